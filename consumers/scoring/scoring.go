@@ -1,0 +1,61 @@
+// Package scoring holds the consumer groups that score readings.
+package scoring
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/scoring"
+	"github.com/vigil-health/vigil/internal/store"
+)
+
+const causeUnknownEncounter consume.CauseCode = "unknown_encounter"
+
+// Groups returns one group for each scorer. All of them also read
+// encounter.status.changed, because a change of settings can change a score.
+func Groups(database *store.DB, hospital *policy.Policy) []consume.Group {
+	effects := map[string][]scoring.Effect{}
+	var groups []consume.Group
+	for _, scorer := range rules.Scorers(&hospital.Rules) {
+		topics := []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged}
+		if scorer.Name == rules.SOFAScorer {
+			topics = append(topics, events.GCSScored)
+		}
+		engine := scoring.NewEngine(database, &hospital.Alerts, scorer, effects[scorer.Name]...)
+		groups = append(groups, consume.Group{Name: scorer.Name, Topics: topics, Handler: wake(engine), Healthy: database.Pool.Ping})
+	}
+	return groups
+}
+
+func wake(engine *scoring.Engine) consume.Events[events.Header] {
+	return func(ctx context.Context, batch []consume.Decoded[events.Header]) error {
+		wakes, refusals := map[uuid.UUID]scoring.Wake{}, consume.Refusals{}
+		for _, record := range batch {
+			if id, seq := record.Event.EncounterID, record.Event.Seq; id == uuid.Nil || seq < 1 {
+				refusals[record.Record] = consume.Permanent(consume.CauseMalformed, fmt.Errorf("event %s lacks its encounter_id or seq", record.Event.ID))
+			} else if seq > wakes[id].Seq {
+				wakes[id] = scoring.Wake{Seq: seq, Cause: record.Context(ctx)}
+			}
+		}
+		unknown, err := engine.CatchUp(ctx, wakes)
+		if err != nil {
+			return err
+		}
+		for _, record := range batch {
+			if id := record.Event.EncounterID; slices.Contains(unknown, id) {
+				refusals[record.Record] = consume.Permanent(causeUnknownEncounter, fmt.Errorf("there is no encounter %s", id))
+			}
+		}
+		if len(refusals) > 0 {
+			return refusals
+		}
+		return nil
+	}
+}

@@ -1,0 +1,49 @@
+// Package auth names who is acting and in what role, and makes their tokens.
+package auth
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"slices"
+)
+
+// Role decides what a credential may do.
+type Role string
+
+// The roles. Admin may do whatever any other role may.
+const (
+	Admin     Role = "admin"
+	Physician Role = "physician"
+	Nurse     Role = "nurse"
+	Operator  Role = "operator"
+	Device    Role = "device"
+	// System is Vigil itself; no credential has this role.
+	System Role = "system"
+)
+
+// Roles lists those that a credential can have.
+var Roles = []Role{Admin, Physician, Nurse, Operator, Device}
+
+// Principal is whoever is acting.
+type Principal struct {
+	Name string
+	Role Role
+}
+
+// Vigil acts when no person does.
+var Vigil = Principal{Name: "vigil", Role: System}
+
+// Is reports whether the principal has the rights of one of the roles.
+func (p Principal) Is(roles ...Role) bool { return p.Role == Admin || slices.Contains(roles, p.Role) }
+
+// Token is a bearer credential. Only its hash is stored.
+type Token string
+
+// NewToken makes a token with 130 random bits.
+func NewToken() Token { return Token("vgl_" + rand.Text()) }
+
+// Hash needs no salt or stretching, as a token is too random to guess.
+func (t Token) Hash() []byte {
+	sum := sha256.Sum256([]byte(t))
+	return sum[:]
+}

@@ -1,0 +1,112 @@
+package clinical
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Severity says how soon someone must act.
+type Severity string
+
+// The severities, in rising order. Normal is what a rule finds when nothing is wrong.
+const (
+	Normal   Severity = ""
+	Warning  Severity = "warning"
+	Urgent   Severity = "urgent"
+	Critical Severity = "critical"
+)
+
+var severities = []Severity{Normal, Warning, Urgent, Critical}
+
+// Rank orders severities, from 0 for Normal.
+func (s Severity) Rank() int { return slices.Index(severities, s) }
+
+// Above reports whether s is the more severe.
+func (s Severity) Above(other Severity) bool { return s.Rank() > other.Rank() }
+
+// Validate refuses anything but the severity of an alert.
+func (s Severity) Validate() error {
+	if !s.Above(Normal) {
+		return fmt.Errorf("%.40q is not a severity: use warning, urgent or critical", s)
+	}
+	return nil
+}
+
+// Rule names a reason for an alert. It has at most one open alert per encounter.
+type Rule string
+
+// The rules, apart from the thresholds, which ThresholdRule names.
+const (
+	RuleNEWS2               Rule = "news2"
+	RuleSepsisScreen        Rule = "sepsis_screen"
+	RuleInfectionQuestion   Rule = "infection_question"
+	RuleSOFARise            Rule = "sofa_rise"
+	RuleAKI                 Rule = "aki"
+	RuleSystolicFall        Rule = "systolic_fall"
+	RuleGCSFall             Rule = "gcs_fall"
+	RulePlateletFall        Rule = "platelet_fall"
+	RuleLactateNotClearing  Rule = "lactate_not_clearing"
+	RulePulseDrift          Rule = "heart_rate_drift"
+	RuleRespirationDrift    Rule = "respiratory_rate_drift"
+	RuleSpO2Drift           Rule = "spo2_drift"
+	RuleTemperatureDrift    Rule = "temperature_drift"
+	RuleNEWS2Drift          Rule = "news2_drift"
+	RulePulseAboveSystolic  Rule = "pulse_above_systolic"
+	RuleHaemoglobinFall     Rule = "haemoglobin_fall"
+	RuleStaffConcern        Rule = "staff_concern"
+	RuleObservationsOverdue Rule = "observations_overdue"
+	RuleWardFeedSilent      Rule = "ward_feed_silent"
+)
+
+var namedRules = []Rule{
+	RuleNEWS2, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleSystolicFall, RuleGCSFall,
+	RulePlateletFall, RuleLactateNotClearing, RulePulseDrift, RuleRespirationDrift, RuleSpO2Drift, RuleTemperatureDrift,
+	RuleNEWS2Drift, RulePulseAboveSystolic, RuleHaemoglobinFall, RuleStaffConcern, RuleObservationsOverdue, RuleWardFeedSilent,
+}
+
+// Known reports whether the rule is a clinical one, which a hospital's policy may name.
+func (r Rule) Known() bool {
+	return slices.Contains(namedRules, r) || slices.ContainsFunc(catalogue, func(d Definition) bool {
+		return d.Kind == Quantity && (r == ThresholdRule(d.Measure, Low) || r == ThresholdRule(d.Measure, High))
+	})
+}
+
+// ThresholdRule names the rule for one side of a measure's range, such as heart_rate_high.
+func ThresholdRule(measure Measure, side Side) Rule {
+	return Rule(string(measure) + "_" + side.String())
+}
+
+// Finding is what one rule makes of a patient at one clinical time, Normal included.
+type Finding struct {
+	Rule     Rule
+	At       time.Time
+	Severity Severity
+	// Level grades findings of one severity. A rise of Step or more is getting worse; 0 turns that off.
+	Level, Step int
+	// Conclusive findings rest on complete, verified readings, so they can show recovery.
+	Conclusive bool
+	Summary    string
+	Response   string
+	Readings   []*Reading
+	// Score is the score behind the finding, if there is one.
+	Score *Score
+}
+
+// Explanation is why an alert was raised, as it is stored and shown.
+type Explanation struct {
+	Summary     string     `json:"summary"`
+	Response    string     `json:"response,omitempty"`
+	At          time.Time  `json:"at" doc:"The clinical time of the finding."`
+	Readings    []Evidence `json:"readings"`
+	Score       *Score     `json:"score,omitempty"`
+	RuleVersion string     `json:"rule_version"`
+}
+
+// Explain freezes the finding's reasons.
+func (f Finding) Explain() Explanation {
+	return Explanation{
+		Summary: f.Summary, Response: f.Response, At: f.At,
+		Readings: Cite(f.At, f.Readings...), Score: f.Score, RuleVersion: RuleVersion,
+	}
+}

@@ -1,0 +1,141 @@
+package clinical
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Bound is one edge of a range. It is written as a number, which is itself
+// abnormal, or as "below N" or "above N", where N is not; "off" is no edge.
+type Bound struct {
+	Edge decimal.Decimal
+	// Beyond is "below" or "above" when Edge itself is normal.
+	Beyond string
+	Off    bool
+}
+
+// UnmarshalText reads a bound as a policy file or a request gives it.
+func (b *Bound) UnmarshalText(text []byte) (err error) {
+	*b = Bound{}
+	words := strings.Fields(strings.ToLower(string(text)))
+	if len(words) == 2 && (words[0] == "below" || words[0] == "above") {
+		b.Beyond, words = words[0], words[1:]
+	}
+	if b.Off = len(words) == 1 && words[0] == "off"; b.Off {
+		return nil
+	}
+	if b.Edge, err = ParseNumber(strings.Join(words, " ")); err != nil {
+		return fmt.Errorf(`%.40q is not a threshold: write a number, "below N", "above N" or "off"`, text)
+	}
+	return nil
+}
+
+// UnmarshalJSON also takes a bare number.
+func (b *Bound) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		data = []byte(text)
+	}
+	return b.UnmarshalText(data)
+}
+
+// MarshalText writes what UnmarshalText reads.
+func (b Bound) MarshalText() ([]byte, error) {
+	if b.Off {
+		return []byte("off"), nil
+	}
+	return []byte(strings.TrimSpace(b.Beyond + " " + b.Edge.String())), nil
+}
+
+// Side is the direction in which a value leaves its range.
+type Side int
+
+// The sides, as the sign of a comparison with the edge.
+const (
+	Low  Side = -1
+	High Side = 1
+)
+
+func (s Side) String() string {
+	if s == Low {
+		return "low"
+	}
+	return "high"
+}
+
+// Active reports whether there is an edge to cross.
+func (b *Bound) Active() bool { return b != nil && !b.Off }
+
+// Crossed reports whether value lies on the abnormal side of the bound.
+func (b *Bound) Crossed(side Side, value decimal.Decimal) bool {
+	if !b.Active() {
+		return false
+	}
+	order := value.Cmp(b.Edge)
+	return order == int(side) || order == 0 && b.Beyond == ""
+}
+
+// Limits are one measure's thresholds, in its canonical unit.
+type Limits struct {
+	ExtremeLow   *Bound `json:"extreme_low,omitempty"`
+	CriticalLow  *Bound `json:"critical_low,omitempty"`
+	WarningLow   *Bound `json:"warning_low,omitempty"`
+	WarningHigh  *Bound `json:"warning_high,omitempty"`
+	CriticalHigh *Bound `json:"critical_high,omitempty"`
+	ExtremeHigh  *Bound `json:"extreme_high,omitempty"`
+}
+
+// Outward lists one side's bounds from warning to extreme.
+func (l Limits) Outward(side Side) [3]*Bound {
+	if side == Low {
+		return [3]*Bound{l.WarningLow, l.CriticalLow, l.ExtremeLow}
+	}
+	return [3]*Bound{l.WarningHigh, l.CriticalHigh, l.ExtremeHigh}
+}
+
+var boundNames = [...]string{"extreme_low", "critical_low", "warning_low", "warning_high", "critical_high", "extreme_high"}
+
+func (l *Limits) ascending() [6]**Bound {
+	return [6]**Bound{&l.ExtremeLow, &l.CriticalLow, &l.WarningLow, &l.WarningHigh, &l.CriticalHigh, &l.ExtremeHigh}
+}
+
+// With returns l with each bound that own sets in place of its own.
+func (l Limits) With(own Limits) Limits {
+	slots := l.ascending()
+	for i, bound := range own.ascending() {
+		if *bound != nil {
+			*slots[i] = *bound
+		}
+	}
+	return l
+}
+
+// Validate refuses bounds that are out of order, face the wrong way or can never be reached.
+func (l Limits) Validate(measure Measure) error {
+	definition := measure.Definition()
+	if definition == nil || definition.Kind != Quantity {
+		return problem.Invalid("", "%.40q is not a measure with a numeric range", measure)
+	}
+	var previous *Bound
+	var previousName string
+	for i, slot := range l.ascending() {
+		bound, name := *slot, boundNames[i]
+		switch {
+		case !bound.Active():
+			continue
+		case bound.Beyond == "above" && strings.HasSuffix(name, "low"), bound.Beyond == "below" && strings.HasSuffix(name, "high"):
+			return problem.Invalid(name, "%q faces the wrong way", bound.Beyond)
+		case bound.Edge.LessThan(definition.Min) || bound.Edge.GreaterThan(definition.Max):
+			return problem.Invalid(name, "%s is outside the plausible range, %s to %s %s", bound.Edge, definition.Min, definition.Max, definition.Unit)
+		case previous != nil && bound.Edge.LessThan(previous.Edge):
+			return problem.Invalid(name, "%s is below %s, which is %s", bound.Edge, previousName, previous.Edge)
+		}
+		previous, previousName = bound, name
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+// Package clinical is Vigil's vocabulary: measures, units, readings, a
+// patient's settings, scores and findings. It has no clock and no driver.
+package clinical
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Measure names something that can be observed about a patient.
+type Measure string
+
+// The measures, by their public names.
+const (
+	HeartRate          Measure = "heart_rate"
+	RespiratoryRate    Measure = "respiratory_rate"
+	SpO2               Measure = "spo2"
+	Temperature        Measure = "temperature"
+	SystolicBP         Measure = "systolic_bp"
+	DiastolicBP        Measure = "diastolic_bp"
+	MAP                Measure = "map"
+	ACVPU              Measure = "acvpu"
+	OnOxygen           Measure = "on_oxygen"
+	RespiratorySupport Measure = "respiratory_support"
+	Sedated            Measure = "sedated"
+	Dialysis           Measure = "dialysis"
+	OxygenFlow         Measure = "oxygen_flow"
+	FiO2               Measure = "fio2"
+	GCSEye             Measure = "gcs_eye"
+	GCSVerbal          Measure = "gcs_verbal"
+	GCSMotor           Measure = "gcs_motor"
+	GCSTotal           Measure = "gcs_total"
+	Weight             Measure = "weight"
+	UrineOutput        Measure = "urine_output"
+	UrineOutput24h     Measure = "urine_output_24h"
+	Dopamine           Measure = "dopamine"
+	Dobutamine         Measure = "dobutamine"
+	Epinephrine        Measure = "epinephrine"
+	Norepinephrine     Measure = "norepinephrine"
+	Phenylephrine      Measure = "phenylephrine"
+	Vasopressin        Measure = "vasopressin"
+	PaO2               Measure = "pao2"
+	Platelets          Measure = "platelets"
+	Bilirubin          Measure = "bilirubin"
+	Creatinine         Measure = "creatinine"
+	Lactate            Measure = "lactate"
+	WBC                Measure = "wbc"
+	Potassium          Measure = "potassium"
+	Sodium             Measure = "sodium"
+	Glucose            Measure = "glucose"
+	Haemoglobin        Measure = "haemoglobin"
+	INR                Measure = "inr"
+	PH                 Measure = "ph"
+)
+
+// Kind is the form that a measure's value takes.
+type Kind int
+
+// The kinds of value.
+const (
+	Quantity Kind = iota
+	YesNo
+	ConsciousnessLevel
+	GCSPart
+)
+
+// Definition says how a measure is written and which values are believable.
+type Definition struct {
+	Measure Measure
+	Label   string
+	Kind    Kind
+	Unit    Unit
+	Lab     bool
+	// Min and Max are the plausible range, inclusive, in Unit.
+	Min, Max decimal.Decimal
+
+	// typical is a healthy value. A bound such as "<5" that admits it proves nothing.
+	typical     decimal.Decimal
+	conversions map[Unit]conversion
+}
+
+func quantity(measure Measure, label string, unit Unit, low, typical, high string, others map[Unit]conversion) Definition {
+	return Definition{
+		Measure: measure, Label: label, Unit: unit, conversions: others,
+		Min: Number(low), typical: Number(typical), Max: Number(high),
+	}
+}
+
+func lab(measure Measure, label string, unit Unit, low, typical, high string, others map[Unit]conversion) Definition {
+	definition := quantity(measure, label, unit, low, typical, high, others)
+	definition.Lab = true
+	return definition
+}
+
+func gcsPart(measure Measure, label, best string) Definition {
+	definition := quantity(measure, label, Points, "1", best, best, nil)
+	definition.Kind = GCSPart
+	return definition
+}
+
+var (
+	pressures  = map[Unit]conversion{Kilopascal: times("7.50062")}
+	fractions  = map[Unit]conversion{Fraction: times("100")}
+	volumes    = map[Unit]conversion{Litre: times("1000")}
+	cellCounts = map[Unit]conversion{ThousandPerMicrolitre: times("1"), PerMicrolitre: over("1000")}
+	ions       = map[Unit]conversion{MilliequivalentPerLitre: times("1")}
+)
+
+var catalogue = []Definition{
+	quantity(HeartRate, "Pulse", PerMinute, "0", "70", "300", nil),
+	quantity(RespiratoryRate, "Respiration", PerMinute, "0", "16", "80", nil),
+	quantity(SpO2, "SpO2", Percent, "20", "97", "100", fractions),
+	quantity(Temperature, "Temperature", Celsius, "24", "37", "45", map[Unit]conversion{
+		Fahrenheit: {offset: Number("-32"), factor: Number("5"), divisor: Number("9")},
+		Kelvin:     {offset: Number("-273.15"), factor: Number("1"), divisor: Number("1")},
+	}),
+	quantity(SystolicBP, "Systolic pressure", MillimetreOfMercury, "20", "120", "300", pressures),
+	quantity(DiastolicBP, "Diastolic pressure", MillimetreOfMercury, "10", "75", "200", pressures),
+	quantity(MAP, "Mean arterial pressure", MillimetreOfMercury, "15", "90", "250", pressures),
+	{Measure: ACVPU, Label: "Consciousness", Kind: ConsciousnessLevel},
+	{Measure: OnOxygen, Label: "On oxygen", Kind: YesNo},
+	{Measure: RespiratorySupport, Label: "Respiratory support", Kind: YesNo},
+	{Measure: Sedated, Label: "Sedated", Kind: YesNo},
+	{Measure: Dialysis, Label: "Dialysis", Kind: YesNo},
+	quantity(OxygenFlow, "Oxygen flow", LitrePerMinute, "0", "0", "80", nil),
+	quantity(FiO2, "FiO2", Percent, "21", "21", "100", fractions),
+	gcsPart(GCSEye, "GCS eye", "4"),
+	gcsPart(GCSVerbal, "GCS verbal", "5"),
+	gcsPart(GCSMotor, "GCS motor", "6"),
+	quantity(GCSTotal, "GCS", Points, "3", "15", "15", nil),
+	quantity(Weight, "Weight", Kilogram, "20", "70", "500", map[Unit]conversion{Gram: over("1000"), Pound: times("0.45359237")}),
+	quantity(UrineOutput, "Urine output", Millilitre, "0", "100", "3000", volumes),
+	quantity(UrineOutput24h, "Urine output in 24 h", Millilitre, "0", "1500", "20000", volumes),
+	quantity(Dopamine, "Dopamine", MicrogramPerKilogramMinute, "0", "0", "100", nil),
+	quantity(Dobutamine, "Dobutamine", MicrogramPerKilogramMinute, "0", "0", "100", nil),
+	quantity(Epinephrine, "Epinephrine", MicrogramPerKilogramMinute, "0", "0", "10", nil),
+	quantity(Norepinephrine, "Norepinephrine", MicrogramPerKilogramMinute, "0", "0", "10", nil),
+	quantity(Phenylephrine, "Phenylephrine", MicrogramPerKilogramMinute, "0", "0", "20", nil),
+	quantity(Vasopressin, "Vasopressin", UnitPerMinute, "0", "0", "1", map[Unit]conversion{UnitPerHour: over("60")}),
+	lab(PaO2, "PaO2", MillimetreOfMercury, "10", "90", "700", pressures),
+	lab(Platelets, "Platelets", BillionPerLitre, "0", "250", "2500", cellCounts),
+	lab(Bilirubin, "Bilirubin", MilligramPerDecilitre, "0", "1.1", "80", map[Unit]conversion{MicromolePerLitre: over("17.1")}),
+	lab(Creatinine, "Creatinine", MilligramPerDecilitre, "0.1", "1", "30", map[Unit]conversion{MicromolePerLitre: over("88.4")}),
+	lab(Lactate, "Lactate", MillimolePerLitre, "0", "2", "30", map[Unit]conversion{MilligramPerDecilitre: over("9")}),
+	lab(WBC, "White cells", BillionPerLitre, "0", "7", "500", cellCounts),
+	lab(Potassium, "Potassium", MillimolePerLitre, "1", "4.2", "12", ions),
+	lab(Sodium, "Sodium", MillimolePerLitre, "90", "140", "200", ions),
+	lab(Glucose, "Glucose", MilligramPerDecilitre, "5", "100", "2000", map[Unit]conversion{MillimolePerLitre: times("18.016")}),
+	lab(Haemoglobin, "Haemoglobin", GramPerDecilitre, "1.5", "14", "25", map[Unit]conversion{GramPerLitre: over("10"), MillimolePerLitre: times("1.611")}),
+	lab(INR, "INR", Ratio, "0.5", "1", "20", map[Unit]conversion{Fraction: times("1")}),
+	lab(PH, "Arterial pH", Acidity, "6.5", "7.4", "8", map[Unit]conversion{Fraction: times("1")}),
+}
+
+var definitions = func() map[Measure]*Definition {
+	byName := make(map[Measure]*Definition, len(catalogue))
+	for i := range catalogue {
+		byName[catalogue[i].Measure] = &catalogue[i]
+	}
+	return byName
+}()
+
+var measureAliases = map[Measure]Measure{"hemoglobin": Haemoglobin, "arterial_ph": PH, "white_cells": WBC}
+
+// Catalogue lists every measure, vital signs first.
+func Catalogue() []Definition { return slices.Clone(catalogue) }
+
+// ParseMeasure accepts a measure's public name in any letter case.
+func ParseMeasure(name string) (Measure, error) {
+	measure := Measure(strings.ToLower(strings.TrimSpace(name)))
+	if proper, aliased := measureAliases[measure]; aliased {
+		measure = proper
+	}
+	if definitions[measure] == nil {
+		return "", problem.Invalid("measure", "unknown measure %.40q", name)
+	}
+	return measure, nil
+}
+
+// Definition returns nil for a name that is not a measure.
+func (m Measure) Definition() *Definition { return definitions[m] }
+
+// Number turns a literal in the source into a decimal.
+func Number(literal string) decimal.Decimal { return decimal.RequireFromString(literal) }

@@ -1,0 +1,227 @@
+package clinical
+
+import (
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/shopspring/decimal"
+
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Source says where a reading came from, and so whether a person vouches for it.
+type Source string
+
+// The sources. Only a Monitor's values are unverified.
+const (
+	Manual     Source = "manual"
+	Laboratory Source = "lab"
+	Monitor    Source = "monitor"
+)
+
+// Flag says why a reading is kept but not scored.
+type Flag string
+
+// The flags.
+const (
+	Unflagged   Flag = ""
+	Implausible Flag = "implausible"
+	DayOnly     Flag = "day_only"
+)
+
+// Report is a reading as its sender wrote it.
+type Report struct {
+	Measure string
+	// Value is a number, perhaps after a comparator, or a code.
+	Value string
+	Unit  string
+	At    time.Time
+	// DayOnly says that the sender gave a date and no time.
+	DayOnly bool
+	// Source defaults to Manual. Only a bedside measure can come from a Monitor.
+	Source Source
+}
+
+// Reading is one checked observation, in its canonical unit.
+type Reading struct {
+	ID            uuid.UUID
+	Measure       Measure
+	At            time.Time
+	Value         Value
+	Comparator    Comparator
+	ReportedValue string
+	ReportedUnit  string
+	Source        Source
+	Flag          Flag
+
+	// Seq is the encounter's change that stored the reading.
+	Seq int64
+	// Live readings may page: they were no backfill, and were the newest of their measure on arrival.
+	Live bool
+}
+
+const maxUnitLength = 64
+
+// Normalize checks a report and converts it. An implausible value is no error: it is kept and flagged.
+func Normalize(report Report) (Reading, error) {
+	measure, err := ParseMeasure(report.Measure)
+	if err != nil {
+		return Reading{}, err
+	}
+	if len(report.Unit) > maxUnitLength {
+		return Reading{}, problem.Invalid("unit", "a unit has at most %d characters", maxUnitLength)
+	}
+	definition := measure.Definition()
+	reading := Reading{
+		Measure:       measure,
+		At:            report.At.UTC().Truncate(time.Microsecond), // what Postgres keeps
+		ReportedValue: strings.TrimSpace(report.Value),
+		ReportedUnit:  strings.TrimSpace(report.Unit),
+	}
+	if reading.Source, err = definition.source(report.Source); err != nil {
+		return Reading{}, err
+	}
+	if report.DayOnly {
+		reading.Flag = DayOnly
+	}
+	if reading.Value.Code, err = definition.parseCode(reading.ReportedValue); err != nil {
+		return Reading{}, err
+	}
+	if !reading.Value.IsNumber() {
+		return reading, nil
+	}
+
+	comparator, digits := cutComparator(reading.ReportedValue)
+	number, err := ParseNumber(digits)
+	if err != nil {
+		return Reading{}, err
+	}
+	unit, err := definition.ParseUnit(reading.ReportedUnit)
+	if err != nil {
+		return Reading{}, err
+	}
+	reading.Comparator, reading.Value.Number = comparator, definition.toCanonical(number, unit)
+	if !definition.plausible(reading.Value.Number) {
+		reading.Flag = Implausible
+	}
+	return reading, nil
+}
+
+func (d *Definition) source(stated Source) (Source, error) {
+	switch {
+	case stated != "" && stated != Manual && stated != Laboratory && stated != Monitor:
+		return "", problem.Invalid("source", "unknown source %.40q: use manual, lab or monitor", stated)
+	case d.Lab && stated != Manual:
+		return Laboratory, nil
+	case stated == "", stated == Monitor && (d.Kind == ConsciousnessLevel || d.Unit == Points):
+		// Only a person can judge consciousness, whichever device passes it on.
+		return Manual, nil
+	default:
+		return stated, nil
+	}
+}
+
+func (d *Definition) plausible(number decimal.Decimal) bool {
+	return number.GreaterThanOrEqual(d.Min) && number.LessThanOrEqual(d.Max) && (d.Unit != Points || number.IsInteger())
+}
+
+// FlagInvertedPressures flags each diastolic pressure that is not below a systolic of the same time.
+func FlagInvertedPressures(readings []Reading) {
+	lowestSystolic := map[time.Time]decimal.Decimal{}
+	for i := range readings {
+		if r := &readings[i]; r.Measure == SystolicBP && r.Scorable() && r.Value.IsNumber() {
+			if lowest, seen := lowestSystolic[r.At]; !seen || r.Value.Number.LessThan(lowest) {
+				lowestSystolic[r.At] = r.Value.Number
+			}
+		}
+	}
+	for i := range readings {
+		if r := &readings[i]; r.Measure == DiastolicBP && r.Value.IsNumber() {
+			if systolic, seen := lowestSystolic[r.At]; seen && r.Value.Number.GreaterThanOrEqual(systolic) {
+				r.Flag = Implausible
+			}
+		}
+	}
+}
+
+// Identity is equal for two copies of the same observation of one patient.
+type Identity struct {
+	measure  Measure
+	at       int64
+	value    string
+	verified bool
+}
+
+// Identity tells a person's confirmation of a monitor's value apart from that value.
+func (r *Reading) Identity() Identity {
+	return Identity{r.Measure, r.At.UnixMicro(), string(r.Comparator) + r.Value.String(), r.Verified()}
+}
+
+// Verified reports whether a person or a laboratory stands behind the value.
+func (r *Reading) Verified() bool { return r.Source != Monitor }
+
+// Unit is the canonical unit of the value; a code has none.
+func (r *Reading) Unit() Unit {
+	if !r.Value.IsNumber() {
+		return ""
+	}
+	return r.Measure.Definition().Unit
+}
+
+// Scorable reports whether the rules may use the reading. A bound that admits
+// a healthy value, such as lactate "<5", proves neither illness nor health.
+func (r *Reading) Scorable() bool {
+	switch {
+	case r.Flag != Unflagged:
+		return false
+	case r.Comparator == LessThan, r.Comparator == AtMost:
+		return r.Value.Number.LessThanOrEqual(r.Measure.Definition().typical)
+	case r.Comparator == GreaterThan, r.Comparator == AtLeast:
+		return r.Value.Number.GreaterThanOrEqual(r.Measure.Definition().typical)
+	default:
+		return true
+	}
+}
+
+// Amount is the number to score: for a bound, the least extreme value that it allows.
+func (r *Reading) Amount() decimal.Decimal { return r.Comparator.nudge(r.Value.Number) }
+
+// AsReported is Amount in the sender's unit, for rules with a column for each unit system.
+func (r *Reading) AsReported() (decimal.Decimal, Unit) {
+	definition := r.Measure.Definition()
+	_, digits := cutComparator(r.ReportedValue)
+	number, numberErr := ParseNumber(digits)
+	unit, unitErr := definition.ParseUnit(r.ReportedUnit)
+	if numberErr != nil || unitErr != nil {
+		return r.Amount(), definition.Unit
+	}
+	return r.Comparator.nudge(number), unit
+}
+
+var hair = decimal.New(1, -convertedPlaces)
+
+func (c Comparator) nudge(bound decimal.Decimal) decimal.Decimal {
+	switch c {
+	case LessThan:
+		return bound.Sub(hair)
+	case GreaterThan:
+		return bound.Add(hair)
+	default:
+		return bound
+	}
+}
+
+// Display is the value and its unit as a person would chart them.
+func (r *Reading) Display() string {
+	switch {
+	case r.Value.Code == Yes:
+		return "yes"
+	case r.Value.Code == No:
+		return "no"
+	case !r.Value.IsNumber():
+		return strings.ReplaceAll(r.Value.String(), "_", " ")
+	default:
+		return strings.TrimSpace(string(r.Comparator) + r.Value.Number.Round(2).String() + " " + r.Unit().Symbol())
+	}
+}

@@ -1,0 +1,84 @@
+package clinical
+
+import (
+	"slices"
+	"time"
+)
+
+// SpO2Scale is the NEWS2 oxygen saturation scale, 1 or 2.
+type SpO2Scale int
+
+// The scales. Only a clinician puts a patient on the second.
+const (
+	Scale1 SpO2Scale = 1
+	Scale2 SpO2Scale = 2
+)
+
+// TreatmentLimit is an agreed ceiling of care, which whoever is paged must know.
+type TreatmentLimit string
+
+// The treatment limits. ComfortCare alone changes what pages.
+const (
+	NoCPR          TreatmentLimit = "no_cpr"
+	NoIntubation   TreatmentLimit = "no_intubation"
+	NoCriticalCare TreatmentLimit = "no_critical_care"
+	ComfortCare    TreatmentLimit = "comfort_care"
+)
+
+// Infection is a clinician's answer to "is there an infection?".
+type Infection string
+
+// The answers; InfectionUnknown means that nobody has been asked yet.
+const (
+	InfectionUnknown      Infection = ""
+	InfectionSuspected    Infection = "suspected"
+	InfectionNotSuspected Infection = "not_suspected"
+)
+
+// OwnLimits replace the hospital's thresholds for one patient, until they expire.
+type OwnLimits struct {
+	Limits
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Settings are what clinicians have ordered for one encounter.
+type Settings struct {
+	SpO2Scale       SpO2Scale             `json:"spo2_scale"`
+	Thresholds      map[Measure]OwnLimits `json:"thresholds,omitempty"`
+	Infection       Infection             `json:"infection,omitempty"`
+	TreatmentLimits []TreatmentLimit      `json:"treatment_limits,omitempty"`
+	Pregnant        bool                  `json:"pregnant,omitempty"`
+	OffWard         bool                  `json:"off_ward,omitempty"`
+}
+
+// OnComfortCare reports whether deterioration is expected and must not page.
+func (s Settings) OnComfortCare() bool { return slices.Contains(s.TreatmentLimits, ComfortCare) }
+
+// DatedSettings are in force from a time until the next ones.
+type DatedSettings struct {
+	From time.Time
+	Settings
+}
+
+// Patient is what the rules know of a person besides their readings.
+type Patient struct {
+	BirthDate  *time.Time
+	AdmittedAt time.Time
+	// Settings are in time order. The first also cover readings from before the admission.
+	Settings []DatedSettings
+}
+
+// SettingsAt returns the settings in force at a time.
+func (p Patient) SettingsAt(at time.Time) Settings {
+	for i, dated := range slices.Backward(p.Settings) {
+		if i == 0 || !dated.From.After(at) {
+			return dated.Settings
+		}
+	}
+	return Settings{SpO2Scale: Scale1}
+}
+
+// YoungerThan is false when the birth date is unknown.
+func (p Patient) YoungerThan(years int, at time.Time) bool {
+	return p.BirthDate != nil && at.Before(p.BirthDate.AddDate(years, 0, 0))
+}

@@ -1,0 +1,200 @@
+package triage
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// Care is the state of a stay, as far as it decides what may page.
+type Care int
+
+// The states of care.
+const (
+	// Monitored is also the state of a subject that is no patient.
+	Monitored Care = iota
+	OnComfortCare
+	Discharged
+	// Closed stays never page: the patient died, or the admission was cancelled.
+	Closed
+)
+
+// Subject is the alert state of one encounter, or of one thing that is not a
+// patient, such as a ward's feed. Its methods change it and record Changes.
+type Subject struct {
+	Policy   *Policy
+	Now      time.Time
+	Care     Care
+	Audience Audience
+	// Alerts must include every one that has not ended.
+	Alerts []*Alert
+	// Episodes must include the open one, and those of any ended alerts in Alerts.
+	Episodes []*Episode
+	Changes  []Change
+}
+
+// Origin says what brought a finding about.
+type Origin struct {
+	Raiser string
+	// Seq is the change that stored the set; 0 when no set is behind the finding.
+	Seq int64
+	// Historical findings are recorded and never page.
+	Historical bool
+	// Quiet findings raise a current alert that calls nobody, because another page covers it.
+	Quiet bool
+}
+
+// Current finds a rule's alert that has not ended.
+func (s *Subject) Current(rule clinical.Rule, historical bool) *Alert {
+	for _, alert := range s.Alerts {
+		if alert.Rule == rule && alert.Historical == historical && !alert.Ended() {
+			return alert
+		}
+	}
+	return nil
+}
+
+// Apply takes one finding. Findings of a rule should come in clinical order.
+func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
+	if s.Care == Closed || s.Care == Discharged && finding.Severity != clinical.Critical {
+		origin.Historical = true
+	}
+	if !origin.Historical && finding.Severity == clinical.Normal {
+		// A late reading's alert is ended by the live readings that follow it.
+		if past := s.Current(finding.Rule, true); past != nil {
+			s.trackRecovery(past, finding)
+		}
+	}
+	if live := s.Current(finding.Rule, false); origin.Historical && live != nil &&
+		!finding.Severity.Above(live.Severity) && !finding.At.Before(live.OnsetAt) {
+		return
+	}
+	alert := s.Current(finding.Rule, origin.Historical)
+	pages := !origin.Historical && !origin.Quiet && s.mayPage(finding.Rule, finding.Severity)
+	switch {
+	case alert == nil && finding.Severity == clinical.Normal:
+	case alert == nil:
+		s.raise(finding, origin, pages)
+	case isWorse(finding, alert), finding.Rule == clinical.RuleStaffConcern:
+		s.reopen(alert, finding, origin, pages, Worsened, BecauseWorse)
+	case pages && (!alert.Pages || s.isBack(alert, finding.At)):
+		s.reopen(alert, finding, origin, pages, Persisted, BecauseBack)
+	case pages && s.needsReminder(alert, finding):
+		s.reopen(alert, finding, origin, pages, Persisted, BecauseReminder)
+	default:
+		if pages {
+			alert.QuietSince = nil
+		} else if alert.Pages && alert.QuietSince == nil {
+			alert.QuietSince = &finding.At
+		}
+		s.trackRecovery(alert, finding)
+	}
+}
+
+func (s *Subject) mayPage(rule clinical.Rule, severity clinical.Severity) bool {
+	return s.Policy.pages(rule, severity) && (s.Care != OnComfortCare || rule == clinical.RuleStaffConcern)
+}
+
+func isWorse(finding clinical.Finding, alert *Alert) bool {
+	return finding.Severity.Above(alert.Severity) ||
+		finding.Severity == alert.Severity && finding.Step > 0 && finding.Level >= alert.Level+finding.Step
+}
+
+// isBack catches a relapse under an alert that incomplete scores could not resolve.
+func (s *Subject) isBack(alert *Alert, at time.Time) bool {
+	return alert.QuietSince != nil && at.Sub(*alert.QuietSince) >= s.Policy.Reminder && !alert.Snoozed(s.Now)
+}
+
+func (s *Subject) needsReminder(alert *Alert, finding clinical.Finding) bool {
+	return finding.Severity == clinical.Critical && !alert.Snoozed(s.Now) && !s.OpenEpisode().calledWithin(s.Policy.Reminder, finding.At)
+}
+
+func (s *Subject) raise(finding clinical.Finding, origin Origin, pages bool) {
+	alert := &Alert{
+		ID: uuid.Must(uuid.NewV7()), Rule: finding.Rule, Raiser: origin.Raiser, Status: Open, Historical: origin.Historical,
+		Severity: finding.Severity, Level: finding.Level, Explanation: finding.Explain(), OnsetAt: finding.At, CreatedAt: s.Now,
+	}
+	if origin.Historical {
+		alert.Status = Historical
+	}
+	s.Alerts = append(s.Alerts, alert)
+	if pages {
+		s.join(alert, BecauseNew, finding.At, origin.Seq)
+	}
+	s.record(WasRaised, alert)
+}
+
+// reopen makes an alert ask for an answer again, through any snooze.
+func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, pages bool, kind ChangeKind, reason Reason) {
+	if !alert.Severity.Above(finding.Severity) {
+		alert.Severity, alert.Level, alert.Explanation = finding.Severity, finding.Level, finding.Explain()
+	}
+	alert.BetterSince, alert.BetterPeak, alert.QuietSince = nil, clinical.Normal, nil
+	if !alert.Historical {
+		alert.Status, alert.SnoozedUntil, alert.SnoozeReason = Open, nil, ""
+	}
+	if pages {
+		s.join(alert, reason, finding.At, origin.Seq)
+	}
+	s.record(kind, alert)
+}
+
+// trackRecovery lowers or ends an alert once conclusive findings have stayed
+// below it for the recovery time, so that a value at a boundary cannot flap.
+func (s *Subject) trackRecovery(alert *Alert, finding clinical.Finding) {
+	if !alert.Severity.Above(finding.Severity) {
+		alert.BetterSince, alert.BetterPeak = nil, clinical.Normal
+		return
+	}
+	if alert.BetterSince != nil && finding.Severity.Above(alert.BetterPeak) {
+		alert.BetterPeak = finding.Severity
+	}
+	if !finding.Conclusive || !finding.At.After(alert.Explanation.At) {
+		return
+	}
+	if alert.BetterSince == nil {
+		alert.BetterSince, alert.BetterPeak = &finding.At, finding.Severity
+	}
+	if finding.At.Sub(*alert.BetterSince) < s.Policy.Recovery {
+		return
+	}
+	if alert.BetterPeak == clinical.Normal {
+		alert.RecoveredAt = &finding.At
+		s.end(alert, WasResolved, "", "recovered")
+		return
+	}
+	alert.Severity, alert.Level = alert.BetterPeak, finding.Level
+	alert.BetterSince, alert.BetterPeak = nil, clinical.Normal
+	if finding.Severity == alert.Severity {
+		alert.Explanation = finding.Explain()
+	} else {
+		alert.BetterSince, alert.BetterPeak = &finding.At, finding.Severity
+	}
+	alert.Pages = alert.Pages && s.mayPage(alert.Rule, alert.Severity)
+	s.settle()
+	s.record(Eased, alert)
+}
+
+func (s *Subject) end(alert *Alert, kind ChangeKind, by, reason string) {
+	if kind == WasRetracted {
+		alert.Status = Retracted
+	} else if !alert.Historical {
+		alert.Status = Resolved
+	}
+	alert.Pages, alert.EndedAt, alert.EndedBy, alert.EndReason = false, &s.Now, by, reason
+	s.settle()
+	s.record(kind, alert)
+}
+
+func (s *Subject) record(kind ChangeKind, alert *Alert) {
+	alert.Version++
+	s.Changes = append(s.Changes, Change{Kind: kind, Alert: *alert})
+}
+
+// InOrder sorts findings by clinical time and, within a set, the worst first, so that it is the one that pages.
+func InOrder(a, b clinical.Finding) int {
+	return cmp.Or(a.At.Compare(b.At), b.Severity.Rank()-a.Severity.Rank())
+}

@@ -1,0 +1,75 @@
+package consume
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/events"
+)
+
+// Decoded is a record with its event.
+type Decoded[E any] struct {
+	*Record
+	Event E
+}
+
+// Headed is any event that starts with the common header.
+type Headed interface{ Head() events.Header }
+
+// Events is a Handler whose effect on a whole batch is durable when it returns.
+type Events[E Headed] func(ctx context.Context, batch []Decoded[E]) error
+
+// Handle decodes the batch, and refuses the records that are no such event.
+func (apply Events[E]) Handle(ctx context.Context, batch []*Record) ([]*Record, error) {
+	decoded, refusals := make([]Decoded[E], len(batch)), Refusals{}
+	for i, record := range batch {
+		event, err := Decode[E](record)
+		if err != nil {
+			refusals[record] = err
+		}
+		decoded[i] = Decoded[E]{Record: record, Event: event}
+	}
+	if len(refusals) > 0 {
+		return nil, refusals
+	}
+	if err := apply(ctx, decoded); err != nil {
+		return nil, err
+	}
+	return batch, nil
+}
+
+// Decode reads a clinical event. Its errors are permanent, and quote none of the record.
+func Decode[E Headed](record *Record) (event E, err error) {
+	switch {
+	case len(record.Value) == 0:
+		return event, Permanent(CauseEmpty, errors.New("the record has no value"))
+	case len(record.Key) == 0:
+		return event, Permanent(CauseNoKey, errors.New("the record has no key, so it has no place in its encounter's order"))
+	case !utf8.Valid(record.Value):
+		return event, Permanent(CauseEncoding, errors.New("the value is not valid UTF-8"))
+	case bytes.IndexByte(record.Value, 0) >= 0:
+		return event, Permanent(CauseEncoding, errors.New("the value contains a NUL byte"))
+	}
+	err = json.Unmarshal(record.Value, &event)
+	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
+	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	switch head := event.Head(); {
+	case isSyntax:
+		return event, Permanent(CauseMalformed, fmt.Errorf("the value is not JSON: it goes wrong at byte %d of %d", syntax.Offset, len(record.Value)))
+	case head.SchemaVersion != events.SchemaVersion && (err == nil || head.SchemaVersion != 0):
+		return event, Permanent(CauseSchemaVersion, fmt.Errorf("the event has schema version %d, and this release reads version %d", head.SchemaVersion, events.SchemaVersion))
+	case isMismatch:
+		return event, Permanent(CauseMalformed, fmt.Errorf("the field %q has the wrong type", mismatch.Field))
+	case err != nil:
+		return event, Permanent(CauseMalformed, errors.New("an id, a time or a value in the event cannot be read"))
+	case head.ID == uuid.Nil:
+		return event, Permanent(CauseMalformed, errors.New("the event has no id"))
+	}
+	return event, nil
+}

@@ -1,0 +1,117 @@
+// Package consume is the one consumer loop. It commits only what a handler has
+// made durable, waits while a dependency is down, and parks a record that
+// cannot be handled so that the others go on.
+package consume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.opentelemetry.io/otel/propagation"
+
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/tracing"
+)
+
+// Record is one Kafka message.
+type Record struct {
+	events.Message
+	Partition int32
+	Offset    int64
+	Time      time.Time
+
+	leaderEpoch int32
+	attempts    int
+	durable     bool
+}
+
+// Context continues the record's correlation id and trace.
+func (r *Record) Context(ctx context.Context) context.Context {
+	return tracing.Continue(ctx, propagation.MapCarrier(r.Headers))
+}
+
+// Handler applies records. It must be safe to give it any record again, and to call it concurrently.
+type Handler interface {
+	// Handle returns the records, of this batch or earlier ones, whose effect
+	// is now durable. After an error the batch will be offered again.
+	Handle(ctx context.Context, batch []*Record) (durable []*Record, err error)
+}
+
+// Buffer is a Handler that holds records back. While no records come, the loop
+// calls Handle with none about once a second, so that it can flush by age.
+type Buffer interface {
+	Handler
+	// Flush is called before partitions are given up, and at shutdown.
+	Flush(ctx context.Context) (durable []*Record, err error)
+}
+
+// Group is a consumer group.
+type Group struct {
+	Name    string
+	Topics  []events.Topic
+	Handler Handler
+	// Healthy probes the handler's dependencies. A failure while it fails is never the record's fault.
+	Healthy func(context.Context) error
+	// Attempts is how many failures park a record; 0 means 5.
+	Attempts int
+}
+
+// CauseCode names a kind of failure. Cases are recovered together by group, topic and code.
+type CauseCode string
+
+// The codes that the loop and its decoder give. Handlers add their own.
+const (
+	CauseFailed        CauseCode = "handler_failed"
+	CausePanic         CauseCode = "handler_panicked"
+	CauseEmpty         CauseCode = "empty_value"
+	CauseNoKey         CauseCode = "missing_key"
+	CauseEncoding      CauseCode = "invalid_encoding"
+	CauseMalformed     CauseCode = "malformed"
+	CauseSchemaVersion CauseCode = "unknown_schema_version"
+)
+
+// Fault is an error that says what should happen to a record.
+type Fault struct {
+	Code CauseCode
+	// Permanent faults would recur on every attempt, so they go straight to an operator.
+	Permanent bool
+	Err       error
+}
+
+func (f *Fault) Error() string { return f.Err.Error() }
+func (f *Fault) Unwrap() error { return f.Err }
+
+// Permanent marks an error that trying again cannot mend. Its text must hold ids only.
+func Permanent(code CauseCode, err error) error { return &Fault{Code: code, Permanent: true, Err: err} }
+
+// Retryable names the cause of an error that may pass. An unmarked error is retried too.
+func Retryable(code CauseCode, err error) error { return &Fault{Code: code, Err: err} }
+
+// ErrUnavailable marks a dependency as down: the loop waits, and spends no attempts.
+var ErrUnavailable = errors.New("a dependency is unavailable")
+
+// Unavailable wraps an error in ErrUnavailable.
+func Unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, err) }
+
+// Refusals names the bad records of a batch, which spares the loop a search for
+// them. They are parked at once, and the rest of the batch is offered again.
+type Refusals map[*Record]error
+
+func (r Refusals) Error() string { return fmt.Sprintf("%d records were refused", len(r)) }
+
+// Failure is a record on its way to being parked.
+type Failure struct {
+	Record   *Record
+	Fault    *Fault
+	Attempts int
+}
+
+// FaultOf classifies any error from a handler.
+func FaultOf(err error) *Fault {
+	if fault, marked := errors.AsType[*Fault](err); marked {
+		return &Fault{Code: fault.Code, Permanent: fault.Permanent, Err: err}
+	}
+	return &Fault{Code: CauseFailed, Err: err}
+}

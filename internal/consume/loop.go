@@ -1,0 +1,172 @@
+package consume
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/vigil-health/vigil/internal/broker"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/keep"
+)
+
+const (
+	maxBatch = 500
+	idleTick = time.Second
+	// A dead member's partitions move within sessionTimeout, and a page may be waiting on them.
+	sessionTimeout = 6 * time.Second
+	commitTimeout  = 5 * time.Second
+	// maxFetchBytes keeps a backlog on the broker, not in memory.
+	maxFetchBytes = 2 << 20
+)
+
+// Parker stores failures as cases, all of them or none.
+type Parker func(ctx context.Context, group string, failures []Failure) error
+
+type loop struct {
+	Group
+	park   Parker
+	topics map[string]events.Topic
+	log    *slog.Logger
+
+	// mu is held for one attempt at a time, so a rebalance waits for that and never for an outage.
+	mu sync.Mutex
+	// queue holds the batches that are polled and not yet handled, in order.
+	queue    [][]*Record
+	progress progress
+}
+
+// Run consumes until ctx ends, then finishes the attempt in hand, commits, and leaves the group.
+func Run(ctx context.Context, kafka broker.Config, group Group, park Parker) error {
+	l := &loop{Group: group, park: park, topics: map[string]events.Topic{}, log: slog.With("group", group.Name), progress: progress{}}
+	var names []string
+	for _, topic := range group.Topics {
+		names, l.topics[kafka.TopicName(topic)] = append(names, kafka.TopicName(topic)), topic
+	}
+	lasting := context.WithoutCancel(ctx)
+	client, err := kafka.Client(
+		kgo.ConsumerGroup(kafka.GroupName(group.Name)), kgo.ConsumeTopics(names...),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
+		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(time.Second),
+		kgo.FetchMaxBytes(maxFetchBytes), kgo.FetchMaxPartitionBytes(maxFetchBytes/8), kgo.FetchMaxWait(time.Second),
+		kgo.OnPartitionsRevoked(func(_ context.Context, client *kgo.Client, revoked map[string][]int32) {
+			l.release(lasting, client, revoked)
+		}),
+		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) { l.release(lasting, nil, lost) }),
+	)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		// Leaving revokes every partition, which flushes and commits. It must not wait long for a dead broker.
+		leaving, cancel := context.WithTimeout(lasting, 2*commitTimeout)
+		defer cancel()
+		if err := client.LeaveGroupContext(leaving); err != nil {
+			l.log.Warn("could not leave the group cleanly", "error", err)
+		}
+		client.Close()
+	}()
+
+	var backoff keep.Backoff
+	for ctx.Err() == nil {
+		l.poll(ctx, client)
+		for idle := false; !idle && ctx.Err() == nil; {
+			var outage error
+			if idle, outage = l.step(lasting); outage == nil {
+				backoff.Reset()
+				continue
+			}
+			l.log.Warn("waiting for a dependency", "error", outage)
+			l.commit(lasting, client)
+			backoff.Wait(ctx)
+		}
+		l.commit(lasting, client)
+	}
+	return nil
+}
+
+// poll holds rebalances off only until its records are queued, where release can find them.
+func (l *loop) poll(ctx context.Context, client *kgo.Client) {
+	waiting, cancel := context.WithTimeout(ctx, idleTick)
+	defer cancel()
+	fetches := client.PollRecords(waiting, maxBatch)
+	defer client.AllowRebalance()
+	fetches.EachError(func(topic string, partition int32, err error) {
+		if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
+			l.log.Warn("fetch failed", "topic", topic, "partition", partition, "error", err)
+		}
+	})
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var batch []*Record
+	for fetched := range fetches.RecordsAll() {
+		record := &Record{
+			Message:   events.Message{Topic: l.topics[fetched.Topic], Key: fetched.Key, Value: fetched.Value, Headers: events.Headers{}},
+			Partition: fetched.Partition, Offset: fetched.Offset, Time: fetched.Timestamp, leaderEpoch: fetched.LeaderEpoch,
+		}
+		for _, header := range fetched.Headers {
+			record.Headers[header.Key] = string(header.Value)
+		}
+		l.progress.track(fetched.Topic, record)
+		batch = append(batch, record)
+	}
+	if _, buffers := l.Handler.(Buffer); len(batch) > 0 || buffers {
+		l.queue = append(l.queue, batch)
+	}
+}
+
+// release gives up partitions. With a client they are still this member's, so their progress is committed first.
+func (l *loop) release(ctx context.Context, client *kgo.Client, partitions map[string][]int32) {
+	if len(partitions) == 0 {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if client != nil {
+		l.flush(ctx)
+		l.commitLocked(ctx, client)
+	}
+	gone := l.progress.forget(partitions)
+	for i, batch := range l.queue {
+		l.queue[i] = without(batch, func(record *Record) bool { return gone[record] })
+	}
+}
+
+func (l *loop) flush(ctx context.Context) {
+	buffer, buffers := l.Handler.(Buffer)
+	if !buffers {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	durable, err := buffer.Flush(ctx)
+	l.finish(durable)
+	if err != nil {
+		l.log.Warn("could not flush; the records will be read again", "error", err)
+	}
+}
+
+func (l *loop) commit(ctx context.Context, client *kgo.Client) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.commitLocked(ctx, client)
+}
+
+func (l *loop) commitLocked(ctx context.Context, client *kgo.Client) {
+	finished := l.progress.finished()
+	if len(finished) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	if err := client.CommitRecords(ctx, finished...); err != nil {
+		l.log.Warn("could not commit offsets; will try again", "error", err)
+		return
+	}
+	l.progress.committed(finished)
+}

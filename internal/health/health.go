@@ -1,0 +1,98 @@
+// Package health answers whether the process is alive, and whether each dependency is there.
+package health
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const probeTimeout = 2 * time.Second
+
+// State is how a dependency, or the whole, stands.
+type State string
+
+// The states. Degraded means that something is down which this process can wait for.
+const (
+	Up       State = "up"
+	Degraded State = "degraded"
+	Down     State = "down"
+)
+
+// Finding is what a probe saw.
+type Finding struct {
+	Status State `json:"status"`
+	// Brokers is how many brokers Kafka has.
+	Brokers int `json:"brokers,omitempty"`
+	// Detail is shown without a credential, so it holds no address and no error text.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Check probes one dependency.
+type Check struct {
+	Name string
+	// Essential checks make the process unready. Intake needs Postgres alone, and must not be taken out of service for the rest.
+	Essential bool
+	Probe     func(context.Context, *Finding) error
+}
+
+// Ping makes a probe of a function that only succeeds or fails.
+func Ping(ping func(context.Context) error) func(context.Context, *Finding) error {
+	return func(ctx context.Context, _ *Finding) error { return ping(ctx) }
+}
+
+// Report is the body of /readyz.
+type Report struct {
+	Status       State              `json:"status"`
+	Dependencies map[string]Finding `json:"dependencies"`
+}
+
+// Checks are all of a process's dependencies.
+type Checks []Check
+
+// Run probes them all at once.
+func (c Checks) Run(ctx context.Context) Report {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	findings := make([]Finding, len(c))
+	var probes sync.WaitGroup
+	for i, check := range c {
+		probes.Go(func() {
+			findings[i].Status = Up
+			if err := check.Probe(ctx, &findings[i]); err != nil {
+				slog.Debug("a dependency is down", "dependency", check.Name, "error", err)
+				findings[i].Status = Down
+			}
+		})
+	}
+	probes.Wait()
+	report := Report{Status: Up, Dependencies: map[string]Finding{}}
+	for i, check := range c {
+		report.Dependencies[check.Name] = findings[i]
+		if findings[i].Status == Down && check.Essential {
+			report.Status = Down
+		} else if findings[i].Status == Down && report.Status == Up {
+			report.Status = Degraded
+		}
+	}
+	return report
+}
+
+// ServeHTTP is /readyz.
+func (c Checks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	report := c.Run(r.Context())
+	w.Header().Set("Content-Type", "application/json")
+	if report.Status == Down {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	_ = json.NewEncoder(w).Encode(report) // the caller has gone
+}
+
+// Alive is /healthz.
+func Alive(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(Finding{Status: Up}) // the caller has gone
+}

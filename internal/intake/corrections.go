@@ -1,0 +1,88 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Amend replaces a reading and keeps the original. The report's measure is
+// ignored; without a time, a unit or a source it keeps the original's time and
+// unit, and counts as verified.
+func (Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, report clinical.Report, reason string) (db.Observation, error) {
+	stay, original, err := endReading(ctx, tx, by, id, clinical.Amended, reason)
+	if err != nil {
+		return db.Observation{}, err
+	}
+	report.Measure, report.Unit = string(original.Measure), cmp.Or(report.Unit, original.ReportedUnit)
+	if report.At.IsZero() {
+		report.At, report.DayOnly = original.EffectiveAt, original.Flag == clinical.DayOnly
+	}
+	if report.Source == "" && original.Source != clinical.Monitor {
+		report.Source = original.Source
+	}
+	replacement, err := stay.check(report)
+	if err != nil {
+		return db.Observation{}, err
+	}
+	replacement.Seq = stay.Seq
+	added := []*clinical.Reading{&replacement}
+	if !original.Backfill {
+		if err := stay.markLive(ctx, added); err != nil {
+			return db.Observation{}, err
+		}
+	}
+	if err := stay.insert(ctx, added, original.Backfill, &id); err != nil {
+		return db.Observation{}, err
+	}
+	stored, err := tx.GetObservation(ctx, replacement.ID)
+	if err != nil {
+		return db.Observation{}, fmt.Errorf("read observation %s: %w", replacement.ID, err)
+	}
+	stay.publishSet(ctx, replacement.At, original.Backfill, []events.Observation{store.Observation(original), store.Observation(stored)})
+	return stored, stay.save(ctx, "observation.amend", fmt.Sprintf("observation %s %s", id, reason))
+}
+
+// Withdraw takes a reading out of force and keeps it.
+func (Service) Withdraw(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reason string) (db.Observation, error) {
+	stay, original, err := endReading(ctx, tx, by, id, clinical.Withdrawn, reason)
+	if err != nil {
+		return db.Observation{}, err
+	}
+	stay.publishSet(ctx, original.EffectiveAt, original.Backfill, []events.Observation{store.Observation(original)})
+	return original, stay.save(ctx, "observation.withdraw", fmt.Sprintf("observation %s %s", id, reason))
+}
+
+func endReading(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, status clinical.ReadingStatus, reason string) (*stay, db.Observation, error) {
+	if err := problem.Require("reason", reason); err != nil {
+		return nil, db.Observation{}, err
+	}
+	reading, err := tx.GetObservation(ctx, id)
+	if store.IsNoRows(err) {
+		return nil, reading, problem.NotFound("there is no observation %s", id)
+	} else if err != nil {
+		return nil, reading, fmt.Errorf("read observation %s: %w", id, err)
+	}
+	stay, err := lockStay(ctx, tx, by, reading.EncounterID)
+	if err != nil {
+		return nil, reading, err
+	}
+	reading, err = tx.EndObservation(ctx, db.EndObservationParams{
+		ID: id, Status: status, EndedSeq: new(stay.nextSeq()), EndedAt: &stay.now, EndedBy: by.Name, EndReason: reason,
+	})
+	if store.IsNoRows(err) {
+		return nil, reading, problem.Conflict("", "observation %s has already been amended or withdrawn", id)
+	} else if err != nil {
+		return nil, reading, fmt.Errorf("end observation %s: %w", id, err)
+	}
+	return stay, reading, stay.revise(ctx, reading.EffectiveAt, &id)
+}

@@ -1,0 +1,217 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Admission opens an encounter.
+type Admission struct {
+	Patient Person
+	// Visit is the sender's number for the stay. Admitting the same visit again changes nothing.
+	Visit     string
+	Ward, Bed string
+	At        time.Time
+	SpO2Scale clinical.SpO2Scale
+	// Backfill marks a stay from the past, whose observations never fall due.
+	Backfill bool
+}
+
+// Admit opens an encounter, and registers the patient if they are new.
+func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, admission Admission) (encounter db.Encounter, created bool, err error) {
+	admittedAt, err := clinicalTime("admitted_at", admission.At, tx.Now)
+	if err = cmp.Or(err, problem.Require("ward", admission.Ward)); err != nil {
+		return db.Encounter{}, false, err
+	}
+	// Registering locks the patient, so two admissions cannot both pass the check below.
+	patient, _, err := s.Register(ctx, tx, by, admission.Patient)
+	if err != nil {
+		return db.Encounter{}, false, problem.Within("patient", err)
+	}
+	others, err := tx.EncountersOfPatient(ctx, patient.ID)
+	if err != nil {
+		return db.Encounter{}, false, fmt.Errorf("list the stays of patient %s: %w", patient.ID, err)
+	}
+	for _, other := range others {
+		if admission.Visit != "" && other.Visit == admission.Visit && other.Status != clinical.Cancelled {
+			return other, false, nil
+		}
+	}
+	if !admission.Backfill {
+		if err := refuseSecondLiveStay(others); err != nil {
+			return db.Encounter{}, false, err
+		}
+	}
+
+	encounter, err = tx.InsertEncounter(ctx, db.InsertEncounterParams{
+		ID: uuid.Must(uuid.NewV7()), PatientID: patient.ID, Visit: admission.Visit, Backfill: admission.Backfill,
+		Ward: strings.TrimSpace(admission.Ward), Bed: strings.TrimSpace(admission.Bed), AdmittedAt: admittedAt,
+	})
+	if err != nil {
+		return db.Encounter{}, false, fmt.Errorf("admit patient %s: %w", patient.ID, err)
+	}
+	stay := &stay{Encounter: encounter, tx: tx, by: by, now: tx.Now}
+	if err := tx.InsertSettings(ctx, db.InsertSettingsParams{
+		EncounterID: stay.ID, Seq: stay.nextSeq(), EffectiveAt: admittedAt, SetBy: by.Name, Reason: "admission",
+		Settings: clinical.Settings{SpO2Scale: max(admission.SpO2Scale, clinical.Scale1)},
+	}); err != nil {
+		return db.Encounter{}, false, fmt.Errorf("store the settings of encounter %s: %w", stay.ID, err)
+	}
+	if err := stay.recordMove(ctx, admittedAt); err != nil {
+		return db.Encounter{}, false, err
+	}
+	if err := s.scheduleRounds(ctx, stay, admittedAt); err != nil {
+		return db.Encounter{}, false, err
+	}
+	return stay.Encounter, true, stay.announce(ctx, events.Admitted, "")
+}
+
+func refuseSecondLiveStay(stays []db.Encounter) error {
+	for _, other := range stays {
+		if other.Status == clinical.Active && !other.Backfill {
+			return problem.Conflict("patient.mrn", "the patient is already admitted, as encounter %s", other.ID)
+		}
+	}
+	return nil
+}
+
+func (s *stay) recordMove(ctx context.Context, at time.Time) error {
+	return s.tx.InsertMove(ctx, db.InsertMoveParams{EncounterID: s.ID, Seq: s.Seq, At: at, Ward: s.Ward, Bed: s.Bed})
+}
+
+func (s Service) scheduleRounds(ctx context.Context, stay *stay, from time.Time) error {
+	if stay.Backfill {
+		return nil
+	}
+	intervals := s.Policy.Rounds.Intervals
+	return stay.tx.ScheduleRound(ctx, db.ScheduleRoundParams{
+		EncounterID: stay.ID, IntervalSeconds: int(intervals.AfterAdmission.Seconds()), DueAt: from.Add(intervals.AfterAdmission),
+	})
+}
+
+// Transfer moves a patient to another ward or bed.
+func (Service) Transfer(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, ward, bed string, at time.Time) error {
+	stay, err := lockStay(ctx, tx, by, id)
+	if err != nil {
+		return err
+	}
+	at, err = clinicalTime("at", at, stay.now)
+	if err = cmp.Or(err, problem.Require("ward", ward), stay.require(clinical.Active)); err != nil {
+		return err
+	}
+	ward, bed = strings.TrimSpace(ward), strings.TrimSpace(bed)
+	if stay.Ward == ward && stay.Bed == bed {
+		return nil
+	}
+	stay.Ward, stay.Bed = ward, bed
+	stay.nextSeq()
+	if err := stay.recordMove(ctx, at); err != nil {
+		return err
+	}
+	return stay.announce(ctx, events.Transferred, ward+" "+bed)
+}
+
+// Discharge ends a stay, with its alerts and pages. Repeating it changes
+// nothing, except that a death can still be recorded afterwards.
+func (s Service) Discharge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, disposition clinical.Disposition, at time.Time) error {
+	stay, err := lockStay(ctx, tx, by, id)
+	if err != nil {
+		return err
+	}
+	if at, err = clinicalTime("discharged_at", at, stay.now); err != nil {
+		return err
+	}
+	switch {
+	case stay.Status == clinical.Discharged && (disposition != clinical.Died || stay.Disposition == clinical.Died):
+		return nil
+	case stay.Status == clinical.Cancelled:
+		return stay.require(clinical.Active)
+	case at.Add(ClockSkew).Before(stay.AdmittedAt):
+		return problem.Invalid("discharged_at", "%s is before the admission", at.Format(time.RFC3339))
+	}
+	stay.Status, stay.DischargedAt, stay.Disposition = clinical.Discharged, cmp.Or(stay.DischargedAt, &at), disposition
+	reason := "the patient was discharged"
+	if disposition == clinical.Died {
+		reason = "the patient died"
+	}
+	return s.endStay(ctx, stay, events.Discharged, reason)
+}
+
+// CancelAdmission voids a stay that was entered in error. Its readings are kept.
+func (s Service) CancelAdmission(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) error {
+	stay, err := lockStay(ctx, tx, by, id)
+	if err != nil || stay.Status == clinical.Cancelled {
+		return err
+	}
+	stay.Status = clinical.Cancelled
+	return s.endStay(ctx, stay, events.AdmissionCancelled, "the admission was cancelled")
+}
+
+func (s Service) endStay(ctx context.Context, stay *stay, change events.EncounterChange, reason string) error {
+	stay.nextSeq()
+	if err := stay.announce(ctx, change, reason); err != nil {
+		return err
+	}
+	if err := s.endAlerts(ctx, stay, reason); err != nil {
+		return err
+	}
+	return stay.tx.UnscheduleRounds(ctx, stay.ID)
+}
+
+func (s Service) endAlerts(ctx context.Context, stay *stay, reason string) error {
+	return alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
+		account.EndStay(stay.by.Name, reason)
+		return nil
+	})
+}
+
+// CancelDischarge reopens a stay, and monitoring resumes.
+func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) error {
+	found, err := tx.GetEncounter(ctx, id)
+	if store.IsNoRows(err) {
+		return problem.NotFound("there is no encounter %s", id)
+	} else if err != nil {
+		return fmt.Errorf("read encounter %s: %w", id, err)
+	}
+	// The patient's lock comes before the encounter's, and keeps a new admission out meanwhile.
+	if _, err := tx.LockPatient(ctx, found.Patient.ID); err != nil {
+		return fmt.Errorf("lock patient %s: %w", found.Patient.ID, err)
+	}
+	stay, err := lockStay(ctx, tx, by, id)
+	if err != nil || stay.Status == clinical.Active {
+		return err
+	}
+	others, err := tx.EncountersOfPatient(ctx, stay.PatientID)
+	if err == nil && !stay.Backfill {
+		err = refuseSecondLiveStay(others)
+	}
+	if err = cmp.Or(stay.require(clinical.Discharged), err); err != nil {
+		return err
+	}
+	stay.Status, stay.DischargedAt, stay.Disposition = clinical.Active, nil, ""
+	stay.nextSeq()
+	if err := stay.announce(ctx, events.DischargeCancelled, ""); err != nil {
+		return err
+	}
+	if err := s.scheduleRounds(ctx, stay, stay.now); err != nil {
+		return err
+	}
+	// The discharge ended the alerts. Scoring the last readings again brings back any that still hold.
+	if stay.LastReadingAt == nil {
+		return nil
+	}
+	return stay.revise(ctx, stay.LastReadingAt.Add(-s.Policy.Rules.Freshness), nil)
+}

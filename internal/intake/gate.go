@@ -1,0 +1,47 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+const (
+	// toleratedLag is how long a live reading may wait for its score before history must give way.
+	toleratedLag = 2 * time.Second
+	lagRecheck   = 500 * time.Millisecond
+)
+
+// BackfillGate holds history back while live scoring lags.
+type BackfillGate struct {
+	DB *store.DB
+
+	mu      sync.Mutex
+	checked time.Time
+	lagging bool
+}
+
+// Check returns a problem of kind Busy while backfills must wait.
+func (g *BackfillGate) Check(ctx context.Context) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if time.Since(g.checked) > lagRecheck {
+		lagging, err := g.DB.LiveScoringLags(ctx, db.LiveScoringLagsParams{
+			Scorers: []string{rules.ThresholdScorer, rules.NEWS2Scorer}, Before: time.Now().Add(-toleratedLag),
+		})
+		if err != nil {
+			return fmt.Errorf("check the lag of live scoring: %w", err)
+		}
+		g.checked, g.lagging = time.Now(), lagging
+	}
+	if g.lagging {
+		return problem.Busy(time.Second, "live scoring is behind, so backfills must wait")
+	}
+	return nil
+}

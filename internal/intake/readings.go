@@ -1,0 +1,206 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// MaxReadings bounds one submission. MaxSet bounds the readings for one clinical
+// time, which travel as one event and must fit in a Kafka record.
+const (
+	MaxReadings = 10_000
+	MaxSet      = 500
+)
+
+// Submission is readings for one encounter, at any number of clinical times.
+type Submission struct {
+	EncounterID uuid.UUID
+	// Reports without a time were taken now.
+	Reports []clinical.Report
+	// Backfill declares history: it is scored, and pages no one.
+	Backfill bool
+}
+
+// Outcome is what became of one report.
+type Outcome struct {
+	Reading clinical.Reading
+	// Duplicate means that the same value was already stored for that measure and time; Reading.ID is that one's.
+	Duplicate bool
+}
+
+// Record stores a submission whole, or refuses it whole. Outcomes are in the order of the reports.
+func (Service) Record(ctx context.Context, tx *store.Tx, by auth.Principal, submission Submission) ([]Outcome, error) {
+	if count := len(submission.Reports); count > MaxReadings {
+		return nil, problem.TooLarge("observations", "%d readings are more than the limit of %d a request", count, MaxReadings)
+	}
+	stay, err := lockStay(ctx, tx, by, submission.EncounterID)
+	if err != nil {
+		return nil, err
+	}
+	if stay.Status == clinical.Cancelled {
+		return nil, problem.Conflict("", "the admission was cancelled")
+	}
+	readings := make([]clinical.Reading, len(submission.Reports))
+	for i, report := range submission.Reports {
+		if readings[i], err = stay.check(report); err != nil {
+			return nil, problem.Within(fmt.Sprintf("observations[%d]", i), err)
+		}
+	}
+	clinical.FlagInvertedPressures(readings)
+
+	outcomes, err := stay.findDuplicates(ctx, readings)
+	if err != nil {
+		return nil, err
+	}
+	var added []*clinical.Reading
+	for i := range outcomes {
+		if !outcomes[i].Duplicate {
+			added = append(added, &outcomes[i].Reading)
+		}
+	}
+	if len(added) == 0 {
+		return outcomes, nil
+	}
+	slices.SortStableFunc(added, func(a, b *clinical.Reading) int { return a.At.Compare(b.At) })
+	if !submission.Backfill {
+		if err := stay.markLive(ctx, added); err != nil {
+			return nil, err
+		}
+	}
+	if err := stay.publishSets(ctx, added, submission.Backfill); err != nil {
+		return nil, err
+	}
+	if err := stay.insert(ctx, added, submission.Backfill, nil); err != nil {
+		return nil, err
+	}
+	return outcomes, stay.save(ctx, "observation.record", fmt.Sprintf("%d readings", len(added)))
+}
+
+func (s *stay) check(report clinical.Report) (reading clinical.Reading, err error) {
+	if report.At, err = clinicalTime("effective_at", report.At, s.now); err != nil {
+		return reading, err
+	}
+	reading, err = clinical.Normalize(report)
+	reading.ID = uuid.Must(uuid.NewV7())
+	return reading, err
+}
+
+// findDuplicates compares the readings with each other and with those stored.
+func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading) ([]Outcome, error) {
+	query := db.ObservationsAtParams{EncounterID: s.ID}
+	for _, reading := range readings {
+		if s.LastReadingAt != nil && !reading.At.After(*s.LastReadingAt) {
+			query.Measures, query.Times = append(query.Measures, string(reading.Measure)), append(query.Times, reading.At)
+		}
+	}
+	known := map[clinical.Identity]uuid.UUID{}
+	if len(query.Measures) > 0 {
+		rows, err := s.tx.ObservationsAt(ctx, query)
+		if err != nil {
+			return nil, fmt.Errorf("look for duplicates in encounter %s: %w", s.ID, err)
+		}
+		for _, row := range rows {
+			stored := store.Reading(row)
+			known[stored.Identity()] = row.ID
+		}
+	}
+	outcomes := make([]Outcome, len(readings))
+	for i, reading := range readings {
+		identity := reading.Identity()
+		if id, duplicate := known[identity]; duplicate {
+			reading.ID, outcomes[i].Duplicate = id, true
+		}
+		known[identity], outcomes[i].Reading = reading.ID, reading
+	}
+	return outcomes, nil
+}
+
+// markLive lets a reading page unless a later one of its measure is already
+// stored. A monitor's value never outranks a person's, and one from a clock
+// that runs ahead outranks nothing. The readings must be in time order.
+func (s *stay) markLive(ctx context.Context, readings []*clinical.Reading) error {
+	newest := map[clinical.Measure]db.NewestObservationTimesRow{}
+	if s.LastReadingAt != nil && s.LastReadingAt.After(readings[0].At) {
+		query := db.NewestObservationTimesParams{EncounterID: s.ID, Since: readings[0].At, Until: s.now}
+		for _, reading := range readings {
+			if !slices.Contains(query.Measures, string(reading.Measure)) {
+				query.Measures = append(query.Measures, string(reading.Measure))
+			}
+		}
+		rows, err := s.tx.NewestObservationTimes(ctx, query)
+		if err != nil {
+			return fmt.Errorf("find the newest readings of encounter %s: %w", s.ID, err)
+		}
+		for _, row := range rows {
+			newest[clinical.Measure(row.Measure)] = row
+		}
+	}
+	s.LastHeardAt = &s.now
+	for _, reading := range readings {
+		if reading.Verified() {
+			reading.Live = !newest[reading.Measure].NewestVerified.After(reading.At)
+		} else {
+			reading.Live, s.LastMonitorAt = !newest[reading.Measure].Newest.After(reading.At), &s.now
+		}
+	}
+	return nil
+}
+
+// publishSets gives each clinical time its own sequence number and event.
+func (s *stay) publishSets(ctx context.Context, readings []*clinical.Reading, backfill bool) error {
+	for len(readings) > 0 {
+		at := readings[0].At
+		size := slices.IndexFunc(readings, func(r *clinical.Reading) bool { return !r.At.Equal(at) })
+		if size < 0 {
+			size = len(readings)
+		}
+		if size > MaxSet {
+			return problem.TooLarge("observations", "%d readings share the time %s; the limit is %d", size, at.Format(time.RFC3339), MaxSet)
+		}
+		seq := s.nextSeq()
+		observations := make([]events.Observation, size)
+		for i, reading := range readings[:size] {
+			reading.Seq, observations[i] = seq, events.NewObservation(reading)
+		}
+		s.publishSet(ctx, at, backfill, observations)
+		readings = readings[size:]
+	}
+	return nil
+}
+
+func (s *stay) publishSet(ctx context.Context, at time.Time, backfill bool, observations []events.Observation) {
+	s.tx.Publish(ctx, events.Set{
+		Header:    events.NewHeader(events.ObservationRecorded, s.ID, s.Seq, s.now),
+		PatientID: s.PatientID, Ward: s.Ward, EffectiveAt: at, Backfill: backfill, Observations: observations,
+	})
+}
+
+func (s *stay) insert(ctx context.Context, readings []*clinical.Reading, backfill bool, replaces *uuid.UUID) error {
+	rows := make([]db.InsertObservationsParams, len(readings))
+	for i, r := range readings {
+		rows[i] = db.InsertObservationsParams{
+			ID: r.ID, EncounterID: s.ID, Seq: r.Seq, Measure: r.Measure, EffectiveAt: r.At,
+			Number: store.Numeric(r.Value), Code: r.Value.Code, Comparator: r.Comparator,
+			ReportedValue: r.ReportedValue, ReportedUnit: r.ReportedUnit, Source: r.Source, Flag: r.Flag,
+			Backfill: backfill, Live: r.Live, RecordedAt: s.now, RecordedBy: s.by.Name, Replaces: replaces,
+		}
+		if s.LastReadingAt == nil || r.At.After(*s.LastReadingAt) {
+			s.LastReadingAt = &r.At
+		}
+	}
+	if _, err := s.tx.InsertObservations(ctx, rows); err != nil {
+		return fmt.Errorf("store the readings of encounter %s: %w", s.ID, err)
+	}
+	return nil
+}

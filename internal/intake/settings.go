@@ -1,0 +1,143 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// MaxOwnLimits is the longest that a patient's own thresholds last without being ordered again.
+const MaxOwnLimits = 30 * 24 * time.Hour
+
+// Order changes some of an encounter's settings; nil leaves one as it is.
+type Order struct {
+	SpO2Scale *clinical.SpO2Scale
+	// Thresholds replace those of the measures named. Limits with no bounds remove them.
+	Thresholds      map[clinical.Measure]clinical.OwnLimits
+	Infection       *clinical.Infection
+	TreatmentLimits *[]clinical.TreatmentLimit
+	Pregnant        *bool
+	OffWard         *bool
+	// OrderedBy is the clinician whose decision it is. Anyone but a physician must name one.
+	OrderedBy string
+	Reason    string
+	// At is when it takes effect: now, or earlier, back to the previous change.
+	At time.Time
+}
+
+func (o Order) isClinicalDecision() bool {
+	return o.SpO2Scale != nil || len(o.Thresholds) > 0 || o.Infection != nil || o.TreatmentLimits != nil || o.Pregnant != nil
+}
+
+// ChangeSettings applies an order, and keeps the earlier settings for the times that they covered.
+func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, order Order) (db.EncounterSetting, error) {
+	order.OrderedBy = strings.TrimSpace(order.OrderedBy)
+	switch {
+	case !order.isClinicalDecision() && order.OffWard == nil:
+		return db.EncounterSetting{}, problem.Invalid("", "the order changes no setting")
+	case by.Is(auth.Physician):
+		order.OrderedBy = cmp.Or(order.OrderedBy, by.Name)
+	case order.isClinicalDecision() && order.OrderedBy == "":
+		return db.EncounterSetting{}, problem.Invalid("ordered_by", "name the clinician who ordered this")
+	}
+	stay, err := lockStay(ctx, tx, by, id)
+	if err != nil {
+		return db.EncounterSetting{}, err
+	}
+	before, err := tx.CurrentSettings(ctx, id)
+	if err != nil {
+		return db.EncounterSetting{}, fmt.Errorf("read the settings of encounter %s: %w", id, err)
+	}
+	at, err := clinicalTime("effective_at", order.At, stay.now)
+	if err = cmp.Or(err, stay.require(clinical.Active)); err != nil {
+		return db.EncounterSetting{}, err
+	}
+	if at.Before(before.EffectiveAt) {
+		if !order.At.IsZero() {
+			return db.EncounterSetting{}, problem.Invalid("effective_at", "the settings last changed later, at %s", before.EffectiveAt.Format(time.RFC3339))
+		}
+		at = before.EffectiveAt
+	}
+	settings, err := apply(order, before.Settings, at)
+	if err != nil {
+		return db.EncounterSetting{}, err
+	}
+
+	after := db.EncounterSetting{
+		EncounterID: id, Seq: stay.nextSeq(), EffectiveAt: at, Settings: settings, SetBy: by.Name, OrderedBy: order.OrderedBy, Reason: order.Reason,
+	}
+	if err := tx.InsertSettings(ctx, db.InsertSettingsParams(after)); err != nil {
+		return db.EncounterSetting{}, fmt.Errorf("store the settings of encounter %s: %w", id, err)
+	}
+	stay.ComfortCare = settings.OnComfortCare()
+	if err := stay.revise(ctx, at, nil); err != nil {
+		return db.EncounterSetting{}, err
+	}
+	if err := stay.announce(ctx, events.SettingsChanged, fmt.Sprintf("ordered by %s: %s", cmp.Or(order.OrderedBy, by.Name), order.Reason)); err != nil {
+		return db.EncounterSetting{}, err
+	}
+	return after, s.actOnSettings(ctx, stay, before.Settings, settings)
+}
+
+func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Settings, error) {
+	settings.SpO2Scale = *cmp.Or(order.SpO2Scale, &settings.SpO2Scale)
+	settings.Infection = *cmp.Or(order.Infection, &settings.Infection)
+	settings.TreatmentLimits = *cmp.Or(order.TreatmentLimits, &settings.TreatmentLimits)
+	settings.Pregnant = *cmp.Or(order.Pregnant, &settings.Pregnant)
+	settings.OffWard = *cmp.Or(order.OffWard, &settings.OffWard)
+
+	own := map[clinical.Measure]clinical.OwnLimits{}
+	maps.Copy(own, settings.Thresholds)
+	for _, measure := range slices.Sorted(maps.Keys(order.Thresholds)) {
+		limits, field := order.Thresholds[measure], "thresholds."+string(measure)
+		if err := limits.Validate(measure); err != nil {
+			return settings, problem.Within(field, err)
+		}
+		if limits.Limits == (clinical.Limits{}) {
+			delete(own, measure)
+			continue
+		}
+		if !limits.Until.After(at) || limits.Until.Sub(at) > MaxOwnLimits {
+			return settings, problem.Invalid(field+".until", "a patient's own thresholds must expire, within %.0f days", MaxOwnLimits.Hours()/24)
+		}
+		own[measure] = limits
+	}
+	settings.Thresholds = own
+	return settings, nil
+}
+
+// actOnSettings stops at once, without waiting for a scorer, whatever the new settings rule out.
+func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after clinical.Settings) error {
+	paused := func(settings clinical.Settings) bool { return settings.OffWard || settings.OnComfortCare() }
+	err := alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
+		account.ApplyCare()
+		if paused(after) {
+			account.Resolve(account.Current(clinical.RuleObservationsOverdue, false), stay.by.Name, "observations are paused")
+		}
+		if after.Infection != before.Infection && after.Infection != clinical.InfectionUnknown {
+			account.Resolve(account.Current(clinical.RuleInfectionQuestion, false), stay.by.Name, "answered: infection "+string(after.Infection))
+		}
+		if after.Infection != clinical.InfectionSuspected {
+			account.Resolve(account.Current(clinical.RuleSepsisScreen, false), stay.by.Name, "infection is no longer suspected")
+		}
+		return nil
+	})
+	if err != nil || paused(before) == paused(after) {
+		return err
+	}
+	return stay.tx.PauseRounds(ctx, db.PauseRoundsParams{EncounterID: stay.ID, Paused: paused(after), NotDueBefore: stay.now})
+}

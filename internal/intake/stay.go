@@ -1,0 +1,99 @@
+// Package intake is the one way in for patients, encounters and readings,
+// whichever interface they came by. Each function works inside the caller's
+// transaction, and stores the fact, its audit entry and its event together.
+package intake
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// ClockSkew is how far ahead a sender's clock may be. A later time is refused,
+// or it would stand as the latest reading until that time came.
+const ClockSkew = 5 * time.Minute
+
+// Service applies a hospital's policy to what comes in.
+type Service struct{ Policy *policy.Policy }
+
+// stay is an encounter under its lock, which puts its changes in order.
+type stay struct {
+	db.Encounter
+	tx *store.Tx
+	by auth.Principal
+	// now was read after the lock was won, so that later changes have later times.
+	now time.Time
+}
+
+func lockStay(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) (*stay, error) {
+	encounter, err := tx.LockEncounter(ctx, id)
+	if store.IsNoRows(err) {
+		return nil, problem.NotFound("there is no encounter %s", id)
+	} else if err != nil {
+		return nil, fmt.Errorf("lock encounter %s: %w", id, err)
+	}
+	return &stay{Encounter: encounter, tx: tx, by: by, now: store.Now()}, nil
+}
+
+func (s *stay) nextSeq() int64 {
+	s.Seq++
+	return s.Seq
+}
+
+func (s *stay) require(status clinical.StayStatus) error {
+	if s.Status != status {
+		return problem.Conflict("", "the encounter is %s, not %s", s.Status, status)
+	}
+	return nil
+}
+
+func (s *stay) save(ctx context.Context, action store.Action, detail string) error {
+	s.tx.Audit(ctx, store.Entry{By: s.by, Action: action, EncounterID: &s.ID, Detail: detail})
+	err := s.tx.SaveEncounter(ctx, db.SaveEncounterParams{
+		ID: s.ID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
+		ComfortCare: s.ComfortCare, Seq: s.Seq, LastReadingAt: s.LastReadingAt, LastHeardAt: s.LastHeardAt, LastMonitorAt: s.LastMonitorAt,
+	})
+	if err != nil {
+		return fmt.Errorf("save encounter %s: %w", s.ID, err)
+	}
+	return nil
+}
+
+// announce saves a change to the encounter itself, under the current sequence number.
+func (s *stay) announce(ctx context.Context, change events.EncounterChange, detail string) error {
+	s.tx.Publish(ctx, events.Encounter{
+		Header: events.NewHeader(events.EncounterStatusChanged, s.ID, s.Seq, s.now),
+		Change: change, PatientID: s.PatientID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, Backfill: s.Backfill,
+		AdmittedAt: s.AdmittedAt, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
+	})
+	return s.save(ctx, store.Action("encounter."+change), detail)
+}
+
+// revise tells the scorers that the current change makes scores stale from a time on.
+func (s *stay) revise(ctx context.Context, from time.Time, ended *uuid.UUID) error {
+	return s.tx.InsertRevision(ctx, db.InsertRevisionParams{EncounterID: s.ID, Seq: s.Seq, RevisedFrom: from, EndedObservation: ended})
+}
+
+// clinicalTime checks a time that a sender gave; the zero time means now.
+func clinicalTime(field string, at, now time.Time) (time.Time, error) {
+	switch {
+	case at.IsZero():
+		return now, nil
+	case at.After(now.Add(ClockSkew)):
+		return at, problem.Invalid(field, "%s is in the future", at.Format(time.RFC3339))
+	case at.Before(clinical.Beginning):
+		return at, problem.Invalid(field, "%s is before %d", at.Format(time.RFC3339), clinical.Beginning.Year())
+	default:
+		return at.UTC().Truncate(time.Microsecond), nil
+	}
+}

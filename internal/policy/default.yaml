@@ -1,0 +1,94 @@
+# Vigil's built-in hospital policy. A hospital's own file, given with --config,
+# needs only the lines that it changes. Durations are written 90s, 30m or 4h.
+
+# The zone of shifts and of times in pages, as an IANA name.
+time_zone: UTC
+
+rules:
+  # How long a vital sign counts toward NEWS2 and qSOFA. A value exactly this old still does.
+  freshness: 4h
+  # How long an unverified monitor value must last before it raises an alert,
+  # and the shorter time for a value past an extreme threshold.
+  sustain: 2m
+  sustain_extreme: 15s
+  # A rise in NEWS2 of this much, within one risk band, pages again.
+  news2_worse_by: 2
+
+  # In canonical units. A bare number is itself abnormal: critical_low 40 means
+  # 40 or less. "below 60" and "above 2" leave the number out, and "off" removes
+  # a default. Passing an extreme pages again, even after a critical alert.
+  thresholds:
+    heart_rate: {extreme_low: 30, critical_low: 40, warning_low: 50, warning_high: 111, critical_high: 131, extreme_high: 180}
+    respiratory_rate: {extreme_low: 4, critical_low: 8, warning_low: 10, warning_high: 25, critical_high: 31}
+    spo2: {extreme_low: 70, critical_low: 89, warning_low: 93}
+    systolic_bp: {extreme_low: 60, critical_low: 90, warning_low: 100, warning_high: 180, critical_high: 220}
+    diastolic_bp: {warning_high: 110, critical_high: 120}
+    map: {extreme_low: 40, critical_low: below 60, warning_low: below 65}
+    temperature: {critical_low: 35.0, warning_low: 35.5, warning_high: 38.5, critical_high: 40.0}
+    gcs_total: {critical_low: 8, warning_low: 13}
+    lactate: {warning_high: above 2, critical_high: 4}
+    potassium: {critical_low: below 3.0, warning_low: below 3.5, warning_high: 5.5, critical_high: 6.0}
+    sodium: {critical_low: below 120, warning_low: below 130, warning_high: above 150, critical_high: above 160}
+    glucose: {critical_low: 50, warning_low: below 70, warning_high: above 250, critical_high: above 450}
+    creatinine: {warning_high: above 2.0, critical_high: 4.0}
+    bilirubin: {warning_high: above 2.0, critical_high: 12}
+    platelets: {critical_low: 20, warning_low: below 100, critical_high: 1000}
+    wbc: {critical_low: 1, warning_low: 2, warning_high: 20, critical_high: 30}
+    haemoglobin: {critical_low: 7, warning_low: below 8}
+    inr: {warning_high: above 1.5, critical_high: 5}
+    ph: {critical_low: 7.20, warning_low: below 7.30, warning_high: above 7.50, critical_high: 7.60}
+    pao2: {critical_low: 50, warning_low: below 60}
+  # These replace the spo2 line for a patient on NEWS2's scale 2.
+  spo2_scale_2_thresholds: {extreme_low: 70, critical_low: 83, warning_low: 87}
+
+  trends:
+    # A vital sign drifts when it moves this far from its best value in the
+    # window, or from the previous set if that is no older than previous_set.
+    drift_window: 4h
+    previous_set: 12h
+    heart_rate_rise: 30
+    respiratory_rate_rise: 8
+    spo2_fall: 5
+    temperature_rise: 1.5
+    news2_rise: 3
+    # A GCS fall of 3 is always critical; a smaller one warns from this size.
+    gcs_fall_warning: 2
+    gcs_fall_window: 24h
+    # In g/dL within 24 h.
+    haemoglobin_fall: 2
+
+alerts:
+  # Alerts of this severity or worse page: warning, urgent or critical.
+  page_from: urgent
+  # Exceptions, by rule name. Staff concern always pages.
+  always_page: []
+  never_page: []
+  # How long complete, verified readings must stay better before an alert eases or resolves.
+  recovery: 1h
+  # A patient who stays critical is paged about again this often.
+  reminder: 4h
+
+rounds:
+  # The time allowed until the next set of observations, by NEWS2 band.
+  intervals:
+    after_admission: 1h
+    unscored: 4h
+    news2_zero: 12h
+    low: 4h
+    low_medium: 1h
+    medium: 1h
+    high: 30m
+  # Overdue observations are a warning at once, and page when they have been overdue this long.
+  page_after: 15m
+  # A ward's feed counts as dead when this many patients or more are on
+  # monitors and all have been silent for feed_silence, or when that many are in
+  # the ward, one is overdue, and nothing has arrived since before it fell due.
+  feed_patients: 3
+  feed_silence: 5m
+
+paging:
+  # Who is called, in order, and how long each step waits for an answer. The last step repeats.
+  steps:
+    - {roles: [nurse in charge], wait: 5m}
+    - {roles: [registrar], wait: 5m}
+    - {roles: [consultant, critical care outreach], wait: 10m}

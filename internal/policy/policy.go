@@ -1,0 +1,172 @@
+// Package policy reads the one YAML file in which a hospital states its
+// choices, over built-in defaults, and refuses a file that cannot be meant.
+package policy
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	_ "time/tzdata" // time_zone must not depend on what the host has installed
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/parser"
+
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Defaults is the built-in policy, with the comments that document it.
+//
+//go:embed default.yaml
+var Defaults string
+
+// Policy is a hospital's whole policy.
+type Policy struct {
+	TimeZone Zone          `json:"time_zone"`
+	Rules    rules.Policy  `json:"rules"`
+	Alerts   triage.Policy `json:"alerts"`
+	Rounds   Rounds        `json:"rounds"`
+	Paging   Paging        `json:"paging"`
+}
+
+// Rounds says when observations are due, and when their absence is the feed's fault.
+type Rounds struct {
+	Intervals    rules.Intervals `json:"intervals"`
+	PageAfter    time.Duration   `json:"page_after"`
+	FeedPatients int             `json:"feed_patients"`
+	FeedSilence  time.Duration   `json:"feed_silence"`
+}
+
+// Zone is a time zone, written as its IANA name.
+type Zone struct{ *time.Location }
+
+// UnmarshalText looks the zone up.
+func (z *Zone) UnmarshalText(name []byte) (err error) {
+	z.Location, err = time.LoadLocation(string(name))
+	return err
+}
+
+// Default returns the built-in policy.
+func Default() *Policy {
+	policy, err := Parse("")
+	if err != nil {
+		panic("the built-in policy is invalid: " + err.Error())
+	}
+	return policy
+}
+
+// Load reads a hospital's file; with no path it gives the defaults.
+func Load(path string) (*Policy, error) {
+	if path == "" {
+		return Default(), nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the policy: %w", err)
+	}
+	policy, err := Parse(string(text))
+	if err != nil {
+		return nil, fmt.Errorf("policy %s: %w", path, err)
+	}
+	return policy, nil
+}
+
+// tree is YAML before it has been given types.
+type tree = map[string]any
+
+// Parse lays a hospital's YAML over the defaults. Mappings merge key by key, so
+// that changing one threshold keeps the others; a list replaces the default list.
+func Parse(text string) (*Policy, error) {
+	text = strings.TrimPrefix(text, "\ufeff")
+	var defaults, own tree
+	if err := errors.Join(yaml.Unmarshal([]byte(Defaults), &defaults), yaml.Unmarshal([]byte(text), &own)); err != nil {
+		return nil, describe(err)
+	}
+	// The file is first decoded alone, while its mistakes still have its line numbers.
+	if err := decode(text, &Policy{}); err != nil {
+		return nil, locateValue(text, own, err)
+	}
+	merged, err := yaml.Marshal(merge(defaults, own))
+	if err != nil {
+		return nil, err
+	}
+	var policy Policy
+	if err := decode(string(merged), &policy); err != nil {
+		return nil, describe(err)
+	}
+	if err := policy.validate(); err != nil {
+		return nil, locate(text, err)
+	}
+	return &policy, nil
+}
+
+func decode(text string, into *Policy) error {
+	return yaml.UnmarshalWithOptions([]byte(text), into, yaml.Strict())
+}
+
+func merge(base, over tree) tree {
+	for key, value := range over {
+		baseBranch, baseIsBranch := base[key].(tree)
+		if overBranch, isBranch := value.(tree); isBranch && baseIsBranch {
+			value = merge(baseBranch, overBranch)
+		}
+		if value != nil {
+			base[key] = value
+		}
+	}
+	return base
+}
+
+func describe(err error) error {
+	if mistake, ok := errors.AsType[yaml.Error](err); ok && mistake.GetToken() != nil {
+		return fmt.Errorf("line %d: %s", mistake.GetToken().Position.Line, mistake.GetMessage())
+	}
+	return err
+}
+
+// locateValue finds the line of a value that its own type refused, such as a
+// duration, for which the decoder gives no position: it tries each key alone.
+func locateValue(text string, own tree, err error) error {
+	if _, positioned := errors.AsType[yaml.Error](err); positioned {
+		return describe(err)
+	}
+	var path []string
+	for branch := own; branch != nil; {
+		var culprit tree
+		for key, value := range branch {
+			alone := tree{key: value}
+			for i := len(path) - 1; i >= 0; i-- {
+				alone = tree{path[i]: alone}
+			}
+			encoded, _ := yaml.Marshal(alone)
+			if refusal := decode(string(encoded), &Policy{}); refusal != nil {
+				path, err = append(path, key), refusal
+				culprit, _ = value.(tree)
+				break
+			}
+		}
+		branch = culprit
+	}
+	return locate(text, problem.Invalid(strings.Join(path, "."), "%v", err))
+}
+
+// locate adds the line of the field that a problem names, or of its nearest parent in the file.
+func locate(text string, err error) error {
+	mistake, ok := errors.AsType[*problem.Error](err)
+	file, parseErr := parser.ParseBytes([]byte(text), 0)
+	if !ok || parseErr != nil {
+		return err
+	}
+	for field := mistake.Field; field != ""; field = field[:max(strings.LastIndexAny(field, ".["), 0)] {
+		if path, pathErr := yaml.PathString("$." + field); pathErr == nil {
+			if node, filterErr := path.FilterFile(file); filterErr == nil && node != nil {
+				return fmt.Errorf("line %d: %w", node.GetToken().Position.Line, err)
+			}
+		}
+	}
+	return err
+}

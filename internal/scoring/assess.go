@@ -1,0 +1,156 @@
+package scoring
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// spans are the updates as the array parameters of one query.
+type spans struct {
+	db.RevisionsBetweenParams
+	byID map[uuid.UUID]*Update
+}
+
+func spansOf(updates []*Update) spans {
+	s := spans{byID: make(map[uuid.UUID]*Update, len(updates))}
+	for _, update := range updates {
+		s.byID[update.EncounterID] = update
+		s.EncounterIds = append(s.EncounterIds, update.EncounterID)
+		s.AfterSeqs, s.ThroughSeqs = append(s.AfterSeqs, update.PreviousSeq), append(s.ThroughSeqs, update.Seq)
+	}
+	return s
+}
+
+func (u *Update) touch(at time.Time) {
+	if u.from.IsZero() || at.Before(u.from) {
+		u.from = at
+	}
+}
+
+func readingOf(row db.ReadingsBetweenRow) *clinical.Reading {
+	return &clinical.Reading{
+		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: store.Value(row.Number, row.Code), Comparator: row.Comparator,
+		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Seq: row.Seq, Live: row.Live,
+	}
+}
+
+func (e *Engine) loadAdded(ctx context.Context, tx *store.Tx, updates []*Update) error {
+	s := spansOf(updates)
+	rows, err := tx.ReadingsBetween(ctx, db.ReadingsBetweenParams{
+		EncounterIds: s.EncounterIds, AfterSeqs: s.AfterSeqs, ThroughSeqs: s.ThroughSeqs, Measures: e.measures,
+	})
+	for _, row := range rows {
+		update := s.byID[row.EncounterID]
+		update.Added = append(update.Added, readingOf(row))
+		update.touch(row.EffectiveAt)
+	}
+	return err
+}
+
+// loadRevisions also reaches back to the onset of any alert that rested on an
+// ended reading, since whether it stands depends on everything since then.
+func (e *Engine) loadRevisions(ctx context.Context, tx *store.Tx, revised []*Update) error {
+	if len(revised) == 0 {
+		return nil
+	}
+	s := spansOf(revised)
+	revisions, err := tx.RevisionsBetween(ctx, s.RevisionsBetweenParams)
+	if err != nil {
+		return err
+	}
+	var ended []uuid.UUID
+	for _, revision := range revisions {
+		update := s.byID[revision.EncounterID]
+		update.touch(revision.RevisedFrom)
+		if update.revisedFrom == nil || revision.RevisedFrom.Before(*update.revisedFrom) {
+			update.revisedFrom = &revision.RevisedFrom
+		}
+		if revision.EndedObservation != nil {
+			ended = append(ended, *revision.EndedObservation)
+		}
+	}
+	if len(ended) == 0 {
+		return nil
+	}
+	alerts, err := tx.AlertsRestingOn(ctx, db.AlertsRestingOnParams{SubjectIds: s.EncounterIds, Raiser: e.scorer.Name, ObservationIds: ended})
+	for _, alert := range alerts {
+		update := s.byID[alert.SubjectID]
+		update.doubted = append(update.doubted, alert.ID)
+		update.touch(alert.OnsetAt)
+	}
+	return err
+}
+
+// assess carries each remembered tracker on where it can. The rest, which are
+// late, revised or not remembered, are rewound or rebuilt from stored readings.
+func (e *Engine) assess(ctx context.Context, tx *store.Tx, updates []*Update) error {
+	var rebuilt, strangers []*Update
+	var history db.ReadingsSinceParams
+	for _, update := range updates {
+		if update.from.IsZero() {
+			continue
+		}
+		if remembered := update.memory; update.revisedFrom == nil && remembered.isBefore(update.from) {
+			update.Assessments = remembered.observe(e.scorer.Moments(remembered.patient, update.Added, remembered.head.through), update.from)
+			continue
+		}
+		resumed := update.memory.isBefore(update.from) || update.memory.rewind(update.from)
+		if !resumed {
+			update.memory = &memory{head: position{tracker: e.scorer.Start()}, validFrom: update.from}
+		}
+		for measure, lookback := range e.scorer.Lookback {
+			since := update.from.Add(-lookback)
+			if seen := update.memory.head.through; !seen.IsZero() {
+				since = seen.Add(time.Microsecond)
+			}
+			history.EncounterIds, history.ThroughSeqs = append(history.EncounterIds, update.EncounterID), append(history.ThroughSeqs, update.Seq)
+			history.Measures, history.Since = append(history.Measures, string(measure)), append(history.Since, since)
+		}
+		if rebuilt = append(rebuilt, update); !resumed || update.revisedFrom != nil {
+			strangers = append(strangers, update)
+		}
+	}
+	if len(rebuilt) == 0 {
+		return nil
+	}
+	if err := loadPatients(ctx, tx, strangers); err != nil {
+		return err
+	}
+	rows, err := tx.ReadingsSince(ctx, history)
+	if err != nil {
+		return err
+	}
+	readings := map[uuid.UUID][]*clinical.Reading{}
+	for _, row := range rows {
+		readings[row.EncounterID] = append(readings[row.EncounterID], readingOf(db.ReadingsBetweenRow(row)))
+	}
+	for _, update := range rebuilt {
+		m := update.memory
+		update.Assessments = m.observe(e.scorer.Moments(m.patient, readings[update.EncounterID], m.head.through), update.from)
+		update.recalculated = true
+	}
+	return nil
+}
+
+func loadPatients(ctx context.Context, tx *store.Tx, updates []*Update) error {
+	if len(updates) == 0 {
+		return nil
+	}
+	s := spansOf(updates)
+	rows, err := tx.PatientsForScoring(ctx, db.PatientsForScoringParams{EncounterIds: s.EncounterIds, ThroughSeqs: s.ThroughSeqs})
+	for _, update := range updates {
+		update.memory.patient = &clinical.Patient{}
+	}
+	for _, row := range rows {
+		patient := s.byID[row.EncounterID].memory.patient
+		patient.BirthDate, patient.AdmittedAt = row.BirthDate, row.AdmittedAt
+		patient.Settings = append(patient.Settings, clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings})
+	}
+	return err
+}

@@ -1,0 +1,199 @@
+// Package scoring runs one scorer against Postgres. An event only wakes it: it
+// reads the facts that it has not yet applied, and stores scores, alerts and
+// its new position in one transaction, so that a replayed event does nothing.
+package scoring
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+const (
+	// rememberedStays bounds memory. A stay that falls out is rebuilt from its recent readings.
+	rememberedStays = 20_000
+	// changesPerTransaction bounds the work of one transaction, however far behind a stay is.
+	changesPerTransaction = 2_000
+)
+
+// Wake says that an encounter has reached a sequence number.
+type Wake struct {
+	Seq int64
+	// Cause carries the trace of the event, for the events that follow from it.
+	Cause context.Context //nolint:containedctx // One batch serves many requests.
+}
+
+// Update is what one transaction made of one encounter.
+type Update struct {
+	Wake
+	EncounterID uuid.UUID
+	// The changes after PreviousSeq, up to and including Seq, are being applied.
+	PreviousSeq int64
+	// Added are the scorer's readings among those changes.
+	Added []*clinical.Reading
+	// Assessments are every one from the earliest clinical time that the changes touch.
+	Assessments []rules.Assessment
+
+	memory *memory
+	// from is that earliest time; zero if the changes touch nothing that the scorer reads.
+	from time.Time
+	// revisedFrom is set when a change did more than add readings.
+	revisedFrom  *time.Time
+	doubted      []uuid.UUID
+	recalculated bool
+}
+
+// Effect is further work for a scorer's transaction. It runs after the alerts are saved.
+type Effect func(ctx context.Context, tx *store.Tx, updates []*Update) error
+
+// Engine is one scorer at work.
+type Engine struct {
+	db       *store.DB
+	alerts   *triage.Policy
+	scorer   rules.Scorer
+	effects  []Effect
+	measures []string
+	memories *lru.Cache[uuid.UUID, *memory]
+}
+
+// NewEngine is safe for concurrent use, in one process or several.
+func NewEngine(database *store.DB, alerts *triage.Policy, scorer rules.Scorer, effects ...Effect) *Engine {
+	engine := &Engine{db: database, alerts: alerts, scorer: scorer, effects: effects}
+	engine.memories, _ = lru.New[uuid.UUID, *memory](rememberedStays) // fails only for a size below 1
+	for measure := range scorer.Lookback {
+		engine.measures = append(engine.measures, string(measure))
+	}
+	return engine
+}
+
+// CatchUp applies each encounter's changes up to its wake, and returns the encounters that do not exist.
+func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown []uuid.UUID, err error) {
+	behind := make([]uuid.UUID, 0, len(wakes))
+	for id := range wakes {
+		behind = append(behind, id)
+	}
+	for len(behind) > 0 {
+		var updates []*Update
+		var cursors []db.AdvanceCursorsRow
+		if err := e.db.InTx(ctx, func(tx *store.Tx) (err error) {
+			if cursors, err = e.advanceCursors(ctx, tx, behind, wakes); err == nil {
+				updates, err = e.apply(ctx, tx, cursors, wakes)
+			}
+			return err
+		}); err != nil {
+			return nil, fmt.Errorf("%s: %w", e.scorer.Name, err)
+		}
+		// Only now: after a rollback, a tracker that had moved on would be ahead of its cursor.
+		for _, update := range updates {
+			if update.memory != nil {
+				update.memory.seq = update.Seq
+				e.memories.Add(update.EncounterID, update.memory)
+			}
+		}
+		known := map[uuid.UUID]db.AdvanceCursorsRow{}
+		for _, cursor := range cursors {
+			known[cursor.EncounterID] = cursor
+		}
+		behind = slices.DeleteFunc(behind, func(id uuid.UUID) bool {
+			cursor, exists := known[id]
+			if !exists {
+				unknown = append(unknown, id)
+			}
+			return cursor.AppliedSeq >= cursor.TargetSeq
+		})
+	}
+	return unknown, nil
+}
+
+func (e *Engine) advanceCursors(ctx context.Context, tx *store.Tx, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]db.AdvanceCursorsRow, error) {
+	query := db.AdvanceCursorsParams{Scorer: e.scorer.Name, EncounterIds: ids, Stride: int64(max(changesPerTransaction/len(ids), 1))}
+	for _, id := range ids {
+		query.Seqs = append(query.Seqs, wakes[id].Seq)
+	}
+	cursors, err := tx.AdvanceCursors(ctx, query)
+	if err != nil {
+		return nil, fmt.Errorf("advance cursors: %w", err)
+	}
+	return cursors, nil
+}
+
+func (e *Engine) apply(ctx context.Context, tx *store.Tx, cursors []db.AdvanceCursorsRow, wakes map[uuid.UUID]Wake) ([]*Update, error) {
+	var updates, revised []*Update
+	for _, cursor := range cursors {
+		if cursor.AppliedSeq == cursor.PreviousSeq {
+			continue
+		}
+		update := &Update{EncounterID: cursor.EncounterID, PreviousSeq: cursor.PreviousSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause}}
+		// Another member may have worked on this stay since it was remembered.
+		if remembered, found := e.memories.Peek(update.EncounterID); found && e.memories.Remove(update.EncounterID) && remembered.seq == update.PreviousSeq {
+			update.memory = remembered
+		}
+		if updates = append(updates, update); cursor.Revised {
+			revised = append(revised, update)
+		}
+	}
+	if len(updates) == 0 {
+		return nil, nil
+	}
+	if err := e.loadAdded(ctx, tx, updates); err != nil {
+		return nil, fmt.Errorf("read new readings: %w", err)
+	}
+	if err := e.loadRevisions(ctx, tx, revised); err != nil {
+		return nil, fmt.Errorf("read revisions: %w", err)
+	}
+	if err := e.assess(ctx, tx, updates); err != nil {
+		return nil, fmt.Errorf("read history: %w", err)
+	}
+	if err := e.saveScores(ctx, tx, updates); err != nil {
+		return nil, fmt.Errorf("save scores: %w", err)
+	}
+	if err := e.triage(ctx, tx, updates); err != nil {
+		return nil, err
+	}
+	for _, effect := range e.effects {
+		if err := effect(ctx, tx, updates); err != nil {
+			return nil, err
+		}
+	}
+	return updates, nil
+}
+
+func (e *Engine) saveScores(ctx context.Context, tx *store.Tx, updates []*Update) error {
+	if e.scorer.Score == "" {
+		return nil
+	}
+	stale := db.DeleteScoresSinceParams{Name: e.scorer.Score}
+	var rows []db.InsertScoresParams
+	for _, update := range updates {
+		if update.recalculated {
+			stale.EncounterIds, stale.Since = append(stale.EncounterIds, update.EncounterID), append(stale.Since, update.from)
+		}
+		for _, assessment := range update.Assessments {
+			if score := assessment.Score; score != nil {
+				rows = append(rows, db.InsertScoresParams{
+					EncounterID: update.EncounterID, Name: score.Name, At: score.At, Total: score.Total, Complete: score.Complete, Detail: *score,
+				})
+			}
+		}
+	}
+	if len(stale.EncounterIds) > 0 {
+		if err := tx.DeleteScoresSince(ctx, stale); err != nil {
+			return err
+		}
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	_, err := tx.InsertScores(ctx, rows)
+	return err
+}

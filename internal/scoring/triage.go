@@ -1,0 +1,81 @@
+package scoring
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// triage takes the alert lock only for encounters whose alerts can change.
+func (e *Engine) triage(ctx context.Context, tx *store.Tx, updates []*Update) error {
+	findings := map[uuid.UUID][]clinical.Finding{}
+	var subjects, normal, doubted []uuid.UUID
+	for _, update := range updates {
+		var found []clinical.Finding
+		for _, assessment := range update.Assessments {
+			found = append(found, assessment.Findings...)
+		}
+		findings[update.EncounterID], doubted = found, append(doubted, update.doubted...)
+		if len(update.doubted) > 0 || slices.ContainsFunc(found, func(f clinical.Finding) bool { return f.Severity != clinical.Normal }) {
+			subjects = append(subjects, update.EncounterID)
+		} else if len(found) > 0 {
+			normal = append(normal, update.EncounterID)
+		}
+	}
+	if len(normal) > 0 {
+		recovering, err := tx.SubjectsWithCurrentAlerts(ctx, db.SubjectsWithCurrentAlertsParams{SubjectIds: normal, Raiser: e.scorer.Name})
+		if err != nil {
+			return fmt.Errorf("find current alerts: %w", err)
+		}
+		subjects = append(subjects, recovering...)
+	}
+
+	ledger, err := alerting.Open(ctx, tx, e.alerts, subjects, doubted...)
+	if err != nil {
+		return err
+	}
+	for _, update := range updates {
+		if account := ledger.Account(update.EncounterID); account != nil {
+			account.Cause = update.Cause
+			e.applyFindings(account, update, findings[update.EncounterID])
+		}
+	}
+	return ledger.Save(ctx)
+}
+
+func (e *Engine) applyFindings(account *alerting.Account, update *Update, findings []clinical.Finding) {
+	for _, id := range update.doubted {
+		account.Reconsider(account.Alert(id), findings, update.Seq)
+	}
+	slices.SortStableFunc(findings, triage.InOrder)
+	latest := map[clinical.Rule]int{}
+	for i, finding := range findings {
+		latest[finding.Rule] = i
+	}
+	for i, finding := range findings {
+		// A recalculation repeats old findings. Only those that rest on a new reading are
+		// news, and, after a revision, a score's latest, which may have changed without one.
+		revised := update.revisedFrom != nil && finding.Score != nil && latest[finding.Rule] == i && !finding.At.Before(*update.revisedFrom)
+		origin := triage.Origin{Raiser: e.scorer.Name, Historical: true}
+		for _, reading := range finding.Readings {
+			if reading.Seq > update.PreviousSeq || revised {
+				origin.Seq, origin.Historical = max(origin.Seq, reading.Seq), origin.Historical && !reading.Live
+			}
+		}
+		if origin.Seq == 0 {
+			continue
+		}
+		if origin.Seq <= update.PreviousSeq {
+			origin.Seq = update.Seq
+		}
+		account.Apply(finding, origin)
+	}
+}

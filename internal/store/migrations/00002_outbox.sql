@@ -1,0 +1,10 @@
+-- +goose Up
+-- Rows live only until the broker has them, so vacuum must keep up however small the table is.
+CREATE TABLE outbox (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    topic      text NOT NULL,
+    key        bytea NOT NULL,
+    value      bytea NOT NULL,
+    headers    json NOT NULL,
+    created_at timestamptz NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);

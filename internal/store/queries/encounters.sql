@@ -1,0 +1,40 @@
+-- name: InsertEncounter :one
+INSERT INTO encounters (id, patient_id, visit, status, ward, bed, backfill, admitted_at)
+VALUES ($1, $2, $3, 'active', $4, $5, $6, $7) RETURNING *;
+
+-- name: LockEncounter :one
+SELECT * FROM encounters WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: SaveEncounter :exec
+UPDATE encounters
+SET status = $2, ward = $3, bed = $4, discharged_at = $5, disposition = $6, comfort_care = $7, seq = $8,
+    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11
+WHERE id = $1;
+
+-- name: EncountersOfPatient :many
+SELECT * FROM encounters WHERE patient_id = $1 ORDER BY id;
+
+-- name: GetEncounter :one
+SELECT sqlc.embed(e), sqlc.embed(p) FROM encounters e JOIN patients p ON p.id = e.patient_id WHERE e.id = $1;
+
+-- name: ListEncounters :many
+SELECT sqlc.embed(e), sqlc.embed(p) FROM encounters e JOIN patients p ON p.id = e.patient_id
+WHERE e.id > @after AND (@mrn::text = '' OR p.mrn = @mrn) AND (@ward::text = '' OR e.ward = @ward)
+  AND (@status::text = '' OR e.status = @status)
+ORDER BY e.id LIMIT @row_limit;
+
+-- name: InsertMove :exec
+INSERT INTO encounter_moves (encounter_id, seq, at, ward, bed) VALUES ($1, $2, $3, $4, $5);
+
+-- name: InsertSettings :exec
+INSERT INTO encounter_settings (encounter_id, seq, effective_at, settings, set_by, ordered_by, reason)
+VALUES ($1, $2, $3, $4, $5, $6, $7);
+
+-- name: SettingsHistory :many
+SELECT * FROM encounter_settings WHERE encounter_id = $1 ORDER BY seq;
+
+-- name: CurrentSettings :one
+SELECT * FROM encounter_settings WHERE encounter_id = $1 ORDER BY seq DESC LIMIT 1;
+
+-- name: InsertRevision :exec
+INSERT INTO chart_revisions (encounter_id, seq, revised_from, ended_observation) VALUES ($1, $2, $3, $4);

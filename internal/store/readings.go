@@ -1,0 +1,42 @@
+package store
+
+import (
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/shopspring/decimal"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Value joins an observation's number and code columns.
+func Value(number pgtype.Numeric, code clinical.Code) clinical.Value {
+	if !number.Valid {
+		return clinical.Value{Code: code}
+	}
+	return clinical.Value{Number: decimal.NewFromBigInt(number.Int, number.Exp)}
+}
+
+// Numeric is a value's number column, null for a code.
+func Numeric(value clinical.Value) pgtype.Numeric {
+	if !value.IsNumber() {
+		return pgtype.Numeric{}
+	}
+	return pgtype.Numeric{Int: value.Number.Coefficient(), Exp: value.Number.Exponent(), Valid: true}
+}
+
+// Reading is a stored observation as the rules see it.
+func Reading(row db.Observation) clinical.Reading {
+	return clinical.Reading{
+		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: Value(row.Number, row.Code), Comparator: row.Comparator,
+		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Flag: row.Flag, Seq: row.Seq, Live: row.Live,
+	}
+}
+
+// Observation is a stored observation as events and the API give it.
+func Observation(row db.Observation) events.Observation {
+	reading := Reading(row)
+	observation := events.NewObservation(&reading)
+	observation.Status, observation.Replaces = row.Status, row.Replaces
+	return observation
+}

@@ -1,0 +1,50 @@
+version: "2"
+sql:
+  - engine: postgresql
+    schema: migrations
+    queries: queries
+    gen:
+      go:
+        package: db
+        out: db
+        sql_package: pgx/v5
+        emit_pointers_for_null_types: true
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        initialisms: [id, mrn, url]
+overrides:
+  go:
+    overrides:
+      - {db_type: uuid, go_type: github.com/google/uuid.UUID}
+      - {db_type: uuid, nullable: true, go_type: {import: github.com/google/uuid, type: UUID, pointer: true}}
+      - {db_type: timestamptz, go_type: time.Time}
+      - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
+      - {db_type: pg_catalog.timestamptz, go_type: time.Time}
+      - {db_type: pg_catalog.timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
+      - {db_type: date, nullable: true, go_type: {import: time, type: Time, pointer: true}}
+      - {db_type: pg_catalog.int4, go_type: int}
+      - {db_type: pg_catalog.int4, nullable: true, go_type: {type: int, pointer: true}}
+      - {column: "*.severity", go_type: github.com/vigil-health/vigil/internal/clinical.Severity}
+      - {column: "*.rule", go_type: github.com/vigil-health/vigil/internal/clinical.Rule}
+      - {column: encounters.status, go_type: github.com/vigil-health/vigil/internal/clinical.StayStatus}
+      - {column: encounters.disposition, go_type: github.com/vigil-health/vigil/internal/clinical.Disposition}
+      - {column: encounter_settings.settings, go_type: github.com/vigil-health/vigil/internal/clinical.Settings}
+      - {column: observations.measure, go_type: github.com/vigil-health/vigil/internal/clinical.Measure}
+      - {column: observations.code, go_type: github.com/vigil-health/vigil/internal/clinical.Code}
+      - {column: observations.comparator, go_type: github.com/vigil-health/vigil/internal/clinical.Comparator}
+      - {column: observations.source, go_type: github.com/vigil-health/vigil/internal/clinical.Source}
+      - {column: observations.flag, go_type: github.com/vigil-health/vigil/internal/clinical.Flag}
+      - {column: observations.status, go_type: github.com/vigil-health/vigil/internal/clinical.ReadingStatus}
+      - {column: scores.name, go_type: github.com/vigil-health/vigil/internal/clinical.ScoreName}
+      - {column: scores.detail, go_type: github.com/vigil-health/vigil/internal/clinical.Score}
+      - {column: alerts.better_peak, go_type: github.com/vigil-health/vigil/internal/clinical.Severity}
+      - {column: alerts.explanation, go_type: github.com/vigil-health/vigil/internal/clinical.Explanation}
+      - {column: alerts.status, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Status}
+      - {column: episodes.audience, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Audience}
+      - {column: summonses.reason, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Reason}
+      - {column: outbox.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
+      - {column: outbox.headers, go_type: github.com/vigil-health/vigil/internal/events.Headers}
+      - {column: users.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
+      - {column: audit_entries.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
+    rename:
+      summonse: Summons

@@ -1,0 +1,49 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+)
+
+type principalKey struct{}
+
+// Principal is whoever made the request, on any route that needs a credential.
+func Principal(ctx context.Context) auth.Principal {
+	by, _ := ctx.Value(principalKey{}).(auth.Principal)
+	return by
+}
+
+// admit makes the checks that need no body: credential, role and declared size.
+func (r *Router) admit(request *http.Request, roles Roles) (auth.Principal, error) {
+	by, err := r.authenticate(request)
+	switch {
+	case err != nil:
+		return by, err
+	case !by.Is(roles...):
+		return by, problem.Forbidden("the %s role may not do this", by.Role)
+	case request.ContentLength > MaxBody:
+		return by, problem.TooLarge("body", "%d bytes are more than the limit of %d MiB a request", request.ContentLength, MaxBody>>20)
+	default:
+		return by, nil
+	}
+}
+
+func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
+	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return auth.Principal{}, problem.Unauthenticated("send a token, as Authorization: Bearer TOKEN")
+	}
+	user, err := r.DB.UserByToken(request.Context(), auth.Token(strings.TrimSpace(token)).Hash())
+	if store.IsNoRows(err) {
+		return auth.Principal{}, problem.Unauthenticated("the token is unknown or revoked")
+	} else if err != nil {
+		return auth.Principal{}, fmt.Errorf("check the token: %w", err)
+	}
+	return auth.Principal{Name: user.Name, Role: user.Role}, nil
+}

@@ -1,0 +1,75 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Idempotent is the header of a request that is safe to send again.
+type Idempotent struct {
+	Key string `header:"Idempotency-Key" maxLength:"255" doc:"Sending the same request again under the same key stores nothing, and gets the first answer."`
+}
+
+var errKeyTaken = errors.New("the idempotency key is taken")
+
+// Transact runs work in a transaction and returns its result.
+func Transact[Result any](ctx context.Context, database *store.DB, work func(*store.Tx) (Result, error)) (result Result, err error) {
+	err = database.InTx(ctx, func(tx *store.Tx) (err error) {
+		result, err = work(tx)
+		return err
+	})
+	return result, err
+}
+
+// Once is Transact at most once for each of a sender's keys. The key is claimed
+// last, in the same transaction, so that a first attempt costs one statement.
+func Once[Request, Result any](ctx context.Context, database *store.DB, by auth.Principal, key string, request Request, work func(*store.Tx) (Result, error)) (Result, error) {
+	if key == "" {
+		return Transact(ctx, database, work)
+	}
+	var none Result
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return none, err
+	}
+	hash := sha256.Sum256(encoded)
+	result, workErr := Transact(ctx, database, func(tx *store.Tx) (Result, error) {
+		result, err := work(tx)
+		if err != nil {
+			return none, err
+		}
+		response, err := json.Marshal(result)
+		if err != nil {
+			return none, err
+		}
+		claimed, err := tx.ClaimIdempotencyKey(ctx, db.ClaimIdempotencyKeyParams{Actor: by.Name, Key: key, RequestHash: hash[:], Response: response, CreatedAt: tx.Now})
+		if err == nil && claimed == 0 {
+			err = errKeyTaken
+		}
+		return result, err
+	})
+	if workErr == nil {
+		return result, nil
+	}
+	// A repeat may also have failed because its first attempt succeeded, as a second admission does.
+	first, err := database.IdempotentResponse(ctx, db.IdempotentResponseParams{Actor: by.Name, Key: key})
+	switch {
+	case store.IsNoRows(err):
+		return none, workErr
+	case err != nil:
+		return none, err
+	case !bytes.Equal(first.RequestHash, hash[:]):
+		return none, problem.Invalid("Idempotency-Key", "this key was already used for a different request")
+	default:
+		err = json.Unmarshal(first.Response, &none)
+		return none, err
+	}
+}

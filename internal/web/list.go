@@ -1,0 +1,49 @@
+package web
+
+import (
+	"encoding/base64"
+	"encoding/json"
+
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// ListParams are the query parameters of every list.
+type ListParams struct {
+	Limit  int32  `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	Cursor string `query:"cursor" doc:"The next of the previous page."`
+}
+
+// List is one page of items.
+type List[T any] struct {
+	Items []T     `json:"items"`
+	Next  *string `json:"next" doc:"The cursor of the next page; null on the last."`
+}
+
+// Fetch is how many rows to ask for: one more than the limit shows whether a page follows.
+func (p ListParams) Fetch() int32 { return p.Limit + 1 }
+
+// After reads the position in a cursor; with none, it leaves the start as it is.
+func After[Position any](params ListParams, start Position) (Position, error) {
+	if params.Cursor == "" {
+		return start, nil
+	}
+	encoded, err := base64.RawURLEncoding.DecodeString(params.Cursor)
+	if err != nil || json.Unmarshal(encoded, &start) != nil {
+		return start, problem.Invalid("cursor", "not a cursor that this list gave")
+	}
+	return start, nil
+}
+
+// Paginate turns the rows of a query for params.Fetch() into a page.
+func Paginate[Row, Item, Position any](params ListParams, rows []Row, view func(Row) Item, position func(Row) Position) (List[Item], error) {
+	list := List[Item]{Items: make([]Item, min(len(rows), int(params.Limit)))}
+	for i := range list.Items {
+		list.Items[i] = view(rows[i])
+	}
+	if len(rows) == len(list.Items) {
+		return list, nil
+	}
+	encoded, err := json.Marshal(position(rows[len(list.Items)-1]))
+	list.Next = new(base64.RawURLEncoding.EncodeToString(encoded))
+	return list, err
+}

@@ -1,0 +1,176 @@
+// Package web is what every HTTP route shares: credentials and roles, problem
+// documents, size limits, lists and idempotency keys.
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/propagation"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/tracing"
+)
+
+// Prefix starts the path of every Route.
+const Prefix = "/api/v1"
+
+// MaxBody is the most that a request may carry.
+const MaxBody = 8 << 20
+
+var requestSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
+	Name: "vigil_http_request_seconds", Help: "Time to answer a request, by route pattern and status.",
+}, []string{"route", "status"})
+
+// Roles are those that may use a route, besides admin.
+type Roles []auth.Role
+
+// The usual sets of roles.
+var (
+	AdminOnly = Roles{}
+	Clinical  = Roles{auth.Physician, auth.Nurse}
+	Senders   = Roles{auth.Physician, auth.Nurse, auth.Device}
+	Operators = Roles{auth.Operator}
+	Staff     = Roles{auth.Physician, auth.Nurse, auth.Operator}
+)
+
+// Rule says who may use a route. No route can be added without one.
+type Rule struct {
+	// Pattern is the method and path, as http.ServeMux takes them.
+	Pattern string
+	Roles   Roles
+	Public  bool
+}
+
+// Router serves every route.
+type Router struct {
+	DB *store.DB
+
+	mux   *http.ServeMux
+	api   huma.API
+	rules []Rule
+}
+
+// NewRouter starts with the API's description at /openapi.json and /docs.
+func NewRouter(database *store.DB, version string) *Router {
+	config := huma.DefaultConfig("Vigil", version)
+	config.Info.Description = "Watches hospital patients for deterioration. Decision support that no clinician has validated and no regulator has cleared."
+	config.CreateHooks, config.SchemasPath = nil, ""
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}
+	router := &Router{DB: database, mux: http.NewServeMux()}
+	router.api = humago.New(router.mux, config)
+	describeValues(config.Components.Schemas)
+	router.Public(Prefix+"/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		WriteError(w, r, problem.NotFound("there is no route %s %.100s; see /openapi.json", r.Method, r.URL.Path))
+	}))
+	return router
+}
+
+// Rules lists every route that was added.
+func (r *Router) Rules() []Rule { return r.rules }
+
+// Public adds a route that takes no bearer token. It must show no patient data unless it checks a credential of its own.
+func (r *Router) Public(pattern string, handler http.Handler) {
+	r.rules = append(r.rules, Rule{Pattern: pattern, Public: true})
+	r.mux.Handle(pattern, handler)
+}
+
+// Handle adds a route that is not JSON of Vigil's own, with its own way of writing errors.
+func (r *Router) Handle(pattern string, roles Roles, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) {
+	r.rules = append(r.rules, Rule{Pattern: pattern, Roles: roles})
+	r.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
+		by, err := r.admit(request, roles)
+		if err != nil {
+			refuse(w, request, err)
+			return
+		}
+		request.Body = http.MaxBytesReader(w, request.Body, MaxBody)
+		handler.ServeHTTP(w, request.WithContext(context.WithValue(request.Context(), principalKey{}, by)))
+	})
+}
+
+// Operation describes a JSON route.
+type Operation struct {
+	// Route is the method and the path under Prefix, such as "GET /alerts".
+	Route   string
+	Summary string
+	Roles   Roles
+	// Status is that of success; 0 means 200.
+	Status int
+}
+
+// Reply is a response with a JSON body.
+type Reply[B any] struct{ Body B }
+
+// ReplyWith wraps a result, or passes on its error.
+func ReplyWith[B any](body B, err error) (*Reply[B], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Reply[B]{Body: body}, nil
+}
+
+// Route adds a JSON route. The credential is checked before the body is read.
+func Route[In, Out any](r *Router, operation Operation, handle func(context.Context, auth.Principal, *In) (*Out, error)) {
+	method, path, _ := strings.Cut(operation.Route, " ")
+	r.rules = append(r.rules, Rule{Pattern: method + " " + Prefix + path, Roles: operation.Roles})
+	huma.Register(r.api, huma.Operation{
+		OperationID: huma.GenerateOperationID(method, path, new(Out)), Method: method, Path: Prefix + path, Summary: operation.Summary,
+		Description: fmt.Sprintf("Roles: %s.", append(Roles{auth.Admin}, operation.Roles...)), Tags: []string{strings.Split(path, "/")[1]},
+		DefaultStatus: operation.Status, MaxBodyBytes: MaxBody + 1, BodyReadTimeout: 30 * time.Second,
+		Security: []map[string][]string{{"bearer": {}}},
+		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+			request, w := humago.Unwrap(ctx)
+			by, err := r.admit(request, operation.Roles)
+			if err != nil {
+				WriteError(w, request, err)
+				return
+			}
+			next(huma.WithValue(ctx, principalKey{}, by))
+		}},
+	}, func(ctx context.Context, input *In) (*Out, error) {
+		if err := checkText(reflect.ValueOf(input)); err != nil {
+			return nil, documentFor(ctx, err)
+		}
+		output, err := handle(ctx, Principal(ctx), input)
+		if err != nil {
+			return nil, documentFor(ctx, err)
+		}
+		return output, nil
+	})
+}
+
+func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	started := time.Now()
+	request = request.WithContext(tracing.Continue(request.Context(), propagation.HeaderCarrier(request.Header)))
+	w.Header().Set(tracing.CorrelationHeader, tracing.CorrelationID(request.Context()))
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	recorder := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
+	r.mux.ServeHTTP(recorder, request)
+	requestSeconds.WithLabelValues(request.Pattern, strconv.Itoa(recorder.status)).Observe(time.Since(started).Seconds())
+}
+
+type statusRecorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (s *statusRecorder) WriteHeader(status int) {
+	s.status = status
+	s.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets http.ResponseController flush and set deadlines.
+func (s *statusRecorder) Unwrap() http.ResponseWriter { return s.ResponseWriter }

@@ -1,0 +1,33 @@
+package web
+
+import (
+	"encoding/json"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// Scalar is a JSON number, boolean or string, kept as it was written: a float would move a value at a band's edge.
+type Scalar string
+
+// UnmarshalJSON keeps the literal, without a string's quotes.
+func (s *Scalar) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, (*string)(s))
+	}
+	*s = Scalar(data)
+	return nil
+}
+
+// Schema describes a Scalar to OpenAPI.
+func (Scalar) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{AnyOf: []*huma.Schema{{Type: huma.TypeNumber}, {Type: huma.TypeString}, {Type: huma.TypeBoolean}}}
+}
+
+// describeValues speaks for the clinical types, which know nothing of OpenAPI.
+func describeValues(schemas huma.Registry) {
+	schemas.RegisterTypeAlias(reflect.TypeFor[clinical.Value](), reflect.TypeFor[Scalar]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[clinical.Bound](), reflect.TypeFor[Scalar]())
+}
