@@ -4,41 +4,49 @@ package notification
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
-	"github.com/google/uuid"
 	"go.temporal.io/sdk/client"
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/store"
 )
 
-// Group returns notification-publisher.
-func Group(database *store.DB, temporal client.Client) consume.Group {
+// Notifier is one kind of workflow's share of the group: its handler sees the records of its topics.
+type Notifier struct {
+	Topics  []events.Topic
+	Handler consume.Handler
+}
+
+// Group returns notification-publisher. Paging sees each batch first.
+func Group(database *store.DB, temporal client.Client, others ...Notifier) consume.Group {
+	all := notifiers(append([]Notifier{paging(temporal)}, others...))
+	var topics []events.Topic
+	for _, notifier := range all {
+		topics = append(topics, notifier.Topics...)
+	}
+	slices.Sort(topics)
 	return consume.Group{
-		Name:   "notification-publisher",
-		Topics: []events.Topic{events.AlertGenerated, events.AlertAcknowledged, events.AlertUpdated},
-		Handler: consume.Events[events.AlertChange](func(ctx context.Context, batch []consume.Decoded[events.AlertChange]) error {
-			woken := map[uuid.UUID]bool{}
-			for _, record := range batch {
-				episode := record.Event.Alert.EpisodeID
-				if episode == nil || woken[*episode] {
-					continue
-				}
-				woken[*episode] = true
-				id := flow.PagingID(*episode)
-				options := client.StartWorkflowOptions{TaskQueue: flow.PagingQueue}
-				if _, err := temporal.SignalWithStartWorkflow(record.Context(ctx), id, flow.WakeSignal, nil, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: *episode}); err != nil {
-					return consume.Unavailable(fmt.Errorf("wake workflow %s: %w", id, err))
-				}
-			}
-			return nil
-		}),
+		Name: "notification-publisher", Topics: slices.Compact(topics), Handler: all,
 		Healthy: func(ctx context.Context) error {
 			_, err := temporal.CheckHealth(ctx, nil)
 			return errors.Join(err, database.Pool.Ping(ctx))
 		},
 	}
+}
+
+type notifiers []Notifier
+
+func (all notifiers) Handle(ctx context.Context, batch []*consume.Record) ([]*consume.Record, error) {
+	for _, notifier := range all {
+		share := slices.DeleteFunc(slices.Clone(batch), func(record *consume.Record) bool { return !slices.Contains(notifier.Topics, record.Topic) })
+		if len(share) == 0 {
+			continue
+		}
+		if _, err := notifier.Handler.Handle(ctx, share); err != nil {
+			return nil, err
+		}
+	}
+	return batch, nil
 }

@@ -20,8 +20,7 @@ const causeUnknownEncounter consume.CauseCode = "unknown_encounter"
 
 // Groups returns one group for each scorer. All of them also read
 // encounter.status.changed, because a change of settings can change a score.
-func Groups(database *store.DB, hospital *policy.Policy) []consume.Group {
-	effects := map[string][]scoring.Effect{}
+func Groups(database *store.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []consume.Group {
 	var groups []consume.Group
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
 		topics := []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged}

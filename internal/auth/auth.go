@@ -39,6 +39,9 @@ func (p Principal) Is(roles ...Role) bool { return p.Role == Admin || slices.Con
 // Token is a bearer credential. Only its hash is stored.
 type Token string
 
+// DemoPrefix starts the tokens that `vigil dev` makes.
+const DemoPrefix = "vgl_demo_"
+
 // NewToken makes a token with 130 random bits.
 func NewToken() Token { return Token("vgl_" + rand.Text()) }
 

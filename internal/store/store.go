@@ -114,6 +114,12 @@ func IsOutage(err error) bool {
 	return connecting || network || pgconn.Timeout(err) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
+// IsMisconfigured reports whether Postgres answered, and refused the user, password or database name.
+func IsMisconfigured(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (strings.HasPrefix(refusal.Code, "28") || refusal.Code == "3D000")
+}
+
 // Batch is the result of one of sqlc's batched statements.
 type Batch interface{ Exec(func(int, error)) }
 

@@ -1,0 +1,6 @@
+package app
+
+// DischargeSettings are the flags of this capability.
+type DischargeSettings struct{}
+
+func (a *App) wireDischarge() {}

@@ -1,0 +1,6 @@
+package app
+
+// LakeSettings are the flags of this capability.
+type LakeSettings struct{}
+
+func (a *App) wireLake() {}

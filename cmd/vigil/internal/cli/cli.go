@@ -1,0 +1,108 @@
+// Package cli is Vigil's command line.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/client"
+	"github.com/vigil-health/vigil/internal/policy"
+)
+
+type commands struct {
+	Dev         devCommand         `cmd:"" help:"Run everything on this machine, servers included."`
+	Serve       serveCommand       `cmd:"" help:"Run roles against servers that you provide."`
+	Migrate     migrateCommand     `cmd:"" help:"Bring the database up to date."`
+	Users       usersCommand       `cmd:"" help:"Add, list and revoke tokens."`
+	Import      importCommand      `cmd:"" help:"Send files of readings to a running Vigil."`
+	Score       scoreCommand       `cmd:"" help:"Score files of readings, with no server."`
+	Simulate    simulateCommand    `cmd:"" help:"Run a ward of synthetic patients against a running Vigil."`
+	DeadLetters deadLettersCommand `cmd:"" help:"List, retry and discard parked records."`
+	Reindex     reindexCommand     `cmd:"" help:"Rebuild the search indices from Postgres."`
+	Lake        lakeCommand        `cmd:"" help:"Work on the data lake."`
+	Policy      policyCommand      `cmd:"" help:"Print the built-in hospital policy, or check a file."`
+	Version     versionCommand     `cmd:"" help:"Print the version."`
+}
+
+// Main runs a command and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	parser := kong.Must(&commands{}, kong.Name("vigil"), kong.DefaultEnvars("VIGIL"), kong.ShortUsageOnError(),
+		kong.Description("Vigil watches hospital patients for deterioration."), kong.BindTo(ctx, (*context.Context)(nil)))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	parser.FatalIfErrorf(err)
+	if err := command.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "vigil:", err)
+		return 1
+	}
+	return 0
+}
+
+// version is set by the release build.
+var version string
+
+func currentVersion() string {
+	if info, built := debug.ReadBuildInfo(); version == "" && built {
+		return info.Main.Version
+	}
+	return version
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	_, err := fmt.Println("vigil", currentVersion())
+	return err
+}
+
+type policyCommand struct {
+	File string `arg:"" optional:"" type:"path" help:"A policy to check."`
+}
+
+func (c policyCommand) Run() error {
+	if c.File == "" {
+		_, err := fmt.Print(policy.Defaults)
+		return err
+	}
+	if _, err := policy.Load(c.File); err != nil {
+		return err
+	}
+	_, err := fmt.Println(c.File, "is a valid policy")
+	return err
+}
+
+// remote are the flags of a command that calls the API.
+type remote struct {
+	URL   string     `default:"http://127.0.0.1:8080" help:"Where Vigil is."`
+	Token auth.Token `help:"A bearer token; 'vigil dev' prints one."`
+}
+
+func (r remote) client() (client.Client, error) {
+	if r.Token == "" {
+		return client.Client{}, fmt.Errorf("set VIGIL_TOKEN or --token: 'vigil dev' prints one, and 'vigil users add' makes one")
+	}
+	return client.Client{URL: r.URL, Token: r.Token}, nil
+}
+
+type logging struct {
+	LogLevel slog.Level `default:"info" help:"debug, info, warn or error."`
+}
+
+func (l logging) handlerOptions() *slog.HandlerOptions {
+	return &slog.HandlerOptions{Level: l.LogLevel}
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
+	"github.com/vigil-health/vigil/internal/devstack"
+	"github.com/vigil-health/vigil/internal/policy"
+)
+
+type devCommand struct {
+	Data      string   `type:"path" placeholder:"DIR" help:"Where the servers keep their data (default: ~/.local/share/vigil/dev; for root, /var/lib/vigil/dev)."`
+	NoDemo    bool     `help:"Do not run the simulated ward."`
+	FreePorts bool     `help:"Use free ports in place of the usual ones; dev.json says which."`
+	Kafka     []string `placeholder:"HOST:PORT" help:"Use this Kafka in place of the embedded one."`
+	Temporal  string   `placeholder:"HOST:PORT" help:"Use a Temporal that is already running."`
+
+	app.Tuning `embed:""`
+	Logging    logging `embed:""`
+}
+
+// devRun is one run of `vigil dev`.
+type devRun struct {
+	*devCommand
+	stack    *devstack.Stack
+	settings app.Settings
+	manifest manifestFile
+	// background ends with the run's context, and is waited for before the servers stop.
+	background sync.WaitGroup
+}
+
+func (c *devCommand) Run(ctx context.Context) error {
+	hospital, err := policy.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	run := &devRun{devCommand: c}
+	dir := c.Data
+	if dir == "" {
+		if dir, err = devstack.DefaultDir(); err != nil {
+			return err
+		}
+	}
+	if run.stack, err = devstack.Open(devstack.Options{Dir: dir, FreePorts: c.FreePorts, Progress: os.Stdout, OnChange: run.refreshManifest}); err != nil {
+		return err
+	}
+	defer run.stack.Close()
+	run.manifest.path = filepath.Join(run.stack.Dir, "dev.json")
+	run.manifest.remove()
+	defer run.manifest.remove()
+
+	log, err := os.OpenFile(run.logPath(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	// The terminal is for pages, and for errors; the rest goes to the file.
+	slog.SetDefault(slog.New(slog.NewMultiHandler(
+		slog.NewJSONHandler(log, c.Logging.handlerOptions()), slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}),
+	)))
+	if err := run.serve(ctx, hospital); ctx.Err() == nil {
+		return err
+	}
+	fmt.Println("Stopping the servers")
+	return nil
+}
+
+func (r *devRun) logPath() string { return filepath.Join(r.stack.Dir, "vigil.log") }
+
+func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer r.background.Wait()
+	defer stop(nil)
+
+	r.settings = app.Settings{
+		Roles: app.AllRoles, Migrate: true, Development: true, Tuning: r.Tuning,
+		Servers: app.Servers{Kafka: r.Kafka, Temporal: r.Temporal, Replication: 1},
+	}
+	if err := r.choosePorts(); err != nil {
+		return err
+	}
+	if err := r.startServers(ctx); err != nil {
+		return err
+	}
+	if err := r.showPages(ctx); err != nil {
+		return err
+	}
+	vigil, err := app.New(r.settings, hospital, currentVersion())
+	if err != nil {
+		return err
+	}
+	defer vigil.Close()
+	err = vigil.Run(ctx, func() {
+		if err := r.announce(ctx, vigil); err != nil {
+			stop(err)
+		}
+	})
+	return cmp.Or(err, context.Cause(ctx))
+}
+
+func (r *devRun) choosePorts() error {
+	api, apiErr := r.stack.Port("the API", 8080)
+	metrics, metricsErr := r.stack.Port("metrics", 9464)
+	r.settings.Listen, r.settings.MetricsListen = api.Address(), metrics.Address()
+	var mllpErr error
+	if r.MLLPListen == "" {
+		var mllp devstack.Port
+		mllp, mllpErr = r.stack.Port("HL7 v2", 2575)
+		r.settings.MLLPListen = mllp.Address()
+	}
+	return errors.Join(apiErr, metricsErr, mllpErr)
+}
+
+// startServers starts, all at once, those that the developer did not bring.
+func (r *devRun) startServers(ctx context.Context) error {
+	starting, ctx := errgroup.WithContext(ctx)
+	start := func(address *string, server func(context.Context) (*devstack.Server, error)) {
+		starting.Go(func() error {
+			started, err := server(ctx)
+			if err == nil {
+				*address = started.Address
+			}
+			return err
+		})
+	}
+	start(&r.settings.Postgres, r.stack.Postgres)
+	start(&r.settings.AMQP, r.stack.RabbitMQ)
+	start(&r.settings.S3, r.stack.S3)
+	if r.Temporal == "" {
+		start(&r.settings.Temporal, func(ctx context.Context) (server *devstack.Server, err error) {
+			server, r.manifest.TemporalUI, err = r.stack.Temporal(ctx)
+			return server, err
+		})
+	} else {
+		r.manifest.TemporalUI = usualTemporalUI(r.Temporal)
+	}
+	if len(r.Kafka) == 0 {
+		starting.Go(func() error {
+			address, err := r.stack.EmbeddedKafka()
+			r.settings.Kafka = []string{address}
+			return err
+		})
+	}
+	return starting.Wait()
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/client"
+	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/simulate"
+	"github.com/vigil-health/vigil/internal/users"
+)
+
+// announce runs once Vigil is serving: it makes the demo tokens, writes dev.json, and says where everything is.
+func (r *devRun) announce(ctx context.Context, vigil *app.App) error {
+	if err := r.awaitOwnServers(ctx, vigil); err != nil {
+		return err
+	}
+	tokens := map[auth.Role]auth.Token{}
+	for _, role := range auth.Roles {
+		secret, err := r.stack.Secret("token-" + string(role))
+		if err != nil {
+			return err
+		}
+		tokens[role] = auth.Token(auth.DemoPrefix + secret)
+		err = users.Add(ctx, vigil.Router.DB, auth.Vigil, auth.Principal{Name: "demo " + string(role), Role: role}, tokens[role])
+		if err != nil && !problem.Is(err, problem.KindConflict) {
+			return err
+		}
+	}
+	m := &r.manifest
+	m.API, m.Metrics, m.Tokens = "http://"+r.settings.Listen, "http://"+r.settings.MetricsListen+"/metrics", tokens
+	m.Postgres, m.AMQP, m.Kafka, m.Temporal = r.settings.Postgres, r.settings.AMQP, strings.Join(r.settings.Kafka, ","), r.settings.Temporal
+	m.S3, m.Search, m.MLLP = r.settings.S3, r.settings.Search, r.settings.MLLPListen
+	if err := m.write(r.stack, true); err != nil {
+		return fmt.Errorf("write dev.json: %w", err)
+	}
+	fmt.Printf(welcome, m.API, m.TemporalUI, m.Metrics, m.path, r.logPath(), tokens[auth.Nurse])
+	if !r.NoDemo {
+		fmt.Println("A ward of synthetic patients is running. Pages appear below; Ctrl-C stops everything.")
+		ward := simulate.Ward{Name: "Demo", Beds: 12, Seed: 1, Interval: 10 * time.Second}
+		r.background.Go(func() {
+			keep.Trying(ctx, "simulated ward", func(ctx context.Context) error {
+				return ward.Run(ctx, client.Client{URL: m.API, Token: tokens[auth.Physician]})
+			})
+		})
+	}
+	return nil
+}
+
+// awaitOwnServers gives up soon on a server that the developer named, since that is most likely a mistake.
+func (r *devRun) awaitOwnServers(ctx context.Context, vigil *app.App) error {
+	const patience = 15 * time.Second
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for name, given := range map[string]string{"kafka": strings.Join(r.Kafka, ","), "temporal": r.Temporal} {
+		for given != "" && !vigil.Reaches(waiting, name) {
+			if !keep.Sleep(waiting, time.Second) {
+				return fmt.Errorf("nothing answered at --%s %s within %s", name, given, patience)
+			}
+		}
+	}
+	vigil.AwaitTopics(ctx)
+	return nil
+}
+
+// printable keeps users' text from driving the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+const welcome = `
+Vigil is ready.
+
+  API          %[1]s/docs
+  Temporal UI  %[2]s
+  Metrics      %[3]s
+  Tokens, URLs %[4]s
+  Log          %[5]s
+
+Try:
+
+  export VIGIL_URL=%[1]s VIGIL_TOKEN=%[6]s
+  curl -H "Authorization: Bearer $VIGIL_TOKEN" "$VIGIL_URL/api/v1/encounters"
+
+`

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/files"
+	"github.com/vigil-health/vigil/internal/importer"
+)
+
+type importCommand struct {
+	Remote  remote  `embed:""`
+	Live    bool    `help:"Treat the readings as live, so that they can page. Otherwise they are history."`
+	DryRun  bool    `help:"Print each reading as a line of JSON, and send nothing."`
+	Ward    string  `default:"Imported" help:"Ward of the stays that the import opens."`
+	Sources sources `embed:""`
+}
+
+func (c *importCommand) Run(ctx context.Context) error {
+	collection, err := c.Sources.read()
+	if err != nil {
+		return err
+	}
+	if c.DryRun {
+		return cmp.Or(printReadings(collection), incomplete(collection))
+	}
+	vigil, err := c.Remote.client()
+	if err != nil {
+		return err
+	}
+	started := time.Now()
+	bar := progressbar.NewOptions(collection.Count(), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Importing"),
+		progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
+	summary, err := importer.Importer{Client: vigil, Live: c.Live, Ward: c.Ward, Progress: func(sent int) { _ = bar.Add(sent) }}.Send(ctx, collection.Patients)
+	_ = bar.Finish() // the bar is decoration
+	fmt.Printf("Imported %d readings for %d patients (%d new stays) from %d files in %s: %d were already there, %d are implausible and not scored, %d could not be read.\n",
+		summary.Accepted, summary.Patients, summary.NewStays, len(c.Sources.Files), time.Since(started).Round(100*time.Millisecond),
+		summary.Duplicates, summary.Implausible, len(collection.Rejections))
+	return cmp.Or(err, incomplete(collection))
+}
+
+type dryRunLine struct {
+	Patient     string              `json:"patient"`
+	Measure     clinical.Measure    `json:"measure"`
+	Value       clinical.Value      `json:"value"`
+	Comparator  clinical.Comparator `json:"comparator,omitempty"`
+	Unit        clinical.Unit       `json:"unit"`
+	EffectiveAt time.Time           `json:"effective_at"`
+	Flag        clinical.Flag       `json:"flag,omitempty"`
+}
+
+func printReadings(collection *files.Collection) error {
+	out := bufio.NewWriter(os.Stdout)
+	lines := json.NewEncoder(out)
+	for _, patient := range collection.Patients {
+		for _, r := range patient.Chart() {
+			if err := lines.Encode(dryRunLine{patient.MRN, r.Measure, r.Value, r.Comparator, r.Unit(), r.At, r.Flag}); err != nil {
+				return err
+			}
+		}
+	}
+	return out.Flush()
+}

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/replay"
+)
+
+type scoreCommand struct {
+	Config  string  `type:"path" placeholder:"FILE" help:"The hospital's policy, in YAML."`
+	Sources sources `embed:""`
+}
+
+func (c *scoreCommand) Run() error {
+	hospital, err := policy.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	collection, err := c.Sources.read()
+	if err != nil {
+		return err
+	}
+	stays := make([]replay.Stay, len(collection.Patients))
+	for i, patient := range collection.Patients {
+		stays[i] = replay.Stay{Name: patient.MRN, BirthDate: patient.BirthDate, Readings: patient.Chart()}
+	}
+	return cmp.Or(replay.WriteScores(os.Stdout, &hospital.Rules, stays), incomplete(collection))
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/store"
+)
+
+type serveCommand struct {
+	app.Settings `embed:""`
+	Logging      logging `embed:""`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, c.Logging.handlerOptions())))
+	hospital, err := policy.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	vigil, err := app.New(c.Settings, hospital, currentVersion())
+	if err != nil {
+		return err
+	}
+	defer vigil.Close()
+	return vigil.Run(ctx, nil)
+}
+
+type migrateCommand struct {
+	app.Database `embed:""`
+}
+
+func (c *migrateCommand) Run(ctx context.Context) error {
+	return withDatabase(c.Database, func(database *store.DB) error {
+		applied, err := database.Migrate(ctx)
+		if err == nil {
+			_, err = fmt.Printf("The database is up to date; %d migrations were applied.\n", applied)
+		}
+		return err
+	})
+}
+
+func withDatabase(settings app.Database, work func(*store.DB) error) error {
+	database, err := store.Open(settings.Postgres, "command", 4)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	return work(database)
+}

@@ -1,0 +1,85 @@
+// Package objects keeps files in an S3 bucket, with plain S3 calls only.
+package objects
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// ErrNotFound means that the bucket has no such object.
+var ErrNotFound = errors.New("no such object")
+
+// Bucket is one bucket, which is created by the first Put that finds it missing.
+type Bucket struct {
+	client *minio.Client
+	name   string
+}
+
+// Open takes the server as http(s)://ACCESS_KEY:SECRET_KEY@HOST. It does not connect.
+func Open(server, name string) (*Bucket, error) {
+	address, err := url.Parse(server)
+	if err != nil || address.Host == "" {
+		return nil, errors.New("the S3 server must be given as http(s)://ACCESS_KEY:SECRET_KEY@HOST")
+	}
+	secret, _ := address.User.Password()
+	// Callers retry, and know better than the client how long they can wait.
+	client, err := minio.New(address.Host, &minio.Options{
+		Creds: credentials.NewStaticV4(address.User.Username(), secret, ""), Secure: address.Scheme == "https", MaxRetries: 1,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("set up the S3 client: %w", err)
+	}
+	return &Bucket{client: client, name: name}, nil
+}
+
+// Ping needs an answer from the server, and valid credentials.
+func (b *Bucket) Ping(ctx context.Context) error {
+	_, err := b.client.BucketExists(ctx, b.name)
+	return err
+}
+
+// Put replaces an object with a single request, so that readers see all of the old one or all of the new.
+func (b *Bucket) Put(ctx context.Context, key, contentType string, content []byte) error {
+	put := func() error {
+		_, err := b.client.PutObject(ctx, b.name, key, bytes.NewReader(content), int64(len(content)), minio.PutObjectOptions{ContentType: contentType, DisableMultipart: true})
+		return err
+	}
+	err := put()
+	if codeOf(err) == minio.NoSuchBucket {
+		if err = b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{}); err == nil || codeOf(err) == minio.BucketAlreadyOwnedByYou {
+			err = put()
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("store object %s: %w", key, err)
+	}
+	return nil
+}
+
+// Get reads a whole object.
+func (b *Bucket) Get(ctx context.Context, key string) (content []byte, err error) {
+	object, err := b.client.GetObject(ctx, b.name, key, minio.GetObjectOptions{})
+	if err == nil {
+		defer object.Close()
+		content, err = io.ReadAll(object)
+	}
+	if code := codeOf(err); code == minio.NoSuchKey || code == minio.NoSuchBucket {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read object %s: %w", key, err)
+	}
+	return content, nil
+}
+
+func codeOf(err error) string {
+	response, _ := errors.AsType[minio.ErrorResponse](err)
+	return response.Code
+}

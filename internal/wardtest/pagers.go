@@ -1,0 +1,79 @@
+package wardtest
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/testenv"
+)
+
+// pageLog is what the webhook has received. Delivery is at least once, so it knows pages by id.
+type pageLog struct {
+	mu       sync.Mutex
+	received []pager.Page
+	expected map[uuid.UUID]bool
+	ignored  []func(pager.Page) bool
+}
+
+func (l *pageLog) add(page pager.Page) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.ContainsFunc(l.received, func(seen pager.Page) bool { return seen.ID == page.ID }) {
+		l.received = append(l.received, page)
+	}
+}
+
+func (l *pageLog) unexpected() []pager.Page {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(l.received), func(page pager.Page) bool {
+		return l.expected[page.ID] || slices.ContainsFunc(l.ignored, func(ignore func(pager.Page) bool) bool { return ignore(page) })
+	})
+}
+
+// ExpectPage waits for a page that has not been expected before.
+func (w *Ward) ExpectPage(description string, matches func(pager.Page) bool) (page pager.Page) {
+	w.T.Helper()
+	testenv.Eventually(w.T, func() error {
+		waiting := w.pages.unexpected()
+		found := slices.IndexFunc(waiting, matches)
+		if found >= 0 {
+			page = waiting[found]
+		}
+		return testenv.Unless(found >= 0, "no page %s; the others are %+v", description, waiting)
+	})
+	w.pages.mu.Lock()
+	defer w.pages.mu.Unlock()
+	if w.pages.expected == nil {
+		w.pages.expected = map[uuid.UUID]bool{}
+	}
+	w.pages.expected[page.ID] = true
+	return page
+}
+
+// IgnorePages is for pages that a test cannot count, such as repeats on a timer.
+func (w *Ward) IgnorePages(matches func(pager.Page) bool) {
+	w.pages.mu.Lock()
+	defer w.pages.mu.Unlock()
+	w.pages.ignored = append(w.pages.ignored, matches)
+}
+
+// Pager is one recipient's pager.
+type Pager struct {
+	ward      *Ward
+	recipient string
+}
+
+// Pager returns the pager of a role, such as "registrar".
+func (w *Ward) Pager(recipient string) Pager { return Pager{w, recipient} }
+
+// Expect waits for a page about a bed.
+func (p Pager) Expect(bed *Bed) pager.Page {
+	p.ward.T.Helper()
+	return p.ward.ExpectPage("to "+p.recipient+" about "+bed.Name, func(page pager.Page) bool {
+		return page.Recipient == p.recipient && page.EncounterID != nil && *page.EncounterID == bed.ID
+	})
+}
