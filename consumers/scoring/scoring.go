@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/rounds"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
 )
@@ -23,11 +24,16 @@ const causeUnknownEncounter consume.CauseCode = "unknown_encounter"
 func Groups(database *store.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []consume.Group {
 	var groups []consume.Group
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
-		topics := []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged}
-		if scorer.Name == rules.SOFAScorer {
+		topics, own := []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged}, []scoring.Effect{}
+		switch scorer.Name {
+		case rules.NEWS2Scorer:
+			own = append(own, rounds.Schedule(hospital.Rounds.Intervals))
+		case rules.GCSScorer:
+			own = append(own, announceGCS)
+		case rules.SOFAScorer:
 			topics = append(topics, events.GCSScored)
 		}
-		engine := scoring.NewEngine(database, &hospital.Alerts, scorer, effects[scorer.Name]...)
+		engine := scoring.NewEngine(database, &hospital.Alerts, scorer, append(own, effects[scorer.Name]...)...)
 		groups = append(groups, consume.Group{Name: scorer.Name, Topics: topics, Handler: wake(engine), Healthy: database.Pool.Ping})
 	}
 	return groups
@@ -57,4 +63,17 @@ func wake(engine *scoring.Engine) consume.Events[events.Header] {
 		}
 		return nil
 	}
+}
+
+// announceGCS publishes the assessments that the changes made or remade, not those that a recalculation repeated.
+func announceGCS(_ context.Context, tx *store.Tx, updates []*scoring.Update) error {
+	for _, update := range updates {
+		for _, assessment := range update.Assessments {
+			if assessment.Score != nil && update.Touched(assessment.At) {
+				header := events.NewHeader(events.GCSScored, update.EncounterID, update.Seq, tx.Now)
+				tx.Publish(update.Cause, events.GCS{Header: header, Score: *assessment.Score})
+			}
+		}
+	}
+	return nil
 }

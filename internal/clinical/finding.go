@@ -43,6 +43,7 @@ const (
 	RuleInfectionQuestion   Rule = "infection_question"
 	RuleSOFARise            Rule = "sofa_rise"
 	RuleAKI                 Rule = "aki"
+	RuleAKIUrine            Rule = "aki_urine"
 	RuleSystolicFall        Rule = "systolic_fall"
 	RuleGCSFall             Rule = "gcs_fall"
 	RulePlateletFall        Rule = "platelet_fall"
@@ -60,7 +61,7 @@ const (
 )
 
 var namedRules = []Rule{
-	RuleNEWS2, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleSystolicFall, RuleGCSFall,
+	RuleNEWS2, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleAKIUrine, RuleSystolicFall, RuleGCSFall,
 	RulePlateletFall, RuleLactateNotClearing, RulePulseDrift, RuleRespirationDrift, RuleSpO2Drift, RuleTemperatureDrift,
 	RuleNEWS2Drift, RulePulseAboveSystolic, RuleHaemoglobinFall, RuleStaffConcern, RuleObservationsOverdue, RuleWardFeedSilent,
 }

@@ -43,12 +43,13 @@ type OwnLimits struct {
 
 // Settings are what clinicians have ordered for one encounter.
 type Settings struct {
-	SpO2Scale       SpO2Scale             `json:"spo2_scale"`
-	Thresholds      map[Measure]OwnLimits `json:"thresholds,omitempty"`
-	Infection       Infection             `json:"infection,omitempty"`
-	TreatmentLimits []TreatmentLimit      `json:"treatment_limits,omitempty"`
-	Pregnant        bool                  `json:"pregnant,omitempty"`
-	OffWard         bool                  `json:"off_ward,omitempty"`
+	SpO2Scale           SpO2Scale             `json:"spo2_scale"`
+	Thresholds          map[Measure]OwnLimits `json:"thresholds,omitempty"`
+	Infection           Infection             `json:"infection,omitempty"`
+	InfectionAnsweredAt time.Time             `json:"infection_answered_at,omitzero"`
+	TreatmentLimits     []TreatmentLimit      `json:"treatment_limits,omitempty"`
+	Pregnant            bool                  `json:"pregnant,omitempty"`
+	OffWard             bool                  `json:"off_ward,omitempty"`
 }
 
 // OnComfortCare reports whether deterioration is expected and must not page.

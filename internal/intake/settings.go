@@ -95,10 +95,12 @@ func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Princ
 
 func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Settings, error) {
 	settings.SpO2Scale = *cmp.Or(order.SpO2Scale, &settings.SpO2Scale)
-	settings.Infection = *cmp.Or(order.Infection, &settings.Infection)
 	settings.TreatmentLimits = *cmp.Or(order.TreatmentLimits, &settings.TreatmentLimits)
 	settings.Pregnant = *cmp.Or(order.Pregnant, &settings.Pregnant)
 	settings.OffWard = *cmp.Or(order.OffWard, &settings.OffWard)
+	if order.Infection != nil {
+		settings.Infection, settings.InfectionAnsweredAt = *order.Infection, at
+	}
 
 	own := map[clinical.Measure]clinical.OwnLimits{}
 	maps.Copy(own, settings.Thresholds)
@@ -128,7 +130,7 @@ func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after cl
 		if paused(after) {
 			account.Resolve(account.Current(clinical.RuleObservationsOverdue, false), stay.by.Name, "observations are paused")
 		}
-		if after.Infection != before.Infection && after.Infection != clinical.InfectionUnknown {
+		if !after.InfectionAnsweredAt.Equal(before.InfectionAnsweredAt) {
 			account.Resolve(account.Current(clinical.RuleInfectionQuestion, false), stay.by.Name, "answered: infection "+string(after.Infection))
 		}
 		if after.Infection != clinical.InfectionSuspected {

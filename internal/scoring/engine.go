@@ -4,6 +4,7 @@
 package scoring
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,6 +25,8 @@ const (
 	rememberedStays = 20_000
 	// changesPerTransaction bounds the work of one transaction, however far behind a stay is.
 	changesPerTransaction = 2_000
+	// strangersPerTransaction bounds it after a restart, when every stay needs days of readings.
+	strangersPerTransaction = 8
 )
 
 // Wake says that an encounter has reached a sequence number.
@@ -53,6 +56,11 @@ type Update struct {
 	recalculated bool
 }
 
+// Touched reports whether the changes added a reading at a clinical time, or revised the chart from exactly then.
+func (u *Update) Touched(at time.Time) bool {
+	return u.revisedFrom != nil && u.revisedFrom.Equal(at) || slices.ContainsFunc(u.Added, func(r *clinical.Reading) bool { return r.At.Equal(at) })
+}
+
 // Effect is further work for a scorer's transaction. It runs after the alerts are saved.
 type Effect func(ctx context.Context, tx *store.Tx, updates []*Update) error
 
@@ -78,34 +86,31 @@ func NewEngine(database *store.DB, alerts *triage.Policy, scorer rules.Scorer, e
 
 // CatchUp applies each encounter's changes up to its wake, and returns the encounters that do not exist.
 func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown []uuid.UUID, err error) {
-	behind := make([]uuid.UUID, 0, len(wakes))
+	var remembered, strangers []uuid.UUID
 	for id := range wakes {
-		behind = append(behind, id)
+		if e.memories.Contains(id) {
+			remembered = append(remembered, id)
+		} else {
+			strangers = append(strangers, id)
+		}
 	}
-	for len(behind) > 0 {
-		var updates []*Update
-		var cursors []db.AdvanceCursorsRow
-		if err := e.db.InTx(ctx, func(tx *store.Tx) (err error) {
-			if cursors, err = e.advanceCursors(ctx, tx, behind, wakes); err == nil {
-				updates, err = e.apply(ctx, tx, cursors, wakes)
-			}
-			return err
-		}); err != nil {
+	if len(strangers) > strangersPerTransaction {
+		// A flood of events for encounters that do not exist must not cost a transaction for every few.
+		existing, err := e.db.ExistingEncounters(ctx, strangers)
+		if err != nil {
+			return nil, fmt.Errorf("%s: look up encounters: %w", e.scorer.Name, err)
+		}
+		unknown, strangers = slices.DeleteFunc(strangers, func(id uuid.UUID) bool { return slices.Contains(existing, id) }), existing
+	}
+	for behind := remembered; len(behind)+len(strangers) > 0; {
+		joining := min(len(strangers), strangersPerTransaction)
+		behind, strangers = append(behind, strangers[:joining]...), strangers[joining:]
+		cursors, err := e.step(ctx, behind, wakes)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", e.scorer.Name, err)
 		}
-		// Only now: after a rollback, a tracker that had moved on would be ahead of its cursor.
-		for _, update := range updates {
-			if update.memory != nil {
-				update.memory.seq = update.Seq
-				e.memories.Add(update.EncounterID, update.memory)
-			}
-		}
-		known := map[uuid.UUID]db.AdvanceCursorsRow{}
-		for _, cursor := range cursors {
-			known[cursor.EncounterID] = cursor
-		}
 		behind = slices.DeleteFunc(behind, func(id uuid.UUID) bool {
-			cursor, exists := known[id]
+			cursor, exists := cursors[id]
 			if !exists {
 				unknown = append(unknown, id)
 			}
@@ -113,6 +118,31 @@ func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown
 		})
 	}
 	return unknown, nil
+}
+
+// step is one transaction. It returns where it left each encounter that exists.
+func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake) (map[uuid.UUID]db.AdvanceCursorsRow, error) {
+	var updates []*Update
+	var cursors []db.AdvanceCursorsRow
+	if err := e.db.InTx(ctx, func(tx *store.Tx) (err error) {
+		if cursors, err = e.advanceCursors(ctx, tx, ids, wakes); err == nil {
+			updates, err = e.apply(ctx, tx, cursors, wakes)
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	// Only now: after a rollback, a tracker that had moved on would be ahead of its cursor.
+	for _, update := range updates {
+		remembered := cmp.Or(update.memory, &memory{})
+		remembered.seq = update.Seq
+		e.memories.Add(update.EncounterID, remembered)
+	}
+	byID := make(map[uuid.UUID]db.AdvanceCursorsRow, len(cursors))
+	for _, cursor := range cursors {
+		byID[cursor.EncounterID] = cursor
+	}
+	return byID, nil
 }
 
 func (e *Engine) advanceCursors(ctx context.Context, tx *store.Tx, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]db.AdvanceCursorsRow, error) {

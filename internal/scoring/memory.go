@@ -18,7 +18,7 @@ type position struct {
 	through time.Time
 }
 
-// memory is a cache: all of it can be rebuilt from the readings.
+// memory is a cache: all of it can be rebuilt from the readings. It has no tracker until the scorer has had something to read.
 type memory struct {
 	seq     int64
 	patient *clinical.Patient
@@ -31,7 +31,7 @@ type memory struct {
 
 // isBefore reports whether the head can simply carry on to a time.
 func (m *memory) isBefore(at time.Time) bool {
-	return m != nil && at.After(m.head.through) && !at.Before(m.validFrom)
+	return m != nil && m.head.tracker != nil && at.After(m.head.through) && !at.Before(m.validFrom)
 }
 
 // rewind moves the head to the newest checkpoint before a time, if there is one.

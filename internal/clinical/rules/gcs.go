@@ -51,7 +51,7 @@ func assessGCS(m Moment) comaAssessment {
 func (c comaAssessment) points() int { return int(c.total.Value.Number.IntPart()) }
 
 // GCS scores each Glasgow Coma Scale assessment.
-func GCS(*Policy) Scorer {
+func GCS() Scorer {
 	return Scorer{Name: GCSScorer, Score: clinical.GCS, Lookback: lookback(0, gcsMeasures...), Start: func() Tracker { return gcsTracker{} }}
 }
 

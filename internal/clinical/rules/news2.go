@@ -50,13 +50,22 @@ type news2Tracker struct {
 	coma      comaAssessment
 }
 
-// news2Result adds to the score what remains of it once unsustained monitor values are left out.
-type news2Result struct {
+// summed adds to a score what remains of it once unsustained monitor values are left out.
+type summed struct {
 	score          *clinical.Score
 	sustainedTotal int
-	sustainedRed   bool
 	readings       []*clinical.Reading
 }
+
+type news2Result struct {
+	summed
+	sustainedRed bool
+	sustained    [parameterCount]int
+	// settled parameters have a value that is verified, or has been watched for long enough to judge.
+	settled [parameterCount]bool
+}
+
+const lowerBoundNote = "A lower bound: the missing parameters can only raise it."
 
 func (t *news2Tracker) Clone() Tracker { return new(*t) }
 
@@ -124,20 +133,20 @@ func (t *news2Tracker) comaStandsIn(at time.Time) bool {
 
 func (t *news2Tracker) score(m Moment) news2Result {
 	score := newScore(clinical.NEWS2, m.At)
-	result := news2Result{score: score}
+	result := news2Result{summed: summed{score: score}}
 	total := 0
 	for parameter, measures := range parameterMeasures {
 		part := clinical.Part{Name: clinical.PartName(measures[0])}
 		var points, sustained int
 		var readings []*clinical.Reading
 		if parameter == consciousnessParameter && t.comaStandsIn(m.At) {
-			readings, part.Note = t.coma.readings, "from GCS"
+			readings, part.Note, result.settled[parameter] = t.coma.readings, "from GCS", true
 			if t.coma.points() < fullyConscious {
 				points, sustained = redPoints, redPoints
 			}
 		} else if reading := t.current(parameter, m.At); reading != nil {
 			grade := t.grader(parameter, m)
-			readings = []*clinical.Reading{reading}
+			readings, result.settled[parameter] = []*clinical.Reading{reading}, t.recent[parameter].held(t.policy.Sustain) != nil
 			points, sustained = grade(reading), t.recent[parameter].sustained(t.policy.Sustain, grade)
 		} else {
 			score.Missing = append(score.Missing, part.Name)
@@ -149,6 +158,7 @@ func (t *news2Tracker) score(m Moment) news2Result {
 		}
 		part.Points, part.Readings = &points, clinical.Cite(m.At, readings...)
 		score.Parts, result.readings = append(score.Parts, part), append(result.readings, readings...)
+		result.sustained[parameter] = sustained
 		total, score.Red = total+points, score.Red || points == redPoints
 		result.sustainedTotal, result.sustainedRed = result.sustainedTotal+sustained, result.sustainedRed || sustained == redPoints
 	}
@@ -158,12 +168,12 @@ func (t *news2Tracker) score(m Moment) news2Result {
 	if reason := whyNEWS2DoesNotApply(m); reason != "" {
 		unscored := newScore(clinical.NEWS2, m.At)
 		unscored.Risk, unscored.Note = clinical.RiskUnscored, reason
-		return news2Result{score: unscored, readings: result.readings}
+		return news2Result{summed: summed{score: unscored, readings: result.readings}}
 	}
 	score.Total, score.Complete, score.SpO2Scale = &total, len(score.Missing) == 0, max(m.Settings.SpO2Scale, clinical.Scale1)
 	score.Risk, score.Response = news2Risk(total, score.Red), news2Response(total, score.Red)
 	if !score.Complete {
-		score.Note = "A lower bound: the missing parameters can only raise it."
+		score.Note = lowerBoundNote
 	}
 	return result
 }

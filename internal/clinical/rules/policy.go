@@ -45,7 +45,7 @@ const (
 
 // Scorers lists every scorer under a policy.
 func Scorers(policy *Policy) []Scorer {
-	return []Scorer{Thresholds(policy), NEWS2(policy)}
+	return []Scorer{Thresholds(policy), NEWS2(policy), Sepsis(policy), GCS(), SOFA(policy), Trends(policy)}
 }
 
 const day = 24 * time.Hour

@@ -7,11 +7,14 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
+// RoundMeasures are those that can make up a round.
+func RoundMeasures() []clinical.Measure { return slices.Concat(parameterMeasures[:]...) }
+
 // A round of observations is at least roundParameters NEWS2 parameters that a
-// person took, or tried to take, within roundSpan. One temperature is not a round.
+// person took, or tried to take, within RoundSpan. One temperature is not a round.
 const (
 	roundParameters = 3
-	roundSpan       = 15 * time.Minute
+	RoundSpan       = 15 * time.Minute
 )
 
 // Round says that staff reassessed the patient.
@@ -27,7 +30,7 @@ func (t *news2Tracker) round(m Moment) *Round {
 	}
 	count := 0
 	for _, attempt := range t.attempted {
-		if fresh(attempt, m.At, roundSpan) != nil {
+		if fresh(attempt, m.At, RoundSpan) != nil {
 			count++
 		}
 	}

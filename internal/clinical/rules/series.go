@@ -45,17 +45,28 @@ func (s series) held(span time.Duration) []*clinical.Reading {
 
 // sustained is the highest grade that the series has kept up for the span.
 func (s series) sustained(span time.Duration, grade func(*clinical.Reading) int) int {
-	least := 0
-	for i, reading := range slices.Backward(s.held(span)) {
-		if g := grade(reading); reading == s.latest() || g < least {
-			least = g
-		}
-		if least == 0 || i == 0 {
-			break
-		}
+	held := s.held(span)
+	if held == nil {
+		return 0
+	}
+	least := grade(s.latest())
+	for i := 0; i < len(held)-1 && least > 0; i++ {
+		least = min(least, grade(held[i]))
 	}
 	return least
 }
 
 // seriesLookback is how far back readings can affect a series whose latest reading is still fresh.
 func (p *Policy) seriesLookback() time.Duration { return 2*p.Freshness + p.Sustain }
+
+// steady is the furthest that the series has stayed to one side for the span:
+// its least extreme reading in that time. It is nil until a monitor has reported that long.
+func (s series) steady(side clinical.Side, span time.Duration) *clinical.Reading {
+	var least *clinical.Reading
+	for _, reading := range s.held(span) {
+		if least == nil || reading.Amount().Cmp(least.Amount()) != int(side) {
+			least = reading
+		}
+	}
+	return least
+}

@@ -30,7 +30,7 @@ func (s *Subject) Answer(by string) {
 	}
 	unanswered := episode.Answered < episode.LastSummons()
 	if unanswered {
-		episode.Answered, episode.AnsweredAt, episode.AnsweredBy = episode.LastSummons(), &s.Now, by
+		episode.Answered, episode.AnsweredAt, episode.AnsweredBy = episode.LastSummons(), new(s.Now), by
 	}
 	for _, alert := range s.Alerts {
 		if alert.Pages {
@@ -41,7 +41,7 @@ func (s *Subject) Answer(by string) {
 
 func (s *Subject) acknowledge(alert *Alert, by string) {
 	if alert.Status == Open {
-		alert.Status, alert.AcknowledgedAt, alert.AcknowledgedBy = Acknowledged, &s.Now, by
+		alert.Status, alert.AcknowledgedAt, alert.AcknowledgedBy = Acknowledged, new(s.Now), by
 		s.record(WasAcknowledged, alert)
 	}
 }

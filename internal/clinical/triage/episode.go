@@ -127,7 +127,7 @@ func (s *Subject) settle() {
 		}
 	}
 	if worst == clinical.Normal {
-		episode.ClosedAt = &s.Now
+		episode.ClosedAt = new(s.Now)
 	} else {
 		episode.Severity = worst
 	}

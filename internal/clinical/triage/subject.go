@@ -43,8 +43,6 @@ type Origin struct {
 	Seq int64
 	// Historical findings are recorded and never page.
 	Historical bool
-	// Quiet findings raise a current alert that calls nobody, because another page covers it.
-	Quiet bool
 }
 
 // Current finds a rule's alert that has not ended.
@@ -73,7 +71,7 @@ func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
 		return
 	}
 	alert := s.Current(finding.Rule, origin.Historical)
-	pages := !origin.Historical && !origin.Quiet && s.mayPage(finding.Rule, finding.Severity)
+	pages := !origin.Historical && s.mayPage(finding.Rule, finding.Severity)
 	switch {
 	case alert == nil && finding.Severity == clinical.Normal:
 	case alert == nil:
@@ -184,7 +182,7 @@ func (s *Subject) end(alert *Alert, kind ChangeKind, by, reason string) {
 	} else if !alert.Historical {
 		alert.Status = Resolved
 	}
-	alert.Pages, alert.EndedAt, alert.EndedBy, alert.EndReason = false, &s.Now, by, reason
+	alert.Pages, alert.EndedAt, alert.EndedBy, alert.EndReason = false, new(s.Now), by, reason
 	s.settle()
 	s.record(kind, alert)
 }

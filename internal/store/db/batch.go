@@ -82,6 +82,59 @@ func (b *InsertSummonsesBatchResults) Close() error {
 	return b.br.Close()
 }
 
+const recordRounds = `-- name: RecordRounds :batchexec
+INSERT INTO completed_rounds (encounter_id, taken_at, due_at, ward)
+SELECT e.id, $1, $2, e.ward FROM encounters e WHERE e.id = $3
+ON CONFLICT DO NOTHING
+`
+
+type RecordRoundsBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type RecordRoundsParams struct {
+	TakenAt     time.Time
+	DueAt       time.Time
+	EncounterID uuid.UUID
+}
+
+func (q *Queries) RecordRounds(ctx context.Context, arg []RecordRoundsParams) *RecordRoundsBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.TakenAt,
+			a.DueAt,
+			a.EncounterID,
+		}
+		batch.Queue(recordRounds, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &RecordRoundsBatchResults{br, len(arg), false}
+}
+
+func (b *RecordRoundsBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *RecordRoundsBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
 const saveAlerts = `-- name: SaveAlerts :batchexec
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
                     episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,

@@ -8,7 +8,93 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/vigil-health/vigil/internal/clinical"
 )
+
+const countStreamsAtEnd = `-- name: CountStreamsAtEnd :one
+SELECT count(*) FROM encounters e
+WHERE e.status = 'active' AND e.ward = $1 AND e.last_monitor_at >= $2::timestamptz AND EXISTS (
+    SELECT FROM observations o
+    WHERE o.encounter_id = e.id AND o.measure IN ('heart_rate', 'spo2') AND o.source = 'monitor'
+      AND o.effective_at BETWEEN $3::timestamptz AND $4::timestamptz AND o.effective_at < e.last_reading_at - $5::interval)
+`
+
+type CountStreamsAtEndParams struct {
+	Ward         string
+	HeardSince   time.Time
+	EarlierFrom  time.Time
+	EarlierUntil time.Time
+	Apart        pgtype.Interval
+}
+
+// Patients whose monitors were heard at the end, and also a while before: a spot check is no stream.
+func (q *Queries) CountStreamsAtEnd(ctx context.Context, arg CountStreamsAtEndParams) (int64, error) {
+	row := q.db.QueryRow(ctx, countStreamsAtEnd,
+		arg.Ward,
+		arg.HeardSince,
+		arg.EarlierFrom,
+		arg.EarlierUntil,
+		arg.Apart,
+	)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
+const overdueRounds = `-- name: OverdueRounds :many
+SELECT r.encounter_id, r.due_at, e.ward, a.created_at AS noticed_at, coalesce(a.severity <> 'warning', false)::boolean AS escalated
+FROM observation_rounds r
+JOIN encounters e ON e.id = r.encounter_id
+LEFT JOIN alerts a ON a.subject_id = r.encounter_id AND a.raiser = 'rounds' AND a.ended_at IS NULL
+WHERE NOT r.paused AND r.due_at < $1::timestamptz AND NOT EXISTS (
+    SELECT FROM observations o
+    WHERE o.encounter_id = r.encounter_id AND o.live AND o.source <> 'monitor' AND o.measure = ANY ($2::text[])
+      AND o.seq > coalesce((SELECT c.applied_seq FROM scorer_cursors c WHERE c.encounter_id = r.encounter_id AND c.scorer = $3), 0)
+      AND o.effective_at + r.interval_seconds * interval '1 second' > $1::timestamptz)
+ORDER BY r.encounter_id
+`
+
+type OverdueRoundsParams struct {
+	Now      time.Time
+	Measures []string
+	Scorer   string
+}
+
+type OverdueRoundsRow struct {
+	EncounterID uuid.UUID
+	DueAt       time.Time
+	Ward        string
+	NoticedAt   *time.Time
+	Escalated   bool
+}
+
+// A recent round that is stored but not yet scored counts, so that lag never passes for silence.
+func (q *Queries) OverdueRounds(ctx context.Context, arg OverdueRoundsParams) ([]OverdueRoundsRow, error) {
+	rows, err := q.db.Query(ctx, overdueRounds, arg.Now, arg.Measures, arg.Scorer)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OverdueRoundsRow
+	for rows.Next() {
+		var i OverdueRoundsRow
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.DueAt,
+			&i.Ward,
+			&i.NoticedAt,
+			&i.Escalated,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
 
 const pauseRounds = `-- name: PauseRounds :exec
 UPDATE observation_rounds SET paused = $1, due_at = greatest(due_at, $2::timestamptz)
@@ -25,6 +111,44 @@ type PauseRoundsParams struct {
 func (q *Queries) PauseRounds(ctx context.Context, arg PauseRoundsParams) error {
 	_, err := q.db.Exec(ctx, pauseRounds, arg.Paused, arg.NotDueBefore, arg.EncounterID)
 	return err
+}
+
+const roundsAlerts = `-- name: RoundsAlerts :many
+SELECT a.subject_id, a.rule, a.ward, coalesce(NOT r.paused AND r.due_at < $1::timestamptz, false)::boolean AS overdue
+FROM alerts a LEFT JOIN observation_rounds r ON r.encounter_id = a.subject_id
+WHERE a.raiser = 'rounds' AND a.ended_at IS NULL
+`
+
+type RoundsAlertsRow struct {
+	SubjectID uuid.UUID
+	Rule      clinical.Rule
+	Ward      string
+	Overdue   bool
+}
+
+func (q *Queries) RoundsAlerts(ctx context.Context, now time.Time) ([]RoundsAlertsRow, error) {
+	rows, err := q.db.Query(ctx, roundsAlerts, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RoundsAlertsRow
+	for rows.Next() {
+		var i RoundsAlertsRow
+		if err := rows.Scan(
+			&i.SubjectID,
+			&i.Rule,
+			&i.Ward,
+			&i.Overdue,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const roundsOf = `-- name: RoundsOf :many
@@ -73,6 +197,35 @@ func (q *Queries) ScheduleRound(ctx context.Context, arg ScheduleRoundParams) er
 	return err
 }
 
+const subjectsWithAlertsSince = `-- name: SubjectsWithAlertsSince :many
+SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY ($1::uuid[]) AND (ended_at IS NULL OR ended_at > $2::timestamptz)
+`
+
+type SubjectsWithAlertsSinceParams struct {
+	SubjectIds []uuid.UUID
+	Since      time.Time
+}
+
+func (q *Queries) SubjectsWithAlertsSince(ctx context.Context, arg SubjectsWithAlertsSinceParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, subjectsWithAlertsSince, arg.SubjectIds, arg.Since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var subject_id uuid.UUID
+		if err := rows.Scan(&subject_id); err != nil {
+			return nil, err
+		}
+		items = append(items, subject_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const unscheduleRounds = `-- name: UnscheduleRounds :exec
 DELETE FROM observation_rounds WHERE encounter_id = $1
 `
@@ -80,4 +233,44 @@ DELETE FROM observation_rounds WHERE encounter_id = $1
 func (q *Queries) UnscheduleRounds(ctx context.Context, encounterID uuid.UUID) error {
 	_, err := q.db.Exec(ctx, unscheduleRounds, encounterID)
 	return err
+}
+
+const wardFeeds = `-- name: WardFeeds :many
+SELECT e.ward, count(*) AS patients, max(coalesce(e.last_heard_at, '1900-01-01Z'))::timestamptz AS last_heard_at,
+       max(coalesce(e.last_monitor_at, '1900-01-01Z'))::timestamptz AS last_monitor_at
+FROM encounters e JOIN observation_rounds r ON r.encounter_id = e.id
+WHERE NOT r.paused
+GROUP BY e.ward HAVING count(*) >= $1::bigint
+`
+
+type WardFeedsRow struct {
+	Ward          string
+	Patients      int64
+	LastHeardAt   time.Time
+	LastMonitorAt time.Time
+}
+
+func (q *Queries) WardFeeds(ctx context.Context, leastPatients int64) ([]WardFeedsRow, error) {
+	rows, err := q.db.Query(ctx, wardFeeds, leastPatients)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WardFeedsRow
+	for rows.Next() {
+		var i WardFeedsRow
+		if err := rows.Scan(
+			&i.Ward,
+			&i.Patients,
+			&i.LastHeardAt,
+			&i.LastMonitorAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

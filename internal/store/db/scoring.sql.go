@@ -98,6 +98,30 @@ func (q *Queries) DeleteScoresSince(ctx context.Context, arg DeleteScoresSincePa
 	return err
 }
 
+const existingEncounters = `-- name: ExistingEncounters :many
+SELECT id FROM encounters WHERE id = ANY ($1::uuid[])
+`
+
+func (q *Queries) ExistingEncounters(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, existingEncounters, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 type InsertScoresParams struct {
 	EncounterID uuid.UUID
 	Name        clinical.ScoreName

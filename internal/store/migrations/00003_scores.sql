@@ -18,6 +18,15 @@ CREATE TABLE scores (
     PRIMARY KEY (encounter_id, name, at)
 );
 
+CREATE TABLE completed_rounds (
+    encounter_id uuid NOT NULL,
+    taken_at     timestamptz NOT NULL,
+    due_at       timestamptz NOT NULL,
+    ward         text NOT NULL,
+    PRIMARY KEY (encounter_id, taken_at)
+);
+CREATE INDEX completed_rounds_time ON completed_rounds (taken_at);
+
 -- One row for each live stay.
 CREATE TABLE observation_rounds (
     encounter_id     uuid PRIMARY KEY,

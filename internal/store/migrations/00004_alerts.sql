@@ -63,4 +63,5 @@ CREATE TABLE alerts (
     end_reason      text NOT NULL
 );
 CREATE UNIQUE INDEX alerts_one_open ON alerts (subject_id, rule, historical) WHERE ended_at IS NULL;
+CREATE INDEX alerts_overdue ON alerts (subject_id) WHERE ended_at IS NULL AND raiser = 'rounds';
 CREATE INDEX alerts_subject ON alerts (subject_id, id);

@@ -15,3 +15,44 @@ UPDATE observation_rounds SET last_round_at = $2, interval_seconds = $3, due_at 
 -- name: PauseRounds :exec
 UPDATE observation_rounds SET paused = @paused, due_at = greatest(due_at, @not_due_before::timestamptz)
 WHERE encounter_id = @encounter_id;
+
+-- name: RecordRounds :batchexec
+INSERT INTO completed_rounds (encounter_id, taken_at, due_at, ward)
+SELECT e.id, @taken_at, @due_at, e.ward FROM encounters e WHERE e.id = @encounter_id
+ON CONFLICT DO NOTHING;
+
+-- A recent round that is stored but not yet scored counts, so that lag never passes for silence.
+-- name: OverdueRounds :many
+SELECT r.encounter_id, r.due_at, e.ward, a.created_at AS noticed_at, coalesce(a.severity <> 'warning', false)::boolean AS escalated
+FROM observation_rounds r
+JOIN encounters e ON e.id = r.encounter_id
+LEFT JOIN alerts a ON a.subject_id = r.encounter_id AND a.raiser = 'rounds' AND a.ended_at IS NULL
+WHERE NOT r.paused AND r.due_at < @now::timestamptz AND NOT EXISTS (
+    SELECT FROM observations o
+    WHERE o.encounter_id = r.encounter_id AND o.live AND o.source <> 'monitor' AND o.measure = ANY (@measures::text[])
+      AND o.seq > coalesce((SELECT c.applied_seq FROM scorer_cursors c WHERE c.encounter_id = r.encounter_id AND c.scorer = @scorer), 0)
+      AND o.effective_at + r.interval_seconds * interval '1 second' > @now::timestamptz)
+ORDER BY r.encounter_id;
+
+-- name: RoundsAlerts :many
+SELECT a.subject_id, a.rule, a.ward, coalesce(NOT r.paused AND r.due_at < @now::timestamptz, false)::boolean AS overdue
+FROM alerts a LEFT JOIN observation_rounds r ON r.encounter_id = a.subject_id
+WHERE a.raiser = 'rounds' AND a.ended_at IS NULL;
+
+-- name: SubjectsWithAlertsSince :many
+SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND (ended_at IS NULL OR ended_at > @since::timestamptz);
+
+-- name: WardFeeds :many
+SELECT e.ward, count(*) AS patients, max(coalesce(e.last_heard_at, '1900-01-01Z'))::timestamptz AS last_heard_at,
+       max(coalesce(e.last_monitor_at, '1900-01-01Z'))::timestamptz AS last_monitor_at
+FROM encounters e JOIN observation_rounds r ON r.encounter_id = e.id
+WHERE NOT r.paused
+GROUP BY e.ward HAVING count(*) >= @least_patients::bigint;
+
+-- Patients whose monitors were heard at the end, and also a while before: a spot check is no stream.
+-- name: CountStreamsAtEnd :one
+SELECT count(*) FROM encounters e
+WHERE e.status = 'active' AND e.ward = @ward AND e.last_monitor_at >= @heard_since::timestamptz AND EXISTS (
+    SELECT FROM observations o
+    WHERE o.encounter_id = e.id AND o.measure IN ('heart_rate', 'spo2') AND o.source = 'monitor'
+      AND o.effective_at BETWEEN @earlier_from::timestamptz AND @earlier_until::timestamptz AND o.effective_at < e.last_reading_at - @apart::interval);

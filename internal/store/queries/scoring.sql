@@ -21,6 +21,9 @@ SELECT t.id AS encounter_id, t.seq::bigint AS target_seq,
 FROM targets t LEFT JOIN advanced a ON a.encounter_id = t.id
 ORDER BY t.id;
 
+-- name: ExistingEncounters :many
+SELECT id FROM encounters WHERE id = ANY (@ids::uuid[]);
+
 -- name: RevisionsBetween :many
 SELECT r.* FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@after_seqs::bigint[]) AS after_seq,
                         unnest(@through_seqs::bigint[]) AS through_seq) span

@@ -3,10 +3,13 @@ package app
 import (
 	"github.com/vigil-health/vigil/consumers/scoring"
 	"github.com/vigil-health/vigil/internal/api"
+	"github.com/vigil-health/vigil/internal/rounds"
 )
 
 func (a *App) wireAPI() { api.Register(a.Router, a.Policy) }
 
 func (a *App) wireScoring() {
-	a.groups = append(a.groups, scoring.Groups(a.pool("scoring", 8), a.Policy, a.effects)...)
+	database := a.pool("scoring", 8)
+	a.groups = append(a.groups, scoring.Groups(database, a.Policy, a.effects)...)
+	a.task(Consumers, rounds.Sweep{DB: database, Policy: a.Policy}.Run)
 }

@@ -10,6 +10,7 @@ import (
 
 type scoreCommand struct {
 	Config  string  `type:"path" placeholder:"FILE" help:"The hospital's policy, in YAML."`
+	Alerts  bool    `help:"Print alerts and pages by rule, as if the readings had been live and every page answered."`
 	Sources sources `embed:""`
 }
 
@@ -25,6 +26,9 @@ func (c *scoreCommand) Run() error {
 	stays := make([]replay.Stay, len(collection.Patients))
 	for i, patient := range collection.Patients {
 		stays[i] = replay.Stay{Name: patient.MRN, BirthDate: patient.BirthDate, Readings: patient.Chart()}
+	}
+	if c.Alerts {
+		return cmp.Or(replay.WriteBurden(os.Stdout, hospital, stays), incomplete(collection))
 	}
 	return cmp.Or(replay.WriteScores(os.Stdout, &hospital.Rules, stays), incomplete(collection))
 }

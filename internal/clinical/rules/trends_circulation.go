@@ -1,0 +1,72 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// baselineSlot is how often a systolic pressure enters the baseline, so that an hour on a monitor cannot outvote a day.
+const baselineSlot = 15 * time.Minute
+
+var systolicFallOver = clinical.Number("40")
+
+const bleedingResponse = "Look for bleeding or another cause of shock."
+
+// circulationWatch looks for a falling pressure, and for a pulse that has overtaken it.
+type circulationWatch struct {
+	pulse, systolic series
+	// baseline is the last systolic pressure of each slot of the past day. It is never changed in place.
+	baseline []*clinical.Reading
+}
+
+func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) {
+	pulse, systolic := m.furthest(clinical.High, clinical.HeartRate), m.furthest(clinical.Low, clinical.SystolicBP)
+	w.pulse, w.systolic = w.pulse.with(pulse, policy), w.systolic.with(systolic, policy)
+	steadySystolic := w.systolic.steady(clinical.Low, policy.Sustain)
+	if systolic != nil {
+		w.watchFall(systolic, steadySystolic, found)
+	}
+	if pulse == nil && systolic == nil || fresh(w.pulse.latest(), m.At, RoundSpan) == nil || fresh(w.systolic.latest(), m.At, RoundSpan) == nil {
+		return
+	}
+	if steadyPulse := w.pulse.steady(clinical.High, policy.Sustain); steadyPulse != nil && steadySystolic != nil {
+		finding := found.add(clinical.RulePulseAboveSystolic, w.pulse.latest(), w.systolic.latest())
+		if steadyPulse.Amount().GreaterThan(steadySystolic.Amount()) {
+			summary := fmt.Sprintf("Possible bleeding: pulse %s is above systolic pressure %s", steadyPulse.Display(), steadySystolic.Display())
+			raise(finding, clinical.Urgent, summary, bleedingResponse, steadyPulse, steadySystolic)
+		}
+	}
+}
+
+func (w *circulationWatch) watchFall(systolic, steady *clinical.Reading, found *findings) {
+	for len(w.baseline) > 0 && systolic.At.Sub(w.baseline[0].At) > day {
+		w.baseline = w.baseline[1:]
+	}
+	if steady != nil {
+		finding := found.add(clinical.RuleSystolicFall, systolic)
+		limit := steady.Amount().Add(systolicFallOver)
+		// The median is not worth finding unless something is that high.
+		if slices.ContainsFunc(w.baseline, func(r *clinical.Reading) bool { return r.Amount().GreaterThan(limit) }) {
+			if usual, middle := median(w.baseline); usual.GreaterThan(limit) {
+				summary := fmt.Sprintf("Systolic pressure fell to %s from a 24 h median of %s", steady.Display(), usual.Round(0))
+				raise(finding, clinical.Urgent, summary, "Assess for shock.", append(middle, steady)...)
+			}
+		}
+	}
+	kept := w.baseline
+	if last := len(kept) - 1; last >= 0 && kept[last].At.Truncate(baselineSlot).Equal(systolic.At.Truncate(baselineSlot)) {
+		kept = kept[:last]
+	}
+	w.baseline = append(slices.Clip(kept), systolic)
+}
+
+func median(all []*clinical.Reading) (decimal.Decimal, []*clinical.Reading) {
+	sorted := slices.SortedStableFunc(slices.Values(all), func(a, b *clinical.Reading) int { return a.Amount().Cmp(b.Amount()) })
+	lower, upper := sorted[(len(sorted)-1)/2], sorted[len(sorted)/2]
+	return decimal.Avg(lower.Amount(), upper.Amount()), []*clinical.Reading{lower, upper}
+}

@@ -1,0 +1,184 @@
+package rounds
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// raiser marks the sweep's alerts; its queries and an index name it too.
+const raiser = "rounds"
+
+// Sweep finds the patients, and the wards, whose readings have stopped. Any number may run at once.
+type Sweep struct {
+	DB     *store.DB
+	Policy *policy.Policy
+}
+
+// Run sweeps until ctx ends.
+func (s Sweep) Run(ctx context.Context) {
+	const longestGap = 5 * time.Second
+	rounds := s.Policy.Rounds
+	keep.Every(ctx, "overdue observations", min(longestGap, rounds.Intervals.High/2, rounds.FeedSilence/2), func(ctx context.Context) error {
+		return s.Once(ctx, store.Now())
+	})
+}
+
+// changes are what a sweep has decided, by subject.
+type changes map[uuid.UUID]func(*alerting.Account)
+
+// Once is one sweep, as of a time.
+func (s Sweep) Once(ctx context.Context, now time.Time) error {
+	query := db.OverdueRoundsParams{Now: now, Scorer: rules.NEWS2Scorer}
+	for _, measure := range rules.RoundMeasures() {
+		query.Measures = append(query.Measures, string(measure))
+	}
+	overdue, err := s.DB.OverdueRounds(ctx, query)
+	if err != nil {
+		return fmt.Errorf("find overdue observations: %w", err)
+	}
+	overdue = slices.DeleteFunc(overdue, func(row db.OverdueRoundsRow) bool { return row.EncounterID == events.CanaryEncounter })
+	silent, err := s.silentWards(ctx, overdue, now)
+	if err != nil {
+		return fmt.Errorf("find silent wards: %w", err)
+	}
+	decided := changes{}
+	if err := s.decideWards(ctx, decided, silent, now); err != nil {
+		return err
+	}
+	if err := s.decidePatients(ctx, decided, overdue, silent, now); err != nil {
+		return err
+	}
+	return s.apply(ctx, decided, now)
+}
+
+func (s Sweep) shouldPage(row db.OverdueRoundsRow, now time.Time) bool {
+	return row.NoticedAt != nil && now.Sub(*row.NoticedAt) >= s.Policy.Rounds.PageAfter
+}
+
+// silentWards gives, for each ward whose feed seems dead, why it seems so.
+func (s Sweep) silentWards(ctx context.Context, overdue []db.OverdueRoundsRow, now time.Time) (map[string]string, error) {
+	rounds := s.Policy.Rounds
+	feeds, err := s.DB.WardFeeds(ctx, int64(rounds.FeedPatients))
+	if err != nil {
+		return nil, err
+	}
+	silent := map[string]string{}
+	for _, feed := range feeds {
+		if slices.ContainsFunc(overdue, func(row db.OverdueRoundsRow) bool {
+			return row.Ward == feed.Ward && s.shouldPage(row, now) && feed.LastHeardAt.Before(*row.NoticedAt)
+		}) {
+			silent[feed.Ward] = "No readings are arriving from the ward, and observations are overdue"
+			continue
+		}
+		if end := feed.LastMonitorAt; end.After(clinical.Beginning) && now.Sub(end) >= rounds.FeedSilence {
+			streams, err := s.DB.CountStreamsAtEnd(ctx, db.CountStreamsAtEndParams{
+				Ward: feed.Ward, HeardSince: end.Add(-rounds.FeedSilence), EarlierFrom: end.Add(-3 * rounds.FeedSilence), EarlierUntil: end,
+				Apart: pgtype.Interval{Microseconds: rounds.FeedSilence.Microseconds() / 2, Valid: true},
+			})
+			if err != nil {
+				return nil, err
+			}
+			if streams >= int64(rounds.FeedPatients) {
+				silent[feed.Ward] = fmt.Sprintf("The monitors of %d patients all stopped reporting together", streams)
+			}
+		}
+	}
+	return silent, nil
+}
+
+// decideWards raises one alert for each silent ward, and resolves whichever of the sweep's alerts no longer hold.
+func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[string]string, now time.Time) error {
+	current, err := s.DB.RoundsAlerts(ctx, now)
+	if err != nil {
+		return fmt.Errorf("read the current alerts: %w", err)
+	}
+	for ward, why := range silent {
+		decided[alerting.SubjectFor(clinical.RuleWardFeedSilent, ward)] = func(account *alerting.Account) {
+			account.Ward = ward
+			account.Apply(clinical.Finding{
+				Rule: clinical.RuleWardFeedSilent, At: now, Severity: clinical.Urgent, Summary: why,
+				Response: "Scores on this ward are not current. Check the patients, chart on paper, and report the fault.",
+			}, triage.Origin{Raiser: raiser})
+		}
+	}
+	for _, alert := range current {
+		if alert.Overdue || alert.Rule == clinical.RuleWardFeedSilent && silent[alert.Ward] != "" {
+			delete(decided, alert.SubjectID)
+			continue
+		}
+		decided[alert.SubjectID] = func(account *alerting.Account) {
+			account.Resolve(account.Current(alert.Rule, false), "", "readings have arrived")
+		}
+	}
+	return nil
+}
+
+// decidePatients warns at once and pages later. A ward's page stands for its
+// patients' while it is silent, and for long enough afterwards to catch up.
+func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []db.OverdueRoundsRow, silent map[string]string, now time.Time) error {
+	var wards []uuid.UUID
+	for _, row := range overdue {
+		if !row.Escalated && s.shouldPage(row, now) {
+			wards = append(wards, alerting.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
+		}
+	}
+	covered, err := s.DB.SubjectsWithAlertsSince(ctx, db.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Rounds.PageAfter)})
+	if err != nil {
+		return fmt.Errorf("read the wards' alerts: %w", err)
+	}
+	for _, row := range overdue {
+		finding := clinical.Finding{
+			Rule: clinical.RuleObservationsOverdue, At: now, Severity: clinical.Warning, Response: "Take a full set of observations.",
+			Summary: "Observations are overdue since " + row.DueAt.In(s.Policy.TimeZone.Location).Format("15:04 on 2 Jan"),
+		}
+		switch {
+		case row.NoticedAt == nil:
+		case row.Escalated, !s.shouldPage(row, now), silent[row.Ward] != "", slices.Contains(covered, alerting.SubjectFor(clinical.RuleWardFeedSilent, row.Ward)):
+			continue
+		default:
+			finding.Severity = clinical.Urgent
+		}
+		decided[row.EncounterID] = func(account *alerting.Account) {
+			if account.Care == triage.Monitored {
+				account.Apply(finding, triage.Origin{Raiser: raiser})
+			}
+		}
+	}
+	return nil
+}
+
+func (s Sweep) apply(ctx context.Context, decided changes, now time.Time) error {
+	const subjectsPerTransaction = 200
+	for subjects := range slices.Chunk(slices.Collect(maps.Keys(decided)), subjectsPerTransaction) {
+		if err := s.DB.InTx(ctx, func(tx *store.Tx) error {
+			tx.Now = now
+			ledger, err := alerting.Open(ctx, tx, &s.Policy.Alerts, subjects)
+			if err != nil {
+				return err
+			}
+			for _, subject := range subjects {
+				decided[subject](ledger.Account(subject))
+			}
+			return ledger.Save(ctx)
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
