@@ -20,6 +20,7 @@ paging:
     - {roles: [nurse in charge], wait: 1s}
     - {roles: [registrar], wait: 1h}
 `))
+	ward.AwaitSearchAttributes()
 	bed := ward.Admit("4B-12")
 	bed.Record(wardtest.RespRate(28), wardtest.SpO2(89), wardtest.Pulse(134))
 
@@ -33,4 +34,6 @@ paging:
 	assert.Equal(t, 2, ward.Pager("registrar").Expect(bed).Step)
 	bed.Acknowledge()
 	assert.Equal(t, 1, bed.Summonses(), "one set, however many alerts, calls once")
+	assert.Contains(t, workflow.GetWorkflowExecutionInfo().GetSearchAttributes().GetIndexedFields(), flow.StateKey.GetName())
+	ward.CheckHistoriesArePrivate()
 }

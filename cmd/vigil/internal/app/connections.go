@@ -6,12 +6,15 @@ import (
 	"slices"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	temporallog "go.temporal.io/sdk/log"
 
 	"github.com/vigil-health/vigil/internal/health"
+	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/objects"
 	"github.com/vigil-health/vigil/internal/queue"
 	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/visibility"
 )
 
 const apiConnections = 12
@@ -46,12 +49,16 @@ func (a *App) temporal() client.Client {
 	a.need(a.Temporal != "", "temporal", Consumers, Worker)
 	temporal, err := client.NewLazyClient(client.Options{
 		HostPort: a.Temporal, Namespace: a.TemporalNamespace, Logger: temporallog.NewStructuredLogger(slog.Default()),
+		Interceptors: []interceptor.ClientInterceptor{&visibility.Interceptor{}},
 	})
 	if err != nil {
 		a.mistakes = append(a.mistakes, err)
 		return nil
 	}
 	a.temporalClient, a.closers = temporal, append(a.closers, temporal.Close)
+	a.task(Worker, func(ctx context.Context) {
+		keep.Trying(ctx, "search attributes", func(ctx context.Context) error { return visibility.Register(ctx, temporal, a.TemporalNamespace) })
+	})
 	a.check(a.Temporal != "", "temporal", health.Ping(func(ctx context.Context) error {
 		_, err := temporal.CheckHealth(ctx, nil)
 		return err
