@@ -1,0 +1,121 @@
+// Package terminology translates between standard codes (LOINC, IEEE MDC and
+// SNOMED CT) and Vigil's measures, values and units.
+package terminology
+
+import (
+	"strings"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// System is a code system, by its FHIR URI or, for a sender's own, by the name that the sender gave.
+type System string
+
+// The systems that Vigil knows.
+const (
+	LOINC  System = "http://loinc.org"
+	MDC    System = "urn:iso:std:iso:11073:10101"
+	SNOMED System = "http://snomed.info/sct"
+	UCUM   System = "http://unitsofmeasure.org"
+	// Measures has Vigil's measure names as its codes, since some measures have no standard one.
+	Measures System = "urn:vigil:measure"
+)
+
+var systemNames = map[string]System{
+	"LN": LOINC, "LOINC": LOINC, "URN:OID:2.16.840.1.113883.6.1": LOINC,
+	"MDC": MDC, "URN:OID:2.16.840.1.113883.6.24": MDC, "URN:STD:ISO:11073:10101": MDC,
+	"SCT": SNOMED, "SNM": SNOMED, "SNOMED-CT": SNOMED, "URN:OID:2.16.840.1.113883.6.96": SNOMED,
+	"UCUM": UCUM, "URN:OID:2.16.840.1.113883.6.8": UCUM,
+}
+
+// Code is a code and its system. Neither means anything without the other.
+type Code struct {
+	System System
+	Code   string
+}
+
+// NewCode takes a system's URI, OID or HL7 v2 name, such as "LN".
+func NewCode(system, code string) Code {
+	system = strings.TrimSpace(system)
+	if known, found := systemNames[strings.ToUpper(system)]; found {
+		system = string(known)
+	}
+	return Code{System(system), strings.TrimSpace(code)}
+}
+
+// String is the form that FHIR searches use: system|code.
+func (c Code) String() string { return string(c.System) + "|" + c.Code }
+
+// Meaning is what an observation's code says.
+type Meaning struct {
+	// Measure is empty for a code that is known to be no reading itself: a
+	// panel's heading, a waveform, or a score that Vigil works out afresh.
+	Measure clinical.Measure
+	// Finding is the value, where the code itself states it: "breathing room air".
+	Finding clinical.Code
+	// Quantity is the measure of a number sent with a Finding: the flow, for "on oxygen".
+	Quantity clinical.Measure
+	// Implies is a yes-or-no measure that the code also answers with no: SpO2 "on room air".
+	Implies clinical.Measure
+}
+
+// Lookup gives the meaning of the first code that has one, preferring a reading to a heading.
+func Lookup(codes ...Code) (meaning Meaning, known bool) {
+	for _, code := range codes {
+		found, has := meanings[code]
+		if found.Measure != "" {
+			return found, true
+		}
+		known = known || has
+	}
+	return Meaning{}, known
+}
+
+// IsBloodGasSaturation reports whether a laboratory means by this code the
+// saturation of a blood sample. Everyone else sends it for a pulse oximeter's SpO2.
+func IsBloodGasSaturation(code Code) bool { return code == arterialSaturation }
+
+// Answer gives a measure's value, as clinical.Report takes it, from a coded answer.
+func Answer(measure clinical.Measure, codes ...Code) (string, bool) {
+	for _, code := range codes {
+		for _, answer := range answers[measure] {
+			if answer.code == code {
+				return answer.value, true
+			}
+		}
+		if value, found := yesOrNo[code]; found && measure.Definition() != nil && measure.Definition().Kind == clinical.YesNo {
+			return string(value), true
+		}
+	}
+	return "", false
+}
+
+// Unit gives the unit that an MDC or SNOMED CT code stands for. UCUM needs no translation.
+func Unit(code Code) (clinical.Unit, bool) {
+	unit, found := units[code]
+	return unit, found
+}
+
+// CodesFor lists the codes under which Vigil reports a measure: the standard ones, then its own.
+func CodesFor(measure clinical.Measure) []Code {
+	own := Code{Measures, string(measure)}
+	switch standard := measureCodes[measure]; {
+	case measure == clinical.SpO2:
+		// FHIR's vital-signs profile needs the first; the second says that an oximeter measured it.
+		return []Code{arterialSaturation, standard[0], own}
+	case len(standard) > 0:
+		return []Code{standard[0], own}
+	default:
+		return []Code{own}
+	}
+}
+
+// AnswerFor gives the code under which Vigil reports a value, such as ACVPU "V".
+func AnswerFor(measure clinical.Measure, value string) (Code, bool) {
+	for _, answer := range answers[measure] {
+		if answer.value == value {
+			return answer.code, true
+		}
+	}
+	return Code{}, false
+}
