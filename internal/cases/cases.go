@@ -1,70 +1,37 @@
-// Package cases keeps the records that a consumer group could not handle.
+// Package cases keeps the messages that could not be handled, retries them, and
+// carries out what operators decide about them.
 package cases
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"strconv"
-	"strings"
+	"time"
 
-	"github.com/google/uuid"
-
-	"github.com/vigil-health/vigil/internal/consume"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
-	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 // Status is where a case stands.
 type Status string
 
-// The statuses of a case.
+// The statuses of a case. The first two are open, and the others final.
 const (
-	Retrying Status = "retrying"
-	Waiting  Status = "waiting"
+	Retrying  Status = "retrying"
+	Waiting   Status = "waiting"
+	Resolved  Status = "resolved"
+	Discarded Status = "discarded"
 )
 
-var caseNamespace = uuid.MustParse("0d0c7a0e-3b7c-4d0b-8f55-2f6f6a1c9e21")
+// Schedule is the wait before each automatic retry. When it runs out, the case waits for an operator.
+type Schedule []time.Duration
 
-// Store parks records in Postgres.
-type Store struct{ DB *store.DB }
+// Store keeps cases in Postgres.
+type Store struct {
+	DB       *store.DB
+	Schedule Schedule
+}
 
-// Park stores each failure with its announcement. A record parked twice is one case.
-func (s Store) Park(ctx context.Context, group string, failures []consume.Failure) error {
-	return s.DB.InTx(ctx, func(tx *store.Tx) error {
-		for _, failure := range failures {
-			record := failure.Record
-			headers, err := json.Marshal(record.Headers)
-			if err != nil {
-				return err
-			}
-			row := db.InsertCaseParams{
-				ID:            uuid.NewSHA1(caseNamespace, fmt.Appendf(nil, "%s/%s/%d/%d/%d", group, record.Topic, record.Partition, record.Offset, record.Time.UnixMilli())),
-				ConsumerGroup: group, Topic: string(record.Topic), RecordPartition: int(record.Partition), RecordOffset: record.Offset,
-				Key: record.Key, Value: record.Value, Headers: headers, Attempts: failure.Attempts, ParkedAt: tx.Now,
-				CauseCode: string(failure.Fault.Code), Cause: strings.ToValidUTF8(strings.ReplaceAll(failure.Fault.Error(), "\x00", ""), "?"),
-				Status: string(Retrying),
-			}
-			topic := record.Topic.Retry()
-			if failure.Fault.Permanent {
-				topic, row.Status = record.Topic.Error(), string(Waiting)
-			}
-			if encounterID, err := uuid.ParseBytes(record.Key); err == nil {
-				row.EncounterID = &encounterID
-			}
-			added, err := tx.InsertCase(ctx, row)
-			if err != nil {
-				return fmt.Errorf("store case %s: %w", row.ID, err)
-			}
-			if added > 0 {
-				announcement := events.Message{Topic: topic, Key: []byte(group), Value: []byte(row.ID.String()), Headers: tracing.Headers(record.Context(ctx))}
-				announcement.Headers["X-Retry-Count"], announcement.Headers["X-Exception-Message"] = strconv.Itoa(0), row.Cause
-				announcement.Headers["X-Exception-Service"] = group
-				tx.Send(announcement)
-			}
-		}
-		return nil
-	})
+// after says where a failure leaves a case that has had so many retries, and when the next is due.
+func (s Schedule) after(retries int, permanent bool, now time.Time) (Status, time.Time) {
+	if permanent || retries >= len(s) {
+		return Waiting, time.Time{}
+	}
+	return Retrying, now.Add(s[retries])
 }

@@ -115,3 +115,16 @@ func FaultOf(err error) *Fault {
 	}
 	return &Fault{Code: CauseFailed, Err: err}
 }
+
+// Each is a Handler that takes one message at a time, whose effect is durable when it returns.
+type Each func(context.Context, events.Message) error
+
+// Handle stops at the first failure.
+func (apply Each) Handle(ctx context.Context, batch []*Record) ([]*Record, error) {
+	for i, record := range batch {
+		if err := apply(record.Context(ctx), record.Message); err != nil {
+			return batch[:i], err
+		}
+	}
+	return batch, nil
+}

@@ -10,49 +10,73 @@ import (
 	"github.com/google/uuid"
 )
 
-const insertCase = `-- name: InsertCase :execrows
-INSERT INTO cases (id, consumer_group, topic, record_partition, record_offset, key, value, headers, encounter_id,
-                   cause_code, cause, status, attempts, parked_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+const insertCases = `-- name: InsertCases :many
+INSERT INTO cases (id, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers,
+                   encounter_id, cause_code, cause, status, attempts, parked_at, retry_at)
+SELECT id, $1, topic, record_partition, record_offset, record_time, key, value, headers::json,
+       nullif(encounter_id, '00000000-0000-0000-0000-000000000000'), cause_code, cause, status, attempts, $2::timestamptz,
+       CASE WHEN status = 'retrying' THEN $3::timestamptz END
+FROM (SELECT unnest($4::uuid[]) AS id, unnest($5::text[]) AS topic, unnest($6::integer[]) AS record_partition,
+             unnest($7::bigint[]) AS record_offset, unnest($8::timestamptz[]) AS record_time,
+             unnest($9::bytea[]) AS key, unnest($10::bytea[]) AS value, unnest($11::text[]) AS headers,
+             unnest($12::uuid[]) AS encounter_id, unnest($13::text[]) AS cause_code,
+             unnest($14::text[]) AS cause, unnest($15::text[]) AS status, unnest($16::integer[]) AS attempts) parked
 ON CONFLICT (id) DO NOTHING
+RETURNING id
 `
 
-type InsertCaseParams struct {
-	ID              uuid.UUID
-	ConsumerGroup   string
-	Topic           string
-	RecordPartition int
-	RecordOffset    int64
-	Key             []byte
-	Value           []byte
-	Headers         []byte
-	EncounterID     *uuid.UUID
-	CauseCode       string
-	Cause           string
-	Status          string
-	Attempts        int
-	ParkedAt        time.Time
+type InsertCasesParams struct {
+	ConsumerGroup string
+	Now           time.Time
+	RetryAt       time.Time
+	Ids           []uuid.UUID
+	Topics        []string
+	Partitions    []int
+	Offsets       []int64
+	Times         []time.Time
+	Keys          [][]byte
+	RecordValues  [][]byte
+	Headers       []string
+	EncounterIds  []uuid.UUID
+	CauseCodes    []string
+	Causes        []string
+	Statuses      []string
+	Attempts      []int
 }
 
-func (q *Queries) InsertCase(ctx context.Context, arg InsertCaseParams) (int64, error) {
-	result, err := q.db.Exec(ctx, insertCase,
-		arg.ID,
+func (q *Queries) InsertCases(ctx context.Context, arg InsertCasesParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, insertCases,
 		arg.ConsumerGroup,
-		arg.Topic,
-		arg.RecordPartition,
-		arg.RecordOffset,
-		arg.Key,
-		arg.Value,
+		arg.Now,
+		arg.RetryAt,
+		arg.Ids,
+		arg.Topics,
+		arg.Partitions,
+		arg.Offsets,
+		arg.Times,
+		arg.Keys,
+		arg.RecordValues,
 		arg.Headers,
-		arg.EncounterID,
-		arg.CauseCode,
-		arg.Cause,
-		arg.Status,
+		arg.EncounterIds,
+		arg.CauseCodes,
+		arg.Causes,
+		arg.Statuses,
 		arg.Attempts,
-		arg.ParkedAt,
 	)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

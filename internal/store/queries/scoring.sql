@@ -83,5 +83,5 @@ SELECT EXISTS (
     WHERE e.status = 'active' AND e.last_heard_at IS NOT NULL AND e.seq > coalesce(c.applied_seq, 0)
       AND (SELECT o.live AND o.recorded_at < @before::timestamptz FROM observations o
            WHERE o.encounter_id = e.id AND o.seq > coalesce(c.applied_seq, 0) ORDER BY o.seq LIMIT 1)
-      AND NOT EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id)
+      AND NOT EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL)
 );

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/vigil-health/vigil/internal/broker"
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/health"
 	"github.com/vigil-health/vigil/internal/keep"
@@ -51,8 +50,11 @@ func (a *App) wireRelay() {
 
 func (a *App) wireConsumers() {
 	var names []string
-	parking := cases.Store{DB: a.pool("parking", 2)}
+	parking := a.cases()
 	for _, group := range a.groups {
+		if len(group.Topics) == 0 {
+			continue
+		}
 		names = append(names, group.Name)
 		if len(a.Groups) > 0 && !slices.Contains(a.Groups, group.Name) {
 			continue
