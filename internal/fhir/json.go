@@ -1,0 +1,66 @@
+package fhir
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// MaxDepth is how deeply JSON may nest. A Bundle of real resources needs about 15 levels.
+const MaxDepth = 64
+
+// Parse reads a whole JSON text into a resource, within MaxDepth.
+func Parse(data []byte, into Resource) error {
+	if err := parse(data, into); err != nil {
+		return err
+	}
+	if into.Head().ResourceType == "" {
+		return problem.Invalid("", "not a FHIR resource: it has no resourceType")
+	}
+	return nil
+}
+
+func parse[T any](data []byte, into T) error {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")) {
+		return problem.Invalid("", "this is XML, and Vigil reads FHIR as JSON only")
+	}
+	if err := checkLimits(data); err != nil {
+		return err
+	}
+	err := json.Unmarshal(data, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return problem.Invalid("", "%q cannot be a JSON %.40s", mismatch.Field, mismatch.Value)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return problem.Invalid("", "not JSON: %v, at byte %d", syntax, syntax.Offset)
+	}
+	if err != nil {
+		return problem.Invalid("", "not a FHIR resource: %.200s", err)
+	}
+	return nil
+}
+
+func checkLimits(data []byte) error {
+	depth, inString := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			if i++; bytes.HasPrefix(data[i:], []byte("u0000")) {
+				return problem.Invalid("", "a string contains a NUL character, at byte %d", i)
+			}
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[':
+			if depth++; depth > MaxDepth {
+				return problem.TooLarge("", "JSON is nested more deeply than the limit of %d levels", MaxDepth)
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return nil
+}
