@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"time"
 	_ "time/tzdata" // time_zone must not depend on what the host has installed
@@ -129,9 +130,10 @@ func describe(err error) error {
 }
 
 // locateValue finds the line of a value that its own type refused, such as a
-// duration, for which the decoder gives no position: it tries each key alone.
+// duration, for which the decoder gives no position or no name: it tries each key alone.
 func locateValue(text string, own tree, err error) error {
-	if _, positioned := errors.AsType[yaml.Error](err); positioned {
+	_, mistyped := errors.AsType[*yaml.TypeError](err)
+	if _, positioned := errors.AsType[yaml.Error](err); positioned && !mistyped {
 		return describe(err)
 	}
 	var path []string
@@ -151,7 +153,23 @@ func locateValue(text string, own tree, err error) error {
 		}
 		branch = culprit
 	}
+	if mistake, ok := errors.AsType[*yaml.TypeError](err); ok {
+		err = errors.New(expectation(mistake.DstType))
+	}
 	return locate(text, problem.Invalid(strings.Join(path, "."), "%v", err))
+}
+
+func expectation(wanted reflect.Type) string {
+	switch {
+	case wanted == reflect.TypeFor[time.Duration]():
+		return "must be a duration with its unit, such as 90s, 30m or 4h"
+	case wanted.Kind() == reflect.Int:
+		return "must be a whole number"
+	case wanted.Kind() == reflect.Bool:
+		return "must be true or false"
+	default:
+		return "is not the kind of value that belongs here; 'vigil policy' prints an example"
+	}
 }
 
 // locate adds the line of the field that a problem names, or of its nearest parent in the file.

@@ -1,0 +1,82 @@
+// Package charttest writes synthetic charts for tests.
+package charttest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// Start is hour 0 of every chart.
+var Start = time.Date(2024, time.March, 4, 8, 0, 0, 0, time.UTC)
+
+// Well is a complete set that scores nothing.
+const Well = "respiratory_rate=16 spo2=98 on_oxygen=false systolic_bp=124 heart_rate=72 acvpu=A temperature=36.8"
+
+// Reports reads a chart such as "heart_rate=90; 4h heart_rate=120 creatinine=171@umol/L".
+// Each set may start with its time after Start. Units default to the canonical ones, a later
+// value replaces an earlier one of its set, and the word "monitor" makes the rest of a set unverified.
+func Reports(t testing.TB, chart string) []clinical.Report {
+	t.Helper()
+	var reports []clinical.Report
+	for set := range strings.SplitSeq(chart, ";") {
+		at, source, places := Start, clinical.Manual, map[string]int{}
+		for word := range strings.FieldsSeq(set) {
+			name, value, isReading := strings.Cut(word, "=")
+			if word == "monitor" {
+				source = clinical.Monitor
+				continue
+			} else if !isReading {
+				offset, err := time.ParseDuration(word)
+				require.NoError(t, err)
+				at = Start.Add(offset)
+				continue
+			}
+			measure, err := clinical.ParseMeasure(name)
+			require.NoError(t, err)
+			value, unit, hasUnit := strings.Cut(value, "@")
+			if !hasUnit {
+				unit = string(measure.Definition().Unit)
+			}
+			report := clinical.Report{Measure: name, Value: value, Unit: unit, At: at, Source: source}
+			if place, given := places[name]; given {
+				reports[place] = report
+			} else {
+				places[name], reports = len(reports), append(reports, report)
+			}
+		}
+	}
+	return reports
+}
+
+// Normalize checks reports as intake would.
+func Normalize(t require.TestingT, reports []clinical.Report) []*clinical.Reading {
+	readings := make([]*clinical.Reading, len(reports))
+	for i, report := range reports {
+		reading, err := clinical.Normalize(report)
+		require.NoError(t, err)
+		reading.ID, readings[i] = uuid.New(), &reading
+	}
+	return readings
+}
+
+// Readings is Reports, normalized.
+func Readings(t testing.TB, chart string) []*clinical.Reading {
+	t.Helper()
+	return Normalize(t, Reports(t, chart))
+}
+
+// Hourly repeats a set at each hour from first to last.
+func Hourly(first, last int, set string) string {
+	var chart strings.Builder
+	for hour := first; hour <= last; hour++ {
+		fmt.Fprintf(&chart, "%dh %s;", hour, set)
+	}
+	return chart.String()
+}
