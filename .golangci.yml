@@ -16,7 +16,7 @@ linters:
     misspell:
       locale: UK
       mode: restricted
-      ignore-rules: [normalize, normalized, normalizes, normalization, organization, authorization, initialize, serialize, color, center, dialog, canceled, analyzer, catalog]
+      ignore-rules: [normalize, normalized, normalizes, normalization, hospitalization, organization, authorization, initialize, serialize, color, center, dialog, canceled, analyzer, catalog]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -22,7 +22,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// RecordVariable, when set, makes Record write the histories that are missing.
+// RecordVariable is the variable that makes Record write the histories that are missing.
 const RecordVariable = "VIGIL_RECORD_HISTORIES"
 
 // History reads one run of a workflow; an empty run id means the latest.

@@ -14,7 +14,7 @@ import (
 )
 
 // Migrating the template once makes each test's database a quick copy.
-var postgres = Shared(func(stack *devstack.Stack, ctx context.Context) (*devstack.Server, error) { //nolint:revive // The shape of a method of Stack.
+var postgres = Shared(func(stack *devstack.Stack, ctx context.Context) (*devstack.Server, error) {
 	server, err := stack.Postgres(ctx)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func Shared(start func(*devstack.Stack, context.Context) (*devstack.Server, erro
 var (
 	RabbitMQ = Shared((*devstack.Stack).RabbitMQ)
 	S3       = Shared((*devstack.Stack).S3)
-	Temporal = Shared(func(stack *devstack.Stack, ctx context.Context) (server *devstack.Server, err error) { //nolint:revive // The shape of a method of Stack.
+	Temporal = Shared(func(stack *devstack.Stack, ctx context.Context) (server *devstack.Server, err error) {
 		server, TemporalUI, err = stack.Temporal(ctx)
 		return server, err
 	})

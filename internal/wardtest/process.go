@@ -75,8 +75,8 @@ func Spawn(t testing.TB, env []string, args ...string) *Process {
 	t.Cleanup(func() {
 		p.Stop()
 		log := p.Stderr.String()
-		if strings.Contains(log, "DATA RACE") {
-			t.Errorf("vigil %s raced:\n%s", args[0], log[strings.Index(log, "DATA RACE"):])
+		if _, report, raced := strings.Cut(log, "DATA RACE"); raced {
+			t.Errorf("vigil %s raced:\n%s", args[0], report)
 		} else if t.Failed() {
 			t.Logf("the end of what vigil %s wrote:\n%s", args[0], log[max(len(log)-6000, 0):])
 		}

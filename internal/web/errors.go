@@ -90,7 +90,7 @@ func init() {
 		document := &huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail}
 		for _, cause := range causes[:min(len(causes), shown)] {
 			entry := huma.ErrorDetail{Message: fmt.Sprint(cause)}
-			if detailer, ok := cause.(huma.ErrorDetailer); ok { //nolint:errorlint // Huma passes these unwrapped.
+			if detailer, ok := cause.(huma.ErrorDetailer); ok {
 				entry = *detailer.ErrorDetail()
 			}
 			document.Errors = append(document.Errors, &huma.ErrorDetail{Location: strings.TrimPrefix(entry.Location, "body."), Message: entry.Message})

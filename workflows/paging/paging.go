@@ -21,7 +21,7 @@ func Workflow(ctx workflow.Context, input flow.PagingInput) error {
 	call := activity.Call{EpisodeID: input.EpisodeID}
 	var deadline time.Time
 	for {
-		for wake.ReceiveAsync(nil) { //nolint:revive // One read of Postgres serves every pending signal.
+		for wake.ReceiveAsync(nil) {
 		}
 		var episode activity.Episode
 		if err := workflow.ExecuteActivity(ctx, activities.ReadEpisode, input.EpisodeID).Get(ctx, &episode); err != nil {

@@ -27,13 +27,13 @@ paging:
 	page := ward.Pager("nurse in charge").Expect(bed)
 	assert.Equal(t, clinical.Critical, page.Severity)
 	assert.Equal(t, 9, *bed.Scores().NEWS2.Total)
-	workflow, err := ward.Temporal().DescribeWorkflowExecution(t.Context(), flow.PagingID(page.EpisodeID), "")
+	workflow, err := ward.Temporal().DescribeWorkflow(t.Context(), flow.PagingID(page.EpisodeID), "")
 	require.NoError(t, err)
-	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, workflow.GetWorkflowExecutionInfo().GetStatus())
+	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, workflow.Status)
 
 	assert.Equal(t, 2, ward.Pager("registrar").Expect(bed).Step)
 	bed.Acknowledge()
 	assert.Equal(t, 1, bed.Summonses(), "one set, however many alerts, calls once")
-	assert.Contains(t, workflow.GetWorkflowExecutionInfo().GetSearchAttributes().GetIndexedFields(), flow.StateKey.GetName())
+	assert.True(t, workflow.TypedSearchAttributes.ContainsKey(flow.StateKey))
 	ward.CheckHistoriesArePrivate()
 }

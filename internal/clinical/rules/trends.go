@@ -167,7 +167,8 @@ func (d *news2Drift) observe(m Moment, policy *Policy, found *findings) {
 		compare(d.previous)
 	}
 	own = own.with(clinical.Low, policy.Trends.DriftWindow, mark[*news2Result]{m.At, whole(result.sustainedTotal), &result})
-	d.previous, d.lowest = &result, append(lowest, own)
+	lowest = append(lowest, own)
+	d.previous, d.lowest = &result, lowest
 }
 
 func (r *news2Result) riseFrom(earlier *news2Result) (rise int) {
