@@ -42,6 +42,9 @@ overrides:
       - {column: alerts.status, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Status}
       - {column: episodes.audience, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Audience}
       - {column: summonses.reason, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Reason}
+      - {column: sepsis_bundles.protocol, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Protocol}
+      - {column: sepsis_bundles.status, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Status}
+      - {column: sepsis_bundles.elements, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Elements}
       - {column: outbox.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
       - {column: outbox.headers, go_type: github.com/vigil-health/vigil/internal/events.Headers}
       - {column: users.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}

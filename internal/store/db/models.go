@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 )
@@ -167,6 +168,24 @@ type Patient struct {
 	Name      string
 	BirthDate *time.Time
 	CreatedAt time.Time
+}
+
+type SepsisBundle struct {
+	ID               uuid.UUID
+	EncounterID      uuid.UUID
+	Ward             string
+	Protocol         sepsis.Protocol
+	Status           sepsis.Status
+	TimeZero         time.Time
+	Elements         sepsis.Elements
+	AntibioticsFirst bool
+	ScreenID         *uuid.UUID
+	Version          int64
+	OpenedAt         time.Time
+	OpenedBy         string
+	EndedAt          *time.Time
+	EndedBy          string
+	EndReason        string
 }
 
 type Summons struct {

@@ -1,0 +1,111 @@
+// Package sepsis holds the rules of the sepsis bundles: which elements a
+// patient needs, by when, and how a bundle ends. It is pure.
+package sepsis
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Protocol is a published bundle.
+type Protocol string
+
+// The protocols.
+const (
+	Hour1 Protocol = "hour-1"
+	SEP1  Protocol = "sep-1"
+)
+
+// Status is where a bundle stands.
+type Status string
+
+// The statuses. All but Open are ends, and only RuledOut is final.
+const (
+	Open       Status = "open"
+	Compliant  Status = "compliant"
+	Late       Status = "late"
+	RuledOut   Status = "ruled_out"
+	Discharged Status = "discharged"
+)
+
+// Bundle is the care that one suspicion of sepsis calls for.
+type Bundle struct {
+	ID               uuid.UUID  `json:"id"`
+	EncounterID      uuid.UUID  `json:"encounter_id"`
+	Ward             string     `json:"ward" doc:"Where the patient was when it was opened."`
+	Protocol         Protocol   `json:"protocol" enum:"hour-1,sep-1"`
+	Status           Status     `json:"status" enum:"open,compliant,late,ruled_out,discharged"`
+	TimeZero         time.Time  `json:"time_zero"`
+	Elements         Elements   `json:"elements"`
+	AntibioticsFirst bool       `json:"antibiotics_before_cultures" doc:"Antibiotics were given, and no blood cultures are recorded from before them."`
+	ScreenID         *uuid.UUID `json:"screen_alert_id,omitempty" doc:"The positive screen that opened it; absent if a clinician did."`
+	Version          int64      `json:"version"`
+	OpenedAt         time.Time  `json:"opened_at"`
+	OpenedBy         string     `json:"opened_by"`
+	EndedAt          *time.Time `json:"ended_at,omitempty"`
+	EndedBy          string     `json:"ended_by,omitempty" doc:"Who ruled sepsis out."`
+	EndReason        string     `json:"end_reason,omitempty"`
+}
+
+// ElementName is one thing to be done.
+type ElementName string
+
+// The elements. The first three are always needed.
+const (
+	Lactate       ElementName = "lactate"
+	BloodCultures ElementName = "blood_cultures"
+	Antibiotics   ElementName = "antibiotics"
+	RepeatLactate ElementName = "repeat_lactate"
+	Fluids        ElementName = "fluids"
+	Vasopressors  ElementName = "vasopressors"
+	Reassessment  ElementName = "reassessment"
+)
+
+// ElementStatus is where an element stands.
+type ElementStatus string
+
+// The statuses of an element. NotDone is one that was still to do when its bundle ended.
+const (
+	Pending         ElementStatus = "pending"
+	Overdue         ElementStatus = "overdue"
+	Done            ElementStatus = "done"
+	DoneLate        ElementStatus = "late"
+	Contraindicated ElementStatus = "contraindicated"
+	NotDone         ElementStatus = "not_done"
+)
+
+// Element is one thing to be done, and what became of it.
+type Element struct {
+	Name          ElementName   `json:"name" enum:"lactate,blood_cultures,antibiotics,repeat_lactate,fluids,vasopressors,reassessment"`
+	Status        ElementStatus `json:"status" enum:"pending,overdue,done,late,contraindicated,not_done"`
+	DueAt         time.Time     `json:"due_at,omitzero" doc:"Absent for an element that staff recorded although nothing has called for it."`
+	DueSoon       bool          `json:"due_soon,omitempty" doc:"It is pending, and the ward has been reminded."`
+	Because       string        `json:"because,omitempty" doc:"What called for a conditional element."`
+	VolumeML      int64         `json:"volume_ml,omitempty" doc:"Fluids only: 30 mL/kg. Absent while no weight is recorded."`
+	DoneAt        time.Time     `json:"done_at,omitzero"`
+	ObservationID uuid.UUID     `json:"observation_id,omitzero" doc:"The reading that completed it."`
+	Record        StaffRecord   `json:"record,omitzero"`
+}
+
+// StaffRecord is a person's word on an element.
+type StaffRecord struct {
+	Status     ElementStatus `json:"status" enum:"done,contraindicated"`
+	At         time.Time     `json:"at" doc:"When it was really done, or found to be contraindicated."`
+	FinishedAt time.Time     `json:"finished_at,omitzero" doc:"Fluids only: when they had run."`
+	Reason     string        `json:"reason,omitempty"`
+	RecordedAt time.Time     `json:"recorded_at"`
+	RecordedBy string        `json:"recorded_by"`
+}
+
+// Elements are in the order of the protocol.
+type Elements []Element
+
+// Named gives the zero Element for one that is not there.
+func (all Elements) Named(name ElementName) Element {
+	if i := slices.IndexFunc(all, func(e Element) bool { return e.Name == name }); i >= 0 {
+		return all[i]
+	}
+	return Element{}
+}

@@ -1,0 +1,32 @@
+-- name: SaveBundle :exec
+INSERT INTO sepsis_bundles (id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id,
+                            version, opened_at, opened_by, ended_at, ended_by, end_reason)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+ON CONFLICT (id) DO UPDATE
+SET status = excluded.status, elements = excluded.elements, antibiotics_first = excluded.antibiotics_first,
+    version = excluded.version, ended_at = excluded.ended_at, ended_by = excluded.ended_by, end_reason = excluded.end_reason;
+
+-- name: GetBundle :one
+SELECT * FROM sepsis_bundles WHERE id = $1;
+
+-- name: ListBundles :many
+SELECT * FROM sepsis_bundles WHERE encounter_id = @encounter_id AND id > @after ORDER BY id LIMIT @row_limit;
+
+-- An open bundle is its encounter's latest, even if the clock that made its id was behind.
+-- name: LatestBundles :many
+SELECT DISTINCT ON (encounter_id) * FROM sepsis_bundles WHERE encounter_id = ANY (@encounter_ids::uuid[])
+ORDER BY encounter_id, ended_at IS NULL DESC, id DESC;
+
+-- name: LiveScreens :many
+SELECT a.id, a.subject_id, a.onset_at, a.created_at, p.birth_date
+FROM alerts a JOIN encounters e ON e.id = a.subject_id JOIN patients p ON p.id = e.patient_id
+WHERE a.subject_id = ANY (@encounter_ids::uuid[]) AND a.rule = 'sepsis_screen' AND NOT a.historical AND a.ended_at IS NULL;
+
+-- Pressures are bounded at both ends, since a monitor gives thousands; the latest weight counts however old it is.
+-- name: BundleReadings :many
+SELECT o.* FROM observations o
+WHERE o.encounter_id = @encounter_id AND o.status = 'current' AND o.flag = '' AND o.number IS NOT NULL
+  AND (o.measure = ANY (@pressures::text[]) AND o.effective_at BETWEEN @since::timestamptz AND @until::timestamptz
+       OR o.measure = ANY (@others::text[]) AND o.effective_at >= @since::timestamptz
+       OR o.measure = 'weight')
+ORDER BY o.effective_at, o.seq;
