@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -41,9 +41,14 @@ func History(t testing.TB, temporal client.Client, workflowID, runID string) *hi
 // It never replaces a file: a history stands for workflows that a release may have left running.
 func Record(t testing.TB, temporal client.Client, workflowID, workflowPackage, name string) {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	path := filepath.Join(filepath.Dir(here), "..", "..", "workflows", workflowPackage, "testdata", name+".json")
-	if _, err := os.Stat(path); os.Getenv(RecordVariable) == "" || !errors.Is(err, fs.ErrNotExist) {
+	if os.Getenv(RecordVariable) == "" {
+		return
+	}
+	// The go command is asked, because -trimpath leaves no source path in the binary.
+	goMod, err := exec.CommandContext(t.Context(), "go", "env", "GOMOD").Output()
+	require.NoError(t, err)
+	path := filepath.Join(filepath.Dir(string(goMod)), "workflows", workflowPackage, "testdata", name+".json")
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return
 	}
 	recorded := History(t, temporal, workflowID, "")
