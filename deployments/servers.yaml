@@ -19,3 +19,8 @@ s3:
 search:
   package: opensearch=3.5
   program: opensearch
+# No server: the tests read the lake with it.
+duckdb:
+  package: duckdb-cli=1.5
+  program: duckdb
+  suits: 'v1\.([5-9]|\d\d)\.'

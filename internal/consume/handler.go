@@ -52,6 +52,9 @@ type Group struct {
 	Name    string
 	Topics  []events.Topic
 	Handler Handler
+	// Buffer, if there is one, takes Handler's place in the loop. Recovery calls Handler,
+	// so that it neither waits on the buffer nor takes the loop's records out of it.
+	Buffer Buffer
 	// Healthy probes the handler's dependencies. A failure while it fails is never the record's fault.
 	Healthy func(context.Context) error
 	// Attempts is how many failures park a record; 0 means 5.

@@ -42,6 +42,9 @@ type loop struct {
 
 // Run consumes until ctx ends, then finishes the attempt in hand, commits, and leaves the group.
 func Run(ctx context.Context, kafka broker.Config, group Group, park Parker) error {
+	if group.Buffer != nil {
+		group.Handler = group.Buffer
+	}
 	l := &loop{Group: group, park: park, topics: map[string]events.Topic{}, log: slog.With("group", group.Name), progress: progress{}}
 	var names []string
 	for _, topic := range group.Topics {

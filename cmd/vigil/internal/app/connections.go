@@ -77,7 +77,7 @@ func (a *App) queue() *queue.Client {
 }
 
 // bucket is nil when there is no object store.
-func (a *App) bucket(name string) *objects.Bucket { //nolint:unused // For the capabilities that are wired after it.
+func (a *App) bucket(name string) *objects.Bucket {
 	if a.S3 == "" {
 		return nil
 	}
