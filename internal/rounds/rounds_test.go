@@ -1,0 +1,149 @@
+package rounds_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/charttest"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/rounds"
+	"github.com/vigil-health/vigil/internal/scoringtest"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+const (
+	well = charttest.Well
+	high = well + " respiratory_rate=28 spo2=89 heart_rate=134"
+)
+
+// hospitalNow starts its charts at this moment, and sweeps as of some time later.
+func hospitalNow(t *testing.T) (hospital *scoringtest.Hospital, sweep func(after time.Duration)) {
+	t.Parallel()
+	hospital = scoringtest.Open(t)
+	hospital.Start = store.Now()
+	return hospital, func(after time.Duration) {
+		require.NoError(t, rounds.Sweep{DB: hospital.DB, Policy: hospital.Policy}.Once(t.Context(), hospital.Start.Add(after)))
+	}
+}
+
+func TestWhenObservationsAreNextDue(t *testing.T) {
+	t.Parallel()
+	hospital := scoringtest.Open(t)
+	for name, c := range map[string]struct {
+		charts []string
+		want   time.Duration
+	}{
+		"after admission":                         {nil, time.Hour},
+		"NEWS2 0":                                 {[]string{well}, 12 * time.Hour},
+		"low":                                     {[]string{well + " heart_rate=95"}, 4 * time.Hour},
+		"a red score":                             {[]string{well + " heart_rate=131"}, time.Hour},
+		"medium":                                  {[]string{well + " respiratory_rate=22 heart_rate=115 spo2=95"}, time.Hour},
+		"high":                                    {[]string{high}, 30 * time.Minute},
+		"recovery lengthens it":                   {[]string{high, "20m " + well}, 12*time.Hour + 20*time.Minute},
+		"an incomplete score does not":            {[]string{high, "5h respiratory_rate=16 spo2=98 heart_rate=70"}, 5*time.Hour + 30*time.Minute},
+		"one temperature is no round":             {[]string{high, "20m temperature=37"}, 30 * time.Minute},
+		"a monitor is no reassessment":            {[]string{high, "20m monitor " + well}, 30 * time.Minute},
+		"one bad value brings it forward":         {[]string{well, "2h heart_rate=135"}, 3 * time.Hour},
+		"a set charted late does not put it back": {[]string{"2h " + high, "1h " + well}, 2*time.Hour + 30*time.Minute},
+	} {
+		stay := hospital.Admit("4B")
+		for _, chart := range c.charts {
+			stay.Record(chart)
+		}
+		rows, err := hospital.DB.RoundsOf(t.Context(), []uuid.UUID{stay.ID})
+		require.NoError(t, err)
+		assert.Equal(t, c.want, rows[0].DueAt.Sub(hospital.Start), name)
+	}
+}
+
+func TestOverdueObservationsWarnThenPageThenResolve(t *testing.T) {
+	hospital, sweep := hospitalNow(t)
+	stay := hospital.Admit("4B")
+	sweep(time.Hour)
+	assert.Empty(t, stay.Alerts(clinical.RuleObservationsOverdue))
+	sweep(61 * time.Minute)
+	sweep(75 * time.Minute)
+	assert.Equal(t, clinical.Warning, stay.Alerts(clinical.RuleObservationsOverdue)[0].Severity)
+	assert.Zero(t, stay.Summonses())
+	sweep(76 * time.Minute)
+	sweep(90 * time.Minute)
+	assert.Equal(t, 1, stay.Summonses())
+
+	stay.Record(well)
+	sweep(91 * time.Minute)
+	alerts := stay.Alerts(clinical.RuleObservationsOverdue)
+	require.Len(t, alerts, 1)
+	assert.Equal(t, triage.Resolved, alerts[0].Status)
+}
+
+func TestWhoIsNeverOverdue(t *testing.T) {
+	hospital, sweep := hospitalNow(t)
+	stays := map[string]scoringtest.Stay{}
+	for _, name := range []string{"off the ward", "on comfort care", "discharged", "charted but not yet scored", "forgotten"} {
+		stays[name] = hospital.Admit(name)
+	}
+	stays["off the ward"].Order(intake.Order{OffWard: new(true)})
+	stays["on comfort care"].Order(intake.Order{TreatmentLimits: &[]clinical.TreatmentLimit{clinical.ComfortCare}})
+	stays["charted but not yet scored"].Store("4m " + well)
+	hospital.Do(func(tx *store.Tx) error {
+		return hospital.Intake.Discharge(t.Context(), tx, scoringtest.Physician, stays["discharged"].ID, clinical.WentHome, time.Time{})
+	})
+	hospital.Do(func(tx *store.Tx) error {
+		past := intake.Admission{Patient: intake.Person{MRN: "SYNTHETIC-PAST"}, Ward: "4B", At: charttest.Start, Backfill: true}
+		_, _, err := hospital.Intake.Admit(t.Context(), tx, scoringtest.Physician, past)
+		return err
+	})
+	sweep(62 * time.Minute)
+	assert.Len(t, stays["forgotten"].Alerts(clinical.RuleObservationsOverdue), 1)
+	assert.Zero(t, hospital.Count("SELECT count(*) FROM alerts WHERE subject_id <> $1", stays["forgotten"].ID))
+
+	stays["off the ward"].Order(intake.Order{OffWard: new(false)})
+	sweep(63 * time.Minute)
+	assert.Len(t, stays["off the ward"].Alerts(clinical.RuleObservationsOverdue), 1, "back on the ward")
+}
+
+func TestADeadFeedPagesOnceForTheWard(t *testing.T) {
+	hospital, sweep := hospitalNow(t)
+	var stays []scoringtest.Stay
+	for range 5 {
+		stays = append(stays, hospital.Admit("4B"))
+	}
+	for _, minutes := range []time.Duration{61, 76, 77, 120} {
+		sweep(minutes * time.Minute)
+	}
+	assert.Equal(t, 1, hospital.Summonses(alerting.SubjectFor(clinical.RuleWardFeedSilent, "4B")))
+	for _, stay := range stays {
+		assert.Len(t, stay.Alerts(clinical.RuleObservationsOverdue), 1)
+		assert.Zero(t, stay.Summonses())
+	}
+}
+
+func TestMonitorsThatAllStopPageOnceAndSpotChecksDoNot(t *testing.T) {
+	hospital, sweep := hospitalNow(t)
+	var stream string
+	for minute := -10; minute <= 0; minute++ {
+		stream += fmt.Sprintf("%dm monitor heart_rate=70;", minute)
+	}
+	for range 3 {
+		hospital.Admit("HDU").Record(stream)
+		hospital.Admit("4B").Record("monitor heart_rate=70")
+	}
+	monitored := alerting.SubjectFor(clinical.RuleWardFeedSilent, "HDU")
+	sweep(4 * time.Minute)
+	assert.Zero(t, hospital.Summonses(monitored))
+	sweep(8 * time.Minute)
+	sweep(9 * time.Minute)
+	assert.Equal(t, 1, hospital.Summonses(monitored))
+	assert.Zero(t, hospital.Summonses(alerting.SubjectFor(clinical.RuleWardFeedSilent, "4B")))
+}

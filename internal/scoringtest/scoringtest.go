@@ -1,0 +1,195 @@
+// Package scoringtest runs intake and the scorers on a real Postgres with no
+// broker between them, so that a test decides exactly when scoring happens.
+package scoringtest
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/charttest"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/rounds"
+	"github.com/vigil-health/vigil/internal/scoring"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/testenv"
+)
+
+// Physician does everything in these tests.
+var Physician = auth.Principal{Name: "test physician", Role: auth.Physician}
+
+// Hospital is a database of its own under the built-in policy.
+type Hospital struct {
+	DB     *store.DB
+	Policy *policy.Policy
+	Intake intake.Service
+	// Start is hour 0 of the charts, and the time of admissions.
+	Start time.Time
+
+	t       testing.TB
+	engines []*scoring.Engine
+}
+
+// Open starts the charts at charttest.Start.
+func Open(t testing.TB) *Hospital {
+	h := &Hospital{t: t, DB: testenv.Database(t), Policy: policy.Default(), Start: charttest.Start}
+	h.Intake.Policy = h.Policy
+	h.Restart()
+	return h
+}
+
+// Restart makes the scorers forget everything that is not in Postgres.
+func (h *Hospital) Restart() { h.engines = h.Engines() }
+
+// Engines are a new set of scorers, as another process would have.
+func (h *Hospital) Engines() (engines []*scoring.Engine) {
+	for _, scorer := range rules.Scorers(&h.Policy.Rules) {
+		var effects []scoring.Effect
+		if scorer.Name == rules.NEWS2Scorer {
+			effects = append(effects, rounds.Schedule(h.Policy.Rounds.Intervals))
+		}
+		engines = append(engines, scoring.NewEngine(h.DB, &h.Policy.Alerts, scorer, effects...))
+	}
+	return engines
+}
+
+// Do runs a transaction that must succeed.
+func (h *Hospital) Do(work func(*store.Tx) error) {
+	h.t.Helper()
+	require.NoError(h.t, h.DB.InTx(h.t.Context(), work))
+}
+
+// Count runs a query for one number, whose parameter is a subject's id.
+func (h *Hospital) Count(query string, id uuid.UUID) (count int) {
+	h.t.Helper()
+	require.NoError(h.t, h.DB.Pool.QueryRow(h.t.Context(), query, id).Scan(&count))
+	return count
+}
+
+// Summonses is how many times someone was called about a subject.
+func (h *Hospital) Summonses(subject uuid.UUID) int {
+	return h.Count("SELECT coalesce(sum(last_summons), 0) FROM episodes WHERE subject_id = $1", subject)
+}
+
+// Stay is an admitted synthetic adult.
+type Stay struct {
+	ID uuid.UUID
+	h  *Hospital
+}
+
+// Admit opens a live stay on a ward.
+func (h *Hospital) Admit(ward string) Stay {
+	h.t.Helper()
+	stay := Stay{h: h}
+	h.Do(func(tx *store.Tx) error {
+		admission := intake.Admission{Patient: intake.Person{MRN: "SYNTHETIC-" + testenv.UniqueName()}, Ward: ward, At: h.Start}
+		encounter, _, err := h.Intake.Admit(h.t.Context(), tx, Physician, admission)
+		stay.ID = encounter.ID
+		return err
+	})
+	return stay
+}
+
+// Submit stores readings without scoring them.
+func (s Stay) Submit(submission intake.Submission) (outcomes []intake.Outcome) {
+	s.h.t.Helper()
+	submission.EncounterID = s.ID
+	s.h.Do(func(tx *store.Tx) (err error) {
+		outcomes, err = s.h.Intake.Record(s.h.t.Context(), tx, Physician, submission)
+		return err
+	})
+	return outcomes
+}
+
+// Store stores a chart, in charttest's notation, without scoring it.
+func (s Stay) Store(chart string) []intake.Outcome {
+	s.h.t.Helper()
+	reports := charttest.Reports(s.h.t, chart)
+	for i := range reports {
+		reports[i].At = s.h.Start.Add(reports[i].At.Sub(charttest.Start))
+	}
+	return s.Submit(intake.Submission{Reports: reports})
+}
+
+// Record stores and scores a chart, and returns the id of its last reading.
+func (s Stay) Record(chart string) uuid.UUID {
+	s.h.t.Helper()
+	outcomes := s.Store(chart)
+	s.Score()
+	return outcomes[len(outcomes)-1].Reading.ID
+}
+
+// Order changes the settings, and scores the change.
+func (s Stay) Order(order intake.Order) {
+	s.h.t.Helper()
+	s.h.Do(func(tx *store.Tx) error {
+		_, err := s.h.Intake.ChangeSettings(s.h.t.Context(), tx, Physician, s.ID, order)
+		return err
+	})
+	s.Score()
+}
+
+// Amend replaces a reading's value without scoring the change, and returns the new reading's id.
+func (s Stay) Amend(reading uuid.UUID, value string) (replacement uuid.UUID) {
+	s.h.t.Helper()
+	s.h.Do(func(tx *store.Tx) error {
+		row, err := s.h.Intake.Amend(s.h.t.Context(), tx, Physician, reading, clinical.Report{Value: value}, "mistyped")
+		replacement = row.ID
+		return err
+	})
+	return replacement
+}
+
+// Withdraw takes a reading out of force without scoring the change.
+func (s Stay) Withdraw(reading uuid.UUID) {
+	s.h.t.Helper()
+	s.h.Do(func(tx *store.Tx) error {
+		_, err := s.h.Intake.Withdraw(s.h.t.Context(), tx, Physician, reading, "wrong patient")
+		return err
+	})
+}
+
+// Score has every scorer apply everything so far.
+func (s Stay) Score() { s.ScoreWith(s.h.engines, math.MaxInt64) }
+
+// ScoreWith has some scorers apply the changes up to a sequence number.
+func (s Stay) ScoreWith(engines []*scoring.Engine, seq int64) {
+	s.h.t.Helper()
+	for _, engine := range engines {
+		unknown, err := engine.CatchUp(s.h.t.Context(), map[uuid.UUID]scoring.Wake{s.ID: {Seq: seq, Cause: s.h.t.Context()}})
+		require.NoError(s.h.t, err)
+		require.Empty(s.h.t, unknown)
+	}
+}
+
+// History is one score's, oldest first.
+func (s Stay) History(name clinical.ScoreName) []clinical.Score {
+	s.h.t.Helper()
+	scores, err := s.h.DB.ScoreHistory(s.h.t.Context(), db.ScoreHistoryParams{EncounterID: s.ID, Name: name, RowLimit: math.MaxInt32})
+	require.NoError(s.h.t, err)
+	return scores
+}
+
+// Alerts are those under a rule, oldest first.
+func (s Stay) Alerts(rule clinical.Rule) (alerts []db.Alert) {
+	s.h.t.Helper()
+	rows, err := s.h.DB.ListAlerts(s.h.t.Context(), db.ListAlertsParams{EncounterID: &s.ID, RowLimit: math.MaxInt32})
+	require.NoError(s.h.t, err)
+	for _, row := range rows {
+		if row.Rule == rule {
+			alerts = append(alerts, row)
+		}
+	}
+	return alerts
+}
+
+// Summonses is how many times someone was called about the stay.
+func (s Stay) Summonses() int { return s.h.Summonses(s.ID) }
