@@ -44,17 +44,17 @@ func TestWhenObservationsAreNextDue(t *testing.T) {
 		charts []string
 		want   time.Duration
 	}{
-		"after admission":                         {nil, time.Hour},
-		"NEWS2 0":                                 {[]string{well}, 12 * time.Hour},
-		"low":                                     {[]string{well + " heart_rate=95"}, 4 * time.Hour},
-		"a red score":                             {[]string{well + " heart_rate=131"}, time.Hour},
-		"medium":                                  {[]string{well + " respiratory_rate=22 heart_rate=115 spo2=95"}, time.Hour},
-		"high":                                    {[]string{high}, 30 * time.Minute},
-		"recovery lengthens it":                   {[]string{high, "20m " + well}, 12*time.Hour + 20*time.Minute},
-		"an incomplete score does not":            {[]string{high, "5h respiratory_rate=16 spo2=98 heart_rate=70"}, 5*time.Hour + 30*time.Minute},
-		"one temperature is no round":             {[]string{high, "20m temperature=37"}, 30 * time.Minute},
-		"a monitor is no reassessment":            {[]string{high, "20m monitor " + well}, 30 * time.Minute},
-		"one bad value brings it forward":         {[]string{well, "2h heart_rate=135"}, 3 * time.Hour},
+		"after admission":                 {nil, time.Hour},
+		"NEWS2 0":                         {[]string{well}, 12 * time.Hour},
+		"low":                             {[]string{well + " heart_rate=95"}, 4 * time.Hour},
+		"a red score":                     {[]string{well + " heart_rate=131"}, time.Hour},
+		"medium":                          {[]string{well + " respiratory_rate=22 heart_rate=115 spo2=95"}, time.Hour},
+		"high":                            {[]string{high}, 30 * time.Minute},
+		"recovery lengthens it":           {[]string{high, "20m " + well}, 12*time.Hour + 20*time.Minute},
+		"an incomplete score does not":    {[]string{high, "5h respiratory_rate=16 spo2=98 heart_rate=70"}, 5*time.Hour + 30*time.Minute},
+		"one temperature is no round":     {[]string{high, "20m temperature=37"}, 30 * time.Minute},
+		"a monitor is no reassessment":    {[]string{high, "20m monitor " + well}, 30 * time.Minute},
+		"one bad value brings it forward": {[]string{well, "2h heart_rate=135"}, 3 * time.Hour},
 		"a set charted late does not put it back": {[]string{"2h " + high, "1h " + well}, 2*time.Hour + 30*time.Minute},
 	} {
 		stay := hospital.Admit("4B")

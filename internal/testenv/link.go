@@ -23,13 +23,18 @@ type Link struct {
 	conns []net.Conn
 }
 
+// HostOf is the host:port of a server that is given either so or as a URL.
+func HostOf(address string) string {
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+		return parsed.Host
+	}
+	return address
+}
+
 // NewLink proxies to a server, given as a URL or as host:port, until the test ends.
 func NewLink(t testing.TB, address string) *Link {
 	t.Helper()
-	target := address
-	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
-		target = parsed.Host
-	}
+	target := HostOf(address)
 	listener, err := net.Listen("tcp", devstack.AnyPort.Address())
 	require.NoError(t, err)
 	link := &Link{Address: strings.Replace(address, target, listener.Addr().String(), 1)}

@@ -1,0 +1,44 @@
+package simulate_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/vigil-health/vigil/internal/charttest"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/replay"
+	"github.com/vigil-health/vigil/internal/simulate"
+)
+
+func TestASeedGivesTheSameWardAgain(t *testing.T) {
+	assert.Equal(t, simulate.NewPatient(7, 3, 0).Round(9), simulate.NewPatient(7, 3, 0).Round(9))
+	assert.NotEqual(t, simulate.NewPatient(7, 3, 0).Round(9), simulate.NewPatient(8, 3, 0).Round(9))
+}
+
+func TestEachIllnessShowsItsSignAndTheWellPageNoOne(t *testing.T) {
+	signs := map[simulate.Course]clinical.Rule{
+		simulate.Sepsis: clinical.RuleInfectionQuestion, simulate.Bleeding: clinical.RuleHaemoglobinFall,
+		simulate.RespiratoryFailure: clinical.ThresholdRule(clinical.SpO2, clinical.Low), simulate.HeadInjury: clinical.RuleGCSFall,
+	}
+	hospital, seen := policy.Default(), map[simulate.Course]bool{}
+	for bed := range 12 {
+		patient := simulate.NewPatient(1, bed, 0)
+		var reports []clinical.Report
+		for round := range simulate.StayRounds {
+			for _, report := range patient.Round(round) {
+				report.At = charttest.Start.Add(time.Duration(round) * 10 * time.Second)
+				reports = append(reports, report)
+			}
+		}
+		subject := replay.Triage(replay.Stay{Readings: charttest.Normalize(t, reports)}.Findings(&hospital.Rules), &hospital.Alerts)
+		assert.Equal(t, patient.Course != simulate.Stable, len(subject.Episodes) > 0, "whether bed %d (%s) pages", bed, patient.Course)
+		if sign, ill := signs[patient.Course]; ill {
+			seen[patient.Course] = true
+			assert.NotNil(t, subject.Current(sign, false), "%s raises %s", patient.Course, sign)
+		}
+	}
+	assert.Len(t, seen, len(signs))
+}
