@@ -41,6 +41,8 @@ const (
 	RuleNEWS2               Rule = "news2"
 	RuleSepsisScreen        Rule = "sepsis_screen"
 	RuleInfectionQuestion   Rule = "infection_question"
+	RuleBundleDue           Rule = "sepsis_bundle_due"
+	RuleBundleOverdue       Rule = "sepsis_bundle_overdue"
 	RuleSOFARise            Rule = "sofa_rise"
 	RuleAKI                 Rule = "aki"
 	RuleAKIUrine            Rule = "aki_urine"
@@ -61,6 +63,7 @@ const (
 )
 
 var namedRules = []Rule{
+	RuleBundleDue, RuleBundleOverdue,
 	RuleNEWS2, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleAKIUrine, RuleSystolicFall, RuleGCSFall,
 	RulePlateletFall, RuleLactateNotClearing, RulePulseDrift, RuleRespirationDrift, RuleSpO2Drift, RuleTemperatureDrift,
 	RuleNEWS2Drift, RulePulseAboveSystolic, RuleHaemoglobinFall, RuleStaffConcern, RuleObservationsOverdue, RuleWardFeedSilent,

@@ -1,6 +1,10 @@
 package clinical
 
-import "time"
+import (
+	"time"
+
+	"github.com/vigil-health/vigil/internal/problem"
+)
 
 // StayStatus is where an encounter stands.
 type StayStatus string
@@ -37,3 +41,21 @@ const (
 
 // Beginning is the earliest clinical time that Vigil accepts.
 var Beginning = time.Date(1900, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// ClockSkew is how far ahead a sender's clock may be. A later time is refused,
+// or it would stand as the latest reading until that time came.
+const ClockSkew = 5 * time.Minute
+
+// CheckTime checks a time that a sender gave; the zero time means now.
+func CheckTime(field string, at, now time.Time) (time.Time, error) {
+	switch {
+	case at.IsZero():
+		return now, nil
+	case at.After(now.Add(ClockSkew)):
+		return at, problem.Invalid(field, "%s is in the future", at.Format(time.RFC3339))
+	case at.Before(Beginning):
+		return at, problem.Invalid(field, "%s is before %d", at.Format(time.RFC3339), Beginning.Year())
+	default:
+		return at.UTC().Truncate(time.Microsecond), nil
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/bundles"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -32,7 +33,7 @@ type Admission struct {
 
 // Admit opens an encounter, and registers the patient if they are new.
 func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, admission Admission) (encounter db.Encounter, created bool, err error) {
-	admittedAt, err := clinicalTime("admitted_at", admission.At, tx.Now)
+	admittedAt, err := clinical.CheckTime("admitted_at", admission.At, tx.Now)
 	if err = cmp.Or(err, problem.Require("ward", admission.Ward)); err != nil {
 		return db.Encounter{}, false, err
 	}
@@ -108,7 +109,7 @@ func (Service) Transfer(ctx context.Context, tx *store.Tx, by auth.Principal, id
 	if err != nil {
 		return err
 	}
-	at, err = clinicalTime("at", at, stay.now)
+	at, err = clinical.CheckTime("at", at, stay.now)
 	if err = cmp.Or(err, problem.Require("ward", ward), stay.require(clinical.Active)); err != nil {
 		return err
 	}
@@ -131,7 +132,7 @@ func (s Service) Discharge(ctx context.Context, tx *store.Tx, by auth.Principal,
 	if err != nil {
 		return err
 	}
-	if at, err = clinicalTime("discharged_at", at, stay.now); err != nil {
+	if at, err = clinical.CheckTime("discharged_at", at, stay.now); err != nil {
 		return err
 	}
 	switch {
@@ -139,7 +140,7 @@ func (s Service) Discharge(ctx context.Context, tx *store.Tx, by auth.Principal,
 		return nil
 	case stay.Status == clinical.Cancelled:
 		return stay.require(clinical.Active)
-	case at.Add(ClockSkew).Before(stay.AdmittedAt):
+	case at.Add(clinical.ClockSkew).Before(stay.AdmittedAt):
 		return problem.Invalid("discharged_at", "%s is before the admission", at.Format(time.RFC3339))
 	}
 	stay.Status, stay.DischargedAt, stay.Disposition = clinical.Discharged, cmp.Or(stay.DischargedAt, &at), disposition
@@ -166,6 +167,9 @@ func (s Service) endStay(ctx context.Context, stay *stay, change events.Encounte
 		return err
 	}
 	if err := s.endAlerts(ctx, stay, reason); err != nil {
+		return err
+	}
+	if err := (bundles.Service{Policy: s.Policy}).Review(ctx, stay.tx, stay.ID); err != nil {
 		return err
 	}
 	return stay.tx.UnscheduleRounds(ctx, stay.ID)
@@ -207,6 +211,9 @@ func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Prin
 		return err
 	}
 	if err := s.scheduleRounds(ctx, stay, stay.now); err != nil {
+		return err
+	}
+	if err := (bundles.Service{Policy: s.Policy}).Review(ctx, tx, stay.ID); err != nil {
 		return err
 	}
 	// The discharge ended the alerts. Scoring the last readings again brings back any that still hold.

@@ -88,7 +88,7 @@ func (Service) Record(ctx context.Context, tx *store.Tx, by auth.Principal, subm
 }
 
 func (s *stay) check(report clinical.Report) (reading clinical.Reading, err error) {
-	if report.At, err = clinicalTime("effective_at", report.At, s.now); err != nil {
+	if report.At, err = clinical.CheckTime("effective_at", report.At, s.now); err != nil {
 		return reading, err
 	}
 	reading, err = clinical.Normalize(report)

@@ -62,7 +62,7 @@ func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Princ
 	if err != nil {
 		return db.EncounterSetting{}, fmt.Errorf("read the settings of encounter %s: %w", id, err)
 	}
-	at, err := clinicalTime("effective_at", order.At, stay.now)
+	at, err := clinical.CheckTime("effective_at", order.At, stay.now)
 	if err = cmp.Or(err, stay.require(clinical.Active)); err != nil {
 		return db.EncounterSetting{}, err
 	}

@@ -19,10 +19,6 @@ import (
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
-// ClockSkew is how far ahead a sender's clock may be. A later time is refused,
-// or it would stand as the latest reading until that time came.
-const ClockSkew = 5 * time.Minute
-
 // Service applies a hospital's policy to what comes in.
 type Service struct{ Policy *policy.Policy }
 
@@ -82,18 +78,4 @@ func (s *stay) announce(ctx context.Context, change events.EncounterChange, deta
 // revise tells the scorers that the current change makes scores stale from a time on.
 func (s *stay) revise(ctx context.Context, from time.Time, ended *uuid.UUID) error {
 	return s.tx.InsertRevision(ctx, db.InsertRevisionParams{EncounterID: s.ID, Seq: s.Seq, RevisedFrom: from, EndedObservation: ended})
-}
-
-// clinicalTime checks a time that a sender gave; the zero time means now.
-func clinicalTime(field string, at, now time.Time) (time.Time, error) {
-	switch {
-	case at.IsZero():
-		return now, nil
-	case at.After(now.Add(ClockSkew)):
-		return at, problem.Invalid(field, "%s is in the future", at.Format(time.RFC3339))
-	case at.Before(clinical.Beginning):
-		return at, problem.Invalid(field, "%s is before %d", at.Format(time.RFC3339), clinical.Beginning.Year())
-	default:
-		return at.UTC().Truncate(time.Microsecond), nil
-	}
 }

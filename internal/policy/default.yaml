@@ -68,6 +68,15 @@ alerts:
   # A patient who stays critical is paged about again this often.
   reminder: 4h
 
+sepsis_bundles:
+  # The bundle that a positive screen opens: hour-1 or sep-1.
+  protocol: hour-1
+  # How long before a deadline the ward is reminded. The reminder is a warning;
+  # add sepsis_bundle_due to alerts.always_page to have it paged too.
+  remind_before: 15m
+  # For this long after a bundle ends, a screen opens no other, and a complete one can still open again.
+  quiet: 24h
+
 rounds:
   # The time allowed until the next set of observations, by NEWS2 band.
   intervals:

@@ -16,6 +16,7 @@ import (
 	"github.com/goccy/go-yaml/parser"
 
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -30,6 +31,7 @@ type Policy struct {
 	TimeZone Zone          `json:"time_zone"`
 	Rules    rules.Policy  `json:"rules"`
 	Alerts   triage.Policy `json:"alerts"`
+	Bundles  sepsis.Policy `json:"sepsis_bundles"`
 	Rounds   Rounds        `json:"rounds"`
 	Paging   Paging        `json:"paging"`
 }

@@ -17,6 +17,7 @@ func (p *Policy) validate() error {
 	return cmp.Or(
 		problem.Within("rules", p.validateRules()),
 		problem.Within("alerts", p.validateAlerts()),
+		problem.Within("sepsis_bundles", p.validateBundles()),
 		problem.Within("rounds", p.validateRounds()),
 		problem.Within("paging", p.Paging.validate()),
 	)
@@ -93,6 +94,14 @@ func (p *Policy) validateAlerts() error {
 		}
 	}
 	return cmp.Or(between("recovery", alerts.Recovery, 0, day), between("reminder", alerts.Reminder, time.Second, day))
+}
+
+func (p *Policy) validateBundles() error {
+	bundles := &p.Bundles
+	if !bundles.Protocol.Known() {
+		return problem.Invalid("protocol", "%.40q is not a protocol: use hour-1 or sep-1", bundles.Protocol)
+	}
+	return cmp.Or(between("remind_before", bundles.RemindBefore, 0, time.Hour), between("quiet", bundles.Quiet, time.Second, 7*day))
 }
 
 func (p *Policy) validateRounds() error {

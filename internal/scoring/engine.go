@@ -61,6 +61,9 @@ func (u *Update) Touched(at time.Time) bool {
 	return u.revisedFrom != nil && u.revisedFrom.Equal(at) || slices.ContainsFunc(u.Added, func(r *clinical.Reading) bool { return r.At.Equal(at) })
 }
 
+// Revised reports whether a change did more than add readings: it ended one, or altered the settings.
+func (u *Update) Revised() bool { return u.revisedFrom != nil }
+
 // Effect is further work for a scorer's transaction. It runs after the alerts are saved.
 type Effect func(ctx context.Context, tx *store.Tx, updates []*Update) error
 

@@ -58,8 +58,7 @@ type Tuning struct {
 	Config string `type:"path" placeholder:"FILE" help:"The hospital's policy, in YAML; see 'vigil policy'."`
 
 	PagingSettings    `embed:"" group:"Paging"`
-	BundleSettings    `embed:"" group:"Sepsis bundles and discharge"`
-	DischargeSettings `embed:"" group:"Sepsis bundles and discharge"`
+	DischargeSettings `embed:"" group:"Discharge summaries"`
 	SearchSettings    `embed:"" group:"Search and the lake"`
 	LakeSettings      `embed:"" group:"Search and the lake"`
 	RecoverySettings  `embed:"" group:"Recovery"`

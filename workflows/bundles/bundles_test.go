@@ -1,0 +1,200 @@
+package bundles_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	sdkactivity "go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/workflow"
+
+	activity "github.com/vigil-health/vigil/activities/bundles"
+	"github.com/vigil-health/vigil/internal/charttest"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/flowtest"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/workflows/bundles"
+)
+
+// ward runs the workflow on a virtual clock, over the real rules, with memory in place of Postgres.
+type ward struct {
+	*testsuite.TestWorkflowEnvironment
+	t       *testing.T
+	policy  *policy.Policy
+	bundle  sepsis.Bundle
+	chart   sepsis.Chart
+	subject triage.Subject
+	// afterReview runs once a review has read the bundle, and before the workflow hears of it.
+	afterReview func() error
+}
+
+func start(t *testing.T, protocol sepsis.Protocol) *ward {
+	w := &ward{
+		TestWorkflowEnvironment: new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment(), t: t, policy: policy.Default(),
+		bundle: sepsis.Bundle{Protocol: protocol, TimeZero: charttest.Start}, afterReview: func() error { return nil },
+	}
+	w.subject.Policy = &w.policy.Alerts
+	w.SetStartTime(charttest.Start)
+	w.RegisterActivityWithOptions(func(context.Context, uuid.UUID) (activity.Progress, error) {
+		w.review()
+		progress := activity.ProgressOf(&w.bundle, &w.policy.Bundles, "4B")
+		return progress, w.afterReview()
+	}, sdkactivity.RegisterOptions{Name: "ReviewBundle"})
+	return w
+}
+
+func (w *ward) review() {
+	before := w.bundle.Elements
+	w.subject.Now = w.Now().UTC()
+	if w.bundle.Status != sepsis.RuledOut {
+		w.bundle.Review(&w.policy.Bundles, w.chart, w.subject.Now)
+	}
+	w.bundle.Alert(&w.subject, before)
+}
+
+// at changes the facts at a time after time zero, and sends the signal that follows from that.
+func (w *ward) at(offset time.Duration, change func()) {
+	w.RegisterDelayedCallback(func() {
+		change()
+		w.SignalWorkflow(flow.WakeSignal, nil)
+	}, offset)
+}
+
+func (w *ward) charted(chart string) {
+	w.chart.Readings = append(w.chart.Readings, charttest.Readings(w.t, chart)...)
+}
+
+func (w *ward) did(offset time.Duration, names ...sepsis.ElementName) {
+	for _, name := range names {
+		assert.NoError(w.t, w.bundle.Record(w.chart, name, sepsis.StaffRecord{Status: sepsis.Done, At: charttest.Start.Add(offset)}))
+	}
+}
+
+func (w *ward) treat(offset time.Duration) {
+	w.charted(offset.String() + " lactate=1")
+	w.did(offset, sepsis.BloodCultures, sepsis.Antibiotics)
+}
+
+// run returns how the bundle ended, and each reminder and page with its minute.
+func (w *ward) run() (status sepsis.Status, calls []string) {
+	w.ExecuteWorkflow(bundles.Workflow, flow.BundleInput{BundleID: uuid.New()})
+	require.NoError(w.t, w.GetWorkflowError())
+	require.NoError(w.t, w.GetWorkflowResult(&status))
+	for _, change := range w.subject.Changes {
+		if alert := change.Alert; change.Kind == triage.WasRaised || change.Kind == triage.Worsened {
+			kind := "remind"
+			if alert.Pages {
+				kind = "page"
+			} else if alert.Rule == clinical.RuleBundleOverdue {
+				kind = "silently overdue"
+			}
+			calls = append(calls, fmt.Sprintf("%s %d", kind, int(alert.Explanation.At.Sub(charttest.Start).Minutes())))
+		}
+	}
+	assert.Nil(w.t, w.subject.OpenEpisode(), "a bundle that has ended pages no one")
+	return status, calls
+}
+
+func TestOnAVirtualClock(t *testing.T) {
+	const minute, hour = time.Minute, time.Hour
+	for _, test := range []struct {
+		name     string
+		protocol sepsis.Protocol
+		story    func(*ward)
+		status   sepsis.Status
+		calls    []string
+	}{
+		{"done in time", sepsis.Hour1, func(w *ward) { w.at(30*minute, func() { w.treat(30 * minute) }) }, sepsis.Compliant, nil},
+		{"done after the reminder", sepsis.Hour1, func(w *ward) { w.at(50*minute, func() { w.treat(50 * minute) }) }, sepsis.Compliant, []string{"remind 45"}},
+		{"done late", sepsis.Hour1, func(w *ward) { w.at(2*hour, func() { w.treat(2 * hour) }) }, sepsis.Late, []string{"remind 45", "page 60"}},
+		{"done in time and recorded late", sepsis.Hour1, func(w *ward) { w.at(2*hour, func() { w.treat(55 * minute) }) }, sepsis.Compliant, []string{"remind 45", "page 60"}},
+		{"ended before the workflow started", sepsis.Hour1, func(w *ward) { w.treat(0) }, sepsis.Compliant, nil},
+		{"done just before the deadline, and the signal is lost", sepsis.Hour1, func(w *ward) {
+			w.RegisterDelayedCallback(func() { w.treat(59 * minute) }, hour-time.Second)
+		}, sepsis.Compliant, []string{"remind 45"}},
+		{"started after the deadline", sepsis.Hour1, func(w *ward) {
+			w.SetStartTime(charttest.Start.Add(90 * minute))
+			w.at(minute, func() { w.treat(91 * minute) })
+		}, sepsis.Late, []string{"page 90"}},
+		{"woken again and again", sepsis.Hour1, func(w *ward) {
+			for wake := range 12 {
+				w.at(time.Duration(wake)*10*minute, func() {})
+			}
+			w.at(3*hour, func() { w.treat(3 * hour) })
+		}, sepsis.Late, []string{"remind 45", "page 60"}},
+		{"SEP-1 keeps its 3 h and its 6 h deadlines", sepsis.SEP1, func(w *ward) {
+			w.at(20*minute, func() { w.charted("lactate=5") })
+			w.at(4*hour, func() { w.did(4*hour, sepsis.BloodCultures, sepsis.Antibiotics, sepsis.Fluids) })
+			w.at(7*hour, func() { w.charted("7h lactate=1"); w.did(7*hour, sepsis.Reassessment) })
+		}, sepsis.Late, []string{"remind 165", "page 180", "remind 345", "page 360"}},
+		{"a new element brings the timer forward", sepsis.Hour1, func(w *ward) {
+			w.at(10*minute, func() { w.charted("lactate=3"); w.did(0, sepsis.BloodCultures, sepsis.Antibiotics) })
+			w.at(90*minute, func() { w.charted("90m systolic_bp=80") })
+			w.at(3*hour, func() { w.charted("3h lactate=1"); w.did(3*hour, sepsis.Fluids) })
+		}, sepsis.Late, []string{"remind 135", "page 150"}},
+		{"ruled out while paging", sepsis.Hour1, func(w *ward) {
+			w.at(70*minute, func() { assert.NoError(w.t, w.bundle.RuleOut("a physician", "a bleed", w.Now())) })
+		}, sepsis.RuledOut, []string{"remind 45", "page 60"}},
+		{"discharged", sepsis.Hour1, func(w *ward) { w.at(20*minute, func() { w.chart.Ended = "the patient was discharged" }) }, sepsis.Discharged, nil},
+		{"comfort care, then death", sepsis.Hour1, func(w *ward) {
+			w.at(20*minute, func() { w.subject.Care = triage.OnComfortCare })
+			w.at(9*hour, func() { w.chart.Ended = "the patient died" })
+		}, sepsis.Discharged, []string{"remind 45", "silently overdue 60"}},
+		{"reopened just as the workflow would end", sepsis.Hour1, func(w *ward) {
+			w.treat(0)
+			w.afterReview = func() error {
+				if len(w.chart.Readings) == 1 {
+					w.charted("systolic_bp=80")
+					w.SignalWorkflow(flow.WakeSignal, nil)
+				}
+				return nil
+			}
+			w.at(2*hour, func() { w.did(2*hour, sepsis.Fluids) })
+		}, sepsis.Late, []string{"remind 45", "page 60"}},
+		{"a review's answer is lost", sepsis.Hour1, func(w *ward) {
+			reviews := 0
+			w.afterReview = func() error {
+				if reviews++; reviews%2 == 1 {
+					return errors.New("the worker died")
+				}
+				return nil
+			}
+			w.at(2*hour, func() { w.treat(2 * hour) })
+		}, sepsis.Late, []string{"remind 45", "page 60"}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			w := start(t, test.protocol)
+			test.story(w)
+			status, calls := w.run()
+			assert.Equal(t, test.status, status)
+			assert.Equal(t, test.calls, calls)
+		})
+	}
+}
+
+func TestStatusQueryAndALongHistory(t *testing.T) {
+	w := start(t, sepsis.Hour1)
+	var progress activity.Progress
+	w.at(2*time.Hour, func() {
+		answer, err := w.QueryWorkflow(flow.StatusQuery)
+		require.NoError(t, err)
+		require.NoError(t, answer.Get(&progress))
+		w.SetContinueAsNewSuggested(true)
+	})
+	w.ExecuteWorkflow(bundles.Workflow, flow.BundleInput{BundleID: uuid.New()})
+	assert.Equal(t, activity.Progress{Ward: "4B", Status: sepsis.Open, Overdue: 3}, progress)
+	assert.True(t, workflow.IsContinueAsNewError(w.GetWorkflowError()))
+}
+
+func TestRecordedHistoriesReplay(t *testing.T) {
+	flowtest.Replay(t, map[string]func(workflow.Context, flow.BundleInput) (sepsis.Status, error){flow.BundleWorkflow: bundles.Workflow})
+}
