@@ -3,6 +3,7 @@
 package fhir
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -58,12 +59,23 @@ type Identifier struct {
 	Value  string          `json:"value,omitempty"`
 }
 
+// Token is the form that searches use, system|value. It is empty if there is no value.
+func (i Identifier) Token() string {
+	if i.Value == "" {
+		return ""
+	}
+	return i.System + "|" + i.Value
+}
+
 // Reference points to a resource by address or by identifier.
 type Reference struct {
 	Reference  string     `json:"reference,omitempty"`
 	Identifier Identifier `json:"identifier,omitzero"`
 	Display    string     `json:"display,omitempty"`
 }
+
+// Key is equal for references that are written alike, and empty for one that points nowhere.
+func (r Reference) Key() string { return cmp.Or(r.Reference, r.Identifier.Token()) }
 
 // Refer makes a relative reference.
 func Refer(resource Type, id string) Reference {

@@ -17,7 +17,9 @@ type Result struct {
 	Subject, Encounter Reference
 	// Identifiers, like the resource's id, tie a correction to the result that it replaces.
 	Identifiers []Identifier
-	Status      ObservationStatus
+	// Code is the first coding of what was observed.
+	Code terminology.Code
+	Version
 	// Reports all pass clinical.Normalize. There are none if the status Withdraws.
 	Reports []clinical.Report
 }
@@ -27,7 +29,10 @@ var observationStatuses = []ObservationStatus{Registered, Preliminary, Final, Am
 // Result reads an Observation and its components. One that cannot be read is
 // skipped and the rest are kept. If there are no reports, something is skipped.
 func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
-	result := Result{Subject: o.Subject, Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Status: o.Status}
+	result := Result{Subject: o.Subject, Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Version: o.version()}
+	if codes := o.Code.Codes(); len(codes) > 0 {
+		result.Code = codes[0]
+	}
 	switch {
 	case !slices.Contains(observationStatuses, o.Status):
 		return result, nil, problem.Invalid("status", "%.40q is not one of %v", o.Status, observationStatuses)

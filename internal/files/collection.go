@@ -2,17 +2,30 @@
 package files
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"os"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// Patient is everything that the files say of one person.
+// Subject says whose a reading is.
+type Subject struct {
+	MRN string
+	// Authority issued the MRN, and Visit numbers the stay. A file need give neither.
+	Authority, Visit string
+}
+
+// Patient is everything that the files say of one person during one visit.
 type Patient struct {
-	MRN       string
+	Subject
 	BirthDate *time.Time
 	Readings  []clinical.Reading
 }
@@ -31,44 +44,118 @@ func (p *Patient) Chart() []*clinical.Reading {
 	return chart
 }
 
-// Collection gathers the content of any number of files.
+// Collection is the content of any number of files.
 type Collection struct {
 	// Patients are in order of first appearance.
 	Patients []*Patient
-	// Rejections each name the file, the line and the cause.
-	Rejections []error
+	// Rejections are what should have been readings and could not be read.
+	Rejections Remarks
+	// Notes are what was passed over, assumed or flagged.
+	Notes Remarks
+	// Tally says what became of each row, message and resource.
+	Tally Tally
 
-	byMRN map[string]*Patient
+	profile *Profile
+	until   time.Time
+	// future is the latest time refused for being after until.
+	future    time.Time
+	here      place
+	bySubject map[Subject]*Patient
+	count     int
+	resources resources
 }
 
-// Read adds a file. It fails only if the file as a whole cannot be understood.
-func (c *Collection) Read(path string, profile *Profile) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+// Read reads every file that it can; one that it cannot understand is a
+// rejection. So is a reading timed after until, unless that is zero.
+func Read(paths []string, profile *Profile, until time.Time) (*Collection, error) {
+	c := &Collection{Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}}
+	for _, path := range paths {
+		if err := c.readFile(path); errors.Is(err, errTooManyReadings) {
+			return nil, err
+		} else if err != nil {
+			c.Rejections.add(place{file: path}, err.Error())
+		}
 	}
-	defer file.Close()
-	if err := c.readWide(path, file, profile); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	if err := c.takeObservations(); err != nil {
+		return nil, err
+	}
+	if years := c.future.Year() - until.Year(); years > 1 {
+		c.Notes.add(place{}, fmt.Sprintf("the times run to %d: if de-identification moved them there, give --shift-back=%d",
+			c.future.Year(), profile.Time.ShiftBack+(years/10+1)*10))
+	}
+	return c, nil
+}
+
+// Count is the number of readings, repeats included.
+func (c *Collection) Count() int { return c.count }
+
+func (c *Collection) checkSize() error {
+	if c.count > maxReadings {
+		return errTooManyReadings
 	}
 	return nil
 }
 
-// Count is the number of readings.
-func (c *Collection) Count() (count int) {
-	for _, patient := range c.Patients {
-		count += len(patient.Readings)
+// take checks one reading as intake will, so that the server never refuses a whole request for it.
+func (c *Collection) take(subject Subject, birthDate *time.Time, report clinical.Report) error {
+	profile := c.profile
+	subject.MRN = cmp.Or(subject.MRN, profile.Patient.MRN)
+	if subject.MRN == "" {
+		return errors.New("no patient is named: if all such readings are one patient's, give --patient")
 	}
-	return count
+	if err := cmp.Or(checkIdentifier(subject.MRN), checkIdentifier(subject.Authority), checkIdentifier(subject.Visit)); err != nil {
+		return err
+	}
+	subject.MRN = norm.NFC.String(subject.MRN)
+	measure := clinical.Measure(report.Measure)
+	report.At, report.Unit, report.Source = profile.shift(report.At), cmp.Or(report.Unit, profile.Units[measure]), cmp.Or(report.Source, profile.Source)
+	reading, err := clinical.Normalize(report)
+	switch {
+	case err != nil:
+		return explain(measure, report.Unit, err)
+	case reading.At.Before(clinical.Beginning):
+		return fmt.Errorf("the time is before %d", clinical.Beginning.Year())
+	case !c.until.IsZero() && reading.At.After(c.until):
+		if reading.At.After(c.future) {
+			c.future = reading.At
+		}
+		return errors.New("the time is in the future")
+	}
+	patient := c.patient(subject)
+	if birthDate != nil {
+		born := profile.shift(*birthDate)
+		if patient.BirthDate != nil && !patient.BirthDate.Equal(born) {
+			return errors.New("this patient came earlier with another birth date, so it may be another person")
+		}
+		patient.BirthDate = &born
+	}
+	switch reading.Flag {
+	case clinical.Implausible:
+		c.note(fmt.Sprintf("an implausible %s is flagged, and not scored", measure))
+	case clinical.DayOnly:
+		c.note("a reading with a date and no time is kept, and not scored")
+	case clinical.Unflagged:
+	}
+	patient.Readings = append(patient.Readings, reading)
+	c.count++
+	return nil
 }
 
-func (c *Collection) patient(mrn string) *Patient {
-	if c.byMRN == nil {
-		c.byMRN = map[string]*Patient{}
+func (c *Collection) patient(subject Subject) *Patient {
+	patient := c.bySubject[subject]
+	if patient == nil {
+		patient = &Patient{Subject: subject}
+		c.bySubject[subject], c.Patients = patient, append(c.Patients, patient)
 	}
-	if c.byMRN[mrn] == nil {
-		c.byMRN[mrn] = &Patient{MRN: mrn}
-		c.Patients = append(c.Patients, c.byMRN[mrn])
+	return patient
+}
+
+func checkIdentifier(id string) error {
+	if utf8.RuneCountInString(id) > maxIdentifier {
+		return fmt.Errorf("the identifier %.20q… is longer than %d characters", id, maxIdentifier)
 	}
-	return c.byMRN[mrn]
+	if strings.ContainsFunc(id, func(r rune) bool { return unicode.IsControl(r) || r == utf8.RuneError }) {
+		return fmt.Errorf("the identifier %q has a character that cannot be part of one", id)
+	}
+	return nil
 }

@@ -2,7 +2,9 @@
 package importer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -42,6 +44,7 @@ type Summary struct{ Patients, NewStays, Accepted, Duplicates, Implausible int }
 func (i Importer) Send(ctx context.Context, patients []*files.Patient) (Summary, error) {
 	var mu sync.Mutex
 	var total Summary
+	people := map[files.Subject]bool{}
 	sending, ctx := errgroup.WithContext(ctx)
 	sending.SetLimit(concurrentPatients)
 	for _, patient := range patients {
@@ -50,6 +53,8 @@ func (i Importer) Send(ctx context.Context, patients []*files.Patient) (Summary,
 				mu.Lock()
 				defer mu.Unlock()
 				add(&total)
+				people[files.Subject{MRN: patient.MRN, Authority: patient.Authority}] = true
+				total.Patients = len(people)
 			})
 			if err != nil {
 				return fmt.Errorf("patient %s: %w", patient.MRN, err)
@@ -72,7 +77,7 @@ func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, count
 		return err
 	}
 	count(func(s *Summary) {
-		if s.Patients, s.Duplicates = s.Patients+1, s.Duplicates+repeated; isNew {
+		if s.Duplicates += repeated; isNew {
 			s.NewStays++
 		}
 	})
@@ -102,27 +107,62 @@ func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, count
 	return nil
 }
 
-// findStay prefers a stay that Vigil already has: the current one for live readings, or one that was under way at the first reading.
+// findStay prefers a stay that Vigil already has.
 func (i Importer) findStay(ctx context.Context, patient *files.Patient, first time.Time) (stay api.Encounter, isNew bool, err error) {
 	stays, err := client.All[api.Encounter](ctx, i.Client, "/encounters?mrn="+url.QueryEscape(patient.MRN))
 	if err != nil {
 		return stay, false, err
 	}
-	if found := slices.IndexFunc(stays, func(e api.Encounter) bool {
-		if i.Live {
-			return e.Status == clinical.Active && !e.Backfill
+	authority, err := authorityOf(patient, stays)
+	if err != nil {
+		return stay, false, err
+	}
+	stays = slices.DeleteFunc(stays, func(e api.Encounter) bool { return e.Patient.Authority != authority || e.Status == clinical.Cancelled })
+	if found := slices.IndexFunc(stays, func(e api.Encounter) bool { return i.belongsIn(e, patient.Visit, first) }); found >= 0 {
+		if known := stays[found].Patient.BirthDate; known != "" && patient.BirthDate != nil && known != patient.BirthDate.Format(time.DateOnly) {
+			return stay, false, errors.New("the patient with this record number has another birth date, so it may be another person")
 		}
-		return e.Status != clinical.Cancelled && (e.Visit == importVisit || !first.Before(e.AdmittedAt) && (e.DischargedAt == nil || first.Before(*e.DischargedAt)))
-	}); found >= 0 {
 		return stays[found], false, nil
 	}
-	admission := api.Admission{Patient: api.Person{MRN: patient.MRN}, Location: api.Location{Ward: i.Ward}, AdmittedAt: first, Backfill: !i.Live}
+	admission := api.Admission{
+		Patient: api.Person{MRN: patient.MRN, Authority: authority}, Location: api.Location{Ward: i.Ward}, Visit: patient.Visit, AdmittedAt: first, Backfill: !i.Live,
+	}
 	if patient.BirthDate != nil {
 		admission.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)
 	}
 	if !i.Live {
-		admission.Visit = importVisit
+		admission.Visit = cmp.Or(patient.Visit, importVisit)
 	}
 	stay, err = client.Call[api.Encounter](ctx, i.Client, "POST /encounters", admission)
+	if err == nil && i.Live && !i.belongsIn(stay, patient.Visit, first) {
+		err = fmt.Errorf("visit %s is not a stay under way, so its readings cannot be live", patient.Visit)
+	}
 	return stay, true, err
+}
+
+// belongsIn sends live readings to the current stay, and history to its visit or else to a stay that was under way at its first reading.
+func (i Importer) belongsIn(e api.Encounter, visit string, first time.Time) bool {
+	switch {
+	case i.Live:
+		return e.Status == clinical.Active && !e.Backfill
+	case visit != "" && e.Visit != "":
+		return e.Visit == visit
+	case e.Visit == importVisit:
+		return true
+	default:
+		// An imported stay has no end, so only its number can claim readings.
+		isOpenEnded := e.Backfill && e.DischargedAt == nil && e.Visit != ""
+		return !isOpenEnded && !first.Before(e.AdmittedAt) && (e.DischargedAt == nil || first.Before(*e.DischargedAt))
+	}
+}
+
+// authorityOf lets a bare record number mean the one patient who has it.
+func authorityOf(patient *files.Patient, stays []api.Encounter) (string, error) {
+	if patient.Authority != "" || len(stays) == 0 {
+		return patient.Authority, nil
+	}
+	if slices.ContainsFunc(stays, func(e api.Encounter) bool { return e.Patient.ID != stays[0].Patient.ID }) {
+		return "", errors.New("several patients have this record number: say who issued it in a column named authority")
+	}
+	return stays[0].Patient.Authority, nil
 }

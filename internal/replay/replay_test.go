@@ -112,10 +112,9 @@ func TestRealStaysPageForAtMostAThirdOfTheirFindings(t *testing.T) {
 	require.NoError(t, err)
 	profile, err := files.LoadProfile("physionet2019")
 	require.NoError(t, err)
-	var collection files.Collection
-	for _, path := range paths {
-		require.NoError(t, collection.Read(path, profile))
-	}
+	collection, err := files.Read(paths, profile, time.Time{})
+	require.NoError(t, err)
+	require.Empty(t, collection.Rejections)
 	require.Len(t, collection.Patients, 200)
 
 	findings, pages, highScores := 0, 0, 0

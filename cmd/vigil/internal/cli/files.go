@@ -1,39 +1,70 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"time"
 
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/files"
 )
 
-// sources are the arguments of a command that reads files of readings.
+// sources are the arguments of a command that reads files of readings. A flag outranks the profile.
 type sources struct {
-	Profile string   `placeholder:"NAME" help:"How to read the files: a built-in profile (physionet2019) or a YAML file."`
-	Files   []string `arg:"" name:"file" help:"Files of readings."`
+	Profile   string                      `placeholder:"NAME" help:"How to read the files: a built-in profile (physionet2019) or a YAML file."`
+	DateOrder files.DateOrder             `placeholder:"ORDER" help:"How to read 03/04/2025: day-first or month-first."`
+	TimeZone  files.Zone                  `placeholder:"ZONE" help:"The zone of times without an offset, such as Europe/London. UTC if none is named."`
+	ShiftBack int                         `placeholder:"YEARS" help:"Move every date back, for data that de-identification has put in the future."`
+	Decimal   files.DecimalMark           `placeholder:"MARK" help:"How to read 1.200: with a decimal point or comma."`
+	Unit      map[clinical.Measure]string `placeholder:"MEASURE=UNIT" help:"The unit of a table's values that state none, as in temperature=Cel."`
+	Patient   string                      `placeholder:"MRN" help:"Whose the readings are that name no patient."`
+	Encoding  files.Encoding              `placeholder:"NAME" help:"The encoding of text that is not UTF-8, such as windows-1252."`
+	Files     []string                    `arg:"" name:"file" help:"CSV, TSV, xlsx, HL7 v2, FHIR JSON or NDJSON, gzipped or not; - is standard input."`
 }
 
-// read reports what it could not take on standard error, and goes on with the rest.
-func (s sources) read() (*files.Collection, error) {
-	profile, err := files.LoadProfile(s.Profile)
+func (s sources) profile() (*files.Profile, error) {
+	p, err := files.LoadProfile(s.Profile)
 	if err != nil {
 		return nil, err
 	}
-	collection := &files.Collection{}
-	for _, path := range s.Files {
-		if err := collection.Read(path, profile); err != nil {
-			return nil, err
-		}
+	p.Time.DateOrder, p.Time.Zone, p.Time.ShiftBack = cmp.Or(s.DateOrder, p.Time.DateOrder), cmp.Or(s.TimeZone, p.Time.Zone), cmp.Or(s.ShiftBack, p.Time.ShiftBack)
+	p.Decimal, p.Patient.MRN, p.Encoding = cmp.Or(s.Decimal, p.Decimal), cmp.Or(s.Patient, p.Patient.MRN), cmp.Or(s.Encoding, p.Encoding)
+	if p.Units == nil {
+		p.Units = s.Unit
 	}
+	maps.Copy(p.Units, s.Unit)
+	return p, p.Validate()
+}
+
+// read accounts on standard error for everything in the files, and goes on with what it could take.
+func (s sources) read(until time.Time) (*files.Collection, error) {
+	profile, err := s.profile()
+	if err != nil {
+		return nil, err
+	}
+	collection, err := files.Read(s.Files, profile, until)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
 	for _, rejection := range collection.Rejections {
-		fmt.Fprintln(os.Stderr, printable(rejection.Error()))
+		lines = append(lines, "not read: "+rejection.String())
+	}
+	for _, note := range collection.Notes {
+		lines = append(lines, "note: "+note.String())
+	}
+	for _, line := range slices.Concat(lines, collection.Tally.Lines()) {
+		fmt.Fprintln(os.Stderr, printable(line))
 	}
 	return collection, nil
 }
 
 func incomplete(collection *files.Collection) error {
-	if count := len(collection.Rejections); count > 0 {
-		return fmt.Errorf("%d values could not be read, as listed above; the rest were", count)
+	if count := collection.Rejections.Total(); count > 0 {
+		return fmt.Errorf("not everything could be read (%d listed above); %d readings were", count, collection.Count())
 	}
 	return nil
 }

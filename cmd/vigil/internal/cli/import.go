@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/files"
 	"github.com/vigil-health/vigil/internal/importer"
+	"github.com/vigil-health/vigil/internal/intake"
 )
 
 type importCommand struct {
@@ -25,7 +26,7 @@ type importCommand struct {
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
-	collection, err := c.Sources.read()
+	collection, err := c.Sources.read(time.Now().Add(intake.ClockSkew))
 	if err != nil {
 		return err
 	}
@@ -43,26 +44,30 @@ func (c *importCommand) Run(ctx context.Context) error {
 	_ = bar.Finish() // the bar is decoration
 	fmt.Printf("Imported %d readings for %d patients (%d new stays) from %d files in %s: %d were already there, %d are implausible and not scored, %d could not be read.\n",
 		summary.Accepted, summary.Patients, summary.NewStays, len(c.Sources.Files), time.Since(started).Round(100*time.Millisecond),
-		summary.Duplicates, summary.Implausible, len(collection.Rejections))
+		summary.Duplicates, summary.Implausible, collection.Rejections.Total())
 	return cmp.Or(err, incomplete(collection))
 }
 
 type dryRunLine struct {
 	Patient     string              `json:"patient"`
+	Authority   string              `json:"authority,omitempty"`
+	Visit       string              `json:"visit,omitempty"`
 	Measure     clinical.Measure    `json:"measure"`
 	Value       clinical.Value      `json:"value"`
 	Comparator  clinical.Comparator `json:"comparator,omitempty"`
 	Unit        clinical.Unit       `json:"unit"`
 	EffectiveAt time.Time           `json:"effective_at"`
 	Flag        clinical.Flag       `json:"flag,omitempty"`
+	Source      clinical.Source     `json:"source"`
 }
 
 func printReadings(collection *files.Collection) error {
 	out := bufio.NewWriter(os.Stdout)
 	lines := json.NewEncoder(out)
+	lines.SetEscapeHTML(false)
 	for _, patient := range collection.Patients {
 		for _, r := range patient.Chart() {
-			if err := lines.Encode(dryRunLine{patient.MRN, r.Measure, r.Value, r.Comparator, r.Unit(), r.At, r.Flag}); err != nil {
+			if err := lines.Encode(dryRunLine{patient.MRN, patient.Authority, patient.Visit, r.Measure, r.Value, r.Comparator, r.Unit(), r.At, r.Flag, r.Source}); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"os"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/replay"
@@ -19,7 +20,7 @@ func (c *scoreCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	collection, err := c.Sources.read()
+	collection, err := c.Sources.read(time.Time{})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,124 @@
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shopspring/decimal"
+	"github.com/xuri/excelize/v2"
+)
+
+// readWorkbook takes every visible sheet that has a table of readings.
+func (c *Collection) readWorkbook(path string, content []byte) error {
+	// With both limits equal, no sheet of patients' data is unpacked into a temporary file.
+	book, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: maxFileBytes, UnzipXMLSizeLimit: maxFileBytes})
+	if err != nil {
+		return fmt.Errorf("this is no .xlsx workbook of at most %d MiB unpacked: %w", maxFileBytes>>20, err)
+	}
+	defer book.Close()
+	properties, err := book.GetWorkbookProps()
+	if err != nil {
+		return fmt.Errorf("read the workbook: %w", err)
+	}
+	var firstLack error
+	var tables, cells int
+	for _, sheet := range book.GetSheetList() {
+		t := &table{file: path, name: fmt.Sprintf("%s[%s]", path, sheet), cells: cells, from1904: properties.Date1904 != nil && *properties.Date1904}
+		if visible, err := book.GetSheetVisible(sheet); err == nil && !visible {
+			c.Notes.add(place{file: t.name}, "a hidden sheet is not taken")
+			continue
+		}
+		if err := loadSheet(book, sheet, t); err != nil {
+			return fmt.Errorf("sheet %s: %w", sheet, err)
+		}
+		if cells = t.cells; len(t.rows) == 0 {
+			continue
+		}
+		switch err := c.readTable(t); {
+		case errors.Is(err, errNoHeader):
+			firstLack = cmp.Or(firstLack, err)
+			c.Notes.add(place{file: t.name}, "a sheet with no table of readings is not taken")
+		case errors.Is(err, errTooManyReadings):
+			return err
+		case err != nil:
+			tables++
+			c.Rejections.add(place{file: t.name}, err.Error())
+		default:
+			tables++
+		}
+	}
+	if tables == 0 {
+		return cmp.Or(firstLack, errors.New("this is an empty workbook, or a zip archive: unpack an archive first"))
+	}
+	return nil
+}
+
+func loadSheet(book *excelize.File, sheet string, t *table) error {
+	stored, err := book.Rows(sheet)
+	if err != nil {
+		return err
+	}
+	shown, err := book.Rows(sheet)
+	if err != nil {
+		return err
+	}
+	for line := 1; stored.Next() && shown.Next(); line++ {
+		cells, storedErr := stored.Columns(excelize.Options{RawCellValue: true})
+		display, shownErr := shown.Columns()
+		if err := cmp.Or(storedErr, shownErr); err != nil {
+			return err
+		}
+		for i, cell := range cells {
+			if i < len(display) {
+				cell = meant(cell, display[i])
+			}
+			if cells[i] = trim(cell); eitherMark.MatchString(cell) && holdsNumber(book, sheet, i+1, line) {
+				cells[i] = unmistakable(cell)
+			}
+		}
+		if t.cells += len(display) - len(cells); slices.ContainsFunc(cells, isFilled) {
+			err = t.add(row{line: line, cells: cells})
+		} else if t.cells += len(cells); t.cells > maxCells {
+			err = errTooManyCells
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return cmp.Or(stored.Close(), shown.Close())
+}
+
+func holdsNumber(book *excelize.File, sheet string, column, line int) bool {
+	name, _ := excelize.CoordinatesToCellName(column, line) // a bad name fails the next call
+	kind, err := book.GetCellType(sheet, name)
+	return err == nil && (kind == excelize.CellTypeNumber || kind == excelize.CellTypeUnset)
+}
+
+var (
+	zeroPadded  = regexp.MustCompile(`^0\d+$`)
+	binaryNoise = regexp.MustCompile(`^-?\d+\.\d{12,}(E-\d+)?$`)
+)
+
+// meant is the stored value, since a display may be rounded, unless the cell's format carries meaning.
+func meant(stored, shown string) string {
+	if binaryNoise.MatchString(stored) {
+		// 36.8 is stored as 36.799999999999997; a spreadsheet keeps 15 digits.
+		number, _ := strconv.ParseFloat(stored, 64)
+		stored = strconv.FormatFloat(number, 'g', 15, 64)
+	}
+	if zeroPadded.MatchString(shown) && strings.TrimLeft(shown, "0") == stored {
+		return shown
+	}
+	if strings.HasSuffix(shown, "%") {
+		if fraction, err := strconv.ParseFloat(stored, 64); err == nil && fraction >= 0 && fraction <= 1 {
+			return unmistakable(decimal.NewFromFloat(fraction).Shift(2).String()) + "%"
+		}
+	}
+	return stored
+}
