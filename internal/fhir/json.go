@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"regexp"
 
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -11,13 +12,17 @@ import (
 // MaxDepth is how deeply JSON may nest. A Bundle of real resources needs about 15 levels.
 const MaxDepth = 64
 
+var typeName = regexp.MustCompile(`^([A-Z][a-z]+){1,8}$`)
+
 // Parse reads a whole JSON text into a resource, within MaxDepth.
 func Parse(data []byte, into Resource) error {
 	if err := parse(data, into); err != nil {
 		return err
 	}
-	if into.Head().ResourceType == "" {
+	if kind := into.Head().ResourceType; kind == "" {
 		return problem.Invalid("", "not a FHIR resource: it has no resourceType")
+	} else if !typeName.MatchString(string(kind)) {
+		return problem.Invalid("resourceType", "%.40q is not spelt as a type is, such as Observation", kind)
 	}
 	return nil
 }

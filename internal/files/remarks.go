@@ -80,7 +80,11 @@ func (r *Remark) String() string {
 	}
 	text += fmt.Sprintf(" (%d times", r.Count)
 	for i, other := range r.places[1:] {
-		text += [...]string{"; next at ", ", "}[min(i, 1)] + other.String()
+		where := other.String()
+		if other.file == r.places[0].file {
+			where = fmt.Sprint("line ", other.line)
+		}
+		text += [...]string{"; next at ", ", "}[min(i, 1)] + where
 	}
 	return text + ")"
 }

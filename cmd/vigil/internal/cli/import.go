@@ -14,7 +14,6 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/files"
 	"github.com/vigil-health/vigil/internal/importer"
-	"github.com/vigil-health/vigil/internal/intake"
 )
 
 type importCommand struct {
@@ -26,7 +25,7 @@ type importCommand struct {
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
-	collection, err := c.Sources.read(time.Now().Add(intake.ClockSkew))
+	collection, err := c.Sources.read(time.Now().Add(clinical.ClockSkew))
 	if err != nil {
 		return err
 	}
