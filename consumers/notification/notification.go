@@ -21,7 +21,7 @@ type Notifier struct {
 
 // Group returns notification-publisher. Paging sees each batch first.
 func Group(database *store.DB, temporal client.Client, others ...Notifier) consume.Group {
-	all := notifiers(append([]Notifier{paging(temporal)}, others...))
+	all := notifiers(append(paging{database, temporal}.notifiers(), others...))
 	var topics []events.Topic
 	for _, notifier := range all {
 		topics = append(topics, notifier.Topics...)

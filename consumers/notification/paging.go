@@ -2,34 +2,101 @@ package notification
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/store"
 )
 
-func paging(temporal client.Client) Notifier {
-	return Notifier{
-		Topics: []events.Topic{events.AlertGenerated, events.AlertAcknowledged, events.AlertUpdated},
-		Handler: consume.Events[events.AlertChange](func(ctx context.Context, batch []consume.Decoded[events.AlertChange]) error {
-			woken := map[uuid.UUID]bool{}
-			for _, record := range batch {
-				episode := record.Event.Alert.EpisodeID
-				if episode == nil || woken[*episode] {
-					continue
-				}
-				woken[*episode] = true
-				id := flow.PagingID(*episode)
-				options := client.StartWorkflowOptions{TaskQueue: flow.PagingQueue}
-				if _, err := temporal.SignalWithStartWorkflow(record.Context(ctx), id, flow.WakeSignal, nil, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: *episode}); err != nil {
-					return consume.Unavailable(fmt.Errorf("wake workflow %s: %w", id, err))
-				}
-			}
-			return nil
-		}),
+// paging wakes the workflow of each episode that an event may have changed.
+type paging struct {
+	db       *store.DB
+	temporal client.Client
+}
+
+func (p paging) notifiers() []Notifier {
+	return []Notifier{
+		{Topics: []events.Topic{events.AlertGenerated, events.AlertAcknowledged, events.AlertUpdated}, Handler: consume.Events[events.AlertChange](p.alertsChanged)},
+		{Topics: []events.Topic{events.EncounterStatusChanged}, Handler: consume.Events[events.Encounter](p.encountersChanged)},
 	}
+}
+
+func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[events.AlertChange]) error {
+	var episodes []uuid.UUID
+	causes := map[uuid.UUID]*consume.Record{}
+	for _, record := range batch {
+		if id := record.Event.Alert.EpisodeID; id != nil && causes[*id] == nil {
+			episodes, causes[*id] = append(episodes, *id), record.Record
+		}
+	}
+	if len(episodes) == 0 {
+		return nil
+	}
+	unfinished, err := p.db.UnfinishedEpisodesAmong(ctx, episodes)
+	if err != nil {
+		return fmt.Errorf("read the episodes: %w", err)
+	}
+	for _, id := range episodes {
+		wake := p.release
+		if slices.Contains(unfinished, id) {
+			wake = p.wake
+		}
+		if err := wake(causes[id].Context(ctx), id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// encountersChanged is for the changes that move an escalation and alter no alert.
+func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[events.Encounter]) error {
+	var changed []uuid.UUID
+	for _, record := range batch {
+		if event := record.Event; event.Change == events.Transferred || event.Change == events.SettingsChanged {
+			changed = append(changed, event.EncounterID)
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	episodes, err := p.db.OpenEpisodesOf(ctx, changed)
+	if err != nil {
+		return fmt.Errorf("find the open episodes: %w", err)
+	}
+	for _, id := range episodes {
+		if err := p.wake(ctx, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
+	options := client.StartWorkflowOptions{TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers"}
+	_, err := p.temporal.SignalWithStartWorkflow(ctx, flow.PagingID(episode), flow.WakeSignal, nil, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode})
+	return unreached(episode, err)
+}
+
+// release lets the workflow of a finished episode end, and starts none.
+func (p paging) release(ctx context.Context, episode uuid.UUID) error {
+	err := p.temporal.SignalWorkflow(ctx, flow.PagingID(episode), "", flow.WakeSignal, nil)
+	if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {
+		return nil
+	}
+	return unreached(episode, err)
+}
+
+func unreached(episode uuid.UUID, err error) error {
+	if err == nil {
+		return nil
+	}
+	return consume.Unavailable(fmt.Errorf("wake workflow %s: %w", flow.PagingID(episode), err))
 }

@@ -39,6 +39,7 @@ func Register(router *web.Router, hospital *policy.Policy) {
 	r.alerts(router)
 	r.bundles(router)
 	r.pages(router)
+	r.rota(router)
 	r.audit(router)
 }
 

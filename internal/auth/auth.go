@@ -19,6 +19,8 @@ const (
 	Device    Role = "device"
 	// System is Vigil itself; no credential has this role.
 	System Role = "system"
+	// Recipient is whoever holds the link in a page; no credential has this role.
+	Recipient Role = "recipient"
 )
 
 // Roles lists those that a credential can have.

@@ -3,7 +3,13 @@
 // scripts: never rename them. They carry ids only, never patient data.
 package flow
 
-import "github.com/google/uuid"
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+)
 
 // PagingQueue has workers of its own, so that a page waits on nothing slow.
 const PagingQueue = "vigil-paging"
@@ -20,6 +26,18 @@ const StatusQuery = "status"
 // PagingInput starts PagingWorkflow.
 type PagingInput struct {
 	EpisodeID uuid.UUID `json:"episode_id"`
+}
+
+// PagingStatus is PagingWorkflow's answer to StatusQuery.
+type PagingStatus struct {
+	Phase       escalation.Phase `json:"phase" enum:"escalating,awaiting_reassessment,answered,closed"`
+	Ward        string           `json:"ward"`
+	EncounterID uuid.UUID        `json:"encounter_id,omitzero"`
+	// Step and Roles are set while it is escalating.
+	Step  int               `json:"step,omitempty"`
+	Roles []escalation.Role `json:"roles,omitempty" doc:"Those who have been paged and have yet to answer."`
+	// NextAt is zero if only news can bring a next move.
+	NextAt time.Time `json:"next_at,omitzero" doc:"When someone will next be paged, unless something changes."`
 }
 
 // PagingID is the workflow id for an episode.

@@ -14,12 +14,14 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/rota"
 )
 
 const (
 	idHeader, timeHeader, signatureHeader = "Webhook-Id", "Webhook-Timestamp", "Webhook-Signature"
 
-	webhookTimeout = 5 * time.Second
 	// replayWindow is how old a signature may be before a receiver should refuse it.
 	replayWindow = 5 * time.Minute
 	maxPageBytes = 1 << 20
@@ -41,9 +43,28 @@ type Webhook struct {
 	Secret Secret
 }
 
+// NewWebhook checks the URL.
+func NewWebhook(address string, secret Secret) (Webhook, error) {
+	return Webhook{URL: address, Secret: secret}, checkWebURL(address)
+}
+
+// checkWebURL does not quote the URL, which may hold a secret.
+func checkWebURL(address string) error {
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return errors.New("must be a URL that starts with https:// or http://")
+	}
+	return nil
+}
+
+// Name is how delivery records know the channel.
+func (Webhook) Name() escalation.Channel { return escalation.Webhook }
+
+// Reaches is true of everyone: the receiver does the routing.
+func (Webhook) Reaches(rota.Contact) bool { return true }
+
 // A redirect could hand patient data to another host.
 var webhookClient = &http.Client{
-	Timeout:       webhookTimeout,
+	Timeout:       sendTimeout,
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 

@@ -101,3 +101,28 @@ paging:
     - {roles: [nurse in charge], wait: 5m}
     - {roles: [registrar], wait: 5m}
     - {roles: [consultant, critical care outreach], wait: 10m}
+  # Other steps for episodes of one severity, as in "critical: [{roles: [registrar], wait: 2m}]".
+  by_severity: {}
+  # For a critical result after discharge, or for an unknown patient.
+  stray_result_steps:
+    - {roles: [duty doctor], wait: 15m}
+    - {roles: [consultant], wait: 15m}
+  # For faults in Vigil and its feeds.
+  operator_steps:
+    - {roles: [operator], wait: 15m}
+  # The number that a page says to ring. Without one, it gives the fallback's.
+  callback: ""
+  # In shadow, pages are recorded and not sent. The operator's are always sent.
+  shadow: false
+  # A ward's own steps, by_severity, callback and shadow, as in "4B: {callback: ext 4410, shadow: true}".
+  wards: {}
+  # Whether a page gives the patient's name.
+  name_patients: false
+  # An answered episode pages again unless staff take a set of observations within this time.
+  reassess_within: {urgent: 1h, critical: 30m}
+  # How long a delivery is retried before it has failed, and the next step is called.
+  give_up_after: 20s
+  # A page that is this late is sent straight from Postgres.
+  backstop_after: 60s
+  # How long the link in a page can be used to answer it.
+  link_lifetime: 2h

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/vigil-health/vigil/internal/keep"
 )
 
 // Name is a queue's name, before the client's prefix.
@@ -100,6 +102,19 @@ func (c *Client) Publish(ctx context.Context, name Name, id string, body []byte)
 // Consume handles up to workers messages at a time until the connection or ctx
 // ends. A message whose handler fails goes to the dead-letter queue.
 func (c *Client) Consume(ctx context.Context, name Name, workers int, handle func(context.Context, []byte) error) error {
+	return c.consume(ctx, name, name, workers, handle)
+}
+
+// ConsumeDead takes messages from a queue's dead-letter queue. There is nowhere
+// further to send one, so its handler is tried until it succeeds.
+func (c *Client) ConsumeDead(ctx context.Context, name Name, handle func(context.Context, []byte) error) error {
+	return c.consume(ctx, name, name.Dead(), 1, func(ctx context.Context, body []byte) error {
+		keep.Trying(ctx, string(name.Dead()), func(ctx context.Context) error { return handle(ctx, body) })
+		return ctx.Err()
+	})
+}
+
+func (c *Client) consume(ctx context.Context, name, from Name, workers int, handle func(context.Context, []byte) error) error {
 	channel, err := c.channel()
 	if err != nil {
 		return err
@@ -108,7 +123,7 @@ func (c *Client) Consume(ctx context.Context, name Name, workers int, handle fun
 	if err := errors.Join(c.declare(channel, name), channel.Qos(workers, 0, false)); err != nil {
 		return err
 	}
-	deliveries, err := channel.ConsumeWithContext(ctx, c.Prefix+string(name), "", false, false, false, false, nil)
+	deliveries, err := channel.ConsumeWithContext(ctx, c.Prefix+string(from), "", false, false, false, false, nil)
 	if err != nil {
 		return err
 	}

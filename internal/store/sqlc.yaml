@@ -45,6 +45,14 @@ overrides:
       - {column: sepsis_bundles.protocol, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Protocol}
       - {column: sepsis_bundles.status, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Status}
       - {column: sepsis_bundles.elements, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Elements}
+      - {column: calls.cause, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Cause}
+      - {column: pages.kind, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageKind}
+      - {column: pages.status, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageStatus}
+      - {column: pages.recipient, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
+      - {column: page_deliveries.channel, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Channel}
+      - {column: rota_shifts.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
+      - {column: rota_overrides.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
+      - {column: rota_gaps.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
       - {column: outbox.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
       - {column: outbox.headers, go_type: github.com/vigil-health/vigil/internal/events.Headers}
       - {column: users.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}

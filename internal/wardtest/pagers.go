@@ -5,8 +5,12 @@ import (
 	"sync"
 
 	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/rota"
+	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/testenv"
 )
 
@@ -59,6 +63,18 @@ func (w *Ward) IgnorePages(matches func(pager.Page) bool) {
 	w.pages.mu.Lock()
 	defer w.pages.mu.Unlock()
 	w.pages.ignored = append(w.pages.ignored, matches)
+}
+
+// EmptyRota leaves the rota to the test. Otherwise someone holds each of the policy's roles at all hours.
+func EmptyRota() Option { return func(w *Ward) { w.emptyRota = true } }
+
+func (w *Ward) staffRota() {
+	if w.emptyRota {
+		return
+	}
+	hospital, err := policy.Load(w.Settings["CONFIG"])
+	require.NoError(w.T, err)
+	require.NoError(w.T, w.DB.InTx(w.T.Context(), func(tx *store.Tx) error { return rota.Rota{Policy: hospital}.AddStandIns(w.T.Context(), tx) }))
 }
 
 // Pager is one recipient's pager.

@@ -47,6 +47,7 @@ type Ward struct {
 	pages     pageLog
 	processes []*Process
 	tolerated []string
+	emptyRota bool
 }
 
 // Option changes a ward before Vigil starts.
@@ -82,7 +83,7 @@ func Start(t testing.TB, options ...Option) *Ward {
 	w.Settings = Settings{
 		"POSTGRES": database, "LISTEN": w.FreeAddress(), "AMQP": testenv.RabbitMQ(t), "QUEUE_PREFIX": testenv.UniqueName() + ".",
 		"KAFKA": w.Kafka.Seeds[0], "KAFKA_PREFIX": w.Kafka.Prefix, "KAFKA_PARTITIONS": "3", "KAFKA_REPLICATION": "1",
-		"TEMPORAL": testenv.Temporal(t), "PAGE_WEBHOOK": webhook.URL, "PAGE_SECRET": secret,
+		"TEMPORAL": testenv.Temporal(t), "PAGE_WEBHOOK": webhook.URL, "PAGE_SECRET": secret, "PAGE_FALLBACK": "Synthetic switchboard",
 	}
 	for _, option := range options {
 		option(w)
@@ -92,6 +93,8 @@ func Start(t testing.TB, options ...Option) *Ward {
 		w.tokens[role] = auth.NewToken()
 		require.NoError(t, users.Add(t.Context(), w.DB, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, w.tokens[role]))
 	}
+	w.Settings["PAGE_LINK_URL"] = w.URL
+	w.staffRota()
 	// Registered first, so that it runs once every process has stopped and nothing more can arrive.
 	t.Cleanup(w.checkNothingElseHappened)
 	w.Vigil = w.Serve(nil)

@@ -2,50 +2,130 @@
 package paging
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/google/uuid"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	activity "github.com/vigil-health/vigil/activities/paging"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/flow"
 )
 
-// Workflow runs for as long as its episode is open. Signals only wake it: Postgres says what is so.
+const (
+	// queuePatience ends a hand-over to RabbitMQ. The backstop, or the next turn, takes the pages from there.
+	queuePatience = time.Minute
+	// correctionPoll is needed because a scorer that changes no alert sends no signal.
+	correctionPoll = time.Second
+	// shortestSleep keeps the workflow from spinning while Temporal's clock is ahead of the worker's.
+	shortestSleep = 200 * time.Millisecond
+)
+
+var activities *activity.Activities
+
+type paging struct {
+	input    flow.PagingInput
+	wake     workflow.ReceiveChannel
+	progress activity.Progress
+	// queued are the unsent pages that are in RabbitMQ, or on their way there.
+	queued   []uuid.UUID
+	queueing workflow.WaitGroup
+}
+
+// Workflow keeps an episode's clock for as long as it is open. Signals only wake it: Postgres says what is so.
 func Workflow(ctx workflow.Context, input flow.PagingInput) error {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 10 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 5 * time.Second},
-	})
-	var activities *activity.Activities
-	wake := workflow.GetSignalChannel(ctx, flow.WakeSignal)
-	call := activity.Call{EpisodeID: input.EpisodeID}
-	var deadline time.Time
+	p := &paging{input: input, wake: workflow.GetSignalChannel(ctx, flow.WakeSignal), queueing: workflow.NewWaitGroup(ctx)}
+	if err := workflow.SetQueryHandler(ctx, flow.StatusQuery, func() (flow.PagingStatus, error) { return p.progress.Status, nil }); err != nil {
+		return err
+	}
 	for {
-		for wake.ReceiveAsync(nil) {
-		}
-		var episode activity.Episode
-		if err := workflow.ExecuteActivity(ctx, activities.ReadEpisode, input.EpisodeID).Get(ctx, &episode); err != nil {
+		if err := p.advance(ctx); err != nil {
 			return err
 		}
-		switch expired := !workflow.Now(ctx).Before(deadline); {
-		case episode.Closed && wake.Len() == 0:
-			return nil
-		case episode.Closed:
-			continue
-		case episode.Answered >= episode.Summons:
-			call.Step = 0
-			wake.Receive(ctx, nil)
-			continue
-		case expired || call.Step == 0 || episode.Summons > call.Summons:
-			if call.Summons = episode.Summons; expired || call.Step == 0 {
-				call.Step++
+		if p.progress.Status.Phase == escalation.Closed && !p.progress.Correcting {
+			if p.queueing.Wait(ctx); p.wake.Len() == 0 {
+				return nil
 			}
-			var wait time.Duration
-			if err := workflow.ExecuteActivity(ctx, activities.SendPages, call).Get(ctx, &wait); err != nil {
-				return err
-			}
-			deadline = workflow.Now(ctx).Add(wait)
+			continue
 		}
-		wake.ReceiveWithTimeout(ctx, deadline.Sub(workflow.Now(ctx)), nil)
+		p.sleep(ctx)
+		// The next run starts by reading Postgres, so it needs neither the signals nor the hand-overs of this one.
+		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+			return workflow.NewContinueAsNewError(ctx, flow.PagingWorkflow, input)
+		}
 	}
+}
+
+func options(ctx workflow.Context, summary string, patience time.Duration) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary: summary, StartToCloseTimeout: 10 * time.Second, ScheduleToCloseTimeout: patience,
+		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 5 * time.Second},
+	})
+}
+
+func (p *paging) advance(ctx workflow.Context) error {
+	for p.wake.ReceiveAsync(nil) {
+	}
+	const forever = 0
+	var progress activity.Progress
+	if err := workflow.ExecuteActivity(options(ctx, "Make any call that is due", forever), activities.Advance, p.input.EpisodeID).Get(ctx, &progress); err != nil {
+		return err
+	}
+	p.progress = progress
+	fresh := without(progress.Unsent, p.queued)
+	if p.queued = progress.Unsent; len(fresh) > 0 {
+		p.queue(ctx, fresh)
+	}
+	status := progress.Status
+	flow.Label(ctx, flow.Labels{Ward: status.Ward, Encounter: status.EncounterID, State: string(status.Phase)})
+	workflow.SetCurrentDetails(ctx, describe(status))
+	return nil
+}
+
+// queue does not wait, so that a stuck page never holds up the next step.
+func (p *paging) queue(ctx workflow.Context, pages []uuid.UUID) {
+	handedOver := workflow.ExecuteActivity(options(ctx, describe(p.progress.Status), queuePatience), activities.QueuePages, pages)
+	p.queueing.Go(ctx, func(ctx workflow.Context) {
+		if err := handedOver.Get(ctx, nil); err != nil {
+			workflow.GetLogger(ctx).Warn("could not queue pages", "error", err)
+			p.queued = without(p.queued, pages)
+		}
+	})
+}
+
+// sleep lasts until a signal, or until the next move is due.
+func (p *paging) sleep(ctx workflow.Context) {
+	due, summary := p.progress.Status.NextAt, describe(p.progress.Status)
+	if p.progress.Correcting {
+		due, summary = workflow.Now(ctx).Add(correctionPoll), "A correction is waiting for the scorers"
+	}
+	first := workflow.NewSelector(ctx).AddReceive(p.wake, func(workflow.ReceiveChannel, bool) {})
+	first.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
+	if !due.IsZero() && p.wake.Len() == 0 {
+		timing, cancel := workflow.WithCancel(ctx)
+		defer cancel()
+		span := max(due.Sub(workflow.Now(ctx)), shortestSleep)
+		first.AddFuture(workflow.NewTimerWithOptions(timing, span, workflow.TimerOptions{Summary: summary}), func(workflow.Future) {})
+	}
+	first.Select(ctx)
+}
+
+func describe(status flow.PagingStatus) string {
+	switch status.Phase {
+	case escalation.Escalating:
+		return fmt.Sprintf("Step %d: awaiting an answer from %q", status.Step, status.Roles)
+	case escalation.AwaitingReassessment:
+		return "Answered: awaiting a new set of observations"
+	case escalation.Answered:
+		return "Answered"
+	default:
+		return "Closed"
+	}
+}
+
+func without(pages, others []uuid.UUID) []uuid.UUID {
+	return slices.DeleteFunc(slices.Clone(pages), func(id uuid.UUID) bool { return slices.Contains(others, id) })
 }

@@ -90,6 +90,13 @@ func (s *Subject) Resummon(reason Reason) bool {
 	return true
 }
 
+// Announce records what befell one of the open episode's pages, against its first alert.
+func (s *Subject) Announce(kind ChangeKind) {
+	if first := slices.IndexFunc(s.Alerts, func(alert *Alert) bool { return alert.Pages }); first >= 0 {
+		s.record(kind, s.Alerts[first])
+	}
+}
+
 // EndStay resolves every current alert, at a discharge, a death or a cancelled admission.
 func (s *Subject) EndStay(by, reason string) {
 	for _, alert := range s.Alerts {

@@ -84,6 +84,8 @@ const (
 	WasResolved     ChangeKind = "resolved"
 	WasCorrected    ChangeKind = "corrected"
 	WasRetracted    ChangeKind = "retracted"
+	WasDeclined     ChangeKind = "page_declined"
+	WentUndelivered ChangeKind = "page_undelivered"
 )
 
 // Change is one step in an alert's life, with the alert as it then stood.

@@ -49,6 +49,8 @@ const (
 	BecauseWorse    Reason = "worse"
 	BecauseBack     Reason = "recurred"
 	BecauseReminder Reason = "reminder"
+	// BecauseNotReassessed follows an answer that no new set of observations followed.
+	BecauseNotReassessed Reason = "not_reassessed"
 )
 
 // Summons is one decision to call someone. Escalation goes on until it is answered.

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
@@ -55,6 +56,20 @@ type AuditEntry struct {
 	PatientID     *uuid.UUID
 	Detail        string
 	CorrelationID string
+}
+
+type Call struct {
+	EpisodeID  uuid.UUID
+	Number     int
+	Cause      escalation.Cause
+	Summons    int
+	Ward       string
+	Severity   clinical.Severity
+	Step       int
+	Final      bool
+	ByBackstop bool
+	MadeAt     time.Time
+	AnswerBy   time.Time
 }
 
 type ChartRevision struct {
@@ -154,11 +169,32 @@ type Page struct {
 	ID          uuid.UUID
 	EpisodeID   uuid.UUID
 	EncounterID *uuid.UUID
+	Kind        escalation.PageKind
+	Call        int
 	Summons     int
 	Step        int
-	Recipient   string
+	Ward        string
+	Recipient   escalation.Role
+	Person      string
+	Email       string
+	Phone       string
+	Status      escalation.PageStatus
 	CreatedAt   time.Time
+	BackstopAt  time.Time
+	AttemptedAt *time.Time
+	LeasedUntil *time.Time
 	DeliveredAt *time.Time
+	FailedAt    *time.Time
+	DeclinedAt  *time.Time
+	DeclinedBy  string
+}
+
+type PageDelivery struct {
+	ID      int64
+	PageID  uuid.UUID
+	Channel escalation.Channel
+	At      time.Time
+	Error   string
 }
 
 type Patient struct {
@@ -168,6 +204,38 @@ type Patient struct {
 	Name      string
 	BirthDate *time.Time
 	CreatedAt time.Time
+}
+
+type RotaGap struct {
+	ID        int64
+	EpisodeID uuid.UUID
+	Call      int
+	Role      escalation.Role
+	Ward      string
+	At        time.Time
+}
+
+type RotaOverride struct {
+	ID       uuid.UUID
+	Role     escalation.Role
+	Ward     string
+	Person   string
+	Email    string
+	Phone    string
+	StartsAt time.Time
+	EndsAt   time.Time
+}
+
+type RotaShift struct {
+	ID          uuid.UUID
+	Role        escalation.Role
+	Ward        string
+	Person      string
+	Email       string
+	Phone       string
+	Weekdays    []int
+	StartMinute int
+	EndMinute   int
 }
 
 type SepsisBundle struct {

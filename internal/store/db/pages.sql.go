@@ -8,10 +8,61 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 )
 
+const declinePage = `-- name: DeclinePage :execrows
+UPDATE pages SET declined_at = $1::timestamptz, declined_by = $2 WHERE id = $3 AND declined_at IS NULL
+`
+
+type DeclinePageParams struct {
+	At         time.Time
+	DeclinedBy string
+	ID         uuid.UUID
+}
+
+func (q *Queries) DeclinePage(ctx context.Context, arg DeclinePageParams) (int64, error) {
+	result, err := q.db.Exec(ctx, declinePage, arg.At, arg.DeclinedBy, arg.ID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const deliveriesOf = `-- name: DeliveriesOf :many
+SELECT id, page_id, channel, at, error FROM page_deliveries WHERE page_id = ANY ($1::uuid[]) ORDER BY id
+`
+
+func (q *Queries) DeliveriesOf(ctx context.Context, pageIds []uuid.UUID) ([]PageDelivery, error) {
+	rows, err := q.db.Query(ctx, deliveriesOf, pageIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PageDelivery
+	for rows.Next() {
+		var i PageDelivery
+		if err := rows.Scan(
+			&i.ID,
+			&i.PageID,
+			&i.Channel,
+			&i.At,
+			&i.Error,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getPage = `-- name: GetPage :one
-SELECT id, episode_id, encounter_id, summons, step, recipient, created_at, delivered_at FROM pages WHERE id = $1
+SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by FROM pages WHERE id = $1
 `
 
 func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -21,28 +72,70 @@ func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.ID,
 		&i.EpisodeID,
 		&i.EncounterID,
+		&i.Kind,
+		&i.Call,
 		&i.Summons,
 		&i.Step,
+		&i.Ward,
 		&i.Recipient,
+		&i.Person,
+		&i.Email,
+		&i.Phone,
+		&i.Status,
 		&i.CreatedAt,
+		&i.BackstopAt,
+		&i.AttemptedAt,
+		&i.LeasedUntil,
 		&i.DeliveredAt,
+		&i.FailedAt,
+		&i.DeclinedAt,
+		&i.DeclinedBy,
 	)
 	return i, err
 }
 
+const insertDelivery = `-- name: InsertDelivery :exec
+INSERT INTO page_deliveries (page_id, channel, at, error) VALUES ($1, $2, $3, $4)
+`
+
+type InsertDeliveryParams struct {
+	PageID  uuid.UUID
+	Channel escalation.Channel
+	At      time.Time
+	Error   string
+}
+
+func (q *Queries) InsertDelivery(ctx context.Context, arg InsertDeliveryParams) error {
+	_, err := q.db.Exec(ctx, insertDelivery,
+		arg.PageID,
+		arg.Channel,
+		arg.At,
+		arg.Error,
+	)
+	return err
+}
+
 const insertPage = `-- name: InsertPage :exec
-INSERT INTO pages (id, episode_id, encounter_id, summons, step, recipient, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
-ON CONFLICT (id) DO NOTHING
+INSERT INTO pages (id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 `
 
 type InsertPageParams struct {
 	ID          uuid.UUID
 	EpisodeID   uuid.UUID
 	EncounterID *uuid.UUID
+	Kind        escalation.PageKind
+	Call        int
 	Summons     int
 	Step        int
-	Recipient   string
+	Ward        string
+	Recipient   escalation.Role
+	Person      string
+	Email       string
+	Phone       string
+	Status      escalation.PageStatus
 	CreatedAt   time.Time
+	BackstopAt  time.Time
 }
 
 func (q *Queries) InsertPage(ctx context.Context, arg InsertPageParams) error {
@@ -50,25 +143,139 @@ func (q *Queries) InsertPage(ctx context.Context, arg InsertPageParams) error {
 		arg.ID,
 		arg.EpisodeID,
 		arg.EncounterID,
+		arg.Kind,
+		arg.Call,
 		arg.Summons,
 		arg.Step,
+		arg.Ward,
 		arg.Recipient,
+		arg.Person,
+		arg.Email,
+		arg.Phone,
+		arg.Status,
 		arg.CreatedAt,
+		arg.BackstopAt,
 	)
 	return err
 }
 
+const latePages = `-- name: LatePages :many
+SELECT id FROM pages WHERE status = 'pending' AND backstop_at <= $1 AND encounter_id IS DISTINCT FROM $2::uuid
+ORDER BY backstop_at LIMIT $3
+`
+
+type LatePagesParams struct {
+	Now      time.Time
+	Canary   uuid.UUID
+	RowLimit int32
+}
+
+func (q *Queries) LatePages(ctx context.Context, arg LatePagesParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, latePages, arg.Now, arg.Canary, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const laterPageStatuses = `-- name: LaterPageStatuses :many
+SELECT DISTINCT status FROM pages WHERE episode_id = $1 AND recipient = $2 AND call > $3 AND kind = 'alarm'
+`
+
+type LaterPageStatusesParams struct {
+	EpisodeID uuid.UUID
+	Recipient escalation.Role
+	Call      int
+}
+
+func (q *Queries) LaterPageStatuses(ctx context.Context, arg LaterPageStatusesParams) ([]escalation.PageStatus, error) {
+	rows, err := q.db.Query(ctx, laterPageStatuses, arg.EpisodeID, arg.Recipient, arg.Call)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []escalation.PageStatus
+	for rows.Next() {
+		var status escalation.PageStatus
+		if err := rows.Scan(&status); err != nil {
+			return nil, err
+		}
+		items = append(items, status)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const leasePage = `-- name: LeasePage :one
+UPDATE pages SET attempted_at = coalesce(attempted_at, $1::timestamptz), leased_until = $2::timestamptz WHERE id = $3 RETURNING id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by
+`
+
+type LeasePageParams struct {
+	Now   time.Time
+	Until time.Time
+	ID    uuid.UUID
+}
+
+func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) (Page, error) {
+	row := q.db.QueryRow(ctx, leasePage, arg.Now, arg.Until, arg.ID)
+	var i Page
+	err := row.Scan(
+		&i.ID,
+		&i.EpisodeID,
+		&i.EncounterID,
+		&i.Kind,
+		&i.Call,
+		&i.Summons,
+		&i.Step,
+		&i.Ward,
+		&i.Recipient,
+		&i.Person,
+		&i.Email,
+		&i.Phone,
+		&i.Status,
+		&i.CreatedAt,
+		&i.BackstopAt,
+		&i.AttemptedAt,
+		&i.LeasedUntil,
+		&i.DeliveredAt,
+		&i.FailedAt,
+		&i.DeclinedAt,
+		&i.DeclinedBy,
+	)
+	return i, err
+}
+
 const listPages = `-- name: ListPages :many
-SELECT id, episode_id, encounter_id, summons, step, recipient, created_at, delivered_at FROM pages
-WHERE (created_at, id) > ($1::timestamptz, $2::uuid)
-  AND ($3::uuid IS NULL OR encounter_id = $3)
-ORDER BY created_at, id LIMIT $4
+SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by FROM pages
+WHERE (created_at, id) > ($1::timestamptz, $2::uuid) AND encounter_id IS DISTINCT FROM $3::uuid
+  AND ($4::uuid IS NULL OR encounter_id = $4)
+  AND ($5::uuid IS NULL OR episode_id = $5)
+  AND ($6::text = '' OR ward = $6) AND ($7::text = '' OR status = $7)
+ORDER BY created_at, id LIMIT $8
 `
 
 type ListPagesParams struct {
 	AfterTime   time.Time
 	AfterID     uuid.UUID
+	Canary      uuid.UUID
 	EncounterID *uuid.UUID
+	EpisodeID   *uuid.UUID
+	Ward        string
+	Status      string
 	RowLimit    int32
 }
 
@@ -76,7 +283,11 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 	rows, err := q.db.Query(ctx, listPages,
 		arg.AfterTime,
 		arg.AfterID,
+		arg.Canary,
 		arg.EncounterID,
+		arg.EpisodeID,
+		arg.Ward,
+		arg.Status,
 		arg.RowLimit,
 	)
 	if err != nil {
@@ -90,11 +301,24 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 			&i.ID,
 			&i.EpisodeID,
 			&i.EncounterID,
+			&i.Kind,
+			&i.Call,
 			&i.Summons,
 			&i.Step,
+			&i.Ward,
 			&i.Recipient,
+			&i.Person,
+			&i.Email,
+			&i.Phone,
+			&i.Status,
 			&i.CreatedAt,
+			&i.BackstopAt,
+			&i.AttemptedAt,
+			&i.LeasedUntil,
 			&i.DeliveredAt,
+			&i.FailedAt,
+			&i.DeclinedAt,
+			&i.DeclinedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -106,8 +330,41 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 	return items, nil
 }
 
-const markPageDelivered = `-- name: MarkPageDelivered :exec
-UPDATE pages SET delivered_at = $1::timestamptz WHERE id = $2 AND delivered_at IS NULL
+const lockPage = `-- name: LockPage :one
+SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by FROM pages WHERE id = $1 FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
+	row := q.db.QueryRow(ctx, lockPage, id)
+	var i Page
+	err := row.Scan(
+		&i.ID,
+		&i.EpisodeID,
+		&i.EncounterID,
+		&i.Kind,
+		&i.Call,
+		&i.Summons,
+		&i.Step,
+		&i.Ward,
+		&i.Recipient,
+		&i.Person,
+		&i.Email,
+		&i.Phone,
+		&i.Status,
+		&i.CreatedAt,
+		&i.BackstopAt,
+		&i.AttemptedAt,
+		&i.LeasedUntil,
+		&i.DeliveredAt,
+		&i.FailedAt,
+		&i.DeclinedAt,
+		&i.DeclinedBy,
+	)
+	return i, err
+}
+
+const markPageDelivered = `-- name: MarkPageDelivered :execrows
+UPDATE pages SET status = 'delivered', delivered_at = $1::timestamptz WHERE id = $2 AND delivered_at IS NULL
 `
 
 type MarkPageDeliveredParams struct {
@@ -115,9 +372,51 @@ type MarkPageDeliveredParams struct {
 	ID uuid.UUID
 }
 
-func (q *Queries) MarkPageDelivered(ctx context.Context, arg MarkPageDeliveredParams) error {
-	_, err := q.db.Exec(ctx, markPageDelivered, arg.At, arg.ID)
-	return err
+func (q *Queries) MarkPageDelivered(ctx context.Context, arg MarkPageDeliveredParams) (int64, error) {
+	result, err := q.db.Exec(ctx, markPageDelivered, arg.At, arg.ID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const markPageFailed = `-- name: MarkPageFailed :execrows
+UPDATE pages SET status = 'failed', failed_at = $1::timestamptz WHERE id = $2 AND status = 'pending'
+`
+
+type MarkPageFailedParams struct {
+	At time.Time
+	ID uuid.UUID
+}
+
+func (q *Queries) MarkPageFailed(ctx context.Context, arg MarkPageFailedParams) (int64, error) {
+	result, err := q.db.Exec(ctx, markPageFailed, arg.At, arg.ID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const pageReasons = `-- name: PageReasons :one
+SELECT c.cause, s.reason FROM calls c JOIN summonses s ON s.episode_id = c.episode_id AND s.number = c.summons
+WHERE c.episode_id = $1 AND c.number = $2
+`
+
+type PageReasonsParams struct {
+	EpisodeID uuid.UUID
+	Number    int
+}
+
+type PageReasonsRow struct {
+	Cause  escalation.Cause
+	Reason triage.Reason
+}
+
+func (q *Queries) PageReasons(ctx context.Context, arg PageReasonsParams) (PageReasonsRow, error) {
+	row := q.db.QueryRow(ctx, pageReasons, arg.EpisodeID, arg.Number)
+	var i PageReasonsRow
+	err := row.Scan(&i.Cause, &i.Reason)
+	return i, err
 }
 
 const pagingAlerts = `-- name: PagingAlerts :many
@@ -171,4 +470,202 @@ func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Aler
 		return nil, err
 	}
 	return items, nil
+}
+
+const releasePage = `-- name: ReleasePage :exec
+UPDATE pages SET leased_until = NULL WHERE id = $1
+`
+
+func (q *Queries) ReleasePage(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, releasePage, id)
+	return err
+}
+
+const retractedAlerts = `-- name: RetractedAlerts :many
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
+`
+
+type RetractedAlertsParams struct {
+	SubjectID uuid.UUID
+	EpisodeID *uuid.UUID
+}
+
+func (q *Queries) RetractedAlerts(ctx context.Context, arg RetractedAlertsParams) ([]Alert, error) {
+	rows, err := q.db.Query(ctx, retractedAlerts, arg.SubjectID, arg.EpisodeID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Alert
+	for rows.Next() {
+		var i Alert
+		if err := rows.Scan(
+			&i.ID,
+			&i.SubjectID,
+			&i.EncounterID,
+			&i.Ward,
+			&i.Rule,
+			&i.Raiser,
+			&i.Severity,
+			&i.Level,
+			&i.Status,
+			&i.Historical,
+			&i.Pages,
+			&i.EpisodeID,
+			&i.Explanation,
+			&i.Evidence,
+			&i.Version,
+			&i.OnsetAt,
+			&i.BetterSince,
+			&i.BetterPeak,
+			&i.QuietSince,
+			&i.RecoveredAt,
+			&i.CreatedAt,
+			&i.AcknowledgedAt,
+			&i.AcknowledgedBy,
+			&i.SnoozedUntil,
+			&i.SnoozeReason,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scoresBefore = `-- name: ScoresBefore :many
+SELECT s.at, s.total, s.complete FROM scores s
+WHERE s.encounter_id = $1 AND s.name = $2 AND s.at IN (
+    SELECT (SELECT max(x.at) FROM scores x WHERE x.encounter_id = $1 AND x.name = $2 AND x.at < moment)
+    FROM unnest($3::timestamptz[]) AS moment)
+ORDER BY s.at
+`
+
+type ScoresBeforeParams struct {
+	EncounterID uuid.UUID
+	Name        clinical.ScoreName
+	Moments     []time.Time
+}
+
+type ScoresBeforeRow struct {
+	At       time.Time
+	Total    *int
+	Complete bool
+}
+
+func (q *Queries) ScoresBefore(ctx context.Context, arg ScoresBeforeParams) ([]ScoresBeforeRow, error) {
+	rows, err := q.db.Query(ctx, scoresBefore, arg.EncounterID, arg.Name, arg.Moments)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ScoresBeforeRow
+	for rows.Next() {
+		var i ScoresBeforeRow
+		if err := rows.Scan(&i.At, &i.Total, &i.Complete); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unsentPages = `-- name: UnsentPages :many
+SELECT id FROM pages WHERE episode_id = $1 AND status = 'pending' AND attempted_at IS NULL ORDER BY call, recipient
+`
+
+func (q *Queries) UnsentPages(ctx context.Context, episodeID uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, unsentPages, episodeID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const vitalsForPage = `-- name: VitalsForPage :many
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason FROM unnest($1::text[]) WITH ORDINALITY AS wanted (measure, position)
+JOIN observations o ON o.id = (
+    SELECT x.id FROM observations x
+    WHERE x.encounter_id = $2 AND x.measure = wanted.measure AND x.effective_at >= $3 AND x.status = 'current' AND x.flag = ''
+    ORDER BY x.effective_at DESC, x.seq DESC LIMIT 1)
+ORDER BY wanted.position
+`
+
+type VitalsForPageParams struct {
+	Measures    []string
+	EncounterID uuid.UUID
+	Since       time.Time
+}
+
+func (q *Queries) VitalsForPage(ctx context.Context, arg VitalsForPageParams) ([]Observation, error) {
+	rows, err := q.db.Query(ctx, vitalsForPage, arg.Measures, arg.EncounterID, arg.Since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Observation
+	for rows.Next() {
+		var i Observation
+		if err := rows.Scan(
+			&i.ID,
+			&i.EncounterID,
+			&i.Seq,
+			&i.Measure,
+			&i.EffectiveAt,
+			&i.Number,
+			&i.Code,
+			&i.Comparator,
+			&i.ReportedValue,
+			&i.ReportedUnit,
+			&i.Source,
+			&i.Flag,
+			&i.Backfill,
+			&i.Live,
+			&i.RecordedAt,
+			&i.RecordedBy,
+			&i.Replaces,
+			&i.Status,
+			&i.EndedSeq,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const withdrawPage = `-- name: WithdrawPage :exec
+UPDATE pages SET status = 'withdrawn' WHERE id = $1 AND status IN ('pending', 'failed')
+`
+
+func (q *Queries) WithdrawPage(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, withdrawPage, id)
+	return err
 }

@@ -2,26 +2,81 @@ package app
 
 import (
 	"context"
+	"fmt"
 
 	activities "github.com/vigil-health/vigil/activities/paging"
 	"github.com/vigil-health/vigil/consumers/notification"
+	"github.com/vigil-health/vigil/internal/pagelink"
 	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/rota"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/switchboard"
 	"github.com/vigil-health/vigil/worker"
 )
 
 // PagingSettings say how pages are delivered.
 type PagingSettings struct {
-	PageWebhook string `placeholder:"URL" help:"Where pages are posted."`
-	PageSecret  string `placeholder:"SECRET" help:"Key that signs each page."`
+	PageWebhook       string       `placeholder:"URL" help:"Where pages are posted."`
+	PageSecret        pager.Secret `placeholder:"SECRET" help:"Key that signs each page, and the link in it."`
+	PageSMTP          string       `name:"page-smtp" placeholder:"URL" help:"Mail server for pages, as smtp://USER:PASSWORD@HOST (STARTTLS), smtps://... or smtp+plain://..."`
+	PageFrom          string       `placeholder:"ADDRESS" help:"Sender of e-mailed pages."`
+	PageLinkURL       string       `name:"page-link-url" placeholder:"URL" help:"Where recipients reach the API. Without it, pages have no link."`
+	PageFallback      string       `placeholder:"NAME" help:"Who is paged when the rota has nobody, such as the hospital's switchboard."`
+	PageFallbackEmail string       `placeholder:"ADDRESS" help:"The fallback's e-mail address."`
+	PageFallbackPhone string       `placeholder:"NUMBER" help:"The fallback's telephone number."`
 }
 
 func (a *App) wirePaging() {
-	a.need(a.PageWebhook != "", "page-webhook", Pager)
-	a.need(a.PageSecret != "", "page-secret", Pager)
 	database, temporal := a.pool("paging", 6), a.temporal()
+	board := switchboard.Switchboard{Policy: a.Policy, Fallback: a.fallback()}
+	pagelink.Register(a.Router, board, a.PageSecret)
 	a.groups = append(a.groups, notification.Group(database, temporal, a.notifiers...))
-	tasks := worker.Paging(&activities.Activities{DB: database, Policy: a.Policy, Queue: a.queue()})
+	tasks := worker.Paging(&activities.Activities{DB: database, Switchboard: board, Publish: a.queue().Publish, Now: store.Now})
 	a.task(Worker, func(ctx context.Context) { tasks.Run(ctx, temporal) })
-	delivery := &pager.Pager{DB: database, Queue: a.queue(), Webhook: pager.Webhook{URL: a.PageWebhook, Secret: pager.Secret(a.PageSecret)}}
+
+	delivery := &pager.Pager{DB: a.pool("pager", 4), Queue: a.queue(), Switchboard: board, Cases: a.cases()}
+	a.addChannels(delivery)
 	a.task(Pager, delivery.Run)
+	a.task(Pager, delivery.RunDeadLetters)
+	a.task(Pager, delivery.RunBackstop)
+	a.retryCases(pager.CaseGroup, delivery.Retry)
+}
+
+func (a *App) fallback() rota.Contact {
+	a.need(a.PageFallback != "", "page-fallback: someone to page when the rota has nobody", Worker, Pager)
+	a.need(a.PageWebhook != "" || a.PageSMTP == "" || a.PageFallbackEmail != "", "page-fallback-email when pages go by e-mail alone", Worker, Pager)
+	if a.PageFallback == "" {
+		return rota.Contact{}
+	}
+	person, err := rota.Contact{Name: a.PageFallback, Email: a.PageFallbackEmail, Phone: a.PageFallbackPhone}.Checked()
+	a.refusePaging("--page-fallback", err)
+	return person
+}
+
+// addChannels asks the same of the worker as of the pager, because the worker retries pages that have become cases.
+func (a *App) addChannels(delivery *pager.Pager) {
+	a.need(a.PageWebhook != "" || a.PageSMTP != "", "page-webhook or --page-smtp", Worker, Pager)
+	a.need(a.PageSecret != "" || a.PageWebhook == "", "page-secret", Worker, Pager)
+	a.need(a.PageSecret != "" || a.PageLinkURL == "", "page-secret to sign links", API, Worker, Pager)
+	if a.PageWebhook != "" {
+		webhook, err := pager.NewWebhook(a.PageWebhook, a.PageSecret)
+		a.refusePaging("--page-webhook", err)
+		delivery.Channels = append(delivery.Channels, webhook)
+	}
+	if a.PageSMTP != "" {
+		email, err := pager.NewEmail(a.PageSMTP, a.PageFrom)
+		a.refusePaging("--page-smtp and --page-from", err)
+		delivery.Channels = append(delivery.Channels, email)
+	}
+	if a.PageLinkURL != "" {
+		links, err := pager.NewLinks(a.PageLinkURL, a.PageSecret)
+		a.refusePaging("--page-link-url", err)
+		delivery.Links = links
+	}
+}
+
+func (a *App) refusePaging(flags string, err error) {
+	if err != nil {
+		a.mistakes = append(a.mistakes, fmt.Errorf("%s: %w", flags, err))
+	}
 }

@@ -99,7 +99,9 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 	}
 	defer vigil.Close()
 	err = vigil.Run(ctx, func() {
-		if err := r.announce(ctx, vigil); err != nil {
+		if err := staffRota(ctx, vigil); err != nil {
+			stop(err)
+		} else if err := r.announce(ctx, vigil); err != nil {
 			stop(err)
 		}
 	})

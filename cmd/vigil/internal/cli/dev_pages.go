@@ -8,21 +8,40 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/devstack"
 	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/rota"
+	"github.com/vigil-health/vigil/internal/store"
 )
 
 // showPages points the webhook at this terminal, unless the developer has one of their own.
 func (r *devRun) showPages(ctx context.Context) error {
 	secret, secretErr := r.stack.Secret("page")
 	port, portErr := r.stack.Port("the terminal's webhook", devstack.AnyPort)
-	r.settings.PageSecret = cmp.Or(r.PageSecret, secret)
+	r.settings.PageSecret = cmp.Or(r.PageSecret, pager.Secret(secret))
+	r.settings.PageFallback = cmp.Or(r.PageFallback, "Synthetic switchboard")
+	r.settings.PageLinkURL = cmp.Or(r.PageLinkURL, "http://"+r.settings.Listen)
 	if err := errors.Join(secretErr, portErr); err != nil || r.PageWebhook != "" {
 		return err
 	}
 	r.settings.PageWebhook = "http://" + port.Address()
-	return app.Serve(ctx, &r.background, "the terminal's webhook", port.Address(), pager.Receiver(pager.Secret(r.settings.PageSecret), func(page pager.Page) {
-		fmt.Println(printable(fmt.Sprintf("%s PAGE to %s (step %d, %s): %s %s: %s",
-			time.Now().Format(time.TimeOnly), page.Recipient, page.Step, page.Severity, page.Ward, page.Bed, page.Summary)))
-	}))
+	return app.Serve(ctx, &r.background, "the terminal's webhook", port.Address(), pager.Receiver(r.settings.PageSecret, printPage))
+}
+
+func printPage(page pager.Page) {
+	heading := fmt.Sprintf("PAGE to %s (step %d, %s)", page.Recipient, page.Step, page.Severity)
+	if page.Kind == escalation.Correction {
+		heading = "CORRECTION to " + page.Recipient
+	}
+	text := printable(fmt.Sprintf("%s %s: %s %s: %s", time.Now().Format(time.TimeOnly), heading, page.Ward, page.Bed, page.Summary))
+	if page.Link != "" {
+		text += "\n         answer at " + page.Link
+	}
+	fmt.Println(text)
+}
+
+// staffRota lets a developer see an escalation before they have written a rota.
+func staffRota(ctx context.Context, vigil *app.App) error {
+	return vigil.Router.DB.InTx(ctx, func(tx *store.Tx) error { return rota.Rota{Policy: vigil.Policy}.AddStandIns(ctx, tx) })
 }

@@ -1,0 +1,162 @@
+// Package escalation decides when an episode calls people, and whom. It is pure:
+// the paging workflow and the backstop reach the same decision from the same facts.
+package escalation
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// State is what decides an episode's next move.
+type State struct {
+	// Now is when it was read.
+	Now         time.Time
+	EpisodeID   uuid.UUID
+	EncounterID uuid.UUID
+	Ward        string
+	MovedAt     time.Time
+	Severity    clinical.Severity
+	Closed      bool
+	// SelfTest episodes call once for each summons, and never escalate.
+	SelfTest bool
+	Summons  int
+	Answered int
+	// SummonedAt is the time of the oldest summons that is neither answered nor called.
+	SummonedAt time.Time
+	// ReassessBy is set while an answered patient awaits a new set of observations.
+	ReassessBy time.Time
+	// Corrected is true while there is a correction of which those paged have not been told.
+	Corrected bool
+	Last      Call
+}
+
+// Call is one round of pages. An episode's calls are numbered from 1.
+type Call struct {
+	Number   int
+	Summons  int
+	Ward     string
+	Severity clinical.Severity
+	// Step counts from 1, and goes on past the last step, which repeats.
+	Step int
+	// Final is true when there is no step further up.
+	Final      bool
+	ByBackstop bool
+	MadeAt     time.Time
+	AnswerBy   time.Time
+	// DeclinedAt and FailedAt are the first such fates among the step's pages.
+	DeclinedAt time.Time
+	FailedAt   time.Time
+}
+
+// Action is the kind of a move.
+type Action string
+
+// The actions.
+const (
+	Wait     Action = "wait"
+	MakeCall Action = "call"
+	Resummon Action = "resummon"
+	Finish   Action = "finish"
+)
+
+// Cause says why a call is made.
+type Cause string
+
+// The causes of a call.
+const (
+	Summoned    Cause = "summoned"
+	Unanswered  Cause = "unanswered"
+	Declined    Cause = "declined"
+	Undelivered Cause = "undelivered"
+	Transferred Cause = "transferred"
+	MoreSevere  Cause = "more_severe"
+)
+
+// Move is what to do now.
+type Move struct {
+	Action Action
+	Cause  Cause
+	Step   int
+	// Due is when the move fell due or, for Wait, when the next one will; zero if only news can bring one.
+	Due time.Time
+}
+
+// finalStepPause keeps a dead channel from repeating the last step as fast as it can fail.
+const finalStepPause = time.Minute
+
+// Phase is where an episode stands, in a word.
+type Phase string
+
+// The phases.
+const (
+	Escalating           Phase = "escalating"
+	AwaitingReassessment Phase = "awaiting_reassessment"
+	Answered             Phase = "answered"
+	Closed               Phase = "closed"
+)
+
+// Phase sums the state up.
+func (s State) Phase() Phase {
+	switch {
+	case s.Closed:
+		return Closed
+	case s.Answered < s.Summons:
+		return Escalating
+	case s.ReassessBy.IsZero():
+		return Answered
+	default:
+		return AwaitingReassessment
+	}
+}
+
+// Next decides the move.
+func (s State) Next() Move {
+	switch {
+	case s.Closed:
+		return Move{Action: Finish}
+	case s.Phase() != Escalating:
+		if s.ReassessBy.IsZero() || s.Now.Before(s.ReassessBy) {
+			return Move{Action: Wait, Due: s.ReassessBy}
+		}
+		return Move{Action: Resummon, Due: s.ReassessBy}
+	case s.Last.Summons <= s.Answered, s.SelfTest && s.Last.Summons < s.Summons:
+		return Move{Action: MakeCall, Cause: Summoned, Step: 1, Due: s.SummonedAt}
+	case s.SelfTest:
+		return Move{Action: Wait}
+	}
+	cause, due := s.Last.end()
+	switch {
+	case !s.Now.Before(due):
+		if !s.SummonedAt.IsZero() && s.SummonedAt.Before(due) {
+			due = s.SummonedAt
+		}
+		return Move{Action: MakeCall, Cause: cause, Step: s.Last.Step + 1, Due: due}
+	case s.Last.Summons < s.Summons:
+		return Move{Action: MakeCall, Cause: Summoned, Step: s.Last.Step, Due: s.SummonedAt}
+	case s.Last.Ward != s.Ward:
+		return Move{Action: MakeCall, Cause: Transferred, Step: s.Last.Step, Due: s.MovedAt}
+	case s.Severity.Above(s.Last.Severity):
+		return Move{Action: MakeCall, Cause: MoreSevere, Step: s.Last.Step, Due: s.Last.MadeAt}
+	default:
+		return Move{Action: Wait, Due: due}
+	}
+}
+
+// end is when, and why, the call gives way to the next step.
+func (c Call) end() (Cause, time.Time) {
+	failed := c.FailedAt
+	if pause := c.MadeAt.Add(finalStepPause); c.Final && !failed.IsZero() && failed.Before(pause) {
+		failed = pause
+	}
+	switch {
+	case !c.DeclinedAt.IsZero():
+		return Declined, c.DeclinedAt
+	case !failed.IsZero() && failed.Before(c.AnswerBy):
+		return Undelivered, failed
+	default:
+		return Unanswered, c.AnswerBy
+	}
+}

@@ -1,0 +1,31 @@
+package escalation
+
+// PageKind tells a call for help from a notice about an earlier one.
+type PageKind string
+
+// The kinds of page. A Correction needs no answer.
+const (
+	Alarm      PageKind = "alarm"
+	Correction PageKind = "correction"
+)
+
+// PageStatus is where a page's delivery stands.
+type PageStatus string
+
+// The statuses of a page. One that was Withdrawn had been overtaken before it could be sent.
+const (
+	Pending   PageStatus = "pending"
+	Delivered PageStatus = "delivered"
+	Failed    PageStatus = "failed"
+	Withdrawn PageStatus = "withdrawn"
+	Shadow    PageStatus = "shadow"
+)
+
+// Channel is a way to deliver a page.
+type Channel string
+
+// The channels.
+const (
+	Webhook Channel = "webhook"
+	Email   Channel = "email"
+)

@@ -1,0 +1,141 @@
+package pager
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/scoring"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+var vitalSigns = []clinical.Measure{
+	clinical.RespiratoryRate, clinical.SpO2, clinical.OnOxygen, clinical.SystolicBP, clinical.DiastolicBP,
+	clinical.HeartRate, clinical.ACVPU, clinical.Temperature,
+}
+
+// lookBack is the age past which a vital sign or an earlier score is left off a page.
+const lookBack = 24 * time.Hour
+
+// compose reads the facts at the moment of sending, so that a page which was held up is not stale.
+func (p *Pager) compose(ctx context.Context, tx *store.Tx, row db.Page, episode db.Episode) (Page, error) {
+	page := Page{
+		ID: row.ID, Kind: row.Kind, EpisodeID: episode.ID, EncounterID: row.EncounterID, CreatedAt: row.CreatedAt, Step: row.Step,
+		Recipient: string(row.Recipient), Person: contactOf(row), Severity: episode.Severity, Ward: row.Ward,
+	}
+	if row.EncounterID != nil {
+		if err := p.describePatient(ctx, tx, &page, *row.EncounterID); err != nil {
+			return page, err
+		}
+	}
+	alerts, err := tx.PagingAlerts(ctx, episode.SubjectID)
+	if err != nil {
+		return page, err
+	}
+	slices.SortStableFunc(alerts, func(a, b db.Alert) int { return b.Severity.Rank() - a.Severity.Rank() })
+	page.Summary = summarise(alerts)
+	for _, alert := range alerts {
+		page.Response = cmp.Or(page.Response, alert.Explanation.Response)
+	}
+	if row.Kind == escalation.Correction {
+		retracted, err := tx.RetractedAlerts(ctx, db.RetractedAlertsParams{SubjectID: episode.SubjectID, EpisodeID: &episode.ID})
+		if err != nil {
+			return page, err
+		}
+		page.Summary = correction(retracted, alerts)
+	} else {
+		why, err := tx.PageReasons(ctx, db.PageReasonsParams{EpisodeID: episode.ID, Number: row.Call})
+		if err != nil {
+			return page, err
+		}
+		page.Reason, page.Cause, page.Link = why.Reason, why.Cause, p.Links.To(row.ID)
+	}
+	hospital := p.Switchboard.Policy
+	page.Callback = cmp.Or(hospital.Paging.CallbackFor(page.Ward), p.Switchboard.Fallback.Phone)
+	page.Text = page.text(hospital.TimeZone.Location)
+	return page, nil
+}
+
+func summarise(alerts []db.Alert) string {
+	summaries := make([]string, len(alerts))
+	for i, alert := range alerts {
+		summaries[i] = alert.Explanation.Summary
+	}
+	return strings.Join(summaries, "; ")
+}
+
+func correction(retracted, remaining []db.Alert) string {
+	text := "A reading behind an earlier page was amended or withdrawn."
+	if len(retracted) > 0 {
+		text += " Retracted: " + summarise(retracted) + "."
+	}
+	if len(remaining) == 0 {
+		return text + " No alert is paging now."
+	}
+	return text + " Still standing: " + summarise(remaining) + "."
+}
+
+func (p *Pager) describePatient(ctx context.Context, tx *store.Tx, page *Page, encounterID uuid.UUID) error {
+	stay, err := tx.GetEncounter(ctx, encounterID)
+	if err != nil {
+		return err
+	}
+	page.Ward, page.Bed = stay.Encounter.Ward, stay.Encounter.Bed
+	if stay.Encounter.Status == clinical.Discharged {
+		page.Bed = strings.TrimSpace(page.Bed + " (discharged)") // someone else may be in it
+	}
+	if p.Switchboard.Policy.Paging.NamePatients {
+		page.PatientName = stay.Patient.Name
+	}
+	ordered, err := tx.CurrentSettings(ctx, encounterID)
+	if err != nil {
+		return err
+	}
+	page.TreatmentLimits = ordered.Settings.TreatmentLimits
+	if page.Vitals, err = vitals(ctx, tx, encounterID); err != nil {
+		return err
+	}
+	page.NEWS2, err = p.score(ctx, tx, stay.Encounter)
+	return err
+}
+
+func vitals(ctx context.Context, tx *store.Tx, encounterID uuid.UUID) (latest []Vital, err error) {
+	query := db.VitalsForPageParams{EncounterID: encounterID, Since: tx.Now.Add(-lookBack)}
+	for _, measure := range vitalSigns {
+		query.Measures = append(query.Measures, string(measure))
+	}
+	rows, err := tx.VitalsForPage(ctx, query)
+	for _, row := range rows {
+		reading := store.Reading(row)
+		latest = append(latest, Vital{
+			Measure: reading.Measure, Value: reading.Value, Unit: reading.Unit(), Display: reading.Display(), At: reading.At, Unverified: !reading.Verified(),
+		})
+	}
+	return latest, err
+}
+
+// score takes its trend from the score before, and those of one and four hours earlier: a monitor's last few would all be alike.
+func (p *Pager) score(ctx context.Context, tx *store.Tx, encounter db.Encounter) (*Score, error) {
+	latest, err := scoring.Latest(ctx, tx.Queries, &p.Switchboard.Policy.Rules, []db.Encounter{encounter}, tx.Now)
+	if err != nil || latest[encounter.ID].NEWS2 == nil {
+		return nil, err
+	}
+	now := latest[encounter.ID].NEWS2
+	score := &Score{Point: Point{At: now.At, Total: now.Total, Complete: now.Complete}, Risk: now.Risk, OutOfDate: now.Stale || now.Behind}
+	earlier, err := tx.ScoresBefore(ctx, db.ScoresBeforeParams{
+		EncounterID: encounter.ID, Name: clinical.NEWS2, Moments: []time.Time{now.At, now.At.Add(-time.Hour), now.At.Add(-4 * time.Hour)},
+	})
+	for _, row := range earlier {
+		if row.Total != nil && now.At.Sub(row.At) <= lookBack {
+			score.Trend = append(score.Trend, Point(row))
+		}
+	}
+	return score, err
+}

@@ -1,0 +1,67 @@
+-- name: UnfinishedEpisodes :many
+SELECT e.id FROM episodes e WHERE e.closed_at IS NULL UNION SELECT c.id FROM corrected_episodes c;
+
+-- name: UnfinishedEpisodesAmong :many
+SELECT e.id FROM episodes e
+WHERE e.id = ANY (@ids::uuid[]) AND (e.closed_at IS NULL OR EXISTS (SELECT FROM corrected_episodes c WHERE c.id = e.id));
+
+-- name: OpenEpisodesOf :many
+SELECT id FROM episodes WHERE subject_id = ANY (@subject_ids::uuid[]) AND closed_at IS NULL;
+
+-- Here and in LastCalls, a time that is absent is Go's zero time.
+-- name: EpisodeFacts :many
+SELECT sqlc.embed(e), coalesce(stay.ward, e.ward)::text AS ward,
+       coalesce((SELECT m.at FROM encounter_moves m WHERE m.encounter_id = e.encounter_id ORDER BY m.seq DESC LIMIT 1),
+                '0001-01-01Z')::timestamptz AS moved_at,
+       coalesce((SELECT s.created_at FROM summonses s WHERE s.episode_id = e.id AND s.number = 1 + greatest(e.answered,
+                    (SELECT c.summons FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))),
+                '0001-01-01Z')::timestamptz AS summoned_at,
+       EXISTS (SELECT FROM observation_rounds r WHERE r.encounter_id = e.encounter_id AND NOT r.paused
+               AND (r.last_round_at IS NULL OR r.last_round_at < e.answered_at)) AS awaits_round,
+       coalesce((SELECT min(coalesce(a.snoozed_until, '0001-01-01Z')) FROM alerts a
+                 WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages), '0001-01-01Z')::timestamptz AS snoozed_until,
+       EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected
+FROM episodes e LEFT JOIN encounters stay ON stay.id = e.encounter_id
+WHERE e.id = ANY (@ids::uuid[]) ORDER BY e.id;
+
+-- name: LastCalls :many
+SELECT sqlc.embed(c),
+       coalesce(min(p.declined_at), '0001-01-01Z')::timestamptz AS declined_at,
+       coalesce(min(p.failed_at) FILTER (WHERE p.status = 'failed'), '0001-01-01Z')::timestamptz AS failed_at
+FROM episodes e
+JOIN calls c ON c.episode_id = e.id AND c.number = (SELECT max(x.number) FROM calls x WHERE x.episode_id = e.id)
+LEFT JOIN pages p ON p.episode_id = e.id AND p.step = c.step AND p.ward = c.ward AND p.summons > e.answered AND p.kind = 'alarm'
+WHERE e.id = ANY (@ids::uuid[])
+GROUP BY c.episode_id, c.number;
+
+-- name: InsertCall :exec
+INSERT INTO calls (episode_id, number, cause, summons, ward, severity, step, final, by_backstop, made_at, answer_by)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+
+-- name: RolesReached :many
+SELECT DISTINCT recipient FROM pages
+WHERE episode_id = @episode_id AND summons > @answered AND ward = @ward AND kind = 'alarm'
+  AND status <> 'withdrawn' AND (status = 'shadow') = @shadow::boolean;
+
+-- A page that is being sent may already have arrived.
+-- name: LastPageToEachRecipient :many
+SELECT DISTINCT ON (recipient, person) * FROM pages
+WHERE episode_id = $1 AND kind = 'alarm' AND (status IN ('delivered', 'shadow') OR status = 'pending' AND attempted_at IS NOT NULL)
+ORDER BY recipient, person, status = 'shadow', call DESC;
+
+-- name: UnansweredPages :many
+SELECT p.* FROM episodes e JOIN pages p ON p.episode_id = e.id
+WHERE e.id = ANY (@ids::uuid[]) AND e.closed_at IS NULL AND p.summons > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
+  AND p.call = (SELECT max(x.call) FROM pages x WHERE x.episode_id = e.id AND x.recipient = p.recipient AND x.kind = 'alarm')
+ORDER BY p.call, p.recipient;
+
+-- name: NoticeCorrections :exec
+INSERT INTO correction_notices (episode_id, seq, noticed_at) SELECT e.id, unnest(e.corrections), @now FROM episodes e WHERE e.id = @id
+ON CONFLICT DO NOTHING;
+
+-- name: TakeSettledCorrections :many
+UPDATE correction_notices n SET told = true FROM episodes e
+WHERE n.episode_id = @id AND e.id = n.episode_id AND NOT n.told AND n.noticed_at <= @noticed_by
+  AND (n.noticed_at <= @overdue OR NOT EXISTS (
+    SELECT FROM scorer_cursors c WHERE c.encounter_id = e.encounter_id AND c.applied_seq < n.seq))
+RETURNING n.seq;

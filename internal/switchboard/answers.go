@@ -1,0 +1,104 @@
+package switchboard
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// ReadPage reads a page, with the episode as it now stands.
+func ReadPage(ctx context.Context, queries *db.Queries, id uuid.UUID) (db.Page, db.Episode, error) {
+	page, err := queries.GetPage(ctx, id)
+	if store.IsNoRows(err) {
+		return page, db.Episode{}, problem.NotFound("there is no page %s", id)
+	} else if err != nil {
+		return page, db.Episode{}, fmt.Errorf("read page %s: %w", id, err)
+	}
+	episode, err := queries.GetEpisode(ctx, page.EpisodeID)
+	return page, episode, err
+}
+
+// AwaitsAnswer reports whether a page still asks for someone.
+func AwaitsAnswer(page db.Page, episode db.Episode) bool {
+	return page.Kind == escalation.Alarm && episode.ClosedAt == nil && page.Summons > episode.Answered
+}
+
+// Superseded reports whether a page was answered, and people have since been called again.
+func Superseded(page db.Page, episode db.Episode) bool {
+	return !AwaitsAnswer(page, episode) && episode.ClosedAt == nil && episode.Answered < episode.LastSummons
+}
+
+// Acknowledge answers a page, and so its episode. Repeating it changes nothing.
+func (s Switchboard) Acknowledge(ctx context.Context, tx *store.Tx, by auth.Principal, pageID uuid.UUID) error {
+	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerting.Account) error {
+		account.Answer(by.Name)
+		return nil
+	})
+}
+
+// Decline calls the next step now, unless the escalation has already left the page's step.
+func (s Switchboard) Decline(ctx context.Context, tx *store.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
+	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerting.Account) error {
+		declined, err := tx.DeclinePage(ctx, db.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
+		if declined > 0 {
+			account.Announce(triage.WasDeclined)
+		}
+		return err
+	})
+}
+
+func (s Switchboard) answer(ctx context.Context, tx *store.Tx, entry store.Entry, pageID uuid.UUID, act func(*alerting.Account) error) error {
+	return s.withPage(ctx, tx, pageID, func(account *alerting.Account, page db.Page, episode db.Episode) error {
+		switch {
+		case page.EncounterID != nil && !entry.By.Is(auth.Physician, auth.Nurse, auth.Recipient):
+			return problem.Forbidden("only clinical staff may answer a page about a patient")
+		case page.Kind == escalation.Correction:
+			return problem.Conflict("", "a correction needs no answer")
+		case Superseded(page, episode):
+			// Whoever holds an old page has not seen why there is a new one.
+			return problem.Conflict("", "this page was answered, and there is a newer one: answer that")
+		}
+		entry.EncounterID, entry.Detail = page.EncounterID, strings.TrimSpace("page "+pageID.String()+" "+entry.Detail)
+		tx.Audit(ctx, entry)
+		if !AwaitsAnswer(page, episode) {
+			return nil
+		}
+		return act(account)
+	})
+}
+
+// GiveUp marks a pending page as failed, which calls the next step early. It reports whether the page was pending.
+func (s Switchboard) GiveUp(ctx context.Context, tx *store.Tx, pageID uuid.UUID) (gaveUp bool, err error) {
+	err = s.withPage(ctx, tx, pageID, func(account *alerting.Account, page db.Page, episode db.Episode) error {
+		failed, err := tx.MarkPageFailed(ctx, db.MarkPageFailedParams{ID: pageID, At: tx.Now})
+		if gaveUp = failed > 0; gaveUp && AwaitsAnswer(page, episode) {
+			account.Announce(triage.WentUndelivered)
+		}
+		return err
+	})
+	return gaveUp, err
+}
+
+func (s Switchboard) withPage(ctx context.Context, tx *store.Tx, pageID uuid.UUID, work func(*alerting.Account, db.Page, db.Episode) error) error {
+	page, unlocked, err := ReadPage(ctx, tx.Queries, pageID)
+	if err != nil {
+		return err
+	}
+	return alerting.Update(ctx, tx, &s.Policy.Alerts, unlocked.SubjectID, func(account *alerting.Account) error {
+		episode, err := tx.GetEpisode(ctx, page.EpisodeID)
+		if err != nil {
+			return err
+		}
+		return work(account, page, episode)
+	})
+}
