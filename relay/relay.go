@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vigil-health/vigil/internal/broker"
+	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
@@ -28,14 +29,20 @@ var (
 	active = promauto.NewGauge(prometheus.GaugeOpts{Name: "vigil_relay_active", Help: "1 while this process is the working relay."})
 )
 
+// announcementPause follows each full batch of announcements, so that a flood of cases leaves the servers to live work.
+const announcementPause = 500 * time.Millisecond
+
 // Config is a relay's settings.
 type Config struct {
-	// DB lends its settings to the relay's own connection, which must not pass through a transaction pooler.
-	DB        *store.DB
+	// Cases takes the events that the broker refuses. Its database lends its settings
+	// to the relay's own connection, which must not pass through a transaction pooler.
+	Cases     cases.Store
 	Kafka     broker.Config
 	BatchSize int32
-	// Poll is the longest wait for an event whose wake-up was lost.
+	// Poll is the longest wait for an event whose wake-up was lost, and the wait before a refused one is sent again.
 	Poll time.Duration
+	// Attempts is how many refusals park an event.
+	Attempts int
 }
 
 // Run relays until ctx ends, waiting out any outage.
@@ -50,11 +57,17 @@ type session struct {
 	queries  *db.Queries
 	producer *kgo.Client
 	woken    bool
+	// refusals counts those of each row that has had any.
+	refusals map[int64]int
+	// held says until when a stream waits, after a refusal.
+	held map[stream]time.Time
+	// announceAt is when more announcements may be sent.
+	announceAt time.Time
 }
 
 func lead(ctx context.Context, config Config) (err error) {
-	s := &session{Config: config}
-	connConfig := config.DB.Pool.Config().ConnConfig
+	s := &session{Config: config, refusals: map[int64]int{}, held: map[stream]time.Time{}}
+	connConfig := config.Cases.DB.Pool.Config().ConnConfig
 	connConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { s.woken = true }
 	// If this machine vanishes, Postgres must notice within seconds and pass the lock on.
 	for name, value := range map[string]string{
@@ -74,18 +87,12 @@ func lead(ctx context.Context, config Config) (err error) {
 		return fmt.Errorf("listen for events: %w", err)
 	}
 
-	// The client is idempotent with acks=all by default. Only closing it ends a send that is waiting for a broker.
-	if s.producer, err = config.Kafka.Client(kgo.ProducerLinger(0)); err != nil {
-		return err
-	}
-	term, endTerm := context.WithCancel(ctx)
-	defer endTerm()
-	context.AfterFunc(term, s.producer.Close)
+	defer s.closeProducer()
 
 	slog.Info("this relay is now the active one")
 	active.Inc()
 	defer active.Dec()
-	return s.relay(term)
+	return s.relay(ctx)
 }
 
 // awaitLock polls: a statement that blocked on the lock would hold a snapshot, and keep vacuum off the outbox.
@@ -106,53 +113,30 @@ func (s *session) relay(ctx context.Context) error {
 	for {
 		s.woken = false
 		// No cursor: ids are taken before commit, so a lower one can appear after a higher.
-		rows, err := s.queries.OldestOutbox(ctx, s.BatchSize)
+		query := s.unheld()
+		rows, err := s.queries.OldestOutbox(ctx, query)
 		if err != nil {
 			return fmt.Errorf("read the outbox: %w", err)
 		}
 		if err := s.publish(ctx, rows); err != nil {
 			return err
 		}
-		if len(rows) == int(s.BatchSize) || s.woken {
+		full := len(rows) == int(s.BatchSize)
+		if full && rows[len(rows)-1].IsAnnouncement {
+			s.announceAt = time.Now().Add(announcementPause)
+		}
+		if full || s.woken {
 			continue
 		}
-		wait, cancel := context.WithTimeout(ctx, s.Poll)
+		pause := s.Poll
+		if !query.WithAnnouncements {
+			pause = min(pause, announcementPause)
+		}
+		wait, cancel := context.WithTimeout(ctx, pause)
 		err = s.conn.PgConn().WaitForNotification(wait)
 		cancel()
 		if err != nil && (ctx.Err() != nil || !pgconn.Timeout(err)) {
 			return fmt.Errorf("wait for events: %w", err)
 		}
 	}
-}
-
-// publish deletes each row that the broker has taken. A crash in between sends
-// rows again, in the same order; consumers know events by their ids.
-func (s *session) publish(ctx context.Context, rows []db.Outbox) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	records, sources := make([]*kgo.Record, len(rows)), make(map[*kgo.Record]*db.Outbox, len(rows))
-	for i := range rows {
-		row := &rows[i]
-		records[i] = &kgo.Record{Topic: s.Kafka.TopicName(row.Topic), Key: row.Key, Value: row.Value, Timestamp: row.CreatedAt}
-		for name, value := range row.Headers {
-			records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
-		}
-		sources[records[i]] = row
-	}
-	var sent []int64
-	var refusal error
-	for _, result := range s.producer.ProduceSync(ctx, records...) {
-		row := sources[result.Record]
-		if result.Err != nil {
-			refusal = fmt.Errorf("publish outbox row %d to %s: %w", row.ID, row.Topic, result.Err)
-			continue
-		}
-		sent = append(sent, row.ID)
-		published.WithLabelValues(string(row.Topic)).Inc()
-	}
-	if err := s.queries.DeleteOutbox(ctx, sent); err != nil {
-		return fmt.Errorf("clear the outbox: %w", err)
-	}
-	return refusal
 }

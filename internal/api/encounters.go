@@ -58,6 +58,7 @@ type Encounter struct {
 	Disposition     clinical.Disposition `json:"disposition,omitempty"`
 	ObservationsDue *time.Time           `json:"observations_due_at,omitempty" doc:"Absent while observations are paused, and for a stay that is over."`
 	ScoringBehind   bool                 `json:"scoring_behind" doc:"Scores and alerts may be out of date, through lag or a parked event."`
+	ParkedEvents    int                  `json:"parked_events" doc:"Open cases about the stay. While there are any, what Vigil shows of it is possibly out of date."`
 }
 
 type encounterQuery struct {
@@ -89,7 +90,7 @@ func (r routes) describeEncounters(ctx context.Context, tx *store.Tx, rows []db.
 		return Encounter{
 			ID: e.ID, Patient: patientOf(row.Patient), Location: Location{Ward: e.Ward, Bed: e.Bed}, Status: e.Status, Visit: e.Visit,
 			Backfill: e.Backfill, AdmittedAt: e.AdmittedAt, DischargedAt: e.DischargedAt, Disposition: e.Disposition,
-			ObservationsDue: due[e.ID], ScoringBehind: scores[e.ID].Behind,
+			ObservationsDue: due[e.ID], ScoringBehind: scores[e.ID].Behind, ParkedEvents: scores[e.ID].Parked,
 		}
 	}, err
 }

@@ -19,6 +19,9 @@ const (
 	Discarded Status = "discarded"
 )
 
+// Open stands for both of the open statuses in a Filter.
+const Open Status = "open"
+
 // Schedule is the wait before each automatic retry. When it runs out, the case waits for an operator.
 type Schedule []time.Duration
 

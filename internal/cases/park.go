@@ -108,3 +108,13 @@ func encodeHeaders(headers events.Headers) []byte {
 	encoded, _ := json.Marshal(raw) // a map of bytes always encodes
 	return encoded
 }
+
+func decodeHeaders(encoded []byte) events.Headers {
+	var raw map[string][]byte
+	_ = json.Unmarshal(encoded, &raw) // encodeHeaders wrote it
+	headers := make(events.Headers, len(raw))
+	for name, value := range raw {
+		headers[name] = string(value)
+	}
+	return headers
+}

@@ -42,7 +42,7 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 	}
 	batch := l.queue[0]
 	started := time.Now()
-	durable, err := l.Attempt(ctx, batch)
+	durable, err := l.attempt(ctx, batch)
 	attemptSeconds.WithLabelValues(l.Name).Observe(time.Since(started).Seconds())
 	l.finish(durable)
 
@@ -52,7 +52,7 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 	case err == nil:
 	case errors.Is(err, ErrUnavailable):
 		return false, err
-	case refused:
+	case refused && refusals.name(batch):
 		if err := l.parkAll(ctx, batch, refusals); err != nil {
 			return false, err
 		}
@@ -70,15 +70,15 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 		}
 	}
 	for i := range next {
-		next[i] = without(next[i], func(record *Record) bool { return record.durable })
+		next[i] = unfinished(next[i])
 	}
 	l.queue = append(slices.DeleteFunc(next, func(batch []*Record) bool { return len(batch) == 0 }), l.queue[1:]...)
 	return len(l.queue) == 0, nil
 }
 
-// Attempt calls the group's handler once. A panic becomes a fault, and a
+// attempt calls the group's handler once. A panic becomes a fault, and a
 // failure that coincides with an outage comes back as ErrUnavailable.
-func (g Group) Attempt(ctx context.Context, batch []*Record) (durable []*Record, err error) {
+func (g Group) attempt(ctx context.Context, batch []*Record) (durable []*Record, err error) {
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			// The value itself could hold patient data; the stack cannot.
@@ -111,9 +111,6 @@ func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) 
 			failures, parked = append(failures, Failure{Record: record, Fault: FaultOf(err), Attempts: record.attempts + 1}), append(parked, record)
 		}
 	}
-	if len(failures) == 0 {
-		return errors.New("the handler refused a batch without naming a record of it")
-	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	if err := l.park(ctx, l.Name, failures); err != nil {
@@ -125,9 +122,13 @@ func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) 
 	return nil
 }
 
-func (l *loop) finish(durable []*Record) {
+func (g Group) finish(durable []*Record) {
 	for _, record := range durable {
 		record.durable = true
 	}
-	handled.WithLabelValues(l.Name).Add(float64(len(durable)))
+	handled.WithLabelValues(g.Name).Add(float64(len(durable)))
+}
+
+func unfinished(batch []*Record) []*Record {
+	return without(batch, (*Record).Durable)
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/propagation"
@@ -103,6 +104,10 @@ func Unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, 
 type Refusals map[*Record]error
 
 func (r Refusals) Error() string { return fmt.Sprintf("%d records were refused", len(r)) }
+
+func (r Refusals) name(batch []*Record) bool {
+	return slices.ContainsFunc(batch, func(record *Record) bool { return r[record] != nil })
+}
 
 // Failure is a record on its way to being parked.
 type Failure struct {

@@ -118,7 +118,7 @@ func (l *loop) poll(ctx context.Context, client *kgo.Client) {
 		l.progress.track(fetched.Topic, record)
 		batch = append(batch, record)
 	}
-	if _, buffers := l.Handler.(Buffer); len(batch) > 0 || buffers {
+	if len(batch) > 0 || l.Buffer != nil {
 		l.queue = append(l.queue, batch)
 	}
 }
@@ -131,7 +131,9 @@ func (l *loop) release(ctx context.Context, client *kgo.Client, partitions map[s
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if client != nil {
-		l.flush(ctx)
+		if err := l.flush(ctx); err != nil {
+			l.log.Warn("could not flush; the records will be read again", "error", err)
+		}
 		l.commitLocked(ctx, client)
 	}
 	gone := l.progress.forget(partitions)
@@ -140,18 +142,15 @@ func (l *loop) release(ctx context.Context, client *kgo.Client, partitions map[s
 	}
 }
 
-func (l *loop) flush(ctx context.Context) {
-	buffer, buffers := l.Handler.(Buffer)
-	if !buffers {
-		return
+func (l *loop) flush(ctx context.Context) error {
+	if l.Buffer == nil {
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	durable, err := buffer.Flush(ctx)
+	durable, err := l.Buffer.Flush(ctx)
 	l.finish(durable)
-	if err != nil {
-		l.log.Warn("could not flush; the records will be read again", "error", err)
-	}
+	return err
 }
 
 func (l *loop) commit(ctx context.Context, client *kgo.Client) {

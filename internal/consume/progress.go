@@ -23,7 +23,7 @@ func (p progress) track(topic string, record *Record) {
 func (p progress) finished() []*kgo.Record {
 	var last []*kgo.Record
 	for id, records := range p {
-		count := slices.IndexFunc(records, func(record *Record) bool { return !record.durable })
+		count := slices.IndexFunc(records, func(record *Record) bool { return !record.Durable() })
 		if count < 0 {
 			count = len(records)
 		}
@@ -38,7 +38,7 @@ func (p progress) finished() []*kgo.Record {
 func (p progress) committed(last []*kgo.Record) {
 	for _, mark := range last {
 		id := partitionID{mark.Topic, mark.Partition}
-		p[id] = without(p[id], func(record *Record) bool { return record.durable && record.Offset <= mark.Offset })
+		p[id] = without(p[id], func(record *Record) bool { return record.Durable() && record.Offset <= mark.Offset })
 	}
 }
 

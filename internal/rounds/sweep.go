@@ -14,7 +14,6 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/store"
@@ -52,7 +51,6 @@ func (s Sweep) Once(ctx context.Context, now time.Time) error {
 	if err != nil {
 		return fmt.Errorf("find overdue observations: %w", err)
 	}
-	overdue = slices.DeleteFunc(overdue, func(row db.OverdueRoundsRow) bool { return row.EncounterID == events.CanaryEncounter })
 	silent, err := s.silentWards(ctx, overdue, now)
 	if err != nil {
 		return fmt.Errorf("find silent wards: %w", err)

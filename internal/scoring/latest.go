@@ -16,7 +16,7 @@ import (
 type Current struct {
 	clinical.Score
 	Stale  bool `json:"stale" doc:"The readings behind it are too old to count now."`
-	Behind bool `json:"behind" doc:"Possibly out of date: there are changes that its scorer has not applied, through lag or a parked event."`
+	Behind bool `json:"behind" doc:"Possibly out of date: its scorer lags, or has parked one of the stay's events."`
 }
 
 // Scores are one stay's latest; a score that was never given is nil.
@@ -27,6 +27,8 @@ type Scores struct {
 	SOFA  *Current `json:"sofa"`
 	// Behind is true if any scorer is, including one that has given no score yet.
 	Behind bool `json:"-"`
+	// Parked counts the stay's open cases, in any group.
+	Parked int `json:"-"`
 }
 
 // Latest reads the scores of any number of stays in a fixed number of queries.
@@ -51,6 +53,10 @@ func Latest(ctx context.Context, queries *db.Queries, policy *rules.Policy, enco
 	if err != nil {
 		return nil, fmt.Errorf("read the latest scores: %w", err)
 	}
+	parked, err := queries.OpenCasesOfEncounters(ctx, query.EncounterIds)
+	if err != nil {
+		return nil, fmt.Errorf("count parked events: %w", err)
+	}
 	applied := map[position]int64{}
 	for _, cursor := range cursors {
 		applied[position{cursor.EncounterID, cursor.Scorer}] = cursor.AppliedSeq
@@ -65,6 +71,14 @@ func Latest(ctx context.Context, queries *db.Queries, policy *rules.Policy, enco
 			}
 		}
 		all[encounter.ID] = scores
+	}
+	for _, row := range parked {
+		all[row.EncounterID].Parked += int(row.Cases)
+		for _, scorer := range scorers {
+			if scorer.Name == row.ConsumerGroup {
+				behind[position{row.EncounterID, string(scorer.Score)}] = true
+			}
+		}
 	}
 	for _, row := range rows {
 		scores := all[row.EncounterID]

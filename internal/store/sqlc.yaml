@@ -53,6 +53,7 @@ overrides:
       - {column: rota_shifts.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
       - {column: rota_overrides.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
       - {column: rota_gaps.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
+      - {column: cases.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
       - {column: outbox.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
       - {column: outbox.headers, go_type: github.com/vigil-health/vigil/internal/events.Headers}
       - {column: users.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}

@@ -84,6 +84,8 @@ func Start(t testing.TB, options ...Option) *Ward {
 		"POSTGRES": database, "LISTEN": w.FreeAddress(), "AMQP": testenv.RabbitMQ(t), "QUEUE_PREFIX": testenv.UniqueName() + ".",
 		"KAFKA": w.Kafka.Seeds[0], "KAFKA_PREFIX": w.Kafka.Prefix, "KAFKA_PARTITIONS": "3", "KAFKA_REPLICATION": "1",
 		"TEMPORAL": testenv.Temporal(t), "PAGE_WEBHOOK": webhook.URL, "PAGE_SECRET": secret, "PAGE_FALLBACK": "Synthetic switchboard",
+		// A test that stops a role on purpose would be paged about it.
+		"CANARY_INTERVAL": "0",
 	}
 	for _, option := range options {
 		option(w)

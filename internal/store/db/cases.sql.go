@@ -8,7 +8,306 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/vigil-health/vigil/internal/events"
 )
+
+const caseCorrections = `-- name: CaseCorrections :many
+SELECT id, case_id, key, value, headers, created_by, reason, created_at FROM case_corrections WHERE case_id = $1 ORDER BY id
+`
+
+func (q *Queries) CaseCorrections(ctx context.Context, caseID uuid.UUID) ([]CaseCorrection, error) {
+	rows, err := q.db.Query(ctx, caseCorrections, caseID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CaseCorrection
+	for rows.Next() {
+		var i CaseCorrection
+		if err := rows.Scan(
+			&i.ID,
+			&i.CaseID,
+			&i.Key,
+			&i.Value,
+			&i.Headers,
+			&i.CreatedBy,
+			&i.Reason,
+			&i.CreatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const countOpenCases = `-- name: CountOpenCases :many
+SELECT consumer_group, topic, cause_code, status, count(*) AS cases, min(parked_at)::timestamptz AS oldest
+FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
+`
+
+type CountOpenCasesRow struct {
+	ConsumerGroup string
+	Topic         events.Topic
+	CauseCode     string
+	Status        string
+	Cases         int64
+	Oldest        time.Time
+}
+
+func (q *Queries) CountOpenCases(ctx context.Context) ([]CountOpenCasesRow, error) {
+	rows, err := q.db.Query(ctx, countOpenCases)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CountOpenCasesRow
+	for rows.Next() {
+		var i CountOpenCasesRow
+		if err := rows.Scan(
+			&i.ConsumerGroup,
+			&i.Topic,
+			&i.CauseCode,
+			&i.Status,
+			&i.Cases,
+			&i.Oldest,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const decideCases = `-- name: DecideCases :many
+UPDATE cases SET status = $1, retry_at = $2, closed_at = $3, decided_by = $4, reason = $5,
+                 correction_id = $6, version = version + 1
+WHERE number = ANY (ARRAY(
+    SELECT k.number FROM cases k
+    WHERE k.number > $7 AND k.number <= $8 AND k.closed_at IS NULL
+      AND ($9::text = '' OR k.consumer_group = $9) AND ($10::text = '' OR k.topic = $10)
+      AND ($11::text = '' OR k.cause_code = $11) AND ($12::text IN ('', 'open') OR k.status = $12)
+      AND ($13::uuid IS NULL OR k.encounter_id = $13)
+    ORDER BY k.number LIMIT $14 FOR NO KEY UPDATE))
+RETURNING id, number, consumer_group, topic, cause_code, cause, retries, encounter_id
+`
+
+type DecideCasesParams struct {
+	NewStatus     string
+	RetryAt       *time.Time
+	ClosedAt      *time.Time
+	DecidedBy     string
+	Reason        string
+	CorrectionID  *uuid.UUID
+	After         int64
+	Through       int64
+	ConsumerGroup string
+	Topic         string
+	CauseCode     string
+	Status        string
+	EncounterID   *uuid.UUID
+	RowLimit      int32
+}
+
+type DecideCasesRow struct {
+	ID            uuid.UUID
+	Number        int64
+	ConsumerGroup string
+	Topic         events.Topic
+	CauseCode     string
+	Cause         string
+	Retries       int
+	EncounterID   *uuid.UUID
+}
+
+func (q *Queries) DecideCases(ctx context.Context, arg DecideCasesParams) ([]DecideCasesRow, error) {
+	rows, err := q.db.Query(ctx, decideCases,
+		arg.NewStatus,
+		arg.RetryAt,
+		arg.ClosedAt,
+		arg.DecidedBy,
+		arg.Reason,
+		arg.CorrectionID,
+		arg.After,
+		arg.Through,
+		arg.ConsumerGroup,
+		arg.Topic,
+		arg.CauseCode,
+		arg.Status,
+		arg.EncounterID,
+		arg.RowLimit,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DecideCasesRow
+	for rows.Next() {
+		var i DecideCasesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Number,
+			&i.ConsumerGroup,
+			&i.Topic,
+			&i.CauseCode,
+			&i.Cause,
+			&i.Retries,
+			&i.EncounterID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const dueCases = `-- name: DueCases :many
+SELECT k.id, k.number, k.consumer_group, k.topic, k.record_partition, k.record_offset, k.record_time, k.key, k.value, k.headers, k.encounter_id, k.cause_code, k.cause, k.status, k.attempts, k.retries, k.version, k.parked_at, k.retry_at, k.closed_at, k.decided_by, k.reason, k.correction_id, c.key AS corrected_key, c.value AS corrected_value, c.headers AS corrected_headers
+FROM cases k LEFT JOIN case_corrections c ON c.id = k.correction_id
+WHERE k.consumer_group = $1 AND k.topic = $2 AND k.cause_code = $3 AND k.closed_at IS NULL AND k.retry_at <= $4::timestamptz
+ORDER BY k.retry_at, k.number LIMIT $5
+`
+
+type DueCasesParams struct {
+	ConsumerGroup string
+	Topic         events.Topic
+	CauseCode     string
+	Now           time.Time
+	RowLimit      int32
+}
+
+type DueCasesRow struct {
+	Case             Case
+	CorrectedKey     []byte
+	CorrectedValue   []byte
+	CorrectedHeaders []byte
+}
+
+func (q *Queries) DueCases(ctx context.Context, arg DueCasesParams) ([]DueCasesRow, error) {
+	rows, err := q.db.Query(ctx, dueCases,
+		arg.ConsumerGroup,
+		arg.Topic,
+		arg.CauseCode,
+		arg.Now,
+		arg.RowLimit,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DueCasesRow
+	for rows.Next() {
+		var i DueCasesRow
+		if err := rows.Scan(
+			&i.Case.ID,
+			&i.Case.Number,
+			&i.Case.ConsumerGroup,
+			&i.Case.Topic,
+			&i.Case.RecordPartition,
+			&i.Case.RecordOffset,
+			&i.Case.RecordTime,
+			&i.Case.Key,
+			&i.Case.Value,
+			&i.Case.Headers,
+			&i.Case.EncounterID,
+			&i.Case.CauseCode,
+			&i.Case.Cause,
+			&i.Case.Status,
+			&i.Case.Attempts,
+			&i.Case.Retries,
+			&i.Case.Version,
+			&i.Case.ParkedAt,
+			&i.Case.RetryAt,
+			&i.Case.ClosedAt,
+			&i.Case.DecidedBy,
+			&i.Case.Reason,
+			&i.Case.CorrectionID,
+			&i.CorrectedKey,
+			&i.CorrectedValue,
+			&i.CorrectedHeaders,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const getCase = `-- name: GetCase :one
+SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id FROM cases WHERE id = $1
+`
+
+func (q *Queries) GetCase(ctx context.Context, id uuid.UUID) (Case, error) {
+	row := q.db.QueryRow(ctx, getCase, id)
+	var i Case
+	err := row.Scan(
+		&i.ID,
+		&i.Number,
+		&i.ConsumerGroup,
+		&i.Topic,
+		&i.RecordPartition,
+		&i.RecordOffset,
+		&i.RecordTime,
+		&i.Key,
+		&i.Value,
+		&i.Headers,
+		&i.EncounterID,
+		&i.CauseCode,
+		&i.Cause,
+		&i.Status,
+		&i.Attempts,
+		&i.Retries,
+		&i.Version,
+		&i.ParkedAt,
+		&i.RetryAt,
+		&i.ClosedAt,
+		&i.DecidedBy,
+		&i.Reason,
+		&i.CorrectionID,
+	)
+	return i, err
+}
+
+const insertCaseCorrection = `-- name: InsertCaseCorrection :exec
+INSERT INTO case_corrections (id, case_id, key, value, headers, created_by, reason, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+`
+
+type InsertCaseCorrectionParams struct {
+	ID        uuid.UUID
+	CaseID    uuid.UUID
+	Key       []byte
+	Value     []byte
+	Headers   []byte
+	CreatedBy string
+	Reason    string
+	CreatedAt time.Time
+}
+
+func (q *Queries) InsertCaseCorrection(ctx context.Context, arg InsertCaseCorrectionParams) error {
+	_, err := q.db.Exec(ctx, insertCaseCorrection,
+		arg.ID,
+		arg.CaseID,
+		arg.Key,
+		arg.Value,
+		arg.Headers,
+		arg.CreatedBy,
+		arg.Reason,
+		arg.CreatedAt,
+	)
+	return err
+}
 
 const insertCases = `-- name: InsertCases :many
 INSERT INTO cases (id, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers,
@@ -79,4 +378,258 @@ func (q *Queries) InsertCases(ctx context.Context, arg InsertCasesParams) ([]uui
 		return nil, err
 	}
 	return items, nil
+}
+
+const kindsOfCases = `-- name: KindsOfCases :many
+SELECT id, consumer_group, topic, cause_code, (closed_at IS NULL)::boolean AS open FROM cases WHERE id = ANY ($1::uuid[])
+`
+
+type KindsOfCasesRow struct {
+	ID            uuid.UUID
+	ConsumerGroup string
+	Topic         events.Topic
+	CauseCode     string
+	Open          bool
+}
+
+func (q *Queries) KindsOfCases(ctx context.Context, ids []uuid.UUID) ([]KindsOfCasesRow, error) {
+	rows, err := q.db.Query(ctx, kindsOfCases, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []KindsOfCasesRow
+	for rows.Next() {
+		var i KindsOfCasesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.ConsumerGroup,
+			&i.Topic,
+			&i.CauseCode,
+			&i.Open,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lastCaseNumber = `-- name: LastCaseNumber :one
+SELECT coalesce(max(number), 0)::bigint FROM cases
+`
+
+func (q *Queries) LastCaseNumber(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, lastCaseNumber)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const listCases = `-- name: ListCases :many
+SELECT id, number, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
+       attempts, retries, parked_at, retry_at, closed_at, decided_by, reason, correction_id
+FROM cases
+WHERE number > $1 AND ($2::text = '' OR consumer_group = $2)
+  AND ($3::text = '' OR topic = $3) AND ($4::text = '' OR cause_code = $4)
+  AND ($5::text = '' OR status = $5 OR $5 = 'open' AND closed_at IS NULL)
+  AND ($6::uuid IS NULL OR encounter_id = $6)
+ORDER BY number LIMIT $7
+`
+
+type ListCasesParams struct {
+	After         int64
+	ConsumerGroup string
+	Topic         string
+	CauseCode     string
+	Status        string
+	EncounterID   *uuid.UUID
+	RowLimit      int32
+}
+
+type ListCasesRow struct {
+	ID              uuid.UUID
+	Number          int64
+	ConsumerGroup   string
+	Topic           events.Topic
+	RecordPartition int
+	RecordOffset    int64
+	EncounterID     *uuid.UUID
+	CauseCode       string
+	Cause           string
+	Status          string
+	Attempts        int
+	Retries         int
+	ParkedAt        time.Time
+	RetryAt         *time.Time
+	ClosedAt        *time.Time
+	DecidedBy       string
+	Reason          string
+	CorrectionID    *uuid.UUID
+}
+
+func (q *Queries) ListCases(ctx context.Context, arg ListCasesParams) ([]ListCasesRow, error) {
+	rows, err := q.db.Query(ctx, listCases,
+		arg.After,
+		arg.ConsumerGroup,
+		arg.Topic,
+		arg.CauseCode,
+		arg.Status,
+		arg.EncounterID,
+		arg.RowLimit,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListCasesRow
+	for rows.Next() {
+		var i ListCasesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Number,
+			&i.ConsumerGroup,
+			&i.Topic,
+			&i.RecordPartition,
+			&i.RecordOffset,
+			&i.EncounterID,
+			&i.CauseCode,
+			&i.Cause,
+			&i.Status,
+			&i.Attempts,
+			&i.Retries,
+			&i.ParkedAt,
+			&i.RetryAt,
+			&i.ClosedAt,
+			&i.DecidedBy,
+			&i.Reason,
+			&i.CorrectionID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const openCasesOfEncounters = `-- name: OpenCasesOfEncounters :many
+SELECT encounter_id::uuid AS encounter_id, consumer_group, count(*) AS cases
+FROM cases WHERE encounter_id = ANY ($1::uuid[]) AND closed_at IS NULL GROUP BY 1, 2
+`
+
+type OpenCasesOfEncountersRow struct {
+	EncounterID   uuid.UUID
+	ConsumerGroup string
+	Cases         int64
+}
+
+func (q *Queries) OpenCasesOfEncounters(ctx context.Context, encounterIds []uuid.UUID) ([]OpenCasesOfEncountersRow, error) {
+	rows, err := q.db.Query(ctx, openCasesOfEncounters, encounterIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenCasesOfEncountersRow
+	for rows.Next() {
+		var i OpenCasesOfEncountersRow
+		if err := rows.Scan(&i.EncounterID, &i.ConsumerGroup, &i.Cases); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const overdueCases = `-- name: OverdueCases :one
+SELECT count(*) AS cases, count(DISTINCT e.id) AS patients
+FROM cases k LEFT JOIN encounters e ON e.id = k.encounter_id
+WHERE k.closed_at IS NULL AND k.parked_at < $1 AND k.topic = ANY ($2::text[])
+`
+
+type OverdueCasesParams struct {
+	Before time.Time
+	Topics []string
+}
+
+type OverdueCasesRow struct {
+	Cases    int64
+	Patients int64
+}
+
+func (q *Queries) OverdueCases(ctx context.Context, arg OverdueCasesParams) (OverdueCasesRow, error) {
+	row := q.db.QueryRow(ctx, overdueCases, arg.Before, arg.Topics)
+	var i OverdueCasesRow
+	err := row.Scan(&i.Cases, &i.Patients)
+	return i, err
+}
+
+const saveRetry = `-- name: SaveRetry :execrows
+UPDATE cases SET status = $3, cause_code = $4, cause = $5, retry_at = $6, closed_at = $7, retries = retries + 1, version = version + 1
+WHERE id = $1 AND version = $2
+`
+
+type SaveRetryParams struct {
+	ID        uuid.UUID
+	Version   int
+	Status    string
+	CauseCode string
+	Cause     string
+	RetryAt   *time.Time
+	ClosedAt  *time.Time
+}
+
+func (q *Queries) SaveRetry(ctx context.Context, arg SaveRetryParams) (int64, error) {
+	result, err := q.db.Exec(ctx, saveRetry,
+		arg.ID,
+		arg.Version,
+		arg.Status,
+		arg.CauseCode,
+		arg.Cause,
+		arg.RetryAt,
+		arg.ClosedAt,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const stateOfKind = `-- name: StateOfKind :one
+SELECT count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER (WHERE status = 'waiting') AS waiting,
+       coalesce(min(retry_at), $4::timestamptz)::timestamptz AS next_retry_at
+FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL
+`
+
+type StateOfKindParams struct {
+	ConsumerGroup string
+	Topic         events.Topic
+	CauseCode     string
+	Now           time.Time
+}
+
+type StateOfKindRow struct {
+	Retrying    int64
+	Waiting     int64
+	NextRetryAt time.Time
+}
+
+func (q *Queries) StateOfKind(ctx context.Context, arg StateOfKindParams) (StateOfKindRow, error) {
+	row := q.db.QueryRow(ctx, stateOfKind,
+		arg.ConsumerGroup,
+		arg.Topic,
+		arg.CauseCode,
+		arg.Now,
+	)
+	var i StateOfKindRow
+	err := row.Scan(&i.Retrying, &i.Waiting, &i.NextRetryAt)
+	return i, err
 }

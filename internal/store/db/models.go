@@ -72,6 +72,49 @@ type Call struct {
 	AnswerBy   time.Time
 }
 
+type CanaryStage struct {
+	Stage        string
+	Reached      time.Time
+	AwaitedSince *time.Time
+}
+
+type Case struct {
+	ID              uuid.UUID
+	Number          int64
+	ConsumerGroup   string
+	Topic           events.Topic
+	RecordPartition int
+	RecordOffset    int64
+	RecordTime      time.Time
+	Key             []byte
+	Value           []byte
+	Headers         []byte
+	EncounterID     *uuid.UUID
+	CauseCode       string
+	Cause           string
+	Status          string
+	Attempts        int
+	Retries         int
+	Version         int
+	ParkedAt        time.Time
+	RetryAt         *time.Time
+	ClosedAt        *time.Time
+	DecidedBy       string
+	Reason          string
+	CorrectionID    *uuid.UUID
+}
+
+type CaseCorrection struct {
+	ID        uuid.UUID
+	CaseID    uuid.UUID
+	Key       []byte
+	Value     []byte
+	Headers   []byte
+	CreatedBy string
+	Reason    string
+	CreatedAt time.Time
+}
+
 type ChartRevision struct {
 	EncounterID      uuid.UUID
 	Seq              int64
@@ -157,12 +200,13 @@ type ObservationRound struct {
 }
 
 type Outbox struct {
-	ID        int64
-	Topic     events.Topic
-	Key       []byte
-	Value     []byte
-	Headers   events.Headers
-	CreatedAt time.Time
+	ID             int64
+	Topic          events.Topic
+	Key            []byte
+	Value          []byte
+	Headers        events.Headers
+	CreatedAt      time.Time
+	IsAnnouncement bool
 }
 
 type Page struct {

@@ -11,7 +11,7 @@ import (
 )
 
 const deleteOutbox = `-- name: DeleteOutbox :exec
-DELETE FROM outbox WHERE id = ANY ($1::bigint[])
+DELETE FROM outbox WHERE is_announcement = ANY ('{false,true}') AND id = ANY ($1::bigint[])
 `
 
 func (q *Queries) DeleteOutbox(ctx context.Context, ids []int64) error {
@@ -37,11 +37,27 @@ func (q *Queries) NotifyChannel(ctx context.Context, channel string) error {
 }
 
 const oldestOutbox = `-- name: OldestOutbox :many
-SELECT id, topic, key, value, headers, created_at FROM outbox ORDER BY id LIMIT $1
+SELECT o.id, o.topic, o.key, o.value, o.headers, o.created_at, o.is_announcement FROM outbox o
+WHERE o.is_announcement <= $1
+  AND (o.topic, o.key) NOT IN (SELECT unnest($2::text[]), unnest($3::bytea[]))
+ORDER BY o.is_announcement, o.id LIMIT $4
 `
 
-func (q *Queries) OldestOutbox(ctx context.Context, limit int32) ([]Outbox, error) {
-	rows, err := q.db.Query(ctx, oldestOutbox, limit)
+type OldestOutboxParams struct {
+	WithAnnouncements bool
+	HeldTopics        []string
+	HeldKeys          [][]byte
+	RowLimit          int32
+}
+
+// Rows wait behind a refused one of the same topic and key.
+func (q *Queries) OldestOutbox(ctx context.Context, arg OldestOutboxParams) ([]Outbox, error) {
+	rows, err := q.db.Query(ctx, oldestOutbox,
+		arg.WithAnnouncements,
+		arg.HeldTopics,
+		arg.HeldKeys,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +72,7 @@ func (q *Queries) OldestOutbox(ctx context.Context, limit int32) ([]Outbox, erro
 			&i.Value,
 			&i.Headers,
 			&i.CreatedAt,
+			&i.IsAnnouncement,
 		); err != nil {
 			return nil, err
 		}
@@ -65,6 +82,22 @@ func (q *Queries) OldestOutbox(ctx context.Context, limit int32) ([]Outbox, erro
 		return nil, err
 	}
 	return items, nil
+}
+
+const outboxBacklog = `-- name: OutboxBacklog :one
+SELECT count(*) AS depth, coalesce(min(created_at), $1::timestamptz)::timestamptz AS oldest FROM outbox
+`
+
+type OutboxBacklogRow struct {
+	Depth  int64
+	Oldest time.Time
+}
+
+func (q *Queries) OutboxBacklog(ctx context.Context, now time.Time) (OutboxBacklogRow, error) {
+	row := q.db.QueryRow(ctx, outboxBacklog, now)
+	var i OutboxBacklogRow
+	err := row.Scan(&i.Depth, &i.Oldest)
+	return i, err
 }
 
 const trySessionLock = `-- name: TrySessionLock :one

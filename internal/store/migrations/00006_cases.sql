@@ -2,7 +2,7 @@
 -- A case is a message that one group could not handle. Its bytes stay bytes, and never change: they may be what is wrong with it.
 CREATE TABLE cases (
     id               uuid PRIMARY KEY,
-    number           bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    number           bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
     consumer_group   text NOT NULL,
     topic            text NOT NULL,
     -- Both are -1 for a message that was never on the broker.

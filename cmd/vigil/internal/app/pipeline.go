@@ -44,8 +44,9 @@ func (a *App) wireRelay() {
 	}
 	a.task(Relay, func(ctx context.Context) {
 		a.AwaitTopics(ctx)
-		relay.Run(ctx, relay.Config{DB: a.Router.DB, Kafka: a.Broker(), BatchSize: a.RelayBatch, Poll: a.RelayPoll})
+		relay.Run(ctx, relay.Config{Cases: a.cases(), Kafka: a.Broker(), BatchSize: a.RelayBatch, Poll: a.RelayPoll, Attempts: a.RelayAttempts})
 	})
+	a.watchBacklog(admin)
 }
 
 func (a *App) wireConsumers() {

@@ -1,0 +1,101 @@
+// Package recovery is the consumer group that starts and wakes recovery workflows.
+package recovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"golang.org/x/time/rate"
+
+	"github.com/vigil-health/vigil/internal/cases"
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/flow"
+)
+
+const causeUnknownCase consume.CauseCode = "unknown_case"
+
+// wakesPerSecond leaves most of what Temporal can do to paging.
+const wakesPerSecond, wakesAtOnce = 5, 16
+
+// Waker tells workflows that their cases have changed.
+type Waker struct {
+	cases    cases.Store
+	temporal client.Client
+	limiter  *rate.Limiter
+}
+
+// NewWaker is safe for concurrent use.
+func NewWaker(parked cases.Store, temporal client.Client) *Waker {
+	return &Waker{cases: parked, temporal: temporal, limiter: rate.NewLimiter(wakesPerSecond, wakesAtOnce)}
+}
+
+// Group reads the announcements beside each of the topics.
+func (w *Waker) Group(topics []events.Topic) consume.Group {
+	group := consume.Group{Name: "recovery", Handler: w, Healthy: w.cases.DB.Pool.Ping}
+	for _, topic := range topics {
+		group.Topics = append(group.Topics, topic.Retry(), topic.Error())
+	}
+	return group
+}
+
+// Handle wakes each workflow once, however many of its cases the batch announces.
+func (w *Waker) Handle(ctx context.Context, batch []*consume.Record) ([]*consume.Record, error) {
+	ids := make([]uuid.UUID, len(batch))
+	for i, record := range batch {
+		ids[i], _ = uuid.ParseBytes(record.Value) // what is no id names no case, and is refused below
+	}
+	rows, err := w.cases.DB.KindsOfCases(ctx, ids)
+	if err != nil {
+		return nil, fmt.Errorf("read the announced cases: %w", err)
+	}
+	known, open := map[uuid.UUID]bool{}, map[flow.CaseKind]bool{}
+	for _, row := range rows {
+		kind := flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}
+		known[row.ID], open[kind] = true, open[kind] || row.Open
+	}
+	refusals := consume.Refusals{}
+	for i, record := range batch {
+		if !known[ids[i]] {
+			refusals[record] = consume.Permanent(causeUnknownCase, errors.New("the value is not the id of a case"))
+		}
+	}
+	if len(refusals) > 0 {
+		return nil, refusals
+	}
+	for kind, start := range open {
+		if err := w.wake(ctx, kind, start); err != nil {
+			return nil, consume.Unavailable(err)
+		}
+	}
+	return batch, nil
+}
+
+// WakeAll serves the cases whose announcement cannot arrive, and those whose workflow was terminated or lost.
+func (w *Waker) WakeAll(ctx context.Context) error {
+	counts, err := w.cases.Count(ctx)
+	for i, count := range counts {
+		if err == nil && (i == 0 || counts[i-1].CaseKind != count.CaseKind) {
+			err = w.wake(ctx, count.CaseKind, true)
+		}
+	}
+	return err
+}
+
+func (w *Waker) wake(ctx context.Context, kind flow.CaseKind, start bool) error {
+	id := flow.RecoveryID(kind)
+	err := w.limiter.Wait(ctx)
+	if err == nil && start {
+		_, err = w.temporal.SignalWithStartWorkflow(ctx, id, flow.WakeSignal, nil, client.StartWorkflowOptions{TaskQueue: flow.RecoveryQueue}, flow.RecoveryWorkflow, kind)
+	} else if err == nil {
+		err = w.temporal.SignalWorkflow(ctx, id, "", flow.WakeSignal, nil)
+	}
+	if _, finished := errors.AsType[*serviceerror.NotFound](err); err == nil || finished && !start {
+		return nil
+	}
+	return fmt.Errorf("wake workflow %s: %w", id, err)
+}

@@ -1,0 +1,91 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/vigil-health/vigil/internal/cases"
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Group is the name under which refused events are parked.
+const Group = "relay"
+
+const causeRefused consume.CauseCode = "broker_refused"
+
+// stream is the events that must stay in order.
+type stream struct {
+	topic events.Topic
+	key   string
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+// An error that blames neither the record nor its topic is an outage, and is waited out.
+func blamesRecord(err error) bool {
+	return isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.CorruptMessage, kerr.InvalidTimestamp)
+}
+
+func blamesTopic(err error) bool {
+	return isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.InvalidTopicException, kerr.TopicAuthorizationFailed, kerr.PolicyViolation)
+}
+
+func (s *session) holds(row db.Outbox) bool {
+	_, held := s.held[stream{row.Topic, string(row.Key)}]
+	return held
+}
+
+// unheld asks for the rows that may be sent now.
+func (s *session) unheld() db.OldestOutboxParams {
+	query := db.OldestOutboxParams{RowLimit: s.BatchSize, WithAnnouncements: time.Now().After(s.announceAt)}
+	for held, until := range s.held {
+		if time.Now().After(until) {
+			delete(s.held, held)
+			continue
+		}
+		query.HeldTopics, query.HeldKeys = append(query.HeldTopics, string(held.topic)), append(query.HeldKeys, []byte(held.key))
+	}
+	return query
+}
+
+// refuse holds back the row's own stream until its next attempt, or parks the row after its last.
+func (s *session) refuse(ctx context.Context, row db.Outbox, refusal error) error {
+	if s.refusals[row.ID]++; s.refusals[row.ID] < s.Attempts {
+		s.held[stream{row.Topic, string(row.Key)}] = time.Now().Add(s.Poll)
+		return nil
+	}
+	delete(s.refusals, row.ID)
+	slog.Warn("parking an event that the broker refuses", "topic", row.Topic, "outbox_id", row.ID, "error", refusal)
+	return s.Cases.DB.InTx(ctx, func(tx *store.Tx) error {
+		if err := tx.DeleteOutbox(ctx, []int64{row.ID}); err != nil {
+			return fmt.Errorf("park outbox row %d: %w", row.ID, err)
+		}
+		return s.Cases.Open(ctx, tx, cases.Stuck{
+			Group: Group, Name: strconv.FormatInt(row.ID, 10), Attempts: s.Attempts,
+			Message: events.Message{Topic: row.Topic, Key: row.Key, Value: row.Value, Headers: row.Headers},
+			Err:     consume.Permanent(causeRefused, fmt.Errorf("the broker refused this event of %d bytes: %w", len(row.Value), refusal)),
+		})
+	})
+}
+
+// Requeue retries a case by putting its event back in the outbox. If the broker still refuses it, that is a new case.
+func Requeue(database *store.DB) func(context.Context, events.Message) error {
+	return func(ctx context.Context, message events.Message) error {
+		return database.InTx(ctx, func(tx *store.Tx) error {
+			tx.Send(message)
+			return nil
+		})
+	}
+}
