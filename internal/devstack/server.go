@@ -36,6 +36,8 @@ type recipe struct {
 	stop     syscall.Signal
 	orphaned string
 	ready    func(context.Context) error
+	// slow servers are not waited for, so their pid is made known before they answer.
+	slow bool
 }
 
 // Server is a running server. If it dies, it is started again.
@@ -170,16 +172,24 @@ func (s *Server) launch(ctx context.Context) (*process, error) {
 		_ = command.Wait() // the log says why
 		close(running.exited)
 	}()
+	if s.slow {
+		s.setPID(command.Process.Pid)
+	}
 	if err := s.awaitReady(ctx, running); err != nil {
 		running.end(s.stop)
+		s.pid.Store(0)
 		output, _ := os.ReadFile(s.logPath())
 		return nil, fmt.Errorf("%s would not start: %w. The end of %s:\n%s", s.Name, err, s.logPath(), lastLines(output))
 	}
-	s.pid.Store(int64(command.Process.Pid))
+	s.setPID(command.Process.Pid)
+	return running, nil
+}
+
+func (s *Server) setPID(pid int) {
+	s.pid.Store(int64(pid))
 	if s.stack.OnChange != nil {
 		s.stack.OnChange()
 	}
-	return running, nil
 }
 
 func (s *Server) awaitReady(ctx context.Context, running *process) error {

@@ -75,6 +75,7 @@ func Shared(start func(*devstack.Stack, context.Context) (*devstack.Server, erro
 var (
 	RabbitMQ = Shared((*devstack.Stack).RabbitMQ)
 	S3       = Shared((*devstack.Stack).S3)
+	Search   = Shared((*devstack.Stack).Search)
 	Temporal = Shared(func(stack *devstack.Stack, ctx context.Context) (server *devstack.Server, err error) {
 		server, TemporalUI, err = stack.Temporal(ctx)
 		return server, err

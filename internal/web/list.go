@@ -43,7 +43,13 @@ func Paginate[Row, Item, Position any](params ListParams, rows []Row, view func(
 	if len(rows) == len(list.Items) {
 		return list, nil
 	}
-	encoded, err := json.Marshal(position(rows[len(list.Items)-1]))
-	list.Next = new(base64.RawURLEncoding.EncodeToString(encoded))
+	next, err := Cursor(position(rows[len(list.Items)-1]))
+	list.Next = next
 	return list, err
+}
+
+// Cursor writes a position for After to read.
+func Cursor[Position any](position Position) (*string, error) {
+	encoded, err := json.Marshal(position)
+	return new(base64.RawURLEncoding.EncodeToString(encoded)), err
 }

@@ -49,7 +49,7 @@ func readManifest(t *testing.T, dir string) (manifest devstack.Manifest) {
 // awaitGone goes by ports: a process that has ended can stay in the table until someone reaps it.
 func awaitGone(t *testing.T, manifest devstack.Manifest) {
 	t.Helper()
-	for _, address := range []string{manifest.API, manifest.Postgres, manifest.AMQP, manifest.S3, manifest.Temporal, manifest.Kafka} {
+	for _, address := range []string{manifest.API, manifest.Postgres, manifest.AMQP, manifest.S3, manifest.Search, manifest.Temporal, manifest.Kafka} {
 		host := testenv.HostOf(address)
 		testenv.Eventually(t, func() error {
 			conn, err := net.Dial("tcp", host)
@@ -72,6 +72,12 @@ func TestDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
 	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
 	assert.Equal(t, http.StatusOK, wardtest.Fetch(t, "GET", first.TemporalUI, "").Status)
 	assert.Contains(t, wardtest.Fetch(t, "GET", first.Metrics, "").Body, "vigil_relay_published_total")
+
+	assert.Positive(t, first.PIDs[devstack.SearchServer])
+	testenv.Eventually(t, func() error {
+		found, err := client.Get[api.SearchResults](t.Context(), client.Client{URL: first.API, Token: first.Tokens[auth.Nurse]}, "/search?q=synthetic")
+		return testenv.Unless(found.Total > 0, "search has not caught up with the demo ward (%v)", err)
+	})
 
 	second := wardtest.Spawn(t, nil, "dev", "--data", dir, "--free-ports")
 	assert.Equal(t, 1, second.Wait())

@@ -28,20 +28,21 @@ import (
 type lakeReader struct {
 	t      *testing.T
 	bucket *objects.Bucket
+	server string
 	name   string
 	duckdb string
 	// documented are the page's SQL examples, but for the first, which connects to S3.
 	documented []string
 }
 
-func newLakeReader(t *testing.T) *lakeReader {
-	l := &lakeReader{t: t, name: testenv.UniqueName()}
+func newLakeReader(t *testing.T, server string) *lakeReader {
+	l := &lakeReader{t: t, server: server, name: testenv.UniqueName()}
 	page, err := os.ReadFile("../../../docs/lake.md")
 	require.NoError(t, err)
 	for _, block := range regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)[1:] {
 		l.documented = append(l.documented, strings.ReplaceAll(block[1], "s3://vigil-lake/", ""))
 	}
-	l.bucket, err = objects.Open(testenv.S3(t), l.name)
+	l.bucket, err = objects.Open(server, l.name)
 	require.NoError(t, err)
 	l.duckdb, err = testenv.OwnStack(t).Program(t.Context(), "duckdb")
 	require.NoError(t, err)
@@ -49,7 +50,7 @@ func newLakeReader(t *testing.T) *lakeReader {
 }
 
 func (l *lakeReader) settings() wardtest.Option {
-	return wardtest.With(wardtest.Settings{"S3": testenv.S3(l.t), "LAKE_BUCKET": l.name, "LAKE_FLUSH_AFTER": "200ms"})
+	return wardtest.With(wardtest.Settings{"S3": l.server, "LAKE_BUCKET": l.name, "LAKE_FLUSH_AFTER": "200ms"})
 }
 
 func (l *lakeReader) keys(prefix string) []string {
@@ -82,7 +83,7 @@ func (l *lakeReader) await(sql, want string) {
 
 func TestLakeFollowsCorrectionsOnItsScheduleAndOnDemand(t *testing.T) {
 	t.Parallel()
-	lake := newLakeReader(t)
+	lake := newLakeReader(t, testenv.S3(t))
 	ward := wardtest.Start(t, lake.settings(), wardtest.With(wardtest.Settings{"LAKE_COMPACT_EVERY": "2s"}))
 	bed := ward.Admit("4B-12")
 	bed.Record(wardtest.Pulse(72), wardtest.SpO2(97), wardtest.RespRate(16))

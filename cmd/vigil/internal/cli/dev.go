@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -35,7 +36,8 @@ type devRun struct {
 	settings app.Settings
 	manifest manifestFile
 	// background ends with the run's context, and is waited for before the servers stop.
-	background sync.WaitGroup
+	background   sync.WaitGroup
+	searchFailed atomic.Bool
 }
 
 func (c *devCommand) Run(ctx context.Context) error {
@@ -88,6 +90,9 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 		return err
 	}
 	if err := r.startServers(ctx); err != nil {
+		return err
+	}
+	if err := r.startSearch(ctx); err != nil {
 		return err
 	}
 	if err := r.showPages(ctx); err != nil {

@@ -37,18 +37,21 @@ func (r *devRun) announce(ctx context.Context, vigil *app.App) error {
 	m.API, m.Metrics, m.Tokens = "http://"+r.settings.Listen, "http://"+r.settings.MetricsListen+"/metrics", tokens
 	m.Postgres, m.AMQP, m.Kafka, m.Temporal = r.settings.Postgres, r.settings.AMQP, strings.Join(r.settings.Kafka, ","), r.settings.Temporal
 	m.S3, m.Search, m.MLLP = r.settings.S3, r.settings.Search, r.settings.MLLPListen
-	if err := m.write(r.stack, true); err != nil {
-		return fmt.Errorf("write dev.json: %w", err)
-	}
-	fmt.Printf(welcome, m.API, m.TemporalUI, m.Metrics, m.path, r.logPath(), tokens[auth.Nurse])
 	if !r.NoDemo {
-		fmt.Println("A ward of synthetic patients is running. Pages appear below; Ctrl-C stops everything.")
 		ward := simulate.Ward{Name: "Demo", Beds: 12, Seed: 1, Interval: 10 * time.Second}
 		r.background.Go(func() {
 			keep.Trying(ctx, "simulated ward", func(ctx context.Context) error {
 				return ward.Run(ctx, client.Client{URL: m.API, Token: tokens[auth.Physician]})
 			})
 		})
+	}
+	r.awaitSearchProcess(ctx)
+	if err := m.write(r.stack, true); err != nil {
+		return fmt.Errorf("write dev.json: %w", err)
+	}
+	fmt.Printf(welcome, m.API, m.TemporalUI, m.Metrics, m.path, r.logPath(), tokens[auth.Nurse])
+	if !r.NoDemo {
+		fmt.Println("A ward of synthetic patients is running. Pages appear below; Ctrl-C stops everything.")
 	}
 	return nil
 }

@@ -1,0 +1,69 @@
+package scenarios_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	indexer "github.com/vigil-health/vigil/consumers/search"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/search"
+	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/wardtest"
+)
+
+// It is here, and not beside the indexer, so that only one package starts the slow search server.
+func TestIndexerChecksEachItemAndKeepsTheNewest(t *testing.T) {
+	t.Parallel()
+	address, prefix, database := testenv.Search(t), testenv.UniqueName()+"-", testenv.Database(t)
+	server, err := search.Open(address, prefix)
+	require.NoError(t, err)
+	index := func(alerts ...events.Alert) error {
+		var batch []*consume.Record
+		for _, alert := range alerts {
+			value, err := json.Marshal(events.AlertChange{Header: events.NewHeader(events.AlertUpdated, *alert.EncounterID, 0, time.Now()), Alert: alert})
+			require.NoError(t, err)
+			batch = append(batch, &consume.Record{Message: events.Message{Topic: events.AlertUpdated, Key: []byte("key"), Value: value}})
+		}
+		durable, err := indexer.Group(server, database).Attempt(t.Context(), batch)
+		assert.Equal(t, err == nil, len(durable) == len(batch))
+		return err
+	}
+	admin := func(method, path, body string) {
+		require.Equal(t, http.StatusOK, wardtest.Fetch(t, method, address+"/"+prefix+"alert"+path, body).Status)
+	}
+	raised := events.Alert{ID: uuid.New(), EncounterID: new(uuid.New()), Ward: "4B", OnsetAt: time.Now(), Status: triage.Open, Version: 1}
+	resolved, canary, oversized, nameless := raised, raised, raised, raised
+	resolved.Status, resolved.Version = triage.Resolved, 2
+	canary.ID, canary.EncounterID = uuid.New(), &events.CanaryEncounter
+	oversized.ID, oversized.Ward = uuid.New(), strings.Repeat("secret", 10_000)
+	nameless.ID = uuid.Nil
+
+	require.NoError(t, index(resolved, canary))
+	require.NoError(t, index(raised, resolved, raised))
+
+	err = index(resolved, oversized)
+	require.ErrorContains(t, err, oversized.ID.String())
+	assert.NotErrorIs(t, err, consume.ErrUnavailable)
+	assert.NotContains(t, err.Error(), "secret")
+	require.ErrorAs(t, index(nameless), new(consume.Refusals))
+
+	// A full disk blocks writes in this way: the call succeeds, and each of its items fails.
+	admin("PUT", "/_settings", `{"index.blocks.write": true}`)
+	require.ErrorIs(t, index(resolved), consume.ErrUnavailable)
+
+	admin("POST", "/_refresh", "")
+	found, err := search.Finder{Server: server, DB: database}.Find(t.Context(), auth.Vigil, search.Query{Size: 10})
+	require.NoError(t, err)
+	require.Len(t, found.Documents, 1)
+	assert.EqualValues(t, triage.Resolved, found.Documents[0].Status)
+}

@@ -1,0 +1,158 @@
+package search
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// These keep a query within the server's limit on clauses.
+const maxCharacters, maxWords = 150, 12
+
+// Facet is a field by which results can be counted.
+type Facet string
+
+// Query says what to find. Every field that is set narrows it; within a list, any value will do.
+type Query struct {
+	// Text is as a person typed it.
+	Text        string
+	Kinds       []Kind
+	Ward        string
+	EncounterID uuid.UUID
+	// From is inclusive, and To exclusive.
+	From, To time.Time
+	// Without Statuses, amended and withdrawn readings are left out.
+	Statuses   []Status
+	Severities []clinical.Severity
+	Rules      []clinical.Rule
+	Measures   []clinical.Measure
+	// Min and Max are inclusive, in the measure's canonical unit.
+	Min, Max *float64
+
+	Facets []Facet
+	// Size is the most documents in a page.
+	Size int
+	// After is the Next of the page before.
+	After *Position
+}
+
+// Position is a hit's place in the order: best match first, then newest first.
+type Position struct {
+	Score  float64
+	Millis int64
+	ID     uuid.UUID
+}
+
+func (q Query) check() error {
+	ranged := q.Min != nil || q.Max != nil
+	switch {
+	case utf8.RuneCountInString(q.Text) > maxCharacters || len(wordsOf(q.Text)) > maxWords:
+		return problem.Invalid("q", "more than the limit of %d characters or %d words", maxCharacters, maxWords)
+	case !q.From.IsZero() && !q.To.IsZero() && !q.From.Before(q.To):
+		return problem.Invalid("from", "must be before to")
+	case ranged && len(q.Measures) != 1 && !slices.Equal(q.Kinds, []Kind{GCS}):
+		return problem.Invalid("measure", "min and max need exactly one measure, or kind=gcs, since units differ")
+	case q.Min != nil && q.Max != nil && *q.Min > *q.Max:
+		return problem.Invalid("min", "must not be more than max")
+	default:
+		return nil
+	}
+}
+
+func (q Query) ranked() bool { return strings.TrimSpace(q.Text) != "" }
+
+func (q Query) request() object {
+	query := object{"filter": q.filters()}
+	if len(q.Statuses) == 0 {
+		query["must_not"] = anyOf("status", []clinical.ReadingStatus{clinical.Amended, clinical.Withdrawn})
+	}
+	// Without text this is the index's own order, so the server need not sort.
+	order := []object{{"at": "desc"}, {"id": "asc"}}
+	if q.ranked() {
+		query["must"], order = matching(strings.TrimSpace(q.Text)), slices.Insert(order, 0, object{"_score": "desc"})
+	}
+	facets := object{}
+	for _, facet := range q.Facets {
+		const mostValues = 200
+		facets[string(facet)] = object{"terms": object{"field": facet, "size": mostValues}}
+	}
+	// One hit more than was asked for shows whether a page follows.
+	request := object{"query": object{"bool": query}, "sort": order, "size": q.Size + 1, "track_total_hits": true, "aggs": facets}
+	if after := q.After; after != nil {
+		place := []any{after.Score, after.Millis, after.ID}
+		request["search_after"] = place[len(place)-len(order):]
+	}
+	return request
+}
+
+func (q Query) filters() []object {
+	filters := slices.Concat(anyOf("status", q.Statuses), anyOf("severity", q.Severities), anyOf("rule", q.Rules), anyOf("measure", q.Measures))
+	add := func(given bool, kind string, clause object) {
+		if given {
+			filters = append(filters, object{kind: clause})
+		}
+	}
+	add(q.Ward != "", "term", object{"ward": q.Ward})
+	add(q.EncounterID != uuid.Nil, "term", object{"encounter_id": q.EncounterID})
+	add(!q.From.IsZero(), "range", object{"at": object{"gte": q.From.UnixMilli(), "format": "epoch_millis"}})
+	add(!q.To.IsZero(), "range", object{"at": object{"lt": q.To.UnixMilli(), "format": "epoch_millis"}})
+	add(q.Min != nil || q.Max != nil, "range", object{"number": object{"gte": q.Min, "lte": q.Max}})
+	return append([]object{}, filters...)
+}
+
+func anyOf[Value ~string](field string, values []Value) []object {
+	if len(values) == 0 {
+		return nil
+	}
+	return []object{{"terms": object{field: values}}}
+}
+
+// matching uses only term and match queries, which have no syntax. Each way to match is worth a
+// fixed score, so that a document keeps its place from one page to the next as the index grows.
+func matching(text string) object {
+	ways := []object{worth(1000, object{"term": object{"mrn": text}})}
+	words := wordsOf(text)
+	if len(words) == 0 {
+		return ways[0]
+	}
+	var everyWord []object
+	for _, word := range words {
+		inPatient := []object{
+			worth(5, match("name", word)), worth(4, match("name.starts", word)), worth(3, match("name.parts", word)),
+			worth(4, match("mrn.starts", word)), worth(3, match("mrn.parts", word)),
+		}
+		// A number that is nearly right is someone else's.
+		if !strings.ContainsFunc(word, unicode.IsDigit) {
+			inPatient = append(inPatient, worth(2, object{"match": object{"name": object{"query": word, "operator": "and", "fuzziness": "AUTO"}}}))
+		}
+		everyWord = append(everyWord, best(inPatient))
+	}
+	ways = append(ways, object{"bool": object{"must": everyWord}}, worth(1, match("words", text)))
+	if measure, err := clinical.ParseMeasure(strings.Join(words, "_")); err == nil {
+		ways = append(ways, worth(1, object{"term": object{"measure": measure}}))
+	}
+	return best(ways)
+}
+
+func match(field, text string) object {
+	return object{"match": object{field: object{"query": text, "operator": "and"}}}
+}
+
+func worth(score int, query object) object {
+	return object{"constant_score": object{"filter": query, "boost": score}}
+}
+
+func best(queries []object) object { return object{"dis_max": object{"queries": queries}} }
+
+// wordsOf splits text as the index does: an apostrophe joins, and other punctuation divides.
+func wordsOf(text string) []string {
+	joined := strings.NewReplacer("'", "", "’", "").Replace(text)
+	return strings.FieldsFunc(joined, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) })
+}

@@ -1,0 +1,48 @@
+-- name: KeepFirstAcknowledgements :exec
+INSERT INTO first_acknowledgements (alert_id, at)
+SELECT id, acknowledged_at FROM alerts WHERE id = ANY (@alert_ids::uuid[]) AND acknowledged_at IS NOT NULL
+ON CONFLICT DO NOTHING;
+
+-- A stay from the past that nobody discharged ends at its last reading.
+-- name: WardPatientDays :many
+WITH spells AS (
+    SELECT m.ward, greatest(m.at, @since::timestamptz) AS began,
+           least(lead(m.at) OVER (PARTITION BY m.encounter_id ORDER BY m.at, m.seq), @until::timestamptz,
+                 coalesce(e.discharged_at, CASE WHEN e.backfill THEN coalesce(e.last_reading_at, e.admitted_at) END)) AS ended
+    FROM encounters e JOIN encounter_moves m ON m.encounter_id = e.id
+    WHERE e.status <> 'cancelled' AND e.id <> @canary AND e.admitted_at < @until::timestamptz
+      AND (e.discharged_at IS NULL OR e.discharged_at > @since::timestamptz))
+SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward;
+
+-- name: WardAlerts :many
+SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical, count(f.at) AS acknowledged,
+       count(*) FILTER (WHERE f.at IS NULL AND NOT a.historical) AS unacknowledged,
+       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM f.at - a.created_at)), 0)::float8 AS median_seconds,
+       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM f.at - a.created_at)), 0)::float8 AS p90_seconds
+FROM alerts a JOIN encounters e ON e.id = a.encounter_id LEFT JOIN first_acknowledgements f ON f.alert_id = a.id
+WHERE a.onset_at >= @since AND a.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
+GROUP BY a.ward;
+
+-- A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.
+-- name: WardRounds :many
+WITH rounds AS (
+    SELECT c.encounter_id, c.ward, c.taken_at <= c.due_at AS on_time FROM completed_rounds c
+    WHERE c.taken_at >= @since::timestamptz AND c.taken_at < @until::timestamptz
+    UNION ALL
+    SELECT o.encounter_id, s.ward, false FROM observation_rounds o JOIN encounters s ON s.id = o.encounter_id
+    WHERE NOT o.paused AND o.due_at < @until::timestamptz)
+SELECT r.ward, count(*) AS due, count(*) FILTER (WHERE r.on_time) AS on_time
+FROM rounds r JOIN encounters e ON e.id = r.encounter_id
+WHERE e.status <> 'cancelled' AND e.id <> @canary
+GROUP BY r.ward;
+
+-- A bundle has failed once it misses a deadline, whether or not it is ever finished.
+-- name: WardBundles :many
+SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
+       count(*) FILTER (WHERE b.status = 'late' OR b.status IN ('open', 'discharged') AND EXISTS (
+           SELECT FROM jsonb_array_elements(b.elements) AS element
+           WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
+             AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, @now::timestamptz))) AS missed
+FROM sepsis_bundles b JOIN encounters e ON e.id = b.encounter_id
+WHERE b.time_zero >= @since AND b.time_zero < @until AND e.status <> 'cancelled' AND e.id <> @canary
+GROUP BY b.ward;
