@@ -27,3 +27,11 @@ tasks:
   ci:
     desc: Run everything that CI runs
     cmd: bash .ci/run
+
+  chaos:
+    desc: Run two of each role on Apache Kafka through seeded faults, and check every promise (about half an hour)
+    env:
+      VIGIL_TEST_KAFKA: apache
+      VIGIL_CHAOS_SEEDS: '{{.SEEDS | default "1 2 3 4 5 6 7 8 9 10 11 12"}}'
+      VIGIL_CHAOS_OUTAGE: '{{.OUTAGE | default "30s"}}'
+    cmd: go test -count=1 -timeout 2h -v ./cmd/vigil/chaos

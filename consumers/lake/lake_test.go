@@ -84,7 +84,7 @@ func (s *site) readings(prefix string) (rows []lake.Observation) {
 
 // stage writes records as recovery does: through the handler, with nothing to flush it afterwards.
 func (s *site) stage(batch ...*consume.Record) {
-	durable, err := writer.Group(s.Lake, 1000, time.Hour).Attempt(s.t.Context(), batch)
+	durable, err := writer.Group(s.Lake, 1000, time.Hour).Handler.Handle(s.t.Context(), batch)
 	require.NoError(s.t, err)
 	require.ElementsMatch(s.t, batch, durable)
 }
@@ -202,7 +202,7 @@ func TestRetriedRecordLeavesTheBufferAlone(t *testing.T) {
 	_, err := group.Buffer.Handle(t.Context(), held)
 	require.NoError(t, err)
 
-	durable, err := group.Attempt(t.Context(), retried)
+	durable, err := group.Handler.Handle(t.Context(), retried)
 	require.NoError(t, err)
 	assert.Equal(t, retried, durable)
 	assert.Len(t, s.readings("incoming/"), 1)

@@ -2,7 +2,6 @@ package notification
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -41,9 +40,9 @@ func Bundles(database *store.DB, temporal client.Client) Notifier {
 				}
 			}
 			for bundleID, record := range wakes {
-				id, options := flow.BundleID(bundleID), client.StartWorkflowOptions{TaskQueue: flow.BundleQueue, StaticSummary: "Deadlines of a sepsis bundle"}
-				if _, err := temporal.SignalWithStartWorkflow(record.Context(ctx), id, flow.WakeSignal, nil, options, flow.BundleWorkflow, flow.BundleInput{BundleID: bundleID}); err != nil {
-					return consume.Unavailable(fmt.Errorf("wake workflow %s: %w", id, err))
+				options := client.StartWorkflowOptions{ID: flow.BundleID(bundleID), TaskQueue: flow.BundleQueue, StaticSummary: "Deadlines of a sepsis bundle"}
+				if err := wakeWorkflow(record.Context(ctx), temporal, options, flow.BundleWorkflow, flow.BundleInput{BundleID: bundleID}); err != nil {
+					return err
 				}
 			}
 			return nil

@@ -4,12 +4,14 @@ package notification
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"go.temporal.io/sdk/client"
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/store"
 )
 
@@ -28,11 +30,14 @@ func Group(database *store.DB, temporal client.Client, others ...Notifier) consu
 	}
 	slices.Sort(topics)
 	return consume.Group{
-		Name: "notification-publisher", Topics: slices.Compact(topics), Handler: all,
-		Healthy: func(ctx context.Context) error {
-			_, err := temporal.CheckHealth(ctx, nil)
-			return errors.Join(err, database.Pool.Ping(ctx))
-		},
+		Name: "notification-publisher", Topics: slices.Compact(topics), Handler: all, Healthy: healthy(database, temporal),
+	}
+}
+
+func healthy(database *store.DB, temporal client.Client) func(context.Context) error {
+	return func(ctx context.Context) error {
+		_, err := temporal.CheckHealth(ctx, nil)
+		return errors.Join(err, database.Pool.Ping(ctx))
 	}
 }
 
@@ -49,4 +54,17 @@ func (all notifiers) Handle(ctx context.Context, batch []*consume.Record) ([]*co
 		}
 	}
 	return batch, nil
+}
+
+// wakeWorkflow starts the workflow if it is not running. Temporal's refusal is never the record's fault.
+func wakeWorkflow[Input any](ctx context.Context, temporal client.Client, options client.StartWorkflowOptions, workflow string, input Input) error {
+	_, err := temporal.SignalWithStartWorkflow(ctx, options.ID, flow.WakeSignal, nil, options, workflow, input)
+	return unreached(options.ID, err)
+}
+
+func unreached(workflowID string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return consume.Unavailable(fmt.Errorf("wake workflow %s: %w", workflowID, err))
 }

@@ -80,9 +80,8 @@ func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[e
 }
 
 func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
-	options := client.StartWorkflowOptions{TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers"}
-	_, err := p.temporal.SignalWithStartWorkflow(ctx, flow.PagingID(episode), flow.WakeSignal, nil, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode})
-	return unreached(episode, err)
+	options := client.StartWorkflowOptions{ID: flow.PagingID(episode), TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers"}
+	return wakeWorkflow(ctx, p.temporal, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode})
 }
 
 // release lets the workflow of a finished episode end, and starts none.
@@ -91,12 +90,5 @@ func (p paging) release(ctx context.Context, episode uuid.UUID) error {
 	if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {
 		return nil
 	}
-	return unreached(episode, err)
-}
-
-func unreached(episode uuid.UUID, err error) error {
-	if err == nil {
-		return nil
-	}
-	return consume.Unavailable(fmt.Errorf("wake workflow %s: %w", flow.PagingID(episode), err))
+	return unreached(flow.PagingID(episode), err)
 }

@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/google/uuid"
@@ -54,6 +55,7 @@ func (l *Ledger) alertRow(account *Account, alert *triage.Alert) db.Alert {
 	row.Rule, row.Raiser, row.Severity, row.Level, row.Status = alert.Rule, alert.Raiser, alert.Severity, alert.Level, alert.Status
 	row.Historical, row.Pages, row.EpisodeID, row.Explanation, row.Version = alert.Historical, alert.Pages, alert.EpisodeID, alert.Explanation, alert.Version
 	row.OnsetAt, row.BetterSince, row.BetterPeak, row.QuietSince, row.RecoveredAt = alert.OnsetAt, alert.BetterSince, alert.BetterPeak, alert.QuietSince, alert.RecoveredAt
+	row.FirstAcknowledgedAt = cmp.Or(row.FirstAcknowledgedAt, alert.AcknowledgedAt)
 	row.CreatedAt, row.AcknowledgedAt, row.AcknowledgedBy = alert.CreatedAt, alert.AcknowledgedAt, alert.AcknowledgedBy
 	row.SnoozedUntil, row.SnoozeReason = alert.SnoozedUntil, alert.SnoozeReason
 	row.EndedAt, row.EndedBy, row.EndReason = alert.EndedAt, alert.EndedBy, alert.EndReason

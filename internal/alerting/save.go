@@ -19,7 +19,6 @@ func (l *Ledger) Save(ctx context.Context) error {
 		episodes  []db.SaveEpisodesParams
 		summonses []db.InsertSummonsesParams
 		alerts    []db.SaveAlertsParams
-		answered  []uuid.UUID
 	)
 	// Rows go in order of creation, so an ended alert or episode makes way before its successor arrives.
 	for _, account := range l.accounts {
@@ -39,11 +38,6 @@ func (l *Ledger) Save(ctx context.Context) error {
 				alerts = append(alerts, db.SaveAlertsParams(row))
 			}
 		}
-		for _, change := range account.Changes {
-			if change.Kind == triage.WasAcknowledged {
-				answered = append(answered, change.Alert.ID)
-			}
-		}
 		l.publish(ctx, account)
 	}
 	var err error
@@ -55,9 +49,6 @@ func (l *Ledger) Save(ctx context.Context) error {
 	}
 	if err == nil && len(alerts) > 0 {
 		err = store.Finish(l.tx.SaveAlerts(ctx, alerts))
-	}
-	if err == nil && len(answered) > 0 {
-		err = l.tx.KeepFirstAcknowledgements(ctx, answered)
 	}
 	if err != nil {
 		return fmt.Errorf("save alerts: %w", err)

@@ -49,10 +49,14 @@ func TestPatientDaysFollowMovesAndStopAtThePeriodsEnds(t *testing.T) {
 	moved, cancelled := h.Admit("4B"), h.Admit("4B")
 	h.Admit("4B")
 	h.Do(func(tx *store.Tx) error { return h.Intake.CancelAdmission(ctx, tx, by, cancelled.ID) })
-	h.Do(func(tx *store.Tx) error { return h.Intake.Transfer(ctx, tx, by, moved.ID, "ICU", "", h.Start.Add(2*day)) })
+	h.Do(func(tx *store.Tx) error {
+		return h.Intake.Transfer(ctx, tx, by, moved.ID, "ICU", "", h.Start.Add(2*day))
+	})
 	moved.Submit(intake.Submission{Reports: []clinical.Report{{Measure: "potassium", Value: "7", Unit: "mmol/L", At: h.Start.Add(3 * day)}}})
 	moved.Score()
-	h.Do(func(tx *store.Tx) error { return h.Intake.Discharge(ctx, tx, by, moved.ID, clinical.WentHome, h.Start.Add(4*day+12*time.Hour)) })
+	h.Do(func(tx *store.Tx) error {
+		return h.Intake.Discharge(ctx, tx, by, moved.ID, clinical.WentHome, h.Start.Add(4*day+12*time.Hour))
+	})
 
 	wards := measure(t, h, analytics.Scope{From: h.Start.Add(day), To: h.Start.Add(6 * day)})
 	require.Len(t, wards, 2)
@@ -97,10 +101,10 @@ func TestTimeToAcknowledgeIsToTheFirstAnswer(t *testing.T) {
 	}
 	for i, after := range []time.Duration{time.Minute, 2 * time.Minute, 12 * time.Minute} {
 		stay := h.Admit("4B")
-		stay.Record("0: potassium=6.1")
+		stay.Record("potassium=6.7")
 		acknowledge(stay, after)
 		if i == 0 {
-			stay.Record("0.5: potassium=7.5")
+			stay.Record("30m potassium=8.5")
 			acknowledge(stay, time.Hour)
 		}
 	}
@@ -113,6 +117,7 @@ func TestBundleFailsOnceItMissesADeadline(t *testing.T) {
 	t.Parallel()
 	h, ctx := scoringtest.Open(t), t.Context()
 	h.Start = store.Now().Add(-5 * time.Hour)
+	stays := map[uuid.UUID]scoringtest.Stay{}
 	service := bundles.Service{Policy: h.Policy}
 	open := func(ago time.Duration) (bundle sepsis.Bundle) {
 		stay := h.Admit("4B")
@@ -120,10 +125,12 @@ func TestBundleFailsOnceItMissesADeadline(t *testing.T) {
 			bundle, err = service.Open(ctx, tx, by, stay.ID, sepsis.Hour1, time.Now().Add(-ago))
 			return err
 		})
+		stays[bundle.ID] = stay
 		return bundle
 	}
 	finish := func(bundle sepsis.Bundle, after time.Duration) {
-		for _, name := range []sepsis.ElementName{sepsis.Lactate, sepsis.BloodCultures, sepsis.Antibiotics} {
+		stays[bundle.ID].Submit(intake.Submission{Reports: []clinical.Report{{Measure: "lactate", Value: "1", Unit: "mmol/L", At: bundle.TimeZero.Add(after)}}})
+		for _, name := range []sepsis.ElementName{sepsis.BloodCultures, sepsis.Antibiotics} {
 			h.Do(func(tx *store.Tx) error {
 				_, err := service.Record(ctx, tx, by, bundle.ID, name, sepsis.StaffRecord{Status: sepsis.Done, At: bundle.TimeZero.Add(after)})
 				return err

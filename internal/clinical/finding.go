@@ -43,6 +43,7 @@ const (
 	RuleInfectionQuestion   Rule = "infection_question"
 	RuleBundleDue           Rule = "sepsis_bundle_due"
 	RuleBundleOverdue       Rule = "sepsis_bundle_overdue"
+	RuleSummaryUnsigned     Rule = "discharge_summary_unsigned"
 	RuleSOFARise            Rule = "sofa_rise"
 	RuleAKI                 Rule = "aki"
 	RuleAKIUrine            Rule = "aki_urine"
@@ -63,7 +64,7 @@ const (
 )
 
 var namedRules = []Rule{
-	RuleBundleDue, RuleBundleOverdue,
+	RuleBundleDue, RuleBundleOverdue, RuleSummaryUnsigned,
 	RuleNEWS2, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleAKIUrine, RuleSystolicFall, RuleGCSFall,
 	RulePlateletFall, RuleLactateNotClearing, RulePulseDrift, RuleRespirationDrift, RuleSpO2Drift, RuleTemperatureDrift,
 	RuleNEWS2Drift, RulePulseAboveSystolic, RuleHaemoglobinFall, RuleStaffConcern, RuleObservationsOverdue, RuleWardFeedSilent,

@@ -23,6 +23,11 @@ const (
 // ScoreNames lists the scores in the order that outputs give them.
 var ScoreNames = []ScoreName{NEWS2, QSOFA, GCS, SOFA}
 
+var scoreLabels = map[ScoreName]string{NEWS2: "NEWS2", QSOFA: "qSOFA", GCS: "GCS", SOFA: "SOFA"}
+
+// Label is the name as clinicians write it.
+func (n ScoreName) Label() string { return scoreLabels[n] }
+
 // Risk is a NEWS2 band.
 type Risk string
 

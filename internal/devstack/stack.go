@@ -89,6 +89,16 @@ func (s *Stack) onClose(closer func()) {
 	s.closers = append(s.closers, closer)
 }
 
+// Server finds one that the stack has started.
+func (s *Stack) Server(name ServerName) *Server {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.servers, func(server *Server) bool { return server.Name == name }); i >= 0 {
+		return s.servers[i]
+	}
+	return nil
+}
+
 // PIDs gives the process of each running server.
 func (s *Stack) PIDs() map[ServerName]int {
 	s.mu.Lock()

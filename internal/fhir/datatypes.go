@@ -67,6 +67,15 @@ func (i Identifier) Token() string {
 	return i.System + "|" + i.Value
 }
 
+// ParseToken reads system|value, or a value alone, which is in any system.
+func ParseToken(token string) (identifier Identifier, anySystem bool) {
+	system, value, named := strings.Cut(token, "|")
+	if !named {
+		return Identifier{Value: token}, true
+	}
+	return Identifier{System: system, Value: value}, false
+}
+
 // Reference points to a resource by address or by identifier.
 type Reference struct {
 	Reference  string     `json:"reference,omitempty"`

@@ -127,14 +127,12 @@ func ScoreCodes(name clinical.ScoreName) []terminology.Code {
 	}
 }
 
-var scoreLabels = map[clinical.ScoreName]string{clinical.NEWS2: "NEWS2", clinical.QSOFA: "qSOFA", clinical.GCS: "GCS", clinical.SOFA: "SOFA"}
-
 // NewScore writes a score, without its subject and encounter. An incomplete
 // one is preliminary, and its total is marked as a lower bound.
 func NewScore(id string, score *clinical.Score) Observation {
 	observation := Observation{
 		Base: Base{ResourceType: TypeObservation, ID: id}, Status: Final, Category: categories(ScoreCategory),
-		Component: points(Concept(scoreLabels[score.Name], ScoreCodes(score.Name)...), score.Total), EffectiveDateTime: At(score.At),
+		Component: points(Concept(score.Name.Label(), ScoreCodes(score.Name)...), score.Total), EffectiveDateTime: At(score.At),
 	}
 	if !score.Complete {
 		observation.Status = Preliminary

@@ -38,10 +38,17 @@ func (b Base) Head() Base { return b }
 // Patient is a person who is cared for.
 type Patient struct {
 	Base
-	Identifier []Identifier `json:"identifier,omitempty"`
-	Name       []HumanName  `json:"name,omitempty"`
-	Gender     string       `json:"gender,omitempty"`
-	BirthDate  DateTime     `json:"birthDate,omitempty"`
+	Identifier []Identifier  `json:"identifier,omitempty"`
+	Name       []HumanName   `json:"name,omitempty"`
+	Gender     string        `json:"gender,omitempty"`
+	BirthDate  DateTime      `json:"birthDate,omitempty"`
+	Link       []PatientLink `json:"link,omitempty"`
+}
+
+// PatientLink leads to another record of the same person.
+type PatientLink struct {
+	Other Reference `json:"other"`
+	Type  string    `json:"type"`
 }
 
 // Encounter is a stay or a visit.

@@ -63,6 +63,7 @@ type Collection struct {
 	bySubject map[Subject]*Patient
 	count     int
 	resources resources
+	messages  messages
 }
 
 // Read reads every file that it can; one that it cannot understand is a
@@ -76,7 +77,7 @@ func Read(paths []string, profile *Profile, until time.Time) (*Collection, error
 			c.Rejections.add(place{file: path}, err.Error())
 		}
 	}
-	if err := c.takeObservations(); err != nil {
+	if err := cmp.Or(c.takeObservations(), c.takeMessages()); err != nil {
 		return nil, err
 	}
 	if years := c.future.Year() - until.Year(); years > 1 {

@@ -48,6 +48,10 @@ func (c *Collection) readFile(path string) error {
 		return err
 	}
 	switch start := bytes.TrimSpace(text); {
+	case hl7Start.Match(start) && c.profile.Encoding.named == nil && hl7Start.Match(bytes.TrimSpace(content)):
+		return c.readHL7(path, content) // each message names its own character set
+	case hl7Start.Match(start):
+		return c.readHL7(path, text)
 	case len(start) == 0:
 		return errors.New("the file is empty")
 	case start[0] == '{', start[0] == '[' && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte("{")):

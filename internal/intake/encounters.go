@@ -37,6 +37,9 @@ func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, adm
 	if err = cmp.Or(err, problem.Require("ward", admission.Ward)); err != nil {
 		return db.Encounter{}, false, err
 	}
+	if err := ReleaseHeld(ctx, tx, AwaitsPatient(admission.Patient.MRN)); err != nil {
+		return db.Encounter{}, false, err
+	}
 	// Registering locks the patient, so two admissions cannot both pass the check below.
 	patient, _, err := s.Register(ctx, tx, by, admission.Patient)
 	if err != nil {
@@ -189,6 +192,9 @@ func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Prin
 		return problem.NotFound("there is no encounter %s", id)
 	} else if err != nil {
 		return fmt.Errorf("read encounter %s: %w", id, err)
+	}
+	if err := ReleaseHeld(ctx, tx, AwaitsPatient(found.Patient.MRN)); err != nil {
+		return err
 	}
 	// The patient's lock comes before the encounter's, and keeps a new admission out meanwhile.
 	if _, err := tx.LockPatient(ctx, found.Patient.ID); err != nil {

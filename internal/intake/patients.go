@@ -35,6 +35,9 @@ func (s Service) Register(ctx context.Context, tx *store.Tx, by auth.Principal, 
 	patient, err = tx.EnsurePatient(ctx, db.EnsurePatientParams{
 		ID: id, MRN: strings.TrimSpace(person.MRN), Authority: person.Authority, Name: name, BirthDate: person.BirthDate, CreatedAt: tx.Now,
 	})
+	if err == nil && patient.MergedInto != nil {
+		patient, err = tx.LockPatient(ctx, *patient.MergedInto)
+	}
 	switch {
 	case err != nil:
 		return db.Patient{}, false, fmt.Errorf("register a patient: %w", err)

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"context"
+
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/shopspring/decimal"
 
@@ -39,4 +42,22 @@ func Observation(row db.Observation) events.Observation {
 	observation := events.NewObservation(&reading)
 	observation.Status, observation.Replaces = row.Status, row.Replaces
 	return observation
+}
+
+// Versions lists a reading and each amendment that has followed it.
+func Versions(ctx context.Context, queries *db.Queries, id uuid.UUID) (versions []db.Observation, err error) {
+	row, err := queries.GetObservation(ctx, id)
+	for ; err == nil; row, err = queries.SuccessorOf(ctx, row.ID) {
+		if versions = append(versions, row); row.Status != clinical.Amended {
+			return versions, nil
+		}
+	}
+	return nil, err
+}
+
+// Report is a stored reading as its sender wrote it.
+func Report(row db.Observation) clinical.Report {
+	return clinical.Report{
+		Measure: string(row.Measure), Value: row.ReportedValue, Unit: row.ReportedUnit, At: row.EffectiveAt, DayOnly: row.Flag == clinical.DayOnly, Source: row.Source,
+	}
 }

@@ -11,7 +11,7 @@ sql:
         emit_pointers_for_null_types: true
         omit_unused_structs: true
         omit_sqlc_version: true
-        initialisms: [id, mrn, url]
+        initialisms: [id, mrn, url, fhir]
 overrides:
   go:
     overrides:
@@ -56,6 +56,7 @@ overrides:
       - {column: cases.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
       - {column: outbox.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
       - {column: outbox.headers, go_type: github.com/vigil-health/vigil/internal/events.Headers}
+      - {column: inbound_messages.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
       - {column: users.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
       - {column: audit_entries.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
     rename:

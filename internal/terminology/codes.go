@@ -128,6 +128,19 @@ var units = map[Code]clinical.Unit{
 	{MDC, "268192"}:       clinical.Celsius,
 	{MDC, "266560"}:       clinical.Fahrenheit,
 	{MDC, "263875"}:       clinical.Kilogram,
+	{MDC, "264672"}:       clinical.PerMinute,
+	{MDC, "265216"}:       clinical.LitrePerMinute,
 	{SNOMED, "258814008"}: clinical.MicromolePerLitre,
 	{SNOMED, "258813002"}: clinical.MillimolePerLitre,
+
+	// Some gateways send a unit's name in place of its number.
+	{MDC, "MDC_DIM_BEAT_PER_MIN"}: clinical.PerMinute,
+	{MDC, "MDC_DIM_RESP_PER_MIN"}: clinical.PerMinute,
+	{MDC, "MDC_DIM_PERCENT"}:      clinical.Percent,
+	{MDC, "MDC_DIM_MMHG"}:         clinical.MillimetreOfMercury,
+	{MDC, "MDC_DIM_KILO_PASCAL"}:  clinical.Kilopascal,
+	{MDC, "MDC_DIM_DEGC"}:         clinical.Celsius,
+	{MDC, "MDC_DIM_FAHR"}:         clinical.Fahrenheit,
+	{MDC, "MDC_DIM_KILO_G"}:       clinical.Kilogram,
+	{MDC, "MDC_DIM_X_L_PER_MIN"}:  clinical.LitrePerMinute,
 }

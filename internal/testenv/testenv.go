@@ -83,6 +83,14 @@ var (
 	apacheKafka = Shared((*devstack.Stack).ApacheKafka)
 )
 
+// SharedServer is for a package whose tests run one at a time, and so may stop the servers that they share.
+func SharedServer(t testing.TB, name devstack.ServerName) *devstack.Server {
+	t.Helper()
+	server := shared.Server(name)
+	require.NotNil(t, server, "%s has not been started", name)
+	return server
+}
+
 // TemporalUI is the URL of the shared Temporal's Web UI, once that has started.
 var TemporalUI string
 

@@ -58,6 +58,13 @@ func (w *Ward) ExpectPage(description string, matches func(pager.Page) bool) (pa
 	return page
 }
 
+// Pages are all that the webhook has received, each once.
+func (w *Ward) Pages() []pager.Page {
+	w.pages.mu.Lock()
+	defer w.pages.mu.Unlock()
+	return slices.Clone(w.pages.received)
+}
+
 // IgnorePages is for pages that a test cannot count, such as repeats on a timer.
 func (w *Ward) IgnorePages(matches func(pager.Page) bool) {
 	w.pages.mu.Lock()

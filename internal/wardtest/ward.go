@@ -64,6 +64,18 @@ func Policy(yaml string) Option {
 	}
 }
 
+// WithObjectStore gives the ward buckets of its own, and so a lake and discharge summaries.
+func WithObjectStore() Option {
+	return func(w *Ward) {
+		With(Settings{"S3": testenv.S3(w.T), "LAKE_BUCKET": testenv.UniqueName(), "SUMMARY_BUCKET": testenv.UniqueName()})(w)
+	}
+}
+
+// WithSearch gives the ward indices of its own on a search server.
+func WithSearch(address string) Option {
+	return With(Settings{"SEARCH": address, "SEARCH_PREFIX": testenv.UniqueName() + "-"})
+}
+
 // Through puts a link that the test can cut between Vigil and the server that a setting names.
 func Through(setting string, link **testenv.Link) Option {
 	return func(w *Ward) {
@@ -95,7 +107,7 @@ func Start(t testing.TB, options ...Option) *Ward {
 		w.tokens[role] = auth.NewToken()
 		require.NoError(t, users.Add(t.Context(), w.DB, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, w.tokens[role]))
 	}
-	w.Settings["PAGE_LINK_URL"] = w.URL
+	w.Settings["PUBLIC_URL"] = w.URL
 	w.staffRota()
 	// Registered first, so that it runs once every process has stopped and nothing more can arrive.
 	t.Cleanup(w.checkNothingElseHappened)

@@ -67,6 +67,7 @@ func NewRouter(database *store.DB, version string) *Router {
 	config := huma.DefaultConfig("Vigil", version)
 	config.Info.Description = "Watches hospital patients for deterioration. Decision support that no clinician has validated and no regulator has cleared."
 	config.CreateHooks, config.SchemasPath = nil, ""
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}
 	router := &Router{DB: database, mux: http.NewServeMux()}
 	router.api = humago.New(router.mux, config)

@@ -2,7 +2,9 @@ package web
 
 import (
 	"encoding/json"
+	"path"
 	"reflect"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -30,4 +32,16 @@ func (Scalar) Schema(huma.Registry) *huma.Schema {
 func describeValues(schemas huma.Registry) {
 	schemas.RegisterTypeAlias(reflect.TypeFor[clinical.Value](), reflect.TypeFor[Scalar]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[clinical.Bound](), reflect.TypeFor[Scalar]())
+}
+
+// schemaName puts the package before a type from outside the API's own, since two packages may use one name.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	name, owner := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
+	if owner == "api" || owner == "web" || !strings.Contains(t.PkgPath(), "/internal/") {
+		return name
+	}
+	return strings.ToUpper(owner[:1]) + owner[1:] + name
 }

@@ -32,7 +32,7 @@ func checkCountsAgree(t *testing.T, paths []string, s3, index fallibleServer) {
 	}
 	groups = append(groups, "es-indexer")
 	lake := newLakeReader(t, s3.address)
-	ward := searchWard{wardtest.Start(t, lake.settings(), withSearch(index.address), wardtest.With(wardtest.Settings{"GROUPS": strings.Join(groups, ",")}))}
+	ward := searchWard{wardtest.Start(t, lake.settings(), wardtest.WithSearch(index.address), wardtest.With(wardtest.Settings{"GROUPS": strings.Join(groups, ",")}))}
 	startWriter := func() *wardtest.Process {
 		return ward.Serve(wardtest.Settings{"ROLES": "consumers", "GROUPS": "data-lake-writer"})
 	}

@@ -34,7 +34,7 @@ func TestIndexerChecksEachItemAndKeepsTheNewest(t *testing.T) {
 			require.NoError(t, err)
 			batch = append(batch, &consume.Record{Message: events.Message{Topic: events.AlertUpdated, Key: []byte("key"), Value: value}})
 		}
-		durable, err := indexer.Group(server, database).Attempt(t.Context(), batch)
+		durable, err := indexer.Group(server, database).Handler.Handle(t.Context(), batch)
 		assert.Equal(t, err == nil, len(durable) == len(batch))
 		return err
 	}

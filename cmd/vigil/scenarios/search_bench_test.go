@@ -39,7 +39,7 @@ ANALYZE`
 // BenchmarkSearchOverAMillionReadings times whole API calls, with their credential check and audit. Each round
 // makes one search of each sort, with new values, so that the server cannot answer from its cache of results.
 func BenchmarkSearchOverAMillionReadings(b *testing.B) {
-	ward := searchWard{wardtest.Start(b, withSearch(testenv.Search(b)))}
+	ward := searchWard{wardtest.Start(b, wardtest.WithSearch(testenv.Search(b)))}
 	_, err := ward.DB.Pool.Exec(b.Context(), millionReadings)
 	require.NoError(b, err)
 	reindex := ward.Command("reindex")

@@ -28,10 +28,6 @@ import (
 // searchWard is a ward with indices of its own.
 type searchWard struct{ *wardtest.Ward }
 
-func withSearch(address string) wardtest.Option {
-	return wardtest.With(wardtest.Settings{"SEARCH": address, "SEARCH_PREFIX": testenv.UniqueName() + "-"})
-}
-
 func (w searchWard) admit(bed, name, mrn string) *wardtest.Bed {
 	return w.Admit(bed, func(admission *api.Admission) { admission.Patient.Name, admission.Patient.MRN = name, mrn })
 }
@@ -84,7 +80,7 @@ func typed(text string) string { return "q=" + url.QueryEscape(text) }
 // The names are made up.
 func TestSearchFindsPatientsAsPeopleTypeThem(t *testing.T) {
 	t.Parallel()
-	ward := searchWard{wardtest.Start(t, withSearch(testenv.Search(t)))}
+	ward := searchWard{wardtest.Start(t, wardtest.WithSearch(testenv.Search(t)))}
 	const jose, siobhan, lukasz, anna, annabel, xiaoming = "José Müller-Lindqvist", "Siobhán O’Reilly", "Łukasz Strauß", "Anna Berg", "Annabel Bergström", "王小明"
 	var beds []*wardtest.Bed
 	for i, name := range []string{jose, siobhan, lukasz, anna, annabel, xiaoming} {
@@ -138,7 +134,7 @@ func TestSearchFindsPatientsAsPeopleTypeThem(t *testing.T) {
 func TestSearchFollowsTheChartThroughAnOutageAndARebuild(t *testing.T) {
 	t.Parallel()
 	var link *testenv.Link
-	ward := searchWard{wardtest.Start(t, withSearch(testenv.Search(t)), wardtest.Through("SEARCH", &link))}
+	ward := searchWard{wardtest.Start(t, wardtest.WithSearch(testenv.Search(t)), wardtest.Through("SEARCH", &link))}
 	hourAgo := time.Now().Add(-time.Hour).Truncate(time.Second)
 	well := ward.Admit("7A-1", func(admission *api.Admission) { admission.AdmittedAt = hourAgo.Add(-time.Minute) })
 	well.RecordAt(hourAgo, wardtest.Pulse(61), wardtest.SpO2(97), wardtest.Reading(clinical.GCSEye, 4), wardtest.Reading(clinical.GCSVerbal, 5), wardtest.Reading(clinical.GCSMotor, 6))
@@ -206,7 +202,7 @@ func TestSearchFollowsTheChartThroughAnOutageAndARebuild(t *testing.T) {
 
 func TestRebuildKeepsWhatChangesBehindIt(t *testing.T) {
 	t.Parallel()
-	ward := searchWard{wardtest.Start(t, withSearch(testenv.Search(t)))}
+	ward := searchWard{wardtest.Start(t, wardtest.WithSearch(testenv.Search(t)))}
 	bed := ward.admit("4B-1", "Synthetic Before", "SYNTHETIC-1")
 	bed.Record(wardtest.Pulse(61))
 	ward.finds("kind=reading", "heart_rate 61")

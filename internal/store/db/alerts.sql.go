@@ -48,7 +48,7 @@ func (q *Queries) AlertsRestingOn(ctx context.Context, arg AlertsRestingOnParams
 }
 
 const currentAlerts = `-- name: CurrentAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason FROM alerts WHERE (subject_id = ANY ($1::uuid[]) AND ended_at IS NULL) OR id = ANY ($2::uuid[])
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE (subject_id = ANY ($1::uuid[]) AND ended_at IS NULL) OR id = ANY ($2::uuid[])
 ORDER BY id
 `
 
@@ -95,6 +95,7 @@ func (q *Queries) CurrentAlerts(ctx context.Context, arg CurrentAlertsParams) ([
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.FirstAcknowledgedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -185,7 +186,7 @@ func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode,
 }
 
 const getAlert = `-- name: GetAlert :one
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason FROM alerts WHERE id = $1
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE id = $1
 `
 
 func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
@@ -220,6 +221,7 @@ func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
 		&i.EndedAt,
 		&i.EndedBy,
 		&i.EndReason,
+		&i.FirstAcknowledgedAt,
 	)
 	return i, err
 }
@@ -250,7 +252,7 @@ func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error)
 }
 
 const listAlerts = `-- name: ListAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason FROM alerts
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts
 WHERE id > $1 AND ($2::uuid IS NULL OR subject_id = $2)
   AND ($3::text = '' OR status = $3) AND ($4::text = '' OR ward = $4)
 ORDER BY id LIMIT $5
@@ -308,6 +310,7 @@ func (q *Queries) ListAlerts(ctx context.Context, arg ListAlertsParams) ([]Alert
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.FirstAcknowledgedAt,
 		); err != nil {
 			return nil, err
 		}

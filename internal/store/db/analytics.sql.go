@@ -10,23 +10,12 @@ import (
 	"github.com/google/uuid"
 )
 
-const keepFirstAcknowledgements = `-- name: KeepFirstAcknowledgements :exec
-INSERT INTO first_acknowledgements (alert_id, at)
-SELECT id, acknowledged_at FROM alerts WHERE id = ANY ($1::uuid[]) AND acknowledged_at IS NOT NULL
-ON CONFLICT DO NOTHING
-`
-
-func (q *Queries) KeepFirstAcknowledgements(ctx context.Context, alertIds []uuid.UUID) error {
-	_, err := q.db.Exec(ctx, keepFirstAcknowledgements, alertIds)
-	return err
-}
-
 const wardAlerts = `-- name: WardAlerts :many
-SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical, count(f.at) AS acknowledged,
-       count(*) FILTER (WHERE f.at IS NULL AND NOT a.historical) AS unacknowledged,
-       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM f.at - a.created_at)), 0)::float8 AS median_seconds,
-       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM f.at - a.created_at)), 0)::float8 AS p90_seconds
-FROM alerts a JOIN encounters e ON e.id = a.encounter_id LEFT JOIN first_acknowledgements f ON f.alert_id = a.id
+SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical, count(a.first_acknowledged_at) AS acknowledged,
+       count(*) FILTER (WHERE a.first_acknowledged_at IS NULL AND NOT a.historical) AS unacknowledged,
+       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM a.first_acknowledged_at - a.created_at)), 0)::float8 AS median_seconds,
+       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM a.first_acknowledged_at - a.created_at)), 0)::float8 AS p90_seconds
+FROM alerts a JOIN encounters e ON e.id = a.encounter_id
 WHERE a.onset_at >= $1 AND a.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
 GROUP BY a.ward
 `

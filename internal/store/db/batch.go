@@ -139,9 +139,9 @@ const saveAlerts = `-- name: SaveAlerts :batchexec
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
                     episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,
                     recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason,
-                    ended_at, ended_by, end_reason)
+                    ended_at, ended_by, end_reason, first_acknowledged_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-        $24, $25, $26, $27, $28)
+        $24, $25, $26, $27, $28, $29)
 ON CONFLICT (id) DO UPDATE
 SET severity = excluded.severity, level = excluded.level, status = excluded.status, pages = excluded.pages,
     episode_id = excluded.episode_id, explanation = excluded.explanation, evidence = excluded.evidence,
@@ -149,7 +149,7 @@ SET severity = excluded.severity, level = excluded.level, status = excluded.stat
     quiet_since = excluded.quiet_since, recovered_at = excluded.recovered_at,
     acknowledged_at = excluded.acknowledged_at, acknowledged_by = excluded.acknowledged_by,
     snoozed_until = excluded.snoozed_until, snooze_reason = excluded.snooze_reason, ended_at = excluded.ended_at,
-    ended_by = excluded.ended_by, end_reason = excluded.end_reason
+    ended_by = excluded.ended_by, end_reason = excluded.end_reason, first_acknowledged_at = excluded.first_acknowledged_at
 `
 
 type SaveAlertsBatchResults struct {
@@ -159,34 +159,35 @@ type SaveAlertsBatchResults struct {
 }
 
 type SaveAlertsParams struct {
-	ID             uuid.UUID
-	SubjectID      uuid.UUID
-	EncounterID    *uuid.UUID
-	Ward           string
-	Rule           clinical.Rule
-	Raiser         string
-	Severity       clinical.Severity
-	Level          int
-	Status         triage.Status
-	Historical     bool
-	Pages          bool
-	EpisodeID      *uuid.UUID
-	Explanation    clinical.Explanation
-	Evidence       []uuid.UUID
-	Version        int64
-	OnsetAt        time.Time
-	BetterSince    *time.Time
-	BetterPeak     clinical.Severity
-	QuietSince     *time.Time
-	RecoveredAt    *time.Time
-	CreatedAt      time.Time
-	AcknowledgedAt *time.Time
-	AcknowledgedBy string
-	SnoozedUntil   *time.Time
-	SnoozeReason   string
-	EndedAt        *time.Time
-	EndedBy        string
-	EndReason      string
+	ID                  uuid.UUID
+	SubjectID           uuid.UUID
+	EncounterID         *uuid.UUID
+	Ward                string
+	Rule                clinical.Rule
+	Raiser              string
+	Severity            clinical.Severity
+	Level               int
+	Status              triage.Status
+	Historical          bool
+	Pages               bool
+	EpisodeID           *uuid.UUID
+	Explanation         clinical.Explanation
+	Evidence            []uuid.UUID
+	Version             int64
+	OnsetAt             time.Time
+	BetterSince         *time.Time
+	BetterPeak          clinical.Severity
+	QuietSince          *time.Time
+	RecoveredAt         *time.Time
+	CreatedAt           time.Time
+	AcknowledgedAt      *time.Time
+	AcknowledgedBy      string
+	SnoozedUntil        *time.Time
+	SnoozeReason        string
+	EndedAt             *time.Time
+	EndedBy             string
+	EndReason           string
+	FirstAcknowledgedAt *time.Time
 }
 
 func (q *Queries) SaveAlerts(ctx context.Context, arg []SaveAlertsParams) *SaveAlertsBatchResults {
@@ -221,6 +222,7 @@ func (q *Queries) SaveAlerts(ctx context.Context, arg []SaveAlertsParams) *SaveA
 			a.EndedAt,
 			a.EndedBy,
 			a.EndReason,
+			a.FirstAcknowledgedAt,
 		}
 		batch.Queue(saveAlerts, vals...)
 	}
@@ -322,6 +324,67 @@ func (b *SaveEpisodesBatchResults) Exec(f func(int, error)) {
 }
 
 func (b *SaveEpisodesBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
+const saveResultVersions = `-- name: SaveResultVersions :batchexec
+INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (encounter_id, series, at) DO UPDATE
+SET collected_at = excluded.collected_at, issued_at = excluded.issued_at, stage = excluded.stage, observation_id = excluded.observation_id
+`
+
+type SaveResultVersionsBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type SaveResultVersionsParams struct {
+	EncounterID   uuid.UUID
+	Series        []byte
+	At            time.Time
+	CollectedAt   time.Time
+	IssuedAt      time.Time
+	Stage         int
+	ObservationID *uuid.UUID
+}
+
+func (q *Queries) SaveResultVersions(ctx context.Context, arg []SaveResultVersionsParams) *SaveResultVersionsBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.EncounterID,
+			a.Series,
+			a.At,
+			a.CollectedAt,
+			a.IssuedAt,
+			a.Stage,
+			a.ObservationID,
+		}
+		batch.Queue(saveResultVersions, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &SaveResultVersionsBatchResults{br, len(arg), false}
+}
+
+func (b *SaveResultVersionsBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *SaveResultVersionsBatchResults) Close() error {
 	b.closed = true
 	return b.br.Close()
 }

@@ -71,7 +71,7 @@ func (q *Queries) EncountersOfPatient(ctx context.Context, patientID uuid.UUID) 
 }
 
 const getEncounter = `-- name: GetEncounter :one
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at FROM encounters e JOIN patients p ON p.id = e.patient_id WHERE e.id = $1
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id WHERE e.id = $1
 `
 
 type GetEncounterRow struct {
@@ -104,6 +104,7 @@ func (q *Queries) GetEncounter(ctx context.Context, id uuid.UUID) (GetEncounterR
 		&i.Patient.Name,
 		&i.Patient.BirthDate,
 		&i.Patient.CreatedAt,
+		&i.Patient.MergedInto,
 	)
 	return i, err
 }
@@ -227,7 +228,7 @@ func (q *Queries) InsertSettings(ctx context.Context, arg InsertSettingsParams) 
 }
 
 const listEncounters = `-- name: ListEncounters :many
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at FROM encounters e JOIN patients p ON p.id = e.patient_id
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id
 WHERE e.id > $1 AND ($2::text = '' OR p.mrn = $2) AND ($3::text = '' OR e.ward = $3)
   AND ($4::text = '' OR e.status = $4)
 ORDER BY e.id LIMIT $5
@@ -283,6 +284,7 @@ func (q *Queries) ListEncounters(ctx context.Context, arg ListEncountersParams) 
 			&i.Patient.Name,
 			&i.Patient.BirthDate,
 			&i.Patient.CreatedAt,
+			&i.Patient.MergedInto,
 		); err != nil {
 			return nil, err
 		}
@@ -319,6 +321,20 @@ func (q *Queries) LockEncounter(ctx context.Context, id uuid.UUID) (Encounter, e
 		&i.LastMonitorAt,
 	)
 	return i, err
+}
+
+const renumberEncounter = `-- name: RenumberEncounter :exec
+UPDATE encounters SET visit = $2 WHERE id = $1
+`
+
+type RenumberEncounterParams struct {
+	ID    uuid.UUID
+	Visit string
+}
+
+func (q *Queries) RenumberEncounter(ctx context.Context, arg RenumberEncounterParams) error {
+	_, err := q.db.Exec(ctx, renumberEncounter, arg.ID, arg.Visit)
+	return err
 }
 
 const saveEncounter = `-- name: SaveEncounter :exec
@@ -389,4 +405,17 @@ func (q *Queries) SettingsHistory(ctx context.Context, encounterID uuid.UUID) ([
 		return nil, err
 	}
 	return items, nil
+}
+
+const stayHasOrdersOrEpisode = `-- name: StayHasOrdersOrEpisode :one
+SELECT (EXISTS (SELECT FROM episodes WHERE subject_id = $1::uuid AND closed_at IS NULL)
+     OR EXISTS (SELECT FROM sepsis_bundles b WHERE b.encounter_id = $1::uuid AND b.status = 'open')
+     OR (SELECT count(*) > 1 FROM encounter_settings s WHERE s.encounter_id = $1::uuid))::boolean
+`
+
+func (q *Queries) StayHasOrdersOrEpisode(ctx context.Context, id uuid.UUID) (bool, error) {
+	row := q.db.QueryRow(ctx, stayHasOrdersOrEpisode, id)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }

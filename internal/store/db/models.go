@@ -16,34 +16,35 @@ import (
 )
 
 type Alert struct {
-	ID             uuid.UUID
-	SubjectID      uuid.UUID
-	EncounterID    *uuid.UUID
-	Ward           string
-	Rule           clinical.Rule
-	Raiser         string
-	Severity       clinical.Severity
-	Level          int
-	Status         triage.Status
-	Historical     bool
-	Pages          bool
-	EpisodeID      *uuid.UUID
-	Explanation    clinical.Explanation
-	Evidence       []uuid.UUID
-	Version        int64
-	OnsetAt        time.Time
-	BetterSince    *time.Time
-	BetterPeak     clinical.Severity
-	QuietSince     *time.Time
-	RecoveredAt    *time.Time
-	CreatedAt      time.Time
-	AcknowledgedAt *time.Time
-	AcknowledgedBy string
-	SnoozedUntil   *time.Time
-	SnoozeReason   string
-	EndedAt        *time.Time
-	EndedBy        string
-	EndReason      string
+	ID                  uuid.UUID
+	SubjectID           uuid.UUID
+	EncounterID         *uuid.UUID
+	Ward                string
+	Rule                clinical.Rule
+	Raiser              string
+	Severity            clinical.Severity
+	Level               int
+	Status              triage.Status
+	Historical          bool
+	Pages               bool
+	EpisodeID           *uuid.UUID
+	Explanation         clinical.Explanation
+	Evidence            []uuid.UUID
+	Version             int64
+	OnsetAt             time.Time
+	BetterSince         *time.Time
+	BetterPeak          clinical.Severity
+	QuietSince          *time.Time
+	RecoveredAt         *time.Time
+	CreatedAt           time.Time
+	AcknowledgedAt      *time.Time
+	AcknowledgedBy      string
+	SnoozedUntil        *time.Time
+	SnoozeReason        string
+	EndedAt             *time.Time
+	EndedBy             string
+	EndReason           string
+	FirstAcknowledgedAt *time.Time
 }
 
 type AuditEntry struct {
@@ -122,6 +123,21 @@ type ChartRevision struct {
 	EndedObservation *uuid.UUID
 }
 
+type DischargeSummary struct {
+	EncounterID     uuid.UUID
+	Version         int
+	Status          string
+	Content         []byte
+	ChartSeq        int64
+	BundleChanges   int64
+	PublishedStatus string
+	CreatedAt       time.Time
+	ChangedAt       time.Time
+	RemindAt        time.Time
+	SignedAt        *time.Time
+	SignedBy        string
+}
+
 type Encounter struct {
 	ID            uuid.UUID
 	PatientID     uuid.UUID
@@ -164,6 +180,30 @@ type Episode struct {
 	Corrections []int64
 	OpenedAt    time.Time
 	ClosedAt    *time.Time
+}
+
+type FHIRResult struct {
+	ID       uuid.UUID
+	Readings []uuid.UUID
+	Status   string
+	IssuedAt time.Time
+}
+
+type InboundMessage struct {
+	ID          uuid.UUID
+	Format      string
+	Sender      string
+	Role        auth.Role
+	ControlID   string
+	Event       string
+	Fingerprint []byte
+	Raw         []byte
+	ReceivedAt  time.Time
+	Repeats     int
+	Status      string
+	Notes       []string
+	Awaits      []string
+	Due         bool
 }
 
 type Observation struct {
@@ -242,12 +282,23 @@ type PageDelivery struct {
 }
 
 type Patient struct {
-	ID        uuid.UUID
-	MRN       string
-	Authority string
-	Name      string
-	BirthDate *time.Time
-	CreatedAt time.Time
+	ID         uuid.UUID
+	MRN        string
+	Authority  string
+	Name       string
+	BirthDate  *time.Time
+	CreatedAt  time.Time
+	MergedInto *uuid.UUID
+}
+
+type ResultVersion struct {
+	EncounterID   uuid.UUID
+	Series        []byte
+	At            time.Time
+	CollectedAt   time.Time
+	IssuedAt      time.Time
+	Stage         int
+	ObservationID *uuid.UUID
 }
 
 type RotaGap struct {
@@ -280,6 +331,21 @@ type RotaShift struct {
 	Weekdays    []int
 	StartMinute int
 	EndMinute   int
+}
+
+type Sender struct {
+	Name     string
+	Settings []byte
+}
+
+type SenderCode struct {
+	Sender   string
+	System   string
+	Code     string
+	Label    string
+	Measure  *string
+	Seen     int64
+	LastSeen *time.Time
 }
 
 type SepsisBundle struct {

@@ -290,3 +290,37 @@ func (q *Queries) ObservationsAt(ctx context.Context, arg ObservationsAtParams) 
 	}
 	return items, nil
 }
+
+const successorOf = `-- name: SuccessorOf :one
+SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations WHERE replaces = $1::uuid
+`
+
+func (q *Queries) SuccessorOf(ctx context.Context, id uuid.UUID) (Observation, error) {
+	row := q.db.QueryRow(ctx, successorOf, id)
+	var i Observation
+	err := row.Scan(
+		&i.ID,
+		&i.EncounterID,
+		&i.Seq,
+		&i.Measure,
+		&i.EffectiveAt,
+		&i.Number,
+		&i.Code,
+		&i.Comparator,
+		&i.ReportedValue,
+		&i.ReportedUnit,
+		&i.Source,
+		&i.Flag,
+		&i.Backfill,
+		&i.Live,
+		&i.RecordedAt,
+		&i.RecordedBy,
+		&i.Replaces,
+		&i.Status,
+		&i.EndedSeq,
+		&i.EndedAt,
+		&i.EndedBy,
+		&i.EndReason,
+	)
+	return i, err
+}

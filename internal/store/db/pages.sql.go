@@ -420,7 +420,7 @@ func (q *Queries) PageReasons(ctx context.Context, arg PageReasonsParams) (PageR
 }
 
 const pagingAlerts = `-- name: PagingAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id
 `
 
 func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Alert, error) {
@@ -461,6 +461,7 @@ func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Aler
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.FirstAcknowledgedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -482,7 +483,7 @@ func (q *Queries) ReleasePage(ctx context.Context, id uuid.UUID) error {
 }
 
 const retractedAlerts = `-- name: RetractedAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
 `
 
 type RetractedAlertsParams struct {
@@ -528,6 +529,7 @@ func (q *Queries) RetractedAlerts(ctx context.Context, arg RetractedAlertsParams
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.FirstAcknowledgedAt,
 		); err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 const ensurePatient = `-- name: EnsurePatient :one
 INSERT INTO patients (id, mrn, authority, name, birth_date, created_at) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (mrn, authority) DO UPDATE SET name = patients.name
-RETURNING id, mrn, authority, name, birth_date, created_at
+RETURNING id, mrn, authority, name, birth_date, created_at, merged_into
 `
 
 type EnsurePatientParams struct {
@@ -43,12 +43,13 @@ func (q *Queries) EnsurePatient(ctx context.Context, arg EnsurePatientParams) (P
 		&i.Name,
 		&i.BirthDate,
 		&i.CreatedAt,
+		&i.MergedInto,
 	)
 	return i, err
 }
 
 const getPatient = `-- name: GetPatient :one
-SELECT id, mrn, authority, name, birth_date, created_at FROM patients WHERE id = $1
+SELECT id, mrn, authority, name, birth_date, created_at, merged_into FROM patients WHERE id = $1
 `
 
 func (q *Queries) GetPatient(ctx context.Context, id uuid.UUID) (Patient, error) {
@@ -61,12 +62,13 @@ func (q *Queries) GetPatient(ctx context.Context, id uuid.UUID) (Patient, error)
 		&i.Name,
 		&i.BirthDate,
 		&i.CreatedAt,
+		&i.MergedInto,
 	)
 	return i, err
 }
 
 const listPatients = `-- name: ListPatients :many
-SELECT id, mrn, authority, name, birth_date, created_at FROM patients WHERE id > $1 AND ($2::text = '' OR mrn = $2) ORDER BY id LIMIT $3
+SELECT id, mrn, authority, name, birth_date, created_at, merged_into FROM patients WHERE id > $1 AND ($2::text = '' OR mrn = $2) ORDER BY id LIMIT $3
 `
 
 type ListPatientsParams struct {
@@ -91,6 +93,7 @@ func (q *Queries) ListPatients(ctx context.Context, arg ListPatientsParams) ([]P
 			&i.Name,
 			&i.BirthDate,
 			&i.CreatedAt,
+			&i.MergedInto,
 		); err != nil {
 			return nil, err
 		}
@@ -103,7 +106,7 @@ func (q *Queries) ListPatients(ctx context.Context, arg ListPatientsParams) ([]P
 }
 
 const lockPatient = `-- name: LockPatient :one
-SELECT id, mrn, authority, name, birth_date, created_at FROM patients WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, mrn, authority, name, birth_date, created_at, merged_into FROM patients WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockPatient(ctx context.Context, id uuid.UUID) (Patient, error) {
@@ -116,8 +119,70 @@ func (q *Queries) LockPatient(ctx context.Context, id uuid.UUID) (Patient, error
 		&i.Name,
 		&i.BirthDate,
 		&i.CreatedAt,
+		&i.MergedInto,
 	)
 	return i, err
+}
+
+const mergePatient = `-- name: MergePatient :exec
+UPDATE patients SET merged_into = $1::uuid WHERE id = $2 OR merged_into = $2
+`
+
+type MergePatientParams struct {
+	Survivor uuid.UUID
+	Retired  uuid.UUID
+}
+
+// Aliases of the retired record go with it, so that none is ever more than one step from its patient.
+func (q *Queries) MergePatient(ctx context.Context, arg MergePatientParams) error {
+	_, err := q.db.Exec(ctx, mergePatient, arg.Survivor, arg.Retired)
+	return err
+}
+
+const moveEncounter = `-- name: MoveEncounter :exec
+UPDATE encounters SET patient_id = $2 WHERE id = $1
+`
+
+type MoveEncounterParams struct {
+	ID        uuid.UUID
+	PatientID uuid.UUID
+}
+
+func (q *Queries) MoveEncounter(ctx context.Context, arg MoveEncounterParams) error {
+	_, err := q.db.Exec(ctx, moveEncounter, arg.ID, arg.PatientID)
+	return err
+}
+
+const patientsByMRN = `-- name: PatientsByMRN :many
+SELECT id, mrn, authority, name, birth_date, created_at, merged_into FROM patients WHERE mrn = $1 ORDER BY id
+`
+
+func (q *Queries) PatientsByMRN(ctx context.Context, mrn string) ([]Patient, error) {
+	rows, err := q.db.Query(ctx, patientsByMRN, mrn)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Patient
+	for rows.Next() {
+		var i Patient
+		if err := rows.Scan(
+			&i.ID,
+			&i.MRN,
+			&i.Authority,
+			&i.Name,
+			&i.BirthDate,
+			&i.CreatedAt,
+			&i.MergedInto,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const updatePatient = `-- name: UpdatePatient :exec

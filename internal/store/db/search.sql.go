@@ -12,7 +12,7 @@ import (
 )
 
 const alertsToIndex = `-- name: AlertsToIndex :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason FROM alerts WHERE id > $1 ORDER BY id LIMIT $2
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE id > $1 ORDER BY id LIMIT $2
 `
 
 type AlertsToIndexParams struct {
@@ -58,6 +58,7 @@ func (q *Queries) AlertsToIndex(ctx context.Context, arg AlertsToIndexParams) ([
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.FirstAcknowledgedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -180,7 +181,7 @@ func (q *Queries) CountRowsToIndex(ctx context.Context) (int64, error) {
 }
 
 const patientsToIndex = `-- name: PatientsToIndex :many
-SELECT DISTINCT ON (p.id) p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, (sum(e.seq) OVER (PARTITION BY p.id))::bigint AS version
+SELECT DISTINCT ON (p.id) p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, (sum(e.seq) OVER (PARTITION BY p.id))::bigint AS version
 FROM patients p JOIN encounters e ON e.patient_id = p.id
 WHERE p.id = ANY ($1::uuid[]) AND e.id <> $2
 ORDER BY p.id, e.status = 'active' AND NOT e.backfill DESC, e.status = 'cancelled', e.admitted_at DESC, e.id
@@ -214,6 +215,7 @@ func (q *Queries) PatientsToIndex(ctx context.Context, arg PatientsToIndexParams
 			&i.Patient.Name,
 			&i.Patient.BirthDate,
 			&i.Patient.CreatedAt,
+			&i.Patient.MergedInto,
 			&i.Encounter.ID,
 			&i.Encounter.PatientID,
 			&i.Encounter.Visit,

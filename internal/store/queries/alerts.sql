@@ -41,9 +41,9 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
                     episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,
                     recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason,
-                    ended_at, ended_by, end_reason)
+                    ended_at, ended_by, end_reason, first_acknowledged_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-        $24, $25, $26, $27, $28)
+        $24, $25, $26, $27, $28, $29)
 ON CONFLICT (id) DO UPDATE
 SET severity = excluded.severity, level = excluded.level, status = excluded.status, pages = excluded.pages,
     episode_id = excluded.episode_id, explanation = excluded.explanation, evidence = excluded.evidence,
@@ -51,7 +51,7 @@ SET severity = excluded.severity, level = excluded.level, status = excluded.stat
     quiet_since = excluded.quiet_since, recovered_at = excluded.recovered_at,
     acknowledged_at = excluded.acknowledged_at, acknowledged_by = excluded.acknowledged_by,
     snoozed_until = excluded.snoozed_until, snooze_reason = excluded.snooze_reason, ended_at = excluded.ended_at,
-    ended_by = excluded.ended_by, end_reason = excluded.end_reason;
+    ended_by = excluded.ended_by, end_reason = excluded.end_reason, first_acknowledged_at = excluded.first_acknowledged_at;
 
 -- name: GetAlert :one
 SELECT * FROM alerts WHERE id = $1;

@@ -1,8 +1,3 @@
--- name: KeepFirstAcknowledgements :exec
-INSERT INTO first_acknowledgements (alert_id, at)
-SELECT id, acknowledged_at FROM alerts WHERE id = ANY (@alert_ids::uuid[]) AND acknowledged_at IS NOT NULL
-ON CONFLICT DO NOTHING;
-
 -- A stay from the past that nobody discharged ends at its last reading.
 -- name: WardPatientDays :many
 WITH spells AS (
@@ -15,11 +10,11 @@ WITH spells AS (
 SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward;
 
 -- name: WardAlerts :many
-SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical, count(f.at) AS acknowledged,
-       count(*) FILTER (WHERE f.at IS NULL AND NOT a.historical) AS unacknowledged,
-       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM f.at - a.created_at)), 0)::float8 AS median_seconds,
-       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM f.at - a.created_at)), 0)::float8 AS p90_seconds
-FROM alerts a JOIN encounters e ON e.id = a.encounter_id LEFT JOIN first_acknowledgements f ON f.alert_id = a.id
+SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical, count(a.first_acknowledged_at) AS acknowledged,
+       count(*) FILTER (WHERE a.first_acknowledged_at IS NULL AND NOT a.historical) AS unacknowledged,
+       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM a.first_acknowledged_at - a.created_at)), 0)::float8 AS median_seconds,
+       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM a.first_acknowledged_at - a.created_at)), 0)::float8 AS p90_seconds
+FROM alerts a JOIN encounters e ON e.id = a.encounter_id
 WHERE a.onset_at >= @since AND a.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
 GROUP BY a.ward;
 

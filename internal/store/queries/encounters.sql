@@ -38,3 +38,11 @@ SELECT * FROM encounter_settings WHERE encounter_id = $1 ORDER BY seq DESC LIMIT
 
 -- name: InsertRevision :exec
 INSERT INTO chart_revisions (encounter_id, seq, revised_from, ended_observation) VALUES ($1, $2, $3, $4);
+
+-- name: StayHasOrdersOrEpisode :one
+SELECT (EXISTS (SELECT FROM episodes WHERE subject_id = @id::uuid AND closed_at IS NULL)
+     OR EXISTS (SELECT FROM sepsis_bundles b WHERE b.encounter_id = @id::uuid AND b.status = 'open')
+     OR (SELECT count(*) > 1 FROM encounter_settings s WHERE s.encounter_id = @id::uuid))::boolean;
+
+-- name: RenumberEncounter :exec
+UPDATE encounters SET visit = $2 WHERE id = $1;

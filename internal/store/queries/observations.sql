@@ -34,3 +34,6 @@ SELECT * FROM observations
 WHERE encounter_id = @encounter_id AND (effective_at, id) > (@after_time::timestamptz, @after_id::uuid)
   AND (@measure::text = '' OR measure = @measure) AND (@with_ended::boolean OR status = 'current')
 ORDER BY effective_at, id LIMIT @row_limit;
+
+-- name: SuccessorOf :one
+SELECT * FROM observations WHERE replaces = @id::uuid;

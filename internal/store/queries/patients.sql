@@ -15,3 +15,13 @@ SELECT * FROM patients WHERE id = $1 FOR NO KEY UPDATE;
 
 -- name: ListPatients :many
 SELECT * FROM patients WHERE id > @after AND (@mrn::text = '' OR mrn = @mrn) ORDER BY id LIMIT @row_limit;
+
+-- name: PatientsByMRN :many
+SELECT * FROM patients WHERE mrn = $1 ORDER BY id;
+
+-- Aliases of the retired record go with it, so that none is ever more than one step from its patient.
+-- name: MergePatient :exec
+UPDATE patients SET merged_into = @survivor::uuid WHERE id = @retired OR merged_into = @retired;
+
+-- name: MoveEncounter :exec
+UPDATE encounters SET patient_id = $2 WHERE id = $1;

@@ -30,8 +30,7 @@ import (
 // capabilities are wired in order. Consumers come last, once every group is known.
 var capabilities = []func(*App){
 	(*App).wireAPI,
-	(*App).wireHL7,
-	(*App).wireFHIR,
+	(*App).wireFeeds,
 	(*App).wireBundles,
 	(*App).wireDischarge,
 	(*App).wireScoring,
@@ -53,8 +52,10 @@ type App struct {
 	AwaitTopics func(context.Context)
 
 	connections
-	topics []events.Topic
-	groups []consume.Group
+	version   string
+	listeners []listener
+	topics    []events.Topic
+	groups    []consume.Group
 	// effects are further work for the scorers, by group name.
 	effects map[string][]scoring.Effect
 	// notifiers are further work for notification-publisher.
@@ -67,7 +68,7 @@ type App struct {
 
 // New checks the settings and builds the parts. It reaches no server.
 func New(settings Settings, hospital *policy.Policy, version string) (*App, error) {
-	a := &App{Settings: settings, Policy: hospital, topics: slices.Clone(events.ClinicalTopics), effects: map[string][]scoring.Effect{}}
+	a := &App{Settings: settings, Policy: hospital, version: version, topics: slices.Clone(events.ClinicalTopics), effects: map[string][]scoring.Effect{}}
 	intake, err := store.Open(settings.Postgres, "api", apiConnections)
 	if err != nil {
 		return nil, err
@@ -108,6 +109,19 @@ func (a *App) need(given bool, flag string, roles ...Role) {
 	}
 }
 
+// refuse records what is wrong with some flags, if anything is.
+func (a *App) refuse(flags string, err error) {
+	if err != nil {
+		a.mistakes = append(a.mistakes, fmt.Errorf("%s: %w", flags, err))
+	}
+}
+
+// listener is a server that speaks something other than HTTP.
+type listener struct {
+	name, address string
+	serve         func(context.Context, net.Listener)
+}
+
 // Run serves until ctx ends. It calls ready, if given, once the database is migrated and the listeners are open.
 func (a *App) Run(ctx context.Context, ready func()) error {
 	ctx, stop := context.WithCancel(ctx)
@@ -133,6 +147,13 @@ func (a *App) Run(ctx context.Context, ready func()) error {
 		if err := Serve(ctx, &running, "the API", a.Listen, a.Router); err != nil {
 			return err
 		}
+	}
+	for _, server := range a.listeners {
+		open, err := listen(ctx, server.name, server.address)
+		if err != nil {
+			return err
+		}
+		running.Go(func() { server.serve(ctx, open) })
 	}
 	for _, task := range a.tasks {
 		running.Go(func() { task(ctx) })
@@ -160,14 +181,23 @@ func (a *App) migrate(ctx context.Context) (refusal error) {
 	return refusal
 }
 
-// Serve answers HTTP on an address until ctx ends, then lets the requests in hand finish.
-func Serve(ctx context.Context, running *sync.WaitGroup, name, address string, handler http.Handler) error {
+// listen takes an address with no host to mean loopback.
+func listen(ctx context.Context, name, address string) (net.Listener, error) {
 	if host, port, err := net.SplitHostPort(address); err == nil && host == "" {
 		address = net.JoinHostPort(devstack.Loopback, port)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return fmt.Errorf("serve %s: %w", name, err)
+		return nil, fmt.Errorf("serve %s: %w", name, err)
+	}
+	return listener, nil
+}
+
+// Serve answers HTTP on an address until ctx ends, then lets the requests in hand finish.
+func Serve(ctx context.Context, running *sync.WaitGroup, name, address string, handler http.Handler) error {
+	listener, err := listen(ctx, name, address)
+	if err != nil {
+		return err
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	running.Go(func() {

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 
 	activities "github.com/vigil-health/vigil/activities/paging"
 	"github.com/vigil-health/vigil/consumers/notification"
@@ -20,7 +19,6 @@ type PagingSettings struct {
 	PageSecret        pager.Secret `placeholder:"SECRET" help:"Key that signs each page, and the link in it."`
 	PageSMTP          string       `name:"page-smtp" placeholder:"URL" help:"Mail server for pages, as smtp://USER:PASSWORD@HOST (STARTTLS), smtps://... or smtp+plain://..."`
 	PageFrom          string       `placeholder:"ADDRESS" help:"Sender of e-mailed pages."`
-	PageLinkURL       string       `name:"page-link-url" placeholder:"URL" help:"Where recipients reach the API. Without it, pages have no link."`
 	PageFallback      string       `placeholder:"NAME" help:"Who is paged when the rota has nobody, such as the hospital's switchboard."`
 	PageFallbackEmail string       `placeholder:"ADDRESS" help:"The fallback's e-mail address."`
 	PageFallbackPhone string       `placeholder:"NUMBER" help:"The fallback's telephone number."`
@@ -49,7 +47,7 @@ func (a *App) fallback() rota.Contact {
 		return rota.Contact{}
 	}
 	person, err := rota.Contact{Name: a.PageFallback, Email: a.PageFallbackEmail, Phone: a.PageFallbackPhone}.Checked()
-	a.refusePaging("--page-fallback", err)
+	a.refuse("--page-fallback", err)
 	return person
 }
 
@@ -57,26 +55,20 @@ func (a *App) fallback() rota.Contact {
 func (a *App) addChannels(delivery *pager.Pager) {
 	a.need(a.PageWebhook != "" || a.PageSMTP != "", "page-webhook or --page-smtp", Worker, Pager)
 	a.need(a.PageSecret != "" || a.PageWebhook == "", "page-secret", Worker, Pager)
-	a.need(a.PageSecret != "" || a.PageLinkURL == "", "page-secret to sign links", API, Worker, Pager)
+	a.need(a.PageSecret != "" || a.PublicURL == "", "page-secret to sign links", API, Worker, Pager)
 	if a.PageWebhook != "" {
 		webhook, err := pager.NewWebhook(a.PageWebhook, a.PageSecret)
-		a.refusePaging("--page-webhook", err)
+		a.refuse("--page-webhook", err)
 		delivery.Channels = append(delivery.Channels, webhook)
 	}
 	if a.PageSMTP != "" {
 		email, err := pager.NewEmail(a.PageSMTP, a.PageFrom)
-		a.refusePaging("--page-smtp and --page-from", err)
+		a.refuse("--page-smtp and --page-from", err)
 		delivery.Channels = append(delivery.Channels, email)
 	}
-	if a.PageLinkURL != "" {
-		links, err := pager.NewLinks(a.PageLinkURL, a.PageSecret)
-		a.refusePaging("--page-link-url", err)
+	if a.PublicURL != "" {
+		links, err := pager.NewLinks(a.PublicURL, a.PageSecret)
+		a.refuse("--public-url", err)
 		delivery.Links = links
-	}
-}
-
-func (a *App) refusePaging(flags string, err error) {
-	if err != nil {
-		a.mistakes = append(a.mistakes, fmt.Errorf("%s: %w", flags, err))
 	}
 }

@@ -21,7 +21,7 @@ func (r *devRun) showPages(ctx context.Context) error {
 	port, portErr := r.stack.Port("the terminal's webhook", devstack.AnyPort)
 	r.settings.PageSecret = cmp.Or(r.PageSecret, pager.Secret(secret))
 	r.settings.PageFallback = cmp.Or(r.PageFallback, "Synthetic switchboard")
-	r.settings.PageLinkURL = cmp.Or(r.PageLinkURL, "http://"+r.settings.Listen)
+	r.settings.PublicURL = cmp.Or(r.PublicURL, "http://"+r.settings.Listen)
 	if err := errors.Join(secretErr, portErr); err != nil || r.PageWebhook != "" {
 		return err
 	}

@@ -1,0 +1,117 @@
+package chaos_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/vigil-health/vigil/internal/api"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/client"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/wardtest"
+)
+
+// Each bed sends a full set every second.
+const beds = 20
+
+const poisonMark = "poison"
+
+// ledger is what the clients did, and were told. The checker knows nothing else about the run.
+type ledger struct {
+	beds      []*wardtest.Bed
+	accepted  [beds]map[uuid.UUID]api.Report
+	collapsed []*wardtest.Bed
+	poison    int
+}
+
+func (l *ledger) readings() (count int) {
+	for _, accepted := range l.accepted {
+		count += len(accepted)
+	}
+	return count
+}
+
+type load struct {
+	site *site
+	told ledger
+	// The first so many beds have collapsed.
+	collapses atomic.Int64
+	sets      atomic.Int64
+	end       context.CancelFunc
+	senders   sync.WaitGroup
+}
+
+func startLoad(s *site, seed uint64) *load {
+	running, end := context.WithCancel(s.T.Context())
+	l := &load{site: s, end: end}
+	s.T.Cleanup(l.senders.Wait)
+	for number := range beds {
+		l.told.beds, l.told.accepted[number] = append(l.told.beds, s.Admit(fmt.Sprint("4B-", number))), map[uuid.UUID]api.Report{}
+	}
+	for number := range beds {
+		l.senders.Go(func() { l.send(running, number, rand.New(rand.NewPCG(seed, uint64(number)))) })
+	}
+	return l
+}
+
+// send ends with a set taken after the run, so that every collapse has been reported.
+func (l *load) send(running context.Context, number int, random *rand.Rand) {
+	ctx := l.site.T.Context()
+	for live := true; live && ctx.Err() == nil; {
+		live = keep.Sleep(running, time.Second)
+		set := wardtest.FullSet(wardtest.Pulse(80+random.IntN(16)), wardtest.SpO2(95+random.IntN(3)))
+		if int64(number) < l.collapses.Load() {
+			set = wardtest.FullSet(wardtest.RespRate(28), wardtest.SpO2(89), wardtest.Pulse(115))
+		}
+		at := time.Now().UTC().Truncate(time.Second)
+		for i := range set {
+			set[i].EffectiveAt = at
+		}
+		// Like a real sender, it repeats a set that was not acknowledged, at whichever copy answers.
+		for turn, sent := number, false; !sent && ctx.Err() == nil; turn++ {
+			nurse := l.site.As(auth.Nurse)
+			nurse.URL = "http://" + l.site.apis[turn%copies]
+			receipt, err := client.Call[api.Receipt](ctx, nurse, "POST "+l.told.beds[number].Path+"/observations", api.Submission{Observations: set})
+			for i, item := range receipt.Items {
+				l.told.accepted[number][item.ID] = set[i]
+			}
+			sent = err == nil || !keep.Sleep(ctx, 100*time.Millisecond)
+		}
+		l.sets.Add(1)
+	}
+}
+
+func (l *load) collapse() { l.collapses.Add(1) }
+
+// await lets so many more sets be accepted.
+func (l *load) await(sets int) {
+	goal := l.sets.Load() + int64(sets)
+	testenv.Eventually(l.site.T, func() error { return testenv.Unless(l.sets.Load() >= goal, "no sets are being accepted") })
+}
+
+// poison goes in among a patient's good records, under their key.
+func (l *load) poison(random *rand.Rand) {
+	topics := []events.Topic{events.ObservationRecorded, events.AlertGenerated, events.EncounterStatusChanged}
+	for _, value := range []string{poisonMark, poisonMark + "\xff", `{"` + poisonMark + `": 1, "schema_version": 99}`} {
+		key := l.told.beds[random.IntN(beds)].ID.String()
+		testenv.Produce(l.site.T, l.site.Kafka, events.Message{Topic: topics[random.IntN(len(topics))], Key: []byte(key), Value: []byte(value)})
+		l.told.poison++
+	}
+}
+
+func (l *load) stop() *ledger {
+	l.end()
+	l.senders.Wait()
+	assert.Less(l.site.T, l.collapses.Load(), int64(beds), "some patients must stay well")
+	l.told.collapsed = append(l.told.collapsed, l.told.beds[:l.collapses.Load()]...)
+	return &l.told
+}

@@ -1,0 +1,39 @@
+package app
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+
+	"github.com/vigil-health/vigil/internal/api"
+	"github.com/vigil-health/vigil/internal/fhirapi"
+	"github.com/vigil-health/vigil/internal/inbox"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/mllp"
+	"github.com/vigil-health/vigil/internal/secure"
+)
+
+// HL7Settings say where and how HL7 v2 is received.
+type HL7Settings struct {
+	MLLPListen string       `name:"mllp-listen" placeholder:"HOST:PORT" help:"Address of the HL7 v2 listener, in the api role. It needs the three files below."`
+	MLLP       secure.Files `embed:"" prefix:"mllp-"`
+}
+
+func (a *App) wireFeeds() {
+	messages := inbox.Inbox{DB: a.Router.DB, Intake: intake.Service{Policy: a.Policy}}
+	api.RegisterInbox(a.Router, messages)
+	fhirapi.Server{Inbox: messages, PublicURL: a.PublicURL, Version: a.version}.Register(a.Router)
+	a.task(API, func(ctx context.Context) { keep.Every(ctx, "run held messages", inbox.DueInterval, messages.RunDue) })
+	if a.MLLPListen == "" || !a.runs(API) {
+		return
+	}
+	var security *tls.Config
+	if !a.Development || a.MLLP.Given() {
+		a.need(a.MLLP.CA != "", "mllp-ca, to check each HL7 sender's certificate", API)
+		var err error
+		security, err = a.MLLP.Server()
+		a.refuse("--mllp-cert, --mllp-key and --mllp-ca", err)
+	}
+	a.listeners = append(a.listeners, listener{"HL7 v2", a.MLLPListen, func(ctx context.Context, open net.Listener) { mllp.Serve(ctx, open, security, messages) }})
+}

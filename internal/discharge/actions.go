@@ -1,0 +1,97 @@
+package discharge
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Read gives one version of a stay's summary, or the latest for version 0, and audits the read.
+func (s Service) Read(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, version int) (Summary, error) {
+	stay, err := tx.GetEncounter(ctx, encounterID)
+	d, err := s.find(ctx, tx, encounterID, stay.Encounter, err)
+	if err != nil {
+		return Summary{}, err
+	}
+	row := d.latest
+	if version > row.Version || version < 0 {
+		return Summary{}, problem.NotFound("the summary has no version %d; the latest is %d", version, row.Version)
+	} else if version > 0 {
+		if row, err = tx.GetSummary(ctx, db.GetSummaryParams{EncounterID: encounterID, Version: version}); err != nil {
+			return Summary{}, fmt.Errorf("read the summary of encounter %s: %w", encounterID, err)
+		}
+	}
+	tx.Audit(ctx, store.Entry{By: by, Action: "summary.read", EncounterID: &encounterID, Detail: fmt.Sprintf("version %d", row.Version)})
+	summary, err := summaryOf(row)
+	if err == nil && summary.Status.inForce() {
+		summary.Outdated, err = d.outdated(ctx)
+	}
+	return summary, err
+}
+
+// Sign makes a draft final. It takes the version that the physician read, so that nobody signs what they have not seen.
+func (s Service) Sign(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, version int) (Summary, error) {
+	if !by.Is(auth.Physician) {
+		return Summary{}, problem.Forbidden("only a physician may sign a discharge summary")
+	}
+	stay, err := tx.LockEncounter(ctx, encounterID)
+	d, err := s.find(ctx, tx, encounterID, stay, err)
+	if err != nil {
+		return Summary{}, err
+	}
+	switch outdated, err := d.outdated(ctx); {
+	case err != nil:
+		return Summary{}, err
+	case !d.wanted(), !d.status().inForce():
+		return Summary{}, problem.Conflict("", "the discharge that this summary describes was cancelled")
+	case version != d.latest.Version:
+		return Summary{}, problem.Conflict("version", "the latest version is %d; read that one, and sign it", d.latest.Version)
+	case d.status() == Signed && d.latest.SignedBy == by.Name:
+		return s.Read(ctx, tx, by, encounterID, version)
+	case d.status() == Signed:
+		return Summary{}, problem.Conflict("", "it is already signed, by %s", d.latest.SignedBy)
+	case outdated:
+		return Summary{}, problem.Conflict("version", "the chart has changed since this version was made; read the summary again in a moment")
+	}
+	d.latest.SignedAt, d.latest.SignedBy = &tx.Now, by.Name
+	if err := d.mark(ctx, by, Signed); err != nil {
+		return Summary{}, fmt.Errorf("sign the summary of encounter %s: %w", encounterID, err)
+	}
+	tx.Publish(ctx, events.Signature{Header: events.NewHeader(events.SummarySigned, encounterID, 0, tx.Now), Version: version, SignedBy: by.Name})
+	if err := s.remind(ctx, d); err != nil {
+		return Summary{}, err
+	}
+	return summaryOf(d.latest)
+}
+
+// find takes the result of looking a stay up, and says why it has no summary, if it has none.
+func (s Service) find(ctx context.Context, tx *store.Tx, id uuid.UUID, stay db.Encounter, lookup error) (*dossier, error) {
+	switch {
+	case store.IsNoRows(lookup):
+		return nil, problem.NotFound("there is no encounter %s", id)
+	case lookup != nil:
+		return nil, fmt.Errorf("read encounter %s: %w", id, lookup)
+	case s.Off:
+		return nil, problem.NotFound("this Vigil makes no discharge summaries, because it was started without --s3")
+	}
+	switch d, err := openDossier(ctx, tx, stay); {
+	case err != nil:
+		return nil, fmt.Errorf("read the summary of encounter %s: %w", id, err)
+	case d.latest.Version > 0:
+		return d, nil
+	case stay.Status != clinical.Discharged:
+		return nil, problem.NotFound("there is no discharge summary: the encounter is %s", stay.Status)
+	case !d.wanted():
+		return nil, problem.NotFound("there is no discharge summary: the stay is a backfill")
+	default:
+		return nil, problem.NotFound("the discharge summary is not ready; it follows once the stay's scoring has caught up")
+	}
+}

@@ -1,0 +1,122 @@
+package discharge
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/objects"
+	"github.com/vigil-health/vigil/internal/queue"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Queue is where the record system hears of summaries.
+const Queue queue.Name = "discharge-summaries"
+
+// Announcement says that a version has taken a status. It carries ids only: the documents have the rest.
+type Announcement struct {
+	SummaryID   uuid.UUID `json:"summary_id"`
+	EncounterID uuid.UUID `json:"encounter_id"`
+	PatientID   uuid.UUID `json:"patient_id"`
+	Version     int       `json:"version"`
+	Status      Status    `json:"status"`
+	ChangedAt   time.Time `json:"changed_at"`
+	// Objects are keys in the bucket.
+	Objects map[Format]string `json:"objects"`
+}
+
+// Format is one way to write a summary.
+type Format string
+
+// The formats.
+const (
+	JSON Format = "json"
+	HTML Format = "html"
+	FHIR Format = "fhir"
+)
+
+var formats = map[Format]struct{ extension, mediaType string }{
+	JSON: {"json", "application/json"}, HTML: {"html", "text/html; charset=utf-8"}, FHIR: {"fhir.json", fhir.MediaType},
+}
+
+// MediaType is the format's Content-Type.
+func (f Format) MediaType() string { return formats[f].mediaType }
+
+// Write gives the summary in a format. Where it is written for people, times are in the zone.
+func (s *Summary) Write(format Format, zone *time.Location) ([]byte, error) {
+	switch format {
+	case HTML:
+		return s.page(zone)
+	case FHIR:
+		document, err := s.Document(zone)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(document)
+	default:
+		return json.Marshal(s)
+	}
+}
+
+// Archive hands summaries to the record system.
+type Archive struct {
+	DB     *store.DB
+	Bucket *objects.Bucket
+	Queue  *queue.Client
+	Zone   *time.Location
+}
+
+// Publish stores, and then announces, each version of a stay's summary whose status is news. A repeat
+// writes the same objects, and announces under the same message id.
+func (a Archive) Publish(ctx context.Context, encounterID uuid.UUID) error {
+	rows, err := a.DB.UnpublishedSummaries(ctx, encounterID)
+	if err != nil {
+		return fmt.Errorf("read the summaries of encounter %s: %w", encounterID, err)
+	}
+	for _, row := range rows {
+		if err := a.publish(ctx, row); err != nil {
+			return fmt.Errorf("publish version %d of the summary of encounter %s: %w", row.Version, encounterID, err)
+		}
+	}
+	return nil
+}
+
+func (a Archive) publish(ctx context.Context, row db.DischargeSummary) error {
+	summary, err := summaryOf(row)
+	if err != nil {
+		return err
+	}
+	announcement := Announcement{
+		SummaryID: summary.ID, EncounterID: summary.EncounterID, PatientID: summary.Patient.ID,
+		Version: summary.Version, Status: summary.Status, ChangedAt: summary.ChangedAt, Objects: map[Format]string{},
+	}
+	// Each status has keys of its own, so that nothing the record system has been told of is ever overwritten.
+	name := fmt.Sprintf("%s/v%d/%s", summary.EncounterID, summary.Version, summary.Status)
+	for format, file := range formats {
+		announcement.Objects[format] = name + "." + file.extension
+		written, err := summary.Write(format, a.Zone)
+		if err != nil {
+			return err
+		}
+		if err := a.Bucket.Put(ctx, announcement.Objects[format], file.mediaType, written); err != nil {
+			return err
+		}
+	}
+	body, err := json.Marshal(announcement)
+	if err != nil {
+		return err
+	}
+	if err := a.Queue.Publish(ctx, Queue, name, body); err != nil {
+		return err
+	}
+	return a.DB.InTx(ctx, func(tx *store.Tx) error {
+		tx.Audit(ctx, store.Entry{By: auth.Vigil, Action: "summary.publish", EncounterID: &row.EncounterID, Detail: name})
+		return tx.MarkSummaryPublished(ctx, db.MarkSummaryPublishedParams{EncounterID: row.EncounterID, Version: row.Version, PublishedStatus: row.Status})
+	})
+}

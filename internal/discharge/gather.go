@@ -1,0 +1,169 @@
+package discharge
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+const coursePoints = 240
+
+// gather reads what the summary of a discharged stay would say now.
+func (s Service) gather(ctx context.Context, tx *store.Tx, stay db.Encounter, bundles []db.SepsisBundle) (content Content, err error) {
+	settings, err := tx.CurrentSettings(ctx, stay.ID)
+	if err != nil {
+		return content, err
+	}
+	if err := content.addStay(ctx, tx, stay, settings.Settings); err != nil {
+		return content, err
+	}
+	content.Bundles = convert(bundles, func(row db.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row) })
+
+	readings, err := tx.LastReadingsOfStay(ctx, db.LastReadingsOfStayParams{EncounterID: stay.ID, DischargedAt: *stay.DischargedAt})
+	if err != nil {
+		return content, err
+	}
+	s.addResults(&content, readings, settings.Settings.SpO2Scale)
+	// A result from after the discharge belongs to the stay. What a monitor goes on sending may be another patient's.
+	until := *stay.DischargedAt
+	for _, reading := range readings {
+		if reading.EffectiveAt.After(until) {
+			until = reading.EffectiveAt
+		}
+	}
+	if err := content.addScores(ctx, tx, db.PeakScoresParams{EncounterID: stay.ID, Until: until}); err != nil {
+		return content, err
+	}
+	alerts, err := tx.AlertsOfStay(ctx, db.AlertsOfStayParams{EncounterID: stay.ID, Until: until})
+	content.Alerts = convert(alerts, responseTo)
+	content.Responses = sumUp(content.Alerts)
+	return content, err
+}
+
+// convert never returns nil, so that an empty list is written as one.
+func convert[Row, Item any](rows []Row, view func(Row) Item) []Item {
+	items := make([]Item, len(rows))
+	for i, row := range rows {
+		items[i] = view(row)
+	}
+	return items
+}
+
+func (c *Content) addStay(ctx context.Context, tx *store.Tx, stay db.Encounter, settings clinical.Settings) error {
+	patient, err := tx.GetPatient(ctx, stay.PatientID)
+	if err != nil {
+		return err
+	}
+	c.Patient = Inpatient{ID: patient.ID, MRN: patient.MRN, Authority: patient.Authority, Name: patient.Name}
+	if patient.BirthDate != nil {
+		c.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)
+	}
+	moves, err := tx.MovesOfEncounter(ctx, stay.ID)
+	c.Stay = FinishedStay{
+		Visit: stay.Visit, AdmittedAt: stay.AdmittedAt, DischargedAt: *stay.DischargedAt, Disposition: stay.Disposition,
+		Moves: convert(moves, func(row db.MovesOfEncounterRow) WardMove { return WardMove(row) }), TreatmentLimits: settings.TreatmentLimits,
+	}
+	return err
+}
+
+func (c *Content) addScores(ctx context.Context, tx *store.Tx, span db.PeakScoresParams) error {
+	peaks, err := tx.PeakScores(ctx, span)
+	if err != nil {
+		return err
+	}
+	lasts, err := tx.LastScores(ctx, db.LastScoresParams(span))
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(lasts, func(a, b clinical.Score) int {
+		return slices.Index(clinical.ScoreNames, a.Name) - slices.Index(clinical.ScoreNames, b.Name)
+	})
+	c.Scores = convert(lasts, func(last clinical.Score) ScoreRange {
+		scores := ScoreRange{Name: last.Name, Last: last}
+		if i := slices.IndexFunc(peaks, func(peak clinical.Score) bool { return peak.Name == last.Name }); i >= 0 {
+			scores.Peak = &peaks[i]
+		}
+		return scores
+	})
+	course, err := tx.NEWS2Course(ctx, db.NEWS2CourseParams{EncounterID: span.EncounterID, Until: span.Until, Slices: coursePoints})
+	c.NEWS2Course = convert(course, func(row db.NEWS2CourseRow) CoursePoint { return CoursePoint(row) })
+	return err
+}
+
+func (s Service) addResults(content *Content, rows []db.Observation, scale clinical.SpO2Scale) {
+	content.AbnormalResults, content.OtherResults = []LastResult{}, []LastResult{}
+	for _, definition := range clinical.Catalogue() {
+		i := slices.IndexFunc(rows, func(row db.Observation) bool { return row.Measure == definition.Measure })
+		if i < 0 {
+			continue
+		}
+		r := store.Reading(rows[i])
+		result := LastResult{
+			ID: r.ID, Measure: r.Measure, Value: r.Value, Comparator: r.Comparator, Unit: r.Unit(), EffectiveAt: r.At, Source: r.Source, Flag: r.Flag,
+			Interpretation: interpret(r, s.Policy.Rules.HospitalLimits(r.Measure, scale)), AfterDischarge: rows[i].RecordedAt.After(content.Stay.DischargedAt),
+		}
+		if result.Interpretation != "" {
+			content.AbnormalResults = append(content.AbnormalResults, result)
+		} else {
+			content.OtherResults = append(content.OtherResults, result)
+		}
+	}
+}
+
+// interpret ignores a patient's own thresholds: they quieten pages, and make no result normal for whoever reads next.
+func interpret(reading clinical.Reading, limits clinical.Limits) Interpretation {
+	reading.Flag = clinical.Unflagged // a result with only a date is not scored, but is still high or low
+	crossed := func(side clinical.Side, bounds ...*clinical.Bound) bool {
+		return slices.ContainsFunc(bounds, func(bound *clinical.Bound) bool { return bound.Crossed(side, reading.Amount()) })
+	}
+	switch code := reading.Value.Code; {
+	case code == clinical.Yes, reading.Measure == clinical.ACVPU && code != clinical.Alert:
+		return Abnormal
+	case !reading.Value.IsNumber(), !reading.Scorable():
+		return ""
+	case crossed(clinical.Low, limits.CriticalLow, limits.ExtremeLow):
+		return CriticallyLow
+	case crossed(clinical.High, limits.CriticalHigh, limits.ExtremeHigh):
+		return CriticallyHigh
+	case crossed(clinical.Low, limits.WarningLow):
+		return Low
+	case crossed(clinical.High, limits.WarningHigh):
+		return High
+	default:
+		return ""
+	}
+}
+
+func responseTo(alert db.Alert) AlertResponse {
+	response := AlertResponse{
+		ID: alert.ID, Rule: alert.Rule, Severity: alert.Severity, Summary: alert.Explanation.Summary, OnsetAt: alert.OnsetAt,
+		Historical: alert.Historical, Paged: alert.EpisodeID != nil, EndReason: alert.EndReason,
+	}
+	if alert.FirstAcknowledgedAt != nil {
+		response.ResponseSeconds = new(int64(max(alert.FirstAcknowledgedAt.Sub(alert.CreatedAt), 0).Seconds()))
+	}
+	return response
+}
+
+func sumUp(alerts []AlertResponse) (times ResponseTimes) {
+	var seconds []int64
+	for _, alert := range alerts {
+		if !alert.Paged {
+			continue
+		}
+		if times.Paged++; alert.ResponseSeconds != nil {
+			seconds = append(seconds, *alert.ResponseSeconds)
+		}
+	}
+	slices.Sort(seconds)
+	if times.Answered = len(seconds); times.Answered > 0 {
+		last := len(seconds) - 1
+		times.MedianSeconds, times.LongestSeconds = new((seconds[last/2]+seconds[(last+1)/2])/2), &seconds[last]
+	}
+	return times
+}

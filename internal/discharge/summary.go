@@ -1,0 +1,163 @@
+// Package discharge makes, versions, signs and publishes the summary of a stay.
+package discharge
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Status is where one version of a summary stands.
+type Status string
+
+// The statuses. A Superseded or Withdrawn version keeps any signature that it had.
+const (
+	Draft      Status = "draft"
+	Signed     Status = "signed"
+	Superseded Status = "superseded"
+	Withdrawn  Status = "withdrawn"
+)
+
+func (s Status) inForce() bool { return s == Draft || s == Signed }
+
+// Summary is one version of a stay's discharge summary.
+type Summary struct {
+	ID          uuid.UUID  `json:"id"`
+	EncounterID uuid.UUID  `json:"encounter_id"`
+	Version     int        `json:"version"`
+	Status      Status     `json:"status" enum:"draft,signed,superseded,withdrawn"`
+	Outdated    bool       `json:"outdated,omitempty" doc:"The chart or the stay has changed since, and Vigil has yet to replace, withdraw or confirm this version."`
+	CreatedAt   time.Time  `json:"created_at"`
+	ChangedAt   time.Time  `json:"changed_at" doc:"When it took its status."`
+	SignedAt    *time.Time `json:"signed_at,omitempty"`
+	SignedBy    string     `json:"signed_by,omitempty"`
+	Content
+}
+
+// Content is what a physician signs. It is stored as JSON: add fields, and never rename one.
+type Content struct {
+	Patient         Inpatient       `json:"patient"`
+	Stay            FinishedStay    `json:"stay"`
+	Scores          []ScoreRange    `json:"scores" doc:"Only the scores that were ever given."`
+	NEWS2Course     []CoursePoint   `json:"news2_course" doc:"At most 240 points: the highest score in each slice of the stay."`
+	Alerts          []AlertResponse `json:"alerts" doc:"All but those that were retracted."`
+	Responses       ResponseTimes   `json:"responses"`
+	Bundles         []sepsis.Bundle `json:"sepsis_bundles"`
+	AbnormalResults []LastResult    `json:"abnormal_results" doc:"Last results that are outside the hospital's alert thresholds."`
+	OtherResults    []LastResult    `json:"other_results"`
+}
+
+// Inpatient is whom the summary is about.
+type Inpatient struct {
+	ID        uuid.UUID `json:"id"`
+	MRN       string    `json:"mrn"`
+	Authority string    `json:"authority,omitempty"`
+	Name      string    `json:"name"`
+	BirthDate string    `json:"birth_date,omitempty" format:"date"`
+}
+
+// FinishedStay is where the patient was, and how the stay ended.
+type FinishedStay struct {
+	Visit           string                    `json:"visit,omitempty"`
+	AdmittedAt      time.Time                 `json:"admitted_at"`
+	DischargedAt    time.Time                 `json:"discharged_at"`
+	Disposition     clinical.Disposition      `json:"disposition,omitempty"`
+	Moves           []WardMove                `json:"moves" doc:"The admission, then each transfer."`
+	TreatmentLimits []clinical.TreatmentLimit `json:"treatment_limits,omitempty"`
+}
+
+// WardMove is an arrival in a bed.
+type WardMove struct {
+	At   time.Time `json:"at"`
+	Ward string    `json:"ward"`
+	Bed  string    `json:"bed,omitempty"`
+}
+
+// ScoreRange is one score at its worst and at the end.
+type ScoreRange struct {
+	Name clinical.ScoreName `json:"name"`
+	Peak *clinical.Score    `json:"peak,omitempty" doc:"The worst: the highest or, for GCS, the lowest. Absent if it never had a total."`
+	Last clinical.Score     `json:"last"`
+}
+
+// CoursePoint is a NEWS2 total.
+type CoursePoint struct {
+	At       time.Time `json:"at"`
+	Total    int       `json:"total"`
+	Complete bool      `json:"complete"`
+}
+
+// AlertResponse is an alert, and how soon someone answered it.
+type AlertResponse struct {
+	ID              uuid.UUID         `json:"id"`
+	Rule            clinical.Rule     `json:"rule"`
+	Severity        clinical.Severity `json:"severity"`
+	Summary         string            `json:"summary"`
+	OnsetAt         time.Time         `json:"onset_at"`
+	Historical      bool              `json:"historical"`
+	Paged           bool              `json:"paged"`
+	ResponseSeconds *int64            `json:"response_seconds,omitempty" doc:"From when it was raised to when it was first acknowledged."`
+	EndReason       string            `json:"end_reason,omitempty"`
+}
+
+// ResponseTimes sums up the alerts that paged.
+type ResponseTimes struct {
+	Paged          int    `json:"paged"`
+	Answered       int    `json:"answered"`
+	MedianSeconds  *int64 `json:"median_seconds,omitempty"`
+	LongestSeconds *int64 `json:"longest_seconds,omitempty"`
+}
+
+// LastResult is the stay's last reading of one measure.
+type LastResult struct {
+	ID             uuid.UUID           `json:"id"`
+	Measure        clinical.Measure    `json:"measure"`
+	Value          clinical.Value      `json:"value"`
+	Comparator     clinical.Comparator `json:"comparator,omitempty"`
+	Unit           clinical.Unit       `json:"unit,omitempty"`
+	EffectiveAt    time.Time           `json:"effective_at"`
+	Source         clinical.Source     `json:"source"`
+	Flag           clinical.Flag       `json:"flag,omitempty"`
+	Interpretation Interpretation      `json:"interpretation,omitempty" enum:"low,high,critically_low,critically_high,abnormal"`
+	AfterDischarge bool                `json:"after_discharge,omitempty" doc:"It reached Vigil after the time of the discharge."`
+}
+
+// Interpretation says in what way a result is abnormal.
+type Interpretation string
+
+// The interpretations. Abnormal is for a result that is no number.
+const (
+	Low            Interpretation = "low"
+	High           Interpretation = "high"
+	CriticallyLow  Interpretation = "critically_low"
+	CriticallyHigh Interpretation = "critically_high"
+	Abnormal       Interpretation = "abnormal"
+)
+
+// Reading is the result as the rest of Vigil writes it.
+func (r LastResult) Reading() *clinical.Reading {
+	return &clinical.Reading{ID: r.ID, Measure: r.Measure, At: r.EffectiveAt, Value: r.Value, Comparator: r.Comparator, Source: r.Source, Flag: r.Flag}
+}
+
+func versionID(encounterID uuid.UUID, version int) uuid.UUID {
+	return uuid.NewSHA1(encounterID, []byte("discharge-summary/"+strconv.Itoa(version)))
+}
+
+func summaryOf(row db.DischargeSummary) (Summary, error) {
+	summary := Summary{
+		ID: versionID(row.EncounterID, row.Version), EncounterID: row.EncounterID, Version: row.Version, Status: Status(row.Status),
+		CreatedAt: row.CreatedAt, ChangedAt: row.ChangedAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy,
+	}
+	if json.Unmarshal(row.Content, &summary.Content) != nil {
+		// The decoder's own error could quote a reading.
+		return summary, fmt.Errorf("version %d of the summary of encounter %s cannot be read", row.Version, row.EncounterID)
+	}
+	return summary, nil
+}

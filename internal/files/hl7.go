@@ -1,0 +1,139 @@
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"regexp"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/hl7"
+)
+
+var hl7Start = regexp.MustCompile(`^\x0b?(MSH|FHS|BHS)[[:punct:]]{3}`)
+
+// messages wait until every file is read, since a result's correction may be in another.
+type messages struct {
+	all []*message
+	// latest has the version of each result that is in force.
+	latest map[seriesKey]*hl7.Result
+}
+
+type message struct {
+	hl7.Message
+	where place
+}
+
+type seriesKey struct {
+	sender, series string
+	patient        hl7.Identifier
+	at             int64
+}
+
+func (m *message) keyOf(patient *hl7.Patient, result *hl7.Result) seriesKey {
+	at := result.At
+	if result.Ordered && !result.Collected.IsZero() && clinical.Measure(result.Measure).Definition().Lab {
+		at = result.Collected // a laboratory may stamp each version afresh
+	}
+	return seriesKey{m.Sender, result.Series, patient.Identifier, at.UnixMicro()}
+}
+
+func (c *Collection) readHL7(path string, content []byte) error {
+	if c.messages.latest == nil {
+		c.messages.latest = map[seriesKey]*hl7.Result{}
+	}
+	decoder := hl7.Decoder{
+		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.measureOf,
+	}
+	line := 1
+	for _, raw := range hl7.Split(content) {
+		start := bytes.Index(content, raw)
+		line, content = line+countLines(content[:start]), content[start:]
+		c.here = place{path, line}
+		line, content = line+countLines(raw), content[len(raw):]
+		decoded, err := decoder.Decode(raw)
+		if _, unsupported := errors.AsType[hl7.Unsupported](err); unsupported {
+			c.note(err.Error())
+			c.Tally.add("HL7 message", NotTracked)
+		} else if err != nil {
+			c.Tally.add("HL7 message", c.reject(err))
+		} else {
+			c.messages.add(&message{decoded, c.here})
+		}
+	}
+	return nil
+}
+
+func countLines(text []byte) int {
+	return max(bytes.Count(text, []byte("\r")), bytes.Count(text, []byte("\n")))
+}
+
+func (m *messages) add(next *message) {
+	m.all = append(m.all, next)
+	for p := range next.Patients {
+		patient := &next.Patients[p]
+		for r := range patient.Results {
+			result, key := &patient.Results[r], next.keyOf(patient, &patient.Results[r])
+			if earlier := m.latest[key]; earlier == nil || !result.Precedes(earlier.Status, earlier.Issued) {
+				m.latest[key] = result
+			}
+		}
+	}
+}
+
+func (c *Collection) takeMessages() error {
+	for _, m := range c.messages.all {
+		c.here = m.where
+		c.Tally.add("HL7 "+string(m.Event), c.takeMessage(m))
+		if err := c.checkSize(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Collection) takeMessage(m *message) Outcome {
+	var taken, rejected int
+	otherwise := NotTracked
+	if m.Event != hl7.Observations && m.Event != hl7.Alarm {
+		otherwise = Context
+	}
+	for _, skip := range m.Skipped {
+		switch skip.Reason {
+		case hl7.Unreadable:
+			rejected++
+			c.reject(errors.New(skip.String()))
+		case hl7.UnmappedCode:
+			c.noteUnmapped(skip.Code.String(), skip.Label)
+		default:
+			c.note("an HL7 row has " + string(skip.Reason))
+		}
+	}
+	for p := range m.Patients {
+		patient := &m.Patients[p]
+		subject := Subject{MRN: patient.MRN, Authority: patient.Authority, Visit: cmp.Or(patient.Visit, &hl7.Visit{}).Number}
+		for r := range patient.Results {
+			result := &patient.Results[r]
+			if result.Status == hl7.Withdrawn || c.messages.latest[m.keyOf(patient, result)] != result {
+				c.note(notInForce)
+				otherwise = Withdrawn
+			} else if err := c.take(subject, patient.BirthDate, result.Report); err != nil {
+				rejected++
+				c.reject(err)
+			} else {
+				c.noteTimeOf(result)
+				taken++
+			}
+		}
+	}
+	return outcomeOf(taken, rejected, otherwise)
+}
+
+func (c *Collection) noteTimeOf(result *hl7.Result) {
+	if result.UncertainTime {
+		c.note("a time is in an hour that the clocks repeated or skipped")
+	} else if result.Local && c.profile.Time.Zone.Location == nil {
+		c.note("times without an offset are taken as UTC; if they are local, give --time-zone")
+	}
+}

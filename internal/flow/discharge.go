@@ -1,0 +1,17 @@
+package flow
+
+import "github.com/google/uuid"
+
+// SummaryQueue has workers of its own, since an object store can be slow.
+const SummaryQueue = "vigil-discharge-summaries"
+
+// SummaryWorkflow sees one stay's discharge summary through to its signature.
+const SummaryWorkflow = "DischargeSummary"
+
+// SummaryInput starts SummaryWorkflow.
+type SummaryInput struct {
+	EncounterID uuid.UUID `json:"encounter_id"`
+}
+
+// SummaryID is the workflow id for a stay.
+func SummaryID(encounterID uuid.UUID) string { return "discharge-summary-" + encounterID.String() }

@@ -1,0 +1,146 @@
+package hl7
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Identifier is a record number and the authority that issued it.
+type Identifier struct{ MRN, Authority string }
+
+// Patient is a PID segment and what follows it.
+type Patient struct {
+	Identifier
+	// Others are the patient's other record numbers, the likeliest first.
+	Others    []Identifier
+	Name      string
+	BirthDate *time.Time
+	// ClearName and ClearBirthDate say that the field was "", and not merely empty.
+	ClearName, ClearBirthDate bool
+
+	// Visit is nil without a PV1 segment.
+	Visit *Visit
+	// Absorbs is the record that a merge retires.
+	Absorbs *Identifier
+	Results []Result
+}
+
+// Visit is a PV1 segment.
+type Visit struct {
+	Number string
+	// InHospital is false for outpatients, and for those whose admission is only planned.
+	InHospital bool
+	// Bed includes the room, as ROOM-BED.
+	Ward, Bed            string
+	Admitted, Discharged Time
+	Disposition          clinical.Disposition
+}
+
+// Reports lists the patient's readings, without those that the message withdraws.
+func (p *Patient) Reports() (reports []clinical.Report) {
+	for _, result := range p.Results {
+		if result.Status != Withdrawn {
+			reports = append(reports, result.Report)
+		}
+	}
+	return reports
+}
+
+// notRecordNumbers are identifier types of life outside the hospital, of a visit or account, or of the mother.
+var notRecordNumbers = []string{"SS", "SSN", "SB", "DL", "PPN", "VN", "AN", "MB"}
+
+// identifiers ranks the repeats of PID-3 or MRG-1, so that their order does not matter.
+func (r *reader) identifiers(name string, list field) ([]Identifier, error) {
+	ranks := map[Identifier]int{}
+	var all []Identifier
+	for _, cx := range list.repeats() {
+		issuer, kind := cx.part(4), strings.ToUpper(cx.part(5).short())
+		id := Identifier{cx.part(1).text(), cmp.Or(issuer.subpart(1).short(), issuer.subpart(2).short(), r.Authority)}
+		if len(id.MRN) > MaxIdentifier {
+			return nil, problem.TooLarge(name, "a record number has at most %d characters", MaxIdentifier)
+		}
+		if id.MRN == "" || slices.Contains(notRecordNumbers, kind) {
+			continue
+		}
+		const kinds = 4
+		rank := slices.Index([]bool{kind == "MR" || kind == "MRN", kind == "PI" || kind == "PT", kind == "", true}, true)
+		if r.Authority != "" && id.Authority != r.Authority {
+			rank += kinds
+		}
+		ranks[id], all = rank, append(all, id)
+	}
+	if len(all) == 0 {
+		return nil, problem.Invalid(name, "a patient needs a record number, which is not a social security, licence, passport or visit number")
+	}
+	slices.SortFunc(all, func(a, b Identifier) int {
+		return cmp.Or(ranks[a]-ranks[b], cmp.Compare(a.Authority, b.Authority), cmp.Compare(a.MRN, b.MRN))
+	})
+	return slices.Compact(all), nil
+}
+
+func (r *reader) readPatient(pid segment) error {
+	list := pid.at(3)
+	if list.text() == "" {
+		list = pid.at(2) // where the oldest versions put it
+	}
+	ids, err := r.identifiers("PID-3", list)
+	if err != nil {
+		return err
+	}
+	name := pid.at(5)
+	patient := Patient{
+		Identifier: ids[0], Others: ids[1:], ClearName: name.isNull(), ClearBirthDate: pid.at(7).isNull(),
+		Name: strings.Join(strings.Fields(name.part(2).short()+" "+name.part(3).short()+" "+name.part(1).subpart(1).short()), " "),
+	}
+	switch born, err := (clock{zone: time.UTC}).read("PID-7", pid.at(7)); {
+	case err != nil:
+		r.skip(Unreadable, "PID-7: the birth date is not of the form YYYYMMDD")
+	case !born.IsZero():
+		patient.BirthDate = new(born.Date())
+	}
+	r.Patients = append(r.Patients, patient)
+	return nil
+}
+
+func (r *reader) readMerge(mrg segment) error {
+	ids, err := r.identifiers("MRG-1", mrg.at(1))
+	if err != nil {
+		return err
+	}
+	patient := r.patient()
+	if patient.Absorbs != nil {
+		return problem.Invalid("MRG", "each MRG segment needs a PID segment of its own")
+	}
+	sameIssuer := slices.IndexFunc(ids, func(id Identifier) bool { return id.Authority == patient.Authority })
+	patient.Absorbs = &ids[max(0, sameIssuer)]
+	patient.Absorbs.Authority = cmp.Or(patient.Absorbs.Authority, patient.Authority)
+	return nil
+}
+
+// dispositions are the values of table 0112 that say where the patient went.
+var dispositions = map[string]clinical.Disposition{
+	"01": clinical.WentHome, "06": clinical.WentHome, "08": clinical.WentHome,
+	"02": clinical.OtherHospital, "05": clinical.OtherHospital, "03": clinical.CareFacility, "04": clinical.CareFacility,
+	"20": clinical.Died, "40": clinical.Died, "41": clinical.Died, "42": clinical.Died,
+	"50": clinical.Hospice, "51": clinical.Hospice,
+}
+
+func (r *reader) readVisit(pv1 segment) {
+	place := pv1.at(3)
+	visit := &Visit{
+		Number:      pv1.at(19).part(1).short(),
+		InHospital:  slices.Contains([]string{"I", "E", "B"}, strings.ToUpper(pv1.at(2).part(1).text())),
+		Ward:        place.part(1).subpart(1).short(),
+		Bed:         strings.Trim(place.part(2).subpart(1).short()+"-"+place.part(3).subpart(1).short(), "-"),
+		Disposition: cmp.Or(dispositions[pv1.at(36).part(1).text()], clinical.OtherOutcome),
+	}
+	if r.Event != Observations {
+		visit.Admitted, visit.Discharged = r.optionalTime("PV1-44", pv1.at(44)), r.optionalTime("PV1-45", pv1.at(45))
+	}
+	r.patient().Visit = visit
+}

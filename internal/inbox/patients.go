@@ -1,0 +1,197 @@
+package inbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Identify finds the record with a number and its authority, or nil; it may be an alias. Where one side names no
+// authority the number alone will do, if a single record has it and the birth dates do not disagree.
+func Identify(ctx context.Context, queries *db.Queries, person intake.Person) (*db.Patient, error) {
+	records, err := queries.PatientsByMRN(ctx, person.MRN)
+	if err != nil {
+		return nil, fmt.Errorf("look for a patient: %w", err)
+	}
+	if i := slices.IndexFunc(records, func(record db.Patient) bool { return record.Authority == person.Authority }); i >= 0 {
+		return &records[i], nil
+	}
+	if len(records) != 1 || records[0].Authority != "" && person.Authority != "" {
+		return nil, nil
+	}
+	if born := records[0].BirthDate; born != nil && person.BirthDate != nil && !born.Equal(*person.BirthDate) {
+		return nil, nil
+	}
+	return &records[0], nil
+}
+
+// find gives the patient behind the first of a person's numbers that is known, or nil.
+func (d *delivery) find(ctx context.Context, numbers ...intake.Person) (*db.Patient, error) {
+	if err := d.tx.LockName(ctx, string(intake.AwaitsPatient(numbers[0].MRN))); err != nil {
+		return nil, err
+	}
+	for i, number := range numbers {
+		record, err := Identify(ctx, d.tx.Queries, number)
+		switch {
+		case err != nil:
+			return nil, err
+		case record == nil, i > 0 && record.Authority != number.Authority:
+			// A national number must not find whoever has the same digits as their hospital number.
+		case record.MergedInto != nil:
+			survivor, err := d.tx.GetPatient(ctx, *record.MergedInto)
+			return &survivor, err
+		default:
+			return record, nil
+		}
+	}
+	return nil, nil
+}
+
+// stays are one patient's, oldest first.
+type stays []db.Encounter
+
+func (d *delivery) staysOf(ctx context.Context, patient *db.Patient) (stays, error) {
+	if patient == nil {
+		return nil, nil
+	}
+	all, err := d.tx.EncountersOfPatient(ctx, patient.ID)
+	return slices.DeleteFunc(all, func(stay db.Encounter) bool { return stay.Status == clinical.Cancelled }), err
+}
+
+func (s stays) latest(matches func(db.Encounter) bool) *db.Encounter {
+	for _, stay := range slices.Backward(s) {
+		if matches(stay) {
+			return &stay
+		}
+	}
+	return nil
+}
+
+func (s stays) numbered(visit string) *db.Encounter {
+	return s.latest(func(stay db.Encounter) bool { return visit != "" && stay.Visit == visit })
+}
+
+func (s stays) current() *db.Encounter {
+	return s.latest(func(stay db.Encounter) bool { return stay.Status == clinical.Active && !stay.Backfill })
+}
+
+// forResult prefers the current stay to any visit number for what was taken during it, because that is where the patient is watched.
+func (s stays) forResult(visit string, at time.Time) *db.Encounter {
+	current := s.current()
+	if current != nil && !at.Before(current.AdmittedAt) {
+		return current
+	}
+	if numbered := s.numbered(visit); numbered != nil {
+		return numbered
+	}
+	if past := s.latest(func(stay db.Encounter) bool {
+		return stay.DischargedAt != nil && !at.Before(stay.AdmittedAt) && !at.After(*stay.DischargedAt)
+	}); past != nil {
+		return past
+	}
+	return current
+}
+
+// holdUntilAdmitted keeps the message for a patient who has no stay, and pages about any critical result in it.
+func (d *delivery) holdUntilAdmitted(ctx context.Context, mrns []string, reports []clinical.Report) error {
+	for _, mrn := range mrns {
+		d.awaits = append(d.awaits, intake.AwaitsPatient(mrn))
+	}
+	d.note("the patient is not admitted; the results are held, and will be attached")
+	if d.again && slices.Contains(d.message.Awaits, string(intake.AwaitsPatient(mrns[0]))) {
+		return nil
+	}
+	for _, report := range reports {
+		if finding := d.critical(report); finding != nil {
+			if err := d.strayAlerts(ctx, func(account *alerting.Account) { account.Apply(*finding, triage.Origin{Raiser: "inbox"}) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *delivery) critical(report clinical.Report) *clinical.Finding {
+	reading, err := clinical.Normalize(report)
+	if err != nil || !reading.Verified() || !reading.Value.IsNumber() || !reading.Scorable() {
+		return nil
+	}
+	limits := d.Intake.Policy.Rules.HospitalLimits(reading.Measure, clinical.Scale1)
+	for _, side := range []clinical.Side{clinical.Low, clinical.High} {
+		if bounds := limits.Outward(side); bounds[1].Crossed(side, reading.Amount()) || bounds[2].Crossed(side, reading.Amount()) {
+			return &clinical.Finding{
+				Rule: clinical.ThresholdRule(reading.Measure, side), At: d.tx.Now, Severity: clinical.Critical,
+				Summary:  fmt.Sprintf("%s %s, for a patient who is not admitted", reading.Measure.Definition().Label, reading.Display()),
+				Response: fmt.Sprintf("Read inbound message %s to see who it is, and reach them.", d.message.ID),
+			}
+		}
+	}
+	return nil
+}
+
+// attached ends the alerts about a message whose results now have a stay, where the scorers take over.
+func (d *delivery) attached(ctx context.Context) error {
+	if !d.again {
+		return nil
+	}
+	return d.strayAlerts(ctx, func(account *alerting.Account) { account.EndStay(d.by.Name, "the patient was admitted") })
+}
+
+func (d *delivery) strayAlerts(ctx context.Context, change func(*alerting.Account)) error {
+	return alerting.Update(ctx, d.tx, &d.Intake.Policy.Alerts, d.message.ID, func(account *alerting.Account) error {
+		account.Audience = triage.ForStrayResult
+		change(account)
+		return nil
+	})
+}
+
+// replace puts a report in the place of a reading's latest version or, given nil, withdraws that.
+// It returns the id to remember for the next version.
+func (d *delivery) replace(ctx context.Context, id uuid.UUID, report *clinical.Report) (uuid.UUID, error) {
+	versions, err := store.Versions(ctx, d.tx.Queries, id)
+	if err != nil {
+		return id, fmt.Errorf("read observation %s: %w", id, err)
+	}
+	latest, reason := versions[len(versions)-1], "by message "+d.message.ID.String()
+	inForce := latest.Status == clinical.Current
+	switch {
+	case report == nil && inForce:
+		_, err = d.Intake.Withdraw(ctx, d.tx, d.by, latest.ID, reason)
+	case report == nil:
+	case !inForce:
+		outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: latest.EncounterID, Reports: []clinical.Report{*report}})
+		if err != nil {
+			return id, err
+		}
+		id = outcomes[0].Reading.ID
+	case !slices.ContainsFunc([]db.Observation{latest, lastBy(versions, d.by.Name)}, func(row db.Observation) bool { return says(row, *report) }):
+		_, err = d.Intake.Amend(ctx, d.tx, d.by, latest.ID, *report, reason)
+	}
+	return id, err
+}
+
+// lastBy lets a sender repeat its own value without undoing a clinician's amendment of it.
+func lastBy(versions []db.Observation, name string) db.Observation {
+	for _, version := range slices.Backward(versions) {
+		if version.RecordedBy == name {
+			return version
+		}
+	}
+	return versions[len(versions)-1]
+}
+
+func says(row db.Observation, report clinical.Report) bool {
+	stored := store.Reading(row)
+	reading, err := clinical.Normalize(report)
+	return err == nil && reading.Identity() == stored.Identity()
+}

@@ -1,0 +1,115 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Merge moves one record's stays to another, and keeps its number as an alias. Repeating it changes nothing.
+// Both records are given as their numbers find them, without following an alias.
+func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, survivor, retired db.Patient) error {
+	target := *cmp.Or(survivor.MergedInto, &survivor.ID)
+	switch {
+	case survivor.ID == retired.ID:
+		return problem.Invalid("", "a record cannot be merged into itself")
+	case target == retired.ID:
+		return problem.Conflict("", "these records were merged the other way round; a person must decide which number stands")
+	case retired.MergedInto != nil && *retired.MergedInto == target:
+		return nil
+	case retired.MergedInto != nil:
+		return problem.Conflict("", "the record was already merged into patient %s; a person must decide whose it is", retired.MergedInto)
+	}
+	if err := cmp.Or(ReleaseHeld(ctx, tx, AwaitsPatient(survivor.MRN)), ReleaseHeld(ctx, tx, AwaitsPatient(retired.MRN))); err != nil {
+		return err
+	}
+	for _, id := range []uuid.UUID{target, retired.ID} {
+		if locked, err := tx.LockPatient(ctx, id); err != nil || locked.MergedInto != nil {
+			return cmp.Or(err, problem.Conflict("", "patient %s has just been merged by another message", id))
+		}
+	}
+	kept, keptErr := tx.EncountersOfPatient(ctx, target)
+	moving, movingErr := tx.EncountersOfPatient(ctx, retired.ID)
+	if err := cmp.Or(keptErr, movingErr, tx.MergePatient(ctx, db.MergePatientParams{Survivor: target, Retired: retired.ID})); err != nil {
+		return fmt.Errorf("merge patient %s: %w", retired.ID, err)
+	}
+	for _, encounter := range moving {
+		if twin := slices.IndexFunc(kept, func(other db.Encounter) bool { return sameStay(encounter, other) }); twin >= 0 {
+			if err := s.fold(ctx, tx, by, encounter.ID, kept[twin].ID); err != nil {
+				return err
+			}
+		}
+		if err := moveStay(ctx, tx, by, encounter.ID, target); err != nil {
+			return err
+		}
+	}
+	tx.Audit(ctx, store.Entry{By: by, Action: "patient.merge", PatientID: &target, Detail: "absorbs " + retired.ID.String()})
+	return nil
+}
+
+func sameStay(a, b db.Encounter) bool {
+	live := func(e db.Encounter) bool { return e.Status == clinical.Active && !e.Backfill }
+	return live(a) && live(b) || a.Visit != "" && a.Visit == b.Visit && a.Status != clinical.Cancelled && b.Status != clinical.Cancelled
+}
+
+// moveStay has the stay scored again, since the surviving record may give another age.
+func moveStay(ctx context.Context, tx *store.Tx, by auth.Principal, id, patientID uuid.UUID) error {
+	stay, err := lockStay(ctx, tx, by, id)
+	if err != nil {
+		return err
+	}
+	stay.PatientID = patientID
+	stay.nextSeq()
+	if err := cmp.Or(tx.MoveEncounter(ctx, db.MoveEncounterParams{ID: id, PatientID: patientID}), stay.revise(ctx, clinical.Beginning, nil)); err != nil {
+		return fmt.Errorf("move encounter %s: %w", id, err)
+	}
+	return stay.announce(ctx, events.PatientUpdated, "merged")
+}
+
+// fold makes one stay of two. Scoring the copied readings raises again whatever alerts they hold. Orders and
+// bundles cannot be merged by rule, so if the ward is waiting on anything, it is asked to look at the patient.
+func (s Service) fold(ctx context.Context, tx *store.Tx, by auth.Principal, from, into uuid.UUID) error {
+	folded, err := lockStay(ctx, tx, by, from)
+	if err != nil {
+		return err
+	}
+	for query := (db.ListObservationsParams{EncounterID: from, RowLimit: MaxReadings}); ; {
+		rows, err := tx.ListObservations(ctx, query)
+		if err != nil {
+			return fmt.Errorf("read the readings of encounter %s: %w", from, err)
+		} else if len(rows) == 0 {
+			break
+		}
+		reports := map[bool][]clinical.Report{}
+		for _, row := range rows {
+			// Only what could still count now may page again.
+			history := !row.Live || folded.now.Sub(row.EffectiveAt) > s.Policy.Rules.Freshness
+			reports[history], query.AfterTime, query.AfterID = append(reports[history], store.Report(row)), row.EffectiveAt, row.ID
+		}
+		for _, history := range []bool{true, false} {
+			if _, err := s.Record(ctx, tx, by, Submission{EncounterID: into, Reports: reports[history], Backfill: history}); err != nil {
+				return err
+			}
+		}
+	}
+	needsReview, err := tx.StayHasOrdersOrEpisode(ctx, from)
+	if err == nil && needsReview && folded.Status == clinical.Active {
+		reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a sepsis bundle; check what still applies", from)
+		_, err = alerting.Desk{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, tx, by, into, reason)
+	}
+	if err != nil && !problem.Is(err, problem.KindConflict) {
+		return err
+	}
+	return s.CancelAdmission(ctx, tx, by, from)
+}

@@ -1,0 +1,73 @@
+-- name: LockName :exec
+SELECT pg_advisory_xact_lock(hashtextextended(@name::text, 0));
+
+-- The row is locked, so that two copies of a message are dealt with one after the other.
+-- name: KeepMessage :one
+INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, received_at, status)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'refused')
+ON CONFLICT (sender, fingerprint) DO UPDATE SET repeats = inbound_messages.repeats + 1
+RETURNING *;
+
+-- name: LockMessage :one
+SELECT * FROM inbound_messages WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: SettleMessage :exec
+UPDATE inbound_messages SET status = $2, notes = $3, awaits = $4, due = false WHERE id = $1;
+
+-- name: ListMessages :many
+SELECT id, format, sender, control_id, event, received_at, repeats, status FROM inbound_messages
+WHERE id < @before AND (@status::text = '' OR status = @status) AND (@sender::text = '' OR sender = @sender)
+ORDER BY id DESC LIMIT @row_limit;
+
+-- name: ReleaseHeldMessages :execrows
+UPDATE inbound_messages SET due = true WHERE status = 'held' AND awaits @> ARRAY[@arrived::text];
+
+-- name: DueMessages :many
+SELECT id FROM inbound_messages WHERE due ORDER BY id LIMIT 100;
+
+-- name: GetSender :one
+SELECT settings FROM senders WHERE name = $1;
+
+-- name: ListSenders :many
+SELECT * FROM senders WHERE name > @after ORDER BY name LIMIT @row_limit;
+
+-- name: SaveSender :exec
+INSERT INTO senders (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings;
+
+-- name: MappedCodes :many
+SELECT system, code, measure::text AS measure FROM sender_codes WHERE sender = $1 AND measure IS NOT NULL;
+
+-- name: CountUnmappedCodes :exec
+INSERT INTO sender_codes (sender, system, code, label, seen, last_seen)
+SELECT @sender, system, code, max(label), count(*), @now::timestamptz
+FROM (SELECT unnest(@systems::text[]) AS system, unnest(@codes::text[]) AS code, unnest(@labels::text[]) AS label) found
+GROUP BY system, code ORDER BY system, code
+ON CONFLICT (sender, system, code) DO UPDATE SET seen = sender_codes.seen + excluded.seen, last_seen = excluded.last_seen, label = excluded.label;
+
+-- name: MapCode :one
+INSERT INTO sender_codes (sender, system, code, measure) VALUES ($1, $2, $3, $4)
+ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure RETURNING *;
+
+-- name: ListSenderCodes :many
+SELECT * FROM sender_codes
+WHERE (sender, system, code) > (@after_sender::text, @after_system::text, @after_code::text)
+  AND (@sender::text = '' OR sender = @sender) AND (NOT @only_unmapped::boolean OR measure IS NULL)
+ORDER BY sender, system, code LIMIT @row_limit;
+
+-- name: ResultVersionAt :one
+SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 AND at = $3;
+
+-- name: LatestResultVersions :many
+SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 ORDER BY at DESC LIMIT 2;
+
+-- name: SaveResultVersions :batchexec
+INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (encounter_id, series, at) DO UPDATE
+SET collected_at = excluded.collected_at, issued_at = excluded.issued_at, stage = excluded.stage, observation_id = excluded.observation_id;
+
+-- name: GetFHIRResult :one
+SELECT * FROM fhir_results WHERE id = $1;
+
+-- name: SaveFHIRResult :exec
+INSERT INTO fhir_results (id, readings, status, issued_at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (id) DO UPDATE SET readings = excluded.readings, status = excluded.status, issued_at = excluded.issued_at;

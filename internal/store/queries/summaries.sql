@@ -1,0 +1,70 @@
+-- name: InsertSummary :one
+INSERT INTO discharge_summaries (encounter_id, version, status, content, chart_seq, bundle_changes, created_at, changed_at, remind_at)
+VALUES (@encounter_id, @version, 'draft', @content, @chart_seq, @bundle_changes, @now, @now, @remind_at) RETURNING *;
+
+-- name: SaveSummary :exec
+UPDATE discharge_summaries
+SET status = $3, chart_seq = $4, bundle_changes = $5, changed_at = $6, remind_at = $7, signed_at = $8, signed_by = $9
+WHERE encounter_id = $1 AND version = $2;
+
+-- Version 0 asks for the latest.
+-- name: GetSummary :one
+SELECT * FROM discharge_summaries WHERE encounter_id = @encounter_id AND @version::integer IN (0, version) ORDER BY version DESC LIMIT 1;
+
+-- name: UnpublishedSummaries :many
+SELECT * FROM discharge_summaries WHERE encounter_id = $1 AND published_status <> status ORDER BY version;
+
+-- name: MarkSummaryPublished :exec
+UPDATE discharge_summaries SET published_status = $3 WHERE encounter_id = $1 AND version = $2;
+
+-- name: ListDraftSummaries :many
+SELECT s.encounter_id, s.version, s.created_at, e.ward, e.discharged_at, p.mrn, p.name
+FROM discharge_summaries s JOIN encounters e ON e.id = s.encounter_id JOIN patients p ON p.id = e.patient_id
+WHERE s.status = 'draft' AND s.encounter_id > @after AND (@ward::text = '' OR e.ward = @ward)
+ORDER BY s.encounter_id LIMIT @row_limit;
+
+-- A change concerns a summary unless it is only what a monitor measured after the discharge.
+-- name: StaysWithSummaryWork :many
+SELECT DISTINCT e.id FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@monitored_at::timestamptz[]) AS monitored_at) change
+JOIN encounters e ON e.id = change.id
+WHERE CASE WHEN e.status = 'discharged' THEN (NOT e.backfill OR e.last_heard_at IS NOT NULL) AND change.monitored_at <= e.discharged_at
+           ELSE EXISTS (SELECT FROM discharge_summaries s WHERE s.encounter_id = e.id AND s.status IN ('draft', 'signed')) END;
+
+-- Counts the changes in a span that StaysWithSummaryWork leaves out.
+-- name: CountSetsMonitoredAfter :one
+SELECT count(*) FROM (
+    SELECT seq FROM observations WHERE encounter_id = @encounter_id AND seq > @after_seq AND seq <= @through_seq
+    GROUP BY seq HAVING bool_and(source = 'monitor' AND replaces IS NULL AND effective_at > @discharged_at::timestamptz)
+) sets;
+
+-- name: BundlesOfEncounter :many
+SELECT * FROM sepsis_bundles WHERE encounter_id = $1 ORDER BY id;
+
+-- name: MovesOfEncounter :many
+SELECT at, ward, bed FROM encounter_moves WHERE encounter_id = $1 ORDER BY seq;
+
+-- name: AlertsOfStay :many
+SELECT * FROM alerts WHERE subject_id = @encounter_id AND status <> 'retracted' AND onset_at <= @until ORDER BY onset_at, id;
+
+-- name: LastReadingsOfStay :many
+SELECT DISTINCT ON (measure) * FROM observations
+WHERE encounter_id = @encounter_id AND status = 'current' AND flag <> 'implausible' AND code NOT IN ('refused', 'not_measurable')
+  AND (source <> 'monitor' OR effective_at <= @discharged_at::timestamptz)
+ORDER BY measure, effective_at DESC, seq DESC, id;
+
+-- GCS alone is worse when it is lower. Of equal scores, the first counts.
+-- name: PeakScores :many
+SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = @encounter_id AND at <= @until AND total IS NOT NULL
+ORDER BY name, CASE name WHEN 'gcs' THEN total ELSE -total END, at;
+
+-- name: LastScores :many
+SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = @encounter_id AND at <= @until ORDER BY name, at DESC;
+
+-- Keeps the highest score of each slice of the stay, so that thinning loses no peak.
+-- name: NEWS2Course :many
+SELECT DISTINCT ON (slice) at, total::integer AS total, complete FROM (
+    SELECT at, total, complete,
+           floor(extract(epoch FROM at - min(at) OVER ()) * sqlc.arg(slices)::integer / (extract(epoch FROM max(at) OVER () - min(at) OVER ()) + 0.001)) AS slice
+    FROM scores WHERE encounter_id = @encounter_id AND name = 'news2' AND at <= @until AND total IS NOT NULL
+) sliced
+ORDER BY slice, total DESC, at;
