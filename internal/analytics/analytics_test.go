@@ -101,10 +101,10 @@ func TestTimeToAcknowledgeIsToTheFirstAnswer(t *testing.T) {
 	}
 	for i, after := range []time.Duration{time.Minute, 2 * time.Minute, 12 * time.Minute} {
 		stay := h.Admit("4B")
-		stay.Record("potassium=6.7")
+		stay.Record("potassium=5.7")
 		acknowledge(stay, after)
 		if i == 0 {
-			stay.Record("30m potassium=8.5")
+			stay.Record("30m potassium=7.5")
 			acknowledge(stay, time.Hour)
 		}
 	}

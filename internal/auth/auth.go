@@ -17,13 +17,15 @@ const (
 	Nurse     Role = "nurse"
 	Operator  Role = "operator"
 	Device    Role = "device"
+	// Display is the session of a screen on the wall, which can see the board without names and nothing else.
+	Display Role = "display"
 	// System is Vigil itself; no credential has this role.
 	System Role = "system"
 	// Recipient is whoever holds the link in a page; no credential has this role.
 	Recipient Role = "recipient"
 )
 
-// Roles lists those that a credential can have.
+// Roles lists those that a token can have, from the most rights to the fewest.
 var Roles = []Role{Admin, Physician, Nurse, Operator, Device}
 
 // Principal is whoever is acting.
@@ -41,11 +43,11 @@ func (p Principal) Is(roles ...Role) bool { return p.Role == Admin || slices.Con
 // Token is a bearer credential. Only its hash is stored.
 type Token string
 
-// DemoPrefix starts the tokens that `vigil dev` makes.
-const DemoPrefix = "vgl_demo_"
+// TokenPrefix starts every token that Vigil makes, and DemoPrefix those of `vigil dev`.
+const TokenPrefix, DemoPrefix = "vgl_", TokenPrefix + "demo_"
 
 // NewToken makes a token with 130 random bits.
-func NewToken() Token { return Token("vgl_" + rand.Text()) }
+func NewToken() Token { return Token(TokenPrefix + rand.Text()) }
 
 // Hash needs no salt or stretching, as a token is too random to guess.
 func (t Token) Hash() []byte {

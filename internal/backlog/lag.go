@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -15,12 +16,13 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 )
 
-// Lag measures how far each group is behind. It is not safe for concurrent use.
+// Lag measures how far each group is behind.
 type Lag struct {
 	Admin  *kadm.Client
 	Kafka  broker.Config
 	Groups []consume.Group
 
+	mu     sync.Mutex
 	growth map[partition]growth
 }
 
@@ -53,8 +55,16 @@ func (g growth) after(offset int64) growth {
 	return g[first:]
 }
 
-// Measure sets the gauges of every group.
-func (l *Lag) Measure(ctx context.Context) error {
+// GroupLag is how many records a group has not committed, on all its topics.
+type GroupLag struct {
+	Group   string
+	Records int64
+}
+
+// Measure sets the gauges of every group, and returns their totals.
+func (l *Lag) Measure(ctx context.Context) (totals []GroupLag, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	var groups, topics []string
 	for _, group := range l.Groups {
 		groups = append(groups, l.Kafka.GroupName(group.Name))
@@ -70,11 +80,12 @@ func (l *Lag) Measure(ctx context.Context) error {
 	if err := cmp.Or(startErr, endErr, starts.Error(), ends.Error(), fetchError(committed)); err != nil {
 		lagRecords.Reset()
 		lagSeconds.Reset()
-		return fmt.Errorf("measure lag: %w", err)
+		return nil, fmt.Errorf("measure lag: %w", err)
 	}
 
 	now, needed := time.Now(), map[partition]growth{}
-	for _, group := range l.Groups {
+	for i, group := range l.Groups {
+		totals = append(totals, GroupLag{Group: group.Name})
 		for _, topic := range group.Topics {
 			var records int64
 			var wait time.Duration
@@ -91,12 +102,13 @@ func (l *Lag) Measure(ctx context.Context) error {
 					needed[id] = unread
 				}
 			}
+			totals[i].Records += records
 			lagRecords.WithLabelValues(group.Name, string(topic)).Set(float64(records))
 			lagSeconds.WithLabelValues(group.Name, string(topic)).Set(wait.Seconds())
 		}
 	}
 	l.growth = needed
-	return nil
+	return totals, nil
 }
 
 // fetchError passes over a group that has never had a member, which has read nothing.

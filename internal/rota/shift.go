@@ -108,8 +108,8 @@ func (Rota) RemoveShift(ctx context.Context, tx *store.Tx, by auth.Principal, id
 	return remove(ctx, tx, by, "shift", id, tx.DeleteShift)
 }
 
-// AddStandIns gives each role that has no shift a synthetic holder at all hours, for trials and tests.
-func (r Rota) AddStandIns(ctx context.Context, tx *store.Tx) error {
+// AddStandIns gives each role that has no shift a holder at all hours, synthetic unless one is named, for trials and tests.
+func (r Rota) AddStandIns(ctx context.Context, tx *store.Tx, named Holders) error {
 	filled, err := tx.RolesWithShifts(ctx)
 	if err != nil {
 		return fmt.Errorf("read the rota: %w", err)
@@ -118,7 +118,7 @@ func (r Rota) AddStandIns(ctx context.Context, tx *store.Tx) error {
 		if slices.Contains(filled, role) {
 			continue
 		}
-		standIn := Shift{Post: Post{Role: role}, Person: Contact{Name: "Synthetic " + strings.ToLower(string(role))}, Start: "00:00", End: "24:00"}
+		standIn := Shift{Post: Post{Role: role}, Person: cmp.Or(named[role], Contact{Name: "Synthetic " + strings.ToLower(string(role))}), Start: "00:00", End: "24:00"}
 		if _, err := r.AddShift(ctx, tx, auth.Vigil, standIn); err != nil {
 			return err
 		}

@@ -1,12 +1,14 @@
 package scoring
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
 )
@@ -153,4 +155,14 @@ func loadPatients(ctx context.Context, tx *store.Tx, updates []*Update) error {
 		patient.Settings = append(patient.Settings, clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings})
 	}
 	return err
+}
+
+// Preview works out the newest score since a time from the stored readings, without waiting for the scorer and without storing it.
+func Preview(ctx context.Context, tx *store.Tx, scorer rules.Scorer, encounter db.Encounter, since time.Time) (newest *clinical.Score, err error) {
+	update := &Update{EncounterID: encounter.ID, Wake: Wake{Seq: encounter.Seq}, from: since}
+	err = (&Engine{scorer: scorer}).assess(ctx, tx, []*Update{update})
+	for _, assessment := range update.Assessments {
+		newest = cmp.Or(assessment.Score, newest)
+	}
+	return newest, err
 }

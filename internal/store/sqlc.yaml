@@ -58,6 +58,7 @@ overrides:
       - {column: outbox.headers, go_type: github.com/vigil-health/vigil/internal/events.Headers}
       - {column: inbound_messages.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
       - {column: users.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
+      - {column: sessions.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
       - {column: audit_entries.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
     rename:
       summonse: Summons

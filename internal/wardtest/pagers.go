@@ -81,7 +81,7 @@ func (w *Ward) staffRota() {
 	}
 	hospital, err := policy.Load(w.Settings["CONFIG"])
 	require.NoError(w.T, err)
-	require.NoError(w.T, w.DB.InTx(w.T.Context(), func(tx *store.Tx) error { return rota.Rota{Policy: hospital}.AddStandIns(w.T.Context(), tx) }))
+	require.NoError(w.T, w.DB.InTx(w.T.Context(), func(tx *store.Tx) error { return rota.Rota{Policy: hospital}.AddStandIns(w.T.Context(), tx, nil) }))
 }
 
 // Pager is one recipient's pager.

@@ -36,10 +36,18 @@ func (r *Router) admit(request *http.Request, roles Roles) (auth.Principal, erro
 
 func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return auth.Principal{}, problem.Unauthenticated("send a token, as Authorization: Bearer TOKEN")
+	token = strings.TrimSpace(token)
+	switch by := Principal(request.Context()); {
+	case by.Role != "":
+		return by, nil // Get, on behalf of a request that has already been admitted
+	case !strings.EqualFold(scheme, "Bearer") && r.Session != nil:
+		return r.Session(request)
+	case !strings.EqualFold(scheme, "Bearer"):
+		return by, problem.Unauthenticated("send a token, as Authorization: Bearer TOKEN")
+	case !strings.HasPrefix(token, auth.TokenPrefix) && r.ProviderToken != nil:
+		return r.ProviderToken(request.Context(), token)
 	}
-	user, err := r.DB.UserByToken(request.Context(), auth.Token(strings.TrimSpace(token)).Hash())
+	user, err := r.DB.UserByToken(request.Context(), auth.Token(token).Hash())
 	if store.IsNoRows(err) {
 		return auth.Principal{}, problem.Unauthenticated("the token is unknown or revoked")
 	} else if err != nil {

@@ -56,6 +56,9 @@ type Rule struct {
 // Router serves every route.
 type Router struct {
 	DB *store.DB
+	// Session and ProviderToken, if set, know the callers who have no token of Vigil's own.
+	Session       func(*http.Request) (auth.Principal, error)
+	ProviderToken func(context.Context, string) (auth.Principal, error)
 
 	mux   *http.ServeMux
 	api   huma.API

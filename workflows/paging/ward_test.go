@@ -82,7 +82,7 @@ func newWard(t *testing.T, morePolicy string) *ward {
 	w.env.SetStartTime(w.start)
 	w.env.SetTestTimeout(testenv.Patience)
 	w.env.RegisterActivity(&activities.Activities{DB: w.db, Switchboard: w.board, Publish: w.publish, Now: w.now})
-	w.do(w.rota().AddStandIns, func(ctx context.Context, tx *store.Tx) error {
+	w.do(func(ctx context.Context, tx *store.Tx) error { return w.rota().AddStandIns(ctx, tx, nil) }, func(ctx context.Context, tx *store.Tx) error {
 		stay, _, err := w.intake().Admit(ctx, tx, doctor, intake.Admission{Patient: intake.Person{MRN: "SYNTHETIC-1"}, Ward: "4B", Bed: "12"})
 		w.subject = stay.ID
 		return err

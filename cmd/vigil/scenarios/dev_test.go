@@ -104,7 +104,7 @@ func TestDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
 		var ready health.Report
 		require.NoError(t, json.Unmarshal([]byte(wardtest.Fetch(t, "GET", again.API+"/readyz", "").Body), &ready))
 		up := ready.Dependencies["kafka"].Brokers == 1
-		for _, name := range []string{"postgres", "kafka", "temporal", "rabbitmq"} {
+		for _, name := range []string{"postgres", "kafka", "temporal", "rabbitmq", "s3"} {
 			up = up && ready.Dependencies[name].Status == health.Up
 		}
 		return testenv.Unless(up, "not ready: %+v", ready)

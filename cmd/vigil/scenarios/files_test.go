@@ -31,7 +31,7 @@ func TestRealEmergencyVitalsImportFromFHIR(t *testing.T) {
 	require.NoError(t, err)
 	ward := wardtest.Start(t)
 	command := append([]string{"import", "--shift-back=180"}, paths...)
-	assert.Contains(t, ward.Run(command...), "Imported 6502 readings for 64 patients")
+	assert.Contains(t, ward.Run(command...), "Imported 6502 readings for 57 patients")
 	assert.Equal(t, 37, ward.Count("SELECT count(*) FROM observations WHERE measure = 'temperature' AND flag = 'implausible'"))
-	assert.Contains(t, ward.Run(command...), "Imported 0 readings for 64 patients (0 new stays)")
+	assert.Contains(t, ward.Run(command...), "Imported 0 readings for 57 patients (0 new stays)")
 }

@@ -108,7 +108,7 @@ func TestAStayToldInHL7(t *testing.T) {
 	f := openFeed(t, wardtest.Through("POSTGRES", &database))
 	f.send("AA", "ADT^A01", pid("S1"), pv1("4B^^12", "V1"))
 	bed := f.stay("S1", clinical.Active)
-	collapse := f.compose("ORU^R01", pid("S1"), "OBR|1||M1|panel|||"+f.then, obx("9279-1^^LN", "28", "/min", "F"), obx("8867-4^^LN", "134", "furlongs", "F"))
+	collapse := f.compose("ORU^R01", pid("S1"), "OBR|1||M1|panel|||"+f.then, obx("9279-1^^LN", "38", "/min", "F"), obx("8867-4^^LN", "134", "furlongs", "F"))
 	for range 3 {
 		assert.Regexp(t, `^AA\|2\|.*heart_rate`, f.exchange(collapse), "a row that cannot be read is reported, and the rest kept")
 	}
@@ -121,10 +121,10 @@ func TestAStayToldInHL7(t *testing.T) {
 	lactate("1.2", "F")
 	lactate("1.3", "C")
 	lactate("1.2", "F")
-	awaitChart(f.Ward, bed, "respiratory_rate=28", "lactate=1.3")
+	awaitChart(f.Ward, bed, "respiratory_rate=38", "lactate=1.3")
 	lactate("1.3", "W")
 	lactate("1.3", "C")
-	awaitChart(f.Ward, bed, "respiratory_rate=28")
+	awaitChart(f.Ward, bed, "respiratory_rate=38")
 
 	f.send("AA", "ADT^A08", `PID|1||S1^^^HOSP^MR||||""`)
 	f.send("AA", "ADT^A02", "PID|1||S1^^^HOSP^MR", pv1("7A^^3", "V1"))

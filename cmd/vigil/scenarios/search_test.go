@@ -169,7 +169,7 @@ func TestSearchFollowsTheChartThroughAnOutageAndARebuild(t *testing.T) {
 		ward.finds("measure=spo2&status=withdrawn", "spo2 97")
 		ward.finds("measure=heart_rate&status=amended", "heart_rate 61")
 		ward.finds("kind=gcs", "GCS E4 M6")
-		ward.finds("rule=news2&severity=urgent,critical&status=acknowledged&encounter_id="+ill.ID.String(), "news2 acknowledged")
+		ward.finds("rule=heart_rate_high&severity=urgent,critical&status=acknowledged&encounter_id="+ill.ID.String(), "heart_rate_high acknowledged")
 		ward.finds("kind=bundle&ward=4B&q=sepsis", "hour-1 ruled_out")
 		ward.finds("kind=bundle&status=open")
 	}

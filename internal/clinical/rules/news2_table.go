@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"github.com/shopspring/decimal"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
@@ -38,6 +40,31 @@ func (b chartBands) grade(r *clinical.Reading) int {
 		}
 	}
 	return b.points[len(b.edges)]
+}
+
+// Band is the values above the band before it, up to an edge, that NEWS2 scores alike. The last has no edge.
+type Band struct {
+	Edge   decimal.Decimal
+	Points int
+}
+
+// Bands are a vital sign's, from low to high. Scale 2 is given as on air.
+func Bands(measure clinical.Measure, scale clinical.SpO2Scale) []Band {
+	table := map[clinical.Measure]chartBands{
+		clinical.RespiratoryRate: respirationBands, clinical.SpO2: spo2Bands(scale, false), clinical.SystolicBP: systolicBands,
+		clinical.HeartRate: pulseBands, clinical.Temperature: temperatureBands,
+	}[measure]
+	bands := make([]Band, len(table.points))
+	for i, points := range table.points {
+		bands[i].Points = points
+	}
+	for i, edge := range table.edges {
+		// Half a step up, where rounding changes the band.
+		if bands[i].Edge = decimal.New(edge*10+5, -1); measure == clinical.Temperature {
+			bands[i].Edge = bands[i].Edge.Shift(-1)
+		}
+	}
+	return bands
 }
 
 // chartSteps rounds half up, in decimal, to what the paper chart can show.

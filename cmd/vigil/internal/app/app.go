@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/vigil-health/vigil/consumers/notification"
+	"github.com/vigil-health/vigil/internal/backlog"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/devstack"
 	"github.com/vigil-health/vigil/internal/events"
@@ -41,6 +42,7 @@ var capabilities = []func(*App){
 	(*App).wireRecovery,
 	(*App).wireRelay,
 	(*App).wireConsumers,
+	(*App).wireBoard,
 }
 
 // App is one Vigil process.
@@ -52,6 +54,8 @@ type App struct {
 	AwaitTopics func(context.Context)
 
 	connections
+	// lag is nil without Kafka.
+	lag       func(context.Context) ([]backlog.GroupLag, error)
 	version   string
 	listeners []listener
 	topics    []events.Topic

@@ -48,7 +48,7 @@ func (a *App) temporal() client.Client {
 	}
 	a.need(a.Temporal != "", "temporal", Consumers, Worker)
 	temporal, err := client.NewLazyClient(client.Options{
-		HostPort: a.Temporal, Namespace: a.TemporalNamespace, Logger: temporallog.NewStructuredLogger(slog.Default()),
+		HostPort: a.Temporal, Namespace: a.TemporalNamespace, Logger: temporalLog{temporallog.NewStructuredLogger(slog.Default())},
 		Interceptors: []interceptor.ClientInterceptor{&visibility.Interceptor{}},
 	})
 	if err != nil {
@@ -64,6 +64,17 @@ func (a *App) temporal() client.Client {
 		return err
 	}))
 	return temporal
+}
+
+// temporalLog makes a warning of an activity's failure, which its workflow expects and retries.
+type temporalLog struct{ temporallog.Logger }
+
+func (l temporalLog) Error(message string, keyvals ...any) {
+	if message == "Activity error." {
+		l.Warn(message, keyvals...)
+		return
+	}
+	l.Logger.Error(message, keyvals...)
 }
 
 func (a *App) queue() *queue.Client {

@@ -115,12 +115,12 @@ func (a *App) wireCanary() {
 
 // watchBacklog measures in two roles, so that either shows the backlog when the other is dead.
 func (a *App) watchBacklog(admin *kgo.Client) {
-	if !a.runs(Relay, Consumers) {
-		return
-	}
 	watched := cases.Store{DB: a.watching()}
 	consumers := slices.DeleteFunc(slices.Clone(a.groups), func(group consume.Group) bool { return len(group.Topics) == 0 })
 	lag := &backlog.Lag{Admin: kadm.NewClient(admin), Kafka: a.Broker(), Groups: consumers}
+	if a.lag = lag.Measure; !a.runs(Relay, Consumers) {
+		return
+	}
 	every := func(ctx context.Context, measure func(context.Context) error) {
 		keep.Every(ctx, "measure the backlog", watchInterval, func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, 2*watchInterval)
@@ -132,6 +132,9 @@ func (a *App) watchBacklog(admin *kgo.Client) {
 		every(ctx, func(ctx context.Context) error { return backlog.MeasureStore(ctx, watched) })
 	}, func(ctx context.Context) {
 		a.AwaitTopics(ctx)
-		every(ctx, lag.Measure)
+		every(ctx, func(ctx context.Context) error {
+			_, err := lag.Measure(ctx)
+			return err
+		})
 	})
 }

@@ -63,6 +63,7 @@ type Tuning struct {
 	SearchSettings    `embed:"" group:"Search and the lake"`
 	LakeSettings      `embed:"" group:"Search and the lake"`
 	RecoverySettings  `embed:"" group:"Recovery"`
+	SignInSettings    `embed:"" group:"The board and sign-in"`
 	HL7Settings       `embed:"" group:"HL7 and FHIR"`
 
 	Partitions        int32                   `group:"Names and sizes" name:"kafka-partitions" default:"6" help:"Partitions of new topics. Changing it later would reorder events."`

@@ -98,6 +98,7 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 	if err := r.showPages(ctx); err != nil {
 		return err
 	}
+	r.settings.TemporalUI = cmp.Or(r.TemporalUI, r.manifest.TemporalUI)
 	vigil, err := app.New(r.settings, hospital, currentVersion())
 	if err != nil {
 		return err

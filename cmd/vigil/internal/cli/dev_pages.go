@@ -43,5 +43,9 @@ func printPage(page pager.Page) {
 
 // staffRota lets a developer see an escalation before they have written a rota.
 func staffRota(ctx context.Context, vigil *app.App) error {
-	return vigil.Router.DB.InTx(ctx, func(tx *store.Tx) error { return rota.Rota{Policy: vigil.Policy}.AddStandIns(ctx, tx) })
+	return vigil.Router.DB.InTx(ctx, func(tx *store.Tx) error {
+		return rota.Rota{Policy: vigil.Policy}.AddStandIns(ctx, tx, rota.Holders{
+			"nurse in charge": {Name: "demo nurse"}, "registrar": {Name: "demo physician"}, "operator": {Name: "demo operator"},
+		})
+	})
 }

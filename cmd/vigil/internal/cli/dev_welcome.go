@@ -85,6 +85,7 @@ func printable(text string) string {
 const welcome = `
 Vigil is ready.
 
+  Ward board   %[1]s
   API          %[1]s/docs
   Temporal UI  %[2]s
   Metrics      %[3]s

@@ -1,0 +1,181 @@
+package board
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// The chart's geometry, in SVG units.
+const (
+	plotLeft, plotRight = 120, 940
+	panelHeight         = 76
+	stripHeight         = 24
+	// labelRoom is the width that one printed value needs.
+	labelRoom = 30
+	slots     = 200
+)
+
+// chart is the observation chart: a panel for each NEWS2 parameter, over one time axis.
+type chart struct {
+	Ticks  []tick
+	Panels []panel
+}
+
+type tick struct {
+	X    int
+	Text string
+}
+
+type panel struct {
+	Title, Unit string
+	Height      int
+	Bands       []band
+	// Line joins the marks. It is empty on a strip of letters.
+	Line  string
+	Marks []mark
+}
+
+type band struct{ Y, Height, Points int }
+
+type mark struct {
+	X, Y, TextY int
+	Text        string
+	At          time.Time
+	// Doubtful marks are unverified values and incomplete scores.
+	Doubtful, Printed bool
+}
+
+// scale is the range that a panel shows. Values beyond it sit on its edge, and are printed as they are.
+type scale struct{ low, high float64 }
+
+var scales = map[clinical.Measure]scale{
+	clinical.RespiratoryRate: {4, 36}, clinical.SpO2: {80, 102}, clinical.SystolicBP: {60, 230}, clinical.HeartRate: {30, 160}, clinical.Temperature: {34.4, 40.4},
+}
+
+func (s scale) y(value float64) int {
+	return int(math.Round(panelHeight * (s.high - min(max(value, s.low), s.high)) / (s.high - s.low)))
+}
+
+type axis struct{ start, end time.Time }
+
+func (a axis) x(at time.Time) int {
+	const margin = 18
+	return plotLeft + margin + int((plotRight-plotLeft-2*margin)*at.Sub(a.start).Seconds()/a.end.Sub(a.start).Seconds())
+}
+
+// loadChart ends at the present for a live stay, so that a silence shows as a gap.
+func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (*chart, error) {
+	if p.LastReadingAt == nil {
+		return nil, nil
+	}
+	times := axis{end: *p.LastReadingAt}
+	if p.DueAt != nil && p.now.After(times.end) {
+		times.end = p.now
+	}
+	since := times.end.Add(-span)
+	slot := pgtype.Interval{Microseconds: max(min(span, times.end.Sub(p.AdmittedAt))/slots, time.Second).Microseconds(), Valid: true}
+	readings, err := b.DB.ChartReadings(ctx, db.ChartReadingsParams{EncounterID: p.ID, Measures: columnMeasures(), Since: since, Slot: slot})
+	if err != nil || len(readings) == 0 {
+		return nil, err
+	}
+	scores, err := b.DB.ChartScores(ctx, db.ChartScoresParams{EncounterID: p.ID, Since: since, Slot: slot})
+	if times.start = readings[0].EffectiveAt; times.end.Sub(times.start) < 5*time.Minute {
+		times.start = times.end.Add(-5 * time.Minute)
+	}
+	drawn := &chart{Ticks: times.ticks(b.Policy.TimeZone.Location), Panels: []panel{scorePanel(times, scores)}}
+	for _, column := range columns {
+		drawn.Panels = append(drawn.Panels, vitalPanel(times, column, p.Settings.SpO2Scale, readings))
+	}
+	return drawn, err
+}
+
+func (a axis) ticks(zone *time.Location) (ticks []tick) {
+	const mostTicks = 8
+	steps := []time.Duration{time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 4 * time.Hour, 12 * time.Hour, 24 * time.Hour}
+	step := steps[slices.IndexFunc(steps, func(step time.Duration) bool { return a.end.Sub(a.start) <= mostTicks*step || step == 24*time.Hour })]
+	layout := "15:04"
+	if step > time.Hour {
+		layout = "2 Jan 15:04"
+	}
+	year, month, day := a.start.In(zone).Date()
+	for at := time.Date(year, month, day, 0, 0, 0, 0, zone); !at.After(a.end); at = at.Add(step) {
+		if !at.Before(a.start) {
+			ticks = append(ticks, tick{a.x(at), at.Format(layout)})
+		}
+	}
+	return ticks
+}
+
+func scorePanel(times axis, scores []db.ChartScoresRow) panel {
+	totals := scale{-1, 15}
+	drawn := panel{Title: "NEWS2", Height: panelHeight, Bands: []band{{0, totals.y(6.5), 3}, {totals.y(6.5), totals.y(4.5) - totals.y(6.5), 2}}}
+	for _, score := range scores {
+		text := strconv.Itoa(score.Total)
+		if !score.Complete {
+			text = "≥" + text
+		}
+		drawn.Marks = append(drawn.Marks, mark{X: times.x(score.At), Y: totals.y(float64(score.Total)), Text: text, At: score.At, Doubtful: !score.Complete})
+	}
+	return drawn.finished()
+}
+
+func vitalPanel(times axis, column column, spo2Scale clinical.SpO2Scale, rows []db.ChartReadingsRow) panel {
+	measure := column.measures[0]
+	values, plotted := scales[measure]
+	drawn := panel{Title: measure.Definition().Label, Unit: measure.Definition().Unit.Symbol(), Height: stripHeight}
+	if plotted {
+		drawn.Height = panelHeight
+		bottom, bands := panelHeight, rules.Bands(measure, spo2Scale)
+		for i, scored := range bands {
+			top := 0
+			if i < len(bands)-1 {
+				top = values.y(scored.Edge.InexactFloat64())
+			}
+			drawn.Bands, bottom = append(drawn.Bands, band{top, bottom - top, scored.Points}), top
+		}
+	}
+	for _, row := range rows {
+		if reading := readingOf(db.NewestReadingsRow(row)); slices.Contains(column.measures, row.Measure) && (!plotted || reading.Value.IsNumber()) {
+			next := mark{X: times.x(reading.At), Text: brief(reading), At: reading.At, Doubtful: !reading.Verified()}
+			if plotted {
+				next.Y = values.y(reading.Value.Number.InexactFloat64())
+			}
+			drawn.Marks = append(drawn.Marks, next)
+		}
+	}
+	return drawn.finished()
+}
+
+// finished joins the marks, and prints as many values as fit, from the newest back.
+func (p panel) finished() panel {
+	var line strings.Builder
+	printedAt := math.MaxInt
+	for i := range slices.Backward(p.Marks) {
+		m := &p.Marks[i]
+		if m.Printed = printedAt-m.X >= labelRoom; m.Printed {
+			printedAt = m.X
+		}
+		if p.Height == stripHeight {
+			m.TextY = 16
+			continue
+		}
+		m.Y = min(max(m.Y, 3), panelHeight-3)
+		if m.TextY = m.Y - 7; m.Y < 20 {
+			m.TextY = m.Y + 16
+		}
+		fmt.Fprintf(&line, "%d,%d ", m.X, m.Y)
+	}
+	p.Line = line.String()
+	return p
+}

@@ -1,0 +1,70 @@
+package board
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+var (
+	separators = strings.NewReplacer("_cpr", " CPR", "_", " ")
+	// ownIDs are the references that audit details start with, which mean nothing to a clinician.
+	ownIDs = regexp.MustCompile(`\w+ [0-9a-f]{8}-[0-9a-f-]{27}:? ?`)
+)
+
+func (b *Board) formats() template.FuncMap {
+	local := func(at time.Time) time.Time { return at.In(b.Policy.TimeZone.Location) }
+	return template.FuncMap{
+		"clock": func(at time.Time) string { return local(at).Format("15:04") },
+		"when": func(at time.Time) string {
+			if local(at).Year() != local(time.Now()).Year() {
+				return local(at).Format("2 Jan 2006 15:04")
+			}
+			return local(at).Format("2 Jan 15:04")
+		},
+		"date":       func(day time.Time) string { return day.Format("2 Jan 2006") },
+		"ago":        func(at time.Time) string { return describeSpan(time.Since(at)) },
+		"until":      func(at time.Time) string { return describeSpan(time.Until(at)) },
+		"past":       func(at time.Time) bool { return time.Now().After(at) },
+		"words":      func(name string) string { return separators.Replace(strings.ReplaceAll(name, ".", " ")) },
+		"withoutIDs": func(detail string) string { return ownIDs.ReplaceAllString(detail, "") },
+		"known":      func(id uuid.UUID) bool { return id != uuid.Nil },
+		"catalogue":  clinical.Catalogue,
+		"cited": func(e clinical.Evidence) string {
+			return (&clinical.Reading{Measure: e.Measure, Value: e.Value, Comparator: e.Comparator}).Display()
+		},
+		"label": func(name string) string {
+			if definition := clinical.Measure(name).Definition(); definition != nil {
+				return definition.Label
+			}
+			return strings.ToUpper(name[:min(len(name), 1)]) + separators.Replace(name[min(len(name), 1):])
+		},
+		// link is the current query with one parameter changed. Any other change starts from the first page again.
+		"link": func(query url.Values, name, value string) string {
+			changed, _ := url.ParseQuery(query.Encode())
+			changed.Del("cursor")
+			changed.Set(name, value)
+			return "?" + changed.Encode()
+		},
+	}
+}
+
+func describeSpan(span time.Duration) string {
+	switch minutes := int(span.Minutes()); {
+	case minutes < 1:
+		return "<1 min"
+	case minutes < 100:
+		return fmt.Sprintf("%d min", minutes)
+	case minutes < 48*60:
+		return fmt.Sprintf("%d h", (minutes+30)/60)
+	default:
+		return fmt.Sprintf("%d d", minutes/(24*60))
+	}
+}

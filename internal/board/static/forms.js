@@ -1,0 +1,85 @@
+// Sends forms and buttons to the API. A form names its route in data-api, or takes it from the button that opened its dialog.
+
+import {decimal, instant, newKey, once, send} from "./api.js";
+import {refresh} from "./live.js";
+
+const readers = {number: Number, boolean: (text) => text === "true", decimal, "datetime-local": instant};
+
+function bodyOf(form, fixed) {
+  const body = JSON.parse(fixed ?? "{}");
+  for (const field of form.querySelectorAll("[name]")) {
+    const text = field.value.trim();
+    if (text === "") continue;
+    const path = field.name.replace(/\$(\w+)/, (_, name) => form.querySelector(`[data-path=${name}]`).value).split(".");
+    const name = path.pop();
+    const parent = path.reduce((object, key) => object[key] ??= {}, body);
+    if (field.type === "checkbox") parent[name] = (parent[name] ?? []).concat(field.checked ? text : []);
+    else parent[name] = (readers[field.dataset.type ?? field.type] ?? String)(text);
+  }
+  return form.dataset.wrap ? {[form.dataset.wrap]: [body]} : body;
+}
+
+// What the button that last opened each form said, and the key that makes sending it again safe.
+const pending = new WeakMap();
+
+function open(button) {
+  const dialog = document.getElementById(button.dataset.open);
+  const form = dialog.querySelector("form");
+  form.reset();
+  form.querySelector("p.error").hidden = true;
+  pending.set(form, {...button.dataset});
+  for (const slot of ["title", "about"]) {
+    form.querySelector(`[data-${slot}]`)?.replaceChildren(button.dataset[slot] ?? "");
+  }
+  for (const field of form.querySelectorAll("[name]")) {
+    field.value = button.getAttribute("data-fill-" + field.name) ?? field.value;
+  }
+  dialog.showModal();
+}
+
+async function submit(form) {
+  const request = {key: newKey(), ...form.dataset, ...pending.get(form)};
+  pending.set(form, request);
+  const answer = await send(request.api, bodyOf(form, request.body), request.key).catch((error) => {
+    if (error.refused) request.key = newKey();
+    throw error;
+  });
+  if (request.then) {
+    location.assign(request.then.replace("{id}", answer.id));
+    return "leaving";
+  }
+  form.closest("dialog")?.close();
+  // Dialogs show what was so when the page was loaded, so one that changed the settings needs a fresh page.
+  await (request.api.endsWith("/settings") ? location.reload() : refresh());
+}
+
+async function press(button) {
+  if (button.ariaBusy === "true" || button.dataset.confirm && !confirm(button.dataset.confirm)) return;
+  button.ariaBusy = "true";
+  try {
+    await send(button.dataset.send, button.dataset.body && JSON.parse(button.dataset.body), newKey());
+    await refresh();
+  } catch (error) {
+    alert(error.message);
+  }
+  button.ariaBusy = "false";
+}
+
+export function handleForms() {
+  document.addEventListener("click", ({target}) => {
+    const button = target.closest("button");
+    if (button?.dataset.open) open(button);
+    else if (button?.dataset.send) press(button);
+    else if (button?.hasAttribute("data-close")) button.closest("dialog").close();
+  });
+  document.addEventListener("change", ({target}) => {
+    const unit = target.selectedOptions?.[0]?.dataset.unit;
+    if (unit !== undefined) target.form.elements.unit.value = unit;
+  });
+  document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (event.defaultPrevented || !form.dataset.api && !pending.has(form)) return;
+    event.preventDefault();
+    once(form, () => submit(form));
+  });
+}

@@ -1,0 +1,169 @@
+package board
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/discharge"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/scoring"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+const timelineEntries, setsAPage, resultsEach = 100, 10, 4
+
+// chartSpans are the choices of hours to chart.
+var chartSpans = []int{6, 24, 72, 168}
+
+type stayPage struct {
+	*patient
+	Late     bool
+	Hours    int
+	Spans    []int
+	Chart    *chart
+	Scores   []namedScore
+	Results  [][]*clinical.Reading
+	Timeline []db.StayTimelineRow
+	// Summary is nil until there is one, and SummaryNote says why.
+	Summary     *discharge.Summary
+	SummaryNote string
+}
+
+type namedScore struct {
+	Label string
+	*scoring.Current
+}
+
+type readingsPage struct {
+	*patient
+	Readings []recorded
+	// Older is the sequence number at which the next page starts, or 0.
+	Older int64
+}
+
+type recorded struct {
+	db.Observation
+	Shown string
+}
+
+type resultPage struct {
+	*patient
+	Score *clinical.Score
+}
+
+func (b *Board) stayRoutes() {
+	page(b, "GET /stays/{id}", web.Clinical, "stay", b.loadStay)
+	page(b, "GET /stays/{id}/observe", web.Clinical, "observe", b.loadPatient)
+	page(b, "GET /stays/{id}/readings", web.Clinical, "readings", b.loadReadings)
+	// The nurse at the bedside gets the score from the rules themselves, so that a late pipeline cannot hold it up.
+	page(b, "GET /stays/{id}/result", web.Clinical, "result", func(r *http.Request) (result resultPage, err error) {
+		if result.patient, err = b.loadPatient(r); err != nil {
+			return result, err
+		}
+		result.Score, err = web.Transact(r.Context(), b.DB, func(tx *store.Tx) (*clinical.Score, error) {
+			return scoring.Preview(r.Context(), tx, rules.NEWS2(&b.Policy.Rules), result.Encounter, tx.Now.Add(-b.Policy.Rules.Freshness))
+		})
+		// The heading shows this score too, and not the one before it.
+		result.NEWS2, result.Stale, result.Behind = cmp.Or(result.Score, result.NEWS2), result.Stale && result.Score == nil, false
+		return result, err
+	})
+}
+
+func (b *Board) loadPatient(r *http.Request) (*patient, error) {
+	id, _ := uuid.Parse(r.PathValue("id")) // no stay has the nil id
+	found, err := b.loadPatients(r.Context(), []uuid.UUID{id})
+	if err != nil {
+		return nil, err
+	} else if len(found) == 0 {
+		return nil, problem.NotFound("there is no such stay")
+	}
+	return found[0], b.audit(r, "chart.read", id)
+}
+
+func (b *Board) loadStay(r *http.Request) (stay stayPage, err error) {
+	ctx := r.Context()
+	if stay.patient, err = b.loadPatient(r); err != nil {
+		return stay, err
+	}
+	if stay.Hours, _ = strconv.Atoi(r.URL.Query().Get("hours")); !slices.Contains(chartSpans, stay.Hours) {
+		stay.Hours = 24
+	}
+	var lateErr, chartErr, scoresErr, resultsErr, timelineErr error
+	stay.Spans = chartSpans
+	_, stay.Late, lateErr = b.loadNotices(r, stay.Ward)
+	stay.Chart, chartErr = b.loadChart(ctx, stay.patient, time.Duration(stay.Hours)*time.Hour)
+	stay.Scores, scoresErr = b.loadScores(ctx, stay.patient)
+	stay.Results, resultsErr = b.loadResults(ctx, stay.ID)
+	stay.Timeline, timelineErr = b.DB.StayTimeline(ctx, db.StayTimelineParams{EncounterID: stay.ID, RowLimit: timelineEntries})
+	if err := cmp.Or(lateErr, chartErr, scoresErr, resultsErr, timelineErr); err != nil || stay.Status != clinical.Discharged {
+		return stay, err
+	}
+	summary, err := web.Get[discharge.Summary](ctx, b.Router, stay.APIPath()+"/discharge-summary")
+	if stay.Summary = &summary; problem.Is(err, problem.KindNotFound) {
+		stay.Summary, stay.SummaryNote, err = nil, err.Error(), nil
+	}
+	return stay, err
+}
+
+func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error) {
+	all, err := scoring.Latest(ctx, b.DB.Queries, &b.Policy.Rules, []db.Encounter{p.Encounter}, p.now)
+	if err != nil {
+		return nil, err
+	}
+	s := all[p.ID]
+	return []namedScore{{clinical.NEWS2.Label(), s.NEWS2}, {clinical.QSOFA.Label(), s.QSOFA}, {clinical.GCS.Label(), s.GCS}, {clinical.SOFA.Label(), s.SOFA}}, nil
+}
+
+// loadResults gives each laboratory measure's last few, newest first.
+func (b *Board) loadResults(ctx context.Context, stay uuid.UUID) (results [][]*clinical.Reading, err error) {
+	query := db.NewestReadingsParams{EncounterIds: []uuid.UUID{stay}, Each: resultsEach}
+	for _, definition := range clinical.Catalogue() {
+		if definition.Lab {
+			query.Measures = append(query.Measures, string(definition.Measure))
+		}
+	}
+	rows, err := b.DB.NewestReadings(ctx, query)
+	byMeasure := map[string][]*clinical.Reading{}
+	for _, row := range rows {
+		byMeasure[string(row.Measure)] = append(byMeasure[string(row.Measure)], readingOf(row))
+	}
+	for _, measure := range query.Measures {
+		if readings := byMeasure[measure]; len(readings) > 0 {
+			slices.SortStableFunc(readings, func(a, b *clinical.Reading) int { return b.At.Compare(a.At) })
+			results = append(results, readings)
+		}
+	}
+	return results, err
+}
+
+func (b *Board) loadReadings(r *http.Request) (listed readingsPage, err error) {
+	if listed.patient, err = b.loadPatient(r); err != nil {
+		return listed, err
+	}
+	before, _ := strconv.ParseInt(r.URL.Query().Get("before"), 10, 64) // without one, the newest
+	query := db.NewestRecordedParams{EncounterID: listed.ID, BeforeSeq: cmp.Or(before, math.MaxInt64), Sets: setsAPage}
+	rows, err := b.DB.NewestRecorded(r.Context(), query)
+	if err != nil {
+		return listed, fmt.Errorf("read the readings: %w", err)
+	}
+	sets := map[int64]bool{}
+	for _, row := range rows {
+		listed.Readings, sets[row.Seq] = append(listed.Readings, recorded{row, new(store.Reading(row)).Display()}), true
+	}
+	if len(sets) == int(query.Sets) {
+		listed.Older = rows[len(rows)-1].Seq
+	}
+	return listed, nil
+}

@@ -1,0 +1,91 @@
+-- name: BoardWards :many
+SELECT ward, count(*) AS patients FROM encounters WHERE status = 'active' AND NOT backfill GROUP BY ward ORDER BY ward;
+
+-- name: LiveStaysOn :many
+SELECT e.id FROM encounters e
+WHERE e.status = 'active' AND NOT e.backfill AND e.ward = ANY (@wards::text[])
+  AND (NOT @only_paged::boolean OR EXISTS (SELECT FROM episodes p WHERE p.subject_id = e.id AND p.closed_at IS NULL));
+
+-- A stay lags when a reading has waited for one of the scorers since before lag_before.
+-- name: BoardStays :many
+SELECT sqlc.embed(e), sqlc.embed(p), s.settings, r.due_at, coalesce(r.paused, false)::boolean AS paused,
+       ARRAY(SELECT x.total FROM scores x WHERE x.encounter_id = e.id AND x.name = 'news2' AND x.total IS NOT NULL ORDER BY x.at DESC LIMIT 12)::integer[] AS newest_totals,
+       coalesce((SELECT o.recorded_at < @lag_before::timestamptz FROM observations o
+                 WHERE o.encounter_id = e.id AND o.seq > c.applied_seq ORDER BY o.seq LIMIT 1), false)::boolean AS lags,
+       EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL) AS parked
+FROM encounters e
+JOIN patients p ON p.id = e.patient_id
+JOIN encounter_settings s ON s.encounter_id = e.id AND s.seq = (SELECT max(y.seq) FROM encounter_settings y WHERE y.encounter_id = e.id)
+LEFT JOIN observation_rounds r ON r.encounter_id = e.id
+CROSS JOIN LATERAL (SELECT CASE WHEN count(*) >= @scorers::integer THEN min(z.applied_seq) ELSE 0 END AS applied_seq
+                    FROM scorer_cursors z WHERE z.encounter_id = e.id) c
+WHERE e.id = ANY (@ids::uuid[]);
+
+-- name: NewestReadings :many
+SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
+FROM (SELECT unnest(@encounter_ids::uuid[]) AS id) e, (SELECT unnest(@measures::text[]) AS measure) m,
+LATERAL (SELECT * FROM observations x WHERE x.encounter_id = e.id AND x.measure = m.measure AND x.status = 'current'
+         ORDER BY x.effective_at DESC, x.flag, x.source = 'monitor', x.seq DESC LIMIT @each) o;
+
+-- name: BoardAlerts :many
+SELECT id, subject_id, rule, severity, status, pages, episode_id, snoozed_until, created_at,
+       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
+FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL AND NOT historical ORDER BY id;
+
+-- Alerts about no patient: a silent ward, a result for someone unknown, a fault in Vigil.
+-- name: BoardNotices :many
+SELECT a.id, a.ward, a.rule, a.status, a.created_at, coalesce(p.audience = 'operator', false)::boolean AS for_operator,
+       (a.explanation ->> 'summary')::text AS summary, coalesce(a.explanation ->> 'response', '')::text AS response
+FROM alerts a LEFT JOIN episodes p ON p.id = a.episode_id
+WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical ORDER BY a.id LIMIT 50;
+
+-- A number that changes whenever the board of a ward, of every ward, or of one stay would.
+-- name: BoardStamp :one
+SELECT (coalesce(sum(hashtext(concat_ws(' ', e.id, e.seq,
+    (SELECT sum(c.applied_seq) FROM scorer_cursors c WHERE c.encounter_id = e.id),
+    (SELECT sum(a.version) || '/' || count(*) FROM alerts a WHERE a.subject_id = e.id AND a.ended_at IS NULL),
+    (SELECT count(*) || '/' || count(g.attempted_at) || '/' || count(g.delivered_at) || '/' || count(g.declined_at)
+     FROM episodes p JOIN pages g ON g.episode_id = p.id WHERE p.subject_id = e.id AND p.closed_at IS NULL),
+    (SELECT string_agg(d.status, '' ORDER BY d.version) FROM discharge_summaries d WHERE d.encounter_id = e.id),
+    (SELECT sum(b.version) FROM sepsis_bundles b WHERE b.encounter_id = e.id)))), 0)
+    + (SELECT coalesce(sum(hashtext(n.id::text) + n.version), 0) FROM alerts n WHERE n.encounter_id IS NULL AND n.ended_at IS NULL))::bigint
+FROM encounters e
+WHERE e.id = @stay::uuid OR @stay = '00000000-0000-0000-0000-000000000000' AND e.status = 'active' AND NOT e.backfill AND (@ward::text = '' OR e.ward = @ward);
+
+-- Every verified reading, and a monitor's last in each slot.
+-- name: ChartReadings :many
+SELECT * FROM (
+    SELECT DISTINCT ON (o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin(@slot::interval, o.effective_at, 'epoch'))
+           o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
+    FROM observations o
+    WHERE o.encounter_id = @encounter_id AND o.measure = ANY (@measures::text[]) AND o.effective_at >= @since AND o.status = 'current' AND o.flag = ''
+    ORDER BY o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin(@slot::interval, o.effective_at, 'epoch'), o.effective_at DESC
+) thinned ORDER BY effective_at;
+
+-- name: ChartScores :many
+SELECT max(at)::timestamptz AS at, max(total)::integer AS total, bool_and(complete)::boolean AS complete
+FROM scores WHERE encounter_id = @encounter_id AND name = 'news2' AND at >= @since AND total IS NOT NULL
+GROUP BY date_bin(@slot::interval, at, 'epoch') ORDER BY 1;
+
+-- name: NewestRecorded :many
+SELECT o.* FROM observations o
+WHERE o.encounter_id = @encounter_id AND o.seq IN (
+    SELECT DISTINCT s.seq FROM observations s WHERE s.encounter_id = @encounter_id AND s.seq < @before_seq ORDER BY s.seq DESC LIMIT @sets)
+ORDER BY o.seq DESC, o.id;
+
+-- name: StayTimeline :many
+SELECT * FROM (
+    SELECT a.created_at AS at, 'alert'::text AS kind, a.severity::text AS label, (a.explanation ->> 'summary')::text AS what, ''::text AS who
+    FROM alerts a WHERE a.subject_id = @encounter_id AND NOT a.historical
+    UNION ALL
+    SELECT a.onset_at, 'history', a.severity, a.explanation ->> 'summary', '' FROM alerts a WHERE a.subject_id = @encounter_id AND a.historical
+    UNION ALL
+    SELECT a.ended_at, 'end', a.status, (a.explanation ->> 'summary') || ': ' || a.end_reason, a.ended_by
+    FROM alerts a WHERE a.subject_id = @encounter_id AND NOT a.historical AND a.ended_at IS NOT NULL
+    UNION ALL
+    SELECT g.created_at, 'page', g.status, CASE g.kind WHEN 'alarm' THEN 'Step ' || g.step ELSE 'Correction' END || ' to ' || g.recipient, g.person
+    FROM pages g WHERE g.encounter_id = @encounter_id
+    UNION ALL
+    SELECT d.at, 'action', d.action, d.detail, d.actor
+    FROM audit_entries d WHERE d.encounter_id = @encounter_id AND d.action NOT LIKE '%.read' AND d.action <> 'observation.record'
+) entries ORDER BY at DESC LIMIT @row_limit;
