@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	separators = strings.NewReplacer("_cpr", " CPR", "_", " ")
+	separators = strings.NewReplacer("cns", "central nervous system", "_cpr", " CPR", "_", " ")
 	// ownIDs are the references that audit details start with, which mean nothing to a clinician.
 	ownIDs = regexp.MustCompile(`\w+ [0-9a-f]{8}-[0-9a-f-]{27}:? ?`)
 )
@@ -44,7 +44,8 @@ func (b *Board) formats() template.FuncMap {
 			if definition := clinical.Measure(name).Definition(); definition != nil {
 				return definition.Label
 			}
-			return strings.ToUpper(name[:min(len(name), 1)]) + separators.Replace(name[min(len(name), 1):])
+			name = separators.Replace(name)
+			return strings.ToUpper(name[:min(len(name), 1)]) + name[min(len(name), 1):]
 		},
 		// link is the current query with one parameter changed. Any other change starts from the first page again.
 		"link": func(query url.Values, name, value string) string {

@@ -127,6 +127,9 @@ func barCharts(wards []analytics.Ward) []barChart {
 	}
 	return []barChart{
 		draw("Alerts", "per 100 patient-days", 0, func(w analytics.Ward) (*float64, string) {
+			if w.PatientDays < 1 {
+				return nil, count(w.Alerts.Raised, "in under a patient-day")
+			}
 			return w.Alerts.Per100PatientDays, count(w.Alerts.Raised, "alerts")
 		}),
 		draw("Time to acknowledge", "median, in seconds", 0, func(w analytics.Ward) (*float64, string) {

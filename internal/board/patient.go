@@ -83,6 +83,16 @@ func (p *patient) Unanswered() *db.BoardAlertsRow {
 	return nil
 }
 
+// Pressing are the alerts that are always in view, and Warnings the rest, once there are too many to take in.
+func (p *patient) Pressing() []db.BoardAlertsRow {
+	const few = 4
+	return p.Alerts[:max(min(few, len(p.Alerts)), slices.IndexFunc(append(slices.Clip(p.Alerts), db.BoardAlertsRow{}), isMinor))]
+}
+
+func (p *patient) Warnings() []db.BoardAlertsRow { return p.Alerts[len(p.Pressing()):] }
+
+func isMinor(alert db.BoardAlertsRow) bool { return !alert.Severity.Above(clinical.Warning) }
+
 // LatestPage is nil unless someone is being paged.
 func (p *patient) LatestPage() *db.Page {
 	if p.Paging == nil || len(p.Paging.Unanswered) == 0 {

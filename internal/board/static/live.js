@@ -30,6 +30,7 @@ async function load() {
     if (!response.ok) throw new Error(response.statusText);
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-live], [data-refresh]");
     const focused = region().contains(document.activeElement) && identity(document.activeElement);
+    for (const details of fresh.querySelectorAll("details")) details.open = document.getElementById(details.id)?.open;
     patch(region(), fresh);
     if (focused && document.activeElement === document.body) {
       [...region().querySelectorAll("a, button")].find((element) => identity(element) === focused)?.focus({preventScroll: true});

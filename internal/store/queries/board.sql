@@ -88,4 +88,5 @@ SELECT * FROM (
     UNION ALL
     SELECT d.at, 'action', d.action, d.detail, d.actor
     FROM audit_entries d WHERE d.encounter_id = @encounter_id AND d.action NOT LIKE '%.read' AND d.action <> 'observation.record'
+      AND d.action <> 'page.send'
 ) entries ORDER BY at DESC LIMIT @row_limit;
