@@ -63,6 +63,7 @@ func (s *session) unheld() db.OldestOutboxParams {
 // refuse holds back the row's own stream until its next attempt, or parks the row after its last.
 func (s *session) refuse(ctx context.Context, row db.Outbox, refusal error) error {
 	if s.refusals[row.ID]++; s.refusals[row.ID] < s.Attempts {
+		slog.Warn("the broker refused an event, which stays in the outbox", "topic", row.Topic, "outbox_id", row.ID, "attempt", s.refusals[row.ID], "error", refusal)
 		s.held[stream{row.Topic, string(row.Key)}] = time.Now().Add(s.Poll)
 		return nil
 	}

@@ -85,16 +85,10 @@ func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 		})
 	web.Route(router, web.Operation{Route: "GET /inbound-messages", Summary: "List messages, newest first", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *messageQuery) (*web.Reply[web.List[InboundMessage]], error) {
-			before, err := web.After(in.ListParams, uuid.Max)
-			if err != nil {
-				return nil, err
-			}
-			rows, err := router.DB.ListMessages(ctx, db.ListMessagesParams{Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch()})
-			if err != nil {
-				return nil, err
-			}
-			return web.ReplyWith(web.Paginate(in.ListParams, rows,
-				func(row db.ListMessagesRow) InboundMessage { return InboundMessage(row) }, func(row db.ListMessagesRow) uuid.UUID { return row.ID }))
+			return web.Page(in.ListParams, uuid.Max, func(row db.ListMessagesRow) InboundMessage { return InboundMessage(row) }, func(row db.ListMessagesRow) uuid.UUID { return row.ID },
+				func(before uuid.UUID) ([]db.ListMessagesRow, error) {
+					return router.DB.ListMessages(ctx, db.ListMessagesParams{Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch()})
+				})
 		})
 }
 
@@ -105,18 +99,13 @@ func registerSenders(router *web.Router, messages inbox.Inbox) {
 		})
 	web.Route(router, web.Operation{Route: "GET /senders", Summary: "List the senders that have settings", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[inbox.Sender]], error) {
-			after, err := web.After(*in, "")
-			if err != nil {
-				return nil, err
-			}
-			rows, err := router.DB.ListSenders(ctx, db.ListSendersParams{After: after, RowLimit: in.Fetch()})
-			if err != nil {
-				return nil, err
-			}
-			return web.ReplyWith(web.Paginate(*in, rows, func(row db.Sender) (sender inbox.Sender) {
+			return web.Page(*in, "", func(row db.Sender) (sender inbox.Sender) {
 				_ = json.Unmarshal(row.Settings, &sender) // SaveSender wrote it
 				return sender
-			}, func(row db.Sender) string { return row.Name }))
+			}, func(row db.Sender) string { return row.Name },
+				func(after string) ([]db.Sender, error) {
+					return router.DB.ListSenders(ctx, db.ListSendersParams{After: after, RowLimit: in.Fetch()})
+				})
 		})
 	web.Route(router, web.Operation{Route: "PUT /codes", Summary: "Map or ignore a sender's code, and run its held messages again", Roles: web.Operators},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body inbox.Mapping }) (*web.Reply[SenderCode], error) {
@@ -125,17 +114,11 @@ func registerSenders(router *web.Router, messages inbox.Inbox) {
 		})
 	web.Route(router, web.Operation{Route: "GET /codes", Summary: "List senders' own codes", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *codeQuery) (*web.Reply[web.List[SenderCode]], error) {
-			after, err := web.After(in.ListParams, [3]string{})
-			if err != nil {
-				return nil, err
-			}
-			rows, err := router.DB.ListSenderCodes(ctx, db.ListSenderCodesParams{
-				AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyUnmapped: in.Unmapped, RowLimit: in.Fetch(),
-			})
-			if err != nil {
-				return nil, err
-			}
-			return web.ReplyWith(web.Paginate(in.ListParams, rows,
-				func(row db.SenderCode) SenderCode { return SenderCode(row) }, func(row db.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} }))
+			return web.Page(in.ListParams, [3]string{}, func(row db.SenderCode) SenderCode { return SenderCode(row) }, func(row db.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} },
+				func(after [3]string) ([]db.SenderCode, error) {
+					return router.DB.ListSenderCodes(ctx, db.ListSenderCodesParams{
+						AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyUnmapped: in.Unmapped, RowLimit: in.Fetch(),
+					})
+				})
 		})
 }

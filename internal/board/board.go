@@ -36,7 +36,9 @@ type Board struct {
 	// Provider is nil when there is no identity provider.
 	Provider *signin.Provider
 	// Demo lets anyone sign in to any role.
-	Demo       bool
+	Demo bool
+	// Reports says that the API has them.
+	Reports    bool
 	Operations Operations
 
 	templates map[string]*template.Template
@@ -55,6 +57,9 @@ func (b *Board) Register() {
 	b.stayRoutes()
 	b.hospitalRoutes()
 	b.operationsRoutes()
+	if b.Reports {
+		b.reportRoutes()
+	}
 	b.Router.Handle("GET /live", watchers, web.WriteError, http.HandlerFunc(b.streamChanges))
 }
 
@@ -70,12 +75,13 @@ func (b *Board) parseTemplates() {
 
 // frame is what every page has around it.
 type frame struct {
-	By    auth.Principal
-	Path  string
-	Query url.Values
-	Now   time.Time
-	Zone  string
-	Demo  bool
+	By      auth.Principal
+	Path    string
+	Query   url.Values
+	Now     time.Time
+	Zone    string
+	Demo    bool
+	Reports bool
 }
 
 // Clinical and Operator decide which links are shown; the routes have their own rules.
@@ -95,6 +101,9 @@ func (f frame) Links() (links []link) {
 	}
 	if f.By.Is(web.Staff...) {
 		links = append(links, link{"On call", "/rota"}, link{"Analytics", "/analytics"})
+	}
+	if f.Reports && f.By.Is(web.Staff...) {
+		links = append(links, link{"Reports", "/reports"})
 	}
 	return links
 }
@@ -119,7 +128,7 @@ func page[Content any](b *Board, pattern string, roles web.Roles, name string, l
 
 // render writes nothing unless the whole page renders: half a board would hide patients.
 func render[Content any](b *Board, w http.ResponseWriter, r *http.Request, status int, name string, content Content) error {
-	around := frame{By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(), Now: store.Now(), Zone: b.Policy.TimeZone.String(), Demo: b.Demo}
+	around := frame{By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(), Now: store.Now(), Zone: b.Policy.TimeZone.String(), Demo: b.Demo, Reports: b.Reports}
 	var html bytes.Buffer
 	if err := b.templates[name+".html"].ExecuteTemplate(&html, "layout", view[Content]{around, content}); err != nil {
 		return err

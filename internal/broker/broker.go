@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -54,10 +55,14 @@ func (c Config) Client(options ...kgo.Opt) (*kgo.Client, error) {
 }
 
 // CreateTopics makes each topic with its -Retry and -Error companions, leaving alone those that exist.
-func (c Config) CreateTopics(ctx context.Context, client *kgo.Client, topics []events.Topic) error {
+// A step of a workflow has the companions alone.
+func (c Config) CreateTopics(ctx context.Context, client *kgo.Client, topics []events.Topic, steps ...events.Topic) error {
 	var main, companions []string
 	for _, topic := range topics {
-		main, companions = append(main, c.TopicName(topic)), append(companions, c.TopicName(topic.Retry()), c.TopicName(topic.Error()))
+		main = append(main, c.TopicName(topic))
+	}
+	for _, topic := range slices.Concat(topics, steps) {
+		companions = append(companions, c.TopicName(topic.Retry()), c.TopicName(topic.Error()))
 	}
 	return errors.Join(c.create(ctx, client, c.Partitions, main), c.create(ctx, client, 1, companions))
 }

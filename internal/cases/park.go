@@ -10,6 +10,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
 )
@@ -39,6 +40,17 @@ func (s Store) Open(ctx context.Context, tx *store.Tx, stuck Stuck) error {
 	return s.insert(ctx, tx, stuck.Group, []consume.Failure{failure}, func(*consume.Record) string { return stuck.Name })
 }
 
+func idOf(group, name string) uuid.UUID { return uuid.NewSHA1(caseNamespace, []byte(group+"/"+name)) }
+
+// StatusOf is that of the case which Open made under a name, or empty if it has made none.
+func (s Store) StatusOf(ctx context.Context, group, name string) (Status, error) {
+	found, err := s.Get(ctx, idOf(group, name))
+	if problem.Is(err, problem.KindNotFound) {
+		return "", nil
+	}
+	return found.Status, err
+}
+
 // Park makes a case of each record that a group failed on. A record parked twice is one case.
 func (s Store) Park(ctx context.Context, group string, failures []consume.Failure) error {
 	return s.DB.InTx(ctx, func(tx *store.Tx) error {
@@ -56,7 +68,7 @@ func (s Store) insert(ctx context.Context, tx *store.Tx, group string, failures 
 	position := make(map[uuid.UUID]int, len(failures))
 	for i, failure := range failures {
 		record := failure.Record
-		id := uuid.NewSHA1(caseNamespace, []byte(group+"/"+name(record)))
+		id := idOf(group, name(record))
 		status, _ := s.Schedule.after(0, failure.Fault.Permanent, tx.Now)
 		position[id] = i
 		rows.Ids, rows.Topics = append(rows.Ids, id), append(rows.Topics, string(record.Topic))

@@ -99,6 +99,11 @@ func Get[Result any](ctx context.Context, c Client, path string) (Result, error)
 	return Call[Result](ctx, c, "GET "+path, Nothing{})
 }
 
+// Download reads something that is not JSON.
+func (c Client) Download(ctx context.Context, path string) ([]byte, error) {
+	return c.send(ctx, "GET "+path, "", nil)
+}
+
 // All reads every page of a list. The path may have a query.
 func All[Item any](ctx context.Context, c Client, path string) ([]Item, error) {
 	path, rawQuery, _ := strings.Cut(path, "?")

@@ -47,6 +47,7 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 	l.finish(durable)
 
 	var next [][]*Record
+	batch, untried := suspects(batch, err)
 	refusals, refused := errors.AsType[Refusals](err)
 	switch {
 	case err == nil:
@@ -69,6 +70,7 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 			return false, err
 		}
 	}
+	next = append(next, untried)
 	for i := range next {
 		next[i] = unfinished(next[i])
 	}

@@ -131,8 +131,25 @@ type Each func(context.Context, events.Message) error
 func (apply Each) Handle(ctx context.Context, batch []*Record) ([]*Record, error) {
 	for i, record := range batch {
 		if err := apply(record.Context(ctx), record.Message); err != nil {
-			return batch[:i], err
+			return batch[:i], blame{err, record}
 		}
+	}
+	return batch, nil
+}
+
+// blame names the record that failed, so that the failure counts as its attempt however large the batch.
+type blame struct {
+	error
+	record *Record
+}
+
+func (b blame) Unwrap() error { return b.error }
+
+// suspects splits a failed batch into the records that may be at fault, and those not yet tried.
+func suspects(batch []*Record, err error) (suspected, untried []*Record) {
+	if blamed, known := errors.AsType[blame](err); known {
+		i := slices.Index(batch, blamed.record)
+		return batch[i : i+1], batch[i+1:]
 	}
 	return batch, nil
 }

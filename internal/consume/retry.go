@@ -19,6 +19,7 @@ func (g Group) narrow(ctx context.Context, batch []*Record, failed Refusals) (ou
 	}
 	durable, err := g.attempt(ctx, batch)
 	g.finish(durable)
+	suspected, untried := suspects(batch, err)
 	refusals, refused := errors.AsType[Refusals](err)
 	switch {
 	case err == nil, errors.Is(err, ErrUnavailable):
@@ -30,9 +31,9 @@ func (g Group) narrow(ctx context.Context, batch []*Record, failed Refusals) (ou
 			}
 		}
 		return g.narrow(ctx, batch, failed)
-	case len(batch) == 1:
-		failed[batch[0]] = err
-		return nil
+	case len(suspected) == 1:
+		failed[suspected[0]] = err
+		return g.narrow(ctx, untried, failed)
 	}
 	if outage := g.narrow(ctx, batch[:len(batch)/2], failed); outage != nil {
 		return outage

@@ -5,6 +5,7 @@ package fhir
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -89,6 +90,29 @@ func (r Reference) Key() string { return cmp.Or(r.Reference, r.Identifier.Token(
 // Refer makes a relative reference.
 func Refer(resource Type, id string) Reference {
 	return Reference{Reference: string(resource) + "/" + id}
+}
+
+var referenceMember = regexp.MustCompile(`"reference"\s*:\s*"(?:[^"\\]|\\.)*"`)
+
+// Rereference gives a resource's JSON with each reference, wherever it is, as change would have it.
+func Rereference(resource []byte, change func(Reference) Reference) []byte {
+	return referenceMember.ReplaceAllFunc(resource, func(member []byte) []byte {
+		var written Reference
+		if json.Unmarshal(slices.Concat([]byte("{"), member, []byte("}")), &written) != nil {
+			return member
+		}
+		changed, _ := json.Marshal(change(written).Reference) // a string always encodes
+		return append([]byte(`"reference":`), changed...)
+	})
+}
+
+// References lists every reference in a resource's JSON.
+func References(resource []byte) (all []Reference) {
+	Rereference(resource, func(found Reference) Reference {
+		all = append(all, found)
+		return found
+	})
+	return all
 }
 
 // Target reads a relative or absolute address, with or without a version. It is empty for any other reference.

@@ -3,11 +3,9 @@ package fhirapi
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -88,16 +86,8 @@ func (e exchange) order() []int {
 	return order
 }
 
-var reference = regexp.MustCompile(`"reference"\s*:\s*"(?:[^"\\]|\\.)*"`)
-
-func (e exchange) resolved(resource []byte) []byte {
-	return reference.ReplaceAllFunc(resource, func(member []byte) []byte {
-		var written fhir.Reference
-		if json.Unmarshal(slices.Concat([]byte("{"), member, []byte("}")), &written) != nil || e.addresses[written.Reference] == "" {
-			return member
-		}
-		return fmt.Appendf(nil, `"reference":%q`, e.addresses[written.Reference])
-	})
+func (e exchange) resolve(written fhir.Reference) fhir.Reference {
+	return fhir.Reference{Reference: cmp.Or(e.addresses[written.Reference], written.Reference)}
 }
 
 func (e exchange) process(ctx context.Context, c call, i int) (err error) {
@@ -107,7 +97,7 @@ func (e exchange) process(ctx context.Context, c call, i int) (err error) {
 	case entry.Request.Method == "" || entry.Request.URL == "":
 		return badRequest("an entry needs request.method and request.url")
 	case typeOf(entry) != "" || !writes:
-		if result, err = c.perform(ctx, entry.Request, e.resolved(entry.Resource)); err != nil {
+		if result, err = c.perform(ctx, entry.Request, fhir.Rereference(entry.Resource, e.resolve)); err != nil {
 			return err
 		}
 	}

@@ -45,6 +45,9 @@ func Open(server, name string) (*Bucket, error) {
 	return &Bucket{client: client, name: name}, nil
 }
 
+// Sibling is another bucket on the same server.
+func (b *Bucket) Sibling(name string) *Bucket { return &Bucket{client: b.client, name: name} }
+
 // Ping needs an answer from the server, and valid credentials.
 func (b *Bucket) Ping(ctx context.Context) error {
 	_, err := b.client.BucketExists(ctx, b.name)

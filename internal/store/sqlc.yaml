@@ -12,6 +12,17 @@ sql:
         omit_unused_structs: true
         omit_sqlc_version: true
         initialisms: [id, mrn, url, fhir]
+  - engine: postgresql
+    schema: migrations
+    queries: ../reporting/queries
+    gen:
+      go:
+        package: db
+        out: ../reporting/db
+        sql_package: pgx/v5
+        emit_pointers_for_null_types: true
+        omit_unused_structs: true
+        omit_sqlc_version: true
 overrides:
   go:
     overrides:
@@ -57,6 +68,11 @@ overrides:
       - {column: outbox.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
       - {column: outbox.headers, go_type: github.com/vigil-health/vigil/internal/events.Headers}
       - {column: inbound_messages.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
+      - {column: reports.status, go_type: github.com/vigil-health/vigil/internal/reporting/state.Report}
+      - {column: report_entries.status, go_type: github.com/vigil-health/vigil/internal/reporting/state.Entry}
+      - {column: report_work.stage, go_type: github.com/vigil-health/vigil/internal/reporting/state.Stage}
+      - {column: "*.phase", go_type: github.com/vigil-health/vigil/internal/reporting/state.Phase}
+      - {column: acquisition_log.status, go_type: github.com/vigil-health/vigil/internal/reporting/state.Query}
       - {column: users.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
       - {column: sessions.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}
       - {column: audit_entries.role, go_type: github.com/vigil-health/vigil/internal/auth.Role}

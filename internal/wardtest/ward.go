@@ -4,6 +4,7 @@
 package wardtest
 
 import (
+	"crypto/rand"
 	"io"
 	"maps"
 	"net/http"
@@ -44,7 +45,7 @@ type Ward struct {
 
 	ports     *devstack.Stack
 	tokens    map[auth.Role]auth.Token
-	pages     pageLog
+	pages     *pageLog
 	processes []*Process
 	tolerated []string
 	emptyRota bool
@@ -71,6 +72,21 @@ func WithObjectStore() Option {
 	}
 }
 
+// WithReports turns quality reporting on, which has many topics and so is otherwise off.
+func WithReports() Option {
+	return func(w *Ward) {
+		WithObjectStore()(w)
+		With(Settings{"REPORTS": "true", "REPORT_BUCKET": testenv.UniqueName(), "SUBMISSION_BUCKET": testenv.UniqueName(), "REPORT_KEY": rand.Text()})(w)
+	}
+}
+
+// For is the same ward, as a subtest sees it.
+func (w *Ward) For(t testing.TB) *Ward {
+	view := *w
+	view.T = t
+	return &view
+}
+
 // WithSearch gives the ward indices of its own on a search server.
 func WithSearch(address string) Option {
 	return With(Settings{"SEARCH": address, "SEARCH_PREFIX": testenv.UniqueName() + "-"})
@@ -87,7 +103,7 @@ func Through(setting string, link **testenv.Link) Option {
 // Start runs every role in one process, and waits until it is ready.
 func Start(t testing.TB, options ...Option) *Ward {
 	t.Helper()
-	w := &Ward{T: t, ports: testenv.OwnStack(t), Kafka: testenv.Kafka(t), tokens: map[auth.Role]auth.Token{}}
+	w := &Ward{T: t, pages: &pageLog{}, ports: testenv.OwnStack(t), Kafka: testenv.Kafka(t), tokens: map[auth.Role]auth.Token{}}
 	database, secret := testenv.DatabaseURL(t), testenv.UniqueName()
 	webhook := httptest.NewServer(pager.Receiver(pager.Secret(secret), w.pages.add))
 	t.Cleanup(webhook.Close)
@@ -97,7 +113,7 @@ func Start(t testing.TB, options ...Option) *Ward {
 		"KAFKA": w.Kafka.Seeds[0], "KAFKA_PREFIX": w.Kafka.Prefix, "KAFKA_PARTITIONS": "3", "KAFKA_REPLICATION": "1",
 		"TEMPORAL": testenv.Temporal(t), "PAGE_WEBHOOK": webhook.URL, "PAGE_SECRET": secret, "PAGE_FALLBACK": "Synthetic switchboard",
 		// A test that stops a role on purpose would be paged about it.
-		"CANARY_INTERVAL": "0",
+		"CANARY_INTERVAL": "0", "REPORTS": "false",
 	}
 	for _, option := range options {
 		option(w)

@@ -53,3 +53,16 @@ func Cursor[Position any](position Position) (*string, error) {
 	encoded, err := json.Marshal(position)
 	return new(base64.RawURLEncoding.EncodeToString(encoded)), err
 }
+
+// Page answers a list from a query for the params.Fetch() rows that follow a position.
+func Page[Row, Item, Position any](params ListParams, start Position, view func(Row) Item, position func(Row) Position, query func(after Position) ([]Row, error)) (*Reply[List[Item]], error) {
+	after, err := After(params, start)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := query(after)
+	if err != nil {
+		return nil, err
+	}
+	return ReplyWith(Paginate(params, rows, view, position))
+}

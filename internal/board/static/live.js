@@ -29,6 +29,7 @@ async function load() {
     if (response.redirected) return location.reload();
     if (!response.ok) throw new Error(response.statusText);
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-live], [data-refresh]");
+    if (!fresh) return location.reload();
     const focused = region().contains(document.activeElement) && identity(document.activeElement);
     for (const details of fresh.querySelectorAll("details")) details.open = document.getElementById(details.id)?.open;
     patch(region(), fresh);

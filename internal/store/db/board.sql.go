@@ -510,6 +510,7 @@ SELECT at, kind, label, what, who FROM (
     UNION ALL
     SELECT d.at, 'action', d.action, d.detail, d.actor
     FROM audit_entries d WHERE d.encounter_id = $1 AND d.action NOT LIKE '%.read' AND d.action <> 'observation.record'
+      AND d.action <> 'page.send'
 ) entries ORDER BY at DESC LIMIT $2
 `
 

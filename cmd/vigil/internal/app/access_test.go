@@ -28,6 +28,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 var access = map[string]string{
 	"anyone": `GET /static/{file}; GET /sign-in; GET /sign-in/provider; GET /sign-in/callback; GET /fhir/metadata; /api/v1/;
 		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
+	"no other":  `POST facilities; PUT facilities/{id}`,
 	"physician": `POST encounters/{id}/discharge-summary/sign`,
 	"physician nurse": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};
 		POST encounters; GET encounters; GET encounters/{id}; POST encounters/{id}/transfer; POST encounters/{id}/discharge;
@@ -38,16 +39,17 @@ var access = map[string]string{
 		PUT sepsis-bundles/{id}/elements/{name}; POST sepsis-bundles/{id}/rule-out;
 		GET encounters/{id}/discharge-summary; GET encounters/{id}/discharge-summary/html; GET encounters/{id}/discharge-summary/fhir;
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
-		GET /fhir/; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
+		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /fhir/; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
 		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result`,
 	"physician nurse device":  `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
 	"physician nurse display": `GET /wall; GET /live`,
 	"physician nurse operator": `POST alerts/{id}/acknowledge; POST alerts/{id}/snooze; POST alerts/{id}/resolve;
 		GET pages; GET pages/{id}; POST pages/{id}/acknowledge; POST pages/{id}/decline; GET episodes/{id};
 		GET rota/on-call; GET rota/shifts; GET rota/overrides; GET rota/gaps; GET analytics/wards; GET inbound-messages/{id};
-		GET /rota; GET /analytics; GET /messages/{id}`,
+		GET facilities; GET facilities/{id}; GET facilities/{id}/acquisition-log; POST reports; GET reports; GET reports/{id};
+		GET /reports; GET /reports/{id}; GET /rota; GET /analytics; GET /messages/{id}`,
 	"physician nurse operator display": `POST /sign-out`,
-	"operator": `GET audit; GET dead-letters; GET dead-letters/summary; GET dead-letters/{id}; POST dead-letters/{id}/corrections;
+	"operator": `GET audit; GET facilities/{id}/audit; GET dead-letters; GET dead-letters/summary; GET dead-letters/{id}; POST dead-letters/{id}/corrections;
 		POST dead-letters/{id}/retry; POST dead-letters/{id}/discard; POST dead-letters/retry; POST dead-letters/discard;
 		GET inbound-messages; POST inbound-messages/{id}/run; GET senders; PUT senders; GET codes; PUT codes;
 		GET /operations; GET /operations/cases; GET /operations/cases/{id}; GET /operations/feeds; GET /operations/audit`,
@@ -79,7 +81,7 @@ type leaver struct {
 func (l leaver) Flush() { l.hangUp() }
 
 func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
-	vigil := openAPI(t, "--oidc-issuer="+signintest.Start(t).URL, "--oidc-client-id=vigil", "--public-url=http://127.0.0.1", "--page-secret=secret")
+	vigil := openAPI(t, "--oidc-issuer="+signintest.Start(t).URL, "--oidc-client-id=vigil", "--public-url=http://127.0.0.1", "--page-secret=secret", "--s3="+testenv.S3(t))
 	allowed := map[string]string{}
 	for roles, routes := range access {
 		for route := range strings.SplitSeq(routes, ";") {

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/reporting"
+
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/vigil-health/vigil/consumers/notification"
@@ -38,6 +40,7 @@ var capabilities = []func(*App){
 	(*App).wirePaging,
 	(*App).wireSearch,
 	(*App).wireLake,
+	(*App).wireReporting,
 
 	(*App).wireRecovery,
 	(*App).wireRelay,
@@ -50,6 +53,8 @@ type App struct {
 	Settings
 	Policy *policy.Policy
 	Router *web.Router
+	// Reporting is nil when it is off.
+	Reporting *reporting.Pipeline
 	// AwaitTopics returns once the topics exist, or ctx ends.
 	AwaitTopics func(context.Context)
 
@@ -59,7 +64,9 @@ type App struct {
 	version   string
 	listeners []listener
 	topics    []events.Topic
-	groups    []consume.Group
+	// steps are those of workflows whose failures are announced as a topic's are.
+	steps  []events.Topic
+	groups []consume.Group
 	// effects are further work for the scorers, by group name.
 	effects map[string][]scoring.Effect
 	// notifiers are further work for notification-publisher.

@@ -33,7 +33,7 @@ func (a *App) wireBoard() {
 		a.refuse("--session-idle", errors.New("must be at least 1s"))
 	}
 	pages := &board.Board{
-		Router: a.Router, DB: a.pool("board", 4), Policy: a.Policy, Provider: a.provider(), Demo: a.Development,
+		Router: a.Router, DB: a.pool("board", 4), Policy: a.Policy, Provider: a.provider(), Demo: a.Development, Reports: a.Reporting != nil,
 		Sessions:   signin.Sessions{DB: a.Router.DB, Idle: a.SessionIdle, Secure: strings.HasPrefix(a.PublicURL, "https:")},
 		Operations: board.Operations{Health: func(ctx context.Context) health.Report { return a.checks.Run(ctx) }, Lag: a.lag},
 	}

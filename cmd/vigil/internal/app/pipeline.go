@@ -39,7 +39,7 @@ func (a *App) wireRelay() {
 	var once sync.Once
 	a.AwaitTopics = func(ctx context.Context) {
 		once.Do(func() {
-			keep.Trying(ctx, "create topics", func(ctx context.Context) error { return a.Broker().CreateTopics(ctx, admin, a.topics) })
+			keep.Trying(ctx, "create topics", func(ctx context.Context) error { return a.Broker().CreateTopics(ctx, admin, a.topics, a.steps...) })
 		})
 	}
 	a.task(Relay, func(ctx context.Context) {

@@ -79,7 +79,7 @@ func (a *App) wireRecovery() {
 	api.RegisterDeadLetters(a.Router, parked)
 	a.retryCases(relay.Group, relay.Requeue(parked.DB))
 	waker := recovery.NewWaker(parked, temporal)
-	a.groups = append(a.groups, waker.Group(a.topics))
+	a.groups = append(a.groups, waker.Group(slices.Concat(a.topics, a.steps)))
 	a.wireCanary()
 
 	tasks := worker.Recovery(&activities.Activities{Cases: parked, Groups: a.groups})

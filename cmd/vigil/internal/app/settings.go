@@ -62,6 +62,7 @@ type Tuning struct {
 	DischargeSettings `embed:"" group:"Discharge summaries"`
 	SearchSettings    `embed:"" group:"Search and the lake"`
 	LakeSettings      `embed:"" group:"Search and the lake"`
+	ReportSettings    `embed:"" group:"Quality reports"`
 	RecoverySettings  `embed:"" group:"Recovery"`
 	SignInSettings    `embed:"" group:"The board and sign-in"`
 	HL7Settings       `embed:"" group:"HL7 and FHIR"`

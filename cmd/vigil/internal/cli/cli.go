@@ -27,6 +27,7 @@ type commands struct {
 	Simulate    simulateCommand    `cmd:"" help:"Run a ward of synthetic patients against a running Vigil."`
 	DeadLetters deadLettersCommand `cmd:"" help:"List, retry and discard parked records."`
 	Reindex     reindexCommand     `cmd:"" help:"Rebuild the search indices from Postgres."`
+	Reports     reportsCommand     `cmd:"" help:"Request, follow and fetch quality reports."`
 	Lake        lakeCommand        `cmd:"" help:"Work on the data lake."`
 	Policy      policyCommand      `cmd:"" help:"Print the built-in hospital policy, or check a file."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`

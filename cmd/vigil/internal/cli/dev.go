@@ -98,6 +98,11 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 	if err := r.showPages(ctx); err != nil {
 		return err
 	}
+	reportKey, err := r.stack.Secret("report")
+	if err != nil {
+		return err
+	}
+	r.settings.ReportKey = cmp.Or(r.ReportKey, reportKey)
 	r.settings.TemporalUI = cmp.Or(r.TemporalUI, r.manifest.TemporalUI)
 	vigil, err := app.New(r.settings, hospital, currentVersion())
 	if err != nil {
@@ -105,7 +110,7 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 	}
 	defer vigil.Close()
 	err = vigil.Run(ctx, func() {
-		if err := staffRota(ctx, vigil); err != nil {
+		if err := cmp.Or(staffRota(ctx, vigil), r.installFacility(ctx, vigil)); err != nil {
 			stop(err)
 		} else if err := r.announce(ctx, vigil); err != nil {
 			stop(err)

@@ -96,5 +96,6 @@ Try:
 
   export VIGIL_URL=%[1]s VIGIL_TOKEN=%[6]s
   curl -H "Authorization: Bearer $VIGIL_TOKEN" "$VIGIL_URL/api/v1/encounters"
+  vigil reports request    # a month of the demo facility's sepsis events
 
 `

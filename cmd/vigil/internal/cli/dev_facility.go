@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
+	"github.com/vigil-health/vigil/internal/devstack"
+	"github.com/vigil-health/vigil/internal/reporting/demo"
+)
+
+// installFacility gives reporting a hospital of synthetic stays to report on.
+func (r *devRun) installFacility(ctx context.Context, vigil *app.App) error {
+	if vigil.Reporting == nil {
+		return nil
+	}
+	const name = "the demo facility's FHIR server"
+	secret, secretErr := r.stack.Secret("demo-facility")
+	port, portErr := r.stack.Port(name, devstack.AnyPort)
+	if err := errors.Join(secretErr, portErr); err != nil {
+		return err
+	}
+	server := &demo.Server{Secret: secret}
+	if err := app.Serve(ctx, &r.background, name, port.Address(), server); err != nil {
+		return err
+	}
+	return server.Install(ctx, vigil.Reporting, "http://"+port.Address())
+}

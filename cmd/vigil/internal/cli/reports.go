@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"text/tabwriter"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/client"
+	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
+	"github.com/vigil-health/vigil/internal/reporting/routes"
+	"github.com/vigil-health/vigil/internal/reporting/state"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+type reportsCommand struct {
+	Remote  remote         `embed:""`
+	Request reportsRequest `cmd:"" help:"Ask for a report, and follow it to its end."`
+	Follow  reportsFollow  `cmd:"" help:"Follow a report to its end, and print its results."`
+	Fetch   reportsFetch   `cmd:"" help:"Save a report's files."`
+	List    reportsList    `cmd:"" help:"List the latest reports."`
+}
+
+type reportsRequest struct {
+	Facility   string    `help:"Its id. Needed if there are several."`
+	Start      string    `placeholder:"DATE" help:"The first day (default: 30 days ago)."`
+	End        string    `placeholder:"DATE" help:"The last day (default: until now)."`
+	Patient    []string  `placeholder:"ID" help:"FHIR ids, in place of the census."`
+	Regenerate uuid.UUID `placeholder:"REPORT" help:"Evaluate a finished report's stored data again."`
+	NoSubmit   bool      `help:"Build the files, and send nothing."`
+	NoWait     bool      `help:"Print the report's id, and do not follow it."`
+}
+
+func (c *reportsRequest) Run(ctx context.Context, parent *reportsCommand) error {
+	vigil, err := parent.Remote.client()
+	if err != nil {
+		return err
+	}
+	request := routes.ReportRequest{FacilityID: c.Facility, Start: c.Start, End: c.End, PatientIDs: c.Patient, Regenerate: c.Regenerate, Bypass: c.NoSubmit}
+	if c.Regenerate == uuid.Nil {
+		now := time.Now()
+		request.Measures = []string{payload.Measure}
+		request.Start, request.End = cmp.Or(c.Start, now.AddDate(0, 0, -30).Format(time.DateOnly)), cmp.Or(c.End, now.Format(time.RFC3339))
+		if request.FacilityID, err = c.facility(ctx, vigil); err != nil {
+			return err
+		}
+	}
+	report, err := client.Call[routes.Report](ctx, vigil, "POST /reports", request)
+	if err != nil {
+		return err
+	}
+	if fmt.Println(report.ID); c.NoWait {
+		return nil
+	}
+	return followReport(ctx, vigil, report.ID)
+}
+
+func (c *reportsRequest) facility(ctx context.Context, vigil client.Client) (string, error) {
+	if c.Facility != "" {
+		return c.Facility, nil
+	}
+	all, err := client.All[facility.Facility](ctx, vigil, "/facilities")
+	if err != nil || len(all) != 1 {
+		return "", cmp.Or(err, fmt.Errorf("there are %d facilities; name one with --facility", len(all)))
+	}
+	return all[0].ID, nil
+}
+
+type reportsFollow struct {
+	ID uuid.UUID `arg:""`
+}
+
+func (c *reportsFollow) Run(ctx context.Context, parent *reportsCommand) error {
+	vigil, err := parent.Remote.client()
+	if err != nil {
+		return err
+	}
+	return followReport(ctx, vigil, c.ID)
+}
+
+func followReport(ctx context.Context, vigil client.Client, id uuid.UUID) error {
+	var report routes.Report
+	for last := ""; !report.Status.Final(); keep.Sleep(ctx, time.Second) {
+		var err error
+		if report, err = client.Get[routes.Report](ctx, vigil, "/reports/"+id.String()); err != nil {
+			return err
+		}
+		if line := fmt.Sprintf("%s: %d of %d patients evaluated", report.Status, report.Patients-report.Entries[state.PendingEvaluation], report.Patients); line != last {
+			last = line
+			fmt.Fprintln(os.Stderr, line)
+		}
+	}
+	if report.Status == state.Abandoned {
+		return errors.New("the report was abandoned: an operator discarded one of its steps")
+	}
+	c := report.Counts
+	_, err := fmt.Printf(`CDC Adult Sepsis Events (2018 definition), %s: %s
+  Adult stays      %d, of which %d ended in the period
+  Community onset  %d, of which %d died or went to a hospice
+  Hospital onset   %d, of which %d died or went to a hospice
+  Excluded         %d patients
+  Files            %s
+`, report.FacilityID, report.Status, c.Stays, c.Ended, c.CommunityOnset, c.CommunityDeaths, c.HospitalOnset, c.HospitalDeaths, report.Entries[state.Excluded], report.Folder)
+	return err
+}
+
+type reportsFetch struct {
+	ID uuid.UUID `arg:""`
+	To string    `type:"path" default:"." placeholder:"DIR" help:"Where to make the report's folder."`
+}
+
+func (c *reportsFetch) Run(ctx context.Context, parent *reportsCommand) error {
+	vigil, err := parent.Remote.client()
+	if err != nil {
+		return err
+	}
+	path := "/reports/" + c.ID.String()
+	report, err := client.Get[routes.Report](ctx, vigil, path)
+	if err != nil {
+		return err
+	}
+	entries, err := client.All[routes.Entry](ctx, vigil, path+"/entries")
+	if err != nil {
+		return err
+	}
+	folder := filepath.Join(c.To, filepath.Base(report.Folder))
+	for _, entry := range append([]routes.Entry{{File: payload.ManifestName}}, entries...) {
+		if entry.File == "" {
+			continue
+		}
+		content, err := vigil.Download(ctx, path+"/files/"+url.PathEscape(entry.File))
+		if err == nil {
+			err = errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, filepath.Base(entry.File)), content, 0o600))
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", entry.File, err)
+		}
+	}
+	_, err = fmt.Println(folder)
+	return err
+}
+
+type reportsList struct{}
+
+func (reportsList) Run(ctx context.Context, parent *reportsCommand) error {
+	vigil, err := parent.Remote.client()
+	if err != nil {
+		return err
+	}
+	reports, err := client.Get[web.List[routes.Heading]](ctx, vigil, "/reports")
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tFACILITY\tFREQUENCY\tSTART\tEND\tSTATUS")
+	for _, r := range reports.Items {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.ID, r.FacilityID, r.Frequency, r.Start.Format(time.RFC3339), r.End.Format(time.RFC3339), r.Status)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,212 @@
+// Package reportscenarios_test holds the whole-system tests of quality reporting.
+package reportscenarios_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/vigil-health/vigil/cmd/vigil/internal/cli"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/demo"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
+	"github.com/vigil-health/vigil/internal/reporting/routes"
+	"github.com/vigil-health/vigil/internal/reporting/state"
+	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/wardtest"
+)
+
+func TestMain(m *testing.M) { wardtest.Main(m, cli.Main) }
+
+// clinic is one facility on a ward that others share, with a FHIR server of its own.
+type clinic struct {
+	*wardtest.Ward
+	facility.Facility
+	// patient has a community-onset event, and is in no other clinic.
+	patient demo.Patient
+
+	server    *demo.Server
+	requests  atomic.Int64
+	intercept atomic.Pointer[interceptor]
+}
+
+// interceptor reports whether it has answered a request in the server's place.
+type interceptor func(http.ResponseWriter, *http.Request) bool
+
+var clinics atomic.Int64
+
+func openClinic(ward *wardtest.Ward) *clinic {
+	c := &clinic{Ward: ward, patient: demo.Patient(10 * clinics.Add(1)), server: &demo.Server{Secret: testenv.UniqueName()}}
+	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c.requests.Add(1)
+		if intercept := c.intercept.Load(); intercept == nil || !(*intercept)(w, r) {
+			c.server.ServeHTTP(w, r)
+		}
+	}))
+	ward.T.Cleanup(listening.Close)
+	c.Facility = c.server.Facility(testenv.UniqueName(), listening.URL)
+	// Its schedules fire when a test triggers them, and otherwise only in years to come.
+	c.Census.Cron, c.Measures, c.DischargeLag = "0 12 29 2 *", facility.Schedule{}, ""
+	c.save()
+	return c
+}
+
+func (c *clinic) save() {
+	wardtest.Call[facility.Facility](c.Ward, auth.Admin, "PUT /facilities/"+c.ID, c.Facility)
+}
+
+// answers has the server give a status and a body for the paths that start with a prefix.
+func (c *clinic) answers(prefix string, status int, body string) {
+	c.intercept.Store(new(interceptor(func(w http.ResponseWriter, r *http.Request) bool {
+		if !strings.HasPrefix(r.URL.Path, prefix) {
+			return false
+		}
+		w.WriteHeader(status)
+		fmt.Fprint(w, body)
+		return true
+	})))
+}
+
+func (c *clinic) trigger(census bool) {
+	schedule := c.Temporal().ScheduleClient().GetHandle(c.T.Context(), flow.ReportTick{FacilityID: c.ID, Census: census}.ScheduleID())
+	testenv.Eventually(c.T, func() error { return schedule.Trigger(c.T.Context(), client.ScheduleTriggerOptions{}) })
+}
+
+// ask requests a report on the clinic's patient and the next so many.
+func (c *clinic) ask(others int) uuid.UUID {
+	request := routes.ReportRequest{FacilityID: c.ID, Measures: []string{payload.Measure}, Start: "2020-01-01", End: "2025-12-31"}
+	for i := range demo.Patient(others + 1) {
+		request.PatientIDs = append(request.PatientIDs, (c.patient + i).ID())
+	}
+	return wardtest.Call[routes.Report](c.Ward, auth.Physician, "POST /reports", request).ID
+}
+
+func (c *clinic) awaitReport(id uuid.UUID, status state.Report) (report routes.Report) {
+	c.T.Helper()
+	testenv.Eventually(c.T, func() error {
+		answer := c.Send(auth.Nurse, "GET /api/v1/reports/"+id.String(), "")
+		report = routes.Report{}
+		_ = json.Unmarshal([]byte(answer.Body), &report)
+		return testenv.Unless(report.Status == status, "the report is not %s: %s", status, answer.Body)
+	})
+	return report
+}
+
+// finishes waits for a report to be submitted with the clinic's one event in it.
+func (c *clinic) finishes(id uuid.UUID) {
+	c.T.Helper()
+	assert.Equal(c.T, payload.Counts{Stays: 1, Ended: 1, CommunityOnset: 1}, c.awaitReport(id, state.Submitted).Counts)
+}
+
+func (c *clinic) entry(report uuid.UUID) state.Entry {
+	return wardtest.All[routes.Entry](c.Ward, "/reports/"+report.String()+"/entries")[0].Status
+}
+
+func (c *clinic) log() []routes.LogRow {
+	return wardtest.All[routes.LogRow](c.Ward, "/facilities/"+c.ID+"/acquisition-log")
+}
+
+// rows counts a table's rows that belong to the facility and meet a condition.
+func (c *clinic) rows(table, condition string) int {
+	return c.Count(fmt.Sprintf("SELECT count(*) FROM %s WHERE facility_id = '%s' AND %s", table, c.ID, cmp.Or(condition, "true")))
+}
+
+func (c *clinic) awaitRows(want int, table, condition string) {
+	c.T.Helper()
+	testenv.Eventually(c.T, func() error {
+		found := c.rows(table, condition)
+		return testenv.Unless(found == want, "%s has %d rows, not %d, where %s", table, found, want, condition)
+	})
+}
+
+func (c *clinic) awaitAudit(text string) {
+	c.T.Helper()
+	testenv.Eventually(c.T, func() error {
+		return testenv.Unless(c.rows("report_audit", fmt.Sprintf("event::text LIKE '%%%s%%'", text)) > 0, "no audit event says %q", text)
+	})
+}
+
+// published counts the facility's messages on a topic that contain a text.
+func (c *clinic) published(topic events.Topic, text string) (count int) {
+	for _, message := range testenv.Published(c.T, c.Kafka, topic) {
+		if strings.Contains(string(message.Key), c.ID) && strings.Contains(string(message.Value), text) {
+			count++
+		}
+	}
+	return count
+}
+
+// change spoils a message.
+type change func(*events.Message)
+
+func noKey(m *events.Message) { m.Key = nil }
+
+func noCorrelation(m *events.Message) { delete(m.Headers, "X-Correlation-Id") }
+
+// with sets a field of the value, to JSON.
+func with(field, value string) change {
+	return func(m *events.Message) {
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(m.Value, &fields) == nil {
+			fields[field] = json.RawMessage(value)
+			m.Value, _ = json.Marshal(fields)
+		}
+	}
+}
+
+func produce[Value any](c *clinic, topic events.Topic, report uuid.UUID, value Value, changes ...change) {
+	message := reporting.NewMessage(c.T.Context(), topic, reporting.Key{FacilityID: c.ID, ReportScheduleID: report}, value)
+	for _, change := range changes {
+		change(&message)
+	}
+	testenv.Produce(c.T, c.Kafka, message)
+}
+
+// lists announces who is in hospital now.
+func (c *clinic) lists(admitted []string, changes ...change) {
+	produce(c, reporting.PatientListsAcquired, uuid.Nil, reporting.Lists{
+		PatientLists: []reporting.PatientList{{ListType: facility.Admit, TimeFrame: facility.TimeFrames[0], PatientIDs: append([]string{}, admitted...)}}, AcquiredAt: time.Now(),
+	}, changes...)
+}
+
+// today is a scheduled report whose period takes in the patient's stay, and has some time to run.
+func (c *clinic) today(left time.Duration) reporting.Scheduled {
+	return reporting.Scheduled{
+		ReportTrackingID: uuid.New(), ReportTypes: []string{payload.Measure}, Frequency: facility.Daily, StartDate: c.patient.Admitted(), EndDate: time.Now().Add(left),
+	}
+}
+
+func (c *clinic) schedule(report reporting.Scheduled, changes ...change) uuid.UUID {
+	produce(c, reporting.ReportScheduled, uuid.Nil, report, changes...)
+	return report.ReportTrackingID
+}
+
+func (c *clinic) generate(changes ...change) uuid.UUID {
+	request := reporting.Request{
+		AdhocReportID: uuid.New(), StartDate: c.patient.Admitted(), EndDate: c.patient.Discharged(), ReportTypes: []string{payload.Measure}, PatientIDs: []string{c.patient.ID()},
+	}
+	produce(c, reporting.GenerateReportRequested, uuid.Nil, request, changes...)
+	return request.AdhocReportID
+}
+
+func (c *clinic) exec(statement string, args ...any) {
+	c.T.Helper()
+	_, err := c.DB.Pool.Exec(c.T.Context(), fmt.Sprintf(statement, args...))
+	require.NoError(c.T, err)
+}

@@ -1,0 +1,152 @@
+package reportscenarios_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
+	"github.com/vigil-health/vigil/internal/reporting/state"
+	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/wardtest"
+)
+
+// outage is a relay to which the broker refuses one topic, because it has been told a name for it that does not exist.
+type outage struct {
+	*clinic
+	topic events.Topic
+	relay *wardtest.Process
+}
+
+func (c *clinic) refuse(topic events.Topic) outage {
+	alias := testenv.UniqueName()
+	relay := c.Serve(wardtest.Settings{"ROLES": "relay", "TOPIC_NAMES": string(topic) + "=" + alias, "RELAY_ATTEMPTS": "100000", "RELAY_POLL": "20ms"})
+	awaitLog(c.T, relay, "now the active one")
+	deleted, err := kadm.NewClient(testenv.KafkaClient(c.T, c.Kafka)).DeleteTopic(c.T.Context(), c.Kafka.Prefix+alias)
+	require.NoError(c.T, err, deleted.ErrMessage)
+	return outage{c, topic, relay}
+}
+
+func awaitLog(t testing.TB, process *wardtest.Process, text string) {
+	t.Helper()
+	testenv.Eventually(t, func() error {
+		return testenv.Unless(strings.Contains(process.Stderr.String(), text), "nothing is logged with %q", text)
+	})
+}
+
+// holds waits for a refusal to be logged, with so many of the facility's messages kept in the outbox.
+func (o outage) holds(count int) {
+	o.T.Helper()
+	awaitLog(o.T, o.relay, fmt.Sprintf(`stays in the outbox","topic":%q`, o.topic))
+	testenv.Eventually(o.T, func() error {
+		kept := o.Count(fmt.Sprintf("SELECT count(*) FROM outbox WHERE topic = '%s' AND position('%s' IN key) > 0", o.topic, o.ID))
+		return testenv.Unless(kept == count, "the outbox holds %d, not %d", kept, count)
+	})
+}
+
+func (o outage) end() {
+	o.relay.Stop()
+	o.Serve(wardtest.Settings{"ROLES": "relay"})
+}
+
+func TestOutages(t *testing.T) {
+	t.Parallel()
+	var temporal, postgres *testenv.Link
+	ward := startWard(t, wardtest.With(wardtest.Settings{"ROLES": "api,consumers,worker"}), wardtest.Through("TEMPORAL", &temporal), wardtest.Through("POSTGRES", &postgres))
+	for _, s := range append(outboxFailures, scenario{"48 a consumer commits nothing while Temporal or Postgres is down", func(c *clinic) {
+		c.Serve(wardtest.Settings{"ROLES": "relay"})
+		admin := kadm.NewClient(testenv.KafkaClient(c.T, c.Kafka))
+		for _, link := range []*testenv.Link{temporal, postgres} {
+			waits := func() int {
+				return strings.Count(c.Vigil.Stderr.String(), `"waiting for a dependency","group":"report-lifecycle"`)
+			}
+			before := waits()
+			link.Cut()
+			report := c.generate()
+			testenv.Eventually(c.T, func() error { return testenv.Unless(waits() > before, "the consumer is not waiting") })
+			lags, err := admin.Lag(c.T.Context(), c.Kafka.GroupName("report-lifecycle"))
+			require.NoError(c.T, err)
+			assert.EqualValues(c.T, 1, lags[c.Kafka.GroupName("report-lifecycle")].Lag.Total())
+			link.Restore()
+			c.finishes(report)
+		}
+	}}) {
+		t.Run(s.name, func(t *testing.T) { s.run(openClinic(ward.For(t))) })
+	}
+	assert.Zero(t, ward.Count("SELECT count(*) FROM cases"), "an outage parks nothing")
+}
+
+var outboxFailures = []scenario{
+	{"1 a scheduled report starts later, with its own period", func(c *clinic) {
+		c.Measures.Daily, c.TimeZone = []string{payload.Measure}, "Asia/Kolkata"
+		c.save()
+		kafka := c.refuse(reporting.ReportScheduled)
+		c.trigger(false)
+		kafka.holds(1)
+		kafka.end()
+		c.awaitRows(1, "reports", "starts_at = date_trunc('day', starts_at, 'Asia/Kolkata') AND ends_at = starts_at + interval '23:59:59' AND starts_at < now()")
+	}},
+	{"7 a patient event that cannot be published is logged and kept", func(c *clinic) {
+		kafka := c.refuse(reporting.PatientEvent)
+		c.lists([]string{"a"})
+		c.lists(nil)
+		kafka.holds(2)
+		kafka.end()
+		c.awaitRows(1, "census_stays", "settled")
+	}},
+	{"8 after its fifth attempt it is shown to the operator, and still kept", func(c *clinic) {
+		kafka := c.refuse(reporting.PatientEvent)
+		c.lists([]string{"a"})
+		awaitLog(c.T, kafka.relay, `"attempt":5,`)
+		kafka.holds(1)
+		assert.Regexp(c.T, `[1-9]\d* events waiting`, c.Send(auth.Operator, "GET /operations", "").Body)
+	}},
+	{"9 a census tick that cannot be published is logged and kept", func(c *clinic) {
+		kafka := c.refuse(reporting.PatientCensusScheduled)
+		c.trigger(true)
+		kafka.holds(1)
+		kafka.end()
+		c.awaitRows(16, "census_stays", "")
+	}},
+	{"41 every patient is requested in the end", func(c *clinic) {
+		kafka := c.refuse(reporting.DataAcquisitionRequested)
+		report := c.ask(2)
+		kafka.holds(3)
+		kafka.end()
+		assert.Equal(c.T, map[state.Entry]int{state.EntrySubmitted: 3}, c.awaitReport(report, state.Submitted).Entries)
+	}},
+	{"43 a patient is not submitted until the submission is confirmed", func(c *clinic) {
+		kafka := c.refuse(reporting.SubmitPayload)
+		report := c.ask(0)
+		kafka.holds(1)
+		assert.Equal(c.T, state.ValidationComplete, c.entry(report))
+		kafka.end()
+		c.finishes(report)
+	}},
+	{"45 a manifest whose submission cannot be published is submitted once", func(c *clinic) {
+		kafka := c.refuse(reporting.SubmitPayload)
+		report := c.generate(with("PatientIds", "null"))
+		kafka.holds(1)
+		c.awaitReport(report, state.Submitting)
+		kafka.end()
+		assert.Zero(c.T, c.awaitReport(report, state.Submitted).Patients, "an empty report still has a manifest")
+		assert.Equal(c.T, 1, c.published(reporting.SubmitPayload, "manifest"))
+	}},
+	{"46 an action succeeds though its audit event cannot be published", func(c *clinic) {
+		kafka := c.refuse(reporting.AuditableEventOccurred)
+		c.Name = uuid.NewString()
+		c.save()
+		awaitLog(c.T, kafka.relay, "stays in the outbox")
+		assert.Contains(c.T, c.Send(auth.Operator, "GET /api/v1/facilities/"+c.ID, "").Body, c.Name)
+		kafka.end()
+		c.awaitAudit(c.Name)
+	}},
+}

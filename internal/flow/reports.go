@@ -1,0 +1,58 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// ReportQueue is rate-limited, and apart from the way to a page.
+const ReportQueue = "vigil-reports"
+
+// ReportWorkflow is one of the workflows that take a ReportJob.
+type ReportWorkflow string
+
+// The workflows of reporting.
+const (
+	QualityReportWorkflow ReportWorkflow = "QualityReport"
+	ReportPatientWorkflow ReportWorkflow = "ReportPatient"
+	CensusWorkflow        ReportWorkflow = "Census"
+	DischargeLagWorkflow  ReportWorkflow = "DischargeLag"
+)
+
+// ReportWorkflows lists them.
+var ReportWorkflows = []ReportWorkflow{QualityReportWorkflow, ReportPatientWorkflow, CensusWorkflow, DischargeLagWorkflow}
+
+// ReportJob names a report, or a piece of work for one, by an id of Vigil's own.
+type ReportJob struct {
+	Workflow ReportWorkflow `json:"workflow"`
+	ID       uuid.UUID      `json:"id"`
+}
+
+// WorkflowID is that of the job's workflow.
+func (j ReportJob) WorkflowID() string { return string(j.Workflow) + "-" + j.ID.String() }
+
+// ReportProgress answers StatusQuery.
+type ReportProgress struct {
+	State string `json:"state"`
+	Done  bool   `json:"done"`
+	// NextAt is when to look again, unless a signal comes first.
+	NextAt time.Time `json:"next_at,omitzero"`
+}
+
+// ReportTickWorkflow is what a facility's schedules start.
+const ReportTickWorkflow = "ReportTick"
+
+// ReportTick says which of a facility's two schedules has fired.
+type ReportTick struct {
+	FacilityID string `json:"facility_id"`
+	Census     bool   `json:"census"`
+}
+
+// ScheduleID is that of the tick's schedule.
+func (t ReportTick) ScheduleID() string {
+	if t.Census {
+		return "census-" + t.FacilityID
+	}
+	return "reports-" + t.FacilityID
+}

@@ -1,0 +1,178 @@
+package ase
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/fhir"
+)
+
+// resource has the elements that the measure reads, of every type that it reads.
+type resource struct {
+	fhir.Base
+	Status             string
+	VerificationStatus fhir.CodeableConcept
+	Code               fhir.CodeableConcept
+
+	BirthDate, DeceasedDateTime fhir.DateTime
+
+	Class           json.RawMessage
+	Period          fhir.Period
+	Hospitalization fhir.Hospitalization
+	// Location is a list in an Encounter, and Type is one in a Location; other types use the names otherwise.
+	Location, Type json.RawMessage
+	PartOf         json.RawMessage
+
+	EffectiveDateTime, EffectiveInstant, PerformedDateTime fhir.DateTime
+	EffectivePeriod, PerformedPeriod                       fhir.Period
+	ValueQuantity                                          fhir.Quantity
+	Specimen                                               fhir.Reference
+	Collection                                             struct {
+		CollectedDateTime fhir.DateTime
+		CollectedPeriod   fhir.Period
+	}
+
+	MedicationCodeableConcept fhir.CodeableConcept
+	MedicationReference       fhir.Reference
+	Dosage                    struct {
+		Route                   fhir.CodeableConcept
+		RateQuantity, RateRatio json.RawMessage
+	}
+	Contained []*resource
+}
+
+func (r *resource) address() string { return fhir.Refer(r.ResourceType, r.ID).Reference }
+
+func (r *resource) void() bool {
+	verdicts := r.VerificationStatus.Codes()
+	return slices.Contains([]string{"entered-in-error", "cancelled", "not-done"}, r.Status) ||
+		len(verdicts) > 0 && slices.Contains([]string{"entered-in-error", "refuted"}, verdicts[0].Code)
+}
+
+// element decodes one whose shape depends on the resource's type. Another shape is as good as absent.
+func element[T any](raw json.RawMessage) (value T) {
+	_ = json.Unmarshal(raw, &value)
+	return value
+}
+
+// Record is one patient's resources.
+type Record struct {
+	Settings
+	Zone *time.Location
+
+	all       []*resource
+	byAddress map[string]*resource
+}
+
+// Add takes a resource, unless it is one that did not happen.
+func (r *Record) Add(raw json.RawMessage) error {
+	var head fhir.Base
+	if err := json.Unmarshal(raw, &head); err != nil {
+		return err
+	}
+	read := &resource{}
+	if err := json.Unmarshal(raw, read); err != nil {
+		if slices.Contains(measured, head.ResourceType) {
+			return fmt.Errorf("a %s has an element of the wrong type", head.ResourceType)
+		}
+		return nil
+	}
+	if r.byAddress == nil {
+		r.byAddress = map[string]*resource{}
+	}
+	if !read.void() {
+		r.all, r.byAddress[read.address()] = append(r.all, read), read
+	}
+	return nil
+}
+
+var measured = []fhir.Type{"Patient", "Encounter", "Location", "Observation", "Specimen", "MedicationAdministration", "Medication", "Procedure", "Condition"}
+
+// follow never returns nil: what cannot be found has no elements.
+func (r *Record) follow(from *resource, reference fhir.Reference) *resource {
+	for _, inner := range from.Contained {
+		if "#"+inner.ID == reference.Reference {
+			return inner
+		}
+	}
+	return cmp.Or(r.byAddress[fhir.Refer(reference.Target()).Reference], &resource{})
+}
+
+// instant takes a bare date to be the facility's. It is zero for anything that cannot be placed on a day.
+func (r *Record) instant(text fhir.DateTime) time.Time {
+	at, _, err := text.Span()
+	if err != nil || len(text) < len(time.DateOnly) {
+		return time.Time{}
+	} else if !text.HasTime() {
+		return time.Date(at.Year(), at.Month(), at.Day(), 12, 0, 0, 0, r.Zone)
+	}
+	return at
+}
+
+// Judgement is what the measure makes of one Encounter.
+type Judgement struct {
+	Encounter fhir.Reference
+	Admitted  time.Time
+	// InPopulation stays overlap the period. Those that also Ended in it are judged.
+	InPopulation, Ended bool
+	// Died includes leaving for a hospice.
+	Died bool
+	Result
+	OnsetDate fhir.DateTime
+	// Cited are the resources that were used.
+	Cited []fhir.Reference
+}
+
+// Judge gives a judgement for each Encounter, against a period that includes its end.
+func (r *Record) Judge(start, end time.Time) (judgements []Judgement) {
+	patient := &resource{}
+	if i := slices.IndexFunc(r.all, func(candidate *resource) bool { return candidate.ResourceType == fhir.TypePatient }); i >= 0 {
+		patient = r.all[i]
+	}
+	born, _, _ := patient.BirthDate.Span() // an unreadable date is an unknown one
+	end = end.Truncate(time.Second).Add(time.Second)
+	for _, encounter := range r.all {
+		if encounter.ResourceType != fhir.TypeEncounter {
+			continue
+		}
+		admitted, left := r.instant(encounter.Period.Start), r.instant(encounter.Period.End)
+		j := Judgement{Encounter: fhir.Reference{Reference: encounter.address()}, Admitted: admitted}
+		switch {
+		case !r.isInpatient(encounter) || encounter.Status == "planned":
+			j.Why = "It is no inpatient or observation stay."
+		case r.isInpatient(r.follow(encounter, element[fhir.Reference](encounter.PartOf))):
+			j.Why = "It is a part of another stay."
+		case admitted.IsZero() || !admitted.Before(end) || !left.IsZero() && left.Before(start):
+			j.Why = "It does not overlap the period."
+		case born.IsZero():
+			j.Why = "The patient's age is not known."
+		case r.date(admitted).Before(born.AddDate(18, 0, 0)):
+			j.Why = "The patient was under 18."
+		case left.IsZero() || !left.Before(end):
+			j.InPopulation, j.Why = true, "It had not ended by the end of the period; it is judged in the period in which it does."
+		default:
+			j.InPopulation, j.Ended = true, true
+			reader := stayReader{Record: r, encounter: encounter, dayOne: r.date(admitted)}
+			j.Died = reader.read(patient, left)
+			j.Result, j.Cited = Evaluate(reader.stay), reader.cited
+			if j.Onset != "" {
+				j.OnsetDate = fhir.Day(reader.dayOne.AddDate(0, 0, int(j.OnsetDay)-1))
+			}
+		}
+		judgements = append(judgements, j)
+	}
+	return judgements
+}
+
+func (r *Record) isInpatient(encounter *resource) bool {
+	return r.is("inpatient", fhir.CodeableConcept{Coding: []fhir.Coding{element[fhir.Coding](encounter.Class)}})
+}
+
+// date is the facility's calendar day, as midnight UTC, where every day has 24 hours.
+func (r *Record) date(at time.Time) time.Time {
+	year, month, day := at.In(r.Zone).Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}

@@ -1,0 +1,90 @@
+package facility
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+const clockLayout = "15:04"
+
+// Trigger is a frequency of report, or a discharge.
+type Trigger string
+
+// The triggers. Adhoc is a frequency only: such a report uses the plan for OnDischarge.
+const (
+	OnDischarge Trigger = "Discharge"
+	Daily       Trigger = "Daily"
+	Weekly      Trigger = "Weekly"
+	Monthly     Trigger = "Monthly"
+	Adhoc       Trigger = "Adhoc"
+)
+
+// Period runs from local midnight to a second before the next period.
+type Period struct {
+	Frequency  Trigger
+	Measures   []string
+	Start, End time.Time
+}
+
+// startOfDay is 01:00 where the clocks skip midnight, and the first midnight where they repeat it.
+func startOfDay(year int, month time.Month, day int, zone *time.Location) time.Time {
+	wanted := time.Date(year, month, day, 12, 0, 0, 0, zone).Day()
+	start := time.Date(year, month, day, 0, 0, 0, 0, zone).Add(-time.Hour)
+	for start.Day() != wanted {
+		start = start.Add(30 * time.Minute)
+	}
+	return start.UTC()
+}
+
+// PeriodsStarting lists those that begin on the facility's calendar day at a time.
+func (f *Facility) PeriodsStarting(at time.Time) (periods []Period) {
+	zone := f.Zone()
+	year, month, day := at.In(zone).Date()
+	add := func(frequency Trigger, measures []string, begins bool, months time.Month, days int) {
+		if begins && len(measures) > 0 {
+			periods = append(periods, Period{frequency, measures, startOfDay(year, month, day, zone), startOfDay(year, month+months, day+days, zone).Add(-time.Second)})
+		}
+	}
+	add(Daily, f.Measures.Daily, true, 0, 1)
+	add(Weekly, f.Measures.Weekly, at.In(zone).Weekday() == time.Sunday, 0, 7)
+	add(Monthly, f.Measures.Monthly, day == 1, 1, 0)
+	return periods
+}
+
+// NextOpening is the first time, from one on, at which the server may be asked.
+func (f *Facility) NextOpening(from time.Time) time.Time {
+	if f.FHIR.Earliest == "" {
+		return from
+	}
+	// Validate has checked both.
+	earliest, _ := time.Parse(clockLayout, f.FHIR.Earliest)
+	latest, _ := time.Parse(clockLayout, f.FHIR.Latest)
+	minuteOf := func(at time.Time) int { return at.Hour()*60 + at.Minute() }
+	since := func(at time.Time) int { return (minuteOf(at) - minuteOf(earliest) + 24*60) % (24 * 60) }
+	// Stepping by the minute is right on the days that the clocks change.
+	for zone := f.Zone(); since(from.In(zone)) >= since(latest); {
+		from = from.Truncate(time.Minute).Add(time.Minute)
+	}
+	return from
+}
+
+// Span reads an ad-hoc report's period, from dates in the facility's zone or from times. It ends no later than now.
+func (f *Facility) Span(start, end string, now time.Time) (from, through time.Time, err error) {
+	read := func(field, text string, days int, offset time.Duration) (time.Time, error) {
+		if date, err := time.Parse(time.DateOnly, text); err == nil {
+			return startOfDay(date.Year(), date.Month(), date.Day()+days, f.Zone()).Add(offset), nil
+		}
+		at, err := time.Parse(time.RFC3339, text)
+		if err != nil {
+			return at, problem.Invalid(field, "%.40q is neither a date, such as 2026-03-01, nor a time with its offset", text)
+		}
+		return at.UTC().Truncate(time.Second), nil
+	}
+	from, startErr := read("start", start, 0, 0)
+	if through, err = read("end", end, 1, -time.Second); through.After(now) {
+		through = now.Truncate(time.Second)
+	}
+	return from, through, cmp.Or(startErr, err)
+}

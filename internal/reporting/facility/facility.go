@@ -1,0 +1,189 @@
+// Package facility holds what Vigil must know about a hospital to report for it.
+package facility
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+	"github.com/robfig/cron/v3"
+	"github.com/sosodev/duration"
+
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/reporting/ase"
+	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
+	"github.com/vigil-health/vigil/internal/reporting/normalize"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
+)
+
+// Facility is stored as JSON: add fields, and never rename one.
+type Facility struct {
+	ID       string `json:"id" pattern:"^[A-Za-z0-9][A-Za-z0-9-]{0,29}$"`
+	Name     string `json:"name" minLength:"1" maxLength:"200"`
+	TimeZone string `json:"time_zone" example:"America/New_York"`
+	Paused   bool   `json:"paused,omitempty" doc:"Stops its schedules."`
+
+	Measures     Schedule `json:"measures,omitzero"`
+	Census       *Census  `json:"census,omitempty"`
+	DischargeLag Duration `json:"discharge_lag,omitempty" doc:"How long results take to settle, in ISO 8601." example:"PT12H"`
+
+	FHIR           Server                 `json:"fhir"`
+	Authentication fhirclient.Credentials `json:"authentication,omitzero"`
+	QueryPlans     map[Trigger]Plan       `json:"query_plans,omitempty" doc:"By Discharge, Daily, Weekly or Monthly. Each defaults to what the measure needs."`
+	Normalizations []normalize.Operation  `json:"normalizations,omitempty" maxItems:"200"`
+	SepsisMeasure  ase.Settings           `json:"sepsis_measure,omitzero"`
+
+	DestinationBucket string `json:"destination_bucket,omitempty" doc:"Where its files are submitted. Defaults to Vigil's own for submissions."`
+}
+
+// Schedule lists the measures that are reported at each frequency.
+type Schedule struct {
+	Daily   []string `json:"daily,omitempty"`
+	Weekly  []string `json:"weekly,omitempty"`
+	Monthly []string `json:"monthly,omitempty"`
+}
+
+// Census says when, and from which lists, Vigil learns who is in the hospital.
+type Census struct {
+	Cron  string `json:"cron" doc:"Five fields, in the facility's zone." example:"0 * * * *"`
+	Lists []List `json:"lists" minItems:"1" maxItems:"6"`
+}
+
+// List is one of the facility's FHIR Lists.
+type List struct {
+	Type      ListType  `json:"type" enum:"Admit,Discharge"`
+	TimeFrame TimeFrame `json:"time_frame" enum:"LessThan24Hours,Between24To48Hours,MoreThan48Hours"`
+	ID        string    `json:"id"`
+}
+
+// ListType says whether those on a list are in hospital or have left.
+type ListType string
+
+// The types of list.
+const (
+	Admit     ListType = "Admit"
+	Discharge ListType = "Discharge"
+)
+
+// TimeFrame says how long ago.
+type TimeFrame string
+
+// TimeFrames go from the most recent.
+var TimeFrames = []TimeFrame{"LessThan24Hours", "Between24To48Hours", "MoreThan48Hours"}
+
+// Server is the facility's FHIR server.
+type Server struct {
+	BaseURL            string   `json:"base_url"`
+	Aliases            []string `json:"aliases,omitempty" doc:"Other origins in its links that stand for the base URL's."`
+	ConcurrentRequests int      `json:"concurrent_requests,omitempty" minimum:"1" maximum:"64" doc:"For all workers together. Defaults to 8."`
+	Earliest           string   `json:"earliest,omitempty" example:"22:00"`
+	Latest             string   `json:"latest,omitempty" example:"06:00" doc:"With earliest, the hours in which it may be asked."`
+	MaxThrottleWait    Duration `json:"max_throttle_wait,omitempty" doc:"How long one query may be told to wait, in all. Defaults to PT1H."`
+}
+
+// Duration is written in ISO 8601.
+type Duration string
+
+// Value is 0 for an empty duration.
+func (d Duration) Value() time.Duration {
+	parsed, err := duration.Parse(string(d))
+	if err != nil {
+		return 0
+	}
+	return parsed.ToTimeDuration()
+}
+
+func (d Duration) check(field string) error {
+	const longest = 400 * 24 * time.Hour
+	if _, err := duration.Parse(string(d)); d != "" && (err != nil || d.Value() < 0 || d.Value() > longest) {
+		return problem.Invalid(field, "%.40q is not a duration of up to 400 days, such as PT12H or P2D", d)
+	}
+	return nil
+}
+
+// Zone is the facility's, which Validate has checked.
+func (f *Facility) Zone() *time.Location {
+	zone, _ := time.LoadLocation(f.TimeZone)
+	return zone
+}
+
+var resourceID = regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}$`)
+
+// IsResourceID reports whether text can be put in an address and a file name. It is laxer than FHIR, as servers are.
+func IsResourceID(text string) bool {
+	return resourceID.MatchString(text) && text != "." && text != ".."
+}
+
+// CheckMeasures refuses a measure that Vigil does not have.
+func CheckMeasures(field string, measures []string) error {
+	if len(measures) > 1 || len(measures) == 1 && measures[0] != payload.Measure {
+		return problem.Invalid(field, "the only measure is %s, to be named once", payload.Measure)
+	}
+	return nil
+}
+
+func checkURL(field, text string) error {
+	if address, err := url.Parse(text); err != nil || address.Host == "" || address.User != nil || address.RawQuery != "" || address.Scheme != "http" && address.Scheme != "https" {
+		return problem.Invalid(field, "must be an http or https URL, with no password and no query")
+	}
+	return nil
+}
+
+// Validate refuses settings that could only fail later.
+func (f *Facility) Validate() error {
+	if f.Zone() == nil || f.TimeZone == "" || f.TimeZone == "Local" {
+		return problem.Invalid("time_zone", "%.60q is not an IANA zone, such as America/New_York", f.TimeZone)
+	}
+	err := cmp.Or(
+		CheckMeasures("measures.daily", f.Measures.Daily), CheckMeasures("measures.weekly", f.Measures.Weekly), CheckMeasures("measures.monthly", f.Measures.Monthly),
+		problem.Within("census", f.Census.check()), f.DischargeLag.check("discharge_lag"), problem.Within("fhir", f.FHIR.check()),
+		problem.Within("authentication", f.Authentication.Validate()), problem.Within("sepsis_measure", f.SepsisMeasure.Validate()),
+	)
+	if f.Authentication.TokenURL != "" {
+		err = cmp.Or(err, checkURL("authentication.token_url", f.Authentication.TokenURL))
+	}
+	if invalid := s3utils.CheckValidBucketNameStrict(f.DestinationBucket); f.DestinationBucket != "" && invalid != nil {
+		err = cmp.Or(err, problem.Invalid("destination_bucket", "%v", invalid))
+	}
+	if f.Census == nil && len(slices.Concat(f.Measures.Daily, f.Measures.Weekly, f.Measures.Monthly)) > 0 {
+		err = cmp.Or(err, problem.Invalid("census", "scheduled reports need a census, or they would have no patients"))
+	}
+	for trigger, plan := range f.QueryPlans {
+		err = cmp.Or(err, problem.Within("query_plans."+string(trigger), plan.check(trigger)))
+	}
+	for i, operation := range f.Normalizations {
+		err = cmp.Or(err, problem.Within(fmt.Sprintf("normalizations[%d]", i), cmp.Or(checkType(operation.ResourceType), operation.Validate())))
+	}
+	return err
+}
+
+func (c *Census) check() error {
+	if c == nil {
+		return nil
+	}
+	if _, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(c.Cron); err != nil || regexp.MustCompile(`[=?]`).MatchString(c.Cron) {
+		return problem.Invalid("cron", "%.60q is not five cron fields, such as 0 * * * *", c.Cron)
+	}
+	for i, list := range c.Lists {
+		if !IsResourceID(list.ID) || slices.ContainsFunc(c.Lists[:i], func(other List) bool { return other.Type == list.Type && other.TimeFrame == list.TimeFrame }) {
+			return problem.Invalid(fmt.Sprintf("lists[%d]", i), "needs the id of a List, and a type and time frame that no other has")
+		}
+	}
+	return nil
+}
+
+func (s Server) check() error {
+	err := cmp.Or(checkURL("base_url", s.BaseURL), s.MaxThrottleWait.check("max_throttle_wait"))
+	for i, alias := range s.Aliases {
+		err = cmp.Or(err, checkURL(fmt.Sprintf("aliases[%d]", i), alias))
+	}
+	_, earliestErr := time.Parse(clockLayout, s.Earliest)
+	if _, latestErr := time.Parse(clockLayout, s.Latest); s.Earliest+s.Latest != "" && (earliestErr != nil || latestErr != nil || s.Earliest == s.Latest) {
+		err = cmp.Or(err, problem.Invalid("earliest", "give both earliest and latest, as different times such as 22:00, or neither"))
+	}
+	return err
+}

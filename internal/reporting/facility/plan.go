@@ -1,0 +1,128 @@
+package facility
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Plan says what to ask the server about a patient.
+type Plan struct {
+	LookBack     Duration `json:"look_back,omitempty"`
+	Initial      []Query  `json:"initial" minItems:"1" maxItems:"50" doc:"These decide whether the patient is in the population."`
+	Supplemental []Query  `json:"supplemental" maxItems:"50" doc:"These run only for those who are."`
+}
+
+// Query fetches one type. With neither parameters nor a reference, it reads the Patient.
+type Query struct {
+	ResourceType fhir.Type   `json:"resource_type"`
+	Parameters   []Parameter `json:"parameters,omitempty"`
+	Reference    Fetch       `json:"reference,omitempty" enum:"read,search" doc:"Fetch those that earlier results refer to."`
+}
+
+// Fetch is how resources that are referred to are asked for.
+type Fetch string
+
+// The ways.
+const (
+	ByRead   Fetch = "read"
+	BySearch Fetch = "search"
+)
+
+// Parameter has a literal, a variable or the ids of a type fetched earlier.
+type Parameter struct {
+	Name     string    `json:"name" minLength:"1"`
+	Literal  string    `json:"literal,omitempty"`
+	Variable Variable  `json:"variable,omitempty" enum:"PatientId,LookbackStart,PeriodStart,PeriodEnd,StayStart"`
+	Format   string    `json:"format,omitempty" example:"ge{0}"`
+	IDsOf    fhir.Type `json:"ids_of,omitempty"`
+}
+
+// Variable is something known only when a query runs.
+type Variable string
+
+// The variables. StayStart is four days before the earliest admission that counts.
+const (
+	PatientID     Variable = "PatientId"
+	LookbackStart Variable = "LookbackStart"
+	PeriodStart   Variable = "PeriodStart"
+	PeriodEnd     Variable = "PeriodEnd"
+	StayStart     Variable = "StayStart"
+)
+
+// Supported are the types that can be acquired and normalized.
+var Supported = []fhir.Type{
+	"Condition", "Coverage", "Device", "DiagnosticReport", "Encounter", "Location", "Medication", "MedicationAdministration",
+	"MedicationRequest", "Observation", "Organization", "Patient", "Practitioner", "Procedure", "ServiceRequest", "Specimen",
+}
+
+func checkType(kind fhir.Type) error {
+	if !slices.Contains(Supported, kind) {
+		return problem.Invalid("resource_type", "%.40q is not one of %v", kind, Supported)
+	}
+	return nil
+}
+
+// PlanFor gives the facility's plan for a trigger, or what the measure needs.
+func (f *Facility) PlanFor(trigger Trigger) Plan {
+	if plan, own := f.QueryPlans[trigger]; own {
+		return plan
+	}
+	patient := Parameter{Name: "patient", Variable: PatientID}
+	wholeStay := func(kind fhir.Type, date string) Query {
+		return Query{ResourceType: kind, Parameters: []Parameter{patient, {Name: date, Variable: StayStart, Format: "ge{0}"}}}
+	}
+	return Plan{
+		Initial: []Query{
+			{ResourceType: fhir.TypePatient},
+			{ResourceType: fhir.TypeEncounter, Parameters: []Parameter{
+				patient, {Name: "date", Variable: LookbackStart, Format: "ge{0}"}, {Name: "date", Variable: PeriodEnd, Format: "le{0}"},
+			}},
+			{ResourceType: "Location", Reference: ByRead},
+		},
+		Supplemental: []Query{
+			wholeStay(fhir.TypeObservation, "date"), {ResourceType: "Specimen", Reference: BySearch},
+			wholeStay("MedicationAdministration", "effective-time"), {ResourceType: "Medication", Reference: BySearch},
+			wholeStay("Procedure", "date"), {ResourceType: "Condition", Parameters: []Parameter{patient}},
+		},
+	}
+}
+
+func (p Plan) check(trigger Trigger) error {
+	if !slices.Contains([]Trigger{OnDischarge, Daily, Weekly, Monthly}, trigger) {
+		return problem.Invalid("", "plans are for Discharge, Daily, Weekly and Monthly")
+	}
+	err := p.LookBack.check("look_back")
+	for name, queries := range map[string][]Query{"initial": p.Initial, "supplemental": p.Supplemental} {
+		for i, query := range queries {
+			err = cmp.Or(err, problem.Within(fmt.Sprintf("%s[%d]", name, i), query.check()))
+		}
+	}
+	for _, needed := range []fhir.Type{fhir.TypePatient, fhir.TypeEncounter} {
+		if !slices.ContainsFunc(p.Initial, func(q Query) bool { return q.ResourceType == needed }) {
+			err = cmp.Or(err, problem.Invalid("initial", "needs a query for %s, or nobody would be in the population", needed))
+		}
+	}
+	return err
+}
+
+func (q Query) check() error {
+	batched, narrowed := 0, q.Reference != "" || q.ResourceType == fhir.TypePatient && len(q.Parameters) == 0
+	for i, p := range q.Parameters {
+		given := slices.DeleteFunc([]string{p.Literal, string(p.Variable), string(p.IDsOf)}, func(text string) bool { return text == "" })
+		if p.IDsOf != "" {
+			batched++
+		}
+		if narrowed = narrowed || p.IDsOf != "" || p.Variable == PatientID; len(given) != 1 || batched > 1 || p.Format != "" && !strings.Contains(p.Format, "{0}") {
+			return problem.Invalid(fmt.Sprintf("parameters[%d]", i), "needs one of literal, variable and ids_of (at most one in a query), and {0} in any format")
+		}
+	}
+	if !narrowed || q.Reference != "" && len(q.Parameters) > 0 {
+		return problem.Invalid("", "needs either a reference, or a parameter with PatientId or ids_of")
+	}
+	return checkType(q.ResourceType)
+}

@@ -1,0 +1,179 @@
+// Package fhirclient reads from a facility's FHIR server. Its errors say what should happen next, and hold no patient data.
+package fhirclient
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/fhir"
+)
+
+// The causes of failure.
+const (
+	CauseServer      consume.CauseCode = "fhir_server_failed"
+	CauseRefused     consume.CauseCode = "fhir_request_refused"
+	CauseCredentials consume.CauseCode = "fhir_credentials_refused"
+	CauseForeignLink consume.CauseCode = "fhir_link_to_another_host"
+	CausePaging      consume.CauseCode = "fhir_paging_never_ends"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	maxBody        = 32 << 20
+	maxRedirects   = 5
+	usualWait      = time.Minute
+)
+
+// ErrGone is a 404 or a 410.
+var ErrGone = errors.New("the server has no such resource")
+
+// Throttled asks for no requests until a time.
+type Throttled struct{ Until time.Time }
+
+func (t Throttled) Error() string {
+	return "the server asks for no requests until " + t.Until.UTC().Format(time.RFC3339)
+}
+
+// Redirects are followed by hand, so that neither a request nor a token goes to another host.
+var httpClient = &http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// Client is safe for concurrent use, and keeps its token.
+type Client struct {
+	Base *url.URL
+	// Aliases are other origins that stand for the base's, such as a server's name behind its proxy.
+	Aliases []string
+	Credentials
+
+	tokens tokenCache
+}
+
+// Read fetches one resource.
+func (c *Client) Read(ctx context.Context, kind fhir.Type, id string) (json.RawMessage, error) {
+	body, err := c.get(ctx, c.Base.JoinPath(string(kind), url.PathEscape(id)))
+	if err != nil {
+		return nil, err
+	}
+	var head fhir.Base
+	if fhir.Parse(body, &head) != nil || head.ResourceType != kind {
+		return nil, consume.Retryable(CauseServer, fmt.Errorf("the answer is not a whole %s in JSON", kind))
+	}
+	return body, nil
+}
+
+// own resolves a link, and refuses one that leaves the server.
+func (c *Client) own(from *url.URL, link string) (*url.URL, error) {
+	target, err := from.Parse(link)
+	if err != nil {
+		return nil, consume.Permanent(CauseForeignLink, errors.New("the server gave a link that is no URL"))
+	}
+	origin := originOf(target)
+	for _, alias := range append([]string{originOf(c.Base)}, c.Aliases...) {
+		if named, err := url.Parse(alias); err == nil && originOf(named) == origin {
+			target.Scheme, target.Host, target.User = c.Base.Scheme, c.Base.Host, nil
+			return target, nil
+		}
+	}
+	return nil, consume.Permanent(CauseForeignLink, fmt.Errorf("the server gave a link to %.100s; if that is its own, add it to the facility's fhir.aliases", origin))
+}
+
+func originOf(address *url.URL) string {
+	usualPort := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
+	return strings.ToLower(address.Scheme + "://" + strings.TrimSuffix(address.Host, usualPort))
+}
+
+func (c *Client) get(ctx context.Context, address *url.URL) ([]byte, error) {
+	var refused string
+	for redirects := 0; ; {
+		authorization, err := c.authorization(ctx, refused)
+		if err != nil {
+			return nil, err
+		}
+		answer, err := send(ctx, address, authorization)
+		switch status := answer.status; {
+		case err != nil:
+			return nil, err
+		case status == http.StatusUnauthorized && refused == "" && c.usesTokens():
+			refused = authorization
+		case status/100 == 3 && redirects < maxRedirects:
+			if address, err = c.own(address, answer.header.Get("Location")); err != nil {
+				return nil, err
+			}
+			redirects++
+		default:
+			return answer.body, answer.failure()
+		}
+	}
+}
+
+type answer struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func send(ctx context.Context, address *url.URL, authorization string) (answer, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), http.NoBody)
+	if err != nil {
+		return answer{}, unreachable(err)
+	}
+	if request.Header.Set("Accept", fhir.MediaType); authorization != "" {
+		request.Header.Set("Authorization", authorization)
+	}
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return answer{}, unreachable(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
+	if err != nil {
+		return answer{}, unreachable(err)
+	} else if len(body) > maxBody {
+		return answer{}, consume.Permanent(CauseRefused, fmt.Errorf("an answer is over the limit of %d MiB; ask for smaller pages with _count", maxBody>>20))
+	}
+	return answer{response.StatusCode, response.Header, body}, nil
+}
+
+// unreachable keeps only the text of the cause. The address names a patient, and a network error would pass for an outage of Postgres.
+func unreachable(err error) error {
+	if failure, hasAddress := errors.AsType[*url.Error](err); hasAddress {
+		err = failure.Err
+	}
+	return consume.Retryable(CauseServer, errors.New("no whole answer from the server: "+err.Error()))
+}
+
+func (a answer) failure() error {
+	refusal := fmt.Errorf("the server answered %d %s", a.status, http.StatusText(a.status))
+	switch wait := a.header.Get("Retry-After"); {
+	case a.status/100 == 2:
+		return nil
+	case a.status == http.StatusTooManyRequests, a.status == http.StatusServiceUnavailable && wait != "":
+		return Throttled{retryTime(wait, time.Now())}
+	case a.status == http.StatusNotFound, a.status == http.StatusGone:
+		return consume.Permanent(CauseRefused, ErrGone)
+	case a.status == http.StatusUnauthorized, a.status == http.StatusForbidden:
+		return consume.Permanent(CauseCredentials, refusal)
+	case a.status/100 == 5:
+		return consume.Retryable(CauseServer, refusal)
+	default:
+		return consume.Permanent(CauseRefused, refusal)
+	}
+}
+
+func retryTime(header string, now time.Time) time.Time {
+	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
+		return now.Add(time.Duration(max(seconds, 1)) * time.Second)
+	}
+	if at, err := http.ParseTime(header); err == nil && at.After(now) {
+		return at
+	}
+	return now.Add(usualWait)
+}

@@ -1,0 +1,158 @@
+package fhirclient
+
+import (
+	"cmp"
+	"context"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Scheme is a kind of authentication.
+type Scheme string
+
+// The schemes.
+const (
+	None      Scheme = "none"
+	Basic     Scheme = "basic"
+	OAuth     Scheme = "oauth"
+	SignedJWT Scheme = "jwt"
+)
+
+// Credentials say who Vigil is to a server.
+type Credentials struct {
+	Scheme   Scheme `json:"scheme,omitempty" enum:"none,basic,oauth,jwt"`
+	ClientID string `json:"client_id,omitempty" doc:"Or, for basic, the user."`
+	TokenURL string `json:"token_url,omitempty" doc:"Defaults to the one at .well-known/smart-configuration."`
+	Scope    string `json:"scope,omitempty"`
+	KeyID    string `json:"key_id,omitempty"`
+	Secret   string `json:"secret,omitempty" writeOnly:"true" doc:"The password, client secret, or private key in PEM. It is never shown again."`
+}
+
+func (c Credentials) usesTokens() bool { return c.Scheme == OAuth || c.Scheme == SignedJWT }
+
+// Validate refuses credentials that could not be presented.
+func (c Credentials) Validate() error {
+	if cmp.Or(c.Scheme, None) == None {
+		return nil
+	}
+	if err := cmp.Or(problem.Require("client_id", c.ClientID), problem.Require("secret", c.Secret)); err != nil || c.Scheme != SignedJWT {
+		return err
+	}
+	_, err := c.signer()
+	return cmp.Or(err, problem.Require("key_id", c.KeyID))
+}
+
+func (c Credentials) signer() (jose.Signer, error) {
+	var key crypto.PrivateKey
+	key, _ = ssh.ParseRawPrivateKey([]byte(c.Secret)) // it reads PKCS 1, PKCS 8 and SEC 1; its error could quote the key
+	algorithm := jose.RS384
+	if curved, isCurved := key.(*ecdsa.PrivateKey); isCurved && curved.Curve == elliptic.P384() {
+		algorithm = jose.ES384
+	} else if _, isRSA := key.(*rsa.PrivateKey); !isRSA {
+		return nil, problem.Invalid("secret", "must be an RSA or P-384 private key, in PEM, with no passphrase")
+	}
+	return jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, new(jose.SignerOptions).WithType("JWT").WithHeader("kid", c.KeyID))
+}
+
+type tokenCache struct {
+	mu      sync.Mutex
+	header  string
+	renewAt time.Time
+}
+
+// authorization gives the header to send, which is not the one that has just been refused. One refresh runs at a time.
+func (c *Client) authorization(ctx context.Context, refused string) (string, error) {
+	if c.Scheme == Basic {
+		return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.ClientID+":"+c.Secret)), nil
+	} else if !c.usesTokens() {
+		return "", nil
+	}
+	cache := &c.tokens
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if cache.header != refused && time.Now().Before(cache.renewAt) {
+		return cache.header, nil
+	}
+	token, err := c.fetchToken(ctx)
+	if err != nil {
+		return "", err
+	}
+	const assumedLife = 5 * time.Minute
+	life := time.Until(cmp.Or(token.Expiry, time.Now().Add(assumedLife)))
+	cache.header, cache.renewAt = "Bearer "+token.AccessToken, time.Now().Add(life-min(life/10, time.Minute))
+	return cache.header, nil
+}
+
+func (c *Client) fetchToken(ctx context.Context) (_ *oauth2.Token, err error) {
+	grant := clientcredentials.Config{ClientID: c.ClientID, ClientSecret: c.Secret, TokenURL: c.TokenURL, Scopes: strings.Fields(c.Scope), AuthStyle: oauth2.AuthStyleInHeader}
+	if grant.TokenURL == "" {
+		if grant.TokenURL, err = c.discoverTokenURL(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if c.Scheme == SignedJWT {
+		assertion, err := c.assertion(grant.TokenURL)
+		if err != nil {
+			return nil, consume.Permanent(CauseCredentials, err)
+		}
+		grant.ClientID, grant.ClientSecret, grant.AuthStyle = "", "", oauth2.AuthStyleInParams
+		grant.EndpointParams = url.Values{"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"}, "client_assertion": {assertion}}
+	}
+	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, httpClient))
+	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
+	switch {
+	case err == nil:
+		return token, nil
+	case !answered:
+		return nil, unreachable(err)
+	case refusal.Response.StatusCode == http.StatusTooManyRequests, refusal.Response.StatusCode/100 == 5:
+		return nil, answer{status: refusal.Response.StatusCode, header: refusal.Response.Header}.failure()
+	default:
+		return nil, consume.Permanent(CauseCredentials, fmt.Errorf("the token server answered %d %.40s", refusal.Response.StatusCode, refusal.ErrorCode))
+	}
+}
+
+func (c *Client) assertion(audience string) (string, error) {
+	signer, err := c.signer()
+	if err != nil {
+		return "", err
+	}
+	// A minute short of the five that are allowed, for a server whose clock is behind.
+	expiry := jwt.NewNumericDate(time.Now().Add(4 * time.Minute))
+	return jwt.Signed(signer).Claims(jwt.Claims{Issuer: c.ClientID, Subject: c.ClientID, Audience: jwt.Audience{audience}, Expiry: expiry, ID: rand.Text()}).Serialize()
+}
+
+func (c *Client) discoverTokenURL(ctx context.Context) (string, error) {
+	found, err := send(ctx, c.Base.JoinPath(".well-known", "smart-configuration"), "")
+	if err = cmp.Or(err, found.failure()); err != nil && !errors.Is(err, ErrGone) {
+		return "", err
+	}
+	var smart struct {
+		TokenEndpoint string `json:"token_endpoint"`
+	}
+	if json.Unmarshal(found.body, &smart) != nil || !strings.HasPrefix(smart.TokenEndpoint, "https:") && !strings.HasPrefix(smart.TokenEndpoint, c.Base.Scheme+":") {
+		return "", consume.Permanent(CauseCredentials, errors.New("the server names no token endpoint as secure as itself; give the facility a token_url"))
+	}
+	return smart.TokenEndpoint, nil
+}

@@ -1,0 +1,189 @@
+// Package payload writes the files of a report, and checks their structure.
+package payload
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/reporting/ase"
+	"github.com/vigil-health/vigil/internal/terminology"
+)
+
+// Measure is the id of the one measure, and canonical its address with its version.
+const (
+	Measure   = "cdc-ase-2018"
+	canonical = "urn:vigil:measure:cdc-ase|2018"
+)
+
+const (
+	typeMeasureReport fhir.Type          = "MeasureReport"
+	populationSystem  terminology.System = "http://terminology.hl7.org/CodeSystem/measure-population"
+	extensionBase                        = "urn:vigil:ase:"
+)
+
+// Counts are of stays.
+type Counts struct {
+	Stays           int `json:"stays" doc:"Adult stays that overlap the period."`
+	Ended           int `json:"ended" doc:"Those that ended in it: the denominator."`
+	CommunityOnset  int `json:"community_onset"`
+	CommunityDeaths int `json:"community_onset_deaths" doc:"With hospice discharges."`
+	HospitalOnset   int `json:"hospital_onset"`
+	HospitalDeaths  int `json:"hospital_onset_deaths" doc:"With hospice discharges."`
+}
+
+// Plus adds two counts.
+func (c Counts) Plus(o Counts) Counts {
+	return Counts{
+		c.Stays + o.Stays, c.Ended + o.Ended, c.CommunityOnset + o.CommunityOnset, c.CommunityDeaths + o.CommunityDeaths,
+		c.HospitalOnset + o.HospitalOnset, c.HospitalDeaths + o.HospitalDeaths,
+	}
+}
+
+// Count sums a patient's stays up.
+func Count(judgements []ase.Judgement) (counts Counts) {
+	one := map[bool]int{true: 1}
+	for _, j := range judgements {
+		community, hospital := j.Onset == ase.Community, j.Onset == ase.Hospital
+		counts = counts.Plus(Counts{one[j.InPopulation], one[j.Ended], one[community], one[community && j.Died], one[hospital], one[hospital && j.Died]})
+	}
+	return counts
+}
+
+// MeasureReport is one patient's result, or the sum of them all.
+type MeasureReport struct {
+	fhir.Base
+	Contained         []list           `json:"contained,omitempty"`
+	Extension         []extension      `json:"extension,omitempty"`
+	Status            string           `json:"status"`
+	Type              string           `json:"type"`
+	Measure           string           `json:"measure"`
+	Subject           fhir.Reference   `json:"subject,omitzero"`
+	Date              fhir.DateTime    `json:"date"`
+	Reporter          fhir.Reference   `json:"reporter"`
+	Period            fhir.Period      `json:"period"`
+	Group             []group          `json:"group"`
+	EvaluatedResource []fhir.Reference `json:"evaluatedResource,omitempty"`
+}
+
+type group struct {
+	ID           string               `json:"id"`
+	Code         fhir.CodeableConcept `json:"code"`
+	Population   []population         `json:"population"`
+	MeasureScore *score               `json:"measureScore,omitempty"`
+}
+
+type score struct {
+	Value float64 `json:"value"`
+}
+
+type population struct {
+	Code           fhir.CodeableConcept `json:"code"`
+	Count          int                  `json:"count"`
+	SubjectResults fhir.Reference       `json:"subjectResults,omitzero"`
+}
+
+type extension struct {
+	URL            string         `json:"url"`
+	Extension      []extension    `json:"extension,omitempty"`
+	ValueString    string         `json:"valueString,omitempty"`
+	ValueCode      string         `json:"valueCode,omitempty"`
+	ValueDate      fhir.DateTime  `json:"valueDate,omitempty"`
+	ValueInteger   *int           `json:"valueInteger,omitempty"`
+	ValueBoolean   *bool          `json:"valueBoolean,omitempty"`
+	ValueReference fhir.Reference `json:"valueReference,omitzero"`
+}
+
+func (c Counts) groups() (groups []group) {
+	add := func(id string, counts ...int) {
+		g := group{ID: id, Code: fhir.CodeableConcept{Text: id}}
+		for i, name := range []string{"initial-population", "denominator", "numerator"} {
+			g.Population = append(g.Population, population{Code: fhir.Concept("", terminology.Code{System: populationSystem, Code: name}), Count: counts[i]})
+		}
+		groups = append(groups, g)
+	}
+	add(string(ase.Community), c.Stays, c.Ended, c.CommunityOnset)
+	add(string(ase.Community)+"-mortality", c.Stays, c.CommunityOnset, c.CommunityDeaths)
+	add(string(ase.Hospital), c.Stays, c.Ended, c.HospitalOnset)
+	add(string(ase.Hospital)+"-mortality", c.Stays, c.HospitalOnset, c.HospitalDeaths)
+	return groups
+}
+
+// Heading is what all of a report's files share.
+type Heading struct {
+	FacilityID, FacilityName string
+	Start, End, Now          time.Time
+	WithLactate              bool
+}
+
+func (h Heading) period() fhir.Period {
+	return fhir.Period{Start: fhir.At(h.Start), End: fhir.At(h.End)}
+}
+
+func (h Heading) report(id, kind string, counts Counts) MeasureReport {
+	return MeasureReport{
+		Base: fhir.Base{ResourceType: typeMeasureReport, ID: id}, Status: "complete", Type: kind, Measure: canonical, Date: fhir.At(h.Now),
+		Reporter: fhir.Refer("Organization", h.FacilityID), Period: h.period(), Group: counts.groups(),
+		Extension: []extension{{URL: extensionBase + "lactate-criterion", ValueBoolean: &h.WithLactate}},
+	}
+}
+
+// Individual reports one patient, with an extension for each stay that says why it does or does not count.
+func (h Heading) Individual(id, patientID string, judgements []ase.Judgement) MeasureReport {
+	report := h.report(id, "individual", Count(judgements))
+	report.Subject = fhir.Refer(fhir.TypePatient, patientID)
+	report.EvaluatedResource = []fhir.Reference{report.Subject}
+	listed := map[string]bool{}
+	for _, j := range judgements {
+		parts := []extension{{URL: "encounter", ValueReference: j.Encounter}, {URL: "why", ValueString: j.Why}}
+		if j.Onset != "" {
+			parts = append(parts, extension{URL: "onset-date", ValueDate: j.OnsetDate}, extension{URL: "onset-type", ValueCode: string(j.Onset)}, extension{URL: "qads", ValueInteger: &j.QADs})
+		}
+		for _, criterion := range j.Criteria {
+			parts = append(parts, extension{URL: "criterion", ValueCode: string(criterion)})
+		}
+		report.Extension = append(report.Extension, extension{URL: extensionBase + "stay", Extension: parts})
+		for _, cited := range append(j.Cited, j.Encounter) {
+			if !listed[cited.Reference] {
+				listed[cited.Reference], report.EvaluatedResource = true, append(report.EvaluatedResource, cited)
+			}
+		}
+	}
+	return report
+}
+
+// Summary is the sum of the individual reports.
+func (h Heading) Summary(id string, counts Counts) MeasureReport {
+	report := h.report(id, "summary", counts)
+	for i, g := range report.Group {
+		if denominator := g.Population[1].Count; denominator > 0 {
+			report.Group[i].MeasureScore = &score{float64(g.Population[2].Count) / float64(denominator)}
+		}
+	}
+	return report
+}
+
+// subjectList is the summary, with the individual reports behind each count.
+func (h Heading) subjectList(id string, patients []Patient) MeasureReport {
+	var total Counts
+	lists := map[string][]fhir.Reference{}
+	name := func(g group, p population) string { return fmt.Sprint(g.ID, "-", p.Code.Coding[0].Code) }
+	for _, patient := range patients {
+		total = total.Plus(patient.Counts)
+		for _, g := range patient.Counts.groups() {
+			for _, p := range g.Population {
+				if p.Count > 0 {
+					lists[name(g, p)] = append(lists[name(g, p)], fhir.Refer(typeMeasureReport, patient.MeasureReportID))
+				}
+			}
+		}
+	}
+	report := h.Summary(id, total)
+	report.Type = "subject-list"
+	for _, g := range report.Group {
+		for i, p := range g.Population {
+			report.Contained, g.Population[i].SubjectResults.Reference = append(report.Contained, listOf(name(g, p), lists[name(g, p)])), "#"+name(g, p)
+		}
+	}
+	return report
+}

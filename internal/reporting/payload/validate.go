@@ -1,0 +1,103 @@
+package payload
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/vigil-health/vigil/internal/fhir"
+)
+
+// rule is what R4 requires of a type. A name that ends with * is a choice of types.
+type rule struct{ required, statuses string }
+
+var rules = map[fhir.Type]rule{
+	typeMeasureReport:          {"status type measure period", "complete pending error"},
+	fhir.TypePatient:           {},
+	fhir.TypeEncounter:         {"status class", "planned arrived triaged in-progress onleave finished cancelled entered-in-error unknown"},
+	fhir.TypeObservation:       {"status code", "registered preliminary final amended corrected cancelled entered-in-error unknown"},
+	"MedicationAdministration": {"status medication* subject effective*", "in-progress not-done on-hold completed entered-in-error stopped unknown"},
+	"Procedure":                {"status subject", "preparation in-progress not-done on-hold stopped completed entered-in-error unknown"},
+	"Condition":                {"subject", ""},
+	"Specimen":                 {"", "available unavailable unsatisfactory entered-in-error"},
+	"Medication":               {"", "active inactive entered-in-error"},
+	"Location":                 {"", "active suspended inactive"},
+}
+
+var dateElement = regexp.MustCompile(`"(\w*(?:DateTime|Instant|Date)|start|end|date|issued)":"([^"]*)"`)
+
+// Validate lists what is wrong with the structure of a patient's file.
+func Validate(file []byte) (faults []string) {
+	resources := map[string]json.RawMessage{}
+	var order []string
+	for line := range bytes.Lines(file) {
+		var head fhir.Base
+		if err := fhir.Parse(line, &head); err != nil || head.ID == "" {
+			faults = append(faults, "a line is no resource with an id")
+			continue
+		}
+		address := fhir.Refer(head.ResourceType, head.ID).Reference
+		resources[address], order = line, append(order, address)
+	}
+	for _, address := range order {
+		found := Check(resources[address])
+		for _, reference := range fhir.References(resources[address]) {
+			// Practitioners and the like are never fetched, so only the types that a file carries must resolve.
+			kind, id := reference.Target()
+			if _, carried := rules[kind]; carried && resources[fhir.Refer(kind, id).Reference] == nil {
+				found = append(found, fmt.Sprintf("%s/%s is not in the file", kind, id))
+			}
+		}
+		for _, fault := range found {
+			faults = append(faults, address+": "+fault)
+		}
+	}
+	return faults
+}
+
+// Check lists what is wrong with one resource, which is compact JSON.
+func Check(resource json.RawMessage) (faults []string) {
+	var elements map[string]json.RawMessage
+	var head struct {
+		fhir.Base
+		Status string
+	}
+	if json.Unmarshal(resource, &elements) != nil || json.Unmarshal(resource, &head) != nil {
+		return []string{"it is not a resource"}
+	}
+	expected := rules[head.ResourceType]
+	for required := range strings.FieldsSeq(expected.required) {
+		stem, choice := strings.CutSuffix(required, "*")
+		present := false
+		for name, value := range elements {
+			present = present || (name == stem || choice && strings.HasPrefix(name, stem)) && !slices.Contains([]string{`""`, "{}", "null"}, string(value))
+		}
+		if !present {
+			faults = append(faults, stem+" is missing")
+		}
+	}
+	if head.Status != "" && expected.statuses != "" && !slices.Contains(strings.Fields(expected.statuses), head.Status) {
+		faults = append(faults, "the status is not a legal one")
+	}
+	for _, element := range dateElement.FindAllSubmatch(resource, -1) {
+		if _, _, err := fhir.DateTime(element[2]).Span(); err != nil {
+			faults = append(faults, string(element[1])+" is not a date")
+		}
+	}
+	if head.ResourceType == typeMeasureReport && !countsAgree(resource) {
+		faults = append(faults, "the population counts do not agree")
+	}
+	return faults
+}
+
+// countsAgree holds if each group's populations are no larger than the one before.
+func countsAgree(resource json.RawMessage) bool {
+	var report MeasureReport
+	return json.Unmarshal(resource, &report) == nil && len(report.Group) > 0 && !slices.ContainsFunc(report.Group, func(g group) bool {
+		descending := slices.IsSortedFunc(g.Population, func(a, b population) int { return b.Count - a.Count })
+		return len(g.Population) != 3 || !descending || g.Population[2].Count < 0
+	})
+}

@@ -1,0 +1,97 @@
+// Package reporting turns a facility's FHIR server into quality reports. Postgres says where each
+// stands. Topics and workflows move them on, by handlers that are all safe to repeat.
+package reporting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.opentelemetry.io/otel/propagation"
+
+	"github.com/vigil-health/vigil/internal/cases"
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/objects"
+	"github.com/vigil-health/vigil/internal/reporting/db"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/tracing"
+)
+
+// Pipeline is safe for concurrent use.
+type Pipeline struct {
+	DB *store.DB
+	// Slots hold the locks that bound a facility's requests, each for as long as a query runs.
+	Slots *pgxpool.Pool
+	Cases cases.Store
+	// Files are built here, and then copied to a facility's own bucket or to SubmissionBucket.
+	Files            *objects.Bucket
+	SubmissionBucket string
+	// Wake starts or signals a workflow.
+	Wake func(context.Context, flow.ReportJob) error
+	// Key seals facilities' secrets.
+	Key     string
+	Version string
+
+	// clients holds each facility's latest, with its token.
+	clients sync.Map
+}
+
+// Queries run outside any transaction.
+func (p *Pipeline) Queries() *db.Queries { return db.New(p.DB.Pool) }
+
+// txn is a transaction, with the workflows to wake once it has committed.
+type txn struct {
+	*db.Queries
+	shared *store.Tx
+	wakes  []flow.ReportJob
+}
+
+func (t *txn) wake(workflow flow.ReportWorkflow, id uuid.UUID) {
+	t.wakes = append(t.wakes, flow.ReportJob{Workflow: workflow, ID: id})
+}
+
+// transact reports a failure to wake as an outage, so that the message comes again, finds its work done, and wakes again.
+func (p *Pipeline) transact(ctx context.Context, work func(*txn) error) error {
+	var t *txn
+	if err := p.DB.InTx(ctx, func(shared *store.Tx) error {
+		t = &txn{Queries: db.New(shared.Conn), shared: shared}
+		return work(t)
+	}); err != nil {
+		return err
+	}
+	for _, job := range t.wakes {
+		if err := p.Wake(ctx, job); err != nil {
+			return consume.Unavailable(err)
+		}
+	}
+	return nil
+}
+
+// Healthy tells a failure of one message from an outage.
+func (p *Pipeline) Healthy(ctx context.Context) error {
+	return errors.Join(p.DB.Pool.Ping(ctx), p.Files.Ping(ctx))
+}
+
+var idNamespace = uuid.MustParse("b6f3c1de-52a4-4f0e-8d1b-7a9e0c4d2f68")
+
+// derivedID is the same each time that it is asked for, which is what makes a repeat harmless.
+func derivedID(parts ...string) uuid.UUID {
+	return uuid.NewSHA1(idNamespace, []byte(strings.Join(parts, "\x00")))
+}
+
+func correlated(ctx context.Context, id string) context.Context {
+	return tracing.Continue(ctx, propagation.MapCarrier{tracing.CorrelationHeader: id})
+}
+
+// notFoundYet is for something that an earlier message, on another topic, should have made.
+func notFoundYet(err error, id uuid.UUID) error {
+	if store.IsNoRows(err) {
+		return consume.Retryable(causeNotYet, fmt.Errorf("there is no report %s", id))
+	}
+	return err
+}

@@ -1,0 +1,50 @@
+-- The no-op update returns, and locks, a report that already exists.
+-- name: EnsureReport :one
+INSERT INTO reports (id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'requested', $11, $12, $12)
+ON CONFLICT (id) DO UPDATE SET id = reports.id RETURNING *;
+
+-- name: GetReport :one
+SELECT * FROM reports WHERE id = $1;
+
+-- name: LockReport :one
+SELECT * FROM reports WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: SetReportStatus :exec
+UPDATE reports SET status = $2, changed_at = $3 WHERE id = $1;
+
+-- name: ListReports :many
+SELECT * FROM reports WHERE (created_at, id) < (@before_time::timestamptz, @before_id::uuid) AND (@facility_id::text = '' OR facility_id = @facility_id)
+ORDER BY created_at DESC, id DESC LIMIT @row_limit;
+
+-- name: LockScheduledReports :many
+SELECT * FROM reports WHERE facility_id = $1 AND frequency <> 'Adhoc' AND status IN ('open', 'acquiring') ORDER BY id FOR NO KEY UPDATE;
+
+-- name: EnterPatients :exec
+INSERT INTO report_entries (report_id, patient_id, measure)
+SELECT @report_id, patient_id, measure FROM unnest(@patient_ids::text[]) patient_id, unnest(@measures::text[]) measure ON CONFLICT DO NOTHING;
+
+-- name: GetEntry :one
+SELECT * FROM report_entries WHERE report_id = $1 AND patient_id = $2;
+
+-- name: ListEntries :many
+SELECT * FROM report_entries WHERE report_id = @report_id AND patient_id > @after ORDER BY patient_id LIMIT @row_limit;
+
+-- name: SaveEntry :exec
+UPDATE report_entries SET status = $3, work_id = $4, findings = $5, problem = $6 WHERE report_id = $1 AND patient_id = $2;
+
+-- At a period's end: whoever has not been acquired, or is still in hospital, unless a discharge's lag will ask for them.
+-- name: PatientsToAcquire :many
+SELECT e.patient_id FROM report_entries e JOIN reports r ON r.id = e.report_id
+WHERE r.id = $1 AND e.status <> 'Excluded' AND (r.frequency = 'Adhoc' OR
+      NOT EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at IS NOT NULL AND NOT s.settled)
+      AND (e.work_id IS NULL OR EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at IS NULL)))
+ORDER BY e.patient_id;
+
+-- name: IsUnsettled :one
+SELECT EXISTS (
+    SELECT FROM report_entries e JOIN reports r ON r.id = e.report_id
+    WHERE r.id = $1 AND e.status <> 'Excluded' AND (
+        e.status NOT IN ('Submitted', 'NotReportable') AND NOT (r.bypass AND e.status = 'ValidationComplete')
+        OR r.frequency <> 'Adhoc' AND EXISTS (
+            SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at <= r.changed_at AND NOT s.settled)));

@@ -1,0 +1,63 @@
+-- name: InsertWork :execrows
+INSERT INTO report_work (id, facility_id, report_id, patient_id, correlation_id, event, phase, stage, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+ON CONFLICT DO NOTHING;
+
+-- name: GetWork :one
+SELECT * FROM report_work WHERE id = $1;
+
+-- name: LockWork :one
+SELECT * FROM report_work WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: SaveWork :exec
+UPDATE report_work SET phase = $2, stage = $3, evaluation = $4 WHERE id = $1;
+
+-- name: CancelWork :exec
+WITH cancelled AS (UPDATE acquisition_log SET status = 'Cancelled' WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped'))
+UPDATE report_work SET stage = 'done' WHERE report_work.id = $1;
+
+-- name: InsertQueries :exec
+INSERT INTO acquisition_log (work_id, facility_id, report_id, patient_id, correlation_id, phase, query, execution_date)
+SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.phase, q.query::json, @execution_date::timestamptz
+FROM report_work w, unnest(@queries::text[]) WITH ORDINALITY q (query, position) WHERE w.id = @work_id ORDER BY q.position;
+
+-- name: NextQuery :one
+SELECT * FROM acquisition_log WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled') ORDER BY id LIMIT 1;
+
+-- name: GetQuery :one
+SELECT * FROM acquisition_log WHERE id = $1;
+
+-- name: SaveQuery :execrows
+UPDATE acquisition_log SET status = $2, execution_date = $3, attempts = $4, throttled_ms = $5, completed_at = $6, duration_ms = $7, acquired = $8, notes = $9
+WHERE id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled');
+
+-- name: CensusIsWaiting :one
+SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2);
+
+-- name: ListQueries :many
+SELECT * FROM acquisition_log
+WHERE id > @after AND facility_id = @facility_id AND (sqlc.narg(report_id)::uuid IS NULL OR report_id = sqlc.narg(report_id))
+  AND (@patient_id::text = '' OR patient_id = @patient_id) AND (@status::text = '' OR status = @status)
+ORDER BY id LIMIT @row_limit;
+
+-- name: StoreResources :exec
+INSERT INTO report_resources (work_id, type, id, raw) SELECT @work_id, unnest(@types::text[]), unnest(@ids::text[]), unnest(@raws::bytea[])
+ON CONFLICT (work_id, type, id) DO UPDATE SET raw = excluded.raw, normalized = NULL;
+
+-- name: StoreNormalized :exec
+UPDATE report_resources r SET normalized = n.content
+FROM (SELECT unnest(@types::text[]) AS type, unnest(@ids::text[]) AS id, unnest(@contents::bytea[]) AS content) n
+WHERE r.work_id = @work_id AND r.type = n.type AND r.id = n.id;
+
+-- name: ResourcesOf :many
+SELECT * FROM report_resources WHERE work_id = $1 ORDER BY type, id;
+
+-- name: CopyResources :exec
+INSERT INTO report_resources (work_id, type, id, raw)
+SELECT @work_id, r.type, r.id, r.raw FROM report_resources r WHERE r.work_id = @from_work::uuid;
+
+-- name: KnownReferences :many
+SELECT id, raw FROM facility_references WHERE facility_id = @facility_id AND type = @type AND id = ANY (@ids::text[]) AND fetched_at > @since;
+
+-- name: KeepReference :exec
+INSERT INTO facility_references (facility_id, type, id, raw, fetched_at) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (facility_id, type, id) DO UPDATE SET raw = excluded.raw, fetched_at = excluded.fetched_at;
