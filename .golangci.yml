@@ -69,6 +69,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - {path: _test\.go, linters: [gosec]}
+      # Synthetic vitals need no secure randomness.
+      - {path: internal/bench/, text: G404}
 
 formatters:
   enable: [gofmt]

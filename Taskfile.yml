@@ -35,3 +35,33 @@ tasks:
       VIGIL_CHAOS_SEEDS: '{{.SEEDS | default "1 2 3 4 5 6 7 8 9 10 11 12"}}'
       VIGIL_CHAOS_OUTAGE: '{{.OUTAGE | default "30s"}}'
     cmd: go test -count=1 -timeout 2h -v ./cmd/vigil/chaos
+
+  bench:
+    desc: Measure throughput and the time to a page, on Apache Kafka (about 15 minutes)
+    cmd: go run ./cmd/vigil bench --apache {{.CLI_ARGS}}
+
+  interop:
+    desc: Check HL7 v2 and FHIR with HAPI's clients and validator (needs Java 17 and Maven)
+    env: {VIGIL_TEST_HAPI: "1"}
+    cmd: go test -count=1 -timeout 20m -v -run TestHAPI ./cmd/vigil/scenarios
+
+  check:deployments:
+    desc: Check the Compose file, the Helm chart and the Prometheus rules
+    cmd: bash deployments/check.sh
+
+  build:
+    desc: Make archives for Linux and macOS in .dist
+    vars:
+      VERSION: {sh: git describe --tags --always --dirty}
+      TARGETS: '{{.TARGETS | default "linux-amd64 linux-arm64 darwin-amd64 darwin-arm64"}}'
+    cmds:
+      - for: {var: TARGETS}
+        cmd: |
+          target={{.ITEM}}
+          name=vigil-{{.VERSION}}-$target
+          mkdir -p .dist/$name
+          CGO_ENABLED=0 GOOS=${target%-*} GOARCH=${target#*-} go build -trimpath -o .dist/$name/vigil \
+            -ldflags "-s -w -X github.com/vigil-health/vigil/cmd/vigil/internal/cli.version={{.VERSION}}" ./cmd/vigil
+          cp -R LICENSE README.md docs .dist/$name
+          tar -czf .dist/$name.tar.gz -C .dist $name
+          rm -r .dist/$name

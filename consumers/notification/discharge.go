@@ -28,7 +28,7 @@ func Summaries(database *store.DB, temporal client.Client) Notifier {
 // LateResults wakes a summary when its stay gets a reading. It is a group of its own, so that no page queues behind every reading.
 func LateResults(database *store.DB, temporal client.Client) consume.Group {
 	return consume.Group{
-		Name: "late-results", Topics: []events.Topic{events.ObservationRecorded}, Healthy: healthy(database, temporal),
+		Name: "late-results", Linger: 500 * time.Millisecond, Topics: []events.Topic{events.ObservationRecorded}, Healthy: healthy(database, temporal),
 		Handler: wakeSummaries(database, temporal, func(set events.Set) time.Time {
 			if slices.ContainsFunc(set.Observations, func(o events.Observation) bool { return o.Source != clinical.Monitor || o.Status != clinical.Current }) {
 				return clinical.Beginning

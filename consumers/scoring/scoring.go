@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -19,22 +20,28 @@ import (
 
 const causeUnknownEncounter consume.CauseCode = "unknown_encounter"
 
+// secondLineLinger leaves the processor to thresholds and NEWS2, which raise most pages.
+const secondLineLinger = 250 * time.Millisecond
+
 // Groups returns one group for each scorer. All of them also read
 // encounter.status.changed, because a change of settings can change a score.
 func Groups(database *store.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []consume.Group {
 	var groups []consume.Group
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
 		topics, own := []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged}, []scoring.Effect{}
+		linger := secondLineLinger
 		switch scorer.Name {
+		case rules.ThresholdScorer:
+			linger = 0
 		case rules.NEWS2Scorer:
-			own = append(own, rounds.Schedule(hospital.Rounds.Intervals))
+			own, linger = append(own, rounds.Schedule(hospital.Rounds.Intervals)), 0
 		case rules.GCSScorer:
 			own = append(own, announceGCS)
 		case rules.SOFAScorer:
 			topics = append(topics, events.GCSScored)
 		}
 		engine := scoring.NewEngine(database, &hospital.Alerts, scorer, append(own, effects[scorer.Name]...)...)
-		groups = append(groups, consume.Group{Name: scorer.Name, Topics: topics, Handler: wake(engine), Healthy: database.Pool.Ping})
+		groups = append(groups, consume.Group{Name: scorer.Name, Topics: topics, Handler: wake(engine), Healthy: database.Pool.Ping, Linger: linger})
 	}
 	return groups
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -20,7 +21,7 @@ const causeRefused consume.CauseCode = "index_refused"
 // Group indexes every clinical topic.
 func Group(server *search.Server, database *store.DB) consume.Group {
 	return consume.Group{
-		Name: "es-indexer", Topics: events.ClinicalTopics, Handler: indexer{server, database},
+		Name: "es-indexer", Topics: events.ClinicalTopics, Handler: indexer{server, database}, Linger: 500 * time.Millisecond,
 		Healthy: func(ctx context.Context) error { return errors.Join(server.Ping(ctx), database.Pool.Ping(ctx)) },
 	}
 }

@@ -44,7 +44,10 @@ func (p Principal) Is(roles ...Role) bool { return p.Role == Admin || slices.Con
 type Token string
 
 // TokenPrefix starts every token that Vigil makes, and DemoPrefix those of `vigil dev`.
-const TokenPrefix, DemoPrefix = "vgl_", TokenPrefix + "demo_"
+const (
+	TokenPrefix = "vgl_"
+	DemoPrefix  = TokenPrefix + "demo_"
+)
 
 // NewToken makes a token with 130 random bits.
 func NewToken() Token { return Token(TokenPrefix + rand.Text()) }

@@ -29,7 +29,7 @@ func (b *Board) onward(step func(http.ResponseWriter, *http.Request) (string, er
 		if location, err := step(w, r); err != nil {
 			b.refuse(w, r, err)
 		} else {
-			http.Redirect(w, r, location, http.StatusSeeOther) //nolint:gosec // It is the provider's, or has been checked against ownPath.
+			http.Redirect(w, r, location, http.StatusSeeOther)
 		}
 	})
 }

@@ -18,7 +18,8 @@ import (
 
 // Config says where Kafka is and what things are called there.
 type Config struct {
-	Seeds []string
+	Seeds    []string
+	Security []kgo.Opt
 	// Prefix starts the name of every topic and group, so that installations can share a cluster.
 	Prefix string
 	// Names replace standard topic names.
@@ -42,12 +43,12 @@ func (c Config) GroupName(group string) string { return c.Prefix + group }
 // Client connects when first used.
 func (c Config) Client(options ...kgo.Opt) (*kgo.Client, error) {
 	// The defaults wait seconds between attempts, which a page would feel after a broker returns.
-	client, err := kgo.NewClient(append([]kgo.Opt{
+	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(c.Seeds...), kgo.ClientID("vigil"), kgo.MetadataMinAge(250 * time.Millisecond),
 		kgo.RetryBackoffFn(func(failures int) time.Duration {
 			return min(time.Duration(failures)*100*time.Millisecond, time.Second)
 		}),
-	}, options...)...)
+	}, c.Security, options)...)
 	if err != nil {
 		return nil, fmt.Errorf("set up a Kafka client: %w", err)
 	}

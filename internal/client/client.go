@@ -43,7 +43,7 @@ type Nothing struct{}
 // patience is how long a call keeps trying while the server asks it to wait.
 const patience = 10 * time.Minute
 
-var httpClient = &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64}}
+var httpClient = &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 512}}
 
 // Call sends a request to a route, such as "POST /encounters", and waits out any answer that has Retry-After.
 func Call[Result, Body any](ctx context.Context, c Client, route string, body Body) (result Result, err error) {

@@ -8,12 +8,16 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 const (
@@ -45,6 +49,7 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 	durable, err := l.attempt(ctx, batch)
 	attemptSeconds.WithLabelValues(l.Name).Observe(time.Since(started).Seconds())
 	l.finish(durable)
+	l.trace(ctx, durable, started)
 
 	var next [][]*Record
 	batch, untried := suspects(batch, err)
@@ -133,4 +138,14 @@ func (g Group) finish(durable []*Record) {
 
 func unfinished(batch []*Record) []*Record {
 	return without(batch, (*Record).Durable)
+}
+
+// trace gives each sampled record a span that covers the batch in which it was handled.
+func (l *loop) trace(ctx context.Context, records []*Record, started time.Time) {
+	for _, record := range records {
+		if strings.HasSuffix(record.Headers["traceparent"], "-01") {
+			_, span := tracing.Start(ctx, l.Name+" "+string(record.Topic), propagation.MapCarrier(record.Headers), trace.WithTimestamp(started), trace.WithSpanKind(trace.SpanKindConsumer))
+			span.End()
+		}
+	}
 }

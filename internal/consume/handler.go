@@ -41,7 +41,7 @@ type Handler interface {
 }
 
 // Buffer is a Handler that holds records back. While no records come, the loop
-// calls Handle with none about once a second, so that it can flush by age.
+// calls Handle with none about twice a second, so that it can flush by age.
 type Buffer interface {
 	Handler
 	// Flush is called before partitions are given up, and at shutdown.
@@ -58,6 +58,8 @@ type Group struct {
 	Buffer Buffer
 	// Healthy probes the handler's dependencies. A failure while it fails is never the record's fault.
 	Healthy func(context.Context) error
+	// Linger is how long the broker may hold records back to make a larger batch, which costs less for each.
+	Linger time.Duration
 	// Attempts is how many failures park a record; 0 means 5.
 	Attempts int
 }

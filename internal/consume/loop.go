@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -16,10 +17,12 @@ import (
 
 const (
 	maxBatch = 500
-	idleTick = time.Second
+	idleTick = commitGap
 	// A dead member's partitions move within sessionTimeout, and a page may be waiting on them.
 	sessionTimeout = 6 * time.Second
 	commitTimeout  = 5 * time.Second
+	// commitGap bounds how often offsets are committed. A crash only repeats what was done in it.
+	commitGap = 500 * time.Millisecond
 	// maxFetchBytes keeps a backlog on the broker, not in memory.
 	maxFetchBytes = 2 << 20
 )
@@ -38,6 +41,8 @@ type loop struct {
 	// queue holds the batches that are polled and not yet handled, in order.
 	queue    [][]*Record
 	progress progress
+	// committedAt belongs to the polling goroutine.
+	committedAt time.Time
 }
 
 // Run consumes until ctx ends, then finishes the attempt in hand, commits, and leaves the group.
@@ -50,12 +55,16 @@ func Run(ctx context.Context, kafka broker.Config, group Group, park Parker) err
 	for _, topic := range group.Topics {
 		names, l.topics[kafka.TopicName(topic)] = append(names, kafka.TopicName(topic)), topic
 	}
+	leastBytes := int32(1)
+	if group.Linger > 0 {
+		leastBytes = maxFetchBytes / 8
+	}
 	lasting := context.WithoutCancel(ctx)
 	client, err := kafka.Client(
 		kgo.ConsumerGroup(kafka.GroupName(group.Name)), kgo.ConsumeTopics(names...),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
 		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(time.Second),
-		kgo.FetchMaxBytes(maxFetchBytes), kgo.FetchMaxPartitionBytes(maxFetchBytes/8), kgo.FetchMaxWait(time.Second),
+		kgo.FetchMaxBytes(maxFetchBytes), kgo.FetchMaxPartitionBytes(maxFetchBytes/8), kgo.FetchMinBytes(leastBytes), kgo.FetchMaxWait(cmp.Or(group.Linger, time.Second)),
 		kgo.OnPartitionsRevoked(func(_ context.Context, client *kgo.Client, revoked map[string][]int32) {
 			l.release(lasting, client, revoked)
 		}),
@@ -87,7 +96,9 @@ func Run(ctx context.Context, kafka broker.Config, group Group, park Parker) err
 			l.commit(lasting, client)
 			backoff.Wait(ctx)
 		}
-		l.commit(lasting, client)
+		if time.Since(l.committedAt) >= commitGap {
+			l.commit(lasting, client)
+		}
 	}
 	return nil
 }
@@ -157,6 +168,7 @@ func (l *loop) commit(ctx context.Context, client *kgo.Client) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.commitLocked(ctx, client)
+	l.committedAt = time.Now()
 }
 
 func (l *loop) commitLocked(ctx context.Context, client *kgo.Client) {

@@ -56,7 +56,7 @@ func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
 	if err := os.WriteFile(properties, fmt.Appendf(nil, kafkaProperties, port.Address(), controller.Address(), filepath.Join(dir, "data")), 0o600); err != nil {
 		return nil, err
 	}
-	java := []string{"java", "-Xmx512m", "-XX:+UseSerialGC", "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*")}
+	java := []string{"java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*")}
 	format := exec.CommandContext(ctx, java[0], append(java[1:len(java):len(java)],
 		"kafka.tools.StorageTool", "format", "--ignore-formatted", "--cluster-id", "dmlnaWwtbG9jYWwta2Fma2", "--config", properties)...)
 	if output, err := format.CombinedOutput(); err != nil {

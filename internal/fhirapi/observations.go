@@ -75,7 +75,7 @@ func (c call) readScore(ctx context.Context, id string, parts []string) (fhir.Re
 	// An id that cannot be read finds no score.
 	stay, _ := uuid.Parse(parts[0])
 	micros, _ := strconv.ParseUint(parts[2], 10, 56)
-	score, err := c.tx.ScoreAt(ctx, db.ScoreAtParams{EncounterID: stay, Name: clinical.ScoreName(parts[1]), At: time.UnixMicro(int64(micros))}) //nolint:gosec // It has 56 bits.
+	score, err := c.tx.ScoreAt(ctx, db.ScoreAtParams{EncounterID: stay, Name: clinical.ScoreName(parts[1]), At: time.UnixMicro(int64(micros))})
 	if store.IsNoRows(err) {
 		return nil, problem.NotFound("there is no Observation/%.64s", id)
 	} else if err != nil {

@@ -71,7 +71,7 @@ func (f *Framer) collect() (Frame, error) {
 		var next byte
 		switch next, f.err = f.in.ReadByte(); {
 		case f.err != nil:
-			return Frame{data, CutShort}, nil
+			return Frame{data, CutShort}, nil //nolint:nilerr // What came is kept; the next call gives the error.
 		case ending && next == '\r':
 			return Frame{Data: data}, nil
 		case ending:

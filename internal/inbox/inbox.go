@@ -101,7 +101,7 @@ func refusal(ctx context.Context, err error) error {
 	case known:
 		return err
 	case ctx.Err() != nil, store.IsOutage(err):
-		return nil
+		return nil //nolint:nilerr // An outage is no refusal.
 	default:
 		slog.Error("a message failed", "error", err)
 		return problem.Invalid("", "an internal fault; the message is kept, and an operator can run it again")

@@ -199,7 +199,7 @@ func (s *stay) insert(ctx context.Context, readings []*clinical.Reading, backfil
 			s.LastReadingAt = &r.At
 		}
 	}
-	if _, err := s.tx.InsertObservations(ctx, rows); err != nil {
+	if _, err := s.tx.Later.InsertObservations(ctx, rows); err != nil {
 		return fmt.Errorf("store the readings of encounter %s: %w", s.ID, err)
 	}
 	return nil

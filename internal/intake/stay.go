@@ -55,7 +55,7 @@ func (s *stay) require(status clinical.StayStatus) error {
 
 func (s *stay) save(ctx context.Context, action store.Action, detail string) error {
 	s.tx.Audit(ctx, store.Entry{By: s.by, Action: action, EncounterID: &s.ID, Detail: detail})
-	err := s.tx.SaveEncounter(ctx, db.SaveEncounterParams{
+	err := s.tx.Later.SaveEncounter(ctx, db.SaveEncounterParams{
 		ID: s.ID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
 		ComfortCare: s.ComfortCare, Seq: s.Seq, LastReadingAt: s.LastReadingAt, LastHeardAt: s.LastHeardAt, LastMonitorAt: s.LastMonitorAt,
 	})

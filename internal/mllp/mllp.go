@@ -97,8 +97,10 @@ func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
 		} else if len(frame.Data) == 0 {
 			continue
 		}
-		storing, cancel := context.WithTimeout(tracing.Continue(context.WithoutCancel(ctx), propagation.MapCarrier{}), storeTimeout)
+		traced, span := tracing.Start(context.WithoutCancel(ctx), "HL7 message", propagation.MapCarrier{})
+		storing, cancel := context.WithTimeout(traced, storeTimeout)
 		receipt := messages.ReceiveHL7(storing, frame)
+		span.End()
 		cancel()
 		if receipt.Ack != "" {
 			mode = receipt.Ack // while Postgres is away, the last one known stands

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/rota"
 )
@@ -80,6 +82,7 @@ func (w Webhook) Send(ctx context.Context, page Page) error {
 	}
 	id, timestamp := page.ID.String(), strconv.FormatInt(time.Now().Unix(), 10)
 	request.Header.Set("Content-Type", "application/json")
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
 	request.Header.Set(idHeader, id)
 	request.Header.Set(timeHeader, timestamp)
 	request.Header.Set(signatureHeader, w.Secret.sign(id, timestamp, body))

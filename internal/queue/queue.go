@@ -10,8 +10,10 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 // Name is a queue's name, before the client's prefix.
@@ -85,9 +87,13 @@ func (c *Client) Publish(ctx context.Context, name Name, id string, body []byte)
 	if err := errors.Join(c.declare(channel, name), channel.Confirm(false)); err != nil {
 		return err
 	}
+	headers := amqp.Table{}
+	for name, value := range tracing.Headers(ctx) {
+		headers[name] = value
+	}
 	returned := channel.NotifyReturn(make(chan amqp.Return, 1))
 	confirmation, err := channel.PublishWithDeferredConfirmWithContext(ctx, "", c.Prefix+string(name), true, false, amqp.Publishing{
-		MessageId: id, Body: body, DeliveryMode: amqp.Persistent,
+		MessageId: id, Body: body, DeliveryMode: amqp.Persistent, Headers: headers,
 	})
 	if err != nil {
 		return err
@@ -132,6 +138,12 @@ func (c *Client) consume(ctx context.Context, name, from Name, workers int, hand
 	for delivery := range deliveries {
 		// If the answer is lost with the connection, the message simply comes again.
 		handlers.Go(func() {
+			headers := propagation.MapCarrier{}
+			for name, value := range delivery.Headers {
+				headers[name], _ = value.(string)
+			}
+			ctx, span := tracing.Start(ctx, "deliver "+string(from), headers)
+			defer span.End()
 			if err := handle(ctx, delivery.Body); err == nil {
 				_ = delivery.Ack(false)
 			} else if ctx.Err() == nil {

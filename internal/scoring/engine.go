@@ -220,13 +220,13 @@ func (e *Engine) saveScores(ctx context.Context, tx *store.Tx, updates []*Update
 		}
 	}
 	if len(stale.EncounterIds) > 0 {
-		if err := tx.DeleteScoresSince(ctx, stale); err != nil {
+		if err := tx.Later.DeleteScoresSince(ctx, stale); err != nil {
 			return err
 		}
 	}
 	if len(rows) == 0 {
 		return nil
 	}
-	_, err := tx.InsertScores(ctx, rows)
+	_, err := tx.Later.InsertScores(ctx, rows)
 	return err
 }

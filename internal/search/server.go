@@ -43,7 +43,7 @@ func Open(address, prefix string) (*Server, error) {
 		return nil, fmt.Errorf("%q cannot start an index name: use small letters and digits, then also '.', '_' and '-'", prefix)
 	}
 	// Callers retry, and know better than the client how long they can wait.
-	transport, err := elastictransport.New(elastictransport.Config{URLs: []*url.URL{parsed}, DisableRetry: true})
+	transport, err := elastictransport.NewClient(elastictransport.WithURLs(parsed), elastictransport.WithDisableRetry())
 	if err != nil {
 		return nil, fmt.Errorf("set up the search client: %w", err)
 	}

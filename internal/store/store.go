@@ -35,9 +35,15 @@ type DB struct {
 	stopped   chan struct{}
 }
 
+// Tuning is a setting of Postgres for a pool's connections.
+type Tuning struct{ name, value string }
+
+// ByKey suits a pool whose every query finds its rows by key. Each is planned once, and a plan made while a table was small stays an index probe.
+var ByKey = []Tuning{{"plan_cache_mode", "force_generic_plan"}, {"enable_seqscan", "off"}}
+
 // Open makes a pool of at most size connections, which Postgres shows under
 // the name. It connects when first used, so Vigil can start before its database.
-func Open(url, name string, size int32) (*DB, error) {
+func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fmt.Errorf("read the Postgres URL: %w", err)
@@ -52,6 +58,9 @@ func Open(url, name string, size int32) (*DB, error) {
 	settings["idle_in_transaction_session_timeout"] = "30s"
 	// Every query is a handful of index probes; compiling one takes longer than running it.
 	settings["jit"] = "off"
+	for _, tuning := range tunings {
+		settings[tuning.name] = tuning.value
+	}
 	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
 		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
 		return nil
@@ -76,8 +85,9 @@ func (d *DB) Close() {
 
 // wakeRelay notifies apart from the transactions that publish, because a
 // transaction that notifies commits under a lock on the whole cluster.
+// The gap costs a lone event nothing, and under load has every stage downstream work in batches.
 func (d *DB) wakeRelay(ctx context.Context) {
-	const leastGap = 5 * time.Millisecond
+	const leastGap = 50 * time.Millisecond
 	defer close(d.stopped)
 	for {
 		select {

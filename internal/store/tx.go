@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/vigil-health/vigil/internal/auth"
@@ -21,8 +20,10 @@ import (
 // it commits, while it still holds the locks that put them in order.
 type Tx struct {
 	*db.Queries
+	// Later is for writes whose result is not read. They run in order, and a failure shows at the next statement or the commit.
+	Later *db.Queries
 	// Conn is for query packages other than db.
-	Conn pgx.Tx
+	Conn db.DBTX
 	Now  time.Time
 
 	outbox []db.InsertOutboxParams
@@ -34,14 +35,7 @@ type Tx struct {
 func (d *DB) InTx(ctx context.Context, work func(*Tx) error) error {
 	const deadlockDetected, deadlockAttempts = "40P01", 3
 	for attempt := 1; ; attempt++ {
-		var tx *Tx
-		err := pgx.BeginFunc(ctx, d.Pool, func(conn pgx.Tx) error {
-			tx = &Tx{Queries: db.New(conn), Conn: conn, Now: Now()}
-			if err := work(tx); err != nil {
-				return err
-			}
-			return tx.flush(ctx)
-		})
+		tx, err := d.attempt(ctx, work)
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == deadlockDetected && attempt < deadlockAttempts {
 			continue
 		}
@@ -55,17 +49,39 @@ func (d *DB) InTx(ctx context.Context, work func(*Tx) error) error {
 	}
 }
 
+func (d *DB) attempt(ctx context.Context, work func(*Tx) error) (*Tx, error) {
+	pooled, err := d.Pool.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// The pool closes a connection that comes back inside a transaction, as after a panic.
+	defer pooled.Release()
+	conn := &pipeline{conn: pooled.Conn()}
+	conn.waiting.Queue("BEGIN")
+	tx := &Tx{Queries: db.New(conn), Later: db.New(later{conn}), Conn: conn, Now: Now()}
+	if err = work(tx); err == nil {
+		err = tx.flush(ctx)
+	}
+	if err == nil {
+		err = conn.commit(ctx)
+	}
+	if err != nil && pooled.Conn().PgConn().TxStatus() != 'I' {
+		_, _ = pooled.Exec(ctx, "ROLLBACK") // if it fails, the pool's closing does as well
+	}
+	return tx, err
+}
+
 func (tx *Tx) flush(ctx context.Context) error {
 	if tx.err != nil {
 		return tx.err
 	}
 	if len(tx.audit) > 0 {
-		if _, err := tx.InsertAuditEntries(ctx, tx.audit); err != nil {
+		if _, err := tx.Later.InsertAuditEntries(ctx, tx.audit); err != nil {
 			return fmt.Errorf("write the audit trail: %w", err)
 		}
 	}
 	if len(tx.outbox) > 0 {
-		if _, err := tx.InsertOutbox(ctx, tx.outbox); err != nil {
+		if _, err := tx.Later.InsertOutbox(ctx, tx.outbox); err != nil {
 			return fmt.Errorf("write the outbox: %w", err)
 		}
 	}

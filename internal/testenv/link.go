@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"crypto/tls"
 	"io"
 	"net"
 	"net/url"
@@ -34,9 +35,18 @@ func HostOf(address string) string {
 // NewLink proxies to a server, given as a URL or as host:port, until the test ends.
 func NewLink(t testing.TB, address string) *Link {
 	t.Helper()
+	return NewSecureLink(t, address, nil)
+}
+
+// NewSecureLink speaks TLS to its clients, for a local server that does not.
+func NewSecureLink(t testing.TB, address string, secured *tls.Config) *Link {
+	t.Helper()
 	target := HostOf(address)
 	listener, err := net.Listen("tcp", devstack.AnyPort.Address())
 	require.NoError(t, err)
+	if secured != nil {
+		listener = tls.NewListener(listener, secured)
+	}
 	link := &Link{Address: strings.Replace(address, target, listener.Addr().String(), 1)}
 	t.Cleanup(func() {
 		_ = listener.Close()

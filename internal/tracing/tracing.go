@@ -8,6 +8,7 @@ import (
 	"regexp"
 
 	"github.com/google/uuid"
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 )
@@ -22,11 +23,25 @@ var wellFormed = regexp.MustCompile(`^[\w.:-]{1,128}$`)
 
 // Continue joins the correlation id and trace that the headers carry, and starts any that they lack.
 func Continue(ctx context.Context, headers propagation.TextMapCarrier) context.Context {
+	return withTrace(extract(ctx, headers))
+}
+
+// Start is Continue with a span of its own, which the caller must end.
+func Start(ctx context.Context, name string, headers propagation.TextMapCarrier, options ...trace.SpanStartOption) (context.Context, trace.Span) {
+	ctx, span := otel.Tracer(service).Start(extract(ctx, headers), name, options...)
+	return withTrace(ctx), span
+}
+
+func extract(ctx context.Context, headers propagation.TextMapCarrier) context.Context {
 	id := headers.Get(CorrelationHeader)
 	if !wellFormed.MatchString(id) {
 		id = uuid.NewString()
 	}
-	ctx = propagation.TraceContext{}.Extract(context.WithValue(ctx, correlationKey{}, id), headers)
+	return propagation.TraceContext{}.Extract(context.WithValue(ctx, correlationKey{}, id), headers)
+}
+
+// withTrace makes up ids when no spans are exported, so that every event still has a traceparent.
+func withTrace(ctx context.Context) context.Context {
 	if trace.SpanContextFromContext(ctx).IsValid() {
 		return ctx
 	}

@@ -42,6 +42,8 @@ type Ward struct {
 	DB       *store.DB
 	Kafka    broker.Config
 	Settings Settings
+	// Env has further variables, as NAME=VALUE, for processes yet to start.
+	Env []string
 
 	ports     *devstack.Stack
 	tokens    map[auth.Role]auth.Token
@@ -142,7 +144,7 @@ func (w *Ward) env(overrides Settings) []string {
 	settings := Settings{"URL": w.URL, "TOKEN": string(w.tokens[auth.Admin])}
 	maps.Copy(settings, w.Settings)
 	maps.Copy(settings, overrides)
-	var env []string
+	env := slices.Clone(w.Env)
 	for name, value := range settings {
 		env = append(env, "VIGIL_"+name+"="+value)
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -44,6 +46,8 @@ func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 		return r.Session(request)
 	case !strings.EqualFold(scheme, "Bearer"):
 		return by, problem.Unauthenticated("send a token, as Authorization: Bearer TOKEN")
+	case r.RefuseDemo && strings.HasPrefix(token, auth.DemoPrefix):
+		return by, problem.Unauthenticated("this is a demo token, which only 'vigil dev' accepts; make one with 'vigil users add'")
 	case !strings.HasPrefix(token, auth.TokenPrefix) && r.ProviderToken != nil:
 		return r.ProviderToken(request.Context(), token)
 	}
@@ -54,4 +58,16 @@ func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 		return auth.Principal{}, fmt.Errorf("check the token: %w", err)
 	}
 	return auth.Principal{Name: user.Name, Role: user.Role}, nil
+}
+
+// enter sheds intake past the limit before it costs a query, which leaves room for answers to pages and for reads.
+func (r *Router) enter(request *http.Request, roles Roles) (by auth.Principal, leave func(), err error) {
+	leave = func() {}
+	if r.IntakeLimit > 0 && request.Method != http.MethodGet && slices.Contains(roles, auth.Device) {
+		if leave = func() { r.inHand.Add(-1) }; r.inHand.Add(1) > r.IntakeLimit {
+			return by, leave, problem.Busy(time.Second, "Vigil is at capacity and stored nothing of this request; send it again")
+		}
+	}
+	by, err = r.admit(request, roles)
+	return by, leave, err
 }

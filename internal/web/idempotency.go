@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -17,8 +16,6 @@ import (
 type Idempotent struct {
 	Key string `header:"Idempotency-Key" maxLength:"255" doc:"Sending the same request again under the same key stores nothing, and gets the first answer."`
 }
-
-var errKeyTaken = errors.New("the idempotency key is taken")
 
 // Transact runs work in a transaction and returns its result.
 func Transact[Result any](ctx context.Context, database *store.DB, work func(*store.Tx) (Result, error)) (result Result, err error) {
@@ -50,16 +47,12 @@ func Once[Request, Result any](ctx context.Context, database *store.DB, by auth.
 		if err != nil {
 			return none, err
 		}
-		claimed, err := tx.ClaimIdempotencyKey(ctx, db.ClaimIdempotencyKeyParams{Actor: by.Name, Key: key, RequestHash: hash[:], Response: response, CreatedAt: tx.Now})
-		if err == nil && claimed == 0 {
-			err = errKeyTaken
-		}
-		return result, err
+		return result, tx.Later.ClaimIdempotencyKey(ctx, db.ClaimIdempotencyKeyParams{Actor: by.Name, Key: key, RequestHash: hash[:], Response: response, CreatedAt: tx.Now})
 	})
 	if workErr == nil {
 		return result, nil
 	}
-	// A repeat may also have failed because its first attempt succeeded, as a second admission does.
+	// A repeat fails on the key, or earlier because its first attempt succeeded, as a second admission does.
 	first, err := database.IdempotentResponse(ctx, db.IdempotentResponseParams{Actor: by.Name, Key: key})
 	switch {
 	case store.IsNoRows(err):

@@ -9,13 +9,16 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -60,9 +63,15 @@ type Router struct {
 	Session       func(*http.Request) (auth.Principal, error)
 	ProviderToken func(context.Context, string) (auth.Principal, error)
 
-	mux   *http.ServeMux
-	api   huma.API
-	rules []Rule
+	// IntakeLimit, if more than 0, is the most writes that senders may have in hand at once.
+	IntakeLimit int64
+	// RefuseDemo turns away the tokens of `vigil dev`.
+	RefuseDemo bool
+
+	inHand atomic.Int64
+	mux    *http.ServeMux
+	api    huma.API
+	rules  []Rule
 }
 
 // NewRouter starts with the API's description at /openapi.json and /docs.
@@ -94,7 +103,8 @@ func (r *Router) Public(pattern string, handler http.Handler) {
 func (r *Router) Handle(pattern string, roles Roles, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) {
 	r.rules = append(r.rules, Rule{Pattern: pattern, Roles: roles})
 	r.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
-		by, err := r.admit(request, roles)
+		by, leave, err := r.enter(request, roles)
+		defer leave()
 		if err != nil {
 			refuse(w, request, err)
 			return
@@ -136,7 +146,8 @@ func Route[In, Out any](r *Router, operation Operation, handle func(context.Cont
 		Security: []map[string][]string{{"bearer": {}}},
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 			request, w := humago.Unwrap(ctx)
-			by, err := r.admit(request, operation.Roles)
+			by, leave, err := r.enter(request, operation.Roles)
+			defer leave()
 			if err != nil {
 				WriteError(w, request, err)
 				return
@@ -157,12 +168,17 @@ func Route[In, Out any](r *Router, operation Operation, handle func(context.Cont
 
 func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	started := time.Now()
-	request = request.WithContext(tracing.Continue(request.Context(), propagation.HeaderCarrier(request.Header)))
+	ctx, span := tracing.Start(request.Context(), "request", propagation.HeaderCarrier(request.Header), trace.WithSpanKind(trace.SpanKindServer))
+	defer span.End()
+	request = request.WithContext(ctx)
 	w.Header().Set(tracing.CorrelationHeader, tracing.CorrelationID(request.Context()))
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	recorder := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
 	r.mux.ServeHTTP(recorder, request)
+	// The pattern, never the URL, whose query may hold a name.
+	span.SetName(request.Pattern)
+	span.SetAttributes(attribute.Int("http.response.status_code", recorder.status))
 	requestSeconds.WithLabelValues(request.Pattern, strconv.Itoa(recorder.status)).Observe(time.Since(started).Seconds())
 }
 

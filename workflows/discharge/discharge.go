@@ -59,17 +59,17 @@ func advance(ctx workflow.Context, input flow.SummaryInput, progress *activity.P
 		Summary: "Bring the summary up to date with the stay", StartToCloseTimeout: 30 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: longestPause},
 	})
 	var prepared activity.Progress
-	if err := workflow.ExecuteActivity(preparing, activities.PrepareSummary, input.EncounterID).Get(ctx, &prepared); err != nil {
+	if err := flow.Promptly(preparing, activities.PrepareSummary, input.EncounterID).Get(ctx, &prepared); err != nil {
 		return err
 	}
 	if *progress = prepared; !progress.Unpublished {
 		return nil
 	}
-	// One try: the loop retries, so that an object store that is down holds up no new version, withdrawal or reminder.
+	// No retries here: the loop retries, so that an object store that is down holds up no new version, withdrawal or reminder.
 	publishing := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary: "Store the summary, and announce it", StartToCloseTimeout: 30 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
-	if err := workflow.ExecuteActivity(publishing, activities.PublishSummary, input.EncounterID).Get(ctx, nil); err != nil {
+	if err := flow.Promptly(publishing, activities.PublishSummary, input.EncounterID).Get(ctx, nil); err != nil {
 		workflow.GetLogger(ctx).Warn("could not publish the discharge summary", "error", err)
 	} else {
 		progress.Unpublished = false

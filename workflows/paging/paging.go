@@ -71,7 +71,7 @@ func (p *paging) advance(ctx workflow.Context) error {
 	}
 	const forever = 0
 	var progress activity.Progress
-	if err := workflow.ExecuteActivity(options(ctx, "Make any call that is due", forever), activities.Advance, p.input.EpisodeID).Get(ctx, &progress); err != nil {
+	if err := flow.Promptly(options(ctx, "Make any call that is due", forever), activities.Advance, p.input.EpisodeID).Get(ctx, &progress); err != nil {
 		return err
 	}
 	p.progress = progress
@@ -87,9 +87,9 @@ func (p *paging) advance(ctx workflow.Context) error {
 
 // queue does not wait, so that a stuck page never holds up the next step.
 func (p *paging) queue(ctx workflow.Context, pages []uuid.UUID) {
-	handedOver := workflow.ExecuteActivity(options(ctx, describe(p.progress.Status), queuePatience), activities.QueuePages, pages)
+	summary := describe(p.progress.Status)
 	p.queueing.Go(ctx, func(ctx workflow.Context) {
-		if err := handedOver.Get(ctx, nil); err != nil {
+		if err := flow.Promptly(options(ctx, summary, queuePatience), activities.QueuePages, pages).Get(ctx, nil); err != nil {
 			workflow.GetLogger(ctx).Warn("could not queue pages", "error", err)
 			p.queued = without(p.queued, pages)
 		}

@@ -93,8 +93,8 @@ func (r *recovery) refuse(ctx workflow.Context, signal string, err error) {
 		why = refusal.Message()
 	}
 	workflow.GetLogger(ctx).Warn("refused a signal; the workflow's status query says why")
-	refused := append(r.status.Refused, flow.RefusedSignal{Signal: signal, At: workflow.Now(ctx), Why: why})
-	r.status.Refused = refused[max(len(refused)-refusalsKept, 0):]
+	r.status.Refused = append(r.status.Refused, flow.RefusedSignal{Signal: signal, At: workflow.Now(ctx), Why: why})
+	r.status.Refused = r.status.Refused[max(len(r.status.Refused)-refusalsKept, 0):]
 }
 
 // show puts the state, and the latest refusal, where the Web UI shows them without being asked.

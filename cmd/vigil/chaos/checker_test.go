@@ -139,7 +139,7 @@ func (c checker) pages() {
 		note(page.ID, page.EncounterID, page.Step, page.Recipient)
 	}
 	for _, page := range wardtest.All[api.Page](c.ward, "/pages") {
-		note(page.ID, page.EncounterID, page.Step, string(page.Recipient))
+		note(page.ID, page.EncounterID, page.Step, page.Recipient)
 	}
 	for _, bed := range c.told.collapsed {
 		for _, role := range ladder {

@@ -60,7 +60,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	issued, known := s.tokens.Load(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	switch user, secret, _ := r.BasicAuth(); {
 	case path == ".well-known/smart-configuration":
-		fmt.Fprintf(w, `{"token_endpoint":%q}`, "http://"+r.Host+"/token") //nolint:gosec // It is JSON, on loopback.
+		fmt.Fprintf(w, `{"token_endpoint":%q}`, "http://"+r.Host+"/token")
 	case path == "token" && user == clientID && secret == s.Secret:
 		token := rand.Text()
 		s.tokens.Store(token, time.Now())
@@ -72,7 +72,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if w.Header().Set("Content-Type", fhir.MediaType); resource == "" {
 			w.WriteHeader(http.StatusNotFound)
 		}
-		fmt.Fprint(w, resource) //nolint:gosec // It is JSON, on loopback.
+		fmt.Fprint(w, resource)
 	}
 }
 

@@ -24,7 +24,7 @@ func AdmittedBy(at time.Time) Patient { return Patient(at.Sub(epoch) / admission
 
 func patientOf(id string) (Patient, bool) {
 	number, err := strconv.ParseUint(strings.TrimPrefix(id, idPrefix), 10, 17)
-	return Patient(number), err == nil && strings.HasPrefix(id, idPrefix) //nolint:gosec // It has 17 bits.
+	return Patient(number), err == nil && strings.HasPrefix(id, idPrefix)
 }
 
 // ID is the patient's on the server.

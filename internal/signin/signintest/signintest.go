@@ -20,7 +20,10 @@ import (
 )
 
 // The one client that it knows.
-const ClientID, ClientSecret = "vigil", "test-secret"
+const (
+	ClientID     = "vigil"
+	ClientSecret = "test-secret"
+)
 
 // Provider serves discovery, keys, and the authorization code flow with PKCE.
 type Provider struct {

@@ -8,9 +8,8 @@ import (
 	"time"
 )
 
-const claimIdempotencyKey = `-- name: ClaimIdempotencyKey :execrows
+const claimIdempotencyKey = `-- name: ClaimIdempotencyKey :exec
 INSERT INTO idempotency_keys (actor, key, request_hash, response, created_at) VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT DO NOTHING
 `
 
 type ClaimIdempotencyKeyParams struct {
@@ -21,18 +20,15 @@ type ClaimIdempotencyKeyParams struct {
 	CreatedAt   time.Time
 }
 
-func (q *Queries) ClaimIdempotencyKey(ctx context.Context, arg ClaimIdempotencyKeyParams) (int64, error) {
-	result, err := q.db.Exec(ctx, claimIdempotencyKey,
+func (q *Queries) ClaimIdempotencyKey(ctx context.Context, arg ClaimIdempotencyKeyParams) error {
+	_, err := q.db.Exec(ctx, claimIdempotencyKey,
 		arg.Actor,
 		arg.Key,
 		arg.RequestHash,
 		arg.Response,
 		arg.CreatedAt,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	return err
 }
 
 const idempotentResponse = `-- name: IdempotentResponse :one

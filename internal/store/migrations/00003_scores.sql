@@ -14,7 +14,7 @@ CREATE TABLE scores (
     at           timestamptz NOT NULL,
     total        integer,
     complete     boolean NOT NULL,
-    detail       json NOT NULL,
+    detail       json COMPRESSION lz4 NOT NULL,
     PRIMARY KEY (encounter_id, name, at)
 );
 

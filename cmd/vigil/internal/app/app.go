@@ -4,18 +4,19 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/reporting"
-
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vigil-health/vigil/consumers/notification"
 	"github.com/vigil-health/vigil/internal/backlog"
@@ -25,6 +26,7 @@ import (
 	"github.com/vigil-health/vigil/internal/health"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/web"
@@ -32,7 +34,10 @@ import (
 
 // capabilities are wired in order. Consumers come last, once every group is known.
 var capabilities = []func(*App){
+	(*App).wireSecurity,
+	(*App).wireTracing,
 	(*App).wireAPI,
+	(*App).wireRetention,
 	(*App).wireFeeds,
 	(*App).wireBundles,
 	(*App).wireDischarge,
@@ -60,10 +65,13 @@ type App struct {
 
 	connections
 	// lag is nil without Kafka.
-	lag       func(context.Context) ([]backlog.GroupLag, error)
-	version   string
-	listeners []listener
-	topics    []events.Topic
+	lag     func(context.Context) ([]backlog.GroupLag, error)
+	version string
+	// apiTLS is nil when the API is plain HTTP.
+	apiTLS        *tls.Config
+	kafkaSecurity []kgo.Opt
+	listeners     []listener
+	topics        []events.Topic
 	// steps are those of workflows whose failures are announced as a topic's are.
 	steps  []events.Topic
 	groups []consume.Group
@@ -86,6 +94,7 @@ func New(settings Settings, hospital *policy.Policy, version string) (*App, erro
 	}
 	a.pools = map[string]*store.DB{"api": intake}
 	a.Router = web.NewRouter(intake, version)
+	a.Router.IntakeLimit, a.Router.RefuseDemo = a.IntakeLimit, !a.Development
 	// Its own connection: a pool that is busy with requests is no reason to be taken out of service.
 	a.checks = health.Checks{{Name: "postgres", Essential: true, Probe: health.Ping(a.pool("health", 1).Pool.Ping)}}
 	for _, wire := range capabilities {
@@ -147,15 +156,19 @@ func (a *App) Run(ctx context.Context, ready func()) error {
 	operations.Handle("GET /{$}", promhttp.Handler())
 	operations.HandleFunc("GET /healthz", health.Alive)
 	operations.Handle("GET /readyz", a.checks)
+	if a.Profiling {
+		operations.HandleFunc("GET /debug/pprof/", pprof.Index)
+		operations.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	}
 
 	if err := a.migrate(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	if err := Serve(ctx, &running, "metrics", a.MetricsListen, operations); err != nil {
+	if err := Serve(ctx, &running, "metrics", a.MetricsListen, operations, nil); err != nil {
 		return err
 	}
 	if a.runs(API) {
-		if err := Serve(ctx, &running, "the API", a.Listen, a.Router); err != nil {
+		if err := Serve(ctx, &running, "the API", a.Listen, a.Router, a.apiTLS); err != nil {
 			return err
 		}
 	}
@@ -205,10 +218,13 @@ func listen(ctx context.Context, name, address string) (net.Listener, error) {
 }
 
 // Serve answers HTTP on an address until ctx ends, then lets the requests in hand finish.
-func Serve(ctx context.Context, running *sync.WaitGroup, name, address string, handler http.Handler) error {
+func Serve(ctx context.Context, running *sync.WaitGroup, name, address string, handler http.Handler, secured *tls.Config) error {
 	listener, err := listen(ctx, name, address)
 	if err != nil {
 		return err
+	}
+	if secured != nil {
+		listener = tls.NewListener(listener, secured)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	running.Go(func() {

@@ -2,13 +2,14 @@ package app
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/opentelemetry"
 	"go.temporal.io/sdk/interceptor"
 	temporallog "go.temporal.io/sdk/log"
 
+	"github.com/vigil-health/vigil/internal/broker"
 	"github.com/vigil-health/vigil/internal/health"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/objects"
@@ -28,9 +29,9 @@ type connections struct {
 }
 
 // pool is a named budget of database connections, so that slow work cannot take those of a page.
-func (a *App) pool(name string, size int32) *store.DB {
+func (a *App) pool(name string, size int32, tunings ...store.Tuning) *store.DB {
 	if a.pools[name] == nil {
-		a.pools[name], _ = store.Open(a.Postgres, name, size) // New has already parsed the URL
+		a.pools[name], _ = store.Open(a.Postgres, name, size, tunings...) // New has already parsed the URL
 	}
 	return a.pools[name]
 }
@@ -47,10 +48,15 @@ func (a *App) temporal() client.Client {
 		return a.temporalClient
 	}
 	a.need(a.Temporal != "", "temporal", Consumers, Worker)
-	temporal, err := client.NewLazyClient(client.Options{
-		HostPort: a.Temporal, Namespace: a.TemporalNamespace, Logger: temporalLog{temporallog.NewStructuredLogger(slog.Default())},
-		Interceptors: []interceptor.ClientInterceptor{&visibility.Interceptor{}},
-	})
+	options, err := a.TemporalAccess.Options(a.Temporal, a.TemporalNamespace)
+	a.refuse("--temporal-ca, --temporal-cert and --temporal-key", err)
+	options.Interceptors = []interceptor.ClientInterceptor{&visibility.Interceptor{}}
+	if a.OTLP != "" {
+		spans, err := opentelemetry.NewTracingInterceptor(opentelemetry.TracerOptions{DisableQueryTracing: true, DisableBaggage: true})
+		a.refuse("--otlp", err)
+		options.Interceptors = append(options.Interceptors, spans)
+	}
+	temporal, err := client.NewLazyClient(options)
 	if err != nil {
 		a.mistakes = append(a.mistakes, err)
 		return nil
@@ -114,4 +120,9 @@ func (a *App) Close() {
 // Reaches reports whether the dependency that /readyz knows by a name is up.
 func (a *App) Reaches(ctx context.Context, name string) bool {
 	return a.checks.Run(ctx).Dependencies[name].Status == health.Up
+}
+
+// Broker gathers the Kafka settings.
+func (a *App) Broker() broker.Config {
+	return broker.Config{Seeds: a.Kafka, Security: a.kafkaSecurity, Prefix: a.KafkaPrefix, Names: a.TopicNames, Partitions: a.Partitions, Replication: a.Replication}
 }

@@ -72,7 +72,7 @@ func (a *App) retryCases(group string, retry func(context.Context, events.Messag
 func (a *App) watching() *store.DB { return a.pool("watch", 3) }
 
 func (a *App) wireRecovery() {
-	if err := a.RecoverySettings.validate(); err != nil {
+	if err := a.validate(); err != nil {
 		a.mistakes = append(a.mistakes, err)
 	}
 	parked, temporal := cases.Store{DB: a.pool("recovery", 3), Schedule: a.RetrySchedule}, a.temporal()

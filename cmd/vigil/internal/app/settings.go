@@ -5,6 +5,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/broker"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/retention"
+	"github.com/vigil-health/vigil/internal/secure"
 )
 
 // Role is a part of Vigil that can be run, and scaled, on its own.
@@ -30,6 +32,8 @@ type Settings struct {
 	MetricsListen string   `default:"127.0.0.1:9464" help:"Address of /metrics, /healthz and /readyz, in every role."`
 	Migrate       bool     `default:"true" negatable:"" help:"Bring the database up to date at start."`
 
+	TLS secure.Files `embed:"" prefix:"tls-" group:"TLS of the API (default: none, for a proxy in front)"`
+
 	// Development is set by `vigil dev`, and allows what is safe only on loopback.
 	Development bool `kong:"-"`
 
@@ -45,12 +49,14 @@ type Database struct {
 
 // Servers say where the other dependencies are. `vigil dev` fills these in.
 type Servers struct {
-	Kafka       []string `placeholder:"HOST:PORT" help:"Kafka seed brokers."`
-	Replication int16    `name:"kafka-replication" default:"3" help:"Replication factor of new topics."`
-	Temporal    string   `placeholder:"HOST:PORT" help:"Temporal's frontend."`
-	AMQP        string   `name:"amqp" placeholder:"URL" help:"RabbitMQ, as amqp://USER:PASSWORD@HOST/VHOST."`
-	S3          string   `name:"s3" env:"VIGIL_S3" placeholder:"URL" help:"Object store, as https://ACCESS_KEY:SECRET_KEY@HOST. Without it there is no lake and no discharge summary."`
-	Search      string   `placeholder:"URL" help:"Elasticsearch or OpenSearch. Without it there is no search."`
+	Kafka          []string       `placeholder:"HOST:PORT" help:"Kafka seed brokers."`
+	Replication    int16          `name:"kafka-replication" default:"3" help:"Replication factor of new topics."`
+	KafkaAccess    broker.Access  `embed:"" prefix:"kafka-"`
+	Temporal       string         `placeholder:"HOST:PORT" help:"Temporal's frontend."`
+	TemporalAccess TemporalAccess `embed:"" prefix:"temporal-"`
+	AMQP           string         `name:"amqp" placeholder:"URL" help:"RabbitMQ, as amqp://USER:PASSWORD@HOST/VHOST."`
+	S3             string         `name:"s3" env:"VIGIL_S3" placeholder:"URL" help:"Object store, as https://ACCESS_KEY:SECRET_KEY@HOST. Without it there is no lake and no discharge summary."`
+	Search         string         `placeholder:"URL" help:"Elasticsearch or OpenSearch. Without it there is no search."`
 }
 
 // Tuning are the settings that `vigil dev` and `vigil serve` share.
@@ -66,6 +72,11 @@ type Tuning struct {
 	RecoverySettings  `embed:"" group:"Recovery"`
 	SignInSettings    `embed:"" group:"The board and sign-in"`
 	HL7Settings       `embed:"" group:"HL7 and FHIR"`
+	Keep              retention.Periods `embed:"" prefix:"keep-" group:"Retention"`
+
+	OTLP        string `name:"otlp" placeholder:"URL" help:"OpenTelemetry collector that takes traces over HTTP, such as http://collector:4318."`
+	Profiling   bool   `help:"Serve Go's profiles at /debug/pprof/, beside the metrics."`
+	IntakeLimit int64  `group:"Names and sizes" default:"256" help:"Most requests from senders that one process has in hand; more are answered 429."`
 
 	Partitions        int32                   `group:"Names and sizes" name:"kafka-partitions" default:"6" help:"Partitions of new topics. Changing it later would reorder events."`
 	KafkaPrefix       string                  `group:"Names and sizes" help:"Start of every topic and group name."`
@@ -74,9 +85,4 @@ type Tuning struct {
 	TemporalNamespace string                  `group:"Names and sizes" default:"default" help:"Temporal namespace."`
 	RelayBatch        int32                   `group:"Names and sizes" default:"500" help:"Most events that the relay sends at once."`
 	RelayPoll         time.Duration           `group:"Names and sizes" default:"1s" help:"How often the relay looks for events if nothing wakes it."`
-}
-
-// Broker gathers the Kafka settings.
-func (s Settings) Broker() broker.Config {
-	return broker.Config{Seeds: s.Kafka, Prefix: s.KafkaPrefix, Names: s.TopicNames, Partitions: s.Partitions, Replication: s.Replication}
 }

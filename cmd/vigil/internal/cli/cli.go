@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -25,6 +26,7 @@ type commands struct {
 	Import      importCommand      `cmd:"" help:"Send files of readings to a running Vigil."`
 	Score       scoreCommand       `cmd:"" help:"Score files of readings, with no server."`
 	Simulate    simulateCommand    `cmd:"" help:"Run a ward of synthetic patients against a running Vigil."`
+	Bench       benchCommand       `cmd:"" help:"Measure throughput, and the time from a reading to a page, on a fresh stack."`
 	DeadLetters deadLettersCommand `cmd:"" help:"List, retry and discard parked records."`
 	Reindex     reindexCommand     `cmd:"" help:"Rebuild the search indices from Postgres."`
 	Reports     reportsCommand     `cmd:"" help:"Request, follow and fetch quality reports."`
@@ -40,7 +42,7 @@ func Main(args []string) int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	parser := kong.Must(&commands{}, kong.Name("vigil"), kong.DefaultEnvars("VIGIL"), kong.ShortUsageOnError(),
+	parser := kong.Must(&commands{}, kong.Name("vigil"), kong.DefaultEnvars("VIGIL"), kong.ShortUsageOnError(), kong.Resolvers(kong.ResolverFunc(fromFile)),
 		kong.Description("Vigil watches hospital patients for deterioration."), kong.BindTo(ctx, (*context.Context)(nil)))
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -52,6 +54,20 @@ func Main(args []string) int {
 		return 1
 	}
 	return 0
+}
+
+// fromFile reads a flag's value from the file that VIGIL_NAME_FILE names, which keeps secrets out of the environment.
+func fromFile(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
+	for _, variable := range flag.Envs {
+		if path := os.Getenv(variable + "_FILE"); path != "" {
+			if os.Getenv(variable) != "" {
+				return nil, fmt.Errorf("both %[1]s and %[1]s_FILE are set", variable)
+			}
+			content, err := os.ReadFile(path)
+			return strings.TrimSpace(string(content)), err
+		}
+	}
+	return nil, nil
 }
 
 // version is set by the release build.

@@ -110,7 +110,7 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 	}
 	defer vigil.Close()
 	err = vigil.Run(ctx, func() {
-		if err := cmp.Or(staffRota(ctx, vigil), r.installFacility(ctx, vigil)); err != nil {
+		if err := cmp.Or(staffRota(ctx, vigil.Router.DB, hospital), r.installFacility(ctx, vigil)); err != nil {
 			stop(err)
 		} else if err := r.announce(ctx, vigil); err != nil {
 			stop(err)

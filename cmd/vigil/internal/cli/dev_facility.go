@@ -21,7 +21,7 @@ func (r *devRun) installFacility(ctx context.Context, vigil *app.App) error {
 		return err
 	}
 	server := &demo.Server{Secret: secret}
-	if err := app.Serve(ctx, &r.background, name, port.Address(), server); err != nil {
+	if err := app.Serve(ctx, &r.background, name, port.Address(), server, nil); err != nil {
 		return err
 	}
 	return server.Install(ctx, vigil.Reporting, "http://"+port.Address())

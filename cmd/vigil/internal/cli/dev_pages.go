@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/devstack"
 	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/rota"
 	"github.com/vigil-health/vigil/internal/store"
 )
@@ -26,7 +27,7 @@ func (r *devRun) showPages(ctx context.Context) error {
 		return err
 	}
 	r.settings.PageWebhook = "http://" + port.Address()
-	return app.Serve(ctx, &r.background, "the terminal's webhook", port.Address(), pager.Receiver(r.settings.PageSecret, printPage))
+	return app.Serve(ctx, &r.background, "the terminal's webhook", port.Address(), pager.Receiver(r.settings.PageSecret, printPage), nil)
 }
 
 func printPage(page pager.Page) {
@@ -42,9 +43,9 @@ func printPage(page pager.Page) {
 }
 
 // staffRota lets a developer see an escalation before they have written a rota.
-func staffRota(ctx context.Context, vigil *app.App) error {
-	return vigil.Router.DB.InTx(ctx, func(tx *store.Tx) error {
-		return rota.Rota{Policy: vigil.Policy}.AddStandIns(ctx, tx, rota.Holders{
+func staffRota(ctx context.Context, database *store.DB, hospital *policy.Policy) error {
+	return database.InTx(ctx, func(tx *store.Tx) error {
+		return rota.Rota{Policy: hospital}.AddStandIns(ctx, tx, rota.Holders{
 			"nurse in charge": {Name: "demo nurse"}, "registrar": {Name: "demo physician"}, "operator": {Name: "demo operator"},
 		})
 	})

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"go.temporal.io/sdk/client"
-	temporallog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/flow"
 )
 
@@ -19,12 +18,17 @@ type lakeCommand struct {
 }
 
 type compactCommand struct {
-	Temporal          string `default:"127.0.0.1:7233" placeholder:"HOST:PORT" help:"Temporal's frontend (default: that of 'vigil dev')."`
-	TemporalNamespace string `default:"default" help:"Temporal namespace."`
+	Temporal          string             `default:"127.0.0.1:7233" placeholder:"HOST:PORT" help:"Temporal's frontend (default: that of 'vigil dev')."`
+	TemporalNamespace string             `default:"default" help:"Temporal namespace."`
+	Access            app.TemporalAccess `embed:"" prefix:"temporal-"`
 }
 
 func (c *compactCommand) Run(ctx context.Context) error {
-	workflows, err := client.DialContext(ctx, client.Options{HostPort: c.Temporal, Namespace: c.TemporalNamespace, Logger: temporallog.NewStructuredLogger(slog.Default())})
+	options, err := c.Access.Options(c.Temporal, c.TemporalNamespace)
+	if err != nil {
+		return err
+	}
+	workflows, err := client.DialContext(ctx, options)
 	if err != nil {
 		return fmt.Errorf("reach Temporal at %s: %w", c.Temporal, err)
 	}

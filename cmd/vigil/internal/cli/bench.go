@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/bench"
+	"github.com/vigil-health/vigil/internal/intake"
+)
+
+type benchCommand struct {
+	Kafka   []string `placeholder:"HOST:PORT" xor:"kafka" help:"Use this Kafka in place of the embedded one. The run's topics start with 'bench-', and are deleted after it."`
+	Apache  bool     `xor:"kafka" help:"Start Apache Kafka in place of the embedded one (needs Java 17 and Maven)."`
+	Seconds int      `default:"500" help:"How long pages are timed; each second gives two. Each rate is tried for a sixth of this, from 6 to 30 s."`
+	Beds    int      `default:"1000" help:"Patients."`
+	History int      `help:"Sets that each patient has before the run."`
+	Rate    float64  `help:"Time pages at this many readings a second, and do not search for the highest rate."`
+	JSON    bool     `name:"json" help:"Print JSON."`
+}
+
+func (c *benchCommand) Validate() error {
+	const mostHistory = intake.MaxReadings / 7
+	if c.Seconds < 2 || c.Beds < 100 || c.History < 0 || c.History > mostHistory || c.Rate != 0 && c.Rate < 7 {
+		return fmt.Errorf("--seconds must be at least 2, --beds at least 100, --rate at least 7, and --history from 0 to %d", mostHistory)
+	}
+	return nil
+}
+
+func (c *benchCommand) Run(ctx context.Context) error {
+	site := &benchSite{}
+	defer site.close()
+	paging := time.Duration(c.Seconds) * time.Second
+	run := bench.Run{
+		Ward: &site.ward, Rate: c.Rate, Paging: paging, Step: min(max(paging/6, 6*time.Second), 30*time.Second),
+		Backlog: site.backlog, Processes: site.processes, Progress: os.Stderr,
+	}
+	err := site.startServers(ctx, c)
+	if err != nil {
+		return err
+	}
+	if run.Floor, err = bench.Floor(ctx, site.settings.Postgres, c.Beds, run.Step/2); err != nil {
+		return fmt.Errorf("measure the floor: %w", err)
+	}
+	fmt.Fprintf(os.Stderr, "The floor is %.0f readings a second\n", run.Floor)
+	if err := site.startVigil(ctx); err != nil {
+		return err
+	}
+	if err := site.ward.Fill(ctx, c.Beds, c.History); err != nil {
+		return fmt.Errorf("admit the patients: %w", err)
+	}
+	result, err := run.Measure(ctx)
+	if err == nil {
+		err = site.checkStored(ctx, result.Readings)
+	}
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return json.NewEncoder(os.Stdout).Encode(result)
+	}
+	printBench(result)
+	return nil
+}
+
+func printBench(r bench.Result) {
+	fmt.Printf("Sustained  %.0f readings a second, %.1f%% of the floor of %.0f\n", r.ReadingsPerSecond, 100*r.ReadingsPerSecond/r.Floor, r.Floor)
+	if r.Limit != "" {
+		fmt.Printf("Limit      %s\n", r.Limit)
+	}
+	fmt.Printf("To a page  p50 %.0f ms, p99 %.0f ms, over %d pages at %.0f readings a second\n", r.PageP50, r.PageP99, r.Pages, r.PagingRate)
+	fmt.Printf("Memory     %.0f MB at Vigil's peak\nCPU        %.0f µs a reading, servers included\n", r.RSS, r.Cost)
+	for _, name := range slices.Sorted(maps.Keys(r.Processes)) {
+		fmt.Printf("  %-10s %.2f cores %6.0f MB\n", name, r.Processes[name].Cores, r.Processes[name].Memory)
+	}
+}

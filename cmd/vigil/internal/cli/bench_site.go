@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/bench"
+	"github.com/vigil-health/vigil/internal/broker"
+	"github.com/vigil-health/vigil/internal/client"
+	"github.com/vigil-health/vigil/internal/devstack"
+	"github.com/vigil-health/vigil/internal/footprint"
+	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/users"
+)
+
+// benchSite is the servers of `vigil dev`, with Vigil in a process of its own so that its use can be told apart.
+type benchSite struct {
+	devRun
+	ward     bench.Ward
+	database *store.DB
+	kafka    *kadm.Client
+	vigil    *exec.Cmd
+	closers  []func()
+}
+
+func (s *benchSite) close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}
+
+func (s *benchSite) startServers(ctx context.Context, flags *benchCommand) error {
+	dir, err := os.MkdirTemp("", "vigil-bench-")
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { _ = os.RemoveAll(dir) })
+	if s.stack, err = devstack.Open(devstack.Options{Dir: dir, FreePorts: true, Progress: os.Stderr}); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.stack.Close)
+	if s.devCommand = (&devCommand{Kafka: flags.Kafka}); flags.Apache {
+		server, err := s.stack.ApacheKafka(ctx)
+		if err != nil {
+			return err
+		}
+		s.Kafka = []string{server.Address}
+	}
+	s.settings.Kafka, s.settings.KafkaPrefix = s.Kafka, "bench-"+strings.ToLower(rand.Text()[:8])+"."
+	if err := errors.Join(s.choosePorts(), s.devRun.startServers(ctx)); err != nil {
+		return err
+	}
+	search, err := s.stack.Search(ctx)
+	if err != nil {
+		return err
+	}
+	s.settings.Search = search.Address
+	kafka, err := broker.Config{Seeds: s.settings.Kafka}.Client()
+	if err != nil {
+		return err
+	}
+	s.kafka, s.closers = kadm.NewClient(kafka), append(s.closers, kafka.Close)
+	if err := kafka.Ping(ctx); err != nil {
+		return fmt.Errorf("reach Kafka at %s: %w", s.settings.Kafka, err)
+	}
+	s.closers = append(s.closers, func() { s.deleteTopics(context.WithoutCancel(ctx)) })
+	if s.database, err = store.Open(s.settings.Postgres, "bench", 2); err == nil {
+		s.closers = append(s.closers, s.database.Close)
+		_, err = s.database.Migrate(ctx)
+	}
+	return err
+}
+
+func (s *benchSite) startVigil(ctx context.Context) error {
+	s.ward.API = client.Client{URL: "http://" + s.settings.Listen, Token: auth.NewToken()}
+	hospital, policyErr := policy.Load("")
+	webhook, portErr := s.stack.Port("the webhook", devstack.AnyPort)
+	self, selfErr := os.Executable()
+	log, logErr := os.Create(filepath.Join(s.stack.Dir, "vigil.log"))
+	if err := errors.Join(policyErr, portErr, selfErr, logErr); err != nil {
+		return err
+	}
+	defer log.Close()
+	secret := rand.Text()
+	if err := errors.Join(
+		users.Add(ctx, s.database, auth.Vigil, auth.Principal{Name: "bench", Role: auth.Physician}, s.ward.API.Token), staffRota(ctx, s.database, hospital),
+		app.Serve(ctx, &s.background, "the webhook", webhook.Address(), pager.Receiver(pager.Secret(secret), s.ward.Paged), nil),
+	); err != nil {
+		return err
+	}
+	s.vigil = exec.CommandContext(ctx, self, "serve")
+	// The user's own VIGIL_* variables could point the run at real pagers.
+	s.vigil.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "VIGIL_") })
+	for name, value := range map[string]string{
+		"LISTEN": s.settings.Listen, "METRICS_LISTEN": s.settings.MetricsListen, "POSTGRES": s.settings.Postgres, "AMQP": s.settings.AMQP,
+		"KAFKA": strings.Join(s.settings.Kafka, ","), "KAFKA_PREFIX": s.settings.KafkaPrefix, "KAFKA_REPLICATION": "1", "TEMPORAL": s.settings.Temporal,
+		"S3": s.settings.S3, "SEARCH": s.settings.Search, "PAGE_WEBHOOK": "http://" + webhook.Address(), "PAGE_SECRET": secret,
+		"PAGE_FALLBACK": "Synthetic switchboard", "REPORT_KEY": secret, "PROFILING": "true",
+	} {
+		s.vigil.Env = append(s.vigil.Env, "VIGIL_"+name+"="+value)
+	}
+	s.vigil.Stderr = log
+	if err := s.vigil.Start(); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { _, _ = s.vigil.Process.Signal(syscall.SIGTERM), s.vigil.Wait() })
+	for deadline := time.Now().Add(time.Minute); keep.Sleep(ctx, 200*time.Millisecond) && time.Now().Before(deadline); {
+		if _, err := s.backlog(ctx); err == nil {
+			fmt.Fprintf(os.Stderr, "Started Vigil; its profiles are at http://%s/debug/pprof/\n", s.settings.MetricsListen)
+			return nil
+		}
+	}
+	written, _ := os.ReadFile(log.Name())
+	return fmt.Errorf("vigil serve did not become ready:\n%s", written)
+}
+
+func (s *benchSite) backlog(ctx context.Context) (bench.Backlog, error) {
+	var groups []string
+	for name := range maps.Keys(bench.Groups) {
+		groups = append(groups, s.settings.KafkaPrefix+name)
+	}
+	lags, lagErr := s.kafka.Lag(ctx, groups...)
+	outbox, outboxErr := s.database.OutboxBacklog(ctx, store.Now())
+	backlog := bench.Backlog{"the outbox": outbox.Depth}
+	for group, lag := range lags {
+		if backlog[strings.TrimPrefix(group, s.settings.KafkaPrefix)] = lag.Lag.Total(); lag.Lag.IsEmpty() {
+			return nil, fmt.Errorf("group %s has no member", group)
+		}
+	}
+	return backlog, errors.Join(lagErr, lags.Error(), outboxErr)
+}
+
+func (s *benchSite) processes() map[string]footprint.Use {
+	all := map[string]footprint.Use{bench.Vigil: footprint.Of(s.vigil.Process.Pid), bench.Load: footprint.Of(os.Getpid())}
+	for name, pid := range s.stack.PIDs() {
+		all[string(name)] = footprint.OfGroup(pid)
+	}
+	return all
+}
+
+// checkStored makes every run a proof that overload loses nothing, and stores nothing twice.
+func (s *benchSite) checkStored(ctx context.Context, sent int) error {
+	var stored int
+	err := s.database.Pool.QueryRow(ctx, "SELECT count(*) FROM observations WHERE NOT backfill AND recorded_by = 'bench'").Scan(&stored)
+	if err == nil && stored != sent {
+		return fmt.Errorf("%d readings were acknowledged, and %d are stored", sent, stored)
+	}
+	return err
+}
+
+func (s *benchSite) deleteTopics(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	foreign := func(name string) bool { return !strings.HasPrefix(name, s.settings.KafkaPrefix) }
+	topics, err := s.kafka.ListTopics(ctx)
+	if err == nil {
+		_, err = s.kafka.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), foreign)...)
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "The topics that start with %s are left on the broker: %v\n", s.settings.KafkaPrefix, err)
+	}
+}

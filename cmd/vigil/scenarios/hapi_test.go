@@ -1,0 +1,106 @@
+package scenarios_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/api"
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/client"
+	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/wardtest"
+)
+
+// everyShapeOfReading has numbers, a bound, codes, booleans, an absent value and an implausible one.
+const everyShapeOfReading = `{"observations": [
+	{"measure": "heart_rate", "value": 134}, {"measure": "respiratory_rate", "value": 28}, {"measure": "spo2", "value": 89},
+	{"measure": "systolic_bp", "value": 88}, {"measure": "diastolic_bp", "value": 50}, {"measure": "map", "value": 62},
+	{"measure": "temperature", "value": 38.9, "unit": "Cel"}, {"measure": "acvpu", "value": "V"}, {"measure": "on_oxygen", "value": true},
+	{"measure": "gcs_eye", "value": 3}, {"measure": "gcs_verbal", "value": "NT"}, {"measure": "gcs_motor", "value": 5},
+	{"measure": "lactate", "value": ">15", "unit": "mmol/L"}, {"measure": "platelets", "value": 80, "unit": "10*9/L"},
+	{"measure": "creatinine", "value": 210, "unit": "umol/L"}, {"measure": "weight", "value": 9000, "unit": "kg"},
+	{"measure": "norepinephrine", "value": 0.1, "unit": "ug/kg/min"}, {"measure": "urine_output", "value": "not_measurable"}]}`
+
+func TestHAPIAgreesWithVigil(t *testing.T) {
+	if os.Getenv("VIGIL_TEST_HAPI") == "" {
+		t.Skip("it needs Java and Maven; run `task interop`")
+	}
+	const project = "../../../deployments/interop/"
+	jars, emitted, dir := t.TempDir(), t.TempDir(), devDir(t)
+	dev := wardtest.Spawn(t, nil, "dev", "--data", dir, "--free-ports", "--no-demo")
+	output, err := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--quiet", "--file", project+"pom.xml", "dependency:copy-dependencies", "-DoutputDirectory="+jars).CombinedOutput()
+	require.NoError(t, err, string(output))
+	awaitOutput(t, dev, "Vigil is ready")
+	vigil := readManifest(t, dir)
+	token := vigil.Tokens[auth.Physician]
+	send := func(method, path, body string) wardtest.Response {
+		return wardtest.Fetch(t, method, vigil.API+path, body, "Authorization", "Bearer "+string(token))
+	}
+	keep := func(name, resource string) {
+		require.NoError(t, os.WriteFile(filepath.Join(emitted, name+".json"), []byte(resource), 0o600))
+	}
+	keepOnceItHas := func(name, path, text string) {
+		testenv.Eventually(t, func() error {
+			body := send("GET", path, "").Body
+			keep(name, body)
+			return testenv.Unless(strings.Contains(body, text), "%s lacks %s: %s", path, text, body)
+		})
+	}
+
+	admission := api.Admission{Location: api.Location{Ward: "4B", Bed: "1"}, AdmittedAt: time.Now().Add(-time.Hour)}
+	admission.Patient.MRN, admission.Patient.Name, admission.Patient.BirthDate = "S-1", "Synthetic Testperson", "1958-03-14"
+	stay, err := client.Call[api.Encounter](t.Context(), client.Client{URL: vigil.API, Token: token}, "POST /encounters", admission)
+	require.NoError(t, err)
+	path, own := "/api/v1/encounters/"+stay.ID.String(), "encounter="+stay.ID.String()
+	require.Contains(t, send("POST", path+"/observations", everyShapeOfReading).Body, `"accepted":18`)
+	keepOnceItHas("CapabilityStatement", "/fhir/metadata", "fhirVersion")
+	keepOnceItHas("Patient", "/fhir/Patient?identifier=S-1", "Testperson")
+	keepOnceItHas("Encounter", "/fhir/Encounter/"+stay.ID.String(), "in-progress")
+	keepOnceItHas("Observation", "/fhir/Observation?"+own, "8867-4")
+	for _, score := range []string{"news2", "qsofa", "gcs", "sofa"} {
+		keepOnceItHas("Observation-"+score, "/fhir/Observation?code="+score+"&"+own, `"entry"`)
+	}
+	keepOnceItHas("Flag", "/fhir/Flag?"+own, `"entry"`)
+	keepOnceItHas("OperationOutcome", "/fhir/Patient?colour=blue", `"issue"`)
+	batch := send("POST", "/fhir", fhirBundle("batch", fhirPatient, `{"resourceType": "Observation"}`)).Body
+	require.Contains(t, batch, "batch-response")
+	keep("Bundle-response", batch)
+	send("POST", path+"/discharge", "{}")
+	keepOnceItHas("discharge-draft", path+"/discharge-summary/fhir", "Composition")
+	send("POST", path+"/discharge-summary/sign", `{"version": 1}`)
+	keepOnceItHas("discharge-signed", path+"/discharge-summary/fhir", "attester")
+
+	env := []string{"VIGIL_URL=" + vigil.API, "VIGIL_TOKEN=" + string(token)}
+	report := wardtest.Run(t, env, "reports", "request")
+	require.Contains(t, report, "submitted")
+	files, err := filepath.Glob(strings.TrimSpace(wardtest.Run(t, env, "reports", "fetch", strings.Fields(report)[0], "--to", t.TempDir())) + "/*")
+	require.NoError(t, err)
+	kinds := map[string]int{}
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		require.NoError(t, err)
+		for line := range strings.Lines(string(content)) {
+			var resource fhir.Base
+			require.NoError(t, json.Unmarshal([]byte(line), &resource))
+			name := fmt.Sprint("report-", strings.FieldsFunc(filepath.Base(file), func(r rune) bool { return r == '-' || r == '.' })[0], "-", resource.ResourceType)
+			if kinds[name]++; kinds[name] <= 6 {
+				keep(fmt.Sprint(name, "-", kinds[name]), line)
+			}
+		}
+	}
+	assert.Positive(t, kinds["report-manifest-MeasureReport"]*kinds["report-patient-MeasureReport"], kinds)
+
+	output, err = exec.CommandContext(t.Context(), "java", "-XX:TieredStopAtLevel=1", "-cp", jars+"/*", project+"Interop.java", vigil.API, string(token), vigil.MLLP, emitted).CombinedOutput()
+	t.Log(string(output))
+	assert.NoError(t, err)
+}

@@ -1,0 +1,69 @@
+# For operators. Route them by a way that does not depend on Vigil.
+groups:
+  - name: vigil
+    rules:
+      - alert: VigilDown
+        expr: absent(up{job="vigil"} == 1)
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "No Vigil process answers. Start the downtime procedure."}
+      - alert: VigilCanaryLate
+        expr: max(vigil_canary_late) == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations: {summary: "The canary is not getting from intake to page; /readyz names the stage."}
+      - alert: VigilNoRelay
+        expr: max(vigil_relay_active) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "No relay is working, so nothing new is scored."}
+      - alert: VigilOutboxStuck
+        expr: max(vigil_outbox_age_seconds) > 30
+        for: 30s
+        labels: {severity: critical}
+        annotations: {summary: "Events are not reaching Kafka."}
+      - alert: VigilScoringLags
+        expr: max by (group) (kafka_consumer_lag_seconds{group=~"warning-evaluator|news2-scoring|sepsis-engine|gcs-scoring|sofa-scoring|trend-analyzer|notification-publisher"}) > 30
+        for: 30s
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.group }} is behind, so scores or pages are late."}
+      - alert: VigilPageUndelivered
+        expr: sum(increase(vigil_pages_failed_total[10m])) > 0
+        for: 0s
+        labels: {severity: critical}
+        annotations: {summary: "No channel could deliver a page. Ring the ward."}
+      - alert: VigilBackstopPaging
+        expr: sum(increase(vigil_backstop_pages_total[10m])) > 0
+        for: 0s
+        labels: {severity: warning}
+        annotations: {summary: "Pages are going straight from Postgres; look at Kafka, Temporal and RabbitMQ."}
+      - alert: VigilPagesSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(vigil_page_delivery_seconds_bucket[10m]))) > 5
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Pages take more than 5 s to deliver."}
+      - alert: VigilOtherGroupLags
+        expr: max by (group) (kafka_consumer_lag_seconds{group!~"warning-evaluator|news2-scoring|sepsis-engine|gcs-scoring|sofa-scoring|trend-analyzer|notification-publisher"}) > 1800
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.group }} is half an hour behind."}
+      - alert: VigilCaseWaiting
+        expr: max by (group) (vigil_case_age_seconds) > 900
+        for: 0s
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.group }} has a case that is 15 minutes old; see vigil dead-letters."}
+      - alert: VigilRotaGap
+        expr: sum(increase(vigil_rota_gaps_total[1h])) > 0
+        for: 0s
+        labels: {severity: warning}
+        annotations: {summary: "A call skipped a role that nobody holds."}
+      - alert: VigilAtCapacity
+        expr: sum(rate(vigil_http_request_seconds_count{status="429"}[5m])) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Senders are being told to wait."}
+      - alert: VigilRequestsFailing
+        expr: sum(rate(vigil_http_request_seconds_count{status=~"5.."}[5m])) > 0.1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "Requests are failing, so readings may not be getting in."}

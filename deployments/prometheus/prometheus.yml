@@ -1,0 +1,5 @@
+global: {scrape_interval: 10s, evaluation_interval: 10s}
+rule_files: [alerts.yml]
+scrape_configs:
+  - job_name: vigil
+    static_configs: [{targets: ["vigil:9464"]}]

@@ -1,0 +1,23 @@
+package flow
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+)
+
+// localPatience is short because a workflow's timers and signals wait on a local activity.
+const localPatience = 3 * time.Second
+
+// Promptly tries an activity once inside the workflow's own task, which saves Temporal two tasks.
+// If that fails, it runs as an ordinary activity under ctx's options, with retries that an operator can see.
+func Promptly[Input any](ctx workflow.Context, activity any, input Input) workflow.Future {
+	local := workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		Summary: workflow.GetActivityOptions(ctx).Summary, StartToCloseTimeout: localPatience, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	}), activity, input)
+	if local.Get(ctx, nil) == nil {
+		return local
+	}
+	return workflow.ExecuteActivity(ctx, activity, input)
+}
