@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"strconv"
 	"syscall"
 	"time"
@@ -57,10 +58,15 @@ func (s *Stack) freePort() (Port, error) {
 	return 0, fmt.Errorf("find a free port: %w", err)
 }
 
+// check holds forks off: a child would keep the socket, and so the port, until it had started its program.
 func (p Port) check() error {
-	listener, err := net.Listen("tcp", p.Address())
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return err
 	}
-	return listener.Close()
+	return errors.Join(
+		syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1),
+		syscall.Bind(socket, &syscall.SockaddrInet4{Port: int(p), Addr: netip.MustParseAddr(Loopback).As4()}), syscall.Close(socket))
 }

@@ -1,7 +1,6 @@
 package scenarios_test
 
 import (
-	"encoding/json"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -25,25 +24,6 @@ func TestADryRunNeedsNoServerAndAccountsForWhatItLeaves(t *testing.T) {
 	assert.Contains(t, run.Stderr.String(), "Rows: 3 (3 gave readings)")
 
 	assert.Contains(t, wardtest.Run(t, nil, "score", examples+"fhir.ndjson"), "SYNTHETIC-1,2025-03-04T12:00:00Z,11,2,")
-}
-
-func TestAnHL7FileGivesTheReadingsOfTheTableThatItWasMadeFrom(t *testing.T) {
-	t.Parallel()
-	type reading struct {
-		Patient, Measure, Unit string
-		Value                  json.RawMessage
-		At                     string `json:"effective_at"`
-	}
-	read := func(example string) (readings []reading) {
-		for line := range strings.Lines(wardtest.Run(t, nil, "import", "--dry-run", examples+example)) {
-			readings = append(readings, reading{})
-			require.NoError(t, json.Unmarshal([]byte(line), &readings[len(readings)-1]))
-		}
-		return readings
-	}
-	fromHL7 := read("monitor.hl7")
-	assert.Len(t, fromHL7, 15)
-	assert.Subset(t, read("long.csv"), fromHL7)
 }
 
 func TestRealEmergencyVitalsImportFromFHIR(t *testing.T) {

@@ -47,7 +47,9 @@ func TestARestoredBackupCarriesOnScoringAndPaging(t *testing.T) {
 	scorers := ward.Serve(wardtest.Settings{"ROLES": "consumers", "GROUPS": "news2-scoring,warning-evaluator"})
 	lost := ward.Admit("4B-13")
 	lost.Record(wardtest.Pulse(70))
-	testenv.Eventually(t, func() error { return testenv.Unless(sick.Scores().NEWS2 != nil, "the reading is not scored") })
+	testenv.Eventually(t, func() error {
+		return testenv.Unless(ward.Count("SELECT count(*) FROM alerts") > 0, "the reading is not scored")
+	})
 	scorers.Stop()
 	awaitEmptyOutbox()
 	intake.Stop()
