@@ -41,9 +41,8 @@ func Open(t testing.TB) *Browser {
 		require.Empty(t, os.Getenv("VIGIL_TEST_BROWSER"), "Chromium is not on PATH")
 		t.Skip("skipped: the browser tests need Chromium on PATH")
 	}
-	// The sandbox refuses root, and the only pages are the test's own.
 	browser, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(names[found]), chromedp.NoSandbox, chromedp.WSURLReadTimeout(testenv.Patience), chromedp.WindowSize(1440, 900))...)
+		chromedp.ExecPath(names[found]), chromedp.WSURLReadTimeout(testenv.Patience), chromedp.WindowSize(1440, 900))...)
 	tab, closeTab := chromedp.NewContext(browser, chromedp.WithErrorf(func(string, ...any) {})) // it reports each event that is newer than itself
 	t.Cleanup(func() {
 		closeTab()

@@ -74,14 +74,14 @@ func (p Patient) resources(now time.Time) map[string][]string {
 
 	const observed = `"status":"final","effectiveDateTime":"$AT","code":{"coding":[{"system":"http://loinc.org","code":%q}]}`
 	lab := func(number int, code, value, unit string) {
-		add("Observation", on(number), observed+`,"valueQuantity":{"value":%s,"code":%q}`, code, value, unit)
+		add("Observation", on(number), observed+`,"valueQuantity":{"value":%s,"system":"http://unitsofmeasure.org","code":%q}`, code, value, unit)
 	}
-	const given = `"status":"completed","dosage":{"route":{"coding":[{"system":"http://snomed.info/sct","code":"47625008"}]}},"medicationReference":{"reference":"Medication/%s"},`
+	const given = `"status":"completed","dosage":{%s,"route":{"coding":[{"system":"http://snomed.info/sct","code":"47625008"}]}},"medicationReference":{"reference":"Medication/%s"},`
 	for number := 1; number <= 8; number++ {
 		lab(number, "2160-0", map[bool]string{true: "2.1", false: "0.9"}[told.dysfunction == "kidney" && number == told.cultureDay+1], "mg/dL")
 		lab(number, "777-3", "240", "10*3/uL")
 		if number >= told.cultureDay && number < told.cultureDay+told.drugDays {
-			add("MedicationAdministration", on(number), given+`"effectiveDateTime":"$AT"`, "ceftriaxone")
+			add("MedicationAdministration", on(number), given+`"effectiveDateTime":"$AT"`, `"dose":{"value":2,"unit":"g"}`, "ceftriaxone")
 		}
 	}
 	if told.cultureDay > 0 {
@@ -89,7 +89,8 @@ func (p Patient) resources(now time.Time) map[string][]string {
 		lab(told.cultureDay, "2524-7", map[bool]string{true: "3.4", false: "1.1"}[told.dysfunction == "lactate"], "mmol/L")
 	}
 	if told.dysfunction == "shock" {
-		add("MedicationAdministration", on(2), given+`"effectivePeriod":{"start":"$AT","end":%q}`, "norepinephrine", on(4).Format(time.RFC3339))
+		add("MedicationAdministration", on(2), given+`"effectivePeriod":{"start":"$AT","end":%q}`,
+			`"rateQuantity":{"value":0.1,"unit":"ug/kg/min"}`, "norepinephrine", on(4).Format(time.RFC3339))
 	}
 	return all
 }
