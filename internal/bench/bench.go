@@ -21,8 +21,11 @@ var Groups = map[string]int64{
 	"notification-publisher": 0, "es-indexer": 0, "data-lake-writer": 1000,
 }
 
-// Vigil names its own process among those measured. Load names the sender, which also holds the embedded Kafka.
-const Vigil, Load = "vigil", "load"
+// Names of measured processes, beside those of the servers.
+const (
+	Vigil = "vigil"
+	Load  = "load" // the sender, which also holds the embedded Kafka
+)
 
 // Run is one benchmark.
 type Run struct {
@@ -119,7 +122,8 @@ func (r *Run) search(ctx context.Context) (best float64, limit string, err error
 		_, shortfall, err := r.try(ctx, "Trying", rate, r.Step)
 		if err != nil {
 			return 0, "", err
-		} else if shortfall == "" {
+		}
+		if shortfall == "" {
 			best = rate
 		} else {
 			failed, limit = rate, fmt.Sprintf("at %.0f readings a second, %s", rate, shortfall)

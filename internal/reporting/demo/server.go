@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -60,7 +61,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	issued, known := s.tokens.Load(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	switch user, secret, _ := r.BasicAuth(); {
 	case path == ".well-known/smart-configuration":
-		fmt.Fprintf(w, `{"token_endpoint":%q}`, "http://"+r.Host+"/token")
+		_ = json.NewEncoder(w).Encode(map[string]string{"token_endpoint": "http://" + r.Host + "/token"})
 	case path == "token" && user == clientID && secret == s.Secret:
 		token := rand.Text()
 		s.tokens.Store(token, time.Now())
