@@ -48,9 +48,12 @@ async function submit(form) {
     location.assign(request.then.replace("{id}", answer.id));
     return "leaving";
   }
-  form.closest("dialog")?.close();
+  const dialog = form.closest("dialog");
+  dialog?.close();
   // Dialogs show what was so when the page was loaded, so one that changed the settings needs a fresh page.
-  await (request.api.endsWith("/settings") ? location.reload() : refresh());
+  const refreshed = request.api.endsWith("/settings") ? location.reload() : refresh();
+  // A dialog may be opened again before the page has caught up, and must not be busy then.
+  if (!dialog) await refreshed;
 }
 
 async function press(button) {
