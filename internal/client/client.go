@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -52,9 +53,9 @@ func Call[Result, Body any](ctx context.Context, c Client, route string, body Bo
 		return result, err
 	}
 	key := uuid.NewString()
-	for deadline := time.Now().Add(patience); ; {
+	for refusals, deadline := 0, time.Now().Add(patience); ; refusals++ {
 		answer, err := c.send(ctx, route, key, encoded)
-		if refusal, ok := errors.AsType[*Error](err); ok && refusal.retryAfter > 0 && time.Now().Before(deadline) && keep.Sleep(ctx, refusal.retryAfter) {
+		if refusal, ok := errors.AsType[*Error](err); ok && refusal.retryAfter > 0 && time.Now().Before(deadline) && keep.Sleep(ctx, spread(refusal.retryAfter, refusals)) {
 			continue
 		}
 		if err == nil && len(answer) > 0 {
@@ -62,6 +63,11 @@ func Call[Result, Body any](ctx context.Context, c Client, route string, body Bo
 		}
 		return result, err
 	}
+}
+
+// spread lengthens a wait at random, and more with each refusal, or many callers' retries would keep the server too busy to recover.
+func spread(wait time.Duration, refusals int) time.Duration {
+	return wait + rand.N(wait<<min(refusals, 5))/2 //nolint:gosec // Jitter is no secret.
 }
 
 func (c Client) send(ctx context.Context, route, key string, body []byte) ([]byte, error) {
