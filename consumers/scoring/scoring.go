@@ -34,7 +34,7 @@ func Groups(database *store.DB, hospital *policy.Policy, effects map[string][]sc
 		case rules.ThresholdScorer:
 			linger = 0
 		case rules.NEWS2Scorer:
-			own, linger = append(own, rounds.Schedule(hospital.Rounds.Intervals)), 0
+			own, linger = append(own, rounds.Schedule(scorer, hospital.Rounds.Intervals)), 0
 		case rules.GCSScorer:
 			own = append(own, announceGCS)
 		case rules.SOFAScorer:

@@ -118,6 +118,7 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 		}
 	}
 	submission := intake.Submission{EncounterID: in.ID, Backfill: in.Body.Backfill, Reports: make([]clinical.Report, len(in.Body.Observations))}
+	submission.Reinstate = !in.Body.Backfill && by.Is(auth.Nurse, auth.Physician)
 	for i, sent := range in.Body.Observations {
 		report := sent.report()
 		report.Measure, report.DayOnly = sent.Measure, sent.DayOnly

@@ -153,3 +153,14 @@ func TestAFaultyProfileIsRefused(t *testing.T) {
 		assert.ErrorContains(t, err, cause)
 	}
 }
+
+func TestSerialResultsOfOneOrderAllStand(t *testing.T) {
+	lactate := func(value, status, at string) string {
+		return "MSH|^~\\&|LAB|MAIN|||202503141200+0000||ORU^R01|" + value + "|P|2.5.1\rPID|1||SYNTHETIC-1\rOBR|1||L1|panel|||202503140800+0000\r" +
+			"OBX|1|NM|2524-7^^LN||" + value + "|mmol/L|||||" + status + "|||20250314" + at + "+0000\r"
+	}
+	all := readings(read(t, "", lactate("4.1", "F", "0800")+lactate("2.2", "F", "1000")+lactate("2.4", "C", "1000")))
+	require.Len(t, all, 2)
+	assert.Contains(t, all[0], "4.1")
+	assert.Contains(t, all[1], "2.4")
+}

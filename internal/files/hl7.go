@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -16,8 +17,8 @@ var hl7Start = regexp.MustCompile(`^\x0b?(MSH|FHS|BHS)[[:punct:]]{3}`)
 // messages wait until every file is read, since a result's correction may be in another.
 type messages struct {
 	all []*message
-	// latest has the version of each result that is in force.
-	latest map[seriesKey]*hl7.Result
+	// latest has the versions in force: one, unless an order has final results at several times.
+	latest map[seriesKey][]*hl7.Result
 }
 
 type message struct {
@@ -41,7 +42,7 @@ func (m *message) keyOf(patient *hl7.Patient, result *hl7.Result) seriesKey {
 
 func (c *Collection) readHL7(path string, content []byte) error {
 	if c.messages.latest == nil {
-		c.messages.latest = map[seriesKey]*hl7.Result{}
+		c.messages.latest = map[seriesKey][]*hl7.Result{}
 	}
 	decoder := hl7.Decoder{
 		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.measureOf,
@@ -75,11 +76,24 @@ func (m *messages) add(next *message) {
 		patient := &next.Patients[p]
 		for r := range patient.Results {
 			result, key := &patient.Results[r], next.keyOf(patient, &patient.Results[r])
-			if earlier := m.latest[key]; earlier == nil || !result.Precedes(earlier.Status, earlier.Issued) {
-				m.latest[key] = result
-			}
+			m.latest[key] = withVersion(m.latest[key], result)
 		}
 	}
+}
+
+// withVersion puts a result in the place of its earlier version. Another final result at another time is no version, and stands beside it.
+func withVersion(standing []*hl7.Result, result *hl7.Result) []*hl7.Result {
+	earlier := slices.IndexFunc(standing, func(other *hl7.Result) bool { return other.At.Equal(result.At) })
+	if last := len(standing) - 1; earlier < 0 && last >= 0 && (result.Status != standing[last].Status || result.Status >= hl7.Corrected) {
+		earlier = last
+	}
+	if earlier < 0 {
+		return append(standing, result)
+	}
+	if !result.Precedes(standing[earlier].Status, standing[earlier].Issued) {
+		standing[earlier] = result
+	}
+	return standing
 }
 
 func (c *Collection) takeMessages() error {
@@ -115,7 +129,7 @@ func (c *Collection) takeMessage(m *message) Outcome {
 		subject := Subject{MRN: patient.MRN, Authority: patient.Authority, Visit: cmp.Or(patient.Visit, &hl7.Visit{}).Number}
 		for r := range patient.Results {
 			result := &patient.Results[r]
-			if result.Status == hl7.Withdrawn || c.messages.latest[m.keyOf(patient, result)] != result {
+			if result.Status == hl7.Withdrawn || !slices.Contains(c.messages.latest[m.keyOf(patient, result)], result) {
 				c.note(notInForce)
 				otherwise = Withdrawn
 			} else if err := c.take(subject, patient.BirthDate, result.Report); err != nil {

@@ -151,6 +151,10 @@ func TestLimitsAreKept(t *testing.T) {
 	assert.Equal(t, hl7.Oversized, all[0].Fault)
 	assert.Less(t, source.read, hl7.MaxMessage+1<<20)
 
+	unframed := &endless{}
+	assert.Empty(t, frames(unframed))
+	assert.Less(t, unframed.read, hl7.MaxMessage+1<<20)
+
 	_, err := hl7.Decoder{}.Decode(message(header, patient, strings.Repeat("NTE|1\r", hl7.MaxSegments)))
 	assert.True(t, problem.Is(err, problem.KindTooLarge), err)
 }

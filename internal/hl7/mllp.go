@@ -37,6 +37,8 @@ type Framer struct {
 	in *bufio.Reader
 	// err ends the stream, once the frame that it broke has been returned.
 	err error
+	// strays counts the bytes outside any frame since the last one began.
+	strays int
 }
 
 // NewFramer reads from a stream.
@@ -51,12 +53,16 @@ func (f *Framer) Next() (Frame, error) {
 		var next byte
 		switch next, f.err = f.in.ReadByte(); {
 		case f.err != nil, next == '\r', next == '\n':
+		case next != startBlock && f.strays == MaxMessage:
+			f.err = io.EOF
+			return Frame{Fault: Oversized}, nil
 		case next != startBlock:
 			stray = true
+			f.strays++
 		case stray:
 			return Frame{Fault: StrayBytes}, f.in.UnreadByte()
 		default:
-			if f.Started != nil {
+			if f.strays = 0; f.Started != nil {
 				f.Started()
 			}
 			return f.collect()

@@ -35,6 +35,8 @@ type Visit struct {
 	Number string
 	// InHospital is false for outpatients, and for those whose admission is only planned.
 	InHospital bool
+	// Elsewhere is true if the class says so: an outpatient, a recurring visit or a planned admission. An empty class is neither.
+	Elsewhere bool
 	// Bed includes the room, as ROOM-BED.
 	Ward, Bed            string
 	Admitted, Discharged Time
@@ -131,10 +133,11 @@ var dispositions = map[string]clinical.Disposition{
 }
 
 func (r *reader) readVisit(pv1 segment) {
-	place := pv1.at(3)
+	place, class := pv1.at(3), strings.ToUpper(pv1.at(2).part(1).text())
 	visit := &Visit{
 		Number:      pv1.at(19).part(1).short(),
-		InHospital:  slices.Contains([]string{"I", "E", "B"}, strings.ToUpper(pv1.at(2).part(1).text())),
+		InHospital:  slices.Contains([]string{"I", "E", "B"}, class),
+		Elsewhere:   slices.Contains([]string{"O", "R", "P"}, class),
 		Ward:        place.part(1).subpart(1).short(),
 		Bed:         strings.Trim(place.part(2).subpart(1).short()+"-"+place.part(3).subpart(1).short(), "-"),
 		Disposition: cmp.Or(dispositions[pv1.at(36).part(1).text()], clinical.OtherOutcome),

@@ -49,8 +49,8 @@ func (d *delivery) applyEvent(ctx context.Context, message hl7.Message, sent hl7
 		at = d.tx.Now
 	}
 	stay := all.numbered(visit.Number)
-	// A message about another numbered visit, such as a clinic's, must not end this stay.
-	if current := all.current(); stay == nil && current != nil && (visit.Number == "" || current.Visit == "") {
+	// A message about a clinic's visit, or any other numbered one, must not end this stay.
+	if current := all.current(); stay == nil && current != nil && !visit.Elsewhere && (visit.Number == "" || current.Visit == "") {
 		stay = current
 	}
 	switch event := message.Event; {

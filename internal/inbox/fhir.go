@@ -64,10 +64,11 @@ func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
 		return Filed{}, err
 	case id != uuid.Nil:
 		return Filed{ID: id}, d.reviseFHIR(ctx, id, stay, result, whole)
+	case stay == nil:
+		// A withdrawal waits too, behind the result that it withdraws.
+		return Filed{}, d.holdUntilAdmitted(ctx, []string{mrn}, result.Reports)
 	case len(result.Reports) == 0:
 		return Filed{}, nil
-	case stay == nil:
-		return Filed{}, d.holdUntilAdmitted(ctx, []string{mrn}, result.Reports)
 	}
 	readings, created, err := d.record(ctx, stay.ID, result.Reports)
 	if err != nil {
@@ -242,20 +243,23 @@ func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *db.Encoun
 		d.note("a later version of this result is already stored, so nothing changed")
 		return nil
 	}
-	left := slices.Clone(result.Reports)
+	home, left := first.EncounterID, slices.Clone(result.Reports)
+	if own.Encounter.Status == clinical.Cancelled {
+		home = stay.ID // a merge folded the one into the other
+	}
 	for i, reading := range stored.Readings {
 		row, err := d.tx.GetObservation(ctx, reading)
 		if found := slices.IndexFunc(left, func(report clinical.Report) bool { return report.Measure == string(row.Measure) }); err == nil && found >= 0 {
-			stored.Readings[i], err = d.replace(ctx, reading, &left[found])
+			stored.Readings[i], err = d.replace(ctx, home, reading, &left[found])
 			left = slices.Delete(left, found, found+1)
 		} else if err == nil && whole {
-			_, err = d.replace(ctx, reading, nil)
+			_, err = d.replace(ctx, home, reading, nil)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	added, _, err := d.record(ctx, first.EncounterID, left)
+	added, _, err := d.record(ctx, home, left)
 	if err != nil {
 		return err
 	}

@@ -108,7 +108,8 @@ func (d *delivery) holdUntilAdmitted(ctx context.Context, mrns []string, reports
 		d.awaits = append(d.awaits, intake.AwaitsPatient(mrn))
 	}
 	d.note("the patient is not admitted; the results are held, and will be attached")
-	if d.again && slices.Contains(d.message.Awaits, string(intake.AwaitsPatient(mrns[0]))) {
+	released := slices.ContainsFunc(d.message.Awaits, func(awaited string) bool { return !slices.Contains(d.awaits, intake.Awaited(awaited)) })
+	if d.again && len(d.message.Awaits) > 0 && !released {
 		return nil
 	}
 	for _, report := range reports {
@@ -156,20 +157,31 @@ func (d *delivery) strayAlerts(ctx context.Context, change func(*alerting.Accoun
 }
 
 // replace puts a report in the place of a reading's latest version or, given nil, withdraws that.
-// It returns the id to remember for the next version.
-func (d *delivery) replace(ctx context.Context, id uuid.UUID, report *clinical.Report) (uuid.UUID, error) {
+// It returns the id to remember for the next version. After a merge, the stay may hold only a copy of the reading.
+func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, report *clinical.Report) (uuid.UUID, error) {
 	versions, err := store.Versions(ctx, d.tx.Queries, id)
 	if err != nil {
 		return id, fmt.Errorf("read observation %s: %w", id, err)
 	}
 	latest, reason := versions[len(versions)-1], "by message "+d.message.ID.String()
+	if latest.EncounterID != stay {
+		rows, err := d.tx.ObservationsAt(ctx, db.ObservationsAtParams{EncounterID: stay, Measures: []string{string(latest.Measure)}, Times: []time.Time{latest.EffectiveAt}})
+		if err != nil {
+			return id, fmt.Errorf("look for the copy of observation %s: %w", id, err)
+		}
+		if copied := slices.IndexFunc(rows, func(row db.Observation) bool { return says(row, store.Report(latest)) }); copied >= 0 {
+			return d.replace(ctx, stay, rows[copied].ID, report)
+		}
+	}
 	inForce := latest.Status == clinical.Current
 	switch {
 	case report == nil && inForce:
 		_, err = d.Intake.Withdraw(ctx, d.tx, d.by, latest.ID, reason)
 	case report == nil:
 	case !inForce:
-		outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: latest.EncounterID, Reports: []clinical.Report{*report}})
+		outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{
+			EncounterID: stay, Reports: []clinical.Report{*report}, Reinstate: latest.EndedBy == d.by.Name,
+		})
 		if err != nil {
 			return id, err
 		}

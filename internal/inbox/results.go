@@ -85,7 +85,7 @@ func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []hl7
 		case earlier != nil && result.Precedes(hl7.Status(earlier.Stage), earlier.IssuedAt):
 			d.note("segment %d: a later version of this result is already stored", result.Segment)
 		case earlier != nil && earlier.ObservationID != nil:
-			id, err := d.replace(ctx, *earlier.ObservationID, report)
+			id, err := d.replace(ctx, stay, *earlier.ObservationID, report)
 			if err != nil {
 				return err
 			}

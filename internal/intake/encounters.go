@@ -147,9 +147,9 @@ func (s Service) Discharge(ctx context.Context, tx *store.Tx, by auth.Principal,
 		return problem.Invalid("discharged_at", "%s is before the admission", at.Format(time.RFC3339))
 	}
 	stay.Status, stay.DischargedAt, stay.Disposition = clinical.Discharged, cmp.Or(stay.DischargedAt, &at), disposition
-	reason := "the patient was discharged"
+	reason := endedByDischarge
 	if disposition == clinical.Died {
-		reason = "the patient died"
+		reason = endedByDeath
 	}
 	return s.endStay(ctx, stay, events.Discharged, reason)
 }
@@ -183,6 +183,28 @@ func (s Service) endAlerts(ctx context.Context, stay *stay, reason string) error
 		account.EndStay(stay.by.Name, reason)
 		return nil
 	})
+}
+
+// Why a change to the stay ended an alert. A cancelled discharge finds the alerts to restore by these.
+const (
+	endedByDischarge = "the patient was discharged"
+	endedByDeath     = "the patient died"
+	endedByReturn    = "the discharge was cancelled"
+)
+
+// restoreAlerts calls the ward about whatever the discharge ended, and whatever has since been paging another role.
+func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
+	if err := s.endAlerts(ctx, stay, endedByReturn); err != nil {
+		return err
+	}
+	ended, err := stay.tx.LastAlertsEndedFor(ctx, db.LastAlertsEndedForParams{SubjectID: stay.ID, Reasons: []string{endedByDischarge, endedByDeath, endedByReturn}})
+	if err != nil {
+		return fmt.Errorf("find the alerts that the discharge ended: %w", err)
+	}
+	return alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
+		account.ResumeStay(stay.Seq)
+		return nil
+	}, ended...)
 }
 
 // CancelDischarge reopens a stay, and monitoring resumes.
@@ -219,10 +241,13 @@ func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Prin
 	if err := s.scheduleRounds(ctx, stay, stay.now); err != nil {
 		return err
 	}
+	if err := s.restoreAlerts(ctx, stay); err != nil {
+		return err
+	}
 	if err := (bundles.Service{Policy: s.Policy}).Review(ctx, tx, stay.ID); err != nil {
 		return err
 	}
-	// The discharge ended the alerts. Scoring the last readings again brings back any that still hold.
+	// Readings that came after the discharge paged only if critical, so the last are scored again.
 	if stay.LastReadingAt == nil {
 		return nil
 	}

@@ -103,6 +103,9 @@ func (s Service) fold(ctx context.Context, tx *store.Tx, by auth.Principal, from
 			}
 		}
 	}
+	if err := tx.CopyResultVersions(ctx, db.CopyResultVersionsParams{FromID: from, IntoID: into}); err != nil {
+		return fmt.Errorf("copy the versions of results: %w", err)
+	}
 	needsReview, err := tx.StayHasOrdersOrEpisode(ctx, from)
 	if err == nil && needsReview && folded.Status == clinical.Active {
 		reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a sepsis bundle; check what still applies", from)

@@ -30,6 +30,8 @@ type Submission struct {
 	Reports []clinical.Report
 	// Backfill declares history: it is scored, and pages no one.
 	Backfill bool
+	// Reinstate stores a reading even if it repeats a withdrawn one, which would otherwise pass for a resent message.
+	Reinstate bool
 }
 
 // Outcome is what became of one report.
@@ -59,7 +61,7 @@ func (Service) Record(ctx context.Context, tx *store.Tx, by auth.Principal, subm
 	}
 	clinical.FlagInvertedPressures(readings)
 
-	outcomes, err := stay.findDuplicates(ctx, readings)
+	outcomes, err := stay.findDuplicates(ctx, readings, submission.Reinstate)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +99,7 @@ func (s *stay) check(report clinical.Report) (reading clinical.Reading, err erro
 }
 
 // findDuplicates compares the readings with each other and with those stored.
-func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading) ([]Outcome, error) {
+func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, reinstate bool) ([]Outcome, error) {
 	query := db.ObservationsAtParams{EncounterID: s.ID}
 	for _, reading := range readings {
 		if s.LastReadingAt != nil && !reading.At.After(*s.LastReadingAt) {
@@ -111,8 +113,9 @@ func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading) 
 			return nil, fmt.Errorf("look for duplicates in encounter %s: %w", s.ID, err)
 		}
 		for _, row := range rows {
-			stored := store.Reading(row)
-			known[stored.Identity()] = row.ID
+			if stored := store.Reading(row); !reinstate || row.Status != clinical.Withdrawn {
+				known[stored.Identity()] = row.ID
+			}
 		}
 	}
 	outcomes := make([]Outcome, len(readings))

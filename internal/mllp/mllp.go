@@ -2,6 +2,7 @@
 package mllp
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -97,18 +98,21 @@ func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
 		} else if len(frame.Data) == 0 {
 			continue
 		}
-		traced, span := tracing.Start(context.WithoutCancel(ctx), "HL7 message", propagation.MapCarrier{})
-		storing, cancel := context.WithTimeout(traced, storeTimeout)
-		receipt := messages.ReceiveHL7(storing, frame)
-		span.End()
-		cancel()
-		if receipt.Ack != "" {
-			mode = receipt.Ack // while Postgres is away, the last one known stands
+		var replies [][]byte
+		for pending := true; pending; {
+			receipt := receive(ctx, messages, frame)
+			mode = cmp.Or(receipt.Ack, mode) // while Postgres is away, the last one known stands
+			replies = receipt.Header.Acknowledge(receipt.Verdict, mode, time.Now())
+			// A sender that takes no answers will not send it again.
+			if pending = frame.Fault == "" && receipt.Verdict.NotTaken && len(replies) == 0; pending {
+				slog.Warn("an HL7 message waits for Postgres", "peer", peer)
+				pending = keep.Sleep(ctx, time.Second)
+			}
 		}
 		if frame.Fault == hl7.CutShort {
 			continue // the sender is not waiting, and would take an answer for that of its next message
 		}
-		for _, reply := range receipt.Header.Acknowledge(receipt.Verdict, mode, time.Now()) {
+		for _, reply := range replies {
 			err := conn.SetWriteDeadline(time.Now().Add(answerTimeout))
 			if _, unsent := conn.Write(hl7.Framed(reply)); err != nil || unsent != nil {
 				return errors.Join(err, unsent)
@@ -116,4 +120,12 @@ func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
 		}
 	}
 	return nil
+}
+
+func receive(ctx context.Context, messages inbox.Inbox, frame hl7.Frame) inbox.Receipt {
+	ctx, span := tracing.Start(context.WithoutCancel(ctx), "HL7 message", propagation.MapCarrier{})
+	defer span.End()
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	return messages.ReceiveHL7(ctx, frame)
 }

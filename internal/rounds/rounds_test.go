@@ -147,3 +147,45 @@ func TestMonitorsThatAllStopPageOnceAndSpotChecksDoNot(t *testing.T) {
 	assert.Equal(t, 1, hospital.Summonses(monitored))
 	assert.Zero(t, hospital.Summonses(alerting.SubjectFor(clinical.RuleWardFeedSilent, "4B")))
 }
+
+func TestAWithdrawnRoundGivesBackTheEarlierDueTime(t *testing.T) {
+	t.Parallel()
+	hospital := scoringtest.Open(t)
+	stay := hospital.Admit("4B")
+	stay.Record(high)
+	anothers := stay.Store("20m " + well)
+	stay.Score()
+	for _, outcome := range anothers {
+		stay.Withdraw(outcome.Reading.ID)
+	}
+	stay.Score()
+	rows, err := hospital.DB.RoundsOf(t.Context(), []uuid.UUID{stay.ID})
+	require.NoError(t, err)
+	assert.Equal(t, 30*time.Minute, rows[0].DueAt.Sub(hospital.Start))
+	assert.Zero(t, rows[0].LastRoundAt.Sub(hospital.Start))
+}
+
+func TestUnpluggedMonitorsHideNoOverduePatientAndStayResolved(t *testing.T) {
+	hospital, sweep := hospitalNow(t)
+	for range 3 {
+		hospital.Admit("HDU").Record("-10m monitor heart_rate=70; -5m monitor heart_rate=70; monitor heart_rate=70")
+	}
+	forgotten, ward := hospital.Admit("HDU"), alerting.SubjectFor(clinical.RuleWardFeedSilent, "HDU")
+	sweep(8 * time.Minute)
+	hospital.Do(func(tx *store.Tx) error {
+		tx.Now = hospital.Start.Add(10 * time.Minute)
+		return alerting.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(account *alerting.Account) error {
+			account.Resolve(account.Current(clinical.RuleWardFeedSilent, false), "a nurse", "the monitors have gone for repair")
+			return nil
+		})
+	})
+	charted := hospital.Admit("HDU")
+	charted.Record(well)
+	_, err := hospital.DB.Pool.Exec(t.Context(), "UPDATE encounters SET last_heard_at = $2 WHERE id = $1", charted.ID, hospital.Start.Add(11*time.Minute))
+	require.NoError(t, err)
+	for _, minutes := range []time.Duration{12, 61, 77} {
+		sweep(minutes * time.Minute)
+	}
+	assert.Equal(t, 1, hospital.Summonses(ward))
+	assert.Equal(t, 1, forgotten.Summonses())
+}

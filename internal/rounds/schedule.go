@@ -17,13 +17,13 @@ import (
 )
 
 // Schedule is the NEWS2 scorer's effect on due times.
-func Schedule(intervals rules.Intervals) scoring.Effect {
+func Schedule(news2 rules.Scorer, intervals rules.Intervals) scoring.Effect {
 	return func(ctx context.Context, tx *store.Tx, updates []*scoring.Update) error {
-		assessments := map[uuid.UUID][]rules.Assessment{}
+		byID := map[uuid.UUID]*scoring.Update{}
 		var ids []uuid.UUID
 		for _, update := range updates {
-			if relevant := slices.DeleteFunc(slices.Clone(update.Assessments), cannotMoveDueTime); len(relevant) > 0 {
-				ids, assessments[update.EncounterID] = append(ids, update.EncounterID), relevant
+			if update.Revised() || slices.ContainsFunc(update.Assessments, canMoveDueTime) {
+				ids, byID[update.EncounterID] = append(ids, update.EncounterID), update
 			}
 		}
 		if len(ids) == 0 {
@@ -36,8 +36,13 @@ func Schedule(intervals rules.Intervals) scoring.Effect {
 		var changed []db.SaveRoundsParams
 		var completed []db.RecordRoundsParams
 		for _, row := range rows {
-			before := row
-			for _, assessment := range assessments[row.EncounterID] {
+			before, update := row, byID[row.EncounterID]
+			if lostItsRound(row, update) {
+				if err := rebuild(ctx, tx, &row, news2, update.Seq, intervals); err != nil {
+					return err
+				}
+			}
+			for _, assessment := range update.Assessments {
 				due := row.DueAt
 				if advance(&row, assessment, intervals) {
 					completed = append(completed, db.RecordRoundsParams{EncounterID: row.EncounterID, TakenAt: assessment.At, DueAt: due})
@@ -60,12 +65,33 @@ func Schedule(intervals rules.Intervals) scoring.Effect {
 	}
 }
 
-// cannotMoveDueTime is true of history, and of a score that is neither a round nor abnormal.
-func cannotMoveDueTime(assessment rules.Assessment) bool {
-	if assessment.Round != nil {
-		return !assessment.Round.Reading.Live
+// lostItsRound reports whether corrections have left too little of the last round for it to count.
+func lostItsRound(row db.ObservationRound, update *scoring.Update) bool {
+	return row.LastRoundAt != nil && update.RevisedAt(*row.LastRoundAt) && !slices.ContainsFunc(update.Assessments, func(a rules.Assessment) bool {
+		return a.Round != nil && a.At.Equal(*row.LastRoundAt)
+	})
+}
+
+// rebuild goes back to the rounds that still stand. If none is recent, observations were due when the lost one was charted.
+func rebuild(ctx context.Context, tx *store.Tx, row *db.ObservationRound, news2 rules.Scorer, seq int64, intervals rules.Intervals) error {
+	lostAt := *row.LastRoundAt
+	standing, err := scoring.Reassess(ctx, tx, news2, row.EncounterID, seq, lostAt.Add(-intervals.Zero))
+	if err != nil {
+		return fmt.Errorf("read the earlier rounds: %w", err)
 	}
-	return !slices.ContainsFunc(assessment.Findings, func(finding clinical.Finding) bool {
+	row.LastRoundAt, row.IntervalSeconds, row.DueAt = nil, int(intervals.AfterAdmission.Seconds()), lostAt
+	for _, assessment := range standing {
+		advance(row, assessment, intervals)
+	}
+	return nil
+}
+
+// canMoveDueTime is false of history, and of a score that is neither a round nor abnormal.
+func canMoveDueTime(assessment rules.Assessment) bool {
+	if assessment.Round != nil {
+		return assessment.Round.Reading.Live
+	}
+	return slices.ContainsFunc(assessment.Findings, func(finding clinical.Finding) bool {
 		return finding.Severity != clinical.Normal && slices.ContainsFunc(finding.Readings, func(r *clinical.Reading) bool { return r.Live })
 	})
 }
@@ -73,7 +99,7 @@ func cannotMoveDueTime(assessment rules.Assessment) bool {
 // advance reports whether the assessment was a new round. Only a round puts
 // the due time back; any abnormal score can bring it forward.
 func advance(row *db.ObservationRound, assessment rules.Assessment, intervals rules.Intervals) (newRound bool) {
-	if row.LastRoundAt != nil && assessment.At.Before(*row.LastRoundAt) {
+	if !canMoveDueTime(assessment) || row.LastRoundAt != nil && assessment.At.Before(*row.LastRoundAt) {
 		return false
 	}
 	current := time.Duration(row.IntervalSeconds) * time.Second

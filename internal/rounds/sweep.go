@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -69,54 +68,26 @@ func (s Sweep) shouldPage(row db.OverdueRoundsRow, now time.Time) bool {
 	return row.NoticedAt != nil && now.Sub(*row.NoticedAt) >= s.Policy.Rounds.PageAfter
 }
 
-// silentWards gives, for each ward whose feed seems dead, why it seems so.
-func (s Sweep) silentWards(ctx context.Context, overdue []db.OverdueRoundsRow, now time.Time) (map[string]string, error) {
-	rounds := s.Policy.Rounds
-	feeds, err := s.DB.WardFeeds(ctx, int64(rounds.FeedPatients))
-	if err != nil {
-		return nil, err
-	}
-	silent := map[string]string{}
-	for _, feed := range feeds {
-		if slices.ContainsFunc(overdue, func(row db.OverdueRoundsRow) bool {
-			return row.Ward == feed.Ward && s.shouldPage(row, now) && feed.LastHeardAt.Before(*row.NoticedAt)
-		}) {
-			silent[feed.Ward] = "No readings are arriving from the ward, and observations are overdue"
-			continue
-		}
-		if end := feed.LastMonitorAt; end.After(clinical.Beginning) && now.Sub(end) >= rounds.FeedSilence {
-			streams, err := s.DB.CountStreamsAtEnd(ctx, db.CountStreamsAtEndParams{
-				Ward: feed.Ward, HeardSince: end.Add(-rounds.FeedSilence), EarlierFrom: end.Add(-3 * rounds.FeedSilence), EarlierUntil: end,
-				Apart: pgtype.Interval{Microseconds: rounds.FeedSilence.Microseconds() / 2, Valid: true},
-			})
-			if err != nil {
-				return nil, err
-			}
-			if streams >= int64(rounds.FeedPatients) {
-				silent[feed.Ward] = fmt.Sprintf("The monitors of %d patients all stopped reporting together", streams)
-			}
-		}
-	}
-	return silent, nil
-}
-
 // decideWards raises one alert for each silent ward, and resolves whichever of the sweep's alerts no longer hold.
-func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[string]string, now time.Time) error {
+func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[string]*silence, now time.Time) error {
 	current, err := s.DB.RoundsAlerts(ctx, now)
 	if err != nil {
 		return fmt.Errorf("read the current alerts: %w", err)
 	}
-	for ward, why := range silent {
+	for ward, found := range silent {
+		if found.told {
+			continue
+		}
 		decided[alerting.SubjectFor(clinical.RuleWardFeedSilent, ward)] = func(account *alerting.Account) {
 			account.Ward = ward
 			account.Apply(clinical.Finding{
-				Rule: clinical.RuleWardFeedSilent, At: now, Severity: clinical.Urgent, Summary: why,
+				Rule: clinical.RuleWardFeedSilent, At: now, Severity: clinical.Urgent, Summary: found.why,
 				Response: "Scores on this ward are not current. Check the patients, chart on paper, and report the fault.",
 			}, triage.Origin{Raiser: raiser})
 		}
 	}
 	for _, alert := range current {
-		if alert.Overdue || alert.Rule == clinical.RuleWardFeedSilent && silent[alert.Ward] != "" {
+		if alert.Overdue || alert.Rule == clinical.RuleWardFeedSilent && silent[alert.Ward] != nil {
 			delete(decided, alert.SubjectID)
 			continue
 		}
@@ -129,7 +100,7 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 
 // decidePatients warns at once and pages later. A ward's page stands for its
 // patients' while it is silent, and for long enough afterwards to catch up.
-func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []db.OverdueRoundsRow, silent map[string]string, now time.Time) error {
+func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []db.OverdueRoundsRow, silent map[string]*silence, now time.Time) error {
 	var wards []uuid.UUID
 	for _, row := range overdue {
 		if !row.Escalated && s.shouldPage(row, now) {
@@ -145,9 +116,13 @@ func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []db
 			Rule: clinical.RuleObservationsOverdue, At: now, Severity: clinical.Warning, Response: "Take a full set of observations.",
 			Summary: "Observations are overdue since " + row.DueAt.In(s.Policy.TimeZone.Location).Format("15:04 on 2 Jan"),
 		}
+		wardWasPaged := slices.Contains(covered, alerting.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
+		if found := silent[row.Ward]; found != nil {
+			wardWasPaged = !found.partial
+		}
 		switch {
 		case row.NoticedAt == nil:
-		case row.Escalated, !s.shouldPage(row, now), silent[row.Ward] != "", slices.Contains(covered, alerting.SubjectFor(clinical.RuleWardFeedSilent, row.Ward)):
+		case row.Escalated, !s.shouldPage(row, now), wardWasPaged:
 			continue
 		default:
 			finding.Severity = clinical.Urgent

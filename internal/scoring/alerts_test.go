@@ -167,16 +167,39 @@ func TestWhatPages(t *testing.T) {
 	t.Run("a cancelled discharge brings back the alerts that still hold", func(t *testing.T) {
 		stay := hospital.Admit("4B")
 		stay.Record(collapse)
-		hospital.Do(func(tx *store.Tx) error {
-			return hospital.Intake.Discharge(t.Context(), tx, scoringtest.Physician, stay.ID, clinical.WentHome, time.Time{})
-		})
-		hospital.Do(func(tx *store.Tx) error {
-			return hospital.Intake.CancelDischarge(t.Context(), tx, scoringtest.Physician, stay.ID)
-		})
-		stay.Score()
+		dischargeInError(t, hospital, stay, "")
 		assert.Equal(t, []triage.Status{triage.Resolved, triage.Open}, statuses(stay.Alerts(clinical.RuleNEWS2)))
+		assert.Equal(t, []triage.Status{triage.Resolved, triage.Open}, statuses(stay.Alerts(fastPulse)))
 		assert.Equal(t, 2, stay.Summonses())
 	})
+	t.Run("a cancelled discharge gives a stray result back to the ward", func(t *testing.T) {
+		stay := hospital.Admit("4B")
+		dischargeInError(t, hospital, stay, "heart_rate=172")
+		assert.Equal(t, 1, hospital.Count("SELECT count(*) FROM episodes WHERE subject_id = $1 AND closed_at IS NULL AND audience = 'ward'", stay.ID))
+		assert.Equal(t, 2, stay.Summonses())
+	})
+	t.Run("a withdrawn reading comes back only when that is meant", func(t *testing.T) {
+		stay := hospital.Admit("4B")
+		stay.Withdraw(stay.Record("heart_rate=172"))
+		stay.Score()
+		assert.True(t, stay.Submit(intake.Submission{Reports: charttest.Reports(t, "heart_rate=172")})[0].Duplicate)
+		stay.Submit(intake.Submission{Reports: charttest.Reports(t, "heart_rate=172"), Reinstate: true})
+		stay.Score()
+		assert.Equal(t, []triage.Status{triage.Retracted, triage.Open}, statuses(stay.Alerts(fastPulse)))
+	})
+}
+
+func dischargeInError(t *testing.T, hospital *scoringtest.Hospital, stay scoringtest.Stay, chartedMeanwhile string) {
+	hospital.Do(func(tx *store.Tx) error {
+		return hospital.Intake.Discharge(t.Context(), tx, scoringtest.Physician, stay.ID, clinical.WentHome, time.Time{})
+	})
+	if chartedMeanwhile != "" {
+		stay.Record(chartedMeanwhile)
+	}
+	hospital.Do(func(tx *store.Tx) error {
+		return hospital.Intake.CancelDischarge(t.Context(), tx, scoringtest.Physician, stay.ID)
+	})
+	stay.Score()
 }
 
 func TestALatestScoreSaysWhenItIsOldOrBehind(t *testing.T) {

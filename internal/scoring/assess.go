@@ -157,11 +157,17 @@ func loadPatients(ctx context.Context, tx *store.Tx, updates []*Update) error {
 	return err
 }
 
-// Preview works out the newest score since a time from the stored readings, without waiting for the scorer and without storing it.
+// Reassess works out every assessment since a time from the readings stored up to seq, and stores nothing.
+func Reassess(ctx context.Context, tx *store.Tx, scorer rules.Scorer, encounterID uuid.UUID, seq int64, since time.Time) ([]rules.Assessment, error) {
+	update := &Update{EncounterID: encounterID, Wake: Wake{Seq: seq}, from: since}
+	err := (&Engine{scorer: scorer}).assess(ctx, tx, []*Update{update})
+	return update.Assessments, err
+}
+
+// Preview gives the newest score since a time without waiting for the scorer.
 func Preview(ctx context.Context, tx *store.Tx, scorer rules.Scorer, encounter db.Encounter, since time.Time) (newest *clinical.Score, err error) {
-	update := &Update{EncounterID: encounter.ID, Wake: Wake{Seq: encounter.Seq}, from: since}
-	err = (&Engine{scorer: scorer}).assess(ctx, tx, []*Update{update})
-	for _, assessment := range update.Assessments {
+	assessments, err := Reassess(ctx, tx, scorer, encounter.ID, encounter.Seq, since)
+	for _, assessment := range assessments {
 		newest = cmp.Or(assessment.Score, newest)
 	}
 	return newest, err

@@ -64,6 +64,9 @@ func (u *Update) Touched(at time.Time) bool {
 // Revised reports whether a change did more than add readings: it ended one, or altered the settings.
 func (u *Update) Revised() bool { return u.revisedFrom != nil }
 
+// RevisedAt reports whether such a change reaches back to a clinical time.
+func (u *Update) RevisedAt(at time.Time) bool { return u.Revised() && !u.revisedFrom.After(at) }
+
 // Effect is further work for a scorer's transaction. It runs after the alerts are saved.
 type Effect func(ctx context.Context, tx *store.Tx, updates []*Update) error
 

@@ -54,7 +54,7 @@ func (h *Hospital) Engines() (engines []*scoring.Engine) {
 	for _, scorer := range rules.Scorers(&h.Policy.Rules) {
 		var effects []scoring.Effect
 		if scorer.Name == rules.NEWS2Scorer {
-			effects = append(effects, rounds.Schedule(h.Policy.Rounds.Intervals))
+			effects = append(effects, rounds.Schedule(scorer, h.Policy.Rounds.Intervals))
 		}
 		engines = append(engines, scoring.NewEngine(h.DB, &h.Policy.Alerts, scorer, effects...))
 	}

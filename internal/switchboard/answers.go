@@ -38,17 +38,17 @@ func Superseded(page db.Page, episode db.Episode) bool {
 	return !AwaitsAnswer(page, episode) && episode.ClosedAt == nil && episode.Answered < episode.LastSummons
 }
 
-// Acknowledge answers a page, and so its episode. Repeating it changes nothing.
+// Acknowledge answers a page, and so its episode, unless that has called about something newer. Repeating it changes nothing.
 func (s Switchboard) Acknowledge(ctx context.Context, tx *store.Tx, by auth.Principal, pageID uuid.UUID) error {
-	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerting.Account) error {
-		account.Answer(by.Name)
+	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerting.Account, page db.Page) error {
+		account.AnswerSummons(page.Summons, by.Name)
 		return nil
 	})
 }
 
 // Decline calls the next step now, unless the escalation has already left the page's step.
 func (s Switchboard) Decline(ctx context.Context, tx *store.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
-	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerting.Account) error {
+	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerting.Account, _ db.Page) error {
 		declined, err := tx.DeclinePage(ctx, db.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
 		if declined > 0 {
 			account.Announce(triage.WasDeclined)
@@ -57,7 +57,7 @@ func (s Switchboard) Decline(ctx context.Context, tx *store.Tx, by auth.Principa
 	})
 }
 
-func (s Switchboard) answer(ctx context.Context, tx *store.Tx, entry store.Entry, pageID uuid.UUID, act func(*alerting.Account) error) error {
+func (s Switchboard) answer(ctx context.Context, tx *store.Tx, entry store.Entry, pageID uuid.UUID, act func(*alerting.Account, db.Page) error) error {
 	return s.withPage(ctx, tx, pageID, func(account *alerting.Account, page db.Page, episode db.Episode) error {
 		switch {
 		case page.EncounterID != nil && !entry.By.Is(auth.Physician, auth.Nurse, auth.Recipient):
@@ -73,7 +73,7 @@ func (s Switchboard) answer(ctx context.Context, tx *store.Tx, entry store.Entry
 		if !AwaitsAnswer(page, episode) {
 			return nil
 		}
-		return act(account)
+		return act(account, page)
 	})
 }
 

@@ -138,6 +138,14 @@ func TestGettingWorsePagesAgain(t *testing.T) {
 		w.at(3*m, w.critical())
 		w.run(6*m, "0m nurse 1", "3m nurse 1", "5m registrar 2")
 	})
+	t.Run("just before an answer to the earlier page", func(t *testing.T) {
+		w := newWard(t, "")
+		w.do(w.urgent())
+		w.at(3*m, w.critical(), w.withPage("nurse", func(ctx context.Context, tx *store.Tx, _ uuid.UUID) error {
+			return w.board.Acknowledge(ctx, tx, doctor, uuid.NewSHA1(w.episode, []byte("1/nurse")))
+		}))
+		w.run(9*m, "0m nurse 1", "3m nurse 1", "8m registrar 2")
+	})
 	t.Run("in the same instant as an answer", func(t *testing.T) {
 		w := newWard(t, "")
 		w.do(w.urgent())

@@ -93,7 +93,7 @@ func (c checker) scores() {
 				live = append(live, fmt.Sprint(score.At.Format(time.RFC3339), " ", *score.Total))
 			}
 			c.expect(scoresRight, slices.Equal(offline, live), "%s of %s has %d scores live and %d offline, or they differ", name, bed.Name, len(live), len(offline))
-			c.expect(scoresRight, name != clinical.NEWS2 || len(live) > 0, "%s has no NEWS2", bed.Name)
+			c.expect(scoresRight, len(live) > 0, "%s has no %s", bed.Name, name)
 		}
 	}
 }

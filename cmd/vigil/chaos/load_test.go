@@ -14,14 +14,15 @@ import (
 	"github.com/vigil-health/vigil/internal/api"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/client"
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/testenv"
 	"github.com/vigil-health/vigil/internal/wardtest"
 )
 
-// Each bed sends a full set every second.
-const beds = 20
+// Each bed sends a full set every second and, with one in lateEvery, an earlier GCS and platelet count.
+const beds, lateEvery = 20, 10
 
 const poisonMark = "poison"
 
@@ -65,7 +66,7 @@ func startLoad(s *site, seed uint64) *load {
 
 // send ends with a set taken after the run, so that every collapse has been reported.
 func (l *load) send(running context.Context, number int, random *rand.Rand) {
-	ctx := l.site.T.Context()
+	ctx, rounds := l.site.T.Context(), 0
 	for live := true; live && ctx.Err() == nil; {
 		live = keep.Sleep(running, time.Second)
 		set := wardtest.FullSet(wardtest.Pulse(80+random.IntN(16)), wardtest.SpO2(95+random.IntN(3)))
@@ -75,6 +76,12 @@ func (l *load) send(running context.Context, number int, random *rand.Rand) {
 		at := time.Now().UTC().Truncate(time.Second)
 		for i := range set {
 			set[i].EffectiveAt = at
+		}
+		if rounds++; rounds%lateEvery == 1 {
+			for _, late := range []api.Report{wardtest.Reading(clinical.GCSTotal, 15), wardtest.Reading(clinical.Platelets, 130+random.IntN(40))} {
+				late.EffectiveAt = at.Add(-3 * time.Second)
+				set = append(set, late)
+			}
 		}
 		// Like a real sender, it repeats a set that was not acknowledged, at whichever copy answers.
 		for turn, sent := number, false; !sent && ctx.Err() == nil; turn++ {

@@ -126,11 +126,18 @@ func TestAStayToldInHL7(t *testing.T) {
 	lactate("1.3", "C")
 	awaitChart(f.Ward, bed, "respiratory_rate=38")
 
+	for minute, status := range []string{"W", "C"} {
+		issued := time.Now().Add(time.Duration(minute-2) * time.Minute).Format("20060102150405-0700")
+		f.send("AA", "ORU^R01", pid("S1"), "OBR|1||L1|panel|||"+f.then+strings.Repeat("|", 15)+issued, obx("2524-7^^LN", "1.3", "mmol/L", status))
+	}
+	awaitChart(f.Ward, bed, "respiratory_rate=38", "lactate=1.3")
+
 	f.send("AA", "ADT^A08", `PID|1||S1^^^HOSP^MR||||""`)
 	f.send("AA", "ADT^A02", "PID|1||S1^^^HOSP^MR", pv1("7A^^3", "V1"))
 	moved := f.stay("S1", clinical.Active)
 	assert.Equal(t, []string{"7A-3", "Synthetic Testperson", ""}, []string{moved.Name, moved.Patient.Name, moved.Patient.BirthDate})
 	f.send("AA", "ADT^A03", pid("S1"), pv1("CLINIC", "V2"))
+	f.send("AA", "ADT^A03", pid("S1"), "PV1|1|O|CLINIC")
 	f.stay("S1", clinical.Active)
 	f.send("AA", "ADT^A03", pid("S1"), pv1("7A^^3", "V1"))
 	f.stay("S1", clinical.Discharged)
@@ -188,6 +195,30 @@ func TestEarlyAndUnmappedResultsAreHeld(t *testing.T) {
 	assert.Empty(t, wardtest.All[api.InboundMessage](f.Ward, "/inbound-messages?status=held"))
 }
 
+func TestMappingACodePagesAboutAHeldCriticalResult(t *testing.T) {
+	t.Parallel()
+	f := openFeed(t)
+	f.result("S1", "L1", obx("2524-7^^LN", "1.1", "mmol/L", "F"), obx("K^Potassium^LOCAL", "7.2", "mmol/L", "F"))
+	wardtest.Call[api.SenderCode](f.Ward, auth.Operator, "PUT /codes", inbox.Mapping{Sender: "PAS@MAIN", System: "LOCAL", Code: "K", Measure: clinical.Potassium})
+	f.ExpectPage("about the stray result", func(page pager.Page) bool { return page.Recipient == "duty doctor" })
+}
+
+func TestAMessageThatWantsNoAnswerOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
+	var database *testenv.Link
+	f := openFeed(t, wardtest.Through("POSTGRES", &database))
+	database.Cut()
+	unanswered := strings.Replace(f.compose("ADT^A01", pid("S1"), pv1("4B^^1", "V1")), "|2.5.1\r", "|2.5.1|||NE|NE\r", 1)
+	_, err := f.conn.Write(hl7.Framed([]byte(unanswered)))
+	require.NoError(t, err)
+	testenv.Eventually(t, func() error {
+		return testenv.Unless(strings.Contains(f.Vigil.Stderr.String(), "an HL7 message waits"), "the message has not been tried")
+	})
+	database.Restore()
+	f.send("AA", "ADT^A08", pid("S1"))
+	f.stay("S1", clinical.Active)
+}
+
 func TestMergesMoveTheChartAndMakeNoLoop(t *testing.T) {
 	t.Parallel()
 	f := openFeed(t)
@@ -208,4 +239,7 @@ func TestMergesMoveTheChartAndMakeNoLoop(t *testing.T) {
 	awaitChart(f.Ward, bed, "heart_rate=95", "respiratory_rate=22")
 	assert.Equal(t, 3, *bed.Scores().NEWS2.Total)
 	f.stay("NEW", clinical.Cancelled)
+
+	f.result("NEW", "M1", obx("8867-4^^LN", "95", "/min", "W"))
+	awaitChart(f.Ward, bed, "respiratory_rate=22")
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -36,6 +38,17 @@ func (s *Subject) Answer(by string) {
 		if alert.Pages {
 			s.acknowledge(alert, by)
 		}
+	}
+}
+
+// AnswerSummons answers one summons. If there is a later one, of which the person cannot know from their page, that goes on calling.
+func (s *Subject) AnswerSummons(number int, by string) {
+	switch episode := s.OpenEpisode(); {
+	case episode == nil || number <= episode.Answered:
+	case number == episode.LastSummons():
+		s.Answer(by)
+	default:
+		episode.Answered, episode.AnsweredAt, episode.AnsweredBy = number, new(s.Now), by
 	}
 }
 
@@ -103,6 +116,23 @@ func (s *Subject) EndStay(by, reason string) {
 		if !alert.Historical {
 			s.Resolve(alert, by, reason)
 		}
+	}
+}
+
+// ResumeStay raises again each of the loaded alerts that has ended. One summons, about the worst, speaks for them all.
+func (s *Subject) ResumeStay(seq int64) {
+	ended := slices.DeleteFunc(slices.Clone(s.Alerts), func(alert *Alert) bool { return !alert.Ended() })
+	slices.SortStableFunc(ended, func(a, b *Alert) int { return b.Severity.Rank() - a.Severity.Rank() })
+	for _, old := range ended {
+		alert := &Alert{
+			ID: uuid.Must(uuid.NewV7()), Rule: old.Rule, Raiser: old.Raiser, Status: Open,
+			Severity: old.Severity, Level: old.Level, Explanation: old.Explanation, OnsetAt: old.OnsetAt, CreatedAt: s.Now,
+		}
+		s.Alerts = append(s.Alerts, alert)
+		if s.mayPage(alert.Rule, alert.Severity) {
+			s.join(alert, BecauseBack, s.Now, seq)
+		}
+		s.record(WasRaised, alert)
 	}
 }
 

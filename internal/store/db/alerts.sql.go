@@ -251,6 +251,39 @@ func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error)
 	return i, err
 }
 
+const lastAlertsEndedFor = `-- name: LastAlertsEndedFor :many
+SELECT last.id FROM (
+    SELECT DISTINCT ON (a.rule) a.id, a.end_reason FROM alerts a
+    WHERE a.subject_id = $1 AND NOT a.historical AND a.raiser <> 'rounds' ORDER BY a.rule, a.created_at DESC, a.id DESC) last
+WHERE last.end_reason = ANY ($2::text[])
+`
+
+type LastAlertsEndedForParams struct {
+	SubjectID uuid.UUID
+	Reasons   []string
+}
+
+// Of each rule only the last alert counts. The sweep finds overdue observations again by itself.
+func (q *Queries) LastAlertsEndedFor(ctx context.Context, arg LastAlertsEndedForParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, lastAlertsEndedFor, arg.SubjectID, arg.Reasons)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listAlerts = `-- name: ListAlerts :many
 SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts
 WHERE id > $1 AND ($2::uuid IS NULL OR subject_id = $2)

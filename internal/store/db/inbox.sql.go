@@ -11,6 +11,22 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 )
 
+const copyResultVersions = `-- name: CopyResultVersions :exec
+INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id)
+SELECT $1, v.series, v.at, v.collected_at, v.issued_at, v.stage, v.observation_id FROM result_versions v WHERE v.encounter_id = $2
+ON CONFLICT DO NOTHING
+`
+
+type CopyResultVersionsParams struct {
+	IntoID uuid.UUID
+	FromID uuid.UUID
+}
+
+func (q *Queries) CopyResultVersions(ctx context.Context, arg CopyResultVersionsParams) error {
+	_, err := q.db.Exec(ctx, copyResultVersions, arg.IntoID, arg.FromID)
+	return err
+}
+
 const countUnmappedCodes = `-- name: CountUnmappedCodes :exec
 INSERT INTO sender_codes (sender, system, code, label, seen, last_seen)
 SELECT $1, system, code, max(label), count(*), $2::timestamptz

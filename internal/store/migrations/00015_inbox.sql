@@ -1,6 +1,7 @@
 -- +goose Up
 -- A record that a merge has retired stays, as an alias of the one that absorbed it.
 ALTER TABLE patients ADD COLUMN merged_into uuid REFERENCES patients CHECK (merged_into <> id);
+CREATE INDEX patients_merged ON patients (merged_into) WHERE merged_into IS NOT NULL;
 CREATE INDEX observations_successor ON observations (replaces) WHERE replaces IS NOT NULL;
 
 CREATE TABLE senders (

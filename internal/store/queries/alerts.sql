@@ -64,3 +64,10 @@ SELECT * FROM alerts
 WHERE id > @after AND (sqlc.narg(encounter_id)::uuid IS NULL OR subject_id = sqlc.narg(encounter_id))
   AND (@status::text = '' OR status = @status) AND (@ward::text = '' OR ward = @ward)
 ORDER BY id LIMIT @row_limit;
+
+-- Of each rule only the last alert counts. The sweep finds overdue observations again by itself.
+-- name: LastAlertsEndedFor :many
+SELECT last.id FROM (
+    SELECT DISTINCT ON (a.rule) a.id, a.end_reason FROM alerts a
+    WHERE a.subject_id = @subject_id AND NOT a.historical AND a.raiser <> 'rounds' ORDER BY a.rule, a.created_at DESC, a.id DESC) last
+WHERE last.end_reason = ANY (@reasons::text[]);

@@ -65,6 +65,11 @@ INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, 
 ON CONFLICT (encounter_id, series, at) DO UPDATE
 SET collected_at = excluded.collected_at, issued_at = excluded.issued_at, stage = excluded.stage, observation_id = excluded.observation_id;
 
+-- name: CopyResultVersions :exec
+INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id)
+SELECT @into_id, v.series, v.at, v.collected_at, v.issued_at, v.stage, v.observation_id FROM result_versions v WHERE v.encounter_id = @from_id
+ON CONFLICT DO NOTHING;
+
 -- name: GetFHIRResult :one
 SELECT * FROM fhir_results WHERE id = $1;
 

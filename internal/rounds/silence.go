@@ -1,0 +1,69 @@
+package rounds
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// silence is a ward's feed seeming dead.
+type silence struct {
+	why string
+	// partial means that only the monitors have stopped. Staff are still charting, so overdue patients page as usual.
+	partial bool
+	// told means that this silence has had its alert, which a person may since have resolved.
+	told bool
+}
+
+func (s Sweep) silentWards(ctx context.Context, overdue []db.OverdueRoundsRow, now time.Time) (map[string]*silence, error) {
+	feeds, err := s.DB.WardFeeds(ctx, int64(s.Policy.Rounds.FeedPatients))
+	if err != nil {
+		return nil, err
+	}
+	silent := map[string]*silence{}
+	for _, feed := range feeds {
+		found, err := s.silentMonitors(ctx, feed, now)
+		if err != nil {
+			return nil, err
+		}
+		if (found == nil || !found.partial) && slices.ContainsFunc(overdue, func(row db.OverdueRoundsRow) bool {
+			return row.Ward == feed.Ward && s.shouldPage(row, now) && feed.LastHeardAt.Before(*row.NoticedAt)
+		}) {
+			found = &silence{why: "No readings are arriving from the ward, and observations are overdue"}
+		}
+		if found != nil {
+			silent[feed.Ward] = found
+		}
+	}
+	return silent, nil
+}
+
+// silentMonitors is nil unless several of the ward's streams ended together.
+func (s Sweep) silentMonitors(ctx context.Context, feed db.WardFeedsRow, now time.Time) (found *silence, err error) {
+	rounds, end := s.Policy.Rounds, feed.LastMonitorAt
+	noticed := end.Add(rounds.FeedSilence)
+	if !end.After(clinical.Beginning) || now.Before(noticed) {
+		return found, nil
+	}
+	streams, err := s.DB.CountStreamsAtEnd(ctx, db.CountStreamsAtEndParams{
+		Ward: feed.Ward, HeardSince: end.Add(-rounds.FeedSilence), EarlierFrom: end.Add(-3 * rounds.FeedSilence), EarlierUntil: end,
+		Apart: pgtype.Interval{Microseconds: rounds.FeedSilence.Microseconds() / 2, Valid: true},
+	})
+	if err != nil || streams < int64(rounds.FeedPatients) {
+		return found, err
+	}
+	told, err := s.DB.SubjectsWithAlertsSince(ctx, db.SubjectsWithAlertsSinceParams{
+		SubjectIds: []uuid.UUID{alerting.SubjectFor(clinical.RuleWardFeedSilent, feed.Ward)}, Since: noticed,
+	})
+	return &silence{
+		why: fmt.Sprintf("The monitors of %d patients all stopped reporting together", streams), partial: feed.LastHeardAt.After(noticed), told: len(told) > 0,
+	}, err
+}
