@@ -111,16 +111,8 @@ func (*patient) BedsideFields() (fields []*clinical.Definition) {
 	return fields
 }
 
-type limitChoice struct {
-	Limit   clinical.TreatmentLimit
-	Ordered bool
-}
-
-func (p *patient) Limits() (choices []limitChoice) {
-	for _, limit := range []clinical.TreatmentLimit{clinical.NoCPR, clinical.NoIntubation, clinical.NoCriticalCare, clinical.ComfortCare} {
-		choices = append(choices, limitChoice{limit, slices.Contains(p.Settings.TreatmentLimits, limit)})
-	}
-	return choices
+func (*patient) Limits() []clinical.TreatmentLimit {
+	return []clinical.TreatmentLimit{clinical.NoCPR, clinical.NoIntubation, clinical.NoCriticalCare, clinical.ComfortCare}
 }
 
 // NextElement is nil unless an open bundle has something left to do.

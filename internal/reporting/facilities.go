@@ -15,6 +15,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
@@ -154,4 +155,15 @@ func (p *Pipeline) SyncSchedules(ctx context.Context, apply func(context.Context
 		}))
 	}
 	return err
+}
+
+// Resume gives Temporal back the schedules and reports that it may have lost, as it has after a restore.
+func (p *Pipeline) Resume(ctx context.Context) error {
+	return p.transact(ctx, func(t *txn) error {
+		reports, err := t.UnfinishedReports(ctx)
+		for _, id := range reports {
+			t.wake(flow.QualityReportWorkflow, id)
+		}
+		return errors.Join(err, t.UnscheduleFacilities(ctx))
+	})
 }

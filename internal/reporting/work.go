@@ -64,7 +64,11 @@ func (t *txn) startWork(ctx context.Context, s *site, asked Acquisition, reportI
 	// An excluded patient's data was never whole, so it is acquired afresh.
 	stored := source.WorkID != nil && source.Status != state.Excluded
 	if stored {
-		work.Phase, work.Stage = state.Supplemental, state.Normalize
+		work.Stage = state.Normalize
+	}
+	// Whoever was outside the population has only initial data, and needs the rest if they are now inside it.
+	if stored && source.Status != state.NotReportable {
+		work.Phase = state.Supplemental
 	}
 	t.wake(flow.ReportPatientWorkflow, work.ID)
 	if added, err := t.InsertWork(ctx, work); err != nil || added == 0 {

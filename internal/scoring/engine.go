@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/hashicorp/golang-lru/v2/expirable"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
@@ -23,6 +23,8 @@ import (
 const (
 	// rememberedStays bounds memory. A stay that falls out is rebuilt from its recent readings.
 	rememberedStays = 20_000
+	// rememberedFor outlasts the longest wait between rounds, and lets ended stays go.
+	rememberedFor = 13 * time.Hour
 	// changesPerTransaction bounds the work of one transaction, however far behind a stay is.
 	changesPerTransaction = 2_000
 	// strangersPerTransaction bounds it after a restart, when every stay needs days of readings.
@@ -77,13 +79,13 @@ type Engine struct {
 	scorer   rules.Scorer
 	effects  []Effect
 	measures []string
-	memories *lru.Cache[uuid.UUID, *memory]
+	memories *expirable.LRU[uuid.UUID, *memory]
 }
 
 // NewEngine is safe for concurrent use, in one process or several.
 func NewEngine(database *store.DB, alerts *triage.Policy, scorer rules.Scorer, effects ...Effect) *Engine {
 	engine := &Engine{db: database, alerts: alerts, scorer: scorer, effects: effects}
-	engine.memories, _ = lru.New[uuid.UUID, *memory](rememberedStays) // fails only for a size below 1
+	engine.memories = expirable.NewLRU[uuid.UUID, *memory](rememberedStays, nil, rememberedFor)
 	for measure := range scorer.Lookback {
 		engine.measures = append(engine.measures, string(measure))
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
+	pgxuuid "github.com/vgarvardt/pgx-google-uuid/v5"
 
 	"github.com/vigil-health/vigil/internal/store/db"
 )
@@ -63,6 +64,7 @@ func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 	}
 	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
 		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
+		pgxuuid.Register(conn.TypeMap()) // or every id would travel by way of its text
 		return nil
 	}
 	ctx, stop := context.WithCancel(context.Background())

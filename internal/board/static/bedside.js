@@ -36,7 +36,11 @@ export function handleBedside(form) {
     sessionStorage.setItem(form.dataset.draft, JSON.stringify(draft));
   };
 
-  form.addEventListener("input", keep);
+  form.addEventListener("input", () => {
+    // Changed values are a later set. The key stays, so that an earlier attempt that was saved is still found out.
+    delete draft.sentAt;
+    keep();
+  });
   form.addEventListener("focusout", ({target}) => check(target));
   form.addEventListener("keydown", (event) => {
     const usual = fields.filter((field) => !field.closest("details"));
@@ -52,15 +56,16 @@ export function handleBedside(form) {
       wrong[0]?.focus();
       if (wrong.length) throw new Error("Not saved: correct or clear the marked values.");
       // The time is that of the first attempt, so that a repeat is the same request.
-      draft.sentAt ??= now().toISOString();
-      keep();
+      const sentAt = draft.sentAt ?? now().toISOString();
       const {taken, ...values} = draft.values;
       const observations = Object.entries(values).filter(([, text]) => text.trim() !== "").map(([name, text]) => ({
         measure: name.replace("absent:", ""), value: decimal(text.trim()), unit: form.elements[name].dataset.unit,
-        effective_at: taken ? instant(taken) : draft.sentAt,
+        effective_at: taken ? instant(taken) : sentAt,
       }));
       if (!observations.length) throw new Error("Nothing has been entered.");
       if (new Set(observations.map(({measure}) => measure)).size < observations.length) throw new Error("Not saved: a value is both entered and marked as not taken.");
+      draft.sentAt = sentAt;
+      keep();
       await send(form.dataset.api, {observations}, draft.key).catch((error) => {
         if (error.refused) draft.key = newKey();
         keep();

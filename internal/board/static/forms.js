@@ -32,7 +32,11 @@ function open(button) {
     form.querySelector(`[data-${slot}]`)?.replaceChildren(button.dataset[slot] ?? "");
   }
   for (const field of form.querySelectorAll("[name]")) {
-    field.value = button.getAttribute("data-fill-" + field.name) ?? field.value;
+    // The button is in the live part of the page, so it knows what is so now.
+    const current = button.getAttribute("data-fill-" + field.name);
+    if (current === null) continue;
+    if (field.type === "checkbox") field.checked = current.split(" ").includes(field.value);
+    else field.value = current;
   }
   dialog.showModal();
 }
@@ -50,8 +54,7 @@ async function submit(form) {
   }
   const dialog = form.closest("dialog");
   dialog?.close();
-  // Dialogs show what was so when the page was loaded, so one that changed the settings needs a fresh page.
-  const refreshed = request.api.endsWith("/settings") ? location.reload() : refresh();
+  const refreshed = refresh();
   // A dialog may be opened again before the page has caught up, and must not be busy then.
   if (!dialog) await refreshed;
 }

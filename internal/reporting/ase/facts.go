@@ -23,6 +23,8 @@ type stayReader struct {
 
 	stay  Stay
 	cited []fhir.Reference
+	// unread are the stay's results in a unit that is missing or unknown.
+	unread []string
 }
 
 func (s *stayReader) day(at time.Time) Day { return Day(s.date(at).Sub(s.dayOne)/(24*time.Hour)) + 1 }
@@ -140,6 +142,7 @@ func (s *stayReader) takeLab(r *resource, day Day) bool {
 		if analyte != EGFR {
 			unit, unknown := clinical.Measure(analyte).Definition().ParseUnit(cmp.Or(r.ValueQuantity.Code, r.ValueQuantity.Unit))
 			if unknown != nil {
+				s.unread = append(s.unread, r.address())
 				return false
 			}
 			value = value.Mul(decimal.RequireFromString(factors[analyte][unit]))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/fhir"
@@ -158,6 +159,9 @@ func (r *Record) Judge(start, end time.Time) (judgements []Judgement) {
 			reader := stayReader{Record: r, encounter: encounter, dayOne: r.date(admitted)}
 			j.Died = reader.read(patient, left)
 			j.Result, j.Cited = Evaluate(reader.stay), reader.cited
+			if len(reader.unread) > 0 {
+				j.Why += " Left out for a missing or unknown unit: " + strings.Join(reader.unread, ", ") + "."
+			}
 			if j.Onset != "" {
 				j.OnsetDate = fhir.Day(reader.dayOne.AddDate(0, 0, int(j.OnsetDay)-1))
 			}

@@ -407,6 +407,39 @@ func (q *Queries) TakeSlot(ctx context.Context, arg TakeSlotParams) (int, error)
 	return slot, err
 }
 
+const unfinishedReports = `-- name: UnfinishedReports :many
+SELECT id FROM reports WHERE status IN ('open', 'acquiring', 'submitting')
+`
+
+func (q *Queries) UnfinishedReports(ctx context.Context) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, unfinishedReports)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unscheduleFacilities = `-- name: UnscheduleFacilities :exec
+UPDATE facilities SET scheduled_version = 0
+`
+
+func (q *Queries) UnscheduleFacilities(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, unscheduleFacilities)
+	return err
+}
+
 const unscheduledFacilities = `-- name: UnscheduledFacilities :many
 SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at FROM facilities WHERE scheduled_version <> version
 `

@@ -60,3 +60,9 @@ SELECT slot::integer FROM generate_series(1, @slots::integer) slot WHERE pg_try_
 
 -- name: FreeSlots :exec
 SELECT pg_advisory_unlock_all();
+
+-- name: UnscheduleFacilities :exec
+UPDATE facilities SET scheduled_version = 0;
+
+-- name: UnfinishedReports :many
+SELECT id FROM reports WHERE status IN ('open', 'acquiring', 'submitting');

@@ -42,6 +42,7 @@ func (a *App) wireReporting() {
 		worker.Reports(&activities.Activities{Pipeline: pipeline}).Run(ctx, temporal)
 	})
 	a.task(Worker, func(ctx context.Context) {
+		keep.Trying(ctx, "resume reports", pipeline.Resume)
 		keep.Every(ctx, "schedule facilities", 2*time.Second, func(ctx context.Context) error {
 			return pipeline.SyncSchedules(ctx, func(ctx context.Context, f facility.Facility) error { return worker.ScheduleFacility(ctx, temporal, f) })
 		})
