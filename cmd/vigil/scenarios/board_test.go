@@ -49,6 +49,13 @@ func (d desk) confirm(button string) {
 	d.Until(`!document.querySelector("dialog[open]")`)
 }
 
+// leaveBy presses a button that loads a page, and waits for that page.
+func (d desk) leaveBy(button string) {
+	d.Until(`window.leaving = true`)
+	d.Press(button)
+	d.Until(`!window.leaving`)
+}
+
 func TestAShiftOnTheBoard(t *testing.T) {
 	t.Parallel()
 	const name = `<script>document.title="run"</script>`
@@ -109,7 +116,7 @@ func TestAShiftOnTheBoard(t *testing.T) {
 	d.Fill("value", "116")
 	d.Fill("reason", "misread")
 	d.Audit("amend")
-	d.Press("Amend")
+	d.leaveBy("Amend")
 	d.Sees("table", "116")
 
 	d.Go(d.ward.URL + stay)
@@ -195,12 +202,12 @@ func TestAnOperatorRepairsAParkedEvent(t *testing.T) {
 	d.Press("Correct")
 	d.Fill("value", good)
 	d.Fill("reason", "cut short")
-	d.Press("Store")
+	d.leaveBy("Store")
 	d.Sees("main", "Corrected by Synthetic operator")
 	d.Audit("case")
 	d.Press("Retry with this record")
 	d.Fill("reason", "mended")
-	d.Press("Confirm")
+	d.leaveBy("Confirm")
 	awaitCases(d.ward, "status=resolved", 1)
 
 	unmapped := strings.Replace(fhirReading("Patient/"+bed.Patient.ID.String(), "final", "K1", 4.1, "mmol/L", time.Now()), "http://loinc.org", "urn:test:lab", 1)
@@ -209,7 +216,7 @@ func TestAnOperatorRepairsAParkedEvent(t *testing.T) {
 	d.Audit("feeds")
 	d.Press("Map")
 	d.Fill("measure", "potassium")
-	d.Press("Map")
+	d.leaveBy("Map")
 	testenv.Eventually(t, func() error {
 		return testenv.Unless(d.ward.Count("SELECT count(*) FROM observations WHERE measure = 'potassium'") == 1, "the held result is not attached")
 	})
