@@ -23,13 +23,21 @@ function patch(old, fresh) {
 
 const identity = (element) => element && [element.tagName, element.getAttribute("href"), element.dataset.send, element.dataset.open, element.dataset.api].join();
 
+// A reload would cancel a navigation that is under way, such as the one that has just ended this session.
+let leftAt = 0;
+addEventListener("beforeunload", () => { leftAt = Date.now(); });
+
+function reload() {
+  if (Date.now() - leftAt > refreshAnyway) location.reload();
+}
+
 async function load() {
   try {
     const response = await fetch(location.href, {headers: {"X-Vigil-Background": "1"}, signal: AbortSignal.timeout(8000)});
-    if (response.redirected) return location.reload();
+    if (response.redirected) return reload();
     if (!response.ok) throw new Error(response.statusText);
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-live], [data-refresh]");
-    if (!fresh) return location.reload();
+    if (!fresh) return reload();
     const focused = region().contains(document.activeElement) && identity(document.activeElement);
     for (const details of fresh.querySelectorAll("details")) details.open = document.getElementById(details.id)?.open;
     patch(region(), fresh);
