@@ -3,7 +3,6 @@ package worker
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -19,12 +18,8 @@ type Queue struct {
 	register func(worker.Registry)
 }
 
-// Most workflows wait for hours on a person, and are cheaper to replay than to keep.
-var limitCache = sync.OnceFunc(func() { worker.SetStickyWorkflowCacheSize(500) })
-
 // Run works the queue until ctx ends, waiting for Temporal if it is not there yet.
 func (q Queue) Run(ctx context.Context, temporal client.Client) {
-	limitCache()
 	keep.Trying(ctx, "worker "+q.name, func(ctx context.Context) error {
 		failed := make(chan error, 1)
 		options := q.options
