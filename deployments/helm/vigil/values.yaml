@@ -31,7 +31,7 @@ deployments:
   worker: {role: worker, replicas: 2}
   pager: {role: pager, replicas: 2}
 
-# An entry above may have `resources` of its own.
+# An entry above may have `resources` of its own. Consumers need about 100 MB for each 1,000 beds that they serve.
 resources:
   requests: {cpu: 250m, memory: 256Mi}
   limits: {memory: 1Gi}
