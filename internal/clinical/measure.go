@@ -16,45 +16,48 @@ type Measure string
 
 // The measures, by their public names.
 const (
-	HeartRate          Measure = "heart_rate"
-	RespiratoryRate    Measure = "respiratory_rate"
-	SpO2               Measure = "spo2"
-	Temperature        Measure = "temperature"
-	SystolicBP         Measure = "systolic_bp"
-	DiastolicBP        Measure = "diastolic_bp"
-	MAP                Measure = "map"
-	ACVPU              Measure = "acvpu"
-	OnOxygen           Measure = "on_oxygen"
-	RespiratorySupport Measure = "respiratory_support"
-	Sedated            Measure = "sedated"
-	Dialysis           Measure = "dialysis"
-	OxygenFlow         Measure = "oxygen_flow"
-	FiO2               Measure = "fio2"
-	GCSEye             Measure = "gcs_eye"
-	GCSVerbal          Measure = "gcs_verbal"
-	GCSMotor           Measure = "gcs_motor"
-	GCSTotal           Measure = "gcs_total"
-	Weight             Measure = "weight"
-	UrineOutput        Measure = "urine_output"
-	UrineOutput24h     Measure = "urine_output_24h"
-	Dopamine           Measure = "dopamine"
-	Dobutamine         Measure = "dobutamine"
-	Epinephrine        Measure = "epinephrine"
-	Norepinephrine     Measure = "norepinephrine"
-	Phenylephrine      Measure = "phenylephrine"
-	Vasopressin        Measure = "vasopressin"
-	PaO2               Measure = "pao2"
-	Platelets          Measure = "platelets"
-	Bilirubin          Measure = "bilirubin"
-	Creatinine         Measure = "creatinine"
-	Lactate            Measure = "lactate"
-	WBC                Measure = "wbc"
-	Potassium          Measure = "potassium"
-	Sodium             Measure = "sodium"
-	Glucose            Measure = "glucose"
-	Haemoglobin        Measure = "haemoglobin"
-	INR                Measure = "inr"
-	PH                 Measure = "ph"
+	HeartRate           Measure = "heart_rate"
+	RespiratoryRate     Measure = "respiratory_rate"
+	SpO2                Measure = "spo2"
+	Temperature         Measure = "temperature"
+	SystolicBP          Measure = "systolic_bp"
+	DiastolicBP         Measure = "diastolic_bp"
+	MAP                 Measure = "map"
+	ACVPU               Measure = "acvpu"
+	OnOxygen            Measure = "on_oxygen"
+	RespiratorySupport  Measure = "respiratory_support"
+	Sedated             Measure = "sedated"
+	Dialysis            Measure = "dialysis"
+	OxygenFlow          Measure = "oxygen_flow"
+	OxygenDevice        Measure = "oxygen_device"
+	CapillaryRefill     Measure = "capillary_refill"
+	RespiratoryDistress Measure = "respiratory_distress"
+	FiO2                Measure = "fio2"
+	GCSEye              Measure = "gcs_eye"
+	GCSVerbal           Measure = "gcs_verbal"
+	GCSMotor            Measure = "gcs_motor"
+	GCSTotal            Measure = "gcs_total"
+	Weight              Measure = "weight"
+	UrineOutput         Measure = "urine_output"
+	UrineOutput24h      Measure = "urine_output_24h"
+	Dopamine            Measure = "dopamine"
+	Dobutamine          Measure = "dobutamine"
+	Epinephrine         Measure = "epinephrine"
+	Norepinephrine      Measure = "norepinephrine"
+	Phenylephrine       Measure = "phenylephrine"
+	Vasopressin         Measure = "vasopressin"
+	PaO2                Measure = "pao2"
+	Platelets           Measure = "platelets"
+	Bilirubin           Measure = "bilirubin"
+	Creatinine          Measure = "creatinine"
+	Lactate             Measure = "lactate"
+	WBC                 Measure = "wbc"
+	Potassium           Measure = "potassium"
+	Sodium              Measure = "sodium"
+	Glucose             Measure = "glucose"
+	Haemoglobin         Measure = "haemoglobin"
+	INR                 Measure = "inr"
+	PH                  Measure = "ph"
 )
 
 // Kind is the form that a measure's value takes.
@@ -66,6 +69,8 @@ const (
 	YesNo
 	ConsciousnessLevel
 	GCSPart
+	// Choice is one of the measure's own Choices.
+	Choice
 )
 
 // Definition says how a measure is written and which values are believable.
@@ -75,6 +80,8 @@ type Definition struct {
 	Kind    Kind
 	Unit    Unit
 	Lab     bool
+	// Choices are the values of a Choice, mildest first.
+	Choices []Code
 	// Min and Max are the plausible range, inclusive, in Unit.
 	Min, Max decimal.Decimal
 
@@ -112,7 +119,7 @@ var (
 
 var catalogue = []Definition{
 	quantity(HeartRate, "Pulse", PerMinute, "0", "70", "300", nil),
-	quantity(RespiratoryRate, "Respiration", PerMinute, "0", "16", "80", nil),
+	quantity(RespiratoryRate, "Respiration", PerMinute, "0", "16", "120", nil),
 	quantity(SpO2, "SpO2", Percent, "20", "97", "100", fractions),
 	quantity(Temperature, "Temperature", Celsius, "24", "37", "45", map[Unit]conversion{
 		Fahrenheit: {offset: Number("-32"), factor: Number("5"), divisor: Number("9")},
@@ -128,11 +135,14 @@ var catalogue = []Definition{
 	{Measure: Dialysis, Label: "Dialysis", Kind: YesNo},
 	quantity(OxygenFlow, "Oxygen flow", LitrePerMinute, "0", "0", "80", nil),
 	quantity(FiO2, "FiO2", Percent, "21", "21", "100", fractions),
+	{Measure: OxygenDevice, Label: "Oxygen device", Kind: Choice, Choices: []Code{Air, NasalCannula, FaceMask, HeadBox, NonRebreather, HighFlow, CPAP, BiPAP}},
+	{Measure: RespiratoryDistress, Label: "Respiratory distress", Kind: Choice, Choices: []Code{NoDistress, MildDistress, ModerateDistress, SevereDistress}},
+	quantity(CapillaryRefill, "Capillary refill", Second, "0", "1", "30", nil),
 	gcsPart(GCSEye, "GCS eye", "4"),
 	gcsPart(GCSVerbal, "GCS verbal", "5"),
 	gcsPart(GCSMotor, "GCS motor", "6"),
 	quantity(GCSTotal, "GCS", Points, "3", "15", "15", nil),
-	quantity(Weight, "Weight", Kilogram, "20", "70", "500", map[Unit]conversion{Gram: over("1000"), Pound: times("0.45359237")}),
+	quantity(Weight, "Weight", Kilogram, "0.3", "70", "500", map[Unit]conversion{Gram: over("1000"), Pound: times("0.45359237")}),
 	quantity(UrineOutput, "Urine output", Millilitre, "0", "100", "3000", volumes),
 	quantity(UrineOutput24h, "Urine output in 24 h", Millilitre, "0", "1500", "20000", volumes),
 	quantity(Dopamine, "Dopamine", MicrogramPerKilogramMinute, "0", "0", "100", nil),

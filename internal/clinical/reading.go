@@ -114,12 +114,16 @@ func (d *Definition) source(stated Source) (Source, error) {
 		return "", problem.Invalid("source", "unknown source %.40q: use manual, lab or monitor", stated)
 	case d.Lab && stated != Manual:
 		return Laboratory, nil
-	case stated == "", stated == Monitor && (d.Kind == ConsciousnessLevel || d.Unit == Points):
-		// Only a person can judge consciousness, whichever device passes it on.
+	case stated == "", stated == Monitor && d.judgedByAPerson():
 		return Manual, nil
 	default:
 		return stated, nil
 	}
+}
+
+// judgedByAPerson measures are a person's word, whichever device passes them on.
+func (d *Definition) judgedByAPerson() bool {
+	return d.Kind == ConsciousnessLevel || d.Unit == Points || d.Measure == CapillaryRefill || d.Measure == RespiratoryDistress
 }
 
 func (d *Definition) plausible(number decimal.Decimal) bool {

@@ -45,6 +45,7 @@ const (
 	GramPerLitre               Unit = "g/L"
 	Ratio                      Unit = "{INR}"
 	Acidity                    Unit = "[pH]"
+	Second                     Unit = "s"
 )
 
 // spellings lists how senders write each unit, in the form that foldUnit gives.
@@ -78,6 +79,7 @@ var spellings = map[Unit][]string{
 	GramPerLitre:               {"g/l"},
 	Ratio:                      {"inr", "ratio"},
 	Acidity:                    {"[ph]", "ph"},
+	Second:                     {"s", "sec", "secs", "second", "seconds"},
 }
 
 var (

@@ -2,6 +2,7 @@ package clinical
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -24,6 +25,26 @@ const (
 	No            Code = "false"
 	Refused       Code = "refused"
 	NotMeasurable Code = "not_measurable"
+)
+
+// The oxygen devices.
+const (
+	Air           Code = "air"
+	NasalCannula  Code = "nasal_cannula"
+	FaceMask      Code = "face_mask"
+	HeadBox       Code = "head_box"
+	NonRebreather Code = "non_rebreather"
+	HighFlow      Code = "high_flow"
+	CPAP          Code = "cpap"
+	BiPAP         Code = "bipap"
+)
+
+// The grades of respiratory distress.
+const (
+	NoDistress       Code = "none"
+	MildDistress     Code = "mild"
+	ModerateDistress Code = "moderate"
+	SevereDistress   Code = "severe"
 )
 
 // Value is a Code or, when Code is empty, a Number in the measure's canonical unit.
@@ -115,6 +136,8 @@ var (
 		},
 		GCSPart: {"nt": NotTestable},
 	}
+	// underscores lets "nasal cannula" and "non-rebreather" be written as people say them.
+	underscores = strings.NewReplacer(" ", "_", "-", "_")
 )
 
 // parseCode returns an empty code when the text should be a number.
@@ -127,6 +150,11 @@ func (d *Definition) parseCode(text string) (Code, error) {
 		return code, nil
 	}
 	switch d.Kind {
+	case Choice:
+		if choice := Code(underscores.Replace(word)); slices.Contains(d.Choices, choice) {
+			return choice, nil
+		}
+		return "", problem.Invalid("value", "%s is one of %v, not %.40q", d.Measure, d.Choices, text)
 	case YesNo:
 		return "", problem.Invalid("value", "%s is true or false, not %.40q", d.Measure, text)
 	case ConsciousnessLevel:
