@@ -91,6 +91,8 @@ type Finding struct {
 	Level, Step int
 	// Conclusive findings rest on complete, verified readings, so they can show recovery.
 	Conclusive bool
+	// AlwaysNews findings call someone even if an alert already says as much, as each critical result does.
+	AlwaysNews bool
 	Summary    string
 	Response   string
 	Readings   []*Reading

@@ -43,6 +43,8 @@ type Origin struct {
 	Seq int64
 	// Historical findings are recorded and never page.
 	Historical bool
+	// Late findings were overtaken by newer readings before they came. They are put before the ward, and start no page.
+	Late bool
 }
 
 // Current finds a rule's alert that has not ended.
@@ -57,8 +59,12 @@ func (s *Subject) Current(rule clinical.Rule, historical bool) *Alert {
 
 // Apply takes one finding. Findings of a rule should come in clinical order.
 func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
-	if s.Care == Closed || s.Care == Discharged && finding.Severity != clinical.Critical {
+	if s.Care == Closed || s.Care == Discharged && (finding.Severity != clinical.Critical || origin.Late) {
 		origin.Historical = true
+	}
+	if origin.Late && !origin.Historical {
+		s.applyLate(finding, origin)
+		return
 	}
 	if !origin.Historical && finding.Severity == clinical.Normal {
 		// A late reading's alert is ended by the live readings that follow it.
@@ -78,6 +84,8 @@ func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
 		s.raise(finding, origin, pages)
 	case isWorse(finding, alert), finding.Rule == clinical.RuleStaffConcern:
 		s.reopen(alert, finding, origin, pages, Worsened, BecauseWorse)
+	case pages && finding.AlwaysNews:
+		s.reopen(alert, finding, origin, pages, Persisted, BecauseNew)
 	case pages && (!alert.Pages || s.isBack(alert, finding.At)):
 		s.reopen(alert, finding, origin, pages, Persisted, BecauseBack)
 	case pages && s.needsReminder(alert, finding):
@@ -89,6 +97,18 @@ func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
 			alert.QuietSince = &finding.At
 		}
 		s.trackRecovery(alert, finding)
+	}
+}
+
+// applyLate pages only where the rule already does: there, a higher severity that called nobody would hide the next rise.
+func (s *Subject) applyLate(finding clinical.Finding, origin Origin) {
+	alert := s.Current(finding.Rule, false)
+	switch {
+	case finding.Severity == clinical.Normal:
+	case alert == nil:
+		s.raise(finding, origin, false)
+	case finding.Severity.Above(alert.Severity):
+		s.reopen(alert, finding, origin, alert.Pages, Worsened, BecauseWorse)
 	}
 }
 
@@ -127,7 +147,9 @@ func (s *Subject) raise(finding clinical.Finding, origin Origin, pages bool) {
 
 // reopen makes an alert ask for an answer again, through any snooze.
 func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, pages bool, kind ChangeKind, reason Reason) {
-	if !alert.Severity.Above(finding.Severity) {
+	// An alert that starts to page must say what is so now, not what it was when it called nobody.
+	startsToPage := pages && !alert.Pages
+	if startsToPage || !alert.Severity.Above(finding.Severity) {
 		alert.Severity, alert.Level, alert.Explanation = finding.Severity, finding.Level, finding.Explain()
 	}
 	alert.BetterSince, alert.BetterPeak, alert.QuietSince = nil, clinical.Normal, nil

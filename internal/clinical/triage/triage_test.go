@@ -202,3 +202,12 @@ func TestPolicyDecidesWhatPages(t *testing.T) {
 	assert.Empty(t, p.finds(news2, urgent).finds(fastPulse, critical).calls())
 	assert.Len(t, p.finds(clinical.RuleAKI, warning).calls(), 1)
 }
+
+func TestALateFindingIsShownAndHidesNoLaterOne(t *testing.T) {
+	p := admit()
+	p.Apply(clinical.Finding{Rule: news2, At: p.Now, Severity: critical}, triage.Origin{Seq: 1, Late: true})
+	assert.Equal(t, triage.Open, p.Alerts[0].Status)
+	assert.Empty(t, p.calls())
+	assert.Len(t, p.after(time.Hour).finds(news2, urgent).calls(), 1)
+	assert.Len(t, p.after(time.Hour).finds(news2, critical).calls(), 2)
+}
