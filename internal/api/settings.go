@@ -18,7 +18,8 @@ type Order struct {
 	Thresholds      map[clinical.Measure]clinical.OwnLimits `json:"thresholds,omitempty" doc:"By measure. An entry with no bounds removes the patient's own."`
 	Infection       *clinical.Infection                     `json:"infection,omitempty" enum:"suspected,not_suspected"`
 	TreatmentLimits *[]clinical.TreatmentLimit              `json:"treatment_limits,omitempty" enum:"no_cpr,no_intubation,no_critical_care,comfort_care" doc:"Replaces the list."`
-	Pregnant        *bool                                   `json:"pregnant,omitempty"`
+	Pregnant        *bool                                   `json:"pregnant,omitempty" doc:"True also takes back a recorded birth."`
+	GaveBirthAt     time.Time                               `json:"gave_birth_at,omitzero" doc:"Ends the pregnancy. The maternity score applies for four weeks more."`
 	OffWard         *bool                                   `json:"off_ward,omitempty" doc:"Pauses observations."`
 	OrderedBy       string                                  `json:"ordered_by,omitempty" maxLength:"300" doc:"The ordering clinician, whom a nurse must name."`
 	Reason          string                                  `json:"reason,omitempty" maxLength:"1000"`

@@ -49,6 +49,7 @@ type Settings struct {
 	InfectionAnsweredAt time.Time             `json:"infection_answered_at,omitzero"`
 	TreatmentLimits     []TreatmentLimit      `json:"treatment_limits,omitempty"`
 	Pregnant            bool                  `json:"pregnant,omitempty"`
+	GaveBirthAt         time.Time             `json:"gave_birth_at,omitzero"`
 	OffWard             bool                  `json:"off_ward,omitempty"`
 }
 

@@ -31,6 +31,7 @@ type Order struct {
 	Infection       *clinical.Infection
 	TreatmentLimits *[]clinical.TreatmentLimit
 	Pregnant        *bool
+	GaveBirthAt     time.Time
 	OffWard         *bool
 	// OrderedBy is the clinician whose decision it is. Anyone but a physician must name one.
 	OrderedBy string
@@ -40,7 +41,7 @@ type Order struct {
 }
 
 func (o Order) isClinicalDecision() bool {
-	return o.SpO2Scale != nil || len(o.Thresholds) > 0 || o.Infection != nil || o.TreatmentLimits != nil || o.Pregnant != nil
+	return o.SpO2Scale != nil || len(o.Thresholds) > 0 || o.Infection != nil || o.TreatmentLimits != nil || o.Pregnant != nil || !o.GaveBirthAt.IsZero()
 }
 
 // ChangeSettings applies an order, and keeps the earlier settings for the times that they covered.
@@ -72,6 +73,12 @@ func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Princ
 		}
 		at = before.EffectiveAt
 	}
+	if !order.GaveBirthAt.IsZero() {
+		order.GaveBirthAt, err = clinical.CheckTime("gave_birth_at", order.GaveBirthAt, stay.now)
+		if err != nil {
+			return db.EncounterSetting{}, err
+		}
+	}
 	settings, err := apply(order, before.Settings, at)
 	if err != nil {
 		return db.EncounterSetting{}, err
@@ -96,7 +103,7 @@ func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Princ
 func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Settings, error) {
 	settings.SpO2Scale = *cmp.Or(order.SpO2Scale, &settings.SpO2Scale)
 	settings.TreatmentLimits = *cmp.Or(order.TreatmentLimits, &settings.TreatmentLimits)
-	settings.Pregnant = *cmp.Or(order.Pregnant, &settings.Pregnant)
+	applyMaternity(order, &settings)
 	settings.OffWard = *cmp.Or(order.OffWard, &settings.OffWard)
 	if order.Infection != nil {
 		settings.Infection, settings.InfectionAnsweredAt = *order.Infection, at
@@ -120,6 +127,20 @@ func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Sett
 	}
 	settings.Thresholds = own
 	return settings, nil
+}
+
+// applyMaternity lets a birth end a pregnancy, and a pregnancy take back a birth, unless the order gives both.
+func applyMaternity(order Order, settings *clinical.Settings) {
+	if order.Pregnant != nil && *order.Pregnant {
+		settings.GaveBirthAt = time.Time{}
+	}
+	if !order.GaveBirthAt.IsZero() {
+		settings.GaveBirthAt = order.GaveBirthAt
+		settings.Pregnant = false
+	}
+	if order.Pregnant != nil {
+		settings.Pregnant = *order.Pregnant
+	}
 }
 
 // actOnSettings stops at once, without waiting for a scorer, whatever the new settings rule out.
