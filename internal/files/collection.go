@@ -27,7 +27,10 @@ type Subject struct {
 type Patient struct {
 	Subject
 	BirthDate *time.Time
-	Readings  []clinical.Reading
+	// Pregnant is true if any row says so. GaveBirthAt is the latest that any gives, or zero.
+	Pregnant    bool
+	GaveBirthAt time.Time
+	Readings    []clinical.Reading
 }
 
 // Chart is the readings as intake would keep them: in time order, checked against each other, and each only once.
@@ -100,14 +103,10 @@ func (c *Collection) checkSize() error {
 // take checks one reading as intake will, so that the server never refuses a whole request for it.
 func (c *Collection) take(subject Subject, birthDate *time.Time, report clinical.Report) error {
 	profile := c.profile
-	subject.MRN = cmp.Or(subject.MRN, profile.Patient.MRN)
-	if subject.MRN == "" {
-		return errors.New("no patient is named: if all such readings are one patient's, give --patient")
-	}
-	if err := cmp.Or(checkIdentifier(subject.MRN), checkIdentifier(subject.Authority), checkIdentifier(subject.Visit)); err != nil {
+	subject, err := c.checkSubject(subject)
+	if err != nil {
 		return err
 	}
-	subject.MRN = norm.NFC.String(subject.MRN)
 	measure := clinical.Measure(report.Measure)
 	report.At, report.Unit, report.Source = profile.shift(report.At), cmp.Or(report.Unit, profile.Units[measure]), cmp.Or(report.Source, profile.Source)
 	reading, err := clinical.Normalize(report)
@@ -140,6 +139,20 @@ func (c *Collection) take(subject Subject, birthDate *time.Time, report clinical
 	patient.Readings = append(patient.Readings, reading)
 	c.count++
 	return nil
+}
+
+func (c *Collection) checkSubject(subject Subject) (Subject, error) {
+	subject.MRN = cmp.Or(subject.MRN, c.profile.Patient.MRN)
+	if subject.MRN == "" {
+		return subject, errors.New("no patient is named: if all such readings are one patient's, give --patient")
+	}
+	for _, id := range []string{subject.MRN, subject.Authority, subject.Visit} {
+		if err := checkIdentifier(id); err != nil {
+			return subject, err
+		}
+	}
+	subject.MRN = norm.NFC.String(subject.MRN)
+	return subject, nil
 }
 
 func (c *Collection) patient(subject Subject) *Patient {

@@ -15,6 +15,8 @@ const (
 	authorityRole
 	visitRole
 	birthDateRole
+	pregnantRole
+	gaveBirthRole
 	timeRole
 	dateRole
 	measureRole
@@ -36,6 +38,8 @@ var roleNames = [roleCount][]string{
 	authorityRole: {"authority"},
 	visitRole:     {"visit", "visitnumber", "visitid", "encounter", "encounterid", "stayid", "hadmid"},
 	birthDateRole: {"birthdate", "dateofbirth", "dob"},
+	pregnantRole:  {"pregnant", "ispregnant", "pregnancy", "pregnancystatus"},
+	gaveBirthRole: {"gavebirthat", "gavebirth", "deliveredat", "deliverydatetime"},
 	timeRole: {
 		"effectiveat", "effectivedatetime", "datetime", "dateandtime", "timestamp", "time", "charttime", "observedat", "observationtime", "obstime",
 		"takenat", "timetaken", "measuredat", "collectedat", "collected", "collectiontime", "recordedat", "taken", "when",
@@ -54,6 +58,7 @@ func (p *Profile) namesFor(r role) []string {
 	chosen := map[role]string{
 		patientRole: p.Patient.Column, visitRole: p.Visit.Column, birthDateRole: p.BirthDate.Column, timeRole: p.Time.Column,
 		dateRole: p.Date.Column, measureRole: p.Measure.Column, valueRole: p.Value.Column, unitRole: p.Unit.Column,
+		pregnantRole: p.Pregnant.Column, gaveBirthRole: p.GaveBirthAt.Column,
 	}[r]
 	switch {
 	case chosen != "":

@@ -83,6 +83,19 @@ func (s *numberStyle) parse(number string) (string, error) {
 var codeWords = map[clinical.Measure]map[string]clinical.Code{
 	clinical.OnOxygen: {"air": clinical.No, "roomair": clinical.No, "ra": clinical.No, "oxygen": clinical.Yes, "o2": clinical.Yes},
 	clinical.ACVPU:    {"newconfusion": clinical.Confused, "verbal": clinical.Voice},
+
+	clinical.RespiratoryDistress: {"nil": clinical.NoDistress, "no": clinical.NoDistress, "normal": clinical.NoDistress, "mod": clinical.ModerateDistress},
+	clinical.OxygenDevice: {
+		"ra": clinical.Air, "roomair": clinical.Air,
+		"nc": clinical.NasalCannula, "np": clinical.NasalCannula, "nasalprongs": clinical.NasalCannula, "nasalcannulae": clinical.NasalCannula,
+		"fm": clinical.FaceMask, "mask": clinical.FaceMask, "facemask": clinical.FaceMask, "simplemask": clinical.FaceMask,
+		"venturi": clinical.FaceMask, "venturimask": clinical.FaceMask,
+		"hb": clinical.HeadBox, "headbox": clinical.HeadBox, "oxyhood": clinical.HeadBox,
+		"nrb": clinical.NonRebreather, "nrbm": clinical.NonRebreather, "nonrebreather": clinical.NonRebreather,
+		"nonrebreathermask": clinical.NonRebreather, "nonrebreathemask": clinical.NonRebreather, "reservoirmask": clinical.NonRebreather,
+		"hf": clinical.HighFlow, "hfnc": clinical.HighFlow, "hfno": clinical.HighFlow, "highflow": clinical.HighFlow, "highflownasalcannula": clinical.HighFlow,
+		"bpap": clinical.BiPAP,
+	},
 }
 
 // reports turns a cell into one report, or two for a blood pressure.

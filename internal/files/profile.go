@@ -44,12 +44,14 @@ type Profile struct {
 		// ShiftBack is in years.
 		ShiftBack int `yaml:"shift_back"`
 	} `yaml:"time"`
-	Date      Named `yaml:"date"`
-	Visit     Named `yaml:"visit"`
-	BirthDate Named `yaml:"birth_date"`
-	Measure   Named `yaml:"measure"`
-	Value     Named `yaml:"value"`
-	Unit      Named `yaml:"unit"`
+	Date        Named `yaml:"date"`
+	Visit       Named `yaml:"visit"`
+	BirthDate   Named `yaml:"birth_date"`
+	Pregnant    Named `yaml:"pregnant"`
+	GaveBirthAt Named `yaml:"gave_birth_at"`
+	Measure     Named `yaml:"measure"`
+	Value       Named `yaml:"value"`
+	Unit        Named `yaml:"unit"`
 	// Columns are a wide table's, by header. If any are listed, no others are taken.
 	Columns map[string]Meaning `yaml:"columns"`
 	// Codes are a sender's own, in a long table's measure column, an OBX or an Observation.

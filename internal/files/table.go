@@ -125,7 +125,7 @@ func (t *tableReader) survey(rows []row) {
 		for _, column := range t.values {
 			t.numbers.observe(r.cell(column.index))
 		}
-		for _, of := range []role{timeRole, dateRole, birthDateRole} {
+		for _, of := range []role{timeRole, dateRole, birthDateRole, gaveBirthRole} {
 			t.times.observe(t.field(r, of))
 		}
 	}
@@ -166,6 +166,9 @@ func (t *tableReader) readRow(r row) Outcome {
 	if status := fold(t.field(r, statusRole)); slices.Contains(voidedStatuses, status) {
 		t.note(fmt.Sprintf("a row whose status is %q is not taken", t.field(r, statusRole)))
 		return Withdrawn
+	}
+	if err := t.takeMaternity(r); err != nil {
+		return t.reject(err)
 	}
 	values, otherwise := t.valuesOf(r)
 	if len(values) == 0 {
@@ -229,28 +232,31 @@ type value struct {
 
 // valuesOf also gives the row's outcome should it have no values.
 func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
-	filled := func(index int) bool {
+	filled := func(index int, measure clinical.Measure) bool {
 		cell := r.cell(index)
-		if saysMissing(cell) {
+		isGrade := measure == clinical.RespiratoryDistress && fold(cell) == string(clinical.NoDistress)
+		if saysMissing(cell) && !isGrade {
 			t.note("a cell such as NaN, n/a or a dash is taken as not measured")
 			return false
 		}
 		return cell != ""
 	}
 	for _, column := range t.values {
-		if filled(column.index) {
+		if filled(column.index, column.Measure) {
 			if unit := r.cell(column.unitIndex); unit != "" && !saysMissing(unit) {
 				column.Unit = plain(unit)
 			}
 			values = append(values, value{column.Meaning, r.cell(column.index)})
 		}
 	}
-	if !t.isLong() || !filled(t.columns[valueRole]) {
+	if !t.isLong() {
 		return values, NoValue
 	}
 	name := r.cell(t.columns[measureRole])
 	meaning, known := t.profile.meaningOfCode(name)
 	switch {
+	case !filled(t.columns[valueRole], meaning.Measure):
+		return nil, NoValue
 	case name == "":
 		return nil, t.reject(errors.New("the row has a value and no measure"))
 	case !known:

@@ -58,6 +58,9 @@ type dryRunLine struct {
 	EffectiveAt time.Time           `json:"effective_at"`
 	Flag        clinical.Flag       `json:"flag,omitempty"`
 	Source      clinical.Source     `json:"source"`
+	BirthDate   string              `json:"birth_date,omitempty"`
+	Pregnant    bool                `json:"pregnant,omitempty"`
+	GaveBirthAt time.Time           `json:"gave_birth_at,omitzero"`
 }
 
 func printReadings(collection *files.Collection) error {
@@ -65,8 +68,17 @@ func printReadings(collection *files.Collection) error {
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
 	for _, patient := range collection.Patients {
+		var born string
+		if patient.BirthDate != nil {
+			born = patient.BirthDate.Format(time.DateOnly)
+		}
 		for _, r := range patient.Chart() {
-			if err := lines.Encode(dryRunLine{patient.MRN, patient.Authority, patient.Visit, r.Measure, r.Value, r.Comparator, r.Unit(), r.At, r.Flag, r.Source}); err != nil {
+			line := dryRunLine{
+				Patient: patient.MRN, Authority: patient.Authority, Visit: patient.Visit,
+				Measure: r.Measure, Value: r.Value, Comparator: r.Comparator, Unit: r.Unit(), EffectiveAt: r.At, Flag: r.Flag, Source: r.Source,
+				BirthDate: born, Pregnant: patient.Pregnant, GaveBirthAt: patient.GaveBirthAt,
+			}
+			if err := lines.Encode(line); err != nil {
 				return err
 			}
 		}
