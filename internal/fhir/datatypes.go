@@ -207,4 +207,5 @@ type Narrative struct {
 type Meta struct {
 	VersionID   string   `json:"versionId,omitempty"`
 	LastUpdated DateTime `json:"lastUpdated,omitempty"`
+	Tag         []Coding `json:"tag,omitempty"`
 }

@@ -18,6 +18,7 @@ const (
 	NoAdmission  Reason = "an encounter that is no admission"
 	UnmappedCode Reason = "a code that is not mapped to a measure"
 	NoReading    Reason = "a panel or a score, which is no reading itself"
+	IgnoredCode  Reason = "a code that is ignored"
 	NoValue      Reason = "no value"
 	Retracted    Reason = "cancelled or entered in error"
 	Unreadable   Reason = "unreadable"

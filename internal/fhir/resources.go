@@ -79,15 +79,16 @@ type EncounterLocation struct {
 
 // Component is a code with its value. An Observation is one, and may hold more.
 type Component struct {
-	Code                 CodeableConcept `json:"code"`
-	ValueQuantity        Quantity        `json:"valueQuantity,omitzero"`
-	ValueCodeableConcept CodeableConcept `json:"valueCodeableConcept,omitzero"`
-	ValueString          string          `json:"valueString,omitempty"`
-	ValueBoolean         *bool           `json:"valueBoolean,omitempty"`
-	ValueInteger         *int            `json:"valueInteger,omitempty"`
-	ValueRange           json.RawMessage `json:"valueRange,omitempty"`
-	ValueRatio           json.RawMessage `json:"valueRatio,omitempty"`
-	DataAbsentReason     CodeableConcept `json:"dataAbsentReason,omitzero"`
+	Code                 CodeableConcept   `json:"code"`
+	ValueQuantity        Quantity          `json:"valueQuantity,omitzero"`
+	ValueCodeableConcept CodeableConcept   `json:"valueCodeableConcept,omitzero"`
+	ValueString          string            `json:"valueString,omitempty"`
+	ValueBoolean         *bool             `json:"valueBoolean,omitempty"`
+	ValueInteger         *int              `json:"valueInteger,omitempty"`
+	ValueRange           json.RawMessage   `json:"valueRange,omitempty"`
+	ValueRatio           json.RawMessage   `json:"valueRatio,omitempty"`
+	DataAbsentReason     CodeableConcept   `json:"dataAbsentReason,omitzero"`
+	Interpretation       []CodeableConcept `json:"interpretation,omitempty"`
 }
 
 // ObservationStatus is how far a result has come.
@@ -115,16 +116,18 @@ type Observation struct {
 	Status     ObservationStatus `json:"status"`
 	Category   []CodeableConcept `json:"category,omitempty"`
 	Component
-	Subject           Reference         `json:"subject,omitzero"`
-	Encounter         Reference         `json:"encounter,omitzero"`
-	EffectiveDateTime DateTime          `json:"effectiveDateTime,omitempty"`
-	EffectiveInstant  DateTime          `json:"effectiveInstant,omitempty"`
-	EffectivePeriod   Period            `json:"effectivePeriod,omitzero"`
-	Issued            DateTime          `json:"issued,omitempty"`
-	Interpretation    []CodeableConcept `json:"interpretation,omitempty"`
-	Note              []Annotation      `json:"note,omitempty"`
-	DerivedFrom       []Reference       `json:"derivedFrom,omitempty"`
-	Components        []Component       `json:"component,omitempty"`
+	Subject           Reference     `json:"subject,omitzero"`
+	Encounter         Reference     `json:"encounter,omitzero"`
+	EffectiveDateTime DateTime      `json:"effectiveDateTime,omitempty"`
+	EffectiveInstant  DateTime      `json:"effectiveInstant,omitempty"`
+	EffectivePeriod   Period        `json:"effectivePeriod,omitzero"`
+	Issued            DateTime      `json:"issued,omitempty"`
+	Performer         []Participant `json:"performer,omitempty"`
+	Device            Participant   `json:"device,omitzero"`
+	Contained         []Base        `json:"contained,omitempty"`
+	Note              []Annotation  `json:"note,omitempty"`
+	DerivedFrom       []Reference   `json:"derivedFrom,omitempty"`
+	Components        []Component   `json:"component,omitempty"`
 }
 
 // Flag is an alert.

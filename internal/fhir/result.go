@@ -14,53 +14,117 @@ import (
 
 // Result is an Observation in Vigil's terms.
 type Result struct {
+	// ID is the one that the resource came with.
+	ID                 string
 	Subject, Encounter Reference
 	// Identifiers, like the resource's id, tie a correction to the result that it replaces.
 	Identifiers []Identifier
 	// Code is the first coding of what was observed.
 	Code terminology.Code
+	// Label is the sender's name for it.
+	Label string
 	Version
 	// Reports all pass clinical.Normalize. There are none if the status Withdraws.
 	Reports []clinical.Report
+	// Rows are the parts that have a value, read or not. A withdrawal has one, which names the result.
+	Rows []terminology.Row
 }
 
 var observationStatuses = []ObservationStatus{Registered, Preliminary, Final, Amended, Corrected, Cancelled, EnteredInError, Unknown}
 
-// Result reads an Observation and its components. One that cannot be read is
-// skipped and the rest are kept. If there are no reports, something is skipped.
+// Result reads an Observation and its components. One that cannot be read is skipped and the rest
+// are kept. If there are no reports, something is skipped. The rows are given even with an error.
 func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
-	result := Result{Subject: o.Subject, Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Version: o.version()}
+	result := o.outline()
+	if o.Status.Withdraws() {
+		result.Rows = []terminology.Row{o.quote()}
+		_ = o.stamp(&result) // a withdrawal needs no time
+		return result, []Skip{{Reason: Retracted}}, nil
+	}
+	var skipped []Skip
+	for i, component := range append([]Component{o.Component}, o.Components...) {
+		reports, skip := d.reports(&component, o)
+		isHeading := i == 0 && len(o.Components) > 0 && !component.hasValue()
+		if skip != nil && isHeading {
+			continue
+		}
+		if skip != nil {
+			skipped = append(skipped, *skip)
+		}
+		if row, isResult := o.rowOf(&component, reports, skip); isResult {
+			row.Position = i
+			result.Rows = append(result.Rows, row)
+		}
+	}
+	err := o.stamp(&result)
+	if len(result.Reports) == 0 {
+		err = nil
+	}
+	if !slices.Contains(observationStatuses, o.Status) {
+		err = problem.Invalid("status", "%.40q is not one of %v", o.Status, observationStatuses)
+	}
+	if err != nil {
+		result.obstruct(err)
+	}
+	return result, skipped, err
+}
+
+func (o *Observation) outline() Result {
+	result := Result{ID: o.ID, Subject: o.Subject, Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Version: o.version()}
 	if codes := o.Code.Codes(); len(codes) > 0 {
 		result.Code = codes[0]
 	}
+	result.Label = o.Code.words()
+	return result
+}
+
+// rowOf reports false for a component that is no result, such as a score or an empty value.
+func (o *Observation) rowOf(c *Component, reports []clinical.Report, skip *Skip) (terminology.Row, bool) {
+	row := c.quote()
+	row.Reports = reports
+	// A panel's flag speaks for its components, unless it only sums up one of theirs.
+	if len(c.Interpretation) == 0 && !slices.ContainsFunc(o.Components, (Component).isCritical) {
+		row.Flag, row.Critical = flagIn(o.Interpretation)
+	}
+	if skip == nil {
+		return row, true
+	}
+	row.Detail, row.Partial = skip.Detail, len(reports) > 0
 	switch {
-	case !slices.Contains(observationStatuses, o.Status):
-		return result, nil, problem.Invalid("status", "%.40q is not one of %v", o.Status, observationStatuses)
-	case o.Status.Withdraws():
-		return result, []Skip{{Reason: Retracted}}, nil
+	case skip.Reason == UnmappedCode:
+		row.Obstacle = terminology.Unmapped
+	case skip.Reason == IgnoredCode:
+		row.Obstacle = terminology.Ignored
+	case skip.Reason == Unreadable:
+		row.Obstacle = terminology.Unreadable
+	case skip.Reason == NoValue && c.isCritical():
+		row.Obstacle, row.Detail = terminology.Unreadable, "the result has a flag and no value"
 	}
-	fromLaboratory := slices.ContainsFunc(o.Category, func(c CodeableConcept) bool { return c.has("laboratory") })
-	var skipped []Skip
-	for i, component := range append([]Component{o.Component}, o.Components...) {
-		reports, skip := d.reports(&component, fromLaboratory)
-		result.Reports = append(result.Reports, reports...)
-		if isHeading := i == 0 && len(o.Components) > 0 && !component.hasValue(); skip != nil && !isHeading {
-			skipped = append(skipped, *skip)
-		}
-	}
-	if len(result.Reports) == 0 {
-		return result, skipped, nil
-	}
+	return row, row.Obstacle != ""
+}
+
+func (c Component) isCritical() bool {
+	_, critical := flagIn(c.Interpretation)
+	return critical
+}
+
+// stamp gives the rows the Observation's time and source, and gathers their reports.
+func (o *Observation) stamp(result *Result) error {
 	// The time of issue is the last resort: the sample was taken no later.
 	effective := cmp.Or(o.EffectiveDateTime, o.EffectiveInstant, o.EffectivePeriod.End, o.EffectivePeriod.Start, o.Issued)
 	at, err := effective.start("effective")
 	if effective == "" {
 		err = problem.Invalid("effective", "a reading needs a time: give effectiveDateTime")
 	}
-	for i := range result.Reports {
-		result.Reports[i].At, result.Reports[i].DayOnly = at, !effective.HasTime()
+	for i := range result.Rows {
+		row := &result.Rows[i]
+		row.At, row.Time, row.Source = at, string(effective), o.source()
+		for j := range row.Reports {
+			row.Reports[j].At, row.Reports[j].DayOnly = at, !effective.HasTime()
+		}
+		result.Reports = append(result.Reports, row.Reports...)
 	}
-	return result, skipped, err
+	return err
 }
 
 func (c *Component) hasValue() bool {
@@ -76,7 +140,9 @@ func (d Decoder) meaning(concept CodeableConcept, fromLaboratory bool) (terminol
 	}
 	if d.Mapped != nil {
 		for _, code := range codes {
-			if measure, mapped := d.Mapped(code); mapped {
+			if measure, mapped := d.Mapped(code); mapped && measure == "" {
+				return terminology.Meaning{}, &Skip{Reason: IgnoredCode, Detail: fmt.Sprintf("%.200s", code)}
+			} else if mapped {
 				return terminology.Meaning{Measure: measure}, nil
 			}
 		}
@@ -95,18 +161,18 @@ func (d Decoder) meaning(concept CodeableConcept, fromLaboratory bool) (terminol
 	}
 }
 
-func (d Decoder) reports(c *Component, fromLaboratory bool) ([]clinical.Report, *Skip) {
-	meaning, skip := d.meaning(c.Code, fromLaboratory)
+func (d Decoder) reports(c *Component, o *Observation) ([]clinical.Report, *Skip) {
+	meaning, skip := d.meaning(c.Code, o.isFromLaboratory())
 	if skip != nil {
 		return nil, skip
 	}
 	report := func(measure clinical.Measure, value, unit string) clinical.Report {
-		return clinical.Report{Measure: string(measure), Value: value, Unit: unit}
+		return clinical.Report{Measure: string(measure), Value: value, Unit: unit, Source: o.source()}
 	}
 	var reports []clinical.Report
-	switch {
-	case !c.hasValue() && c.DataAbsentReason.has("asked-declined"):
-		reports = append(reports, report(meaning.Measure, string(clinical.Refused), ""))
+	switch absence := c.absence(meaning.Measure, o.source()); {
+	case absence != "":
+		reports = append(reports, report(meaning.Measure, string(absence), ""))
 	case !c.hasValue() && (meaning.Finding == "" || len(c.DataAbsentReason.Coding) > 0):
 		return nil, &Skip{Reason: NoValue, Detail: string(meaning.Measure)}
 	case meaning.Finding != "":
@@ -159,6 +225,9 @@ func (c *Component) value(measure clinical.Measure) (value, unit string, err err
 	codes := c.ValueCodeableConcept.Codes()
 	if answer, found := terminology.Answer(measure, codes...); found {
 		return answer, "", nil
+	}
+	if len(codes) == 0 {
+		return c.ValueCodeableConcept.words(), "", nil
 	}
 	return "", "", problem.Invalid("value", "no coded answer that Vigil knows is among %.80v", codes)
 }

@@ -53,7 +53,7 @@ func at(when string, values ...string) []string {
 func TestPublicSamples(t *testing.T) {
 	want := map[string][]string{
 		"r4-bloodpressure":              at("2012-09-17", "systolic_bp 107", "diastolic_bp 60"),
-		"r4-bloodpressure-dar":          at("2012-09-17", "systolic_bp 107"),
+		"r4-bloodpressure-dar":          at("2012-09-17", "systolic_bp 107", "diastolic_bp not_measurable"),
 		"r4-bloodpressure-cancel":       nil,
 		"r4-mbp":                        at("1999-07-02", "map 80"),
 		"r4-heart-rate":                 at("1999-07-02", "heart_rate 44"),

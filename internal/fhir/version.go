@@ -20,6 +20,14 @@ func (v Version) Precedes(other Version) bool {
 	return stages[v.Status] < stages[other.Status]
 }
 
+// Stage rises in the order in which one version replaces another. A status that is not known counts as final.
+func (v Version) Stage() int {
+	if stage, known := stages[v.Status]; known {
+		return stage
+	}
+	return stages[Final]
+}
+
 var stages = map[ObservationStatus]int{Registered: 0, Preliminary: 1, Unknown: 2, Final: 2, Amended: 3, Corrected: 3, Cancelled: 4, EnteredInError: 4}
 
 func (o *Observation) version() Version {

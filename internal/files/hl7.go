@@ -129,6 +129,10 @@ func (c *Collection) takeMessage(m *message) Outcome {
 		subject := Subject{MRN: patient.MRN, Authority: patient.Authority, Visit: cmp.Or(patient.Visit, &hl7.Visit{}).Number}
 		for r := range patient.Results {
 			result := &patient.Results[r]
+			if result.Source != clinical.Monitor {
+				// A file has no sender's settings, so its profile says whether its final values are a monitor's.
+				result.Source = cmp.Or(c.profile.Source, result.Source)
+			}
 			if result.Status == hl7.Withdrawn || !slices.Contains(c.messages.latest[m.keyOf(patient, result)], result) {
 				c.note(notInForce)
 				otherwise = Withdrawn

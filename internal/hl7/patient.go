@@ -28,6 +28,8 @@ type Patient struct {
 	// Absorbs is the record that a merge retires.
 	Absorbs *Identifier
 	Results []Result
+	// Rows are the segments behind the Results, and those that could not be read.
+	Rows []Row
 }
 
 // Visit is a PV1 segment.

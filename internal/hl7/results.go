@@ -74,7 +74,8 @@ type order struct {
 
 type rowTime struct {
 	Time
-	err error
+	written string
+	err     error
 }
 
 func (t rowTime) given() bool { return !t.IsZero() || t.err != nil }
@@ -100,6 +101,7 @@ func orderNumber(s segment) string { return cmp.Or(s.at(3).part(1).short(), s.at
 
 func (r *reader) rowTime(name string, f field) (at rowTime) {
 	at.Time, at.err = r.read(name, f)
+	at.written = f.part(1).short()
 	return at
 }
 
@@ -140,37 +142,65 @@ func (o *order) inherit(path string, own row) row {
 }
 
 func (r *reader) readObservation(obx segment) {
-	path, letter := obx.at(4).short(), strings.ToUpper(obx.at(11).part(1).short())
-	row := r.order.inherit(path, row{at: r.rowTime("OBX-14", obx.at(14)), demo: hasFlag(obx, "DEMO")})
+	letter := strings.ToUpper(obx.at(11).part(1).short())
+	inherited := r.order.inherit(obx.at(4).short(), row{at: r.rowTime("OBX-14", obx.at(14)), demo: hasFlag(obx, "DEMO")})
+	at := r.timeOfResult(inherited.at)
 	codes := codesIn(obx.at(3))
 	meaning, known := r.meaning(codes)
+	_, isMapped := r.mapped(codes)
+
+	sent := r.quote(obx, codes, at)
+	sent.Source = r.sourceOf(letter, meaning.Measure)
 	status, carries := statuses[letter]
 	if letter == "X" && r.XWithdraws && (meaning.Measure != "" || hasValue(obx)) {
 		status, carries = Withdrawn, true
 	}
+	var absence clinical.Code
+	if letter == "X" && !r.XWithdraws {
+		absence = absenceIn(obx, sent, meaning)
+	}
+	sent.Status = cmp.Or(status, Final)
+	isEmpty := status != Withdrawn && meaning.Finding == "" && !hasValue(obx)
+	unreadable := func(detail string) { r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: detail}) }
+
 	switch {
-	case r.order.noVitals, known && meaning.Measure == "", slices.Contains(bulkTypes, obx.at(2).text()), r.order.inSpecimen && !known:
+	case r.order.noVitals, known && !isMapped && meaning.Measure == "", r.order.inSpecimen && !known:
 		r.skip(NoReading, obx.at(3).part(1).short())
-	case row.demo, hasFlag(obx, "TEST"):
+	case inherited.demo, hasFlag(obx, "TEST"):
 		r.skip(Demonstrated, string(meaning.Measure))
+	case isMapped && meaning.Measure == "", slices.Contains(bulkTypes, obx.at(2).text()):
+		r.leave(sent, terminology.Ignored, Skip{Reason: NoReading, Detail: obx.at(3).part(1).short()})
+	case absence != "":
+		r.addResults(sent, []clinical.Report{{Measure: string(meaning.Measure), Value: string(absence)}}, at)
 	case !carries && !slices.Contains(statusesWithoutReading, letter):
-		r.skip(Unreadable, fmt.Sprintf("OBX-11: %.10q is not a result status", letter))
-	case !carries, status != Withdrawn && meaning.Finding == "" && (!hasValue(obx) || hasFlag(obx, "INV")):
+		unreadable(fmt.Sprintf("OBX-11: %.10q is not a result status", letter))
+	case carries && isEmpty && sent.Critical && sent.Source != clinical.Monitor:
+		unreadable("OBX-5: the result has a flag and no value")
+	case !carries, isEmpty, status != Withdrawn && meaning.Finding == "" && hasFlag(obx, "INV"):
 		r.skip(NoValue, cmp.Or(string(meaning.Measure), obx.at(3).part(1).short()))
 	case len(codes) == 0:
-		r.skip(Unreadable, "OBX-3: the result has no code")
+		unreadable("OBX-3: the result has no code")
 	case !known:
-		r.Skipped = append(r.Skipped, Skip{
-			Segment: r.number, Reason: UnmappedCode, Detail: codes[0].String(), Code: codes[0], Label: obx.at(3).part(2).short(),
-		})
+		r.leave(sent, terminology.Unmapped, Skip{Reason: UnmappedCode, Detail: codes[0].String(), Code: codes[0], Label: obx.at(3).part(2).short()})
 	default:
-		result := Result{Status: status, Series: strings.Join([]string{r.order.number, codes[0].String(), path}, "\x00")}
-		if r.Monitor || letter == "R" {
-			result.Source = clinical.Monitor
+		reports, err := reportsOf(obx, meaning)
+		if err != nil && status != Withdrawn {
+			unreadable(fmt.Sprintf("%s: %v", meaning.Measure, err))
+			return
 		}
-		if err := r.addResults(result, obx, meaning, row.at); err != nil {
-			r.skip(Unreadable, fmt.Sprintf("%s: %v", meaning.Measure, err))
-		}
+		r.addResults(sent, reports, at)
+	}
+}
+
+// sourceOf reads OBX-11: every status but R says that the value has been verified.
+func (r *reader) sourceOf(letter string, measure clinical.Measure) clinical.Source {
+	switch {
+	case r.Monitor, letter == "R":
+		return clinical.Monitor
+	case measure != "" && measure.Definition().Lab:
+		return clinical.Laboratory
+	default:
+		return clinical.Manual
 	}
 }
 
@@ -184,11 +214,18 @@ func codesIn(coded field) (codes []terminology.Code) {
 	return codes
 }
 
-func (r *reader) meaning(codes []terminology.Code) (terminology.Meaning, bool) {
+func (r *reader) mapped(codes []terminology.Code) (clinical.Measure, bool) {
 	for i := 0; r.Mapped != nil && i < len(codes); i++ {
 		if measure, mapped := r.Mapped(codes[i]); mapped {
-			return terminology.Meaning{Measure: measure}, true
+			return measure, true
 		}
+	}
+	return "", false
+}
+
+func (r *reader) meaning(codes []terminology.Code) (terminology.Meaning, bool) {
+	if measure, mapped := r.mapped(codes); mapped {
+		return terminology.Meaning{Measure: measure}, true
 	}
 	if r.hasSpecimen || r.order.hasSpecimen {
 		codes = slices.DeleteFunc(slices.Clone(codes), terminology.IsBloodGasSaturation)
@@ -196,38 +233,54 @@ func (r *reader) meaning(codes []terminology.Code) (terminology.Meaning, bool) {
 	return terminology.Lookup(codes...)
 }
 
-func (r *reader) addResults(result Result, obx segment, meaning terminology.Meaning, at rowTime) error {
+func (r *reader) timeOfResult(at rowTime) rowTime {
 	if !at.given() {
 		at = r.order.collected
 	}
 	// An ADT message repeats old values, so its own time says nothing of theirs.
 	if !at.given() && r.Event == Observations {
-		at.Time = r.Sent
+		at.Time, at.written = r.Sent, r.msh.at(7).part(1).short()
 	}
 	switch {
 	case at.err != nil:
-		return at.err
 	case at.Before(clinical.Beginning):
-		return problem.Invalid("OBX-14", "a reading needs a time, in %d or later", clinical.Beginning.Year())
+		at.err = problem.Invalid("OBX-14", "a reading needs a time, in %d or later", clinical.Beginning.Year())
 	case at.DayOnly:
 		at.Time.Time = at.Date()
 	}
-	reports, err := reportsOf(obx, meaning)
-	if err != nil && result.Status != Withdrawn {
-		return err
+	return at
+}
+
+func (r *reader) addResults(sent Row, reports []clinical.Report, at rowTime) {
+	unreadable := func(err error) {
+		r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", reports[0].Measure, err)})
 	}
-	place := occurrence{len(r.Patients), result.Series, at.UnixMicro(), result.Status}
-	r.repeated[place]++
-	result.Segment, result.Ordered, result.UncertainTime = r.number, r.order.number != "", at.Uncertain
-	result.Local = at.Placed && r.zone == r.Zone
-	result.Collected, result.Issued = r.order.collected.Time.Time, r.order.issued
+	var fault error
 	for _, report := range reports {
-		report.At, report.DayOnly, report.Source = at.Time.Time, at.DayOnly, result.Source
-		if _, err := clinical.Normalize(report); err != nil && result.Status != Withdrawn {
-			return err
+		report.At, report.DayOnly, report.Source = sent.At, at.DayOnly, sent.Source
+		if _, err := clinical.Normalize(report); err != nil && sent.Status != Withdrawn {
+			fault = err
+			break
 		}
-		result.Report, result.Series = report, fmt.Sprintf("%s\x00%d\x00%s", place.series, r.repeated[place], report.Measure)
-		r.patient().Results = append(r.patient().Results, result)
+		sent.Reports = append(sent.Reports, report)
 	}
-	return nil
+	if at.err != nil {
+		unreadable(at.err)
+		return
+	}
+	place := occurrence{len(r.Patients), sent.Series, at.UnixMicro(), sent.Status}
+	r.repeated[place]++
+	for _, report := range sent.Reports {
+		r.patient().Results = append(r.patient().Results, Result{
+			Report: report, Status: sent.Status, Segment: r.number, Ordered: sent.Ordered, Collected: sent.Collected, Issued: sent.Issued,
+			Series:        fmt.Sprintf("%s\x00%d\x00%s", place.series, r.repeated[place], report.Measure),
+			UncertainTime: at.Uncertain, Local: at.Placed && r.zone == r.Zone,
+		})
+	}
+	if fault != nil {
+		sent.Partial = len(sent.Reports) > 0
+		unreadable(fault)
+		return
+	}
+	r.patient().Rows = append(r.patient().Rows, sent)
 }

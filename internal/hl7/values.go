@@ -15,6 +15,8 @@ import (
 // bulkTypes are the values of OBX-2 for waveforms, documents and pointers to them.
 var bulkTypes = []string{"NA", "MA", "CD", "ED", "RP"}
 
+var codedTypes = []string{"CE", "CWE", "CNE"}
+
 // noReadingMark matches what devices send when they have nothing: dashes, -1, or a row of nines below zero.
 var noReadingMark = regexp.MustCompile(`^(-+|-(1|99+)(\.0+)?)$`)
 
@@ -63,7 +65,7 @@ func valueOf(obx segment, measure clinical.Measure) (string, error) {
 		return answer, nil
 	}
 	switch {
-	case kind == "CE", kind == "CWE", kind == "CNE":
+	case slices.Contains(codedTypes, kind):
 		// A sender's own answer codes can mean anything, so its words count for more.
 		return cmp.Or(value.part(2).short(), value.part(1).short()), nil
 	case kind != "SN" && (kind != "" || !strings.Contains(value.raw, value.component)):

@@ -3,6 +3,7 @@
 package terminology
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -19,6 +20,8 @@ const (
 	UCUM   System = "http://unitsofmeasure.org"
 	// Measures has Vigil's measure names as its codes, since some measures have no standard one.
 	Measures System = "urn:vigil:measure"
+	// Answers has Vigil's own words for values as its codes, such as "severe" or "not_measurable".
+	Answers System = "urn:vigil:answer"
 )
 
 var systemNames = map[string]System{
@@ -85,6 +88,13 @@ func Answer(measure clinical.Measure, codes ...Code) (string, bool) {
 		}
 		if value, found := yesOrNo[code]; found && measure.Definition() != nil && measure.Definition().Kind == clinical.YesNo {
 			return string(value), true
+		}
+		if code.System == Answers || code.System == Measures {
+			return code.Code, true
+		}
+		// A choice's name explains itself, in whichever system.
+		if measure.Definition() != nil && slices.Contains(measure.Definition().Choices, clinical.Code(code.Code)) {
+			return code.Code, true
 		}
 	}
 	return "", false

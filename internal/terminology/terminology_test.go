@@ -47,3 +47,14 @@ func TestEveryCheckDigitOfALOINCCodeHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryChoiceHasACodeThatReadsBack(t *testing.T) {
+	for _, definition := range clinical.Catalogue() {
+		for _, choice := range definition.Choices {
+			code, _ := AnswerFor(definition.Measure, string(choice))
+			if value, _ := Answer(definition.Measure, code); value != string(choice) {
+				t.Errorf("%s %s is written as %s, which reads as %q", definition.Measure, choice, code, value)
+			}
+		}
+	}
+}
