@@ -34,7 +34,7 @@ type Report struct {
 // Submission is readings for one encounter. It is stored whole or not at all.
 type Submission struct {
 	Observations []Report `json:"observations" minItems:"1" nullable:"false" doc:"At most 10,000, and 500 for one time."`
-	Backfill     bool     `json:"backfill,omitempty" doc:"History: it is scored, and pages no one."`
+	Backfill     bool     `json:"backfill,omitempty" doc:"History: it is scored, and pages no one. Every reading of a backfill stay is history."`
 }
 
 // Receipt says what became of a submission.
@@ -122,9 +122,6 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 	for i, sent := range in.Body.Observations {
 		report := sent.report()
 		report.Measure, report.DayOnly = sent.Measure, sent.DayOnly
-		if report.Source == "" && by.Role == auth.Device {
-			report.Source = clinical.Monitor
-		}
 		submission.Reports[i] = report
 	}
 	return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *store.Tx) (Receipt, error) {

@@ -22,12 +22,12 @@ import (
 // Admission opens an encounter.
 type Admission struct {
 	Patient Person
-	// Visit is the sender's number for the stay. Admitting the same visit again changes nothing.
+	// Visit is the sender's number for the stay. Admitting the same visit again changes nothing, unless it makes a backfill live.
 	Visit     string
 	Ward, Bed string
 	At        time.Time
 	SpO2Scale clinical.SpO2Scale
-	// Backfill marks a stay from the past, whose observations never fall due.
+	// Backfill marks a stay from the past, whose observations never fall due and whose readings are history.
 	Backfill bool
 }
 
@@ -50,9 +50,13 @@ func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, adm
 		return db.Encounter{}, false, fmt.Errorf("list the stays of patient %s: %w", patient.ID, err)
 	}
 	for _, other := range others {
-		if admission.Visit != "" && other.Visit == admission.Visit && other.Status != clinical.Cancelled {
-			return other, false, nil
+		if admission.Visit == "" || other.Visit != admission.Visit || other.Status == clinical.Cancelled {
+			continue
 		}
+		if other.Backfill && !admission.Backfill {
+			other, err = s.makeLive(ctx, tx, by, other.ID, admission)
+		}
+		return other, false, err
 	}
 	if !admission.Backfill {
 		if err := refuseSecondLiveStay(others); err != nil {
@@ -83,9 +87,27 @@ func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, adm
 	return stay.Encounter, true, stay.announce(ctx, events.Admitted, "")
 }
 
+// makeLive has a backfill stay watched from now on, in the admission's bed.
+func (s Service) makeLive(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, admission Admission) (db.Encounter, error) {
+	if err := s.CancelDischarge(ctx, tx, by, id); err != nil {
+		return db.Encounter{}, err
+	}
+	if err := s.Transfer(ctx, tx, by, id, admission.Ward, admission.Bed, time.Time{}); err != nil {
+		return db.Encounter{}, err
+	}
+	if admission.SpO2Scale == clinical.Scale2 {
+		if _, err := s.ChangeSettings(ctx, tx, by, id, Order{SpO2Scale: &admission.SpO2Scale, OrderedBy: by.Name, Reason: "admission"}); err != nil {
+			return db.Encounter{}, err
+		}
+	}
+	return tx.LockEncounter(ctx, id)
+}
+
+func isLive(stay db.Encounter) bool { return stay.Status == clinical.Active && !stay.Backfill }
+
 func refuseSecondLiveStay(stays []db.Encounter) error {
 	for _, other := range stays {
-		if other.Status == clinical.Active && !other.Backfill {
+		if isLive(other) {
 			return problem.Conflict("patient.mrn", "the patient is already admitted, as encounter %s", other.ID)
 		}
 	}
@@ -207,7 +229,7 @@ func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
 	}, ended...)
 }
 
-// CancelDischarge reopens a stay, and monitoring resumes.
+// CancelDischarge reopens a stay, and monitoring resumes. It says that the patient is here, so a backfill becomes a live stay.
 func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) error {
 	found, err := tx.GetEncounter(ctx, id)
 	if store.IsNoRows(err) {
@@ -223,19 +245,32 @@ func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Prin
 		return fmt.Errorf("lock patient %s: %w", found.Patient.ID, err)
 	}
 	stay, err := lockStay(ctx, tx, by, id)
-	if err != nil || stay.Status == clinical.Active {
+	if err != nil || isLive(stay.Encounter) {
 		return err
+	}
+	if stay.Status == clinical.Cancelled {
+		return stay.require(clinical.Discharged)
 	}
 	others, err := tx.EncountersOfPatient(ctx, stay.PatientID)
-	if err == nil && !stay.Backfill {
-		err = refuseSecondLiveStay(others)
+	if err != nil {
+		return fmt.Errorf("list the stays of patient %s: %w", stay.PatientID, err)
 	}
-	if err = cmp.Or(stay.require(clinical.Discharged), err); err != nil {
+	if err := refuseSecondLiveStay(others); err != nil {
 		return err
+	}
+	change := events.DischargeCancelled
+	if stay.Status == clinical.Active {
+		change = events.Admitted
+	}
+	if stay.Backfill {
+		stay.Backfill = false
+		if err := tx.EndBackfill(ctx, id); err != nil {
+			return fmt.Errorf("make encounter %s live: %w", id, err)
+		}
 	}
 	stay.Status, stay.DischargedAt, stay.Disposition = clinical.Active, nil, ""
 	stay.nextSeq()
-	if err := stay.announce(ctx, events.DischargeCancelled, ""); err != nil {
+	if err := stay.announce(ctx, change, ""); err != nil {
 		return err
 	}
 	if err := s.scheduleRounds(ctx, stay, stay.now); err != nil {

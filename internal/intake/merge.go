@@ -45,10 +45,8 @@ func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, sur
 		return fmt.Errorf("merge patient %s: %w", retired.ID, err)
 	}
 	for _, encounter := range moving {
-		if twin := slices.IndexFunc(kept, func(other db.Encounter) bool { return sameStay(encounter, other) }); twin >= 0 {
-			if err := s.fold(ctx, tx, by, encounter.ID, kept[twin].ID); err != nil {
-				return err
-			}
+		if err := s.foldIntoTwin(ctx, tx, by, encounter, kept); err != nil {
+			return err
 		}
 		if err := moveStay(ctx, tx, by, encounter.ID, target); err != nil {
 			return err
@@ -58,9 +56,25 @@ func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, sur
 	return nil
 }
 
-func sameStay(a, b db.Encounter) bool {
-	live := func(e db.Encounter) bool { return e.Status == clinical.Active && !e.Backfill }
-	return live(a) && live(b) || a.Visit != "" && a.Visit == b.Visit && a.Status != clinical.Cancelled && b.Status != clinical.Cancelled
+// foldIntoTwin folds a stay into the surviving record's version of it, if there is one. A patient who was watched stays so.
+func (s Service) foldIntoTwin(ctx context.Context, tx *store.Tx, by auth.Principal, stay db.Encounter, kept []db.Encounter) error {
+	if live := slices.IndexFunc(kept, isLive); live >= 0 && isLive(stay) {
+		return s.fold(ctx, tx, by, stay.ID, kept[live].ID)
+	}
+	twin := slices.IndexFunc(kept, func(other db.Encounter) bool { return sameVisit(stay, other) })
+	if twin < 0 {
+		return nil
+	}
+	if isLive(stay) && kept[twin].Backfill {
+		if _, err := s.makeLive(ctx, tx, by, kept[twin].ID, Admission{Ward: stay.Ward, Bed: stay.Bed}); err != nil {
+			return err
+		}
+	}
+	return s.fold(ctx, tx, by, stay.ID, kept[twin].ID)
+}
+
+func sameVisit(a, b db.Encounter) bool {
+	return a.Visit != "" && a.Visit == b.Visit && a.Status != clinical.Cancelled && b.Status != clinical.Cancelled
 }
 
 // moveStay has the stay scored again, since the surviving record may give another age.
@@ -102,6 +116,9 @@ func (s Service) fold(ctx context.Context, tx *store.Tx, by auth.Principal, from
 				return err
 			}
 		}
+	}
+	if err := tx.MoveHeldResults(ctx, db.MoveHeldResultsParams{FromID: from, IntoID: into}); err != nil {
+		return fmt.Errorf("move the held results: %w", err)
 	}
 	if err := tx.CopyResultVersions(ctx, db.CopyResultVersionsParams{FromID: from, IntoID: into}); err != nil {
 		return fmt.Errorf("copy the versions of results: %w", err)

@@ -28,7 +28,7 @@ type Submission struct {
 	EncounterID uuid.UUID
 	// Reports without a time were taken now.
 	Reports []clinical.Report
-	// Backfill declares history: it is scored, and pages no one.
+	// Backfill declares history: it is scored, and pages no one. All of a backfill stay's readings are history.
 	Backfill bool
 	// Reinstate stores a reading even if it repeats a withdrawn one, which would otherwise pass for a resent message.
 	Reinstate bool
@@ -42,7 +42,7 @@ type Outcome struct {
 }
 
 // Record stores a submission whole, or refuses it whole. Outcomes are in the order of the reports.
-func (Service) Record(ctx context.Context, tx *store.Tx, by auth.Principal, submission Submission) ([]Outcome, error) {
+func (s Service) Record(ctx context.Context, tx *store.Tx, by auth.Principal, submission Submission) ([]Outcome, error) {
 	if count := len(submission.Reports); count > MaxReadings {
 		return nil, problem.TooLarge("observations", "%d readings are more than the limit of %d a request", count, MaxReadings)
 	}
@@ -75,16 +75,22 @@ func (Service) Record(ctx context.Context, tx *store.Tx, by auth.Principal, subm
 		return outcomes, nil
 	}
 	slices.SortStableFunc(added, func(a, b *clinical.Reading) int { return a.At.Compare(b.At) })
-	if !submission.Backfill {
+	backfill := Decide(Origin{Backfill: submission.Backfill}, by, &stay.Encounter).Backfill
+	if !backfill {
 		if err := stay.markLive(ctx, added); err != nil {
 			return nil, err
 		}
 	}
-	if err := stay.publishSets(ctx, added, submission.Backfill); err != nil {
+	if err := stay.publishSets(ctx, added, backfill); err != nil {
 		return nil, err
 	}
-	if err := stay.insert(ctx, added, submission.Backfill, nil); err != nil {
+	if err := stay.insert(ctx, added, backfill, nil); err != nil {
 		return nil, err
+	}
+	if !backfill {
+		if err := s.reviewUnscored(ctx, stay, added); err != nil {
+			return nil, err
+		}
 	}
 	return outcomes, stay.save(ctx, "observation.record", fmt.Sprintf("%d readings", len(added)))
 }
@@ -93,6 +99,7 @@ func (s *stay) check(report clinical.Report) (reading clinical.Reading, err erro
 	if report.At, err = clinical.CheckTime("effective_at", report.At, s.now); err != nil {
 		return reading, err
 	}
+	report.Source = Decide(Origin{Source: report.Source}, s.by, &s.Encounter).Source
 	reading, err = clinical.Normalize(report)
 	reading.ID = uuid.Must(uuid.NewV7())
 	return reading, err

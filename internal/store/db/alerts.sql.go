@@ -108,7 +108,7 @@ func (q *Queries) CurrentAlerts(ctx context.Context, arg CurrentAlertsParams) ([
 }
 
 const encountersByID = `-- name: EncountersByID :many
-SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at FROM encounters WHERE id = ANY ($1::uuid[])
+SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert FROM encounters WHERE id = ANY ($1::uuid[])
 `
 
 func (q *Queries) EncountersByID(ctx context.Context, ids []uuid.UUID) ([]Encounter, error) {
@@ -136,6 +136,7 @@ func (q *Queries) EncountersByID(ctx context.Context, ids []uuid.UUID) ([]Encoun
 			&i.LastReadingAt,
 			&i.LastHeardAt,
 			&i.LastMonitorAt,
+			&i.UnscoredAlert,
 		); err != nil {
 			return nil, err
 		}

@@ -31,7 +31,7 @@ func (q *Queries) CurrentSettings(ctx context.Context, encounterID uuid.UUID) (E
 }
 
 const encountersOfPatient = `-- name: EncountersOfPatient :many
-SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at FROM encounters WHERE patient_id = $1 ORDER BY id
+SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert FROM encounters WHERE patient_id = $1 ORDER BY id
 `
 
 func (q *Queries) EncountersOfPatient(ctx context.Context, patientID uuid.UUID) ([]Encounter, error) {
@@ -59,6 +59,7 @@ func (q *Queries) EncountersOfPatient(ctx context.Context, patientID uuid.UUID) 
 			&i.LastReadingAt,
 			&i.LastHeardAt,
 			&i.LastMonitorAt,
+			&i.UnscoredAlert,
 		); err != nil {
 			return nil, err
 		}
@@ -70,8 +71,17 @@ func (q *Queries) EncountersOfPatient(ctx context.Context, patientID uuid.UUID) 
 	return items, nil
 }
 
+const endBackfill = `-- name: EndBackfill :exec
+UPDATE encounters SET backfill = false WHERE id = $1
+`
+
+func (q *Queries) EndBackfill(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, endBackfill, id)
+	return err
+}
+
 const getEncounter = `-- name: GetEncounter :one
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id WHERE e.id = $1
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id WHERE e.id = $1
 `
 
 type GetEncounterRow struct {
@@ -98,6 +108,7 @@ func (q *Queries) GetEncounter(ctx context.Context, id uuid.UUID) (GetEncounterR
 		&i.Encounter.LastReadingAt,
 		&i.Encounter.LastHeardAt,
 		&i.Encounter.LastMonitorAt,
+		&i.Encounter.UnscoredAlert,
 		&i.Patient.ID,
 		&i.Patient.MRN,
 		&i.Patient.Authority,
@@ -111,7 +122,7 @@ func (q *Queries) GetEncounter(ctx context.Context, id uuid.UUID) (GetEncounterR
 
 const insertEncounter = `-- name: InsertEncounter :one
 INSERT INTO encounters (id, patient_id, visit, status, ward, bed, backfill, admitted_at)
-VALUES ($1, $2, $3, 'active', $4, $5, $6, $7) RETURNING id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at
+VALUES ($1, $2, $3, 'active', $4, $5, $6, $7) RETURNING id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert
 `
 
 type InsertEncounterParams struct {
@@ -151,6 +162,7 @@ func (q *Queries) InsertEncounter(ctx context.Context, arg InsertEncounterParams
 		&i.LastReadingAt,
 		&i.LastHeardAt,
 		&i.LastMonitorAt,
+		&i.UnscoredAlert,
 	)
 	return i, err
 }
@@ -228,7 +240,7 @@ func (q *Queries) InsertSettings(ctx context.Context, arg InsertSettingsParams) 
 }
 
 const listEncounters = `-- name: ListEncounters :many
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id
 WHERE e.id > $1 AND ($2::text = '' OR p.mrn = $2) AND ($3::text = '' OR e.ward = $3)
   AND ($4::text = '' OR e.status = $4)
 ORDER BY e.id LIMIT $5
@@ -278,6 +290,7 @@ func (q *Queries) ListEncounters(ctx context.Context, arg ListEncountersParams) 
 			&i.Encounter.LastReadingAt,
 			&i.Encounter.LastHeardAt,
 			&i.Encounter.LastMonitorAt,
+			&i.Encounter.UnscoredAlert,
 			&i.Patient.ID,
 			&i.Patient.MRN,
 			&i.Patient.Authority,
@@ -297,7 +310,7 @@ func (q *Queries) ListEncounters(ctx context.Context, arg ListEncountersParams) 
 }
 
 const lockEncounter = `-- name: LockEncounter :one
-SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at FROM encounters WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert FROM encounters WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockEncounter(ctx context.Context, id uuid.UUID) (Encounter, error) {
@@ -319,6 +332,7 @@ func (q *Queries) LockEncounter(ctx context.Context, id uuid.UUID) (Encounter, e
 		&i.LastReadingAt,
 		&i.LastHeardAt,
 		&i.LastMonitorAt,
+		&i.UnscoredAlert,
 	)
 	return i, err
 }
@@ -340,7 +354,7 @@ func (q *Queries) RenumberEncounter(ctx context.Context, arg RenumberEncounterPa
 const saveEncounter = `-- name: SaveEncounter :exec
 UPDATE encounters
 SET status = $2, ward = $3, bed = $4, discharged_at = $5, disposition = $6, comfort_care = $7, seq = $8,
-    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11
+    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11, unscored_alert = $12
 WHERE id = $1
 `
 
@@ -356,6 +370,7 @@ type SaveEncounterParams struct {
 	LastReadingAt *time.Time
 	LastHeardAt   *time.Time
 	LastMonitorAt *time.Time
+	UnscoredAlert bool
 }
 
 func (q *Queries) SaveEncounter(ctx context.Context, arg SaveEncounterParams) error {
@@ -371,6 +386,7 @@ func (q *Queries) SaveEncounter(ctx context.Context, arg SaveEncounterParams) er
 		arg.LastReadingAt,
 		arg.LastHeardAt,
 		arg.LastMonitorAt,
+		arg.UnscoredAlert,
 	)
 	return err
 }

@@ -27,6 +27,25 @@ func (q *Queries) CopyResultVersions(ctx context.Context, arg CopyResultVersions
 	return err
 }
 
+const countOldHolds = `-- name: CountOldHolds :one
+SELECT count(*) AS results, count(h.told_at) AS told, coalesce(max(h.told_at), 'epoch')::timestamptz AS last_told
+FROM held_results h LEFT JOIN encounters e ON e.id = h.encounter_id
+WHERE NOT h.superseded AND h.cause IN ('unmapped', 'unreadable') AND h.held_at < $1 AND e.backfill IS NOT true
+`
+
+type CountOldHoldsRow struct {
+	Results  int64
+	Told     int64
+	LastTold time.Time
+}
+
+func (q *Queries) CountOldHolds(ctx context.Context, before time.Time) (CountOldHoldsRow, error) {
+	row := q.db.QueryRow(ctx, countOldHolds, before)
+	var i CountOldHoldsRow
+	err := row.Scan(&i.Results, &i.Told, &i.LastTold)
+	return i, err
+}
+
 const countUnmappedCodes = `-- name: CountUnmappedCodes :exec
 INSERT INTO sender_codes (sender, system, code, label, seen, last_seen)
 SELECT $1, system, code, max(label), count(*), $2::timestamptz
@@ -51,6 +70,65 @@ func (q *Queries) CountUnmappedCodes(ctx context.Context, arg CountUnmappedCodes
 		arg.Codes,
 		arg.Labels,
 	)
+	return err
+}
+
+const criticalHeldResults = `-- name: CriticalHeldResults :many
+SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at FROM held_results WHERE encounter_id = $1::uuid AND critical AND NOT superseded ORDER BY id DESC LIMIT $2
+`
+
+type CriticalHeldResultsParams struct {
+	EncounterID uuid.UUID
+	RowLimit    int32
+}
+
+func (q *Queries) CriticalHeldResults(ctx context.Context, arg CriticalHeldResultsParams) ([]HeldResult, error) {
+	rows, err := q.db.Query(ctx, criticalHeldResults, arg.EncounterID, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HeldResult
+	for rows.Next() {
+		var i HeldResult
+		if err := rows.Scan(
+			&i.ID,
+			&i.MessageID,
+			&i.Position,
+			&i.EncounterID,
+			&i.ResultKey,
+			&i.Cause,
+			&i.Reason,
+			&i.Code,
+			&i.Label,
+			&i.Value,
+			&i.Unit,
+			&i.Flag,
+			&i.StatedTime,
+			&i.EffectiveAt,
+			&i.Critical,
+			&i.Superseded,
+			&i.Stage,
+			&i.IssuedAt,
+			&i.HeldAt,
+			&i.ToldAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const deleteHeldResult = `-- name: DeleteHeldResult :exec
+DELETE FROM held_results WHERE id = $1
+`
+
+func (q *Queries) DeleteHeldResult(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteHeldResult, id)
 	return err
 }
 
@@ -103,6 +181,101 @@ func (q *Queries) GetSender(ctx context.Context, name string) ([]byte, error) {
 	var settings []byte
 	err := row.Scan(&settings)
 	return settings, err
+}
+
+const heldResultsOfMessage = `-- name: HeldResultsOfMessage :many
+SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at FROM held_results WHERE message_id = $1
+`
+
+func (q *Queries) HeldResultsOfMessage(ctx context.Context, messageID uuid.UUID) ([]HeldResult, error) {
+	rows, err := q.db.Query(ctx, heldResultsOfMessage, messageID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HeldResult
+	for rows.Next() {
+		var i HeldResult
+		if err := rows.Scan(
+			&i.ID,
+			&i.MessageID,
+			&i.Position,
+			&i.EncounterID,
+			&i.ResultKey,
+			&i.Cause,
+			&i.Reason,
+			&i.Code,
+			&i.Label,
+			&i.Value,
+			&i.Unit,
+			&i.Flag,
+			&i.StatedTime,
+			&i.EffectiveAt,
+			&i.Critical,
+			&i.Superseded,
+			&i.Stage,
+			&i.IssuedAt,
+			&i.HeldAt,
+			&i.ToldAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const heldVersions = `-- name: HeldVersions :many
+SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at FROM held_results WHERE result_key = ANY ($1::bytea[]) AND message_id <> $2 ORDER BY id DESC LIMIT 10000
+`
+
+type HeldVersionsParams struct {
+	Keys      [][]byte
+	MessageID uuid.UUID
+}
+
+func (q *Queries) HeldVersions(ctx context.Context, arg HeldVersionsParams) ([]HeldResult, error) {
+	rows, err := q.db.Query(ctx, heldVersions, arg.Keys, arg.MessageID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HeldResult
+	for rows.Next() {
+		var i HeldResult
+		if err := rows.Scan(
+			&i.ID,
+			&i.MessageID,
+			&i.Position,
+			&i.EncounterID,
+			&i.ResultKey,
+			&i.Cause,
+			&i.Reason,
+			&i.Code,
+			&i.Label,
+			&i.Value,
+			&i.Unit,
+			&i.Flag,
+			&i.StatedTime,
+			&i.EffectiveAt,
+			&i.Critical,
+			&i.Superseded,
+			&i.Stage,
+			&i.IssuedAt,
+			&i.HeldAt,
+			&i.ToldAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const keepMessage = `-- name: KeepMessage :one
@@ -183,6 +356,59 @@ func (q *Queries) LatestResultVersions(ctx context.Context, arg LatestResultVers
 			&i.IssuedAt,
 			&i.Stage,
 			&i.ObservationID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listHeldResults = `-- name: ListHeldResults :many
+SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at FROM held_results
+WHERE encounter_id = $1::uuid AND NOT superseded AND cause <> 'flagged' AND id < $2 ORDER BY id DESC LIMIT $3
+`
+
+type ListHeldResultsParams struct {
+	EncounterID uuid.UUID
+	Before      uuid.UUID
+	RowLimit    int32
+}
+
+// A flagged row is on the chart already.
+func (q *Queries) ListHeldResults(ctx context.Context, arg ListHeldResultsParams) ([]HeldResult, error) {
+	rows, err := q.db.Query(ctx, listHeldResults, arg.EncounterID, arg.Before, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HeldResult
+	for rows.Next() {
+		var i HeldResult
+		if err := rows.Scan(
+			&i.ID,
+			&i.MessageID,
+			&i.Position,
+			&i.EncounterID,
+			&i.ResultKey,
+			&i.Cause,
+			&i.Reason,
+			&i.Code,
+			&i.Label,
+			&i.Value,
+			&i.Unit,
+			&i.Flag,
+			&i.StatedTime,
+			&i.EffectiveAt,
+			&i.Critical,
+			&i.Superseded,
+			&i.Stage,
+			&i.IssuedAt,
+			&i.HeldAt,
+			&i.ToldAt,
 		); err != nil {
 			return nil, err
 		}
@@ -367,6 +593,15 @@ func (q *Queries) LockName(ctx context.Context, name string) error {
 	return err
 }
 
+const makeMessageDue = `-- name: MakeMessageDue :exec
+UPDATE inbound_messages SET due = true WHERE id = $1 AND status = 'held'
+`
+
+func (q *Queries) MakeMessageDue(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, makeMessageDue, id)
+	return err
+}
+
 const mapCode = `-- name: MapCode :one
 INSERT INTO sender_codes (sender, system, code, measure) VALUES ($1, $2, $3, $4)
 ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure RETURNING sender, system, code, label, measure, seen, last_seen
@@ -429,6 +664,35 @@ func (q *Queries) MappedCodes(ctx context.Context, sender string) ([]MappedCodes
 	return items, nil
 }
 
+const markHoldsTold = `-- name: MarkHoldsTold :exec
+UPDATE held_results SET told_at = $1::timestamptz WHERE id IN (
+    SELECT h.id FROM held_results h WHERE h.told_at IS NULL AND NOT h.superseded AND h.held_at < $2 FOR UPDATE SKIP LOCKED)
+`
+
+type MarkHoldsToldParams struct {
+	Now    time.Time
+	Before time.Time
+}
+
+func (q *Queries) MarkHoldsTold(ctx context.Context, arg MarkHoldsToldParams) error {
+	_, err := q.db.Exec(ctx, markHoldsTold, arg.Now, arg.Before)
+	return err
+}
+
+const moveHeldResults = `-- name: MoveHeldResults :exec
+UPDATE held_results SET encounter_id = $1::uuid WHERE encounter_id = $2::uuid AND NOT superseded
+`
+
+type MoveHeldResultsParams struct {
+	IntoID uuid.UUID
+	FromID uuid.UUID
+}
+
+func (q *Queries) MoveHeldResults(ctx context.Context, arg MoveHeldResultsParams) error {
+	_, err := q.db.Exec(ctx, moveHeldResults, arg.IntoID, arg.FromID)
+	return err
+}
+
 const releaseHeldMessages = `-- name: ReleaseHeldMessages :execrows
 UPDATE inbound_messages SET due = true WHERE status = 'held' AND awaits @> ARRAY[$1::text]
 `
@@ -488,6 +752,61 @@ func (q *Queries) SaveFHIRResult(ctx context.Context, arg SaveFHIRResultParams) 
 	return err
 }
 
+const saveHeldResult = `-- name: SaveHeldResult :exec
+INSERT INTO held_results (id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag,
+                          stated_time, effective_at, critical, superseded, stage, issued_at, held_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+ON CONFLICT (message_id, position) DO UPDATE
+SET encounter_id = excluded.encounter_id, cause = excluded.cause, reason = excluded.reason, effective_at = excluded.effective_at, critical = excluded.critical
+`
+
+type SaveHeldResultParams struct {
+	ID          uuid.UUID
+	MessageID   uuid.UUID
+	Position    int
+	EncounterID *uuid.UUID
+	ResultKey   []byte
+	Cause       string
+	Reason      string
+	Code        string
+	Label       string
+	Value       string
+	Unit        string
+	Flag        string
+	StatedTime  string
+	EffectiveAt *time.Time
+	Critical    bool
+	Superseded  bool
+	Stage       int
+	IssuedAt    time.Time
+	HeldAt      time.Time
+}
+
+func (q *Queries) SaveHeldResult(ctx context.Context, arg SaveHeldResultParams) error {
+	_, err := q.db.Exec(ctx, saveHeldResult,
+		arg.ID,
+		arg.MessageID,
+		arg.Position,
+		arg.EncounterID,
+		arg.ResultKey,
+		arg.Cause,
+		arg.Reason,
+		arg.Code,
+		arg.Label,
+		arg.Value,
+		arg.Unit,
+		arg.Flag,
+		arg.StatedTime,
+		arg.EffectiveAt,
+		arg.Critical,
+		arg.Superseded,
+		arg.Stage,
+		arg.IssuedAt,
+		arg.HeldAt,
+	)
+	return err
+}
+
 const saveSender = `-- name: SaveSender :exec
 INSERT INTO senders (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings
 `
@@ -499,6 +818,17 @@ type SaveSenderParams struct {
 
 func (q *Queries) SaveSender(ctx context.Context, arg SaveSenderParams) error {
 	_, err := q.db.Exec(ctx, saveSender, arg.Name, arg.Settings)
+	return err
+}
+
+const settleEmptiedMessage = `-- name: SettleEmptiedMessage :exec
+UPDATE inbound_messages m SET status = 'applied', awaits = '{}', due = false
+WHERE m.id = $1 AND m.status = 'held' AND NOT EXISTS (
+    SELECT FROM held_results h WHERE h.message_id = m.id AND (h.encounter_id IS NULL OR NOT h.superseded AND h.cause IN ('unmapped', 'unreadable')))
+`
+
+func (q *Queries) SettleEmptiedMessage(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, settleEmptiedMessage, id)
 	return err
 }
 
@@ -520,5 +850,20 @@ func (q *Queries) SettleMessage(ctx context.Context, arg SettleMessageParams) er
 		arg.Notes,
 		arg.Awaits,
 	)
+	return err
+}
+
+const supersedeHeldResult = `-- name: SupersedeHeldResult :exec
+UPDATE held_results SET superseded = true, stage = $2, issued_at = $3 WHERE id = $1
+`
+
+type SupersedeHeldResultParams struct {
+	ID       uuid.UUID
+	Stage    int
+	IssuedAt time.Time
+}
+
+func (q *Queries) SupersedeHeldResult(ctx context.Context, arg SupersedeHeldResultParams) error {
+	_, err := q.db.Exec(ctx, supersedeHeldResult, arg.ID, arg.Stage, arg.IssuedAt)
 	return err
 }

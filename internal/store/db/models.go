@@ -154,6 +154,7 @@ type Encounter struct {
 	LastReadingAt *time.Time
 	LastHeardAt   *time.Time
 	LastMonitorAt *time.Time
+	UnscoredAlert bool
 }
 
 type EncounterSetting struct {
@@ -187,6 +188,29 @@ type FHIRResult struct {
 	Readings []uuid.UUID
 	Status   string
 	IssuedAt time.Time
+}
+
+type HeldResult struct {
+	ID          uuid.UUID
+	MessageID   uuid.UUID
+	Position    int
+	EncounterID *uuid.UUID
+	ResultKey   []byte
+	Cause       string
+	Reason      string
+	Code        string
+	Label       string
+	Value       string
+	Unit        string
+	Flag        string
+	StatedTime  string
+	EffectiveAt *time.Time
+	Critical    bool
+	Superseded  bool
+	Stage       int
+	IssuedAt    time.Time
+	HeldAt      time.Time
+	ToldAt      *time.Time
 }
 
 type InboundMessage struct {

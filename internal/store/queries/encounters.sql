@@ -8,7 +8,7 @@ SELECT * FROM encounters WHERE id = $1 FOR NO KEY UPDATE;
 -- name: SaveEncounter :exec
 UPDATE encounters
 SET status = $2, ward = $3, bed = $4, discharged_at = $5, disposition = $6, comfort_care = $7, seq = $8,
-    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11
+    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11, unscored_alert = $12
 WHERE id = $1;
 
 -- name: EncountersOfPatient :many
@@ -43,6 +43,9 @@ INSERT INTO chart_revisions (encounter_id, seq, revised_from, ended_observation)
 SELECT (EXISTS (SELECT FROM episodes WHERE subject_id = @id::uuid AND closed_at IS NULL)
      OR EXISTS (SELECT FROM sepsis_bundles b WHERE b.encounter_id = @id::uuid AND b.status = 'open')
      OR (SELECT count(*) > 1 FROM encounter_settings s WHERE s.encounter_id = @id::uuid))::boolean;
+
+-- name: EndBackfill :exec
+UPDATE encounters SET backfill = false WHERE id = $1;
 
 -- name: RenumberEncounter :exec
 UPDATE encounters SET visit = $2 WHERE id = $1;

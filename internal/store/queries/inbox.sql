@@ -76,3 +76,50 @@ SELECT * FROM fhir_results WHERE id = $1;
 -- name: SaveFHIRResult :exec
 INSERT INTO fhir_results (id, readings, status, issued_at) VALUES ($1, $2, $3, $4)
 ON CONFLICT (id) DO UPDATE SET readings = excluded.readings, status = excluded.status, issued_at = excluded.issued_at;
+
+-- name: HeldResultsOfMessage :many
+SELECT * FROM held_results WHERE message_id = $1;
+
+-- name: HeldVersions :many
+SELECT * FROM held_results WHERE result_key = ANY (@keys::bytea[]) AND message_id <> @message_id ORDER BY id DESC LIMIT 10000;
+
+-- name: SaveHeldResult :exec
+INSERT INTO held_results (id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag,
+                          stated_time, effective_at, critical, superseded, stage, issued_at, held_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+ON CONFLICT (message_id, position) DO UPDATE
+SET encounter_id = excluded.encounter_id, cause = excluded.cause, reason = excluded.reason, effective_at = excluded.effective_at, critical = excluded.critical;
+
+-- name: DeleteHeldResult :exec
+DELETE FROM held_results WHERE id = $1;
+
+-- name: SupersedeHeldResult :exec
+UPDATE held_results SET superseded = true, stage = $2, issued_at = $3 WHERE id = $1;
+
+-- name: MakeMessageDue :exec
+UPDATE inbound_messages SET due = true WHERE id = $1 AND status = 'held';
+
+-- name: SettleEmptiedMessage :exec
+UPDATE inbound_messages m SET status = 'applied', awaits = '{}', due = false
+WHERE m.id = $1 AND m.status = 'held' AND NOT EXISTS (
+    SELECT FROM held_results h WHERE h.message_id = m.id AND (h.encounter_id IS NULL OR NOT h.superseded AND h.cause IN ('unmapped', 'unreadable')));
+
+-- name: MoveHeldResults :exec
+UPDATE held_results SET encounter_id = @into_id::uuid WHERE encounter_id = @from_id::uuid AND NOT superseded;
+
+-- name: CriticalHeldResults :many
+SELECT * FROM held_results WHERE encounter_id = @encounter_id::uuid AND critical AND NOT superseded ORDER BY id DESC LIMIT @row_limit;
+
+-- A flagged row is on the chart already.
+-- name: ListHeldResults :many
+SELECT * FROM held_results
+WHERE encounter_id = @encounter_id::uuid AND NOT superseded AND cause <> 'flagged' AND id < @before ORDER BY id DESC LIMIT @row_limit;
+
+-- name: CountOldHolds :one
+SELECT count(*) AS results, count(h.told_at) AS told, coalesce(max(h.told_at), 'epoch')::timestamptz AS last_told
+FROM held_results h LEFT JOIN encounters e ON e.id = h.encounter_id
+WHERE NOT h.superseded AND h.cause IN ('unmapped', 'unreadable') AND h.held_at < @before AND e.backfill IS NOT true;
+
+-- name: MarkHoldsTold :exec
+UPDATE held_results SET told_at = @now::timestamptz WHERE id IN (
+    SELECT h.id FROM held_results h WHERE h.told_at IS NULL AND NOT h.superseded AND h.held_at < @before FOR UPDATE SKIP LOCKED);

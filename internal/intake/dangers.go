@@ -1,0 +1,48 @@
+package intake
+
+import (
+	"slices"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+)
+
+// Dangers runs the rules over verified readings that no scorer will judge, and gives the worst finding of each rule
+// that would page, worst first. It takes a date for a time, and a laboratory's word for an implausible value.
+func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading) []clinical.Finding {
+	var believed []*clinical.Reading
+	for _, reading := range readings {
+		if reading.Flag == clinical.DayOnly || reading.Measure.Definition().Lab {
+			reading.Flag = clinical.Unflagged
+		}
+		if reading.Verified() {
+			believed = append(believed, &reading)
+		}
+	}
+	if len(believed) == 0 {
+		return nil
+	}
+	var found []clinical.Finding
+	for _, scorer := range rules.Scorers(&s.Policy.Rules) {
+		for _, assessment := range scorer.Replay(patient, believed) {
+			found = append(found, assessment.Findings...)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b clinical.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
+	var worst []clinical.Finding
+	for _, finding := range found {
+		isRepeat := slices.ContainsFunc(worst, func(other clinical.Finding) bool { return other.Rule == finding.Rule })
+		if !isRepeat && s.pages(finding) {
+			worst = append(worst, finding)
+		}
+	}
+	return worst
+}
+
+func (s Service) pages(finding clinical.Finding) bool {
+	alerts := &s.Policy.Alerts
+	if finding.Severity == clinical.Normal || slices.Contains(alerts.NeverPage, finding.Rule) {
+		return false
+	}
+	return !alerts.PageFrom.Above(finding.Severity) || slices.Contains(alerts.AlwaysPage, finding.Rule)
+}

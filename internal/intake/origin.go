@@ -1,0 +1,27 @@
+package intake
+
+import (
+	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/store/db"
+)
+
+// Origin is where a reading came from, and whether it is history.
+type Origin struct {
+	// Source is empty for the measure's usual one: the laboratory, or else a person.
+	Source   clinical.Source
+	Backfill bool
+}
+
+// Decide completes what a sender stated, for every way in. The stay is nil for a patient who has none.
+// A reading's age plays no part: a result that is late can still be the one that matters.
+func Decide(stated Origin, by auth.Principal, stay *db.Encounter) Origin {
+	decided := stated
+	if stated.Source == "" && by.Role == auth.Device {
+		decided.Source = clinical.Monitor
+	}
+	if stay != nil && stay.Backfill {
+		decided.Backfill = true
+	}
+	return decided
+}

@@ -1,0 +1,55 @@
+package intake_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/scoringtest"
+	"github.com/vigil-health/vigil/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+const openWarnings = "SELECT count(*) FROM alerts WHERE subject_id = $1 AND rule = 'implausible_reading' AND ended_at IS NULL"
+
+func TestAnImplausibleVitalSignWarnsUntilItIsMeasuredAgain(t *testing.T) {
+	h := scoringtest.Open(t)
+	stay := h.Admit("4B")
+	stay.Record("monitor heart_rate=720")
+	assert.Zero(t, h.Count(openWarnings, stay.ID))
+	stay.Record("1m heart_rate=720")
+	stay.Record("2m temperature=3.7")
+	stay.Record("3m heart_rate=72")
+	stay.Record("4m temperature=refused")
+	assert.Equal(t, 1, h.Count(openWarnings, stay.ID), "the temperature is still unknown")
+	stay.Record("5m temperature=37")
+	assert.Zero(t, h.Count(openWarnings, stay.ID))
+	assert.Zero(t, h.Summonses(stay.ID))
+}
+
+func TestACriticalResultThatIsNotScoredPages(t *testing.T) {
+	h := scoringtest.Open(t)
+	today := time.Now().UTC().Truncate(24 * time.Hour)
+	for report, want := range map[clinical.Report]int{
+		{Measure: "potassium", Value: "13", Unit: "mmol/L"}:                            1,
+		{Measure: "glucose", Value: "2", Unit: "mg/dL"}:                                1,
+		{Measure: "inr", Value: "0.1", Unit: "1"}:                                      0,
+		{Measure: "potassium", Value: "7.1", Unit: "mmol/L", At: today, DayOnly: true}: 1,
+		{Measure: "potassium", Value: "5.6", Unit: "mmol/L", At: today, DayOnly: true}: 0,
+	} {
+		stay, history := h.Admit("4B"), h.Admit("4B")
+		if report.At.IsZero() {
+			report.At = today
+		}
+		for range 2 {
+			stay.Submit(intake.Submission{Reports: []clinical.Report{report}})
+			history.Submit(intake.Submission{Reports: []clinical.Report{report}, Backfill: true})
+		}
+		assert.Equal(t, want, h.Summonses(stay.ID), report)
+		assert.Zero(t, h.Summonses(history.ID), report)
+	}
+}
