@@ -59,9 +59,10 @@ type codeQuery struct {
 	Unmapped bool   `query:"unmapped"`
 }
 
-// RegisterInbox adds the routes by which operators look after the feeds.
+// RegisterInbox adds the routes by which operators look after the feeds, and clinicians see what they left unread.
 func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 	registerSenders(router, messages)
+	registerHeldResults(router)
 	read := func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[InboundContent], error) {
 		return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *store.Tx) (InboundContent, error) {
 			row, err := tx.LockMessage(ctx, in.ID)

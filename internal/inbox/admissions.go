@@ -53,6 +53,11 @@ func (d *delivery) applyEvent(ctx context.Context, message hl7.Message, sent hl7
 	if current := all.current(); stay == nil && current != nil && !visit.Elsewhere && (visit.Number == "" || current.Visit == "") {
 		stay = current
 	}
+	if current := all.current(); stay != nil && stay.Backfill && current != nil && message.Event != hl7.Discharge && message.Event != hl7.CancelAdmission {
+		// The patient is watched already, and the number must stay with the history that has it.
+		d.note("the visit is a backfill, so the patient's current stay, encounter %s, goes on", current.ID)
+		stay, visit.Number = current, current.Visit
+	}
 	switch event := message.Event; {
 	case event == hl7.Admit && sent.Visit != nil, event == hl7.Register && visit.InHospital, event == hl7.Transfer && (stay != nil || visit.InHospital):
 		return d.place(ctx, patient, cmp.Or(stay, all.current()), *visit, at)
@@ -109,6 +114,10 @@ func (d *delivery) place(ctx context.Context, patient db.Patient, stay *db.Encou
 			Patient: intake.Person{MRN: patient.MRN, Authority: patient.Authority}, Visit: visit.Number, Ward: cmp.Or(visit.Ward, UnknownWard), Bed: visit.Bed, At: at,
 		})
 		return err
+	case stay.Backfill:
+		if err := d.Intake.CancelDischarge(ctx, d.tx, d.by, stay.ID); err != nil {
+			return err
+		}
 	case stay.Status != clinical.Active:
 		d.note("the visit has ended, so the patient was not moved; an A13 reopens it")
 		return nil
@@ -153,7 +162,7 @@ func (d *delivery) askForPerson(ctx context.Context, cause error) error {
 		account.Apply(clinical.Finding{
 			Rule: RuleMergeDisputed, At: d.tx.Now, Severity: clinical.Urgent, Summary: "A merge of patient records contradicts an earlier one",
 			Response: "Read inbound message " + d.message.ID.String() + ", and settle it with medical records.",
-		}, triage.Origin{Raiser: "inbox"})
+		}, triage.Origin{Raiser: raiser})
 		return nil
 	})
 }

@@ -31,10 +31,9 @@ type Filed struct {
 
 // ReceiveFHIR files an Observation: a new one or, given its id, another version of one.
 func (i Inbox) ReceiveFHIR(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, raw []byte) (Filed, error) {
-	fingerprint := sha256.Sum256(append(id[:], raw...))
 	message, err := tx.KeepMessage(ctx, db.KeepMessageParams{
 		ID: uuid.Must(uuid.NewV7()), Format: string(FHIR), Sender: by.Name, Role: by.Role, Event: string(fhir.TypeObservation),
-		Fingerprint: fingerprint[:], Raw: raw, ReceivedAt: tx.Now,
+		Fingerprint: fingerprintOf(id, raw), Raw: raw, ReceivedAt: tx.Now,
 	})
 	if err != nil {
 		return Filed{}, fmt.Errorf("keep an Observation: %w", err)
@@ -47,16 +46,52 @@ func (i Inbox) ReceiveFHIR(ctx context.Context, tx *store.Tx, by auth.Principal,
 	return filed, d.settle(ctx, d.status())
 }
 
+func fingerprintOf(id uuid.UUID, raw []byte) []byte {
+	sum := sha256.Sum256(append(id[:], raw...))
+	return sum[:]
+}
+
+// updated is the Observation of which a kept message was an update, or nil if it came as a new one.
+func (d *delivery) updated() uuid.UUID {
+	var head fhir.Base
+	if fhir.Parse(d.message.Raw, &head) != nil {
+		return uuid.Nil
+	}
+	id, err := uuid.Parse(head.ID)
+	if err != nil || !slices.Equal(d.message.Fingerprint, fingerprintOf(id, d.message.Raw)) {
+		return uuid.Nil
+	}
+	return id
+}
+
 func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
-	result, whole, err := d.decodeFHIR(ctx)
+	result, err := d.decodeFHIR(ctx)
+	if err != nil || len(result.Rows) == 0 {
+		return Filed{ID: id}, err
+	}
+	stay, rows, err := d.holdFHIR(ctx, result)
 	if err != nil {
 		return Filed{}, err
 	}
-	if len(result.Reports) == 0 && !result.Status.Withdraws() {
-		return Filed{ID: id}, nil
+	if err := d.awaitCodes(ctx); err != nil {
+		return Filed{}, err
 	}
-	stay, mrn, err := d.stayOfResult(ctx, result)
-	if err == nil && id == uuid.Nil && stay != nil {
+	whole := true
+	result.Reports = nil
+	for _, r := range rows {
+		if r.charted() {
+			result.Reports = append(result.Reports, r.Reports...)
+		}
+		if r.Obstacle == terminology.Unreadable || r.superseded && !r.withdraws() {
+			whole = false
+		}
+	}
+	withdraws := result.Status.Withdraws() && whole
+	isReadable := slices.ContainsFunc(rows, func(r *row) bool { return r.cause == notAdmitted })
+	if len(result.Reports) == 0 && !withdraws && !isReadable {
+		return Filed{}, nil
+	}
+	if id == uuid.Nil && stay != nil {
 		id, err = d.identifiedResult(ctx, stay.PatientID, result)
 	}
 	switch {
@@ -64,95 +99,137 @@ func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
 		return Filed{}, err
 	case id != uuid.Nil:
 		return Filed{ID: id}, d.reviseFHIR(ctx, id, stay, result, whole)
-	case stay == nil:
-		// A withdrawal waits too, behind the result that it withdraws.
-		return Filed{}, d.holdUntilAdmitted(ctx, []string{mrn}, result.Reports)
 	case len(result.Reports) == 0:
 		return Filed{}, nil
 	}
+	return d.createFHIR(ctx, stay, result)
+}
+
+func (d *delivery) createFHIR(ctx context.Context, stay *db.Encounter, result fhir.Result) (Filed, error) {
 	readings, created, err := d.record(ctx, stay.ID, result.Reports)
 	if err != nil {
 		return Filed{}, err
 	}
-	id = readings[0]
+	id := readings[0]
 	for _, identifier := range result.Identifiers {
 		err = cmp.Or(err, d.tx.AddIdentifier(ctx, db.AddIdentifierParams{ResourceType: string(fhir.TypeObservation), Value: identifier.Value, System: identifier.System, ResourceID: id}))
 	}
 	if created {
 		err = cmp.Or(err, d.tx.SaveFHIRResult(ctx, db.SaveFHIRResultParams{ID: id, Readings: readings, Status: string(result.Status), IssuedAt: result.Issued}))
 	}
-	return Filed{ID: id, Created: created}, cmp.Or(err, d.attached(ctx))
+	return Filed{ID: id, Created: created}, err
 }
 
-// decodeFHIR also says whether every part could be read. It refuses an Observation of which none could.
-func (d *delivery) decodeFHIR(ctx context.Context) (result fhir.Result, whole bool, err error) {
-	observation, err := fhir.Read[fhir.Observation](d.message.Raw)
+// decodeFHIR turns a fault of the Observation into rows that cannot be read: a sender that is refused seldom sends again.
+func (d *delivery) decodeFHIR(ctx context.Context) (fhir.Result, error) {
+	observation, fault := fhir.Read[fhir.Observation](d.message.Raw)
+	if fault != nil {
+		d.note("%v", fault)
+		return fhir.Salvage(d.message.Raw, fault), nil
+	}
+	mapped, err := d.codeMap(ctx)
 	if err != nil {
-		return result, false, err
+		return fhir.Result{}, err
 	}
-	var decoder fhir.Decoder
-	if decoder.Mapped, err = d.codeMap(ctx); err != nil {
-		return result, false, err
-	}
-	result, skipped, err := decoder.Result(&observation)
-	if err != nil {
-		return result, false, err
-	}
-	unmapped, whole := map[terminology.Code]string{}, true
+	result, skipped, fault := fhir.Decoder{Mapped: mapped}.Result(&observation)
 	for _, skip := range skipped {
-		switch d.note("%s", skip); {
-		case skip.Reason == fhir.UnmappedCode:
-			unmapped[skip.Code] = skip.Label
-		case skip.Reason == fhir.Unreadable && len(result.Reports) == 0:
-			return result, false, problem.Invalid("", "%s", skip.Detail)
-		case skip.Reason == fhir.Unreadable:
-			whole = false
-		}
+		d.note("%s", skip)
 	}
-	for i, report := range result.Reports {
-		if _, err := clinical.CheckTime("effective", report.At, d.tx.Now); err != nil {
-			return result, false, err
-		}
-		if d.by.Role == auth.Device {
-			result.Reports[i].Source = clinical.Monitor
-		}
+	if fault != nil {
+		d.note("%v", fault)
 	}
-	return result, whole, d.holdFor(ctx, unmapped)
+	return result, nil
 }
 
-// stayOfResult gives nil, and the record number to wait for, when the patient has no stay for it.
-func (d *delivery) stayOfResult(ctx context.Context, result fhir.Result) (*db.Encounter, string, error) {
+// holdFHIR finds the Observation's stay, which is nil if the patient has none for it, and holds the rows that cannot be charted.
+func (d *delivery) holdFHIR(ctx context.Context, result fhir.Result) (*db.Encounter, []*row, error) {
+	rows := make([]*row, len(result.Rows))
+	for i, sent := range result.Rows {
+		rows[i] = d.newRow(sent)
+	}
+	stay, person, patient, err := d.stayOfResult(ctx, result)
+	if problem.Is(err, problem.KindInvalid) && !slices.ContainsFunc(rows, needsPatient) {
+		for _, r := range rows {
+			if r.Obstacle == terminology.Unmapped {
+				d.unmapped[r.Code] = r.Label
+			}
+		}
+		return nil, nil, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, r := range rows {
+		r.stay = stay
+		r.version = d.versionOfObservation(person, result, r)
+	}
+	return stay, rows, d.hold(ctx, newSubject(patient, person), rows)
+}
+
+// needsPatient is false for a row that Vigil may never track, which must not cost a Bundle its other entries.
+func needsPatient(r *row) bool {
+	return r.Critical || r.Obstacle != terminology.Unmapped && r.Obstacle != terminology.Ignored
+}
+
+// versionOfObservation adds the code to each identifier, since a laboratory may give a whole order one.
+func (d *delivery) versionOfObservation(person intake.Person, result fhir.Result, r *row) version {
+	var names []string
+	for _, identifier := range result.Identifiers {
+		names = append(names, identifier.Token())
+	}
+	if result.ID != "" {
+		names = append(names, "id "+result.ID)
+	}
+	v := version{stage: result.Stage(), issued: result.Issued, anonymous: len(names) == 0, restamped: len(names) > 0}
+	if v.anonymous {
+		names = []string{r.Time}
+	}
+	for _, name := range names {
+		if result.Code.Code != "" {
+			v.keys = append(v.keys, d.key(person.MRN, person.Authority, name, result.Code.String()))
+		}
+		// A version with no coding is known by its text.
+		v.keys = append(v.keys, d.key(person.MRN, person.Authority, name, result.Label))
+	}
+	return v
+}
+
+// stayOfResult also gives the record number that the Observation names, and its record, which is nil if there is none.
+func (d *delivery) stayOfResult(ctx context.Context, result fhir.Result) (stay *db.Encounter, person intake.Person, patient *db.Patient, err error) {
 	var named *db.Encounter
 	if kind, text := result.Encounter.Target(); kind == fhir.TypeEncounter && uuid.Validate(text) == nil {
-		if row, err := d.tx.GetEncounter(ctx, uuid.MustParse(text)); err == nil {
+		row, err := d.tx.GetEncounter(ctx, uuid.MustParse(text))
+		if err != nil && !store.IsNoRows(err) {
+			return nil, person, nil, err
+		}
+		if err == nil {
 			named = &row.Encounter
-		} else if !store.IsNoRows(err) {
-			return nil, "", err
+			person = intake.Person{MRN: row.Patient.MRN, Authority: row.Patient.Authority}
 		}
 	}
-	if named != nil && result.Subject.Key() == "" {
-		return named, "", nil
+	if named == nil || result.Subject.Key() != "" {
+		person, err = Subject(ctx, d.tx.Queries, result.Subject)
+		if err != nil {
+			return nil, person, nil, err
+		}
 	}
-	person, err := Subject(ctx, d.tx.Queries, result.Subject)
+	patient, err = d.find(ctx, person)
 	if err != nil {
-		return nil, "", err
+		return nil, person, nil, err
 	}
-	patient, err := d.find(ctx, person)
-	if err == nil && named != nil && (patient == nil || patient.ID != named.PatientID) {
-		err = problem.Conflict("encounter", "encounter %s is another patient's", named.ID)
+	if named != nil && (patient == nil || patient.ID != named.PatientID) {
+		return nil, person, nil, problem.Conflict("encounter", "encounter %s is another patient's", named.ID)
 	}
-	if err != nil || named != nil && named.Status != clinical.Cancelled {
-		return named, "", err
+	isOpen := named != nil && named.Status != clinical.Cancelled
+	if isOpen && !named.Backfill {
+		return named, person, patient, nil
 	}
 	all, err := d.staysOf(ctx, patient)
-	at := d.tx.Now
-	if len(result.Reports) > 0 {
-		at = result.Reports[0].At
+	at := result.Rows[0].At // zero if it has none, which leaves it with the stay that it names
+	if current := all.current(); isOpen && takes(named, at) && (current == nil || at.Before(current.AdmittedAt)) {
+		return named, person, patient, err
 	}
-	if patient != nil {
-		person.MRN = patient.MRN
-	}
-	return all.forResult(result.Encounter.Identifier.Value, at), person.MRN, err
+	return all.forResult(result.Encounter.Identifier.Value, cmp.Or(at, d.message.ReceivedAt)), person, patient, err
 }
 
 // Subject gives the record number that a reference stands for: by id, by identifier, or as Patient?identifier=.

@@ -13,7 +13,6 @@ import (
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
-	"github.com/vigil-health/vigil/internal/terminology"
 )
 
 // unreadableSender stands for whoever sent something with no MSH segment.
@@ -113,11 +112,7 @@ func (d *delivery) applyHL7(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unmapped := map[terminology.Code]string{}
 	for _, skip := range message.Skipped {
-		if skip.Reason == hl7.UnmappedCode {
-			unmapped[skip.Code] = skip.Label
-		}
 		if skip.Reason == hl7.UnmappedCode || skip.Reason == hl7.Unreadable {
 			d.note("%s", skip)
 		}
@@ -127,11 +122,11 @@ func (d *delivery) applyHL7(ctx context.Context) error {
 			err = d.applyEvent(ctx, message, patient)
 		}
 		if err == nil {
-			err = d.fileResults(ctx, patient)
+			err = d.fileResults(ctx, number, patient)
 		}
 		if err != nil {
 			return problem.Within(fmt.Sprintf("PID[%d]", number+1), err)
 		}
 	}
-	return d.holdFor(ctx, unmapped)
+	return d.awaitCodes(ctx)
 }

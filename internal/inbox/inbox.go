@@ -20,6 +20,7 @@ import (
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/terminology"
 )
 
 var received = promauto.NewCounterVec(prometheus.CounterOpts{
@@ -62,11 +63,14 @@ type delivery struct {
 
 	notes  []string
 	awaits []intake.Awaited
+	// unmapped has the sender's label for each code that the message waits for.
+	unmapped map[terminology.Code]string
 }
 
 func (i Inbox) deliver(tx *store.Tx, message db.InboundMessage) *delivery {
 	return &delivery{
 		Inbox: i, tx: tx, message: message, by: auth.Principal{Name: message.Sender, Role: message.Role}, again: Status(message.Status) != Refused,
+		unmapped: map[terminology.Code]string{},
 	}
 }
 
@@ -127,7 +131,7 @@ func (i Inbox) RunAgain(ctx context.Context, by auth.Principal, id uuid.UUID) er
 	}
 	failure := attempt(func(d *delivery) (err error) {
 		if Format(d.message.Format) == FHIR {
-			_, err = d.applyFHIR(ctx, uuid.Nil)
+			_, err = d.applyFHIR(ctx, d.updated())
 		} else {
 			err = d.applyHL7(ctx)
 		}

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,9 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
@@ -91,7 +90,7 @@ func (s stays) forResult(visit string, at time.Time) *db.Encounter {
 	if current != nil && !at.Before(current.AdmittedAt) {
 		return current
 	}
-	if numbered := s.numbered(visit); numbered != nil {
+	if numbered := s.numbered(visit); numbered != nil && takes(numbered, at) {
 		return numbered
 	}
 	if past := s.latest(func(stay db.Encounter) bool {
@@ -102,58 +101,17 @@ func (s stays) forResult(visit string, at time.Time) *db.Encounter {
 	return current
 }
 
-// holdUntilAdmitted keeps the message for a patient who has no stay, and pages about any critical result in it.
-func (d *delivery) holdUntilAdmitted(ctx context.Context, mrns []string, reports []clinical.Report) error {
-	for _, mrn := range mrns {
-		d.awaits = append(d.awaits, intake.AwaitsPatient(mrn))
+// takes is false for a result from after the end of a backfill, which is about a patient whom nobody is watching.
+func takes(stay *db.Encounter, at time.Time) bool {
+	if !stay.Backfill {
+		return true
 	}
-	d.note("the patient is not admitted; the results are held, and will be attached")
-	released := slices.ContainsFunc(d.message.Awaits, func(awaited string) bool { return !slices.Contains(d.awaits, intake.Awaited(awaited)) })
-	if d.again && len(d.message.Awaits) > 0 && !released {
-		return nil
+	const day = 24 * time.Hour
+	end := *cmp.Or(stay.DischargedAt, stay.LastReadingAt, &stay.AdmittedAt)
+	if stay.DischargedAt != nil && end.Equal(end.Truncate(day)) {
+		end = end.Add(day) // only the date was given
 	}
-	for _, report := range reports {
-		if finding := d.critical(report); finding != nil {
-			if err := d.strayAlerts(ctx, func(account *alerting.Account) { account.Apply(*finding, triage.Origin{Raiser: "inbox"}) }); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (d *delivery) critical(report clinical.Report) *clinical.Finding {
-	reading, err := clinical.Normalize(report)
-	if err != nil || !reading.Verified() || !reading.Value.IsNumber() || !reading.Scorable() {
-		return nil
-	}
-	limits := d.Intake.Policy.Rules.HospitalLimits(reading.Measure, clinical.Scale1)
-	for _, side := range []clinical.Side{clinical.Low, clinical.High} {
-		if bounds := limits.Outward(side); bounds[1].Crossed(side, reading.Amount()) || bounds[2].Crossed(side, reading.Amount()) {
-			return &clinical.Finding{
-				Rule: clinical.ThresholdRule(reading.Measure, side), At: d.tx.Now, Severity: clinical.Critical,
-				Summary:  fmt.Sprintf("%s %s, for a patient who is not admitted", reading.Measure.Definition().Label, reading.Display()),
-				Response: fmt.Sprintf("Read inbound message %s to see who it is, and reach them.", d.message.ID),
-			}
-		}
-	}
-	return nil
-}
-
-// attached ends the alerts about a message whose results now have a stay, where the scorers take over.
-func (d *delivery) attached(ctx context.Context) error {
-	if !d.again {
-		return nil
-	}
-	return d.strayAlerts(ctx, func(account *alerting.Account) { account.EndStay(d.by.Name, "the patient was admitted") })
-}
-
-func (d *delivery) strayAlerts(ctx context.Context, change func(*alerting.Account)) error {
-	return alerting.Update(ctx, d.tx, &d.Intake.Policy.Alerts, d.message.ID, func(account *alerting.Account) error {
-		account.Audience = triage.ForStrayResult
-		change(account)
-		return nil
-	})
+	return !at.After(end)
 }
 
 // replace puts a report in the place of a reading's latest version or, given nil, withdraws that.

@@ -15,12 +15,9 @@ import (
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
-// awaitsOperator is for what nothing can release but a person who runs the message again.
-const awaitsOperator intake.Awaited = "an operator"
-
-// fileResults puts each of a patient's HL7 results in the stay that it belongs to.
-func (d *delivery) fileResults(ctx context.Context, sent hl7.Patient) error {
-	if len(sent.Results) == 0 {
+// fileResults puts each of a patient's HL7 results in the stay that it belongs to, and holds the rest.
+func (d *delivery) fileResults(ctx context.Context, number int, sent hl7.Patient) error {
+	if len(sent.Rows) == 0 {
 		return nil
 	}
 	numbers := numbersOf(sent)
@@ -32,18 +29,27 @@ func (d *delivery) fileResults(ctx context.Context, sent hl7.Patient) error {
 	if err != nil {
 		return err
 	}
-	byStay, homeless := map[uuid.UUID][]hl7.Result{}, hl7.Patient{}
+	visit := cmp.Or(sent.Visit, &hl7.Visit{})
+	who := newSubject(patient, numbers...)
+	who.number, who.ward = number, visit.Ward
+	rows, bySegment := make([]*row, len(sent.Rows)), map[int]*row{}
+	for i, segment := range sent.Rows {
+		r := d.newRow(segment.Row)
+		r.version = d.versionOfSegment(sent.Identifier, segment, r)
+		r.stay = all.forResult(visit.Number, cmp.Or(r.At, d.message.ReceivedAt))
+		rows[i], bySegment[r.Position] = r, r
+	}
+	if err := d.hold(ctx, who, rows); err != nil {
+		return err
+	}
+
+	byStay := map[uuid.UUID][]hl7.Result{}
 	for _, result := range sent.Results {
 		if result.UncertainTime {
 			d.note("segment %d: the time is uncertain, as the clocks changed in that hour", result.Segment)
 		}
-		if _, err := clinical.CheckTime("", result.At, d.tx.Now); err != nil {
-			d.note("segment %d: held back: %v", result.Segment, err)
-			d.awaits = append(d.awaits, awaitsOperator)
-		} else if stay := all.forResult(cmp.Or(sent.Visit, &hl7.Visit{}).Number, result.At); stay != nil {
-			byStay[stay.ID] = append(byStay[stay.ID], result)
-		} else {
-			homeless.Results = append(homeless.Results, result)
+		if r := bySegment[result.Segment]; r.charted() {
+			byStay[r.stay.ID] = append(byStay[r.stay.ID], result)
 		}
 	}
 	for _, stay := range all {
@@ -53,17 +59,23 @@ func (d *delivery) fileResults(ctx context.Context, sent hl7.Patient) error {
 			}
 		}
 	}
-	if len(homeless.Results) == 0 {
-		return d.attached(ctx)
+	return nil
+}
+
+// versionOfSegment knows a laboratory's result by its order and sample, and a bedside value by its time.
+func (d *delivery) versionOfSegment(patient hl7.Identifier, segment hl7.Row, r *row) version {
+	key := func(occasion string) []byte { return d.key(patient.MRN, patient.Authority, segment.Series, occasion) }
+	v := version{stage: int(segment.Status), issued: segment.Issued, restamped: segment.Ordered && !r.isBedside()}
+	switch {
+	case !v.restamped:
+		v.keys = [][]byte{key(r.Time)}
+	case r.At.IsZero():
+		v.keys = [][]byte{key("")}
+	default:
+		// The second finds a version whose time could not be used, which may be what is corrected.
+		v.keys = [][]byte{key(cmp.Or(segment.Collected, r.At).UTC().String()), key("")}
 	}
-	var mrns []string
-	for _, number := range numbers {
-		mrns = append(mrns, number.MRN)
-	}
-	if patient != nil {
-		mrns = append(mrns, patient.MRN)
-	}
-	return d.holdUntilAdmitted(ctx, mrns, homeless.Reports())
+	return v
 }
 
 // fileInStay records the new results together, so that a set is scored whole.

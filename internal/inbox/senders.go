@@ -109,13 +109,14 @@ func (d *delivery) codeMap(ctx context.Context) (func(terminology.Code) (clinica
 	}, err
 }
 
-// holdFor holds the message for codes that are not mapped, which come with the sender's label for each.
-func (d *delivery) holdFor(ctx context.Context, unmapped map[terminology.Code]string) error {
+// awaitCodes holds the message for its codes that are not mapped.
+func (d *delivery) awaitCodes(ctx context.Context) error {
 	counted := db.CountUnmappedCodesParams{Sender: d.message.Sender, Now: d.tx.Now}
-	for code, label := range unmapped {
+	for code, label := range d.unmapped {
 		const longest = 200
 		if len(code.String()) > longest {
-			continue // the note has it, and no operator could map it
+			d.awaits = append(d.awaits, awaitsOperator) // nobody could map it
+			continue
 		}
 		d.awaits = append(d.awaits, awaitsCode(d.message.Sender, code))
 		counted.Systems, counted.Codes = append(counted.Systems, string(code.System)), append(counted.Codes, code.Code)

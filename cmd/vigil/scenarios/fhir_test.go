@@ -57,8 +57,8 @@ func TestAStayToldInFHIR(t *testing.T) {
 	ward, now := wardtest.Start(t), time.Now().Add(-time.Minute)
 	admission := `{"resourceType": "Encounter", "status": "in-progress", "subject": {"reference": "urn:uuid:2"}, "location": [{"location": {"display": "4B"}}]}`
 	entries := []string{fhirReading("urn:uuid:2", "final", "8867-4", 140, "/min", now), admission, fhirPatient, `{"resourceType": "Claim"}`}
-	unreadable := fhirReading("urn:uuid:2", "final", "2524-7", 2, "furlongs", now)
-	refused := fhirCall[fhir.OperationOutcome](ward, http.StatusUnprocessableEntity, "POST ", fhirBundle("transaction", append(entries, unreadable)...))
+	nobodys := fhirReading("Patient/example", "final", "2524-7", 2, "mmol/L", now)
+	refused := fhirCall[fhir.OperationOutcome](ward, http.StatusUnprocessableEntity, "POST ", fhirBundle("transaction", append(entries, nobodys)...))
 	assert.Contains(t, refused.Issue[0].Diagnostics, "entry[4]")
 	assert.Zero(t, ward.Count("SELECT count(*) FROM patients"), "a transaction is all or nothing")
 	stored := fhirCall[fhir.Bundle](ward, http.StatusOK, "POST ", fhirBundle("transaction", entries...))
@@ -89,8 +89,8 @@ func TestAStayToldInFHIR(t *testing.T) {
 	for minutes := range 5 {
 		earlier = append(earlier, fhirReading(patient, "final", "9279-1", float64(12+minutes), "/min", now.Add(-time.Duration(minutes)*time.Minute)))
 	}
-	batch := fhirCall[fhir.Bundle](ward, http.StatusOK, "POST ", fhirBundle("batch", append(earlier, unreadable)...))
-	assert.Equal(t, []string{"201", "201", "201", "201", "201", "422"}, statusesOf(batch))
+	batch := fhirCall[fhir.Bundle](ward, http.StatusOK, "POST ", fhirBundle("batch", append(earlier, nobodys, fhirReading(patient, "final", "2524-7", 2, "furlongs", now))...))
+	assert.Equal(t, []string{"201", "201", "201", "201", "201", "422", "202"}, statusesOf(batch))
 	var values []string
 	for next := "/Observation?_count=2&_sort=-date&code=http://loinc.org|9279-1&date=le" + now.UTC().Format(time.DateOnly) + "&subject=" + patient; next != ""; {
 		page := fhirCall[fhir.Bundle](ward, http.StatusOK, "GET "+next, "")
