@@ -35,6 +35,8 @@ type Importer struct {
 	Ward string
 	// Progress is told how many more readings have been sent.
 	Progress func(sent int)
+	// Note is told of what was left out.
+	Note func(string)
 }
 
 // Summary counts what an import did.
@@ -74,6 +76,12 @@ func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, count
 	repeated := len(patient.Readings) - len(readings)
 	stay, isNew, err := i.findStay(ctx, patient, readings[0].At)
 	if err != nil {
+		return err
+	}
+	if err := i.recordBirthDate(ctx, patient, stay); err != nil {
+		return err
+	}
+	if err := i.recordMaternity(ctx, patient, stay, readings[0].At); err != nil {
 		return err
 	}
 	count(func(s *Summary) {
@@ -119,9 +127,6 @@ func (i Importer) findStay(ctx context.Context, patient *files.Patient, first ti
 	}
 	stays = slices.DeleteFunc(stays, func(e api.Encounter) bool { return e.Patient.Authority != authority || e.Status == clinical.Cancelled })
 	if found := slices.IndexFunc(stays, func(e api.Encounter) bool { return i.belongsIn(e, patient.Visit, first) }); found >= 0 {
-		if known := stays[found].Patient.BirthDate; known != "" && patient.BirthDate != nil && known != patient.BirthDate.Format(time.DateOnly) {
-			return stay, false, errors.New("the patient with this record number has another birth date, so it may be another person")
-		}
 		return stays[found], false, nil
 	}
 	admission := api.Admission{

@@ -39,7 +39,12 @@ func (c *importCommand) Run(ctx context.Context) error {
 	started := time.Now()
 	bar := progressbar.NewOptions(collection.Count(), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Importing"),
 		progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
-	summary, err := importer.Importer{Client: vigil, Live: c.Live, Ward: c.Ward, Progress: func(sent int) { _ = bar.Add(sent) }}.Send(ctx, collection.Patients)
+	sender := importer.Importer{
+		Client: vigil, Live: c.Live, Ward: c.Ward,
+		Progress: func(sent int) { _ = bar.Add(sent) },
+		Note:     func(note string) { fmt.Fprintln(os.Stderr, "note:", note) },
+	}
+	summary, err := sender.Send(ctx, collection.Patients)
 	_ = bar.Finish() // the bar is decoration
 	fmt.Printf("Imported %d readings for %d patients (%d new stays) from %d files in %s: %d were already there, %d are implausible and not scored, %d could not be read.\n",
 		summary.Accepted, summary.Patients, summary.NewStays, len(c.Sources.Files), time.Since(started).Round(100*time.Millisecond),
