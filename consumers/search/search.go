@@ -36,6 +36,7 @@ type work struct {
 	documents []search.Versioned
 	patients  []uuid.UUID
 	scores    []search.Span
+	alerts    []events.Alert
 }
 
 func (x indexer) Handle(ctx context.Context, batch []*consume.Record) ([]*consume.Record, error) {
@@ -50,10 +51,11 @@ func (x indexer) Handle(ctx context.Context, batch []*consume.Record) ([]*consum
 	}
 	patients, patientsErr := search.OfPatients(ctx, x.db, w.patients)
 	scores, scoresErr := search.OfComaScores(ctx, x.db, w.scores)
-	if err := errors.Join(patientsErr, scoresErr); err != nil {
+	alerts, alertsErr := search.OfAlerts(ctx, x.db, w.alerts)
+	if err := errors.Join(patientsErr, scoresErr, alertsErr); err != nil {
 		return nil, err
 	}
-	switch err := x.server.Write(ctx, slices.Concat(w.documents, patients, scores)); {
+	switch err := x.server.Write(ctx, slices.Concat(w.documents, patients, scores, alerts)); {
 	case errors.Is(err, search.ErrUnavailable):
 		return nil, consume.Unavailable(err)
 	case err != nil:
@@ -85,13 +87,20 @@ func (w *work) add(record *consume.Record) error {
 		event, err = consume.Decode[events.BundleChange](record)
 		documents = append(documents, search.OfBundle(event.Bundle))
 	default:
-		var event events.AlertChange
-		event, err = consume.Decode[events.AlertChange](record)
-		documents = append(documents, search.OfAlert(event.Alert))
+		event, err := consume.Decode[events.AlertChange](record)
+		if err == nil && (event.Alert.ID == uuid.Nil || event.Alert.Version < 1) {
+			err = incomplete(record)
+		}
+		w.alerts = append(w.alerts, event.Alert)
+		return err
 	}
 	if err == nil && (len(documents) == 0 || slices.ContainsFunc(documents, func(d search.Versioned) bool { return d.ID == uuid.Nil || d.Version < 1 })) {
-		err = consume.Permanent(consume.CauseMalformed, fmt.Errorf("the event on %s lacks its subject, or the id or version of one", record.Topic))
+		err = incomplete(record)
 	}
 	w.documents = append(w.documents, documents...)
 	return err
+}
+
+func incomplete(record *consume.Record) error {
+	return consume.Permanent(consume.CauseMalformed, fmt.Errorf("the event on %s lacks its subject, or the id or version of one", record.Topic))
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
@@ -19,76 +18,145 @@ import (
 // Desk is where people act on alerts. Each action is audited.
 type Desk struct{ Policy *triage.Policy }
 
-// Acknowledge answers an alert and, if it pages, its episode.
-func (d Desk) Acknowledge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) (db.Alert, error) {
-	return d.act(ctx, tx, store.Entry{By: by, Action: "alert.acknowledge"}, id, func(account *Account, alert *triage.Alert) error {
-		account.Acknowledge(alert, by.Name)
+// Outcome is where an answer leaves things.
+type Outcome struct {
+	Alert db.Alert
+	// Outdated is true if an alert has asked again since the version that was answered.
+	Outdated bool
+	// Unanswered are the subject's alerts that are still escalating.
+	Unanswered []uuid.UUID
+}
+
+// CheckRole lets only those whom an alert is for answer it.
+func CheckRole(by auth.Principal, audience triage.Audience) error {
+	switch {
+	case audience == triage.ForOperator && !by.Is(auth.Operator, auth.Recipient):
+		return problem.Forbidden("only an operator may answer an alert about Vigil itself")
+	case audience != triage.ForOperator && !by.Is(auth.Physician, auth.Nurse, auth.Recipient):
+		return problem.Forbidden("only clinical staff may answer a clinical alert")
+	default:
+		return nil
+	}
+}
+
+// Acknowledge answers an alert, and the others that the reply covers.
+func (d Desk) Acknowledge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply) (Outcome, error) {
+	reply.By = by.Name
+	return d.act(ctx, tx, store.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(account *Account, alert *triage.Alert) error {
+		last, err := tx.LastAlertChange(ctx, id)
+		if err != nil {
+			return fmt.Errorf("read the history of alert %s: %w", id, err)
+		}
+		if alert.Status != triage.Open && last.Actor == reply.By && last.Note == reply.Note {
+			reply.Note = "" // the request was sent again
+		}
+		account.Acknowledge(alert, reply)
 		return nil
 	})
 }
 
-// Snooze holds back an alert's reminders for a while.
-func (d Desk) Snooze(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, span time.Duration, reason string) (db.Alert, error) {
-	return d.act(ctx, tx, store.Entry{By: by, Action: "alert.snooze", Detail: reason}, id, func(account *Account, alert *triage.Alert) error {
-		if err := problem.Require("reason", reason); err != nil {
-			return err
+// Snooze acknowledges an alert and, unless it has asked again since the reply's version, holds back its reminders.
+func (d Desk) Snooze(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, span time.Duration, reason string) (Outcome, error) {
+	if err := problem.Require("reason", reason); err != nil {
+		return Outcome{}, err
+	}
+	reply.By = by.Name
+	return d.act(ctx, tx, store.Entry{By: by, Action: "alert.snooze", Detail: reason}, id, reply, func(account *Account, alert *triage.Alert) error {
+		if !account.Acknowledge(alert, keepingReason(reply, alert, reason)) {
+			return nil
 		}
 		return account.Snooze(alert, span, by.Name, reason)
 	})
 }
 
-// Resolve ends an alert on a person's word.
-func (d Desk) Resolve(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reason string) (db.Alert, error) {
-	return d.act(ctx, tx, store.Entry{By: by, Action: "alert.resolve", Detail: reason}, id, func(account *Account, alert *triage.Alert) error {
-		if err := problem.Require("reason", reason); err != nil {
-			return err
+// Resolve ends an alert on a person's word, unless it has asked again since the reply's version. That one alert
+// was an artefact says nothing of those paged with it, so it answers only the others that the reply names.
+func (d Desk) Resolve(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, reason string) (Outcome, error) {
+	if err := problem.Require("reason", reason); err != nil {
+		return Outcome{}, err
+	}
+	reply.By = by.Name
+	return d.act(ctx, tx, store.Entry{By: by, Action: "alert.resolve", Detail: reason}, id, reply, func(account *Account, alert *triage.Alert) error {
+		if reply.Version == 0 {
+			reply.Version = alert.Version
 		}
-		account.Resolve(alert, by.Name, reason)
+		if account.Acknowledge(alert, keepingReason(reply, alert, reason)) {
+			account.Resolve(alert, by.Name, reason)
+		}
 		return nil
 	})
 }
 
-func (d Desk) act(ctx context.Context, tx *store.Tx, entry store.Entry, id uuid.UUID, action func(*Account, *triage.Alert) error) (db.Alert, error) {
+// keepingReason puts in the note the reason for a snooze or an end that comes too late to take effect.
+func keepingReason(reply triage.Reply, alert *triage.Alert, reason string) triage.Reply {
+	if reply.Version != 0 && alert.AskedSince(reply.Version) {
+		reply.Note = strings.TrimSuffix(reason+"; "+reply.Note, "; ")
+	}
+	return reply
+}
+
+func (d Desk) act(
+	ctx context.Context, tx *store.Tx, entry store.Entry, id uuid.UUID, reply triage.Reply, action func(*Account, *triage.Alert) error,
+) (outcome Outcome, err error) {
 	row, err := tx.GetAlert(ctx, id)
 	if store.IsNoRows(err) {
-		return db.Alert{}, problem.NotFound("there is no alert %s", id)
+		return outcome, problem.NotFound("there is no alert %s", id)
 	} else if err != nil {
-		return db.Alert{}, fmt.Errorf("read alert %s: %w", id, err)
+		return outcome, fmt.Errorf("read alert %s: %w", id, err)
 	}
-	if row.EncounterID != nil && !entry.By.Is(auth.Physician, auth.Nurse) {
-		return db.Alert{}, problem.Forbidden("only clinical staff may act on a patient's alert")
+	if err := CheckRole(entry.By, row.Audience); err != nil {
+		return outcome, err
 	}
-	if err := Update(ctx, tx, d.Policy, row.SubjectID, func(account *Account) error { return action(account, account.Alert(id)) }, id); err != nil {
-		return db.Alert{}, err
+	err = Update(ctx, tx, d.Policy, row.SubjectID, func(account *Account) error {
+		alert := account.Alert(id)
+		if err := checkReply(ctx, tx, account, alert, reply); err != nil {
+			return err
+		}
+		if err := account.LoadPages(ctx, tx); err != nil {
+			return err
+		}
+		if err := action(account, alert); err != nil {
+			return err
+		}
+		outcome = outcomeOf(account)
+		return nil
+	}, id)
+	if err != nil {
+		return outcome, err
 	}
 	entry.EncounterID, entry.Detail = row.EncounterID, strings.TrimSpace("alert "+id.String()+" "+entry.Detail)
 	tx.Audit(ctx, entry)
-	return tx.GetAlert(ctx, id)
+	outcome.Alert, err = tx.GetAlert(ctx, id)
+	return outcome, err
 }
 
-// RaiseConcern pages because someone is worried, whatever the scores say.
-func (d Desk) RaiseConcern(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (db.Alert, error) {
-	if err := problem.Require("reason", reason); err != nil {
-		return db.Alert{}, err
+// checkReply refuses what nobody can have been shown. A version from the future would answer any worsening.
+func checkReply(ctx context.Context, tx *store.Tx, account *Account, alert *triage.Alert, reply triage.Reply) error {
+	if reply.Version > alert.Version {
+		return problem.Invalid("version", "the alert has only reached version %d", alert.Version)
 	}
-	var id uuid.UUID
-	err := Update(ctx, tx, d.Policy, encounterID, func(account *Account) error {
-		if account.EncounterID == nil {
-			return problem.NotFound("there is no encounter %s", encounterID)
+	for i, seen := range reply.Also {
+		field := fmt.Sprintf("also[%d]", i)
+		other, err := tx.GetAlert(ctx, seen.ID)
+		switch {
+		case store.IsNoRows(err), err == nil && other.SubjectID != account.ID:
+			return problem.Invalid(field+".id", "%s is not an alert about the same patient", seen.ID)
+		case err != nil:
+			return fmt.Errorf("read alert %s: %w", seen.ID, err)
+		case seen.Version > other.Version:
+			return problem.Invalid(field+".version", "the alert has only reached version %d", other.Version)
 		}
-		if account.Care == triage.Discharged || account.Care == triage.Closed {
-			return problem.Conflict("", "the stay has ended, so there is no ward to page")
-		}
-		account.Apply(clinical.Finding{
-			Rule: clinical.RuleStaffConcern, At: tx.Now, Severity: clinical.Urgent,
-			Summary: "Staff concern: " + reason, Response: "Review the patient now, whatever the score.",
-		}, triage.Origin{Raiser: "staff"})
-		id = account.Current(clinical.RuleStaffConcern, false).ID
-		return nil
-	})
-	if err != nil {
-		return db.Alert{}, err
 	}
-	tx.Audit(ctx, store.Entry{By: by, Action: "alert.concern", EncounterID: &encounterID, Detail: reason})
-	return tx.GetAlert(ctx, id)
+	return nil
+}
+
+func outcomeOf(account *Account) Outcome {
+	outcome := Outcome{Unanswered: []uuid.UUID{}}
+	for _, change := range account.Changes {
+		outcome.Outdated = outcome.Outdated || change.Kind == triage.AnsweredEarlier
+	}
+	for _, alert := range account.Unanswered() {
+		outcome.Unanswered = append(outcome.Unanswered, alert.ID)
+	}
+	return outcome
 }

@@ -128,10 +128,18 @@ func careOf(encounter db.Encounter) triage.Care {
 // Account returns one of the subjects that the ledger was opened for.
 func (l *Ledger) Account(subject uuid.UUID) *Account { return l.accounts[subject] }
 
-// Alert finds a loaded alert.
-func (a *Account) Alert(id uuid.UUID) *triage.Alert {
-	if i := slices.IndexFunc(a.Alerts, func(alert *triage.Alert) bool { return alert.ID == id }); i >= 0 {
-		return a.Alerts[i]
+// LoadPages reads what the open episode's pages have said, which an answer needs.
+func (a *Account) LoadPages(ctx context.Context, tx *store.Tx) error {
+	episode := a.OpenEpisode()
+	if episode == nil {
+		return nil
+	}
+	rows, err := tx.PagesSinceAnswered(ctx, db.PagesSinceAnsweredParams{EpisodeID: episode.ID, Answered: episode.Answered})
+	if err != nil {
+		return fmt.Errorf("read the pages of episode %s: %w", episode.ID, err)
+	}
+	for _, row := range rows {
+		a.Pages = append(a.Pages, PageOf(row))
 	}
 	return nil
 }

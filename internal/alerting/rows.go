@@ -1,11 +1,11 @@
 package alerting
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/store/db"
@@ -29,13 +29,19 @@ func alertOf(row db.Alert) *triage.Alert {
 		OnsetAt: row.OnsetAt, BetterSince: row.BetterSince, BetterPeak: row.BetterPeak, QuietSince: row.QuietSince, RecoveredAt: row.RecoveredAt,
 		CreatedAt: row.CreatedAt, AcknowledgedAt: row.AcknowledgedAt, AcknowledgedBy: row.AcknowledgedBy,
 		SnoozedUntil: row.SnoozedUntil, SnoozeReason: row.SnoozeReason, EndedAt: row.EndedAt, EndedBy: row.EndedBy, EndReason: row.EndReason,
+		AskedVersion: row.AskedVersion, Summons: row.Summons, JoinedLater: row.JoinedLater, Silenced: row.Silenced,
 	}
+}
+
+// PageOf is a stored page as triage needs it.
+func PageOf(row db.Page) triage.Page {
+	return triage.Page{Summons: row.Summons, Shown: row.Shown, Unsent: row.Status == escalation.Pending && row.AttemptedAt == nil}
 }
 
 func (l *Ledger) alertRow(account *Account, alert *triage.Alert) db.Alert {
 	row, stored := l.alerts[alert.ID]
 	if !stored {
-		row = db.Alert{ID: alert.ID, SubjectID: account.ID, EncounterID: account.EncounterID, Ward: account.Ward, Evidence: []uuid.UUID{}}
+		row = db.Alert{ID: alert.ID, SubjectID: account.ID, EncounterID: account.EncounterID, Ward: account.Ward, Audience: account.Audience, Evidence: []uuid.UUID{}}
 	}
 	// Evidence only grows: taking away any reading that the alert ever rested on must bring it up for review.
 	row.Evidence = slices.Clip(row.Evidence)
@@ -55,7 +61,7 @@ func (l *Ledger) alertRow(account *Account, alert *triage.Alert) db.Alert {
 	row.Rule, row.Raiser, row.Severity, row.Level, row.Status = alert.Rule, alert.Raiser, alert.Severity, alert.Level, alert.Status
 	row.Historical, row.Pages, row.EpisodeID, row.Explanation, row.Version = alert.Historical, alert.Pages, alert.EpisodeID, alert.Explanation, alert.Version
 	row.OnsetAt, row.BetterSince, row.BetterPeak, row.QuietSince, row.RecoveredAt = alert.OnsetAt, alert.BetterSince, alert.BetterPeak, alert.QuietSince, alert.RecoveredAt
-	row.FirstAcknowledgedAt = cmp.Or(row.FirstAcknowledgedAt, alert.AcknowledgedAt)
+	row.AskedVersion, row.Summons, row.JoinedLater, row.Silenced = alert.AskedVersion, alert.Summons, alert.JoinedLater, alert.Silenced
 	row.CreatedAt, row.AcknowledgedAt, row.AcknowledgedBy = alert.CreatedAt, alert.AcknowledgedAt, alert.AcknowledgedBy
 	row.SnoozedUntil, row.SnoozeReason = alert.SnoozedUntil, alert.SnoozeReason
 	row.EndedAt, row.EndedBy, row.EndReason = alert.EndedAt, alert.EndedBy, alert.EndReason
@@ -66,6 +72,7 @@ func episodeOf(row db.Episode) *triage.Episode {
 	return &triage.Episode{
 		ID: row.ID, Audience: row.Audience, Severity: row.Severity, Answered: row.Answered, AnsweredAt: row.AnsweredAt,
 		AnsweredBy: row.AnsweredBy, OpenedAt: row.OpenedAt, ClosedAt: row.ClosedAt, Corrections: slices.Clip(row.Corrections),
+		EscalatedCall: row.EscalatedCall, EscalatedAt: row.EscalatedAt,
 	}
 }
 
@@ -79,6 +86,7 @@ func (l *Ledger) episodeRow(account *Account, episode *triage.Episode) db.Episod
 	}
 	row.Severity, row.LastSummons, row.ClosedAt = episode.Severity, episode.LastSummons(), episode.ClosedAt
 	row.Answered, row.AnsweredAt, row.AnsweredBy = episode.Answered, episode.AnsweredAt, episode.AnsweredBy
+	row.EscalatedCall, row.EscalatedAt = episode.EscalatedCall, episode.EscalatedAt
 	row.Corrections = append([]int64{}, episode.Corrections...)
 	return row
 }

@@ -13,15 +13,20 @@ import (
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
-// Save writes what changed and publishes each change. Call it once.
+// Save writes what changed, and adds each change to the history and publishes it. Call it once.
 func (l *Ledger) Save(ctx context.Context) error {
 	var (
 		episodes  []db.SaveEpisodesParams
 		summonses []db.InsertSummonsesParams
 		alerts    []db.SaveAlertsParams
+		history   []db.InsertAlertHistoryParams
 	)
 	// Rows go in order of creation, so an ended alert or episode makes way before its successor arrives.
 	for _, account := range l.accounts {
+		l.recordRewording(account)
+		for i := range account.Changes {
+			history = append(history, l.historyRow(account, &account.Changes[i]))
+		}
 		for _, episode := range account.Episodes {
 			before := l.episodes[episode.ID]
 			if row := l.episodeRow(account, episode); !reflect.DeepEqual(row, before) {
@@ -50,6 +55,9 @@ func (l *Ledger) Save(ctx context.Context) error {
 	if err == nil && len(alerts) > 0 {
 		err = store.Finish(l.tx.SaveAlerts(ctx, alerts))
 	}
+	if err == nil && len(history) > 0 {
+		_, err = l.tx.Later.InsertAlertHistory(ctx, history)
+	}
 	if err != nil {
 		return fmt.Errorf("save alerts: %w", err)
 	}
@@ -74,7 +82,7 @@ func (l *Ledger) publish(ctx context.Context, account *Account) {
 		}
 		l.tx.Publish(ctx, events.AlertChange{
 			Header:    events.NewHeader(topic, encounterID, 0, l.tx.Now),
-			SubjectID: account.ID, Change: change.Kind, Alert: View(l.alertRow(account, &change.Alert)),
+			SubjectID: account.ID, Change: change.Kind, By: change.By, Alert: View(l.alertRow(account, &change.Alert)),
 		})
 	}
 }

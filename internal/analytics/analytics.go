@@ -53,10 +53,10 @@ type AlertLoad struct {
 	Per100PatientDays *float64 `json:"per_100_patient_days"`
 }
 
-// Acknowledgement is the time from raising an alert to its first acknowledgement.
+// Acknowledgement is the time from each ask to its answer. An alert asks when it is raised, gets worse or calls again.
 type Acknowledgement struct {
 	Acknowledged   int64    `json:"acknowledged"`
-	Unacknowledged int64    `json:"unacknowledged" doc:"Live alerts that nobody has acknowledged. The times leave them out."`
+	Unacknowledged int64    `json:"unacknowledged" doc:"Asks that nobody has answered. The times leave them out."`
 	MedianSeconds  *float64 `json:"median_seconds"`
 	P90Seconds     *float64 `json:"p90_seconds"`
 }
@@ -98,9 +98,10 @@ func Wards(ctx context.Context, database *store.DB, scope Scope) (Report, error)
 	since, until, canary := scope.From, scope.To, events.CanaryEncounter
 	stays, staysErr := database.WardPatientDays(ctx, db.WardPatientDaysParams{Since: since, Until: until, Canary: canary})
 	alerts, alertsErr := database.WardAlerts(ctx, db.WardAlertsParams{Since: since, Until: until, Canary: canary})
+	answers, answersErr := database.WardAnswers(ctx, db.WardAnswersParams{Since: since, Until: until, Canary: canary})
 	rounds, roundsErr := database.WardRounds(ctx, db.WardRoundsParams{Since: since, Until: until, Canary: canary})
 	bundles, bundlesErr := database.WardBundles(ctx, db.WardBundlesParams{Since: since, Until: until, Canary: canary, Now: now})
-	if err := cmp.Or(staysErr, alertsErr, roundsErr, bundlesErr); err != nil {
+	if err := cmp.Or(staysErr, alertsErr, answersErr, roundsErr, bundlesErr); err != nil {
 		return Report{}, fmt.Errorf("measure the wards: %w", err)
 	}
 
@@ -113,8 +114,10 @@ func Wards(ctx context.Context, database *store.DB, scope Scope) (Report, error)
 		named(row.Ward).PatientDays = row.Days
 	}
 	for _, row := range alerts {
+		named(row.Ward).Alerts = AlertLoad{Raised: row.Raised, Historical: row.Historical}
+	}
+	for _, row := range answers {
 		ward := named(row.Ward)
-		ward.Alerts = AlertLoad{Raised: row.Raised, Historical: row.Historical}
 		ward.Acknowledgement = Acknowledgement{Acknowledged: row.Acknowledged, Unacknowledged: row.Unacknowledged}
 		if row.Acknowledged > 0 {
 			ward.Acknowledgement.MedianSeconds, ward.Acknowledgement.P90Seconds = new(rounded(row.MedianSeconds)), new(rounded(row.P90Seconds))

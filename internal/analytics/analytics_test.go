@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/bundles"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/scoringtest"
@@ -85,17 +86,17 @@ func TestRoundThatNeverCameCountsAsLate(t *testing.T) {
 	assert.Equal(t, analytics.Proportion{Met: 1, Of: 3, Percent: new(33.33)}, measure(t, h, analytics.Scope{})[0].Observations)
 }
 
-func TestTimeToAcknowledgeIsToTheFirstAnswer(t *testing.T) {
+func TestEachAskHasItsOwnTimeToAnAnswer(t *testing.T) {
 	t.Parallel()
 	h, ctx := scoringtest.Open(t), t.Context()
 	h.Start = store.Now().Add(-time.Hour)
 	acknowledge := func(stay scoringtest.Stay, after time.Duration) {
 		var id uuid.UUID
 		var raised time.Time
-		require.NoError(t, h.DB.Pool.QueryRow(ctx, "SELECT id, created_at FROM alerts WHERE subject_id = $1 AND status = 'open'", stay.ID).Scan(&id, &raised))
+		require.NoError(t, h.DB.Pool.QueryRow(ctx, "SELECT alert_id, at FROM alert_history WHERE subject_id = $1 AND asks ORDER BY id DESC LIMIT 1", stay.ID).Scan(&id, &raised))
 		h.Do(func(tx *store.Tx) error {
 			tx.Now = raised.Add(after)
-			_, err := alerting.Desk{Policy: &h.Policy.Alerts}.Acknowledge(ctx, tx, by, id)
+			_, err := alerting.Desk{Policy: &h.Policy.Alerts}.Acknowledge(ctx, tx, by, id, triage.Reply{})
 			return err
 		})
 	}
@@ -107,9 +108,12 @@ func TestTimeToAcknowledgeIsToTheFirstAnswer(t *testing.T) {
 			stay.Record("30m potassium=7.5")
 			acknowledge(stay, time.Hour)
 		}
+		if i == 1 {
+			stay.Record("30m potassium=7.5")
+		}
 	}
 
-	want := analytics.Acknowledgement{Acknowledged: 3, MedianSeconds: new(120.0), P90Seconds: new(600.0)}
+	want := analytics.Acknowledgement{Acknowledged: 4, Unacknowledged: 1, MedianSeconds: new(420.0), P90Seconds: new(2736.0)}
 	assert.Equal(t, want, measure(t, h, analytics.Scope{})[0].Acknowledgement)
 }
 

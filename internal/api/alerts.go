@@ -9,16 +9,61 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
+// Shown says what the person who answers had in front of them.
+type Shown struct {
+	Version int64        `json:"version,omitempty" minimum:"1" doc:"Of this alert. Without it, the answer covers the alert as it stands, and those paged together with it."`
+	Also    []ShownAlert `json:"also,omitempty" maxItems:"200" doc:"The patient's other alerts that were on screen, which are acknowledged too."`
+	Note    string       `json:"note,omitempty" maxLength:"1000"`
+}
+
+// ShownAlert is an alert at one version.
+type ShownAlert struct {
+	ID      uuid.UUID `json:"id"`
+	Version int64     `json:"version" minimum:"1"`
+}
+
+func (s *Shown) reply() triage.Reply {
+	if s == nil {
+		return triage.Reply{}
+	}
+	reply := triage.Reply{Version: s.Version, Note: s.Note}
+	for _, other := range s.Also {
+		reply.Also = append(reply.Also, triage.Sighting{ID: other.ID, Version: other.Version})
+	}
+	return reply
+}
+
 // Snooze holds back an alert's reminders.
 type Snooze struct {
 	Minutes int `json:"minutes" minimum:"1" maximum:"240"`
 	Reason
+	Shown
+}
+
+// Resolution ends an alert.
+type Resolution struct {
+	Reason
+	Shown
+}
+
+// AnsweredAlert is an alert as an answer has left it.
+type AnsweredAlert struct {
+	events.Alert
+	Outdated   bool        `json:"outdated" doc:"This alert, or one under also, has asked again since the version given, and that is not answered."`
+	Unanswered []uuid.UUID `json:"unanswered" doc:"The patient's alerts that are still escalating."`
+}
+
+type concernRequest struct {
+	ByID
+	web.Idempotent
+	Body Reason
 }
 
 type alertQuery struct {
@@ -29,29 +74,43 @@ type alertQuery struct {
 }
 
 func (r routes) alerts(router *web.Router) {
-	act := func(ctx context.Context, action func(*store.Tx) (db.Alert, error)) (*web.Reply[events.Alert], error) {
-		row, err := web.Transact(ctx, r.db, action)
-		return web.ReplyWith(alerting.View(row), err)
+	answer := func(ctx context.Context, action func(*store.Tx) (alerting.Outcome, error)) (*web.Reply[AnsweredAlert], error) {
+		outcome, err := web.Transact(ctx, r.db, action)
+		return web.ReplyWith(AnsweredAlert{Alert: alerting.View(outcome.Alert), Outdated: outcome.Outdated, Unanswered: outcome.Unanswered}, err)
 	}
 	web.Route(router, web.Operation{Route: "GET /alerts", Summary: "List alerts, oldest first", Roles: web.Clinical}, r.listAlerts)
 	web.Route(router, web.Operation{Route: "POST /alerts/{id}/acknowledge", Summary: "Answer an alert, which stops its escalation", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[events.Alert], error) {
-			return act(ctx, func(tx *store.Tx) (db.Alert, error) { return r.desk.Acknowledge(ctx, tx, by, in.ID) })
+		func(ctx context.Context, by auth.Principal, in *WithBody[*Shown]) (*web.Reply[AnsweredAlert], error) {
+			return answer(ctx, func(tx *store.Tx) (alerting.Outcome, error) {
+				return r.desk.Acknowledge(ctx, tx, by, in.ID, in.Body.reply())
+			})
 		})
 	web.Route(router, web.Operation{Route: "POST /alerts/{id}/snooze", Summary: "Answer an alert and hold back its reminders", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *WithBody[Snooze]) (*web.Reply[events.Alert], error) {
-			return act(ctx, func(tx *store.Tx) (db.Alert, error) {
-				return r.desk.Snooze(ctx, tx, by, in.ID, time.Duration(in.Body.Minutes)*time.Minute, in.Body.Reason.Reason)
+		func(ctx context.Context, by auth.Principal, in *WithBody[Snooze]) (*web.Reply[AnsweredAlert], error) {
+			return answer(ctx, func(tx *store.Tx) (alerting.Outcome, error) {
+				return r.desk.Snooze(ctx, tx, by, in.ID, in.Body.reply(), time.Duration(in.Body.Minutes)*time.Minute, in.Body.Reason.Reason)
 			})
 		})
 	web.Route(router, web.Operation{Route: "POST /alerts/{id}/resolve", Summary: "End an alert", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *WithBody[Reason]) (*web.Reply[events.Alert], error) {
-			return act(ctx, func(tx *store.Tx) (db.Alert, error) { return r.desk.Resolve(ctx, tx, by, in.ID, in.Body.Reason) })
+		func(ctx context.Context, by auth.Principal, in *WithBody[Resolution]) (*web.Reply[AnsweredAlert], error) {
+			return answer(ctx, func(tx *store.Tx) (alerting.Outcome, error) {
+				return r.desk.Resolve(ctx, tx, by, in.ID, in.Body.reply(), in.Body.Reason.Reason)
+			})
 		})
-	web.Route(router, web.Operation{Route: "POST /encounters/{id}/concerns", Summary: "Raise a staff concern, which always pages", Roles: web.Clinical, Status: http.StatusCreated},
-		func(ctx context.Context, by auth.Principal, in *WithBody[Reason]) (*web.Reply[events.Alert], error) {
-			return act(ctx, func(tx *store.Tx) (db.Alert, error) { return r.desk.RaiseConcern(ctx, tx, by, in.ID, in.Body.Reason) })
-		})
+	web.Route(router, web.Operation{
+		Route: "POST /encounters/{id}/concerns", Summary: "Raise a staff concern, which always pages", Roles: web.Clinical, Status: http.StatusCreated,
+	}, r.raiseConcern)
+}
+
+func (r routes) raiseConcern(ctx context.Context, by auth.Principal, in *concernRequest) (*web.Reply[events.Alert], error) {
+	raise := r.desk.RaiseConcern
+	if in.Key != "" {
+		raise = r.desk.RaiseNewConcern // the key says which requests are retries
+	}
+	return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *store.Tx) (events.Alert, error) {
+		row, err := raise(ctx, tx, by, in.ID, in.Body.Reason)
+		return alerting.View(row), err
+	}))
 }
 
 func (r routes) listAlerts(ctx context.Context, by auth.Principal, in *alertQuery) (*web.Reply[web.List[events.Alert]], error) {

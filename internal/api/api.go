@@ -37,6 +37,7 @@ func Register(router *web.Router, hospital *policy.Policy) {
 	r.observations(router)
 	r.scores(router)
 	r.alerts(router)
+	r.timeline(router)
 	r.bundles(router)
 	r.pages(router)
 	r.rota(router)

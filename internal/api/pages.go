@@ -21,20 +21,22 @@ import (
 
 // Page is the record of one call to one recipient.
 type Page struct {
-	ID          uuid.UUID             `json:"id"`
-	Kind        escalation.PageKind   `json:"kind" enum:"alarm,correction"`
-	EpisodeID   uuid.UUID             `json:"episode_id"`
-	EncounterID *uuid.UUID            `json:"encounter_id"`
-	Ward        string                `json:"ward"`
-	Step        int                   `json:"step"`
-	Recipient   string                `json:"recipient" doc:"The role."`
-	Person      string                `json:"person" doc:"Who held the role."`
-	Status      escalation.PageStatus `json:"status" enum:"pending,delivered,failed,withdrawn,shadow"`
-	CreatedAt   time.Time             `json:"created_at"`
-	DeliveredAt *time.Time            `json:"delivered_at"`
-	DeclinedAt  *time.Time            `json:"declined_at,omitempty"`
-	DeclinedBy  string                `json:"declined_by,omitempty"`
-	Deliveries  []PageDelivery        `json:"deliveries" doc:"Every attempt, oldest first."`
+	ID             uuid.UUID             `json:"id"`
+	Kind           escalation.PageKind   `json:"kind" enum:"alarm,correction"`
+	EpisodeID      uuid.UUID             `json:"episode_id"`
+	EncounterID    *uuid.UUID            `json:"encounter_id"`
+	Ward           string                `json:"ward"`
+	Step           int                   `json:"step"`
+	Recipient      string                `json:"recipient" doc:"The role."`
+	Person         string                `json:"person" doc:"Who held the role."`
+	Status         escalation.PageStatus `json:"status" enum:"pending,delivered,failed,withdrawn,shadow"`
+	CreatedAt      time.Time             `json:"created_at"`
+	DeliveredAt    *time.Time            `json:"delivered_at"`
+	DeclinedAt     *time.Time            `json:"declined_at,omitempty"`
+	DeclinedBy     string                `json:"declined_by,omitempty"`
+	AcknowledgedAt *time.Time            `json:"acknowledged_at,omitempty" doc:"When this page itself was answered, which covers what it showed."`
+	AcknowledgedBy string                `json:"acknowledged_by,omitempty"`
+	Deliveries     []PageDelivery        `json:"deliveries" doc:"Every attempt, oldest first."`
 }
 
 // PageDelivery is one attempt to send a page on one channel.
@@ -61,6 +63,17 @@ type Decline struct {
 	Reason string `json:"reason,omitempty" maxLength:"1000"`
 }
 
+// Escalation may say why the next step is wanted now.
+type Escalation struct {
+	Reason string `json:"reason,omitempty" maxLength:"1000"`
+}
+
+type escalationRequest struct {
+	ByID
+	web.Idempotent
+	Body *Escalation
+}
+
 type pageQuery struct {
 	web.ListParams
 	EncounterID uuid.UUID `query:"encounter_id"`
@@ -84,7 +97,8 @@ func describePages(ctx context.Context, tx *store.Tx, rows ...db.Page) (func(db.
 		return Page{
 			ID: row.ID, Kind: row.Kind, EpisodeID: row.EpisodeID, EncounterID: row.EncounterID, Ward: row.Ward, Step: row.Step,
 			Recipient: string(row.Recipient), Person: row.Person, Status: row.Status, CreatedAt: row.CreatedAt, DeliveredAt: row.DeliveredAt,
-			DeclinedAt: row.DeclinedAt, DeclinedBy: row.DeclinedBy, Deliveries: append([]PageDelivery{}, deliveries[row.ID]...),
+			DeclinedAt: row.DeclinedAt, DeclinedBy: row.DeclinedBy, AcknowledgedAt: row.AcknowledgedAt, AcknowledgedBy: row.AcknowledgedBy,
+			Deliveries: append([]PageDelivery{}, deliveries[row.ID]...),
 		}
 	}, err
 }
@@ -96,13 +110,22 @@ func (r routes) pages(router *web.Router) {
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Page], error) {
 			return r.pageAfter(ctx, by, in.ID, func(*store.Tx) error { return nil })
 		})
-	web.Route(router, web.Operation{Route: "POST /pages/{id}/acknowledge", Summary: "Answer a page, which stops its escalation", Roles: web.Staff},
+	web.Route(router, web.Operation{Route: "POST /pages/{id}/acknowledge", Summary: "Answer what a page showed", Roles: web.Staff},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Page], error) {
 			return r.pageAfter(ctx, by, in.ID, func(tx *store.Tx) error { return board.Acknowledge(ctx, tx, by, in.ID) })
 		})
 	web.Route(router, web.Operation{Route: "POST /pages/{id}/decline", Summary: "Decline a page, which calls the next step now", Roles: web.Staff},
 		func(ctx context.Context, by auth.Principal, in *WithBody[*Decline]) (*web.Reply[Page], error) {
 			return r.pageAfter(ctx, by, in.ID, func(tx *store.Tx) error { return board.Decline(ctx, tx, by, in.ID, cmp.Or(in.Body, &Decline{}).Reason) })
+		})
+	web.Route(router, web.Operation{Route: "POST /episodes/{id}/escalate", Summary: "Call an episode's next step now", Roles: web.Clinical},
+		func(ctx context.Context, by auth.Principal, in *escalationRequest) (*web.Reply[Episode], error) {
+			return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *store.Tx) (Episode, error) {
+				if err := board.Escalate(ctx, tx, by, in.ID, cmp.Or(in.Body, &Escalation{}).Reason); err != nil {
+					return Episode{}, err
+				}
+				return readEpisode(ctx, tx, board, by, in.ID)
+			}))
 		})
 	web.Route(router, web.Operation{Route: "GET /episodes/{id}", Summary: "See who is being paged for an episode", Roles: web.Staff},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Episode], error) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -13,11 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-var (
-	separators = strings.NewReplacer("cns", "central nervous system", "_cpr", " CPR", "_", " ")
-	// ownIDs are the references that audit details start with, which mean nothing to a clinician.
-	ownIDs = regexp.MustCompile(`\w+ [0-9a-f]{8}-[0-9a-f-]{27}:? ?`)
-)
+var separators = strings.NewReplacer("cns", "central nervous system", "_cpr", " CPR", "_", " ")
 
 func (b *Board) formats() template.FuncMap {
 	local := func(at time.Time) time.Time { return at.In(b.Policy.TimeZone.Location) }
@@ -34,7 +29,7 @@ func (b *Board) formats() template.FuncMap {
 		"until":      func(at time.Time) string { return describeSpan(time.Until(at)) },
 		"past":       func(at time.Time) bool { return time.Now().After(at) },
 		"words":      func(name string) string { return separators.Replace(strings.ReplaceAll(name, ".", " ")) },
-		"withoutIDs": func(detail string) string { return ownIDs.ReplaceAllString(detail, "") },
+		"answerBody": answerBody,
 		"known":      func(id uuid.UUID) bool { return id != uuid.Nil },
 		"catalogue":  clinical.Catalogue,
 		"cited": func(e clinical.Evidence) string {

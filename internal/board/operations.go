@@ -37,7 +37,7 @@ type healthPage struct {
 	Outbox db.OutboxBacklogRow
 	// Lags is empty when it cannot be measured.
 	Lags    []backlog.GroupLag
-	Notices []db.BoardNoticesRow
+	Notices notices
 	Cases   []cases.CaseCount
 }
 
@@ -92,7 +92,7 @@ func (b *Board) loadHealth(f *fetcher) (shown healthPage) {
 		shown.Lags, _ = b.Operations.Lag(briefly)
 	}
 	if shown.Outbox, f.err = b.DB.OutboxBacklog(ctx, store.Now()); f.err == nil {
-		shown.Notices, f.err = b.DB.BoardNotices(ctx)
+		shown.Notices, f.err = b.loadNotices(ctx, "")
 	}
 	shown.Cases = fetch[web.List[cases.CaseCount]](f, "/dead-letters/summary").Items
 	return shown

@@ -2,12 +2,15 @@ package board
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/api"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/store/db"
@@ -73,32 +76,50 @@ func (p *patient) Tone() clinical.Risk {
 	return p.NEWS2.Risk
 }
 
-// Unanswered is the worst alert that pages and that nobody has taken on.
-func (p *patient) Unanswered() *db.BoardAlertsRow {
+// Unanswered are the alerts that page and that nobody has taken on, worst first.
+func (p *patient) Unanswered() []db.BoardAlertsRow {
+	return slices.DeleteFunc(slices.Clone(p.Alerts), func(alert db.BoardAlertsRow) bool { return !awaitsAnswer(alert) })
+}
+
+func awaitsAnswer(alert db.BoardAlertsRow) bool { return alert.Pages && alert.Status == triage.Open }
+
+// InRow are the alerts that a ward's board spells out: the worst, and all that its Acknowledge would answer.
+func (p *patient) InRow() (alerts []db.BoardAlertsRow) {
 	for i, alert := range p.Alerts {
-		if alert.Pages && alert.Status == triage.Open {
-			return &p.Alerts[i]
+		if i == 0 || awaitsAnswer(alert) {
+			alerts = append(alerts, alert)
 		}
 	}
-	return nil
+	return alerts
+}
+
+// answerBody is the body of an answer to the first of the alerts, which covers them all as they were drawn.
+func answerBody(alerts []db.BoardAlertsRow) (string, error) {
+	shown := api.Shown{Version: alerts[0].Version}
+	for _, other := range alerts[1:] {
+		shown.Also = append(shown.Also, api.ShownAlert{ID: other.ID, Version: other.Version})
+	}
+	encoded, err := json.Marshal(shown)
+	return string(encoded), err
 }
 
 // Pressing are the alerts that are always in view, and Warnings the rest, once there are too many to take in.
 func (p *patient) Pressing() []db.BoardAlertsRow {
 	const few = 4
-	return p.Alerts[:max(min(few, len(p.Alerts)), slices.IndexFunc(append(slices.Clip(p.Alerts), db.BoardAlertsRow{}), isMinor))]
+	inView := min(few, len(p.Alerts))
+	for i, alert := range p.Alerts {
+		if alert.Pages || alert.Severity.Above(clinical.Warning) {
+			inView = max(inView, i+1)
+		}
+	}
+	return p.Alerts[:inView]
 }
 
 func (p *patient) Warnings() []db.BoardAlertsRow { return p.Alerts[len(p.Pressing()):] }
 
-func isMinor(alert db.BoardAlertsRow) bool { return !alert.Severity.Above(clinical.Warning) }
-
-// LatestPage is nil unless someone is being paged.
-func (p *patient) LatestPage() *db.Page {
-	if p.Paging == nil || len(p.Paging.Unanswered) == 0 {
-		return nil
-	}
-	return new(slices.MaxFunc(p.Paging.Unanswered, func(a, b db.Page) int { return a.Call - b.Call }))
+// Escalating reports whether people are being called.
+func (p *patient) Escalating() bool {
+	return p.Paging != nil && p.Paging.Phase() == escalation.Escalating
 }
 
 // BedsideFields are in the order of a paper NEWS2 chart.

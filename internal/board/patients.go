@@ -33,6 +33,9 @@ func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, 
 			Encounter: row.Encounter, Person: row.Patient, Settings: row.Settings, Behind: row.Lags || row.Parked,
 			Totals: row.NewestTotals, DueAt: row.DueAt, Paused: row.Paused, now: now,
 		}
+		if row.Encounter.Status != clinical.Active {
+			patients[i].Bed = "" // someone else may be in it
+		}
 		byID[row.Encounter.ID] = patients[i]
 	}
 	scores, err := b.DB.LatestScores(ctx, db.LatestScoresParams{EncounterIds: ids, Names: []string{string(clinical.NEWS2)}})

@@ -19,6 +19,7 @@ import (
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/timeline"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -29,13 +30,13 @@ var chartSpans = []int{6, 24, 72, 168}
 
 type stayPage struct {
 	*patient
-	Late     bool
+	Notices  notices
 	Hours    int
 	Spans    []int
 	Chart    *chart
 	Scores   []namedScore
 	Results  [][]*clinical.Reading
-	Timeline []db.StayTimelineRow
+	Timeline []timeline.Entry
 	// Summary is nil until there is one, and SummaryNote says why.
 	Summary     *discharge.Summary
 	SummaryNote string
@@ -102,11 +103,13 @@ func (b *Board) loadStay(r *http.Request) (stay stayPage, err error) {
 	}
 	var lateErr, chartErr, scoresErr, resultsErr, timelineErr error
 	stay.Spans = chartSpans
-	_, stay.Late, lateErr = b.loadNotices(r, stay.Ward)
+	stay.Notices, lateErr = b.loadNotices(ctx, stay.Ward)
 	stay.Chart, chartErr = b.loadChart(ctx, stay.patient, time.Duration(stay.Hours)*time.Hour)
 	stay.Scores, scoresErr = b.loadScores(ctx, stay.patient)
 	stay.Results, resultsErr = b.loadResults(ctx, stay.ID)
-	stay.Timeline, timelineErr = b.DB.StayTimeline(ctx, db.StayTimelineParams{EncounterID: stay.ID, RowLimit: timelineEntries})
+	stay.Timeline, timelineErr = timeline.Read(ctx, b.DB.Queries, b.Policy.TimeZone.Location, timeline.Query{
+		EncounterID: stay.ID, NewestFirst: true, Limit: timelineEntries,
+	})
 	if err := cmp.Or(lateErr, chartErr, scoresErr, resultsErr, timelineErr); err != nil || stay.Status != clinical.Discharged {
 		return stay, err
 	}

@@ -1,14 +1,17 @@
 package board
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/vigil-health/vigil/internal/canary"
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/rota"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
@@ -18,15 +21,16 @@ import (
 // mostOnOneBoard bounds the board of all wards; a larger hospital picks a ward.
 const mostOnOneBoard = 1000
 
+// freeTextRules quote a person or a sender, who may name the patient. A wall board says this instead.
+var freeTextRules = map[clinical.Rule]string{clinical.RuleStaffConcern: "Staff concern", "unreadable_result": "A result could not be read"}
+
 type wardBoard struct {
 	// Ward is empty on a board of several.
 	Ward     string
 	Wards    []db.BoardWardsRow
 	TooMany  bool
 	Patients []*patient
-	Notices  []db.BoardNoticesRow
-	// Late is true when what is shown may be out of date, and pages may not be going out.
-	Late bool
+	Notices  notices
 	// Wall boards carry no names.
 	Wall bool
 	// Duties are the viewer's roles, with the wards on which they hold each.
@@ -45,7 +49,7 @@ func (w wardBoard) Tally() (counts tally) {
 	for _, p := range w.Patients {
 		count(&counts.High, p.Tone() == clinical.RiskHigh)
 		count(&counts.Medium, p.Tone() == clinical.RiskMedium)
-		count(&counts.Unanswered, p.Unanswered() != nil)
+		count(&counts.Unanswered, len(p.Unanswered()) > 0)
 		count(&counts.Overdue, p.Overdue())
 	}
 	return counts
@@ -57,13 +61,12 @@ func (b *Board) wardRoutes() {
 	page(b, "GET /wall", watchers, "wall", func(r *http.Request) (wardBoard, error) {
 		board, err := b.loadWard(r)
 		board.Wall = true
-		// What is not loaded cannot be shown. A concern is free text, which may name the patient.
+		// What is not loaded cannot be shown.
+		board.Notices.hideIdentities()
 		for _, p := range board.Patients {
 			p.Person = db.Patient{}
 			for i, alert := range p.Alerts {
-				if alert.Rule == clinical.RuleStaffConcern {
-					p.Alerts[i].Summary = "Staff concern"
-				}
+				p.Alerts[i].Summary = cmp.Or(freeTextRules[alert.Rule], alert.Summary)
 			}
 		}
 		return board, err
@@ -85,49 +88,55 @@ func (b *Board) loadWard(r *http.Request) (board wardBoard, err error) {
 	if board.TooMany = board.Ward == "" && patients > mostOnOneBoard; board.TooMany {
 		wards = nil
 	}
-	return b.fill(r, board, db.LiveStaysOnParams{Wards: wards})
-}
-
-// loadMine goes by the rota as it stands now, so the list passes on with the shift.
-func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
-	if board.Wards, err = b.DB.BoardWards(r.Context()); err != nil {
+	ids, err := b.DB.LiveStaysOn(r.Context(), wards)
+	if err != nil {
 		return board, err
 	}
-	me, keeper := web.Principal(r.Context()).Name, rota.Rota{Policy: b.Policy}
-	board.Duties = map[escalation.Role][]string{}
+	return b.fill(r, board, ids)
+}
+
+// loadMine goes by the rota as it stands now, so the list passes on with the shift, and by who was paged.
+func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
+	ctx, me := r.Context(), web.Principal(r.Context()).Name
+	if board.Wards, err = b.DB.BoardWards(ctx); err != nil {
+		return board, err
+	}
+	// A result after discharge can page about a ward that has no patients.
+	wards, err := b.DB.WardsWithEpisodes(ctx, events.CanaryEncounter)
+	if err != nil {
+		return board, err
+	}
 	for _, row := range board.Wards {
-		holders, err := keeper.OnCall(r.Context(), b.DB.Queries, row.Ward, store.Now())
+		wards = append(wards, row.Ward)
+	}
+	slices.Sort(wards)
+	board.Duties = map[escalation.Role][]string{}
+	for _, ward := range slices.Compact(wards) {
+		holders, err := rota.Rota{Policy: b.Policy}.OnCall(ctx, b.DB.Queries, ward, store.Now())
 		if err != nil {
 			return board, err
 		}
 		for role, person := range holders {
 			if strings.EqualFold(person.Name, me) || strings.EqualFold(person.Email, me) {
-				board.Duties[role] = append(board.Duties[role], row.Ward)
+				board.Duties[role] = append(board.Duties[role], ward)
 			}
 		}
 	}
-	return b.fill(r, board, db.LiveStaysOnParams{Wards: slices.Concat(slices.Collect(maps.Values(board.Duties))...), OnlyPaged: true})
+	mine := slices.Concat(slices.Collect(maps.Values(board.Duties))...)
+	ids, err := b.DB.StaysPaging(ctx, db.StaysPagingParams{Wards: mine, Person: me, Canary: events.CanaryEncounter})
+	if err != nil {
+		return board, err
+	}
+	return b.fill(r, board, ids)
 }
 
-func (b *Board) fill(r *http.Request, board wardBoard, which db.LiveStaysOnParams) (wardBoard, error) {
-	ids, err := b.DB.LiveStaysOn(r.Context(), which)
-	if err == nil {
-		err = b.audit(r, "board.read", ids...)
-	}
+func (b *Board) fill(r *http.Request, board wardBoard, ids []uuid.UUID) (wardBoard, error) {
+	err := b.audit(r, "board.read", ids...)
 	if err == nil {
 		board.Patients, err = b.loadPatients(r.Context(), ids)
 	}
 	if err == nil {
-		board.Notices, board.Late, err = b.loadNotices(r, board.Ward)
+		board.Notices, err = b.loadNotices(r.Context(), board.Ward)
 	}
 	return board, err
-}
-
-// loadNotices leaves to the operator all of Vigil's own faults but a late canary.
-func (b *Board) loadNotices(r *http.Request, ward string) (notices []db.BoardNoticesRow, late bool, err error) {
-	notices, err = b.DB.BoardNotices(r.Context())
-	late = slices.ContainsFunc(notices, func(notice db.BoardNoticesRow) bool { return notice.Rule == canary.RuleLate })
-	return slices.DeleteFunc(notices, func(notice db.BoardNoticesRow) bool {
-		return notice.ForOperator || ward != "" && notice.Ward != ward
-	}), late, err
 }

@@ -39,7 +39,7 @@ func (s Service) gather(ctx context.Context, tx *store.Tx, stay db.Encounter, bu
 	if err := content.addScores(ctx, tx, db.PeakScoresParams{EncounterID: stay.ID, Until: until}); err != nil {
 		return content, err
 	}
-	alerts, err := tx.AlertsOfStay(ctx, db.AlertsOfStayParams{EncounterID: stay.ID, Until: until})
+	alerts, err := tx.AsksOfStay(ctx, db.AsksOfStayParams{EncounterID: stay.ID, Until: until})
 	content.Alerts = convert(alerts, responseTo)
 	content.Responses = sumUp(content.Alerts)
 	return content, err
@@ -139,13 +139,16 @@ func interpret(reading clinical.Reading, limits clinical.Limits) Interpretation 
 	}
 }
 
-func responseTo(alert db.Alert) AlertResponse {
+func responseTo(ask db.AsksOfStayRow) AlertResponse {
 	response := AlertResponse{
-		ID: alert.ID, Rule: alert.Rule, Severity: alert.Severity, Summary: alert.Explanation.Summary, OnsetAt: alert.OnsetAt,
-		Historical: alert.Historical, Paged: alert.EpisodeID != nil, EndReason: alert.EndReason,
+		ID: ask.AlertID, Change: ask.Kind, Rule: ask.Rule, Severity: ask.Severity, Summary: ask.Summary, OnsetAt: ask.OnsetAt,
+		Historical: ask.Historical, Paged: ask.Pages, AnsweredBy: ask.AnsweredBy, EndReason: ask.EndReason,
 	}
-	if alert.FirstAcknowledgedAt != nil {
-		response.ResponseSeconds = new(int64(max(alert.FirstAcknowledgedAt.Sub(alert.CreatedAt), 0).Seconds()))
+	if ask.CorrectedTo != ask.Summary {
+		response.CorrectedTo = ask.CorrectedTo
+	}
+	if !ask.AnsweredAt.IsZero() {
+		response.ResponseSeconds = new(int64(max(ask.AnsweredAt.Sub(ask.At), 0).Seconds()))
 	}
 	return response
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
@@ -94,20 +95,23 @@ type CoursePoint struct {
 	Complete bool      `json:"complete"`
 }
 
-// AlertResponse is an alert, and how soon someone answered it.
+// AlertResponse is one time that an alert asked for an answer, what it then said, and how soon someone answered.
 type AlertResponse struct {
 	ID              uuid.UUID         `json:"id"`
+	Change          triage.ChangeKind `json:"change,omitempty" doc:"Why it asked: raised, worsened or persisted."`
 	Rule            clinical.Rule     `json:"rule"`
 	Severity        clinical.Severity `json:"severity"`
 	Summary         string            `json:"summary"`
 	OnsetAt         time.Time         `json:"onset_at"`
 	Historical      bool              `json:"historical"`
 	Paged           bool              `json:"paged"`
-	ResponseSeconds *int64            `json:"response_seconds,omitempty" doc:"From when it was raised to when it was first acknowledged."`
+	ResponseSeconds *int64            `json:"response_seconds,omitempty" doc:"From this ask to its answer."`
+	AnsweredBy      string            `json:"answered_by,omitempty"`
+	CorrectedTo     string            `json:"corrected_to,omitempty" doc:"What it said after a reading behind it was amended or withdrawn."`
 	EndReason       string            `json:"end_reason,omitempty"`
 }
 
-// ResponseTimes sums up the alerts that paged.
+// ResponseTimes sums up the asks that paged.
 type ResponseTimes struct {
 	Paged          int    `json:"paged"`
 	Answered       int    `json:"answered"`

@@ -108,7 +108,9 @@ type AlertChange struct {
 	// SubjectID is the encounter id, when there is an encounter.
 	SubjectID uuid.UUID         `json:"subject_id"`
 	Change    triage.ChangeKind `json:"change"`
-	Alert     Alert             `json:"alert"`
+	// By is the person who made the change, if one did.
+	By    string `json:"by,omitempty"`
+	Alert Alert  `json:"alert"`
 }
 
 // Route keys the event by its subject.

@@ -25,7 +25,7 @@ var answerPage = template.Must(template.New("answer").Parse(answerHTML))
 
 // view gives a place, and nothing else about the patient.
 type view struct {
-	Heading, Message           string
+	Heading, Message, Chart    string
 	CanAcknowledge, CanDecline bool
 }
 
@@ -100,15 +100,19 @@ func show(ctx context.Context, tx *store.Tx, id uuid.UUID) (view, error) {
 		if err != nil {
 			return view{}, err
 		}
-		about.Ward, about.Bed = stay.Encounter.Ward, stay.Encounter.Bed
+		about.Place(stay.Encounter)
+		about.Chart = pager.ChartPath + stay.Encounter.ID.String()
 	}
-	shown := view{Heading: about.Headline(), CanAcknowledge: switchboard.AwaitsAnswer(page, episode)}
+	awaited := switchboard.AwaitsAnswer(page, episode)
+	shown := view{Heading: about.Headline(), Chart: about.Chart, CanAcknowledge: awaited && page.AcknowledgedAt == nil}
 	switch {
 	case episode.ClosedAt != nil:
 		shown.Message = "This has ended, and needs no answer."
 	case switchboard.Superseded(page, episode):
 		shown.Message = "This page was answered, but a newer one is waiting for an answer."
-	case !shown.CanAcknowledge:
+	case awaited && page.AcknowledgedAt != nil:
+		shown.Message = "Acknowledged by " + page.AcknowledgedBy + ". There is more that this page did not show, and paging goes on for that."
+	case !awaited:
 		shown.Message = "Acknowledged by " + episode.AnsweredBy + "."
 	case page.DeclinedAt != nil:
 		shown.Message = "Declined. The next step is being paged."

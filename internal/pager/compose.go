@@ -11,6 +11,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/inbox"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
@@ -56,11 +58,26 @@ func (p *Pager) compose(ctx context.Context, tx *store.Tx, row db.Page, episode 
 			return page, err
 		}
 		page.Reason, page.Cause, page.Link = why.Reason, why.Cause, p.Links.To(row.ID)
+		if len(alerts) > 0 {
+			page.Severity = alerts[0].Severity // the episode was read a moment before them
+		}
+		if err := tx.Later.RecordPageShown(ctx, db.RecordPageShownParams{ID: row.ID, Shown: sightings(alerts)}); err != nil {
+			return page, err
+		}
 	}
 	hospital := p.Switchboard.Policy
 	page.Callback = cmp.Or(hospital.Paging.CallbackFor(page.Ward), p.Switchboard.Fallback.Phone)
 	page.Text = page.text(hospital.TimeZone.Location)
 	return page, nil
+}
+
+// sightings are what an answer to the page will cover.
+func sightings(alerts []db.Alert) []triage.Sighting {
+	shown := make([]triage.Sighting, len(alerts))
+	for i, alert := range alerts {
+		shown[i] = triage.Sighting{ID: alert.ID, Version: alert.Version, Severity: alert.Severity}
+	}
+	return shown
 }
 
 func summarise(alerts []db.Alert) string {
@@ -87,9 +104,10 @@ func (p *Pager) describePatient(ctx context.Context, tx *store.Tx, page *Page, e
 	if err != nil {
 		return err
 	}
-	page.Ward, page.Bed = stay.Encounter.Ward, stay.Encounter.Bed
-	if stay.Encounter.Status == clinical.Discharged {
-		page.Bed = strings.TrimSpace(page.Bed + " (discharged)") // someone else may be in it
+	page.Place(stay.Encounter)
+	page.Chart = p.Links.ToChart(encounterID)
+	if page.Bed == "" || strings.EqualFold(page.Ward, inbox.UnknownWard) {
+		page.MRN = stay.Patient.MRN
 	}
 	if p.Switchboard.Policy.Paging.NamePatients {
 		page.PatientName = stay.Patient.Name

@@ -12,6 +12,9 @@ import (
 // LinkPath starts the path of a page's link, which goes on with its id and signature.
 const LinkPath = "/answer/"
 
+// ChartPath starts the path of a stay on the board, which goes on with its id.
+const ChartPath = "/stays/"
+
 // Links are the addresses at which a page can be answered without signing in. The zero value gives none.
 type Links struct {
 	// URL is where recipients reach the API.
@@ -30,6 +33,14 @@ func (l Links) To(page uuid.UUID) string {
 		return ""
 	}
 	return l.URL + LinkPath + page.String() + "/" + l.Secret.signLink(page)
+}
+
+// ToChart is the address of a stay on the board.
+func (l Links) ToChart(encounter uuid.UUID) string {
+	if l.URL == "" {
+		return ""
+	}
+	return l.URL + ChartPath + encounter.String()
 }
 
 // signLink's message starts with a word and a webhook's with an id, so neither signature can pass for the other.

@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/rota"
+	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // Page is what a recipient gets. Webhooks read this shape: add fields freely, and never rename or remove one.
@@ -29,8 +30,12 @@ type Page struct {
 	Cause    escalation.Cause  `json:"cause,omitempty"`
 	Severity clinical.Severity `json:"severity"`
 
-	Ward            string                    `json:"ward"`
-	Bed             string                    `json:"bed"`
+	Ward string `json:"ward"`
+	// Bed is empty once the patient has left it.
+	Bed        string `json:"bed"`
+	Discharged bool   `json:"discharged,omitempty"`
+	// MRN is given when the ward and the bed would not lead to the patient.
+	MRN             string                    `json:"mrn,omitempty"`
 	PatientName     string                    `json:"patient_name,omitempty"`
 	Summary         string                    `json:"summary"`
 	Response        string                    `json:"response,omitempty"`
@@ -39,6 +44,8 @@ type Page struct {
 	TreatmentLimits []clinical.TreatmentLimit `json:"treatment_limits,omitempty"`
 	Callback        string                    `json:"callback,omitempty"`
 	Link            string                    `json:"link,omitempty"`
+	// Chart is the patient's page on the board, which asks for a sign-in.
+	Chart string `json:"chart,omitempty"`
 	// Text is all of the above, for a person to read.
 	Text string `json:"text"`
 }
@@ -72,15 +79,27 @@ var (
 	reasonWords = map[triage.Reason]string{
 		triage.BecauseWorse: "Getting worse.", triage.BecauseBack: "This has come back.", triage.BecauseReminder: "Still at high risk.",
 		triage.BecauseNotReassessed: "Acknowledged, but no observations have been taken since.",
+		triage.BecauseUnseen:        "The page that was answered did not show all of this.",
+		triage.BecauseCareResumed:   "Comfort care has been lifted.",
 	}
 	causeWords = map[escalation.Cause]string{
 		escalation.Unanswered: "Nobody has answered.", escalation.Declined: "The last page was declined.",
 		escalation.Undelivered: "The last page could not be delivered.", escalation.Transferred: "The patient has just moved here.",
+		escalation.Escalated: "Staff have asked for this to go up a step.",
 	}
 	limitWords = map[clinical.TreatmentLimit]string{
 		clinical.NoCPR: "no CPR", clinical.NoIntubation: "no intubation", clinical.NoCriticalCare: "no critical care", clinical.ComfortCare: "comfort care",
 	}
 )
+
+// Place says where the patient is now. After a discharge, someone else may be in their bed.
+func (p *Page) Place(stay db.Encounter) {
+	p.Ward = stay.Ward
+	p.Discharged = stay.Status != clinical.Active
+	if !p.Discharged {
+		p.Bed = stay.Bed
+	}
+}
 
 // Headline says how urgent, where and for whom. It never names the patient.
 func (p Page) Headline() string {
@@ -88,7 +107,9 @@ func (p Page) Headline() string {
 	if p.Kind == escalation.Correction {
 		urgency = string(p.Kind)
 	}
-	if p.Bed != "" {
+	if p.Discharged {
+		place = "patient discharged from " + p.Ward
+	} else if p.Bed != "" {
 		place += " bed " + p.Bed
 	}
 	return oneLine(fmt.Sprintf("%s %s for %s (step %d)", strings.ToUpper(urgency), place, p.Recipient, p.Step))
@@ -108,6 +129,7 @@ func (p Page) text(zone *time.Location) string {
 		}
 	}
 	add("Patient: ", p.PatientName)
+	add("Record number: ", p.MRN)
 	add("", reasonWords[p.Reason]+" "+causeWords[p.Cause])
 	add("", p.Summary)
 	if p.NEWS2 != nil {
@@ -130,6 +152,7 @@ func (p Page) text(zone *time.Location) string {
 	}
 	add("Response: ", p.Response)
 	add("Call back: ", p.Callback)
+	add("Chart: ", p.Chart)
 	add("Answer: ", p.Link)
 	return strings.Join(lines, "\n")
 }

@@ -69,6 +69,23 @@ func (p Paging) Ladder(audience triage.Audience, ward string, severity clinical.
 	}
 }
 
+// criticalSteps call the registrar at once, as the response to a critical score says to.
+var criticalSteps = escalation.Ladder{
+	{Roles: []escalation.Role{"nurse in charge", "registrar"}, Wait: 5 * time.Minute},
+	{Roles: []escalation.Role{"consultant", "critical care outreach"}, Wait: 10 * time.Minute},
+}
+
+// addCriticalSteps leaves alone a hospital that has its own steps, whose roles may be others.
+// A copy of the built-in steps, as in the file that `vigil policy` prints, is not its own.
+func (p *Paging) addCriticalSteps(builtIn escalation.Ladder) {
+	if _, own := p.BySeverity[clinical.Critical]; own || !p.Steps.Equal(builtIn) {
+		return
+	}
+	ladders := SeverityLadders{clinical.Critical: criticalSteps}
+	maps.Copy(ladders, p.BySeverity)
+	p.BySeverity = ladders
+}
+
 // Roles lists, in order, every role that a step names and the rota must fill.
 func (p Paging) Roles() []escalation.Role {
 	ladders := slices.AppendSeq([]escalation.Ladder{p.Steps, p.StrayResultSteps, p.OperatorSteps}, maps.Values(p.BySeverity))
@@ -83,7 +100,7 @@ func (p Paging) Roles() []escalation.Role {
 	return slices.DeleteFunc(slices.Compact(roles), func(role escalation.Role) bool { return role == escalation.Fallback })
 }
 
-// InShadow reports whether pages are recorded and not sent. The operator's always go.
+// InShadow reports whether the pages that Vigil decides on are recorded and not sent. The operator's always go.
 func (p Paging) InShadow(audience triage.Audience, ward string) bool {
 	return audience != triage.ForOperator && *cmp.Or(p.ward(ward).Shadow, &p.Shadow)
 }

@@ -104,6 +104,11 @@ func Parse(text string) (*Policy, error) {
 	if err := policy.validate(); err != nil {
 		return nil, locate(text, err)
 	}
+	var builtIn Policy
+	if err := decode(Defaults, &builtIn); err != nil {
+		return nil, describe(err)
+	}
+	policy.Paging.addCriticalSteps(builtIn.Paging.Steps)
 	return &policy, nil
 }
 

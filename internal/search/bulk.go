@@ -51,7 +51,7 @@ func (s *Server) bulk(ctx context.Context, documents []Versioned, aliases func(K
 		var sent []uuid.UUID
 		lines := json.NewEncoder(&content)
 		for _, document := range chunk {
-			encoded, err := json.Marshal(document.Document)
+			encoded, err := json.Marshal(sourceOf(document.Document))
 			if err != nil {
 				return fmt.Errorf("%s %s cannot be written as JSON", document.Kind, document.ID)
 			}

@@ -58,10 +58,13 @@ type Document struct {
 	Flag       clinical.Flag       `json:"flag,omitempty"`
 	Replaces   *uuid.UUID          `json:"replaces,omitempty"`
 
-	Rule     clinical.Rule     `json:"rule,omitempty"`
-	Severity clinical.Severity `json:"severity,omitempty"`
-	Summary  string            `json:"summary,omitempty"`
-	Protocol sepsis.Protocol   `json:"protocol,omitempty"`
+	Rule          clinical.Rule     `json:"rule,omitempty"`
+	Severity      clinical.Severity `json:"severity,omitempty"`
+	WorstSeverity clinical.Severity `json:"worst_severity,omitempty" doc:"An alert is found by every severity that it has had, and by all that it has said."`
+	Summary       string            `json:"summary,omitempty"`
+	Protocol      sepsis.Protocol   `json:"protocol,omitempty"`
+
+	past past
 }
 
 // Versioned is a document with a number from Postgres that rises with each change to it.
@@ -92,18 +95,6 @@ func ofReading(o events.Observation, encounterID uuid.UUID, ward string, seq int
 		document.Number = new(o.Value.Number.InexactFloat64())
 	}
 	return Versioned{document, seq}
-}
-
-// OfAlert is an alert's document.
-func OfAlert(alert events.Alert) Versioned {
-	document := Document{
-		Kind: Alert, ID: alert.ID, Ward: alert.Ward, At: alert.OnsetAt, Status: Status(alert.Status),
-		Rule: alert.Rule, Severity: alert.Severity, Summary: alert.Explanation.Summary,
-	}
-	if alert.EncounterID != nil {
-		document.EncounterID = *alert.EncounterID
-	}
-	return Versioned{document, alert.Version}
 }
 
 // OfBundle is a sepsis bundle's document.

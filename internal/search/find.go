@@ -44,8 +44,8 @@ type searchReply struct {
 	Hits struct {
 		Total struct{ Value int64 }
 		Hits  []struct {
-			Score  float64  `json:"_score"`
-			Source Document `json:"_source"`
+			Score  float64 `json:"_score"`
+			Source source  `json:"_source"`
 		}
 	}
 	Aggregations map[Facet]struct {
@@ -102,7 +102,7 @@ func (s *Server) find(ctx context.Context, query Query) (Found, error) {
 	found := Found{Documents: []Document{}, Total: reply.Hits.Total.Value, Facets: map[Facet][]FacetCount{}}
 	hits := reply.Hits.Hits
 	for _, hit := range hits[:min(len(hits), query.Size)] {
-		found.Documents = append(found.Documents, hit.Source)
+		found.Documents = append(found.Documents, hit.Source.document())
 		if len(hits) > query.Size {
 			found.Next = &Position{Score: hit.Score, Millis: hit.Source.At.UnixMilli(), ID: hit.Source.ID}
 		}

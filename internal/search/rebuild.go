@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
@@ -150,7 +151,15 @@ func (r Rebuild) stays(ctx context.Context, after uuid.UUID) (page, error) {
 
 func (r Rebuild) alerts(ctx context.Context, after uuid.UUID) (page, error) {
 	rows, err := r.DB.AlertsToIndex(ctx, db.AlertsToIndexParams{After: after, RowLimit: bulkSize})
-	return pageOf(rows, err, func(row db.Alert) Versioned { return OfAlert(alerting.View(row)) })
+	if err != nil || len(rows) == 0 {
+		return page{}, err
+	}
+	alerts := make([]events.Alert, len(rows))
+	for i, row := range rows {
+		alerts[i] = alerting.View(row)
+	}
+	documents, err := OfAlerts(ctx, r.DB, alerts)
+	return page{rows: len(rows), last: rows[len(rows)-1].ID, documents: documents}, err
 }
 
 func (r Rebuild) bundles(ctx context.Context, after uuid.UUID) (page, error) {

@@ -51,6 +51,10 @@ overrides:
       - {column: alerts.better_peak, go_type: github.com/vigil-health/vigil/internal/clinical.Severity}
       - {column: alerts.explanation, go_type: github.com/vigil-health/vigil/internal/clinical.Explanation}
       - {column: alerts.status, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Status}
+      - {column: alerts.audience, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Audience}
+      - {column: alert_history.kind, go_type: github.com/vigil-health/vigil/internal/clinical/triage.ChangeKind}
+      - {column: alert_history.explanation, go_type: github.com/vigil-health/vigil/internal/clinical.Explanation}
+      - {column: pages.shown, go_type: {import: github.com/vigil-health/vigil/internal/clinical/triage, type: Sighting, slice: true}}
       - {column: episodes.audience, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Audience}
       - {column: summonses.reason, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Reason}
       - {column: sepsis_bundles.protocol, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Protocol}

@@ -38,10 +38,41 @@ func Superseded(page db.Page, episode db.Episode) bool {
 	return !AwaitsAnswer(page, episode) && episode.ClosedAt == nil && episode.Answered < episode.LastSummons
 }
 
-// Acknowledge answers a page, and so its episode, unless that has called about something newer. Repeating it changes nothing.
+// Acknowledge answers what a page showed; anything else goes on escalating. Repeating it changes nothing.
 func (s Switchboard) Acknowledge(ctx context.Context, tx *store.Tx, by auth.Principal, pageID uuid.UUID) error {
 	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerting.Account, page db.Page) error {
-		account.AnswerSummons(page.Summons, by.Name)
+		first, err := tx.AcknowledgePage(ctx, db.AcknowledgePageParams{ID: pageID, At: tx.Now, AcknowledgedBy: by.Name})
+		if err != nil || first == 0 {
+			return err
+		}
+		if err := account.LoadPages(ctx, tx); err != nil {
+			return err
+		}
+		account.AnswerPage(alerting.PageOf(page), by.Name)
+		return nil
+	})
+}
+
+// Escalate calls an episode's next step now, on the word of someone who need not have been paged.
+func (s Switchboard) Escalate(ctx context.Context, tx *store.Tx, by auth.Principal, episodeID uuid.UUID, reason string) error {
+	episode, err := readEpisode(ctx, tx, episodeID)
+	if err != nil {
+		return err
+	}
+	if err := alerting.CheckRole(by, episode.Audience); err != nil {
+		return err
+	}
+	return alerting.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(account *alerting.Account) error {
+		standings, err := s.Standings(ctx, tx.Queries, tx.Now, episodeID)
+		if err != nil {
+			return err
+		}
+		standing := standings[episodeID]
+		if standing.Phase() != escalation.Escalating {
+			return problem.Conflict("", "this episode has been answered or has ended; raise a concern to page again")
+		}
+		account.Escalate(standing.Last.Number+1, by.Name, reason)
+		tx.Audit(ctx, store.Entry{By: by, Action: "episode.escalate", EncounterID: episode.EncounterID, Detail: "episode " + episodeID.String()})
 		return nil
 	})
 }
@@ -51,7 +82,7 @@ func (s Switchboard) Decline(ctx context.Context, tx *store.Tx, by auth.Principa
 	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerting.Account, _ db.Page) error {
 		declined, err := tx.DeclinePage(ctx, db.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
 		if declined > 0 {
-			account.Announce(triage.WasDeclined)
+			account.Announce(triage.WasDeclined, by.Name, reason)
 		}
 		return err
 	})
@@ -59,9 +90,10 @@ func (s Switchboard) Decline(ctx context.Context, tx *store.Tx, by auth.Principa
 
 func (s Switchboard) answer(ctx context.Context, tx *store.Tx, entry store.Entry, pageID uuid.UUID, act func(*alerting.Account, db.Page) error) error {
 	return s.withPage(ctx, tx, pageID, func(account *alerting.Account, page db.Page, episode db.Episode) error {
+		if err := alerting.CheckRole(entry.By, episode.Audience); err != nil {
+			return err
+		}
 		switch {
-		case page.EncounterID != nil && !entry.By.Is(auth.Physician, auth.Nurse, auth.Recipient):
-			return problem.Forbidden("only clinical staff may answer a page about a patient")
 		case page.Kind == escalation.Correction:
 			return problem.Conflict("", "a correction needs no answer")
 		case Superseded(page, episode):
@@ -82,7 +114,7 @@ func (s Switchboard) GiveUp(ctx context.Context, tx *store.Tx, pageID uuid.UUID)
 	err = s.withPage(ctx, tx, pageID, func(account *alerting.Account, page db.Page, episode db.Episode) error {
 		failed, err := tx.MarkPageFailed(ctx, db.MarkPageFailedParams{ID: pageID, At: tx.Now})
 		if gaveUp = failed > 0; gaveUp && AwaitsAnswer(page, episode) {
-			account.Announce(triage.WentUndelivered)
+			account.Announce(triage.WentUndelivered, "", "")
 		}
 		return err
 	})

@@ -20,6 +20,8 @@ type Standing struct {
 	Episode db.Episode
 	// Unanswered is who is being paged: the latest page to each role, while nobody has answered.
 	Unanswered []db.Page
+	// ConcernSummons is the summons of the oldest staff concern that is unanswered, or 0.
+	ConcernSummons int
 }
 
 // Status is the standing without its people, fit for a workflow's history.
@@ -27,7 +29,7 @@ func (s Standing) Status() flow.PagingStatus {
 	status := flow.PagingStatus{Phase: s.Phase(), Ward: s.Ward, EncounterID: s.EncounterID, NextAt: s.Next().Due}
 	for _, page := range s.Unanswered {
 		status.Step = s.Last.Step
-		if page.DeclinedAt == nil {
+		if page.DeclinedAt == nil && page.AcknowledgedAt == nil {
 			status.Roles = append(status.Roles, page.Recipient)
 		}
 	}
@@ -50,7 +52,7 @@ func (s Switchboard) Standings(ctx context.Context, queries *db.Queries, now tim
 	}
 	standings := make(map[uuid.UUID]*Standing, len(facts))
 	for _, row := range facts {
-		standings[row.Episode.ID] = &Standing{State: s.stateOf(row, now), Episode: row.Episode}
+		standings[row.Episode.ID] = &Standing{State: s.stateOf(row, now), Episode: row.Episode, ConcernSummons: int(row.ConcernSummons)}
 	}
 	for _, row := range calls {
 		call := row.Call
@@ -70,6 +72,9 @@ func (s Switchboard) stateOf(row db.EpisodeFactsRow, now time.Time) escalation.S
 	state := escalation.State{
 		Now: now, EpisodeID: episode.ID, Ward: row.Ward, MovedAt: row.MovedAt, Severity: episode.Severity, Closed: episode.ClosedAt != nil,
 		Summons: episode.LastSummons, Answered: episode.Answered, SummonedAt: row.SummonedAt, Corrected: row.Corrected,
+	}
+	if episode.EscalatedAt != nil {
+		state.EscalatedCall, state.EscalatedAt = episode.EscalatedCall, *episode.EscalatedAt
 	}
 	if episode.EncounterID != nil {
 		state.EncounterID, state.SelfTest = *episode.EncounterID, *episode.EncounterID == events.CanaryEncounter

@@ -45,11 +45,9 @@ const (
 
 // Advance does whatever is due, and returns the standing that follows. It records pages and sends none.
 func (s Switchboard) Advance(ctx context.Context, tx *store.Tx, episodeID uuid.UUID, caller Caller) (*Standing, error) {
-	episode, err := tx.GetEpisode(ctx, episodeID)
-	if store.IsNoRows(err) {
-		return nil, problem.NotFound("there is no episode %s", episodeID)
-	} else if err != nil {
-		return nil, fmt.Errorf("read episode %s: %w", episodeID, err)
+	episode, err := readEpisode(ctx, tx, episodeID)
+	if err != nil {
+		return nil, err
 	}
 	var standing *Standing
 	read := func() error {
@@ -91,22 +89,59 @@ func (s Switchboard) Advance(ctx context.Context, tx *store.Tx, episodeID uuid.U
 	return standing, err
 }
 
+func readEpisode(ctx context.Context, tx *store.Tx, id uuid.UUID) (db.Episode, error) {
+	episode, err := tx.GetEpisode(ctx, id)
+	if store.IsNoRows(err) {
+		return episode, problem.NotFound("there is no episode %s", id)
+	} else if err != nil {
+		return episode, fmt.Errorf("read episode %s: %w", id, err)
+	}
+	return episode, nil
+}
+
+// plan decides whom a call pages, and whether its pages stay in shadow.
+func (s Switchboard) plan(
+	ctx context.Context, tx *store.Tx, standing *Standing, move escalation.Move, holders rota.Holders,
+) (plan escalation.Plan, shadow bool, err error) {
+	paging, episode, state := s.Policy.Paging, standing.Episode, standing.State
+	ladder := paging.Ladder(episode.Audience, state.Ward, episode.Severity)
+	wardInShadow := paging.InShadow(episode.Audience, state.Ward)
+	// Shadow holds back Vigil's judgement, never a person's call for help.
+	shadow = wardInShadow && standing.ConcernSummons == 0
+	if standing.SelfTest {
+		ladder, shadow = escalation.Ladder{{Roles: []escalation.Role{escalation.Fallback}}}, false
+	}
+	var reached []escalation.Role
+	switch {
+	case wardInShadow && standing.ConcernSummons > state.Last.Summons && move.Cause != escalation.Escalated:
+		// The steps so far called nobody about it.
+		move.Step, state.Last = 1, escalation.Call{}
+	case state.Last.Summons < state.Summons && !ladder.Equal(paging.Ladder(episode.Audience, state.Ward, state.Last.Severity)):
+		// Worse, and so on other steps: all of them so far must hear of it.
+	default:
+		reached, err = tx.RolesReached(ctx, db.RolesReachedParams{EpisodeID: episode.ID, Answered: episode.Answered, Ward: state.Ward, Shadow: shadow})
+		if err != nil {
+			return plan, false, err
+		}
+	}
+	held := func(role escalation.Role) bool {
+		_, found := holders[role]
+		return found
+	}
+	return ladder.Plan(state, move, reached, held), shadow, nil
+}
+
 func (s Switchboard) call(ctx context.Context, tx *store.Tx, standing *Standing, move escalation.Move, caller Caller) error {
-	paging, episode, ward := s.Policy.Paging, standing.Episode, standing.Ward
+	episode, ward := standing.Episode, standing.Ward
 	holders, err := rota.Rota{Policy: s.Policy}.OnCall(ctx, tx.Queries, ward, tx.Now)
 	if err != nil {
 		return err
 	}
 	holders[escalation.Fallback] = s.Fallback
-	ladder, shadow := paging.Ladder(episode.Audience, ward, episode.Severity), paging.InShadow(episode.Audience, ward)
-	if standing.SelfTest {
-		ladder, shadow = escalation.Ladder{{Roles: []escalation.Role{escalation.Fallback}}}, false
-	}
-	reached, err := tx.RolesReached(ctx, db.RolesReachedParams{EpisodeID: episode.ID, Answered: episode.Answered, Ward: ward, Shadow: shadow})
+	plan, shadow, err := s.plan(ctx, tx, standing, move, holders)
 	if err != nil {
 		return err
 	}
-	plan := ladder.Plan(standing.State, move, reached, func(role escalation.Role) bool { _, held := holders[role]; return held })
 	number := standing.Last.Number + 1
 	if err := tx.InsertCall(ctx, db.InsertCallParams{
 		EpisodeID: episode.ID, Number: number, Cause: move.Cause, Summons: episode.LastSummons, Ward: ward, Severity: episode.Severity,

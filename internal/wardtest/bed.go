@@ -10,7 +10,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/api"
 	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/client"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/scoring"
@@ -142,7 +141,7 @@ func (b *Bed) Alert(rule clinical.Rule) (newest events.Alert) {
 	return newest
 }
 
-// Acknowledge is a nurse answering the patient's page.
+// Acknowledge is a nurse reading every alert that pages, and answering them all.
 func (b *Bed) Acknowledge() {
 	b.ward.T.Helper()
 	alerts := b.Alerts()
@@ -150,7 +149,13 @@ func (b *Bed) Acknowledge() {
 	if paging < 0 {
 		b.ward.T.Fatalf("nothing about %s is paging", b.Name)
 	}
-	Call[events.Alert](b.ward, auth.Nurse, "POST /alerts/"+alerts[paging].ID.String()+"/acknowledge", client.Nothing{})
+	shown := api.Shown{Version: alerts[paging].Version}
+	for _, alert := range alerts[paging+1:] {
+		if alert.Pages {
+			shown.Also = append(shown.Also, api.ShownAlert{ID: alert.ID, Version: alert.Version})
+		}
+	}
+	Call[events.Alert](b.ward, auth.Nurse, "POST /alerts/"+alerts[paging].ID.String()+"/acknowledge", shown)
 }
 
 // Summonses is how many times Vigil has decided to call someone about the patient, once scoring has caught up.

@@ -38,6 +38,26 @@ func (l *pageLog) unexpected() []pager.Page {
 	})
 }
 
+// unaccounted are the unexpected pages but one kind. By default a critical episode calls the registrar
+// together with the nurse in charge, so each page to the nurse that a test expected accounts for one of those.
+func (l *pageLog) unaccounted() []pager.Page {
+	left := l.unexpected()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, nurses := range l.received {
+		if !l.expected[nurses.ID] || nurses.Recipient != "nurse in charge" {
+			continue
+		}
+		twin := slices.IndexFunc(left, func(page pager.Page) bool {
+			return page.EpisodeID == nurses.EpisodeID && page.Kind == nurses.Kind && page.Recipient == "registrar" && page.Step == 1
+		})
+		if twin >= 0 {
+			left = slices.Delete(left, twin, twin+1)
+		}
+	}
+	return left
+}
+
 // ExpectPage waits for a page that has not been expected before.
 func (w *Ward) ExpectPage(description string, matches func(pager.Page) bool) (page pager.Page) {
 	w.T.Helper()

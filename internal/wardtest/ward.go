@@ -254,7 +254,7 @@ func (w *Ward) Count(query string) (count int) {
 func (w *Ward) TolerateError(text string) { w.tolerated = append(w.tolerated, text) }
 
 func (w *Ward) checkNothingElseHappened() {
-	assert.Empty(w.T, w.pages.unexpected(), "pages that the test did not expect")
+	assert.Empty(w.T, w.pages.unaccounted(), "pages that the test did not expect")
 	for _, process := range w.processes {
 		for line := range strings.Lines(process.Stderr.String()) {
 			tolerated := slices.ContainsFunc(w.tolerated, func(text string) bool { return strings.Contains(line, text) })

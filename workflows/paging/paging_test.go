@@ -144,7 +144,7 @@ func TestGettingWorsePagesAgain(t *testing.T) {
 		w.at(3*m, w.critical(), w.withPage("nurse", func(ctx context.Context, tx *store.Tx, _ uuid.UUID) error {
 			return w.board.Acknowledge(ctx, tx, doctor, uuid.NewSHA1(w.episode, []byte("1/nurse")))
 		}))
-		w.run(9*m, "0m nurse 1", "3m nurse 1", "8m registrar 2")
+		w.run(9*m, "0m nurse 1", "3m nurse 1", "5m registrar 2")
 	})
 	t.Run("in the same instant as an answer", func(t *testing.T) {
 		w := newWard(t, "")

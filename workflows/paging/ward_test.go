@@ -69,9 +69,11 @@ type ward struct {
 type action func(context.Context, *store.Tx) error
 
 // newWard admits a patient to 4B. The policy's lines go under "paging:", after the usual ladder.
-func newWard(t *testing.T, morePolicy string) *ward {
+func newWard(t *testing.T, morePolicy string) *ward { return newWardUnder(t, ladder+morePolicy) }
+
+func newWardUnder(t *testing.T, wholePolicy string) *ward {
 	t.Parallel()
-	hospital, err := policy.Parse(ladder + morePolicy)
+	hospital, err := policy.Parse(wholePolicy)
 	require.NoError(t, err)
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.Default()))

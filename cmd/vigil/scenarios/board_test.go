@@ -2,6 +2,7 @@ package scenarios_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/browsertest"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/pager"
 	"github.com/vigil-health/vigil/internal/signin/signintest"
@@ -223,4 +225,35 @@ func TestAnOperatorRepairsAParkedEvent(t *testing.T) {
 	d.Go(d.ward.URL + "/operations/audit?actor=Synthetic+operator")
 	d.Sees("table", "case.retry")
 	d.Audit("audit")
+}
+
+func TestTheBoardAnswersOnlyWhatItDrew(t *testing.T) {
+	t.Parallel()
+	d := openDesk(t)
+	d.ward.IgnorePages(func(pager.Page) bool { return true })
+	bed := d.ward.Admit("4B-12")
+	bed.Record(unwell...)
+	d.signIn("Synthetic nurse", auth.Nurse, "/")
+	d.Sees(".board", "Paging nurse in charge")
+	// A copy outside the live part of the page is the button as it was drawn.
+	d.Until(`(document.body.prepend(document.querySelector(".board button").cloneNode(true)), window.alert = text => window.told = text)`)
+	bed.Record(append(slices.Clone(collapsed), wardtest.Reading(clinical.Potassium, 7.1))...)
+	bed.AwaitScoring()
+	d.Press("Acknowledge")
+	d.Until(`window.told?.startsWith("Not answered yet")`)
+	assert.Equal(t, triage.Open, bed.Alert(clinical.RuleNEWS2).Status)
+
+	d.Go(d.ward.URL)
+	for _, alert := range bed.Alerts() {
+		if alert.Pages {
+			d.Sees(".board", alert.Explanation.Summary)
+		}
+	}
+	d.Audit("ward-unanswered")
+	d.Go(d.ward.URL + "/stays/" + bed.ID.String())
+	d.Press("Escalate now")
+	d.Sees(".timeline", "Escalated to the next step")
+	d.Audit("patient-unanswered")
+	d.Press("Acknowledge all")
+	d.Sees("#alerts", "Answered by Synthetic nurse")
 }

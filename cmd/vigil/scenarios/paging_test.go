@@ -95,6 +95,8 @@ func TestRotaEmailAndLinks(t *testing.T) {
 	}), wardtest.Policy(`
 time_zone: Europe/London
 paging:
+  by_severity:
+    critical: [{roles: [nurse in charge], wait: 5m}, {roles: [registrar], wait: 5m}, {roles: [consultant, critical care outreach], wait: 10m}]
   name_patients: true
   wards: {4B: {callback: ext 4410}, 9Z: {shadow: true}}
 `))

@@ -41,6 +41,10 @@ function open(button) {
   dialog.showModal();
 }
 
+function warnIfOutdated(answer) {
+  if (answer.outdated) alert("Not answered yet: an alert got worse, or called again, after your screen was drawn. Read it as it is now, and answer again.");
+}
+
 async function submit(form) {
   const request = {key: newKey(), ...form.dataset, ...pending.get(form)};
   pending.set(form, request);
@@ -55,6 +59,7 @@ async function submit(form) {
   const dialog = form.closest("dialog");
   dialog?.close();
   const refreshed = refresh();
+  warnIfOutdated(answer);
   // A dialog may be opened again before the page has caught up, and must not be busy then.
   if (!dialog) await refreshed;
 }
@@ -63,8 +68,9 @@ async function press(button) {
   if (button.ariaBusy === "true" || button.dataset.confirm && !confirm(button.dataset.confirm)) return;
   button.ariaBusy = "true";
   try {
-    await send(button.dataset.send, button.dataset.body && JSON.parse(button.dataset.body), newKey());
+    const answer = await send(button.dataset.send, button.dataset.body && JSON.parse(button.dataset.body), newKey());
     await refresh();
+    warnIfOutdated(answer);
   } catch (error) {
     alert(error.message);
   }

@@ -30,7 +30,10 @@ type State struct {
 	ReassessBy time.Time
 	// Corrected is true while there is a correction of which those paged have not been told.
 	Corrected bool
-	Last      Call
+	// EscalatedCall is the number of the call that a person asked, at EscalatedAt, to go a step up.
+	EscalatedCall int
+	EscalatedAt   time.Time
+	Last          Call
 }
 
 // Call is one round of pages. An episode's calls are numbered from 1.
@@ -73,6 +76,7 @@ const (
 	Undelivered Cause = "undelivered"
 	Transferred Cause = "transferred"
 	MoreSevere  Cause = "more_severe"
+	Escalated   Cause = "escalated"
 )
 
 // Move is what to do now.
@@ -122,6 +126,8 @@ func (s State) Next() Move {
 			return Move{Action: Wait, Due: s.ReassessBy}
 		}
 		return Move{Action: Resummon, Due: s.ReassessBy}
+	case s.Last.Number < s.EscalatedCall:
+		return Move{Action: MakeCall, Cause: Escalated, Step: s.step() + 1, Due: s.EscalatedAt}
 	case s.Last.Summons <= s.Answered, s.SelfTest && s.Last.Summons < s.Summons:
 		return Move{Action: MakeCall, Cause: Summoned, Step: 1, Due: s.SummonedAt}
 	case s.SelfTest:
@@ -143,6 +149,14 @@ func (s State) Next() Move {
 	default:
 		return Move{Action: Wait, Due: due}
 	}
+}
+
+// step is the one that the escalation is on, or about to start with.
+func (s State) step() int {
+	if s.Last.Summons <= s.Answered {
+		return 1
+	}
+	return s.Last.Step
 }
 
 // end is when, and why, the call gives way to the next step.

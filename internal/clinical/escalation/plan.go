@@ -20,6 +20,11 @@ type Step struct {
 // Ladder is who is called, in order. It has at least one step, and the last repeats.
 type Ladder []Step
 
+// Equal reports whether two ladders call the same roles at the same pace.
+func (l Ladder) Equal(other Ladder) bool {
+	return slices.EqualFunc(l, other, func(a, b Step) bool { return a.Wait == b.Wait && slices.Equal(a.Roles, b.Roles) })
+}
+
 // Plan is whom a call pages.
 type Plan struct {
 	Step     int
@@ -60,7 +65,7 @@ func (l Ladder) Plan(state State, move Move, reached []Role, held func(Role) boo
 	}
 	plan.Final, plan.AnswerBy = plan.Step >= len(l), state.Now.Add(l.step(plan.Step).Wait)
 	last := state.Last
-	if last.Final && (move.Cause == Declined || move.Cause == Undelivered) {
+	if last.Final && last.Summons > state.Answered && (move.Cause == Declined || move.Cause == Undelivered || move.Cause == Escalated) {
 		plan.Roles = including(plan.Roles, Fallback)
 	}
 	if last.Summons > state.Answered && last.Step == plan.Step && last.AnswerBy.Before(plan.AnswerBy) {

@@ -13,53 +13,7 @@ import (
 // MaxSnooze is the longest that one snooze may last.
 const MaxSnooze = 4 * time.Hour
 
-// Acknowledge records that a person has the alert in hand. One page speaks for
-// all of an episode's alerts, so answering any that pages answers them all.
-// Repeating it, or answering an alert that has ended, changes nothing.
-func (s *Subject) Acknowledge(alert *Alert, by string) {
-	if alert.Pages {
-		s.Answer(by)
-	} else {
-		s.acknowledge(alert, by)
-	}
-}
-
-// Answer acknowledges the open episode and every alert that pages in it.
-func (s *Subject) Answer(by string) {
-	episode := s.OpenEpisode()
-	if episode == nil {
-		return
-	}
-	unanswered := episode.Answered < episode.LastSummons()
-	if unanswered {
-		episode.Answered, episode.AnsweredAt, episode.AnsweredBy = episode.LastSummons(), new(s.Now), by
-	}
-	for _, alert := range s.Alerts {
-		if alert.Pages {
-			s.acknowledge(alert, by)
-		}
-	}
-}
-
-// AnswerSummons answers one summons. If there is a later one, of which the person cannot know from their page, that goes on calling.
-func (s *Subject) AnswerSummons(number int, by string) {
-	switch episode := s.OpenEpisode(); {
-	case episode == nil || number <= episode.Answered:
-	case number == episode.LastSummons():
-		s.Answer(by)
-	default:
-		episode.Answered, episode.AnsweredAt, episode.AnsweredBy = number, new(s.Now), by
-	}
-}
-
-func (s *Subject) acknowledge(alert *Alert, by string) {
-	if alert.Status == Open {
-		alert.Status, alert.AcknowledgedAt, alert.AcknowledgedBy = Acknowledged, new(s.Now), by
-		s.record(WasAcknowledged, alert)
-	}
-}
-
-// Snooze acknowledges an alert and holds back its reminders. Getting worse still pages.
+// Snooze acknowledges one alert and holds back its reminders. Getting worse still pages.
 func (s *Subject) Snooze(alert *Alert, span time.Duration, by, reason string) error {
 	if span <= 0 || span > MaxSnooze {
 		return problem.Invalid("minutes", "a snooze lasts from 1 to %.0f minutes", MaxSnooze.Minutes())
@@ -67,9 +21,9 @@ func (s *Subject) Snooze(alert *Alert, span time.Duration, by, reason string) er
 	if alert.Ended() || alert.Historical {
 		return problem.Conflict("", "the alert is %s, so there is nothing to snooze", alert.Status)
 	}
-	s.Acknowledge(alert, by)
+	s.acknowledge(alert, alert.Version, by, "")
 	alert.SnoozedUntil, alert.SnoozeReason = new(s.Now.Add(span)), reason
-	s.record(WasSnoozed, alert)
+	s.recordChange(alert, Change{Kind: WasSnoozed, By: by, Note: reason})
 	return nil
 }
 
@@ -97,18 +51,28 @@ func (s *Subject) Resummon(reason Reason) bool {
 	if worst == nil {
 		return false
 	}
-	worst.Status = Open
-	s.join(worst, reason, s.Now, 0)
-	s.record(Persisted, worst)
+	s.page(worst, reason, s.Now, 0)
+	s.ask(worst, Change{Kind: Persisted})
 	return true
 }
 
-// Announce records what befell one of the open episode's pages, against its first alert.
-func (s *Subject) Announce(kind ChangeKind) {
-	if first := slices.IndexFunc(s.Alerts, func(alert *Alert) bool { return alert.Pages }); first >= 0 {
-		s.record(kind, s.Alerts[first])
+// Announce records what befell the open episode's pages, against its worst unanswered alert.
+func (s *Subject) Announce(kind ChangeKind, by, note string) {
+	if unanswered := s.Unanswered(); len(unanswered) > 0 {
+		s.recordChange(unanswered[0], Change{Kind: kind, By: by, Note: note})
 	}
 }
+
+// Escalate asks, on a person's word, that the escalating episode's next call go a step up, and now.
+func (s *Subject) Escalate(nextCall int, by, reason string) {
+	if episode := s.OpenEpisode(); episode.EscalatedCall != nextCall {
+		episode.EscalatedCall, episode.EscalatedAt = nextCall, new(s.Now)
+		s.Announce(WasEscalated, by, reason)
+	}
+}
+
+// Restate records that an alert's words have changed.
+func (s *Subject) Restate(alert *Alert) { s.record(WasRestated, alert) }
 
 // EndStay resolves every current alert, at a discharge, a death or a cancelled admission.
 func (s *Subject) EndStay(by, reason string) {
@@ -122,28 +86,45 @@ func (s *Subject) EndStay(by, reason string) {
 // ResumeStay raises again each of the loaded alerts that has ended. One summons, about the worst, speaks for them all.
 func (s *Subject) ResumeStay(seq int64) {
 	ended := slices.DeleteFunc(slices.Clone(s.Alerts), func(alert *Alert) bool { return !alert.Ended() })
-	slices.SortStableFunc(ended, func(a, b *Alert) int { return b.Severity.Rank() - a.Severity.Rank() })
+	slices.SortStableFunc(ended, worstFirst)
 	for _, old := range ended {
 		alert := &Alert{
 			ID: uuid.Must(uuid.NewV7()), Rule: old.Rule, Raiser: old.Raiser, Status: Open,
 			Severity: old.Severity, Level: old.Level, Explanation: old.Explanation, OnsetAt: old.OnsetAt, CreatedAt: s.Now,
 		}
+		alert.Silenced = s.silences(alert)
 		s.Alerts = append(s.Alerts, alert)
 		if s.mayPage(alert.Rule, alert.Severity) {
-			s.join(alert, BecauseBack, s.Now, seq)
+			s.page(alert, BecauseBack, s.Now, seq)
 		}
-		s.record(WasRaised, alert)
+		s.ask(alert, Change{Kind: WasRaised})
 	}
 }
 
-// ApplyCare stops the pages that the subject's state of care no longer allows.
+// ApplyCare stops the pages that the subject's state of care no longer allows. When comfort care is
+// lifted it calls once about all that may page again: an answer given under comfort care meant no treatment.
 func (s *Subject) ApplyCare() {
+	var resumed []*Alert
 	for _, alert := range s.Alerts {
-		if alert.Pages && !s.mayPage(alert.Rule, alert.Severity) {
+		allowed := s.mayPage(alert.Rule, alert.Severity)
+		if alert.Silenced && allowed && !alert.Ended() && s.Care == Monitored {
+			resumed = append(resumed, alert)
+		}
+		alert.Silenced = s.silences(alert)
+		if alert.Pages && !allowed {
 			alert.Pages = false
 			s.settle()
 			s.record(WasSilenced, alert)
 		}
+	}
+	if len(resumed) == 0 {
+		return
+	}
+	slices.SortStableFunc(resumed, worstFirst)
+	summons := s.summon(resumed[0], BecauseCareResumed, s.Now, 0)
+	for _, alert := range resumed {
+		s.join(alert, summons)
+		s.ask(alert, Change{Kind: Persisted, Note: "comfort care was lifted"})
 	}
 }
 
@@ -156,7 +137,7 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 		if finding.Rule != alert.Rule || finding.At.Before(alert.OnsetAt) || !alert.coversTime(finding.At) {
 			continue
 		}
-		if finding.Severity.Above(peak.Severity) {
+		if finding.Severity.Above(peak.Severity) || finding.Severity == peak.Severity && finding.Level > peak.Level {
 			peak = finding
 		}
 	}
@@ -164,7 +145,11 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 		return // the amended value is worse, which Apply deals with
 	}
 	if peak.Severity == alert.Severity {
+		reworded := peak.Summary != alert.Explanation.Summary
 		alert.Level, alert.Explanation = min(alert.Level, peak.Level), peak.Explain()
+		if reworded {
+			s.record(WasCorrected, alert)
+		}
 		return
 	}
 	for _, episode := range s.Episodes {

@@ -40,6 +40,13 @@ type Alert struct {
 	Explanation clinical.Explanation
 	// Version rises with every published change.
 	Version int64
+	// AskedVersion is the version at which it last asked for an answer, and Summons the call that it then joined.
+	AskedVersion int64
+	Summons      int
+	// JoinedLater is true if another message had already made that call.
+	JoinedLater bool
+	// Silenced is true while comfort care keeps it from paging.
+	Silenced bool
 
 	// OnsetAt is the clinical time of the first finding.
 	OnsetAt time.Time
@@ -64,6 +71,9 @@ type Alert struct {
 // Ended reports whether the alert was resolved or retracted.
 func (a *Alert) Ended() bool { return a.EndedAt != nil }
 
+// AskedSince reports whether the alert has asked for an answer after a version, as it does on getting worse.
+func (a *Alert) AskedSince(version int64) bool { return version < a.AskedVersion }
+
 // Snoozed reports whether reminders are held back at a time.
 func (a *Alert) Snoozed(now time.Time) bool {
 	return a.SnoozedUntil != nil && now.Before(*a.SnoozedUntil)
@@ -86,13 +96,30 @@ const (
 	WasRetracted    ChangeKind = "retracted"
 	WasDeclined     ChangeKind = "page_declined"
 	WentUndelivered ChangeKind = "page_undelivered"
+	WasEscalated    ChangeKind = "escalated"
+	WasNoted        ChangeKind = "noted"
+	// WasRestated changes the words of an alert, and nothing else.
+	WasRestated ChangeKind = "restated"
+	// AnsweredEarlier is an answer to a version from before the alert's last ask, which it leaves unanswered.
+	AnsweredEarlier ChangeKind = "answered_earlier_version"
+	// WasPagedAgain follows an answer to a page that did not show the alert.
+	WasPagedAgain ChangeKind = "paged_again"
 )
 
 // Change is one step in an alert's life, with the alert as it then stood.
 type Change struct {
 	Kind  ChangeKind
 	Alert Alert
+	// By is the person who made the change, if one did, and Note is what they wrote, or why the alert ended.
+	By, Note string
+	// Seen is the version that an answer was to.
+	Seen int64
+	// FoundAt is the clinical time of the finding that asked for an answer, if one did.
+	FoundAt time.Time
 }
+
+// Asks reports whether the change asked for an answer.
+func (c *Change) Asks() bool { return c.Alert.AskedVersion == c.Alert.Version && !c.Alert.Historical }
 
 // Policy says which alerts page, and for how long a change must last to count.
 type Policy struct {

@@ -30,14 +30,19 @@ type Episode struct {
 	Severity clinical.Severity
 	// Summonses are in order. Those loaded must include the last, and any for the sets being triaged.
 	Summonses []Summons
-	// Answered is the number of the last summons that a person answered.
-	Answered   int
+	// Answered is the number of the last summons at which nothing was left unanswered.
+	// An answer to only some alerts does not move it, so the rest keep their step and their clock.
+	Answered int
+	// AnsweredAt and AnsweredBy are of the latest answer to any of its alerts.
 	AnsweredAt *time.Time
 	AnsweredBy string
 	OpenedAt   time.Time
 	ClosedAt   *time.Time
 	// Corrections are the changes to the chart of which those paged must be told.
 	Corrections []int64
+	// EscalatedCall is the number of the call that a person asked, at EscalatedAt, to go a step up.
+	EscalatedCall int
+	EscalatedAt   *time.Time
 }
 
 // Reason says why people are being called.
@@ -51,9 +56,13 @@ const (
 	BecauseReminder Reason = "reminder"
 	// BecauseNotReassessed follows an answer that no new set of observations followed.
 	BecauseNotReassessed Reason = "not_reassessed"
+	// BecauseUnseen follows an answer to a page that did not show everything.
+	BecauseUnseen Reason = "unseen"
+	// BecauseCareResumed follows the lifting of comfort care.
+	BecauseCareResumed Reason = "care_resumed"
 )
 
-// Summons is one decision to call someone. Escalation goes on until it is answered.
+// Summons is one decision to call someone. Escalation goes on until each of its alerts is answered.
 type Summons struct {
 	Number   int
 	Reason   Reason
@@ -74,37 +83,77 @@ func (e *Episode) LastSummons() int {
 	return e.Summonses[len(e.Summonses)-1].Number
 }
 
-// covers reports whether the set has already called someone. Readings that
-// share a time but came later, such as laboratory results, count as the same
-// set only while that call is unanswered.
-func (e *Episode) covers(at time.Time, seq int64) bool {
-	return seq != 0 && slices.ContainsFunc(e.Summonses, func(s Summons) bool {
-		return s.SetAt.Equal(at) && (s.SetSeq == seq || s.Number > e.Answered)
-	})
-}
-
 func (e *Episode) calledWithin(span time.Duration, at time.Time) bool {
 	return slices.ContainsFunc(e.Summonses, func(s Summons) bool { return at.Sub(s.SetAt) < span })
 }
 
-// join is the only way into an episode. It reports whether it called anyone.
-func (s *Subject) join(alert *Alert, reason Reason, at time.Time, seq int64) bool {
+// callAbout finds the call that readings of one clinical time have already made, in one message or several.
+// Once any of its alerts is answered it can take no more: whoever answered was not shown them.
+func (s *Subject) callAbout(at time.Time) *Summons {
+	episode := s.OpenEpisode()
+	if episode == nil {
+		return nil
+	}
+	for _, summons := range slices.Backward(episode.Summonses) {
+		if summons.Number <= episode.Answered || summons.SetSeq == 0 || !summons.SetAt.Equal(at) {
+			continue
+		}
+		has := func(status Status) bool {
+			return slices.ContainsFunc(s.Alerts, func(a *Alert) bool { return a.Pages && a.Summons == summons.Number && a.Status == status })
+		}
+		if has(Open) && !has(Acknowledged) {
+			return &summons
+		}
+	}
+	return nil
+}
+
+// page makes an alert call someone, unless its set of readings already has.
+func (s *Subject) page(alert *Alert, reason Reason, at time.Time, seq int64) {
+	if running := s.callAbout(at); running != nil && seq != 0 {
+		s.join(alert, running.Number)
+		alert.JoinedLater = seq != running.SetSeq
+		return
+	}
+	s.join(alert, s.summon(alert, reason, at, seq))
+}
+
+// summon decides to call someone, in an episode that it opens if need be, and returns the number of the summons.
+func (s *Subject) summon(alert *Alert, reason Reason, at time.Time, seq int64) int {
 	episode := s.OpenEpisode()
 	if episode == nil {
 		episode = &Episode{ID: uuid.Must(uuid.NewV7()), Audience: s.Audience, OpenedAt: s.Now}
 		s.Episodes = append(s.Episodes, episode)
 	}
-	alert.Pages, alert.EpisodeID = true, &episode.ID
-	s.settle()
-	if episode.covers(at, seq) {
-		return false
-	}
 	episode.Summonses = append(episode.Summonses, Summons{
 		Number: episode.LastSummons() + 1, Reason: reason, Severity: alert.Severity,
 		AlertID: alert.ID, Rule: alert.Rule, SetAt: at, SetSeq: seq, CreatedAt: s.Now,
 	})
-	return true
+	return episode.LastSummons()
 }
+
+// join is the only way into an episode.
+func (s *Subject) join(alert *Alert, summons int) {
+	alert.Status = Open
+	alert.Pages, alert.Silenced = true, false
+	alert.EpisodeID = &s.OpenEpisode().ID
+	alert.Summons, alert.JoinedLater = summons, false
+	s.settle()
+}
+
+// Unanswered are the alerts for which the open episode is escalating, worst first.
+func (s *Subject) Unanswered() (alerts []*Alert) {
+	episode := s.OpenEpisode()
+	for _, alert := range s.Alerts {
+		if episode != nil && alert.Pages && alert.Status == Open && alert.Summons > episode.Answered {
+			alerts = append(alerts, alert)
+		}
+	}
+	slices.SortStableFunc(alerts, worstFirst)
+	return alerts
+}
+
+func worstFirst(a, b *Alert) int { return b.Severity.Rank() - a.Severity.Rank() }
 
 // OpenEpisode is nil when nothing about the subject pages.
 func (s *Subject) OpenEpisode() *Episode {
@@ -116,7 +165,8 @@ func (s *Subject) OpenEpisode() *Episode {
 	return nil
 }
 
-// settle gives the open episode the severity of its alerts, and closes it with the last of them.
+// settle gives the open episode the severity of its alerts, keeps it escalating
+// exactly while one of them is unanswered, and closes it with the last of them.
 func (s *Subject) settle() {
 	episode := s.OpenEpisode()
 	if episode == nil {
@@ -130,7 +180,11 @@ func (s *Subject) settle() {
 	}
 	if worst == clinical.Normal {
 		episode.ClosedAt = new(s.Now)
-	} else {
-		episode.Severity = worst
+		return
+	}
+	episode.Severity = worst
+	if len(s.Unanswered()) == 0 {
+		episode.Answered = episode.LastSummons()
+		episode.EscalatedCall, episode.EscalatedAt = 0, nil
 	}
 }

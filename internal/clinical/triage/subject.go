@@ -33,12 +33,16 @@ type Subject struct {
 	Alerts []*Alert
 	// Episodes must include the open one, and those of any ended alerts in Alerts.
 	Episodes []*Episode
-	Changes  []Change
+	// Pages are needed only to take an answer: those of the open episode since nothing was last unanswered.
+	Pages   []Page
+	Changes []Change
 }
 
 // Origin says what brought a finding about.
 type Origin struct {
 	Raiser string
+	// By is the person whose finding it is, as of a concern.
+	By string
 	// Seq is the change that stored the set; 0 when no set is behind the finding.
 	Seq int64
 	// Historical findings are recorded and never page.
@@ -51,6 +55,16 @@ type Origin struct {
 func (s *Subject) Current(rule clinical.Rule, historical bool) *Alert {
 	for _, alert := range s.Alerts {
 		if alert.Rule == rule && alert.Historical == historical && !alert.Ended() {
+			return alert
+		}
+	}
+	return nil
+}
+
+// Alert finds a loaded alert.
+func (s *Subject) Alert(id uuid.UUID) *Alert {
+	for _, alert := range s.Alerts {
+		if alert.ID == id {
 			return alert
 		}
 	}
@@ -80,9 +94,9 @@ func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
 	pages := !origin.Historical && s.mayPage(finding.Rule, finding.Severity)
 	switch {
 	case alert == nil && finding.Severity == clinical.Normal:
-	case alert == nil:
+	case alert == nil, finding.Rule == clinical.RuleStaffConcern:
 		s.raise(finding, origin, pages)
-	case isWorse(finding, alert), finding.Rule == clinical.RuleStaffConcern:
+	case isWorse(finding, alert):
 		s.reopen(alert, finding, origin, pages, Worsened, BecauseWorse)
 	case pages && finding.AlwaysNews:
 		s.reopen(alert, finding, origin, pages, Persisted, BecauseNew)
@@ -116,6 +130,10 @@ func (s *Subject) mayPage(rule clinical.Rule, severity clinical.Severity) bool {
 	return s.Policy.pages(rule, severity) && (s.Care != OnComfortCare || rule == clinical.RuleStaffConcern)
 }
 
+func (s *Subject) silences(alert *Alert) bool {
+	return s.Care == OnComfortCare && alert.Rule != clinical.RuleStaffConcern && !alert.Historical && !alert.Ended()
+}
+
 func isWorse(finding clinical.Finding, alert *Alert) bool {
 	return finding.Severity.Above(alert.Severity) ||
 		finding.Severity == alert.Severity && finding.Step > 0 && finding.Level >= alert.Level+finding.Step
@@ -138,11 +156,12 @@ func (s *Subject) raise(finding clinical.Finding, origin Origin, pages bool) {
 	if origin.Historical {
 		alert.Status = Historical
 	}
+	alert.Silenced = s.silences(alert)
 	s.Alerts = append(s.Alerts, alert)
 	if pages {
-		s.join(alert, BecauseNew, finding.At, origin.Seq)
+		s.page(alert, BecauseNew, finding.At, origin.Seq)
 	}
-	s.record(WasRaised, alert)
+	s.ask(alert, Change{Kind: WasRaised, By: origin.By, FoundAt: finding.At})
 }
 
 // reopen makes an alert ask for an answer again, through any snooze.
@@ -153,13 +172,20 @@ func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, 
 		alert.Severity, alert.Level, alert.Explanation = finding.Severity, finding.Level, finding.Explain()
 	}
 	alert.BetterSince, alert.BetterPeak, alert.QuietSince = nil, clinical.Normal, nil
-	if !alert.Historical {
-		alert.Status, alert.SnoozedUntil, alert.SnoozeReason = Open, nil, ""
-	}
 	if pages {
-		s.join(alert, reason, finding.At, origin.Seq)
+		s.page(alert, reason, finding.At, origin.Seq)
 	}
-	s.record(kind, alert)
+	s.ask(alert, Change{Kind: kind, FoundAt: finding.At})
+}
+
+// ask records a change that needs an answer of its own: none to an earlier version will do.
+func (s *Subject) ask(alert *Alert, change Change) {
+	if !alert.Historical {
+		alert.Status = Open
+		alert.SnoozedUntil, alert.SnoozeReason = nil, ""
+	}
+	alert.AskedVersion = alert.Version + 1
+	s.recordChange(alert, change)
 }
 
 // trackRecovery lowers or ends an alert once conclusive findings have stayed
@@ -206,12 +232,15 @@ func (s *Subject) end(alert *Alert, kind ChangeKind, by, reason string) {
 	}
 	alert.Pages, alert.EndedAt, alert.EndedBy, alert.EndReason = false, new(s.Now), by, reason
 	s.settle()
-	s.record(kind, alert)
+	s.recordChange(alert, Change{Kind: kind, By: by, Note: reason})
 }
 
-func (s *Subject) record(kind ChangeKind, alert *Alert) {
+func (s *Subject) record(kind ChangeKind, alert *Alert) { s.recordChange(alert, Change{Kind: kind}) }
+
+func (s *Subject) recordChange(alert *Alert, change Change) {
 	alert.Version++
-	s.Changes = append(s.Changes, Change{Kind: kind, Alert: *alert})
+	change.Alert = *alert
+	s.Changes = append(s.Changes, change)
 }
 
 // InOrder sorts findings by clinical time and, within a set, the worst first, so that it is the one that pages.

@@ -61,7 +61,6 @@ func (p *patient) calls() (reasons []triage.Reason) {
 
 func TestOneSetCallsOnceWhateverItRaises(t *testing.T) {
 	p := admit().finds(news2, urgent)
-	p.Answer("a nurse")
 	p.finds(fastPulse, critical).finds("spo2_low", warning)
 	assert.Len(t, p.Alerts, 3)
 	assert.Len(t, p.calls(), 1)
@@ -141,9 +140,9 @@ func TestSnoozeHoldsRemindersAndWorseBreaksThrough(t *testing.T) {
 
 func TestAnsweringAWarningLeavesThePageRunning(t *testing.T) {
 	p := admit().finds("spo2_low", warning).finds(news2, critical).finds(fastPulse, critical)
-	p.Acknowledge(p.Alerts[0], "a nurse")
+	p.Acknowledge(p.Alerts[0], triage.Reply{By: "a nurse"})
 	assert.Zero(t, p.OpenEpisode().Answered)
-	p.Acknowledge(p.Alerts[1], "a nurse")
+	p.Acknowledge(p.Alerts[1], triage.Reply{By: "a nurse"})
 	assert.Equal(t, 1, p.OpenEpisode().Answered)
 	assert.Equal(t, triage.Acknowledged, p.Alerts[2].Status)
 }

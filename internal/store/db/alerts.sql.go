@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 )
 
 const alertsRestingOn = `-- name: AlertsRestingOn :many
@@ -48,7 +50,7 @@ func (q *Queries) AlertsRestingOn(ctx context.Context, arg AlertsRestingOnParams
 }
 
 const currentAlerts = `-- name: CurrentAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE (subject_id = ANY ($1::uuid[]) AND ended_at IS NULL) OR id = ANY ($2::uuid[])
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE (subject_id = ANY ($1::uuid[]) AND ended_at IS NULL) OR id = ANY ($2::uuid[])
 ORDER BY id
 `
 
@@ -95,7 +97,11 @@ func (q *Queries) CurrentAlerts(ctx context.Context, arg CurrentAlertsParams) ([
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
-			&i.FirstAcknowledgedAt,
+			&i.Audience,
+			&i.AskedVersion,
+			&i.Summons,
+			&i.JoinedLater,
+			&i.Silenced,
 		); err != nil {
 			return nil, err
 		}
@@ -149,7 +155,7 @@ func (q *Queries) EncountersByID(ctx context.Context, ids []uuid.UUID) ([]Encoun
 }
 
 const episodesByID = `-- name: EpisodesByID :many
-SELECT id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at, answered_by, corrections, opened_at, closed_at FROM episodes WHERE id = ANY ($1::uuid[]) ORDER BY id
+SELECT id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at FROM episodes WHERE id = ANY ($1::uuid[]) ORDER BY id
 `
 
 func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode, error) {
@@ -175,6 +181,8 @@ func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode,
 			&i.Corrections,
 			&i.OpenedAt,
 			&i.ClosedAt,
+			&i.EscalatedCall,
+			&i.EscalatedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -187,7 +195,7 @@ func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode,
 }
 
 const getAlert = `-- name: GetAlert :one
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE id = $1
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE id = $1
 `
 
 func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
@@ -222,13 +230,17 @@ func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
 		&i.EndedAt,
 		&i.EndedBy,
 		&i.EndReason,
-		&i.FirstAcknowledgedAt,
+		&i.Audience,
+		&i.AskedVersion,
+		&i.Summons,
+		&i.JoinedLater,
+		&i.Silenced,
 	)
 	return i, err
 }
 
 const getEpisode = `-- name: GetEpisode :one
-SELECT id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at, answered_by, corrections, opened_at, closed_at FROM episodes WHERE id = $1
+SELECT id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at FROM episodes WHERE id = $1
 `
 
 func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error) {
@@ -248,14 +260,58 @@ func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error)
 		&i.Corrections,
 		&i.OpenedAt,
 		&i.ClosedAt,
+		&i.EscalatedCall,
+		&i.EscalatedAt,
+	)
+	return i, err
+}
+
+type InsertAlertHistoryParams struct {
+	AlertID      uuid.UUID
+	SubjectID    uuid.UUID
+	Version      int64
+	At           time.Time
+	OnsetAt      time.Time
+	Kind         triage.ChangeKind
+	Ward         string
+	Severity     clinical.Severity
+	Explanation  clinical.Explanation
+	Pages        bool
+	Asks         bool
+	SeenVersion  int64
+	Actor        string
+	Note         string
+	SnoozedUntil *time.Time
+}
+
+const lastAlertChange = `-- name: LastAlertChange :one
+SELECT kind, actor, note, seen_version FROM alert_history WHERE alert_id = $1 ORDER BY id DESC LIMIT 1
+`
+
+type LastAlertChangeRow struct {
+	Kind        triage.ChangeKind
+	Actor       string
+	Note        string
+	SeenVersion int64
+}
+
+func (q *Queries) LastAlertChange(ctx context.Context, alertID uuid.UUID) (LastAlertChangeRow, error) {
+	row := q.db.QueryRow(ctx, lastAlertChange, alertID)
+	var i LastAlertChangeRow
+	err := row.Scan(
+		&i.Kind,
+		&i.Actor,
+		&i.Note,
+		&i.SeenVersion,
 	)
 	return i, err
 }
 
 const lastAlertsEndedFor = `-- name: LastAlertsEndedFor :many
 SELECT last.id FROM (
-    SELECT DISTINCT ON (a.rule) a.id, a.end_reason FROM alerts a
-    WHERE a.subject_id = $1 AND NOT a.historical AND a.raiser <> 'rounds' ORDER BY a.rule, a.created_at DESC, a.id DESC) last
+    SELECT DISTINCT ON (a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END) a.id, a.end_reason FROM alerts a
+    WHERE a.subject_id = $1 AND NOT a.historical AND a.raiser <> 'rounds'
+    ORDER BY a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END, a.created_at DESC, a.id DESC) last
 WHERE last.end_reason = ANY ($2::text[])
 `
 
@@ -264,7 +320,7 @@ type LastAlertsEndedForParams struct {
 	Reasons   []string
 }
 
-// Of each rule only the last alert counts. The sweep finds overdue observations again by itself.
+// Of each rule, and of each concern, only the last alert counts. The sweep finds overdue observations again by itself.
 func (q *Queries) LastAlertsEndedFor(ctx context.Context, arg LastAlertsEndedForParams) ([]uuid.UUID, error) {
 	rows, err := q.db.Query(ctx, lastAlertsEndedFor, arg.SubjectID, arg.Reasons)
 	if err != nil {
@@ -286,7 +342,7 @@ func (q *Queries) LastAlertsEndedFor(ctx context.Context, arg LastAlertsEndedFor
 }
 
 const listAlerts = `-- name: ListAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts
 WHERE id > $1 AND ($2::uuid IS NULL OR subject_id = $2)
   AND ($3::text = '' OR status = $3) AND ($4::text = '' OR ward = $4)
 ORDER BY id LIMIT $5
@@ -344,7 +400,11 @@ func (q *Queries) ListAlerts(ctx context.Context, arg ListAlertsParams) ([]Alert
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
-			&i.FirstAcknowledgedAt,
+			&i.Audience,
+			&i.AskedVersion,
+			&i.Summons,
+			&i.JoinedLater,
+			&i.Silenced,
 		); err != nil {
 			return nil, err
 		}
@@ -400,6 +460,32 @@ func (q *Queries) RecentSummonses(ctx context.Context, episodeIds []uuid.UUID) (
 		return nil, err
 	}
 	return items, nil
+}
+
+const sameConcern = `-- name: SameConcern :one
+SELECT a.id FROM alerts a JOIN alert_history h ON h.alert_id = a.id AND h.kind = 'raised'
+WHERE a.subject_id = $1 AND a.rule = 'staff_concern' AND h.actor = $2 AND h.explanation ->> 'summary' = $3::text
+  AND (a.status = 'open' OR a.created_at > $4)
+ORDER BY a.id DESC LIMIT 1
+`
+
+type SameConcernParams struct {
+	SubjectID uuid.UUID
+	Actor     string
+	Summary   string
+	Since     time.Time
+}
+
+func (q *Queries) SameConcern(ctx context.Context, arg SameConcernParams) (uuid.UUID, error) {
+	row := q.db.QueryRow(ctx, sameConcern,
+		arg.SubjectID,
+		arg.Actor,
+		arg.Summary,
+		arg.Since,
+	)
+	var id uuid.UUID
+	err := row.Scan(&id)
+	return id, err
 }
 
 const subjectsWithCurrentAlerts = `-- name: SubjectsWithCurrentAlerts :many

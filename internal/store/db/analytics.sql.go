@@ -11,10 +11,7 @@ import (
 )
 
 const wardAlerts = `-- name: WardAlerts :many
-SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical, count(a.first_acknowledged_at) AS acknowledged,
-       count(*) FILTER (WHERE a.first_acknowledged_at IS NULL AND NOT a.historical) AS unacknowledged,
-       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM a.first_acknowledged_at - a.created_at)), 0)::float8 AS median_seconds,
-       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM a.first_acknowledged_at - a.created_at)), 0)::float8 AS p90_seconds
+SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
 FROM alerts a JOIN encounters e ON e.id = a.encounter_id
 WHERE a.onset_at >= $1 AND a.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
 GROUP BY a.ward
@@ -27,13 +24,9 @@ type WardAlertsParams struct {
 }
 
 type WardAlertsRow struct {
-	Ward           string
-	Raised         int64
-	Historical     int64
-	Acknowledged   int64
-	Unacknowledged int64
-	MedianSeconds  float64
-	P90Seconds     float64
+	Ward       string
+	Raised     int64
+	Historical int64
 }
 
 func (q *Queries) WardAlerts(ctx context.Context, arg WardAlertsParams) ([]WardAlertsRow, error) {
@@ -45,10 +38,52 @@ func (q *Queries) WardAlerts(ctx context.Context, arg WardAlertsParams) ([]WardA
 	var items []WardAlertsRow
 	for rows.Next() {
 		var i WardAlertsRow
+		if err := rows.Scan(&i.Ward, &i.Raised, &i.Historical); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const wardAnswers = `-- name: WardAnswers :many
+SELECT ask.ward, count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
+       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS median_seconds,
+       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS p90_seconds
+FROM alert_history ask JOIN encounters e ON e.id = ask.subject_id
+LEFT JOIN LATERAL (SELECT x.at FROM alert_answers x WHERE x.ask_id = ask.id LIMIT 1) answer ON true
+WHERE ask.asks AND ask.onset_at >= $1 AND ask.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
+GROUP BY ask.ward
+`
+
+type WardAnswersParams struct {
+	Since  time.Time
+	Until  time.Time
+	Canary uuid.UUID
+}
+
+type WardAnswersRow struct {
+	Ward           string
+	Acknowledged   int64
+	Unacknowledged int64
+	MedianSeconds  float64
+	P90Seconds     float64
+}
+
+func (q *Queries) WardAnswers(ctx context.Context, arg WardAnswersParams) ([]WardAnswersRow, error) {
+	rows, err := q.db.Query(ctx, wardAnswers, arg.Since, arg.Until, arg.Canary)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WardAnswersRow
+	for rows.Next() {
+		var i WardAnswersRow
 		if err := rows.Scan(
 			&i.Ward,
-			&i.Raised,
-			&i.Historical,
 			&i.Acknowledged,
 			&i.Unacknowledged,
 			&i.MedianSeconds,

@@ -139,9 +139,9 @@ const saveAlerts = `-- name: SaveAlerts :batchexec
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
                     episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,
                     recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason,
-                    ended_at, ended_by, end_reason, first_acknowledged_at)
+                    ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-        $24, $25, $26, $27, $28, $29)
+        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)
 ON CONFLICT (id) DO UPDATE
 SET severity = excluded.severity, level = excluded.level, status = excluded.status, pages = excluded.pages,
     episode_id = excluded.episode_id, explanation = excluded.explanation, evidence = excluded.evidence,
@@ -149,7 +149,8 @@ SET severity = excluded.severity, level = excluded.level, status = excluded.stat
     quiet_since = excluded.quiet_since, recovered_at = excluded.recovered_at,
     acknowledged_at = excluded.acknowledged_at, acknowledged_by = excluded.acknowledged_by,
     snoozed_until = excluded.snoozed_until, snooze_reason = excluded.snooze_reason, ended_at = excluded.ended_at,
-    ended_by = excluded.ended_by, end_reason = excluded.end_reason, first_acknowledged_at = excluded.first_acknowledged_at
+    ended_by = excluded.ended_by, end_reason = excluded.end_reason, asked_version = excluded.asked_version,
+    summons = excluded.summons, joined_later = excluded.joined_later, silenced = excluded.silenced
 `
 
 type SaveAlertsBatchResults struct {
@@ -159,35 +160,39 @@ type SaveAlertsBatchResults struct {
 }
 
 type SaveAlertsParams struct {
-	ID                  uuid.UUID
-	SubjectID           uuid.UUID
-	EncounterID         *uuid.UUID
-	Ward                string
-	Rule                clinical.Rule
-	Raiser              string
-	Severity            clinical.Severity
-	Level               int
-	Status              triage.Status
-	Historical          bool
-	Pages               bool
-	EpisodeID           *uuid.UUID
-	Explanation         clinical.Explanation
-	Evidence            []uuid.UUID
-	Version             int64
-	OnsetAt             time.Time
-	BetterSince         *time.Time
-	BetterPeak          clinical.Severity
-	QuietSince          *time.Time
-	RecoveredAt         *time.Time
-	CreatedAt           time.Time
-	AcknowledgedAt      *time.Time
-	AcknowledgedBy      string
-	SnoozedUntil        *time.Time
-	SnoozeReason        string
-	EndedAt             *time.Time
-	EndedBy             string
-	EndReason           string
-	FirstAcknowledgedAt *time.Time
+	ID             uuid.UUID
+	SubjectID      uuid.UUID
+	EncounterID    *uuid.UUID
+	Ward           string
+	Rule           clinical.Rule
+	Raiser         string
+	Severity       clinical.Severity
+	Level          int
+	Status         triage.Status
+	Historical     bool
+	Pages          bool
+	EpisodeID      *uuid.UUID
+	Explanation    clinical.Explanation
+	Evidence       []uuid.UUID
+	Version        int64
+	OnsetAt        time.Time
+	BetterSince    *time.Time
+	BetterPeak     clinical.Severity
+	QuietSince     *time.Time
+	RecoveredAt    *time.Time
+	CreatedAt      time.Time
+	AcknowledgedAt *time.Time
+	AcknowledgedBy string
+	SnoozedUntil   *time.Time
+	SnoozeReason   string
+	EndedAt        *time.Time
+	EndedBy        string
+	EndReason      string
+	Audience       triage.Audience
+	AskedVersion   int64
+	Summons        int
+	JoinedLater    bool
+	Silenced       bool
 }
 
 func (q *Queries) SaveAlerts(ctx context.Context, arg []SaveAlertsParams) *SaveAlertsBatchResults {
@@ -222,7 +227,11 @@ func (q *Queries) SaveAlerts(ctx context.Context, arg []SaveAlertsParams) *SaveA
 			a.EndedAt,
 			a.EndedBy,
 			a.EndReason,
-			a.FirstAcknowledgedAt,
+			a.Audience,
+			a.AskedVersion,
+			a.Summons,
+			a.JoinedLater,
+			a.Silenced,
 		}
 		batch.Queue(saveAlerts, vals...)
 	}
@@ -253,12 +262,12 @@ func (b *SaveAlertsBatchResults) Close() error {
 
 const saveEpisodes = `-- name: SaveEpisodes :batchexec
 INSERT INTO episodes (id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at,
-                      answered_by, corrections, opened_at, closed_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+                      answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 ON CONFLICT (id) DO UPDATE
 SET severity = excluded.severity, last_summons = excluded.last_summons, answered = excluded.answered,
     answered_at = excluded.answered_at, answered_by = excluded.answered_by, corrections = excluded.corrections,
-    closed_at = excluded.closed_at
+    closed_at = excluded.closed_at, escalated_call = excluded.escalated_call, escalated_at = excluded.escalated_at
 `
 
 type SaveEpisodesBatchResults struct {
@@ -268,19 +277,21 @@ type SaveEpisodesBatchResults struct {
 }
 
 type SaveEpisodesParams struct {
-	ID          uuid.UUID
-	SubjectID   uuid.UUID
-	EncounterID *uuid.UUID
-	Ward        string
-	Audience    triage.Audience
-	Severity    clinical.Severity
-	LastSummons int
-	Answered    int
-	AnsweredAt  *time.Time
-	AnsweredBy  string
-	Corrections []int64
-	OpenedAt    time.Time
-	ClosedAt    *time.Time
+	ID            uuid.UUID
+	SubjectID     uuid.UUID
+	EncounterID   *uuid.UUID
+	Ward          string
+	Audience      triage.Audience
+	Severity      clinical.Severity
+	LastSummons   int
+	Answered      int
+	AnsweredAt    *time.Time
+	AnsweredBy    string
+	Corrections   []int64
+	OpenedAt      time.Time
+	ClosedAt      *time.Time
+	EscalatedCall int
+	EscalatedAt   *time.Time
 }
 
 func (q *Queries) SaveEpisodes(ctx context.Context, arg []SaveEpisodesParams) *SaveEpisodesBatchResults {
@@ -300,6 +311,8 @@ func (q *Queries) SaveEpisodes(ctx context.Context, arg []SaveEpisodesParams) *S
 			a.Corrections,
 			a.OpenedAt,
 			a.ClosedAt,
+			a.EscalatedCall,
+			a.EscalatedAt,
 		}
 		batch.Queue(saveEpisodes, vals...)
 	}

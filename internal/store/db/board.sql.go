@@ -14,7 +14,7 @@ import (
 )
 
 const boardAlerts = `-- name: BoardAlerts :many
-SELECT id, subject_id, rule, severity, status, pages, episode_id, snoozed_until, created_at,
+SELECT id, subject_id, rule, severity, status, version, pages, episode_id, snoozed_until, created_at,
        (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
 FROM alerts WHERE subject_id = ANY ($1::uuid[]) AND ended_at IS NULL AND NOT historical ORDER BY id
 `
@@ -25,6 +25,7 @@ type BoardAlertsRow struct {
 	Rule         clinical.Rule
 	Severity     clinical.Severity
 	Status       triage.Status
+	Version      int64
 	Pages        bool
 	EpisodeID    *uuid.UUID
 	SnoozedUntil *time.Time
@@ -48,6 +49,7 @@ func (q *Queries) BoardAlerts(ctx context.Context, subjectIds []uuid.UUID) ([]Bo
 			&i.Rule,
 			&i.Severity,
 			&i.Status,
+			&i.Version,
 			&i.Pages,
 			&i.EpisodeID,
 			&i.SnoozedUntil,
@@ -66,26 +68,39 @@ func (q *Queries) BoardAlerts(ctx context.Context, subjectIds []uuid.UUID) ([]Bo
 }
 
 const boardNotices = `-- name: BoardNotices :many
-SELECT a.id, a.ward, a.rule, a.status, a.created_at, coalesce(p.audience = 'operator', false)::boolean AS for_operator,
-       (a.explanation ->> 'summary')::text AS summary, coalesce(a.explanation ->> 'response', '')::text AS response
-FROM alerts a LEFT JOIN episodes p ON p.id = a.episode_id
-WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical ORDER BY a.id LIMIT 50
+WITH notices AS (
+    SELECT a.id, a.rule, a.status, a.version, a.audience, a.explanation, a.rule = 'discharge_summary_unsigned' AS reminder
+    FROM alerts a
+    WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical AND ($2::text = '' OR a.ward IN ('', $2))
+), counted AS (
+    SELECT id, rule, status, version, audience, explanation, reminder, row_number() OVER (PARTITION BY reminder ORDER BY id) AS place, count(*) FILTER (WHERE reminder) OVER () AS reminders FROM notices
+)
+SELECT id, rule, status, version, audience, reminders,
+       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
+FROM counted WHERE NOT reminder OR place <= $1::bigint
+ORDER BY rule <> 'ward_feed_silent', reminder, id
 `
 
-type BoardNoticesRow struct {
-	ID          uuid.UUID
-	Ward        string
-	Rule        clinical.Rule
-	Status      triage.Status
-	CreatedAt   time.Time
-	ForOperator bool
-	Summary     string
-	Response    string
+type BoardNoticesParams struct {
+	MostReminders int64
+	Ward          string
 }
 
-// Alerts about no patient: a silent ward, a result for someone unknown, a fault in Vigil.
-func (q *Queries) BoardNotices(ctx context.Context) ([]BoardNoticesRow, error) {
-	rows, err := q.db.Query(ctx, boardNotices)
+type BoardNoticesRow struct {
+	ID        uuid.UUID
+	Rule      clinical.Rule
+	Status    string
+	Version   int64
+	Audience  string
+	Reminders int64
+	Summary   string
+	Response  string
+}
+
+// Alerts about no stay: a silent ward, a result for someone unknown, an unsigned summary, a fault in Vigil.
+// Of the reminders only the oldest are given, with their number; nothing else is ever left out.
+func (q *Queries) BoardNotices(ctx context.Context, arg BoardNoticesParams) ([]BoardNoticesRow, error) {
+	rows, err := q.db.Query(ctx, boardNotices, arg.MostReminders, arg.Ward)
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +110,11 @@ func (q *Queries) BoardNotices(ctx context.Context) ([]BoardNoticesRow, error) {
 		var i BoardNoticesRow
 		if err := rows.Scan(
 			&i.ID,
-			&i.Ward,
 			&i.Rule,
 			&i.Status,
-			&i.CreatedAt,
-			&i.ForOperator,
+			&i.Version,
+			&i.Audience,
+			&i.Reminders,
 			&i.Summary,
 			&i.Response,
 		); err != nil {
@@ -123,7 +138,8 @@ SELECT (coalesce(sum(hashtext(concat_ws(' ', e.id, e.seq,
     (SELECT sum(b.version) FROM sepsis_bundles b WHERE b.encounter_id = e.id)))), 0)
     + (SELECT coalesce(sum(hashtext(n.id::text) + n.version), 0) FROM alerts n WHERE n.encounter_id IS NULL AND n.ended_at IS NULL))::bigint
 FROM encounters e
-WHERE e.id = $1::uuid OR $1 = '00000000-0000-0000-0000-000000000000' AND e.status = 'active' AND NOT e.backfill AND ($2::text = '' OR e.ward = $2)
+WHERE e.id = $1::uuid OR $1 = '00000000-0000-0000-0000-000000000000' AND ($2::text = '' OR e.ward = $2)
+  AND (e.status = 'active' AND NOT e.backfill OR e.id IN (SELECT o.subject_id FROM episodes o WHERE o.closed_at IS NULL))
 `
 
 type BoardStampParams struct {
@@ -355,18 +371,11 @@ func (q *Queries) ChartScores(ctx context.Context, arg ChartScoresParams) ([]Cha
 }
 
 const liveStaysOn = `-- name: LiveStaysOn :many
-SELECT e.id FROM encounters e
-WHERE e.status = 'active' AND NOT e.backfill AND e.ward = ANY ($1::text[])
-  AND (NOT $2::boolean OR EXISTS (SELECT FROM episodes p WHERE p.subject_id = e.id AND p.closed_at IS NULL))
+SELECT id FROM encounters WHERE status = 'active' AND NOT backfill AND ward = ANY ($1::text[])
 `
 
-type LiveStaysOnParams struct {
-	Wards     []string
-	OnlyPaged bool
-}
-
-func (q *Queries) LiveStaysOn(ctx context.Context, arg LiveStaysOnParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, liveStaysOn, arg.Wards, arg.OnlyPaged)
+func (q *Queries) LiveStaysOn(ctx context.Context, wards []string) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, liveStaysOn, wards)
 	if err != nil {
 		return nil, err
 	}
@@ -496,57 +505,56 @@ func (q *Queries) NewestRecorded(ctx context.Context, arg NewestRecordedParams) 
 	return items, nil
 }
 
-const stayTimeline = `-- name: StayTimeline :many
-SELECT at, kind, label, what, who FROM (
-    SELECT a.created_at AS at, 'alert'::text AS kind, a.severity::text AS label, (a.explanation ->> 'summary')::text AS what, ''::text AS who
-    FROM alerts a WHERE a.subject_id = $1 AND NOT a.historical
-    UNION ALL
-    SELECT a.onset_at, 'history', a.severity, a.explanation ->> 'summary', '' FROM alerts a WHERE a.subject_id = $1 AND a.historical
-    UNION ALL
-    SELECT a.ended_at, 'end', a.status, (a.explanation ->> 'summary') || ': ' || a.end_reason, a.ended_by
-    FROM alerts a WHERE a.subject_id = $1 AND NOT a.historical AND a.ended_at IS NOT NULL
-    UNION ALL
-    SELECT g.created_at, 'page', g.status, CASE g.kind WHEN 'alarm' THEN 'Step ' || g.step ELSE 'Correction' END || ' to ' || g.recipient, g.person
-    FROM pages g WHERE g.encounter_id = $1
-    UNION ALL
-    SELECT d.at, 'action', d.action, d.detail, d.actor
-    FROM audit_entries d WHERE d.encounter_id = $1 AND d.action NOT LIKE '%.read' AND d.action <> 'observation.record'
-      AND d.action <> 'page.send'
-) entries ORDER BY at DESC LIMIT $2
+const staysPaging = `-- name: StaysPaging :many
+SELECT e.id FROM episodes p JOIN encounters e ON e.id = p.encounter_id
+WHERE p.closed_at IS NULL AND e.id <> $1 AND (e.ward = ANY ($2::text[]) OR EXISTS (
+    SELECT FROM pages g WHERE g.episode_id = p.id AND lower($3::text) IN (lower(g.person), lower(g.email))))
 `
 
-type StayTimelineParams struct {
-	EncounterID uuid.UUID
-	RowLimit    int32
+type StaysPagingParams struct {
+	Canary uuid.UUID
+	Wards  []string
+	Person string
 }
 
-type StayTimelineRow struct {
-	At    time.Time
-	Kind  string
-	Label string
-	What  string
-	Who   string
-}
-
-func (q *Queries) StayTimeline(ctx context.Context, arg StayTimelineParams) ([]StayTimelineRow, error) {
-	rows, err := q.db.Query(ctx, stayTimeline, arg.EncounterID, arg.RowLimit)
+// Stays with an open episode, discharged or not, that are on a person's wards or have paged them.
+func (q *Queries) StaysPaging(ctx context.Context, arg StaysPagingParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, staysPaging, arg.Canary, arg.Wards, arg.Person)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []StayTimelineRow
+	var items []uuid.UUID
 	for rows.Next() {
-		var i StayTimelineRow
-		if err := rows.Scan(
-			&i.At,
-			&i.Kind,
-			&i.Label,
-			&i.What,
-			&i.Who,
-		); err != nil {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const wardsWithEpisodes = `-- name: WardsWithEpisodes :many
+SELECT DISTINCT e.ward FROM episodes p JOIN encounters e ON e.id = p.encounter_id WHERE p.closed_at IS NULL AND e.id <> $1
+`
+
+func (q *Queries) WardsWithEpisodes(ctx context.Context, canary uuid.UUID) ([]string, error) {
+	rows, err := q.db.Query(ctx, wardsWithEpisodes, canary)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var ward string
+		if err := rows.Scan(&ward); err != nil {
+			return nil, err
+		}
+		items = append(items, ward)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

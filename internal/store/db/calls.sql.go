@@ -13,7 +13,7 @@ import (
 )
 
 const episodeFacts = `-- name: EpisodeFacts :many
-SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.last_summons, e.answered, e.answered_at, e.answered_by, e.corrections, e.opened_at, e.closed_at, coalesce(stay.ward, e.ward)::text AS ward,
+SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.last_summons, e.answered, e.answered_at, e.answered_by, e.corrections, e.opened_at, e.closed_at, e.escalated_call, e.escalated_at, coalesce(stay.ward, e.ward)::text AS ward,
        coalesce((SELECT m.at FROM encounter_moves m WHERE m.encounter_id = e.encounter_id ORDER BY m.seq DESC LIMIT 1),
                 '0001-01-01Z')::timestamptz AS moved_at,
        coalesce((SELECT s.created_at FROM summonses s WHERE s.episode_id = e.id AND s.number = 1 + greatest(e.answered,
@@ -23,19 +23,22 @@ SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.las
                AND (r.last_round_at IS NULL OR r.last_round_at < e.answered_at)) AS awaits_round,
        coalesce((SELECT min(coalesce(a.snoozed_until, '0001-01-01Z')) FROM alerts a
                  WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages), '0001-01-01Z')::timestamptz AS snoozed_until,
-       EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected
+       EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected,
+       coalesce((SELECT min(a.summons) FROM alerts a WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages
+                 AND a.rule = 'staff_concern' AND a.status = 'open'), 0)::integer AS concern_summons
 FROM episodes e LEFT JOIN encounters stay ON stay.id = e.encounter_id
 WHERE e.id = ANY ($1::uuid[]) ORDER BY e.id
 `
 
 type EpisodeFactsRow struct {
-	Episode      Episode
-	Ward         string
-	MovedAt      time.Time
-	SummonedAt   time.Time
-	AwaitsRound  bool
-	SnoozedUntil time.Time
-	Corrected    bool
+	Episode        Episode
+	Ward           string
+	MovedAt        time.Time
+	SummonedAt     time.Time
+	AwaitsRound    bool
+	SnoozedUntil   time.Time
+	Corrected      bool
+	ConcernSummons int
 }
 
 // Here and in LastCalls, a time that is absent is Go's zero time.
@@ -62,12 +65,15 @@ func (q *Queries) EpisodeFacts(ctx context.Context, ids []uuid.UUID) ([]EpisodeF
 			&i.Episode.Corrections,
 			&i.Episode.OpenedAt,
 			&i.Episode.ClosedAt,
+			&i.Episode.EscalatedCall,
+			&i.Episode.EscalatedAt,
 			&i.Ward,
 			&i.MovedAt,
 			&i.SummonedAt,
 			&i.AwaitsRound,
 			&i.SnoozedUntil,
 			&i.Corrected,
+			&i.ConcernSummons,
 		); err != nil {
 			return nil, err
 		}
@@ -167,7 +173,7 @@ func (q *Queries) LastCalls(ctx context.Context, ids []uuid.UUID) ([]LastCallsRo
 }
 
 const lastPageToEachRecipient = `-- name: LastPageToEachRecipient :many
-SELECT DISTINCT ON (recipient, person) id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by FROM pages
+SELECT DISTINCT ON (recipient, person) id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
 WHERE episode_id = $1 AND kind = 'alarm' AND (status IN ('delivered', 'shadow') OR status = 'pending' AND attempted_at IS NOT NULL)
 ORDER BY recipient, person, status = 'shadow', call DESC
 `
@@ -204,6 +210,9 @@ func (q *Queries) LastPageToEachRecipient(ctx context.Context, episodeID uuid.UU
 			&i.FailedAt,
 			&i.DeclinedAt,
 			&i.DeclinedBy,
+			&i.Shown,
+			&i.AcknowledgedAt,
+			&i.AcknowledgedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -327,7 +336,7 @@ func (q *Queries) TakeSettledCorrections(ctx context.Context, arg TakeSettledCor
 }
 
 const unansweredPages = `-- name: UnansweredPages :many
-SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.summons, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.leased_until, p.delivered_at, p.failed_at, p.declined_at, p.declined_by FROM episodes e JOIN pages p ON p.episode_id = e.id
+SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.summons, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.leased_until, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by FROM episodes e JOIN pages p ON p.episode_id = e.id
 WHERE e.id = ANY ($1::uuid[]) AND e.closed_at IS NULL AND p.summons > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
   AND p.call = (SELECT max(x.call) FROM pages x WHERE x.episode_id = e.id AND x.recipient = p.recipient AND x.kind = 'alarm')
 ORDER BY p.call, p.recipient
@@ -364,6 +373,9 @@ func (q *Queries) UnansweredPages(ctx context.Context, ids []uuid.UUID) ([]Page,
 			&i.FailedAt,
 			&i.DeclinedAt,
 			&i.DeclinedBy,
+			&i.Shown,
+			&i.AcknowledgedAt,
+			&i.AcknowledgedBy,
 		); err != nil {
 			return nil, err
 		}

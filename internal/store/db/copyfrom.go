@@ -7,6 +7,52 @@ import (
 	"context"
 )
 
+// iteratorForInsertAlertHistory implements pgx.CopyFromSource.
+type iteratorForInsertAlertHistory struct {
+	rows                 []InsertAlertHistoryParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForInsertAlertHistory) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForInsertAlertHistory) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].AlertID,
+		r.rows[0].SubjectID,
+		r.rows[0].Version,
+		r.rows[0].At,
+		r.rows[0].OnsetAt,
+		r.rows[0].Kind,
+		r.rows[0].Ward,
+		r.rows[0].Severity,
+		r.rows[0].Explanation,
+		r.rows[0].Pages,
+		r.rows[0].Asks,
+		r.rows[0].SeenVersion,
+		r.rows[0].Actor,
+		r.rows[0].Note,
+		r.rows[0].SnoozedUntil,
+	}, nil
+}
+
+func (r iteratorForInsertAlertHistory) Err() error {
+	return nil
+}
+
+func (q *Queries) InsertAlertHistory(ctx context.Context, arg []InsertAlertHistoryParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"alert_history"}, []string{"alert_id", "subject_id", "version", "at", "onset_at", "kind", "ward", "severity", "explanation", "pages", "asks", "seen_version", "actor", "note", "snoozed_until"}, &iteratorForInsertAlertHistory{rows: arg})
+}
+
 // iteratorForInsertAuditEntries implements pgx.CopyFromSource.
 type iteratorForInsertAuditEntries struct {
 	rows                 []InsertAuditEntriesParams

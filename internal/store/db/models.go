@@ -16,35 +16,39 @@ import (
 )
 
 type Alert struct {
-	ID                  uuid.UUID
-	SubjectID           uuid.UUID
-	EncounterID         *uuid.UUID
-	Ward                string
-	Rule                clinical.Rule
-	Raiser              string
-	Severity            clinical.Severity
-	Level               int
-	Status              triage.Status
-	Historical          bool
-	Pages               bool
-	EpisodeID           *uuid.UUID
-	Explanation         clinical.Explanation
-	Evidence            []uuid.UUID
-	Version             int64
-	OnsetAt             time.Time
-	BetterSince         *time.Time
-	BetterPeak          clinical.Severity
-	QuietSince          *time.Time
-	RecoveredAt         *time.Time
-	CreatedAt           time.Time
-	AcknowledgedAt      *time.Time
-	AcknowledgedBy      string
-	SnoozedUntil        *time.Time
-	SnoozeReason        string
-	EndedAt             *time.Time
-	EndedBy             string
-	EndReason           string
-	FirstAcknowledgedAt *time.Time
+	ID             uuid.UUID
+	SubjectID      uuid.UUID
+	EncounterID    *uuid.UUID
+	Ward           string
+	Rule           clinical.Rule
+	Raiser         string
+	Severity       clinical.Severity
+	Level          int
+	Status         triage.Status
+	Historical     bool
+	Pages          bool
+	EpisodeID      *uuid.UUID
+	Explanation    clinical.Explanation
+	Evidence       []uuid.UUID
+	Version        int64
+	OnsetAt        time.Time
+	BetterSince    *time.Time
+	BetterPeak     clinical.Severity
+	QuietSince     *time.Time
+	RecoveredAt    *time.Time
+	CreatedAt      time.Time
+	AcknowledgedAt *time.Time
+	AcknowledgedBy string
+	SnoozedUntil   *time.Time
+	SnoozeReason   string
+	EndedAt        *time.Time
+	EndedBy        string
+	EndReason      string
+	Audience       triage.Audience
+	AskedVersion   int64
+	Summons        int
+	JoinedLater    bool
+	Silenced       bool
 }
 
 type AuditEntry struct {
@@ -168,19 +172,21 @@ type EncounterSetting struct {
 }
 
 type Episode struct {
-	ID          uuid.UUID
-	SubjectID   uuid.UUID
-	EncounterID *uuid.UUID
-	Ward        string
-	Audience    triage.Audience
-	Severity    clinical.Severity
-	LastSummons int
-	Answered    int
-	AnsweredAt  *time.Time
-	AnsweredBy  string
-	Corrections []int64
-	OpenedAt    time.Time
-	ClosedAt    *time.Time
+	ID            uuid.UUID
+	SubjectID     uuid.UUID
+	EncounterID   *uuid.UUID
+	Ward          string
+	Audience      triage.Audience
+	Severity      clinical.Severity
+	LastSummons   int
+	Answered      int
+	AnsweredAt    *time.Time
+	AnsweredBy    string
+	Corrections   []int64
+	OpenedAt      time.Time
+	ClosedAt      *time.Time
+	EscalatedCall int
+	EscalatedAt   *time.Time
 }
 
 type FHIRResult struct {
@@ -274,27 +280,30 @@ type Outbox struct {
 }
 
 type Page struct {
-	ID          uuid.UUID
-	EpisodeID   uuid.UUID
-	EncounterID *uuid.UUID
-	Kind        escalation.PageKind
-	Call        int
-	Summons     int
-	Step        int
-	Ward        string
-	Recipient   escalation.Role
-	Person      string
-	Email       string
-	Phone       string
-	Status      escalation.PageStatus
-	CreatedAt   time.Time
-	BackstopAt  time.Time
-	AttemptedAt *time.Time
-	LeasedUntil *time.Time
-	DeliveredAt *time.Time
-	FailedAt    *time.Time
-	DeclinedAt  *time.Time
-	DeclinedBy  string
+	ID             uuid.UUID
+	EpisodeID      uuid.UUID
+	EncounterID    *uuid.UUID
+	Kind           escalation.PageKind
+	Call           int
+	Summons        int
+	Step           int
+	Ward           string
+	Recipient      escalation.Role
+	Person         string
+	Email          string
+	Phone          string
+	Status         escalation.PageStatus
+	CreatedAt      time.Time
+	BackstopAt     time.Time
+	AttemptedAt    *time.Time
+	LeasedUntil    *time.Time
+	DeliveredAt    *time.Time
+	FailedAt       *time.Time
+	DeclinedAt     *time.Time
+	DeclinedBy     string
+	Shown          []triage.Sighting
+	AcknowledgedAt *time.Time
+	AcknowledgedBy string
 }
 
 type PageDelivery struct {

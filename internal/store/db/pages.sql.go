@@ -13,6 +13,24 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 )
 
+const acknowledgePage = `-- name: AcknowledgePage :execrows
+UPDATE pages SET acknowledged_at = $1::timestamptz, acknowledged_by = $2 WHERE id = $3 AND acknowledged_at IS NULL
+`
+
+type AcknowledgePageParams struct {
+	At             time.Time
+	AcknowledgedBy string
+	ID             uuid.UUID
+}
+
+func (q *Queries) AcknowledgePage(ctx context.Context, arg AcknowledgePageParams) (int64, error) {
+	result, err := q.db.Exec(ctx, acknowledgePage, arg.At, arg.AcknowledgedBy, arg.ID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const declinePage = `-- name: DeclinePage :execrows
 UPDATE pages SET declined_at = $1::timestamptz, declined_by = $2 WHERE id = $3 AND declined_at IS NULL
 `
@@ -62,7 +80,7 @@ func (q *Queries) DeliveriesOf(ctx context.Context, pageIds []uuid.UUID) ([]Page
 }
 
 const getPage = `-- name: GetPage :one
-SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by FROM pages WHERE id = $1
+SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1
 `
 
 func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -90,6 +108,9 @@ func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.FailedAt,
 		&i.DeclinedAt,
 		&i.DeclinedBy,
+		&i.Shown,
+		&i.AcknowledgedAt,
+		&i.AcknowledgedBy,
 	)
 	return i, err
 }
@@ -221,7 +242,7 @@ func (q *Queries) LaterPageStatuses(ctx context.Context, arg LaterPageStatusesPa
 }
 
 const leasePage = `-- name: LeasePage :one
-UPDATE pages SET attempted_at = coalesce(attempted_at, $1::timestamptz), leased_until = $2::timestamptz WHERE id = $3 RETURNING id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by
+UPDATE pages SET attempted_at = coalesce(attempted_at, $1::timestamptz), leased_until = $2::timestamptz WHERE id = $3 RETURNING id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by
 `
 
 type LeasePageParams struct {
@@ -255,12 +276,15 @@ func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) (Page, err
 		&i.FailedAt,
 		&i.DeclinedAt,
 		&i.DeclinedBy,
+		&i.Shown,
+		&i.AcknowledgedAt,
+		&i.AcknowledgedBy,
 	)
 	return i, err
 }
 
 const listPages = `-- name: ListPages :many
-SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by FROM pages
+SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
 WHERE (created_at, id) > ($1::timestamptz, $2::uuid) AND encounter_id IS DISTINCT FROM $3::uuid
   AND ($4::uuid IS NULL OR encounter_id = $4)
   AND ($5::uuid IS NULL OR episode_id = $5)
@@ -319,6 +343,9 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 			&i.FailedAt,
 			&i.DeclinedAt,
 			&i.DeclinedBy,
+			&i.Shown,
+			&i.AcknowledgedAt,
+			&i.AcknowledgedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -331,7 +358,7 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 }
 
 const lockPage = `-- name: LockPage :one
-SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by FROM pages WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -359,6 +386,9 @@ func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.FailedAt,
 		&i.DeclinedAt,
 		&i.DeclinedBy,
+		&i.Shown,
+		&i.AcknowledgedAt,
+		&i.AcknowledgedBy,
 	)
 	return i, err
 }
@@ -419,8 +449,62 @@ func (q *Queries) PageReasons(ctx context.Context, arg PageReasonsParams) (PageR
 	return i, err
 }
 
+const pagesSinceAnswered = `-- name: PagesSinceAnswered :many
+SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE episode_id = $1 AND summons > $2 AND kind = 'alarm' AND status <> 'withdrawn'
+`
+
+type PagesSinceAnsweredParams struct {
+	EpisodeID uuid.UUID
+	Answered  int
+}
+
+func (q *Queries) PagesSinceAnswered(ctx context.Context, arg PagesSinceAnsweredParams) ([]Page, error) {
+	rows, err := q.db.Query(ctx, pagesSinceAnswered, arg.EpisodeID, arg.Answered)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Page
+	for rows.Next() {
+		var i Page
+		if err := rows.Scan(
+			&i.ID,
+			&i.EpisodeID,
+			&i.EncounterID,
+			&i.Kind,
+			&i.Call,
+			&i.Summons,
+			&i.Step,
+			&i.Ward,
+			&i.Recipient,
+			&i.Person,
+			&i.Email,
+			&i.Phone,
+			&i.Status,
+			&i.CreatedAt,
+			&i.BackstopAt,
+			&i.AttemptedAt,
+			&i.LeasedUntil,
+			&i.DeliveredAt,
+			&i.FailedAt,
+			&i.DeclinedAt,
+			&i.DeclinedBy,
+			&i.Shown,
+			&i.AcknowledgedAt,
+			&i.AcknowledgedBy,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const pagingAlerts = `-- name: PagingAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id
 `
 
 func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Alert, error) {
@@ -461,7 +545,11 @@ func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Aler
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
-			&i.FirstAcknowledgedAt,
+			&i.Audience,
+			&i.AskedVersion,
+			&i.Summons,
+			&i.JoinedLater,
+			&i.Silenced,
 		); err != nil {
 			return nil, err
 		}
@@ -471,6 +559,21 @@ func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Aler
 		return nil, err
 	}
 	return items, nil
+}
+
+const recordPageShown = `-- name: RecordPageShown :exec
+UPDATE pages SET shown = $1 WHERE id = $2 AND shown = '[]'
+`
+
+type RecordPageShownParams struct {
+	Shown []triage.Sighting
+	ID    uuid.UUID
+}
+
+// Of a page that is sent more than once, the recipient may have read only the first.
+func (q *Queries) RecordPageShown(ctx context.Context, arg RecordPageShownParams) error {
+	_, err := q.db.Exec(ctx, recordPageShown, arg.Shown, arg.ID)
+	return err
 }
 
 const releasePage = `-- name: ReleasePage :exec
@@ -483,7 +586,7 @@ func (q *Queries) ReleasePage(ctx context.Context, id uuid.UUID) error {
 }
 
 const retractedAlerts = `-- name: RetractedAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
 `
 
 type RetractedAlertsParams struct {
@@ -529,7 +632,11 @@ func (q *Queries) RetractedAlerts(ctx context.Context, arg RetractedAlertsParams
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
-			&i.FirstAcknowledgedAt,
+			&i.Audience,
+			&i.AskedVersion,
+			&i.Summons,
+			&i.JoinedLater,
+			&i.Silenced,
 		); err != nil {
 			return nil, err
 		}

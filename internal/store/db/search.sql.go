@@ -12,7 +12,7 @@ import (
 )
 
 const alertsToIndex = `-- name: AlertsToIndex :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE id > $1 ORDER BY id LIMIT $2
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE id > $1 ORDER BY id LIMIT $2
 `
 
 type AlertsToIndexParams struct {
@@ -58,7 +58,11 @@ func (q *Queries) AlertsToIndex(ctx context.Context, arg AlertsToIndexParams) ([
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
-			&i.FirstAcknowledgedAt,
+			&i.Audience,
+			&i.AskedVersion,
+			&i.Summons,
+			&i.JoinedLater,
+			&i.Silenced,
 		); err != nil {
 			return nil, err
 		}
@@ -333,6 +337,36 @@ func (q *Queries) StaysToIndex(ctx context.Context, arg StaysToIndexParams) ([]S
 	for rows.Next() {
 		var i StaysToIndexRow
 		if err := rows.Scan(&i.ID, &i.PatientID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const whatAlertsSaid = `-- name: WhatAlertsSaid :many
+SELECT DISTINCT alert_id, severity, (explanation ->> 'summary')::text AS summary FROM alert_history WHERE alert_id = ANY ($1::uuid[])
+`
+
+type WhatAlertsSaidRow struct {
+	AlertID  uuid.UUID
+	Severity clinical.Severity
+	Summary  string
+}
+
+func (q *Queries) WhatAlertsSaid(ctx context.Context, ids []uuid.UUID) ([]WhatAlertsSaidRow, error) {
+	rows, err := q.db.Query(ctx, whatAlertsSaid, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WhatAlertsSaidRow
+	for rows.Next() {
+		var i WhatAlertsSaidRow
+		if err := rows.Scan(&i.AlertID, &i.Severity, &i.Summary); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -9,56 +9,67 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 )
 
-const alertsOfStay = `-- name: AlertsOfStay :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, first_acknowledged_at FROM alerts WHERE subject_id = $1 AND status <> 'retracted' AND onset_at <= $2 ORDER BY onset_at, id
+const asksOfStay = `-- name: AsksOfStay :many
+SELECT h.alert_id, h.kind, h.at, h.onset_at, h.severity, (h.explanation ->> 'summary')::text AS summary, h.pages, a.rule, a.historical, a.end_reason,
+       coalesce(answer.at, '0001-01-01Z')::timestamptz AS answered_at, coalesce(answer.actor, '')::text AS answered_by,
+       coalesce((SELECT c.explanation ->> 'summary' FROM alert_history c
+                 WHERE c.alert_id = h.alert_id AND c.id > h.id AND c.kind = 'corrected'
+                   AND NOT EXISTS (SELECT FROM alert_history w WHERE w.alert_id = h.alert_id AND w.kind = 'worsened' AND w.id > h.id AND w.id < c.id)
+                 ORDER BY c.id DESC LIMIT 1), '')::text AS corrected_to
+FROM alerts a JOIN alert_history h ON h.alert_id = a.id
+LEFT JOIN LATERAL (SELECT x.at, x.actor FROM alert_answers x WHERE x.ask_id = h.id LIMIT 1) answer ON true
+WHERE a.subject_id = $1 AND a.status <> 'retracted' AND a.onset_at <= $2 AND (h.asks OR h.kind IN ('raised', 'worsened'))
+ORDER BY h.onset_at, h.id
 `
 
-type AlertsOfStayParams struct {
+type AsksOfStayParams struct {
 	EncounterID uuid.UUID
 	Until       time.Time
 }
 
-func (q *Queries) AlertsOfStay(ctx context.Context, arg AlertsOfStayParams) ([]Alert, error) {
-	rows, err := q.db.Query(ctx, alertsOfStay, arg.EncounterID, arg.Until)
+type AsksOfStayRow struct {
+	AlertID     uuid.UUID
+	Kind        triage.ChangeKind
+	At          time.Time
+	OnsetAt     time.Time
+	Severity    clinical.Severity
+	Summary     string
+	Pages       bool
+	Rule        clinical.Rule
+	Historical  bool
+	EndReason   string
+	AnsweredAt  time.Time
+	AnsweredBy  string
+	CorrectedTo string
+}
+
+// Each time that an alert asked for an answer or, in history, was raised or got worse. An answer that is absent is at Go's zero time.
+func (q *Queries) AsksOfStay(ctx context.Context, arg AsksOfStayParams) ([]AsksOfStayRow, error) {
+	rows, err := q.db.Query(ctx, asksOfStay, arg.EncounterID, arg.Until)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Alert
+	var items []AsksOfStayRow
 	for rows.Next() {
-		var i Alert
+		var i AsksOfStayRow
 		if err := rows.Scan(
-			&i.ID,
-			&i.SubjectID,
-			&i.EncounterID,
-			&i.Ward,
-			&i.Rule,
-			&i.Raiser,
-			&i.Severity,
-			&i.Level,
-			&i.Status,
-			&i.Historical,
-			&i.Pages,
-			&i.EpisodeID,
-			&i.Explanation,
-			&i.Evidence,
-			&i.Version,
+			&i.AlertID,
+			&i.Kind,
+			&i.At,
 			&i.OnsetAt,
-			&i.BetterSince,
-			&i.BetterPeak,
-			&i.QuietSince,
-			&i.RecoveredAt,
-			&i.CreatedAt,
-			&i.AcknowledgedAt,
-			&i.AcknowledgedBy,
-			&i.SnoozedUntil,
-			&i.SnoozeReason,
-			&i.EndedAt,
-			&i.EndedBy,
+			&i.Severity,
+			&i.Summary,
+			&i.Pages,
+			&i.Rule,
+			&i.Historical,
 			&i.EndReason,
-			&i.FirstAcknowledgedAt,
+			&i.AnsweredAt,
+			&i.AnsweredBy,
+			&i.CorrectedTo,
 		); err != nil {
 			return nil, err
 		}

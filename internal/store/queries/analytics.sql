@@ -10,13 +10,19 @@ WITH spells AS (
 SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward;
 
 -- name: WardAlerts :many
-SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical, count(a.first_acknowledged_at) AS acknowledged,
-       count(*) FILTER (WHERE a.first_acknowledged_at IS NULL AND NOT a.historical) AS unacknowledged,
-       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM a.first_acknowledged_at - a.created_at)), 0)::float8 AS median_seconds,
-       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM a.first_acknowledged_at - a.created_at)), 0)::float8 AS p90_seconds
+SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
 FROM alerts a JOIN encounters e ON e.id = a.encounter_id
 WHERE a.onset_at >= @since AND a.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
 GROUP BY a.ward;
+
+-- name: WardAnswers :many
+SELECT ask.ward, count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
+       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS median_seconds,
+       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS p90_seconds
+FROM alert_history ask JOIN encounters e ON e.id = ask.subject_id
+LEFT JOIN LATERAL (SELECT x.at FROM alert_answers x WHERE x.ask_id = ask.id LIMIT 1) answer ON true
+WHERE ask.asks AND ask.onset_at >= @since AND ask.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
+GROUP BY ask.ward;
 
 -- A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.
 -- name: WardRounds :many

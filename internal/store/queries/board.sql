@@ -2,9 +2,16 @@
 SELECT ward, count(*) AS patients FROM encounters WHERE status = 'active' AND NOT backfill GROUP BY ward ORDER BY ward;
 
 -- name: LiveStaysOn :many
-SELECT e.id FROM encounters e
-WHERE e.status = 'active' AND NOT e.backfill AND e.ward = ANY (@wards::text[])
-  AND (NOT @only_paged::boolean OR EXISTS (SELECT FROM episodes p WHERE p.subject_id = e.id AND p.closed_at IS NULL));
+SELECT id FROM encounters WHERE status = 'active' AND NOT backfill AND ward = ANY (@wards::text[]);
+
+-- name: WardsWithEpisodes :many
+SELECT DISTINCT e.ward FROM episodes p JOIN encounters e ON e.id = p.encounter_id WHERE p.closed_at IS NULL AND e.id <> @canary;
+
+-- Stays with an open episode, discharged or not, that are on a person's wards or have paged them.
+-- name: StaysPaging :many
+SELECT e.id FROM episodes p JOIN encounters e ON e.id = p.encounter_id
+WHERE p.closed_at IS NULL AND e.id <> @canary AND (e.ward = ANY (@wards::text[]) OR EXISTS (
+    SELECT FROM pages g WHERE g.episode_id = p.id AND lower(@person::text) IN (lower(g.person), lower(g.email))));
 
 -- A stay lags when a reading has waited for one of the scorers since before lag_before.
 -- name: BoardStays :many
@@ -28,16 +35,24 @@ LATERAL (SELECT * FROM observations x WHERE x.encounter_id = e.id AND x.measure 
          ORDER BY x.effective_at DESC, x.flag, x.source = 'monitor', x.seq DESC LIMIT @each) o;
 
 -- name: BoardAlerts :many
-SELECT id, subject_id, rule, severity, status, pages, episode_id, snoozed_until, created_at,
+SELECT id, subject_id, rule, severity, status, version, pages, episode_id, snoozed_until, created_at,
        (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
 FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL AND NOT historical ORDER BY id;
 
--- Alerts about no patient: a silent ward, a result for someone unknown, a fault in Vigil.
+-- Alerts about no stay: a silent ward, a result for someone unknown, an unsigned summary, a fault in Vigil.
+-- Of the reminders only the oldest are given, with their number; nothing else is ever left out.
 -- name: BoardNotices :many
-SELECT a.id, a.ward, a.rule, a.status, a.created_at, coalesce(p.audience = 'operator', false)::boolean AS for_operator,
-       (a.explanation ->> 'summary')::text AS summary, coalesce(a.explanation ->> 'response', '')::text AS response
-FROM alerts a LEFT JOIN episodes p ON p.id = a.episode_id
-WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical ORDER BY a.id LIMIT 50;
+WITH notices AS (
+    SELECT a.id, a.rule, a.status, a.version, a.audience, a.explanation, a.rule = 'discharge_summary_unsigned' AS reminder
+    FROM alerts a
+    WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical AND (@ward::text = '' OR a.ward IN ('', @ward))
+), counted AS (
+    SELECT *, row_number() OVER (PARTITION BY reminder ORDER BY id) AS place, count(*) FILTER (WHERE reminder) OVER () AS reminders FROM notices
+)
+SELECT id, rule, status, version, audience, reminders,
+       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
+FROM counted WHERE NOT reminder OR place <= @most_reminders::bigint
+ORDER BY rule <> 'ward_feed_silent', reminder, id;
 
 -- A number that changes whenever the board of a ward, of every ward, or of one stay would.
 -- name: BoardStamp :one
@@ -50,7 +65,8 @@ SELECT (coalesce(sum(hashtext(concat_ws(' ', e.id, e.seq,
     (SELECT sum(b.version) FROM sepsis_bundles b WHERE b.encounter_id = e.id)))), 0)
     + (SELECT coalesce(sum(hashtext(n.id::text) + n.version), 0) FROM alerts n WHERE n.encounter_id IS NULL AND n.ended_at IS NULL))::bigint
 FROM encounters e
-WHERE e.id = @stay::uuid OR @stay = '00000000-0000-0000-0000-000000000000' AND e.status = 'active' AND NOT e.backfill AND (@ward::text = '' OR e.ward = @ward);
+WHERE e.id = @stay::uuid OR @stay = '00000000-0000-0000-0000-000000000000' AND (@ward::text = '' OR e.ward = @ward)
+  AND (e.status = 'active' AND NOT e.backfill OR e.id IN (SELECT o.subject_id FROM episodes o WHERE o.closed_at IS NULL));
 
 -- Every verified reading, and a monitor's last in each slot.
 -- name: ChartReadings :many
@@ -72,21 +88,3 @@ SELECT o.* FROM observations o
 WHERE o.encounter_id = @encounter_id AND o.seq IN (
     SELECT DISTINCT s.seq FROM observations s WHERE s.encounter_id = @encounter_id AND s.seq < @before_seq ORDER BY s.seq DESC LIMIT @sets)
 ORDER BY o.seq DESC, o.id;
-
--- name: StayTimeline :many
-SELECT * FROM (
-    SELECT a.created_at AS at, 'alert'::text AS kind, a.severity::text AS label, (a.explanation ->> 'summary')::text AS what, ''::text AS who
-    FROM alerts a WHERE a.subject_id = @encounter_id AND NOT a.historical
-    UNION ALL
-    SELECT a.onset_at, 'history', a.severity, a.explanation ->> 'summary', '' FROM alerts a WHERE a.subject_id = @encounter_id AND a.historical
-    UNION ALL
-    SELECT a.ended_at, 'end', a.status, (a.explanation ->> 'summary') || ': ' || a.end_reason, a.ended_by
-    FROM alerts a WHERE a.subject_id = @encounter_id AND NOT a.historical AND a.ended_at IS NOT NULL
-    UNION ALL
-    SELECT g.created_at, 'page', g.status, CASE g.kind WHEN 'alarm' THEN 'Step ' || g.step ELSE 'Correction' END || ' to ' || g.recipient, g.person
-    FROM pages g WHERE g.encounter_id = @encounter_id
-    UNION ALL
-    SELECT d.at, 'action', d.action, d.detail, d.actor
-    FROM audit_entries d WHERE d.encounter_id = @encounter_id AND d.action NOT LIKE '%.read' AND d.action <> 'observation.record'
-      AND d.action <> 'page.send'
-) entries ORDER BY at DESC LIMIT @row_limit;

@@ -20,7 +20,9 @@ SELECT sqlc.embed(e), coalesce(stay.ward, e.ward)::text AS ward,
                AND (r.last_round_at IS NULL OR r.last_round_at < e.answered_at)) AS awaits_round,
        coalesce((SELECT min(coalesce(a.snoozed_until, '0001-01-01Z')) FROM alerts a
                  WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages), '0001-01-01Z')::timestamptz AS snoozed_until,
-       EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected
+       EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected,
+       coalesce((SELECT min(a.summons) FROM alerts a WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages
+                 AND a.rule = 'staff_concern' AND a.status = 'open'), 0)::integer AS concern_summons
 FROM episodes e LEFT JOIN encounters stay ON stay.id = e.encounter_id
 WHERE e.id = ANY (@ids::uuid[]) ORDER BY e.id;
 

@@ -39,6 +39,16 @@ UPDATE pages SET status = 'withdrawn' WHERE id = $1 AND status IN ('pending', 'f
 -- name: DeclinePage :execrows
 UPDATE pages SET declined_at = @at::timestamptz, declined_by = @declined_by WHERE id = @id AND declined_at IS NULL;
 
+-- name: AcknowledgePage :execrows
+UPDATE pages SET acknowledged_at = @at::timestamptz, acknowledged_by = @acknowledged_by WHERE id = @id AND acknowledged_at IS NULL;
+
+-- Of a page that is sent more than once, the recipient may have read only the first.
+-- name: RecordPageShown :exec
+UPDATE pages SET shown = @shown WHERE id = @id AND shown = '[]';
+
+-- name: PagesSinceAnswered :many
+SELECT * FROM pages WHERE episode_id = @episode_id AND summons > @answered AND kind = 'alarm' AND status <> 'withdrawn';
+
 -- name: InsertDelivery :exec
 INSERT INTO page_deliveries (page_id, channel, at, error) VALUES ($1, $2, $3, $4);
 

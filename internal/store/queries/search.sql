@@ -27,6 +27,9 @@ SELECT id, patient_id FROM encounters WHERE id > @after ORDER BY id LIMIT @row_l
 -- name: AlertsToIndex :many
 SELECT * FROM alerts WHERE id > @after ORDER BY id LIMIT @row_limit;
 
+-- name: WhatAlertsSaid :many
+SELECT DISTINCT alert_id, severity, (explanation ->> 'summary')::text AS summary FROM alert_history WHERE alert_id = ANY (@ids::uuid[]);
+
 -- name: BundlesToIndex :many
 SELECT * FROM sepsis_bundles WHERE id > @after ORDER BY id LIMIT @row_limit;
 

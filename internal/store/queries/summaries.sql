@@ -43,8 +43,18 @@ SELECT * FROM sepsis_bundles WHERE encounter_id = $1 ORDER BY id;
 -- name: MovesOfEncounter :many
 SELECT at, ward, bed FROM encounter_moves WHERE encounter_id = $1 ORDER BY seq;
 
--- name: AlertsOfStay :many
-SELECT * FROM alerts WHERE subject_id = @encounter_id AND status <> 'retracted' AND onset_at <= @until ORDER BY onset_at, id;
+-- Each time that an alert asked for an answer or, in history, was raised or got worse. An answer that is absent is at Go's zero time.
+-- name: AsksOfStay :many
+SELECT h.alert_id, h.kind, h.at, h.onset_at, h.severity, (h.explanation ->> 'summary')::text AS summary, h.pages, a.rule, a.historical, a.end_reason,
+       coalesce(answer.at, '0001-01-01Z')::timestamptz AS answered_at, coalesce(answer.actor, '')::text AS answered_by,
+       coalesce((SELECT c.explanation ->> 'summary' FROM alert_history c
+                 WHERE c.alert_id = h.alert_id AND c.id > h.id AND c.kind = 'corrected'
+                   AND NOT EXISTS (SELECT FROM alert_history w WHERE w.alert_id = h.alert_id AND w.kind = 'worsened' AND w.id > h.id AND w.id < c.id)
+                 ORDER BY c.id DESC LIMIT 1), '')::text AS corrected_to
+FROM alerts a JOIN alert_history h ON h.alert_id = a.id
+LEFT JOIN LATERAL (SELECT x.at, x.actor FROM alert_answers x WHERE x.ask_id = h.id LIMIT 1) answer ON true
+WHERE a.subject_id = @encounter_id AND a.status <> 'retracted' AND a.onset_at <= @until AND (h.asks OR h.kind IN ('raised', 'worsened'))
+ORDER BY h.onset_at, h.id;
 
 -- name: LastReadingsOfStay :many
 SELECT DISTINCT ON (measure) * FROM observations

@@ -35,6 +35,7 @@ var access = map[string]string{
 		POST encounters/{id}/cancel-discharge; POST encounters/{id}/cancel-admission; GET encounters/{id}/settings; PATCH encounters/{id}/settings;
 		GET encounters/{id}/observations; GET encounters/{id}/held-results; POST observations/{id}/amend; POST observations/{id}/withdraw;
 		GET encounters/{id}/scores; GET encounters/{id}/scores/{name}; GET alerts; POST encounters/{id}/concerns;
+		GET encounters/{id}/timeline; POST episodes/{id}/escalate;
 		POST encounters/{id}/sepsis-bundles; GET encounters/{id}/sepsis-bundles; GET sepsis-bundles/{id};
 		PUT sepsis-bundles/{id}/elements/{name}; POST sepsis-bundles/{id}/rule-out;
 		GET encounters/{id}/discharge-summary; GET encounters/{id}/discharge-summary/html; GET encounters/{id}/discharge-summary/fhir;

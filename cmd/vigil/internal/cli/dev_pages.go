@@ -35,7 +35,11 @@ func printPage(page pager.Page) {
 	if page.Kind == escalation.Correction {
 		heading = "CORRECTION to " + page.Recipient
 	}
-	text := printable(fmt.Sprintf("%s %s: %s %s: %s", time.Now().Format(time.TimeOnly), heading, page.Ward, page.Bed, page.Summary))
+	place := page.Ward + " " + page.Bed
+	if page.MRN != "" {
+		place = page.Ward + ", record number " + page.MRN
+	}
+	text := printable(fmt.Sprintf("%s %s: %s: %s", time.Now().Format(time.TimeOnly), heading, place, page.Summary))
 	if page.Link != "" {
 		text += "\n         answer at " + page.Link
 	}

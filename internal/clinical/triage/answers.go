@@ -1,0 +1,166 @@
+package triage
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// Sighting is an alert as a person was shown it.
+type Sighting struct {
+	ID       uuid.UUID         `json:"id"`
+	Version  int64             `json:"version"`
+	Severity clinical.Severity `json:"severity,omitempty"`
+}
+
+// Reply is a person's answer to an alert.
+type Reply struct {
+	By, Note string
+	// Version is that of the alert as it was shown; 0 if they did not say.
+	Version int64
+	// Also are the other alerts that they were shown.
+	Also []Sighting
+}
+
+// Page is what one page of the open episode told its recipient.
+type Page struct {
+	Summons int
+	// Shown is empty for a page that was never composed.
+	Shown []Sighting
+	// Unsent pages will show whatever is so when they go.
+	Unsent bool
+}
+
+// Acknowledge records that a person has in hand what they were shown. Without a version, that is the
+// alert and those paged with it. It reports false if the alert has asked again since that version.
+func (s *Subject) Acknowledge(alert *Alert, reply Reply) bool {
+	seen := reply.Version
+	shown := slices.Clone(reply.Also)
+	if seen == 0 {
+		seen = alert.Version
+		shown = append(shown, s.pagedWith(alert)...)
+	}
+	current := s.acknowledge(alert, seen, reply.By, reply.Note)
+	s.acknowledgeAll(shown, reply.By)
+	s.callAboutUnseen()
+	return current
+}
+
+// pagedWith leaves out a result that came in a message of its own, and that no page has yet shown.
+func (s *Subject) pagedWith(alert *Alert) (others []Sighting) {
+	for _, other := range s.Alerts {
+		sameCall := other != alert && alert.Pages && other.Pages && other.Summons == alert.Summons
+		neverPaged := other.JoinedLater && !other.restsOnVitalSigns() && !s.wasShown(other)
+		if sameCall && !neverPaged {
+			others = append(others, other.sighting())
+		}
+	}
+	return others
+}
+
+// AnswerPage acknowledges what a page showed.
+func (s *Subject) AnswerPage(page Page, by string) {
+	shown := slices.Clone(page.Shown)
+	for _, alert := range s.Alerts {
+		if alert.Pages && page.implies(alert) {
+			shown = append(shown, alert.sighting())
+		}
+	}
+	s.acknowledgeAll(shown, by)
+	s.callAboutUnseen()
+}
+
+// implies reports whether the page stands for an alert that it does not list. The scorers
+// finish one set at different moments, but the first page already gives its vital signs.
+func (p Page) implies(alert *Alert) bool {
+	if len(p.Shown) == 0 {
+		return alert.Summons <= p.Summons && (!alert.JoinedLater || alert.restsOnVitalSigns())
+	}
+	listed := slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return seen.ID == alert.ID })
+	noWorse := slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return !alert.Severity.Above(seen.Severity) })
+	return !listed && noWorse && alert.Summons == p.Summons && alert.restsOnVitalSigns()
+}
+
+// Answer acknowledges every alert that pages, as it stands.
+func (s *Subject) Answer(by string) {
+	for _, alert := range s.Alerts {
+		if alert.Pages {
+			s.acknowledge(alert, alert.Version, by, "")
+		}
+	}
+}
+
+func (s *Subject) acknowledgeAll(shown []Sighting, by string) {
+	for _, seen := range shown {
+		if alert := s.Alert(seen.ID); alert != nil && alert.Status == Open {
+			s.acknowledge(alert, seen.Version, by, "")
+		}
+	}
+}
+
+func (s *Subject) acknowledge(alert *Alert, seen int64, by, note string) (current bool) {
+	switch {
+	case !alert.Ended() && alert.AskedSince(seen):
+		s.recordChange(alert, Change{Kind: AnsweredEarlier, By: by, Note: note, Seen: seen})
+		return false
+	case alert.Status == Open:
+		alert.Status = Acknowledged
+		alert.AcknowledgedAt, alert.AcknowledgedBy = new(s.Now), by
+		if alert.Pages {
+			episode := s.OpenEpisode()
+			episode.AnsweredAt, episode.AnsweredBy = new(s.Now), by
+			s.settle()
+		}
+		s.recordChange(alert, Change{Kind: WasAcknowledged, By: by, Note: note, Seen: seen})
+	case note != "":
+		s.recordChange(alert, Change{Kind: WasNoted, By: by, Note: note})
+	}
+	return true
+}
+
+// callAboutUnseen follows an answer. What joined a call after its pages had gone would otherwise wait for the next step.
+func (s *Subject) callAboutUnseen() {
+	episode := s.OpenEpisode()
+	if episode == nil {
+		return
+	}
+	sent := slices.ContainsFunc(s.Pages, func(page Page) bool { return page.Summons == episode.LastSummons() })
+	if !sent || slices.ContainsFunc(s.Pages, func(page Page) bool { return page.Unsent }) {
+		return
+	}
+	unseen := slices.DeleteFunc(s.Unanswered(), s.wasShown)
+	if len(unseen) == 0 {
+		return
+	}
+	number := s.summon(unseen[0], BecauseUnseen, s.Now, 0)
+	for _, alert := range unseen {
+		alert.Summons, alert.JoinedLater = number, false
+		s.record(WasPagedAgain, alert)
+	}
+}
+
+// wasShown reports whether some page has told of the alert's latest ask.
+func (s *Subject) wasShown(alert *Alert) bool {
+	return slices.ContainsFunc(s.Pages, func(page Page) bool {
+		if len(page.Shown) == 0 {
+			return !page.Unsent && page.implies(alert)
+		}
+		return slices.ContainsFunc(page.Shown, func(seen Sighting) bool { return seen.ID == alert.ID && !alert.AskedSince(seen.Version) })
+	})
+}
+
+func (a *Alert) sighting() Sighting { return Sighting{ID: a.ID, Version: a.Version} }
+
+var vitalSigns = []clinical.Measure{
+	clinical.RespiratoryRate, clinical.RespiratoryDistress, clinical.SpO2, clinical.OnOxygen, clinical.OxygenFlow, clinical.OxygenDevice,
+	clinical.FiO2, clinical.SystolicBP, clinical.DiastolicBP, clinical.MAP, clinical.HeartRate, clinical.CapillaryRefill,
+	clinical.ACVPU, clinical.Temperature,
+}
+
+func (a *Alert) restsOnVitalSigns() bool {
+	readings := a.Explanation.Readings
+	other := slices.ContainsFunc(readings, func(reading clinical.Evidence) bool { return !slices.Contains(vitalSigns, reading.Measure) })
+	return len(readings) > 0 && !other
+}
