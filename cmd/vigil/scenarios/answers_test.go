@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -127,7 +126,7 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 		bed.Record(unwell...)
 		paged()
 		drawn := bed.Alert(clinical.RuleNEWS2)
-		bed.Record(collapsed...)
+		bed.Record(wardtest.FullSet(wardtest.RespRate(22), wardtest.SpO2(93), wardtest.Pulse(115), wardtest.Reading(clinical.Temperature, 38.5))...)
 		page := paged()
 		bed.AwaitScoring()
 		for _, answer := range [][2]string{{"acknowledge", `"note": "on my way"`}, {"snooze", `"minutes": 30, "reason": "known"`}, {"resolve", `"reason": "artefact"`}} {
@@ -146,8 +145,8 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 			answerAlert(ward, drawn, "acknowledge", fmt.Sprintf(`{"version": %d, "note": "at the bedside"}`, drawn.Version+1))
 		}
 		answerAlert(ward, drawn, "snooze", `{"minutes": 30, "reason": "in theatre"}`)
-		assert.NotEqual(t, escalation.Escalating, phaseOf(ward, page), "with no version it covers those paged with it")
-		assertLines(t, storyOf(ward, bed, drawn.ID), "^raised by : .*NEWS2 5", "^worsened by : .*NEWS2 13",
+		assert.NotEqual(t, escalation.Escalating, phaseOf(ward, page))
+		assertLines(t, storyOf(ward, bed, drawn.ID), "^raised by : .*NEWS2 5", "^worsened by : .*NEWS2 7",
 			"^answered_earlier_version by test nurse: .*on my way", "known$", "artefact$",
 			"^acknowledged by test nurse: .*at the bedside", "^snoozed by test nurse: Snoozed until .*in theatre")
 	})
@@ -158,9 +157,6 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 		first := paged()
 		bed.RecordAt(taken, wardtest.Reading(clinical.Potassium, 7.1))
 		bed.AwaitScoring()
-		ward.IgnorePages(func(page pager.Page) bool {
-			return page.EpisodeID == first.EpisodeID && !strings.Contains(page.Text, "Potassium")
-		})
 		answerPage(ward, auth.Nurse, first, "acknowledge")
 		for _, alert := range bed.Alerts() {
 			assert.Equal(t, alert.Rule == highPotassium || !alert.Pages, alert.Status == triage.Open, alert.Rule)

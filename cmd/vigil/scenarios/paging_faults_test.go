@@ -53,7 +53,7 @@ paging:
 func TestBackstopPagesWithoutTemporalOrRabbitMQ(t *testing.T) {
 	t.Parallel()
 	var temporal, rabbit *testenv.Link
-	ward := wardtest.Start(t, wardtest.Through("TEMPORAL", &temporal), wardtest.Through("AMQP", &rabbit), wardtest.Policy("paging: {backstop_after: 2s}"))
+	ward := wardtest.Start(t, wardtest.Through("TEMPORAL", &temporal), wardtest.Through("AMQP", &rabbit), wardtest.Policy(patientSteps+"  backstop_after: 2s"))
 	byBackstop := func() int { return ward.Count("SELECT count(*) FROM calls WHERE by_backstop") }
 
 	temporal.Cut()
@@ -103,7 +103,7 @@ func TestBackstopPagesWithoutTemporalOrRabbitMQ(t *testing.T) {
 func TestAnUndeliverablePageEscalatesAndBecomesACase(t *testing.T) {
 	t.Parallel()
 	mail := testenv.NewMailServer(t)
-	ward := wardtest.Start(t, wardtest.Policy("paging: {give_up_after: 1s}"), wardtest.With(wardtest.Settings{
+	ward := wardtest.Start(t, wardtest.Policy(patientSteps+"  give_up_after: 1s"), wardtest.With(wardtest.Settings{
 		"PAGE_WEBHOOK": "", "PAGE_SMTP": "smtp+plain://" + mail.Address, "PAGE_FROM": "vigil@example.org", "PAGE_FALLBACK_EMAIL": "switchboard@example.org",
 	}))
 	ward.TolerateError("a page could not be delivered")

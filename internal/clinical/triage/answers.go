@@ -62,25 +62,28 @@ func (s *Subject) pagedWith(alert *Alert) (others []Sighting) {
 
 // AnswerPage acknowledges what a page showed.
 func (s *Subject) AnswerPage(page Page, by string) {
-	shown := slices.Clone(page.Shown)
+	var implied []Sighting
 	for _, alert := range s.Alerts {
 		if alert.Pages && page.implies(alert) {
-			shown = append(shown, alert.sighting())
+			implied = append(implied, alert.sighting())
 		}
 	}
-	s.acknowledgeAll(shown, by)
+	s.acknowledgeAll(slices.Concat(implied, page.Shown), by)
 	s.callAboutUnseen()
 }
 
-// implies reports whether the page stands for an alert that it does not list. The scorers
+// implies reports whether the page stands for an alert as it now is, though it may not say so. The scorers
 // finish one set at different moments, but the first page already gives its vital signs.
 func (p Page) implies(alert *Alert) bool {
 	if len(p.Shown) == 0 {
 		return alert.Summons <= p.Summons && (!alert.JoinedLater || alert.restsOnVitalSigns())
 	}
 	listed := slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return seen.ID == alert.ID })
+	if listed && alert.JoinedLater {
+		return false // it may have got worse on readings that came after the page
+	}
 	noWorse := slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return !alert.Severity.Above(seen.Severity) })
-	return !listed && noWorse && alert.Summons == p.Summons && alert.restsOnVitalSigns()
+	return noWorse && alert.Summons == p.Summons && alert.restsOnVitalSigns()
 }
 
 // Answer acknowledges every alert that pages, as it stands.
@@ -144,10 +147,8 @@ func (s *Subject) callAboutUnseen() {
 // wasShown reports whether some page has told of the alert's latest ask.
 func (s *Subject) wasShown(alert *Alert) bool {
 	return slices.ContainsFunc(s.Pages, func(page Page) bool {
-		if len(page.Shown) == 0 {
-			return !page.Unsent && page.implies(alert)
-		}
-		return slices.ContainsFunc(page.Shown, func(seen Sighting) bool { return seen.ID == alert.ID && !alert.AskedSince(seen.Version) })
+		listed := slices.ContainsFunc(page.Shown, func(seen Sighting) bool { return seen.ID == alert.ID && !alert.AskedSince(seen.Version) })
+		return listed || !page.Unsent && page.implies(alert)
 	})
 }
 

@@ -55,6 +55,17 @@ func TestAPageStandsForTheVitalSignsOfItsSetAndNoMore(t *testing.T) {
 	assert.Equal(t, []triage.Reason{triage.BecauseNew, triage.BecauseUnseen}, p.calls())
 }
 
+func TestAPageStandsForAWorseningOnlyIfItGaveTheReadings(t *testing.T) {
+	p := admit().finds(news2, urgent, total(5), on(clinical.HeartRate))
+	page := p.after(time.Hour).finds(fastPulse, critical, on(clinical.HeartRate)).page()
+	p.finds(news2, critical, total(7), on(clinical.HeartRate)).AnswerPage(page, "a nurse")
+	assert.Empty(t, p.unanswered(), "a slower scorer, on the same set")
+
+	page = p.after(time.Hour).finds(news2, critical, total(9), on(clinical.HeartRate)).page()
+	p.after(0).finds(news2, critical, total(13), on(clinical.SystolicBP)).AnswerPage(page, "a nurse")
+	assert.Equal(t, []clinical.Rule{news2}, p.unanswered(), "another message, after the page")
+}
+
 func TestWhatAnotherPageShowedIsNotPagedAgain(t *testing.T) {
 	p := admit().finds(news2, urgent, on(clinical.HeartRate))
 	nurses := p.page()
