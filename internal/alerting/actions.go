@@ -44,7 +44,7 @@ func (d Desk) Acknowledge(ctx context.Context, tx *store.Tx, by auth.Principal, 
 	reply.By = by.Name
 	return d.act(ctx, tx, store.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(account *Account, alert *triage.Alert) error {
 		last, err := tx.LastAlertChange(ctx, id)
-		if err != nil {
+		if err != nil && !store.IsNoRows(err) {
 			return fmt.Errorf("read the history of alert %s: %w", id, err)
 		}
 		if alert.Status != triage.Open && last.Actor == reply.By && last.Note == reply.Note {

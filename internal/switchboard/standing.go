@@ -52,7 +52,7 @@ func (s Switchboard) Standings(ctx context.Context, queries *db.Queries, now tim
 	}
 	standings := make(map[uuid.UUID]*Standing, len(facts))
 	for _, row := range facts {
-		standings[row.Episode.ID] = &Standing{State: s.stateOf(row, now), Episode: row.Episode, ConcernSummons: int(row.ConcernSummons)}
+		standings[row.Episode.ID] = &Standing{State: s.stateOf(row, now), Episode: row.Episode, ConcernSummons: row.ConcernSummons}
 	}
 	for _, row := range calls {
 		call := row.Call

@@ -228,7 +228,7 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 			require.NoError(t, ward.DB.InTx(t.Context(), func(tx *store.Tx) error {
 				return alerting.Update(t.Context(), tx, &policy.Default().Alerts, uuid.New(), func(account *alerting.Account) error {
 					account.Audience = audience
-					account.Apply(clinical.Finding{Rule: highPotassium, At: tx.Now, Severity: clinical.Critical}, triage.Origin{})
+					account.Apply(clinical.Finding{Rule: highPotassium, At: tx.Now, Severity: clinical.Critical, Summary: "Words for " + string(audience)}, triage.Origin{})
 					alert = account.Alerts[0]
 					return nil
 				})
@@ -243,6 +243,9 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 			}
 			assert.Equal(t, escalation.Escalating, phaseOf(ward, page))
 		}
+		health := ward.Send(auth.Operator, "GET /operations", "").Body
+		assert.Contains(t, health, "Words for operator")
+		assert.NotContains(t, health, "Words for stray_result")
 	})
 }
 

@@ -61,9 +61,13 @@ func TestIndexerChecksEachItemAndKeepsTheNewest(t *testing.T) {
 	admin("PUT", "/_settings", `{"index.blocks.write": true}`)
 	require.ErrorIs(t, index(resolved), consume.ErrUnavailable)
 
+	admin("PUT", "/_settings", `{"index.blocks.write": false}`)
+	single := `{"kind": "alert", "id": "` + uuid.NewString() + `", "at": "2020-01-01T00:00:00Z", "severity": "urgent"}`
+	require.Equal(t, http.StatusCreated, wardtest.Fetch(t, "POST", address+"/"+prefix+"alert/_doc", single).Status)
 	admin("POST", "/_refresh", "")
 	found, err := search.Finder{Server: server, DB: database}.Find(t.Context(), auth.Vigil, search.Query{Size: 10})
 	require.NoError(t, err)
-	require.Len(t, found.Documents, 1)
+	require.Len(t, found.Documents, 2)
+	assert.EqualValues(t, "urgent", found.Documents[1].Severity, "a document with one severity, not a list, still reads")
 	assert.EqualValues(t, triage.Resolved, found.Documents[0].Status)
 }
