@@ -22,7 +22,6 @@ import (
 func TestAnUnreadableResultReachesTheWardAndTheOperator(t *testing.T) {
 	t.Parallel()
 	ward := wardtest.Start(t, wardtest.With(wardtest.Settings{"HELD_RESULTS_AFTER": "2s"}))
-	ward.IgnorePages(func(page pager.Page) bool { return page.Recipient == "registrar" })
 	bed := ward.Admit("4B-12")
 	patient, now := "Patient/"+bed.Patient.ID.String(), time.Now()
 	troponin := fhirReading(patient, "final", "10839-9", 5.2, "ng/mL", now, `"interpretation": [{"coding": [{"code": "HH"}]}],`)
@@ -30,6 +29,7 @@ func TestAnUnreadableResultReachesTheWardAndTheOperator(t *testing.T) {
 	stored := fhirCall[fhir.Bundle](ward, http.StatusOK, "POST ", fhirBundle("transaction", troponin, malformed, fhirReading(patient, "final", "8867-4", 80, "/min", now)))
 	assert.Equal(t, []string{"202", "202", "201"}, statusesOf(stored))
 	assert.Contains(t, ward.Pager("nurse in charge").Expect(bed).Summary, "5.2 ng/mL (flagged HH)")
+	ward.Pager("registrar").Expect(bed)
 	bed.Acknowledge()
 
 	held := wardtest.All[api.HeldResult](ward, bed.Path+"/held-results")
@@ -42,7 +42,6 @@ func TestAnUnreadableResultReachesTheWardAndTheOperator(t *testing.T) {
 func TestAFinishedEncounterIsHistoryUntilItIsReopened(t *testing.T) {
 	t.Parallel()
 	ward, then := wardtest.Start(t), time.Now().Add(-30*24*time.Hour)
-	ward.IgnorePages(func(page pager.Page) bool { return page.Recipient == "registrar" })
 	encounter := func(status string) string {
 		return fmt.Sprintf(`{"resourceType": "Encounter", "status": %q, "identifier": [{"value": "V1"}], "subject": {"identifier": {"system": "urn:test:mrn", "value": "S1"}},
 			"period": {"start": %q, "end": %q}, "location": [{"location": {"display": "4B"}}]}`, status, then.Add(-time.Hour).Format(time.RFC3339), then.Add(time.Hour).Format(time.RFC3339))
