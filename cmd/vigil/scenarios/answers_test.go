@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"testing"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/api"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/client"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
@@ -284,8 +284,9 @@ func TestAnAlertsPastIsKept(t *testing.T) {
 		require.Equal(t, clinical.Warning, bed.Alert(highPotassium).Severity)
 		isFound := func() {
 			testenv.Eventually(t, func() error {
-				found := wardtest.Get[api.SearchResults](ward, "/search?kind=alert&severity=critical&encounter_id="+bed.ID.String()+"&q="+url.QueryEscape("potassium 7.1"))
-				return testenv.Unless(found.Total == 1 && found.Items[0].Severity == clinical.Warning, "the eased alert is not found: %+v", found)
+				route := "GET /search?kind=alert&severity=critical&q=potassium+7.1&encounter_id=" + bed.ID.String()
+				found, err := client.Call[api.SearchResults](t.Context(), ward.As(auth.Nurse), route, client.Nothing{})
+				return testenv.Unless(found.Total == 1 && found.Items[0].Severity == clinical.Warning, "the eased alert is not found: %+v (%v)", found, err)
 			})
 		}
 		isFound()
