@@ -20,30 +20,41 @@ import (
 
 const causeUnknownEncounter consume.CauseCode = "unknown_encounter"
 
-// secondLineLinger leaves the processor to thresholds and NEWS2, which raise most pages.
+// secondLineLinger leaves the processor to thresholds and the primary score, which raise most pages.
 const secondLineLinger = 250 * time.Millisecond
 
-// Groups returns one group for each scorer. All of them also read
+// Scorer is one scorer's consumer group, and the engine behind it, whose Recheck must run beside the group.
+type Scorer struct {
+	Group  consume.Group
+	Engine *scoring.Engine
+}
+
+// Scorers returns one for each scorer. All of them also read
 // encounter.status.changed, because a change of settings can change a score.
-func Groups(database *store.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []consume.Group {
-	var groups []consume.Group
+func Scorers(database *store.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []Scorer {
+	var scorers []Scorer
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
-		topics, own := []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged}, []scoring.Effect{}
-		linger := secondLineLinger
+		group := consume.Group{
+			Name: scorer.Name, Topics: []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged},
+			Healthy: database.Pool.Ping, Linger: secondLineLinger,
+		}
+		var own []scoring.Effect
 		switch scorer.Name {
 		case rules.ThresholdScorer:
-			linger = 0
-		case rules.NEWS2Scorer:
-			own, linger = append(own, rounds.Schedule(scorer, hospital.Rounds.Intervals)), 0
+			group.Linger = 0
+		case rules.PrimaryScorer:
+			group.Linger = 0
+			own = append(own, rounds.Schedule(scorer, hospital.Rounds.Intervals))
 		case rules.GCSScorer:
 			own = append(own, announceGCS)
 		case rules.SOFAScorer:
-			topics = append(topics, events.GCSScored)
+			group.Topics = append(group.Topics, events.GCSScored)
 		}
 		engine := scoring.NewEngine(database, &hospital.Alerts, scorer, append(own, effects[scorer.Name]...)...)
-		groups = append(groups, consume.Group{Name: scorer.Name, Topics: topics, Handler: wake(engine), Healthy: database.Pool.Ping, Linger: linger})
+		group.Handler = wake(engine)
+		scorers = append(scorers, Scorer{Group: group, Engine: engine})
 	}
-	return groups
+	return scorers
 }
 
 func wake(engine *scoring.Engine) consume.Events[events.Header] {

@@ -74,7 +74,7 @@ func (b *Board) stayRoutes() {
 			return result, err
 		}
 		result.Score, err = web.Transact(r.Context(), b.DB, func(tx *store.Tx) (*clinical.Score, error) {
-			return scoring.Preview(r.Context(), tx, rules.NEWS2(&b.Policy.Rules), result.Encounter, tx.Now.Add(-b.Policy.Rules.Freshness))
+			return scoring.Preview(r.Context(), tx, rules.Primary(&b.Policy.Rules), result.Encounter, tx.Now.Add(-b.Policy.Rules.Freshness))
 		})
 		// The heading shows this score too, and not the one before it.
 		result.NEWS2, result.Stale, result.Behind = cmp.Or(result.Score, result.NEWS2), result.Stale && result.Score == nil, false
@@ -126,7 +126,7 @@ func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error
 		return nil, err
 	}
 	s := all[p.ID]
-	return []namedScore{{clinical.NEWS2.Label(), s.NEWS2}, {clinical.QSOFA.Label(), s.QSOFA}, {clinical.GCS.Label(), s.GCS}, {clinical.SOFA.Label(), s.SOFA}}, nil
+	return []namedScore{{s.Primary.Label(), s.ByName[s.Primary]}, {clinical.QSOFA.Label(), s.ByName[clinical.QSOFA]}, {clinical.GCS.Label(), s.ByName[clinical.GCS]}, {clinical.SOFA.Label(), s.ByName[clinical.SOFA]}}, nil
 }
 
 // loadResults gives each laboratory measure's last few, newest first.

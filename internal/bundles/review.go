@@ -107,6 +107,7 @@ func (s Service) chart(ctx context.Context, tx *store.Tx, bundle *sepsis.Bundle)
 	case stay.Encounter.Status == clinical.Discharged:
 		chart.Ended = "the patient was discharged"
 	}
+	chart.IsChild = clinical.Patient{BirthDate: stay.Patient.BirthDate}.YoungerThan(clinical.AdultAge, bundle.TimeZero)
 	query := db.BundleReadingsParams{EncounterID: bundle.EncounterID, Pressures: names(sepsis.Pressures), Others: append(names(sepsis.Pressors), string(clinical.Lactate))}
 	query.Since, query.Until = bundle.Span()
 	rows, err := tx.BundleReadings(ctx, query)

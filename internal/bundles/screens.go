@@ -18,9 +18,6 @@ import (
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
-// adultAge is when NEWS2, and with it the screen, starts to apply. A child's bundle is a clinician's to open.
-const adultAge = 16
-
 // Advance is the sepsis scorer's effect: readings advance bundles, and positive
 // screens open them. A batch that concerns no bundle costs one query, and no lock.
 func (s Service) Advance(ctx context.Context, tx *store.Tx, updates []*scoring.Update) error {
@@ -89,7 +86,8 @@ func (s Service) needsReview(bundle *sepsis.Bundle, update *scoring.Update, now 
 }
 
 func (s Service) needsBundle(latest *sepsis.Bundle, screen *db.LiveScreensRow, now time.Time) bool {
-	if screen == nil || (clinical.Patient{BirthDate: screen.BirthDate}).YoungerThan(adultAge, now) {
+	// The protocols are for adults, so a child's bundle is a clinician's to open.
+	if screen == nil || (clinical.Patient{BirthDate: screen.BirthDate}).YoungerThan(clinical.AdultAge, now) {
 		return false
 	}
 	return latest == nil || !latest.Answers(&s.Policy.Bundles, screen.CreatedAt, now)

@@ -19,6 +19,13 @@ var Start = time.Date(2024, time.March, 4, 8, 0, 0, 0, time.UTC)
 // Well is a complete set that scores nothing.
 const Well = "respiratory_rate=16 spo2=98 on_oxygen=false systolic_bp=124 heart_rate=72 acvpu=A temperature=36.8"
 
+// Complete sets that score nothing in PEWS under the age of 1, and in the maternity score.
+const (
+	WellInfant = "respiratory_rate=42 respiratory_distress=none spo2=98 oxygen_device=air systolic_bp=80 diastolic_bp=45 " +
+		"heart_rate=140 capillary_refill=1 acvpu=A temperature=36.8"
+	WellInPregnancy = Well + " diastolic_bp=74 heart_rate=86"
+)
+
 // Reports reads a chart such as "heart_rate=90; 4h heart_rate=120 creatinine=171@umol/L".
 // Each set may start with its time after Start. Units default to the canonical ones, a later
 // value replaces an earlier one of its set, and the word "monitor" makes the rest of a set unverified.
@@ -77,6 +84,15 @@ func Hourly(first, last int, set string) string {
 	var chart strings.Builder
 	for hour := first; hour <= last; hour++ {
 		fmt.Fprintf(&chart, "%dh %s;", hour, set)
+	}
+	return chart.String()
+}
+
+// Stream is a monitor that sends a set every 5 s, from the first second to the last.
+func Stream(first, last int, set string) string {
+	var chart strings.Builder
+	for second := first; second <= last; second += 5 {
+		fmt.Fprintf(&chart, "%ds monitor %s;", second, set)
 	}
 	return chart.String()
 }

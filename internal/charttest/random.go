@@ -11,15 +11,18 @@ import (
 
 // values lie on and around the edges of the rules.
 var values = map[clinical.Measure][]string{
-	clinical.HeartRate:          {"38", "72", "72", "95", "110.5", "134", "185", "400", "refused"},
+	clinical.HeartRate:          {"38", "72", "72", "95", "110.5", "134", "185", "400", "refused", "not_measurable"},
 	clinical.RespiratoryRate:    {"7", "16", "16", "21", "22", "28"},
-	clinical.SpO2:               {"68", "86", "92", "95.5", "98", "98"},
+	clinical.SpO2:               {"68", "86", "92", "95.5", "98", "98", "not_measurable"},
 	clinical.SystolicBP:         {"85", "100", "105", "124", "124", "170"},
 	clinical.DiastolicBP:        {"40", "60", "80"},
 	clinical.MAP:                {"55", "69.9", "85"},
 	clinical.Temperature:        {"35", "36.8", "38.05", "39.4"},
 	clinical.ACVPU:              {"A", "A", "C", "U"},
 	clinical.OnOxygen:           {"true", "false"},
+	clinical.OxygenFlow:         {"0", "1", "15"},
+	clinical.OxygenDevice:       {"air", "nasal_cannula", "cpap"},
+	clinical.CapillaryRefill:    {"1", "4"},
 	clinical.FiO2:               {"21", "40", "80"},
 	clinical.RespiratorySupport: {"true", "false"},
 	clinical.Sedated:            {"true", "false"},

@@ -36,7 +36,7 @@ func (s Severity) Validate() error {
 // Rule names a reason for an alert. It has at most one open alert per encounter.
 type Rule string
 
-// The rules, apart from the thresholds, which ThresholdRule names.
+// The rules, apart from those that ThresholdRule and a ScoreTable name.
 const (
 	RuleNEWS2               Rule = "news2"
 	RuleSepsisScreen        Rule = "sepsis_screen"
@@ -58,6 +58,9 @@ const (
 	RuleNEWS2Drift          Rule = "news2_drift"
 	RulePulseAboveSystolic  Rule = "pulse_above_systolic"
 	RuleHaemoglobinFall     Rule = "haemoglobin_fall"
+	RuleOxygenRise          Rule = "oxygen_rise"
+	RuleUnresponsive        Rule = "unresponsive"
+	RuleNotMeasurable       Rule = "vitals_not_measurable"
 	RuleStaffConcern        Rule = "staff_concern"
 	RuleObservationsOverdue Rule = "observations_overdue"
 	RuleWardFeedSilent      Rule = "ward_feed_silent"
@@ -65,14 +68,15 @@ const (
 
 var namedRules = []Rule{
 	RuleBundleDue, RuleBundleOverdue, RuleSummaryUnsigned,
-	RuleNEWS2, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleAKIUrine, RuleSystolicFall, RuleGCSFall,
+	RuleOxygenRise, RuleUnresponsive, RuleNotMeasurable, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleAKIUrine, RuleSystolicFall, RuleGCSFall,
 	RulePlateletFall, RuleLactateNotClearing, RulePulseDrift, RuleRespirationDrift, RuleSpO2Drift, RuleTemperatureDrift,
-	RuleNEWS2Drift, RulePulseAboveSystolic, RuleHaemoglobinFall, RuleStaffConcern, RuleObservationsOverdue, RuleWardFeedSilent,
+	RulePulseAboveSystolic, RuleHaemoglobinFall, RuleStaffConcern, RuleObservationsOverdue, RuleWardFeedSilent,
 }
 
 // Known reports whether the rule is a clinical one, which a hospital's policy may name.
 func (r Rule) Known() bool {
-	return slices.Contains(namedRules, r) || slices.ContainsFunc(catalogue, func(d Definition) bool {
+	isOfAScore := slices.ContainsFunc(ScoreTables, func(table *ScoreTable) bool { return r == table.Rule() || r == table.DriftRule() })
+	return isOfAScore || slices.Contains(namedRules, r) || slices.ContainsFunc(catalogue, func(d Definition) bool {
 		return d.Kind == Quantity && (r == ThresholdRule(d.Measure, Low) || r == ThresholdRule(d.Measure, High))
 	})
 }

@@ -45,11 +45,13 @@ func (b *Bound) UnmarshalJSON(data []byte) error {
 }
 
 // MarshalText writes what UnmarshalText reads.
-func (b Bound) MarshalText() ([]byte, error) {
+func (b Bound) MarshalText() ([]byte, error) { return []byte(b.String()), nil }
+
+func (b Bound) String() string {
 	if b.Off {
-		return []byte("off"), nil
+		return "off"
 	}
-	return []byte(strings.TrimSpace(b.Beyond + " " + b.Edge.String())), nil
+	return strings.TrimSpace(b.Beyond + " " + b.Edge.String())
 }
 
 // Side is the direction in which a value leaves its range.
@@ -96,6 +98,17 @@ func (l Limits) Outward(side Side) [3]*Bound {
 		return [3]*Bound{l.WarningLow, l.CriticalLow, l.ExtremeLow}
 	}
 	return [3]*Bound{l.WarningHigh, l.CriticalHigh, l.ExtremeHigh}
+}
+
+// SameOn reports whether two sets of limits agree on one side.
+func (l Limits) SameOn(side Side, other Limits) bool {
+	others := other.Outward(side)
+	for i, bound := range l.Outward(side) {
+		if bound.Active() != others[i].Active() || bound.Active() && bound.String() != others[i].String() {
+			return false
+		}
+	}
+	return true
 }
 
 var boundNames = [...]string{"extreme_low", "critical_low", "warning_low", "warning_high", "critical_high", "extreme_high"}

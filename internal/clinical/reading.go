@@ -20,6 +20,9 @@ const (
 	Monitor    Source = "monitor"
 )
 
+// LongestStreamGap tells an arterial line or a temperature probe from a cuff or a spot check, which never report this often.
+const LongestStreamGap = 30 * time.Second
+
 // Flag says why a reading is kept but not scored.
 type Flag string
 
@@ -59,6 +62,10 @@ type Reading struct {
 	Seq int64
 	// Live readings may page: they were no backfill, and were the newest of their measure on arrival.
 	Live bool
+	// Backfill readings are history. One that is neither live nor a backfill came late.
+	Backfill bool
+	// RecordedAt is when Vigil stored it.
+	RecordedAt time.Time
 }
 
 const maxUnitLength = 64
@@ -165,6 +172,11 @@ func (r *Reading) Identity() Identity {
 // Verified reports whether a person or a laboratory stands behind the value.
 func (r *Reading) Verified() bool { return r.Source != Monitor }
 
+var lightestAdult = Number("20")
+
+// IsAdultWeight is false of a weight that is plausible only in a child, and so must not set an adult's doses.
+func (r *Reading) IsAdultWeight() bool { return r.Amount().GreaterThanOrEqual(lightestAdult) }
+
 // Unit is the canonical unit of the value; a code has none.
 func (r *Reading) Unit() Unit {
 	if !r.Value.IsNumber() {
@@ -179,6 +191,8 @@ func (r *Reading) Scorable() bool {
 	switch {
 	case r.Flag != Unflagged:
 		return false
+	case r.Measure == CapillaryRefill && r.Charted() <= 2:
+		return r.Comparator != GreaterThan && r.Comparator != AtLeast // "under 2" is how a normal one is charted
 	case r.Comparator == LessThan, r.Comparator == AtMost:
 		return r.Value.Number.LessThanOrEqual(r.Measure.Definition().typical)
 	case r.Comparator == GreaterThan, r.Comparator == AtLeast:

@@ -1,44 +1,78 @@
 package clinical
 
 import (
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 )
 
 // RuleVersion changes whenever a rule would give another result for the same readings.
-const RuleVersion = "1"
+const RuleVersion = "2"
 
-// ScoreName is one of the four scores.
+// ScoreName is a score's public name.
 type ScoreName string
 
-// The scores, by their public names.
+// The scores that are no early warning score, and so have no table.
 const (
-	NEWS2 ScoreName = "news2"
 	QSOFA ScoreName = "qsofa"
 	GCS   ScoreName = "gcs"
 	SOFA  ScoreName = "sofa"
 )
 
 // ScoreNames lists the scores in the order that outputs give them.
-var ScoreNames = []ScoreName{NEWS2, QSOFA, GCS, SOFA}
+var ScoreNames = func() (names []ScoreName) {
+	for _, table := range slices.Backward(ScoreTables) {
+		names = append(names, table.Name)
+	}
+	return append(names, QSOFA, GCS, SOFA)
+}()
 
-var scoreLabels = map[ScoreName]string{NEWS2: "NEWS2", QSOFA: "qSOFA", GCS: "GCS", SOFA: "SOFA"}
+var scoreLabels = map[ScoreName]string{QSOFA: "qSOFA", GCS: "GCS", SOFA: "SOFA"}
+
+// Table is nil unless the score is an early warning score.
+func (n ScoreName) Table() *ScoreTable {
+	for _, table := range ScoreTables {
+		if table.Name == n {
+			return table
+		}
+	}
+	return nil
+}
 
 // Label is the name as clinicians write it.
-func (n ScoreName) Label() string { return scoreLabels[n] }
+func (n ScoreName) Label() string {
+	if table := n.Table(); table != nil {
+		return table.Label
+	}
+	return scoreLabels[n]
+}
 
-// Risk is a NEWS2 band.
+// Risk is the level of an early warning score.
 type Risk string
 
-// The bands. Unscored is for a patient to whom NEWS2 does not apply; it never means well.
+// The levels. Unscored is for a patient to whom the score does not apply; it never means well.
 const (
+	RiskNone      Risk = "none"
 	RiskLow       Risk = "low"
 	RiskLowMedium Risk = "low-medium"
 	RiskMedium    Risk = "medium"
 	RiskHigh      Risk = "high"
+	RiskEmergency Risk = "emergency"
 	RiskUnscored  Risk = "unscored"
 )
+
+// Words is the level as it reads after a total.
+func (r Risk) Words() string {
+	switch r {
+	case RiskNone:
+		return "no concern"
+	case RiskEmergency, RiskUnscored:
+		return string(r)
+	default:
+		return string(r) + " risk"
+	}
+}
 
 // PartName is a parameter or an organ of a score.
 type PartName string
@@ -50,9 +84,10 @@ type Score struct {
 	Total       *int       `json:"total" doc:"A lower bound unless complete. Null when the score does not apply, and for a GCS that lacks a part."`
 	Complete    bool       `json:"complete"`
 	Missing     []PartName `json:"missing"`
+	Carried     []PartName `json:"carried,omitempty" doc:"Parameters whose values come from an earlier set."`
 	Parts       []Part     `json:"parts"`
-	Risk        Risk       `json:"risk,omitempty" doc:"NEWS2 only."`
-	Red         bool       `json:"red,omitempty" doc:"NEWS2 only: one parameter scores 3."`
+	Risk        Risk       `json:"risk,omitempty" doc:"The level of NEWS2, PEWS or the maternity score."`
+	Red         bool       `json:"red,omitempty" doc:"One parameter has the highest points: 3 in NEWS2, 4 in PEWS, 2 in the maternity score."`
 	SpO2Scale   SpO2Scale  `json:"spo2_scale,omitempty" doc:"NEWS2 only."`
 	Positive    *bool      `json:"positive,omitempty" doc:"qSOFA only: 2 or more."`
 	Band        string     `json:"band,omitempty" doc:"GCS only: mild, moderate or severe."`
@@ -61,6 +96,24 @@ type Score struct {
 	Response    string     `json:"response,omitempty" doc:"What the score's publishers advise."`
 	Note        string     `json:"note,omitempty"`
 	RuleVersion string     `json:"rule_version"`
+}
+
+// Unscored stands in for an early warning score where another is the primary one.
+func Unscored(name, primary ScoreName, at time.Time) Score {
+	return Score{
+		Name: name, At: at, Risk: RiskUnscored, Missing: []PartName{}, Parts: []Part{}, RuleVersion: RuleVersion,
+		Note: name.Label() + " does not apply to this patient: see " + primary.Label() + ".",
+	}
+}
+
+// OldestValue is how old the oldest reading that added to the score was at its time.
+func (s *Score) OldestValue() (age time.Duration) {
+	for _, part := range s.Parts {
+		if part.Points != nil && len(part.Readings) > 0 {
+			age = max(age, s.At.Sub(part.Readings[0].EffectiveAt))
+		}
+	}
+	return age
 }
 
 // Part is one parameter's or organ's share of a score.

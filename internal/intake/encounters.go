@@ -124,7 +124,7 @@ func (s Service) scheduleRounds(ctx context.Context, stay *stay, from time.Time)
 	}
 	intervals := s.Policy.Rounds.Intervals
 	return stay.tx.ScheduleRound(ctx, db.ScheduleRoundParams{
-		EncounterID: stay.ID, IntervalSeconds: int(intervals.AfterAdmission.Seconds()), DueAt: from.Add(intervals.AfterAdmission),
+		EncounterID: stay.ID, IntervalSeconds: int(intervals[clinical.AfterAdmission].Seconds()), DueAt: from.Add(intervals[clinical.AfterAdmission]),
 	})
 }
 

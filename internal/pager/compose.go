@@ -142,10 +142,10 @@ func vitals(ctx context.Context, tx *store.Tx, encounterID uuid.UUID) (latest []
 // score takes its trend from the score before, and those of one and four hours earlier: a monitor's last few would all be alike.
 func (p *Pager) score(ctx context.Context, tx *store.Tx, encounter db.Encounter) (*Score, error) {
 	latest, err := scoring.Latest(ctx, tx.Queries, &p.Switchboard.Policy.Rules, []db.Encounter{encounter}, tx.Now)
-	if err != nil || latest[encounter.ID].NEWS2 == nil {
+	if err != nil || latest[encounter.ID].ByName[clinical.NEWS2] == nil {
 		return nil, err
 	}
-	now := latest[encounter.ID].NEWS2
+	now := latest[encounter.ID].ByName[clinical.NEWS2]
 	score := &Score{Point: Point{At: now.At, Total: now.Total, Complete: now.Complete}, Risk: now.Risk, OutOfDate: now.Stale || now.Behind}
 	earlier, err := tx.ScoresBefore(ctx, db.ScoresBeforeParams{
 		EncounterID: encounter.ID, Name: clinical.NEWS2, Moments: []time.Time{now.At, now.At.Add(-time.Hour), now.At.Add(-4 * time.Hour)},

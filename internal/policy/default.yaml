@@ -5,13 +5,13 @@
 time_zone: UTC
 
 rules:
-  # How long a vital sign counts toward NEWS2 and qSOFA. A value exactly this old still does.
+  # How long a vital sign counts toward the primary score and qSOFA. A value exactly this old still does.
   freshness: 4h
-  # How long an unverified monitor value must last before it raises an alert,
-  # and the shorter time for a value past an extreme threshold.
+  # How long a monitor's pulse, SpO2 or respiration must stand before it raises an
+  # alert, and the shorter time for a value past an extreme threshold.
   sustain: 2m
   sustain_extreme: 15s
-  # A rise in NEWS2 of this much, within one risk band, pages again.
+  # A rise in the primary score of this much, within one risk band, pages again.
   news2_worse_by: 2
 
   # In canonical units. A bare number is itself abnormal: critical_low 40 means
@@ -25,11 +25,12 @@ rules:
     diastolic_bp: {warning_high: 110, critical_high: 120}
     map: {extreme_low: 40, critical_low: below 60, warning_low: below 65}
     temperature: {critical_low: 35.0, warning_low: 35.5, warning_high: 38.5, critical_high: 40.0}
+    oxygen_flow: {warning_high: 10}
     gcs_total: {critical_low: 8, warning_low: 13}
     lactate: {warning_high: above 2, critical_high: 4}
     potassium: {critical_low: below 3.0, warning_low: below 3.5, warning_high: 5.5, critical_high: 6.0}
     sodium: {critical_low: below 120, warning_low: below 130, warning_high: above 150, critical_high: above 160}
-    glucose: {critical_low: 50, warning_low: below 70, warning_high: above 250, critical_high: above 450}
+    glucose: {critical_low: below 54, warning_low: below 70, warning_high: above 250, critical_high: above 450}
     creatinine: {warning_high: above 2.0, critical_high: 4.0}
     bilirubin: {warning_high: above 2.0, critical_high: 12}
     platelets: {critical_low: 20, warning_low: below 100, critical_high: 1000}
@@ -40,6 +41,18 @@ rules:
     pao2: {critical_low: 50, warning_low: below 60}
   # These replace the spo2 line for a patient on NEWS2's scale 2.
   spo2_scale_2_thresholds: {extreme_low: 70, critical_low: 83, warning_low: 87}
+  # For a child, each of these lines replaces the adult one. PEWS judges these
+  # measures by age, so only values that are dangerous at every age are here.
+  child_thresholds:
+    heart_rate: {critical_low: 40}
+    respiratory_rate: {critical_low: 4}
+    systolic_bp: {critical_low: 40}
+    diastolic_bp: {}
+    map: {}
+  # In pregnancy and for four weeks after a birth, these are laid over the adult limits.
+  maternity_thresholds:
+    systolic_bp: {warning_high: 150, critical_high: 160}
+    diastolic_bp: {warning_high: 100, critical_high: 110}
 
   trends:
     # A vital sign drifts when it moves this far from its best value in the
@@ -50,7 +63,11 @@ rules:
     respiratory_rate_rise: 8
     spo2_fall: 5
     temperature_rise: 1.5
+    # Of the primary score, whichever that is.
     news2_rise: 3
+    # In L/min and in percentage points, with air as 0 and 21. These are urgent.
+    oxygen_flow_rise: 4
+    fio2_rise: 20
     # A GCS fall of 3 is always critical; a smaller one warns from this size.
     gcs_fall_warning: 2
     gcs_fall_window: 24h
@@ -78,15 +95,26 @@ sepsis_bundles:
   quiet: 24h
 
 rounds:
-  # The time allowed until the next set of observations, by NEWS2 band.
+  # The time allowed until the next set of observations, by the level of the primary score.
   intervals:
     after_admission: 1h
+    # The most after a set that is incomplete.
     unscored: 4h
+    # NEWS2. Any urgent score also gets at most the time of medium.
     news2_zero: 12h
     low: 4h
     low_medium: 1h
     medium: 1h
     high: 30m
+    pews_none: 4h
+    pews_low: 1h
+    pews_medium: 30m
+    pews_high: 30m
+    pews_emergency: 15m
+    maternity_low: 4h
+    maternity_low_medium: 30m
+    maternity_medium: 15m
+    maternity_high: 15m
   # Overdue observations are a warning at once, and page when they have been overdue this long.
   page_after: 15m
   # A ward's feed counts as dead when this many patients or more are on

@@ -10,6 +10,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -49,16 +50,14 @@ const day = 24 * time.Hour
 
 func (p *Policy) validateRules() error {
 	rules, trends := &p.Rules, &p.Rules.Trends
-	for _, measure := range slices.Sorted(maps.Keys(rules.Thresholds)) {
-		if err := rules.Thresholds[measure].Validate(measure); err != nil {
-			return problem.Within("thresholds."+string(measure), err)
-		}
-	}
 	return cmp.Or(
+		problem.Within("thresholds", validateThresholds(rules.Thresholds)),
+		problem.Within("child_thresholds", validateThresholds(rules.ChildThresholds)),
+		problem.Within("maternity_thresholds", validateThresholds(rules.MaternityThresholds)),
 		between("freshness", rules.Freshness, time.Minute, day),
 		between("sustain", rules.Sustain, 0, 30*time.Minute),
 		between("sustain_extreme", rules.SustainExtreme, 0, rules.Sustain),
-		atLeast("news2_worse_by", rules.NEWS2WorseBy, 1),
+		atLeast("news2_worse_by", rules.ScoreWorseBy, 1),
 		problem.Within("spo2_scale_2_thresholds", rules.SpO2Scale2Limits.Validate(clinical.SpO2)),
 		between("trends.drift_window", trends.DriftWindow, time.Minute, day),
 		between("trends.previous_set", trends.PreviousSet, 0, 2*day),
@@ -68,9 +67,20 @@ func (p *Policy) validateRules() error {
 		positive("trends.spo2_fall", trends.SpO2Fall),
 		positive("trends.temperature_rise", trends.TemperatureRise),
 		positive("trends.haemoglobin_fall", trends.HaemoglobinFall),
-		atLeast("trends.news2_rise", trends.NEWS2Rise, 1),
+		positive("trends.oxygen_flow_rise", trends.OxygenFlowRise),
+		positive("trends.fio2_rise", trends.FiO2Rise),
+		atLeast("trends.news2_rise", trends.ScoreRise, 1),
 		atLeast("trends.gcs_fall_warning", trends.GCSFallWarning, 1),
 	)
+}
+
+func validateThresholds(thresholds map[clinical.Measure]clinical.Limits) error {
+	for _, measure := range slices.Sorted(maps.Keys(thresholds)) {
+		if err := thresholds[measure].Validate(measure); err != nil {
+			return problem.Within(string(measure), err)
+		}
+	}
+	return nil
 }
 
 func (p *Policy) validateAlerts() error {
@@ -105,17 +115,40 @@ func (p *Policy) validateBundles() error {
 }
 
 func (p *Policy) validateRounds() error {
-	rounds, intervals := &p.Rounds, &p.Rounds.Intervals
+	rounds := &p.Rounds
 	return cmp.Or(
-		between("intervals.after_admission", intervals.AfterAdmission, time.Second, day),
-		between("intervals.unscored", intervals.Unscored, time.Second, day),
-		between("intervals.news2_zero", intervals.Zero, time.Second, day),
-		between("intervals.low", intervals.Low, time.Second, intervals.Zero),
-		between("intervals.low_medium", intervals.LowMedium, time.Second, intervals.Low),
-		between("intervals.medium", intervals.Medium, time.Second, intervals.Low),
-		between("intervals.high", intervals.High, time.Second, intervals.Medium),
+		problem.Within("intervals", validateIntervals(rounds.Intervals)),
 		between("page_after", rounds.PageAfter, 0, day),
 		atLeast("feed_patients", rounds.FeedPatients, 2),
 		between("feed_silence", rounds.FeedSilence, time.Second, day),
 	)
+}
+
+// validateIntervals refuses a name that no score uses, and a worse level that waits longer than a milder one.
+func validateIntervals(intervals rules.Intervals) error {
+	known := []clinical.Interval{clinical.AfterAdmission, clinical.WhenUnscored}
+	for _, table := range clinical.ScoreTables {
+		longest := day
+		for _, level := range table.Levels {
+			known = append(known, level.Interval)
+			if level.Risk == "" {
+				continue
+			}
+			if err := between(string(level.Interval), intervals[level.Interval], time.Second, longest); err != nil {
+				return err
+			}
+			if level.When == nil {
+				longest = intervals[level.Interval]
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(intervals)) {
+		if !slices.Contains(known, name) {
+			return problem.Invalid(string(name), "there is no such interval; 'vigil policy' lists them")
+		}
+		if err := between(string(name), intervals[name], time.Second, day); err != nil {
+			return err
+		}
+	}
+	return nil
 }

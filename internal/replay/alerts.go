@@ -17,7 +17,7 @@ import (
 func (s Stay) Findings(policy *rules.Policy) []clinical.Finding {
 	var findings []clinical.Finding
 	for _, scorer := range rules.Scorers(policy) {
-		for _, assessment := range scorer.Replay(s.patient(), s.Readings) {
+		for _, assessment := range scorer.ReplayUntil(s.patient(), s.Readings, s.end().Add(policy.Freshness)) {
 			findings = append(findings, assessment.Findings...)
 		}
 	}

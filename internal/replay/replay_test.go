@@ -38,11 +38,21 @@ func TestScoresAsCSV(t *testing.T) {
 	var out strings.Builder
 	stay := replay.Stay{Name: "=1+1", Readings: charttest.Readings(t, charttest.Well+" respiratory_rate=24; 1h platelets=90; 2h gcs_total=14; 3h sodium=140")}
 	require.NoError(t, replay.WriteScores(&out, &hospital.Rules, []replay.Stay{stay}))
-	assert.Equal(t, `patient,time,news2,qsofa,gcs,sofa,news2_risk,news2_complete,qsofa_complete,gcs_complete,sofa_complete,news2_missing,qsofa_missing,gcs_missing,sofa_missing
-'=1+1,2024-03-04T08:00:00Z,2,1,,,low,true,true,,,,,,
-'=1+1,2024-03-04T09:00:00Z,,,,2,,,,,false,,,,respiratory liver cardiovascular cns renal
-'=1+1,2024-03-04T10:00:00Z,5,2,14,3,medium,true,true,true,false,,,,respiratory liver cardiovascular renal
+	assert.Equal(t, `patient,time,news2,qsofa,gcs,sofa,news2_risk,news2_complete,qsofa_complete,gcs_complete,sofa_complete,news2_missing,qsofa_missing,gcs_missing,sofa_missing,primary,pews,pews_risk,pews_complete,pews_missing,maternity,maternity_risk,maternity_complete,maternity_missing
+'=1+1,2024-03-04T08:00:00Z,2,1,,,low,true,true,,,,,,,news2,,,,,,,,
+'=1+1,2024-03-04T09:00:00Z,,,,2,,,,,false,,,,respiratory liver cardiovascular cns renal,,,,,,,,,
+'=1+1,2024-03-04T10:00:00Z,5,2,14,3,medium,true,true,true,false,,,,respiratory liver cardiovascular renal,news2,,,,,,,,
 `, out.String())
+
+	out.Reset()
+	require.NoError(t, replay.WriteScores(&out, &hospital.Rules, []replay.Stay{
+		{Name: "infant", BirthDate: new(charttest.Start.AddDate(0, -1, 0)), Readings: charttest.Readings(t, charttest.WellInfant+" heart_rate=55")},
+		{Name: "pregnant", Settings: clinical.Settings{Pregnant: true}, Readings: charttest.Readings(t, "temperature=38")},
+	}))
+	_, rows, _ := strings.Cut(out.String(), "\n")
+	assert.Equal(t, `infant,2024-03-04T08:00:00Z,,,,,unscored,,,,,,,,,pews,4,low,true,,,,,
+pregnant,2024-03-04T08:00:00Z,,,,,unscored,,,,,,,,,maternity,,,,,2,low-medium,false,respiratory_rate spo2 systolic_bp diastolic_bp heart_rate
+`, rows)
 }
 
 func TestBurdenFollowsThePolicyOnTrial(t *testing.T) {
@@ -64,7 +74,7 @@ func TestASlowBleedRaisesAnAlert(t *testing.T) {
 	const well = charttest.Well
 	subject := triaged(charttest.Readings(t, well+" heart_rate=76 systolic_bp=128; 4h "+well+" heart_rate=92 systolic_bp=116; 8h "+well+" heart_rate=108 systolic_bp=104"))
 	require.Len(t, subject.Alerts, 1, "NEWS2 is only 2, and no threshold is crossed")
-	assert.Contains(t, subject.Alerts[0].Explanation.Summary, "Possible bleeding")
+	assert.Contains(t, subject.Alerts[0].Explanation.Summary, "Shock index above 1")
 	assert.Len(t, summonses(subject), 1)
 }
 

@@ -44,17 +44,21 @@ func TestWhenObservationsAreNextDue(t *testing.T) {
 		charts []string
 		want   time.Duration
 	}{
-		"after admission":                 {nil, time.Hour},
-		"NEWS2 0":                         {[]string{well}, 12 * time.Hour},
-		"low":                             {[]string{well + " heart_rate=95"}, 4 * time.Hour},
-		"a red score":                     {[]string{well + " heart_rate=131"}, time.Hour},
-		"medium":                          {[]string{well + " respiratory_rate=22 heart_rate=115 spo2=95"}, time.Hour},
-		"high":                            {[]string{high}, 30 * time.Minute},
-		"recovery lengthens it":           {[]string{high, "20m " + well}, 12*time.Hour + 20*time.Minute},
-		"an incomplete score does not":    {[]string{high, "5h respiratory_rate=16 spo2=98 heart_rate=70"}, 5*time.Hour + 30*time.Minute},
-		"one temperature is no round":     {[]string{high, "20m temperature=37"}, 30 * time.Minute},
-		"a monitor is no reassessment":    {[]string{high, "20m monitor " + well}, 30 * time.Minute},
-		"one bad value brings it forward": {[]string{well, "2h heart_rate=135"}, 3 * time.Hour},
+		"after admission":                         {nil, time.Hour},
+		"NEWS2 0":                                 {[]string{well}, 12 * time.Hour},
+		"low":                                     {[]string{well + " heart_rate=95"}, 4 * time.Hour},
+		"a red score":                             {[]string{well + " heart_rate=131"}, time.Hour},
+		"medium":                                  {[]string{well + " respiratory_rate=22 heart_rate=115 spo2=95"}, time.Hour},
+		"high":                                    {[]string{high}, 30 * time.Minute},
+		"recovery lengthens it":                   {[]string{high, "20m " + well}, 12*time.Hour + 20*time.Minute},
+		"an incomplete score does not":            {[]string{high, "5h respiratory_rate=16 spo2=98 heart_rate=70"}, 5*time.Hour + 30*time.Minute},
+		"nor does one that leans on the last":     {[]string{high, "20m respiratory_rate=16 spo2=98 heart_rate=70"}, 50 * time.Minute},
+		"a refused set is soon tried again":       {[]string{well, "1h heart_rate=refused spo2=refused systolic_bp=refused"}, 5 * time.Hour},
+		"nothing measurable":                      {[]string{well, "1h heart_rate=not_measurable spo2=not_measurable systolic_bp=not_measurable"}, 2 * time.Hour},
+		"unresponsive":                            {[]string{well + " acvpu=U"}, 30 * time.Minute},
+		"one temperature is no round":             {[]string{high, "20m temperature=37"}, 30 * time.Minute},
+		"a monitor is no reassessment":            {[]string{high, "20m monitor " + well}, 30 * time.Minute},
+		"one bad value brings it forward":         {[]string{well, "2h heart_rate=135"}, 3 * time.Hour},
 		"a set charted late does not put it back": {[]string{"2h " + high, "1h " + well}, 2*time.Hour + 30*time.Minute},
 	} {
 		stay := hospital.Admit("4B")
@@ -65,6 +69,32 @@ func TestWhenObservationsAreNextDue(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, rows[0].DueAt.Sub(hospital.Start), name)
 	}
+}
+
+func TestDueTimesFollowThePrimaryScore(t *testing.T) {
+	t.Parallel()
+	hospital := scoringtest.Open(t)
+	due := func(stay scoringtest.Stay) time.Duration {
+		rows, err := hospital.DB.RoundsOf(t.Context(), []uuid.UUID{stay.ID})
+		require.NoError(t, err)
+		return rows[0].DueAt.Sub(hospital.Start)
+	}
+	for change, want := range map[string]time.Duration{"": 4 * time.Hour, "spo2=94": time.Hour, "heart_rate=55 spo2=94": 30 * time.Minute, "acvpu=U": 15 * time.Minute} {
+		infant := hospital.AdmitBorn("Children", new(hospital.Start.AddDate(0, -1, 0)))
+		infant.Record(charttest.WellInfant + " " + change)
+		assert.Equal(t, want, due(infant), change)
+	}
+	for change, want := range map[string]time.Duration{"": 4 * time.Hour, "temperature=37.5": 30 * time.Minute, "temperature=38 spo2=92 heart_rate=113": 15 * time.Minute} {
+		stay := hospital.Admit("Maternity")
+		stay.Order(intake.Order{Pregnant: new(true), At: hospital.Start})
+		stay.Record(charttest.WellInPregnancy + " " + change)
+		assert.Equal(t, want, due(stay), change)
+	}
+
+	foundPregnant := hospital.Admit("4B")
+	foundPregnant.Record(charttest.WellInPregnancy)
+	foundPregnant.Order(intake.Order{Pregnant: new(true), At: hospital.Start.Add(time.Hour)})
+	assert.Equal(t, 5*time.Hour, due(foundPregnant), "and not NEWS2's 12 hours")
 }
 
 func TestOverdueObservationsWarnThenPageThenResolve(t *testing.T) {

@@ -16,13 +16,13 @@ import (
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
-// Schedule is the NEWS2 scorer's effect on due times.
-func Schedule(news2 rules.Scorer, intervals rules.Intervals) scoring.Effect {
+// Schedule is the primary scorer's effect on due times.
+func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
 	return func(ctx context.Context, tx *store.Tx, updates []*scoring.Update) error {
 		byID := map[uuid.UUID]*scoring.Update{}
 		var ids []uuid.UUID
 		for _, update := range updates {
-			if update.Revised() || slices.ContainsFunc(update.Assessments, canMoveDueTime) {
+			if update.Revised() || slices.ContainsFunc(update.Assessments, hasSayInDueTime) {
 				ids, byID[update.EncounterID] = append(ids, update.EncounterID), update
 			}
 		}
@@ -38,7 +38,7 @@ func Schedule(news2 rules.Scorer, intervals rules.Intervals) scoring.Effect {
 		for _, row := range rows {
 			before, update := row, byID[row.EncounterID]
 			if lostItsRound(row, update) {
-				if err := rebuild(ctx, tx, &row, news2, update.Seq, intervals); err != nil {
+				if err := rebuild(ctx, tx, &row, primary, update.Seq, intervals); err != nil {
 					return err
 				}
 			}
@@ -73,43 +73,39 @@ func lostItsRound(row db.ObservationRound, update *scoring.Update) bool {
 }
 
 // rebuild goes back to the rounds that still stand. If none is recent, observations were due when the lost one was charted.
-func rebuild(ctx context.Context, tx *store.Tx, row *db.ObservationRound, news2 rules.Scorer, seq int64, intervals rules.Intervals) error {
+func rebuild(ctx context.Context, tx *store.Tx, row *db.ObservationRound, primary rules.Scorer, seq int64, intervals rules.Intervals) error {
 	lostAt := *row.LastRoundAt
-	standing, err := scoring.Reassess(ctx, tx, news2, row.EncounterID, seq, lostAt.Add(-intervals.Zero))
+	standing, err := scoring.Reassess(ctx, tx, primary, row.EncounterID, seq, lostAt.Add(-intervals.Longest()))
 	if err != nil {
 		return fmt.Errorf("read the earlier rounds: %w", err)
 	}
-	row.LastRoundAt, row.IntervalSeconds, row.DueAt = nil, int(intervals.AfterAdmission.Seconds()), lostAt
+	row.LastRoundAt, row.IntervalSeconds, row.DueAt = nil, int(intervals[clinical.AfterAdmission].Seconds()), lostAt
 	for _, assessment := range standing {
 		advance(row, assessment, intervals)
 	}
 	return nil
 }
 
-// canMoveDueTime is false of history, and of a score that is neither a round nor abnormal.
-func canMoveDueTime(assessment rules.Assessment) bool {
-	if assessment.Round != nil {
-		return assessment.Round.Reading.Live
-	}
-	return slices.ContainsFunc(assessment.Findings, func(finding clinical.Finding) bool {
-		return finding.Severity != clinical.Normal && slices.ContainsFunc(finding.Readings, func(r *clinical.Reading) bool { return r.Live })
-	})
-}
+func hasSayInDueTime(assessment rules.Assessment) bool { return assessment.Due != nil }
 
 // advance reports whether the assessment was a new round. Only a round puts
-// the due time back; any abnormal score can bring it forward.
+// the due time back; any other score can only bring it forward.
 func advance(row *db.ObservationRound, assessment rules.Assessment, intervals rules.Intervals) (newRound bool) {
-	if !canMoveDueTime(assessment) || row.LastRoundAt != nil && assessment.At.Before(*row.LastRoundAt) {
+	if assessment.Due == nil || row.LastRoundAt != nil && assessment.At.Before(*row.LastRoundAt) {
 		return false
 	}
 	current := time.Duration(row.IntervalSeconds) * time.Second
-	next := intervals.After(assessment.Score, current)
-	switch due := assessment.At.Add(next); {
+	next := intervals.Next(assessment.Due, current)
+	due := assessment.At.Add(next)
+	switch {
 	case assessment.Round != nil:
 		newRound = row.LastRoundAt == nil || assessment.At.Sub(*row.LastRoundAt) > min(rules.RoundSpan, current/2)
-		row.LastRoundAt, row.IntervalSeconds, row.DueAt = &assessment.At, int(next.Seconds()), due
+		row.LastRoundAt = &assessment.At
+		row.IntervalSeconds = int(next.Seconds())
+		row.DueAt = due
 	case next < current:
-		if row.IntervalSeconds = int(next.Seconds()); due.Before(row.DueAt) {
+		row.IntervalSeconds = int(next.Seconds())
+		if due.Before(row.DueAt) {
 			row.DueAt = due
 		}
 	}

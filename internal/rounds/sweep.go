@@ -32,7 +32,7 @@ type Sweep struct {
 func (s Sweep) Run(ctx context.Context) {
 	const longestGap = 5 * time.Second
 	rounds := s.Policy.Rounds
-	keep.Every(ctx, "overdue observations", min(longestGap, rounds.Intervals.High/2, rounds.FeedSilence/2), func(ctx context.Context) error {
+	keep.Every(ctx, "overdue observations", min(longestGap, rounds.Intervals.Shortest()/2, rounds.FeedSilence/2), func(ctx context.Context) error {
 		return s.Once(ctx, store.Now())
 	})
 }

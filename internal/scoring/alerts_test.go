@@ -109,11 +109,14 @@ func TestWhatPages(t *testing.T) {
 		stay.Record("10m " + well)
 		assert.Equal(t, 1, stay.Summonses())
 	})
-	t.Run("a reading that arrives after a newer one does not", func(t *testing.T) {
+	t.Run("a reading that arrives after a newer one does not, but is put before the ward", func(t *testing.T) {
 		stay := hospital.Admit("4B")
 		stay.Record("2h " + well)
 		stay.Record("1h " + collapse)
 		assert.Len(t, stay.History(clinical.NEWS2), 2)
+		alerts := stay.Alerts(clinical.RuleNEWS2)
+		require.Equal(t, []triage.Status{triage.Open}, statuses(alerts))
+		assert.Equal(t, "NEWS2 9, high risk. Entered late: newer readings exist", alerts[0].Explanation.Summary)
 		assert.Zero(t, stay.Summonses())
 	})
 	t.Run("a laboratory result from hours ago does", func(t *testing.T) {
@@ -211,7 +214,7 @@ func TestALatestScoreSaysWhenItIsOldOrBehind(t *testing.T) {
 		require.NoError(t, err)
 		all, err := scoring.Latest(t.Context(), hospital.DB.Queries, &hospital.Policy.Rules, []db.Encounter{row.Encounter}, hospital.Start.Add(after))
 		require.NoError(t, err)
-		return all[stay.ID].NEWS2
+		return all[stay.ID].ByName[clinical.NEWS2]
 	}
 	stay.Record(well)
 	assert.False(t, latest(4*time.Hour).Stale)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
@@ -29,9 +30,32 @@ func spansOf(updates []*Update) spans {
 	return s
 }
 
+// assessedFrom reaches back to a recheck that the changes have overtaken, so that its findings are not lost.
+func (u *Update) assessedFrom() time.Time {
+	if u.recheckAt != nil && u.recheckAt.Before(u.from) {
+		return *u.recheckAt
+	}
+	return u.from
+}
+
 func (u *Update) touch(at time.Time) {
 	if u.from.IsZero() || at.Before(u.from) {
 		u.from = at
+	}
+}
+
+func (u *Update) revise(revision db.RevisionsBetweenRow) {
+	u.touch(revision.ExposedFrom)
+	if !u.Revised() || revision.ExposedFrom.Before(u.exposedFrom) {
+		u.exposedFrom = revision.ExposedFrom
+	}
+	if !u.Revised() || revision.RevisedFrom.Before(*u.revisedFrom) {
+		u.revisedFrom = &revision.RevisedFrom
+	}
+	if revision.EndedObservation == nil {
+		u.revisesPatient = true
+	} else {
+		u.endedMeasures = append(u.endedMeasures, clinical.Measure(revision.EndedMeasure))
 	}
 }
 
@@ -39,6 +63,7 @@ func readingOf(row db.ReadingsBetweenRow) *clinical.Reading {
 	return &clinical.Reading{
 		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: store.Value(row.Number, row.Code), Comparator: row.Comparator,
 		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Seq: row.Seq, Live: row.Live,
+		Backfill: row.Backfill, RecordedAt: row.RecordedAt,
 	}
 }
 
@@ -62,6 +87,7 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *store.Tx, revised []*Upd
 		return nil
 	}
 	s := spansOf(revised)
+	s.Reach = pgtype.Interval{Microseconds: stillPressing.Microseconds(), Valid: true}
 	revisions, err := tx.RevisionsBetween(ctx, s.RevisionsBetweenParams)
 	if err != nil {
 		return err
@@ -69,10 +95,7 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *store.Tx, revised []*Upd
 	var ended []uuid.UUID
 	for _, revision := range revisions {
 		update := s.byID[revision.EncounterID]
-		update.touch(revision.RevisedFrom)
-		if update.revisedFrom == nil || revision.RevisedFrom.Before(*update.revisedFrom) {
-			update.revisedFrom = &revision.RevisedFrom
-		}
+		update.revise(revision)
 		if revision.EndedObservation != nil {
 			ended = append(ended, *revision.EndedObservation)
 		}
@@ -99,16 +122,16 @@ func (e *Engine) assess(ctx context.Context, tx *store.Tx, updates []*Update) er
 			continue
 		}
 		if remembered := update.memory; update.revisedFrom == nil && remembered.isBefore(update.from) {
-			update.Assessments = remembered.observe(e.scorer.Moments(remembered.patient, update.Added, remembered.head.through), update.from)
+			update.Assessments = remembered.observe(e.scorer.Moments(remembered.patient, update.Added, remembered.head.Through()), update.assessedFrom())
 			continue
 		}
 		resumed := update.memory.isBefore(update.from) || update.memory.rewind(update.from)
 		if !resumed {
-			update.memory = &memory{head: position{tracker: e.scorer.Start()}, validFrom: update.from}
+			update.memory = &memory{head: e.scorer.NewFold(), validFrom: update.assessedFrom()}
 		}
 		for measure, lookback := range e.scorer.Lookback {
-			since := update.from.Add(-lookback)
-			if seen := update.memory.head.through; !seen.IsZero() {
+			since := update.assessedFrom().Add(-lookback)
+			if seen := update.memory.head.Through(); !seen.IsZero() {
 				since = seen.Add(time.Microsecond)
 			}
 			history.EncounterIds, history.ThroughSeqs = append(history.EncounterIds, update.EncounterID), append(history.ThroughSeqs, update.Seq)
@@ -134,7 +157,7 @@ func (e *Engine) assess(ctx context.Context, tx *store.Tx, updates []*Update) er
 	}
 	for _, update := range rebuilt {
 		m := update.memory
-		update.Assessments = m.observe(e.scorer.Moments(m.patient, readings[update.EncounterID], m.head.through), update.from)
+		update.Assessments = m.observe(e.scorer.Moments(m.patient, readings[update.EncounterID], m.head.Through()), update.assessedFrom())
 		update.recalculated = true
 	}
 	return nil

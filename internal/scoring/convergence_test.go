@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
@@ -43,14 +44,14 @@ func requireOfflineScores(t *testing.T, hospital *scoringtest.Hospital, stay sco
 		patient.Settings = append(patient.Settings, clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings})
 	}
 	for _, scorer := range rules.Scorers(&hospital.Policy.Rules) {
-		var offline []clinical.Score
+		offline := map[clinical.ScoreName][]clinical.Score{}
 		for _, assessment := range scorer.Replay(patient, readings) {
 			if assessment.Score != nil {
-				offline = append(offline, *assessment.Score)
+				offline[assessment.Score.Name] = append(offline[assessment.Score.Name], *assessment.Score)
 			}
 		}
-		if scorer.Score != "" {
-			require.Equal(t, encodeEach(t, offline), encodeEach(t, stay.History(scorer.Score)), scorer.Score)
+		for _, name := range scorer.Scores {
+			require.Equal(t, encodeEach(t, offline[name]), encodeEach(t, stay.History(name)), name)
 		}
 	}
 }
@@ -91,6 +92,9 @@ func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 				size := min(1+random.IntN(25), len(left))
 				stay.Submit(intake.Submission{Reports: left[:size], Backfill: random.IntN(5) == 0})
 				left = left[size:]
+				if random.IntN(4) == 0 {
+					hospital.Recheck(time.Hour)
+				}
 				// A wake may be missing, old, or for only part of what is stored.
 				stay.ScoreWith(processes[random.IntN(8)/7], []int64{1, random.Int64N(60), math.MaxInt64, math.MaxInt64}[random.IntN(4)])
 			}
@@ -123,7 +127,7 @@ func TestCorrectionsAndOrdersConvergeOnTheSameScores(t *testing.T) {
 				switch other := slices.IndexFunc(inForce, func(r clinical.Reading) bool { return r.Measure == mistake.Measure }); {
 				case random.IntN(4) == 0:
 					scale = 3 - scale
-					stay.Order(intake.Order{SpO2Scale: &scale, At: reports[0].At})
+					stay.Order(intake.Order{SpO2Scale: &scale, Pregnant: new(random.IntN(3) == 0), At: reports[0].At})
 				case other < 0 || inForce[other].At.Equal(mistake.At) || random.IntN(2) == 0:
 					stay.Withdraw(mistake.ID)
 				default:

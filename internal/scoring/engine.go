@@ -53,7 +53,14 @@ type Update struct {
 	// from is that earliest time; zero if the changes touch nothing that the scorer reads.
 	from time.Time
 	// revisedFrom is set when a change did more than add readings.
-	revisedFrom  *time.Time
+	revisedFrom *time.Time
+	// exposedFrom is as far back as the revisions can have made an older reading the latest.
+	exposedFrom time.Time
+	// endedMeasures had a reading amended or withdrawn. revisesPatient says that the settings or the age changed.
+	endedMeasures  []clinical.Measure
+	revisesPatient bool
+	// recheckAt is when a monitor's value that has not been triaged starts to count.
+	recheckAt    *time.Time
 	doubted      []uuid.UUID
 	recalculated bool
 }
@@ -142,15 +149,32 @@ func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]
 	}
 	// Only now: after a rollback, a tracker that had moved on would be ahead of its cursor.
 	for _, update := range updates {
-		remembered := cmp.Or(update.memory, &memory{})
-		remembered.seq = update.Seq
-		e.memories.Add(update.EncounterID, remembered)
+		e.remember(update)
 	}
 	byID := make(map[uuid.UUID]db.AdvanceCursorsRow, len(cursors))
 	for _, cursor := range cursors {
 		byID[cursor.EncounterID] = cursor
 	}
 	return byID, nil
+}
+
+func (e *Engine) remember(update *Update) {
+	remembered := cmp.Or(update.memory, &memory{})
+	remembered.seq = update.Seq
+	e.memories.Add(update.EncounterID, remembered)
+}
+
+// takeMemory is nil unless the stay is remembered as of a change: another member may have worked on it since.
+func (e *Engine) takeMemory(id uuid.UUID, seq int64) *memory {
+	remembered, found := e.memories.Peek(id)
+	if !found {
+		return nil
+	}
+	taken := e.memories.Remove(id)
+	if !taken || remembered.seq != seq {
+		return nil
+	}
+	return remembered
 }
 
 func (e *Engine) advanceCursors(ctx context.Context, tx *store.Tx, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]db.AdvanceCursorsRow, error) {
@@ -171,12 +195,12 @@ func (e *Engine) apply(ctx context.Context, tx *store.Tx, cursors []db.AdvanceCu
 		if cursor.AppliedSeq == cursor.PreviousSeq {
 			continue
 		}
-		update := &Update{EncounterID: cursor.EncounterID, PreviousSeq: cursor.PreviousSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause}}
-		// Another member may have worked on this stay since it was remembered.
-		if remembered, found := e.memories.Peek(update.EncounterID); found && e.memories.Remove(update.EncounterID) && remembered.seq == update.PreviousSeq {
-			update.memory = remembered
+		update := &Update{
+			EncounterID: cursor.EncounterID, PreviousSeq: cursor.PreviousSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause},
+			recheckAt: cursor.RecheckAt, memory: e.takeMemory(cursor.EncounterID, cursor.PreviousSeq),
 		}
-		if updates = append(updates, update); cursor.Revised {
+		updates = append(updates, update)
+		if cursor.Revised {
 			revised = append(revised, update)
 		}
 	}
@@ -195,26 +219,37 @@ func (e *Engine) apply(ctx context.Context, tx *store.Tx, cursors []db.AdvanceCu
 	if err := e.saveScores(ctx, tx, updates); err != nil {
 		return nil, fmt.Errorf("save scores: %w", err)
 	}
+	if err := e.scheduleRechecks(ctx, tx, updates); err != nil {
+		return nil, fmt.Errorf("schedule rechecks: %w", err)
+	}
+	return updates, e.act(ctx, tx, updates)
+}
+
+// act raises the alerts of the updates' assessments, and runs the effects.
+func (e *Engine) act(ctx context.Context, tx *store.Tx, updates []*Update) error {
 	if err := e.triage(ctx, tx, updates); err != nil {
-		return nil, err
+		return err
 	}
 	for _, effect := range e.effects {
 		if err := effect(ctx, tx, updates); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return updates, nil
+	return nil
 }
 
 func (e *Engine) saveScores(ctx context.Context, tx *store.Tx, updates []*Update) error {
-	if e.scorer.Score == "" {
+	if len(e.scorer.Scores) == 0 {
 		return nil
 	}
-	stale := db.DeleteScoresSinceParams{Name: e.scorer.Score}
+	var stale db.DeleteScoresSinceParams
+	for _, name := range e.scorer.Scores {
+		stale.Names = append(stale.Names, string(name))
+	}
 	var rows []db.InsertScoresParams
 	for _, update := range updates {
 		if update.recalculated {
-			stale.EncounterIds, stale.Since = append(stale.EncounterIds, update.EncounterID), append(stale.Since, update.from)
+			stale.EncounterIds, stale.Since = append(stale.EncounterIds, update.EncounterID), append(stale.Since, update.assessedFrom())
 		}
 		for _, assessment := range update.Assessments {
 			if score := assessment.Score; score != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
 )
@@ -55,27 +54,9 @@ func (e *Engine) applyFindings(account *alerting.Account, update *Update, findin
 	for _, id := range update.doubted {
 		account.Reconsider(account.Alert(id), findings, update.Seq)
 	}
-	slices.SortStableFunc(findings, triage.InOrder)
-	latest := map[clinical.Rule]int{}
-	for i, finding := range findings {
-		latest[finding.Rule] = i
-	}
-	for i, finding := range findings {
-		// A recalculation repeats old findings. Only those that rest on a new reading are
-		// news, and, after a revision, a score's latest, which may have changed without one.
-		revised := update.revisedFrom != nil && finding.Score != nil && latest[finding.Rule] == i && !finding.At.Before(*update.revisedFrom)
-		origin := triage.Origin{Raiser: e.scorer.Name, Historical: true}
-		for _, reading := range finding.Readings {
-			if reading.Seq > update.PreviousSeq || revised {
-				origin.Seq, origin.Historical = max(origin.Seq, reading.Seq), origin.Historical && !reading.Live
-			}
+	for _, candidate := range update.candidates() {
+		if finding, origin, isNews := update.news(candidate, e.scorer.Name, account.Care); isNews {
+			account.Apply(finding, origin)
 		}
-		if origin.Seq == 0 {
-			continue
-		}
-		if origin.Seq <= update.PreviousSeq {
-			origin.Seq = update.Seq
-		}
-		account.Apply(finding, origin)
 	}
 }

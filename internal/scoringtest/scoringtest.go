@@ -53,12 +53,20 @@ func (h *Hospital) Restart() { h.engines = h.Engines() }
 func (h *Hospital) Engines() (engines []*scoring.Engine) {
 	for _, scorer := range rules.Scorers(&h.Policy.Rules) {
 		var effects []scoring.Effect
-		if scorer.Name == rules.NEWS2Scorer {
+		if scorer.Name == rules.PrimaryScorer {
 			effects = append(effects, rounds.Schedule(scorer, h.Policy.Rounds.Intervals))
 		}
 		engines = append(engines, scoring.NewEngine(h.DB, &h.Policy.Alerts, scorer, effects...))
 	}
 	return engines
+}
+
+// Recheck is the scorers looking at the monitor values that are waiting, some time from now.
+func (h *Hospital) Recheck(after time.Duration) {
+	h.t.Helper()
+	for _, engine := range h.engines {
+		require.NoError(h.t, engine.Recheck(h.t.Context(), store.Now().Add(after)))
+	}
 }
 
 // Do runs a transaction that must succeed.
@@ -79,18 +87,21 @@ func (h *Hospital) Summonses(subject uuid.UUID) int {
 	return h.Count("SELECT coalesce(sum(last_summons), 0) FROM episodes WHERE subject_id = $1", subject)
 }
 
-// Stay is an admitted synthetic adult.
+// Stay is an admitted synthetic patient.
 type Stay struct {
 	ID uuid.UUID
 	h  *Hospital
 }
 
 // Admit opens a live stay on a ward.
-func (h *Hospital) Admit(ward string) Stay {
+func (h *Hospital) Admit(ward string) Stay { return h.AdmitBorn(ward, nil) }
+
+// AdmitBorn opens a live stay for a patient with a birth date.
+func (h *Hospital) AdmitBorn(ward string, birthDate *time.Time) Stay {
 	h.t.Helper()
 	stay := Stay{h: h}
 	h.Do(func(tx *store.Tx) error {
-		admission := intake.Admission{Patient: intake.Person{MRN: "SYNTHETIC-" + testenv.UniqueName()}, Ward: ward, At: h.Start}
+		admission := intake.Admission{Patient: intake.Person{MRN: "SYNTHETIC-" + testenv.UniqueName(), BirthDate: birthDate}, Ward: ward, At: h.Start}
 		encounter, _, err := h.Intake.Admit(h.t.Context(), tx, Physician, admission)
 		stay.ID = encounter.ID
 		return err

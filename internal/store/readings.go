@@ -33,6 +33,7 @@ func Reading(row db.Observation) clinical.Reading {
 	return clinical.Reading{
 		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: Value(row.Number, row.Code), Comparator: row.Comparator,
 		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Flag: row.Flag, Seq: row.Seq, Live: row.Live,
+		Backfill: row.Backfill, RecordedAt: row.RecordedAt,
 	}
 }
 

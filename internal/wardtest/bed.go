@@ -12,7 +12,6 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/testenv"
 	"github.com/vigil-health/vigil/internal/web"
 )
@@ -114,10 +113,10 @@ func (b *Bed) AwaitScoring() {
 }
 
 // Scores are the latest, once scoring has caught up.
-func (b *Bed) Scores() scoring.Scores {
+func (b *Bed) Scores() api.Scores {
 	b.ward.T.Helper()
 	b.AwaitScoring()
-	return Get[scoring.Scores](b.ward, b.Path+"/scores")
+	return Get[api.Scores](b.ward, b.Path+"/scores")
 }
 
 // Alerts are all of the stay's, once scoring has caught up.

@@ -237,7 +237,7 @@ func TestMergesMoveTheChartAndMakeNoLoop(t *testing.T) {
 	f.result("OLD", "M2", obx("9279-1^^LN", "22", "/min", "F"))
 	bed := f.stay("NEW", clinical.Active)
 	awaitChart(f.Ward, bed, "heart_rate=95", "respiratory_rate=22")
-	assert.Equal(t, 3, *bed.Scores().NEWS2.Total)
+	assert.Equal(t, 3, *bed.Scores().ByName[clinical.NEWS2].Total)
 	f.stay("NEW", clinical.Cancelled)
 
 	f.result("NEW", "M1", obx("8867-4^^LN", "95", "/min", "W"))

@@ -39,7 +39,7 @@ paging:
 
 	page := ward.Pager("nurse in charge").Expect(bed)
 	assert.Equal(t, clinical.Critical, page.Severity)
-	assert.Equal(t, 9, *bed.Scores().NEWS2.Total)
+	assert.Equal(t, 9, *bed.Scores().ByName[clinical.NEWS2].Total)
 	workflow, err := temporal.DescribeWorkflow(t.Context(), flow.PagingID(page.EpisodeID), "")
 	require.NoError(t, err)
 	assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, workflow.Status)

@@ -23,7 +23,6 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/flowtest"
 	"github.com/vigil-health/vigil/internal/pager"
-	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/testenv"
 	"github.com/vigil-health/vigil/internal/wardtest"
 )
@@ -84,7 +83,7 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 	testenv.Produce(t, ward.Kafka, messages...)
 
 	bed.Record(wardtest.FullSet(wardtest.Pulse(95))...)
-	assert.Equal(t, 1, *bed.Scores().NEWS2.Total, "the patient's newer readings go on")
+	assert.Equal(t, 1, *bed.Scores().ByName[clinical.NEWS2].Total, "the patient's newer readings go on")
 	parked, byCause := awaitCases(ward, "group=news2-scoring&status=waiting", len(poison)), map[string]cases.Case{}
 	for _, bad := range poison {
 		found := slices.IndexFunc(parked, func(c cases.Case) bool { return strings.Contains(c.Cause, bad.cause) })
@@ -92,7 +91,7 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 		byCause[bad.cause] = parked[found]
 		assert.True(t, bad.value == string(wardtest.Get[cases.CaseFile](ward, "/dead-letters/"+parked[found].ID.String()).Record.Value.Raw()), "%s: the bytes are kept", bad.cause)
 	}
-	assert.True(t, bed.Scores().NEWS2.Behind)
+	assert.True(t, bed.Scores().ByName[clinical.NEWS2].Behind)
 	assert.Positive(t, wardtest.Get[api.Encounter](ward, bed.Path).ParkedEvents)
 	awaitMetricLine(ward, `vigil_cases{group="news2-scoring",state="waiting",topic="observation.recorded"} 6`)
 	assert.Regexp(t, `2 +waiting +news2-scoring +observation.recorded +invalid_encoding`, ward.Run("dead-letters", "summary"))
@@ -125,7 +124,7 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 	awaitCases(ward, "group=sofa-scoring&status=waiting", len(poison))
 
 	ward.Run("dead-letters", "discard", "--group", "news2-scoring", "--reason", "a bad producer")
-	assert.False(t, bed.Scores().NEWS2.Behind)
+	assert.False(t, bed.Scores().ByName[clinical.NEWS2].Behind)
 	awaitCases(ward, "group=sofa-scoring&status=waiting", len(poison))
 	awaitCases(ward, "group=recovery", 0)
 }
@@ -139,7 +138,7 @@ func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	require.NoError(t, err)
 	bed.Record(wardtest.FullSet()...)
 	neighbour.Record(wardtest.FullSet()...)
-	assert.Equal(t, 0, *neighbour.Scores().NEWS2.Total)
+	assert.Equal(t, 0, *neighbour.Scores().ByName[clinical.NEWS2].Total)
 
 	parked := awaitCases(ward, "status=waiting", 1)[0]
 	assert.Equal(t, "news2-scoring handler_failed 5 3", fmt.Sprint(parked.Group, " ", parked.CauseCode, " ", parked.Attempts, " ", parked.Retries))
@@ -186,7 +185,7 @@ func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	require.NoError(t, temporal.SignalWorkflow(t.Context(), parked.WorkflowID, "", flow.RetrySignal, json.RawMessage(typed)))
 	awaitCases(ward, "status=resolved", 1)
 	require.NoError(t, run.Get(t.Context(), nil))
-	assert.NotNil(t, wardtest.Get[scoring.Scores](ward, bed.Path+"/scores").NEWS2)
+	assert.NotNil(t, wardtest.Get[api.Scores](ward, bed.Path+"/scores").ByName[clinical.NEWS2])
 	assert.Equal(t, 1, ward.Count("SELECT count(*) FROM audit_entries WHERE action = 'case.retry' AND actor LIKE 'the night operator%'"))
 	awaitOperatorAlert(ward, cases.RuleOverdue, "resolved")
 	flowtest.Record(t, temporal, parked.WorkflowID, "recovery", "retried-refused-and-signalled")

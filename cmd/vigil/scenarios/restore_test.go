@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/vigil-health/vigil/internal/bench"
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/testenv"
 	"github.com/vigil-health/vigil/internal/wardtest"
 )
@@ -29,7 +30,7 @@ func TestARestoredBackupCarriesOnScoringAndPaging(t *testing.T) {
 	well, sick := ward.Admit("4B-11"), ward.Admit("4B-12")
 	well.Record(wardtest.FullSet(wardtest.Pulse(95))...)
 	well.AwaitScoring()
-	before := well.Scores().NEWS2
+	before := well.Scores().ByName[clinical.NEWS2]
 
 	// The backup catches a reading that has left the outbox, and is not yet scored.
 	ward.Vigil.Stop()
@@ -68,7 +69,7 @@ func TestARestoredBackupCarriesOnScoringAndPaging(t *testing.T) {
 	ward.Serve(nil)
 
 	ward.Pager("nurse in charge").Expect(sick)
-	assert.Equal(t, before, well.Scores().NEWS2)
+	assert.Equal(t, before, well.Scores().ByName[clinical.NEWS2])
 	testenv.Eventually(t, func() error {
 		return testenv.Unless(ward.Count("SELECT count(*) FROM cases WHERE key = '"+lost.ID.String()+"'") > 0, "no case shows the stay that was lost")
 	})

@@ -52,7 +52,7 @@ func (c comaAssessment) points() int { return int(c.total.Value.Number.IntPart()
 
 // GCS scores each Glasgow Coma Scale assessment.
 func GCS() Scorer {
-	return Scorer{Name: GCSScorer, Score: clinical.GCS, Lookback: lookback(0, gcsMeasures...), Start: func() Tracker { return gcsTracker{} }}
+	return Scorer{Name: GCSScorer, Scores: []clinical.ScoreName{clinical.GCS}, Lookback: lookback(0, gcsMeasures...), Start: func() Tracker { return gcsTracker{} }}
 }
 
 type gcsTracker struct{}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,13 +17,14 @@ import (
 
 var (
 	defaults   = &policy.Default().Rules
-	news2      = rules.NEWS2(defaults)
+	primary    = rules.Primary(defaults)
 	sepsis     = rules.Sepsis(defaults)
 	sofa       = rules.SOFA(defaults)
 	thresholds = rules.Thresholds(defaults)
 	trends     = rules.Trends(defaults)
 
 	adult    = with(clinical.Settings{})
+	pregnant = with(clinical.Settings{Pregnant: true})
 	onScale2 = with(clinical.Settings{SpO2Scale: clinical.Scale2})
 )
 
@@ -30,6 +32,26 @@ const well = charttest.Well
 
 func with(settings clinical.Settings) *clinical.Patient {
 	return &clinical.Patient{AdmittedAt: charttest.Start, Settings: []clinical.DatedSettings{{From: charttest.Start, Settings: settings}}}
+}
+
+func agedMonths(months int) *clinical.Patient {
+	return &clinical.Patient{AdmittedAt: charttest.Start, BirthDate: new(charttest.Start.Truncate(24*time.Hour).AddDate(0, -months, 0))}
+}
+
+// worstOf is the most severe finding of any scorer, at any time of a chart and of the silence after it.
+func worstOf(t *testing.T, patient *clinical.Patient, chart string) (worst clinical.Severity) {
+	t.Helper()
+	readings := charttest.Readings(t, chart)
+	for _, scorer := range rules.Scorers(defaults) {
+		for _, assessment := range scorer.ReplayUntil(patient, readings, charttest.Start.AddDate(0, 0, 7)) {
+			for _, found := range assessment.Findings {
+				if found.Severity.Above(worst) {
+					worst = found.Severity
+				}
+			}
+		}
+	}
+	return worst
 }
 
 func last(t *testing.T, scorer rules.Scorer, patient *clinical.Patient, chart string) rules.Assessment {

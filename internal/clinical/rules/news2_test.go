@@ -34,7 +34,7 @@ func TestNEWS2BothSidesOfEveryEdge(t *testing.T) {
 		{adult, "on_oxygen", "oxygen_flow=X", "0:0 0.5:2"},
 		{adult, "on_oxygen", "fio2=X", "21:0 21.1:2"},
 	} {
-		checkEdges(t, news2, c.patient, c.part, c.chart, c.edges)
+		checkEdges(t, primary, c.patient, c.part, c.chart, c.edges)
 	}
 }
 
@@ -46,13 +46,14 @@ func TestNEWS2RiskBands(t *testing.T) {
 	}{
 		"":                                   {0, clinical.RiskLow, clinical.Normal},
 		"heart_rate=120 respiratory_rate=22": {4, clinical.RiskLow, clinical.Normal},
-		"acvpu=C":                            {3, clinical.RiskLowMedium, clinical.Warning},
-		"acvpu=C heart_rate=95":              {4, clinical.RiskLowMedium, clinical.Warning},
+		"acvpu=C":                            {3, clinical.RiskLowMedium, clinical.Urgent},
+		"acvpu=C heart_rate=95":              {4, clinical.RiskLowMedium, clinical.Urgent},
+		"acvpu=P":                            {3, clinical.RiskLowMedium, clinical.Critical},
 		"heart_rate=120 respiratory_rate=22 spo2=95": {5, clinical.RiskMedium, clinical.Urgent},
 		"acvpu=C heart_rate=140":                     {6, clinical.RiskMedium, clinical.Urgent},
 		"acvpu=C heart_rate=140 spo2=95":             {7, clinical.RiskHigh, clinical.Critical},
 	} {
-		found := finding(t, news2, adult, well+" "+change, clinical.RuleNEWS2)
+		found := finding(t, primary, adult, well+" "+change, clinical.RuleNEWS2)
 		assert.Equal(t, want.total, *found.Score.Total, change)
 		assert.Equal(t, want.risk, found.Score.Risk, change)
 		assert.Equal(t, want.severity, found.Severity, change)
@@ -61,7 +62,7 @@ func TestNEWS2RiskBands(t *testing.T) {
 }
 
 func TestAPartialSetIsALowerBoundThatSaysWhatIsMissing(t *testing.T) {
-	found := finding(t, news2, adult, "respiratory_rate=28 spo2=89 heart_rate=134 temperature=refused systolic_bp=900", clinical.RuleNEWS2)
+	found := finding(t, primary, adult, "respiratory_rate=28 spo2=89 heart_rate=134 temperature=refused systolic_bp=900", clinical.RuleNEWS2)
 	assert.Equal(t, "NEWS2 at least 9, high risk", found.Summary)
 	assert.Equal(t, []clinical.PartName{"on_oxygen", "systolic_bp", "acvpu", "temperature"}, found.Score.Missing)
 	assert.False(t, found.Score.Complete || found.Conclusive)
@@ -71,12 +72,12 @@ func TestAPartialSetIsALowerBoundThatSaysWhatIsMissing(t *testing.T) {
 }
 
 func TestReadingsCountForExactlyFourHours(t *testing.T) {
-	carried := score(t, news2, adult, "respiratory_rate=28; 4h heart_rate=72")
+	carried := score(t, primary, adult, "respiratory_rate=28; 4h heart_rate=72")
 	assert.Equal(t, 3, *carried.Total)
 	assert.Equal(t, int64(4*60*60), carried.Parts[0].Readings[0].AgeSeconds)
-	assert.Equal(t, 0, *score(t, news2, adult, "respiratory_rate=28; 4h1s heart_rate=72").Total)
-	assert.Equal(t, 0, *score(t, news2, adult, "respiratory_rate=28; 1h respiratory_rate=16").Total, "the latest value, not the worst")
-	assert.Equal(t, 3, *score(t, news2, adult, "respiratory_rate=16; 0h respiratory_rate=28").Total, "at one time, the worse")
+	assert.Equal(t, 0, *score(t, primary, adult, "respiratory_rate=28; 4h1s heart_rate=72").Total)
+	assert.Equal(t, 0, *score(t, primary, adult, "respiratory_rate=28; 1h respiratory_rate=16").Total, "the latest value, not the worst")
+	assert.Equal(t, 3, *score(t, primary, adult, "respiratory_rate=16; 0h respiratory_rate=28").Total, "at one time, the worse")
 }
 
 func TestGCSStandsInForConsciousness(t *testing.T) {
@@ -88,28 +89,56 @@ func TestGCSStandsInForConsciousness(t *testing.T) {
 		"gcs_eye=4 gcs_verbal=4 gcs_motor=6":          3,
 		"gcs_eye=4 gcs_verbal=NT gcs_motor=6 spo2=98": -1,
 	} {
-		assert.Equal(t, want, points(score(t, news2, adult, chart), "acvpu"), chart)
+		assert.Equal(t, want, points(score(t, primary, adult, chart), "acvpu"), chart)
 	}
 }
 
-func TestChildrenAndPregnantPatientsAreUnscoredNeverWell(t *testing.T) {
-	bornYearsAgo := func(years, days int) *clinical.Patient {
-		return &clinical.Patient{BirthDate: new(charttest.Start.Truncate(24*time.Hour).AddDate(-years, 0, days))}
+func TestARefusalEndsTheEarlierValue(t *testing.T) {
+	for _, absence := range []string{"refused", "not_measurable"} {
+		for _, measure := range []string{"heart_rate", "acvpu", "on_oxygen"} {
+			result := score(t, primary, adult, well+"; 1h "+measure+"="+absence)
+			assert.Equal(t, []clinical.PartName{clinical.PartName(measure)}, result.Missing)
+			assert.False(t, result.Complete)
+		}
+		assert.Equal(t, -1, points(score(t, sepsis, adult, well+"; 1h systolic_bp="+absence), "systolic_bp"), "qSOFA")
 	}
-	for _, patient := range []*clinical.Patient{bornYearsAgo(16, 1), with(clinical.Settings{Pregnant: true})} {
-		found := finding(t, news2, patient, well, clinical.RuleNEWS2)
-		assert.Nil(t, found.Score.Total)
-		assert.Equal(t, clinical.RiskUnscored, found.Score.Risk)
-		assert.Contains(t, found.Score.Note, "does not apply")
-		assert.False(t, found.Conclusive)
+	assert.Equal(t, -1, points(score(t, primary, adult, "spo2=98 gcs_total=15; 1h gcs_eye=1 gcs_verbal=NT gcs_motor=1"), "acvpu"))
+	assert.Equal(t, 0, points(score(t, primary, adult, "heart_rate=refused; 1m heart_rate=70"), "heart_rate"))
+}
+
+func TestTwoSignsOfLifeThatCannotBeMeasuredAreUrgent(t *testing.T) {
+	for chart, want := range map[string]clinical.Severity{
+		well + "; 1h spo2=not_measurable":                                                       clinical.Normal,
+		well + "; 1h spo2=not_measurable temperature=not_measurable":                            clinical.Normal,
+		well + "; 1h spo2=refused heart_rate=refused":                                           clinical.Normal,
+		well + "; 1h spo2=not_measurable systolic_bp=not_measurable":                            clinical.Urgent,
+		"heart_rate=not_measurable; 1m respiratory_rate=not_measurable":                         clinical.Urgent,
+		"heart_rate=not_measurable; 1m heart_rate=70; 2m respiratory_rate=not_measurable":       clinical.Normal,
+		well + "; 1h monitor spo2=not_measurable heart_rate=not_measurable":                     clinical.Normal,
+		"monitor spo2=not_measurable heart_rate=not_measurable; 2m monitor spo2=not_measurable": clinical.Urgent,
+	} {
+		for _, patient := range []*clinical.Patient{adult, pregnant, agedMonths(1)} {
+			assert.Equal(t, want, finding(t, primary, patient, chart, clinical.RuleNotMeasurable).Severity, chart)
+		}
 	}
-	assert.NotNil(t, score(t, news2, bornYearsAgo(16, 0), well).Total)
+}
+
+func TestASetThatLeansOnAnEarlierOneSaysSo(t *testing.T) {
+	const three = " respiratory_rate=16 spo2=98 heart_rate=70"
+	carried := []clinical.PartName{"on_oxygen", "systolic_bp", "acvpu", "temperature"}
+	later := score(t, primary, adult, well+"; 3h"+three)
+	assert.True(t, later.Complete)
+	assert.Equal(t, carried, later.Carried)
+	assert.Contains(t, later.Note, "3 h old")
+	assert.Equal(t, carried, score(t, primary, adult, well+"; 5m"+three).Carried, "however soon after")
+	inParts := well + "; 5m" + three + "; 6m on_oxygen=false systolic_bp=120; 7m acvpu=A temperature=37"
+	assert.Empty(t, score(t, primary, adult, inParts).Carried)
 }
 
 func TestAChangeOfScaleScoresAgainFromThatTime(t *testing.T) {
 	patient := with(clinical.Settings{SpO2Scale: clinical.Scale1})
 	patient.Settings = append(patient.Settings, clinical.DatedSettings{From: charttest.Start.Add(time.Hour), Settings: clinical.Settings{SpO2Scale: clinical.Scale2}})
-	assessments := news2.Replay(patient, charttest.Readings(t, "spo2=89"))
+	assessments := primary.Replay(patient, charttest.Readings(t, "spo2=89"))
 	assert.Equal(t, []int{3, 0}, []int{*assessments[0].Score.Total, *assessments[1].Score.Total})
 }
 
@@ -123,6 +152,6 @@ func TestOnlyStaffTakingSeveralParametersMakeARound(t *testing.T) {
 		"heart_rate=refused spo2=refused acvpu=A":            true,
 		well + "; 1m monitor heart_rate=70":                  false,
 	} {
-		assert.Equal(t, want, last(t, news2, adult, chart).Round != nil, chart)
+		assert.Equal(t, want, last(t, primary, adult, chart).Round != nil, chart)
 	}
 }

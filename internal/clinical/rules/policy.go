@@ -10,13 +10,15 @@ import (
 
 // Policy is the part of the rules that a hospital decides. The policy package holds the defaults.
 type Policy struct {
-	Freshness        time.Duration                        `json:"freshness"`
-	Sustain          time.Duration                        `json:"sustain"`
-	SustainExtreme   time.Duration                        `json:"sustain_extreme"`
-	NEWS2WorseBy     int                                  `json:"news2_worse_by"`
-	Thresholds       map[clinical.Measure]clinical.Limits `json:"thresholds"`
-	SpO2Scale2Limits clinical.Limits                      `json:"spo2_scale_2_thresholds"`
-	Trends           TrendPolicy                          `json:"trends"`
+	Freshness           time.Duration                        `json:"freshness"`
+	Sustain             time.Duration                        `json:"sustain"`
+	SustainExtreme      time.Duration                        `json:"sustain_extreme"`
+	ScoreWorseBy        int                                  `json:"news2_worse_by"`
+	Thresholds          map[clinical.Measure]clinical.Limits `json:"thresholds"`
+	SpO2Scale2Limits    clinical.Limits                      `json:"spo2_scale_2_thresholds"`
+	ChildThresholds     map[clinical.Measure]clinical.Limits `json:"child_thresholds"`
+	MaternityThresholds map[clinical.Measure]clinical.Limits `json:"maternity_thresholds"`
+	Trends              TrendPolicy                          `json:"trends"`
 }
 
 // TrendPolicy holds the rates of change that no guideline fixes.
@@ -27,7 +29,9 @@ type TrendPolicy struct {
 	RespirationRise decimal.Decimal `json:"respiratory_rate_rise"`
 	SpO2Fall        decimal.Decimal `json:"spo2_fall"`
 	TemperatureRise decimal.Decimal `json:"temperature_rise"`
-	NEWS2Rise       int             `json:"news2_rise"`
+	ScoreRise       int             `json:"news2_rise"`
+	OxygenFlowRise  decimal.Decimal `json:"oxygen_flow_rise"`
+	FiO2Rise        decimal.Decimal `json:"fio2_rise"`
 	GCSFallWarning  int             `json:"gcs_fall_warning"`
 	GCSFallWindow   time.Duration   `json:"gcs_fall_window"`
 	HaemoglobinFall decimal.Decimal `json:"haemoglobin_fall"`
@@ -35,8 +39,10 @@ type TrendPolicy struct {
 
 // The scorers' names.
 const (
+	// NEWS2Scorer is PrimaryScorer.
+	NEWS2Scorer     = PrimaryScorer
 	ThresholdScorer = "warning-evaluator"
-	NEWS2Scorer     = "news2-scoring"
+	PrimaryScorer   = "news2-scoring"
 	SepsisScorer    = "sepsis-engine"
 	GCSScorer       = "gcs-scoring"
 	SOFAScorer      = "sofa-scoring"
@@ -45,7 +51,7 @@ const (
 
 // Scorers lists every scorer under a policy.
 func Scorers(policy *Policy) []Scorer {
-	return []Scorer{Thresholds(policy), NEWS2(policy), Sepsis(policy), GCS(), SOFA(policy), Trends(policy)}
+	return []Scorer{Thresholds(policy), Primary(policy), Sepsis(policy), GCS(), SOFA(policy), Trends(policy)}
 }
 
 const day = 24 * time.Hour

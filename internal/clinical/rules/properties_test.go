@@ -19,7 +19,7 @@ import (
 func outcome(t *testing.T, assessment rules.Assessment) string {
 	encoded, err := json.Marshal(assessment.Score)
 	require.NoError(t, err)
-	text := fmt.Sprintln(assessment.At, assessment.Round != nil, string(encoded))
+	text := fmt.Sprintln(assessment.At, assessment.Round != nil, assessment.Due, assessment.Recheck, string(encoded))
 	for _, found := range assessment.Findings {
 		if found.Severity != clinical.Normal {
 			text += fmt.Sprintln(found.Rule, found.Severity, found.Level)
@@ -28,33 +28,34 @@ func outcome(t *testing.T, assessment rules.Assessment) string {
 	return text
 }
 
-func forRandomStays(t *testing.T, check func(*testing.T, *rand.Rand, rules.Scorer, []*clinical.Reading, []rules.Assessment)) {
+func forRandomStays(t *testing.T, check func(*testing.T, *rand.Rand, rules.Scorer, *clinical.Patient, []*clinical.Reading, []rules.Assessment)) {
 	for _, scorer := range rules.Scorers(defaults) {
 		t.Run(scorer.Name, func(t *testing.T) {
 			for seed := range uint64(25) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				readings := charttest.Normalize(t, charttest.Random(random, 90))
-				check(t, random, scorer, readings, scorer.Replay(adult, readings))
+				patient := []*clinical.Patient{adult, adult, pregnant, agedMonths(30)}[seed%4]
+				check(t, random, scorer, patient, readings, scorer.Replay(patient, readings))
 			}
 		})
 	}
 }
 
 func TestTheOrderOfReadingsDoesNotMatter(t *testing.T) {
-	forRandomStays(t, func(t *testing.T, random *rand.Rand, scorer rules.Scorer, readings []*clinical.Reading, whole []rules.Assessment) {
+	forRandomStays(t, func(t *testing.T, random *rand.Rand, scorer rules.Scorer, patient *clinical.Patient, readings []*clinical.Reading, whole []rules.Assessment) {
 		random.Shuffle(len(readings), func(i, j int) { readings[i], readings[j] = readings[j], readings[i] })
-		for i, assessment := range scorer.Replay(adult, readings) {
+		for i, assessment := range scorer.Replay(patient, readings) {
 			require.Equal(t, outcome(t, whole[i]), outcome(t, assessment))
 		}
 	})
 }
 
 func TestTheLookbackIsAllThatAScorerNeeds(t *testing.T) {
-	forRandomStays(t, func(t *testing.T, random *rand.Rand, scorer rules.Scorer, readings []*clinical.Reading, whole []rules.Assessment) {
+	forRandomStays(t, func(t *testing.T, random *rand.Rand, scorer rules.Scorer, patient *clinical.Patient, readings []*clinical.Reading, whole []rules.Assessment) {
 		for range 4 {
 			expected := whole[len(whole)/2+random.IntN(len(whole)/2):]
 			recent := slices.DeleteFunc(slices.Clone(readings), func(r *clinical.Reading) bool { return expected[0].At.Sub(r.At) > scorer.Lookback[r.Measure] })
-			rebuilt := scorer.Replay(adult, recent)
+			rebuilt := scorer.Replay(patient, recent)
 			for i, assessment := range rebuilt[len(rebuilt)-len(expected):] {
 				require.Equal(t, outcome(t, expected[i]), outcome(t, assessment))
 			}
@@ -63,17 +64,20 @@ func TestTheLookbackIsAllThatAScorerNeeds(t *testing.T) {
 }
 
 func TestACloneIsUntouchedByWhatItsOriginalSeesNext(t *testing.T) {
-	forRandomStays(t, func(t *testing.T, random *rand.Rand, scorer rules.Scorer, readings []*clinical.Reading, whole []rules.Assessment) {
-		moments, tracker := scorer.Moments(adult, readings, time.Time{}), scorer.Start()
+	forRandomStays(t, func(t *testing.T, random *rand.Rand, scorer rules.Scorer, patient *clinical.Patient, readings []*clinical.Reading, whole []rules.Assessment) {
+		moments, fold := scorer.Moments(patient, readings, time.Time{}), scorer.NewFold()
 		for i, moment := range moments {
 			if random.IntN(3) == 0 {
-				clone := tracker.Clone()
+				clone := fold.Clone()
 				for _, other := range moments[i+1 : min(i+4, len(moments))] {
-					tracker.Observe(other)
+					fold.Observe(other)
 				}
-				tracker = clone
+				fold = clone
 			}
-			require.Equal(t, outcome(t, whole[i]), outcome(t, tracker.Observe(moment)))
+			for _, assessment := range fold.Observe(moment) {
+				require.Equal(t, outcome(t, whole[0]), outcome(t, assessment))
+				whole = whole[1:]
+			}
 		}
 	})
 }

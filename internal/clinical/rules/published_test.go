@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -56,7 +57,7 @@ func TestPublishedNEWS2Cases(t *testing.T) {
 		if c["spo2_scale"] == "2" {
 			patient = onScale2
 		}
-		result := score(t, news2, patient, c.chart(map[string]string{
+		result := score(t, primary, patient, c.chart(map[string]string{
 			"resp_rate_per_min": "respiratory_rate", "spo2_pct": "spo2", "on_oxygen": "on_oxygen", "sbp_mmhg": "systolic_bp",
 			"pulse_per_min": "heart_rate", "acvpu": "acvpu", "temp_c": "temperature",
 		}))
@@ -107,5 +108,20 @@ func TestPublishedSOFACases(t *testing.T) {
 			c.expect(t, column, strconv.Itoa(max(points(result, organ), 0)))
 		}
 		c.expect(t, "exp_total", strconv.Itoa(*result.Total))
+	}
+}
+
+func TestPublishedPEWSCases(t *testing.T) {
+	for _, c := range publishedCases(t, "pews.csv", 100) {
+		months, err := strconv.Atoi(c["age_months"])
+		require.NoError(t, err)
+		measures := map[string]string{}
+		for name := range strings.FieldsSeq("respiratory_rate respiratory_distress spo2 oxygen_device oxygen_flow fio2 heart_rate systolic_bp capillary_refill") {
+			measures[name] = name
+		}
+		result := score(t, primary, agedMonths(months), c.chart(measures))
+		assert.True(t, result.Name == clinical.PEWS && result.Complete, c["case"])
+		c.expect(t, "exp_total", strconv.Itoa(*result.Total))
+		c.expect(t, "exp_level", string(result.Risk))
 	}
 }

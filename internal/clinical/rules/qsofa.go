@@ -1,19 +1,23 @@
 package rules
 
 import (
+	"time"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-const qsofaPositiveAt = 2
+const (
+	qsofaPositiveAt                   = 2
+	mentation       clinical.PartName = "mentation"
+)
 
 var qsofaInputs = lookback(0, append([]clinical.Measure{clinical.RespiratoryRate, clinical.SystolicBP, clinical.ACVPU}, gcsMeasures...)...)
 
-// qsofaWatch rounds and ages its inputs as NEWS2 does.
+// qsofaWatch rounds and ages its inputs as the primary score does.
 type qsofaWatch struct {
-	policy                *Policy
-	respiration, systolic series
-	acvpu                 *clinical.Reading
-	coma                  comaAssessment
+	policy                       *Policy
+	respiration, systolic, acvpu series
+	coma                         comaAssessment
 }
 
 func pointIf(met bool) int {
@@ -23,56 +27,63 @@ func pointIf(met bool) int {
 	return 0
 }
 
-func gradeFastBreathing(r *clinical.Reading) int { return pointIf(chartSteps(r) >= 22) }
+func gradeFastBreathing(r *clinical.Reading) int { return pointIf(r.Charted() >= 22) }
 
-func gradeLowPressure(r *clinical.Reading) int { return pointIf(chartSteps(r) <= 100) }
+func gradeLowPressure(r *clinical.Reading) int { return pointIf(r.Charted() <= 100) }
 
 // advance takes in a moment and scores it. The score is nil when no input is fresh.
 func (w *qsofaWatch) advance(m Moment) summed {
-	w.respiration = w.respiration.with(m.worst(gradeFastBreathing, clinical.RespiratoryRate), w.policy)
-	w.systolic = w.systolic.with(m.worst(gradeLowPressure, clinical.SystolicBP), w.policy)
-	if acvpu := m.worst(gradeACVPU, clinical.ACVPU); acvpu != nil {
-		w.acvpu = acvpu
-	}
-	if coma := assessGCS(m); coma.total != nil {
+	w.respiration = w.respiration.with(m.worstEntry(gradeFastBreathing, clinical.RespiratoryRate), w.policy)
+	w.systolic = w.systolic.with(m.worstEntry(gradeLowPressure, clinical.SystolicBP), w.policy)
+	w.acvpu = w.acvpu.with(m.worstEntry(gradeACVPU, clinical.ACVPU), w.policy)
+	if coma := assessGCS(m); coma.total != nil || coma.notTestable {
 		w.coma = coma
 	}
 
-	score, total := newScore(clinical.QSOFA, m.At), 0
+	score := newScore(clinical.QSOFA, m.At)
 	result := summed{score: score}
-	add := func(name clinical.PartName, points, sustained int, readings ...*clinical.Reading) {
-		score.Parts = append(score.Parts, clinical.Part{Name: name, Points: &points, Readings: clinical.Cite(m.At, readings...)})
-		total, result.sustainedTotal, result.readings = total+points, result.sustainedTotal+sustained, append(result.readings, readings...)
-	}
-	vital := func(measure clinical.Measure, recent series, grade func(*clinical.Reading) int) {
-		if reading := fresh(recent.latest(), m.At, w.policy.Freshness); reading != nil {
-			add(clinical.PartName(measure), grade(reading), recent.sustained(w.policy.Sustain, grade), reading)
-		} else {
-			score.Missing = append(score.Missing, clinical.PartName(measure))
+	total := 0
+	add := func(name clinical.PartName, part scoredPart) {
+		if len(part.readings) == 0 {
+			score.Missing = append(score.Missing, name)
+			return
 		}
+		score.Parts = append(score.Parts, clinical.Part{Name: name, Points: &part.points, Readings: clinical.Cite(m.At, part.readings...)})
+		total += part.points
+		result.sustainedTotal += part.sustained
+		result.readings = append(result.readings, part.readings...)
+		result.recheck = sooner(result.recheck, part.recheck)
 	}
-	vital(clinical.RespiratoryRate, w.respiration, gradeFastBreathing)
-	vital(clinical.SystolicBP, w.systolic, gradeLowPressure)
+	add(clinical.PartName(clinical.RespiratoryRate), scoreSeries(w.respiration, m.At, w.policy, gradeFastBreathing))
+	add(clinical.PartName(clinical.SystolicBP), scoreSeries(w.systolic, m.At, w.policy, gradeLowPressure))
+	add(mentation, w.scoreMentation(m.At))
 
-	const mentation clinical.PartName = "mentation"
-	switch acvpu, gcs := fresh(w.acvpu, m.At, w.policy.Freshness), fresh(w.coma.total, m.At, w.policy.Freshness); {
-	case gcs != nil && w.coma.points() < fullyConscious:
-		add(mentation, 1, 1, w.coma.readings...)
-	case acvpu != nil:
-		altered := pointIf(acvpu.Value.Code != clinical.Alert)
-		add(mentation, altered, altered, acvpu)
-	case gcs != nil:
-		add(mentation, 0, 0, w.coma.readings...)
-	default:
-		score.Missing = append(score.Missing, mentation)
-	}
-	if len(score.Parts) == 0 {
+	// A refusal that ends the last value must still replace the score that rested on it.
+	if len(score.Parts) == 0 && !m.has(qsofaInputs) {
 		return summed{}
 	}
-	score.Total, score.Positive, score.Complete = &total, new(total >= qsofaPositiveAt), len(score.Missing) == 0
+	score.Total = &total
+	score.Positive = new(total >= qsofaPositiveAt)
+	score.Complete = len(score.Missing) == 0
 	score.Response = "With suspected infection, 2 or more is a prompt to look for organ dysfunction. It is not a diagnosis, and a lower score does not rule sepsis out."
 	if !score.Complete {
 		score.Note = lowerBoundNote
 	}
 	return result
+}
+
+func (w *qsofaWatch) scoreMentation(at time.Time) scoredPart {
+	acvpu := fresh(w.acvpu.latest(), at, w.policy.Freshness)
+	gcs := fresh(w.coma.total, at, w.policy.Freshness)
+	switch {
+	case gcs != nil && w.coma.points() < fullyConscious:
+		return scoredPart{readings: w.coma.readings, points: 1, sustained: 1}
+	case acvpu != nil:
+		altered := pointIf(acvpu.Value.Code != clinical.Alert)
+		return scoredPart{readings: []*clinical.Reading{acvpu}, points: altered, sustained: altered}
+	case gcs != nil:
+		return scoredPart{readings: w.coma.readings}
+	default:
+		return scoredPart{}
+	}
 }

@@ -8,10 +8,10 @@ import (
 )
 
 // RoundMeasures are those that can make up a round.
-func RoundMeasures() []clinical.Measure { return slices.Concat(parameterMeasures[:]...) }
+func RoundMeasures() []clinical.Measure { return slices.Concat(parameterMeasures, oxygenMeasures[1:]) }
 
-// A round of observations is at least roundParameters NEWS2 parameters that a
-// person took, or tried to take, within RoundSpan. One temperature is not a round.
+// A round of observations is at least roundParameters of the primary score's parameters
+// that a person took, or tried to take, within RoundSpan. One temperature is not a round.
 const (
 	roundParameters = 3
 	RoundSpan       = 15 * time.Minute
@@ -23,54 +23,98 @@ type Round struct {
 	Reading *clinical.Reading
 }
 
-func (t *news2Tracker) round(m Moment) *Round {
-	taken := slices.IndexFunc(t.attempted[:], func(r *clinical.Reading) bool { return r != nil && r.At.Equal(m.At) })
-	if taken < 0 {
-		return nil
-	}
+func (t *primaryTracker) round(m Moment, table *clinical.ScoreTable) *Round {
+	var takenNow *clinical.Reading
 	count := 0
-	for _, attempt := range t.attempted {
-		if fresh(attempt, m.At, RoundSpan) != nil {
-			count++
+	for _, parameter := range table.Parameters {
+		attempt := fresh(t.vitals.of(parameter.Measure).attempt, m.At, RoundSpan)
+		// The two pressures are one act.
+		if attempt == nil || parameter.Measure == clinical.DiastolicBP {
+			continue
+		}
+		count++
+		if attempt.At.Equal(m.At) && (takenNow == nil || !takenNow.Live) {
+			takenNow = attempt
 		}
 	}
-	if count < roundParameters {
+	if takenNow == nil || count < roundParameters {
 		return nil
 	}
-	return &Round{Reading: t.attempted[taken]}
+	return &Round{Reading: takenNow}
+}
+
+// Due is what an assessment says about the next set of observations.
+type Due struct {
+	// Intervals all apply, so the shortest decides.
+	Intervals []clinical.Interval
+	// MayLengthen is true only of a whole new set: a lower bound, or an old value, must not reassure.
+	MayLengthen bool
+}
+
+// due is nil when the moment has no say in the due time: it is history, or a monitor's value that raises nothing.
+func due(m Moment, result tableScore, assessment Assessment) *Due {
+	if !hasSayInDueTime(m, assessment) {
+		return nil
+	}
+	score := result.score
+	if score == nil {
+		return &Due{Intervals: []clinical.Interval{clinical.WhenUnscored}}
+	}
+	intervals := result.shown.Intervals
+	hasAbsence := slices.ContainsFunc(result.readings, func(r *clinical.Reading) bool { return r.Value.IsAbsent() })
+	if !score.Complete && (assessment.Round != nil || hasAbsence) {
+		intervals = append(intervals, clinical.WhenUnscored)
+	}
+	if slices.ContainsFunc(assessment.Findings, func(f clinical.Finding) bool { return f.Severity == clinical.Urgent }) {
+		intervals = append(intervals, clinical.WhenUrgent)
+	}
+	return &Due{Intervals: intervals, MayLengthen: score.Complete && len(score.Carried) == 0}
+}
+
+func hasSayInDueTime(m Moment, assessment Assessment) bool {
+	if assessment.Round != nil {
+		return assessment.Round.Reading.Live
+	}
+	if m.changesScoring() {
+		return true
+	}
+	isLiveEntry := func(r *clinical.Reading) bool { return r.Live && r.Verified() }
+	if assessment.Score != nil && slices.ContainsFunc(m.Readings, isLiveEntry) {
+		return true
+	}
+	return slices.ContainsFunc(assessment.Findings, func(finding clinical.Finding) bool {
+		return finding.Severity != clinical.Normal && slices.ContainsFunc(finding.Readings, func(r *clinical.Reading) bool { return r.Live })
+	})
 }
 
 // Intervals say how long after a round the next is due.
-type Intervals struct {
-	AfterAdmission time.Duration `json:"after_admission"`
-	Unscored       time.Duration `json:"unscored"`
-	Zero           time.Duration `json:"news2_zero"`
-	Low            time.Duration `json:"low"`
-	LowMedium      time.Duration `json:"low_medium"`
-	Medium         time.Duration `json:"medium"`
-	High           time.Duration `json:"high"`
-}
+type Intervals map[clinical.Interval]time.Duration
 
-// After gives the interval that follows a score. An incomplete score is a
-// lower bound, so it can shorten the current interval but never lengthen it.
-func (i Intervals) After(score *clinical.Score, current time.Duration) time.Duration {
-	var next time.Duration
-	switch {
-	case score.Total == nil:
-		return i.Unscored
-	case score.Risk == clinical.RiskHigh:
-		next = i.High
-	case score.Risk == clinical.RiskMedium:
-		next = i.Medium
-	case score.Risk == clinical.RiskLowMedium:
-		next = i.LowMedium
-	case *score.Total > 0:
-		next = i.Low
-	default:
-		next = i.Zero
+// Next gives the interval that follows an assessment, in place of the current one.
+func (i Intervals) Next(due *Due, current time.Duration) time.Duration {
+	next := i[due.Intervals[0]]
+	for _, interval := range due.Intervals {
+		next = min(next, i[interval])
 	}
-	if !score.Complete {
+	if !due.MayLengthen {
 		return min(next, current)
 	}
 	return next
+}
+
+// Longest is the most time that can pass between two rounds that are on time.
+func (i Intervals) Longest() (longest time.Duration) {
+	for _, span := range i {
+		longest = max(longest, span)
+	}
+	return longest
+}
+
+// Shortest is the least.
+func (i Intervals) Shortest() time.Duration {
+	shortest := i.Longest()
+	for _, span := range i {
+		shortest = min(shortest, span)
+	}
+	return shortest
 }

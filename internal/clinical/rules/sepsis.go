@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,28 +8,32 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// answerLasts is how long "no infection" holds before signs of sepsis ask again.
-const answerLasts = day
+const (
+	// answerLasts is how long "no infection" holds before signs of sepsis ask again.
+	answerLasts = day
+	// primarySignAt is the total from which any primary score is a sign of sepsis.
+	primarySignAt = 5
+)
 
-// Sepsis keeps qSOFA and screens for sepsis. It works out NEWS2 and SOFA for
-// itself, so that it depends on no other scorer having run.
+// Sepsis keeps qSOFA and screens for sepsis. It works out the primary score and
+// SOFA for itself, so that it depends on no other scorer having run.
 func Sepsis(policy *Policy) Scorer {
-	news2, sofa := NEWS2(policy), SOFA(policy)
+	sofa := SOFA(policy)
 	// The screen uses a SOFA score for as long as that lasts. Lactate and weight are read for the bundles.
-	reads := lookback(0, clinical.Lactate, clinical.Weight).including(news2.Lookback, 0).including(sofa.Lookback, sofaWindow)
-	return Scorer{Name: SepsisScorer, Score: clinical.QSOFA, Lookback: reads, Start: func() Tracker {
+	reads := lookback(0, clinical.Lactate, clinical.Weight).including(vitalsLookback(policy), 0).including(sofa.Lookback, sofaWindow)
+	return Scorer{Name: SepsisScorer, Scores: []clinical.ScoreName{clinical.QSOFA}, Lookback: reads, Start: func() Tracker {
 		return &sepsisTracker{
-			qsofa: qsofaWatch{policy: policy},
-			news2: news2Tracker{policy: policy, reads: news2.Lookback},
-			sofa:  sofaTracker{reads: sofa.Lookback, organs: organWatch{policy: policy}},
+			qsofa:   qsofaWatch{policy: policy},
+			primary: primaryTracker{policy: policy},
+			sofa:    sofaTracker{reads: sofa.Lookback, organs: organWatch{policy: policy}},
 		}
 	}}
 }
 
 type sepsisTracker struct {
-	qsofa qsofaWatch
-	news2 news2Tracker
-	sofa  sofaTracker
+	qsofa   qsofaWatch
+	primary primaryTracker
+	sofa    sofaTracker
 	// organFailure is the latest SOFA finding.
 	organFailure clinical.Finding
 }
@@ -38,61 +41,104 @@ type sepsisTracker struct {
 func (t *sepsisTracker) Clone() Tracker { return new(*t) }
 
 func (t *sepsisTracker) Observe(m Moment) Assessment {
-	assessment := Assessment{At: m.At}
 	qsofa := t.qsofa.advance(m)
-	if m.has(qsofaInputs) {
-		assessment.Score = qsofa.score
+	if m.isOfAChild() {
+		qsofa = summed{}
 	}
-	news2, changed := t.news2.advance(m)
+	primary, changed := t.primary.advance(m)
 	if sofa := t.sofa.Observe(m); sofa.Score != nil {
-		t.organFailure, changed = sofa.Findings[0], true
+		t.organFailure = sofa.Findings[0]
+		changed = true
 	} else if m.At.Sub(t.organFailure.At) > sofaWindow {
 		t.organFailure = clinical.Finding{}
 	}
-	if changed || m.Settings.Infection != m.Before.Infection {
-		assessment.Findings = t.screen(m, qsofa, news2.summed)
+
+	assessment := Assessment{At: m.At, Recheck: sooner(qsofa.recheck, primary.recheck)}
+	if m.has(qsofaInputs) {
+		assessment.Score = qsofa.score
+	}
+	if changed || m.Rechecks || m.Settings.Infection != m.Before.Infection {
+		assessment.Findings = t.screen(m, qsofa, primary)
 	}
 	return assessment
 }
 
-// screen is positive only with suspected infection. The same signs follow a bleed, so alone they ask a question.
-func (t *sepsisTracker) screen(m Moment, qsofa, news2 summed) []clinical.Finding {
-	var signs []string
-	var positive clinical.Finding
-	note := func(sign string, score *clinical.Score, readings []*clinical.Reading) {
-		signs, positive.Score = append(signs, sign), cmp.Or(positive.Score, score)
-		for _, reading := range readings {
-			if !slices.Contains(positive.Readings, reading) {
-				positive.Readings = append(positive.Readings, reading)
-			}
+// signs are what suggests sepsis at one moment.
+type signs struct {
+	words    []string
+	score    *clinical.Score
+	readings []*clinical.Reading
+}
+
+func (s *signs) add(words string, score *clinical.Score, readings ...*clinical.Reading) {
+	s.words = append(s.words, words)
+	if s.score == nil {
+		s.score = score
+	}
+	for _, reading := range readings {
+		if !slices.Contains(s.readings, reading) {
+			s.readings = append(s.readings, reading)
 		}
 	}
+}
+
+func (s *signs) raise(finding *clinical.Finding, severity clinical.Severity, heading, response string) {
+	finding.Severity = severity
+	finding.Summary = heading + strings.Join(s.words, ", ")
+	finding.Response = response
+	finding.Score = s.score
+	finding.Readings = s.readings
+	finding.Conclusive = false
+}
+
+// screen is positive only with suspected infection. The same signs follow a bleed, so alone they ask a question.
+func (t *sepsisTracker) screen(m Moment, qsofa summed, primary tableScore) []clinical.Finding {
+	var found signs
 	if qsofa.sustainedTotal >= qsofaPositiveAt {
-		note(fmt.Sprintf("qSOFA %d", qsofa.sustainedTotal), qsofa.score, qsofa.readings)
+		found.add(fmt.Sprintf("qSOFA %d", qsofa.sustainedTotal), qsofa.score, qsofa.readings...)
 	}
-	if news2.sustainedTotal >= mediumRiskAt {
-		note(fmt.Sprintf("NEWS2 %d", news2.sustainedTotal), news2.score, news2.readings)
+	if primary.sustainedTotal >= primarySignAt {
+		found.add(fmt.Sprintf("%s %d", primary.table.Label, primary.sustainedTotal), primary.score, primary.readings...)
 	}
 	if failure := t.organFailure; failure.Severity != clinical.Normal {
-		note(fmt.Sprintf("SOFA up %d", *failure.Score.Rise), failure.Score, failure.Readings)
+		found.add(fmt.Sprintf("SOFA up %d", *failure.Score.Rise), failure.Score, failure.Readings...)
+	}
+	isPositive := len(found.words) > 0
+	// A child's fever asks the question, but most have no sepsis, so it makes no screen positive.
+	if temperature := t.childsAbnormalTemperature(m); temperature != nil {
+		found.add("temperature "+temperature.Display(), primary.score, temperature)
 	}
 
-	negative := clinical.Finding{
-		At: m.At, Readings: news2.readings, Score: news2.score,
-		Conclusive: news2.score != nil && news2.score.Complete && allVerified(news2.readings),
+	screen := clinical.Finding{Rule: clinical.RuleSepsisScreen, At: m.At, Readings: primary.readings, Score: primary.score}
+	screen.Conclusive = primary.score != nil && primary.score.Complete && allVerified(primary.readings)
+	question := screen
+	question.Rule = clinical.RuleInfectionQuestion
+
+	isSuspected := m.Settings.Infection == clinical.InfectionSuspected
+	isUnanswered := m.Settings.Infection == clinical.InfectionUnknown || m.At.Sub(m.Settings.InfectionAnsweredAt) > answerLasts
+	switch {
+	case isSuspected && isPositive:
+		found.raise(&screen, clinical.Urgent, "Positive sepsis screen: suspected infection with ",
+			"Assess now, and start the sepsis bundle unless sepsis is ruled out.")
+	case !isSuspected && isUnanswered && len(found.words) > 0:
+		found.raise(&question, clinical.Warning, "Is there an infection? ",
+			"Record whether infection is suspected. If it is, look for sepsis.")
 	}
-	screen, question := negative, negative
-	switch settings := m.Settings; {
-	case len(signs) == 0:
-	case settings.Infection == clinical.InfectionSuspected:
-		screen, screen.At, screen.Severity = positive, m.At, clinical.Urgent
-		screen.Summary = "Positive sepsis screen: suspected infection with " + strings.Join(signs, ", ")
-		screen.Response = "Assess now, and start the sepsis bundle unless sepsis is ruled out."
-	case settings.Infection == clinical.InfectionUnknown || m.At.Sub(settings.InfectionAnsweredAt) > answerLasts:
-		question, question.At, question.Severity = positive, m.At, clinical.Warning
-		question.Summary = "Is there an infection? " + strings.Join(signs, ", ")
-		question.Response = "Record whether infection is suspected. If it is, the sepsis screen is positive."
+	if screen.Severity != clinical.Normal && m.isOfAChild() {
+		screen.Response = "Assess now, and follow the hospital's pathway for sepsis in children."
 	}
-	screen.Rule, question.Rule = clinical.RuleSepsisScreen, clinical.RuleInfectionQuestion
 	return []clinical.Finding{screen, question}
+}
+
+func (t *sepsisTracker) childsAbnormalTemperature(m Moment) *clinical.Reading {
+	const lowestNormal, fever = 36, 38
+	policy := t.primary.policy
+	temperature := fresh(t.primary.vitals.of(clinical.Temperature).recent.latest(), m.At, policy.Freshness)
+	if !m.isOfAChild() || temperature == nil {
+		return nil
+	}
+	if value := temperature.Charted(); value >= lowestNormal && value < fever {
+		return nil
+	}
+	return temperature
 }

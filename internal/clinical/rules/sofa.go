@@ -31,7 +31,7 @@ const (
 func SOFA(policy *Policy) Scorer {
 	// A rise needs the scores of the last two days, and each of those the day before it.
 	reads := Lookback{}.including(organInputs(policy), baselineWindow+sofaWindow)
-	return Scorer{Name: SOFAScorer, Score: clinical.SOFA, Lookback: reads, Start: func() Tracker {
+	return Scorer{Name: SOFAScorer, Scores: []clinical.ScoreName{clinical.SOFA}, Lookback: reads, Start: func() Tracker {
 		return &sofaTracker{reads: reads, organs: organWatch{policy: policy}}
 	}}
 }
@@ -85,6 +85,9 @@ func (t *sofaTracker) Observe(m Moment) Assessment {
 		baseline = min(int(earlier[0].value.IntPart()), total)
 	}
 	t.totals = t.totals.with(clinical.Low, baselineWindow, mark[struct{}]{at: m.At, value: whole(total)})
+	if m.isOfAChild() {
+		return Assessment{At: m.At}
+	}
 
 	score.Total, score.Rise, score.Complete = &total, new(total-baseline), len(score.Missing) == 0
 	score.Response = "With suspected infection, a rise of 2 or more defines sepsis (Sepsis-3)."

@@ -28,7 +28,7 @@ var highestUsefulSpO2 = clinical.Number("97")
 func organInputs(policy *Policy) Lookback {
 	return lookback(0, clinical.PaO2, clinical.Platelets, clinical.Bilirubin, clinical.Creatinine, clinical.UrineOutput24h).
 		including(lookback(policy.Freshness+policy.Sustain, clinical.MAP, clinical.SystolicBP, clinical.DiastolicBP, clinical.SpO2), 0).
-		including(lookback(fio2Lasts, clinical.FiO2, clinical.OnOxygen, clinical.OxygenFlow), 0).
+		including(lookback(fio2Lasts, oxygenMeasures[:]...), 0).
 		including(lookback(2*doseLasts+doseCountsAfter, drugs[:]...), 0).
 		including(lookback(awakeGCSLasts, gcsMeasures...), 0).
 		including(Lookback{clinical.RespiratorySupport: supportLasts, clinical.Sedated: sedationLasts + awakeGCSLasts, clinical.UrineOutput: urineLookback}, 0)
@@ -66,7 +66,7 @@ func isYes(flag *clinical.Reading, at time.Time, lasts time.Duration) bool {
 
 // trackOxygen keeps the latest FiO2, or the latest word that the patient is on air, which is 21%.
 func (w *organWatch) trackOxygen(m Moment) {
-	therapy := m.worst(gradeOxygen, clinical.OnOxygen, clinical.OxygenFlow)
+	therapy := m.worst(gradeOxygen, clinical.OnOxygen, clinical.OxygenDevice, clinical.OxygenFlow)
 	switch fio2 := m.furthest(clinical.High, clinical.FiO2); {
 	case fio2 != nil:
 		w.oxygen = fio2
@@ -101,7 +101,7 @@ func (w *organWatch) lungs(m Moment) (scored []organScore) {
 		add(lungs, "", pao2)
 	}
 	if spo2 != nil && fio2.GreaterThan(roomAir) {
-		if steady := w.spo2.steady(clinical.Low, w.policy.Sustain); steady != nil && steady.Amount().LessThanOrEqual(highestUsefulSpO2) {
+		if steady := w.spo2.steady(clinical.Low, m.At, w.policy); steady != nil && steady.Amount().LessThanOrEqual(highestUsefulSpO2) {
 			add(lungsEstimated, "estimated from SpO2/FiO2", steady)
 		}
 	}
@@ -125,7 +125,7 @@ func meanPressure(m Moment) (mean *clinical.Reading, sources []*clinical.Reading
 func (w *organWatch) circulation(m Moment) (scored []organScore) {
 	if mean, sources := meanPressure(m); mean != nil {
 		w.pressure = w.pressure.with(mean, w.policy)
-		if steady := w.pressure.steady(clinical.Low, w.policy.Sustain); steady != nil {
+		if steady := w.pressure.steady(clinical.Low, m.At, w.policy); steady != nil {
 			s := organScore{organ: circulation, points: pressureScale.points(steady.Amount()), readings: sources}
 			if len(sources) > 1 {
 				s.note = "MAP calculated from systolic and diastolic"

@@ -68,7 +68,7 @@ func TestSOFAWindowsAndContext(t *testing.T) {
 		{"intubation uses the GCS before it", "gcs_total=13; 30h gcs_eye=1 gcs_verbal=NT gcs_motor=1", "cns", 1},
 		{"as does sedation", "gcs_total=13; 1h sedated=true; 30h gcs_total=3", "cns", 1},
 		{"or is missing, never 15", "gcs_eye=1 gcs_verbal=NT gcs_motor=1 map=80", "cns", -1},
-		{"a monitor's dip is not a day of shock", "map=85; 10s monitor map=40; 20s monitor map=85", "cardiovascular", 0},
+		{"a monitor's dip is not a day of shock", charttest.Stream(-120, 0, "map=85") + "10s monitor map=40; 20s monitor map=85", "cardiovascular", 0},
 	} {
 		assert.Equal(t, c.want, points(score(t, sofa, adult, c.chart), c.part), c.name)
 	}

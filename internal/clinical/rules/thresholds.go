@@ -1,34 +1,59 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"slices"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
+// resultLasts is how long a laboratory result is taken to describe the patient.
+const resultLasts = day
+
 // Thresholds judges each value alone against the hospital's limits, or the patient's own.
 func Thresholds(policy *Policy) Scorer {
-	reads := Lookback{}
+	reads := Lookback{clinical.ACVPU: 0}
 	for _, definition := range clinical.Catalogue() {
 		// Any quantity can be given limits for one patient.
 		if definition.Kind == clinical.Quantity || definition.Kind == clinical.GCSPart {
-			reads[definition.Measure] = policy.Freshness + policy.Sustain
+			reads[definition.Measure] = max(policy.seriesLookback(), policy.lasts(definition.Measure))
 		}
 	}
 	return Scorer{Name: ThresholdScorer, Lookback: reads, Start: func() Tracker {
-		return &thresholdTracker{policy: policy, recent: map[edge]series{}}
+		return &thresholdTracker{policy: policy, watches: map[edge]edgeWatch{}}
 	}}
 }
 
+func (p *Policy) lasts(measure clinical.Measure) time.Duration {
+	if measure.Definition().Lab {
+		return resultLasts
+	}
+	return p.Freshness
+}
+
+// edge is one side of a measure's range.
 type edge struct {
 	measure clinical.Measure
 	side    clinical.Side
 }
 
+func compareEdges(a, b edge) int {
+	return cmp.Or(cmp.Compare(a.measure, b.measure), cmp.Compare(a.side, b.side))
+}
+
+type edgeWatch struct {
+	recent series
+	// parts are the readings behind a GCS total that was summed.
+	parts   []*clinical.Reading
+	recheck Recheck
+}
+
 type thresholdTracker struct {
-	policy *Policy
-	recent map[edge]series
+	policy  *Policy
+	watches map[edge]edgeWatch
 }
 
 // The grades of a value, outward from the normal range.
@@ -38,77 +63,177 @@ const (
 	extremeGrade
 )
 
+var gradeNames = map[int]string{warningGrade: "warning", criticalGrade: "critical", extremeGrade: "extreme"}
+
 func (t *thresholdTracker) Clone() Tracker {
-	return &thresholdTracker{policy: t.policy, recent: maps.Clone(t.recent)}
+	return &thresholdTracker{policy: t.policy, watches: maps.Clone(t.watches)}
 }
 
 func (t *thresholdTracker) Observe(m Moment) Assessment {
 	assessment := Assessment{At: m.At}
-	for i, reading := range m.Readings {
-		measure := reading.Measure
-		if i > 0 && m.Readings[i-1].Measure == measure || measure.Definition().Unit == clinical.Points {
-			continue
-		}
-		for _, side := range []clinical.Side{clinical.Low, clinical.High} {
-			if furthest := m.furthest(side, measure); furthest != nil {
-				assessment.Findings = append(assessment.Findings, t.judge(m, edge{measure, side}, furthest))
-			}
+	edges := t.takeReadings(m)
+	if m.Rechecks || m.changesLimits() {
+		edges = append(edges, t.edgesToJudgeAgain(m)...)
+		slices.SortFunc(edges, compareEdges)
+		edges = slices.Compact(edges)
+	}
+	for _, e := range edges {
+		if finding, hasValue := t.judge(m, e); hasValue {
+			assessment.Findings = append(assessment.Findings, finding)
 		}
 	}
-	if coma := assessGCS(m); coma.total != nil {
-		finding := t.judge(m, edge{clinical.GCSTotal, clinical.Low}, coma.total)
-		finding.Readings = coma.readings
-		assessment.Findings = append(assessment.Findings, finding)
+	if acvpu := m.worst(gradeACVPU, clinical.ACVPU); acvpu != nil {
+		assessment.Findings = append(assessment.Findings, judgeConsciousness(acvpu))
+	}
+	for _, watch := range t.watches {
+		assessment.Recheck = sooner(assessment.Recheck, watch.recheck)
 	}
 	return assessment
 }
 
-func (t *thresholdTracker) judge(m Moment, e edge, reading *clinical.Reading) clinical.Finding {
-	bounds := t.policy.limitsFor(e.measure, m).Outward(e.side)
-	gradeOf := func(r *clinical.Reading) (grade int) {
+// takeReadings returns the edges that the moment has an entry for.
+func (t *thresholdTracker) takeReadings(m Moment) (edges []edge) {
+	take := func(e edge, entry *clinical.Reading, parts []*clinical.Reading) {
+		t.watches[e] = edgeWatch{recent: t.watches[e].recent.with(entry, t.policy), parts: parts}
+		edges = append(edges, e)
+	}
+	for i, reading := range m.Readings {
+		definition := reading.Measure.Definition()
+		isRepeat := i > 0 && m.Readings[i-1].Measure == reading.Measure
+		if isRepeat || definition.Kind != clinical.Quantity || definition.Unit == clinical.Points {
+			continue
+		}
+		for _, side := range []clinical.Side{clinical.Low, clinical.High} {
+			take(edge{reading.Measure, side}, m.furthestEntry(side, reading.Measure), nil)
+		}
+	}
+	if coma := assessGCS(m); coma.total != nil {
+		take(edge{clinical.GCSTotal, clinical.Low}, coma.total, coma.readings)
+	}
+	return edges
+}
+
+// edgesToJudgeAgain have a value that has now lasted, or limits that have just changed.
+func (t *thresholdTracker) edgesToJudgeAgain(m Moment) (edges []edge) {
+	justBefore := m.At.Add(-time.Nanosecond)
+	for e, watch := range t.watches {
+		before := t.policy.limitsAt(e.measure, m.Patient.SituationAt(justBefore), m.Before, justBefore)
+		now := t.policy.limitsAt(e.measure, m.Situation, m.Settings, m.At)
+		if watch.recheck.DueBy(m.At) || !before.SameOn(e.side, now) {
+			edges = append(edges, e)
+		}
+	}
+	return edges
+}
+
+func (t *thresholdTracker) judge(m Moment, e edge) (finding clinical.Finding, hasValue bool) {
+	watch := t.watches[e]
+	reading := fresh(watch.recent.latest(), m.At, t.policy.lasts(e.measure))
+	if reading == nil {
+		return finding, false
+	}
+	bounds := t.policy.limitsAt(e.measure, m.Situation, m.Settings, m.At).Outward(e.side)
+	grade, recheck := t.sustainedGrade(watch.recent, m.At, func(r *clinical.Reading) (grade int) {
 		for i, bound := range bounds {
 			if bound.Crossed(e.side, r.Amount()) {
 				grade = i + 1
 			}
 		}
 		return grade
-	}
-	recent := t.recent[e].with(reading, t.policy)
-	t.recent[e] = recent
-	grade := recent.sustained(t.policy.Sustain, gradeOf)
-	if recent.sustained(t.policy.SustainExtreme, gradeOf) == extremeGrade {
-		grade = extremeGrade
-	}
+	})
+	watch.recheck = recheck
+	t.watches[e] = watch
 
-	finding := clinical.Finding{
+	finding = clinical.Finding{
 		Rule: clinical.ThresholdRule(e.measure, e.side), At: m.At, Level: grade, Step: 1,
-		Conclusive: reading.Verified(), Readings: []*clinical.Reading{reading},
+		Conclusive: reading.Verified() && !isInDeadband(reading, bounds), Readings: []*clinical.Reading{reading},
+	}
+	if watch.parts != nil {
+		finding.Readings = watch.parts
 	}
 	if grade == 0 {
+		return finding, true
+	}
+	definition := e.measure.Definition()
+	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)", definition.Label, reading.Display(), e.side, gradeNames[grade], bounds[grade-1])
+	finding.Severity = clinical.Warning
+	finding.Response = "Check the value and review the patient."
+	if grade >= criticalGrade {
+		finding.Severity = clinical.Critical
+		finding.Response = "Assess the patient now."
+		finding.AlwaysNews = definition.Lab && reading.At.Equal(m.At)
+	}
+	return finding, true
+}
+
+// isInDeadband reports whether a vital sign is nearer its critical limit than its warning limit.
+// It has not recovered there, and to ease its alert would only have the next wobble page again.
+func isInDeadband(reading *clinical.Reading, bounds [3]*clinical.Bound) bool {
+	warning, critical := bounds[warningGrade-1], bounds[criticalGrade-1]
+	if reading.Measure.Definition().Lab || !warning.Active() || !critical.Active() {
+		return false
+	}
+	value := reading.Amount()
+	return value.Sub(critical.Edge).Abs().LessThan(value.Sub(warning.Edge).Abs())
+}
+
+// sustainedGrade lets an extreme value count sooner than the others.
+func (t *thresholdTracker) sustainedGrade(recent series, at time.Time, gradeOf grader) (int, Recheck) {
+	policy := t.policy
+	if recent.sustained(policy.SustainExtreme, at, policy, gradeOf) == extremeGrade {
+		return extremeGrade, Recheck{}
+	}
+	grade := recent.sustained(policy.Sustain, at, policy, gradeOf)
+	usual := recent.recheck(policy.Sustain, grade, policy, gradeOf)
+	extreme := recent.recheck(policy.SustainExtreme, extremeGrade-1, policy, gradeOf)
+	return grade, sooner(usual, extreme)
+}
+
+// judgeConsciousness has a rule of its own, since a score gives confusion and coma the same points.
+func judgeConsciousness(acvpu *clinical.Reading) clinical.Finding {
+	finding := clinical.Finding{
+		Rule: clinical.RuleUnresponsive, At: acvpu.At, Level: gradeACVPU(acvpu), Step: 1,
+		Conclusive: true, Readings: []*clinical.Reading{acvpu},
+	}
+	switch acvpu.Value.Code {
+	case clinical.Pain:
+		finding.Summary = "Responds only to pain"
+	case clinical.Unresponsive:
+		finding.Summary = "Unresponsive"
+	default:
 		return finding
 	}
-	finding.Severity, finding.Response = clinical.Warning, "Check the value and review the patient."
-	if grade >= criticalGrade {
-		finding.Severity, finding.Response = clinical.Critical, "Assess the patient now."
-	}
-	limit, _ := bounds[grade-1].MarshalText()
-	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)",
-		e.measure.Definition().Label, reading.Display(), e.side, [...]string{"warning", "critical", "extreme"}[grade-1], limit)
+	finding.Severity = clinical.Critical
+	finding.Response = "Assess the patient now: airway, breathing and glucose."
 	return finding
 }
 
-func (p *Policy) limitsFor(measure clinical.Measure, m Moment) clinical.Limits {
-	limits := p.HospitalLimits(measure, m.Settings.SpO2Scale)
-	if own, set := m.Settings.Thresholds[measure]; set && m.At.Before(own.Until) {
+func (p *Policy) limitsAt(measure clinical.Measure, situation clinical.Situation, settings clinical.Settings, at time.Time) clinical.Limits {
+	limits := p.LimitsFor(measure, situation)
+	if own, set := settings.Thresholds[measure]; set && at.Before(own.Until) {
 		return limits.With(own.Limits)
 	}
 	return limits
 }
 
-// HospitalLimits are the thresholds of a patient who has none of their own.
-func (p *Policy) HospitalLimits(measure clinical.Measure, scale clinical.SpO2Scale) clinical.Limits {
-	if measure == clinical.SpO2 && scale == clinical.Scale2 {
-		return p.SpO2Scale2Limits
+// LimitsFor gives the hospital's thresholds, which hold for a patient who has none of their own.
+func (p *Policy) LimitsFor(measure clinical.Measure, situation clinical.Situation) clinical.Limits {
+	limits := p.Thresholds[measure]
+	if measure == clinical.SpO2 && situation.SpO2Scale == clinical.Scale2 {
+		limits = p.SpO2Scale2Limits
 	}
-	return p.Thresholds[measure]
+	switch clinical.PrimaryTable(situation).Name {
+	case clinical.PEWS:
+		if forChildren, differs := p.ChildThresholds[measure]; differs {
+			return forChildren
+		}
+	case clinical.Maternity:
+		return limits.With(p.MaternityThresholds[measure])
+	}
+	return limits
+}
+
+// HospitalLimits are the thresholds of an adult who has none of their own.
+func (p *Policy) HospitalLimits(measure clinical.Measure, scale clinical.SpO2Scale) clinical.Limits {
+	return p.LimitsFor(measure, clinical.Situation{Age: clinical.AdultAge, SpO2Scale: scale})
 }

@@ -2,14 +2,17 @@ package rules_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/charttest"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 )
 
 func worstThreshold(t *testing.T, patient *clinical.Patient, chart string) (worst clinical.Severity) {
@@ -45,8 +48,8 @@ func TestThresholdsOnBothSidesOfEveryEdge(t *testing.T) {
 		"lactate=X@mg/dL":      "18:- 18.1:W 35.9:W 36:C",
 		"potassium=X":          "2.99:C 3:W 3.49:W 3.5:- 5.49:- 5.5:W 5.99:W 6:C",
 		"sodium=X":             "119:C 120:W 129:W 130:- 150:- 151:W 160:W 161:C",
-		"glucose=X":            "50:C 51:W 69:W 70:- 250:- 251:W 450:W 451:C",
-		"glucose=X@mmol/L":     "2.7:C 2.8:W 3.8:W 3.9:- 13.8:- 13.9:W 24.9:W 25:C",
+		"glucose=X":            "53:C 54:W 69:W 70:- 250:- 251:W 450:W 451:C",
+		"glucose=X@mmol/L":     "2.9:C 3.0:W 3.8:W 3.9:- 13.8:- 13.9:W 24.9:W 25:C",
 		"creatinine=X":         "2:- 2.01:W 3.99:W 4:C",
 		"creatinine=X@umol/L":  "176.8:- 176.9:W 353.5:W 353.6:C",
 		"bilirubin=X":          "2:- 2.01:W 11.9:W 12:C",
@@ -96,5 +99,87 @@ func TestAMonitorValueMustBeSustained(t *testing.T) {
 		"monitor lactate=5":                       clinical.Critical,
 	} {
 		assert.Equal(t, want, worstThreshold(t, adult, chart), chart)
+	}
+}
+
+func TestWhenAMonitorsValueStartsToCount(t *testing.T) {
+	const never = -1
+	normal := charttest.Stream(-180, -5, "spo2=98 systolic_bp=120 temperature=37")
+	for name, c := range map[string]struct {
+		chart string
+		want  time.Duration
+	}{
+		"a cuff, at once":                        {"-15m monitor systolic_bp=120; monitor systolic_bp=55", 0},
+		"a spot temperature, at once":            {"monitor temperature=40.2", 0},
+		"a lone pulse, after the sustain time":   {"monitor heart_rate=150", 2 * time.Minute},
+		"a lone extreme, sooner":                 {"monitor spo2=60", 15 * time.Second},
+		"a value that nothing follows for long":  {"monitor spo2=82; 10m monitor spo2=98", 2 * time.Minute},
+		"one measure stops and another goes on":  {"monitor spo2=82;" + charttest.Stream(1, 300, "heart_rate=70"), 2 * time.Minute},
+		"a stream that ends badly":               {normal + charttest.Stream(0, 60, "spo2=82"), 2 * time.Minute},
+		"a probe that keeps dropping out":        {"monitor spo2=82; 40s monitor spo2=not_measurable; 80s monitor spo2=81; 100s monitor spo2=not_measurable; 2m monitor spo2=82", 2 * time.Minute},
+		"a value that is contradicted":           {"monitor spo2=82; 119s monitor spo2=98", never},
+		"a probe that slips and comes off":       {normal + "monitor spo2=82; 5s monitor spo2=not_measurable", never},
+		"a probe that stutters as it goes back":  {"monitor spo2=82; 5s monitor spo2=not_measurable; 10m monitor spo2=80; 10m5s monitor spo2=98", never},
+		"a nurse who finds otherwise":            {"monitor spo2=82; 1m spo2=97", never},
+		"a slip, from a monitor once a minute":   {"-2m monitor spo2=98; -1m monitor spo2=98; monitor spo2=55; 1m monitor spo2=98", never},
+		"an arterial line that is being flushed": {normal + "monitor systolic_bp=290; 5s monitor systolic_bp=120", never},
+		"a temperature probe that slips":         {normal + "monitor temperature=30; 5s monitor temperature=37", never},
+	} {
+		got := time.Duration(never)
+		for _, assessment := range thresholds.ReplayUntil(adult, charttest.Readings(t, c.chart), charttest.Start.Add(time.Hour)) {
+			isCritical := slices.ContainsFunc(assessment.Findings, func(f clinical.Finding) bool { return f.Severity == clinical.Critical })
+			if isCritical && got == never {
+				got = assessment.At.Sub(charttest.Start)
+			}
+		}
+		assert.Equal(t, c.want, got, name)
+	}
+}
+
+func TestEveryScorerCountsALoneMonitorSet(t *testing.T) {
+	suspected := with(clinical.Settings{Infection: clinical.InfectionSuspected})
+	for rule, scorer := range map[clinical.Rule]rules.Scorer{clinical.RuleNEWS2: primary, clinical.RuleSepsisScreen: sepsis, clinical.RulePulseAboveSystolic: trends} {
+		readings := charttest.Readings(t, "monitor heart_rate=125 respiratory_rate=24 systolic_bp=99")
+		assessments := scorer.ReplayUntil(suspected, readings, charttest.Start.Add(time.Hour))
+		require.Len(t, assessments, 2, rule)
+		isUrgent := func(f clinical.Finding) bool {
+			return f.Rule == rule && f.Severity == clinical.Urgent && f.At.Equal(charttest.Start)
+		}
+		assert.False(t, slices.ContainsFunc(assessments[0].Findings, isUrgent), rule)
+		assert.True(t, slices.ContainsFunc(assessments[1].Findings, isUrgent), rule)
+		assert.Nil(t, assessments[1].Score, "silence is no new score")
+	}
+}
+
+func TestNotRespondingIsCriticalAtAnyAge(t *testing.T) {
+	for _, patient := range []*clinical.Patient{adult, pregnant, agedMonths(1), agedMonths(120)} {
+		for letter, want := range map[string]clinical.Severity{"A": clinical.Normal, "V": clinical.Normal, "P": clinical.Critical, "U": clinical.Critical} {
+			assert.Equal(t, want, finding(t, thresholds, patient, "acvpu="+letter, clinical.RuleUnresponsive).Severity, letter)
+		}
+	}
+}
+
+func TestNewLimitsJudgeTheLatestValueAgain(t *testing.T) {
+	relaxed := clinical.Settings{Thresholds: map[clinical.Measure]clinical.OwnLimits{clinical.Potassium: {
+		Limits: clinical.Limits{CriticalHigh: &clinical.Bound{Edge: clinical.Number("7")}}, Until: charttest.Start.AddDate(0, 0, 7),
+	}}}
+	for name, c := range map[string]struct {
+		chart         string
+		before, after clinical.Settings
+	}{
+		"a pregnancy is recorded":    {"systolic_bp=170", clinical.Settings{}, clinical.Settings{Pregnant: true}},
+		"scale 2 is taken back":      {"spo2=88", clinical.Settings{SpO2Scale: clinical.Scale2}, clinical.Settings{SpO2Scale: clinical.Scale1}},
+		"own thresholds are removed": {"potassium=6.5", relaxed, clinical.Settings{}},
+	} {
+		patient := with(c.before)
+		assert.NotEqual(t, clinical.Critical, worstThreshold(t, patient, c.chart), name)
+		patient.Settings = append(patient.Settings, clinical.DatedSettings{From: charttest.Start.Add(time.Hour), Settings: c.after})
+		assert.Equal(t, clinical.Critical, worstThreshold(t, patient, c.chart), name)
+	}
+}
+
+func TestAVitalSignJustInsideItsCriticalLimitHasNotRecovered(t *testing.T) {
+	for value, want := range map[string]bool{"130": false, "122": false, "121": true, "80": true} {
+		assert.Equal(t, want, finding(t, thresholds, adult, "heart_rate="+value, "heart_rate_high").Conclusive, value)
 	}
 }

@@ -12,9 +12,9 @@ import (
 
 // Trends watches rates of change.
 func Trends(policy *Policy) Scorer {
-	news2, trends := NEWS2(policy), policy.Trends
+	trends := policy.Trends
 	reads := Lookback{}.
-		including(news2.Lookback, max(trends.DriftWindow, trends.PreviousSet)).
+		including(vitalsLookback(policy), max(trends.DriftWindow, trends.PreviousSet)).
 		including(lookback(trends.GCSFallWindow, gcsMeasures...), 0).
 		including(Lookback{
 			clinical.SystolicBP: day + policy.Freshness, clinical.Haemoglobin: day, clinical.Platelets: plateletWindow, clinical.Lactate: lactateLatest,
@@ -29,7 +29,7 @@ func Trends(policy *Policy) Scorer {
 				{rule: clinical.RuleSpO2Drift, measure: clinical.SpO2, side: clinical.Low, by: trends.SpO2Fall},
 				{rule: clinical.RuleTemperatureDrift, measure: clinical.Temperature, side: clinical.High, by: trends.TemperatureRise},
 			},
-			news2: news2Drift{news2: news2Tracker{policy: policy, reads: news2.Lookback}},
+			score: scoreDrift{primary: primaryTracker{policy: policy}},
 		}
 	}}
 }
@@ -37,7 +37,8 @@ func Trends(policy *Policy) Scorer {
 type trendTracker struct {
 	policy      *Policy
 	drifts      [4]drift
-	news2       news2Drift
+	score       scoreDrift
+	oxygen      oxygenRise
 	circulation circulationWatch
 	falls       fallWatch
 	kidneys     kidneyWatch
@@ -50,11 +51,12 @@ func (t *trendTracker) Observe(m Moment) Assessment {
 	for i := range t.drifts {
 		t.drifts[i].observe(m, t.policy, &found)
 	}
-	t.news2.observe(m, t.policy, &found)
-	t.circulation.observe(m, t.policy, &found)
+	t.score.observe(m, t.policy, &found)
+	t.oxygen.observe(m, t.policy, &found)
+	recheck := t.circulation.observe(m, t.policy, &found)
 	t.falls.observe(m, t.policy, &found)
 	t.kidneys.observe(m, &found)
-	return Assessment{At: m.At, Findings: found.all}
+	return Assessment{At: m.At, Findings: found.all, Recheck: recheck}
 }
 
 // findings collects one moment's.
@@ -84,10 +86,14 @@ func describeChange(from, to *clinical.Reading) string {
 	if to.Amount().LessThan(from.Amount()) {
 		verb = "fell"
 	}
-	return fmt.Sprintf("%s %s from %s to %s in %s", to.Measure.Definition().Label, verb, from.Display(), to.Display(), describeSpan(to.At.Sub(from.At)))
+	return fmt.Sprintf("%s %s from %s to %s in %s", to.Measure.Definition().Label, verb, from.Display(), to.Display(), DescribeSpan(to.At.Sub(from.At)))
 }
 
-func describeSpan(span time.Duration) string {
+// DescribeSpan gives a length of time as a summary says it.
+func DescribeSpan(span time.Duration) string {
+	if span < time.Minute {
+		return "under a minute"
+	}
 	if span < 2*time.Hour {
 		return fmt.Sprintf("%.0f min", span.Minutes())
 	}
@@ -115,7 +121,7 @@ func (d *drift) observe(m Moment, policy *Policy, found *findings) {
 	}
 	// A monitor's value must have lasted to count, as the baseline no less than as the change.
 	d.recent = d.recent.with(reading, policy)
-	current := d.recent.steady(d.side, policy.Sustain)
+	current := d.recent.steady(d.side, m.At, policy)
 	if current == nil {
 		return
 	}
@@ -126,56 +132,6 @@ func (d *drift) observe(m Moment, policy *Policy, found *findings) {
 			break
 		}
 	}
-	d.previous = d.recent.steady(-d.side, policy.Sustain)
+	d.previous = d.recent.steady(-d.side, m.At, policy)
 	d.best = d.best.adding(-d.side, policy.Trends.DriftWindow, m.At, d.previous)
-}
-
-// news2Drift compares scores only on the parameters that both have, or completing a set would look like a rise.
-type news2Drift struct {
-	news2    news2Tracker
-	previous *news2Result
-	// lowest has a frontier for each combination of parameters seen.
-	lowest []frontier[*news2Result]
-}
-
-func (d *news2Drift) observe(m Moment, policy *Policy, found *findings) {
-	result, changed := d.news2.advance(m)
-	if !changed || result.score == nil || result.score.Total == nil {
-		return
-	}
-	finding := found.add(clinical.RuleNEWS2Drift, result.readings...)
-	finding.Score, finding.Conclusive = result.score, finding.Conclusive && result.score.Complete
-	compare := func(earlier *news2Result) {
-		if rise := result.riseFrom(earlier); rise >= policy.Trends.NEWS2Rise && finding.Severity == clinical.Normal {
-			summary := fmt.Sprintf("NEWS2 rose by %d to %d in %s", rise, result.sustainedTotal, describeSpan(m.At.Sub(earlier.score.At)))
-			raise(finding, clinical.Warning, summary, driftResponse, earlier.readings...)
-		}
-	}
-	var lowest []frontier[*news2Result]
-	var own frontier[*news2Result]
-	for _, f := range d.lowest {
-		if f = f.within(policy.Trends.DriftWindow, m.At); len(f) == 0 {
-			continue
-		}
-		if compare(f[0].from); f[0].from.settled == result.settled {
-			own = f
-		} else {
-			lowest = append(lowest, f)
-		}
-	}
-	if d.previous != nil && m.At.Sub(d.previous.score.At) <= policy.Trends.PreviousSet {
-		compare(d.previous)
-	}
-	own = own.with(clinical.Low, policy.Trends.DriftWindow, mark[*news2Result]{m.At, whole(result.sustainedTotal), &result})
-	lowest = append(lowest, own)
-	d.previous, d.lowest = &result, lowest
-}
-
-func (r *news2Result) riseFrom(earlier *news2Result) (rise int) {
-	for parameter := range parameterCount {
-		if r.settled[parameter] && earlier.settled[parameter] {
-			rise += r.sustained[parameter] - earlier.sustained[parameter]
-		}
-	}
-	return rise
 }

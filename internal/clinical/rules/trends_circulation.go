@@ -13,9 +13,15 @@ import (
 // baselineSlot is how often a systolic pressure enters the baseline, so that an hour on a monitor cannot outvote a day.
 const baselineSlot = 15 * time.Minute
 
-var systolicFallOver = clinical.Number("40")
+var (
+	systolicFallOver = clinical.Number("40")
+	// Above shockIndexUpTo, a fast pulse overtakes the pressure in any fever.
+	shockIndexUpTo = clinical.Number("110")
+	// A healthy index is 0.5 to 0.7, so one just under 1 is no recovery.
+	settledShockIndex = clinical.Number("0.9")
+)
 
-const bleedingResponse = "Look for bleeding or another cause of shock."
+const bleedingResponse = "Look for bleeding, sepsis or another cause of shock."
 
 // circulationWatch looks for a falling pressure, and for a pulse that has overtaken it.
 type circulationWatch struct {
@@ -24,23 +30,38 @@ type circulationWatch struct {
 	baseline []*clinical.Reading
 }
 
-func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) {
-	pulse, systolic := m.furthest(clinical.High, clinical.HeartRate), m.furthest(clinical.Low, clinical.SystolicBP)
-	w.pulse, w.systolic = w.pulse.with(pulse, policy), w.systolic.with(systolic, policy)
-	steadySystolic := w.systolic.steady(clinical.Low, policy.Sustain)
-	if systolic != nil {
+func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) Recheck {
+	pulse := m.furthestEntry(clinical.High, clinical.HeartRate)
+	systolic := m.furthestEntry(clinical.Low, clinical.SystolicBP)
+	w.pulse = w.pulse.with(pulse, policy)
+	w.systolic = w.systolic.with(systolic, policy)
+
+	steadySystolic := w.systolic.steady(clinical.Low, m.At, policy)
+	if systolic != nil && systolic.Value.IsNumber() {
 		w.watchFall(systolic, steadySystolic, found)
 	}
-	if pulse == nil && systolic == nil || fresh(w.pulse.latest(), m.At, RoundSpan) == nil || fresh(w.systolic.latest(), m.At, RoundSpan) == nil {
-		return
+	latestPulse := fresh(w.pulse.latest(), m.At, RoundSpan)
+	if latestPulse == nil || fresh(w.systolic.latest(), m.At, RoundSpan) == nil || steadySystolic == nil {
+		return Recheck{}
 	}
-	if steadyPulse := w.pulse.steady(clinical.High, policy.Sustain); steadyPulse != nil && steadySystolic != nil {
-		finding := found.add(clinical.RulePulseAboveSystolic, w.pulse.latest(), w.systolic.latest())
-		if steadyPulse.Amount().GreaterThan(steadySystolic.Amount()) {
-			summary := fmt.Sprintf("Possible bleeding: pulse %s is above systolic pressure %s", steadyPulse.Display(), steadySystolic.Display())
+
+	// A child's pulse is usually above their pressure.
+	isAbove := func(r *clinical.Reading) int {
+		pressure := steadySystolic.Amount()
+		return pointIf(!m.isOfAChild() && pressure.LessThanOrEqual(shockIndexUpTo) && r.Amount().GreaterThan(pressure))
+	}
+	steadyPulse := w.pulse.steady(clinical.High, m.At, policy)
+	isShocked := steadyPulse != nil && isAbove(steadyPulse) > 0
+	if steadyPulse != nil && (pulse != nil || systolic != nil || m.Rechecks) {
+		finding := found.add(clinical.RulePulseAboveSystolic, latestPulse, w.systolic.latest())
+		hasSettled := m.isOfAChild() || steadyPulse.Amount().LessThanOrEqual(steadySystolic.Amount().Mul(settledShockIndex))
+		finding.Conclusive = finding.Conclusive && hasSettled
+		if isShocked {
+			summary := fmt.Sprintf("Shock index above 1: pulse %s is above systolic pressure %s", steadyPulse.Display(), steadySystolic.Display())
 			raise(finding, clinical.Urgent, summary, bleedingResponse, steadyPulse, steadySystolic)
 		}
 	}
+	return w.pulse.recheck(policy.Sustain, pointIf(isShocked), policy, isAbove)
 }
 
 func (w *circulationWatch) watchFall(systolic, steady *clinical.Reading, found *findings) {

@@ -77,7 +77,7 @@ func (w *fallWatch) watchLactate(lactate *clinical.Reading, found *findings) {
 		}
 		before, now, _ := inCommonUnit(earlier, lactate)
 		if raised && earlier.Amount().GreaterThan(raisedLactate) && now.GreaterThanOrEqual(before.Mul(barelyCleared)) {
-			summary := "Lactate is not clearing: " + earlier.Display() + ", then " + lactate.Display() + " after " + describeSpan(lactate.At.Sub(earlier.At))
+			summary := "Lactate is not clearing: " + earlier.Display() + ", then " + lactate.Display() + " after " + DescribeSpan(lactate.At.Sub(earlier.At))
 			raise(finding, clinical.Urgent, summary, "Reassess perfusion and the response to treatment.", earlier)
 		}
 		break

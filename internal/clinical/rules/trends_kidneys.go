@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -57,7 +56,9 @@ func (w *kidneyWatch) observe(m Moment, found *findings) {
 		w.stageCreatinine(creatinine, finding)
 		w.creatinine = w.creatinine.adding(clinical.Low, kidneyWindow, m.At, creatinine)
 	}
-	w.weight = cmp.Or(m.furthest(clinical.High, clinical.Weight), w.weight)
+	if weight := m.furthest(clinical.High, clinical.Weight); weight != nil && (m.isOfAChild() || weight.IsAdultWeight()) {
+		w.weight = weight
+	}
 	var charted bool
 	if w.urine, charted = w.urine.with(m); charted {
 		w.stageUrine(found.add(clinical.RuleAKIUrine, w.urine[len(w.urine)-1]))
@@ -118,11 +119,11 @@ func (w *kidneyWatch) stageUrine(finding *clinical.Finding) {
 		switch {
 		case !covered:
 		case rule.under.IsZero() && window.volume.IsZero():
-			stage(finding, rule.stage, "no urine for "+describeSpan(window.length), window.entries...)
+			stage(finding, rule.stage, "no urine for "+DescribeSpan(window.length), window.entries...)
 			return
 		case weight != nil && window.per(time.Hour).LessThan(rule.under.Mul(weight.Amount())):
 			rate := window.per(time.Hour).Div(weight.Amount()).Truncate(2)
-			because := fmt.Sprintf("urine %s mL/kg/h over %s", rate, describeSpan(window.length))
+			because := fmt.Sprintf("urine %s mL/kg/h over %s", rate, DescribeSpan(window.length))
 			stage(finding, rule.stage, because, append([]*clinical.Reading{weight}, window.entries...)...)
 			return
 		}

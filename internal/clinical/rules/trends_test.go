@@ -94,6 +94,13 @@ func TestRatesOfChangeOnBothSidesOfEveryEdge(t *testing.T) {
 		},
 		clinical.RulePulseAboveSystolic: {
 			"heart_rate=105 systolic_bp=105": no, "heart_rate=106 systolic_bp=105": urgent, "systolic_bp=105; 3h heart_rate=106": no,
+			"heart_rate=120 systolic_bp=110": urgent, "heart_rate=120 systolic_bp=111": no,
+		},
+		clinical.RuleOxygenRise: {
+			"oxygen_flow=1; 1h oxygen_flow=15": urgent, "oxygen_flow=1; 1h oxygen_flow=5": urgent, "oxygen_flow=1; 1h oxygen_flow=4.9": no,
+			"oxygen_flow=1; 2h oxygen_flow=3; 4h oxygen_flow=5": urgent, "oxygen_flow=1; 12h oxygen_flow=5": urgent, "oxygen_flow=1; 13h oxygen_flow=5": no,
+			"on_oxygen=false; 1h on_oxygen=true oxygen_flow=4": urgent, "oxygen_device=air; 1h fio2=41": urgent, "oxygen_flow=15; 1h oxygen_flow=1": no,
+			"fio2=40; 1h fio2=59": no, "fio2=40; 1h fio2=60": urgent, "fio2=40; 1h monitor fio2=60": urgent,
 		},
 		clinical.RuleHaemoglobinFall: {
 			"haemoglobin=13.1; 24h haemoglobin=11.2": no, "haemoglobin=13.1; 24h haemoglobin=11.1": urgent,

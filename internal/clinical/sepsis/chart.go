@@ -25,8 +25,9 @@ var (
 type Chart struct {
 	// Readings are in force, and in time order.
 	Readings []*clinical.Reading
-	// Sustain is how long a monitor must show a low pressure for it to count.
+	// Sustain is how long an arterial line must show a low pressure for it to count.
 	Sustain time.Duration
+	IsChild bool
 	// Ended says why the stay is over; it is empty while the patient is in.
 	Ended string
 }
@@ -92,6 +93,9 @@ func (b *Bundle) completion(chart Chart, name ElementName, called need) *clinica
 // volume is 30 mL/kg of the latest weight, or 0 without one. Once fluids have started, a later weight includes them.
 func (c Chart) volume(started time.Time) int64 {
 	weights := c.of(time.Time{}, clinical.Weight)
+	if !c.IsChild {
+		weights = slices.DeleteFunc(weights, func(weight *clinical.Reading) bool { return !weight.IsAdultWeight() })
+	}
 	if len(weights) == 0 {
 		return 0
 	}
@@ -117,27 +121,45 @@ type pressure struct {
 
 type pressureSeries []pressure
 
-// pressures leaves out a monitor's low values until they have lasted.
+// pressures counts a cuff's low value at once, and an arterial line's when it has lasted.
 func (b *Bundle) pressures(chart Chart) pressureSeries {
 	since, until := b.Span()
 	var series pressureSeries
-	lowSince := map[clinical.Measure]time.Time{}
+	lines := map[clinical.Measure]arterialLine{}
 	for _, reading := range chart.of(since, Pressures...) {
-		low := isLow(reading)
-		if !low {
-			delete(lowSince, reading.Measure)
-		} else if lowSince[reading.Measure].IsZero() {
-			lowSince[reading.Measure] = reading.At
+		line := lines[reading.Measure].with(reading)
+		lines[reading.Measure] = line
+		if reading.At.After(until) || line.isUnsustained(reading, chart.Sustain) {
+			continue
 		}
-		switch last := len(series) - 1; {
-		case reading.At.After(until), low && !reading.Verified() && reading.At.Sub(lowSince[reading.Measure]) < chart.Sustain:
-		case last >= 0 && series[last].at.Equal(reading.At):
-			series[last].low = series[last].low || low
-		default:
-			series = append(series, pressure{at: reading.At, low: low})
+		if last := len(series) - 1; last >= 0 && series[last].at.Equal(reading.At) {
+			series[last].low = series[last].low || isLow(reading)
+		} else {
+			series = append(series, pressure{at: reading.At, low: isLow(reading)})
 		}
 	}
 	return series
+}
+
+// arterialLine follows one measure's run of values that come too often to be a cuff's.
+type arterialLine struct{ since, latest, lowSince time.Time }
+
+func (l arterialLine) with(reading *clinical.Reading) arterialLine {
+	if reading.At.Sub(l.latest) > clinical.LongestStreamGap {
+		l.since = reading.At
+	}
+	l.latest = reading.At
+	if !isLow(reading) {
+		l.lowSince = time.Time{}
+	} else if l.lowSince.IsZero() {
+		l.lowSince = reading.At
+	}
+	return l
+}
+
+func (l arterialLine) isUnsustained(reading *clinical.Reading, sustain time.Duration) bool {
+	isStream := !reading.Verified() && reading.At.Sub(l.since) >= sustain
+	return isStream && isLow(reading) && reading.At.Sub(l.lowSince) < sustain
 }
 
 func (s pressureSeries) fromLastBy(at time.Time) pressureSeries {

@@ -120,13 +120,6 @@ type CaseCorrection struct {
 	CreatedAt time.Time
 }
 
-type ChartRevision struct {
-	EncounterID      uuid.UUID
-	Seq              int64
-	RevisedFrom      time.Time
-	EndedObservation *uuid.UUID
-}
-
 type DischargeSummary struct {
 	EncounterID     uuid.UUID
 	Version         int

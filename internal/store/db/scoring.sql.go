@@ -24,10 +24,10 @@ WITH targets AS (
         SET previous_seq = c.applied_seq,
             applied_seq = least((SELECT t.seq FROM targets t WHERE t.id = c.encounter_id), c.applied_seq + $4::bigint)
         WHERE c.applied_seq < (SELECT t.seq FROM targets t WHERE t.id = c.encounter_id)
-    RETURNING encounter_id, previous_seq, applied_seq
+    RETURNING encounter_id, previous_seq, applied_seq, recheck_at
 )
 SELECT t.id AS encounter_id, t.seq::bigint AS target_seq,
-       coalesce(a.previous_seq, t.seq)::bigint AS previous_seq, coalesce(a.applied_seq, t.seq)::bigint AS applied_seq,
+       coalesce(a.previous_seq, t.seq)::bigint AS previous_seq, coalesce(a.applied_seq, t.seq)::bigint AS applied_seq, a.recheck_at,
        EXISTS (SELECT FROM chart_revisions r
                WHERE r.encounter_id = t.id AND r.seq > a.previous_seq AND r.seq <= a.applied_seq) AS revised
 FROM targets t LEFT JOIN advanced a ON a.encounter_id = t.id
@@ -46,6 +46,7 @@ type AdvanceCursorsRow struct {
 	TargetSeq   int64
 	PreviousSeq int64
 	AppliedSeq  int64
+	RecheckAt   *time.Time
 	Revised     bool
 }
 
@@ -70,7 +71,48 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 			&i.TargetSeq,
 			&i.PreviousSeq,
 			&i.AppliedSeq,
+			&i.RecheckAt,
 			&i.Revised,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const currentSituations = `-- name: CurrentSituations :many
+SELECT e.id AS encounter_id, p.birth_date, s.effective_at, s.settings
+FROM encounters e
+JOIN patients p ON p.id = e.patient_id
+JOIN encounter_settings s ON s.encounter_id = e.id AND s.seq = (SELECT max(x.seq) FROM encounter_settings x WHERE x.encounter_id = e.id)
+WHERE e.id = ANY ($1::uuid[])
+`
+
+type CurrentSituationsRow struct {
+	EncounterID uuid.UUID
+	BirthDate   *time.Time
+	EffectiveAt time.Time
+	Settings    clinical.Settings
+}
+
+func (q *Queries) CurrentSituations(ctx context.Context, ids []uuid.UUID) ([]CurrentSituationsRow, error) {
+	rows, err := q.db.Query(ctx, currentSituations, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CurrentSituationsRow
+	for rows.Next() {
+		var i CurrentSituationsRow
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.BirthDate,
+			&i.EffectiveAt,
+			&i.Settings,
 		); err != nil {
 			return nil, err
 		}
@@ -84,18 +126,47 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 
 const deleteScoresSince = `-- name: DeleteScoresSince :exec
 DELETE FROM scores s USING (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS since) span
-WHERE s.encounter_id = span.id AND s.name = $3 AND s.at >= span.since
+WHERE s.encounter_id = span.id AND s.name = ANY ($3::text[]) AND s.at >= span.since
 `
 
 type DeleteScoresSinceParams struct {
 	EncounterIds []uuid.UUID
 	Since        []time.Time
-	Name         clinical.ScoreName
+	Names        []string
 }
 
 func (q *Queries) DeleteScoresSince(ctx context.Context, arg DeleteScoresSinceParams) error {
-	_, err := q.db.Exec(ctx, deleteScoresSince, arg.EncounterIds, arg.Since, arg.Name)
+	_, err := q.db.Exec(ctx, deleteScoresSince, arg.EncounterIds, arg.Since, arg.Names)
 	return err
+}
+
+const dueRechecks = `-- name: DueRechecks :many
+SELECT encounter_id FROM scorer_cursors WHERE scorer = $1 AND recheck_due <= $2::timestamptz ORDER BY recheck_due
+`
+
+type DueRechecksParams struct {
+	Scorer string
+	Now    time.Time
+}
+
+func (q *Queries) DueRechecks(ctx context.Context, arg DueRechecksParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, dueRechecks, arg.Scorer, arg.Now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var encounter_id uuid.UUID
+		if err := rows.Scan(&encounter_id); err != nil {
+			return nil, err
+		}
+		items = append(items, encounter_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const existingEncounters = `-- name: ExistingEncounters :many
@@ -192,6 +263,29 @@ func (q *Queries) LiveScoringLags(ctx context.Context, arg LiveScoringLagsParams
 	return exists, err
 }
 
+const lockDueRecheck = `-- name: LockDueRecheck :one
+SELECT applied_seq, recheck_at FROM scorer_cursors
+WHERE encounter_id = $1 AND scorer = $2 AND recheck_due <= $3::timestamptz FOR UPDATE
+`
+
+type LockDueRecheckParams struct {
+	EncounterID uuid.UUID
+	Scorer      string
+	Now         time.Time
+}
+
+type LockDueRecheckRow struct {
+	AppliedSeq int64
+	RecheckAt  *time.Time
+}
+
+func (q *Queries) LockDueRecheck(ctx context.Context, arg LockDueRecheckParams) (LockDueRecheckRow, error) {
+	row := q.db.QueryRow(ctx, lockDueRecheck, arg.EncounterID, arg.Scorer, arg.Now)
+	var i LockDueRecheckRow
+	err := row.Scan(&i.AppliedSeq, &i.RecheckAt)
+	return i, err
+}
+
 const patientsForScoring = `-- name: PatientsForScoring :many
 SELECT e.id AS encounter_id, e.admitted_at, p.birth_date, s.effective_at, s.settings
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS through_seq) span
@@ -242,7 +336,7 @@ func (q *Queries) PatientsForScoring(ctx context.Context, arg PatientsForScoring
 
 const readingsBetween = `-- name: ReadingsBetween :many
 SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.live
+       o.reported_value, o.reported_unit, o.source, o.live, o.backfill, o.recorded_at
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS after_seq,
              unnest($3::bigint[]) AS through_seq) span,
 LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations x
@@ -270,6 +364,8 @@ type ReadingsBetweenRow struct {
 	ReportedUnit  string
 	Source        clinical.Source
 	Live          bool
+	Backfill      bool
+	RecordedAt    time.Time
 }
 
 // OFFSET 0 keeps the planner to one index probe for each span, whatever its statistics say.
@@ -300,6 +396,8 @@ func (q *Queries) ReadingsBetween(ctx context.Context, arg ReadingsBetweenParams
 			&i.ReportedUnit,
 			&i.Source,
 			&i.Live,
+			&i.Backfill,
+			&i.RecordedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -313,7 +411,7 @@ func (q *Queries) ReadingsBetween(ctx context.Context, arg ReadingsBetweenParams
 
 const readingsSince = `-- name: ReadingsSince :many
 SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.live
+       o.reported_value, o.reported_unit, o.source, o.live, o.backfill, o.recorded_at
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS measure,
              unnest($3::timestamptz[]) AS since, unnest($4::bigint[]) AS through_seq) span,
 LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations x
@@ -341,6 +439,8 @@ type ReadingsSinceRow struct {
 	ReportedUnit  string
 	Source        clinical.Source
 	Live          bool
+	Backfill      bool
+	RecordedAt    time.Time
 }
 
 func (q *Queries) ReadingsSince(ctx context.Context, arg ReadingsSinceParams) ([]ReadingsSinceRow, error) {
@@ -370,6 +470,8 @@ func (q *Queries) ReadingsSince(ctx context.Context, arg ReadingsSinceParams) ([
 			&i.ReportedUnit,
 			&i.Source,
 			&i.Live,
+			&i.Backfill,
+			&i.RecordedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -382,31 +484,54 @@ func (q *Queries) ReadingsSince(ctx context.Context, arg ReadingsSinceParams) ([
 }
 
 const revisionsBetween = `-- name: RevisionsBetween :many
-SELECT r.encounter_id, r.seq, r.revised_from, r.ended_observation FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS after_seq,
-                        unnest($3::bigint[]) AS through_seq) span
+SELECT r.encounter_id, r.seq, r.revised_from, r.ended_observation, coalesce(ended.measure, '')::text AS ended_measure,
+       coalesce((SELECT max(o.effective_at) FROM observations o
+                 WHERE o.encounter_id = r.encounter_id AND o.measure = ended.measure AND o.status = 'current' AND o.flag = ''
+                   AND o.effective_at BETWEEN r.revised_from - $1::interval AND r.revised_from), r.revised_from)::timestamptz AS exposed_from
+FROM (SELECT unnest($2::uuid[]) AS id, unnest($3::bigint[]) AS after_seq,
+                        unnest($4::bigint[]) AS through_seq) span
 JOIN chart_revisions r ON r.encounter_id = span.id AND r.seq > span.after_seq AND r.seq <= span.through_seq
+LEFT JOIN observations ended ON ended.id = r.ended_observation
 `
 
 type RevisionsBetweenParams struct {
+	Reach        pgtype.Interval
 	EncounterIds []uuid.UUID
 	AfterSeqs    []int64
 	ThroughSeqs  []int64
 }
 
-func (q *Queries) RevisionsBetween(ctx context.Context, arg RevisionsBetweenParams) ([]ChartRevision, error) {
-	rows, err := q.db.Query(ctx, revisionsBetween, arg.EncounterIds, arg.AfterSeqs, arg.ThroughSeqs)
+type RevisionsBetweenRow struct {
+	EncounterID      uuid.UUID
+	Seq              int64
+	RevisedFrom      time.Time
+	EndedObservation *uuid.UUID
+	EndedMeasure     string
+	ExposedFrom      time.Time
+}
+
+// A reading that ends exposes the one before it. Where there is none, that time is the revision's own.
+func (q *Queries) RevisionsBetween(ctx context.Context, arg RevisionsBetweenParams) ([]RevisionsBetweenRow, error) {
+	rows, err := q.db.Query(ctx, revisionsBetween,
+		arg.Reach,
+		arg.EncounterIds,
+		arg.AfterSeqs,
+		arg.ThroughSeqs,
+	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ChartRevision
+	var items []RevisionsBetweenRow
 	for rows.Next() {
-		var i ChartRevision
+		var i RevisionsBetweenRow
 		if err := rows.Scan(
 			&i.EncounterID,
 			&i.Seq,
 			&i.RevisedFrom,
 			&i.EndedObservation,
+			&i.EndedMeasure,
+			&i.ExposedFrom,
 		); err != nil {
 			return nil, err
 		}
@@ -416,6 +541,27 @@ func (q *Queries) RevisionsBetween(ctx context.Context, arg RevisionsBetweenPara
 		return nil, err
 	}
 	return items, nil
+}
+
+const saveRecheck = `-- name: SaveRecheck :exec
+UPDATE scorer_cursors SET recheck_at = $3, recheck_due = $4 WHERE encounter_id = $1 AND scorer = $2
+`
+
+type SaveRecheckParams struct {
+	EncounterID uuid.UUID
+	Scorer      string
+	RecheckAt   *time.Time
+	RecheckDue  *time.Time
+}
+
+func (q *Queries) SaveRecheck(ctx context.Context, arg SaveRecheckParams) error {
+	_, err := q.db.Exec(ctx, saveRecheck,
+		arg.EncounterID,
+		arg.Scorer,
+		arg.RecheckAt,
+		arg.RecheckDue,
+	)
+	return err
 }
 
 const scoreHistory = `-- name: ScoreHistory :many

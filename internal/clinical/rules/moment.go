@@ -1,0 +1,165 @@
+package rules
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// Moment is one clinical time at which a reading was taken or settings changed.
+type Moment struct {
+	At       time.Time
+	Readings []*clinical.Reading
+	Patient  *clinical.Patient
+	Settings clinical.Settings
+	// Before are the settings that were in force just before At.
+	Before    clinical.Settings
+	Situation clinical.Situation
+	// Rechecks is true when a monitor's value has been waiting for this time to count.
+	Rechecks bool
+}
+
+func newMoment(patient *clinical.Patient, at time.Time, readings []*clinical.Reading) Moment {
+	return Moment{
+		At: at, Readings: readings, Patient: patient, Situation: patient.SituationAt(at),
+		Settings: patient.SettingsAt(at), Before: patient.SettingsAt(at.Add(-time.Nanosecond)),
+	}
+}
+
+// changesScoring reports whether the same readings may have another primary score from this moment on.
+func (m Moment) changesScoring() bool {
+	now, before := m.Settings, m.Before
+	return now.SpO2Scale != before.SpO2Scale || now.Pregnant != before.Pregnant || !now.GaveBirthAt.Equal(before.GaveBirthAt)
+}
+
+// changesLimits reports whether the same readings may be past other thresholds from this moment on.
+func (m Moment) changesLimits() bool {
+	if len(m.Settings.Thresholds)+len(m.Before.Thresholds) == 0 {
+		return m.changesScoring()
+	}
+	return m.changesScoring() || !reflect.DeepEqual(m.Settings.Thresholds, m.Before.Thresholds)
+}
+
+// isOfAChild reports whether the adult scores and rules are off. A pregnant teenager keeps them.
+func (m Moment) isOfAChild() bool { return clinical.PrimaryTable(m.Situation).Name == clinical.PEWS }
+
+// Moments groups the readings that the scorer can use by time, and adds the
+// changes of settings later than after. The order of readings does not matter.
+func (s Scorer) Moments(patient *clinical.Patient, readings []*clinical.Reading, after time.Time) []Moment {
+	byTime := map[time.Time][]*clinical.Reading{}
+	for _, reading := range readings {
+		if _, reads := s.Lookback[reading.Measure]; reads && reading.Scorable() {
+			byTime[reading.At.UTC()] = append(byTime[reading.At.UTC()], reading)
+		}
+	}
+	for i, dated := range patient.Settings {
+		if at := dated.From.UTC(); i > 0 && at.After(after) && byTime[at] == nil {
+			byTime[at] = nil
+		}
+	}
+	moments := make([]Moment, 0, len(byTime))
+	for at, taken := range byTime {
+		slices.SortFunc(taken, compareReadings)
+		moments = append(moments, newMoment(patient, at, taken))
+	}
+	slices.SortFunc(moments, func(a, b Moment) int { return a.At.Compare(b.At) })
+	return moments
+}
+
+// compareReadings settles ties by content, so that arrival order cannot.
+func compareReadings(a, b *clinical.Reading) int {
+	if a.Measure != b.Measure {
+		return cmp.Compare(a.Measure, b.Measure)
+	}
+	return cmp.Or(
+		cmp.Compare(a.Source, b.Source), cmp.Compare(a.Value.Code, b.Value.Code),
+		a.Value.Number.Cmp(b.Value.Number), cmp.Compare(a.Comparator, b.Comparator), cmp.Compare(a.ReportedUnit, b.ReportedUnit),
+	)
+}
+
+// worst picks the moment's reading of the measures with the highest grade,
+// among the verified ones if there are any. It is nil when none has a value.
+func (m Moment) worst(grade grader, measures ...clinical.Measure) *clinical.Reading {
+	var chosen *clinical.Reading
+	for _, r := range m.Readings {
+		switch {
+		case !slices.Contains(measures, r.Measure) || r.Value.IsAbsent():
+		case chosen == nil,
+			r.Verified() && !chosen.Verified(),
+			r.Verified() == chosen.Verified() && grade(r) > grade(chosen):
+			chosen = r
+		}
+	}
+	return chosen
+}
+
+// furthest picks the moment's lowest or highest number for a measure, as worst does.
+func (m Moment) furthest(side clinical.Side, measure clinical.Measure) *clinical.Reading {
+	var chosen *clinical.Reading
+	for _, r := range m.Readings {
+		switch {
+		case r.Measure != measure || !r.Value.IsNumber():
+		case chosen == nil,
+			r.Verified() && !chosen.Verified(),
+			r.Verified() == chosen.Verified() && r.Amount().Cmp(chosen.Amount()) == int(side):
+			chosen = r
+		}
+	}
+	return chosen
+}
+
+// worstEntry is worst or, where there is no value, the entry that says why.
+func (m Moment) worstEntry(grade grader, measure clinical.Measure) *clinical.Reading {
+	return m.orAbsence(m.worst(grade, measure), measure)
+}
+
+// furthestEntry is furthest or, where there is no value, the entry that says why.
+func (m Moment) furthestEntry(side clinical.Side, measure clinical.Measure) *clinical.Reading {
+	return m.orAbsence(m.furthest(side, measure), measure)
+}
+
+// orAbsence lets a person's "not measurable" outrank a monitor's value of the same time, as their value would.
+func (m Moment) orAbsence(value *clinical.Reading, measure clinical.Measure) *clinical.Reading {
+	chosen := value
+	for _, r := range m.Readings {
+		if r.Measure != measure || !r.Value.IsAbsent() {
+			continue
+		}
+		if chosen == nil || r.Verified() && !chosen.Verified() {
+			chosen = r
+		}
+	}
+	return chosen
+}
+
+// coded finds the moment's reading of a measure that has one of the codes.
+func (m Moment) coded(measure clinical.Measure, codes ...clinical.Code) *clinical.Reading {
+	for _, r := range m.Readings {
+		if r.Measure == measure && slices.Contains(codes, r.Value.Code) {
+			return r
+		}
+	}
+	return nil
+}
+
+func (m Moment) has(measures Lookback) bool {
+	return slices.ContainsFunc(m.Readings, func(r *clinical.Reading) bool {
+		_, reads := measures[r.Measure]
+		return reads
+	})
+}
+
+// fresh returns the reading if it is at most maxAge old at a time.
+func fresh(reading *clinical.Reading, at time.Time, maxAge time.Duration) *clinical.Reading {
+	if reading == nil || at.Sub(reading.At) > maxAge {
+		return nil
+	}
+	return reading
+}
+
+func allVerified(readings []*clinical.Reading) bool {
+	return !slices.ContainsFunc(readings, func(r *clinical.Reading) bool { return !r.Verified() })
+}

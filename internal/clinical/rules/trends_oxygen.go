@@ -1,0 +1,88 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// oxygenRise looks for a growing need for oxygen, which no score shows: 1 and 15 L/min have the same points.
+type oxygenRise struct {
+	flow, fio2 amountGiven
+}
+
+// amountGiven follows a flow or a concentration. Air counts as the least of either.
+type amountGiven struct {
+	lowest   frontier[*clinical.Reading]
+	previous mark[*clinical.Reading]
+}
+
+func (w *oxygenRise) observe(m Moment, policy *Policy, found *findings) {
+	flow := m.furthest(clinical.High, clinical.OxygenFlow)
+	fio2 := m.furthest(clinical.High, clinical.FiO2)
+	var air *clinical.Reading
+	if therapy := m.worst(gradeOxygen, oxygenMeasures[:]...); therapy != nil && gradeOxygen(therapy) == 0 {
+		air = therapy
+	}
+	var own []*clinical.Reading
+	for _, reading := range []*clinical.Reading{flow, fio2, air} {
+		if reading != nil && !slices.Contains(own, reading) {
+			own = append(own, reading)
+		}
+	}
+	if len(own) == 0 {
+		return
+	}
+
+	finding := found.add(clinical.RuleOxygenRise, own...)
+	trends := policy.Trends
+	for _, given := range []struct {
+		watch   *amountGiven
+		reading *clinical.Reading
+		inAir   decimal.Decimal
+		by      decimal.Decimal
+	}{{&w.flow, flow, decimal.Zero, trends.OxygenFlowRise}, {&w.fio2, fio2, roomAir, trends.FiO2Rise}} {
+		switch {
+		case given.reading != nil:
+			now := mark[*clinical.Reading]{m.At, given.reading.Amount(), given.reading}
+			given.watch.compare(now, given.by, trends, finding)
+			given.watch.add(now, trends)
+		case air != nil:
+			given.watch.add(mark[*clinical.Reading]{m.At, given.inAir, air}, trends)
+		}
+	}
+}
+
+func (a *amountGiven) add(now mark[*clinical.Reading], trends TrendPolicy) {
+	a.previous = now
+	a.lowest = a.lowest.with(clinical.Low, trends.DriftWindow, now)
+}
+
+// compare raises the finding if the amount is up by enough on the lowest of the window, or on the previous set.
+func (a *amountGiven) compare(now mark[*clinical.Reading], by decimal.Decimal, trends TrendPolicy, finding *clinical.Finding) {
+	var baselines []mark[*clinical.Reading]
+	if window := a.lowest.within(trends.DriftWindow, now.at); len(window) > 0 {
+		baselines = append(baselines, window[0])
+	}
+	if fresh(a.previous.from, now.at, trends.PreviousSet) != nil {
+		baselines = append(baselines, a.previous)
+	}
+	for _, baseline := range baselines {
+		if now.value.Sub(baseline.value).LessThan(by) {
+			continue
+		}
+		before := baseline.from.Display()
+		if gradeOxygen(baseline.from) == 0 {
+			before = "air"
+		}
+		// The level counts whole rises, so that another as large pages again.
+		finding.Level = max(finding.Level, int(now.value.Sub(baseline.value).Div(by).IntPart()))
+		finding.Step = 1
+		summary := fmt.Sprintf("Oxygen need rose from %s to %s in %s", before, now.from.Display(), DescribeSpan(now.at.Sub(baseline.at)))
+		raise(finding, clinical.Urgent, summary, "Assess the patient's breathing now.", baseline.from)
+		return
+	}
+}

@@ -1,0 +1,182 @@
+package clinical
+
+import (
+	"math"
+	"slices"
+)
+
+// ScoreTables are the early warning scores. The first that is for a patient is their primary score.
+var ScoreTables = []*ScoreTable{&maternityTable, &pewsTable, &news2Table}
+
+// ScoreTable is an early warning score as data: points for each parameter, and levels for their total.
+type ScoreTable struct {
+	// Name is also the name of the rule under which the score raises alerts.
+	Name       ScoreName
+	Label      string
+	For        Condition
+	Parameters []Parameter
+	// RedAt is the points at which one parameter is red.
+	RedAt int
+	// Levels are mildest first. Every one that applies has its say.
+	Levels []Level
+}
+
+// Parameter is one line of a paper chart.
+type Parameter struct {
+	// Measure names it. OnOxygen and ACVPU can also be given by other measures, which then need rows.
+	Measure Measure
+	// Rows are tried in order. A parameter with none adds no points, and a set is complete without it.
+	Rows []Row
+}
+
+// Row gives the points for one measure's numbers, or for some of its codes.
+type Row struct {
+	// Measure defaults to the parameter's.
+	Measure Measure
+	When    Condition
+	Bands   Bands
+	Codes   map[Code]int
+	// Needs is the measure without which these points are only a lower bound.
+	Needs Measure
+}
+
+// Bands are in rising order, so there can be no gap between them.
+type Bands []Band
+
+// Band gives points to the values from its own lowest up to the next band's.
+type Band struct {
+	From   float64
+	Points int
+}
+
+// Level is what a score asks of the ward from some total on.
+type Level struct {
+	From int
+	When Condition
+	// Risk is empty on a level that raises the response and leaves the published risk as it is.
+	Risk     Risk
+	Severity Severity
+	Interval Interval
+	// Because names what the total does not show.
+	Because  string
+	Response string
+}
+
+// Interval names a time between sets of observations, as the policy's rounds.intervals does.
+type Interval string
+
+// The intervals that belong to no one score.
+const (
+	AfterAdmission Interval = "after_admission"
+	// WhenUnscored is the longest wait after a set that could not be scored in full.
+	WhenUnscored Interval = "unscored"
+	WhenUrgent   Interval = "medium"
+	WhenCritical Interval = "high"
+)
+
+// PrimaryTable is the score that applies in a situation.
+func PrimaryTable(situation Situation) *ScoreTable {
+	return ScoreTables[slices.IndexFunc(ScoreTables, func(table *ScoreTable) bool { return table.For.Holds(situation) })]
+}
+
+// Rule is the one under which the score raises alerts.
+func (t *ScoreTable) Rule() Rule { return Rule(t.Name) }
+
+// DriftRule is the one under which a rise in the score raises alerts.
+func (t *ScoreTable) DriftRule() Rule { return Rule(t.Name) + "_drift" }
+
+// Parameter is nil if the score does not use the measure.
+func (t *ScoreTable) Parameter(measure Measure) *Parameter {
+	for i := range t.Parameters {
+		if t.Parameters[i].Measure == measure {
+			return &t.Parameters[i]
+		}
+	}
+	return nil
+}
+
+// Verdict is what all the levels that apply to a total come to.
+type Verdict struct {
+	Risk      Risk
+	Severity  Severity
+	Intervals []Interval
+	Because   string
+	Response  string
+}
+
+// Judge takes the risk from the last level that names one, and the response from the last of the most severe.
+func (t *ScoreTable) Judge(total int, situation Situation) Verdict {
+	var verdict Verdict
+	for _, level := range t.Levels {
+		if total < level.From || !level.When.Holds(situation) {
+			continue
+		}
+		verdict.Intervals = append(verdict.Intervals, level.Interval)
+		if level.Risk != "" {
+			verdict.Risk = level.Risk
+		}
+		if !verdict.Severity.Above(level.Severity) {
+			verdict.Severity = level.Severity
+			verdict.Because = level.Because
+			verdict.Response = level.Response
+		}
+	}
+	return verdict
+}
+
+// Row finds the row for a measure in a situation and, unless it is empty, for a code. It is nil if there is none.
+func (p *Parameter) Row(measure Measure, code Code, situation Situation) *Row {
+	for i := range p.Rows {
+		row := &p.Rows[i]
+		_, hasCode := row.Codes[code]
+		isForMeasure := row.Measure == measure || row.Measure == "" && p.Measure == measure
+		if isForMeasure && (code == "" || hasCode) && row.When.Holds(situation) {
+			return row
+		}
+	}
+	return nil
+}
+
+// Points are 0 for a reading that no row scores.
+func (p *Parameter) Points(reading *Reading, situation Situation) int {
+	row := p.Row(reading.Measure, reading.Value.Code, situation)
+	switch {
+	case row == nil:
+		return 0
+	case reading.Value.IsNumber():
+		return row.Bands.points(reading.Charted())
+	default:
+		return row.Codes[reading.Value.Code]
+	}
+}
+
+func (b Bands) points(value float64) int {
+	points := b[0].Points
+	for _, band := range b {
+		if value >= band.From {
+			points = band.Points
+		}
+	}
+	return points
+}
+
+// chartPlaces are the decimal places that a paper chart shows of a measure; most have none.
+var chartPlaces = map[Measure]int{Temperature: 1, OxygenFlow: 2, FiO2: 2}
+
+// ChartStep is the least difference between two values of a measure that a chart can show.
+func ChartStep(measure Measure) float64 { return math.Pow10(-chartPlaces[measure]) }
+
+// Charted is the value as a paper chart would show it. It is rounded half up in
+// decimal, so the float that results is exactly the one that a table's literal gives.
+func (r *Reading) Charted() float64 {
+	places := chartPlaces[r.Measure]
+	value := r.Value.Number.Shift(int32(places)) //nolint:gosec // It is at most 2.
+	steps := value.Round(0).IntPart()
+	if r.Comparator == LessThan && value.IsInteger() {
+		steps--
+	}
+	if r.Comparator == GreaterThan && value.IsInteger() {
+		steps++
+	}
+	return float64(steps) / math.Pow10(places)
+}
