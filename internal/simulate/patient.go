@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"strconv"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 )
@@ -25,6 +26,19 @@ const (
 // courses repeat along the beds, so that even a small ward has each illness, and most patients are well.
 var courses = []Course{Sepsis, Stable, Stable, Bleeding, Stable, Stable, RespiratoryFailure, Stable, Stable, HeadInjury, Stable, Stable}
 
+// Kind is the sort of patient, which decides what is normal and which score applies.
+type Kind int
+
+// The kinds.
+const (
+	Adult Kind = iota
+	Child
+	Pregnant
+)
+
+// kinds follow the courses, so that a small ward has a child who falls ill and a pregnant patient who does not.
+var kinds = map[int]Kind{2: Pregnant, 6: Child, 8: Child}
+
 // sign is a measure's healthy value, and how much it varies between and within patients.
 type sign struct {
 	measure       clinical.Measure
@@ -41,7 +55,25 @@ var (
 		{clinical.HeartRate, 74, 7, 0},
 		{clinical.Temperature, 36.9, 0.25, 1},
 	}
-	bloods = []sign{
+	// The child is between 5 and 12 years old.
+	childsVitalSigns = []sign{
+		{clinical.RespiratoryRate, 22, 1, 0},
+		{clinical.SpO2, 98, 1, 0},
+		{clinical.SystolicBP, 100, 5, 0},
+		{clinical.DiastolicBP, 62, 4, 0},
+		{clinical.HeartRate, 98, 7, 0},
+		{clinical.Temperature, 36.9, 0.25, 1},
+	}
+	pregnantVitalSigns = []sign{
+		{clinical.RespiratoryRate, 17, 1.5, 0},
+		{clinical.SpO2, 98, 1, 0},
+		{clinical.SystolicBP, 118, 6, 0},
+		{clinical.DiastolicBP, 73, 5, 0},
+		{clinical.HeartRate, 86, 6, 0},
+		{clinical.Temperature, 36.7, 0.2, 1},
+	}
+	vitalSignsOf = map[Kind][]sign{Adult: vitalSigns, Child: childsVitalSigns, Pregnant: pregnantVitalSigns}
+	bloods       = []sign{
 		{clinical.Lactate, 1.1, 0.2, 1},
 		{clinical.Creatinine, 0.9, 0.05, 2},
 		{clinical.Platelets, 260, 25, 0},
@@ -72,11 +104,12 @@ const (
 	bloodsEvery = 6
 )
 
-// Patient is one synthetic stay. The same seed, bed and generation always give the same one.
+// Patient is one synthetic stay. The same seed, bed, generation and year always give the same one.
 type Patient struct {
 	Course    Course
+	Kind      Kind
 	Name      string
-	BirthDate string
+	BirthDate time.Time
 	// Onset is the round at which the illness starts.
 	Onset int
 
@@ -84,11 +117,20 @@ type Patient struct {
 }
 
 // NewPatient makes the patient who is the generation'th in a bed. Both count from 0.
-func NewPatient(seed uint64, bed, generation int) Patient {
-	patient := Patient{Course: courses[(bed+generation)%len(courses)], seed: seed, stream: uint64(bed)<<40 | uint64(generation)<<16} //nolint:gosec // Neither is negative.
+func NewPatient(seed uint64, bed, generation int, today time.Time) Patient {
+	place := (bed + generation) % len(courses)
+	patient := Patient{Course: courses[place], Kind: kinds[place], seed: seed, stream: uint64(bed)<<40 | uint64(generation)<<16} //nolint:gosec // Neither is negative.
 	random := patient.random(0)
 	patient.Name = fmt.Sprintf("Synthetic Patient %d-%d", bed+1, generation+1)
-	patient.BirthDate = fmt.Sprintf("%d-%02d-%02d", 1935+random.IntN(60), 1+random.IntN(12), 1+random.IntN(28))
+	year := 1935 + random.IntN(60)
+	switch patient.Kind {
+	case Child:
+		year = today.Year() - 7 - random.IntN(4)
+	case Pregnant:
+		year = today.Year() - 24 - random.IntN(12)
+	case Adult:
+	}
+	patient.BirthDate = time.Date(year, time.Month(1+random.IntN(12)), 1+random.IntN(28), 0, 0, 0, 0, time.UTC)
 	// The first bed falls ill at once, so that a newcomer sees a page.
 	patient.Onset = bed % 24 * 2
 	return patient
@@ -114,7 +156,7 @@ func (p Patient) Round(round int) []clinical.Report {
 	add := func(measure clinical.Measure, value string) {
 		reports = append(reports, clinical.Report{Measure: string(measure), Value: value, Unit: string(measure.Definition().Unit)})
 	}
-	signs := vitalSigns
+	signs := vitalSignsOf[p.Kind]
 	if round%bloodsEvery == 0 {
 		signs = append(signs[:len(signs):len(signs)], bloods...)
 	}
@@ -122,7 +164,17 @@ func (p Patient) Round(round int) []clinical.Report {
 		value := s.usual + s.spread*(build.Float64()*2-1+noise.Float64()-0.5) + severity*crises[p.Course][s.measure]
 		add(s.measure, strconv.FormatFloat(value, 'f', s.places, 64))
 	}
-	add(clinical.OnOxygen, strconv.FormatBool(severity > 0.5 && (p.Course == RespiratoryFailure || p.Course == Sepsis)))
+	onOxygen := severity > 0.5 && (p.Course == RespiratoryFailure || p.Course == Sepsis)
+	add(clinical.OnOxygen, strconv.FormatBool(onOxygen))
+	if p.Kind == Child {
+		distress := clinical.RespiratoryDistress.Definition().Choices
+		add(clinical.RespiratoryDistress, string(distress[int(math.Round(severity*2))]))
+		add(clinical.CapillaryRefill, "2")
+		if onOxygen {
+			add(clinical.OxygenDevice, string(clinical.NasalCannula))
+			add(clinical.OxygenFlow, "2")
+		}
+	}
 
 	consciousness := clinical.Alert
 	if p.Course == HeadInjury {

@@ -14,8 +14,8 @@ import (
 )
 
 func TestASeedGivesTheSameWardAgain(t *testing.T) {
-	assert.Equal(t, simulate.NewPatient(7, 3, 0).Round(9), simulate.NewPatient(7, 3, 0).Round(9))
-	assert.NotEqual(t, simulate.NewPatient(7, 3, 0).Round(9), simulate.NewPatient(8, 3, 0).Round(9))
+	assert.Equal(t, simulate.NewPatient(7, 3, 0, charttest.Start).Round(9), simulate.NewPatient(7, 3, 0, charttest.Start).Round(9))
+	assert.NotEqual(t, simulate.NewPatient(7, 3, 0, charttest.Start).Round(9), simulate.NewPatient(8, 3, 0, charttest.Start).Round(9))
 }
 
 func TestEachIllnessShowsItsSignAndTheWellPageNoOne(t *testing.T) {
@@ -24,8 +24,9 @@ func TestEachIllnessShowsItsSignAndTheWellPageNoOne(t *testing.T) {
 		simulate.RespiratoryFailure: clinical.ThresholdRule(clinical.SpO2, clinical.Low), simulate.HeadInjury: clinical.RuleGCSFall,
 	}
 	hospital, seen := policy.Default(), map[simulate.Course]bool{}
+	isComplete := map[clinical.ScoreName]bool{}
 	for bed := range 12 {
-		patient := simulate.NewPatient(1, bed, 0)
+		patient := simulate.NewPatient(1, bed, 0, charttest.Start)
 		var reports []clinical.Report
 		for round := range simulate.StayRounds {
 			for _, report := range patient.Round(round) {
@@ -33,7 +34,11 @@ func TestEachIllnessShowsItsSignAndTheWellPageNoOne(t *testing.T) {
 				reports = append(reports, report)
 			}
 		}
-		subject := replay.Triage(replay.Stay{Readings: charttest.Normalize(t, reports)}.Findings(&hospital.Rules), &hospital.Alerts)
+		stay := replay.Stay{BirthDate: &patient.BirthDate, Settings: clinical.Settings{Pregnant: patient.Kind == simulate.Pregnant}, Readings: charttest.Normalize(t, reports)}
+		for name, history := range stay.Scores(&hospital.Rules) {
+			isComplete[name] = isComplete[name] || history[0].Complete
+		}
+		subject := replay.Triage(stay.Findings(&hospital.Rules), &hospital.Alerts)
 		assert.Equal(t, patient.Course != simulate.Stable, len(subject.Episodes) > 0, "whether bed %d (%s) pages", bed, patient.Course)
 		if sign, ill := signs[patient.Course]; ill {
 			seen[patient.Course] = true
@@ -41,4 +46,7 @@ func TestEachIllnessShowsItsSignAndTheWellPageNoOne(t *testing.T) {
 		}
 	}
 	assert.Len(t, seen, len(signs))
+	for _, table := range clinical.ScoreTables {
+		assert.True(t, isComplete[table.Name], "someone on the ward has a complete %s", table.Label)
+	}
 }

@@ -60,7 +60,7 @@ func discharge(ctx context.Context, vigil client.Client, stay api.Encounter) err
 
 func (w Ward) visit(ctx context.Context, vigil client.Client, stay *api.Encounter, bed, wardRound int) (err error) {
 	generation, round := wardRound/StayRounds, wardRound%StayRounds
-	patient := NewPatient(w.Seed, bed, generation)
+	patient := NewPatient(w.Seed, bed, generation, time.Now())
 	if round == 0 {
 		if generation > 0 {
 			if err := discharge(ctx, vigil, *stay); err != nil {
@@ -68,7 +68,7 @@ func (w Ward) visit(ctx context.Context, vigil client.Client, stay *api.Encounte
 			}
 		}
 		*stay, err = client.Call[api.Encounter](ctx, vigil, "POST /encounters", api.Admission{
-			Patient:  api.Person{MRN: fmt.Sprintf("%s%.50s-%d-%d-%d", mrnPrefix, w.Name, w.Seed, bed+1, generation+1), Name: patient.Name, BirthDate: patient.BirthDate},
+			Patient:  api.Person{MRN: fmt.Sprintf("%s%.50s-%d-%d-%d", mrnPrefix, w.Name, w.Seed, bed+1, generation+1), Name: patient.Name, BirthDate: patient.BirthDate.Format(time.DateOnly)},
 			Location: api.Location{Ward: w.Name, Bed: fmt.Sprintf("%02d", bed+1)},
 		})
 		if err != nil {
@@ -79,6 +79,12 @@ func (w Ward) visit(ctx context.Context, vigil client.Client, stay *api.Encounte
 	// Someone trying the demo may have sent this patient home.
 	if *stay, err = client.Get[api.Encounter](ctx, vigil, path); err != nil || stay.Status != clinical.Active {
 		return err
+	}
+	if patient.Kind == Pregnant && round == 0 {
+		order := api.Order{Pregnant: new(true), OrderedBy: "simulation", Reason: "synthetic pregnancy"}
+		if _, err := client.Call[api.SettingsVersion](ctx, vigil, "PATCH "+path+"/settings", order); err != nil {
+			return err
+		}
 	}
 	if patient.Course == Sepsis && round == patient.Onset+worsening {
 		order := api.Order{Infection: new(clinical.InfectionSuspected), OrderedBy: "simulation", Reason: "synthetic chest infection"}
