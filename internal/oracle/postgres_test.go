@@ -1,0 +1,88 @@
+package oracle_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/oracle"
+	"github.com/vigil-health/vigil/internal/scoringtest"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/testenv"
+)
+
+func TestMain(m *testing.M) { testenv.Main(m) }
+
+// Here the order of arrival, and each step of a correction, is as the story tells it.
+func TestIntakeAndTheScorersPageForEveryPlainDangerAndNoWellPatient(t *testing.T) {
+	t.Parallel()
+	hospital := scoringtest.Open(t)
+	for seed := range uint64(250) {
+		story, now := oracle.New(seed), store.Now()
+		hospital.Start = now.Add(-oracle.StayLength)
+		stay := hospital.AdmitBorn("4B", new(now.AddDate(0, -story.AgeMonths, -1)))
+		play(stay, story, now)
+		hospital.Recheck(5 * time.Minute)
+		assert.Equal(t, story.MustPage, stay.Summonses() > 0, story.String())
+	}
+}
+
+func play(stay scoringtest.Stay, story oracle.Story, now time.Time) {
+	type taken struct {
+		measure string
+		ago     time.Duration
+	}
+	ids := map[taken]uuid.UUID{}
+	for _, step := range story.Steps {
+		switch {
+		case step.Set != nil:
+			submission := intake.Submission{Backfill: step.Set.IsBackfill}
+			for _, value := range step.Set.Values {
+				submission.Reports = append(submission.Reports, reportOf(value, now.Add(-step.Set.Ago), step.Set.Monitor))
+			}
+			for i, outcome := range stay.Submit(submission) {
+				ids[taken{step.Set.Values[i].Measure, step.Set.Ago}] = outcome.Reading.ID
+			}
+		case step.Order != nil:
+			stay.Order(orderOf(*step.Order, now))
+		case step.Correction.Value.Value == "":
+			stay.Withdraw(ids[taken{step.Correction.Value.Measure, step.Correction.Ago}])
+		default:
+			stay.Amend(ids[taken{step.Correction.Value.Measure, step.Correction.Ago}], step.Correction.Value.Value)
+		}
+		stay.Score()
+	}
+}
+
+func orderOf(given oracle.Order, now time.Time) intake.Order {
+	order := intake.Order{At: now.Add(-given.Ago)}
+	if given.Pregnant {
+		order.Pregnant = new(true)
+	}
+	if given.GaveBirthAgo > 0 {
+		order.GaveBirthAt = now.Add(-given.GaveBirthAgo)
+	}
+	if given.Scale2 {
+		order.SpO2Scale = new(clinical.Scale2)
+	}
+	if given.Infection {
+		order.Infection = new(clinical.InfectionSuspected)
+	}
+	if given.OffWard {
+		order.OffWard = new(true)
+	}
+	if given.LimitsOnINR {
+		order.Thresholds = limitsOnINR(now)
+	}
+	if given.ComfortCare {
+		order.TreatmentLimits = &[]clinical.TreatmentLimit{clinical.ComfortCare}
+	}
+	if given.ActiveCareNow {
+		order.TreatmentLimits = &[]clinical.TreatmentLimit{}
+	}
+	return order
+}
