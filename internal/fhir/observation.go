@@ -29,7 +29,8 @@ func Category(measure clinical.Measure) string {
 	case clinical.HeartRate, clinical.RespiratoryRate, clinical.SpO2, clinical.Temperature, clinical.SystolicBP,
 		clinical.DiastolicBP, clinical.MAP, clinical.Weight, clinical.OnOxygen, clinical.OxygenFlow, clinical.FiO2:
 		return "vital-signs"
-	case clinical.ACVPU, clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor, clinical.GCSTotal, clinical.UrineOutput, clinical.UrineOutput24h:
+	case clinical.ACVPU, clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor, clinical.GCSTotal, clinical.UrineOutput, clinical.UrineOutput24h,
+		clinical.CapillaryRefill, clinical.RespiratoryDistress:
 		return "exam"
 	default:
 		if measure.Definition().Lab {

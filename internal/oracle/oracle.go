@@ -192,7 +192,7 @@ func (t *teller) chartADanger() {
 		t.mistypedAsWell(earlier, set, danger.values)
 	case twist == 4 && !set.Monitor:
 		t.overtaken(earlier, set, danger)
-	case twist == 5:
+	case twist == 5 && len(t.after) == 0: // a refusal ends the value, so a later order has nothing to judge
 		t.tell("then the patient refuses")
 		t.send(earlier)
 		t.send(set)
