@@ -205,3 +205,15 @@ func TestAMessageHeldWithoutItsRowsIsStillReleased(t *testing.T) {
 	assert.NotContains(t, h.paging(), "not admitted")
 	assert.Equal(t, []string{"applied"}, h.statuses())
 }
+
+func TestAPatientWhoIsNotAdmittedIsJudgedByConsciousnessAndAge(t *testing.T) {
+	h := open(t)
+	h.born = time.Now().AddDate(0, -1, 0).Format("20060102")
+	h.result("M1", obx("8867-4^^LN", "140", "/min", "", "F"), obx("9279-1^^LN", "42", "/min", "", "F"), obx("8480-6^^LN", "80", "mm[Hg]", "", "F"))
+	assert.Empty(t, h.calls(), "a well infant")
+	h.result("M2", obx("8867-4^^LN", "55", "/min", "", "F"))
+	assert.Len(t, h.calls(), 1)
+	h.born = "19580314"
+	h.result("M3", obx("67775-7^^LN", "U", "", "", "F"))
+	assert.Len(t, h.calls(), 2)
+}

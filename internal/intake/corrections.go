@@ -18,7 +18,7 @@ import (
 // Amend replaces a reading and keeps the original. The report's measure is
 // ignored; without a time, a unit or a source it keeps the original's time and
 // unit, and counts as verified.
-func (Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, report clinical.Report, reason string) (db.Observation, error) {
+func (s Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, report clinical.Report, reason string) (db.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Amended, reason)
 	if err != nil {
 		return db.Observation{}, err
@@ -36,26 +36,35 @@ func (Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id uu
 	}
 	replacement.Seq = stay.Seq
 	added := []*clinical.Reading{&replacement}
-	if !original.Backfill {
+	backfill := Decide(Origin{Backfill: original.Backfill}, by, &stay.Encounter).Backfill
+	if !backfill {
 		if err := stay.markLive(ctx, added); err != nil {
 			return db.Observation{}, err
 		}
 	}
-	if err := stay.insert(ctx, added, original.Backfill, &id); err != nil {
+	if err := stay.insert(ctx, added, backfill, &id); err != nil {
 		return db.Observation{}, err
+	}
+	if !backfill {
+		if err := s.reviewUnscored(ctx, stay, added); err != nil {
+			return db.Observation{}, err
+		}
 	}
 	stored, err := tx.GetObservation(ctx, replacement.ID)
 	if err != nil {
 		return db.Observation{}, fmt.Errorf("read observation %s: %w", replacement.ID, err)
 	}
-	stay.publishSet(ctx, replacement.At, original.Backfill, []events.Observation{store.Observation(original), store.Observation(stored)})
+	stay.publishSet(ctx, replacement.At, backfill, []events.Observation{store.Observation(original), store.Observation(stored)})
 	return stored, stay.save(ctx, "observation.amend", fmt.Sprintf("observation %s %s", id, reason))
 }
 
 // Withdraw takes a reading out of force and keeps it.
-func (Service) Withdraw(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reason string) (db.Observation, error) {
+func (s Service) Withdraw(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reason string) (db.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Withdrawn, reason)
 	if err != nil {
+		return db.Observation{}, err
+	}
+	if err := s.reviewUnscored(ctx, stay, nil); err != nil {
 		return db.Observation{}, err
 	}
 	stay.publishSet(ctx, original.EffectiveAt, original.Backfill, []events.Observation{store.Observation(original)})

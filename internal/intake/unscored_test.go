@@ -53,3 +53,14 @@ func TestACriticalResultThatIsNotScoredPages(t *testing.T) {
 		assert.Zero(t, h.Summonses(history.ID), report)
 	}
 }
+
+func TestACorrectionEndsOrRaisesTheWarning(t *testing.T) {
+	h := scoringtest.Open(t)
+	stay := h.Admit("4B")
+	mended := stay.Amend(stay.Record("heart_rate=720"), "72")
+	assert.Zero(t, h.Count(openWarnings, stay.ID))
+	mistyped := stay.Amend(mended, "730")
+	assert.Equal(t, 1, h.Count(openWarnings, stay.ID))
+	stay.Withdraw(mistyped)
+	assert.Zero(t, h.Count(openWarnings, stay.ID))
+}
