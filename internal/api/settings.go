@@ -20,7 +20,8 @@ type Order struct {
 	TreatmentLimits *[]clinical.TreatmentLimit              `json:"treatment_limits,omitempty" enum:"no_cpr,no_intubation,no_critical_care,comfort_care" doc:"Replaces the list."`
 	Pregnant        *bool                                   `json:"pregnant,omitempty" doc:"True also takes back a recorded birth."`
 	GaveBirthAt     time.Time                               `json:"gave_birth_at,omitzero" doc:"Ends the pregnancy. The maternity score applies for four weeks more."`
-	OffWard         *bool                                   `json:"off_ward,omitempty" doc:"Pauses observations."`
+	OffWard         *bool                                   `json:"off_ward,omitempty" doc:"Pauses observations until off_ward_until, a vital sign taken by a person, or a transfer."`
+	OffWardUntil    time.Time                               `json:"off_ward_until,omitzero" doc:"Defaults to 4 hours on, and is at most 24."`
 	OrderedBy       string                                  `json:"ordered_by,omitempty" maxLength:"300" doc:"The ordering clinician, whom a nurse must name."`
 	Reason          string                                  `json:"reason,omitempty" maxLength:"1000"`
 	At              time.Time                               `json:"effective_at,omitzero" doc:"Defaults to now. It may be earlier, back to the previous change."`

@@ -72,7 +72,7 @@ func (c *Canary) sight(ctx context.Context, queries *db.Queries, stage string, s
 func (c *Canary) passGroup(ctx context.Context, group string, sentAt time.Time) error {
 	var newest bool
 	err := c.DB.InTx(ctx, func(tx *store.Tx) (err error) {
-		if newest, err = c.sight(ctx, tx.Queries, group, sentAt); newest && group == rules.NEWS2Scorer {
+		if newest, err = c.sight(ctx, tx.Queries, group, sentAt); newest && group == rules.PrimaryScorer {
 			send(ctx, tx, events.AlertGenerated, sentAt)
 		}
 		return err

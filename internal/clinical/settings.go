@@ -51,6 +51,7 @@ type Settings struct {
 	Pregnant            bool                  `json:"pregnant,omitempty"`
 	GaveBirthAt         time.Time             `json:"gave_birth_at,omitzero"`
 	OffWard             bool                  `json:"off_ward,omitempty"`
+	OffWardUntil        time.Time             `json:"off_ward_until,omitzero"`
 }
 
 // OnComfortCare reports whether deterioration is expected and must not page.

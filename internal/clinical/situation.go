@@ -5,8 +5,10 @@ import "time"
 const (
 	// AdultAge is when the adult scores, limits and bundles start to apply.
 	AdultAge = 16
-	// postnatalPeriod is how long after a birth the maternity score still applies.
-	postnatalPeriod = 4 * 7 * 24 * time.Hour
+	// PostnatalPeriod is how long after a birth the maternity score still applies.
+	PostnatalPeriod  = 4 * week
+	longestPregnancy = 42 * week
+	week             = 7 * 24 * time.Hour
 )
 
 // Situation is what decides, at one time, which score and which of its rows apply to a patient.
@@ -36,7 +38,9 @@ func (p Patient) SituationAt(at time.Time) Situation {
 	}
 	if !settings.GaveBirthAt.IsZero() {
 		situation.SinceBirth = at.Sub(settings.GaveBirthAt)
-		situation.Postnatal = situation.SinceBirth <= postnatalPeriod
+		situation.Postnatal = situation.SinceBirth >= 0 && situation.SinceBirth <= PostnatalPeriod
+		// History can have readings from before the birth that its settings record.
+		situation.Pregnant = situation.Pregnant || situation.SinceBirth < 0 && situation.SinceBirth > -longestPregnancy
 	}
 	return situation
 }

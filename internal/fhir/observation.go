@@ -72,6 +72,9 @@ func NewObservation(reading, partner *clinical.Reading) Observation {
 	if reading.Flag == clinical.DayOnly {
 		observation.EffectiveDateTime = Day(reading.At)
 	}
+	if reading.Source != "" {
+		observation.Meta.Tag = []Coding{{System: SourceSystem, Code: string(reading.Source)}}
+	}
 	if !reading.Verified() {
 		observation.Status = Preliminary
 	}

@@ -41,7 +41,7 @@ func kinds() []kind {
 		{
 			fhir.TypeObservation,
 			append(patient, identifier, parameter{"encounter", "reference"}, parameter{"code", "token"}, parameter{"category", "token"}, parameter{"date", "date"}),
-			call.readObservation, call.searchObservations, call.saveOrHoldObservation,
+			call.readObservation, call.searchObservations, call.saveObservation,
 		},
 		{fhir.TypeFlag, append(patient, parameter{"encounter", "reference"}), call.readFlag, call.searchFlags, nil},
 	}

@@ -22,9 +22,11 @@ import (
 )
 
 func (c call) saveObservation(ctx context.Context, id uuid.UUID, body []byte) (saved, error) {
-	observation, err := fhir.Read[fhir.Observation](body)
-	if err = cmp.Or(err, checkIdentifiers(observation.Identifier)); err != nil {
-		return saved{}, err
+	// One that is malformed goes on too, and is held if its patient can be made out.
+	if observation, err := fhir.Read[fhir.Observation](body); err == nil {
+		if err := checkIdentifiers(observation.Identifier); err != nil {
+			return saved{}, err
+		}
 	}
 	filed, err := c.Inbox.ReceiveFHIR(ctx, c.tx, c.by, id, body)
 	return saved{id: filed.ID, created: filed.Created, notes: filed.Notes}, err

@@ -72,9 +72,13 @@ func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, adm
 		return db.Encounter{}, false, fmt.Errorf("admit patient %s: %w", patient.ID, err)
 	}
 	stay := &stay{Encounter: encounter, tx: tx, by: by, now: tx.Now}
+	settings := clinical.Settings{SpO2Scale: max(admission.SpO2Scale, clinical.Scale1)}
+	settings.GaveBirthAt, err = recentBirth(ctx, tx, others, admittedAt)
+	if err != nil {
+		return db.Encounter{}, false, err
+	}
 	if err := tx.InsertSettings(ctx, db.InsertSettingsParams{
-		EncounterID: stay.ID, Seq: stay.nextSeq(), EffectiveAt: admittedAt, SetBy: by.Name, Reason: "admission",
-		Settings: clinical.Settings{SpO2Scale: max(admission.SpO2Scale, clinical.Scale1)},
+		EncounterID: stay.ID, Seq: stay.nextSeq(), EffectiveAt: admittedAt, SetBy: by.Name, Reason: "admission", Settings: settings,
 	}); err != nil {
 		return db.Encounter{}, false, fmt.Errorf("store the settings of encounter %s: %w", stay.ID, err)
 	}
@@ -147,7 +151,10 @@ func (Service) Transfer(ctx context.Context, tx *store.Tx, by auth.Principal, id
 	if err := stay.recordMove(ctx, at); err != nil {
 		return err
 	}
-	return stay.announce(ctx, events.Transferred, ward+" "+bed)
+	if err := stay.announce(ctx, events.Transferred, ward+" "+bed); err != nil {
+		return err
+	}
+	return stay.endOffWard(ctx, at, "the patient was transferred")
 }
 
 // Discharge ends a stay, with its alerts and pages. Repeating it changes

@@ -33,7 +33,7 @@ func (g *BackfillGate) Check(ctx context.Context) error {
 	defer g.mu.Unlock()
 	if time.Since(g.checked) > lagRecheck {
 		lagging, err := g.DB.LiveScoringLags(ctx, db.LiveScoringLagsParams{
-			Scorers: []string{rules.ThresholdScorer, rules.NEWS2Scorer}, Before: time.Now().Add(-toleratedLag),
+			Scorers: []string{rules.ThresholdScorer, rules.PrimaryScorer}, Before: time.Now().Add(-toleratedLag),
 		})
 		if err != nil {
 			return fmt.Errorf("check the lag of live scoring: %w", err)

@@ -91,6 +91,9 @@ func (s Service) Record(ctx context.Context, tx *store.Tx, by auth.Principal, su
 		if err := s.reviewUnscored(ctx, stay, added); err != nil {
 			return nil, err
 		}
+		if err := stay.endOffWardByReadings(ctx, added); err != nil {
+			return nil, err
+		}
 	}
 	return outcomes, stay.save(ctx, "observation.record", fmt.Sprintf("%d readings", len(added)))
 }

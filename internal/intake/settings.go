@@ -33,6 +33,7 @@ type Order struct {
 	Pregnant        *bool
 	GaveBirthAt     time.Time
 	OffWard         *bool
+	OffWardUntil    time.Time
 	// OrderedBy is the clinician whose decision it is. Anyone but a physician must name one.
 	OrderedBy string
 	Reason    string
@@ -48,7 +49,7 @@ func (o Order) isClinicalDecision() bool {
 func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, order Order) (db.EncounterSetting, error) {
 	order.OrderedBy = strings.TrimSpace(order.OrderedBy)
 	switch {
-	case !order.isClinicalDecision() && order.OffWard == nil:
+	case !order.isClinicalDecision() && order.OffWard == nil && order.OffWardUntil.IsZero():
 		return db.EncounterSetting{}, problem.Invalid("", "the order changes no setting")
 	case by.Is(auth.Physician):
 		order.OrderedBy = cmp.Or(order.OrderedBy, by.Name)
@@ -91,6 +92,11 @@ func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Princ
 		return db.EncounterSetting{}, fmt.Errorf("store the settings of encounter %s: %w", id, err)
 	}
 	stay.ComfortCare = settings.OnComfortCare()
+	if !settings.OffWard {
+		stay.OffWardUntil = nil
+	} else if !settings.OffWardUntil.IsZero() {
+		stay.OffWardUntil = &settings.OffWardUntil
+	}
 	if err := stay.revise(ctx, at, nil); err != nil {
 		return db.EncounterSetting{}, err
 	}
@@ -104,7 +110,9 @@ func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Sett
 	settings.SpO2Scale = *cmp.Or(order.SpO2Scale, &settings.SpO2Scale)
 	settings.TreatmentLimits = *cmp.Or(order.TreatmentLimits, &settings.TreatmentLimits)
 	applyMaternity(order, &settings)
-	settings.OffWard = *cmp.Or(order.OffWard, &settings.OffWard)
+	if err := applyOffWard(order, &settings, at); err != nil {
+		return settings, err
+	}
 	if order.Infection != nil {
 		settings.Infection, settings.InfectionAnsweredAt = *order.Infection, at
 	}
@@ -163,4 +171,22 @@ func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after cl
 		return err
 	}
 	return stay.tx.PauseRounds(ctx, db.PauseRoundsParams{EncounterID: stay.ID, Paused: paused(after), NotDueBefore: stay.now})
+}
+
+// recentBirth is a birth in an earlier stay that still calls for the maternity score, or the zero time.
+func recentBirth(ctx context.Context, tx *store.Tx, stays []db.Encounter, at time.Time) (time.Time, error) {
+	for _, stay := range slices.Backward(stays) {
+		endedLongAgo := stay.DischargedAt != nil && at.Sub(*stay.DischargedAt) > clinical.PostnatalPeriod
+		if stay.Status == clinical.Cancelled || endedLongAgo {
+			continue
+		}
+		last, err := tx.CurrentSettings(ctx, stay.ID)
+		if err != nil {
+			return time.Time{}, fmt.Errorf("read the settings of encounter %s: %w", stay.ID, err)
+		}
+		if born := last.Settings.GaveBirthAt; born.Before(at) && at.Sub(born) <= clinical.PostnatalPeriod {
+			return born, nil
+		}
+	}
+	return time.Time{}, nil
 }

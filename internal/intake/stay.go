@@ -58,6 +58,7 @@ func (s *stay) save(ctx context.Context, action store.Action, detail string) err
 	err := s.tx.Later.SaveEncounter(ctx, db.SaveEncounterParams{
 		ID: s.ID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
 		ComfortCare: s.ComfortCare, Seq: s.Seq, LastReadingAt: s.LastReadingAt, LastHeardAt: s.LastHeardAt, LastMonitorAt: s.LastMonitorAt,
+		OffWardUntil:  s.OffWardUntil,
 		UnscoredAlert: s.UnscoredAlert,
 	})
 	if err != nil {

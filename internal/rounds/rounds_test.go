@@ -219,3 +219,48 @@ func TestUnpluggedMonitorsHideNoOverduePatientAndStayResolved(t *testing.T) {
 	assert.Equal(t, 1, hospital.Summonses(ward))
 	assert.Equal(t, 1, forgotten.Summonses())
 }
+
+func TestTimeOffTheWardEnds(t *testing.T) {
+	hospital, sweep := hospitalNow(t)
+	away := func(ward string) scoringtest.Stay {
+		stay := hospital.Admit(ward)
+		stay.Order(intake.Order{OffWard: new(true)})
+		return stay
+	}
+	isPaused := func(stay scoringtest.Stay) bool {
+		rows, err := hospital.DB.RoundsOf(t.Context(), []uuid.UUID{stay.ID})
+		require.NoError(t, err)
+		settings, err := hospital.DB.CurrentSettings(t.Context(), stay.ID)
+		require.NoError(t, err)
+		require.Equal(t, settings.Settings.OffWard, rows[0].Paused)
+		return rows[0].Paused
+	}
+
+	observed := away("A")
+	observed.Record("1m monitor heart_rate=70 potassium=4")
+	observed.Record("-5m " + well)
+	assert.True(t, isPaused(observed), "a monitor, a result and a set from before they left prove nothing")
+	observed.Record("2m " + well)
+	assert.False(t, isPaused(observed))
+
+	moved := away("B")
+	hospital.Do(func(tx *store.Tx) error {
+		return hospital.Intake.Transfer(t.Context(), tx, scoringtest.Physician, moved.ID, "Theatre recovery", "1", time.Time{})
+	})
+	assert.False(t, isPaused(moved))
+
+	forgotten, longer := away("C"), away("D")
+	longer.Order(intake.Order{OffWardUntil: hospital.Start.Add(8 * time.Hour)})
+	sweep(4*time.Hour - time.Minute)
+	assert.True(t, isPaused(forgotten))
+	sweep(4*time.Hour + time.Minute)
+	sweep(4*time.Hour + 17*time.Minute)
+	assert.Equal(t, 1, forgotten.Summonses())
+	assert.True(t, isPaused(longer))
+
+	err := hospital.DB.InTx(t.Context(), func(tx *store.Tx) error {
+		_, err := hospital.Intake.ChangeSettings(t.Context(), tx, scoringtest.Physician, longer.ID, intake.Order{OffWardUntil: hospital.Start.Add(25 * time.Hour)})
+		return err
+	})
+	assert.ErrorContains(t, err, "off_ward_until")
+}

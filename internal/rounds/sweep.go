@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/store"
@@ -42,7 +43,10 @@ type changes map[uuid.UUID]func(*alerting.Account)
 
 // Once is one sweep, as of a time.
 func (s Sweep) Once(ctx context.Context, now time.Time) error {
-	query := db.OverdueRoundsParams{Now: now, Scorer: rules.NEWS2Scorer}
+	if err := intake.EndExpiredOffWard(ctx, s.DB, now); err != nil {
+		return err
+	}
+	query := db.OverdueRoundsParams{Now: now, Scorer: rules.PrimaryScorer}
 	for _, measure := range rules.RoundMeasures() {
 		query.Measures = append(query.Measures, string(measure))
 	}

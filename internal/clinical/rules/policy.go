@@ -39,8 +39,6 @@ type TrendPolicy struct {
 
 // The scorers' names.
 const (
-	// NEWS2Scorer is PrimaryScorer.
-	NEWS2Scorer     = PrimaryScorer
 	ThresholdScorer = "warning-evaluator"
 	PrimaryScorer   = "news2-scoring"
 	SepsisScorer    = "sepsis-engine"

@@ -114,7 +114,7 @@ func (q *Queries) CurrentAlerts(ctx context.Context, arg CurrentAlertsParams) ([
 }
 
 const encountersByID = `-- name: EncountersByID :many
-SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert FROM encounters WHERE id = ANY ($1::uuid[])
+SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert, off_ward_until FROM encounters WHERE id = ANY ($1::uuid[])
 `
 
 func (q *Queries) EncountersByID(ctx context.Context, ids []uuid.UUID) ([]Encounter, error) {
@@ -143,6 +143,7 @@ func (q *Queries) EncountersByID(ctx context.Context, ids []uuid.UUID) ([]Encoun
 			&i.LastHeardAt,
 			&i.LastMonitorAt,
 			&i.UnscoredAlert,
+			&i.OffWardUntil,
 		); err != nil {
 			return nil, err
 		}

@@ -156,7 +156,7 @@ func (q *Queries) BoardStamp(ctx context.Context, arg BoardStampParams) (int64, 
 }
 
 const boardStays = `-- name: BoardStays :many
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, s.settings, r.due_at, coalesce(r.paused, false)::boolean AS paused,
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, s.settings, r.due_at, coalesce(r.paused, false)::boolean AS paused,
        ARRAY(SELECT x.total FROM scores x WHERE x.encounter_id = e.id AND x.name = 'news2' AND x.total IS NOT NULL ORDER BY x.at DESC LIMIT 12)::integer[] AS newest_totals,
        coalesce((SELECT o.recorded_at < $1::timestamptz FROM observations o
                  WHERE o.encounter_id = e.id AND o.seq > c.applied_seq ORDER BY o.seq LIMIT 1), false)::boolean AS lags,
@@ -214,6 +214,7 @@ func (q *Queries) BoardStays(ctx context.Context, arg BoardStaysParams) ([]Board
 			&i.Encounter.LastHeardAt,
 			&i.Encounter.LastMonitorAt,
 			&i.Encounter.UnscoredAlert,
+			&i.Encounter.OffWardUntil,
 			&i.Patient.ID,
 			&i.Patient.MRN,
 			&i.Patient.Authority,

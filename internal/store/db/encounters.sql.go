@@ -31,7 +31,7 @@ func (q *Queries) CurrentSettings(ctx context.Context, encounterID uuid.UUID) (E
 }
 
 const encountersOfPatient = `-- name: EncountersOfPatient :many
-SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert FROM encounters WHERE patient_id = $1 ORDER BY id
+SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert, off_ward_until FROM encounters WHERE patient_id = $1 ORDER BY id
 `
 
 func (q *Queries) EncountersOfPatient(ctx context.Context, patientID uuid.UUID) ([]Encounter, error) {
@@ -60,6 +60,7 @@ func (q *Queries) EncountersOfPatient(ctx context.Context, patientID uuid.UUID) 
 			&i.LastHeardAt,
 			&i.LastMonitorAt,
 			&i.UnscoredAlert,
+			&i.OffWardUntil,
 		); err != nil {
 			return nil, err
 		}
@@ -81,7 +82,7 @@ func (q *Queries) EndBackfill(ctx context.Context, id uuid.UUID) error {
 }
 
 const getEncounter = `-- name: GetEncounter :one
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id WHERE e.id = $1
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id WHERE e.id = $1
 `
 
 type GetEncounterRow struct {
@@ -109,6 +110,7 @@ func (q *Queries) GetEncounter(ctx context.Context, id uuid.UUID) (GetEncounterR
 		&i.Encounter.LastHeardAt,
 		&i.Encounter.LastMonitorAt,
 		&i.Encounter.UnscoredAlert,
+		&i.Encounter.OffWardUntil,
 		&i.Patient.ID,
 		&i.Patient.MRN,
 		&i.Patient.Authority,
@@ -122,7 +124,7 @@ func (q *Queries) GetEncounter(ctx context.Context, id uuid.UUID) (GetEncounterR
 
 const insertEncounter = `-- name: InsertEncounter :one
 INSERT INTO encounters (id, patient_id, visit, status, ward, bed, backfill, admitted_at)
-VALUES ($1, $2, $3, 'active', $4, $5, $6, $7) RETURNING id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert
+VALUES ($1, $2, $3, 'active', $4, $5, $6, $7) RETURNING id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert, off_ward_until
 `
 
 type InsertEncounterParams struct {
@@ -163,6 +165,7 @@ func (q *Queries) InsertEncounter(ctx context.Context, arg InsertEncounterParams
 		&i.LastHeardAt,
 		&i.LastMonitorAt,
 		&i.UnscoredAlert,
+		&i.OffWardUntil,
 	)
 	return i, err
 }
@@ -240,7 +243,7 @@ func (q *Queries) InsertSettings(ctx context.Context, arg InsertSettingsParams) 
 }
 
 const listEncounters = `-- name: ListEncounters :many
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id
 WHERE e.id > $1 AND ($2::text = '' OR p.mrn = $2) AND ($3::text = '' OR e.ward = $3)
   AND ($4::text = '' OR e.status = $4)
 ORDER BY e.id LIMIT $5
@@ -291,6 +294,7 @@ func (q *Queries) ListEncounters(ctx context.Context, arg ListEncountersParams) 
 			&i.Encounter.LastHeardAt,
 			&i.Encounter.LastMonitorAt,
 			&i.Encounter.UnscoredAlert,
+			&i.Encounter.OffWardUntil,
 			&i.Patient.ID,
 			&i.Patient.MRN,
 			&i.Patient.Authority,
@@ -310,7 +314,7 @@ func (q *Queries) ListEncounters(ctx context.Context, arg ListEncountersParams) 
 }
 
 const lockEncounter = `-- name: LockEncounter :one
-SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert FROM encounters WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert, off_ward_until FROM encounters WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockEncounter(ctx context.Context, id uuid.UUID) (Encounter, error) {
@@ -333,6 +337,7 @@ func (q *Queries) LockEncounter(ctx context.Context, id uuid.UUID) (Encounter, e
 		&i.LastHeardAt,
 		&i.LastMonitorAt,
 		&i.UnscoredAlert,
+		&i.OffWardUntil,
 	)
 	return i, err
 }
@@ -354,7 +359,7 @@ func (q *Queries) RenumberEncounter(ctx context.Context, arg RenumberEncounterPa
 const saveEncounter = `-- name: SaveEncounter :exec
 UPDATE encounters
 SET status = $2, ward = $3, bed = $4, discharged_at = $5, disposition = $6, comfort_care = $7, seq = $8,
-    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11, unscored_alert = $12
+    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11, unscored_alert = $12, off_ward_until = $13
 WHERE id = $1
 `
 
@@ -371,6 +376,7 @@ type SaveEncounterParams struct {
 	LastHeardAt   *time.Time
 	LastMonitorAt *time.Time
 	UnscoredAlert bool
+	OffWardUntil  *time.Time
 }
 
 func (q *Queries) SaveEncounter(ctx context.Context, arg SaveEncounterParams) error {
@@ -387,6 +393,7 @@ func (q *Queries) SaveEncounter(ctx context.Context, arg SaveEncounterParams) er
 		arg.LastHeardAt,
 		arg.LastMonitorAt,
 		arg.UnscoredAlert,
+		arg.OffWardUntil,
 	)
 	return err
 }
@@ -434,4 +441,28 @@ func (q *Queries) StayHasOrdersOrEpisode(ctx context.Context, id uuid.UUID) (boo
 	var column_1 bool
 	err := row.Scan(&column_1)
 	return column_1, err
+}
+
+const staysOffWardPast = `-- name: StaysOffWardPast :many
+SELECT id FROM encounters WHERE off_ward_until <= $1::timestamptz AND status = 'active'
+`
+
+func (q *Queries) StaysOffWardPast(ctx context.Context, now time.Time) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, staysOffWardPast, now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -152,6 +152,7 @@ type Encounter struct {
 	LastHeardAt   *time.Time
 	LastMonitorAt *time.Time
 	UnscoredAlert bool
+	OffWardUntil  *time.Time
 }
 
 type EncounterSetting struct {

@@ -185,7 +185,7 @@ func (q *Queries) CountRowsToIndex(ctx context.Context) (int64, error) {
 }
 
 const patientsToIndex = `-- name: PatientsToIndex :many
-SELECT DISTINCT ON (p.id) p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, (sum(e.seq) OVER (PARTITION BY p.id))::bigint AS version
+SELECT DISTINCT ON (p.id) p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, (sum(e.seq) OVER (PARTITION BY p.id))::bigint AS version
 FROM patients p JOIN encounters e ON e.patient_id = coalesce(p.merged_into, p.id)
 WHERE (p.id = ANY ($1::uuid[]) OR p.merged_into = ANY ($1::uuid[])) AND e.id <> $2
 ORDER BY p.id, e.status = 'active' AND NOT e.backfill DESC, e.status = 'cancelled', e.admitted_at DESC, e.id
@@ -237,6 +237,7 @@ func (q *Queries) PatientsToIndex(ctx context.Context, arg PatientsToIndexParams
 			&i.Encounter.LastHeardAt,
 			&i.Encounter.LastMonitorAt,
 			&i.Encounter.UnscoredAlert,
+			&i.Encounter.OffWardUntil,
 			&i.Version,
 		); err != nil {
 			return nil, err

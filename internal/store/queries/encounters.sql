@@ -8,7 +8,7 @@ SELECT * FROM encounters WHERE id = $1 FOR NO KEY UPDATE;
 -- name: SaveEncounter :exec
 UPDATE encounters
 SET status = $2, ward = $3, bed = $4, discharged_at = $5, disposition = $6, comfort_care = $7, seq = $8,
-    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11, unscored_alert = $12
+    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11, unscored_alert = $12, off_ward_until = $13
 WHERE id = $1;
 
 -- name: EncountersOfPatient :many
@@ -49,3 +49,6 @@ UPDATE encounters SET backfill = false WHERE id = $1;
 
 -- name: RenumberEncounter :exec
 UPDATE encounters SET visit = $2 WHERE id = $1;
+
+-- name: StaysOffWardPast :many
+SELECT id FROM encounters WHERE off_ward_until <= @now::timestamptz AND status = 'active';

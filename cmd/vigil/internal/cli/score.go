@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/replay"
 )
@@ -26,7 +27,10 @@ func (c *scoreCommand) Run() error {
 	}
 	stays := make([]replay.Stay, len(collection.Patients))
 	for i, patient := range collection.Patients {
-		stays[i] = replay.Stay{Name: patient.MRN, BirthDate: patient.BirthDate, Readings: patient.Chart()}
+		stays[i] = replay.Stay{
+			Name: patient.MRN, BirthDate: patient.BirthDate, Readings: patient.Chart(),
+			Settings: clinical.Settings{Pregnant: patient.Pregnant && patient.GaveBirthAt.IsZero(), GaveBirthAt: patient.GaveBirthAt},
+		}
 	}
 	if c.Alerts {
 		return cmp.Or(replay.WriteBurden(os.Stdout, hospital, stays), incomplete(collection))
