@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
@@ -26,8 +25,9 @@ const (
 	slots     = 200
 )
 
-// chart is the observation chart: a panel for each NEWS2 parameter, over one time axis.
+// chart is the observation chart: a panel for each parameter of the primary score, over one time axis.
 type chart struct {
+	Table  *clinical.ScoreTable
 	Ticks  []tick
 	Panels []panel
 }
@@ -46,7 +46,7 @@ type panel struct {
 	Marks []mark
 }
 
-type band struct{ Y, Height, Points int }
+type band struct{ Y, Height, Shade int }
 
 type mark struct {
 	X, Y, TextY int
@@ -60,7 +60,17 @@ type mark struct {
 type scale struct{ low, high float64 }
 
 var scales = map[clinical.Measure]scale{
-	clinical.RespiratoryRate: {4, 36}, clinical.SpO2: {80, 102}, clinical.SystolicBP: {60, 230}, clinical.HeartRate: {30, 160}, clinical.Temperature: {34.4, 40.4},
+	clinical.RespiratoryRate: {4, 36}, clinical.SpO2: {80, 102}, clinical.SystolicBP: {60, 230}, clinical.DiastolicBP: {30, 120},
+	clinical.HeartRate: {30, 160}, clinical.Temperature: {34.4, 40.4},
+}
+
+// showing widens the scale until every band is in view, as a child's need.
+func (s scale) showing(bands clinical.Bands) scale {
+	if len(bands) < 2 {
+		return s
+	}
+	margin := (s.high - s.low) / 10
+	return scale{min(s.low, bands[1].From-margin), max(s.high, bands[len(bands)-1].From+margin)}
 }
 
 func (s scale) y(value float64) int {
@@ -85,19 +95,33 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	}
 	since := times.end.Add(-span)
 	slot := pgtype.Interval{Microseconds: max(min(span, times.end.Sub(p.AdmittedAt))/slots, time.Second).Microseconds(), Valid: true}
-	readings, err := b.DB.ChartReadings(ctx, db.ChartReadingsParams{EncounterID: p.ID, Measures: columnMeasures(), Since: since, Slot: slot})
+	charted := chartColumns(p.Table)
+	readings, err := b.DB.ChartReadings(ctx, db.ChartReadingsParams{EncounterID: p.ID, Measures: measuresOf(charted), Since: since, Slot: slot})
 	if err != nil || len(readings) == 0 {
 		return nil, err
 	}
-	scores, err := b.DB.ChartScores(ctx, db.ChartScoresParams{EncounterID: p.ID, Since: since, Slot: slot})
+	scores, err := b.DB.ChartScores(ctx, db.ChartScoresParams{EncounterID: p.ID, Name: p.Table.Name, Since: since, Slot: slot})
 	if times.start = readings[0].EffectiveAt; times.end.Sub(times.start) < 5*time.Minute {
 		times.start = times.end.Add(-5 * time.Minute)
 	}
-	drawn := &chart{Ticks: times.ticks(b.Policy.TimeZone.Location), Panels: []panel{scorePanel(times, scores)}}
-	for _, column := range columns {
-		drawn.Panels = append(drawn.Panels, vitalPanel(times, column, p.Settings.SpO2Scale, readings))
+	drawn := &chart{Table: p.Table, Ticks: times.ticks(b.Policy.TimeZone.Location), Panels: []panel{scorePanel(times, p.Table, scores)}}
+	situation := p.Situation()
+	situation.OnOxygen = true // scale 2's upper bands, as on the paper chart
+	for _, column := range charted {
+		drawn.Panels = append(drawn.Panels, vitalPanel(times, column, p.Table, situation, readings))
 	}
 	return drawn, err
+}
+
+// chartColumns are the board's, and then whatever else the score has.
+func chartColumns(table *clinical.ScoreTable) []column {
+	charted := slices.Clone(columns)
+	for _, parameter := range table.Parameters {
+		if !slices.Contains(measuresOf(charted), string(parameter.Measure)) {
+			charted = append(charted, column{measures: []clinical.Measure{parameter.Measure}})
+		}
+	}
+	return charted
 }
 
 func (a axis) ticks(zone *time.Location) (ticks []tick) {
@@ -117,9 +141,15 @@ func (a axis) ticks(zone *time.Location) (ticks []tick) {
 	return ticks
 }
 
-func scorePanel(times axis, scores []db.ChartScoresRow) panel {
+var severityShades = map[clinical.Severity]int{clinical.Urgent: 2, clinical.Critical: 3}
+
+func scorePanel(times axis, table *clinical.ScoreTable, scores []db.ChartScoresRow) panel {
 	totals := scale{-1, 15}
-	drawn := panel{Title: "NEWS2", Height: panelHeight, Bands: []band{{0, totals.y(6.5), 3}, {totals.y(6.5), totals.y(4.5) - totals.y(6.5), 2}}}
+	drawn := panel{Title: table.Label, Height: panelHeight}
+	for _, level := range table.PagingLevels() {
+		// Each is drawn over the milder ones.
+		drawn.Bands = append(drawn.Bands, band{Height: totals.y(float64(level.From) - 0.5), Shade: severityShades[level.Severity]})
+	}
 	for _, score := range scores {
 		text := strconv.Itoa(score.Total)
 		if !score.Complete {
@@ -130,19 +160,25 @@ func scorePanel(times axis, scores []db.ChartScoresRow) panel {
 	return drawn.finished()
 }
 
-func vitalPanel(times axis, column column, spo2Scale clinical.SpO2Scale, rows []db.ChartReadingsRow) panel {
+func vitalPanel(times axis, column column, table *clinical.ScoreTable, situation clinical.Situation, rows []db.ChartReadingsRow) panel {
 	measure := column.measures[0]
 	values, plotted := scales[measure]
 	drawn := panel{Title: measure.Definition().Label, Unit: measure.Definition().Unit.Symbol(), Height: stripHeight}
 	if plotted {
 		drawn.Height = panelHeight
-		bottom, bands := panelHeight, rules.Bands(measure, spo2Scale)
+		var bands clinical.Bands
+		if row := table.Parameter(measure).Row(measure, "", situation); row != nil {
+			bands = row.Bands
+		}
+		values = values.showing(bands)
+		bottom := panelHeight
 		for i, scored := range bands {
 			top := 0
 			if i < len(bands)-1 {
-				top = values.y(scored.Edge.InexactFloat64())
+				top = values.y(bands[i+1].From - clinical.ChartStep(measure)/2)
 			}
-			drawn.Bands, bottom = append(drawn.Bands, band{top, bottom - top, scored.Points}), top
+			drawn.Bands = append(drawn.Bands, band{top, bottom - top, shade(table, scored.Points)})
+			bottom = top
 		}
 	}
 	for _, row := range rows {

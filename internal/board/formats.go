@@ -12,7 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-var separators = strings.NewReplacer("cns", "central nervous system", "_cpr", " CPR", "_", " ")
+var separators = strings.NewReplacer("cns", "central nervous system", "_cpr", " CPR", "cpap", "CPAP", "bipap", "BiPAP", "_", " ")
 
 func (b *Board) formats() template.FuncMap {
 	local := func(at time.Time) time.Time { return at.In(b.Policy.TimeZone.Location) }
@@ -33,7 +33,7 @@ func (b *Board) formats() template.FuncMap {
 		"known":      func(id uuid.UUID) bool { return id != uuid.Nil },
 		"catalogue":  clinical.Catalogue,
 		"cited": func(e clinical.Evidence) string {
-			return (&clinical.Reading{Measure: e.Measure, Value: e.Value, Comparator: e.Comparator}).Display()
+			return readingCited(e).Display()
 		},
 		"label": func(name string) string {
 			if definition := clinical.Measure(name).Definition(); definition != nil {

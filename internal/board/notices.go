@@ -17,6 +17,8 @@ const mostReminders = 3
 type notices struct {
 	// Late is true when what is shown may be out of date, and pages may not be going out.
 	Late bool
+	// Shadow is true when the ward's pages are recorded and not sent.
+	Shadow bool
 	// ForStaff are for clinical staff to answer, and ForOperator for whoever runs Vigil.
 	ForStaff, ForOperator []db.BoardNoticesRow
 	MoreReminders         int64
@@ -28,6 +30,7 @@ func (b *Board) loadNotices(ctx context.Context, ward string) (found notices, er
 	if err != nil {
 		return found, fmt.Errorf("read the notices: %w", err)
 	}
+	found.Shadow = b.Policy.Paging.InShadow(triage.ForWard, ward)
 	for _, row := range rows {
 		found.Late = found.Late || row.Rule == canary.RuleLate
 		found.MoreReminders = max(row.Reminders-mostReminders, 0)

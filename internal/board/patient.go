@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/api"
@@ -22,10 +21,12 @@ type patient struct {
 	db.Encounter
 	Person   db.Patient
 	Settings clinical.Settings
-	NEWS2    *clinical.Score
-	// Stale is true when NEWS2 is too old to count, and Behind when there is more for it to take in.
+	// Table is the primary score's, and Score is nil until that has been given.
+	Table *clinical.ScoreTable
+	Score *clinical.Score
+	// Stale is true when Score is too old to count, and Behind when there is more for it to take in.
 	Stale, Behind bool
-	// Totals are the last few NEWS2 scores, oldest first.
+	// Totals are the last few, oldest first.
 	Totals []int
 	Vitals []vital
 	// Alerts are worst first.
@@ -35,17 +36,10 @@ type patient struct {
 	// DueAt is nil for a stay that is not live.
 	DueAt  *time.Time
 	Paused bool
+	// AgeUnknown outlasts Person, which a wall board drops.
+	AgeUnknown bool
 
 	now time.Time
-}
-
-// vital is the newest reading of one NEWS2 parameter. It has no text if there is none.
-type vital struct {
-	Label, Text string
-	At          time.Time
-	Points      int
-	// Old is true when it no longer counts toward the score.
-	Old, Unverified, Implausible bool
 }
 
 // Path is the stay's own page, and APIPath its encounter.
@@ -58,23 +52,29 @@ func (p *patient) Who() string {
 	return fmt.Sprintf("%s, MRN %s, %s %s", cmp.Or(p.Person.Name, "Name unknown"), p.Person.MRN, p.Ward, p.Bed)
 }
 
-func (p *patient) Age() int {
-	years := p.now.Year() - p.Person.BirthDate.Year()
-	if p.now.Before(p.Person.BirthDate.AddDate(years, 0, 0)) {
-		years--
+// Age is as precise as a ward would say it.
+func (p *patient) Age() string {
+	born := *p.Person.BirthDate
+	days := int(p.now.Sub(born).Hours() / 24)
+	switch years := clinical.CompletedYears(born, p.now); {
+	case years >= 2:
+		return fmt.Sprintf("%d y", years)
+	case days < 60:
+		return fmt.Sprintf("%d d", max(days, 0))
 	}
-	return years
+	months := 1
+	for !p.now.Before(born.AddDate(0, months+1, 0)) {
+		months++
+	}
+	return fmt.Sprintf("%d mo", months)
+}
+
+// Situation is what decides which score the next set of observations gets.
+func (p *patient) Situation() clinical.Situation {
+	return clinical.Patient{BirthDate: p.Person.BirthDate, Settings: []clinical.DatedSettings{{Settings: p.Settings}}}.SituationAt(p.now)
 }
 
 func (p *patient) Overdue() bool { return p.DueAt != nil && !p.Paused && p.now.After(*p.DueAt) }
-
-// Tone is the look of the score. A low one that is partial, old or behind must not look well.
-func (p *patient) Tone() clinical.Risk {
-	if p.NEWS2 == nil || p.NEWS2.Risk == clinical.RiskLow && (p.Stale || p.Behind || !p.NEWS2.Complete) {
-		return clinical.RiskUnscored
-	}
-	return p.NEWS2.Risk
-}
 
 // Unanswered are the alerts that page and that nobody has taken on, worst first.
 func (p *patient) Unanswered() []db.BoardAlertsRow {
@@ -122,16 +122,6 @@ func (p *patient) Escalating() bool {
 	return p.Paging != nil && p.Paging.Phase() == escalation.Escalating
 }
 
-// BedsideFields are in the order of a paper NEWS2 chart.
-func (*patient) BedsideFields() (fields []*clinical.Definition) {
-	for _, measure := range []clinical.Measure{
-		clinical.RespiratoryRate, clinical.SpO2, clinical.OnOxygen, clinical.HeartRate, clinical.SystolicBP, clinical.DiastolicBP, clinical.ACVPU, clinical.Temperature,
-	} {
-		fields = append(fields, measure.Definition())
-	}
-	return fields
-}
-
 func (*patient) Limits() []clinical.TreatmentLimit {
 	return []clinical.TreatmentLimit{clinical.NoCPR, clinical.NoIntubation, clinical.NoCriticalCare, clinical.ComfortCare}
 }
@@ -145,53 +135,4 @@ func (p *patient) NextElement() *sepsis.Element {
 		return &next
 	}
 	return nil
-}
-
-// Direction compares the score with the last that was different.
-func (p *patient) Direction() string {
-	for _, earlier := range slices.Backward(p.Totals) {
-		if change := p.Totals[len(p.Totals)-1] - earlier; change > 0 {
-			return "rising"
-		} else if change < 0 {
-			return "falling"
-		}
-	}
-	return "steady"
-}
-
-// Sparkline is the points of an SVG line, 60 wide and 24 high.
-func (p *patient) Sparkline() string {
-	var points strings.Builder
-	top := max(slices.Max(p.Totals), 8)
-	for i, total := range p.Totals {
-		fmt.Fprintf(&points, "%d,%d ", 2+56*i/max(len(p.Totals)-1, 1), 22-20*total/top)
-	}
-	return points.String()
-}
-
-var (
-	riskOrder      = []clinical.Risk{clinical.RiskLow, clinical.RiskUnscored, clinical.RiskLowMedium, clinical.RiskMedium, clinical.RiskHigh}
-	riskOfSeverity = map[clinical.Severity]clinical.Risk{
-		clinical.Warning: clinical.RiskLowMedium, clinical.Urgent: clinical.RiskMedium, clinical.Critical: clinical.RiskHigh,
-	}
-)
-
-// rank counts alerts too: a potassium of 7 has no NEWS2 points.
-func (p *patient) rank() int {
-	rank := slices.Index(riskOrder, p.Tone())
-	if len(p.Alerts) > 0 {
-		rank = max(rank, slices.Index(riskOrder, riskOfSeverity[p.Alerts[0].Severity]))
-	}
-	return rank
-}
-
-func (p *patient) total() int {
-	if p.NEWS2 == nil || p.NEWS2.Total == nil {
-		return 0
-	}
-	return *p.NEWS2.Total
-}
-
-func byRisk(a, b *patient) int {
-	return cmp.Or(b.rank()-a.rank(), b.total()-a.total(), cmp.Compare(a.Ward, b.Ward), len(a.Bed)-len(b.Bed), cmp.Compare(a.Bed, b.Bed), slices.Compare(a.ID[:], b.ID[:]))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/bundles"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/switchboard"
@@ -28,22 +29,18 @@ func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, 
 	}
 	patients, byID := make([]*patient, len(rows)), map[uuid.UUID]*patient{}
 	for i, row := range rows {
-		slices.Reverse(row.NewestTotals)
 		patients[i] = &patient{
 			Encounter: row.Encounter, Person: row.Patient, Settings: row.Settings, Behind: row.Lags || row.Parked,
-			Totals: row.NewestTotals, DueAt: row.DueAt, Paused: row.Paused, now: now,
+			DueAt: row.DueAt, Paused: row.Paused, AgeUnknown: row.Patient.BirthDate == nil, now: now,
 		}
+		patients[i].Table = scoring.PrimaryAsOf(row.Encounter, row.Patient.BirthDate, clinical.DatedSettings{From: row.SettingsFrom, Settings: row.Settings})
 		if row.Encounter.Status != clinical.Active {
 			patients[i].Bed = "" // someone else may be in it
 		}
 		byID[row.Encounter.ID] = patients[i]
 	}
-	scores, err := b.DB.LatestScores(ctx, db.LatestScoresParams{EncounterIds: ids, Names: []string{string(clinical.NEWS2)}})
-	if err != nil {
+	if err := b.loadPrimaryScores(ctx, byID); err != nil {
 		return nil, fmt.Errorf("read the scores: %w", err)
-	}
-	for _, row := range scores {
-		byID[row.EncounterID].NEWS2, byID[row.EncounterID].Stale = &row.Detail, now.Sub(row.Detail.At) > b.Policy.Rules.ShelfLife(clinical.NEWS2)
 	}
 	latest, err := bundles.Latest(ctx, b.DB.Queries, ids...)
 	if err != nil {
@@ -62,13 +59,30 @@ func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, 
 	return patients, nil
 }
 
+func (b *Board) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patient) error {
+	var query db.BoardScoresParams
+	for id, p := range byID {
+		query.EncounterIds = append(query.EncounterIds, id)
+		query.Names = append(query.Names, string(p.Table.Name))
+	}
+	rows, err := b.DB.BoardScores(ctx, query)
+	for _, row := range rows {
+		slices.Reverse(row.NewestTotals)
+		p := byID[row.EncounterID]
+		p.Score = &row.Detail
+		p.Totals = row.NewestTotals
+		p.Stale = p.now.Sub(row.Detail.At) > b.Policy.Rules.ShelfLife(p.Table.Name)
+	}
+	return err
+}
+
 func (b *Board) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient, now time.Time) error {
 	alerts, err := b.DB.BoardAlerts(ctx, ids)
 	if err != nil {
 		return err
 	}
 	weight := func(alert db.BoardAlertsRow) int {
-		if alert.Rule == clinical.RuleNEWS2 {
+		if clinical.ScoreName(alert.Rule).Table() != nil {
 			return 2*alert.Severity.Rank() - 1 // the board already shows the score
 		}
 		return 2 * alert.Severity.Rank()
@@ -85,111 +99,4 @@ func (b *Board) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 		byID[standing.Episode.SubjectID].Paging = standing
 	}
 	return err
-}
-
-// column is one of the board's vital signs. Its first measure names its part of NEWS2, and the others can stand for it.
-type column struct {
-	label    string
-	measures []clinical.Measure
-}
-
-var columns = []column{
-	{"Resp", []clinical.Measure{clinical.RespiratoryRate}},
-	{"SpO₂", []clinical.Measure{clinical.SpO2}},
-	{"O₂", []clinical.Measure{clinical.OnOxygen, clinical.OxygenFlow, clinical.FiO2}},
-	{"BP", []clinical.Measure{clinical.SystolicBP}},
-	{"Pulse", []clinical.Measure{clinical.HeartRate}},
-	{"ACVPU", []clinical.Measure{clinical.ACVPU}},
-	{"Temp", []clinical.Measure{clinical.Temperature}},
-}
-
-func columnMeasures() []string {
-	measures := []string{string(clinical.DiastolicBP)}
-	for _, column := range columns {
-		for _, measure := range column.measures {
-			measures = append(measures, string(measure))
-		}
-	}
-	return measures
-}
-
-func readingOf(row db.NewestReadingsRow) *clinical.Reading {
-	return &clinical.Reading{
-		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: store.Value(row.Number, row.Code), Comparator: row.Comparator, Source: row.Source, Flag: row.Flag,
-	}
-}
-
-func (b *Board) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient) error {
-	rows, err := b.DB.NewestReadings(ctx, db.NewestReadingsParams{EncounterIds: ids, Measures: columnMeasures(), Each: 1})
-	newest := map[uuid.UUID]map[clinical.Measure]*clinical.Reading{}
-	for _, row := range rows {
-		if newest[row.EncounterID] == nil {
-			newest[row.EncounterID] = map[clinical.Measure]*clinical.Reading{}
-		}
-		newest[row.EncounterID][row.Measure] = readingOf(row)
-	}
-	for id, p := range byID {
-		for _, column := range columns {
-			p.Vitals = append(p.Vitals, b.vitalOf(p, column, newest[id]))
-		}
-	}
-	return err
-}
-
-// vitalOf shows the newest reading or, of several at that time, the one that was scored.
-func (b *Board) vitalOf(p *patient, column column, newest map[clinical.Measure]*clinical.Reading) vital {
-	var reading *clinical.Reading
-	for _, measure := range column.measures {
-		if other := newest[measure]; other != nil && (reading == nil || !other.At.Before(reading.At)) {
-			reading = other
-		}
-	}
-	shown := vital{Label: column.label}
-	if p.NEWS2 != nil {
-		for _, part := range p.NEWS2.Parts {
-			if part.Name != clinical.PartName(column.measures[0]) || part.Points == nil {
-				continue
-			}
-			if cited := part.Readings[0]; reading == nil || !cited.EffectiveAt.Before(reading.At) {
-				reading = &clinical.Reading{Measure: cited.Measure, At: cited.EffectiveAt, Value: cited.Value, Comparator: cited.Comparator}
-				shown.Points, shown.Unverified = *part.Points, cited.Unverified
-			}
-		}
-	}
-	if reading == nil {
-		return shown
-	}
-	shown.Text, shown.At, shown.Old = brief(reading), reading.At, p.now.Sub(reading.At) > b.Policy.Rules.Freshness
-	shown.Unverified, shown.Implausible = shown.Unverified || !reading.Verified(), reading.Flag == clinical.Implausible
-	if diastolic := newest[clinical.DiastolicBP]; reading.Measure == clinical.SystolicBP && diastolic != nil && diastolic.At.Equal(reading.At) && diastolic.Scorable() {
-		shown.Text += "/" + brief(diastolic)
-	}
-	return shown
-}
-
-// brief is a reading as it would be written in a box on a paper chart.
-func brief(r *clinical.Reading) string {
-	number := func(places int32) string { return string(r.Comparator) + r.Value.Number.StringFixed(places) }
-	switch {
-	case r.Value.Code == clinical.Refused:
-		return "ref."
-	case r.Value.Code == clinical.NotMeasurable:
-		return "n/m"
-	case r.Value.Code == clinical.No, r.Measure == clinical.OxygenFlow && r.Value.Number.IsZero():
-		return "air"
-	case r.Value.Code == clinical.Yes:
-		return "O₂"
-	case r.Measure.Definition().Unit == clinical.Points:
-		return "GCS"
-	case !r.Value.IsNumber():
-		return r.Value.String()
-	case r.Measure == clinical.OxygenFlow:
-		return r.Value.Number.Round(1).String() + " L"
-	case r.Measure == clinical.FiO2:
-		return number(0) + "%"
-	case r.Measure == clinical.Temperature:
-		return number(1)
-	default:
-		return number(0)
-	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/scoring"
@@ -35,6 +34,7 @@ type stayPage struct {
 	Spans    []int
 	Chart    *chart
 	Scores   []namedScore
+	Held     HeldResults
 	Results  [][]*clinical.Reading
 	Timeline []timeline.Entry
 	// Summary is nil until there is one, and SummaryNote says why.
@@ -59,27 +59,11 @@ type recorded struct {
 	Shown string
 }
 
-type resultPage struct {
-	*patient
-	Score *clinical.Score
-}
-
 func (b *Board) stayRoutes() {
 	page(b, "GET /stays/{id}", web.Clinical, "stay", b.loadStay)
-	page(b, "GET /stays/{id}/observe", web.Clinical, "observe", b.loadPatient)
+	page(b, "GET /stays/{id}/observe", web.Clinical, "observe", b.loadBedsideForm)
 	page(b, "GET /stays/{id}/readings", web.Clinical, "readings", b.loadReadings)
-	// The nurse at the bedside gets the score from the rules themselves, so that a late pipeline cannot hold it up.
-	page(b, "GET /stays/{id}/result", web.Clinical, "result", func(r *http.Request) (result resultPage, err error) {
-		if result.patient, err = b.loadPatient(r); err != nil {
-			return result, err
-		}
-		result.Score, err = web.Transact(r.Context(), b.DB, func(tx *store.Tx) (*clinical.Score, error) {
-			return scoring.Preview(r.Context(), tx, rules.Primary(&b.Policy.Rules), result.Encounter, tx.Now.Add(-b.Policy.Rules.Freshness))
-		})
-		// The heading shows this score too, and not the one before it.
-		result.NEWS2, result.Stale, result.Behind = cmp.Or(result.Score, result.NEWS2), result.Stale && result.Score == nil, false
-		return result, err
-	})
+	page(b, "GET /stays/{id}/result", web.Clinical, "result", b.loadResult)
 }
 
 func (b *Board) loadPatient(r *http.Request) (*patient, error) {
@@ -101,16 +85,17 @@ func (b *Board) loadStay(r *http.Request) (stay stayPage, err error) {
 	if stay.Hours, _ = strconv.Atoi(r.URL.Query().Get("hours")); !slices.Contains(chartSpans, stay.Hours) {
 		stay.Hours = 24
 	}
-	var lateErr, chartErr, scoresErr, resultsErr, timelineErr error
+	var lateErr, chartErr, scoresErr, resultsErr, heldErr, timelineErr error
 	stay.Spans = chartSpans
 	stay.Notices, lateErr = b.loadNotices(ctx, stay.Ward)
 	stay.Chart, chartErr = b.loadChart(ctx, stay.patient, time.Duration(stay.Hours)*time.Hour)
 	stay.Scores, scoresErr = b.loadScores(ctx, stay.patient)
 	stay.Results, resultsErr = b.loadResults(ctx, stay.ID)
+	stay.Held, heldErr = LoadHeldResults(ctx, b.DB.Queries, stay.ID)
 	stay.Timeline, timelineErr = timeline.Read(ctx, b.DB.Queries, b.Policy.TimeZone.Location, timeline.Query{
 		EncounterID: stay.ID, NewestFirst: true, Limit: timelineEntries,
 	})
-	if err := cmp.Or(lateErr, chartErr, scoresErr, resultsErr, timelineErr); err != nil || stay.Status != clinical.Discharged {
+	if err := cmp.Or(lateErr, chartErr, scoresErr, resultsErr, heldErr, timelineErr); err != nil || stay.Status != clinical.Discharged {
 		return stay, err
 	}
 	summary, err := web.Get[discharge.Summary](ctx, b.Router, stay.APIPath()+"/discharge-summary")
@@ -125,8 +110,12 @@ func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error
 	if err != nil {
 		return nil, err
 	}
-	s := all[p.ID]
-	return []namedScore{{s.Primary.Label(), s.ByName[s.Primary]}, {clinical.QSOFA.Label(), s.ByName[clinical.QSOFA]}, {clinical.GCS.Label(), s.ByName[clinical.GCS]}, {clinical.SOFA.Label(), s.ByName[clinical.SOFA]}}, nil
+	scores := all[p.ID]
+	var named []namedScore
+	for _, name := range []clinical.ScoreName{scores.Primary, clinical.QSOFA, clinical.GCS, clinical.SOFA} {
+		named = append(named, namedScore{name.Label(), scores.ByName[name]})
+	}
+	return named, nil
 }
 
 // loadResults gives each laboratory measure's last few, newest first.

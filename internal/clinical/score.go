@@ -87,6 +87,7 @@ type Score struct {
 	Carried     []PartName `json:"carried,omitempty" doc:"Parameters whose values come from an earlier set."`
 	Parts       []Part     `json:"parts"`
 	Risk        Risk       `json:"risk,omitempty" doc:"The level of NEWS2, PEWS or the maternity score."`
+	Severity    Severity   `json:"severity,omitempty" doc:"How soon the score asks for a clinician. One parameter can make it more than the level suggests."`
 	Red         bool       `json:"red,omitempty" doc:"One parameter has the highest points: 3 in NEWS2, 4 in PEWS, 2 in the maternity score."`
 	SpO2Scale   SpO2Scale  `json:"spo2_scale,omitempty" doc:"NEWS2 only."`
 	Positive    *bool      `json:"positive,omitempty" doc:"qSOFA only: 2 or more."`

@@ -180,3 +180,13 @@ func (r *Reading) Charted() float64 {
 	}
 	return float64(steps) / math.Pow10(places)
 }
+
+// PagingLevels are those that the total alone makes urgent or worse, mildest first.
+func (t *ScoreTable) PagingLevels() (edges []Level) {
+	for _, level := range t.Levels {
+		if level.When == nil && level.Severity.Above(Warning) {
+			edges = append(edges, level)
+		}
+	}
+	return edges
+}

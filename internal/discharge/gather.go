@@ -19,7 +19,11 @@ func (s Service) gather(ctx context.Context, tx *store.Tx, stay db.Encounter, bu
 	if err != nil {
 		return content, err
 	}
-	if err := content.addStay(ctx, tx, stay, settings.Settings); err != nil {
+	patient, err := tx.GetPatient(ctx, stay.PatientID)
+	if err != nil {
+		return content, err
+	}
+	if err := content.addStay(ctx, tx, stay, patient, settings.Settings); err != nil {
 		return content, err
 	}
 	content.Bundles = convert(bundles, func(row db.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row) })
@@ -28,7 +32,8 @@ func (s Service) gather(ctx context.Context, tx *store.Tx, stay db.Encounter, bu
 	if err != nil {
 		return content, err
 	}
-	s.addResults(&content, readings, settings.Settings.SpO2Scale)
+	person := clinical.Patient{BirthDate: patient.BirthDate, Settings: []clinical.DatedSettings{{Settings: settings.Settings}}}
+	s.addResults(&content, readings, person.SituationAt(*stay.DischargedAt))
 	// A result from after the discharge belongs to the stay. What a monitor goes on sending may be another patient's.
 	until := *stay.DischargedAt
 	for _, reading := range readings {
@@ -54,11 +59,7 @@ func convert[Row, Item any](rows []Row, view func(Row) Item) []Item {
 	return items
 }
 
-func (c *Content) addStay(ctx context.Context, tx *store.Tx, stay db.Encounter, settings clinical.Settings) error {
-	patient, err := tx.GetPatient(ctx, stay.PatientID)
-	if err != nil {
-		return err
-	}
+func (c *Content) addStay(ctx context.Context, tx *store.Tx, stay db.Encounter, patient db.Patient, settings clinical.Settings) error {
 	c.Patient = Inpatient{ID: patient.ID, MRN: patient.MRN, Authority: patient.Authority, Name: patient.Name}
 	if patient.BirthDate != nil {
 		c.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)
@@ -90,12 +91,17 @@ func (c *Content) addScores(ctx context.Context, tx *store.Tx, span db.PeakScore
 		}
 		return scores
 	})
-	course, err := tx.NEWS2Course(ctx, db.NEWS2CourseParams{EncounterID: span.EncounterID, Until: span.Until, Slices: coursePoints})
-	c.NEWS2Course = convert(course, func(row db.NEWS2CourseRow) CoursePoint { return CoursePoint(row) })
-	return err
+	for _, table := range clinical.ScoreTables {
+		course, err := tx.ScoreCourse(ctx, db.ScoreCourseParams{EncounterID: span.EncounterID, Name: table.Name, Until: span.Until, Slices: coursePoints})
+		if err != nil {
+			return err
+		}
+		*c.course(table.Name) = convert(course, func(row db.ScoreCourseRow) CoursePoint { return CoursePoint(row) })
+	}
+	return nil
 }
 
-func (s Service) addResults(content *Content, rows []db.Observation, scale clinical.SpO2Scale) {
+func (s Service) addResults(content *Content, rows []db.Observation, situation clinical.Situation) {
 	content.AbnormalResults, content.OtherResults = []LastResult{}, []LastResult{}
 	for _, definition := range clinical.Catalogue() {
 		i := slices.IndexFunc(rows, func(row db.Observation) bool { return row.Measure == definition.Measure })
@@ -105,7 +111,7 @@ func (s Service) addResults(content *Content, rows []db.Observation, scale clini
 		r := store.Reading(rows[i])
 		result := LastResult{
 			ID: r.ID, Measure: r.Measure, Value: r.Value, Comparator: r.Comparator, Unit: r.Unit(), EffectiveAt: r.At, Source: r.Source, Flag: r.Flag,
-			Interpretation: interpret(r, s.Policy.Rules.HospitalLimits(r.Measure, scale)), AfterDischarge: rows[i].RecordedAt.After(content.Stay.DischargedAt),
+			Interpretation: interpret(r, s.Policy.Rules.LimitsFor(r.Measure, situation)), AfterDischarge: rows[i].RecordedAt.After(content.Stay.DischargedAt),
 		}
 		if result.Interpretation != "" {
 			content.AbnormalResults = append(content.AbnormalResults, result)
@@ -115,6 +121,10 @@ func (s Service) addResults(content *Content, rows []db.Observation, scale clini
 	}
 }
 
+var normalCodes = map[clinical.Measure]clinical.Code{
+	clinical.ACVPU: clinical.Alert, clinical.OxygenDevice: clinical.Air, clinical.RespiratoryDistress: clinical.NoDistress,
+}
+
 // interpret ignores a patient's own thresholds: they quieten pages, and make no result normal for whoever reads next.
 func interpret(reading clinical.Reading, limits clinical.Limits) Interpretation {
 	reading.Flag = clinical.Unflagged // a result with only a date is not scored, but is still high or low
@@ -122,7 +132,7 @@ func interpret(reading clinical.Reading, limits clinical.Limits) Interpretation 
 		return slices.ContainsFunc(bounds, func(bound *clinical.Bound) bool { return bound.Crossed(side, reading.Amount()) })
 	}
 	switch code := reading.Value.Code; {
-	case code == clinical.Yes, reading.Measure == clinical.ACVPU && code != clinical.Alert:
+	case code == clinical.Yes, normalCodes[reading.Measure] != "" && code != normalCodes[reading.Measure]:
 		return Abnormal
 	case !reading.Value.IsNumber(), !reading.Scorable():
 		return ""

@@ -53,7 +53,7 @@ func total(score clinical.Score) string {
 	if !score.Complete {
 		text = "at least " + text + " (incomplete)"
 	} else if score.Risk != "" {
-		text += " (" + string(score.Risk) + " risk)"
+		text += " (" + score.Risk.Words() + ")"
 	}
 	return text
 }
@@ -69,8 +69,9 @@ func (v view) render(name string) ([]byte, error) {
 // page is one printable file, which loads nothing else.
 func (s *Summary) page(zone *time.Location) ([]byte, error) { return view{s, zone}.render("page") }
 
-// plot is the NEWS2 chart, in the units of its SVG.
+// plot is one score's course, in the units of its SVG.
 type plot struct {
+	Label    string
 	Points   []plotPoint
 	Lines    []plotLine
 	From, To string
@@ -86,19 +87,29 @@ type plotLine struct {
 	Label    string
 }
 
-// Plot lays the NEWS2 course out; it is nil if there was no score.
-func (v view) Plot() *plot {
-	const left, width, bottom, height = 30, 590, 170, 160
-	course := v.NEWS2Course
-	if len(course) == 0 {
-		return nil
+// Plots has one for each early warning score that the patient was given.
+func (v view) Plots() (plots []plot) {
+	for _, table := range clinical.ScoreTables {
+		if course := *v.course(table.Name); len(course) > 0 {
+			plots = append(plots, v.plot(table, course))
+		}
 	}
-	from, to, top := course[0].At, course[len(course)-1].At, 10
+	return plots
+}
+
+func (v view) plot(table *clinical.ScoreTable, course []CoursePoint) plot {
+	const left, width, bottom, height = 30, 590, 170, 160
+	levels := table.PagingLevels()
+	from, to, top := course[0].At, course[len(course)-1].At, levels[len(levels)-1].From+3
 	for _, point := range course {
 		top = max(top, point.Total)
 	}
 	y := func(total int) int { return bottom - total*height/top }
-	chart := &plot{From: v.When(from), To: v.When(to), Lines: []plotLine{{y(0), 0, ""}, {y(5), 5, "medium risk"}, {y(7), 7, "high risk"}, {y(top), top, ""}}}
+	chart := plot{Label: table.Label, From: v.When(from), To: v.When(to), Lines: []plotLine{{y(0), 0, ""}}}
+	for _, level := range levels {
+		chart.Lines = append(chart.Lines, plotLine{y(level.From), level.From, level.Risk.Words()})
+	}
+	chart.Lines = append(chart.Lines, plotLine{y(top), top, ""})
 	for _, point := range course {
 		across := 0.5
 		if to.After(from) {

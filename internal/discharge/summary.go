@@ -48,6 +48,8 @@ type Content struct {
 	Stay            FinishedStay    `json:"stay"`
 	Scores          []ScoreRange    `json:"scores" doc:"Only the scores that were ever given."`
 	NEWS2Course     []CoursePoint   `json:"news2_course" doc:"At most 240 points: the highest score in each slice of the stay."`
+	PEWSCourse      []CoursePoint   `json:"pews_course,omitempty"`
+	MaternityCourse []CoursePoint   `json:"maternity_course,omitempty"`
 	Alerts          []AlertResponse `json:"alerts" doc:"All but those that were retracted."`
 	Responses       ResponseTimes   `json:"responses"`
 	Bundles         []sepsis.Bundle `json:"sepsis_bundles"`
@@ -88,7 +90,12 @@ type ScoreRange struct {
 	Last clinical.Score     `json:"last"`
 }
 
-// CoursePoint is a NEWS2 total.
+// course is where an early warning score's totals are kept.
+func (c *Content) course(name clinical.ScoreName) *[]CoursePoint {
+	return map[clinical.ScoreName]*[]CoursePoint{clinical.NEWS2: &c.NEWS2Course, clinical.PEWS: &c.PEWSCourse, clinical.Maternity: &c.MaternityCourse}[name]
+}
+
+// CoursePoint is one total.
 type CoursePoint struct {
 	At       time.Time `json:"at"`
 	Total    int       `json:"total"`

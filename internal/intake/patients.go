@@ -51,7 +51,7 @@ func (s Service) Register(ctx context.Context, tx *store.Tx, by auth.Principal, 
 	return patient, false, err
 }
 
-// UpdatePatient corrects a name or birth date. Age decides whether NEWS2
+// UpdatePatient corrects a name or birth date. Age decides which score
 // applies, so a new birth date has every stay scored again.
 func (Service) UpdatePatient(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, name string, birthDate *time.Time) (db.Patient, error) {
 	if err := checkBirthDate(birthDate, tx.Now); err != nil {

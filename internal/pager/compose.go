@@ -19,8 +19,8 @@ import (
 )
 
 var vitalSigns = []clinical.Measure{
-	clinical.RespiratoryRate, clinical.SpO2, clinical.OnOxygen, clinical.SystolicBP, clinical.DiastolicBP,
-	clinical.HeartRate, clinical.ACVPU, clinical.Temperature,
+	clinical.RespiratoryRate, clinical.RespiratoryDistress, clinical.SpO2, clinical.OnOxygen, clinical.OxygenDevice, clinical.OxygenFlow, clinical.FiO2,
+	clinical.SystolicBP, clinical.DiastolicBP, clinical.HeartRate, clinical.CapillaryRefill, clinical.ACVPU, clinical.Temperature,
 }
 
 // lookBack is the age past which a vital sign or an earlier score is left off a page.
@@ -120,8 +120,20 @@ func (p *Pager) describePatient(ctx context.Context, tx *store.Tx, page *Page, e
 	if page.Vitals, err = vitals(ctx, tx, encounterID); err != nil {
 		return err
 	}
-	page.NEWS2, err = p.score(ctx, tx, stay.Encounter)
-	return err
+	latest, err := scoring.Latest(ctx, tx.Queries, &p.Switchboard.Policy.Rules, []db.Encounter{stay.Encounter}, tx.Now)
+	if err != nil {
+		return err
+	}
+	scores := latest[encounterID]
+	page.NEWS2 = brief(scores.ByName[clinical.NEWS2])
+	page.Score = brief(scores.ByName[scores.Primary])
+	if page.Score == nil {
+		return nil
+	}
+	if scores.Primary == clinical.NEWS2 {
+		page.NEWS2 = page.Score
+	}
+	return page.Score.addTrend(ctx, tx, encounterID)
 }
 
 func vitals(ctx context.Context, tx *store.Tx, encounterID uuid.UUID) (latest []Vital, err error) {
@@ -139,21 +151,24 @@ func vitals(ctx context.Context, tx *store.Tx, encounterID uuid.UUID) (latest []
 	return latest, err
 }
 
-// score takes its trend from the score before, and those of one and four hours earlier: a monitor's last few would all be alike.
-func (p *Pager) score(ctx context.Context, tx *store.Tx, encounter db.Encounter) (*Score, error) {
-	latest, err := scoring.Latest(ctx, tx.Queries, &p.Switchboard.Policy.Rules, []db.Encounter{encounter}, tx.Now)
-	if err != nil || latest[encounter.ID].ByName[clinical.NEWS2] == nil {
-		return nil, err
+func brief(score *scoring.Current) *Score {
+	if score == nil {
+		return nil
 	}
-	now := latest[encounter.ID].ByName[clinical.NEWS2]
-	score := &Score{Point: Point{At: now.At, Total: now.Total, Complete: now.Complete}, Risk: now.Risk, OutOfDate: now.Stale || now.Behind}
+	return &Score{
+		Name: score.Name, Point: Point{At: score.At, Total: score.Total, Complete: score.Complete}, Risk: score.Risk, OutOfDate: score.Stale || score.Behind,
+	}
+}
+
+// addTrend takes the score before, and those of one and four hours earlier: a monitor's last few would all be alike.
+func (s *Score) addTrend(ctx context.Context, tx *store.Tx, encounterID uuid.UUID) error {
 	earlier, err := tx.ScoresBefore(ctx, db.ScoresBeforeParams{
-		EncounterID: encounter.ID, Name: clinical.NEWS2, Moments: []time.Time{now.At, now.At.Add(-time.Hour), now.At.Add(-4 * time.Hour)},
+		EncounterID: encounterID, Name: s.Name, Moments: []time.Time{s.At, s.At.Add(-time.Hour), s.At.Add(-4 * time.Hour)},
 	})
 	for _, row := range earlier {
-		if row.Total != nil && now.At.Sub(row.At) <= lookBack {
-			score.Trend = append(score.Trend, Point(row))
+		if row.Total != nil && s.At.Sub(row.At) <= lookBack {
+			s.Trend = append(s.Trend, Point(row))
 		}
 	}
-	return score, err
+	return err
 }

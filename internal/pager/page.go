@@ -35,10 +35,12 @@ type Page struct {
 	Bed        string `json:"bed"`
 	Discharged bool   `json:"discharged,omitempty"`
 	// MRN is given when the ward and the bed would not lead to the patient.
-	MRN             string                    `json:"mrn,omitempty"`
-	PatientName     string                    `json:"patient_name,omitempty"`
-	Summary         string                    `json:"summary"`
-	Response        string                    `json:"response,omitempty"`
+	MRN         string `json:"mrn,omitempty"`
+	PatientName string `json:"patient_name,omitempty"`
+	Summary     string `json:"summary"`
+	Response    string `json:"response,omitempty"`
+	// Score is the primary one. NEWS2 is the same for an adult, and otherwise has no total.
+	Score           *Score                    `json:"score,omitempty"`
 	NEWS2           *Score                    `json:"news2,omitempty"`
 	Vitals          []Vital                   `json:"vitals,omitempty"`
 	TreatmentLimits []clinical.TreatmentLimit `json:"treatment_limits,omitempty"`
@@ -50,15 +52,16 @@ type Page struct {
 	Text string `json:"text"`
 }
 
-// Point is NEWS2 at one time. Its total is a lower bound unless complete, and nil where NEWS2 does not apply.
+// Point is a score at one time. Its total is a lower bound unless complete, and nil where the score does not apply.
 type Point struct {
 	At       time.Time `json:"at"`
 	Total    *int      `json:"total"`
 	Complete bool      `json:"complete"`
 }
 
-// Score is the latest NEWS2, with earlier ones, oldest first.
+// Score is the latest, with earlier ones, oldest first.
 type Score struct {
+	Name clinical.ScoreName `json:"name"`
 	Point
 	Risk      clinical.Risk `json:"risk"`
 	OutOfDate bool          `json:"out_of_date"`
@@ -132,8 +135,8 @@ func (p Page) text(zone *time.Location) string {
 	add("Record number: ", p.MRN)
 	add("", reasonWords[p.Reason]+" "+causeWords[p.Cause])
 	add("", p.Summary)
-	if p.NEWS2 != nil {
-		add("NEWS2: ", p.NEWS2.text(clock))
+	if p.Score != nil {
+		add(p.Score.Name.Label()+": ", p.Score.text(clock))
 	}
 	var vitals, limits []string
 	for _, vital := range p.Vitals {

@@ -72,6 +72,7 @@ func (v *vitals) score(m Moment, table *clinical.ScoreTable, policy *Policy) tab
 
 	score.Total = &total
 	score.Risk = result.shown.Risk
+	score.Severity = result.shown.Severity
 	score.Response = result.shown.Response
 	score.Complete = len(score.Missing) == 0
 	score.Note = noteOn(score)

@@ -232,8 +232,3 @@ func (p *Policy) LimitsFor(measure clinical.Measure, situation clinical.Situatio
 	}
 	return limits
 }
-
-// HospitalLimits are the thresholds of an adult who has none of their own.
-func (p *Policy) HospitalLimits(measure clinical.Measure, scale clinical.SpO2Scale) clinical.Limits {
-	return p.LimitsFor(measure, clinical.Situation{Age: clinical.AdultAge, SpO2Scale: scale})
-}

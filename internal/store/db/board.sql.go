@@ -128,6 +128,45 @@ func (q *Queries) BoardNotices(ctx context.Context, arg BoardNoticesParams) ([]B
 	return items, nil
 }
 
+const boardScores = `-- name: BoardScores :many
+SELECT latest.encounter_id, latest.detail,
+       ARRAY(SELECT x.total FROM scores x WHERE x.encounter_id = e.id AND x.name = e.name AND x.total IS NOT NULL ORDER BY x.at DESC LIMIT 12)::integer[] AS newest_totals
+FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS name) e,
+LATERAL (SELECT encounter_id, name, at, total, complete, detail FROM scores s WHERE s.encounter_id = e.id AND s.name = e.name ORDER BY s.at DESC LIMIT 1) latest
+`
+
+type BoardScoresParams struct {
+	EncounterIds []uuid.UUID
+	Names        []string
+}
+
+type BoardScoresRow struct {
+	EncounterID  uuid.UUID
+	Detail       clinical.Score
+	NewestTotals []int
+}
+
+// Each stay has the name of its primary score at the same place in names.
+func (q *Queries) BoardScores(ctx context.Context, arg BoardScoresParams) ([]BoardScoresRow, error) {
+	rows, err := q.db.Query(ctx, boardScores, arg.EncounterIds, arg.Names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []BoardScoresRow
+	for rows.Next() {
+		var i BoardScoresRow
+		if err := rows.Scan(&i.EncounterID, &i.Detail, &i.NewestTotals); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const boardStamp = `-- name: BoardStamp :one
 SELECT (coalesce(sum(hashtext(concat_ws(' ', e.id, e.seq,
     (SELECT sum(c.applied_seq) FROM scorer_cursors c WHERE c.encounter_id = e.id),
@@ -156,8 +195,7 @@ func (q *Queries) BoardStamp(ctx context.Context, arg BoardStampParams) (int64, 
 }
 
 const boardStays = `-- name: BoardStays :many
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, s.settings, r.due_at, coalesce(r.paused, false)::boolean AS paused,
-       ARRAY(SELECT x.total FROM scores x WHERE x.encounter_id = e.id AND x.name = 'news2' AND x.total IS NOT NULL ORDER BY x.at DESC LIMIT 12)::integer[] AS newest_totals,
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, s.settings, s.effective_at AS settings_from, r.due_at, coalesce(r.paused, false)::boolean AS paused,
        coalesce((SELECT o.recorded_at < $1::timestamptz FROM observations o
                  WHERE o.encounter_id = e.id AND o.seq > c.applied_seq ORDER BY o.seq LIMIT 1), false)::boolean AS lags,
        EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL) AS parked
@@ -180,9 +218,9 @@ type BoardStaysRow struct {
 	Encounter    Encounter
 	Patient      Patient
 	Settings     clinical.Settings
+	SettingsFrom time.Time
 	DueAt        *time.Time
 	Paused       bool
-	NewestTotals []int
 	Lags         bool
 	Parked       bool
 }
@@ -223,9 +261,9 @@ func (q *Queries) BoardStays(ctx context.Context, arg BoardStaysParams) ([]Board
 			&i.Patient.CreatedAt,
 			&i.Patient.MergedInto,
 			&i.Settings,
+			&i.SettingsFrom,
 			&i.DueAt,
 			&i.Paused,
-			&i.NewestTotals,
 			&i.Lags,
 			&i.Parked,
 		); err != nil {
@@ -335,12 +373,13 @@ func (q *Queries) ChartReadings(ctx context.Context, arg ChartReadingsParams) ([
 
 const chartScores = `-- name: ChartScores :many
 SELECT max(at)::timestamptz AS at, max(total)::integer AS total, bool_and(complete)::boolean AS complete
-FROM scores WHERE encounter_id = $1 AND name = 'news2' AND at >= $2 AND total IS NOT NULL
-GROUP BY date_bin($3::interval, at, 'epoch') ORDER BY 1
+FROM scores WHERE encounter_id = $1 AND name = $2 AND at >= $3 AND total IS NOT NULL
+GROUP BY date_bin($4::interval, at, 'epoch') ORDER BY 1
 `
 
 type ChartScoresParams struct {
 	EncounterID uuid.UUID
+	Name        clinical.ScoreName
 	Since       time.Time
 	Slot        pgtype.Interval
 }
@@ -352,7 +391,12 @@ type ChartScoresRow struct {
 }
 
 func (q *Queries) ChartScores(ctx context.Context, arg ChartScoresParams) ([]ChartScoresRow, error) {
-	rows, err := q.db.Query(ctx, chartScores, arg.EncounterID, arg.Since, arg.Slot)
+	rows, err := q.db.Query(ctx, chartScores,
+		arg.EncounterID,
+		arg.Name,
+		arg.Since,
+		arg.Slot,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -401,48 +401,6 @@ func (q *Queries) MovesOfEncounter(ctx context.Context, encounterID uuid.UUID) (
 	return items, nil
 }
 
-const nEWS2Course = `-- name: NEWS2Course :many
-SELECT DISTINCT ON (slice) at, total::integer AS total, complete FROM (
-    SELECT at, total, complete,
-           floor(extract(epoch FROM at - min(at) OVER ()) * $1::integer / (extract(epoch FROM max(at) OVER () - min(at) OVER ()) + 0.001)) AS slice
-    FROM scores WHERE encounter_id = $2 AND name = 'news2' AND at <= $3 AND total IS NOT NULL
-) sliced
-ORDER BY slice, total DESC, at
-`
-
-type NEWS2CourseParams struct {
-	Slices      int
-	EncounterID uuid.UUID
-	Until       time.Time
-}
-
-type NEWS2CourseRow struct {
-	At       time.Time
-	Total    int
-	Complete bool
-}
-
-// Keeps the highest score of each slice of the stay, so that thinning loses no peak.
-func (q *Queries) NEWS2Course(ctx context.Context, arg NEWS2CourseParams) ([]NEWS2CourseRow, error) {
-	rows, err := q.db.Query(ctx, nEWS2Course, arg.Slices, arg.EncounterID, arg.Until)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []NEWS2CourseRow
-	for rows.Next() {
-		var i NEWS2CourseRow
-		if err := rows.Scan(&i.At, &i.Total, &i.Complete); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const peakScores = `-- name: PeakScores :many
 SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = $1 AND at <= $2 AND total IS NOT NULL
 ORDER BY name, CASE name WHEN 'gcs' THEN total ELSE -total END, at
@@ -505,6 +463,54 @@ func (q *Queries) SaveSummary(ctx context.Context, arg SaveSummaryParams) error 
 		arg.SignedBy,
 	)
 	return err
+}
+
+const scoreCourse = `-- name: ScoreCourse :many
+SELECT DISTINCT ON (slice) at, total::integer AS total, complete FROM (
+    SELECT at, total, complete,
+           floor(extract(epoch FROM at - min(at) OVER ()) * $1::integer / (extract(epoch FROM max(at) OVER () - min(at) OVER ()) + 0.001)) AS slice
+    FROM scores WHERE encounter_id = $2 AND name = $3 AND at <= $4 AND total IS NOT NULL
+) sliced
+ORDER BY slice, total DESC, at
+`
+
+type ScoreCourseParams struct {
+	Slices      int
+	EncounterID uuid.UUID
+	Name        clinical.ScoreName
+	Until       time.Time
+}
+
+type ScoreCourseRow struct {
+	At       time.Time
+	Total    int
+	Complete bool
+}
+
+// Keeps the highest score of each slice of the stay, so that thinning loses no peak.
+func (q *Queries) ScoreCourse(ctx context.Context, arg ScoreCourseParams) ([]ScoreCourseRow, error) {
+	rows, err := q.db.Query(ctx, scoreCourse,
+		arg.Slices,
+		arg.EncounterID,
+		arg.Name,
+		arg.Until,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ScoreCourseRow
+	for rows.Next() {
+		var i ScoreCourseRow
+		if err := rows.Scan(&i.At, &i.Total, &i.Complete); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const staysWithSummaryWork = `-- name: StaysWithSummaryWork :many

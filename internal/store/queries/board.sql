@@ -15,8 +15,7 @@ WHERE p.closed_at IS NULL AND e.id <> @canary AND (e.ward = ANY (@wards::text[])
 
 -- A stay lags when a reading has waited for one of the scorers since before lag_before.
 -- name: BoardStays :many
-SELECT sqlc.embed(e), sqlc.embed(p), s.settings, r.due_at, coalesce(r.paused, false)::boolean AS paused,
-       ARRAY(SELECT x.total FROM scores x WHERE x.encounter_id = e.id AND x.name = 'news2' AND x.total IS NOT NULL ORDER BY x.at DESC LIMIT 12)::integer[] AS newest_totals,
+SELECT sqlc.embed(e), sqlc.embed(p), s.settings, s.effective_at AS settings_from, r.due_at, coalesce(r.paused, false)::boolean AS paused,
        coalesce((SELECT o.recorded_at < @lag_before::timestamptz FROM observations o
                  WHERE o.encounter_id = e.id AND o.seq > c.applied_seq ORDER BY o.seq LIMIT 1), false)::boolean AS lags,
        EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL) AS parked
@@ -27,6 +26,13 @@ LEFT JOIN observation_rounds r ON r.encounter_id = e.id
 CROSS JOIN LATERAL (SELECT CASE WHEN count(*) >= @scorers::integer THEN min(z.applied_seq) ELSE 0 END AS applied_seq
                     FROM scorer_cursors z WHERE z.encounter_id = e.id) c
 WHERE e.id = ANY (@ids::uuid[]);
+
+-- Each stay has the name of its primary score at the same place in names.
+-- name: BoardScores :many
+SELECT latest.encounter_id, latest.detail,
+       ARRAY(SELECT x.total FROM scores x WHERE x.encounter_id = e.id AND x.name = e.name AND x.total IS NOT NULL ORDER BY x.at DESC LIMIT 12)::integer[] AS newest_totals
+FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@names::text[]) AS name) e,
+LATERAL (SELECT * FROM scores s WHERE s.encounter_id = e.id AND s.name = e.name ORDER BY s.at DESC LIMIT 1) latest;
 
 -- name: NewestReadings :many
 SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
@@ -80,7 +86,7 @@ SELECT * FROM (
 
 -- name: ChartScores :many
 SELECT max(at)::timestamptz AS at, max(total)::integer AS total, bool_and(complete)::boolean AS complete
-FROM scores WHERE encounter_id = @encounter_id AND name = 'news2' AND at >= @since AND total IS NOT NULL
+FROM scores WHERE encounter_id = @encounter_id AND name = @name AND at >= @since AND total IS NOT NULL
 GROUP BY date_bin(@slot::interval, at, 'epoch') ORDER BY 1;
 
 -- name: NewestRecorded :many

@@ -71,10 +71,10 @@ ORDER BY name, CASE name WHEN 'gcs' THEN total ELSE -total END, at;
 SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = @encounter_id AND at <= @until ORDER BY name, at DESC;
 
 -- Keeps the highest score of each slice of the stay, so that thinning loses no peak.
--- name: NEWS2Course :many
+-- name: ScoreCourse :many
 SELECT DISTINCT ON (slice) at, total::integer AS total, complete FROM (
     SELECT at, total, complete,
            floor(extract(epoch FROM at - min(at) OVER ()) * sqlc.arg(slices)::integer / (extract(epoch FROM max(at) OVER () - min(at) OVER ()) + 0.001)) AS slice
-    FROM scores WHERE encounter_id = @encounter_id AND name = 'news2' AND at <= @until AND total IS NOT NULL
+    FROM scores WHERE encounter_id = @encounter_id AND name = @name AND at <= @until AND total IS NOT NULL
 ) sliced
 ORDER BY slice, total DESC, at;
