@@ -22,7 +22,7 @@ import (
 const mostOnOneBoard = 1000
 
 // freeTextRules quote a person or a sender, who may name the patient. A wall board says this instead.
-var freeTextRules = map[clinical.Rule]string{clinical.RuleStaffConcern: "Staff concern", "unreadable_result": "A result could not be read"}
+var freeTextRules = map[clinical.Rule]string{clinical.RuleStaffConcern: "Staff concern", clinical.RuleUnreadableResult: "A result could not be read"}
 
 type wardBoard struct {
 	// Ward is empty on a board of several.

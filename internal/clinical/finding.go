@@ -61,13 +61,16 @@ const (
 	RuleOxygenRise          Rule = "oxygen_rise"
 	RuleUnresponsive        Rule = "unresponsive"
 	RuleNotMeasurable       Rule = "vitals_not_measurable"
+	RuleUnreadableResult    Rule = "unreadable_result"
+	RuleUnscoredResult      Rule = "unscored_result"
+	RuleImplausibleReading  Rule = "implausible_reading"
 	RuleStaffConcern        Rule = "staff_concern"
 	RuleObservationsOverdue Rule = "observations_overdue"
 	RuleWardFeedSilent      Rule = "ward_feed_silent"
 )
 
 var namedRules = []Rule{
-	RuleBundleDue, RuleBundleOverdue, RuleSummaryUnsigned,
+	RuleBundleDue, RuleBundleOverdue, RuleSummaryUnsigned, RuleUnreadableResult, RuleUnscoredResult, RuleImplausibleReading,
 	RuleOxygenRise, RuleUnresponsive, RuleNotMeasurable, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleAKIUrine, RuleSystolicFall, RuleGCSFall,
 	RulePlateletFall, RuleLactateNotClearing, RulePulseDrift, RuleRespirationDrift, RuleSpO2Drift, RuleTemperatureDrift,
 	RulePulseAboveSystolic, RuleHaemoglobinFall, RuleStaffConcern, RuleObservationsOverdue, RuleWardFeedSilent,
@@ -95,6 +98,8 @@ type Finding struct {
 	Level, Step int
 	// Conclusive findings rest on complete, verified readings, so they can show recovery.
 	Conclusive bool
+	// Borderline findings are only just short of paging: that is no recovery, and a step back is no relapse.
+	Borderline bool
 	// AlwaysNews findings call someone even if an alert already says as much, as each critical result does.
 	AlwaysNews bool
 	Summary    string

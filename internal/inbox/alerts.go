@@ -18,9 +18,6 @@ import (
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
-// RuleUnreadableResult is about a critical result that Vigil cannot judge for itself.
-const RuleUnreadableResult clinical.Rule = "unreadable_result"
-
 const (
 	raiser = "inbox"
 	// mostQuoted bounds the results that one page spells out.
@@ -68,7 +65,7 @@ func (d *delivery) alertWard(ctx context.Context, stay uuid.UUID, added []*row) 
 		return fmt.Errorf("read the held results of encounter %s: %w", stay, err)
 	}
 	return alerting.Update(ctx, d.tx, &d.Intake.Policy.Alerts, stay, func(account *alerting.Account) error {
-		alert := account.Current(RuleUnreadableResult, false)
+		alert := account.Current(clinical.RuleUnreadableResult, false)
 		if len(standing) == 0 {
 			account.Resolve(alert, "", "the result was read, corrected or withdrawn")
 		}
@@ -110,7 +107,7 @@ func (d *delivery) unreadableFinding(quotes []string) clinical.Finding {
 	if len(quotes) > mostQuoted {
 		summary += "; and more"
 	}
-	return clinical.Finding{Rule: RuleUnreadableResult, At: d.tx.Now, Severity: clinical.Critical, Summary: summary}
+	return clinical.Finding{Rule: clinical.RuleUnreadableResult, At: d.tx.Now, Severity: clinical.Critical, Summary: summary}
 }
 
 // strayFindings are what would page about the rows that have no stay, were the patient admitted.
@@ -165,8 +162,8 @@ func (d *delivery) alertStray(ctx context.Context, who subject, rows []*row) err
 		account.Audience = triage.ForStrayResult
 		for _, finding := range findings {
 			if current := account.Current(finding.Rule, false); isNews && (current == nil || finding.Severity.Above(current.Severity)) {
-				// The findings are of one set, so they make one page.
-				account.Apply(finding, triage.Origin{Raiser: raiser, Seq: 1})
+				// The findings are of one moment, so they make one page.
+				account.Apply(finding, triage.Origin{Raiser: raiser, Seq: d.tx.Now.UnixMicro()})
 			}
 		}
 		for _, alert := range account.Alerts {

@@ -147,8 +147,9 @@ func TestAnUnreadableCriticalResultFollowsThePatient(t *testing.T) {
 	assert.Equal(t, []string{stray, ward}, h.calls())
 	assert.NotContains(t, h.paging(), "not admitted")
 	h.send("ADT^A03")
+	assert.Equal(t, []string{stray, ward, stray}, h.calls(), "nobody had answered")
 	h.result("L2", obx("TNI^Troponin^L", "6.2", "ng/mL", "HH", "F"))
-	assert.Equal(t, []string{stray, ward, stray}, h.calls())
+	assert.Equal(t, []string{stray, ward, stray, stray}, h.calls())
 }
 
 func TestAPatientWhoIsNotAdmittedIsJudgedAsIfTheyWere(t *testing.T) {

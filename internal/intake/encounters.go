@@ -209,7 +209,7 @@ func (s Service) endStay(ctx context.Context, stay *stay, change events.Encounte
 
 func (s Service) endAlerts(ctx context.Context, stay *stay, reason string) error {
 	return alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
-		account.EndStay(stay.by.Name, reason)
+		account.EndStay(stay.by.Name, reason, stay.Seq)
 		return nil
 	})
 }

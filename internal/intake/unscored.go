@@ -16,12 +16,6 @@ import (
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
-// The rules about readings that are stored and not scored.
-const (
-	RuleImplausibleReading clinical.Rule = "implausible_reading"
-	RuleUnscoredResult     clinical.Rule = "unscored_result"
-)
-
 const (
 	// mostUnscored bounds the readings that one alert names.
 	mostUnscored = 10
@@ -51,16 +45,16 @@ func (s Service) reviewUnscored(ctx context.Context, stay *stay, added []*clinic
 	}
 	return alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
 		paging := clinical.Finding{
-			Rule: RuleUnscoredResult, Severity: clinical.Critical, AlwaysNews: true, Readings: dangerous,
+			Rule: clinical.RuleUnscoredResult, Severity: clinical.Critical, AlwaysNews: true, Readings: dangerous,
 			Response: "It is critical if true, and is not scored. Assess the patient now, and confirm the result.",
 		}
-		warning := clinical.Finding{Rule: RuleImplausibleReading, Severity: clinical.Warning, Readings: doubtful, Response: "Measure it again, or amend it."}
+		warning := clinical.Finding{Rule: clinical.RuleImplausibleReading, Severity: clinical.Warning, Readings: doubtful, Response: "Measure it again, or amend it."}
 		for _, finding := range []clinical.Finding{paging, warning} {
 			if err := stay.updateUnscored(ctx, account, finding); err != nil {
 				return err
 			}
 		}
-		stay.UnscoredAlert = account.Current(RuleUnscoredResult, false) != nil || account.Current(RuleImplausibleReading, false) != nil
+		stay.UnscoredAlert = account.Current(clinical.RuleUnscoredResult, false) != nil || account.Current(clinical.RuleImplausibleReading, false) != nil
 		return nil
 	})
 }

@@ -130,6 +130,8 @@ paging:
     - {roles: [registrar], wait: 5m}
     - {roles: [consultant, critical care outreach], wait: 10m}
   # Other steps for episodes of one severity, as in "critical: [{roles: [registrar], wait: 2m}]".
+  # While the steps above are unchanged and critical has none here, a critical episode calls the nurse in
+  # charge and the registrar together (5m), then the consultant and critical care outreach (10m).
   by_severity: {}
   # For a critical result after discharge, or for an unknown patient.
   stray_result_steps:
@@ -140,7 +142,7 @@ paging:
     - {roles: [operator], wait: 15m}
   # The number that a page says to ring. Without one, it gives the fallback's.
   callback: ""
-  # In shadow, pages are recorded and not sent. The operator's are always sent.
+  # In shadow, pages are recorded and not sent. Staff concerns, and the operator's pages, are always sent.
   shadow: false
   # A ward's own steps, by_severity, callback and shadow, as in "4B: {callback: ext 4410, shadow: true}".
   wards: {}

@@ -159,6 +159,39 @@ func TestADeadFeedPagesOnceForTheWard(t *testing.T) {
 	}
 }
 
+func TestAnAnsweredSilenceIsPagedAgainHourly(t *testing.T) {
+	hospital, sweep := hospitalNow(t)
+	for range 3 {
+		hospital.Admit("4B")
+	}
+	ward := alerting.SubjectFor(clinical.RuleWardFeedSilent, "4B")
+	sweep(61 * time.Minute)
+	sweep(77 * time.Minute)
+	hospital.Do(func(tx *store.Tx) error {
+		tx.Now = hospital.Start.Add(80 * time.Minute)
+		return alerting.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(account *alerting.Account) error {
+			account.Answer("a nurse")
+			return nil
+		})
+	})
+	sweep(139 * time.Minute)
+	assert.Equal(t, 1, hospital.Summonses(ward))
+	sweep(140 * time.Minute)
+	sweep(141 * time.Minute)
+	assert.Equal(t, 2, hospital.Summonses(ward))
+}
+
+func TestARecentBirthFollowsThePatientToANewStay(t *testing.T) {
+	hospital, _ := hospitalNow(t)
+	for since, carried := range map[time.Duration]bool{10 * 24 * time.Hour: true, 29 * 24 * time.Hour: false} {
+		first := hospital.Admit("Maternity")
+		first.Order(intake.Order{GaveBirthAt: hospital.Start.Add(-since)})
+		again := first.Readmit()
+		again.Record("1m " + well)
+		assert.Equal(t, carried, len(again.History(clinical.Maternity)) > 0, since)
+	}
+}
+
 func TestMonitorsThatAllStopPageOnceAndSpotChecksDoNot(t *testing.T) {
 	hospital, sweep := hospitalNow(t)
 	var stream string

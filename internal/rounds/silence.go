@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/store/db"
 )
 
@@ -21,6 +22,16 @@ type silence struct {
 	partial bool
 	// told means that this silence has had its alert, which a person may since have resolved.
 	told bool
+}
+
+// remindEvery bounds how long one answer about a ward can stand for all its unobserved patients.
+const remindEvery = time.Hour
+
+func (s *silence) remind(account *alerting.Account) {
+	alert := account.Current(clinical.RuleWardFeedSilent, false)
+	if !s.partial && alert != nil && alert.Status == triage.Acknowledged && account.Now.Sub(*alert.AcknowledgedAt) >= remindEvery {
+		account.Resummon(triage.BecauseNotReassessed)
+	}
 }
 
 func (s Sweep) silentWards(ctx context.Context, overdue []db.OverdueRoundsRow, now time.Time) (map[string]*silence, error) {

@@ -91,8 +91,11 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 		}
 	}
 	for _, alert := range current {
-		if alert.Overdue || alert.Rule == clinical.RuleWardFeedSilent && silent[alert.Ward] != nil {
-			delete(decided, alert.SubjectID)
+		if found := silent[alert.Ward]; alert.Rule == clinical.RuleWardFeedSilent && found != nil {
+			decided[alert.SubjectID] = found.remind
+			continue
+		}
+		if alert.Overdue {
 			continue
 		}
 		decided[alert.SubjectID] = func(account *alerting.Account) {

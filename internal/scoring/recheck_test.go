@@ -67,7 +67,7 @@ func TestAMonitorValueThatNothingFollows(t *testing.T) {
 		hospital.Recheck(past)
 		hospital.Do(func(tx *store.Tx) error {
 			return alerting.Update(t.Context(), tx, &hospital.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
-				account.EndStay("a nurse", "the probe was off")
+				account.EndStay("a nurse", "the probe was off", 1)
 				return nil
 			})
 		})

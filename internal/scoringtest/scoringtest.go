@@ -109,6 +109,25 @@ func (h *Hospital) AdmitBorn(ward string, birthDate *time.Time) Stay {
 	return stay
 }
 
+// Readmit discharges the patient, and admits them again.
+func (s Stay) Readmit() Stay {
+	again := Stay{h: s.h}
+	s.h.Do(func(tx *store.Tx) error {
+		ctx := s.h.t.Context()
+		first, err := tx.GetEncounter(ctx, s.ID)
+		if err != nil {
+			return err
+		}
+		if err := s.h.Intake.Discharge(ctx, tx, Physician, s.ID, clinical.WentHome, time.Time{}); err != nil {
+			return err
+		}
+		second, _, err := s.h.Intake.Admit(ctx, tx, Physician, intake.Admission{Patient: intake.Person{MRN: first.Patient.MRN}, Ward: first.Encounter.Ward})
+		again.ID = second.ID
+		return err
+	})
+	return again
+}
+
 // Submit stores readings without scoring them.
 func (s Stay) Submit(submission intake.Submission) (outcomes []intake.Outcome) {
 	s.h.t.Helper()

@@ -134,7 +134,7 @@ func (w *ward) quietlyAt(after time.Duration, actions ...action) {
 // run resolves whatever is left at the end, and checks the pages: "5m registrar 2" went to that role at that time and step.
 func (w *ward) run(end time.Duration, want ...string) {
 	w.t.Helper()
-	w.at(end, w.change(func(account *alerting.Account) { account.EndStay(doctor.Name, "the test is over") }))
+	w.at(end, w.change(func(account *alerting.Account) { account.EndStay(doctor.Name, "the test is over", 1) }))
 	w.env.ExecuteWorkflow(paging.Workflow, flow.PagingInput{EpisodeID: w.episode})
 	require.NoError(w.t, w.env.GetWorkflowError())
 	rows, err := w.db.ListPages(w.t.Context(), db.ListPagesParams{RowLimit: 1000})

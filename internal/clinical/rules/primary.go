@@ -61,6 +61,8 @@ func (t *primaryTracker) findings(result tableScore) []clinical.Finding {
 	own.Severity = verdict.Severity
 	own.Level = result.sustainedTotal
 	own.Step = t.policy.ScoreWorseBy
+	// A lower bound that is one point short may well be no better.
+	own.Borderline = !score.Complete && result.sustainedTotal+1 == result.table.PagingLevels()[0].From
 	if own.Severity != clinical.Normal {
 		own.Summary = summarise(result)
 		own.Response = verdict.Response

@@ -146,7 +146,7 @@ func (t *thresholdTracker) judge(m Moment, e edge) (finding clinical.Finding, ha
 
 	finding = clinical.Finding{
 		Rule: clinical.ThresholdRule(e.measure, e.side), At: m.At, Level: grade, Step: 1,
-		Conclusive: reading.Verified() && !isInDeadband(reading, bounds), Readings: []*clinical.Reading{reading},
+		Conclusive: reading.Verified(), Borderline: isInDeadband(reading, bounds), Readings: []*clinical.Reading{reading},
 	}
 	if watch.parts != nil {
 		finding.Readings = watch.parts

@@ -179,7 +179,7 @@ func TestNewLimitsJudgeTheLatestValueAgain(t *testing.T) {
 }
 
 func TestAVitalSignJustInsideItsCriticalLimitHasNotRecovered(t *testing.T) {
-	for value, want := range map[string]bool{"130": false, "122": false, "121": true, "80": true} {
-		assert.Equal(t, want, finding(t, thresholds, adult, "heart_rate="+value, "heart_rate_high").Conclusive, value)
+	for value, want := range map[string]bool{"130": true, "122": true, "121": false, "80": false} {
+		assert.Equal(t, want, finding(t, thresholds, adult, "heart_rate="+value, "heart_rate_high").Borderline, value)
 	}
 }

@@ -55,14 +55,18 @@ func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) Re
 	if steadyPulse != nil && (pulse != nil || systolic != nil || m.Rechecks) {
 		finding := found.add(clinical.RulePulseAboveSystolic, latestPulse, w.systolic.latest())
 		hasSettled := m.isOfAChild() || steadyPulse.Amount().LessThanOrEqual(steadySystolic.Amount().Mul(settledShockIndex))
-		finding.Conclusive = finding.Conclusive && hasSettled
+		finding.Borderline = !hasSettled
 		if isShocked {
 			summary := fmt.Sprintf("Shock index above 1: pulse %s is above systolic pressure %s", steadyPulse.Display(), steadySystolic.Display())
 			raise(finding, clinical.Urgent, summary, bleedingResponse, steadyPulse, steadySystolic)
+			finding.Level = int(steadyPulse.Amount().Div(steadySystolic.Amount()).Shift(1).IntPart())
+			finding.Step = worseShockIndexTenths
 		}
 	}
 	return w.pulse.recheck(policy.Sustain, pointIf(isShocked), policy, isAbove)
 }
+
+const worseShockIndexTenths = 3
 
 func (w *circulationWatch) watchFall(systolic, steady *clinical.Reading, found *findings) {
 	for len(w.baseline) > 0 && systolic.At.Sub(w.baseline[0].At) > day {

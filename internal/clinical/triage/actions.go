@@ -74,19 +74,37 @@ func (s *Subject) Escalate(nextCall int, by, reason string) {
 // Restate records that an alert's words have changed.
 func (s *Subject) Restate(alert *Alert) { s.record(WasRestated, alert) }
 
-// EndStay resolves every current alert, at a discharge, a death or a cancelled admission.
-func (s *Subject) EndStay(by, reason string) {
+// EndStay resolves every current alert, at a discharge, a death or a cancelled admission. A critical
+// result that nobody has answered is no safer at home, so it is raised again for whoever takes stray results.
+func (s *Subject) EndStay(by, reason string, seq int64) {
+	var results []*Alert
+	for _, alert := range s.Unanswered() {
+		if s.Care == Discharged && alert.Severity == clinical.Critical && alert.isAboutAResult() {
+			results = append(results, alert)
+		}
+	}
 	for _, alert := range s.Alerts {
 		if !alert.Historical {
 			s.Resolve(alert, by, reason)
 		}
 	}
+	s.raiseAgain(results, BecauseNew, seq)
 }
 
-// ResumeStay raises again each of the loaded alerts that has ended. One summons, about the worst, speaks for them all.
+func (a *Alert) isAboutAResult() bool {
+	isLab := func(reading clinical.Evidence) bool { return reading.Measure.Definition().Lab }
+	return a.Rule == clinical.RuleUnreadableResult || slices.ContainsFunc(a.Explanation.Readings, isLab)
+}
+
+// ResumeStay raises again each of the loaded alerts that has ended.
 func (s *Subject) ResumeStay(seq int64) {
 	ended := slices.DeleteFunc(slices.Clone(s.Alerts), func(alert *Alert) bool { return !alert.Ended() })
 	slices.SortStableFunc(ended, worstFirst)
+	s.raiseAgain(ended, BecauseBack, seq)
+}
+
+// raiseAgain makes one summons, about the first alert, speak for them all.
+func (s *Subject) raiseAgain(ended []*Alert, reason Reason, seq int64) {
 	for _, old := range ended {
 		alert := &Alert{
 			ID: uuid.Must(uuid.NewV7()), Rule: old.Rule, Raiser: old.Raiser, Status: Open,
@@ -95,7 +113,7 @@ func (s *Subject) ResumeStay(seq int64) {
 		alert.Silenced = s.silences(alert)
 		s.Alerts = append(s.Alerts, alert)
 		if s.mayPage(alert.Rule, alert.Severity) {
-			s.page(alert, BecauseBack, s.Now, seq)
+			s.page(alert, reason, s.Now, seq)
 		}
 		s.ask(alert, Change{Kind: WasRaised})
 	}

@@ -15,7 +15,7 @@ import (
 // Status is where an alert is in its life.
 type Status string
 
-// The statuses. A Historical alert came from a backfill or a late reading, and needs no answer.
+// The statuses. A Historical alert came from a backfill, or after the stay ended, and needs no answer.
 const (
 	Open         Status = "open"
 	Acknowledged Status = "acknowledged"

@@ -87,15 +87,16 @@ func (e *Episode) calledWithin(span time.Duration, at time.Time) bool {
 	return slices.ContainsFunc(e.Summonses, func(s Summons) bool { return at.Sub(s.SetAt) < span })
 }
 
-// callAbout finds the call that readings of one clinical time have already made, in one message or several.
+// callAbout finds the call that one message, or the readings of one clinical time, have already made.
 // Once any of its alerts is answered it can take no more: whoever answered was not shown them.
-func (s *Subject) callAbout(at time.Time) *Summons {
+func (s *Subject) callAbout(at time.Time, seq int64) *Summons {
 	episode := s.OpenEpisode()
 	if episode == nil {
 		return nil
 	}
 	for _, summons := range slices.Backward(episode.Summonses) {
-		if summons.Number <= episode.Answered || summons.SetSeq == 0 || !summons.SetAt.Equal(at) {
+		isSameNews := summons.SetAt.Equal(at) || summons.SetSeq == seq
+		if summons.Number <= episode.Answered || summons.SetSeq == 0 || !isSameNews {
 			continue
 		}
 		has := func(status Status) bool {
@@ -110,7 +111,7 @@ func (s *Subject) callAbout(at time.Time) *Summons {
 
 // page makes an alert call someone, unless its set of readings already has.
 func (s *Subject) page(alert *Alert, reason Reason, at time.Time, seq int64) {
-	if running := s.callAbout(at); running != nil && seq != 0 {
+	if running := s.callAbout(at, seq); running != nil && seq != 0 {
 		s.join(alert, running.Number)
 		alert.JoinedLater = seq != running.SetSeq
 		return

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -100,14 +101,14 @@ func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
 		s.reopen(alert, finding, origin, pages, Worsened, BecauseWorse)
 	case pages && finding.AlwaysNews:
 		s.reopen(alert, finding, origin, pages, Persisted, BecauseNew)
-	case pages && (!alert.Pages || s.isBack(alert, finding.At)):
+	case pages && (!alert.Pages || s.isBack(alert, finding)):
 		s.reopen(alert, finding, origin, pages, Persisted, BecauseBack)
 	case pages && s.needsReminder(alert, finding):
 		s.reopen(alert, finding, origin, pages, Persisted, BecauseReminder)
 	default:
 		if pages {
 			alert.QuietSince = nil
-		} else if alert.Pages && alert.QuietSince == nil {
+		} else if alert.Pages && alert.QuietSince == nil && !finding.Borderline {
 			alert.QuietSince = &finding.At
 		}
 		s.trackRecovery(alert, finding)
@@ -139,9 +140,16 @@ func isWorse(finding clinical.Finding, alert *Alert) bool {
 		finding.Severity == alert.Severity && finding.Step > 0 && finding.Level >= alert.Level+finding.Step
 }
 
-// isBack catches a relapse under an alert that incomplete scores could not resolve.
-func (s *Subject) isBack(alert *Alert, at time.Time) bool {
-	return alert.QuietSince != nil && at.Sub(*alert.QuietSince) >= s.Policy.Reminder && !alert.Snoozed(s.Now)
+// isBack catches a relapse under an alert that is still open: for want of a second good set, or
+// because monitors and incomplete scores resolve nothing. Only the last of these leaves the recovery in doubt.
+func (s *Subject) isBack(alert *Alert, finding clinical.Finding) bool {
+	if alert.QuietSince == nil || alert.Snoozed(s.Now) {
+		return false
+	}
+	quietFor := finding.At.Sub(*alert.QuietSince)
+	wasBetter := alert.BetterSince != nil && finding.At.Sub(*alert.BetterSince) > s.Policy.Recovery
+	byMonitor := slices.ContainsFunc(finding.Readings, func(reading *clinical.Reading) bool { return !reading.Verified() })
+	return quietFor >= s.Policy.Reminder || quietFor >= s.Policy.Recovery && (wasBetter || byMonitor)
 }
 
 func (s *Subject) needsReminder(alert *Alert, finding clinical.Finding) bool {
@@ -166,9 +174,9 @@ func (s *Subject) raise(finding clinical.Finding, origin Origin, pages bool) {
 
 // reopen makes an alert ask for an answer again, through any snooze.
 func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, pages bool, kind ChangeKind, reason Reason) {
-	// An alert that starts to page must say what is so now, not what it was when it called nobody.
-	startsToPage := pages && !alert.Pages
-	if startsToPage || !alert.Severity.Above(finding.Severity) {
+	// An alert that starts to page, or comes back, must say what is so now.
+	isFresh := pages && !alert.Pages || reason == BecauseBack
+	if isFresh || !alert.Severity.Above(finding.Severity) {
 		alert.Severity, alert.Level, alert.Explanation = finding.Severity, finding.Level, finding.Explain()
 	}
 	alert.BetterSince, alert.BetterPeak, alert.QuietSince = nil, clinical.Normal, nil
@@ -198,7 +206,7 @@ func (s *Subject) trackRecovery(alert *Alert, finding clinical.Finding) {
 	if alert.BetterSince != nil && finding.Severity.Above(alert.BetterPeak) {
 		alert.BetterPeak = finding.Severity
 	}
-	if !finding.Conclusive || !finding.At.After(alert.Explanation.At) {
+	if !finding.Conclusive || finding.Borderline || !finding.At.After(alert.Explanation.At) {
 		return
 	}
 	if alert.BetterSince == nil {

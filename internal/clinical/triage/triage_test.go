@@ -163,7 +163,7 @@ func TestComfortCareSilencesAllButStaffConcern(t *testing.T) {
 
 func TestAfterTheStayOnlyACriticalResultCallsAndAfterDeathNothing(t *testing.T) {
 	p := admit().finds(news2, critical)
-	p.EndStay("a physician", "discharged")
+	p.EndStay("a physician", "discharged", 1)
 	assert.Nil(t, p.OpenEpisode())
 	p.Care, p.Audience = triage.Discharged, triage.ForStrayResult
 	assert.Len(t, p.after(time.Hour).finds(clinical.RuleAKI, urgent).calls(), 1)
@@ -209,4 +209,59 @@ func TestALateFindingIsShownAndHidesNoLaterOne(t *testing.T) {
 	assert.Empty(t, p.calls())
 	assert.Len(t, p.after(time.Hour).finds(news2, urgent).calls(), 1)
 	assert.Len(t, p.after(time.Hour).finds(news2, critical).calls(), 2)
+}
+
+func reading(measure clinical.Measure, source clinical.Source) func(*clinical.Finding) {
+	return func(f *clinical.Finding) {
+		f.Readings = []*clinical.Reading{{Measure: measure, Source: source, At: f.At}}
+		f.Conclusive = source != clinical.Monitor
+	}
+}
+
+func TestARelapseCallsAndSaysWhatIsSoNow(t *testing.T) {
+	for _, source := range []clinical.Source{clinical.Monitor, clinical.Manual} {
+		pulse := reading(clinical.HeartRate, source)
+		p := admit().finds(fastPulse, critical, pulse)
+		p.Answer("a nurse")
+		p.after(time.Minute).finds(fastPulse, normal, pulse)
+		p.after(30*time.Minute).finds(fastPulse, critical, pulse)
+		assert.Len(t, p.calls(), 1, "%s: a wobble", source)
+
+		p.after(time.Minute).finds(fastPulse, normal, pulse)
+		p.after(90*time.Minute).finds(fastPulse, urgent, pulse)
+		assert.Equal(t, []triage.Reason{triage.BecauseNew, triage.BecauseBack}, p.calls(), source)
+		assert.Equal(t, urgent, p.Alerts[0].Severity)
+		assert.Equal(t, p.Now, p.Alerts[0].Explanation.At)
+	}
+}
+
+func TestADischargeEndsNoUnansweredCriticalResult(t *testing.T) {
+	endedIn := func(care triage.Care, answered bool) *patient {
+		p := admit().finds(fastPulse, critical, reading(clinical.HeartRate, clinical.Manual))
+		p.finds("potassium_high", critical, reading(clinical.Potassium, clinical.Laboratory))
+		if answered {
+			p.Answer("a nurse")
+		}
+		p.after(time.Minute)
+		p.Care, p.Audience = care, triage.ForStrayResult
+		p.EndStay("a clerk", "the stay ended", p.set)
+		return p
+	}
+	home := endedIn(triage.Discharged, false)
+	require.Len(t, home.Unanswered(), 1)
+	assert.EqualValues(t, "potassium_high", home.Unanswered()[0].Rule)
+	assert.Equal(t, triage.ForStrayResult, home.OpenEpisode().Audience)
+
+	assert.Nil(t, endedIn(triage.Discharged, true).OpenEpisode())
+	assert.Nil(t, endedIn(triage.Closed, false).OpenEpisode())
+}
+
+func TestAStepBackFromTheBorderlineIsNoRelapse(t *testing.T) {
+	p := admit().finds(clinical.RulePulseAboveSystolic, urgent)
+	p.Answer("a nurse")
+	for range 6 {
+		p.after(time.Hour).finds(clinical.RulePulseAboveSystolic, normal, func(f *clinical.Finding) { f.Borderline = true })
+	}
+	p.after(time.Hour).finds(clinical.RulePulseAboveSystolic, urgent)
+	assert.Len(t, p.calls(), 1)
 }
