@@ -19,7 +19,7 @@ func TestAStayFromAdmissionToDischarge(t *testing.T) {
 	stay := s.admit("SYNTHETIC-1")
 	s.admit("SYNTHETIC-2")
 	assert.Contains(t, s.expect(http.StatusConflict, auth.Nurse, "POST /encounters", admission("SYNTHETIC-1")).text("detail"), "already admitted")
-	assert.JSONEq(t, `{"news2": null, "qsofa": null, "gcs": null, "sofa": null}`, s.send(auth.Nurse, "GET "+stay+"/scores", "").Body.String())
+	assert.JSONEq(t, `{"primary": "news2", "news2": null, "pews": null, "maternity": null, "qsofa": null, "gcs": null, "sofa": null}`, s.send(auth.Nurse, "GET "+stay+"/scores", "").Body.String())
 
 	s.expect(http.StatusOK, auth.Nurse, "POST "+stay+"/transfer", `{"ward": "ICU", "bed": "3"}`)
 	assert.Equal(t, []string{"3"}, s.column("/encounters?ward=ICU&status=active", "bed"))

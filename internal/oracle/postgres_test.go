@@ -7,9 +7,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/oracle"
+	"github.com/vigil-health/vigil/internal/oracle/oracletest"
 	"github.com/vigil-health/vigil/internal/scoringtest"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/testenv"
@@ -48,7 +48,7 @@ func play(stay scoringtest.Stay, story oracle.Story, now time.Time) {
 				ids[taken{step.Set.Values[i].Measure, step.Set.Ago}] = outcome.Reading.ID
 			}
 		case step.Order != nil:
-			stay.Order(orderOf(*step.Order, now))
+			stay.Order(oracletest.Order(*step.Order, now))
 		case step.Correction.Value.Value == "":
 			stay.Withdraw(ids[taken{step.Correction.Value.Measure, step.Correction.Ago}])
 		default:
@@ -56,33 +56,4 @@ func play(stay scoringtest.Stay, story oracle.Story, now time.Time) {
 		}
 		stay.Score()
 	}
-}
-
-func orderOf(given oracle.Order, now time.Time) intake.Order {
-	order := intake.Order{At: now.Add(-given.Ago)}
-	if given.Pregnant {
-		order.Pregnant = new(true)
-	}
-	if given.GaveBirthAgo > 0 {
-		order.GaveBirthAt = now.Add(-given.GaveBirthAgo)
-	}
-	if given.Scale2 {
-		order.SpO2Scale = new(clinical.Scale2)
-	}
-	if given.Infection {
-		order.Infection = new(clinical.InfectionSuspected)
-	}
-	if given.OffWard {
-		order.OffWard = new(true)
-	}
-	if given.LimitsOnINR {
-		order.Thresholds = limitsOnINR(now)
-	}
-	if given.ComfortCare {
-		order.TreatmentLimits = &[]clinical.TreatmentLimit{clinical.ComfortCare}
-	}
-	if given.ActiveCareNow {
-		order.TreatmentLimits = &[]clinical.TreatmentLimit{}
-	}
-	return order
 }

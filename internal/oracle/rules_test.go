@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/oracle"
+	"github.com/vigil-health/vigil/internal/oracle/oracletest"
 	"github.com/vigil-health/vigil/internal/policy"
 )
 
@@ -76,7 +77,7 @@ func settingsAfter(settings clinical.Settings, order oracle.Order) clinical.Date
 		settings.Infection = clinical.InfectionSuspected
 	}
 	if order.LimitsOnINR {
-		settings.Thresholds = limitsOnINR(present)
+		settings.Thresholds = oracletest.LimitsOnINR(present)
 	}
 	if order.ComfortCare {
 		settings.TreatmentLimits = []clinical.TreatmentLimit{clinical.ComfortCare}
@@ -85,10 +86,6 @@ func settingsAfter(settings clinical.Settings, order oracle.Order) clinical.Date
 		settings.TreatmentLimits = nil
 	}
 	return clinical.DatedSettings{From: present.Add(-order.Ago), Settings: settings}
-}
-
-func limitsOnINR(now time.Time) map[clinical.Measure]clinical.OwnLimits {
-	return map[clinical.Measure]clinical.OwnLimits{clinical.INR: {Limits: clinical.Limits{WarningHigh: &clinical.Bound{Off: true}}, Until: now.Add(time.Hour)}}
 }
 
 // pages runs a chart through the scorers and triage.

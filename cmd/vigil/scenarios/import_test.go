@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,8 +31,8 @@ func checkImport(t *testing.T, paths []string) {
 	require.Equal(t, []string{"patient", "time", "news2", "qsofa", "gcs", "sofa"}, rows[0][:6])
 	offline := map[string][]string{}
 	for _, row := range rows[1:] {
-		for i, name := range clinical.ScoreNames {
-			if total := row[2+i]; total != "" {
+		for _, name := range clinical.ScoreNames {
+			if total := row[slices.Index(rows[0], string(name))]; total != "" {
 				offline[row[0]] = append(offline[row[0]], fmt.Sprint(row[1], " ", name, " ", total))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
