@@ -9,7 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // sendTimeout ends the term of a relay that cannot reach the broker, as a standby may be able to.
@@ -17,7 +18,7 @@ const sendTimeout = 15 * time.Second
 
 // publish deletes each row that the broker has taken. A crash in between sends
 // rows again, in the same order; consumers know events by their ids.
-func (s *session) publish(ctx context.Context, rows []db.Outbox) error {
+func (s *session) publish(ctx context.Context, rows []models.Outbox) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -53,14 +54,14 @@ func (s *session) publish(ctx context.Context, rows []db.Outbox) error {
 	// At shutdown too, or the next relay would send these again.
 	clearing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err := s.queries.DeleteOutbox(clearing, sent); err != nil {
-		return fmt.Errorf("clear the outbox: %w", err)
+	if err := store.DeleteSent(clearing, s.conn, sent); err != nil {
+		return err
 	}
 	return outage
 }
 
-func (s *session) sendAlone(ctx context.Context, row db.Outbox) error {
-	outcomes, err := s.send(ctx, []db.Outbox{row})
+func (s *session) sendAlone(ctx context.Context, row models.Outbox) error {
+	outcomes, err := s.send(ctx, []models.Outbox{row})
 	if err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func (s *session) sendAlone(ctx context.Context, row db.Outbox) error {
 
 // send gives the broker's answer for each row. Nothing leaves until all are
 // buffered, so that a refusal fails those behind it and they cannot overtake.
-func (s *session) send(ctx context.Context, rows []db.Outbox) (outcomes []error, err error) {
+func (s *session) send(ctx context.Context, rows []models.Outbox) (outcomes []error, err error) {
 	if s.producer == nil {
 		// The client is idempotent with acks=all by default.
 		if s.producer, err = s.Kafka.Client(kgo.ManualFlushing(), kgo.MaxBufferedRecords(int(s.BatchSize)), kgo.UnknownTopicRetries(1)); err != nil {

@@ -12,16 +12,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 )
 
 // Group is the name under which refused events are parked.
 const Group = "relay"
 
-const causeRefused consume.CauseCode = "broker_refused"
+const causeRefused problem.CauseCode = "broker_refused"
 
 // stream is the events that must stay in order.
 type stream struct {
@@ -42,14 +43,14 @@ func blamesTopic(err error) bool {
 	return isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.InvalidTopicException, kerr.TopicAuthorizationFailed, kerr.PolicyViolation)
 }
 
-func (s *session) holds(row db.Outbox) bool {
+func (s *session) holds(row models.Outbox) bool {
 	_, held := s.held[stream{row.Topic, string(row.Key)}]
 	return held
 }
 
 // unheld asks for the rows that may be sent now.
-func (s *session) unheld() db.OldestOutboxParams {
-	query := db.OldestOutboxParams{RowLimit: s.BatchSize, WithAnnouncements: time.Now().After(s.announceAt)}
+func (s *session) unheld() postgresdb.OldestOutboxParams {
+	query := postgresdb.OldestOutboxParams{RowLimit: s.BatchSize, WithAnnouncements: time.Now().After(s.announceAt)}
 	for held, until := range s.held {
 		if time.Now().After(until) {
 			delete(s.held, held)
@@ -61,7 +62,7 @@ func (s *session) unheld() db.OldestOutboxParams {
 }
 
 // refuse holds back the row's own stream until its next attempt, or parks the row after its last.
-func (s *session) refuse(ctx context.Context, row db.Outbox, refusal error) error {
+func (s *session) refuse(ctx context.Context, row models.Outbox, refusal error) error {
 	if s.refusals[row.ID]++; s.refusals[row.ID] < s.Attempts {
 		slog.Warn("the broker refused an event, which stays in the outbox", "topic", row.Topic, "outbox_id", row.ID, "attempt", s.refusals[row.ID], "error", refusal)
 		s.held[stream{row.Topic, string(row.Key)}] = time.Now().Add(s.Poll)
@@ -70,13 +71,13 @@ func (s *session) refuse(ctx context.Context, row db.Outbox, refusal error) erro
 	delete(s.refusals, row.ID)
 	slog.Warn("parking an event that the broker refuses", "topic", row.Topic, "outbox_id", row.ID, "error", refusal)
 	return s.Cases.DB.InTx(ctx, func(tx *store.Tx) error {
-		if err := tx.DeleteOutbox(ctx, []int64{row.ID}); err != nil {
+		if err := postgresdb.New(tx).DeleteOutbox(ctx, []int64{row.ID}); err != nil {
 			return fmt.Errorf("park outbox row %d: %w", row.ID, err)
 		}
 		return s.Cases.Open(ctx, tx, cases.Stuck{
 			Group: Group, Name: strconv.FormatInt(row.ID, 10), Attempts: s.Attempts,
 			Message: events.Message{Topic: row.Topic, Key: row.Key, Value: row.Value, Headers: row.Headers},
-			Err:     consume.Permanent(causeRefused, fmt.Errorf("the broker refused this event of %d bytes: %w", len(row.Value), refusal)),
+			Err:     problem.Permanent(causeRefused, fmt.Errorf("the broker refused this event of %d bytes: %w", len(row.Value), refusal)),
 		})
 	})
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 )
 
 var (
@@ -54,7 +54,6 @@ func Run(ctx context.Context, config Config) {
 type session struct {
 	Config
 	conn     *pgx.Conn
-	queries  *db.Queries
 	producer *kgo.Client
 	woken    bool
 	// refusals counts those of each row that has had any.
@@ -79,7 +78,6 @@ func lead(ctx context.Context, config Config) (err error) {
 		return fmt.Errorf("connect to Postgres: %w", err)
 	}
 	defer func() { err = errors.Join(err, s.conn.Close(context.WithoutCancel(ctx))) }()
-	s.queries = db.New(s.conn)
 	if err := s.awaitLock(ctx); err != nil {
 		return err
 	}
@@ -99,7 +97,7 @@ func lead(ctx context.Context, config Config) (err error) {
 func (s *session) awaitLock(ctx context.Context) error {
 	const relayLockClass, standbyPoll = 1, 250 * time.Millisecond
 	for {
-		won, err := s.queries.TrySessionLock(ctx, db.TrySessionLockParams{Class: relayLockClass})
+		won, err := postgresdb.New(s.conn).TrySessionLock(ctx, postgresdb.TrySessionLockParams{Class: relayLockClass})
 		if err != nil || won {
 			return err
 		}
@@ -114,7 +112,7 @@ func (s *session) relay(ctx context.Context) error {
 		s.woken = false
 		// No cursor: ids are taken before commit, so a lower one can appear after a higher.
 		query := s.unheld()
-		rows, err := s.queries.OldestOutbox(ctx, query)
+		rows, err := postgresdb.New(s.conn).OldestOutbox(ctx, query)
 		if err != nil {
 			return fmt.Errorf("read the outbox: %w", err)
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 	"github.com/vigil-health/vigil/internal/testenv"
 	"github.com/vigil-health/vigil/relay"
 )
@@ -124,7 +124,7 @@ func TestSlowTransactionIsNotPassedOver(t *testing.T) {
 	r := setUp(t, testenv.Kafka(t))
 	r.start()
 	require.NoError(t, r.db.InTx(t.Context(), func(tx *store.Tx) error {
-		_, err := tx.InsertOutbox(t.Context(), []db.InsertOutboxParams{{Topic: topic, Key: []byte("slow"), Value: []byte("1"), Headers: events.Headers{}, CreatedAt: tx.Now}})
+		_, err := postgresdb.New(tx).InsertOutbox(t.Context(), []postgresdb.InsertOutboxParams{{Topic: topic, Key: []byte("slow"), Value: []byte("1"), Headers: events.Headers{}, CreatedAt: tx.Now}})
 		r.commit(topic, "quick", "1")
 		r.await(depth, 0)
 		return err
@@ -237,7 +237,7 @@ func TestAnnouncementsGiveWayToEvents(t *testing.T) {
 	r := &rig{T: t, db: testenv.Database(t)}
 	r.commit(topic.Error(), "group", "case")
 	r.commit(events.AlertGenerated, "a", "alert")
-	next, err := r.db.OldestOutbox(t.Context(), db.OldestOutboxParams{RowLimit: 1, WithAnnouncements: true})
+	next, err := postgresdb.New(r.db).OldestOutbox(t.Context(), postgresdb.OldestOutboxParams{RowLimit: 1, WithAnnouncements: true})
 	require.NoError(t, err)
 	assert.Equal(t, events.AlertGenerated, next[0].Topic)
 }

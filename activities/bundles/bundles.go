@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/vigil-health/vigil/internal/bundles"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -45,7 +46,7 @@ func (a *Activities) ReviewBundle(ctx context.Context, id uuid.UUID) (progress P
 		if bundle, err = bundles.Get(ctx, tx, id); err != nil {
 			return err
 		}
-		stay, err := tx.GetEncounter(ctx, bundle.EncounterID)
+		stay, err := chartdb.New(tx).GetEncounter(ctx, bundle.EncounterID)
 		progress = ProgressOf(&bundle, &a.Policy.Bundles, stay.Encounter.Ward)
 		return err
 	})

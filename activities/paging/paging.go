@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/queue"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/switchboard"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // Activities are safe to repeat.
@@ -43,7 +44,7 @@ func (a *Activities) Advance(ctx context.Context, episodeID uuid.UUID) (progress
 			return err
 		}
 		progress = Progress{Status: standing.Status(), Correcting: standing.Corrected}
-		progress.Unsent, err = tx.UnsentPages(ctx, episodeID)
+		progress.Unsent, err = pagingdb.New(tx).UnsentPages(ctx, episodeID)
 		return err
 	})
 	if problem.Is(err, problem.KindNotFound) {

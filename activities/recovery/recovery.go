@@ -13,11 +13,11 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/cases"
+	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 const (
@@ -49,7 +49,7 @@ func (a *Activities) RetryCases(ctx context.Context, kind flow.CaseKind) (Progre
 		pause = outagePause
 	}
 	now := store.Now()
-	state, err := a.Cases.DB.StateOfKind(ctx, db.StateOfKindParams{ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: now})
+	state, err := recoverydb.New(a.Cases.DB).StateOfKind(ctx, recoverydb.StateOfKindParams{ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: now})
 	if err != nil {
 		return Progress{}, fmt.Errorf("count cases: %w", err)
 	}

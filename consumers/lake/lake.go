@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/lake"
+	"github.com/vigil-health/vigil/internal/problem"
 )
 
 const concurrentUploads = 6
@@ -69,7 +70,7 @@ func (w writer) stage(ctx context.Context, entries []entry) (durable []*consume.
 	}
 	// A full disk or a refused key is no record's fault, any more than an outage is.
 	if err = uploads.Wait(); err != nil {
-		err = consume.Unavailable(err)
+		err = problem.Outage(err)
 	}
 	for _, e := range entries {
 		if failed[e.shard] {
@@ -111,7 +112,7 @@ func entryOf[E consume.Headed](record *consume.Record, rowsOf func(E) []lake.Row
 	}
 	rows := rowsOf(event)
 	if err := lake.Check(rows); err != nil {
-		return entry{}, consume.Permanent(consume.CauseMalformed, fmt.Errorf("event %s: %w", head.ID, err))
+		return entry{}, problem.Permanent(problem.CauseMalformed, fmt.Errorf("event %s: %w", head.ID, err))
 	}
 	return entry{record: record, shard: lake.ShardOf(rows[0], head.OccurredAt, record.Partition), rows: rows}, nil
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/lake"
 	"github.com/vigil-health/vigil/internal/objects"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/testenv"
 )
 
@@ -187,7 +188,7 @@ func TestBufferTakesNoMoreWhileTheStoreIsAway(t *testing.T) {
 	assert.Empty(t, durable)
 	for range 3 {
 		_, err = buffer.Handle(t.Context(), records(t, 5))
-		require.ErrorIs(t, err, consume.ErrUnavailable)
+		require.ErrorIs(t, err, problem.ErrOutage)
 	}
 
 	s.mend()
@@ -222,5 +223,5 @@ func TestCanaryIsSkippedAndAnEmptyEventRefused(t *testing.T) {
 	var refusals consume.Refusals
 	require.ErrorAs(t, err, &refusals)
 	assert.Len(t, refusals, 1)
-	assert.True(t, consume.FaultOf(refusals[empty]).Permanent)
+	assert.True(t, problem.FaultOf(refusals[empty]).Permanent)
 }

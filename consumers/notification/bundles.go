@@ -30,7 +30,7 @@ func Bundles(database *store.DB, temporal client.Client) Notifier {
 					stays[record.Event.EncounterID] = record.Record
 				}
 			}
-			latest, err := bundles.Latest(ctx, database.Queries, slices.Collect(maps.Keys(stays))...)
+			latest, err := bundles.Latest(ctx, database, slices.Collect(maps.Keys(stays))...)
 			if err != nil {
 				return err
 			}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // Summaries wakes a stay's discharge summary when the stay, its bundle or its signature changes.
@@ -41,7 +41,7 @@ func LateResults(database *store.DB, temporal client.Client) consume.Group {
 // wakeSummaries costs one query for each batch. An event counts if the time that is given for it is not after the discharge.
 func wakeSummaries[E consume.Headed](database *store.DB, temporal client.Client, countsFrom func(E) time.Time) consume.Events[E] {
 	return func(ctx context.Context, batch []consume.Decoded[E]) error {
-		var query db.StaysWithSummaryWorkParams
+		var query dischargedb.StaysWithSummaryWorkParams
 		causes := map[uuid.UUID]*consume.Record{}
 		for _, record := range batch {
 			if id := record.Event.Head().EncounterID; id != events.CanaryEncounter {
@@ -49,7 +49,7 @@ func wakeSummaries[E consume.Headed](database *store.DB, temporal client.Client,
 				causes[id] = record.Record
 			}
 		}
-		stays, err := database.StaysWithSummaryWork(ctx, query)
+		stays, err := dischargedb.New(database).StaysWithSummaryWork(ctx, query)
 		if err != nil {
 			return fmt.Errorf("find the discharged stays: %w", err)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
 )
 
@@ -66,5 +67,5 @@ func unreached(workflowID string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return consume.Unavailable(fmt.Errorf("wake workflow %s: %w", workflowID, err))
+	return problem.Outage(fmt.Errorf("wake workflow %s: %w", workflowID, err))
 }

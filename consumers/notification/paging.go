@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // paging wakes the workflow of each episode that an event may have changed.
@@ -40,7 +41,7 @@ func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[event
 	if len(episodes) == 0 {
 		return nil
 	}
-	unfinished, err := p.db.UnfinishedEpisodesAmong(ctx, episodes)
+	unfinished, err := pagingdb.New(p.db).UnfinishedEpisodesAmong(ctx, episodes)
 	if err != nil {
 		return fmt.Errorf("read the episodes: %w", err)
 	}
@@ -67,7 +68,7 @@ func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[e
 	if len(changed) == 0 {
 		return nil
 	}
-	episodes, err := p.db.OpenEpisodesOf(ctx, changed)
+	episodes, err := pagingdb.New(p.db).OpenEpisodesOf(ctx, changed)
 	if err != nil {
 		return fmt.Errorf("find the open episodes: %w", err)
 	}

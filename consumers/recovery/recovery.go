@@ -12,12 +12,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/vigil-health/vigil/internal/cases"
+	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/problem"
 )
 
-const causeUnknownCase consume.CauseCode = "unknown_case"
+const causeUnknownCase problem.CauseCode = "unknown_case"
 
 // wakesPerSecond leaves most of what Temporal can do to paging.
 const wakesPerSecond, wakesAtOnce = 5, 16
@@ -49,7 +51,7 @@ func (w *Waker) Handle(ctx context.Context, batch []*consume.Record) ([]*consume
 	for i, record := range batch {
 		ids[i], _ = uuid.ParseBytes(record.Value) // what is no id names no case, and is refused below
 	}
-	rows, err := w.cases.DB.KindsOfCases(ctx, ids)
+	rows, err := recoverydb.New(w.cases.DB).KindsOfCases(ctx, ids)
 	if err != nil {
 		return nil, fmt.Errorf("read the announced cases: %w", err)
 	}
@@ -61,7 +63,7 @@ func (w *Waker) Handle(ctx context.Context, batch []*consume.Record) ([]*consume
 	refusals := consume.Refusals{}
 	for i, record := range batch {
 		if !known[ids[i]] {
-			refusals[record] = consume.Permanent(causeUnknownCase, errors.New("the value is not the id of a case"))
+			refusals[record] = problem.Permanent(causeUnknownCase, errors.New("the value is not the id of a case"))
 		}
 	}
 	if len(refusals) > 0 {
@@ -69,7 +71,7 @@ func (w *Waker) Handle(ctx context.Context, batch []*consume.Record) ([]*consume
 	}
 	for kind, start := range open {
 		if err := w.wake(ctx, kind, start); err != nil {
-			return nil, consume.Unavailable(err)
+			return nil, problem.Outage(err)
 		}
 	}
 	return batch, nil

@@ -13,12 +13,13 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/rounds"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
 )
 
-const causeUnknownEncounter consume.CauseCode = "unknown_encounter"
+const causeUnknownEncounter problem.CauseCode = "unknown_encounter"
 
 // secondLineLinger leaves the processor to thresholds and the primary score, which raise most pages.
 const secondLineLinger = 250 * time.Millisecond
@@ -62,7 +63,7 @@ func wake(engine *scoring.Engine) consume.Events[events.Header] {
 		wakes, refusals := map[uuid.UUID]scoring.Wake{}, consume.Refusals{}
 		for _, record := range batch {
 			if id, seq := record.Event.EncounterID, record.Event.Seq; id == uuid.Nil || seq < 1 {
-				refusals[record.Record] = consume.Permanent(consume.CauseMalformed, fmt.Errorf("event %s lacks its encounter_id or seq", record.Event.ID))
+				refusals[record.Record] = problem.Permanent(problem.CauseMalformed, fmt.Errorf("event %s lacks its encounter_id or seq", record.Event.ID))
 			} else if seq > wakes[id].Seq {
 				wakes[id] = scoring.Wake{Seq: seq, Cause: record.Context(ctx)}
 			}
@@ -73,7 +74,7 @@ func wake(engine *scoring.Engine) consume.Events[events.Header] {
 		}
 		for _, record := range batch {
 			if id := record.Event.EncounterID; slices.Contains(unknown, id) {
-				refusals[record.Record] = consume.Permanent(causeUnknownEncounter, fmt.Errorf("there is no encounter %s", id))
+				refusals[record.Record] = problem.Permanent(causeUnknownEncounter, fmt.Errorf("there is no encounter %s", id))
 			}
 		}
 		if len(refusals) > 0 {

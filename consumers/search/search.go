@@ -12,11 +12,12 @@ import (
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/search"
 	"github.com/vigil-health/vigil/internal/store"
 )
 
-const causeRefused consume.CauseCode = "index_refused"
+const causeRefused problem.CauseCode = "index_refused"
 
 // Group indexes every clinical topic.
 func Group(server *search.Server, database *store.DB) consume.Group {
@@ -57,10 +58,10 @@ func (x indexer) Handle(ctx context.Context, batch []*consume.Record) ([]*consum
 	}
 	switch err := x.server.Write(ctx, slices.Concat(w.documents, patients, scores, alerts)); {
 	case errors.Is(err, search.ErrUnavailable):
-		return nil, consume.Unavailable(err)
+		return nil, problem.Outage(err)
 	case err != nil:
 		// The loop halves the batch until it has the record at fault.
-		return nil, consume.Retryable(causeRefused, err)
+		return nil, problem.Retryable(causeRefused, err)
 	default:
 		return batch, nil
 	}
@@ -102,5 +103,5 @@ func (w *work) add(record *consume.Record) error {
 }
 
 func incomplete(record *consume.Record) error {
-	return consume.Permanent(consume.CauseMalformed, fmt.Errorf("the event on %s lacks its subject, or the id or version of one", record.Topic))
+	return problem.Permanent(problem.CauseMalformed, fmt.Errorf("the event on %s lacks its subject, or the id or version of one", record.Topic))
 }

@@ -8,11 +8,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Desk is where people act on alerts. Each action is audited.
@@ -20,7 +21,7 @@ type Desk struct{ Policy *triage.Policy }
 
 // Outcome is where an answer leaves things.
 type Outcome struct {
-	Alert db.Alert
+	Alert models.Alert
 	// Outdated is true if an alert has asked again since the version that was answered.
 	Outdated bool
 	// Unanswered are the subject's alerts that are still escalating.
@@ -43,7 +44,7 @@ func CheckRole(by auth.Principal, audience triage.Audience) error {
 func (d Desk) Acknowledge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply) (Outcome, error) {
 	reply.By = by.Name
 	return d.act(ctx, tx, store.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(account *Account, alert *triage.Alert) error {
-		last, err := tx.LastAlertChange(ctx, id)
+		last, err := alertsdb.New(tx).LastAlertChange(ctx, id)
 		if err != nil && !store.IsNoRows(err) {
 			return fmt.Errorf("read the history of alert %s: %w", id, err)
 		}
@@ -98,7 +99,7 @@ func keepingReason(reply triage.Reply, alert *triage.Alert, reason string) triag
 func (d Desk) act(
 	ctx context.Context, tx *store.Tx, entry store.Entry, id uuid.UUID, reply triage.Reply, action func(*Account, *triage.Alert) error,
 ) (outcome Outcome, err error) {
-	row, err := tx.GetAlert(ctx, id)
+	row, err := alertsdb.New(tx).GetAlert(ctx, id)
 	if store.IsNoRows(err) {
 		return outcome, problem.NotFound("there is no alert %s", id)
 	} else if err != nil {
@@ -126,7 +127,7 @@ func (d Desk) act(
 	}
 	entry.EncounterID, entry.Detail = row.EncounterID, strings.TrimSpace("alert "+id.String()+" "+entry.Detail)
 	tx.Audit(ctx, entry)
-	outcome.Alert, err = tx.GetAlert(ctx, id)
+	outcome.Alert, err = alertsdb.New(tx).GetAlert(ctx, id)
 	return outcome, err
 }
 
@@ -137,7 +138,7 @@ func checkReply(ctx context.Context, tx *store.Tx, account *Account, alert *tria
 	}
 	for i, seen := range reply.Also {
 		field := fmt.Sprintf("also[%d]", i)
-		other, err := tx.GetAlert(ctx, seen.ID)
+		other, err := alertsdb.New(tx).GetAlert(ctx, seen.ID)
 		switch {
 		case store.IsNoRows(err), err == nil && other.SubjectID != account.ID:
 			return problem.Invalid(field+".id", "%s is not an alert about the same patient", seen.ID)

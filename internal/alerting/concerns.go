@@ -7,12 +7,13 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // retryWithin is how long after a concern the same words from the same person are taken for a retry, even once it is answered.
@@ -21,27 +22,27 @@ const retryWithin = 2 * time.Minute
 func concernSummary(reason string) string { return "Staff concern: " + reason }
 
 // RaiseConcern is RaiseNewConcern for a request that may be a retry: then it gives the first attempt's alert.
-func (d Desk) RaiseConcern(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (db.Alert, error) {
+func (d Desk) RaiseConcern(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
 	// Under the lock, so that of two attempts at once the second finds the first.
 	if _, err := Open(ctx, tx, d.Policy, []uuid.UUID{encounterID}); err != nil {
-		return db.Alert{}, err
+		return models.Alert{}, err
 	}
-	first, err := tx.SameConcern(ctx, db.SameConcernParams{
+	first, err := alertsdb.New(tx).SameConcern(ctx, alertsdb.SameConcernParams{
 		SubjectID: encounterID, Actor: by.Name, Summary: concernSummary(reason), Since: tx.Now.Add(-retryWithin),
 	})
 	if store.IsNoRows(err) {
 		return d.RaiseNewConcern(ctx, tx, by, encounterID, reason)
 	} else if err != nil {
-		return db.Alert{}, fmt.Errorf("look for the same concern: %w", err)
+		return models.Alert{}, fmt.Errorf("look for the same concern: %w", err)
 	}
 	tx.Audit(ctx, store.Entry{By: by, Action: "alert.read", EncounterID: &encounterID})
-	return tx.GetAlert(ctx, first)
+	return alertsdb.New(tx).GetAlert(ctx, first)
 }
 
 // RaiseNewConcern pages because someone is worried, whatever the scores say. Each concern is an alert of its own.
-func (d Desk) RaiseNewConcern(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (db.Alert, error) {
+func (d Desk) RaiseNewConcern(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
 	if err := problem.Require("reason", reason); err != nil {
-		return db.Alert{}, err
+		return models.Alert{}, err
 	}
 	var id uuid.UUID
 	err := Update(ctx, tx, d.Policy, encounterID, func(account *Account) error {
@@ -59,8 +60,8 @@ func (d Desk) RaiseNewConcern(ctx context.Context, tx *store.Tx, by auth.Princip
 		return nil
 	})
 	if err != nil {
-		return db.Alert{}, err
+		return models.Alert{}, err
 	}
 	tx.Audit(ctx, store.Entry{By: by, Action: "alert.concern", EncounterID: &encounterID, Detail: reason})
-	return tx.GetAlert(ctx, id)
+	return alertsdb.New(tx).GetAlert(ctx, id)
 }

@@ -3,8 +3,8 @@ package alerting
 import (
 	"cmp"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // recordRewording catches words that were changed in place, so that the history always ends with what an alert says.
@@ -22,9 +22,9 @@ func (l *Ledger) recordRewording(account *Account) {
 	}
 }
 
-func (l *Ledger) historyRow(account *Account, change *triage.Change) db.InsertAlertHistoryParams {
+func (l *Ledger) historyRow(account *Account, change *triage.Change) alertsdb.InsertAlertHistoryParams {
 	alert := &change.Alert
-	return db.InsertAlertHistoryParams{
+	return alertsdb.InsertAlertHistoryParams{
 		AlertID: alert.ID, SubjectID: account.ID, Version: alert.Version, Kind: change.Kind,
 		At: account.Now, OnsetAt: cmp.Or(change.FoundAt, account.Now), Ward: cmp.Or(account.Ward, l.alerts[alert.ID].Ward),
 		Severity: alert.Severity, Explanation: alert.Explanation, Pages: alert.Pages, SnoozedUntil: alert.SnoozedUntil,

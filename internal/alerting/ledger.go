@@ -11,10 +11,11 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Ledger is the locked alert state of some subjects, within one transaction.
@@ -22,8 +23,8 @@ type Ledger struct {
 	tx       *store.Tx
 	accounts map[uuid.UUID]*Account
 	// These hold the rows as they were read, so that only what changed is written.
-	alerts   map[uuid.UUID]db.Alert
-	episodes map[uuid.UUID]db.Episode
+	alerts   map[uuid.UUID]models.Alert
+	episodes map[uuid.UUID]models.Episode
 }
 
 // Account is one subject's part of a ledger.
@@ -40,7 +41,7 @@ type Account struct {
 // Open locks the subjects, in a fixed order, and loads their current alerts and
 // any ended ones named in also. Lock the encounter first, if it is to be locked at all.
 func Open(ctx context.Context, tx *store.Tx, policy *triage.Policy, subjects []uuid.UUID, also ...uuid.UUID) (*Ledger, error) {
-	ledger := &Ledger{tx: tx, accounts: map[uuid.UUID]*Account{}, alerts: map[uuid.UUID]db.Alert{}, episodes: map[uuid.UUID]db.Episode{}}
+	ledger := &Ledger{tx: tx, accounts: map[uuid.UUID]*Account{}, alerts: map[uuid.UUID]models.Alert{}, episodes: map[uuid.UUID]models.Episode{}}
 	if len(subjects) == 0 {
 		return ledger, nil
 	}
@@ -50,7 +51,7 @@ func Open(ctx context.Context, tx *store.Tx, policy *triage.Policy, subjects []u
 		ledger.accounts[id] = &Account{ID: id, Subject: triage.Subject{Policy: policy, Now: tx.Now, Audience: triage.ForWard}}
 	}
 	slices.Sort(keys)
-	if err := tx.LockSubjects(ctx, keys); err != nil {
+	if err := alertsdb.New(tx).LockSubjects(ctx, keys); err != nil {
 		return nil, fmt.Errorf("lock alerts: %w", err)
 	}
 	if err := ledger.load(ctx, subjects, also); err != nil {
@@ -61,7 +62,7 @@ func Open(ctx context.Context, tx *store.Tx, policy *triage.Policy, subjects []u
 
 func (l *Ledger) load(ctx context.Context, subjects, also []uuid.UUID) error {
 	// Read after the lock, so that a discharge or comfort care just committed is seen.
-	encounters, err := l.tx.EncountersByID(ctx, subjects)
+	encounters, err := alertsdb.New(l.tx).EncountersByID(ctx, subjects)
 	if err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (l *Ledger) load(ctx context.Context, subjects, also []uuid.UUID) error {
 		}
 	}
 
-	alerts, err := l.tx.CurrentAlerts(ctx, db.CurrentAlertsParams{SubjectIds: subjects, AlsoIds: also})
+	alerts, err := alertsdb.New(l.tx).CurrentAlerts(ctx, alertsdb.CurrentAlertsParams{SubjectIds: subjects, AlsoIds: also})
 	if err != nil {
 		return err
 	}
@@ -90,11 +91,11 @@ func (l *Ledger) load(ctx context.Context, subjects, also []uuid.UUID) error {
 	}
 	slices.SortFunc(episodeIDs, func(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) })
 	episodeIDs = slices.Compact(episodeIDs)
-	episodes, err := l.tx.EpisodesByID(ctx, episodeIDs)
+	episodes, err := alertsdb.New(l.tx).EpisodesByID(ctx, episodeIDs)
 	if err != nil {
 		return err
 	}
-	summonses, err := l.tx.RecentSummonses(ctx, episodeIDs)
+	summonses, err := alertsdb.New(l.tx).RecentSummonses(ctx, episodeIDs)
 	if err != nil {
 		return err
 	}
@@ -111,7 +112,7 @@ func (l *Ledger) load(ctx context.Context, subjects, also []uuid.UUID) error {
 	return nil
 }
 
-func careOf(encounter db.Encounter) triage.Care {
+func careOf(encounter models.Encounter) triage.Care {
 	switch {
 	case encounter.Status == clinical.Cancelled, encounter.Disposition == clinical.Died,
 		encounter.Status == clinical.Discharged && encounter.ComfortCare:
@@ -134,7 +135,7 @@ func (a *Account) LoadPages(ctx context.Context, tx *store.Tx) error {
 	if episode == nil {
 		return nil
 	}
-	rows, err := tx.PagesSinceAnswered(ctx, db.PagesSinceAnsweredParams{EpisodeID: episode.ID, Answered: episode.Answered})
+	rows, err := alertsdb.New(tx).PagesSinceAnswered(ctx, alertsdb.PagesSinceAnsweredParams{EpisodeID: episode.ID, Answered: episode.Answered})
 	if err != nil {
 		return fmt.Errorf("read the pages of episode %s: %w", episode.ID, err)
 	}

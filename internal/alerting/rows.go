@@ -5,14 +5,15 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // View is a stored alert as events and the API give it.
-func View(row db.Alert) events.Alert {
+func View(row models.Alert) events.Alert {
 	return events.Alert{
 		ID: row.ID, EncounterID: row.EncounterID, Ward: row.Ward, Rule: row.Rule, Severity: row.Severity, Status: row.Status,
 		Historical: row.Historical, Pages: row.Pages, EpisodeID: row.EpisodeID, Version: row.Version, OnsetAt: row.OnsetAt,
@@ -22,7 +23,7 @@ func View(row db.Alert) events.Alert {
 	}
 }
 
-func alertOf(row db.Alert) *triage.Alert {
+func alertOf(row models.Alert) *triage.Alert {
 	return &triage.Alert{
 		ID: row.ID, Rule: row.Rule, Raiser: row.Raiser, Severity: row.Severity, Level: row.Level, Status: row.Status,
 		Historical: row.Historical, Pages: row.Pages, EpisodeID: row.EpisodeID, Explanation: row.Explanation, Version: row.Version,
@@ -34,14 +35,14 @@ func alertOf(row db.Alert) *triage.Alert {
 }
 
 // PageOf is a stored page as triage needs it.
-func PageOf(row db.Page) triage.Page {
+func PageOf(row models.Page) triage.Page {
 	return triage.Page{Summons: row.Summons, Shown: row.Shown, Unsent: row.Status == escalation.Pending && row.AttemptedAt == nil}
 }
 
-func (l *Ledger) alertRow(account *Account, alert *triage.Alert) db.Alert {
+func (l *Ledger) alertRow(account *Account, alert *triage.Alert) models.Alert {
 	row, stored := l.alerts[alert.ID]
 	if !stored {
-		row = db.Alert{ID: alert.ID, SubjectID: account.ID, EncounterID: account.EncounterID, Ward: account.Ward, Audience: account.Audience, Evidence: []uuid.UUID{}}
+		row = models.Alert{ID: alert.ID, SubjectID: account.ID, EncounterID: account.EncounterID, Ward: account.Ward, Audience: account.Audience, Evidence: []uuid.UUID{}}
 	}
 	// Evidence only grows: taking away any reading that the alert ever rested on must bring it up for review.
 	row.Evidence = slices.Clip(row.Evidence)
@@ -68,7 +69,7 @@ func (l *Ledger) alertRow(account *Account, alert *triage.Alert) db.Alert {
 	return row
 }
 
-func episodeOf(row db.Episode) *triage.Episode {
+func episodeOf(row models.Episode) *triage.Episode {
 	return &triage.Episode{
 		ID: row.ID, Audience: row.Audience, Severity: row.Severity, Answered: row.Answered, AnsweredAt: row.AnsweredAt,
 		AnsweredBy: row.AnsweredBy, OpenedAt: row.OpenedAt, ClosedAt: row.ClosedAt, Corrections: slices.Clip(row.Corrections),
@@ -76,10 +77,10 @@ func episodeOf(row db.Episode) *triage.Episode {
 	}
 }
 
-func (l *Ledger) episodeRow(account *Account, episode *triage.Episode) db.Episode {
+func (l *Ledger) episodeRow(account *Account, episode *triage.Episode) models.Episode {
 	row, stored := l.episodes[episode.ID]
 	if !stored {
-		row = db.Episode{
+		row = models.Episode{
 			ID: episode.ID, SubjectID: account.ID, EncounterID: account.EncounterID, Ward: account.Ward,
 			Audience: episode.Audience, OpenedAt: episode.OpenedAt,
 		}
@@ -91,15 +92,15 @@ func (l *Ledger) episodeRow(account *Account, episode *triage.Episode) db.Episod
 	return row
 }
 
-func summonsOf(row db.Summons) triage.Summons {
+func summonsOf(row models.Summons) triage.Summons {
 	return triage.Summons{
 		Number: row.Number, Reason: row.Reason, Severity: row.Severity, AlertID: row.AlertID, Rule: row.Rule,
 		SetAt: row.SetAt, SetSeq: row.SetSeq, CreatedAt: row.CreatedAt,
 	}
 }
 
-func summonsRow(episodeID uuid.UUID, summons triage.Summons) db.InsertSummonsesParams {
-	return db.InsertSummonsesParams{
+func summonsRow(episodeID uuid.UUID, summons triage.Summons) alertsdb.InsertSummonsesParams {
+	return alertsdb.InsertSummonsesParams{
 		EpisodeID: episodeID, Number: summons.Number, Reason: summons.Reason, Severity: summons.Severity, AlertID: summons.AlertID,
 		Rule: summons.Rule, SetAt: summons.SetAt, SetSeq: summons.SetSeq, CreatedAt: summons.CreatedAt,
 	}

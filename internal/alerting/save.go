@@ -7,19 +7,19 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // Save writes what changed, and adds each change to the history and publishes it. Call it once.
 func (l *Ledger) Save(ctx context.Context) error {
 	var (
-		episodes  []db.SaveEpisodesParams
-		summonses []db.InsertSummonsesParams
-		alerts    []db.SaveAlertsParams
-		history   []db.InsertAlertHistoryParams
+		episodes  []alertsdb.SaveEpisodesParams
+		summonses []alertsdb.InsertSummonsesParams
+		alerts    []alertsdb.SaveAlertsParams
+		history   []alertsdb.InsertAlertHistoryParams
 	)
 	// Rows go in order of creation, so an ended alert or episode makes way before its successor arrives.
 	for _, account := range l.accounts {
@@ -30,7 +30,7 @@ func (l *Ledger) Save(ctx context.Context) error {
 		for _, episode := range account.Episodes {
 			before := l.episodes[episode.ID]
 			if row := l.episodeRow(account, episode); !reflect.DeepEqual(row, before) {
-				episodes = append(episodes, db.SaveEpisodesParams(row))
+				episodes = append(episodes, alertsdb.SaveEpisodesParams(row))
 			}
 			for _, summons := range episode.Summonses {
 				if summons.Number > before.LastSummons {
@@ -40,23 +40,23 @@ func (l *Ledger) Save(ctx context.Context) error {
 		}
 		for _, alert := range account.Alerts {
 			if row := l.alertRow(account, alert); !reflect.DeepEqual(row, l.alerts[alert.ID]) {
-				alerts = append(alerts, db.SaveAlertsParams(row))
+				alerts = append(alerts, alertsdb.SaveAlertsParams(row))
 			}
 		}
 		l.publish(ctx, account)
 	}
 	var err error
 	if len(episodes) > 0 {
-		err = store.Finish(l.tx.SaveEpisodes(ctx, episodes))
+		err = store.Finish(alertsdb.New(l.tx).SaveEpisodes(ctx, episodes))
 	}
 	if err == nil && len(summonses) > 0 {
-		err = store.Finish(l.tx.InsertSummonses(ctx, summonses))
+		err = store.Finish(alertsdb.New(l.tx).InsertSummonses(ctx, summonses))
 	}
 	if err == nil && len(alerts) > 0 {
-		err = store.Finish(l.tx.SaveAlerts(ctx, alerts))
+		err = store.Finish(alertsdb.New(l.tx).SaveAlerts(ctx, alerts))
 	}
 	if err == nil && len(history) > 0 {
-		_, err = l.tx.Later.InsertAlertHistory(ctx, history)
+		_, err = alertsdb.New(l.tx.Later).InsertAlertHistory(ctx, history)
 	}
 	if err != nil {
 		return fmt.Errorf("save alerts: %w", err)

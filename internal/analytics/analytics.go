@@ -11,10 +11,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/analytics/analyticsdb"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 const (
@@ -96,11 +96,11 @@ func Wards(ctx context.Context, database *store.DB, scope Scope) (Report, error)
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	since, until, canary := scope.From, scope.To, events.CanaryEncounter
-	stays, staysErr := database.WardPatientDays(ctx, db.WardPatientDaysParams{Since: since, Until: until, Canary: canary})
-	alerts, alertsErr := database.WardAlerts(ctx, db.WardAlertsParams{Since: since, Until: until, Canary: canary})
-	answers, answersErr := database.WardAnswers(ctx, db.WardAnswersParams{Since: since, Until: until, Canary: canary})
-	rounds, roundsErr := database.WardRounds(ctx, db.WardRoundsParams{Since: since, Until: until, Canary: canary})
-	bundles, bundlesErr := database.WardBundles(ctx, db.WardBundlesParams{Since: since, Until: until, Canary: canary, Now: now})
+	stays, staysErr := analyticsdb.New(database).WardPatientDays(ctx, analyticsdb.WardPatientDaysParams{Since: since, Until: until, Canary: canary})
+	alerts, alertsErr := analyticsdb.New(database).WardAlerts(ctx, analyticsdb.WardAlertsParams{Since: since, Until: until, Canary: canary})
+	answers, answersErr := analyticsdb.New(database).WardAnswers(ctx, analyticsdb.WardAnswersParams{Since: since, Until: until, Canary: canary})
+	rounds, roundsErr := analyticsdb.New(database).WardRounds(ctx, analyticsdb.WardRoundsParams{Since: since, Until: until, Canary: canary})
+	bundles, bundlesErr := analyticsdb.New(database).WardBundles(ctx, analyticsdb.WardBundlesParams{Since: since, Until: until, Canary: canary, Now: now})
 	if err := cmp.Or(staysErr, alertsErr, answersErr, roundsErr, bundlesErr); err != nil {
 		return Report{}, fmt.Errorf("measure the wards: %w", err)
 	}

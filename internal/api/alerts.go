@@ -8,11 +8,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -119,11 +120,11 @@ func (r routes) listAlerts(ctx context.Context, by auth.Principal, in *alertQuer
 		return nil, err
 	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *store.Tx) (list web.List[events.Alert], err error) {
-		rows, err := tx.ListAlerts(ctx, db.ListAlertsParams{After: after, EncounterID: optional(in.EncounterID), Status: in.Status, Ward: in.Ward, RowLimit: in.Fetch()})
+		rows, err := alertsdb.New(tx).ListAlerts(ctx, alertsdb.ListAlertsParams{After: after, EncounterID: optional(in.EncounterID), Status: in.Status, Ward: in.Ward, RowLimit: in.Fetch()})
 		if err != nil {
 			return list, err
 		}
-		list, err = web.Paginate(in.ListParams, rows, alerting.View, func(row db.Alert) uuid.UUID { return row.ID })
+		list, err = web.Paginate(in.ListParams, rows, alerting.View, func(row models.Alert) uuid.UUID { return row.ID })
 		AuditReads(ctx, tx, by, "alert.read", list.Items, func(alert events.Alert) *uuid.UUID { return alert.EncounterID })
 		return list, err
 	}))

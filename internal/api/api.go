@@ -9,11 +9,11 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -74,8 +74,8 @@ func optional(id uuid.UUID) *uuid.UUID {
 }
 
 // ReadEncounter reads an encounter and audits the action for which it was read.
-func ReadEncounter(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, action store.Action) (db.GetEncounterRow, error) {
-	row, err := tx.GetEncounter(ctx, id)
+func ReadEncounter(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, action store.Action) (chartdb.GetEncounterRow, error) {
+	row, err := chartdb.New(tx).GetEncounter(ctx, id)
 	if store.IsNoRows(err) {
 		return row, problem.NotFound("there is no encounter %s", id)
 	}

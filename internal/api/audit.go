@@ -9,7 +9,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -41,13 +42,13 @@ func (r routes) audit(router *web.Router) {
 				return nil, err
 			}
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *store.Tx) (list web.List[AuditEntry], err error) {
-				query := db.ListAuditEntriesParams{Before: before, EncounterID: optional(in.EncounterID), PatientID: optional(in.PatientID), Actor: in.Actor, RowLimit: in.Fetch()}
-				rows, err := tx.ListAuditEntries(ctx, query)
+				query := postgresdb.ListAuditEntriesParams{Before: before, EncounterID: optional(in.EncounterID), PatientID: optional(in.PatientID), Actor: in.Actor, RowLimit: in.Fetch()}
+				rows, err := postgresdb.New(tx).ListAuditEntries(ctx, query)
 				if err != nil {
 					return list, err
 				}
 				tx.Audit(ctx, store.Entry{By: by, Action: "audit.read", EncounterID: query.EncounterID, PatientID: query.PatientID})
-				return web.Paginate(in.ListParams, rows, func(row db.AuditEntry) AuditEntry { return AuditEntry(row) }, func(row db.AuditEntry) int64 { return row.ID })
+				return web.Paginate(in.ListParams, rows, func(row models.AuditEntry) AuditEntry { return AuditEntry(row) }, func(row models.AuditEntry) int64 { return row.ID })
 			}))
 		})
 }

@@ -9,9 +9,10 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/bundles"
+	"github.com/vigil-health/vigil/internal/bundles/bundlesdb"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -91,11 +92,11 @@ func (r routes) listBundles(ctx context.Context, by auth.Principal, in *bundleQu
 		if _, err := ReadEncounter(ctx, tx, by, in.ID, "bundle.read"); err != nil {
 			return list, err
 		}
-		rows, err := tx.ListBundles(ctx, db.ListBundlesParams{EncounterID: in.ID, After: after, RowLimit: in.Fetch()})
+		rows, err := bundlesdb.New(tx).ListBundles(ctx, bundlesdb.ListBundlesParams{EncounterID: in.ID, After: after, RowLimit: in.Fetch()})
 		if err != nil {
 			return list, err
 		}
 		return web.Paginate(in.ListParams, rows,
-			func(row db.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row).AsOf(tx.Now) }, func(row db.SepsisBundle) uuid.UUID { return row.ID })
+			func(row models.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row).AsOf(tx.Now) }, func(row models.SepsisBundle) uuid.UUID { return row.ID })
 	}))
 }

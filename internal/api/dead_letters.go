@@ -9,7 +9,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
@@ -26,7 +25,7 @@ type BulkDecision struct {
 	Reason
 	Group       string            `json:"group,omitempty"`
 	Topic       events.Topic      `json:"topic,omitempty"`
-	CauseCode   consume.CauseCode `json:"cause_code,omitempty"`
+	CauseCode   problem.CauseCode `json:"cause_code,omitempty"`
 	EncounterID uuid.UUID         `json:"encounter_id,omitzero"`
 	All         bool              `json:"all,omitempty" doc:"Needed when nothing else narrows the selection."`
 }
@@ -40,7 +39,7 @@ type caseQuery struct {
 	web.ListParams
 	Group       string            `query:"group"`
 	Topic       events.Topic      `query:"topic"`
-	CauseCode   consume.CauseCode `query:"cause_code"`
+	CauseCode   problem.CauseCode `query:"cause_code"`
 	Status      cases.Status      `query:"status" enum:"open,retrying,waiting,resolved,discarded"`
 	EncounterID uuid.UUID         `query:"encounter_id"`
 }

@@ -9,11 +9,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/rounds/overduedb"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -69,23 +71,23 @@ type encounterQuery struct {
 }
 
 // describeEncounters returns the function that turns any of the rows into its view.
-func (r routes) describeEncounters(ctx context.Context, tx *store.Tx, rows []db.ListEncountersRow) (func(db.ListEncountersRow) Encounter, error) {
-	encounters, ids := make([]db.Encounter, len(rows)), make([]uuid.UUID, len(rows))
+func (r routes) describeEncounters(ctx context.Context, tx *store.Tx, rows []chartdb.ListEncountersRow) (func(chartdb.ListEncountersRow) Encounter, error) {
+	encounters, ids := make([]models.Encounter, len(rows)), make([]uuid.UUID, len(rows))
 	for i, row := range rows {
 		encounters[i], ids[i] = row.Encounter, row.Encounter.ID
 	}
-	scores, err := scoring.Latest(ctx, tx.Queries, &r.policy.Rules, encounters, tx.Now)
+	scores, err := scoring.Latest(ctx, tx, &r.policy.Rules, encounters, tx.Now)
 	if err != nil {
 		return nil, err
 	}
-	rounds, err := tx.RoundsOf(ctx, ids)
+	rounds, err := overduedb.New(tx).RoundsOf(ctx, ids)
 	due := map[uuid.UUID]*time.Time{}
 	for _, round := range rounds {
 		if !round.Paused {
 			due[round.EncounterID] = &round.DueAt
 		}
 	}
-	return func(row db.ListEncountersRow) Encounter {
+	return func(row chartdb.ListEncountersRow) Encounter {
 		e := row.Encounter
 		return Encounter{
 			ID: e.ID, Patient: patientOf(row.Patient), Location: Location{Ward: e.Ward, Bed: e.Bed}, Status: e.Status, Visit: e.Visit,
@@ -100,11 +102,11 @@ func (r routes) encounter(ctx context.Context, tx *store.Tx, by auth.Principal, 
 	if err != nil {
 		return Encounter{}, err
 	}
-	view, err := r.describeEncounters(ctx, tx, []db.ListEncountersRow{db.ListEncountersRow(row)})
+	view, err := r.describeEncounters(ctx, tx, []chartdb.ListEncountersRow{chartdb.ListEncountersRow(row)})
 	if err != nil {
 		return Encounter{}, err
 	}
-	return view(db.ListEncountersRow(row)), nil
+	return view(chartdb.ListEncountersRow(row)), nil
 }
 
 // change makes a change to an encounter, and answers with the result.
@@ -173,7 +175,7 @@ func (r routes) listEncounters(ctx context.Context, by auth.Principal, in *encou
 		return nil, err
 	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *store.Tx) (list web.List[Encounter], err error) {
-		rows, err := tx.ListEncounters(ctx, db.ListEncountersParams{After: after, MRN: in.MRN, Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch()})
+		rows, err := chartdb.New(tx).ListEncounters(ctx, chartdb.ListEncountersParams{After: after, MRN: in.MRN, Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch()})
 		if err != nil {
 			return list, err
 		}
@@ -181,7 +183,7 @@ func (r routes) listEncounters(ctx context.Context, by auth.Principal, in *encou
 		if err != nil {
 			return list, err
 		}
-		list, err = web.Paginate(in.ListParams, rows, view, func(row db.ListEncountersRow) uuid.UUID { return row.Encounter.ID })
+		list, err = web.Paginate(in.ListParams, rows, view, func(row chartdb.ListEncountersRow) uuid.UUID { return row.Encounter.ID })
 		AuditReads(ctx, tx, by, "encounter.read", list.Items, func(e Encounter) *uuid.UUID { return &e.ID })
 		return list, err
 	}))

@@ -7,8 +7,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -28,7 +29,7 @@ type HeldResult struct {
 	HeldAt      time.Time  `json:"held_at"`
 }
 
-func heldResultOf(row db.HeldResult) HeldResult {
+func heldResultOf(row models.HeldResult) HeldResult {
 	return HeldResult{
 		ID: row.ID, MessageID: row.MessageID, Code: row.Code, Label: row.Label, Value: row.Value, Unit: row.Unit, Flag: row.Flag,
 		Time: row.StatedTime, EffectiveAt: row.EffectiveAt, Critical: row.Critical, Reason: row.Reason, HeldAt: row.HeldAt,
@@ -51,11 +52,11 @@ func registerHeldResults(router *web.Router) {
 				if _, err := ReadEncounter(ctx, tx, by, in.ID, "held_result.read"); err != nil {
 					return list, err
 				}
-				rows, err := tx.ListHeldResults(ctx, db.ListHeldResultsParams{EncounterID: in.ID, Before: before, RowLimit: in.Fetch()})
+				rows, err := intakedb.New(tx).ListHeldResults(ctx, intakedb.ListHeldResultsParams{EncounterID: in.ID, Before: before, RowLimit: in.Fetch()})
 				if err != nil {
 					return list, err
 				}
-				return web.Paginate(in.ListParams, rows, heldResultOf, func(row db.HeldResult) uuid.UUID { return row.ID })
+				return web.Paginate(in.ListParams, rows, heldResultOf, func(row models.HeldResult) uuid.UUID { return row.ID })
 			}))
 		})
 }

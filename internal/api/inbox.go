@@ -10,9 +10,10 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/inbox"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -65,7 +66,7 @@ func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 	registerHeldResults(router)
 	read := func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[InboundContent], error) {
 		return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *store.Tx) (InboundContent, error) {
-			row, err := tx.LockMessage(ctx, in.ID)
+			row, err := intakedb.New(tx).LockMessage(ctx, in.ID)
 			if store.IsNoRows(err) {
 				err = problem.NotFound("there is no message %s", in.ID)
 			}
@@ -86,9 +87,9 @@ func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 		})
 	web.Route(router, web.Operation{Route: "GET /inbound-messages", Summary: "List messages, newest first", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *messageQuery) (*web.Reply[web.List[InboundMessage]], error) {
-			return web.Page(in.ListParams, uuid.Max, func(row db.ListMessagesRow) InboundMessage { return InboundMessage(row) }, func(row db.ListMessagesRow) uuid.UUID { return row.ID },
-				func(before uuid.UUID) ([]db.ListMessagesRow, error) {
-					return router.DB.ListMessages(ctx, db.ListMessagesParams{Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch()})
+			return web.Page(in.ListParams, uuid.Max, func(row intakedb.ListMessagesRow) InboundMessage { return InboundMessage(row) }, func(row intakedb.ListMessagesRow) uuid.UUID { return row.ID },
+				func(before uuid.UUID) ([]intakedb.ListMessagesRow, error) {
+					return intakedb.New(router.DB).ListMessages(ctx, intakedb.ListMessagesParams{Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch()})
 				})
 		})
 }
@@ -100,24 +101,24 @@ func registerSenders(router *web.Router, messages inbox.Inbox) {
 		})
 	web.Route(router, web.Operation{Route: "GET /senders", Summary: "List the senders that have settings", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[inbox.Sender]], error) {
-			return web.Page(*in, "", func(row db.Sender) (sender inbox.Sender) {
+			return web.Page(*in, "", func(row models.Sender) (sender inbox.Sender) {
 				_ = json.Unmarshal(row.Settings, &sender) // SaveSender wrote it
 				return sender
-			}, func(row db.Sender) string { return row.Name },
-				func(after string) ([]db.Sender, error) {
-					return router.DB.ListSenders(ctx, db.ListSendersParams{After: after, RowLimit: in.Fetch()})
+			}, func(row models.Sender) string { return row.Name },
+				func(after string) ([]models.Sender, error) {
+					return intakedb.New(router.DB).ListSenders(ctx, intakedb.ListSendersParams{After: after, RowLimit: in.Fetch()})
 				})
 		})
 	web.Route(router, web.Operation{Route: "PUT /codes", Summary: "Map or ignore a sender's code, and run its held messages again", Roles: web.Operators},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body inbox.Mapping }) (*web.Reply[SenderCode], error) {
-			row, err := web.Transact(ctx, router.DB, func(tx *store.Tx) (db.SenderCode, error) { return messages.Map(ctx, tx, by, in.Body) })
+			row, err := web.Transact(ctx, router.DB, func(tx *store.Tx) (models.SenderCode, error) { return messages.Map(ctx, tx, by, in.Body) })
 			return web.ReplyWith(SenderCode(row), err)
 		})
 	web.Route(router, web.Operation{Route: "GET /codes", Summary: "List senders' own codes", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *codeQuery) (*web.Reply[web.List[SenderCode]], error) {
-			return web.Page(in.ListParams, [3]string{}, func(row db.SenderCode) SenderCode { return SenderCode(row) }, func(row db.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} },
-				func(after [3]string) ([]db.SenderCode, error) {
-					return router.DB.ListSenderCodes(ctx, db.ListSenderCodesParams{
+			return web.Page(in.ListParams, [3]string{}, func(row models.SenderCode) SenderCode { return SenderCode(row) }, func(row models.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} },
+				func(after [3]string) ([]models.SenderCode, error) {
+					return intakedb.New(router.DB).ListSenderCodes(ctx, intakedb.ListSenderCodesParams{
 						AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyUnmapped: in.Unmapped, RowLimit: in.Fetch(),
 					})
 				})

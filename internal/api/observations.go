@@ -8,11 +8,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -69,9 +71,9 @@ type Reading struct {
 	EndReason  string     `json:"end_reason,omitempty"`
 }
 
-func readingOf(row db.Observation) Reading {
+func readingOf(row models.Observation) Reading {
 	return Reading{
-		Observation: store.Observation(row), Backfill: row.Backfill, RecordedAt: row.RecordedAt, RecordedBy: row.RecordedBy,
+		Observation: chart.Observation(row), Backfill: row.Backfill, RecordedAt: row.RecordedAt, RecordedBy: row.RecordedBy,
 		EndedAt: row.EndedAt, EndedBy: row.EndedBy, EndReason: row.EndReason,
 	}
 }
@@ -161,12 +163,12 @@ func (r routes) listObservations(ctx context.Context, by auth.Principal, in *obs
 		if _, err := ReadEncounter(ctx, tx, by, in.ID, "observation.read"); err != nil {
 			return list, err
 		}
-		rows, err := tx.ListObservations(ctx, db.ListObservationsParams{
+		rows, err := chartdb.New(tx).ListObservations(ctx, chartdb.ListObservationsParams{
 			EncounterID: in.ID, AfterTime: after.At, AfterID: after.ID, Measure: string(measure), WithEnded: in.History, RowLimit: in.Fetch(),
 		})
 		if err != nil {
 			return list, err
 		}
-		return web.Paginate(in.ListParams, rows, readingOf, func(row db.Observation) timedID { return timedID{row.EffectiveAt, row.ID} })
+		return web.Paginate(in.ListParams, rows, readingOf, func(row models.Observation) timedID { return timedID{row.EffectiveAt, row.ID} })
 	}))
 }

@@ -14,8 +14,9 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/switchboard"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -83,17 +84,17 @@ type pageQuery struct {
 }
 
 // describePages returns the function that turns any of the rows into its view.
-func describePages(ctx context.Context, tx *store.Tx, rows ...db.Page) (func(db.Page) Page, error) {
+func describePages(ctx context.Context, tx *store.Tx, rows ...models.Page) (func(models.Page) Page, error) {
 	ids := make([]uuid.UUID, len(rows))
 	for i, row := range rows {
 		ids[i] = row.ID
 	}
-	attempts, err := tx.DeliveriesOf(ctx, ids)
+	attempts, err := pagingdb.New(tx).DeliveriesOf(ctx, ids)
 	deliveries := map[uuid.UUID][]PageDelivery{}
 	for _, attempt := range attempts {
 		deliveries[attempt.PageID] = append(deliveries[attempt.PageID], PageDelivery{Channel: attempt.Channel, At: attempt.At, Error: attempt.Error})
 	}
-	return func(row db.Page) Page {
+	return func(row models.Page) Page {
 		return Page{
 			ID: row.ID, Kind: row.Kind, EpisodeID: row.EpisodeID, EncounterID: row.EncounterID, Ward: row.Ward, Step: row.Step,
 			Recipient: string(row.Recipient), Person: row.Person, Status: row.Status, CreatedAt: row.CreatedAt, DeliveredAt: row.DeliveredAt,
@@ -138,7 +139,7 @@ func (r routes) pageAfter(ctx context.Context, by auth.Principal, id uuid.UUID, 
 		if err := action(tx); err != nil {
 			return Page{}, err
 		}
-		row, _, err := switchboard.ReadPage(ctx, tx.Queries, id)
+		row, _, err := switchboard.ReadPage(ctx, tx, id)
 		if err != nil {
 			return Page{}, err
 		}
@@ -149,7 +150,7 @@ func (r routes) pageAfter(ctx context.Context, by auth.Principal, id uuid.UUID, 
 }
 
 func readEpisode(ctx context.Context, tx *store.Tx, board switchboard.Switchboard, by auth.Principal, id uuid.UUID) (Episode, error) {
-	standings, err := board.Standings(ctx, tx.Queries, tx.Now, id)
+	standings, err := board.Standings(ctx, tx, tx.Now, id)
 	if err != nil {
 		return Episode{}, err
 	}
@@ -176,7 +177,7 @@ func (r routes) listPages(ctx context.Context, by auth.Principal, in *pageQuery)
 		return nil, err
 	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *store.Tx) (list web.List[Page], err error) {
-		rows, err := tx.ListPages(ctx, db.ListPagesParams{
+		rows, err := pagingdb.New(tx).ListPages(ctx, pagingdb.ListPagesParams{
 			AfterTime: after.At, AfterID: after.ID, EncounterID: optional(in.EncounterID), EpisodeID: optional(in.EpisodeID),
 			Ward: in.Ward, Status: in.Status, Canary: events.CanaryEncounter, RowLimit: in.Fetch(),
 		})
@@ -187,7 +188,7 @@ func (r routes) listPages(ctx context.Context, by auth.Principal, in *pageQuery)
 		if err != nil {
 			return list, err
 		}
-		list, err = web.Paginate(in.ListParams, rows, view, func(row db.Page) timedID { return timedID{row.CreatedAt, row.ID} })
+		list, err = web.Paginate(in.ListParams, rows, view, func(row models.Page) timedID { return timedID{row.CreatedAt, row.ID} })
 		AuditReads(ctx, tx, by, "page.read", list.Items, func(page Page) *uuid.UUID { return page.EncounterID })
 		return list, err
 	}))

@@ -9,10 +9,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -53,7 +54,7 @@ func (p Person) forIntake() intake.Person {
 	return intake.Person{MRN: p.MRN, Authority: p.Authority, Name: p.Name, BirthDate: parseDate(p.BirthDate)}
 }
 
-func patientOf(row db.Patient) Patient {
+func patientOf(row models.Patient) Patient {
 	patient := Patient{ID: row.ID, Person: Person{MRN: row.MRN, Authority: row.Authority, Name: row.Name}}
 	if row.BirthDate != nil {
 		patient.BirthDate = row.BirthDate.Format(time.DateOnly)
@@ -74,8 +75,8 @@ func createdOrFound[B any](body B, isNew bool) *created[B] {
 	return &created[B]{Status: http.StatusOK, Body: body}
 }
 
-func readPatient(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) (db.Patient, error) {
-	row, err := tx.GetPatient(ctx, id)
+func readPatient(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) (models.Patient, error) {
+	row, err := chartdb.New(tx).GetPatient(ctx, id)
 	if store.IsNoRows(err) {
 		return row, problem.NotFound("there is no patient %s", id)
 	}
@@ -102,8 +103,8 @@ func (r routes) patients(router *web.Router) {
 				return nil, err
 			}
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *store.Tx) (web.List[Patient], error) {
-				rows, err := tx.ListPatients(ctx, db.ListPatientsParams{After: after, MRN: in.MRN, RowLimit: in.Fetch()})
-				list, pageErr := web.Paginate(in.ListParams, rows, patientOf, func(row db.Patient) uuid.UUID { return row.ID })
+				rows, err := chartdb.New(tx).ListPatients(ctx, chartdb.ListPatientsParams{After: after, MRN: in.MRN, RowLimit: in.Fetch()})
+				list, pageErr := web.Paginate(in.ListParams, rows, patientOf, func(row models.Patient) uuid.UUID { return row.ID })
 				for _, patient := range list.Items {
 					tx.Audit(ctx, store.Entry{By: by, Action: "patient.read", PatientID: &patient.ID})
 				}

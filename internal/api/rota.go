@@ -14,7 +14,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/rota"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -41,21 +42,21 @@ func (r routes) rota(router *web.Router) {
 	keeper := rota.Rota{Policy: r.policy}
 	rotaEntries(router, "shifts", "a weekly shift", keeper.AddShift, keeper.RemoveShift)
 	rotaEntries(router, "overrides", "an override", keeper.AddOverride, keeper.RemoveOverride)
-	rotaList(router, "shifts", "List the weekly shifts", uuid.Nil, rota.ShiftOf, func(row db.RotaShift) uuid.UUID { return row.ID },
-		func(ctx context.Context, after uuid.UUID, limit int32) ([]db.RotaShift, error) {
-			return r.db.ListShifts(ctx, db.ListShiftsParams{After: after, RowLimit: limit})
+	rotaList(router, "shifts", "List the weekly shifts", uuid.Nil, rota.ShiftOf, func(row models.RotaShift) uuid.UUID { return row.ID },
+		func(ctx context.Context, after uuid.UUID, limit int32) ([]models.RotaShift, error) {
+			return pagingdb.New(r.db).ListShifts(ctx, pagingdb.ListShiftsParams{After: after, RowLimit: limit})
 		})
-	rotaList(router, "overrides", "List the overrides that have not ended", uuid.Nil, rota.OverrideOf, func(row db.RotaOverride) uuid.UUID { return row.ID },
-		func(ctx context.Context, after uuid.UUID, limit int32) ([]db.RotaOverride, error) {
-			return r.db.ListOverrides(ctx, db.ListOverridesParams{After: after, Now: store.Now(), RowLimit: limit})
+	rotaList(router, "overrides", "List the overrides that have not ended", uuid.Nil, rota.OverrideOf, func(row models.RotaOverride) uuid.UUID { return row.ID },
+		func(ctx context.Context, after uuid.UUID, limit int32) ([]models.RotaOverride, error) {
+			return pagingdb.New(r.db).ListOverrides(ctx, pagingdb.ListOverridesParams{After: after, Now: store.Now(), RowLimit: limit})
 		})
-	rotaList(router, "gaps", "List the times that a vacant role was skipped, newest first", math.MaxInt64, gapOf, func(row db.RotaGap) int64 { return row.ID },
-		func(ctx context.Context, before int64, limit int32) ([]db.RotaGap, error) {
-			return r.db.ListRotaGaps(ctx, db.ListRotaGapsParams{Before: before, RowLimit: limit})
+	rotaList(router, "gaps", "List the times that a vacant role was skipped, newest first", math.MaxInt64, gapOf, func(row models.RotaGap) int64 { return row.ID },
+		func(ctx context.Context, before int64, limit int32) ([]models.RotaGap, error) {
+			return pagingdb.New(r.db).ListRotaGaps(ctx, pagingdb.ListRotaGapsParams{Before: before, RowLimit: limit})
 		})
 	web.Route(router, web.Operation{Route: "GET /rota/on-call", Summary: "See who holds each role", Roles: web.Staff},
 		func(ctx context.Context, _ auth.Principal, in *onCallQuery) (*web.Reply[web.List[Duty]], error) {
-			holders, err := keeper.OnCall(ctx, r.db.Queries, strings.TrimSpace(in.Ward), cmp.Or(in.At, store.Now()))
+			holders, err := keeper.OnCall(ctx, r.db, strings.TrimSpace(in.Ward), cmp.Or(in.At, store.Now()))
 			var list web.List[Duty]
 			for _, role := range r.policy.Paging.Roles() {
 				duty := Duty{Role: role}
@@ -68,7 +69,7 @@ func (r routes) rota(router *web.Router) {
 		})
 }
 
-func gapOf(row db.RotaGap) RotaGap {
+func gapOf(row models.RotaGap) RotaGap {
 	return RotaGap{Post: rota.Post{Role: row.Role, Ward: row.Ward}, EpisodeID: row.EpisodeID, At: row.At}
 }
 

@@ -14,8 +14,9 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/scoring"
+	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -78,7 +79,7 @@ func (r routes) scores(router *web.Router) {
 				if err != nil {
 					return Scores{}, err
 				}
-				latest, err := scoring.Latest(ctx, tx.Queries, &r.policy.Rules, []db.Encounter{row.Encounter}, tx.Now)
+				latest, err := scoring.Latest(ctx, tx, &r.policy.Rules, []models.Encounter{row.Encounter}, tx.Now)
 				if err != nil {
 					return Scores{}, err
 				}
@@ -99,7 +100,7 @@ func (r routes) scores(router *web.Router) {
 				if _, err := ReadEncounter(ctx, tx, by, in.ID, "score.read"); err != nil {
 					return list, err
 				}
-				rows, err := tx.ScoreHistory(ctx, db.ScoreHistoryParams{EncounterID: in.ID, Name: in.Name, After: after, RowLimit: in.Fetch()})
+				rows, err := scoringdb.New(tx).ScoreHistory(ctx, scoringdb.ScoreHistoryParams{EncounterID: in.ID, Name: in.Name, After: after, RowLimit: in.Fetch()})
 				if err != nil {
 					return list, err
 				}

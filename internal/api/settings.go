@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -42,7 +43,7 @@ type SettingsHistory struct {
 	History []SettingsVersion `json:"history"`
 }
 
-func settingsOf(row db.EncounterSetting) SettingsVersion {
+func settingsOf(row models.EncounterSetting) SettingsVersion {
 	return SettingsVersion{Settings: row.Settings, EffectiveAt: row.EffectiveAt, SetBy: row.SetBy, OrderedBy: row.OrderedBy, Reason: row.Reason}
 }
 
@@ -61,7 +62,7 @@ func (r routes) settings(router *web.Router) {
 				if _, err := ReadEncounter(ctx, tx, by, in.ID, "settings.read"); err != nil {
 					return all, err
 				}
-				rows, err := tx.SettingsHistory(ctx, in.ID)
+				rows, err := chartdb.New(tx).SettingsHistory(ctx, in.ID)
 				for _, row := range rows {
 					all.Current = settingsOf(row)
 					all.History = append(all.History, all.Current)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/discharge"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -83,12 +83,12 @@ func listDrafts(ctx context.Context, tx *store.Tx, by auth.Principal, in *draftQ
 	if err != nil {
 		return list, err
 	}
-	rows, err := tx.ListDraftSummaries(ctx, db.ListDraftSummariesParams{After: after, Ward: in.Ward, RowLimit: in.Fetch()})
+	rows, err := dischargedb.New(tx).ListDraftSummaries(ctx, dischargedb.ListDraftSummariesParams{After: after, Ward: in.Ward, RowLimit: in.Fetch()})
 	if err != nil {
 		return list, err
 	}
 	list, err = web.Paginate(in.ListParams, rows,
-		func(row db.ListDraftSummariesRow) UnsignedSummary { return UnsignedSummary(row) }, func(row db.ListDraftSummariesRow) uuid.UUID { return row.EncounterID })
+		func(row dischargedb.ListDraftSummariesRow) UnsignedSummary { return UnsignedSummary(row) }, func(row dischargedb.ListDraftSummariesRow) uuid.UUID { return row.EncounterID })
 	AuditReads(ctx, tx, by, "summary.list", list.Items, func(draft UnsignedSummary) *uuid.UUID { return &draft.EncounterID })
 	return list, err
 }

@@ -27,7 +27,7 @@ func (r routes) timeline(router *web.Router) {
 				if _, err := ReadEncounter(ctx, tx, by, in.ID, "timeline.read"); err != nil {
 					return nil, err
 				}
-				return timeline.Read(ctx, tx.Queries, r.policy.TimeZone.Location, timeline.Query{EncounterID: in.ID, After: after, Limit: in.Fetch()})
+				return timeline.Read(ctx, tx, r.policy.TimeZone.Location, timeline.Query{EncounterID: in.ID, After: after, Limit: in.Fetch()})
 			})
 		})
 	})

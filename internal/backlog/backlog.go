@@ -12,6 +12,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 )
 
 // Every gauge is a vector, so that one which cannot be measured is absent and not stale.
@@ -35,7 +36,7 @@ func MeasureStore(ctx context.Context, parked cases.Store) error {
 
 func measureOutbox(ctx context.Context, database *store.DB) error {
 	now := store.Now()
-	outbox, err := database.OutboxBacklog(ctx, now)
+	outbox, err := postgresdb.New(database).OutboxBacklog(ctx, now)
 	if err != nil {
 		outboxDepth.Reset()
 		outboxAge.Reset()

@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/vigil-health/vigil/internal/board/boarddb"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // The chart's geometry, in SVG units.
@@ -25,8 +25,8 @@ const (
 	slots     = 200
 )
 
-// chart is the observation chart: a panel for each parameter of the primary score, over one time axis.
-type chart struct {
+// observationChart has a panel for each parameter of the primary score, over one time axis.
+type observationChart struct {
 	Table  *clinical.ScoreTable
 	Ticks  []tick
 	Panels []panel
@@ -85,7 +85,7 @@ func (a axis) x(at time.Time) int {
 }
 
 // loadChart ends at the present for a live stay, so that a silence shows as a gap.
-func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (*chart, error) {
+func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (*observationChart, error) {
 	if p.LastReadingAt == nil {
 		return nil, nil
 	}
@@ -96,15 +96,15 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	since := times.end.Add(-span)
 	slot := pgtype.Interval{Microseconds: max(min(span, times.end.Sub(p.AdmittedAt))/slots, time.Second).Microseconds(), Valid: true}
 	charted := chartColumns(p.Table)
-	readings, err := b.DB.ChartReadings(ctx, db.ChartReadingsParams{EncounterID: p.ID, Measures: measuresOf(charted), Since: since, Slot: slot})
+	readings, err := boarddb.New(b.DB).ChartReadings(ctx, boarddb.ChartReadingsParams{EncounterID: p.ID, Measures: measuresOf(charted), Since: since, Slot: slot})
 	if err != nil || len(readings) == 0 {
 		return nil, err
 	}
-	scores, err := b.DB.ChartScores(ctx, db.ChartScoresParams{EncounterID: p.ID, Name: p.Table.Name, Since: since, Slot: slot})
+	scores, err := boarddb.New(b.DB).ChartScores(ctx, boarddb.ChartScoresParams{EncounterID: p.ID, Name: p.Table.Name, Since: since, Slot: slot})
 	if times.start = readings[0].EffectiveAt; times.end.Sub(times.start) < 5*time.Minute {
 		times.start = times.end.Add(-5 * time.Minute)
 	}
-	drawn := &chart{Table: p.Table, Ticks: times.ticks(b.Policy.TimeZone.Location), Panels: []panel{scorePanel(times, p.Table, scores)}}
+	drawn := &observationChart{Table: p.Table, Ticks: times.ticks(b.Policy.TimeZone.Location), Panels: []panel{scorePanel(times, p.Table, scores)}}
 	situation := p.Situation()
 	situation.OnOxygen = true // scale 2's upper bands, as on the paper chart
 	for _, column := range charted {
@@ -143,7 +143,7 @@ func (a axis) ticks(zone *time.Location) (ticks []tick) {
 
 var severityShades = map[clinical.Severity]int{clinical.Urgent: 2, clinical.Critical: 3}
 
-func scorePanel(times axis, table *clinical.ScoreTable, scores []db.ChartScoresRow) panel {
+func scorePanel(times axis, table *clinical.ScoreTable, scores []boarddb.ChartScoresRow) panel {
 	totals := scale{-1, 15}
 	drawn := panel{Title: table.Label, Height: panelHeight}
 	for _, level := range table.PagingLevels() {
@@ -160,7 +160,7 @@ func scorePanel(times axis, table *clinical.ScoreTable, scores []db.ChartScoresR
 	return drawn.finished()
 }
 
-func vitalPanel(times axis, column column, table *clinical.ScoreTable, situation clinical.Situation, rows []db.ChartReadingsRow) panel {
+func vitalPanel(times axis, column column, table *clinical.ScoreTable, situation clinical.Situation, rows []boarddb.ChartReadingsRow) panel {
 	measure := column.measures[0]
 	values, plotted := scales[measure]
 	drawn := panel{Title: measure.Definition().Label, Unit: measure.Definition().Unit.Symbol(), Height: stripHeight}
@@ -182,7 +182,7 @@ func vitalPanel(times axis, column column, table *clinical.ScoreTable, situation
 		}
 	}
 	for _, row := range rows {
-		if reading := readingOf(db.NewestReadingsRow(row)); slices.Contains(column.measures, row.Measure) && (!plotted || reading.Value.IsNumber()) {
+		if reading := readingOf(boarddb.NewestReadingsRow(row)); slices.Contains(column.measures, row.Measure) && (!plotted || reading.Value.IsNumber()) {
 			next := mark{X: times.x(reading.At), Text: brief(reading), At: reading.At, Doubtful: !reading.Verified()}
 			if plotted {
 				next.Y = values.y(reading.Value.Number.InexactFloat64())

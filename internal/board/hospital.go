@@ -10,9 +10,9 @@ import (
 
 	"github.com/vigil-health/vigil/internal/analytics"
 	"github.com/vigil-health/vigil/internal/api"
+	"github.com/vigil-health/vigil/internal/board/boarddb"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/rota"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -60,7 +60,9 @@ type rotaPage struct {
 func (rotaPage) Days() []rota.Day { return []rota.Day{"mon", "tue", "wed", "thu", "fri", "sat", "sun"} }
 
 func (b *Board) hospitalRoutes() {
-	page(b, "GET /admit", web.Clinical, "admit", func(r *http.Request) ([]db.BoardWardsRow, error) { return b.DB.BoardWards(r.Context()) })
+	page(b, "GET /admit", web.Clinical, "admit", func(r *http.Request) ([]boarddb.BoardWardsRow, error) {
+		return boarddb.New(b.DB).BoardWards(r.Context())
+	})
 	apiPage(b, "GET /search", web.Clinical, "search", func(f *fetcher) *api.SearchResults {
 		if len(f.request.URL.Query()) == 0 {
 			return nil

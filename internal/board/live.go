@@ -11,9 +11,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/board/boarddb"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -31,7 +31,7 @@ var watchers = web.Roles{auth.Physician, auth.Nurse, auth.Display}
 // It does not go by Kafka, because the board must stay true while that is down.
 type stamps struct {
 	db     *store.DB
-	recent *lru.Cache[db.BoardStampParams, *stamp]
+	recent *lru.Cache[boarddb.BoardStampParams, *stamp]
 	// closing ends the streams, which would otherwise hold up a shutdown.
 	closing chan struct{}
 }
@@ -43,11 +43,11 @@ type stamp struct {
 }
 
 func newStamps(database *store.DB) *stamps {
-	recent, _ := lru.New[db.BoardStampParams, *stamp](4096) // fails only for a size below 1
+	recent, _ := lru.New[boarddb.BoardStampParams, *stamp](4096) // fails only for a size below 1
 	return &stamps{db: database, recent: recent, closing: make(chan struct{})}
 }
 
-func (s *stamps) of(ctx context.Context, scope db.BoardStampParams) (int64, error) {
+func (s *stamps) of(ctx context.Context, scope boarddb.BoardStampParams) (int64, error) {
 	latest := &stamp{}
 	if shared, found, _ := s.recent.PeekOrAdd(scope, latest); found {
 		latest = shared
@@ -55,7 +55,7 @@ func (s *stamps) of(ctx context.Context, scope db.BoardStampParams) (int64, erro
 	latest.mu.Lock()
 	defer latest.mu.Unlock()
 	if time.Since(latest.seenAt) >= lookEvery {
-		value, err := s.db.BoardStamp(ctx, scope)
+		value, err := boarddb.New(s.db).BoardStamp(ctx, scope)
 		if err != nil {
 			return 0, err
 		}
@@ -74,7 +74,7 @@ func (b *Board) Run(ctx context.Context) {
 func (b *Board) streamChanges(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), streamLasts)
 	defer cancel()
-	scope := db.BoardStampParams{Ward: r.URL.Query().Get("ward")}
+	scope := boarddb.BoardStampParams{Ward: r.URL.Query().Get("ward")}
 	scope.Stay, _ = uuid.Parse(r.URL.Query().Get("stay")) // with none, it is the ward that is watched
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")

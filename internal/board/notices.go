@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/vigil-health/vigil/internal/board/boarddb"
 	"github.com/vigil-health/vigil/internal/canary"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // mostReminders is how many unsigned summaries a board lists. It counts the rest.
@@ -20,13 +20,13 @@ type notices struct {
 	// Shadow is true when the ward's pages are recorded and not sent.
 	Shadow bool
 	// ForStaff are for clinical staff to answer, and ForOperator for whoever runs Vigil.
-	ForStaff, ForOperator []db.BoardNoticesRow
+	ForStaff, ForOperator []boarddb.BoardNoticesRow
 	MoreReminders         int64
 }
 
 // loadNotices gives a ward's notices, and those that belong to no ward.
 func (b *Board) loadNotices(ctx context.Context, ward string) (found notices, err error) {
-	rows, err := b.DB.BoardNotices(ctx, db.BoardNoticesParams{Ward: ward, MostReminders: mostReminders})
+	rows, err := boarddb.New(b.DB).BoardNotices(ctx, boarddb.BoardNoticesParams{Ward: ward, MostReminders: mostReminders})
 	if err != nil {
 		return found, fmt.Errorf("read the notices: %w", err)
 	}
@@ -44,7 +44,7 @@ func (b *Board) loadNotices(ctx context.Context, ward string) (found notices, er
 }
 
 // SilentFeeds are the only notices for staff that an operator may read: they say nothing of any patient.
-func (n notices) SilentFeeds() (feeds []db.BoardNoticesRow) {
+func (n notices) SilentFeeds() (feeds []boarddb.BoardNoticesRow) {
 	for _, notice := range n.ForStaff {
 		if notice.Rule == clinical.RuleWardFeedSilent {
 			feeds = append(feeds, notice)

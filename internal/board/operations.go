@@ -11,7 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/health"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -34,7 +34,7 @@ func (o Operations) WorkflowLink(id string) string {
 
 type healthPage struct {
 	Health health.Report
-	Outbox db.OutboxBacklogRow
+	Outbox postgresdb.OutboxBacklogRow
 	// Lags is empty when it cannot be measured.
 	Lags    []backlog.GroupLag
 	Notices notices
@@ -91,7 +91,7 @@ func (b *Board) loadHealth(f *fetcher) (shown healthPage) {
 		defer cancel()
 		shown.Lags, _ = b.Operations.Lag(briefly)
 	}
-	if shown.Outbox, f.err = b.DB.OutboxBacklog(ctx, store.Now()); f.err == nil {
+	if shown.Outbox, f.err = postgresdb.New(b.DB).OutboxBacklog(ctx, store.Now()); f.err == nil {
 		shown.Notices, f.err = b.loadNotices(ctx, "")
 	}
 	shown.Cases = fetch[web.List[cases.CaseCount]](f, "/dead-letters/summary").Items

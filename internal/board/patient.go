@@ -8,18 +8,19 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/api"
+	"github.com/vigil-health/vigil/internal/board/boarddb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/switchboard"
 )
 
 // patient is one line of the board, and the head of their own pages.
 type patient struct {
-	db.Encounter
-	Person   db.Patient
+	models.Encounter
+	Person   models.Patient
 	Settings clinical.Settings
 	// Table is the primary score's, and Score is nil until that has been given.
 	Table *clinical.ScoreTable
@@ -30,7 +31,7 @@ type patient struct {
 	Totals []int
 	Vitals []vital
 	// Alerts are worst first.
-	Alerts []db.BoardAlertsRow
+	Alerts []boarddb.BoardAlertsRow
 	Paging *switchboard.Standing
 	Bundle *sepsis.Bundle
 	// DueAt is nil for a stay that is not live.
@@ -77,14 +78,16 @@ func (p *patient) Situation() clinical.Situation {
 func (p *patient) Overdue() bool { return p.DueAt != nil && !p.Paused && p.now.After(*p.DueAt) }
 
 // Unanswered are the alerts that page and that nobody has taken on, worst first.
-func (p *patient) Unanswered() []db.BoardAlertsRow {
-	return slices.DeleteFunc(slices.Clone(p.Alerts), func(alert db.BoardAlertsRow) bool { return !awaitsAnswer(alert) })
+func (p *patient) Unanswered() []boarddb.BoardAlertsRow {
+	return slices.DeleteFunc(slices.Clone(p.Alerts), func(alert boarddb.BoardAlertsRow) bool { return !awaitsAnswer(alert) })
 }
 
-func awaitsAnswer(alert db.BoardAlertsRow) bool { return alert.Pages && alert.Status == triage.Open }
+func awaitsAnswer(alert boarddb.BoardAlertsRow) bool {
+	return alert.Pages && alert.Status == triage.Open
+}
 
 // InRow are the alerts that a ward's board spells out: the worst, and all that its Acknowledge would answer.
-func (p *patient) InRow() (alerts []db.BoardAlertsRow) {
+func (p *patient) InRow() (alerts []boarddb.BoardAlertsRow) {
 	for i, alert := range p.Alerts {
 		if i == 0 || awaitsAnswer(alert) {
 			alerts = append(alerts, alert)
@@ -94,7 +97,7 @@ func (p *patient) InRow() (alerts []db.BoardAlertsRow) {
 }
 
 // answerBody is the body of an answer to the first of the alerts, which covers them all as they were drawn.
-func answerBody(alerts []db.BoardAlertsRow) (string, error) {
+func answerBody(alerts []boarddb.BoardAlertsRow) (string, error) {
 	shown := api.Shown{Version: alerts[0].Version}
 	for _, other := range alerts[1:] {
 		shown.Also = append(shown.Also, api.ShownAlert{ID: other.ID, Version: other.Version})
@@ -104,7 +107,7 @@ func answerBody(alerts []db.BoardAlertsRow) (string, error) {
 }
 
 // Pressing are the alerts that are always in view, and Warnings the rest, once there are too many to take in.
-func (p *patient) Pressing() []db.BoardAlertsRow {
+func (p *patient) Pressing() []boarddb.BoardAlertsRow {
 	const few = 4
 	inView := min(few, len(p.Alerts))
 	for i, alert := range p.Alerts {
@@ -115,7 +118,7 @@ func (p *patient) Pressing() []db.BoardAlertsRow {
 	return p.Alerts[:inView]
 }
 
-func (p *patient) Warnings() []db.BoardAlertsRow { return p.Alerts[len(p.Pressing()):] }
+func (p *patient) Warnings() []boarddb.BoardAlertsRow { return p.Alerts[len(p.Pressing()):] }
 
 // Escalating reports whether people are being called.
 func (p *patient) Escalating() bool {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/board/boarddb"
 	"github.com/vigil-health/vigil/internal/bundles"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/switchboard"
 )
 
@@ -23,7 +23,7 @@ const noticeableLag = 3 * time.Second
 // loadPatients reads any number of stays in a fixed number of queries, and puts the sickest first.
 func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, error) {
 	now := store.Now()
-	rows, err := b.DB.BoardStays(ctx, db.BoardStaysParams{Ids: ids, LagBefore: now.Add(-noticeableLag), Scorers: len(rules.Scorers(&b.Policy.Rules))})
+	rows, err := boarddb.New(b.DB).BoardStays(ctx, boarddb.BoardStaysParams{Ids: ids, LagBefore: now.Add(-noticeableLag), Scorers: len(rules.Scorers(&b.Policy.Rules))})
 	if err != nil {
 		return nil, fmt.Errorf("read the stays: %w", err)
 	}
@@ -42,7 +42,7 @@ func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, 
 	if err := b.loadPrimaryScores(ctx, byID); err != nil {
 		return nil, fmt.Errorf("read the scores: %w", err)
 	}
-	latest, err := bundles.Latest(ctx, b.DB.Queries, ids...)
+	latest, err := bundles.Latest(ctx, b.DB, ids...)
 	if err != nil {
 		return nil, err
 	}
@@ -60,12 +60,12 @@ func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, 
 }
 
 func (b *Board) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patient) error {
-	var query db.BoardScoresParams
+	var query boarddb.BoardScoresParams
 	for id, p := range byID {
 		query.EncounterIds = append(query.EncounterIds, id)
 		query.Names = append(query.Names, string(p.Table.Name))
 	}
-	rows, err := b.DB.BoardScores(ctx, query)
+	rows, err := boarddb.New(b.DB).BoardScores(ctx, query)
 	for _, row := range rows {
 		slices.Reverse(row.NewestTotals)
 		p := byID[row.EncounterID]
@@ -77,24 +77,24 @@ func (b *Board) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patie
 }
 
 func (b *Board) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient, now time.Time) error {
-	alerts, err := b.DB.BoardAlerts(ctx, ids)
+	alerts, err := boarddb.New(b.DB).BoardAlerts(ctx, ids)
 	if err != nil {
 		return err
 	}
-	weight := func(alert db.BoardAlertsRow) int {
+	weight := func(alert boarddb.BoardAlertsRow) int {
 		if clinical.ScoreName(alert.Rule).Table() != nil {
 			return 2*alert.Severity.Rank() - 1 // the board already shows the score
 		}
 		return 2 * alert.Severity.Rank()
 	}
-	slices.SortStableFunc(alerts, func(a, b db.BoardAlertsRow) int { return weight(b) - weight(a) })
+	slices.SortStableFunc(alerts, func(a, b boarddb.BoardAlertsRow) int { return weight(b) - weight(a) })
 	var episodes []uuid.UUID
 	for _, alert := range alerts {
 		if byID[alert.SubjectID].Alerts = append(byID[alert.SubjectID].Alerts, alert); alert.Pages {
 			episodes = append(episodes, *alert.EpisodeID)
 		}
 	}
-	standings, err := switchboard.Switchboard{Policy: b.Policy}.Standings(ctx, b.DB.Queries, now, episodes...)
+	standings, err := switchboard.Switchboard{Policy: b.Policy}.Standings(ctx, b.DB, now, episodes...)
 	for _, standing := range standings {
 		byID[standing.Episode.SubjectID].Paging = standing
 	}

@@ -12,12 +12,13 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/board/boarddb"
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/scoring"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/timeline"
 	"github.com/vigil-health/vigil/internal/web"
 )
@@ -32,7 +33,7 @@ type stayPage struct {
 	Notices  notices
 	Hours    int
 	Spans    []int
-	Chart    *chart
+	Chart    *observationChart
 	Scores   []namedScore
 	Held     HeldResults
 	Results  [][]*clinical.Reading
@@ -55,7 +56,7 @@ type readingsPage struct {
 }
 
 type recorded struct {
-	db.Observation
+	models.Observation
 	Shown string
 }
 
@@ -91,8 +92,8 @@ func (b *Board) loadStay(r *http.Request) (stay stayPage, err error) {
 	stay.Chart, chartErr = b.loadChart(ctx, stay.patient, time.Duration(stay.Hours)*time.Hour)
 	stay.Scores, scoresErr = b.loadScores(ctx, stay.patient)
 	stay.Results, resultsErr = b.loadResults(ctx, stay.ID)
-	stay.Held, heldErr = LoadHeldResults(ctx, b.DB.Queries, stay.ID)
-	stay.Timeline, timelineErr = timeline.Read(ctx, b.DB.Queries, b.Policy.TimeZone.Location, timeline.Query{
+	stay.Held, heldErr = LoadHeldResults(ctx, b.DB, stay.ID)
+	stay.Timeline, timelineErr = timeline.Read(ctx, b.DB, b.Policy.TimeZone.Location, timeline.Query{
 		EncounterID: stay.ID, NewestFirst: true, Limit: timelineEntries,
 	})
 	if err := cmp.Or(lateErr, chartErr, scoresErr, resultsErr, heldErr, timelineErr); err != nil || stay.Status != clinical.Discharged {
@@ -106,7 +107,7 @@ func (b *Board) loadStay(r *http.Request) (stay stayPage, err error) {
 }
 
 func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error) {
-	all, err := scoring.Latest(ctx, b.DB.Queries, &b.Policy.Rules, []db.Encounter{p.Encounter}, p.now)
+	all, err := scoring.Latest(ctx, b.DB, &b.Policy.Rules, []models.Encounter{p.Encounter}, p.now)
 	if err != nil {
 		return nil, err
 	}
@@ -120,13 +121,13 @@ func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error
 
 // loadResults gives each laboratory measure's last few, newest first.
 func (b *Board) loadResults(ctx context.Context, stay uuid.UUID) (results [][]*clinical.Reading, err error) {
-	query := db.NewestReadingsParams{EncounterIds: []uuid.UUID{stay}, Each: resultsEach}
+	query := boarddb.NewestReadingsParams{EncounterIds: []uuid.UUID{stay}, Each: resultsEach}
 	for _, definition := range clinical.Catalogue() {
 		if definition.Lab {
 			query.Measures = append(query.Measures, string(definition.Measure))
 		}
 	}
-	rows, err := b.DB.NewestReadings(ctx, query)
+	rows, err := boarddb.New(b.DB).NewestReadings(ctx, query)
 	byMeasure := map[string][]*clinical.Reading{}
 	for _, row := range rows {
 		byMeasure[string(row.Measure)] = append(byMeasure[string(row.Measure)], readingOf(row))
@@ -145,14 +146,14 @@ func (b *Board) loadReadings(r *http.Request) (listed readingsPage, err error) {
 		return listed, err
 	}
 	before, _ := strconv.ParseInt(r.URL.Query().Get("before"), 10, 64) // without one, the newest
-	query := db.NewestRecordedParams{EncounterID: listed.ID, BeforeSeq: cmp.Or(before, math.MaxInt64), Sets: setsAPage}
-	rows, err := b.DB.NewestRecorded(r.Context(), query)
+	query := boarddb.NewestRecordedParams{EncounterID: listed.ID, BeforeSeq: cmp.Or(before, math.MaxInt64), Sets: setsAPage}
+	rows, err := boarddb.New(b.DB).NewestRecorded(r.Context(), query)
 	if err != nil {
 		return listed, fmt.Errorf("read the readings: %w", err)
 	}
 	sets := map[int64]bool{}
 	for _, row := range rows {
-		listed.Readings, sets[row.Seq] = append(listed.Readings, recorded{row, new(store.Reading(row)).Display()}), true
+		listed.Readings, sets[row.Seq] = append(listed.Readings, recorded{row, new(chart.Reading(row)).Display()}), true
 	}
 	if len(sets) == int(query.Sets) {
 		listed.Older = rows[len(rows)-1].Seq

@@ -7,9 +7,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/board/boarddb"
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // vital is the newest reading in one column. It has no text if there is none.
@@ -49,14 +49,14 @@ func measuresOf(columns []column) (measures []string) {
 // columnMeasures include the diastolic pressure, which shares the systolic's column.
 func columnMeasures() []string { return append(measuresOf(columns), string(clinical.DiastolicBP)) }
 
-func readingOf(row db.NewestReadingsRow) *clinical.Reading {
+func readingOf(row boarddb.NewestReadingsRow) *clinical.Reading {
 	return &clinical.Reading{
-		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: store.Value(row.Number, row.Code), Comparator: row.Comparator, Source: row.Source, Flag: row.Flag,
+		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: chart.Value(row.Number, row.Code), Comparator: row.Comparator, Source: row.Source, Flag: row.Flag,
 	}
 }
 
 func (b *Board) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient) error {
-	rows, err := b.DB.NewestReadings(ctx, db.NewestReadingsParams{EncounterIds: ids, Measures: columnMeasures(), Each: 1})
+	rows, err := boarddb.New(b.DB).NewestReadings(ctx, boarddb.NewestReadingsParams{EncounterIds: ids, Measures: columnMeasures(), Each: 1})
 	newest := map[uuid.UUID]map[clinical.Measure]*clinical.Reading{}
 	for _, row := range rows {
 		if newest[row.EncounterID] == nil {

@@ -9,12 +9,13 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/board/boarddb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/rota"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -27,7 +28,7 @@ var freeTextRules = map[clinical.Rule]string{clinical.RuleStaffConcern: "Staff c
 type wardBoard struct {
 	// Ward is empty on a board of several.
 	Ward     string
-	Wards    []db.BoardWardsRow
+	Wards    []boarddb.BoardWardsRow
 	TooMany  bool
 	Patients []*patient
 	Notices  notices
@@ -64,7 +65,7 @@ func (b *Board) wardRoutes() {
 		// What is not loaded cannot be shown.
 		board.Notices.hideIdentities()
 		for _, p := range board.Patients {
-			p.Person = db.Patient{}
+			p.Person = models.Patient{}
 			for i, alert := range p.Alerts {
 				p.Alerts[i].Summary = cmp.Or(freeTextRules[alert.Rule], alert.Summary)
 			}
@@ -75,7 +76,7 @@ func (b *Board) wardRoutes() {
 
 func (b *Board) loadWard(r *http.Request) (board wardBoard, err error) {
 	board.Ward = r.URL.Query().Get("ward")
-	if board.Wards, err = b.DB.BoardWards(r.Context()); err != nil {
+	if board.Wards, err = boarddb.New(b.DB).BoardWards(r.Context()); err != nil {
 		return board, err
 	}
 	var wards []string
@@ -88,7 +89,7 @@ func (b *Board) loadWard(r *http.Request) (board wardBoard, err error) {
 	if board.TooMany = board.Ward == "" && patients > mostOnOneBoard; board.TooMany {
 		wards = nil
 	}
-	ids, err := b.DB.LiveStaysOn(r.Context(), wards)
+	ids, err := boarddb.New(b.DB).LiveStaysOn(r.Context(), wards)
 	if err != nil {
 		return board, err
 	}
@@ -98,11 +99,11 @@ func (b *Board) loadWard(r *http.Request) (board wardBoard, err error) {
 // loadMine goes by the rota as it stands now, so the list passes on with the shift, and by who was paged.
 func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
 	ctx, me := r.Context(), web.Principal(r.Context()).Name
-	if board.Wards, err = b.DB.BoardWards(ctx); err != nil {
+	if board.Wards, err = boarddb.New(b.DB).BoardWards(ctx); err != nil {
 		return board, err
 	}
 	// A result after discharge can page about a ward that has no patients.
-	wards, err := b.DB.WardsWithEpisodes(ctx, events.CanaryEncounter)
+	wards, err := boarddb.New(b.DB).WardsWithEpisodes(ctx, events.CanaryEncounter)
 	if err != nil {
 		return board, err
 	}
@@ -112,7 +113,7 @@ func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
 	slices.Sort(wards)
 	board.Duties = map[escalation.Role][]string{}
 	for _, ward := range slices.Compact(wards) {
-		holders, err := rota.Rota{Policy: b.Policy}.OnCall(ctx, b.DB.Queries, ward, store.Now())
+		holders, err := rota.Rota{Policy: b.Policy}.OnCall(ctx, b.DB, ward, store.Now())
 		if err != nil {
 			return board, err
 		}
@@ -123,7 +124,7 @@ func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
 		}
 	}
 	mine := slices.Concat(slices.Collect(maps.Values(board.Duties))...)
-	ids, err := b.DB.StaysPaging(ctx, db.StaysPagingParams{Wards: mine, Person: me, Canary: events.CanaryEncounter})
+	ids, err := boarddb.New(b.DB).StaysPaging(ctx, boarddb.StaysPagingParams{Wards: mine, Person: me, Canary: events.CanaryEncounter})
 	if err != nil {
 		return board, err
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/bundles/bundlesdb"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
@@ -29,7 +31,7 @@ func (s Service) Open(ctx context.Context, tx *store.Tx, by auth.Principal, enco
 	if timeZero, err = clinical.CheckTime("time_zero", timeZero, tx.Now); err != nil {
 		return opened, err
 	}
-	switch stay, err := tx.GetEncounter(ctx, encounterID); {
+	switch stay, err := chartdb.New(tx).GetEncounter(ctx, encounterID); {
 	case store.IsNoRows(err):
 		return opened, problem.NotFound("there is no encounter %s", encounterID)
 	case err != nil:
@@ -103,7 +105,7 @@ func (s Service) act(ctx context.Context, tx *store.Tx, entry store.Entry, id uu
 
 // Get reads one bundle. The caller audits what it shows.
 func Get(ctx context.Context, tx *store.Tx, id uuid.UUID) (sepsis.Bundle, error) {
-	row, err := tx.GetBundle(ctx, id)
+	row, err := bundlesdb.New(tx).GetBundle(ctx, id)
 	if store.IsNoRows(err) {
 		return sepsis.Bundle{}, problem.NotFound("there is no sepsis bundle %s", id)
 	} else if err != nil {

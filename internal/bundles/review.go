@@ -11,21 +11,24 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
+	"github.com/vigil-health/vigil/internal/bundles/bundlesdb"
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // Service applies a hospital's policy to its bundles, inside the caller's transaction.
 type Service struct{ Policy *policy.Policy }
 
 // Latest gives the newest bundle of each encounter that has one, in one query. The caller audits what it shows.
-func Latest(ctx context.Context, queries *db.Queries, encounterIDs ...uuid.UUID) (map[uuid.UUID]*sepsis.Bundle, error) {
-	rows, err := queries.LatestBundles(ctx, encounterIDs)
+func Latest(ctx context.Context, db store.Querier, encounterIDs ...uuid.UUID) (map[uuid.UUID]*sepsis.Bundle, error) {
+	rows, err := bundlesdb.New(db).LatestBundles(ctx, encounterIDs)
 	if err != nil {
 		return nil, fmt.Errorf("read the latest sepsis bundles: %w", err)
 	}
@@ -49,7 +52,7 @@ func (s Service) Review(ctx context.Context, tx *store.Tx, encounterID uuid.UUID
 // withLatest locks an encounter's alerts, and then reads its latest bundle, which is nil if there is none.
 func (s Service) withLatest(ctx context.Context, tx *store.Tx, encounterID uuid.UUID, work func(*alerting.Account, *sepsis.Bundle) error) error {
 	return alerting.Update(ctx, tx, &s.Policy.Alerts, encounterID, func(account *alerting.Account) error {
-		latest, err := Latest(ctx, tx.Queries, encounterID)
+		latest, err := Latest(ctx, tx, encounterID)
 		if err != nil {
 			return err
 		}
@@ -60,18 +63,18 @@ func (s Service) withLatest(ctx context.Context, tx *store.Tx, encounterID uuid.
 // change lets an action, if there is one, work on a bundle; then it reviews the bundle, and saves it if it differs.
 func (s Service) change(ctx context.Context, tx *store.Tx, account *alerting.Account, bundle *sepsis.Bundle, action func(sepsis.Chart) error) error {
 	before := *bundle
-	chart, err := s.chart(ctx, tx, bundle)
+	charted, err := s.chart(ctx, tx, bundle)
 	if err == nil && action != nil {
-		if err = action(chart); err == nil {
+		if err = action(charted); err == nil {
 			// A record of fluids lengthens the span of readings that count.
-			chart, err = s.chart(ctx, tx, bundle)
+			charted, err = s.chart(ctx, tx, bundle)
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if bundle.Status != sepsis.RuledOut {
-		bundle.Review(&s.Policy.Bundles, chart, tx.Now)
+		bundle.Review(&s.Policy.Bundles, charted, tx.Now)
 	}
 	if bundle.Status == sepsis.Open {
 		if err := takeBackIfGroundless(ctx, tx, bundle); err != nil {
@@ -88,36 +91,36 @@ func (s Service) change(ctx context.Context, tx *store.Tx, account *alerting.Acc
 		topic = events.SepsisBundleCreated
 	}
 	tx.Publish(ctx, events.BundleChange{Header: events.NewHeader(topic, bundle.EncounterID, 0, tx.Now), Bundle: *bundle})
-	if err := tx.SaveBundle(ctx, db.SaveBundleParams(*bundle)); err != nil {
+	if err := bundlesdb.New(tx).SaveBundle(ctx, bundlesdb.SaveBundleParams(*bundle)); err != nil {
 		return fmt.Errorf("save bundle %s: %w", bundle.ID, err)
 	}
 	return nil
 }
 
 func (s Service) chart(ctx context.Context, tx *store.Tx, bundle *sepsis.Bundle) (sepsis.Chart, error) {
-	chart := sepsis.Chart{Sustain: s.Policy.Rules.Sustain}
-	stay, err := tx.GetEncounter(ctx, bundle.EncounterID)
+	charted := sepsis.Chart{Sustain: s.Policy.Rules.Sustain}
+	stay, err := chartdb.New(tx).GetEncounter(ctx, bundle.EncounterID)
 	switch {
 	case err != nil:
-		return chart, fmt.Errorf("read encounter %s: %w", bundle.EncounterID, err)
+		return charted, fmt.Errorf("read encounter %s: %w", bundle.EncounterID, err)
 	case stay.Encounter.Status == clinical.Cancelled:
-		chart.Ended = "the admission was cancelled"
+		charted.Ended = "the admission was cancelled"
 	case stay.Encounter.Disposition == clinical.Died:
-		chart.Ended = "the patient died"
+		charted.Ended = "the patient died"
 	case stay.Encounter.Status == clinical.Discharged:
-		chart.Ended = "the patient was discharged"
+		charted.Ended = "the patient was discharged"
 	}
-	chart.IsChild = clinical.Patient{BirthDate: stay.Patient.BirthDate}.YoungerThan(clinical.AdultAge, bundle.TimeZero)
-	query := db.BundleReadingsParams{EncounterID: bundle.EncounterID, Pressures: names(sepsis.Pressures), Others: append(names(sepsis.Pressors), string(clinical.Lactate))}
+	charted.IsChild = clinical.Patient{BirthDate: stay.Patient.BirthDate}.YoungerThan(clinical.AdultAge, bundle.TimeZero)
+	query := bundlesdb.BundleReadingsParams{EncounterID: bundle.EncounterID, Pressures: names(sepsis.Pressures), Others: append(names(sepsis.Pressors), string(clinical.Lactate))}
 	query.Since, query.Until = bundle.Span()
-	rows, err := tx.BundleReadings(ctx, query)
+	rows, err := bundlesdb.New(tx).BundleReadings(ctx, query)
 	if err != nil {
-		return chart, fmt.Errorf("read the chart for bundle %s: %w", bundle.ID, err)
+		return charted, fmt.Errorf("read the chart for bundle %s: %w", bundle.ID, err)
 	}
 	for _, row := range rows {
-		chart.Readings = append(chart.Readings, new(store.Reading(row)))
+		charted.Readings = append(charted.Readings, new(chart.Reading(row)))
 	}
-	return chart, nil
+	return charted, nil
 }
 
 func names(measures []clinical.Measure) []string {
@@ -131,7 +134,7 @@ func names(measures []clinical.Measure) []string {
 // takeBackIfGroundless rules out a bundle once a clinician no longer suspects
 // infection, or if its screen was retracted before anyone had acted on it.
 func takeBackIfGroundless(ctx context.Context, tx *store.Tx, bundle *sepsis.Bundle) error {
-	current, err := tx.CurrentSettings(ctx, bundle.EncounterID)
+	current, err := chartdb.New(tx).CurrentSettings(ctx, bundle.EncounterID)
 	if err != nil {
 		return err
 	}
@@ -142,7 +145,7 @@ func takeBackIfGroundless(ctx context.Context, tx *store.Tx, bundle *sepsis.Bund
 	if !screened || bundle.Begun() {
 		return nil
 	}
-	screen, err := tx.GetAlert(ctx, *bundle.ScreenID)
+	screen, err := alertsdb.New(tx).GetAlert(ctx, *bundle.ScreenID)
 	if err != nil || screen.Status != triage.Retracted {
 		return err
 	}

@@ -10,12 +10,12 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/bundles/bundlesdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // Advance is the sepsis scorer's effect: readings advance bundles, and positive
@@ -31,7 +31,7 @@ func (s Service) Advance(ctx context.Context, tx *store.Tx, updates []*scoring.U
 	if err != nil {
 		return err
 	}
-	latest, err := Latest(ctx, tx.Queries, all...)
+	latest, err := Latest(ctx, tx, all...)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (s Service) Advance(ctx context.Context, tx *store.Tx, updates []*scoring.U
 		return err
 	}
 	// Read again: a clinician may have got to the lock first.
-	if latest, err = Latest(ctx, tx.Queries, concerned...); err != nil {
+	if latest, err = Latest(ctx, tx, concerned...); err != nil {
 		return err
 	}
 	for _, update := range updates {
@@ -63,7 +63,7 @@ func (s Service) Advance(ctx context.Context, tx *store.Tx, updates []*scoring.U
 	return ledger.Save(ctx)
 }
 
-func (s Service) advance(ctx context.Context, tx *store.Tx, account *alerting.Account, update *scoring.Update, bundle *sepsis.Bundle, screen *db.LiveScreensRow) error {
+func (s Service) advance(ctx context.Context, tx *store.Tx, account *alerting.Account, update *scoring.Update, bundle *sepsis.Bundle, screen *bundlesdb.LiveScreensRow) error {
 	if s.needsReview(bundle, update, tx.Now) {
 		if err := s.change(ctx, tx, account, bundle, nil); err != nil {
 			return err
@@ -85,7 +85,7 @@ func (s Service) needsReview(bundle *sepsis.Bundle, update *scoring.Update, now 
 	return bundle != nil && bundle.Revisable(&s.Policy.Bundles, now) && (update.Revised() || slices.ContainsFunc(update.Added, bundle.Awaits))
 }
 
-func (s Service) needsBundle(latest *sepsis.Bundle, screen *db.LiveScreensRow, now time.Time) bool {
+func (s Service) needsBundle(latest *sepsis.Bundle, screen *bundlesdb.LiveScreensRow, now time.Time) bool {
 	// The protocols are for adults, so a child's bundle is a clinician's to open.
 	if screen == nil || (clinical.Patient{BirthDate: screen.BirthDate}).YoungerThan(clinical.AdultAge, now) {
 		return false
@@ -105,12 +105,12 @@ func lastPositiveScreen(update *scoring.Update) (at time.Time) {
 }
 
 // liveScreens asks the alerts, not the findings: triage has already set history apart.
-func liveScreens(ctx context.Context, tx *store.Tx, encounterIDs []uuid.UUID) (map[uuid.UUID]*db.LiveScreensRow, error) {
-	screens := map[uuid.UUID]*db.LiveScreensRow{}
+func liveScreens(ctx context.Context, tx *store.Tx, encounterIDs []uuid.UUID) (map[uuid.UUID]*bundlesdb.LiveScreensRow, error) {
+	screens := map[uuid.UUID]*bundlesdb.LiveScreensRow{}
 	if len(encounterIDs) == 0 {
 		return screens, nil
 	}
-	rows, err := tx.LiveScreens(ctx, encounterIDs)
+	rows, err := bundlesdb.New(tx).LiveScreens(ctx, encounterIDs)
 	if err != nil {
 		return nil, fmt.Errorf("read the positive screens: %w", err)
 	}

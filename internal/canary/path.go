@@ -13,6 +13,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/vigil-health/vigil/internal/canary/canarydb"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
@@ -20,7 +21,6 @@ import (
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/queue"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/tracing"
 )
 
@@ -53,18 +53,18 @@ func (c *Canary) stages() []string {
 // sendIfDue may be called by any number of processes.
 func (c *Canary) sendIfDue(ctx context.Context) error {
 	return c.DB.InTx(ctx, func(tx *store.Tx) error {
-		due, err := tx.ClaimCanary(ctx, db.ClaimCanaryParams{Now: tx.Now, DueIfBefore: tx.Now.Add(-c.Interval)})
+		due, err := canarydb.New(tx).ClaimCanary(ctx, canarydb.ClaimCanaryParams{Now: tx.Now, DueIfBefore: tx.Now.Add(-c.Interval)})
 		if err != nil || due == 0 {
 			return err
 		}
 		send(ctx, tx, events.ObservationRecorded, tx.Now)
-		return tx.AwaitCanary(ctx, db.AwaitCanaryParams{Stages: c.stages(), Now: tx.Now})
+		return canarydb.New(tx).AwaitCanary(ctx, canarydb.AwaitCanaryParams{Stages: c.stages(), Now: tx.Now})
 	})
 }
 
 // sight records that a canary has reached a stage, and reports whether it is the newest to have done so.
-func (c *Canary) sight(ctx context.Context, queries *db.Queries, stage string, sentAt time.Time) (bool, error) {
-	changed, err := queries.SightCanary(ctx, db.SightCanaryParams{Stage: stage, SentAt: sentAt, NextSentAt: sentAt.Add(c.Interval)})
+func (c *Canary) sight(ctx context.Context, db store.Querier, stage string, sentAt time.Time) (bool, error) {
+	changed, err := canarydb.New(db).SightCanary(ctx, canarydb.SightCanaryParams{Stage: stage, SentAt: sentAt, NextSentAt: sentAt.Add(c.Interval)})
 	return changed > 0, err
 }
 
@@ -72,7 +72,7 @@ func (c *Canary) sight(ctx context.Context, queries *db.Queries, stage string, s
 func (c *Canary) passGroup(ctx context.Context, group string, sentAt time.Time) error {
 	var newest bool
 	err := c.DB.InTx(ctx, func(tx *store.Tx) (err error) {
-		if newest, err = c.sight(ctx, tx.Queries, group, sentAt); newest && group == rules.PrimaryScorer {
+		if newest, err = c.sight(ctx, tx, group, sentAt); newest && group == rules.PrimaryScorer {
 			send(ctx, tx, events.AlertGenerated, sentAt)
 		}
 		return err
@@ -86,7 +86,7 @@ func (c *Canary) passGroup(ctx context.Context, group string, sentAt time.Time) 
 
 // PassWorker hands a canary to RabbitMQ.
 func (c *Canary) PassWorker(ctx context.Context, sentAt time.Time) error {
-	if _, err := c.sight(ctx, c.DB.Queries, stageWorker, sentAt); err != nil {
+	if _, err := c.sight(ctx, c.DB, stageWorker, sentAt); err != nil {
 		return fmt.Errorf("record the canary: %w", err)
 	}
 	return c.Queue.Publish(ctx, canaryQueue, flow.CanaryID(sentAt), []byte(sentAt.Format(time.RFC3339Nano)))
@@ -99,7 +99,7 @@ func (c *Canary) Receive(ctx context.Context) {
 			sentAt, err := time.Parse(time.RFC3339Nano, string(body))
 			if err == nil {
 				keep.Trying(ctx, "record the canary", func(ctx context.Context) error {
-					_, err := c.sight(ctx, c.DB.Queries, stagePager, sentAt)
+					_, err := c.sight(ctx, c.DB, stagePager, sentAt)
 					return err
 				})
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/canary/canarydb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/health"
@@ -51,7 +52,7 @@ type standing struct {
 }
 
 func (w Watch) look(ctx context.Context) (standing, error) {
-	rows, err := w.DB.CanaryStages(ctx, w.stages())
+	rows, err := canarydb.New(w.DB).CanaryStages(ctx, w.stages())
 	if err != nil {
 		return standing{}, fmt.Errorf("look for the canary: %w", err)
 	}

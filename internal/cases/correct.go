@@ -10,10 +10,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/cases/recoverydb"
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // MaxValue is the most that a corrected value may hold: what a broker takes by default.
@@ -36,7 +39,7 @@ type CorrectedRecord struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
-func correctedOf(row db.CaseCorrection) CorrectedRecord {
+func correctedOf(row models.CaseCorrection) CorrectedRecord {
 	return CorrectedRecord{ID: row.ID, ParkedRecord: recordOf(row.Key, row.Value, row.Headers), CreatedBy: row.CreatedBy, Reason: row.Reason, CreatedAt: row.CreatedAt}
 }
 
@@ -46,7 +49,7 @@ func (s Store) Correct(ctx context.Context, by auth.Principal, id uuid.UUID, edi
 		return corrected, err
 	}
 	err = s.DB.InTx(ctx, func(tx *store.Tx) error {
-		original, err := readCase(ctx, tx.Queries, id)
+		original, err := readCase(ctx, tx, id)
 		if err != nil {
 			return err
 		}
@@ -55,7 +58,7 @@ func (s Store) Correct(ctx context.Context, by auth.Principal, id uuid.UUID, edi
 		}
 		headers := decodeHeaders(original.Headers)
 		maps.Copy(headers, edit.Headers)
-		row := db.CaseCorrection{
+		row := models.CaseCorrection{
 			ID: uuid.Must(uuid.NewV7()), CaseID: id, Key: original.Key, Value: original.Value, Headers: encodeHeaders(headers),
 			CreatedBy: by.Name, Reason: edit.Reason, CreatedAt: tx.Now,
 		}
@@ -72,7 +75,7 @@ func (s Store) Correct(ctx context.Context, by auth.Principal, id uuid.UUID, edi
 		}
 		corrected = correctedOf(row)
 		tx.Audit(ctx, store.Entry{By: by, Action: "case.correct", EncounterID: original.EncounterID, Detail: fmt.Sprintf("case %s correction %s %s", id, row.ID, edit.Reason)})
-		return tx.InsertCaseCorrection(ctx, db.InsertCaseCorrectionParams(row))
+		return recoverydb.New(tx).InsertCaseCorrection(ctx, recoverydb.InsertCaseCorrectionParams(row))
 	})
 	return corrected, err
 }
@@ -95,11 +98,11 @@ func checkReadingsAreCharted(ctx context.Context, tx *store.Tx, value []byte) er
 		return problem.Invalid("value", "is not an %s event: %v", events.ObservationRecorded, err)
 	}
 	for i, given := range set.Observations {
-		row, err := tx.GetObservation(ctx, given.ID)
+		row, err := chartdb.New(tx).GetObservation(ctx, given.ID)
 		if err != nil && !store.IsNoRows(err) {
 			return fmt.Errorf("read observation %s: %w", given.ID, err)
 		}
-		if err != nil || row.EncounterID != set.EncounterID || !sameReading(given, store.Observation(row)) {
+		if err != nil || row.EncounterID != set.EncounterID || !sameReading(given, chart.Observation(row)) {
 			return problem.Invalid(fmt.Sprintf("value.observations[%d]", i), "is not what the chart holds; clinical values change only by amendment")
 		}
 	}

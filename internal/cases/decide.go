@@ -11,10 +11,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Verdict is what an operator can decide.
@@ -59,7 +60,7 @@ func (s Store) Decide(ctx context.Context, id uuid.UUID, decision Decision) (dec
 		return Case{}, err
 	}
 	err = s.DB.InTx(ctx, func(tx *store.Tx) error {
-		row, err := readCase(ctx, tx.Queries, id)
+		row, err := readCase(ctx, tx, id)
 		if err != nil {
 			return err
 		}
@@ -70,7 +71,7 @@ func (s Store) Decide(ctx context.Context, id uuid.UUID, decision Decision) (dec
 		if err != nil {
 			return err
 		}
-		if row, err = readCase(ctx, tx.Queries, id); err == nil && len(changed) == 0 {
+		if row, err = readCase(ctx, tx, id); err == nil && len(changed) == 0 {
 			return problem.Conflict("", "case %s is already %s", id, row.Status)
 		}
 		decided = caseOf(withoutRecord(row))
@@ -83,8 +84,8 @@ func checkCorrectionOf(ctx context.Context, tx *store.Tx, caseID, correctionID u
 	if correctionID == uuid.Nil {
 		return nil
 	}
-	corrections, err := tx.CaseCorrections(ctx, caseID)
-	if err == nil && !slices.ContainsFunc(corrections, func(c db.CaseCorrection) bool { return c.ID == correctionID }) {
+	corrections, err := recoverydb.New(tx).CaseCorrections(ctx, caseID)
+	if err == nil && !slices.ContainsFunc(corrections, func(c models.CaseCorrection) bool { return c.ID == correctionID }) {
 		return problem.Invalid("correction_id", "case %s has no correction %s", caseID, correctionID)
 	}
 	return err
@@ -99,9 +100,9 @@ func (s Store) DecideAll(ctx context.Context, filter Filter, decision Decision) 
 	if err := decision.check(); err != nil {
 		return 0, err
 	}
-	through, err := s.DB.LastCaseNumber(ctx)
+	through, err := recoverydb.New(s.DB).LastCaseNumber(ctx)
 	for after := int64(0); err == nil; {
-		var changed []db.DecideCasesRow
+		var changed []recoverydb.DecideCasesRow
 		if err = s.DB.InTx(ctx, func(tx *store.Tx) (err error) {
 			changed, err = decision.apply(ctx, tx, filter, after, through)
 			return err
@@ -116,9 +117,9 @@ func (s Store) DecideAll(ctx context.Context, filter Filter, decision Decision) 
 }
 
 // apply decides as many cases in a range of numbers as one short transaction should hold.
-func (d Decision) apply(ctx context.Context, tx *store.Tx, filter Filter, after, through int64) ([]db.DecideCasesRow, error) {
+func (d Decision) apply(ctx context.Context, tx *store.Tx, filter Filter, after, through int64) ([]recoverydb.DecideCasesRow, error) {
 	const casesPerTransaction = 2000
-	query := db.DecideCasesParams{
+	query := recoverydb.DecideCasesParams{
 		After: after, Through: through, ConsumerGroup: filter.Group, Topic: string(filter.Topic), CauseCode: string(filter.CauseCode),
 		Status: string(filter.Status), EncounterID: filter.EncounterID, RowLimit: casesPerTransaction,
 		NewStatus: string(Retrying), RetryAt: &tx.Now, DecidedBy: d.By.Name, Reason: d.Reason,
@@ -129,7 +130,7 @@ func (d Decision) apply(ctx context.Context, tx *store.Tx, filter Filter, after,
 	} else if d.CorrectionID != uuid.Nil {
 		query.CorrectionID, detail = &d.CorrectionID, fmt.Sprintf("correction %s %s", d.CorrectionID, d.Reason)
 	}
-	changed, err := tx.DecideCases(ctx, query)
+	changed, err := recoverydb.New(tx).DecideCases(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("%s cases: %w", d.Verdict, err)
 	}

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // RuleOverdue is the operator's alert that clinical cases have been open too long.
@@ -19,11 +19,11 @@ const RuleOverdue clinical.Rule = "cases_overdue"
 
 // PageIfOverdue raises one alert for all the cases on clinical topics that have been open longer than patience.
 func (s Store) PageIfOverdue(ctx context.Context, alerts *triage.Policy, patience time.Duration) error {
-	query := db.OverdueCasesParams{Before: store.Now().Add(-patience)}
+	query := recoverydb.OverdueCasesParams{Before: store.Now().Add(-patience)}
 	for _, topic := range events.ClinicalTopics {
 		query.Topics = append(query.Topics, string(topic))
 	}
-	overdue, err := s.DB.OverdueCases(ctx, query)
+	overdue, err := recoverydb.New(s.DB).OverdueCases(ctx, query)
 	if err != nil {
 		return fmt.Errorf("count overdue cases: %w", err)
 	}

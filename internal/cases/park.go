@@ -8,11 +8,11 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // nowhere is the partition and offset of a message that was never on the broker.
@@ -28,7 +28,7 @@ type Stuck struct {
 	Name string
 	// Message is what a retry is given. The case is announced beside its topic, and is about the encounter whose id is its key, if any.
 	Message events.Message
-	// Err is marked by consume.Permanent or consume.Retryable. Its text must hold ids only.
+	// Err is marked by problem.Permanent or problem.Retryable. Its text must hold ids only.
 	Err      error
 	Attempts int
 }
@@ -36,7 +36,7 @@ type Stuck struct {
 // Open makes a case of stuck work, in the caller's transaction.
 func (s Store) Open(ctx context.Context, tx *store.Tx, stuck Stuck) error {
 	record := &consume.Record{Message: stuck.Message, Partition: nowhere, Offset: nowhere, Time: tx.Now}
-	failure := consume.Failure{Record: record, Fault: consume.FaultOf(stuck.Err), Attempts: stuck.Attempts}
+	failure := consume.Failure{Record: record, Fault: problem.FaultOf(stuck.Err), Attempts: stuck.Attempts}
 	return s.insert(ctx, tx, stuck.Group, []consume.Failure{failure}, func(*consume.Record) string { return stuck.Name })
 }
 
@@ -63,7 +63,7 @@ func (s Store) Park(ctx context.Context, group string, failures []consume.Failur
 
 // insert is one statement however many failures there are, because good records are waiting behind them.
 func (s Store) insert(ctx context.Context, tx *store.Tx, group string, failures []consume.Failure, name func(*consume.Record) string) error {
-	rows := db.InsertCasesParams{ConsumerGroup: group, Now: tx.Now}
+	rows := recoverydb.InsertCasesParams{ConsumerGroup: group, Now: tx.Now}
 	_, rows.RetryAt = s.Schedule.after(0, false, tx.Now)
 	position := make(map[uuid.UUID]int, len(failures))
 	for i, failure := range failures {
@@ -79,7 +79,7 @@ func (s Store) insert(ctx context.Context, tx *store.Tx, group string, failures 
 		rows.CauseCodes, rows.Causes = append(rows.CauseCodes, string(failure.Fault.Code)), append(rows.Causes, storable(failure.Fault.Error()))
 		rows.Statuses = append(rows.Statuses, string(status))
 	}
-	added, err := tx.InsertCases(ctx, rows)
+	added, err := recoverydb.New(tx).InsertCases(ctx, rows)
 	if err != nil {
 		return fmt.Errorf("store cases: %w", err)
 	}

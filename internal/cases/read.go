@@ -9,12 +9,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Case is what is known of a case, apart from its record. It holds no patient data.
@@ -26,7 +26,7 @@ type Case struct {
 	Partition    int               `json:"partition" doc:"Like the offset, -1 for a message that was never on the broker."`
 	Offset       int64             `json:"offset"`
 	EncounterID  *uuid.UUID        `json:"encounter_id,omitempty"`
-	CauseCode    consume.CauseCode `json:"cause_code"`
+	CauseCode    problem.CauseCode `json:"cause_code"`
 	Cause        string            `json:"cause"`
 	Status       Status            `json:"status" enum:"retrying,waiting,resolved,discarded"`
 	Attempts     int               `json:"attempts" doc:"Failures before it was parked."`
@@ -40,10 +40,10 @@ type Case struct {
 	WorkflowID   string            `json:"workflow_id" doc:"The Temporal workflow that serves it while it is open."`
 }
 
-func caseOf(row db.ListCasesRow) Case {
+func caseOf(row recoverydb.ListCasesRow) Case {
 	return Case{
 		ID: row.ID, Number: row.Number, Group: row.ConsumerGroup, Topic: row.Topic, Partition: row.RecordPartition, Offset: row.RecordOffset,
-		EncounterID: row.EncounterID, CauseCode: consume.CauseCode(row.CauseCode), Cause: row.Cause, Status: Status(row.Status),
+		EncounterID: row.EncounterID, CauseCode: problem.CauseCode(row.CauseCode), Cause: row.Cause, Status: Status(row.Status),
 		Attempts: row.Attempts, Retries: row.Retries, ParkedAt: row.ParkedAt, RetryAt: row.RetryAt, ClosedAt: row.ClosedAt,
 		DecidedBy: row.DecidedBy, Reason: row.Reason, CorrectionID: row.CorrectionID,
 		WorkflowID: flow.RecoveryID(flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}),
@@ -54,19 +54,19 @@ func caseOf(row db.ListCasesRow) Case {
 type Filter struct {
 	Group       string
 	Topic       events.Topic
-	CauseCode   consume.CauseCode
+	CauseCode   problem.CauseCode
 	Status      Status
 	EncounterID *uuid.UUID
 }
 
 // OfKind selects the cases of a kind that have a status.
 func OfKind(kind flow.CaseKind, status Status) Filter {
-	return Filter{Group: kind.Group, Topic: kind.Topic, CauseCode: consume.CauseCode(kind.CauseCode), Status: status}
+	return Filter{Group: kind.Group, Topic: kind.Topic, CauseCode: problem.CauseCode(kind.CauseCode), Status: status}
 }
 
 // List gives cases in the order that they were parked, from the one after a number.
 func (s Store) List(ctx context.Context, filter Filter, after int64, limit int32) ([]Case, error) {
-	rows, err := s.DB.ListCases(ctx, db.ListCasesParams{
+	rows, err := recoverydb.New(s.DB).ListCases(ctx, recoverydb.ListCasesParams{
 		After: after, ConsumerGroup: filter.Group, Topic: string(filter.Topic), CauseCode: string(filter.CauseCode),
 		Status: string(filter.Status), EncounterID: filter.EncounterID, RowLimit: limit,
 	})
@@ -82,20 +82,20 @@ func (s Store) List(ctx context.Context, filter Filter, after int64, limit int32
 
 // Get gives one case, without its record.
 func (s Store) Get(ctx context.Context, id uuid.UUID) (Case, error) {
-	row, err := readCase(ctx, s.DB.Queries, id)
+	row, err := readCase(ctx, s.DB, id)
 	return caseOf(withoutRecord(row)), err
 }
 
-func readCase(ctx context.Context, queries *db.Queries, id uuid.UUID) (db.Case, error) {
-	row, err := queries.GetCase(ctx, id)
+func readCase(ctx context.Context, db store.Querier, id uuid.UUID) (models.Case, error) {
+	row, err := recoverydb.New(db).GetCase(ctx, id)
 	if store.IsNoRows(err) {
 		return row, problem.NotFound("there is no case %s", id)
 	}
 	return row, err
 }
 
-func withoutRecord(row db.Case) db.ListCasesRow {
-	return db.ListCasesRow{
+func withoutRecord(row models.Case) recoverydb.ListCasesRow {
+	return recoverydb.ListCasesRow{
 		ID: row.ID, Number: row.Number, ConsumerGroup: row.ConsumerGroup, Topic: row.Topic, RecordPartition: row.RecordPartition,
 		RecordOffset: row.RecordOffset, EncounterID: row.EncounterID, CauseCode: row.CauseCode, Cause: row.Cause, Status: row.Status,
 		Attempts: row.Attempts, Retries: row.Retries, ParkedAt: row.ParkedAt, RetryAt: row.RetryAt, ClosedAt: row.ClosedAt,
@@ -113,7 +113,7 @@ type CaseCount struct {
 
 // Count sums up the open cases.
 func (s Store) Count(ctx context.Context) ([]CaseCount, error) {
-	rows, err := s.DB.CountOpenCases(ctx)
+	rows, err := recoverydb.New(s.DB).CountOpenCases(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("count open cases: %w", err)
 	}
@@ -166,11 +166,11 @@ type CaseFile struct {
 // Show gives the whole of a case, and audits the read.
 func (s Store) Show(ctx context.Context, by auth.Principal, id uuid.UUID) (file CaseFile, err error) {
 	err = s.DB.InTx(ctx, func(tx *store.Tx) error {
-		row, err := readCase(ctx, tx.Queries, id)
+		row, err := readCase(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		corrections, err := tx.CaseCorrections(ctx, id)
+		corrections, err := recoverydb.New(tx).CaseCorrections(ctx, id)
 		file = CaseFile{Case: caseOf(withoutRecord(row)), Record: recordOf(row.Key, row.Value, row.Headers), Corrections: []CorrectedRecord{}}
 		for _, correction := range corrections {
 			file.Corrections = append(file.Corrections, correctedOf(correction))

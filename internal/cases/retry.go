@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // casesPerRetry bounds memory, as each may hold a megabyte.
@@ -17,7 +19,7 @@ const casesPerRetry = 200
 
 // RetryDue gives a batch of a kind's due cases to the one group that failed on them. An outage spends no retry.
 func (s Store) RetryDue(ctx context.Context, kind flow.CaseKind, group consume.Group) error {
-	due, err := s.DB.DueCases(ctx, db.DueCasesParams{ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: store.Now(), RowLimit: casesPerRetry})
+	due, err := recoverydb.New(s.DB).DueCases(ctx, recoverydb.DueCasesParams{ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: store.Now(), RowLimit: casesPerRetry})
 	if err != nil || len(due) == 0 {
 		return err
 	}
@@ -41,7 +43,7 @@ func (s Store) RetryDue(ctx context.Context, kind flow.CaseKind, group consume.G
 	}))
 }
 
-func toRetry(row db.DueCasesRow) *consume.Record {
+func toRetry(row recoverydb.DueCasesRow) *consume.Record {
 	key, value, headers := row.Case.Key, row.Case.Value, row.Case.Headers
 	if row.Case.CorrectionID != nil {
 		key, value, headers = row.CorrectedKey, row.CorrectedValue, row.CorrectedHeaders
@@ -52,17 +54,17 @@ func toRetry(row db.DueCasesRow) *consume.Record {
 	}
 }
 
-func (s Store) saveRetry(ctx context.Context, tx *store.Tx, row db.Case, failure error) error {
-	saved := db.SaveRetryParams{ID: row.ID, Version: row.Version, Status: string(Resolved), CauseCode: row.CauseCode, Cause: row.Cause, ClosedAt: &tx.Now}
+func (s Store) saveRetry(ctx context.Context, tx *store.Tx, row models.Case, failure error) error {
+	saved := recoverydb.SaveRetryParams{ID: row.ID, Version: row.Version, Status: string(Resolved), CauseCode: row.CauseCode, Cause: row.Cause, ClosedAt: &tx.Now}
 	if failure != nil {
-		fault := consume.FaultOf(failure)
+		fault := problem.FaultOf(failure)
 		status, retryAt := s.Schedule.after(row.Retries+1, fault.Permanent, tx.Now)
 		saved.Status, saved.CauseCode, saved.Cause, saved.ClosedAt = string(status), string(fault.Code), storable(fault.Error()), nil
 		if status == Retrying {
 			saved.RetryAt = &retryAt
 		}
 	}
-	changed, err := tx.SaveRetry(ctx, saved)
+	changed, err := recoverydb.New(tx).SaveRetry(ctx, saved)
 	if changed > 0 && failure != nil {
 		announcement{
 			id: row.ID, group: row.ConsumerGroup, topic: row.Topic, status: Status(saved.Status), cause: saved.Cause,

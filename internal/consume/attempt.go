@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/tracing"
 )
@@ -56,7 +57,7 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 	refusals, refused := errors.AsType[Refusals](err)
 	switch {
 	case err == nil:
-	case errors.Is(err, ErrUnavailable):
+	case errors.Is(err, problem.ErrOutage):
 		return false, err
 	case refused && refusals.name(batch):
 		if err := l.parkAll(ctx, batch, refusals); err != nil {
@@ -67,7 +68,7 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 		return false, err
 	case len(batch) > 1:
 		next = [][]*Record{batch[:len(batch)/2], batch[len(batch)/2:]}
-	case !FaultOf(err).Permanent && batch[0].attempts+1 < cmp.Or(l.Attempts, defaultAttempts):
+	case !problem.FaultOf(err).Permanent && batch[0].attempts+1 < cmp.Or(l.Attempts, defaultAttempts):
 		batch[0].attempts++
 		next = [][]*Record{batch}
 	default:
@@ -90,22 +91,22 @@ func (g Group) attempt(ctx context.Context, batch []*Record) (durable []*Record,
 		if recovered := recover(); recovered != nil {
 			// The value itself could hold patient data; the stack cannot.
 			slog.Error("a handler panicked", "group", g.Name, "stack", string(debug.Stack()))
-			durable, err = nil, Permanent(CausePanic, fmt.Errorf("the handler panicked with a %T; the log has its stack", recovered))
+			durable, err = nil, problem.Permanent(problem.CausePanic, fmt.Errorf("the handler panicked with a %T; the log has its stack", recovered))
 		}
 	}()
 	bounded, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	durable, err = g.Handler.Handle(bounded, batch)
-	if _, refused := errors.AsType[Refusals](err); err == nil || refused || FaultOf(err).Permanent || errors.Is(err, ErrUnavailable) {
+	if _, refused := errors.AsType[Refusals](err); err == nil || refused || problem.FaultOf(err).Permanent || errors.Is(err, problem.ErrOutage) {
 		return durable, err
 	}
 	if store.IsOutage(err) {
-		return durable, Unavailable(err)
+		return durable, problem.Outage(err)
 	}
 	probing, cancelProbe := context.WithTimeout(ctx, probeTimeout)
 	defer cancelProbe()
 	if down := g.Healthy(probing); down != nil {
-		return durable, Unavailable(down)
+		return durable, problem.Outage(down)
 	}
 	return durable, err
 }
@@ -115,7 +116,7 @@ func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) 
 	var parked []*Record
 	for _, record := range batch {
 		if err := refusals[record]; err != nil {
-			failures, parked = append(failures, Failure{Record: record, Fault: FaultOf(err), Attempts: record.attempts + 1}), append(parked, record)
+			failures, parked = append(failures, Failure{Record: record, Fault: problem.FaultOf(err), Attempts: record.attempts + 1}), append(parked, record)
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)

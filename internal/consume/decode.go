@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Decoded is a record with its event.
@@ -48,28 +49,28 @@ func (apply Events[E]) Handle(ctx context.Context, batch []*Record) ([]*Record, 
 func Decode[E Headed](record *Record) (event E, err error) {
 	switch {
 	case len(record.Value) == 0:
-		return event, Permanent(CauseEmpty, errors.New("the record has no value"))
+		return event, problem.Permanent(problem.CauseEmpty, errors.New("the record has no value"))
 	case len(record.Key) == 0:
-		return event, Permanent(CauseNoKey, errors.New("the record has no key, so it has no place in its encounter's order"))
+		return event, problem.Permanent(problem.CauseNoKey, errors.New("the record has no key, so it has no place in its encounter's order"))
 	case !utf8.Valid(record.Value):
-		return event, Permanent(CauseEncoding, errors.New("the value is not valid UTF-8"))
+		return event, problem.Permanent(problem.CauseEncoding, errors.New("the value is not valid UTF-8"))
 	case bytes.IndexByte(record.Value, 0) >= 0:
-		return event, Permanent(CauseEncoding, errors.New("the value contains a NUL byte"))
+		return event, problem.Permanent(problem.CauseEncoding, errors.New("the value contains a NUL byte"))
 	}
 	err = json.Unmarshal(record.Value, &event)
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
 	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
 	switch head := event.Head(); {
 	case isSyntax:
-		return event, Permanent(CauseMalformed, fmt.Errorf("the value is not JSON: it goes wrong at byte %d of %d", syntax.Offset, len(record.Value)))
+		return event, problem.Permanent(problem.CauseMalformed, fmt.Errorf("the value is not JSON: it goes wrong at byte %d of %d", syntax.Offset, len(record.Value)))
 	case head.SchemaVersion != events.SchemaVersion && (err == nil || head.SchemaVersion != 0):
-		return event, Permanent(CauseSchemaVersion, fmt.Errorf("the event has schema version %d, and this release reads version %d", head.SchemaVersion, events.SchemaVersion))
+		return event, problem.Permanent(problem.CauseSchemaVersion, fmt.Errorf("the event has schema version %d, and this release reads version %d", head.SchemaVersion, events.SchemaVersion))
 	case isMismatch:
-		return event, Permanent(CauseMalformed, fmt.Errorf("the field %q has the wrong type", mismatch.Field))
+		return event, problem.Permanent(problem.CauseMalformed, fmt.Errorf("the field %q has the wrong type", mismatch.Field))
 	case err != nil:
-		return event, Permanent(CauseMalformed, errors.New("an id, a time or a value in the event cannot be read"))
+		return event, problem.Permanent(problem.CauseMalformed, errors.New("an id, a time or a value in the event cannot be read"))
 	case head.ID == uuid.Nil:
-		return event, Permanent(CauseMalformed, errors.New("the event has no id"))
+		return event, problem.Permanent(problem.CauseMalformed, errors.New("the event has no id"))
 	}
 	return event, nil
 }

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/tracing"
 )
 
@@ -64,43 +65,6 @@ type Group struct {
 	Attempts int
 }
 
-// CauseCode names a kind of failure. Cases are recovered together by group, topic and code.
-type CauseCode string
-
-// The codes that the loop and its decoder give. Handlers add their own.
-const (
-	CauseFailed        CauseCode = "handler_failed"
-	CausePanic         CauseCode = "handler_panicked"
-	CauseEmpty         CauseCode = "empty_value"
-	CauseNoKey         CauseCode = "missing_key"
-	CauseEncoding      CauseCode = "invalid_encoding"
-	CauseMalformed     CauseCode = "malformed"
-	CauseSchemaVersion CauseCode = "unknown_schema_version"
-)
-
-// Fault is an error that says what should happen to a record.
-type Fault struct {
-	Code CauseCode
-	// Permanent faults would recur on every attempt, so they go straight to an operator.
-	Permanent bool
-	Err       error
-}
-
-func (f *Fault) Error() string { return f.Err.Error() }
-func (f *Fault) Unwrap() error { return f.Err }
-
-// Permanent marks an error that trying again cannot mend. Its text must hold ids only.
-func Permanent(code CauseCode, err error) error { return &Fault{Code: code, Permanent: true, Err: err} }
-
-// Retryable names the cause of an error that may pass. An unmarked error is retried too.
-func Retryable(code CauseCode, err error) error { return &Fault{Code: code, Err: err} }
-
-// ErrUnavailable marks a dependency as down: the loop waits, and spends no attempts.
-var ErrUnavailable = errors.New("a dependency is unavailable")
-
-// Unavailable wraps an error in ErrUnavailable.
-func Unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, err) }
-
 // Refusals names the bad records of a batch, which spares the loop a search for
 // them. They are parked at once, and the rest of the batch is offered again.
 type Refusals map[*Record]error
@@ -114,16 +78,8 @@ func (r Refusals) name(batch []*Record) bool {
 // Failure is a record on its way to being parked.
 type Failure struct {
 	Record   *Record
-	Fault    *Fault
+	Fault    *problem.Fault
 	Attempts int
-}
-
-// FaultOf classifies any error from a handler.
-func FaultOf(err error) *Fault {
-	if fault, marked := errors.AsType[*Fault](err); marked {
-		return &Fault{Code: fault.Code, Permanent: fault.Permanent, Err: err}
-	}
-	return &Fault{Code: CauseFailed, Err: err}
 }
 
 // Each is a Handler that takes one message at a time, whose effect is durable when it returns.

@@ -19,6 +19,7 @@ import (
 	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/testenv"
 )
@@ -213,7 +214,7 @@ func (w *whole) Handle(ctx context.Context, batch []*consume.Record) ([]*consume
 		case "panics":
 			panic("a patient's name")
 		case "permanent":
-			return nil, fmt.Errorf("while scoring: %w", consume.Permanent("no_such_unit", errors.New("unknown unit")))
+			return nil, fmt.Errorf("while scoring: %w", problem.Permanent("no_such_unit", errors.New("unknown unit")))
 		case "fails":
 			return nil, errors.New("it went wrong \x00\xff")
 		case "stumbles":
@@ -297,13 +298,13 @@ func TestRetryTellsFailuresFromAnOutage(t *testing.T) {
 	}
 	r.link.Cut()
 	failed, outage := group.Retry(t.Context(), batch)
-	assert.ErrorIs(t, outage, consume.ErrUnavailable)
+	assert.ErrorIs(t, outage, problem.ErrOutage)
 	assert.Empty(t, failed)
 
 	r.link.Restore()
 	failed, outage = group.Retry(t.Context(), batch)
 	require.NoError(t, outage)
 	assert.Len(t, failed, 2)
-	assert.Equal(t, consume.CausePanic, consume.FaultOf(failed[batch[3]]).Code)
+	assert.Equal(t, problem.CausePanic, problem.FaultOf(failed[batch[3]]).Code)
 	assert.Equal(t, map[string][]string{"a": {"1", "2"}}, r.effects())
 }

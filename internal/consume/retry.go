@@ -3,6 +3,8 @@ package consume
 import (
 	"context"
 	"errors"
+
+	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Retry gives parked records to the group's handler once more, outside its loop.
@@ -22,7 +24,7 @@ func (g Group) narrow(ctx context.Context, batch []*Record, failed Refusals) (ou
 	suspected, untried := suspects(batch, err)
 	refusals, refused := errors.AsType[Refusals](err)
 	switch {
-	case err == nil, errors.Is(err, ErrUnavailable):
+	case err == nil, errors.Is(err, problem.ErrOutage):
 		return err
 	case refused && refusals.name(batch):
 		for _, record := range batch {

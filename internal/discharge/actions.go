@@ -7,16 +7,18 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Read gives one version of a stay's summary, or the latest for version 0, and audits the read.
 func (s Service) Read(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, version int) (Summary, error) {
-	stay, err := tx.GetEncounter(ctx, encounterID)
+	stay, err := chartdb.New(tx).GetEncounter(ctx, encounterID)
 	d, err := s.find(ctx, tx, encounterID, stay.Encounter, err)
 	if err != nil {
 		return Summary{}, err
@@ -25,7 +27,7 @@ func (s Service) Read(ctx context.Context, tx *store.Tx, by auth.Principal, enco
 	if version > row.Version || version < 0 {
 		return Summary{}, problem.NotFound("the summary has no version %d; the latest is %d", version, row.Version)
 	} else if version > 0 {
-		if row, err = tx.GetSummary(ctx, db.GetSummaryParams{EncounterID: encounterID, Version: version}); err != nil {
+		if row, err = dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: encounterID, Version: version}); err != nil {
 			return Summary{}, fmt.Errorf("read the summary of encounter %s: %w", encounterID, err)
 		}
 	}
@@ -42,7 +44,7 @@ func (s Service) Sign(ctx context.Context, tx *store.Tx, by auth.Principal, enco
 	if !by.Is(auth.Physician) {
 		return Summary{}, problem.Forbidden("only a physician may sign a discharge summary")
 	}
-	stay, err := tx.LockEncounter(ctx, encounterID)
+	stay, err := chartdb.New(tx).LockEncounter(ctx, encounterID)
 	d, err := s.find(ctx, tx, encounterID, stay, err)
 	if err != nil {
 		return Summary{}, err
@@ -73,7 +75,7 @@ func (s Service) Sign(ctx context.Context, tx *store.Tx, by auth.Principal, enco
 }
 
 // find takes the result of looking a stay up, and says why it has no summary, if it has none.
-func (s Service) find(ctx context.Context, tx *store.Tx, id uuid.UUID, stay db.Encounter, lookup error) (*dossier, error) {
+func (s Service) find(ctx context.Context, tx *store.Tx, id uuid.UUID, stay models.Encounter, lookup error) (*dossier, error) {
 	switch {
 	case store.IsNoRows(lookup):
 		return nil, problem.NotFound("there is no encounter %s", id)

@@ -9,11 +9,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/fhir"
 	"github.com/vigil-health/vigil/internal/objects"
 	"github.com/vigil-health/vigil/internal/queue"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Queue is where the record system hears of summaries.
@@ -75,7 +76,7 @@ type Archive struct {
 // Publish stores, and then announces, each version of a stay's summary whose status is news. A repeat
 // writes the same objects, and announces under the same message id.
 func (a Archive) Publish(ctx context.Context, encounterID uuid.UUID) error {
-	rows, err := a.DB.UnpublishedSummaries(ctx, encounterID)
+	rows, err := dischargedb.New(a.DB).UnpublishedSummaries(ctx, encounterID)
 	if err != nil {
 		return fmt.Errorf("read the summaries of encounter %s: %w", encounterID, err)
 	}
@@ -87,7 +88,7 @@ func (a Archive) Publish(ctx context.Context, encounterID uuid.UUID) error {
 	return nil
 }
 
-func (a Archive) publish(ctx context.Context, row db.DischargeSummary) error {
+func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error {
 	summary, err := summaryOf(row)
 	if err != nil {
 		return err
@@ -117,6 +118,6 @@ func (a Archive) publish(ctx context.Context, row db.DischargeSummary) error {
 	}
 	return a.DB.InTx(ctx, func(tx *store.Tx) error {
 		tx.Audit(ctx, store.Entry{By: auth.Vigil, Action: "summary.publish", EncounterID: &row.EncounterID, Detail: name})
-		return tx.MarkSummaryPublished(ctx, db.MarkSummaryPublishedParams{EncounterID: row.EncounterID, Version: row.Version, PublishedStatus: row.Status})
+		return dischargedb.New(tx).MarkSummaryPublished(ctx, dischargedb.MarkSummaryPublishedParams{EncounterID: row.EncounterID, Version: row.Version, PublishedStatus: row.Status})
 	})
 }

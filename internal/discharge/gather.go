@@ -5,30 +5,33 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 const coursePoints = 240
 
 // gather reads what the summary of a discharged stay would say now.
-func (s Service) gather(ctx context.Context, tx *store.Tx, stay db.Encounter, bundles []db.SepsisBundle) (content Content, err error) {
-	settings, err := tx.CurrentSettings(ctx, stay.ID)
+func (s Service) gather(ctx context.Context, tx *store.Tx, stay models.Encounter, bundles []models.SepsisBundle) (content Content, err error) {
+	settings, err := chartdb.New(tx).CurrentSettings(ctx, stay.ID)
 	if err != nil {
 		return content, err
 	}
-	patient, err := tx.GetPatient(ctx, stay.PatientID)
+	patient, err := chartdb.New(tx).GetPatient(ctx, stay.PatientID)
 	if err != nil {
 		return content, err
 	}
 	if err := content.addStay(ctx, tx, stay, patient, settings.Settings); err != nil {
 		return content, err
 	}
-	content.Bundles = convert(bundles, func(row db.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row) })
+	content.Bundles = convert(bundles, func(row models.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row) })
 
-	readings, err := tx.LastReadingsOfStay(ctx, db.LastReadingsOfStayParams{EncounterID: stay.ID, DischargedAt: *stay.DischargedAt})
+	readings, err := dischargedb.New(tx).LastReadingsOfStay(ctx, dischargedb.LastReadingsOfStayParams{EncounterID: stay.ID, DischargedAt: *stay.DischargedAt})
 	if err != nil {
 		return content, err
 	}
@@ -41,10 +44,10 @@ func (s Service) gather(ctx context.Context, tx *store.Tx, stay db.Encounter, bu
 			until = reading.EffectiveAt
 		}
 	}
-	if err := content.addScores(ctx, tx, db.PeakScoresParams{EncounterID: stay.ID, Until: until}); err != nil {
+	if err := content.addScores(ctx, tx, dischargedb.PeakScoresParams{EncounterID: stay.ID, Until: until}); err != nil {
 		return content, err
 	}
-	alerts, err := tx.AsksOfStay(ctx, db.AsksOfStayParams{EncounterID: stay.ID, Until: until})
+	alerts, err := dischargedb.New(tx).AsksOfStay(ctx, dischargedb.AsksOfStayParams{EncounterID: stay.ID, Until: until})
 	content.Alerts = convert(alerts, responseTo)
 	content.Responses = sumUp(content.Alerts)
 	return content, err
@@ -59,25 +62,25 @@ func convert[Row, Item any](rows []Row, view func(Row) Item) []Item {
 	return items
 }
 
-func (c *Content) addStay(ctx context.Context, tx *store.Tx, stay db.Encounter, patient db.Patient, settings clinical.Settings) error {
+func (c *Content) addStay(ctx context.Context, tx *store.Tx, stay models.Encounter, patient models.Patient, settings clinical.Settings) error {
 	c.Patient = Inpatient{ID: patient.ID, MRN: patient.MRN, Authority: patient.Authority, Name: patient.Name}
 	if patient.BirthDate != nil {
 		c.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)
 	}
-	moves, err := tx.MovesOfEncounter(ctx, stay.ID)
+	moves, err := dischargedb.New(tx).MovesOfEncounter(ctx, stay.ID)
 	c.Stay = FinishedStay{
 		Visit: stay.Visit, AdmittedAt: stay.AdmittedAt, DischargedAt: *stay.DischargedAt, Disposition: stay.Disposition,
-		Moves: convert(moves, func(row db.MovesOfEncounterRow) WardMove { return WardMove(row) }), TreatmentLimits: settings.TreatmentLimits,
+		Moves: convert(moves, func(row dischargedb.MovesOfEncounterRow) WardMove { return WardMove(row) }), TreatmentLimits: settings.TreatmentLimits,
 	}
 	return err
 }
 
-func (c *Content) addScores(ctx context.Context, tx *store.Tx, span db.PeakScoresParams) error {
-	peaks, err := tx.PeakScores(ctx, span)
+func (c *Content) addScores(ctx context.Context, tx *store.Tx, span dischargedb.PeakScoresParams) error {
+	peaks, err := dischargedb.New(tx).PeakScores(ctx, span)
 	if err != nil {
 		return err
 	}
-	lasts, err := tx.LastScores(ctx, db.LastScoresParams(span))
+	lasts, err := dischargedb.New(tx).LastScores(ctx, dischargedb.LastScoresParams(span))
 	if err != nil {
 		return err
 	}
@@ -92,23 +95,23 @@ func (c *Content) addScores(ctx context.Context, tx *store.Tx, span db.PeakScore
 		return scores
 	})
 	for _, table := range clinical.ScoreTables {
-		course, err := tx.ScoreCourse(ctx, db.ScoreCourseParams{EncounterID: span.EncounterID, Name: table.Name, Until: span.Until, Slices: coursePoints})
+		course, err := dischargedb.New(tx).ScoreCourse(ctx, dischargedb.ScoreCourseParams{EncounterID: span.EncounterID, Name: table.Name, Until: span.Until, Slices: coursePoints})
 		if err != nil {
 			return err
 		}
-		*c.course(table.Name) = convert(course, func(row db.ScoreCourseRow) CoursePoint { return CoursePoint(row) })
+		*c.course(table.Name) = convert(course, func(row dischargedb.ScoreCourseRow) CoursePoint { return CoursePoint(row) })
 	}
 	return nil
 }
 
-func (s Service) addResults(content *Content, rows []db.Observation, situation clinical.Situation) {
+func (s Service) addResults(content *Content, rows []models.Observation, situation clinical.Situation) {
 	content.AbnormalResults, content.OtherResults = []LastResult{}, []LastResult{}
 	for _, definition := range clinical.Catalogue() {
-		i := slices.IndexFunc(rows, func(row db.Observation) bool { return row.Measure == definition.Measure })
+		i := slices.IndexFunc(rows, func(row models.Observation) bool { return row.Measure == definition.Measure })
 		if i < 0 {
 			continue
 		}
-		r := store.Reading(rows[i])
+		r := chart.Reading(rows[i])
 		result := LastResult{
 			ID: r.ID, Measure: r.Measure, Value: r.Value, Comparator: r.Comparator, Unit: r.Unit(), EffectiveAt: r.At, Source: r.Source, Flag: r.Flag,
 			Interpretation: interpret(r, s.Policy.Rules.LimitsFor(r.Measure, situation)), AfterDischarge: rows[i].RecordedAt.After(content.Stay.DischargedAt),
@@ -149,7 +152,7 @@ func interpret(reading clinical.Reading, limits clinical.Limits) Interpretation 
 	}
 }
 
-func responseTo(ask db.AsksOfStayRow) AlertResponse {
+func responseTo(ask dischargedb.AsksOfStayRow) AlertResponse {
 	response := AlertResponse{
 		ID: ask.AlertID, Change: ask.Kind, Rule: ask.Rule, Severity: ask.Severity, Summary: ask.Summary, OnsetAt: ask.OnsetAt,
 		Historical: ask.Historical, Paged: ask.Pages, AnsweredBy: ask.AnsweredBy, EndReason: ask.EndReason,

@@ -12,7 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Status is where one version of a summary stands.
@@ -161,7 +161,7 @@ func versionID(encounterID uuid.UUID, version int) uuid.UUID {
 	return uuid.NewSHA1(encounterID, []byte("discharge-summary/"+strconv.Itoa(version)))
 }
 
-func summaryOf(row db.DischargeSummary) (Summary, error) {
+func summaryOf(row models.DischargeSummary) (Summary, error) {
 	summary := Summary{
 		ID: versionID(row.EncounterID, row.Version), EncounterID: row.EncounterID, Version: row.Version, Status: Status(row.Status),
 		CreatedAt: row.CreatedAt, ChangedAt: row.ChangedAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy,

@@ -11,12 +11,15 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Service works on summaries inside the caller's transaction.
@@ -44,16 +47,16 @@ type Standing struct {
 // dossier is a stay with its latest summary, whose version is 0 if there is none.
 type dossier struct {
 	tx      *store.Tx
-	stay    db.Encounter
-	latest  db.DischargeSummary
-	bundles []db.SepsisBundle
+	stay    models.Encounter
+	latest  models.DischargeSummary
+	bundles []models.SepsisBundle
 }
 
-func openDossier(ctx context.Context, tx *store.Tx, stay db.Encounter) (*dossier, error) {
+func openDossier(ctx context.Context, tx *store.Tx, stay models.Encounter) (*dossier, error) {
 	d := &dossier{tx: tx, stay: stay}
 	var err error
-	if d.latest, err = tx.GetSummary(ctx, db.GetSummaryParams{EncounterID: stay.ID}); err == nil || store.IsNoRows(err) {
-		d.bundles, err = tx.BundlesOfEncounter(ctx, stay.ID)
+	if d.latest, err = dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: stay.ID}); err == nil || store.IsNoRows(err) {
+		d.bundles, err = dischargedb.New(tx).BundlesOfEncounter(ctx, stay.ID)
 	}
 	return d, err
 }
@@ -77,7 +80,7 @@ func (d *dossier) changedSince(ctx context.Context, seq int64) (bool, error) {
 	if seq >= d.stay.Seq {
 		return false, nil
 	}
-	ignored, err := d.tx.CountSetsMonitoredAfter(ctx, db.CountSetsMonitoredAfterParams{
+	ignored, err := dischargedb.New(d.tx).CountSetsMonitoredAfter(ctx, dischargedb.CountSetsMonitoredAfterParams{
 		EncounterID: d.stay.ID, AfterSeq: seq, ThroughSeq: d.stay.Seq, DischargedAt: *d.stay.DischargedAt,
 	})
 	return d.stay.Seq-seq > ignored, err
@@ -93,7 +96,7 @@ func (d *dossier) outdated(ctx context.Context) (bool, error) {
 }
 
 func (d *dossier) scoringBehind(ctx context.Context, scorers []rules.Scorer) (bool, error) {
-	cursors, err := d.tx.ScorerCursors(ctx, []uuid.UUID{d.stay.ID})
+	cursors, err := scoringdb.New(d.tx).ScorerCursors(ctx, []uuid.UUID{d.stay.ID})
 	if err != nil {
 		return false, err
 	}
@@ -109,7 +112,7 @@ func (d *dossier) scoringBehind(ctx context.Context, scorers []rules.Scorer) (bo
 
 func (d *dossier) save(ctx context.Context) error {
 	row := &d.latest
-	return d.tx.SaveSummary(ctx, db.SaveSummaryParams{
+	return dischargedb.New(d.tx).SaveSummary(ctx, dischargedb.SaveSummaryParams{
 		EncounterID: row.EncounterID, Version: row.Version, Status: row.Status, ChartSeq: row.ChartSeq, BundleChanges: row.BundleChanges,
 		ChangedAt: row.ChangedAt, RemindAt: row.RemindAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy,
 	})
@@ -132,7 +135,7 @@ func (s Service) Prepare(ctx context.Context, tx *store.Tx, encounterID uuid.UUI
 			err = fmt.Errorf("prepare the summary of encounter %s: %w", encounterID, err)
 		}
 	}()
-	stay, err := tx.LockEncounter(ctx, encounterID)
+	stay, err := chartdb.New(tx).LockEncounter(ctx, encounterID)
 	if err != nil {
 		return standing, err
 	}
@@ -154,7 +157,7 @@ func (s Service) Prepare(ctx context.Context, tx *store.Tx, encounterID uuid.UUI
 	if standing.Ward, standing.Version, standing.Status = stay.Ward, d.latest.Version, d.status(); standing.Status == Draft {
 		standing.RemindAt = d.latest.RemindAt
 	}
-	unpublished, err := tx.UnpublishedSummaries(ctx, encounterID)
+	unpublished, err := dischargedb.New(tx).UnpublishedSummaries(ctx, encounterID)
 	standing.Unpublished = len(unpublished) > 0
 	return standing, err
 }
@@ -170,14 +173,14 @@ func (s Service) renew(ctx context.Context, d *dossier) (awaitsScoring bool, err
 		return behind, err
 	}
 	// Read again, since the sepsis scorer may have changed a bundle just before it caught up.
-	if d.bundles, err = d.tx.BundlesOfEncounter(ctx, d.stay.ID); err != nil {
+	if d.bundles, err = dischargedb.New(d.tx).BundlesOfEncounter(ctx, d.stay.ID); err != nil {
 		return false, err
 	}
 	content, err := s.gather(ctx, d.tx, d.stay, d.bundles)
 	if err != nil {
 		return false, err
 	}
-	next := db.InsertSummaryParams{
+	next := dischargedb.InsertSummaryParams{
 		EncounterID: d.stay.ID, Version: d.latest.Version + 1, ChartSeq: d.stay.Seq, BundleChanges: d.bundleChanges(), Now: d.tx.Now, RemindAt: d.tx.Now.Add(s.RemindAfter),
 	}
 	if next.Content, err = json.Marshal(content); err != nil {
@@ -195,7 +198,7 @@ func (s Service) renew(ctx context.Context, d *dossier) (awaitsScoring bool, err
 			return false, err
 		}
 	}
-	if d.latest, err = d.tx.InsertSummary(ctx, next); err == nil {
+	if d.latest, err = dischargedb.New(d.tx).InsertSummary(ctx, next); err == nil {
 		d.audit(ctx, auth.Vigil)
 	}
 	return false, err

@@ -8,18 +8,20 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/fhirapi/fhirapidb"
 	"github.com/vigil-health/vigil/internal/inbox"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // about audits a read of a stay, and gives the references that its resources carry.
-func (c call) about(ctx context.Context, id uuid.UUID, action store.Action) (stay db.Encounter, patient, encounter fhir.Reference, err error) {
-	row, err := lookUp(ctx, fhir.TypeEncounter, id.String(), c.tx.GetEncounter)
+func (c call) about(ctx context.Context, id uuid.UUID, action store.Action) (stay models.Encounter, patient, encounter fhir.Reference, err error) {
+	row, err := lookUp(ctx, fhir.TypeEncounter, id.String(), chartdb.New(c.tx).GetEncounter)
 	c.tx.Audit(ctx, store.Entry{By: c.by, Action: action, EncounterID: &id})
 	return row.Encounter, fhir.Refer(fhir.TypePatient, row.Patient.ID.String()), fhir.Refer(fhir.TypeEncounter, id.String()), err
 }
@@ -42,20 +44,20 @@ func (c call) readEncounter(ctx context.Context, id string) (fhir.Resource, erro
 }
 
 func (c call) searchEncounters(ctx context.Context, s *search) ([]match, error) {
-	query := db.SearchEncountersParams{After: s.afterID(), RowLimit: s.count + 1}
+	query := fhirapidb.SearchEncountersParams{After: s.afterID(), RowLimit: s.count + 1}
 	var namedErr, patientErr, statusErr error
 	query.Ids, namedErr = c.named(ctx, s, fhir.TypeEncounter, func(identifier fhir.Identifier, anySystem bool) ([]uuid.UUID, error) {
 		if !anySystem && identifier.System != fhir.VisitSystem {
 			return nil, nil
 		}
-		return c.tx.EncountersByVisit(ctx, identifier.Value)
+		return fhirapidb.New(c.tx).EncountersByVisit(ctx, identifier.Value)
 	})
 	query.Patients, patientErr = narrow(s, nil, byID, "patient", "subject")
 	query.Statuses, statusErr = narrow(s, nil, func(status string) ([]string, error) { return []string{string(fhir.StayStatuses[status])}, nil }, "status")
 	if err := cmp.Or(namedErr, patientErr, statusErr); err != nil {
 		return nil, err
 	}
-	return matchesOf(c.tx.SearchEncounters(ctx, query))
+	return matchesOf(fhirapidb.New(c.tx).SearchEncounters(ctx, query))
 }
 
 func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body []byte) (result saved, err error) {
@@ -70,22 +72,22 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body []byte) (res
 	if stay.Status == "" || id == uuid.Nil && (stay.Outpatient || stay.Status == clinical.Cancelled) {
 		return saved{id: id, notes: []string{string(fhir.NoAdmission)}}, nil
 	}
-	person, err := inbox.Subject(ctx, c.tx.Queries, stay.Subject)
+	person, err := inbox.Subject(ctx, c.tx, stay.Subject)
 	if err != nil {
 		return result, err
 	}
-	known, err := inbox.Identify(ctx, c.tx.Queries, person)
+	known, err := inbox.Identify(ctx, c.tx, person)
 	if err != nil {
 		return result, err
 	} else if known != nil {
 		person.Authority = known.Authority
 	}
-	var row db.Encounter
+	var row models.Encounter
 	if id == uuid.Nil {
 		row, result.created, err = c.Inbox.Intake.Admit(ctx, c.tx, c.by, intake.Admission{
 			Patient: person, Visit: stay.Visit, Ward: cmp.Or(stay.Ward, inbox.UnknownWard), Bed: stay.Bed, At: stay.Start, Backfill: stay.Status == clinical.Discharged,
 		})
-	} else if row, err = c.tx.LockEncounter(ctx, id); err == nil && (known == nil || *cmp.Or(known.MergedInto, &known.ID) != row.PatientID) {
+	} else if row, err = chartdb.New(c.tx).LockEncounter(ctx, id); err == nil && (known == nil || *cmp.Or(known.MergedInto, &known.ID) != row.PatientID) {
 		err = problem.Conflict("subject", "an encounter cannot move to another patient")
 	}
 	if err == nil {
@@ -94,11 +96,11 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body []byte) (res
 	if result.id = row.ID; err != nil {
 		return result, err
 	}
-	return result, c.keepIdentifiers(ctx, fhir.TypeEncounter, row.ID, encounter.Identifier)
+	return result, inbox.KeepIdentifiers(ctx, c.tx, fhir.TypeEncounter, row.ID, fhir.Keys(encounter.Identifier))
 }
 
 // follow brings a stay to the status and place that an Encounter gives.
-func (c call) follow(ctx context.Context, row db.Encounter, stay fhir.Stay) error {
+func (c call) follow(ctx context.Context, row models.Encounter, stay fhir.Stay) error {
 	service := c.Inbox.Intake
 	switch stay.Status {
 	case clinical.Cancelled:

@@ -4,15 +4,16 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/fhirapi/fhirapidb"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/terminology"
 )
 
 func (c call) readFlag(ctx context.Context, id string) (fhir.Resource, error) {
-	alert, err := lookUp(ctx, fhir.TypeFlag, id, c.tx.GetAlert)
+	alert, err := lookUp(ctx, fhir.TypeFlag, id, alertsdb.New(c.tx).GetAlert)
 	if err != nil {
 		return nil, err
 	} else if alert.EncounterID == nil {
@@ -46,5 +47,5 @@ func (c call) searchFlags(ctx context.Context, s *search) ([]match, error) {
 	} else if stays == nil || s.given.Has("_id") {
 		return nil, badRequest("search for Flags by patient or encounter")
 	}
-	return matchesOf(c.tx.SearchFlags(ctx, db.SearchFlagsParams{After: s.afterID(), Encounters: stays, RowLimit: s.count + 1}))
+	return matchesOf(fhirapidb.New(c.tx).SearchFlags(ctx, fhirapidb.SearchFlagsParams{After: s.afterID(), Encounters: stays, RowLimit: s.count + 1}))
 }

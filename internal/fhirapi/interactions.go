@@ -12,6 +12,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -166,7 +167,7 @@ func (c call) update(ctx context.Context, k kind, id string, condition url.Value
 		err = badRequest("the resource's id must be the one in the address, %.64q", id)
 	}
 	if err == nil {
-		err = c.tx.LockName(ctx, "fhir "+id)
+		err = intakedb.New(c.tx).LockName(ctx, "fhir "+id)
 	}
 	if err != nil {
 		return answer{}, err
@@ -200,7 +201,7 @@ func (c call) only(ctx context.Context, k kind, condition url.Values) (string, e
 		identifier, _ := fhir.ParseToken(tokens[0])
 		names = append(names, identifier.Value)
 	}
-	if err := c.tx.LockName(ctx, "fhir "+strings.Join(names, " ")); err != nil {
+	if err := intakedb.New(c.tx).LockName(ctx, "fhir "+strings.Join(names, " ")); err != nil {
 		return "", err
 	}
 	query.count = 1

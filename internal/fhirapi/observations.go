@@ -12,12 +12,14 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/fhirapi/fhirapidb"
 	"github.com/vigil-health/vigil/internal/inbox"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/terminology"
 )
 
@@ -37,28 +39,28 @@ func (c call) readObservation(ctx context.Context, id string) (fhir.Resource, er
 	if parts := strings.Split(id, "-"); len(parts) == 3 {
 		return c.readScore(ctx, id, parts)
 	}
-	first, err := lookUp(ctx, fhir.TypeObservation, id, c.tx.GetObservation)
+	first, err := lookUp(ctx, fhir.TypeObservation, id, chartdb.New(c.tx).GetObservation)
 	for err == nil && first.Replaces != nil {
-		first, err = c.tx.GetObservation(ctx, *first.Replaces)
+		first, err = chartdb.New(c.tx).GetObservation(ctx, *first.Replaces)
 	}
 	if err != nil {
 		return nil, err
 	}
-	versions, err := store.Versions(ctx, c.tx.Queries, first.ID)
+	versions, err := chart.Versions(ctx, c.tx, first.ID)
 	if err != nil {
 		return nil, err
 	}
 	latest := versions[len(versions)-1]
-	other, err := inbox.OtherPressure(ctx, c.tx.Queries, latest)
+	other, err := inbox.OtherPressure(ctx, c.tx, latest)
 	if err != nil {
 		return nil, err
 	}
 	version := *cmp.Or(latest.EndedSeq, &latest.Seq)
 	var partner *clinical.Reading
 	if other != nil {
-		partner, version = new(store.Reading(*other)), max(version, other.Seq)
+		partner, version = new(chart.Reading(*other)), max(version, other.Seq)
 	}
-	observation := fhir.NewObservation(new(store.Reading(latest)), partner)
+	observation := fhir.NewObservation(new(chart.Reading(latest)), partner)
 	observation.ID, observation.Meta.VersionID = first.ID.String(), fmt.Sprint(version)
 	if latest.Status == clinical.Withdrawn {
 		observation.Status = fhir.EnteredInError
@@ -77,7 +79,7 @@ func (c call) readScore(ctx context.Context, id string, parts []string) (fhir.Re
 	// An id that cannot be read finds no score.
 	stay, _ := uuid.Parse(parts[0])
 	micros, _ := strconv.ParseUint(parts[2], 10, 56)
-	score, err := c.tx.ScoreAt(ctx, db.ScoreAtParams{EncounterID: stay, Name: clinical.ScoreName(parts[1]), At: time.UnixMicro(int64(micros))})
+	score, err := fhirapidb.New(c.tx).ScoreAt(ctx, fhirapidb.ScoreAtParams{EncounterID: stay, Name: clinical.ScoreName(parts[1]), At: time.UnixMicro(int64(micros))})
 	if store.IsNoRows(err) {
 		return nil, problem.NotFound("there is no Observation/%.64s", id)
 	} else if err != nil {
@@ -151,7 +153,7 @@ func spanAskedFor(s *search) (since, until time.Time, err error) {
 }
 
 func (c call) searchObservations(ctx context.Context, s *search) ([]match, error) {
-	query := db.SearchObservationsParams{Direction: 1, AfterRank: cmp.Or(s.after.Rank, math.MinInt64), AfterKey: s.after.Key, RowLimit: s.count + 1}
+	query := fhirapidb.SearchObservationsParams{Direction: 1, AfterRank: cmp.Or(s.after.Rank, math.MinInt64), AfterKey: s.after.Key, RowLimit: s.count + 1}
 	if s.newestFirst {
 		query.Direction = -1
 	}
@@ -179,7 +181,7 @@ func (c call) searchObservations(ctx context.Context, s *search) ([]match, error
 	}
 	anyStay := query.Encounters == nil
 	for _, id := range named {
-		versions, err := store.Versions(ctx, c.tx.Queries, id)
+		versions, err := chart.Versions(ctx, c.tx, id)
 		if store.IsNoRows(err) {
 			continue
 		} else if err != nil {
@@ -189,7 +191,7 @@ func (c call) searchObservations(ctx context.Context, s *search) ([]match, error
 			query.Encounters = append(query.Encounters, versions[0].EncounterID)
 		}
 	}
-	rows, err := c.tx.SearchObservations(ctx, query)
+	rows, err := fhirapidb.New(c.tx).SearchObservations(ctx, query)
 	matches := make([]match, len(rows))
 	for i, row := range rows {
 		matches[i] = match(row)

@@ -9,12 +9,15 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/fhirapi/fhirapidb"
 	"github.com/vigil-health/vigil/internal/inbox"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // lookUp reads a row by a resource's id.
@@ -31,7 +34,7 @@ func lookUp[Row any](ctx context.Context, kind fhir.Type, id string, get func(co
 
 // identifiersOf adds to a resource's own identifiers those that it was sent with.
 func (c call) identifiersOf(ctx context.Context, id uuid.UUID, own []fhir.Identifier) ([]fhir.Identifier, error) {
-	rows, err := c.tx.IdentifiersOf(ctx, id)
+	rows, err := intakedb.New(c.tx).IdentifiersOf(ctx, id)
 	for _, row := range rows {
 		if sent := (fhir.Identifier{System: row.System, Value: row.Value}); !slices.ContainsFunc(own, func(i fhir.Identifier) bool { return i.Token() == sent.Token() }) {
 			own = append(own, sent)
@@ -48,15 +51,8 @@ func checkIdentifiers(identifiers []fhir.Identifier) error {
 	return nil
 }
 
-func (c call) keepIdentifiers(ctx context.Context, kind fhir.Type, id uuid.UUID, identifiers []fhir.Identifier) (err error) {
-	for _, i := range fhir.Keys(identifiers) {
-		err = cmp.Or(err, c.tx.AddIdentifier(ctx, db.AddIdentifierParams{ResourceType: string(kind), Value: i.Value, System: i.System, ResourceID: id}))
-	}
-	return err
-}
-
 func (c call) readPatient(ctx context.Context, id string) (fhir.Resource, error) {
-	row, err := lookUp(ctx, fhir.TypePatient, id, c.tx.GetPatient)
+	row, err := lookUp(ctx, fhir.TypePatient, id, chartdb.New(c.tx).GetPatient)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +69,7 @@ func (c call) readPatient(ctx context.Context, id string) (fhir.Resource, error)
 
 func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {
 	ids, err := c.named(ctx, s, fhir.TypePatient, func(identifier fhir.Identifier, anySystem bool) (ids []uuid.UUID, err error) {
-		records, err := c.tx.PatientsByMRN(ctx, identifier.Value)
+		records, err := chartdb.New(c.tx).PatientsByMRN(ctx, identifier.Value)
 		for _, record := range records {
 			if anySystem || record.Authority == fhir.Authority(identifier.System) {
 				ids = append(ids, *cmp.Or(record.MergedInto, &record.ID))
@@ -86,7 +82,7 @@ func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {
 	} else if len(s.given["name"]) > 1 {
 		return nil, badRequest("give name only once")
 	}
-	return matchesOf(c.tx.SearchPatients(ctx, db.SearchPatientsParams{After: s.afterID(), Ids: ids, Name: s.given.Get("name"), RowLimit: s.count + 1}))
+	return matchesOf(fhirapidb.New(c.tx).SearchPatients(ctx, fhirapidb.SearchPatientsParams{After: s.afterID(), Ids: ids, Name: s.given.Get("name"), RowLimit: s.count + 1}))
 }
 
 func (c call) savePatient(ctx context.Context, id uuid.UUID, body []byte) (result saved, err error) {
@@ -98,10 +94,10 @@ func (c call) savePatient(ctx context.Context, id uuid.UUID, body []byte) (resul
 	if err = cmp.Or(err, checkIdentifiers(patient.Identifier)); err != nil {
 		return result, err
 	}
-	var row db.Patient
+	var row models.Patient
 	if id != uuid.Nil {
 		row, err = c.Inbox.Intake.UpdatePatient(ctx, c.tx, c.by, id, person.Name, person.BirthDate)
-	} else if known, failure := inbox.Identify(ctx, c.tx.Queries, intake.Person(person)); failure != nil {
+	} else if known, failure := inbox.Identify(ctx, c.tx, intake.Person(person)); failure != nil {
 		err = failure
 	} else {
 		if known != nil {
@@ -112,5 +108,5 @@ func (c call) savePatient(ctx context.Context, id uuid.UUID, body []byte) (resul
 	if result.id = row.ID; err != nil {
 		return result, err
 	}
-	return result, c.keepIdentifiers(ctx, fhir.TypePatient, row.ID, patient.Identifier)
+	return result, inbox.KeepIdentifiers(ctx, c.tx, fhir.TypePatient, row.ID, fhir.Keys(patient.Identifier))
 }

@@ -11,8 +11,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/fhir"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -148,7 +149,7 @@ func (c call) named(ctx context.Context, s *search, kind fhir.Type, alsoFind fun
 	}
 	return narrow(s, ids, func(token string) ([]uuid.UUID, error) {
 		identifier, anySystem := fhir.ParseToken(token)
-		found, err := c.tx.IdentifiedResources(ctx, db.IdentifiedResourcesParams{ResourceType: string(kind), Value: identifier.Value, System: identifier.System, AnySystem: anySystem})
+		found, err := intakedb.New(c.tx).IdentifiedResources(ctx, intakedb.IdentifiedResourcesParams{ResourceType: string(kind), Value: identifier.Value, System: identifier.System, AnySystem: anySystem})
 		if err != nil || alsoFind == nil {
 			return found, err
 		}
@@ -168,7 +169,7 @@ func (c call) staysAskedFor(ctx context.Context, s *search) ([]uuid.UUID, error)
 		if len(patients) == 0 {
 			return nil, nil
 		}
-		encounters, err := c.tx.EncountersOfPatient(ctx, patients[0])
+		encounters, err := chartdb.New(c.tx).EncountersOfPatient(ctx, patients[0])
 		for _, encounter := range encounters {
 			ids = append(ids, encounter.ID)
 		}

@@ -12,8 +12,9 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/hl7"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // UnknownWard is where a patient is admitted whose sender names none. Its pages go to the hospital's own rota.
@@ -62,7 +63,7 @@ func (d *delivery) applyEvent(ctx context.Context, message hl7.Message, sent hl7
 	case event == hl7.Admit && sent.Visit != nil, event == hl7.Register && visit.InHospital, event == hl7.Transfer && (stay != nil || visit.InHospital):
 		return d.place(ctx, patient, cmp.Or(stay, all.current()), *visit, at)
 	case event == hl7.CancelDischarge && stay == nil && visit.Number == "":
-		stay = all.latest(func(stay db.Encounter) bool { return stay.Status == clinical.Discharged })
+		stay = all.latest(func(stay models.Encounter) bool { return stay.Status == clinical.Discharged })
 	}
 	switch {
 	case stay == nil, message.Event == hl7.Admit, message.Event == hl7.Register:
@@ -87,11 +88,11 @@ func latestOf(a, b time.Time) time.Time {
 }
 
 // register takes the admissions system's word for a name and a birth date. An empty field leaves what is stored.
-func (d *delivery) register(ctx context.Context, sent hl7.Patient) (db.Patient, error) {
+func (d *delivery) register(ctx context.Context, sent hl7.Patient) (models.Patient, error) {
 	numbers := numbersOf(sent)
 	known, err := d.find(ctx, numbers...)
 	if err != nil {
-		return db.Patient{}, err
+		return models.Patient{}, err
 	} else if known == nil {
 		patient, _, err := d.Intake.Register(ctx, d.tx, d.by, numbers[0])
 		return patient, err
@@ -107,7 +108,7 @@ func (d *delivery) register(ctx context.Context, sent hl7.Patient) (db.Patient, 
 }
 
 // place admits a patient, or moves one who is already in hospital, so that a missed message costs no monitoring.
-func (d *delivery) place(ctx context.Context, patient db.Patient, stay *db.Encounter, visit hl7.Visit, at time.Time) error {
+func (d *delivery) place(ctx context.Context, patient models.Patient, stay *models.Encounter, visit hl7.Visit, at time.Time) error {
 	switch {
 	case stay == nil:
 		_, _, err := d.Intake.Admit(ctx, d.tx, d.by, intake.Admission{
@@ -123,7 +124,7 @@ func (d *delivery) place(ctx context.Context, patient db.Patient, stay *db.Encou
 		return nil
 	case visit.Number != "" && visit.Number != stay.Visit:
 		// The stay takes the new number, or the discharge that quotes it would find nothing.
-		if err := d.tx.RenumberEncounter(ctx, db.RenumberEncounterParams{ID: stay.ID, Visit: visit.Number}); err != nil {
+		if err := intakedb.New(d.tx).RenumberEncounter(ctx, intakedb.RenumberEncounterParams{ID: stay.ID, Visit: visit.Number}); err != nil {
 			return err
 		}
 		d.note("the patient was already in hospital, so encounter %s goes on under this visit number", stay.ID)
@@ -136,9 +137,9 @@ func (d *delivery) place(ctx context.Context, patient db.Patient, stay *db.Encou
 
 // merge registers a number that is new to Vigil, so that the alias holds for whatever comes under it later.
 func (d *delivery) merge(ctx context.Context, sent hl7.Patient) error {
-	var records [2]db.Patient
+	var records [2]models.Patient
 	for i, person := range []intake.Person{numbersOf(sent)[0], {MRN: sent.Absorbs.MRN, Authority: sent.Absorbs.Authority}} {
-		known, err := Identify(ctx, d.tx.Queries, person)
+		known, err := Identify(ctx, d.tx, person)
 		if err == nil && known == nil {
 			records[i], _, err = d.Intake.Register(ctx, d.tx, d.by, person)
 		} else if err == nil {

@@ -12,10 +12,12 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/intake"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 const (
@@ -37,7 +39,7 @@ func (w *wardNews) add(r *row) {
 	}
 }
 
-func (w *wardNews) ended(held db.HeldResult) {
+func (w *wardNews) ended(held models.HeldResult) {
 	if held.Critical && held.EncounterID != nil {
 		w.stays = append(w.stays, *held.EncounterID)
 	}
@@ -57,10 +59,10 @@ func (d *delivery) alertWards(ctx context.Context, news wardNews) error {
 // alertWard pages about the added rows, and ends the alert when the stay has no critical held result left.
 func (d *delivery) alertWard(ctx context.Context, stay uuid.UUID, added []*row) error {
 	// The message may go on to chart readings, and the encounter's lock comes before that of its alerts.
-	if _, err := d.tx.LockEncounter(ctx, stay); err != nil {
+	if _, err := chartdb.New(d.tx).LockEncounter(ctx, stay); err != nil {
 		return fmt.Errorf("lock encounter %s: %w", stay, err)
 	}
-	standing, err := d.tx.CriticalHeldResults(ctx, db.CriticalHeldResultsParams{EncounterID: stay, RowLimit: mostQuoted})
+	standing, err := intakedb.New(d.tx).CriticalHeldResults(ctx, intakedb.CriticalHeldResultsParams{EncounterID: stay, RowLimit: mostQuoted})
 	if err != nil {
 		return fmt.Errorf("read the held results of encounter %s: %w", stay, err)
 	}

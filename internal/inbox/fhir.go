@@ -12,12 +12,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/fhir"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/terminology"
 )
 
@@ -31,7 +33,7 @@ type Filed struct {
 
 // ReceiveFHIR files an Observation: a new one or, given its id, another version of one.
 func (i Inbox) ReceiveFHIR(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, raw []byte) (Filed, error) {
-	message, err := tx.KeepMessage(ctx, db.KeepMessageParams{
+	message, err := intakedb.New(tx).KeepMessage(ctx, intakedb.KeepMessageParams{
 		ID: uuid.Must(uuid.NewV7()), Format: string(FHIR), Sender: by.Name, Role: by.Role, Event: string(fhir.TypeObservation),
 		Fingerprint: fingerprintOf(id, raw), Raw: raw, ReceivedAt: tx.Now,
 	})
@@ -105,17 +107,17 @@ func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
 	return d.createFHIR(ctx, stay, result)
 }
 
-func (d *delivery) createFHIR(ctx context.Context, stay *db.Encounter, result fhir.Result) (Filed, error) {
+func (d *delivery) createFHIR(ctx context.Context, stay *models.Encounter, result fhir.Result) (Filed, error) {
 	readings, created, err := d.record(ctx, stay.ID, result.Reports)
 	if err != nil {
 		return Filed{}, err
 	}
 	id := readings[0]
-	for _, identifier := range result.Identifiers {
-		err = cmp.Or(err, d.tx.AddIdentifier(ctx, db.AddIdentifierParams{ResourceType: string(fhir.TypeObservation), Value: identifier.Value, System: identifier.System, ResourceID: id}))
+	if err := KeepIdentifiers(ctx, d.tx, fhir.TypeObservation, id, result.Identifiers); err != nil {
+		return Filed{}, err
 	}
 	if created {
-		err = cmp.Or(err, d.tx.SaveFHIRResult(ctx, db.SaveFHIRResultParams{ID: id, Readings: readings, Status: string(result.Status), IssuedAt: result.Issued}))
+		err = cmp.Or(err, intakedb.New(d.tx).SaveFHIRResult(ctx, intakedb.SaveFHIRResultParams{ID: id, Readings: readings, Status: string(result.Status), IssuedAt: result.Issued}))
 	}
 	return Filed{ID: id, Created: created}, err
 }
@@ -142,7 +144,7 @@ func (d *delivery) decodeFHIR(ctx context.Context) (fhir.Result, error) {
 }
 
 // holdFHIR finds the Observation's stay, which is nil if the patient has none for it, and holds the rows that cannot be charted.
-func (d *delivery) holdFHIR(ctx context.Context, result fhir.Result) (*db.Encounter, []*row, error) {
+func (d *delivery) holdFHIR(ctx context.Context, result fhir.Result) (*models.Encounter, []*row, error) {
 	rows := make([]*row, len(result.Rows))
 	for i, sent := range result.Rows {
 		rows[i] = d.newRow(sent)
@@ -195,10 +197,10 @@ func (d *delivery) versionOfObservation(person intake.Person, result fhir.Result
 }
 
 // stayOfResult also gives the record number that the Observation names, and its record, which is nil if there is none.
-func (d *delivery) stayOfResult(ctx context.Context, result fhir.Result) (stay *db.Encounter, person intake.Person, patient *db.Patient, err error) {
-	var named *db.Encounter
+func (d *delivery) stayOfResult(ctx context.Context, result fhir.Result) (stay *models.Encounter, person intake.Person, patient *models.Patient, err error) {
+	var named *models.Encounter
 	if kind, text := result.Encounter.Target(); kind == fhir.TypeEncounter && uuid.Validate(text) == nil {
-		row, err := d.tx.GetEncounter(ctx, uuid.MustParse(text))
+		row, err := chartdb.New(d.tx).GetEncounter(ctx, uuid.MustParse(text))
 		if err != nil && !store.IsNoRows(err) {
 			return nil, person, nil, err
 		}
@@ -208,7 +210,7 @@ func (d *delivery) stayOfResult(ctx context.Context, result fhir.Result) (stay *
 		}
 	}
 	if named == nil || result.Subject.Key() != "" {
-		person, err = Subject(ctx, d.tx.Queries, result.Subject)
+		person, err = Subject(ctx, d.tx, result.Subject)
 		if err != nil {
 			return nil, person, nil, err
 		}
@@ -233,7 +235,7 @@ func (d *delivery) stayOfResult(ctx context.Context, result fhir.Result) (stay *
 }
 
 // Subject gives the record number that a reference stands for: by id, by identifier, or as Patient?identifier=.
-func Subject(ctx context.Context, queries *db.Queries, reference fhir.Reference) (intake.Person, error) {
+func Subject(ctx context.Context, db store.Querier, reference fhir.Reference) (intake.Person, error) {
 	identifier := reference.Identifier
 	if query, conditional := strings.CutPrefix(reference.Reference, "Patient?identifier="); conditional {
 		token, _ := url.QueryUnescape(query) // what cannot be unescaped names nobody, and is refused below
@@ -242,13 +244,13 @@ func Subject(ctx context.Context, queries *db.Queries, reference fhir.Reference)
 	kind, text := reference.Target()
 	id, _ := uuid.Parse(text) // no patient has the nil id
 	if identifier.Value != "" && kind == "" {
-		others, err := queries.IdentifiedResources(ctx, db.IdentifiedResourcesParams{ResourceType: string(fhir.TypePatient), Value: identifier.Value, System: identifier.System})
+		others, err := intakedb.New(db).IdentifiedResources(ctx, intakedb.IdentifiedResourcesParams{ResourceType: string(fhir.TypePatient), Value: identifier.Value, System: identifier.System})
 		if err != nil || len(others) != 1 {
 			return intake.Person{MRN: identifier.Value, Authority: fhir.Authority(identifier.System)}, err
 		}
 		kind, id = fhir.TypePatient, others[0]
 	}
-	patient, err := queries.GetPatient(ctx, id)
+	patient, err := chartdb.New(db).GetPatient(ctx, id)
 	if kind != fhir.TypePatient || store.IsNoRows(err) {
 		return intake.Person{}, problem.Invalid("subject", "%.100q is no Patient here: give Patient/ID, or the record number as subject.identifier", reference.Reference)
 	}
@@ -259,16 +261,16 @@ func Subject(ctx context.Context, queries *db.Queries, reference fhir.Reference)
 func (d *delivery) identifiedResult(ctx context.Context, patientID uuid.UUID, result fhir.Result) (uuid.UUID, error) {
 	meaning, _ := terminology.Lookup(result.Code)
 	for _, identifier := range result.Identifiers {
-		ids, err := d.tx.IdentifiedResources(ctx, db.IdentifiedResourcesParams{ResourceType: string(fhir.TypeObservation), Value: identifier.Value, System: identifier.System})
+		ids, err := intakedb.New(d.tx).IdentifiedResources(ctx, intakedb.IdentifiedResourcesParams{ResourceType: string(fhir.TypeObservation), Value: identifier.Value, System: identifier.System})
 		if err != nil {
 			return uuid.Nil, err
 		}
 		for _, id := range ids {
-			first, err := d.tx.GetObservation(ctx, id)
+			first, err := chartdb.New(d.tx).GetObservation(ctx, id)
 			if err != nil {
 				return uuid.Nil, err
 			}
-			stay, err := d.tx.GetEncounter(ctx, first.EncounterID)
+			stay, err := chartdb.New(d.tx).GetEncounter(ctx, first.EncounterID)
 			agrees := first.Measure == meaning.Measure || result.Status.Withdraws() && meaning.Measure == "" && len(ids) == 1 ||
 				slices.ContainsFunc(result.Reports, func(report clinical.Report) bool { return report.Measure == string(first.Measure) })
 			if err != nil || agrees && stay.Patient.ID == patientID {
@@ -291,12 +293,12 @@ func (d *delivery) record(ctx context.Context, stay uuid.UUID, reports []clinica
 }
 
 // reviseFHIR makes an Observation's readings those of a new version. One that the version leaves out is withdrawn, if the version was read whole.
-func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *db.Encounter, result fhir.Result, whole bool) error {
-	first, err := d.tx.GetObservation(ctx, id)
+func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *models.Encounter, result fhir.Result, whole bool) error {
+	first, err := chartdb.New(d.tx).GetObservation(ctx, id)
 	if err != nil {
 		return fmt.Errorf("read observation %s: %w", id, err)
 	}
-	own, err := d.tx.GetEncounter(ctx, first.EncounterID)
+	own, err := chartdb.New(d.tx).GetEncounter(ctx, first.EncounterID)
 	if err == nil && (stay == nil || stay.PatientID != own.Patient.ID) {
 		err = problem.Conflict("subject", "a result cannot move to another patient: mark it entered-in-error, and create a new one")
 	} else if err == nil && d.by.Role == auth.Device && first.RecordedBy != d.by.Name {
@@ -305,11 +307,11 @@ func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *db.Encoun
 	if err != nil {
 		return err
 	}
-	stored, err := d.tx.GetFHIRResult(ctx, id)
+	stored, err := intakedb.New(d.tx).GetFHIRResult(ctx, id)
 	if store.IsNoRows(err) {
-		stored = db.FHIRResult{ID: id, Readings: []uuid.UUID{id}}
-		var partner *db.Observation
-		if partner, err = OtherPressure(ctx, d.tx.Queries, first); partner != nil {
+		stored = models.FHIRResult{ID: id, Readings: []uuid.UUID{id}}
+		var partner *models.Observation
+		if partner, err = OtherPressure(ctx, d.tx, first); partner != nil {
 			stored.Readings = append(stored.Readings, partner.ID)
 		}
 	}
@@ -325,7 +327,7 @@ func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *db.Encoun
 		home = stay.ID // a merge folded the one into the other
 	}
 	for i, reading := range stored.Readings {
-		row, err := d.tx.GetObservation(ctx, reading)
+		row, err := chartdb.New(d.tx).GetObservation(ctx, reading)
 		if found := slices.IndexFunc(left, func(report clinical.Report) bool { return report.Measure == string(row.Measure) }); err == nil && found >= 0 {
 			stored.Readings[i], err = d.replace(ctx, home, reading, &left[found])
 			left = slices.Delete(left, found, found+1)
@@ -340,19 +342,19 @@ func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *db.Encoun
 	if err != nil {
 		return err
 	}
-	return d.tx.SaveFHIRResult(ctx, db.SaveFHIRResultParams{ID: id, Readings: append(stored.Readings, added...), Status: string(result.Status), IssuedAt: result.Issued})
+	return intakedb.New(d.tx).SaveFHIRResult(ctx, intakedb.SaveFHIRResultParams{ID: id, Readings: append(stored.Readings, added...), Status: string(result.Status), IssuedAt: result.Issued})
 }
 
 // OtherPressure is the other half of a blood pressure, or nil.
-func OtherPressure(ctx context.Context, queries *db.Queries, half db.Observation) (*db.Observation, error) {
+func OtherPressure(ctx context.Context, db store.Querier, half models.Observation) (*models.Observation, error) {
 	other := map[clinical.Measure]clinical.Measure{clinical.SystolicBP: clinical.DiastolicBP, clinical.DiastolicBP: clinical.SystolicBP}[half.Measure]
 	if other == "" {
 		return nil, nil
 	}
-	query := db.ObservationsAtParams{EncounterID: half.EncounterID, Measures: []string{string(other)}}
+	query := intakedb.ObservationsAtParams{EncounterID: half.EncounterID, Measures: []string{string(other)}}
 	query.Times = append(query.Times, half.EffectiveAt)
-	rows, err := queries.ObservationsAt(ctx, query)
-	if i := slices.IndexFunc(rows, func(row db.Observation) bool { return row.Status == clinical.Current }); i >= 0 {
+	rows, err := intakedb.New(db).ObservationsAt(ctx, query)
+	if i := slices.IndexFunc(rows, func(row models.Observation) bool { return row.Status == clinical.Current }); i >= 0 {
 		return &rows[i], err
 	}
 	return nil, err

@@ -10,9 +10,9 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/hl7"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // unreadableSender stands for whoever sent something with no MSH segment.
@@ -33,14 +33,14 @@ func (i Inbox) ReceiveHL7(ctx context.Context, frame hl7.Frame) Receipt {
 	// Only the first segment is read, for the sender's name; decoding reports what is wrong with it.
 	header, _ := hl7.ReadHeader(frame.Data, hl7.Charset{})
 	receipt, away := Receipt{Header: header}, hl7.Verdict{Refusal: errAway, NotTaken: true}
-	settings, err := i.settingsOf(ctx, i.DB.Queries, header.Sender)
+	settings, err := i.settingsOf(ctx, i.DB, header.Sender)
 	if err != nil {
 		receipt.Verdict = away
 		return receipt
 	}
 	receipt.Header, _ = hl7.ReadHeader(frame.Data, settings.Charset)
 	receipt.Ack = settings.Ack
-	kept := db.KeepMessageParams{
+	kept := intakedb.KeepMessageParams{
 		ID: uuid.Must(uuid.NewV7()), Format: string(HL7), Sender: header.Sender, Role: auth.Device, ControlID: header.ControlID, Event: string(header.Event),
 		Fingerprint: append(hl7.Fingerprint(frame.Data), frame.Fault...), Raw: frame.Data, ReceivedAt: store.Now(),
 	}
@@ -49,7 +49,7 @@ func (i Inbox) ReceiveHL7(ctx context.Context, frame hl7.Frame) Receipt {
 	}
 	attempt := func(work func(*delivery) (Status, error)) error {
 		return i.DB.InTx(ctx, func(tx *store.Tx) error {
-			message, err := tx.KeepMessage(ctx, kept)
+			message, err := intakedb.New(tx).KeepMessage(ctx, kept)
 			if err != nil || Status(message.Status) != Refused {
 				receipt.Verdict = hl7.Verdict{Warnings: message.Notes}
 				return err
@@ -102,7 +102,7 @@ func (d *delivery) applyHL7(ctx context.Context) error {
 	}
 	decoder := hl7.Decoder{Received: d.message.ReceivedAt}
 	var err error
-	if decoder.Settings, err = d.settingsOf(ctx, d.tx.Queries, d.message.Sender); err != nil {
+	if decoder.Settings, err = d.settingsOf(ctx, d.tx, d.message.Sender); err != nil {
 		return err
 	}
 	if decoder.Mapped, err = d.codeMap(ctx); err != nil {

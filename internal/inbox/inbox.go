@@ -17,9 +17,10 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/terminology"
 )
 
@@ -56,7 +57,7 @@ type Inbox struct {
 type delivery struct {
 	Inbox
 	tx      *store.Tx
-	message db.InboundMessage
+	message models.InboundMessage
 	by      auth.Principal
 	// again says that the message has been run before, so its codes are counted and its event is done.
 	again bool
@@ -67,7 +68,7 @@ type delivery struct {
 	unmapped map[terminology.Code]string
 }
 
-func (i Inbox) deliver(tx *store.Tx, message db.InboundMessage) *delivery {
+func (i Inbox) deliver(tx *store.Tx, message models.InboundMessage) *delivery {
 	return &delivery{
 		Inbox: i, tx: tx, message: message, by: auth.Principal{Name: message.Sender, Role: message.Role}, again: Status(message.Status) != Refused,
 		unmapped: map[terminology.Code]string{},
@@ -89,13 +90,13 @@ func (d *delivery) status() Status {
 }
 
 func (d *delivery) settle(ctx context.Context, status Status) error {
-	settled := db.SettleMessageParams{ID: d.message.ID, Status: string(status), Notes: append([]string{}, d.notes...), Awaits: []string{}}
+	settled := intakedb.SettleMessageParams{ID: d.message.ID, Status: string(status), Notes: append([]string{}, d.notes...), Awaits: []string{}}
 	slices.Sort(d.awaits)
 	for _, awaited := range slices.Compact(d.awaits) {
 		settled.Awaits = append(settled.Awaits, string(awaited))
 	}
 	received.WithLabelValues(d.message.Format, string(status)).Inc()
-	return d.tx.SettleMessage(ctx, settled)
+	return intakedb.New(d.tx).SettleMessage(ctx, settled)
 }
 
 // refusal turns a fault of Vigil's own into one that a sender can be told, so that one message cannot block its feed.
@@ -116,7 +117,7 @@ func refusal(ctx context.Context, err error) error {
 func (i Inbox) RunAgain(ctx context.Context, by auth.Principal, id uuid.UUID) error {
 	attempt := func(work func(*delivery) error) error {
 		return i.DB.InTx(ctx, func(tx *store.Tx) error {
-			message, err := tx.LockMessage(ctx, id)
+			message, err := intakedb.New(tx).LockMessage(ctx, id)
 			if store.IsNoRows(err) {
 				return problem.NotFound("there is no message %s", id)
 			} else if err != nil {
@@ -156,7 +157,7 @@ func (i Inbox) RunAgain(ctx context.Context, by auth.Principal, id uuid.UUID) er
 // RunDue runs again, oldest first, the held messages whose patient or code has come.
 func (i Inbox) RunDue(ctx context.Context) error {
 	for {
-		due, err := i.DB.DueMessages(ctx)
+		due, err := intakedb.New(i.DB).DueMessages(ctx)
 		for _, id := range due {
 			err = cmp.Or(err, i.RunAgain(ctx, auth.Vigil, id))
 		}

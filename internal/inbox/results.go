@@ -11,8 +11,9 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/hl7"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // fileResults puts each of a patient's HL7 results in the stay that it belongs to, and holds the rest.
@@ -80,11 +81,11 @@ func (d *delivery) versionOfSegment(patient hl7.Identifier, segment hl7.Row, r *
 
 // fileInStay records the new results together, so that a set is scored whole.
 func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []hl7.Result) error {
-	var versions, added []db.SaveResultVersionsParams
+	var versions, added []intakedb.SaveResultVersionsParams
 	var reports []clinical.Report
 	for _, result := range results {
 		series := sha256.Sum256([]byte(d.message.Sender + "\x00" + result.Series))
-		version := db.SaveResultVersionsParams{
+		version := intakedb.SaveResultVersionsParams{
 			EncounterID: stay, Series: series[:], At: result.At, CollectedAt: result.Collected, IssuedAt: result.Issued, Stage: int(result.Status),
 		}
 		report := &result.Report
@@ -121,20 +122,20 @@ func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []hl7
 			d.note("%s is implausible, so it is kept and not scored", outcome.Reading.Measure)
 		}
 	}
-	return store.Finish(d.tx.SaveResultVersions(ctx, append(versions, added...)))
+	return store.Finish(intakedb.New(d.tx).SaveResultVersions(ctx, append(versions, added...)))
 }
 
 // earlierVersion is the same series at the same time. Laboratories also stamp each
 // version afresh, so within an order, one that is not simply another final result replaces the last.
-func (d *delivery) earlierVersion(ctx context.Context, version db.SaveResultVersionsParams, result hl7.Result) (*db.ResultVersion, error) {
-	exact, err := d.tx.ResultVersionAt(ctx, db.ResultVersionAtParams{EncounterID: version.EncounterID, Series: version.Series, At: version.At})
+func (d *delivery) earlierVersion(ctx context.Context, version intakedb.SaveResultVersionsParams, result hl7.Result) (*models.ResultVersion, error) {
+	exact, err := intakedb.New(d.tx).ResultVersionAt(ctx, intakedb.ResultVersionAtParams{EncounterID: version.EncounterID, Series: version.Series, At: version.At})
 	if !store.IsNoRows(err) {
 		return &exact, err
 	}
 	if !result.Ordered || result.Source == clinical.Monitor {
 		return nil, nil
 	}
-	latest, err := d.tx.LatestResultVersions(ctx, db.LatestResultVersionsParams{EncounterID: version.EncounterID, Series: version.Series})
+	latest, err := intakedb.New(d.tx).LatestResultVersions(ctx, intakedb.LatestResultVersionsParams{EncounterID: version.EncounterID, Series: version.Series})
 	if err != nil || len(latest) == 0 {
 		return nil, err
 	}

@@ -12,7 +12,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/terminology"
 )
 
@@ -42,7 +43,7 @@ type subject struct {
 }
 
 // newSubject prefers the birth date in the message to that of the record, which is nil for a patient who has none.
-func newSubject(record *db.Patient, numbers ...intake.Person) subject {
+func newSubject(record *models.Patient, numbers ...intake.Person) subject {
 	who := subject{birthDate: numbers[0].BirthDate}
 	for _, number := range numbers {
 		who.mrns = append(who.mrns, number.MRN)
@@ -60,7 +61,7 @@ func (s subject) forRules() *clinical.Patient { return &clinical.Patient{BirthDa
 type row struct {
 	terminology.Row
 	version
-	stay *db.Encounter
+	stay *models.Encounter
 	// streamed rows are a monitor's, which repeats itself every few seconds.
 	streamed bool
 
@@ -71,7 +72,7 @@ type row struct {
 	// superseded rows have been withdrawn or corrected, or repeat one that is held already.
 	superseded bool
 	// replaces are the held rows of which it is a later version.
-	replaces []db.HeldResult
+	replaces []models.HeldResult
 	// changed says that this run is the first to hold it for this cause.
 	changed bool
 }
@@ -189,15 +190,15 @@ func (d *delivery) onlySenderCallsCritical(who subject, r *row) bool {
 }
 
 // storedRows gives what earlier runs of the message kept, by position, and marks the rows that have since been superseded.
-func (d *delivery) storedRows(ctx context.Context, rows []*row) (map[int]*db.HeldResult, error) {
+func (d *delivery) storedRows(ctx context.Context, rows []*row) (map[int]*models.HeldResult, error) {
 	if !d.again {
 		return nil, nil
 	}
-	all, err := d.tx.HeldResultsOfMessage(ctx, d.message.ID)
+	all, err := intakedb.New(d.tx).HeldResultsOfMessage(ctx, d.message.ID)
 	if err != nil {
 		return nil, fmt.Errorf("read the held results of message %s: %w", d.message.ID, err)
 	}
-	stored := map[int]*db.HeldResult{}
+	stored := map[int]*models.HeldResult{}
 	for i := range all {
 		stored[all[i].Position] = &all[i]
 	}
@@ -208,7 +209,7 @@ func (d *delivery) storedRows(ctx context.Context, rows []*row) (map[int]*db.Hel
 }
 
 // keep brings the table into line with a row. Before is nil if no earlier run kept it.
-func (d *delivery) keep(ctx context.Context, r *row, before *db.HeldResult, ward *wardNews) error {
+func (d *delivery) keep(ctx context.Context, r *row, before *models.HeldResult, ward *wardNews) error {
 	if before != nil && before.Superseded {
 		return nil
 	}
@@ -219,7 +220,7 @@ func (d *delivery) keep(ctx context.Context, r *row, before *db.HeldResult, ward
 		return nil
 	}
 	if r.cause == "" {
-		return d.tx.Later.DeleteHeldResult(ctx, before.ID)
+		return intakedb.New(d.tx.Later).DeleteHeldResult(ctx, before.ID)
 	}
 	// A withdrawal is shown only if it cannot be carried out.
 	if r.withdraws() && (r.cause != unreadable || len(r.replaces) > 0) {
@@ -229,7 +230,7 @@ func (d *delivery) keep(ctx context.Context, r *row, before *db.HeldResult, ward
 	if r.pages && !r.superseded && r.stay != nil && !hasPaged(r, before) {
 		ward.add(r)
 	}
-	held := db.SaveHeldResultParams{
+	held := intakedb.SaveHeldResultParams{
 		ID: uuid.Must(uuid.NewV7()), MessageID: d.message.ID, Position: r.Position, EncounterID: r.stayID(), ResultKey: r.keys[0],
 		Cause: string(r.cause), Reason: r.reason(), Code: r.code(), Label: r.Label, Value: r.Value, Unit: r.Unit, Flag: r.Flag, StatedTime: r.Time,
 		Critical: r.pages, Superseded: r.superseded, Stage: r.stage, IssuedAt: r.issued, HeldAt: d.tx.Now,
@@ -237,12 +238,12 @@ func (d *delivery) keep(ctx context.Context, r *row, before *db.HeldResult, ward
 	if !r.At.IsZero() {
 		held.EffectiveAt = &r.At
 	}
-	return d.tx.Later.SaveHeldResult(ctx, held)
+	return intakedb.New(d.tx.Later).SaveHeldResult(ctx, held)
 }
 
 // hasPaged reports whether the ward has been called about this value, by an earlier run or for an earlier version.
-func hasPaged(r *row, before *db.HeldResult) bool {
-	called := func(held db.HeldResult) bool { return held.Critical && r.sharesStay(held) && r.sharesValue(held) }
+func hasPaged(r *row, before *models.HeldResult) bool {
+	called := func(held models.HeldResult) bool { return held.Critical && r.sharesStay(held) && r.sharesValue(held) }
 	return before != nil && called(*before) || slices.ContainsFunc(r.replaces, called)
 }
 

@@ -11,9 +11,10 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/hl7"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/terminology"
 )
 
@@ -53,12 +54,12 @@ func (i Inbox) SaveSender(ctx context.Context, tx *store.Tx, by auth.Principal, 
 		return cmp.Or(invalid, err)
 	}
 	tx.Audit(ctx, store.Entry{By: by, Action: "sender.save", Detail: string(encoded)})
-	return tx.SaveSender(ctx, db.SaveSenderParams{Name: sender.Name, Settings: encoded})
+	return intakedb.New(tx).SaveSender(ctx, intakedb.SaveSenderParams{Name: sender.Name, Settings: encoded})
 }
 
-func (i Inbox) settingsOf(ctx context.Context, queries *db.Queries, name string) (hl7.Settings, error) {
+func (i Inbox) settingsOf(ctx context.Context, db store.Querier, name string) (hl7.Settings, error) {
 	var sender Sender
-	encoded, err := queries.GetSender(ctx, name)
+	encoded, err := intakedb.New(db).GetSender(ctx, name)
 	if err == nil {
 		err = json.Unmarshal(encoded, &sender)
 	}
@@ -81,7 +82,7 @@ func awaitsCode(sender string, code terminology.Code) intake.Awaited {
 }
 
 // Map stores a mapping, and has the messages that were held for it run again.
-func (i Inbox) Map(ctx context.Context, tx *store.Tx, by auth.Principal, mapping Mapping) (row db.SenderCode, err error) {
+func (i Inbox) Map(ctx context.Context, tx *store.Tx, by auth.Principal, mapping Mapping) (row models.SenderCode, err error) {
 	if mapping.Measure != "" {
 		if mapping.Measure, err = clinical.ParseMeasure(string(mapping.Measure)); err != nil {
 			return row, err
@@ -89,7 +90,7 @@ func (i Inbox) Map(ctx context.Context, tx *store.Tx, by auth.Principal, mapping
 	}
 	code := terminology.NewCode(mapping.System, mapping.Code)
 	// The row's lock waits for any message that is counting the code, so that one is released too.
-	row, err = tx.MapCode(ctx, db.MapCodeParams{Sender: mapping.Sender, System: string(code.System), Code: code.Code, Measure: new(string(mapping.Measure))})
+	row, err = intakedb.New(tx).MapCode(ctx, intakedb.MapCodeParams{Sender: mapping.Sender, System: string(code.System), Code: code.Code, Measure: new(string(mapping.Measure))})
 	if err != nil {
 		return row, fmt.Errorf("map a code: %w", err)
 	}
@@ -98,7 +99,7 @@ func (i Inbox) Map(ctx context.Context, tx *store.Tx, by auth.Principal, mapping
 }
 
 func (d *delivery) codeMap(ctx context.Context) (func(terminology.Code) (clinical.Measure, bool), error) {
-	rows, err := d.tx.MappedCodes(ctx, d.message.Sender)
+	rows, err := intakedb.New(d.tx).MappedCodes(ctx, d.message.Sender)
 	measures := make(map[terminology.Code]clinical.Measure, len(rows))
 	for _, row := range rows {
 		measures[terminology.Code{System: terminology.System(row.System), Code: row.Code}] = clinical.Measure(row.Measure)
@@ -111,7 +112,7 @@ func (d *delivery) codeMap(ctx context.Context) (func(terminology.Code) (clinica
 
 // awaitCodes holds the message for its codes that are not mapped.
 func (d *delivery) awaitCodes(ctx context.Context) error {
-	counted := db.CountUnmappedCodesParams{Sender: d.message.Sender, Now: d.tx.Now}
+	counted := intakedb.CountUnmappedCodesParams{Sender: d.message.Sender, Now: d.tx.Now}
 	for code, label := range d.unmapped {
 		const longest = 200
 		if len(code.String()) > longest {
@@ -125,5 +126,5 @@ func (d *delivery) awaitCodes(ctx context.Context) error {
 	if d.again || len(counted.Codes) == 0 {
 		return nil
 	}
-	return d.tx.CountUnmappedCodes(ctx, counted)
+	return intakedb.New(d.tx).CountUnmappedCodes(ctx, counted)
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/hl7"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // version is what ties a row to the other versions of its result.
@@ -34,23 +35,23 @@ func (d *delivery) key(parts ...string) []byte {
 
 func (v version) withdraws() bool { return v.stage == int(hl7.Withdrawn) }
 
-func (v version) precedes(held db.HeldResult) bool {
+func (v version) precedes(held models.HeldResult) bool {
 	return hl7.Result{Status: hl7.Status(v.stage), Issued: v.issued}.Precedes(hl7.Status(held.Stage), held.IssuedAt)
 }
 
-func (v version) revises(held db.HeldResult) bool {
+func (v version) revises(held models.HeldResult) bool {
 	return v.stage > held.Stage || v.stage >= int(hl7.Corrected)
 }
 
-func (r *row) sharesTime(held db.HeldResult) bool {
+func (r *row) sharesTime(held models.HeldResult) bool {
 	return r.Time == held.StatedTime || held.EffectiveAt != nil && r.At.Equal(*held.EffectiveAt)
 }
 
-func (r *row) sharesValue(held db.HeldResult) bool {
+func (r *row) sharesValue(held models.HeldResult) bool {
 	return r.code() == held.Code && r.Label == held.Label && r.Value == held.Value && r.Unit == held.Unit
 }
 
-func (r *row) sharesStay(held db.HeldResult) bool {
+func (r *row) sharesStay(held models.HeldResult) bool {
 	if r.stay == nil || held.EncounterID == nil {
 		return r.stay == nil && held.EncounterID == nil
 	}
@@ -58,7 +59,7 @@ func (r *row) sharesStay(held db.HeldResult) bool {
 }
 
 // repeats reports whether the row only says again what is held, or what has since been replaced.
-func (r *row) repeats(held db.HeldResult) bool {
+func (r *row) repeats(held models.HeldResult) bool {
 	if r.cause == "" || !r.sharesTime(held) || !r.sharesValue(held) {
 		return false
 	}
@@ -67,10 +68,10 @@ func (r *row) repeats(held db.HeldResult) bool {
 }
 
 // earlierVersions picks the held rows that this one replaces. When in doubt, both stand.
-func (r *row) earlierVersions(candidates []db.HeldResult) (earlier []db.HeldResult) {
-	standing := slices.DeleteFunc(slices.Clone(candidates), func(held db.HeldResult) bool { return held.Superseded })
+func (r *row) earlierVersions(candidates []models.HeldResult) (earlier []models.HeldResult) {
+	standing := slices.DeleteFunc(slices.Clone(candidates), func(held models.HeldResult) bool { return held.Superseded })
 	hasSameTime := slices.ContainsFunc(standing, r.sharesTime)
-	hasSeveralTimes := slices.ContainsFunc(standing, func(held db.HeldResult) bool { return held.StatedTime != standing[0].StatedTime })
+	hasSeveralTimes := slices.ContainsFunc(standing, func(held models.HeldResult) bool { return held.StatedTime != standing[0].StatedTime })
 	for _, held := range standing {
 		switch {
 		case r.precedes(held):
@@ -92,7 +93,7 @@ func (d *delivery) replaceVersions(ctx context.Context, rows []*row, ward *wardN
 	// A row that the message repeats stands, though the row beside it is new.
 	repeated := map[uuid.UUID]bool{}
 	for _, r := range rows {
-		var candidates []db.HeldResult
+		var candidates []models.HeldResult
 		for _, key := range r.keys {
 			candidates = append(candidates, byKey[string(key)]...)
 		}
@@ -118,8 +119,8 @@ func (d *delivery) replaceVersions(ctx context.Context, rows []*row, ward *wardN
 	return nil
 }
 
-func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]db.HeldResult, error) {
-	query := db.HeldVersionsParams{MessageID: d.message.ID}
+func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]models.HeldResult, error) {
+	query := intakedb.HeldVersionsParams{MessageID: d.message.ID}
 	for _, r := range rows {
 		// A monitor's stream is most of the traffic, and revises nothing.
 		if !r.streamed || r.cause != "" || r.restamped || r.stage >= int(hl7.Corrected) {
@@ -129,24 +130,24 @@ func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]
 	if len(query.Keys) == 0 {
 		return nil, nil
 	}
-	all, err := d.tx.HeldVersions(ctx, query)
+	all, err := intakedb.New(d.tx).HeldVersions(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("look for held versions of a result: %w", err)
 	}
-	byKey := map[string][]db.HeldResult{}
+	byKey := map[string][]models.HeldResult{}
 	for _, held := range all {
 		byKey[string(held.ResultKey)] = append(byKey[string(held.ResultKey)], held)
 	}
 	return byKey, nil
 }
 
-func (d *delivery) supersede(ctx context.Context, held db.HeldResult, by version) error {
-	if err := d.tx.SupersedeHeldResult(ctx, db.SupersedeHeldResultParams{ID: held.ID, Stage: by.stage, IssuedAt: by.issued}); err != nil {
+func (d *delivery) supersede(ctx context.Context, held models.HeldResult, by version) error {
+	if err := intakedb.New(d.tx).SupersedeHeldResult(ctx, intakedb.SupersedeHeldResultParams{ID: held.ID, Stage: by.stage, IssuedAt: by.issued}); err != nil {
 		return err
 	}
 	if held.EncounterID == nil {
 		// Its page may rest on several rows, so its message is judged afresh.
-		return d.tx.MakeMessageDue(ctx, held.MessageID)
+		return intakedb.New(d.tx).MakeMessageDue(ctx, held.MessageID)
 	}
-	return d.tx.SettleEmptiedMessage(ctx, held.MessageID)
+	return intakedb.New(d.tx).SettleEmptiedMessage(ctx, held.MessageID)
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // RuleResultsHeld is the operator's alert about results that have long been unreadable.
@@ -19,11 +19,11 @@ const RuleResultsHeld clinical.Rule = "results_held"
 func (i Inbox) WatchHolds(ctx context.Context, now time.Time, patience time.Duration) error {
 	return i.DB.InTx(ctx, func(tx *store.Tx) error {
 		// Every api process runs this, and one must tell.
-		if err := tx.LockName(ctx, string(RuleResultsHeld)); err != nil {
+		if err := intakedb.New(tx).LockName(ctx, string(RuleResultsHeld)); err != nil {
 			return err
 		}
 		before := now.Add(-patience)
-		old, err := tx.CountOldHolds(ctx, before)
+		old, err := intakedb.New(tx).CountOldHolds(ctx, before)
 		if err != nil {
 			return fmt.Errorf("count the held results: %w", err)
 		}
@@ -44,6 +44,6 @@ func (i Inbox) WatchHolds(ctx context.Context, now time.Time, patience time.Dura
 		if err != nil {
 			return err
 		}
-		return tx.MarkHoldsTold(ctx, db.MarkHoldsToldParams{Now: now, Before: before})
+		return intakedb.New(tx).MarkHoldsTold(ctx, intakedb.MarkHoldsToldParams{Now: now, Before: before})
 	})
 }

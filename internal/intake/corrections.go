@@ -8,20 +8,23 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Amend replaces a reading and keeps the original. The report's measure is
 // ignored; without a time, a unit or a source it keeps the original's time and
 // unit, and counts as verified.
-func (s Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, report clinical.Report, reason string) (db.Observation, error) {
+func (s Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, report clinical.Report, reason string) (models.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Amended, reason)
 	if err != nil {
-		return db.Observation{}, err
+		return models.Observation{}, err
 	}
 	report.Measure, report.Unit = string(original.Measure), cmp.Or(report.Unit, original.ReportedUnit)
 	if report.At.IsZero() {
@@ -32,50 +35,50 @@ func (s Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id 
 	}
 	replacement, err := stay.check(report)
 	if err != nil {
-		return db.Observation{}, err
+		return models.Observation{}, err
 	}
 	replacement.Seq = stay.Seq
 	added := []*clinical.Reading{&replacement}
 	backfill := Decide(Origin{Backfill: original.Backfill}, by, &stay.Encounter).Backfill
 	if !backfill {
 		if err := stay.markLive(ctx, added); err != nil {
-			return db.Observation{}, err
+			return models.Observation{}, err
 		}
 	}
 	if err := stay.insert(ctx, added, backfill, &id); err != nil {
-		return db.Observation{}, err
+		return models.Observation{}, err
 	}
 	if !backfill {
 		if err := s.reviewUnscored(ctx, stay, added); err != nil {
-			return db.Observation{}, err
+			return models.Observation{}, err
 		}
 	}
-	stored, err := tx.GetObservation(ctx, replacement.ID)
+	stored, err := chartdb.New(tx).GetObservation(ctx, replacement.ID)
 	if err != nil {
-		return db.Observation{}, fmt.Errorf("read observation %s: %w", replacement.ID, err)
+		return models.Observation{}, fmt.Errorf("read observation %s: %w", replacement.ID, err)
 	}
-	stay.publishSet(ctx, replacement.At, backfill, []events.Observation{store.Observation(original), store.Observation(stored)})
+	stay.publishSet(ctx, replacement.At, backfill, []events.Observation{chart.Observation(original), chart.Observation(stored)})
 	return stored, stay.save(ctx, "observation.amend", fmt.Sprintf("observation %s %s", id, reason))
 }
 
 // Withdraw takes a reading out of force and keeps it.
-func (s Service) Withdraw(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reason string) (db.Observation, error) {
+func (s Service) Withdraw(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reason string) (models.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Withdrawn, reason)
 	if err != nil {
-		return db.Observation{}, err
+		return models.Observation{}, err
 	}
 	if err := s.reviewUnscored(ctx, stay, nil); err != nil {
-		return db.Observation{}, err
+		return models.Observation{}, err
 	}
-	stay.publishSet(ctx, original.EffectiveAt, original.Backfill, []events.Observation{store.Observation(original)})
+	stay.publishSet(ctx, original.EffectiveAt, original.Backfill, []events.Observation{chart.Observation(original)})
 	return original, stay.save(ctx, "observation.withdraw", fmt.Sprintf("observation %s %s", id, reason))
 }
 
-func endReading(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, status clinical.ReadingStatus, reason string) (*stay, db.Observation, error) {
+func endReading(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, status clinical.ReadingStatus, reason string) (*stay, models.Observation, error) {
 	if err := problem.Require("reason", reason); err != nil {
-		return nil, db.Observation{}, err
+		return nil, models.Observation{}, err
 	}
-	reading, err := tx.GetObservation(ctx, id)
+	reading, err := chartdb.New(tx).GetObservation(ctx, id)
 	if store.IsNoRows(err) {
 		return nil, reading, problem.NotFound("there is no observation %s", id)
 	} else if err != nil {
@@ -85,7 +88,7 @@ func endReading(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UU
 	if err != nil {
 		return nil, reading, err
 	}
-	reading, err = tx.EndObservation(ctx, db.EndObservationParams{
+	reading, err = intakedb.New(tx).EndObservation(ctx, intakedb.EndObservationParams{
 		ID: id, Status: status, EndedSeq: new(stay.nextSeq()), EndedAt: &stay.now, EndedBy: by.Name, EndReason: reason,
 	})
 	if store.IsNoRows(err) {

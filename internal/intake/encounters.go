@@ -10,13 +10,17 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/bundles"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/rounds"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Admission opens an encounter.
@@ -32,22 +36,22 @@ type Admission struct {
 }
 
 // Admit opens an encounter, and registers the patient if they are new.
-func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, admission Admission) (encounter db.Encounter, created bool, err error) {
+func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, admission Admission) (encounter models.Encounter, created bool, err error) {
 	admittedAt, err := clinical.CheckTime("admitted_at", admission.At, tx.Now)
 	if err = cmp.Or(err, problem.Require("ward", admission.Ward)); err != nil {
-		return db.Encounter{}, false, err
+		return models.Encounter{}, false, err
 	}
 	if err := ReleaseHeld(ctx, tx, AwaitsPatient(admission.Patient.MRN)); err != nil {
-		return db.Encounter{}, false, err
+		return models.Encounter{}, false, err
 	}
 	// Registering locks the patient, so two admissions cannot both pass the check below.
 	patient, _, err := s.Register(ctx, tx, by, admission.Patient)
 	if err != nil {
-		return db.Encounter{}, false, problem.Within("patient", err)
+		return models.Encounter{}, false, problem.Within("patient", err)
 	}
-	others, err := tx.EncountersOfPatient(ctx, patient.ID)
+	others, err := chartdb.New(tx).EncountersOfPatient(ctx, patient.ID)
 	if err != nil {
-		return db.Encounter{}, false, fmt.Errorf("list the stays of patient %s: %w", patient.ID, err)
+		return models.Encounter{}, false, fmt.Errorf("list the stays of patient %s: %w", patient.ID, err)
 	}
 	for _, other := range others {
 		if admission.Visit == "" || other.Visit != admission.Visit || other.Status == clinical.Cancelled {
@@ -60,56 +64,56 @@ func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, adm
 	}
 	if !admission.Backfill {
 		if err := refuseSecondLiveStay(others); err != nil {
-			return db.Encounter{}, false, err
+			return models.Encounter{}, false, err
 		}
 	}
 
-	encounter, err = tx.InsertEncounter(ctx, db.InsertEncounterParams{
+	encounter, err = intakedb.New(tx).InsertEncounter(ctx, intakedb.InsertEncounterParams{
 		ID: uuid.Must(uuid.NewV7()), PatientID: patient.ID, Visit: admission.Visit, Backfill: admission.Backfill,
 		Ward: strings.TrimSpace(admission.Ward), Bed: strings.TrimSpace(admission.Bed), AdmittedAt: admittedAt,
 	})
 	if err != nil {
-		return db.Encounter{}, false, fmt.Errorf("admit patient %s: %w", patient.ID, err)
+		return models.Encounter{}, false, fmt.Errorf("admit patient %s: %w", patient.ID, err)
 	}
 	stay := &stay{Encounter: encounter, tx: tx, by: by, now: tx.Now}
 	settings := clinical.Settings{SpO2Scale: max(admission.SpO2Scale, clinical.Scale1)}
 	settings.GaveBirthAt, err = recentBirth(ctx, tx, others, admittedAt)
 	if err != nil {
-		return db.Encounter{}, false, err
+		return models.Encounter{}, false, err
 	}
-	if err := tx.InsertSettings(ctx, db.InsertSettingsParams{
+	if err := intakedb.New(tx).InsertSettings(ctx, intakedb.InsertSettingsParams{
 		EncounterID: stay.ID, Seq: stay.nextSeq(), EffectiveAt: admittedAt, SetBy: by.Name, Reason: "admission", Settings: settings,
 	}); err != nil {
-		return db.Encounter{}, false, fmt.Errorf("store the settings of encounter %s: %w", stay.ID, err)
+		return models.Encounter{}, false, fmt.Errorf("store the settings of encounter %s: %w", stay.ID, err)
 	}
 	if err := stay.recordMove(ctx, admittedAt); err != nil {
-		return db.Encounter{}, false, err
+		return models.Encounter{}, false, err
 	}
 	if err := s.scheduleRounds(ctx, stay, admittedAt); err != nil {
-		return db.Encounter{}, false, err
+		return models.Encounter{}, false, err
 	}
 	return stay.Encounter, true, stay.announce(ctx, events.Admitted, "")
 }
 
 // makeLive has a backfill stay watched from now on, in the admission's bed.
-func (s Service) makeLive(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, admission Admission) (db.Encounter, error) {
+func (s Service) makeLive(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, admission Admission) (models.Encounter, error) {
 	if err := s.CancelDischarge(ctx, tx, by, id); err != nil {
-		return db.Encounter{}, err
+		return models.Encounter{}, err
 	}
 	if err := s.Transfer(ctx, tx, by, id, admission.Ward, admission.Bed, time.Time{}); err != nil {
-		return db.Encounter{}, err
+		return models.Encounter{}, err
 	}
 	if admission.SpO2Scale == clinical.Scale2 {
 		if _, err := s.ChangeSettings(ctx, tx, by, id, Order{SpO2Scale: &admission.SpO2Scale, OrderedBy: by.Name, Reason: "admission"}); err != nil {
-			return db.Encounter{}, err
+			return models.Encounter{}, err
 		}
 	}
-	return tx.LockEncounter(ctx, id)
+	return chartdb.New(tx).LockEncounter(ctx, id)
 }
 
-func isLive(stay db.Encounter) bool { return stay.Status == clinical.Active && !stay.Backfill }
+func isLive(stay models.Encounter) bool { return stay.Status == clinical.Active && !stay.Backfill }
 
-func refuseSecondLiveStay(stays []db.Encounter) error {
+func refuseSecondLiveStay(stays []models.Encounter) error {
 	for _, other := range stays {
 		if isLive(other) {
 			return problem.Conflict("patient.mrn", "the patient is already admitted, as encounter %s", other.ID)
@@ -119,17 +123,14 @@ func refuseSecondLiveStay(stays []db.Encounter) error {
 }
 
 func (s *stay) recordMove(ctx context.Context, at time.Time) error {
-	return s.tx.InsertMove(ctx, db.InsertMoveParams{EncounterID: s.ID, Seq: s.Seq, At: at, Ward: s.Ward, Bed: s.Bed})
+	return intakedb.New(s.tx).InsertMove(ctx, intakedb.InsertMoveParams{EncounterID: s.ID, Seq: s.Seq, At: at, Ward: s.Ward, Bed: s.Bed})
 }
 
 func (s Service) scheduleRounds(ctx context.Context, stay *stay, from time.Time) error {
 	if stay.Backfill {
 		return nil
 	}
-	intervals := s.Policy.Rounds.Intervals
-	return stay.tx.ScheduleRound(ctx, db.ScheduleRoundParams{
-		EncounterID: stay.ID, IntervalSeconds: int(intervals[clinical.AfterAdmission].Seconds()), DueAt: from.Add(intervals[clinical.AfterAdmission]),
-	})
+	return rounds.Start(ctx, stay.tx, stay.ID, from, s.Policy.Rounds.Intervals[clinical.AfterAdmission])
 }
 
 // Transfer moves a patient to another ward or bed.
@@ -204,7 +205,7 @@ func (s Service) endStay(ctx context.Context, stay *stay, change events.Encounte
 	if err := (bundles.Service{Policy: s.Policy}).Review(ctx, stay.tx, stay.ID); err != nil {
 		return err
 	}
-	return stay.tx.UnscheduleRounds(ctx, stay.ID)
+	return rounds.Stop(ctx, stay.tx, stay.ID)
 }
 
 func (s Service) endAlerts(ctx context.Context, stay *stay, reason string) error {
@@ -226,7 +227,7 @@ func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
 	if err := s.endAlerts(ctx, stay, endedByReturn); err != nil {
 		return err
 	}
-	ended, err := stay.tx.LastAlertsEndedFor(ctx, db.LastAlertsEndedForParams{SubjectID: stay.ID, Reasons: []string{endedByDischarge, endedByDeath, endedByReturn}})
+	ended, err := alertsdb.New(stay.tx).LastAlertsEndedFor(ctx, alertsdb.LastAlertsEndedForParams{SubjectID: stay.ID, Reasons: []string{endedByDischarge, endedByDeath, endedByReturn}})
 	if err != nil {
 		return fmt.Errorf("find the alerts that the discharge ended: %w", err)
 	}
@@ -238,7 +239,7 @@ func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
 
 // CancelDischarge reopens a stay, and monitoring resumes. It says that the patient is here, so a backfill becomes a live stay.
 func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) error {
-	found, err := tx.GetEncounter(ctx, id)
+	found, err := chartdb.New(tx).GetEncounter(ctx, id)
 	if store.IsNoRows(err) {
 		return problem.NotFound("there is no encounter %s", id)
 	} else if err != nil {
@@ -248,7 +249,7 @@ func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Prin
 		return err
 	}
 	// The patient's lock comes before the encounter's, and keeps a new admission out meanwhile.
-	if _, err := tx.LockPatient(ctx, found.Patient.ID); err != nil {
+	if _, err := intakedb.New(tx).LockPatient(ctx, found.Patient.ID); err != nil {
 		return fmt.Errorf("lock patient %s: %w", found.Patient.ID, err)
 	}
 	stay, err := lockStay(ctx, tx, by, id)
@@ -258,7 +259,7 @@ func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Prin
 	if stay.Status == clinical.Cancelled {
 		return stay.require(clinical.Discharged)
 	}
-	others, err := tx.EncountersOfPatient(ctx, stay.PatientID)
+	others, err := chartdb.New(tx).EncountersOfPatient(ctx, stay.PatientID)
 	if err != nil {
 		return fmt.Errorf("list the stays of patient %s: %w", stay.PatientID, err)
 	}
@@ -271,7 +272,7 @@ func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Prin
 	}
 	if stay.Backfill {
 		stay.Backfill = false
-		if err := tx.EndBackfill(ctx, id); err != nil {
+		if err := intakedb.New(tx).EndBackfill(ctx, id); err != nil {
 			return fmt.Errorf("make encounter %s live: %w", id, err)
 		}
 	}

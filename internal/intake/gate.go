@@ -8,8 +8,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 const (
@@ -32,7 +32,7 @@ func (g *BackfillGate) Check(ctx context.Context) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if time.Since(g.checked) > lagRecheck {
-		lagging, err := g.DB.LiveScoringLags(ctx, db.LiveScoringLagsParams{
+		lagging, err := scoringdb.New(g.DB).LiveScoringLags(ctx, scoringdb.LiveScoringLagsParams{
 			Scorers: []string{rules.ThresholdScorer, rules.PrimaryScorer}, Before: time.Now().Add(-toleratedLag),
 		})
 		if err != nil {

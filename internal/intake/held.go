@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/store"
 )
 
@@ -17,9 +18,9 @@ func AwaitsPatient(mrn string) Awaited { return Awaited("patient " + strings.Tri
 
 // ReleaseHeld has the messages that wait for something run again, once the transaction commits.
 func ReleaseHeld(ctx context.Context, tx *store.Tx, arrived Awaited) error {
-	err := tx.LockName(ctx, string(arrived))
+	err := intakedb.New(tx).LockName(ctx, string(arrived))
 	if err == nil {
-		_, err = tx.ReleaseHeldMessages(ctx, string(arrived))
+		_, err = intakedb.New(tx).ReleaseHeldMessages(ctx, string(arrived))
 	}
 	if err != nil {
 		return fmt.Errorf("release held messages: %w", err)

@@ -10,16 +10,19 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Merge moves one record's stays to another, and keeps its number as an alias. Repeating it changes nothing.
 // Both records are given as their numbers find them, without following an alias.
-func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, survivor, retired db.Patient) error {
+func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, survivor, retired models.Patient) error {
 	target := *cmp.Or(survivor.MergedInto, &survivor.ID)
 	switch {
 	case survivor.ID == retired.ID:
@@ -35,13 +38,13 @@ func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, sur
 		return err
 	}
 	for _, id := range []uuid.UUID{target, retired.ID} {
-		if locked, err := tx.LockPatient(ctx, id); err != nil || locked.MergedInto != nil {
+		if locked, err := intakedb.New(tx).LockPatient(ctx, id); err != nil || locked.MergedInto != nil {
 			return cmp.Or(err, problem.Conflict("", "patient %s has just been merged by another message", id))
 		}
 	}
-	kept, keptErr := tx.EncountersOfPatient(ctx, target)
-	moving, movingErr := tx.EncountersOfPatient(ctx, retired.ID)
-	if err := cmp.Or(keptErr, movingErr, tx.MergePatient(ctx, db.MergePatientParams{Survivor: target, Retired: retired.ID})); err != nil {
+	kept, keptErr := chartdb.New(tx).EncountersOfPatient(ctx, target)
+	moving, movingErr := chartdb.New(tx).EncountersOfPatient(ctx, retired.ID)
+	if err := cmp.Or(keptErr, movingErr, intakedb.New(tx).MergePatient(ctx, intakedb.MergePatientParams{Survivor: target, Retired: retired.ID})); err != nil {
 		return fmt.Errorf("merge patient %s: %w", retired.ID, err)
 	}
 	for _, encounter := range moving {
@@ -57,11 +60,11 @@ func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, sur
 }
 
 // foldIntoTwin folds a stay into the surviving record's version of it, if there is one. A patient who was watched stays so.
-func (s Service) foldIntoTwin(ctx context.Context, tx *store.Tx, by auth.Principal, stay db.Encounter, kept []db.Encounter) error {
+func (s Service) foldIntoTwin(ctx context.Context, tx *store.Tx, by auth.Principal, stay models.Encounter, kept []models.Encounter) error {
 	if live := slices.IndexFunc(kept, isLive); live >= 0 && isLive(stay) {
 		return s.fold(ctx, tx, by, stay.ID, kept[live].ID)
 	}
-	twin := slices.IndexFunc(kept, func(other db.Encounter) bool { return sameVisit(stay, other) })
+	twin := slices.IndexFunc(kept, func(other models.Encounter) bool { return sameVisit(stay, other) })
 	if twin < 0 {
 		return nil
 	}
@@ -73,7 +76,7 @@ func (s Service) foldIntoTwin(ctx context.Context, tx *store.Tx, by auth.Princip
 	return s.fold(ctx, tx, by, stay.ID, kept[twin].ID)
 }
 
-func sameVisit(a, b db.Encounter) bool {
+func sameVisit(a, b models.Encounter) bool {
 	return a.Visit != "" && a.Visit == b.Visit && a.Status != clinical.Cancelled && b.Status != clinical.Cancelled
 }
 
@@ -85,7 +88,7 @@ func moveStay(ctx context.Context, tx *store.Tx, by auth.Principal, id, patientI
 	}
 	stay.PatientID = patientID
 	stay.nextSeq()
-	if err := cmp.Or(tx.MoveEncounter(ctx, db.MoveEncounterParams{ID: id, PatientID: patientID}), stay.revise(ctx, clinical.Beginning, nil)); err != nil {
+	if err := cmp.Or(intakedb.New(tx).MoveEncounter(ctx, intakedb.MoveEncounterParams{ID: id, PatientID: patientID}), stay.revise(ctx, clinical.Beginning, nil)); err != nil {
 		return fmt.Errorf("move encounter %s: %w", id, err)
 	}
 	return stay.announce(ctx, events.PatientUpdated, "merged")
@@ -98,8 +101,8 @@ func (s Service) fold(ctx context.Context, tx *store.Tx, by auth.Principal, from
 	if err != nil {
 		return err
 	}
-	for query := (db.ListObservationsParams{EncounterID: from, RowLimit: MaxReadings}); ; {
-		rows, err := tx.ListObservations(ctx, query)
+	for query := (chartdb.ListObservationsParams{EncounterID: from, RowLimit: MaxReadings}); ; {
+		rows, err := chartdb.New(tx).ListObservations(ctx, query)
 		if err != nil {
 			return fmt.Errorf("read the readings of encounter %s: %w", from, err)
 		} else if len(rows) == 0 {
@@ -109,7 +112,7 @@ func (s Service) fold(ctx context.Context, tx *store.Tx, by auth.Principal, from
 		for _, row := range rows {
 			// Only what could still count now may page again.
 			history := !row.Live || folded.now.Sub(row.EffectiveAt) > s.Policy.Rules.Freshness
-			reports[history], query.AfterTime, query.AfterID = append(reports[history], store.Report(row)), row.EffectiveAt, row.ID
+			reports[history], query.AfterTime, query.AfterID = append(reports[history], chart.Report(row)), row.EffectiveAt, row.ID
 		}
 		for _, history := range []bool{true, false} {
 			if _, err := s.Record(ctx, tx, by, Submission{EncounterID: into, Reports: reports[history], Backfill: history}); err != nil {
@@ -117,13 +120,13 @@ func (s Service) fold(ctx context.Context, tx *store.Tx, by auth.Principal, from
 			}
 		}
 	}
-	if err := tx.MoveHeldResults(ctx, db.MoveHeldResultsParams{FromID: from, IntoID: into}); err != nil {
+	if err := intakedb.New(tx).MoveHeldResults(ctx, intakedb.MoveHeldResultsParams{FromID: from, IntoID: into}); err != nil {
 		return fmt.Errorf("move the held results: %w", err)
 	}
-	if err := tx.CopyResultVersions(ctx, db.CopyResultVersionsParams{FromID: from, IntoID: into}); err != nil {
+	if err := intakedb.New(tx).CopyResultVersions(ctx, intakedb.CopyResultVersionsParams{FromID: from, IntoID: into}); err != nil {
 		return fmt.Errorf("copy the versions of results: %w", err)
 	}
-	needsReview, err := tx.StayHasOrdersOrEpisode(ctx, from)
+	needsReview, err := intakedb.New(tx).StayHasOrdersOrEpisode(ctx, from)
 	if err == nil && needsReview && folded.Status == clinical.Active {
 		reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a sepsis bundle; check what still applies", from)
 		_, err = alerting.Desk{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, tx, by, into, reason)

@@ -7,12 +7,15 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/rounds"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // How long a patient is off the ward if nobody says, and at most.
@@ -62,7 +65,7 @@ func (s *stay) endOffWard(ctx context.Context, at time.Time, reason string) erro
 	if s.OffWardUntil == nil {
 		return nil
 	}
-	history, err := s.tx.SettingsHistory(ctx, s.ID)
+	history, err := chartdb.New(s.tx).SettingsHistory(ctx, s.ID)
 	if err != nil {
 		return fmt.Errorf("read the settings of encounter %s: %w", s.ID, err)
 	}
@@ -78,7 +81,7 @@ func (s *stay) endOffWard(ctx context.Context, at time.Time, reason string) erro
 		at = current.EffectiveAt
 	}
 	s.OffWardUntil = nil
-	err = s.tx.InsertSettings(ctx, db.InsertSettingsParams{
+	err = intakedb.New(s.tx).InsertSettings(ctx, intakedb.InsertSettingsParams{
 		EncounterID: s.ID, Seq: s.nextSeq(), EffectiveAt: at, Settings: settings, SetBy: s.by.Name, Reason: "back on the ward: " + reason,
 	})
 	if err != nil {
@@ -87,10 +90,10 @@ func (s *stay) endOffWard(ctx context.Context, at time.Time, reason string) erro
 	if err := s.announce(ctx, events.SettingsChanged, "back on the ward: "+reason); err != nil {
 		return err
 	}
-	return s.tx.PauseRounds(ctx, db.PauseRoundsParams{EncounterID: s.ID, Paused: settings.OnComfortCare(), NotDueBefore: s.now})
+	return rounds.SetPaused(ctx, s.tx, s.ID, settings.OnComfortCare(), s.now)
 }
 
-func leftWardAt(history []db.EncounterSetting) (left time.Time) {
+func leftWardAt(history []models.EncounterSetting) (left time.Time) {
 	for _, version := range slices.Backward(history) {
 		if !version.Settings.OffWard {
 			break
@@ -102,7 +105,7 @@ func leftWardAt(history []db.EncounterSetting) (left time.Time) {
 
 // EndExpiredOffWard resumes the observations of every patient whose time off the ward is up.
 func EndExpiredOffWard(ctx context.Context, database *store.DB, now time.Time) error {
-	expired, err := database.StaysOffWardPast(ctx, now)
+	expired, err := intakedb.New(database).StaysOffWardPast(ctx, now)
 	if err != nil {
 		return fmt.Errorf("find the patients who should be back on the ward: %w", err)
 	}

@@ -3,7 +3,7 @@ package intake
 import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Origin is where a reading came from, and whether it is history.
@@ -15,7 +15,7 @@ type Origin struct {
 
 // Decide completes what a sender stated, for every way in. The stay is nil for a patient who has none.
 // A reading's age plays no part: a result that is late can still be the one that matters.
-func Decide(stated Origin, by auth.Principal, stay *db.Encounter) Origin {
+func Decide(stated Origin, by auth.Principal, stay *models.Encounter) Origin {
 	decided := stated
 	if stated.Source == "" && by.Role == auth.Device {
 		decided.Source = clinical.Monitor

@@ -10,11 +10,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Person identifies a patient by MRN and the authority that issued it, never by name.
@@ -27,25 +29,25 @@ type Person struct {
 
 // Register finds a patient or adds one, and fills in details that were unknown.
 // Another birth date under the same MRN is refused: it may be another person.
-func (s Service) Register(ctx context.Context, tx *store.Tx, by auth.Principal, person Person) (patient db.Patient, created bool, err error) {
+func (s Service) Register(ctx context.Context, tx *store.Tx, by auth.Principal, person Person) (patient models.Patient, created bool, err error) {
 	if err := cmp.Or(problem.Require("mrn", person.MRN), checkBirthDate(person.BirthDate, tx.Now)); err != nil {
-		return db.Patient{}, false, err
+		return models.Patient{}, false, err
 	}
 	id, name := uuid.Must(uuid.NewV7()), strings.TrimSpace(person.Name)
-	patient, err = tx.EnsurePatient(ctx, db.EnsurePatientParams{
+	patient, err = intakedb.New(tx).EnsurePatient(ctx, intakedb.EnsurePatientParams{
 		ID: id, MRN: strings.TrimSpace(person.MRN), Authority: person.Authority, Name: name, BirthDate: person.BirthDate, CreatedAt: tx.Now,
 	})
 	if err == nil && patient.MergedInto != nil {
-		patient, err = tx.LockPatient(ctx, *patient.MergedInto)
+		patient, err = intakedb.New(tx).LockPatient(ctx, *patient.MergedInto)
 	}
 	switch {
 	case err != nil:
-		return db.Patient{}, false, fmt.Errorf("register a patient: %w", err)
+		return models.Patient{}, false, fmt.Errorf("register a patient: %w", err)
 	case patient.ID == id:
 		tx.Audit(ctx, store.Entry{By: by, Action: "patient.register", PatientID: &id})
 		return patient, true, nil
 	case patient.BirthDate != nil && person.BirthDate != nil && !patient.BirthDate.Equal(*person.BirthDate):
-		return db.Patient{}, false, problem.Conflict("birth_date", "this MRN belongs to patient %s, who has another birth date", patient.ID)
+		return models.Patient{}, false, problem.Conflict("birth_date", "this MRN belongs to patient %s, who has another birth date", patient.ID)
 	}
 	patient, err = s.UpdatePatient(ctx, tx, by, patient.ID, cmp.Or(patient.Name, name), cmp.Or(patient.BirthDate, person.BirthDate))
 	return patient, false, err
@@ -53,43 +55,43 @@ func (s Service) Register(ctx context.Context, tx *store.Tx, by auth.Principal, 
 
 // UpdatePatient corrects a name or birth date. Age decides which score
 // applies, so a new birth date has every stay scored again.
-func (Service) UpdatePatient(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, name string, birthDate *time.Time) (db.Patient, error) {
+func (Service) UpdatePatient(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, name string, birthDate *time.Time) (models.Patient, error) {
 	if err := checkBirthDate(birthDate, tx.Now); err != nil {
-		return db.Patient{}, err
+		return models.Patient{}, err
 	}
-	patient, err := tx.LockPatient(ctx, id)
+	patient, err := intakedb.New(tx).LockPatient(ctx, id)
 	if store.IsNoRows(err) {
-		return db.Patient{}, problem.NotFound("there is no patient %s", id)
+		return models.Patient{}, problem.NotFound("there is no patient %s", id)
 	} else if err != nil {
-		return db.Patient{}, fmt.Errorf("lock patient %s: %w", id, err)
+		return models.Patient{}, fmt.Errorf("lock patient %s: %w", id, err)
 	}
 	sameAge := patient.BirthDate == birthDate || patient.BirthDate != nil && birthDate != nil && patient.BirthDate.Equal(*birthDate)
 	if sameAge && patient.Name == name {
 		return patient, nil
 	}
 	patient.Name, patient.BirthDate = name, birthDate
-	if err := tx.UpdatePatient(ctx, db.UpdatePatientParams{ID: id, Name: name, BirthDate: birthDate}); err != nil {
-		return db.Patient{}, fmt.Errorf("update patient %s: %w", id, err)
+	if err := intakedb.New(tx).UpdatePatient(ctx, intakedb.UpdatePatientParams{ID: id, Name: name, BirthDate: birthDate}); err != nil {
+		return models.Patient{}, fmt.Errorf("update patient %s: %w", id, err)
 	}
 	tx.Audit(ctx, store.Entry{By: by, Action: "patient.update", PatientID: &id})
 
-	encounters, err := tx.EncountersOfPatient(ctx, id)
+	encounters, err := chartdb.New(tx).EncountersOfPatient(ctx, id)
 	if err != nil {
-		return db.Patient{}, fmt.Errorf("list the stays of patient %s: %w", id, err)
+		return models.Patient{}, fmt.Errorf("list the stays of patient %s: %w", id, err)
 	}
 	for _, encounter := range encounters {
 		stay, err := lockStay(ctx, tx, by, encounter.ID)
 		if err != nil {
-			return db.Patient{}, err
+			return models.Patient{}, err
 		}
 		stay.nextSeq()
 		if !sameAge {
 			if err := stay.revise(ctx, clinical.Beginning, nil); err != nil {
-				return db.Patient{}, err
+				return models.Patient{}, err
 			}
 		}
 		if err := stay.announce(ctx, events.PatientUpdated, ""); err != nil {
-			return db.Patient{}, err
+			return models.Patient{}, err
 		}
 	}
 	return patient, nil

@@ -9,11 +9,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // MaxReadings bounds one submission. MaxSet bounds the readings for one clinical
@@ -110,7 +111,7 @@ func (s *stay) check(report clinical.Report) (reading clinical.Reading, err erro
 
 // findDuplicates compares the readings with each other and with those stored.
 func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, reinstate bool) ([]Outcome, error) {
-	query := db.ObservationsAtParams{EncounterID: s.ID}
+	query := intakedb.ObservationsAtParams{EncounterID: s.ID}
 	for _, reading := range readings {
 		if s.LastReadingAt != nil && !reading.At.After(*s.LastReadingAt) {
 			query.Measures, query.Times = append(query.Measures, string(reading.Measure)), append(query.Times, reading.At)
@@ -118,12 +119,12 @@ func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, 
 	}
 	known := map[clinical.Identity]uuid.UUID{}
 	if len(query.Measures) > 0 {
-		rows, err := s.tx.ObservationsAt(ctx, query)
+		rows, err := intakedb.New(s.tx).ObservationsAt(ctx, query)
 		if err != nil {
 			return nil, fmt.Errorf("look for duplicates in encounter %s: %w", s.ID, err)
 		}
 		for _, row := range rows {
-			if stored := store.Reading(row); !reinstate || row.Status != clinical.Withdrawn {
+			if stored := chart.Reading(row); !reinstate || row.Status != clinical.Withdrawn {
 				known[stored.Identity()] = row.ID
 			}
 		}
@@ -143,15 +144,15 @@ func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, 
 // stored. A monitor's value never outranks a person's, and one from a clock
 // that runs ahead outranks nothing. The readings must be in time order.
 func (s *stay) markLive(ctx context.Context, readings []*clinical.Reading) error {
-	newest := map[clinical.Measure]db.NewestObservationTimesRow{}
+	newest := map[clinical.Measure]intakedb.NewestObservationTimesRow{}
 	if s.LastReadingAt != nil && s.LastReadingAt.After(readings[0].At) {
-		query := db.NewestObservationTimesParams{EncounterID: s.ID, Since: readings[0].At, Until: s.now}
+		query := intakedb.NewestObservationTimesParams{EncounterID: s.ID, Since: readings[0].At, Until: s.now}
 		for _, reading := range readings {
 			if !slices.Contains(query.Measures, string(reading.Measure)) {
 				query.Measures = append(query.Measures, string(reading.Measure))
 			}
 		}
-		rows, err := s.tx.NewestObservationTimes(ctx, query)
+		rows, err := intakedb.New(s.tx).NewestObservationTimes(ctx, query)
 		if err != nil {
 			return fmt.Errorf("find the newest readings of encounter %s: %w", s.ID, err)
 		}
@@ -200,11 +201,11 @@ func (s *stay) publishSet(ctx context.Context, at time.Time, backfill bool, obse
 }
 
 func (s *stay) insert(ctx context.Context, readings []*clinical.Reading, backfill bool, replaces *uuid.UUID) error {
-	rows := make([]db.InsertObservationsParams, len(readings))
+	rows := make([]intakedb.InsertObservationsParams, len(readings))
 	for i, r := range readings {
-		rows[i] = db.InsertObservationsParams{
+		rows[i] = intakedb.InsertObservationsParams{
 			ID: r.ID, EncounterID: s.ID, Seq: r.Seq, Measure: r.Measure, EffectiveAt: r.At,
-			Number: store.Numeric(r.Value), Code: r.Value.Code, Comparator: r.Comparator,
+			Number: chart.Numeric(r.Value), Code: r.Value.Code, Comparator: r.Comparator,
 			ReportedValue: r.ReportedValue, ReportedUnit: r.ReportedUnit, Source: r.Source, Flag: r.Flag,
 			Backfill: backfill, Live: r.Live, RecordedAt: s.now, RecordedBy: s.by.Name, Replaces: replaces,
 		}
@@ -212,7 +213,7 @@ func (s *stay) insert(ctx context.Context, readings []*clinical.Reading, backfil
 			s.LastReadingAt = &r.At
 		}
 	}
-	if _, err := s.tx.Later.InsertObservations(ctx, rows); err != nil {
+	if _, err := intakedb.New(s.tx.Later).InsertObservations(ctx, rows); err != nil {
 		return fmt.Errorf("store the readings of encounter %s: %w", s.ID, err)
 	}
 	return nil

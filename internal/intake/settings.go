@@ -13,11 +13,14 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/rounds"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // MaxOwnLimits is the longest that a patient's own thresholds last without being ordered again.
@@ -46,50 +49,50 @@ func (o Order) isClinicalDecision() bool {
 }
 
 // ChangeSettings applies an order, and keeps the earlier settings for the times that they covered.
-func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, order Order) (db.EncounterSetting, error) {
+func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, order Order) (models.EncounterSetting, error) {
 	order.OrderedBy = strings.TrimSpace(order.OrderedBy)
 	switch {
 	case !order.isClinicalDecision() && order.OffWard == nil && order.OffWardUntil.IsZero():
-		return db.EncounterSetting{}, problem.Invalid("", "the order changes no setting")
+		return models.EncounterSetting{}, problem.Invalid("", "the order changes no setting")
 	case by.Is(auth.Physician):
 		order.OrderedBy = cmp.Or(order.OrderedBy, by.Name)
 	case order.isClinicalDecision() && order.OrderedBy == "":
-		return db.EncounterSetting{}, problem.Invalid("ordered_by", "name the clinician who ordered this")
+		return models.EncounterSetting{}, problem.Invalid("ordered_by", "name the clinician who ordered this")
 	}
 	stay, err := lockStay(ctx, tx, by, id)
 	if err != nil {
-		return db.EncounterSetting{}, err
+		return models.EncounterSetting{}, err
 	}
-	before, err := tx.CurrentSettings(ctx, id)
+	before, err := chartdb.New(tx).CurrentSettings(ctx, id)
 	if err != nil {
-		return db.EncounterSetting{}, fmt.Errorf("read the settings of encounter %s: %w", id, err)
+		return models.EncounterSetting{}, fmt.Errorf("read the settings of encounter %s: %w", id, err)
 	}
 	at, err := clinical.CheckTime("effective_at", order.At, stay.now)
 	if err = cmp.Or(err, stay.require(clinical.Active)); err != nil {
-		return db.EncounterSetting{}, err
+		return models.EncounterSetting{}, err
 	}
 	if at.Before(before.EffectiveAt) {
 		if !order.At.IsZero() {
-			return db.EncounterSetting{}, problem.Invalid("effective_at", "the settings last changed later, at %s", before.EffectiveAt.Format(time.RFC3339))
+			return models.EncounterSetting{}, problem.Invalid("effective_at", "the settings last changed later, at %s", before.EffectiveAt.Format(time.RFC3339))
 		}
 		at = before.EffectiveAt
 	}
 	if !order.GaveBirthAt.IsZero() {
 		order.GaveBirthAt, err = clinical.CheckTime("gave_birth_at", order.GaveBirthAt, stay.now)
 		if err != nil {
-			return db.EncounterSetting{}, err
+			return models.EncounterSetting{}, err
 		}
 	}
 	settings, err := apply(order, before.Settings, at)
 	if err != nil {
-		return db.EncounterSetting{}, err
+		return models.EncounterSetting{}, err
 	}
 
-	after := db.EncounterSetting{
+	after := models.EncounterSetting{
 		EncounterID: id, Seq: stay.nextSeq(), EffectiveAt: at, Settings: settings, SetBy: by.Name, OrderedBy: order.OrderedBy, Reason: order.Reason,
 	}
-	if err := tx.InsertSettings(ctx, db.InsertSettingsParams(after)); err != nil {
-		return db.EncounterSetting{}, fmt.Errorf("store the settings of encounter %s: %w", id, err)
+	if err := intakedb.New(tx).InsertSettings(ctx, intakedb.InsertSettingsParams(after)); err != nil {
+		return models.EncounterSetting{}, fmt.Errorf("store the settings of encounter %s: %w", id, err)
 	}
 	stay.ComfortCare = settings.OnComfortCare()
 	if !settings.OffWard {
@@ -98,10 +101,10 @@ func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Princ
 		stay.OffWardUntil = &settings.OffWardUntil
 	}
 	if err := stay.revise(ctx, at, nil); err != nil {
-		return db.EncounterSetting{}, err
+		return models.EncounterSetting{}, err
 	}
 	if err := stay.announce(ctx, events.SettingsChanged, fmt.Sprintf("ordered by %s: %s", cmp.Or(order.OrderedBy, by.Name), order.Reason)); err != nil {
-		return db.EncounterSetting{}, err
+		return models.EncounterSetting{}, err
 	}
 	return after, s.actOnSettings(ctx, stay, before.Settings, settings)
 }
@@ -170,17 +173,17 @@ func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after cl
 	if err != nil || paused(before) == paused(after) {
 		return err
 	}
-	return stay.tx.PauseRounds(ctx, db.PauseRoundsParams{EncounterID: stay.ID, Paused: paused(after), NotDueBefore: stay.now})
+	return rounds.SetPaused(ctx, stay.tx, stay.ID, paused(after), stay.now)
 }
 
 // recentBirth is a birth in an earlier stay that still calls for the maternity score, or the zero time.
-func recentBirth(ctx context.Context, tx *store.Tx, stays []db.Encounter, at time.Time) (time.Time, error) {
+func recentBirth(ctx context.Context, tx *store.Tx, stays []models.Encounter, at time.Time) (time.Time, error) {
 	for _, stay := range slices.Backward(stays) {
 		endedLongAgo := stay.DischargedAt != nil && at.Sub(*stay.DischargedAt) > clinical.PostnatalPeriod
 		if stay.Status == clinical.Cancelled || endedLongAgo {
 			continue
 		}
-		last, err := tx.CurrentSettings(ctx, stay.ID)
+		last, err := chartdb.New(tx).CurrentSettings(ctx, stay.ID)
 		if err != nil {
 			return time.Time{}, fmt.Errorf("read the settings of encounter %s: %w", stay.ID, err)
 		}

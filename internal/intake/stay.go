@@ -11,12 +11,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Service applies a hospital's policy to what comes in.
@@ -24,7 +26,7 @@ type Service struct{ Policy *policy.Policy }
 
 // stay is an encounter under its lock, which puts its changes in order.
 type stay struct {
-	db.Encounter
+	models.Encounter
 	tx *store.Tx
 	by auth.Principal
 	// now was read after the lock was won, so that later changes have later times.
@@ -32,7 +34,7 @@ type stay struct {
 }
 
 func lockStay(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) (*stay, error) {
-	encounter, err := tx.LockEncounter(ctx, id)
+	encounter, err := chartdb.New(tx).LockEncounter(ctx, id)
 	if store.IsNoRows(err) {
 		return nil, problem.NotFound("there is no encounter %s", id)
 	} else if err != nil {
@@ -55,7 +57,7 @@ func (s *stay) require(status clinical.StayStatus) error {
 
 func (s *stay) save(ctx context.Context, action store.Action, detail string) error {
 	s.tx.Audit(ctx, store.Entry{By: s.by, Action: action, EncounterID: &s.ID, Detail: detail})
-	err := s.tx.Later.SaveEncounter(ctx, db.SaveEncounterParams{
+	err := intakedb.New(s.tx.Later).SaveEncounter(ctx, intakedb.SaveEncounterParams{
 		ID: s.ID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
 		ComfortCare: s.ComfortCare, Seq: s.Seq, LastReadingAt: s.LastReadingAt, LastHeardAt: s.LastHeardAt, LastMonitorAt: s.LastMonitorAt,
 		OffWardUntil:  s.OffWardUntil,
@@ -79,5 +81,5 @@ func (s *stay) announce(ctx context.Context, change events.EncounterChange, deta
 
 // revise tells the scorers that the current change makes scores stale from a time on.
 func (s *stay) revise(ctx context.Context, from time.Time, ended *uuid.UUID) error {
-	return s.tx.InsertRevision(ctx, db.InsertRevisionParams{EncounterID: s.ID, Seq: s.Seq, RevisedFrom: from, EndedObservation: ended})
+	return intakedb.New(s.tx).InsertRevision(ctx, intakedb.InsertRevisionParams{EncounterID: s.ID, Seq: s.Seq, RevisedFrom: from, EndedObservation: ended})
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 )
 
 const (
@@ -73,13 +74,13 @@ func latestTime(reading *clinical.Reading) time.Time {
 
 // standing is nil for a reading that has been corrected, withdrawn or measured again.
 func (s *stay) standing(ctx context.Context, id uuid.UUID) (*clinical.Reading, error) {
-	row, err := s.tx.GetObservation(ctx, id)
+	row, err := chartdb.New(s.tx).GetObservation(ctx, id)
 	if err != nil {
 		return nil, fmt.Errorf("read observation %s: %w", id, err)
 	}
-	reading := store.Reading(row)
+	reading := chart.Reading(row)
 	since := latestTime(&reading).Add(-time.Microsecond)
-	newest, err := s.tx.NewestObservationTimes(ctx, db.NewestObservationTimesParams{
+	newest, err := intakedb.New(s.tx).NewestObservationTimes(ctx, intakedb.NewestObservationTimesParams{
 		EncounterID: s.ID, Measures: []string{string(row.Measure)}, Since: since, Until: s.now.Add(clinical.ClockSkew),
 	})
 	if err != nil {
@@ -109,11 +110,11 @@ func (s Service) sortUnscored(ctx context.Context, stay *stay, unscored []*clini
 	if len(unscored) == 0 {
 		return nil, nil, nil
 	}
-	person, err := stay.tx.GetPatient(ctx, stay.PatientID)
+	person, err := chartdb.New(stay.tx).GetPatient(ctx, stay.PatientID)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read patient %s: %w", stay.PatientID, err)
 	}
-	settings, err := stay.tx.CurrentSettings(ctx, stay.ID)
+	settings, err := chartdb.New(stay.tx).CurrentSettings(ctx, stay.ID)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the settings of encounter %s: %w", stay.ID, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/pager"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
@@ -65,7 +66,7 @@ func (h handler) serve(r *http.Request) (view, error) {
 	}
 	ctx, answer := r.Context(), r.PostFormValue("answer")
 	return web.Transact(ctx, h.db, func(tx *store.Tx) (view, error) {
-		page, _, err := switchboard.ReadPage(ctx, tx.Queries, id)
+		page, _, err := switchboard.ReadPage(ctx, tx, id)
 		if err != nil {
 			return view{}, err
 		}
@@ -90,13 +91,13 @@ func (h handler) serve(r *http.Request) (view, error) {
 }
 
 func show(ctx context.Context, tx *store.Tx, id uuid.UUID) (view, error) {
-	page, episode, err := switchboard.ReadPage(ctx, tx.Queries, id)
+	page, episode, err := switchboard.ReadPage(ctx, tx, id)
 	if err != nil {
 		return view{}, err
 	}
 	about := pager.Page{Severity: episode.Severity, Ward: page.Ward, Recipient: string(page.Recipient), Step: page.Step}
 	if page.EncounterID != nil {
-		stay, err := tx.GetEncounter(ctx, *page.EncounterID)
+		stay, err := chartdb.New(tx).GetEncounter(ctx, *page.EncounterID)
 		if err != nil {
 			return view{}, err
 		}

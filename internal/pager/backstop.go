@@ -16,8 +16,8 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/switchboard"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 var backstopPages = promauto.NewCounter(prometheus.CounterOpts{
@@ -45,11 +45,11 @@ func (p *Pager) RunBackstop(ctx context.Context) {
 }
 
 func (b *backstop) makeLateCalls(ctx context.Context) error {
-	episodes, err := b.DB.UnfinishedEpisodes(ctx)
+	episodes, err := pagingdb.New(b.DB).UnfinishedEpisodes(ctx)
 	if err != nil || len(episodes) == 0 {
 		return err
 	}
-	standings, err := b.Switchboard.Standings(ctx, b.DB.Queries, store.Now(), episodes...)
+	standings, err := b.Switchboard.Standings(ctx, b.DB, store.Now(), episodes...)
 	for id, standing := range standings {
 		if b.isLate(standing.State) {
 			err = errors.Join(err, b.DB.InTx(ctx, func(tx *store.Tx) error {
@@ -78,7 +78,7 @@ func (b *backstop) isLate(state escalation.State) bool {
 }
 
 func (b *backstop) sendLatePages(ctx context.Context) error {
-	late, err := b.DB.LatePages(ctx, db.LatePagesParams{Now: store.Now(), Canary: events.CanaryEncounter, RowLimit: pagesAtOnce})
+	late, err := pagingdb.New(b.DB).LatePages(ctx, pagingdb.LatePagesParams{Now: store.Now(), Canary: events.CanaryEncounter, RowLimit: pagesAtOnce})
 	if err != nil {
 		return fmt.Errorf("find late pages: %w", err)
 	}

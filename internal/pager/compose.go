@@ -9,13 +9,16 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/inbox"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 var vitalSigns = []clinical.Measure{
@@ -27,7 +30,7 @@ var vitalSigns = []clinical.Measure{
 const lookBack = 24 * time.Hour
 
 // compose reads the facts at the moment of sending, so that a page which was held up is not stale.
-func (p *Pager) compose(ctx context.Context, tx *store.Tx, row db.Page, episode db.Episode) (Page, error) {
+func (p *Pager) compose(ctx context.Context, tx *store.Tx, row models.Page, episode models.Episode) (Page, error) {
 	page := Page{
 		ID: row.ID, Kind: row.Kind, EpisodeID: episode.ID, EncounterID: row.EncounterID, CreatedAt: row.CreatedAt, Step: row.Step,
 		Recipient: string(row.Recipient), Person: contactOf(row), Severity: episode.Severity, Ward: row.Ward,
@@ -37,23 +40,23 @@ func (p *Pager) compose(ctx context.Context, tx *store.Tx, row db.Page, episode 
 			return page, err
 		}
 	}
-	alerts, err := tx.PagingAlerts(ctx, episode.SubjectID)
+	alerts, err := pagingdb.New(tx).PagingAlerts(ctx, episode.SubjectID)
 	if err != nil {
 		return page, err
 	}
-	slices.SortStableFunc(alerts, func(a, b db.Alert) int { return b.Severity.Rank() - a.Severity.Rank() })
+	slices.SortStableFunc(alerts, func(a, b models.Alert) int { return b.Severity.Rank() - a.Severity.Rank() })
 	page.Summary = summarise(alerts)
 	for _, alert := range alerts {
 		page.Response = cmp.Or(page.Response, alert.Explanation.Response)
 	}
 	if row.Kind == escalation.Correction {
-		retracted, err := tx.RetractedAlerts(ctx, db.RetractedAlertsParams{SubjectID: episode.SubjectID, EpisodeID: &episode.ID})
+		retracted, err := pagingdb.New(tx).RetractedAlerts(ctx, pagingdb.RetractedAlertsParams{SubjectID: episode.SubjectID, EpisodeID: &episode.ID})
 		if err != nil {
 			return page, err
 		}
 		page.Summary = correction(retracted, alerts)
 	} else {
-		why, err := tx.PageReasons(ctx, db.PageReasonsParams{EpisodeID: episode.ID, Number: row.Call})
+		why, err := pagingdb.New(tx).PageReasons(ctx, pagingdb.PageReasonsParams{EpisodeID: episode.ID, Number: row.Call})
 		if err != nil {
 			return page, err
 		}
@@ -61,7 +64,7 @@ func (p *Pager) compose(ctx context.Context, tx *store.Tx, row db.Page, episode 
 		if len(alerts) > 0 {
 			page.Severity = alerts[0].Severity // the episode was read a moment before them
 		}
-		if err := tx.Later.RecordPageShown(ctx, db.RecordPageShownParams{ID: row.ID, Shown: sightings(alerts)}); err != nil {
+		if err := pagingdb.New(tx.Later).RecordPageShown(ctx, pagingdb.RecordPageShownParams{ID: row.ID, Shown: sightings(alerts)}); err != nil {
 			return page, err
 		}
 	}
@@ -72,7 +75,7 @@ func (p *Pager) compose(ctx context.Context, tx *store.Tx, row db.Page, episode 
 }
 
 // sightings are what an answer to the page will cover.
-func sightings(alerts []db.Alert) []triage.Sighting {
+func sightings(alerts []models.Alert) []triage.Sighting {
 	shown := make([]triage.Sighting, len(alerts))
 	for i, alert := range alerts {
 		shown[i] = triage.Sighting{ID: alert.ID, Version: alert.Version, Severity: alert.Severity}
@@ -80,7 +83,7 @@ func sightings(alerts []db.Alert) []triage.Sighting {
 	return shown
 }
 
-func summarise(alerts []db.Alert) string {
+func summarise(alerts []models.Alert) string {
 	summaries := make([]string, len(alerts))
 	for i, alert := range alerts {
 		summaries[i] = alert.Explanation.Summary
@@ -88,7 +91,7 @@ func summarise(alerts []db.Alert) string {
 	return strings.Join(summaries, "; ")
 }
 
-func correction(retracted, remaining []db.Alert) string {
+func correction(retracted, remaining []models.Alert) string {
 	text := "A reading behind an earlier page was amended or withdrawn."
 	if len(retracted) > 0 {
 		text += " Retracted: " + summarise(retracted) + "."
@@ -100,7 +103,7 @@ func correction(retracted, remaining []db.Alert) string {
 }
 
 func (p *Pager) describePatient(ctx context.Context, tx *store.Tx, page *Page, encounterID uuid.UUID) error {
-	stay, err := tx.GetEncounter(ctx, encounterID)
+	stay, err := chartdb.New(tx).GetEncounter(ctx, encounterID)
 	if err != nil {
 		return err
 	}
@@ -112,7 +115,7 @@ func (p *Pager) describePatient(ctx context.Context, tx *store.Tx, page *Page, e
 	if p.Switchboard.Policy.Paging.NamePatients {
 		page.PatientName = stay.Patient.Name
 	}
-	ordered, err := tx.CurrentSettings(ctx, encounterID)
+	ordered, err := chartdb.New(tx).CurrentSettings(ctx, encounterID)
 	if err != nil {
 		return err
 	}
@@ -120,7 +123,7 @@ func (p *Pager) describePatient(ctx context.Context, tx *store.Tx, page *Page, e
 	if page.Vitals, err = vitals(ctx, tx, encounterID); err != nil {
 		return err
 	}
-	latest, err := scoring.Latest(ctx, tx.Queries, &p.Switchboard.Policy.Rules, []db.Encounter{stay.Encounter}, tx.Now)
+	latest, err := scoring.Latest(ctx, tx, &p.Switchboard.Policy.Rules, []models.Encounter{stay.Encounter}, tx.Now)
 	if err != nil {
 		return err
 	}
@@ -137,13 +140,13 @@ func (p *Pager) describePatient(ctx context.Context, tx *store.Tx, page *Page, e
 }
 
 func vitals(ctx context.Context, tx *store.Tx, encounterID uuid.UUID) (latest []Vital, err error) {
-	query := db.VitalsForPageParams{EncounterID: encounterID, Since: tx.Now.Add(-lookBack)}
+	query := pagingdb.VitalsForPageParams{EncounterID: encounterID, Since: tx.Now.Add(-lookBack)}
 	for _, measure := range vitalSigns {
 		query.Measures = append(query.Measures, string(measure))
 	}
-	rows, err := tx.VitalsForPage(ctx, query)
+	rows, err := pagingdb.New(tx).VitalsForPage(ctx, query)
 	for _, row := range rows {
-		reading := store.Reading(row)
+		reading := chart.Reading(row)
 		latest = append(latest, Vital{
 			Measure: reading.Measure, Value: reading.Value, Unit: reading.Unit(), Display: reading.Display(), At: reading.At, Unverified: !reading.Verified(),
 		})
@@ -162,7 +165,7 @@ func brief(score *scoring.Current) *Score {
 
 // addTrend takes the score before, and those of one and four hours earlier: a monitor's last few would all be alike.
 func (s *Score) addTrend(ctx context.Context, tx *store.Tx, encounterID uuid.UUID) error {
-	earlier, err := tx.ScoresBefore(ctx, db.ScoresBeforeParams{
+	earlier, err := pagingdb.New(tx).ScoresBefore(ctx, pagingdb.ScoresBeforeParams{
 		EncounterID: encounterID, Name: s.Name, Moments: []time.Time{s.At, s.At.Add(-time.Hour), s.At.Add(-4 * time.Hour)},
 	})
 	for _, row := range earlier {

@@ -13,14 +13,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/rota"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/switchboard"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 const (
@@ -102,7 +104,7 @@ func (p *Pager) attempt(ctx context.Context, id uuid.UUID, status escalation.Pag
 
 // claim returns nil when there is nothing to send.
 func (p *Pager) claim(ctx context.Context, tx *store.Tx, id uuid.UUID, status escalation.PageStatus) (*outgoing, error) {
-	row, err := tx.LockPage(ctx, id)
+	row, err := pagingdb.New(tx).LockPage(ctx, id)
 	if err != nil {
 		return nil, fmt.Errorf("read page %s: %w", id, err)
 	}
@@ -114,17 +116,17 @@ func (p *Pager) claim(ctx context.Context, tx *store.Tx, id uuid.UUID, status es
 	case row.LeasedUntil != nil && row.LeasedUntil.After(tx.Now):
 		return nil, errLeased
 	case row.EncounterID != nil && *row.EncounterID == events.CanaryEncounter:
-		_, err := tx.MarkPageDelivered(ctx, db.MarkPageDeliveredParams{ID: id, At: tx.Now}) // it has come the whole way, and must wake nobody
+		_, err := pagingdb.New(tx).MarkPageDelivered(ctx, pagingdb.MarkPageDeliveredParams{ID: id, At: tx.Now}) // it has come the whole way, and must wake nobody
 		return nil, err
 	}
-	episode, err := tx.GetEpisode(ctx, row.EpisodeID)
+	episode, err := alertsdb.New(tx).GetEpisode(ctx, row.EpisodeID)
 	if err != nil {
 		return nil, fmt.Errorf("read episode %s: %w", row.EpisodeID, err)
 	}
 	if stale, err := overtaken(ctx, tx, row, episode); err != nil {
 		return nil, err
 	} else if stale {
-		return nil, tx.WithdrawPage(ctx, id)
+		return nil, pagingdb.New(tx).WithdrawPage(ctx, id)
 	}
 	out := &outgoing{}
 	if out.channels, err = p.channelsLeft(ctx, tx, row); err != nil || partly && len(out.channels) == 0 {
@@ -132,7 +134,7 @@ func (p *Pager) claim(ctx context.Context, tx *store.Tx, id uuid.UUID, status es
 	} else if len(out.channels) == 0 {
 		return nil, sendFailure{error: errNoChannel, final: true}
 	}
-	if row, err = tx.LeasePage(ctx, db.LeasePageParams{ID: id, Now: tx.Now, Until: tx.Now.Add(lease)}); err != nil {
+	if row, err = pagingdb.New(tx).LeasePage(ctx, pagingdb.LeasePageParams{ID: id, Now: tx.Now, Until: tx.Now.Add(lease)}); err != nil {
 		return nil, err
 	}
 	out.giveUpAt = row.AttemptedAt.Add(patience)
@@ -144,42 +146,42 @@ func (p *Pager) claim(ctx context.Context, tx *store.Tx, id uuid.UUID, status es
 
 // overtaken reports whether an alarm is no longer worth waking anyone for. A pending page
 // yields only to a later one that has arrived, or a lagging queue would starve the recipient.
-func overtaken(ctx context.Context, tx *store.Tx, row db.Page, episode db.Episode) (bool, error) {
+func overtaken(ctx context.Context, tx *store.Tx, row models.Page, episode models.Episode) (bool, error) {
 	if row.Kind == escalation.Correction {
 		return false, nil
 	}
 	if !switchboard.AwaitsAnswer(row, episode) {
 		return true, nil
 	}
-	later, err := tx.LaterPageStatuses(ctx, db.LaterPageStatusesParams{EpisodeID: row.EpisodeID, Recipient: row.Recipient, Call: row.Call})
+	later, err := pagingdb.New(tx).LaterPageStatuses(ctx, pagingdb.LaterPageStatusesParams{EpisodeID: row.EpisodeID, Recipient: row.Recipient, Call: row.Call})
 	return slices.Contains(later, escalation.Delivered) || row.Status == escalation.Failed && len(later) > 0, err
 }
 
-func (p *Pager) channelsLeft(ctx context.Context, tx *store.Tx, row db.Page) ([]Channel, error) {
-	tried, err := tx.DeliveriesOf(ctx, []uuid.UUID{row.ID})
+func (p *Pager) channelsLeft(ctx context.Context, tx *store.Tx, row models.Page) ([]Channel, error) {
+	tried, err := pagingdb.New(tx).DeliveriesOf(ctx, []uuid.UUID{row.ID})
 	return slices.DeleteFunc(slices.Clone(p.Channels), func(channel Channel) bool {
 		return !channel.Reaches(contactOf(row)) ||
-			slices.ContainsFunc(tried, func(past db.PageDelivery) bool { return past.Channel == channel.Name() && past.Error == "" })
+			slices.ContainsFunc(tried, func(past models.PageDelivery) bool { return past.Channel == channel.Name() && past.Error == "" })
 	}), err
 }
 
-func contactOf(row db.Page) rota.Contact {
+func contactOf(row models.Page) rota.Contact {
 	return rota.Contact{Name: row.Person, Email: row.Email, Phone: row.Phone}
 }
 
 func record(ctx context.Context, tx *store.Tx, out *outgoing, results []error) error {
 	for i, channel := range out.channels {
-		delivery, result := db.InsertDeliveryParams{PageID: out.ID, Channel: channel.Name(), At: tx.Now}, "sent"
+		delivery, result := pagingdb.InsertDeliveryParams{PageID: out.ID, Channel: channel.Name(), At: tx.Now}, "sent"
 		if results[i] != nil {
 			delivery.Error, result = fmt.Sprintf("%.500s", results[i]), "failed"
 		}
 		attempts.WithLabelValues(string(channel.Name()), result).Inc()
-		if err := tx.InsertDelivery(ctx, delivery); err != nil {
+		if err := pagingdb.New(tx).InsertDelivery(ctx, delivery); err != nil {
 			return err
 		}
 	}
 	if slices.Contains(results, nil) {
-		first, err := tx.MarkPageDelivered(ctx, db.MarkPageDeliveredParams{ID: out.ID, At: tx.Now})
+		first, err := pagingdb.New(tx).MarkPageDelivered(ctx, pagingdb.MarkPageDeliveredParams{ID: out.ID, At: tx.Now})
 		if err != nil {
 			return err
 		}
@@ -191,5 +193,5 @@ func record(ctx context.Context, tx *store.Tx, out *outgoing, results []error) e
 			})
 		}
 	}
-	return tx.ReleasePage(ctx, out.ID)
+	return pagingdb.New(tx).ReleasePage(ctx, out.ID)
 }

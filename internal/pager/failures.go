@@ -15,21 +15,21 @@ import (
 
 	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/switchboard"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // CaseGroup is the group of the cases that the pager opens.
 const CaseGroup = "pager"
 
-const causeUndelivered consume.CauseCode = "page_undelivered"
+const causeUndelivered problem.CauseCode = "page_undelivered"
 
 var (
-	errNoPage = consume.Permanent(consume.CauseMalformed, errors.New("a message on the page queue names no page"))
+	errNoPage = problem.Permanent(problem.CauseMalformed, errors.New("a message on the page queue names no page"))
 
 	failedPages = promauto.NewCounter(prometheus.CounterOpts{Name: "vigil_pages_failed_total", Help: "Pages that no channel could deliver in time."})
 )
@@ -40,7 +40,7 @@ type stuckPage struct {
 }
 
 func undelivered(id uuid.UUID, cause error) error {
-	return consume.Retryable(causeUndelivered, fmt.Errorf("page %s was not delivered: %w", id, cause))
+	return problem.Retryable(causeUndelivered, fmt.Errorf("page %s was not delivered: %w", id, cause))
 }
 
 // giveUp escalates past a page that is still pending, and makes a case of it.
@@ -49,11 +49,11 @@ func (p *Pager) giveUp(ctx context.Context, id uuid.UUID, cause error) error {
 		if gaveUp, err := p.Switchboard.GiveUp(ctx, tx, id); err != nil || !gaveUp {
 			return err
 		}
-		page, _, err := switchboard.ReadPage(ctx, tx.Queries, id)
+		page, _, err := switchboard.ReadPage(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		tried, err := tx.DeliveriesOf(ctx, []uuid.UUID{id})
+		tried, err := pagingdb.New(tx).DeliveriesOf(ctx, []uuid.UUID{id})
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (p *Pager) giveUp(ctx context.Context, id uuid.UUID, cause error) error {
 	})
 }
 
-func messageFor(page db.Page) events.Message {
+func messageFor(page models.Page) events.Message {
 	message := events.Message{Topic: events.AlertGenerated, Key: []byte("episode " + page.EpisodeID.String())}
 	if page.EncounterID != nil {
 		message.Key = []byte(page.EncounterID.String())
@@ -100,7 +100,7 @@ func (p *Pager) Retry(ctx context.Context, message events.Message) error {
 	case store.IsNoRows(err):
 		return errNoPage
 	case errors.Is(err, errLeased), store.IsOutage(err):
-		return consume.Unavailable(err)
+		return problem.Outage(err)
 	default:
 		return err
 	}

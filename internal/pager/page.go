@@ -12,7 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/rota"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Page is what a recipient gets. Webhooks read this shape: add fields freely, and never rename or remove one.
@@ -96,7 +96,7 @@ var (
 )
 
 // Place says where the patient is now. After a discharge, someone else may be in their bed.
-func (p *Page) Place(stay db.Encounter) {
+func (p *Page) Place(stay models.Encounter) {
 	p.Ward = stay.Ward
 	p.Discharged = stay.Status != clinical.Active
 	if !p.Discharged {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/fhir"
 	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
@@ -37,7 +37,7 @@ func (p *Pipeline) acquire(ctx context.Context, s *site, work db.ReportWork, log
 		return q.save(ctx, p.Queries(), state.Pending)
 	}
 	if q.client, err = p.clientFor(s); err != nil || work.Phase == state.Census && s.Census == nil {
-		return q.fail(ctx, state.ConfigurationMissing, consume.Permanent(causeRule, cmp.Or(err, errNoCensus)))
+		return q.fail(ctx, state.ConfigurationMissing, problem.Permanent(causeRule, cmp.Or(err, errNoCensus)))
 	}
 	if err := cmp.Or(json.Unmarshal(row.Query, &q.query), q.save(ctx, p.Queries(), state.Ready)); err != nil {
 		return err
@@ -59,7 +59,7 @@ func (p *Pipeline) acquire(ctx context.Context, s *site, work db.ReportWork, log
 	switch {
 	case err == nil, store.IsOutage(err):
 		return err
-	case !consume.FaultOf(err).Permanent && q.row.Attempts > len(p.Cases.Schedule):
+	case !problem.FaultOf(err).Permanent && q.row.Attempts > len(p.Cases.Schedule):
 		return q.fail(ctx, state.MaxRetriesReached, err)
 	default:
 		return q.fail(ctx, state.Failed, err)
@@ -93,7 +93,7 @@ func (p *Pipeline) withSlot(ctx context.Context, s *site, work func() error) err
 		if err == nil {
 			return work()
 		} else if !store.IsNoRows(err) || !keep.Sleep(ctx, 50*time.Millisecond) {
-			return consume.Unavailable(cmp.Or(ctx.Err(), err))
+			return problem.Outage(cmp.Or(ctx.Err(), err))
 		}
 	}
 }
@@ -129,7 +129,7 @@ func (q *running) save(ctx context.Context, queries *db.Queries, status state.Qu
 		CompletedAt: row.CompletedAt, DurationMs: row.DurationMs, Acquired: row.Acquired, Notes: row.Notes,
 	})
 	if err == nil && changed == 0 {
-		return consume.Unavailable(errSettled) // the step is tried again, and finds nothing to do
+		return problem.Outage(errSettled) // the step is tried again, and finds nothing to do
 	}
 	return err
 }
@@ -139,7 +139,7 @@ func (q *running) wait(ctx context.Context, until time.Time) error {
 	patience := cmp.Or(q.site.FHIR.MaxThrottleWait.Value(), usualThrottleWait)
 	if q.row.ThrottledMs += time.Until(until).Milliseconds(); q.row.ThrottledMs > patience.Milliseconds() {
 		q.row.ThrottledMs = 0 // an operator's retry gets the whole allowance again
-		return q.fail(ctx, state.Failed, consume.Permanent(causeThrottled, fmt.Errorf("the server has asked one query to wait for more than %s", patience)))
+		return q.fail(ctx, state.Failed, problem.Permanent(causeThrottled, fmt.Errorf("the server has asked one query to wait for more than %s", patience)))
 	}
 	q.row.ExecutionDate = until
 	q.note("%v", fhirclient.Throttled{Until: until})

@@ -11,10 +11,10 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/fhir"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/state"
@@ -22,7 +22,7 @@ import (
 	"github.com/vigil-health/vigil/internal/tracing"
 )
 
-var errNoCensus = consume.Permanent(causeRule, errors.New("the facility has no census settings"))
+var errNoCensus = problem.Permanent(causeRule, errors.New("the facility has no census settings"))
 
 // Tick announces what a facility's schedule has come round to.
 func (p *Pipeline) Tick(ctx context.Context, tick flow.ReportTick, at time.Time) error {
@@ -72,10 +72,10 @@ const typeList fhir.Type = "List"
 func unlessTransient(err error) error {
 	const lockTimeout = "55P03"
 	refusal, fromPostgres := errors.AsType[*pgconn.PgError](err)
-	if _, marked := errors.AsType[*consume.Fault](err); err == nil || marked || store.IsOutage(err) || errors.Is(err, consume.ErrUnavailable) || fromPostgres && refusal.Code == lockTimeout {
+	if _, marked := errors.AsType[*problem.Fault](err); err == nil || marked || store.IsOutage(err) || errors.Is(err, problem.ErrOutage) || fromPostgres && refusal.Code == lockTimeout {
 		return err
 	}
-	return consume.Permanent(consume.CauseFailed, err)
+	return problem.Permanent(problem.CauseFailed, err)
 }
 
 // standings says whether each listed patient is in hospital. The more recent list wins, and Discharge wins a tie.
@@ -169,7 +169,7 @@ func (p *Pipeline) EnterListed(ctx context.Context, message events.Message) erro
 		reports, err := t.LockScheduledReports(ctx, s.ID)
 		reports = slices.DeleteFunc(reports, func(report db.Report) bool { return report.Status != state.Open })
 		if err == nil && len(reports) == 0 && s.hasBegunReporting(t.shared.Now) {
-			return consume.Retryable(causeNotYet, errors.New("the facility has no open report"))
+			return problem.Retryable(causeNotYet, errors.New("the facility has no open report"))
 		}
 		for _, report := range reports {
 			err = cmp.Or(err, t.enter(ctx, report, slices.Collect(maps.Keys(standings))))

@@ -14,8 +14,8 @@ import (
 	"slices"
 
 	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
@@ -42,7 +42,7 @@ func siteOf(ctx context.Context, read func(context.Context, string) (db.Facility
 	}
 	row, err := read(ctx, id)
 	if store.IsNoRows(err) {
-		return nil, consume.Permanent(causeRule, fmt.Errorf("there is no facility %q", id))
+		return nil, problem.Permanent(causeRule, fmt.Errorf("there is no facility %q", id))
 	}
 	return &site{SettingsOf(row), row}, err
 }
@@ -70,7 +70,7 @@ func (p *Pipeline) secretOf(row db.Facility) (string, error) {
 func (p *Pipeline) SaveFacility(ctx context.Context, by auth.Principal, given facility.Facility, mustBeNew bool) (saved facility.Facility, err error) {
 	err = p.transact(ctx, func(t *txn) error {
 		saved = given
-		if err := t.shared.LockName(ctx, "facility "+given.ID); err != nil {
+		if err := intakedb.New(t.shared).LockName(ctx, "facility "+given.ID); err != nil {
 			return err
 		}
 		row, err := t.LockFacility(ctx, given.ID)

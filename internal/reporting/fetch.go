@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
@@ -67,13 +67,13 @@ func (q *running) fetchLists(ctx context.Context) error {
 			}
 		}
 		if json.Unmarshal(raw, &list) != nil {
-			return consume.Permanent(fhirclient.CauseRefused, fmt.Errorf("the entries of List %s cannot be read", wanted.ID))
+			return problem.Permanent(fhirclient.CauseRefused, fmt.Errorf("the entries of List %s cannot be read", wanted.ID))
 		}
 		read := PatientList{wanted.Type, wanted.TimeFrame, []string{}}
 		for _, entry := range list.Entry {
 			kind, id := entry.Item.Target()
 			if kind != fhir.TypePatient || !facility.IsResourceID(id) {
-				return consume.Permanent(fhirclient.CauseRefused, fmt.Errorf("an entry of List %s does not refer to a Patient", wanted.ID))
+				return problem.Permanent(fhirclient.CauseRefused, fmt.Errorf("an entry of List %s does not refer to a Patient", wanted.ID))
 			} else if !entry.Deleted {
 				read.PatientIDs = append(read.PatientIDs, id)
 			}

@@ -10,9 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 	"github.com/vigil-health/vigil/internal/tracing"
@@ -167,27 +167,27 @@ func NewMessage[Value any](ctx context.Context, topic events.Topic, key Key, val
 
 // The causes of failure that are reporting's own.
 const (
-	causeInvalid     consume.CauseCode = "invalid_message"
-	causeRule        consume.CauseCode = "business_rule"
-	causeNotYet      consume.CauseCode = "report_not_found"
-	causeUnsupported consume.CauseCode = "unsupported_resource"
-	causeThrottled   consume.CauseCode = "throttled_too_long"
+	causeInvalid     problem.CauseCode = "invalid_message"
+	causeRule        problem.CauseCode = "business_rule"
+	causeNotYet      problem.CauseCode = "report_not_found"
+	causeUnsupported problem.CauseCode = "unsupported_resource"
+	causeThrottled   problem.CauseCode = "throttled_too_long"
 )
 
 func invalid(format string, args ...any) error {
-	return consume.Permanent(causeInvalid, fmt.Errorf(format, args...))
+	return problem.Permanent(causeInvalid, fmt.Errorf(format, args...))
 }
 
 // decode quotes none of the value in its errors.
 func decode[Value any](message events.Message) (value Value, err error) {
 	if len(message.Value) == 0 || string(message.Value) == "null" {
-		return value, consume.Permanent(consume.CauseEmpty, errors.New("the message has no value"))
+		return value, problem.Permanent(problem.CauseEmpty, errors.New("the message has no value"))
 	}
 	err = json.Unmarshal(message.Value, &value)
 	if mismatch, named := errors.AsType[*json.UnmarshalTypeError](err); named {
-		return value, consume.Permanent(consume.CauseMalformed, fmt.Errorf("the field %q has the wrong type", mismatch.Field))
+		return value, problem.Permanent(problem.CauseMalformed, fmt.Errorf("the field %q has the wrong type", mismatch.Field))
 	} else if err != nil {
-		return value, consume.Permanent(consume.CauseMalformed, errors.New("the value is not JSON, or an id or a time in it cannot be read"))
+		return value, problem.Permanent(problem.CauseMalformed, errors.New("the value is not JSON, or an id or a time in it cannot be read"))
 	}
 	return value, nil
 }

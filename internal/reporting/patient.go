@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/ase"
 	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
@@ -79,10 +79,10 @@ func (w patientWork) normalize(ctx context.Context) error {
 			continue
 		case slices.Contains(w.step.LeaveOut, kind):
 		case !slices.Contains(facility.Supported, kind):
-			return consume.Permanent(causeUnsupported, fmt.Errorf(`the server sent a %.40q; to go on without, correct the case with "LeaveOut"`, kind))
+			return problem.Permanent(causeUnsupported, fmt.Errorf(`the server sent a %.40q; to go on without, correct the case with "LeaveOut"`, kind))
 		default:
 			if content, err = normalize.Apply(w.site.Normalizations, kind, resource.Raw); err != nil {
-				return consume.Permanent(causeRule, fmt.Errorf("normalize a %s: %w", kind, err))
+				return problem.Permanent(causeRule, fmt.Errorf("normalize a %s: %w", kind, err))
 			}
 		}
 		stored.Types, stored.Ids, stored.Contents = append(stored.Types, resource.Type), append(stored.Ids, resource.ID), append(stored.Contents, content)
@@ -99,7 +99,7 @@ func judge(s *site, report db.Report, resources []db.ReportResource) ([]ase.Judg
 			continue
 		}
 		if err := record.Add(resource.Normalized); err != nil {
-			return nil, consume.Permanent(causeUnsupported, err)
+			return nil, problem.Permanent(causeUnsupported, err)
 		}
 	}
 	return record.Judge(report.StartsAt, report.EndsAt), nil
@@ -144,7 +144,7 @@ func (w patientWork) record(ctx context.Context) error {
 	var result payload.MeasureReport
 	var compact bytes.Buffer
 	if json.Unmarshal(w.step.Resource, &result) != nil || json.Compact(&compact, w.step.Resource) != nil {
-		return consume.Retryable(consume.CauseMalformed, errors.New("the result cannot be decoded as a MeasureReport"))
+		return problem.Retryable(problem.CauseMalformed, errors.New("the result cannot be decoded as a MeasureReport"))
 	}
 	if faults := payload.Check(compact.Bytes()); len(faults) > 0 || result.Type != "individual" {
 		return invalid("the result is no valid individual MeasureReport: %s", strings.Join(faults, "; "))
@@ -176,7 +176,7 @@ func (w patientWork) record(ctx context.Context) error {
 func (w patientWork) validate(ctx context.Context) error {
 	file, err := w.Files.Get(ctx, w.fileKey())
 	if err != nil {
-		return consume.Retryable(consume.CauseFailed, errors.New("the patient's file cannot be read"))
+		return problem.Retryable(problem.CauseFailed, errors.New("the patient's file cannot be read"))
 	}
 	if err := w.finishStage(ctx, w.work, func(t *txn, entry db.ReportEntry) error { return t.saveEntry(ctx, entry, state.ValidationRequested) }); err != nil {
 		return err

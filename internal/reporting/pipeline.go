@@ -14,9 +14,9 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/objects"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/tracing"
@@ -59,14 +59,14 @@ func (t *txn) wake(workflow flow.ReportWorkflow, id uuid.UUID) {
 func (p *Pipeline) transact(ctx context.Context, work func(*txn) error) error {
 	var t *txn
 	if err := p.DB.InTx(ctx, func(shared *store.Tx) error {
-		t = &txn{Queries: db.New(shared.Conn), shared: shared}
+		t = &txn{Queries: db.New(shared), shared: shared}
 		return work(t)
 	}); err != nil {
 		return err
 	}
 	for _, job := range t.wakes {
 		if err := p.Wake(ctx, job); err != nil {
-			return consume.Unavailable(err)
+			return problem.Outage(err)
 		}
 	}
 	return nil
@@ -91,7 +91,7 @@ func correlated(ctx context.Context, id string) context.Context {
 // notFoundYet is for something that an earlier message, on another topic, should have made.
 func notFoundYet(err error, id uuid.UUID) error {
 	if store.IsNoRows(err) {
-		return consume.Retryable(causeNotYet, fmt.Errorf("there is no report %s", id))
+		return problem.Retryable(causeNotYet, fmt.Errorf("there is no report %s", id))
 	}
 	return err
 }

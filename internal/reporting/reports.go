@@ -14,7 +14,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -121,7 +120,7 @@ func (p *Pipeline) StartRequested(ctx context.Context, message events.Message) e
 
 func (p *Pipeline) start(ctx context.Context, message events.Message, o order) error {
 	if err := o.check(); err != nil {
-		return consume.Permanent(causeInvalid, err)
+		return problem.Permanent(causeInvalid, err)
 	}
 	err := p.transact(ctx, func(t *txn) error {
 		s, err := siteOf(ctx, t.GetFacility, keyOf(message).FacilityID)
@@ -135,7 +134,7 @@ func (p *Pipeline) start(ctx context.Context, message events.Message, o order) e
 		return cmp.Or(t.enter(ctx, report, patients), t.enterCensus(ctx, report), t.setStatus(ctx, report, state.Open))
 	})
 	if problem.Is(err, problem.KindConflict) {
-		return consume.Permanent(causeRule, err)
+		return problem.Permanent(causeRule, err)
 	}
 	return err
 }

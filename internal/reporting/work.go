@@ -12,9 +12,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/state"
@@ -187,7 +187,7 @@ func (p *Pipeline) attempt(ctx context.Context, subject string, message events.M
 	if stuck.Err = p.runStep(ctx, message); stuck.Err == nil {
 		return false, nil
 	}
-	if down := p.Healthy(ctx); down != nil || store.IsOutage(stuck.Err) || errors.Is(stuck.Err, consume.ErrUnavailable) {
+	if down := p.Healthy(ctx); down != nil || store.IsOutage(stuck.Err) || errors.Is(stuck.Err, problem.ErrOutage) {
 		return false, errors.Join(stuck.Err, down)
 	}
 	slog.Warn("a reporting step failed", "step", message.Topic, "subject", subject, "error", stuck.Err)

@@ -4,14 +4,13 @@ package retention
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/inbox"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/web"
 )
-
-// rowsAtOnce keeps each transaction short.
-const rowsAtOnce = 5000
 
 // Periods say how long things are kept.
 type Periods struct {
@@ -29,11 +28,11 @@ func (p Periods) Check() error {
 
 // Apply deletes all that has expired. Any number of processes may run it at once.
 func (p Periods) Apply(ctx context.Context, database *store.DB, now time.Time) error {
-	for {
-		messages, messagesErr := database.ExpireMessages(ctx, db.ExpireMessagesParams{Before: now.Add(-p.Messages), RowLimit: rowsAtOnce})
-		keys, keysErr := database.ExpireIdempotencyKeys(ctx, db.ExpireIdempotencyKeysParams{Before: now.Add(-p.IdempotencyKeys), RowLimit: rowsAtOnce})
-		if err := errors.Join(messagesErr, keysErr); err != nil || max(messages, keys) < rowsAtOnce {
-			return err
-		}
+	if err := inbox.DeleteAppliedBefore(ctx, database, now.Add(-p.Messages)); err != nil {
+		return fmt.Errorf("delete old messages: %w", err)
 	}
+	if err := web.DeleteKeysBefore(ctx, database, now.Add(-p.IdempotencyKeys)); err != nil {
+		return fmt.Errorf("delete old idempotency keys: %w", err)
+	}
+	return nil
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // Override sets a post's shifts aside for a while, as for a swap or sick leave.
@@ -23,7 +24,7 @@ type Override struct {
 }
 
 // OverrideOf describes a stored override.
-func OverrideOf(row db.RotaOverride) Override {
+func OverrideOf(row models.RotaOverride) Override {
 	override := Override{ID: row.ID, Post: Post{row.Role, row.Ward}, StartsAt: row.StartsAt, EndsAt: row.EndsAt}
 	if row.Person != "" {
 		override.Person = &Contact{row.Person, row.Email, row.Phone}
@@ -42,7 +43,7 @@ func (r Rota) AddOverride(ctx context.Context, tx *store.Tx, by auth.Principal, 
 	if err != nil {
 		return Override{}, err
 	}
-	row := db.RotaOverride{
+	row := models.RotaOverride{
 		ID: uuid.Must(uuid.NewV7()), Role: post.Role, Ward: post.Ward, Person: person.Name, Email: person.Email, Phone: person.Phone,
 		StartsAt: cmp.Or(override.StartsAt.UTC(), tx.Now), EndsAt: override.EndsAt.UTC(),
 	}
@@ -50,10 +51,10 @@ func (r Rota) AddOverride(ctx context.Context, tx *store.Tx, by auth.Principal, 
 		return Override{}, problem.Invalid("ends_at", "must be after the start, and in the future")
 	}
 	tx.Audit(ctx, store.Entry{By: by, Action: "rota.add_override", Detail: describe(row.ID, post, person)})
-	return OverrideOf(row), tx.InsertOverride(ctx, db.InsertOverrideParams(row))
+	return OverrideOf(row), pagingdb.New(tx).InsertOverride(ctx, pagingdb.InsertOverrideParams(row))
 }
 
 // RemoveOverride takes an override off the rota.
 func (Rota) RemoveOverride(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) error {
-	return remove(ctx, tx, by, "override", id, tx.DeleteOverride)
+	return remove(ctx, tx, by, "override", id, pagingdb.New(tx).DeleteOverride)
 }

@@ -17,7 +17,8 @@ import (
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // Rota reads and changes the rota. Each change is audited.
@@ -66,12 +67,12 @@ func (r Rota) check(post Post) (Post, error) {
 type Holders map[escalation.Role]Contact
 
 // OnCall says who holds each role for a ward at a time.
-func (r Rota) OnCall(ctx context.Context, queries *db.Queries, ward string, at time.Time) (Holders, error) {
-	shifts, err := queries.ShiftsCovering(ctx, ward)
+func (r Rota) OnCall(ctx context.Context, db store.Querier, ward string, at time.Time) (Holders, error) {
+	shifts, err := pagingdb.New(db).ShiftsCovering(ctx, ward)
 	if err != nil {
 		return nil, fmt.Errorf("read the rota's shifts: %w", err)
 	}
-	overrides, err := queries.OverridesCovering(ctx, db.OverridesCoveringParams{Ward: ward, At: at})
+	overrides, err := pagingdb.New(db).OverridesCovering(ctx, pagingdb.OverridesCoveringParams{Ward: ward, At: at})
 	if err != nil {
 		return nil, fmt.Errorf("read the rota's overrides: %w", err)
 	}
@@ -79,7 +80,7 @@ func (r Rota) OnCall(ctx context.Context, queries *db.Queries, ward string, at t
 }
 
 // resolve lays a ward's entries over the hospital's, overrides over shifts, and newer over older.
-func resolve(shifts []db.RotaShift, overrides []db.RotaOverride, local time.Time) Holders {
+func resolve(shifts []models.RotaShift, overrides []models.RotaOverride, local time.Time) Holders {
 	holders := Holders{}
 	for _, forWard := range []bool{false, true} {
 		for _, shift := range shifts {

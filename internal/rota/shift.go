@@ -13,7 +13,8 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // Day is a day of the week.
@@ -51,7 +52,7 @@ type Shift struct {
 }
 
 // ShiftOf describes a stored shift.
-func ShiftOf(row db.RotaShift) Shift {
+func ShiftOf(row models.RotaShift) Shift {
 	shift := Shift{
 		ID: row.ID, Post: Post{row.Role, row.Ward}, Person: Contact{row.Person, row.Email, row.Phone},
 		Start: clockAt(row.StartMinute), End: clockAt(row.EndMinute),
@@ -63,7 +64,7 @@ func ShiftOf(row db.RotaShift) Shift {
 }
 
 // covers goes by the wall clock, so that shifts which meet still do when the clocks change.
-func covers(shift db.RotaShift, local time.Time) bool {
+func covers(shift models.RotaShift, local time.Time) bool {
 	minute, today := local.Hour()*60+local.Minute(), int(local.Weekday())
 	end := shift.EndMinute
 	if end <= shift.StartMinute {
@@ -85,7 +86,7 @@ func (r Rota) AddShift(ctx context.Context, tx *store.Tx, by auth.Principal, shi
 	if err := cmp.Or(postErr, problem.Within("person", personErr), startErr, endErr); err != nil {
 		return Shift{}, err
 	}
-	row := db.RotaShift{
+	row := models.RotaShift{
 		ID: uuid.Must(uuid.NewV7()), Role: post.Role, Ward: post.Ward, Person: person.Name, Email: person.Email, Phone: person.Phone,
 		StartMinute: start, EndMinute: end,
 	}
@@ -100,17 +101,17 @@ func (r Rota) AddShift(ctx context.Context, tx *store.Tx, by auth.Principal, shi
 		}
 	}
 	tx.Audit(ctx, store.Entry{By: by, Action: "rota.add_shift", Detail: describe(row.ID, post, person)})
-	return ShiftOf(row), tx.InsertShift(ctx, db.InsertShiftParams(row))
+	return ShiftOf(row), pagingdb.New(tx).InsertShift(ctx, pagingdb.InsertShiftParams(row))
 }
 
 // RemoveShift takes a shift off the rota.
 func (Rota) RemoveShift(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) error {
-	return remove(ctx, tx, by, "shift", id, tx.DeleteShift)
+	return remove(ctx, tx, by, "shift", id, pagingdb.New(tx).DeleteShift)
 }
 
 // AddStandIns gives each role that has no shift a holder at all hours, synthetic unless one is named, for trials and tests.
 func (r Rota) AddStandIns(ctx context.Context, tx *store.Tx, named Holders) error {
-	filled, err := tx.RolesWithShifts(ctx)
+	filled, err := pagingdb.New(tx).RolesWithShifts(ctx)
 	if err != nil {
 		return fmt.Errorf("read the rota: %w", err)
 	}

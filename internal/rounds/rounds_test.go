@@ -10,11 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/charttest"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/rounds"
+	"github.com/vigil-health/vigil/internal/rounds/overduedb"
 	"github.com/vigil-health/vigil/internal/scoringtest"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/testenv"
@@ -33,6 +35,7 @@ func hospitalNow(t *testing.T) (hospital *scoringtest.Hospital, sweep func(after
 	hospital = scoringtest.Open(t)
 	hospital.Start = store.Now()
 	return hospital, func(after time.Duration) {
+		require.NoError(t, intake.EndExpiredOffWard(t.Context(), hospital.DB, hospital.Start.Add(after)))
 		require.NoError(t, rounds.Sweep{DB: hospital.DB, Policy: hospital.Policy}.Once(t.Context(), hospital.Start.Add(after)))
 	}
 }
@@ -65,7 +68,7 @@ func TestWhenObservationsAreNextDue(t *testing.T) {
 		for _, chart := range c.charts {
 			stay.Record(chart)
 		}
-		rows, err := hospital.DB.RoundsOf(t.Context(), []uuid.UUID{stay.ID})
+		rows, err := overduedb.New(hospital.DB).RoundsOf(t.Context(), []uuid.UUID{stay.ID})
 		require.NoError(t, err)
 		assert.Equal(t, c.want, rows[0].DueAt.Sub(hospital.Start), name)
 	}
@@ -75,7 +78,7 @@ func TestDueTimesFollowThePrimaryScore(t *testing.T) {
 	t.Parallel()
 	hospital := scoringtest.Open(t)
 	due := func(stay scoringtest.Stay) time.Duration {
-		rows, err := hospital.DB.RoundsOf(t.Context(), []uuid.UUID{stay.ID})
+		rows, err := overduedb.New(hospital.DB).RoundsOf(t.Context(), []uuid.UUID{stay.ID})
 		require.NoError(t, err)
 		return rows[0].DueAt.Sub(hospital.Start)
 	}
@@ -222,7 +225,7 @@ func TestAWithdrawnRoundGivesBackTheEarlierDueTime(t *testing.T) {
 		stay.Withdraw(outcome.Reading.ID)
 	}
 	stay.Score()
-	rows, err := hospital.DB.RoundsOf(t.Context(), []uuid.UUID{stay.ID})
+	rows, err := overduedb.New(hospital.DB).RoundsOf(t.Context(), []uuid.UUID{stay.ID})
 	require.NoError(t, err)
 	assert.Equal(t, 30*time.Minute, rows[0].DueAt.Sub(hospital.Start))
 	assert.Zero(t, rows[0].LastRoundAt.Sub(hospital.Start))
@@ -261,9 +264,9 @@ func TestTimeOffTheWardEnds(t *testing.T) {
 		return stay
 	}
 	isPaused := func(stay scoringtest.Stay) bool {
-		rows, err := hospital.DB.RoundsOf(t.Context(), []uuid.UUID{stay.ID})
+		rows, err := overduedb.New(hospital.DB).RoundsOf(t.Context(), []uuid.UUID{stay.ID})
 		require.NoError(t, err)
-		settings, err := hospital.DB.CurrentSettings(t.Context(), stay.ID)
+		settings, err := chartdb.New(hospital.DB).CurrentSettings(t.Context(), stay.ID)
 		require.NoError(t, err)
 		require.Equal(t, settings.Settings.OffWard, rows[0].Paused)
 		return rows[0].Paused

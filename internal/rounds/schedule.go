@@ -11,9 +11,10 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/rounds/overduedb"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Schedule is the primary scorer's effect on due times.
@@ -29,12 +30,12 @@ func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
 		if len(ids) == 0 {
 			return nil
 		}
-		rows, err := tx.RoundsOf(ctx, ids)
+		rows, err := overduedb.New(tx).RoundsOf(ctx, ids)
 		if err != nil {
 			return fmt.Errorf("read due times: %w", err)
 		}
-		var changed []db.SaveRoundsParams
-		var completed []db.RecordRoundsParams
+		var changed []overduedb.SaveRoundsParams
+		var completed []overduedb.RecordRoundsParams
 		for _, row := range rows {
 			before, update := row, byID[row.EncounterID]
 			if lostItsRound(row, update) {
@@ -45,18 +46,18 @@ func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
 			for _, assessment := range update.Assessments {
 				due := row.DueAt
 				if advance(&row, assessment, intervals) {
-					completed = append(completed, db.RecordRoundsParams{EncounterID: row.EncounterID, TakenAt: assessment.At, DueAt: due})
+					completed = append(completed, overduedb.RecordRoundsParams{EncounterID: row.EncounterID, TakenAt: assessment.At, DueAt: due})
 				}
 			}
 			if row != before {
-				changed = append(changed, db.SaveRoundsParams{EncounterID: row.EncounterID, LastRoundAt: row.LastRoundAt, IntervalSeconds: row.IntervalSeconds, DueAt: row.DueAt})
+				changed = append(changed, overduedb.SaveRoundsParams{EncounterID: row.EncounterID, LastRoundAt: row.LastRoundAt, IntervalSeconds: row.IntervalSeconds, DueAt: row.DueAt})
 			}
 		}
 		if len(changed) > 0 {
-			err = store.Finish(tx.SaveRounds(ctx, changed))
+			err = store.Finish(overduedb.New(tx).SaveRounds(ctx, changed))
 		}
 		if err == nil && len(completed) > 0 {
-			err = store.Finish(tx.RecordRounds(ctx, completed))
+			err = store.Finish(overduedb.New(tx).RecordRounds(ctx, completed))
 		}
 		if err != nil {
 			return fmt.Errorf("save due times: %w", err)
@@ -66,14 +67,14 @@ func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
 }
 
 // lostItsRound reports whether corrections have left too little of the last round for it to count.
-func lostItsRound(row db.ObservationRound, update *scoring.Update) bool {
+func lostItsRound(row models.ObservationRound, update *scoring.Update) bool {
 	return row.LastRoundAt != nil && update.RevisedAt(*row.LastRoundAt) && !slices.ContainsFunc(update.Assessments, func(a rules.Assessment) bool {
 		return a.Round != nil && a.At.Equal(*row.LastRoundAt)
 	})
 }
 
 // rebuild goes back to the rounds that still stand. If none is recent, observations were due when the lost one was charted.
-func rebuild(ctx context.Context, tx *store.Tx, row *db.ObservationRound, primary rules.Scorer, seq int64, intervals rules.Intervals) error {
+func rebuild(ctx context.Context, tx *store.Tx, row *models.ObservationRound, primary rules.Scorer, seq int64, intervals rules.Intervals) error {
 	lostAt := *row.LastRoundAt
 	standing, err := scoring.Reassess(ctx, tx, primary, row.EncounterID, seq, lostAt.Add(-intervals.Longest()))
 	if err != nil {
@@ -90,7 +91,7 @@ func hasSayInDueTime(assessment rules.Assessment) bool { return assessment.Due !
 
 // advance reports whether the assessment was a new round. Only a round puts
 // the due time back; any other score can only bring it forward.
-func advance(row *db.ObservationRound, assessment rules.Assessment, intervals rules.Intervals) (newRound bool) {
+func advance(row *models.ObservationRound, assessment rules.Assessment, intervals rules.Intervals) (newRound bool) {
 	if assessment.Due == nil || row.LastRoundAt != nil && assessment.At.Before(*row.LastRoundAt) {
 		return false
 	}

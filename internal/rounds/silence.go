@@ -12,7 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/rounds/overduedb"
 )
 
 // silence is a ward's feed seeming dead.
@@ -34,8 +34,8 @@ func (s *silence) remind(account *alerting.Account) {
 	}
 }
 
-func (s Sweep) silentWards(ctx context.Context, overdue []db.OverdueRoundsRow, now time.Time) (map[string]*silence, error) {
-	feeds, err := s.DB.WardFeeds(ctx, int64(s.Policy.Rounds.FeedPatients))
+func (s Sweep) silentWards(ctx context.Context, overdue []overduedb.OverdueRoundsRow, now time.Time) (map[string]*silence, error) {
+	feeds, err := overduedb.New(s.DB).WardFeeds(ctx, int64(s.Policy.Rounds.FeedPatients))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (s Sweep) silentWards(ctx context.Context, overdue []db.OverdueRoundsRow, n
 		if err != nil {
 			return nil, err
 		}
-		if (found == nil || !found.partial) && slices.ContainsFunc(overdue, func(row db.OverdueRoundsRow) bool {
+		if (found == nil || !found.partial) && slices.ContainsFunc(overdue, func(row overduedb.OverdueRoundsRow) bool {
 			return row.Ward == feed.Ward && s.shouldPage(row, now) && feed.LastHeardAt.Before(*row.NoticedAt)
 		}) {
 			found = &silence{why: "No readings are arriving from the ward, and observations are overdue"}
@@ -58,20 +58,20 @@ func (s Sweep) silentWards(ctx context.Context, overdue []db.OverdueRoundsRow, n
 }
 
 // silentMonitors is nil unless several of the ward's streams ended together.
-func (s Sweep) silentMonitors(ctx context.Context, feed db.WardFeedsRow, now time.Time) (found *silence, err error) {
+func (s Sweep) silentMonitors(ctx context.Context, feed overduedb.WardFeedsRow, now time.Time) (found *silence, err error) {
 	rounds, end := s.Policy.Rounds, feed.LastMonitorAt
 	noticed := end.Add(rounds.FeedSilence)
 	if !end.After(clinical.Beginning) || now.Before(noticed) {
 		return found, nil
 	}
-	streams, err := s.DB.CountStreamsAtEnd(ctx, db.CountStreamsAtEndParams{
+	streams, err := overduedb.New(s.DB).CountStreamsAtEnd(ctx, overduedb.CountStreamsAtEndParams{
 		Ward: feed.Ward, HeardSince: end.Add(-rounds.FeedSilence), EarlierFrom: end.Add(-3 * rounds.FeedSilence), EarlierUntil: end,
 		Apart: pgtype.Interval{Microseconds: rounds.FeedSilence.Microseconds() / 2, Valid: true},
 	})
 	if err != nil || streams < int64(rounds.FeedPatients) {
 		return found, err
 	}
-	told, err := s.DB.SubjectsWithAlertsSince(ctx, db.SubjectsWithAlertsSinceParams{
+	told, err := overduedb.New(s.DB).SubjectsWithAlertsSince(ctx, overduedb.SubjectsWithAlertsSinceParams{
 		SubjectIds: []uuid.UUID{alerting.SubjectFor(clinical.RuleWardFeedSilent, feed.Ward)}, Since: noticed,
 	})
 	return &silence{

@@ -13,11 +13,10 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/rounds/overduedb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // raiser marks the sweep's alerts; its queries and an index name it too.
@@ -43,14 +42,11 @@ type changes map[uuid.UUID]func(*alerting.Account)
 
 // Once is one sweep, as of a time.
 func (s Sweep) Once(ctx context.Context, now time.Time) error {
-	if err := intake.EndExpiredOffWard(ctx, s.DB, now); err != nil {
-		return err
-	}
-	query := db.OverdueRoundsParams{Now: now, Scorer: rules.PrimaryScorer}
+	query := overduedb.OverdueRoundsParams{Now: now, Scorer: rules.PrimaryScorer}
 	for _, measure := range rules.RoundMeasures() {
 		query.Measures = append(query.Measures, string(measure))
 	}
-	overdue, err := s.DB.OverdueRounds(ctx, query)
+	overdue, err := overduedb.New(s.DB).OverdueRounds(ctx, query)
 	if err != nil {
 		return fmt.Errorf("find overdue observations: %w", err)
 	}
@@ -68,13 +64,13 @@ func (s Sweep) Once(ctx context.Context, now time.Time) error {
 	return s.apply(ctx, decided, now)
 }
 
-func (s Sweep) shouldPage(row db.OverdueRoundsRow, now time.Time) bool {
+func (s Sweep) shouldPage(row overduedb.OverdueRoundsRow, now time.Time) bool {
 	return row.NoticedAt != nil && now.Sub(*row.NoticedAt) >= s.Policy.Rounds.PageAfter
 }
 
 // decideWards raises one alert for each silent ward, and resolves whichever of the sweep's alerts no longer hold.
 func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[string]*silence, now time.Time) error {
-	current, err := s.DB.RoundsAlerts(ctx, now)
+	current, err := overduedb.New(s.DB).RoundsAlerts(ctx, now)
 	if err != nil {
 		return fmt.Errorf("read the current alerts: %w", err)
 	}
@@ -107,14 +103,14 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 
 // decidePatients warns at once and pages later. A ward's page stands for its
 // patients' while it is silent, and for long enough afterwards to catch up.
-func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []db.OverdueRoundsRow, silent map[string]*silence, now time.Time) error {
+func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []overduedb.OverdueRoundsRow, silent map[string]*silence, now time.Time) error {
 	var wards []uuid.UUID
 	for _, row := range overdue {
 		if !row.Escalated && s.shouldPage(row, now) {
 			wards = append(wards, alerting.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
 		}
 	}
-	covered, err := s.DB.SubjectsWithAlertsSince(ctx, db.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Rounds.PageAfter)})
+	covered, err := overduedb.New(s.DB).SubjectsWithAlertsSince(ctx, overduedb.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Rounds.PageAfter)})
 	if err != nil {
 		return fmt.Errorf("read the wards' alerts: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/charttest"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
@@ -16,7 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/scoringtest"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 
 var fastPulse = clinical.ThresholdRule(clinical.HeartRate, clinical.High)
 
-func statuses(alerts []db.Alert) (all []triage.Status) {
+func statuses(alerts []models.Alert) (all []triage.Status) {
 	for _, alert := range alerts {
 		all = append(all, alert.Status)
 	}
@@ -210,9 +211,9 @@ func TestALatestScoreSaysWhenItIsOldOrBehind(t *testing.T) {
 	hospital := scoringtest.Open(t)
 	stay := hospital.Admit("4B")
 	latest := func(after time.Duration) *scoring.Current {
-		row, err := hospital.DB.GetEncounter(t.Context(), stay.ID)
+		row, err := chartdb.New(hospital.DB).GetEncounter(t.Context(), stay.ID)
 		require.NoError(t, err)
-		all, err := scoring.Latest(t.Context(), hospital.DB.Queries, &hospital.Policy.Rules, []db.Encounter{row.Encounter}, hospital.Start.Add(after))
+		all, err := scoring.Latest(t.Context(), hospital.DB, &hospital.Policy.Rules, []models.Encounter{row.Encounter}, hospital.Start.Add(after))
 		require.NoError(t, err)
 		return all[stay.ID].ByName[clinical.NEWS2]
 	}

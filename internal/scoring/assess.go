@@ -8,15 +8,18 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // spans are the updates as the array parameters of one query.
 type spans struct {
-	db.RevisionsBetweenParams
+	scoringdb.RevisionsBetweenParams
 	byID map[uuid.UUID]*Update
 }
 
@@ -44,7 +47,7 @@ func (u *Update) touch(at time.Time) {
 	}
 }
 
-func (u *Update) revise(revision db.RevisionsBetweenRow) {
+func (u *Update) revise(revision scoringdb.RevisionsBetweenRow) {
 	u.touch(revision.ExposedFrom)
 	if !u.Revised() || revision.ExposedFrom.Before(u.exposedFrom) {
 		u.exposedFrom = revision.ExposedFrom
@@ -59,9 +62,9 @@ func (u *Update) revise(revision db.RevisionsBetweenRow) {
 	}
 }
 
-func readingOf(row db.ReadingsBetweenRow) *clinical.Reading {
+func readingOf(row scoringdb.ReadingsBetweenRow) *clinical.Reading {
 	return &clinical.Reading{
-		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: store.Value(row.Number, row.Code), Comparator: row.Comparator,
+		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: chart.Value(row.Number, row.Code), Comparator: row.Comparator,
 		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Seq: row.Seq, Live: row.Live,
 		Backfill: row.Backfill, RecordedAt: row.RecordedAt,
 	}
@@ -69,7 +72,7 @@ func readingOf(row db.ReadingsBetweenRow) *clinical.Reading {
 
 func (e *Engine) loadAdded(ctx context.Context, tx *store.Tx, updates []*Update) error {
 	s := spansOf(updates)
-	rows, err := tx.ReadingsBetween(ctx, db.ReadingsBetweenParams{
+	rows, err := scoringdb.New(tx).ReadingsBetween(ctx, scoringdb.ReadingsBetweenParams{
 		EncounterIds: s.EncounterIds, AfterSeqs: s.AfterSeqs, ThroughSeqs: s.ThroughSeqs, Measures: e.measures,
 	})
 	for _, row := range rows {
@@ -88,7 +91,7 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *store.Tx, revised []*Upd
 	}
 	s := spansOf(revised)
 	s.Reach = pgtype.Interval{Microseconds: stillPressing.Microseconds(), Valid: true}
-	revisions, err := tx.RevisionsBetween(ctx, s.RevisionsBetweenParams)
+	revisions, err := scoringdb.New(tx).RevisionsBetween(ctx, s.RevisionsBetweenParams)
 	if err != nil {
 		return err
 	}
@@ -103,7 +106,7 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *store.Tx, revised []*Upd
 	if len(ended) == 0 {
 		return nil
 	}
-	alerts, err := tx.AlertsRestingOn(ctx, db.AlertsRestingOnParams{SubjectIds: s.EncounterIds, Raiser: e.scorer.Name, ObservationIds: ended})
+	alerts, err := alertsdb.New(tx).AlertsRestingOn(ctx, alertsdb.AlertsRestingOnParams{SubjectIds: s.EncounterIds, Raiser: e.scorer.Name, ObservationIds: ended})
 	for _, alert := range alerts {
 		update := s.byID[alert.SubjectID]
 		update.doubted = append(update.doubted, alert.ID)
@@ -116,7 +119,7 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *store.Tx, revised []*Upd
 // late, revised or not remembered, are rewound or rebuilt from stored readings.
 func (e *Engine) assess(ctx context.Context, tx *store.Tx, updates []*Update) error {
 	var rebuilt, strangers []*Update
-	var history db.ReadingsSinceParams
+	var history scoringdb.ReadingsSinceParams
 	for _, update := range updates {
 		if update.from.IsZero() {
 			continue
@@ -147,13 +150,13 @@ func (e *Engine) assess(ctx context.Context, tx *store.Tx, updates []*Update) er
 	if err := loadPatients(ctx, tx, strangers); err != nil {
 		return err
 	}
-	rows, err := tx.ReadingsSince(ctx, history)
+	rows, err := scoringdb.New(tx).ReadingsSince(ctx, history)
 	if err != nil {
 		return err
 	}
 	readings := map[uuid.UUID][]*clinical.Reading{}
 	for _, row := range rows {
-		readings[row.EncounterID] = append(readings[row.EncounterID], readingOf(db.ReadingsBetweenRow(row)))
+		readings[row.EncounterID] = append(readings[row.EncounterID], readingOf(scoringdb.ReadingsBetweenRow(row)))
 	}
 	for _, update := range rebuilt {
 		m := update.memory
@@ -168,7 +171,7 @@ func loadPatients(ctx context.Context, tx *store.Tx, updates []*Update) error {
 		return nil
 	}
 	s := spansOf(updates)
-	rows, err := tx.PatientsForScoring(ctx, db.PatientsForScoringParams{EncounterIds: s.EncounterIds, ThroughSeqs: s.ThroughSeqs})
+	rows, err := scoringdb.New(tx).PatientsForScoring(ctx, scoringdb.PatientsForScoringParams{EncounterIds: s.EncounterIds, ThroughSeqs: s.ThroughSeqs})
 	for _, update := range updates {
 		update.memory.patient = &clinical.Patient{}
 	}
@@ -188,7 +191,7 @@ func Reassess(ctx context.Context, tx *store.Tx, scorer rules.Scorer, encounterI
 }
 
 // Preview gives the newest score since a time without waiting for the scorer.
-func Preview(ctx context.Context, tx *store.Tx, scorer rules.Scorer, encounter db.Encounter, since time.Time) (newest *clinical.Score, err error) {
+func Preview(ctx context.Context, tx *store.Tx, scorer rules.Scorer, encounter models.Encounter, since time.Time) (newest *clinical.Score, err error) {
 	assessments, err := Reassess(ctx, tx, scorer, encounter.ID, encounter.Seq, since)
 	for _, assessment := range assessments {
 		newest = cmp.Or(assessment.Score, newest)

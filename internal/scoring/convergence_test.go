@@ -15,14 +15,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/charttest"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/scoring"
 	"github.com/vigil-health/vigil/internal/scoringtest"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/testenv"
 )
 
@@ -31,13 +31,13 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // requireOfflineScores compares what is stored, explanations and all, with one pass over the readings now in force.
 func requireOfflineScores(t *testing.T, hospital *scoringtest.Hospital, stay scoringtest.Stay) {
 	t.Helper()
-	rows, err := hospital.DB.ListObservations(t.Context(), db.ListObservationsParams{EncounterID: stay.ID, RowLimit: math.MaxInt32})
+	rows, err := chartdb.New(hospital.DB).ListObservations(t.Context(), chartdb.ListObservationsParams{EncounterID: stay.ID, RowLimit: math.MaxInt32})
 	require.NoError(t, err)
 	var readings []*clinical.Reading
 	for _, row := range rows {
-		readings = append(readings, new(store.Reading(row)))
+		readings = append(readings, new(chart.Reading(row)))
 	}
-	settings, err := hospital.DB.SettingsHistory(t.Context(), stay.ID)
+	settings, err := chartdb.New(hospital.DB).SettingsHistory(t.Context(), stay.ID)
 	require.NoError(t, err)
 	patient := &clinical.Patient{AdmittedAt: hospital.Start}
 	for _, row := range settings {
@@ -85,10 +85,10 @@ func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			hospital, random := scoringtest.Open(t), rand.New(rand.NewPCG(seed, 1))
-			stay, chart := hospital.Admit("4B"), charttest.Random(random, 25)
+			stay, charted := hospital.Admit("4B"), charttest.Random(random, 25)
 			// Two processes take turns at the stay, as they do across a rebalance.
 			processes := [][]*scoring.Engine{hospital.Engines(), hospital.Engines()}
-			for left := disorder(random, chart, []int{1, 30, 1000}[seed%3]); len(left) > 0; {
+			for left := disorder(random, charted, []int{1, 30, 1000}[seed%3]); len(left) > 0; {
 				size := min(1+random.IntN(25), len(left))
 				stay.Submit(intake.Submission{Reports: left[:size], Backfill: random.IntN(5) == 0})
 				left = left[size:]
@@ -100,7 +100,7 @@ func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 			}
 			stay.ScoreWith(processes[0], math.MaxInt64)
 
-			assert.Equal(t, len(chart), hospital.Count("SELECT count(*) FROM observations WHERE encounter_id = $1", stay.ID))
+			assert.Equal(t, len(charted), hospital.Count("SELECT count(*) FROM observations WHERE encounter_id = $1", stay.ID))
 			require.NotEmpty(t, stay.History(clinical.NEWS2))
 			requireOfflineScores(t, hospital, stay)
 		})

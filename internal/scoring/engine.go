@@ -16,8 +16,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 const (
@@ -111,7 +111,7 @@ func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown
 	}
 	if len(strangers) > strangersPerTransaction {
 		// A flood of events for encounters that do not exist must not cost a transaction for every few.
-		existing, err := e.db.ExistingEncounters(ctx, strangers)
+		existing, err := scoringdb.New(e.db).ExistingEncounters(ctx, strangers)
 		if err != nil {
 			return nil, fmt.Errorf("%s: look up encounters: %w", e.scorer.Name, err)
 		}
@@ -136,9 +136,9 @@ func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown
 }
 
 // step is one transaction. It returns where it left each encounter that exists.
-func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake) (map[uuid.UUID]db.AdvanceCursorsRow, error) {
+func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake) (map[uuid.UUID]scoringdb.AdvanceCursorsRow, error) {
 	var updates []*Update
-	var cursors []db.AdvanceCursorsRow
+	var cursors []scoringdb.AdvanceCursorsRow
 	if err := e.db.InTx(ctx, func(tx *store.Tx) (err error) {
 		if cursors, err = e.advanceCursors(ctx, tx, ids, wakes); err == nil {
 			updates, err = e.apply(ctx, tx, cursors, wakes)
@@ -151,7 +151,7 @@ func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]
 	for _, update := range updates {
 		e.remember(update)
 	}
-	byID := make(map[uuid.UUID]db.AdvanceCursorsRow, len(cursors))
+	byID := make(map[uuid.UUID]scoringdb.AdvanceCursorsRow, len(cursors))
 	for _, cursor := range cursors {
 		byID[cursor.EncounterID] = cursor
 	}
@@ -177,19 +177,19 @@ func (e *Engine) takeMemory(id uuid.UUID, seq int64) *memory {
 	return remembered
 }
 
-func (e *Engine) advanceCursors(ctx context.Context, tx *store.Tx, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]db.AdvanceCursorsRow, error) {
-	query := db.AdvanceCursorsParams{Scorer: e.scorer.Name, EncounterIds: ids, Stride: int64(max(changesPerTransaction/len(ids), 1))}
+func (e *Engine) advanceCursors(ctx context.Context, tx *store.Tx, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]scoringdb.AdvanceCursorsRow, error) {
+	query := scoringdb.AdvanceCursorsParams{Scorer: e.scorer.Name, EncounterIds: ids, Stride: int64(max(changesPerTransaction/len(ids), 1))}
 	for _, id := range ids {
 		query.Seqs = append(query.Seqs, wakes[id].Seq)
 	}
-	cursors, err := tx.AdvanceCursors(ctx, query)
+	cursors, err := scoringdb.New(tx).AdvanceCursors(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("advance cursors: %w", err)
 	}
 	return cursors, nil
 }
 
-func (e *Engine) apply(ctx context.Context, tx *store.Tx, cursors []db.AdvanceCursorsRow, wakes map[uuid.UUID]Wake) ([]*Update, error) {
+func (e *Engine) apply(ctx context.Context, tx *store.Tx, cursors []scoringdb.AdvanceCursorsRow, wakes map[uuid.UUID]Wake) ([]*Update, error) {
 	var updates, revised []*Update
 	for _, cursor := range cursors {
 		if cursor.AppliedSeq == cursor.PreviousSeq {
@@ -242,31 +242,31 @@ func (e *Engine) saveScores(ctx context.Context, tx *store.Tx, updates []*Update
 	if len(e.scorer.Scores) == 0 {
 		return nil
 	}
-	var stale db.DeleteScoresSinceParams
+	var stale scoringdb.DeleteScoresSinceParams
 	for _, name := range e.scorer.Scores {
 		stale.Names = append(stale.Names, string(name))
 	}
-	var rows []db.InsertScoresParams
+	var rows []scoringdb.InsertScoresParams
 	for _, update := range updates {
 		if update.recalculated {
 			stale.EncounterIds, stale.Since = append(stale.EncounterIds, update.EncounterID), append(stale.Since, update.assessedFrom())
 		}
 		for _, assessment := range update.Assessments {
 			if score := assessment.Score; score != nil {
-				rows = append(rows, db.InsertScoresParams{
+				rows = append(rows, scoringdb.InsertScoresParams{
 					EncounterID: update.EncounterID, Name: score.Name, At: score.At, Total: score.Total, Complete: score.Complete, Detail: *score,
 				})
 			}
 		}
 	}
 	if len(stale.EncounterIds) > 0 {
-		if err := tx.Later.DeleteScoresSince(ctx, stale); err != nil {
+		if err := scoringdb.New(tx.Later).DeleteScoresSince(ctx, stale); err != nil {
 			return err
 		}
 	}
 	if len(rows) == 0 {
 		return nil
 	}
-	_, err := tx.Later.InsertScores(ctx, rows)
+	_, err := scoringdb.New(tx.Later).InsertScores(ctx, rows)
 	return err
 }

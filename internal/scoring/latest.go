@@ -10,7 +10,9 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Current is a stay's latest score, with the reasons not to rely on it.
@@ -33,7 +35,7 @@ type Scores struct {
 }
 
 // PrimaryAsOf names the score that applied at a stay's last reading or change of settings, as its stored scores do.
-func PrimaryAsOf(encounter db.Encounter, birthDate *time.Time, settings clinical.DatedSettings) *clinical.ScoreTable {
+func PrimaryAsOf(encounter models.Encounter, birthDate *time.Time, settings clinical.DatedSettings) *clinical.ScoreTable {
 	at := settings.From
 	if encounter.LastReadingAt != nil && encounter.LastReadingAt.After(at) {
 		at = *encounter.LastReadingAt
@@ -43,9 +45,9 @@ func PrimaryAsOf(encounter db.Encounter, birthDate *time.Time, settings clinical
 }
 
 // Latest reads the scores of any number of stays in a fixed number of queries.
-func Latest(ctx context.Context, queries *db.Queries, policy *rules.Policy, encounters []db.Encounter, now time.Time) (map[uuid.UUID]*Scores, error) {
-	var query db.LatestScoresParams
-	byID := map[uuid.UUID]db.Encounter{}
+func Latest(ctx context.Context, db store.Querier, policy *rules.Policy, encounters []models.Encounter, now time.Time) (map[uuid.UUID]*Scores, error) {
+	var query scoringdb.LatestScoresParams
+	byID := map[uuid.UUID]models.Encounter{}
 	for _, encounter := range encounters {
 		query.EncounterIds = append(query.EncounterIds, encounter.ID)
 		byID[encounter.ID] = encounter
@@ -54,15 +56,15 @@ func Latest(ctx context.Context, queries *db.Queries, policy *rules.Policy, enco
 		query.Names = append(query.Names, string(name))
 	}
 	// Cursors first: read after the scores, they could vouch for changes that those do not show.
-	lag, err := readLag(ctx, queries, query.EncounterIds)
+	lag, err := readLag(ctx, db, query.EncounterIds)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := queries.LatestScores(ctx, query)
+	rows, err := scoringdb.New(db).LatestScores(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("read the latest scores: %w", err)
 	}
-	patients, err := queries.CurrentSituations(ctx, query.EncounterIds)
+	patients, err := scoringdb.New(db).CurrentSituations(ctx, query.EncounterIds)
 	if err != nil {
 		return nil, fmt.Errorf("read the patients' ages and settings: %w", err)
 	}
@@ -121,16 +123,16 @@ type lag struct {
 	cases   map[uuid.UUID]int
 }
 
-func readLag(ctx context.Context, queries *db.Queries, ids []uuid.UUID) (lag, error) {
+func readLag(ctx context.Context, db store.Querier, ids []uuid.UUID) (lag, error) {
 	found := lag{applied: map[position]int64{}, parked: map[position]bool{}, cases: map[uuid.UUID]int{}}
-	cursors, err := queries.ScorerCursors(ctx, ids)
+	cursors, err := scoringdb.New(db).ScorerCursors(ctx, ids)
 	if err != nil {
 		return found, fmt.Errorf("read the scorers' cursors: %w", err)
 	}
 	for _, cursor := range cursors {
 		found.applied[position{cursor.EncounterID, cursor.Scorer}] = cursor.AppliedSeq
 	}
-	parked, err := queries.OpenCasesOfEncounters(ctx, ids)
+	parked, err := scoringdb.New(db).OpenCasesOfEncounters(ctx, ids)
 	if err != nil {
 		return found, fmt.Errorf("count parked events: %w", err)
 	}
@@ -141,6 +143,6 @@ func readLag(ctx context.Context, queries *db.Queries, ids []uuid.UUID) (lag, er
 	return found, nil
 }
 
-func (l lag) isBehind(encounter db.Encounter, scorer rules.Scorer) bool {
+func (l lag) isBehind(encounter models.Encounter, scorer rules.Scorer) bool {
 	return l.applied[position{encounter.ID, scorer.Name}] < encounter.Seq
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // RecheckInterval is how often Recheck should be called.
@@ -47,18 +47,18 @@ func (e *Engine) scheduleRechecks(ctx context.Context, tx *store.Tx, updates []*
 }
 
 func (e *Engine) saveRecheck(ctx context.Context, tx *store.Tx, id uuid.UUID, recheck rules.Recheck, silentSince time.Time) error {
-	params := db.SaveRecheckParams{EncounterID: id, Scorer: e.scorer.Name}
+	params := scoringdb.SaveRecheckParams{EncounterID: id, Scorer: e.scorer.Name}
 	if recheck.Pending() {
 		params.RecheckAt = &recheck.At
 		params.RecheckDue = new(recheckDue(recheck, silentSince, tx.Now))
 	}
-	return tx.Later.SaveRecheck(ctx, params)
+	return scoringdb.New(tx.Later).SaveRecheck(ctx, params)
 }
 
 // Recheck raises the alerts of monitor values that nothing has followed, and that have stood for long enough by now.
 // One stay's failure does not keep the others waiting.
 func (e *Engine) Recheck(ctx context.Context, now time.Time) error {
-	due, err := e.db.DueRechecks(ctx, db.DueRechecksParams{Scorer: e.scorer.Name, Now: now})
+	due, err := scoringdb.New(e.db).DueRechecks(ctx, scoringdb.DueRechecksParams{Scorer: e.scorer.Name, Now: now})
 	if err != nil {
 		return fmt.Errorf("%s: find the values that are waiting: %w", e.scorer.Name, err)
 	}
@@ -80,7 +80,7 @@ func (e *Engine) recheckStay(ctx context.Context, id uuid.UUID, now time.Time) e
 	var update *Update
 	err := e.db.InTx(ctx, func(tx *store.Tx) error {
 		update = nil
-		cursor, err := tx.LockDueRecheck(ctx, db.LockDueRecheckParams{EncounterID: id, Scorer: e.scorer.Name, Now: now})
+		cursor, err := scoringdb.New(tx).LockDueRecheck(ctx, scoringdb.LockDueRecheckParams{EncounterID: id, Scorer: e.scorer.Name, Now: now})
 		if store.IsNoRows(err) {
 			return nil
 		}

@@ -8,9 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // triage takes the alert lock only for encounters whose alerts can change.
@@ -30,7 +30,7 @@ func (e *Engine) triage(ctx context.Context, tx *store.Tx, updates []*Update) er
 		}
 	}
 	if len(normal) > 0 {
-		recovering, err := tx.SubjectsWithCurrentAlerts(ctx, db.SubjectsWithCurrentAlertsParams{SubjectIds: normal, Raiser: e.scorer.Name})
+		recovering, err := alertsdb.New(tx).SubjectsWithCurrentAlerts(ctx, alertsdb.SubjectsWithCurrentAlertsParams{SubjectIds: normal, Raiser: e.scorer.Name})
 		if err != nil {
 			return fmt.Errorf("find current alerts: %w", err)
 		}

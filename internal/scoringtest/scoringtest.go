@@ -10,7 +10,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/charttest"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
@@ -18,8 +20,9 @@ import (
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/rounds"
 	"github.com/vigil-health/vigil/internal/scoring"
+	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
 	"github.com/vigil-health/vigil/internal/testenv"
 )
 
@@ -114,7 +117,7 @@ func (s Stay) Readmit() Stay {
 	again := Stay{h: s.h}
 	s.h.Do(func(tx *store.Tx) error {
 		ctx := s.h.t.Context()
-		first, err := tx.GetEncounter(ctx, s.ID)
+		first, err := chartdb.New(tx).GetEncounter(ctx, s.ID)
 		if err != nil {
 			return err
 		}
@@ -203,15 +206,15 @@ func (s Stay) ScoreWith(engines []*scoring.Engine, seq int64) {
 // History is one score's, oldest first.
 func (s Stay) History(name clinical.ScoreName) []clinical.Score {
 	s.h.t.Helper()
-	scores, err := s.h.DB.ScoreHistory(s.h.t.Context(), db.ScoreHistoryParams{EncounterID: s.ID, Name: name, RowLimit: math.MaxInt32})
+	scores, err := scoringdb.New(s.h.DB).ScoreHistory(s.h.t.Context(), scoringdb.ScoreHistoryParams{EncounterID: s.ID, Name: name, RowLimit: math.MaxInt32})
 	require.NoError(s.h.t, err)
 	return scores
 }
 
 // Alerts are those under a rule, oldest first.
-func (s Stay) Alerts(rule clinical.Rule) (alerts []db.Alert) {
+func (s Stay) Alerts(rule clinical.Rule) (alerts []models.Alert) {
 	s.h.t.Helper()
-	rows, err := s.h.DB.ListAlerts(s.h.t.Context(), db.ListAlertsParams{EncounterID: &s.ID, RowLimit: math.MaxInt32})
+	rows, err := alertsdb.New(s.h.DB).ListAlerts(s.h.t.Context(), alertsdb.ListAlertsParams{EncounterID: &s.ID, RowLimit: math.MaxInt32})
 	require.NoError(s.h.t, err)
 	for _, row := range rows {
 		if row.Rule == rule {

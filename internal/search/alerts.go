@@ -10,6 +10,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/search/searchdb"
 	"github.com/vigil-health/vigil/internal/store"
 )
 
@@ -28,7 +29,7 @@ func OfAlerts(ctx context.Context, database *store.DB, alerts []events.Alert) ([
 	for i, alert := range alerts {
 		ids[i] = alert.ID
 	}
-	rows, err := database.WhatAlertsSaid(ctx, ids)
+	rows, err := searchdb.New(database).WhatAlertsSaid(ctx, ids)
 	if err != nil {
 		return nil, fmt.Errorf("read the history of alerts to index: %w", err)
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/search/searchdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 )
 
 // Kind is a sort of document. Each has an index of its own.
@@ -110,7 +110,7 @@ func OfPatients(ctx context.Context, database *store.DB, ids []uuid.UUID) ([]Ver
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	rows, err := database.PatientsToIndex(ctx, db.PatientsToIndexParams{PatientIds: ids, Canary: events.CanaryEncounter})
+	rows, err := searchdb.New(database).PatientsToIndex(ctx, searchdb.PatientsToIndexParams{PatientIds: ids, Canary: events.CanaryEncounter})
 	if err != nil {
 		return nil, fmt.Errorf("read patients to index: %w", err)
 	}
@@ -139,11 +139,11 @@ func OfComaScores(ctx context.Context, database *store.DB, spans []Span) ([]Vers
 	if len(spans) == 0 {
 		return nil, nil
 	}
-	query := db.ComaScoresToIndexParams{Scorer: rules.GCSScorer}
+	query := searchdb.ComaScoresToIndexParams{Scorer: rules.GCSScorer}
 	for _, span := range spans {
 		query.EncounterIds, query.Since, query.Until = append(query.EncounterIds, span.EncounterID), append(query.Since, span.Since), append(query.Until, span.Until)
 	}
-	rows, err := database.ComaScoresToIndex(ctx, query)
+	rows, err := searchdb.New(database).ComaScoresToIndex(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("read GCS scores to index: %w", err)
 	}

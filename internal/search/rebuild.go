@@ -10,12 +10,15 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/search/searchdb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 )
 
 // Rebuild fills new indices from Postgres, and then puts them in place of the old ones in one step.
@@ -73,7 +76,7 @@ func (r Rebuild) lock(ctx context.Context) (unlock func(), err error) {
 	}
 	conn := pooled.Hijack()
 	unlock = func() { _ = conn.Close(context.WithoutCancel(ctx)) } // the lock ends with the connection
-	won, err := db.New(conn).TrySessionLock(ctx, db.TrySessionLockParams{Class: rebuildLockClass})
+	won, err := postgresdb.New(conn).TrySessionLock(ctx, postgresdb.TrySessionLockParams{Class: rebuildLockClass})
 	if err == nil && !won {
 		err = errors.New("another reindex is running")
 	}
@@ -101,7 +104,7 @@ func pageOf[Row any](rows []Row, err error, document func(Row) Versioned) (page,
 
 // fill reads a page at a time, outside any transaction: a long one would keep vacuum off the outbox.
 func (r Rebuild) fill(ctx context.Context) error {
-	total, err := r.DB.CountRowsToIndex(ctx)
+	total, err := searchdb.New(r.DB).CountRowsToIndex(ctx)
 	if err != nil {
 		return fmt.Errorf("count the rows to index: %w", err)
 	}
@@ -135,7 +138,7 @@ func (r Rebuild) write(ctx context.Context, documents []Versioned) error {
 
 func (r Rebuild) stays(ctx context.Context, after uuid.UUID) (page, error) {
 	const staysPerPage = 200
-	rows, err := r.DB.StaysToIndex(ctx, db.StaysToIndexParams{After: after, RowLimit: staysPerPage})
+	rows, err := searchdb.New(r.DB).StaysToIndex(ctx, searchdb.StaysToIndexParams{After: after, RowLimit: staysPerPage})
 	if err != nil || len(rows) == 0 {
 		return page{}, err
 	}
@@ -150,7 +153,7 @@ func (r Rebuild) stays(ctx context.Context, after uuid.UUID) (page, error) {
 }
 
 func (r Rebuild) alerts(ctx context.Context, after uuid.UUID) (page, error) {
-	rows, err := r.DB.AlertsToIndex(ctx, db.AlertsToIndexParams{After: after, RowLimit: bulkSize})
+	rows, err := searchdb.New(r.DB).AlertsToIndex(ctx, searchdb.AlertsToIndexParams{After: after, RowLimit: bulkSize})
 	if err != nil || len(rows) == 0 {
 		return page{}, err
 	}
@@ -163,13 +166,13 @@ func (r Rebuild) alerts(ctx context.Context, after uuid.UUID) (page, error) {
 }
 
 func (r Rebuild) bundles(ctx context.Context, after uuid.UUID) (page, error) {
-	rows, err := r.DB.BundlesToIndex(ctx, db.BundlesToIndexParams{After: after, RowLimit: bulkSize})
-	return pageOf(rows, err, func(row db.SepsisBundle) Versioned { return OfBundle(sepsis.Bundle(row)) })
+	rows, err := searchdb.New(r.DB).BundlesToIndex(ctx, searchdb.BundlesToIndexParams{After: after, RowLimit: bulkSize})
+	return pageOf(rows, err, func(row models.SepsisBundle) Versioned { return OfBundle(sepsis.Bundle(row)) })
 }
 
 func (r Rebuild) readings(ctx context.Context, after uuid.UUID) (page, error) {
-	rows, err := r.DB.ReadingsToIndex(ctx, db.ReadingsToIndexParams{After: after, RowLimit: bulkSize})
-	return pageOf(rows, err, func(row db.ReadingsToIndexRow) Versioned {
-		return ofReading(store.Observation(row.Observation), row.Observation.EncounterID, row.Ward, row.Version)
+	rows, err := searchdb.New(r.DB).ReadingsToIndex(ctx, searchdb.ReadingsToIndexParams{After: after, RowLimit: bulkSize})
+	return pageOf(rows, err, func(row searchdb.ReadingsToIndexRow) Versioned {
+		return ofReading(chart.Observation(row.Observation), row.Observation.EncounterID, row.Ward, row.Version)
 	})
 }

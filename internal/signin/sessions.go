@@ -9,7 +9,7 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
 const (
@@ -50,7 +50,7 @@ func (s Sessions) Start(w http.ResponseWriter, r *http.Request, person auth.Prin
 		idle, lifetime = displayLifetime, displayLifetime
 	}
 	err := s.replace(r, person, "session.start", func(tx *store.Tx) error {
-		return tx.InsertSession(r.Context(), db.InsertSessionParams{
+		return webdb.New(tx).InsertSession(r.Context(), webdb.InsertSessionParams{
 			TokenHash: token.Hash(), Name: person.Name, Role: person.Role, IdleUntil: tx.Now.Add(idle), EndsAt: tx.Now.Add(lifetime),
 		})
 	})
@@ -71,7 +71,7 @@ func (s Sessions) replace(r *http.Request, person auth.Principal, action store.A
 		return err
 	}
 	return s.DB.InTx(r.Context(), func(tx *store.Tx) error {
-		if err := tx.DeleteSession(r.Context(), db.DeleteSessionParams{TokenHash: sessionHash(r), Now: tx.Now}); err != nil {
+		if err := webdb.New(tx).DeleteSession(r.Context(), webdb.DeleteSessionParams{TokenHash: sessionHash(r), Now: tx.Now}); err != nil {
 			return fmt.Errorf("end a session: %w", err)
 		}
 		tx.Audit(r.Context(), store.Entry{By: person, Action: action})
@@ -97,12 +97,12 @@ func (s Sessions) Principal(r *http.Request) (auth.Principal, error) {
 	if err := checkOrigin(r); err != nil {
 		return auth.Principal{}, err
 	}
-	session, err := s.DB.LiveSession(r.Context(), db.LiveSessionParams{TokenHash: hash, Now: now})
+	session, err := webdb.New(s.DB).LiveSession(r.Context(), webdb.LiveSessionParams{TokenHash: hash, Now: now})
 	if store.IsNoRows(err) {
 		return auth.Principal{}, problem.Unauthenticated("the session has ended; sign in again")
 	}
 	if err == nil && r.Header.Get(backgroundHeader) == "" && r.Header.Get("Accept") != "text/event-stream" {
-		err = s.DB.ExtendSession(r.Context(), db.ExtendSessionParams{TokenHash: hash, IdleUntil: now.Add(s.Idle)})
+		err = webdb.New(s.DB).ExtendSession(r.Context(), webdb.ExtendSessionParams{TokenHash: hash, IdleUntil: now.Add(s.Idle)})
 	}
 	if err != nil {
 		return auth.Principal{}, fmt.Errorf("check the session: %w", err)

@@ -14,9 +14,9 @@ import (
 
 	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/testenv"
 	"github.com/vigil-health/vigil/internal/timeline"
 )
@@ -69,7 +69,7 @@ func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 		"eased":        {false, []string{"^raised critical : .*It later read: Potassium 5.7"}},
 		"comfort care": {false, []string{"^raised critical : .*Potassium 7.1"}},
 	} {
-		entries, err := timeline.Read(ctx, database.Queries, time.UTC, timeline.Query{EncounterID: stayOn(ward), Limit: 100})
+		entries, err := timeline.Read(ctx, database, time.UTC, timeline.Query{EncounterID: stayOn(ward), Limit: 100})
 		require.NoError(t, err)
 		var story []string
 		for _, entry := range entries {
@@ -89,7 +89,7 @@ func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 		})
 	}
 
-	asks, err := database.AsksOfStay(ctx, db.AsksOfStayParams{EncounterID: stayOn("worsened"), Until: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)})
+	asks, err := dischargedb.New(database).AsksOfStay(ctx, dischargedb.AsksOfStayParams{EncounterID: stayOn("worsened"), Until: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)})
 	require.NoError(t, err)
 	require.Len(t, asks, 2)
 	assert.Equal(t, []string{"synthetic nurse", ""}, []string{asks[0].AnsweredBy, asks[1].AnsweredBy})

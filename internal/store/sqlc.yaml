@@ -1,28 +1,56 @@
+# Each capability has a package of queries. generate.sh runs this, and gives them all one set of row types.
 version: "2"
 sql:
-  - engine: postgresql
+  - &capability
+    engine: postgresql
     schema: migrations
-    queries: queries
+    queries: postgresdb
     gen:
-      go:
-        package: db
-        out: db
+      go: &go
+        out: postgresdb
         sql_package: pgx/v5
         emit_pointers_for_null_types: true
         omit_unused_structs: true
         omit_sqlc_version: true
         initialisms: [id, mrn, url, fhir]
-  - engine: postgresql
-    schema: migrations
-    queries: ../reporting/queries
-    gen:
-      go:
-        package: db
-        out: ../reporting/db
-        sql_package: pgx/v5
-        emit_pointers_for_null_types: true
-        omit_unused_structs: true
-        omit_sqlc_version: true
+  - {<<: *capability, queries: ../chart/chartdb, gen: {go: {<<: *go, out: ../chart/chartdb}}}
+  - {<<: *capability, queries: ../intake/intakedb, gen: {go: {<<: *go, out: ../intake/intakedb}}}
+  - {<<: *capability, queries: ../alerting/alertsdb, gen: {go: {<<: *go, out: ../alerting/alertsdb}}}
+  - {<<: *capability, queries: ../scoring/scoringdb, gen: {go: {<<: *go, out: ../scoring/scoringdb}}}
+  - {<<: *capability, queries: ../rounds/overduedb, gen: {go: {<<: *go, out: ../rounds/overduedb}}}
+  - {<<: *capability, queries: ../bundles/bundlesdb, gen: {go: {<<: *go, out: ../bundles/bundlesdb}}}
+  - {<<: *capability, queries: ../cases/recoverydb, gen: {go: {<<: *go, out: ../cases/recoverydb}}}
+  - {<<: *capability, queries: ../switchboard/pagingdb, gen: {go: {<<: *go, out: ../switchboard/pagingdb}}}
+  - {<<: *capability, queries: ../discharge/dischargedb, gen: {go: {<<: *go, out: ../discharge/dischargedb}}}
+  - {<<: *capability, queries: ../search/searchdb, gen: {go: {<<: *go, out: ../search/searchdb}}}
+  - {<<: *capability, queries: ../analytics/analyticsdb, gen: {go: {<<: *go, out: ../analytics/analyticsdb}}}
+  - {<<: *capability, queries: ../timeline/timelinedb, gen: {go: {<<: *go, out: ../timeline/timelinedb}}}
+  - {<<: *capability, queries: ../canary/canarydb, gen: {go: {<<: *go, out: ../canary/canarydb}}}
+  - {<<: *capability, queries: ../board/boarddb, gen: {go: {<<: *go, out: ../board/boarddb}}}
+  - {<<: *capability, queries: ../fhirapi/fhirapidb, gen: {go: {<<: *go, out: ../fhirapi/fhirapidb}}}
+  - {<<: *capability, queries: ../web/webdb, gen: {go: {<<: *go, out: ../web/webdb}}}
+  - {<<: *capability, queries: ../reporting/db, gen: {go: {<<: *go, out: ../reporting/db, initialisms: [id]}}}
+  # Only the row types of this are kept.
+  - <<: *capability
+    gen: {go: {<<: *go, out: models}}
+    queries:
+      - postgresdb
+      - ../chart/chartdb
+      - ../intake/intakedb
+      - ../alerting/alertsdb
+      - ../scoring/scoringdb
+      - ../rounds/overduedb
+      - ../bundles/bundlesdb
+      - ../cases/recoverydb
+      - ../switchboard/pagingdb
+      - ../discharge/dischargedb
+      - ../search/searchdb
+      - ../analytics/analyticsdb
+      - ../timeline/timelinedb
+      - ../canary/canarydb
+      - ../board/boarddb
+      - ../fhirapi/fhirapidb
+      - ../web/webdb
 overrides:
   go:
     overrides:

@@ -2,7 +2,7 @@
 // that carry their audit entries and outbox events with them.
 package store
 
-//go:generate go run github.com/sqlc-dev/sqlc/cmd/sqlc@v1.31.1 generate
+//go:generate bash generate.sh
 
 import (
 	"context"
@@ -20,16 +20,24 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	pgxuuid "github.com/vgarvardt/pgx-google-uuid/v5"
 
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 )
 
 // OutboxChannel is where the relay listens for word of new events.
 const OutboxChannel = "vigil_outbox"
 
+// Querier is where a capability's queries run: a DB, a Tx or a Tx's Later.
+type Querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error)
+	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+}
+
 // DB is one budget of connections. Its queries run outside any transaction.
 type DB struct {
-	*db.Queries
-	Pool *pgxpool.Pool
+	*pgxpool.Pool
 
 	published chan struct{}
 	stop      context.CancelFunc
@@ -73,7 +81,7 @@ func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 		stop()
 		return nil, fmt.Errorf("open Postgres: %w", err)
 	}
-	database := &DB{Queries: db.New(pool), Pool: pool, published: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	database := &DB{Pool: pool, published: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
 	go database.wakeRelay(ctx)
 	return database, nil
 }
@@ -97,7 +105,7 @@ func (d *DB) wakeRelay(ctx context.Context) {
 			return
 		case <-d.published:
 		}
-		if err := d.NotifyChannel(ctx, OutboxChannel); err != nil && ctx.Err() == nil {
+		if err := postgresdb.New(d).NotifyChannel(ctx, OutboxChannel); err != nil && ctx.Err() == nil {
 			slog.Debug("could not wake the relay, which will poll", "error", err)
 		}
 		time.Sleep(leastGap)

@@ -12,22 +12,20 @@ import (
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 // Tx is one transaction. Its events and audit entries are written just before
 // it commits, while it still holds the locks that put them in order.
 type Tx struct {
-	*db.Queries
+	Querier
 	// Later is for writes whose result is not read. They run in order, and a failure shows at the next statement or the commit.
-	Later *db.Queries
-	// Conn is for query packages other than db.
-	Conn db.DBTX
-	Now  time.Time
+	Later Querier
+	Now   time.Time
 
-	outbox []db.InsertOutboxParams
-	audit  []db.InsertAuditEntriesParams
+	outbox []postgresdb.InsertOutboxParams
+	audit  []postgresdb.InsertAuditEntriesParams
 	err    error
 }
 
@@ -58,7 +56,7 @@ func (d *DB) attempt(ctx context.Context, work func(*Tx) error) (*Tx, error) {
 	defer pooled.Release()
 	conn := &pipeline{conn: pooled.Conn()}
 	conn.waiting.Queue("BEGIN")
-	tx := &Tx{Queries: db.New(conn), Later: db.New(later{conn}), Conn: conn, Now: Now()}
+	tx := &Tx{Querier: conn, Later: later{conn}, Now: Now()}
 	if err = work(tx); err == nil {
 		err = tx.flush(ctx)
 	}
@@ -76,12 +74,12 @@ func (tx *Tx) flush(ctx context.Context) error {
 		return tx.err
 	}
 	if len(tx.audit) > 0 {
-		if _, err := tx.Later.InsertAuditEntries(ctx, tx.audit); err != nil {
+		if _, err := postgresdb.New(tx.Later).InsertAuditEntries(ctx, tx.audit); err != nil {
 			return fmt.Errorf("write the audit trail: %w", err)
 		}
 	}
 	if len(tx.outbox) > 0 {
-		if _, err := tx.Later.InsertOutbox(ctx, tx.outbox); err != nil {
+		if _, err := postgresdb.New(tx.Later).InsertOutbox(ctx, tx.outbox); err != nil {
 			return fmt.Errorf("write the outbox: %w", err)
 		}
 	}
@@ -101,7 +99,7 @@ func (tx *Tx) Publish(ctx context.Context, event events.Event) {
 
 // Send queues a message that is already encoded.
 func (tx *Tx) Send(message events.Message) {
-	tx.outbox = append(tx.outbox, db.InsertOutboxParams{
+	tx.outbox = append(tx.outbox, postgresdb.InsertOutboxParams{
 		Topic: message.Topic, Key: message.Key, Value: message.Value, Headers: message.Headers, CreatedAt: tx.Now,
 	})
 }
@@ -120,7 +118,7 @@ type Entry struct {
 
 // Audit records who did what, in the transaction that does it.
 func (tx *Tx) Audit(ctx context.Context, entry Entry) {
-	tx.audit = append(tx.audit, db.InsertAuditEntriesParams{
+	tx.audit = append(tx.audit, postgresdb.InsertAuditEntriesParams{
 		At: tx.Now, Actor: entry.By.Name, Role: entry.By.Role, Action: string(entry.Action),
 		EncounterID: entry.EncounterID, PatientID: entry.PatientID, Detail: entry.Detail, CorrelationID: tracing.CorrelationID(ctx),
 	})

@@ -8,40 +8,42 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // ReadPage reads a page, with the episode as it now stands.
-func ReadPage(ctx context.Context, queries *db.Queries, id uuid.UUID) (db.Page, db.Episode, error) {
-	page, err := queries.GetPage(ctx, id)
+func ReadPage(ctx context.Context, db store.Querier, id uuid.UUID) (models.Page, models.Episode, error) {
+	page, err := pagingdb.New(db).GetPage(ctx, id)
 	if store.IsNoRows(err) {
-		return page, db.Episode{}, problem.NotFound("there is no page %s", id)
+		return page, models.Episode{}, problem.NotFound("there is no page %s", id)
 	} else if err != nil {
-		return page, db.Episode{}, fmt.Errorf("read page %s: %w", id, err)
+		return page, models.Episode{}, fmt.Errorf("read page %s: %w", id, err)
 	}
-	episode, err := queries.GetEpisode(ctx, page.EpisodeID)
+	episode, err := alertsdb.New(db).GetEpisode(ctx, page.EpisodeID)
 	return page, episode, err
 }
 
 // AwaitsAnswer reports whether a page still asks for someone.
-func AwaitsAnswer(page db.Page, episode db.Episode) bool {
+func AwaitsAnswer(page models.Page, episode models.Episode) bool {
 	return page.Kind == escalation.Alarm && episode.ClosedAt == nil && page.Summons > episode.Answered
 }
 
 // Superseded reports whether a page was answered, and people have since been called again.
-func Superseded(page db.Page, episode db.Episode) bool {
+func Superseded(page models.Page, episode models.Episode) bool {
 	return !AwaitsAnswer(page, episode) && episode.ClosedAt == nil && episode.Answered < episode.LastSummons
 }
 
 // Acknowledge answers what a page showed; anything else goes on escalating. Repeating it changes nothing.
 func (s Switchboard) Acknowledge(ctx context.Context, tx *store.Tx, by auth.Principal, pageID uuid.UUID) error {
-	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerting.Account, page db.Page) error {
-		first, err := tx.AcknowledgePage(ctx, db.AcknowledgePageParams{ID: pageID, At: tx.Now, AcknowledgedBy: by.Name})
+	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerting.Account, page models.Page) error {
+		first, err := pagingdb.New(tx).AcknowledgePage(ctx, pagingdb.AcknowledgePageParams{ID: pageID, At: tx.Now, AcknowledgedBy: by.Name})
 		if err != nil || first == 0 {
 			return err
 		}
@@ -63,7 +65,7 @@ func (s Switchboard) Escalate(ctx context.Context, tx *store.Tx, by auth.Princip
 		return err
 	}
 	return alerting.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(account *alerting.Account) error {
-		standings, err := s.Standings(ctx, tx.Queries, tx.Now, episodeID)
+		standings, err := s.Standings(ctx, tx, tx.Now, episodeID)
 		if err != nil {
 			return err
 		}
@@ -79,8 +81,8 @@ func (s Switchboard) Escalate(ctx context.Context, tx *store.Tx, by auth.Princip
 
 // Decline calls the next step now, unless the escalation has already left the page's step.
 func (s Switchboard) Decline(ctx context.Context, tx *store.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
-	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerting.Account, _ db.Page) error {
-		declined, err := tx.DeclinePage(ctx, db.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
+	return s.answer(ctx, tx, store.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerting.Account, _ models.Page) error {
+		declined, err := pagingdb.New(tx).DeclinePage(ctx, pagingdb.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
 		if declined > 0 {
 			account.Announce(triage.WasDeclined, by.Name, reason)
 		}
@@ -88,8 +90,8 @@ func (s Switchboard) Decline(ctx context.Context, tx *store.Tx, by auth.Principa
 	})
 }
 
-func (s Switchboard) answer(ctx context.Context, tx *store.Tx, entry store.Entry, pageID uuid.UUID, act func(*alerting.Account, db.Page) error) error {
-	return s.withPage(ctx, tx, pageID, func(account *alerting.Account, page db.Page, episode db.Episode) error {
+func (s Switchboard) answer(ctx context.Context, tx *store.Tx, entry store.Entry, pageID uuid.UUID, act func(*alerting.Account, models.Page) error) error {
+	return s.withPage(ctx, tx, pageID, func(account *alerting.Account, page models.Page, episode models.Episode) error {
 		if err := alerting.CheckRole(entry.By, episode.Audience); err != nil {
 			return err
 		}
@@ -111,8 +113,8 @@ func (s Switchboard) answer(ctx context.Context, tx *store.Tx, entry store.Entry
 
 // GiveUp marks a pending page as failed, which calls the next step early. It reports whether the page was pending.
 func (s Switchboard) GiveUp(ctx context.Context, tx *store.Tx, pageID uuid.UUID) (gaveUp bool, err error) {
-	err = s.withPage(ctx, tx, pageID, func(account *alerting.Account, page db.Page, episode db.Episode) error {
-		failed, err := tx.MarkPageFailed(ctx, db.MarkPageFailedParams{ID: pageID, At: tx.Now})
+	err = s.withPage(ctx, tx, pageID, func(account *alerting.Account, page models.Page, episode models.Episode) error {
+		failed, err := pagingdb.New(tx).MarkPageFailed(ctx, pagingdb.MarkPageFailedParams{ID: pageID, At: tx.Now})
 		if gaveUp = failed > 0; gaveUp && AwaitsAnswer(page, episode) {
 			account.Announce(triage.WentUndelivered, "", "")
 		}
@@ -121,13 +123,13 @@ func (s Switchboard) GiveUp(ctx context.Context, tx *store.Tx, pageID uuid.UUID)
 	return gaveUp, err
 }
 
-func (s Switchboard) withPage(ctx context.Context, tx *store.Tx, pageID uuid.UUID, work func(*alerting.Account, db.Page, db.Episode) error) error {
-	page, unlocked, err := ReadPage(ctx, tx.Queries, pageID)
+func (s Switchboard) withPage(ctx context.Context, tx *store.Tx, pageID uuid.UUID, work func(*alerting.Account, models.Page, models.Episode) error) error {
+	page, unlocked, err := ReadPage(ctx, tx, pageID)
 	if err != nil {
 		return err
 	}
 	return alerting.Update(ctx, tx, &s.Policy.Alerts, unlocked.SubjectID, func(account *alerting.Account) error {
-		episode, err := tx.GetEpisode(ctx, page.EpisodeID)
+		episode, err := alertsdb.New(tx).GetEpisode(ctx, page.EpisodeID)
 		if err != nil {
 			return err
 		}

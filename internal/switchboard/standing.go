@@ -11,15 +11,17 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // Standing is where an episode's paging stands.
 type Standing struct {
 	escalation.State
-	Episode db.Episode
+	Episode models.Episode
 	// Unanswered is who is being paged: the latest page to each role, while nobody has answered.
-	Unanswered []db.Page
+	Unanswered []models.Page
 	// ConcernSummons is the summons of the oldest staff concern that is unanswered, or 0.
 	ConcernSummons int
 }
@@ -37,16 +39,16 @@ func (s Standing) Status() flow.PagingStatus {
 }
 
 // Standings reads any number of episodes in a fixed number of queries.
-func (s Switchboard) Standings(ctx context.Context, queries *db.Queries, now time.Time, episodes ...uuid.UUID) (map[uuid.UUID]*Standing, error) {
-	calls, err := queries.LastCalls(ctx, episodes)
+func (s Switchboard) Standings(ctx context.Context, db store.Querier, now time.Time, episodes ...uuid.UUID) (map[uuid.UUID]*Standing, error) {
+	calls, err := pagingdb.New(db).LastCalls(ctx, episodes)
 	if err != nil {
 		return nil, fmt.Errorf("read the last calls: %w", err)
 	}
-	pages, err := queries.UnansweredPages(ctx, episodes)
+	pages, err := pagingdb.New(db).UnansweredPages(ctx, episodes)
 	if err != nil {
 		return nil, fmt.Errorf("read the unanswered pages: %w", err)
 	}
-	facts, err := queries.EpisodeFacts(ctx, episodes)
+	facts, err := pagingdb.New(db).EpisodeFacts(ctx, episodes)
 	if err != nil {
 		return nil, fmt.Errorf("read the episodes: %w", err)
 	}
@@ -67,7 +69,7 @@ func (s Switchboard) Standings(ctx context.Context, queries *db.Queries, now tim
 	return standings, nil
 }
 
-func (s Switchboard) stateOf(row db.EpisodeFactsRow, now time.Time) escalation.State {
+func (s Switchboard) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation.State {
 	episode := row.Episode
 	state := escalation.State{
 		Now: now, EpisodeID: episode.ID, Ward: row.Ward, MovedAt: row.MovedAt, Severity: episode.Severity, Closed: episode.ClosedAt != nil,

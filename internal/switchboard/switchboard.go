@@ -15,13 +15,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/vigil-health/vigil/internal/alerting"
+	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/rota"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 var rotaGaps = promauto.NewCounterVec(prometheus.CounterOpts{
@@ -51,7 +53,7 @@ func (s Switchboard) Advance(ctx context.Context, tx *store.Tx, episodeID uuid.U
 	}
 	var standing *Standing
 	read := func() error {
-		standings, err := s.Standings(ctx, tx.Queries, tx.Now, episodeID)
+		standings, err := s.Standings(ctx, tx, tx.Now, episodeID)
 		standing = standings[episodeID]
 		return err
 	}
@@ -89,8 +91,8 @@ func (s Switchboard) Advance(ctx context.Context, tx *store.Tx, episodeID uuid.U
 	return standing, err
 }
 
-func readEpisode(ctx context.Context, tx *store.Tx, id uuid.UUID) (db.Episode, error) {
-	episode, err := tx.GetEpisode(ctx, id)
+func readEpisode(ctx context.Context, tx *store.Tx, id uuid.UUID) (models.Episode, error) {
+	episode, err := alertsdb.New(tx).GetEpisode(ctx, id)
 	if store.IsNoRows(err) {
 		return episode, problem.NotFound("there is no episode %s", id)
 	} else if err != nil {
@@ -119,7 +121,7 @@ func (s Switchboard) plan(
 	case state.Last.Summons < state.Summons && !ladder.Equal(paging.Ladder(episode.Audience, state.Ward, state.Last.Severity)):
 		// Worse, and so on other steps: all of them so far must hear of it.
 	default:
-		reached, err = tx.RolesReached(ctx, db.RolesReachedParams{EpisodeID: episode.ID, Answered: episode.Answered, Ward: state.Ward, Shadow: shadow})
+		reached, err = pagingdb.New(tx).RolesReached(ctx, pagingdb.RolesReachedParams{EpisodeID: episode.ID, Answered: episode.Answered, Ward: state.Ward, Shadow: shadow})
 		if err != nil {
 			return plan, false, err
 		}
@@ -133,7 +135,7 @@ func (s Switchboard) plan(
 
 func (s Switchboard) call(ctx context.Context, tx *store.Tx, standing *Standing, move escalation.Move, caller Caller) error {
 	episode, ward := standing.Episode, standing.Ward
-	holders, err := rota.Rota{Policy: s.Policy}.OnCall(ctx, tx.Queries, ward, tx.Now)
+	holders, err := rota.Rota{Policy: s.Policy}.OnCall(ctx, tx, ward, tx.Now)
 	if err != nil {
 		return err
 	}
@@ -143,7 +145,7 @@ func (s Switchboard) call(ctx context.Context, tx *store.Tx, standing *Standing,
 		return err
 	}
 	number := standing.Last.Number + 1
-	if err := tx.InsertCall(ctx, db.InsertCallParams{
+	if err := pagingdb.New(tx).InsertCall(ctx, pagingdb.InsertCallParams{
 		EpisodeID: episode.ID, Number: number, Cause: move.Cause, Summons: episode.LastSummons, Ward: ward, Severity: episode.Severity,
 		Step: plan.Step, Final: plan.Final, ByBackstop: caller == Backstop, MadeAt: tx.Now, AnswerBy: plan.AnswerBy,
 	}); err != nil {
@@ -152,14 +154,14 @@ func (s Switchboard) call(ctx context.Context, tx *store.Tx, standing *Standing,
 	for _, role := range plan.Vacant {
 		slog.Warn("nobody holds a role, so it was skipped", "role", role, "ward", ward, "episode_id", episode.ID)
 		rotaGaps.WithLabelValues(string(role)).Inc()
-		if err := tx.InsertRotaGap(ctx, db.InsertRotaGapParams{EpisodeID: episode.ID, Call: number, Role: role, Ward: ward, At: tx.Now}); err != nil {
+		if err := pagingdb.New(tx).InsertRotaGap(ctx, pagingdb.InsertRotaGapParams{EpisodeID: episode.ID, Call: number, Role: role, Ward: ward, At: tx.Now}); err != nil {
 			return err
 		}
 	}
 	backstopAt := s.backstopAt(move.Due, tx.Now, caller)
 	for _, role := range plan.Roles {
 		person := holders[role]
-		if err := tx.InsertPage(ctx, db.InsertPageParams{
+		if err := pagingdb.New(tx).InsertPage(ctx, pagingdb.InsertPageParams{
 			ID: uuid.NewSHA1(episode.ID, fmt.Appendf(nil, "%d/%s", number, role)), EpisodeID: episode.ID, EncounterID: episode.EncounterID,
 			Kind: escalation.Alarm, Call: number, Summons: episode.LastSummons, Step: plan.Step, Ward: ward, Recipient: role,
 			Person: person.Name, Email: person.Email, Phone: person.Phone, Status: firstStatus(shadow), CreatedAt: tx.Now, BackstopAt: backstopAt,
@@ -191,23 +193,23 @@ const longestSettling = 30 * time.Second
 // correct tells each person who was paged, on call or not. Each scorer retracts
 // its own alerts, so it waits for them all, and one notice says what is left.
 func (s Switchboard) correct(ctx context.Context, tx *store.Tx, episodeID uuid.UUID, caller Caller) error {
-	if err := tx.NoticeCorrections(ctx, db.NoticeCorrectionsParams{ID: episodeID, Now: tx.Now}); err != nil {
+	if err := pagingdb.New(tx).NoticeCorrections(ctx, pagingdb.NoticeCorrectionsParams{ID: episodeID, Now: tx.Now}); err != nil {
 		return err
 	}
-	query := db.TakeSettledCorrectionsParams{ID: episodeID, NoticedBy: tx.Now, Overdue: tx.Now.Add(-longestSettling)}
+	query := pagingdb.TakeSettledCorrectionsParams{ID: episodeID, NoticedBy: tx.Now, Overdue: tx.Now.Add(-longestSettling)}
 	if caller == Backstop {
 		query.NoticedBy = tx.Now.Add(-s.Policy.Paging.BackstopAfter)
 	}
-	changes, err := tx.TakeSettledCorrections(ctx, query)
+	changes, err := pagingdb.New(tx).TakeSettledCorrections(ctx, query)
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	paged, err := tx.LastPageToEachRecipient(ctx, episodeID)
+	paged, err := pagingdb.New(tx).LastPageToEachRecipient(ctx, episodeID)
 	if err != nil {
 		return err
 	}
 	for _, page := range paged {
-		if err := tx.InsertPage(ctx, db.InsertPageParams{
+		if err := pagingdb.New(tx).InsertPage(ctx, pagingdb.InsertPageParams{
 			ID: uuid.NewSHA1(page.ID, fmt.Appendf(nil, "correction/%d", slices.Max(changes))), EpisodeID: episodeID, EncounterID: page.EncounterID,
 			Kind: escalation.Correction, Call: page.Call, Summons: page.Summons, Step: page.Step, Ward: page.Ward, Recipient: page.Recipient,
 			Person: page.Person, Email: page.Email, Phone: page.Phone, Status: firstStatus(page.Status == escalation.Shadow),

@@ -9,7 +9,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/timeline/timelinedb"
 )
 
 // Entry is one thing that happened.
@@ -38,8 +39,8 @@ type Query struct {
 }
 
 // Read gives entries, with any time in their text in the hospital's zone. The caller audits the read.
-func Read(ctx context.Context, queries *db.Queries, zone *time.Location, query Query) ([]Entry, error) {
-	rows, err := queries.StayTimeline(ctx, db.StayTimelineParams{
+func Read(ctx context.Context, db store.Querier, zone *time.Location, query Query) ([]Entry, error) {
+	rows, err := timelinedb.New(db).StayTimeline(ctx, timelinedb.StayTimelineParams{
 		EncounterID: query.EncounterID, AfterTime: query.After.At, AfterPlace: query.After.Place, NewestFirst: query.NewestFirst, RowLimit: query.Limit,
 	})
 	if err != nil {

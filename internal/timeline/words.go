@@ -11,7 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/timeline/timelinedb"
 )
 
 var changeWords = map[triage.ChangeKind]string{
@@ -34,7 +34,7 @@ var changeWords = map[triage.ChangeKind]string{
 	triage.WasPagedAgain:   "Calling again, as no page had shown this",
 }
 
-func ofChange(row db.StayTimelineRow, zone *time.Location) Entry {
+func ofChange(row timelinedb.StayTimelineRow, zone *time.Location) Entry {
 	kind := triage.ChangeKind(row.Kind)
 	heading := changeWords[kind]
 	if kind == triage.WasSnoozed && row.SnoozedUntil != nil {
@@ -58,7 +58,7 @@ var deliveryWords = map[escalation.PageStatus]string{
 	escalation.Shadow:    "not sent, as the ward is in shadow",
 }
 
-func ofPage(row db.StayTimelineRow) Entry {
+func ofPage(row timelinedb.StayTimelineRow) Entry {
 	role, person, delivery := row.What, row.Note, deliveryWords[escalation.PageStatus(row.Grade)]
 	if escalation.PageKind(row.Kind) == escalation.Correction {
 		return Entry{Kind: "page", Text: fmt.Sprintf("Correction to the %s (%s): %s", role, person, delivery)}
@@ -84,7 +84,7 @@ var actionWords = map[string]string{
 // ownIDs are the references that audit details start with, which mean nothing to a clinician.
 var ownIDs = regexp.MustCompile(`\w+ [0-9a-f]{8}-[0-9a-f-]{27}:? ?`)
 
-func ofAction(row db.StayTimelineRow) Entry {
+func ofAction(row timelinedb.StayTimelineRow) Entry {
 	entry := Entry{Kind: strings.ReplaceAll(strings.TrimPrefix(row.Kind, "encounter."), ".", "_")}
 	plain := strings.ReplaceAll(entry.Kind, "_", " ")
 	entry.Text = cmp.Or(actionWords[row.Kind], strings.ToUpper(plain[:1])+plain[1:])

@@ -10,7 +10,7 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
 // Add stores a user with the hash of their token. Names are unique, as the audit trail knows people by them.
@@ -19,7 +19,7 @@ func Add(ctx context.Context, database *store.DB, by, user auth.Principal, token
 		return err
 	}
 	return database.InTx(ctx, func(tx *store.Tx) error {
-		added, err := tx.InsertUser(ctx, db.InsertUserParams{ID: uuid.Must(uuid.NewV7()), Name: user.Name, Role: user.Role, TokenHash: token.Hash(), CreatedAt: tx.Now})
+		added, err := webdb.New(tx).InsertUser(ctx, webdb.InsertUserParams{ID: uuid.Must(uuid.NewV7()), Name: user.Name, Role: user.Role, TokenHash: token.Hash(), CreatedAt: tx.Now})
 		if err != nil {
 			return fmt.Errorf("add a user: %w", err)
 		}
@@ -34,7 +34,7 @@ func Add(ctx context.Context, database *store.DB, by, user auth.Principal, token
 // Revoke ends a user's token at once.
 func Revoke(ctx context.Context, database *store.DB, by auth.Principal, name string) error {
 	return database.InTx(ctx, func(tx *store.Tx) error {
-		revoked, err := tx.RevokeUser(ctx, db.RevokeUserParams{Name: name, At: tx.Now})
+		revoked, err := webdb.New(tx).RevokeUser(ctx, webdb.RevokeUserParams{Name: name, At: tx.Now})
 		if err != nil {
 			return fmt.Errorf("revoke a user: %w", err)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
 type principalKey struct{}
@@ -51,7 +52,7 @@ func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 	case !strings.HasPrefix(token, auth.TokenPrefix) && r.ProviderToken != nil:
 		return r.ProviderToken(request.Context(), token)
 	}
-	user, err := r.DB.UserByToken(request.Context(), auth.Token(token).Hash())
+	user, err := webdb.New(r.DB).UserByToken(request.Context(), auth.Token(token).Hash())
 	if store.IsNoRows(err) {
 		return auth.Principal{}, problem.Unauthenticated("the token is unknown or revoked")
 	} else if err != nil {

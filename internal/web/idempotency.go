@@ -5,11 +5,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
 // Idempotent is the header of a request that is safe to send again.
@@ -47,13 +48,13 @@ func Once[Request, Result any](ctx context.Context, database *store.DB, by auth.
 		if err != nil {
 			return none, err
 		}
-		return result, tx.Later.ClaimIdempotencyKey(ctx, db.ClaimIdempotencyKeyParams{Actor: by.Name, Key: key, RequestHash: hash[:], Response: response, CreatedAt: tx.Now})
+		return result, webdb.New(tx.Later).ClaimIdempotencyKey(ctx, webdb.ClaimIdempotencyKeyParams{Actor: by.Name, Key: key, RequestHash: hash[:], Response: response, CreatedAt: tx.Now})
 	})
 	if workErr == nil {
 		return result, nil
 	}
 	// A repeat fails on the key, or earlier because its first attempt succeeded, as a second admission does.
-	first, err := database.IdempotentResponse(ctx, db.IdempotentResponseParams{Actor: by.Name, Key: key})
+	first, err := webdb.New(database).IdempotentResponse(ctx, webdb.IdempotentResponseParams{Actor: by.Name, Key: key})
 	switch {
 	case store.IsNoRows(err):
 		return none, workErr
@@ -65,4 +66,11 @@ func Once[Request, Result any](ctx context.Context, database *store.DB, by auth.
 		err = json.Unmarshal(first.Response, &none)
 		return none, err
 	}
+}
+
+// DeleteKeysBefore forgets old idempotency keys.
+func DeleteKeysBefore(ctx context.Context, db store.Querier, before time.Time) error {
+	return store.DeleteInBatches(func(limit int32) (int64, error) {
+		return webdb.New(db).ExpireIdempotencyKeys(ctx, webdb.ExpireIdempotencyKeysParams{Before: before, RowLimit: limit})
+	})
 }

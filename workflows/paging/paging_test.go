@@ -19,7 +19,7 @@ import (
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 	"github.com/vigil-health/vigil/workflows/paging"
 )
 
@@ -109,7 +109,7 @@ func TestAVacantRoleIsSkippedAtOnceAndReported(t *testing.T) {
 	w := newWard(t, "")
 	w.do(w.vacate("nurse", 3*m), w.vacate("consultant", h), w.urgent())
 	w.run(16*m, "0m registrar 2", "5m nurse 3", "5m fallback 3", "15m fallback 4")
-	gaps, err := w.db.ListRotaGaps(t.Context(), db.ListRotaGapsParams{Before: 100, RowLimit: 100})
+	gaps, err := pagingdb.New(w.db).ListRotaGaps(t.Context(), pagingdb.ListRotaGapsParams{Before: 100, RowLimit: 100})
 	require.NoError(t, err)
 	var vacant []escalation.Role
 	for _, gap := range gaps {

@@ -27,9 +27,10 @@ import (
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/queue"
 	"github.com/vigil-health/vigil/internal/rota"
+	"github.com/vigil-health/vigil/internal/rounds/overduedb"
 	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/db"
 	"github.com/vigil-health/vigil/internal/switchboard"
+	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 	"github.com/vigil-health/vigil/internal/testenv"
 	"github.com/vigil-health/vigil/workflows/paging"
 )
@@ -104,7 +105,7 @@ func (w *ward) publish(ctx context.Context, _ queue.Name, id string, _ []byte) (
 	defer w.mu.Unlock()
 	w.queued = append(w.queued, uuid.MustParse(id))
 	if !w.pagerDown.Load() {
-		_, err = w.db.MarkPageDelivered(ctx, db.MarkPageDeliveredParams{ID: uuid.MustParse(id), At: w.start})
+		_, err = pagingdb.New(w.db).MarkPageDelivered(ctx, pagingdb.MarkPageDeliveredParams{ID: uuid.MustParse(id), At: w.start})
 	}
 	return err
 }
@@ -137,7 +138,7 @@ func (w *ward) run(end time.Duration, want ...string) {
 	w.at(end, w.change(func(account *alerting.Account) { account.EndStay(doctor.Name, "the test is over", 1) }))
 	w.env.ExecuteWorkflow(paging.Workflow, flow.PagingInput{EpisodeID: w.episode})
 	require.NoError(w.t, w.env.GetWorkflowError())
-	rows, err := w.db.ListPages(w.t.Context(), db.ListPagesParams{RowLimit: 1000})
+	rows, err := pagingdb.New(w.db).ListPages(w.t.Context(), pagingdb.ListPagesParams{RowLimit: 1000})
 	require.NoError(w.t, err)
 	var got []string
 	for _, page := range rows {
@@ -191,7 +192,7 @@ func (w *ward) acknowledge() action {
 func (w *ward) withPage(role escalation.Role, act func(context.Context, *store.Tx, uuid.UUID) error) action {
 	return func(ctx context.Context, tx *store.Tx) error {
 		var id uuid.UUID
-		if err := tx.Conn.QueryRow(ctx, "SELECT id FROM pages WHERE recipient = $1 ORDER BY call DESC LIMIT 1", role).Scan(&id); err != nil {
+		if err := tx.QueryRow(ctx, "SELECT id FROM pages WHERE recipient = $1 ORDER BY call DESC LIMIT 1", role).Scan(&id); err != nil {
 			return err
 		}
 		return act(ctx, tx, id)
@@ -240,7 +241,7 @@ func (w *ward) discharge(disposition clinical.Disposition) action {
 // reassess is what the NEWS2 scorer records when staff take a set of observations.
 func (w *ward) reassess() action {
 	return func(ctx context.Context, tx *store.Tx) error {
-		return store.Finish(tx.SaveRounds(ctx, []db.SaveRoundsParams{{EncounterID: w.subject, LastRoundAt: &tx.Now, DueAt: tx.Now.Add(time.Hour)}}))
+		return store.Finish(overduedb.New(tx).SaveRounds(ctx, []overduedb.SaveRoundsParams{{EncounterID: w.subject, LastRoundAt: &tx.Now, DueAt: tx.Now.Add(time.Hour)}}))
 	}
 }
 
@@ -251,7 +252,7 @@ func (w *ward) retract(rule clinical.Rule) action {
 
 func (w *ward) scorerReaches(seq int64) action {
 	return func(ctx context.Context, tx *store.Tx) error {
-		_, err := tx.Conn.Exec(ctx, "INSERT INTO scorer_cursors VALUES ($1, 'slow', 0, $2) ON CONFLICT (encounter_id, scorer) DO UPDATE SET applied_seq = $2", w.subject, seq)
+		_, err := tx.Exec(ctx, "INSERT INTO scorer_cursors VALUES ($1, 'slow', 0, $2) ON CONFLICT (encounter_id, scorer) DO UPDATE SET applied_seq = $2", w.subject, seq)
 		return err
 	}
 }

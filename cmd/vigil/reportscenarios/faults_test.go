@@ -20,8 +20,8 @@ import (
 	"github.com/vigil-health/vigil/internal/api"
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/testenv"
@@ -177,7 +177,7 @@ func (c *clinic) offer(held cases.CaseFile, changes ...change) {
 	for _, change := range changes {
 		change(&message)
 	}
-	stuck := cases.Stuck{Group: held.Group, Name: uuid.NewString(), Message: message, Err: consume.Retryable("offered", errors.New("not tried yet"))}
+	stuck := cases.Stuck{Group: held.Group, Name: uuid.NewString(), Message: message, Err: problem.Retryable("offered", errors.New("not tried yet"))}
 	require.NoError(c.T, c.DB.InTx(c.T.Context(), func(tx *store.Tx) error {
 		return cases.Store{Schedule: cases.Schedule{time.Millisecond}}.Open(c.T.Context(), tx, stuck)
 	}))

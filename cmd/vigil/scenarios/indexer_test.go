@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/search"
 	"github.com/vigil-health/vigil/internal/testenv"
 	"github.com/vigil-health/vigil/internal/wardtest"
@@ -53,13 +54,13 @@ func TestIndexerChecksEachItemAndKeepsTheNewest(t *testing.T) {
 
 	err = index(resolved, oversized)
 	require.ErrorContains(t, err, oversized.ID.String())
-	assert.NotErrorIs(t, err, consume.ErrUnavailable)
+	assert.NotErrorIs(t, err, problem.ErrOutage)
 	assert.NotContains(t, err.Error(), "secret")
 	require.ErrorAs(t, index(nameless), new(consume.Refusals))
 
 	// A full disk blocks writes in this way: the call succeeds, and each of its items fails.
 	admin("PUT", "/_settings", `{"index.blocks.write": true}`)
-	require.ErrorIs(t, index(resolved), consume.ErrUnavailable)
+	require.ErrorIs(t, index(resolved), problem.ErrOutage)
 
 	admin("PUT", "/_settings", `{"index.blocks.write": false}`)
 	single := `{"kind": "alert", "id": "` + uuid.NewString() + `", "at": "2020-01-01T00:00:00Z", "severity": "urgent"}`

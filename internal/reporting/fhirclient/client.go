@@ -13,17 +13,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // The causes of failure.
 const (
-	CauseServer      consume.CauseCode = "fhir_server_failed"
-	CauseRefused     consume.CauseCode = "fhir_request_refused"
-	CauseCredentials consume.CauseCode = "fhir_credentials_refused"
-	CauseForeignLink consume.CauseCode = "fhir_link_to_another_host"
-	CausePaging      consume.CauseCode = "fhir_paging_never_ends"
+	CauseServer      problem.CauseCode = "fhir_server_failed"
+	CauseRefused     problem.CauseCode = "fhir_request_refused"
+	CauseCredentials problem.CauseCode = "fhir_credentials_refused"
+	CauseForeignLink problem.CauseCode = "fhir_link_to_another_host"
+	CausePaging      problem.CauseCode = "fhir_paging_never_ends"
 )
 
 const (
@@ -64,7 +64,7 @@ func (c *Client) Read(ctx context.Context, kind fhir.Type, id string) (json.RawM
 	}
 	var head fhir.Base
 	if fhir.Parse(body, &head) != nil || head.ResourceType != kind {
-		return nil, consume.Retryable(CauseServer, fmt.Errorf("the answer is not a whole %s in JSON", kind))
+		return nil, problem.Retryable(CauseServer, fmt.Errorf("the answer is not a whole %s in JSON", kind))
 	}
 	return body, nil
 }
@@ -73,7 +73,7 @@ func (c *Client) Read(ctx context.Context, kind fhir.Type, id string) (json.RawM
 func (c *Client) own(from *url.URL, link string) (*url.URL, error) {
 	target, err := from.Parse(link)
 	if err != nil {
-		return nil, consume.Permanent(CauseForeignLink, errors.New("the server gave a link that is no URL"))
+		return nil, problem.Permanent(CauseForeignLink, errors.New("the server gave a link that is no URL"))
 	}
 	origin := originOf(target)
 	for _, alias := range append([]string{originOf(c.Base)}, c.Aliases...) {
@@ -82,7 +82,7 @@ func (c *Client) own(from *url.URL, link string) (*url.URL, error) {
 			return target, nil
 		}
 	}
-	return nil, consume.Permanent(CauseForeignLink, fmt.Errorf("the server gave a link to %.100s; if that is its own, add it to the facility's fhir.aliases", origin))
+	return nil, problem.Permanent(CauseForeignLink, fmt.Errorf("the server gave a link to %.100s; if that is its own, add it to the facility's fhir.aliases", origin))
 }
 
 func originOf(address *url.URL) string {
@@ -137,7 +137,7 @@ func send(ctx context.Context, address *url.URL, authorization string) (answer, 
 	if err != nil {
 		return answer{}, unreachable(err)
 	} else if len(body) > maxBody {
-		return answer{}, consume.Permanent(CauseRefused, fmt.Errorf("an answer is over the limit of %d MiB; ask for smaller pages with _count", maxBody>>20))
+		return answer{}, problem.Permanent(CauseRefused, fmt.Errorf("an answer is over the limit of %d MiB; ask for smaller pages with _count", maxBody>>20))
 	}
 	return answer{response.StatusCode, response.Header, body}, nil
 }
@@ -147,7 +147,7 @@ func unreachable(err error) error {
 	if failure, hasAddress := errors.AsType[*url.Error](err); hasAddress {
 		err = failure.Err
 	}
-	return consume.Retryable(CauseServer, errors.New("no whole answer from the server: "+err.Error()))
+	return problem.Retryable(CauseServer, errors.New("no whole answer from the server: "+err.Error()))
 }
 
 func (a answer) failure() error {
@@ -158,13 +158,13 @@ func (a answer) failure() error {
 	case a.status == http.StatusTooManyRequests, a.status == http.StatusServiceUnavailable && wait != "":
 		return Throttled{retryTime(wait, time.Now())}
 	case a.status == http.StatusNotFound, a.status == http.StatusGone:
-		return consume.Permanent(CauseRefused, ErrGone)
+		return problem.Permanent(CauseRefused, ErrGone)
 	case a.status == http.StatusUnauthorized, a.status == http.StatusForbidden:
-		return consume.Permanent(CauseCredentials, refusal)
+		return problem.Permanent(CauseCredentials, refusal)
 	case a.status/100 == 5:
-		return consume.Retryable(CauseServer, refusal)
+		return problem.Retryable(CauseServer, refusal)
 	default:
-		return consume.Permanent(CauseRefused, refusal)
+		return problem.Permanent(CauseRefused, refusal)
 	}
 }
 

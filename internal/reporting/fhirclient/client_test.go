@@ -25,7 +25,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
 )
 
@@ -88,7 +88,7 @@ func TestFailuresSayWhatHappensNext(t *testing.T) {
 		for _, script := range scripts {
 			found, err := scripted(t, script...).Search(t.Context(), "Observation", url.Values{"patient": {"secret-id"}})
 			require.Error(t, err, script)
-			assert.Equal(t, want == "operator", consume.FaultOf(err).Permanent, script)
+			assert.Equal(t, want == "operator", problem.FaultOf(err).Permanent, script)
 			assert.NotContains(t, err.Error(), "secret-id")
 			assert.Empty(t, found.Resources, "a part is never passed off as the whole")
 		}
@@ -159,7 +159,7 @@ func TestEachKindOfAuthentication(t *testing.T) {
 		}
 		if key == nil {
 			client.Secret = "wrong"
-			assert.Equal(t, fhirclient.CauseCredentials, consume.FaultOf(read()).Code)
+			assert.Equal(t, fhirclient.CauseCredentials, problem.FaultOf(read()).Code)
 			client.Scheme, client.Secret = fhirclient.Basic, "right"
 			assert.NoError(t, read())
 		}

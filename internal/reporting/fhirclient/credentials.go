@@ -24,7 +24,6 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -114,7 +113,7 @@ func (c *Client) fetchToken(ctx context.Context) (_ *oauth2.Token, err error) {
 	if c.Scheme == SignedJWT {
 		assertion, err := c.assertion(grant.TokenURL)
 		if err != nil {
-			return nil, consume.Permanent(CauseCredentials, err)
+			return nil, problem.Permanent(CauseCredentials, err)
 		}
 		grant.ClientID, grant.ClientSecret, grant.AuthStyle = "", "", oauth2.AuthStyleInParams
 		grant.EndpointParams = url.Values{"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"}, "client_assertion": {assertion}}
@@ -129,7 +128,7 @@ func (c *Client) fetchToken(ctx context.Context) (_ *oauth2.Token, err error) {
 	case refusal.Response.StatusCode == http.StatusTooManyRequests, refusal.Response.StatusCode/100 == 5:
 		return nil, answer{status: refusal.Response.StatusCode, header: refusal.Response.Header}.failure()
 	default:
-		return nil, consume.Permanent(CauseCredentials, fmt.Errorf("the token server answered %d %.40s", refusal.Response.StatusCode, refusal.ErrorCode))
+		return nil, problem.Permanent(CauseCredentials, fmt.Errorf("the token server answered %d %.40s", refusal.Response.StatusCode, refusal.ErrorCode))
 	}
 }
 
@@ -152,7 +151,7 @@ func (c *Client) discoverTokenURL(ctx context.Context) (string, error) {
 		TokenEndpoint string `json:"token_endpoint"`
 	}
 	if json.Unmarshal(found.body, &smart) != nil || !strings.HasPrefix(smart.TokenEndpoint, "https:") && !strings.HasPrefix(smart.TokenEndpoint, c.Base.Scheme+":") {
-		return "", consume.Permanent(CauseCredentials, errors.New("the server names no token endpoint as secure as itself; give the facility a token_url"))
+		return "", problem.Permanent(CauseCredentials, errors.New("the server names no token endpoint as secure as itself; give the facility a token_url"))
 	}
 	return smart.TokenEndpoint, nil
 }

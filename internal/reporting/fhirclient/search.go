@@ -8,8 +8,8 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/problem"
 )
 
 const (
@@ -36,7 +36,7 @@ func (c *Client) Search(ctx context.Context, kind fhir.Type, query url.Values) (
 	visited, seen, size := map[string]bool{}, map[string]bool{}, 0
 	for address != nil && err == nil {
 		if visited[address.String()] || len(visited) == maxPages || size > maxSearchBytes {
-			err = consume.Permanent(CausePaging, fmt.Errorf("the pages repeat, or pass the limit of %d or %d MiB", maxPages, maxSearchBytes>>20))
+			err = problem.Permanent(CausePaging, fmt.Errorf("the pages repeat, or pass the limit of %d or %d MiB", maxPages, maxSearchBytes>>20))
 			break
 		}
 		visited[address.String()] = true
@@ -62,9 +62,9 @@ func (c *Client) Search(ctx context.Context, kind fhir.Type, query url.Values) (
 func (c *Client) page(ctx context.Context, address *url.URL, later bool) (page fhir.Bundle, err error) {
 	body, err := c.get(ctx, address)
 	if later && errors.Is(err, ErrGone) {
-		return page, consume.Retryable(CauseServer, errors.New("the link to a page has expired, so the search must start again"))
+		return page, problem.Retryable(CauseServer, errors.New("the link to a page has expired, so the search must start again"))
 	} else if err == nil && (fhir.Parse(body, &page) != nil || page.ResourceType != fhir.TypeBundle) {
-		err = consume.Retryable(CauseServer, errors.New("the answer is not a whole Bundle in JSON"))
+		err = problem.Retryable(CauseServer, errors.New("the answer is not a whole Bundle in JSON"))
 	}
 	return page, err
 }
@@ -74,7 +74,7 @@ func (f *Found) add(raw json.RawMessage, seen map[string]bool) error {
 	if raw == nil {
 		return nil
 	} else if json.Unmarshal(raw, &head) != nil || head.ID == "" && head.ResourceType != fhir.TypeOperationOutcome {
-		return consume.Permanent(CauseRefused, errors.New("a search gave a resource with no id"))
+		return problem.Permanent(CauseRefused, errors.New("a search gave a resource with no id"))
 	}
 	if head.ResourceType != fhir.TypeOperationOutcome {
 		if key := fhir.Refer(head.ResourceType, head.ID).Reference; !seen[key] {
@@ -96,7 +96,7 @@ func (f *Found) add(raw json.RawMessage, seen map[string]bool) error {
 		}
 	}
 	if err != nil {
-		return consume.Permanent(CauseRefused, err)
+		return problem.Permanent(CauseRefused, err)
 	}
 	return nil
 }

@@ -62,7 +62,7 @@ func (a *App) cases() cases.Store {
 }
 
 // retryCases says how the cases that Open makes for a group are retried, in the worker role. Call it before wireRecovery.
-// The retry does the work itself: nil resolves the case, and consume.Unavailable spends no retry.
+// The retry does the work itself: nil resolves the case, and problem.Outage spends no retry.
 func (a *App) retryCases(group string, retry func(context.Context, events.Message) error) {
 	// With no topics, the group has no consumer.
 	a.groups = append(a.groups, consume.Group{Name: group, Handler: consume.Each(retry), Healthy: a.cases().DB.Pool.Ping})

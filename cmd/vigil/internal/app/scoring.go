@@ -2,9 +2,11 @@ package app
 
 import (
 	"context"
+	"time"
 
 	groups "github.com/vigil-health/vigil/consumers/scoring"
 	"github.com/vigil-health/vigil/internal/api"
+	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/keep"
 	"github.com/vigil-health/vigil/internal/rounds"
 	"github.com/vigil-health/vigil/internal/scoring"
@@ -21,5 +23,8 @@ func (a *App) wireScoring() {
 			keep.Every(ctx, "recheck monitor values", scoring.RecheckInterval, func(ctx context.Context) error { return scorer.Engine.Recheck(ctx, store.Now()) })
 		})
 	}
+	a.task(Consumers, func(ctx context.Context) {
+		keep.Every(ctx, "end time off the ward", 5*time.Second, func(ctx context.Context) error { return intake.EndExpiredOffWard(ctx, database, store.Now()) })
+	})
 	a.task(Consumers, rounds.Sweep{DB: database, Policy: a.Policy}.Run)
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/vigil-health/vigil/internal/pager"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/postgresdb"
 	"github.com/vigil-health/vigil/internal/users"
 )
 
@@ -137,7 +138,7 @@ func (s *benchSite) backlog(ctx context.Context) (bench.Backlog, error) {
 		groups = append(groups, s.settings.KafkaPrefix+name)
 	}
 	lags, lagErr := s.kafka.Lag(ctx, groups...)
-	outbox, outboxErr := s.database.OutboxBacklog(ctx, store.Now())
+	outbox, outboxErr := postgresdb.New(s.database).OutboxBacklog(ctx, store.Now())
 	backlog := bench.Backlog{"the outbox": outbox.Depth}
 	for group, lag := range lags {
 		if backlog[strings.TrimPrefix(group, s.settings.KafkaPrefix)] = lag.Lag.Total(); lag.Lag.IsEmpty() {

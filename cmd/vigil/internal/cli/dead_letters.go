@@ -20,8 +20,8 @@ import (
 	"github.com/vigil-health/vigil/internal/api"
 	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/client"
-	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -39,7 +39,7 @@ type deadLettersCommand struct {
 type caseSelection struct {
 	Group     string            `env:"-" help:"Only this consumer group's."`
 	Topic     events.Topic      `env:"-" help:"Only those from this topic."`
-	Cause     consume.CauseCode `env:"-" placeholder:"CODE" help:"Only those with this cause code."`
+	Cause     problem.CauseCode `env:"-" placeholder:"CODE" help:"Only those with this cause code."`
 	Encounter uuid.UUID         `env:"-" placeholder:"ID" help:"Only those about this encounter."`
 }
 

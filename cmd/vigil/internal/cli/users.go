@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/users"
+	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
 type usersCommand struct {
@@ -41,7 +42,7 @@ type listUsersCommand struct{}
 
 func (listUsersCommand) Run(ctx context.Context, parent *usersCommand) error {
 	return withDatabase(parent.Database, func(database *store.DB) error {
-		rows, err := database.ListUsers(ctx)
+		rows, err := webdb.New(database).ListUsers(ctx)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,92 @@
+-- The keys must be sorted: that is the lock order.
+-- name: LockSubjects :exec
+SELECT pg_advisory_xact_lock(key) FROM unnest(@keys::bigint[]) AS key;
+
+-- name: EncountersByID :many
+SELECT * FROM encounters WHERE id = ANY (@ids::uuid[]);
+
+-- name: CurrentAlerts :many
+SELECT * FROM alerts WHERE (subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL) OR id = ANY (@also_ids::uuid[])
+ORDER BY id;
+
+-- name: SubjectsWithCurrentAlerts :many
+SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL AND raiser = @raiser;
+
+-- name: AlertsRestingOn :many
+SELECT id, subject_id, onset_at FROM alerts
+WHERE subject_id = ANY (@subject_ids::uuid[]) AND raiser = @raiser AND status <> 'retracted' AND evidence && @observation_ids::uuid[];
+
+-- name: EpisodesByID :many
+SELECT * FROM episodes WHERE id = ANY (@ids::uuid[]) ORDER BY id;
+
+-- name: RecentSummonses :many
+SELECT recent.* FROM (SELECT unnest(@episode_ids::uuid[]) AS id) episode,
+LATERAL (SELECT * FROM summonses s WHERE s.episode_id = episode.id ORDER BY s.number DESC LIMIT 32) recent
+ORDER BY recent.episode_id, recent.number;
+
+-- name: SaveEpisodes :batchexec
+INSERT INTO episodes (id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at,
+                      answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+ON CONFLICT (id) DO UPDATE
+SET severity = excluded.severity, last_summons = excluded.last_summons, answered = excluded.answered,
+    answered_at = excluded.answered_at, answered_by = excluded.answered_by, corrections = excluded.corrections,
+    closed_at = excluded.closed_at, escalated_call = excluded.escalated_call, escalated_at = excluded.escalated_at;
+
+-- name: InsertSummonses :batchexec
+INSERT INTO summonses (episode_id, number, reason, severity, alert_id, rule, set_at, set_seq, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
+
+-- name: SaveAlerts :batchexec
+INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
+                    episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,
+                    recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason,
+                    ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
+        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)
+ON CONFLICT (id) DO UPDATE
+SET severity = excluded.severity, level = excluded.level, status = excluded.status, pages = excluded.pages,
+    episode_id = excluded.episode_id, explanation = excluded.explanation, evidence = excluded.evidence,
+    version = excluded.version, better_since = excluded.better_since, better_peak = excluded.better_peak,
+    quiet_since = excluded.quiet_since, recovered_at = excluded.recovered_at,
+    acknowledged_at = excluded.acknowledged_at, acknowledged_by = excluded.acknowledged_by,
+    snoozed_until = excluded.snoozed_until, snooze_reason = excluded.snooze_reason, ended_at = excluded.ended_at,
+    ended_by = excluded.ended_by, end_reason = excluded.end_reason, asked_version = excluded.asked_version,
+    summons = excluded.summons, joined_later = excluded.joined_later, silenced = excluded.silenced;
+
+-- name: InsertAlertHistory :copyfrom
+INSERT INTO alert_history (alert_id, subject_id, version, at, onset_at, kind, ward, severity, explanation, pages, asks,
+                           seen_version, actor, note, snoozed_until)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
+
+-- name: LastAlertChange :one
+SELECT kind, actor, note, seen_version FROM alert_history WHERE alert_id = $1 ORDER BY id DESC LIMIT 1;
+
+-- name: SameConcern :one
+SELECT a.id FROM alerts a JOIN alert_history h ON h.alert_id = a.id AND h.kind = 'raised'
+WHERE a.subject_id = @subject_id AND a.rule = 'staff_concern' AND h.actor = @actor AND h.explanation ->> 'summary' = @summary::text
+  AND (a.status = 'open' OR a.created_at > @since)
+ORDER BY a.id DESC LIMIT 1;
+
+-- name: GetAlert :one
+SELECT * FROM alerts WHERE id = $1;
+
+-- name: GetEpisode :one
+SELECT * FROM episodes WHERE id = $1;
+
+-- name: ListAlerts :many
+SELECT * FROM alerts
+WHERE id > @after AND (sqlc.narg(encounter_id)::uuid IS NULL OR subject_id = sqlc.narg(encounter_id))
+  AND (@status::text = '' OR status = @status) AND (@ward::text = '' OR ward = @ward)
+ORDER BY id LIMIT @row_limit;
+
+-- Of each rule, and of each concern, only the last alert counts. The sweep finds overdue observations again by itself.
+-- name: LastAlertsEndedFor :many
+SELECT last.id FROM (
+    SELECT DISTINCT ON (a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END) a.id, a.end_reason FROM alerts a
+    WHERE a.subject_id = @subject_id AND NOT a.historical AND a.raiser <> 'rounds'
+    ORDER BY a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END, a.created_at DESC, a.id DESC) last
+WHERE last.end_reason = ANY (@reasons::text[]);
+
+-- name: PagesSinceAnswered :many
+SELECT * FROM pages WHERE episode_id = @episode_id AND summons > @answered AND kind = 'alarm' AND status <> 'withdrawn';

@@ -1,0 +1,74 @@
+-- name: InsertCases :many
+INSERT INTO cases (id, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers,
+                   encounter_id, cause_code, cause, status, attempts, parked_at, retry_at)
+SELECT id, @consumer_group, topic, record_partition, record_offset, record_time, key, value, headers::json,
+       nullif(encounter_id, '00000000-0000-0000-0000-000000000000'), cause_code, cause, status, attempts, @now::timestamptz,
+       CASE WHEN status = 'retrying' THEN @retry_at::timestamptz END
+FROM (SELECT unnest(@ids::uuid[]) AS id, unnest(@topics::text[]) AS topic, unnest(@partitions::integer[]) AS record_partition,
+             unnest(@offsets::bigint[]) AS record_offset, unnest(@times::timestamptz[]) AS record_time,
+             unnest(@keys::bytea[]) AS key, unnest(@record_values::bytea[]) AS value, unnest(@headers::text[]) AS headers,
+             unnest(@encounter_ids::uuid[]) AS encounter_id, unnest(@cause_codes::text[]) AS cause_code,
+             unnest(@causes::text[]) AS cause, unnest(@statuses::text[]) AS status, unnest(@attempts::integer[]) AS attempts) parked
+ON CONFLICT (id) DO NOTHING
+RETURNING id;
+
+-- name: GetCase :one
+SELECT * FROM cases WHERE id = $1;
+
+-- name: ListCases :many
+SELECT id, number, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
+       attempts, retries, parked_at, retry_at, closed_at, decided_by, reason, correction_id
+FROM cases
+WHERE number > @after AND (@consumer_group::text = '' OR consumer_group = @consumer_group)
+  AND (@topic::text = '' OR topic = @topic) AND (@cause_code::text = '' OR cause_code = @cause_code)
+  AND (@status::text = '' OR status = @status OR @status = 'open' AND closed_at IS NULL)
+  AND (sqlc.narg(encounter_id)::uuid IS NULL OR encounter_id = sqlc.narg(encounter_id))
+ORDER BY number LIMIT @row_limit;
+
+-- name: CountOpenCases :many
+SELECT consumer_group, topic, cause_code, status, count(*) AS cases, min(parked_at)::timestamptz AS oldest
+FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4;
+
+-- name: KindsOfCases :many
+SELECT id, consumer_group, topic, cause_code, (closed_at IS NULL)::boolean AS open FROM cases WHERE id = ANY (@ids::uuid[]);
+
+-- name: StateOfKind :one
+SELECT count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER (WHERE status = 'waiting') AS waiting,
+       coalesce(min(retry_at), @now::timestamptz)::timestamptz AS next_retry_at
+FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL;
+
+-- name: DueCases :many
+SELECT sqlc.embed(k), c.key AS corrected_key, c.value AS corrected_value, c.headers AS corrected_headers
+FROM cases k LEFT JOIN case_corrections c ON c.id = k.correction_id
+WHERE k.consumer_group = $1 AND k.topic = $2 AND k.cause_code = $3 AND k.closed_at IS NULL AND k.retry_at <= @now::timestamptz
+ORDER BY k.retry_at, k.number LIMIT @row_limit;
+
+-- name: SaveRetry :execrows
+UPDATE cases SET status = $3, cause_code = $4, cause = $5, retry_at = $6, closed_at = $7, retries = retries + 1, version = version + 1
+WHERE id = $1 AND version = $2;
+
+-- name: LastCaseNumber :one
+SELECT coalesce(max(number), 0)::bigint FROM cases;
+
+-- name: DecideCases :many
+UPDATE cases SET status = @new_status, retry_at = @retry_at, closed_at = @closed_at, decided_by = @decided_by, reason = @reason,
+                 correction_id = @correction_id, version = version + 1
+WHERE number = ANY (ARRAY(
+    SELECT k.number FROM cases k
+    WHERE k.number > @after AND k.number <= @through AND k.closed_at IS NULL
+      AND (@consumer_group::text = '' OR k.consumer_group = @consumer_group) AND (@topic::text = '' OR k.topic = @topic)
+      AND (@cause_code::text = '' OR k.cause_code = @cause_code) AND (@status::text IN ('', 'open') OR k.status = @status)
+      AND (sqlc.narg(encounter_id)::uuid IS NULL OR k.encounter_id = sqlc.narg(encounter_id))
+    ORDER BY k.number LIMIT @row_limit FOR NO KEY UPDATE))
+RETURNING id, number, consumer_group, topic, cause_code, cause, retries, encounter_id;
+
+-- name: InsertCaseCorrection :exec
+INSERT INTO case_corrections (id, case_id, key, value, headers, created_by, reason, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+
+-- name: CaseCorrections :many
+SELECT * FROM case_corrections WHERE case_id = $1 ORDER BY id;
+
+-- name: OverdueCases :one
+SELECT count(*) AS cases, count(DISTINCT e.id) AS patients
+FROM cases k LEFT JOIN encounters e ON e.id = k.encounter_id
+WHERE k.closed_at IS NULL AND k.parked_at < @before AND k.topic = ANY (@topics::text[]);

@@ -1,0 +1,67 @@
+// Package chart reads patients, stays and readings for every capability. Only intake writes them.
+package chart
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/shopspring/decimal"
+
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/store/models"
+)
+
+// Value joins an observation's number and code columns.
+func Value(number pgtype.Numeric, code clinical.Code) clinical.Value {
+	if !number.Valid {
+		return clinical.Value{Code: code}
+	}
+	return clinical.Value{Number: decimal.NewFromBigInt(number.Int, number.Exp)}
+}
+
+// Numeric is a value's number column, null for a code.
+func Numeric(value clinical.Value) pgtype.Numeric {
+	if !value.IsNumber() {
+		return pgtype.Numeric{}
+	}
+	return pgtype.Numeric{Int: value.Number.Coefficient(), Exp: value.Number.Exponent(), Valid: true}
+}
+
+// Reading is a stored observation as the rules see it.
+func Reading(row models.Observation) clinical.Reading {
+	return clinical.Reading{
+		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: Value(row.Number, row.Code), Comparator: row.Comparator,
+		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Flag: row.Flag, Seq: row.Seq, Live: row.Live,
+		Backfill: row.Backfill, RecordedAt: row.RecordedAt,
+	}
+}
+
+// Observation is a stored observation as events and the API give it.
+func Observation(row models.Observation) events.Observation {
+	reading := Reading(row)
+	observation := events.NewObservation(&reading)
+	observation.Status, observation.Replaces = row.Status, row.Replaces
+	return observation
+}
+
+// Versions lists a reading and each amendment that has followed it.
+func Versions(ctx context.Context, db store.Querier, id uuid.UUID) (versions []models.Observation, err error) {
+	row, err := chartdb.New(db).GetObservation(ctx, id)
+	for ; err == nil; row, err = chartdb.New(db).SuccessorOf(ctx, row.ID) {
+		if versions = append(versions, row); row.Status != clinical.Amended {
+			return versions, nil
+		}
+	}
+	return nil, err
+}
+
+// Report is a stored reading as its sender wrote it.
+func Report(row models.Observation) clinical.Report {
+	return clinical.Report{
+		Measure: string(row.Measure), Value: row.ReportedValue, Unit: row.ReportedUnit, At: row.EffectiveAt, DayOnly: row.Flag == clinical.DayOnly, Source: row.Source,
+	}
+}

@@ -1,0 +1,129 @@
+-- name: LockName :exec
+SELECT pg_advisory_xact_lock(hashtextextended(@name::text, 0));
+
+-- The row is locked, so that two copies of a message are dealt with one after the other.
+-- name: KeepMessage :one
+INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, received_at, status)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'refused')
+ON CONFLICT (sender, fingerprint) DO UPDATE SET repeats = inbound_messages.repeats + 1
+RETURNING *;
+
+-- name: LockMessage :one
+SELECT * FROM inbound_messages WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: SettleMessage :exec
+UPDATE inbound_messages SET status = $2, notes = $3, awaits = $4, due = false WHERE id = $1;
+
+-- name: ListMessages :many
+SELECT id, format, sender, control_id, event, received_at, repeats, status FROM inbound_messages
+WHERE id < @before AND (@status::text = '' OR status = @status) AND (@sender::text = '' OR sender = @sender)
+ORDER BY id DESC LIMIT @row_limit;
+
+-- name: ReleaseHeldMessages :execrows
+UPDATE inbound_messages SET due = true WHERE status = 'held' AND awaits @> ARRAY[@arrived::text];
+
+-- name: DueMessages :many
+SELECT id FROM inbound_messages WHERE due ORDER BY id LIMIT 100;
+
+-- name: GetSender :one
+SELECT settings FROM senders WHERE name = $1;
+
+-- name: ListSenders :many
+SELECT * FROM senders WHERE name > @after ORDER BY name LIMIT @row_limit;
+
+-- name: SaveSender :exec
+INSERT INTO senders (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings;
+
+-- name: MappedCodes :many
+SELECT system, code, measure::text AS measure FROM sender_codes WHERE sender = $1 AND measure IS NOT NULL;
+
+-- name: CountUnmappedCodes :exec
+INSERT INTO sender_codes (sender, system, code, label, seen, last_seen)
+SELECT @sender, system, code, max(label), count(*), @now::timestamptz
+FROM (SELECT unnest(@systems::text[]) AS system, unnest(@codes::text[]) AS code, unnest(@labels::text[]) AS label) found
+GROUP BY system, code ORDER BY system, code
+ON CONFLICT (sender, system, code) DO UPDATE SET seen = sender_codes.seen + excluded.seen, last_seen = excluded.last_seen, label = excluded.label;
+
+-- name: MapCode :one
+INSERT INTO sender_codes (sender, system, code, measure) VALUES ($1, $2, $3, $4)
+ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure RETURNING *;
+
+-- name: ListSenderCodes :many
+SELECT * FROM sender_codes
+WHERE (sender, system, code) > (@after_sender::text, @after_system::text, @after_code::text)
+  AND (@sender::text = '' OR sender = @sender) AND (NOT @only_unmapped::boolean OR measure IS NULL)
+ORDER BY sender, system, code LIMIT @row_limit;
+
+-- name: ResultVersionAt :one
+SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 AND at = $3;
+
+-- name: LatestResultVersions :many
+SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 ORDER BY at DESC LIMIT 2;
+
+-- name: SaveResultVersions :batchexec
+INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (encounter_id, series, at) DO UPDATE
+SET collected_at = excluded.collected_at, issued_at = excluded.issued_at, stage = excluded.stage, observation_id = excluded.observation_id;
+
+-- name: CopyResultVersions :exec
+INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id)
+SELECT @into_id, v.series, v.at, v.collected_at, v.issued_at, v.stage, v.observation_id FROM result_versions v WHERE v.encounter_id = @from_id
+ON CONFLICT DO NOTHING;
+
+-- name: GetFHIRResult :one
+SELECT * FROM fhir_results WHERE id = $1;
+
+-- name: SaveFHIRResult :exec
+INSERT INTO fhir_results (id, readings, status, issued_at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (id) DO UPDATE SET readings = excluded.readings, status = excluded.status, issued_at = excluded.issued_at;
+
+-- name: HeldResultsOfMessage :many
+SELECT * FROM held_results WHERE message_id = $1;
+
+-- name: HeldVersions :many
+SELECT * FROM held_results WHERE result_key = ANY (@keys::bytea[]) AND message_id <> @message_id ORDER BY id DESC LIMIT 10000;
+
+-- name: SaveHeldResult :exec
+INSERT INTO held_results (id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag,
+                          stated_time, effective_at, critical, superseded, stage, issued_at, held_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+ON CONFLICT (message_id, position) DO UPDATE
+SET encounter_id = excluded.encounter_id, cause = excluded.cause, reason = excluded.reason, effective_at = excluded.effective_at, critical = excluded.critical;
+
+-- name: DeleteHeldResult :exec
+DELETE FROM held_results WHERE id = $1;
+
+-- name: SupersedeHeldResult :exec
+UPDATE held_results SET superseded = true, stage = $2, issued_at = $3 WHERE id = $1;
+
+-- name: MakeMessageDue :exec
+UPDATE inbound_messages SET due = true WHERE id = $1 AND status = 'held';
+
+-- name: SettleEmptiedMessage :exec
+UPDATE inbound_messages m SET status = 'applied', awaits = '{}', due = false
+WHERE m.id = $1 AND m.status = 'held' AND NOT EXISTS (
+    SELECT FROM held_results h WHERE h.message_id = m.id AND (h.encounter_id IS NULL OR NOT h.superseded AND h.cause IN ('unmapped', 'unreadable')));
+
+-- name: MoveHeldResults :exec
+UPDATE held_results SET encounter_id = @into_id::uuid WHERE encounter_id = @from_id::uuid AND NOT superseded;
+
+-- name: CriticalHeldResults :many
+SELECT * FROM held_results WHERE encounter_id = @encounter_id::uuid AND critical AND NOT superseded ORDER BY id DESC LIMIT @row_limit;
+
+-- A flagged row is on the chart already.
+-- name: ListHeldResults :many
+SELECT * FROM held_results
+WHERE encounter_id = @encounter_id::uuid AND NOT superseded AND cause <> 'flagged' AND id < @before ORDER BY id DESC LIMIT @row_limit;
+
+-- name: CountOldHolds :one
+SELECT count(*) AS results, count(h.told_at) AS told, coalesce(max(h.told_at), 'epoch')::timestamptz AS last_told
+FROM held_results h LEFT JOIN encounters e ON e.id = h.encounter_id
+WHERE NOT h.superseded AND h.cause IN ('unmapped', 'unreadable') AND h.held_at < @before AND e.backfill IS NOT true;
+
+-- name: MarkHoldsTold :exec
+UPDATE held_results SET told_at = @now::timestamptz WHERE id IN (
+    SELECT h.id FROM held_results h WHERE h.told_at IS NULL AND NOT h.superseded AND h.held_at < @before FOR UPDATE SKIP LOCKED);
+
+-- name: ExpireMessages :execrows
+DELETE FROM inbound_messages WHERE id = ANY (ARRAY(
+    SELECT m.id FROM inbound_messages m WHERE m.status = 'applied' AND m.received_at < @before LIMIT @row_limit FOR UPDATE SKIP LOCKED));

@@ -1,0 +1,15 @@
+-- The no-op update returns, and locks, a patient who already exists.
+-- name: EnsurePatient :one
+INSERT INTO patients (id, mrn, authority, name, birth_date, created_at) VALUES ($1, $2, $3, $4, $5, $6)
+ON CONFLICT (mrn, authority) DO UPDATE SET name = patients.name
+RETURNING *;
+
+-- name: UpdatePatient :exec
+UPDATE patients SET name = $2, birth_date = $3 WHERE id = $1;
+
+-- name: LockPatient :one
+SELECT * FROM patients WHERE id = $1 FOR NO KEY UPDATE;
+
+-- Aliases of the retired record go with it, so that none is ever more than one step from its patient.
+-- name: MergePatient :exec
+UPDATE patients SET merged_into = @survivor::uuid WHERE id = @retired OR merged_into = @retired;

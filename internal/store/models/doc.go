@@ -1,0 +1,2 @@
+// Package models has a type for a row of each table.
+package models

@@ -1,0 +1,83 @@
+-- name: InsertPage :exec
+INSERT INTO pages (id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
+
+-- name: LockPage :one
+SELECT * FROM pages WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: UnsentPages :many
+SELECT id FROM pages WHERE episode_id = $1 AND status = 'pending' AND attempted_at IS NULL ORDER BY call, recipient;
+
+-- name: LatePages :many
+SELECT id FROM pages WHERE status = 'pending' AND backstop_at <= @now AND encounter_id IS DISTINCT FROM @canary::uuid
+ORDER BY backstop_at LIMIT @row_limit;
+
+-- name: LeasePage :one
+UPDATE pages SET attempted_at = coalesce(attempted_at, @now::timestamptz), leased_until = @until::timestamptz WHERE id = @id RETURNING *;
+
+-- name: ReleasePage :exec
+UPDATE pages SET leased_until = NULL WHERE id = $1;
+
+-- name: LaterPageStatuses :many
+SELECT DISTINCT status FROM pages WHERE episode_id = $1 AND recipient = $2 AND call > $3 AND kind = 'alarm';
+
+-- name: DeliveriesOf :many
+SELECT * FROM page_deliveries WHERE page_id = ANY (@page_ids::uuid[]) ORDER BY id;
+
+-- name: GetPage :one
+SELECT * FROM pages WHERE id = $1;
+
+-- name: MarkPageDelivered :execrows
+UPDATE pages SET status = 'delivered', delivered_at = @at::timestamptz WHERE id = @id AND delivered_at IS NULL;
+
+-- name: MarkPageFailed :execrows
+UPDATE pages SET status = 'failed', failed_at = @at::timestamptz WHERE id = @id AND status = 'pending';
+
+-- name: WithdrawPage :exec
+UPDATE pages SET status = 'withdrawn' WHERE id = $1 AND status IN ('pending', 'failed');
+
+-- name: DeclinePage :execrows
+UPDATE pages SET declined_at = @at::timestamptz, declined_by = @declined_by WHERE id = @id AND declined_at IS NULL;
+
+-- name: AcknowledgePage :execrows
+UPDATE pages SET acknowledged_at = @at::timestamptz, acknowledged_by = @acknowledged_by WHERE id = @id AND acknowledged_at IS NULL;
+
+-- Of a page that is sent more than once, the recipient may have read only the first.
+-- name: RecordPageShown :exec
+UPDATE pages SET shown = @shown WHERE id = @id AND shown = '[]';
+
+-- name: InsertDelivery :exec
+INSERT INTO page_deliveries (page_id, channel, at, error) VALUES ($1, $2, $3, $4);
+
+-- name: PageReasons :one
+SELECT c.cause, s.reason FROM calls c JOIN summonses s ON s.episode_id = c.episode_id AND s.number = c.summons
+WHERE c.episode_id = $1 AND c.number = $2;
+
+-- name: PagingAlerts :many
+SELECT * FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id;
+
+-- name: RetractedAlerts :many
+SELECT * FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id;
+
+-- name: VitalsForPage :many
+SELECT o.* FROM unnest(@measures::text[]) WITH ORDINALITY AS wanted (measure, position)
+JOIN observations o ON o.id = (
+    SELECT x.id FROM observations x
+    WHERE x.encounter_id = @encounter_id AND x.measure = wanted.measure AND x.effective_at >= @since AND x.status = 'current' AND x.flag = ''
+    ORDER BY x.effective_at DESC, x.seq DESC LIMIT 1)
+ORDER BY wanted.position;
+
+-- name: ScoresBefore :many
+SELECT s.at, s.total, s.complete FROM scores s
+WHERE s.encounter_id = @encounter_id AND s.name = @name AND s.at IN (
+    SELECT (SELECT max(x.at) FROM scores x WHERE x.encounter_id = @encounter_id AND x.name = @name AND x.at < moment)
+    FROM unnest(@moments::timestamptz[]) AS moment)
+ORDER BY s.at;
+
+-- name: ListPages :many
+SELECT * FROM pages
+WHERE (created_at, id) > (@after_time::timestamptz, @after_id::uuid) AND encounter_id IS DISTINCT FROM @canary::uuid
+  AND (sqlc.narg(encounter_id)::uuid IS NULL OR encounter_id = sqlc.narg(encounter_id))
+  AND (sqlc.narg(episode_id)::uuid IS NULL OR episode_id = sqlc.narg(episode_id))
+  AND (@ward::text = '' OR ward = @ward) AND (@status::text = '' OR status = @status)
+ORDER BY created_at, id LIMIT @row_limit;

@@ -1,0 +1,9 @@
+-- name: ClaimIdempotencyKey :exec
+INSERT INTO idempotency_keys (actor, key, request_hash, response, created_at) VALUES ($1, $2, $3, $4, $5);
+
+-- name: IdempotentResponse :one
+SELECT request_hash, response FROM idempotency_keys WHERE actor = $1 AND key = $2;
+
+-- name: ExpireIdempotencyKeys :execrows
+DELETE FROM idempotency_keys WHERE (actor, key) IN (
+    SELECT k.actor, k.key FROM idempotency_keys k WHERE k.created_at < @before LIMIT @row_limit FOR UPDATE SKIP LOCKED);
