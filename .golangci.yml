@@ -70,7 +70,7 @@ linters:
     rules:
       - {path: _test\.go, linters: [gosec]}
       # Synthetic vitals need no secure randomness.
-      - {path: internal/bench/, text: G404}
+      - {path: internal/dev/bench/, text: G404}
 
 formatters:
   enable: [gofmt]

@@ -9,8 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
 // sendTimeout ends the term of a relay that cannot reach the broker, as a standby may be able to.
@@ -54,7 +54,7 @@ func (s *session) publish(ctx context.Context, rows []models.Outbox) error {
 	// At shutdown too, or the next relay would send these again.
 	clearing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err := store.DeleteSent(clearing, s.conn, sent); err != nil {
+	if err := postgres.DeleteSent(clearing, s.conn, sent); err != nil {
 		return err
 	}
 	return outage

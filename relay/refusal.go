@@ -11,12 +11,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
-	"github.com/vigil-health/vigil/internal/store/postgresdb"
+	"github.com/vigil-health/vigil/internal/recovery"
 )
 
 // Group is the name under which refused events are parked.
@@ -70,11 +70,11 @@ func (s *session) refuse(ctx context.Context, row models.Outbox, refusal error) 
 	}
 	delete(s.refusals, row.ID)
 	slog.Warn("parking an event that the broker refuses", "topic", row.Topic, "outbox_id", row.ID, "error", refusal)
-	return s.Cases.DB.InTx(ctx, func(tx *store.Tx) error {
+	return s.Cases.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		if err := postgresdb.New(tx).DeleteOutbox(ctx, []int64{row.ID}); err != nil {
 			return fmt.Errorf("park outbox row %d: %w", row.ID, err)
 		}
-		return s.Cases.Open(ctx, tx, cases.Stuck{
+		return s.Cases.Open(ctx, tx, recovery.Stuck{
 			Group: Group, Name: strconv.FormatInt(row.ID, 10), Attempts: s.Attempts,
 			Message: events.Message{Topic: row.Topic, Key: row.Key, Value: row.Value, Headers: row.Headers},
 			Err:     problem.Permanent(causeRefused, fmt.Errorf("the broker refused this event of %d bytes: %w", len(row.Value), refusal)),
@@ -83,9 +83,9 @@ func (s *session) refuse(ctx context.Context, row models.Outbox, refusal error) 
 }
 
 // Requeue retries a case by putting its event back in the outbox. If the broker still refuses it, that is a new case.
-func Requeue(database *store.DB) func(context.Context, events.Message) error {
+func Requeue(database *postgres.DB) func(context.Context, events.Message) error {
 	return func(ctx context.Context, message events.Message) error {
-		return database.InTx(ctx, func(tx *store.Tx) error {
+		return database.InTx(ctx, func(tx *postgres.Tx) error {
 			tx.Send(message)
 			return nil
 		})

@@ -15,11 +15,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/vigil-health/vigil/internal/broker"
-	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/keep"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/postgresdb"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/recovery"
 )
 
 var (
@@ -36,8 +37,8 @@ const announcementPause = 500 * time.Millisecond
 type Config struct {
 	// Cases takes the events that the broker refuses. Its database lends its settings
 	// to the relay's own connection, which must not pass through a transaction pooler.
-	Cases     cases.Store
-	Kafka     broker.Config
+	Cases     recovery.Store
+	Kafka     kafka.Config
 	BatchSize int32
 	// Poll is the longest wait for an event whose wake-up was lost, and the wait before a refused one is sent again.
 	Poll time.Duration
@@ -47,7 +48,7 @@ type Config struct {
 
 // Run relays until ctx ends, waiting out any outage.
 func Run(ctx context.Context, config Config) {
-	keep.Trying(ctx, "relay", func(ctx context.Context) error { return lead(ctx, config) })
+	retry.Forever(ctx, "relay", func(ctx context.Context) error { return lead(ctx, config) })
 }
 
 // session is one term as the working relay. It lasts as long as the connection that holds the lock.
@@ -81,7 +82,7 @@ func lead(ctx context.Context, config Config) (err error) {
 	if err := s.awaitLock(ctx); err != nil {
 		return err
 	}
-	if _, err := s.conn.Exec(ctx, "LISTEN "+store.OutboxChannel); err != nil {
+	if _, err := s.conn.Exec(ctx, "LISTEN "+postgres.OutboxChannel); err != nil {
 		return fmt.Errorf("listen for events: %w", err)
 	}
 
@@ -101,7 +102,7 @@ func (s *session) awaitLock(ctx context.Context) error {
 		if err != nil || won {
 			return err
 		}
-		if !keep.Sleep(ctx, standbyPoll) {
+		if !ticker.Sleep(ctx, standbyPoll) {
 			return ctx.Err()
 		}
 	}

@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/vigil-health/vigil/internal/broker"
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/postgresdb"
-	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
+	"github.com/vigil-health/vigil/internal/recovery"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/relay"
 )
 
@@ -30,13 +30,13 @@ const topic = events.ObservationRecorded
 type rig struct {
 	*testing.T
 	relay.Config
-	db *store.DB
+	db *postgres.DB
 }
 
-func setUp(t *testing.T, kafka broker.Config) *rig {
+func setUp(t *testing.T, kafka kafka.Config) *rig {
 	require.NoError(t, kafka.CreateTopics(t.Context(), testenv.KafkaClient(t, kafka), []events.Topic{topic}))
 	database := testenv.Database(t)
-	return &rig{T: t, db: database, Config: relay.Config{Cases: cases.Store{DB: database}, Kafka: kafka, BatchSize: 50, Poll: 50 * time.Millisecond, Attempts: 1000}}
+	return &rig{T: t, db: database, Config: relay.Config{Cases: recovery.Store{DB: database}, Kafka: kafka, BatchSize: 50, Poll: 50 * time.Millisecond, Attempts: 1000}}
 }
 
 func (r *rig) start() (stop func()) {
@@ -45,7 +45,7 @@ func (r *rig) start() (stop func()) {
 }
 
 func (r *rig) commit(topic events.Topic, key string, values ...string) {
-	assert.NoError(r, r.db.InTx(r.Context(), func(tx *store.Tx) error {
+	assert.NoError(r, r.db.InTx(r.Context(), func(tx *postgres.Tx) error {
 		for _, value := range values {
 			tx.Send(events.Message{Topic: topic, Key: []byte(key), Value: []byte(value), Headers: events.Headers{"X-Correlation-Id": key}})
 		}
@@ -123,7 +123,7 @@ func TestSlowTransactionIsNotPassedOver(t *testing.T) {
 	t.Parallel()
 	r := setUp(t, testenv.Kafka(t))
 	r.start()
-	require.NoError(t, r.db.InTx(t.Context(), func(tx *store.Tx) error {
+	require.NoError(t, r.db.InTx(t.Context(), func(tx *postgres.Tx) error {
 		_, err := postgresdb.New(tx).InsertOutbox(t.Context(), []postgresdb.InsertOutboxParams{{Topic: topic, Key: []byte("slow"), Value: []byte("1"), Headers: events.Headers{}, CreatedAt: tx.Now}})
 		r.commit(topic, "quick", "1")
 		r.await(depth, 0)
@@ -203,7 +203,7 @@ func TestRefusedEventIsParkedAndItsNeighboursGoOn(t *testing.T) {
 	r.await(depth, 0)
 
 	assert.Equal(t, map[string][]string{"a": {"1", "2"}, "b": {"1", "2"}}, r.firsts(topic))
-	parked, err := r.Cases.List(t.Context(), cases.Filter{Group: relay.Group, Status: cases.Waiting}, 0, 10)
+	parked, err := r.Cases.List(t.Context(), recovery.Filter{Group: relay.Group, Status: recovery.Waiting}, 0, 10)
 	require.NoError(t, err)
 	require.Len(t, parked, 2)
 	assert.Contains(t, parked[0].Cause, "MESSAGE_TOO_LARGE")

@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/platform/retry"
 )
 
 // Queue is a task queue and what runs on it.
@@ -20,7 +20,7 @@ type Queue struct {
 
 // Run works the queue until ctx ends, waiting for Temporal if it is not there yet.
 func (q Queue) Run(ctx context.Context, temporal client.Client) {
-	keep.Trying(ctx, "worker "+q.name, func(ctx context.Context) error {
+	retry.Forever(ctx, "worker "+q.name, func(ctx context.Context) error {
 		failed := make(chan error, 1)
 		options := q.options
 		options.WorkerStopTimeout, options.OnFatalError = 5*time.Second, func(err error) { failed <- err }

@@ -8,17 +8,17 @@ import (
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/vigil-health/vigil/internal/bundles"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 // Activities are safe to repeat.
 type Activities struct {
-	DB     *store.DB
+	DB     *postgres.DB
 	Policy *policy.Policy
 }
 
@@ -35,7 +35,7 @@ type Progress struct {
 
 // ReviewBundle raises whatever reminders and pages have fallen due.
 func (a *Activities) ReviewBundle(ctx context.Context, id uuid.UUID) (progress Progress, err error) {
-	err = a.DB.InTx(ctx, func(tx *store.Tx) error {
+	err = a.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		bundle, err := bundles.Get(ctx, tx, id)
 		if err != nil {
 			return err

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/canary"
+	"github.com/vigil-health/vigil/internal/ops/canary"
 )
 
 // Activities are safe to repeat.

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/vigil-health/vigil/internal/discharge"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
 // Activities are safe to repeat.
@@ -34,11 +34,11 @@ type Progress struct {
 // PrepareSummary drafts, replaces or withdraws the summary, and reminds of an unsigned one.
 func (a *Activities) PrepareSummary(ctx context.Context, encounterID uuid.UUID) (Progress, error) {
 	var standing discharge.Standing
-	err := a.Archive.DB.InTx(ctx, func(tx *store.Tx) (err error) {
+	err := a.Archive.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
 		standing, err = a.Summaries.Prepare(ctx, tx, encounterID)
 		return err
 	})
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		err = temporal.NewNonRetryableApplicationError("there is no encounter "+encounterID.String(), "UnknownEncounter", nil)
 	}
 	standing.Status = cmp.Or(standing.Status, "none")

@@ -7,7 +7,7 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/vigil-health/vigil/internal/lake"
+	"github.com/vigil-health/vigil/internal/projection/lake"
 )
 
 // Shard is named here for the workflow, which may not import the lake's drivers.

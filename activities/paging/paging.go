@@ -10,19 +10,19 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/queue"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/switchboard"
-	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 )
 
 // Activities are safe to repeat.
 type Activities struct {
-	DB          *store.DB
-	Switchboard switchboard.Switchboard
-	Publish     func(ctx context.Context, name queue.Name, id string, body []byte) error
+	DB          *postgres.DB
+	Switchboard paging.Switchboard
+	Publish     func(ctx context.Context, name rabbitmq.Name, id string, body []byte) error
 	Now         func() time.Time
 }
 
@@ -37,9 +37,9 @@ type Progress struct {
 
 // Advance makes whatever call is due.
 func (a *Activities) Advance(ctx context.Context, episodeID uuid.UUID) (progress Progress, err error) {
-	err = a.DB.InTx(ctx, func(tx *store.Tx) error {
+	err = a.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		tx.Now = a.Now()
-		standing, err := a.Switchboard.Advance(ctx, tx, episodeID, switchboard.Workflow)
+		standing, err := a.Switchboard.Advance(ctx, tx, episodeID, paging.Workflow)
 		if err != nil {
 			return err
 		}

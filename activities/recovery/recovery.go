@@ -11,13 +11,13 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/recovery"
+	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 
 // Activities are safe to repeat.
 type Activities struct {
-	Cases  cases.Store
+	Cases  recovery.Store
 	Groups []consume.Group
 }
 
@@ -48,7 +48,7 @@ func (a *Activities) RetryCases(ctx context.Context, kind flow.CaseKind) (Progre
 		slog.Warn("cases are waiting for a dependency", "group", kind.Group, "topic", kind.Topic, "error", err)
 		pause = outagePause
 	}
-	now := store.Now()
+	now := postgres.Now()
 	state, err := recoverydb.New(a.Cases.DB).StateOfKind(ctx, recoverydb.StateOfKindParams{ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: now})
 	if err != nil {
 		return Progress{}, fmt.Errorf("count cases: %w", err)
@@ -56,7 +56,7 @@ func (a *Activities) RetryCases(ctx context.Context, kind flow.CaseKind) (Progre
 	progress := Progress{
 		OpenCases: flow.OpenCases{Retrying: int(state.Retrying), Waiting: int(state.Waiting)}, NextRetry: max(state.NextRetryAt.Sub(now), pause),
 	}
-	waiting, err := a.Cases.List(ctx, cases.OfKind(kind, cases.Waiting), 0, listedCases)
+	waiting, err := a.Cases.List(ctx, recovery.OfKind(kind, recovery.Waiting), 0, listedCases)
 	for _, listed := range waiting {
 		progress.WaitingCases = append(progress.WaitingCases, flow.WaitingCase{ID: listed.ID, Cause: listed.Cause, ParkedAt: listed.ParkedAt})
 	}
@@ -97,9 +97,9 @@ func (a *Activities) decide(ctx context.Context, order Order) (int, error) {
 	}
 	// Vigil has only the sender's word for the name, and the audit trail should show that.
 	by := auth.Principal{Name: order.By + " (by Temporal signal)", Role: auth.Operator}
-	decision := cases.Decision{Verdict: cases.Verdict(order.Signal), By: by, Reason: order.Reason, CorrectionID: order.CorrectionID}
+	decision := recovery.Decision{Verdict: recovery.Verdict(order.Signal), By: by, Reason: order.Reason, CorrectionID: order.CorrectionID}
 	if order.All {
-		return a.Cases.DecideAll(ctx, cases.OfKind(order.Kind, cases.Waiting), decision)
+		return a.Cases.DecideAll(ctx, recovery.OfKind(order.Kind, recovery.Waiting), decision)
 	}
 	named, err := a.Cases.Get(ctx, order.CaseID)
 	if err != nil {

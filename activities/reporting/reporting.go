@@ -9,9 +9,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/reporting"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 // HeartbeatTimeout is how soon a dead worker's job goes to another.
@@ -25,12 +25,12 @@ func (a *Activities) AdvanceReport(ctx context.Context, job flow.ReportJob) (flo
 	beating, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		for keep.Sleep(beating, HeartbeatTimeout/4) {
+		for ticker.Sleep(beating, HeartbeatTimeout/4) {
 			activity.RecordHeartbeat(beating)
 		}
 	}()
 	progress, err := a.Pipeline.Advance(ctx, job)
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		err = temporal.NewNonRetryableApplicationError("there is no such job", "UnknownJob", nil)
 	}
 	return progress, err

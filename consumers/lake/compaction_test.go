@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/lake"
+	"github.com/vigil-health/vigil/internal/projection/lake"
 )
 
 const morningShard lake.Shard = "kind=observations/date=2026-03-14/hour-09-partition-0"

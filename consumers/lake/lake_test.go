@@ -26,10 +26,10 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/lake"
-	"github.com/vigil-health/vigil/internal/objects"
+	"github.com/vigil-health/vigil/internal/platform/s3"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/projection/lake"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -58,7 +58,7 @@ func newSite(t *testing.T) *site {
 	}))
 	t.Cleanup(proxy.Close)
 	server.Host = proxy.Listener.Addr().String()
-	s.Bucket, err = objects.Open(server.String(), testenv.UniqueName())
+	s.Bucket, err = s3.Open(server.String(), testenv.UniqueName())
 	require.NoError(t, err)
 	return s
 }

@@ -8,16 +8,16 @@ import (
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/client"
 
-	"github.com/vigil-health/vigil/internal/bundles"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
 // Bundles wakes a bundle's workflow when the bundle changes and, for the sake of its ward label, when the stay does.
-func Bundles(database *store.DB, temporal client.Client) Notifier {
+func Bundles(database *postgres.DB, temporal client.Client) Notifier {
 	return Notifier{
 		Topics: []events.Topic{events.SepsisBundleCreated, events.SepsisBundleUpdated, events.EncounterStatusChanged},
 		Handler: consume.Events[events.BundleChange](func(ctx context.Context, batch []consume.Decoded[events.BundleChange]) error {

@@ -14,11 +14,11 @@ import (
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
 // Summaries wakes a stay's discharge summary when the stay, its bundle or its signature changes.
-func Summaries(database *store.DB, temporal client.Client) Notifier {
+func Summaries(database *postgres.DB, temporal client.Client) Notifier {
 	return Notifier{
 		Topics:  []events.Topic{events.EncounterStatusChanged, events.SepsisBundleUpdated, events.SummarySigned},
 		Handler: wakeSummaries(database, temporal, func(events.Header) time.Time { return clinical.Beginning }),
@@ -26,7 +26,7 @@ func Summaries(database *store.DB, temporal client.Client) Notifier {
 }
 
 // LateResults wakes a summary when its stay gets a reading. It is a group of its own, so that no page queues behind every reading.
-func LateResults(database *store.DB, temporal client.Client) consume.Group {
+func LateResults(database *postgres.DB, temporal client.Client) consume.Group {
 	return consume.Group{
 		Name: "late-results", Linger: 500 * time.Millisecond, Topics: []events.Topic{events.ObservationRecorded}, Healthy: healthy(database, temporal),
 		Handler: wakeSummaries(database, temporal, func(set events.Set) time.Time {
@@ -39,7 +39,7 @@ func LateResults(database *store.DB, temporal client.Client) consume.Group {
 }
 
 // wakeSummaries costs one query for each batch. An event counts if the time that is given for it is not after the discharge.
-func wakeSummaries[E consume.Headed](database *store.DB, temporal client.Client, countsFrom func(E) time.Time) consume.Events[E] {
+func wakeSummaries[E consume.Headed](database *postgres.DB, temporal client.Client, countsFrom func(E) time.Time) consume.Events[E] {
 	return func(ctx context.Context, batch []consume.Decoded[E]) error {
 		var query dischargedb.StaysWithSummaryWorkParams
 		causes := map[uuid.UUID]*consume.Record{}

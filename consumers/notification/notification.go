@@ -12,8 +12,8 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 // Notifier is one kind of workflow's share of the group: its handler sees the records of its topics.
@@ -23,7 +23,7 @@ type Notifier struct {
 }
 
 // Group returns notification-publisher. Paging sees each batch first.
-func Group(database *store.DB, temporal client.Client, others ...Notifier) consume.Group {
+func Group(database *postgres.DB, temporal client.Client, others ...Notifier) consume.Group {
 	all := notifiers(append(paging{database, temporal}.notifiers(), others...))
 	var topics []events.Topic
 	for _, notifier := range all {
@@ -35,7 +35,7 @@ func Group(database *store.DB, temporal client.Client, others ...Notifier) consu
 	}
 }
 
-func healthy(database *store.DB, temporal client.Client) func(context.Context) error {
+func healthy(database *postgres.DB, temporal client.Client) func(context.Context) error {
 	return func(ctx context.Context) error {
 		_, err := temporal.CheckHealth(ctx, nil)
 		return errors.Join(err, database.Pool.Ping(ctx))

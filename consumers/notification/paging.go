@@ -13,13 +13,13 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
+	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
 // paging wakes the workflow of each episode that an event may have changed.
 type paging struct {
-	db       *store.DB
+	db       *postgres.DB
 	temporal client.Client
 }
 

@@ -11,12 +11,12 @@ import (
 	"go.temporal.io/sdk/client"
 	"golang.org/x/time/rate"
 
-	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/cases/recoverydb"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/recovery"
+	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
 
 const causeUnknownCase problem.CauseCode = "unknown_case"
@@ -26,13 +26,13 @@ const wakesPerSecond, wakesAtOnce = 5, 16
 
 // Waker tells workflows that their cases have changed.
 type Waker struct {
-	cases    cases.Store
+	cases    recovery.Store
 	temporal client.Client
 	limiter  *rate.Limiter
 }
 
 // NewWaker is safe for concurrent use.
-func NewWaker(parked cases.Store, temporal client.Client) *Waker {
+func NewWaker(parked recovery.Store, temporal client.Client) *Waker {
 	return &Waker{cases: parked, temporal: temporal, limiter: rate.NewLimiter(wakesPerSecond, wakesAtOnce)}
 }
 

@@ -12,11 +12,11 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/monitor/overdue"
+	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/rounds"
-	"github.com/vigil-health/vigil/internal/scoring"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 const causeUnknownEncounter problem.CauseCode = "unknown_encounter"
@@ -32,7 +32,7 @@ type Scorer struct {
 
 // Scorers returns one for each scorer. All of them also read
 // encounter.status.changed, because a change of settings can change a score.
-func Scorers(database *store.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []Scorer {
+func Scorers(database *postgres.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []Scorer {
 	var scorers []Scorer
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
 		group := consume.Group{
@@ -45,7 +45,7 @@ func Scorers(database *store.DB, hospital *policy.Policy, effects map[string][]s
 			group.Linger = 0
 		case rules.PrimaryScorer:
 			group.Linger = 0
-			own = append(own, rounds.Schedule(scorer, hospital.Rounds.Intervals))
+			own = append(own, overdue.Schedule(scorer, hospital.Rounds.Intervals))
 		case rules.GCSScorer:
 			own = append(own, announceGCS)
 		case rules.SOFAScorer:
@@ -85,7 +85,7 @@ func wake(engine *scoring.Engine) consume.Events[events.Header] {
 }
 
 // announceGCS publishes the assessments that the changes made or remade, not those that a recalculation repeated.
-func announceGCS(_ context.Context, tx *store.Tx, updates []*scoring.Update) error {
+func announceGCS(_ context.Context, tx *postgres.Tx, updates []*scoring.Update) error {
 	for _, update := range updates {
 		for _, assessment := range update.Assessments {
 			if assessment.Score != nil && update.Touched(assessment.At) {

@@ -12,15 +12,15 @@ import (
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/search"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/projection/search"
 )
 
 const causeRefused problem.CauseCode = "index_refused"
 
 // Group indexes every clinical topic.
-func Group(server *search.Server, database *store.DB) consume.Group {
+func Group(server *search.Server, database *postgres.DB) consume.Group {
 	return consume.Group{
 		Name: "es-indexer", Topics: events.ClinicalTopics, Handler: indexer{server, database}, Linger: 500 * time.Millisecond,
 		Healthy: func(ctx context.Context) error { return errors.Join(server.Ping(ctx), database.Pool.Ping(ctx)) },
@@ -29,7 +29,7 @@ func Group(server *search.Server, database *store.DB) consume.Group {
 
 type indexer struct {
 	server *search.Server
-	db     *store.DB
+	db     *postgres.DB
 }
 
 // work is what a batch asks for: documents that its events hold, and others to read from Postgres.

@@ -11,8 +11,8 @@ import (
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
 // Value joins an observation's number and code columns.
@@ -49,7 +49,7 @@ func Observation(row models.Observation) events.Observation {
 }
 
 // Versions lists a reading and each amendment that has followed it.
-func Versions(ctx context.Context, db store.Querier, id uuid.UUID) (versions []models.Observation, err error) {
+func Versions(ctx context.Context, db postgres.Querier, id uuid.UUID) (versions []models.Observation, err error) {
 	row, err := chartdb.New(db).GetObservation(ctx, id)
 	for ; err == nil; row, err = chartdb.New(db).SuccessorOf(ctx, row.ID) {
 		if versions = append(versions, row); row.Status != clinical.Amended {

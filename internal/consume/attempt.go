@@ -16,9 +16,9 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 const (
@@ -100,7 +100,7 @@ func (g Group) attempt(ctx context.Context, batch []*Record) (durable []*Record,
 	if _, refused := errors.AsType[Refusals](err); err == nil || refused || problem.FaultOf(err).Permanent || errors.Is(err, problem.ErrOutage) {
 		return durable, err
 	}
-	if store.IsOutage(err) {
+	if postgres.IsOutage(err) {
 		return durable, problem.Outage(err)
 	}
 	probing, cancelProbe := context.WithTimeout(ctx, probeTimeout)

@@ -13,8 +13,8 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 // Record is one Kafka message.

@@ -10,9 +10,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/vigil-health/vigil/internal/broker"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
 
 const (
@@ -46,7 +47,7 @@ type loop struct {
 }
 
 // Run consumes until ctx ends, then finishes the attempt in hand, commits, and leaves the group.
-func Run(ctx context.Context, kafka broker.Config, group Group, park Parker) error {
+func Run(ctx context.Context, kafka kafka.Config, group Group, park Parker) error {
 	if group.Buffer != nil {
 		group.Handler = group.Buffer
 	}
@@ -83,7 +84,7 @@ func Run(ctx context.Context, kafka broker.Config, group Group, park Parker) err
 		client.Close()
 	}()
 
-	var backoff keep.Backoff
+	backoff := retry.NewBackoff()
 	for ctx.Err() == nil {
 		l.poll(ctx, client)
 		for idle := false; !idle && ctx.Err() == nil; {
@@ -94,7 +95,7 @@ func Run(ctx context.Context, kafka broker.Config, group Group, park Parker) err
 			}
 			l.log.Warn("waiting for a dependency", "error", outage)
 			l.commit(lasting, client)
-			backoff.Wait(ctx)
+			ticker.Sleep(ctx, backoff.NextBackOff())
 		}
 		if time.Since(l.committedAt) >= commitGap {
 			l.commit(lasting, client)

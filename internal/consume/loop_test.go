@@ -15,13 +15,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/vigil-health/vigil/internal/broker"
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/recovery"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -31,14 +31,14 @@ const topic, groupName = events.ObservationRecorded, "test-group"
 // rig is a group whose effect is a row in Postgres, which it reaches through a link.
 type rig struct {
 	*testing.T
-	kafka         broker.Config
+	kafka         kafka.Config
 	admin         *kadm.Client
 	link          *testenv.Link
-	direct, taken *store.DB
+	direct, taken *postgres.DB
 	sent          map[string][]string
 }
 
-func setUp(t *testing.T, kafka broker.Config) *rig {
+func setUp(t *testing.T, kafka kafka.Config) *rig {
 	url, client := testenv.DatabaseURL(t), testenv.KafkaClient(t, kafka)
 	r := &rig{T: t, kafka: kafka, admin: kadm.NewClient(client), link: testenv.NewLink(t, url), direct: testenv.Open(t, url), sent: map[string][]string{}}
 	r.taken = testenv.Open(t, r.link.Address)
@@ -56,7 +56,7 @@ func (r *rig) apply(ctx context.Context, message events.Message) error {
 func (r *rig) join(handler consume.Handler) (leave func()) {
 	group := consume.Group{Name: groupName, Topics: []events.Topic{topic}, Handler: handler, Healthy: r.taken.Pool.Ping}
 	group.Buffer, _ = handler.(consume.Buffer)
-	parking := cases.Store{DB: r.direct, Schedule: cases.Schedule{testenv.Patience}}
+	parking := recovery.Store{DB: r.direct, Schedule: recovery.Schedule{testenv.Patience}}
 	return testenv.Background(r, func(ctx context.Context) { assert.NoError(r, consume.Run(ctx, r.kafka, group, parking.Park)) })
 }
 
@@ -123,8 +123,8 @@ func (r *rig) awaitMembers(want int) {
 	})
 }
 
-func (r *rig) parked() []cases.Case {
-	parked, err := cases.Store{DB: r.direct}.List(r.Context(), cases.Filter{}, 0, 100)
+func (r *rig) parked() []recovery.Case {
+	parked, err := recovery.Store{DB: r.direct}.List(r.Context(), recovery.Filter{}, 0, 100)
 	require.NoError(r, err)
 	return parked
 }

@@ -6,18 +6,18 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Read gives one version of a stay's summary, or the latest for version 0, and audits the read.
-func (s Service) Read(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, version int) (Summary, error) {
+func (s Service) Read(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, version int) (Summary, error) {
 	stay, err := chartdb.New(tx).GetEncounter(ctx, encounterID)
 	d, err := s.find(ctx, tx, encounterID, stay.Encounter, err)
 	if err != nil {
@@ -31,7 +31,7 @@ func (s Service) Read(ctx context.Context, tx *store.Tx, by auth.Principal, enco
 			return Summary{}, fmt.Errorf("read the summary of encounter %s: %w", encounterID, err)
 		}
 	}
-	tx.Audit(ctx, store.Entry{By: by, Action: "summary.read", EncounterID: &encounterID, Detail: fmt.Sprintf("version %d", row.Version)})
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "summary.read", EncounterID: &encounterID, Detail: fmt.Sprintf("version %d", row.Version)})
 	summary, err := summaryOf(row)
 	if err == nil && summary.Status.inForce() {
 		summary.Outdated, err = d.outdated(ctx)
@@ -40,7 +40,7 @@ func (s Service) Read(ctx context.Context, tx *store.Tx, by auth.Principal, enco
 }
 
 // Sign makes a draft final. It takes the version that the physician read, so that nobody signs what they have not seen.
-func (s Service) Sign(ctx context.Context, tx *store.Tx, by auth.Principal, encounterID uuid.UUID, version int) (Summary, error) {
+func (s Service) Sign(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, version int) (Summary, error) {
 	if !by.Is(auth.Physician) {
 		return Summary{}, problem.Forbidden("only a physician may sign a discharge summary")
 	}
@@ -75,9 +75,9 @@ func (s Service) Sign(ctx context.Context, tx *store.Tx, by auth.Principal, enco
 }
 
 // find takes the result of looking a stay up, and says why it has no summary, if it has none.
-func (s Service) find(ctx context.Context, tx *store.Tx, id uuid.UUID, stay models.Encounter, lookup error) (*dossier, error) {
+func (s Service) find(ctx context.Context, tx *postgres.Tx, id uuid.UUID, stay models.Encounter, lookup error) (*dossier, error) {
 	switch {
-	case store.IsNoRows(lookup):
+	case postgres.IsNoRows(lookup):
 		return nil, problem.NotFound("there is no encounter %s", id)
 	case lookup != nil:
 		return nil, fmt.Errorf("read encounter %s: %w", id, lookup)

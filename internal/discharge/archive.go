@@ -8,17 +8,17 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
-	"github.com/vigil-health/vigil/internal/fhir"
-	"github.com/vigil-health/vigil/internal/objects"
-	"github.com/vigil-health/vigil/internal/queue"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
+	"github.com/vigil-health/vigil/internal/platform/s3"
 )
 
 // Queue is where the record system hears of summaries.
-const Queue queue.Name = "discharge-summaries"
+const Queue rabbitmq.Name = "discharge-summaries"
 
 // Announcement says that a version has taken a status. It carries ids only: the documents have the rest.
 type Announcement struct {
@@ -67,9 +67,9 @@ func (s *Summary) Write(format Format, zone *time.Location) ([]byte, error) {
 
 // Archive hands summaries to the record system.
 type Archive struct {
-	DB     *store.DB
-	Bucket *objects.Bucket
-	Queue  *queue.Client
+	DB     *postgres.DB
+	Bucket *s3.Bucket
+	Queue  *rabbitmq.Client
 	Zone   *time.Location
 }
 
@@ -116,8 +116,8 @@ func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error
 	if err := a.Queue.Publish(ctx, Queue, name, body); err != nil {
 		return err
 	}
-	return a.DB.InTx(ctx, func(tx *store.Tx) error {
-		tx.Audit(ctx, store.Entry{By: auth.Vigil, Action: "summary.publish", EncounterID: &row.EncounterID, Detail: name})
+	return a.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		tx.Audit(ctx, postgres.Entry{By: auth.Vigil, Action: "summary.publish", EncounterID: &row.EncounterID, Detail: name})
 		return dischargedb.New(tx).MarkSummaryPublished(ctx, dischargedb.MarkSummaryPublishedParams{EncounterID: row.EncounterID, Version: row.Version, PublishedStatus: row.Status})
 	})
 }

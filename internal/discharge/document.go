@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/fhir"
-	"github.com/vigil-health/vigil/internal/terminology"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
 var (

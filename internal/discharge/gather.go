@@ -10,14 +10,14 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
 const coursePoints = 240
 
 // gather reads what the summary of a discharged stay would say now.
-func (s Service) gather(ctx context.Context, tx *store.Tx, stay models.Encounter, bundles []models.SepsisBundle) (content Content, err error) {
+func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encounter, bundles []models.SepsisBundle) (content Content, err error) {
 	settings, err := chartdb.New(tx).CurrentSettings(ctx, stay.ID)
 	if err != nil {
 		return content, err
@@ -62,7 +62,7 @@ func convert[Row, Item any](rows []Row, view func(Row) Item) []Item {
 	return items
 }
 
-func (c *Content) addStay(ctx context.Context, tx *store.Tx, stay models.Encounter, patient models.Patient, settings clinical.Settings) error {
+func (c *Content) addStay(ctx context.Context, tx *postgres.Tx, stay models.Encounter, patient models.Patient, settings clinical.Settings) error {
 	c.Patient = Inpatient{ID: patient.ID, MRN: patient.MRN, Authority: patient.Authority, Name: patient.Name}
 	if patient.BirthDate != nil {
 		c.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)
@@ -75,7 +75,7 @@ func (c *Content) addStay(ctx context.Context, tx *store.Tx, stay models.Encount
 	return err
 }
 
-func (c *Content) addScores(ctx context.Context, tx *store.Tx, span dischargedb.PeakScoresParams) error {
+func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span dischargedb.PeakScoresParams) error {
 	peaks, err := dischargedb.New(tx).PeakScores(ctx, span)
 	if err != nil {
 		return err

@@ -9,17 +9,17 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/alerting"
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Service works on summaries inside the caller's transaction.
@@ -46,16 +46,16 @@ type Standing struct {
 
 // dossier is a stay with its latest summary, whose version is 0 if there is none.
 type dossier struct {
-	tx      *store.Tx
+	tx      *postgres.Tx
 	stay    models.Encounter
 	latest  models.DischargeSummary
 	bundles []models.SepsisBundle
 }
 
-func openDossier(ctx context.Context, tx *store.Tx, stay models.Encounter) (*dossier, error) {
+func openDossier(ctx context.Context, tx *postgres.Tx, stay models.Encounter) (*dossier, error) {
 	d := &dossier{tx: tx, stay: stay}
 	var err error
-	if d.latest, err = dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: stay.ID}); err == nil || store.IsNoRows(err) {
+	if d.latest, err = dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: stay.ID}); err == nil || postgres.IsNoRows(err) {
 		d.bundles, err = dischargedb.New(tx).BundlesOfEncounter(ctx, stay.ID)
 	}
 	return d, err
@@ -125,11 +125,11 @@ func (d *dossier) mark(ctx context.Context, by auth.Principal, status Status) er
 }
 
 func (d *dossier) audit(ctx context.Context, by auth.Principal) {
-	d.tx.Audit(ctx, store.Entry{By: by, Action: store.Action("summary." + d.latest.Status), EncounterID: &d.stay.ID, Detail: fmt.Sprintf("version %d", d.latest.Version)})
+	d.tx.Audit(ctx, postgres.Entry{By: by, Action: postgres.Action("summary." + d.latest.Status), EncounterID: &d.stay.ID, Detail: fmt.Sprintf("version %d", d.latest.Version)})
 }
 
 // Prepare drafts, replaces or withdraws a stay's summary, and reminds of an unsigned one, as is due. It is safe to repeat.
-func (s Service) Prepare(ctx context.Context, tx *store.Tx, encounterID uuid.UUID) (standing Standing, err error) {
+func (s Service) Prepare(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (standing Standing, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("prepare the summary of encounter %s: %w", encounterID, err)
@@ -211,7 +211,7 @@ func (s Service) remind(ctx context.Context, d *dossier) error {
 	if d.latest.Version == 0 || d.status() == Draft && d.tx.Now.Before(d.latest.RemindAt) {
 		return nil
 	}
-	return alerting.Update(ctx, d.tx, &s.Policy.Alerts, alerting.SubjectFor(rule, d.stay.ID.String()), func(account *alerting.Account) error {
+	return alerts.Update(ctx, d.tx, &s.Policy.Alerts, alerts.SubjectFor(rule, d.stay.ID.String()), func(account *alerts.Account) error {
 		current := account.Current(rule, false)
 		if d.status() != Draft {
 			account.Resolve(current, d.latest.SignedBy, "the summary was "+d.latest.Status)

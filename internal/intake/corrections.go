@@ -7,21 +7,21 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Amend replaces a reading and keeps the original. The report's measure is
 // ignored; without a time, a unit or a source it keeps the original's time and
 // unit, and counts as verified.
-func (s Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, report clinical.Report, reason string) (models.Observation, error) {
+func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, report clinical.Report, reason string) (models.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Amended, reason)
 	if err != nil {
 		return models.Observation{}, err
@@ -62,7 +62,7 @@ func (s Service) Amend(ctx context.Context, tx *store.Tx, by auth.Principal, id 
 }
 
 // Withdraw takes a reading out of force and keeps it.
-func (s Service) Withdraw(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, reason string) (models.Observation, error) {
+func (s Service) Withdraw(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reason string) (models.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Withdrawn, reason)
 	if err != nil {
 		return models.Observation{}, err
@@ -74,12 +74,12 @@ func (s Service) Withdraw(ctx context.Context, tx *store.Tx, by auth.Principal, 
 	return original, stay.save(ctx, "observation.withdraw", fmt.Sprintf("observation %s %s", id, reason))
 }
 
-func endReading(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, status clinical.ReadingStatus, reason string) (*stay, models.Observation, error) {
+func endReading(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, status clinical.ReadingStatus, reason string) (*stay, models.Observation, error) {
 	if err := problem.Require("reason", reason); err != nil {
 		return nil, models.Observation{}, err
 	}
 	reading, err := chartdb.New(tx).GetObservation(ctx, id)
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		return nil, reading, problem.NotFound("there is no observation %s", id)
 	} else if err != nil {
 		return nil, reading, fmt.Errorf("read observation %s: %w", id, err)
@@ -91,7 +91,7 @@ func endReading(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UU
 	reading, err = intakedb.New(tx).EndObservation(ctx, intakedb.EndObservationParams{
 		ID: id, Status: status, EndedSeq: new(stay.nextSeq()), EndedAt: &stay.now, EndedBy: by.Name, EndReason: reason,
 	})
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		return nil, reading, problem.Conflict("", "observation %s has already been amended or withdrawn", id)
 	} else if err != nil {
 		return nil, reading, fmt.Errorf("end observation %s: %w", id, err)

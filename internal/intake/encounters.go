@@ -9,18 +9,18 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/alerting"
-	"github.com/vigil-health/vigil/internal/alerting/alertsdb"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/bundles"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/monitor/overdue"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/rounds"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Admission opens an encounter.
@@ -36,7 +36,7 @@ type Admission struct {
 }
 
 // Admit opens an encounter, and registers the patient if they are new.
-func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, admission Admission) (encounter models.Encounter, created bool, err error) {
+func (s Service) Admit(ctx context.Context, tx *postgres.Tx, by auth.Principal, admission Admission) (encounter models.Encounter, created bool, err error) {
 	admittedAt, err := clinical.CheckTime("admitted_at", admission.At, tx.Now)
 	if err = cmp.Or(err, problem.Require("ward", admission.Ward)); err != nil {
 		return models.Encounter{}, false, err
@@ -96,7 +96,7 @@ func (s Service) Admit(ctx context.Context, tx *store.Tx, by auth.Principal, adm
 }
 
 // makeLive has a backfill stay watched from now on, in the admission's bed.
-func (s Service) makeLive(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, admission Admission) (models.Encounter, error) {
+func (s Service) makeLive(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, admission Admission) (models.Encounter, error) {
 	if err := s.CancelDischarge(ctx, tx, by, id); err != nil {
 		return models.Encounter{}, err
 	}
@@ -130,11 +130,11 @@ func (s Service) scheduleRounds(ctx context.Context, stay *stay, from time.Time)
 	if stay.Backfill {
 		return nil
 	}
-	return rounds.Start(ctx, stay.tx, stay.ID, from, s.Policy.Rounds.Intervals[clinical.AfterAdmission])
+	return overdue.Start(ctx, stay.tx, stay.ID, from, s.Policy.Rounds.Intervals[clinical.AfterAdmission])
 }
 
 // Transfer moves a patient to another ward or bed.
-func (Service) Transfer(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, ward, bed string, at time.Time) error {
+func (Service) Transfer(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, ward, bed string, at time.Time) error {
 	stay, err := lockStay(ctx, tx, by, id)
 	if err != nil {
 		return err
@@ -160,7 +160,7 @@ func (Service) Transfer(ctx context.Context, tx *store.Tx, by auth.Principal, id
 
 // Discharge ends a stay, with its alerts and pages. Repeating it changes
 // nothing, except that a death can still be recorded afterwards.
-func (s Service) Discharge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, disposition clinical.Disposition, at time.Time) error {
+func (s Service) Discharge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, disposition clinical.Disposition, at time.Time) error {
 	stay, err := lockStay(ctx, tx, by, id)
 	if err != nil {
 		return err
@@ -185,7 +185,7 @@ func (s Service) Discharge(ctx context.Context, tx *store.Tx, by auth.Principal,
 }
 
 // CancelAdmission voids a stay that was entered in error. Its readings are kept.
-func (s Service) CancelAdmission(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) error {
+func (s Service) CancelAdmission(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) error {
 	stay, err := lockStay(ctx, tx, by, id)
 	if err != nil || stay.Status == clinical.Cancelled {
 		return err
@@ -205,11 +205,11 @@ func (s Service) endStay(ctx context.Context, stay *stay, change events.Encounte
 	if err := (bundles.Service{Policy: s.Policy}).Review(ctx, stay.tx, stay.ID); err != nil {
 		return err
 	}
-	return rounds.Stop(ctx, stay.tx, stay.ID)
+	return overdue.Stop(ctx, stay.tx, stay.ID)
 }
 
 func (s Service) endAlerts(ctx context.Context, stay *stay, reason string) error {
-	return alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
 		account.EndStay(stay.by.Name, reason, stay.Seq)
 		return nil
 	})
@@ -231,16 +231,16 @@ func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
 	if err != nil {
 		return fmt.Errorf("find the alerts that the discharge ended: %w", err)
 	}
-	return alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
 		account.ResumeStay(stay.Seq)
 		return nil
 	}, ended...)
 }
 
 // CancelDischarge reopens a stay, and monitoring resumes. It says that the patient is here, so a backfill becomes a live stay.
-func (s Service) CancelDischarge(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) error {
+func (s Service) CancelDischarge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) error {
 	found, err := chartdb.New(tx).GetEncounter(ctx, id)
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		return problem.NotFound("there is no encounter %s", id)
 	} else if err != nil {
 		return fmt.Errorf("read encounter %s: %w", id, err)

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/scoring/scoringdb"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 
 // BackfillGate holds history back while live scoring lags.
 type BackfillGate struct {
-	DB *store.DB
+	DB *postgres.DB
 
 	mu      sync.Mutex
 	checked time.Time

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
 // Awaited names something that a held message waits for. Whoever holds a message locks
@@ -17,7 +17,7 @@ type Awaited string
 func AwaitsPatient(mrn string) Awaited { return Awaited("patient " + strings.TrimSpace(mrn)) }
 
 // ReleaseHeld has the messages that wait for something run again, once the transaction commits.
-func ReleaseHeld(ctx context.Context, tx *store.Tx, arrived Awaited) error {
+func ReleaseHeld(ctx context.Context, tx *postgres.Tx, arrived Awaited) error {
 	err := intakedb.New(tx).LockName(ctx, string(arrived))
 	if err == nil {
 		_, err = intakedb.New(tx).ReleaseHeldMessages(ctx, string(arrived))

@@ -8,21 +8,21 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/alerting"
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Merge moves one record's stays to another, and keeps its number as an alias. Repeating it changes nothing.
 // Both records are given as their numbers find them, without following an alias.
-func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, survivor, retired models.Patient) error {
+func (s Service) Merge(ctx context.Context, tx *postgres.Tx, by auth.Principal, survivor, retired models.Patient) error {
 	target := *cmp.Or(survivor.MergedInto, &survivor.ID)
 	switch {
 	case survivor.ID == retired.ID:
@@ -55,12 +55,12 @@ func (s Service) Merge(ctx context.Context, tx *store.Tx, by auth.Principal, sur
 			return err
 		}
 	}
-	tx.Audit(ctx, store.Entry{By: by, Action: "patient.merge", PatientID: &target, Detail: "absorbs " + retired.ID.String()})
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.merge", PatientID: &target, Detail: "absorbs " + retired.ID.String()})
 	return nil
 }
 
 // foldIntoTwin folds a stay into the surviving record's version of it, if there is one. A patient who was watched stays so.
-func (s Service) foldIntoTwin(ctx context.Context, tx *store.Tx, by auth.Principal, stay models.Encounter, kept []models.Encounter) error {
+func (s Service) foldIntoTwin(ctx context.Context, tx *postgres.Tx, by auth.Principal, stay models.Encounter, kept []models.Encounter) error {
 	if live := slices.IndexFunc(kept, isLive); live >= 0 && isLive(stay) {
 		return s.fold(ctx, tx, by, stay.ID, kept[live].ID)
 	}
@@ -81,7 +81,7 @@ func sameVisit(a, b models.Encounter) bool {
 }
 
 // moveStay has the stay scored again, since the surviving record may give another age.
-func moveStay(ctx context.Context, tx *store.Tx, by auth.Principal, id, patientID uuid.UUID) error {
+func moveStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, id, patientID uuid.UUID) error {
 	stay, err := lockStay(ctx, tx, by, id)
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func moveStay(ctx context.Context, tx *store.Tx, by auth.Principal, id, patientI
 
 // fold makes one stay of two. Scoring the copied readings raises again whatever alerts they hold. Orders and
 // bundles cannot be merged by rule, so if the ward is waiting on anything, it is asked to look at the patient.
-func (s Service) fold(ctx context.Context, tx *store.Tx, by auth.Principal, from, into uuid.UUID) error {
+func (s Service) fold(ctx context.Context, tx *postgres.Tx, by auth.Principal, from, into uuid.UUID) error {
 	folded, err := lockStay(ctx, tx, by, from)
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func (s Service) fold(ctx context.Context, tx *store.Tx, by auth.Principal, from
 	needsReview, err := intakedb.New(tx).StayHasOrdersOrEpisode(ctx, from)
 	if err == nil && needsReview && folded.Status == clinical.Active {
 		reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a sepsis bundle; check what still applies", from)
-		_, err = alerting.Desk{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, tx, by, into, reason)
+		_, err = alerts.Desk{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, tx, by, into, reason)
 	}
 	if err != nil && !problem.Is(err, problem.KindConflict) {
 		return err

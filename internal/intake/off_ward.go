@@ -6,16 +6,16 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/monitor/overdue"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/rounds"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // How long a patient is off the ward if nobody says, and at most.
@@ -90,7 +90,7 @@ func (s *stay) endOffWard(ctx context.Context, at time.Time, reason string) erro
 	if err := s.announce(ctx, events.SettingsChanged, "back on the ward: "+reason); err != nil {
 		return err
 	}
-	return rounds.SetPaused(ctx, s.tx, s.ID, settings.OnComfortCare(), s.now)
+	return overdue.SetPaused(ctx, s.tx, s.ID, settings.OnComfortCare(), s.now)
 }
 
 func leftWardAt(history []models.EncounterSetting) (left time.Time) {
@@ -104,13 +104,13 @@ func leftWardAt(history []models.EncounterSetting) (left time.Time) {
 }
 
 // EndExpiredOffWard resumes the observations of every patient whose time off the ward is up.
-func EndExpiredOffWard(ctx context.Context, database *store.DB, now time.Time) error {
+func EndExpiredOffWard(ctx context.Context, database *postgres.DB, now time.Time) error {
 	expired, err := intakedb.New(database).StaysOffWardPast(ctx, now)
 	if err != nil {
 		return fmt.Errorf("find the patients who should be back on the ward: %w", err)
 	}
 	for _, id := range expired {
-		err := database.InTx(ctx, func(tx *store.Tx) error {
+		err := database.InTx(ctx, func(tx *postgres.Tx) error {
 			stay, err := lockStay(ctx, tx, auth.Vigil, id)
 			if err != nil {
 				return err

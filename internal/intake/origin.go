@@ -1,9 +1,9 @@
 package intake
 
 import (
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/store/models"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
 // Origin is where a reading came from, and whether it is history.

@@ -9,14 +9,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Person identifies a patient by MRN and the authority that issued it, never by name.
@@ -29,7 +29,7 @@ type Person struct {
 
 // Register finds a patient or adds one, and fills in details that were unknown.
 // Another birth date under the same MRN is refused: it may be another person.
-func (s Service) Register(ctx context.Context, tx *store.Tx, by auth.Principal, person Person) (patient models.Patient, created bool, err error) {
+func (s Service) Register(ctx context.Context, tx *postgres.Tx, by auth.Principal, person Person) (patient models.Patient, created bool, err error) {
 	if err := cmp.Or(problem.Require("mrn", person.MRN), checkBirthDate(person.BirthDate, tx.Now)); err != nil {
 		return models.Patient{}, false, err
 	}
@@ -44,7 +44,7 @@ func (s Service) Register(ctx context.Context, tx *store.Tx, by auth.Principal, 
 	case err != nil:
 		return models.Patient{}, false, fmt.Errorf("register a patient: %w", err)
 	case patient.ID == id:
-		tx.Audit(ctx, store.Entry{By: by, Action: "patient.register", PatientID: &id})
+		tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.register", PatientID: &id})
 		return patient, true, nil
 	case patient.BirthDate != nil && person.BirthDate != nil && !patient.BirthDate.Equal(*person.BirthDate):
 		return models.Patient{}, false, problem.Conflict("birth_date", "this MRN belongs to patient %s, who has another birth date", patient.ID)
@@ -55,12 +55,12 @@ func (s Service) Register(ctx context.Context, tx *store.Tx, by auth.Principal, 
 
 // UpdatePatient corrects a name or birth date. Age decides which score
 // applies, so a new birth date has every stay scored again.
-func (Service) UpdatePatient(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, name string, birthDate *time.Time) (models.Patient, error) {
+func (Service) UpdatePatient(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, name string, birthDate *time.Time) (models.Patient, error) {
 	if err := checkBirthDate(birthDate, tx.Now); err != nil {
 		return models.Patient{}, err
 	}
 	patient, err := intakedb.New(tx).LockPatient(ctx, id)
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		return models.Patient{}, problem.NotFound("there is no patient %s", id)
 	} else if err != nil {
 		return models.Patient{}, fmt.Errorf("lock patient %s: %w", id, err)
@@ -73,7 +73,7 @@ func (Service) UpdatePatient(ctx context.Context, tx *store.Tx, by auth.Principa
 	if err := intakedb.New(tx).UpdatePatient(ctx, intakedb.UpdatePatientParams{ID: id, Name: name, BirthDate: birthDate}); err != nil {
 		return models.Patient{}, fmt.Errorf("update patient %s: %w", id, err)
 	}
-	tx.Audit(ctx, store.Entry{By: by, Action: "patient.update", PatientID: &id})
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.update", PatientID: &id})
 
 	encounters, err := chartdb.New(tx).EncountersOfPatient(ctx, id)
 	if err != nil {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 // MaxReadings bounds one submission. MaxSet bounds the readings for one clinical
@@ -43,7 +43,7 @@ type Outcome struct {
 }
 
 // Record stores a submission whole, or refuses it whole. Outcomes are in the order of the reports.
-func (s Service) Record(ctx context.Context, tx *store.Tx, by auth.Principal, submission Submission) ([]Outcome, error) {
+func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal, submission Submission) ([]Outcome, error) {
 	if count := len(submission.Reports); count > MaxReadings {
 		return nil, problem.TooLarge("observations", "%d readings are more than the limit of %d a request", count, MaxReadings)
 	}

@@ -11,16 +11,16 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/alerting"
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/overdue"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/rounds"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // MaxOwnLimits is the longest that a patient's own thresholds last without being ordered again.
@@ -49,7 +49,7 @@ func (o Order) isClinicalDecision() bool {
 }
 
 // ChangeSettings applies an order, and keeps the earlier settings for the times that they covered.
-func (s Service) ChangeSettings(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID, order Order) (models.EncounterSetting, error) {
+func (s Service) ChangeSettings(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, order Order) (models.EncounterSetting, error) {
 	order.OrderedBy = strings.TrimSpace(order.OrderedBy)
 	switch {
 	case !order.isClinicalDecision() && order.OffWard == nil && order.OffWardUntil.IsZero():
@@ -157,7 +157,7 @@ func applyMaternity(order Order, settings *clinical.Settings) {
 // actOnSettings stops at once, without waiting for a scorer, whatever the new settings rule out.
 func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after clinical.Settings) error {
 	paused := func(settings clinical.Settings) bool { return settings.OffWard || settings.OnComfortCare() }
-	err := alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
+	err := alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
 		account.ApplyCare()
 		if paused(after) {
 			account.Resolve(account.Current(clinical.RuleObservationsOverdue, false), stay.by.Name, "observations are paused")
@@ -173,11 +173,11 @@ func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after cl
 	if err != nil || paused(before) == paused(after) {
 		return err
 	}
-	return rounds.SetPaused(ctx, stay.tx, stay.ID, paused(after), stay.now)
+	return overdue.SetPaused(ctx, stay.tx, stay.ID, paused(after), stay.now)
 }
 
 // recentBirth is a birth in an earlier stay that still calls for the maternity score, or the zero time.
-func recentBirth(ctx context.Context, tx *store.Tx, stays []models.Encounter, at time.Time) (time.Time, error) {
+func recentBirth(ctx context.Context, tx *postgres.Tx, stays []models.Encounter, at time.Time) (time.Time, error) {
 	for _, stay := range slices.Backward(stays) {
 		endedLongAgo := stay.DischargedAt != nil && at.Sub(*stay.DischargedAt) > clinical.PostnatalPeriod
 		if stay.Status == clinical.Cancelled || endedLongAgo {

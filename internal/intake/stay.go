@@ -10,15 +10,15 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/models"
 )
 
 // Service applies a hospital's policy to what comes in.
@@ -27,20 +27,20 @@ type Service struct{ Policy *policy.Policy }
 // stay is an encounter under its lock, which puts its changes in order.
 type stay struct {
 	models.Encounter
-	tx *store.Tx
+	tx *postgres.Tx
 	by auth.Principal
 	// now was read after the lock was won, so that later changes have later times.
 	now time.Time
 }
 
-func lockStay(ctx context.Context, tx *store.Tx, by auth.Principal, id uuid.UUID) (*stay, error) {
+func lockStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) (*stay, error) {
 	encounter, err := chartdb.New(tx).LockEncounter(ctx, id)
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		return nil, problem.NotFound("there is no encounter %s", id)
 	} else if err != nil {
 		return nil, fmt.Errorf("lock encounter %s: %w", id, err)
 	}
-	return &stay{Encounter: encounter, tx: tx, by: by, now: store.Now()}, nil
+	return &stay{Encounter: encounter, tx: tx, by: by, now: postgres.Now()}, nil
 }
 
 func (s *stay) nextSeq() int64 {
@@ -55,8 +55,8 @@ func (s *stay) require(status clinical.StayStatus) error {
 	return nil
 }
 
-func (s *stay) save(ctx context.Context, action store.Action, detail string) error {
-	s.tx.Audit(ctx, store.Entry{By: s.by, Action: action, EncounterID: &s.ID, Detail: detail})
+func (s *stay) save(ctx context.Context, action postgres.Action, detail string) error {
+	s.tx.Audit(ctx, postgres.Entry{By: s.by, Action: action, EncounterID: &s.ID, Detail: detail})
 	err := intakedb.New(s.tx.Later).SaveEncounter(ctx, intakedb.SaveEncounterParams{
 		ID: s.ID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
 		ComfortCare: s.ComfortCare, Seq: s.Seq, LastReadingAt: s.LastReadingAt, LastHeardAt: s.LastHeardAt, LastMonitorAt: s.LastMonitorAt,
@@ -76,7 +76,7 @@ func (s *stay) announce(ctx context.Context, change events.EncounterChange, deta
 		Change: change, PatientID: s.PatientID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, Backfill: s.Backfill,
 		AdmittedAt: s.AdmittedAt, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
 	})
-	return s.save(ctx, store.Action("encounter."+change), detail)
+	return s.save(ctx, postgres.Action("encounter."+change), detail)
 }
 
 // revise tells the scorers that the current change makes scores stale from a time on.

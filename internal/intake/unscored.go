@@ -9,12 +9,12 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/alerting"
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 )
 
 const (
@@ -44,7 +44,7 @@ func (s Service) reviewUnscored(ctx context.Context, stay *stay, added []*clinic
 	if err != nil {
 		return err
 	}
-	return alerting.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerting.Account) error {
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
 		paging := clinical.Finding{
 			Rule: clinical.RuleUnscoredResult, Severity: clinical.Critical, AlwaysNews: true, Readings: dangerous,
 			Response: "It is critical if true, and is not scored. Assess the patient now, and confirm the result.",
@@ -131,7 +131,7 @@ func (s Service) sortUnscored(ctx context.Context, stay *stay, unscored []*clini
 }
 
 // updateUnscored adds the finding's new readings to those of its rule's alert that still stand.
-func (s *stay) updateUnscored(ctx context.Context, account *alerting.Account, finding clinical.Finding) error {
+func (s *stay) updateUnscored(ctx context.Context, account *alerts.Account, finding clinical.Finding) error {
 	isNews := len(finding.Readings) > 0
 	alert := account.Current(finding.Rule, false)
 	if alert != nil {

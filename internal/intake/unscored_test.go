@@ -8,8 +8,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake"
-	"github.com/vigil-health/vigil/internal/scoringtest"
-	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -9,29 +9,29 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/fhir"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 const usualSlots, usualThrottleWait = 8, time.Hour
 
 // acquire runs one row of the acquisition log.
-func (p *Pipeline) acquire(ctx context.Context, s *site, work db.ReportWork, logID int64) error {
+func (p *Pipeline) acquire(ctx context.Context, s *site, work reportingdb.ReportWork, logID int64) error {
 	row, err := p.Queries().GetQuery(ctx, logID)
-	if store.IsNoRows(err) || err == nil && row.WorkID != work.ID {
+	if postgres.IsNoRows(err) || err == nil && row.WorkID != work.ID {
 		return invalid("LogId is missing, or is not one of work %s", work.ID)
 	} else if err != nil || row.Status.Settled() {
 		return err
 	}
 	q := &running{Pipeline: p, site: s, work: work, row: row}
-	now := store.Now()
+	now := postgres.Now()
 	if opens := s.NextOpening(latest(now, row.ExecutionDate, s.row.PausedUntil)); opens.After(now) {
 		q.row.ExecutionDate = opens
 		return q.save(ctx, p.Queries(), state.Pending)
@@ -57,7 +57,7 @@ func (p *Pipeline) acquire(ctx context.Context, s *site, work db.ReportWork, log
 		err = p.transact(ctx, func(t *txn) error { return q.handOn(ctx, t) })
 	}
 	switch {
-	case err == nil, store.IsOutage(err):
+	case err == nil, postgres.IsOutage(err):
 		return err
 	case !problem.FaultOf(err).Permanent && q.row.Attempts > len(p.Cases.Schedule):
 		return q.fail(ctx, state.MaxRetriesReached, err)
@@ -83,16 +83,16 @@ func (p *Pipeline) withSlot(ctx context.Context, s *site, work func() error) err
 	}
 	defer func() {
 		lasting := context.WithoutCancel(ctx)
-		if db.New(conn).FreeSlots(lasting) != nil {
+		if reportingdb.New(conn).FreeSlots(lasting) != nil {
 			_ = conn.Conn().Close(lasting) // which frees them too
 		}
 		conn.Release()
 	}()
 	for {
-		_, err := db.New(conn).TakeSlot(ctx, db.TakeSlotParams{Slots: cmp.Or(s.FHIR.ConcurrentRequests, usualSlots), FacilityID: s.ID})
+		_, err := reportingdb.New(conn).TakeSlot(ctx, reportingdb.TakeSlotParams{Slots: cmp.Or(s.FHIR.ConcurrentRequests, usualSlots), FacilityID: s.ID})
 		if err == nil {
 			return work()
-		} else if !store.IsNoRows(err) || !keep.Sleep(ctx, 50*time.Millisecond) {
+		} else if !postgres.IsNoRows(err) || !ticker.Sleep(ctx, 50*time.Millisecond) {
 			return problem.Outage(cmp.Or(ctx.Err(), err))
 		}
 	}
@@ -103,8 +103,8 @@ type running struct {
 	*Pipeline
 	site   *site
 	client *fhirclient.Client
-	work   db.ReportWork
-	row    db.AcquisitionLog
+	work   reportingdb.ReportWork
+	row    reportingdb.AcquisitionLog
 	query  facility.Query
 
 	found []fhirclient.Resource
@@ -122,9 +122,9 @@ func (q *running) note(format string, args ...any) {
 
 var errSettled = errors.New("the row was settled meanwhile")
 
-func (q *running) save(ctx context.Context, queries *db.Queries, status state.Query) error {
+func (q *running) save(ctx context.Context, queries *reportingdb.Queries, status state.Query) error {
 	row := q.row
-	changed, err := queries.SaveQuery(ctx, db.SaveQueryParams{
+	changed, err := queries.SaveQuery(ctx, reportingdb.SaveQueryParams{
 		ID: row.ID, Status: status, ExecutionDate: row.ExecutionDate, Attempts: row.Attempts, ThrottledMs: row.ThrottledMs,
 		CompletedAt: row.CompletedAt, DurationMs: row.DurationMs, Acquired: row.Acquired, Notes: row.Notes,
 	})
@@ -143,7 +143,7 @@ func (q *running) wait(ctx context.Context, until time.Time) error {
 	}
 	q.row.ExecutionDate = until
 	q.note("%v", fhirclient.Throttled{Until: until})
-	return cmp.Or(q.Queries().PauseFacility(ctx, db.PauseFacilityParams{ID: q.site.ID, Until: until}), q.save(ctx, q.Queries(), state.Pending))
+	return cmp.Or(q.Queries().PauseFacility(ctx, reportingdb.PauseFacilityParams{ID: q.site.ID, Until: until}), q.save(ctx, q.Queries(), state.Pending))
 }
 
 func (q *running) fail(ctx context.Context, status state.Query, cause error) error {
@@ -157,7 +157,7 @@ func (q *running) fail(ctx context.Context, status state.Query, cause error) err
 
 // handOn stores what was found and completes the row, or does neither.
 func (q *running) handOn(ctx context.Context, t *txn) (err error) {
-	stored := db.StoreResourcesParams{WorkID: q.work.ID}
+	stored := reportingdb.StoreResourcesParams{WorkID: q.work.ID}
 	q.row.CompletedAt, q.row.Acquired = &t.shared.Now, []string{}
 	seen := map[string]bool{}
 	for _, resource := range q.found {
@@ -167,7 +167,7 @@ func (q *running) handOn(ctx context.Context, t *txn) (err error) {
 		}
 	}
 	for _, resource := range q.shared {
-		err = cmp.Or(err, t.KeepReference(ctx, db.KeepReferenceParams{
+		err = cmp.Or(err, t.KeepReference(ctx, reportingdb.KeepReferenceParams{
 			FacilityID: q.site.ID, Type: string(resource.ResourceType), ID: resource.ID, Raw: resource.Raw, FetchedAt: t.shared.Now,
 		}))
 	}

@@ -7,10 +7,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/reporting/db"
-	"github.com/vigil-health/vigil/internal/tracing"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 )
 
 // Action is what an audit event records.
@@ -61,5 +61,5 @@ func (p *Pipeline) StoreAuditEvent(ctx context.Context, message events.Message) 
 	if err != nil {
 		return err
 	}
-	return p.Queries().InsertAuditEvent(ctx, db.InsertAuditEventParams{EventID: event.EventID, FacilityID: event.FacilityID, Event: encoded})
+	return p.Queries().InsertAuditEvent(ctx, reportingdb.InsertAuditEventParams{EventID: event.EventID, FacilityID: event.FacilityID, Event: encoded})
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/fhir"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 var errNoCensus = problem.Permanent(causeRule, errors.New("the facility has no census settings"))
@@ -52,11 +52,11 @@ func (p *Pipeline) StartCensus(ctx context.Context, message events.Message) erro
 			return err
 		}
 		id := derivedID(s.ID, "census", tracing.CorrelationID(ctx))
-		if waiting, err := t.CensusIsWaiting(ctx, db.CensusIsWaitingParams{FacilityID: s.ID, WorkID: id}); err != nil || waiting {
+		if waiting, err := t.CensusIsWaiting(ctx, reportingdb.CensusIsWaitingParams{FacilityID: s.ID, WorkID: id}); err != nil || waiting {
 			return err
 		}
 		t.wake(flow.CensusWorkflow, id)
-		added, err := t.InsertWork(ctx, db.InsertWorkParams{
+		added, err := t.InsertWork(ctx, reportingdb.InsertWorkParams{
 			ID: id, FacilityID: s.ID, CorrelationID: tracing.CorrelationID(ctx), Phase: state.Census, Stage: state.Acquire, DueAt: t.shared.Now,
 		})
 		if err != nil || added == 0 {
@@ -72,7 +72,7 @@ const typeList fhir.Type = "List"
 func unlessTransient(err error) error {
 	const lockTimeout = "55P03"
 	refusal, fromPostgres := errors.AsType[*pgconn.PgError](err)
-	if _, marked := errors.AsType[*problem.Fault](err); err == nil || marked || store.IsOutage(err) || errors.Is(err, problem.ErrOutage) || fromPostgres && refusal.Code == lockTimeout {
+	if _, marked := errors.AsType[*problem.Fault](err); err == nil || marked || postgres.IsOutage(err) || errors.Is(err, problem.ErrOutage) || fromPostgres && refusal.Code == lockTimeout {
 		return err
 	}
 	return problem.Permanent(problem.CauseFailed, err)
@@ -138,15 +138,15 @@ func (p *Pipeline) ApplyCensus(ctx context.Context, message events.Message) erro
 		if err := lists.checkAgainst(s.Census); err != nil || !lists.AcquiredAt.After(s.row.CensusAt) {
 			return err
 		}
-		rows, err := t.CensusStanding(ctx, db.CensusStandingParams{FacilityID: s.ID, PatientIds: slices.Collect(maps.Keys(standings))})
-		known := map[string]db.CensusStay{}
+		rows, err := t.CensusStanding(ctx, reportingdb.CensusStandingParams{FacilityID: s.ID, PatientIds: slices.Collect(maps.Keys(standings))})
+		known := map[string]reportingdb.CensusStay{}
 		for _, row := range rows {
 			known[row.PatientID], standings[row.PatientID] = row, cmp.Or(standings[row.PatientID], facility.Discharge)
 		}
 		for _, id := range slices.Sorted(maps.Keys(standings)) {
 			stay, seen := known[id]
 			if !seen || stay.DischargedAt != nil && standings[id] == facility.Admit {
-				stay = db.CensusStay{FacilityID: s.ID, PatientID: id, CorrelationID: uuid.NewString(), AdmittedAt: lists.AcquiredAt}
+				stay = reportingdb.CensusStay{FacilityID: s.ID, PatientID: id, CorrelationID: uuid.NewString(), AdmittedAt: lists.AcquiredAt}
 				err = cmp.Or(err, t.move(ctx, stay, facility.Admit))
 			}
 			if stay.DischargedAt == nil && standings[id] == facility.Discharge {
@@ -154,20 +154,20 @@ func (p *Pipeline) ApplyCensus(ctx context.Context, message events.Message) erro
 				err = cmp.Or(err, t.move(ctx, stay, facility.Discharge))
 			}
 		}
-		return cmp.Or(err, t.MarkCensusApplied(ctx, db.MarkCensusAppliedParams{ID: s.ID, CensusAt: lists.AcquiredAt}))
+		return cmp.Or(err, t.MarkCensusApplied(ctx, reportingdb.MarkCensusAppliedParams{ID: s.ID, CensusAt: lists.AcquiredAt}))
 	}))
 }
 
-func (t *txn) move(ctx context.Context, stay db.CensusStay, event facility.ListType) error {
+func (t *txn) move(ctx context.Context, stay reportingdb.CensusStay, event facility.ListType) error {
 	t.shared.Send(NewMessage(correlated(ctx, stay.CorrelationID), PatientEvent, Key{FacilityID: stay.FacilityID}, Movement{stay.PatientID, event}))
-	return t.SaveCensusStay(ctx, db.SaveCensusStayParams(stay))
+	return t.SaveCensusStay(ctx, reportingdb.SaveCensusStayParams(stay))
 }
 
 // EnterListed handles PatientListsAcquired for the reports.
 func (p *Pipeline) EnterListed(ctx context.Context, message events.Message) error {
 	return p.withLists(ctx, message, func(t *txn, s *site, _ Lists, standings map[string]facility.ListType) error {
 		reports, err := t.LockScheduledReports(ctx, s.ID)
-		reports = slices.DeleteFunc(reports, func(report db.Report) bool { return report.Status != state.Open })
+		reports = slices.DeleteFunc(reports, func(report reportingdb.Report) bool { return report.Status != state.Open })
 		if err == nil && len(reports) == 0 && s.hasBegunReporting(t.shared.Now) {
 			return problem.Retryable(causeNotYet, errors.New("the facility has no open report"))
 		}
@@ -205,7 +205,7 @@ func (p *Pipeline) StartLag(ctx context.Context, message events.Message) error {
 		}
 		id := derivedID(s.ID, "lag", movement.PatientID, tracing.CorrelationID(ctx))
 		t.wake(flow.DischargeLagWorkflow, id)
-		_, err = t.InsertWork(ctx, db.InsertWorkParams{
+		_, err = t.InsertWork(ctx, reportingdb.InsertWorkParams{
 			ID: id, FacilityID: s.ID, PatientID: movement.PatientID, CorrelationID: tracing.CorrelationID(ctx),
 			Phase: state.Census, Stage: state.AwaitLag, DueAt: t.shared.Now.Add(s.DischargeLag.Value()),
 		})
@@ -214,27 +214,27 @@ func (p *Pipeline) StartLag(ctx context.Context, message events.Message) error {
 }
 
 // endLag asks for a discharged patient's data, for each report that has them and has no manifest yet.
-func (p *Pipeline) endLag(ctx context.Context, work db.ReportWork) error {
+func (p *Pipeline) endLag(ctx context.Context, work reportingdb.ReportWork) error {
 	return p.transact(ctx, func(t *txn) error {
 		reports, err := t.LockScheduledReports(ctx, work.FacilityID)
 		locked, lockErr := t.LockWork(ctx, work.ID)
 		if err = cmp.Or(err, lockErr); err != nil || locked.Stage != state.AwaitLag {
 			return err
 		}
-		var wanting []db.Report
+		var wanting []reportingdb.Report
 		for _, report := range reports {
 			if err := t.enterCensus(ctx, report); err != nil {
 				return err
 			}
-			if _, err := t.GetEntry(ctx, db.GetEntryParams{ReportID: report.ID, PatientID: work.PatientID}); err == nil {
+			if _, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: work.PatientID}); err == nil {
 				wanting = append(wanting, report)
-			} else if !store.IsNoRows(err) {
+			} else if !postgres.IsNoRows(err) {
 				return err
 			}
 		}
 		return cmp.Or(
 			t.request(ctx, work.PatientID, facility.OnDischarge, wanting...), t.moveOn(ctx, work, state.Done),
-			t.SettleCensusStay(ctx, db.SettleCensusStayParams{FacilityID: work.FacilityID, PatientID: work.PatientID, CorrelationID: work.CorrelationID}),
+			t.SettleCensusStay(ctx, reportingdb.SettleCensusStayParams{FacilityID: work.FacilityID, PatientID: work.PatientID, CorrelationID: work.CorrelationID}),
 		)
 	})
 }

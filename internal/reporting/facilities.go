@@ -13,35 +13,35 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 )
 
 // site is a stored facility. Its settings never hold the secret.
 type site struct {
 	facility.Facility
-	row db.Facility
+	row reportingdb.Facility
 }
 
 // SettingsOf reads a stored facility.
-func SettingsOf(row db.Facility) (settings facility.Facility) {
+func SettingsOf(row reportingdb.Facility) (settings facility.Facility) {
 	_ = json.Unmarshal(row.Settings, &settings) // SaveFacility wrote it
 	return settings
 }
 
 // siteOf takes the way to read the row, which may lock it.
-func siteOf(ctx context.Context, read func(context.Context, string) (db.Facility, error), id string) (*site, error) {
+func siteOf(ctx context.Context, read func(context.Context, string) (reportingdb.Facility, error), id string) (*site, error) {
 	if !facility.IsResourceID(id) {
 		return nil, invalid("the message names no facility")
 	}
 	row, err := read(ctx, id)
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		return nil, problem.Permanent(causeRule, fmt.Errorf("there is no facility %q", id))
 	}
 	return &site{SettingsOf(row), row}, err
@@ -55,7 +55,7 @@ func (p *Pipeline) seal() cipher.AEAD {
 	return seal
 }
 
-func (p *Pipeline) secretOf(row db.Facility) (string, error) {
+func (p *Pipeline) secretOf(row reportingdb.Facility) (string, error) {
 	if row.SealedSecret == nil {
 		return "", nil
 	}
@@ -76,7 +76,7 @@ func (p *Pipeline) SaveFacility(ctx context.Context, by auth.Principal, given fa
 		row, err := t.LockFacility(ctx, given.ID)
 		action, before, credentials := ActionUpdate, SettingsOf(row), &saved.Authentication
 		switch {
-		case store.IsNoRows(err):
+		case postgres.IsNoRows(err):
 			action = ActionCreate
 		case err != nil:
 			return err
@@ -89,7 +89,7 @@ func (p *Pipeline) SaveFacility(ctx context.Context, by auth.Principal, given fa
 		if err := saved.Validate(); err != nil {
 			return err
 		}
-		stored := db.SaveFacilityParams{ID: given.ID, CreatedAt: t.shared.Now}
+		stored := reportingdb.SaveFacilityParams{ID: given.ID, CreatedAt: t.shared.Now}
 		if credentials.Secret != "" && p.Key == "" {
 			return problem.Invalid("authentication.secret", "Vigil cannot keep a secret, as it was started without --report-key")
 		} else if credentials.Secret != "" {
@@ -151,7 +151,7 @@ func (p *Pipeline) SyncSchedules(ctx context.Context, apply func(context.Context
 			if err != nil {
 				return err
 			}
-			return t.MarkScheduled(ctx, db.MarkScheduledParams{ID: s.ID, ScheduledVersion: s.row.Version})
+			return t.MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: s.ID, ScheduledVersion: s.row.Version})
 		}))
 	}
 	return err

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 const (
@@ -54,7 +54,7 @@ func (q *running) fetch(ctx context.Context) error {
 
 // fetchLists gives all of them or none: a missing list would look like a mass discharge.
 func (q *running) fetchLists(ctx context.Context) error {
-	q.lists.AcquiredAt = store.Now()
+	q.lists.AcquiredAt = postgres.Now()
 	for _, wanted := range q.site.Census.Lists {
 		raw, err := q.client.Read(ctx, typeList, wanted.ID)
 		if err != nil {
@@ -84,7 +84,7 @@ func (q *running) fetchLists(ctx context.Context) error {
 }
 
 // searches gives none when there is nothing to ask for.
-func (q *running) searches(ctx context.Context, earlier []db.ReportResource) ([]url.Values, error) {
+func (q *running) searches(ctx context.Context, earlier []reportingdb.ReportResource) ([]url.Values, error) {
 	report, err := q.Queries().GetReport(ctx, *q.work.ReportID)
 	if err != nil {
 		return nil, err
@@ -151,7 +151,7 @@ func (q *running) search(ctx context.Context, search url.Values) error {
 	return err
 }
 
-func (q *running) fetchReferred(ctx context.Context, earlier []db.ReportResource) error {
+func (q *running) fetchReferred(ctx context.Context, earlier []reportingdb.ReportResource) error {
 	kind := q.query.ResourceType
 	var ids []string
 	for _, resource := range earlier {
@@ -166,7 +166,7 @@ func (q *running) fetchReferred(ctx context.Context, earlier []db.ReportResource
 		q.skipped = true
 		return nil
 	}
-	known, err := q.Queries().KnownReferences(ctx, db.KnownReferencesParams{FacilityID: q.site.ID, Type: string(kind), Ids: ids, Since: store.Now().Add(-referencesLast)})
+	known, err := q.Queries().KnownReferences(ctx, reportingdb.KnownReferencesParams{FacilityID: q.site.ID, Type: string(kind), Ids: ids, Since: postgres.Now().Add(-referencesLast)})
 	for _, row := range known {
 		q.found = append(q.found, fhirclient.Resource{Base: fhir.Base{ResourceType: kind, ID: row.ID}, Raw: row.Raw})
 	}

@@ -9,13 +9,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 // The topics. Their values have the field names of CDC's NHSNLink: add fields freely, and never rename one.
@@ -161,7 +161,7 @@ func NewMessage[Value any](ctx context.Context, topic events.Topic, key Key, val
 	if message.Value, _ = json.Marshal(value); key.ReportScheduleID != uuid.Nil {
 		message.Key, _ = json.Marshal(key)
 	}
-	message.Headers[cases.HeaderFacility] = key.FacilityID
+	message.Headers[recovery.HeaderFacility] = key.FacilityID
 	return message
 }
 

@@ -8,14 +8,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/reporting/db"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 // NoticeCases audits each case of the groups that has come to need an operator, and lets reports go on without those that were discarded.
@@ -39,8 +39,8 @@ type subjects struct {
 	AdhocReportID    uuid.UUID `json:"AdhocReportId"`
 }
 
-func (t *txn) notice(ctx context.Context, row db.CasesToNoticeRow) error {
-	if noticed, err := t.NoticeCase(ctx, db.NoticeCaseParams{CaseID: row.ID, Version: row.Version}); err != nil || noticed == 0 {
+func (t *txn) notice(ctx context.Context, row reportingdb.CasesToNoticeRow) error {
+	if noticed, err := t.NoticeCase(ctx, reportingdb.NoticeCaseParams{CaseID: row.ID, Version: row.Version}); err != nil || noticed == 0 {
 		return err
 	}
 	message := events.Message{Topic: row.Topic, Key: row.Key, Value: row.Value}
@@ -49,7 +49,7 @@ func (t *txn) notice(ctx context.Context, row db.CasesToNoticeRow) error {
 		key.FacilityID = "unknown"
 	}
 	by, event := auth.Vigil, AuditEvent{FacilityID: key.FacilityID, Action: ActionCreate, Resource: "Case/" + row.ID.String(), Notes: fmt.Sprintf("%s needs an operator: %s", row.Topic, row.Cause)}
-	discarded := cases.Status(row.Status) == cases.Discarded
+	discarded := recovery.Status(row.Status) == recovery.Discarded
 	if discarded {
 		by.Name, event.Action, event.Notes = row.DecidedBy, ActionDelete, row.Reason
 	}
@@ -72,7 +72,7 @@ func (t *txn) notice(ctx context.Context, row db.CasesToNoticeRow) error {
 		if err == nil && report.FacilityID == key.FacilityID {
 			err = t.giveUp(ctx, row, report, about.PatientID)
 		}
-		if err != nil && !store.IsNoRows(err) {
+		if err != nil && !postgres.IsNoRows(err) {
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ var waitsOn = map[events.Topic]state.Report{
 	GenerateReportRequested: state.Requested, ReportManifest: state.Acquiring, SubmitPayload: state.Submitting, PayloadSubmitted: state.Submitting,
 }
 
-func (t *txn) giveUp(ctx context.Context, row db.CasesToNoticeRow, report db.Report, patientID string) error {
+func (t *txn) giveUp(ctx context.Context, row reportingdb.CasesToNoticeRow, report reportingdb.Report, patientID string) error {
 	if patientID != "" {
 		return t.exclude(ctx, report, patientID, row.Reason)
 	} else if waitsOn[row.Topic] != report.Status {
@@ -99,8 +99,8 @@ func (t *txn) giveUp(ctx context.Context, row db.CasesToNoticeRow, report db.Rep
 }
 
 // exclude leaves alone an entry that has got there some other way, as it does when the discarded message was a bad copy.
-func (t *txn) exclude(ctx context.Context, report db.Report, patientID, reason string) error {
-	entry, err := t.GetEntry(ctx, db.GetEntryParams{ReportID: report.ID, PatientID: patientID})
+func (t *txn) exclude(ctx context.Context, report reportingdb.Report, patientID, reason string) error {
+	entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: patientID})
 	if err != nil || report.Status.Final() || entry.Status == state.EntrySubmitted || entry.Status == state.NotReportable {
 		return err
 	}
@@ -111,9 +111,9 @@ func (t *txn) exclude(ctx context.Context, report db.Report, patientID, reason s
 // excludeDischarged is for a discharge whose lag will never start, and which reports would otherwise wait for.
 func (t *txn) excludeDischarged(ctx context.Context, facilityID, patientID, reason string) error {
 	reports, err := t.LockScheduledReports(ctx, facilityID)
-	err = cmp.Or(err, t.SettleCensusStay(ctx, db.SettleCensusStayParams{FacilityID: facilityID, PatientID: patientID}))
+	err = cmp.Or(err, t.SettleCensusStay(ctx, reportingdb.SettleCensusStayParams{FacilityID: facilityID, PatientID: patientID}))
 	for _, report := range reports {
-		if failure := t.exclude(ctx, report, patientID, reason); !store.IsNoRows(failure) {
+		if failure := t.exclude(ctx, report, patientID, reason); !postgres.IsNoRows(failure) {
 			err = cmp.Or(err, failure)
 		}
 	}

@@ -10,15 +10,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/ase"
-	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/normalize"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 // Findings are what the measure made of one patient. They are stored as JSON.
@@ -35,7 +35,7 @@ type Verdict struct {
 }
 
 // FindingsOf reads an entry's.
-func FindingsOf(entry db.ReportEntry) (findings Findings) {
+func FindingsOf(entry reportingdb.ReportEntry) (findings Findings) {
 	_ = json.Unmarshal(entry.Findings, &findings) // evaluate wrote it
 	return findings
 }
@@ -44,23 +44,23 @@ func FindingsOf(entry db.ReportEntry) (findings Findings) {
 type patientWork struct {
 	*Pipeline
 	site   *site
-	report db.Report
-	work   db.ReportWork
+	report reportingdb.Report
+	work   reportingdb.ReportWork
 	step   Step
 }
 
-func headingOf(s *site, report db.Report) payload.Heading {
+func headingOf(s *site, report reportingdb.Report) payload.Heading {
 	return payload.Heading{
-		FacilityID: s.ID, FacilityName: s.Name, Start: report.StartsAt, End: report.EndsAt, Now: store.Now(), WithLactate: !s.SepsisMeasure.WithoutLactate,
+		FacilityID: s.ID, FacilityName: s.Name, Start: report.StartsAt, End: report.EndsAt, Now: postgres.Now(), WithLactate: !s.SepsisMeasure.WithoutLactate,
 	}
 }
 
-func measureReportID(entry db.ReportEntry) string {
+func measureReportID(entry reportingdb.ReportEntry) string {
 	return derivedID(entry.ReportID.String(), entry.PatientID, entry.Measure).String()
 }
 
-func (t *txn) saveEntry(ctx context.Context, entry db.ReportEntry, status state.Entry) error {
-	return t.SaveEntry(ctx, db.SaveEntryParams{
+func (t *txn) saveEntry(ctx context.Context, entry reportingdb.ReportEntry, status state.Entry) error {
+	return t.SaveEntry(ctx, reportingdb.SaveEntryParams{
 		ReportID: entry.ReportID, PatientID: entry.PatientID, Status: status, WorkID: entry.WorkID, Findings: entry.Findings, Problem: entry.Problem,
 	})
 }
@@ -71,7 +71,7 @@ func (w patientWork) normalize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stored := db.StoreNormalizedParams{WorkID: w.work.ID}
+	stored := reportingdb.StoreNormalizedParams{WorkID: w.work.ID}
 	for _, resource := range resources {
 		kind, content := fhir.Type(resource.Type), []byte{}
 		switch {
@@ -87,12 +87,12 @@ func (w patientWork) normalize(ctx context.Context) error {
 		}
 		stored.Types, stored.Ids, stored.Contents = append(stored.Types, resource.Type), append(stored.Ids, resource.ID), append(stored.Contents, content)
 	}
-	return w.finishStage(ctx, w.work, func(t *txn, _ db.ReportEntry) error {
+	return w.finishStage(ctx, w.work, func(t *txn, _ reportingdb.ReportEntry) error {
 		return cmp.Or(t.StoreNormalized(ctx, stored), t.moveOn(ctx, w.work, state.Evaluate))
 	})
 }
 
-func judge(s *site, report db.Report, resources []db.ReportResource) ([]ase.Judgement, error) {
+func judge(s *site, report reportingdb.Report, resources []reportingdb.ReportResource) ([]ase.Judgement, error) {
 	record := ase.Record{Settings: s.SepsisMeasure, Zone: s.Zone()}
 	for _, resource := range resources {
 		if len(resource.Normalized) == 0 {
@@ -119,7 +119,7 @@ func (w patientWork) evaluate(ctx context.Context) error {
 	for _, j := range judgements {
 		findings.Stays = append(findings.Stays, Verdict{j.Encounter.Reference, j.Onset, j.Why})
 	}
-	return w.finishStage(ctx, w.work, func(t *txn, entry db.ReportEntry) (err error) {
+	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) (err error) {
 		next := w.work
 		if next.Phase == state.Initial && findings.Counts.Stays > 0 {
 			next.Phase = state.Supplemental
@@ -164,7 +164,7 @@ func (w patientWork) record(ctx context.Context) error {
 		return err
 	}
 	// Newer work for the same patient writes the same key, so this must not write once it has been overtaken.
-	return w.finishStage(ctx, w.work, func(t *txn, entry db.ReportEntry) error {
+	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
 		if err := w.Files.Put(ctx, w.fileKey(), payload.MediaType, file); err != nil {
 			return withoutKey(err, w.fileKey())
 		}
@@ -178,11 +178,13 @@ func (w patientWork) validate(ctx context.Context) error {
 	if err != nil {
 		return problem.Retryable(problem.CauseFailed, errors.New("the patient's file cannot be read"))
 	}
-	if err := w.finishStage(ctx, w.work, func(t *txn, entry db.ReportEntry) error { return t.saveEntry(ctx, entry, state.ValidationRequested) }); err != nil {
+	if err := w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
+		return t.saveEntry(ctx, entry, state.ValidationRequested)
+	}); err != nil {
 		return err
 	}
 	faults := payload.Validate(file)
-	return w.finishStage(ctx, w.work, func(t *txn, entry db.ReportEntry) error {
+	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
 		if len(faults) > 0 {
 			entry.Problem = fmt.Sprintf("failed validation: %.2000s", strings.Join(faults, "; "))
 		}

@@ -13,23 +13,23 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.opentelemetry.io/otel/propagation"
 
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/objects"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/s3"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/db"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/tracing"
+	"github.com/vigil-health/vigil/internal/recovery"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 )
 
 // Pipeline is safe for concurrent use.
 type Pipeline struct {
-	DB *store.DB
+	DB *postgres.DB
 	// Slots hold the locks that bound a facility's requests, each for as long as a query runs.
 	Slots *pgxpool.Pool
-	Cases cases.Store
+	Cases recovery.Store
 	// Files are built here, and then copied to a facility's own bucket or to SubmissionBucket.
-	Files            *objects.Bucket
+	Files            *s3.Bucket
 	SubmissionBucket string
 	// Wake starts or signals a workflow.
 	Wake func(context.Context, flow.ReportJob) error
@@ -42,12 +42,12 @@ type Pipeline struct {
 }
 
 // Queries run outside any transaction.
-func (p *Pipeline) Queries() *db.Queries { return db.New(p.DB.Pool) }
+func (p *Pipeline) Queries() *reportingdb.Queries { return reportingdb.New(p.DB.Pool) }
 
 // txn is a transaction, with the workflows to wake once it has committed.
 type txn struct {
-	*db.Queries
-	shared *store.Tx
+	*reportingdb.Queries
+	shared *postgres.Tx
 	wakes  []flow.ReportJob
 }
 
@@ -58,8 +58,8 @@ func (t *txn) wake(workflow flow.ReportWorkflow, id uuid.UUID) {
 // transact reports a failure to wake as an outage, so that the message comes again, finds its work done, and wakes again.
 func (p *Pipeline) transact(ctx context.Context, work func(*txn) error) error {
 	var t *txn
-	if err := p.DB.InTx(ctx, func(shared *store.Tx) error {
-		t = &txn{Queries: db.New(shared), shared: shared}
+	if err := p.DB.InTx(ctx, func(shared *postgres.Tx) error {
+		t = &txn{Queries: reportingdb.New(shared), shared: shared}
 		return work(t)
 	}); err != nil {
 		return err
@@ -90,7 +90,7 @@ func correlated(ctx context.Context, id string) context.Context {
 
 // notFoundYet is for something that an earlier message, on another topic, should have made.
 func notFoundYet(err error, id uuid.UUID) error {
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		return problem.Retryable(causeNotYet, fmt.Errorf("there is no report %s", id))
 	}
 	return err

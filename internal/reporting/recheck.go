@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
-	"github.com/vigil-health/vigil/internal/terminology"
 )
 
 // searchable is what a search can be checked against. An element of another shape is left empty, and so not checked.

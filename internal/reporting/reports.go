@@ -13,14 +13,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/db"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 // order is a report as it was asked for, by a schedule or by a person.
@@ -47,9 +47,9 @@ func (o order) check() error {
 }
 
 // ensure stores a report, or finds it stored, and gives any patients that it was given.
-func (t *txn) ensure(ctx context.Context, s *site, o order) (db.Report, []string, error) {
+func (t *txn) ensure(ctx context.Context, s *site, o order) (reportingdb.Report, []string, error) {
 	hash := sha256.Sum256(append(NewMessage(ctx, "", Key{}, o.Request).Value, s.ID+string(o.frequency)...))
-	row := db.EnsureReportParams{
+	row := reportingdb.EnsureReportParams{
 		ID: o.AdhocReportID, FacilityID: s.ID, Frequency: string(o.frequency), Measures: o.ReportTypes, StartsAt: o.StartDate, EndsAt: o.EndDate,
 		Bypass: o.BypassSubmission, ByCensus: len(o.PatientIDs) == 0 && !o.Regenerate, RequestHash: hash[:], CreatedAt: t.shared.Now,
 	}
@@ -60,7 +60,7 @@ func (t *txn) ensure(ctx context.Context, s *site, o order) (db.Report, []string
 		} else if earlier.FacilityID != s.ID || !earlier.Status.Final() {
 			return earlier, nil, problem.Conflict("regenerate", "report %s is another facility's, or has not finished", earlier.ID)
 		}
-		entries, err := t.ListEntries(ctx, db.ListEntriesParams{ReportID: earlier.ID, RowLimit: math.MaxInt32})
+		entries, err := t.ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: earlier.ID, RowLimit: math.MaxInt32})
 		if err != nil {
 			return earlier, nil, err
 		}
@@ -139,31 +139,31 @@ func (p *Pipeline) start(ctx context.Context, message events.Message, o order) e
 	return err
 }
 
-func (t *txn) setStatus(ctx context.Context, report db.Report, status state.Report) error {
-	return t.SetReportStatus(ctx, db.SetReportStatusParams{ID: report.ID, Status: status, ChangedAt: t.shared.Now})
+func (t *txn) setStatus(ctx context.Context, report reportingdb.Report, status state.Report) error {
+	return t.SetReportStatus(ctx, reportingdb.SetReportStatusParams{ID: report.ID, Status: status, ChangedAt: t.shared.Now})
 }
 
-func (t *txn) enter(ctx context.Context, report db.Report, patients []string) error {
-	return t.EnterPatients(ctx, db.EnterPatientsParams{ReportID: report.ID, PatientIds: patients, Measures: report.Measures})
+func (t *txn) enter(ctx context.Context, report reportingdb.Report, patients []string) error {
+	return t.EnterPatients(ctx, reportingdb.EnterPatientsParams{ReportID: report.ID, PatientIds: patients, Measures: report.Measures})
 }
 
 // enterCensus does not wait for the next lists, which would miss whoever came and went as the report opened.
-func (t *txn) enterCensus(ctx context.Context, report db.Report) error {
+func (t *txn) enterCensus(ctx context.Context, report reportingdb.Report) error {
 	if !report.ByCensus || report.Status == state.Acquiring {
 		return nil
 	}
-	patients, err := t.CensusPatients(ctx, db.CensusPatientsParams{FacilityID: report.FacilityID, StartsAt: report.StartsAt, EndsAt: report.EndsAt})
+	patients, err := t.CensusPatients(ctx, reportingdb.CensusPatientsParams{FacilityID: report.FacilityID, StartsAt: report.StartsAt, EndsAt: report.EndsAt})
 	return cmp.Or(err, t.enter(ctx, report, patients))
 }
 
 var noFindings = []byte("{}")
 
 // request also sets the entries back, so that no manifest is written while the message is on its way.
-func (t *txn) request(ctx context.Context, patientID string, trigger facility.Trigger, reports ...db.Report) error {
+func (t *txn) request(ctx context.Context, patientID string, trigger facility.Trigger, reports ...reportingdb.Report) error {
 	acquisition := Acquisition{PatientID: patientID, QueryType: state.Initial, ReportableEvent: eventOf[trigger]}
 	for _, report := range reports {
 		acquisition.ScheduledReports = append(acquisition.ScheduledReports, Scheduled{report.ID, report.Measures, facility.Trigger(report.Frequency), report.StartsAt, report.EndsAt})
-		if err := t.SaveEntry(ctx, db.SaveEntryParams{ReportID: report.ID, PatientID: patientID, Status: state.PendingEvaluation, Findings: noFindings}); err != nil {
+		if err := t.SaveEntry(ctx, reportingdb.SaveEntryParams{ReportID: report.ID, PatientID: patientID, Status: state.PendingEvaluation, Findings: noFindings}); err != nil {
 			return err
 		}
 	}
@@ -205,11 +205,11 @@ func (p *Pipeline) advanceReport(ctx context.Context, id uuid.UUID) (flow.Report
 	const lookAgain = 5 * time.Minute
 	for ctx = correlated(ctx, id.String()); ; {
 		report, err := p.Queries().GetReport(ctx, id)
-		progress := flow.ReportProgress{State: string(report.Status), Done: report.Status.Final(), NextAt: store.Now().Add(lookAgain)}
+		progress := flow.ReportProgress{State: string(report.Status), Done: report.Status.Final(), NextAt: postgres.Now().Add(lookAgain)}
 		over, waiting := report.EndsAt.Add(time.Second), true
 		switch {
 		case err != nil:
-		case report.Status == state.Open && store.Now().Before(over):
+		case report.Status == state.Open && postgres.Now().Before(over):
 			progress.NextAt = over
 		case report.Status == state.Open:
 			waiting, err = false, p.closePeriod(ctx, id)

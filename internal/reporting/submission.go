@@ -9,17 +9,17 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/reporting/db"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
-func (t *txn) submit(ctx context.Context, report db.Report, file Payload) {
+func (t *txn) submit(ctx context.Context, report reportingdb.Report, file Payload) {
 	if !report.Bypass {
 		file.ReportTypes, file.StartDate, file.EndDate = report.Measures, report.StartsAt, report.EndsAt
 		t.shared.Send(NewMessage(ctx, SubmitPayload, Key{report.FacilityID, report.ID}, file))
@@ -38,7 +38,7 @@ func (p *Pipeline) writeManifest(ctx context.Context, key Key) error {
 		if err = cmp.Or(err, settledErr); err != nil || unsettled || report.Status != state.Acquiring {
 			return notFoundYet(err, key.ReportScheduleID)
 		}
-		entries, err := t.ListEntries(ctx, db.ListEntriesParams{ReportID: report.ID, RowLimit: math.MaxInt32})
+		entries, err := t.ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: report.ID, RowLimit: math.MaxInt32})
 		patients := make([]payload.Patient, len(entries))
 		for i, entry := range entries {
 			patients[i] = payload.Patient{ID: entry.PatientID, MeasureReportID: measureReportID(entry), Counts: FindingsOf(entry).Counts, Problem: entry.Problem}
@@ -53,7 +53,7 @@ func (p *Pipeline) writeManifest(ctx context.Context, key Key) error {
 		t.submit(ctx, report, Payload{PayloadType: ManifestPayload, PayloadURI: report.Folder + payload.ManifestName})
 		return t.setStatus(ctx, report, map[bool]state.Report{true: state.Built, false: state.Submitting}[report.Bypass])
 	})
-	if err == nil || store.IsOutage(err) {
+	if err == nil || postgres.IsOutage(err) {
 		return err
 	}
 	return errors.Join(err, p.transact(ctx, func(t *txn) error {
@@ -70,7 +70,7 @@ func decodePayload(message events.Message) (Payload, error) {
 	return file, err
 }
 
-func reportOf(ctx context.Context, read func(context.Context, uuid.UUID) (db.Report, error), key Key) (db.Report, error) {
+func reportOf(ctx context.Context, read func(context.Context, uuid.UUID) (reportingdb.Report, error), key Key) (reportingdb.Report, error) {
 	report, err := read(ctx, key.ReportScheduleID)
 	if err == nil && report.FacilityID != key.FacilityID {
 		err = invalid("report %s is another facility's", report.ID)
@@ -136,8 +136,8 @@ func (p *Pipeline) MarkSubmitted(ctx context.Context, message events.Message) er
 			t.audit(ctx, auth.Vigil, AuditEvent{FacilityID: report.FacilityID, Action: ActionSubmit, Resource: "Report/" + report.ID.String()})
 			return t.setStatus(ctx, report, state.Submitted)
 		}
-		entry, err := t.GetEntry(ctx, db.GetEntryParams{ReportID: report.ID, PatientID: file.PatientID})
-		if store.IsNoRows(err) {
+		entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: file.PatientID})
+		if postgres.IsNoRows(err) {
 			return invalid("the patient is not in report %s", report.ID)
 		} else if err == nil && entry.Status == state.ValidationComplete {
 			err = t.saveEntry(ctx, entry, state.EntrySubmitted)

@@ -11,15 +11,15 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/db"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 // StepGroup is the group of the cases that steps become.
@@ -51,13 +51,13 @@ func (t *txn) startWork(ctx context.Context, s *site, asked Acquisition, reportI
 	} else if report.FacilityID != s.ID {
 		return invalid("report %s is another facility's", reportID)
 	}
-	work := db.InsertWorkParams{
+	work := reportingdb.InsertWorkParams{
 		ID: derivedID(reportID.String(), asked.PatientID, tracing.CorrelationID(ctx)), FacilityID: s.ID, ReportID: &reportID, PatientID: asked.PatientID,
 		CorrelationID: tracing.CorrelationID(ctx), Event: string(asked.ReportableEvent), Phase: state.Initial, Stage: state.Acquire, DueAt: t.shared.Now,
 	}
-	var source db.ReportEntry
+	var source reportingdb.ReportEntry
 	if report.Regenerates != nil {
-		if source, err = t.GetEntry(ctx, db.GetEntryParams{ReportID: *report.Regenerates, PatientID: asked.PatientID}); err != nil && !store.IsNoRows(err) {
+		if source, err = t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: *report.Regenerates, PatientID: asked.PatientID}); err != nil && !postgres.IsNoRows(err) {
 			return err
 		}
 	}
@@ -74,18 +74,18 @@ func (t *txn) startWork(ctx context.Context, s *site, asked Acquisition, reportI
 	if added, err := t.InsertWork(ctx, work); err != nil || added == 0 {
 		return err
 	}
-	entry := db.SaveEntryParams{ReportID: reportID, PatientID: asked.PatientID, Status: state.PendingEvaluation, WorkID: &work.ID, Findings: noFindings}
+	entry := reportingdb.SaveEntryParams{ReportID: reportID, PatientID: asked.PatientID, Status: state.PendingEvaluation, WorkID: &work.ID, Findings: noFindings}
 	if err := cmp.Or(t.enter(ctx, report, []string{asked.PatientID}), t.SaveEntry(ctx, entry)); err != nil {
 		return err
 	} else if stored {
-		return t.CopyResources(ctx, db.CopyResourcesParams{WorkID: work.ID, FromWork: *source.WorkID})
+		return t.CopyResources(ctx, reportingdb.CopyResourcesParams{WorkID: work.ID, FromWork: *source.WorkID})
 	}
 	return t.plan(ctx, work.ID, s.PlanFor(planOf[asked.ReportableEvent]).Initial)
 }
 
 // plan adds a row to the acquisition log for each query of the work's phase.
 func (t *txn) plan(ctx context.Context, workID uuid.UUID, queries []facility.Query) error {
-	rows := db.InsertQueriesParams{WorkID: workID, ExecutionDate: t.shared.Now}
+	rows := reportingdb.InsertQueriesParams{WorkID: workID, ExecutionDate: t.shared.Now}
 	for _, query := range queries {
 		encoded, _ := json.Marshal(query) // it has only strings
 		rows.Queries = append(rows.Queries, string(encoded))
@@ -93,18 +93,18 @@ func (t *txn) plan(ctx context.Context, workID uuid.UUID, queries []facility.Que
 	return t.InsertQueries(ctx, rows)
 }
 
-func (t *txn) moveOn(ctx context.Context, work db.ReportWork, stage state.Stage) error {
-	return t.SaveWork(ctx, db.SaveWorkParams{ID: work.ID, Phase: work.Phase, Stage: stage, Evaluation: work.Evaluation})
+func (t *txn) moveOn(ctx context.Context, work reportingdb.ReportWork, stage state.Stage) error {
+	return t.SaveWork(ctx, reportingdb.SaveWorkParams{ID: work.ID, Phase: work.Phase, Stage: stage, Evaluation: work.Evaluation})
 }
 
 // finishStage commits a step's effect, unless the work has moved on meanwhile.
 // A patient's work gets their entry, and is cancelled if newer work has taken that over.
-func (p *Pipeline) finishStage(ctx context.Context, work db.ReportWork, effect func(*txn, db.ReportEntry) error) error {
+func (p *Pipeline) finishStage(ctx context.Context, work reportingdb.ReportWork, effect func(*txn, reportingdb.ReportEntry) error) error {
 	return p.transact(ctx, func(t *txn) (err error) {
-		var entry db.ReportEntry
+		var entry reportingdb.ReportEntry
 		if work.ReportID != nil {
 			if _, err = t.LockReport(ctx, *work.ReportID); err == nil {
-				entry, err = t.GetEntry(ctx, db.GetEntryParams{ReportID: *work.ReportID, PatientID: work.PatientID})
+				entry, err = t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: *work.ReportID, PatientID: work.PatientID})
 			}
 		}
 		current, lockErr := t.LockWork(ctx, work.ID)
@@ -141,23 +141,23 @@ func (p *Pipeline) Advance(ctx context.Context, job flow.ReportJob) (flow.Report
 }
 
 // takeStep gives a time if the work must wait until then, or until it is woken.
-func (p *Pipeline) takeStep(ctx context.Context, work db.ReportWork) (until time.Time, err error) {
+func (p *Pipeline) takeStep(ctx context.Context, work reportingdb.ReportWork) (until time.Time, err error) {
 	step := Step{
 		FacilityID: work.FacilityID, WorkID: work.ID, ReportTrackingID: *cmp.Or(work.ReportID, &uuid.Nil), PatientID: work.PatientID,
 		QueryType: work.Phase, ReportableEvent: ReportableEvent(work.Event),
 	}
 	switch work.Stage {
 	case state.AwaitLag:
-		if work.DueAt.After(store.Now()) {
+		if work.DueAt.After(postgres.Now()) {
 			return work.DueAt, nil
 		}
 		return until, p.endLag(ctx, work)
 	case state.Acquire:
 		row, err := p.Queries().NextQuery(ctx, work.ID)
-		if store.IsNoRows(err) {
+		if postgres.IsNoRows(err) {
 			next := map[bool]state.Stage{true: state.Done, false: state.Normalize}[work.Phase == state.Census]
-			return until, p.finishStage(ctx, work, func(t *txn, _ db.ReportEntry) error { return t.moveOn(ctx, work, next) })
-		} else if step.LogID = row.ID; err != nil || row.ExecutionDate.After(store.Now()) {
+			return until, p.finishStage(ctx, work, func(t *txn, _ reportingdb.ReportEntry) error { return t.moveOn(ctx, work, next) })
+		} else if step.LogID = row.ID; err != nil || row.ExecutionDate.After(postgres.Now()) {
 			return row.ExecutionDate, err
 		}
 	case state.Record:
@@ -168,17 +168,17 @@ func (p *Pipeline) takeStep(ctx context.Context, work db.ReportWork) (until time
 	if parked, err := p.attempt(ctx, fmt.Sprint(work.ID, "/", work.Phase, "/", step.LogID), message); err != nil || !parked {
 		return until, err
 	}
-	return store.Now().Add(time.Hour), nil
+	return postgres.Now().Add(time.Hour), nil
 }
 
 // attempt runs a step, unless it is with recovery. If it fails, it becomes a case.
 func (p *Pipeline) attempt(ctx context.Context, subject string, message events.Message) (parked bool, outage error) {
-	stuck := cases.Stuck{Group: StepGroup, Message: message, Attempts: 1}
+	stuck := recovery.Stuck{Group: StepGroup, Message: message, Attempts: 1}
 	// A case can be resolved with the step still to do, as when its retry was told to wait. The next failure is then a new case.
 	for number := 0; ; number++ {
 		stuck.Name = fmt.Sprint(message.Topic, "/", subject, "/", number)
 		status, err := p.Cases.StatusOf(ctx, StepGroup, stuck.Name)
-		if err != nil || status != "" && status != cases.Resolved {
+		if err != nil || status != "" && status != recovery.Resolved {
 			return true, err
 		} else if status == "" {
 			break
@@ -187,11 +187,11 @@ func (p *Pipeline) attempt(ctx context.Context, subject string, message events.M
 	if stuck.Err = p.runStep(ctx, message); stuck.Err == nil {
 		return false, nil
 	}
-	if down := p.Healthy(ctx); down != nil || store.IsOutage(stuck.Err) || errors.Is(stuck.Err, problem.ErrOutage) {
+	if down := p.Healthy(ctx); down != nil || postgres.IsOutage(stuck.Err) || errors.Is(stuck.Err, problem.ErrOutage) {
 		return false, errors.Join(stuck.Err, down)
 	}
 	slog.Warn("a reporting step failed", "step", message.Topic, "subject", subject, "error", stuck.Err)
-	return true, p.DB.InTx(ctx, func(tx *store.Tx) error { return p.Cases.Open(ctx, tx, stuck) })
+	return true, p.DB.InTx(ctx, func(tx *postgres.Tx) error { return p.Cases.Open(ctx, tx, stuck) })
 }
 
 // RetryStep runs the step of a case, and has its workflow go on.
@@ -232,7 +232,7 @@ func (p *Pipeline) runStep(ctx context.Context, message events.Message) error {
 	}
 	work, err := p.Queries().GetWork(ctx, step.WorkID)
 	switch {
-	case store.IsNoRows(err), err == nil && work.FacilityID != s.ID:
+	case postgres.IsNoRows(err), err == nil && work.FacilityID != s.ID:
 		return invalid("the facility has no work %s", step.WorkID)
 	case err != nil, stepOf[work.Stage] != message.Topic, work.Phase != step.QueryType:
 		return err

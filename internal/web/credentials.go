@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
@@ -53,7 +53,7 @@ func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 		return r.ProviderToken(request.Context(), token)
 	}
 	user, err := webdb.New(r.DB).UserByToken(request.Context(), auth.Token(token).Hash())
-	if store.IsNoRows(err) {
+	if postgres.IsNoRows(err) {
 		return auth.Principal{}, problem.Unauthenticated("the token is unknown or revoked")
 	} else if err != nil {
 		return auth.Principal{}, fmt.Errorf("check the token: %w", err)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 var statuses = map[problem.Kind]int{
@@ -43,7 +43,7 @@ func Explain(ctx context.Context, err error) Refusal {
 	case ok:
 	case tooLarge:
 		known = &problem.Error{Kind: problem.KindTooLarge, Field: "body", Cause: fmt.Sprintf("more than the limit of %d MiB a request", MaxBody>>20)}
-	case ctx.Err() != nil || store.IsOutage(err):
+	case ctx.Err() != nil || postgres.IsOutage(err):
 		slog.Warn("a request could not reach the database", "error", err, "correlation_id", tracing.CorrelationID(ctx))
 		known = &problem.Error{Kind: problem.KindUnavailable, Cause: "the database is unavailable; send the request again", RetryAfter: time.Second}
 	default:

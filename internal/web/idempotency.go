@@ -7,9 +7,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
@@ -19,8 +19,8 @@ type Idempotent struct {
 }
 
 // Transact runs work in a transaction and returns its result.
-func Transact[Result any](ctx context.Context, database *store.DB, work func(*store.Tx) (Result, error)) (result Result, err error) {
-	err = database.InTx(ctx, func(tx *store.Tx) (err error) {
+func Transact[Result any](ctx context.Context, database *postgres.DB, work func(*postgres.Tx) (Result, error)) (result Result, err error) {
+	err = database.InTx(ctx, func(tx *postgres.Tx) (err error) {
 		result, err = work(tx)
 		return err
 	})
@@ -29,7 +29,7 @@ func Transact[Result any](ctx context.Context, database *store.DB, work func(*st
 
 // Once is Transact at most once for each of a sender's keys. The key is claimed
 // last, in the same transaction, so that a first attempt costs one statement.
-func Once[Request, Result any](ctx context.Context, database *store.DB, by auth.Principal, key string, request Request, work func(*store.Tx) (Result, error)) (Result, error) {
+func Once[Request, Result any](ctx context.Context, database *postgres.DB, by auth.Principal, key string, request Request, work func(*postgres.Tx) (Result, error)) (Result, error) {
 	if key == "" {
 		return Transact(ctx, database, work)
 	}
@@ -39,7 +39,7 @@ func Once[Request, Result any](ctx context.Context, database *store.DB, by auth.
 		return none, err
 	}
 	hash := sha256.Sum256(encoded)
-	result, workErr := Transact(ctx, database, func(tx *store.Tx) (Result, error) {
+	result, workErr := Transact(ctx, database, func(tx *postgres.Tx) (Result, error) {
 		result, err := work(tx)
 		if err != nil {
 			return none, err
@@ -56,7 +56,7 @@ func Once[Request, Result any](ctx context.Context, database *store.DB, by auth.
 	// A repeat fails on the key, or earlier because its first attempt succeeded, as a second admission does.
 	first, err := webdb.New(database).IdempotentResponse(ctx, webdb.IdempotentResponseParams{Actor: by.Name, Key: key})
 	switch {
-	case store.IsNoRows(err):
+	case postgres.IsNoRows(err):
 		return none, workErr
 	case err != nil:
 		return none, err
@@ -69,8 +69,8 @@ func Once[Request, Result any](ctx context.Context, database *store.DB, by auth.
 }
 
 // DeleteKeysBefore forgets old idempotency keys.
-func DeleteKeysBefore(ctx context.Context, db store.Querier, before time.Time) error {
-	return store.DeleteInBatches(func(limit int32) (int64, error) {
+func DeleteKeysBefore(ctx context.Context, db postgres.Querier, before time.Time) error {
+	return postgres.DeleteInBatches(func(limit int32) (int64, error) {
 		return webdb.New(db).ExpireIdempotencyKeys(ctx, webdb.ExpireIdempotencyKeysParams{Before: before, RowLimit: limit})
 	})
 }

@@ -20,10 +20,10 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/tracing"
 )
 
 // Prefix starts the path of every Route.
@@ -58,7 +58,7 @@ type Rule struct {
 
 // Router serves every route.
 type Router struct {
-	DB *store.DB
+	DB *postgres.DB
 	// Session and ProviderToken, if set, know the callers who have no token of Vigil's own.
 	Session       func(*http.Request) (auth.Principal, error)
 	ProviderToken func(context.Context, string) (auth.Principal, error)
@@ -75,7 +75,7 @@ type Router struct {
 }
 
 // NewRouter starts with the API's description at /openapi.json and /docs.
-func NewRouter(database *store.DB, version string) *Router {
+func NewRouter(database *postgres.DB, version string) *Router {
 	config := huma.DefaultConfig("Vigil", version)
 	config.Info.Description = "Watches hospital patients for deterioration. Decision support that no clinician has validated and no regulator has cleared."
 	config.CreateHooks, config.SchemasPath = nil, ""

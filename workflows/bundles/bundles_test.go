@@ -15,13 +15,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	activity "github.com/vigil-health/vigil/activities/bundles"
-	"github.com/vigil-health/vigil/internal/charttest"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
 	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/testkit/charttest"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
 	"github.com/vigil-health/vigil/workflows/bundles"
 )
 

@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
 	"github.com/vigil-health/vigil/workflows/canary"
 )
 

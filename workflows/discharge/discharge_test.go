@@ -14,10 +14,10 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	activity "github.com/vigil-health/vigil/activities/discharge"
-	"github.com/vigil-health/vigil/internal/charttest"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/charttest"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
 	workflows "github.com/vigil-health/vigil/workflows/discharge"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	activity "github.com/vigil-health/vigil/activities/lake"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
 	"github.com/vigil-health/vigil/workflows/lake"
 )
 

@@ -10,16 +10,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/vigil-health/vigil/internal/alerting"
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
 	"github.com/vigil-health/vigil/workflows/paging"
 )
 
@@ -141,7 +141,7 @@ func TestGettingWorsePagesAgain(t *testing.T) {
 	t.Run("just before an answer to the earlier page", func(t *testing.T) {
 		w := newWard(t, "")
 		w.do(w.urgent())
-		w.at(3*m, w.critical(), w.withPage("nurse", func(ctx context.Context, tx *store.Tx, _ uuid.UUID) error {
+		w.at(3*m, w.critical(), w.withPage("nurse", func(ctx context.Context, tx *postgres.Tx, _ uuid.UUID) error {
 			return w.board.Acknowledge(ctx, tx, doctor, uuid.NewSHA1(w.episode, []byte("1/nurse")))
 		}))
 		w.run(9*m, "0m nurse 1", "3m nurse 1", "5m registrar 2")
@@ -150,7 +150,7 @@ func TestGettingWorsePagesAgain(t *testing.T) {
 		w := newWard(t, "")
 		w.do(w.urgent())
 		w.at(3*m, w.acknowledge(), w.critical())
-		w.at(4*m, w.withPage("nurse", func(ctx context.Context, tx *store.Tx, _ uuid.UUID) error {
+		w.at(4*m, w.withPage("nurse", func(ctx context.Context, tx *postgres.Tx, _ uuid.UUID) error {
 			first := uuid.NewSHA1(w.episode, []byte("1/nurse"))
 			assert.True(t, problem.Is(w.board.Acknowledge(ctx, tx, doctor, first), problem.KindConflict), "the old page cannot answer the new")
 			return nil
@@ -212,7 +212,7 @@ func TestSnooze(t *testing.T) {
 	snoozed := func(t *testing.T) *ward {
 		w := newWard(t, "")
 		w.do(w.urgent())
-		w.at(1*m, w.change(func(account *alerting.Account) {
+		w.at(1*m, w.change(func(account *alerts.Account) {
 			assert.NoError(t, account.Snooze(account.Alerts[0], 2*h, doctor.Name, "in theatre"))
 		}))
 		return w
@@ -292,8 +292,8 @@ func TestShadowPagesAreRecordedAndNotSent(t *testing.T) {
 
 func TestEachAudienceHasItsOwnSteps(t *testing.T) {
 	noPatient := func(w *ward, audience triage.Audience, ward string) {
-		w.subject = alerting.SubjectFor(clinical.RuleWardFeedSilent, ward)
-		w.do(w.change(func(account *alerting.Account) {
+		w.subject = alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)
+		w.do(w.change(func(account *alerts.Account) {
 			account.Audience, account.Ward = audience, ward
 			account.Apply(clinical.Finding{Rule: clinical.RuleWardFeedSilent, At: account.Now, Severity: clinical.Urgent}, triage.Origin{})
 		}))
@@ -318,7 +318,7 @@ func TestEachAudienceHasItsOwnSteps(t *testing.T) {
 	t.Run("the operator, even in shadow", func(t *testing.T) {
 		w := newWard(t, "  shadow: true")
 		noPatient(w, triage.ForOperator, "")
-		w.at(16*m, w.withPage("operator", func(ctx context.Context, tx *store.Tx, id uuid.UUID) error {
+		w.at(16*m, w.withPage("operator", func(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error {
 			return w.board.Acknowledge(ctx, tx, auth.Principal{Name: "synthetic operator", Role: auth.Operator}, id)
 		}))
 		w.run(3*h, "0m operator 1", "15m operator 2")

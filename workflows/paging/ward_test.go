@@ -17,22 +17,22 @@ import (
 	"go.temporal.io/sdk/testsuite"
 
 	activities "github.com/vigil-health/vigil/activities/paging"
-	"github.com/vigil-health/vigil/internal/alerting"
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/overdue/overduedb"
+	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/queue"
-	"github.com/vigil-health/vigil/internal/rota"
-	"github.com/vigil-health/vigil/internal/rounds/overduedb"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/switchboard"
-	"github.com/vigil-health/vigil/internal/switchboard/pagingdb"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/workflows/paging"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	workflows "github.com/vigil-health/vigil/workflows/paging"
 )
 
 func TestMain(m *testing.M) {
@@ -53,9 +53,9 @@ var doctor = auth.Principal{Name: "synthetic doctor", Role: auth.Physician}
 // ward runs the real workflow and activities on Postgres, with a virtual clock. A page counts as delivered once it is queued.
 type ward struct {
 	t       *testing.T
-	db      *store.DB
+	db      *postgres.DB
 	env     *testsuite.TestWorkflowEnvironment
-	board   switchboard.Switchboard
+	board   paging.Switchboard
 	start   time.Time
 	subject uuid.UUID
 	episode uuid.UUID
@@ -67,7 +67,7 @@ type ward struct {
 }
 
 // action is something that happens, in a transaction at the virtual time.
-type action func(context.Context, *store.Tx) error
+type action func(context.Context, *postgres.Tx) error
 
 // newWard admits a patient to 4B. The policy's lines go under "paging:", after the usual ladder.
 func newWard(t *testing.T, morePolicy string) *ward { return newWardUnder(t, ladder+morePolicy) }
@@ -80,12 +80,12 @@ func newWardUnder(t *testing.T, wholePolicy string) *ward {
 	suite.SetLogger(log.NewStructuredLogger(slog.Default()))
 	w := &ward{
 		t: t, db: testenv.Database(t), env: suite.NewTestWorkflowEnvironment(), start: time.Now().UTC().Truncate(time.Minute),
-		board: switchboard.Switchboard{Policy: hospital, Fallback: rota.Contact{Name: "Synthetic switchboard"}},
+		board: paging.Switchboard{Policy: hospital, Fallback: rota.Contact{Name: "Synthetic switchboard"}},
 	}
 	w.env.SetStartTime(w.start)
 	w.env.SetTestTimeout(testenv.Patience)
 	w.env.RegisterActivity(&activities.Activities{DB: w.db, Switchboard: w.board, Publish: w.publish, Now: w.now})
-	w.do(func(ctx context.Context, tx *store.Tx) error { return w.rota().AddStandIns(ctx, tx, nil) }, func(ctx context.Context, tx *store.Tx) error {
+	w.do(func(ctx context.Context, tx *postgres.Tx) error { return w.rota().AddStandIns(ctx, tx, nil) }, func(ctx context.Context, tx *postgres.Tx) error {
 		stay, _, err := w.intake().Admit(ctx, tx, doctor, intake.Admission{Patient: intake.Person{MRN: "SYNTHETIC-1"}, Ward: "4B", Bed: "12"})
 		w.subject = stay.ID
 		return err
@@ -97,7 +97,7 @@ func (w *ward) now() time.Time         { return w.env.Now().UTC().Truncate(time.
 func (w *ward) rota() rota.Rota        { return rota.Rota{Policy: w.board.Policy} }
 func (w *ward) intake() intake.Service { return intake.Service{Policy: w.board.Policy} }
 
-func (w *ward) publish(ctx context.Context, _ queue.Name, id string, _ []byte) (err error) {
+func (w *ward) publish(ctx context.Context, _ rabbitmq.Name, id string, _ []byte) (err error) {
 	if w.queueDown.Load() {
 		return errors.New("the queue is down")
 	}
@@ -112,7 +112,7 @@ func (w *ward) publish(ctx context.Context, _ queue.Name, id string, _ []byte) (
 
 func (w *ward) do(actions ...action) {
 	for _, act := range actions {
-		assert.NoError(w.t, w.db.InTx(w.t.Context(), func(tx *store.Tx) error {
+		assert.NoError(w.t, w.db.InTx(w.t.Context(), func(tx *postgres.Tx) error {
 			tx.Now = w.now()
 			return act(w.t.Context(), tx)
 		}))
@@ -135,8 +135,8 @@ func (w *ward) quietlyAt(after time.Duration, actions ...action) {
 // run resolves whatever is left at the end, and checks the pages: "5m registrar 2" went to that role at that time and step.
 func (w *ward) run(end time.Duration, want ...string) {
 	w.t.Helper()
-	w.at(end, w.change(func(account *alerting.Account) { account.EndStay(doctor.Name, "the test is over", 1) }))
-	w.env.ExecuteWorkflow(paging.Workflow, flow.PagingInput{EpisodeID: w.episode})
+	w.at(end, w.change(func(account *alerts.Account) { account.EndStay(doctor.Name, "the test is over", 1) }))
+	w.env.ExecuteWorkflow(workflows.Workflow, flow.PagingInput{EpisodeID: w.episode})
 	require.NoError(w.t, w.env.GetWorkflowError())
 	rows, err := pagingdb.New(w.db).ListPages(w.t.Context(), pagingdb.ListPagesParams{RowLimit: 1000})
 	require.NoError(w.t, err)
@@ -162,9 +162,9 @@ func (w *ward) run(end time.Duration, want ...string) {
 	}
 }
 
-func (w *ward) change(apply func(*alerting.Account)) action {
-	return func(ctx context.Context, tx *store.Tx) error {
-		return alerting.Update(ctx, tx, &w.board.Policy.Alerts, w.subject, func(account *alerting.Account) error {
+func (w *ward) change(apply func(*alerts.Account)) action {
+	return func(ctx context.Context, tx *postgres.Tx) error {
+		return alerts.Update(ctx, tx, &w.board.Policy.Alerts, w.subject, func(account *alerts.Account) error {
 			apply(account)
 			if episode := account.OpenEpisode(); episode != nil {
 				w.episode = episode.ID
@@ -176,7 +176,7 @@ func (w *ward) change(apply func(*alerting.Account)) action {
 
 // finds is a scorer's finding on a set of readings; the same seq is the same set.
 func (w *ward) finds(rule clinical.Rule, severity clinical.Severity, seq int64) action {
-	return w.change(func(account *alerting.Account) {
+	return w.change(func(account *alerts.Account) {
 		account.Apply(clinical.Finding{Rule: rule, At: account.Now.Truncate(time.Minute), Severity: severity}, triage.Origin{Seq: seq})
 	})
 }
@@ -185,12 +185,12 @@ func (w *ward) urgent() action   { return w.finds(clinical.RuleNEWS2, clinical.U
 func (w *ward) critical() action { return w.finds(clinical.RuleNEWS2, clinical.Critical, 2) }
 
 func (w *ward) acknowledge() action {
-	return w.change(func(account *alerting.Account) { account.Answer(doctor.Name) })
+	return w.change(func(account *alerts.Account) { account.Answer(doctor.Name) })
 }
 
 // withPage acts on the latest page to a role.
-func (w *ward) withPage(role escalation.Role, act func(context.Context, *store.Tx, uuid.UUID) error) action {
-	return func(ctx context.Context, tx *store.Tx) error {
+func (w *ward) withPage(role escalation.Role, act func(context.Context, *postgres.Tx, uuid.UUID) error) action {
+	return func(ctx context.Context, tx *postgres.Tx) error {
 		var id uuid.UUID
 		if err := tx.QueryRow(ctx, "SELECT id FROM pages WHERE recipient = $1 ORDER BY call DESC LIMIT 1", role).Scan(&id); err != nil {
 			return err
@@ -200,66 +200,66 @@ func (w *ward) withPage(role escalation.Role, act func(context.Context, *store.T
 }
 
 func (w *ward) declines(role escalation.Role) action {
-	return w.withPage(role, func(ctx context.Context, tx *store.Tx, id uuid.UUID) error {
+	return w.withPage(role, func(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error {
 		return w.board.Decline(ctx, tx, doctor, id, "")
 	})
 }
 
 func (w *ward) failsToReach(role escalation.Role) action {
-	return w.withPage(role, func(ctx context.Context, tx *store.Tx, id uuid.UUID) error {
+	return w.withPage(role, func(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error {
 		_, err := w.board.GiveUp(ctx, tx, id)
 		return err
 	})
 }
 
 func (w *ward) vacate(role escalation.Role, span time.Duration) action {
-	return func(ctx context.Context, tx *store.Tx) error {
+	return func(ctx context.Context, tx *postgres.Tx) error {
 		_, err := w.rota().AddOverride(ctx, tx, doctor, rota.Override{Post: rota.Post{Role: role}, EndsAt: tx.Now.Add(span)})
 		return err
 	}
 }
 
 func (w *ward) transfer(to string) action {
-	return func(ctx context.Context, tx *store.Tx) error {
+	return func(ctx context.Context, tx *postgres.Tx) error {
 		return w.intake().Transfer(ctx, tx, doctor, w.subject, to, "1", time.Time{})
 	}
 }
 
 func (w *ward) order(order intake.Order) action {
-	return func(ctx context.Context, tx *store.Tx) error {
+	return func(ctx context.Context, tx *postgres.Tx) error {
 		_, err := w.intake().ChangeSettings(ctx, tx, doctor, w.subject, order)
 		return err
 	}
 }
 
 func (w *ward) discharge(disposition clinical.Disposition) action {
-	return func(ctx context.Context, tx *store.Tx) error {
+	return func(ctx context.Context, tx *postgres.Tx) error {
 		return w.intake().Discharge(ctx, tx, doctor, w.subject, disposition, time.Time{})
 	}
 }
 
 // reassess is what the NEWS2 scorer records when staff take a set of observations.
 func (w *ward) reassess() action {
-	return func(ctx context.Context, tx *store.Tx) error {
-		return store.Finish(overduedb.New(tx).SaveRounds(ctx, []overduedb.SaveRoundsParams{{EncounterID: w.subject, LastRoundAt: &tx.Now, DueAt: tx.Now.Add(time.Hour)}}))
+	return func(ctx context.Context, tx *postgres.Tx) error {
+		return postgres.Finish(overduedb.New(tx).SaveRounds(ctx, []overduedb.SaveRoundsParams{{EncounterID: w.subject, LastRoundAt: &tx.Now, DueAt: tx.Now.Add(time.Hour)}}))
 	}
 }
 
 // retract is a scorer finding nothing once the change numbered 9 has withdrawn a reading.
 func (w *ward) retract(rule clinical.Rule) action {
-	return w.change(func(account *alerting.Account) { account.Reconsider(account.Current(rule, false), nil, 9) })
+	return w.change(func(account *alerts.Account) { account.Reconsider(account.Current(rule, false), nil, 9) })
 }
 
 func (w *ward) scorerReaches(seq int64) action {
-	return func(ctx context.Context, tx *store.Tx) error {
+	return func(ctx context.Context, tx *postgres.Tx) error {
 		_, err := tx.Exec(ctx, "INSERT INTO scorer_cursors VALUES ($1, 'slow', 0, $2) ON CONFLICT (encounter_id, scorer) DO UPDATE SET applied_seq = $2", w.subject, seq)
 		return err
 	}
 }
 
 func (w *ward) backstop() action {
-	return func(ctx context.Context, tx *store.Tx) error {
-		_, err := w.board.Advance(ctx, tx, w.episode, switchboard.Backstop)
+	return func(ctx context.Context, tx *postgres.Tx) error {
+		_, err := w.board.Advance(ctx, tx, w.episode, paging.Backstop)
 		return err
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 	activity "github.com/vigil-health/vigil/activities/recovery"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
 	"github.com/vigil-health/vigil/workflows/recovery"
 )
 

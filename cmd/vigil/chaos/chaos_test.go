@@ -18,8 +18,8 @@ import (
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/cmd/vigil/internal/cli"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
 func TestMain(m *testing.M) { wardtest.Main(m, cli.Main) }

@@ -11,14 +11,14 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/client"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/keep"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
 )
 
 // Each bed sends a full set every second and, with one in lateEvery, an earlier GCS and platelet count.
@@ -68,7 +68,7 @@ func startLoad(s *site, seed uint64) *load {
 func (l *load) send(running context.Context, number int, random *rand.Rand) {
 	ctx, rounds := l.site.T.Context(), 0
 	for live := true; live && ctx.Err() == nil; {
-		live = keep.Sleep(running, time.Second)
+		live = ticker.Sleep(running, time.Second)
 		set := wardtest.FullSet(wardtest.Pulse(80+random.IntN(16)), wardtest.SpO2(95+random.IntN(3)))
 		if int64(number) < l.collapses.Load() {
 			set = wardtest.FullSet(wardtest.RespRate(28), wardtest.SpO2(89), wardtest.Pulse(115))
@@ -91,7 +91,7 @@ func (l *load) send(running context.Context, number int, random *rand.Rand) {
 			for i, item := range receipt.Items {
 				l.told.accepted[number][item.ID] = set[i]
 			}
-			sent = err == nil || !keep.Sleep(ctx, 100*time.Millisecond)
+			sent = err == nil || !ticker.Sleep(ctx, 100*time.Millisecond)
 		}
 		l.sets.Add(1)
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/devstack"
-	"github.com/vigil-health/vigil/internal/pager"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/dev/stack"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
 const copies = 2
@@ -101,7 +101,7 @@ var outages = []outage{
 	}},
 }
 
-func stopped(name devstack.ServerName) outage {
+func stopped(name stack.ServerName) outage {
 	return outage{string(name) + " killed", func(s *site, length time.Duration) {
 		server := testenv.SharedServer(s.T, name)
 		server.Kill()

@@ -19,17 +19,17 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/cli"
-	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/dev/demofacility"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/reporting"
-	"github.com/vigil-health/vigil/internal/reporting/demo"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
-	"github.com/vigil-health/vigil/internal/reporting/routes"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/reportapi"
 )
 
 func TestMain(m *testing.M) { wardtest.Main(m, cli.Main) }
@@ -39,9 +39,9 @@ type clinic struct {
 	*wardtest.Ward
 	facility.Facility
 	// patient has a community-onset event, and is in no other clinic.
-	patient demo.Patient
+	patient demofacility.Patient
 
-	server    *demo.Server
+	server    *demofacility.Server
 	requests  atomic.Int64
 	intercept atomic.Pointer[interceptor]
 }
@@ -52,7 +52,7 @@ type interceptor func(http.ResponseWriter, *http.Request) bool
 var clinics atomic.Int64
 
 func openClinic(ward *wardtest.Ward) *clinic {
-	c := &clinic{Ward: ward, patient: demo.Patient(10 * clinics.Add(1)), server: &demo.Server{Secret: testenv.UniqueName()}}
+	c := &clinic{Ward: ward, patient: demofacility.Patient(10 * clinics.Add(1)), server: &demofacility.Server{Secret: testenv.UniqueName()}}
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.requests.Add(1)
 		if intercept := c.intercept.Load(); intercept == nil || !(*intercept)(w, r) {
@@ -90,18 +90,18 @@ func (c *clinic) trigger(census bool) {
 
 // ask requests a report on the clinic's patient and the next so many.
 func (c *clinic) ask(others int) uuid.UUID {
-	request := routes.ReportRequest{FacilityID: c.ID, Measures: []string{payload.Measure}, Start: "2020-01-01", End: "2025-12-31"}
-	for i := range demo.Patient(others + 1) {
+	request := reportapi.ReportRequest{FacilityID: c.ID, Measures: []string{payload.Measure}, Start: "2020-01-01", End: "2025-12-31"}
+	for i := range demofacility.Patient(others + 1) {
 		request.PatientIDs = append(request.PatientIDs, (c.patient + i).ID())
 	}
-	return wardtest.Call[routes.Report](c.Ward, auth.Physician, "POST /reports", request).ID
+	return wardtest.Call[reportapi.Report](c.Ward, auth.Physician, "POST /reports", request).ID
 }
 
-func (c *clinic) awaitReport(id uuid.UUID, status state.Report) (report routes.Report) {
+func (c *clinic) awaitReport(id uuid.UUID, status state.Report) (report reportapi.Report) {
 	c.T.Helper()
 	testenv.Eventually(c.T, func() error {
 		answer := c.Send(auth.Nurse, "GET /api/v1/reports/"+id.String(), "")
-		report = routes.Report{}
+		report = reportapi.Report{}
 		_ = json.Unmarshal([]byte(answer.Body), &report)
 		return testenv.Unless(report.Status == status, "the report is not %s: %s", status, answer.Body)
 	})
@@ -115,11 +115,11 @@ func (c *clinic) finishes(id uuid.UUID) {
 }
 
 func (c *clinic) entry(report uuid.UUID) state.Entry {
-	return wardtest.All[routes.Entry](c.Ward, "/reports/"+report.String()+"/entries")[0].Status
+	return wardtest.All[reportapi.Entry](c.Ward, "/reports/"+report.String()+"/entries")[0].Status
 }
 
-func (c *clinic) log() []routes.LogRow {
-	return wardtest.All[routes.LogRow](c.Ward, "/facilities/"+c.ID+"/acquisition-log")
+func (c *clinic) log() []reportapi.LogRow {
+	return wardtest.All[reportapi.LogRow](c.Ward, "/facilities/"+c.ID+"/acquisition-log")
 }
 
 // rows counts a table's rows that belong to the facility and meet a condition.

@@ -11,15 +11,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/normalize"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
-	"github.com/vigil-health/vigil/internal/reporting/routes"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/reportapi"
 )
 
 // A scenario's number is that of its row in docs/reporting-failures.md.
@@ -98,7 +98,7 @@ var censusFailures = []scenario{
 		waiting := c.exhausted(lists, "no open report")
 		assert.Equal(c.T, 1, c.rows("census_stays", ""))
 		c.awaitReport(c.schedule(c.today(time.Hour)), state.Open)
-		c.decide(waiting, cases.Retry, nil)
+		c.decide(waiting, recovery.Retry, nil)
 		c.awaitCases(1, lists, "status = 'resolved'")
 	}},
 	{"30 a passing fault gives one entry for each patient", func(c *clinic) {
@@ -152,7 +152,7 @@ var acquisitionFailures = []scenario{
 		produce(c, reporting.DataAcquisitionRequested, uuid.Nil, request, noCorrelation, noKey)
 		waiting := c.refused(1, reporting.DataAcquisitionRequested, "X-Correlation-Id")
 		assert.Empty(c.T, c.log())
-		c.decide(waiting, cases.Retry, &cases.RecordEdit{Key: &c.ID, Headers: events.Headers{"X-Correlation-Id": "given"}})
+		c.decide(waiting, recovery.Retry, &recovery.RecordEdit{Key: &c.ID, Headers: events.Headers{"X-Correlation-Id": "given"}})
 		c.awaitRows(1, "report_work", "stage = 'done' AND correlation_id = 'given'")
 	}},
 	{"13 a query that is not due stays pending, and runs when it is", func(c *clinic) {
@@ -202,7 +202,7 @@ var acquisitionFailures = []scenario{
 		report := c.ask(0)
 		waiting := c.refused(1, reporting.ResourceAcquired, "Claim")
 		assert.Equal(c.T, state.PendingEvaluation, c.entry(report))
-		c.decide(waiting, cases.Retry, &cases.RecordEdit{Value: new(strings.Replace(waiting.Record.Value.Text, "{", `{"LeaveOut": ["Claim"],`, 1))})
+		c.decide(waiting, recovery.Retry, &recovery.RecordEdit{Value: new(strings.Replace(waiting.Record.Value.Text, "{", `{"LeaveOut": ["Claim"],`, 1))})
 		c.finishes(report)
 	}},
 	{"23 a null value or no ReportableEvent goes to an operator", spoilt(reporting.ResourceAcquired, "no value|no ReportableEvent", func(m *events.Message) { m.Value = nil }, with("ReportableEvent", "null"))},
@@ -214,7 +214,7 @@ var acquisitionFailures = []scenario{
 		assert.Equal(c.T, state.PendingEvaluation, c.entry(report))
 		assert.Contains(c.T, c.Vigil.Stderr.String(), `"a reporting step failed","step":"ResourceAcquired"`)
 		mend()
-		c.decide(waiting, cases.Retry, nil)
+		c.decide(waiting, recovery.Retry, nil)
 		c.finishes(report)
 	}},
 	{"38 a result whose report is not found, or that cannot be decoded, is retried", func(c *clinic) {
@@ -231,7 +231,7 @@ var acquisitionFailures = []scenario{
 		waiting := c.exhausted(reporting.ReadyForValidation, "injected")
 		assert.Equal(c.T, state.ReadyForValidation, c.entry(report))
 		mend()
-		c.decide(waiting, cases.Retry, nil)
+		c.decide(waiting, recovery.Retry, nil)
 		c.finishes(report)
 	}},
 }
@@ -255,7 +255,7 @@ var reportFailures = []scenario{
 		first := c.awaitReport(c.schedule(report), state.Open)
 		c.schedule(report)
 		c.schedule(report, with("Frequency", `"Weekly"`))
-		c.decide(c.refused(1, reporting.ReportScheduled, "another report"), cases.Discard, nil)
+		c.decide(c.refused(1, reporting.ReportScheduled, "another report"), recovery.Discard, nil)
 		c.awaitAudit("as agreed")
 		c.awaitCases(1, reporting.ReportScheduled, "true")
 		assert.Equal(c.T, first, c.awaitReport(first.ID, state.Open))
@@ -307,13 +307,13 @@ var reportFailures = []scenario{
 		c.answers("/Patient/"+c.patient.ID(), http.StatusGone, "")
 		report := c.ask(1)
 		waiting := c.refused(1, reporting.ReadyToAcquire, "no such resource")
-		c.decide(waiting, cases.Retry, &cases.RecordEdit{Value: new("{}")})
+		c.decide(waiting, recovery.Retry, &recovery.RecordEdit{Value: new("{}")})
 		again := c.waits(1, reporting.ReadyToAcquire, "cause LIKE '%names no facility%'")
 		assert.Equal(c.T, waiting.Record, again.Record, "the original is kept")
-		c.decide(again, cases.Discard, nil)
+		c.decide(again, recovery.Discard, nil)
 		assert.Equal(c.T, map[state.Entry]int{state.Excluded: 1, state.EntrySubmitted: 1}, c.awaitReport(report, state.Submitted).Entries)
 		assert.Contains(c.T, c.Send(auth.Nurse, "GET /api/v1/reports/"+report.String()+"/files/manifest.ndjson", "").Body, c.patient.ID()+": excluded by an operator: as agreed")
 		assert.Equal(c.T, 2, c.Count(fmt.Sprintf("SELECT count(*) FROM audit_entries WHERE actor = 'test operator' AND detail LIKE 'case %s%%as agreed'", waiting.ID)))
-		assert.Equal(c.T, state.Cancelled, wardtest.All[routes.LogRow](c.Ward, "/facilities/"+c.ID+"/acquisition-log?patient_id="+c.patient.ID())[0].Status)
+		assert.Equal(c.T, state.Cancelled, wardtest.All[reportapi.LogRow](c.Ward, "/facilities/"+c.ID+"/acquisition-log?patient_id="+c.patient.ID())[0].Status)
 	}},
 }

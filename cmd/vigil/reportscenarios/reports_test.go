@@ -11,23 +11,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/reporting/demo"
+	"github.com/vigil-health/vigil/internal/dev/demofacility"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/dev/footprint"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
-	"github.com/vigil-health/vigil/internal/footprint"
-	"github.com/vigil-health/vigil/internal/objects"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/s3"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
-	"github.com/vigil-health/vigil/internal/reporting/routes"
 	"github.com/vigil-health/vigil/internal/reporting/state"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/reportapi"
 )
 
 // everyTen is what the demo server's ten stories add up to.
@@ -40,7 +40,7 @@ func TestAReportFromRequestToFiles(t *testing.T) {
 	t.Parallel()
 	c := openClinic(startWard(t))
 	var patients []string
-	for i := range demo.Patient(10) {
+	for i := range demofacility.Patient(10) {
 		patients = append(patients, (c.patient + i).ID())
 	}
 	printed := c.Run("reports", "request", "--start=2020-01-01", "--end=2999-01-01", "--patient="+strings.Join(patients, ","))
@@ -52,7 +52,7 @@ func TestAReportFromRequestToFiles(t *testing.T) {
 	assert.Contains(t, c.Send(auth.Nurse, "GET /reports/"+report.ID.String(), "").Body, "only 3 of the 4 qualifying antimicrobial days")
 	assert.Contains(t, c.Send(auth.Operator, "GET /reports", "").Body, report.ID.String())
 
-	submitted, err := objects.Open(c.Settings["S3"], c.Settings["SUBMISSION_BUCKET"])
+	submitted, err := s3.Open(c.Settings["S3"], c.Settings["SUBMISSION_BUCKET"])
 	require.NoError(t, err)
 	files, err := filepath.Glob(strings.TrimSpace(c.Run("reports", "fetch", report.ID.String(), "--to", t.TempDir())) + "/*")
 	require.NoError(t, err)
@@ -68,11 +68,11 @@ func TestAReportFromRequestToFiles(t *testing.T) {
 	c.SepsisMeasure.WithoutLactate, c.Authentication.Secret = true, ""
 	c.save()
 	requests := c.requests.Load()
-	again := wardtest.Call[routes.Report](c.Ward, auth.Physician, "POST /reports", routes.ReportRequest{Regenerate: report.ID, Bypass: true})
+	again := wardtest.Call[reportapi.Report](c.Ward, auth.Physician, "POST /reports", reportapi.ReportRequest{Regenerate: report.ID, Bypass: true})
 	assert.Equal(t, 1, c.awaitReport(again.ID, state.Built).Counts.CommunityOnset)
 	assert.Equal(t, requests, c.requests.Load(), "stored data is evaluated again")
 	_, err = submitted.Get(t.Context(), again.Folder+payload.ManifestName)
-	assert.ErrorIs(t, err, objects.ErrNotFound)
+	assert.ErrorIs(t, err, s3.ErrNotFound)
 
 	c.awaitAudit("without_lactate")
 	shown := c.Send(auth.Admin, "GET /api/v1/facilities", "").Body + c.Send(auth.Admin, "GET /api/v1/facilities/"+c.ID+"/audit", "").Body + c.Vigil.Stderr.String()
@@ -161,7 +161,7 @@ func runTroubled(t testing.TB, patients int, settings wardtest.Settings) (run tr
 			bed.Acknowledge()
 		}
 		testenv.Eventually(t, func() error {
-			report := wardtest.Get[routes.Report](c.Ward, "/reports/"+id.String())
+			report := wardtest.Get[reportapi.Report](c.Ward, "/reports/"+id.String())
 			if progress = report.Entries[state.EntrySubmitted] + report.Entries[state.NotReportable]; report.Status == state.Submitted {
 				progress++
 			}

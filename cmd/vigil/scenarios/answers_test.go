@@ -12,19 +12,19 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/alerting"
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/client"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
 )
 
 const (
@@ -225,8 +225,8 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 			triage.ForStrayResult: auth.Operator, triage.ForWard: auth.Operator, triage.ForOperator: auth.Nurse,
 		} {
 			var alert *triage.Alert
-			require.NoError(t, ward.DB.InTx(t.Context(), func(tx *store.Tx) error {
-				return alerting.Update(t.Context(), tx, &policy.Default().Alerts, uuid.New(), func(account *alerting.Account) error {
+			require.NoError(t, ward.DB.InTx(t.Context(), func(tx *postgres.Tx) error {
+				return alerts.Update(t.Context(), tx, &policy.Default().Alerts, uuid.New(), func(account *alerts.Account) error {
 					account.Audience = audience
 					account.Apply(clinical.Finding{Rule: highPotassium, At: tx.Now, Severity: clinical.Critical, Summary: "Words for " + string(audience)}, triage.Origin{})
 					alert = account.Alerts[0]

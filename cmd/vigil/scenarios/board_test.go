@@ -10,16 +10,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/browsertest"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/pager"
-	"github.com/vigil-health/vigil/internal/signin/signintest"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/testkit/browsertest"
+	"github.com/vigil-health/vigil/internal/testkit/signintest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
 )
 
 // desk is a browser on a ward that signs people in through a provider.

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/devstack"
+	"github.com/vigil-health/vigil/internal/dev/stack"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
 // fallibleServer is one that a test can take away and bring back.
@@ -106,10 +106,10 @@ func TestCountsOfRealStaysAgreeAfterServersAreKilled(t *testing.T) {
 	paths, err := filepath.Glob(testenv.Data(t, "data", "physionet2019", "stays", "*.psv"))
 	require.NoError(t, err)
 	require.Len(t, paths, 200)
-	stack := testenv.OwnStack(t)
-	killable := func(server *devstack.Server, err error) fallibleServer {
+	servers := testenv.OwnStack(t)
+	killable := func(server *stack.Server, err error) fallibleServer {
 		require.NoError(t, err)
 		return fallibleServer{server.Address, server.Kill, func() { require.NoError(t, server.Start(t.Context())) }}
 	}
-	checkCountsAgree(t, paths, killable(stack.S3(t.Context())), killable(stack.Search(t.Context())))
+	checkCountsAgree(t, paths, killable(servers.S3(t.Context())), killable(servers.Search(t.Context())))
 }

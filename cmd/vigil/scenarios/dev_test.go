@@ -13,13 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/client"
-	"github.com/vigil-health/vigil/internal/devstack"
-	"github.com/vigil-health/vigil/internal/health"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/dev/stack"
+	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
 )
 
 // devDir avoids t.TempDir, whose private parent would send root's Postgres elsewhere.
@@ -38,7 +38,7 @@ func awaitOutput(t *testing.T, dev *wardtest.Process, text string) {
 	})
 }
 
-func readManifest(t *testing.T, dir string) (manifest devstack.Manifest) {
+func readManifest(t *testing.T, dir string) (manifest stack.Manifest) {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(dir, "dev.json"))
 	require.NoError(t, err)
@@ -47,7 +47,7 @@ func readManifest(t *testing.T, dir string) (manifest devstack.Manifest) {
 }
 
 // awaitGone goes by ports: a process that has ended can stay in the table until someone reaps it.
-func awaitGone(t *testing.T, manifest devstack.Manifest) {
+func awaitGone(t *testing.T, manifest stack.Manifest) {
 	t.Helper()
 	for _, address := range []string{manifest.API, manifest.Postgres, manifest.AMQP, manifest.S3, manifest.Search, manifest.Temporal, manifest.Kafka} {
 		host := testenv.HostOf(address)
@@ -73,7 +73,7 @@ func TestDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
 	assert.Equal(t, http.StatusOK, wardtest.Fetch(t, "GET", first.TemporalUI, "").Status)
 	assert.Contains(t, wardtest.Fetch(t, "GET", first.Metrics, "").Body, "vigil_relay_published_total")
 
-	assert.Positive(t, first.PIDs[devstack.SearchServer])
+	assert.Positive(t, first.PIDs[stack.SearchServer])
 	testenv.Eventually(t, func() error {
 		found, err := client.Get[api.SearchResults](t.Context(), client.Client{URL: first.API, Token: first.Tokens[auth.Nurse]}, "/search?q=synthetic")
 		return testenv.Unless(found.Total > 0, "search has not caught up with the demo ward (%v)", err)
@@ -96,7 +96,7 @@ func TestDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
 	awaitOutput(t, dev, "Vigil is ready")
 	again := readManifest(t, dir)
 	assert.Equal(t, ownTemporal, again.Temporal)
-	assert.NotContains(t, again.PIDs, devstack.ServerName("temporal"))
+	assert.NotContains(t, again.PIDs, stack.ServerName("temporal"))
 	stays, err := client.All[api.Encounter](t.Context(), client.Client{URL: again.API, Token: first.Tokens[auth.Nurse]}, "/encounters")
 	require.NoError(t, err)
 	assert.NotEmpty(t, stays, "the patients and the tokens are kept")

@@ -11,31 +11,31 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/client"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
-	"github.com/vigil-health/vigil/internal/objects"
-	"github.com/vigil-health/vigil/internal/queue"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
+	"github.com/vigil-health/vigil/internal/platform/s3"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
 )
 
 // recordSystem is the other end of the summaries' queue and bucket.
 type recordSystem struct {
 	t         *testing.T
-	bucket    *objects.Bucket
+	bucket    *s3.Bucket
 	announced chan discharge.Announcement
 }
 
 func listenForSummaries(t *testing.T, ward *wardtest.Ward, server string) recordSystem {
-	bucket, err := objects.Open(server, ward.Settings["SUMMARY_BUCKET"])
+	bucket, err := s3.Open(server, ward.Settings["SUMMARY_BUCKET"])
 	require.NoError(t, err)
 	records := recordSystem{t: t, bucket: bucket, announced: make(chan discharge.Announcement, 32)}
-	messages := &queue.Client{URL: ward.Settings["AMQP"], Prefix: ward.Settings["QUEUE_PREFIX"]}
+	messages := &rabbitmq.Client{URL: ward.Settings["AMQP"], Prefix: ward.Settings["QUEUE_PREFIX"]}
 	t.Cleanup(messages.Close)
 	go func() {
 		_ = messages.Consume(t.Context(), discharge.Queue, 1, func(_ context.Context, body []byte) error {

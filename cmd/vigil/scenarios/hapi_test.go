@@ -13,12 +13,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/client"
-	"github.com/vigil-health/vigil/internal/fhir"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
 )
 
 // everyShapeOfReading has numbers, a bound, codes, booleans, an absent value and an implausible one.

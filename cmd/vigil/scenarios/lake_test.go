@@ -13,21 +13,21 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
-	"github.com/vigil-health/vigil/internal/objects"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/s3"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
 )
 
 // lakeReader reads a ward's lake with DuckDB, through the views that docs/lake.md gives.
 type lakeReader struct {
 	t      *testing.T
-	bucket *objects.Bucket
+	bucket *s3.Bucket
 	server string
 	name   string
 	duckdb string
@@ -42,7 +42,7 @@ func newLakeReader(t *testing.T, server string) *lakeReader {
 	for _, block := range regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)[1:] {
 		l.documented = append(l.documented, strings.ReplaceAll(block[1], "s3://vigil-lake/", ""))
 	}
-	l.bucket, err = objects.Open(server, l.name)
+	l.bucket, err = s3.Open(server, l.name)
 	require.NoError(t, err)
 	l.duckdb, err = testenv.OwnStack(t).Program(t.Context(), "duckdb")
 	require.NoError(t, err)

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/cli"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
 func TestMain(m *testing.M) { wardtest.Main(m, cli.Main) }

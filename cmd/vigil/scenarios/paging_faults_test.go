@@ -7,20 +7,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/alerting"
-	"github.com/vigil-health/vigil/internal/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
-	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/queue"
-	"github.com/vigil-health/vigil/internal/rota"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
 func TestKillingTheWorkerLosesNoStep(t *testing.T) {
@@ -59,8 +59,8 @@ func TestBackstopPagesWithoutTemporalOrRabbitMQ(t *testing.T) {
 	temporal.Cut()
 	bed := ward.Admit("4B-12")
 	bed.Record(wardtest.Pulse(140))
-	require.NoError(t, ward.DB.InTx(t.Context(), func(tx *store.Tx) error {
-		return alerting.Update(t.Context(), tx, &policy.Default().Alerts, alerting.SubjectFor("test_fault", ""), func(account *alerting.Account) error {
+	require.NoError(t, ward.DB.InTx(t.Context(), func(tx *postgres.Tx) error {
+		return alerts.Update(t.Context(), tx, &policy.Default().Alerts, alerts.SubjectFor("test_fault", ""), func(account *alerts.Account) error {
 			account.Audience = triage.ForOperator
 			account.Apply(clinical.Finding{Rule: "test_fault", At: tx.Now, Severity: clinical.Urgent, Summary: "Something is broken"}, triage.Origin{})
 			return nil
@@ -85,7 +85,7 @@ func TestBackstopPagesWithoutTemporalOrRabbitMQ(t *testing.T) {
 	other.Record(wardtest.Pulse(140))
 	late := ward.Pager("nurse in charge").Expect(other)
 	rabbit.Restore()
-	messages := &queue.Client{URL: ward.Settings["AMQP"], Prefix: ward.Settings["QUEUE_PREFIX"]}
+	messages := &rabbitmq.Client{URL: ward.Settings["AMQP"], Prefix: ward.Settings["QUEUE_PREFIX"]}
 	defer messages.Close()
 	require.NoError(t, errors.Join(
 		messages.Publish(t.Context(), pager.Queue, "", []byte(late.ID.String())), messages.Publish(t.Context(), pager.Queue, "", []byte("not a page")),

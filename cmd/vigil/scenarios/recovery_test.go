@@ -15,22 +15,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/cases"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/flowtest"
-	"github.com/vigil-health/vigil/internal/pager"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/recovery"
+	"github.com/vigil-health/vigil/internal/testkit/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
 )
 
-func awaitCases(ward *wardtest.Ward, query string, count int) (found []cases.Case) {
+func awaitCases(ward *wardtest.Ward, query string, count int) (found []recovery.Case) {
 	ward.T.Helper()
 	testenv.Eventually(ward.T, func() error {
-		found = wardtest.All[cases.Case](ward, "/dead-letters?"+query)
+		found = wardtest.All[recovery.Case](ward, "/dead-letters?"+query)
 		return testenv.Unless(len(found) == count, "%d cases have %s, not %d", len(found), query, count)
 	})
 	return found
@@ -84,12 +84,12 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 
 	bed.Record(wardtest.FullSet(wardtest.Pulse(95))...)
 	assert.Equal(t, 1, *bed.Scores().ByName[clinical.NEWS2].Total, "the patient's newer readings go on")
-	parked, byCause := awaitCases(ward, "group=news2-scoring&status=waiting", len(poison)), map[string]cases.Case{}
+	parked, byCause := awaitCases(ward, "group=news2-scoring&status=waiting", len(poison)), map[string]recovery.Case{}
 	for _, bad := range poison {
-		found := slices.IndexFunc(parked, func(c cases.Case) bool { return strings.Contains(c.Cause, bad.cause) })
+		found := slices.IndexFunc(parked, func(c recovery.Case) bool { return strings.Contains(c.Cause, bad.cause) })
 		require.GreaterOrEqual(t, found, 0, bad.cause)
 		byCause[bad.cause] = parked[found]
-		assert.True(t, bad.value == string(wardtest.Get[cases.CaseFile](ward, "/dead-letters/"+parked[found].ID.String()).Record.Value.Raw()), "%s: the bytes are kept", bad.cause)
+		assert.True(t, bad.value == string(wardtest.Get[recovery.CaseFile](ward, "/dead-letters/"+parked[found].ID.String()).Record.Value.Raw()), "%s: the bytes are kept", bad.cause)
 	}
 	assert.True(t, bed.Scores().ByName[clinical.NEWS2].Behind)
 	assert.Positive(t, wardtest.Get[api.Encounter](ward, bed.Path).ParkedEvents)
@@ -104,8 +104,8 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 	assert.Equal(t, http.StatusUnprocessableEntity, ward.Send(auth.Operator, "POST /api/v1/dead-letters/discard", `{"reason": "selects nothing"}`).Status)
 	ward.Run("dead-letters", "retry", empty, "--reason", "just in case")
 	testenv.Eventually(t, func() error {
-		again := wardtest.Get[cases.CaseFile](ward, "/dead-letters/"+empty)
-		return testenv.Unless(again.Retries == 1 && again.Status == cases.Waiting, "the case is %s", again.Status)
+		again := wardtest.Get[recovery.CaseFile](ward, "/dead-letters/"+empty)
+		return testenv.Unless(again.Retries == 1 && again.Status == recovery.Waiting, "the case is %s", again.Status)
 	})
 	assert.Equal(t, http.StatusOK, ward.Send(auth.Operator, route, `{"reason": "a tombstone"}`).Status)
 	assert.Equal(t, http.StatusConflict, ward.Send(auth.Operator, route, `{"reason": "twice"}`).Status)
@@ -143,7 +143,7 @@ func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	parked := awaitCases(ward, "status=waiting", 1)[0]
 	assert.Equal(t, "news2-scoring handler_failed 5 3", fmt.Sprint(parked.Group, " ", parked.CauseCode, " ", parked.Attempts, " ", parked.Retries))
 	assert.True(t, wardtest.Get[api.Encounter](ward, bed.Path).ScoringBehind)
-	expectOperatorPage(ward, cases.RuleOverdue)
+	expectOperatorPage(ward, recovery.RuleOverdue)
 	var announced []events.Message
 	testenv.Eventually(t, func() error {
 		announced = append(testenv.Published(t, ward.Kafka, parked.Topic.Retry()), testenv.Published(t, ward.Kafka, parked.Topic.Error())...)
@@ -151,8 +151,8 @@ func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	})
 	for retries, message := range announced {
 		assert.Equal(t, parked.ID.String(), string(message.Value))
-		assert.Equal(t, fmt.Sprint(retries), message.Headers[cases.HeaderRetryCount])
-		assert.Equal(t, "news2-scoring", message.Headers[cases.HeaderService])
+		assert.Equal(t, fmt.Sprint(retries), message.Headers[recovery.HeaderRetryCount])
+		assert.Equal(t, "news2-scoring", message.Headers[recovery.HeaderService])
 		assert.Equal(t, retries == 3, message.Topic == parked.Topic.Error())
 	}
 
@@ -187,7 +187,7 @@ func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	require.NoError(t, run.Get(t.Context(), nil))
 	assert.NotNil(t, wardtest.Get[api.Scores](ward, bed.Path+"/scores").ByName[clinical.NEWS2])
 	assert.Equal(t, 1, ward.Count("SELECT count(*) FROM audit_entries WHERE action = 'case.retry' AND actor LIKE 'the night operator%'"))
-	awaitOperatorAlert(ward, cases.RuleOverdue, "resolved")
+	awaitOperatorAlert(ward, recovery.RuleOverdue, "resolved")
 	flowtest.Record(t, temporal, parked.WorkflowID, "recovery", "retried-refused-and-signalled")
 	ward.CheckHistoriesArePrivate()
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/vigil-health/vigil/internal/bench"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/dev/bench"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
 // It follows "Backup and restore" in docs/deployment.md.
@@ -90,7 +90,7 @@ func TestInstancesThatStartTogetherMigrateOnce(t *testing.T) {
 		})
 	}
 	starting.Wait()
-	files, err := filepath.Glob("../../../internal/store/migrations/*.sql")
+	files, err := filepath.Glob("../../../internal/platform/postgres/migrations/*.sql")
 	require.NoError(t, err)
 	assert.Len(t, files, int(total.Load()))
 }

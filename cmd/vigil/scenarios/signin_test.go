@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/signin/signintest"
-	"github.com/vigil-health/vigil/internal/wardtest"
+	"github.com/vigil-health/vigil/internal/testkit/signintest"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
 // visitor follows redirects and keeps cookies, as a browser does.

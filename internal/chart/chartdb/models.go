@@ -2,7 +2,7 @@
 
 package chartdb
 
-import "github.com/vigil-health/vigil/internal/store/models"
+import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type Encounter = models.Encounter
 type EncounterSetting = models.EncounterSetting

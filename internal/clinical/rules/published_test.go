@@ -12,7 +12,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/testenv"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 // publishedCase is a row of test cases that other projects wrote. A blank cell is not supplied, or not asserted.

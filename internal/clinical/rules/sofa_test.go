@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/vigil-health/vigil/internal/charttest"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/testkit/charttest"
 )
 
 func TestSOFABothSidesOfEveryEdge(t *testing.T) {

@@ -2,7 +2,7 @@
 
 package dischargedb
 
-import "github.com/vigil-health/vigil/internal/store/models"
+import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type DischargeSummary = models.DischargeSummary
 type Observation = models.Observation

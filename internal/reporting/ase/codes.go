@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
 )
 
 // MediaType is that of every file.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/reporting/ase"
-	"github.com/vigil-health/vigil/internal/terminology"
 )
 
 // Measure is the id of the one measure, and canonical its address with its version.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vigil-health/vigil/internal/fhir"
+	"github.com/vigil-health/vigil/internal/format/fhir"
 )
 
 // rule is what R4 requires of a type. A name that ends with * is a choice of types.

@@ -7,7 +7,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/platform/auth"
 )
 
 const deleteSession = `-- name: DeleteSession :exec

@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/auth"
+	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/signin"
-	"github.com/vigil-health/vigil/internal/signin/signintest"
-	"github.com/vigil-health/vigil/internal/testenv"
-	"github.com/vigil-health/vigil/internal/users"
+	"github.com/vigil-health/vigil/internal/testkit/signintest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
+	"github.com/vigil-health/vigil/internal/web/signin"
+	"github.com/vigil-health/vigil/internal/web/users"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

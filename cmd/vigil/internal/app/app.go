@@ -19,16 +19,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vigil-health/vigil/consumers/notification"
-	"github.com/vigil-health/vigil/internal/backlog"
 	"github.com/vigil-health/vigil/internal/consume"
-	"github.com/vigil-health/vigil/internal/devstack"
+	"github.com/vigil-health/vigil/internal/dev/stack"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/health"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/ops/backlog"
+	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/reporting"
-	"github.com/vigil-health/vigil/internal/scoring"
-	"github.com/vigil-health/vigil/internal/store"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -88,11 +88,11 @@ type App struct {
 // New checks the settings and builds the parts. It reaches no server.
 func New(settings Settings, hospital *policy.Policy, version string) (*App, error) {
 	a := &App{Settings: settings, Policy: hospital, version: version, topics: slices.Clone(events.ClinicalTopics), effects: map[string][]scoring.Effect{}}
-	intake, err := store.Open(settings.Postgres, "api", apiConnections)
+	intake, err := postgres.Open(settings.Postgres, "api", apiConnections)
 	if err != nil {
 		return nil, err
 	}
-	a.pools = map[string]*store.DB{"api": intake}
+	a.pools = map[string]*postgres.DB{"api": intake}
 	a.Router = web.NewRouter(intake, version)
 	a.Router.IntakeLimit, a.Router.RefuseDemo = a.IntakeLimit, !a.Development
 	// Its own connection: a pool that is busy with requests is no reason to be taken out of service.
@@ -193,9 +193,9 @@ func (a *App) Run(ctx context.Context, ready func()) error {
 // migrate waits for a database that is not there yet, but not for one that refuses Vigil.
 func (a *App) migrate(ctx context.Context) (refusal error) {
 	if a.Migrate {
-		keep.Trying(ctx, "migrate", func(ctx context.Context) error {
+		retry.Forever(ctx, "migrate", func(ctx context.Context) error {
 			_, err := a.Router.DB.Migrate(ctx)
-			if store.IsOutage(err) && !store.IsMisconfigured(err) {
+			if postgres.IsOutage(err) && !postgres.IsMisconfigured(err) {
 				return err
 			}
 			refusal = err
@@ -208,7 +208,7 @@ func (a *App) migrate(ctx context.Context) (refusal error) {
 // listen takes an address with no host to mean loopback.
 func listen(ctx context.Context, name, address string) (net.Listener, error) {
 	if host, port, err := net.SplitHostPort(address); err == nil && host == "" {
-		address = net.JoinHostPort(devstack.Loopback, port)
+		address = net.JoinHostPort(stack.Loopback, port)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/board"
-	"github.com/vigil-health/vigil/internal/health"
-	"github.com/vigil-health/vigil/internal/signin"
+	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/web/board"
+	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
 // SignInSettings say how people are known.

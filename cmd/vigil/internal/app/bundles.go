@@ -5,8 +5,8 @@ import (
 
 	activities "github.com/vigil-health/vigil/activities/bundles"
 	"github.com/vigil-health/vigil/consumers/notification"
-	"github.com/vigil-health/vigil/internal/bundles"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/worker"
 )
 

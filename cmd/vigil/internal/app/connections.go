@@ -9,29 +9,29 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	temporallog "go.temporal.io/sdk/log"
 
-	"github.com/vigil-health/vigil/internal/broker"
-	"github.com/vigil-health/vigil/internal/health"
-	"github.com/vigil-health/vigil/internal/keep"
-	"github.com/vigil-health/vigil/internal/objects"
-	"github.com/vigil-health/vigil/internal/queue"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/visibility"
+	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/platform/s3"
+	"github.com/vigil-health/vigil/internal/platform/temporal"
 )
 
 const apiConnections = 12
 
 // connections are made when first asked for, and none of them dials until it is used.
 type connections struct {
-	pools          map[string]*store.DB
+	pools          map[string]*postgres.DB
 	temporalClient client.Client
-	queueClient    *queue.Client
+	queueClient    *rabbitmq.Client
 	closers        []func()
 }
 
 // pool is a named budget of database connections, so that slow work cannot take those of a page.
-func (a *App) pool(name string, size int32, tunings ...store.Tuning) *store.DB {
+func (a *App) pool(name string, size int32, tunings ...postgres.Tuning) *postgres.DB {
 	if a.pools[name] == nil {
-		a.pools[name], _ = store.Open(a.Postgres, name, size, tunings...) // New has already parsed the URL
+		a.pools[name], _ = postgres.Open(a.Postgres, name, size, tunings...) // New has already parsed the URL
 	}
 	return a.pools[name]
 }
@@ -50,26 +50,26 @@ func (a *App) temporal() client.Client {
 	a.need(a.Temporal != "", "temporal", Consumers, Worker)
 	options, err := a.TemporalAccess.Options(a.Temporal, a.TemporalNamespace)
 	a.refuse("--temporal-ca, --temporal-cert and --temporal-key", err)
-	options.Interceptors = []interceptor.ClientInterceptor{&visibility.Interceptor{}}
+	options.Interceptors = []interceptor.ClientInterceptor{&temporal.Interceptor{}}
 	if a.OTLP != "" {
 		spans, err := opentelemetry.NewTracingInterceptor(opentelemetry.TracerOptions{DisableQueryTracing: true, DisableBaggage: true})
 		a.refuse("--otlp", err)
 		options.Interceptors = append(options.Interceptors, spans)
 	}
-	temporal, err := client.NewLazyClient(options)
+	lazy, err := client.NewLazyClient(options)
 	if err != nil {
 		a.mistakes = append(a.mistakes, err)
 		return nil
 	}
-	a.temporalClient, a.closers = temporal, append(a.closers, temporal.Close)
+	a.temporalClient, a.closers = lazy, append(a.closers, lazy.Close)
 	a.task(Worker, func(ctx context.Context) {
-		keep.Trying(ctx, "search attributes", func(ctx context.Context) error { return visibility.Register(ctx, temporal, a.TemporalNamespace) })
+		retry.Forever(ctx, "search attributes", func(ctx context.Context) error { return temporal.Register(ctx, lazy, a.TemporalNamespace) })
 	})
 	a.check(a.Temporal != "", "temporal", health.Ping(func(ctx context.Context) error {
-		_, err := temporal.CheckHealth(ctx, nil)
+		_, err := lazy.CheckHealth(ctx, nil)
 		return err
 	}))
-	return temporal
+	return lazy
 }
 
 // temporalLog makes a warning of an activity's failure, which its workflow expects and retries.
@@ -83,10 +83,10 @@ func (l temporalLog) Error(message string, keyvals ...any) {
 	l.Logger.Error(message, keyvals...)
 }
 
-func (a *App) queue() *queue.Client {
+func (a *App) queue() *rabbitmq.Client {
 	if a.queueClient == nil {
 		a.need(a.AMQP != "", "amqp", Worker, Pager)
-		a.queueClient = &queue.Client{URL: a.AMQP, Prefix: a.QueuePrefix}
+		a.queueClient = &rabbitmq.Client{URL: a.AMQP, Prefix: a.QueuePrefix}
 		a.closers = append(a.closers, a.queueClient.Close)
 		a.check(a.AMQP != "", "rabbitmq", health.Ping(a.queueClient.Ping))
 	}
@@ -94,11 +94,11 @@ func (a *App) queue() *queue.Client {
 }
 
 // bucket is nil when there is no object store.
-func (a *App) bucket(name string) *objects.Bucket {
+func (a *App) bucket(name string) *s3.Bucket {
 	if a.S3 == "" {
 		return nil
 	}
-	bucket, err := objects.Open(a.S3, name)
+	bucket, err := s3.Open(a.S3, name)
 	if err != nil {
 		a.mistakes = append(a.mistakes, err)
 		return nil
@@ -123,6 +123,6 @@ func (a *App) Reaches(ctx context.Context, name string) bool {
 }
 
 // Broker gathers the Kafka settings.
-func (a *App) Broker() broker.Config {
-	return broker.Config{Seeds: a.Kafka, Security: a.kafkaSecurity, Prefix: a.KafkaPrefix, Names: a.TopicNames, Partitions: a.Partitions, Replication: a.Replication}
+func (a *App) Broker() kafka.Config {
+	return kafka.Config{Seeds: a.Kafka, Security: a.kafkaSecurity, Prefix: a.KafkaPrefix, Names: a.TopicNames, Partitions: a.Partitions, Replication: a.Replication}
 }

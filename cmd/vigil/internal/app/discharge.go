@@ -7,10 +7,10 @@ import (
 
 	activities "github.com/vigil-health/vigil/activities/discharge"
 	"github.com/vigil-health/vigil/consumers/notification"
-	"github.com/vigil-health/vigil/internal/api"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/worker"
 )
 
@@ -35,11 +35,11 @@ func (a *App) wireDischarge() {
 		a.mistakes = append(a.mistakes, errors.New("--summary-reminder must be at least 1s"))
 	}
 	// Its own connections: notification-publisher must not wait for a summary to be gathered.
-	waking, temporal := a.pool("summary-wakes", 2, store.ByKey...), a.temporal()
+	waking, temporal := a.pool("summary-wakes", 2, postgres.ByKey...), a.temporal()
 	a.topics = append(a.topics, events.SummarySigned)
 	a.notifiers = append(a.notifiers, notification.Summaries(waking, temporal))
 	a.groups = append(a.groups, notification.LateResults(waking, temporal))
-	archive := discharge.Archive{DB: a.pool("summaries", 2, store.ByKey...), Bucket: bucket, Queue: a.queue(), Zone: a.Policy.TimeZone.Location}
+	archive := discharge.Archive{DB: a.pool("summaries", 2, postgres.ByKey...), Bucket: bucket, Queue: a.queue(), Zone: a.Policy.TimeZone.Location}
 	tasks := worker.Summaries(&activities.Activities{Summaries: a.summaries(), Archive: archive})
 	a.task(Worker, func(ctx context.Context) { tasks.Run(ctx, temporal) })
 }

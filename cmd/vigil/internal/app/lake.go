@@ -7,8 +7,8 @@ import (
 
 	activities "github.com/vigil-health/vigil/activities/lake"
 	writer "github.com/vigil-health/vigil/consumers/lake"
-	"github.com/vigil-health/vigil/internal/keep"
-	"github.com/vigil-health/vigil/internal/lake"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/projection/lake"
 	"github.com/vigil-health/vigil/worker"
 )
 
@@ -32,6 +32,6 @@ func (a *App) wireLake() {
 	a.groups = append(a.groups, writer.Group(destination, a.LakeFlushEvents, a.LakeFlushAfter))
 	a.task(Worker, func(ctx context.Context) { worker.Lake(&activities.Activities{Lake: destination}).Run(ctx, temporal) })
 	a.task(Worker, func(ctx context.Context) {
-		keep.Trying(ctx, "schedule compaction", func(ctx context.Context) error { return worker.ScheduleCompaction(ctx, temporal, a.LakeCompactEvery) })
+		retry.Forever(ctx, "schedule compaction", func(ctx context.Context) error { return worker.ScheduleCompaction(ctx, temporal, a.LakeCompactEvery) })
 	})
 }

@@ -5,11 +5,11 @@ import (
 
 	activities "github.com/vigil-health/vigil/activities/paging"
 	"github.com/vigil-health/vigil/consumers/notification"
-	"github.com/vigil-health/vigil/internal/pagelink"
-	"github.com/vigil-health/vigil/internal/pager"
-	"github.com/vigil-health/vigil/internal/rota"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/switchboard"
+	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/web/pagelink"
 	"github.com/vigil-health/vigil/worker"
 )
 
@@ -25,14 +25,14 @@ type PagingSettings struct {
 }
 
 func (a *App) wirePaging() {
-	database, temporal := a.pool("paging", 6, store.ByKey...), a.temporal()
-	board := switchboard.Switchboard{Policy: a.Policy, Fallback: a.fallback()}
+	database, temporal := a.pool("paging", 6, postgres.ByKey...), a.temporal()
+	board := paging.Switchboard{Policy: a.Policy, Fallback: a.fallback()}
 	pagelink.Register(a.Router, board, a.PageSecret)
 	a.groups = append(a.groups, notification.Group(database, temporal, a.notifiers...))
-	tasks := worker.Paging(&activities.Activities{DB: database, Switchboard: board, Publish: a.queue().Publish, Now: store.Now})
+	tasks := worker.Paging(&activities.Activities{DB: database, Switchboard: board, Publish: a.queue().Publish, Now: postgres.Now})
 	a.task(Worker, func(ctx context.Context) { tasks.Run(ctx, temporal) })
 
-	delivery := &pager.Pager{DB: a.pool("pager", 4, store.ByKey...), Queue: a.queue(), Switchboard: board, Cases: a.cases()}
+	delivery := &pager.Pager{DB: a.pool("pager", 4, postgres.ByKey...), Queue: a.queue(), Switchboard: board, Cases: a.cases()}
 	a.addChannels(delivery)
 	a.task(Pager, delivery.Run)
 	a.task(Pager, delivery.RunDeadLetters)

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/vigil-health/vigil/internal/broker"
 	"github.com/vigil-health/vigil/internal/consume"
-	"github.com/vigil-health/vigil/internal/health"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/relay"
 )
 
@@ -33,13 +33,13 @@ func (a *App) wireRelay() {
 	}
 	a.closers = append(a.closers, admin.Close)
 	a.check(true, "kafka", func(ctx context.Context, finding *health.Finding) (err error) {
-		finding.Brokers, err = broker.CountBrokers(ctx, admin)
+		finding.Brokers, err = kafka.CountBrokers(ctx, admin)
 		return err
 	})
 	var once sync.Once
 	a.AwaitTopics = func(ctx context.Context) {
 		once.Do(func() {
-			keep.Trying(ctx, "create topics", func(ctx context.Context) error { return a.Broker().CreateTopics(ctx, admin, a.topics, a.steps...) })
+			retry.Forever(ctx, "create topics", func(ctx context.Context) error { return a.Broker().CreateTopics(ctx, admin, a.topics, a.steps...) })
 		})
 	}
 	a.task(Relay, func(ctx context.Context) {
@@ -62,7 +62,7 @@ func (a *App) wireConsumers() {
 		}
 		a.task(Consumers, func(ctx context.Context) {
 			a.AwaitTopics(ctx)
-			keep.Trying(ctx, group.Name, func(ctx context.Context) error { return consume.Run(ctx, a.Broker(), group, parking.Park) })
+			retry.Forever(ctx, group.Name, func(ctx context.Context) error { return consume.Run(ctx, a.Broker(), group, parking.Park) })
 		})
 	}
 	for _, name := range a.Groups {

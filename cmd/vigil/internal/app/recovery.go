@@ -12,16 +12,16 @@ import (
 
 	canaryactivities "github.com/vigil-health/vigil/activities/canary"
 	activities "github.com/vigil-health/vigil/activities/recovery"
-	"github.com/vigil-health/vigil/consumers/recovery"
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/backlog"
-	"github.com/vigil-health/vigil/internal/canary"
-	"github.com/vigil-health/vigil/internal/cases"
+	consumer "github.com/vigil-health/vigil/consumers/recovery"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/keep"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/ops/backlog"
+	"github.com/vigil-health/vigil/internal/ops/canary"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/recovery"
+	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/relay"
 	"github.com/vigil-health/vigil/worker"
 )
@@ -57,8 +57,8 @@ func (s RecoverySettings) validate() error {
 const watchInterval = 5 * time.Second
 
 // cases is where failures are parked. Its Open makes a case of work that is no consumed record.
-func (a *App) cases() cases.Store {
-	return cases.Store{DB: a.pool("parking", 4), Schedule: a.RetrySchedule}
+func (a *App) cases() recovery.Store {
+	return recovery.Store{DB: a.pool("parking", 4), Schedule: a.RetrySchedule}
 }
 
 // retryCases says how the cases that Open makes for a group are retried, in the worker role. Call it before wireRecovery.
@@ -69,25 +69,25 @@ func (a *App) retryCases(group string, retry func(context.Context, events.Messag
 }
 
 // watching has connections of its own, so that a flood of cases cannot blind Vigil to itself.
-func (a *App) watching() *store.DB { return a.pool("watch", 3) }
+func (a *App) watching() *postgres.DB { return a.pool("watch", 3) }
 
 func (a *App) wireRecovery() {
 	if err := a.validate(); err != nil {
 		a.mistakes = append(a.mistakes, err)
 	}
-	parked, temporal := cases.Store{DB: a.pool("recovery", 3), Schedule: a.RetrySchedule}, a.temporal()
+	parked, temporal := recovery.Store{DB: a.pool("recovery", 3), Schedule: a.RetrySchedule}, a.temporal()
 	api.RegisterDeadLetters(a.Router, parked)
 	a.retryCases(relay.Group, relay.Requeue(parked.DB))
-	waker := recovery.NewWaker(parked, temporal)
+	waker := consumer.NewWaker(parked, temporal)
 	a.groups = append(a.groups, waker.Group(slices.Concat(a.topics, a.steps)))
 	a.wireCanary()
 
 	tasks := worker.Recovery(&activities.Activities{Cases: parked, Groups: a.groups})
 	a.task(Worker, func(ctx context.Context) { tasks.Run(ctx, temporal) })
-	a.task(Worker, func(ctx context.Context) { keep.Every(ctx, "wake recovery", 30*time.Second, waker.WakeAll) })
-	watched := cases.Store{DB: a.watching()}
+	a.task(Worker, func(ctx context.Context) { ticker.Every(ctx, "wake recovery", 30*time.Second, waker.WakeAll) })
+	watched := recovery.Store{DB: a.watching()}
 	a.task(Consumers, func(ctx context.Context) {
-		keep.Every(ctx, "overdue cases", min(watchInterval, a.CasePatience/2), func(ctx context.Context) error {
+		ticker.Every(ctx, "overdue cases", min(watchInterval, a.CasePatience/2), func(ctx context.Context) error {
 			return watched.PageIfOverdue(ctx, &a.Policy.Alerts, a.CasePatience)
 		})
 	})
@@ -115,14 +115,14 @@ func (a *App) wireCanary() {
 
 // watchBacklog measures in two roles, so that either shows the backlog when the other is dead.
 func (a *App) watchBacklog(admin *kgo.Client) {
-	watched := cases.Store{DB: a.watching()}
+	watched := recovery.Store{DB: a.watching()}
 	consumers := slices.DeleteFunc(slices.Clone(a.groups), func(group consume.Group) bool { return len(group.Topics) == 0 })
 	lag := &backlog.Lag{Admin: kadm.NewClient(admin), Kafka: a.Broker(), Groups: consumers}
 	if a.lag = lag.Measure; !a.runs(Relay, Consumers) {
 		return
 	}
 	every := func(ctx context.Context, measure func(context.Context) error) {
-		keep.Every(ctx, "measure the backlog", watchInterval, func(ctx context.Context) error {
+		ticker.Every(ctx, "measure the backlog", watchInterval, func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, 2*watchInterval)
 			defer cancel()
 			return measure(ctx)

@@ -7,10 +7,11 @@ import (
 
 	activities "github.com/vigil-health/vigil/activities/reporting"
 	consumers "github.com/vigil-health/vigil/consumers/reporting"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
-	"github.com/vigil-health/vigil/internal/reporting/routes"
+	"github.com/vigil-health/vigil/internal/web/reportapi"
 	"github.com/vigil-health/vigil/worker"
 )
 
@@ -36,14 +37,14 @@ func (a *App) wireReporting() {
 		SubmissionBucket: a.SubmissionBucket, Wake: consumers.Waker(temporal), Key: a.ReportKey, Version: a.version,
 	}
 	a.Reporting = pipeline
-	routes.Register(a.Router, pipeline)
+	reportapi.Register(a.Router, pipeline)
 	a.topics, a.steps, a.groups = append(a.topics, reporting.Topics...), reporting.Steps, append(a.groups, consumers.Groups(pipeline)...)
 	a.task(Worker, func(ctx context.Context) {
 		worker.Reports(&activities.Activities{Pipeline: pipeline}).Run(ctx, temporal)
 	})
 	a.task(Worker, func(ctx context.Context) {
-		keep.Trying(ctx, "resume reports", pipeline.Resume)
-		keep.Every(ctx, "schedule facilities", 2*time.Second, func(ctx context.Context) error {
+		retry.Forever(ctx, "resume reports", pipeline.Resume)
+		ticker.Every(ctx, "schedule facilities", 2*time.Second, func(ctx context.Context) error {
 			return pipeline.SyncSchedules(ctx, func(ctx context.Context, f facility.Facility) error { return worker.ScheduleFacility(ctx, temporal, f) })
 		})
 	})

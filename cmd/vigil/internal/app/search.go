@@ -4,10 +4,10 @@ import (
 	"context"
 
 	indexer "github.com/vigil-health/vigil/consumers/search"
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/health"
-	"github.com/vigil-health/vigil/internal/keep"
-	"github.com/vigil-health/vigil/internal/search"
+	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/projection/search"
+	"github.com/vigil-health/vigil/internal/web/api"
 )
 
 // SearchSettings name the search indices.
@@ -27,7 +27,7 @@ func (a *App) wireSearch() {
 		a.check(true, "search", health.Ping(server.Ping))
 		a.groups = append(a.groups, indexer.Group(server, finder.DB))
 		// Otherwise search would stay unavailable until the first event.
-		a.task(API, func(ctx context.Context) { keep.Trying(ctx, "create search indices", server.Prepare) })
+		a.task(API, func(ctx context.Context) { retry.Forever(ctx, "create search indices", server.Prepare) })
 	}
 	api.RegisterSearch(a.Router, finder, a.pool("analytics", 2))
 }

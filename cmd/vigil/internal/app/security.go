@@ -9,14 +9,14 @@ import (
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
 
-	"github.com/vigil-health/vigil/internal/secure"
+	"github.com/vigil-health/vigil/internal/platform/tlsconfig"
 )
 
 // TemporalAccess is how Vigil proves itself to Temporal: by a certificate, an API key, or both.
 type TemporalAccess struct {
-	TLS          bool   `help:"Use TLS. A certificate file or an API key implies it."`
-	APIKey       string `name:"api-key" placeholder:"KEY" help:"API key."`
-	secure.Files `embed:""`
+	TLS             bool   `help:"Use TLS. A certificate file or an API key implies it."`
+	APIKey          string `name:"api-key" placeholder:"KEY" help:"API key."`
+	tlsconfig.Files `embed:""`
 }
 
 // Options are those of a client.

@@ -3,10 +3,10 @@ package app
 import (
 	"time"
 
-	"github.com/vigil-health/vigil/internal/broker"
+	"github.com/vigil-health/vigil/cmd/vigil/internal/retention"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/retention"
-	"github.com/vigil-health/vigil/internal/secure"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/tlsconfig"
 )
 
 // Role is a part of Vigil that can be run, and scaled, on its own.
@@ -32,7 +32,7 @@ type Settings struct {
 	MetricsListen string   `default:"127.0.0.1:9464" help:"Address of /metrics, /healthz and /readyz, in every role."`
 	Migrate       bool     `default:"true" negatable:"" help:"Bring the database up to date at start."`
 
-	TLS secure.Files `embed:"" prefix:"tls-" group:"TLS of the API (default: none, for a proxy in front)"`
+	TLS tlsconfig.Files `embed:"" prefix:"tls-" group:"TLS of the API (default: none, for a proxy in front)"`
 
 	// Development is set by `vigil dev`, and allows what is safe only on loopback.
 	Development bool `kong:"-"`
@@ -51,7 +51,7 @@ type Database struct {
 type Servers struct {
 	Kafka          []string       `placeholder:"HOST:PORT" help:"Kafka seed brokers."`
 	Replication    int16          `name:"kafka-replication" default:"3" help:"Replication factor of new topics."`
-	KafkaAccess    broker.Access  `embed:"" prefix:"kafka-"`
+	KafkaAccess    kafka.Access   `embed:"" prefix:"kafka-"`
 	Temporal       string         `placeholder:"HOST:PORT" help:"Temporal's frontend."`
 	TemporalAccess TemporalAccess `embed:"" prefix:"temporal-"`
 	AMQP           string         `name:"amqp" placeholder:"URL" help:"RabbitMQ, as amqp://USER:PASSWORD@HOST/VHOST."`

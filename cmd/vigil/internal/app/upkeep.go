@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/keep"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/tracing"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 )
 
 func (a *App) wireTracing() {
@@ -23,6 +23,6 @@ func (a *App) wireRetention() {
 	a.refuse("--keep-messages and --keep-idempotency-keys", a.Keep.Check())
 	database := a.pool("retention", 1)
 	a.task(Worker, func(ctx context.Context) {
-		keep.Every(ctx, "retention", 10*time.Minute, func(ctx context.Context) error { return a.Keep.Apply(ctx, database, store.Now()) })
+		ticker.Every(ctx, "retention", 10*time.Minute, func(ctx context.Context) error { return a.Keep.Apply(ctx, database, postgres.Now()) })
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/bench"
+	"github.com/vigil-health/vigil/internal/dev/bench"
 	"github.com/vigil-health/vigil/internal/intake"
 )
 

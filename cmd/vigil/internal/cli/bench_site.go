@@ -17,25 +17,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/bench"
-	"github.com/vigil-health/vigil/internal/broker"
-	"github.com/vigil-health/vigil/internal/client"
-	"github.com/vigil-health/vigil/internal/devstack"
-	"github.com/vigil-health/vigil/internal/footprint"
-	"github.com/vigil-health/vigil/internal/keep"
-	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/dev/bench"
+	"github.com/vigil-health/vigil/internal/dev/footprint"
+	"github.com/vigil-health/vigil/internal/dev/stack"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/store/postgresdb"
-	"github.com/vigil-health/vigil/internal/users"
+	"github.com/vigil-health/vigil/internal/web/client"
+	"github.com/vigil-health/vigil/internal/web/users"
 )
 
 // benchSite is the servers of `vigil dev`, with Vigil in a process of its own so that its use can be told apart.
 type benchSite struct {
 	devRun
 	ward     bench.Ward
-	database *store.DB
+	database *postgres.DB
 	kafka    *kadm.Client
 	vigil    *exec.Cmd
 	closers  []func()
@@ -53,7 +53,7 @@ func (s *benchSite) startServers(ctx context.Context, flags *benchCommand) error
 		return err
 	}
 	s.closers = append(s.closers, func() { _ = os.RemoveAll(dir) })
-	if s.stack, err = devstack.Open(devstack.Options{Dir: dir, FreePorts: true, Progress: os.Stderr}); err != nil {
+	if s.stack, err = stack.Open(stack.Options{Dir: dir, FreePorts: true, Progress: os.Stderr}); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.stack.Close)
@@ -73,7 +73,7 @@ func (s *benchSite) startServers(ctx context.Context, flags *benchCommand) error
 		return err
 	}
 	s.settings.Search = search.Address
-	kafka, err := broker.Config{Seeds: s.settings.Kafka}.Client()
+	kafka, err := kafka.Config{Seeds: s.settings.Kafka}.Client()
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (s *benchSite) startServers(ctx context.Context, flags *benchCommand) error
 		return fmt.Errorf("reach Kafka at %s: %w", s.settings.Kafka, err)
 	}
 	s.closers = append(s.closers, func() { s.deleteTopics(context.WithoutCancel(ctx)) })
-	if s.database, err = store.Open(s.settings.Postgres, "bench", 2); err == nil {
+	if s.database, err = postgres.Open(s.settings.Postgres, "bench", 2); err == nil {
 		s.closers = append(s.closers, s.database.Close)
 		_, err = s.database.Migrate(ctx)
 	}
@@ -92,7 +92,7 @@ func (s *benchSite) startServers(ctx context.Context, flags *benchCommand) error
 func (s *benchSite) startVigil(ctx context.Context) error {
 	s.ward.API = client.Client{URL: "http://" + s.settings.Listen, Token: auth.NewToken()}
 	hospital, policyErr := policy.Load("")
-	webhook, portErr := s.stack.Port("the webhook", devstack.AnyPort)
+	webhook, portErr := s.stack.Port("the webhook", stack.AnyPort)
 	self, selfErr := os.Executable()
 	log, logErr := os.Create(filepath.Join(s.stack.Dir, "vigil.log"))
 	if err := errors.Join(policyErr, portErr, selfErr, logErr); err != nil {
@@ -122,7 +122,7 @@ func (s *benchSite) startVigil(ctx context.Context) error {
 		return err
 	}
 	s.closers = append(s.closers, func() { _, _ = s.vigil.Process.Signal(syscall.SIGTERM), s.vigil.Wait() })
-	for deadline := time.Now().Add(time.Minute); keep.Sleep(ctx, 200*time.Millisecond) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(time.Minute); ticker.Sleep(ctx, 200*time.Millisecond) && time.Now().Before(deadline); {
 		if _, err := s.backlog(ctx); err == nil {
 			fmt.Fprintf(os.Stderr, "Started Vigil; its profiles are at http://%s/debug/pprof/\n", s.settings.MetricsListen)
 			return nil
@@ -138,7 +138,7 @@ func (s *benchSite) backlog(ctx context.Context) (bench.Backlog, error) {
 		groups = append(groups, s.settings.KafkaPrefix+name)
 	}
 	lags, lagErr := s.kafka.Lag(ctx, groups...)
-	outbox, outboxErr := postgresdb.New(s.database).OutboxBacklog(ctx, store.Now())
+	outbox, outboxErr := postgresdb.New(s.database).OutboxBacklog(ctx, postgres.Now())
 	backlog := bench.Backlog{"the outbox": outbox.Depth}
 	for group, lag := range lags {
 		if backlog[strings.TrimPrefix(group, s.settings.KafkaPrefix)] = lag.Lag.Total(); lag.Lag.IsEmpty() {

@@ -17,12 +17,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/vigil-health/vigil/internal/api"
-	"github.com/vigil-health/vigil/internal/cases"
-	"github.com/vigil-health/vigil/internal/client"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
 )
 
 type deadLettersCommand struct {
@@ -44,9 +44,9 @@ type caseSelection struct {
 }
 
 type listCasesCommand struct {
-	Selection caseSelection `embed:""`
-	Status    cases.Status  `env:"-" default:"open" enum:"open,retrying,waiting,resolved,discarded" help:"One of: ${enum}."`
-	Limit     int           `env:"-" default:"100" help:"Most cases to list, up to 1000."`
+	Selection caseSelection   `embed:""`
+	Status    recovery.Status `env:"-" default:"open" enum:"open,retrying,waiting,resolved,discarded" help:"One of: ${enum}."`
+	Limit     int             `env:"-" default:"100" help:"Most cases to list, up to 1000."`
 }
 
 func (c *listCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
@@ -54,7 +54,7 @@ func (c *listCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) 
 		"group": {c.Selection.Group}, "topic": {string(c.Selection.Topic)}, "cause_code": {string(c.Selection.Cause)},
 		"encounter_id": {c.Selection.Encounter.String()}, "status": {string(c.Status)}, "limit": {strconv.Itoa(c.Limit)},
 	}
-	listed, err := askAboutCases[web.List[cases.Case]](ctx, parent, "?"+query.Encode())
+	listed, err := askAboutCases[web.List[recovery.Case]](ctx, parent, "?"+query.Encode())
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (c *listCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) 
 type countCasesCommand struct{}
 
 func (countCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
-	counts, err := askAboutCases[web.List[cases.CaseCount]](ctx, parent, "/summary")
+	counts, err := askAboutCases[web.List[recovery.CaseCount]](ctx, parent, "/summary")
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ type showCaseCommand struct {
 }
 
 func (c *showCaseCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
-	file, err := askAboutCases[cases.CaseFile](ctx, parent, "/"+c.ID.String())
+	file, err := askAboutCases[recovery.CaseFile](ctx, parent, "/"+c.ID.String())
 	if err != nil {
 		return err
 	}
@@ -125,10 +125,10 @@ func (d caseDecision) check() error {
 	return nil
 }
 
-func (d caseDecision) carryOut(ctx context.Context, vigil client.Client, verdict cases.Verdict, correction uuid.UUID) error {
+func (d caseDecision) carryOut(ctx context.Context, vigil client.Client, verdict recovery.Verdict, correction uuid.UUID) error {
 	reason := api.Reason{Reason: d.Reason}
 	for _, id := range d.IDs {
-		decided, err := client.Call[cases.Case](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/%s", id, verdict), api.CaseDecision{Reason: reason, CorrectionID: correction})
+		decided, err := client.Call[recovery.Case](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/%s", id, verdict), api.CaseDecision{Reason: reason, CorrectionID: correction})
 		if err != nil {
 			return err
 		}
@@ -146,7 +146,7 @@ func (d caseDecision) carryOut(ctx context.Context, vigil client.Client, verdict
 	if outcome.Cases == 0 {
 		return errors.New("no open case matches; 'vigil dead-letters summary' shows those that there are")
 	}
-	_, err = fmt.Printf("%s: %d\n", map[cases.Verdict]string{cases.Retry: "Cases to be retried", cases.Discard: "Cases discarded"}[verdict], outcome.Cases)
+	_, err = fmt.Printf("%s: %d\n", map[recovery.Verdict]string{recovery.Retry: "Cases to be retried", recovery.Discard: "Cases discarded"}[verdict], outcome.Cases)
 	return err
 }
 
@@ -159,7 +159,7 @@ func (c *discardCasesCommand) Run(ctx context.Context, parent *deadLettersComman
 	if err = errors.Join(err, c.Decision.check()); err != nil {
 		return err
 	}
-	return c.Decision.carryOut(ctx, vigil, cases.Discard, uuid.Nil)
+	return c.Decision.carryOut(ctx, vigil, recovery.Discard, uuid.Nil)
 }
 
 type retryCasesCommand struct {
@@ -174,20 +174,20 @@ func (c *retryCasesCommand) Run(ctx context.Context, parent *deadLettersCommand)
 	if err = errors.Join(err, c.Decision.check()); err != nil {
 		return err
 	}
-	var corrected cases.CorrectedRecord
+	var corrected recovery.CorrectedRecord
 	if c.ValueFile != "" || c.Key != nil || len(c.Header) > 0 {
 		if len(c.Decision.IDs) != 1 {
 			return errors.New("a corrected record is for one case: give its id")
 		}
-		edit := cases.RecordEdit{Key: c.Key, Headers: c.Header, Reason: c.Decision.Reason}
+		edit := recovery.RecordEdit{Key: c.Key, Headers: c.Header, Reason: c.Decision.Reason}
 		if edit.Value, err = readCorrectedValue(c.ValueFile); err != nil {
 			return err
 		}
-		if corrected, err = client.Call[cases.CorrectedRecord](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/corrections", c.Decision.IDs[0]), edit); err != nil {
+		if corrected, err = client.Call[recovery.CorrectedRecord](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/corrections", c.Decision.IDs[0]), edit); err != nil {
 			return err
 		}
 	}
-	return c.Decision.carryOut(ctx, vigil, cases.Retry, corrected.ID)
+	return c.Decision.carryOut(ctx, vigil, recovery.Retry, corrected.ID)
 }
 
 func readCorrectedValue(path string) (*string, error) {
@@ -200,12 +200,12 @@ func readCorrectedValue(path string) (*string, error) {
 	}
 	defer file.Close()
 	// An editor may have added a byte-order mark, or saved as UTF-16.
-	value, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), cases.MaxValue+1))
+	value, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), recovery.MaxValue+1))
 	switch {
 	case err != nil:
 		return nil, err
-	case len(value) > cases.MaxValue:
-		return nil, fmt.Errorf("%s is over the limit of %d bytes for a record", path, cases.MaxValue)
+	case len(value) > recovery.MaxValue:
+		return nil, fmt.Errorf("%s is over the limit of %d bytes for a record", path, recovery.MaxValue)
 	case !utf8.Valid(value):
 		return nil, fmt.Errorf("%s is not valid UTF-8", path)
 	}

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/devstack"
+	"github.com/vigil-health/vigil/internal/dev/stack"
 	"github.com/vigil-health/vigil/internal/policy"
 )
 
@@ -32,7 +32,7 @@ type devCommand struct {
 // devRun is one run of `vigil dev`.
 type devRun struct {
 	*devCommand
-	stack    *devstack.Stack
+	stack    *stack.Stack
 	settings app.Settings
 	manifest manifestFile
 	// background ends with the run's context, and is waited for before the servers stop.
@@ -48,11 +48,11 @@ func (c *devCommand) Run(ctx context.Context) error {
 	run := &devRun{devCommand: c}
 	dir := c.Data
 	if dir == "" {
-		if dir, err = devstack.DefaultDir(); err != nil {
+		if dir, err = stack.DefaultDir(); err != nil {
 			return err
 		}
 	}
-	if run.stack, err = devstack.Open(devstack.Options{Dir: dir, FreePorts: c.FreePorts, Progress: os.Stdout, OnChange: run.refreshManifest}); err != nil {
+	if run.stack, err = stack.Open(stack.Options{Dir: dir, FreePorts: c.FreePorts, Progress: os.Stdout, OnChange: run.refreshManifest}); err != nil {
 		return err
 	}
 	defer run.stack.Close()
@@ -125,7 +125,7 @@ func (r *devRun) choosePorts() error {
 	r.settings.Listen, r.settings.MetricsListen = api.Address(), metrics.Address()
 	var mllpErr error
 	if r.MLLPListen == "" {
-		var mllp devstack.Port
+		var mllp stack.Port
 		mllp, mllpErr = r.stack.Port("HL7 v2", 2575)
 		r.settings.MLLPListen = mllp.Address()
 	}
@@ -135,7 +135,7 @@ func (r *devRun) choosePorts() error {
 // startServers starts, all at once, those that the developer did not bring.
 func (r *devRun) startServers(ctx context.Context) error {
 	starting, ctx := errgroup.WithContext(ctx)
-	start := func(address *string, server func(context.Context) (*devstack.Server, error)) {
+	start := func(address *string, server func(context.Context) (*stack.Server, error)) {
 		starting.Go(func() error {
 			started, err := server(ctx)
 			if err == nil {
@@ -148,7 +148,7 @@ func (r *devRun) startServers(ctx context.Context) error {
 	start(&r.settings.AMQP, r.stack.RabbitMQ)
 	start(&r.settings.S3, r.stack.S3)
 	if r.Temporal == "" {
-		start(&r.settings.Temporal, func(ctx context.Context) (server *devstack.Server, err error) {
+		start(&r.settings.Temporal, func(ctx context.Context) (server *stack.Server, err error) {
 			server, r.manifest.TemporalUI, err = r.stack.Temporal(ctx)
 			return server, err
 		})

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/devstack"
-	"github.com/vigil-health/vigil/internal/reporting/demo"
+	"github.com/vigil-health/vigil/internal/dev/demofacility"
+	"github.com/vigil-health/vigil/internal/dev/stack"
 )
 
 // installFacility gives reporting a hospital of synthetic stays to report on.
@@ -16,11 +16,11 @@ func (r *devRun) installFacility(ctx context.Context, vigil *app.App) error {
 	}
 	const name = "the demo facility's FHIR server"
 	secret, secretErr := r.stack.Secret("demo-facility")
-	port, portErr := r.stack.Port(name, devstack.AnyPort)
+	port, portErr := r.stack.Port(name, stack.AnyPort)
 	if err := errors.Join(secretErr, portErr); err != nil {
 		return err
 	}
-	server := &demo.Server{Secret: secret}
+	server := &demofacility.Server{Secret: secret}
 	if err := app.Serve(ctx, &r.background, name, port.Address(), server, nil); err != nil {
 		return err
 	}

@@ -9,12 +9,12 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/vigil-health/vigil/internal/devstack"
+	"github.com/vigil-health/vigil/internal/dev/stack"
 )
 
 // manifestFile is dev.json, which exists exactly while `vigil dev` is ready.
 type manifestFile struct {
-	devstack.Manifest
+	stack.Manifest
 	path string
 
 	mu        sync.Mutex
@@ -22,7 +22,7 @@ type manifestFile struct {
 }
 
 // write replaces the file in one step, so that a reader never sees half of it.
-func (m *manifestFile) write(stack *devstack.Stack, publish bool) error {
+func (m *manifestFile) write(stack *stack.Stack, publish bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.published = m.published || publish; !m.published {

@@ -9,17 +9,17 @@ import (
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/devstack"
-	"github.com/vigil-health/vigil/internal/pager"
+	"github.com/vigil-health/vigil/internal/dev/stack"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/rota"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 // showPages points the webhook at this terminal, unless the developer has one of their own.
 func (r *devRun) showPages(ctx context.Context) error {
 	secret, secretErr := r.stack.Secret("page")
-	port, portErr := r.stack.Port("the terminal's webhook", devstack.AnyPort)
+	port, portErr := r.stack.Port("the terminal's webhook", stack.AnyPort)
 	r.settings.PageSecret = cmp.Or(r.PageSecret, pager.Secret(secret))
 	r.settings.PageFallback = cmp.Or(r.PageFallback, "Synthetic switchboard")
 	r.settings.PublicURL = cmp.Or(r.PublicURL, "http://"+r.settings.Listen)
@@ -47,8 +47,8 @@ func printPage(page pager.Page) {
 }
 
 // staffRota lets a developer see an escalation before they have written a rota.
-func staffRota(ctx context.Context, database *store.DB, hospital *policy.Policy) error {
-	return database.InTx(ctx, func(tx *store.Tx) error {
+func staffRota(ctx context.Context, database *postgres.DB, hospital *policy.Policy) error {
+	return database.InTx(ctx, func(tx *postgres.Tx) error {
 		return rota.Rota{Policy: hospital}.AddStandIns(ctx, tx, rota.Holders{
 			"nurse in charge": {Name: "demo nurse"}, "registrar": {Name: "demo physician"}, "operator": {Name: "demo operator"},
 		})

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/devstack"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/dev/stack"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
 
 // startSearch starts the search server behind the others, and does not wait for it: no page needs it.
@@ -30,7 +30,7 @@ func (r *devRun) startSearch(ctx context.Context) error {
 func (r *devRun) awaitSearchProcess(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	for live := true; live && r.stack.PIDs()[devstack.SearchServer] == 0 && !r.searchFailed.Load(); {
-		live = keep.Sleep(ctx, 20*time.Millisecond)
+	for live := true; live && r.stack.PIDs()[stack.SearchServer] == 0 && !r.searchFailed.Load(); {
+		live = ticker.Sleep(ctx, 20*time.Millisecond)
 	}
 }

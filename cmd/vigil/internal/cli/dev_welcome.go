@@ -8,12 +8,13 @@ import (
 	"unicode"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/client"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/dev/simulate"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/simulate"
-	"github.com/vigil-health/vigil/internal/users"
+	"github.com/vigil-health/vigil/internal/web/client"
+	"github.com/vigil-health/vigil/internal/web/users"
 )
 
 // announce runs once Vigil is serving: it makes the demo tokens, writes dev.json, and says where everything is.
@@ -40,7 +41,7 @@ func (r *devRun) announce(ctx context.Context, vigil *app.App) error {
 	if !r.NoDemo {
 		ward := simulate.Ward{Name: "Demo", Beds: 12, Seed: 1, Interval: 10 * time.Second}
 		r.background.Go(func() {
-			keep.Trying(ctx, "simulated ward", func(ctx context.Context) error {
+			retry.Forever(ctx, "simulated ward", func(ctx context.Context) error {
 				return ward.Run(ctx, client.Client{URL: m.API, Token: tokens[auth.Physician]})
 			})
 		})
@@ -63,7 +64,7 @@ func (r *devRun) awaitOwnServers(ctx context.Context, vigil *app.App) error {
 	defer cancel()
 	for name, given := range map[string]string{"kafka": strings.Join(r.Kafka, ","), "temporal": r.Temporal} {
 		for given != "" && !vigil.Reaches(waiting, name) {
-			if !keep.Sleep(waiting, time.Second) {
+			if !ticker.Sleep(waiting, time.Second) {
 				return fmt.Errorf("nothing answered at --%s %s within %s", name, given, patience)
 			}
 		}

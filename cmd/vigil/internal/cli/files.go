@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/files"
+	"github.com/vigil-health/vigil/internal/format/files"
 )
 
 // sources are the arguments of a command that reads files of readings. A flag outranks the profile.

@@ -12,8 +12,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/files"
-	"github.com/vigil-health/vigil/internal/importer"
+	"github.com/vigil-health/vigil/internal/format/files"
+	"github.com/vigil-health/vigil/internal/web/importer"
 )
 
 type importCommand struct {

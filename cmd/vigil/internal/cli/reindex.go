@@ -9,8 +9,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/search"
-	"github.com/vigil-health/vigil/internal/store"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/projection/search"
 )
 
 type reindexCommand struct {
@@ -24,7 +24,7 @@ func (c *reindexCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return withDatabase(c.Database, func(database *store.DB) error {
+	return withDatabase(c.Database, func(database *postgres.DB) error {
 		started := time.Now()
 		bar := progressbar.NewOptions(1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reindexing"),
 			progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())

@@ -13,13 +13,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/client"
-	"github.com/vigil-health/vigil/internal/keep"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
-	"github.com/vigil-health/vigil/internal/reporting/routes"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/client"
+	"github.com/vigil-health/vigil/internal/web/reportapi"
 )
 
 type reportsCommand struct {
@@ -45,7 +45,7 @@ func (c *reportsRequest) Run(ctx context.Context, parent *reportsCommand) error 
 	if err != nil {
 		return err
 	}
-	request := routes.ReportRequest{FacilityID: c.Facility, Start: c.Start, End: c.End, PatientIDs: c.Patient, Regenerate: c.Regenerate, Bypass: c.NoSubmit}
+	request := reportapi.ReportRequest{FacilityID: c.Facility, Start: c.Start, End: c.End, PatientIDs: c.Patient, Regenerate: c.Regenerate, Bypass: c.NoSubmit}
 	if c.Regenerate == uuid.Nil {
 		now := time.Now()
 		request.Measures = []string{payload.Measure}
@@ -54,7 +54,7 @@ func (c *reportsRequest) Run(ctx context.Context, parent *reportsCommand) error 
 			return err
 		}
 	}
-	report, err := client.Call[routes.Report](ctx, vigil, "POST /reports", request)
+	report, err := client.Call[reportapi.Report](ctx, vigil, "POST /reports", request)
 	if err != nil {
 		return err
 	}
@@ -88,10 +88,10 @@ func (c *reportsFollow) Run(ctx context.Context, parent *reportsCommand) error {
 }
 
 func followReport(ctx context.Context, vigil client.Client, id uuid.UUID) error {
-	var report routes.Report
-	for last := ""; !report.Status.Final(); keep.Sleep(ctx, time.Second) {
+	var report reportapi.Report
+	for last := ""; !report.Status.Final(); ticker.Sleep(ctx, time.Second) {
 		var err error
-		if report, err = client.Get[routes.Report](ctx, vigil, "/reports/"+id.String()); err != nil {
+		if report, err = client.Get[reportapi.Report](ctx, vigil, "/reports/"+id.String()); err != nil {
 			return err
 		}
 		if line := fmt.Sprintf("%s: %d of %d patients evaluated", report.Status, report.Patients-report.Entries[state.PendingEvaluation], report.Patients); line != last {
@@ -124,16 +124,16 @@ func (c *reportsFetch) Run(ctx context.Context, parent *reportsCommand) error {
 		return err
 	}
 	path := "/reports/" + c.ID.String()
-	report, err := client.Get[routes.Report](ctx, vigil, path)
+	report, err := client.Get[reportapi.Report](ctx, vigil, path)
 	if err != nil {
 		return err
 	}
-	entries, err := client.All[routes.Entry](ctx, vigil, path+"/entries")
+	entries, err := client.All[reportapi.Entry](ctx, vigil, path+"/entries")
 	if err != nil {
 		return err
 	}
 	folder := filepath.Join(c.To, filepath.Base(report.Folder))
-	for _, entry := range append([]routes.Entry{{File: payload.ManifestName}}, entries...) {
+	for _, entry := range append([]reportapi.Entry{{File: payload.ManifestName}}, entries...) {
 		if entry.File == "" {
 			continue
 		}
@@ -156,7 +156,7 @@ func (reportsList) Run(ctx context.Context, parent *reportsCommand) error {
 	if err != nil {
 		return err
 	}
-	reports, err := client.Get[web.List[routes.Heading]](ctx, vigil, "/reports")
+	reports, err := client.Get[web.List[reportapi.Heading]](ctx, vigil, "/reports")
 	if err != nil {
 		return err
 	}

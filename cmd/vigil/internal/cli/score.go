@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/monitor/backtest"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/replay"
 )
 
 type scoreCommand struct {
@@ -25,15 +25,15 @@ func (c *scoreCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	stays := make([]replay.Stay, len(collection.Patients))
+	stays := make([]backtest.Stay, len(collection.Patients))
 	for i, patient := range collection.Patients {
-		stays[i] = replay.Stay{
+		stays[i] = backtest.Stay{
 			Name: patient.MRN, BirthDate: patient.BirthDate, Readings: patient.Chart(),
 			Settings: clinical.Settings{Pregnant: patient.Pregnant && patient.GaveBirthAt.IsZero(), GaveBirthAt: patient.GaveBirthAt},
 		}
 	}
 	if c.Alerts {
-		return cmp.Or(replay.WriteBurden(os.Stdout, hospital, stays), incomplete(collection))
+		return cmp.Or(backtest.WriteBurden(os.Stdout, hospital, stays), incomplete(collection))
 	}
-	return cmp.Or(replay.WriteScores(os.Stdout, &hospital.Rules, stays), incomplete(collection))
+	return cmp.Or(backtest.WriteScores(os.Stdout, &hospital.Rules, stays), incomplete(collection))
 }

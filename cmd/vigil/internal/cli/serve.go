@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
-	"github.com/vigil-health/vigil/internal/store"
 )
 
 type serveCommand struct {
@@ -35,7 +35,7 @@ type migrateCommand struct {
 }
 
 func (c *migrateCommand) Run(ctx context.Context) error {
-	return withDatabase(c.Database, func(database *store.DB) error {
+	return withDatabase(c.Database, func(database *postgres.DB) error {
 		applied, err := database.Migrate(ctx)
 		if err == nil {
 			_, err = fmt.Printf("The database is up to date; %d migrations were applied.\n", applied)
@@ -44,8 +44,8 @@ func (c *migrateCommand) Run(ctx context.Context) error {
 	})
 }
 
-func withDatabase(settings app.Database, work func(*store.DB) error) error {
-	database, err := store.Open(settings.Postgres, "command", 4)
+func withDatabase(settings app.Database, work func(*postgres.DB) error) error {
+	database, err := postgres.Open(settings.Postgres, "command", 4)
 	if err != nil {
 		return err
 	}

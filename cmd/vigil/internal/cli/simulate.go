@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/simulate"
+	"github.com/vigil-health/vigil/internal/dev/simulate"
 )
 
 type simulateCommand struct {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/auth"
-	"github.com/vigil-health/vigil/internal/store"
-	"github.com/vigil-health/vigil/internal/users"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/web/users"
 	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
@@ -28,7 +28,7 @@ type addUserCommand struct {
 }
 
 func (c *addUserCommand) Run(ctx context.Context, parent *usersCommand) error {
-	return withDatabase(parent.Database, func(database *store.DB) error {
+	return withDatabase(parent.Database, func(database *postgres.DB) error {
 		token := auth.NewToken()
 		if err := users.Add(ctx, database, auth.Vigil, auth.Principal{Name: c.Name, Role: c.Role}, token); err != nil {
 			return err
@@ -41,7 +41,7 @@ func (c *addUserCommand) Run(ctx context.Context, parent *usersCommand) error {
 type listUsersCommand struct{}
 
 func (listUsersCommand) Run(ctx context.Context, parent *usersCommand) error {
-	return withDatabase(parent.Database, func(database *store.DB) error {
+	return withDatabase(parent.Database, func(database *postgres.DB) error {
 		rows, err := webdb.New(database).ListUsers(ctx)
 		if err != nil {
 			return err
@@ -64,5 +64,5 @@ type revokeUserCommand struct {
 }
 
 func (c *revokeUserCommand) Run(ctx context.Context, parent *usersCommand) error {
-	return withDatabase(parent.Database, func(database *store.DB) error { return users.Revoke(ctx, database, auth.Vigil, c.Name) })
+	return withDatabase(parent.Database, func(database *postgres.DB) error { return users.Revoke(ctx, database, auth.Vigil, c.Name) })
 }

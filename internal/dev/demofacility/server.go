@@ -1,0 +1,114 @@
+// Package demofacility is a facility of synthetic patients, with a simulated FHIR server.
+package demofacility
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
+)
+
+const clientID, pageSize = "vigil", 10
+
+// Server answers searches by patient, in pages, to whoever has a token from it.
+type Server struct {
+	Secret string
+	// TokensLast defaults to the hour that clients are told.
+	TokensLast time.Duration
+
+	tokens sync.Map
+}
+
+// Facility is the settings that reach the server at an address.
+func (s *Server) Facility(id, baseURL string) facility.Facility {
+	return facility.Facility{
+		ID: id, Name: "Synthetic General Hospital", TimeZone: "UTC", DischargeLag: "PT1H", FHIR: facility.Server{BaseURL: baseURL},
+		Measures:       facility.Schedule{Daily: []string{payload.Measure}},
+		Census:         &facility.Census{Cron: "*/15 * * * *", Lists: []facility.List{{Type: facility.Admit, TimeFrame: facility.TimeFrames[0], ID: "inpatients"}}},
+		Authentication: fhirclient.Credentials{Scheme: fhirclient.OAuth, ClientID: clientID, Secret: s.Secret},
+	}
+}
+
+// Install saves the facility, with a census of the stays that ended in the last two months.
+func (s *Server) Install(ctx context.Context, pipeline *reporting.Pipeline, baseURL string) error {
+	now := time.Now()
+	saved, err := pipeline.SaveFacility(ctx, auth.Vigil, s.Facility("demo", baseURL), false)
+	for p := AdmittedBy(now.AddDate(0, -2, 0)); p.Discharged().Before(now); p++ {
+		err = cmp.Or(err, pipeline.Queries().SaveCensusStay(ctx, reportingdb.SaveCensusStayParams{
+			FacilityID: saved.ID, PatientID: p.ID(), CorrelationID: "synthetic", AdmittedAt: p.Admitted(), DischargedAt: new(p.Discharged()), Settled: true,
+		}))
+	}
+	return err
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	path := strings.Trim(r.URL.Path, "/")
+	issued, known := s.tokens.Load(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	switch user, secret, _ := r.BasicAuth(); {
+	case path == ".well-known/smart-configuration":
+		_ = json.NewEncoder(w).Encode(map[string]string{"token_endpoint": "http://" + r.Host + "/token"})
+	case path == "token" && user == clientID && secret == s.Secret:
+		token := rand.Text()
+		s.tokens.Store(token, time.Now())
+		fmt.Fprintf(w, `{"access_token":%q,"token_type":"bearer","expires_in":3600}`, token)
+	case !known || time.Since(issued.(time.Time)) > cmp.Or(s.TokensLast, time.Hour):
+		w.WriteHeader(http.StatusUnauthorized)
+	default:
+		resource := answer(r, path)
+		if w.Header().Set("Content-Type", fhir.MediaType); resource == "" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, resource)
+	}
+}
+
+func answer(r *http.Request, path string) string {
+	now, query := time.Now(), r.URL.Query()
+	kind, id, isRead := strings.Cut(path, "/")
+	patient, exists := patientOf(cmp.Or(id, query.Get("patient")))
+	var items []string
+	switch {
+	case path == "List/inpatients":
+		for p := AdmittedBy(now); p.Discharged().After(now); p-- {
+			items = append(items, fmt.Sprintf(`{"item":{"reference":"Patient/%s"}}`, p.ID()))
+		}
+		return `{"resourceType":"List","id":"inpatients","status":"current","mode":"snapshot","entry":[` + strings.Join(items, ",") + "]}"
+	case isRead && kind == "Patient" && exists:
+		return patient.resources(now)[kind][0]
+	case isRead:
+		return shared[path]
+	case exists:
+		items = patient.resources(now)[kind]
+	}
+	for wanted := range strings.SplitSeq(query.Get("_id"), ",") {
+		if resource := shared[kind+"/"+wanted]; resource != "" {
+			items = append(items, resource)
+		}
+	}
+	offset, _ := strconv.Atoi(query.Get("offset")) // the first page has none
+	items = items[min(max(offset, 0), len(items)):]
+	var next string
+	if len(items) > pageSize {
+		query.Set("offset", strconv.Itoa(offset+pageSize))
+		items, next = items[:pageSize], fmt.Sprintf(`{"relation":"next","url":%q}`, kind+"?"+query.Encode())
+	}
+	for i, item := range items {
+		items[i] = `{"resource":` + item + "}"
+	}
+	return fmt.Sprintf(`{"resourceType":"Bundle","type":"searchset","link":[%s],"entry":[%s]}`, next, strings.Join(items, ","))
+}

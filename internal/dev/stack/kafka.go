@@ -1,0 +1,109 @@
+package stack
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/vigil-health/vigil/deployments"
+)
+
+const kafkaPort Port = 9092
+
+// EmbeddedKafka runs franz-go's broker inside this process, and returns its host:port. It is never for production.
+func (s *Stack) EmbeddedKafka() (string, error) {
+	port, portErr := s.Port("Kafka", kafkaPort)
+	dir, dirErr := s.serverDir("embedded-kafka")
+	if err := errors.Join(portErr, dirErr); err != nil {
+		return "", err
+	}
+	options := []kfake.Opt{kfake.Ports(int(port)), kfake.GroupMinSessionTimeout(time.Second)}
+	if !s.Disposable {
+		options = append(options, kfake.DataDir(dir), kfake.SyncWrites())
+	}
+	cluster, err := kfake.NewCluster(options...)
+	if err != nil {
+		return "", fmt.Errorf("start the embedded Kafka: %w", err)
+	}
+	s.onClose(cluster.Close)
+	s.say("Started the embedded Kafka")
+	return port.Address(), nil
+}
+
+// ApacheKafka starts a real one-node broker in KRaft mode. It needs Java 17 and Maven. Its address is host:port.
+func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
+	const name ServerName = "kafka"
+	port, portErr := s.Port("Kafka", kafkaPort)
+	controller, controllerErr := s.Port("Kafka's controller", AnyPort)
+	dir, dirErr := s.serverDir(name)
+	if err := errors.Join(portErr, controllerErr, dirErr); err != nil {
+		return nil, err
+	}
+	jars, err := s.installKafka(ctx)
+	if err != nil {
+		return nil, err
+	}
+	properties := filepath.Join(dir, "server.properties")
+	if err := os.WriteFile(properties, fmt.Appendf(nil, kafkaProperties, port.Address(), controller.Address(), filepath.Join(dir, "data")), 0o600); err != nil {
+		return nil, err
+	}
+	java := []string{"java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*")}
+	format := exec.CommandContext(ctx, java[0], append(java[1:len(java):len(java)],
+		"kafka.tools.StorageTool", "format", "--ignore-formatted", "--cluster-id", "dmlnaWwtbG9jYWwta2Fma2", "--config", properties)...)
+	if output, err := format.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("format Kafka's storage: %w\n%s", err, lastLines(output))
+	}
+	return s.start(ctx, name, port.Address(), recipe{
+		command: append(java, "kafka.Kafka", properties), dir: dir, stop: syscall.SIGTERM, orphaned: "KILL",
+		ready: func(ctx context.Context) error {
+			client, err := kgo.NewClient(kgo.SeedBrokers(port.Address()))
+			if err != nil {
+				return err
+			}
+			defer client.Close()
+			return client.Ping(ctx)
+		},
+	})
+}
+
+const kafkaProperties = `process.roles=broker,controller
+node.id=1
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
+advertised.listeners=PLAINTEXT://%[1]s
+controller.listener.names=CONTROLLER
+controller.quorum.voters=1@%[2]s
+log.dirs=%[3]s
+auto.create.topics.enable=false
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=4
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+group.initial.rebalance.delay.ms=0
+log.index.size.max.bytes=1048576
+log.cleaner.dedupe.buffer.size=16777216
+`
+
+func (s *Stack) installKafka(ctx context.Context) (jars string, err error) {
+	pom, err := deployments.Local.ReadFile("kafka/pom.xml")
+	if err != nil {
+		return "", err
+	}
+	dir, err := s.installOnce(ctx, fmt.Sprintf("apache-kafka-%.4x", sha256.Sum256(pom)), func(dir string) (*exec.Cmd, error) {
+		if _, err := exec.LookPath("mvn"); err != nil {
+			return nil, errors.New("mvn is not on PATH: Apache Kafka needs Maven and Java 17")
+		}
+		command := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DoutputDirectory=lib")
+		command.Dir = dir
+		return command, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "pom.xml"), pom, 0o600))
+	})
+	return filepath.Join(dir, "lib"), err
+}

@@ -1,0 +1,68 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Postgres starts the database. Its address is a URL.
+func (s *Stack) Postgres(ctx context.Context) (*Server, error) {
+	const name ServerName = "postgres"
+	port, portErr := s.Port("Postgres", 15432)
+	password, secretErr := s.Secret("postgres")
+	dir, dirErr := s.unprivilegedDir(name)
+	if err := errors.Join(portErr, secretErr, dirErr); err != nil {
+		return nil, err
+	}
+	program, err := s.Program(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	data := filepath.Join(dir, "data")
+	if _, err := os.Stat(data); err != nil {
+		if err := initDB(ctx, filepath.Join(filepath.Dir(program), "initdb"), dir, data, password); err != nil {
+			return nil, fmt.Errorf("create the Postgres data folder: %w", err)
+		}
+	}
+	command := []string{program, "-D", data, "-p", port.String()}
+	settings := []string{"listen_addresses=" + Loopback, "unix_socket_directories=", "max_connections=400", "shared_buffers=256MB", "max_wal_size=2GB"}
+	if s.Disposable {
+		settings = append(settings, "fsync=off", "full_page_writes=off")
+	}
+	for _, setting := range settings {
+		command = append(command, "-c", setting)
+	}
+	url := fmt.Sprintf("postgres://vigil:%s@%s/postgres?sslmode=disable", password, port.Address())
+	return s.start(ctx, name, url, recipe{
+		command: command, dir: dir, user: unprivileged(), stop: syscall.SIGINT, orphaned: "QUIT",
+		ready: func(ctx context.Context) error {
+			conn, err := pgx.Connect(ctx, url)
+			if err != nil {
+				return err
+			}
+			return conn.Close(ctx)
+		},
+	})
+}
+
+// initDB builds the folder under another name, so that an interrupted run leaves nothing that looks finished.
+func initDB(ctx context.Context, program, dir, data, password string) error {
+	draft, passwordFile := data+".new", filepath.Join(dir, "password")
+	if err := errors.Join(os.RemoveAll(draft), os.WriteFile(passwordFile, []byte(password), 0o600), giveToUnprivileged(passwordFile)); err != nil {
+		return err
+	}
+	command := exec.CommandContext(ctx, program, "--pgdata", draft, "--username", "vigil", "--pwfile", passwordFile,
+		"--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync")
+	command.Dir, command.SysProcAttr = dir, &syscall.SysProcAttr{Credential: unprivileged()}
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("initdb: %w\n%s", err, lastLines(output))
+	}
+	return errors.Join(os.Remove(passwordFile), os.Rename(draft, data))
+}

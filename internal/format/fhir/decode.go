@@ -1,0 +1,150 @@
+package fhir
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Reason is why something gave Vigil nothing. There are few, so that a summary can count by them.
+type Reason string
+
+// The reasons. Only Unreadable is the sender's fault.
+const (
+	OtherType    Reason = "a type of resource that Vigil does not keep"
+	NoAdmission  Reason = "an encounter that is no admission"
+	UnmappedCode Reason = "a code that is not mapped to a measure"
+	NoReading    Reason = "a panel or a score, which is no reading itself"
+	IgnoredCode  Reason = "a code that is ignored"
+	NoValue      Reason = "no value"
+	Retracted    Reason = "cancelled or entered in error"
+	Unreadable   Reason = "unreadable"
+)
+
+// Skip is a resource, or a part of one, that was left out.
+type Skip struct {
+	Reason Reason
+	Detail string
+	// Code and Label are the sender's, for an UnmappedCode.
+	Code  terminology.Code
+	Label string
+}
+
+func (s Skip) String() string {
+	if s.Detail == "" {
+		return string(s.Reason)
+	}
+	return string(s.Reason) + ": " + s.Detail
+}
+
+// Item is what one resource says. It has at most one of Person, Stay and
+// Result. If it gives nothing that Vigil can use, Skipped says why.
+type Item struct {
+	Base
+	// FullURL is the address by which the other entries of its Bundle may refer to it.
+	FullURL string
+
+	Person *Person
+	Stay   *Stay
+	Result *Result
+	// Skipped may accompany a Result, for the components that were left out.
+	Skipped []Skip
+}
+
+// Decoder turns resources into Vigil's terms. The zero value knows the standard codes.
+type Decoder struct {
+	// Mapped gives the measure of a sender's own code, and outranks the standard meaning.
+	Mapped func(terminology.Code) (clinical.Measure, bool)
+}
+
+// Decode reads a resource, a Bundle or a line of NDJSON, and gives one Item
+// for each resource in it. It fails only if the text as a whole is not FHIR.
+func (d Decoder) Decode(data []byte) ([]Item, error) {
+	var envelope struct {
+		Base
+		Entry json.RawMessage `json:"entry"`
+	}
+	if err := Parse(data, &envelope); err != nil {
+		return nil, err
+	}
+	if envelope.ResourceType != TypeBundle {
+		item := Item{Base: envelope.Base}
+		if err := d.fill(&item, data); err != nil {
+			item = Item{Base: envelope.Base, Skipped: []Skip{{Reason: Unreadable, Detail: err.Error()}}}
+		}
+		return []Item{item}, nil
+	}
+	var bundle Bundle
+	if err := Parse(data, &bundle); err != nil {
+		return nil, err
+	}
+	var items []Item
+	for i, entry := range bundle.Entry {
+		inner, err := d.Decode(entry.Resource)
+		if entry.Resource == nil {
+			err = problem.Invalid("", "it has no resource")
+		}
+		if err != nil {
+			inner = []Item{{Skipped: []Skip{{Reason: Unreadable, Detail: fmt.Sprintf("entry[%d]: %v", i, err)}}}}
+		}
+		if len(inner) == 1 && inner[0].FullURL == "" {
+			inner[0].FullURL = entry.FullURL
+		}
+		items = append(items, inner...)
+	}
+	return items, nil
+}
+
+func (d Decoder) fill(item *Item, data []byte) error {
+	switch item.ResourceType {
+	case TypePatient:
+		patient, err := Read[Patient](data)
+		if err != nil {
+			return err
+		}
+		person, err := patient.Person()
+		item.Person = &person
+		return err
+	case TypeEncounter:
+		encounter, err := Read[Encounter](data)
+		if err != nil {
+			return err
+		}
+		stay, err := encounter.Stay()
+		if item.Stay = &stay; err == nil && stay.Status == "" {
+			item.Stay, item.Skipped = nil, []Skip{{Reason: NoAdmission, Detail: "it is " + encounter.Status}}
+		}
+		return err
+	case TypeObservation:
+		observation, err := Read[Observation](data)
+		if err != nil {
+			return err
+		}
+		result, skipped, err := d.Result(&observation)
+		item.Result, item.Skipped = &result, skipped
+		return err
+	default:
+		item.Skipped = []Skip{{Reason: OtherType, Detail: fmt.Sprintf("%.64s", item.ResourceType)}}
+		return nil
+	}
+}
+
+// Read parses one resource. It refuses a modifier extension, as FHIR requires
+// of a reader that does not know it: it may reverse what the resource says.
+func Read[R Resource](data []byte) (resource R, err error) {
+	var guard struct {
+		Base
+		Modifiers []struct{ URL string } `json:"modifierExtension"`
+	}
+	if err := Parse(data, &guard); err != nil {
+		return resource, err
+	}
+	if len(guard.Modifiers) > 0 {
+		return resource, problem.Invalid("modifierExtension", "Vigil does not know how %.200q changes the meaning", guard.Modifiers[0].URL)
+	}
+	err = parse(data, &resource)
+	return resource, err
+}

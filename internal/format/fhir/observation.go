@@ -1,0 +1,177 @@
+package fhir
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+)
+
+// The code systems of Observations, besides those of their measures.
+const (
+	ScoreSystem     terminology.System = "urn:vigil:score"
+	CategorySystem  terminology.System = "http://terminology.hl7.org/CodeSystem/observation-category"
+	scorePartSystem terminology.System = "urn:vigil:score-part"
+	riskSystem      terminology.System = "urn:vigil:risk"
+	absenceSystem   terminology.System = "http://terminology.hl7.org/CodeSystem/data-absent-reason"
+)
+
+// ScoreCategory is that of every score.
+const ScoreCategory = "survey"
+
+// Category is the Observation category of a measure.
+func Category(measure clinical.Measure) string {
+	switch measure {
+	case clinical.HeartRate, clinical.RespiratoryRate, clinical.SpO2, clinical.Temperature, clinical.SystolicBP,
+		clinical.DiastolicBP, clinical.MAP, clinical.Weight, clinical.OnOxygen, clinical.OxygenFlow, clinical.FiO2:
+		return "vital-signs"
+	case clinical.ACVPU, clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor, clinical.GCSTotal, clinical.UrineOutput, clinical.UrineOutput24h,
+		clinical.CapillaryRefill, clinical.RespiratoryDistress:
+		return "exam"
+	default:
+		if measure.Definition().Lab {
+			return "laboratory"
+		}
+		return "therapy"
+	}
+}
+
+func categories(code string) []CodeableConcept {
+	return []CodeableConcept{Concept("", terminology.Code{System: CategorySystem, Code: code})}
+}
+
+func absent(code, text string) CodeableConcept {
+	return Concept(text, terminology.Code{System: absenceSystem, Code: code})
+}
+
+// IsPressure reports whether FHIR carries the measure as a component of a blood-pressure panel.
+func IsPressure(measure clinical.Measure) bool {
+	return measure == clinical.SystolicBP || measure == clinical.DiastolicBP
+}
+
+// NewObservation writes a reading, without its subject and encounter. FHIR has
+// no lone systolic or diastolic pressure, so either becomes a panel; pass the
+// other half, if there is one, as partner.
+func NewObservation(reading, partner *clinical.Reading) Observation {
+	observation := Observation{
+		Base: Base{ResourceType: TypeObservation, ID: reading.ID.String()}, Status: Final,
+		Category: categories(Category(reading.Measure)), Component: component(reading.Measure, reading), EffectiveDateTime: At(reading.At),
+	}
+	if IsPressure(reading.Measure) {
+		systolic, diastolic := reading, partner
+		if reading.Measure == clinical.DiastolicBP {
+			systolic, diastolic = partner, reading
+		}
+		observation.Component = Component{Code: Concept("Blood pressure", terminology.BloodPressurePanel)}
+		observation.Components = []Component{component(clinical.SystolicBP, systolic), component(clinical.DiastolicBP, diastolic)}
+	}
+	if reading.Flag == clinical.DayOnly {
+		observation.EffectiveDateTime = Day(reading.At)
+	}
+	if reading.Source != "" {
+		observation.Meta.Tag = []Coding{{System: SourceSystem, Code: string(reading.Source)}}
+	}
+	if !reading.Verified() {
+		observation.Status = Preliminary
+	}
+	for _, r := range []*clinical.Reading{reading, partner} {
+		if r != nil && r.Flag == clinical.Implausible {
+			observation.Note = append(observation.Note, Annotation{
+				Text: fmt.Sprintf("Implausible, so not scored: %s was reported as %s.", r.Measure, strings.TrimSpace(r.ReportedValue+" "+r.ReportedUnit)),
+			})
+		}
+	}
+	return observation
+}
+
+func component(measure clinical.Measure, reading *clinical.Reading) Component {
+	c := Component{Code: Concept(measure.Definition().Label, terminology.CodesFor(measure)...)}
+	if reading == nil {
+		c.DataAbsentReason = absent("unknown", "")
+		return c
+	}
+	switch value := reading.Value; value.Code {
+	case "":
+		c.ValueQuantity = quantity(value.String(), reading.Unit())
+		c.ValueQuantity.Comparator = string(reading.Comparator)
+	case clinical.Refused:
+		c.DataAbsentReason = absent("asked-declined", reading.Display())
+	case clinical.NotMeasurable:
+		c.DataAbsentReason = absent("not-performed", reading.Display())
+	case clinical.NotTestable:
+		c.ValueString = value.String()
+	default:
+		if code, coded := terminology.AnswerFor(measure, value.String()); coded {
+			c.ValueCodeableConcept = Concept(reading.Display(), code)
+		} else {
+			c.ValueBoolean = new(value.Code == clinical.Yes)
+		}
+	}
+	return c
+}
+
+func quantity(number string, unit clinical.Unit) Quantity {
+	return Quantity{Value: json.Number(number), Unit: string(unit), System: terminology.UCUM, Code: string(unit)}
+}
+
+// ScoreCodes lists the codes under which Vigil reports a score.
+func ScoreCodes(name clinical.ScoreName) []terminology.Code {
+	own := terminology.Code{System: ScoreSystem, Code: string(name)}
+	switch name {
+	case clinical.NEWS2:
+		return []terminology.Code{terminology.NEWS2Total, own}
+	case clinical.GCS:
+		return []terminology.Code{terminology.CodesFor(clinical.GCSTotal)[0], own}
+	default:
+		return []terminology.Code{own}
+	}
+}
+
+// NewScore writes a score, without its subject and encounter. An incomplete
+// one is preliminary, and its total is marked as a lower bound.
+func NewScore(id string, score *clinical.Score) Observation {
+	observation := Observation{
+		Base: Base{ResourceType: TypeObservation, ID: id}, Status: Final, Category: categories(ScoreCategory),
+		Component: points(Concept(score.Name.Label(), ScoreCodes(score.Name)...), score.Total), EffectiveDateTime: At(score.At),
+	}
+	if !score.Complete {
+		observation.Status = Preliminary
+		if score.Total != nil {
+			observation.ValueQuantity.Comparator = string(clinical.AtLeast)
+		}
+	}
+	if score.Risk != "" {
+		observation.Interpretation = []CodeableConcept{Concept(string(score.Risk), terminology.Code{System: riskSystem, Code: string(score.Risk)})}
+	}
+	if score.Note != "" {
+		observation.Note = []Annotation{{Text: score.Note}}
+	}
+	for _, part := range score.Parts {
+		observation.Components = append(observation.Components, points(partCode(score, part.Name), part.Points))
+	}
+	for _, name := range score.Missing {
+		if !slices.ContainsFunc(score.Parts, func(part clinical.Part) bool { return part.Name == name }) {
+			observation.Components = append(observation.Components, points(partCode(score, name), nil))
+		}
+	}
+	return observation
+}
+
+func partCode(score *clinical.Score, name clinical.PartName) CodeableConcept {
+	own := terminology.Code{System: scorePartSystem, Code: string(score.Name) + "." + string(name)}
+	if standard, found := terminology.NEWS2Part(name, score.SpO2Scale); found && score.Name == clinical.NEWS2 {
+		return Concept(string(name), standard, own)
+	}
+	return Concept(string(name), own)
+}
+
+func points(code CodeableConcept, value *int) Component {
+	if value == nil {
+		return Component{Code: code, DataAbsentReason: absent("unknown", "")}
+	}
+	return Component{Code: code, ValueQuantity: quantity(strconv.Itoa(*value), clinical.Points)}
+}

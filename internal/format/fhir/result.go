@@ -1,0 +1,245 @@
+package fhir
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Result is an Observation in Vigil's terms.
+type Result struct {
+	// ID is the one that the resource came with.
+	ID                 string
+	Subject, Encounter Reference
+	// Identifiers, like the resource's id, tie a correction to the result that it replaces.
+	Identifiers []Identifier
+	// Code is the first coding of what was observed.
+	Code terminology.Code
+	// Label is the sender's name for it.
+	Label string
+	Version
+	// Reports all pass clinical.Normalize. There are none if the status Withdraws.
+	Reports []clinical.Report
+	// Rows are the parts that have a value, read or not. A withdrawal has one, which names the result.
+	Rows []terminology.Row
+}
+
+var observationStatuses = []ObservationStatus{Registered, Preliminary, Final, Amended, Corrected, Cancelled, EnteredInError, Unknown}
+
+// Result reads an Observation and its components. One that cannot be read is skipped and the rest
+// are kept. If there are no reports, something is skipped. The rows are given even with an error.
+func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
+	result := o.outline()
+	if o.Status.Withdraws() {
+		result.Rows = []terminology.Row{o.quote()}
+		_ = o.stamp(&result) // a withdrawal needs no time
+		return result, []Skip{{Reason: Retracted}}, nil
+	}
+	var skipped []Skip
+	for i, component := range append([]Component{o.Component}, o.Components...) {
+		reports, skip := d.reports(&component, o)
+		isHeading := i == 0 && len(o.Components) > 0 && !component.hasValue()
+		if skip != nil && isHeading {
+			continue
+		}
+		if skip != nil {
+			skipped = append(skipped, *skip)
+		}
+		if row, isResult := o.rowOf(&component, reports, skip); isResult {
+			row.Position = i
+			result.Rows = append(result.Rows, row)
+		}
+	}
+	err := o.stamp(&result)
+	if len(result.Reports) == 0 {
+		err = nil
+	}
+	if !slices.Contains(observationStatuses, o.Status) {
+		err = problem.Invalid("status", "%.40q is not one of %v", o.Status, observationStatuses)
+	}
+	if err != nil {
+		result.obstruct(err)
+	}
+	return result, skipped, err
+}
+
+func (o *Observation) outline() Result {
+	result := Result{ID: o.ID, Subject: o.Subject, Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Version: o.version()}
+	if codes := o.Code.Codes(); len(codes) > 0 {
+		result.Code = codes[0]
+	}
+	result.Label = o.Code.words()
+	return result
+}
+
+// rowOf reports false for a component that is no result, such as a score or an empty value.
+func (o *Observation) rowOf(c *Component, reports []clinical.Report, skip *Skip) (terminology.Row, bool) {
+	row := c.quote()
+	row.Reports = reports
+	// A panel's flag speaks for its components, unless it only sums up one of theirs.
+	if len(c.Interpretation) == 0 && !slices.ContainsFunc(o.Components, (Component).isCritical) {
+		row.Flag, row.Critical = flagIn(o.Interpretation)
+	}
+	if skip == nil {
+		return row, true
+	}
+	row.Detail, row.Partial = skip.Detail, len(reports) > 0
+	switch {
+	case skip.Reason == UnmappedCode:
+		row.Obstacle = terminology.Unmapped
+	case skip.Reason == IgnoredCode:
+		row.Obstacle = terminology.Ignored
+	case skip.Reason == Unreadable:
+		row.Obstacle = terminology.Unreadable
+	case skip.Reason == NoValue && c.isCritical():
+		row.Obstacle, row.Detail = terminology.Unreadable, "the result has a flag and no value"
+	}
+	return row, row.Obstacle != ""
+}
+
+func (c Component) isCritical() bool {
+	_, critical := flagIn(c.Interpretation)
+	return critical
+}
+
+// stamp gives the rows the Observation's time and source, and gathers their reports.
+func (o *Observation) stamp(result *Result) error {
+	// The time of issue is the last resort: the sample was taken no later.
+	effective := cmp.Or(o.EffectiveDateTime, o.EffectiveInstant, o.EffectivePeriod.End, o.EffectivePeriod.Start, o.Issued)
+	at, err := effective.start("effective")
+	if effective == "" {
+		err = problem.Invalid("effective", "a reading needs a time: give effectiveDateTime")
+	}
+	for i := range result.Rows {
+		row := &result.Rows[i]
+		row.At, row.Time, row.Source = at, string(effective), o.source()
+		for j := range row.Reports {
+			row.Reports[j].At, row.Reports[j].DayOnly = at, !effective.HasTime()
+		}
+		result.Reports = append(result.Reports, row.Reports...)
+	}
+	return err
+}
+
+func (c *Component) hasValue() bool {
+	return c.ValueQuantity.Value != "" || len(c.ValueCodeableConcept.Coding) > 0 || c.ValueCodeableConcept.Text != "" ||
+		strings.TrimSpace(c.ValueString) != "" || c.ValueBoolean != nil || c.ValueInteger != nil || c.ValueRange != nil || c.ValueRatio != nil
+}
+
+// meaning searches every coding, and never the text.
+func (d Decoder) meaning(concept CodeableConcept, fromLaboratory bool) (terminology.Meaning, *Skip) {
+	codes := concept.Codes()
+	if len(codes) == 0 {
+		return terminology.Meaning{}, &Skip{Reason: Unreadable, Detail: "code has no coding"}
+	}
+	if d.Mapped != nil {
+		for _, code := range codes {
+			if measure, mapped := d.Mapped(code); mapped && measure == "" {
+				return terminology.Meaning{}, &Skip{Reason: IgnoredCode, Detail: fmt.Sprintf("%.200s", code)}
+			} else if mapped {
+				return terminology.Meaning{Measure: measure}, nil
+			}
+		}
+	}
+	first := codes[0]
+	if fromLaboratory {
+		codes = slices.DeleteFunc(codes, terminology.IsBloodGasSaturation)
+	}
+	switch meaning, known := terminology.Lookup(codes...); {
+	case meaning.Measure != "":
+		return meaning, nil
+	case known, first.System == ScoreSystem, first.System == scorePartSystem:
+		return meaning, &Skip{Reason: NoReading, Detail: first.String()}
+	default:
+		return meaning, &Skip{Reason: UnmappedCode, Detail: fmt.Sprintf("%.200s", first), Code: first, Label: cmp.Or(concept.Coding[0].Display, concept.Text)}
+	}
+}
+
+func (d Decoder) reports(c *Component, o *Observation) ([]clinical.Report, *Skip) {
+	meaning, skip := d.meaning(c.Code, o.isFromLaboratory())
+	if skip != nil {
+		return nil, skip
+	}
+	report := func(measure clinical.Measure, value, unit string) clinical.Report {
+		return clinical.Report{Measure: string(measure), Value: value, Unit: unit, Source: o.source()}
+	}
+	var reports []clinical.Report
+	switch absence := c.absence(meaning.Measure, o.source()); {
+	case absence != "":
+		reports = append(reports, report(meaning.Measure, string(absence), ""))
+	case !c.hasValue() && (meaning.Finding == "" || len(c.DataAbsentReason.Coding) > 0):
+		return nil, &Skip{Reason: NoValue, Detail: string(meaning.Measure)}
+	case meaning.Finding != "":
+		reports = append(reports, report(meaning.Measure, c.finding(meaning), ""))
+		if meaning.Quantity != "" && c.ValueQuantity.Value != "" {
+			reports = append(reports, report(meaning.Quantity, c.ValueQuantity.Comparator+string(c.ValueQuantity.Value), c.ValueQuantity.unit()))
+		}
+	default:
+		value, unit, err := c.value(meaning.Measure)
+		if err != nil {
+			return nil, &Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", meaning.Measure, err)}
+		}
+		reports = append(reports, report(meaning.Measure, value, unit))
+		if meaning.Implies != "" {
+			reports = append(reports, report(meaning.Implies, string(clinical.No), ""))
+		}
+	}
+	for i, report := range reports {
+		if _, err := clinical.Normalize(report); err != nil {
+			return reports[:i], &Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", report.Measure, err)}
+		}
+	}
+	return reports, nil
+}
+
+// finding is what the code states, unless the value denies it or states a finding of its own.
+func (c *Component) finding(meaning terminology.Meaning) string {
+	codes := c.ValueCodeableConcept.Codes()
+	if stated, _ := terminology.Lookup(codes...); stated.Finding != "" {
+		return string(stated.Finding)
+	}
+	answer, _ := terminology.Answer(meaning.Measure, codes...)
+	denied := answer == string(clinical.No) || c.ValueBoolean != nil && !*c.ValueBoolean
+	return strconv.FormatBool((meaning.Finding == clinical.Yes) != denied)
+}
+
+func (c *Component) value(measure clinical.Measure) (value, unit string, err error) {
+	switch {
+	case c.ValueQuantity.Value != "":
+		return c.ValueQuantity.Comparator + string(c.ValueQuantity.Value), c.ValueQuantity.unit(), nil
+	case c.ValueInteger != nil:
+		return strconv.Itoa(*c.ValueInteger), "", nil
+	case c.ValueBoolean != nil:
+		return strconv.FormatBool(*c.ValueBoolean), "", nil
+	case c.ValueString != "":
+		return c.ValueString, "", nil
+	case c.ValueRange != nil, c.ValueRatio != nil:
+		return "", "", problem.Invalid("value", "a range or a ratio is not a single value")
+	}
+	codes := c.ValueCodeableConcept.Codes()
+	if answer, found := terminology.Answer(measure, codes...); found {
+		return answer, "", nil
+	}
+	if len(codes) == 0 {
+		return c.ValueCodeableConcept.words(), "", nil
+	}
+	return "", "", problem.Invalid("value", "no coded answer that Vigil knows is among %.80v", codes)
+}
+
+// unit prefers the code to the text, unless the code is of a system that Vigil cannot read.
+func (q Quantity) unit() string {
+	code := terminology.NewCode(string(q.System), q.Code)
+	if unit, known := terminology.Unit(code); known {
+		return string(unit)
+	}
+	if code.System == terminology.UCUM || code.System == "" {
+		return cmp.Or(code.Code, q.Unit)
+	}
+	return cmp.Or(q.Unit, code.Code)
+}

@@ -1,0 +1,183 @@
+package files
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+	_ "time/tzdata" // a named zone must not depend on what the machine has installed
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+)
+
+//go:embed profiles/*.yaml
+var builtIn embed.FS
+
+// Profile says how to read one system's export. What it leaves out is worked out from the file.
+type Profile struct {
+	Delimiter string      `yaml:"delimiter"`
+	Encoding  Encoding    `yaml:"encoding"`
+	Decimal   DecimalMark `yaml:"decimal"`
+	Patient   struct {
+		Column       string `yaml:"column"`
+		FromFileName bool   `yaml:"from_file_name"`
+		// MRN is the patient of readings that name none.
+		MRN string `yaml:"mrn"`
+	} `yaml:"patient"`
+	Time struct {
+		Column string `yaml:"column"`
+		// HoursAfter makes the column a number of hours since this time.
+		HoursAfter time.Time `yaml:"hours_after"`
+		Zone       Zone      `yaml:"zone"`
+		DateOrder  DateOrder `yaml:"date_order"`
+		// ShiftBack is in years.
+		ShiftBack int `yaml:"shift_back"`
+	} `yaml:"time"`
+	Date        Named `yaml:"date"`
+	Visit       Named `yaml:"visit"`
+	BirthDate   Named `yaml:"birth_date"`
+	Pregnant    Named `yaml:"pregnant"`
+	GaveBirthAt Named `yaml:"gave_birth_at"`
+	Measure     Named `yaml:"measure"`
+	Value       Named `yaml:"value"`
+	Unit        Named `yaml:"unit"`
+	// Columns are a wide table's, by header. If any are listed, no others are taken.
+	Columns map[string]Meaning `yaml:"columns"`
+	// Codes are a sender's own, in a long table's measure column, an OBX or an Observation.
+	Codes map[string]Meaning `yaml:"codes"`
+	// Units are for values that come without one.
+	Units  map[clinical.Measure]string `yaml:"units"`
+	Source clinical.Source             `yaml:"source"`
+}
+
+// Named gives the header of a column whose name is none of the usual ones.
+type Named struct {
+	Column string `yaml:"column"`
+}
+
+// Meaning is what a column or a code stands for.
+type Meaning struct {
+	Measure clinical.Measure `yaml:"measure"`
+	Unit    string           `yaml:"unit"`
+}
+
+// LoadProfile reads a built-in profile by name, or a YAML file. No name gives the plain profile.
+func LoadProfile(name string) (*Profile, error) {
+	profile := &Profile{}
+	if name == "" {
+		return profile, nil
+	}
+	text, err := builtIn.ReadFile("profiles/" + name + ".yaml")
+	if err != nil {
+		if text, err = os.ReadFile(name); err != nil {
+			return nil, fmt.Errorf("profile %q is neither built in (physionet2019) nor a file: %w", name, err)
+		}
+	}
+	if text, err = profile.Encoding.decode(text); err == nil {
+		err = yaml.UnmarshalWithOptions(text, profile, yaml.Strict())
+	}
+	if err = cmp.Or(err, profile.Validate()); err != nil {
+		return nil, fmt.Errorf("profile %s: %w", name, err)
+	}
+	return profile, nil
+}
+
+const maxShiftBack = 1000
+
+// Validate refuses a profile that could only fail on every row.
+func (p *Profile) Validate() error {
+	switch {
+	case utf8.RuneCountInString(p.Delimiter) > 1:
+		return errors.New(`the delimiter must be one character; a tab is "\t", in double quotes`)
+	case p.Decimal != "" && p.Decimal != DecimalPoint && p.Decimal != DecimalComma:
+		return fmt.Errorf("the decimal mark is %s or %s, not %.40q", DecimalPoint, DecimalComma, p.Decimal)
+	case p.Time.DateOrder != "" && p.Time.DateOrder != DayFirst && p.Time.DateOrder != MonthFirst:
+		return fmt.Errorf("the date order is %s or %s, not %.40q", DayFirst, MonthFirst, p.Time.DateOrder)
+	case p.Time.ShiftBack < 0 || p.Time.ShiftBack > maxShiftBack:
+		return fmt.Errorf("times can be shifted back by 0 to %d years, not %d", maxShiftBack, p.Time.ShiftBack)
+	case p.Source != "" && p.Source != clinical.Manual && p.Source != clinical.Laboratory && p.Source != clinical.Monitor:
+		return fmt.Errorf("the source is manual, lab or monitor, not %.40q", p.Source)
+	}
+	for measure, unit := range p.Units {
+		if err := (Meaning{measure, unit}).validate(); err != nil {
+			return fmt.Errorf("units: %w", err)
+		}
+	}
+	for _, meanings := range []map[string]Meaning{p.Columns, p.Codes} {
+		for name, meaning := range meanings {
+			if err := meaning.validate(); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (m Meaning) validate() error {
+	definition := m.Measure.Definition()
+	switch {
+	case m.Measure == bloodPressure:
+		return nil
+	case definition == nil:
+		return fmt.Errorf("unknown measure %.40q", m.Measure)
+	case m.Unit == "":
+		return nil
+	}
+	if _, err := definition.ParseUnit(m.Unit); err != nil {
+		return explain(m.Measure, m.Unit, err)
+	}
+	return nil
+}
+
+// measureOf maps a sender's own code, written as system|code or as the code alone.
+func (p *Profile) measureOf(code terminology.Code) (clinical.Measure, bool) {
+	measure := cmp.Or(p.Codes[code.String()].Measure, p.Codes[code.Code].Measure)
+	return measure, measure != ""
+}
+
+// shift moves by whole days, not calendar years: a leap day must not change the time between two readings.
+func (p *Profile) shift(at time.Time) time.Time {
+	const daysInYear = 365.2425
+	return at.UTC().AddDate(0, 0, -int(math.Round(float64(p.Time.ShiftBack)*daysInYear)))
+}
+
+// Zone is where times without an offset were written.
+type Zone struct{ Location *time.Location }
+
+// UnmarshalText reads an IANA name, or a fixed offset such as +05:30.
+func (z *Zone) UnmarshalText(text []byte) (err error) {
+	if z.Location, err = parseOffset(string(text)); err == nil {
+		return nil
+	}
+	if z.Location, err = time.LoadLocation(string(text)); err != nil {
+		return fmt.Errorf("unknown time zone %.40q: give a name such as Europe/London, or an offset such as +05:30", text)
+	}
+	return nil
+}
+
+// Encoding is that of text without a byte-order mark. The zero value is UTF-8.
+type Encoding struct{ named encoding.Encoding }
+
+// UnmarshalText reads any name that browsers know.
+func (e *Encoding) UnmarshalText(name []byte) (err error) {
+	if e.named, err = htmlindex.Get(string(name)); err != nil {
+		return fmt.Errorf("unknown encoding %.40q: give a name such as windows-1252", name)
+	}
+	return nil
+}
+
+func (e Encoding) decode(content []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(cmp.Or(e.named, unicode.UTF8).NewDecoder()), content)
+	return text, err
+}

@@ -1,0 +1,332 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+)
+
+// row is never blank, and its cells are trimmed.
+type row struct {
+	line  int
+	cells []string
+	// fault says why the row could not be split into cells.
+	fault string
+}
+
+func (r row) cell(index int) string {
+	if index == absent || index >= len(r.cells) {
+		return ""
+	}
+	return r.cells[index]
+}
+
+// table is rows from any format.
+type table struct {
+	file, name string
+	rows       []row
+	cells      int
+	// delimiter is set for text, where a stray one moves every later cell into the wrong column.
+	delimiter rune
+	from1904  bool
+}
+
+func (t *table) add(r row) error {
+	if t.cells += len(r.cells) + 1; t.cells > maxCells {
+		return errTooManyCells
+	}
+	t.rows = append(t.rows, r)
+	return nil
+}
+
+// tableReader turns one table's rows into readings.
+type tableReader struct {
+	*Collection
+	*layout
+	table   *table
+	numbers numberStyle
+	times   timeStyle
+	// width is the most cells that a row may have.
+	width int
+	// firstPass has the readings so far in the hour that the clocks repeat.
+	firstPass map[repeatKey]bool
+}
+
+func (c *Collection) readTable(t *table) error {
+	found := findHeader(t.rows, c.profile)
+	if found.lack != nil {
+		return found.lack
+	}
+	reader := &tableReader{Collection: c, layout: found.layout, table: t, firstPass: map[repeatKey]bool{}}
+	c.here = place{file: t.name}
+	for _, title := range t.rows[:found.index] {
+		c.Notes.add(place{t.name, title.line}, "a row above the header is not taken")
+	}
+	rows := reader.takeUnitsRow(t.rows[found.index+1:])
+	if len(rows) == 0 {
+		reader.note("the table has a header and no rows")
+	}
+	reader.survey(rows)
+	for _, r := range rows {
+		reader.here.line = r.line
+		c.Tally.add("Rows", reader.readRow(r))
+		if err := c.checkSize(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tableReader) field(r row, of role) string {
+	if cell := r.cell(t.columns[of]); !saysMissing(cell) {
+		return cell
+	}
+	return ""
+}
+
+// takeUnitsRow reads a row of units under a wide table's header, if there is one, and returns the other rows.
+func (t *tableReader) takeUnitsRow(rows []row) []row {
+	if len(rows) == 0 || strings.ContainsAny(t.field(rows[0], timeRole)+t.field(rows[0], dateRole), "0123456789") {
+		return rows
+	}
+	unitOf := func(column valueColumn) string { return strings.Trim(plain(rows[0].cell(column.index)), "()") }
+	if !slices.ContainsFunc(t.values, func(column valueColumn) bool {
+		return unitOf(column) != "" && unitOf(column) != "1" && Meaning{column.Measure, unitOf(column)}.hasUnit()
+	}) {
+		return rows
+	}
+	for i, column := range t.values {
+		if unit := unitOf(column); column.Unit == "" && !saysMissing(unit) {
+			t.values[i].Meaning = qualify(column.Measure, unit)
+		}
+	}
+	return rows[1:]
+}
+
+// survey looks over the whole table first, since any row can settle how another is to be read.
+func (t *tableReader) survey(rows []row) {
+	t.numbers = numberStyle{stated: t.profile.Decimal, semicolons: t.table.delimiter == ';'}
+	t.times = timeStyle{stated: t.profile.Time.DateOrder, zone: t.profile.Time.Zone.Location, from1904: t.table.from1904, note: t.note}
+	if t.inUTC {
+		t.times.zone = time.UTC
+	}
+	widths := map[int]int{}
+	for _, r := range rows {
+		widths[len(r.cells)]++
+		t.numbers.observe(r.cell(t.columns[valueRole]))
+		for _, column := range t.values {
+			t.numbers.observe(r.cell(column.index))
+		}
+		for _, of := range []role{timeRole, dateRole, birthDateRole, gaveBirthRole} {
+			t.times.observe(t.field(r, of))
+		}
+	}
+	// Some programs end every row with a delimiter, but not the header.
+	if t.width = len(t.header); widths[t.width] == 0 && !slices.ContainsFunc(rows, func(r row) bool { return r.cell(t.width) != "" }) {
+		t.width++
+	}
+	var unused []string
+	for _, index := range t.unused() {
+		if name := t.header[index]; name != "" {
+			unused = append(unused, fmt.Sprintf("%.40q", name))
+		} else if slices.ContainsFunc(rows, func(r row) bool { return r.cell(index) != "" }) {
+			unused = append(unused, fmt.Sprintf("column %d, which has no name", index+1))
+		}
+	}
+	if len(unused) > 0 {
+		t.note("columns not taken: " + strings.Join(unused, ", "))
+	}
+}
+
+var (
+	summaryLabels  = []string{"total", "totals", "grandtotal", "sum", "average", "mean", "median", "count", "min", "max"}
+	voidedStatuses = []string{"enteredinerror", "cancelled", "canceled", "deleted", "withdrawn"}
+)
+
+func (t *tableReader) readRow(r row) Outcome {
+	if r.fault != "" {
+		return t.reject(errors.New(r.fault))
+	}
+	if t.table.delimiter != 0 && len(r.cells) > t.width {
+		return t.reject(fmt.Errorf("the row has %d cells and the header %d: a cell that holds %q must be in quotes", len(r.cells), len(t.header), t.table.delimiter))
+	}
+	hasTime := strings.ContainsAny(t.field(r, timeRole)+t.field(r, dateRole), "0123456789")
+	if !hasTime && (slices.EqualFunc(r.cells, t.header, strings.EqualFold) || slices.Contains(summaryLabels, fold(cmp.Or(r.cells...)))) {
+		t.note("a row of totals, or a repeat of the header, is not taken")
+		return NotData
+	}
+	if status := fold(t.field(r, statusRole)); slices.Contains(voidedStatuses, status) {
+		t.note(fmt.Sprintf("a row whose status is %q is not taken", t.field(r, statusRole)))
+		return Withdrawn
+	}
+	if err := t.takeMaternity(r); err != nil {
+		return t.reject(err)
+	}
+	values, otherwise := t.valuesOf(r)
+	if len(values) == 0 {
+		if !hasTime && otherwise == NoValue {
+			t.note("a row with no time and no value is not taken")
+			return NotData
+		}
+		return otherwise
+	}
+	if t.table.delimiter != 0 && slices.ContainsFunc(t.header[min(len(r.cells), len(t.header)):], isFilled) {
+		t.note("the row has fewer cells than the header: those missing are taken to be the last")
+	}
+	subject, subjectErr := t.subjectOf(r)
+	when, timeErr := t.timeOf(r)
+	birthDate, birthErr := t.birthDateOf(r)
+	if err := cmp.Or(subjectErr, timeErr, birthErr); err != nil {
+		return t.reject(err)
+	}
+	source := t.sourceOf(r)
+	var taken, rejected int
+	for _, value := range values {
+		reports, err := t.numbers.reports(value.Meaning, value.cell)
+		for i := 0; i < len(reports) && err == nil; i++ {
+			reports[i].At, reports[i].DayOnly, reports[i].Source = t.instant(when, subject, reports[i].Measure), when.dayOnly, source
+			if err = t.take(subject, birthDate, reports[i]); err == nil {
+				taken++
+			}
+		}
+		if err != nil {
+			rejected++
+			t.reject(err)
+		}
+	}
+	return outcomeOf(taken, rejected, NoValue)
+}
+
+type repeatKey struct {
+	subject Subject
+	measure string
+	at      int64
+}
+
+// instant keeps apart two readings that bear the same time because the clocks went back between them.
+func (t *tableReader) instant(when moment, subject Subject, measure string) time.Time {
+	if when.again.IsZero() {
+		return when.at
+	}
+	key := repeatKey{subject, measure, when.at.Unix()}
+	if t.firstPass[key] {
+		return when.again
+	}
+	t.firstPass[key] = true
+	return when.at
+}
+
+// value is a filled cell and what it measures.
+type value struct {
+	Meaning
+	cell string
+}
+
+// valuesOf also gives the row's outcome should it have no values.
+func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
+	filled := func(index int, measure clinical.Measure) bool {
+		cell := r.cell(index)
+		isGrade := measure == clinical.RespiratoryDistress && fold(cell) == string(clinical.NoDistress)
+		if saysMissing(cell) && !isGrade {
+			t.note("a cell such as NaN, n/a or a dash is taken as not measured")
+			return false
+		}
+		return cell != ""
+	}
+	for _, column := range t.values {
+		if filled(column.index, column.Measure) {
+			if unit := r.cell(column.unitIndex); unit != "" && !saysMissing(unit) {
+				column.Unit = plain(unit)
+			}
+			values = append(values, value{column.Meaning, r.cell(column.index)})
+		}
+	}
+	if !t.isLong() {
+		return values, NoValue
+	}
+	name := r.cell(t.columns[measureRole])
+	meaning, known := t.profile.meaningOfCode(name)
+	switch {
+	case !filled(t.columns[valueRole], meaning.Measure):
+		return nil, NoValue
+	case name == "":
+		return nil, t.reject(errors.New("the row has a value and no measure"))
+	case !known:
+		t.noteUnmapped(name, "")
+		return nil, NotTracked
+	}
+	meaning = qualify(meaning.Measure, cmp.Or(plain(t.field(r, unitRole)), meaning.Unit))
+	return []value{{meaning, t.field(r, comparatorRole) + r.cell(t.columns[valueRole])}}, NoValue
+}
+
+func (p *Profile) meaningOfCode(code string) (Meaning, bool) {
+	if meaning, mapped := lookUp(p.Codes, code); mapped {
+		return meaning, true
+	}
+	if loinc, _ := terminology.Lookup(terminology.NewCode("LOINC", code)); loinc.Measure != "" && loinc.Finding == "" {
+		return Meaning{Measure: loinc.Measure}, true
+	}
+	return parseLabel(code)
+}
+
+var (
+	// What spreadsheets and data frames do to an identifier that looks like a number.
+	wholeWithPoint = regexp.MustCompile(`^(\d+)\.0$|^="(.*)"$`)
+	rounded        = regexp.MustCompile(`^\d[.,]\d+[eE]\+?\d+$`)
+)
+
+func (t *tableReader) subjectOf(r row) (Subject, error) {
+	subject := Subject{MRN: t.field(r, patientRole), Authority: t.field(r, authorityRole), Visit: t.field(r, visitRole)}
+	if t.profile.Patient.FromFileName {
+		name := strings.TrimSuffix(filepath.Base(t.table.file), ".gz")
+		subject.MRN = strings.TrimSuffix(name, filepath.Ext(name))
+		return subject, nil
+	}
+	for _, id := range []*string{&subject.MRN, &subject.Visit} {
+		if rounded.MatchString(*id) {
+			return subject, fmt.Errorf("a spreadsheet has rounded the identifier %q: export that column as text", *id)
+		}
+		*id = wholeWithPoint.ReplaceAllString(*id, "$1$2")
+	}
+	return subject, nil
+}
+
+func (t *tableReader) timeOf(r row) (moment, error) {
+	if anchor := t.profile.Time.HoursAfter; !anchor.IsZero() {
+		return hoursAfter(anchor, r.cell(t.columns[timeRole]))
+	}
+	when, err := t.times.parse(t.field(r, dateRole), t.field(r, timeRole))
+	when.dayOnly = when.dayOnly || clinical.Flag(t.field(r, flagRole)) == clinical.DayOnly
+	return when, err
+}
+
+func (t *tableReader) birthDateOf(r row) (*time.Time, error) {
+	cell := t.field(r, birthDateRole)
+	if cell == "" {
+		return nil, nil
+	}
+	date, _ := cutClock(cell)
+	born, err := t.times.parseDate(date, firstBirthSerial)
+	if errors.Is(err, errNotATime) {
+		err = fmt.Errorf("the birth date %.40q is not a date", cell)
+	}
+	return &born, err
+}
+
+// sourceOf lets other words pass, since a column of this name may as well hold a site or a system.
+func (t *tableReader) sourceOf(r row) clinical.Source {
+	source := clinical.Source(strings.ToLower(t.field(r, sourceRole)))
+	if source != "" && source != clinical.Manual && source != clinical.Laboratory && source != clinical.Monitor {
+		t.note("a source other than manual, lab or monitor is not taken")
+		return ""
+	}
+	return source
+}

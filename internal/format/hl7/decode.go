@@ -1,0 +1,201 @@
+package hl7
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Settings are what must be known about a sender that its messages do not say.
+type Settings struct {
+	// Zone places times that have no offset. Without it they are refused.
+	Zone *time.Location
+	// Charset applies where MSH-18 is empty or says ASCII.
+	Charset Charset
+	Ack     AckMode
+	// Authority picks among a patient's record numbers, and is assumed for one that names no issuer.
+	Authority string
+	// AcceptTraining takes messages whose processing id is not P.
+	AcceptTraining bool
+	// XWithdraws is for senders that cancel a result with status X.
+	XWithdraws bool
+	// Monitor marks every bedside value as unverified, for gateways that call them all final.
+	Monitor bool
+}
+
+// Decoder turns one sender's messages into Vigil's terms.
+type Decoder struct {
+	Settings
+	// Mapped gives the measure of a sender's own code, and outranks the standard meaning. An empty measure ignores the code.
+	Mapped func(terminology.Code) (clinical.Measure, bool)
+	// Received settles the hour that the clocks repeat: the later one is meant only if it had begun by then.
+	Received time.Time
+}
+
+// Message is what one message says.
+type Message struct {
+	Header
+	// Sent is MSH-7. At is when the event took place.
+	Sent, At Time
+	// Patients has one entry for each PID segment.
+	Patients []Patient
+	// Skipped has what gave no reading, and fields that could not be read.
+	Skipped []Skip
+}
+
+// Reason is why something gave Vigil nothing. There are few, so that a summary can count by them.
+type Reason string
+
+// The reasons. Only Unreadable is the sender's fault.
+const (
+	UnmappedCode Reason = "a code that is not mapped to a measure"
+	NoReading    Reason = "a heading, waveform, alarm or ignored code, which is no reading itself"
+	NoValue      Reason = "no value"
+	Demonstrated Reason = "demonstration or test data"
+	Unreadable   Reason = "unreadable"
+)
+
+// Skip is a segment, or a field of one, that was left out.
+type Skip struct {
+	// Segment counts from 1, which is MSH.
+	Segment int
+	Reason  Reason
+	Detail  string
+	// Code and Label are the sender's, for an UnmappedCode.
+	Code  terminology.Code
+	Label string
+}
+
+func (s Skip) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("segment %d: %s: %s", s.Segment, s.Reason, s.Detail), ": ")
+}
+
+// reader is the state of one pass through a message.
+type reader struct {
+	Decoder
+	Message
+	clock
+	// number is that of the segment in hand.
+	number      int
+	evn         segment
+	order       order
+	hasSpecimen bool
+	repeated    map[occurrence]int
+}
+
+// Decode reads one message, without MLLP framing. It fails only if the message
+// as a whole cannot be used; a row that cannot be read is among the Skipped.
+func (d Decoder) Decode(raw []byte) (Message, error) {
+	if len(raw) > MaxMessage {
+		return Message{}, problem.TooLarge("", "a message has at most %d bytes", MaxMessage)
+	}
+	header, err := ReadHeader(raw, d.Charset)
+	if err == nil {
+		err = header.Supported(d.Settings)
+	}
+	if err != nil || header.Event == Alarm {
+		return Message{Header: header}, err
+	}
+	text, err := lines(header.msh.charset.decode(trim(raw)))
+	if err != nil {
+		return Message{Header: header}, err
+	}
+	r := reader{Decoder: d, Message: Message{Header: header}, clock: clock{d.Zone, d.Received}, number: 1, repeated: map[occurrence]int{}}
+	if err := r.readAll(text); err != nil {
+		return Message{Header: header}, err
+	}
+	return r.Message, nil
+}
+
+func (r *reader) readAll(text []string) error {
+	r.Sent = r.optionalTime("MSH-7", r.msh.at(7))
+	if !r.Sent.IsZero() && strings.ContainsAny(r.msh.at(7).part(1).text(), "+-") {
+		_, offset := r.Sent.Zone()
+		r.zone = time.FixedZone("", offset)
+	}
+	for _, line := range text {
+		r.hasSpecimen = r.hasSpecimen || strings.HasPrefix(line, "SPM")
+	}
+	for i := 1; i < len(text); i++ {
+		r.number = i + 1
+		if err := r.readSegment(r.msh.segment(text[i])); err != nil {
+			return problem.Within(fmt.Sprintf("segment %d", r.number), err)
+		}
+	}
+	if len(r.Patients) == 0 {
+		return problem.Invalid("PID", "the message names no patient")
+	}
+	for _, patient := range r.Patients {
+		if (r.Event == MergePatients || r.Event == MergeRecordNumbers) && patient.Absorbs == nil {
+			return problem.Invalid("MRG", "a merge needs an MRG segment after each PID")
+		}
+	}
+	r.At = r.eventTime()
+	return nil
+}
+
+func (r *reader) readSegment(s segment) error {
+	switch name := s.name(); {
+	case name == "MSH":
+		// Its rows would otherwise be read with this message's header, or for this message's patient.
+		return problem.Invalid("MSH", "a second message starts here; send each in a frame of its own")
+	case name == "EVN":
+		r.evn = s
+	case name == "PID":
+		r.order = order{}
+		return r.readPatient(s)
+	case len(r.Patients) == 0:
+		if name == "OBX" {
+			return problem.Invalid("OBX", "the result comes before any PID segment")
+		}
+	case name == "MRG":
+		return r.readMerge(s)
+	case name == "PV1":
+		r.readVisit(s)
+	case name == "ORC":
+		r.order = order{number: orderNumber(s)}
+	case name == "OBR":
+		r.readOrder(s)
+	case name == "SPM":
+		r.order.inSpecimen = true
+	case name == "OBX":
+		r.readObservation(s)
+	}
+	return nil
+}
+
+func (r *reader) patient() *Patient { return &r.Patients[len(r.Patients)-1] }
+
+func (r *reader) skip(reason Reason, detail string) {
+	r.Skipped = append(r.Skipped, Skip{Segment: r.number, Reason: reason, Detail: detail})
+}
+
+// optionalTime reads a time that the message can do without.
+func (r *reader) optionalTime(name string, f field) Time {
+	at, err := r.read(name, f)
+	if err != nil {
+		r.skip(Unreadable, err.Error())
+	}
+	return at
+}
+
+func (r *reader) eventTime() Time {
+	var stated Time
+	if visit := r.Patients[0].Visit; visit != nil && (r.Event == Admit || r.Event == Register) {
+		stated = visit.Admitted
+	} else if visit != nil && r.Event == Discharge {
+		stated = visit.Discharged
+	}
+	occurred, _ := r.read("EVN-6", r.evn.at(6))
+	recorded, _ := r.read("EVN-2", r.evn.at(2))
+	for _, at := range []Time{stated, occurred, recorded} {
+		if !at.IsZero() {
+			return at
+		}
+	}
+	return r.Sent
+}

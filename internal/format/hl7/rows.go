@@ -1,0 +1,86 @@
+package hl7
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+)
+
+// Row is an OBX segment that has a value or withdraws one. Its Position is the segment's number.
+type Row struct {
+	terminology.Row
+	Status Status
+	// Series is the order, OBX-3 and OBX-4.
+	Series string
+	// Ordered says that there was an order number.
+	Ordered bool
+	// Collected is OBR-7 and Issued is OBR-22; either may be zero.
+	Collected, Issued time.Time
+}
+
+// quote starts a row with the sender's own words.
+func (r *reader) quote(obx segment, codes []terminology.Code, at rowTime) Row {
+	row := Row{Status: Final, Ordered: r.order.number != "", Collected: r.order.collected.Time.Time, Issued: r.order.issued}
+	row.Position, row.Time = r.number, at.written
+	row.Label = cmp.Or(obx.at(3).part(2).short(), obx.at(3).part(5).short(), obx.at(3).part(1).short())
+	row.Value = writtenValue(obx)
+	row.Unit = cmp.Or(obx.at(6).part(2).short(), obx.at(6).part(1).short())
+	name := row.Label
+	if len(codes) > 0 {
+		row.Code = codes[0]
+		name = row.Code.String()
+	}
+	row.Series = strings.Join([]string{r.order.number, name, obx.at(4).short()}, "\x00")
+	if at.err == nil && !at.Before(clinical.Beginning) {
+		row.At = at.Time.Time
+	}
+	for _, flag := range obx.at(8).repeats() {
+		words := []string{flag.part(1).short(), flag.part(4).short(), flag.part(2).short()}
+		if !row.Critical {
+			row.Critical = slices.ContainsFunc(words, terminology.IsCriticalFlag)
+			row.Flag = cmp.Or(cmp.Or(words...), row.Flag)
+		}
+	}
+	return row
+}
+
+func writtenValue(obx segment) string {
+	value := obx.at(5)
+	switch kind := strings.ToUpper(obx.at(2).text()); {
+	case slices.Contains(bulkTypes, kind):
+		return "(attached)"
+	case slices.Contains(codedTypes, kind):
+		return cmp.Or(value.part(2).short(), value.part(1).short())
+	default:
+		return strings.TrimSpace(strings.ReplaceAll(value.short(), value.component, " "))
+	}
+}
+
+// leave records a row that gives no reading.
+func (r *reader) leave(row Row, obstacle terminology.Obstacle, skip Skip) {
+	skip.Segment = r.number
+	r.Skipped = append(r.Skipped, skip)
+	row.Obstacle, row.Detail = obstacle, skip.Detail
+	r.patient().Rows = append(r.patient().Rows, row)
+}
+
+// absenceIn reads status X, "cannot be obtained". Monitors send that for every probe that is off and laboratories
+// for a cancelled test, so it counts only for a bedside measure, and only in words or with an observer in OBX-16.
+func absenceIn(obx segment, row Row, meaning terminology.Meaning) clinical.Code {
+	if meaning.Measure == "" || meaning.Measure.Definition().Lab || row.Source == clinical.Monitor {
+		return ""
+	}
+	stated, err := clinical.Normalize(clinical.Report{Measure: string(meaning.Measure), Value: row.Value})
+	switch {
+	case err == nil && stated.Value.IsAbsent():
+		return stated.Value.Code
+	case obx.at(16).text() != "" && obx.at(18).text() == "" && row.Code.System != terminology.MDC:
+		return clinical.NotMeasurable
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,130 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/hl7"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Sender is what must be known about an HL7 sender that its messages do not say. It is stored as JSON.
+type Sender struct {
+	Name           string `json:"name" minLength:"1" maxLength:"500" doc:"MSH-3 and MSH-4, as APPLICATION@FACILITY."`
+	TimeZone       string `json:"time_zone,omitempty" doc:"For times with no offset. Defaults to the hospital's."`
+	Charset        string `json:"charset,omitempty" doc:"Where MSH-18 names none, such as 8859/1. Defaults to UTF-8."`
+	Ack            string `json:"ack,omitempty" enum:"as_asked,original,commit,never"`
+	Authority      string `json:"authority,omitempty" doc:"The issuer of the record numbers to use."`
+	AcceptTraining bool   `json:"accept_training,omitempty" doc:"Take messages whose processing id is not P."`
+	XWithdraws     bool   `json:"x_withdraws,omitempty" doc:"Result status X withdraws the result."`
+	Monitor        bool   `json:"monitor,omitempty" doc:"Every bedside value is unverified."`
+}
+
+func (s Sender) settings(hospital *time.Location) (hl7.Settings, error) {
+	settings := hl7.Settings{Zone: hospital, Authority: s.Authority, AcceptTraining: s.AcceptTraining, XWithdraws: s.XWithdraws, Monitor: s.Monitor}
+	if s.TimeZone != "" {
+		var err error
+		if settings.Zone, err = time.LoadLocation(s.TimeZone); err != nil || s.TimeZone == "Local" {
+			return settings, problem.Invalid("time_zone", "%.60q is not an IANA zone, such as Europe/London", s.TimeZone)
+		}
+	}
+	if err := settings.Charset.UnmarshalText([]byte(cmp.Or(s.Charset, "UTF-8"))); err != nil {
+		return settings, problem.Invalid("charset", "%v", err)
+	}
+	if err := settings.Ack.UnmarshalText([]byte(cmp.Or(s.Ack, string(hl7.AsAsked)))); err != nil {
+		return settings, problem.Invalid("ack", "%v", err)
+	}
+	return settings, nil
+}
+
+// SaveSender replaces a sender's settings. They apply from its next message.
+func (i Inbox) SaveSender(ctx context.Context, tx *postgres.Tx, by auth.Principal, sender Sender) error {
+	encoded, err := json.Marshal(sender)
+	if _, invalid := sender.settings(time.UTC); invalid != nil || err != nil {
+		return cmp.Or(invalid, err)
+	}
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "sender.save", Detail: string(encoded)})
+	return intakedb.New(tx).SaveSender(ctx, intakedb.SaveSenderParams{Name: sender.Name, Settings: encoded})
+}
+
+func (i Inbox) settingsOf(ctx context.Context, db postgres.Querier, name string) (hl7.Settings, error) {
+	var sender Sender
+	encoded, err := intakedb.New(db).GetSender(ctx, name)
+	if err == nil {
+		err = json.Unmarshal(encoded, &sender)
+	}
+	if err != nil && !postgres.IsNoRows(err) {
+		return hl7.Settings{}, fmt.Errorf("read a sender's settings: %w", err)
+	}
+	return sender.settings(i.Intake.Policy.TimeZone.Location)
+}
+
+// Mapping says what one of a sender's codes stands for.
+type Mapping struct {
+	Sender  string           `json:"sender" minLength:"1" maxLength:"500"`
+	System  string           `json:"system" maxLength:"500"`
+	Code    string           `json:"code" minLength:"1" maxLength:"500"`
+	Measure clinical.Measure `json:"measure" doc:"Empty to ignore the code."`
+}
+
+func awaitsCode(sender string, code terminology.Code) intake.Awaited {
+	return intake.Awaited(fmt.Sprintf("code %s %s", sender, code))
+}
+
+// Map stores a mapping, and has the messages that were held for it run again.
+func (i Inbox) Map(ctx context.Context, tx *postgres.Tx, by auth.Principal, mapping Mapping) (row models.SenderCode, err error) {
+	if mapping.Measure != "" {
+		if mapping.Measure, err = clinical.ParseMeasure(string(mapping.Measure)); err != nil {
+			return row, err
+		}
+	}
+	code := terminology.NewCode(mapping.System, mapping.Code)
+	// The row's lock waits for any message that is counting the code, so that one is released too.
+	row, err = intakedb.New(tx).MapCode(ctx, intakedb.MapCodeParams{Sender: mapping.Sender, System: string(code.System), Code: code.Code, Measure: new(string(mapping.Measure))})
+	if err != nil {
+		return row, fmt.Errorf("map a code: %w", err)
+	}
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "code.map", Detail: fmt.Sprintf("%s %s is %q", mapping.Sender, code, mapping.Measure)})
+	return row, intake.ReleaseHeld(ctx, tx, awaitsCode(mapping.Sender, code))
+}
+
+func (d *delivery) codeMap(ctx context.Context) (func(terminology.Code) (clinical.Measure, bool), error) {
+	rows, err := intakedb.New(d.tx).MappedCodes(ctx, d.message.Sender)
+	measures := make(map[terminology.Code]clinical.Measure, len(rows))
+	for _, row := range rows {
+		measures[terminology.Code{System: terminology.System(row.System), Code: row.Code}] = clinical.Measure(row.Measure)
+	}
+	return func(code terminology.Code) (clinical.Measure, bool) {
+		measure, mapped := measures[code]
+		return measure, mapped
+	}, err
+}
+
+// awaitCodes holds the message for its codes that are not mapped.
+func (d *delivery) awaitCodes(ctx context.Context) error {
+	counted := intakedb.CountUnmappedCodesParams{Sender: d.message.Sender, Now: d.tx.Now}
+	for code, label := range d.unmapped {
+		const longest = 200
+		if len(code.String()) > longest {
+			d.awaits = append(d.awaits, awaitsOperator) // nobody could map it
+			continue
+		}
+		d.awaits = append(d.awaits, awaitsCode(d.message.Sender, code))
+		counted.Systems, counted.Codes = append(counted.Systems, string(code.System)), append(counted.Codes, code.Code)
+		counted.Labels = append(counted.Labels, fmt.Sprintf("%.*s", longest, label))
+	}
+	if d.again || len(counted.Codes) == 0 {
+		return nil
+	}
+	return intakedb.New(d.tx).CountUnmappedCodes(ctx, counted)
+}

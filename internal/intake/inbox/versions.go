@@ -1,0 +1,153 @@
+package inbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/format/hl7"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+)
+
+// version is what ties a row to the other versions of its result.
+type version struct {
+	// keys find the other versions. The row is kept under the first.
+	keys [][]byte
+	// stage is on the scale of hl7.Status, which FHIR's statuses share.
+	stage  int
+	issued time.Time
+	// anonymous rows have only a code and a time, which two results can share.
+	anonymous bool
+	// restamped rows name their order or sample, so a later version may bear another time.
+	restamped bool
+}
+
+func (d *delivery) key(parts ...string) []byte {
+	sum := sha256.Sum256([]byte(d.message.Sender + "\x00" + strings.Join(parts, "\x00")))
+	return sum[:]
+}
+
+func (v version) withdraws() bool { return v.stage == int(hl7.Withdrawn) }
+
+func (v version) precedes(held models.HeldResult) bool {
+	return hl7.Result{Status: hl7.Status(v.stage), Issued: v.issued}.Precedes(hl7.Status(held.Stage), held.IssuedAt)
+}
+
+func (v version) revises(held models.HeldResult) bool {
+	return v.stage > held.Stage || v.stage >= int(hl7.Corrected)
+}
+
+func (r *row) sharesTime(held models.HeldResult) bool {
+	return r.Time == held.StatedTime || held.EffectiveAt != nil && r.At.Equal(*held.EffectiveAt)
+}
+
+func (r *row) sharesValue(held models.HeldResult) bool {
+	return r.code() == held.Code && r.Label == held.Label && r.Value == held.Value && r.Unit == held.Unit
+}
+
+func (r *row) sharesStay(held models.HeldResult) bool {
+	if r.stay == nil || held.EncounterID == nil {
+		return r.stay == nil && held.EncounterID == nil
+	}
+	return r.stay.ID == *held.EncounterID
+}
+
+// repeats reports whether the row only says again what is held, or what has since been replaced.
+func (r *row) repeats(held models.HeldResult) bool {
+	if r.cause == "" || !r.sharesTime(held) || !r.sharesValue(held) {
+		return false
+	}
+	isCopy := r.stage == held.Stage && r.cause == cause(held.Cause) && r.pages == held.Critical && r.sharesStay(held)
+	return r.precedes(held) || isCopy && !held.Superseded
+}
+
+// earlierVersions picks the held rows that this one replaces. When in doubt, both stand.
+func (r *row) earlierVersions(candidates []models.HeldResult) (earlier []models.HeldResult) {
+	standing := slices.DeleteFunc(slices.Clone(candidates), func(held models.HeldResult) bool { return held.Superseded })
+	hasSameTime := slices.ContainsFunc(standing, r.sharesTime)
+	hasSeveralTimes := slices.ContainsFunc(standing, func(held models.HeldResult) bool { return held.StatedTime != standing[0].StatedTime })
+	for _, held := range standing {
+		switch {
+		case r.precedes(held):
+		case r.sharesTime(held) && (!r.anonymous || r.revises(held) || r.sharesValue(held)):
+			earlier = append(earlier, held)
+		case r.restamped && r.revises(held) && !hasSameTime && !hasSeveralTimes:
+			earlier = append(earlier, held)
+		}
+	}
+	return earlier
+}
+
+// replaceVersions supersedes the held rows that these withdraw or correct, and those of these that are only repeats.
+func (d *delivery) replaceVersions(ctx context.Context, rows []*row, ward *wardNews) error {
+	byKey, err := d.heldVersions(ctx, rows)
+	if err != nil {
+		return err
+	}
+	// A row that the message repeats stands, though the row beside it is new.
+	repeated := map[uuid.UUID]bool{}
+	for _, r := range rows {
+		var candidates []models.HeldResult
+		for _, key := range r.keys {
+			candidates = append(candidates, byKey[string(key)]...)
+		}
+		if i := slices.IndexFunc(candidates, r.repeats); i >= 0 {
+			r.superseded = true
+			repeated[candidates[i].ID] = true
+			d.note("%s repeats a result that came before", r.Label)
+			continue
+		}
+		r.replaces = r.earlierVersions(candidates)
+	}
+	for _, r := range rows {
+		for _, held := range r.replaces {
+			if repeated[held.ID] {
+				continue
+			}
+			ward.ended(held)
+			if err := d.supersede(ctx, held, r.version); err != nil {
+				return fmt.Errorf("supersede held result %s: %w", held.ID, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]models.HeldResult, error) {
+	query := intakedb.HeldVersionsParams{MessageID: d.message.ID}
+	for _, r := range rows {
+		// A monitor's stream is most of the traffic, and revises nothing.
+		if !r.streamed || r.cause != "" || r.restamped || r.stage >= int(hl7.Corrected) {
+			query.Keys = append(query.Keys, r.keys...)
+		}
+	}
+	if len(query.Keys) == 0 {
+		return nil, nil
+	}
+	all, err := intakedb.New(d.tx).HeldVersions(ctx, query)
+	if err != nil {
+		return nil, fmt.Errorf("look for held versions of a result: %w", err)
+	}
+	byKey := map[string][]models.HeldResult{}
+	for _, held := range all {
+		byKey[string(held.ResultKey)] = append(byKey[string(held.ResultKey)], held)
+	}
+	return byKey, nil
+}
+
+func (d *delivery) supersede(ctx context.Context, held models.HeldResult, by version) error {
+	if err := intakedb.New(d.tx).SupersedeHeldResult(ctx, intakedb.SupersedeHeldResultParams{ID: held.ID, Stage: by.stage, IssuedAt: by.issued}); err != nil {
+		return err
+	}
+	if held.EncounterID == nil {
+		// Its page may rest on several rows, so its message is judged afresh.
+		return intakedb.New(d.tx).MakeMessageDue(ctx, held.MessageID)
+	}
+	return intakedb.New(d.tx).SettleEmptiedMessage(ctx, held.MessageID)
+}

@@ -1,0 +1,132 @@
+// Package mllp listens for HL7 v2, and answers each message once it is committed.
+package mllp
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/propagation"
+	"golang.org/x/net/netutil"
+
+	"github.com/vigil-health/vigil/internal/format/hl7"
+	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
+)
+
+const (
+	maxConnections = 512
+	// A quiet connection stays open for good. These bound a handshake, a frame once it has begun, its storing, and its answer.
+	handshakeTimeout = 10 * time.Second
+	frameTimeout     = 30 * time.Second
+	storeTimeout     = 20 * time.Second
+	answerTimeout    = 10 * time.Second
+)
+
+var framingFaults = promauto.NewCounterVec(prometheus.CounterOpts{
+	Name: "vigil_mllp_framing_faults_total", Help: "Broken MLLP framing, by the sender's certificate name or address.",
+}, []string{"peer", "fault"})
+
+// Serve answers connections until ctx ends, and lets each message in hand finish.
+func Serve(ctx context.Context, listener net.Listener, security *tls.Config, messages inbox.Inbox) {
+	listener = netutil.LimitListener(listener, maxConnections)
+	if security != nil {
+		listener = tls.NewListener(listener, security)
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	retry.Forever(ctx, "accept HL7 connections", func(ctx context.Context) error {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return err
+			}
+			connections.Go(func() {
+				defer conn.Close()
+				if err := converse(ctx, conn, messages); err != nil && ctx.Err() == nil {
+					slog.Warn("an HL7 connection ended", "peer", conn.RemoteAddr().String(), "error", err)
+				}
+			})
+		}
+	})
+}
+
+func identify(ctx context.Context, conn net.Conn) (peer string, err error) {
+	peer, _, _ = net.SplitHostPort(conn.RemoteAddr().String())
+	if secure, isTLS := conn.(*tls.Conn); isTLS {
+		ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+		defer cancel()
+		if err = secure.HandshakeContext(ctx); err == nil {
+			peer = secure.ConnectionState().PeerCertificates[0].Subject.CommonName
+		}
+	}
+	return peer, err
+}
+
+func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
+	peer, err := identify(ctx, conn)
+	if err != nil {
+		return err
+	}
+	// A deadline that cannot be set means a closed connection, which the next read reports.
+	readUntil := func(deadline time.Time) {
+		if _ = conn.SetReadDeadline(deadline); ctx.Err() != nil {
+			_ = conn.SetReadDeadline(time.Now())
+		}
+	}
+	defer context.AfterFunc(ctx, func() { readUntil(time.Now()) })()
+	framer := hl7.NewFramer(conn)
+	framer.Started = func() { readUntil(time.Now().Add(frameTimeout)) }
+	mode := hl7.AsAsked
+	for ctx.Err() == nil {
+		readUntil(time.Time{})
+		frame, ended := framer.Next()
+		if frame.Fault != "" {
+			framingFaults.WithLabelValues(peer, string(frame.Fault)).Inc()
+		}
+		if ended != nil {
+			break
+		} else if len(frame.Data) == 0 {
+			continue
+		}
+		var replies [][]byte
+		for pending := true; pending; {
+			receipt := receive(ctx, messages, frame)
+			mode = cmp.Or(receipt.Ack, mode) // while Postgres is away, the last one known stands
+			replies = receipt.Header.Acknowledge(receipt.Verdict, mode, time.Now())
+			// A sender that takes no answers will not send it again.
+			if pending = frame.Fault == "" && receipt.Verdict.NotTaken && len(replies) == 0; pending {
+				slog.Warn("an HL7 message waits for Postgres", "peer", peer)
+				pending = ticker.Sleep(ctx, time.Second)
+			}
+		}
+		if frame.Fault == hl7.CutShort {
+			continue // the sender is not waiting, and would take an answer for that of its next message
+		}
+		for _, reply := range replies {
+			err := conn.SetWriteDeadline(time.Now().Add(answerTimeout))
+			if _, unsent := conn.Write(hl7.Framed(reply)); err != nil || unsent != nil {
+				return errors.Join(err, unsent)
+			}
+		}
+	}
+	return nil
+}
+
+func receive(ctx context.Context, messages inbox.Inbox, frame hl7.Frame) inbox.Receipt {
+	ctx, span := tracing.Start(context.WithoutCancel(ctx), "HL7 message", propagation.MapCarrier{})
+	defer span.End()
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	return messages.ReceiveHL7(ctx, frame)
+}

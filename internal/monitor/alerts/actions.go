@@ -1,0 +1,163 @@
+package alerts
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// Desk is where people act on alerts. Each action is audited.
+type Desk struct{ Policy *triage.Policy }
+
+// Outcome is where an answer leaves things.
+type Outcome struct {
+	Alert models.Alert
+	// Outdated is true if an alert has asked again since the version that was answered.
+	Outdated bool
+	// Unanswered are the subject's alerts that are still escalating.
+	Unanswered []uuid.UUID
+}
+
+// CheckRole lets only those whom an alert is for answer it.
+func CheckRole(by auth.Principal, audience triage.Audience) error {
+	switch {
+	case audience == triage.ForOperator && !by.Is(auth.Operator, auth.Recipient):
+		return problem.Forbidden("only an operator may answer an alert about Vigil itself")
+	case audience != triage.ForOperator && !by.Is(auth.Physician, auth.Nurse, auth.Recipient):
+		return problem.Forbidden("only clinical staff may answer a clinical alert")
+	default:
+		return nil
+	}
+}
+
+// Acknowledge answers an alert, and the others that the reply covers.
+func (d Desk) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply) (Outcome, error) {
+	reply.By = by.Name
+	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(account *Account, alert *triage.Alert) error {
+		last, err := alertsdb.New(tx).LastAlertChange(ctx, id)
+		if err != nil && !postgres.IsNoRows(err) {
+			return fmt.Errorf("read the history of alert %s: %w", id, err)
+		}
+		if alert.Status != triage.Open && last.Actor == reply.By && last.Note == reply.Note {
+			reply.Note = "" // the request was sent again
+		}
+		account.Acknowledge(alert, reply)
+		return nil
+	})
+}
+
+// Snooze acknowledges an alert and, unless it has asked again since the reply's version, holds back its reminders.
+func (d Desk) Snooze(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, span time.Duration, reason string) (Outcome, error) {
+	if err := problem.Require("reason", reason); err != nil {
+		return Outcome{}, err
+	}
+	reply.By = by.Name
+	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.snooze", Detail: reason}, id, reply, func(account *Account, alert *triage.Alert) error {
+		if !account.Acknowledge(alert, keepingReason(reply, alert, reason)) {
+			return nil
+		}
+		return account.Snooze(alert, span, by.Name, reason)
+	})
+}
+
+// Resolve ends an alert on a person's word, unless it has asked again since the reply's version. That one alert
+// was an artefact says nothing of those paged with it, so it answers only the others that the reply names.
+func (d Desk) Resolve(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, reason string) (Outcome, error) {
+	if err := problem.Require("reason", reason); err != nil {
+		return Outcome{}, err
+	}
+	reply.By = by.Name
+	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.resolve", Detail: reason}, id, reply, func(account *Account, alert *triage.Alert) error {
+		if reply.Version == 0 {
+			reply.Version = alert.Version
+		}
+		if account.Acknowledge(alert, keepingReason(reply, alert, reason)) {
+			account.Resolve(alert, by.Name, reason)
+		}
+		return nil
+	})
+}
+
+// keepingReason puts in the note the reason for a snooze or an end that comes too late to take effect.
+func keepingReason(reply triage.Reply, alert *triage.Alert, reason string) triage.Reply {
+	if reply.Version != 0 && alert.AskedSince(reply.Version) {
+		reply.Note = strings.TrimSuffix(reason+"; "+reply.Note, "; ")
+	}
+	return reply
+}
+
+func (d Desk) act(
+	ctx context.Context, tx *postgres.Tx, entry postgres.Entry, id uuid.UUID, reply triage.Reply, action func(*Account, *triage.Alert) error,
+) (outcome Outcome, err error) {
+	row, err := alertsdb.New(tx).GetAlert(ctx, id)
+	if postgres.IsNoRows(err) {
+		return outcome, problem.NotFound("there is no alert %s", id)
+	} else if err != nil {
+		return outcome, fmt.Errorf("read alert %s: %w", id, err)
+	}
+	if err := CheckRole(entry.By, row.Audience); err != nil {
+		return outcome, err
+	}
+	err = Update(ctx, tx, d.Policy, row.SubjectID, func(account *Account) error {
+		alert := account.Alert(id)
+		if err := checkReply(ctx, tx, account, alert, reply); err != nil {
+			return err
+		}
+		if err := account.LoadPages(ctx, tx); err != nil {
+			return err
+		}
+		if err := action(account, alert); err != nil {
+			return err
+		}
+		outcome = outcomeOf(account)
+		return nil
+	}, id)
+	if err != nil {
+		return outcome, err
+	}
+	entry.EncounterID, entry.Detail = row.EncounterID, strings.TrimSpace("alert "+id.String()+" "+entry.Detail)
+	tx.Audit(ctx, entry)
+	outcome.Alert, err = alertsdb.New(tx).GetAlert(ctx, id)
+	return outcome, err
+}
+
+// checkReply refuses what nobody can have been shown. A version from the future would answer any worsening.
+func checkReply(ctx context.Context, tx *postgres.Tx, account *Account, alert *triage.Alert, reply triage.Reply) error {
+	if reply.Version > alert.Version {
+		return problem.Invalid("version", "the alert has only reached version %d", alert.Version)
+	}
+	for i, seen := range reply.Also {
+		field := fmt.Sprintf("also[%d]", i)
+		other, err := alertsdb.New(tx).GetAlert(ctx, seen.ID)
+		switch {
+		case postgres.IsNoRows(err), err == nil && other.SubjectID != account.ID:
+			return problem.Invalid(field+".id", "%s is not an alert about the same patient", seen.ID)
+		case err != nil:
+			return fmt.Errorf("read alert %s: %w", seen.ID, err)
+		case seen.Version > other.Version:
+			return problem.Invalid(field+".version", "the alert has only reached version %d", other.Version)
+		}
+	}
+	return nil
+}
+
+func outcomeOf(account *Account) Outcome {
+	outcome := Outcome{Unanswered: []uuid.UUID{}}
+	for _, change := range account.Changes {
+		outcome.Outdated = outcome.Outdated || change.Kind == triage.AnsweredEarlier
+	}
+	for _, alert := range account.Unanswered() {
+		outcome.Unanswered = append(outcome.Unanswered, alert.ID)
+	}
+	return outcome
+}

@@ -1,0 +1,67 @@
+package alerts
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// retryWithin is how long after a concern the same words from the same person are taken for a retry, even once it is answered.
+const retryWithin = 2 * time.Minute
+
+func concernSummary(reason string) string { return "Staff concern: " + reason }
+
+// RaiseConcern is RaiseNewConcern for a request that may be a retry: then it gives the first attempt's alert.
+func (d Desk) RaiseConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
+	// Under the lock, so that of two attempts at once the second finds the first.
+	if _, err := Open(ctx, tx, d.Policy, []uuid.UUID{encounterID}); err != nil {
+		return models.Alert{}, err
+	}
+	first, err := alertsdb.New(tx).SameConcern(ctx, alertsdb.SameConcernParams{
+		SubjectID: encounterID, Actor: by.Name, Summary: concernSummary(reason), Since: tx.Now.Add(-retryWithin),
+	})
+	if postgres.IsNoRows(err) {
+		return d.RaiseNewConcern(ctx, tx, by, encounterID, reason)
+	} else if err != nil {
+		return models.Alert{}, fmt.Errorf("look for the same concern: %w", err)
+	}
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "alert.read", EncounterID: &encounterID})
+	return alertsdb.New(tx).GetAlert(ctx, first)
+}
+
+// RaiseNewConcern pages because someone is worried, whatever the scores say. Each concern is an alert of its own.
+func (d Desk) RaiseNewConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
+	if err := problem.Require("reason", reason); err != nil {
+		return models.Alert{}, err
+	}
+	var id uuid.UUID
+	err := Update(ctx, tx, d.Policy, encounterID, func(account *Account) error {
+		if account.EncounterID == nil {
+			return problem.NotFound("there is no encounter %s", encounterID)
+		}
+		if account.Care == triage.Discharged || account.Care == triage.Closed {
+			return problem.Conflict("", "the stay has ended, so there is no ward to page")
+		}
+		account.Apply(clinical.Finding{
+			Rule: clinical.RuleStaffConcern, At: tx.Now, Severity: clinical.Urgent,
+			Summary: concernSummary(reason), Response: "Review the patient now, whatever the score.",
+		}, triage.Origin{Raiser: "staff", By: by.Name})
+		id = account.Alerts[len(account.Alerts)-1].ID
+		return nil
+	})
+	if err != nil {
+		return models.Alert{}, err
+	}
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "alert.concern", EncounterID: &encounterID, Detail: reason})
+	return alertsdb.New(tx).GetAlert(ctx, id)
+}

@@ -1,0 +1,114 @@
+// Package overdue knows when each patient's observations are next due, and raises the alarm when they do not come.
+package overdue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/monitor/overdue/overduedb"
+	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+)
+
+// Schedule is the primary scorer's effect on due times.
+func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
+	return func(ctx context.Context, tx *postgres.Tx, updates []*scoring.Update) error {
+		byID := map[uuid.UUID]*scoring.Update{}
+		var ids []uuid.UUID
+		for _, update := range updates {
+			if update.Revised() || slices.ContainsFunc(update.Assessments, hasSayInDueTime) {
+				ids, byID[update.EncounterID] = append(ids, update.EncounterID), update
+			}
+		}
+		if len(ids) == 0 {
+			return nil
+		}
+		rows, err := overduedb.New(tx).RoundsOf(ctx, ids)
+		if err != nil {
+			return fmt.Errorf("read due times: %w", err)
+		}
+		var changed []overduedb.SaveRoundsParams
+		var completed []overduedb.RecordRoundsParams
+		for _, row := range rows {
+			before, update := row, byID[row.EncounterID]
+			if lostItsRound(row, update) {
+				if err := rebuild(ctx, tx, &row, primary, update.Seq, intervals); err != nil {
+					return err
+				}
+			}
+			for _, assessment := range update.Assessments {
+				due := row.DueAt
+				if advance(&row, assessment, intervals) {
+					completed = append(completed, overduedb.RecordRoundsParams{EncounterID: row.EncounterID, TakenAt: assessment.At, DueAt: due})
+				}
+			}
+			if row != before {
+				changed = append(changed, overduedb.SaveRoundsParams{EncounterID: row.EncounterID, LastRoundAt: row.LastRoundAt, IntervalSeconds: row.IntervalSeconds, DueAt: row.DueAt})
+			}
+		}
+		if len(changed) > 0 {
+			err = postgres.Finish(overduedb.New(tx).SaveRounds(ctx, changed))
+		}
+		if err == nil && len(completed) > 0 {
+			err = postgres.Finish(overduedb.New(tx).RecordRounds(ctx, completed))
+		}
+		if err != nil {
+			return fmt.Errorf("save due times: %w", err)
+		}
+		return nil
+	}
+}
+
+// lostItsRound reports whether corrections have left too little of the last round for it to count.
+func lostItsRound(row models.ObservationRound, update *scoring.Update) bool {
+	return row.LastRoundAt != nil && update.RevisedAt(*row.LastRoundAt) && !slices.ContainsFunc(update.Assessments, func(a rules.Assessment) bool {
+		return a.Round != nil && a.At.Equal(*row.LastRoundAt)
+	})
+}
+
+// rebuild goes back to the rounds that still stand. If none is recent, observations were due when the lost one was charted.
+func rebuild(ctx context.Context, tx *postgres.Tx, row *models.ObservationRound, primary rules.Scorer, seq int64, intervals rules.Intervals) error {
+	lostAt := *row.LastRoundAt
+	standing, err := scoring.Reassess(ctx, tx, primary, row.EncounterID, seq, lostAt.Add(-intervals.Longest()))
+	if err != nil {
+		return fmt.Errorf("read the earlier rounds: %w", err)
+	}
+	row.LastRoundAt, row.IntervalSeconds, row.DueAt = nil, int(intervals[clinical.AfterAdmission].Seconds()), lostAt
+	for _, assessment := range standing {
+		advance(row, assessment, intervals)
+	}
+	return nil
+}
+
+func hasSayInDueTime(assessment rules.Assessment) bool { return assessment.Due != nil }
+
+// advance reports whether the assessment was a new round. Only a round puts
+// the due time back; any other score can only bring it forward.
+func advance(row *models.ObservationRound, assessment rules.Assessment, intervals rules.Intervals) (newRound bool) {
+	if assessment.Due == nil || row.LastRoundAt != nil && assessment.At.Before(*row.LastRoundAt) {
+		return false
+	}
+	current := time.Duration(row.IntervalSeconds) * time.Second
+	next := intervals.Next(assessment.Due, current)
+	due := assessment.At.Add(next)
+	switch {
+	case assessment.Round != nil:
+		newRound = row.LastRoundAt == nil || assessment.At.Sub(*row.LastRoundAt) > min(rules.RoundSpan, current/2)
+		row.LastRoundAt = &assessment.At
+		row.IntervalSeconds = int(next.Seconds())
+		row.DueAt = due
+	case next < current:
+		row.IntervalSeconds = int(next.Seconds())
+		if due.Before(row.DueAt) {
+			row.DueAt = due
+		}
+	}
+	return newRound
+}

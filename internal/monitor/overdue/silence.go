@@ -1,0 +1,80 @@
+package overdue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/overdue/overduedb"
+)
+
+// silence is a ward's feed seeming dead.
+type silence struct {
+	why string
+	// partial means that only the monitors have stopped. Staff are still charting, so overdue patients page as usual.
+	partial bool
+	// told means that this silence has had its alert, which a person may since have resolved.
+	told bool
+}
+
+// remindEvery bounds how long one answer about a ward can stand for all its unobserved patients.
+const remindEvery = time.Hour
+
+func (s *silence) remind(account *alerts.Account) {
+	alert := account.Current(clinical.RuleWardFeedSilent, false)
+	if !s.partial && alert != nil && alert.Status == triage.Acknowledged && account.Now.Sub(*alert.AcknowledgedAt) >= remindEvery {
+		account.Resummon(triage.BecauseNotReassessed)
+	}
+}
+
+func (s Sweep) silentWards(ctx context.Context, overdue []overduedb.OverdueRoundsRow, now time.Time) (map[string]*silence, error) {
+	feeds, err := overduedb.New(s.DB).WardFeeds(ctx, int64(s.Policy.Rounds.FeedPatients))
+	if err != nil {
+		return nil, err
+	}
+	silent := map[string]*silence{}
+	for _, feed := range feeds {
+		found, err := s.silentMonitors(ctx, feed, now)
+		if err != nil {
+			return nil, err
+		}
+		if (found == nil || !found.partial) && slices.ContainsFunc(overdue, func(row overduedb.OverdueRoundsRow) bool {
+			return row.Ward == feed.Ward && s.shouldPage(row, now) && feed.LastHeardAt.Before(*row.NoticedAt)
+		}) {
+			found = &silence{why: "No readings are arriving from the ward, and observations are overdue"}
+		}
+		if found != nil {
+			silent[feed.Ward] = found
+		}
+	}
+	return silent, nil
+}
+
+// silentMonitors is nil unless several of the ward's streams ended together.
+func (s Sweep) silentMonitors(ctx context.Context, feed overduedb.WardFeedsRow, now time.Time) (found *silence, err error) {
+	rounds, end := s.Policy.Rounds, feed.LastMonitorAt
+	noticed := end.Add(rounds.FeedSilence)
+	if !end.After(clinical.Beginning) || now.Before(noticed) {
+		return found, nil
+	}
+	streams, err := overduedb.New(s.DB).CountStreamsAtEnd(ctx, overduedb.CountStreamsAtEndParams{
+		Ward: feed.Ward, HeardSince: end.Add(-rounds.FeedSilence), EarlierFrom: end.Add(-3 * rounds.FeedSilence), EarlierUntil: end,
+		Apart: pgtype.Interval{Microseconds: rounds.FeedSilence.Microseconds() / 2, Valid: true},
+	})
+	if err != nil || streams < int64(rounds.FeedPatients) {
+		return found, err
+	}
+	told, err := overduedb.New(s.DB).SubjectsWithAlertsSince(ctx, overduedb.SubjectsWithAlertsSinceParams{
+		SubjectIds: []uuid.UUID{alerts.SubjectFor(clinical.RuleWardFeedSilent, feed.Ward)}, Since: noticed,
+	})
+	return &silence{
+		why: fmt.Sprintf("The monitors of %d patients all stopped reporting together", streams), partial: feed.LastHeardAt.After(noticed), told: len(told) > 0,
+	}, err
+}

@@ -1,0 +1,160 @@
+package overdue
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/overdue/overduedb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/policy"
+)
+
+// raiser marks the sweep's alerts; its queries and an index name it too.
+const raiser = "rounds"
+
+// Sweep finds the patients, and the wards, whose readings have stopped. Any number may run at once.
+type Sweep struct {
+	DB     *postgres.DB
+	Policy *policy.Policy
+}
+
+// Run sweeps until ctx ends.
+func (s Sweep) Run(ctx context.Context) {
+	const longestGap = 5 * time.Second
+	rounds := s.Policy.Rounds
+	ticker.Every(ctx, "overdue observations", min(longestGap, rounds.Intervals.Shortest()/2, rounds.FeedSilence/2), func(ctx context.Context) error {
+		return s.Once(ctx, postgres.Now())
+	})
+}
+
+// changes are what a sweep has decided, by subject.
+type changes map[uuid.UUID]func(*alerts.Account)
+
+// Once is one sweep, as of a time.
+func (s Sweep) Once(ctx context.Context, now time.Time) error {
+	query := overduedb.OverdueRoundsParams{Now: now, Scorer: rules.PrimaryScorer}
+	for _, measure := range rules.RoundMeasures() {
+		query.Measures = append(query.Measures, string(measure))
+	}
+	overdue, err := overduedb.New(s.DB).OverdueRounds(ctx, query)
+	if err != nil {
+		return fmt.Errorf("find overdue observations: %w", err)
+	}
+	silent, err := s.silentWards(ctx, overdue, now)
+	if err != nil {
+		return fmt.Errorf("find silent wards: %w", err)
+	}
+	decided := changes{}
+	if err := s.decideWards(ctx, decided, silent, now); err != nil {
+		return err
+	}
+	if err := s.decidePatients(ctx, decided, overdue, silent, now); err != nil {
+		return err
+	}
+	return s.apply(ctx, decided, now)
+}
+
+func (s Sweep) shouldPage(row overduedb.OverdueRoundsRow, now time.Time) bool {
+	return row.NoticedAt != nil && now.Sub(*row.NoticedAt) >= s.Policy.Rounds.PageAfter
+}
+
+// decideWards raises one alert for each silent ward, and resolves whichever of the sweep's alerts no longer hold.
+func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[string]*silence, now time.Time) error {
+	current, err := overduedb.New(s.DB).RoundsAlerts(ctx, now)
+	if err != nil {
+		return fmt.Errorf("read the current alerts: %w", err)
+	}
+	for ward, found := range silent {
+		if found.told {
+			continue
+		}
+		decided[alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)] = func(account *alerts.Account) {
+			account.Ward = ward
+			account.Apply(clinical.Finding{
+				Rule: clinical.RuleWardFeedSilent, At: now, Severity: clinical.Urgent, Summary: found.why,
+				Response: "Scores on this ward are not current. Check the patients, chart on paper, and report the fault.",
+			}, triage.Origin{Raiser: raiser})
+		}
+	}
+	for _, alert := range current {
+		if found := silent[alert.Ward]; alert.Rule == clinical.RuleWardFeedSilent && found != nil {
+			decided[alert.SubjectID] = found.remind
+			continue
+		}
+		if alert.Overdue {
+			continue
+		}
+		decided[alert.SubjectID] = func(account *alerts.Account) {
+			account.Resolve(account.Current(alert.Rule, false), "", "readings have arrived")
+		}
+	}
+	return nil
+}
+
+// decidePatients warns at once and pages later. A ward's page stands for its
+// patients' while it is silent, and for long enough afterwards to catch up.
+func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []overduedb.OverdueRoundsRow, silent map[string]*silence, now time.Time) error {
+	var wards []uuid.UUID
+	for _, row := range overdue {
+		if !row.Escalated && s.shouldPage(row, now) {
+			wards = append(wards, alerts.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
+		}
+	}
+	covered, err := overduedb.New(s.DB).SubjectsWithAlertsSince(ctx, overduedb.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Rounds.PageAfter)})
+	if err != nil {
+		return fmt.Errorf("read the wards' alerts: %w", err)
+	}
+	for _, row := range overdue {
+		finding := clinical.Finding{
+			Rule: clinical.RuleObservationsOverdue, At: now, Severity: clinical.Warning, Response: "Take a full set of observations.",
+			Summary: "Observations are overdue since " + row.DueAt.In(s.Policy.TimeZone.Location).Format("15:04 on 2 Jan"),
+		}
+		wardWasPaged := slices.Contains(covered, alerts.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
+		if found := silent[row.Ward]; found != nil {
+			wardWasPaged = !found.partial
+		}
+		switch {
+		case row.NoticedAt == nil:
+		case row.Escalated, !s.shouldPage(row, now), wardWasPaged:
+			continue
+		default:
+			finding.Severity = clinical.Urgent
+		}
+		decided[row.EncounterID] = func(account *alerts.Account) {
+			if account.Care == triage.Monitored {
+				account.Apply(finding, triage.Origin{Raiser: raiser})
+			}
+		}
+	}
+	return nil
+}
+
+func (s Sweep) apply(ctx context.Context, decided changes, now time.Time) error {
+	const subjectsPerTransaction = 200
+	for subjects := range slices.Chunk(slices.Collect(maps.Keys(decided)), subjectsPerTransaction) {
+		if err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+			tx.Now = now
+			ledger, err := alerts.Open(ctx, tx, &s.Policy.Alerts, subjects)
+			if err != nil {
+				return err
+			}
+			for _, subject := range subjects {
+				decided[subject](ledger.Account(subject))
+			}
+			return ledger.Save(ctx)
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+// Package canary sends a token along the way from a reading to a page, and
+// raises the alarm when it is late. It has no row in any clinical table and
+// reaches no group's handler, so no view, search index, lake or report shows it.
+package canary
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/ops/canary/canarydb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
+	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
+)
+
+// Header marks the canary's records, and says when it was sent.
+const Header = "X-Vigil-Canary"
+
+const canaryQueue rabbitmq.Name = "vigil.canary"
+
+// The stages that follow the scorers. A consumer group's stage has its name.
+const (
+	stageNotification = "notification-publisher"
+	stageWorker       = "worker"
+	stagePager        = "pager"
+)
+
+// Canary is the token's way through this installation.
+type Canary struct {
+	DB       *postgres.DB
+	Temporal client.Client
+	Queue    *rabbitmq.Client
+	// Scorers are the groups that must each see it.
+	Scorers  []string
+	Interval time.Duration
+}
+
+func (c *Canary) stages() []string {
+	return append(slices.Clone(c.Scorers), stageNotification, stageWorker, stagePager)
+}
+
+// sendIfDue may be called by any number of processes.
+func (c *Canary) sendIfDue(ctx context.Context) error {
+	return c.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		due, err := canarydb.New(tx).ClaimCanary(ctx, canarydb.ClaimCanaryParams{Now: tx.Now, DueIfBefore: tx.Now.Add(-c.Interval)})
+		if err != nil || due == 0 {
+			return err
+		}
+		send(ctx, tx, events.ObservationRecorded, tx.Now)
+		return canarydb.New(tx).AwaitCanary(ctx, canarydb.AwaitCanaryParams{Stages: c.stages(), Now: tx.Now})
+	})
+}
+
+// sight records that a canary has reached a stage, and reports whether it is the newest to have done so.
+func (c *Canary) sight(ctx context.Context, db postgres.Querier, stage string, sentAt time.Time) (bool, error) {
+	changed, err := canarydb.New(db).SightCanary(ctx, canarydb.SightCanaryParams{Stage: stage, SentAt: sentAt, NextSentAt: sentAt.Add(c.Interval)})
+	return changed > 0, err
+}
+
+// passGroup does what the group would do about a sick patient: NEWS2 raises an alert, which starts a workflow.
+func (c *Canary) passGroup(ctx context.Context, group string, sentAt time.Time) error {
+	var newest bool
+	err := c.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
+		if newest, err = c.sight(ctx, tx, group, sentAt); newest && group == rules.PrimaryScorer {
+			send(ctx, tx, events.AlertGenerated, sentAt)
+		}
+		return err
+	})
+	if err == nil && newest && group == stageNotification {
+		options := client.StartWorkflowOptions{ID: flow.CanaryID(sentAt), TaskQueue: flow.CanaryQueue, WorkflowExecutionTimeout: 10 * time.Minute}
+		_, err = c.Temporal.ExecuteWorkflow(ctx, options, flow.CanaryWorkflow, sentAt)
+	}
+	return err
+}
+
+// PassWorker hands a canary to RabbitMQ.
+func (c *Canary) PassWorker(ctx context.Context, sentAt time.Time) error {
+	if _, err := c.sight(ctx, c.DB, stageWorker, sentAt); err != nil {
+		return fmt.Errorf("record the canary: %w", err)
+	}
+	return c.Queue.Publish(ctx, canaryQueue, flow.CanaryID(sentAt), []byte(sentAt.Format(time.RFC3339Nano)))
+}
+
+// Receive is the end of the way, in the pager role. It lasts until ctx ends.
+func (c *Canary) Receive(ctx context.Context) {
+	retry.Forever(ctx, "receive the canary", func(ctx context.Context) error {
+		return c.Queue.Consume(ctx, canaryQueue, 1, func(ctx context.Context, body []byte) error {
+			sentAt, err := time.Parse(time.RFC3339Nano, string(body))
+			if err == nil {
+				retry.Forever(ctx, "record the canary", func(ctx context.Context) error {
+					_, err := c.sight(ctx, c.DB, stagePager, sentAt)
+					return err
+				})
+			}
+			return err
+		})
+	})
+}
+
+// Divert takes the canary's records away from a group's handler.
+func (c *Canary) Divert(group consume.Group) consume.Group {
+	group.Handler = diversion{c, group.Name, group.Handler}
+	if group.Buffer != nil {
+		group.Buffer = bufferedDiversion{diversion{c, group.Name, group.Buffer}, group.Buffer}
+	}
+	return group
+}
+
+type diversion struct {
+	canary  *Canary
+	group   string
+	handler consume.Handler
+}
+
+// Handle lets a canary pass only after the records that came with it.
+func (d diversion) Handle(ctx context.Context, batch []*consume.Record) (durable []*consume.Record, err error) {
+	var canaries, others []*consume.Record
+	var newest time.Time
+	for _, record := range batch {
+		sentAt, isCanary := sendingTime(record.Message)
+		if !isCanary {
+			others = append(others, record)
+			continue
+		}
+		if canaries = append(canaries, record); sentAt.After(newest) {
+			newest = sentAt
+		}
+	}
+	if len(others) > 0 || len(canaries) == 0 {
+		if durable, err = d.handler.Handle(ctx, others); err != nil {
+			return durable, err
+		}
+	}
+	if len(canaries) > 0 && slices.Contains(d.canary.stages(), d.group) {
+		// A page must not wait on the canary: one that cannot pass is dropped, and so is late.
+		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+		defer cancel()
+		if err := d.canary.passGroup(ctx, d.group, newest); err != nil {
+			slog.Warn("the canary could not pass", "group", d.group, "error", err)
+		}
+	}
+	return append(canaries, durable...), nil
+}
+
+type bufferedDiversion struct {
+	diversion
+	buffer consume.Buffer
+}
+
+func (b bufferedDiversion) Flush(ctx context.Context) ([]*consume.Record, error) {
+	return b.buffer.Flush(ctx)
+}
+
+func send(ctx context.Context, tx *postgres.Tx, topic events.Topic, sentAt time.Time) {
+	value, _ := json.Marshal(events.NewHeader(topic, events.CanaryEncounter, 0, tx.Now)) // a header always encodes
+	headers := tracing.Headers(ctx)
+	headers[Header] = sentAt.Format(time.RFC3339Nano)
+	tx.Send(events.Message{Topic: topic, Key: []byte(events.CanaryEncounter.String()), Value: value, Headers: headers})
+}
+
+func sendingTime(message events.Message) (time.Time, bool) {
+	stamp, marked := message.Headers[Header]
+	if !marked || string(message.Key) != events.CanaryEncounter.String() {
+		return time.Time{}, false
+	}
+	sentAt, err := time.Parse(time.RFC3339Nano, stamp)
+	return sentAt, err == nil
+}

@@ -1,0 +1,138 @@
+package paging
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// ReadPage reads a page, with the episode as it now stands.
+func ReadPage(ctx context.Context, db postgres.Querier, id uuid.UUID) (models.Page, models.Episode, error) {
+	page, err := pagingdb.New(db).GetPage(ctx, id)
+	if postgres.IsNoRows(err) {
+		return page, models.Episode{}, problem.NotFound("there is no page %s", id)
+	} else if err != nil {
+		return page, models.Episode{}, fmt.Errorf("read page %s: %w", id, err)
+	}
+	episode, err := alertsdb.New(db).GetEpisode(ctx, page.EpisodeID)
+	return page, episode, err
+}
+
+// AwaitsAnswer reports whether a page still asks for someone.
+func AwaitsAnswer(page models.Page, episode models.Episode) bool {
+	return page.Kind == escalation.Alarm && episode.ClosedAt == nil && page.Summons > episode.Answered
+}
+
+// Superseded reports whether a page was answered, and people have since been called again.
+func Superseded(page models.Page, episode models.Episode) bool {
+	return !AwaitsAnswer(page, episode) && episode.ClosedAt == nil && episode.Answered < episode.LastSummons
+}
+
+// Acknowledge answers what a page showed; anything else goes on escalating. Repeating it changes nothing.
+func (s Switchboard) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID) error {
+	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerts.Account, page models.Page) error {
+		first, err := pagingdb.New(tx).AcknowledgePage(ctx, pagingdb.AcknowledgePageParams{ID: pageID, At: tx.Now, AcknowledgedBy: by.Name})
+		if err != nil || first == 0 {
+			return err
+		}
+		if err := account.LoadPages(ctx, tx); err != nil {
+			return err
+		}
+		account.AnswerPage(alerts.PageOf(page), by.Name)
+		return nil
+	})
+}
+
+// Escalate calls an episode's next step now, on the word of someone who need not have been paged.
+func (s Switchboard) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Principal, episodeID uuid.UUID, reason string) error {
+	episode, err := readEpisode(ctx, tx, episodeID)
+	if err != nil {
+		return err
+	}
+	if err := alerts.CheckRole(by, episode.Audience); err != nil {
+		return err
+	}
+	return alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(account *alerts.Account) error {
+		standings, err := s.Standings(ctx, tx, tx.Now, episodeID)
+		if err != nil {
+			return err
+		}
+		standing := standings[episodeID]
+		if standing.Phase() != escalation.Escalating {
+			return problem.Conflict("", "this episode has been answered or has ended; raise a concern to page again")
+		}
+		account.Escalate(standing.Last.Number+1, by.Name, reason)
+		tx.Audit(ctx, postgres.Entry{By: by, Action: "episode.escalate", EncounterID: episode.EncounterID, Detail: "episode " + episodeID.String()})
+		return nil
+	})
+}
+
+// Decline calls the next step now, unless the escalation has already left the page's step.
+func (s Switchboard) Decline(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
+	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerts.Account, _ models.Page) error {
+		declined, err := pagingdb.New(tx).DeclinePage(ctx, pagingdb.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
+		if declined > 0 {
+			account.Announce(triage.WasDeclined, by.Name, reason)
+		}
+		return err
+	})
+}
+
+func (s Switchboard) answer(ctx context.Context, tx *postgres.Tx, entry postgres.Entry, pageID uuid.UUID, act func(*alerts.Account, models.Page) error) error {
+	return s.withPage(ctx, tx, pageID, func(account *alerts.Account, page models.Page, episode models.Episode) error {
+		if err := alerts.CheckRole(entry.By, episode.Audience); err != nil {
+			return err
+		}
+		switch {
+		case page.Kind == escalation.Correction:
+			return problem.Conflict("", "a correction needs no answer")
+		case Superseded(page, episode):
+			// Whoever holds an old page has not seen why there is a new one.
+			return problem.Conflict("", "this page was answered, and there is a newer one: answer that")
+		}
+		entry.EncounterID, entry.Detail = page.EncounterID, strings.TrimSpace("page "+pageID.String()+" "+entry.Detail)
+		tx.Audit(ctx, entry)
+		if !AwaitsAnswer(page, episode) {
+			return nil
+		}
+		return act(account, page)
+	})
+}
+
+// GiveUp marks a pending page as failed, which calls the next step early. It reports whether the page was pending.
+func (s Switchboard) GiveUp(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID) (gaveUp bool, err error) {
+	err = s.withPage(ctx, tx, pageID, func(account *alerts.Account, page models.Page, episode models.Episode) error {
+		failed, err := pagingdb.New(tx).MarkPageFailed(ctx, pagingdb.MarkPageFailedParams{ID: pageID, At: tx.Now})
+		if gaveUp = failed > 0; gaveUp && AwaitsAnswer(page, episode) {
+			account.Announce(triage.WentUndelivered, "", "")
+		}
+		return err
+	})
+	return gaveUp, err
+}
+
+func (s Switchboard) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID, work func(*alerts.Account, models.Page, models.Episode) error) error {
+	page, unlocked, err := ReadPage(ctx, tx, pageID)
+	if err != nil {
+		return err
+	}
+	return alerts.Update(ctx, tx, &s.Policy.Alerts, unlocked.SubjectID, func(account *alerts.Account) error {
+		episode, err := alertsdb.New(tx).GetEpisode(ctx, page.EpisodeID)
+		if err != nil {
+			return err
+		}
+		return work(account, page, episode)
+	})
+}

@@ -1,0 +1,189 @@
+package pager
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+)
+
+// Page is what a recipient gets. Webhooks read this shape: add fields freely, and never rename or remove one.
+type Page struct {
+	ID          uuid.UUID           `json:"id"`
+	Kind        escalation.PageKind `json:"kind"`
+	EpisodeID   uuid.UUID           `json:"episode_id"`
+	EncounterID *uuid.UUID          `json:"encounter_id"`
+	CreatedAt   time.Time           `json:"created_at"`
+	Step        int                 `json:"step"`
+	Recipient   string              `json:"recipient"`
+	Person      rota.Contact        `json:"person"`
+	// Reason is why someone is needed, and Cause is why this recipient is being asked now.
+	Reason   triage.Reason     `json:"reason,omitempty"`
+	Cause    escalation.Cause  `json:"cause,omitempty"`
+	Severity clinical.Severity `json:"severity"`
+
+	Ward string `json:"ward"`
+	// Bed is empty once the patient has left it.
+	Bed        string `json:"bed"`
+	Discharged bool   `json:"discharged,omitempty"`
+	// MRN is given when the ward and the bed would not lead to the patient.
+	MRN         string `json:"mrn,omitempty"`
+	PatientName string `json:"patient_name,omitempty"`
+	Summary     string `json:"summary"`
+	Response    string `json:"response,omitempty"`
+	// Score is the primary one. NEWS2 is the same for an adult, and otherwise has no total.
+	Score           *Score                    `json:"score,omitempty"`
+	NEWS2           *Score                    `json:"news2,omitempty"`
+	Vitals          []Vital                   `json:"vitals,omitempty"`
+	TreatmentLimits []clinical.TreatmentLimit `json:"treatment_limits,omitempty"`
+	Callback        string                    `json:"callback,omitempty"`
+	Link            string                    `json:"link,omitempty"`
+	// Chart is the patient's page on the board, which asks for a sign-in.
+	Chart string `json:"chart,omitempty"`
+	// Text is all of the above, for a person to read.
+	Text string `json:"text"`
+}
+
+// Point is a score at one time. Its total is a lower bound unless complete, and nil where the score does not apply.
+type Point struct {
+	At       time.Time `json:"at"`
+	Total    *int      `json:"total"`
+	Complete bool      `json:"complete"`
+}
+
+// Score is the latest, with earlier ones, oldest first.
+type Score struct {
+	Name clinical.ScoreName `json:"name"`
+	Point
+	Risk      clinical.Risk `json:"risk"`
+	OutOfDate bool          `json:"out_of_date"`
+	Trend     []Point       `json:"trend,omitempty"`
+}
+
+// Vital is the latest reading of one measure.
+type Vital struct {
+	Measure    clinical.Measure `json:"measure"`
+	Value      clinical.Value   `json:"value"`
+	Unit       clinical.Unit    `json:"unit,omitempty"`
+	Display    string           `json:"display"`
+	At         time.Time        `json:"at"`
+	Unverified bool             `json:"unverified,omitempty"`
+}
+
+var (
+	reasonWords = map[triage.Reason]string{
+		triage.BecauseWorse: "Getting worse.", triage.BecauseBack: "This has come back.", triage.BecauseReminder: "Still at high risk.",
+		triage.BecauseNotReassessed: "Acknowledged, but no observations have been taken since.",
+		triage.BecauseUnseen:        "The page that was answered did not show all of this.",
+		triage.BecauseCareResumed:   "Comfort care has been lifted.",
+	}
+	causeWords = map[escalation.Cause]string{
+		escalation.Unanswered: "Nobody has answered.", escalation.Declined: "The last page was declined.",
+		escalation.Undelivered: "The last page could not be delivered.", escalation.Transferred: "The patient has just moved here.",
+		escalation.Escalated: "Staff have asked for this to go up a step.",
+	}
+	limitWords = map[clinical.TreatmentLimit]string{
+		clinical.NoCPR: "no CPR", clinical.NoIntubation: "no intubation", clinical.NoCriticalCare: "no critical care", clinical.ComfortCare: "comfort care",
+	}
+)
+
+// Place says where the patient is now. After a discharge, someone else may be in their bed.
+func (p *Page) Place(stay models.Encounter) {
+	p.Ward = stay.Ward
+	p.Discharged = stay.Status != clinical.Active
+	if !p.Discharged {
+		p.Bed = stay.Bed
+	}
+}
+
+// Headline says how urgent, where and for whom. It never names the patient.
+func (p Page) Headline() string {
+	urgency, place := string(p.Severity), p.Ward
+	if p.Kind == escalation.Correction {
+		urgency = string(p.Kind)
+	}
+	if p.Discharged {
+		place = "patient discharged from " + p.Ward
+	} else if p.Bed != "" {
+		place += " bed " + p.Bed
+	}
+	return oneLine(fmt.Sprintf("%s %s for %s (step %d)", strings.ToUpper(urgency), place, p.Recipient, p.Step))
+}
+
+func (p Page) text(zone *time.Location) string {
+	clock := func(at time.Time) string {
+		if at = at.In(zone); at.Format(time.DateOnly) != p.CreatedAt.In(zone).Format(time.DateOnly) {
+			return at.Format("15:04 on 2 Jan")
+		}
+		return at.Format("15:04")
+	}
+	lines := []string{p.Headline()}
+	add := func(label, content string) {
+		if content = oneLine(content); content != "" {
+			lines = append(lines, label+content)
+		}
+	}
+	add("Patient: ", p.PatientName)
+	add("Record number: ", p.MRN)
+	add("", reasonWords[p.Reason]+" "+causeWords[p.Cause])
+	add("", p.Summary)
+	if p.Score != nil {
+		add(p.Score.Name.Label()+": ", p.Score.text(clock))
+	}
+	var vitals, limits []string
+	for _, vital := range p.Vitals {
+		note := clock(vital.At)
+		if vital.Unverified {
+			note += ", unverified"
+		}
+		vitals = append(vitals, fmt.Sprintf("%s %s (%s)", vital.Measure.Definition().Label, vital.Display, note))
+	}
+	add("Vitals: ", strings.Join(vitals, "; "))
+	for _, limit := range p.TreatmentLimits {
+		limits = append(limits, cmp.Or(limitWords[limit], string(limit)))
+	}
+	if p.EncounterID != nil {
+		add("Treatment limits: ", cmp.Or(strings.Join(limits, ", "), "none recorded"))
+	}
+	add("Response: ", p.Response)
+	add("Call back: ", p.Callback)
+	add("Chart: ", p.Chart)
+	add("Answer: ", p.Link)
+	return strings.Join(lines, "\n")
+}
+
+func (s Score) text(clock func(time.Time) string) string {
+	total := func(point Point) string {
+		switch {
+		case point.Total == nil:
+			return "not scored"
+		case point.Complete:
+			return fmt.Sprintf("%d at %s", *point.Total, clock(point.At))
+		default:
+			return fmt.Sprintf("at least %d at %s", *point.Total, clock(point.At))
+		}
+	}
+	text := total(s.Point)
+	if s.OutOfDate {
+		text += ", may be out of date"
+	}
+	var earlier []string
+	for _, point := range s.Trend {
+		earlier = append(earlier, total(point))
+	}
+	if len(earlier) > 0 {
+		text += "; was " + strings.Join(earlier, ", then ")
+	}
+	return text
+}
+
+// oneLine keeps text that someone typed from passing for another line of the page.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

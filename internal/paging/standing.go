@@ -1,0 +1,91 @@
+package paging
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+)
+
+// Standing is where an episode's paging stands.
+type Standing struct {
+	escalation.State
+	Episode models.Episode
+	// Unanswered is who is being paged: the latest page to each role, while nobody has answered.
+	Unanswered []models.Page
+	// ConcernSummons is the summons of the oldest staff concern that is unanswered, or 0.
+	ConcernSummons int
+}
+
+// Status is the standing without its people, fit for a workflow's history.
+func (s Standing) Status() flow.PagingStatus {
+	status := flow.PagingStatus{Phase: s.Phase(), Ward: s.Ward, EncounterID: s.EncounterID, NextAt: s.Next().Due}
+	for _, page := range s.Unanswered {
+		status.Step = s.Last.Step
+		if page.DeclinedAt == nil && page.AcknowledgedAt == nil {
+			status.Roles = append(status.Roles, page.Recipient)
+		}
+	}
+	return status
+}
+
+// Standings reads any number of episodes in a fixed number of queries.
+func (s Switchboard) Standings(ctx context.Context, db postgres.Querier, now time.Time, episodes ...uuid.UUID) (map[uuid.UUID]*Standing, error) {
+	calls, err := pagingdb.New(db).LastCalls(ctx, episodes)
+	if err != nil {
+		return nil, fmt.Errorf("read the last calls: %w", err)
+	}
+	pages, err := pagingdb.New(db).UnansweredPages(ctx, episodes)
+	if err != nil {
+		return nil, fmt.Errorf("read the unanswered pages: %w", err)
+	}
+	facts, err := pagingdb.New(db).EpisodeFacts(ctx, episodes)
+	if err != nil {
+		return nil, fmt.Errorf("read the episodes: %w", err)
+	}
+	standings := make(map[uuid.UUID]*Standing, len(facts))
+	for _, row := range facts {
+		standings[row.Episode.ID] = &Standing{State: s.stateOf(row, now), Episode: row.Episode, ConcernSummons: row.ConcernSummons}
+	}
+	for _, row := range calls {
+		call := row.Call
+		standings[call.EpisodeID].Last = escalation.Call{
+			Number: call.Number, Summons: call.Summons, Ward: call.Ward, Severity: call.Severity, Step: call.Step, Final: call.Final,
+			ByBackstop: call.ByBackstop, MadeAt: call.MadeAt, AnswerBy: call.AnswerBy, DeclinedAt: row.DeclinedAt, FailedAt: row.FailedAt,
+		}
+	}
+	for _, page := range pages {
+		standings[page.EpisodeID].Unanswered = append(standings[page.EpisodeID].Unanswered, page)
+	}
+	return standings, nil
+}
+
+func (s Switchboard) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation.State {
+	episode := row.Episode
+	state := escalation.State{
+		Now: now, EpisodeID: episode.ID, Ward: row.Ward, MovedAt: row.MovedAt, Severity: episode.Severity, Closed: episode.ClosedAt != nil,
+		Summons: episode.LastSummons, Answered: episode.Answered, SummonedAt: row.SummonedAt, Corrected: row.Corrected,
+	}
+	if episode.EscalatedAt != nil {
+		state.EscalatedCall, state.EscalatedAt = episode.EscalatedCall, *episode.EscalatedAt
+	}
+	if episode.EncounterID != nil {
+		state.EncounterID, state.SelfTest = *episode.EncounterID, *episode.EncounterID == events.CanaryEncounter
+	}
+	within, limited := s.Policy.Paging.ReassessWithin[episode.Severity]
+	if limited && row.AwaitsRound && episode.AnsweredAt != nil && episode.Audience == triage.ForWard {
+		if state.ReassessBy = episode.AnsweredAt.Add(within); row.SnoozedUntil.After(state.ReassessBy) {
+			state.ReassessBy = row.SnoozedUntil
+		}
+	}
+	return state
+}

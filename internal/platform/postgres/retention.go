@@ -1,0 +1,12 @@
+package postgres
+
+// DeleteInBatches repeats a deletion of at most limit rows until it finds fewer, which keeps each transaction short.
+func DeleteInBatches(deleteSome func(limit int32) (deleted int64, err error)) error {
+	const limit = 5000
+	for {
+		deleted, err := deleteSome(limit)
+		if err != nil || deleted < limit {
+			return err
+		}
+	}
+}

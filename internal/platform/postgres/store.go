@@ -1,0 +1,154 @@
+// Package postgres is the way to Postgres: pools, migrations, and transactions
+// that carry their audit entries and outbox events with them.
+package postgres
+
+//go:generate bash generate.sh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+	pgxuuid "github.com/vgarvardt/pgx-google-uuid/v5"
+
+	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
+)
+
+// OutboxChannel is where the relay listens for word of new events.
+const OutboxChannel = "vigil_outbox"
+
+// Querier is where a capability's queries run: a DB, a Tx or a Tx's Later.
+type Querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error)
+	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+}
+
+// DB is one budget of connections. Its queries run outside any transaction.
+type DB struct {
+	*pgxpool.Pool
+
+	published chan struct{}
+	stop      context.CancelFunc
+	stopped   chan struct{}
+}
+
+// Tuning is a setting of Postgres for a pool's connections.
+type Tuning struct{ name, value string }
+
+// ByKey suits a pool whose every query finds its rows by key. Each is planned once, and a plan made while a table was small stays an index probe.
+var ByKey = []Tuning{{"plan_cache_mode", "force_generic_plan"}, {"enable_seqscan", "off"}}
+
+// Open makes a pool of at most size connections, which Postgres shows under
+// the name. It connects when first used, so Vigil can start before its database.
+func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("read the Postgres URL: %w", err)
+	}
+	config.MaxConns = size
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	settings := config.ConnConfig.RuntimeParams
+	settings["application_name"] = "vigil-" + name
+	// An abandoned transaction would hold its locks, and keep vacuum off the outbox.
+	settings["idle_in_transaction_session_timeout"] = "30s"
+	// Every query is a handful of index probes; compiling one takes longer than running it.
+	settings["jit"] = "off"
+	for _, tuning := range tunings {
+		settings[tuning.name] = tuning.value
+	}
+	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
+		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
+		pgxuuid.Register(conn.TypeMap()) // or every id would travel by way of its text
+		return nil
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("open Postgres: %w", err)
+	}
+	database := &DB{Pool: pool, published: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	go database.wakeRelay(ctx)
+	return database, nil
+}
+
+// Close waits for the connections in use and closes them all.
+func (d *DB) Close() {
+	d.stop()
+	<-d.stopped
+	d.Pool.Close()
+}
+
+// wakeRelay notifies apart from the transactions that publish, because a
+// transaction that notifies commits under a lock on the whole cluster.
+// The gap costs a lone event nothing, and under load has every stage downstream work in batches.
+func (d *DB) wakeRelay(ctx context.Context) {
+	const leastGap = 50 * time.Millisecond
+	defer close(d.stopped)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.published:
+		}
+		if err := postgresdb.New(d).NotifyChannel(ctx, OutboxChannel); err != nil && ctx.Err() == nil {
+			slog.Debug("could not wake the relay, which will poll", "error", err)
+		}
+		time.Sleep(leastGap)
+	}
+}
+
+// Now is the time at the precision that Postgres keeps, so that it reads back equal.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+// IsNoRows reports whether a query for one row found none.
+func IsNoRows(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
+
+// IsOutage reports whether an error came from the state of a server or the
+// network, and says nothing about the work that was attempted.
+func IsOutage(err error) bool {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// Connection, rollback, resources, operator intervention, system error; read-only after a failover; idle timeout.
+		for _, class := range []string{"08", "40", "53", "57", "58", "25006", "25P03"} {
+			if strings.HasPrefix(refusal.Code, class) {
+				return true
+			}
+		}
+	}
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, network := errors.AsType[*net.OpError](err)
+	return connecting || network || pgconn.Timeout(err) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// IsMisconfigured reports whether Postgres answered, and refused the user, password or database name.
+func IsMisconfigured(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (strings.HasPrefix(refusal.Code, "28") || refusal.Code == "3D000")
+}
+
+// Batch is the result of one of sqlc's batched statements.
+type Batch interface{ Exec(func(int, error)) }
+
+// Finish runs a batch and returns its first error.
+func Finish(batch Batch) (first error) {
+	batch.Exec(func(_ int, err error) {
+		if first == nil {
+			first = err
+		}
+	})
+	return first
+}

@@ -1,0 +1,63 @@
+// Package timeline tells a stay as clinicians would: its alerts' histories, its pages, and what people did.
+package timeline
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/projection/timeline/timelinedb"
+)
+
+// Entry is one thing that happened.
+type Entry struct {
+	At       time.Time         `json:"at"`
+	Kind     string            `json:"kind" doc:"A change to an alert, such as raised or acknowledged; page; or an event of the stay, such as admitted."`
+	AlertID  *uuid.UUID        `json:"alert_id,omitempty"`
+	Actor    string            `json:"actor,omitempty" doc:"Who did it; absent when Vigil did."`
+	Severity clinical.Severity `json:"severity,omitempty" doc:"The alert's, at the time."`
+	Text     string            `json:"text"`
+	Position Position          `json:"-"`
+}
+
+// Position is an entry's place in the order. The zero value is before every entry.
+type Position struct {
+	At    time.Time
+	Place string
+}
+
+// Query says which entries to read.
+type Query struct {
+	EncounterID uuid.UUID
+	After       Position
+	NewestFirst bool
+	Limit       int32
+}
+
+// Read gives entries, with any time in their text in the hospital's zone. The caller audits the read.
+func Read(ctx context.Context, db postgres.Querier, zone *time.Location, query Query) ([]Entry, error) {
+	rows, err := timelinedb.New(db).StayTimeline(ctx, timelinedb.StayTimelineParams{
+		EncounterID: query.EncounterID, AfterTime: query.After.At, AfterPlace: query.After.Place, NewestFirst: query.NewestFirst, RowLimit: query.Limit,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the timeline of encounter %s: %w", query.EncounterID, err)
+	}
+	entries := make([]Entry, len(rows))
+	for i, row := range rows {
+		switch row.Source {
+		case "action":
+			entries[i] = ofAction(row)
+		case "page":
+			entries[i] = ofPage(row)
+		default:
+			entries[i] = ofChange(row, zone)
+		}
+		entries[i].At, entries[i].AlertID = row.At, row.AlertID
+		entries[i].Position = Position{At: row.At, Place: row.Place}
+	}
+	return entries, nil
+}

@@ -1,0 +1,98 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/projection/timeline/timelinedb"
+)
+
+var changeWords = map[triage.ChangeKind]string{
+	triage.WasRaised:       "Alert raised",
+	triage.Worsened:        "Got worse",
+	triage.Persisted:       "Asked again for an answer",
+	triage.Eased:           "Eased",
+	triage.WasAcknowledged: "Acknowledged",
+	triage.AnsweredEarlier: "Answered as it stood earlier, which does not cover what it says now",
+	triage.WasNoted:        "Note added",
+	triage.WasSnoozed:      "Snoozed",
+	triage.WasSilenced:     "Stopped paging",
+	triage.WasResolved:     "Resolved",
+	triage.WasCorrected:    "Corrected after a reading was amended or withdrawn",
+	triage.WasRestated:     "Now reads",
+	triage.WasRetracted:    "Retracted",
+	triage.WasEscalated:    "Escalated to the next step",
+	triage.WasDeclined:     "Page declined",
+	triage.WentUndelivered: "Page could not be delivered",
+	triage.WasPagedAgain:   "Calling again, as no page had shown this",
+}
+
+func ofChange(row timelinedb.StayTimelineRow, zone *time.Location) Entry {
+	kind := triage.ChangeKind(row.Kind)
+	heading := changeWords[kind]
+	if kind == triage.WasSnoozed && row.SnoozedUntil != nil {
+		heading += " until " + row.SnoozedUntil.In(zone).Format("15:04 on 2 Jan")
+	}
+	if row.Source == "history" {
+		heading += " (from past readings; nobody was paged)"
+	}
+	text := heading + ": " + row.What
+	if row.Note != "" {
+		text += " — " + row.Note
+	}
+	return Entry{Kind: row.Kind, Actor: row.Actor, Severity: clinical.Severity(row.Grade), Text: text}
+}
+
+var deliveryWords = map[escalation.PageStatus]string{
+	escalation.Pending:   "not yet delivered",
+	escalation.Delivered: "delivered",
+	escalation.Failed:    "could not be delivered",
+	escalation.Withdrawn: "not sent, as it was no longer needed",
+	escalation.Shadow:    "not sent, as the ward is in shadow",
+}
+
+func ofPage(row timelinedb.StayTimelineRow) Entry {
+	role, person, delivery := row.What, row.Note, deliveryWords[escalation.PageStatus(row.Grade)]
+	if escalation.PageKind(row.Kind) == escalation.Correction {
+		return Entry{Kind: "page", Text: fmt.Sprintf("Correction to the %s (%s): %s", role, person, delivery)}
+	}
+	return Entry{Kind: "page", Text: fmt.Sprintf("Page to the %s (%s), step %d: %s", role, person, row.Step, delivery)}
+}
+
+var actionWords = map[string]string{
+	"encounter.discharge_cancelled": "Discharge cancelled",
+	"encounter.admission_cancelled": "Admission cancelled",
+	"encounter.patient_updated":     "Patient's details changed",
+	"observation.amend":             "Reading amended",
+	"observation.withdraw":          "Reading withdrawn",
+	"bundle.open":                   "Sepsis bundle started",
+	"bundle.record":                 "Sepsis bundle",
+	"bundle.rule_out":               "Sepsis ruled out",
+	"summary.draft":                 "Discharge summary drafted",
+	"summary.signed":                "Discharge summary signed",
+	"summary.superseded":            "Discharge summary superseded",
+	"summary.withdrawn":             "Discharge summary withdrawn",
+}
+
+// ownIDs are the references that audit details start with, which mean nothing to a clinician.
+var ownIDs = regexp.MustCompile(`\w+ [0-9a-f]{8}-[0-9a-f-]{27}:? ?`)
+
+func ofAction(row timelinedb.StayTimelineRow) Entry {
+	entry := Entry{Kind: strings.ReplaceAll(strings.TrimPrefix(row.Kind, "encounter."), ".", "_")}
+	plain := strings.ReplaceAll(entry.Kind, "_", " ")
+	entry.Text = cmp.Or(actionWords[row.Kind], strings.ToUpper(plain[:1])+plain[1:])
+	if detail := strings.Trim(ownIDs.ReplaceAllString(row.Note, ""), ": "); detail != "" {
+		entry.Text += ": " + detail
+	}
+	if row.Actor != auth.Vigil.Name {
+		entry.Actor = row.Actor
+	}
+	return entry
+}

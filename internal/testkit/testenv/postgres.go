@@ -1,0 +1,64 @@
+package testenv
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/dev/stack"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+)
+
+// Migrating the template once makes each test's database a quick copy.
+var postgresURL = Shared(func(servers *stack.Stack, ctx context.Context) (*stack.Server, error) {
+	server, err := servers.Postgres(ctx)
+	if err != nil {
+		return nil, err
+	}
+	template, err := postgres.Open(withDatabase(server.Address, "template1"), "test", 2)
+	if err != nil {
+		return nil, err
+	}
+	defer template.Close()
+	_, err = template.Migrate(ctx)
+	return server, err
+})
+
+func withDatabase(url, name string) string {
+	return strings.Replace(url, "/postgres?", "/"+name+"?", 1)
+}
+
+// DatabaseURL makes a migrated database for one test.
+func DatabaseURL(t testing.TB) string { return createDatabase(t, "template1") }
+
+// EmptyDatabaseURL makes a database with no schema.
+func EmptyDatabaseURL(t testing.TB) string { return createDatabase(t, "template0") }
+
+func createDatabase(t testing.TB, template string) string {
+	t.Helper()
+	server, name := postgresURL(t), UniqueName()
+	conn, err := pgx.Connect(t.Context(), server)
+	require.NoError(t, err)
+	_, err = conn.Exec(t.Context(), "CREATE DATABASE "+name+" TEMPLATE "+template)
+	require.NoError(t, errors.Join(err, conn.Close(t.Context())))
+	return withDatabase(server, name)
+}
+
+// Database opens a migrated database for one test.
+func Database(t testing.TB) *postgres.DB {
+	t.Helper()
+	return Open(t, DatabaseURL(t))
+}
+
+// Open connects to a database until the test ends.
+func Open(t testing.TB, url string) *postgres.DB {
+	t.Helper()
+	database, err := postgres.Open(url, "test", 8)
+	require.NoError(t, err)
+	t.Cleanup(database.Close)
+	return database
+}

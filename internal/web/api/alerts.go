@@ -1,0 +1,131 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+// Shown says what the person who answers had in front of them.
+type Shown struct {
+	Version int64        `json:"version,omitempty" minimum:"1" doc:"Of this alert. Without it, the answer covers the alert as it stands, and those paged together with it."`
+	Also    []ShownAlert `json:"also,omitempty" maxItems:"200" doc:"The patient's other alerts that were on screen, which are acknowledged too."`
+	Note    string       `json:"note,omitempty" maxLength:"1000"`
+}
+
+// ShownAlert is an alert at one version.
+type ShownAlert struct {
+	ID      uuid.UUID `json:"id"`
+	Version int64     `json:"version" minimum:"1"`
+}
+
+func (s *Shown) reply() triage.Reply {
+	if s == nil {
+		return triage.Reply{}
+	}
+	reply := triage.Reply{Version: s.Version, Note: s.Note}
+	for _, other := range s.Also {
+		reply.Also = append(reply.Also, triage.Sighting{ID: other.ID, Version: other.Version})
+	}
+	return reply
+}
+
+// Snooze holds back an alert's reminders.
+type Snooze struct {
+	Minutes int `json:"minutes" minimum:"1" maximum:"240"`
+	Reason
+	Shown
+}
+
+// Resolution ends an alert.
+type Resolution struct {
+	Reason
+	Shown
+}
+
+// AnsweredAlert is an alert as an answer has left it.
+type AnsweredAlert struct {
+	events.Alert
+	Outdated   bool        `json:"outdated" doc:"This alert, or one under also, has asked again since the version given, and that is not answered."`
+	Unanswered []uuid.UUID `json:"unanswered" doc:"The patient's alerts that are still escalating."`
+}
+
+type concernRequest struct {
+	ByID
+	web.Idempotent
+	Body Reason
+}
+
+type alertQuery struct {
+	web.ListParams
+	EncounterID uuid.UUID `query:"encounter_id"`
+	Status      string    `query:"status" enum:"open,acknowledged,resolved,retracted,historical"`
+	Ward        string    `query:"ward" doc:"Where the patient was when the alert was raised."`
+}
+
+func (r routes) alerts(router *web.Router) {
+	answer := func(ctx context.Context, action func(*postgres.Tx) (alerts.Outcome, error)) (*web.Reply[AnsweredAlert], error) {
+		outcome, err := web.Transact(ctx, r.db, action)
+		return web.ReplyWith(AnsweredAlert{Alert: alerts.View(outcome.Alert), Outdated: outcome.Outdated, Unanswered: outcome.Unanswered}, err)
+	}
+	web.Route(router, web.Operation{Route: "GET /alerts", Summary: "List alerts, oldest first", Roles: web.Clinical}, r.listAlerts)
+	web.Route(router, web.Operation{Route: "POST /alerts/{id}/acknowledge", Summary: "Answer an alert, which stops its escalation", Roles: web.Staff},
+		func(ctx context.Context, by auth.Principal, in *WithBody[*Shown]) (*web.Reply[AnsweredAlert], error) {
+			return answer(ctx, func(tx *postgres.Tx) (alerts.Outcome, error) {
+				return r.desk.Acknowledge(ctx, tx, by, in.ID, in.Body.reply())
+			})
+		})
+	web.Route(router, web.Operation{Route: "POST /alerts/{id}/snooze", Summary: "Answer an alert and hold back its reminders", Roles: web.Staff},
+		func(ctx context.Context, by auth.Principal, in *WithBody[Snooze]) (*web.Reply[AnsweredAlert], error) {
+			return answer(ctx, func(tx *postgres.Tx) (alerts.Outcome, error) {
+				return r.desk.Snooze(ctx, tx, by, in.ID, in.Body.reply(), time.Duration(in.Body.Minutes)*time.Minute, in.Body.Reason.Reason)
+			})
+		})
+	web.Route(router, web.Operation{Route: "POST /alerts/{id}/resolve", Summary: "End an alert", Roles: web.Staff},
+		func(ctx context.Context, by auth.Principal, in *WithBody[Resolution]) (*web.Reply[AnsweredAlert], error) {
+			return answer(ctx, func(tx *postgres.Tx) (alerts.Outcome, error) {
+				return r.desk.Resolve(ctx, tx, by, in.ID, in.Body.reply(), in.Body.Reason.Reason)
+			})
+		})
+	web.Route(router, web.Operation{
+		Route: "POST /encounters/{id}/concerns", Summary: "Raise a staff concern, which always pages", Roles: web.Clinical, Status: http.StatusCreated,
+	}, r.raiseConcern)
+}
+
+func (r routes) raiseConcern(ctx context.Context, by auth.Principal, in *concernRequest) (*web.Reply[events.Alert], error) {
+	raise := r.desk.RaiseConcern
+	if in.Key != "" {
+		raise = r.desk.RaiseNewConcern // the key says which requests are retries
+	}
+	return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (events.Alert, error) {
+		row, err := raise(ctx, tx, by, in.ID, in.Body.Reason)
+		return alerts.View(row), err
+	}))
+}
+
+func (r routes) listAlerts(ctx context.Context, by auth.Principal, in *alertQuery) (*web.Reply[web.List[events.Alert]], error) {
+	after, err := web.After(in.ListParams, uuid.Nil)
+	if err != nil {
+		return nil, err
+	}
+	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[events.Alert], err error) {
+		rows, err := alertsdb.New(tx).ListAlerts(ctx, alertsdb.ListAlertsParams{After: after, EncounterID: optional(in.EncounterID), Status: in.Status, Ward: in.Ward, RowLimit: in.Fetch()})
+		if err != nil {
+			return list, err
+		}
+		list, err = web.Paginate(in.ListParams, rows, alerts.View, func(row models.Alert) uuid.UUID { return row.ID })
+		AuditReads(ctx, tx, by, "alert.read", list.Items, func(alert events.Alert) *uuid.UUID { return alert.EncounterID })
+		return list, err
+	}))
+}

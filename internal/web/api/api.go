@@ -1,0 +1,95 @@
+// Package api is the JSON interface to patients, encounters, readings, scores and alerts.
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+type routes struct {
+	db     *postgres.DB
+	policy *policy.Policy
+	intake intake.Service
+	desk   alerts.Desk
+	gate   *intake.BackfillGate
+}
+
+// Register adds the routes.
+func Register(router *web.Router, hospital *policy.Policy) {
+	r := routes{
+		db: router.DB, policy: hospital, intake: intake.Service{Policy: hospital},
+		desk: alerts.Desk{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: router.DB},
+	}
+	r.patients(router)
+	r.encounters(router)
+	r.settings(router)
+	r.observations(router)
+	r.scores(router)
+	r.alerts(router)
+	r.timeline(router)
+	r.bundles(router)
+	r.pages(router)
+	r.rota(router)
+	r.audit(router)
+}
+
+// ByID is the path parameter of a route about one thing.
+type ByID struct {
+	ID uuid.UUID `path:"id"`
+}
+
+// WithBody is a request that acts on one thing.
+type WithBody[B any] struct {
+	ByID
+	Body B
+}
+
+// Reason is the body of an action that must say why.
+type Reason struct {
+	Reason string `json:"reason" minLength:"1" maxLength:"1000"`
+}
+
+// timedID is a position in a list that is ordered by time.
+type timedID struct {
+	At time.Time
+	ID uuid.UUID
+}
+
+func optional(id uuid.UUID) *uuid.UUID {
+	if id == uuid.Nil {
+		return nil
+	}
+	return &id
+}
+
+// ReadEncounter reads an encounter and audits the action for which it was read.
+func ReadEncounter(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, action postgres.Action) (chartdb.GetEncounterRow, error) {
+	row, err := chartdb.New(tx).GetEncounter(ctx, id)
+	if postgres.IsNoRows(err) {
+		return row, problem.NotFound("there is no encounter %s", id)
+	}
+	tx.Audit(ctx, postgres.Entry{By: by, Action: action, EncounterID: &id})
+	return row, err
+}
+
+// AuditReads records one read for each encounter that a list showed.
+func AuditReads[Item any](ctx context.Context, tx *postgres.Tx, by auth.Principal, action postgres.Action, items []Item, encounterOf func(Item) *uuid.UUID) {
+	seen := map[uuid.UUID]bool{}
+	for _, item := range items {
+		if id := encounterOf(item); id != nil && !seen[*id] {
+			seen[*id] = true
+			tx.Audit(ctx, postgres.Entry{By: by, Action: action, EncounterID: id})
+		}
+	}
+}

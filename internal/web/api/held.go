@@ -1,0 +1,62 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+// HeldResult is a result that is not on the chart, in its sender's own words.
+type HeldResult struct {
+	ID          uuid.UUID  `json:"id"`
+	MessageID   uuid.UUID  `json:"message_id" doc:"The inbound message that has it."`
+	Code        string     `json:"code,omitempty" doc:"As system|code."`
+	Label       string     `json:"label"`
+	Value       string     `json:"value"`
+	Unit        string     `json:"unit,omitempty"`
+	Flag        string     `json:"flag,omitempty"`
+	Time        string     `json:"time,omitempty" doc:"As the sender wrote it."`
+	EffectiveAt *time.Time `json:"effective_at,omitempty" doc:"Absent if the time cannot be used."`
+	Critical    bool       `json:"critical"`
+	Reason      string     `json:"reason"`
+	HeldAt      time.Time  `json:"held_at"`
+}
+
+func heldResultOf(row models.HeldResult) HeldResult {
+	return HeldResult{
+		ID: row.ID, MessageID: row.MessageID, Code: row.Code, Label: row.Label, Value: row.Value, Unit: row.Unit, Flag: row.Flag,
+		Time: row.StatedTime, EffectiveAt: row.EffectiveAt, Critical: row.Critical, Reason: row.Reason, HeldAt: row.HeldAt,
+	}
+}
+
+type heldQuery struct {
+	ByID
+	web.ListParams
+}
+
+func registerHeldResults(router *web.Router) {
+	web.Route(router, web.Operation{Route: "GET /encounters/{id}/held-results", Summary: "List the results that could not be read, newest first", Roles: web.Clinical},
+		func(ctx context.Context, by auth.Principal, in *heldQuery) (*web.Reply[web.List[HeldResult]], error) {
+			before, err := web.After(in.ListParams, uuid.Max)
+			if err != nil {
+				return nil, err
+			}
+			return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *postgres.Tx) (list web.List[HeldResult], err error) {
+				if _, err := ReadEncounter(ctx, tx, by, in.ID, "held_result.read"); err != nil {
+					return list, err
+				}
+				rows, err := intakedb.New(tx).ListHeldResults(ctx, intakedb.ListHeldResultsParams{EncounterID: in.ID, Before: before, RowLimit: in.Fetch()})
+				if err != nil {
+					return list, err
+				}
+				return web.Paginate(in.ListParams, rows, heldResultOf, func(row models.HeldResult) uuid.UUID { return row.ID })
+			}))
+		})
+}

@@ -1,0 +1,126 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+// InboundMessage is an HL7 message or a FHIR Observation, without its content.
+type InboundMessage struct {
+	ID         uuid.UUID `json:"id"`
+	Format     string    `json:"format" enum:"hl7,fhir"`
+	Sender     string    `json:"sender"`
+	ControlID  string    `json:"control_id,omitempty"`
+	Event      string    `json:"event"`
+	ReceivedAt time.Time `json:"received_at"`
+	Repeats    int       `json:"repeats" doc:"How many times it came again."`
+	Status     string    `json:"status" enum:"applied,held,refused"`
+}
+
+// InboundContent is a message with what it says. Reading it is audited.
+type InboundContent struct {
+	InboundMessage
+	Notes []string `json:"notes" doc:"Why it was refused or is held, and what was left out."`
+	Text  string   `json:"text"`
+	Raw   []byte   `json:"raw" doc:"The bytes as they came."`
+}
+
+// SenderCode is a code that a sender uses and no standard explains.
+type SenderCode struct {
+	Sender   string     `json:"sender"`
+	System   string     `json:"system"`
+	Code     string     `json:"code"`
+	Label    string     `json:"label" doc:"The sender's words for it."`
+	Measure  *string    `json:"measure" doc:"Null until it is mapped; empty if it is ignored."`
+	Seen     int64      `json:"seen" doc:"Messages that had it while it was not mapped."`
+	LastSeen *time.Time `json:"last_seen,omitempty"`
+}
+
+type messageQuery struct {
+	web.ListParams
+	Status string `query:"status" enum:"applied,held,refused"`
+	Sender string `query:"sender"`
+}
+
+type codeQuery struct {
+	web.ListParams
+	Sender   string `query:"sender"`
+	Unmapped bool   `query:"unmapped"`
+}
+
+// RegisterInbox adds the routes by which operators look after the feeds, and clinicians see what they left unread.
+func RegisterInbox(router *web.Router, messages inbox.Inbox) {
+	registerSenders(router, messages)
+	registerHeldResults(router)
+	read := func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[InboundContent], error) {
+		return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *postgres.Tx) (InboundContent, error) {
+			row, err := intakedb.New(tx).LockMessage(ctx, in.ID)
+			if postgres.IsNoRows(err) {
+				err = problem.NotFound("there is no message %s", in.ID)
+			}
+			tx.Audit(ctx, postgres.Entry{By: by, Action: "message.read", Detail: "message " + in.ID.String()})
+			return InboundContent{
+				InboundMessage: InboundMessage{row.ID, row.Format, row.Sender, row.ControlID, row.Event, row.ReceivedAt, row.Repeats, row.Status},
+				Notes:          row.Notes, Text: strings.ReplaceAll(strings.ToValidUTF8(string(row.Raw), "\ufffd"), "\r", "\n"), Raw: row.Raw,
+			}, err
+		}))
+	}
+	web.Route(router, web.Operation{Route: "GET /inbound-messages/{id}", Summary: "Read a message as it came", Roles: web.Staff}, read)
+	web.Route(router, web.Operation{Route: "POST /inbound-messages/{id}/run", Summary: "Run a held or refused message again", Roles: web.Operators},
+		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[InboundContent], error) {
+			if err := messages.RunAgain(ctx, by, in.ID); err != nil {
+				return nil, err
+			}
+			return read(ctx, by, in)
+		})
+	web.Route(router, web.Operation{Route: "GET /inbound-messages", Summary: "List messages, newest first", Roles: web.Operators},
+		func(ctx context.Context, _ auth.Principal, in *messageQuery) (*web.Reply[web.List[InboundMessage]], error) {
+			return web.Page(in.ListParams, uuid.Max, func(row intakedb.ListMessagesRow) InboundMessage { return InboundMessage(row) }, func(row intakedb.ListMessagesRow) uuid.UUID { return row.ID },
+				func(before uuid.UUID) ([]intakedb.ListMessagesRow, error) {
+					return intakedb.New(router.DB).ListMessages(ctx, intakedb.ListMessagesParams{Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch()})
+				})
+		})
+}
+
+func registerSenders(router *web.Router, messages inbox.Inbox) {
+	web.Route(router, web.Operation{Route: "PUT /senders", Summary: "Replace an HL7 sender's settings", Roles: web.Operators},
+		func(ctx context.Context, by auth.Principal, in *struct{ Body inbox.Sender }) (*web.Reply[inbox.Sender], error) {
+			return web.ReplyWith(in.Body, router.DB.InTx(ctx, func(tx *postgres.Tx) error { return messages.SaveSender(ctx, tx, by, in.Body) }))
+		})
+	web.Route(router, web.Operation{Route: "GET /senders", Summary: "List the senders that have settings", Roles: web.Operators},
+		func(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[inbox.Sender]], error) {
+			return web.Page(*in, "", func(row models.Sender) (sender inbox.Sender) {
+				_ = json.Unmarshal(row.Settings, &sender) // SaveSender wrote it
+				return sender
+			}, func(row models.Sender) string { return row.Name },
+				func(after string) ([]models.Sender, error) {
+					return intakedb.New(router.DB).ListSenders(ctx, intakedb.ListSendersParams{After: after, RowLimit: in.Fetch()})
+				})
+		})
+	web.Route(router, web.Operation{Route: "PUT /codes", Summary: "Map or ignore a sender's code, and run its held messages again", Roles: web.Operators},
+		func(ctx context.Context, by auth.Principal, in *struct{ Body inbox.Mapping }) (*web.Reply[SenderCode], error) {
+			row, err := web.Transact(ctx, router.DB, func(tx *postgres.Tx) (models.SenderCode, error) { return messages.Map(ctx, tx, by, in.Body) })
+			return web.ReplyWith(SenderCode(row), err)
+		})
+	web.Route(router, web.Operation{Route: "GET /codes", Summary: "List senders' own codes", Roles: web.Operators},
+		func(ctx context.Context, _ auth.Principal, in *codeQuery) (*web.Reply[web.List[SenderCode]], error) {
+			return web.Page(in.ListParams, [3]string{}, func(row models.SenderCode) SenderCode { return SenderCode(row) }, func(row models.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} },
+				func(after [3]string) ([]models.SenderCode, error) {
+					return intakedb.New(router.DB).ListSenderCodes(ctx, intakedb.ListSenderCodesParams{
+						AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyUnmapped: in.Unmapped, RowLimit: in.Fetch(),
+					})
+				})
+		})
+}

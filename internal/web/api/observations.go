@@ -1,0 +1,174 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+// Measurement is a value as its sender has it.
+type Measurement struct {
+	Value       web.Scalar      `json:"value" doc:"A number, a bound such as \">15\", a boolean, an ACVPU letter, \"NT\", \"refused\" or \"not_measurable\"."`
+	Unit        string          `json:"unit,omitempty" doc:"Needed for a laboratory value or a temperature."`
+	EffectiveAt time.Time       `json:"effective_at,omitzero" doc:"When it was taken or collected. Defaults to now."`
+	Source      clinical.Source `json:"source,omitempty" enum:"manual,lab,monitor" doc:"Defaults to monitor for a device's token, otherwise manual."`
+}
+
+// Report is one reading to record.
+type Report struct {
+	Measure string `json:"measure"`
+	Measurement
+	DayOnly bool `json:"day_only,omitempty" doc:"Only the date is known: the reading is kept and not scored."`
+}
+
+// Submission is readings for one encounter. It is stored whole or not at all.
+type Submission struct {
+	Observations []Report `json:"observations" minItems:"1" nullable:"false" doc:"At most 10,000, and 500 for one time."`
+	Backfill     bool     `json:"backfill,omitempty" doc:"History: it is scored, and pages no one. Every reading of a backfill stay is history."`
+}
+
+// Receipt says what became of a submission.
+type Receipt struct {
+	Accepted    int           `json:"accepted" doc:"Readings newly stored, implausible ones included."`
+	Duplicates  int           `json:"duplicates" doc:"Readings that were already stored."`
+	Implausible int           `json:"implausible" doc:"Readings stored but not scored: measure these again."`
+	Items       []ReceiptItem `json:"items" doc:"In the order sent."`
+}
+
+// ReceiptItem is one reading's part of a receipt.
+type ReceiptItem struct {
+	ID        uuid.UUID     `json:"id"`
+	Flag      clinical.Flag `json:"flag,omitempty"`
+	Duplicate bool          `json:"duplicate,omitempty"`
+}
+
+// Amendment replaces a reading's value. Its unit and time default to the original's.
+type Amendment struct {
+	Measurement
+	Reason
+}
+
+// Reading is a stored observation with its provenance.
+type Reading struct {
+	events.Observation
+	Backfill   bool       `json:"backfill,omitempty"`
+	RecordedAt time.Time  `json:"recorded_at"`
+	RecordedBy string     `json:"recorded_by"`
+	EndedAt    *time.Time `json:"ended_at,omitempty"`
+	EndedBy    string     `json:"ended_by,omitempty"`
+	EndReason  string     `json:"end_reason,omitempty"`
+}
+
+func readingOf(row models.Observation) Reading {
+	return Reading{
+		Observation: chart.Observation(row), Backfill: row.Backfill, RecordedAt: row.RecordedAt, RecordedBy: row.RecordedBy,
+		EndedAt: row.EndedAt, EndedBy: row.EndedBy, EndReason: row.EndReason,
+	}
+}
+
+func (m Measurement) report() clinical.Report {
+	return clinical.Report{Value: string(m.Value), Unit: m.Unit, At: m.EffectiveAt, Source: m.Source}
+}
+
+func (r routes) observations(router *web.Router) {
+	web.Route(router, web.Operation{Route: "POST /encounters/{id}/observations", Summary: "Record readings", Roles: web.Senders, Status: http.StatusCreated}, r.record)
+	web.Route(router, web.Operation{Route: "GET /encounters/{id}/observations", Summary: "List readings, oldest first", Roles: web.Clinical}, r.listObservations)
+	web.Route(router, web.Operation{Route: "POST /observations/{id}/amend", Summary: "Replace a reading, keeping the original", Roles: web.Clinical, Status: http.StatusCreated},
+		func(ctx context.Context, by auth.Principal, in *WithBody[Amendment]) (*web.Reply[Reading], error) {
+			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Reading, error) {
+				row, err := r.intake.Amend(ctx, tx, by, in.ID, in.Body.report(), in.Body.Reason.Reason)
+				if err != nil {
+					return Reading{}, err
+				}
+				return readingOf(row), nil
+			}))
+		})
+	web.Route(router, web.Operation{Route: "POST /observations/{id}/withdraw", Summary: "Take a reading out of force", Roles: web.Clinical},
+		func(ctx context.Context, by auth.Principal, in *WithBody[Reason]) (*web.Reply[Reading], error) {
+			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Reading, error) {
+				row, err := r.intake.Withdraw(ctx, tx, by, in.ID, in.Body.Reason)
+				if err != nil {
+					return Reading{}, err
+				}
+				return readingOf(row), nil
+			}))
+		})
+}
+
+type recordRequest struct {
+	ByID
+	web.Idempotent
+	Body Submission
+}
+
+func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest) (*web.Reply[Receipt], error) {
+	if in.Body.Backfill {
+		if err := r.gate.Check(ctx); err != nil {
+			return nil, err
+		}
+	}
+	submission := intake.Submission{EncounterID: in.ID, Backfill: in.Body.Backfill, Reports: make([]clinical.Report, len(in.Body.Observations))}
+	submission.Reinstate = !in.Body.Backfill && by.Is(auth.Nurse, auth.Physician)
+	for i, sent := range in.Body.Observations {
+		report := sent.report()
+		report.Measure, report.DayOnly = sent.Measure, sent.DayOnly
+		submission.Reports[i] = report
+	}
+	return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (Receipt, error) {
+		outcomes, err := r.intake.Record(ctx, tx, by, submission)
+		receipt := Receipt{Items: make([]ReceiptItem, len(outcomes))}
+		for i, outcome := range outcomes {
+			receipt.Items[i] = ReceiptItem{ID: outcome.Reading.ID, Flag: outcome.Reading.Flag, Duplicate: outcome.Duplicate}
+			if outcome.Duplicate {
+				receipt.Duplicates++
+				continue
+			}
+			if receipt.Accepted++; outcome.Reading.Flag == clinical.Implausible {
+				receipt.Implausible++
+			}
+		}
+		return receipt, err
+	}))
+}
+
+type observationQuery struct {
+	ByID
+	web.ListParams
+	Measure string `query:"measure"`
+	History bool   `query:"history" doc:"Include amended and withdrawn readings."`
+}
+
+func (r routes) listObservations(ctx context.Context, by auth.Principal, in *observationQuery) (*web.Reply[web.List[Reading]], error) {
+	after, err := web.After(in.ListParams, timedID{})
+	var measure clinical.Measure
+	if err == nil && in.Measure != "" {
+		measure, err = clinical.ParseMeasure(in.Measure)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[Reading], err error) {
+		if _, err := ReadEncounter(ctx, tx, by, in.ID, "observation.read"); err != nil {
+			return list, err
+		}
+		rows, err := chartdb.New(tx).ListObservations(ctx, chartdb.ListObservationsParams{
+			EncounterID: in.ID, AfterTime: after.At, AfterID: after.ID, Measure: string(measure), WithEnded: in.History, RowLimit: in.Fetch(),
+		})
+		if err != nil {
+			return list, err
+		}
+		return web.Paginate(in.ListParams, rows, readingOf, func(row models.Observation) timedID { return timedID{row.EffectiveAt, row.ID} })
+	}))
+}

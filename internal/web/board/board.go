@@ -1,0 +1,157 @@
+// Package board is the web application for clinical staff and operators. It
+// only shows things: each of its forms is sent to the API, which has the rules.
+package board
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/signin"
+)
+
+//go:embed templates static
+var files embed.FS
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Board serves the pages.
+type Board struct {
+	Router *web.Router
+	// DB is the board's own budget of connections, so that screens cannot crowd out intake.
+	DB       *postgres.DB
+	Policy   *policy.Policy
+	Sessions signin.Sessions
+	// Provider is nil when there is no identity provider.
+	Provider *signin.Provider
+	// Demo lets anyone sign in to any role.
+	Demo bool
+	// Reports says that the API has them.
+	Reports    bool
+	Operations Operations
+
+	templates map[string]*template.Template
+	stamps    *stamps
+	viewings  *viewings
+}
+
+// Register adds the routes.
+func (b *Board) Register() {
+	b.parseTemplates()
+	b.stamps, b.viewings = newStamps(b.DB), newViewings()
+	static := http.FileServerFS(files)
+	b.Router.Public("GET /static/{file}", static)
+	b.signInRoutes()
+	b.wardRoutes()
+	b.stayRoutes()
+	b.hospitalRoutes()
+	b.operationsRoutes()
+	if b.Reports {
+		b.reportRoutes()
+	}
+	b.Router.Handle("GET /live", watchers, web.WriteError, http.HandlerFunc(b.streamChanges))
+}
+
+// parseTemplates gives each page its own set, since each defines "main".
+func (b *Board) parseTemplates() {
+	shared := template.Must(template.New("").Funcs(b.formats()).ParseFS(files, "templates/shared/*.html"))
+	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
+	b.templates = map[string]*template.Template{}
+	for _, name := range names {
+		b.templates[path.Base(name)] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+	}
+}
+
+// frame is what every page has around it.
+type frame struct {
+	By      auth.Principal
+	Path    string
+	Query   url.Values
+	Now     time.Time
+	Zone    string
+	Demo    bool
+	Reports bool
+}
+
+// Clinical and Operator decide which links are shown; the routes have their own rules.
+func (f frame) Clinical() bool { return f.By.Is(web.Clinical...) }
+
+func (f frame) Operator() bool { return f.By.Is(web.Operators...) }
+
+type link struct{ Text, Path string }
+
+// Links are the main navigation.
+func (f frame) Links() (links []link) {
+	if f.Clinical() {
+		links = append(links, link{"Wards", "/"}, link{"My patients", "/mine"}, link{"Search", "/search"}, link{"To sign", "/unsigned"})
+	}
+	if f.Operator() {
+		links = append(links, link{"Health", "/operations"}, link{"Cases", "/operations/cases"}, link{"Feeds", "/operations/feeds"}, link{"Audit", "/operations/audit"})
+	}
+	if f.By.Is(web.Staff...) {
+		links = append(links, link{"On call", "/rota"}, link{"Analytics", "/analytics"})
+	}
+	if f.Reports && f.By.Is(web.Staff...) {
+		links = append(links, link{"Reports", "/reports"})
+	}
+	return links
+}
+
+type view[Content any] struct {
+	frame
+	Page Content
+}
+
+// page adds a route that loads its content and shows it with a template.
+func page[Content any](b *Board, pattern string, roles web.Roles, name string, load func(*http.Request) (Content, error)) {
+	b.Router.Handle(pattern, roles, b.refuse, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		content, err := load(r)
+		if err == nil {
+			err = render(b, w, r, http.StatusOK, name, content)
+		}
+		if err != nil {
+			b.refuse(w, r, err)
+		}
+	}))
+}
+
+// render writes nothing unless the whole page renders: half a board would hide patients.
+func render[Content any](b *Board, w http.ResponseWriter, r *http.Request, status int, name string, content Content) error {
+	around := frame{By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(), Now: postgres.Now(), Zone: b.Policy.TimeZone.String(), Demo: b.Demo, Reports: b.Reports}
+	var html bytes.Buffer
+	if err := b.templates[name+".html"].ExecuteTemplate(&html, "layout", view[Content]{around, content}); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("Referrer-Policy", "same-origin")
+	w.WriteHeader(status)
+	_, _ = html.WriteTo(w) // the browser has gone
+	return nil
+}
+
+func (b *Board) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	if problem.Is(err, problem.KindUnauthenticated) {
+		next := "/"
+		if r.Method == http.MethodGet {
+			next = r.URL.RequestURI()
+		}
+		http.Redirect(w, r, "/sign-in?"+url.Values{"next": {next}}.Encode(), http.StatusSeeOther)
+		return
+	}
+	refusal := web.Explain(r.Context(), err)
+	if err := render(b, w, r, refusal.Status, "refusal", refusal); err != nil {
+		web.WriteError(w, r, err)
+	}
+}

@@ -1,0 +1,68 @@
+package board
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/ops/canary"
+	"github.com/vigil-health/vigil/internal/web/board/boarddb"
+)
+
+// mostReminders is how many unsigned summaries a board lists. It counts the rest.
+const mostReminders = 3
+
+// notices are the alerts about no stay.
+type notices struct {
+	// Late is true when what is shown may be out of date, and pages may not be going out.
+	Late bool
+	// Shadow is true when the ward's pages are recorded and not sent.
+	Shadow bool
+	// ForStaff are for clinical staff to answer, and ForOperator for whoever runs Vigil.
+	ForStaff, ForOperator []boarddb.BoardNoticesRow
+	MoreReminders         int64
+}
+
+// loadNotices gives a ward's notices, and those that belong to no ward.
+func (b *Board) loadNotices(ctx context.Context, ward string) (found notices, err error) {
+	rows, err := boarddb.New(b.DB).BoardNotices(ctx, boarddb.BoardNoticesParams{Ward: ward, MostReminders: mostReminders})
+	if err != nil {
+		return found, fmt.Errorf("read the notices: %w", err)
+	}
+	found.Shadow = b.Policy.Paging.InShadow(triage.ForWard, ward)
+	for _, row := range rows {
+		found.Late = found.Late || row.Rule == canary.RuleLate
+		found.MoreReminders = max(row.Reminders-mostReminders, 0)
+		if triage.Audience(row.Audience) == triage.ForOperator {
+			found.ForOperator = append(found.ForOperator, row)
+		} else {
+			found.ForStaff = append(found.ForStaff, row)
+		}
+	}
+	return found, nil
+}
+
+// SilentFeeds are the only notices for staff that an operator may read: they say nothing of any patient.
+func (n notices) SilentFeeds() (feeds []boarddb.BoardNoticesRow) {
+	for _, notice := range n.ForStaff {
+		if notice.Rule == clinical.RuleWardFeedSilent {
+			feeds = append(feeds, notice)
+		}
+	}
+	return feeds
+}
+
+// hideIdentities keeps only the words that are known to identify nobody.
+func (n notices) hideIdentities() {
+	for i := range n.ForStaff {
+		notice := &n.ForStaff[i]
+		switch notice.Rule {
+		case clinical.RuleWardFeedSilent:
+		case clinical.RuleSummaryUnsigned:
+			notice.Summary = "A discharge summary is not signed"
+		default:
+			notice.Summary = "There is a result for a patient who is not admitted: sign in to read it"
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package board
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/board/boarddb"
+)
+
+// patient is one line of the board, and the head of their own pages.
+type patient struct {
+	models.Encounter
+	Person   models.Patient
+	Settings clinical.Settings
+	// Table is the primary score's, and Score is nil until that has been given.
+	Table *clinical.ScoreTable
+	Score *clinical.Score
+	// Stale is true when Score is too old to count, and Behind when there is more for it to take in.
+	Stale, Behind bool
+	// Totals are the last few, oldest first.
+	Totals []int
+	Vitals []vital
+	// Alerts are worst first.
+	Alerts []boarddb.BoardAlertsRow
+	Paging *paging.Standing
+	Bundle *sepsis.Bundle
+	// DueAt is nil for a stay that is not live.
+	DueAt  *time.Time
+	Paused bool
+	// AgeUnknown outlasts Person, which a wall board drops.
+	AgeUnknown bool
+
+	now time.Time
+}
+
+// Path is the stay's own page, and APIPath its encounter.
+func (p *patient) Path() string { return "/stays/" + p.ID.String() }
+
+func (p *patient) APIPath() string { return "/encounters/" + p.ID.String() }
+
+// Who names the patient twice over, for a dialog.
+func (p *patient) Who() string {
+	return fmt.Sprintf("%s, MRN %s, %s %s", cmp.Or(p.Person.Name, "Name unknown"), p.Person.MRN, p.Ward, p.Bed)
+}
+
+// Age is as precise as a ward would say it.
+func (p *patient) Age() string {
+	born := *p.Person.BirthDate
+	days := int(p.now.Sub(born).Hours() / 24)
+	switch years := clinical.CompletedYears(born, p.now); {
+	case years >= 2:
+		return fmt.Sprintf("%d y", years)
+	case days < 60:
+		return fmt.Sprintf("%d d", max(days, 0))
+	}
+	months := 1
+	for !p.now.Before(born.AddDate(0, months+1, 0)) {
+		months++
+	}
+	return fmt.Sprintf("%d mo", months)
+}
+
+// Situation is what decides which score the next set of observations gets.
+func (p *patient) Situation() clinical.Situation {
+	return clinical.Patient{BirthDate: p.Person.BirthDate, Settings: []clinical.DatedSettings{{Settings: p.Settings}}}.SituationAt(p.now)
+}
+
+func (p *patient) Overdue() bool { return p.DueAt != nil && !p.Paused && p.now.After(*p.DueAt) }
+
+// Unanswered are the alerts that page and that nobody has taken on, worst first.
+func (p *patient) Unanswered() []boarddb.BoardAlertsRow {
+	return slices.DeleteFunc(slices.Clone(p.Alerts), func(alert boarddb.BoardAlertsRow) bool { return !awaitsAnswer(alert) })
+}
+
+func awaitsAnswer(alert boarddb.BoardAlertsRow) bool {
+	return alert.Pages && alert.Status == triage.Open
+}
+
+// InRow are the alerts that a ward's board spells out: the worst, and all that its Acknowledge would answer.
+func (p *patient) InRow() (alerts []boarddb.BoardAlertsRow) {
+	for i, alert := range p.Alerts {
+		if i == 0 || awaitsAnswer(alert) {
+			alerts = append(alerts, alert)
+		}
+	}
+	return alerts
+}
+
+// answerBody is the body of an answer to the first of the alerts, which covers them all as they were drawn.
+func answerBody(alerts []boarddb.BoardAlertsRow) (string, error) {
+	shown := api.Shown{Version: alerts[0].Version}
+	for _, other := range alerts[1:] {
+		shown.Also = append(shown.Also, api.ShownAlert{ID: other.ID, Version: other.Version})
+	}
+	encoded, err := json.Marshal(shown)
+	return string(encoded), err
+}
+
+// Pressing are the alerts that are always in view, and Warnings the rest, once there are too many to take in.
+func (p *patient) Pressing() []boarddb.BoardAlertsRow {
+	const few = 4
+	inView := min(few, len(p.Alerts))
+	for i, alert := range p.Alerts {
+		if alert.Pages || alert.Severity.Above(clinical.Warning) {
+			inView = max(inView, i+1)
+		}
+	}
+	return p.Alerts[:inView]
+}
+
+func (p *patient) Warnings() []boarddb.BoardAlertsRow { return p.Alerts[len(p.Pressing()):] }
+
+// Escalating reports whether people are being called.
+func (p *patient) Escalating() bool {
+	return p.Paging != nil && p.Paging.Phase() == escalation.Escalating
+}
+
+func (*patient) Limits() []clinical.TreatmentLimit {
+	return []clinical.TreatmentLimit{clinical.NoCPR, clinical.NoIntubation, clinical.NoCriticalCare, clinical.ComfortCare}
+}
+
+// NextElement is nil unless an open bundle has something left to do.
+func (p *patient) NextElement() *sepsis.Element {
+	if p.Bundle == nil || p.Bundle.Status != sepsis.Open {
+		return nil
+	}
+	if next, found := p.Bundle.NextDue(); found {
+		return &next
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package board
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/discharge"
+	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/projection/timeline"
+	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/board/boarddb"
+)
+
+const timelineEntries, setsAPage, resultsEach = 100, 10, 4
+
+// chartSpans are the choices of hours to chart.
+var chartSpans = []int{6, 24, 72, 168}
+
+type stayPage struct {
+	*patient
+	Notices  notices
+	Hours    int
+	Spans    []int
+	Chart    *observationChart
+	Scores   []namedScore
+	Held     HeldResults
+	Results  [][]*clinical.Reading
+	Timeline []timeline.Entry
+	// Summary is nil until there is one, and SummaryNote says why.
+	Summary     *discharge.Summary
+	SummaryNote string
+}
+
+type namedScore struct {
+	Label string
+	*scoring.Current
+}
+
+type readingsPage struct {
+	*patient
+	Readings []recorded
+	// Older is the sequence number at which the next page starts, or 0.
+	Older int64
+}
+
+type recorded struct {
+	models.Observation
+	Shown string
+}
+
+func (b *Board) stayRoutes() {
+	page(b, "GET /stays/{id}", web.Clinical, "stay", b.loadStay)
+	page(b, "GET /stays/{id}/observe", web.Clinical, "observe", b.loadBedsideForm)
+	page(b, "GET /stays/{id}/readings", web.Clinical, "readings", b.loadReadings)
+	page(b, "GET /stays/{id}/result", web.Clinical, "result", b.loadResult)
+}
+
+func (b *Board) loadPatient(r *http.Request) (*patient, error) {
+	id, _ := uuid.Parse(r.PathValue("id")) // no stay has the nil id
+	found, err := b.loadPatients(r.Context(), []uuid.UUID{id})
+	if err != nil {
+		return nil, err
+	} else if len(found) == 0 {
+		return nil, problem.NotFound("there is no such stay")
+	}
+	return found[0], b.audit(r, "chart.read", id)
+}
+
+func (b *Board) loadStay(r *http.Request) (stay stayPage, err error) {
+	ctx := r.Context()
+	if stay.patient, err = b.loadPatient(r); err != nil {
+		return stay, err
+	}
+	if stay.Hours, _ = strconv.Atoi(r.URL.Query().Get("hours")); !slices.Contains(chartSpans, stay.Hours) {
+		stay.Hours = 24
+	}
+	var lateErr, chartErr, scoresErr, resultsErr, heldErr, timelineErr error
+	stay.Spans = chartSpans
+	stay.Notices, lateErr = b.loadNotices(ctx, stay.Ward)
+	stay.Chart, chartErr = b.loadChart(ctx, stay.patient, time.Duration(stay.Hours)*time.Hour)
+	stay.Scores, scoresErr = b.loadScores(ctx, stay.patient)
+	stay.Results, resultsErr = b.loadResults(ctx, stay.ID)
+	stay.Held, heldErr = LoadHeldResults(ctx, b.DB, stay.ID)
+	stay.Timeline, timelineErr = timeline.Read(ctx, b.DB, b.Policy.TimeZone.Location, timeline.Query{
+		EncounterID: stay.ID, NewestFirst: true, Limit: timelineEntries,
+	})
+	if err := cmp.Or(lateErr, chartErr, scoresErr, resultsErr, heldErr, timelineErr); err != nil || stay.Status != clinical.Discharged {
+		return stay, err
+	}
+	summary, err := web.Get[discharge.Summary](ctx, b.Router, stay.APIPath()+"/discharge-summary")
+	if stay.Summary = &summary; problem.Is(err, problem.KindNotFound) {
+		stay.Summary, stay.SummaryNote, err = nil, err.Error(), nil
+	}
+	return stay, err
+}
+
+func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error) {
+	all, err := scoring.Latest(ctx, b.DB, &b.Policy.Rules, []models.Encounter{p.Encounter}, p.now)
+	if err != nil {
+		return nil, err
+	}
+	scores := all[p.ID]
+	var named []namedScore
+	for _, name := range []clinical.ScoreName{scores.Primary, clinical.QSOFA, clinical.GCS, clinical.SOFA} {
+		named = append(named, namedScore{name.Label(), scores.ByName[name]})
+	}
+	return named, nil
+}
+
+// loadResults gives each laboratory measure's last few, newest first.
+func (b *Board) loadResults(ctx context.Context, stay uuid.UUID) (results [][]*clinical.Reading, err error) {
+	query := boarddb.NewestReadingsParams{EncounterIds: []uuid.UUID{stay}, Each: resultsEach}
+	for _, definition := range clinical.Catalogue() {
+		if definition.Lab {
+			query.Measures = append(query.Measures, string(definition.Measure))
+		}
+	}
+	rows, err := boarddb.New(b.DB).NewestReadings(ctx, query)
+	byMeasure := map[string][]*clinical.Reading{}
+	for _, row := range rows {
+		byMeasure[string(row.Measure)] = append(byMeasure[string(row.Measure)], readingOf(row))
+	}
+	for _, measure := range query.Measures {
+		if readings := byMeasure[measure]; len(readings) > 0 {
+			slices.SortStableFunc(readings, func(a, b *clinical.Reading) int { return b.At.Compare(a.At) })
+			results = append(results, readings)
+		}
+	}
+	return results, err
+}
+
+func (b *Board) loadReadings(r *http.Request) (listed readingsPage, err error) {
+	if listed.patient, err = b.loadPatient(r); err != nil {
+		return listed, err
+	}
+	before, _ := strconv.ParseInt(r.URL.Query().Get("before"), 10, 64) // without one, the newest
+	query := boarddb.NewestRecordedParams{EncounterID: listed.ID, BeforeSeq: cmp.Or(before, math.MaxInt64), Sets: setsAPage}
+	rows, err := boarddb.New(b.DB).NewestRecorded(r.Context(), query)
+	if err != nil {
+		return listed, fmt.Errorf("read the readings: %w", err)
+	}
+	sets := map[int64]bool{}
+	for _, row := range rows {
+		listed.Readings, sets[row.Seq] = append(listed.Readings, recorded{row, new(chart.Reading(row)).Display()}), true
+	}
+	if len(sets) == int(query.Sets) {
+		listed.Older = rows[len(rows)-1].Seq
+	}
+	return listed, nil
+}

@@ -1,0 +1,177 @@
+package board
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/web/board/boarddb"
+)
+
+// vital is the newest reading in one column. It has no text if there is none.
+type vital struct {
+	Label, Text   string
+	At            time.Time
+	Points, Shade int
+	// Old is true when it no longer counts toward the score.
+	Old, Unverified, Implausible bool
+}
+
+// column is one of the board's vital signs. Its first measure names its part of the score, and the others can stand for it.
+type column struct {
+	label    string
+	measures []clinical.Measure
+}
+
+var columns = []column{
+	{"Resp", []clinical.Measure{clinical.RespiratoryRate}},
+	{"SpO₂", []clinical.Measure{clinical.SpO2}},
+	{"O₂", []clinical.Measure{clinical.OnOxygen, clinical.OxygenDevice, clinical.OxygenFlow, clinical.FiO2}},
+	{"BP", []clinical.Measure{clinical.SystolicBP}},
+	{"Pulse", []clinical.Measure{clinical.HeartRate}},
+	{"ACVPU", []clinical.Measure{clinical.ACVPU}},
+	{"Temp", []clinical.Measure{clinical.Temperature}},
+}
+
+func measuresOf(columns []column) (measures []string) {
+	for _, column := range columns {
+		for _, measure := range column.measures {
+			measures = append(measures, string(measure))
+		}
+	}
+	return measures
+}
+
+// columnMeasures include the diastolic pressure, which shares the systolic's column.
+func columnMeasures() []string { return append(measuresOf(columns), string(clinical.DiastolicBP)) }
+
+func readingOf(row boarddb.NewestReadingsRow) *clinical.Reading {
+	return &clinical.Reading{
+		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: chart.Value(row.Number, row.Code), Comparator: row.Comparator, Source: row.Source, Flag: row.Flag,
+	}
+}
+
+func (b *Board) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient) error {
+	rows, err := boarddb.New(b.DB).NewestReadings(ctx, boarddb.NewestReadingsParams{EncounterIds: ids, Measures: columnMeasures(), Each: 1})
+	newest := map[uuid.UUID]map[clinical.Measure]*clinical.Reading{}
+	for _, row := range rows {
+		if newest[row.EncounterID] == nil {
+			newest[row.EncounterID] = map[clinical.Measure]*clinical.Reading{}
+		}
+		newest[row.EncounterID][row.Measure] = readingOf(row)
+	}
+	for id, p := range byID {
+		for _, column := range columns {
+			p.Vitals = append(p.Vitals, b.vitalOf(p, column, newest[id]))
+		}
+	}
+	return err
+}
+
+// vitalOf shows the newest reading or, of several at that time, the one that was scored.
+func (b *Board) vitalOf(p *patient, column column, newest map[clinical.Measure]*clinical.Reading) vital {
+	var reading *clinical.Reading
+	for _, measure := range column.measures {
+		if other := newest[measure]; other != nil && (reading == nil || !other.At.Before(reading.At)) {
+			reading = other
+		}
+	}
+	shown := vital{Label: column.label}
+	if part := p.scoredPart(column.measures[0]); part != nil {
+		if cited := part.Readings[0]; reading == nil || !cited.EffectiveAt.Before(reading.At) {
+			reading = readingCited(cited)
+			shown.Unverified = cited.Unverified
+			shown.add(p.Table, *part.Points)
+		}
+	}
+	if reading == nil {
+		return shown
+	}
+	shown.Text, shown.At, shown.Old = brief(reading), reading.At, p.now.Sub(reading.At) > b.Policy.Rules.Freshness
+	shown.Unverified, shown.Implausible = shown.Unverified || !reading.Verified(), reading.Flag == clinical.Implausible
+	if diastolic := newest[clinical.DiastolicBP]; reading.Measure == clinical.SystolicBP && diastolic != nil && diastolic.At.Equal(reading.At) && diastolic.Scorable() {
+		shown.Text += "/" + brief(diastolic)
+		if part := p.scoredPart(clinical.DiastolicBP); part != nil && part.Readings[0].EffectiveAt.Equal(diastolic.At) {
+			shown.add(p.Table, *part.Points)
+		}
+	}
+	return shown
+}
+
+// deviceLetters are those of the national PEWS chart.
+var deviceLetters = map[clinical.Code]string{
+	clinical.NasalCannula: "NP", clinical.FaceMask: "FM", clinical.HeadBox: "HB", clinical.NonRebreather: "NRB",
+	clinical.HighFlow: "HF", clinical.CPAP: "CPAP", clinical.BiPAP: "BiPAP",
+}
+
+// brief is a reading as it would be written in a box on a paper chart.
+func brief(r *clinical.Reading) string {
+	number := func(places int32) string { return string(r.Comparator) + r.Value.Number.StringFixed(places) }
+	switch {
+	case r.Value.Code == clinical.Refused:
+		return "ref."
+	case r.Value.Code == clinical.NotMeasurable:
+		return "n/m"
+	case r.Value.Code == clinical.No, r.Measure == clinical.OxygenFlow && r.Value.Number.IsZero():
+		return "air"
+	case r.Value.Code == clinical.Yes:
+		return "O₂"
+	case r.Measure.Definition().Unit == clinical.Points:
+		return "GCS"
+	case deviceLetters[r.Value.Code] != "":
+		return deviceLetters[r.Value.Code]
+	case !r.Value.IsNumber():
+		return r.Value.String()
+	case r.Measure == clinical.OxygenFlow:
+		return r.Value.Number.Round(1).String() + " L"
+	case r.Measure == clinical.FiO2:
+		return number(0) + "%"
+	case r.Measure == clinical.Temperature:
+		return number(1)
+	default:
+		return number(0)
+	}
+}
+
+// OtherPoints are the parts of the score that have points and no column.
+func (p *patient) OtherPoints() (others []vital) {
+	if p.Score == nil || p.Stale {
+		return nil
+	}
+	for _, part := range p.Score.Parts {
+		measure := clinical.Measure(part.Name)
+		if part.Points == nil || *part.Points == 0 || slices.Contains(columnMeasures(), string(measure)) {
+			continue
+		}
+		others = append(others, vital{
+			Label: measure.Definition().Label, Text: readingCited(part.Readings[0]).Display(), Points: *part.Points, Shade: shade(p.Table, *part.Points),
+		})
+	}
+	return others
+}
+
+func readingCited(cited clinical.Evidence) *clinical.Reading {
+	return &clinical.Reading{Measure: cited.Measure, At: cited.EffectiveAt, Value: cited.Value, Comparator: cited.Comparator}
+}
+
+// scoredPart is nil unless the measure has points, 0 included, in the patient's score.
+func (p *patient) scoredPart(measure clinical.Measure) *clinical.Part {
+	if p.Score == nil {
+		return nil
+	}
+	for i, part := range p.Score.Parts {
+		if part.Name == clinical.PartName(measure) && part.Points != nil {
+			return &p.Score.Parts[i]
+		}
+	}
+	return nil
+}
+
+func (v *vital) add(table *clinical.ScoreTable, points int) {
+	v.Points += points
+	v.Shade = max(v.Shade, shade(table, points))
+}

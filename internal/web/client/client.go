@@ -1,0 +1,129 @@
+// Package client calls Vigil's API, for the commands that work against a running system.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+// Client is one credential at one server.
+type Client struct {
+	URL   string
+	Token auth.Token
+}
+
+// Error is a refusal from the API.
+type Error struct {
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+
+	retryAfter time.Duration
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Detail, e.Status) }
+
+// Nothing is the body of a request that has none.
+type Nothing struct{}
+
+// patience is how long a call keeps trying while the server asks it to wait.
+const patience = 10 * time.Minute
+
+var httpClient = &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 512}}
+
+// Call sends a request to a route, such as "POST /encounters", and waits out any answer that has Retry-After.
+func Call[Result, Body any](ctx context.Context, c Client, route string, body Body) (result Result, err error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return result, err
+	}
+	key := uuid.NewString()
+	for refusals, deadline := 0, time.Now().Add(patience); ; refusals++ {
+		answer, err := c.send(ctx, route, key, encoded)
+		if refusal, ok := errors.AsType[*Error](err); ok && refusal.retryAfter > 0 && time.Now().Before(deadline) && ticker.Sleep(ctx, spread(refusal.retryAfter, refusals)) {
+			continue
+		}
+		if err == nil && len(answer) > 0 {
+			err = json.Unmarshal(answer, &result)
+		}
+		return result, err
+	}
+}
+
+// spread lengthens a wait at random, and more with each refusal, or many callers' retries would keep the server too busy to recover.
+func spread(wait time.Duration, refusals int) time.Duration {
+	return wait + rand.N(wait<<min(refusals, 5))/2 //nolint:gosec // Jitter is no secret.
+}
+
+func (c Client) send(ctx context.Context, route, key string, body []byte) ([]byte, error) {
+	method, path, _ := strings.Cut(route, " ")
+	if method == http.MethodGet {
+		body = nil
+	}
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+web.Prefix+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+string(c.Token))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Idempotency-Key", key)
+	response, err := httpClient.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("reach Vigil at %s: %w", c.URL, failure.Err) // without the query, which may hold an MRN
+	} else if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode/100 == 2 {
+		return answer, err
+	}
+	refusal := &Error{Status: response.StatusCode, Detail: http.StatusText(response.StatusCode)}
+	_ = json.Unmarshal(answer, refusal) // a proxy's error page leaves the status to speak
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	refusal.retryAfter = time.Duration(seconds) * time.Second
+	return nil, refusal
+}
+
+// Get reads one thing.
+func Get[Result any](ctx context.Context, c Client, path string) (Result, error) {
+	return Call[Result](ctx, c, "GET "+path, Nothing{})
+}
+
+// Download reads something that is not JSON.
+func (c Client) Download(ctx context.Context, path string) ([]byte, error) {
+	return c.send(ctx, "GET "+path, "", nil)
+}
+
+// All reads every page of a list. The path may have a query.
+func All[Item any](ctx context.Context, c Client, path string) ([]Item, error) {
+	path, rawQuery, _ := strings.Cut(path, "?")
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return nil, err
+	}
+	query.Set("limit", "1000")
+	var items []Item
+	for {
+		page, err := Get[web.List[Item]](ctx, c, path+"?"+query.Encode())
+		if items = append(items, page.Items...); err != nil || page.Next == nil {
+			return items, err
+		}
+		query.Set("cursor", *page.Next)
+	}
+}

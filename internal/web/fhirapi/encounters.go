@@ -1,0 +1,116 @@
+package fhirapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
+)
+
+// about audits a read of a stay, and gives the references that its resources carry.
+func (c call) about(ctx context.Context, id uuid.UUID, action postgres.Action) (stay models.Encounter, patient, encounter fhir.Reference, err error) {
+	row, err := lookUp(ctx, fhir.TypeEncounter, id.String(), chartdb.New(c.tx).GetEncounter)
+	c.tx.Audit(ctx, postgres.Entry{By: c.by, Action: action, EncounterID: &id})
+	return row.Encounter, fhir.Refer(fhir.TypePatient, row.Patient.ID.String()), fhir.Refer(fhir.TypeEncounter, id.String()), err
+}
+
+func (c call) readEncounter(ctx context.Context, id string) (fhir.Resource, error) {
+	return lookUp(ctx, fhir.TypeEncounter, id, func(ctx context.Context, id uuid.UUID) (fhir.Resource, error) {
+		row, patient, _, err := c.about(ctx, id, "encounter.read")
+		if err != nil {
+			return nil, err
+		}
+		stay := fhir.Stay{
+			Subject: patient, Visit: row.Visit, Status: row.Status, Ward: row.Ward, Bed: row.Bed,
+			Start: row.AdmittedAt, End: *cmp.Or(row.DischargedAt, &time.Time{}), Disposition: row.Disposition,
+		}
+		encounter := stay.Encounter(id.String())
+		encounter.Meta.VersionID = fmt.Sprint(row.Seq)
+		encounter.Identifier, err = c.identifiersOf(ctx, id, encounter.Identifier)
+		return encounter, err
+	})
+}
+
+func (c call) searchEncounters(ctx context.Context, s *search) ([]match, error) {
+	query := fhirapidb.SearchEncountersParams{After: s.afterID(), RowLimit: s.count + 1}
+	var namedErr, patientErr, statusErr error
+	query.Ids, namedErr = c.named(ctx, s, fhir.TypeEncounter, func(identifier fhir.Identifier, anySystem bool) ([]uuid.UUID, error) {
+		if !anySystem && identifier.System != fhir.VisitSystem {
+			return nil, nil
+		}
+		return fhirapidb.New(c.tx).EncountersByVisit(ctx, identifier.Value)
+	})
+	query.Patients, patientErr = narrow(s, nil, byID, "patient", "subject")
+	query.Statuses, statusErr = narrow(s, nil, func(status string) ([]string, error) { return []string{string(fhir.StayStatuses[status])}, nil }, "status")
+	if err := cmp.Or(namedErr, patientErr, statusErr); err != nil {
+		return nil, err
+	}
+	return matchesOf(fhirapidb.New(c.tx).SearchEncounters(ctx, query))
+}
+
+func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body []byte) (result saved, err error) {
+	encounter, err := fhir.Read[fhir.Encounter](body)
+	if err != nil {
+		return result, err
+	}
+	stay, err := encounter.Stay()
+	if err = cmp.Or(err, checkIdentifiers(encounter.Identifier)); err != nil {
+		return result, err
+	}
+	if stay.Status == "" || id == uuid.Nil && (stay.Outpatient || stay.Status == clinical.Cancelled) {
+		return saved{id: id, notes: []string{string(fhir.NoAdmission)}}, nil
+	}
+	person, err := inbox.Subject(ctx, c.tx, stay.Subject)
+	if err != nil {
+		return result, err
+	}
+	known, err := inbox.Identify(ctx, c.tx, person)
+	if err != nil {
+		return result, err
+	} else if known != nil {
+		person.Authority = known.Authority
+	}
+	var row models.Encounter
+	if id == uuid.Nil {
+		row, result.created, err = c.Inbox.Intake.Admit(ctx, c.tx, c.by, intake.Admission{
+			Patient: person, Visit: stay.Visit, Ward: cmp.Or(stay.Ward, inbox.UnknownWard), Bed: stay.Bed, At: stay.Start, Backfill: stay.Status == clinical.Discharged,
+		})
+	} else if row, err = chartdb.New(c.tx).LockEncounter(ctx, id); err == nil && (known == nil || *cmp.Or(known.MergedInto, &known.ID) != row.PatientID) {
+		err = problem.Conflict("subject", "an encounter cannot move to another patient")
+	}
+	if err == nil {
+		err = c.follow(ctx, row, stay)
+	}
+	if result.id = row.ID; err != nil {
+		return result, err
+	}
+	return result, inbox.KeepIdentifiers(ctx, c.tx, fhir.TypeEncounter, row.ID, fhir.Keys(encounter.Identifier))
+}
+
+// follow brings a stay to the status and place that an Encounter gives.
+func (c call) follow(ctx context.Context, row models.Encounter, stay fhir.Stay) error {
+	service := c.Inbox.Intake
+	switch stay.Status {
+	case clinical.Cancelled:
+		return service.CancelAdmission(ctx, c.tx, c.by, row.ID)
+	case clinical.Discharged:
+		return service.Discharge(ctx, c.tx, c.by, row.ID, stay.Disposition, stay.End)
+	default:
+		if err := service.CancelDischarge(ctx, c.tx, c.by, row.ID); err != nil || stay.Ward == "" && stay.Bed == "" {
+			return err
+		}
+		return service.Transfer(ctx, c.tx, c.by, row.ID, cmp.Or(stay.Ward, row.Ward), stay.Bed, time.Time{})
+	}
+}

@@ -1,0 +1,240 @@
+package fhirapi
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// kind is what Vigil can do with one type of resource.
+type kind struct {
+	name       fhir.Type
+	parameters []parameter
+	read       func(c call, ctx context.Context, id string) (fhir.Resource, error)
+	search     func(c call, ctx context.Context, query *search) (ids []match, err error)
+	// save is nil for a type that only Vigil writes. The nil id asks for a new resource.
+	save func(c call, ctx context.Context, id uuid.UUID, body []byte) (saved, error)
+}
+
+// saved has the nil id for a resource that was accepted and has not become one of Vigil's.
+type saved struct {
+	id      uuid.UUID
+	created bool
+	notes   []string
+}
+
+// kinds are in the order in which a transaction stores them.
+func kinds() []kind {
+	identifier, patient := parameter{"identifier", "token"}, []parameter{{"patient", "reference"}, {"subject", "reference"}}
+	return []kind{
+		{fhir.TypePatient, []parameter{identifier, {"name", "string"}}, call.readPatient, call.searchPatients, call.savePatient},
+		{fhir.TypeEncounter, append(patient, identifier, parameter{"status", "token"}), call.readEncounter, call.searchEncounters, call.saveEncounter},
+		{
+			fhir.TypeObservation,
+			append(patient, identifier, parameter{"encounter", "reference"}, parameter{"code", "token"}, parameter{"category", "token"}, parameter{"date", "date"}),
+			call.readObservation, call.searchObservations, call.saveObservation,
+		},
+		{fhir.TypeFlag, append(patient, parameter{"encounter", "reference"}), call.readFlag, call.searchFlags, nil},
+	}
+}
+
+func kindOf(name fhir.Type) (kind, int) {
+	for rank, k := range kinds() {
+		if k.name == name {
+			return k, rank
+		}
+	}
+	return kind{}, len(kinds())
+}
+
+// answer is to one request, whether it came alone or in a Bundle.
+type answer struct {
+	status         int
+	location, etag string
+	resource       fhir.Resource
+	notes          []string
+}
+
+func (a answer) outcome() fhir.OperationOutcome {
+	outcome := fhir.OperationOutcome{Base: fhir.Base{ResourceType: fhir.TypeOperationOutcome}}
+	for _, note := range a.notes {
+		outcome.Issue = append(outcome.Issue, fhir.Issue{Severity: "warning", Code: "incomplete", Diagnostics: note})
+	}
+	if len(a.notes) == 0 {
+		outcome.Issue = []fhir.Issue{{Severity: "information", Code: "informational", Diagnostics: http.StatusText(a.status)}}
+	}
+	return outcome
+}
+
+func etagOf(resource fhir.Resource) string {
+	if version := resource.Head().Meta.VersionID; version != "" {
+		return `W/"` + version + `"`
+	}
+	return ""
+}
+
+func (c call) perform(ctx context.Context, request fhir.Request, body []byte) (answer, error) {
+	path, rawQuery, _ := strings.Cut(strings.TrimPrefix(request.URL, c.base), "?")
+	path, version, _ := strings.Cut(strings.Trim(path, "/"), "/_history/")
+	name, id, _ := strings.Cut(path, "/")
+	k, _ := kindOf(fhir.Type(name))
+	query, err := parseQuery(rawQuery)
+	switch reading := request.Method == http.MethodGet || request.Method == http.MethodHead; {
+	case err != nil:
+		return answer{}, err
+	case k.name == "":
+		return answer{}, problem.NotFound("Vigil keeps no %.60q; see %s/metadata", name, prefix)
+	case c.by.Role == auth.Device && (reading || k.name != fhir.TypeObservation):
+		return answer{}, problem.Forbidden("a device may only send Observations")
+	case reading && id == "":
+		bundle, err := c.searchPage(ctx, k, query)
+		return answer{status: http.StatusOK, resource: bundle}, err
+	case reading:
+		resource, err := k.read(c, ctx, id)
+		if err == nil && version != "" && version != resource.Head().Meta.VersionID {
+			err = problem.NotFound("only the latest version of a resource can be read")
+		}
+		if err != nil {
+			return answer{}, err
+		}
+		return answer{status: http.StatusOK, resource: resource, etag: etagOf(resource)}, nil
+	case k.save != nil && request.Method == http.MethodPost && id == "":
+		return c.create(ctx, k, request.IfNoneExist, body)
+	case k.save != nil && request.Method == http.MethodPut:
+		return c.update(ctx, k, id, query, request.IfMatch, body)
+	default:
+		return answer{}, refusal{http.StatusMethodNotAllowed, fmt.Sprintf("Vigil does not take %.10s here; to withdraw a resource, update it as entered-in-error", request.Method)}
+	}
+}
+
+func checkBody(k kind, body []byte) (head fhir.Base, err error) {
+	if err := parse(body, &head); err != nil {
+		return head, err
+	} else if head.ResourceType != k.name {
+		return head, badRequest("the body is a %s, not a %s", head.ResourceType, k.name)
+	}
+	return head, nil
+}
+
+func parse(body []byte, into fhir.Resource) error {
+	err := fhir.Parse(body, into)
+	switch {
+	case err == nil, problem.Is(err, problem.KindTooLarge):
+		return err
+	case bytes.HasPrefix(bytes.TrimLeft(body, "\ufeff \t\r\n"), []byte("<")):
+		return refusal{http.StatusUnsupportedMediaType, err.Error()}
+	default:
+		return badRequest("%v", err)
+	}
+}
+
+func (c call) create(ctx context.Context, k kind, condition string, body []byte) (answer, error) {
+	if _, err := checkBody(k, body); err != nil {
+		return answer{}, err
+	}
+	if condition != "" {
+		// Clients differ on whether the type, or the whole address, comes before the query.
+		query, err := parseQuery(condition[strings.IndexByte(condition, '?')+1:])
+		if err != nil {
+			return answer{}, err
+		}
+		if id, err := c.only(ctx, k, query); err != nil {
+			return answer{}, err
+		} else if id != "" {
+			return c.describe(ctx, k, id, saved{})
+		}
+	}
+	return c.store(ctx, k, uuid.Nil, body)
+}
+
+func (c call) update(ctx context.Context, k kind, id string, condition url.Values, ifMatch string, body []byte) (answer, error) {
+	head, err := checkBody(k, body)
+	if err == nil && id == "" {
+		if id, err = c.only(ctx, k, condition); err == nil && id == "" {
+			return c.store(ctx, k, uuid.Nil, body)
+		}
+	} else if err == nil && head.ID != id {
+		err = badRequest("the resource's id must be the one in the address, %.64q", id)
+	}
+	if err == nil {
+		err = intakedb.New(c.tx).LockName(ctx, "fhir "+id)
+	}
+	if err != nil {
+		return answer{}, err
+	}
+	current, err := k.read(c, ctx, id)
+	own, notOwn := uuid.Parse(id)
+	switch {
+	case problem.Is(err, problem.KindNotFound):
+		return answer{}, refusal{http.StatusMethodNotAllowed, "there is no such resource, and Vigil chooses ids itself: use POST, or a conditional update"}
+	case err != nil:
+		return answer{}, err
+	case notOwn != nil:
+		return answer{}, refusal{http.StatusMethodNotAllowed, "a score changes only with its readings"}
+	case ifMatch != "" && strings.TrimPrefix(ifMatch, "W/") != strings.TrimPrefix(etagOf(current), "W/"):
+		return answer{}, refusal{http.StatusPreconditionFailed, "the resource has changed; its version is now " + etagOf(current)}
+	}
+	return c.store(ctx, k, own, body)
+}
+
+// only finds the one resource that meets a condition, or none. It holds a lock on each
+// identifier's value, so that clients who ask at the same time do not all find none.
+func (c call) only(ctx context.Context, k kind, condition url.Values) (string, error) {
+	query, err := newSearch(k, condition)
+	if err != nil {
+		return "", err
+	} else if len(query.given) == 0 {
+		return "", badRequest("a condition needs a search parameter")
+	}
+	names := []string{string(k.name)}
+	if tokens := condition["identifier"]; len(tokens) > 0 {
+		identifier, _ := fhir.ParseToken(tokens[0])
+		names = append(names, identifier.Value)
+	}
+	if err := intakedb.New(c.tx).LockName(ctx, "fhir "+strings.Join(names, " ")); err != nil {
+		return "", err
+	}
+	query.count = 1
+	switch matches, err := k.search(c, ctx, query); {
+	case err != nil || len(matches) == 0:
+		return "", err
+	case len(matches) > 1:
+		return "", refusal{http.StatusPreconditionFailed, "several resources meet the condition"}
+	default:
+		return matches[0].Key, nil
+	}
+}
+
+func (c call) store(ctx context.Context, k kind, id uuid.UUID, body []byte) (answer, error) {
+	result, err := k.save(c, ctx, id, body)
+	if err != nil || result.id == uuid.Nil {
+		return answer{status: http.StatusAccepted, notes: result.notes}, err
+	}
+	return c.describe(ctx, k, result.id.String(), result)
+}
+
+func (c call) describe(ctx context.Context, k kind, id string, result saved) (answer, error) {
+	resource, err := k.read(c, ctx, id)
+	if err != nil {
+		return answer{}, err
+	}
+	head := resource.Head()
+	described := answer{status: http.StatusOK, location: fhir.Refer(k.name, head.ID).Reference, etag: etagOf(resource), resource: resource, notes: result.notes}
+	if result.created {
+		described.status = http.StatusCreated
+	}
+	if c.by.Role == auth.Device {
+		described.resource = nil // a condition must not become a way to read the chart
+	}
+	return described, nil
+}

@@ -1,0 +1,112 @@
+package fhirapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
+)
+
+// lookUp reads a row by a resource's id.
+func lookUp[Row any](ctx context.Context, kind fhir.Type, id string, get func(context.Context, uuid.UUID) (Row, error)) (row Row, err error) {
+	own, invalid := uuid.Parse(id)
+	if invalid == nil {
+		row, err = get(ctx, own)
+	}
+	if invalid != nil || postgres.IsNoRows(err) {
+		err = problem.NotFound("there is no %s/%.64s", kind, id)
+	}
+	return row, err
+}
+
+// identifiersOf adds to a resource's own identifiers those that it was sent with.
+func (c call) identifiersOf(ctx context.Context, id uuid.UUID, own []fhir.Identifier) ([]fhir.Identifier, error) {
+	rows, err := intakedb.New(c.tx).IdentifiersOf(ctx, id)
+	for _, row := range rows {
+		if sent := (fhir.Identifier{System: row.System, Value: row.Value}); !slices.ContainsFunc(own, func(i fhir.Identifier) bool { return i.Token() == sent.Token() }) {
+			own = append(own, sent)
+		}
+	}
+	return own, err
+}
+
+func checkIdentifiers(identifiers []fhir.Identifier) error {
+	const most, longest = 50, 500
+	if len(identifiers) > most || slices.ContainsFunc(identifiers, func(i fhir.Identifier) bool { return len(i.Token()) > longest }) {
+		return problem.TooLarge("identifier", "a resource has at most %d identifiers, of at most %d bytes", most, longest)
+	}
+	return nil
+}
+
+func (c call) readPatient(ctx context.Context, id string) (fhir.Resource, error) {
+	row, err := lookUp(ctx, fhir.TypePatient, id, chartdb.New(c.tx).GetPatient)
+	if err != nil {
+		return nil, err
+	}
+	c.tx.Audit(ctx, postgres.Entry{By: c.by, Action: "patient.read", PatientID: &row.ID})
+	patient := fhir.Person{MRN: row.MRN, Authority: row.Authority, Name: row.Name, BirthDate: row.BirthDate}.Patient(row.ID.String())
+	// A patient keeps no history, so its content stands for its version.
+	patient.Meta.VersionID = fmt.Sprint(crc32.ChecksumIEEE([]byte(row.Name + string(patient.BirthDate))))
+	if row.MergedInto != nil {
+		patient.Link = []fhir.PatientLink{{Other: fhir.Refer(fhir.TypePatient, row.MergedInto.String()), Type: "replaced-by"}}
+	}
+	patient.Identifier, err = c.identifiersOf(ctx, row.ID, patient.Identifier)
+	return patient, err
+}
+
+func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {
+	ids, err := c.named(ctx, s, fhir.TypePatient, func(identifier fhir.Identifier, anySystem bool) (ids []uuid.UUID, err error) {
+		records, err := chartdb.New(c.tx).PatientsByMRN(ctx, identifier.Value)
+		for _, record := range records {
+			if anySystem || record.Authority == fhir.Authority(identifier.System) {
+				ids = append(ids, *cmp.Or(record.MergedInto, &record.ID))
+			}
+		}
+		return ids, err
+	})
+	if err != nil {
+		return nil, err
+	} else if len(s.given["name"]) > 1 {
+		return nil, badRequest("give name only once")
+	}
+	return matchesOf(fhirapidb.New(c.tx).SearchPatients(ctx, fhirapidb.SearchPatientsParams{After: s.afterID(), Ids: ids, Name: s.given.Get("name"), RowLimit: s.count + 1}))
+}
+
+func (c call) savePatient(ctx context.Context, id uuid.UUID, body []byte) (result saved, err error) {
+	patient, err := fhir.Read[fhir.Patient](body)
+	if err != nil {
+		return result, err
+	}
+	person, err := patient.Person()
+	if err = cmp.Or(err, checkIdentifiers(patient.Identifier)); err != nil {
+		return result, err
+	}
+	var row models.Patient
+	if id != uuid.Nil {
+		row, err = c.Inbox.Intake.UpdatePatient(ctx, c.tx, c.by, id, person.Name, person.BirthDate)
+	} else if known, failure := inbox.Identify(ctx, c.tx, intake.Person(person)); failure != nil {
+		err = failure
+	} else {
+		if known != nil {
+			person.Authority = known.Authority
+		}
+		row, result.created, err = c.Inbox.Intake.Register(ctx, c.tx, c.by, intake.Person(person))
+	}
+	if result.id = row.ID; err != nil {
+		return result, err
+	}
+	return result, inbox.KeepIdentifiers(ctx, c.tx, fhir.TypePatient, row.ID, fhir.Keys(patient.Identifier))
+}

@@ -1,0 +1,173 @@
+// Package importer sends what was read from files to a running Vigil.
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/files"
+	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
+)
+
+const (
+	concurrentPatients = 4
+	readingsPerRequest = 2_000
+	// importVisit names the stay that takes a patient's imported history, so that a second import finds it.
+	importVisit = "import"
+)
+
+// Importer sends patients' readings. Sending them again adds nothing.
+type Importer struct {
+	Client client.Client
+	// Live readings go to the patient's current stay, and can page.
+	Live bool
+	Ward string
+	// Progress is told how many more readings have been sent.
+	Progress func(sent int)
+	// Note is told of what was left out.
+	Note func(string)
+}
+
+// Summary counts what an import did.
+type Summary struct{ Patients, NewStays, Accepted, Duplicates, Implausible int }
+
+// Send stops at the first failure. Its summary counts what was stored until then.
+func (i Importer) Send(ctx context.Context, patients []*files.Patient) (Summary, error) {
+	var mu sync.Mutex
+	var total Summary
+	people := map[files.Subject]bool{}
+	sending, ctx := errgroup.WithContext(ctx)
+	sending.SetLimit(concurrentPatients)
+	for _, patient := range patients {
+		sending.Go(func() error {
+			err := i.sendPatient(ctx, patient, func(add func(*Summary)) {
+				mu.Lock()
+				defer mu.Unlock()
+				add(&total)
+				people[files.Subject{MRN: patient.MRN, Authority: patient.Authority}] = true
+				total.Patients = len(people)
+			})
+			if err != nil {
+				return fmt.Errorf("patient %s: %w", patient.MRN, err)
+			}
+			return nil
+		})
+	}
+	err := sending.Wait()
+	return total, err
+}
+
+func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, count func(func(*Summary))) error {
+	readings := patient.Chart()
+	if len(readings) == 0 {
+		return nil
+	}
+	repeated := len(patient.Readings) - len(readings)
+	stay, isNew, err := i.findStay(ctx, patient, readings[0].At)
+	if err != nil {
+		return err
+	}
+	if err := i.recordBirthDate(ctx, patient, stay); err != nil {
+		return err
+	}
+	if err := i.recordMaternity(ctx, patient, stay, readings[0].At); err != nil {
+		return err
+	}
+	count(func(s *Summary) {
+		if s.Duplicates += repeated; isNew {
+			s.NewStays++
+		}
+	})
+	for len(readings) > 0 {
+		// A request ends between clinical times, so that no set is split.
+		size := min(readingsPerRequest, len(readings))
+		for size < len(readings) && readings[size].At.Equal(readings[size-1].At) {
+			size++
+		}
+		submission := api.Submission{Backfill: !i.Live}
+		for _, r := range readings[:size] {
+			submission.Observations = append(submission.Observations, api.Report{
+				Measure: string(r.Measure), DayOnly: r.Flag == clinical.DayOnly,
+				Measurement: api.Measurement{Value: web.Scalar(r.ReportedValue), Unit: r.ReportedUnit, EffectiveAt: r.At, Source: r.Source},
+			})
+		}
+		receipt, err := client.Call[api.Receipt](ctx, i.Client, "POST /encounters/"+stay.ID.String()+"/observations", submission)
+		if err != nil {
+			return err
+		}
+		count(func(s *Summary) {
+			s.Accepted, s.Duplicates, s.Implausible = s.Accepted+receipt.Accepted, s.Duplicates+receipt.Duplicates, s.Implausible+receipt.Implausible
+		})
+		i.Progress(size)
+		readings = readings[size:]
+	}
+	return nil
+}
+
+// findStay prefers a stay that Vigil already has.
+func (i Importer) findStay(ctx context.Context, patient *files.Patient, first time.Time) (stay api.Encounter, isNew bool, err error) {
+	stays, err := client.All[api.Encounter](ctx, i.Client, "/encounters?mrn="+url.QueryEscape(patient.MRN))
+	if err != nil {
+		return stay, false, err
+	}
+	authority, err := authorityOf(patient, stays)
+	if err != nil {
+		return stay, false, err
+	}
+	stays = slices.DeleteFunc(stays, func(e api.Encounter) bool { return e.Patient.Authority != authority || e.Status == clinical.Cancelled })
+	if found := slices.IndexFunc(stays, func(e api.Encounter) bool { return i.belongsIn(e, patient.Visit, first) }); found >= 0 {
+		return stays[found], false, nil
+	}
+	admission := api.Admission{
+		Patient: api.Person{MRN: patient.MRN, Authority: authority}, Location: api.Location{Ward: i.Ward}, Visit: patient.Visit, AdmittedAt: first, Backfill: !i.Live,
+	}
+	if patient.BirthDate != nil {
+		admission.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)
+	}
+	if !i.Live {
+		admission.Visit = cmp.Or(patient.Visit, importVisit)
+	}
+	stay, err = client.Call[api.Encounter](ctx, i.Client, "POST /encounters", admission)
+	if err == nil && i.Live && !i.belongsIn(stay, patient.Visit, first) {
+		err = fmt.Errorf("visit %s is not a stay under way, so its readings cannot be live", patient.Visit)
+	}
+	return stay, true, err
+}
+
+// belongsIn sends live readings to the current stay, and history to its visit or else to a stay that was under way at its first reading.
+func (i Importer) belongsIn(e api.Encounter, visit string, first time.Time) bool {
+	switch {
+	case i.Live:
+		return e.Status == clinical.Active && !e.Backfill
+	case visit != "" && e.Visit != "":
+		return e.Visit == visit
+	case e.Visit == importVisit:
+		return true
+	default:
+		// An imported stay has no end, so only its number can claim readings.
+		isOpenEnded := e.Backfill && e.DischargedAt == nil && e.Visit != ""
+		return !isOpenEnded && !first.Before(e.AdmittedAt) && (e.DischargedAt == nil || first.Before(*e.DischargedAt))
+	}
+}
+
+// authorityOf lets a bare record number mean the one patient who has it.
+func authorityOf(patient *files.Patient, stays []api.Encounter) (string, error) {
+	if patient.Authority != "" || len(stays) == 0 {
+		return patient.Authority, nil
+	}
+	if slices.ContainsFunc(stays, func(e api.Encounter) bool { return e.Patient.ID != stays[0].Patient.ID }) {
+		return "", errors.New("several patients have this record number: say who issued it in a column named authority")
+	}
+	return stays[0].Patient.Authority, nil
+}

@@ -1,0 +1,142 @@
+// Package reportapi is reporting's part of the API.
+package reportapi
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
+	"github.com/vigil-health/vigil/internal/reporting/state"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+type routes struct{ *reporting.Pipeline }
+
+// Register adds the routes.
+func Register(router *web.Router, pipeline *reporting.Pipeline) {
+	r := routes{pipeline}
+	r.facilities(router)
+	r.reports(router)
+}
+
+// OfFacility is the path parameter of a route about one facility.
+type OfFacility struct {
+	ID string `path:"id"`
+}
+
+// LogRow is one query of the acquisition log.
+type LogRow struct {
+	ID            int64          `json:"id"`
+	ReportID      *uuid.UUID     `json:"report_id,omitempty"`
+	PatientID     string         `json:"patient_id,omitempty"`
+	CorrelationID string         `json:"correlation_id"`
+	Phase         state.Phase    `json:"phase" enum:"Initial,Supplemental,Census"`
+	Query         facility.Query `json:"query"`
+	Status        state.Query    `json:"status"`
+	ExecutionDate time.Time      `json:"execution_date"`
+	Attempts      int            `json:"attempts"`
+	CompletedAt   *time.Time     `json:"completed_at,omitempty"`
+	DurationMS    int64          `json:"duration_ms"`
+	Acquired      []string       `json:"acquired"`
+	Notes         []string       `json:"notes"`
+}
+
+func logRowOf(row reportingdb.AcquisitionLog) LogRow {
+	shown := LogRow{
+		row.ID, row.ReportID, row.PatientID, row.CorrelationID, row.Phase, facility.Query{}, row.Status,
+		row.ExecutionDate, row.Attempts, row.CompletedAt, row.DurationMs, row.Acquired, row.Notes,
+	}
+	_ = json.Unmarshal(row.Query, &shown.Query) // the pipeline wrote it
+	return shown
+}
+
+type facilityList struct {
+	OfFacility
+	web.ListParams
+}
+
+type logQuery struct {
+	OfFacility
+	web.ListParams
+	ReportID  uuid.UUID `query:"report_id"`
+	PatientID string    `query:"patient_id"`
+	Status    string    `query:"status" enum:"Pending,Ready,Processing,Completed,Failed,MaxRetriesReached,Skipped,Cancelled,ConfigurationMissing"`
+}
+
+type facilityChange struct {
+	OfFacility
+	Body facility.Facility
+}
+
+func (r routes) facility(ctx context.Context, id string) (facility.Facility, error) {
+	row, err := r.Queries().GetFacility(ctx, id)
+	if postgres.IsNoRows(err) {
+		err = problem.NotFound("there is no facility %.40q", id)
+	}
+	return reporting.SettingsOf(row), err
+}
+
+// audit must succeed before anything about a facility's patients is shown.
+func (r routes) audit(ctx context.Context, by auth.Principal, action postgres.Action, detail string) error {
+	return r.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		tx.Audit(ctx, postgres.Entry{By: by, Action: action, Detail: detail})
+		return nil
+	})
+}
+
+func (r routes) facilities(router *web.Router) {
+	web.Route(router, web.Operation{Route: "POST /facilities", Summary: "Add a facility", Roles: web.AdminOnly, Status: http.StatusCreated},
+		func(ctx context.Context, by auth.Principal, in *struct{ Body facility.Facility }) (*web.Reply[facility.Facility], error) {
+			return web.ReplyWith(r.SaveFacility(ctx, by, in.Body, true))
+		})
+	web.Route(router, web.Operation{Route: "PUT /facilities/{id}", Summary: "Replace a facility's settings", Roles: web.AdminOnly},
+		func(ctx context.Context, by auth.Principal, in *facilityChange) (*web.Reply[facility.Facility], error) {
+			if in.Body.ID != in.ID {
+				return nil, problem.Invalid("id", "must be the one in the address")
+			}
+			return web.ReplyWith(r.SaveFacility(ctx, by, in.Body, false))
+		})
+	web.Route(router, web.Operation{Route: "GET /facilities/{id}", Summary: "Read a facility's settings", Roles: web.Staff},
+		func(ctx context.Context, _ auth.Principal, in *OfFacility) (*web.Reply[facility.Facility], error) {
+			return web.ReplyWith(r.facility(ctx, in.ID))
+		})
+	web.Route(router, web.Operation{Route: "GET /facilities", Summary: "List facilities", Roles: web.Staff},
+		func(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[facility.Facility]], error) {
+			return web.Page(*in, "", reporting.SettingsOf, func(row reportingdb.Facility) string { return row.ID }, func(after string) ([]reportingdb.Facility, error) {
+				return r.Queries().ListFacilities(ctx, reportingdb.ListFacilitiesParams{After: after, RowLimit: in.Fetch()})
+			})
+		})
+	web.Route(router, web.Operation{Route: "GET /facilities/{id}/acquisition-log", Summary: "List the queries made of a facility's server, oldest first", Roles: web.Staff},
+		func(ctx context.Context, by auth.Principal, in *logQuery) (*web.Reply[web.List[LogRow]], error) {
+			query := reportingdb.ListQueriesParams{FacilityID: in.ID, PatientID: in.PatientID, Status: in.Status, RowLimit: in.Fetch()}
+			if in.ReportID != uuid.Nil {
+				query.ReportID = &in.ReportID
+			}
+			if err := r.audit(ctx, by, "acquisition_log.read", "facility "+in.ID); err != nil {
+				return nil, err
+			}
+			return web.Page(in.ListParams, 0, logRowOf, func(row reportingdb.AcquisitionLog) int64 { return row.ID }, func(after int64) ([]reportingdb.AcquisitionLog, error) {
+				query.After = after
+				return r.Queries().ListQueries(ctx, query)
+			})
+		})
+	web.Route(router, web.Operation{Route: "GET /facilities/{id}/audit", Summary: "List a facility's audit events, newest first", Roles: web.Operators},
+		func(ctx context.Context, _ auth.Principal, in *facilityList) (*web.Reply[web.List[reporting.AuditEvent]], error) {
+			return web.Page(in.ListParams, math.MaxInt64, func(row reportingdb.ReportAudit) (event reporting.AuditEvent) {
+				_ = json.Unmarshal(row.Event, &event) // the pipeline wrote it
+				return event
+			}, func(row reportingdb.ReportAudit) int64 { return row.Number }, func(before int64) ([]reportingdb.ReportAudit, error) {
+				return r.Queries().ListAuditEvents(ctx, reportingdb.ListAuditEventsParams{FacilityID: in.ID, Before: before, RowLimit: in.Fetch()})
+			})
+		})
+}

@@ -1,0 +1,193 @@
+package reportapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/s3"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
+	"github.com/vigil-health/vigil/internal/reporting/state"
+	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/api"
+)
+
+// ReportRequest asks for an ad-hoc report.
+type ReportRequest struct {
+	FacilityID string    `json:"facility_id,omitempty"`
+	Measures   []string  `json:"measures,omitempty" example:"[\"cdc-ase-2018\"]"`
+	Start      string    `json:"start,omitempty" doc:"A date in the facility's zone, or a time with its offset."`
+	End        string    `json:"end,omitempty" doc:"Included. One that is still to come is brought back to now."`
+	PatientIDs []string  `json:"patient_ids,omitempty" maxItems:"5000" doc:"Defaults to the census for that span."`
+	Regenerate uuid.UUID `json:"regenerate,omitzero" doc:"In place of all the above: a finished report, whose stored data is evaluated again."`
+	Bypass     bool      `json:"bypass_submission,omitempty" doc:"Build the files, and send nothing."`
+}
+
+// Heading is a report without its figures.
+type Heading struct {
+	ID          uuid.UUID    `json:"id"`
+	FacilityID  string       `json:"facility_id"`
+	Frequency   string       `json:"frequency" enum:"Daily,Weekly,Monthly,Adhoc"`
+	Measures    []string     `json:"measures"`
+	Start       time.Time    `json:"start"`
+	End         time.Time    `json:"end"`
+	Status      state.Report `json:"status" enum:"requested,open,acquiring,submitting,submitted,built,abandoned"`
+	Regenerates *uuid.UUID   `json:"regenerates,omitempty"`
+	Folder      string       `json:"folder"`
+	CreatedAt   time.Time    `json:"created_at"`
+}
+
+func headingOf(row reportingdb.Report) Heading {
+	return Heading{row.ID, row.FacilityID, row.Frequency, row.Measures, row.StartsAt, row.EndsAt, row.Status, row.Regenerates, row.Folder, row.CreatedAt}
+}
+
+// Report is how far one has come, and what it has found so far.
+type Report struct {
+	Heading
+	Patients int                 `json:"patients"`
+	Entries  map[state.Entry]int `json:"entries" doc:"Patients by status."`
+	Counts   payload.Counts      `json:"counts"`
+}
+
+// Entry is one patient in a report.
+type Entry struct {
+	PatientID string      `json:"patient_id"`
+	Measure   string      `json:"measure"`
+	Status    state.Entry `json:"status"`
+	Problem   string      `json:"problem,omitempty"`
+	File      string      `json:"file,omitempty"`
+	reporting.Findings
+}
+
+func entryOf(row reportingdb.ReportEntry) Entry {
+	entry := Entry{PatientID: row.PatientID, Measure: row.Measure, Status: row.Status, Problem: row.Problem, Findings: reporting.FindingsOf(row)}
+	if row.Status == state.ValidationComplete || row.Status == state.EntrySubmitted {
+		entry.File = payload.PatientFileName(row.PatientID)
+	}
+	return entry
+}
+
+type reportQuery struct {
+	web.ListParams
+	FacilityID string `query:"facility_id"`
+}
+
+type entryQuery struct {
+	api.ByID
+	web.ListParams
+}
+
+type fileQuery struct {
+	api.ByID
+	Name string `path:"name" pattern:"^[\\w.-]+\\.ndjson$"`
+}
+
+type file struct {
+	ContentType string `header:"Content-Type"`
+	Disposition string `header:"Content-Disposition"`
+	Body        []byte
+}
+
+type position struct {
+	At time.Time
+	ID uuid.UUID
+}
+
+func (r routes) report(ctx context.Context, id uuid.UUID) (reportingdb.Report, error) {
+	row, err := r.Queries().GetReport(ctx, id)
+	if postgres.IsNoRows(err) {
+		err = problem.NotFound("there is no report %s", id)
+	}
+	return row, err
+}
+
+func (r routes) describe(ctx context.Context, id uuid.UUID) (*web.Reply[Report], error) {
+	row, err := r.report(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := r.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, RowLimit: math.MaxInt32})
+	report := Report{Heading: headingOf(row), Patients: len(entries), Entries: map[state.Entry]int{}}
+	for _, entry := range entries {
+		report.Entries[entry.Status]++
+		report.Counts = report.Counts.Plus(reporting.FindingsOf(entry).Counts)
+	}
+	return web.ReplyWith(report, err)
+}
+
+func (r routes) reports(router *web.Router) {
+	web.Route(router, web.Operation{Route: "POST /reports", Summary: "Ask for a report", Roles: web.Staff, Status: http.StatusCreated}, r.request)
+	web.Route(router, web.Operation{Route: "GET /reports/{id}", Summary: "See a report's progress and results", Roles: web.Staff},
+		func(ctx context.Context, _ auth.Principal, in *api.ByID) (*web.Reply[Report], error) {
+			return r.describe(ctx, in.ID)
+		})
+	web.Route(router, web.Operation{Route: "GET /reports", Summary: "List reports, newest first", Roles: web.Staff},
+		func(ctx context.Context, _ auth.Principal, in *reportQuery) (*web.Reply[web.List[Heading]], error) {
+			place := func(row reportingdb.Report) position { return position{row.CreatedAt, row.ID} }
+			return web.Page(in.ListParams, position{At: time.Now().Add(time.Hour)}, headingOf, place, func(before position) ([]reportingdb.Report, error) {
+				return r.Queries().ListReports(ctx, reportingdb.ListReportsParams{BeforeTime: before.At, BeforeID: before.ID, FacilityID: in.FacilityID, RowLimit: in.Fetch()})
+			})
+		})
+	web.Route(router, web.Operation{Route: "GET /reports/{id}/entries", Summary: "List a report's patients, with why each stay counts or not", Roles: web.Clinical},
+		func(ctx context.Context, by auth.Principal, in *entryQuery) (*web.Reply[web.List[Entry]], error) {
+			if err := r.audit(ctx, by, "report.read", "report "+in.ID.String()); err != nil {
+				return nil, err
+			}
+			return web.Page(in.ListParams, "", entryOf, func(row reportingdb.ReportEntry) string { return row.PatientID }, func(after string) ([]reportingdb.ReportEntry, error) {
+				return r.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: in.ID, After: after, RowLimit: in.Fetch()})
+			})
+		})
+	web.Route(router, web.Operation{Route: "GET /reports/{id}/files/{name}", Summary: "Fetch manifest.ndjson or a patient's file", Roles: web.Clinical},
+		func(ctx context.Context, by auth.Principal, in *fileQuery) (*file, error) {
+			row, err := r.report(ctx, in.ID)
+			if err = cmp.Or(err, r.audit(ctx, by, "report.read", "report "+in.ID.String()+" "+in.Name)); err != nil {
+				return nil, err
+			}
+			content, err := r.Files.Get(ctx, row.Folder+in.Name)
+			if errors.Is(err, s3.ErrNotFound) {
+				return nil, problem.NotFound("the report has no such file, or has none yet")
+			} else if err != nil {
+				return nil, problem.Unavailable("the object store cannot be reached")
+			}
+			return &file{payload.MediaType, "attachment", content}, nil
+		})
+}
+
+func (r routes) request(ctx context.Context, by auth.Principal, in *struct{ Body ReportRequest }) (*web.Reply[Report], error) {
+	asked := in.Body
+	request := reporting.Request{AdhocReportID: uuid.Must(uuid.NewV7()), BypassSubmission: asked.Bypass}
+	if asked.Regenerate != uuid.Nil {
+		earlier, err := r.report(ctx, asked.Regenerate)
+		if err != nil {
+			return nil, err
+		} else if asked.Start+asked.End != "" || len(asked.PatientIDs) > 0 {
+			return nil, problem.Invalid("regenerate", "a regenerated report has the earlier one's period and patients")
+		}
+		asked.FacilityID, request.Regenerate, request.ReportID = earlier.FacilityID, true, earlier.ID
+	} else {
+		settings, err := r.facility(ctx, asked.FacilityID)
+		if problem.Is(err, problem.KindNotFound) {
+			return nil, problem.Invalid("facility_id", "%v", err)
+		} else if err != nil {
+			return nil, err
+		}
+		if request.StartDate, request.EndDate, err = settings.Span(asked.Start, asked.End, postgres.Now()); err != nil {
+			return nil, err
+		}
+		request.ReportTypes, request.PatientIDs = asked.Measures, asked.PatientIDs
+	}
+	if err := r.RequestReport(ctx, by, asked.FacilityID, request); err != nil {
+		return nil, err
+	}
+	return r.describe(ctx, request.AdhocReportID)
+}

@@ -1,0 +1,47 @@
+// Package users adds and revokes the holders of tokens.
+package users
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web/webdb"
+)
+
+// Add stores a user with the hash of their token. Names are unique, as the audit trail knows people by them.
+func Add(ctx context.Context, database *postgres.DB, by, user auth.Principal, token auth.Token) error {
+	if err := problem.Require("name", user.Name); err != nil {
+		return err
+	}
+	return database.InTx(ctx, func(tx *postgres.Tx) error {
+		added, err := webdb.New(tx).InsertUser(ctx, webdb.InsertUserParams{ID: uuid.Must(uuid.NewV7()), Name: user.Name, Role: user.Role, TokenHash: token.Hash(), CreatedAt: tx.Now})
+		if err != nil {
+			return fmt.Errorf("add a user: %w", err)
+		}
+		if added == 0 {
+			return problem.Conflict("name", "there is already a user %q; revoke them first to replace their token", user.Name)
+		}
+		tx.Audit(ctx, postgres.Entry{By: by, Action: "user.add", Detail: fmt.Sprintf("%s as %s", user.Name, user.Role)})
+		return nil
+	})
+}
+
+// Revoke ends a user's token at once.
+func Revoke(ctx context.Context, database *postgres.DB, by auth.Principal, name string) error {
+	return database.InTx(ctx, func(tx *postgres.Tx) error {
+		revoked, err := webdb.New(tx).RevokeUser(ctx, webdb.RevokeUserParams{Name: name, At: tx.Now})
+		if err != nil {
+			return fmt.Errorf("revoke a user: %w", err)
+		}
+		if revoked == 0 {
+			return problem.NotFound("there is no current user %q", name)
+		}
+		tx.Audit(ctx, postgres.Entry{By: by, Action: "user.revoke", Detail: name})
+		return nil
+	})
+}
