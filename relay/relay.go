@@ -37,7 +37,7 @@ const announcementPause = 500 * time.Millisecond
 type Config struct {
 	// Cases takes the events that the broker refuses. Its database lends its settings
 	// to the relay's own connection, which must not pass through a transaction pooler.
-	Cases     recovery.Store
+	Cases     recovery.Cases
 	Kafka     kafka.Config
 	BatchSize int32
 	// Poll is the longest wait for an event whose wake-up was lost, and the wait before a refused one is sent again.

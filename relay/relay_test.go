@@ -36,7 +36,7 @@ type rig struct {
 func setUp(t *testing.T, kafka kafka.Config) *rig {
 	require.NoError(t, kafka.CreateTopics(t.Context(), testenv.KafkaClient(t, kafka), []events.Topic{topic}))
 	database := testenv.Database(t)
-	return &rig{T: t, db: database, Config: relay.Config{Cases: recovery.Store{DB: database}, Kafka: kafka, BatchSize: 50, Poll: 50 * time.Millisecond, Attempts: 1000}}
+	return &rig{T: t, db: database, Config: relay.Config{Cases: recovery.Cases{DB: database}, Kafka: kafka, BatchSize: 50, Poll: 50 * time.Millisecond, Attempts: 1000}}
 }
 
 func (r *rig) start() (stop func()) {

@@ -21,7 +21,7 @@ import (
 // Activities are safe to repeat.
 type Activities struct {
 	DB          *postgres.DB
-	Switchboard paging.Switchboard
+	Switchboard paging.Service
 	Publish     func(ctx context.Context, name rabbitmq.Name, id string, body []byte) error
 	Now         func() time.Time
 }

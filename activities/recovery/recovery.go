@@ -30,7 +30,7 @@ const (
 
 // Activities are safe to repeat.
 type Activities struct {
-	Cases  recovery.Store
+	Cases  recovery.Cases
 	Groups []consume.Group
 }
 

@@ -26,13 +26,13 @@ const wakesPerSecond, wakesAtOnce = 5, 16
 
 // Waker tells workflows that their cases have changed.
 type Waker struct {
-	cases    recovery.Store
+	cases    recovery.Cases
 	temporal client.Client
 	limiter  *rate.Limiter
 }
 
 // NewWaker is safe for concurrent use.
-func NewWaker(parked recovery.Store, temporal client.Client) *Waker {
+func NewWaker(parked recovery.Cases, temporal client.Client) *Waker {
 	return &Waker{cases: parked, temporal: temporal, limiter: rate.NewLimiter(wakesPerSecond, wakesAtOnce)}
 }
 

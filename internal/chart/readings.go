@@ -59,9 +59,9 @@ func Versions(ctx context.Context, db postgres.Querier, id uuid.UUID) (versions 
 	return nil, err
 }
 
-// Report is a stored reading as its sender wrote it.
-func Report(row models.Observation) clinical.Report {
-	return clinical.Report{
+// RawReading is a stored reading as its sender wrote it.
+func RawReading(row models.Observation) clinical.RawReading {
+	return clinical.RawReading{
 		Measure: string(row.Measure), Value: row.ReportedValue, Unit: row.ReportedUnit, At: row.EffectiveAt, DayOnly: row.Flag == clinical.DayOnly, Source: row.Source,
 	}
 }

@@ -33,8 +33,8 @@ const (
 	DayOnly     Flag = "day_only"
 )
 
-// Report is a reading as its sender wrote it.
-type Report struct {
+// RawReading is a reading as its sender wrote it.
+type RawReading struct {
 	Measure string
 	// Value is a number, perhaps after a comparator, or a code.
 	Value string
@@ -71,7 +71,7 @@ type Reading struct {
 const maxUnitLength = 64
 
 // Normalize checks a report and converts it. An implausible value is no error: it is kept and flagged.
-func Normalize(report Report) (Reading, error) {
+func Normalize(report RawReading) (Reading, error) {
 	measure, err := ParseMeasure(report.Measure)
 	if err != nil {
 		return Reading{}, err

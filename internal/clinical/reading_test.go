@@ -44,7 +44,7 @@ func TestValuesAreConvertedExactly(t *testing.T) {
 		{"on_oxygen", "Yes", "", "true"},
 		{"temperature", "refused", "", "refused"},
 	} {
-		reading, err := clinical.Normalize(clinical.Report{Measure: c.measure, Value: c.value, Unit: c.unit})
+		reading, err := clinical.Normalize(clinical.RawReading{Measure: c.measure, Value: c.value, Unit: c.unit})
 		require.NoError(t, err, c)
 		assert.Equal(t, c.want, reading.Value.String(), c)
 		assert.Equal(t, []string{c.value, c.unit}, []string{reading.ReportedValue, reading.ReportedUnit})
@@ -59,7 +59,7 @@ func TestValuesAreConvertedExactly(t *testing.T) {
 }
 
 func TestBadReportsNameTheirField(t *testing.T) {
-	for want, report := range map[string]clinical.Report{
+	for want, report := range map[string]clinical.RawReading{
 		`measure: unknown measure "pulse_rate"`:   {Measure: "pulse_rate", Value: "70"},
 		"unit: temperature needs a unit":          {Measure: "temperature", Value: "37"},
 		"unit: lactate needs a unit":              {Measure: "lactate", Value: "2"},
@@ -87,7 +87,7 @@ func TestPlausibleRangesIncludeBothEnds(t *testing.T) {
 			definition.Min.String(): clinical.Unflagged, definition.Min.Sub(step).String(): clinical.Implausible,
 			definition.Max.String(): clinical.Unflagged, definition.Max.Add(step).String(): clinical.Implausible,
 		} {
-			reading, err := clinical.Normalize(clinical.Report{Measure: string(definition.Measure), Value: value, Unit: string(definition.Unit)})
+			reading, err := clinical.Normalize(clinical.RawReading{Measure: string(definition.Measure), Value: value, Unit: string(definition.Unit)})
 			require.NoError(t, err)
 			assert.Equal(t, want, reading.Flag, "%s %s", definition.Measure, value)
 		}
@@ -96,7 +96,7 @@ func TestPlausibleRangesIncludeBothEnds(t *testing.T) {
 
 func TestUnbelievableValuesAreKeptButNotScored(t *testing.T) {
 	var readings []clinical.Reading
-	for _, report := range []clinical.Report{
+	for _, report := range []clinical.RawReading{
 		{Measure: "temperature", Value: "36.8", Unit: "[degF]"},
 		{Measure: "gcs_total", Value: "14.5"},
 		{Measure: "diastolic_bp", Value: "86"},

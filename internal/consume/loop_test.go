@@ -56,7 +56,7 @@ func (r *rig) apply(ctx context.Context, message events.Message) error {
 func (r *rig) join(handler consume.Handler) (leave func()) {
 	group := consume.Group{Name: groupName, Topics: []events.Topic{topic}, Handler: handler, Healthy: r.taken.Pool.Ping}
 	group.Buffer, _ = handler.(consume.Buffer)
-	parking := recovery.Store{DB: r.direct, Schedule: recovery.Schedule{testenv.Patience}}
+	parking := recovery.Cases{DB: r.direct, Schedule: recovery.Schedule{testenv.Timeout}}
 	return testenv.Background(r, func(ctx context.Context) { assert.NoError(r, consume.Run(ctx, r.kafka, group, parking.Park)) })
 }
 
@@ -124,7 +124,7 @@ func (r *rig) awaitMembers(want int) {
 }
 
 func (r *rig) parked() []recovery.Case {
-	parked, err := recovery.Store{DB: r.direct}.List(r.Context(), recovery.Filter{}, 0, 100)
+	parked, err := recovery.Cases{DB: r.direct}.List(r.Context(), recovery.Filter{}, 0, 100)
 	require.NoError(r, err)
 	return parked
 }

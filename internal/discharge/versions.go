@@ -211,7 +211,7 @@ func (s Service) remind(ctx context.Context, d *dossier) error {
 	if d.latest.Version == 0 || d.status() == Draft && d.tx.Now.Before(d.latest.RemindAt) {
 		return nil
 	}
-	return alerts.Update(ctx, d.tx, &s.Policy.Alerts, alerts.SubjectFor(rule, d.stay.ID.String()), func(account *alerts.Account) error {
+	return alerts.Update(ctx, d.tx, &s.Policy.Alerts, alerts.SubjectFor(rule, d.stay.ID.String()), func(account *alerts.Subject) error {
 		current := account.Current(rule, false)
 		if d.status() != Draft {
 			account.Resolve(current, d.latest.SignedBy, "the summary was "+d.latest.Status)

@@ -7,14 +7,14 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// localPatience is short because a workflow's timers and signals wait on a local activity.
-const localPatience = 3 * time.Second
+// localTimeout is short because a workflow's timers and signals wait on a local activity.
+const localTimeout = 3 * time.Second
 
-// Promptly tries an activity once inside the workflow's own task, which saves Temporal two tasks.
+// LocalActivity tries an activity once inside the workflow's own task, which saves Temporal two tasks.
 // If that fails, it runs as an ordinary activity under ctx's options, with retries that an operator can see.
-func Promptly[Input any](ctx workflow.Context, activity any, input Input) workflow.Future {
+func LocalActivity[Input any](ctx workflow.Context, activity any, input Input) workflow.Future {
 	local := workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		Summary: workflow.GetActivityOptions(ctx).Summary, StartToCloseTimeout: localPatience, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+		Summary: workflow.GetActivityOptions(ctx).Summary, StartToCloseTimeout: localTimeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	}), activity, input)
 	if local.Get(ctx, nil) == nil {
 		return local

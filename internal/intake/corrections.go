@@ -21,7 +21,7 @@ import (
 // Amend replaces a reading and keeps the original. The report's measure is
 // ignored; without a time, a unit or a source it keeps the original's time and
 // unit, and counts as verified.
-func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, report clinical.Report, reason string) (models.Observation, error) {
+func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, report clinical.RawReading, reason string) (models.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Amended, reason)
 	if err != nil {
 		return models.Observation{}, err

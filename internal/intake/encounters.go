@@ -209,7 +209,7 @@ func (s Service) endStay(ctx context.Context, stay *stay, change events.Encounte
 }
 
 func (s Service) endAlerts(ctx context.Context, stay *stay, reason string) error {
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
 		account.EndStay(stay.by.Name, reason, stay.Seq)
 		return nil
 	})
@@ -231,7 +231,7 @@ func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
 	if err != nil {
 		return fmt.Errorf("find the alerts that the discharge ended: %w", err)
 	}
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
 		account.ResumeStay(stay.Seq)
 		return nil
 	}, ended...)

@@ -108,14 +108,14 @@ func (s Service) fold(ctx context.Context, tx *postgres.Tx, by auth.Principal, f
 		} else if len(rows) == 0 {
 			break
 		}
-		reports := map[bool][]clinical.Report{}
+		reports := map[bool][]clinical.RawReading{}
 		for _, row := range rows {
 			// Only what could still count now may page again.
 			history := !row.Live || folded.now.Sub(row.EffectiveAt) > s.Policy.Rules.Freshness
-			reports[history], query.AfterTime, query.AfterID = append(reports[history], chart.Report(row)), row.EffectiveAt, row.ID
+			reports[history], query.AfterTime, query.AfterID = append(reports[history], chart.RawReading(row)), row.EffectiveAt, row.ID
 		}
 		for _, history := range []bool{true, false} {
-			if _, err := s.Record(ctx, tx, by, Submission{EncounterID: into, Reports: reports[history], Backfill: history}); err != nil {
+			if _, err := s.Record(ctx, tx, by, Submission{EncounterID: into, Readings: reports[history], Backfill: history}); err != nil {
 				return err
 			}
 		}
@@ -129,7 +129,7 @@ func (s Service) fold(ctx context.Context, tx *postgres.Tx, by auth.Principal, f
 	needsReview, err := intakedb.New(tx).StayHasOrdersOrEpisode(ctx, from)
 	if err == nil && needsReview && folded.Status == clinical.Active {
 		reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a sepsis bundle; check what still applies", from)
-		_, err = alerts.Desk{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, tx, by, into, reason)
+		_, err = alerts.Service{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, tx, by, into, reason)
 	}
 	if err != nil && !problem.Is(err, problem.KindConflict) {
 		return err

@@ -27,8 +27,8 @@ const (
 // Submission is readings for one encounter, at any number of clinical times.
 type Submission struct {
 	EncounterID uuid.UUID
-	// Reports without a time were taken now.
-	Reports []clinical.Report
+	// Readings without a time were taken now.
+	Readings []clinical.RawReading
 	// Backfill declares history: it is scored, and pages no one. All of a backfill stay's readings are history.
 	Backfill bool
 	// Reinstate stores a reading even if it repeats a withdrawn one, which would otherwise pass for a resent message.
@@ -44,7 +44,7 @@ type Outcome struct {
 
 // Record stores a submission whole, or refuses it whole. Outcomes are in the order of the reports.
 func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal, submission Submission) ([]Outcome, error) {
-	if count := len(submission.Reports); count > MaxReadings {
+	if count := len(submission.Readings); count > MaxReadings {
 		return nil, problem.TooLarge("observations", "%d readings are more than the limit of %d a request", count, MaxReadings)
 	}
 	stay, err := lockStay(ctx, tx, by, submission.EncounterID)
@@ -54,8 +54,8 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 	if stay.Status == clinical.Cancelled {
 		return nil, problem.Conflict("", "the admission was cancelled")
 	}
-	readings := make([]clinical.Reading, len(submission.Reports))
-	for i, report := range submission.Reports {
+	readings := make([]clinical.Reading, len(submission.Readings))
+	for i, report := range submission.Readings {
 		if readings[i], err = stay.check(report); err != nil {
 			return nil, problem.Within(fmt.Sprintf("observations[%d]", i), err)
 		}
@@ -99,7 +99,7 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 	return outcomes, stay.save(ctx, "observation.record", fmt.Sprintf("%d readings", len(added)))
 }
 
-func (s *stay) check(report clinical.Report) (reading clinical.Reading, err error) {
+func (s *stay) check(report clinical.RawReading) (reading clinical.Reading, err error) {
 	if report.At, err = clinical.CheckTime("effective_at", report.At, s.now); err != nil {
 		return reading, err
 	}

@@ -157,7 +157,7 @@ func applyMaternity(order Order, settings *clinical.Settings) {
 // actOnSettings stops at once, without waiting for a scorer, whatever the new settings rule out.
 func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after clinical.Settings) error {
 	paused := func(settings clinical.Settings) bool { return settings.OffWard || settings.OnComfortCare() }
-	err := alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
+	err := alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
 		account.ApplyCare()
 		if paused(after) {
 			account.Resolve(account.Current(clinical.RuleObservationsOverdue, false), stay.by.Name, "observations are paused")

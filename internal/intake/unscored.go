@@ -44,7 +44,7 @@ func (s Service) reviewUnscored(ctx context.Context, stay *stay, added []*clinic
 	if err != nil {
 		return err
 	}
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
 		paging := clinical.Finding{
 			Rule: clinical.RuleUnscoredResult, Severity: clinical.Critical, AlwaysNews: true, Readings: dangerous,
 			Response: "It is critical if true, and is not scored. Assess the patient now, and confirm the result.",
@@ -131,7 +131,7 @@ func (s Service) sortUnscored(ctx context.Context, stay *stay, unscored []*clini
 }
 
 // updateUnscored adds the finding's new readings to those of its rule's alert that still stand.
-func (s *stay) updateUnscored(ctx context.Context, account *alerts.Account, finding clinical.Finding) error {
+func (s *stay) updateUnscored(ctx context.Context, account *alerts.Subject, finding clinical.Finding) error {
 	isNews := len(finding.Readings) > 0
 	alert := account.Current(finding.Rule, false)
 	if alert != nil {

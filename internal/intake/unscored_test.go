@@ -28,13 +28,13 @@ func TestAnImplausibleVitalSignWarnsUntilItIsMeasuredAgain(t *testing.T) {
 	assert.Equal(t, 1, h.Count(openWarnings, stay.ID), "the temperature is still unknown")
 	stay.Record("5m temperature=37")
 	assert.Zero(t, h.Count(openWarnings, stay.ID))
-	assert.Zero(t, h.Summonses(stay.ID))
+	assert.Zero(t, h.PageRequests(stay.ID))
 }
 
 func TestACriticalResultThatIsNotScoredPages(t *testing.T) {
 	h := scoringtest.Open(t)
 	today := time.Now().UTC().Truncate(24 * time.Hour)
-	for report, want := range map[clinical.Report]int{
+	for report, want := range map[clinical.RawReading]int{
 		{Measure: "potassium", Value: "13", Unit: "mmol/L"}:                            1,
 		{Measure: "glucose", Value: "2", Unit: "mg/dL"}:                                1,
 		{Measure: "inr", Value: "0.1", Unit: "1"}:                                      0,
@@ -46,11 +46,11 @@ func TestACriticalResultThatIsNotScoredPages(t *testing.T) {
 			report.At = today
 		}
 		for range 2 {
-			stay.Submit(intake.Submission{Reports: []clinical.Report{report}})
-			history.Submit(intake.Submission{Reports: []clinical.Report{report}, Backfill: true})
+			stay.Submit(intake.Submission{Readings: []clinical.RawReading{report}})
+			history.Submit(intake.Submission{Readings: []clinical.RawReading{report}, Backfill: true})
 		}
-		assert.Equal(t, want, h.Summonses(stay.ID), report)
-		assert.Zero(t, h.Summonses(history.ID), report)
+		assert.Equal(t, want, h.PageRequests(stay.ID), report)
+		assert.Zero(t, h.PageRequests(history.ID), report)
 	}
 }
 

@@ -32,17 +32,17 @@ func ReadPage(ctx context.Context, db postgres.Querier, id uuid.UUID) (models.Pa
 
 // AwaitsAnswer reports whether a page still asks for someone.
 func AwaitsAnswer(page models.Page, episode models.Episode) bool {
-	return page.Kind == escalation.Alarm && episode.ClosedAt == nil && page.Summons > episode.Answered
+	return page.Kind == escalation.Alarm && episode.ClosedAt == nil && page.PageRequest > episode.Answered
 }
 
 // Superseded reports whether a page was answered, and people have since been called again.
 func Superseded(page models.Page, episode models.Episode) bool {
-	return !AwaitsAnswer(page, episode) && episode.ClosedAt == nil && episode.Answered < episode.LastSummons
+	return !AwaitsAnswer(page, episode) && episode.ClosedAt == nil && episode.Answered < episode.LastPageRequest
 }
 
 // Acknowledge answers what a page showed; anything else goes on escalating. Repeating it changes nothing.
-func (s Switchboard) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID) error {
-	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerts.Account, page models.Page) error {
+func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID) error {
+	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerts.Subject, page models.Page) error {
 		first, err := pagingdb.New(tx).AcknowledgePage(ctx, pagingdb.AcknowledgePageParams{ID: pageID, At: tx.Now, AcknowledgedBy: by.Name})
 		if err != nil || first == 0 {
 			return err
@@ -56,7 +56,7 @@ func (s Switchboard) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.P
 }
 
 // Escalate calls an episode's next step now, on the word of someone who need not have been paged.
-func (s Switchboard) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Principal, episodeID uuid.UUID, reason string) error {
+func (s Service) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Principal, episodeID uuid.UUID, reason string) error {
 	episode, err := readEpisode(ctx, tx, episodeID)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func (s Switchboard) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Prin
 	if err := alerts.CheckRole(by, episode.Audience); err != nil {
 		return err
 	}
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(account *alerts.Account) error {
+	return alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(account *alerts.Subject) error {
 		standings, err := s.Standings(ctx, tx, tx.Now, episodeID)
 		if err != nil {
 			return err
@@ -80,8 +80,8 @@ func (s Switchboard) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Prin
 }
 
 // Decline calls the next step now, unless the escalation has already left the page's step.
-func (s Switchboard) Decline(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
-	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerts.Account, _ models.Page) error {
+func (s Service) Decline(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
+	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerts.Subject, _ models.Page) error {
 		declined, err := pagingdb.New(tx).DeclinePage(ctx, pagingdb.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
 		if declined > 0 {
 			account.Announce(triage.WasDeclined, by.Name, reason)
@@ -90,8 +90,8 @@ func (s Switchboard) Decline(ctx context.Context, tx *postgres.Tx, by auth.Princ
 	})
 }
 
-func (s Switchboard) answer(ctx context.Context, tx *postgres.Tx, entry postgres.Entry, pageID uuid.UUID, act func(*alerts.Account, models.Page) error) error {
-	return s.withPage(ctx, tx, pageID, func(account *alerts.Account, page models.Page, episode models.Episode) error {
+func (s Service) answer(ctx context.Context, tx *postgres.Tx, entry postgres.Entry, pageID uuid.UUID, act func(*alerts.Subject, models.Page) error) error {
+	return s.withPage(ctx, tx, pageID, func(account *alerts.Subject, page models.Page, episode models.Episode) error {
 		if err := alerts.CheckRole(entry.By, episode.Audience); err != nil {
 			return err
 		}
@@ -112,8 +112,8 @@ func (s Switchboard) answer(ctx context.Context, tx *postgres.Tx, entry postgres
 }
 
 // GiveUp marks a pending page as failed, which calls the next step early. It reports whether the page was pending.
-func (s Switchboard) GiveUp(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID) (gaveUp bool, err error) {
-	err = s.withPage(ctx, tx, pageID, func(account *alerts.Account, page models.Page, episode models.Episode) error {
+func (s Service) GiveUp(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID) (gaveUp bool, err error) {
+	err = s.withPage(ctx, tx, pageID, func(account *alerts.Subject, page models.Page, episode models.Episode) error {
 		failed, err := pagingdb.New(tx).MarkPageFailed(ctx, pagingdb.MarkPageFailedParams{ID: pageID, At: tx.Now})
 		if gaveUp = failed > 0; gaveUp && AwaitsAnswer(page, episode) {
 			account.Announce(triage.WentUndelivered, "", "")
@@ -123,12 +123,12 @@ func (s Switchboard) GiveUp(ctx context.Context, tx *postgres.Tx, pageID uuid.UU
 	return gaveUp, err
 }
 
-func (s Switchboard) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID, work func(*alerts.Account, models.Page, models.Episode) error) error {
+func (s Service) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID, work func(*alerts.Subject, models.Page, models.Episode) error) error {
 	page, unlocked, err := ReadPage(ctx, tx, pageID)
 	if err != nil {
 		return err
 	}
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, unlocked.SubjectID, func(account *alerts.Account) error {
+	return alerts.Update(ctx, tx, &s.Policy.Alerts, unlocked.SubjectID, func(account *alerts.Subject) error {
 		episode, err := alertsdb.New(tx).GetEpisode(ctx, page.EpisodeID)
 		if err != nil {
 			return err

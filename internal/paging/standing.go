@@ -22,8 +22,8 @@ type Standing struct {
 	Episode models.Episode
 	// Unanswered is who is being paged: the latest page to each role, while nobody has answered.
 	Unanswered []models.Page
-	// ConcernSummons is the summons of the oldest staff concern that is unanswered, or 0.
-	ConcernSummons int
+	// ConcernPageRequest is the page request of the oldest staff concern that is unanswered, or 0.
+	ConcernPageRequest int
 }
 
 // Status is the standing without its people, fit for a workflow's history.
@@ -39,7 +39,7 @@ func (s Standing) Status() flow.PagingStatus {
 }
 
 // Standings reads any number of episodes in a fixed number of queries.
-func (s Switchboard) Standings(ctx context.Context, db postgres.Querier, now time.Time, episodes ...uuid.UUID) (map[uuid.UUID]*Standing, error) {
+func (s Service) Standings(ctx context.Context, db postgres.Querier, now time.Time, episodes ...uuid.UUID) (map[uuid.UUID]*Standing, error) {
 	calls, err := pagingdb.New(db).LastCalls(ctx, episodes)
 	if err != nil {
 		return nil, fmt.Errorf("read the last calls: %w", err)
@@ -54,12 +54,12 @@ func (s Switchboard) Standings(ctx context.Context, db postgres.Querier, now tim
 	}
 	standings := make(map[uuid.UUID]*Standing, len(facts))
 	for _, row := range facts {
-		standings[row.Episode.ID] = &Standing{State: s.stateOf(row, now), Episode: row.Episode, ConcernSummons: row.ConcernSummons}
+		standings[row.Episode.ID] = &Standing{State: s.stateOf(row, now), Episode: row.Episode, ConcernPageRequest: row.ConcernPageRequest}
 	}
 	for _, row := range calls {
 		call := row.Call
 		standings[call.EpisodeID].Last = escalation.Call{
-			Number: call.Number, Summons: call.Summons, Ward: call.Ward, Severity: call.Severity, Step: call.Step, Final: call.Final,
+			Number: call.Number, PageRequest: call.PageRequest, Ward: call.Ward, Severity: call.Severity, Step: call.Step, Final: call.Final,
 			ByBackstop: call.ByBackstop, MadeAt: call.MadeAt, AnswerBy: call.AnswerBy, DeclinedAt: row.DeclinedAt, FailedAt: row.FailedAt,
 		}
 	}
@@ -69,11 +69,11 @@ func (s Switchboard) Standings(ctx context.Context, db postgres.Querier, now tim
 	return standings, nil
 }
 
-func (s Switchboard) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation.State {
+func (s Service) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation.State {
 	episode := row.Episode
 	state := escalation.State{
 		Now: now, EpisodeID: episode.ID, Ward: row.Ward, MovedAt: row.MovedAt, Severity: episode.Severity, Closed: episode.ClosedAt != nil,
-		Summons: episode.LastSummons, Answered: episode.Answered, SummonedAt: row.SummonedAt, Corrected: row.Corrected,
+		PageRequest: episode.LastPageRequest, Answered: episode.Answered, RequestedAt: row.RequestedAt, Corrected: row.Corrected,
 	}
 	if episode.EscalatedAt != nil {
 		state.EscalatedCall, state.EscalatedAt = episode.EscalatedCall, *episode.EscalatedAt

@@ -30,8 +30,8 @@ var rotaGaps = promauto.NewCounterVec(prometheus.CounterOpts{
 	Name: "vigil_rota_gaps_total", Help: "Times that a call skipped a role because nobody held it.",
 }, []string{"role"})
 
-// Switchboard applies a hospital's paging policy. Only Advance needs the Fallback.
-type Switchboard struct {
+// Service applies a hospital's paging policy. Only Advance needs the Fallback.
+type Service struct {
 	Policy   *policy.Policy
 	Fallback rota.Contact
 }
@@ -46,7 +46,7 @@ const (
 )
 
 // Advance does whatever is due, and returns the standing that follows. It records pages and sends none.
-func (s Switchboard) Advance(ctx context.Context, tx *postgres.Tx, episodeID uuid.UUID, caller Caller) (*Standing, error) {
+func (s Service) Advance(ctx context.Context, tx *postgres.Tx, episodeID uuid.UUID, caller Caller) (*Standing, error) {
 	episode, err := readEpisode(ctx, tx, episodeID)
 	if err != nil {
 		return nil, err
@@ -57,18 +57,18 @@ func (s Switchboard) Advance(ctx context.Context, tx *postgres.Tx, episodeID uui
 		standing = standings[episodeID]
 		return err
 	}
-	if err := alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(account *alerts.Account) error {
+	if err := alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(account *alerts.Subject) error {
 		if err := read(); err != nil {
 			return err
 		}
-		if standing.Next().Action == escalation.Resummon {
-			account.Resummon(triage.BecauseNotReassessed)
+		if standing.Next().Action == escalation.RequestPageAgain {
+			account.RequestPageAgain(triage.BecauseNotReassessed)
 		}
 		return nil
 	}); err != nil {
 		return nil, err
 	}
-	if standing.Next().Action == escalation.Resummon {
+	if standing.Next().Action == escalation.RequestPageAgain {
 		if err := read(); err != nil {
 			return nil, err
 		}
@@ -102,23 +102,23 @@ func readEpisode(ctx context.Context, tx *postgres.Tx, id uuid.UUID) (models.Epi
 }
 
 // plan decides whom a call pages, and whether its pages stay in shadow.
-func (s Switchboard) plan(
+func (s Service) plan(
 	ctx context.Context, tx *postgres.Tx, standing *Standing, move escalation.Move, holders rota.Holders,
 ) (plan escalation.Plan, shadow bool, err error) {
 	paging, episode, state := s.Policy.Paging, standing.Episode, standing.State
 	ladder := paging.Ladder(episode.Audience, state.Ward, episode.Severity)
 	wardInShadow := paging.InShadow(episode.Audience, state.Ward)
 	// Shadow holds back Vigil's judgement, never a person's call for help.
-	shadow = wardInShadow && standing.ConcernSummons == 0
+	shadow = wardInShadow && standing.ConcernPageRequest == 0
 	if standing.SelfTest {
 		ladder, shadow = escalation.Ladder{{Roles: []escalation.Role{escalation.Fallback}}}, false
 	}
 	var reached []escalation.Role
 	switch {
-	case wardInShadow && standing.ConcernSummons > state.Last.Summons && move.Cause != escalation.Escalated:
+	case wardInShadow && standing.ConcernPageRequest > state.Last.PageRequest && move.Cause != escalation.Escalated:
 		// The steps so far called nobody about it.
 		move.Step, state.Last = 1, escalation.Call{}
-	case state.Last.Summons < state.Summons && !ladder.Equal(paging.Ladder(episode.Audience, state.Ward, state.Last.Severity)):
+	case state.Last.PageRequest < state.PageRequest && !ladder.Equal(paging.Ladder(episode.Audience, state.Ward, state.Last.Severity)):
 		// Worse, and so on other steps: all of them so far must hear of it.
 	default:
 		reached, err = pagingdb.New(tx).RolesReached(ctx, pagingdb.RolesReachedParams{EpisodeID: episode.ID, Answered: episode.Answered, Ward: state.Ward, Shadow: shadow})
@@ -133,7 +133,7 @@ func (s Switchboard) plan(
 	return ladder.Plan(state, move, reached, held), shadow, nil
 }
 
-func (s Switchboard) call(ctx context.Context, tx *postgres.Tx, standing *Standing, move escalation.Move, caller Caller) error {
+func (s Service) call(ctx context.Context, tx *postgres.Tx, standing *Standing, move escalation.Move, caller Caller) error {
 	episode, ward := standing.Episode, standing.Ward
 	holders, err := rota.Rota{Policy: s.Policy}.OnCall(ctx, tx, ward, tx.Now)
 	if err != nil {
@@ -146,7 +146,7 @@ func (s Switchboard) call(ctx context.Context, tx *postgres.Tx, standing *Standi
 	}
 	number := standing.Last.Number + 1
 	if err := pagingdb.New(tx).InsertCall(ctx, pagingdb.InsertCallParams{
-		EpisodeID: episode.ID, Number: number, Cause: move.Cause, Summons: episode.LastSummons, Ward: ward, Severity: episode.Severity,
+		EpisodeID: episode.ID, Number: number, Cause: move.Cause, PageRequest: episode.LastPageRequest, Ward: ward, Severity: episode.Severity,
 		Step: plan.Step, Final: plan.Final, ByBackstop: caller == Backstop, MadeAt: tx.Now, AnswerBy: plan.AnswerBy,
 	}); err != nil {
 		return err
@@ -163,7 +163,7 @@ func (s Switchboard) call(ctx context.Context, tx *postgres.Tx, standing *Standi
 		person := holders[role]
 		if err := pagingdb.New(tx).InsertPage(ctx, pagingdb.InsertPageParams{
 			ID: uuid.NewSHA1(episode.ID, fmt.Appendf(nil, "%d/%s", number, role)), EpisodeID: episode.ID, EncounterID: episode.EncounterID,
-			Kind: escalation.Alarm, Call: number, Summons: episode.LastSummons, Step: plan.Step, Ward: ward, Recipient: role,
+			Kind: escalation.Alarm, Call: number, PageRequest: episode.LastPageRequest, Step: plan.Step, Ward: ward, Recipient: role,
 			Person: person.Name, Email: person.Email, Phone: person.Phone, Status: firstStatus(shadow), CreatedAt: tx.Now, BackstopAt: backstopAt,
 		}); err != nil {
 			return err
@@ -173,7 +173,7 @@ func (s Switchboard) call(ctx context.Context, tx *postgres.Tx, standing *Standi
 }
 
 // backstopAt counts from when a page fell due, so that a slow workflow and a dead queue do not add up.
-func (s Switchboard) backstopAt(due, now time.Time, caller Caller) time.Time {
+func (s Service) backstopAt(due, now time.Time, caller Caller) time.Time {
 	if caller == Backstop {
 		return now
 	}
@@ -192,7 +192,7 @@ const longestSettling = 30 * time.Second
 
 // correct tells each person who was paged, on call or not. Each scorer retracts
 // its own alerts, so it waits for them all, and one notice says what is left.
-func (s Switchboard) correct(ctx context.Context, tx *postgres.Tx, episodeID uuid.UUID, caller Caller) error {
+func (s Service) correct(ctx context.Context, tx *postgres.Tx, episodeID uuid.UUID, caller Caller) error {
 	if err := pagingdb.New(tx).NoticeCorrections(ctx, pagingdb.NoticeCorrectionsParams{ID: episodeID, Now: tx.Now}); err != nil {
 		return err
 	}
@@ -211,7 +211,7 @@ func (s Switchboard) correct(ctx context.Context, tx *postgres.Tx, episodeID uui
 	for _, page := range paged {
 		if err := pagingdb.New(tx).InsertPage(ctx, pagingdb.InsertPageParams{
 			ID: uuid.NewSHA1(page.ID, fmt.Appendf(nil, "correction/%d", slices.Max(changes))), EpisodeID: episodeID, EncounterID: page.EncounterID,
-			Kind: escalation.Correction, Call: page.Call, Summons: page.Summons, Step: page.Step, Ward: page.Ward, Recipient: page.Recipient,
+			Kind: escalation.Correction, Call: page.Call, PageRequest: page.PageRequest, Step: page.Step, Ward: page.Ward, Recipient: page.Recipient,
 			Person: page.Person, Email: page.Email, Phone: page.Phone, Status: firstStatus(page.Status == escalation.Shadow),
 			CreatedAt: tx.Now, BackstopAt: s.backstopAt(tx.Now, tx.Now, caller),
 		}); err != nil {

@@ -25,8 +25,8 @@ const Open Status = "open"
 // Schedule is the wait before each automatic retry. When it runs out, the case waits for an operator.
 type Schedule []time.Duration
 
-// Store keeps cases in Postgres.
-type Store struct {
+// Cases keeps cases in Postgres.
+type Cases struct {
 	DB       *postgres.DB
 	Schedule Schedule
 }

@@ -44,7 +44,7 @@ func correctedOf(row models.CaseCorrection) CorrectedRecord {
 }
 
 // Correct stores a corrected record beside a case's original. It takes a retry that names it to use it.
-func (s Store) Correct(ctx context.Context, by auth.Principal, id uuid.UUID, edit RecordEdit) (corrected CorrectedRecord, err error) {
+func (s Cases) Correct(ctx context.Context, by auth.Principal, id uuid.UUID, edit RecordEdit) (corrected CorrectedRecord, err error) {
 	if err := edit.check(); err != nil {
 		return corrected, err
 	}

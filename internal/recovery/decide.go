@@ -55,7 +55,7 @@ func checkWords(field, text string) error {
 }
 
 // Decide carries out a decision about one open case. A retry is done by the case's workflow, moments later.
-func (s Store) Decide(ctx context.Context, id uuid.UUID, decision Decision) (decided Case, err error) {
+func (s Cases) Decide(ctx context.Context, id uuid.UUID, decision Decision) (decided Case, err error) {
 	if err := decision.check(); err != nil {
 		return Case{}, err
 	}
@@ -93,7 +93,7 @@ func checkCorrectionOf(ctx context.Context, tx *postgres.Tx, caseID, correctionI
 
 // DecideAll carries out a decision about every open case that the filter selects, and counts them.
 // Cases that are parked meanwhile are left alone. After an error, the count is of those already decided.
-func (s Store) DecideAll(ctx context.Context, filter Filter, decision Decision) (count int, err error) {
+func (s Cases) DecideAll(ctx context.Context, filter Filter, decision Decision) (count int, err error) {
 	if decision.CorrectionID != uuid.Nil {
 		return 0, problem.Invalid("correction_id", "a correction is for one case")
 	}

@@ -17,9 +17,9 @@ import (
 // RuleOverdue is the operator's alert that clinical cases have been open too long.
 const RuleOverdue clinical.Rule = "cases_overdue"
 
-// PageIfOverdue raises one alert for all the cases on clinical topics that have been open longer than patience.
-func (s Store) PageIfOverdue(ctx context.Context, policy *triage.Policy, patience time.Duration) error {
-	query := recoverydb.OverdueCasesParams{Before: postgres.Now().Add(-patience)}
+// PageIfOverdue raises one alert for all the cases on clinical topics that have been open longer than timeout.
+func (s Cases) PageIfOverdue(ctx context.Context, policy *triage.Policy, timeout time.Duration) error {
+	query := recoverydb.OverdueCasesParams{Before: postgres.Now().Add(-timeout)}
 	for _, topic := range events.ClinicalTopics {
 		query.Topics = append(query.Topics, string(topic))
 	}
@@ -31,7 +31,7 @@ func (s Store) PageIfOverdue(ctx context.Context, policy *triage.Policy, patienc
 	if overdue.Cases > 0 {
 		// An answered page comes again each time that the number of patients doubles.
 		finding.Severity, finding.Level, finding.Step = clinical.Critical, bits.Len64(uint64(overdue.Patients)), 1 //nolint:gosec // A count.
-		finding.Summary = fmt.Sprintf("Clinical events have been parked for over %s (cases: %d, patients: %d)", patience, overdue.Cases, overdue.Patients)
+		finding.Summary = fmt.Sprintf("Clinical events have been parked for over %s (cases: %d, patients: %d)", timeout, overdue.Cases, overdue.Patients)
 		finding.Response = "Run 'vigil dead-letters summary', mend the cause, then retry or discard the cases."
 	}
 	return alerts.TellOperator(ctx, s.DB, policy, finding)

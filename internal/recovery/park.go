@@ -34,7 +34,7 @@ type Stuck struct {
 }
 
 // Open makes a case of stuck work, in the caller's transaction.
-func (s Store) Open(ctx context.Context, tx *postgres.Tx, stuck Stuck) error {
+func (s Cases) Open(ctx context.Context, tx *postgres.Tx, stuck Stuck) error {
 	record := &consume.Record{Message: stuck.Message, Partition: nowhere, Offset: nowhere, Time: tx.Now}
 	failure := consume.Failure{Record: record, Fault: problem.FaultOf(stuck.Err), Attempts: stuck.Attempts}
 	return s.insert(ctx, tx, stuck.Group, []consume.Failure{failure}, func(*consume.Record) string { return stuck.Name })
@@ -43,7 +43,7 @@ func (s Store) Open(ctx context.Context, tx *postgres.Tx, stuck Stuck) error {
 func idOf(group, name string) uuid.UUID { return uuid.NewSHA1(caseNamespace, []byte(group+"/"+name)) }
 
 // StatusOf is that of the case which Open made under a name, or empty if it has made none.
-func (s Store) StatusOf(ctx context.Context, group, name string) (Status, error) {
+func (s Cases) StatusOf(ctx context.Context, group, name string) (Status, error) {
 	found, err := s.Get(ctx, idOf(group, name))
 	if problem.Is(err, problem.KindNotFound) {
 		return "", nil
@@ -52,7 +52,7 @@ func (s Store) StatusOf(ctx context.Context, group, name string) (Status, error)
 }
 
 // Park makes a case of each record that a group failed on. A record parked twice is one case.
-func (s Store) Park(ctx context.Context, group string, failures []consume.Failure) error {
+func (s Cases) Park(ctx context.Context, group string, failures []consume.Failure) error {
 	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		return s.insert(ctx, tx, group, failures, func(record *consume.Record) string {
 			// The time tells apart records that share an offset because their topic was made again.
@@ -62,7 +62,7 @@ func (s Store) Park(ctx context.Context, group string, failures []consume.Failur
 }
 
 // insert is one statement however many failures there are, because good records are waiting behind them.
-func (s Store) insert(ctx context.Context, tx *postgres.Tx, group string, failures []consume.Failure, name func(*consume.Record) string) error {
+func (s Cases) insert(ctx context.Context, tx *postgres.Tx, group string, failures []consume.Failure, name func(*consume.Record) string) error {
 	rows := recoverydb.InsertCasesParams{ConsumerGroup: group, Now: tx.Now}
 	_, rows.RetryAt = s.Schedule.after(0, false, tx.Now)
 	position := make(map[uuid.UUID]int, len(failures))

@@ -65,7 +65,7 @@ func OfKind(kind flow.CaseKind, status Status) Filter {
 }
 
 // List gives cases in the order that they were parked, from the one after a number.
-func (s Store) List(ctx context.Context, filter Filter, after int64, limit int32) ([]Case, error) {
+func (s Cases) List(ctx context.Context, filter Filter, after int64, limit int32) ([]Case, error) {
 	rows, err := recoverydb.New(s.DB).ListCases(ctx, recoverydb.ListCasesParams{
 		After: after, ConsumerGroup: filter.Group, Topic: string(filter.Topic), CauseCode: string(filter.CauseCode),
 		Status: string(filter.Status), EncounterID: filter.EncounterID, RowLimit: limit,
@@ -81,7 +81,7 @@ func (s Store) List(ctx context.Context, filter Filter, after int64, limit int32
 }
 
 // Get gives one case, without its record.
-func (s Store) Get(ctx context.Context, id uuid.UUID) (Case, error) {
+func (s Cases) Get(ctx context.Context, id uuid.UUID) (Case, error) {
 	row, err := readCase(ctx, s.DB, id)
 	return caseOf(withoutRecord(row)), err
 }
@@ -112,7 +112,7 @@ type CaseCount struct {
 }
 
 // Count sums up the open cases.
-func (s Store) Count(ctx context.Context) ([]CaseCount, error) {
+func (s Cases) Count(ctx context.Context) ([]CaseCount, error) {
 	rows, err := recoverydb.New(s.DB).CountOpenCases(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("count open cases: %w", err)
@@ -164,7 +164,7 @@ type CaseFile struct {
 }
 
 // Show gives the whole of a case, and audits the read.
-func (s Store) Show(ctx context.Context, by auth.Principal, id uuid.UUID) (file CaseFile, err error) {
+func (s Cases) Show(ctx context.Context, by auth.Principal, id uuid.UUID) (file CaseFile, err error) {
 	err = s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		row, err := readCase(ctx, tx, id)
 		if err != nil {

@@ -18,7 +18,7 @@ import (
 const casesPerRetry = 200
 
 // RetryDue gives a batch of a kind's due cases to the one group that failed on them. An outage spends no retry.
-func (s Store) RetryDue(ctx context.Context, kind flow.CaseKind, group consume.Group) error {
+func (s Cases) RetryDue(ctx context.Context, kind flow.CaseKind, group consume.Group) error {
 	due, err := recoverydb.New(s.DB).DueCases(ctx, recoverydb.DueCasesParams{ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: postgres.Now(), RowLimit: casesPerRetry})
 	if err != nil || len(due) == 0 {
 		return err
@@ -54,7 +54,7 @@ func toRetry(row recoverydb.DueCasesRow) *consume.Record {
 	}
 }
 
-func (s Store) saveRetry(ctx context.Context, tx *postgres.Tx, row models.Case, failure error) error {
+func (s Cases) saveRetry(ctx context.Context, tx *postgres.Tx, row models.Case, failure error) error {
 	saved := recoverydb.SaveRetryParams{ID: row.ID, Version: row.Version, Status: string(Resolved), CauseCode: row.CauseCode, Cause: row.Cause, ClosedAt: &tx.Now}
 	if failure != nil {
 		fault := problem.FaultOf(failure)

@@ -136,10 +136,10 @@ func (q *running) save(ctx context.Context, queries *reportingdb.Queries, status
 
 // wait pauses the whole facility, and counts no attempt.
 func (q *running) wait(ctx context.Context, until time.Time) error {
-	patience := cmp.Or(q.site.FHIR.MaxThrottleWait.Value(), usualThrottleWait)
-	if q.row.ThrottledMs += time.Until(until).Milliseconds(); q.row.ThrottledMs > patience.Milliseconds() {
+	timeout := cmp.Or(q.site.FHIR.MaxThrottleWait.Value(), usualThrottleWait)
+	if q.row.ThrottledMs += time.Until(until).Milliseconds(); q.row.ThrottledMs > timeout.Milliseconds() {
 		q.row.ThrottledMs = 0 // an operator's retry gets the whole allowance again
-		return q.fail(ctx, state.Failed, problem.Permanent(causeThrottled, fmt.Errorf("the server has asked one query to wait for more than %s", patience)))
+		return q.fail(ctx, state.Failed, problem.Permanent(causeThrottled, fmt.Errorf("the server has asked one query to wait for more than %s", timeout)))
 	}
 	q.row.ExecutionDate = until
 	q.note("%v", fhirclient.Throttled{Until: until})

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
@@ -165,5 +166,12 @@ func (p *Pipeline) Resume(ctx context.Context) error {
 			t.wake(flow.QualityReportWorkflow, id)
 		}
 		return errors.Join(err, t.UnscheduleFacilities(ctx))
+	})
+}
+
+// AddPastStay puts a stay that has ended in a facility's census, as if the census had seen it.
+func (p *Pipeline) AddPastStay(ctx context.Context, facilityID, patientID string, admittedAt, dischargedAt time.Time) error {
+	return p.Queries().SaveCensusStay(ctx, reportingdb.SaveCensusStayParams{
+		FacilityID: facilityID, PatientID: patientID, CorrelationID: "synthetic", AdmittedAt: admittedAt, DischargedAt: &dischargedAt, Settled: true,
 	})
 }

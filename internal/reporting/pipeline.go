@@ -27,7 +27,7 @@ type Pipeline struct {
 	DB *postgres.DB
 	// Slots hold the locks that bound a facility's requests, each for as long as a query runs.
 	Slots *pgxpool.Pool
-	Cases recovery.Store
+	Cases recovery.Cases
 	// Files are built here, and then copied to a facility's own bucket or to SubmissionBucket.
 	Files            *s3.Bucket
 	SubmissionBucket string

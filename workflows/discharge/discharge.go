@@ -59,7 +59,7 @@ func advance(ctx workflow.Context, input flow.SummaryInput, progress *activity.P
 		Summary: "Bring the summary up to date with the stay", StartToCloseTimeout: 30 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: longestPause},
 	})
 	var prepared activity.Progress
-	if err := flow.Promptly(preparing, activities.PrepareSummary, input.EncounterID).Get(ctx, &prepared); err != nil {
+	if err := flow.LocalActivity(preparing, activities.PrepareSummary, input.EncounterID).Get(ctx, &prepared); err != nil {
 		return err
 	}
 	if *progress = prepared; !progress.Unpublished {
@@ -69,7 +69,7 @@ func advance(ctx workflow.Context, input flow.SummaryInput, progress *activity.P
 	publishing := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary: "Store the summary, and announce it", StartToCloseTimeout: 30 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
-	if err := flow.Promptly(publishing, activities.PublishSummary, input.EncounterID).Get(ctx, nil); err != nil {
+	if err := flow.LocalActivity(publishing, activities.PublishSummary, input.EncounterID).Get(ctx, nil); err != nil {
 		workflow.GetLogger(ctx).Warn("could not publish the discharge summary", "error", err)
 	} else {
 		progress.Unpublished = false

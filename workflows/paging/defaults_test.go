@@ -49,13 +49,13 @@ func TestACriticalEpisodeCallsTheRegistrarAtOnce(t *testing.T) {
 
 func (w *ward) concern() action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		_, err := alerts.Desk{Policy: &w.board.Policy.Alerts}.RaiseConcern(ctx, tx, doctor, w.subject, "Chest pain")
+		_, err := alerts.Service{Policy: &w.board.Policy.Alerts}.RaiseConcern(ctx, tx, doctor, w.subject, "Chest pain")
 		return err
 	}
 }
 
 func (w *ward) snooze(rule clinical.Rule) action {
-	return w.change(func(account *alerts.Account) {
+	return w.change(func(account *alerts.Subject) {
 		if err := account.Snooze(account.Current(rule, false), h, doctor.Name, "seen"); err != nil {
 			w.t.Error(err)
 		}
@@ -65,7 +65,7 @@ func (w *ward) snooze(rule clinical.Rule) action {
 func TestAStaffConcernIsSentInShadow(t *testing.T) {
 	t.Run("alone", func(t *testing.T) {
 		w := newWard(t, "  shadow: true")
-		w.do(w.concern(), w.change(func(*alerts.Account) {}))
+		w.do(w.concern(), w.change(func(*alerts.Subject) {}))
 		w.run(6*m, "0m nurse 1", "5m registrar 2")
 	})
 	t.Run("from the first step of an episode in shadow, which goes back there", func(t *testing.T) {
@@ -89,9 +89,9 @@ func TestLiftingComfortCarePagesOnceAboutWhatIsOpen(t *testing.T) {
 	w := newWard(t, "")
 	limits := func(limits ...clinical.TreatmentLimit) action { return w.order(intake.Order{TreatmentLimits: &limits}) }
 	w.do(w.critical(), limits(clinical.ComfortCare), w.finds("potassium_high", clinical.Critical, 3), w.snooze(clinical.RuleNEWS2))
-	w.do(limits(clinical.NoCPR), w.change(func(account *alerts.Account) {
-		if episode := account.OpenEpisode(); episode == nil || episode.LastSummons() != 1 || !account.Alerts[0].Pages || !account.Alerts[1].Pages {
-			t.Errorf("the two alerts are not in one summons: %+v", episode)
+	w.do(limits(clinical.NoCPR), w.change(func(account *alerts.Subject) {
+		if episode := account.OpenEpisode(); episode == nil || episode.LastPageRequest() != 1 || !account.Alerts[0].Pages || !account.Alerts[1].Pages {
+			t.Errorf("the two alerts are not in one page request: %+v", episode)
 		}
 	}))
 	w.at(2*time.Minute, limits(clinical.NoIntubation))

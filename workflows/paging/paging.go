@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// queuePatience ends a hand-over to RabbitMQ. The backstop, or the next turn, takes the pages from there.
-	queuePatience = time.Minute
+	// queueTimeout ends a hand-over to RabbitMQ. The backstop, or the next turn, takes the pages from there.
+	queueTimeout = time.Minute
 	// correctionPoll is needed because a scorer that changes no alert sends no signal.
 	correctionPoll = time.Second
 	// shortestSleep keeps the workflow from spinning while Temporal's clock is ahead of the worker's.
@@ -59,9 +59,9 @@ func Workflow(ctx workflow.Context, input flow.PagingInput) error {
 	}
 }
 
-func options(ctx workflow.Context, summary string, patience time.Duration) workflow.Context {
+func options(ctx workflow.Context, summary string, timeout time.Duration) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary: summary, StartToCloseTimeout: 10 * time.Second, ScheduleToCloseTimeout: patience,
+		Summary: summary, StartToCloseTimeout: 10 * time.Second, ScheduleToCloseTimeout: timeout,
 		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 5 * time.Second},
 	})
 }
@@ -71,7 +71,7 @@ func (p *paging) advance(ctx workflow.Context) error {
 	}
 	const forever = 0
 	var progress activity.Progress
-	if err := flow.Promptly(options(ctx, "Make any call that is due", forever), activities.Advance, p.input.EpisodeID).Get(ctx, &progress); err != nil {
+	if err := flow.LocalActivity(options(ctx, "Make any call that is due", forever), activities.Advance, p.input.EpisodeID).Get(ctx, &progress); err != nil {
 		return err
 	}
 	p.progress = progress
@@ -89,7 +89,7 @@ func (p *paging) advance(ctx workflow.Context) error {
 func (p *paging) queue(ctx workflow.Context, pages []uuid.UUID) {
 	summary := describe(p.progress.Status)
 	p.queueing.Go(ctx, func(ctx workflow.Context) {
-		if err := flow.Promptly(options(ctx, summary, queuePatience), activities.QueuePages, pages).Get(ctx, nil); err != nil {
+		if err := flow.LocalActivity(options(ctx, summary, queueTimeout), activities.QueuePages, pages).Get(ctx, nil); err != nil {
 			workflow.GetLogger(ctx).Warn("could not queue pages", "error", err)
 			p.queued = without(p.queued, pages)
 		}

@@ -212,7 +212,7 @@ func TestSnooze(t *testing.T) {
 	snoozed := func(t *testing.T) *ward {
 		w := newWard(t, "")
 		w.do(w.urgent())
-		w.at(1*m, w.change(func(account *alerts.Account) {
+		w.at(1*m, w.change(func(account *alerts.Subject) {
 			assert.NoError(t, account.Snooze(account.Alerts[0], 2*h, doctor.Name, "in theatre"))
 		}))
 		return w
@@ -293,7 +293,7 @@ func TestShadowPagesAreRecordedAndNotSent(t *testing.T) {
 func TestEachAudienceHasItsOwnSteps(t *testing.T) {
 	noPatient := func(w *ward, audience triage.Audience, ward string) {
 		w.subject = alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)
-		w.do(w.change(func(account *alerts.Account) {
+		w.do(w.change(func(account *alerts.Subject) {
 			account.Audience, account.Ward = audience, ward
 			account.Apply(clinical.Finding{Rule: clinical.RuleWardFeedSilent, At: account.Now, Severity: clinical.Urgent}, triage.Origin{})
 		}))

@@ -55,7 +55,7 @@ type ward struct {
 	t       *testing.T
 	db      *postgres.DB
 	env     *testsuite.TestWorkflowEnvironment
-	board   paging.Switchboard
+	board   paging.Service
 	start   time.Time
 	subject uuid.UUID
 	episode uuid.UUID
@@ -80,10 +80,10 @@ func newWardUnder(t *testing.T, wholePolicy string) *ward {
 	suite.SetLogger(log.NewStructuredLogger(slog.Default()))
 	w := &ward{
 		t: t, db: testenv.Database(t), env: suite.NewTestWorkflowEnvironment(), start: time.Now().UTC().Truncate(time.Minute),
-		board: paging.Switchboard{Policy: hospital, Fallback: rota.Contact{Name: "Synthetic switchboard"}},
+		board: paging.Service{Policy: hospital, Fallback: rota.Contact{Name: "Synthetic switchboard"}},
 	}
 	w.env.SetStartTime(w.start)
-	w.env.SetTestTimeout(testenv.Patience)
+	w.env.SetTestTimeout(testenv.Timeout)
 	w.env.RegisterActivity(&activities.Activities{DB: w.db, Switchboard: w.board, Publish: w.publish, Now: w.now})
 	w.do(func(ctx context.Context, tx *postgres.Tx) error { return w.rota().AddStandIns(ctx, tx, nil) }, func(ctx context.Context, tx *postgres.Tx) error {
 		stay, _, err := w.intake().Admit(ctx, tx, doctor, intake.Admission{Patient: intake.Person{MRN: "SYNTHETIC-1"}, Ward: "4B", Bed: "12"})
@@ -135,7 +135,7 @@ func (w *ward) quietlyAt(after time.Duration, actions ...action) {
 // run resolves whatever is left at the end, and checks the pages: "5m registrar 2" went to that role at that time and step.
 func (w *ward) run(end time.Duration, want ...string) {
 	w.t.Helper()
-	w.at(end, w.change(func(account *alerts.Account) { account.EndStay(doctor.Name, "the test is over", 1) }))
+	w.at(end, w.change(func(account *alerts.Subject) { account.EndStay(doctor.Name, "the test is over", 1) }))
 	w.env.ExecuteWorkflow(workflows.Workflow, flow.PagingInput{EpisodeID: w.episode})
 	require.NoError(w.t, w.env.GetWorkflowError())
 	rows, err := pagingdb.New(w.db).ListPages(w.t.Context(), pagingdb.ListPagesParams{RowLimit: 1000})
@@ -162,9 +162,9 @@ func (w *ward) run(end time.Duration, want ...string) {
 	}
 }
 
-func (w *ward) change(apply func(*alerts.Account)) action {
+func (w *ward) change(apply func(*alerts.Subject)) action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		return alerts.Update(ctx, tx, &w.board.Policy.Alerts, w.subject, func(account *alerts.Account) error {
+		return alerts.Update(ctx, tx, &w.board.Policy.Alerts, w.subject, func(account *alerts.Subject) error {
 			apply(account)
 			if episode := account.OpenEpisode(); episode != nil {
 				w.episode = episode.ID
@@ -176,7 +176,7 @@ func (w *ward) change(apply func(*alerts.Account)) action {
 
 // finds is a scorer's finding on a set of readings; the same seq is the same set.
 func (w *ward) finds(rule clinical.Rule, severity clinical.Severity, seq int64) action {
-	return w.change(func(account *alerts.Account) {
+	return w.change(func(account *alerts.Subject) {
 		account.Apply(clinical.Finding{Rule: rule, At: account.Now.Truncate(time.Minute), Severity: severity}, triage.Origin{Seq: seq})
 	})
 }
@@ -185,7 +185,7 @@ func (w *ward) urgent() action   { return w.finds(clinical.RuleNEWS2, clinical.U
 func (w *ward) critical() action { return w.finds(clinical.RuleNEWS2, clinical.Critical, 2) }
 
 func (w *ward) acknowledge() action {
-	return w.change(func(account *alerts.Account) { account.Answer(doctor.Name) })
+	return w.change(func(account *alerts.Subject) { account.Answer(doctor.Name) })
 }
 
 // withPage acts on the latest page to a role.
@@ -247,7 +247,7 @@ func (w *ward) reassess() action {
 
 // retract is a scorer finding nothing once the change numbered 9 has withdrawn a reading.
 func (w *ward) retract(rule clinical.Rule) action {
-	return w.change(func(account *alerts.Account) { account.Reconsider(account.Current(rule, false), nil, 9) })
+	return w.change(func(account *alerts.Subject) { account.Reconsider(account.Current(rule, false), nil, 9) })
 }
 
 func (w *ward) scorerReaches(seq int64) action {

@@ -29,7 +29,7 @@ const poisonMark = "poison"
 // ledger is what the clients did, and were told. The checker knows nothing else about the run.
 type ledger struct {
 	beds      []*wardtest.Bed
-	accepted  [beds]map[uuid.UUID]api.Report
+	accepted  [beds]map[uuid.UUID]api.NewReading
 	collapsed []*wardtest.Bed
 	poison    int
 }
@@ -56,7 +56,7 @@ func startLoad(s *site, seed uint64) *load {
 	l := &load{site: s, end: end}
 	s.T.Cleanup(l.senders.Wait)
 	for number := range beds {
-		l.told.beds, l.told.accepted[number] = append(l.told.beds, s.Admit(fmt.Sprint("4B-", number))), map[uuid.UUID]api.Report{}
+		l.told.beds, l.told.accepted[number] = append(l.told.beds, s.Admit(fmt.Sprint("4B-", number))), map[uuid.UUID]api.NewReading{}
 	}
 	for number := range beds {
 		l.senders.Go(func() { l.send(running, number, rand.New(rand.NewPCG(seed, uint64(number)))) })
@@ -78,7 +78,7 @@ func (l *load) send(running context.Context, number int, random *rand.Rand) {
 			set[i].EffectiveAt = at
 		}
 		if rounds++; rounds%lateEvery == 1 {
-			for _, late := range []api.Report{wardtest.Reading(clinical.GCSTotal, 15), wardtest.Reading(clinical.Platelets, 130+random.IntN(40))} {
+			for _, late := range []api.NewReading{wardtest.Reading(clinical.GCSTotal, 15), wardtest.Reading(clinical.Platelets, 130+random.IntN(40))} {
 				late.EffectiveAt = at.Add(-3 * time.Second)
 				set = append(set, late)
 			}

@@ -179,6 +179,6 @@ func (c *clinic) offer(held recovery.CaseFile, changes ...change) {
 	}
 	stuck := recovery.Stuck{Group: held.Group, Name: uuid.NewString(), Message: message, Err: problem.Retryable("offered", errors.New("not tried yet"))}
 	require.NoError(c.T, c.DB.InTx(c.T.Context(), func(tx *postgres.Tx) error {
-		return recovery.Store{Schedule: recovery.Schedule{time.Millisecond}}.Open(c.T.Context(), tx, stuck)
+		return recovery.Cases{Schedule: recovery.Schedule{time.Millisecond}}.Open(c.T.Context(), tx, stuck)
 	}))
 }

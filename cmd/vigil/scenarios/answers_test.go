@@ -181,7 +181,7 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 		assert.Contains(t, paged().Text, "Chest pain")
 		assert.Equal(t, family, raise("Family asking for update", "Idempotency-Key", "one"))
 		assert.NotEqual(t, pain, family)
-		assert.Equal(t, 2, bed.Summonses())
+		assert.Equal(t, 2, bed.PageRequests())
 		assertLines(t, storyOf(ward, bed, pain), "^raised by test nurse: .*Chest pain")
 
 		bed.Discharge()
@@ -226,7 +226,7 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 		} {
 			var alert *triage.Alert
 			require.NoError(t, ward.DB.InTx(t.Context(), func(tx *postgres.Tx) error {
-				return alerts.Update(t.Context(), tx, &policy.Default().Alerts, uuid.New(), func(account *alerts.Account) error {
+				return alerts.Update(t.Context(), tx, &policy.Default().Alerts, uuid.New(), func(account *alerts.Subject) error {
 					account.Audience = audience
 					account.Apply(clinical.Finding{Rule: highPotassium, At: tx.Now, Severity: clinical.Critical, Summary: "Words for " + string(audience)}, triage.Origin{})
 					alert = account.Alerts[0]

@@ -64,7 +64,7 @@ func TestSepsisBundles(t *testing.T) {
 	ward.AwaitSearchAttributes()
 	temporal := ward.Temporal()
 	admit := func(name string) sepsisBed { return sepsisBed{ward.Admit(name), ward} }
-	// admitSick is for a patient whose scores page too; what the bundle adds is counted in summonses.
+	// admitSick is for a patient whose scores page too; what the bundle adds is counted in page requests.
 	admitSick := func(name string) sepsisBed {
 		bed := admit(name)
 		ward.IgnorePages(func(page pager.Page) bool { return page.EncounterID != nil && *page.EncounterID == bed.ID })
@@ -174,7 +174,7 @@ func TestSepsisBundles(t *testing.T) {
 	flowtest.Record(t, temporal, flow.BundleID(bundle.ID), "bundles", "waiting")
 
 	t.Log("every event comes again")
-	const everything = "SELECT (SELECT sum(version) FROM sepsis_bundles) + (SELECT count(*) FROM summonses)"
+	const everything = "SELECT (SELECT sum(version) FROM sepsis_bundles) + (SELECT count(*) FROM page_requests)"
 	before := ward.Count(everything)
 	ward.Redeliver(rules.SepsisScorer, "notification-publisher")
 	for _, bed := range []sepsisBed{septic, mistaken, neglected, dying} {

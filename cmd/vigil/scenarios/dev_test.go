@@ -101,7 +101,7 @@ func TestDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotEmpty(t, stays, "the patients and the tokens are kept")
 	testenv.Eventually(t, func() error {
-		var ready health.Report
+		var ready health.Readiness
 		require.NoError(t, json.Unmarshal([]byte(wardtest.Fetch(t, "GET", again.API+"/readyz", "").Body), &ready))
 		up := ready.Dependencies["kafka"].Brokers == 1
 		for _, name := range []string{"postgres", "kafka", "temporal", "rabbitmq", "s3"} {

@@ -49,7 +49,7 @@ func TestAFinishedEncounterIsHistoryUntilItIsReopened(t *testing.T) {
 	old := fhirReading("urn:uuid:0", "final", "2823-3", 7.1, "mmol/L", then, `"encounter": {"reference": "urn:uuid:1"},`)
 	stored := fhirCall[fhir.Bundle](ward, http.StatusOK, "POST ", fhirBundle("transaction", fhirPatient, encounter("finished"), old))
 	require.Equal(t, []string{"201", "201", "201"}, statusesOf(stored))
-	assert.Zero(t, ward.Bed(wardtest.All[api.Encounter](ward, "/encounters")[0]).Summonses())
+	assert.Zero(t, ward.Bed(wardtest.All[api.Encounter](ward, "/encounters")[0]).PageRequests())
 
 	fhirCall[fhir.Encounter](ward, http.StatusOK, "POST /Encounter", encounter("in-progress"))
 	bed := ward.Bed(wardtest.All[api.Encounter](ward, "/encounters")[0])

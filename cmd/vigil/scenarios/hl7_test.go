@@ -55,7 +55,7 @@ func (f *feed) compose(event string, segments ...string) string {
 // exchange returns the reply from MSA on.
 func (f *feed) exchange(message string) string {
 	f.T.Helper()
-	require.NoError(f.T, f.conn.SetDeadline(time.Now().Add(testenv.Patience)))
+	require.NoError(f.T, f.conn.SetDeadline(time.Now().Add(testenv.Timeout)))
 	_, err := f.conn.Write(hl7.Framed([]byte(message)))
 	require.NoError(f.T, err)
 	reply, err := f.replies.Next()

@@ -42,7 +42,7 @@ func checkImport(t *testing.T, paths []string) {
 	require.Len(t, offline, len(paths))
 	for _, stay := range stays {
 		bed := ward.Bed(stay)
-		assert.Zero(t, bed.Summonses())
+		assert.Zero(t, bed.PageRequests())
 		var live []string
 		for _, name := range clinical.ScoreNames {
 			for _, score := range wardtest.All[clinical.Score](ward, bed.Path+"/scores/"+string(name)) {

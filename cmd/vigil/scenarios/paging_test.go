@@ -51,7 +51,7 @@ paging:
 	assert.Empty(t, second.PatientName)
 	ward.Redeliver("notification-publisher")
 	bed.Acknowledge()
-	assert.Equal(t, 1, bed.Summonses(), "one set, however many alerts, calls once")
+	assert.Equal(t, 1, bed.PageRequests(), "one set, however many alerts, calls once")
 	awaitPhase(t, ward, page, escalation.AwaitingReassessment)
 	testenv.Eventually(t, func() error {
 		found, err := temporal.CountWorkflow(t.Context(), &workflowservice.CountWorkflowExecutionsRequest{

@@ -50,7 +50,7 @@ func isNumber(value oracle.Value) bool {
 func sendByREST(f *feed, bed *wardtest.Bed, _ string, set oracle.Set, at time.Time) {
 	submission := api.Submission{Backfill: set.IsBackfill}
 	for _, value := range set.Values {
-		report := api.Report{Measure: value.Measure}
+		report := api.NewReading{Measure: value.Measure}
 		report.Measurement = api.Measurement{Value: web.Scalar(value.Value), Unit: value.Unit, EffectiveAt: at, Source: sourceOf(set)}
 		submission.Observations = append(submission.Observations, report)
 	}
@@ -165,9 +165,9 @@ func TestSickAdultsInfantsAndPregnantPatientsArePagedOnceByEveryWayIn(t *testing
 			sick, well := admit("sick", patient.sick), admit("well", patient.well)
 
 			f.Pager("nurse in charge").Expect(sick)
-			assert.Equal(t, 1, sick.Summonses(), sick.Name)
+			assert.Equal(t, 1, sick.PageRequests(), sick.Name)
 			sick.Acknowledge()
-			assert.Zero(t, well.Summonses(), well.Name)
+			assert.Zero(t, well.PageRequests(), well.Name)
 			assert.Equal(t, patient.score, well.Scores().Primary)
 
 			// The first page can go before the score is stored. One after it must give the score.
@@ -216,7 +216,7 @@ func TestTheWholeSystemPagesForEveryPlainDangerAndNoWellPatient(t *testing.T) {
 		return testenv.Unless(f.Count("SELECT count(*) FROM scorer_cursors WHERE recheck_due IS NOT NULL") == 0, "a monitor's value is still waiting")
 	})
 	for bed, story := range told {
-		assert.Equal(t, story.MustPage, bed.Summonses() > 0, "%s, %s", bed.Name, story)
+		assert.Equal(t, story.MustPage, bed.PageRequests() > 0, "%s, %s", bed.Name, story)
 	}
 }
 

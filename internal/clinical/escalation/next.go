@@ -20,12 +20,12 @@ type State struct {
 	MovedAt     time.Time
 	Severity    clinical.Severity
 	Closed      bool
-	// SelfTest episodes call once for each summons, and never escalate.
-	SelfTest bool
-	Summons  int
-	Answered int
-	// SummonedAt is the time of the oldest summons that is neither answered nor called.
-	SummonedAt time.Time
+	// SelfTest episodes call once for each page request, and never escalate.
+	SelfTest    bool
+	PageRequest int
+	Answered    int
+	// RequestedAt is the time of the oldest page request that is neither answered nor called.
+	RequestedAt time.Time
 	// ReassessBy is set while an answered patient awaits a new set of observations.
 	ReassessBy time.Time
 	// Corrected is true while there is a correction of which those paged have not been told.
@@ -38,10 +38,10 @@ type State struct {
 
 // Call is one round of pages. An episode's calls are numbered from 1.
 type Call struct {
-	Number   int
-	Summons  int
-	Ward     string
-	Severity clinical.Severity
+	Number      int
+	PageRequest int
+	Ward        string
+	Severity    clinical.Severity
 	// Step counts from 1, and goes on past the last step, which repeats.
 	Step int
 	// Final is true when there is no step further up.
@@ -59,10 +59,10 @@ type Action string
 
 // The actions.
 const (
-	Wait     Action = "wait"
-	MakeCall Action = "call"
-	Resummon Action = "resummon"
-	Finish   Action = "finish"
+	Wait             Action = "wait"
+	MakeCall         Action = "call"
+	RequestPageAgain Action = "resummon"
+	Finish           Action = "finish"
 )
 
 // Cause says why a call is made.
@@ -70,7 +70,7 @@ type Cause string
 
 // The causes of a call.
 const (
-	Summoned    Cause = "summoned"
+	Requested   Cause = "summoned"
 	Unanswered  Cause = "unanswered"
 	Declined    Cause = "declined"
 	Undelivered Cause = "undelivered"
@@ -107,7 +107,7 @@ func (s State) Phase() Phase {
 	switch {
 	case s.Closed:
 		return Closed
-	case s.Answered < s.Summons:
+	case s.Answered < s.PageRequest:
 		return Escalating
 	case s.ReassessBy.IsZero():
 		return Answered
@@ -125,23 +125,23 @@ func (s State) Next() Move {
 		if s.ReassessBy.IsZero() || s.Now.Before(s.ReassessBy) {
 			return Move{Action: Wait, Due: s.ReassessBy}
 		}
-		return Move{Action: Resummon, Due: s.ReassessBy}
+		return Move{Action: RequestPageAgain, Due: s.ReassessBy}
 	case s.Last.Number < s.EscalatedCall:
 		return Move{Action: MakeCall, Cause: Escalated, Step: s.step() + 1, Due: s.EscalatedAt}
-	case s.Last.Summons <= s.Answered, s.SelfTest && s.Last.Summons < s.Summons:
-		return Move{Action: MakeCall, Cause: Summoned, Step: 1, Due: s.SummonedAt}
+	case s.Last.PageRequest <= s.Answered, s.SelfTest && s.Last.PageRequest < s.PageRequest:
+		return Move{Action: MakeCall, Cause: Requested, Step: 1, Due: s.RequestedAt}
 	case s.SelfTest:
 		return Move{Action: Wait}
 	}
 	cause, due := s.Last.end()
 	switch {
 	case !s.Now.Before(due):
-		if !s.SummonedAt.IsZero() && s.SummonedAt.Before(due) {
-			due = s.SummonedAt
+		if !s.RequestedAt.IsZero() && s.RequestedAt.Before(due) {
+			due = s.RequestedAt
 		}
 		return Move{Action: MakeCall, Cause: cause, Step: s.Last.Step + 1, Due: due}
-	case s.Last.Summons < s.Summons:
-		return Move{Action: MakeCall, Cause: Summoned, Step: s.Last.Step, Due: s.SummonedAt}
+	case s.Last.PageRequest < s.PageRequest:
+		return Move{Action: MakeCall, Cause: Requested, Step: s.Last.Step, Due: s.RequestedAt}
 	case s.Last.Ward != s.Ward:
 		return Move{Action: MakeCall, Cause: Transferred, Step: s.Last.Step, Due: s.MovedAt}
 	case s.Severity.Above(s.Last.Severity):
@@ -153,7 +153,7 @@ func (s State) Next() Move {
 
 // step is the one that the escalation is on, or about to start with.
 func (s State) step() int {
-	if s.Last.Summons <= s.Answered {
+	if s.Last.PageRequest <= s.Answered {
 		return 1
 	}
 	return s.Last.Step

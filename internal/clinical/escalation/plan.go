@@ -65,10 +65,10 @@ func (l Ladder) Plan(state State, move Move, reached []Role, held func(Role) boo
 	}
 	plan.Final, plan.AnswerBy = plan.Step >= len(l), state.Now.Add(l.step(plan.Step).Wait)
 	last := state.Last
-	if last.Final && last.Summons > state.Answered && (move.Cause == Declined || move.Cause == Undelivered || move.Cause == Escalated) {
+	if last.Final && last.PageRequest > state.Answered && (move.Cause == Declined || move.Cause == Undelivered || move.Cause == Escalated) {
 		plan.Roles = including(plan.Roles, Fallback)
 	}
-	if last.Summons > state.Answered && last.Step == plan.Step && last.AnswerBy.Before(plan.AnswerBy) {
+	if last.PageRequest > state.Answered && last.Step == plan.Step && last.AnswerBy.Before(plan.AnswerBy) {
 		plan.AnswerBy = last.AnswerBy
 	}
 	return plan

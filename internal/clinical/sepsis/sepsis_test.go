@@ -88,7 +88,7 @@ func (p *patient) conditional() string {
 
 func (p *patient) pages() (count int) {
 	for _, episode := range p.subject.Episodes {
-		count += len(episode.Summonses)
+		count += len(episode.PageRequests)
 	}
 	return count
 }

@@ -35,11 +35,11 @@ func (s *Subject) Resolve(alert *Alert, by, reason string) {
 	}
 }
 
-// Resummon calls someone again about an answered episode, for a reason that is
+// RequestPageAgain calls someone again about an answered episode, for a reason that is
 // no new finding: the patient was not reassessed, say. Snoozed alerts are left alone.
-func (s *Subject) Resummon(reason Reason) bool {
+func (s *Subject) RequestPageAgain(reason Reason) bool {
 	episode := s.OpenEpisode()
-	if episode == nil || episode.Answered < episode.LastSummons() {
+	if episode == nil || episode.Answered < episode.LastPageRequest() {
 		return false
 	}
 	var worst *Alert
@@ -103,7 +103,7 @@ func (s *Subject) ResumeStay(seq int64) {
 	s.raiseAgain(ended, BecauseBack, seq)
 }
 
-// raiseAgain makes one summons, about the first alert, speak for them all.
+// raiseAgain makes one page request, about the first alert, speak for them all.
 func (s *Subject) raiseAgain(ended []*Alert, reason Reason, seq int64) {
 	for _, old := range ended {
 		alert := &Alert{
@@ -139,9 +139,9 @@ func (s *Subject) ApplyCare() {
 		return
 	}
 	slices.SortStableFunc(resumed, worstFirst)
-	summons := s.summon(resumed[0], BecauseCareResumed, s.Now, 0)
+	request := s.requestPage(resumed[0], BecauseCareResumed, s.Now, 0)
 	for _, alert := range resumed {
-		s.join(alert, summons)
+		s.join(alert, request)
 		s.ask(alert, Change{Kind: Persisted, Note: "comfort care was lifted"})
 	}
 }

@@ -40,9 +40,9 @@ type Alert struct {
 	Explanation clinical.Explanation
 	// Version rises with every published change.
 	Version int64
-	// AskedVersion is the version at which it last asked for an answer, and Summons the call that it then joined.
+	// AskedVersion is the version at which it last asked for an answer, and PageRequest the call that it then joined.
 	AskedVersion int64
-	Summons      int
+	PageRequest  int
 	// JoinedLater is true if another message had already made that call.
 	JoinedLater bool
 	// Silenced is true while comfort care keeps it from paging.

@@ -26,7 +26,7 @@ type Reply struct {
 
 // Page is what one page of the open episode told its recipient.
 type Page struct {
-	Summons int
+	PageRequest int
 	// Shown is empty for a page that was never composed.
 	Shown []Sighting
 	// Unsent pages will show whatever is so when they go.
@@ -51,7 +51,7 @@ func (s *Subject) Acknowledge(alert *Alert, reply Reply) bool {
 // pagedWith leaves out a result that came in a message of its own, and that no page has yet shown.
 func (s *Subject) pagedWith(alert *Alert) (others []Sighting) {
 	for _, other := range s.Alerts {
-		sameCall := other != alert && alert.Pages && other.Pages && other.Summons == alert.Summons
+		sameCall := other != alert && alert.Pages && other.Pages && other.PageRequest == alert.PageRequest
 		neverPaged := other.JoinedLater && !other.restsOnVitalSigns() && !s.wasShown(other)
 		if sameCall && !neverPaged {
 			others = append(others, other.sighting())
@@ -76,14 +76,14 @@ func (s *Subject) AnswerPage(page Page, by string) {
 // finish one set at different moments, but the first page already gives its vital signs.
 func (p Page) implies(alert *Alert) bool {
 	if len(p.Shown) == 0 {
-		return alert.Summons <= p.Summons && (!alert.JoinedLater || alert.restsOnVitalSigns())
+		return alert.PageRequest <= p.PageRequest && (!alert.JoinedLater || alert.restsOnVitalSigns())
 	}
 	listed := slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return seen.ID == alert.ID })
 	if listed && alert.JoinedLater {
 		return false // it may have got worse on readings that came after the page
 	}
 	noWorse := slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return !alert.Severity.Above(seen.Severity) })
-	return noWorse && alert.Summons == p.Summons && alert.restsOnVitalSigns()
+	return noWorse && alert.PageRequest == p.PageRequest && alert.restsOnVitalSigns()
 }
 
 // Answer acknowledges every alert that pages, as it stands.
@@ -129,7 +129,7 @@ func (s *Subject) callAboutUnseen() {
 	if episode == nil {
 		return
 	}
-	sent := slices.ContainsFunc(s.Pages, func(page Page) bool { return page.Summons == episode.LastSummons() })
+	sent := slices.ContainsFunc(s.Pages, func(page Page) bool { return page.PageRequest == episode.LastPageRequest() })
 	if !sent || slices.ContainsFunc(s.Pages, func(page Page) bool { return page.Unsent }) {
 		return
 	}
@@ -137,9 +137,9 @@ func (s *Subject) callAboutUnseen() {
 	if len(unseen) == 0 {
 		return
 	}
-	number := s.summon(unseen[0], BecauseUnseen, s.Now, 0)
+	number := s.requestPage(unseen[0], BecauseUnseen, s.Now, 0)
 	for _, alert := range unseen {
-		alert.Summons, alert.JoinedLater = number, false
+		alert.PageRequest, alert.JoinedLater = number, false
 		s.record(WasPagedAgain, alert)
 	}
 }

@@ -19,7 +19,7 @@ func on(measure clinical.Measure) func(*clinical.Finding) {
 
 // page sends a page that lists what is paging now.
 func (p *patient) page() triage.Page {
-	page := triage.Page{Summons: p.OpenEpisode().LastSummons()}
+	page := triage.Page{PageRequest: p.OpenEpisode().LastPageRequest()}
 	for _, alert := range p.Alerts {
 		if alert.Pages {
 			page.Shown = append(page.Shown, triage.Sighting{ID: alert.ID, Version: alert.Version, Severity: alert.Severity})
@@ -110,14 +110,14 @@ func TestAnEpisodeEscalatesExactlyWhileAPagingAlertIsOpen(t *testing.T) {
 				p.Care = []triage.Care{triage.Monitored, triage.OnComfortCare}[random.IntN(2)]
 				p.ApplyCare()
 			case 3:
-				p.Resummon(triage.BecauseNotReassessed)
+				p.RequestPageAgain(triage.BecauseNotReassessed)
 			default:
 				severity := []clinical.Severity{normal, warning, urgent, critical}[random.IntN(4)]
 				p.after(time.Duration(random.IntN(3))*time.Hour).finds(rules[random.IntN(len(rules))], severity)
 			}
 			episode := p.OpenEpisode()
 			open := slices.ContainsFunc(p.Alerts, func(alert *triage.Alert) bool { return alert.Pages && alert.Status == triage.Open })
-			require.Equal(t, open, episode != nil && episode.Answered < episode.LastSummons())
+			require.Equal(t, open, episode != nil && episode.Answered < episode.LastPageRequest())
 		}
 	}
 }

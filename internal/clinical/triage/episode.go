@@ -28,9 +28,9 @@ type Episode struct {
 	Audience Audience
 	// Severity is that of the worst alert that still pages.
 	Severity clinical.Severity
-	// Summonses are in order. Those loaded must include the last, and any for the sets being triaged.
-	Summonses []Summons
-	// Answered is the number of the last summons at which nothing was left unanswered.
+	// PageRequests are in order. Those loaded must include the last, and any for the sets being triaged.
+	PageRequests []PageRequest
+	// Answered is the number of the last page request at which nothing was left unanswered.
 	// An answer to only some alerts does not move it, so the rest keep their step and their clock.
 	Answered int
 	// AnsweredAt and AnsweredBy are of the latest answer to any of its alerts.
@@ -48,7 +48,7 @@ type Episode struct {
 // Reason says why people are being called.
 type Reason string
 
-// The reasons for a summons.
+// The reasons for a page request.
 const (
 	BecauseNew      Reason = "new"
 	BecauseWorse    Reason = "worse"
@@ -62,8 +62,8 @@ const (
 	BecauseCareResumed Reason = "care_resumed"
 )
 
-// Summons is one decision to call someone. Escalation goes on until each of its alerts is answered.
-type Summons struct {
+// PageRequest is one decision to call someone. Escalation goes on until each of its alerts is answered.
+type PageRequest struct {
 	Number   int
 	Reason   Reason
 	Severity clinical.Severity
@@ -75,35 +75,35 @@ type Summons struct {
 	CreatedAt time.Time
 }
 
-// LastSummons is the number of the latest summons.
-func (e *Episode) LastSummons() int {
-	if len(e.Summonses) == 0 {
+// LastPageRequest is the number of the latest page request.
+func (e *Episode) LastPageRequest() int {
+	if len(e.PageRequests) == 0 {
 		return 0
 	}
-	return e.Summonses[len(e.Summonses)-1].Number
+	return e.PageRequests[len(e.PageRequests)-1].Number
 }
 
 func (e *Episode) calledWithin(span time.Duration, at time.Time) bool {
-	return slices.ContainsFunc(e.Summonses, func(s Summons) bool { return at.Sub(s.SetAt) < span })
+	return slices.ContainsFunc(e.PageRequests, func(s PageRequest) bool { return at.Sub(s.SetAt) < span })
 }
 
 // callAbout finds the call that one message, or the readings of one clinical time, have already made.
 // Once any of its alerts is answered it can take no more: whoever answered was not shown them.
-func (s *Subject) callAbout(at time.Time, seq int64) *Summons {
+func (s *Subject) callAbout(at time.Time, seq int64) *PageRequest {
 	episode := s.OpenEpisode()
 	if episode == nil {
 		return nil
 	}
-	for _, summons := range slices.Backward(episode.Summonses) {
-		isSameNews := summons.SetAt.Equal(at) || summons.SetSeq == seq
-		if summons.Number <= episode.Answered || summons.SetSeq == 0 || !isSameNews {
+	for _, request := range slices.Backward(episode.PageRequests) {
+		isSameNews := request.SetAt.Equal(at) || request.SetSeq == seq
+		if request.Number <= episode.Answered || request.SetSeq == 0 || !isSameNews {
 			continue
 		}
 		has := func(status Status) bool {
-			return slices.ContainsFunc(s.Alerts, func(a *Alert) bool { return a.Pages && a.Summons == summons.Number && a.Status == status })
+			return slices.ContainsFunc(s.Alerts, func(a *Alert) bool { return a.Pages && a.PageRequest == request.Number && a.Status == status })
 		}
 		if has(Open) && !has(Acknowledged) {
-			return &summons
+			return &request
 		}
 	}
 	return nil
@@ -116,29 +116,29 @@ func (s *Subject) page(alert *Alert, reason Reason, at time.Time, seq int64) {
 		alert.JoinedLater = seq != running.SetSeq
 		return
 	}
-	s.join(alert, s.summon(alert, reason, at, seq))
+	s.join(alert, s.requestPage(alert, reason, at, seq))
 }
 
-// summon decides to call someone, in an episode that it opens if need be, and returns the number of the summons.
-func (s *Subject) summon(alert *Alert, reason Reason, at time.Time, seq int64) int {
+// requestPage decides to call someone, in an episode that it opens if need be, and returns the number of the page request.
+func (s *Subject) requestPage(alert *Alert, reason Reason, at time.Time, seq int64) int {
 	episode := s.OpenEpisode()
 	if episode == nil {
 		episode = &Episode{ID: uuid.Must(uuid.NewV7()), Audience: s.Audience, OpenedAt: s.Now}
 		s.Episodes = append(s.Episodes, episode)
 	}
-	episode.Summonses = append(episode.Summonses, Summons{
-		Number: episode.LastSummons() + 1, Reason: reason, Severity: alert.Severity,
+	episode.PageRequests = append(episode.PageRequests, PageRequest{
+		Number: episode.LastPageRequest() + 1, Reason: reason, Severity: alert.Severity,
 		AlertID: alert.ID, Rule: alert.Rule, SetAt: at, SetSeq: seq, CreatedAt: s.Now,
 	})
-	return episode.LastSummons()
+	return episode.LastPageRequest()
 }
 
 // join is the only way into an episode.
-func (s *Subject) join(alert *Alert, summons int) {
+func (s *Subject) join(alert *Alert, request int) {
 	alert.Status = Open
 	alert.Pages, alert.Silenced = true, false
 	alert.EpisodeID = &s.OpenEpisode().ID
-	alert.Summons, alert.JoinedLater = summons, false
+	alert.PageRequest, alert.JoinedLater = request, false
 	s.settle()
 }
 
@@ -146,7 +146,7 @@ func (s *Subject) join(alert *Alert, summons int) {
 func (s *Subject) Unanswered() (alerts []*Alert) {
 	episode := s.OpenEpisode()
 	for _, alert := range s.Alerts {
-		if episode != nil && alert.Pages && alert.Status == Open && alert.Summons > episode.Answered {
+		if episode != nil && alert.Pages && alert.Status == Open && alert.PageRequest > episode.Answered {
 			alerts = append(alerts, alert)
 		}
 	}
@@ -185,7 +185,7 @@ func (s *Subject) settle() {
 	}
 	episode.Severity = worst
 	if len(s.Unanswered()) == 0 {
-		episode.Answered = episode.LastSummons()
+		episode.Answered = episode.LastPageRequest()
 		episode.EscalatedCall, episode.EscalatedAt = 0, nil
 	}
 }

@@ -52,8 +52,8 @@ func total(level int) func(*clinical.Finding) {
 
 func (p *patient) calls() (reasons []triage.Reason) {
 	for _, episode := range p.Episodes {
-		for _, summons := range episode.Summonses {
-			reasons = append(reasons, summons.Reason)
+		for _, request := range episode.PageRequests {
+			reasons = append(reasons, request.Reason)
 		}
 	}
 	return reasons
@@ -132,7 +132,7 @@ func TestSnoozeHoldsRemindersAndWorseBreaksThrough(t *testing.T) {
 	require.NoError(t, p.Snooze(alert, 4*time.Hour, "a nurse", "in theatre"))
 	assert.Equal(t, triage.Acknowledged, alert.Status)
 	assert.Len(t, p.after(3*time.Hour).finds(news2, critical, total(7)).calls(), 1)
-	assert.False(t, p.Resummon(triage.BecauseReminder))
+	assert.False(t, p.RequestPageAgain(triage.BecauseReminder))
 
 	assert.Len(t, p.after(time.Minute).finds(news2, critical, total(9)).calls(), 2)
 	assert.False(t, alert.Snoozed(p.Now))

@@ -150,8 +150,8 @@ func (r *Run) try(ctx context.Context, purpose string, rate float64, span time.D
 
 // drain waits until nothing is left over from earlier load. It allows for the canary.
 func (r *Run) drain(ctx context.Context) error {
-	const patience, trickle = 10 * time.Minute, 5
-	for deadline := time.Now().Add(patience); ; {
+	const timeout, trickle = 10 * time.Minute, 5
+	for deadline := time.Now().Add(timeout); ; {
 		left, err := r.Backlog(ctx)
 		maps.DeleteFunc(left, func(name string, records int64) bool { return records <= Groups[name]+trickle })
 		if err == nil && len(left) == 0 {

@@ -22,8 +22,8 @@ import (
 const (
 	setSize     = 7
 	bedsPerWard = 25
-	// pagePatience is longer than the backstop takes, so a page that misses it is lost and not merely slow.
-	pagePatience = 90 * time.Second
+	// pageTimeout is longer than the backstop takes, so a page that misses it is lost and not merely slow.
+	pageTimeout = 90 * time.Second
 )
 
 // Ward is the synthetic patients of a run.
@@ -37,19 +37,21 @@ type Ward struct {
 	awaited sync.Map
 }
 
-func set(pulse, breaths, spo2, systolic int) []api.Report {
-	reading := func(measure clinical.Measure, value, unit string) api.Report {
-		return api.Report{Measure: string(measure), Measurement: api.Measurement{Value: web.Scalar(value), Unit: unit}}
+func set(pulse, breaths, spo2, systolic int) []api.NewReading {
+	reading := func(measure clinical.Measure, value, unit string) api.NewReading {
+		return api.NewReading{Measure: string(measure), Measurement: api.Measurement{Value: web.Scalar(value), Unit: unit}}
 	}
-	return []api.Report{
+	return []api.NewReading{
 		reading(clinical.HeartRate, strconv.Itoa(pulse), ""), reading(clinical.RespiratoryRate, strconv.Itoa(breaths), ""),
 		reading(clinical.SpO2, strconv.Itoa(spo2), ""), reading(clinical.SystolicBP, strconv.Itoa(systolic), ""),
 		reading(clinical.Temperature, fmt.Sprintf("36.%d", 5+rand.N(5)), "Cel"), reading(clinical.ACVPU, "A", ""), reading(clinical.OnOxygen, "false", ""),
 	}
 }
 
-func steadySet() []api.Report   { return set(70+rand.N(12), 14+rand.N(4), 96+rand.N(4), 118+rand.N(12)) }
-func criticalSet() []api.Report { return set(135, 28, 90, 88) }
+func steadySet() []api.NewReading {
+	return set(70+rand.N(12), 14+rand.N(4), 96+rand.N(4), 118+rand.N(12))
+}
+func criticalSet() []api.NewReading { return set(135, 28, 90, 88) }
 
 // Fill admits the patients, and backfills each with so many sets, a minute apart.
 func (w *Ward) Fill(ctx context.Context, beds, history int) error {
@@ -63,7 +65,7 @@ func (w *Ward) Fill(ctx context.Context, beds, history int) error {
 			if w.beds[bed], err = w.admit(ctx, bed, since); err != nil {
 				return err
 			}
-			var past []api.Report
+			var past []api.NewReading
 			for minute := range history {
 				for _, reading := range steadySet() {
 					reading.EffectiveAt = since.Add(time.Duration(minute) * time.Minute)
@@ -124,8 +126,8 @@ func (w *Ward) crisis(ctx context.Context) (paged time.Time, err error) {
 	}
 	select {
 	case paged = <-arrival:
-	case <-time.After(pagePatience):
-		return paged, fmt.Errorf("no page came for encounter %s within %s", encounter, pagePatience)
+	case <-time.After(pageTimeout):
+		return paged, fmt.Errorf("no page came for encounter %s within %s", encounter, pageTimeout)
 	case <-ctx.Done():
 		return paged, ctx.Err()
 	}

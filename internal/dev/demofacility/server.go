@@ -19,7 +19,6 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
-	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 )
 
 const clientID, pageSize = "vigil", 10
@@ -47,12 +46,15 @@ func (s *Server) Facility(id, baseURL string) facility.Facility {
 func (s *Server) Install(ctx context.Context, pipeline *reporting.Pipeline, baseURL string) error {
 	now := time.Now()
 	saved, err := pipeline.SaveFacility(ctx, auth.Vigil, s.Facility("demo", baseURL), false)
-	for p := AdmittedBy(now.AddDate(0, -2, 0)); p.Discharged().Before(now); p++ {
-		err = cmp.Or(err, pipeline.Queries().SaveCensusStay(ctx, reportingdb.SaveCensusStayParams{
-			FacilityID: saved.ID, PatientID: p.ID(), CorrelationID: "synthetic", AdmittedAt: p.Admitted(), DischargedAt: new(p.Discharged()), Settled: true,
-		}))
+	if err != nil {
+		return err
 	}
-	return err
+	for p := AdmittedBy(now.AddDate(0, -2, 0)); p.Discharged().Before(now); p++ {
+		if err := pipeline.AddPastStay(ctx, saved.ID, p.ID(), p.Admitted(), p.Discharged()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -150,11 +150,11 @@ func (p Patient) severity(round int) float64 {
 }
 
 // Round is the patient's readings at one round of their stay, without a time.
-func (p Patient) Round(round int) []clinical.Report {
+func (p Patient) Round(round int) []clinical.RawReading {
 	severity, build, noise := p.severity(round), p.random(0), p.random(round+1)
-	var reports []clinical.Report
+	var reports []clinical.RawReading
 	add := func(measure clinical.Measure, value string) {
-		reports = append(reports, clinical.Report{Measure: string(measure), Value: value, Unit: string(measure.Definition().Unit)})
+		reports = append(reports, clinical.RawReading{Measure: string(measure), Value: value, Unit: string(measure.Definition().Unit)})
 	}
 	signs := vitalSignsOf[p.Kind]
 	if round%bloodsEvery == 0 {

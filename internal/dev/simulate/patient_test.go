@@ -27,7 +27,7 @@ func TestEachIllnessShowsItsSignAndTheWellPageNoOne(t *testing.T) {
 	isComplete := map[clinical.ScoreName]bool{}
 	for bed := range 12 {
 		patient := simulate.NewPatient(1, bed, 0, charttest.Start)
-		var reports []clinical.Report
+		var reports []clinical.RawReading
 		for round := range simulate.StayRounds {
 			for _, report := range patient.Round(round) {
 				report.At = charttest.Start.Add(time.Duration(round) * 10 * time.Second)

@@ -94,7 +94,7 @@ func (w Ward) visit(ctx context.Context, vigil client.Client, stay *api.Encounte
 	}
 	var set api.Submission
 	for _, report := range patient.Round(round) {
-		set.Observations = append(set.Observations, api.Report{Measure: report.Measure, Measurement: api.Measurement{Value: web.Scalar(report.Value), Unit: report.Unit}})
+		set.Observations = append(set.Observations, api.NewReading{Measure: report.Measure, Measurement: api.Measurement{Value: web.Scalar(report.Value), Unit: report.Unit}})
 	}
 	_, err = client.Call[api.Receipt](ctx, vigil, "POST "+path+"/observations", set)
 	return err

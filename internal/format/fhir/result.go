@@ -24,8 +24,8 @@ type Result struct {
 	// Label is the sender's name for it.
 	Label string
 	Version
-	// Reports all pass clinical.Normalize. There are none if the status Withdraws.
-	Reports []clinical.Report
+	// Readings all pass clinical.Normalize. There are none if the status Withdraws.
+	Readings []clinical.RawReading
 	// Rows are the parts that have a value, read or not. A withdrawal has one, which names the result.
 	Rows []terminology.Row
 }
@@ -57,7 +57,7 @@ func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
 		}
 	}
 	err := o.stamp(&result)
-	if len(result.Reports) == 0 {
+	if len(result.Readings) == 0 {
 		err = nil
 	}
 	if !slices.Contains(observationStatuses, o.Status) {
@@ -79,9 +79,9 @@ func (o *Observation) outline() Result {
 }
 
 // rowOf reports false for a component that is no result, such as a score or an empty value.
-func (o *Observation) rowOf(c *Component, reports []clinical.Report, skip *Skip) (terminology.Row, bool) {
+func (o *Observation) rowOf(c *Component, reports []clinical.RawReading, skip *Skip) (terminology.Row, bool) {
 	row := c.quote()
-	row.Reports = reports
+	row.Readings = reports
 	// A panel's flag speaks for its components, unless it only sums up one of theirs.
 	if len(c.Interpretation) == 0 && !slices.ContainsFunc(o.Components, (Component).isCritical) {
 		row.Flag, row.Critical = flagIn(o.Interpretation)
@@ -119,10 +119,10 @@ func (o *Observation) stamp(result *Result) error {
 	for i := range result.Rows {
 		row := &result.Rows[i]
 		row.At, row.Time, row.Source = at, string(effective), o.source()
-		for j := range row.Reports {
-			row.Reports[j].At, row.Reports[j].DayOnly = at, !effective.HasTime()
+		for j := range row.Readings {
+			row.Readings[j].At, row.Readings[j].DayOnly = at, !effective.HasTime()
 		}
-		result.Reports = append(result.Reports, row.Reports...)
+		result.Readings = append(result.Readings, row.Readings...)
 	}
 	return err
 }
@@ -161,15 +161,15 @@ func (d Decoder) meaning(concept CodeableConcept, fromLaboratory bool) (terminol
 	}
 }
 
-func (d Decoder) reports(c *Component, o *Observation) ([]clinical.Report, *Skip) {
+func (d Decoder) reports(c *Component, o *Observation) ([]clinical.RawReading, *Skip) {
 	meaning, skip := d.meaning(c.Code, o.isFromLaboratory())
 	if skip != nil {
 		return nil, skip
 	}
-	report := func(measure clinical.Measure, value, unit string) clinical.Report {
-		return clinical.Report{Measure: string(measure), Value: value, Unit: unit, Source: o.source()}
+	report := func(measure clinical.Measure, value, unit string) clinical.RawReading {
+		return clinical.RawReading{Measure: string(measure), Value: value, Unit: unit, Source: o.source()}
 	}
-	var reports []clinical.Report
+	var reports []clinical.RawReading
 	switch absence := c.absence(meaning.Measure, o.source()); {
 	case absence != "":
 		reports = append(reports, report(meaning.Measure, string(absence), ""))

@@ -69,7 +69,7 @@ func flagIn(interpretations []CodeableConcept) (flag string, critical bool) {
 
 // obstruct marks the rows that nothing else was wrong with.
 func (r *Result) obstruct(cause error) {
-	r.Reports = nil
+	r.Readings = nil
 	for i := range r.Rows {
 		r.Rows[i].Partial = false
 		if r.Rows[i].Obstacle == "" {

@@ -26,7 +26,7 @@ func readings(t *testing.T, items []fhir.Item) []string {
 		if item.Result == nil {
 			continue
 		}
-		for _, report := range item.Result.Reports {
+		for _, report := range item.Result.Readings {
 			reading, err := clinical.Normalize(report)
 			if err != nil {
 				t.Fatal(err)
@@ -121,7 +121,7 @@ func TestEveryResourceOfARealExportIsAccountedFor(t *testing.T) {
 				t.Fatal(err)
 			}
 			switch item := items[0]; {
-			case item.Person != nil, item.Stay != nil, item.Result != nil && len(item.Result.Reports) > 0:
+			case item.Person != nil, item.Stay != nil, item.Result != nil && len(item.Result.Readings) > 0:
 				got[string(item.ResourceType)]++
 			default:
 				got[string(item.Skipped[0].Reason)]++

@@ -101,7 +101,7 @@ func (c *Collection) checkSize() error {
 }
 
 // take checks one reading as intake will, so that the server never refuses a whole request for it.
-func (c *Collection) take(subject Subject, birthDate *time.Time, report clinical.Report) error {
+func (c *Collection) take(subject Subject, birthDate *time.Time, report clinical.RawReading) error {
 	profile := c.profile
 	subject, err := c.checkSubject(subject)
 	if err != nil {

@@ -81,7 +81,7 @@ func (r *resources) addObservation(o *observation) {
 }
 
 func sameTime(a, b *observation) bool {
-	return len(a.Result.Reports) > 0 && len(b.Result.Reports) > 0 && a.Result.Reports[0].At.Equal(b.Result.Reports[0].At)
+	return len(a.Result.Readings) > 0 && len(b.Result.Readings) > 0 && a.Result.Readings[0].At.Equal(b.Result.Readings[0].At)
 }
 
 func (r *resources) find(reference fhir.Reference) *fhir.Item {
@@ -126,14 +126,14 @@ func (c *Collection) takeObservation(o *observation) Outcome {
 			c.note(skip.String())
 		}
 	}
-	if len(o.Result.Reports) == 0 {
+	if len(o.Result.Readings) == 0 {
 		return outcomeOf(0, rejected, otherwise)
 	}
 	subject, birthDate, err := c.subjectOfResult(o.Result)
 	if err != nil {
 		return c.reject(err)
 	}
-	for _, report := range o.Result.Reports {
+	for _, report := range o.Result.Readings {
 		if err := c.take(subject, birthDate, report); err != nil {
 			rejected++
 			c.reject(err)

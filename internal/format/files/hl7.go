@@ -136,7 +136,7 @@ func (c *Collection) takeMessage(m *message) Outcome {
 			if result.Status == hl7.Withdrawn || !slices.Contains(c.messages.latest[m.keyOf(patient, result)], result) {
 				c.note(notInForce)
 				otherwise = Withdrawn
-			} else if err := c.take(subject, patient.BirthDate, result.Report); err != nil {
+			} else if err := c.take(subject, patient.BirthDate, result.RawReading); err != nil {
 				rejected++
 				c.reject(err)
 			} else {

@@ -99,10 +99,10 @@ var codeWords = map[clinical.Measure]map[string]clinical.Code{
 }
 
 // reports turns a cell into one report, or two for a blood pressure.
-func (s *numberStyle) reports(meaning Meaning, cell string) ([]clinical.Report, error) {
+func (s *numberStyle) reports(meaning Meaning, cell string) ([]clinical.RawReading, error) {
 	if meaning.Measure != bloodPressure {
 		report, err := s.report(meaning, plain(cell))
-		return []clinical.Report{report}, err
+		return []clinical.RawReading{report}, err
 	}
 	upper, lower, isPair := strings.Cut(plain(cell), "/")
 	if !isPair {
@@ -116,11 +116,11 @@ func (s *numberStyle) reports(meaning Meaning, cell string) ([]clinical.Report, 
 		return nil, err
 	}
 	systolic, err := s.report(Meaning{clinical.SystolicBP, diastolic.Unit}, strings.TrimSpace(upper))
-	return []clinical.Report{systolic, diastolic}, err
+	return []clinical.RawReading{systolic, diastolic}, err
 }
 
-func (s *numberStyle) report(meaning Meaning, cell string) (clinical.Report, error) {
-	report := clinical.Report{Measure: string(meaning.Measure), Value: cell, Unit: meaning.Unit}
+func (s *numberStyle) report(meaning Meaning, cell string) (clinical.RawReading, error) {
+	report := clinical.RawReading{Measure: string(meaning.Measure), Value: cell, Unit: meaning.Unit}
 	if isDigits(cell) {
 		return report, nil
 	}

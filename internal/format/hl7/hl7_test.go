@@ -166,7 +166,7 @@ func FuzzDecode(f *testing.F) {
 		decoded, refusal := hl7.Decoder{Settings: hl7.Settings{Zone: time.UTC}}.Decode(raw)
 		for _, patient := range decoded.Patients {
 			require.NotEmpty(t, patient.MRN)
-			for _, report := range patient.Reports() {
+			for _, report := range patient.Readings() {
 				_, err := clinical.Normalize(report)
 				require.NoError(t, err)
 			}

@@ -45,11 +45,11 @@ type Visit struct {
 	Disposition          clinical.Disposition
 }
 
-// Reports lists the patient's readings, without those that the message withdraws.
-func (p *Patient) Reports() (reports []clinical.Report) {
+// Readings lists the patient's readings, without those that the message withdraws.
+func (p *Patient) Readings() (reports []clinical.RawReading) {
 	for _, result := range p.Results {
 		if result.Status != Withdrawn {
-			reports = append(reports, result.Report)
+			reports = append(reports, result.RawReading)
 		}
 	}
 	return reports

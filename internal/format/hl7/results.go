@@ -33,8 +33,8 @@ var statusesWithoutReading = []string{"X", "I", "N", "O"}
 
 // Result is one version of one reading.
 type Result struct {
-	// Report passes clinical.Normalize, unless the result is Withdrawn.
-	clinical.Report
+	// RawReading passes clinical.Normalize, unless the result is Withdrawn.
+	clinical.RawReading
 	Status  Status
 	Segment int
 	// Series is the same for every version of the result: the order, OBX-3 and OBX-4.
@@ -171,7 +171,7 @@ func (r *reader) readObservation(obx segment) {
 	case isMapped && meaning.Measure == "", slices.Contains(bulkTypes, obx.at(2).text()):
 		r.leave(sent, terminology.Ignored, Skip{Reason: NoReading, Detail: obx.at(3).part(1).short()})
 	case absence != "":
-		r.addResults(sent, []clinical.Report{{Measure: string(meaning.Measure), Value: string(absence)}}, at)
+		r.addResults(sent, []clinical.RawReading{{Measure: string(meaning.Measure), Value: string(absence)}}, at)
 	case !carries && !slices.Contains(statusesWithoutReading, letter):
 		unreadable(fmt.Sprintf("OBX-11: %.10q is not a result status", letter))
 	case carries && isEmpty && sent.Critical && sent.Source != clinical.Monitor:
@@ -251,7 +251,7 @@ func (r *reader) timeOfResult(at rowTime) rowTime {
 	return at
 }
 
-func (r *reader) addResults(sent Row, reports []clinical.Report, at rowTime) {
+func (r *reader) addResults(sent Row, reports []clinical.RawReading, at rowTime) {
 	unreadable := func(err error) {
 		r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", reports[0].Measure, err)})
 	}
@@ -262,7 +262,7 @@ func (r *reader) addResults(sent Row, reports []clinical.Report, at rowTime) {
 			fault = err
 			break
 		}
-		sent.Reports = append(sent.Reports, report)
+		sent.Readings = append(sent.Readings, report)
 	}
 	if at.err != nil {
 		unreadable(at.err)
@@ -270,15 +270,15 @@ func (r *reader) addResults(sent Row, reports []clinical.Report, at rowTime) {
 	}
 	place := occurrence{len(r.Patients), sent.Series, at.UnixMicro(), sent.Status}
 	r.repeated[place]++
-	for _, report := range sent.Reports {
+	for _, report := range sent.Readings {
 		r.patient().Results = append(r.patient().Results, Result{
-			Report: report, Status: sent.Status, Segment: r.number, Ordered: sent.Ordered, Collected: sent.Collected, Issued: sent.Issued,
+			RawReading: report, Status: sent.Status, Segment: r.number, Ordered: sent.Ordered, Collected: sent.Collected, Issued: sent.Issued,
 			Series:        fmt.Sprintf("%s\x00%d\x00%s", place.series, r.repeated[place], report.Measure),
 			UncertainTime: at.Uncertain, Local: at.Placed && r.zone == r.Zone,
 		})
 	}
 	if fault != nil {
-		sent.Partial = len(sent.Reports) > 0
+		sent.Partial = len(sent.Readings) > 0
 		unreadable(fault)
 		return
 	}

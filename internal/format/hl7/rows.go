@@ -74,7 +74,7 @@ func absenceIn(obx segment, row Row, meaning terminology.Meaning) clinical.Code 
 	if meaning.Measure == "" || meaning.Measure.Definition().Lab || row.Source == clinical.Monitor {
 		return ""
 	}
-	stated, err := clinical.Normalize(clinical.Report{Measure: string(meaning.Measure), Value: row.Value})
+	stated, err := clinical.Normalize(clinical.RawReading{Measure: string(meaning.Measure), Value: row.Value})
 	switch {
 	case err == nil && stated.Value.IsAbsent():
 		return stated.Value.Code

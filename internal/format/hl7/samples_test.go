@@ -27,7 +27,7 @@ func readings(t *testing.T, message hl7.Message) string {
 	for _, patient := range message.Patients {
 		var all []clinical.Reading
 		for _, result := range patient.Results {
-			reading, err := clinical.Normalize(result.Report)
+			reading, err := clinical.Normalize(result.RawReading)
 			require.True(t, err == nil || result.Status == hl7.Withdrawn, err)
 			all = append(all, reading)
 		}

@@ -26,29 +26,29 @@ func hasValue(obx segment) bool {
 }
 
 // reportsOf names the row's measures even when it cannot read the value, for a withdrawal's sake.
-func reportsOf(obx segment, meaning terminology.Meaning) ([]clinical.Report, error) {
-	report := func(measure clinical.Measure, value string) clinical.Report {
-		return clinical.Report{Measure: string(measure), Value: value, Unit: unitOf(obx.at(6), measure.Definition())}
+func reportsOf(obx segment, meaning terminology.Meaning) ([]clinical.RawReading, error) {
+	report := func(measure clinical.Measure, value string) clinical.RawReading {
+		return clinical.RawReading{Measure: string(measure), Value: value, Unit: unitOf(obx.at(6), measure.Definition())}
 	}
 	value, err := valueOf(obx, meaning.Measure)
 	switch {
 	case meaning.Finding != "":
 		return findingsOf(obx, meaning, value, report), err
 	case meaning.Implies != "":
-		return []clinical.Report{report(meaning.Measure, value), report(meaning.Implies, string(clinical.No))}, err
+		return []clinical.RawReading{report(meaning.Measure, value), report(meaning.Implies, string(clinical.No))}, err
 	default:
-		return []clinical.Report{report(meaning.Measure, value)}, err
+		return []clinical.RawReading{report(meaning.Measure, value)}, err
 	}
 }
 
 // findingsOf reads a row whose code is itself the finding, unless its value denies it or states another.
-func findingsOf(obx segment, meaning terminology.Meaning, value string, report func(clinical.Measure, string) clinical.Report) []clinical.Report {
+func findingsOf(obx segment, meaning terminology.Meaning, value string, report func(clinical.Measure, string) clinical.RawReading) []clinical.RawReading {
 	if stated, _ := terminology.Lookup(codesIn(obx.at(5))...); stated.Finding != "" {
-		return []clinical.Report{report(meaning.Measure, string(stated.Finding))}
+		return []clinical.RawReading{report(meaning.Measure, string(stated.Finding))}
 	}
 	answer, _ := clinical.Normalize(report(meaning.Measure, value))
 	holds := (meaning.Finding == clinical.Yes) != (answer.Value.Code == clinical.No)
-	reports := []clinical.Report{report(meaning.Measure, strconv.FormatBool(holds))}
+	reports := []clinical.RawReading{report(meaning.Measure, strconv.FormatBool(holds))}
 	if _, err := clinical.ParseNumber(value); err == nil && meaning.Quantity != "" && obx.at(6).text() != "" {
 		reports = append(reports, report(meaning.Quantity, value))
 	}

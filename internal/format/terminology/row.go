@@ -32,8 +32,8 @@ type Row struct {
 	Source clinical.Source
 	// At is zero if the time cannot be read.
 	At time.Time
-	// Reports are what the value reads as. They are given even when the time is the obstacle.
-	Reports  []clinical.Report
+	// Readings are what the value reads as. They are given even when the time is the obstacle.
+	Readings []clinical.RawReading
 	Obstacle Obstacle
 	Detail   string
 	// Partial says that the Reports stand in spite of the obstacle, as "on oxygen" does when its flow cannot be read.

@@ -158,7 +158,7 @@ func (d *delivery) askForPerson(ctx context.Context, cause error) error {
 		return nil
 	}
 	subject := uuid.NewSHA1(d.message.ID, []byte(RuleMergeDisputed))
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, subject, func(account *alerts.Account) error {
+	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, subject, func(account *alerts.Subject) error {
 		account.Audience = triage.ForOperator
 		account.Apply(clinical.Finding{
 			Rule: RuleMergeDisputed, At: d.tx.Now, Severity: clinical.Urgent, Summary: "A merge of patient records contradicts an earlier one",

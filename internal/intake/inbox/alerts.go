@@ -66,7 +66,7 @@ func (d *delivery) alertWard(ctx context.Context, stay uuid.UUID, added []*row) 
 	if err != nil {
 		return fmt.Errorf("read the held results of encounter %s: %w", stay, err)
 	}
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, stay, func(account *alerts.Account) error {
+	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, stay, func(account *alerts.Subject) error {
 		alert := account.Current(clinical.RuleUnreadableResult, false)
 		if len(standing) == 0 {
 			account.Resolve(alert, "", "the result was read, corrected or withdrawn")
@@ -160,7 +160,7 @@ func (d *delivery) alertStray(ctx context.Context, who subject, rows []*row) err
 		id = uuid.NewSHA1(id, []byte(strconv.Itoa(who.number)))
 	}
 	isNews := slices.ContainsFunc(stray, func(r *row) bool { return r.changed })
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, id, func(account *alerts.Account) error {
+	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, id, func(account *alerts.Subject) error {
 		account.Audience = triage.ForStrayResult
 		for _, finding := range findings {
 			if current := account.Current(finding.Rule, false); isNews && (current == nil || finding.Severity.Above(current.Severity)) {

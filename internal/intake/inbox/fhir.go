@@ -79,10 +79,10 @@ func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
 		return Filed{}, err
 	}
 	whole := true
-	result.Reports = nil
+	result.Readings = nil
 	for _, r := range rows {
 		if r.charted() {
-			result.Reports = append(result.Reports, r.Reports...)
+			result.Readings = append(result.Readings, r.Readings...)
 		}
 		if r.Obstacle == terminology.Unreadable || r.superseded && !r.withdraws() {
 			whole = false
@@ -90,7 +90,7 @@ func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
 	}
 	withdraws := result.Status.Withdraws() && whole
 	isReadable := slices.ContainsFunc(rows, func(r *row) bool { return r.cause == notAdmitted })
-	if len(result.Reports) == 0 && !withdraws && !isReadable {
+	if len(result.Readings) == 0 && !withdraws && !isReadable {
 		return Filed{}, nil
 	}
 	if id == uuid.Nil && stay != nil {
@@ -101,14 +101,14 @@ func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
 		return Filed{}, err
 	case id != uuid.Nil:
 		return Filed{ID: id}, d.reviseFHIR(ctx, id, stay, result, whole)
-	case len(result.Reports) == 0:
+	case len(result.Readings) == 0:
 		return Filed{}, nil
 	}
 	return d.createFHIR(ctx, stay, result)
 }
 
 func (d *delivery) createFHIR(ctx context.Context, stay *models.Encounter, result fhir.Result) (Filed, error) {
-	readings, created, err := d.record(ctx, stay.ID, result.Reports)
+	readings, created, err := d.record(ctx, stay.ID, result.Readings)
 	if err != nil {
 		return Filed{}, err
 	}
@@ -272,7 +272,7 @@ func (d *delivery) identifiedResult(ctx context.Context, patientID uuid.UUID, re
 			}
 			stay, err := chartdb.New(d.tx).GetEncounter(ctx, first.EncounterID)
 			agrees := first.Measure == meaning.Measure || result.Status.Withdraws() && meaning.Measure == "" && len(ids) == 1 ||
-				slices.ContainsFunc(result.Reports, func(report clinical.Report) bool { return report.Measure == string(first.Measure) })
+				slices.ContainsFunc(result.Readings, func(report clinical.RawReading) bool { return report.Measure == string(first.Measure) })
 			if err != nil || agrees && stay.Patient.ID == patientID {
 				return id, err
 			}
@@ -281,8 +281,8 @@ func (d *delivery) identifiedResult(ctx context.Context, patientID uuid.UUID, re
 	return uuid.Nil, nil
 }
 
-func (d *delivery) record(ctx context.Context, stay uuid.UUID, reports []clinical.Report) (ids []uuid.UUID, anyNew bool, err error) {
-	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: stay, Reports: reports})
+func (d *delivery) record(ctx context.Context, stay uuid.UUID, reports []clinical.RawReading) (ids []uuid.UUID, anyNew bool, err error) {
+	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: stay, Readings: reports})
 	for _, outcome := range outcomes {
 		ids, anyNew = append(ids, outcome.Reading.ID), anyNew || !outcome.Duplicate
 		if outcome.Reading.Flag == clinical.Implausible {
@@ -322,13 +322,13 @@ func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *models.En
 		d.note("a later version of this result is already stored, so nothing changed")
 		return nil
 	}
-	home, left := first.EncounterID, slices.Clone(result.Reports)
+	home, left := first.EncounterID, slices.Clone(result.Readings)
 	if own.Encounter.Status == clinical.Cancelled {
 		home = stay.ID // a merge folded the one into the other
 	}
 	for i, reading := range stored.Readings {
 		row, err := chartdb.New(d.tx).GetObservation(ctx, reading)
-		if found := slices.IndexFunc(left, func(report clinical.Report) bool { return report.Measure == string(row.Measure) }); err == nil && found >= 0 {
+		if found := slices.IndexFunc(left, func(report clinical.RawReading) bool { return report.Measure == string(row.Measure) }); err == nil && found >= 0 {
 			stored.Readings[i], err = d.replace(ctx, home, reading, &left[found])
 			left = slices.Delete(left, found, found+1)
 		} else if err == nil && whole {

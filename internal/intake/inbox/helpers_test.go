@@ -142,7 +142,7 @@ func (h *hospital) texts(query string) []string {
 
 // calls lists the audience of each decision to page someone.
 func (h *hospital) calls() []string {
-	return h.texts("SELECT e.audience FROM summonses s JOIN episodes e ON e.id = s.episode_id ORDER BY s.created_at")
+	return h.texts("SELECT e.audience FROM page_requests s JOIN episodes e ON e.id = s.episode_id ORDER BY s.created_at")
 }
 
 // paging is what the alerts that still page say.

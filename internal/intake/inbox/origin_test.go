@@ -78,7 +78,7 @@ func pastStay(t *testing.T, finished bool) *hospital {
 	h := open(t)
 	h.admit("S1", true)
 	ended := time.Now().Add(-48 * time.Hour)
-	h.stay.Submit(intake.Submission{Reports: []clinical.Report{{Measure: "heart_rate", Value: "80", At: ended}}, Backfill: true})
+	h.stay.Submit(intake.Submission{Readings: []clinical.RawReading{{Measure: "heart_rate", Value: "80", At: ended}}, Backfill: true})
 	if finished {
 		h.Do(func(tx *postgres.Tx) error {
 			return h.Intake.Discharge(t.Context(), tx, scoringtest.Physician, h.stay.ID, clinical.WentHome, ended)

@@ -120,7 +120,7 @@ func takes(stay *models.Encounter, at time.Time) bool {
 
 // replace puts a report in the place of a reading's latest version or, given nil, withdraws that.
 // It returns the id to remember for the next version. After a merge, the stay may hold only a copy of the reading.
-func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, report *clinical.Report) (uuid.UUID, error) {
+func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, report *clinical.RawReading) (uuid.UUID, error) {
 	versions, err := chart.Versions(ctx, d.tx, id)
 	if err != nil {
 		return id, fmt.Errorf("read observation %s: %w", id, err)
@@ -131,7 +131,7 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, report *clin
 		if err != nil {
 			return id, fmt.Errorf("look for the copy of observation %s: %w", id, err)
 		}
-		if copied := slices.IndexFunc(rows, func(row models.Observation) bool { return says(row, chart.Report(latest)) }); copied >= 0 {
+		if copied := slices.IndexFunc(rows, func(row models.Observation) bool { return says(row, chart.RawReading(latest)) }); copied >= 0 {
 			return d.replace(ctx, stay, rows[copied].ID, report)
 		}
 	}
@@ -142,7 +142,7 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, report *clin
 	case report == nil:
 	case !inForce:
 		outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{
-			EncounterID: stay, Reports: []clinical.Report{*report}, Reinstate: latest.EndedBy == d.by.Name,
+			EncounterID: stay, Readings: []clinical.RawReading{*report}, Reinstate: latest.EndedBy == d.by.Name,
 		})
 		if err != nil {
 			return id, err
@@ -164,7 +164,7 @@ func lastBy(versions []models.Observation, name string) models.Observation {
 	return versions[len(versions)-1]
 }
 
-func says(row models.Observation, report clinical.Report) bool {
+func says(row models.Observation, report clinical.RawReading) bool {
 	stored := chart.Reading(row)
 	reading, err := clinical.Normalize(report)
 	return err == nil && reading.Identity() == stored.Identity()

@@ -82,13 +82,13 @@ func (d *delivery) versionOfSegment(patient hl7.Identifier, segment hl7.Row, r *
 // fileInStay records the new results together, so that a set is scored whole.
 func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []hl7.Result) error {
 	var versions, added []intakedb.SaveResultVersionsParams
-	var reports []clinical.Report
+	var reports []clinical.RawReading
 	for _, result := range results {
 		series := sha256.Sum256([]byte(d.message.Sender + "\x00" + result.Series))
 		version := intakedb.SaveResultVersionsParams{
 			EncounterID: stay, Series: series[:], At: result.At, CollectedAt: result.Collected, IssuedAt: result.Issued, Stage: int(result.Status),
 		}
-		report := &result.Report
+		report := &result.RawReading
 		if result.Status == hl7.Withdrawn {
 			report = nil
 		}
@@ -112,7 +112,7 @@ func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []hl7
 			added, reports = append(added, version), append(reports, *report)
 		}
 	}
-	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: stay, Reports: reports})
+	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: stay, Readings: reports})
 	if err != nil {
 		return err
 	}

@@ -84,8 +84,8 @@ func (r *row) charted() bool {
 
 // isBedside is false for a laboratory's result, and for a row that may be one.
 func (r *row) isBedside() bool {
-	if len(r.Reports) > 0 {
-		return !clinical.Measure(r.Reports[0].Measure).Definition().Lab
+	if len(r.Readings) > 0 {
+		return !clinical.Measure(r.Readings[0].Measure).Definition().Lab
 	}
 	return r.streamed || r.Code.System == terminology.MDC
 }
@@ -99,7 +99,7 @@ func (r *row) stayID() *uuid.UUID {
 
 // readings are the row's, at the time of the message if it has none that can be used.
 func (d *delivery) readings(r *row) (readings []clinical.Reading) {
-	for _, report := range r.Reports {
+	for _, report := range r.Readings {
 		report.At = cmp.Or(r.At, d.message.ReceivedAt)
 		if reading, err := clinical.Normalize(report); err == nil && !r.withdraws() {
 			readings = append(readings, reading)
@@ -117,9 +117,9 @@ func (d *delivery) newRow(sent terminology.Row) *row {
 	isLaboratory := meaning.Measure != "" && meaning.Measure.Definition().Lab
 	isVitalSign := meaning.Measure != "" && !isLaboratory || sent.Code.System == terminology.MDC
 	r.streamed = r.Source == clinical.Monitor && (isVitalSign || sent.Source == clinical.Monitor && !isLaboratory)
-	r.Reports = slices.Clone(sent.Reports)
-	for i := range r.Reports {
-		r.Reports[i].Source = cmp.Or(r.Reports[i].Source, r.Source)
+	r.Readings = slices.Clone(sent.Readings)
+	for i := range r.Readings {
+		r.Readings[i].Source = cmp.Or(r.Readings[i].Source, r.Source)
 	}
 	if _, err := clinical.CheckTime("time", r.At, d.tx.Now); err != nil {
 		r.At, r.Partial = time.Time{}, false

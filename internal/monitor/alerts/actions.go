@@ -16,8 +16,8 @@ import (
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// Desk is where people act on alerts. Each action is audited.
-type Desk struct{ Policy *triage.Policy }
+// Service is where people act on alerts. Each action is audited.
+type Service struct{ Policy *triage.Policy }
 
 // Outcome is where an answer leaves things.
 type Outcome struct {
@@ -41,9 +41,9 @@ func CheckRole(by auth.Principal, audience triage.Audience) error {
 }
 
 // Acknowledge answers an alert, and the others that the reply covers.
-func (d Desk) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply) (Outcome, error) {
+func (d Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply) (Outcome, error) {
 	reply.By = by.Name
-	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(account *Account, alert *triage.Alert) error {
+	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(account *Subject, alert *triage.Alert) error {
 		last, err := alertsdb.New(tx).LastAlertChange(ctx, id)
 		if err != nil && !postgres.IsNoRows(err) {
 			return fmt.Errorf("read the history of alert %s: %w", id, err)
@@ -57,12 +57,12 @@ func (d Desk) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principa
 }
 
 // Snooze acknowledges an alert and, unless it has asked again since the reply's version, holds back its reminders.
-func (d Desk) Snooze(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, span time.Duration, reason string) (Outcome, error) {
+func (d Service) Snooze(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, span time.Duration, reason string) (Outcome, error) {
 	if err := problem.Require("reason", reason); err != nil {
 		return Outcome{}, err
 	}
 	reply.By = by.Name
-	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.snooze", Detail: reason}, id, reply, func(account *Account, alert *triage.Alert) error {
+	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.snooze", Detail: reason}, id, reply, func(account *Subject, alert *triage.Alert) error {
 		if !account.Acknowledge(alert, keepingReason(reply, alert, reason)) {
 			return nil
 		}
@@ -72,12 +72,12 @@ func (d Desk) Snooze(ctx context.Context, tx *postgres.Tx, by auth.Principal, id
 
 // Resolve ends an alert on a person's word, unless it has asked again since the reply's version. That one alert
 // was an artefact says nothing of those paged with it, so it answers only the others that the reply names.
-func (d Desk) Resolve(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, reason string) (Outcome, error) {
+func (d Service) Resolve(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, reason string) (Outcome, error) {
 	if err := problem.Require("reason", reason); err != nil {
 		return Outcome{}, err
 	}
 	reply.By = by.Name
-	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.resolve", Detail: reason}, id, reply, func(account *Account, alert *triage.Alert) error {
+	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.resolve", Detail: reason}, id, reply, func(account *Subject, alert *triage.Alert) error {
 		if reply.Version == 0 {
 			reply.Version = alert.Version
 		}
@@ -96,8 +96,8 @@ func keepingReason(reply triage.Reply, alert *triage.Alert, reason string) triag
 	return reply
 }
 
-func (d Desk) act(
-	ctx context.Context, tx *postgres.Tx, entry postgres.Entry, id uuid.UUID, reply triage.Reply, action func(*Account, *triage.Alert) error,
+func (d Service) act(
+	ctx context.Context, tx *postgres.Tx, entry postgres.Entry, id uuid.UUID, reply triage.Reply, action func(*Subject, *triage.Alert) error,
 ) (outcome Outcome, err error) {
 	row, err := alertsdb.New(tx).GetAlert(ctx, id)
 	if postgres.IsNoRows(err) {
@@ -108,7 +108,7 @@ func (d Desk) act(
 	if err := CheckRole(entry.By, row.Audience); err != nil {
 		return outcome, err
 	}
-	err = Update(ctx, tx, d.Policy, row.SubjectID, func(account *Account) error {
+	err = Update(ctx, tx, d.Policy, row.SubjectID, func(account *Subject) error {
 		alert := account.Alert(id)
 		if err := checkReply(ctx, tx, account, alert, reply); err != nil {
 			return err
@@ -132,7 +132,7 @@ func (d Desk) act(
 }
 
 // checkReply refuses what nobody can have been shown. A version from the future would answer any worsening.
-func checkReply(ctx context.Context, tx *postgres.Tx, account *Account, alert *triage.Alert, reply triage.Reply) error {
+func checkReply(ctx context.Context, tx *postgres.Tx, account *Subject, alert *triage.Alert, reply triage.Reply) error {
 	if reply.Version > alert.Version {
 		return problem.Invalid("version", "the alert has only reached version %d", alert.Version)
 	}
@@ -151,7 +151,7 @@ func checkReply(ctx context.Context, tx *postgres.Tx, account *Account, alert *t
 	return nil
 }
 
-func outcomeOf(account *Account) Outcome {
+func outcomeOf(account *Subject) Outcome {
 	outcome := Outcome{Unanswered: []uuid.UUID{}}
 	for _, change := range account.Changes {
 		outcome.Outdated = outcome.Outdated || change.Kind == triage.AnsweredEarlier

@@ -22,9 +22,9 @@ const retryWithin = 2 * time.Minute
 func concernSummary(reason string) string { return "Staff concern: " + reason }
 
 // RaiseConcern is RaiseNewConcern for a request that may be a retry: then it gives the first attempt's alert.
-func (d Desk) RaiseConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
+func (d Service) RaiseConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
 	// Under the lock, so that of two attempts at once the second finds the first.
-	if _, err := Open(ctx, tx, d.Policy, []uuid.UUID{encounterID}); err != nil {
+	if _, err := Lock(ctx, tx, d.Policy, []uuid.UUID{encounterID}); err != nil {
 		return models.Alert{}, err
 	}
 	first, err := alertsdb.New(tx).SameConcern(ctx, alertsdb.SameConcernParams{
@@ -40,12 +40,12 @@ func (d Desk) RaiseConcern(ctx context.Context, tx *postgres.Tx, by auth.Princip
 }
 
 // RaiseNewConcern pages because someone is worried, whatever the scores say. Each concern is an alert of its own.
-func (d Desk) RaiseNewConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
+func (d Service) RaiseNewConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
 	if err := problem.Require("reason", reason); err != nil {
 		return models.Alert{}, err
 	}
 	var id uuid.UUID
-	err := Update(ctx, tx, d.Policy, encounterID, func(account *Account) error {
+	err := Update(ctx, tx, d.Policy, encounterID, func(account *Subject) error {
 		if account.EncounterID == nil {
 			return problem.NotFound("there is no encounter %s", encounterID)
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // recordRewording catches words that were changed in place, so that the history always ends with what an alert says.
-func (l *Ledger) recordRewording(account *Account) {
+func (l *LockedSubjects) recordRewording(account *Subject) {
 	for _, alert := range account.Alerts {
 		recorded := l.alerts[alert.ID].Explanation.Summary
 		for i := range account.Changes {
@@ -22,7 +22,7 @@ func (l *Ledger) recordRewording(account *Account) {
 	}
 }
 
-func (l *Ledger) historyRow(account *Account, change *triage.Change) alertsdb.InsertAlertHistoryParams {
+func (l *LockedSubjects) historyRow(account *Subject, change *triage.Change) alertsdb.InsertAlertHistoryParams {
 	alert := &change.Alert
 	return alertsdb.InsertAlertHistoryParams{
 		AlertID: alert.ID, SubjectID: account.ID, Version: alert.Version, Kind: change.Kind,

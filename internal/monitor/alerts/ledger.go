@@ -18,17 +18,17 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
-// Ledger is the locked alert state of some subjects, within one transaction.
-type Ledger struct {
+// LockedSubjects is the locked alert state of some subjects, within one transaction.
+type LockedSubjects struct {
 	tx       *postgres.Tx
-	accounts map[uuid.UUID]*Account
+	accounts map[uuid.UUID]*Subject
 	// These hold the rows as they were read, so that only what changed is written.
 	alerts   map[uuid.UUID]models.Alert
 	episodes map[uuid.UUID]models.Episode
 }
 
-// Account is one subject's part of a ledger.
-type Account struct {
+// Subject is one subject's part of a ledger.
+type Subject struct {
 	triage.Subject
 	ID uuid.UUID
 	// EncounterID is nil for a subject that is no patient.
@@ -38,17 +38,17 @@ type Account struct {
 	Cause context.Context //nolint:containedctx // One batch serves many requests.
 }
 
-// Open locks the subjects, in a fixed order, and loads their current alerts and
+// Lock locks the subjects, in a fixed order, and loads their current alerts and
 // any ended ones named in also. Lock the encounter first, if it is to be locked at all.
-func Open(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjects []uuid.UUID, also ...uuid.UUID) (*Ledger, error) {
-	ledger := &Ledger{tx: tx, accounts: map[uuid.UUID]*Account{}, alerts: map[uuid.UUID]models.Alert{}, episodes: map[uuid.UUID]models.Episode{}}
+func Lock(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjects []uuid.UUID, also ...uuid.UUID) (*LockedSubjects, error) {
+	ledger := &LockedSubjects{tx: tx, accounts: map[uuid.UUID]*Subject{}, alerts: map[uuid.UUID]models.Alert{}, episodes: map[uuid.UUID]models.Episode{}}
 	if len(subjects) == 0 {
 		return ledger, nil
 	}
 	keys := make([]int64, len(subjects))
 	for i, id := range subjects {
 		keys[i] = int64(binary.BigEndian.Uint64(id[8:])) //nolint:gosec // Any 64 of its random bits will do.
-		ledger.accounts[id] = &Account{ID: id, Subject: triage.Subject{Policy: policy, Now: tx.Now, Audience: triage.ForWard}}
+		ledger.accounts[id] = &Subject{ID: id, Subject: triage.Subject{Policy: policy, Now: tx.Now, Audience: triage.ForWard}}
 	}
 	slices.Sort(keys)
 	if err := alertsdb.New(tx).LockSubjects(ctx, keys); err != nil {
@@ -60,7 +60,7 @@ func Open(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjects 
 	return ledger, nil
 }
 
-func (l *Ledger) load(ctx context.Context, subjects, also []uuid.UUID) error {
+func (l *LockedSubjects) load(ctx context.Context, subjects, also []uuid.UUID) error {
 	// Read after the lock, so that a discharge or comfort care just committed is seen.
 	encounters, err := alertsdb.New(l.tx).EncountersByID(ctx, subjects)
 	if err != nil {
@@ -95,7 +95,7 @@ func (l *Ledger) load(ctx context.Context, subjects, also []uuid.UUID) error {
 	if err != nil {
 		return err
 	}
-	summonses, err := alertsdb.New(l.tx).RecentSummonses(ctx, episodeIDs)
+	requests, err := alertsdb.New(l.tx).RecentPageRequests(ctx, episodeIDs)
 	if err != nil {
 		return err
 	}
@@ -105,9 +105,9 @@ func (l *Ledger) load(ctx context.Context, subjects, also []uuid.UUID) error {
 		l.episodes[row.ID], loaded[row.ID] = row, episodeOf(row)
 		account.Episodes = append(account.Episodes, loaded[row.ID])
 	}
-	for _, row := range summonses {
+	for _, row := range requests {
 		episode := loaded[row.EpisodeID]
-		episode.Summonses = append(episode.Summonses, summonsOf(row))
+		episode.PageRequests = append(episode.PageRequests, pageRequestOf(row))
 	}
 	return nil
 }
@@ -126,11 +126,11 @@ func careOf(encounter models.Encounter) triage.Care {
 	}
 }
 
-// Account returns one of the subjects that the ledger was opened for.
-func (l *Ledger) Account(subject uuid.UUID) *Account { return l.accounts[subject] }
+// Subject returns one of the subjects that the ledger was opened for.
+func (l *LockedSubjects) Subject(subject uuid.UUID) *Subject { return l.accounts[subject] }
 
 // LoadPages reads what the open episode's pages have said, which an answer needs.
-func (a *Account) LoadPages(ctx context.Context, tx *postgres.Tx) error {
+func (a *Subject) LoadPages(ctx context.Context, tx *postgres.Tx) error {
 	episode := a.OpenEpisode()
 	if episode == nil {
 		return nil
@@ -146,12 +146,12 @@ func (a *Account) LoadPages(ctx context.Context, tx *postgres.Tx) error {
 }
 
 // Update opens a ledger for one subject, lets change work on it, and saves it.
-func Update(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subject uuid.UUID, change func(*Account) error, also ...uuid.UUID) error {
-	ledger, err := Open(ctx, tx, policy, []uuid.UUID{subject}, also...)
+func Update(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subject uuid.UUID, change func(*Subject) error, also ...uuid.UUID) error {
+	ledger, err := Lock(ctx, tx, policy, []uuid.UUID{subject}, also...)
 	if err != nil {
 		return err
 	}
-	if err := change(ledger.Account(subject)); err != nil {
+	if err := change(ledger.Subject(subject)); err != nil {
 		return err
 	}
 	return ledger.Save(ctx)

@@ -11,7 +11,7 @@ import (
 // TellOperator keeps one alert about a fault in Vigil in step with a finding, and resolves it when that is Normal.
 func TellOperator(ctx context.Context, database *postgres.DB, policy *triage.Policy, finding clinical.Finding) error {
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
-		return Update(ctx, tx, policy, SubjectFor(finding.Rule, "vigil"), func(account *Account) error {
+		return Update(ctx, tx, policy, SubjectFor(finding.Rule, "vigil"), func(account *Subject) error {
 			if finding.Severity == clinical.Normal {
 				account.Resolve(account.Current(finding.Rule, false), "", "the fault has cleared")
 				return nil

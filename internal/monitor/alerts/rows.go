@@ -30,16 +30,16 @@ func alertOf(row models.Alert) *triage.Alert {
 		OnsetAt: row.OnsetAt, BetterSince: row.BetterSince, BetterPeak: row.BetterPeak, QuietSince: row.QuietSince, RecoveredAt: row.RecoveredAt,
 		CreatedAt: row.CreatedAt, AcknowledgedAt: row.AcknowledgedAt, AcknowledgedBy: row.AcknowledgedBy,
 		SnoozedUntil: row.SnoozedUntil, SnoozeReason: row.SnoozeReason, EndedAt: row.EndedAt, EndedBy: row.EndedBy, EndReason: row.EndReason,
-		AskedVersion: row.AskedVersion, Summons: row.Summons, JoinedLater: row.JoinedLater, Silenced: row.Silenced,
+		AskedVersion: row.AskedVersion, PageRequest: row.PageRequest, JoinedLater: row.JoinedLater, Silenced: row.Silenced,
 	}
 }
 
 // PageOf is a stored page as triage needs it.
 func PageOf(row models.Page) triage.Page {
-	return triage.Page{Summons: row.Summons, Shown: row.Shown, Unsent: row.Status == escalation.Pending && row.AttemptedAt == nil}
+	return triage.Page{PageRequest: row.PageRequest, Shown: row.Shown, Unsent: row.Status == escalation.Pending && row.AttemptedAt == nil}
 }
 
-func (l *Ledger) alertRow(account *Account, alert *triage.Alert) models.Alert {
+func (l *LockedSubjects) alertRow(account *Subject, alert *triage.Alert) models.Alert {
 	row, stored := l.alerts[alert.ID]
 	if !stored {
 		row = models.Alert{ID: alert.ID, SubjectID: account.ID, EncounterID: account.EncounterID, Ward: account.Ward, Audience: account.Audience, Evidence: []uuid.UUID{}}
@@ -62,7 +62,7 @@ func (l *Ledger) alertRow(account *Account, alert *triage.Alert) models.Alert {
 	row.Rule, row.Raiser, row.Severity, row.Level, row.Status = alert.Rule, alert.Raiser, alert.Severity, alert.Level, alert.Status
 	row.Historical, row.Pages, row.EpisodeID, row.Explanation, row.Version = alert.Historical, alert.Pages, alert.EpisodeID, alert.Explanation, alert.Version
 	row.OnsetAt, row.BetterSince, row.BetterPeak, row.QuietSince, row.RecoveredAt = alert.OnsetAt, alert.BetterSince, alert.BetterPeak, alert.QuietSince, alert.RecoveredAt
-	row.AskedVersion, row.Summons, row.JoinedLater, row.Silenced = alert.AskedVersion, alert.Summons, alert.JoinedLater, alert.Silenced
+	row.AskedVersion, row.PageRequest, row.JoinedLater, row.Silenced = alert.AskedVersion, alert.PageRequest, alert.JoinedLater, alert.Silenced
 	row.CreatedAt, row.AcknowledgedAt, row.AcknowledgedBy = alert.CreatedAt, alert.AcknowledgedAt, alert.AcknowledgedBy
 	row.SnoozedUntil, row.SnoozeReason = alert.SnoozedUntil, alert.SnoozeReason
 	row.EndedAt, row.EndedBy, row.EndReason = alert.EndedAt, alert.EndedBy, alert.EndReason
@@ -77,7 +77,7 @@ func episodeOf(row models.Episode) *triage.Episode {
 	}
 }
 
-func (l *Ledger) episodeRow(account *Account, episode *triage.Episode) models.Episode {
+func (l *LockedSubjects) episodeRow(account *Subject, episode *triage.Episode) models.Episode {
 	row, stored := l.episodes[episode.ID]
 	if !stored {
 		row = models.Episode{
@@ -85,23 +85,23 @@ func (l *Ledger) episodeRow(account *Account, episode *triage.Episode) models.Ep
 			Audience: episode.Audience, OpenedAt: episode.OpenedAt,
 		}
 	}
-	row.Severity, row.LastSummons, row.ClosedAt = episode.Severity, episode.LastSummons(), episode.ClosedAt
+	row.Severity, row.LastPageRequest, row.ClosedAt = episode.Severity, episode.LastPageRequest(), episode.ClosedAt
 	row.Answered, row.AnsweredAt, row.AnsweredBy = episode.Answered, episode.AnsweredAt, episode.AnsweredBy
 	row.EscalatedCall, row.EscalatedAt = episode.EscalatedCall, episode.EscalatedAt
 	row.Corrections = append([]int64{}, episode.Corrections...)
 	return row
 }
 
-func summonsOf(row models.Summons) triage.Summons {
-	return triage.Summons{
+func pageRequestOf(row models.PageRequest) triage.PageRequest {
+	return triage.PageRequest{
 		Number: row.Number, Reason: row.Reason, Severity: row.Severity, AlertID: row.AlertID, Rule: row.Rule,
 		SetAt: row.SetAt, SetSeq: row.SetSeq, CreatedAt: row.CreatedAt,
 	}
 }
 
-func summonsRow(episodeID uuid.UUID, summons triage.Summons) alertsdb.InsertSummonsesParams {
-	return alertsdb.InsertSummonsesParams{
-		EpisodeID: episodeID, Number: summons.Number, Reason: summons.Reason, Severity: summons.Severity, AlertID: summons.AlertID,
-		Rule: summons.Rule, SetAt: summons.SetAt, SetSeq: summons.SetSeq, CreatedAt: summons.CreatedAt,
+func pageRequestRow(episodeID uuid.UUID, request triage.PageRequest) alertsdb.InsertPageRequestsParams {
+	return alertsdb.InsertPageRequestsParams{
+		EpisodeID: episodeID, Number: request.Number, Reason: request.Reason, Severity: request.Severity, AlertID: request.AlertID,
+		Rule: request.Rule, SetAt: request.SetAt, SetSeq: request.SetSeq, CreatedAt: request.CreatedAt,
 	}
 }

@@ -14,12 +14,12 @@ import (
 )
 
 // Save writes what changed, and adds each change to the history and publishes it. Call it once.
-func (l *Ledger) Save(ctx context.Context) error {
+func (l *LockedSubjects) Save(ctx context.Context) error {
 	var (
-		episodes  []alertsdb.SaveEpisodesParams
-		summonses []alertsdb.InsertSummonsesParams
-		alerts    []alertsdb.SaveAlertsParams
-		history   []alertsdb.InsertAlertHistoryParams
+		episodes []alertsdb.SaveEpisodesParams
+		requests []alertsdb.InsertPageRequestsParams
+		alerts   []alertsdb.SaveAlertsParams
+		history  []alertsdb.InsertAlertHistoryParams
 	)
 	// Rows go in order of creation, so an ended alert or episode makes way before its successor arrives.
 	for _, account := range l.accounts {
@@ -32,9 +32,9 @@ func (l *Ledger) Save(ctx context.Context) error {
 			if row := l.episodeRow(account, episode); !reflect.DeepEqual(row, before) {
 				episodes = append(episodes, alertsdb.SaveEpisodesParams(row))
 			}
-			for _, summons := range episode.Summonses {
-				if summons.Number > before.LastSummons {
-					summonses = append(summonses, summonsRow(episode.ID, summons))
+			for _, request := range episode.PageRequests {
+				if request.Number > before.LastPageRequest {
+					requests = append(requests, pageRequestRow(episode.ID, request))
 				}
 			}
 		}
@@ -49,8 +49,8 @@ func (l *Ledger) Save(ctx context.Context) error {
 	if len(episodes) > 0 {
 		err = postgres.Finish(alertsdb.New(l.tx).SaveEpisodes(ctx, episodes))
 	}
-	if err == nil && len(summonses) > 0 {
-		err = postgres.Finish(alertsdb.New(l.tx).InsertSummonses(ctx, summonses))
+	if err == nil && len(requests) > 0 {
+		err = postgres.Finish(alertsdb.New(l.tx).InsertPageRequests(ctx, requests))
 	}
 	if err == nil && len(alerts) > 0 {
 		err = postgres.Finish(alertsdb.New(l.tx).SaveAlerts(ctx, alerts))
@@ -64,7 +64,7 @@ func (l *Ledger) Save(ctx context.Context) error {
 	return nil
 }
 
-func (l *Ledger) publish(ctx context.Context, account *Account) {
+func (l *LockedSubjects) publish(ctx context.Context, account *Subject) {
 	if account.Cause != nil {
 		ctx = account.Cause
 	}

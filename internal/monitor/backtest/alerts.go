@@ -55,8 +55,8 @@ func WriteBurden(out io.Writer, hospital *policy.Policy, stays []Stay) error {
 			alerts[all]++
 		}
 		for _, episode := range subject.Episodes {
-			for _, summons := range episode.Summonses {
-				pages[summons.Rule]++
+			for _, request := range episode.PageRequests {
+				pages[request.Rule]++
 				pages[all]++
 			}
 		}

@@ -27,9 +27,9 @@ func triaged(readings []*clinical.Reading) *triage.Subject {
 	return backtest.Triage(backtest.Stay{Readings: readings}.Findings(&hospital.Rules), &hospital.Alerts)
 }
 
-func summonses(subject *triage.Subject) (all []triage.Summons) {
+func requests(subject *triage.Subject) (all []triage.PageRequest) {
 	for _, episode := range subject.Episodes {
-		all = append(all, episode.Summonses...)
+		all = append(all, episode.PageRequests...)
 	}
 	return all
 }
@@ -75,7 +75,7 @@ func TestASlowBleedRaisesAnAlert(t *testing.T) {
 	subject := triaged(charttest.Readings(t, well+" heart_rate=76 systolic_bp=128; 4h "+well+" heart_rate=92 systolic_bp=116; 8h "+well+" heart_rate=108 systolic_bp=104"))
 	require.Len(t, subject.Alerts, 1, "NEWS2 is only 2, and no threshold is crossed")
 	assert.Contains(t, subject.Alerts[0].Explanation.Summary, "Shock index above 1")
-	assert.Len(t, summonses(subject), 1)
+	assert.Len(t, requests(subject), 1)
 }
 
 func TestADayOfSlippedProbesPagesOnlyForTheCollapse(t *testing.T) {
@@ -109,7 +109,7 @@ func TestADayOfSlippedProbesPagesOnlyForTheCollapse(t *testing.T) {
 	require.Greater(t, slips, 50)
 
 	subject := triaged(charttest.Readings(t, chart.String()))
-	calls := summonses(subject)
+	calls := requests(subject)
 	require.Len(t, calls, 1)
 	assert.Equal(t, charttest.Start.Add(collapse+2*time.Minute), calls[0].SetAt)
 	for _, alert := range subject.Alerts {
@@ -131,7 +131,7 @@ func TestRealStaysPageForAtMostAThirdOfTheirFindings(t *testing.T) {
 	for _, patient := range collection.Patients {
 		found := backtest.Stay{Readings: patient.Chart()}.Findings(&hospital.Rules)
 		subject := backtest.Triage(found, &hospital.Alerts)
-		calls := summonses(subject)
+		calls := requests(subject)
 		pages += len(calls)
 		hadHighScore := map[*triage.Episode]bool{}
 		for _, finding := range found {
@@ -144,7 +144,7 @@ func TestRealStaysPageForAtMostAThirdOfTheirFindings(t *testing.T) {
 			}
 			highScores++
 			calledWithin := func(span time.Duration) bool {
-				return slices.ContainsFunc(calls, func(s triage.Summons) bool { return !s.SetAt.After(finding.At) && finding.At.Sub(s.SetAt) <= span })
+				return slices.ContainsFunc(calls, func(s triage.PageRequest) bool { return !s.SetAt.After(finding.At) && finding.At.Sub(s.SetAt) <= span })
 			}
 			assert.True(t, calledWithin(4*time.Hour), "%s at %s had no page in the 4 h before", patient.MRN, finding.At)
 			current := slices.IndexFunc(subject.Episodes, func(e *triage.Episode) bool {

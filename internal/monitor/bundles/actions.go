@@ -39,7 +39,7 @@ func (s Service) Open(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 	case stay.Encounter.AdmittedAt.Sub(timeZero) > beforeAdmission:
 		return opened, problem.Invalid("time_zero", "%s is more than %.0f hours before the admission", timeZero.Format(time.RFC3339), beforeAdmission.Hours())
 	}
-	err = s.withLatest(ctx, tx, encounterID, func(account *alerts.Account, latest *sepsis.Bundle) (err error) {
+	err = s.withLatest(ctx, tx, encounterID, func(account *alerts.Subject, latest *sepsis.Bundle) (err error) {
 		if account.Care == triage.Discharged || account.Care == triage.Closed {
 			return problem.Conflict("", "the stay has ended")
 		}
@@ -52,7 +52,7 @@ func (s Service) Open(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 	return opened, err
 }
 
-func (s Service) open(ctx context.Context, tx *postgres.Tx, account *alerts.Account, by auth.Principal, bundle sepsis.Bundle) (sepsis.Bundle, error) {
+func (s Service) open(ctx context.Context, tx *postgres.Tx, account *alerts.Subject, by auth.Principal, bundle sepsis.Bundle) (sepsis.Bundle, error) {
 	bundle.ID, bundle.EncounterID, bundle.Ward = uuid.Must(uuid.NewV7()), account.ID, account.Ward
 	bundle.OpenedAt, bundle.OpenedBy = tx.Now, by.Name
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "bundle.open", EncounterID: &account.ID, Detail: "bundle " + bundle.ID.String()})
@@ -91,7 +91,7 @@ func (s Service) act(ctx context.Context, tx *postgres.Tx, entry postgres.Entry,
 	}
 	entry.EncounterID, entry.Detail = new(bundle.EncounterID), strings.TrimSpace("bundle "+id.String()+" "+entry.Detail)
 	tx.Audit(ctx, entry)
-	err = s.withLatest(ctx, tx, bundle.EncounterID, func(account *alerts.Account, latest *sepsis.Bundle) error {
+	err = s.withLatest(ctx, tx, bundle.EncounterID, func(account *alerts.Subject, latest *sepsis.Bundle) error {
 		if bundle = *latest; bundle.ID != id {
 			return problem.Conflict("", "bundle %s has taken this one's place", bundle.ID)
 		}

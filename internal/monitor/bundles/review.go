@@ -41,7 +41,7 @@ func Latest(ctx context.Context, db postgres.Querier, encounterIDs ...uuid.UUID)
 
 // Review brings an encounter's latest bundle up to date with its chart, its stay and the clock. It is safe to repeat.
 func (s Service) Review(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
-	return s.withLatest(ctx, tx, encounterID, func(account *alerts.Account, bundle *sepsis.Bundle) error {
+	return s.withLatest(ctx, tx, encounterID, func(account *alerts.Subject, bundle *sepsis.Bundle) error {
 		if bundle == nil || !bundle.Revisable(&s.Policy.Bundles, tx.Now) {
 			return nil
 		}
@@ -50,8 +50,8 @@ func (s Service) Review(ctx context.Context, tx *postgres.Tx, encounterID uuid.U
 }
 
 // withLatest locks an encounter's alerts, and then reads its latest bundle, which is nil if there is none.
-func (s Service) withLatest(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, work func(*alerts.Account, *sepsis.Bundle) error) error {
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, encounterID, func(account *alerts.Account) error {
+func (s Service) withLatest(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, work func(*alerts.Subject, *sepsis.Bundle) error) error {
+	return alerts.Update(ctx, tx, &s.Policy.Alerts, encounterID, func(account *alerts.Subject) error {
 		latest, err := Latest(ctx, tx, encounterID)
 		if err != nil {
 			return err
@@ -61,7 +61,7 @@ func (s Service) withLatest(ctx context.Context, tx *postgres.Tx, encounterID uu
 }
 
 // change lets an action, if there is one, work on a bundle; then it reviews the bundle, and saves it if it differs.
-func (s Service) change(ctx context.Context, tx *postgres.Tx, account *alerts.Account, bundle *sepsis.Bundle, action func(sepsis.Chart) error) error {
+func (s Service) change(ctx context.Context, tx *postgres.Tx, account *alerts.Subject, bundle *sepsis.Bundle, action func(sepsis.Chart) error) error {
 	before := *bundle
 	charted, err := s.chart(ctx, tx, bundle)
 	if err == nil && action != nil {

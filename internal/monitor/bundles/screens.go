@@ -44,7 +44,7 @@ func (s Service) Advance(ctx context.Context, tx *postgres.Tx, updates []*scorin
 		return nil
 	}
 
-	ledger, err := alerts.Open(ctx, tx, &s.Policy.Alerts, concerned)
+	ledger, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, concerned)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (s Service) Advance(ctx context.Context, tx *postgres.Tx, updates []*scorin
 		return err
 	}
 	for _, update := range updates {
-		if account := ledger.Account(update.EncounterID); account != nil {
+		if account := ledger.Subject(update.EncounterID); account != nil {
 			account.Cause = update.Cause
 			if err := s.advance(update.Cause, tx, account, update, latest[account.ID], screens[account.ID]); err != nil {
 				return err
@@ -63,7 +63,7 @@ func (s Service) Advance(ctx context.Context, tx *postgres.Tx, updates []*scorin
 	return ledger.Save(ctx)
 }
 
-func (s Service) advance(ctx context.Context, tx *postgres.Tx, account *alerts.Account, update *scoring.Update, bundle *sepsis.Bundle, screen *bundlesdb.LiveScreensRow) error {
+func (s Service) advance(ctx context.Context, tx *postgres.Tx, account *alerts.Subject, update *scoring.Update, bundle *sepsis.Bundle, screen *bundlesdb.LiveScreensRow) error {
 	if s.needsReview(bundle, update, tx.Now) {
 		if err := s.change(ctx, tx, account, bundle, nil); err != nil {
 			return err

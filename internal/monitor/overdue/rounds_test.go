@@ -108,10 +108,10 @@ func TestOverdueObservationsWarnThenPageThenResolve(t *testing.T) {
 	sweep(61 * time.Minute)
 	sweep(75 * time.Minute)
 	assert.Equal(t, clinical.Warning, stay.Alerts(clinical.RuleObservationsOverdue)[0].Severity)
-	assert.Zero(t, stay.Summonses())
+	assert.Zero(t, stay.PageRequests())
 	sweep(76 * time.Minute)
 	sweep(90 * time.Minute)
-	assert.Equal(t, 1, stay.Summonses())
+	assert.Equal(t, 1, stay.PageRequests())
 
 	stay.Record(well)
 	sweep(91 * time.Minute)
@@ -155,10 +155,10 @@ func TestADeadFeedPagesOnceForTheWard(t *testing.T) {
 	for _, minutes := range []time.Duration{61, 76, 77, 120} {
 		sweep(minutes * time.Minute)
 	}
-	assert.Equal(t, 1, hospital.Summonses(alerts.SubjectFor(clinical.RuleWardFeedSilent, "4B")))
+	assert.Equal(t, 1, hospital.PageRequests(alerts.SubjectFor(clinical.RuleWardFeedSilent, "4B")))
 	for _, stay := range stays {
 		assert.Len(t, stay.Alerts(clinical.RuleObservationsOverdue), 1)
-		assert.Zero(t, stay.Summonses())
+		assert.Zero(t, stay.PageRequests())
 	}
 }
 
@@ -172,16 +172,16 @@ func TestAnAnsweredSilenceIsPagedAgainHourly(t *testing.T) {
 	sweep(77 * time.Minute)
 	hospital.Do(func(tx *postgres.Tx) error {
 		tx.Now = hospital.Start.Add(80 * time.Minute)
-		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(account *alerts.Account) error {
+		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(account *alerts.Subject) error {
 			account.Answer("a nurse")
 			return nil
 		})
 	})
 	sweep(139 * time.Minute)
-	assert.Equal(t, 1, hospital.Summonses(ward))
+	assert.Equal(t, 1, hospital.PageRequests(ward))
 	sweep(140 * time.Minute)
 	sweep(141 * time.Minute)
-	assert.Equal(t, 2, hospital.Summonses(ward))
+	assert.Equal(t, 2, hospital.PageRequests(ward))
 }
 
 func TestARecentBirthFollowsThePatientToANewStay(t *testing.T) {
@@ -207,11 +207,11 @@ func TestMonitorsThatAllStopPageOnceAndSpotChecksDoNot(t *testing.T) {
 	}
 	monitored := alerts.SubjectFor(clinical.RuleWardFeedSilent, "HDU")
 	sweep(4 * time.Minute)
-	assert.Zero(t, hospital.Summonses(monitored))
+	assert.Zero(t, hospital.PageRequests(monitored))
 	sweep(8 * time.Minute)
 	sweep(9 * time.Minute)
-	assert.Equal(t, 1, hospital.Summonses(monitored))
-	assert.Zero(t, hospital.Summonses(alerts.SubjectFor(clinical.RuleWardFeedSilent, "4B")))
+	assert.Equal(t, 1, hospital.PageRequests(monitored))
+	assert.Zero(t, hospital.PageRequests(alerts.SubjectFor(clinical.RuleWardFeedSilent, "4B")))
 }
 
 func TestAWithdrawnRoundGivesBackTheEarlierDueTime(t *testing.T) {
@@ -240,7 +240,7 @@ func TestUnpluggedMonitorsHideNoOverduePatientAndStayResolved(t *testing.T) {
 	sweep(8 * time.Minute)
 	hospital.Do(func(tx *postgres.Tx) error {
 		tx.Now = hospital.Start.Add(10 * time.Minute)
-		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(account *alerts.Account) error {
+		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(account *alerts.Subject) error {
 			account.Resolve(account.Current(clinical.RuleWardFeedSilent, false), "a nurse", "the monitors have gone for repair")
 			return nil
 		})
@@ -252,8 +252,8 @@ func TestUnpluggedMonitorsHideNoOverduePatientAndStayResolved(t *testing.T) {
 	for _, minutes := range []time.Duration{12, 61, 77} {
 		sweep(minutes * time.Minute)
 	}
-	assert.Equal(t, 1, hospital.Summonses(ward))
-	assert.Equal(t, 1, forgotten.Summonses())
+	assert.Equal(t, 1, hospital.PageRequests(ward))
+	assert.Equal(t, 1, forgotten.PageRequests())
 }
 
 func TestTimeOffTheWardEnds(t *testing.T) {
@@ -291,7 +291,7 @@ func TestTimeOffTheWardEnds(t *testing.T) {
 	assert.True(t, isPaused(forgotten))
 	sweep(4*time.Hour + time.Minute)
 	sweep(4*time.Hour + 17*time.Minute)
-	assert.Equal(t, 1, forgotten.Summonses())
+	assert.Equal(t, 1, forgotten.PageRequests())
 	assert.True(t, isPaused(longer))
 
 	err := hospital.DB.InTx(t.Context(), func(tx *postgres.Tx) error {

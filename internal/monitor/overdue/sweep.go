@@ -38,7 +38,7 @@ func (s Sweep) Run(ctx context.Context) {
 }
 
 // changes are what a sweep has decided, by subject.
-type changes map[uuid.UUID]func(*alerts.Account)
+type changes map[uuid.UUID]func(*alerts.Subject)
 
 // Once is one sweep, as of a time.
 func (s Sweep) Once(ctx context.Context, now time.Time) error {
@@ -78,7 +78,7 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 		if found.told {
 			continue
 		}
-		decided[alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)] = func(account *alerts.Account) {
+		decided[alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)] = func(account *alerts.Subject) {
 			account.Ward = ward
 			account.Apply(clinical.Finding{
 				Rule: clinical.RuleWardFeedSilent, At: now, Severity: clinical.Urgent, Summary: found.why,
@@ -94,7 +94,7 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 		if alert.Overdue {
 			continue
 		}
-		decided[alert.SubjectID] = func(account *alerts.Account) {
+		decided[alert.SubjectID] = func(account *alerts.Subject) {
 			account.Resolve(account.Current(alert.Rule, false), "", "readings have arrived")
 		}
 	}
@@ -130,7 +130,7 @@ func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []ov
 		default:
 			finding.Severity = clinical.Urgent
 		}
-		decided[row.EncounterID] = func(account *alerts.Account) {
+		decided[row.EncounterID] = func(account *alerts.Subject) {
 			if account.Care == triage.Monitored {
 				account.Apply(finding, triage.Origin{Raiser: raiser})
 			}
@@ -144,12 +144,12 @@ func (s Sweep) apply(ctx context.Context, decided changes, now time.Time) error 
 	for subjects := range slices.Chunk(slices.Collect(maps.Keys(decided)), subjectsPerTransaction) {
 		if err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 			tx.Now = now
-			ledger, err := alerts.Open(ctx, tx, &s.Policy.Alerts, subjects)
+			ledger, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, subjects)
 			if err != nil {
 				return err
 			}
 			for _, subject := range subjects {
-				decided[subject](ledger.Account(subject))
+				decided[subject](ledger.Subject(subject))
 			}
 			return ledger.Save(ctx)
 		}); err != nil {

@@ -66,14 +66,14 @@ func encodeEach(t *testing.T, scores []clinical.Score) (encoded []string) {
 }
 
 // disorder repeats some reports, and moves each by up to reach places.
-func disorder(random *rand.Rand, reports []clinical.Report, reach int) []clinical.Report {
-	places := map[float64]clinical.Report{}
+func disorder(random *rand.Rand, reports []clinical.RawReading, reach int) []clinical.RawReading {
+	places := map[float64]clinical.RawReading{}
 	for i, report := range reports {
 		for range 1 + random.IntN(5)/4 {
 			places[float64(i)+random.Float64()*float64(reach)] = report
 		}
 	}
-	var disordered []clinical.Report
+	var disordered []clinical.RawReading
 	for _, place := range slices.Sorted(maps.Keys(places)) {
 		disordered = append(disordered, places[place])
 	}
@@ -90,7 +90,7 @@ func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 			processes := [][]*scoring.Engine{hospital.Engines(), hospital.Engines()}
 			for left := disorder(random, charted, []int{1, 30, 1000}[seed%3]); len(left) > 0; {
 				size := min(1+random.IntN(25), len(left))
-				stay.Submit(intake.Submission{Reports: left[:size], Backfill: random.IntN(5) == 0})
+				stay.Submit(intake.Submission{Readings: left[:size], Backfill: random.IntN(5) == 0})
 				left = left[size:]
 				if random.IntN(4) == 0 {
 					hospital.Recheck(time.Hour)
@@ -115,7 +115,7 @@ func TestCorrectionsAndOrdersConvergeOnTheSameScores(t *testing.T) {
 			stay, scale := hospital.Admit("4B"), clinical.Scale1
 			var inForce []clinical.Reading
 			for reports := range slices.Chunk(charttest.Random(random, 20), 15) {
-				for _, outcome := range stay.Submit(intake.Submission{Reports: reports}) {
+				for _, outcome := range stay.Submit(intake.Submission{Readings: reports}) {
 					inForce = append(inForce, outcome.Reading)
 				}
 				if random.IntN(2) == 0 {
@@ -156,7 +156,7 @@ func TestScorersRacingOnOneStayApplyEachSetOnce(t *testing.T) {
 		}
 		racing.Wait()
 		if hour == 0 {
-			assert.Equal(t, 1, stay.Summonses(), "six scorers, twice over, call once for one set")
+			assert.Equal(t, 1, stay.PageRequests(), "six scorers, twice over, call once for one set")
 		}
 	}
 	requireOfflineScores(t, hospital, stay)

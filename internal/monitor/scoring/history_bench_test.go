@@ -15,8 +15,8 @@ import (
 )
 
 // setAt is a full set whose pulse and pressure wander, so that no window can collapse to one value.
-func setAt(b *testing.B, minute int) []clinical.Report {
-	reports := charttest.Reports(b, charttest.Well+" heart_rate="+strconv.Itoa(60+minute*7%25)+" systolic_bp="+strconv.Itoa(115+minute*11%20))
+func setAt(b *testing.B, minute int) []clinical.RawReading {
+	reports := charttest.RawReadings(b, charttest.Well+" heart_rate="+strconv.Itoa(60+minute*7%25)+" systolic_bp="+strconv.Itoa(115+minute*11%20))
 	for i := range reports {
 		reports[i].At = reports[i].At.Add(time.Duration(minute) * time.Minute)
 	}
@@ -36,12 +36,12 @@ func BenchmarkScoringASetAfterHistory(b *testing.B) {
 	histories := []*history{{name: "1h", minutes: 60}, {name: "7d", minutes: 7 * 24 * 60}, {name: "14d", minutes: 14 * 24 * 60}}
 	for _, h := range histories {
 		h.stay = hospital.Admit("4B")
-		var reports []clinical.Report
+		var reports []clinical.RawReading
 		for minute := range h.minutes {
 			reports = append(reports, setAt(b, minute)...)
 		}
 		for batch := range slices.Chunk(reports, 7_000) {
-			h.stay.Submit(intake.Submission{Reports: batch})
+			h.stay.Submit(intake.Submission{Readings: batch})
 			h.stay.Score()
 		}
 	}
@@ -50,7 +50,7 @@ func BenchmarkScoringASetAfterHistory(b *testing.B) {
 
 	for round := 0; b.Loop(); round++ {
 		for _, h := range histories {
-			h.stay.Submit(intake.Submission{Reports: setAt(b, h.minutes+round)})
+			h.stay.Submit(intake.Submission{Readings: setAt(b, h.minutes+round)})
 			started := time.Now()
 			h.stay.Score()
 			h.costs = append(h.costs, time.Since(started))

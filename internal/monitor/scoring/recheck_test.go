@@ -27,11 +27,11 @@ func TestAMonitorValueThatNothingFollows(t *testing.T) {
 		stay := admit()
 		stay.Record(bad)
 		hospital.Recheck(time.Minute)
-		assert.Zero(t, stay.Summonses())
+		assert.Zero(t, stay.PageRequests())
 		hospital.Restart()
 		hospital.Recheck(past)
 		hospital.Recheck(2 * past)
-		assert.Equal(t, 1, stay.Summonses())
+		assert.Equal(t, 1, stay.PageRequests())
 		assert.Len(t, stay.Alerts(clinical.RuleNEWS2), 1)
 		assert.Len(t, stay.History(clinical.NEWS2), 1)
 		assert.Zero(t, hospital.Count("SELECT count(recheck_due) FROM scorer_cursors WHERE encounter_id = $1", stay.ID))
@@ -40,10 +40,10 @@ func TestAMonitorValueThatNothingFollows(t *testing.T) {
 	t.Run("joins the page that its set's cuff pressure made at once", func(t *testing.T) {
 		stay := admit()
 		stay.Record(bad + " systolic_bp=72 diastolic_bp=40")
-		assert.Equal(t, 1, stay.Summonses())
+		assert.Equal(t, 1, stay.PageRequests())
 		hospital.Recheck(past)
 		assert.Len(t, stay.Alerts(fastPulse), 1)
-		assert.Equal(t, 1, stay.Summonses())
+		assert.Equal(t, 1, stay.PageRequests())
 	})
 
 	t.Run("is contradicted by a value that is stored and not yet scored", func(t *testing.T) {
@@ -51,14 +51,14 @@ func TestAMonitorValueThatNothingFollows(t *testing.T) {
 		stay.Record(bad)
 		stay.Store("20s monitor heart_rate=70 spo2=98")
 		hospital.Recheck(past)
-		assert.Zero(t, stay.Summonses())
+		assert.Zero(t, stay.PageRequests())
 	})
 
 	t.Run("is not lost when a later reading is scored before anyone looked", func(t *testing.T) {
 		stay := admit()
 		stay.Record(bad)
 		stay.Record("4m monitor heart_rate=70 spo2=98")
-		assert.Equal(t, 1, stay.Summonses())
+		assert.Equal(t, 1, stay.PageRequests())
 	})
 
 	t.Run("is not raised again by the set that follows its answer", func(t *testing.T) {
@@ -66,22 +66,22 @@ func TestAMonitorValueThatNothingFollows(t *testing.T) {
 		stay.Record(bad)
 		hospital.Recheck(past)
 		hospital.Do(func(tx *postgres.Tx) error {
-			return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, stay.ID, func(account *alerts.Account) error {
+			return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
 				account.EndStay("a nurse", "the probe was off", 1)
 				return nil
 			})
 		})
 		stay.Record("4m " + well)
 		hospital.Recheck(2 * past)
-		assert.Equal(t, 1, stay.Summonses())
+		assert.Equal(t, 1, stay.PageRequests())
 	})
 
 	t.Run("waits for a gateway that is sending its backlog", func(t *testing.T) {
 		stay := admit()
 		stay.Record(charttest.Stream(-600, -590, "spo2=98") + "-585s monitor spo2=60")
 		hospital.Recheck(0)
-		require.Zero(t, stay.Summonses())
+		require.Zero(t, stay.PageRequests())
 		hospital.Recheck(10 * time.Second)
-		assert.Equal(t, 1, stay.Summonses())
+		assert.Equal(t, 1, stay.PageRequests())
 	})
 }

@@ -37,12 +37,12 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 		subjects = append(subjects, recovering...)
 	}
 
-	ledger, err := alerts.Open(ctx, tx, e.alerts, subjects, doubted...)
+	ledger, err := alerts.Lock(ctx, tx, e.alerts, subjects, doubted...)
 	if err != nil {
 		return err
 	}
 	for _, update := range updates {
-		if account := ledger.Account(update.EncounterID); account != nil {
+		if account := ledger.Subject(update.EncounterID); account != nil {
 			account.Cause = update.Cause
 			e.applyFindings(account, update, findings[update.EncounterID])
 		}
@@ -50,7 +50,7 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 	return ledger.Save(ctx)
 }
 
-func (e *Engine) applyFindings(account *alerts.Account, update *Update, findings []clinical.Finding) {
+func (e *Engine) applyFindings(account *alerts.Subject, update *Update, findings []clinical.Finding) {
 	for _, id := range update.doubted {
 		account.Reconsider(account.Alert(id), findings, update.Seq)
 	}

@@ -30,7 +30,7 @@ func gauge(name, help string, labels ...string) *prometheus.GaugeVec {
 }
 
 // MeasureStore sets the gauges of the outbox and of cases.
-func MeasureStore(ctx context.Context, parked recovery.Store) error {
+func MeasureStore(ctx context.Context, parked recovery.Cases) error {
 	return errors.Join(measureOutbox(ctx, parked.DB), measureCases(ctx, parked))
 }
 
@@ -47,7 +47,7 @@ func measureOutbox(ctx context.Context, database *postgres.DB) error {
 	return nil
 }
 
-func measureCases(ctx context.Context, parked recovery.Store) error {
+func measureCases(ctx context.Context, parked recovery.Cases) error {
 	counts, err := parked.Count(ctx)
 	totals, ages := map[[3]string]int{}, map[[3]string]float64{}
 	for _, count := range counts {

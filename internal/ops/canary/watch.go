@@ -38,8 +38,8 @@ var (
 type Watch struct {
 	*Canary
 	Alerts *triage.Policy
-	// Patience is how long a canary may take.
-	Patience time.Duration
+	// Timeout is how long a canary may take.
+	Timeout time.Duration
 	// Heartbeat, if set, is fetched once for each canary that comes through.
 	Heartbeat string
 }
@@ -62,7 +62,7 @@ func (w Watch) look(ctx context.Context) (standing, error) {
 		if row.AwaitedSince != nil {
 			wait = postgres.Now().Sub(*row.AwaitedSince)
 		}
-		if waitGauge.WithLabelValues(row.Stage).Set(wait.Seconds()); wait > w.Patience {
+		if waitGauge.WithLabelValues(row.Stage).Set(wait.Seconds()); wait > w.Timeout {
 			found.late = append(found.late, row.Stage)
 		}
 		if i == 0 || row.Reached.Before(found.arrived) {
@@ -97,7 +97,7 @@ func (w Watch) Run(ctx context.Context) {
 		if err = errors.Join(sendErr, err); err != nil || len(found.late) > 0 {
 			lateGauge.Set(1)
 			// What fell late while Vigil was not running gets its chance to catch up.
-			if len(found.late) > 0 && time.Since(started) > w.Patience {
+			if len(found.late) > 0 && time.Since(started) > w.Timeout {
 				err = errors.Join(err, alerts.TellOperator(ctx, w.DB, w.Alerts, alarm(found.late)))
 			}
 			return err

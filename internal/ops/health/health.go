@@ -44,8 +44,8 @@ func Ping(ping func(context.Context) error) func(context.Context, *Finding) erro
 	return func(ctx context.Context, _ *Finding) error { return ping(ctx) }
 }
 
-// Report is the body of /readyz.
-type Report struct {
+// Readiness is the body of /readyz.
+type Readiness struct {
 	Status       State              `json:"status"`
 	Dependencies map[string]Finding `json:"dependencies"`
 }
@@ -54,7 +54,7 @@ type Report struct {
 type Checks []Check
 
 // Run probes them all at once.
-func (c Checks) Run(ctx context.Context) Report {
+func (c Checks) Run(ctx context.Context) Readiness {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	findings := make([]Finding, len(c))
@@ -69,7 +69,7 @@ func (c Checks) Run(ctx context.Context) Report {
 		})
 	}
 	probes.Wait()
-	report := Report{Status: Up, Dependencies: map[string]Finding{}}
+	report := Readiness{Status: Up, Dependencies: map[string]Finding{}}
 	for i, check := range c {
 		report.Dependencies[check.Name] = findings[i]
 		if findings[i].Status == Down && check.Essential {

@@ -37,7 +37,7 @@ type backstop struct {
 // RunBackstop makes the calls, and sends the pages, that are late, until ctx ends.
 func (p *Pager) RunBackstop(ctx context.Context) {
 	const longestInterval = 2 * time.Second
-	after := p.Switchboard.Policy.Paging.BackstopAfter
+	after := p.Paging.Policy.Paging.BackstopAfter
 	b := &backstop{Pager: p, after: after, interval: min(longestInterval, after/4)}
 	defer b.sending.Wait()
 	ticker.Every(ctx, "backstop", b.interval, func(ctx context.Context) error {
@@ -50,11 +50,11 @@ func (b *backstop) makeLateCalls(ctx context.Context) error {
 	if err != nil || len(episodes) == 0 {
 		return err
 	}
-	standings, err := b.Switchboard.Standings(ctx, b.DB, postgres.Now(), episodes...)
+	standings, err := b.Paging.Standings(ctx, b.DB, postgres.Now(), episodes...)
 	for id, standing := range standings {
 		if b.isLate(standing.State) {
 			err = errors.Join(err, b.DB.InTx(ctx, func(tx *postgres.Tx) error {
-				_, err := b.Switchboard.Advance(ctx, tx, id, paging.Backstop)
+				_, err := b.Paging.Advance(ctx, tx, id, paging.Backstop)
 				return err
 			}))
 		}
@@ -65,13 +65,13 @@ func (b *backstop) makeLateCalls(ctx context.Context) error {
 // isLate gives the workflow its full time only once: after that the backstop keeps the steps' own pace.
 func (b *backstop) isLate(state escalation.State) bool {
 	move, grace := state.Next(), b.after
-	if state.Last.ByBackstop && state.Last.Summons > state.Answered {
+	if state.Last.ByBackstop && state.Last.PageRequest > state.Answered {
 		grace = b.interval
 	}
 	switch {
 	case state.SelfTest:
 		return false // it is there to show that the usual path has failed
-	case move.Action == escalation.MakeCall, move.Action == escalation.Resummon:
+	case move.Action == escalation.MakeCall, move.Action == escalation.RequestPageAgain:
 		return state.Now.Sub(move.Due) >= grace
 	default:
 		return state.Corrected

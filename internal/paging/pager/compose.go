@@ -68,8 +68,8 @@ func (p *Pager) compose(ctx context.Context, tx *postgres.Tx, row models.Page, e
 			return page, err
 		}
 	}
-	hospital := p.Switchboard.Policy
-	page.Callback = cmp.Or(hospital.Paging.CallbackFor(page.Ward), p.Switchboard.Fallback.Phone)
+	hospital := p.Paging.Policy
+	page.Callback = cmp.Or(hospital.Paging.CallbackFor(page.Ward), p.Paging.Fallback.Phone)
 	page.Text = page.text(hospital.TimeZone.Location)
 	return page, nil
 }
@@ -112,7 +112,7 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 	if page.Bed == "" || strings.EqualFold(page.Ward, inbox.UnknownWard) {
 		page.MRN = stay.Patient.MRN
 	}
-	if p.Switchboard.Policy.Paging.NamePatients {
+	if p.Paging.Policy.Paging.NamePatients {
 		page.PatientName = stay.Patient.Name
 	}
 	ordered, err := chartdb.New(tx).CurrentSettings(ctx, encounterID)
@@ -123,7 +123,7 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 	if page.Vitals, err = vitals(ctx, tx, encounterID); err != nil {
 		return err
 	}
-	latest, err := scoring.Latest(ctx, tx, &p.Switchboard.Policy.Rules, []models.Encounter{stay.Encounter}, tx.Now)
+	latest, err := scoring.Latest(ctx, tx, &p.Paging.Policy.Rules, []models.Encounter{stay.Encounter}, tx.Now)
 	if err != nil {
 		return err
 	}

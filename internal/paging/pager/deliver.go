@@ -108,8 +108,8 @@ func (p *Pager) claim(ctx context.Context, tx *postgres.Tx, id uuid.UUID, status
 	if err != nil {
 		return nil, fmt.Errorf("read page %s: %w", id, err)
 	}
-	patience := p.Switchboard.Policy.Paging.GiveUpAfter
-	partly := row.Status == escalation.Delivered && row.AttemptedAt != nil && tx.Now.Sub(*row.AttemptedAt) < patience
+	timeout := p.Paging.Policy.Paging.GiveUpAfter
+	partly := row.Status == escalation.Delivered && row.AttemptedAt != nil && tx.Now.Sub(*row.AttemptedAt) < timeout
 	switch {
 	case row.Status != status && !partly:
 		return nil, nil
@@ -137,7 +137,7 @@ func (p *Pager) claim(ctx context.Context, tx *postgres.Tx, id uuid.UUID, status
 	if row, err = pagingdb.New(tx).LeasePage(ctx, pagingdb.LeasePageParams{ID: id, Now: tx.Now, Until: tx.Now.Add(lease)}); err != nil {
 		return nil, err
 	}
-	out.giveUpAt = row.AttemptedAt.Add(patience)
+	out.giveUpAt = row.AttemptedAt.Add(timeout)
 	if out.Page, err = p.compose(ctx, tx, row, episode); err != nil {
 		return nil, fmt.Errorf("compose page %s: %w", id, err)
 	}

@@ -46,7 +46,7 @@ func undelivered(id uuid.UUID, cause error) error {
 // giveUp escalates past a page that is still pending, and makes a case of it.
 func (p *Pager) giveUp(ctx context.Context, id uuid.UUID, cause error) error {
 	return p.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		if gaveUp, err := p.Switchboard.GiveUp(ctx, tx, id); err != nil || !gaveUp {
+		if gaveUp, err := p.Paging.GiveUp(ctx, tx, id); err != nil || !gaveUp {
 			return err
 		}
 		page, _, err := paging.ReadPage(ctx, tx, id)

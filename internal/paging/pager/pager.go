@@ -32,12 +32,12 @@ type Channel interface {
 
 // Pager is the pager role. Any number may run at once.
 type Pager struct {
-	DB          *postgres.DB
-	Queue       *rabbitmq.Client
-	Switchboard paging.Switchboard
-	Cases       recovery.Store
-	Channels    []Channel
-	Links       Links
+	DB       *postgres.DB
+	Queue    *rabbitmq.Client
+	Paging   paging.Service
+	Cases    recovery.Cases
+	Channels []Channel
+	Links    Links
 }
 
 // Run delivers queued pages until ctx ends.

@@ -13,16 +13,16 @@ SELECT id FROM episodes WHERE subject_id = ANY (@subject_ids::uuid[]) AND closed
 SELECT sqlc.embed(e), coalesce(stay.ward, e.ward)::text AS ward,
        coalesce((SELECT m.at FROM encounter_moves m WHERE m.encounter_id = e.encounter_id ORDER BY m.seq DESC LIMIT 1),
                 '0001-01-01Z')::timestamptz AS moved_at,
-       coalesce((SELECT s.created_at FROM summonses s WHERE s.episode_id = e.id AND s.number = 1 + greatest(e.answered,
-                    (SELECT c.summons FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))),
-                '0001-01-01Z')::timestamptz AS summoned_at,
+       coalesce((SELECT s.created_at FROM page_requests s WHERE s.episode_id = e.id AND s.number = 1 + greatest(e.answered,
+                    (SELECT c.page_request FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))),
+                '0001-01-01Z')::timestamptz AS requested_at,
        EXISTS (SELECT FROM observation_rounds r WHERE r.encounter_id = e.encounter_id AND NOT r.paused
                AND (r.last_round_at IS NULL OR r.last_round_at < e.answered_at)) AS awaits_round,
        coalesce((SELECT min(coalesce(a.snoozed_until, '0001-01-01Z')) FROM alerts a
                  WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages), '0001-01-01Z')::timestamptz AS snoozed_until,
        EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected,
-       coalesce((SELECT min(a.summons) FROM alerts a WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages
-                 AND a.rule = 'staff_concern' AND a.status = 'open'), 0)::integer AS concern_summons
+       coalesce((SELECT min(a.page_request) FROM alerts a WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages
+                 AND a.rule = 'staff_concern' AND a.status = 'open'), 0)::integer AS concern_page_request
 FROM episodes e LEFT JOIN encounters stay ON stay.id = e.encounter_id
 WHERE e.id = ANY (@ids::uuid[]) ORDER BY e.id;
 
@@ -32,17 +32,17 @@ SELECT sqlc.embed(c),
        coalesce(min(p.failed_at) FILTER (WHERE p.status = 'failed'), '0001-01-01Z')::timestamptz AS failed_at
 FROM episodes e
 JOIN calls c ON c.episode_id = e.id AND c.number = (SELECT max(x.number) FROM calls x WHERE x.episode_id = e.id)
-LEFT JOIN pages p ON p.episode_id = e.id AND p.step = c.step AND p.ward = c.ward AND p.summons > e.answered AND p.kind = 'alarm'
+LEFT JOIN pages p ON p.episode_id = e.id AND p.step = c.step AND p.ward = c.ward AND p.page_request > e.answered AND p.kind = 'alarm'
 WHERE e.id = ANY (@ids::uuid[])
 GROUP BY c.episode_id, c.number;
 
 -- name: InsertCall :exec
-INSERT INTO calls (episode_id, number, cause, summons, ward, severity, step, final, by_backstop, made_at, answer_by)
+INSERT INTO calls (episode_id, number, cause, page_request, ward, severity, step, final, by_backstop, made_at, answer_by)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: RolesReached :many
 SELECT DISTINCT recipient FROM pages
-WHERE episode_id = @episode_id AND summons > @answered AND ward = @ward AND kind = 'alarm'
+WHERE episode_id = @episode_id AND page_request > @answered AND ward = @ward AND kind = 'alarm'
   AND status <> 'withdrawn' AND (status = 'shadow') = @shadow::boolean;
 
 -- A page that is being sent may already have arrived.
@@ -53,7 +53,7 @@ ORDER BY recipient, person, status = 'shadow', call DESC;
 
 -- name: UnansweredPages :many
 SELECT p.* FROM episodes e JOIN pages p ON p.episode_id = e.id
-WHERE e.id = ANY (@ids::uuid[]) AND e.closed_at IS NULL AND p.summons > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
+WHERE e.id = ANY (@ids::uuid[]) AND e.closed_at IS NULL AND p.page_request > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
   AND p.call = (SELECT max(x.call) FROM pages x WHERE x.episode_id = e.id AND x.recipient = p.recipient AND x.kind = 'alarm')
 ORDER BY p.call, p.recipient;
 

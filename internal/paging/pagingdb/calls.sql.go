@@ -13,32 +13,32 @@ import (
 )
 
 const episodeFacts = `-- name: EpisodeFacts :many
-SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.last_summons, e.answered, e.answered_at, e.answered_by, e.corrections, e.opened_at, e.closed_at, e.escalated_call, e.escalated_at, coalesce(stay.ward, e.ward)::text AS ward,
+SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.last_page_request, e.answered, e.answered_at, e.answered_by, e.corrections, e.opened_at, e.closed_at, e.escalated_call, e.escalated_at, coalesce(stay.ward, e.ward)::text AS ward,
        coalesce((SELECT m.at FROM encounter_moves m WHERE m.encounter_id = e.encounter_id ORDER BY m.seq DESC LIMIT 1),
                 '0001-01-01Z')::timestamptz AS moved_at,
-       coalesce((SELECT s.created_at FROM summonses s WHERE s.episode_id = e.id AND s.number = 1 + greatest(e.answered,
-                    (SELECT c.summons FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))),
-                '0001-01-01Z')::timestamptz AS summoned_at,
+       coalesce((SELECT s.created_at FROM page_requests s WHERE s.episode_id = e.id AND s.number = 1 + greatest(e.answered,
+                    (SELECT c.page_request FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))),
+                '0001-01-01Z')::timestamptz AS requested_at,
        EXISTS (SELECT FROM observation_rounds r WHERE r.encounter_id = e.encounter_id AND NOT r.paused
                AND (r.last_round_at IS NULL OR r.last_round_at < e.answered_at)) AS awaits_round,
        coalesce((SELECT min(coalesce(a.snoozed_until, '0001-01-01Z')) FROM alerts a
                  WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages), '0001-01-01Z')::timestamptz AS snoozed_until,
        EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected,
-       coalesce((SELECT min(a.summons) FROM alerts a WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages
-                 AND a.rule = 'staff_concern' AND a.status = 'open'), 0)::integer AS concern_summons
+       coalesce((SELECT min(a.page_request) FROM alerts a WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages
+                 AND a.rule = 'staff_concern' AND a.status = 'open'), 0)::integer AS concern_page_request
 FROM episodes e LEFT JOIN encounters stay ON stay.id = e.encounter_id
 WHERE e.id = ANY ($1::uuid[]) ORDER BY e.id
 `
 
 type EpisodeFactsRow struct {
-	Episode        Episode
-	Ward           string
-	MovedAt        time.Time
-	SummonedAt     time.Time
-	AwaitsRound    bool
-	SnoozedUntil   time.Time
-	Corrected      bool
-	ConcernSummons int
+	Episode            Episode
+	Ward               string
+	MovedAt            time.Time
+	RequestedAt        time.Time
+	AwaitsRound        bool
+	SnoozedUntil       time.Time
+	Corrected          bool
+	ConcernPageRequest int
 }
 
 // Here and in LastCalls, a time that is absent is Go's zero time.
@@ -58,7 +58,7 @@ func (q *Queries) EpisodeFacts(ctx context.Context, ids []uuid.UUID) ([]EpisodeF
 			&i.Episode.Ward,
 			&i.Episode.Audience,
 			&i.Episode.Severity,
-			&i.Episode.LastSummons,
+			&i.Episode.LastPageRequest,
 			&i.Episode.Answered,
 			&i.Episode.AnsweredAt,
 			&i.Episode.AnsweredBy,
@@ -69,11 +69,11 @@ func (q *Queries) EpisodeFacts(ctx context.Context, ids []uuid.UUID) ([]EpisodeF
 			&i.Episode.EscalatedAt,
 			&i.Ward,
 			&i.MovedAt,
-			&i.SummonedAt,
+			&i.RequestedAt,
 			&i.AwaitsRound,
 			&i.SnoozedUntil,
 			&i.Corrected,
-			&i.ConcernSummons,
+			&i.ConcernPageRequest,
 		); err != nil {
 			return nil, err
 		}
@@ -86,22 +86,22 @@ func (q *Queries) EpisodeFacts(ctx context.Context, ids []uuid.UUID) ([]EpisodeF
 }
 
 const insertCall = `-- name: InsertCall :exec
-INSERT INTO calls (episode_id, number, cause, summons, ward, severity, step, final, by_backstop, made_at, answer_by)
+INSERT INTO calls (episode_id, number, cause, page_request, ward, severity, step, final, by_backstop, made_at, answer_by)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 `
 
 type InsertCallParams struct {
-	EpisodeID  uuid.UUID
-	Number     int
-	Cause      escalation.Cause
-	Summons    int
-	Ward       string
-	Severity   clinical.Severity
-	Step       int
-	Final      bool
-	ByBackstop bool
-	MadeAt     time.Time
-	AnswerBy   time.Time
+	EpisodeID   uuid.UUID
+	Number      int
+	Cause       escalation.Cause
+	PageRequest int
+	Ward        string
+	Severity    clinical.Severity
+	Step        int
+	Final       bool
+	ByBackstop  bool
+	MadeAt      time.Time
+	AnswerBy    time.Time
 }
 
 func (q *Queries) InsertCall(ctx context.Context, arg InsertCallParams) error {
@@ -109,7 +109,7 @@ func (q *Queries) InsertCall(ctx context.Context, arg InsertCallParams) error {
 		arg.EpisodeID,
 		arg.Number,
 		arg.Cause,
-		arg.Summons,
+		arg.PageRequest,
 		arg.Ward,
 		arg.Severity,
 		arg.Step,
@@ -122,12 +122,12 @@ func (q *Queries) InsertCall(ctx context.Context, arg InsertCallParams) error {
 }
 
 const lastCalls = `-- name: LastCalls :many
-SELECT c.episode_id, c.number, c.cause, c.summons, c.ward, c.severity, c.step, c.final, c.by_backstop, c.made_at, c.answer_by,
+SELECT c.episode_id, c.number, c.cause, c.page_request, c.ward, c.severity, c.step, c.final, c.by_backstop, c.made_at, c.answer_by,
        coalesce(min(p.declined_at), '0001-01-01Z')::timestamptz AS declined_at,
        coalesce(min(p.failed_at) FILTER (WHERE p.status = 'failed'), '0001-01-01Z')::timestamptz AS failed_at
 FROM episodes e
 JOIN calls c ON c.episode_id = e.id AND c.number = (SELECT max(x.number) FROM calls x WHERE x.episode_id = e.id)
-LEFT JOIN pages p ON p.episode_id = e.id AND p.step = c.step AND p.ward = c.ward AND p.summons > e.answered AND p.kind = 'alarm'
+LEFT JOIN pages p ON p.episode_id = e.id AND p.step = c.step AND p.ward = c.ward AND p.page_request > e.answered AND p.kind = 'alarm'
 WHERE e.id = ANY ($1::uuid[])
 GROUP BY c.episode_id, c.number
 `
@@ -151,7 +151,7 @@ func (q *Queries) LastCalls(ctx context.Context, ids []uuid.UUID) ([]LastCallsRo
 			&i.Call.EpisodeID,
 			&i.Call.Number,
 			&i.Call.Cause,
-			&i.Call.Summons,
+			&i.Call.PageRequest,
 			&i.Call.Ward,
 			&i.Call.Severity,
 			&i.Call.Step,
@@ -173,7 +173,7 @@ func (q *Queries) LastCalls(ctx context.Context, ids []uuid.UUID) ([]LastCallsRo
 }
 
 const lastPageToEachRecipient = `-- name: LastPageToEachRecipient :many
-SELECT DISTINCT ON (recipient, person) id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
+SELECT DISTINCT ON (recipient, person) id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
 WHERE episode_id = $1 AND kind = 'alarm' AND (status IN ('delivered', 'shadow') OR status = 'pending' AND attempted_at IS NOT NULL)
 ORDER BY recipient, person, status = 'shadow', call DESC
 `
@@ -194,7 +194,7 @@ func (q *Queries) LastPageToEachRecipient(ctx context.Context, episodeID uuid.UU
 			&i.EncounterID,
 			&i.Kind,
 			&i.Call,
-			&i.Summons,
+			&i.PageRequest,
 			&i.Step,
 			&i.Ward,
 			&i.Recipient,
@@ -265,7 +265,7 @@ func (q *Queries) OpenEpisodesOf(ctx context.Context, subjectIds []uuid.UUID) ([
 
 const rolesReached = `-- name: RolesReached :many
 SELECT DISTINCT recipient FROM pages
-WHERE episode_id = $1 AND summons > $2 AND ward = $3 AND kind = 'alarm'
+WHERE episode_id = $1 AND page_request > $2 AND ward = $3 AND kind = 'alarm'
   AND status <> 'withdrawn' AND (status = 'shadow') = $4::boolean
 `
 
@@ -336,8 +336,8 @@ func (q *Queries) TakeSettledCorrections(ctx context.Context, arg TakeSettledCor
 }
 
 const unansweredPages = `-- name: UnansweredPages :many
-SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.summons, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.leased_until, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by FROM episodes e JOIN pages p ON p.episode_id = e.id
-WHERE e.id = ANY ($1::uuid[]) AND e.closed_at IS NULL AND p.summons > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
+SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.page_request, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.leased_until, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by FROM episodes e JOIN pages p ON p.episode_id = e.id
+WHERE e.id = ANY ($1::uuid[]) AND e.closed_at IS NULL AND p.page_request > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
   AND p.call = (SELECT max(x.call) FROM pages x WHERE x.episode_id = e.id AND x.recipient = p.recipient AND x.kind = 'alarm')
 ORDER BY p.call, p.recipient
 `
@@ -357,7 +357,7 @@ func (q *Queries) UnansweredPages(ctx context.Context, ids []uuid.UUID) ([]Page,
 			&i.EncounterID,
 			&i.Kind,
 			&i.Call,
-			&i.Summons,
+			&i.PageRequest,
 			&i.Step,
 			&i.Ward,
 			&i.Recipient,

@@ -1,5 +1,5 @@
 -- name: InsertPage :exec
-INSERT INTO pages (id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
+INSERT INTO pages (id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
 
 -- name: LockPage :one
@@ -50,7 +50,7 @@ UPDATE pages SET shown = @shown WHERE id = @id AND shown = '[]';
 INSERT INTO page_deliveries (page_id, channel, at, error) VALUES ($1, $2, $3, $4);
 
 -- name: PageReasons :one
-SELECT c.cause, s.reason FROM calls c JOIN summonses s ON s.episode_id = c.episode_id AND s.number = c.summons
+SELECT c.cause, s.reason FROM calls c JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
 WHERE c.episode_id = $1 AND c.number = $2;
 
 -- name: PagingAlerts :many

@@ -80,7 +80,7 @@ func (q *Queries) DeliveriesOf(ctx context.Context, pageIds []uuid.UUID) ([]Page
 }
 
 const getPage = `-- name: GetPage :one
-SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1
 `
 
 func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -92,7 +92,7 @@ func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.EncounterID,
 		&i.Kind,
 		&i.Call,
-		&i.Summons,
+		&i.PageRequest,
 		&i.Step,
 		&i.Ward,
 		&i.Recipient,
@@ -137,7 +137,7 @@ func (q *Queries) InsertDelivery(ctx context.Context, arg InsertDeliveryParams) 
 }
 
 const insertPage = `-- name: InsertPage :exec
-INSERT INTO pages (id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
+INSERT INTO pages (id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 `
 
@@ -147,7 +147,7 @@ type InsertPageParams struct {
 	EncounterID *uuid.UUID
 	Kind        escalation.PageKind
 	Call        int
-	Summons     int
+	PageRequest int
 	Step        int
 	Ward        string
 	Recipient   escalation.Role
@@ -166,7 +166,7 @@ func (q *Queries) InsertPage(ctx context.Context, arg InsertPageParams) error {
 		arg.EncounterID,
 		arg.Kind,
 		arg.Call,
-		arg.Summons,
+		arg.PageRequest,
 		arg.Step,
 		arg.Ward,
 		arg.Recipient,
@@ -242,7 +242,7 @@ func (q *Queries) LaterPageStatuses(ctx context.Context, arg LaterPageStatusesPa
 }
 
 const leasePage = `-- name: LeasePage :one
-UPDATE pages SET attempted_at = coalesce(attempted_at, $1::timestamptz), leased_until = $2::timestamptz WHERE id = $3 RETURNING id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by
+UPDATE pages SET attempted_at = coalesce(attempted_at, $1::timestamptz), leased_until = $2::timestamptz WHERE id = $3 RETURNING id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by
 `
 
 type LeasePageParams struct {
@@ -260,7 +260,7 @@ func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) (Page, err
 		&i.EncounterID,
 		&i.Kind,
 		&i.Call,
-		&i.Summons,
+		&i.PageRequest,
 		&i.Step,
 		&i.Ward,
 		&i.Recipient,
@@ -284,7 +284,7 @@ func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) (Page, err
 }
 
 const listPages = `-- name: ListPages :many
-SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
 WHERE (created_at, id) > ($1::timestamptz, $2::uuid) AND encounter_id IS DISTINCT FROM $3::uuid
   AND ($4::uuid IS NULL OR encounter_id = $4)
   AND ($5::uuid IS NULL OR episode_id = $5)
@@ -327,7 +327,7 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 			&i.EncounterID,
 			&i.Kind,
 			&i.Call,
-			&i.Summons,
+			&i.PageRequest,
 			&i.Step,
 			&i.Ward,
 			&i.Recipient,
@@ -358,7 +358,7 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 }
 
 const lockPage = `-- name: LockPage :one
-SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -370,7 +370,7 @@ func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.EncounterID,
 		&i.Kind,
 		&i.Call,
-		&i.Summons,
+		&i.PageRequest,
 		&i.Step,
 		&i.Ward,
 		&i.Recipient,
@@ -428,7 +428,7 @@ func (q *Queries) MarkPageFailed(ctx context.Context, arg MarkPageFailedParams) 
 }
 
 const pageReasons = `-- name: PageReasons :one
-SELECT c.cause, s.reason FROM calls c JOIN summonses s ON s.episode_id = c.episode_id AND s.number = c.summons
+SELECT c.cause, s.reason FROM calls c JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
 WHERE c.episode_id = $1 AND c.number = $2
 `
 
@@ -450,7 +450,7 @@ func (q *Queries) PageReasons(ctx context.Context, arg PageReasonsParams) (PageR
 }
 
 const pagingAlerts = `-- name: PagingAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id
 `
 
 func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Alert, error) {
@@ -493,7 +493,7 @@ func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Aler
 			&i.EndReason,
 			&i.Audience,
 			&i.AskedVersion,
-			&i.Summons,
+			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
 		); err != nil {
@@ -532,7 +532,7 @@ func (q *Queries) ReleasePage(ctx context.Context, id uuid.UUID) error {
 }
 
 const retractedAlerts = `-- name: RetractedAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
 `
 
 type RetractedAlertsParams struct {
@@ -580,7 +580,7 @@ func (q *Queries) RetractedAlerts(ctx context.Context, arg RetractedAlertsParams
 			&i.EndReason,
 			&i.Audience,
 			&i.AskedVersion,
-			&i.Summons,
+			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
 		); err != nil {

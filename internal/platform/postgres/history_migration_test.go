@@ -42,9 +42,9 @@ func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 		require.NoError(t, database.Pool.QueryRow(ctx, "SELECT id FROM encounters WHERE ward = $1", ward).Scan(&id))
 		return id
 	}
-	change := func(ward string, do func(*alerts.Account)) {
+	change := func(ward string, do func(*alerts.Subject)) {
 		require.NoError(t, database.InTx(ctx, func(tx *postgres.Tx) error {
-			return alerts.Update(ctx, tx, &policy.Default().Alerts, stayOn(ward), func(account *alerts.Account) error {
+			return alerts.Update(ctx, tx, &policy.Default().Alerts, stayOn(ward), func(account *alerts.Subject) error {
 				do(account)
 				return nil
 			})
@@ -82,9 +82,9 @@ func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 				assert.Regexp(t, pattern, story[i], ward)
 			}
 		}
-		change(ward, func(account *alerts.Account) {
+		change(ward, func(account *alerts.Subject) {
 			episode := account.OpenEpisode()
-			assert.Equal(t, want.escalating, episode != nil && episode.Answered < episode.LastSummons(), ward)
+			assert.Equal(t, want.escalating, episode != nil && episode.Answered < episode.LastPageRequest(), ward)
 			assert.Equal(t, want.escalating, len(account.Unanswered()) > 0, ward)
 		})
 	}
@@ -93,13 +93,13 @@ func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, asks, 2)
 	assert.Equal(t, []string{"synthetic nurse", ""}, []string{asks[0].AnsweredBy, asks[1].AnsweredBy})
-	change("worsened", func(account *alerts.Account) {
-		account.AnswerPage(triage.Page{Summons: 1}, "a nurse")
+	change("worsened", func(account *alerts.Subject) {
+		account.AnswerPage(triage.Page{PageRequest: 1}, "a nurse")
 		assert.Len(t, account.Unanswered(), 1, "the first page did not show the worsening")
-		account.AnswerPage(triage.Page{Summons: 2}, "a nurse")
+		account.AnswerPage(triage.Page{PageRequest: 2}, "a nurse")
 		assert.Equal(t, 2, account.OpenEpisode().Answered)
 	})
-	change("comfort care", func(account *alerts.Account) {
+	change("comfort care", func(account *alerts.Subject) {
 		account.Care = triage.Monitored
 		account.ApplyCare()
 		assert.Len(t, account.Unanswered(), 1)

@@ -84,7 +84,7 @@ overrides:
       - {column: alert_history.explanation, go_type: github.com/vigil-health/vigil/internal/clinical.Explanation}
       - {column: pages.shown, go_type: {import: github.com/vigil-health/vigil/internal/clinical/triage, type: Sighting, slice: true}}
       - {column: episodes.audience, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Audience}
-      - {column: summonses.reason, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Reason}
+      - {column: page_requests.reason, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Reason}
       - {column: sepsis_bundles.protocol, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Protocol}
       - {column: sepsis_bundles.status, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Status}
       - {column: sepsis_bundles.elements, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Elements}

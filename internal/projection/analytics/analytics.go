@@ -29,8 +29,8 @@ type Scope struct {
 	Ward     string
 }
 
-// Report is every ward that had a patient, an alert or a bundle in a period.
-type Report struct {
+// Figures is every ward that had a patient, an alert or a bundle in a period.
+type Figures struct {
 	From  time.Time `json:"from"`
 	To    time.Time `json:"to" doc:"Exclusive, and never later than now."`
 	Wards []Ward    `json:"wards"`
@@ -82,7 +82,7 @@ func per100(count, base float64) *float64 {
 func rounded(number float64) float64 { return math.Round(number*100) / 100 }
 
 // Wards measures a period. The report names no patient.
-func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Report, error) {
+func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Figures, error) {
 	now := postgres.Now()
 	if scope.To.IsZero() || scope.To.After(now) {
 		scope.To = now
@@ -91,7 +91,7 @@ func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Report, err
 		scope.From = scope.To.Add(-usualPeriod)
 	}
 	if !scope.From.Before(scope.To) {
-		return Report{}, problem.Invalid("from", "must be in the past, and before to")
+		return Figures{}, problem.Invalid("from", "must be in the past, and before to")
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
@@ -102,7 +102,7 @@ func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Report, err
 	rounds, roundsErr := analyticsdb.New(database).WardRounds(ctx, analyticsdb.WardRoundsParams{Since: since, Until: until, Canary: canary})
 	bundles, bundlesErr := analyticsdb.New(database).WardBundles(ctx, analyticsdb.WardBundlesParams{Since: since, Until: until, Canary: canary, Now: now})
 	if err := cmp.Or(staysErr, alertsErr, answersErr, roundsErr, bundlesErr); err != nil {
-		return Report{}, fmt.Errorf("measure the wards: %w", err)
+		return Figures{}, fmt.Errorf("measure the wards: %w", err)
 	}
 
 	wards := map[string]*Ward{}
@@ -129,7 +129,7 @@ func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Report, err
 	for _, row := range bundles {
 		named(row.Ward).Bundles = proportion(row.Compliant, row.Compliant+row.Missed)
 	}
-	report := Report{From: since.UTC(), To: until.UTC(), Wards: []Ward{}}
+	report := Figures{From: since.UTC(), To: until.UTC(), Wards: []Ward{}}
 	for _, name := range slices.Sorted(maps.Keys(wards)) {
 		if ward := *wards[name]; scope.Ward == "" || scope.Ward == name {
 			ward.Alerts.Per100PatientDays, ward.PatientDays = per100(float64(ward.Alerts.Raised), ward.PatientDays), rounded(ward.PatientDays)

@@ -36,9 +36,9 @@ func measure(t *testing.T, h *scoringtest.Hospital, scope analytics.Scope) []ana
 func chart(stay scoringtest.Stay, at time.Time, pulse string) {
 	submission := intake.Submission{}
 	for measure, value := range map[string]string{"heart_rate": pulse, "respiratory_rate": "16", "spo2": "98", "systolic_bp": "160", "acvpu": "A", "on_oxygen": "false"} {
-		submission.Reports = append(submission.Reports, clinical.Report{Measure: measure, Value: value, At: at})
+		submission.Readings = append(submission.Readings, clinical.RawReading{Measure: measure, Value: value, At: at})
 	}
-	submission.Reports = append(submission.Reports, clinical.Report{Measure: "temperature", Value: "37", Unit: "Cel", At: at})
+	submission.Readings = append(submission.Readings, clinical.RawReading{Measure: "temperature", Value: "37", Unit: "Cel", At: at})
 	stay.Submit(submission)
 	stay.Score()
 }
@@ -53,7 +53,7 @@ func TestPatientDaysFollowMovesAndStopAtThePeriodsEnds(t *testing.T) {
 	h.Do(func(tx *postgres.Tx) error {
 		return h.Intake.Transfer(ctx, tx, by, moved.ID, "ICU", "", h.Start.Add(2*day))
 	})
-	moved.Submit(intake.Submission{Reports: []clinical.Report{{Measure: "potassium", Value: "7", Unit: "mmol/L", At: h.Start.Add(3 * day)}}})
+	moved.Submit(intake.Submission{Readings: []clinical.RawReading{{Measure: "potassium", Value: "7", Unit: "mmol/L", At: h.Start.Add(3 * day)}}})
 	moved.Score()
 	h.Do(func(tx *postgres.Tx) error {
 		return h.Intake.Discharge(ctx, tx, by, moved.ID, clinical.WentHome, h.Start.Add(4*day+12*time.Hour))
@@ -96,7 +96,7 @@ func TestEachAskHasItsOwnTimeToAnAnswer(t *testing.T) {
 		require.NoError(t, h.DB.Pool.QueryRow(ctx, "SELECT alert_id, at FROM alert_history WHERE subject_id = $1 AND asks ORDER BY id DESC LIMIT 1", stay.ID).Scan(&id, &raised))
 		h.Do(func(tx *postgres.Tx) error {
 			tx.Now = raised.Add(after)
-			_, err := alerts.Desk{Policy: &h.Policy.Alerts}.Acknowledge(ctx, tx, by, id, triage.Reply{})
+			_, err := alerts.Service{Policy: &h.Policy.Alerts}.Acknowledge(ctx, tx, by, id, triage.Reply{})
 			return err
 		})
 	}
@@ -133,7 +133,7 @@ func TestBundleFailsOnceItMissesADeadline(t *testing.T) {
 		return bundle
 	}
 	finish := func(bundle sepsis.Bundle, after time.Duration) {
-		stays[bundle.ID].Submit(intake.Submission{Reports: []clinical.Report{{Measure: "lactate", Value: "1", Unit: "mmol/L", At: bundle.TimeZero.Add(after)}}})
+		stays[bundle.ID].Submit(intake.Submission{Readings: []clinical.RawReading{{Measure: "lactate", Value: "1", Unit: "mmol/L", At: bundle.TimeZero.Add(after)}}})
 		for _, name := range []sepsis.ElementName{sepsis.BloodCultures, sepsis.Antibiotics} {
 			h.Do(func(tx *postgres.Tx) error {
 				_, err := service.Record(ctx, tx, by, bundle.ID, name, sepsis.StaffRecord{Status: sepsis.Done, At: bundle.TimeZero.Add(after)})

@@ -127,9 +127,9 @@ func (r Rebuild) fill(ctx context.Context) error {
 
 // write waits out a short overload or restart, so that one does not cost hours of work.
 func (r Rebuild) write(ctx context.Context, documents []Versioned) error {
-	const patience = 2 * time.Minute
+	const timeout = 2 * time.Minute
 	backoff := retry.NewBackoff()
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(timeout); ; {
 		err := r.Server.bulk(ctx, documents, func(kind Kind) []string { return []string{r.Server.nextAlias(kind)} })
 		if !errors.Is(err, ErrUnavailable) || time.Now().After(deadline) || !ticker.Sleep(ctx, backoff.NextBackOff()) {
 			return err

@@ -42,7 +42,7 @@ func Open(t testing.TB) *Browser {
 		t.Skip("skipped: the browser tests need Chromium on PATH")
 	}
 	browser, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(names[found]), chromedp.WSURLReadTimeout(testenv.Patience), chromedp.WindowSize(1440, 900))...)
+		chromedp.ExecPath(names[found]), chromedp.WSURLReadTimeout(testenv.Timeout), chromedp.WindowSize(1440, 900))...)
 	tab, closeTab := chromedp.NewContext(browser, chromedp.WithErrorf(func(string, ...any) {})) // it reports each event that is newer than itself
 	t.Cleanup(func() {
 		closeTab()
@@ -65,7 +65,7 @@ func (b *Browser) listen() {
 }
 
 func (b *Browser) try(actions ...chromedp.Action) error {
-	ctx, cancel := context.WithTimeout(b.tab, testenv.Patience)
+	ctx, cancel := context.WithTimeout(b.tab, testenv.Timeout)
 	defer cancel()
 	return chromedp.Run(ctx, actions...)
 }

@@ -26,12 +26,12 @@ const (
 	WellInPregnancy = Well + " diastolic_bp=74 heart_rate=86"
 )
 
-// Reports reads a chart such as "heart_rate=90; 4h heart_rate=120 creatinine=171@umol/L".
+// RawReadings reads a chart such as "heart_rate=90; 4h heart_rate=120 creatinine=171@umol/L".
 // Each set may start with its time after Start. Units default to the canonical ones, a later
 // value replaces an earlier one of its set, and the word "monitor" makes the rest of a set unverified.
-func Reports(t testing.TB, chart string) []clinical.Report {
+func RawReadings(t testing.TB, chart string) []clinical.RawReading {
 	t.Helper()
-	var reports []clinical.Report
+	var reports []clinical.RawReading
 	for set := range strings.SplitSeq(chart, ";") {
 		at, source, places := Start, clinical.Manual, map[string]int{}
 		for word := range strings.FieldsSeq(set) {
@@ -51,7 +51,7 @@ func Reports(t testing.TB, chart string) []clinical.Report {
 			if !hasUnit {
 				unit = string(measure.Definition().Unit)
 			}
-			report := clinical.Report{Measure: name, Value: value, Unit: unit, At: at, Source: source}
+			report := clinical.RawReading{Measure: name, Value: value, Unit: unit, At: at, Source: source}
 			if place, given := places[name]; given {
 				reports[place] = report
 			} else {
@@ -63,7 +63,7 @@ func Reports(t testing.TB, chart string) []clinical.Report {
 }
 
 // Normalize checks reports as intake would.
-func Normalize(t require.TestingT, reports []clinical.Report) []*clinical.Reading {
+func Normalize(t require.TestingT, reports []clinical.RawReading) []*clinical.Reading {
 	readings := make([]*clinical.Reading, len(reports))
 	for i, report := range reports {
 		reading, err := clinical.Normalize(report)
@@ -76,7 +76,7 @@ func Normalize(t require.TestingT, reports []clinical.Report) []*clinical.Readin
 // Readings is Reports, normalized.
 func Readings(t testing.TB, chart string) []*clinical.Reading {
 	t.Helper()
-	return Normalize(t, Reports(t, chart))
+	return Normalize(t, RawReadings(t, chart))
 }
 
 // Hourly repeats a set at each hour from first to last.

@@ -27,7 +27,7 @@ func TestIntakeAndTheScorersPageForEveryPlainDangerAndNoWellPatient(t *testing.T
 		stay := hospital.AdmitBorn("4B", new(now.AddDate(0, -story.AgeMonths, -1)))
 		play(stay, story, now)
 		hospital.Recheck(5 * time.Minute)
-		assert.Equal(t, story.MustPage, stay.Summonses() > 0, story.String())
+		assert.Equal(t, story.MustPage, stay.PageRequests() > 0, story.String())
 	}
 }
 
@@ -42,7 +42,7 @@ func play(stay scoringtest.Stay, story oracle.Story, now time.Time) {
 		case step.Set != nil:
 			submission := intake.Submission{Backfill: step.Set.IsBackfill}
 			for _, value := range step.Set.Values {
-				submission.Reports = append(submission.Reports, reportOf(value, now.Add(-step.Set.Ago), step.Set.Monitor))
+				submission.Readings = append(submission.Readings, reportOf(value, now.Add(-step.Set.Ago), step.Set.Monitor))
 			}
 			for i, outcome := range stay.Submit(submission) {
 				ids[taken{step.Set.Values[i].Measure, step.Set.Ago}] = outcome.Reading.ID

@@ -19,8 +19,8 @@ import (
 
 var present = charttest.Start
 
-func reportOf(value oracle.Value, at time.Time, monitor bool) clinical.Report {
-	report := clinical.Report{Measure: value.Measure, Value: value.Value, Unit: value.Unit, At: at}
+func reportOf(value oracle.Value, at time.Time, monitor bool) clinical.RawReading {
+	report := clinical.RawReading{Measure: value.Measure, Value: value.Value, Unit: value.Unit, At: at}
 	if monitor {
 		report.Source = clinical.Monitor
 	}
@@ -40,8 +40,8 @@ func chartOf(t *testing.T, story oracle.Story) chart {
 	c := chart{until: present, patient: &clinical.Patient{
 		BirthDate: new(present.AddDate(0, -story.AgeMonths, -1)), AdmittedAt: admitted, Settings: []clinical.DatedSettings{{From: admitted}},
 	}}
-	add := func(report clinical.Report, backfill bool) {
-		reading := charttest.Normalize(t, []clinical.Report{report})[0]
+	add := func(report clinical.RawReading, backfill bool) {
+		reading := charttest.Normalize(t, []clinical.RawReading{report})[0]
 		reading.Backfill = backfill
 		c.readings = append(c.readings, reading)
 	}

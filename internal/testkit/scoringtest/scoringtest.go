@@ -85,9 +85,9 @@ func (h *Hospital) Count(query string, id uuid.UUID) (count int) {
 	return count
 }
 
-// Summonses is how many times someone was called about a subject.
-func (h *Hospital) Summonses(subject uuid.UUID) int {
-	return h.Count("SELECT coalesce(sum(last_summons), 0) FROM episodes WHERE subject_id = $1", subject)
+// PageRequests is how many times someone was called about a subject.
+func (h *Hospital) PageRequests(subject uuid.UUID) int {
+	return h.Count("SELECT coalesce(sum(last_page_request), 0) FROM episodes WHERE subject_id = $1", subject)
 }
 
 // Stay is an admitted synthetic patient.
@@ -145,11 +145,11 @@ func (s Stay) Submit(submission intake.Submission) (outcomes []intake.Outcome) {
 // Store stores a chart, in charttest's notation, without scoring it.
 func (s Stay) Store(chart string) []intake.Outcome {
 	s.h.t.Helper()
-	reports := charttest.Reports(s.h.t, chart)
+	reports := charttest.RawReadings(s.h.t, chart)
 	for i := range reports {
 		reports[i].At = s.h.Start.Add(reports[i].At.Sub(charttest.Start))
 	}
-	return s.Submit(intake.Submission{Reports: reports})
+	return s.Submit(intake.Submission{Readings: reports})
 }
 
 // Record stores and scores a chart, and returns the id of its last reading.
@@ -174,7 +174,7 @@ func (s Stay) Order(order intake.Order) {
 func (s Stay) Amend(reading uuid.UUID, value string) (replacement uuid.UUID) {
 	s.h.t.Helper()
 	s.h.Do(func(tx *postgres.Tx) error {
-		row, err := s.h.Intake.Amend(s.h.t.Context(), tx, Physician, reading, clinical.Report{Value: value}, "mistyped")
+		row, err := s.h.Intake.Amend(s.h.t.Context(), tx, Physician, reading, clinical.RawReading{Value: value}, "mistyped")
 		replacement = row.ID
 		return err
 	})
@@ -224,5 +224,5 @@ func (s Stay) Alerts(rule clinical.Rule) (alerts []models.Alert) {
 	return alerts
 }
 
-// Summonses is how many times someone was called about the stay.
-func (s Stay) Summonses() int { return s.h.Summonses(s.ID) }
+// PageRequests is how many times someone was called about the stay.
+func (s Stay) PageRequests() int { return s.h.PageRequests(s.ID) }

@@ -67,7 +67,7 @@ func Produce(t testing.TB, kafka kafka.Config, messages ...events.Message) {
 			records[i].Headers = append(records[i].Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
 		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	defer cancel()
 	require.NoError(t, client.ProduceSync(ctx, records...).FirstErr())
 }
@@ -78,7 +78,7 @@ func Published(t testing.TB, kafka kafka.Config, topic events.Topic) (messages [
 	client, err := kafka.Client(kgo.ConsumeTopics(kafka.TopicName(topic)), kgo.FetchMaxWait(100*time.Millisecond))
 	require.NoError(t, err)
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), Timeout)
 	defer cancel()
 	var ends kadm.ListedOffsets
 	Eventually(t, func() error {
@@ -120,8 +120,8 @@ func Background(t testing.TB, work func(context.Context)) (stop func()) {
 		cancel()
 		select {
 		case <-done:
-		case <-time.After(Patience):
-			t.Errorf("background work was still running %s after it was told to stop", Patience)
+		case <-time.After(Timeout):
+			t.Errorf("background work was still running %s after it was told to stop", Timeout)
 		}
 	}
 	t.Cleanup(stop)

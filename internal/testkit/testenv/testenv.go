@@ -134,20 +134,20 @@ func Data(t testing.TB, path ...string) string {
 	return filepath.Join(append([]string{root}, path...)...)
 }
 
-// Patience is how long a test waits for a condition. It bounds a failure; it measures nothing.
-const Patience = 90 * time.Second
+// Timeout is how long a test waits for a condition. It bounds a failure; it measures nothing.
+const Timeout = 90 * time.Second
 
 // Eventually waits until check returns nil, and fails with its last error if it never does.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			require.NoError(t, err, "still so after %s", Patience)
+			require.NoError(t, err, "still so after %s", Timeout)
 		}
 		time.Sleep(pause)
 	}

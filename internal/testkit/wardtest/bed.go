@@ -49,41 +49,41 @@ func (w *Ward) Bed(encounter api.Encounter) *Bed {
 }
 
 // Reading is a value in its measure's canonical unit.
-func Reading[V int | float64 | bool | string](measure clinical.Measure, value V) api.Report {
-	return api.Report{Measure: string(measure), Measurement: api.Measurement{Value: web.Scalar(fmt.Sprint(value)), Unit: string(measure.Definition().Unit)}}
+func Reading[V int | float64 | bool | string](measure clinical.Measure, value V) api.NewReading {
+	return api.NewReading{Measure: string(measure), Measurement: api.Measurement{Value: web.Scalar(fmt.Sprint(value)), Unit: string(measure.Definition().Unit)}}
 }
 
 // RespRate is breaths a minute.
-func RespRate(value int) api.Report { return Reading(clinical.RespiratoryRate, value) }
+func RespRate(value int) api.NewReading { return Reading(clinical.RespiratoryRate, value) }
 
 // SpO2 is a saturation in percent.
-func SpO2(value int) api.Report { return Reading(clinical.SpO2, value) }
+func SpO2(value int) api.NewReading { return Reading(clinical.SpO2, value) }
 
 // Pulse is beats a minute.
-func Pulse(value int) api.Report { return Reading(clinical.HeartRate, value) }
+func Pulse(value int) api.NewReading { return Reading(clinical.HeartRate, value) }
 
 // Systolic is a pressure in mmHg.
-func Systolic(value int) api.Report { return Reading(clinical.SystolicBP, value) }
+func Systolic(value int) api.NewReading { return Reading(clinical.SystolicBP, value) }
 
 // FullSet is a complete, normal NEWS2 set, but for the readings given.
-func FullSet(except ...api.Report) []api.Report {
-	normal := []api.Report{
+func FullSet(except ...api.NewReading) []api.NewReading {
+	normal := []api.NewReading{
 		RespRate(16), SpO2(98), Pulse(72), Systolic(124),
 		Reading(clinical.Temperature, 36.8), Reading(clinical.ACVPU, "A"), Reading(clinical.OnOxygen, false),
 	}
-	return append(slices.DeleteFunc(normal, func(usual api.Report) bool {
-		return slices.ContainsFunc(except, func(given api.Report) bool { return given.Measure == usual.Measure })
+	return append(slices.DeleteFunc(normal, func(usual api.NewReading) bool {
+		return slices.ContainsFunc(except, func(given api.NewReading) bool { return given.Measure == usual.Measure })
 	}), except...)
 }
 
 // Record is a nurse charting a set now.
-func (b *Bed) Record(set ...api.Report) api.Receipt {
+func (b *Bed) Record(set ...api.NewReading) api.Receipt {
 	b.ward.T.Helper()
 	return b.RecordAt(time.Time{}, set...)
 }
 
 // RecordAt is a nurse charting a set that was taken earlier.
-func (b *Bed) RecordAt(at time.Time, set ...api.Report) api.Receipt {
+func (b *Bed) RecordAt(at time.Time, set ...api.NewReading) api.Receipt {
 	b.ward.T.Helper()
 	set = slices.Clone(set)
 	for i := range set {
@@ -157,10 +157,10 @@ func (b *Bed) Acknowledge() {
 	Call[events.Alert](b.ward, auth.Nurse, "POST /alerts/"+alerts[paging].ID.String()+"/acknowledge", shown)
 }
 
-// Summonses is how many times Vigil has decided to call someone about the patient, once scoring has caught up.
+// PageRequests is how many times Vigil has decided to call someone about the patient, once scoring has caught up.
 // Every page follows from one, so this shows without waiting that no page is on its way.
-func (b *Bed) Summonses() int {
+func (b *Bed) PageRequests() int {
 	b.ward.T.Helper()
 	b.AwaitScoring()
-	return b.ward.Count(fmt.Sprintf("SELECT coalesce(sum(last_summons), 0) FROM episodes WHERE encounter_id = '%s'", b.ID))
+	return b.ward.Count(fmt.Sprintf("SELECT coalesce(sum(last_page_request), 0) FROM episodes WHERE encounter_id = '%s'", b.ID))
 }

@@ -21,7 +21,7 @@ type routes struct {
 	db     *postgres.DB
 	policy *policy.Policy
 	intake intake.Service
-	desk   alerts.Desk
+	desk   alerts.Service
 	gate   *intake.BackfillGate
 }
 
@@ -29,7 +29,7 @@ type routes struct {
 func Register(router *web.Router, hospital *policy.Policy) {
 	r := routes{
 		db: router.DB, policy: hospital, intake: intake.Service{Policy: hospital},
-		desk: alerts.Desk{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: router.DB},
+		desk: alerts.Service{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: router.DB},
 	}
 	r.patients(router)
 	r.encounters(router)

@@ -45,7 +45,7 @@ type caseQuery struct {
 }
 
 // RegisterDeadLetters adds the routes by which operators see and decide cases.
-func RegisterDeadLetters(router *web.Router, parked recovery.Store) {
+func RegisterDeadLetters(router *web.Router, parked recovery.Cases) {
 	operation := func(route, summary string) web.Operation {
 		return web.Operation{Route: route, Summary: summary, Roles: web.Operators}
 	}

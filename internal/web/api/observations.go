@@ -26,8 +26,8 @@ type Measurement struct {
 	Source      clinical.Source `json:"source,omitempty" enum:"manual,lab,monitor" doc:"Defaults to monitor for a device's token, otherwise manual."`
 }
 
-// Report is one reading to record.
-type Report struct {
+// NewReading is one reading to record.
+type NewReading struct {
 	Measure string `json:"measure"`
 	Measurement
 	DayOnly bool `json:"day_only,omitempty" doc:"Only the date is known: the reading is kept and not scored."`
@@ -35,8 +35,8 @@ type Report struct {
 
 // Submission is readings for one encounter. It is stored whole or not at all.
 type Submission struct {
-	Observations []Report `json:"observations" minItems:"1" nullable:"false" doc:"At most 10,000, and 500 for one time."`
-	Backfill     bool     `json:"backfill,omitempty" doc:"History: it is scored, and pages no one. Every reading of a backfill stay is history."`
+	Observations []NewReading `json:"observations" minItems:"1" nullable:"false" doc:"At most 10,000, and 500 for one time."`
+	Backfill     bool         `json:"backfill,omitempty" doc:"History: it is scored, and pages no one. Every reading of a backfill stay is history."`
 }
 
 // Receipt says what became of a submission.
@@ -78,8 +78,8 @@ func readingOf(row models.Observation) Reading {
 	}
 }
 
-func (m Measurement) report() clinical.Report {
-	return clinical.Report{Value: string(m.Value), Unit: m.Unit, At: m.EffectiveAt, Source: m.Source}
+func (m Measurement) report() clinical.RawReading {
+	return clinical.RawReading{Value: string(m.Value), Unit: m.Unit, At: m.EffectiveAt, Source: m.Source}
 }
 
 func (r routes) observations(router *web.Router) {
@@ -119,12 +119,12 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 			return nil, err
 		}
 	}
-	submission := intake.Submission{EncounterID: in.ID, Backfill: in.Body.Backfill, Reports: make([]clinical.Report, len(in.Body.Observations))}
+	submission := intake.Submission{EncounterID: in.ID, Backfill: in.Body.Backfill, Readings: make([]clinical.RawReading, len(in.Body.Observations))}
 	submission.Reinstate = !in.Body.Backfill && by.Is(auth.Nurse, auth.Physician)
 	for i, sent := range in.Body.Observations {
 		report := sent.report()
 		report.Measure, report.DayOnly = sent.Measure, sent.DayOnly
-		submission.Reports[i] = report
+		submission.Readings[i] = report
 	}
 	return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (Receipt, error) {
 		outcomes, err := r.intake.Record(ctx, tx, by, submission)

@@ -105,7 +105,7 @@ func describePages(ctx context.Context, tx *postgres.Tx, rows ...models.Page) (f
 }
 
 func (r routes) pages(router *web.Router) {
-	board := paging.Switchboard{Policy: r.policy}
+	board := paging.Service{Policy: r.policy}
 	web.Route(router, web.Operation{Route: "GET /pages", Summary: "List pages, oldest first", Roles: web.Staff}, r.listPages)
 	web.Route(router, web.Operation{Route: "GET /pages/{id}", Summary: "Read a page and its deliveries", Roles: web.Staff},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Page], error) {
@@ -151,7 +151,7 @@ func (r routes) pageAfter(ctx context.Context, by auth.Principal, id uuid.UUID, 
 	}))
 }
 
-func readEpisode(ctx context.Context, tx *postgres.Tx, board paging.Switchboard, by auth.Principal, id uuid.UUID) (Episode, error) {
+func readEpisode(ctx context.Context, tx *postgres.Tx, board paging.Service, by auth.Principal, id uuid.UUID) (Episode, error) {
 	standings, err := board.Standings(ctx, tx, tx.Now, id)
 	if err != nil {
 		return Episode{}, err

@@ -65,7 +65,7 @@ func RegisterSearch(router *web.Router, finder search.Finder, measured *postgres
 			return web.ReplyWith(SearchResults{List: list, Total: found.Total, Facets: found.Facets}, err)
 		})
 	web.Route(router, web.Operation{Route: "GET /analytics/wards", Summary: "Measure each ward's alerts, observations and bundles", Roles: web.Staff},
-		func(ctx context.Context, _ auth.Principal, in *analyticsQuery) (*web.Reply[analytics.Report], error) {
+		func(ctx context.Context, _ auth.Principal, in *analyticsQuery) (*web.Reply[analytics.Figures], error) {
 			return web.ReplyWith(analytics.Wards(ctx, measured, analytics.Scope(*in)))
 		})
 }

@@ -85,7 +85,7 @@ func (b *Board) hospitalRoutes() {
 			shown.Days = 7
 		}
 		from := time.Now().UTC().AddDate(0, 0, -shown.Days).Format(time.RFC3339)
-		shown.Charts = barCharts(fetch[analytics.Report](f, "/analytics/wards?from="+from).Wards)
+		shown.Charts = barCharts(fetch[analytics.Figures](f, "/analytics/wards?from="+from).Wards)
 		return shown
 	})
 }

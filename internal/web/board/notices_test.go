@@ -38,7 +38,7 @@ func pageAs(t *testing.T, h *scoringtest.Hospital, name, path string) string {
 
 func raise(t *testing.T, h *scoringtest.Hospital, subject uuid.UUID, audience triage.Audience, ward string, finding clinical.Finding) {
 	h.Do(func(tx *postgres.Tx) error {
-		return alerts.Update(t.Context(), tx, &h.Policy.Alerts, subject, func(account *alerts.Account) error {
+		return alerts.Update(t.Context(), tx, &h.Policy.Alerts, subject, func(account *alerts.Subject) error {
 			account.Audience, account.Ward, finding.At = audience, ward, tx.Now
 			account.Apply(finding, triage.Origin{})
 			return nil
@@ -89,7 +89,7 @@ func TestWhoeverIsPagedFindsADischargedPatient(t *testing.T) {
 	stay.Record("potassium=7.1")
 	// The rota is empty, so the page goes to someone who is on no ward.
 	h.Do(func(tx *postgres.Tx) error {
-		calls := paging.Switchboard{Policy: h.Policy, Fallback: rota.Contact{Name: "Synthetic Fallback"}}
+		calls := paging.Service{Policy: h.Policy, Fallback: rota.Contact{Name: "Synthetic Fallback"}}
 		_, err := calls.Advance(t.Context(), tx, *stay.Alerts("potassium_high")[0].EpisodeID, paging.Workflow)
 		return err
 	})

@@ -17,7 +17,7 @@ import (
 
 // Operations is what the operator's pages need besides the API.
 type Operations struct {
-	Health func(context.Context) health.Report
+	Health func(context.Context) health.Readiness
 	// Lag is nil in a process that is not set up to reach Kafka.
 	Lag func(context.Context) ([]backlog.GroupLag, error)
 	// Workflows is the address of the namespace's workflows in the Temporal Web UI, if that is known.
@@ -33,7 +33,7 @@ func (o Operations) WorkflowLink(id string) string {
 }
 
 type healthPage struct {
-	Health health.Report
+	Health health.Readiness
 	Outbox postgresdb.OutboxBacklogRow
 	// Lags is empty when it cannot be measured.
 	Lags    []backlog.GroupLag

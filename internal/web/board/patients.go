@@ -94,7 +94,7 @@ func (b *Board) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 			episodes = append(episodes, *alert.EpisodeID)
 		}
 	}
-	standings, err := paging.Switchboard{Policy: b.Policy}.Standings(ctx, b.DB, now, episodes...)
+	standings, err := paging.Service{Policy: b.Policy}.Standings(ctx, b.DB, now, episodes...)
 	for _, standing := range standings {
 		byID[standing.Episode.SubjectID].Paging = standing
 	}

@@ -41,8 +41,8 @@ func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Detail, e.
 // Nothing is the body of a request that has none.
 type Nothing struct{}
 
-// patience is how long a call keeps trying while the server asks it to wait.
-const patience = 10 * time.Minute
+// timeout is how long a call keeps trying while the server asks it to wait.
+const timeout = 10 * time.Minute
 
 var httpClient = &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 512}}
 
@@ -53,7 +53,7 @@ func Call[Result, Body any](ctx context.Context, c Client, route string, body Bo
 		return result, err
 	}
 	key := uuid.NewString()
-	for refusals, deadline := 0, time.Now().Add(patience); ; refusals++ {
+	for refusals, deadline := 0, time.Now().Add(timeout); ; refusals++ {
 		answer, err := c.send(ctx, route, key, encoded)
 		if refusal, ok := errors.AsType[*Error](err); ok && refusal.retryAfter > 0 && time.Now().Before(deadline) && ticker.Sleep(ctx, spread(refusal.retryAfter, refusals)) {
 			continue

@@ -97,7 +97,7 @@ func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, count
 		}
 		submission := api.Submission{Backfill: !i.Live}
 		for _, r := range readings[:size] {
-			submission.Observations = append(submission.Observations, api.Report{
+			submission.Observations = append(submission.Observations, api.NewReading{
 				Measure: string(r.Measure), DayOnly: r.Flag == clinical.DayOnly,
 				Measurement: api.Measurement{Value: web.Scalar(r.ReportedValue), Unit: r.ReportedUnit, EffectiveAt: r.At, Source: r.Source},
 			})

@@ -32,12 +32,12 @@ type view struct {
 
 type handler struct {
 	db          *postgres.DB
-	switchboard paging.Switchboard
+	switchboard paging.Service
 	secret      pager.Secret
 }
 
 // Register adds the routes, whose credential is the link's signature.
-func Register(router *web.Router, board paging.Switchboard, secret pager.Secret) {
+func Register(router *web.Router, board paging.Service, secret pager.Secret) {
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		router.Public(method+" "+pager.LinkPath+"{id}/{signature}", handler{db: router.DB, switchboard: board, secret: secret})
 	}

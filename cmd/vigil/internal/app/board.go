@@ -35,7 +35,7 @@ func (a *App) wireBoard() {
 	pages := &board.Board{
 		Router: a.Router, DB: a.pool("board", 4), Policy: a.Policy, Provider: a.provider(), Demo: a.Development, Reports: a.Reporting != nil,
 		Sessions:   signin.Sessions{DB: a.Router.DB, Idle: a.SessionIdle, Secure: strings.HasPrefix(a.PublicURL, "https:")},
-		Operations: board.Operations{Health: func(ctx context.Context) health.Report { return a.checks.Run(ctx) }, Lag: a.lag},
+		Operations: board.Operations{Health: func(ctx context.Context) health.Readiness { return a.checks.Run(ctx) }, Lag: a.lag},
 	}
 	if a.TemporalUI != "" {
 		pages.Operations.Workflows = strings.TrimRight(a.TemporalUI, "/") + "/namespaces/" + url.PathEscape(a.TemporalNamespace) + "/workflows"

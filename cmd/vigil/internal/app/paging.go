@@ -26,13 +26,13 @@ type PagingSettings struct {
 
 func (a *App) wirePaging() {
 	database, temporal := a.pool("paging", 6, postgres.ByKey...), a.temporal()
-	board := paging.Switchboard{Policy: a.Policy, Fallback: a.fallback()}
+	board := paging.Service{Policy: a.Policy, Fallback: a.fallback()}
 	pagelink.Register(a.Router, board, a.PageSecret)
 	a.groups = append(a.groups, notification.Group(database, temporal, a.notifiers...))
 	tasks := worker.Paging(&activities.Activities{DB: database, Switchboard: board, Publish: a.queue().Publish, Now: postgres.Now})
 	a.task(Worker, func(ctx context.Context) { tasks.Run(ctx, temporal) })
 
-	delivery := &pager.Pager{DB: a.pool("pager", 4, postgres.ByKey...), Queue: a.queue(), Switchboard: board, Cases: a.cases()}
+	delivery := &pager.Pager{DB: a.pool("pager", 4, postgres.ByKey...), Queue: a.queue(), Paging: board, Cases: a.cases()}
 	a.addChannels(delivery)
 	a.task(Pager, delivery.Run)
 	a.task(Pager, delivery.RunDeadLetters)

@@ -30,16 +30,16 @@ import (
 type RecoverySettings struct {
 	RetrySchedule  []time.Duration `default:"20s,60s,120s" help:"The wait before each automatic retry of a case."`
 	RelayAttempts  int             `default:"10" help:"How many refusals by the broker park an event."`
-	CasePatience   time.Duration   `default:"15m" help:"How long a clinical case may stay open before the operator is paged."`
+	CaseTimeout    time.Duration   `name:"case-patience" default:"15m" help:"How long a clinical case may stay open before the operator is paged."`
 	CanaryInterval time.Duration   `default:"1m" help:"Time between canaries; 0 sends none."`
-	CanaryPatience time.Duration   `default:"90s" help:"How long a canary may take before the operator is paged."`
+	CanaryTimeout  time.Duration   `name:"canary-patience" default:"90s" help:"How long a canary may take before the operator is paged."`
 	HeartbeatURL   string          `placeholder:"URL" help:"Fetched for each canary that comes through, so that an outside monitor notices silence."`
 }
 
 func (s RecoverySettings) validate() error {
 	heartbeat, err := url.Parse(s.HeartbeatURL)
 	switch {
-	case s.RelayAttempts < 1 || s.CasePatience <= 0 || s.CanaryPatience <= 0 || slices.ContainsFunc(s.RetrySchedule, func(wait time.Duration) bool { return wait <= 0 }):
+	case s.RelayAttempts < 1 || s.CaseTimeout <= 0 || s.CanaryTimeout <= 0 || slices.ContainsFunc(s.RetrySchedule, func(wait time.Duration) bool { return wait <= 0 }):
 		return errors.New("--relay-attempts, --case-patience, --canary-patience and each wait in --retry-schedule must be more than 0")
 	case s.CanaryInterval != 0 && s.CanaryInterval < time.Second:
 		return errors.New("--canary-interval must be at least 1s, or 0 for no canary")
@@ -57,8 +57,8 @@ func (s RecoverySettings) validate() error {
 const watchInterval = 5 * time.Second
 
 // cases is where failures are parked. Its Open makes a case of work that is no consumed record.
-func (a *App) cases() recovery.Store {
-	return recovery.Store{DB: a.pool("parking", 4), Schedule: a.RetrySchedule}
+func (a *App) cases() recovery.Cases {
+	return recovery.Cases{DB: a.pool("parking", 4), Schedule: a.RetrySchedule}
 }
 
 // retryCases says how the cases that Open makes for a group are retried, in the worker role. Call it before wireRecovery.
@@ -75,7 +75,7 @@ func (a *App) wireRecovery() {
 	if err := a.validate(); err != nil {
 		a.mistakes = append(a.mistakes, err)
 	}
-	parked, temporal := recovery.Store{DB: a.pool("recovery", 3), Schedule: a.RetrySchedule}, a.temporal()
+	parked, temporal := recovery.Cases{DB: a.pool("recovery", 3), Schedule: a.RetrySchedule}, a.temporal()
 	api.RegisterDeadLetters(a.Router, parked)
 	a.retryCases(relay.Group, relay.Requeue(parked.DB))
 	waker := consumer.NewWaker(parked, temporal)
@@ -85,10 +85,10 @@ func (a *App) wireRecovery() {
 	tasks := worker.Recovery(&activities.Activities{Cases: parked, Groups: a.groups})
 	a.task(Worker, func(ctx context.Context) { tasks.Run(ctx, temporal) })
 	a.task(Worker, func(ctx context.Context) { ticker.Every(ctx, "wake recovery", 30*time.Second, waker.WakeAll) })
-	watched := recovery.Store{DB: a.watching()}
+	watched := recovery.Cases{DB: a.watching()}
 	a.task(Consumers, func(ctx context.Context) {
-		ticker.Every(ctx, "overdue cases", min(watchInterval, a.CasePatience/2), func(ctx context.Context) error {
-			return watched.PageIfOverdue(ctx, &a.Policy.Alerts, a.CasePatience)
+		ticker.Every(ctx, "overdue cases", min(watchInterval, a.CaseTimeout/2), func(ctx context.Context) error {
+			return watched.PageIfOverdue(ctx, &a.Policy.Alerts, a.CaseTimeout)
 		})
 	})
 }
@@ -108,14 +108,14 @@ func (a *App) wireCanary() {
 	tasks := worker.Canary(&canaryactivities.Activities{Canary: bird})
 	a.task(Worker, func(ctx context.Context) { tasks.Run(ctx, bird.Temporal) })
 	a.task(Pager, bird.Receive)
-	watch := canary.Watch{Canary: bird, Alerts: &a.Policy.Alerts, Patience: a.CanaryPatience, Heartbeat: a.HeartbeatURL}
+	watch := canary.Watch{Canary: bird, Alerts: &a.Policy.Alerts, Timeout: a.CanaryTimeout, Heartbeat: a.HeartbeatURL}
 	a.check(true, "canary", watch.Probe)
 	a.tasks = append(a.tasks, watch.Run)
 }
 
 // watchBacklog measures in two roles, so that either shows the backlog when the other is dead.
 func (a *App) watchBacklog(admin *kgo.Client) {
-	watched := recovery.Store{DB: a.watching()}
+	watched := recovery.Cases{DB: a.watching()}
 	consumers := slices.DeleteFunc(slices.Clone(a.groups), func(group consume.Group) bool { return len(group.Topics) == 0 })
 	lag := &backlog.Lag{Admin: kadm.NewClient(admin), Kafka: a.Broker(), Groups: consumers}
 	if a.lag = lag.Measure; !a.runs(Relay, Consumers) {

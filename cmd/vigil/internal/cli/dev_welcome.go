@@ -59,13 +59,13 @@ func (r *devRun) announce(ctx context.Context, vigil *app.App) error {
 
 // awaitOwnServers gives up soon on a server that the developer named, since that is most likely a mistake.
 func (r *devRun) awaitOwnServers(ctx context.Context, vigil *app.App) error {
-	const patience = 15 * time.Second
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	const timeout = 15 * time.Second
+	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for name, given := range map[string]string{"kafka": strings.Join(r.Kafka, ","), "temporal": r.Temporal} {
 		for given != "" && !vigil.Reaches(waiting, name) {
 			if !ticker.Sleep(waiting, time.Second) {
-				return fmt.Errorf("nothing answered at --%s %s within %s", name, given, patience)
+				return fmt.Errorf("nothing answered at --%s %s within %s", name, given, timeout)
 			}
 		}
 	}

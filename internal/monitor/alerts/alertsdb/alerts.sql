@@ -19,29 +19,29 @@ WHERE subject_id = ANY (@subject_ids::uuid[]) AND raiser = @raiser AND status <>
 -- name: EpisodesByID :many
 SELECT * FROM episodes WHERE id = ANY (@ids::uuid[]) ORDER BY id;
 
--- name: RecentSummonses :many
+-- name: RecentPageRequests :many
 SELECT recent.* FROM (SELECT unnest(@episode_ids::uuid[]) AS id) episode,
-LATERAL (SELECT * FROM summonses s WHERE s.episode_id = episode.id ORDER BY s.number DESC LIMIT 32) recent
+LATERAL (SELECT * FROM page_requests s WHERE s.episode_id = episode.id ORDER BY s.number DESC LIMIT 32) recent
 ORDER BY recent.episode_id, recent.number;
 
 -- name: SaveEpisodes :batchexec
-INSERT INTO episodes (id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at,
+INSERT INTO episodes (id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at,
                       answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 ON CONFLICT (id) DO UPDATE
-SET severity = excluded.severity, last_summons = excluded.last_summons, answered = excluded.answered,
+SET severity = excluded.severity, last_page_request = excluded.last_page_request, answered = excluded.answered,
     answered_at = excluded.answered_at, answered_by = excluded.answered_by, corrections = excluded.corrections,
     closed_at = excluded.closed_at, escalated_call = excluded.escalated_call, escalated_at = excluded.escalated_at;
 
--- name: InsertSummonses :batchexec
-INSERT INTO summonses (episode_id, number, reason, severity, alert_id, rule, set_at, set_seq, created_at)
+-- name: InsertPageRequests :batchexec
+INSERT INTO page_requests (episode_id, number, reason, severity, alert_id, rule, set_at, set_seq, created_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: SaveAlerts :batchexec
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
                     episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,
                     recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason,
-                    ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced)
+                    ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
         $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)
 ON CONFLICT (id) DO UPDATE
@@ -52,7 +52,7 @@ SET severity = excluded.severity, level = excluded.level, status = excluded.stat
     acknowledged_at = excluded.acknowledged_at, acknowledged_by = excluded.acknowledged_by,
     snoozed_until = excluded.snoozed_until, snooze_reason = excluded.snooze_reason, ended_at = excluded.ended_at,
     ended_by = excluded.ended_by, end_reason = excluded.end_reason, asked_version = excluded.asked_version,
-    summons = excluded.summons, joined_later = excluded.joined_later, silenced = excluded.silenced;
+    page_request = excluded.page_request, joined_later = excluded.joined_later, silenced = excluded.silenced;
 
 -- name: InsertAlertHistory :copyfrom
 INSERT INTO alert_history (alert_id, subject_id, version, at, onset_at, kind, ward, severity, explanation, pages, asks,
@@ -89,4 +89,4 @@ SELECT last.id FROM (
 WHERE last.end_reason = ANY (@reasons::text[]);
 
 -- name: PagesSinceAnswered :many
-SELECT * FROM pages WHERE episode_id = @episode_id AND summons > @answered AND kind = 'alarm' AND status <> 'withdrawn';
+SELECT * FROM pages WHERE episode_id = @episode_id AND page_request > @answered AND kind = 'alarm' AND status <> 'withdrawn';

@@ -50,7 +50,7 @@ func (q *Queries) AlertsRestingOn(ctx context.Context, arg AlertsRestingOnParams
 }
 
 const currentAlerts = `-- name: CurrentAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE (subject_id = ANY ($1::uuid[]) AND ended_at IS NULL) OR id = ANY ($2::uuid[])
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE (subject_id = ANY ($1::uuid[]) AND ended_at IS NULL) OR id = ANY ($2::uuid[])
 ORDER BY id
 `
 
@@ -99,7 +99,7 @@ func (q *Queries) CurrentAlerts(ctx context.Context, arg CurrentAlertsParams) ([
 			&i.EndReason,
 			&i.Audience,
 			&i.AskedVersion,
-			&i.Summons,
+			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
 		); err != nil {
@@ -156,7 +156,7 @@ func (q *Queries) EncountersByID(ctx context.Context, ids []uuid.UUID) ([]Encoun
 }
 
 const episodesByID = `-- name: EpisodesByID :many
-SELECT id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at FROM episodes WHERE id = ANY ($1::uuid[]) ORDER BY id
+SELECT id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at FROM episodes WHERE id = ANY ($1::uuid[]) ORDER BY id
 `
 
 func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode, error) {
@@ -175,7 +175,7 @@ func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode,
 			&i.Ward,
 			&i.Audience,
 			&i.Severity,
-			&i.LastSummons,
+			&i.LastPageRequest,
 			&i.Answered,
 			&i.AnsweredAt,
 			&i.AnsweredBy,
@@ -196,7 +196,7 @@ func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode,
 }
 
 const getAlert = `-- name: GetAlert :one
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE id = $1
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE id = $1
 `
 
 func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
@@ -233,7 +233,7 @@ func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
 		&i.EndReason,
 		&i.Audience,
 		&i.AskedVersion,
-		&i.Summons,
+		&i.PageRequest,
 		&i.JoinedLater,
 		&i.Silenced,
 	)
@@ -241,7 +241,7 @@ func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
 }
 
 const getEpisode = `-- name: GetEpisode :one
-SELECT id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at FROM episodes WHERE id = $1
+SELECT id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at FROM episodes WHERE id = $1
 `
 
 func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error) {
@@ -254,7 +254,7 @@ func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error)
 		&i.Ward,
 		&i.Audience,
 		&i.Severity,
-		&i.LastSummons,
+		&i.LastPageRequest,
 		&i.Answered,
 		&i.AnsweredAt,
 		&i.AnsweredBy,
@@ -343,7 +343,7 @@ func (q *Queries) LastAlertsEndedFor(ctx context.Context, arg LastAlertsEndedFor
 }
 
 const listAlerts = `-- name: ListAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts
 WHERE id > $1 AND ($2::uuid IS NULL OR subject_id = $2)
   AND ($3::text = '' OR status = $3) AND ($4::text = '' OR ward = $4)
 ORDER BY id LIMIT $5
@@ -403,7 +403,7 @@ func (q *Queries) ListAlerts(ctx context.Context, arg ListAlertsParams) ([]Alert
 			&i.EndReason,
 			&i.Audience,
 			&i.AskedVersion,
-			&i.Summons,
+			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
 		); err != nil {
@@ -428,7 +428,7 @@ func (q *Queries) LockSubjects(ctx context.Context, keys []int64) error {
 }
 
 const pagesSinceAnswered = `-- name: PagesSinceAnswered :many
-SELECT id, episode_id, encounter_id, kind, call, summons, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE episode_id = $1 AND summons > $2 AND kind = 'alarm' AND status <> 'withdrawn'
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE episode_id = $1 AND page_request > $2 AND kind = 'alarm' AND status <> 'withdrawn'
 `
 
 type PagesSinceAnsweredParams struct {
@@ -451,7 +451,7 @@ func (q *Queries) PagesSinceAnswered(ctx context.Context, arg PagesSinceAnswered
 			&i.EncounterID,
 			&i.Kind,
 			&i.Call,
-			&i.Summons,
+			&i.PageRequest,
 			&i.Step,
 			&i.Ward,
 			&i.Recipient,
@@ -481,21 +481,21 @@ func (q *Queries) PagesSinceAnswered(ctx context.Context, arg PagesSinceAnswered
 	return items, nil
 }
 
-const recentSummonses = `-- name: RecentSummonses :many
+const recentPageRequests = `-- name: RecentPageRequests :many
 SELECT recent.episode_id, recent.number, recent.reason, recent.severity, recent.alert_id, recent.rule, recent.set_at, recent.set_seq, recent.created_at FROM (SELECT unnest($1::uuid[]) AS id) episode,
-LATERAL (SELECT episode_id, number, reason, severity, alert_id, rule, set_at, set_seq, created_at FROM summonses s WHERE s.episode_id = episode.id ORDER BY s.number DESC LIMIT 32) recent
+LATERAL (SELECT episode_id, number, reason, severity, alert_id, rule, set_at, set_seq, created_at FROM page_requests s WHERE s.episode_id = episode.id ORDER BY s.number DESC LIMIT 32) recent
 ORDER BY recent.episode_id, recent.number
 `
 
-func (q *Queries) RecentSummonses(ctx context.Context, episodeIds []uuid.UUID) ([]Summons, error) {
-	rows, err := q.db.Query(ctx, recentSummonses, episodeIds)
+func (q *Queries) RecentPageRequests(ctx context.Context, episodeIds []uuid.UUID) ([]PageRequest, error) {
+	rows, err := q.db.Query(ctx, recentPageRequests, episodeIds)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Summons
+	var items []PageRequest
 	for rows.Next() {
-		var i Summons
+		var i PageRequest
 		if err := rows.Scan(
 			&i.EpisodeID,
 			&i.Number,

@@ -18,18 +18,18 @@ var (
 	ErrBatchAlreadyClosed = errors.New("batch already closed")
 )
 
-const insertSummonses = `-- name: InsertSummonses :batchexec
-INSERT INTO summonses (episode_id, number, reason, severity, alert_id, rule, set_at, set_seq, created_at)
+const insertPageRequests = `-- name: InsertPageRequests :batchexec
+INSERT INTO page_requests (episode_id, number, reason, severity, alert_id, rule, set_at, set_seq, created_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
-type InsertSummonsesBatchResults struct {
+type InsertPageRequestsBatchResults struct {
 	br     pgx.BatchResults
 	tot    int
 	closed bool
 }
 
-type InsertSummonsesParams struct {
+type InsertPageRequestsParams struct {
 	EpisodeID uuid.UUID
 	Number    int
 	Reason    triage.Reason
@@ -41,7 +41,7 @@ type InsertSummonsesParams struct {
 	CreatedAt time.Time
 }
 
-func (q *Queries) InsertSummonses(ctx context.Context, arg []InsertSummonsesParams) *InsertSummonsesBatchResults {
+func (q *Queries) InsertPageRequests(ctx context.Context, arg []InsertPageRequestsParams) *InsertPageRequestsBatchResults {
 	batch := &pgx.Batch{}
 	for _, a := range arg {
 		vals := []interface{}{
@@ -55,13 +55,13 @@ func (q *Queries) InsertSummonses(ctx context.Context, arg []InsertSummonsesPara
 			a.SetSeq,
 			a.CreatedAt,
 		}
-		batch.Queue(insertSummonses, vals...)
+		batch.Queue(insertPageRequests, vals...)
 	}
 	br := q.db.SendBatch(ctx, batch)
-	return &InsertSummonsesBatchResults{br, len(arg), false}
+	return &InsertPageRequestsBatchResults{br, len(arg), false}
 }
 
-func (b *InsertSummonsesBatchResults) Exec(f func(int, error)) {
+func (b *InsertPageRequestsBatchResults) Exec(f func(int, error)) {
 	defer b.br.Close()
 	for t := 0; t < b.tot; t++ {
 		if b.closed {
@@ -77,7 +77,7 @@ func (b *InsertSummonsesBatchResults) Exec(f func(int, error)) {
 	}
 }
 
-func (b *InsertSummonsesBatchResults) Close() error {
+func (b *InsertPageRequestsBatchResults) Close() error {
 	b.closed = true
 	return b.br.Close()
 }
@@ -86,7 +86,7 @@ const saveAlerts = `-- name: SaveAlerts :batchexec
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
                     episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,
                     recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason,
-                    ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced)
+                    ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
         $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)
 ON CONFLICT (id) DO UPDATE
@@ -97,7 +97,7 @@ SET severity = excluded.severity, level = excluded.level, status = excluded.stat
     acknowledged_at = excluded.acknowledged_at, acknowledged_by = excluded.acknowledged_by,
     snoozed_until = excluded.snoozed_until, snooze_reason = excluded.snooze_reason, ended_at = excluded.ended_at,
     ended_by = excluded.ended_by, end_reason = excluded.end_reason, asked_version = excluded.asked_version,
-    summons = excluded.summons, joined_later = excluded.joined_later, silenced = excluded.silenced
+    page_request = excluded.page_request, joined_later = excluded.joined_later, silenced = excluded.silenced
 `
 
 type SaveAlertsBatchResults struct {
@@ -137,7 +137,7 @@ type SaveAlertsParams struct {
 	EndReason      string
 	Audience       triage.Audience
 	AskedVersion   int64
-	Summons        int
+	PageRequest    int
 	JoinedLater    bool
 	Silenced       bool
 }
@@ -176,7 +176,7 @@ func (q *Queries) SaveAlerts(ctx context.Context, arg []SaveAlertsParams) *SaveA
 			a.EndReason,
 			a.Audience,
 			a.AskedVersion,
-			a.Summons,
+			a.PageRequest,
 			a.JoinedLater,
 			a.Silenced,
 		}
@@ -208,11 +208,11 @@ func (b *SaveAlertsBatchResults) Close() error {
 }
 
 const saveEpisodes = `-- name: SaveEpisodes :batchexec
-INSERT INTO episodes (id, subject_id, encounter_id, ward, audience, severity, last_summons, answered, answered_at,
+INSERT INTO episodes (id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at,
                       answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 ON CONFLICT (id) DO UPDATE
-SET severity = excluded.severity, last_summons = excluded.last_summons, answered = excluded.answered,
+SET severity = excluded.severity, last_page_request = excluded.last_page_request, answered = excluded.answered,
     answered_at = excluded.answered_at, answered_by = excluded.answered_by, corrections = excluded.corrections,
     closed_at = excluded.closed_at, escalated_call = excluded.escalated_call, escalated_at = excluded.escalated_at
 `
@@ -224,21 +224,21 @@ type SaveEpisodesBatchResults struct {
 }
 
 type SaveEpisodesParams struct {
-	ID            uuid.UUID
-	SubjectID     uuid.UUID
-	EncounterID   *uuid.UUID
-	Ward          string
-	Audience      triage.Audience
-	Severity      clinical.Severity
-	LastSummons   int
-	Answered      int
-	AnsweredAt    *time.Time
-	AnsweredBy    string
-	Corrections   []int64
-	OpenedAt      time.Time
-	ClosedAt      *time.Time
-	EscalatedCall int
-	EscalatedAt   *time.Time
+	ID              uuid.UUID
+	SubjectID       uuid.UUID
+	EncounterID     *uuid.UUID
+	Ward            string
+	Audience        triage.Audience
+	Severity        clinical.Severity
+	LastPageRequest int
+	Answered        int
+	AnsweredAt      *time.Time
+	AnsweredBy      string
+	Corrections     []int64
+	OpenedAt        time.Time
+	ClosedAt        *time.Time
+	EscalatedCall   int
+	EscalatedAt     *time.Time
 }
 
 func (q *Queries) SaveEpisodes(ctx context.Context, arg []SaveEpisodesParams) *SaveEpisodesBatchResults {
@@ -251,7 +251,7 @@ func (q *Queries) SaveEpisodes(ctx context.Context, arg []SaveEpisodesParams) *S
 			a.Ward,
 			a.Audience,
 			a.Severity,
-			a.LastSummons,
+			a.LastPageRequest,
 			a.Answered,
 			a.AnsweredAt,
 			a.AnsweredBy,

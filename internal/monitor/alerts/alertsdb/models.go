@@ -8,4 +8,4 @@ type Alert = models.Alert
 type Encounter = models.Encounter
 type Episode = models.Episode
 type Page = models.Page
-type Summons = models.Summons
+type PageRequest = models.PageRequest

@@ -7,12 +7,12 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/platform/auth"
 )
 
 type Alert struct {
@@ -46,7 +46,7 @@ type Alert struct {
 	EndReason      string
 	Audience       triage.Audience
 	AskedVersion   int64
-	Summons        int
+	PageRequest    int
 	JoinedLater    bool
 	Silenced       bool
 }
@@ -64,17 +64,17 @@ type AuditEntry struct {
 }
 
 type Call struct {
-	EpisodeID  uuid.UUID
-	Number     int
-	Cause      escalation.Cause
-	Summons    int
-	Ward       string
-	Severity   clinical.Severity
-	Step       int
-	Final      bool
-	ByBackstop bool
-	MadeAt     time.Time
-	AnswerBy   time.Time
+	EpisodeID   uuid.UUID
+	Number      int
+	Cause       escalation.Cause
+	PageRequest int
+	Ward        string
+	Severity    clinical.Severity
+	Step        int
+	Final       bool
+	ByBackstop  bool
+	MadeAt      time.Time
+	AnswerBy    time.Time
 }
 
 type CanaryStage struct {
@@ -166,21 +166,21 @@ type EncounterSetting struct {
 }
 
 type Episode struct {
-	ID            uuid.UUID
-	SubjectID     uuid.UUID
-	EncounterID   *uuid.UUID
-	Ward          string
-	Audience      triage.Audience
-	Severity      clinical.Severity
-	LastSummons   int
-	Answered      int
-	AnsweredAt    *time.Time
-	AnsweredBy    string
-	Corrections   []int64
-	OpenedAt      time.Time
-	ClosedAt      *time.Time
-	EscalatedCall int
-	EscalatedAt   *time.Time
+	ID              uuid.UUID
+	SubjectID       uuid.UUID
+	EncounterID     *uuid.UUID
+	Ward            string
+	Audience        triage.Audience
+	Severity        clinical.Severity
+	LastPageRequest int
+	Answered        int
+	AnsweredAt      *time.Time
+	AnsweredBy      string
+	Corrections     []int64
+	OpenedAt        time.Time
+	ClosedAt        *time.Time
+	EscalatedCall   int
+	EscalatedAt     *time.Time
 }
 
 type FHIRResult struct {
@@ -279,7 +279,7 @@ type Page struct {
 	EncounterID    *uuid.UUID
 	Kind           escalation.PageKind
 	Call           int
-	Summons        int
+	PageRequest    int
 	Step           int
 	Ward           string
 	Recipient      escalation.Role
@@ -306,6 +306,18 @@ type PageDelivery struct {
 	Channel escalation.Channel
 	At      time.Time
 	Error   string
+}
+
+type PageRequest struct {
+	EpisodeID uuid.UUID
+	Number    int
+	Reason    triage.Reason
+	Severity  clinical.Severity
+	AlertID   uuid.UUID
+	Rule      clinical.Rule
+	SetAt     time.Time
+	SetSeq    int64
+	CreatedAt time.Time
 }
 
 type Patient struct {
@@ -391,16 +403,4 @@ type SepsisBundle struct {
 	EndedAt          *time.Time
 	EndedBy          string
 	EndReason        string
-}
-
-type Summons struct {
-	EpisodeID uuid.UUID
-	Number    int
-	Reason    triage.Reason
-	Severity  clinical.Severity
-	AlertID   uuid.UUID
-	Rule      clinical.Rule
-	SetAt     time.Time
-	SetSeq    int64
-	CreatedAt time.Time
 }

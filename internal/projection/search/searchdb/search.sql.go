@@ -12,7 +12,7 @@ import (
 )
 
 const alertsToIndex = `-- name: AlertsToIndex :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, summons, joined_later, silenced FROM alerts WHERE id > $1 ORDER BY id LIMIT $2
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE id > $1 ORDER BY id LIMIT $2
 `
 
 type AlertsToIndexParams struct {
@@ -60,7 +60,7 @@ func (q *Queries) AlertsToIndex(ctx context.Context, arg AlertsToIndexParams) ([
 			&i.EndReason,
 			&i.Audience,
 			&i.AskedVersion,
-			&i.Summons,
+			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
 		); err != nil {

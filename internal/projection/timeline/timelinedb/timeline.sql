@@ -13,7 +13,7 @@ WITH entries AS (
     WHERE h.subject_id = @encounter_id AND NOT (a.historical AND h.kind IN ('eased', 'resolved'))
     UNION ALL
     SELECT g.created_at, '3' || lpad(g.call::text, 10, '0') || replace(g.id::text, '-', ''), 'page', g.kind, s.alert_id, '', g.status, g.recipient, g.person, NULL, g.step
-    FROM pages g LEFT JOIN summonses s ON s.episode_id = g.episode_id AND s.number = g.summons WHERE g.encounter_id = @encounter_id
+    FROM pages g LEFT JOIN page_requests s ON s.episode_id = g.episode_id AND s.number = g.page_request WHERE g.encounter_id = @encounter_id
 )
 SELECT * FROM entries WHERE (at, place) > (@after_time::timestamptz, @after_place::text)
 ORDER BY CASE WHEN @newest_first::boolean THEN at END DESC, CASE WHEN @newest_first THEN place END DESC, at, place

@@ -24,7 +24,7 @@ WITH entries AS (
     WHERE h.subject_id = $5 AND NOT (a.historical AND h.kind IN ('eased', 'resolved'))
     UNION ALL
     SELECT g.created_at, '3' || lpad(g.call::text, 10, '0') || replace(g.id::text, '-', ''), 'page', g.kind, s.alert_id, '', g.status, g.recipient, g.person, NULL, g.step
-    FROM pages g LEFT JOIN summonses s ON s.episode_id = g.episode_id AND s.number = g.summons WHERE g.encounter_id = $5
+    FROM pages g LEFT JOIN page_requests s ON s.episode_id = g.episode_id AND s.number = g.page_request WHERE g.encounter_id = $5
 )
 SELECT at, place, source, kind, alert_id, actor, grade, what, note, snoozed_until, step FROM entries WHERE (at, place) > ($1::timestamptz, $2::text)
 ORDER BY CASE WHEN $3::boolean THEN at END DESC, CASE WHEN $3 THEN place END DESC, at, place
