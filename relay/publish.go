@@ -54,7 +54,7 @@ func (s *session) publish(ctx context.Context, rows []models.Outbox) error {
 	// At shutdown too, or the next relay would send these again.
 	clearing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err := postgres.DeleteSent(clearing, s.conn, sent); err != nil {
+	if err := postgres.DeleteFromOutbox(clearing, s.conn, sent); err != nil {
 		return err
 	}
 	return outage

@@ -71,7 +71,7 @@ func (s *session) refuse(ctx context.Context, row models.Outbox, refusal error) 
 	delete(s.refusals, row.ID)
 	slog.Warn("parking an event that the broker refuses", "topic", row.Topic, "outbox_id", row.ID, "error", refusal)
 	return s.Cases.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		if err := postgresdb.New(tx).DeleteOutbox(ctx, []int64{row.ID}); err != nil {
+		if err := postgres.DeleteFromOutbox(ctx, tx, []int64{row.ID}); err != nil {
 			return fmt.Errorf("park outbox row %d: %w", row.ID, err)
 		}
 		return s.Cases.Open(ctx, tx, recovery.Stuck{
