@@ -13,8 +13,6 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
-	"github.com/vigil-health/vigil/internal/monitor/alerts"
-	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/monitor/overdue"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -191,50 +189,7 @@ func (s Service) CancelAdmission(ctx context.Context, tx *postgres.Tx, by auth.P
 		return err
 	}
 	stay.Status = clinical.Cancelled
-	return s.endStay(ctx, stay, events.AdmissionCancelled, "the admission was cancelled")
-}
-
-func (s Service) endStay(ctx context.Context, stay *stay, change events.EncounterChange, reason string) error {
-	stay.nextSeq()
-	if err := stay.announce(ctx, change, reason); err != nil {
-		return err
-	}
-	if err := s.endAlerts(ctx, stay, reason); err != nil {
-		return err
-	}
-	if err := (bundles.Service{Policy: s.Policy}).Review(ctx, stay.tx, stay.ID); err != nil {
-		return err
-	}
-	return overdue.Stop(ctx, stay.tx, stay.ID)
-}
-
-func (s Service) endAlerts(ctx context.Context, stay *stay, reason string) error {
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
-		account.EndStay(stay.by.Name, reason, stay.Seq)
-		return nil
-	})
-}
-
-// Why a change to the stay ended an alert. A cancelled discharge finds the alerts to restore by these.
-const (
-	endedByDischarge = "the patient was discharged"
-	endedByDeath     = "the patient died"
-	endedByReturn    = "the discharge was cancelled"
-)
-
-// restoreAlerts calls the ward about whatever the discharge ended, and whatever has since been paging another role.
-func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
-	if err := s.endAlerts(ctx, stay, endedByReturn); err != nil {
-		return err
-	}
-	ended, err := alertsdb.New(stay.tx).LastAlertsEndedFor(ctx, alertsdb.LastAlertsEndedForParams{SubjectID: stay.ID, Reasons: []string{endedByDischarge, endedByDeath, endedByReturn}})
-	if err != nil {
-		return fmt.Errorf("find the alerts that the discharge ended: %w", err)
-	}
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
-		account.ResumeStay(stay.Seq)
-		return nil
-	}, ended...)
+	return s.endStay(ctx, stay, events.AdmissionCancelled, endedByCancellation)
 }
 
 // CancelDischarge reopens a stay, and monitoring resumes. It says that the patient is here, so a backfill becomes a live stay.
