@@ -7,21 +7,9 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
 
-	activities "github.com/vigil-health/vigil/activities/lake"
 	"github.com/vigil-health/vigil/internal/flow"
-	workflows "github.com/vigil-health/vigil/workflows/lake"
 )
-
-// Lake is the queue on which the data lake is compacted. Each activity holds a table file in memory, so few run at once.
-func Lake(effects *activities.Activities) Queue {
-	return Queue{name: flow.LakeQueue, options: worker.Options{MaxConcurrentActivityExecutionSize: 2}, register: func(registry worker.Registry) {
-		registry.RegisterWorkflowWithOptions(workflows.Compaction, workflow.RegisterOptions{Name: flow.CompactionWorkflow})
-		registry.RegisterActivity(effects)
-	}}
-}
 
 // ScheduleCompaction has Temporal compact the lake at an interval, counted from now. If the schedule
 // is there already, only its interval can change: an operator's pause outlasts a restart.

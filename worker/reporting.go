@@ -9,29 +9,10 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
-	"go.temporal.io/sdk/workflow"
 
-	activities "github.com/vigil-health/vigil/activities/reporting"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
-	workflows "github.com/vigil-health/vigil/workflows/reporting"
 )
-
-// ReportJobsAtOnce bounds one worker's memory, and its share of the cores.
-const ReportJobsAtOnce = 4
-
-// Reports is the queue of quality reporting.
-func Reports(effects *activities.Activities) Queue {
-	options := worker.Options{MaxConcurrentActivityExecutionSize: ReportJobsAtOnce, TaskQueueActivitiesPerSecond: 20}
-	return Queue{name: flow.ReportQueue, options: options, register: func(registry worker.Registry) {
-		for _, name := range flow.ReportWorkflows {
-			registry.RegisterWorkflowWithOptions(workflows.Job, workflow.RegisterOptions{Name: string(name)})
-		}
-		registry.RegisterWorkflowWithOptions(workflows.Tick, workflow.RegisterOptions{Name: flow.ReportTickWorkflow})
-		registry.RegisterActivity(effects)
-	}}
-}
 
 // ScheduleFacility makes Temporal's two schedules for a facility agree with its settings.
 func ScheduleFacility(ctx context.Context, temporalClient client.Client, f facility.Facility) error {

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/ops/backlog"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/board"
 	"github.com/vigil-health/vigil/internal/web/signin"
 )
@@ -28,38 +30,58 @@ type SignInSettings struct {
 	TemporalUI       string               `name:"temporal-ui" placeholder:"URL" help:"The Temporal Web UI, for links from cases."`
 }
 
-func (a *App) wireBoard() {
-	if a.SessionIdle < time.Second {
-		a.refuse("--session-idle", errors.New("must be at least 1s"))
-	}
+// lagFunc measures how far behind each consumer group is.
+type lagFunc = func(context.Context) ([]backlog.GroupLag, error)
+
+// newBoard is built last, because its operations page shows the health of all the rest.
+func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, withReports bool) (part, error) {
+	provider := newProvider(e)
 	pages := &board.Board{
-		Router: a.Router, DB: a.pool("board", 4), Policy: a.Policy, Provider: a.provider(), Demo: a.Development, Reports: a.Reporting != nil,
-		Sessions:   signin.Sessions{DB: a.Router.DB, Idle: a.SessionIdle, Secure: strings.HasPrefix(a.PublicURL, "https:")},
-		Operations: board.Operations{Health: func(ctx context.Context) health.Readiness { return a.checks.Run(ctx) }, Lag: a.lag},
+		Router: router, DB: e.pools.get(boardPool), Policy: e.policy, Provider: provider, Demo: e.Development, Reports: withReports,
+		Sessions:   signin.Sessions{DB: router.DB, Idle: e.SessionIdle, Secure: strings.HasPrefix(e.PublicURL, "https:")},
+		Operations: board.Operations{Health: checks.Run, Lag: lag},
 	}
-	if a.TemporalUI != "" {
-		pages.Operations.Workflows = strings.TrimRight(a.TemporalUI, "/") + "/namespaces/" + url.PathEscape(a.TemporalNamespace) + "/workflows"
+	if e.TemporalUI != "" {
+		pages.Operations.Workflows = strings.TrimRight(e.TemporalUI, "/") + "/namespaces/" + url.PathEscape(e.TemporalNamespace) + "/workflows"
 	}
-	pages.Register()
-	if a.Router.Session = pages.Sessions.Principal; pages.Provider != nil {
-		a.Router.ProviderToken = pages.Provider.Principal
-	}
-	a.task(API, pages.Run)
+	p := routes(func(router *web.Router) {
+		pages.Register()
+		router.Session = pages.Sessions.Principal
+		if provider != nil {
+			router.ProviderToken = provider.Principal
+		}
+	})
+	p.tasks = []task{background(API, pages.Run)}
+	return p, e.checkSignIn()
 }
 
-func (a *App) provider() *signin.Provider {
-	if a.OIDCIssuer == "" {
+// newProvider returns nil when there is no identity provider.
+func newProvider(e *env) *signin.Provider {
+	if e.OIDCIssuer == "" {
 		return nil
 	}
-	a.need(a.OIDCClientID != "", "oidc-client-id", API)
-	a.need(a.PublicURL != "", "public-url, to which the identity provider sends people back", API)
-	for value, role := range a.OIDCRoles {
+	return &signin.Provider{
+		Issuer: e.OIDCIssuer, ClientID: e.OIDCClientID, ClientSecret: e.OIDCClientSecret, PublicURL: e.PublicURL,
+		Audience: e.OIDCAudience, Scopes: e.OIDCScopes, RolesClaim: e.OIDCRolesClaim, Roles: e.OIDCRoles,
+	}
+}
+
+func (s Settings) checkSignIn() error {
+	var mistakes []error
+	if s.SessionIdle < time.Second {
+		mistakes = append(mistakes, errors.New("--session-idle: must be at least 1s"))
+	}
+	if s.OIDCIssuer == "" {
+		return errors.Join(mistakes...)
+	}
+	mistakes = append(mistakes,
+		s.need(s.OIDCClientID != "", "oidc-client-id", API),
+		s.need(s.PublicURL != "", "public-url, to which the identity provider sends people back", API),
+	)
+	for value, role := range s.OIDCRoles {
 		if !slices.Contains(auth.Roles, role) {
-			a.refuse("--oidc-roles", fmt.Errorf("%q is given the role %q; the roles are %v", value, role, auth.Roles))
+			mistakes = append(mistakes, fmt.Errorf("--oidc-roles: %q is given the role %q; the roles are %v", value, role, auth.Roles))
 		}
 	}
-	return &signin.Provider{
-		Issuer: a.OIDCIssuer, ClientID: a.OIDCClientID, ClientSecret: a.OIDCClientSecret, PublicURL: a.PublicURL,
-		Audience: a.OIDCAudience, Scopes: a.OIDCScopes, RolesClaim: a.OIDCRolesClaim, Roles: a.OIDCRoles,
-	}
+	return errors.Join(mistakes...)
 }

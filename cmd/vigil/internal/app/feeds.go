@@ -3,13 +3,15 @@ package app
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"time"
+
+	"github.com/vigil-health/vigil/internal/web"
 
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/intake/mllp"
-	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/platform/tlsconfig"
 	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/fhirapi"
@@ -23,24 +25,42 @@ type HL7Settings struct {
 	HeldResultsAfter time.Duration `default:"1h" help:"How long a result that cannot be read is held before the operator is paged."`
 }
 
-func (a *App) wireFeeds() {
-	messages := inbox.Inbox{DB: a.Router.DB, Intake: intake.Service{Policy: a.Policy}}
-	api.RegisterInbox(a.Router, messages)
-	fhirapi.Server{Inbox: messages, PublicURL: a.PublicURL, Version: a.version}.Register(a.Router)
-	a.task(API, func(ctx context.Context) { ticker.Every(ctx, "run held messages", inbox.DueInterval, messages.RunDue) })
-	a.task(API, func(ctx context.Context) {
-		interval := min(max(a.HeldResultsAfter, time.Second), time.Minute)
-		ticker.Every(ctx, "watch held results", interval, func(ctx context.Context) error { return messages.WatchHolds(ctx, time.Now(), a.HeldResultsAfter) })
+// newFeeds takes HL7 v2 and FHIR.
+func newFeeds(e *env) (part, error) {
+	messages := inbox.Inbox{DB: e.pools.get(apiPool), Intake: intake.Service{Policy: e.policy}}
+	p := routes(func(router *web.Router) {
+		api.RegisterInbox(router, messages)
+		fhirapi.Server{Inbox: messages, PublicURL: e.PublicURL, Version: e.version}.Register(router)
 	})
-	if a.MLLPListen == "" || !a.runs(API) {
-		return
+	holdsInterval := min(max(e.HeldResultsAfter, time.Second), time.Minute)
+	p.tasks = []task{
+		every(API, "run held messages", inbox.DueInterval, messages.RunDue),
+		every(API, "watch held results", holdsInterval, func(ctx context.Context) error {
+			return messages.WatchHolds(ctx, time.Now(), e.HeldResultsAfter)
+		}),
 	}
-	var security *tls.Config
-	if !a.Development || a.MLLP.Given() {
-		a.need(a.MLLP.CA != "", "mllp-ca, to check each HL7 sender's certificate", API)
-		var err error
-		security, err = a.MLLP.Server()
-		a.refuse("--mllp-cert, --mllp-key and --mllp-ca", err)
+	if e.MLLPListen == "" || !e.runs(API) {
+		return p, nil
 	}
-	a.listeners = append(a.listeners, listener{"HL7 v2", a.MLLPListen, func(ctx context.Context, open net.Listener) { mllp.Serve(ctx, open, security, messages) }})
+	tlsConfig, err := newMLLPTLS(e)
+	if err != nil {
+		return p, err
+	}
+	p.listeners = []listener{{
+		name: "HL7 v2", address: e.MLLPListen,
+		serve: func(ctx context.Context, open net.Listener) { mllp.Serve(ctx, open, tlsConfig, messages) },
+	}}
+	return p, nil
+}
+
+// newMLLPTLS returns nil, for plain TCP, only in development.
+func newMLLPTLS(e *env) (*tls.Config, error) {
+	if e.Development && !e.MLLP.Given() {
+		return nil, nil
+	}
+	config, err := e.MLLP.Server()
+	return config, errors.Join(
+		e.need(e.MLLP.CA != "", "mllp-ca, to check each HL7 sender's certificate", API),
+		inFlags("--mllp-cert, --mllp-key and --mllp-ca", err),
+	)
 }

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	activities "github.com/vigil-health/vigil/activities/lake"
-	writer "github.com/vigil-health/vigil/consumers/lake"
-	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/projection/lake"
 	"github.com/vigil-health/vigil/worker"
 )
@@ -20,18 +18,20 @@ type LakeSettings struct {
 	LakeCompactEvery time.Duration `default:"15m" help:"How often staged files are moved into the tables."`
 }
 
-func (a *App) wireLake() {
-	bucket := a.bucket(a.LakeBucket)
-	if bucket == nil {
-		return
+func (e *env) lake() lake.Lake { return lake.Lake{Bucket: e.s3.Sibling(e.LakeBucket)} }
+
+// newLake compacts the files that the lake's consumer group stages.
+func newLake(e *env) (part, error) {
+	if e.s3 == nil {
+		return part{}, nil
 	}
-	if a.LakeFlushEvents < 1 || a.LakeFlushAfter <= 0 || a.LakeCompactEvery < time.Second {
-		a.mistakes = append(a.mistakes, errors.New("--lake-flush-events and --lake-flush-after must be more than 0, and --lake-compact-every at least 1s"))
+	if e.LakeFlushEvents < 1 || e.LakeFlushAfter <= 0 || e.LakeCompactEvery < time.Second {
+		return part{}, errors.New("--lake-flush-events and --lake-flush-after must be more than 0, and --lake-compact-every at least 1s")
 	}
-	destination, temporal := lake.Lake{Bucket: bucket}, a.temporal()
-	a.groups = append(a.groups, writer.Group(destination, a.LakeFlushEvents, a.LakeFlushAfter))
-	a.task(Worker, func(ctx context.Context) { worker.Lake(&activities.Activities{Lake: destination}).Run(ctx, temporal) })
-	a.task(Worker, func(ctx context.Context) {
-		retry.Forever(ctx, "schedule compaction", func(ctx context.Context) error { return worker.ScheduleCompaction(ctx, temporal, a.LakeCompactEvery) })
-	})
+	return part{tasks: []task{
+		e.taskQueue(worker.Lake, &activities.Activities{Lake: e.lake()}),
+		untilDone(Worker, "schedule compaction", func(ctx context.Context) error {
+			return worker.ScheduleCompaction(ctx, e.temporal, e.LakeCompactEvery)
+		}),
+	}}, nil
 }

@@ -1,10 +1,12 @@
 package app
 
 import (
-	"context"
+	"errors"
+
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/web"
 
 	activities "github.com/vigil-health/vigil/activities/paging"
-	"github.com/vigil-health/vigil/consumers/notification"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/paging/rota"
@@ -24,51 +26,62 @@ type PagingSettings struct {
 	PageFallbackPhone string       `placeholder:"NUMBER" help:"The fallback's telephone number."`
 }
 
-func (a *App) wirePaging() {
-	database, temporal := a.pool("paging", 6, postgres.ByKey...), a.temporal()
-	board := paging.Service{Policy: a.Policy, Fallback: a.fallback()}
-	pagelink.Register(a.Router, board, a.PageSecret)
-	a.groups = append(a.groups, notification.Group(database, temporal, a.notifiers...))
-	tasks := worker.Paging(&activities.Activities{DB: database, Switchboard: board, Publish: a.queue().Publish, Now: postgres.Now})
-	a.task(Worker, func(ctx context.Context) { tasks.Run(ctx, temporal) })
+func newPaging(e *env) (part, error) {
+	fallback, fallbackErr := newFallback(e)
+	service := paging.Service{Policy: e.policy, Fallback: fallback}
+	delivery, pagerErr := newPager(e, service)
 
-	delivery := &pager.Pager{DB: a.pool("pager", 4, postgres.ByKey...), Queue: a.queue(), Paging: board, Cases: a.cases()}
-	a.addChannels(delivery)
-	a.task(Pager, delivery.Run)
-	a.task(Pager, delivery.RunDeadLetters)
-	a.task(Pager, delivery.RunBackstop)
-	a.retryCases(pager.CaseGroup, delivery.Retry)
-}
-
-func (a *App) fallback() rota.Contact {
-	a.need(a.PageFallback != "", "page-fallback: someone to page when the rota has nobody", Worker, Pager)
-	a.need(a.PageWebhook != "" || a.PageSMTP == "" || a.PageFallbackEmail != "", "page-fallback-email when pages go by e-mail alone", Worker, Pager)
-	if a.PageFallback == "" {
-		return rota.Contact{}
+	p := routes(func(router *web.Router) { pagelink.Register(router, service, e.PageSecret) })
+	p.tasks = []task{
+		e.taskQueue(worker.Paging, &activities.Activities{
+			DB: e.pools.get(pagingPool), Switchboard: service, Publish: e.rabbitMQ.Publish, Now: postgres.Now,
+		}),
+		background(Pager, delivery.Run),
+		background(Pager, delivery.RunDeadLetters),
+		background(Pager, delivery.RunBackstop),
 	}
-	person, err := rota.Contact{Name: a.PageFallback, Email: a.PageFallbackEmail, Phone: a.PageFallbackPhone}.Checked()
-	a.refuse("--page-fallback", err)
-	return person
+	p.caseHandlers = []consume.Group{e.caseHandler(pager.CaseGroup, delivery.Retry)}
+	return p, errors.Join(e.checkPaging(), fallbackErr, pagerErr)
 }
 
-// addChannels asks the same of the worker as of the pager, because the worker retries pages that have become cases.
-func (a *App) addChannels(delivery *pager.Pager) {
-	a.need(a.PageWebhook != "" || a.PageSMTP != "", "page-webhook or --page-smtp", Worker, Pager)
-	a.need(a.PageSecret != "" || a.PageWebhook == "", "page-secret", Worker, Pager)
-	a.need(a.PageSecret != "" || a.PublicURL == "", "page-secret to sign links", API, Worker, Pager)
-	if a.PageWebhook != "" {
-		webhook, err := pager.NewWebhook(a.PageWebhook, a.PageSecret)
-		a.refuse("--page-webhook", err)
+// checkPaging asks the same of the worker as of the pager, because the worker retries pages that have become cases.
+func (s Settings) checkPaging() error {
+	emailOnly := s.PageWebhook == "" && s.PageSMTP != ""
+	return errors.Join(
+		s.need(s.PageFallback != "", "page-fallback: someone to page when the rota has nobody", Worker, Pager),
+		s.need(!emailOnly || s.PageFallbackEmail != "", "page-fallback-email when pages go by e-mail alone", Worker, Pager),
+		s.need(s.PageWebhook != "" || s.PageSMTP != "", "page-webhook or --page-smtp", Worker, Pager),
+		s.need(s.PageSecret != "" || s.PageWebhook == "", "page-secret", Worker, Pager),
+		s.need(s.PageSecret != "" || s.PublicURL == "", "page-secret to sign links", API, Worker, Pager),
+	)
+}
+
+func newFallback(e *env) (rota.Contact, error) {
+	if e.PageFallback == "" {
+		return rota.Contact{}, nil
+	}
+	person, err := rota.Contact{Name: e.PageFallback, Email: e.PageFallbackEmail, Phone: e.PageFallbackPhone}.Checked()
+	return person, inFlags("--page-fallback", err)
+}
+
+// newPager gives the pager each channel that is set up.
+func newPager(e *env, service paging.Service) (*pager.Pager, error) {
+	delivery := &pager.Pager{DB: e.pools.get(pagerPool), Queue: e.rabbitMQ, Paging: service, Cases: e.cases(parkingPool)}
+	var mistakes []error
+	if e.PageWebhook != "" {
+		webhook, err := pager.NewWebhook(e.PageWebhook, e.PageSecret)
+		mistakes = append(mistakes, inFlags("--page-webhook", err))
 		delivery.Channels = append(delivery.Channels, webhook)
 	}
-	if a.PageSMTP != "" {
-		email, err := pager.NewEmail(a.PageSMTP, a.PageFrom)
-		a.refuse("--page-smtp and --page-from", err)
+	if e.PageSMTP != "" {
+		email, err := pager.NewEmail(e.PageSMTP, e.PageFrom)
+		mistakes = append(mistakes, inFlags("--page-smtp and --page-from", err))
 		delivery.Channels = append(delivery.Channels, email)
 	}
-	if a.PublicURL != "" {
-		links, err := pager.NewLinks(a.PublicURL, a.PageSecret)
-		a.refuse("--public-url", err)
+	if e.PublicURL != "" {
+		links, err := pager.NewLinks(e.PublicURL, e.PageSecret)
+		mistakes = append(mistakes, inFlags("--public-url", err))
 		delivery.Links = links
 	}
+	return delivery, errors.Join(mistakes...)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/web"
+
 	activities "github.com/vigil-health/vigil/activities/reporting"
 	consumers "github.com/vigil-health/vigil/consumers/reporting"
 	"github.com/vigil-health/vigil/internal/platform/retry"
@@ -23,29 +25,35 @@ type ReportSettings struct {
 	ReportKey        string `placeholder:"SECRET" help:"At least 24 random characters, which encrypt facilities' secrets."`
 }
 
-func (a *App) wireReporting() {
-	files := a.bucket(a.ReportBucket)
-	if files == nil || !a.Reports {
-		return
+// newReporting also returns the pipeline, which is nil when reporting is off.
+func newReporting(e *env) (part, *reporting.Pipeline, error) {
+	if e.s3 == nil || !e.Reports {
+		return part{}, nil, nil
 	}
-	if a.ReportKey != "" && len(a.ReportKey) < 24 {
-		a.refuse("--report-key", errors.New("needs at least 24 characters"))
-	}
-	temporal := a.temporal()
 	pipeline := &reporting.Pipeline{
-		DB: a.pool("reports", 6), Slots: a.pool("report-slots", worker.ReportJobsAtOnce+2).Pool, Cases: a.cases(), Files: files,
-		SubmissionBucket: a.SubmissionBucket, Wake: consumers.Waker(temporal), Key: a.ReportKey, Version: a.version,
+		DB: e.pools.get(reportsPool), Slots: e.pools.get(reportSlotsPool).Pool, Cases: e.cases(parkingPool),
+		Files: e.s3.Sibling(e.ReportBucket), SubmissionBucket: e.SubmissionBucket,
+		Wake: consumers.Waker(e.temporal), Key: e.ReportKey, Version: e.version,
 	}
-	a.Reporting = pipeline
-	reportapi.Register(a.Router, pipeline)
-	a.topics, a.steps, a.groups = append(a.topics, reporting.Topics...), reporting.Steps, append(a.groups, consumers.Groups(pipeline)...)
-	a.task(Worker, func(ctx context.Context) {
-		worker.Reports(&activities.Activities{Pipeline: pipeline}).Run(ctx, temporal)
-	})
-	a.task(Worker, func(ctx context.Context) {
-		retry.Forever(ctx, "resume reports", pipeline.Resume)
-		ticker.Every(ctx, "schedule facilities", 2*time.Second, func(ctx context.Context) error {
-			return pipeline.SyncSchedules(ctx, func(ctx context.Context, f facility.Facility) error { return worker.ScheduleFacility(ctx, temporal, f) })
-		})
-	})
+	schedule := func(ctx context.Context, f facility.Facility) error {
+		return worker.ScheduleFacility(ctx, e.temporal, f)
+	}
+
+	p := routes(func(router *web.Router) { reportapi.Register(router, pipeline) })
+	p.topics = reporting.Topics
+	p.stepTopics = reporting.Steps
+	p.groups = consumers.Groups(pipeline)
+	p.tasks = []task{
+		e.taskQueue(worker.Reports, &activities.Activities{Pipeline: pipeline}),
+		background(Worker, func(ctx context.Context) {
+			retry.Forever(ctx, "resume reports", pipeline.Resume)
+			ticker.Every(ctx, "schedule facilities", 2*time.Second, func(ctx context.Context) error {
+				return pipeline.SyncSchedules(ctx, schedule)
+			})
+		}),
+	}
+	if e.ReportKey != "" && len(e.ReportKey) < 24 {
+		return p, pipeline, errors.New("--report-key: needs at least 24 characters")
+	}
+	return p, pipeline, nil
 }

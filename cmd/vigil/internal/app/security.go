@@ -1,7 +1,9 @@
 package app
 
 import (
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/url"
 	"slices"
@@ -31,22 +33,44 @@ func (t TemporalAccess) Options(address, namespace string) (options client.Optio
 	return options, err
 }
 
+// temporalLog makes a warning of an activity's failure, which its workflow expects and retries.
+type temporalLog struct{ temporallog.Logger }
+
+func (l temporalLog) Error(message string, keyvals ...any) {
+	if message == "Activity error." {
+		l.Warn(message, keyvals...)
+		return
+	}
+	l.Logger.Error(message, keyvals...)
+}
+
 // shippedPasswords are those that the servers, or their images, come with.
 var shippedPasswords = []string{"guest", "minioadmin", "changeme"}
 
-func (a *App) wireSecurity() {
-	var err error
-	a.kafkaSecurity, err = a.KafkaAccess.Options()
-	a.refuse("the --kafka-* flags", err)
-	if a.TLS.Given() {
-		a.apiTLS, err = a.TLS.Server()
-		a.refuse("--tls-cert and --tls-key", err)
+// checkPasswords refuses shipped passwords, outside development.
+func (s Settings) checkPasswords() error {
+	if s.Development {
+		return nil
 	}
-	for flag, address := range map[string]string{"--postgres": a.Postgres, "--amqp": a.AMQP, "--s3": a.S3, "--search": a.Search} {
-		if parsed, err := url.Parse(address); err == nil && !a.Development {
-			if password, _ := parsed.User.Password(); slices.Contains(shippedPasswords, password) {
-				a.refuse(flag, errors.New("the password is a demo one that everybody knows; give Vigil an account of its own"))
-			}
+	var mistakes []error
+	for flag, address := range map[string]string{"--postgres": s.Postgres, "--amqp": s.AMQP, "--s3": s.S3, "--search": s.Search} {
+		parsed, err := url.Parse(address)
+		if err != nil {
+			continue // the server's own client says what is wrong with it
+		}
+		password, _ := parsed.User.Password()
+		if slices.Contains(shippedPasswords, password) {
+			mistakes = append(mistakes, fmt.Errorf("%s: the password is a demo one that everybody knows; give Vigil an account of its own", flag))
 		}
 	}
+	return errors.Join(mistakes...)
+}
+
+// newAPITLS returns nil when the API is plain HTTP.
+func newAPITLS(e *env) (*tls.Config, error) {
+	if !e.TLS.Given() {
+		return nil, nil
+	}
+	config, err := e.TLS.Server()
+	return config, inFlags("--tls-cert and --tls-key", err)
 }

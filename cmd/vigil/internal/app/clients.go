@@ -1,0 +1,139 @@
+package app
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/opentelemetry"
+	"go.temporal.io/sdk/interceptor"
+
+	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
+	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
+	"github.com/vigil-health/vigil/internal/platform/s3"
+	"github.com/vigil-health/vigil/internal/platform/temporal"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
+	"github.com/vigil-health/vigil/internal/projection/search"
+)
+
+// clients reach the servers other than Postgres. None of them dials until it is used.
+type clients struct {
+	kafka    kafka.Config
+	temporal client.Client
+	rabbitMQ *rabbitmq.Client
+
+	// Each of these is nil when its server is not set.
+	kafkaAdmin *kgo.Client
+	s3         *s3.Bucket
+	search     *search.Server
+	flushSpans func()
+}
+
+// newClients returns those that it could make, even with an error, so that the other settings can be checked too.
+func newClients(s Settings, version string) (clients, error) {
+	mistakes := []error{
+		s.need(len(s.Kafka) > 0, "kafka", Relay, Consumers),
+		s.need(s.Temporal != "", "temporal", Consumers, Worker),
+		s.need(s.AMQP != "", "amqp", Worker, Pager),
+	}
+	c := clients{rabbitMQ: &rabbitmq.Client{URL: s.AMQP, Prefix: s.QueuePrefix}}
+	var err error
+	if s.OTLP != "" {
+		c.flushSpans, err = tracing.Export(s.OTLP, version)
+		mistakes = append(mistakes, inFlags("--otlp", err))
+	}
+	c.temporal, err = newTemporalClient(s)
+	mistakes = append(mistakes, err)
+	c.kafka, err = newKafkaConfig(s)
+	mistakes = append(mistakes, err)
+	if len(s.Kafka) > 0 {
+		c.kafkaAdmin, err = c.kafka.Client()
+		mistakes = append(mistakes, err)
+	}
+	if s.S3 != "" {
+		c.s3, err = s3.Open(s.S3, s.SummaryBucket)
+		mistakes = append(mistakes, err)
+	}
+	if s.Search != "" {
+		c.search, err = search.Open(s.Search, s.SearchPrefix)
+		mistakes = append(mistakes, err)
+	}
+	return c, errors.Join(mistakes...)
+}
+
+func newKafkaConfig(s Settings) (kafka.Config, error) {
+	security, err := s.KafkaAccess.Options()
+	config := kafka.Config{
+		Seeds: s.Kafka, Security: security,
+		Prefix: s.KafkaPrefix, Names: s.TopicNames, Partitions: s.Partitions, Replication: s.Replication,
+	}
+	return config, inFlags("the --kafka-* flags", err)
+}
+
+func newTemporalClient(s Settings) (client.Client, error) {
+	options, err := s.TemporalAccess.Options(s.Temporal, s.TemporalNamespace)
+	if err != nil {
+		return nil, inFlags("--temporal-ca, --temporal-cert and --temporal-key", err)
+	}
+	options.Interceptors = []interceptor.ClientInterceptor{&temporal.Interceptor{}}
+	if s.OTLP != "" {
+		spans, err := opentelemetry.NewTracingInterceptor(opentelemetry.TracerOptions{DisableQueryTracing: true, DisableBaggage: true})
+		if err != nil {
+			return nil, inFlags("--otlp", err)
+		}
+		options.Interceptors = append(options.Interceptors, spans)
+	}
+	return client.NewLazyClient(options)
+}
+
+func (c clients) close() {
+	if c.flushSpans != nil {
+		c.flushSpans()
+	}
+	if c.temporal != nil {
+		c.temporal.Close()
+	}
+	if c.kafkaAdmin != nil {
+		c.kafkaAdmin.Close()
+	}
+	c.rabbitMQ.Close()
+}
+
+// newClientChecks adds to /readyz each server that this process is set up to reach.
+func newClientChecks(e *env) (part, error) {
+	checks := health.Checks{{Name: "postgres", Essential: true, Probe: health.Ping(e.pools.get(healthPool).Ping)}}
+	if e.kafkaAdmin != nil {
+		checks = append(checks, health.Check{Name: "kafka", Probe: e.probeKafka})
+	}
+	if e.Temporal != "" {
+		checks = append(checks, health.Check{Name: "temporal", Probe: health.Ping(e.pingTemporal)})
+	}
+	if e.AMQP != "" {
+		checks = append(checks, health.Check{Name: "rabbitmq", Probe: health.Ping(e.rabbitMQ.Ping)})
+	}
+	if e.s3 != nil {
+		checks = append(checks, health.Check{Name: "s3", Probe: health.Ping(e.s3.Ping)})
+	}
+	if e.search != nil {
+		checks = append(checks, health.Check{Name: "search", Probe: health.Ping(e.search.Ping)})
+	}
+	return part{checks: checks}, nil
+}
+
+func (c clients) probeKafka(ctx context.Context, finding *health.Finding) (err error) {
+	finding.Brokers, err = kafka.CountBrokers(ctx, c.kafkaAdmin)
+	return err
+}
+
+func (c clients) pingTemporal(ctx context.Context) error {
+	_, err := c.temporal.CheckHealth(ctx, nil)
+	return err
+}
+
+// newSearchAttributes lets operators find workflows by ward, encounter and state.
+func newSearchAttributes(e *env) (part, error) {
+	register := func(ctx context.Context) error { return temporal.Register(ctx, e.temporal, e.TemporalNamespace) }
+	return part{tasks: []task{untilDone(Worker, "search attributes", register)}}, nil
+}

@@ -1,0 +1,35 @@
+package app
+
+import (
+	lakewriter "github.com/vigil-health/vigil/consumers/lake"
+	"github.com/vigil-health/vigil/consumers/notification"
+	indexer "github.com/vigil-health/vigil/consumers/search"
+	"github.com/vigil-health/vigil/internal/consume"
+)
+
+// newConsumerGroups lists the groups, apart from those that scoring, reporting and recovery make for themselves.
+// A new group is one more line here. It then has offsets, lag metrics, a place in --groups, and parking and retry of its failures.
+func newConsumerGroups(e *env) (part, error) {
+	groups := []consume.Group{
+		notification.Group(e.pools.get(pagingPool), e.temporal, notifiers(e)...),
+	}
+	if e.s3 != nil {
+		groups = append(groups,
+			notification.LateResults(e.pools.get(summaryWakesPool), e.temporal),
+			lakewriter.Group(e.lake(), e.LakeFlushEvents, e.LakeFlushAfter),
+		)
+	}
+	if e.search != nil {
+		groups = append(groups, indexer.Group(e.search, e.pools.get(searchPool)))
+	}
+	return part{groups: groups}, nil
+}
+
+// notifiers are notification-publisher's work besides paging.
+func notifiers(e *env) []notification.Notifier {
+	all := []notification.Notifier{notification.Bundles(e.pools.get(bundlesPool), e.temporal)}
+	if e.s3 != nil {
+		all = append(all, notification.Summaries(e.pools.get(summaryWakesPool), e.temporal))
+	}
+	return all
+}

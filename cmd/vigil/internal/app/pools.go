@@ -1,0 +1,75 @@
+package app
+
+import (
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/worker"
+)
+
+// pool is a named budget of database connections, so that slow work cannot take those of a page.
+type pool struct {
+	name string
+	size int32
+	// byKey is for a pool whose every query finds its rows by key.
+	byKey bool
+}
+
+var (
+	apiPool     = pool{name: "api", size: 12}
+	boardPool   = pool{name: "board", size: 4}
+	scoringPool = pool{name: "scoring", size: 8, byKey: true}
+	pagingPool  = pool{name: "paging", size: 6, byKey: true}
+	pagerPool   = pool{name: "pager", size: 4, byKey: true}
+	bundlesPool = pool{name: "bundles", size: 3}
+
+	summariesPool = pool{name: "summaries", size: 2, byKey: true}
+	// notification-publisher must not wait for a summary to be gathered.
+	summaryWakesPool = pool{name: "summary-wakes", size: 2, byKey: true}
+
+	searchPool      = pool{name: "search", size: 4}
+	analyticsPool   = pool{name: "analytics", size: 2}
+	reportsPool     = pool{name: "reports", size: 6}
+	reportSlotsPool = pool{name: "report-slots", size: worker.ReportJobsAtOnce + 2}
+
+	parkingPool  = pool{name: "parking", size: 4}
+	recoveryPool = pool{name: "recovery", size: 3}
+	// A flood of cases must not blind Vigil to itself.
+	watchPool = pool{name: "watch", size: 3}
+	// A pool that is busy with requests is no reason to be taken out of service.
+	healthPool    = pool{name: "health", size: 1}
+	retentionPool = pool{name: "retention", size: 1}
+)
+
+// pools opens each pool once. None of them dials until it is used.
+type pools struct {
+	url  string
+	open map[pool]*postgres.DB
+}
+
+// newPools opens the first, which checks the URL for them all.
+func newPools(url string) (*pools, error) {
+	api, err := apiPool.open(url)
+	if err != nil {
+		return nil, err
+	}
+	return &pools{url: url, open: map[pool]*postgres.DB{apiPool: api}}, nil
+}
+
+func (p pool) open(url string) (*postgres.DB, error) {
+	if p.byKey {
+		return postgres.Open(url, p.name, p.size, postgres.ByKey...)
+	}
+	return postgres.Open(url, p.name, p.size)
+}
+
+func (p *pools) get(budget pool) *postgres.DB {
+	if p.open[budget] == nil {
+		p.open[budget], _ = budget.open(p.url) // only the URL can be wrong, and newPools has checked it
+	}
+	return p.open[budget]
+}
+
+func (p *pools) close() {
+	for _, database := range p.open {
+		database.Close()
+	}
+}

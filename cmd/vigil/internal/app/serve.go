@@ -1,0 +1,53 @@
+package app
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/dev/stack"
+)
+
+// listen takes an address with no host to mean loopback.
+func listen(ctx context.Context, name, address string) (net.Listener, error) {
+	if host, port, err := net.SplitHostPort(address); err == nil && host == "" {
+		address = net.JoinHostPort(stack.Loopback, port)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("serve %s: %w", name, err)
+	}
+	return listener, nil
+}
+
+// Serve answers HTTP on an address until ctx ends, then lets the requests in hand finish.
+func Serve(ctx context.Context, running *sync.WaitGroup, name, address string, handler http.Handler, tlsConfig *tls.Config) error {
+	listener, err := listen(ctx, name, address)
+	if err != nil {
+		return err
+	}
+	if tlsConfig != nil {
+		listener = tls.NewListener(listener, tlsConfig)
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	running.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			slog.Error("stopped serving", "server", name, "error", err)
+		}
+	})
+	running.Go(func() {
+		<-ctx.Done()
+		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		if server.Shutdown(finishing) != nil {
+			_ = server.Close() // whatever was cut off was not acknowledged
+		}
+	})
+	return nil
+}

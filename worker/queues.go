@@ -1,0 +1,64 @@
+package worker
+
+import (
+	"go.temporal.io/sdk/worker"
+
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/workflows/bundles"
+	"github.com/vigil-health/vigil/workflows/canary"
+	"github.com/vigil-health/vigil/workflows/discharge"
+	"github.com/vigil-health/vigil/workflows/lake"
+	"github.com/vigil-health/vigil/workflows/paging"
+	"github.com/vigil-health/vigil/workflows/recovery"
+	"github.com/vigil-health/vigil/workflows/reporting"
+)
+
+// ReportJobsAtOnce bounds one worker's memory, and its share of the cores.
+const ReportJobsAtOnce = 4
+
+// The task queues. Temporal's histories hold these names, so none may change.
+var (
+	Paging = Queue{
+		name:      flow.PagingQueue,
+		workflows: byName{flow.PagingWorkflow: paging.Workflow},
+	}
+	Bundles = Queue{
+		name:      flow.BundleQueue,
+		workflows: byName{flow.BundleWorkflow: bundles.Workflow},
+	}
+	Summaries = Queue{
+		name:      flow.SummaryQueue,
+		workflows: byName{flow.SummaryWorkflow: discharge.Workflow},
+		limits:    worker.Options{MaxConcurrentActivityExecutionSize: 4},
+	}
+	Lake = Queue{
+		name:      flow.LakeQueue,
+		workflows: byName{flow.CompactionWorkflow: lake.Compaction},
+		// Each activity holds a table file in memory.
+		limits: worker.Options{MaxConcurrentActivityExecutionSize: 2},
+	}
+	Recovery = Queue{
+		name:      flow.RecoveryQueue,
+		workflows: byName{flow.RecoveryWorkflow: recovery.Workflow},
+		// Retries borrow their groups' connections.
+		limits: worker.Options{MaxConcurrentActivityExecutionSize: 2, WorkerActivitiesPerSecond: 8},
+	}
+	Canary = Queue{
+		name:      flow.CanaryQueue,
+		workflows: byName{flow.CanaryWorkflow: canary.Workflow},
+	}
+	Reports = Queue{
+		name:      flow.ReportQueue,
+		workflows: reportWorkflows(),
+		limits:    worker.Options{MaxConcurrentActivityExecutionSize: ReportJobsAtOnce, TaskQueueActivitiesPerSecond: 20},
+	}
+)
+
+// reportWorkflows registers the one job workflow under the name of each kind of job.
+func reportWorkflows() byName {
+	workflows := byName{flow.ReportTickWorkflow: reporting.Tick}
+	for _, name := range flow.ReportWorkflows {
+		workflows[string(name)] = reporting.Job
+	}
+	return workflows
+}
