@@ -42,6 +42,11 @@ var maternityTable = ScoreTable{
 			Response: maternityReviewResponse,
 		},
 		{
+			// NEWS2 would page for these, and a pregnancy must not take that away.
+			When: isBreathingRed, Severity: Urgent, Interval: "maternity_low_medium", Because: "breathing scores 2",
+			Response: maternityReviewResponse,
+		},
+		{
 			When: isOnOxygen, Severity: Urgent, Interval: "maternity_low_medium", Because: "needs oxygen",
 			Response: maternityReviewResponse,
 		},

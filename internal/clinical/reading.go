@@ -243,3 +243,22 @@ func (r *Reading) Display() string {
 		return strings.TrimSpace(string(r.Comparator) + r.Value.Number.Round(2).String() + " " + r.Unit().Symbol())
 	}
 }
+
+// conceivable are ranges that a dying patient can reach, though a slip of the finger is likelier.
+var conceivable = map[Measure]struct{ least, most decimal.Decimal }{
+	HeartRate:       {Number("0"), Number("340")},
+	RespiratoryRate: {Number("0"), Number("140")},
+	SpO2:            {Number("10"), Number("100")},
+	SystolicBP:      {Number("0"), Number("340")},
+	Temperature:     {Number("13"), Number("47")},
+}
+
+// MayBeTrue reports whether an implausible value must be acted on until it is checked.
+// A laboratory's always must, since it was measured and not typed.
+func (r *Reading) MayBeTrue() bool {
+	if r.Measure.Definition().Lab {
+		return true
+	}
+	span, isVitalSign := conceivable[r.Measure]
+	return isVitalSign && r.Value.Number.GreaterThanOrEqual(span.least) && r.Value.Number.LessThanOrEqual(span.most)
+}

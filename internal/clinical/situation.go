@@ -1,13 +1,17 @@
 package clinical
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// AdultAge is when the adult scores, limits and bundles start to apply.
 	AdultAge = 16
 	// PostnatalPeriod is how long after a birth the maternity score still applies.
-	PostnatalPeriod  = 4 * week
-	longestPregnancy = 42 * week
+	PostnatalPeriod = 4 * week
+	// LongestPregnancy is how long after it was first recorded a pregnancy can still be under way.
+	LongestPregnancy = 42 * week
 	week             = 7 * 24 * time.Hour
 )
 
@@ -25,8 +29,8 @@ type Situation struct {
 	OnOxygen bool
 	// Consciousness is an ACVPU letter, or empty when it is not known.
 	Consciousness Code
-	// Red is true when one parameter has the score's highest points.
-	Red bool
+	// Red are the parameters that have the score's highest points.
+	Red []Measure
 }
 
 // SituationAt goes by the settings in force at a time.
@@ -40,7 +44,7 @@ func (p Patient) SituationAt(at time.Time) Situation {
 		situation.SinceBirth = at.Sub(settings.GaveBirthAt)
 		situation.Postnatal = situation.SinceBirth >= 0 && situation.SinceBirth <= PostnatalPeriod
 		// History can have readings from before the birth that its settings record.
-		situation.Pregnant = situation.Pregnant || situation.SinceBirth < 0 && situation.SinceBirth > -longestPregnancy
+		situation.Pregnant = situation.Pregnant || situation.SinceBirth < 0 && situation.SinceBirth > -LongestPregnancy
 	}
 	return situation
 }
@@ -64,7 +68,11 @@ func youngerThan(years int) Condition {
 	return func(s Situation) bool { return s.Age < years }
 }
 
-func isRed(s Situation) bool { return s.Red }
+func isRed(s Situation) bool { return len(s.Red) > 0 }
+
+func isBreathingRed(s Situation) bool {
+	return slices.Contains(s.Red, RespiratoryRate) || slices.Contains(s.Red, SpO2)
+}
 
 func isOnOxygen(s Situation) bool { return s.OnOxygen }
 

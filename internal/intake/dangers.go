@@ -8,11 +8,11 @@ import (
 )
 
 // Dangers runs the rules over verified readings that no scorer will judge, and gives the worst finding of each rule
-// that would page, worst first. It takes a date for a time, and a laboratory's word for an implausible value.
+// that would page, worst first. It takes a date for a time, and believes an implausible value that may be true.
 func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading) []clinical.Finding {
 	var believed []*clinical.Reading
 	for _, reading := range readings {
-		if reading.Flag == clinical.DayOnly || reading.Measure.Definition().Lab {
+		if reading.Flag == clinical.DayOnly || reading.MayBeTrue() {
 			reading.Flag = clinical.Unflagged
 		}
 		if reading.Verified() {

@@ -75,8 +75,7 @@ func (s Service) Admit(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 	}
 	stay := &stay{Encounter: encounter, tx: tx, by: by, now: tx.Now}
 	settings := clinical.Settings{SpO2Scale: max(admission.SpO2Scale, clinical.Scale1)}
-	settings.GaveBirthAt, err = recentBirth(ctx, tx, others, admittedAt)
-	if err != nil {
+	if err := carryMaternity(ctx, tx, others, admittedAt, &settings); err != nil {
 		return models.Encounter{}, false, err
 	}
 	if err := intakedb.New(tx).InsertSettings(ctx, intakedb.InsertSettingsParams{

@@ -101,6 +101,9 @@ func (s Service) fold(ctx context.Context, tx *postgres.Tx, by auth.Principal, f
 	if err != nil {
 		return err
 	}
+	if err := s.mergeMaternity(ctx, tx, by, from, into); err != nil {
+		return err
+	}
 	for query := (chartdb.ListObservationsParams{EncounterID: from, RowLimit: MaxReadings}); ; {
 		rows, err := chartdb.New(tx).ListObservations(ctx, query)
 		if err != nil {

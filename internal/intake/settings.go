@@ -140,20 +140,6 @@ func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Sett
 	return settings, nil
 }
 
-// applyMaternity lets a birth end a pregnancy, and a pregnancy take back a birth, unless the order gives both.
-func applyMaternity(order Order, settings *clinical.Settings) {
-	if order.Pregnant != nil && *order.Pregnant {
-		settings.GaveBirthAt = time.Time{}
-	}
-	if !order.GaveBirthAt.IsZero() {
-		settings.GaveBirthAt = order.GaveBirthAt
-		settings.Pregnant = false
-	}
-	if order.Pregnant != nil {
-		settings.Pregnant = *order.Pregnant
-	}
-}
-
 // actOnSettings stops at once, without waiting for a scorer, whatever the new settings rule out.
 func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after clinical.Settings) error {
 	paused := func(settings clinical.Settings) bool { return settings.OffWard || settings.OnComfortCare() }
@@ -174,22 +160,4 @@ func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after cl
 		return err
 	}
 	return overdue.SetPaused(ctx, stay.tx, stay.ID, paused(after), stay.now)
-}
-
-// recentBirth is a birth in an earlier stay that still calls for the maternity score, or the zero time.
-func recentBirth(ctx context.Context, tx *postgres.Tx, stays []models.Encounter, at time.Time) (time.Time, error) {
-	for _, stay := range slices.Backward(stays) {
-		endedLongAgo := stay.DischargedAt != nil && at.Sub(*stay.DischargedAt) > clinical.PostnatalPeriod
-		if stay.Status == clinical.Cancelled || endedLongAgo {
-			continue
-		}
-		last, err := chartdb.New(tx).CurrentSettings(ctx, stay.ID)
-		if err != nil {
-			return time.Time{}, fmt.Errorf("read the settings of encounter %s: %w", stay.ID, err)
-		}
-		if born := last.Settings.GaveBirthAt; born.Before(at) && at.Sub(born) <= clinical.PostnatalPeriod {
-			return born, nil
-		}
-	}
-	return time.Time{}, nil
 }

@@ -64,3 +64,15 @@ func TestACorrectionEndsOrRaisesTheWarning(t *testing.T) {
 	stay.Withdraw(mistyped)
 	assert.Zero(t, h.Count(openWarnings, stay.ID))
 }
+
+func TestAVitalSignThatIsImplausibleButPossiblePages(t *testing.T) {
+	h := scoringtest.Open(t)
+	for chart, want := range map[string]int{
+		"systolic_bp=0 diastolic_bp=0": 1, "systolic_bp=310": 1, "heart_rate=305": 1, "spo2=15": 1, "temperature=23.5": 1,
+		"heart_rate=720": 0, "spo2=150": 0, "temperature=98.6": 0, "temperature=3.7": 0, "systolic_bp=1200": 0,
+	} {
+		stay := h.Admit("4B")
+		stay.Record(chart)
+		assert.Equal(t, want, h.PageRequests(stay.ID), chart)
+	}
+}

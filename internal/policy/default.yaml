@@ -44,9 +44,9 @@ rules:
   # For a child, each of these lines replaces the adult one. PEWS judges these
   # measures by age, so only values that are dangerous at every age are here.
   child_thresholds:
-    heart_rate: {critical_low: 40}
-    respiratory_rate: {critical_low: 4}
-    systolic_bp: {critical_low: 40}
+    heart_rate: {extreme_low: 30, critical_low: 40}
+    respiratory_rate: {extreme_low: 4, critical_low: 6}
+    systolic_bp: {extreme_low: 30, critical_low: 40}
     diastolic_bp: {}
     map: {}
   # In pregnancy and for four weeks after a birth, these are laid over the adult limits.

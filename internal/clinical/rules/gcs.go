@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -48,7 +49,69 @@ func assessGCS(m Moment) comaAssessment {
 	return coma
 }
 
+// The best responses that still mean a patient who needs pain to respond, or does not.
+const eyesOpenToPain, withdrawsFromPain = 2, 4
+
+func (c comaAssessment) tested(measure clinical.Measure) *clinical.Reading {
+	part := c.parts[slices.Index(gcsParts[:], measure)]
+	if part == nil || !part.Value.IsNumber() {
+		return nil
+	}
+	return part
+}
+
+// shortfall is a tested part that rules out a total of 15, whatever the others are. It is nil if there is none.
+func (c comaAssessment) shortfall() *clinical.Reading {
+	for _, measure := range gcsParts {
+		if part := c.tested(measure); part != nil && part.Value.Number.LessThan(measure.Definition().Max) {
+			return part
+		}
+	}
+	return nil
+}
+
+// showsComa judges parts that make no total. Closed eyes prove nothing of a patient who moves with purpose.
+func (c comaAssessment) showsComa() bool {
+	if motor := c.tested(clinical.GCSMotor); motor != nil {
+		return motor.Value.Number.IntPart() <= withdrawsFromPain
+	}
+	eye := c.tested(clinical.GCSEye)
+	return eye != nil && eye.Value.Number.IntPart() <= eyesOpenToPain
+}
+
+// atMost is the assessment with the highest total that its parts allow, if they make none and rule out 15.
+func (c comaAssessment) atMost() comaAssessment {
+	if c.total != nil || c.shortfall() == nil {
+		return c
+	}
+	var highest decimal.Decimal
+	for _, measure := range gcsParts {
+		best := measure.Definition().Max
+		if part := c.tested(measure); part != nil {
+			best = part.Value.Number
+		}
+		highest = highest.Add(best)
+	}
+	c.total = &clinical.Reading{Measure: clinical.GCSTotal, At: c.shortfall().At, Value: clinical.Value{Number: highest}, Source: clinical.Manual}
+	return c
+}
+
 func (c comaAssessment) points() int { return int(c.total.Value.Number.IntPart()) }
+
+// notation is as in E3 VNT M5.
+func (c comaAssessment) notation() string {
+	var parts []string
+	for i, letter := range []string{"E", "V", "M"} {
+		switch part := c.parts[i]; {
+		case part == nil:
+		case part.Value.IsNumber():
+			parts = append(parts, letter+part.Value.String())
+		default:
+			parts = append(parts, letter+"NT")
+		}
+	}
+	return strings.Join(parts, " ")
+}
 
 // GCS scores each Glasgow Coma Scale assessment.
 func GCS() Scorer {
@@ -65,26 +128,21 @@ func (gcsTracker) Observe(m Moment) Assessment {
 		return Assessment{At: m.At}
 	}
 	score := newScore(clinical.GCS, m.At)
-	var notation []string
 	for i, reading := range coma.parts {
-		name, letter := clinical.PartName(gcsParts[i]), "EVM"[i:i+1]
-		if reading == nil {
-			if coma.total == nil {
-				score.Missing = append(score.Missing, name)
-			}
-			continue
+		name := clinical.PartName(gcsParts[i])
+		switch {
+		case reading == nil && coma.total == nil:
+			score.Missing = append(score.Missing, name)
+		case reading == nil: // the total was reported without it
+		case reading.Value.IsNumber():
+			points := int(reading.Value.Number.IntPart())
+			score.Parts = append(score.Parts, clinical.Part{Name: name, Points: &points, Readings: clinical.Cite(m.At, reading)})
+		default:
+			score.Parts = append(score.Parts, clinical.Part{Name: name, Note: "not testable", Readings: clinical.Cite(m.At, reading)})
+			score.Missing = append(score.Missing, name)
 		}
-		part := clinical.Part{Name: name, Readings: clinical.Cite(m.At, reading)}
-		if reading.Value.IsNumber() {
-			part.Points = new(int(reading.Value.Number.IntPart()))
-			notation = append(notation, letter+reading.Value.String())
-		} else {
-			part.Note = "not testable"
-			notation, score.Missing = append(notation, letter+"NT"), append(score.Missing, name)
-		}
-		score.Parts = append(score.Parts, part)
 	}
-	score.Notation = strings.Join(notation, " ")
+	score.Notation = coma.notation()
 	if coma.total == nil {
 		score.Note = "No total is given unless all three parts were tested together."
 		return Assessment{At: m.At, Score: score}

@@ -102,7 +102,7 @@ func TestARefusalEndsTheEarlierValue(t *testing.T) {
 		}
 		assert.Equal(t, -1, points(score(t, sepsis, adult, well+"; 1h systolic_bp="+absence), "systolic_bp"), "qSOFA")
 	}
-	assert.Equal(t, -1, points(score(t, primary, adult, "spo2=98 gcs_total=15; 1h gcs_eye=1 gcs_verbal=NT gcs_motor=1"), "acvpu"))
+	assert.Equal(t, -1, points(score(t, primary, adult, "spo2=98 gcs_total=15; 1h gcs_eye=4 gcs_verbal=NT gcs_motor=6"), "acvpu"))
 	assert.Equal(t, 0, points(score(t, primary, adult, "heart_rate=refused; 1m heart_rate=70"), "heart_rate"))
 }
 

@@ -36,7 +36,7 @@ func (w *qsofaWatch) advance(m Moment) summed {
 	w.respiration = w.respiration.with(m.worstEntry(gradeFastBreathing, clinical.RespiratoryRate), w.policy)
 	w.systolic = w.systolic.with(m.worstEntry(gradeLowPressure, clinical.SystolicBP), w.policy)
 	w.acvpu = w.acvpu.with(m.worstEntry(gradeACVPU, clinical.ACVPU), w.policy)
-	if coma := assessGCS(m); coma.total != nil || coma.notTestable {
+	if coma := assessGCS(m).atMost(); coma.total != nil || coma.notTestable {
 		w.coma = coma
 	}
 

@@ -49,7 +49,8 @@ func (v *vitals) score(m Moment, table *clinical.ScoreTable, policy *Policy) tab
 
 	result := tableScore{table: table, parts: make([]scoredPart, len(table.Parameters))}
 	score := newScore(table.Name, m.At)
-	total, sustainedRed := 0, false
+	total := 0
+	var red, sustainedRed []clinical.Measure
 	for i := range table.Parameters {
 		parameter := &table.Parameters[i]
 		part := v.scorePart(parameter, m.At, situation, policy)
@@ -58,14 +59,19 @@ func (v *vitals) score(m Moment, table *clinical.ScoreTable, policy *Policy) tab
 		result.recheck = sooner(result.recheck, part.recheck)
 		total += part.points
 		result.sustainedTotal += part.sustained
-		score.Red = score.Red || part.points >= table.RedAt
-		sustainedRed = sustainedRed || part.sustained >= table.RedAt
+		if part.points >= table.RedAt {
+			red = append(red, parameter.Measure)
+		}
+		if part.sustained >= table.RedAt {
+			sustainedRed = append(sustainedRed, parameter.Measure)
+		}
 	}
 	if len(score.Parts) == 0 {
 		return tableScore{table: table}
 	}
 
-	situation.Red = score.Red
+	score.Red = len(red) > 0
+	situation.Red = red
 	result.shown = table.Judge(total, situation)
 	situation.Red = sustainedRed
 	result.sustained = table.Judge(result.sustainedTotal, situation)

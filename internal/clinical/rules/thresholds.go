@@ -82,8 +82,8 @@ func (t *thresholdTracker) Observe(m Moment) Assessment {
 			assessment.Findings = append(assessment.Findings, finding)
 		}
 	}
-	if acvpu := m.worst(gradeACVPU, clinical.ACVPU); acvpu != nil {
-		assessment.Findings = append(assessment.Findings, judgeConsciousness(acvpu))
+	if finding, wasAssessed := judgeConsciousness(m); wasAssessed {
+		assessment.Findings = append(assessment.Findings, finding)
 	}
 	for _, watch := range t.watches {
 		assessment.Recheck = sooner(assessment.Recheck, watch.recheck)
@@ -187,25 +187,6 @@ func (t *thresholdTracker) sustainedGrade(recent series, at time.Time, gradeOf g
 	usual := recent.recheck(policy.Sustain, grade, policy, gradeOf)
 	extreme := recent.recheck(policy.SustainExtreme, extremeGrade-1, policy, gradeOf)
 	return grade, sooner(usual, extreme)
-}
-
-// judgeConsciousness has a rule of its own, since a score gives confusion and coma the same points.
-func judgeConsciousness(acvpu *clinical.Reading) clinical.Finding {
-	finding := clinical.Finding{
-		Rule: clinical.RuleUnresponsive, At: acvpu.At, Level: gradeACVPU(acvpu), Step: 1,
-		Conclusive: true, Readings: []*clinical.Reading{acvpu},
-	}
-	switch acvpu.Value.Code {
-	case clinical.Pain:
-		finding.Summary = "Responds only to pain"
-	case clinical.Unresponsive:
-		finding.Summary = "Unresponsive"
-	default:
-		return finding
-	}
-	finding.Severity = clinical.Critical
-	finding.Response = "Assess the patient now: airway, breathing and glucose."
-	return finding
 }
 
 func (p *Policy) limitsAt(measure clinical.Measure, situation clinical.Situation, settings clinical.Settings, at time.Time) clinical.Limits {

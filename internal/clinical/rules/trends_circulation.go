@@ -45,11 +45,7 @@ func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) Re
 		return Recheck{}
 	}
 
-	// A child's pulse is usually above their pressure.
-	isAbove := func(r *clinical.Reading) int {
-		pressure := steadySystolic.Amount()
-		return pointIf(!m.isOfAChild() && pressure.LessThanOrEqual(shockIndexUpTo) && r.Amount().GreaterThan(pressure))
-	}
+	isAbove := func(pulse *clinical.Reading) int { return pointIf(suggestsShock(m, pulse, steadySystolic)) }
 	steadyPulse := w.pulse.steady(clinical.High, m.At, policy)
 	isShocked := steadyPulse != nil && isAbove(steadyPulse) > 0
 	if steadyPulse != nil && (pulse != nil || systolic != nil || m.Rechecks) {
@@ -64,6 +60,18 @@ func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) Re
 		}
 	}
 	return w.pulse.recheck(policy.Sustain, pointIf(isShocked), policy, isAbove)
+}
+
+func suggestsShock(m Moment, pulse, systolic *clinical.Reading) bool {
+	table := clinical.PrimaryTable(m.Situation)
+	switch {
+	case m.isOfAChild(): // a child's pulse is usually above their pressure
+		return false
+	case pointsIn(table, pulse, m.Situation)+pointsIn(table, systolic, m.Situation) == 0: // as it can be in a healthy pregnancy
+		return false
+	default:
+		return systolic.Amount().LessThanOrEqual(shockIndexUpTo) && pulse.Amount().GreaterThan(systolic.Amount())
+	}
 }
 
 const worseShockIndexTenths = 3

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -12,6 +13,24 @@ import (
 // oxygenRise looks for a growing need for oxygen, which no score shows: 1 and 15 L/min have the same points.
 type oxygenRise struct {
 	flow, fio2 amountGiven
+	// lastHigh is the latest entry that said that the patient needs much oxygen.
+	lastHigh *clinical.Reading
+}
+
+var (
+	highFlow = clinical.Number("10")
+	highFiO2 = clinical.Number("60")
+)
+
+func isHighNeed(r *clinical.Reading) bool {
+	switch r.Measure {
+	case clinical.OxygenFlow:
+		return r.Amount().GreaterThanOrEqual(highFlow)
+	case clinical.FiO2:
+		return r.Amount().GreaterThanOrEqual(highFiO2)
+	default:
+		return r.Value.Code == clinical.NonRebreather || r.Value.Code == clinical.HighFlow
+	}
 }
 
 // amountGiven follows a flow or a concentration. Air counts as the least of either.
@@ -23,12 +42,13 @@ type amountGiven struct {
 func (w *oxygenRise) observe(m Moment, policy *Policy, found *findings) {
 	flow := m.furthest(clinical.High, clinical.OxygenFlow)
 	fio2 := m.furthest(clinical.High, clinical.FiO2)
+	device := m.coded(clinical.OxygenDevice, clinical.NonRebreather, clinical.HighFlow)
 	var air *clinical.Reading
 	if therapy := m.worst(gradeOxygen, oxygenMeasures[:]...); therapy != nil && gradeOxygen(therapy) == 0 {
 		air = therapy
 	}
 	var own []*clinical.Reading
-	for _, reading := range []*clinical.Reading{flow, fio2, air} {
+	for _, reading := range []*clinical.Reading{flow, fio2, device, air} {
 		if reading != nil && !slices.Contains(own, reading) {
 			own = append(own, reading)
 		}
@@ -39,6 +59,7 @@ func (w *oxygenRise) observe(m Moment, policy *Policy, found *findings) {
 
 	finding := found.add(clinical.RuleOxygenRise, own...)
 	trends := policy.Trends
+	w.findHighNeed(own, m.At, trends, finding)
 	for _, given := range []struct {
 		watch   *amountGiven
 		reading *clinical.Reading
@@ -55,6 +76,31 @@ func (w *oxygenRise) observe(m Moment, policy *Policy, found *findings) {
 		}
 	}
 }
+
+// findHighNeed catches the rise that has nothing of its own kind to be measured from: to
+// another device, from a flow to a concentration, or from before the chart knew of any oxygen.
+func (w *oxygenRise) findHighNeed(readings []*clinical.Reading, at time.Time, trends TrendPolicy, finding *clinical.Finding) {
+	wasHigh := fresh(w.lastHigh, at, trends.PreviousSet) != nil
+	hadFlow := fresh(w.flow.previous.from, at, trends.PreviousSet) != nil
+	hadFiO2 := fresh(w.fio2.previous.from, at, trends.PreviousSet) != nil
+	for _, reading := range readings {
+		if !isHighNeed(reading) {
+			continue
+		}
+		w.lastHigh = reading
+		switch {
+		case wasHigh:
+		case reading.Measure == clinical.OxygenFlow && hadFlow:
+		case reading.Measure == clinical.FiO2 && (hadFiO2 || !hadFlow): // a first FiO2 alone is how ventilation starts
+		default:
+			raise(finding, clinical.Urgent, "Oxygen need is high: "+reading.Display(), oxygenResponse)
+			finding.Level = 1
+			finding.Step = 1
+		}
+	}
+}
+
+const oxygenResponse = "Assess the patient's breathing now."
 
 func (a *amountGiven) add(now mark[*clinical.Reading], trends TrendPolicy) {
 	a.previous = now
@@ -82,7 +128,7 @@ func (a *amountGiven) compare(now mark[*clinical.Reading], by decimal.Decimal, t
 		finding.Level = max(finding.Level, int(now.value.Sub(baseline.value).Div(by).IntPart()))
 		finding.Step = 1
 		summary := fmt.Sprintf("Oxygen need rose from %s to %s in %s", before, now.from.Display(), DescribeSpan(now.at.Sub(baseline.at)))
-		raise(finding, clinical.Urgent, summary, "Assess the patient's breathing now.", baseline.from)
+		raise(finding, clinical.Urgent, summary, oxygenResponse, baseline.from)
 		return
 	}
 }

@@ -72,7 +72,7 @@ func (v *vitals) observe(m Moment, table *clinical.ScoreTable, policy *Policy) {
 		}
 		v.byParameter[i].recent = v.byParameter[i].recent.with(m.worstEntry(grade, measure), policy)
 	}
-	if coma := assessGCS(m); coma.total != nil || coma.notTestable {
+	if coma := assessGCS(m).atMost(); coma.total != nil || coma.notTestable {
 		v.coma = coma
 	}
 	for _, reading := range m.Readings {

@@ -184,17 +184,6 @@ func TestAnAnsweredSilenceIsPagedAgainHourly(t *testing.T) {
 	assert.Equal(t, 2, hospital.PageRequests(ward))
 }
 
-func TestARecentBirthFollowsThePatientToANewStay(t *testing.T) {
-	hospital, _ := hospitalNow(t)
-	for since, carried := range map[time.Duration]bool{10 * 24 * time.Hour: true, 29 * 24 * time.Hour: false} {
-		first := hospital.Admit("Maternity")
-		first.Order(intake.Order{GaveBirthAt: hospital.Start.Add(-since)})
-		again := first.Readmit()
-		again.Record("1m " + well)
-		assert.Equal(t, carried, len(again.History(clinical.Maternity)) > 0, since)
-	}
-}
-
 func TestMonitorsThatAllStopPageOnceAndSpotChecksDoNot(t *testing.T) {
 	hospital, sweep := hospitalNow(t)
 	var stream string

@@ -3,6 +3,7 @@ package scoring
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -95,24 +96,53 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *postgres.Tx, revised []*
 	if err != nil {
 		return err
 	}
-	var ended []uuid.UUID
+	var ended, reaged []uuid.UUID
 	for _, revision := range revisions {
-		update := s.byID[revision.EncounterID]
-		update.revise(revision)
+		s.byID[revision.EncounterID].revise(revision)
 		if revision.EndedObservation != nil {
 			ended = append(ended, *revision.EndedObservation)
+		} else if revision.RevisedFrom.Equal(clinical.Beginning) {
+			reaged = append(reaged, revision.EncounterID)
 		}
 	}
-	if len(ended) == 0 {
+	if err := e.reconsiderRestingOn(ctx, tx, s, ended); err != nil {
+		return err
+	}
+	return e.reconsiderAll(ctx, tx, s, reaged)
+}
+
+func (e *Engine) reconsiderRestingOn(ctx context.Context, tx *postgres.Tx, s spans, readings []uuid.UUID) error {
+	if len(readings) == 0 {
 		return nil
 	}
-	alerts, err := alertsdb.New(tx).AlertsRestingOn(ctx, alertsdb.AlertsRestingOnParams{SubjectIds: s.EncounterIds, Raiser: e.scorer.Name, ObservationIds: ended})
-	for _, alert := range alerts {
+	query := alertsdb.AlertsRestingOnParams{SubjectIds: s.EncounterIds, Raiser: e.scorer.Name, ObservationIds: readings}
+	resting, err := alertsdb.New(tx).AlertsRestingOn(ctx, query)
+	if err != nil {
+		return err
+	}
+	for _, alert := range resting {
 		update := s.byID[alert.SubjectID]
 		update.doubted = append(update.doubted, alert.ID)
 		update.touch(alert.OnsetAt)
 	}
-	return err
+	return nil
+}
+
+// reconsiderAll follows a change of age, under which other limits may have applied all along.
+func (e *Engine) reconsiderAll(ctx context.Context, tx *postgres.Tx, s spans, stays []uuid.UUID) error {
+	if len(stays) == 0 {
+		return nil
+	}
+	current, err := scoringdb.New(tx).CurrentAlertsOfScorer(ctx, scoringdb.CurrentAlertsOfScorerParams{SubjectIds: stays, Raiser: e.scorer.Name})
+	if err != nil {
+		return err
+	}
+	for _, alert := range current {
+		if update := s.byID[alert.SubjectID]; !slices.Contains(update.doubted, alert.ID) {
+			update.doubted = append(update.doubted, alert.ID)
+		}
+	}
+	return nil
 }
 
 // assess carries each remembered tracker on where it can. The rest, which are

@@ -82,6 +82,8 @@ func (u *Update) news(c candidate, raiser string, care triage.Care) (finding cli
 
 func isLive(r *clinical.Reading) bool { return r.Live }
 
+func cameLate(r *clinical.Reading) bool { return !r.Live && !r.Backfill }
+
 func isBackfill(r *clinical.Reading) bool { return r.Backfill }
 
 func isNoBackfill(r *clinical.Reading) bool { return !r.Backfill }
@@ -114,7 +116,7 @@ func sayWhatFollowed(c candidate, origin triage.Origin) string {
 			return fmt.Sprintf(". A newer result exists: %s, taken %s later", newer.Display(), rules.DescribeSpan(newer.At.Sub(result.At)))
 		}
 	}
-	if origin.Late {
+	if !origin.Historical && slices.ContainsFunc(c.Readings, cameLate) {
 		return ". Entered late: newer readings exist"
 	}
 	return ""

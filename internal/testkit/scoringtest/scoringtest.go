@@ -112,6 +112,13 @@ func (h *Hospital) AdmitBorn(ward string, birthDate *time.Time) Stay {
 	return stay
 }
 
+// Patient is the record that the stay belongs to.
+func (s Stay) Patient() models.Patient {
+	row, err := chartdb.New(s.h.DB).GetEncounter(s.h.t.Context(), s.ID)
+	require.NoError(s.h.t, err)
+	return row.Patient
+}
+
 // Readmit discharges the patient, and admits them again.
 func (s Stay) Readmit() Stay {
 	again := Stay{h: s.h}

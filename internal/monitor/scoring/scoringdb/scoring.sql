@@ -112,3 +112,6 @@ SELECT EXISTS (
            WHERE o.encounter_id = e.id AND o.seq > coalesce(c.applied_seq, 0) ORDER BY o.seq LIMIT 1)
       AND NOT EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL)
 );
+
+-- name: CurrentAlertsOfScorer :many
+SELECT id, subject_id FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND raiser = @raiser AND ended_at IS NULL;

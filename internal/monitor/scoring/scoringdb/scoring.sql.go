@@ -84,6 +84,40 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 	return items, nil
 }
 
+const currentAlertsOfScorer = `-- name: CurrentAlertsOfScorer :many
+SELECT id, subject_id FROM alerts WHERE subject_id = ANY ($1::uuid[]) AND raiser = $2 AND ended_at IS NULL
+`
+
+type CurrentAlertsOfScorerParams struct {
+	SubjectIds []uuid.UUID
+	Raiser     string
+}
+
+type CurrentAlertsOfScorerRow struct {
+	ID        uuid.UUID
+	SubjectID uuid.UUID
+}
+
+func (q *Queries) CurrentAlertsOfScorer(ctx context.Context, arg CurrentAlertsOfScorerParams) ([]CurrentAlertsOfScorerRow, error) {
+	rows, err := q.db.Query(ctx, currentAlertsOfScorer, arg.SubjectIds, arg.Raiser)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CurrentAlertsOfScorerRow
+	for rows.Next() {
+		var i CurrentAlertsOfScorerRow
+		if err := rows.Scan(&i.ID, &i.SubjectID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const currentSituations = `-- name: CurrentSituations :many
 SELECT e.id AS encounter_id, p.birth_date, s.effective_at, s.settings
 FROM encounters e
