@@ -1,6 +1,7 @@
 package clinical
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -24,6 +25,13 @@ const (
 	NoCriticalCare TreatmentLimit = "no_critical_care"
 	ComfortCare    TreatmentLimit = "comfort_care"
 )
+
+var limitLabels = map[TreatmentLimit]string{
+	NoCPR: "no CPR", NoIntubation: "no intubation", NoCriticalCare: "no critical care", ComfortCare: "comfort care",
+}
+
+// Label is the limit as it reads within a sentence. One that this version does not know is never left out.
+func (l TreatmentLimit) Label() string { return cmp.Or(limitLabels[l], string(l)) }
 
 // Infection is a clinician's answer to "is there an infection?".
 type Infection string

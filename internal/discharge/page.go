@@ -15,11 +15,15 @@ import (
 var source string
 
 // templates hold the page and its sections. The sections are XHTML, so that the FHIR document's narrative is the same text.
-var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
-	"span":  func(seconds int64) time.Duration { return time.Duration(seconds) * time.Second },
-	"total": total,
-}).Parse(source))
+var templates = parseTemplates()
+
+func parseTemplates() *template.Template {
+	return template.Must(template.New("summary.html").Funcs(template.FuncMap{
+		"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+		"span":  func(seconds int64) time.Duration { return time.Duration(seconds) * time.Second },
+		"total": total,
+	}).Parse(source))
+}
 
 // view is a summary as the templates see it.
 type view struct {

@@ -90,9 +90,6 @@ var (
 		escalation.Undelivered: "The last page could not be delivered.", escalation.Transferred: "The patient has just moved here.",
 		escalation.Escalated: "Staff have asked for this to go up a step.",
 	}
-	limitWords = map[clinical.TreatmentLimit]string{
-		clinical.NoCPR: "no CPR", clinical.NoIntubation: "no intubation", clinical.NoCriticalCare: "no critical care", clinical.ComfortCare: "comfort care",
-	}
 )
 
 // Place says where the patient is now. After a discharge, someone else may be in their bed.
@@ -148,7 +145,7 @@ func (p Page) text(zone *time.Location) string {
 	}
 	add("Vitals: ", strings.Join(vitals, "; "))
 	for _, limit := range p.TreatmentLimits {
-		limits = append(limits, cmp.Or(limitWords[limit], string(limit)))
+		limits = append(limits, limit.Label())
 	}
 	if p.EncounterID != nil {
 		add("Treatment limits: ", cmp.Or(strings.Join(limits, ", "), "none recorded"))

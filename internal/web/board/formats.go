@@ -12,7 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-var separators = strings.NewReplacer("cns", "central nervous system", "_cpr", " CPR", "cpap", "CPAP", "bipap", "BiPAP", "_", " ")
+var separators = strings.NewReplacer("cns", "central nervous system", "cpap", "CPAP", "bipap", "BiPAP", "_", " ")
 
 func (b *Board) formats() template.FuncMap {
 	local := func(at time.Time) time.Time { return at.In(b.Policy.TimeZone.Location) }

@@ -1,0 +1,79 @@
+package board
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/testkit/templatetest"
+	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/board/boarddb"
+)
+
+// contents has what each page's loader gives it.
+var contents = map[string]any{
+	"admit.html":      view[[]boarddb.BoardWardsRow]{},
+	"analytics.html":  view[analyticsPage]{},
+	"audit.html":      view[web.List[api.AuditEntry]]{},
+	"case.html":       view[casePage]{},
+	"cases.html":      view[casesPage]{},
+	"feeds.html":      view[feedsPage]{},
+	"message.html":    view[api.InboundContent]{},
+	"mine.html":       view[wardBoard]{},
+	"observe.html":    view[bedsideForm]{},
+	"operations.html": view[healthPage]{},
+	"readings.html":   view[readingsPage]{},
+	"refusal.html":    view[web.Refusal]{},
+	"report.html":     view[reportPage]{},
+	"reports.html":    view[reportsPage]{},
+	"result.html":     view[resultPage]{},
+	"rota.html":       view[rotaPage]{},
+	"search.html":     view[*api.SearchResults]{},
+	"sign-in.html":    view[signInChoices]{},
+	"stay.html":       view[stayPage]{},
+	"unsigned.html":   view[web.List[api.UnsignedSummary]]{},
+	"wall.html":       view[wardBoard]{},
+	"ward.html":       view[wardBoard]{},
+}
+
+func TestEveryBranchOfEveryPageRenders(t *testing.T) {
+	b := &Board{Policy: policy.Default()}
+	b.parseTemplates()
+	var pages []templatetest.Page
+	for _, name := range slices.Sorted(maps.Keys(b.templates)) {
+		require.Contains(t, contents, name)
+		pages = append(pages, templatetest.Page{Set: b.templates[name], Name: "layout", Data: contents[name]})
+	}
+
+	samples := templatetest.Samples{}
+	templatetest.Add(samples, clinical.ScoreTables...)
+	templatetest.Add(samples, clinical.Measure(""))
+	templatetest.Add(samples, clinical.PartName(clinical.HeartRate), clinical.PartName(clinical.CapillaryRefill))
+	templatetest.Add(samples, clinical.RiskLow, clinical.RiskMedium, clinical.RiskHigh)
+	templatetest.Add(samples, clinical.Active, clinical.Discharged)
+	templatetest.Add(samples, clinical.RuleWardFeedSilent, clinical.Rule("infection_question"))
+	templatetest.Add(samples, triage.Open, triage.Acknowledged)
+	templatetest.Add(samples, sepsis.Open, sepsis.Late)
+	templatetest.Add(samples, sepsis.Pending, sepsis.Overdue, sepsis.Done)
+	for _, role := range []auth.Role{auth.Physician, auth.Operator} {
+		by := auth.Principal{Role: role}
+		templatetest.Add(samples,
+			frame{By: by, Path: "/", Query: url.Values{"kind": {"alert"}}, Demo: true, Reports: true},
+			frame{By: by, Path: "/wall", Query: url.Values{"kind": {"reading"}}})
+	}
+	templatetest.Add(samples, frame{Query: url.Values{"kind": {"bundle"}}})
+	for _, definition := range clinical.Catalogue() {
+		templatetest.Add(samples, definition.Measure.Definition())
+		templatetest.Add(samples, definition.Measure)
+	}
+	templatetest.RenderEveryBranch(t, samples, pages...)
+}
