@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
@@ -36,7 +35,7 @@ func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encoun
 		return content, err
 	}
 	person := clinical.Patient{BirthDate: patient.BirthDate, Settings: []clinical.DatedSettings{{Settings: settings.Settings}}}
-	s.addResults(&content, readings, person.SituationAt(*stay.DischargedAt))
+	content.addResults(readings, &s.Policy.Rules, person)
 	// A result from after the discharge belongs to the stay. What a monitor goes on sending may be another patient's.
 	until := *stay.DischargedAt
 	for _, reading := range readings {
@@ -102,54 +101,6 @@ func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span discharge
 		*c.course(table.Name) = convert(course, func(row dischargedb.ScoreCourseRow) CoursePoint { return CoursePoint(row) })
 	}
 	return nil
-}
-
-func (s Service) addResults(content *Content, rows []models.Observation, situation clinical.Situation) {
-	content.AbnormalResults, content.OtherResults = []LastResult{}, []LastResult{}
-	for _, definition := range clinical.Catalogue() {
-		i := slices.IndexFunc(rows, func(row models.Observation) bool { return row.Measure == definition.Measure })
-		if i < 0 {
-			continue
-		}
-		r := chart.Reading(rows[i])
-		result := LastResult{
-			ID: r.ID, Measure: r.Measure, Value: r.Value, Comparator: r.Comparator, Unit: r.Unit(), EffectiveAt: r.At, Source: r.Source, Flag: r.Flag,
-			Interpretation: interpret(r, s.Policy.Rules.LimitsFor(r.Measure, situation)), AfterDischarge: rows[i].RecordedAt.After(content.Stay.DischargedAt),
-		}
-		if result.Interpretation != "" {
-			content.AbnormalResults = append(content.AbnormalResults, result)
-		} else {
-			content.OtherResults = append(content.OtherResults, result)
-		}
-	}
-}
-
-var normalCodes = map[clinical.Measure]clinical.Code{
-	clinical.ACVPU: clinical.Alert, clinical.OxygenDevice: clinical.Air, clinical.RespiratoryDistress: clinical.NoDistress,
-}
-
-// interpret ignores a patient's own thresholds: they quieten pages, and make no result normal for whoever reads next.
-func interpret(reading clinical.Reading, limits clinical.Limits) Interpretation {
-	reading.Flag = clinical.Unflagged // a result with only a date is not scored, but is still high or low
-	crossed := func(side clinical.Side, bounds ...*clinical.Bound) bool {
-		return slices.ContainsFunc(bounds, func(bound *clinical.Bound) bool { return bound.Crossed(side, reading.Amount()) })
-	}
-	switch code := reading.Value.Code; {
-	case code == clinical.Yes, normalCodes[reading.Measure] != "" && code != normalCodes[reading.Measure]:
-		return Abnormal
-	case !reading.Value.IsNumber(), !reading.Scorable():
-		return ""
-	case crossed(clinical.Low, limits.CriticalLow, limits.ExtremeLow):
-		return CriticallyLow
-	case crossed(clinical.High, limits.CriticalHigh, limits.ExtremeHigh):
-		return CriticallyHigh
-	case crossed(clinical.Low, limits.WarningLow):
-		return Low
-	case crossed(clinical.High, limits.WarningHigh):
-		return High
-	default:
-		return ""
-	}
 }
 
 func responseTo(ask dischargedb.AsksOfStayRow) AlertResponse {

@@ -53,7 +53,7 @@ type Content struct {
 	Alerts          []AlertResponse `json:"alerts" doc:"All but those that were retracted."`
 	Responses       ResponseTimes   `json:"responses"`
 	Bundles         []sepsis.Bundle `json:"sepsis_bundles"`
-	AbnormalResults []LastResult    `json:"abnormal_results" doc:"Last results that are outside the hospital's alert thresholds."`
+	AbnormalResults []LastResult    `json:"abnormal_results" doc:"Last results that are outside the hospital's alert thresholds, or that have points in PEWS or the maternity score."`
 	OtherResults    []LastResult    `json:"other_results"`
 }
 
