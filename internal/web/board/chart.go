@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -17,12 +18,12 @@ import (
 
 // The chart's geometry, in SVG units.
 const (
-	plotLeft, plotRight = 120, 940
-	panelHeight         = 76
-	stripHeight         = 24
-	// labelRoom is the width that one printed value needs.
-	labelRoom = 30
-	slots     = 200
+	plotWidth   = 840
+	panelHeight = 76
+	stripHeight = 24
+	// letterWidth is enough for any letter of a printed value.
+	letterWidth = 7
+	slots       = 200
 )
 
 // observationChart has a panel for each parameter of the primary score, over one time axis.
@@ -80,8 +81,8 @@ func (s scale) y(value float64) int {
 type axis struct{ start, end time.Time }
 
 func (a axis) x(at time.Time) int {
-	const margin = 18
-	return plotLeft + margin + int((plotRight-plotLeft-2*margin)*at.Sub(a.start).Seconds()/a.end.Sub(a.start).Seconds())
+	const margin = 34 // half of the longest word or tick
+	return margin + int((plotWidth-2*margin)*at.Sub(a.start).Seconds()/a.end.Sub(a.start).Seconds())
 }
 
 // loadChart ends at the present for a live stay, so that a silence shows as a gap.
@@ -196,11 +197,13 @@ func vitalPanel(times axis, column column, table *clinical.ScoreTable, situation
 // finished joins the marks, and prints as many values as fit, from the newest back.
 func (p panel) finished() panel {
 	var line strings.Builder
-	printedAt := math.MaxInt
+	freeUpTo := math.MaxInt
 	for i := range slices.Backward(p.Marks) {
 		m := &p.Marks[i]
-		if m.Printed = printedAt-m.X >= labelRoom; m.Printed {
-			printedAt = m.X
+		halfWidth := (utf8.RuneCountInString(m.Text) + 1) * letterWidth / 2
+		m.Printed = m.X+halfWidth <= freeUpTo
+		if m.Printed {
+			freeUpTo = m.X - halfWidth
 		}
 		if p.Height == stripHeight {
 			m.TextY = 16
