@@ -211,7 +211,8 @@ func (s Service) remind(ctx context.Context, d *dossier) error {
 	if d.latest.Version == 0 || d.status() == Draft && d.tx.Now.Before(d.latest.RemindAt) {
 		return nil
 	}
-	return alerts.Update(ctx, d.tx, &s.Policy.Alerts, alerts.SubjectFor(rule, d.stay.ID.String()), func(account *alerts.Subject) error {
+	subjectID := alerts.SubjectFor(rule, d.stay.ID.String())
+	return alerts.Update(ctx, d.tx, &s.Policy.Alerts, subjectID, func(account *alerts.Subject) error {
 		current := account.Current(rule, false)
 		if d.status() != Draft {
 			account.Resolve(current, d.latest.SignedBy, "the summary was "+d.latest.Status)
@@ -226,6 +227,10 @@ func (s Service) remind(ctx context.Context, d *dossier) error {
 		}
 		account.Ward, d.latest.RemindAt = d.stay.Ward, d.tx.Now.Add(s.RemindAfter)
 		account.Apply(finding, triage.Origin{Raiser: "discharge-summary"})
+		err := dischargedb.New(d.tx).NoteReminder(ctx, dischargedb.NoteReminderParams{SubjectID: subjectID, EncounterID: d.stay.ID})
+		if err != nil {
+			return err
+		}
 		return d.save(ctx)
 	})
 }

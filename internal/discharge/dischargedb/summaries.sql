@@ -78,3 +78,6 @@ SELECT DISTINCT ON (slice) at, total::integer AS total, complete FROM (
     FROM scores WHERE encounter_id = @encounter_id AND name = @name AND at <= @until AND total IS NOT NULL
 ) sliced
 ORDER BY slice, total DESC, at;
+
+-- name: NoteReminder :exec
+INSERT INTO summary_reminders (subject_id, encounter_id) VALUES ($1, $2) ON CONFLICT DO NOTHING;

@@ -401,6 +401,20 @@ func (q *Queries) MovesOfEncounter(ctx context.Context, encounterID uuid.UUID) (
 	return items, nil
 }
 
+const noteReminder = `-- name: NoteReminder :exec
+INSERT INTO summary_reminders (subject_id, encounter_id) VALUES ($1, $2) ON CONFLICT DO NOTHING
+`
+
+type NoteReminderParams struct {
+	SubjectID   uuid.UUID
+	EncounterID uuid.UUID
+}
+
+func (q *Queries) NoteReminder(ctx context.Context, arg NoteReminderParams) error {
+	_, err := q.db.Exec(ctx, noteReminder, arg.SubjectID, arg.EncounterID)
+	return err
+}
+
 const peakScores = `-- name: PeakScores :many
 SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = $1 AND at <= $2 AND total IS NOT NULL
 ORDER BY name, CASE name WHEN 'gcs' THEN total ELSE -total END, at

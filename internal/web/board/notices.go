@@ -1,8 +1,11 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
@@ -34,6 +37,10 @@ func (b *Board) loadNotices(ctx context.Context, ward string) (found notices, er
 	for _, row := range rows {
 		found.Late = found.Late || row.Rule == canary.RuleLate
 		found.MoreReminders = max(row.Reminders-mostReminders, 0)
+		if row.UnsignedStay != nil {
+			// The alert itself names nobody, since it travels in events and pages.
+			row.Summary = fmt.Sprintf("The discharge summary of %s, MRN %s, is not signed.", cmp.Or(row.Name, "Name unknown"), row.MRN)
+		}
 		if triage.Audience(row.Audience) == triage.ForOperator {
 			found.ForOperator = append(found.ForOperator, row)
 		} else {
@@ -53,10 +60,21 @@ func (n notices) SilentFeeds() (feeds []boarddb.BoardNoticesRow) {
 	return feeds
 }
 
+// unsignedStays are those that the reminders name.
+func (n notices) unsignedStays() (stays []uuid.UUID) {
+	for _, notice := range n.ForStaff {
+		if notice.UnsignedStay != nil {
+			stays = append(stays, *notice.UnsignedStay)
+		}
+	}
+	return stays
+}
+
 // hideIdentities keeps only the words that are known to identify nobody.
 func (n notices) hideIdentities() {
 	for i := range n.ForStaff {
 		notice := &n.ForStaff[i]
+		notice.UnsignedStay, notice.Name, notice.MRN = nil, "", ""
 		switch notice.Rule {
 		case clinical.RuleWardFeedSilent:
 		case clinical.RuleSummaryUnsigned:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/ops/canary"
 	"github.com/vigil-health/vigil/internal/paging"
@@ -23,15 +24,20 @@ import (
 	"github.com/vigil-health/vigil/internal/web/board"
 )
 
-// pageAs reads one of the board's pages as the named physician.
-func pageAs(t *testing.T, h *scoringtest.Hospital, name, path string) string {
+// boardFor serves the board to the named physician.
+func boardFor(h *scoringtest.Hospital, name string) *web.Router {
 	router := web.NewRouter(h.DB, "test")
 	router.Session = func(*http.Request) (auth.Principal, error) {
 		return auth.Principal{Name: name, Role: auth.Physician}, nil
 	}
 	(&board.Board{Router: router, DB: h.DB, Policy: h.Policy}).Register()
+	return router
+}
+
+// pageAs reads one of the board's pages as the named physician.
+func pageAs(t *testing.T, h *scoringtest.Hospital, name, path string) string {
 	answer := httptest.NewRecorder()
-	router.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, http.NoBody))
+	boardFor(h, name).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, http.NoBody))
 	require.Equal(t, http.StatusOK, answer.Code, answer.Body.String())
 	return answer.Body.String()
 }
@@ -98,4 +104,31 @@ func TestWhoeverIsPagedFindsADischargedPatient(t *testing.T) {
 	for name, finds := range map[string]bool{"synthetic fallback": true, "Synthetic duty doctor": true, "someone else": false} {
 		assert.Equal(t, finds, strings.Contains(pageAs(t, h, name, "/mine"), stay.ID.String()), name)
 	}
+}
+
+func TestAReminderNamesThePatientExceptOnAWall(t *testing.T) {
+	h, _ := open(t)
+	stay := h.Admit("4B")
+	h.Do(func(tx *postgres.Tx) error {
+		return h.Intake.Discharge(t.Context(), tx, scoringtest.Physician, stay.ID, clinical.WentHome, tx.Now)
+	})
+	stay.Score()
+	h.Do(func(tx *postgres.Tx) error {
+		_, err := discharge.Service{Policy: h.Policy}.Prepare(t.Context(), tx, stay.ID)
+		return err
+	})
+	const reads = "SELECT count(*) FROM audit_entries WHERE action = 'board.read' AND encounter_id = $1"
+
+	wall := pageAs(t, h, "anyone", "/wall")
+	assert.Contains(t, wall, "A discharge summary is not signed")
+	assert.NotContains(t, wall, "SYNTHETIC-")
+	assert.NotContains(t, wall, stay.ID.String())
+	assert.Zero(t, h.Count(reads, stay.ID))
+
+	for _, path := range []string{"/?ward=4B", "/mine"} {
+		page := pageAs(t, h, "anyone", path)
+		assert.True(t, strings.Contains(page, "MRN SYNTHETIC-"), "%s does not name the patient", path)
+		assert.True(t, strings.Contains(page, `href="/stays/`+stay.ID.String()), "%s has no link to the stay", path)
+	}
+	assert.NotZero(t, h.Count(reads, stay.ID))
 }

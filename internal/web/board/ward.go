@@ -59,22 +59,28 @@ func (w wardBoard) Tally() (counts tally) {
 func (b *Board) wardRoutes() {
 	page(b, "GET /{$}", web.Clinical, "ward", b.loadWard)
 	page(b, "GET /mine", web.Clinical, "mine", b.loadMine)
-	page(b, "GET /wall", watchers, "wall", func(r *http.Request) (wardBoard, error) {
-		board, err := b.loadWard(r)
-		board.Wall = true
-		// What is not loaded cannot be shown.
-		board.Notices.hideIdentities()
-		for _, p := range board.Patients {
-			p.Person = models.Patient{}
-			for i, alert := range p.Alerts {
-				p.Alerts[i].Summary = cmp.Or(freeTextRules[alert.Rule], alert.Summary)
-			}
-		}
-		return board, err
-	})
+	page(b, "GET /wall", watchers, "wall", b.loadWall)
 }
 
-func (b *Board) loadWard(r *http.Request) (board wardBoard, err error) {
+func (b *Board) loadWard(r *http.Request) (wardBoard, error) { return b.loadLiveStays(r, wardBoard{}) }
+
+func (b *Board) loadWall(r *http.Request) (wardBoard, error) {
+	return b.loadLiveStays(r, wardBoard{Wall: true})
+}
+
+// hideIdentities drops whatever could name a patient: what is not loaded cannot be shown.
+func (w wardBoard) hideIdentities() {
+	w.Notices.hideIdentities()
+	for _, p := range w.Patients {
+		p.Person = models.Patient{}
+		for i, alert := range p.Alerts {
+			p.Alerts[i].Summary = cmp.Or(freeTextRules[alert.Rule], alert.Summary)
+		}
+	}
+}
+
+func (b *Board) loadLiveStays(r *http.Request, board wardBoard) (wardBoard, error) {
+	var err error
 	board.Ward = r.URL.Query().Get("ward")
 	if board.Wards, err = boarddb.New(b.DB).BoardWards(r.Context()); err != nil {
 		return board, err
@@ -132,12 +138,17 @@ func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
 }
 
 func (b *Board) fill(r *http.Request, board wardBoard, ids []uuid.UUID) (wardBoard, error) {
-	err := b.audit(r, "board.read", ids...)
-	if err == nil {
-		board.Patients, err = b.loadPatients(r.Context(), ids)
+	var err error
+	board.Patients, err = b.loadPatients(r.Context(), ids)
+	if err != nil {
+		return board, err
 	}
-	if err == nil {
-		board.Notices, err = b.loadNotices(r.Context(), board.Ward)
+	board.Notices, err = b.loadNotices(r.Context(), board.Ward)
+	if err != nil {
+		return board, err
 	}
-	return board, err
+	if board.Wall {
+		board.hideIdentities()
+	}
+	return board, b.audit(r, "board.read", slices.Concat(ids, board.Notices.unsignedStays())...)
 }

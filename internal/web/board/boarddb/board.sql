@@ -49,16 +49,21 @@ FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL A
 -- Of the reminders only the oldest are given, with their number; nothing else is ever left out.
 -- name: BoardNotices :many
 WITH notices AS (
-    SELECT a.id, a.rule, a.status, a.version, a.audience, a.explanation, a.rule = 'discharge_summary_unsigned' AS reminder
+    SELECT a.id, a.subject_id, a.rule, a.status, a.version, a.audience, a.explanation, a.rule = 'discharge_summary_unsigned' AS reminder
     FROM alerts a
     WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical AND (@ward::text = '' OR a.ward IN ('', @ward))
 ), counted AS (
     SELECT *, row_number() OVER (PARTITION BY reminder ORDER BY id) AS place, count(*) FILTER (WHERE reminder) OVER () AS reminders FROM notices
 )
-SELECT id, rule, status, version, audience, reminders,
-       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
-FROM counted WHERE NOT reminder OR place <= @most_reminders::bigint
-ORDER BY rule <> 'ward_feed_silent', reminder, id;
+SELECT c.id, c.rule, c.status, c.version, c.audience, c.reminders,
+       (c.explanation ->> 'summary')::text AS summary, coalesce(c.explanation ->> 'response', '')::text AS response,
+       e.id AS unsigned_stay, coalesce(p.name, '')::text AS name, coalesce(p.mrn, '')::text AS mrn
+FROM counted c
+LEFT JOIN summary_reminders r ON r.subject_id = c.subject_id
+LEFT JOIN encounters e ON e.id = r.encounter_id
+LEFT JOIN patients p ON p.id = e.patient_id
+WHERE NOT c.reminder OR c.place <= @most_reminders::bigint
+ORDER BY c.rule <> 'ward_feed_silent', c.reminder, c.id;
 
 -- A number that changes whenever the board of a ward, of every ward, or of one stay would.
 -- name: BoardStamp :one

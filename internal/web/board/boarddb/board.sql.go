@@ -69,16 +69,21 @@ func (q *Queries) BoardAlerts(ctx context.Context, subjectIds []uuid.UUID) ([]Bo
 
 const boardNotices = `-- name: BoardNotices :many
 WITH notices AS (
-    SELECT a.id, a.rule, a.status, a.version, a.audience, a.explanation, a.rule = 'discharge_summary_unsigned' AS reminder
+    SELECT a.id, a.subject_id, a.rule, a.status, a.version, a.audience, a.explanation, a.rule = 'discharge_summary_unsigned' AS reminder
     FROM alerts a
     WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical AND ($2::text = '' OR a.ward IN ('', $2))
 ), counted AS (
-    SELECT id, rule, status, version, audience, explanation, reminder, row_number() OVER (PARTITION BY reminder ORDER BY id) AS place, count(*) FILTER (WHERE reminder) OVER () AS reminders FROM notices
+    SELECT id, subject_id, rule, status, version, audience, explanation, reminder, row_number() OVER (PARTITION BY reminder ORDER BY id) AS place, count(*) FILTER (WHERE reminder) OVER () AS reminders FROM notices
 )
-SELECT id, rule, status, version, audience, reminders,
-       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
-FROM counted WHERE NOT reminder OR place <= $1::bigint
-ORDER BY rule <> 'ward_feed_silent', reminder, id
+SELECT c.id, c.rule, c.status, c.version, c.audience, c.reminders,
+       (c.explanation ->> 'summary')::text AS summary, coalesce(c.explanation ->> 'response', '')::text AS response,
+       e.id AS unsigned_stay, coalesce(p.name, '')::text AS name, coalesce(p.mrn, '')::text AS mrn
+FROM counted c
+LEFT JOIN summary_reminders r ON r.subject_id = c.subject_id
+LEFT JOIN encounters e ON e.id = r.encounter_id
+LEFT JOIN patients p ON p.id = e.patient_id
+WHERE NOT c.reminder OR c.place <= $1::bigint
+ORDER BY c.rule <> 'ward_feed_silent', c.reminder, c.id
 `
 
 type BoardNoticesParams struct {
@@ -87,14 +92,17 @@ type BoardNoticesParams struct {
 }
 
 type BoardNoticesRow struct {
-	ID        uuid.UUID
-	Rule      clinical.Rule
-	Status    string
-	Version   int64
-	Audience  string
-	Reminders int64
-	Summary   string
-	Response  string
+	ID           uuid.UUID
+	Rule         clinical.Rule
+	Status       string
+	Version      int64
+	Audience     string
+	Reminders    int64
+	Summary      string
+	Response     string
+	UnsignedStay *uuid.UUID
+	Name         string
+	MRN          string
 }
 
 // Alerts about no stay: a silent ward, a result for someone unknown, an unsigned summary, a fault in Vigil.
@@ -117,6 +125,9 @@ func (q *Queries) BoardNotices(ctx context.Context, arg BoardNoticesParams) ([]B
 			&i.Reminders,
 			&i.Summary,
 			&i.Response,
+			&i.UnsignedStay,
+			&i.Name,
+			&i.MRN,
 		); err != nil {
 			return nil, err
 		}
