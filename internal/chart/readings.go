@@ -44,24 +44,38 @@ func Reading(row models.Observation) clinical.Reading {
 func Observation(row models.Observation) events.Observation {
 	reading := Reading(row)
 	observation := events.NewObservation(&reading)
-	observation.Status, observation.Replaces = row.Status, row.Replaces
+	observation.Status = row.Status
+	observation.Replaces = row.Replaces
 	return observation
 }
 
 // Versions lists a reading and each amendment that has followed it.
 func Versions(ctx context.Context, db postgres.Querier, id uuid.UUID) (versions []models.Observation, err error) {
 	row, err := chartdb.New(db).GetObservation(ctx, id)
-	for ; err == nil; row, err = chartdb.New(db).SuccessorOf(ctx, row.ID) {
-		if versions = append(versions, row); row.Status != clinical.Amended {
-			return versions, nil
-		}
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	versions = append(versions, row)
+	for row.Status == clinical.Amended {
+		row, err = chartdb.New(db).SuccessorOf(ctx, row.ID)
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, row)
+	}
+	return versions, nil
 }
 
 // RawReading is a stored reading as its sender wrote it.
 func RawReading(row models.Observation) clinical.RawReading {
 	return clinical.RawReading{
-		Measure: string(row.Measure), Value: row.ReportedValue, Unit: row.ReportedUnit, At: row.EffectiveAt, DayOnly: row.Flag == clinical.DayOnly, Source: row.Source,
+		Measure: string(
+			row.Measure,
+		),
+		Value:   row.ReportedValue,
+		Unit:    row.ReportedUnit,
+		At:      row.EffectiveAt,
+		DayOnly: row.Flag == clinical.DayOnly,
+		Source:  row.Source,
 	}
 }

@@ -70,10 +70,33 @@ const (
 )
 
 var namedRules = []Rule{
-	RuleBundleDue, RuleBundleOverdue, RuleSummaryUnsigned, RuleUnreadableResult, RuleUnscoredResult, RuleImplausibleReading,
-	RuleOxygenRise, RuleUnresponsive, RuleNotMeasurable, RuleSepsisScreen, RuleInfectionQuestion, RuleSOFARise, RuleAKI, RuleAKIUrine, RuleSystolicFall, RuleGCSFall,
-	RulePlateletFall, RuleLactateNotClearing, RulePulseDrift, RuleRespirationDrift, RuleSpO2Drift, RuleTemperatureDrift,
-	RulePulseAboveSystolic, RuleHaemoglobinFall, RuleStaffConcern, RuleObservationsOverdue, RuleWardFeedSilent,
+	RuleBundleDue,
+	RuleBundleOverdue,
+	RuleSummaryUnsigned,
+	RuleUnreadableResult,
+	RuleUnscoredResult,
+	RuleImplausibleReading,
+	RuleOxygenRise,
+	RuleUnresponsive,
+	RuleNotMeasurable,
+	RuleSepsisScreen,
+	RuleInfectionQuestion,
+	RuleSOFARise,
+	RuleAKI,
+	RuleAKIUrine,
+	RuleSystolicFall,
+	RuleGCSFall,
+	RulePlateletFall,
+	RuleLactateNotClearing,
+	RulePulseDrift,
+	RuleRespirationDrift,
+	RuleSpO2Drift,
+	RuleTemperatureDrift,
+	RulePulseAboveSystolic,
+	RuleHaemoglobinFall,
+	RuleStaffConcern,
+	RuleObservationsOverdue,
+	RuleWardFeedSilent,
 }
 
 // Known reports whether the rule is a clinical one, which a hospital's policy may name.

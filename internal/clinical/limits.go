@@ -24,9 +24,11 @@ func (b *Bound) UnmarshalText(text []byte) (err error) {
 	*b = Bound{}
 	words := strings.Fields(strings.ToLower(string(text)))
 	if len(words) == 2 && (words[0] == "below" || words[0] == "above") {
-		b.Beyond, words = words[0], words[1:]
+		b.Beyond = words[0]
+		words = words[1:]
 	}
-	if b.Off = len(words) == 1 && words[0] == "off"; b.Off {
+	b.Off = len(words) == 1 && words[0] == "off"
+	if b.Off {
 		return nil
 	}
 	if b.Edge, err = ParseNumber(strings.Join(words, " ")); err != nil {
@@ -148,7 +150,8 @@ func (l Limits) Validate(measure Measure) error {
 		case previous != nil && bound.Edge.LessThan(previous.Edge):
 			return problem.Invalid(name, "%s is below %s, which is %s", bound.Edge, previousName, previous.Edge)
 		}
-		previous, previousName = bound, name
+		previous = bound
+		previousName = name
 	}
 	return nil
 }

@@ -135,7 +135,12 @@ var catalogue = []Definition{
 	{Measure: Dialysis, Label: "Dialysis", Kind: YesNo},
 	quantity(OxygenFlow, "Oxygen flow", LitrePerMinute, "0", "0", "80", nil),
 	quantity(FiO2, "FiO2", Percent, "21", "21", "100", fractions),
-	{Measure: OxygenDevice, Label: "Oxygen device", Kind: Choice, Choices: []Code{Air, NasalCannula, FaceMask, HeadBox, NonRebreather, HighFlow, CPAP, BiPAP}},
+	{
+		Measure: OxygenDevice,
+		Label:   "Oxygen device",
+		Kind:    Choice,
+		Choices: []Code{Air, NasalCannula, FaceMask, HeadBox, NonRebreather, HighFlow, CPAP, BiPAP},
+	},
 	{Measure: RespiratoryDistress, Label: "Respiratory distress", Kind: Choice, Choices: []Code{NoDistress, MildDistress, ModerateDistress, SevereDistress}},
 	quantity(CapillaryRefill, "Capillary refill", Second, "0", "1", "30", nil),
 	gcsPart(GCSEye, "GCS eye", "4"),

@@ -70,26 +70,26 @@ type Reading struct {
 
 const maxUnitLength = 64
 
-// Normalize checks a report and converts it. An implausible value is no error: it is kept and flagged.
-func Normalize(report RawReading) (Reading, error) {
-	measure, err := ParseMeasure(report.Measure)
+// Normalize checks a raw reading and converts it. An implausible value is no error: it is kept and flagged.
+func Normalize(raw RawReading) (Reading, error) {
+	measure, err := ParseMeasure(raw.Measure)
 	if err != nil {
 		return Reading{}, err
 	}
-	if len(report.Unit) > maxUnitLength {
+	if len(raw.Unit) > maxUnitLength {
 		return Reading{}, problem.Invalid("unit", "a unit has at most %d characters", maxUnitLength)
 	}
 	definition := measure.Definition()
 	reading := Reading{
 		Measure:       measure,
-		At:            report.At.UTC().Truncate(time.Microsecond), // what Postgres keeps
-		ReportedValue: strings.TrimSpace(report.Value),
-		ReportedUnit:  strings.TrimSpace(report.Unit),
+		At:            raw.At.UTC().Truncate(time.Microsecond), // what Postgres keeps
+		ReportedValue: strings.TrimSpace(raw.Value),
+		ReportedUnit:  strings.TrimSpace(raw.Unit),
 	}
-	if reading.Source, err = definition.source(report.Source); err != nil {
+	if reading.Source, err = definition.source(raw.Source); err != nil {
 		return Reading{}, err
 	}
-	if report.DayOnly {
+	if raw.DayOnly {
 		reading.Flag = DayOnly
 	}
 	if reading.Value.Code, err = definition.parseCode(reading.ReportedValue); err != nil {
@@ -108,7 +108,8 @@ func Normalize(report RawReading) (Reading, error) {
 	if err != nil {
 		return Reading{}, err
 	}
-	reading.Comparator, reading.Value.Number = comparator, definition.toCanonical(number, unit)
+	reading.Comparator = comparator
+	reading.Value.Number = definition.toCanonical(number, unit)
 	if !definition.plausible(reading.Value.Number) {
 		reading.Flag = Implausible
 	}

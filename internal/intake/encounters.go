@@ -36,7 +36,10 @@ type Admission struct {
 // Admit opens an encounter, and registers the patient if they are new.
 func (s Service) Admit(ctx context.Context, tx *postgres.Tx, by auth.Principal, admission Admission) (encounter models.Encounter, created bool, err error) {
 	admittedAt, err := clinical.CheckTime("admitted_at", admission.At, tx.Now)
-	if err = cmp.Or(err, problem.Require("ward", admission.Ward)); err != nil {
+	if err != nil {
+		return models.Encounter{}, false, err
+	}
+	if err := problem.Require("ward", admission.Ward); err != nil {
 		return models.Encounter{}, false, err
 	}
 	if err := ReleaseHeld(ctx, tx, AwaitsPatient(admission.Patient.MRN)); err != nil {
@@ -137,14 +140,22 @@ func (Service) Transfer(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 		return err
 	}
 	at, err = clinical.CheckTime("at", at, stay.now)
-	if err = cmp.Or(err, problem.Require("ward", ward), stay.require(clinical.Active)); err != nil {
+	if err != nil {
 		return err
 	}
-	ward, bed = strings.TrimSpace(ward), strings.TrimSpace(bed)
+	if err := problem.Require("ward", ward); err != nil {
+		return err
+	}
+	if err := stay.require(clinical.Active); err != nil {
+		return err
+	}
+	ward = strings.TrimSpace(ward)
+	bed = strings.TrimSpace(bed)
 	if stay.Ward == ward && stay.Bed == bed {
 		return nil
 	}
-	stay.Ward, stay.Bed = ward, bed
+	stay.Ward = ward
+	stay.Bed = bed
 	stay.nextSeq()
 	if err := stay.recordMove(ctx, at); err != nil {
 		return err
@@ -173,7 +184,9 @@ func (s Service) Discharge(ctx context.Context, tx *postgres.Tx, by auth.Princip
 	case at.Add(clinical.ClockSkew).Before(stay.AdmittedAt):
 		return problem.Invalid("discharged_at", "%s is before the admission", at.Format(time.RFC3339))
 	}
-	stay.Status, stay.DischargedAt, stay.Disposition = clinical.Discharged, cmp.Or(stay.DischargedAt, &at), disposition
+	stay.Status = clinical.Discharged
+	stay.DischargedAt = cmp.Or(stay.DischargedAt, &at)
+	stay.Disposition = disposition
 	reason := endedByDischarge
 	if disposition == clinical.Died {
 		reason = endedByDeath
@@ -196,7 +209,8 @@ func (s Service) CancelDischarge(ctx context.Context, tx *postgres.Tx, by auth.P
 	found, err := chartdb.New(tx).GetEncounter(ctx, id)
 	if postgres.IsNoRows(err) {
 		return problem.NotFound("there is no encounter %s", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("read encounter %s: %w", id, err)
 	}
 	if err := ReleaseHeld(ctx, tx, AwaitsPatient(found.Patient.MRN)); err != nil {
@@ -230,7 +244,9 @@ func (s Service) CancelDischarge(ctx context.Context, tx *postgres.Tx, by auth.P
 			return fmt.Errorf("make encounter %s live: %w", id, err)
 		}
 	}
-	stay.Status, stay.DischargedAt, stay.Disposition = clinical.Active, nil, ""
+	stay.Status = clinical.Active
+	stay.DischargedAt = nil
+	stay.Disposition = ""
 	stay.nextSeq()
 	if err := stay.announce(ctx, change, ""); err != nil {
 		return err

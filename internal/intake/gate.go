@@ -38,7 +38,8 @@ func (g *BackfillGate) Check(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("check the lag of live scoring: %w", err)
 		}
-		g.checked, g.lagging = time.Now(), lagging
+		g.checked = time.Now()
+		g.lagging = lagging
 	}
 	if g.lagging {
 		return problem.Busy(time.Second, "live scoring is behind, so backfills must wait")

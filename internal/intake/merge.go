@@ -34,17 +34,21 @@ func (s Service) Merge(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 	case retired.MergedInto != nil:
 		return problem.Conflict("", "the record was already merged into patient %s; a person must decide whose it is", retired.MergedInto)
 	}
-	if err := cmp.Or(ReleaseHeld(ctx, tx, AwaitsPatient(survivor.MRN)), ReleaseHeld(ctx, tx, AwaitsPatient(retired.MRN))); err != nil {
+	if err := ReleaseHeld(ctx, tx, AwaitsPatient(survivor.MRN)); err != nil {
 		return err
 	}
-	for _, id := range []uuid.UUID{target, retired.ID} {
-		if locked, err := intakedb.New(tx).LockPatient(ctx, id); err != nil || locked.MergedInto != nil {
-			return cmp.Or(err, problem.Conflict("", "patient %s has just been merged by another message", id))
-		}
+	if err := ReleaseHeld(ctx, tx, AwaitsPatient(retired.MRN)); err != nil {
+		return err
 	}
-	kept, keptErr := chartdb.New(tx).EncountersOfPatient(ctx, target)
-	moving, movingErr := chartdb.New(tx).EncountersOfPatient(ctx, retired.ID)
-	if err := cmp.Or(keptErr, movingErr, intakedb.New(tx).MergePatient(ctx, intakedb.MergePatientParams{Survivor: target, Retired: retired.ID})); err != nil {
+	kept, err := lockUnmerged(ctx, tx, target)
+	if err != nil {
+		return err
+	}
+	moving, err := lockUnmerged(ctx, tx, retired.ID)
+	if err != nil {
+		return err
+	}
+	if err := intakedb.New(tx).MergePatient(ctx, intakedb.MergePatientParams{Survivor: target, Retired: retired.ID}); err != nil {
 		return fmt.Errorf("merge patient %s: %w", retired.ID, err)
 	}
 	for _, encounter := range moving {
@@ -57,6 +61,22 @@ func (s Service) Merge(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.merge", PatientID: &target, Detail: "absorbs " + retired.ID.String()})
 	return nil
+}
+
+// lockUnmerged locks a patient's record, and returns their stays.
+func lockUnmerged(ctx context.Context, tx *postgres.Tx, id uuid.UUID) ([]models.Encounter, error) {
+	patient, err := intakedb.New(tx).LockPatient(ctx, id)
+	if err != nil {
+		return nil, fmt.Errorf("lock patient %s: %w", id, err)
+	}
+	if patient.MergedInto != nil {
+		return nil, problem.Conflict("", "patient %s has just been merged by another message", id)
+	}
+	stays, err := chartdb.New(tx).EncountersOfPatient(ctx, id)
+	if err != nil {
+		return nil, fmt.Errorf("list the stays of patient %s: %w", id, err)
+	}
+	return stays, nil
 }
 
 // foldIntoTwin folds a stay into the surviving record's version of it, if there is one. A patient who was watched stays so.
@@ -88,8 +108,11 @@ func moveStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, id, patie
 	}
 	stay.PatientID = patientID
 	stay.nextSeq()
-	if err := cmp.Or(intakedb.New(tx).MoveEncounter(ctx, intakedb.MoveEncounterParams{ID: id, PatientID: patientID}), stay.revise(ctx, clinical.Beginning, nil)); err != nil {
+	if err := intakedb.New(tx).MoveEncounter(ctx, intakedb.MoveEncounterParams{ID: id, PatientID: patientID}); err != nil {
 		return fmt.Errorf("move encounter %s: %w", id, err)
+	}
+	if err := stay.revise(ctx, clinical.Beginning, nil); err != nil {
+		return err
 	}
 	return stay.announce(ctx, events.PatientUpdated, "merged")
 }
@@ -104,24 +127,8 @@ func (s Service) fold(ctx context.Context, tx *postgres.Tx, by auth.Principal, f
 	if err := s.mergeMaternity(ctx, tx, by, from, into); err != nil {
 		return err
 	}
-	for query := (chartdb.ListObservationsParams{EncounterID: from, RowLimit: MaxReadings}); ; {
-		rows, err := chartdb.New(tx).ListObservations(ctx, query)
-		if err != nil {
-			return fmt.Errorf("read the readings of encounter %s: %w", from, err)
-		} else if len(rows) == 0 {
-			break
-		}
-		reports := map[bool][]clinical.RawReading{}
-		for _, row := range rows {
-			// Only what could still count now may page again.
-			history := !row.Live || folded.now.Sub(row.EffectiveAt) > s.Policy.Rules.Freshness
-			reports[history], query.AfterTime, query.AfterID = append(reports[history], chart.RawReading(row)), row.EffectiveAt, row.ID
-		}
-		for _, history := range []bool{true, false} {
-			if _, err := s.Record(ctx, tx, by, Submission{EncounterID: into, Readings: reports[history], Backfill: history}); err != nil {
-				return err
-			}
-		}
+	if err := s.copyReadings(ctx, folded, into); err != nil {
+		return err
 	}
 	if err := intakedb.New(tx).MoveHeldResults(ctx, intakedb.MoveHeldResultsParams{FromID: from, IntoID: into}); err != nil {
 		return fmt.Errorf("move the held results: %w", err)
@@ -129,13 +136,54 @@ func (s Service) fold(ctx context.Context, tx *postgres.Tx, by auth.Principal, f
 	if err := intakedb.New(tx).CopyResultVersions(ctx, intakedb.CopyResultVersionsParams{FromID: from, IntoID: into}); err != nil {
 		return fmt.Errorf("copy the versions of results: %w", err)
 	}
-	needsReview, err := intakedb.New(tx).StayHasOrdersOrEpisode(ctx, from)
-	if err == nil && needsReview && folded.Status == clinical.Active {
-		reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a sepsis bundle; check what still applies", from)
-		_, err = alerts.Service{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, tx, by, into, reason)
-	}
-	if err != nil && !problem.Is(err, problem.KindConflict) {
+	if err := s.askForReview(ctx, folded, into); err != nil {
 		return err
 	}
 	return s.CancelAdmission(ctx, tx, by, from)
+}
+
+func (s Service) copyReadings(ctx context.Context, from *stay, into uuid.UUID) error {
+	query := chartdb.ListObservationsParams{EncounterID: from.ID, RowLimit: MaxReadings}
+	for {
+		rows, err := chartdb.New(from.tx).ListObservations(ctx, query)
+		if err != nil {
+			return fmt.Errorf("read the readings of encounter %s: %w", from.ID, err)
+		}
+		if len(rows) == 0 {
+			return nil
+		}
+		history := Submission{EncounterID: into, Backfill: true}
+		live := Submission{EncounterID: into}
+		for _, row := range rows {
+			// Only what could still count now may page again.
+			if row.Live && from.now.Sub(row.EffectiveAt) <= s.Policy.Rules.Freshness {
+				live.Readings = append(live.Readings, chart.RawReading(row))
+			} else {
+				history.Readings = append(history.Readings, chart.RawReading(row))
+			}
+		}
+		for _, submission := range []Submission{history, live} {
+			if _, err := s.Record(ctx, from.tx, from.by, submission); err != nil {
+				return err
+			}
+		}
+		query.AfterTime = rows[len(rows)-1].EffectiveAt
+		query.AfterID = rows[len(rows)-1].ID
+	}
+}
+
+func (s Service) askForReview(ctx context.Context, folded *stay, into uuid.UUID) error {
+	needsReview, err := intakedb.New(folded.tx).StayHasOrdersOrEpisode(ctx, folded.ID)
+	if err != nil {
+		return fmt.Errorf("look for the orders of encounter %s: %w", folded.ID, err)
+	}
+	if !needsReview || folded.Status != clinical.Active {
+		return nil
+	}
+	reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a sepsis bundle; check what still applies", folded.ID)
+	_, err = alerts.Service{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, folded.tx, folded.by, into, reason)
+	if problem.Is(err, problem.KindConflict) {
+		return nil // the surviving stay has ended
+	}
+	return err
 }

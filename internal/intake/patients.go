@@ -30,10 +30,14 @@ type Person struct {
 // Register finds a patient or adds one, and fills in details that were unknown.
 // Another birth date under the same MRN is refused: it may be another person.
 func (s Service) Register(ctx context.Context, tx *postgres.Tx, by auth.Principal, person Person) (patient models.Patient, created bool, err error) {
-	if err := cmp.Or(problem.Require("mrn", person.MRN), checkBirthDate(person.BirthDate, tx.Now)); err != nil {
+	if err := problem.Require("mrn", person.MRN); err != nil {
 		return models.Patient{}, false, err
 	}
-	id, name := uuid.Must(uuid.NewV7()), strings.TrimSpace(person.Name)
+	if err := checkBirthDate(person.BirthDate, tx.Now); err != nil {
+		return models.Patient{}, false, err
+	}
+	id := uuid.Must(uuid.NewV7())
+	name := strings.TrimSpace(person.Name)
 	patient, err = intakedb.New(tx).EnsurePatient(ctx, intakedb.EnsurePatientParams{
 		ID: id, MRN: strings.TrimSpace(person.MRN), Authority: person.Authority, Name: name, BirthDate: person.BirthDate, CreatedAt: tx.Now,
 	})
@@ -62,14 +66,16 @@ func (Service) UpdatePatient(ctx context.Context, tx *postgres.Tx, by auth.Princ
 	patient, err := intakedb.New(tx).LockPatient(ctx, id)
 	if postgres.IsNoRows(err) {
 		return models.Patient{}, problem.NotFound("there is no patient %s", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return models.Patient{}, fmt.Errorf("lock patient %s: %w", id, err)
 	}
-	sameAge := patient.BirthDate == birthDate || patient.BirthDate != nil && birthDate != nil && patient.BirthDate.Equal(*birthDate)
+	sameAge := isSameDate(patient.BirthDate, birthDate)
 	if sameAge && patient.Name == name {
 		return patient, nil
 	}
-	patient.Name, patient.BirthDate = name, birthDate
+	patient.Name = name
+	patient.BirthDate = birthDate
 	if err := intakedb.New(tx).UpdatePatient(ctx, intakedb.UpdatePatientParams{ID: id, Name: name, BirthDate: birthDate}); err != nil {
 		return models.Patient{}, fmt.Errorf("update patient %s: %w", id, err)
 	}
@@ -95,6 +101,13 @@ func (Service) UpdatePatient(ctx context.Context, tx *postgres.Tx, by auth.Princ
 		}
 	}
 	return patient, nil
+}
+
+func isSameDate(a, b *time.Time) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Equal(*b)
 }
 
 func checkBirthDate(date *time.Time, now time.Time) error {

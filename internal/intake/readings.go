@@ -35,14 +35,14 @@ type Submission struct {
 	Reinstate bool
 }
 
-// Outcome is what became of one report.
+// Outcome is what became of one reading.
 type Outcome struct {
 	Reading clinical.Reading
 	// Duplicate means that the same value was already stored for that measure and time; Reading.ID is that one's.
 	Duplicate bool
 }
 
-// Record stores a submission whole, or refuses it whole. Outcomes are in the order of the reports.
+// Record stores a submission whole, or refuses it whole. Outcomes are in the order of its readings.
 func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal, submission Submission) ([]Outcome, error) {
 	if count := len(submission.Readings); count > MaxReadings {
 		return nil, problem.TooLarge("observations", "%d readings are more than the limit of %d a request", count, MaxReadings)
@@ -55,8 +55,8 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 		return nil, problem.Conflict("", "the admission was cancelled")
 	}
 	readings := make([]clinical.Reading, len(submission.Readings))
-	for i, report := range submission.Readings {
-		if readings[i], err = stay.check(report); err != nil {
+	for i, raw := range submission.Readings {
+		if readings[i], err = stay.check(raw); err != nil {
 			return nil, problem.Within(fmt.Sprintf("observations[%d]", i), err)
 		}
 	}
@@ -99,12 +99,12 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 	return outcomes, stay.save(ctx, "observation.record", fmt.Sprintf("%d readings", len(added)))
 }
 
-func (s *stay) check(report clinical.RawReading) (reading clinical.Reading, err error) {
-	if report.At, err = clinical.CheckTime("effective_at", report.At, s.now); err != nil {
+func (s *stay) check(raw clinical.RawReading) (reading clinical.Reading, err error) {
+	if raw.At, err = clinical.CheckTime("effective_at", raw.At, s.now); err != nil {
 		return reading, err
 	}
-	report.Source = Decide(Origin{Source: report.Source}, s.by, &s.Encounter).Source
-	reading, err = clinical.Normalize(report)
+	raw.Source = Decide(Origin{Source: raw.Source}, s.by, &s.Encounter).Source
+	reading, err = clinical.Normalize(raw)
 	reading.ID = uuid.Must(uuid.NewV7())
 	return reading, err
 }
@@ -114,7 +114,8 @@ func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, 
 	query := intakedb.ObservationsAtParams{EncounterID: s.ID}
 	for _, reading := range readings {
 		if s.LastReadingAt != nil && !reading.At.After(*s.LastReadingAt) {
-			query.Measures, query.Times = append(query.Measures, string(reading.Measure)), append(query.Times, reading.At)
+			query.Measures = append(query.Measures, string(reading.Measure))
+			query.Times = append(query.Times, reading.At)
 		}
 	}
 	known := map[clinical.Identity]uuid.UUID{}
@@ -124,18 +125,22 @@ func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, 
 			return nil, fmt.Errorf("look for duplicates in encounter %s: %w", s.ID, err)
 		}
 		for _, row := range rows {
-			if stored := chart.Reading(row); !reinstate || row.Status != clinical.Withdrawn {
-				known[stored.Identity()] = row.ID
+			if reinstate && row.Status == clinical.Withdrawn {
+				continue
 			}
+			stored := chart.Reading(row)
+			known[stored.Identity()] = row.ID
 		}
 	}
 	outcomes := make([]Outcome, len(readings))
 	for i, reading := range readings {
 		identity := reading.Identity()
 		if id, duplicate := known[identity]; duplicate {
-			reading.ID, outcomes[i].Duplicate = id, true
+			reading.ID = id
+			outcomes[i].Duplicate = true
 		}
-		known[identity], outcomes[i].Reading = reading.ID, reading
+		known[identity] = reading.ID
+		outcomes[i].Reading = reading
 	}
 	return outcomes, nil
 }
@@ -165,7 +170,8 @@ func (s *stay) markLive(ctx context.Context, readings []*clinical.Reading) error
 		if reading.Verified() {
 			reading.Live = !newest[reading.Measure].NewestVerified.After(reading.At)
 		} else {
-			reading.Live, s.LastMonitorAt = !newest[reading.Measure].Newest.After(reading.At), &s.now
+			reading.Live = !newest[reading.Measure].Newest.After(reading.At)
+			s.LastMonitorAt = &s.now
 		}
 	}
 	return nil
@@ -185,7 +191,8 @@ func (s *stay) publishSets(ctx context.Context, readings []*clinical.Reading, ba
 		seq := s.nextSeq()
 		observations := make([]events.Observation, size)
 		for i, reading := range readings[:size] {
-			reading.Seq, observations[i] = seq, events.NewObservation(reading)
+			reading.Seq = seq
+			observations[i] = events.NewObservation(reading)
 		}
 		s.publishSet(ctx, at, backfill, observations)
 		readings = readings[size:]

@@ -68,7 +68,10 @@ func (s Service) ChangeSettings(ctx context.Context, tx *postgres.Tx, by auth.Pr
 		return models.EncounterSetting{}, fmt.Errorf("read the settings of encounter %s: %w", id, err)
 	}
 	at, err := clinical.CheckTime("effective_at", order.At, stay.now)
-	if err = cmp.Or(err, stay.require(clinical.Active)); err != nil {
+	if err != nil {
+		return models.EncounterSetting{}, err
+	}
+	if err := stay.require(clinical.Active); err != nil {
 		return models.EncounterSetting{}, err
 	}
 	if at.Before(before.EffectiveAt) {
@@ -110,14 +113,19 @@ func (s Service) ChangeSettings(ctx context.Context, tx *postgres.Tx, by auth.Pr
 }
 
 func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Settings, error) {
-	settings.SpO2Scale = *cmp.Or(order.SpO2Scale, &settings.SpO2Scale)
-	settings.TreatmentLimits = *cmp.Or(order.TreatmentLimits, &settings.TreatmentLimits)
+	if order.SpO2Scale != nil {
+		settings.SpO2Scale = *order.SpO2Scale
+	}
+	if order.TreatmentLimits != nil {
+		settings.TreatmentLimits = *order.TreatmentLimits
+	}
 	applyMaternity(order, &settings)
 	if err := applyOffWard(order, &settings, at); err != nil {
 		return settings, err
 	}
 	if order.Infection != nil {
-		settings.Infection, settings.InfectionAnsweredAt = *order.Infection, at
+		settings.Infection = *order.Infection
+		settings.InfectionAnsweredAt = at
 	}
 
 	own := map[clinical.Measure]clinical.OwnLimits{}
@@ -143,16 +151,16 @@ func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Sett
 // actOnSettings stops at once, without waiting for a scorer, whatever the new settings rule out.
 func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after clinical.Settings) error {
 	paused := func(settings clinical.Settings) bool { return settings.OffWard || settings.OnComfortCare() }
-	err := alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
-		account.ApplyCare()
+	err := alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+		subject.ApplyCare()
 		if paused(after) {
-			account.Resolve(account.Current(clinical.RuleObservationsOverdue, false), stay.by.Name, "observations are paused")
+			subject.Resolve(subject.Current(clinical.RuleObservationsOverdue, false), stay.by.Name, "observations are paused")
 		}
 		if !after.InfectionAnsweredAt.Equal(before.InfectionAnsweredAt) {
-			account.Resolve(account.Current(clinical.RuleInfectionQuestion, false), stay.by.Name, "answered: infection "+string(after.Infection))
+			subject.Resolve(subject.Current(clinical.RuleInfectionQuestion, false), stay.by.Name, "answered: infection "+string(after.Infection))
 		}
 		if after.Infection != clinical.InfectionSuspected {
-			account.Resolve(account.Current(clinical.RuleSepsisScreen, false), stay.by.Name, "infection is no longer suspected")
+			subject.Resolve(subject.Current(clinical.RuleSepsisScreen, false), stay.by.Name, "infection is no longer suspected")
 		}
 		return nil
 	})

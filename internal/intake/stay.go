@@ -37,7 +37,8 @@ func lockStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.U
 	encounter, err := chartdb.New(tx).LockEncounter(ctx, id)
 	if postgres.IsNoRows(err) {
 		return nil, problem.NotFound("there is no encounter %s", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("lock encounter %s: %w", id, err)
 	}
 	return &stay{Encounter: encounter, tx: tx, by: by, now: postgres.Now()}, nil
@@ -81,5 +82,6 @@ func (s *stay) announce(ctx context.Context, change events.EncounterChange, deta
 
 // revise tells the scorers that the current change makes scores stale from a time on.
 func (s *stay) revise(ctx context.Context, from time.Time, ended *uuid.UUID) error {
-	return intakedb.New(s.tx).InsertRevision(ctx, intakedb.InsertRevisionParams{EncounterID: s.ID, Seq: s.Seq, RevisedFrom: from, EndedObservation: ended})
+	revision := intakedb.InsertRevisionParams{EncounterID: s.ID, Seq: s.Seq, RevisedFrom: from, EndedObservation: ended}
+	return intakedb.New(s.tx).InsertRevision(ctx, revision)
 }

@@ -44,18 +44,23 @@ func (s Service) reviewUnscored(ctx context.Context, stay *stay, added []*clinic
 	if err != nil {
 		return err
 	}
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
 		paging := clinical.Finding{
 			Rule: clinical.RuleUnscoredResult, Severity: clinical.Critical, AlwaysNews: true, Readings: dangerous,
 			Response: "It is critical if true, and is not scored. Assess the patient now, and confirm the result.",
 		}
-		warning := clinical.Finding{Rule: clinical.RuleImplausibleReading, Severity: clinical.Warning, Readings: doubtful, Response: "Measure it again, or amend it."}
+		warning := clinical.Finding{
+			Rule:     clinical.RuleImplausibleReading,
+			Severity: clinical.Warning,
+			Readings: doubtful,
+			Response: "Measure it again, or amend it.",
+		}
 		for _, finding := range []clinical.Finding{paging, warning} {
-			if err := stay.updateUnscored(ctx, account, finding); err != nil {
+			if err := stay.updateUnscored(ctx, subject, finding); err != nil {
 				return err
 			}
 		}
-		stay.UnscoredAlert = account.Current(clinical.RuleUnscoredResult, false) != nil || account.Current(clinical.RuleImplausibleReading, false) != nil
+		stay.UnscoredAlert = subject.Current(clinical.RuleUnscoredResult, false) != nil || subject.Current(clinical.RuleImplausibleReading, false) != nil
 		return nil
 	})
 }
@@ -131,12 +136,13 @@ func (s Service) sortUnscored(ctx context.Context, stay *stay, unscored []*clini
 }
 
 // updateUnscored adds the finding's new readings to those of its rule's alert that still stand.
-func (s *stay) updateUnscored(ctx context.Context, account *alerts.Subject, finding clinical.Finding) error {
+func (s *stay) updateUnscored(ctx context.Context, subject *alerts.Subject, finding clinical.Finding) error {
 	isNews := len(finding.Readings) > 0
-	alert := account.Current(finding.Rule, false)
+	alert := subject.Current(finding.Rule, false)
 	if alert != nil {
 		// One level up, so that the alert takes the new words.
-		finding.Level, finding.Step = alert.Level+1, 1
+		finding.Level = alert.Level + 1
+		finding.Step = 1
 		for _, cited := range alert.Explanation.Readings {
 			reading, err := s.standing(ctx, cited.ID)
 			if err != nil {
@@ -148,7 +154,7 @@ func (s *stay) updateUnscored(ctx context.Context, account *alerts.Subject, find
 		}
 	}
 	if len(finding.Readings) == 0 {
-		account.Resolve(alert, "", "the reading was corrected, withdrawn or measured again")
+		subject.Resolve(alert, "", "the reading was corrected, withdrawn or measured again")
 	}
 	if !isNews {
 		return nil
@@ -156,7 +162,7 @@ func (s *stay) updateUnscored(ctx context.Context, account *alerts.Subject, find
 	finding.At = s.now
 	finding.Readings = finding.Readings[:min(len(finding.Readings), mostUnscored)]
 	finding.Summary = describeUnscored(finding.Readings)
-	account.Apply(finding, triage.Origin{Raiser: "intake"})
+	subject.Apply(finding, triage.Origin{Raiser: "intake"})
 	return nil
 }
 

@@ -34,7 +34,7 @@ func TestAnImplausibleVitalSignWarnsUntilItIsMeasuredAgain(t *testing.T) {
 func TestACriticalResultThatIsNotScoredPages(t *testing.T) {
 	h := scoringtest.Open(t)
 	today := time.Now().UTC().Truncate(24 * time.Hour)
-	for report, want := range map[clinical.RawReading]int{
+	for raw, want := range map[clinical.RawReading]int{
 		{Measure: "potassium", Value: "13", Unit: "mmol/L"}:                            1,
 		{Measure: "glucose", Value: "2", Unit: "mg/dL"}:                                1,
 		{Measure: "inr", Value: "0.1", Unit: "1"}:                                      0,
@@ -42,15 +42,15 @@ func TestACriticalResultThatIsNotScoredPages(t *testing.T) {
 		{Measure: "potassium", Value: "5.6", Unit: "mmol/L", At: today, DayOnly: true}: 0,
 	} {
 		stay, history := h.Admit("4B"), h.Admit("4B")
-		if report.At.IsZero() {
-			report.At = today
+		if raw.At.IsZero() {
+			raw.At = today
 		}
 		for range 2 {
-			stay.Submit(intake.Submission{Readings: []clinical.RawReading{report}})
-			history.Submit(intake.Submission{Readings: []clinical.RawReading{report}, Backfill: true})
+			stay.Submit(intake.Submission{Readings: []clinical.RawReading{raw}})
+			history.Submit(intake.Submission{Readings: []clinical.RawReading{raw}, Backfill: true})
 		}
-		assert.Equal(t, want, h.PageRequests(stay.ID), report)
-		assert.Zero(t, h.PageRequests(history.ID), report)
+		assert.Equal(t, want, h.PageRequests(stay.ID), raw)
+		assert.Zero(t, h.PageRequests(history.ID), raw)
 	}
 }
 

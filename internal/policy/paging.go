@@ -131,13 +131,13 @@ func (p Paging) validate() error {
 		}
 		mistakes = append(mistakes, problem.Within(field, ward.BySeverity.validate()))
 	}
-	return cmp.Or(mistakes...)
+	return firstMistake(mistakes...)
 }
 
 func (l SeverityLadders) validate() error {
 	for _, severity := range slices.Sorted(maps.Keys(l)) {
 		field := "by_severity." + string(severity)
-		if err := cmp.Or(validateSeverity(field, severity), validateLadder(field, l[severity])); err != nil {
+		if err := firstMistake(validateSeverity(field, severity), validateLadder(field, l[severity])); err != nil {
 			return err
 		}
 	}

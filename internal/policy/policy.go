@@ -153,7 +153,8 @@ func locateValue(text string, own tree, err error) error {
 			}
 			encoded, _ := yaml.Marshal(alone)
 			if refusal := decode(string(encoded), &Policy{}); refusal != nil {
-				path, err = append(path, key), refusal
+				path = append(path, key)
+				err = refusal
 				culprit, _ = value.(tree)
 				break
 			}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,13 +14,23 @@ import (
 )
 
 func (p *Policy) validate() error {
-	return cmp.Or(
+	return firstMistake(
 		problem.Within("rules", p.validateRules()),
 		problem.Within("alerts", p.validateAlerts()),
 		problem.Within("sepsis_bundles", p.validateBundles()),
 		problem.Within("rounds", p.validateRounds()),
 		problem.Within("paging", p.Paging.validate()),
 	)
+}
+
+// firstMistake takes the results of checks that change nothing, so it does no harm that all have run.
+func firstMistake(results ...error) error {
+	for _, err := range results {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // between refuses a duration outside a range; both ends are allowed.
@@ -50,7 +59,7 @@ const day = 24 * time.Hour
 
 func (p *Policy) validateRules() error {
 	rules, trends := &p.Rules, &p.Rules.Trends
-	return cmp.Or(
+	return firstMistake(
 		problem.Within("thresholds", validateThresholds(rules.Thresholds)),
 		problem.Within("child_thresholds", validateThresholds(rules.ChildThresholds)),
 		problem.Within("maternity_thresholds", validateThresholds(rules.MaternityThresholds)),
@@ -103,7 +112,7 @@ func (p *Policy) validateAlerts() error {
 			return problem.Invalid(field, "%s is also in always_page", rule)
 		}
 	}
-	return cmp.Or(between("recovery", alerts.Recovery, 0, day), between("reminder", alerts.Reminder, time.Second, day))
+	return firstMistake(between("recovery", alerts.Recovery, 0, day), between("reminder", alerts.Reminder, time.Second, day))
 }
 
 func (p *Policy) validateBundles() error {
@@ -111,12 +120,12 @@ func (p *Policy) validateBundles() error {
 	if !bundles.Protocol.Known() {
 		return problem.Invalid("protocol", "%.40q is not a protocol: use hour-1 or sep-1", bundles.Protocol)
 	}
-	return cmp.Or(between("remind_before", bundles.RemindBefore, 0, time.Hour), between("quiet", bundles.Quiet, time.Second, 7*day))
+	return firstMistake(between("remind_before", bundles.RemindBefore, 0, time.Hour), between("quiet", bundles.Quiet, time.Second, 7*day))
 }
 
 func (p *Policy) validateRounds() error {
 	rounds := &p.Rounds
-	return cmp.Or(
+	return firstMistake(
 		problem.Within("intervals", validateIntervals(rounds.Intervals)),
 		between("page_after", rounds.PageAfter, 0, day),
 		atLeast("feed_patients", rounds.FeedPatients, 2),

@@ -32,9 +32,11 @@ func assessGCS(m Moment) comaAssessment {
 	tested := 0
 	for i, measure := range gcsParts {
 		if part := m.coded(measure, clinical.NotTestable, clinical.Refused, clinical.NotMeasurable); part != nil {
-			coma.parts[i], coma.notTestable = part, true
+			coma.parts[i] = part
+			coma.notTestable = true
 		} else if part := m.furthest(clinical.Low, measure); part != nil {
-			coma.parts[i], sum = part, sum.Add(part.Value.Number)
+			coma.parts[i] = part
+			sum = sum.Add(part.Value.Number)
 			tested++
 		} else {
 			continue
@@ -44,7 +46,8 @@ func assessGCS(m Moment) comaAssessment {
 	if tested == len(gcsParts) {
 		coma.total = &clinical.Reading{Measure: clinical.GCSTotal, At: m.At, Value: clinical.Value{Number: sum}, Source: clinical.Manual}
 	} else if reported := m.furthest(clinical.Low, clinical.GCSTotal); reported != nil && !coma.notTestable {
-		coma.total, coma.readings = reported, append(coma.readings, reported)
+		coma.total = reported
+		coma.readings = append(coma.readings, reported)
 	}
 	return coma
 }
@@ -115,7 +118,12 @@ func (c comaAssessment) notation() string {
 
 // GCS scores each Glasgow Coma Scale assessment.
 func GCS() Scorer {
-	return Scorer{Name: GCSScorer, Scores: []clinical.ScoreName{clinical.GCS}, Lookback: lookback(0, gcsMeasures...), Start: func() Tracker { return gcsTracker{} }}
+	return Scorer{
+		Name:     GCSScorer,
+		Scores:   []clinical.ScoreName{clinical.GCS},
+		Lookback: lookback(0, gcsMeasures...),
+		Start:    func() Tracker { return gcsTracker{} },
+	}
 }
 
 type gcsTracker struct{}
@@ -147,17 +155,21 @@ func (gcsTracker) Observe(m Moment) Assessment {
 		score.Note = "No total is given unless all three parts were tested together."
 		return Assessment{At: m.At, Score: score}
 	}
-	score.Total, score.Complete = new(coma.points()), true
+	score.Total = new(coma.points())
+	score.Complete = true
 	if last := coma.readings[len(coma.readings)-1]; last.Measure == clinical.GCSTotal {
 		score.Parts = append(score.Parts, clinical.Part{Name: clinical.PartName(clinical.GCSTotal), Points: score.Total, Readings: clinical.Cite(m.At, last)})
 	}
 	switch {
 	case *score.Total <= 8:
-		score.Band, score.Response = "severe", "Severe impairment (3 to 8): the airway is at risk."
+		score.Band = "severe"
+		score.Response = "Severe impairment (3 to 8): the airway is at risk."
 	case *score.Total <= 12:
-		score.Band, score.Response = "moderate", "Moderate impairment (9 to 12)."
+		score.Band = "moderate"
+		score.Response = "Moderate impairment (9 to 12)."
 	default:
-		score.Band, score.Response = "mild", "Mild or no impairment (13 to 15)."
+		score.Band = "mild"
+		score.Response = "Mild or no impairment (13 to 15)."
 	}
 	return Assessment{At: m.At, Score: score}
 }

@@ -77,7 +77,8 @@ func (t *sofaTracker) Observe(m Moment) Assessment {
 		}
 		s := worst[0].from
 		score.Parts = append(score.Parts, clinical.Part{Name: name, Points: &s.points, Note: s.note, Readings: clinical.Cite(m.At, s.readings...)})
-		total, finding.Readings = total+s.points, append(finding.Readings, s.readings...)
+		total = total + s.points
+		finding.Readings = append(finding.Readings, s.readings...)
 	}
 	// The baseline is the lowest score of the last two days. Before the stay it is unknown, and so 0.
 	baseline := 0
@@ -89,14 +90,18 @@ func (t *sofaTracker) Observe(m Moment) Assessment {
 		return Assessment{At: m.At}
 	}
 
-	score.Total, score.Rise, score.Complete = &total, new(total-baseline), len(score.Missing) == 0
+	score.Total = &total
+	score.Rise = new(total - baseline)
+	score.Complete = len(score.Missing) == 0
 	score.Response = "With suspected infection, a rise of 2 or more defines sepsis (Sepsis-3)."
 	if !score.Complete {
 		score.Note = "A lower bound: an organ with no data counts as 0."
 	}
-	finding.Level, finding.Conclusive = total, score.Complete && allVerified(finding.Readings)
+	finding.Level = total
+	finding.Conclusive = score.Complete && allVerified(finding.Readings)
 	if *score.Rise >= sofaRiseAt {
-		finding.Severity, finding.Response = clinical.Warning, "Review the failing organs. "+score.Response
+		finding.Severity = clinical.Warning
+		finding.Response = "Review the failing organs. " + score.Response
 		finding.Summary = fmt.Sprintf("SOFA %d, up %d from a baseline of %d", total, *score.Rise, baseline)
 	}
 	return Assessment{At: m.At, Score: score, Findings: []clinical.Finding{finding}}

@@ -110,16 +110,26 @@ func (w *organWatch) lungs(m Moment) (scored []organScore) {
 
 // meanPressure is the moment's lowest MAP or, without one, (systolic + 2 × diastolic) ÷ 3.
 func meanPressure(m Moment) (mean *clinical.Reading, sources []*clinical.Reading) {
-	if mean = m.furthest(clinical.Low, clinical.MAP); mean != nil {
+	mean = m.furthest(clinical.Low, clinical.MAP)
+	if mean != nil {
 		return mean, []*clinical.Reading{mean}
 	}
-	systolic, diastolic := m.furthest(clinical.Low, clinical.SystolicBP), m.furthest(clinical.Low, clinical.DiastolicBP)
+	systolic := m.furthest(clinical.Low, clinical.SystolicBP)
+	diastolic := m.furthest(clinical.Low, clinical.DiastolicBP)
 	if systolic == nil || diastolic == nil || !diastolic.Amount().LessThan(systolic.Amount()) {
 		return nil, nil
 	}
 	const places = 8
 	value := decimal.Sum(systolic.Amount(), diastolic.Amount(), diastolic.Amount()).DivRound(whole(3), places)
-	return &clinical.Reading{Measure: clinical.MAP, At: m.At, Value: clinical.Value{Number: value}, Source: systolic.Source}, []*clinical.Reading{systolic, diastolic}
+	return &clinical.Reading{
+			Measure: clinical.MAP,
+			At:      m.At,
+			Value:   clinical.Value{Number: value},
+			Source:  systolic.Source,
+		}, []*clinical.Reading{
+			systolic,
+			diastolic,
+		}
 }
 
 func (w *organWatch) circulation(m Moment) (scored []organScore) {
@@ -181,7 +191,9 @@ func (f infusion) sustainedDose(at time.Time) *clinical.Reading {
 
 func (w *organWatch) brain(m Moment) []organScore {
 	w.sedation = m.flag(clinical.Sedated, w.sedation)
-	coma, sedated, note := assessGCS(m), isYes(w.sedation, m.At, sedationLasts), ""
+	coma := assessGCS(m)
+	sedated := isYes(w.sedation, m.At, sedationLasts)
+	note := ""
 	switch {
 	case coma.total != nil && !sedated:
 		w.awake = coma
@@ -201,7 +213,8 @@ func (w *organWatch) urineOutput(m Moment) (scored []organScore) {
 		scored = append(scored, organScore{kidneys, urineScale.points(total.Amount()), "", []*clinical.Reading{total}})
 	}
 	var charted bool
-	if w.urine, charted = w.urine.with(m); charted {
+	w.urine, charted = w.urine.with(m)
+	if charted {
 		if window, covered := w.urine.last(day); covered {
 			volume := window.per(day)
 			scored = append(scored, organScore{kidneys, urineScale.points(volume), volume.Round(0).String() + " mL of urine in 24 h", window.entries})

@@ -81,7 +81,8 @@ func gradeLungs(r *clinical.Reading, fio2 decimal.Decimal, supported bool) int {
 	if r.Measure == clinical.SpO2 {
 		table = saturationScale
 	} else if reported, unit := r.AsReported(); unit == clinical.Kilopascal {
-		value, table = reported, oxygenationScaleKPa
+		value = reported
+		table = oxygenationScaleKPa
 	}
 	points := table.points(value.Shift(2).DivRound(fio2, ratioPlaces))
 	if !supported {

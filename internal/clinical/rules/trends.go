@@ -73,7 +73,9 @@ func (f *findings) add(rule clinical.Rule, readings ...*clinical.Reading) *clini
 
 // raise makes a finding abnormal, against the earlier readings that it was compared with.
 func raise(finding *clinical.Finding, severity clinical.Severity, summary, response string, earlier ...*clinical.Reading) {
-	finding.Severity, finding.Summary, finding.Response = severity, summary, response
+	finding.Severity = severity
+	finding.Summary = summary
+	finding.Response = response
 	for _, reading := range earlier {
 		if !slices.Contains(finding.Readings, reading) {
 			finding.Readings = append(slices.Clip(finding.Readings), reading)

@@ -33,7 +33,11 @@ func (w *fallWatch) observe(m Moment, policy *Policy, found *findings) {
 	}
 	if count := m.furthest(clinical.Low, clinical.Platelets); count != nil {
 		finding := found.add(clinical.RulePlateletFall, count)
-		if peak := w.platelets.furthest(plateletWindow, m.At); peak != nil && peak.Amount().IsPositive() && count.Amount().Mul(whole(2)).LessThanOrEqual(peak.Amount()) {
+		if peak := w.platelets.furthest(
+			plateletWindow,
+			m.At,
+		); peak != nil && peak.Amount().IsPositive() &&
+			count.Amount().Mul(whole(2)).LessThanOrEqual(peak.Amount()) {
 			raise(finding, clinical.Warning, describeChange(peak, count), "Consider sepsis, consumption and drugs such as heparin.", peak)
 		}
 		w.platelets = w.platelets.adding(clinical.High, plateletWindow, m.At, count)
@@ -54,11 +58,17 @@ func (w *fallWatch) watchComa(coma comaAssessment, policy TrendPolicy, found *fi
 	finding := found.add(clinical.RuleGCSFall, coma.readings...)
 	if earlier := w.coma.within(policy.GCSFallWindow, found.at); len(earlier) > 0 {
 		best := earlier[0].from
-		finding.Level, finding.Step = best.points()-coma.points(), gcsFallCritical
+		finding.Level = best.points() - coma.points()
+		finding.Step = gcsFallCritical
 		if finding.Level >= gcsFallCritical {
 			raise(finding, clinical.Critical, describeChange(best.total, coma.total), "Assess the patient now: airway, pupils and glucose.", best.readings...)
 		} else if finding.Level >= policy.GCSFallWarning {
-			raise(finding, clinical.Warning, describeChange(best.total, coma.total), "Repeat the neurological observations and review the patient.", best.readings...)
+			raise(
+				finding,
+				clinical.Warning,
+				describeChange(best.total, coma.total),
+				"Repeat the neurological observations and review the patient.",
+				best.readings...)
 		}
 	}
 	w.coma = w.coma.with(clinical.High, policy.GCSFallWindow, mark[comaAssessment]{found.at, coma.total.Amount(), coma})

@@ -46,7 +46,8 @@ type kidneyWatch struct {
 
 func (w *kidneyWatch) observe(m Moment, found *findings) {
 	wasOnDialysis := isYes(w.dialysis, m.At, kidneyWindow)
-	if w.dialysis = m.flag(clinical.Dialysis, w.dialysis); !wasOnDialysis && isYes(w.dialysis, m.At, 0) {
+	w.dialysis = m.flag(clinical.Dialysis, w.dialysis)
+	if !wasOnDialysis && isYes(w.dialysis, m.At, 0) {
 		stage(found.add(clinical.RuleAKI, w.dialysis), highestKDIGO, "dialysis started")
 	}
 	if creatinine := m.furthest(clinical.High, clinical.Creatinine); creatinine != nil {
@@ -60,7 +61,8 @@ func (w *kidneyWatch) observe(m Moment, found *findings) {
 		w.weight = weight
 	}
 	var charted bool
-	if w.urine, charted = w.urine.with(m); charted {
+	w.urine, charted = w.urine.with(m)
+	if charted {
 		w.stageUrine(found.add(clinical.RuleAKIUrine, w.urine[len(w.urine)-1]))
 	}
 }
@@ -70,7 +72,8 @@ func stage(finding *clinical.Finding, number int, because string, earlier ...*cl
 	if number == 1 {
 		severity = clinical.Warning
 	}
-	finding.Level, finding.Step = number, 1
+	finding.Level = number
+	finding.Step = 1
 	raise(finding, severity, fmt.Sprintf("Acute kidney injury, KDIGO stage %d: %s", number, because), kidneysResponse, earlier...)
 }
 
@@ -99,7 +102,8 @@ func (w *kidneyWatch) stageCreatinine(creatinine *clinical.Reading, finding *cli
 		before, now, unit := inCommonUnit(recent, creatinine)
 		if rise := now.Sub(before); unit == clinical.MicromolePerLitre && rise.GreaterThanOrEqual(acuteRiseSI) ||
 			unit != clinical.MicromolePerLitre && rise.GreaterThanOrEqual(acuteRise) {
-			number, baseline = 1, recent
+			number = 1
+			baseline = recent
 		}
 	}
 	if number > 0 && creatinine.Amount().GreaterThanOrEqual(stageThreeCreatinine) {

@@ -51,7 +51,8 @@ type urineWindow struct {
 func (u urineChart) last(length time.Duration) (urineWindow, bool) {
 	var window urineWindow
 	for i, entry := range slices.Backward(u) {
-		if window.length = u[len(u)-1].At.Sub(entry.At); window.length >= length {
+		window.length = u[len(u)-1].At.Sub(entry.At)
+		if window.length >= length {
 			window.entries = u[i+1:]
 			return window, true
 		}

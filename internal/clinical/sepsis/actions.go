@@ -18,7 +18,8 @@ func (b *Bundle) Record(chart Chart, name ElementName, record StaffRecord) error
 		record = StaffRecord{}
 	}
 	element := b.Elements.Named(name)
-	element.Name, element.Record = name, record
+	element.Name = name
+	element.Record = record
 	b.Elements = append(slices.DeleteFunc(slices.Clone(b.Elements), func(e Element) bool { return e.Name == name }), element)
 	return nil
 }
@@ -39,7 +40,12 @@ func (b *Bundle) check(chart Chart, name ElementName, record StaffRecord) error 
 	case name == Lactate, name == RepeatLactate:
 		return problem.Invalid("status", "a lactate is completed by its result: record that as an observation, with the time of the sample")
 	case record.At.Before(earliest):
-		return problem.Invalid("at", "%s is too early to count for this bundle; the earliest is %s", record.At.Format(time.RFC3339), earliest.Format(time.RFC3339))
+		return problem.Invalid(
+			"at",
+			"%s is too early to count for this bundle; the earliest is %s",
+			record.At.Format(time.RFC3339),
+			earliest.Format(time.RFC3339),
+		)
 	default:
 		return nil
 	}

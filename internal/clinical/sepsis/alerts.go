@@ -48,7 +48,8 @@ func (b *Bundle) Alert(subject *triage.Subject, before Elements) {
 		var news bool
 		for _, element := range b.Elements {
 			if notice.covers(element) {
-				named, news = append(named, element.Label()), news || !notice.covers(before.Named(element.Name))
+				named = append(named, element.Label())
+				news = news || !notice.covers(before.Named(element.Name))
 			}
 		}
 		alert := subject.Current(notice.rule, false)
@@ -68,7 +69,8 @@ func (b *Bundle) Alert(subject *triage.Subject, before Elements) {
 			finding.Level = alert.Level + finding.Step
 		default:
 			// Applying it again pages only if comfort care had silenced it, and has been lifted.
-			finding.Level, alert.Explanation.Summary = alert.Level, finding.Summary
+			finding.Level = alert.Level
+			alert.Explanation.Summary = finding.Summary
 		}
 		subject.Apply(finding, triage.Origin{Raiser: raiser})
 	}

@@ -70,7 +70,8 @@ func (b *Bundle) deadline(name ElementName, called need) time.Time {
 func (b *Bundle) needs(chart Chart) map[ElementName]need {
 	always := need{at: b.TimeZero}
 	lactates := b.lactates(chart)
-	raised, high := b.lactateNeed(lactates, isRaised), b.lactateNeed(lactates, isHigh)
+	raised := b.lactateNeed(lactates, isRaised)
+	high := b.lactateNeed(lactates, isHigh)
 	needs := map[ElementName]need{Lactate: always, BloodCultures: always, Antibiotics: always, RepeatLactate: raised}
 
 	pressures, fluids := b.pressures(chart), b.Elements.Named(Fluids).Record
@@ -98,7 +99,8 @@ func (b *Bundle) needs(chart Chart) map[ElementName]need {
 func (r StaffRecord) end() time.Time {
 	if !r.FinishedAt.IsZero() {
 		return r.FinishedAt
-	} else if r.Status == Done {
+	}
+	if r.Status == Done {
 		return r.At.Add(fluidsRun)
 	}
 	return r.At
@@ -136,7 +138,8 @@ func (b *Bundle) Awaits(reading *clinical.Reading) bool {
 		return false
 	}
 	since, until := b.Span()
-	fluids, pressors := b.Elements.Named(Fluids), b.Elements.Named(Vasopressors)
+	fluids := b.Elements.Named(Fluids)
+	pressors := b.Elements.Named(Vasopressors)
 	switch {
 	case reading.Measure == clinical.Lactate:
 		return true

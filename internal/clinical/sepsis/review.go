@@ -42,7 +42,9 @@ func (b *Bundle) Review(policy *Policy, chart Chart, now time.Time) {
 
 	switch outstanding := slices.ContainsFunc(elements, Element.Outstanding); {
 	case outstanding && chart.Ended == "":
-		b.Status, b.EndedAt, b.EndReason = Open, nil, ""
+		b.Status = Open
+		b.EndedAt = nil
+		b.EndReason = ""
 	case outstanding:
 		b.end(Discharged, chart.Ended, now)
 	case slices.ContainsFunc(elements, func(e Element) bool { return e.Status == DoneLate }):
@@ -60,7 +62,8 @@ func (b *Bundle) element(chart Chart, name ElementName, called need) Element {
 	if called.arisen() {
 		element.DueAt = b.deadline(name, called)
 		if reading := b.completion(chart, name, called); reading != nil && (element.DoneAt.IsZero() || reading.At.Before(element.DoneAt)) {
-			element.DoneAt, element.ObservationID = reading.At, reading.ID
+			element.DoneAt = reading.At
+			element.ObservationID = reading.ID
 		}
 	}
 	switch {
@@ -97,14 +100,16 @@ func (b *Bundle) checkCulturesCameFirst() {
 }
 
 func (b *Bundle) end(status Status, reason string, now time.Time) {
-	b.Status, b.EndReason = status, reason
+	b.Status = status
+	b.EndReason = reason
 	if b.EndedAt == nil {
 		b.EndedAt = &now
 	}
 	b.Elements = slices.Clone(b.Elements)
 	for i := range b.Elements {
 		if element := &b.Elements[i]; element.Outstanding() {
-			element.Status, element.DueSoon = NotDone, false
+			element.Status = NotDone
+			element.DueSoon = false
 		}
 	}
 }
@@ -113,7 +118,8 @@ func (b *Bundle) end(status Status, reason string, now time.Time) {
 func (b *Bundle) NextDue() (next Element, found bool) {
 	for _, element := range b.Elements {
 		if element.Outstanding() && (!found || element.DueAt.Before(next.DueAt)) {
-			next, found = element, true
+			next = element
+			found = true
 		}
 	}
 	return next, found
@@ -138,7 +144,8 @@ func (b Bundle) AsOf(now time.Time) Bundle {
 	b.Elements = slices.Clone(b.Elements)
 	for i := range b.Elements {
 		if element := &b.Elements[i]; element.Status == Pending && !now.Before(element.DueAt) {
-			element.Status, element.DueSoon = Overdue, false
+			element.Status = Overdue
+			element.DueSoon = false
 		}
 	}
 	return b

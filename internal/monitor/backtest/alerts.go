@@ -32,7 +32,8 @@ func Triage(findings []clinical.Finding, policy *triage.Policy) *triage.Subject 
 	for _, finding := range findings {
 		if !finding.At.Equal(subject.Now) {
 			subject.Answer("replay")
-			subject.Now, set = finding.At, set+1
+			subject.Now = finding.At
+			set = set + 1
 		}
 		subject.Apply(finding, triage.Origin{Seq: set})
 	}

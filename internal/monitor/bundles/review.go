@@ -41,37 +41,41 @@ func Latest(ctx context.Context, db postgres.Querier, encounterIDs ...uuid.UUID)
 
 // Review brings an encounter's latest bundle up to date with its chart, its stay and the clock. It is safe to repeat.
 func (s Service) Review(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
-	return s.withLatest(ctx, tx, encounterID, func(account *alerts.Subject, bundle *sepsis.Bundle) error {
+	return s.withLatest(ctx, tx, encounterID, func(subject *alerts.Subject, bundle *sepsis.Bundle) error {
 		if bundle == nil || !bundle.Revisable(&s.Policy.Bundles, tx.Now) {
 			return nil
 		}
-		return s.change(ctx, tx, account, bundle, nil)
+		return s.change(ctx, tx, subject, bundle, nil)
 	})
 }
 
 // withLatest locks an encounter's alerts, and then reads its latest bundle, which is nil if there is none.
 func (s Service) withLatest(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, work func(*alerts.Subject, *sepsis.Bundle) error) error {
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, encounterID, func(account *alerts.Subject) error {
+	return alerts.Update(ctx, tx, &s.Policy.Alerts, encounterID, func(subject *alerts.Subject) error {
 		latest, err := Latest(ctx, tx, encounterID)
 		if err != nil {
 			return err
 		}
-		return work(account, latest[encounterID])
+		return work(subject, latest[encounterID])
 	})
 }
 
 // change lets an action, if there is one, work on a bundle; then it reviews the bundle, and saves it if it differs.
-func (s Service) change(ctx context.Context, tx *postgres.Tx, account *alerts.Subject, bundle *sepsis.Bundle, action func(sepsis.Chart) error) error {
+func (s Service) change(ctx context.Context, tx *postgres.Tx, subject *alerts.Subject, bundle *sepsis.Bundle, action func(sepsis.Chart) error) error {
 	before := *bundle
 	charted, err := s.chart(ctx, tx, bundle)
-	if err == nil && action != nil {
-		if err = action(charted); err == nil {
-			// A record of fluids lengthens the span of readings that count.
-			charted, err = s.chart(ctx, tx, bundle)
-		}
-	}
 	if err != nil {
 		return err
+	}
+	if action != nil {
+		if err := action(charted); err != nil {
+			return err
+		}
+		// A record of fluids lengthens the span of readings that count.
+		charted, err = s.chart(ctx, tx, bundle)
+		if err != nil {
+			return err
+		}
 	}
 	if bundle.Status != sepsis.RuledOut {
 		bundle.Review(&s.Policy.Bundles, charted, tx.Now)
@@ -81,7 +85,7 @@ func (s Service) change(ctx context.Context, tx *postgres.Tx, account *alerts.Su
 			return fmt.Errorf("check the grounds of bundle %s: %w", bundle.ID, err)
 		}
 	}
-	bundle.Alert(&account.Subject, before.Elements)
+	bundle.Alert(&subject.Subject, before.Elements)
 	if reflect.DeepEqual(*bundle, before) {
 		return nil
 	}
@@ -111,7 +115,11 @@ func (s Service) chart(ctx context.Context, tx *postgres.Tx, bundle *sepsis.Bund
 		charted.Ended = "the patient was discharged"
 	}
 	charted.IsChild = clinical.Patient{BirthDate: stay.Patient.BirthDate}.YoungerThan(clinical.AdultAge, bundle.TimeZero)
-	query := bundlesdb.BundleReadingsParams{EncounterID: bundle.EncounterID, Pressures: names(sepsis.Pressures), Others: append(names(sepsis.Pressors), string(clinical.Lactate))}
+	query := bundlesdb.BundleReadingsParams{
+		EncounterID: bundle.EncounterID,
+		Pressures:   names(sepsis.Pressures),
+		Others:      append(names(sepsis.Pressors), string(clinical.Lactate)),
+	}
 	query.Since, query.Until = bundle.Span()
 	rows, err := bundlesdb.New(tx).BundleReadings(ctx, query)
 	if err != nil {
@@ -139,7 +147,9 @@ func takeBackIfGroundless(ctx context.Context, tx *postgres.Tx, bundle *sepsis.B
 		return err
 	}
 	screened := bundle.ScreenID != nil
-	if settings := current.Settings; settings.Infection == clinical.InfectionNotSuspected && (screened || settings.InfectionAnsweredAt.After(bundle.OpenedAt)) {
+	// A clinician who opened the bundle knew of any earlier answer.
+	answerCounts := screened || current.Settings.InfectionAnsweredAt.After(bundle.OpenedAt)
+	if current.Settings.Infection == clinical.InfectionNotSuspected && answerCounts {
 		return bundle.RuleOut("", "infection is no longer suspected", tx.Now)
 	}
 	if !screened || bundle.Begun() {

@@ -23,7 +23,8 @@ import (
 func (s Service) Advance(ctx context.Context, tx *postgres.Tx, updates []*scoring.Update) error {
 	var all, screened, concerned []uuid.UUID
 	for _, update := range updates {
-		if all = append(all, update.EncounterID); !lastPositiveScreen(update).IsZero() {
+		all = append(all, update.EncounterID)
+		if !lastPositiveScreen(update).IsZero() {
 			screened = append(screened, update.EncounterID)
 		}
 	}
@@ -44,7 +45,7 @@ func (s Service) Advance(ctx context.Context, tx *postgres.Tx, updates []*scorin
 		return nil
 	}
 
-	ledger, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, concerned)
+	locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, concerned)
 	if err != nil {
 		return err
 	}
@@ -53,23 +54,23 @@ func (s Service) Advance(ctx context.Context, tx *postgres.Tx, updates []*scorin
 		return err
 	}
 	for _, update := range updates {
-		if account := ledger.Subject(update.EncounterID); account != nil {
-			account.Cause = update.Cause
-			if err := s.advance(update.Cause, tx, account, update, latest[account.ID], screens[account.ID]); err != nil {
+		if subject := locked.Subject(update.EncounterID); subject != nil {
+			subject.Cause = update.Cause
+			if err := s.advance(update.Cause, tx, subject, update, latest[subject.ID], screens[subject.ID]); err != nil {
 				return err
 			}
 		}
 	}
-	return ledger.Save(ctx)
+	return locked.Save(ctx)
 }
 
-func (s Service) advance(ctx context.Context, tx *postgres.Tx, account *alerts.Subject, update *scoring.Update, bundle *sepsis.Bundle, screen *bundlesdb.LiveScreensRow) error {
+func (s Service) advance(ctx context.Context, tx *postgres.Tx, subject *alerts.Subject, update *scoring.Update, bundle *sepsis.Bundle, screen *bundlesdb.LiveScreensRow) error {
 	if s.needsReview(bundle, update, tx.Now) {
-		if err := s.change(ctx, tx, account, bundle, nil); err != nil {
+		if err := s.change(ctx, tx, subject, bundle, nil); err != nil {
 			return err
 		}
 	}
-	if account.Care != triage.Monitored || !s.needsBundle(bundle, screen, tx.Now) {
+	if subject.Care != triage.Monitored || !s.needsBundle(bundle, screen, tx.Now) {
 		return nil
 	}
 	timeZero := screen.OnsetAt
@@ -77,7 +78,7 @@ func (s Service) advance(ctx context.Context, tx *postgres.Tx, account *alerts.S
 		// Comfort care or an earlier bundle had held this screen back.
 		timeZero = lastPositiveScreen(update)
 	}
-	_, err := s.open(ctx, tx, account, auth.Vigil, sepsis.Bundle{Protocol: s.Policy.Bundles.Protocol, TimeZero: timeZero, ScreenID: &screen.ID})
+	_, err := s.open(ctx, tx, subject, auth.Vigil, sepsis.Bundle{Protocol: s.Policy.Bundles.Protocol, TimeZero: timeZero, ScreenID: &screen.ID})
 	return err
 }
 

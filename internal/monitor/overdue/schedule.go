@@ -24,7 +24,8 @@ func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
 		var ids []uuid.UUID
 		for _, update := range updates {
 			if update.Revised() || slices.ContainsFunc(update.Assessments, hasSayInDueTime) {
-				ids, byID[update.EncounterID] = append(ids, update.EncounterID), update
+				ids = append(ids, update.EncounterID)
+				byID[update.EncounterID] = update
 			}
 		}
 		if len(ids) == 0 {
@@ -50,25 +51,36 @@ func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
 				}
 			}
 			if row != before {
-				changed = append(changed, overduedb.SaveRoundsParams{EncounterID: row.EncounterID, LastRoundAt: row.LastRoundAt, IntervalSeconds: row.IntervalSeconds, DueAt: row.DueAt})
+				changed = append(
+					changed,
+					overduedb.SaveRoundsParams{EncounterID: row.EncounterID, LastRoundAt: row.LastRoundAt, IntervalSeconds: row.IntervalSeconds, DueAt: row.DueAt},
+				)
 			}
 		}
-		if len(changed) > 0 {
-			err = postgres.Finish(overduedb.New(tx).SaveRounds(ctx, changed))
-		}
-		if err == nil && len(completed) > 0 {
-			err = postgres.Finish(overduedb.New(tx).RecordRounds(ctx, completed))
-		}
-		if err != nil {
-			return fmt.Errorf("save due times: %w", err)
-		}
-		return nil
+		return saveRounds(ctx, tx, changed, completed)
 	}
 }
 
-// lostItsRound reports whether corrections have left too little of the last round for it to count.
+func saveRounds(ctx context.Context, tx *postgres.Tx, changed []overduedb.SaveRoundsParams, completed []overduedb.RecordRoundsParams) error {
+	if len(changed) > 0 {
+		if err := postgres.Finish(overduedb.New(tx).SaveRounds(ctx, changed)); err != nil {
+			return fmt.Errorf("save due times: %w", err)
+		}
+	}
+	if len(completed) > 0 {
+		if err := postgres.Finish(overduedb.New(tx).RecordRounds(ctx, completed)); err != nil {
+			return fmt.Errorf("record completed rounds: %w", err)
+		}
+	}
+	return nil
+}
+
+// lostItsRound reports whether withdrawals have left too little of the last round for it to count.
 func lostItsRound(row models.ObservationRound, update *scoring.Update) bool {
-	return row.LastRoundAt != nil && update.RevisedAt(*row.LastRoundAt) && !slices.ContainsFunc(update.Assessments, func(a rules.Assessment) bool {
+	if row.LastRoundAt == nil || !update.RevisedAt(*row.LastRoundAt) {
+		return false
+	}
+	return !slices.ContainsFunc(update.Assessments, func(a rules.Assessment) bool {
 		return a.Round != nil && a.At.Equal(*row.LastRoundAt)
 	})
 }
@@ -80,7 +92,9 @@ func rebuild(ctx context.Context, tx *postgres.Tx, row *models.ObservationRound,
 	if err != nil {
 		return fmt.Errorf("read the earlier rounds: %w", err)
 	}
-	row.LastRoundAt, row.IntervalSeconds, row.DueAt = nil, int(intervals[clinical.AfterAdmission].Seconds()), lostAt
+	row.LastRoundAt = nil
+	row.IntervalSeconds = int(intervals[clinical.AfterAdmission].Seconds())
+	row.DueAt = lostAt
 	for _, assessment := range standing {
 		advance(row, assessment, intervals)
 	}

@@ -27,10 +27,10 @@ type silence struct {
 // remindEvery bounds how long one answer about a ward can stand for all its unobserved patients.
 const remindEvery = time.Hour
 
-func (s *silence) remind(account *alerts.Subject) {
-	alert := account.Current(clinical.RuleWardFeedSilent, false)
-	if !s.partial && alert != nil && alert.Status == triage.Acknowledged && account.Now.Sub(*alert.AcknowledgedAt) >= remindEvery {
-		account.RequestPageAgain(triage.BecauseNotReassessed)
+func (s *silence) remind(subject *alerts.Subject) {
+	alert := subject.Current(clinical.RuleWardFeedSilent, false)
+	if !s.partial && alert != nil && alert.Status == triage.Acknowledged && subject.Now.Sub(*alert.AcknowledgedAt) >= remindEvery {
+		subject.RequestPageAgain(triage.BecauseNotReassessed)
 	}
 }
 

@@ -78,9 +78,9 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 		if found.told {
 			continue
 		}
-		decided[alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)] = func(account *alerts.Subject) {
-			account.Ward = ward
-			account.Apply(clinical.Finding{
+		decided[alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)] = func(subject *alerts.Subject) {
+			subject.Ward = ward
+			subject.Apply(clinical.Finding{
 				Rule: clinical.RuleWardFeedSilent, At: now, Severity: clinical.Urgent, Summary: found.why,
 				Response: "Scores on this ward are not current. Check the patients, chart on paper, and report the fault.",
 			}, triage.Origin{Raiser: raiser})
@@ -94,8 +94,8 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 		if alert.Overdue {
 			continue
 		}
-		decided[alert.SubjectID] = func(account *alerts.Subject) {
-			account.Resolve(account.Current(alert.Rule, false), "", "readings have arrived")
+		decided[alert.SubjectID] = func(subject *alerts.Subject) {
+			subject.Resolve(subject.Current(alert.Rule, false), "", "readings have arrived")
 		}
 	}
 	return nil
@@ -103,14 +103,25 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 
 // decidePatients warns at once and pages later. A ward's page stands for its
 // patients' while it is silent, and for long enough afterwards to catch up.
-func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []overduedb.OverdueRoundsRow, silent map[string]*silence, now time.Time) error {
+func (s Sweep) decidePatients(
+	ctx context.Context,
+	decided changes,
+	overdue []overduedb.OverdueRoundsRow,
+	silent map[string]*silence,
+	now time.Time,
+) error {
 	var wards []uuid.UUID
 	for _, row := range overdue {
 		if !row.Escalated && s.shouldPage(row, now) {
 			wards = append(wards, alerts.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
 		}
 	}
-	covered, err := overduedb.New(s.DB).SubjectsWithAlertsSince(ctx, overduedb.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Rounds.PageAfter)})
+	covered, err := overduedb.New(
+		s.DB,
+	).SubjectsWithAlertsSince(
+		ctx,
+		overduedb.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Rounds.PageAfter)},
+	)
 	if err != nil {
 		return fmt.Errorf("read the wards' alerts: %w", err)
 	}
@@ -130,9 +141,9 @@ func (s Sweep) decidePatients(ctx context.Context, decided changes, overdue []ov
 		default:
 			finding.Severity = clinical.Urgent
 		}
-		decided[row.EncounterID] = func(account *alerts.Subject) {
-			if account.Care == triage.Monitored {
-				account.Apply(finding, triage.Origin{Raiser: raiser})
+		decided[row.EncounterID] = func(subject *alerts.Subject) {
+			if subject.Care == triage.Monitored {
+				subject.Apply(finding, triage.Origin{Raiser: raiser})
 			}
 		}
 	}
@@ -144,14 +155,14 @@ func (s Sweep) apply(ctx context.Context, decided changes, now time.Time) error 
 	for subjects := range slices.Chunk(slices.Collect(maps.Keys(decided)), subjectsPerTransaction) {
 		if err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 			tx.Now = now
-			ledger, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, subjects)
+			locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, subjects)
 			if err != nil {
 				return err
 			}
-			for _, subject := range subjects {
-				decided[subject](ledger.Subject(subject))
+			for _, id := range subjects {
+				decided[id](locked.Subject(id))
 			}
-			return ledger.Save(ctx)
+			return locked.Save(ctx)
 		}); err != nil {
 			return err
 		}

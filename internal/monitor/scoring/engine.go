@@ -21,14 +21,14 @@ import (
 )
 
 const (
-	// rememberedStays bounds memory. A stay that falls out is rebuilt from its recent readings.
-	rememberedStays = 20_000
-	// rememberedFor outlasts the longest wait between rounds, and lets ended stays go.
-	rememberedFor = 13 * time.Hour
+	// cachedStays bounds memory. A stay that falls out is rebuilt from its recent readings.
+	cachedStays = 20_000
+	// cacheTTL outlasts the longest wait between rounds, and lets ended stays go.
+	cacheTTL = 13 * time.Hour
 	// changesPerTransaction bounds the work of one transaction, however far behind a stay is.
 	changesPerTransaction = 2_000
-	// strangersPerTransaction bounds it after a restart, when every stay needs days of readings.
-	strangersPerTransaction = 8
+	// uncachedPerTransaction bounds it after a restart, when every stay needs days of readings.
+	uncachedPerTransaction = 8
 )
 
 // Wake says that an encounter has reached a sequence number.
@@ -49,7 +49,7 @@ type Update struct {
 	// Assessments are every one from the earliest clinical time that the changes touch.
 	Assessments []rules.Assessment
 
-	memory *memory
+	cached *cachedStay
 	// from is that earliest time; zero if the changes touch nothing that the scorer reads.
 	from time.Time
 	// revisedFrom is set when a change did more than add readings.
@@ -60,9 +60,10 @@ type Update struct {
 	endedMeasures  []clinical.Measure
 	revisesPatient bool
 	// recheckAt is when a monitor's value that has not been triaged starts to count.
-	recheckAt    *time.Time
-	doubted      []uuid.UUID
-	recalculated bool
+	recheckAt *time.Time
+	// alertsToReview may have lost their grounds.
+	alertsToReview []uuid.UUID
+	recalculated   bool
 }
 
 // Touched reports whether the changes added a reading at a clinical time, or revised the chart from exactly then.
@@ -86,13 +87,13 @@ type Engine struct {
 	scorer   rules.Scorer
 	effects  []Effect
 	measures []string
-	memories *expirable.LRU[uuid.UUID, *memory]
+	cache    *expirable.LRU[uuid.UUID, *cachedStay]
 }
 
 // NewEngine is safe for concurrent use, in one process or several.
 func NewEngine(database *postgres.DB, alerts *triage.Policy, scorer rules.Scorer, effects ...Effect) *Engine {
 	engine := &Engine{db: database, alerts: alerts, scorer: scorer, effects: effects}
-	engine.memories = expirable.NewLRU[uuid.UUID, *memory](rememberedStays, nil, rememberedFor)
+	engine.cache = expirable.NewLRU[uuid.UUID, *cachedStay](cachedStays, nil, cacheTTL)
 	for measure := range scorer.Lookback {
 		engine.measures = append(engine.measures, string(measure))
 	}
@@ -101,36 +102,40 @@ func NewEngine(database *postgres.DB, alerts *triage.Policy, scorer rules.Scorer
 
 // CatchUp applies each encounter's changes up to its wake, and returns the encounters that do not exist.
 func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown []uuid.UUID, err error) {
-	var remembered, strangers []uuid.UUID
+	var behind, uncached []uuid.UUID
 	for id := range wakes {
-		if e.memories.Contains(id) {
-			remembered = append(remembered, id)
+		if e.cache.Contains(id) {
+			behind = append(behind, id)
 		} else {
-			strangers = append(strangers, id)
+			uncached = append(uncached, id)
 		}
 	}
-	if len(strangers) > strangersPerTransaction {
+	if len(uncached) > uncachedPerTransaction {
 		// A flood of events for encounters that do not exist must not cost a transaction for every few.
-		existing, err := scoringdb.New(e.db).ExistingEncounters(ctx, strangers)
+		existing, err := scoringdb.New(e.db).ExistingEncounters(ctx, uncached)
 		if err != nil {
 			return nil, fmt.Errorf("%s: look up encounters: %w", e.scorer.Name, err)
 		}
-		unknown, strangers = slices.DeleteFunc(strangers, func(id uuid.UUID) bool { return slices.Contains(existing, id) }), existing
+		unknown = slices.DeleteFunc(uncached, func(id uuid.UUID) bool { return slices.Contains(existing, id) })
+		uncached = existing
 	}
-	for behind := remembered; len(behind)+len(strangers) > 0; {
-		joining := min(len(strangers), strangersPerTransaction)
-		behind, strangers = append(behind, strangers[:joining]...), strangers[joining:]
-		cursors, err := e.step(ctx, behind, wakes)
+	for len(behind)+len(uncached) > 0 {
+		joining := min(len(uncached), uncachedPerTransaction)
+		stays := slices.Concat(behind, uncached[:joining])
+		uncached = uncached[joining:]
+		cursors, err := e.step(ctx, stays, wakes)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", e.scorer.Name, err)
 		}
-		behind = slices.DeleteFunc(behind, func(id uuid.UUID) bool {
+		behind = nil
+		for _, id := range stays {
 			cursor, exists := cursors[id]
 			if !exists {
 				unknown = append(unknown, id)
+			} else if cursor.AppliedSeq < cursor.TargetSeq {
+				behind = append(behind, id)
 			}
-			return cursor.AppliedSeq >= cursor.TargetSeq
-		})
+		}
 	}
 	return unknown, nil
 }
@@ -139,17 +144,20 @@ func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown
 func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake) (map[uuid.UUID]scoringdb.AdvanceCursorsRow, error) {
 	var updates []*Update
 	var cursors []scoringdb.AdvanceCursorsRow
-	if err := e.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
-		if cursors, err = e.advanceCursors(ctx, tx, ids, wakes); err == nil {
-			updates, err = e.apply(ctx, tx, cursors, wakes)
+	err := e.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
+		cursors, err = e.advanceCursors(ctx, tx, ids, wakes)
+		if err != nil {
+			return err
 		}
+		updates, err = e.apply(ctx, tx, cursors, wakes)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	// Only now: after a rollback, a tracker that had moved on would be ahead of its cursor.
 	for _, update := range updates {
-		e.remember(update)
+		e.putCached(update)
 	}
 	byID := make(map[uuid.UUID]scoringdb.AdvanceCursorsRow, len(cursors))
 	for _, cursor := range cursors {
@@ -158,23 +166,23 @@ func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]
 	return byID, nil
 }
 
-func (e *Engine) remember(update *Update) {
-	remembered := cmp.Or(update.memory, &memory{})
-	remembered.seq = update.Seq
-	e.memories.Add(update.EncounterID, remembered)
+func (e *Engine) putCached(update *Update) {
+	cached := cmp.Or(update.cached, &cachedStay{})
+	cached.seq = update.Seq
+	e.cache.Add(update.EncounterID, cached)
 }
 
-// takeMemory is nil unless the stay is remembered as of a change: another member may have worked on it since.
-func (e *Engine) takeMemory(id uuid.UUID, seq int64) *memory {
-	remembered, found := e.memories.Peek(id)
+// takeCached is nil unless the stay is cached as of a change: another member may have worked on it since.
+func (e *Engine) takeCached(id uuid.UUID, seq int64) *cachedStay {
+	cached, found := e.cache.Peek(id)
 	if !found {
 		return nil
 	}
-	taken := e.memories.Remove(id)
-	if !taken || remembered.seq != seq {
+	taken := e.cache.Remove(id)
+	if !taken || cached.seq != seq {
 		return nil
 	}
-	return remembered
+	return cached
 }
 
 func (e *Engine) advanceCursors(ctx context.Context, tx *postgres.Tx, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]scoringdb.AdvanceCursorsRow, error) {
@@ -197,7 +205,7 @@ func (e *Engine) apply(ctx context.Context, tx *postgres.Tx, cursors []scoringdb
 		}
 		update := &Update{
 			EncounterID: cursor.EncounterID, PreviousSeq: cursor.PreviousSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause},
-			recheckAt: cursor.RecheckAt, memory: e.takeMemory(cursor.EncounterID, cursor.PreviousSeq),
+			recheckAt: cursor.RecheckAt, cached: e.takeCached(cursor.EncounterID, cursor.PreviousSeq),
 		}
 		updates = append(updates, update)
 		if cursor.Revised {
@@ -249,7 +257,8 @@ func (e *Engine) saveScores(ctx context.Context, tx *postgres.Tx, updates []*Upd
 	var rows []scoringdb.InsertScoresParams
 	for _, update := range updates {
 		if update.recalculated {
-			stale.EncounterIds, stale.Since = append(stale.EncounterIds, update.EncounterID), append(stale.Since, update.assessedFrom())
+			stale.EncounterIds = append(stale.EncounterIds, update.EncounterID)
+			stale.Since = append(stale.Since, update.assessedFrom())
 		}
 		for _, assessment := range update.Assessments {
 			if score := assessment.Score; score != nil {

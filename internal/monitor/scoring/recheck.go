@@ -35,7 +35,7 @@ func (e *Engine) scheduleRechecks(ctx context.Context, tx *postgres.Tx, updates 
 		if update.from.IsZero() {
 			continue
 		}
-		fold := update.memory.head
+		fold := update.cached.head
 		if !fold.Recheck().Pending() && update.recheckAt == nil {
 			continue
 		}
@@ -89,12 +89,12 @@ func (e *Engine) recheckStay(ctx context.Context, id uuid.UUID, now time.Time) e
 		}
 		update = &Update{
 			EncounterID: id, PreviousSeq: cursor.AppliedSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: ctx},
-			from: *cursor.RecheckAt, recheckAt: cursor.RecheckAt, memory: e.takeMemory(id, cursor.AppliedSeq),
+			from: *cursor.RecheckAt, recheckAt: cursor.RecheckAt, cached: e.takeCached(id, cursor.AppliedSeq),
 		}
 		return e.applyRecheck(ctx, tx, update)
 	})
 	if err == nil && update != nil {
-		e.remember(update)
+		e.putCached(update)
 	}
 	return err
 }
@@ -105,8 +105,8 @@ func (e *Engine) applyRecheck(ctx context.Context, tx *postgres.Tx, update *Upda
 		return fmt.Errorf("read history: %w", err)
 	}
 	// A copy waits, since a reading from within the silence may yet arrive.
-	waiting := update.memory.head.Clone()
-	update.Assessments = append(update.Assessments, waiting.Wait(update.memory.patient, *update.recheckAt)...)
+	waiting := update.cached.head.Clone()
+	update.Assessments = append(update.Assessments, waiting.Wait(update.cached.patient, *update.recheckAt)...)
 	if err := e.saveRecheck(ctx, tx, update.EncounterID, waiting.Recheck(), *update.recheckAt); err != nil {
 		return err
 	}

@@ -66,8 +66,8 @@ func TestAMonitorValueThatNothingFollows(t *testing.T) {
 		stay.Record(bad)
 		hospital.Recheck(past)
 		hospital.Do(func(tx *postgres.Tx) error {
-			return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
-				account.EndStay("a nurse", "the probe was off", 1)
+			return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+				subject.EndStay("a nurse", "the probe was off", 1)
 				return nil
 			})
 		})

@@ -16,14 +16,15 @@ import (
 // triage takes the alert lock only for encounters whose alerts can change.
 func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
 	findings := map[uuid.UUID][]clinical.Finding{}
-	var subjects, normal, doubted []uuid.UUID
+	var subjects, normal, alertsToReview []uuid.UUID
 	for _, update := range updates {
 		var found []clinical.Finding
 		for _, assessment := range update.Assessments {
 			found = append(found, assessment.Findings...)
 		}
-		findings[update.EncounterID], doubted = found, append(doubted, update.doubted...)
-		if len(update.doubted) > 0 || slices.ContainsFunc(found, func(f clinical.Finding) bool { return f.Severity != clinical.Normal }) {
+		findings[update.EncounterID] = found
+		alertsToReview = append(alertsToReview, update.alertsToReview...)
+		if len(update.alertsToReview) > 0 || slices.ContainsFunc(found, func(f clinical.Finding) bool { return f.Severity != clinical.Normal }) {
 			subjects = append(subjects, update.EncounterID)
 		} else if len(found) > 0 {
 			normal = append(normal, update.EncounterID)
@@ -37,26 +38,26 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 		subjects = append(subjects, recovering...)
 	}
 
-	ledger, err := alerts.Lock(ctx, tx, e.alerts, subjects, doubted...)
+	locked, err := alerts.Lock(ctx, tx, e.alerts, subjects, alertsToReview...)
 	if err != nil {
 		return err
 	}
 	for _, update := range updates {
-		if account := ledger.Subject(update.EncounterID); account != nil {
-			account.Cause = update.Cause
-			e.applyFindings(account, update, findings[update.EncounterID])
+		if subject := locked.Subject(update.EncounterID); subject != nil {
+			subject.Cause = update.Cause
+			e.applyFindings(subject, update, findings[update.EncounterID])
 		}
 	}
-	return ledger.Save(ctx)
+	return locked.Save(ctx)
 }
 
-func (e *Engine) applyFindings(account *alerts.Subject, update *Update, findings []clinical.Finding) {
-	for _, id := range update.doubted {
-		account.Reconsider(account.Alert(id), findings, update.Seq)
+func (e *Engine) applyFindings(subject *alerts.Subject, update *Update, findings []clinical.Finding) {
+	for _, id := range update.alertsToReview {
+		subject.Reconsider(subject.Alert(id), findings, update.Seq)
 	}
 	for _, candidate := range update.candidates() {
-		if finding, origin, isNews := update.news(candidate, e.scorer.Name, account.Care); isNews {
-			account.Apply(finding, origin)
+		if finding, origin, isNews := update.news(candidate, e.scorer.Name, subject.Care); isNews {
+			subject.Apply(finding, origin)
 		}
 	}
 }

@@ -31,9 +31,11 @@ const (
 // value replaces an earlier one of its set, and the word "monitor" makes the rest of a set unverified.
 func RawReadings(t testing.TB, chart string) []clinical.RawReading {
 	t.Helper()
-	var reports []clinical.RawReading
+	var rawReadings []clinical.RawReading
 	for set := range strings.SplitSeq(chart, ";") {
-		at, source, places := Start, clinical.Manual, map[string]int{}
+		at := Start
+		source := clinical.Manual
+		places := map[string]int{}
 		for word := range strings.FieldsSeq(set) {
 			name, value, isReading := strings.Cut(word, "=")
 			if word == "monitor" {
@@ -51,24 +53,26 @@ func RawReadings(t testing.TB, chart string) []clinical.RawReading {
 			if !hasUnit {
 				unit = string(measure.Definition().Unit)
 			}
-			report := clinical.RawReading{Measure: name, Value: value, Unit: unit, At: at, Source: source}
+			raw := clinical.RawReading{Measure: name, Value: value, Unit: unit, At: at, Source: source}
 			if place, given := places[name]; given {
-				reports[place] = report
+				rawReadings[place] = raw
 			} else {
-				places[name], reports = len(reports), append(reports, report)
+				places[name] = len(rawReadings)
+				rawReadings = append(rawReadings, raw)
 			}
 		}
 	}
-	return reports
+	return rawReadings
 }
 
-// Normalize checks reports as intake would.
-func Normalize(t require.TestingT, reports []clinical.RawReading) []*clinical.Reading {
-	readings := make([]*clinical.Reading, len(reports))
-	for i, report := range reports {
-		reading, err := clinical.Normalize(report)
+// Normalize checks raw readings as intake would.
+func Normalize(t require.TestingT, rawReadings []clinical.RawReading) []*clinical.Reading {
+	readings := make([]*clinical.Reading, len(rawReadings))
+	for i, raw := range rawReadings {
+		reading, err := clinical.Normalize(raw)
 		require.NoError(t, err)
-		reading.ID, readings[i] = uuid.New(), &reading
+		reading.ID = uuid.New()
+		readings[i] = &reading
 	}
 	return readings
 }

@@ -41,26 +41,44 @@ var values = map[clinical.Measure][]string{
 	clinical.Norepinephrine:     {"0", "0.1", "0.3"},
 }
 
-var gaps = []time.Duration{0, 5 * time.Second, 15 * time.Second, time.Minute, 2 * time.Minute, 20 * time.Minute, time.Hour, 4 * time.Hour, 4 * time.Hour, 13 * time.Hour, 24 * time.Hour}
+var gaps = []time.Duration{
+	0,
+	5 * time.Second,
+	15 * time.Second,
+	time.Minute,
+	2 * time.Minute,
+	20 * time.Minute,
+	time.Hour,
+	4 * time.Hour,
+	4 * time.Hour,
+	13 * time.Hour,
+	24 * time.Hour,
+}
 
 // Random makes an unruly stay, in time order, with ties, gaps, monitor values and implausible ones. No two readings are the same.
 func Random(random *rand.Rand, sets int) []clinical.RawReading {
-	var reports []clinical.RawReading
+	var rawReadings []clinical.RawReading
 	at := Start
 	for range sets {
 		at = at.Add(gaps[random.IntN(len(gaps))])
 		source, density := []clinical.Source{clinical.Manual, clinical.Monitor}[random.IntN(2)], random.Float64()
 		for _, measure := range slices.Sorted(maps.Keys(values)) {
-			report := clinical.RawReading{
-				Measure: string(measure), Value: values[measure][random.IntN(len(values[measure]))], Unit: string(measure.Definition().Unit), At: at, Source: source,
+			raw := clinical.RawReading{
+				Measure: string(
+					measure,
+				),
+				Value:  values[measure][random.IntN(len(values[measure]))],
+				Unit:   string(measure.Definition().Unit),
+				At:     at,
+				Source: source,
 			}
-			repeated := slices.ContainsFunc(reports, func(r clinical.RawReading) bool {
-				return r.At.Equal(at) && r.Measure == report.Measure && r.Value == report.Value
+			repeated := slices.ContainsFunc(rawReadings, func(r clinical.RawReading) bool {
+				return r.At.Equal(at) && r.Measure == raw.Measure && r.Value == raw.Value
 			})
 			if random.Float64() < density*density && !repeated {
-				reports = append(reports, report)
+				rawReadings = append(rawReadings, raw)
 			}
 		}
 	}
-	return reports
+	return rawReadings
 }

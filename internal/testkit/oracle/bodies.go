@@ -117,7 +117,11 @@ func (t *teller) dangers() []danger {
 	all := []danger{
 		{name: "unconscious", values: []Value{{Measure: "acvpu", Value: pick(t, []string{"P", "U"})}}},
 		{name: "in a coma", values: []Value{t.whole("gcs_total", span{3, 8})}},
-		{name: "in shock", byMonitor: true, values: []Value{t.whole(pulse, b.shockPulse), t.whole(systolic, b.shockSystolic), t.whole(diastolic, span{20, 35})}},
+		{
+			name:      "in shock",
+			byMonitor: true,
+			values:    []Value{t.whole(pulse, b.shockPulse), t.whole(systolic, b.shockSystolic), t.whole(diastolic, span{20, 35})},
+		},
 		{name: "hypoxic", byMonitor: true, values: []Value{t.whole(saturation, span{55, 82})}},
 		{name: "barely breathing", byMonitor: true, values: []Value{t.whole(respiration, span{0, 6})}},
 		{name: "fighting for breath", byMonitor: true, values: []Value{t.whole(respiration, b.fastBreathing)}},
@@ -137,7 +141,10 @@ func (t *teller) dangers() []danger {
 		{name: "acidotic", isResult: true, values: []Value{t.tenths("lactate", span{50, 150}, "mmol/L")}},
 	}
 	if b.pregnant || b.postnatal {
-		all = append(all, danger{name: "pre-eclamptic", byMonitor: true, values: []Value{t.whole(systolic, span{165, 200}), t.whole(diastolic, span{100, 118})}})
+		all = append(
+			all,
+			danger{name: "pre-eclamptic", byMonitor: true, values: []Value{t.whole(systolic, span{165, 200}), t.whole(diastolic, span{100, 118})}},
+		)
 	}
 	return all
 }

@@ -107,7 +107,13 @@ func (t *teller) tell(format string, args ...any) {
 func (t *teller) send(set Set) { t.Steps = append(t.Steps, Step{Set: &set}) }
 
 func (t *teller) orderSettings() {
-	order := Order{Pregnant: t.body.pregnant, Infection: t.oneIn(3), OffWard: t.oneIn(6), LimitsOnINR: t.oneIn(6), Scale2: t.body.mayHaveScale2 && t.oneIn(3)}
+	order := Order{
+		Pregnant:    t.body.pregnant,
+		Infection:   t.oneIn(3),
+		OffWard:     t.oneIn(6),
+		LimitsOnINR: t.oneIn(6),
+		Scale2:      t.body.mayHaveScale2 && t.oneIn(3),
+	}
 	if t.body.postnatal {
 		order.GaveBirthAgo = time.Duration(1+t.IntN(26*24)) * time.Hour
 	}
@@ -196,7 +202,9 @@ func (t *teller) chartADanger() {
 		t.tell("then the patient refuses")
 		t.send(earlier)
 		t.send(set)
-		t.send(Set{Ago: laterSet, Values: []Value{{Measure: pulse, Value: refused}, {Measure: saturation, Value: refused}, {Measure: systolic, Value: refused}}})
+		t.send(
+			Set{Ago: laterSet, Values: []Value{{Measure: pulse, Value: refused}, {Measure: saturation, Value: refused}, {Measure: systolic, Value: refused}}},
+		)
 	default:
 		if danger.before != nil || t.oneIn(2) {
 			t.send(earlier)

@@ -73,9 +73,15 @@ func (p *Provider) Token(claims string) string {
 func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	code, request := rand.Text(), r.URL.Query()
+	code := rand.Text()
+	request := r.URL.Query()
 	p.grants[code] = request
-	http.Redirect(w, r, request.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {request.Get("state")}}.Encode(), http.StatusFound) //nolint:gosec // Only tests reach it.
+	http.Redirect(
+		w,
+		r,
+		request.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {request.Get("state")}}.Encode(),
+		http.StatusFound,
+	) //nolint:gosec // Only tests reach it.
 }
 
 func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
@@ -83,7 +89,8 @@ func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 	defer p.mu.Unlock()
 	grant := p.grants[r.FormValue("code")]
 	delete(p.grants, r.FormValue("code"))
-	if _, secret, _ := r.BasicAuth(); secret != ClientSecret || grant.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
+	if _, secret, _ := r.BasicAuth(); secret != ClientSecret ||
+		grant.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
 		http.Error(w, "invalid_grant", http.StatusBadRequest)
 		return
 	}

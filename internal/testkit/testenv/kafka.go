@@ -29,13 +29,16 @@ func OwnKafka(t testing.TB) OwnBroker {
 	if os.Getenv("VIGIL_TEST_KAFKA") == "apache" {
 		server, err := servers.ApacheKafka(t.Context())
 		require.NoError(t, err)
-		own.Seeds, own.Stop, own.Start = []string{server.Address}, server.Kill, func() { require.NoError(t, server.Start(t.Context())) }
+		own.Seeds = []string{server.Address}
+		own.Stop = server.Kill
+		own.Start = func() { require.NoError(t, server.Start(t.Context())) }
 		return own
 	}
 	port, err := servers.Port("Kafka", stack.AnyPort)
 	require.NoError(t, err)
 	var cluster *kfake.Cluster
-	own.Seeds, own.Stop = []string{port.Address()}, func() { cluster.Close() }
+	own.Seeds = []string{port.Address()}
+	own.Stop = func() { cluster.Close() }
 	own.Start = func() {
 		cluster, err = kfake.NewCluster(kfake.Ports(int(port)), kfake.GroupMinSessionTimeout(time.Second), kfake.DataDir(servers.Dir))
 		require.NoError(t, err)
@@ -100,7 +103,8 @@ func Published(t testing.TB, kafka kafka.Config, topic events.Topic) (messages [
 			for _, header := range record.Headers {
 				message.Headers[header.Key] = string(header.Value)
 			}
-			if messages = append(messages, message); record.Offset+1 >= unread[record.Partition] {
+			messages = append(messages, message)
+			if record.Offset+1 >= unread[record.Partition] {
 				delete(unread, record.Partition)
 			}
 		}

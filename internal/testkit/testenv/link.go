@@ -92,7 +92,8 @@ func (l *Link) Cut() {
 	for _, conn := range l.conns {
 		_ = conn.Close()
 	}
-	l.cut, l.conns = true, nil
+	l.cut = true
+	l.conns = nil
 }
 
 // Restore lets connections through again.

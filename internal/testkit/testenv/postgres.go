@@ -40,7 +40,8 @@ func EmptyDatabaseURL(t testing.TB) string { return createDatabase(t, "template0
 
 func createDatabase(t testing.TB, template string) string {
 	t.Helper()
-	server, name := postgresURL(t), UniqueName()
+	server := postgresURL(t)
+	name := UniqueName()
 	conn, err := pgx.Connect(t.Context(), server)
 	require.NoError(t, err)
 	_, err = conn.Exec(t.Context(), "CREATE DATABASE "+name+" TEMPLATE "+template)

@@ -50,7 +50,10 @@ func (w *Ward) Bed(encounter api.Encounter) *Bed {
 
 // Reading is a value in its measure's canonical unit.
 func Reading[V int | float64 | bool | string](measure clinical.Measure, value V) api.NewReading {
-	return api.NewReading{Measure: string(measure), Measurement: api.Measurement{Value: web.Scalar(fmt.Sprint(value)), Unit: string(measure.Definition().Unit)}}
+	return api.NewReading{
+		Measure:     string(measure),
+		Measurement: api.Measurement{Value: web.Scalar(fmt.Sprint(value)), Unit: string(measure.Definition().Unit)},
+	}
 }
 
 // RespRate is breaths a minute.

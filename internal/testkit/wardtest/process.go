@@ -66,7 +66,8 @@ func Spawn(t testing.TB, env []string, args ...string) *Process {
 		}
 	}
 	p.command.Env = append(append(p.command.Env, env...), asVigil+"=1", "GORACE=atexit_sleep_ms=0")
-	p.command.Stdout, p.command.Stderr = &p.Stdout, &p.Stderr
+	p.command.Stdout = &p.Stdout
+	p.command.Stderr = &p.Stderr
 	require.NoError(t, p.command.Start())
 	go func() {
 		_ = p.command.Wait() // Wait gives the exit code

@@ -106,7 +106,8 @@ func Through(setting string, link **testenv.Link) Option {
 func Start(t testing.TB, options ...Option) *Ward {
 	t.Helper()
 	w := &Ward{T: t, pages: &pageLog{}, ports: testenv.OwnStack(t), Kafka: testenv.Kafka(t), tokens: map[auth.Role]auth.Token{}}
-	database, secret := testenv.DatabaseURL(t), testenv.UniqueName()
+	database := testenv.DatabaseURL(t)
+	secret := testenv.UniqueName()
 	webhook := httptest.NewServer(pager.Receiver(pager.Secret(secret), w.pages.add))
 	t.Cleanup(webhook.Close)
 	w.DB = testenv.Open(t, database)
@@ -120,7 +121,8 @@ func Start(t testing.TB, options ...Option) *Ward {
 	for _, option := range options {
 		option(w)
 	}
-	w.Settings["TEMPORAL_NAMESPACE"], w.URL = testenv.Namespace(t, w.Settings["TEMPORAL"]), "http://"+w.Settings["LISTEN"]
+	w.Settings["TEMPORAL_NAMESPACE"] = testenv.Namespace(t, w.Settings["TEMPORAL"])
+	w.URL = "http://" + w.Settings["LISTEN"]
 	for _, role := range auth.Roles {
 		w.tokens[role] = auth.NewToken()
 		require.NoError(t, users.Add(t.Context(), w.DB, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, w.tokens[role]))

@@ -18,22 +18,24 @@ import (
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// Amend replaces a reading and keeps the original. The report's measure is
+// Amend replaces a reading and keeps the original. The measure given is
 // ignored; without a time, a unit or a source it keeps the original's time and
 // unit, and counts as verified.
-func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, report clinical.RawReading, reason string) (models.Observation, error) {
+func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, raw clinical.RawReading, reason string) (models.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Amended, reason)
 	if err != nil {
 		return models.Observation{}, err
 	}
-	report.Measure, report.Unit = string(original.Measure), cmp.Or(report.Unit, original.ReportedUnit)
-	if report.At.IsZero() {
-		report.At, report.DayOnly = original.EffectiveAt, original.Flag == clinical.DayOnly
+	raw.Measure = string(original.Measure)
+	raw.Unit = cmp.Or(raw.Unit, original.ReportedUnit)
+	if raw.At.IsZero() {
+		raw.At = original.EffectiveAt
+		raw.DayOnly = original.Flag == clinical.DayOnly
 	}
-	if report.Source == "" && original.Source != clinical.Monitor {
-		report.Source = original.Source
+	if raw.Source == "" && original.Source != clinical.Monitor {
+		raw.Source = original.Source
 	}
-	replacement, err := stay.check(report)
+	replacement, err := stay.check(raw)
 	if err != nil {
 		return models.Observation{}, err
 	}
@@ -81,7 +83,8 @@ func endReading(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid
 	reading, err := chartdb.New(tx).GetObservation(ctx, id)
 	if postgres.IsNoRows(err) {
 		return nil, reading, problem.NotFound("there is no observation %s", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, reading, fmt.Errorf("read observation %s: %w", id, err)
 	}
 	stay, err := lockStay(ctx, tx, by, reading.EncounterID)
@@ -93,7 +96,8 @@ func endReading(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid
 	})
 	if postgres.IsNoRows(err) {
 		return nil, reading, problem.Conflict("", "observation %s has already been amended or withdrawn", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, reading, fmt.Errorf("end observation %s: %w", id, err)
 	}
 	return stay, reading, stay.revise(ctx, reading.EffectiveAt, &id)

@@ -12,8 +12,8 @@ import (
 // slightly late reading rewind by minutes, not by the scorer's whole lookback.
 const checkpointGap = 10 * time.Minute
 
-// memory is a cache: all of it can be rebuilt from the readings. It has no head until the scorer has had something to read.
-type memory struct {
+// cachedStay can all be rebuilt from the readings. It has no head until the scorer has had something to read.
+type cachedStay struct {
 	seq     int64
 	patient *clinical.Patient
 	head    *rules.Fold
@@ -24,31 +24,31 @@ type memory struct {
 }
 
 // isBefore reports whether the head can simply carry on to a time.
-func (m *memory) isBefore(at time.Time) bool {
-	return m != nil && m.head != nil && at.After(m.head.Through()) && !at.Before(m.validFrom)
+func (c *cachedStay) isBefore(at time.Time) bool {
+	return c != nil && c.head != nil && at.After(c.head.Through()) && !at.Before(c.validFrom)
 }
 
 // rewind moves the head to the newest checkpoint before a time, if there is one.
-func (m *memory) rewind(before time.Time) bool {
-	if m == nil || before.Before(m.validFrom) {
+func (c *cachedStay) rewind(before time.Time) bool {
+	if c == nil || before.Before(c.validFrom) {
 		return false
 	}
-	m.checkpoints = slices.DeleteFunc(m.checkpoints, func(fold *rules.Fold) bool { return !fold.Through().Before(before) })
-	if len(m.checkpoints) == 0 {
+	c.checkpoints = slices.DeleteFunc(c.checkpoints, func(fold *rules.Fold) bool { return !fold.Through().Before(before) })
+	if len(c.checkpoints) == 0 {
 		return false
 	}
-	m.head = m.checkpoints[len(m.checkpoints)-1].Clone()
+	c.head = c.checkpoints[len(c.checkpoints)-1].Clone()
 	return true
 }
 
 // observe feeds moments to the head, and returns the assessments from a time on.
-func (m *memory) observe(moments []rules.Moment, from time.Time) []rules.Assessment {
+func (c *cachedStay) observe(moments []rules.Moment, from time.Time) []rules.Assessment {
 	var assessments []rules.Assessment
 	for _, moment := range moments {
-		if !moment.At.Before(m.validFrom) {
-			m.checkpoint()
+		if !moment.At.Before(c.validFrom) {
+			c.checkpoint()
 		}
-		for _, assessment := range m.head.Observe(moment) {
+		for _, assessment := range c.head.Observe(moment) {
 			if !assessment.At.Before(from) {
 				assessments = append(assessments, assessment)
 			}
@@ -58,13 +58,13 @@ func (m *memory) observe(moments []rules.Moment, from time.Time) []rules.Assessm
 }
 
 // checkpoint keeps the last two.
-func (m *memory) checkpoint() {
-	if len(m.checkpoints) == 0 {
-		m.checkpoints = []*rules.Fold{m.head.Clone()}
+func (c *cachedStay) checkpoint() {
+	if len(c.checkpoints) == 0 {
+		c.checkpoints = []*rules.Fold{c.head.Clone()}
 		return
 	}
-	newest := m.checkpoints[len(m.checkpoints)-1]
-	if m.head.Through().Sub(newest.Through()) >= checkpointGap {
-		m.checkpoints = []*rules.Fold{newest, m.head.Clone()}
+	newest := c.checkpoints[len(c.checkpoints)-1]
+	if c.head.Through().Sub(newest.Through()) >= checkpointGap {
+		c.checkpoints = []*rules.Fold{newest, c.head.Clone()}
 	}
 }

@@ -172,8 +172,8 @@ func TestAnAnsweredSilenceIsPagedAgainHourly(t *testing.T) {
 	sweep(77 * time.Minute)
 	hospital.Do(func(tx *postgres.Tx) error {
 		tx.Now = hospital.Start.Add(80 * time.Minute)
-		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(account *alerts.Subject) error {
-			account.Answer("a nurse")
+		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(subject *alerts.Subject) error {
+			subject.Answer("a nurse")
 			return nil
 		})
 	})
@@ -229,8 +229,8 @@ func TestUnpluggedMonitorsHideNoOverduePatientAndStayResolved(t *testing.T) {
 	sweep(8 * time.Minute)
 	hospital.Do(func(tx *postgres.Tx) error {
 		tx.Now = hospital.Start.Add(10 * time.Minute)
-		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(account *alerts.Subject) error {
-			account.Resolve(account.Current(clinical.RuleWardFeedSilent, false), "a nurse", "the monitors have gone for repair")
+		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(subject *alerts.Subject) error {
+			subject.Resolve(subject.Current(clinical.RuleWardFeedSilent, false), "a nurse", "the monitors have gone for repair")
 			return nil
 		})
 	})
