@@ -104,7 +104,9 @@ func byScore(reading *clinical.Reading, table *clinical.ScoreTable, situation cl
 		if isAboveNormal {
 			side = clinical.High
 		}
-		situation.Red = points >= table.RedAt
+		if points >= table.RedAt {
+			situation.Red = []clinical.Measure{reading.Measure}
+		}
 		return interpretationOf(side, table.Judge(points, situation).Severity.Above(clinical.Warning))
 	}
 	return ""
