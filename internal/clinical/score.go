@@ -1,7 +1,7 @@
 package clinical
 
 import (
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,16 +20,6 @@ const (
 	SOFA  ScoreName = "sofa"
 )
 
-// ScoreNames lists the scores in the order that outputs give them.
-var ScoreNames = func() (names []ScoreName) {
-	for _, table := range slices.Backward(ScoreTables) {
-		names = append(names, table.Name)
-	}
-	return append(names, QSOFA, GCS, SOFA)
-}()
-
-var scoreLabels = map[ScoreName]string{QSOFA: "qSOFA", GCS: "GCS", SOFA: "SOFA"}
-
 // Table is nil unless the score is an early warning score.
 func (n ScoreName) Table() *ScoreTable {
 	for _, table := range ScoreTables {
@@ -45,7 +35,10 @@ func (n ScoreName) Label() string {
 	if table := n.Table(); table != nil {
 		return table.Label
 	}
-	return scoreLabels[n]
+	if n == QSOFA {
+		return "qSOFA"
+	}
+	return strings.ToUpper(strings.ReplaceAll(string(n), "_", " "))
 }
 
 // Risk is the level of an early warning score.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -84,7 +85,7 @@ func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span discharge
 		return err
 	}
 	slices.SortFunc(lasts, func(a, b clinical.Score) int {
-		return slices.Index(clinical.ScoreNames, a.Name) - slices.Index(clinical.ScoreNames, b.Name)
+		return slices.Index(rules.ScoreNames, a.Name) - slices.Index(rules.ScoreNames, b.Name)
 	})
 	c.Scores = convert(lasts, func(last clinical.Score) ScoreRange {
 		scores := ScoreRange{Name: last.Name, Last: last}

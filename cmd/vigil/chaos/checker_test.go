@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -82,7 +83,7 @@ func (c checker) scores() {
 	rows, err := csv.NewReader(strings.NewReader(c.ward.Run("score", path))).ReadAll()
 	require.NoError(c.ward.T, err)
 	for number, bed := range c.told.beds {
-		for column, name := range clinical.ScoreNames {
+		for column, name := range rules.ScoreNames {
 			var offline, live []string
 			for _, row := range rows {
 				if row[0] == fmt.Sprint("bed", number) && row[2+column] != "" {

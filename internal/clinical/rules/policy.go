@@ -37,21 +37,6 @@ type TrendPolicy struct {
 	HaemoglobinFall decimal.Decimal `json:"haemoglobin_fall"`
 }
 
-// The scorers' names.
-const (
-	ThresholdScorer = "warning-evaluator"
-	PrimaryScorer   = "news2-scoring"
-	SepsisScorer    = "sepsis-engine"
-	GCSScorer       = "gcs-scoring"
-	SOFAScorer      = "sofa-scoring"
-	TrendScorer     = "trend-analyzer"
-)
-
-// Scorers lists every scorer under a policy.
-func Scorers(policy *Policy) []Scorer {
-	return []Scorer{Thresholds(policy), Primary(policy), Sepsis(policy), GCS(), SOFA(policy), Trends(policy)}
-}
-
 const day = 24 * time.Hour
 
 // ShelfLife is how long a score describes the patient.

@@ -11,7 +11,7 @@ import (
 // Primary keeps each patient's primary score: NEWS2, PEWS or the maternity score.
 func Primary(policy *Policy) Scorer {
 	scorer := Scorer{Name: PrimaryScorer, Lookback: vitalsLookback(policy)}
-	for _, table := range clinical.ScoreTables {
+	for _, table := range slices.Backward(clinical.ScoreTables) {
 		scorer.Scores = append(scorer.Scores, table.Name)
 	}
 	scorer.Start = func() Tracker { return &primaryTracker{policy: policy} }

@@ -52,7 +52,7 @@ func Latest(ctx context.Context, db postgres.Querier, policy *rules.Policy, enco
 		query.EncounterIds = append(query.EncounterIds, encounter.ID)
 		byID[encounter.ID] = encounter
 	}
-	for _, name := range clinical.ScoreNames {
+	for _, name := range rules.ScoreNames {
 		query.Names = append(query.Names, string(name))
 	}
 	// Cursors first: read after the scores, they could vouch for changes that those do not show.

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -37,7 +38,7 @@ const primaryKey = "primary"
 // MarshalJSON puts the scores beside the name of the primary one.
 func (s Scores) MarshalJSON() ([]byte, error) {
 	fields := map[clinical.ScoreName]any{primaryKey: s.Primary}
-	for _, name := range clinical.ScoreNames {
+	for _, name := range rules.ScoreNames {
 		fields[name] = s.ByName[name]
 	}
 	return json.Marshal(fields)
@@ -50,7 +51,7 @@ func (s *Scores) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	s.ByName = map[clinical.ScoreName]*scoring.Current{}
-	for _, name := range clinical.ScoreNames {
+	for _, name := range rules.ScoreNames {
 		var current *scoring.Current
 		if err := json.Unmarshal(fields[name], &current); err != nil {
 			return fmt.Errorf("read %s: %w", name, err)
@@ -65,7 +66,7 @@ func (Scores) Schema(registry huma.Registry) *huma.Schema {
 	schema := &huma.Schema{Type: huma.TypeObject, Required: []string{primaryKey}, Properties: map[string]*huma.Schema{
 		primaryKey: {Type: huma.TypeString, Description: "The name of the early warning score that applies to the patient."},
 	}}
-	for _, name := range clinical.ScoreNames {
+	for _, name := range rules.ScoreNames {
 		schema.Properties[string(name)] = registry.Schema(reflect.TypeFor[scoring.Current](), true, "")
 	}
 	return schema
@@ -89,8 +90,8 @@ func (r routes) scores(router *web.Router) {
 
 	web.Route(router, web.Operation{Route: "GET /encounters/{id}/scores/{name}", Summary: "List one score's history, oldest first", Roles: web.Clinical},
 		func(ctx context.Context, by auth.Principal, in *scoreQuery) (*web.Reply[web.List[clinical.Score]], error) {
-			if !slices.Contains(clinical.ScoreNames, in.Name) {
-				return nil, problem.Invalid("name", "%.40q is not a score: use one of %v", in.Name, clinical.ScoreNames)
+			if !slices.Contains(rules.ScoreNames, in.Name) {
+				return nil, problem.Invalid("name", "%.40q is not a score: use one of %v", in.Name, rules.ScoreNames)
 			}
 			after, err := web.After(in.ListParams, time.Time{})
 			if err != nil {

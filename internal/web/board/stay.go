@@ -14,6 +14,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -113,7 +114,10 @@ func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error
 	}
 	scores := all[p.ID]
 	var named []namedScore
-	for _, name := range []clinical.ScoreName{scores.Primary, clinical.QSOFA, clinical.GCS, clinical.SOFA} {
+	for _, name := range rules.ScoreNames {
+		if name.Table() != nil && name != scores.Primary {
+			continue // it is for other patients
+		}
 		named = append(named, namedScore{name.Label(), scores.ByName[name]})
 	}
 	return named, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
@@ -107,7 +108,7 @@ func everySeries() (all []*series) {
 		}
 		all = append(all, &series{name: string(measure), category: fhir.Category(measure), codes: codes})
 	}
-	for _, name := range clinical.ScoreNames {
+	for _, name := range rules.ScoreNames {
 		all = append(all, &series{name: string(name), isScore: true, category: fhir.ScoreCategory, codes: fhir.ScoreCodes(name)})
 	}
 	return all
