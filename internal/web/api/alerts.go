@@ -61,10 +61,24 @@ type AnsweredAlert struct {
 	Unanswered []uuid.UUID `json:"unanswered" doc:"The patient's alerts that are still escalating."`
 }
 
-type concernRequest struct {
+// actionRequest asks for something to be done to one thing, and is safe to send again under a key.
+type actionRequest[Body any] struct {
 	ByID
 	web.Idempotent
-	Body Reason
+	Body Body
+}
+
+// keyedAction is what a key stands for. It has the action's name, since two actions may take the same body.
+type keyedAction[Body any] struct {
+	Action  string
+	Request *actionRequest[Body]
+}
+
+// actOnce does the work at most once for the request's key. A retry gets the first reply, and answers nothing that came since.
+func actOnce[Body, Result any](
+	ctx context.Context, db *postgres.DB, by auth.Principal, action string, in *actionRequest[Body], work func(*postgres.Tx) (Result, error),
+) (*web.Reply[Result], error) {
+	return web.ReplyWith(web.Once(ctx, db, by, in.Key, keyedAction[Body]{action, in}, work))
 }
 
 type alertQuery struct {
@@ -75,43 +89,54 @@ type alertQuery struct {
 }
 
 func (r routes) alerts(router *web.Router) {
-	answer := func(ctx context.Context, action func(*postgres.Tx) (alerts.Outcome, error)) (*web.Reply[AnsweredAlert], error) {
-		outcome, err := web.Transact(ctx, r.db, action)
-		return web.ReplyWith(AnsweredAlert{Alert: alerts.View(outcome.Alert), Outdated: outcome.Outdated, Unanswered: outcome.Unanswered}, err)
-	}
 	web.Route(router, web.Operation{Route: "GET /alerts", Summary: "List alerts, oldest first", Roles: web.Clinical}, r.listAlerts)
-	web.Route(router, web.Operation{Route: "POST /alerts/{id}/acknowledge", Summary: "Answer an alert, which stops its escalation", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *WithBody[*Shown]) (*web.Reply[AnsweredAlert], error) {
-			return answer(ctx, func(tx *postgres.Tx) (alerts.Outcome, error) {
-				return r.desk.Acknowledge(ctx, tx, by, in.ID, in.Body.reply())
-			})
-		})
-	web.Route(router, web.Operation{Route: "POST /alerts/{id}/snooze", Summary: "Answer an alert and hold back its reminders", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *WithBody[Snooze]) (*web.Reply[AnsweredAlert], error) {
-			return answer(ctx, func(tx *postgres.Tx) (alerts.Outcome, error) {
-				return r.desk.Snooze(ctx, tx, by, in.ID, in.Body.reply(), time.Duration(in.Body.Minutes)*time.Minute, in.Body.Reason.Reason)
-			})
-		})
-	web.Route(router, web.Operation{Route: "POST /alerts/{id}/resolve", Summary: "End an alert", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *WithBody[Resolution]) (*web.Reply[AnsweredAlert], error) {
-			return answer(ctx, func(tx *postgres.Tx) (alerts.Outcome, error) {
-				return r.desk.Resolve(ctx, tx, by, in.ID, in.Body.reply(), in.Body.Reason.Reason)
-			})
-		})
+	web.Route(router, web.Operation{
+		Route: "POST /alerts/{id}/acknowledge", Summary: "Answer an alert, which stops its escalation", Roles: web.Staff,
+	}, r.acknowledgeAlert)
+	web.Route(router, web.Operation{
+		Route: "POST /alerts/{id}/snooze", Summary: "Answer an alert and hold back its reminders", Roles: web.Staff,
+	}, r.snoozeAlert)
+	web.Route(router, web.Operation{Route: "POST /alerts/{id}/resolve", Summary: "End an alert", Roles: web.Staff}, r.resolveAlert)
 	web.Route(router, web.Operation{
 		Route: "POST /encounters/{id}/concerns", Summary: "Raise a staff concern, which always pages", Roles: web.Clinical, Status: http.StatusCreated,
 	}, r.raiseConcern)
 }
 
-func (r routes) raiseConcern(ctx context.Context, by auth.Principal, in *concernRequest) (*web.Reply[events.Alert], error) {
+func (r routes) acknowledgeAlert(ctx context.Context, by auth.Principal, in *actionRequest[*Shown]) (*web.Reply[AnsweredAlert], error) {
+	return actOnce(ctx, r.db, by, "acknowledge", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
+		outcome, err := r.desk.Acknowledge(ctx, tx, by, in.ID, in.Body.reply())
+		return answeredAlert(outcome), err
+	})
+}
+
+func (r routes) snoozeAlert(ctx context.Context, by auth.Principal, in *actionRequest[Snooze]) (*web.Reply[AnsweredAlert], error) {
+	span := time.Duration(in.Body.Minutes) * time.Minute
+	return actOnce(ctx, r.db, by, "snooze", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
+		outcome, err := r.desk.Snooze(ctx, tx, by, in.ID, in.Body.reply(), span, in.Body.Reason.Reason)
+		return answeredAlert(outcome), err
+	})
+}
+
+func (r routes) resolveAlert(ctx context.Context, by auth.Principal, in *actionRequest[Resolution]) (*web.Reply[AnsweredAlert], error) {
+	return actOnce(ctx, r.db, by, "resolve", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
+		outcome, err := r.desk.Resolve(ctx, tx, by, in.ID, in.Body.reply(), in.Body.Reason.Reason)
+		return answeredAlert(outcome), err
+	})
+}
+
+func answeredAlert(outcome alerts.Outcome) AnsweredAlert {
+	return AnsweredAlert{Alert: alerts.View(outcome.Alert), Outdated: outcome.Outdated, Unanswered: outcome.Unanswered}
+}
+
+func (r routes) raiseConcern(ctx context.Context, by auth.Principal, in *actionRequest[Reason]) (*web.Reply[events.Alert], error) {
 	raise := r.desk.RaiseConcern
 	if in.Key != "" {
 		raise = r.desk.RaiseNewConcern // the key says which requests are retries
 	}
-	return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (events.Alert, error) {
+	return actOnce(ctx, r.db, by, "concern", in, func(tx *postgres.Tx) (events.Alert, error) {
 		row, err := raise(ctx, tx, by, in.ID, in.Body.Reason)
 		return alerts.View(row), err
-	}))
+	})
 }
 
 func (r routes) listAlerts(ctx context.Context, by auth.Principal, in *alertQuery) (*web.Reply[web.List[events.Alert]], error) {

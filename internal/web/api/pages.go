@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -69,10 +70,9 @@ type Escalation struct {
 	Reason string `json:"reason,omitempty" maxLength:"1000"`
 }
 
-type escalationRequest struct {
+type pageAcknowledgement struct {
 	ByID
 	web.Idempotent
-	Body *Escalation
 }
 
 type pageQuery struct {
@@ -90,6 +90,9 @@ func describePages(ctx context.Context, tx *postgres.Tx, rows ...models.Page) (f
 		ids[i] = row.ID
 	}
 	attempts, err := pagingdb.New(tx).DeliveriesOf(ctx, ids)
+	if err != nil {
+		return nil, fmt.Errorf("read the deliveries: %w", err)
+	}
 	deliveries := map[uuid.UUID][]PageDelivery{}
 	for _, attempt := range attempts {
 		deliveries[attempt.PageID] = append(deliveries[attempt.PageID], PageDelivery{Channel: attempt.Channel, At: attempt.At, Error: attempt.Error})
@@ -101,58 +104,77 @@ func describePages(ctx context.Context, tx *postgres.Tx, rows ...models.Page) (f
 			DeclinedAt: row.DeclinedAt, DeclinedBy: row.DeclinedBy, AcknowledgedAt: row.AcknowledgedAt, AcknowledgedBy: row.AcknowledgedBy,
 			Deliveries: append([]PageDelivery{}, deliveries[row.ID]...),
 		}
-	}, err
+	}, nil
 }
 
 func (r routes) pages(router *web.Router) {
-	board := paging.Service{Policy: r.policy}
 	web.Route(router, web.Operation{Route: "GET /pages", Summary: "List pages, oldest first", Roles: web.Staff}, r.listPages)
-	web.Route(router, web.Operation{Route: "GET /pages/{id}", Summary: "Read a page and its deliveries", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Page], error) {
-			return r.pageAfter(ctx, by, in.ID, func(*postgres.Tx) error { return nil })
-		})
-	web.Route(router, web.Operation{Route: "POST /pages/{id}/acknowledge", Summary: "Answer what a page showed", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Page], error) {
-			return r.pageAfter(ctx, by, in.ID, func(tx *postgres.Tx) error { return board.Acknowledge(ctx, tx, by, in.ID) })
-		})
-	web.Route(router, web.Operation{Route: "POST /pages/{id}/decline", Summary: "Decline a page, which calls the next step now", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *WithBody[*Decline]) (*web.Reply[Page], error) {
-			return r.pageAfter(ctx, by, in.ID, func(tx *postgres.Tx) error {
-				return board.Decline(ctx, tx, by, in.ID, cmp.Or(in.Body, &Decline{}).Reason)
-			})
-		})
-	web.Route(router, web.Operation{Route: "POST /episodes/{id}/escalate", Summary: "Call an episode's next step now", Roles: web.Clinical},
-		func(ctx context.Context, by auth.Principal, in *escalationRequest) (*web.Reply[Episode], error) {
-			return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (Episode, error) {
-				if err := board.Escalate(ctx, tx, by, in.ID, cmp.Or(in.Body, &Escalation{}).Reason); err != nil {
-					return Episode{}, err
-				}
-				return readEpisode(ctx, tx, board, by, in.ID)
-			}))
-		})
-	web.Route(router, web.Operation{Route: "GET /episodes/{id}", Summary: "See who is being paged for an episode", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Episode], error) {
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Episode, error) { return readEpisode(ctx, tx, board, by, in.ID) }))
-		})
+	web.Route(router, web.Operation{Route: "GET /pages/{id}", Summary: "Read a page and its deliveries", Roles: web.Staff}, r.getPage)
+	web.Route(router, web.Operation{Route: "POST /pages/{id}/acknowledge", Summary: "Answer what a page showed", Roles: web.Staff}, r.acknowledgePage)
+	web.Route(router, web.Operation{
+		Route: "POST /pages/{id}/decline", Summary: "Decline a page, which calls the next step now", Roles: web.Staff,
+	}, r.declinePage)
+	web.Route(router, web.Operation{
+		Route: "POST /episodes/{id}/escalate", Summary: "Call an episode's next step now", Roles: web.Clinical,
+	}, r.escalateEpisode)
+	web.Route(router, web.Operation{Route: "GET /episodes/{id}", Summary: "See who is being paged for an episode", Roles: web.Staff}, r.getEpisode)
 }
 
-func (r routes) pageAfter(ctx context.Context, by auth.Principal, id uuid.UUID, action func(*postgres.Tx) error) (*web.Reply[Page], error) {
-	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Page, error) {
-		if err := action(tx); err != nil {
-			return Page{}, err
-		}
-		row, _, err := paging.ReadPage(ctx, tx, id)
-		if err != nil {
-			return Page{}, err
-		}
-		tx.Audit(ctx, postgres.Entry{By: by, Action: "page.read", EncounterID: row.EncounterID})
-		view, err := describePages(ctx, tx, row)
-		return view(row), err
-	}))
+func (r routes) paging() paging.Service { return paging.Service{Policy: r.policy} }
+
+func (r routes) getPage(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Page], error) {
+	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Page, error) { return readPage(ctx, tx, by, in.ID) }))
 }
 
-func readEpisode(ctx context.Context, tx *postgres.Tx, board paging.Service, by auth.Principal, id uuid.UUID) (Episode, error) {
-	standings, err := board.Standings(ctx, tx, tx.Now, id)
+func (r routes) acknowledgePage(ctx context.Context, by auth.Principal, in *pageAcknowledgement) (*web.Reply[Page], error) {
+	request := &actionRequest[struct{}]{ByID: in.ByID, Idempotent: in.Idempotent}
+	return actOnce(ctx, r.db, by, "acknowledge page", request, func(tx *postgres.Tx) (Page, error) {
+		if err := r.paging().Acknowledge(ctx, tx, by, in.ID); err != nil {
+			return Page{}, err
+		}
+		return readPage(ctx, tx, by, in.ID)
+	})
+}
+
+func (r routes) declinePage(ctx context.Context, by auth.Principal, in *actionRequest[*Decline]) (*web.Reply[Page], error) {
+	reason := cmp.Or(in.Body, &Decline{}).Reason
+	return actOnce(ctx, r.db, by, "decline", in, func(tx *postgres.Tx) (Page, error) {
+		if err := r.paging().Decline(ctx, tx, by, in.ID, reason); err != nil {
+			return Page{}, err
+		}
+		return readPage(ctx, tx, by, in.ID)
+	})
+}
+
+func (r routes) escalateEpisode(ctx context.Context, by auth.Principal, in *actionRequest[*Escalation]) (*web.Reply[Episode], error) {
+	reason := cmp.Or(in.Body, &Escalation{}).Reason
+	return actOnce(ctx, r.db, by, "escalate", in, func(tx *postgres.Tx) (Episode, error) {
+		if err := r.paging().Escalate(ctx, tx, by, in.ID, reason); err != nil {
+			return Episode{}, err
+		}
+		return r.readEpisode(ctx, tx, by, in.ID)
+	})
+}
+
+func (r routes) getEpisode(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Episode], error) {
+	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Episode, error) { return r.readEpisode(ctx, tx, by, in.ID) }))
+}
+
+func readPage(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) (Page, error) {
+	row, _, err := paging.ReadPage(ctx, tx, id)
+	if err != nil {
+		return Page{}, err
+	}
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "page.read", EncounterID: row.EncounterID})
+	view, err := describePages(ctx, tx, row)
+	if err != nil {
+		return Page{}, err
+	}
+	return view(row), nil
+}
+
+func (r routes) readEpisode(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) (Episode, error) {
+	standings, err := r.paging().Standings(ctx, tx, tx.Now, id)
 	if err != nil {
 		return Episode{}, err
 	}
@@ -167,10 +189,13 @@ func readEpisode(ctx context.Context, tx *postgres.Tx, board paging.Service, by 
 		AnsweredAt: row.AnsweredAt, AnsweredBy: row.AnsweredBy, ClosedAt: row.ClosedAt, Unanswered: []Page{},
 	}
 	view, err := describePages(ctx, tx, standing.Unanswered...)
+	if err != nil {
+		return Episode{}, err
+	}
 	for _, page := range standing.Unanswered {
 		episode.Unanswered = append(episode.Unanswered, view(page))
 	}
-	return episode, err
+	return episode, nil
 }
 
 func (r routes) listPages(ctx context.Context, by auth.Principal, in *pageQuery) (*web.Reply[web.List[Page]], error) {
