@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/projection/timeline/timelinedb"
@@ -46,17 +47,24 @@ func Read(ctx context.Context, db postgres.Querier, zone *time.Location, query Q
 	if err != nil {
 		return nil, fmt.Errorf("read the timeline of encounter %s: %w", query.EncounterID, err)
 	}
+	settings, err := chartdb.New(db).SettingsHistory(ctx, query.EncounterID)
+	if err != nil {
+		return nil, fmt.Errorf("read the settings of encounter %s: %w", query.EncounterID, err)
+	}
 	entries := make([]Entry, len(rows))
 	for i, row := range rows {
-		switch row.Source {
-		case "action":
+		switch {
+		case row.Source == "action" && row.Kind == settingsChanged:
+			entries[i] = ofSettings(row, settings, zone)
+		case row.Source == "action":
 			entries[i] = ofAction(row)
-		case "page":
+		case row.Source == "page":
 			entries[i] = ofPage(row)
 		default:
 			entries[i] = ofChange(row, zone)
 		}
-		entries[i].At, entries[i].AlertID = row.At, row.AlertID
+		entries[i].At = row.At
+		entries[i].AlertID = row.AlertID
 		entries[i].Position = Position{At: row.At, Place: row.Place}
 	}
 	return entries, nil

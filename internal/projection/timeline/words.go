@@ -38,7 +38,7 @@ func ofChange(row timelinedb.StayTimelineRow, zone *time.Location) Entry {
 	kind := triage.ChangeKind(row.Kind)
 	heading := changeWords[kind]
 	if kind == triage.WasSnoozed && row.SnoozedUntil != nil {
-		heading += " until " + row.SnoozedUntil.In(zone).Format("15:04 on 2 Jan")
+		heading += " until " + clock(*row.SnoozedUntil, zone)
 	}
 	if row.Source == "history" {
 		heading += " (from past readings; nobody was paged)"
@@ -86,7 +86,7 @@ var ownIDs = regexp.MustCompile(`\w+ [0-9a-f]{8}-[0-9a-f-]{27}:? ?`)
 
 func ofAction(row timelinedb.StayTimelineRow) Entry {
 	entry := Entry{Kind: strings.ReplaceAll(strings.TrimPrefix(row.Kind, "encounter."), ".", "_")}
-	plain := strings.ReplaceAll(entry.Kind, "_", " ")
+	plain := spaced(entry.Kind)
 	entry.Text = cmp.Or(actionWords[row.Kind], strings.ToUpper(plain[:1])+plain[1:])
 	if detail := strings.Trim(ownIDs.ReplaceAllString(row.Note, ""), ": "); detail != "" {
 		entry.Text += ": " + detail

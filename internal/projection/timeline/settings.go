@@ -1,0 +1,113 @@
+package timeline
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/projection/timeline/timelinedb"
+)
+
+const (
+	settingsChanged = "encounter.settings_changed"
+	backOnTheWard   = "back on the ward"
+)
+
+// ofSettings says how the version that an order stored differs from the one before.
+func ofSettings(row timelinedb.StayTimelineRow, history []models.EncounterSetting, zone *time.Location) Entry {
+	version := row.SettingsVersion
+	if version < 1 || strings.HasPrefix(row.Note, backOnTheWard) {
+		return ofAction(row)
+	}
+	changes := differences(history[version-1].Settings, history[version].Settings, zone)
+	row.Note = cmp.Or(strings.Join(changes, "; "), "confirmed as they were") + " — " + row.Note
+	return ofAction(row)
+}
+
+func differences(before, after clinical.Settings, zone *time.Location) []string {
+	changes := treatmentLimitChanges(before.TreatmentLimits, after.TreatmentLimits)
+	if after.SpO2Scale != before.SpO2Scale {
+		changes = append(changes, fmt.Sprintf("SpO2 scale %d", after.SpO2Scale))
+	}
+	if after.Infection != before.Infection || !after.InfectionAnsweredAt.Equal(before.InfectionAnsweredAt) {
+		changes = append(changes, "infection "+spaced(cmp.Or(string(after.Infection), "unknown")))
+	}
+	switch {
+	case after.Pregnant && !before.Pregnant:
+		changes = append(changes, "pregnant")
+	case before.Pregnant && !after.Pregnant:
+		changes = append(changes, "no longer pregnant")
+	}
+	switch {
+	case after.GaveBirthAt.Equal(before.GaveBirthAt):
+	case after.GaveBirthAt.IsZero():
+		changes = append(changes, "the record of a birth removed")
+	default:
+		changes = append(changes, "gave birth at "+clock(after.GaveBirthAt, zone))
+	}
+	switch {
+	case after.OffWard == before.OffWard && after.OffWardUntil.Equal(before.OffWardUntil):
+	case !after.OffWard:
+		changes = append(changes, backOnTheWard)
+	case after.OffWardUntil.IsZero():
+		changes = append(changes, "off the ward")
+	default:
+		changes = append(changes, "off the ward until "+clock(after.OffWardUntil, zone))
+	}
+	return append(changes, thresholdChanges(before.Thresholds, after.Thresholds, zone)...)
+}
+
+func treatmentLimitChanges(before, after []clinical.TreatmentLimit) []string {
+	label := func(limit clinical.TreatmentLimit) string {
+		return strings.ReplaceAll(spaced(string(limit)), "cpr", "CPR")
+	}
+	var changes []string
+	for _, limit := range after {
+		if !slices.Contains(before, limit) {
+			changes = append(changes, label(limit)+" ordered")
+		}
+	}
+	for _, limit := range before {
+		if !slices.Contains(after, limit) {
+			changes = append(changes, label(limit)+" lifted")
+		}
+	}
+	return changes
+}
+
+func thresholdChanges(before, after map[clinical.Measure]clinical.OwnLimits, zone *time.Location) []string {
+	var changes []string
+	for _, measure := range slices.Sorted(maps.Keys(after)) {
+		words := thresholdWords(after[measure], zone)
+		if words != thresholdWords(before[measure], zone) {
+			changes = append(changes, measure.Definition().Label+" thresholds "+words)
+		}
+	}
+	for _, measure := range slices.Sorted(maps.Keys(before)) {
+		if _, kept := after[measure]; !kept {
+			changes = append(changes, measure.Definition().Label+" thresholds back to the hospital's")
+		}
+	}
+	return changes
+}
+
+func thresholdWords(own clinical.OwnLimits, zone *time.Location) string {
+	var bounds []string
+	for _, side := range []clinical.Side{clinical.Low, clinical.High} {
+		for i, level := range []string{"warning", "critical", "extreme"} {
+			if bound := own.Outward(side)[i]; bound != nil {
+				bounds = append(bounds, fmt.Sprintf("%s %s %s", level, side, bound))
+			}
+		}
+	}
+	return "(" + strings.Join(bounds, ", ") + ") until " + clock(own.Until, zone)
+}
+
+func spaced(name string) string { return strings.ReplaceAll(name, "_", " ") }
+
+func clock(at time.Time, zone *time.Location) string { return at.In(zone).Format("15:04 on 2 Jan") }
