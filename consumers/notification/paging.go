@@ -57,18 +57,13 @@ func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[event
 	return nil
 }
 
-// encountersChanged is for the changes that move an escalation and alter no alert.
+// encountersChanged is for the changes that move an escalation and alter no alert: a transfer, say, or a readmission.
 func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[events.Encounter]) error {
 	var changed []uuid.UUID
 	for _, record := range batch {
-		if event := record.Event; event.Change == events.Transferred || event.Change == events.SettingsChanged {
-			changed = append(changed, event.EncounterID)
-		}
+		changed = append(changed, record.Event.EncounterID)
 	}
-	if len(changed) == 0 {
-		return nil
-	}
-	episodes, err := pagingdb.New(p.db).OpenEpisodesOf(ctx, changed)
+	episodes, err := pagingdb.New(p.db).OpenEpisodesOfPatients(ctx, changed)
 	if err != nil {
 		return fmt.Errorf("find the open episodes: %w", err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
@@ -187,9 +188,9 @@ func (s Service) Discharge(ctx context.Context, tx *postgres.Tx, by auth.Princip
 	stay.Status = clinical.Discharged
 	stay.DischargedAt = cmp.Or(stay.DischargedAt, &at)
 	stay.Disposition = disposition
-	reason := endedByDischarge
+	reason := triage.PatientDischarged
 	if disposition == clinical.Died {
-		reason = endedByDeath
+		reason = triage.PatientDied
 	}
 	return s.endStay(ctx, stay, events.Discharged, reason)
 }
@@ -201,7 +202,7 @@ func (s Service) CancelAdmission(ctx context.Context, tx *postgres.Tx, by auth.P
 		return err
 	}
 	stay.Status = clinical.Cancelled
-	return s.endStay(ctx, stay, events.AdmissionCancelled, endedByCancellation)
+	return s.endStay(ctx, stay, events.AdmissionCancelled, triage.AdmissionCancelled)
 }
 
 // CancelDischarge reopens a stay, and monitoring resumes. It says that the patient is here, so a backfill becomes a live stay.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
@@ -11,12 +12,12 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/overdue"
 )
 
-func (s Service) endStay(ctx context.Context, stay *stay, change events.EncounterChange, reason string) error {
+func (s Service) endStay(ctx context.Context, stay *stay, event events.EncounterChange, change triage.StayChange) error {
 	stay.nextSeq()
-	if err := stay.announce(ctx, change, reason); err != nil {
+	if err := stay.announce(ctx, event, change.Words()); err != nil {
 		return err
 	}
-	if err := s.endAlerts(ctx, stay, reason); err != nil {
+	if err := s.endAlerts(ctx, stay, change); err != nil {
 		return err
 	}
 	if err := (bundles.Service{Policy: s.Policy}).Review(ctx, stay.tx, stay.ID); err != nil {
@@ -25,33 +26,24 @@ func (s Service) endStay(ctx context.Context, stay *stay, change events.Encounte
 	return overdue.Stop(ctx, stay.tx, stay.ID)
 }
 
-func (s Service) endAlerts(ctx context.Context, stay *stay, reason string) error {
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
-		account.EndStay(stay.by.Name, reason, stay.Seq)
+func (s Service) endAlerts(ctx context.Context, stay *stay, change triage.StayChange) error {
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+		subject.EndStay(stay.by.Name, change, stay.Seq)
 		return nil
 	})
 }
 
-// Why a change to the stay ended an alert. A cancelled discharge finds the alerts to restore by these.
-const (
-	endedByDischarge = "the patient was discharged"
-	endedByDeath     = "the patient died"
-	endedByReturn    = "the discharge was cancelled"
-
-	endedByCancellation = "the admission was cancelled"
-)
-
 // restoreAlerts calls the ward about whatever the discharge ended, and whatever has since been paging another role.
 func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
-	if err := s.endAlerts(ctx, stay, endedByReturn); err != nil {
+	if err := s.endAlerts(ctx, stay, triage.DischargeCancelled); err != nil {
 		return err
 	}
-	ended, err := alertsdb.New(stay.tx).LastAlertsEndedFor(ctx, alertsdb.LastAlertsEndedForParams{SubjectID: stay.ID, Reasons: []string{endedByDischarge, endedByDeath, endedByReturn}})
+	ended, err := alertsdb.New(stay.tx).LastAlertsEndedWithStay(ctx, stay.ID)
 	if err != nil {
 		return fmt.Errorf("find the alerts that the discharge ended: %w", err)
 	}
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(account *alerts.Subject) error {
-		account.ResumeStay(stay.Seq)
+	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+		subject.ResumeStay(stay.Seq)
 		return nil
 	}, ended...)
 }

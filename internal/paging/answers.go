@@ -3,10 +3,12 @@ package paging
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
@@ -135,4 +137,26 @@ func (s Service) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID
 		}
 		return work(account, page, episode)
 	})
+}
+
+// LeftBy are the alerts that would go on escalating after an answer to a page, worst first.
+func (s Service) LeftBy(ctx context.Context, tx *postgres.Tx, page models.Page, episode models.Episode) ([]*triage.Alert, error) {
+	locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, []uuid.UUID{episode.SubjectID})
+	if err != nil {
+		return nil, err
+	}
+	return locked.Subject(episode.SubjectID).LeftBy(alerts.PageOf(page)), nil
+}
+
+// SeverityOf is the severity with which a page was headed or, if it has not been sent, that of its call.
+func SeverityOf(ctx context.Context, db postgres.Querier, page models.Page) (clinical.Severity, error) {
+	if len(page.Shown) > 0 {
+		worst := slices.MaxFunc(page.Shown, func(a, b triage.Sighting) int { return a.Severity.Rank() - b.Severity.Rank() })
+		return worst.Severity, nil
+	}
+	call, err := pagingdb.New(db).PageReasons(ctx, pagingdb.PageReasonsParams{EpisodeID: page.EpisodeID, Number: page.Call})
+	if err != nil {
+		return clinical.Normal, fmt.Errorf("read the call of page %s: %w", page.ID, err)
+	}
+	return call.Severity, nil
 }

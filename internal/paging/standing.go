@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
@@ -20,6 +21,8 @@ import (
 type Standing struct {
 	escalation.State
 	Episode models.Episode
+	// Audience is the episode's own, unless its patient has been admitted again: then it is their present ward.
+	Audience triage.Audience
 	// Unanswered is who is being paged: the latest page to each role, while nobody has answered.
 	Unanswered []models.Page
 	// ConcernPageRequest is the page request of the oldest staff concern that is unanswered, or 0.
@@ -54,12 +57,19 @@ func (s Service) Standings(ctx context.Context, db postgres.Querier, now time.Ti
 	}
 	standings := make(map[uuid.UUID]*Standing, len(facts))
 	for _, row := range facts {
-		standings[row.Episode.ID] = &Standing{State: s.stateOf(row, now), Episode: row.Episode, ConcernPageRequest: row.ConcernPageRequest}
+		standing := &Standing{
+			State: s.stateOf(row, now), Episode: row.Episode, Audience: row.Episode.Audience, ConcernPageRequest: row.ConcernPageRequest,
+		}
+		if row.Readmitted {
+			standing.Audience = triage.ForWard
+		}
+		standings[row.Episode.ID] = standing
 	}
 	for _, row := range calls {
 		call := row.Call
 		standings[call.EpisodeID].Last = escalation.Call{
-			Number: call.Number, PageRequest: call.PageRequest, Ward: call.Ward, Severity: call.Severity, Step: call.Step, Final: call.Final,
+			Number: call.Number, PageRequest: call.PageRequest, Severity: call.Severity, Step: call.Step, Final: call.Final,
+			Place:      escalation.Place{Ward: call.Ward, Bed: call.Bed, Discharged: call.Discharged},
 			ByBackstop: call.ByBackstop, MadeAt: call.MadeAt, AnswerBy: call.AnswerBy, DeclinedAt: row.DeclinedAt, FailedAt: row.FailedAt,
 		}
 	}
@@ -72,7 +82,8 @@ func (s Service) Standings(ctx context.Context, db postgres.Querier, now time.Ti
 func (s Service) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation.State {
 	episode := row.Episode
 	state := escalation.State{
-		Now: now, EpisodeID: episode.ID, Ward: row.Ward, MovedAt: row.MovedAt, Severity: episode.Severity, Closed: episode.ClosedAt != nil,
+		Now: now, EpisodeID: episode.ID, MovedAt: row.MovedAt, Severity: episode.Severity, Closed: episode.ClosedAt != nil,
+		Place:       escalation.Place{Ward: row.Ward, Bed: row.Bed, Discharged: row.Discharged},
 		PageRequest: episode.LastPageRequest, Answered: episode.Answered, RequestedAt: row.RequestedAt, Corrected: row.Corrected,
 	}
 	if episode.EscalatedAt != nil {
@@ -88,4 +99,13 @@ func (s Service) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation
 		}
 	}
 	return state
+}
+
+// PresentStay is the stay that says where a stay's patient is: itself, unless they have been admitted again since it ended.
+func PresentStay(ctx context.Context, db postgres.Querier, encounterID uuid.UUID) (chartdb.GetEncounterRow, error) {
+	id, err := pagingdb.New(db).PresentStay(ctx, encounterID)
+	if err != nil {
+		return chartdb.GetEncounterRow{}, fmt.Errorf("find the patient of encounter %s: %w", encounterID, err)
+	}
+	return chartdb.New(db).GetEncounter(ctx, id)
 }

@@ -106,8 +106,8 @@ func (s Service) plan(
 	ctx context.Context, tx *postgres.Tx, standing *Standing, move escalation.Move, holders rota.Holders,
 ) (plan escalation.Plan, shadow bool, err error) {
 	paging, episode, state := s.Policy.Paging, standing.Episode, standing.State
-	ladder := paging.Ladder(episode.Audience, state.Ward, episode.Severity)
-	wardInShadow := paging.InShadow(episode.Audience, state.Ward)
+	ladder := paging.Ladder(standing.Audience, state.Ward, episode.Severity)
+	wardInShadow := paging.InShadow(standing.Audience, state.Ward)
 	// Shadow holds back Vigil's judgement, never a person's call for help.
 	shadow = wardInShadow && standing.ConcernPageRequest == 0
 	if standing.SelfTest {
@@ -118,8 +118,10 @@ func (s Service) plan(
 	case wardInShadow && standing.ConcernPageRequest > state.Last.PageRequest && move.Cause != escalation.Escalated:
 		// The steps so far called nobody about it.
 		move.Step, state.Last = 1, escalation.Call{}
-	case state.Last.PageRequest < state.PageRequest && !ladder.Equal(paging.Ladder(episode.Audience, state.Ward, state.Last.Severity)):
+	case state.Last.PageRequest < state.PageRequest && !ladder.Equal(paging.Ladder(standing.Audience, state.Ward, state.Last.Severity)):
 		// Worse, and so on other steps: all of them so far must hear of it.
+	case state.Last.Place != state.Place:
+		// Whoever has been paged was sent to the wrong place.
 	default:
 		reached, err = pagingdb.New(tx).RolesReached(ctx, pagingdb.RolesReachedParams{EpisodeID: episode.ID, Answered: episode.Answered, Ward: state.Ward, Shadow: shadow})
 		if err != nil {
@@ -148,6 +150,7 @@ func (s Service) call(ctx context.Context, tx *postgres.Tx, standing *Standing, 
 	if err := pagingdb.New(tx).InsertCall(ctx, pagingdb.InsertCallParams{
 		EpisodeID: episode.ID, Number: number, Cause: move.Cause, PageRequest: episode.LastPageRequest, Ward: ward, Severity: episode.Severity,
 		Step: plan.Step, Final: plan.Final, ByBackstop: caller == Backstop, MadeAt: tx.Now, AnswerBy: plan.AnswerBy,
+		Bed: standing.Bed, Discharged: standing.Discharged,
 	}); err != nil {
 		return err
 	}

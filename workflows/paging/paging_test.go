@@ -230,7 +230,7 @@ func TestATransferMovesTheEscalation(t *testing.T) {
 	w.do(w.urgent())
 	w.at(2*m, w.transfer("4B")) // another bed
 	w.at(7*m, w.transfer("ICU"))
-	w.run(11*m, "0m nurse 1", "5m registrar 2", "7m ICU nurse 2 on ICU", "7m intensivist 2 on ICU", "10m intensivist 3 on ICU")
+	w.run(11*m, "0m nurse 1", "2m nurse 1", "5m registrar 2", "7m ICU nurse 2 on ICU", "7m intensivist 2 on ICU", "10m intensivist 3 on ICU")
 }
 
 func TestTheEndOfActiveCareStopsRunningPages(t *testing.T) {
@@ -338,4 +338,11 @@ func TestAnUnknownEpisodeFailsTheWorkflow(t *testing.T) {
 	w := newWard(t, "")
 	w.env.ExecuteWorkflow(paging.Workflow, flow.PagingInput{EpisodeID: uuid.New()})
 	assert.ErrorContains(t, w.env.GetWorkflowError(), "there is no episode")
+}
+
+func TestAMoveToAnotherBedTellsEveryoneWhoWasPaged(t *testing.T) {
+	w := newWard(t, "")
+	w.do(w.urgent())
+	w.at(7*m, w.transfer("4B"))
+	w.run(11*m, "0m nurse 1", "5m registrar 2", "7m nurse 2", "7m registrar 2", "10m consultant 3")
 }

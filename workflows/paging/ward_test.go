@@ -135,7 +135,7 @@ func (w *ward) quietlyAt(after time.Duration, actions ...action) {
 // run resolves whatever is left at the end, and checks the pages: "5m registrar 2" went to that role at that time and step.
 func (w *ward) run(end time.Duration, want ...string) {
 	w.t.Helper()
-	w.at(end, w.change(func(account *alerts.Subject) { account.EndStay(doctor.Name, "the test is over", 1) }))
+	w.at(end, w.change(func(account *alerts.Subject) { account.EndStay(doctor.Name, triage.AdmissionCancelled, 1) }))
 	w.env.ExecuteWorkflow(workflows.Workflow, flow.PagingInput{EpisodeID: w.episode})
 	require.NoError(w.t, w.env.GetWorkflowError())
 	rows, err := pagingdb.New(w.db).ListPages(w.t.Context(), pagingdb.ListPagesParams{RowLimit: 1000})

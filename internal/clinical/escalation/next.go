@@ -10,16 +10,24 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
+// Place is where a page sends its recipient.
+type Place struct {
+	Ward string
+	// Bed is empty once the patient has left it.
+	Bed        string
+	Discharged bool
+}
+
 // State is what decides an episode's next move.
 type State struct {
 	// Now is when it was read.
 	Now         time.Time
 	EpisodeID   uuid.UUID
 	EncounterID uuid.UUID
-	Ward        string
-	MovedAt     time.Time
-	Severity    clinical.Severity
-	Closed      bool
+	Place
+	MovedAt  time.Time
+	Severity clinical.Severity
+	Closed   bool
 	// SelfTest episodes call once for each page request, and never escalate.
 	SelfTest    bool
 	PageRequest int
@@ -40,7 +48,7 @@ type State struct {
 type Call struct {
 	Number      int
 	PageRequest int
-	Ward        string
+	Place       Place
 	Severity    clinical.Severity
 	// Step counts from 1, and goes on past the last step, which repeats.
 	Step int
@@ -75,6 +83,7 @@ const (
 	Declined    Cause = "declined"
 	Undelivered Cause = "undelivered"
 	Transferred Cause = "transferred"
+	BedChanged  Cause = "bed_changed"
 	MoreSevere  Cause = "more_severe"
 	Escalated   Cause = "escalated"
 )
@@ -142,8 +151,10 @@ func (s State) Next() Move {
 		return Move{Action: MakeCall, Cause: cause, Step: s.Last.Step + 1, Due: due}
 	case s.Last.PageRequest < s.PageRequest:
 		return Move{Action: MakeCall, Cause: Requested, Step: s.Last.Step, Due: s.RequestedAt}
-	case s.Last.Ward != s.Ward:
+	case s.Last.Place.Ward != s.Ward, s.Last.Place.Discharged != s.Discharged:
 		return Move{Action: MakeCall, Cause: Transferred, Step: s.Last.Step, Due: s.MovedAt}
+	case s.Last.Place.Bed != s.Bed:
+		return Move{Action: MakeCall, Cause: BedChanged, Step: s.Last.Step, Due: s.MovedAt}
 	case s.Severity.Above(s.Last.Severity):
 		return Move{Action: MakeCall, Cause: MoreSevere, Step: s.Last.Step, Due: s.Last.MadeAt}
 	default:

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -51,7 +49,7 @@ func (s *Subject) RequestPageAgain(reason Reason) bool {
 	if worst == nil {
 		return false
 	}
-	s.page(worst, reason, s.Now, 0)
+	s.join(worst, s.requestPage(worst, reason, s.Now, 0))
 	s.ask(worst, Change{Kind: Persisted})
 	return true
 }
@@ -73,51 +71,6 @@ func (s *Subject) Escalate(nextCall int, by, reason string) {
 
 // Restate records that an alert's words have changed.
 func (s *Subject) Restate(alert *Alert) { s.record(WasRestated, alert) }
-
-// EndStay resolves every current alert, at a discharge, a death or a cancelled admission. A critical
-// result that nobody has answered is no safer at home, so it is raised again for whoever takes stray results.
-func (s *Subject) EndStay(by, reason string, seq int64) {
-	var results []*Alert
-	for _, alert := range s.Unanswered() {
-		if s.Care == Discharged && alert.Severity == clinical.Critical && alert.isAboutAResult() {
-			results = append(results, alert)
-		}
-	}
-	for _, alert := range s.Alerts {
-		if !alert.Historical {
-			s.Resolve(alert, by, reason)
-		}
-	}
-	s.raiseAgain(results, BecauseNew, seq)
-}
-
-func (a *Alert) isAboutAResult() bool {
-	isLab := func(reading clinical.Evidence) bool { return reading.Measure.Definition().Lab }
-	return a.Rule == clinical.RuleUnreadableResult || slices.ContainsFunc(a.Explanation.Readings, isLab)
-}
-
-// ResumeStay raises again each of the loaded alerts that has ended.
-func (s *Subject) ResumeStay(seq int64) {
-	ended := slices.DeleteFunc(slices.Clone(s.Alerts), func(alert *Alert) bool { return !alert.Ended() })
-	slices.SortStableFunc(ended, worstFirst)
-	s.raiseAgain(ended, BecauseBack, seq)
-}
-
-// raiseAgain makes one page request, about the first alert, speak for them all.
-func (s *Subject) raiseAgain(ended []*Alert, reason Reason, seq int64) {
-	for _, old := range ended {
-		alert := &Alert{
-			ID: uuid.Must(uuid.NewV7()), Rule: old.Rule, Raiser: old.Raiser, Status: Open,
-			Severity: old.Severity, Level: old.Level, Explanation: old.Explanation, OnsetAt: old.OnsetAt, CreatedAt: s.Now,
-		}
-		alert.Silenced = s.silences(alert)
-		s.Alerts = append(s.Alerts, alert)
-		if s.mayPage(alert.Rule, alert.Severity) {
-			s.page(alert, reason, s.Now, seq)
-		}
-		s.ask(alert, Change{Kind: WasRaised})
-	}
-}
 
 // ApplyCare stops the pages that the subject's state of care no longer allows. When comfort care is
 // lifted it calls once about all that may page again: an answer given under comfort care meant no treatment.

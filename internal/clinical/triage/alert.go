@@ -66,6 +66,10 @@ type Alert struct {
 	EndedAt        *time.Time
 	EndedBy        string
 	EndReason      string
+	// EndedWith is the change to the stay that ended it, if one did.
+	EndedWith StayChange
+	// Continues is set on an alert that was raised again after such a change, and names the first of its line.
+	Continues *uuid.UUID
 }
 
 // Ended reports whether the alert was resolved or retracted.

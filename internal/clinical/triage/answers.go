@@ -48,11 +48,12 @@ func (s *Subject) Acknowledge(alert *Alert, reply Reply) bool {
 	return current
 }
 
-// pagedWith leaves out a result that came in a message of its own, and that no page has yet shown.
+// pagedWith leaves out what no page has yet shown: a result that came in a message of its own, or a later vital sign.
 func (s *Subject) pagedWith(alert *Alert) (others []Sighting) {
 	for _, other := range s.Alerts {
 		sameCall := other != alert && alert.Pages && other.Pages && other.PageRequest == alert.PageRequest
-		neverPaged := other.JoinedLater && !other.restsOnVitalSigns() && !s.wasShown(other)
+		isSeparateResult := other.JoinedLater && !other.restsOnVitalSigns()
+		neverPaged := (isSeparateResult || s.isNewerThanItsRequest(other)) && !s.wasShown(other)
 		if sameCall && !neverPaged {
 			others = append(others, other.sighting())
 		}
@@ -60,11 +61,21 @@ func (s *Subject) pagedWith(alert *Alert) (others []Sighting) {
 	return others
 }
 
+// LeftBy are the unanswered alerts that an answer to a page would not cover, worst first.
+func (s *Subject) LeftBy(page Page) []*Alert {
+	return slices.DeleteFunc(s.Unanswered(), func(alert *Alert) bool { return page.lists(alert) || s.implies(page, alert) })
+}
+
+// lists reports whether the page gave the alert's latest ask.
+func (p Page) lists(alert *Alert) bool {
+	return slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return seen.ID == alert.ID && !alert.AskedSince(seen.Version) })
+}
+
 // AnswerPage acknowledges what a page showed.
 func (s *Subject) AnswerPage(page Page, by string) {
 	var implied []Sighting
 	for _, alert := range s.Alerts {
-		if alert.Pages && page.implies(alert) {
+		if alert.Pages && s.implies(page, alert) {
 			implied = append(implied, alert.sighting())
 		}
 	}
@@ -72,18 +83,21 @@ func (s *Subject) AnswerPage(page Page, by string) {
 	s.callAboutUnseen()
 }
 
-// implies reports whether the page stands for an alert as it now is, though it may not say so. The scorers
+// implies reports whether a page stands for an alert as it now is, though it may not say so. The scorers
 // finish one set at different moments, but the first page already gives its vital signs.
-func (p Page) implies(alert *Alert) bool {
-	if len(p.Shown) == 0 {
-		return alert.PageRequest <= p.PageRequest && (!alert.JoinedLater || alert.restsOnVitalSigns())
+func (s *Subject) implies(page Page, alert *Alert) bool {
+	if s.isNewerThanItsRequest(alert) {
+		return false
 	}
-	listed := slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return seen.ID == alert.ID })
+	if len(page.Shown) == 0 {
+		return alert.PageRequest <= page.PageRequest && (!alert.JoinedLater || alert.restsOnVitalSigns())
+	}
+	listed := slices.ContainsFunc(page.Shown, func(seen Sighting) bool { return seen.ID == alert.ID })
 	if listed && alert.JoinedLater {
 		return false // it may have got worse on readings that came after the page
 	}
-	noWorse := slices.ContainsFunc(p.Shown, func(seen Sighting) bool { return !alert.Severity.Above(seen.Severity) })
-	return noWorse && alert.PageRequest == p.PageRequest && alert.restsOnVitalSigns()
+	noWorse := slices.ContainsFunc(page.Shown, func(seen Sighting) bool { return !alert.Severity.Above(seen.Severity) })
+	return noWorse && alert.PageRequest == page.PageRequest && alert.restsOnVitalSigns()
 }
 
 // Answer acknowledges every alert that pages, as it stands.
@@ -147,21 +161,8 @@ func (s *Subject) callAboutUnseen() {
 // wasShown reports whether some page has told of the alert's latest ask.
 func (s *Subject) wasShown(alert *Alert) bool {
 	return slices.ContainsFunc(s.Pages, func(page Page) bool {
-		listed := slices.ContainsFunc(page.Shown, func(seen Sighting) bool { return seen.ID == alert.ID && !alert.AskedSince(seen.Version) })
-		return listed || !page.Unsent && page.implies(alert)
+		return page.lists(alert) || (!page.Unsent && s.implies(page, alert))
 	})
 }
 
 func (a *Alert) sighting() Sighting { return Sighting{ID: a.ID, Version: a.Version} }
-
-var vitalSigns = []clinical.Measure{
-	clinical.RespiratoryRate, clinical.RespiratoryDistress, clinical.SpO2, clinical.OnOxygen, clinical.OxygenFlow, clinical.OxygenDevice,
-	clinical.FiO2, clinical.SystolicBP, clinical.DiastolicBP, clinical.MAP, clinical.HeartRate, clinical.CapillaryRefill,
-	clinical.ACVPU, clinical.Temperature,
-}
-
-func (a *Alert) restsOnVitalSigns() bool {
-	readings := a.Explanation.Readings
-	other := slices.ContainsFunc(readings, func(reading clinical.Evidence) bool { return !slices.Contains(vitalSigns, reading.Measure) })
-	return len(readings) > 0 && !other
-}

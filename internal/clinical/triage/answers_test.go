@@ -121,3 +121,36 @@ func TestAnEpisodeEscalatesExactlyWhileAPagingAlertIsOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestTheVitalSignsOfOneRoundCallOnce(t *testing.T) {
+	begun := func() (*patient, triage.Page) {
+		p := admit().finds(fastPulse, critical, on(clinical.HeartRate))
+		return p, p.page()
+	}
+	for name, test := range map[string]struct {
+		after   time.Duration
+		measure clinical.Measure
+		calls   int
+	}{
+		"another vital sign":         {2 * time.Second, clinical.SpO2, 1},
+		"at the end of the round":    {3 * time.Minute, clinical.SpO2, 1},
+		"after the round":            {3*time.Minute + time.Second, clinical.SpO2, 2},
+		"a vital sign taken again":   {time.Minute, clinical.HeartRate, 2},
+		"a result, which is no part": {2 * time.Second, clinical.Potassium, 2},
+	} {
+		p, _ := begun()
+		assert.Len(t, p.after(test.after).finds(news2, critical, on(test.measure)).calls(), test.calls, name)
+	}
+
+	for name, answer := range map[string]func(*patient, triage.Page){
+		"the page":  func(p *patient, page triage.Page) { p.AnswerPage(page, "a nurse") },
+		"the alert": func(p *patient, _ triage.Page) { p.Acknowledge(p.Alerts[0], triage.Reply{By: "a program"}) },
+	} {
+		p, page := begun()
+		p.after(2*time.Second).finds("spo2_low", critical, on(clinical.SpO2))
+		assert.Len(t, p.LeftBy(page), 1)
+		answer(p, page)
+		assert.Equal(t, []clinical.Rule{"spo2_low"}, p.unanswered(), "an answer to %s", name)
+		assert.Equal(t, []triage.Reason{triage.BecauseNew, triage.BecauseUnseen}, p.calls(), "an answer to %s", name)
+	}
+}

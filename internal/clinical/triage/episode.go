@@ -60,6 +60,8 @@ const (
 	BecauseUnseen Reason = "unseen"
 	// BecauseCareResumed follows the lifting of comfort care.
 	BecauseCareResumed Reason = "care_resumed"
+	// BecauseStayResumed follows a cancelled discharge.
+	BecauseStayResumed Reason = "discharge_cancelled"
 )
 
 // PageRequest is one decision to call someone. Escalation goes on until each of its alerts is answered.
@@ -87,36 +89,14 @@ func (e *Episode) calledWithin(span time.Duration, at time.Time) bool {
 	return slices.ContainsFunc(e.PageRequests, func(s PageRequest) bool { return at.Sub(s.SetAt) < span })
 }
 
-// callAbout finds the call that one message, or the readings of one clinical time, have already made.
-// Once any of its alerts is answered it can take no more: whoever answered was not shown them.
-func (s *Subject) callAbout(at time.Time, seq int64) *PageRequest {
-	episode := s.OpenEpisode()
-	if episode == nil {
-		return nil
-	}
-	for _, request := range slices.Backward(episode.PageRequests) {
-		isSameNews := request.SetAt.Equal(at) || request.SetSeq == seq
-		if request.Number <= episode.Answered || request.SetSeq == 0 || !isSameNews {
-			continue
-		}
-		has := func(status Status) bool {
-			return slices.ContainsFunc(s.Alerts, func(a *Alert) bool { return a.Pages && a.PageRequest == request.Number && a.Status == status })
-		}
-		if has(Open) && !has(Acknowledged) {
-			return &request
-		}
-	}
-	return nil
-}
-
-// page makes an alert call someone, unless its set of readings already has.
-func (s *Subject) page(alert *Alert, reason Reason, at time.Time, seq int64) {
-	if running := s.callAbout(at, seq); running != nil && seq != 0 {
-		s.join(alert, running.Number)
-		alert.JoinedLater = seq != running.SetSeq
+// page makes an alert call someone. It joins the running page request, if there is one.
+func (s *Subject) page(alert *Alert, reason Reason, at time.Time, seq int64, running *PageRequest) {
+	if running == nil {
+		s.join(alert, s.requestPage(alert, reason, at, seq))
 		return
 	}
-	s.join(alert, s.requestPage(alert, reason, at, seq))
+	s.join(alert, running.Number)
+	alert.JoinedLater = seq != running.SetSeq
 }
 
 // requestPage decides to call someone, in an episode that it opens if need be, and returns the number of the page request.

@@ -167,13 +167,15 @@ func (s *Subject) raise(finding clinical.Finding, origin Origin, pages bool) {
 	alert.Silenced = s.silences(alert)
 	s.Alerts = append(s.Alerts, alert)
 	if pages {
-		s.page(alert, BecauseNew, finding.At, origin.Seq)
+		s.page(alert, BecauseNew, finding.At, origin.Seq, s.runningRequest(alert.Explanation, finding.At, origin.Seq))
 	}
 	s.ask(alert, Change{Kind: WasRaised, By: origin.By, FoundAt: finding.At})
 }
 
 // reopen makes an alert ask for an answer again, through any snooze.
 func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, pages bool, kind ChangeKind, reason Reason) {
+	// This is judged by what the alerts said before the finding.
+	running := s.runningRequest(finding.Explain(), finding.At, origin.Seq)
 	// An alert that starts to page, or comes back, must say what is so now.
 	isFresh := pages && !alert.Pages || reason == BecauseBack
 	if isFresh || !alert.Severity.Above(finding.Severity) {
@@ -181,7 +183,7 @@ func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, 
 	}
 	alert.BetterSince, alert.BetterPeak, alert.QuietSince = nil, clinical.Normal, nil
 	if pages {
-		s.page(alert, reason, finding.At, origin.Seq)
+		s.page(alert, reason, finding.At, origin.Seq, running)
 	}
 	s.ask(alert, Change{Kind: kind, FoundAt: finding.At})
 }

@@ -163,7 +163,7 @@ func TestComfortCareSilencesAllButStaffConcern(t *testing.T) {
 
 func TestAfterTheStayOnlyACriticalResultCallsAndAfterDeathNothing(t *testing.T) {
 	p := admit().finds(news2, critical)
-	p.EndStay("a physician", "discharged", 1)
+	p.EndStay("a physician", triage.PatientDischarged, 1)
 	assert.Nil(t, p.OpenEpisode())
 	p.Care, p.Audience = triage.Discharged, triage.ForStrayResult
 	assert.Len(t, p.after(time.Hour).finds(clinical.RuleAKI, urgent).calls(), 1)
@@ -244,7 +244,7 @@ func TestADischargeEndsNoUnansweredCriticalResult(t *testing.T) {
 		}
 		p.after(time.Minute)
 		p.Care, p.Audience = care, triage.ForStrayResult
-		p.EndStay("a clerk", "the stay ended", p.set)
+		p.EndStay("a clerk", triage.PatientDischarged, p.set)
 		return p
 	}
 	home := endedIn(triage.Discharged, false)

@@ -31,6 +31,7 @@ func alertOf(row models.Alert) *triage.Alert {
 		CreatedAt: row.CreatedAt, AcknowledgedAt: row.AcknowledgedAt, AcknowledgedBy: row.AcknowledgedBy,
 		SnoozedUntil: row.SnoozedUntil, SnoozeReason: row.SnoozeReason, EndedAt: row.EndedAt, EndedBy: row.EndedBy, EndReason: row.EndReason,
 		AskedVersion: row.AskedVersion, PageRequest: row.PageRequest, JoinedLater: row.JoinedLater, Silenced: row.Silenced,
+		EndedWith: row.EndedWith, Continues: row.Continues,
 	}
 }
 
@@ -66,6 +67,8 @@ func (l *LockedSubjects) alertRow(account *Subject, alert *triage.Alert) models.
 	row.CreatedAt, row.AcknowledgedAt, row.AcknowledgedBy = alert.CreatedAt, alert.AcknowledgedAt, alert.AcknowledgedBy
 	row.SnoozedUntil, row.SnoozeReason = alert.SnoozedUntil, alert.SnoozeReason
 	row.EndedAt, row.EndedBy, row.EndReason = alert.EndedAt, alert.EndedBy, alert.EndReason
+	row.EndedWith = alert.EndedWith
+	row.Continues = alert.Continues
 	return row
 }
 

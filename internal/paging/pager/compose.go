@@ -3,6 +3,7 @@ package pager
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -36,42 +38,61 @@ func (p *Pager) compose(ctx context.Context, tx *postgres.Tx, row models.Page, e
 		Recipient: string(row.Recipient), Person: contactOf(row), Severity: episode.Severity, Ward: row.Ward,
 	}
 	if row.EncounterID != nil {
-		if err := p.describePatient(ctx, tx, &page, *row.EncounterID); err != nil {
-			return page, err
+		if err := p.describePatient(ctx, tx, &page); err != nil {
+			return Page{}, err
 		}
 	}
 	alerts, err := pagingdb.New(tx).PagingAlerts(ctx, episode.SubjectID)
 	if err != nil {
-		return page, err
+		return Page{}, fmt.Errorf("read the alerts: %w", err)
 	}
-	slices.SortStableFunc(alerts, func(a, b models.Alert) int { return b.Severity.Rank() - a.Severity.Rank() })
-	page.Summary = summarise(alerts)
-	for _, alert := range alerts {
-		page.Response = cmp.Or(page.Response, alert.Explanation.Response)
-	}
+	slices.SortStableFunc(alerts, worstFirst)
 	if row.Kind == escalation.Correction {
-		retracted, err := pagingdb.New(tx).RetractedAlerts(ctx, pagingdb.RetractedAlertsParams{SubjectID: episode.SubjectID, EpisodeID: &episode.ID})
-		if err != nil {
-			return page, err
-		}
-		page.Summary = correction(retracted, alerts)
+		err = describeCorrection(ctx, tx, &page, episode, alerts)
 	} else {
-		why, err := pagingdb.New(tx).PageReasons(ctx, pagingdb.PageReasonsParams{EpisodeID: episode.ID, Number: row.Call})
-		if err != nil {
-			return page, err
-		}
-		page.Reason, page.Cause, page.Link = why.Reason, why.Cause, p.Links.To(row.ID)
-		if len(alerts) > 0 {
-			page.Severity = alerts[0].Severity // the episode was read a moment before them
-		}
-		if err := pagingdb.New(tx.Later).RecordPageShown(ctx, pagingdb.RecordPageShownParams{ID: row.ID, Shown: sightings(alerts)}); err != nil {
-			return page, err
-		}
+		err = p.describeAlarm(ctx, tx, &page, row, alerts)
+	}
+	if err != nil {
+		return Page{}, err
 	}
 	hospital := p.Paging.Policy
 	page.Callback = cmp.Or(hospital.Paging.CallbackFor(page.Ward), p.Paging.Fallback.Phone)
 	page.Text = page.text(hospital.TimeZone.Location)
 	return page, nil
+}
+
+func describeCorrection(ctx context.Context, tx *postgres.Tx, page *Page, episode models.Episode, remaining []models.Alert) error {
+	retracted, err := pagingdb.New(tx).RetractedAlerts(ctx, pagingdb.RetractedAlertsParams{SubjectID: episode.SubjectID, EpisodeID: &episode.ID})
+	if err != nil {
+		return fmt.Errorf("read the retracted alerts: %w", err)
+	}
+	page.Summary = correctionSummary(retracted, remaining)
+	page.Response = firstResponse(remaining)
+	return nil
+}
+
+// describeAlarm takes the alerts worst first, and records that the page showed them.
+func (p *Pager) describeAlarm(ctx context.Context, tx *postgres.Tx, page *Page, row models.Page, alerts []models.Alert) error {
+	why, err := pagingdb.New(tx).PageReasons(ctx, pagingdb.PageReasonsParams{EpisodeID: row.EpisodeID, Number: row.Call})
+	if err != nil {
+		return fmt.Errorf("read call %d: %w", row.Call, err)
+	}
+	page.Reason = why.Reason
+	page.Cause = why.Cause
+	page.Link = p.Links.To(row.ID)
+	if len(alerts) > 0 {
+		page.Severity = alerts[0].Severity // the episode was read a moment before them
+	}
+	// Someone further up is asked about all that is unanswered, so they read the worst first.
+	const none = 0
+	request := none
+	if why.Cause == escalation.Requested {
+		request = row.PageRequest
+	}
+	alerts = askedFirst(alerts, request)
+	page.Summary = alarmSummary(alerts)
+	page.Response = firstResponse(alerts)
+	return pagingdb.New(tx.Later).RecordPageShown(ctx, pagingdb.RecordPageShownParams{ID: row.ID, Shown: sightings(alerts)})
 }
 
 // sightings are what an answer to the page will cover.
@@ -83,33 +104,19 @@ func sightings(alerts []models.Alert) []triage.Sighting {
 	return shown
 }
 
-func summarise(alerts []models.Alert) string {
-	summaries := make([]string, len(alerts))
-	for i, alert := range alerts {
-		summaries[i] = alert.Explanation.Summary
-	}
-	return strings.Join(summaries, "; ")
-}
-
-func correction(retracted, remaining []models.Alert) string {
-	text := "A reading behind an earlier page was amended or withdrawn."
-	if len(retracted) > 0 {
-		text += " Retracted: " + summarise(retracted) + "."
-	}
-	if len(remaining) == 0 {
-		return text + " No alert is paging now."
-	}
-	return text + " Still standing: " + summarise(remaining) + "."
-}
-
-func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page, encounterID uuid.UUID) error {
-	stay, err := chartdb.New(tx).GetEncounter(ctx, encounterID)
+// describePatient gives the patient as they are now, which after a readmission is in another stay than the page's.
+func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page) error {
+	stay, err := paging.PresentStay(ctx, tx, *page.EncounterID)
 	if err != nil {
 		return err
 	}
+	encounterID := stay.Encounter.ID
 	page.Place(stay.Encounter)
-	page.Chart = p.Links.ToChart(encounterID)
-	if page.Bed == "" || strings.EqualFold(page.Ward, inbox.UnknownWard) {
+	page.Chart = p.Links.ToChart(*page.EncounterID)
+	if encounterID != *page.EncounterID {
+		page.ReadmittedAs = &encounterID
+	}
+	if page.Bed == "" || page.ReadmittedAs != nil || strings.EqualFold(page.Ward, inbox.UnknownWard) {
 		page.MRN = stay.Patient.MRN
 	}
 	if p.Paging.Policy.Paging.NamePatients {
@@ -120,7 +127,8 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 		return err
 	}
 	page.TreatmentLimits = ordered.Settings.TreatmentLimits
-	if page.Vitals, err = vitals(ctx, tx, encounterID); err != nil {
+	page.Vitals, err = vitals(ctx, tx, encounterID)
+	if err != nil {
 		return err
 	}
 	latest, err := scoring.Latest(ctx, tx, &p.Paging.Policy.Rules, []models.Encounter{stay.Encounter}, tx.Now)

@@ -34,7 +34,9 @@ type Page struct {
 	// Bed is empty once the patient has left it.
 	Bed        string `json:"bed"`
 	Discharged bool   `json:"discharged,omitempty"`
-	// MRN is given when the ward and the bed would not lead to the patient.
+	// ReadmittedAs is the patient's present stay, if the page is about an earlier one. The place, score and vital signs are the present stay's.
+	ReadmittedAs *uuid.UUID `json:"readmitted_as,omitempty"`
+	// MRN is given when the ward and the bed would not lead to the patient, or to the stay.
 	MRN         string `json:"mrn,omitempty"`
 	PatientName string `json:"patient_name,omitempty"`
 	Summary     string `json:"summary"`
@@ -84,11 +86,13 @@ var (
 		triage.BecauseNotReassessed: "Acknowledged, but no observations have been taken since.",
 		triage.BecauseUnseen:        "The page that was answered did not show all of this.",
 		triage.BecauseCareResumed:   "Comfort care has been lifted.",
+		triage.BecauseStayResumed:   "The discharge was cancelled, and this still stands.",
 	}
 	causeWords = map[escalation.Cause]string{
 		escalation.Unanswered: "Nobody has answered.", escalation.Declined: "The last page was declined.",
 		escalation.Undelivered: "The last page could not be delivered.", escalation.Transferred: "The patient has just moved here.",
-		escalation.Escalated: "Staff have asked for this to go up a step.",
+		escalation.Escalated:  "Staff have asked for this to go up a step.",
+		escalation.BedChanged: "The patient has just moved to this bed.",
 	}
 )
 
@@ -130,7 +134,7 @@ func (p Page) text(zone *time.Location) string {
 	}
 	add("Patient: ", p.PatientName)
 	add("Record number: ", p.MRN)
-	add("", reasonWords[p.Reason]+" "+causeWords[p.Cause])
+	add("", p.why())
 	add("", p.Summary)
 	if p.Score != nil {
 		add(p.Score.Name.Label()+": ", p.Score.text(clock))
@@ -155,6 +159,18 @@ func (p Page) text(zone *time.Location) string {
 	add("Chart: ", p.Chart)
 	add("Answer: ", p.Link)
 	return strings.Join(lines, "\n")
+}
+
+func (p Page) why() string {
+	cause := causeWords[p.Cause]
+	if p.Discharged && p.Cause == escalation.Transferred {
+		cause = "The patient has just left the hospital."
+	}
+	why := reasonWords[p.Reason] + " " + cause
+	if p.ReadmittedAs != nil {
+		why += " This is from an earlier stay: the patient has since been readmitted."
+	}
+	return why
 }
 
 func (s Score) text(clock func(time.Time) string) string {

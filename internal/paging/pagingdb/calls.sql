@@ -5,13 +5,21 @@ SELECT e.id FROM episodes e WHERE e.closed_at IS NULL UNION SELECT c.id FROM cor
 SELECT e.id FROM episodes e
 WHERE e.id = ANY (@ids::uuid[]) AND (e.closed_at IS NULL OR EXISTS (SELECT FROM corrected_episodes c WHERE c.id = e.id));
 
--- name: OpenEpisodesOf :many
-SELECT id FROM episodes WHERE subject_id = ANY (@subject_ids::uuid[]) AND closed_at IS NULL;
+-- The open episodes of these stays, and of their patients' other stays.
+-- name: OpenEpisodesOfPatients :many
+SELECT DISTINCT e.id FROM encounters given JOIN encounters stay ON stay.patient_id = given.patient_id JOIN episodes e ON e.subject_id = stay.id
+WHERE given.id = ANY (@encounter_ids::uuid[]) AND e.closed_at IS NULL;
+
+-- name: PresentStay :one
+SELECT present_id FROM present_stays WHERE encounter_id = $1;
 
 -- Here and in LastCalls, a time that is absent is Go's zero time.
 -- name: EpisodeFacts :many
 SELECT sqlc.embed(e), coalesce(stay.ward, e.ward)::text AS ward,
-       coalesce((SELECT m.at FROM encounter_moves m WHERE m.encounter_id = e.encounter_id ORDER BY m.seq DESC LIMIT 1),
+       (CASE WHEN stay.status = 'active' THEN stay.bed ELSE '' END)::text AS bed,
+       coalesce(stay.status <> 'active', false)::boolean AS discharged,
+       coalesce(stay.id <> e.encounter_id, false)::boolean AS readmitted,
+       coalesce((SELECT m.at FROM encounter_moves m WHERE m.encounter_id = stay.id ORDER BY m.seq DESC LIMIT 1),
                 '0001-01-01Z')::timestamptz AS moved_at,
        coalesce((SELECT s.created_at FROM page_requests s WHERE s.episode_id = e.id AND s.number = 1 + greatest(e.answered,
                     (SELECT c.page_request FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))),
@@ -23,7 +31,8 @@ SELECT sqlc.embed(e), coalesce(stay.ward, e.ward)::text AS ward,
        EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected,
        coalesce((SELECT min(a.page_request) FROM alerts a WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages
                  AND a.rule = 'staff_concern' AND a.status = 'open'), 0)::integer AS concern_page_request
-FROM episodes e LEFT JOIN encounters stay ON stay.id = e.encounter_id
+FROM episodes e
+LEFT JOIN encounters stay ON stay.id = (SELECT p.present_id FROM present_stays p WHERE p.encounter_id = e.encounter_id)
 WHERE e.id = ANY (@ids::uuid[]) ORDER BY e.id;
 
 -- name: LastCalls :many
@@ -37,8 +46,8 @@ WHERE e.id = ANY (@ids::uuid[])
 GROUP BY c.episode_id, c.number;
 
 -- name: InsertCall :exec
-INSERT INTO calls (episode_id, number, cause, page_request, ward, severity, step, final, by_backstop, made_at, answer_by)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+INSERT INTO calls (episode_id, number, cause, page_request, ward, severity, step, final, by_backstop, made_at, answer_by, bed, discharged)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
 
 -- name: RolesReached :many
 SELECT DISTINCT recipient FROM pages

@@ -14,7 +14,10 @@ import (
 
 const episodeFacts = `-- name: EpisodeFacts :many
 SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.last_page_request, e.answered, e.answered_at, e.answered_by, e.corrections, e.opened_at, e.closed_at, e.escalated_call, e.escalated_at, coalesce(stay.ward, e.ward)::text AS ward,
-       coalesce((SELECT m.at FROM encounter_moves m WHERE m.encounter_id = e.encounter_id ORDER BY m.seq DESC LIMIT 1),
+       (CASE WHEN stay.status = 'active' THEN stay.bed ELSE '' END)::text AS bed,
+       coalesce(stay.status <> 'active', false)::boolean AS discharged,
+       coalesce(stay.id <> e.encounter_id, false)::boolean AS readmitted,
+       coalesce((SELECT m.at FROM encounter_moves m WHERE m.encounter_id = stay.id ORDER BY m.seq DESC LIMIT 1),
                 '0001-01-01Z')::timestamptz AS moved_at,
        coalesce((SELECT s.created_at FROM page_requests s WHERE s.episode_id = e.id AND s.number = 1 + greatest(e.answered,
                     (SELECT c.page_request FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))),
@@ -26,13 +29,17 @@ SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.las
        EXISTS (SELECT FROM corrected_episodes x WHERE x.id = e.id) AS corrected,
        coalesce((SELECT min(a.page_request) FROM alerts a WHERE a.subject_id = e.subject_id AND a.ended_at IS NULL AND a.pages
                  AND a.rule = 'staff_concern' AND a.status = 'open'), 0)::integer AS concern_page_request
-FROM episodes e LEFT JOIN encounters stay ON stay.id = e.encounter_id
+FROM episodes e
+LEFT JOIN encounters stay ON stay.id = (SELECT p.present_id FROM present_stays p WHERE p.encounter_id = e.encounter_id)
 WHERE e.id = ANY ($1::uuid[]) ORDER BY e.id
 `
 
 type EpisodeFactsRow struct {
 	Episode            Episode
 	Ward               string
+	Bed                string
+	Discharged         bool
+	Readmitted         bool
 	MovedAt            time.Time
 	RequestedAt        time.Time
 	AwaitsRound        bool
@@ -68,6 +75,9 @@ func (q *Queries) EpisodeFacts(ctx context.Context, ids []uuid.UUID) ([]EpisodeF
 			&i.Episode.EscalatedCall,
 			&i.Episode.EscalatedAt,
 			&i.Ward,
+			&i.Bed,
+			&i.Discharged,
+			&i.Readmitted,
 			&i.MovedAt,
 			&i.RequestedAt,
 			&i.AwaitsRound,
@@ -86,8 +96,8 @@ func (q *Queries) EpisodeFacts(ctx context.Context, ids []uuid.UUID) ([]EpisodeF
 }
 
 const insertCall = `-- name: InsertCall :exec
-INSERT INTO calls (episode_id, number, cause, page_request, ward, severity, step, final, by_backstop, made_at, answer_by)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+INSERT INTO calls (episode_id, number, cause, page_request, ward, severity, step, final, by_backstop, made_at, answer_by, bed, discharged)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 `
 
 type InsertCallParams struct {
@@ -102,6 +112,8 @@ type InsertCallParams struct {
 	ByBackstop  bool
 	MadeAt      time.Time
 	AnswerBy    time.Time
+	Bed         string
+	Discharged  bool
 }
 
 func (q *Queries) InsertCall(ctx context.Context, arg InsertCallParams) error {
@@ -117,12 +129,14 @@ func (q *Queries) InsertCall(ctx context.Context, arg InsertCallParams) error {
 		arg.ByBackstop,
 		arg.MadeAt,
 		arg.AnswerBy,
+		arg.Bed,
+		arg.Discharged,
 	)
 	return err
 }
 
 const lastCalls = `-- name: LastCalls :many
-SELECT c.episode_id, c.number, c.cause, c.page_request, c.ward, c.severity, c.step, c.final, c.by_backstop, c.made_at, c.answer_by,
+SELECT c.episode_id, c.number, c.cause, c.page_request, c.ward, c.severity, c.step, c.final, c.by_backstop, c.made_at, c.answer_by, c.bed, c.discharged,
        coalesce(min(p.declined_at), '0001-01-01Z')::timestamptz AS declined_at,
        coalesce(min(p.failed_at) FILTER (WHERE p.status = 'failed'), '0001-01-01Z')::timestamptz AS failed_at
 FROM episodes e
@@ -159,6 +173,8 @@ func (q *Queries) LastCalls(ctx context.Context, ids []uuid.UUID) ([]LastCallsRo
 			&i.Call.ByBackstop,
 			&i.Call.MadeAt,
 			&i.Call.AnswerBy,
+			&i.Call.Bed,
+			&i.Call.Discharged,
 			&i.DeclinedAt,
 			&i.FailedAt,
 		); err != nil {
@@ -239,12 +255,14 @@ func (q *Queries) NoticeCorrections(ctx context.Context, arg NoticeCorrectionsPa
 	return err
 }
 
-const openEpisodesOf = `-- name: OpenEpisodesOf :many
-SELECT id FROM episodes WHERE subject_id = ANY ($1::uuid[]) AND closed_at IS NULL
+const openEpisodesOfPatients = `-- name: OpenEpisodesOfPatients :many
+SELECT DISTINCT e.id FROM encounters given JOIN encounters stay ON stay.patient_id = given.patient_id JOIN episodes e ON e.subject_id = stay.id
+WHERE given.id = ANY ($1::uuid[]) AND e.closed_at IS NULL
 `
 
-func (q *Queries) OpenEpisodesOf(ctx context.Context, subjectIds []uuid.UUID) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, openEpisodesOf, subjectIds)
+// The open episodes of these stays, and of their patients' other stays.
+func (q *Queries) OpenEpisodesOfPatients(ctx context.Context, encounterIds []uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, openEpisodesOfPatients, encounterIds)
 	if err != nil {
 		return nil, err
 	}
@@ -261,6 +279,17 @@ func (q *Queries) OpenEpisodesOf(ctx context.Context, subjectIds []uuid.UUID) ([
 		return nil, err
 	}
 	return items, nil
+}
+
+const presentStay = `-- name: PresentStay :one
+SELECT present_id FROM present_stays WHERE encounter_id = $1
+`
+
+func (q *Queries) PresentStay(ctx context.Context, encounterID uuid.UUID) (uuid.UUID, error) {
+	row := q.db.QueryRow(ctx, presentStay, encounterID)
+	var present_id uuid.UUID
+	err := row.Scan(&present_id)
+	return present_id, err
 }
 
 const rolesReached = `-- name: RolesReached :many

@@ -428,7 +428,7 @@ func (q *Queries) MarkPageFailed(ctx context.Context, arg MarkPageFailedParams) 
 }
 
 const pageReasons = `-- name: PageReasons :one
-SELECT c.cause, s.reason FROM calls c JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
+SELECT c.cause, c.severity, s.reason FROM calls c JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
 WHERE c.episode_id = $1 AND c.number = $2
 `
 
@@ -438,19 +438,20 @@ type PageReasonsParams struct {
 }
 
 type PageReasonsRow struct {
-	Cause  escalation.Cause
-	Reason triage.Reason
+	Cause    escalation.Cause
+	Severity clinical.Severity
+	Reason   triage.Reason
 }
 
 func (q *Queries) PageReasons(ctx context.Context, arg PageReasonsParams) (PageReasonsRow, error) {
 	row := q.db.QueryRow(ctx, pageReasons, arg.EpisodeID, arg.Number)
 	var i PageReasonsRow
-	err := row.Scan(&i.Cause, &i.Reason)
+	err := row.Scan(&i.Cause, &i.Severity, &i.Reason)
 	return i, err
 }
 
 const pagingAlerts = `-- name: PagingAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER BY id
 `
 
 func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Alert, error) {
@@ -496,6 +497,8 @@ func (q *Queries) PagingAlerts(ctx context.Context, subjectID uuid.UUID) ([]Aler
 			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
+			&i.EndedWith,
+			&i.Continues,
 		); err != nil {
 			return nil, err
 		}
@@ -532,7 +535,7 @@ func (q *Queries) ReleasePage(ctx context.Context, id uuid.UUID) error {
 }
 
 const retractedAlerts = `-- name: RetractedAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id
 `
 
 type RetractedAlertsParams struct {
@@ -583,6 +586,8 @@ func (q *Queries) RetractedAlerts(ctx context.Context, arg RetractedAlertsParams
 			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
+			&i.EndedWith,
+			&i.Continues,
 		); err != nil {
 			return nil, err
 		}

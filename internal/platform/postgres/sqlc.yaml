@@ -79,6 +79,7 @@ overrides:
       - {column: alerts.better_peak, go_type: github.com/vigil-health/vigil/internal/clinical.Severity}
       - {column: alerts.explanation, go_type: github.com/vigil-health/vigil/internal/clinical.Explanation}
       - {column: alerts.status, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Status}
+      - {column: alerts.ended_with, go_type: github.com/vigil-health/vigil/internal/clinical/triage.StayChange}
       - {column: alerts.audience, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Audience}
       - {column: alert_history.kind, go_type: github.com/vigil-health/vigil/internal/clinical/triage.ChangeKind}
       - {column: alert_history.explanation, go_type: github.com/vigil-health/vigil/internal/clinical.Explanation}

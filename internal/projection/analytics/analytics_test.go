@@ -154,3 +154,26 @@ func TestBundleFailsOnceItMissesADeadline(t *testing.T) {
 
 	assert.Equal(t, analytics.Proportion{Met: 1, Of: 3, Percent: new(33.33)}, measure(t, h, analytics.Scope{})[0].Bundles)
 }
+
+func TestAnAlertThatIsRaisedAgainCountsOnce(t *testing.T) {
+	t.Parallel()
+	h, ctx := scoringtest.Open(t), t.Context()
+	h.Start = postgres.Now().Add(-time.Hour)
+	stay := h.Admit("4B")
+	stay.Record("potassium=7.5")
+	h.Do(func(tx *postgres.Tx) error {
+		return h.Intake.Discharge(ctx, tx, by, stay.ID, clinical.WentHome, time.Time{})
+	})
+	h.Do(func(tx *postgres.Tx) error { return h.Intake.CancelDischarge(ctx, tx, by, stay.ID) })
+	line := stay.Alerts("potassium_high")
+	require.Len(t, line, 3)
+	h.Do(func(tx *postgres.Tx) error {
+		tx.Now = line[0].CreatedAt.Add(time.Minute)
+		_, err := alerts.Service{Policy: &h.Policy.Alerts}.Acknowledge(ctx, tx, by, line[2].ID, triage.Reply{})
+		return err
+	})
+
+	ward := measure(t, h, analytics.Scope{})[0]
+	assert.EqualValues(t, 1, ward.Alerts.Raised)
+	assert.Equal(t, analytics.Acknowledgement{Acknowledged: 1, MedianSeconds: new(60.0), P90Seconds: new(60.0)}, ward.Acknowledgement)
+}

@@ -63,18 +63,15 @@ func differences(before, after clinical.Settings, zone *time.Location) []string 
 }
 
 func treatmentLimitChanges(before, after []clinical.TreatmentLimit) []string {
-	label := func(limit clinical.TreatmentLimit) string {
-		return strings.ReplaceAll(spaced(string(limit)), "cpr", "CPR")
-	}
 	var changes []string
 	for _, limit := range after {
 		if !slices.Contains(before, limit) {
-			changes = append(changes, label(limit)+" ordered")
+			changes = append(changes, limit.Label()+" ordered")
 		}
 	}
 	for _, limit := range before {
 		if !slices.Contains(after, limit) {
-			changes = append(changes, label(limit)+" lifted")
+			changes = append(changes, limit.Label()+" lifted")
 		}
 	}
 	return changes

@@ -5,16 +5,17 @@ package pagelink
 import (
 	"context"
 	_ "embed"
+	"fmt"
 	"html/template"
 	"net/http"
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
@@ -26,20 +27,22 @@ var answerPage = template.Must(template.New("answer").Parse(answerHTML))
 
 // view gives a place, and nothing else about the patient.
 type view struct {
-	Heading, Message, Chart    string
+	Heading, Message, Chart string
+	// Covers is what the button answers, and More tells of what it does not.
+	Covers, More               string
 	CanAcknowledge, CanDecline bool
 }
 
 type handler struct {
-	db          *postgres.DB
-	switchboard paging.Service
-	secret      pager.Secret
+	db     *postgres.DB
+	paging paging.Service
+	secret pager.Secret
 }
 
 // Register adds the routes, whose credential is the link's signature.
-func Register(router *web.Router, board paging.Service, secret pager.Secret) {
+func Register(router *web.Router, service paging.Service, secret pager.Secret) {
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		router.Public(method+" "+pager.LinkPath+"{id}/{signature}", handler{db: router.DB, switchboard: board, secret: secret})
+		router.Public(method+" "+pager.LinkPath+"{id}/{signature}", handler{db: router.DB, paging: service, secret: secret})
 	}
 }
 
@@ -47,15 +50,16 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	const longestForm = 1 << 10
 	r.Body = http.MaxBytesReader(w, r.Body, longestForm)
 	shown, err := h.serve(r)
-	status := http.StatusOK
+	code := http.StatusOK
 	if err != nil {
 		refusal := web.Explain(r.Context(), err)
-		shown, status = view{Heading: "Not answered", Message: "Nothing was changed: " + refusal.Cause + "."}, refusal.Status
+		shown = view{Heading: "Not answered", Message: "Nothing was changed: " + refusal.Cause + "."}
+		code = refusal.Status
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'")
 	w.Header().Set("Referrer-Policy", "no-referrer")
-	w.WriteHeader(status)
+	w.WriteHeader(code)
 	_ = answerPage.Execute(w, shown) // the caller has gone
 }
 
@@ -72,53 +76,82 @@ func (h handler) serve(r *http.Request) (view, error) {
 		}
 		by := auth.Principal{Name: page.Person, Role: auth.Recipient}
 		switch {
-		case tx.Now.Sub(page.CreatedAt) > h.switchboard.Policy.Paging.LinkLifetime:
+		case tx.Now.Sub(page.CreatedAt) > h.paging.Policy.Paging.LinkLifetime:
 			err = problem.Forbidden("the link has expired; use the latest page, or ring the ward")
 		case r.Method != http.MethodPost:
 			tx.Audit(ctx, postgres.Entry{By: by, Action: "page.read", EncounterID: page.EncounterID})
 		case answer == "acknowledge":
-			err = h.switchboard.Acknowledge(ctx, tx, by, id)
+			err = h.paging.Acknowledge(ctx, tx, by, id)
 		case answer == "decline":
-			err = h.switchboard.Decline(ctx, tx, by, id, "")
+			err = h.paging.Decline(ctx, tx, by, id, "")
 		default:
 			err = problem.Invalid("answer", "the answer must be acknowledge or decline")
 		}
 		if err != nil {
 			return view{}, err
 		}
-		return show(ctx, tx, id)
+		return h.show(ctx, tx, id)
 	})
 }
 
-func show(ctx context.Context, tx *postgres.Tx, id uuid.UUID) (view, error) {
+func (h handler) show(ctx context.Context, tx *postgres.Tx, id uuid.UUID) (view, error) {
 	page, episode, err := paging.ReadPage(ctx, tx, id)
 	if err != nil {
 		return view{}, err
 	}
-	about := pager.Page{Severity: episode.Severity, Ward: page.Ward, Recipient: string(page.Recipient), Step: page.Step}
-	if page.EncounterID != nil {
-		stay, err := chartdb.New(tx).GetEncounter(ctx, *page.EncounterID)
-		if err != nil {
-			return view{}, err
-		}
-		about.Place(stay.Encounter)
-		about.Chart = pager.ChartPath + stay.Encounter.ID.String()
+	shown, err := heading(ctx, tx, page)
+	if err != nil {
+		return view{}, err
 	}
-	awaited := paging.AwaitsAnswer(page, episode)
-	shown := view{Heading: about.Headline(), Chart: about.Chart, CanAcknowledge: awaited && page.AcknowledgedAt == nil}
-	switch {
-	case episode.ClosedAt != nil:
-		shown.Message = "This has ended, and needs no answer."
-	case paging.Superseded(page, episode):
-		shown.Message = "This page was answered, but a newer one is waiting for an answer."
-	case awaited && page.AcknowledgedAt != nil:
-		shown.Message = "Acknowledged by " + page.AcknowledgedBy + ". There is more that this page did not show, and paging goes on for that."
-	case !awaited:
-		shown.Message = "Acknowledged by " + episode.AnsweredBy + "."
-	case page.DeclinedAt != nil:
-		shown.Message = "Declined. The next step is being paged."
-	default:
-		shown.Message, shown.CanDecline = "This page for "+page.Person+" is waiting for an answer.", true
+	shown.Message = status(page, episode)
+	shown.CanAcknowledge = paging.AwaitsAnswer(page, episode) && page.AcknowledgedAt == nil
+	if !shown.CanAcknowledge {
+		return shown, nil
+	}
+	shown.CanDecline = page.DeclinedAt == nil
+	sent := page.CreatedAt.In(h.paging.Policy.TimeZone.Location).Format("15:04")
+	shown.Covers = "Acknowledging answers what your page of " + sent + " said."
+	left, err := h.paging.LeftBy(ctx, tx, page, episode)
+	if err != nil {
+		return view{}, err
+	}
+	if len(left) > 0 {
+		shown.More = fmt.Sprintf("There is more that this page did not show, at worst %s. Paging goes on for that.", left[0].Severity)
 	}
 	return shown, nil
+}
+
+// heading gives the page's own severity, and where the patient is now.
+func heading(ctx context.Context, tx *postgres.Tx, page models.Page) (view, error) {
+	severity, err := paging.SeverityOf(ctx, tx, page)
+	if err != nil {
+		return view{}, err
+	}
+	about := pager.Page{Severity: severity, Ward: page.Ward, Recipient: string(page.Recipient), Step: page.Step}
+	if page.EncounterID == nil {
+		return view{Heading: about.Headline()}, nil
+	}
+	stay, err := paging.PresentStay(ctx, tx, *page.EncounterID)
+	if err != nil {
+		return view{}, err
+	}
+	about.Place(stay.Encounter)
+	return view{Heading: about.Headline(), Chart: pager.ChartPath + page.EncounterID.String()}, nil
+}
+
+func status(page models.Page, episode models.Episode) string {
+	switch {
+	case episode.ClosedAt != nil:
+		return "This has ended, and needs no answer."
+	case paging.Superseded(page, episode):
+		return "This page was answered, but a newer one is waiting for an answer."
+	case !paging.AwaitsAnswer(page, episode):
+		return "Acknowledged by " + episode.AnsweredBy + "."
+	case page.AcknowledgedAt != nil:
+		return "Acknowledged by " + page.AcknowledgedBy + ". There is more that this page did not show, and paging goes on for that."
+	case page.DeclinedAt != nil:
+		return "Declined. The next step is being paged."
+	default:
+		return "This page for " + page.Person + " is waiting for an answer."
+	}
 }

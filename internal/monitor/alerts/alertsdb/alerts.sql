@@ -41,9 +41,10 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
                     episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,
                     recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason,
-                    ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced)
+                    ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced,
+                    ended_with, continues)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)
+        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35)
 ON CONFLICT (id) DO UPDATE
 SET severity = excluded.severity, level = excluded.level, status = excluded.status, pages = excluded.pages,
     episode_id = excluded.episode_id, explanation = excluded.explanation, evidence = excluded.evidence,
@@ -52,7 +53,8 @@ SET severity = excluded.severity, level = excluded.level, status = excluded.stat
     acknowledged_at = excluded.acknowledged_at, acknowledged_by = excluded.acknowledged_by,
     snoozed_until = excluded.snoozed_until, snooze_reason = excluded.snooze_reason, ended_at = excluded.ended_at,
     ended_by = excluded.ended_by, end_reason = excluded.end_reason, asked_version = excluded.asked_version,
-    page_request = excluded.page_request, joined_later = excluded.joined_later, silenced = excluded.silenced;
+    page_request = excluded.page_request, joined_later = excluded.joined_later, silenced = excluded.silenced,
+    ended_with = excluded.ended_with;
 
 -- name: InsertAlertHistory :copyfrom
 INSERT INTO alert_history (alert_id, subject_id, version, at, onset_at, kind, ward, severity, explanation, pages, asks,
@@ -81,12 +83,12 @@ WHERE id > @after AND (sqlc.narg(encounter_id)::uuid IS NULL OR subject_id = sql
 ORDER BY id LIMIT @row_limit;
 
 -- Of each rule, and of each concern, only the last alert counts. The sweep finds overdue observations again by itself.
--- name: LastAlertsEndedFor :many
+-- name: LastAlertsEndedWithStay :many
 SELECT last.id FROM (
-    SELECT DISTINCT ON (a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END) a.id, a.end_reason FROM alerts a
+    SELECT DISTINCT ON (a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END) a.id, a.ended_with FROM alerts a
     WHERE a.subject_id = @subject_id AND NOT a.historical AND a.raiser <> 'rounds'
     ORDER BY a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END, a.created_at DESC, a.id DESC) last
-WHERE last.end_reason = ANY (@reasons::text[]);
+WHERE last.ended_with <> '';
 
 -- name: PagesSinceAnswered :many
 SELECT * FROM pages WHERE episode_id = @episode_id AND page_request > @answered AND kind = 'alarm' AND status <> 'withdrawn';

@@ -50,7 +50,7 @@ func (q *Queries) AlertsRestingOn(ctx context.Context, arg AlertsRestingOnParams
 }
 
 const currentAlerts = `-- name: CurrentAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE (subject_id = ANY ($1::uuid[]) AND ended_at IS NULL) OR id = ANY ($2::uuid[])
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE (subject_id = ANY ($1::uuid[]) AND ended_at IS NULL) OR id = ANY ($2::uuid[])
 ORDER BY id
 `
 
@@ -102,6 +102,8 @@ func (q *Queries) CurrentAlerts(ctx context.Context, arg CurrentAlertsParams) ([
 			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
+			&i.EndedWith,
+			&i.Continues,
 		); err != nil {
 			return nil, err
 		}
@@ -196,7 +198,7 @@ func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode,
 }
 
 const getAlert = `-- name: GetAlert :one
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE id = $1
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE id = $1
 `
 
 func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
@@ -236,6 +238,8 @@ func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
 		&i.PageRequest,
 		&i.JoinedLater,
 		&i.Silenced,
+		&i.EndedWith,
+		&i.Continues,
 	)
 	return i, err
 }
@@ -308,22 +312,17 @@ func (q *Queries) LastAlertChange(ctx context.Context, alertID uuid.UUID) (LastA
 	return i, err
 }
 
-const lastAlertsEndedFor = `-- name: LastAlertsEndedFor :many
+const lastAlertsEndedWithStay = `-- name: LastAlertsEndedWithStay :many
 SELECT last.id FROM (
-    SELECT DISTINCT ON (a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END) a.id, a.end_reason FROM alerts a
+    SELECT DISTINCT ON (a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END) a.id, a.ended_with FROM alerts a
     WHERE a.subject_id = $1 AND NOT a.historical AND a.raiser <> 'rounds'
     ORDER BY a.rule, CASE a.rule WHEN 'staff_concern' THEN a.explanation ->> 'summary' END, a.created_at DESC, a.id DESC) last
-WHERE last.end_reason = ANY ($2::text[])
+WHERE last.ended_with <> ''
 `
 
-type LastAlertsEndedForParams struct {
-	SubjectID uuid.UUID
-	Reasons   []string
-}
-
 // Of each rule, and of each concern, only the last alert counts. The sweep finds overdue observations again by itself.
-func (q *Queries) LastAlertsEndedFor(ctx context.Context, arg LastAlertsEndedForParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, lastAlertsEndedFor, arg.SubjectID, arg.Reasons)
+func (q *Queries) LastAlertsEndedWithStay(ctx context.Context, subjectID uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, lastAlertsEndedWithStay, subjectID)
 	if err != nil {
 		return nil, err
 	}
@@ -343,7 +342,7 @@ func (q *Queries) LastAlertsEndedFor(ctx context.Context, arg LastAlertsEndedFor
 }
 
 const listAlerts = `-- name: ListAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts
 WHERE id > $1 AND ($2::uuid IS NULL OR subject_id = $2)
   AND ($3::text = '' OR status = $3) AND ($4::text = '' OR ward = $4)
 ORDER BY id LIMIT $5
@@ -406,6 +405,8 @@ func (q *Queries) ListAlerts(ctx context.Context, arg ListAlertsParams) ([]Alert
 			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
+			&i.EndedWith,
+			&i.Continues,
 		); err != nil {
 			return nil, err
 		}

@@ -86,9 +86,10 @@ const saveAlerts = `-- name: SaveAlerts :batchexec
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages,
                     episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since,
                     recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason,
-                    ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced)
+                    ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced,
+                    ended_with, continues)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
-        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)
+        $24, $25, $26, $27, $28, $29, $30, $31, $32, $33, $34, $35)
 ON CONFLICT (id) DO UPDATE
 SET severity = excluded.severity, level = excluded.level, status = excluded.status, pages = excluded.pages,
     episode_id = excluded.episode_id, explanation = excluded.explanation, evidence = excluded.evidence,
@@ -97,7 +98,8 @@ SET severity = excluded.severity, level = excluded.level, status = excluded.stat
     acknowledged_at = excluded.acknowledged_at, acknowledged_by = excluded.acknowledged_by,
     snoozed_until = excluded.snoozed_until, snooze_reason = excluded.snooze_reason, ended_at = excluded.ended_at,
     ended_by = excluded.ended_by, end_reason = excluded.end_reason, asked_version = excluded.asked_version,
-    page_request = excluded.page_request, joined_later = excluded.joined_later, silenced = excluded.silenced
+    page_request = excluded.page_request, joined_later = excluded.joined_later, silenced = excluded.silenced,
+    ended_with = excluded.ended_with
 `
 
 type SaveAlertsBatchResults struct {
@@ -140,6 +142,8 @@ type SaveAlertsParams struct {
 	PageRequest    int
 	JoinedLater    bool
 	Silenced       bool
+	EndedWith      triage.StayChange
+	Continues      *uuid.UUID
 }
 
 func (q *Queries) SaveAlerts(ctx context.Context, arg []SaveAlertsParams) *SaveAlertsBatchResults {
@@ -179,6 +183,8 @@ func (q *Queries) SaveAlerts(ctx context.Context, arg []SaveAlertsParams) *SaveA
 			a.PageRequest,
 			a.JoinedLater,
 			a.Silenced,
+			a.EndedWith,
+			a.Continues,
 		}
 		batch.Queue(saveAlerts, vals...)
 	}

@@ -49,6 +49,8 @@ type Alert struct {
 	PageRequest    int
 	JoinedLater    bool
 	Silenced       bool
+	EndedWith      triage.StayChange
+	Continues      *uuid.UUID
 }
 
 type AuditEntry struct {
@@ -75,6 +77,8 @@ type Call struct {
 	ByBackstop  bool
 	MadeAt      time.Time
 	AnswerBy    time.Time
+	Bed         string
+	Discharged  bool
 }
 
 type CanaryStage struct {

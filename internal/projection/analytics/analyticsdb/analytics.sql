@@ -9,19 +9,26 @@ WITH spells AS (
       AND (e.discharged_at IS NULL OR e.discharged_at > @since::timestamptz))
 SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward;
 
+-- An alert that is raised again at a discharge, or when one is cancelled, counts once.
 -- name: WardAlerts :many
 SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
 FROM alerts a JOIN encounters e ON e.id = a.encounter_id
-WHERE a.onset_at >= @since AND a.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
+WHERE a.continues IS NULL AND a.onset_at >= @since AND a.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
 GROUP BY a.ward;
 
+-- Raising an alert again is no new ask, and an answer to it answers what the earlier one left.
 -- name: WardAnswers :many
 SELECT ask.ward, count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
        coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS median_seconds,
        coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS p90_seconds
-FROM alert_history ask JOIN encounters e ON e.id = ask.subject_id
-LEFT JOIN LATERAL (SELECT x.at FROM alert_answers x WHERE x.ask_id = ask.id LIMIT 1) answer ON true
-WHERE ask.asks AND ask.onset_at >= @since AND ask.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
+FROM alert_history ask JOIN alerts a ON a.id = ask.alert_id JOIN encounters e ON e.id = ask.subject_id
+CROSS JOIN LATERAL (SELECT coalesce(
+    (SELECT x.at FROM alert_answers x WHERE x.ask_id = ask.id LIMIT 1),
+    (SELECT min(h.at) FROM alerts later JOIN alert_history h ON h.alert_id = later.id
+     WHERE later.subject_id = a.subject_id AND later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
+       AND h.id > ask.id AND h.seen_version > 0)) AS at OFFSET 0) answer
+WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
+  AND ask.onset_at >= @since AND ask.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
 GROUP BY ask.ward;
 
 -- A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.

@@ -13,7 +13,7 @@ import (
 const wardAlerts = `-- name: WardAlerts :many
 SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
 FROM alerts a JOIN encounters e ON e.id = a.encounter_id
-WHERE a.onset_at >= $1 AND a.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
+WHERE a.continues IS NULL AND a.onset_at >= $1 AND a.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
 GROUP BY a.ward
 `
 
@@ -29,6 +29,7 @@ type WardAlertsRow struct {
 	Historical int64
 }
 
+// An alert that is raised again at a discharge, or when one is cancelled, counts once.
 func (q *Queries) WardAlerts(ctx context.Context, arg WardAlertsParams) ([]WardAlertsRow, error) {
 	rows, err := q.db.Query(ctx, wardAlerts, arg.Since, arg.Until, arg.Canary)
 	if err != nil {
@@ -53,9 +54,14 @@ const wardAnswers = `-- name: WardAnswers :many
 SELECT ask.ward, count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
        coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS median_seconds,
        coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS p90_seconds
-FROM alert_history ask JOIN encounters e ON e.id = ask.subject_id
-LEFT JOIN LATERAL (SELECT x.at FROM alert_answers x WHERE x.ask_id = ask.id LIMIT 1) answer ON true
-WHERE ask.asks AND ask.onset_at >= $1 AND ask.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
+FROM alert_history ask JOIN alerts a ON a.id = ask.alert_id JOIN encounters e ON e.id = ask.subject_id
+CROSS JOIN LATERAL (SELECT coalesce(
+    (SELECT x.at FROM alert_answers x WHERE x.ask_id = ask.id LIMIT 1),
+    (SELECT min(h.at) FROM alerts later JOIN alert_history h ON h.alert_id = later.id
+     WHERE later.subject_id = a.subject_id AND later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
+       AND h.id > ask.id AND h.seen_version > 0)) AS at OFFSET 0) answer
+WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
+  AND ask.onset_at >= $1 AND ask.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
 GROUP BY ask.ward
 `
 
@@ -73,6 +79,7 @@ type WardAnswersRow struct {
 	P90Seconds     float64
 }
 
+// Raising an alert again is no new ask, and an answer to it answers what the earlier one left.
 func (q *Queries) WardAnswers(ctx context.Context, arg WardAnswersParams) ([]WardAnswersRow, error) {
 	rows, err := q.db.Query(ctx, wardAnswers, arg.Since, arg.Until, arg.Canary)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 const alertsToIndex = `-- name: AlertsToIndex :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced FROM alerts WHERE id > $1 ORDER BY id LIMIT $2
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE id > $1 ORDER BY id LIMIT $2
 `
 
 type AlertsToIndexParams struct {
@@ -63,6 +63,8 @@ func (q *Queries) AlertsToIndex(ctx context.Context, arg AlertsToIndexParams) ([
 			&i.PageRequest,
 			&i.JoinedLater,
 			&i.Silenced,
+			&i.EndedWith,
+			&i.Continues,
 		); err != nil {
 			return nil, err
 		}
