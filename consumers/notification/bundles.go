@@ -41,8 +41,8 @@ func Bundles(database *postgres.DB, temporal client.Client) Notifier {
 			}
 			for bundleID, record := range wakes {
 				options := client.StartWorkflowOptions{ID: flow.BundleID(bundleID), TaskQueue: flow.BundleQueue, StaticSummary: "Deadlines of a sepsis bundle"}
-				if err := wakeWorkflow(record.Context(ctx), temporal, options, flow.BundleWorkflow, flow.BundleInput{BundleID: bundleID}); err != nil {
-					return err
+				if err := flow.Wake(record.Context(ctx), temporal, options, flow.BundleWorkflow, flow.BundleInput{BundleID: bundleID}); err != nil {
+					return asOutage(err)
 				}
 			}
 			return nil

@@ -55,8 +55,8 @@ func wakeSummaries[E consume.Headed](database *postgres.DB, temporal client.Clie
 		}
 		for _, stay := range stays {
 			options := client.StartWorkflowOptions{ID: flow.SummaryID(stay), TaskQueue: flow.SummaryQueue, StaticSummary: "Discharge summary, until it is signed"}
-			if err := wakeWorkflow(causes[stay].Context(ctx), temporal, options, flow.SummaryWorkflow, flow.SummaryInput{EncounterID: stay}); err != nil {
-				return err
+			if err := flow.Wake(causes[stay].Context(ctx), temporal, options, flow.SummaryWorkflow, flow.SummaryInput{EncounterID: stay}); err != nil {
+				return asOutage(err)
 			}
 		}
 		return nil

@@ -4,14 +4,12 @@ package notification
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"go.temporal.io/sdk/client"
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -57,15 +55,10 @@ func (all notifiers) Handle(ctx context.Context, batch []*consume.Record) ([]*co
 	return batch, nil
 }
 
-// wakeWorkflow starts the workflow if it is not running. Temporal's refusal is never the record's fault.
-func wakeWorkflow[Input any](ctx context.Context, temporal client.Client, options client.StartWorkflowOptions, workflow string, input Input) error {
-	_, err := temporal.SignalWithStartWorkflow(ctx, options.ID, flow.WakeSignal, nil, options, workflow, input)
-	return unreached(options.ID, err)
-}
-
-func unreached(workflowID string, err error) error {
+// asOutage makes the group wait: Temporal's refusal is never the record's fault.
+func asOutage(err error) error {
 	if err == nil {
 		return nil
 	}
-	return problem.Outage(fmt.Errorf("wake workflow %s: %w", workflowID, err))
+	return problem.Outage(err)
 }

@@ -2,12 +2,10 @@ package notification
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/vigil-health/vigil/internal/consume"
@@ -77,14 +75,10 @@ func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[e
 
 func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
 	options := client.StartWorkflowOptions{ID: flow.PagingID(episode), TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers"}
-	return wakeWorkflow(ctx, p.temporal, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode})
+	return asOutage(flow.Wake(ctx, p.temporal, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
 }
 
 // release lets the workflow of a finished episode end, and starts none.
 func (p paging) release(ctx context.Context, episode uuid.UUID) error {
-	err := p.temporal.SignalWorkflow(ctx, flow.PagingID(episode), "", flow.WakeSignal, nil)
-	if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {
-		return nil
-	}
-	return unreached(flow.PagingID(episode), err)
+	return asOutage(flow.WakeIfRunning(ctx, p.temporal, flow.PagingID(episode)))
 }

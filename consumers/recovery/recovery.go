@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"golang.org/x/time/rate"
 
@@ -89,15 +88,12 @@ func (w *Waker) WakeAll(ctx context.Context) error {
 }
 
 func (w *Waker) wake(ctx context.Context, kind flow.CaseKind, start bool) error {
-	id := flow.RecoveryID(kind)
-	err := w.limiter.Wait(ctx)
-	if err == nil && start {
-		_, err = w.temporal.SignalWithStartWorkflow(ctx, id, flow.WakeSignal, nil, client.StartWorkflowOptions{TaskQueue: flow.RecoveryQueue}, flow.RecoveryWorkflow, kind)
-	} else if err == nil {
-		err = w.temporal.SignalWorkflow(ctx, id, "", flow.WakeSignal, nil)
+	if err := w.limiter.Wait(ctx); err != nil {
+		return err
 	}
-	if _, finished := errors.AsType[*serviceerror.NotFound](err); err == nil || finished && !start {
-		return nil
+	if !start {
+		return flow.WakeIfRunning(ctx, w.temporal, flow.RecoveryID(kind))
 	}
-	return fmt.Errorf("wake workflow %s: %w", id, err)
+	options := client.StartWorkflowOptions{ID: flow.RecoveryID(kind), TaskQueue: flow.RecoveryQueue}
+	return flow.Wake(ctx, w.temporal, options, flow.RecoveryWorkflow, kind)
 }

@@ -3,7 +3,6 @@ package reporting
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -23,14 +22,11 @@ const wakesPerSecond = 20
 func Waker(temporal client.Client) func(context.Context, flow.ReportJob) error {
 	limiter := rate.NewLimiter(wakesPerSecond, wakesPerSecond)
 	return func(ctx context.Context, job flow.ReportJob) error {
-		err := limiter.Wait(ctx)
-		if err == nil {
-			_, err = temporal.SignalWithStartWorkflow(ctx, job.WorkflowID(), flow.WakeSignal, nil, client.StartWorkflowOptions{TaskQueue: flow.ReportQueue}, string(job.Workflow), job)
+		if err := limiter.Wait(ctx); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("wake workflow %s: %w", job.WorkflowID(), err)
-		}
-		return nil
+		options := client.StartWorkflowOptions{ID: job.WorkflowID(), TaskQueue: flow.ReportQueue}
+		return flow.Wake(ctx, temporal, options, string(job.Workflow), job)
 	}
 }
 

@@ -20,8 +20,6 @@ const (
 	queueTimeout = time.Minute
 	// correctionPoll is needed because a scorer that changes no alert sends no signal.
 	correctionPoll = time.Second
-	// shortestSleep keeps the workflow from spinning while Temporal's clock is ahead of the worker's.
-	shortestSleep = 200 * time.Millisecond
 )
 
 var activities *activity.Activities
@@ -51,7 +49,9 @@ func Workflow(ctx workflow.Context, input flow.PagingInput) error {
 			}
 			continue
 		}
-		p.sleep(ctx)
+		if err := p.sleep(ctx); err != nil {
+			return err
+		}
 		// The next run starts by reading Postgres, so it needs neither the signals nor the hand-overs of this one.
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 			return workflow.NewContinueAsNewError(ctx, flow.PagingWorkflow, input)
@@ -97,20 +97,15 @@ func (p *paging) queue(ctx workflow.Context, pages []uuid.UUID) {
 }
 
 // sleep lasts until a signal, or until the next move is due.
-func (p *paging) sleep(ctx workflow.Context) {
-	due, summary := p.progress.Status.NextAt, describe(p.progress.Status)
-	if p.progress.Correcting {
-		due, summary = workflow.Now(ctx).Add(correctionPoll), "A correction is waiting for the scorers"
+func (p *paging) sleep(ctx workflow.Context) error {
+	switch {
+	case p.wake.Len() > 0:
+		return nil
+	case p.progress.Correcting:
+		return flow.AwaitWake(ctx, workflow.Now(ctx).Add(correctionPoll), "A correction is waiting for the scorers")
+	default:
+		return flow.AwaitWake(ctx, p.progress.Status.NextAt, describe(p.progress.Status))
 	}
-	first := workflow.NewSelector(ctx).AddReceive(p.wake, func(workflow.ReceiveChannel, bool) {})
-	first.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
-	if !due.IsZero() && p.wake.Len() == 0 {
-		timing, cancel := workflow.WithCancel(ctx)
-		defer cancel()
-		span := max(due.Sub(workflow.Now(ctx)), shortestSleep)
-		first.AddFuture(workflow.NewTimerWithOptions(timing, span, workflow.TimerOptions{Summary: summary}), func(workflow.Future) {})
-	}
-	first.Select(ctx)
 }
 
 func describe(status flow.PagingStatus) string {
