@@ -44,10 +44,10 @@ func wakeSummaries[E consume.Headed](database *postgres.DB, temporal client.Clie
 		var query dischargedb.StaysWithSummaryWorkParams
 		causes := map[uuid.UUID]*consume.Record{}
 		for _, record := range batch {
-			if id := record.Event.Head().EncounterID; id != events.CanaryEncounter {
-				query.EncounterIds, query.MonitoredAt = append(query.EncounterIds, id), append(query.MonitoredAt, countsFrom(record.Event))
-				causes[id] = record.Record
-			}
+			id := record.Event.Head().EncounterID
+			query.EncounterIds = append(query.EncounterIds, id)
+			query.MonitoredAt = append(query.MonitoredAt, countsFrom(record.Event))
+			causes[id] = record.Record
 		}
 		stays, err := dischargedb.New(database).StaysWithSummaryWork(ctx, query)
 		if err != nil {

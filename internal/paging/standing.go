@@ -10,7 +10,6 @@ import (
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -90,7 +89,7 @@ func (s Service) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation
 		state.EscalatedCall, state.EscalatedAt = episode.EscalatedCall, *episode.EscalatedAt
 	}
 	if episode.EncounterID != nil {
-		state.EncounterID, state.SelfTest = *episode.EncounterID, *episode.EncounterID == events.CanaryEncounter
+		state.EncounterID = *episode.EncounterID
 	}
 	within, limited := s.Policy.Paging.ReassessWithin[episode.Severity]
 	if limited && row.AwaitsRound && episode.AnsweredAt != nil && episode.Audience == triage.ForWard {

@@ -110,9 +110,6 @@ func (s Service) plan(
 	wardInShadow := paging.InShadow(standing.Audience, state.Ward)
 	// Shadow holds back Vigil's judgement, never a person's call for help.
 	shadow = wardInShadow && standing.ConcernPageRequest == 0
-	if standing.SelfTest {
-		ladder, shadow = escalation.Ladder{{Roles: []escalation.Role{escalation.Fallback}}}, false
-	}
 	var reached []escalation.Role
 	switch {
 	case wardInShadow && standing.ConcernPageRequest > state.Last.PageRequest && move.Cause != escalation.Escalated:

@@ -25,11 +25,9 @@ type State struct {
 	EpisodeID   uuid.UUID
 	EncounterID uuid.UUID
 	Place
-	MovedAt  time.Time
-	Severity clinical.Severity
-	Closed   bool
-	// SelfTest episodes call once for each page request, and never escalate.
-	SelfTest    bool
+	MovedAt     time.Time
+	Severity    clinical.Severity
+	Closed      bool
 	PageRequest int
 	Answered    int
 	// RequestedAt is the time of the oldest page request that is neither answered nor called.
@@ -137,10 +135,8 @@ func (s State) Next() Move {
 		return Move{Action: RequestPageAgain, Due: s.ReassessBy}
 	case s.Last.Number < s.EscalatedCall:
 		return Move{Action: MakeCall, Cause: Escalated, Step: s.step() + 1, Due: s.EscalatedAt}
-	case s.Last.PageRequest <= s.Answered, s.SelfTest && s.Last.PageRequest < s.PageRequest:
+	case s.Last.PageRequest <= s.Answered:
 		return Move{Action: MakeCall, Cause: Requested, Step: 1, Due: s.RequestedAt}
-	case s.SelfTest:
-		return Move{Action: Wait}
 	}
 	cause, due := s.Last.end()
 	switch {

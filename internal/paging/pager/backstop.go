@@ -13,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -69,8 +68,6 @@ func (b *backstop) isLate(state escalation.State) bool {
 		grace = b.interval
 	}
 	switch {
-	case state.SelfTest:
-		return false // it is there to show that the usual path has failed
 	case move.Action == escalation.MakeCall, move.Action == escalation.RequestPageAgain:
 		return state.Now.Sub(move.Due) >= grace
 	default:
@@ -79,7 +76,7 @@ func (b *backstop) isLate(state escalation.State) bool {
 }
 
 func (b *backstop) sendLatePages(ctx context.Context) error {
-	late, err := pagingdb.New(b.DB).LatePages(ctx, pagingdb.LatePagesParams{Now: postgres.Now(), Canary: events.CanaryEncounter, RowLimit: pagesAtOnce})
+	late, err := pagingdb.New(b.DB).LatePages(ctx, pagingdb.LatePagesParams{Now: postgres.Now(), RowLimit: pagesAtOnce})
 	if err != nil {
 		return fmt.Errorf("find late pages: %w", err)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
@@ -115,9 +114,6 @@ func (p *Pager) claim(ctx context.Context, tx *postgres.Tx, id uuid.UUID, status
 		return nil, nil
 	case row.LeasedUntil != nil && row.LeasedUntil.After(tx.Now):
 		return nil, errLeased
-	case row.EncounterID != nil && *row.EncounterID == events.CanaryEncounter:
-		_, err := pagingdb.New(tx).MarkPageDelivered(ctx, pagingdb.MarkPageDeliveredParams{ID: id, At: tx.Now}) // it has come the whole way, and must wake nobody
-		return nil, err
 	}
 	episode, err := alertsdb.New(tx).GetEpisode(ctx, row.EpisodeID)
 	if err != nil {

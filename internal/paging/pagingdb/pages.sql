@@ -9,7 +9,7 @@ SELECT * FROM pages WHERE id = $1 FOR NO KEY UPDATE;
 SELECT id FROM pages WHERE episode_id = $1 AND status = 'pending' AND attempted_at IS NULL ORDER BY call, recipient;
 
 -- name: LatePages :many
-SELECT id FROM pages WHERE status = 'pending' AND backstop_at <= @now AND encounter_id IS DISTINCT FROM @canary::uuid
+SELECT id FROM pages WHERE status = 'pending' AND backstop_at <= @now
 ORDER BY backstop_at LIMIT @row_limit;
 
 -- name: LeasePage :one
@@ -76,7 +76,7 @@ ORDER BY s.at;
 
 -- name: ListPages :many
 SELECT * FROM pages
-WHERE (created_at, id) > (@after_time::timestamptz, @after_id::uuid) AND encounter_id IS DISTINCT FROM @canary::uuid
+WHERE (created_at, id) > (@after_time::timestamptz, @after_id::uuid)
   AND (sqlc.narg(encounter_id)::uuid IS NULL OR encounter_id = sqlc.narg(encounter_id))
   AND (sqlc.narg(episode_id)::uuid IS NULL OR episode_id = sqlc.narg(episode_id))
   AND (@ward::text = '' OR ward = @ward) AND (@status::text = '' OR status = @status)

@@ -181,18 +181,17 @@ func (q *Queries) InsertPage(ctx context.Context, arg InsertPageParams) error {
 }
 
 const latePages = `-- name: LatePages :many
-SELECT id FROM pages WHERE status = 'pending' AND backstop_at <= $1 AND encounter_id IS DISTINCT FROM $2::uuid
-ORDER BY backstop_at LIMIT $3
+SELECT id FROM pages WHERE status = 'pending' AND backstop_at <= $1
+ORDER BY backstop_at LIMIT $2
 `
 
 type LatePagesParams struct {
 	Now      time.Time
-	Canary   uuid.UUID
 	RowLimit int32
 }
 
 func (q *Queries) LatePages(ctx context.Context, arg LatePagesParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, latePages, arg.Now, arg.Canary, arg.RowLimit)
+	rows, err := q.db.Query(ctx, latePages, arg.Now, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -285,17 +284,16 @@ func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) (Page, err
 
 const listPages = `-- name: ListPages :many
 SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
-WHERE (created_at, id) > ($1::timestamptz, $2::uuid) AND encounter_id IS DISTINCT FROM $3::uuid
-  AND ($4::uuid IS NULL OR encounter_id = $4)
-  AND ($5::uuid IS NULL OR episode_id = $5)
-  AND ($6::text = '' OR ward = $6) AND ($7::text = '' OR status = $7)
-ORDER BY created_at, id LIMIT $8
+WHERE (created_at, id) > ($1::timestamptz, $2::uuid)
+  AND ($3::uuid IS NULL OR encounter_id = $3)
+  AND ($4::uuid IS NULL OR episode_id = $4)
+  AND ($5::text = '' OR ward = $5) AND ($6::text = '' OR status = $6)
+ORDER BY created_at, id LIMIT $7
 `
 
 type ListPagesParams struct {
 	AfterTime   time.Time
 	AfterID     uuid.UUID
-	Canary      uuid.UUID
 	EncounterID *uuid.UUID
 	EpisodeID   *uuid.UUID
 	Ward        string
@@ -307,7 +305,6 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 	rows, err := q.db.Query(ctx, listPages,
 		arg.AfterTime,
 		arg.AfterID,
-		arg.Canary,
 		arg.EncounterID,
 		arg.EpisodeID,
 		arg.Ward,

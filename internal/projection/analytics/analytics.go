@@ -3,7 +3,6 @@
 package analytics
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/projection/analytics/analyticsdb"
@@ -81,7 +79,7 @@ func per100(count, base float64) *float64 {
 
 func rounded(number float64) float64 { return math.Round(number*100) / 100 }
 
-// Wards measures a period. The report names no patient.
+// Wards measures a period. The figures name no patient.
 func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Figures, error) {
 	now := postgres.Now()
 	if scope.To.IsZero() || scope.To.After(now) {
@@ -95,46 +93,92 @@ func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Figures, er
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	since, until, canary := scope.From, scope.To, events.CanaryEncounter
-	stays, staysErr := analyticsdb.New(database).WardPatientDays(ctx, analyticsdb.WardPatientDaysParams{Since: since, Until: until, Canary: canary})
-	alerts, alertsErr := analyticsdb.New(database).WardAlerts(ctx, analyticsdb.WardAlertsParams{Since: since, Until: until, Canary: canary})
-	answers, answersErr := analyticsdb.New(database).WardAnswers(ctx, analyticsdb.WardAnswersParams{Since: since, Until: until, Canary: canary})
-	rounds, roundsErr := analyticsdb.New(database).WardRounds(ctx, analyticsdb.WardRoundsParams{Since: since, Until: until, Canary: canary})
-	bundles, bundlesErr := analyticsdb.New(database).WardBundles(ctx, analyticsdb.WardBundlesParams{Since: since, Until: until, Canary: canary, Now: now})
-	if err := cmp.Or(staysErr, alertsErr, answersErr, roundsErr, bundlesErr); err != nil {
-		return Figures{}, fmt.Errorf("measure the wards: %w", err)
+	measured := wardsByName{}
+	for _, add := range []func(context.Context, *analyticsdb.Queries, Scope) error{
+		measured.addPatientDays, measured.addAlerts, measured.addAnswers, measured.addRounds, measured.addBundles,
+	} {
+		if err := add(ctx, analyticsdb.New(database), scope); err != nil {
+			return Figures{}, fmt.Errorf("measure the wards: %w", err)
+		}
 	}
+	figures := Figures{From: scope.From.UTC(), To: scope.To.UTC(), Wards: []Ward{}}
+	for _, name := range slices.Sorted(maps.Keys(measured)) {
+		if scope.Ward != "" && scope.Ward != name {
+			continue
+		}
+		ward := *measured[name]
+		ward.Alerts.Per100PatientDays = per100(float64(ward.Alerts.Raised), ward.PatientDays)
+		ward.PatientDays = rounded(ward.PatientDays)
+		figures.Wards = append(figures.Wards, ward)
+	}
+	return figures, nil
+}
 
-	wards := map[string]*Ward{}
-	named := func(name string) *Ward {
-		wards[name] = cmp.Or(wards[name], &Ward{Ward: name})
-		return wards[name]
+type wardsByName map[string]*Ward
+
+func (w wardsByName) named(name string) *Ward {
+	if w[name] == nil {
+		w[name] = &Ward{Ward: name}
 	}
-	for _, row := range stays {
-		named(row.Ward).PatientDays = row.Days
+	return w[name]
+}
+
+func (w wardsByName) addPatientDays(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
+	rows, err := queries.WardPatientDays(ctx, analyticsdb.WardPatientDaysParams{Since: scope.From, Until: scope.To})
+	if err != nil {
+		return err
 	}
-	for _, row := range alerts {
-		named(row.Ward).Alerts = AlertLoad{Raised: row.Raised, Historical: row.Historical}
+	for _, row := range rows {
+		w.named(row.Ward).PatientDays = row.Days
 	}
-	for _, row := range answers {
-		ward := named(row.Ward)
-		ward.Acknowledgement = Acknowledgement{Acknowledged: row.Acknowledged, Unacknowledged: row.Unacknowledged}
+	return nil
+}
+
+func (w wardsByName) addAlerts(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
+	rows, err := queries.WardAlerts(ctx, analyticsdb.WardAlertsParams{Since: scope.From, Until: scope.To})
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		w.named(row.Ward).Alerts = AlertLoad{Raised: row.Raised, Historical: row.Historical}
+	}
+	return nil
+}
+
+func (w wardsByName) addAnswers(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
+	rows, err := queries.WardAnswers(ctx, analyticsdb.WardAnswersParams{Since: scope.From, Until: scope.To})
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		answers := Acknowledgement{Acknowledged: row.Acknowledged, Unacknowledged: row.Unacknowledged}
 		if row.Acknowledged > 0 {
-			ward.Acknowledgement.MedianSeconds, ward.Acknowledgement.P90Seconds = new(rounded(row.MedianSeconds)), new(rounded(row.P90Seconds))
+			answers.MedianSeconds = new(rounded(row.MedianSeconds))
+			answers.P90Seconds = new(rounded(row.P90Seconds))
 		}
+		w.named(row.Ward).Acknowledgement = answers
 	}
-	for _, row := range rounds {
-		named(row.Ward).Observations = proportion(row.OnTime, row.Due)
+	return nil
+}
+
+func (w wardsByName) addRounds(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
+	rows, err := queries.WardRounds(ctx, analyticsdb.WardRoundsParams{Since: scope.From, Until: scope.To})
+	if err != nil {
+		return err
 	}
-	for _, row := range bundles {
-		named(row.Ward).Bundles = proportion(row.Compliant, row.Compliant+row.Missed)
+	for _, row := range rows {
+		w.named(row.Ward).Observations = proportion(row.OnTime, row.Due)
 	}
-	report := Figures{From: since.UTC(), To: until.UTC(), Wards: []Ward{}}
-	for _, name := range slices.Sorted(maps.Keys(wards)) {
-		if ward := *wards[name]; scope.Ward == "" || scope.Ward == name {
-			ward.Alerts.Per100PatientDays, ward.PatientDays = per100(float64(ward.Alerts.Raised), ward.PatientDays), rounded(ward.PatientDays)
-			report.Wards = append(report.Wards, ward)
-		}
+	return nil
+}
+
+func (w wardsByName) addBundles(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
+	rows, err := queries.WardBundles(ctx, analyticsdb.WardBundlesParams{Since: scope.From, Until: scope.To, Now: postgres.Now()})
+	if err != nil {
+		return err
 	}
-	return report, nil
+	for _, row := range rows {
+		w.named(row.Ward).Bundles = proportion(row.Compliant, row.Compliant+row.Missed)
+	}
+	return nil
 }

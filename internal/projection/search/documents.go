@@ -110,7 +110,7 @@ func OfPatients(ctx context.Context, database *postgres.DB, ids []uuid.UUID) ([]
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	rows, err := searchdb.New(database).PatientsToIndex(ctx, searchdb.PatientsToIndexParams{PatientIds: ids, Canary: events.CanaryEncounter})
+	rows, err := searchdb.New(database).PatientsToIndex(ctx, ids)
 	if err != nil {
 		return nil, fmt.Errorf("read patients to index: %w", err)
 	}

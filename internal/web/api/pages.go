@@ -10,7 +10,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
@@ -206,7 +205,7 @@ func (r routes) listPages(ctx context.Context, by auth.Principal, in *pageQuery)
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[Page], err error) {
 		rows, err := pagingdb.New(tx).ListPages(ctx, pagingdb.ListPagesParams{
 			AfterTime: after.At, AfterID: after.ID, EncounterID: optional(in.EncounterID), EpisodeID: optional(in.EpisodeID),
-			Ward: in.Ward, Status: in.Status, Canary: events.CanaryEncounter, RowLimit: in.Fetch(),
+			Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch(),
 		})
 		if err != nil {
 			return list, err

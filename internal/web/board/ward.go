@@ -11,7 +11,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -109,7 +108,7 @@ func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
 		return board, err
 	}
 	// A result after discharge can page about a ward that has no patients.
-	wards, err := boarddb.New(b.DB).WardsWithEpisodes(ctx, events.CanaryEncounter)
+	wards, err := boarddb.New(b.DB).WardsWithEpisodes(ctx)
 	if err != nil {
 		return board, err
 	}
@@ -130,7 +129,7 @@ func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
 		}
 	}
 	mine := slices.Concat(slices.Collect(maps.Values(board.Duties))...)
-	ids, err := boarddb.New(b.DB).StaysPaging(ctx, boarddb.StaysPagingParams{Wards: mine, Person: me, Canary: events.CanaryEncounter})
+	ids, err := boarddb.New(b.DB).StaysPaging(ctx, boarddb.StaysPagingParams{Wards: mine, Person: me})
 	if err != nil {
 		return board, err
 	}

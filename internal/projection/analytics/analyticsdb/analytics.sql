@@ -5,7 +5,7 @@ WITH spells AS (
            least(lead(m.at) OVER (PARTITION BY m.encounter_id ORDER BY m.at, m.seq), @until::timestamptz,
                  coalesce(e.discharged_at, CASE WHEN e.backfill THEN coalesce(e.last_reading_at, e.admitted_at) END)) AS ended
     FROM encounters e JOIN encounter_moves m ON m.encounter_id = e.id
-    WHERE e.status <> 'cancelled' AND e.id <> @canary AND e.admitted_at < @until::timestamptz
+    WHERE e.status <> 'cancelled' AND e.admitted_at < @until::timestamptz
       AND (e.discharged_at IS NULL OR e.discharged_at > @since::timestamptz))
 SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward;
 
@@ -13,7 +13,7 @@ SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FR
 -- name: WardAlerts :many
 SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
 FROM alerts a JOIN encounters e ON e.id = a.encounter_id
-WHERE a.continues IS NULL AND a.onset_at >= @since AND a.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
+WHERE a.continues IS NULL AND a.onset_at >= @since AND a.onset_at < @until AND e.status <> 'cancelled'
 GROUP BY a.ward;
 
 -- Raising an alert again is no new ask, and an answer to it answers what the earlier one left.
@@ -28,7 +28,7 @@ CROSS JOIN LATERAL (SELECT coalesce(
      WHERE later.subject_id = a.subject_id AND later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
        AND h.id > ask.id AND h.seen_version > 0)) AS at OFFSET 0) answer
 WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
-  AND ask.onset_at >= @since AND ask.onset_at < @until AND e.status <> 'cancelled' AND e.id <> @canary
+  AND ask.onset_at >= @since AND ask.onset_at < @until AND e.status <> 'cancelled'
 GROUP BY ask.ward;
 
 -- A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.
@@ -41,7 +41,7 @@ WITH rounds AS (
     WHERE NOT o.paused AND o.due_at < @until::timestamptz)
 SELECT r.ward, count(*) AS due, count(*) FILTER (WHERE r.on_time) AS on_time
 FROM rounds r JOIN encounters e ON e.id = r.encounter_id
-WHERE e.status <> 'cancelled' AND e.id <> @canary
+WHERE e.status <> 'cancelled'
 GROUP BY r.ward;
 
 -- A bundle has failed once it misses a deadline, whether or not it is ever finished.
@@ -52,5 +52,5 @@ SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
            WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
              AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, @now::timestamptz))) AS missed
 FROM sepsis_bundles b JOIN encounters e ON e.id = b.encounter_id
-WHERE b.time_zero >= @since AND b.time_zero < @until AND e.status <> 'cancelled' AND e.id <> @canary
+WHERE b.time_zero >= @since AND b.time_zero < @until AND e.status <> 'cancelled'
 GROUP BY b.ward;

@@ -6,21 +6,18 @@ package analyticsdb
 import (
 	"context"
 	"time"
-
-	"github.com/google/uuid"
 )
 
 const wardAlerts = `-- name: WardAlerts :many
 SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
 FROM alerts a JOIN encounters e ON e.id = a.encounter_id
-WHERE a.continues IS NULL AND a.onset_at >= $1 AND a.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
+WHERE a.continues IS NULL AND a.onset_at >= $1 AND a.onset_at < $2 AND e.status <> 'cancelled'
 GROUP BY a.ward
 `
 
 type WardAlertsParams struct {
-	Since  time.Time
-	Until  time.Time
-	Canary uuid.UUID
+	Since time.Time
+	Until time.Time
 }
 
 type WardAlertsRow struct {
@@ -31,7 +28,7 @@ type WardAlertsRow struct {
 
 // An alert that is raised again at a discharge, or when one is cancelled, counts once.
 func (q *Queries) WardAlerts(ctx context.Context, arg WardAlertsParams) ([]WardAlertsRow, error) {
-	rows, err := q.db.Query(ctx, wardAlerts, arg.Since, arg.Until, arg.Canary)
+	rows, err := q.db.Query(ctx, wardAlerts, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}
@@ -61,14 +58,13 @@ CROSS JOIN LATERAL (SELECT coalesce(
      WHERE later.subject_id = a.subject_id AND later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
        AND h.id > ask.id AND h.seen_version > 0)) AS at OFFSET 0) answer
 WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
-  AND ask.onset_at >= $1 AND ask.onset_at < $2 AND e.status <> 'cancelled' AND e.id <> $3
+  AND ask.onset_at >= $1 AND ask.onset_at < $2 AND e.status <> 'cancelled'
 GROUP BY ask.ward
 `
 
 type WardAnswersParams struct {
-	Since  time.Time
-	Until  time.Time
-	Canary uuid.UUID
+	Since time.Time
+	Until time.Time
 }
 
 type WardAnswersRow struct {
@@ -81,7 +77,7 @@ type WardAnswersRow struct {
 
 // Raising an alert again is no new ask, and an answer to it answers what the earlier one left.
 func (q *Queries) WardAnswers(ctx context.Context, arg WardAnswersParams) ([]WardAnswersRow, error) {
-	rows, err := q.db.Query(ctx, wardAnswers, arg.Since, arg.Until, arg.Canary)
+	rows, err := q.db.Query(ctx, wardAnswers, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}
@@ -113,15 +109,14 @@ SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
            WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
              AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, $1::timestamptz))) AS missed
 FROM sepsis_bundles b JOIN encounters e ON e.id = b.encounter_id
-WHERE b.time_zero >= $2 AND b.time_zero < $3 AND e.status <> 'cancelled' AND e.id <> $4
+WHERE b.time_zero >= $2 AND b.time_zero < $3 AND e.status <> 'cancelled'
 GROUP BY b.ward
 `
 
 type WardBundlesParams struct {
-	Now    time.Time
-	Since  time.Time
-	Until  time.Time
-	Canary uuid.UUID
+	Now   time.Time
+	Since time.Time
+	Until time.Time
 }
 
 type WardBundlesRow struct {
@@ -132,12 +127,7 @@ type WardBundlesRow struct {
 
 // A bundle has failed once it misses a deadline, whether or not it is ever finished.
 func (q *Queries) WardBundles(ctx context.Context, arg WardBundlesParams) ([]WardBundlesRow, error) {
-	rows, err := q.db.Query(ctx, wardBundles,
-		arg.Now,
-		arg.Since,
-		arg.Until,
-		arg.Canary,
-	)
+	rows, err := q.db.Query(ctx, wardBundles, arg.Now, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}
@@ -162,15 +152,14 @@ WITH spells AS (
            least(lead(m.at) OVER (PARTITION BY m.encounter_id ORDER BY m.at, m.seq), $2::timestamptz,
                  coalesce(e.discharged_at, CASE WHEN e.backfill THEN coalesce(e.last_reading_at, e.admitted_at) END)) AS ended
     FROM encounters e JOIN encounter_moves m ON m.encounter_id = e.id
-    WHERE e.status <> 'cancelled' AND e.id <> $3 AND e.admitted_at < $2::timestamptz
+    WHERE e.status <> 'cancelled' AND e.admitted_at < $2::timestamptz
       AND (e.discharged_at IS NULL OR e.discharged_at > $1::timestamptz))
 SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward
 `
 
 type WardPatientDaysParams struct {
-	Since  time.Time
-	Until  time.Time
-	Canary uuid.UUID
+	Since time.Time
+	Until time.Time
 }
 
 type WardPatientDaysRow struct {
@@ -180,7 +169,7 @@ type WardPatientDaysRow struct {
 
 // A stay from the past that nobody discharged ends at its last reading.
 func (q *Queries) WardPatientDays(ctx context.Context, arg WardPatientDaysParams) ([]WardPatientDaysRow, error) {
-	rows, err := q.db.Query(ctx, wardPatientDays, arg.Since, arg.Until, arg.Canary)
+	rows, err := q.db.Query(ctx, wardPatientDays, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}
@@ -202,20 +191,19 @@ func (q *Queries) WardPatientDays(ctx context.Context, arg WardPatientDaysParams
 const wardRounds = `-- name: WardRounds :many
 WITH rounds AS (
     SELECT c.encounter_id, c.ward, c.taken_at <= c.due_at AS on_time FROM completed_rounds c
-    WHERE c.taken_at >= $2::timestamptz AND c.taken_at < $3::timestamptz
+    WHERE c.taken_at >= $1::timestamptz AND c.taken_at < $2::timestamptz
     UNION ALL
     SELECT o.encounter_id, s.ward, false FROM observation_rounds o JOIN encounters s ON s.id = o.encounter_id
-    WHERE NOT o.paused AND o.due_at < $3::timestamptz)
+    WHERE NOT o.paused AND o.due_at < $2::timestamptz)
 SELECT r.ward, count(*) AS due, count(*) FILTER (WHERE r.on_time) AS on_time
 FROM rounds r JOIN encounters e ON e.id = r.encounter_id
-WHERE e.status <> 'cancelled' AND e.id <> $1
+WHERE e.status <> 'cancelled'
 GROUP BY r.ward
 `
 
 type WardRoundsParams struct {
-	Canary uuid.UUID
-	Since  time.Time
-	Until  time.Time
+	Since time.Time
+	Until time.Time
 }
 
 type WardRoundsRow struct {
@@ -226,7 +214,7 @@ type WardRoundsRow struct {
 
 // A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.
 func (q *Queries) WardRounds(ctx context.Context, arg WardRoundsParams) ([]WardRoundsRow, error) {
-	rows, err := q.db.Query(ctx, wardRounds, arg.Canary, arg.Since, arg.Until)
+	rows, err := q.db.Query(ctx, wardRounds, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@
 -- name: PatientsToIndex :many
 SELECT DISTINCT ON (p.id) sqlc.embed(p), sqlc.embed(e), (sum(e.seq) OVER (PARTITION BY p.id))::bigint AS version
 FROM patients p JOIN encounters e ON e.patient_id = coalesce(p.merged_into, p.id)
-WHERE (p.id = ANY (@patient_ids::uuid[]) OR p.merged_into = ANY (@patient_ids::uuid[])) AND e.id <> @canary
+WHERE (p.id = ANY (@patient_ids::uuid[]) OR p.merged_into = ANY (@patient_ids::uuid[]))
 ORDER BY p.id, e.status = 'active' AND NOT e.backfill DESC, e.status = 'cancelled', e.admitted_at DESC, e.id;
 
 -- The ward and the version are those of the reading's latest event.

@@ -189,14 +189,9 @@ func (q *Queries) CountRowsToIndex(ctx context.Context) (int64, error) {
 const patientsToIndex = `-- name: PatientsToIndex :many
 SELECT DISTINCT ON (p.id) p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, (sum(e.seq) OVER (PARTITION BY p.id))::bigint AS version
 FROM patients p JOIN encounters e ON e.patient_id = coalesce(p.merged_into, p.id)
-WHERE (p.id = ANY ($1::uuid[]) OR p.merged_into = ANY ($1::uuid[])) AND e.id <> $2
+WHERE (p.id = ANY ($1::uuid[]) OR p.merged_into = ANY ($1::uuid[]))
 ORDER BY p.id, e.status = 'active' AND NOT e.backfill DESC, e.status = 'cancelled', e.admitted_at DESC, e.id
 `
-
-type PatientsToIndexParams struct {
-	PatientIds []uuid.UUID
-	Canary     uuid.UUID
-}
 
 type PatientsToIndexRow struct {
 	Patient   Patient
@@ -206,8 +201,8 @@ type PatientsToIndexRow struct {
 
 // Every change to a patient raises the sequence number of a stay, so their sum orders the patient's versions.
 // A record that was merged away leads to the survivor's stay.
-func (q *Queries) PatientsToIndex(ctx context.Context, arg PatientsToIndexParams) ([]PatientsToIndexRow, error) {
-	rows, err := q.db.Query(ctx, patientsToIndex, arg.PatientIds, arg.Canary)
+func (q *Queries) PatientsToIndex(ctx context.Context, patientIds []uuid.UUID) ([]PatientsToIndexRow, error) {
+	rows, err := q.db.Query(ctx, patientsToIndex, patientIds)
 	if err != nil {
 		return nil, err
 	}

@@ -5,12 +5,12 @@ SELECT ward, count(*) AS patients FROM encounters WHERE status = 'active' AND NO
 SELECT id FROM encounters WHERE status = 'active' AND NOT backfill AND ward = ANY (@wards::text[]);
 
 -- name: WardsWithEpisodes :many
-SELECT DISTINCT e.ward FROM episodes p JOIN encounters e ON e.id = p.encounter_id WHERE p.closed_at IS NULL AND e.id <> @canary;
+SELECT DISTINCT e.ward FROM episodes p JOIN encounters e ON e.id = p.encounter_id WHERE p.closed_at IS NULL;
 
 -- Stays with an open episode, discharged or not, that are on a person's wards or have paged them.
 -- name: StaysPaging :many
 SELECT e.id FROM episodes p JOIN encounters e ON e.id = p.encounter_id
-WHERE p.closed_at IS NULL AND e.id <> @canary AND (e.ward = ANY (@wards::text[]) OR EXISTS (
+WHERE p.closed_at IS NULL AND (e.ward = ANY (@wards::text[]) OR EXISTS (
     SELECT FROM pages g WHERE g.episode_id = p.id AND lower(@person::text) IN (lower(g.person), lower(g.email))));
 
 -- A stay lags when a reading has waited for one of the scorers since before lag_before.

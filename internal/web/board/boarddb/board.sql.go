@@ -563,19 +563,18 @@ func (q *Queries) NewestRecorded(ctx context.Context, arg NewestRecordedParams) 
 
 const staysPaging = `-- name: StaysPaging :many
 SELECT e.id FROM episodes p JOIN encounters e ON e.id = p.encounter_id
-WHERE p.closed_at IS NULL AND e.id <> $1 AND (e.ward = ANY ($2::text[]) OR EXISTS (
-    SELECT FROM pages g WHERE g.episode_id = p.id AND lower($3::text) IN (lower(g.person), lower(g.email))))
+WHERE p.closed_at IS NULL AND (e.ward = ANY ($1::text[]) OR EXISTS (
+    SELECT FROM pages g WHERE g.episode_id = p.id AND lower($2::text) IN (lower(g.person), lower(g.email))))
 `
 
 type StaysPagingParams struct {
-	Canary uuid.UUID
 	Wards  []string
 	Person string
 }
 
 // Stays with an open episode, discharged or not, that are on a person's wards or have paged them.
 func (q *Queries) StaysPaging(ctx context.Context, arg StaysPagingParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, staysPaging, arg.Canary, arg.Wards, arg.Person)
+	rows, err := q.db.Query(ctx, staysPaging, arg.Wards, arg.Person)
 	if err != nil {
 		return nil, err
 	}
@@ -595,11 +594,11 @@ func (q *Queries) StaysPaging(ctx context.Context, arg StaysPagingParams) ([]uui
 }
 
 const wardsWithEpisodes = `-- name: WardsWithEpisodes :many
-SELECT DISTINCT e.ward FROM episodes p JOIN encounters e ON e.id = p.encounter_id WHERE p.closed_at IS NULL AND e.id <> $1
+SELECT DISTINCT e.ward FROM episodes p JOIN encounters e ON e.id = p.encounter_id WHERE p.closed_at IS NULL
 `
 
-func (q *Queries) WardsWithEpisodes(ctx context.Context, canary uuid.UUID) ([]string, error) {
-	rows, err := q.db.Query(ctx, wardsWithEpisodes, canary)
+func (q *Queries) WardsWithEpisodes(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, wardsWithEpisodes)
 	if err != nil {
 		return nil, err
 	}
