@@ -1,4 +1,5 @@
-// Package health answers whether the process is alive, and whether each dependency is there.
+// Package health answers whether the process is alive and whether each dependency is there,
+// and measures the work that is waiting: in the outbox, behind each consumer group, and in cases.
 package health
 
 import (

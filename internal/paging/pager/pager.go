@@ -1,5 +1,4 @@
-// Package pager takes pages from RabbitMQ and delivers them. Its backstop
-// delivers, straight from Postgres, those that do not come in time.
+// Package pager takes pages from RabbitMQ and delivers them.
 package pager
 
 import (
@@ -56,4 +55,12 @@ func (p *Pager) Run(ctx context.Context) {
 // RunDeadLetters makes a case of each message that the queue has given up on, until ctx ends.
 func (p *Pager) RunDeadLetters(ctx context.Context) {
 	retry.Forever(ctx, "dead pages", func(ctx context.Context) error { return p.Queue.ConsumeDead(ctx, Queue, p.bury) })
+}
+
+// DeliverNow sends a page that did not come by the queue. With no dead-letter queue behind it, it makes a case of a fault itself.
+func (p *Pager) DeliverNow(ctx context.Context, id uuid.UUID) {
+	fault := p.deliver(ctx, id)
+	if fault != nil {
+		retry.Forever(ctx, "page "+id.String(), func(ctx context.Context) error { return p.giveUp(ctx, id, fault) })
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/ops/backlog"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
@@ -19,7 +18,7 @@ import (
 type Operations struct {
 	Health func(context.Context) health.Readiness
 	// Lag is nil in a process that is not set up to reach Kafka.
-	Lag func(context.Context) ([]backlog.GroupLag, error)
+	Lag func(context.Context) ([]health.GroupLag, error)
 	// Workflows is the address of the namespace's workflows in the Temporal Web UI, if that is known.
 	Workflows string
 }
@@ -36,7 +35,7 @@ type healthPage struct {
 	Health health.Readiness
 	Outbox postgresdb.OutboxBacklogRow
 	// Lags is empty when it cannot be measured.
-	Lags    []backlog.GroupLag
+	Lags    []health.GroupLag
 	Notices notices
 	Cases   []recovery.CaseCount
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/ops/backlog"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/web"
@@ -31,7 +30,7 @@ type SignInSettings struct {
 }
 
 // lagFunc measures how far behind each consumer group is.
-type lagFunc = func(context.Context) ([]backlog.GroupLag, error)
+type lagFunc = func(context.Context) ([]health.GroupLag, error)
 
 // newBoard is built last, because its operations page shows the health of all the rest.
 func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, withReports bool) (part, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/vigil-health/vigil/internal/web"
 
 	activities "github.com/vigil-health/vigil/activities/paging"
+	"github.com/vigil-health/vigil/internal/ops/backstop"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/paging/rota"
@@ -38,7 +39,7 @@ func newPaging(e *env) (part, error) {
 		}),
 		background(Pager, delivery.Run),
 		background(Pager, delivery.RunDeadLetters),
-		background(Pager, delivery.RunBackstop),
+		background(Pager, backstop.New(delivery).Run),
 	}
 	p.caseHandlers = []consume.Group{e.caseHandler(pager.CaseGroup, delivery.Retry)}
 	return p, errors.Join(e.checkPaging(), fallbackErr, pagerErr)

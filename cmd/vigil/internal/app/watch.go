@@ -10,7 +10,6 @@ import (
 	activities "github.com/vigil-health/vigil/activities/canary"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/consume"
-	"github.com/vigil-health/vigil/internal/ops/backlog"
 	"github.com/vigil-health/vigil/internal/ops/canary"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
@@ -59,9 +58,9 @@ func newBacklogWatch(e *env, groups []consume.Group, awaitTopics func(context.Co
 		return part{}, nil
 	}
 	cases := e.cases(watchPool)
-	lag := &backlog.Lag{Admin: kadm.NewClient(e.kafkaAdmin), Kafka: e.kafka, Groups: groups}
+	lag := &health.Lag{Admin: kadm.NewClient(e.kafkaAdmin), Kafka: e.kafka, Groups: groups}
 	measureStore := func(ctx context.Context) {
-		keepMeasuring(ctx, func(ctx context.Context) error { return backlog.MeasureStore(ctx, cases) })
+		keepMeasuring(ctx, func(ctx context.Context) error { return health.MeasureStore(ctx, cases) })
 	}
 	measureLag := func(ctx context.Context) {
 		awaitTopics(ctx)

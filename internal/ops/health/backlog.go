@@ -1,6 +1,4 @@
-// Package backlog measures the work that is waiting: in the outbox, behind each
-// group, and in cases. It asks the servers, so a group with no live member is measured too.
-package backlog
+package health
 
 import (
 	"context"

@@ -1,0 +1,121 @@
+// Package backstop makes the calls, and sends the pages, that are late. It works
+// from Postgres alone, and so needs neither Kafka, Temporal nor RabbitMQ.
+package backstop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+)
+
+const (
+	longestInterval = 2 * time.Second
+	pagesPerSweep   = 128
+)
+
+var latePages = promauto.NewCounter(prometheus.CounterOpts{
+	Name: "vigil_backstop_pages_total", Help: "Pages that were late, and were taken straight from Postgres.",
+})
+
+// Backstop stands in for the paging workflow and the queue. Any number may run at once.
+type Backstop struct {
+	pager *pager.Pager
+	// after is how late a call or a page must be, and interval is how often it looks.
+	after, interval time.Duration
+	// inFlight holds the ids of the pages being sent, so that a slow one does not hold up the next sweep.
+	inFlight sync.Map
+	sending  sync.WaitGroup
+}
+
+// New gives a backstop that uses a pager's database, policy and channels.
+func New(delivery *pager.Pager) *Backstop {
+	after := delivery.Paging.Policy.Paging.BackstopAfter
+	return &Backstop{pager: delivery, after: after, interval: min(longestInterval, after/4)}
+}
+
+// Run sweeps until ctx ends.
+func (b *Backstop) Run(ctx context.Context) {
+	defer b.sending.Wait()
+	ticker.Every(ctx, "backstop", b.interval, func(ctx context.Context) error {
+		// A call that cannot be made must not hold back the pages of those that were.
+		callErr := b.makeLateCalls(ctx)
+		sendErr := b.sendLatePages(ctx)
+		return errors.Join(callErr, sendErr)
+	})
+}
+
+func (b *Backstop) makeLateCalls(ctx context.Context) error {
+	episodes, err := pagingdb.New(b.pager.DB).UnfinishedEpisodes(ctx)
+	if err != nil {
+		return fmt.Errorf("find the unfinished episodes: %w", err)
+	}
+	if len(episodes) == 0 {
+		return nil
+	}
+	standings, err := b.pager.Paging.Standings(ctx, b.pager.DB, postgres.Now(), episodes...)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for id, standing := range standings {
+		if b.isLate(standing.State) {
+			failures = append(failures, b.advance(ctx, id))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (b *Backstop) advance(ctx context.Context, episodeID uuid.UUID) error {
+	return b.pager.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		_, err := b.pager.Paging.Advance(ctx, tx, episodeID, paging.Backstop)
+		return err
+	})
+}
+
+// isLate gives the workflow its full time only once: after that the backstop keeps the steps' own pace.
+func (b *Backstop) isLate(state escalation.State) bool {
+	grace := b.after
+	if state.Last.ByBackstop && state.Last.PageRequest > state.Answered {
+		grace = b.interval
+	}
+	move := state.Next()
+	if move.Action == escalation.MakeCall || move.Action == escalation.RequestPageAgain {
+		return state.Now.Sub(move.Due) >= grace
+	}
+	return state.Corrected
+}
+
+func (b *Backstop) sendLatePages(ctx context.Context) error {
+	late, err := pagingdb.New(b.pager.DB).LatePages(ctx, pagingdb.LatePagesParams{Now: postgres.Now(), RowLimit: pagesPerSweep})
+	if err != nil {
+		return fmt.Errorf("find late pages: %w", err)
+	}
+	for _, id := range late {
+		_, busy := b.inFlight.LoadOrStore(id, true)
+		if !busy {
+			b.sending.Go(func() { b.send(ctx, id) })
+		}
+	}
+	return nil
+}
+
+func (b *Backstop) send(ctx context.Context, id uuid.UUID) {
+	defer b.inFlight.Delete(id)
+	latePages.Inc()
+	slog.Warn("a page is late, so the backstop is sending it", "page_id", id)
+	b.pager.DeliverNow(ctx, id)
+}
