@@ -3,9 +3,6 @@ package pager
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,30 +10,46 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 )
 
-const (
-	idHeader, timeHeader, signatureHeader = "Webhook-Id", "Webhook-Timestamp", "Webhook-Signature"
-
-	// replayWindow is how old a signature may be before a receiver should refuse it.
-	replayWindow = 5 * time.Minute
-	maxPageBytes = 1 << 20
-)
+const maxPageBytes = 1 << 20
 
 // Secret is the key that sender and receiver share.
 type Secret string
 
-func (s Secret) sign(id, timestamp string, body []byte) string {
-	mac := hmac.New(sha256.New, []byte(s))
-	mac.Write([]byte(id + "." + timestamp + "."))
-	mac.Write(body)
-	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+// signer reads a secret in the Standard Webhooks form, whsec_ and then base64, as those libraries do. Any other is the key as it stands.
+func (s Secret) signer() (*standardwebhooks.Webhook, error) {
+	if strings.HasPrefix(string(s), "whsec_") {
+		signer, err := standardwebhooks.NewWebhook(string(s))
+		if err == nil {
+			return signer, nil
+		}
+	}
+	return standardwebhooks.NewWebhookRaw([]byte(s))
+}
+
+func (s Secret) sign(header http.Header, id string, body []byte) error {
+	signer, err := s.signer()
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	signature, err := signer.Sign(id, now, body)
+	if err != nil {
+		return err
+	}
+	header.Set(standardwebhooks.HeaderWebhookID, id)
+	header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return nil
 }
 
 // Webhook delivers pages as signed JSON.
@@ -52,7 +65,8 @@ func NewWebhook(address string, secret Secret) (Webhook, error) {
 
 // checkWebURL does not quote the URL, which may hold a secret.
 func checkWebURL(address string) error {
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return errors.New("must be a URL that starts with https:// or http://")
 	}
 	return nil
@@ -80,16 +94,16 @@ func (w Webhook) Send(ctx context.Context, page Page) error {
 	if err != nil {
 		return errors.New("the webhook URL cannot be used")
 	}
-	id, timestamp := page.ID.String(), strconv.FormatInt(time.Now().Unix(), 10)
 	request.Header.Set("Content-Type", "application/json")
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
-	request.Header.Set(idHeader, id)
-	request.Header.Set(timeHeader, timestamp)
-	request.Header.Set(signatureHeader, w.Secret.sign(id, timestamp, body))
+	if err := w.Secret.sign(request.Header, page.ID.String(), body); err != nil {
+		return fmt.Errorf("sign the page: %w", err)
+	}
 	response, err := webhookClient.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("call the webhook: %w", failure.Err) // the URL may hold a secret
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
@@ -102,17 +116,29 @@ func (w Webhook) Send(ctx context.Context, page Page) error {
 // Receiver is the other end of a webhook: it passes on the pages whose signature holds.
 func Receiver(secret Secret, receive func(Page)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxPageBytes))
-		timestamp := r.Header.Get(timeHeader)
-		seconds, _ := strconv.ParseInt(timestamp, 10, 64)
-		expected := secret.sign(r.Header.Get(idHeader), timestamp, body)
-		var page Page
-		if err != nil || !hmac.Equal([]byte(expected), []byte(r.Header.Get(signatureHeader))) ||
-			time.Since(time.Unix(seconds, 0)).Abs() > replayWindow || json.Unmarshal(body, &page) != nil {
+		page, err := secret.readPage(r.Header, http.MaxBytesReader(w, r.Body, maxPageBytes))
+		if err != nil {
 			http.Error(w, "not a page with a valid signature", http.StatusUnauthorized)
 			return
 		}
 		receive(page)
 		w.WriteHeader(http.StatusNoContent)
 	})
+}
+
+func (s Secret) readPage(header http.Header, content io.Reader) (Page, error) {
+	signer, err := s.signer()
+	if err != nil {
+		return Page{}, err
+	}
+	body, err := io.ReadAll(content)
+	if err != nil {
+		return Page{}, err
+	}
+	if err := signer.Verify(body, header); err != nil {
+		return Page{}, err
+	}
+	var page Page
+	err = json.Unmarshal(body, &page)
+	return page, err
 }
