@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
@@ -53,62 +52,73 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 	l.trace(ctx, durable, started)
 
 	var next [][]*Record
-	batch, untried := suspects(batch, err)
-	refusals, refused := errors.AsType[Refusals](err)
-	switch {
-	case err == nil:
-	case errors.Is(err, problem.ErrOutage):
-		return false, err
-	case refused && refusals.name(batch):
-		if err := l.parkAll(ctx, batch, refusals); err != nil {
-			return false, err
-		}
-		next = [][]*Record{batch}
-	case len(batch) == 0:
-		return false, err
-	case len(batch) > 1:
-		next = [][]*Record{batch[:len(batch)/2], batch[len(batch)/2:]}
-	case !problem.FaultOf(err).Permanent && batch[0].attempts+1 < cmp.Or(l.Attempts, defaultAttempts):
-		batch[0].attempts++
-		next = [][]*Record{batch}
-	default:
-		if err := l.parkAll(ctx, batch, Refusals{batch[0]: err}); err != nil {
-			return false, err
+	if err != nil {
+		next, outage = l.afterFailure(ctx, batch, err)
+		if outage != nil {
+			return false, outage
 		}
 	}
-	next = append(next, untried)
-	for i := range next {
-		next[i] = unfinished(next[i])
-	}
-	l.queue = append(slices.DeleteFunc(next, func(batch []*Record) bool { return len(batch) == 0 }), l.queue[1:]...)
+	l.queue = append(pending(next...), l.queue[1:]...)
 	return len(l.queue) == 0, nil
 }
 
-// attempt calls the group's handler once. A panic becomes a fault, and a
-// failure that coincides with an outage comes back as ErrUnavailable.
+// afterFailure parks the records that are now known to be bad, and returns the batches to try in place of the failed one.
+func (l *loop) afterFailure(ctx context.Context, batch []*Record, err error) (next [][]*Record, outage error) {
+	// An empty batch only asked a Buffer to flush, so there is no record to blame.
+	if errors.Is(err, problem.ErrOutage) || len(batch) == 0 {
+		return nil, err
+	}
+	found := narrow(batch, err)
+	switch {
+	case len(found.refused) > 0:
+		return found.rest, l.parkAll(ctx, batch, found.refused)
+	case found.culprit == nil:
+		return found.rest, nil
+	case l.mayTryAgain(found.culprit, err):
+		found.culprit.attempts++
+		return append([][]*Record{{found.culprit}}, found.rest...), nil
+	default:
+		return found.rest, l.parkAll(ctx, batch, Refusals{found.culprit: err})
+	}
+}
+
+func (g Group) mayTryAgain(record *Record, err error) bool {
+	return !problem.FaultOf(err).Permanent && record.attempts+1 < cmp.Or(g.Attempts, defaultAttempts)
+}
+
+// attempt calls the group's handler once. A failure that coincides with an outage comes back as problem.ErrOutage.
 func (g Group) attempt(ctx context.Context, batch []*Record) (durable []*Record, err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			// The value itself could hold patient data; the stack cannot.
-			slog.Error("a handler panicked", "group", g.Name, "stack", string(debug.Stack()))
-			durable, err = nil, problem.Permanent(problem.CausePanic, fmt.Errorf("the handler panicked with a %T; the log has its stack", recovered))
-		}
-	}()
-	bounded, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	durable, err = g.Handler.Handle(bounded, batch)
-	if _, refused := errors.AsType[Refusals](err); err == nil || refused || problem.FaultOf(err).Permanent || errors.Is(err, problem.ErrOutage) {
-		return durable, err
+	durable, err = g.handle(ctx, batch)
+	if err == nil {
+		return durable, nil
+	}
+	_, refused := errors.AsType[Refusals](err)
+	if refused || problem.FaultOf(err).Permanent || errors.Is(err, problem.ErrOutage) {
+		return durable, err // the handler has said whose fault it is
 	}
 	if postgres.IsOutage(err) {
 		return durable, problem.Outage(err)
 	}
-	probing, cancelProbe := context.WithTimeout(ctx, probeTimeout)
-	defer cancelProbe()
-	if down := g.Healthy(probing); down != nil {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if down := g.Healthy(ctx); down != nil {
 		return durable, problem.Outage(down)
 	}
 	return durable, err
+}
+
+// handle bounds the handler's time, and turns its panic into a permanent fault.
+func (g Group) handle(ctx context.Context, batch []*Record) (durable []*Record, err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			// The value itself could hold patient data; the stack cannot.
+			slog.Error("a handler panicked", "group", g.Name, "stack", string(debug.Stack()))
+			err = problem.Permanent(problem.CausePanic, fmt.Errorf("the handler panicked with a %T; the log has its stack", recovered))
+		}
+	}()
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return g.Handler.Handle(ctx, batch)
 }
 
 func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) error {
@@ -116,7 +126,8 @@ func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) 
 	var parked []*Record
 	for _, record := range batch {
 		if err := refusals[record]; err != nil {
-			failures, parked = append(failures, Failure{Record: record, Fault: problem.FaultOf(err), Attempts: record.attempts + 1}), append(parked, record)
+			failures = append(failures, Failure{Record: record, Fault: problem.FaultOf(err), Attempts: record.attempts + 1})
+			parked = append(parked, record)
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
@@ -125,7 +136,8 @@ func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) 
 		return fmt.Errorf("park %d records: %w", len(failures), err)
 	}
 	first := failures[0]
-	l.log.Warn("parked records", "count", len(failures), "topic", first.Record.Topic, "partition", first.Record.Partition, "offset", first.Record.Offset, "cause", first.Fault.Code)
+	l.log.Warn("parked records", "count", len(failures),
+		"topic", first.Record.Topic, "partition", first.Record.Partition, "offset", first.Record.Offset, "cause", first.Fault.Code)
 	l.finish(parked)
 	return nil
 }
@@ -135,10 +147,6 @@ func (g Group) finish(durable []*Record) {
 		record.durable = true
 	}
 	handled.WithLabelValues(g.Name).Add(float64(len(durable)))
-}
-
-func unfinished(batch []*Record) []*Record {
-	return without(batch, (*Record).Durable)
 }
 
 // trace gives each sampled record a span that covers the batch in which it was handled.

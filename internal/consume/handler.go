@@ -5,9 +5,7 @@ package consume
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/propagation"
@@ -33,6 +31,9 @@ type Record struct {
 func (r *Record) Context(ctx context.Context) context.Context {
 	return tracing.Continue(ctx, propagation.MapCarrier(r.Headers))
 }
+
+// Durable reports whether the record's effect, or its parking, has been made to last.
+func (r *Record) Durable() bool { return r.durable }
 
 // Handler applies records. It must be safe to give it any record again, and to call it concurrently.
 type Handler interface {
@@ -71,10 +72,6 @@ type Refusals map[*Record]error
 
 func (r Refusals) Error() string { return fmt.Sprintf("%d records were refused", len(r)) }
 
-func (r Refusals) name(batch []*Record) bool {
-	return slices.ContainsFunc(batch, func(record *Record) bool { return r[record] != nil })
-}
-
 // Failure is a record on its way to being parked.
 type Failure struct {
 	Record   *Record
@@ -91,23 +88,6 @@ func (apply Each) Handle(ctx context.Context, batch []*Record) ([]*Record, error
 		if err := apply(record.Context(ctx), record.Message); err != nil {
 			return batch[:i], blame{err, record}
 		}
-	}
-	return batch, nil
-}
-
-// blame names the record that failed, so that the failure counts as its attempt however large the batch.
-type blame struct {
-	error
-	record *Record
-}
-
-func (b blame) Unwrap() error { return b.error }
-
-// suspects splits a failed batch into the records that may be at fault, and those not yet tried.
-func suspects(batch []*Record, err error) (suspected, untried []*Record) {
-	if blamed, known := errors.AsType[blame](err); known {
-		i := slices.Index(batch, blamed.record)
-		return batch[i : i+1], batch[i+1:]
 	}
 	return batch, nil
 }

@@ -3,6 +3,7 @@ package consume
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -11,37 +12,22 @@ import (
 // It returns those that failed again. Those neither failed nor Durable were cut short by the outage.
 func (g Group) Retry(ctx context.Context, batch []*Record) (failed Refusals, outage error) {
 	failed = Refusals{}
-	return failed, g.narrow(ctx, batch, failed)
-}
-
-func (g Group) narrow(ctx context.Context, batch []*Record, failed Refusals) (outage error) {
-	batch = without(unfinished(batch), func(record *Record) bool { return failed[record] != nil })
-	if len(batch) == 0 {
-		return nil
-	}
-	durable, err := g.attempt(ctx, batch)
-	g.finish(durable)
-	suspected, untried := suspects(batch, err)
-	refusals, refused := errors.AsType[Refusals](err)
-	switch {
-	case err == nil, errors.Is(err, problem.ErrOutage):
-		return err
-	case refused && refusals.name(batch):
-		for _, record := range batch {
-			if refusal := refusals[record]; refusal != nil {
-				failed[record] = refusal
-			}
+	queue := pending(batch)
+	for len(queue) > 0 {
+		durable, err := g.attempt(ctx, queue[0])
+		g.finish(durable)
+		if errors.Is(err, problem.ErrOutage) {
+			return failed, err
 		}
-		return g.narrow(ctx, batch, failed)
-	case len(suspected) == 1:
-		failed[suspected[0]] = err
-		return g.narrow(ctx, untried, failed)
+		var found narrowed
+		if err != nil {
+			found = narrow(queue[0], err)
+		}
+		maps.Copy(failed, found.refused)
+		if found.culprit != nil {
+			failed[found.culprit] = err
+		}
+		queue = append(pending(found.rest...), queue[1:]...)
 	}
-	if outage := g.narrow(ctx, batch[:len(batch)/2], failed); outage != nil {
-		return outage
-	}
-	return g.narrow(ctx, batch[len(batch)/2:], failed)
+	return failed, nil
 }
-
-// Durable reports whether the record's effect, or its parking, has been made to last.
-func (r *Record) Durable() bool { return r.durable }
