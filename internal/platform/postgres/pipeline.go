@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,22 +11,50 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// pipeline is a transaction's connection. Statements that nobody waits for, BEGIN and COMMIT
-// among them, travel in order with the next one that somebody does: a round trip costs more than most writes.
+// pipeline is a transaction's connection. Statements that nobody waits for, BEGIN among them, join
+// the pgx.Batch of the next one that somebody does: a round trip costs more than most writes.
+// A pgx.Tx cannot hold writes back for its next query, or send them with its COMMIT.
 type pipeline struct {
 	conn    *pgx.Conn
 	waiting pgx.Batch
+	// failed is the first failure of a waiting statement, and the result of every statement after it.
+	// Postgres cannot be left to refuse those: pgx sends none of a batch that it cannot prepare, not even BEGIN.
+	failed error
 }
 
-// SendBatch leaves the results at the first of the batch's own. The failure of a statement ahead of it is the result of every one after.
+// SendBatch leaves the results at the first of the batch's own.
 func (p *pipeline) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults {
+	if p.failed != nil {
+		return failedResults{p.failed}
+	}
 	ahead := p.waiting.QueuedQueries
 	p.waiting = pgx.Batch{}
 	results := p.conn.SendBatch(ctx, &pgx.Batch{QueuedQueries: append(ahead, batch.QueuedQueries...)})
 	for range ahead {
-		_, _ = results.Exec()
+		if _, err := results.Exec(); err != nil {
+			p.failed = closeAfter(results, err)
+			return failedResults{p.failed}
+		}
 	}
 	return results
+}
+
+// failedResults are those of a batch that did not run.
+type failedResults struct{ err error }
+
+func (f failedResults) Exec() (pgconn.CommandTag, error) { return pgconn.CommandTag{}, f.err }
+func (f failedResults) Query() (pgx.Rows, error)         { return nil, f.err }
+func (f failedResults) QueryRow() pgx.Row                { return scanFunc(func(...any) error { return f.err }) }
+func (f failedResults) Tx() pgx.Tx                       { return nil }
+func (f failedResults) Close() error                     { return f.err }
+
+// closeAfter frees the connection, whatever the outcome of reading the results, and returns the first error.
+func closeAfter(results pgx.BatchResults, readErr error) error {
+	closeErr := results.Close()
+	if readErr != nil {
+		return readErr
+	}
+	return closeErr
 }
 
 func (p *pipeline) send(ctx context.Context, sql string, args []any) pgx.BatchResults {
@@ -36,23 +63,34 @@ func (p *pipeline) send(ctx context.Context, sql string, args []any) pgx.BatchRe
 
 func (p *pipeline) commit(ctx context.Context) error {
 	tag, err := p.Exec(ctx, "COMMIT")
-	if err == nil && tag.String() == "ROLLBACK" {
+	if err != nil {
+		return err
+	}
+	if tag.String() == "ROLLBACK" {
 		return pgx.ErrTxCommitRollback
 	}
-	return err
+	return nil
+}
+
+// rollback does nothing after a commit.
+func (p *pipeline) rollback(ctx context.Context) {
+	const idle = 'I'
+	if p.conn.PgConn().TxStatus() != idle {
+		_, _ = p.conn.Exec(ctx, "ROLLBACK") // if it fails, the pool closes the connection, which does as well
+	}
 }
 
 func (p *pipeline) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
 	results := p.send(ctx, sql, args)
 	tag, err := results.Exec()
-	return tag, cmp.Or(err, results.Close())
+	return tag, closeAfter(results, err)
 }
 
 func (p *pipeline) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
 	results := p.send(ctx, sql, args)
 	rows, err := results.Query()
 	if err != nil {
-		return nil, cmp.Or(err, results.Close())
+		return nil, closeAfter(results, err)
 	}
 	return closingRows{rows, results}, nil
 }
@@ -70,7 +108,8 @@ func (r closingRows) Close() {
 func (p *pipeline) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
 	return scanFunc(func(into ...any) error {
 		results := p.send(ctx, sql, args)
-		return cmp.Or(results.QueryRow().Scan(into...), results.Close())
+		err := results.QueryRow().Scan(into...)
+		return closeAfter(results, err)
 	})
 }
 
@@ -79,6 +118,9 @@ type scanFunc func(...any) error
 func (scan scanFunc) Scan(into ...any) error { return scan(into...) }
 
 func (p *pipeline) CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error) {
+	if p.failed != nil {
+		return 0, p.failed
+	}
 	if p.waiting.Len() > 0 {
 		if err := p.SendBatch(ctx, &pgx.Batch{}).Close(); err != nil {
 			return 0, err
@@ -101,28 +143,36 @@ func (l later) CopyFrom(ctx context.Context, table pgx.Identifier, columns []str
 	var rows [][]any
 	for source.Next() {
 		row, err := source.Values()
-		if rows = append(rows, row); err != nil {
+		if err != nil {
 			return 0, err
 		}
+		rows = append(rows, row)
+	}
+	if err := source.Err(); err != nil {
+		return 0, err
 	}
 	if len(rows) > few {
 		return l.pipeline.CopyFrom(ctx, table, columns, pgx.CopyFromRows(rows))
 	}
 	if len(rows) > 0 {
-		l.waiting.Queue(insertion(table, columns, len(rows)), slices.Concat(rows...)...)
+		l.waiting.Queue(insertSQL(table, columns, len(rows)), slices.Concat(rows...)...)
 	}
 	return int64(len(rows)), nil
 }
 
-func insertion(table pgx.Identifier, columns []string, rows int) string {
+// insertSQL has a parameter for each column of each row.
+func insertSQL(table pgx.Identifier, columns []string, rows int) string {
 	sql := fmt.Appendf(nil, `INSERT INTO %s ("%s") VALUES (`, table.Sanitize(), strings.Join(columns, `", "`))
 	for n := range rows * len(columns) {
-		if n > 0 && n%len(columns) == 0 {
+		switch {
+		case n == 0:
+		case n%len(columns) == 0:
 			sql = append(sql, "), ("...)
-		} else if n > 0 {
+		default:
 			sql = append(sql, ", "...)
 		}
-		sql = strconv.AppendInt(append(sql, '$'), int64(n+1), 10)
+		sql = append(sql, '$')
+		sql = strconv.AppendInt(sql, int64(n+1), 10)
 	}
 	return string(sql) + ")"
 }

@@ -31,42 +31,47 @@ type Tx struct {
 
 // InTx commits what work does, or none of it. After a deadlock it runs work again.
 func (d *DB) InTx(ctx context.Context, work func(*Tx) error) error {
-	const deadlockDetected, deadlockAttempts = "40P01", 3
+	const attempts = 3
 	for attempt := 1; ; attempt++ {
-		tx, err := d.attempt(ctx, work)
-		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == deadlockDetected && attempt < deadlockAttempts {
-			continue
+		err := d.attempt(ctx, work)
+		if !isDeadlock(err) || attempt == attempts {
+			return err
 		}
-		if err == nil && len(tx.outbox) > 0 {
-			select {
-			case d.published <- struct{}{}:
-			default:
-			}
-		}
-		return err
 	}
 }
 
-func (d *DB) attempt(ctx context.Context, work func(*Tx) error) (*Tx, error) {
-	pooled, err := d.Pool.Acquire(ctx)
+func isDeadlock(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && refusal.Code == "40P01"
+}
+
+func (d *DB) attempt(ctx context.Context, work func(*Tx) error) error {
+	pooled, err := d.Acquire(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// The pool closes a connection that comes back inside a transaction, as after a panic.
 	defer pooled.Release()
+
 	conn := &pipeline{conn: pooled.Conn()}
 	conn.waiting.Queue("BEGIN")
+	defer conn.rollback(ctx)
 	tx := &Tx{Querier: conn, Later: later{conn}, Now: Now()}
-	if err = work(tx); err == nil {
-		err = tx.flush(ctx)
+	if err := work(tx); err != nil {
+		return err
 	}
-	if err == nil {
-		err = conn.commit(ctx)
+	if err := tx.flush(ctx); err != nil {
+		return err
 	}
-	if err != nil && pooled.Conn().PgConn().TxStatus() != 'I' {
-		_, _ = pooled.Exec(ctx, "ROLLBACK") // if it fails, the pool's closing does as well
+	if err := conn.commit(ctx); err != nil {
+		return err
 	}
-	return tx, err
+	if len(tx.outbox) > 0 {
+		select {
+		case d.published <- struct{}{}:
+		default: // a wake-up is already due
+		}
+	}
+	return nil
 }
 
 func (tx *Tx) flush(ctx context.Context) error {
