@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/tracing"
 )
 
 // sendTimeout ends the term of a relay that cannot reach the broker, as a standby may be able to.
@@ -70,34 +72,23 @@ func (s *session) sendAlone(ctx context.Context, row models.Outbox) error {
 
 // send gives the broker's answer for each row. Nothing leaves until all are
 // buffered, so that a refusal fails those behind it and they cannot overtake.
-func (s *session) send(ctx context.Context, rows []models.Outbox) (outcomes []error, err error) {
-	if s.producer == nil {
-		// The client is idempotent with acks=all by default.
-		if s.producer, err = s.Kafka.Client(kgo.ManualFlushing(), kgo.MaxBufferedRecords(int(s.BatchSize)), kgo.UnknownTopicRetries(1)); err != nil {
-			return nil, err
-		}
+func (s *session) send(ctx context.Context, rows []models.Outbox) ([]error, error) {
+	if err := s.openProducer(); err != nil {
+		return nil, err
 	}
-	outcomes = make([]error, len(rows))
+	uncancelled := context.WithoutCancel(ctx)
+	outcomes := make([]error, len(rows))
 	var answers sync.WaitGroup
 	for i, row := range rows {
-		record := &kgo.Record{Topic: s.Kafka.TopicName(row.Topic), Key: row.Key, Value: row.Value, Timestamp: row.CreatedAt}
-		for name, value := range row.Headers {
-			record.Headers = append(record.Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
-		}
 		answers.Add(1)
-		s.producer.Produce(context.WithoutCancel(ctx), record, func(_ *kgo.Record, err error) {
+		s.producer.Produce(uncancelled, s.recordOf(uncancelled, row), func(_ *kgo.Record, err error) {
 			outcomes[i] = err
 			answers.Done()
 		})
 	}
-	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
-	defer cancel()
-	// At shutdown, a broker that is up has a moment to answer.
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })()
-	if s.producer.Flush(sending) != nil {
-		s.closeProducer() // nothing else ends a send that is waiting for a broker
-	}
+	s.flush(ctx)
 	answers.Wait()
+
 	for i, outcome := range outcomes {
 		if errors.Is(outcome, kgo.ErrClientClosed) {
 			outcomes[i] = errors.New("the broker did not answer")
@@ -106,6 +97,44 @@ func (s *session) send(ctx context.Context, rows []models.Outbox) (outcomes []er
 		}
 	}
 	return outcomes, nil
+}
+
+func (s *session) recordOf(ctx context.Context, row models.Outbox) *kgo.Record {
+	record := &kgo.Record{Topic: s.Kafka.TopicName(row.Topic), Key: row.Key, Value: row.Value, Timestamp: row.CreatedAt}
+	for name, value := range row.Headers {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
+	}
+	if s.Kafka.Tracing {
+		// The producer's span belongs to the trace of the request that wrote the row.
+		record.Context = tracing.Continue(ctx, propagation.MapCarrier(row.Headers))
+	}
+	return record
+}
+
+// flush returns once every buffered record has an answer, or has been given up.
+func (s *session) flush(ctx context.Context) {
+	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	defer cancel()
+	// At shutdown, a broker that is up has a moment to answer.
+	stopWatching := context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })
+	defer stopWatching()
+	if err := s.producer.Flush(sending); err != nil {
+		s.closeProducer() // nothing else ends a send that is waiting for a broker
+	}
+}
+
+func (s *session) openProducer() (err error) {
+	if s.producer != nil {
+		return nil
+	}
+	// The client is idempotent with acks=all by default.
+	s.producer, err = s.Kafka.Client(
+		s.Kafka.Telemetry(Group, s.Kafka.Tracer("")),
+		kgo.ManualFlushing(),
+		kgo.MaxBufferedRecords(int(s.BatchSize)),
+		kgo.UnknownTopicRetries(1),
+	)
+	return err
 }
 
 func (s *session) closeProducer() {

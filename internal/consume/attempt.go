@@ -7,16 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"go.opentelemetry.io/otel/propagation"
-	"go.opentelemetry.io/otel/trace"
 
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -49,7 +45,6 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 	durable, err := l.attempt(ctx, batch)
 	attemptSeconds.WithLabelValues(l.Name).Observe(time.Since(started).Seconds())
 	l.finish(durable)
-	l.trace(ctx, durable, started)
 
 	var next [][]*Record
 	if err != nil {
@@ -145,16 +140,9 @@ func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) 
 func (g Group) finish(durable []*Record) {
 	for _, record := range durable {
 		record.durable = true
-	}
-	handled.WithLabelValues(g.Name).Add(float64(len(durable)))
-}
-
-// trace gives each sampled record a span that covers the batch in which it was handled.
-func (l *loop) trace(ctx context.Context, records []*Record, started time.Time) {
-	for _, record := range records {
-		if strings.HasSuffix(record.Headers["traceparent"], "-01") {
-			_, span := tracing.Start(ctx, l.Name+" "+string(record.Topic), propagation.MapCarrier(record.Headers), trace.WithTimestamp(started), trace.WithSpanKind(trace.SpanKindConsumer))
-			span.End()
+		if record.span != nil {
+			record.span.End()
 		}
 	}
+	handled.WithLabelValues(g.Name).Add(float64(len(durable)))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/tracing"
@@ -25,6 +26,8 @@ type Record struct {
 	leaderEpoch int32
 	attempts    int
 	durable     bool
+	// span lasts from the poll until the record is durable. It is nil when tracing is off.
+	span trace.Span
 }
 
 // Context continues the record's correlation id and trace.

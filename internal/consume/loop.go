@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/plugin/kotel"
 
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/kafka"
@@ -36,6 +39,8 @@ type loop struct {
 	park   Parker
 	topics map[string]events.Topic
 	log    *slog.Logger
+	// tracer is nil when tracing is off.
+	tracer *kotel.Tracer
 
 	// mu is held for one attempt at a time, so a rebalance waits for that and never for an outage.
 	mu sync.Mutex
@@ -47,61 +52,89 @@ type loop struct {
 }
 
 // Run consumes until ctx ends, then finishes the attempt in hand, commits, and leaves the group.
-func Run(ctx context.Context, kafka kafka.Config, group Group, park Parker) error {
+func Run(ctx context.Context, config kafka.Config, group Group, park Parker) error {
 	if group.Buffer != nil {
 		group.Handler = group.Buffer
 	}
-	l := &loop{Group: group, park: park, topics: map[string]events.Topic{}, log: slog.With("group", group.Name), progress: progress{}}
-	var names []string
+	l := &loop{
+		Group: group, park: park, topics: map[string]events.Topic{}, progress: progress{},
+		log: slog.With("group", group.Name), tracer: config.Tracer(group.Name),
+	}
 	for _, topic := range group.Topics {
-		names, l.topics[kafka.TopicName(topic)] = append(names, kafka.TopicName(topic)), topic
+		l.topics[config.TopicName(topic)] = topic
 	}
-	leastBytes := int32(1)
-	if group.Linger > 0 {
-		leastBytes = maxFetchBytes / 8
-	}
-	lasting := context.WithoutCancel(ctx)
-	client, err := kafka.Client(
-		kgo.ConsumerGroup(kafka.GroupName(group.Name)), kgo.ConsumeTopics(names...),
-		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()), kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(),
-		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(time.Second),
-		kgo.FetchMaxBytes(maxFetchBytes), kgo.FetchMaxPartitionBytes(maxFetchBytes/8), kgo.FetchMinBytes(leastBytes), kgo.FetchMaxWait(cmp.Or(group.Linger, time.Second)),
-		kgo.OnPartitionsRevoked(func(_ context.Context, client *kgo.Client, revoked map[string][]int32) {
-			l.release(lasting, client, revoked)
-		}),
-		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) { l.release(lasting, nil, lost) }),
-	)
+	// Shutdown must not cut short an attempt or a commit.
+	uncancelled := context.WithoutCancel(ctx)
+	client, err := l.join(uncancelled, config)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		// Leaving revokes every partition, which flushes and commits. It must not wait long for a dead broker.
-		leaving, cancel := context.WithTimeout(lasting, 2*commitTimeout)
-		defer cancel()
-		if err := client.LeaveGroupContext(leaving); err != nil {
-			l.log.Warn("could not leave the group cleanly", "error", err)
-		}
-		client.Close()
-	}()
+	defer l.leave(uncancelled, client)
 
-	backoff := retry.NewBackoff()
 	for ctx.Err() == nil {
 		l.poll(ctx, client)
-		for idle := false; !idle && ctx.Err() == nil; {
-			var outage error
-			if idle, outage = l.step(lasting); outage == nil {
-				backoff.Reset()
-				continue
-			}
-			l.log.Warn("waiting for a dependency", "error", outage)
-			l.commit(lasting, client)
-			ticker.Sleep(ctx, backoff.NextBackOff())
-		}
+		l.drain(ctx, client)
 		if time.Since(l.committedAt) >= commitGap {
-			l.commit(lasting, client)
+			l.commit(uncancelled, client)
 		}
 	}
 	return nil
+}
+
+func (l *loop) join(ctx context.Context, config kafka.Config) (*kgo.Client, error) {
+	minFetchBytes := int32(1)
+	if l.Linger > 0 {
+		minFetchBytes = maxFetchBytes / 8
+	}
+	return config.Client(
+		config.Telemetry(l.Name, l.tracer),
+		kgo.ConsumerGroup(config.GroupName(l.Name)),
+		kgo.ConsumeTopics(slices.Collect(maps.Keys(l.topics))...),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.DisableAutoCommit(),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.HeartbeatInterval(time.Second),
+		kgo.FetchMaxBytes(maxFetchBytes),
+		kgo.FetchMaxPartitionBytes(maxFetchBytes/8),
+		kgo.FetchMinBytes(minFetchBytes),
+		kgo.FetchMaxWait(cmp.Or(l.Linger, time.Second)),
+		kgo.OnPartitionsRevoked(func(_ context.Context, client *kgo.Client, revoked map[string][]int32) {
+			l.release(ctx, client, revoked)
+		}),
+		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
+			l.release(ctx, nil, lost)
+		}),
+	)
+}
+
+// leave revokes every partition, which flushes and commits. It must not wait long for a dead broker.
+func (l *loop) leave(ctx context.Context, client *kgo.Client) {
+	ctx, cancel := context.WithTimeout(ctx, 2*commitTimeout)
+	defer cancel()
+	if err := client.LeaveGroupContext(ctx); err != nil {
+		l.log.Warn("could not leave the group cleanly", "error", err)
+	}
+	client.Close()
+}
+
+// drain handles the queued batches, waiting out any outage, until none is left or ctx ends.
+func (l *loop) drain(ctx context.Context, client *kgo.Client) {
+	uncancelled := context.WithoutCancel(ctx)
+	delays := retry.NewBackoff()
+	for ctx.Err() == nil {
+		idle, outage := l.step(uncancelled)
+		switch {
+		case idle:
+			return
+		case outage == nil:
+			delays.Reset()
+		default:
+			l.log.Warn("waiting for a dependency", "error", outage)
+			l.commit(uncancelled, client)
+			ticker.Sleep(ctx, delays.NextBackOff())
+		}
+	}
 }
 
 // poll holds rebalances off only until its records are queued, where release can find them.
@@ -126,6 +159,9 @@ func (l *loop) poll(ctx context.Context, client *kgo.Client) {
 		}
 		for _, header := range fetched.Headers {
 			record.Headers[header.Key] = string(header.Value)
+		}
+		if l.tracer != nil {
+			_, record.span = l.tracer.WithProcessSpan(fetched)
 		}
 		l.progress.track(fetched.Topic, record)
 		batch = append(batch, record)

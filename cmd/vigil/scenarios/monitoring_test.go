@@ -38,6 +38,10 @@ func TestOneTraceRunsFromTheRequestToThePage(t *testing.T) {
 				for _, span := range scope.GetSpans() {
 					if hex.EncodeToString(span.GetTraceId()) == traceID {
 						names.Store(span.GetName(), true)
+						for _, attribute := range span.GetAttributes() {
+							names.Store(span.GetName()+": "+attribute.GetValue().GetStringValue(), true)
+							assert.NotContains(t, attribute.GetKey(), "message.key")
+						}
 					}
 				}
 			}
@@ -52,7 +56,9 @@ func TestOneTraceRunsFromTheRequestToThePage(t *testing.T) {
 	ward.Pager("nurse in charge").Expect(bed)
 
 	for _, name := range []string{
-		"POST /api/v1/encounters/{id}/observations", "news2-scoring observation.recorded", "notification-publisher alert.generated",
+		"POST /api/v1/encounters/{id}/observations", ward.Kafka.TopicName(events.ObservationRecorded) + " publish",
+		ward.Kafka.TopicName(events.ObservationRecorded) + " process: news2-scoring",
+		ward.Kafka.TopicName(events.AlertGenerated) + " process: notification-publisher",
 		"RunActivity:Advance", "RunActivity:QueuePages", "deliver vigil.pages",
 	} {
 		testenv.Eventually(t, func() error {
@@ -61,6 +67,10 @@ func TestOneTraceRunsFromTheRequestToThePage(t *testing.T) {
 		})
 	}
 	assert.NotContains(t, exported.String(), "SOUGHT-MRN")
+
+	exposed := wardtest.Fetch(t, "GET", ward.Vigil.Metrics, "").Body
+	assert.Contains(t, exposed, `vigil_kafka_produce_bytes_total{client="relay"`)
+	assert.Contains(t, exposed, `vigil_kafka_fetch_bytes_total{client="news2-scoring"`)
 }
 
 func TestEveryMetricInTheDashboardAndTheAlertRulesExists(t *testing.T) {

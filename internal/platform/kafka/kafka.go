@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,6 +27,10 @@ type Config struct {
 	Names       map[events.Topic]string
 	Partitions  int32
 	Replication int16
+	// Metrics, if set, takes the metrics of each client that asks for Telemetry.
+	Metrics prometheus.Registerer
+	// Tracing is whether spans are exported.
+	Tracing bool
 }
 
 // TopicName is a topic's name on the broker.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/vigil-health/vigil/internal/ops/health"
@@ -107,7 +108,8 @@ func (a *App) Run(ctx context.Context, ready func()) error {
 
 // operations is what every role serves on --metrics-listen.
 func (a *App) operations() http.Handler {
-	metrics := promhttp.Handler()
+	gathered := promhttp.HandlerFor(prometheus.Gatherers{prometheus.DefaultGatherer, a.env.metrics}, promhttp.HandlerOpts{})
+	metrics := promhttp.InstrumentMetricHandler(prometheus.DefaultRegisterer, gathered)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
 	mux.Handle("GET /{$}", metrics)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/opentelemetry"
@@ -23,6 +24,8 @@ type clients struct {
 	kafka    kafka.Config
 	temporal client.Client
 	rabbitMQ *rabbitmq.Client
+	// metrics are those of these clients, as opposed to the whole process.
+	metrics *prometheus.Registry
 
 	// Each of these is nil when its server is not set.
 	kafkaAdmin *kgo.Client
@@ -38,7 +41,7 @@ func newClients(s Settings, version string) (clients, error) {
 		s.need(s.Temporal != "", "temporal", Consumers, Worker),
 		s.need(s.AMQP != "", "amqp", Worker, Pager),
 	}
-	c := clients{rabbitMQ: &rabbitmq.Client{URL: s.AMQP, Prefix: s.QueuePrefix}}
+	c := clients{rabbitMQ: &rabbitmq.Client{URL: s.AMQP, Prefix: s.QueuePrefix}, metrics: prometheus.NewRegistry()}
 	var err error
 	if s.OTLP != "" {
 		c.flushSpans, err = tracing.Export(s.OTLP, version)
@@ -46,7 +49,7 @@ func newClients(s Settings, version string) (clients, error) {
 	}
 	c.temporal, err = newTemporalClient(s)
 	mistakes = append(mistakes, err)
-	c.kafka, err = newKafkaConfig(s)
+	c.kafka, err = newKafkaConfig(s, c.metrics)
 	mistakes = append(mistakes, err)
 	if len(s.Kafka) > 0 {
 		c.kafkaAdmin, err = c.kafka.Client()
@@ -63,10 +66,10 @@ func newClients(s Settings, version string) (clients, error) {
 	return c, errors.Join(mistakes...)
 }
 
-func newKafkaConfig(s Settings) (kafka.Config, error) {
+func newKafkaConfig(s Settings, metrics prometheus.Registerer) (kafka.Config, error) {
 	security, err := s.KafkaAccess.Options()
 	config := kafka.Config{
-		Seeds: s.Kafka, Security: security,
+		Seeds: s.Kafka, Security: security, Metrics: metrics, Tracing: s.OTLP != "",
 		Prefix: s.KafkaPrefix, Names: s.TopicNames, Partitions: s.Partitions, Replication: s.Replication,
 	}
 	return config, inFlags("the --kafka-* flags", err)
