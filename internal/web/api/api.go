@@ -18,17 +18,18 @@ import (
 )
 
 type routes struct {
-	db     *postgres.DB
-	policy *policy.Policy
-	intake intake.Service
-	desk   alerts.Service
-	gate   *intake.BackfillGate
+	senders *postgres.DB
+	db      *postgres.DB
+	policy  *policy.Policy
+	intake  intake.Service
+	desk    alerts.Service
+	gate    *intake.BackfillGate
 }
 
-// Register adds the routes.
-func Register(router *web.Router, hospital *policy.Policy) {
+// Register adds the routes. Readings are recorded through senders, so that a flood of them cannot take every connection.
+func Register(router *web.Router, senders *postgres.DB, hospital *policy.Policy) {
 	r := routes{
-		db: router.DB, policy: hospital, intake: intake.Service{Policy: hospital},
+		db: router.DB, senders: senders, policy: hospital, intake: intake.Service{Policy: hospital},
 		desk: alerts.Service{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: router.DB},
 	}
 	r.patients(router)

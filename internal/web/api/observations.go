@@ -126,7 +126,7 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 		report.Measure, report.DayOnly = sent.Measure, sent.DayOnly
 		submission.Readings[i] = report
 	}
-	return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (Receipt, error) {
+	return web.ReplyWith(web.Once(ctx, r.senders, by, in.Key, in, func(tx *postgres.Tx) (Receipt, error) {
 		outcomes, err := r.intake.Record(ctx, tx, by, submission)
 		receipt := Receipt{Items: make([]ReceiptItem, len(outcomes))}
 		for i, outcome := range outcomes {

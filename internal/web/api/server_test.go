@@ -32,7 +32,7 @@ func serve(t *testing.T) *server {
 	t.Parallel()
 	s := &server{t: t, db: testenv.Database(t), tokens: map[auth.Role]auth.Token{}}
 	s.router = web.NewRouter(s.db, "test")
-	api.Register(s.router, policy.Default())
+	api.Register(s.router, s.router.DB, policy.Default())
 	for _, role := range auth.Roles {
 		s.tokens[role] = auth.NewToken()
 		require.NoError(t, users.Add(t.Context(), s.db, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, s.tokens[role]))

@@ -8,7 +8,8 @@ import (
 
 // newAPI is the REST API of the chart, and the topics of the events that it publishes.
 func newAPI(e *env) (part, error) {
-	rest := routes(func(router *web.Router) { api.Register(router, e.policy) })
+	senders := e.pools.get(intakePool)
+	rest := routes(func(router *web.Router) { api.Register(router, senders, e.policy) })
 	rest.topics = events.ClinicalTopics
 	return rest, nil
 }

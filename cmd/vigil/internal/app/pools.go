@@ -14,7 +14,10 @@ type pool struct {
 }
 
 var (
-	apiPool     = pool{name: "api", size: 12}
+	// Senders can have more requests in hand than there are connections, and must not keep a page from being answered.
+	intakePool = pool{name: "intake", size: 12}
+
+	apiPool     = pool{name: "api", size: 8}
 	boardPool   = pool{name: "board", size: 4}
 	scoringPool = pool{name: "scoring", size: 8, byKey: true}
 	pagingPool  = pool{name: "paging", size: 6, byKey: true}
