@@ -58,6 +58,8 @@ type Item struct {
 type Decoder struct {
 	// Mapped gives the measure of a sender's own code, and outranks the standard meaning.
 	Mapped func(terminology.Code) (clinical.Measure, bool)
+	// Source is that of an Observation that does not say.
+	Source clinical.Source
 }
 
 // Decode reads a resource, a Bundle or a line of NDJSON, and gives one Item
@@ -71,11 +73,7 @@ func (d Decoder) Decode(data []byte) ([]Item, error) {
 		return nil, err
 	}
 	if envelope.ResourceType != TypeBundle {
-		item := Item{Base: envelope.Base}
-		if err := d.fill(&item, data); err != nil {
-			item = Item{Base: envelope.Base, Skipped: []Skip{{Reason: Unreadable, Detail: err.Error()}}}
-		}
-		return []Item{item}, nil
+		return d.decodeResource(envelope.Base, data), nil
 	}
 	var bundle Bundle
 	if err := Parse(data, &bundle); err != nil {
@@ -90,12 +88,35 @@ func (d Decoder) Decode(data []byte) ([]Item, error) {
 		if err != nil {
 			inner = []Item{{Skipped: []Skip{{Reason: Unreadable, Detail: fmt.Sprintf("entry[%d]: %v", i, err)}}}}
 		}
-		if len(inner) == 1 && inner[0].FullURL == "" {
+		if len(inner) > 0 && inner[0].FullURL == "" {
 			inner[0].FullURL = entry.FullURL
 		}
 		items = append(items, inner...)
 	}
 	return items, nil
+}
+
+// decodeResource gives the resource's own Item, and then one for each Observation that it contains.
+func (d Decoder) decodeResource(head Base, data []byte) []Item {
+	items := []Item{d.item(head, data)}
+	contained, err := ContainedObservations(data)
+	if err != nil {
+		return append(items, Item{Skipped: []Skip{{Reason: Unreadable, Detail: err.Error()}}})
+	}
+	for _, observation := range contained {
+		head := Base{ResourceType: TypeObservation}
+		_ = parse(observation, &head) // reading the Observation reports what is malformed
+		items = append(items, d.item(head, observation))
+	}
+	return items
+}
+
+func (d Decoder) item(head Base, data []byte) Item {
+	item := Item{Base: head}
+	if err := d.fill(&item, data); err != nil {
+		return Item{Base: head, Result: item.Result, Skipped: []Skip{{Reason: Unreadable, Detail: err.Error()}}}
+	}
+	return item
 }
 
 func (d Decoder) fill(item *Item, data []byte) error {
@@ -121,6 +142,7 @@ func (d Decoder) fill(item *Item, data []byte) error {
 	case TypeObservation:
 		observation, err := Read[Observation](data)
 		if err != nil {
+			item.Result = new(d.Salvage(data, err))
 			return err
 		}
 		result, skipped, err := d.Result(&observation)

@@ -126,6 +126,7 @@ type Observation struct {
 	Device            Participant   `json:"device,omitzero"`
 	Contained         []Base        `json:"contained,omitempty"`
 	Note              []Annotation  `json:"note,omitempty"`
+	HasMember         []Reference   `json:"hasMember,omitempty"`
 	DerivedFrom       []Reference   `json:"derivedFrom,omitempty"`
 	Components        []Component   `json:"component,omitempty"`
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -22,8 +23,9 @@ type Result struct {
 	// Code is the first coding of what was observed.
 	Code terminology.Code
 	// Label is the sender's name for it.
-	Label string
-	Version
+	Label   string
+	Status  ObservationStatus
+	Version versions.Version
 	// Readings all pass clinical.Normalize. There are none if the status Withdraws.
 	Readings []clinical.RawReading
 	// Rows are the parts that have a value, read or not. A withdrawal has one, which names the result.
@@ -33,7 +35,7 @@ type Result struct {
 var observationStatuses = []ObservationStatus{Registered, Preliminary, Final, Amended, Corrected, Cancelled, EnteredInError, Unknown}
 
 // Result reads an Observation and its components. One that cannot be read is skipped and the rest
-// are kept. If there are no reports, something is skipped. The rows are given even with an error.
+// are kept. If there are no readings, something is skipped. The rows are given even with an error.
 func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
 	result := o.outline()
 	if o.Status.Withdraws() {
@@ -42,20 +44,7 @@ func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
 		return result, []Skip{{Reason: Retracted}}, nil
 	}
 	var skipped []Skip
-	for i, component := range append([]Component{o.Component}, o.Components...) {
-		reports, skip := d.reports(&component, o)
-		isHeading := i == 0 && len(o.Components) > 0 && !component.hasValue()
-		if skip != nil && isHeading {
-			continue
-		}
-		if skip != nil {
-			skipped = append(skipped, *skip)
-		}
-		if row, isResult := o.rowOf(&component, reports, skip); isResult {
-			row.Position = i
-			result.Rows = append(result.Rows, row)
-		}
-	}
+	result.Rows, skipped = d.rows(o)
 	err := o.stamp(&result)
 	if len(result.Readings) == 0 {
 		err = nil
@@ -66,11 +55,75 @@ func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
 	if err != nil {
 		result.obstruct(err)
 	}
+	result.addStandIns(d.sourceOf(o))
 	return result, skipped, err
 }
 
+func (d Decoder) rows(o *Observation) (rows []terminology.Row, skipped []Skip) {
+	for i, component := range append([]Component{o.Component}, o.Components...) {
+		rawReadings, skip := d.reports(&component, o)
+		isHeading := i == 0 && len(o.Components) > 0 && !component.hasValue()
+		if skip != nil && isHeading {
+			continue
+		}
+		if skip != nil {
+			skipped = append(skipped, *skip)
+		}
+		if row, isResult := o.rowOf(&component, rawReadings, skip); isResult {
+			row.Position = i
+			row.Measures = d.measuresOf(component.Code, o)
+			rows = append(rows, row)
+		}
+	}
+	return rows, skipped
+}
+
+// measuresOf is empty for a code that stands for none, and has several for a panel.
+func (d Decoder) measuresOf(concept CodeableConcept, o *Observation) []clinical.Measure {
+	meaning, skip := d.meaning(concept, o.isFromLaboratory())
+	switch {
+	case skip == nil:
+		return []clinical.Measure{meaning.Measure}
+	case skip.Reason == NoReading:
+		return terminology.PanelOf(concept.Codes()...)
+	default:
+		return nil
+	}
+}
+
+// readPanel gives what a panel's own value or absence says of its parts. It reports false if the parts speak for themselves.
+func (d Decoder) readPanel(c *Component, o *Observation) ([]clinical.RawReading, bool) {
+	panel := terminology.PanelOf(c.Code.Codes()...)
+	if panel == nil || len(o.HasMember) > 0 {
+		return nil, false
+	}
+	source := d.sourceOf(o)
+	for _, part := range o.Components {
+		meaning, _ := d.meaning(part.Code, false)
+		if slices.Contains(panel, meaning.Measure) && (part.hasValue() || part.absence(meaning.Measure, source) != "") {
+			return nil, false
+		}
+	}
+	var value string
+	if c.hasValue() {
+		value = c.quote().Value
+	}
+	return panel.Read(c.absence(panel[0], source), value, c.ValueQuantity.unit())
+}
+
+// checked gives the readings their source, up to the first that cannot be read.
+func checked(rawReadings []clinical.RawReading, source clinical.Source) ([]clinical.RawReading, *Skip) {
+	for i := range rawReadings {
+		rawReadings[i].Source = source
+		if _, err := clinical.Normalize(rawReadings[i]); err != nil {
+			return rawReadings[:i], &Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", rawReadings[i].Measure, err)}
+		}
+	}
+	return rawReadings, nil
+}
+
 func (o *Observation) outline() Result {
-	result := Result{ID: o.ID, Subject: o.Subject, Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Version: o.version()}
+	result := Result{ID: o.ID, Subject: o.Subject, Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Status: o.Status, Version: o.version()}
 	if codes := o.Code.Codes(); len(codes) > 0 {
 		result.Code = codes[0]
 	}
@@ -116,11 +169,16 @@ func (o *Observation) stamp(result *Result) error {
 	if effective == "" {
 		err = problem.Invalid("effective", "a reading needs a time: give effectiveDateTime")
 	}
+	result.Version.At = at
 	for i := range result.Rows {
 		row := &result.Rows[i]
-		row.At, row.Time, row.Source = at, string(effective), o.source()
+		row.At = at
+		row.DayOnly = !effective.HasTime()
+		row.Time = string(effective)
+		row.Source = o.source()
 		for j := range row.Readings {
-			row.Readings[j].At, row.Readings[j].DayOnly = at, !effective.HasTime()
+			row.Readings[j].At = at
+			row.Readings[j].DayOnly = row.DayOnly
 		}
 		result.Readings = append(result.Readings, row.Readings...)
 	}
@@ -163,14 +221,19 @@ func (d Decoder) meaning(concept CodeableConcept, fromLaboratory bool) (terminol
 
 func (d Decoder) reports(c *Component, o *Observation) ([]clinical.RawReading, *Skip) {
 	meaning, skip := d.meaning(c.Code, o.isFromLaboratory())
+	if skip != nil && skip.Reason == NoReading {
+		if parts, speaks := d.readPanel(c, o); speaks {
+			return checked(parts, d.sourceOf(o))
+		}
+	}
 	if skip != nil {
 		return nil, skip
 	}
 	report := func(measure clinical.Measure, value, unit string) clinical.RawReading {
-		return clinical.RawReading{Measure: string(measure), Value: value, Unit: unit, Source: o.source()}
+		return clinical.RawReading{Measure: string(measure), Value: value, Unit: unit}
 	}
 	var reports []clinical.RawReading
-	switch absence := c.absence(meaning.Measure, o.source()); {
+	switch absence := c.absence(meaning.Measure, d.sourceOf(o)); {
 	case absence != "":
 		reports = append(reports, report(meaning.Measure, string(absence), ""))
 	case !c.hasValue() && (meaning.Finding == "" || len(c.DataAbsentReason.Coding) > 0):
@@ -190,12 +253,7 @@ func (d Decoder) reports(c *Component, o *Observation) ([]clinical.RawReading, *
 			reports = append(reports, report(meaning.Implies, string(clinical.No), ""))
 		}
 	}
-	for i, report := range reports {
-		if _, err := clinical.Normalize(report); err != nil {
-			return reports[:i], &Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", report.Measure, err)}
-		}
-	}
-	return reports, nil
+	return checked(reports, d.sourceOf(o))
 }
 
 // finding is what the code states, unless the value denies it or states a finding of its own.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
@@ -73,13 +74,26 @@ func (r *Result) obstruct(cause error) {
 	for i := range r.Rows {
 		r.Rows[i].Partial = false
 		if r.Rows[i].Obstacle == "" {
-			r.Rows[i].Obstacle, r.Rows[i].Detail = terminology.Unreadable, cause.Error()
+			r.Rows[i].Obstruct(cause.Error())
 		}
 	}
 }
 
+// addStandIns judges by the source that the readings will have. The rows keep the one that was stated.
+func (r *Result) addStandIns(source clinical.Source) {
+	rows := make([]*terminology.Row, len(r.Rows))
+	for i, row := range r.Rows {
+		row.Source = source
+		rows[i] = &row
+	}
+	terminology.AddStandIns(rows)
+	for i, row := range rows {
+		r.Rows[i].StandIns = row.StandIns
+	}
+}
+
 // Salvage gives what can be made out of an Observation that Read refused for a cause, as one unreadable row.
-func Salvage(data []byte, cause error) Result {
+func (d Decoder) Salvage(data []byte, cause error) Result {
 	var outline struct {
 		Observation
 		// These take the place of the members whose faults would stop the parser.
@@ -87,17 +101,26 @@ func Salvage(data []byte, cause error) Result {
 			Value json.RawMessage
 			Unit  string
 		} `json:"valueQuantity"`
-		Components []struct{ Interpretation []CodeableConcept } `json:"component"`
+		Components []struct {
+			Code           CodeableConcept
+			Interpretation []CodeableConcept
+		} `json:"component"`
 	}
 	_ = parse(data, &outline) // a member of the wrong type is passed over, and the rest are read
 	observation := &outline.Observation
 	observation.ValueQuantity = Quantity{Value: json.Number(strings.Trim(string(outline.ValueQuantity.Value), `"`)), Unit: outline.ValueQuantity.Unit}
+	measures := slices.Clone(d.measuresOf(observation.Code, observation))
 	for _, component := range outline.Components {
+		measures = append(measures, d.measuresOf(component.Code, observation)...)
 		observation.Interpretation = append(observation.Interpretation, component.Interpretation...)
 	}
 	result := observation.outline()
 	result.Rows = []terminology.Row{observation.quote()}
+	result.Rows[0].Measures = measures
 	_ = observation.stamp(&result) // the row is unreadable either way
 	result.obstruct(cause)
+	if !result.Status.Withdraws() {
+		result.addStandIns(d.sourceOf(observation))
+	}
 	return result
 }

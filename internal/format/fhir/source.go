@@ -1,6 +1,7 @@
 package fhir
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -64,17 +65,24 @@ func (o *Observation) isPerson(performer Participant) bool {
 // absence is what a component with no value says of the attempt, if anything. A probe that
 // is off and a test that was cancelled are no finding about the patient.
 func (c *Component) absence(measure clinical.Measure, source clinical.Source) clinical.Code {
-	reason, atBedside := c.DataAbsentReason, !measure.Definition().Lab
+	if c.hasValue() {
+		return terminology.Absence(measure, cmp.Or(c.ValueString, c.ValueCodeableConcept.words()))
+	}
+	reason := c.DataAbsentReason
+	atBedside := !measure.Definition().Lab
+	byPerson := atBedside && source != clinical.Monitor
 	switch {
-	case c.hasValue():
-		return ""
 	case reason.has("asked-declined"):
 		return clinical.Refused
 	case reason.has("not-performed") && (atBedside || strings.EqualFold(reason.Text, "not measurable")):
 		return clinical.NotMeasurable
-	case reason.has("error", "not-a-number") && atBedside && source == clinical.Manual:
+	case reason.has("error", "not-a-number") && byPerson:
 		return clinical.NotMeasurable
+	case byPerson:
+		return terminology.Absence(measure, reason.words())
 	default:
 		return ""
 	}
 }
+
+func (d Decoder) sourceOf(o *Observation) clinical.Source { return cmp.Or(o.source(), d.Source) }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
 // Subject says whose a reading is.
@@ -31,6 +32,10 @@ type Patient struct {
 	Pregnant    bool
 	GaveBirthAt time.Time
 	Readings    []clinical.Reading
+	// Held are the rows of a live file that may need a page which no score will raise.
+	Held []terminology.Row
+
+	standIns []clinical.Reading
 }
 
 // Chart is the readings as intake would keep them: in time order, checked against each other, and each only once.
@@ -72,7 +77,7 @@ type Collection struct {
 // Read reads every file that it can; one that it cannot understand is a
 // rejection. So is a reading timed after until, unless that is zero.
 func Read(paths []string, profile *Profile, until time.Time) (*Collection, error) {
-	c := &Collection{Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}}
+	c := &Collection{Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}, messages: newMessages()}
 	for _, path := range paths {
 		if err := c.readFile(path); errors.Is(err, errTooManyReadings) {
 			return nil, err
@@ -80,9 +85,13 @@ func Read(paths []string, profile *Profile, until time.Time) (*Collection, error
 			c.Rejections.add(place{file: path}, err.Error())
 		}
 	}
-	if err := cmp.Or(c.takeObservations(), c.takeMessages()); err != nil {
+	if err := c.takeObservations(); err != nil {
 		return nil, err
 	}
+	if err := c.takeMessages(); err != nil {
+		return nil, err
+	}
+	c.chartStandIns()
 	if years := c.future.Year() - until.Year(); years > 1 {
 		c.Notes.add(place{}, fmt.Sprintf("the times run to %d: if de-identification moved them there, give --shift-back=%d",
 			c.future.Year(), profile.Time.ShiftBack+(years/10+1)*10))
@@ -101,33 +110,22 @@ func (c *Collection) checkSize() error {
 }
 
 // take checks one reading as intake will, so that the server never refuses a whole request for it.
-func (c *Collection) take(subject Subject, birthDate *time.Time, report clinical.RawReading) error {
-	profile := c.profile
-	subject, err := c.checkSubject(subject)
-	if err != nil {
+func (c *Collection) take(subject Subject, birthDate *time.Time, raw clinical.RawReading) error {
+	if _, err := c.checkSubject(subject); err != nil {
 		return err
 	}
-	measure := clinical.Measure(report.Measure)
-	report.At, report.Unit, report.Source = profile.shift(report.At), cmp.Or(report.Unit, profile.Units[measure]), cmp.Or(report.Source, profile.Source)
-	reading, err := clinical.Normalize(report)
-	switch {
-	case err != nil:
-		return explain(measure, report.Unit, err)
-	case reading.At.Before(clinical.Beginning):
-		return fmt.Errorf("the time is before %d", clinical.Beginning.Year())
-	case !c.until.IsZero() && reading.At.After(c.until):
-		if reading.At.After(c.future) {
-			c.future = reading.At
-		}
-		return errors.New("the time is in the future")
+	raw = c.complete(raw)
+	measure := clinical.Measure(raw.Measure)
+	reading, err := clinical.Normalize(raw)
+	if err != nil {
+		return explain(measure, raw.Unit, err)
 	}
-	patient := c.patient(subject)
-	if birthDate != nil {
-		born := profile.shift(*birthDate)
-		if patient.BirthDate != nil && !patient.BirthDate.Equal(born) {
-			return errors.New("this patient came earlier with another birth date, so it may be another person")
-		}
-		patient.BirthDate = &born
+	if err := c.checkTime(reading.At); err != nil {
+		return err
+	}
+	patient, err := c.identify(subject, birthDate)
+	if err != nil {
+		return err
 	}
 	switch reading.Flag {
 	case clinical.Implausible:
@@ -139,6 +137,37 @@ func (c *Collection) take(subject Subject, birthDate *time.Time, report clinical
 	patient.Readings = append(patient.Readings, reading)
 	c.count++
 	return nil
+}
+
+func (c *Collection) checkTime(at time.Time) error {
+	if at.Before(clinical.Beginning) {
+		return fmt.Errorf("the time is before %d", clinical.Beginning.Year())
+	}
+	if c.until.IsZero() || !at.After(c.until) {
+		return nil
+	}
+	if at.After(c.future) {
+		c.future = at
+	}
+	return errors.New("the time is in the future")
+}
+
+// identify finds or adds a patient, and records the birth date.
+func (c *Collection) identify(subject Subject, birthDate *time.Time) (*Patient, error) {
+	subject, err := c.checkSubject(subject)
+	if err != nil {
+		return nil, err
+	}
+	patient := c.patient(subject)
+	if birthDate == nil {
+		return patient, nil
+	}
+	born := c.profile.shift(*birthDate)
+	if patient.BirthDate != nil && !patient.BirthDate.Equal(born) {
+		return nil, errors.New("this patient came earlier with another birth date, so it may be another person")
+	}
+	patient.BirthDate = &born
+	return patient, nil
 }
 
 func (c *Collection) checkSubject(subject Subject) (Subject, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
 // resources wait until every file is read, since an Observation may come before its Patient or its correction.
@@ -66,22 +67,26 @@ func (r *resources) addObservation(o *observation) {
 		keys = append(keys, resultKey{o.Result.Subject.Key(), identifier.Token(), o.Result.Code.String()})
 	}
 	for _, key := range keys {
-		switch earlier := r.latest[key]; {
-		case earlier == nil, earlier == o:
-			r.latest[key] = o
-		case o.Result.Precedes(earlier.Result.Version):
-			o.replaced = true
-		case o.Result.Status == fhir.Final && earlier.Result.Status == fhir.Final && !sameTime(o, earlier):
-			// Neither says that it corrects the other, so they are two results of an export that reuses its ids.
-			r.latest[key] = o
-		default:
-			earlier.replaced, r.latest[key] = true, o
-		}
+		r.addVersion(key, o)
 	}
 }
 
-func sameTime(a, b *observation) bool {
-	return len(a.Result.Readings) > 0 && len(b.Result.Readings) > 0 && a.Result.Readings[0].At.Equal(b.Result.Readings[0].At)
+func (r *resources) addVersion(key resultKey, o *observation) {
+	earlier := r.latest[key]
+	if earlier == nil || earlier == o {
+		r.latest[key] = o
+		return
+	}
+	version := o.Result.Version
+	other := earlier.Result.Version
+	if version.Precedes(other) {
+		o.replaced = true
+		return
+	}
+	if version.Replaces(other, version.Compare(other, false)) {
+		earlier.replaced = true
+	}
+	r.latest[key] = o
 }
 
 func (r *resources) find(reference fhir.Reference) *fhir.Item {
@@ -126,12 +131,16 @@ func (c *Collection) takeObservation(o *observation) Outcome {
 			c.note(skip.String())
 		}
 	}
-	if len(o.Result.Readings) == 0 {
+	matters := func(row terminology.Row) bool { return len(row.StandIns) > 0 || c.profile.Live && row.MayPage() }
+	if len(o.Result.Readings) == 0 && !slices.ContainsFunc(o.Result.Rows, matters) {
 		return outcomeOf(0, rejected, otherwise)
 	}
 	subject, birthDate, err := c.subjectOfResult(o.Result)
 	if err != nil {
 		return c.reject(err)
+	}
+	for _, row := range o.Result.Rows {
+		c.takeRow(subject, birthDate, row)
 	}
 	for _, report := range o.Result.Readings {
 		if err := c.take(subject, birthDate, report); err != nil {

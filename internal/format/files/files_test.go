@@ -91,6 +91,7 @@ func TestEveryExampleGivesTheSameReadings(t *testing.T) {
 
 func TestWhatCannotBeReadIsNamedAndCostsNothingElse(t *testing.T) {
 	const header, good = "mrn,time,pulse,temp (C)\n", "A,2025-03-04 08:00,72,\n"
+	ended := map[string]string{`f:2: heart_rate: "fast" is not a number`: "heart_rate", "not in the unit stated for it": "temperature"}
 	for cause, content := range map[string]string{
 		"f:2: heart_rate: \"fast\" is not a number":  header + "A,2025-03-04 09:00,fast,\n" + good,
 		"f:3: \"yesterday\" is not a date":           header + good + "A,yesterday,80,\n",
@@ -110,7 +111,11 @@ func TestWhatCannotBeReadIsNamedAndCostsNothingElse(t *testing.T) {
 	} {
 		collection := read(t, "", content)
 		assert.Contains(t, said(collection.Rejections), cause)
-		assert.Equal(t, []string{"A 2025-03-04T08:00 heart_rate 72"}, readings(collection), cause)
+		want := []string{"A 2025-03-04T08:00 heart_rate 72"}
+		if measure, ends := ended[cause]; ends {
+			want = append(want, "A 2025-03-04T09:00 "+measure+" not_measurable")
+		}
+		assert.Equal(t, want, readings(collection), cause)
 	}
 }
 

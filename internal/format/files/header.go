@@ -50,7 +50,7 @@ var roleNames = [roleCount][]string{
 	unitRole:       {"unit", "units", "uom", "valueuom"},
 	comparatorRole: {"comparator"},
 	sourceRole:     {"source"},
-	flagRole:       {"flag"},
+	flagRole:       {"flag", "abnormalflag", "resultflag", "interpretation"},
 	statusRole:     {"status", "resultstatus"},
 }
 

@@ -4,21 +4,26 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/hl7"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/format/versions"
 )
 
 var hl7Start = regexp.MustCompile(`^\x0b?(MSH|FHS|BHS)[[:punct:]]{3}`)
 
 // messages wait until every file is read, since a result's correction may be in another.
 type messages struct {
-	all []*message
-	// latest has the versions in force: one, unless an order has final results at several times.
-	latest map[seriesKey][]*hl7.Result
+	all    []*message
+	series map[seriesKey]*versions.Series
+	// results says of each result whether another version of it is in force.
+	results map[*hl7.Result]*versions.Entry
+	// rows says the same of each row, read or not.
+	rows map[*hl7.Row]*versions.Entry
 }
 
 type message struct {
@@ -29,21 +34,17 @@ type message struct {
 type seriesKey struct {
 	sender, series string
 	patient        hl7.Identifier
-	at             int64
 }
 
-func (m *message) keyOf(patient *hl7.Patient, result *hl7.Result) seriesKey {
-	at := result.At
-	if result.Ordered && !result.Collected.IsZero() && clinical.Measure(result.Measure).Definition().Lab {
-		at = result.Collected // a laboratory may stamp each version afresh
+func newMessages() messages {
+	return messages{
+		series:  map[seriesKey]*versions.Series{},
+		rows:    map[*hl7.Row]*versions.Entry{},
+		results: map[*hl7.Result]*versions.Entry{},
 	}
-	return seriesKey{m.Sender, result.Series, patient.Identifier, at.UnixMicro()}
 }
 
 func (c *Collection) readHL7(path string, content []byte) error {
-	if c.messages.latest == nil {
-		c.messages.latest = map[seriesKey][]*hl7.Result{}
-	}
 	decoder := hl7.Decoder{
 		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.measureOf,
 	}
@@ -75,25 +76,30 @@ func (m *messages) add(next *message) {
 	for p := range next.Patients {
 		patient := &next.Patients[p]
 		for r := range patient.Results {
-			result, key := &patient.Results[r], next.keyOf(patient, &patient.Results[r])
-			m.latest[key] = withVersion(m.latest[key], result)
+			result := &patient.Results[r]
+			m.results[result] = m.addVersion(seriesKey{next.Sender, result.Series, patient.Identifier}, result.Version)
+		}
+		ordinals := map[[2]string]int{}
+		for r := range patient.Rows {
+			row := &patient.Rows[r]
+			// Rows that only their position tells apart are no versions of each other.
+			ordinals[[2]string{row.Series, row.Time}]++
+			series := fmt.Sprintf("%s\x00%d", row.Series, ordinals[[2]string{row.Series, row.Time}])
+			m.rows[row] = m.addVersion(seriesKey{next.Sender, series, patient.Identifier}, row.Version())
 		}
 	}
 }
 
-// withVersion puts a result in the place of its earlier version. Another final result at another time is no version, and stands beside it.
-func withVersion(standing []*hl7.Result, result *hl7.Result) []*hl7.Result {
-	earlier := slices.IndexFunc(standing, func(other *hl7.Result) bool { return other.At.Equal(result.At) })
-	if last := len(standing) - 1; earlier < 0 && last >= 0 && (result.Status != standing[last].Status || result.Status >= hl7.Corrected) {
-		earlier = last
+// addVersion starts the series if this is its first version.
+func (m *messages) addVersion(key seriesKey, version versions.Version) *versions.Entry {
+	if m.series[key] == nil {
+		m.series[key] = &versions.Series{}
 	}
-	if earlier < 0 {
-		return append(standing, result)
-	}
-	if !result.Precedes(standing[earlier].Status, standing[earlier].Issued) {
-		standing[earlier] = result
-	}
-	return standing
+	return m.series[key].Add(version)
+}
+
+func isInForce(entry *versions.Entry) bool {
+	return !entry.Superseded && entry.Stage != versions.Withdrawn
 }
 
 func (c *Collection) takeMessages() error {
@@ -127,22 +133,25 @@ func (c *Collection) takeMessage(m *message) Outcome {
 	for p := range m.Patients {
 		patient := &m.Patients[p]
 		subject := Subject{MRN: patient.MRN, Authority: patient.Authority, Visit: cmp.Or(patient.Visit, &hl7.Visit{}).Number}
+		standIns := c.takeHL7Rows(subject, patient)
 		for r := range patient.Results {
 			result := &patient.Results[r]
-			if result.Source != clinical.Monitor {
-				// A file has no sender's settings, so its profile says whether its final values are a monitor's.
-				result.Source = cmp.Or(c.profile.Source, result.Source)
+			if standIns[terminology.OccasionOf(clinical.Measure(result.Measure), result.At)] {
+				continue
 			}
-			if result.Status == hl7.Withdrawn || !slices.Contains(c.messages.latest[m.keyOf(patient, result)], result) {
+			if !isInForce(c.messages.results[result]) {
 				c.note(notInForce)
 				otherwise = Withdrawn
-			} else if err := c.take(subject, patient.BirthDate, result.RawReading); err != nil {
+				continue
+			}
+			result.Source = c.sourceOfHL7(result.Source)
+			if err := c.take(subject, patient.BirthDate, result.RawReading); err != nil {
 				rejected++
 				c.reject(err)
-			} else {
-				c.noteTimeOf(result)
-				taken++
+				continue
 			}
+			c.noteTimeOf(result)
+			taken++
 		}
 	}
 	return outcomeOf(taken, rejected, otherwise)
@@ -154,4 +163,31 @@ func (c *Collection) noteTimeOf(result *hl7.Result) {
 	} else if result.Local && c.profile.Time.Zone.Location == nil {
 		c.note("times without an offset are taken as UTC; if they are local, give --time-zone")
 	}
+}
+
+// takeHL7Rows gives the occasions of the rows' stand-ins, which are among the patient's results too.
+func (c *Collection) takeHL7Rows(subject Subject, patient *hl7.Patient) map[terminology.Occasion]bool {
+	standIns := map[terminology.Occasion]bool{}
+	for r := range patient.Rows {
+		row := patient.Rows[r].Row
+		for _, standIn := range row.StandIns {
+			standIns[terminology.OccasionOf(clinical.Measure(standIn.Measure), standIn.At)] = true
+		}
+		row.Source = c.sourceOfHL7(row.Source)
+		if row.Source == clinical.Monitor {
+			row.StandIns = nil
+		}
+		if isInForce(c.messages.rows[&patient.Rows[r]]) {
+			c.takeRow(subject, patient.BirthDate, row)
+		}
+	}
+	return standIns
+}
+
+// sourceOfHL7 lets the profile say whether final values are a monitor's, since a file has no sender's settings.
+func (c *Collection) sourceOfHL7(stated clinical.Source) clinical.Source {
+	if stated == clinical.Monitor {
+		return stated
+	}
+	return cmp.Or(c.profile.Source, stated)
 }

@@ -25,7 +25,7 @@ func (c *Collection) readJSON(path string, text []byte) error {
 	flat := &table{file: path, name: path, rows: []row{{line: 1}}}
 	for _, d := range documents {
 		c.here = place{path, d.line}
-		items, err := fhir.Decoder{Mapped: c.profile.measureOf}.Decode(d.text)
+		items, err := fhir.Decoder{Mapped: c.profile.measureOf, Source: c.profile.Source}.Decode(d.text)
 		if err != nil && !flat.addObject(d) {
 			c.Tally.add("JSON", c.reject(err))
 		}

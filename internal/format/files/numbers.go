@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
 // DecimalMark is what a file puts before a fraction.
@@ -28,6 +29,8 @@ var (
 	fromPoint = strings.NewReplacer(",", "", " ", "", "'", "")
 	fromComma = strings.NewReplacer(".", "", " ", "", "'", "", ",", ".")
 )
+
+var errDecimalMark = fmt.Errorf("give --decimal=%s or --decimal=%s", DecimalPoint, DecimalComma)
 
 // unmistakable pads a number that was stored as one, so that its point cannot pass for a thousands mark.
 func unmistakable(number string) string {
@@ -70,8 +73,7 @@ func (s *numberStyle) parse(number string) (string, error) {
 	case s.sawComma && !s.sawPoint:
 		mark = DecimalComma
 	case s.sawComma, !s.sawPoint && (s.semicolons || strings.Contains(number, ",")):
-		return "", fmt.Errorf("%q could be %s or %s: give --decimal=%s or --decimal=%s",
-			number, fromPoint.Replace(number), fromComma.Replace(number), DecimalPoint, DecimalComma)
+		return "", fmt.Errorf("%q could be %s or %s: %w", number, fromPoint.Replace(number), fromComma.Replace(number), errDecimalMark)
 	}
 	if mark == DecimalComma {
 		return fromComma.Replace(number), nil
@@ -98,8 +100,8 @@ var codeWords = map[clinical.Measure]map[string]clinical.Code{
 	},
 }
 
-// reports turns a cell into one report, or two for a blood pressure.
-func (s *numberStyle) reports(meaning Meaning, cell string) ([]clinical.RawReading, error) {
+// rawReadings turns a cell into one reading, or two for a blood pressure.
+func (s *numberStyle) rawReadings(meaning Meaning, cell string) ([]clinical.RawReading, error) {
 	if meaning.Measure != bloodPressure {
 		report, err := s.report(meaning, plain(cell))
 		return []clinical.RawReading{report}, err
@@ -128,6 +130,9 @@ func (s *numberStyle) report(meaning Meaning, cell string) (clinical.RawReading,
 	if parts == nil {
 		if code, known := codeWords[meaning.Measure][fold(cell)]; known {
 			report.Value = string(code)
+		}
+		if absence := terminology.Absence(meaning.Measure, cell); absence != "" {
+			report.Value = string(absence)
 		}
 		return report, nil
 	}

@@ -26,6 +26,9 @@ var builtIn embed.FS
 
 // Profile says how to read one system's export. What it leaves out is worked out from the file.
 type Profile struct {
+	// Live says that the readings are current, so that the rows which may need a page are gathered too.
+	Live bool `yaml:"-"`
+
 	Delimiter string      `yaml:"delimiter"`
 	Encoding  Encoding    `yaml:"encoding"`
 	Decimal   DecimalMark `yaml:"decimal"`

@@ -172,6 +172,7 @@ func (t *tableReader) readRow(r row) Outcome {
 	}
 	values, otherwise := t.valuesOf(r)
 	if len(values) == 0 {
+		t.holdUntracked(r)
 		if !hasTime && otherwise == NoValue {
 			t.note("a row with no time and no value is not taken")
 			return NotData
@@ -181,22 +182,22 @@ func (t *tableReader) readRow(r row) Outcome {
 	if t.table.delimiter != 0 && slices.ContainsFunc(t.header[min(len(r.cells), len(t.header)):], isFilled) {
 		t.note("the row has fewer cells than the header: those missing are taken to be the last")
 	}
-	subject, subjectErr := t.subjectOf(r)
-	when, timeErr := t.timeOf(r)
-	birthDate, birthErr := t.birthDateOf(r)
-	if err := cmp.Or(subjectErr, timeErr, birthErr); err != nil {
+	return t.takeValues(r, values)
+}
+
+func (t *tableReader) takeValues(r row, values []value) Outcome {
+	e, err := t.entryOf(r)
+	if err != nil {
 		return t.reject(err)
 	}
-	source := t.sourceOf(r)
+	if e.timeFault != nil {
+		t.holdUntimed(r, e, values)
+		return t.reject(e.timeFault)
+	}
 	var taken, rejected int
-	for _, value := range values {
-		reports, err := t.numbers.reports(value.Meaning, value.cell)
-		for i := 0; i < len(reports) && err == nil; i++ {
-			reports[i].At, reports[i].DayOnly, reports[i].Source = t.instant(when, subject, reports[i].Measure), when.dayOnly, source
-			if err = t.take(subject, birthDate, reports[i]); err == nil {
-				taken++
-			}
-		}
+	for _, v := range values {
+		count, err := t.takeValue(r, e, v)
+		taken += count
 		if err != nil {
 			rejected++
 			t.reject(err)
@@ -227,7 +228,9 @@ func (t *tableReader) instant(when moment, subject Subject, measure string) time
 // value is a filled cell and what it measures.
 type value struct {
 	Meaning
-	cell string
+	// label is the table's name for the measure.
+	label string
+	cell  string
 }
 
 // valuesOf also gives the row's outcome should it have no values.
@@ -246,7 +249,7 @@ func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 			if unit := r.cell(column.unitIndex); unit != "" && !saysMissing(unit) {
 				column.Unit = plain(unit)
 			}
-			values = append(values, value{column.Meaning, r.cell(column.index)})
+			values = append(values, value{column.Meaning, t.header[column.index], r.cell(column.index)})
 		}
 	}
 	if !t.isLong() {
@@ -264,7 +267,7 @@ func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 		return nil, NotTracked
 	}
 	meaning = qualify(meaning.Measure, cmp.Or(plain(t.field(r, unitRole)), meaning.Unit))
-	return []value{{meaning, t.field(r, comparatorRole) + r.cell(t.columns[valueRole])}}, NoValue
+	return []value{{meaning, name, t.field(r, comparatorRole) + r.cell(t.columns[valueRole])}}, NoValue
 }
 
 func (p *Profile) meaningOfCode(code string) (Meaning, bool) {
@@ -273,6 +276,9 @@ func (p *Profile) meaningOfCode(code string) (Meaning, bool) {
 	}
 	if loinc, _ := terminology.Lookup(terminology.NewCode("LOINC", code)); loinc.Measure != "" && loinc.Finding == "" {
 		return Meaning{Measure: loinc.Measure}, true
+	}
+	if terminology.NewCode("LOINC", code) == terminology.BloodPressurePanel {
+		return Meaning{Measure: bloodPressure}, true
 	}
 	return parseLabel(code)
 }

@@ -106,7 +106,7 @@ func (h Header) reply(code string, cause condition, verdict Verdict, now time.Ti
 		return strings.TrimRight(escape(f.part(1).short())+"^"+escape(f.part(2).short())+"^"+escape(f.part(3).short()), "^")
 	}
 	version, kind := h.version(), "ACK^"+escape(h.msh.at(9).part(2).short())
-	if !versions.MatchString(version) {
+	if !knownVersions.MatchString(version) {
 		version = "2.5"
 	}
 	if version >= "2.4" {

@@ -85,6 +85,7 @@ type reader struct {
 	order       order
 	hasSpecimen bool
 	repeated    map[occurrence]int
+	panels      []panelRow
 }
 
 // Decode reads one message, without MLLP framing. It fails only if the message
@@ -126,6 +127,7 @@ func (r *reader) readAll(text []string) error {
 			return problem.Within(fmt.Sprintf("segment %d", r.number), err)
 		}
 	}
+	r.finishPatient()
 	if len(r.Patients) == 0 {
 		return problem.Invalid("PID", "the message names no patient")
 	}
@@ -146,6 +148,7 @@ func (r *reader) readSegment(s segment) error {
 	case name == "EVN":
 		r.evn = s
 	case name == "PID":
+		r.finishPatient()
 		r.order = order{}
 		return r.readPatient(s)
 	case len(r.Patients) == 0:

@@ -79,7 +79,7 @@ type Unsupported struct {
 
 func (u Unsupported) Unwrap() error { return u.error }
 
-var versions = regexp.MustCompile(`^2\.[1-9](\.\d)?$`)
+var knownVersions = regexp.MustCompile(`^2\.[1-9](\.\d)?$`)
 
 func (h Header) version() string { return h.msh.at(12).part(1).text() }
 
@@ -88,7 +88,7 @@ func (h Header) Supported(settings Settings) error {
 	switch processing := strings.ToUpper(h.msh.at(11).part(1).text()); {
 	case !slices.Contains(supported, h.Event):
 		return Unsupported{problem.Invalid("MSH-9", "%.20q is not one of %v", h.Event, supported), unsupportedType}
-	case !versions.MatchString(h.version()):
+	case !knownVersions.MatchString(h.version()):
 		return Unsupported{problem.Invalid("MSH-12", "version %.20q is not one of 2.1 to 2.9", h.version()), unsupportedVersion}
 	case processing != "P" && processing != "" && !settings.AcceptTraining:
 		return Unsupported{problem.Invalid("MSH-11", "processing id %.20q is not P (production), and the sender does not have accept_training", processing), unsupportedProcessing}

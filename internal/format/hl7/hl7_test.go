@@ -46,7 +46,7 @@ func TestRowsAsSendersWriteThem(t *testing.T) {
 		"OBX|1|NM|8867-4^^LN||80|/min||DEMO|||R":                  "",
 		"OBX|1|NM|8867-4^^LN||80|/min|||||X":                      "",
 		"OBX|1|NM|8867-4^^LN||80|/min|||||W":                      at + "heart_rate withdrawn",
-		"OBX|1|NM|8867-4^^LN||80|furlongs|||||F":                  "",
+		"OBX|1|NM|8867-4^^LN||80|furlongs|||||F":                  "[2025-03-14 07:00:00 +01:00] heart_rate=not_measurable",
 		"OBX|1|NM|X1^8867-4 Heart rate^LN||80|/min|||||F":         "",
 		"OBX|1|NM|8310-5^^LN||98.9|Cel|||||F":                     at + "temperature=98.9(implausible)",
 		"OBX|1|NM|8867-4^^LN||80|/min|||||F|||202503140730+0215":  "[2025-03-14 07:30:00 +02:15] heart_rate=80",

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -48,7 +49,7 @@ type Visit struct {
 // Readings lists the patient's readings, without those that the message withdraws.
 func (p *Patient) Readings() (reports []clinical.RawReading) {
 	for _, result := range p.Results {
-		if result.Status != Withdrawn {
+		if result.Version.Stage != versions.Withdrawn {
 			reports = append(reports, result.RawReading)
 		}
 	}

@@ -9,24 +9,16 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// Status is how far a result has come. The values are stored, and rise in the order in which one replaces another.
-type Status int
-
-// The statuses.
-const (
-	Preliminary Status = 1
-	Final       Status = 2
-	Corrected   Status = 3
-	Withdrawn   Status = 4
-)
-
-// statuses gives no entry to the values of OBX-11 that carry no reading.
-var statuses = map[string]Status{
-	"P": Preliminary, "R": Preliminary, "S": Preliminary, "": Final, "F": Final, "U": Final, "V": Final, "B": Final,
-	"C": Corrected, "A": Corrected, "W": Withdrawn, "D": Withdrawn,
+// stages gives no entry to the values of OBX-11 that carry no reading.
+var stages = map[string]versions.Stage{
+	"P": versions.Preliminary, "R": versions.Preliminary, "S": versions.Preliminary,
+	"": versions.Final, "F": versions.Final, "U": versions.Final, "V": versions.Final, "B": versions.Final,
+	"C": versions.Corrected, "A": versions.Corrected,
+	"W": versions.Withdrawn, "D": versions.Withdrawn,
 }
 
 var statusesWithoutReading = []string{"X", "I", "N", "O"}
@@ -35,27 +27,15 @@ var statusesWithoutReading = []string{"X", "I", "N", "O"}
 type Result struct {
 	// RawReading passes clinical.Normalize, unless the result is Withdrawn.
 	clinical.RawReading
-	Status  Status
+	Version versions.Version
 	Segment int
 	// Series is the same for every version of the result: the order, OBX-3 and OBX-4.
 	// A monitor uses one series for reading after reading.
 	Series string
-	// Ordered says that there was an order number.
-	Ordered bool
-	// Collected is OBR-7 and Issued is OBR-22; either may be zero.
-	Collected, Issued time.Time
 	// UncertainTime says that At fell in an hour that the clocks repeated or skipped.
 	UncertainTime bool
 	// Local says that At was placed by the sender's zone, as the message gave no offset.
 	Local bool
-}
-
-// Precedes reports whether the result is known to be older than another version, so that a resent original cannot undo its correction.
-func (r Result) Precedes(status Status, issued time.Time) bool {
-	if !r.Issued.IsZero() && !issued.IsZero() && !r.Issued.Equal(issued) {
-		return r.Issued.Before(issued)
-	}
-	return r.Status < status
 }
 
 // order is the OBR segment that rows belong to.
@@ -90,7 +70,7 @@ type occurrence struct {
 	patient int
 	series  string
 	at      int64
-	status  Status
+	status  versions.Stage
 }
 
 // waveformsAndAlarms are values of OBR-4 in IHE PCD.
@@ -151,32 +131,43 @@ func (r *reader) readObservation(obx segment) {
 
 	sent := r.quote(obx, codes, at)
 	sent.Source = r.sourceOf(letter, meaning.Measure)
-	status, carries := statuses[letter]
+	if meaning.Measure != "" {
+		sent.Measures = []clinical.Measure{meaning.Measure}
+	}
+	panel := terminology.PanelOf(codes...)
+	status, carries := stages[letter]
 	if letter == "X" && r.XWithdraws && (meaning.Measure != "" || hasValue(obx)) {
-		status, carries = Withdrawn, true
+		status, carries = versions.Withdrawn, true
 	}
 	var absence clinical.Code
 	if letter == "X" && !r.XWithdraws {
-		absence = absenceIn(obx, sent, meaning)
+		absence = absenceIn(obx, sent, meaning.Measure)
 	}
-	sent.Status = cmp.Or(status, Final)
-	isEmpty := status != Withdrawn && meaning.Finding == "" && !hasValue(obx)
+	sent.Stage = cmp.Or(status, versions.Final)
+	isEmpty := status != versions.Withdrawn && meaning.Finding == "" && !hasValue(obx)
 	unreadable := func(detail string) { r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: detail}) }
 
+	isHeading := known && !isMapped && meaning.Measure == ""
+	isDemonstration := inherited.demo || hasFlag(obx, "TEST")
+
 	switch {
-	case r.order.noVitals, known && !isMapped && meaning.Measure == "", r.order.inSpecimen && !known:
+	case isHeading && panel != nil && !r.order.noVitals && !isDemonstration:
+		if !r.readPanel(obx, sent, letter, panel) {
+			r.skip(NoReading, obx.at(3).part(1).short())
+		}
+	case r.order.noVitals, isHeading, r.order.inSpecimen && !known:
 		r.skip(NoReading, obx.at(3).part(1).short())
-	case inherited.demo, hasFlag(obx, "TEST"):
+	case isDemonstration:
 		r.skip(Demonstrated, string(meaning.Measure))
 	case isMapped && meaning.Measure == "", slices.Contains(bulkTypes, obx.at(2).text()):
 		r.leave(sent, terminology.Ignored, Skip{Reason: NoReading, Detail: obx.at(3).part(1).short()})
 	case absence != "":
-		r.addResults(sent, []clinical.RawReading{{Measure: string(meaning.Measure), Value: string(absence)}}, at)
+		r.addResults(sent, []clinical.RawReading{{Measure: string(meaning.Measure), Value: string(absence)}})
 	case !carries && !slices.Contains(statusesWithoutReading, letter):
 		unreadable(fmt.Sprintf("OBX-11: %.10q is not a result status", letter))
 	case carries && isEmpty && sent.Critical && sent.Source != clinical.Monitor:
 		unreadable("OBX-5: the result has a flag and no value")
-	case !carries, isEmpty, status != Withdrawn && meaning.Finding == "" && hasFlag(obx, "INV"):
+	case !carries, isEmpty, status != versions.Withdrawn && meaning.Finding == "" && hasFlag(obx, "INV"):
 		r.skip(NoValue, cmp.Or(string(meaning.Measure), obx.at(3).part(1).short()))
 	case len(codes) == 0:
 		unreadable("OBX-3: the result has no code")
@@ -184,11 +175,11 @@ func (r *reader) readObservation(obx segment) {
 		r.leave(sent, terminology.Unmapped, Skip{Reason: UnmappedCode, Detail: codes[0].String(), Code: codes[0], Label: obx.at(3).part(2).short()})
 	default:
 		reports, err := reportsOf(obx, meaning)
-		if err != nil && status != Withdrawn {
+		if err != nil && status != versions.Withdrawn {
 			unreadable(fmt.Sprintf("%s: %v", meaning.Measure, err))
 			return
 		}
-		r.addResults(sent, reports, at)
+		r.addResults(sent, reports)
 	}
 }
 
@@ -251,36 +242,42 @@ func (r *reader) timeOfResult(at rowTime) rowTime {
 	return at
 }
 
-func (r *reader) addResults(sent Row, reports []clinical.RawReading, at rowTime) {
-	unreadable := func(err error) {
-		r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", reports[0].Measure, err)})
-	}
+// addResults takes a row's readings, up to the first that cannot be read.
+func (r *reader) addResults(sent Row, rawReadings []clinical.RawReading) {
 	var fault error
-	for _, report := range reports {
-		report.At, report.DayOnly, report.Source = sent.At, at.DayOnly, sent.Source
-		if _, err := clinical.Normalize(report); err != nil && sent.Status != Withdrawn {
+	for _, raw := range rawReadings {
+		raw.At = sent.At
+		raw.DayOnly = sent.DayOnly
+		raw.Source = sent.Source
+		if _, err := clinical.Normalize(raw); err != nil && sent.Stage != versions.Withdrawn {
 			fault = err
 			break
 		}
-		sent.Readings = append(sent.Readings, report)
+		sent.Readings = append(sent.Readings, raw)
 	}
-	if at.err != nil {
-		unreadable(at.err)
-		return
-	}
-	place := occurrence{len(r.Patients), sent.Series, at.UnixMicro(), sent.Status}
-	r.repeated[place]++
-	for _, report := range sent.Readings {
-		r.patient().Results = append(r.patient().Results, Result{
-			RawReading: report, Status: sent.Status, Segment: r.number, Ordered: sent.Ordered, Collected: sent.Collected, Issued: sent.Issued,
-			Series:        fmt.Sprintf("%s\x00%d\x00%s", place.series, r.repeated[place], report.Measure),
-			UncertainTime: at.Uncertain, Local: at.Placed && r.zone == r.Zone,
-		})
+	patient := r.patient()
+	if sent.when.err != nil {
+		fault = sent.when.err
+	} else {
+		place := occurrence{len(r.Patients), sent.Series, sent.At.UnixMicro(), sent.Stage}
+		r.repeated[place]++
+		for _, raw := range sent.Readings {
+			patient.Results = append(patient.Results, r.newResult(sent, raw, r.repeated[place]))
+		}
+		sent.Partial = fault != nil && len(sent.Readings) > 0
 	}
 	if fault != nil {
-		sent.Partial = len(sent.Readings) > 0
-		unreadable(fault)
+		r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", rawReadings[0].Measure, fault)})
 		return
 	}
-	r.patient().Rows = append(r.patient().Rows, sent)
+	patient.Rows = append(patient.Rows, sent)
+}
+
+// newResult takes the row's ordinal among those that nothing else tells apart.
+func (r *reader) newResult(row Row, raw clinical.RawReading, ordinal int) Result {
+	return Result{
+		RawReading: raw, Version: row.versionOf(clinical.Measure(raw.Measure)), Segment: row.Position,
+		Series:        fmt.Sprintf("%s\x00%d\x00%s", row.Series, ordinal, raw.Measure),
+		UncertainTime: row.when.Uncertain, Local: row.when.Placed && r.zone == r.Zone,
+	}
 }

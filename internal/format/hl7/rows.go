@@ -5,27 +5,56 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/format/versions"
 )
 
 // Row is an OBX segment that has a value or withdraws one. Its Position is the segment's number.
 type Row struct {
 	terminology.Row
-	Status Status
+	Stage versions.Stage
 	// Series is the order, OBX-3 and OBX-4.
 	Series string
 	// Ordered says that there was an order number.
 	Ordered bool
 	// Collected is OBR-7 and Issued is OBR-22; either may be zero.
 	Collected, Issued time.Time
+
+	when rowTime
+}
+
+// Version places the row among its other versions.
+func (r Row) Version() versions.Version {
+	if len(r.Measures) == 0 {
+		return r.versionOf("")
+	}
+	return r.versionOf(r.Measures[0])
+}
+
+// versionOf places the row's value for one measure among its other versions. The measure is empty if it is not known.
+func (r Row) versionOf(measure clinical.Measure) versions.Version {
+	version := versions.Version{Stage: r.Stage, At: r.At, Collected: r.Collected, Issued: r.Issued}
+	switch {
+	case !r.Ordered, r.Source == clinical.Monitor:
+		version.Tie = versions.ByTime
+	case measure == "", measure.Definition().Lab:
+		version.Tie = versions.ByLabOrder
+	default:
+		version.Tie = versions.ByBedsideOrder
+	}
+	return version
 }
 
 // quote starts a row with the sender's own words.
 func (r *reader) quote(obx segment, codes []terminology.Code, at rowTime) Row {
-	row := Row{Status: Final, Ordered: r.order.number != "", Collected: r.order.collected.Time.Time, Issued: r.order.issued}
-	row.Position, row.Time = r.number, at.written
+	row := Row{Stage: versions.Final, Ordered: r.order.number != "", Collected: r.order.collected.Time.Time, Issued: r.order.issued}
+	row.Position = r.number
+	row.when = at
+	row.Time = at.written
+	row.DayOnly = at.DayOnly
 	row.Label = cmp.Or(obx.at(3).part(2).short(), obx.at(3).part(5).short(), obx.at(3).part(1).short())
 	row.Value = writtenValue(obx)
 	row.Unit = cmp.Or(obx.at(6).part(2).short(), obx.at(6).part(1).short())
@@ -62,7 +91,7 @@ func writtenValue(obx segment) string {
 
 // leave records a row that gives no reading.
 func (r *reader) leave(row Row, obstacle terminology.Obstacle, skip Skip) {
-	skip.Segment = r.number
+	skip.Segment = row.Position
 	r.Skipped = append(r.Skipped, skip)
 	row.Obstacle, row.Detail = obstacle, skip.Detail
 	r.patient().Rows = append(r.patient().Rows, row)
@@ -70,17 +99,18 @@ func (r *reader) leave(row Row, obstacle terminology.Obstacle, skip Skip) {
 
 // absenceIn reads status X, "cannot be obtained". Monitors send that for every probe that is off and laboratories
 // for a cancelled test, so it counts only for a bedside measure, and only in words or with an observer in OBX-16.
-func absenceIn(obx segment, row Row, meaning terminology.Meaning) clinical.Code {
-	if meaning.Measure == "" || meaning.Measure.Definition().Lab || row.Source == clinical.Monitor {
+func absenceIn(obx segment, row Row, measure clinical.Measure) clinical.Code {
+	if measure == "" || measure.Definition().Lab || row.Source == clinical.Monitor {
 		return ""
 	}
-	stated, err := clinical.Normalize(clinical.RawReading{Measure: string(meaning.Measure), Value: row.Value})
-	switch {
-	case err == nil && stated.Value.IsAbsent():
-		return stated.Value.Code
-	case obx.at(16).text() != "" && obx.at(18).text() == "" && row.Code.System != terminology.MDC:
+	if stated := terminology.Absence(measure, row.Value); stated != "" {
+		return stated
+	}
+	isFromDevice := obx.at(18).text() != "" || row.Code.System == terminology.MDC
+	hasObserver := obx.at(16).text() != ""
+	hasWords := strings.ContainsFunc(row.Value, unicode.IsLetter)
+	if !isFromDevice && (hasObserver || hasWords) {
 		return clinical.NotMeasurable
-	default:
-		return ""
 	}
+	return ""
 }

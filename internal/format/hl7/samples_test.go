@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
@@ -28,7 +29,7 @@ func readings(t *testing.T, message hl7.Message) string {
 		var all []clinical.Reading
 		for _, result := range patient.Results {
 			reading, err := clinical.Normalize(result.RawReading)
-			require.True(t, err == nil || result.Status == hl7.Withdrawn, err)
+			require.True(t, err == nil || result.Version.Stage == versions.Withdrawn, err)
 			all = append(all, reading)
 		}
 		clinical.FlagInvertedPressures(all)
@@ -39,7 +40,7 @@ func readings(t *testing.T, message hl7.Message) string {
 			value := all[i].Value
 			value.Number = value.Number.Round(2)
 			word := result.Measure + "=" + string(all[i].Comparator) + value.String()
-			if result.Status == hl7.Withdrawn {
+			if result.Version.Stage == versions.Withdrawn {
 				word = result.Measure + " withdrawn"
 			} else if all[i].Flag != clinical.Unflagged {
 				word += "(" + string(all[i].Flag) + ")"
@@ -127,7 +128,7 @@ func TestPublicSamples(t *testing.T) {
 	}
 	first := func(name string) hl7.Result { return decoded[name].Patients[0].Results[0] }
 	assert.Equal(t, first("oru-cbc-preliminary").Series, first("oru-cbc-final").Series)
-	assert.Equal(t, hl7.Corrected, first("pcd01-corrected-deleted").Status)
+	assert.Equal(t, versions.Corrected, first("pcd01-corrected-deleted").Version.Stage)
 	assert.Equal(t, clinical.Monitor, first("pcd01-icu-monitor").Source)
 	assert.Equal(t, "Renée Zörb", decoded["adt-a01-utf8"].Patients[0].Name)
 	assert.True(t, decoded["adt-a01-utf8"].At.DayOnly)

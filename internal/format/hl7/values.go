@@ -31,7 +31,10 @@ func reportsOf(obx segment, meaning terminology.Meaning) ([]clinical.RawReading,
 		return clinical.RawReading{Measure: string(measure), Value: value, Unit: unitOf(obx.at(6), measure.Definition())}
 	}
 	value, err := valueOf(obx, meaning.Measure)
+	absence := terminology.Absence(meaning.Measure, value)
 	switch {
+	case absence != "":
+		return []clinical.RawReading{report(meaning.Measure, string(absence))}, nil
 	case meaning.Finding != "":
 		return findingsOf(obx, meaning, value, report), err
 	case meaning.Implies != "":

@@ -32,12 +32,63 @@ type Row struct {
 	Source clinical.Source
 	// At is zero if the time cannot be read.
 	At time.Time
+	// DayOnly says that the sender gave a date and no time.
+	DayOnly bool
+	// Measures are those that its code stands for, whether or not the value can be read.
+	Measures []clinical.Measure
 	// Readings are what the value reads as. They are given even when the time is the obstacle.
 	Readings []clinical.RawReading
 	Obstacle Obstacle
 	Detail   string
-	// Partial says that the Reports stand in spite of the obstacle, as "on oxygen" does when its flow cannot be read.
+	// Partial says that the Readings stand in spite of the obstacle, as "on oxygen" does when its flow cannot be read.
 	Partial bool
+	// StandIns are charted in the place of a vital sign that cannot be read. See AddStandIns.
+	StandIns []clinical.RawReading
+}
+
+// Obstruct marks the row as unreadable.
+func (r *Row) Obstruct(detail string) {
+	r.Obstacle = Unreadable
+	r.Detail = detail
+}
+
+// Usable gives the readings that can be charted, without the stand-ins.
+func (r *Row) Usable() []clinical.RawReading {
+	if r.Obstacle != "" && !r.Partial {
+		return nil
+	}
+	return r.Readings
+}
+
+// MayPage reports whether the row could need a page that no score will raise: it is flagged critical and is no
+// vital sign that the scores will judge, or it has a value that something else keeps off the chart.
+func (r *Row) MayPage() bool {
+	if r.Obstacle != "" {
+		return r.Critical || len(r.Readings) > len(r.Usable())
+	}
+	return r.Critical && len(r.Readings) > 0 && clinical.Measure(r.Readings[0].Measure).Definition().Lab
+}
+
+// Occasion is a measure at a time.
+type Occasion struct {
+	measure clinical.Measure
+	at      int64
+}
+
+// OccasionOf is equal for the same instant in any zone.
+func OccasionOf(measure clinical.Measure, at time.Time) Occasion {
+	return Occasion{measure, at.UnixMicro()}
+}
+
+// Given is the set of occasions for which the rows have a usable reading.
+func Given(rows []*Row) map[Occasion]bool {
+	given := map[Occasion]bool{}
+	for _, row := range rows {
+		for _, raw := range row.Usable() {
+			given[OccasionOf(clinical.Measure(raw.Measure), row.At)] = true
+		}
+	}
+	return given
 }
 
 // criticalFlags are the standard three, then laboratories' own. HU and LU are left out: the standard puts them short of critical.

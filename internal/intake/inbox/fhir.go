@@ -11,10 +11,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -81,9 +83,10 @@ func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
 	whole := true
 	result.Readings = nil
 	for _, r := range rows {
-		if r.charted() {
-			result.Readings = append(result.Readings, r.Readings...)
+		if err := d.dropNeedlessStandIns(ctx, r, id, result); err != nil {
+			return Filed{}, err
 		}
+		result.Readings = append(result.Readings, r.toChart()...)
 		if r.Obstacle == terminology.Unreadable || r.superseded && !r.withdraws() {
 			whole = false
 		}
@@ -107,6 +110,34 @@ func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
 	return d.createFHIR(ctx, stay, result)
 }
 
+// dropNeedlessStandIns keeps a stand-in from hiding a value that another Observation gave for the same time.
+// It leaves that of a new version, which is meant to take the earlier version's place.
+func (d *delivery) dropNeedlessStandIns(ctx context.Context, r *row, id uuid.UUID, result fhir.Result) error {
+	if len(r.StandIns) == 0 || r.stay == nil || id != uuid.Nil {
+		return nil
+	}
+	earlier, err := d.identifiedResult(ctx, r.stay.PatientID, result)
+	if err != nil || earlier != uuid.Nil {
+		return err
+	}
+	query := intakedb.ObservationsAtParams{EncounterID: r.stay.ID}
+	for _, standIn := range r.StandIns {
+		query.Measures = append(query.Measures, standIn.Measure)
+		query.Times = append(query.Times, standIn.At)
+	}
+	stored, err := intakedb.New(d.tx).ObservationsAt(ctx, query)
+	if err != nil {
+		return fmt.Errorf("look for values of the same time: %w", err)
+	}
+	for _, other := range stored {
+		reading := chart.Reading(other)
+		if other.Status == clinical.Current && reading.Verified() && !reading.Value.IsAbsent() {
+			r.StandIns = slices.DeleteFunc(r.StandIns, func(standIn clinical.RawReading) bool { return standIn.Measure == string(other.Measure) })
+		}
+	}
+	return nil
+}
+
 func (d *delivery) createFHIR(ctx context.Context, stay *models.Encounter, result fhir.Result) (Filed, error) {
 	readings, created, err := d.record(ctx, stay.ID, result.Readings)
 	if err != nil {
@@ -117,23 +148,24 @@ func (d *delivery) createFHIR(ctx context.Context, stay *models.Encounter, resul
 		return Filed{}, err
 	}
 	if created {
-		err = cmp.Or(err, intakedb.New(d.tx).SaveFHIRResult(ctx, intakedb.SaveFHIRResultParams{ID: id, Readings: readings, Status: string(result.Status), IssuedAt: result.Issued}))
+		err = cmp.Or(err, intakedb.New(d.tx).SaveFHIRResult(ctx, intakedb.SaveFHIRResultParams{ID: id, Readings: readings, Status: string(result.Status), IssuedAt: result.Version.Issued}))
 	}
 	return Filed{ID: id, Created: created}, err
 }
 
 // decodeFHIR turns a fault of the Observation into rows that cannot be read: a sender that is refused seldom sends again.
 func (d *delivery) decodeFHIR(ctx context.Context) (fhir.Result, error) {
-	observation, fault := fhir.Read[fhir.Observation](d.message.Raw)
-	if fault != nil {
-		d.note("%v", fault)
-		return fhir.Salvage(d.message.Raw, fault), nil
-	}
 	mapped, err := d.codeMap(ctx)
 	if err != nil {
 		return fhir.Result{}, err
 	}
-	result, skipped, fault := fhir.Decoder{Mapped: mapped}.Result(&observation)
+	decoder := fhir.Decoder{Mapped: mapped, Source: intake.Decide(intake.Origin{}, d.by, nil).Source}
+	observation, fault := fhir.Read[fhir.Observation](d.message.Raw)
+	if fault != nil {
+		d.note("%v", fault)
+		return decoder.Salvage(d.message.Raw, fault), nil
+	}
+	result, skipped, fault := decoder.Result(&observation)
 	for _, skip := range skipped {
 		d.note("%s", skip)
 	}
@@ -182,8 +214,8 @@ func (d *delivery) versionOfObservation(person intake.Person, result fhir.Result
 	if result.ID != "" {
 		names = append(names, "id "+result.ID)
 	}
-	v := version{stage: result.Stage(), issued: result.Issued, anonymous: len(names) == 0, restamped: len(names) > 0}
-	if v.anonymous {
+	v := version{place: result.Version}
+	if len(names) == 0 {
 		names = []string{r.Time}
 	}
 	for _, name := range names {
@@ -318,7 +350,7 @@ func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *models.En
 	if err != nil {
 		return err
 	}
-	if result.Precedes(fhir.Version{Issued: stored.IssuedAt, Status: fhir.ObservationStatus(stored.Status)}) {
+	if result.Version.Precedes(versionOfFHIRResult(stored)) {
 		d.note("a later version of this result is already stored, so nothing changed")
 		return nil
 	}
@@ -342,7 +374,7 @@ func (d *delivery) reviseFHIR(ctx context.Context, id uuid.UUID, stay *models.En
 	if err != nil {
 		return err
 	}
-	return intakedb.New(d.tx).SaveFHIRResult(ctx, intakedb.SaveFHIRResultParams{ID: id, Readings: append(stored.Readings, added...), Status: string(result.Status), IssuedAt: result.Issued})
+	return intakedb.New(d.tx).SaveFHIRResult(ctx, intakedb.SaveFHIRResultParams{ID: id, Readings: append(stored.Readings, added...), Status: string(result.Status), IssuedAt: result.Version.Issued})
 }
 
 // OtherPressure is the other half of a blood pressure, or nil.
@@ -358,4 +390,11 @@ func OtherPressure(ctx context.Context, db postgres.Querier, half models.Observa
 		return &rows[i], err
 	}
 	return nil, err
+}
+
+func versionOfFHIRResult(stored models.FHIRResult) versions.Version {
+	if stored.Status == "" {
+		return versions.Version{} // the reading came by another way in, so any version follows it
+	}
+	return versions.Version{Stage: fhir.ObservationStatus(stored.Status).Stage(), Issued: stored.IssuedAt}
 }

@@ -29,7 +29,11 @@ func TestEveryHL7RowThatCannotBeReadIsHeldAndPagesIfFlagged(t *testing.T) {
 			h := admitted(t)
 			h.result("L1", fmt.Sprintf(row, "H"), obx("8867-4^^LN", "80", "/min", "", "F"))
 			assert.Equal(t, []string{"held"}, h.statuses())
-			assert.Equal(t, []string{"heart_rate 80 manual"}, h.chart())
+			charted := []string{"heart_rate 80 manual"}
+			if name == "answer" {
+				charted = append(charted, "acvpu not_measurable manual")
+			}
+			assert.Equal(t, charted, h.chart())
 			assert.Empty(t, h.calls())
 			for range 2 {
 				h.result("L2", fmt.Sprintf(row, "H~HH^Critical high^HL70078"))

@@ -35,6 +35,8 @@ type Format string
 const (
 	HL7  Format = "hl7"
 	FHIR Format = "fhir"
+	// File is the rows of a live import that may need a page.
+	File Format = "file"
 )
 
 // Status is what became of a message.
@@ -130,13 +132,8 @@ func (i Inbox) RunAgain(ctx context.Context, by auth.Principal, id uuid.UUID) er
 			return work(i.deliver(tx, message))
 		})
 	}
-	failure := attempt(func(d *delivery) (err error) {
-		if Format(d.message.Format) == FHIR {
-			_, err = d.applyFHIR(ctx, d.updated())
-		} else {
-			err = d.applyHL7(ctx)
-		}
-		if err != nil {
+	failure := attempt(func(d *delivery) error {
+		if err := d.apply(ctx); err != nil {
 			return err
 		}
 		return d.settle(ctx, d.status())
@@ -152,6 +149,19 @@ func (i Inbox) RunAgain(ctx context.Context, by auth.Principal, id uuid.UUID) er
 		d.note("%v", cause)
 		return d.settle(ctx, Status(d.message.Status))
 	})
+}
+
+func (d *delivery) apply(ctx context.Context) error {
+	switch Format(d.message.Format) {
+	case HL7:
+		return d.applyHL7(ctx)
+	case FHIR:
+		_, err := d.applyFHIR(ctx, d.updated())
+		return err
+	case File:
+		return d.applyFile(ctx)
+	}
+	return fmt.Errorf("message %s has the unknown format %q", d.message.ID, d.message.Format)
 }
 
 // RunDue runs again, oldest first, the held messages whose patient or code has come.

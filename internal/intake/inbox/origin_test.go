@@ -58,7 +58,7 @@ func TestCodedAnswersAndAbsencesAreRead(t *testing.T) {
 	coded(standard, "2823-3", absent("not-performed"))
 	assert.Equal(t, []string{
 		"acvpu P manual", "oxygen_device non_rebreather manual", "respiratory_distress severe manual", "respiratory_distress mild manual",
-		"heart_rate not_measurable manual", "respiratory_rate not_measurable manual",
+		"heart_rate not_measurable manual", "respiratory_rate not_measurable manual", "spo2 not_measurable manual",
 	}, h.chart())
 
 	before := len(h.chart())

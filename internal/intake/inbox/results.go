@@ -3,14 +3,13 @@ package inbox
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/hl7"
-	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -66,9 +65,12 @@ func (d *delivery) fileResults(ctx context.Context, number int, sent hl7.Patient
 // versionOfSegment knows a laboratory's result by its order and sample, and a bedside value by its time.
 func (d *delivery) versionOfSegment(patient hl7.Identifier, segment hl7.Row, r *row) version {
 	key := func(occasion string) []byte { return d.key(patient.MRN, patient.Authority, segment.Series, occasion) }
-	v := version{stage: int(segment.Status), issued: segment.Issued, restamped: segment.Ordered && !r.isBedside()}
+	v := version{place: versions.Version{Tie: versions.ByTime, Stage: segment.Stage, Issued: segment.Issued}}
+	if segment.Ordered && !r.isBedside() {
+		v.place.Tie = versions.ByLabOrder
+	}
 	switch {
-	case !v.restamped:
+	case !v.canBeRestamped():
 		v.keys = [][]byte{key(r.Time)}
 	case r.At.IsZero():
 		v.keys = [][]byte{key("")}
@@ -81,69 +83,75 @@ func (d *delivery) versionOfSegment(patient hl7.Identifier, segment hl7.Row, r *
 
 // fileInStay records the new results together, so that a set is scored whole.
 func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []hl7.Result) error {
-	var versions, added []intakedb.SaveResultVersionsParams
-	var reports []clinical.RawReading
+	var saved, added []intakedb.SaveResultVersionsParams
+	var rawReadings []clinical.RawReading
 	for _, result := range results {
-		series := sha256.Sum256([]byte(d.message.Sender + "\x00" + result.Series))
 		version := intakedb.SaveResultVersionsParams{
-			EncounterID: stay, Series: series[:], At: result.At, CollectedAt: result.Collected, IssuedAt: result.Issued, Stage: int(result.Status),
+			EncounterID: stay, Series: d.key(result.Series), At: result.At,
+			CollectedAt: result.Version.Collected, IssuedAt: result.Version.Issued, Stage: int(result.Version.Stage),
 		}
-		report := &result.RawReading
-		if result.Status == hl7.Withdrawn {
-			report = nil
+		raw := &result.RawReading
+		if result.Version.Stage == versions.Withdrawn {
+			raw = nil
 		}
-		switch earlier, err := d.earlierVersion(ctx, version, result); {
-		case err != nil:
+		earlier, err := d.earlierVersion(ctx, stay, version.Series, result.Version)
+		if err != nil {
 			return fmt.Errorf("look for an earlier version of a result: %w", err)
-		case earlier != nil && result.Precedes(hl7.Status(earlier.Stage), earlier.IssuedAt):
+		}
+		switch {
+		case earlier != nil && result.Version.Precedes(versionOfStored(*earlier)):
 			d.note("segment %d: a later version of this result is already stored", result.Segment)
 		case earlier != nil && earlier.ObservationID != nil:
-			id, err := d.replace(ctx, stay, *earlier.ObservationID, report)
+			id, err := d.replace(ctx, stay, *earlier.ObservationID, raw)
 			if err != nil {
 				return err
 			}
 			version.ObservationID = &id
 			moved := version
 			moved.At = earlier.At // a resent original must find that it has been replaced, even by a version with another time
-			versions = append(versions, version, moved)
-		case report == nil:
-			versions = append(versions, version)
+			saved = append(saved, version, moved)
+		case raw == nil:
+			saved = append(saved, version)
 		default:
-			added, reports = append(added, version), append(reports, *report)
+			added = append(added, version)
+			rawReadings = append(rawReadings, *raw)
 		}
 	}
-	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: stay, Readings: reports})
+	ids, _, err := d.record(ctx, stay, rawReadings)
 	if err != nil {
 		return err
 	}
-	for i, outcome := range outcomes {
-		added[i].ObservationID = &outcome.Reading.ID
-		if outcome.Reading.Flag == clinical.Implausible {
-			d.note("%s is implausible, so it is kept and not scored", outcome.Reading.Measure)
-		}
+	for i := range ids {
+		added[i].ObservationID = &ids[i]
 	}
-	return postgres.Finish(intakedb.New(d.tx).SaveResultVersions(ctx, append(versions, added...)))
+	return postgres.Finish(intakedb.New(d.tx).SaveResultVersions(ctx, append(saved, added...)))
 }
 
-// earlierVersion is the same series at the same time. Laboratories also stamp each
-// version afresh, so within an order, one that is not simply another final result replaces the last.
-func (d *delivery) earlierVersion(ctx context.Context, version intakedb.SaveResultVersionsParams, result hl7.Result) (*models.ResultVersion, error) {
-	exact, err := intakedb.New(d.tx).ResultVersionAt(ctx, intakedb.ResultVersionAtParams{EncounterID: version.EncounterID, Series: version.Series, At: version.At})
+// earlierVersion tries the result of the same time, else the latest of the same sample, else the latest of all.
+// It is nil if the version is of a new result.
+func (d *delivery) earlierVersion(ctx context.Context, stay uuid.UUID, series []byte, version versions.Version) (*models.ResultVersion, error) {
+	queries := intakedb.New(d.tx)
+	sameTime, err := queries.ResultVersionAt(ctx, intakedb.ResultVersionAtParams{EncounterID: stay, Series: series, At: version.At})
+	if err == nil {
+		return &sameTime, nil
+	}
 	if !postgres.IsNoRows(err) {
-		return &exact, err
+		return nil, err
 	}
-	if !result.Ordered || result.Source == clinical.Monitor {
-		return nil, nil
+	if version.Tie == versions.ByTime {
+		return nil, nil // this spares a monitor's stream the second query
 	}
-	latest, err := intakedb.New(d.tx).LatestResultVersions(ctx, intakedb.LatestResultVersionsParams{EncounterID: version.EncounterID, Series: version.Series})
+	latest, err := queries.LatestResultVersions(ctx, intakedb.LatestResultVersionsParams{EncounterID: stay, Series: series, CollectedAt: version.Collected})
 	if err != nil || len(latest) == 0 {
 		return nil, err
 	}
-	sameSample := !result.Collected.IsZero() && latest[0].CollectedAt.Equal(result.Collected)
-	isLaboratory := clinical.Measure(result.Measure).Definition().Lab
-	revises := result.Status >= hl7.Corrected
-	if sameSample && (revises || isLaboratory && hl7.Status(latest[0].Stage) != result.Status) || revises && isLaboratory && len(latest) == 1 {
-		return &latest[0], nil
+	earlier := versionOfStored(latest[0])
+	if !version.Replaces(earlier, version.Compare(earlier, len(latest) == 1)) {
+		return nil, nil
 	}
-	return nil, nil
+	return &latest[0], nil
+}
+
+func versionOfStored(stored models.ResultVersion) versions.Version {
+	return versions.Version{Stage: versions.Stage(stored.Stage), At: stored.At, Collected: stored.CollectedAt, Issued: stored.IssuedAt}
 }

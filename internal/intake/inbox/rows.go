@@ -77,9 +77,18 @@ type row struct {
 	changed bool
 }
 
-// charted reports whether the row is to be filed in its stay.
+// charted reports whether anything of the row is to be filed in its stay.
 func (r *row) charted() bool {
-	return r.stay != nil && (r.Obstacle == "" || r.Partial) && (!r.superseded || r.withdraws())
+	hasSomething := r.Obstacle == "" || r.Partial || len(r.StandIns) > 0
+	stands := !r.superseded || r.withdraws()
+	return r.stay != nil && hasSomething && stands
+}
+
+func (r *row) toChart() []clinical.RawReading {
+	if !r.charted() {
+		return nil
+	}
+	return slices.Concat(r.Usable(), r.StandIns)
 }
 
 // isBedside is false for a laboratory's result, and for a row that may be one.
@@ -87,7 +96,7 @@ func (r *row) isBedside() bool {
 	if len(r.Readings) > 0 {
 		return !clinical.Measure(r.Readings[0].Measure).Definition().Lab
 	}
-	return r.streamed || r.Code.System == terminology.MDC
+	return len(r.StandIns) > 0 || r.streamed || r.Code.System == terminology.MDC
 }
 
 func (r *row) stayID() *uuid.UUID {
@@ -122,9 +131,11 @@ func (d *delivery) newRow(sent terminology.Row) *row {
 		r.Readings[i].Source = cmp.Or(r.Readings[i].Source, r.Source)
 	}
 	if _, err := clinical.CheckTime("time", r.At, d.tx.Now); err != nil {
-		r.At, r.Partial = time.Time{}, false
+		r.At = time.Time{}
+		r.Partial = false
+		r.StandIns = nil
 		if r.Obstacle == "" {
-			r.Obstacle, r.Detail = terminology.Unreadable, err.Error()
+			r.Obstruct(err.Error())
 			d.note("%s is held back: %v", r.Label, err)
 		}
 	}
@@ -233,7 +244,7 @@ func (d *delivery) keep(ctx context.Context, r *row, before *models.HeldResult, 
 	held := intakedb.SaveHeldResultParams{
 		ID: uuid.Must(uuid.NewV7()), MessageID: d.message.ID, Position: r.Position, EncounterID: r.stayID(), ResultKey: r.keys[0],
 		Cause: string(r.cause), Reason: r.reason(), Code: r.code(), Label: r.Label, Value: r.Value, Unit: r.Unit, Flag: r.Flag, StatedTime: r.Time,
-		Critical: r.pages, Superseded: r.superseded, Stage: r.stage, IssuedAt: r.issued, HeldAt: d.tx.Now,
+		Critical: r.pages, Superseded: r.superseded, Stage: int(r.place.Stage), IssuedAt: r.place.Issued, HeldAt: d.tx.Now,
 	}
 	if !r.At.IsZero() {
 		held.EffectiveAt = &r.At

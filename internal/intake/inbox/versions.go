@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/format/hl7"
+	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
@@ -18,14 +17,8 @@ import (
 // version is what ties a row to the other versions of its result.
 type version struct {
 	// keys find the other versions. The row is kept under the first.
-	keys [][]byte
-	// stage is on the scale of hl7.Status, which FHIR's statuses share.
-	stage  int
-	issued time.Time
-	// anonymous rows have only a code and a time, which two results can share.
-	anonymous bool
-	// restamped rows name their order or sample, so a later version may bear another time.
-	restamped bool
+	keys  [][]byte
+	place versions.Version
 }
 
 func (d *delivery) key(parts ...string) []byte {
@@ -33,14 +26,15 @@ func (d *delivery) key(parts ...string) []byte {
 	return sum[:]
 }
 
-func (v version) withdraws() bool { return v.stage == int(hl7.Withdrawn) }
+func (v version) withdraws() bool { return v.place.Stage == versions.Withdrawn }
 
-func (v version) precedes(held models.HeldResult) bool {
-	return hl7.Result{Status: hl7.Status(v.stage), Issued: v.issued}.Precedes(hl7.Status(held.Stage), held.IssuedAt)
+// canBeRestamped reports whether another version of the row may bear another time.
+func (v version) canBeRestamped() bool {
+	return v.place.Tie == versions.ByLabOrder || v.place.Tie == versions.ByIdentifier
 }
 
-func (v version) revises(held models.HeldResult) bool {
-	return v.stage > held.Stage || v.stage >= int(hl7.Corrected)
+func versionOfHeld(held models.HeldResult) versions.Version {
+	return versions.Version{Stage: versions.Stage(held.Stage), Issued: held.IssuedAt}
 }
 
 func (r *row) sharesTime(held models.HeldResult) bool {
@@ -63,8 +57,8 @@ func (r *row) repeats(held models.HeldResult) bool {
 	if r.cause == "" || !r.sharesTime(held) || !r.sharesValue(held) {
 		return false
 	}
-	isCopy := r.stage == held.Stage && r.cause == cause(held.Cause) && r.pages == held.Critical && r.sharesStay(held)
-	return r.precedes(held) || isCopy && !held.Superseded
+	isCopy := int(r.place.Stage) == held.Stage && r.cause == cause(held.Cause) && r.pages == held.Critical && r.sharesStay(held)
+	return r.place.Precedes(versionOfHeld(held)) || isCopy && !held.Superseded
 }
 
 // earlierVersions picks the held rows that this one replaces. When in doubt, both stand.
@@ -72,12 +66,13 @@ func (r *row) earlierVersions(candidates []models.HeldResult) (earlier []models.
 	standing := slices.DeleteFunc(slices.Clone(candidates), func(held models.HeldResult) bool { return held.Superseded })
 	hasSameTime := slices.ContainsFunc(standing, r.sharesTime)
 	hasSeveralTimes := slices.ContainsFunc(standing, func(held models.HeldResult) bool { return held.StatedTime != standing[0].StatedTime })
+	// A row of another time is a candidate only if nothing else could be meant.
+	isUnambiguous := !hasSameTime && !hasSeveralTimes
 	for _, held := range standing {
-		switch {
-		case r.precedes(held):
-		case r.sharesTime(held) && (!r.anonymous || r.revises(held) || r.sharesValue(held)):
-			earlier = append(earlier, held)
-		case r.restamped && r.revises(held) && !hasSameTime && !hasSeveralTimes:
+		other := versionOfHeld(held)
+		like := versions.Likeness{SameTime: r.sharesTime(held), SameValue: r.sharesValue(held), SameSample: isUnambiguous}
+		isCandidate := like.SameTime || isUnambiguous
+		if isCandidate && r.place.Replaces(other, like) && !r.place.Precedes(other) {
 			earlier = append(earlier, held)
 		}
 	}
@@ -123,7 +118,7 @@ func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]
 	query := intakedb.HeldVersionsParams{MessageID: d.message.ID}
 	for _, r := range rows {
 		// A monitor's stream is most of the traffic, and revises nothing.
-		if !r.streamed || r.cause != "" || r.restamped || r.stage >= int(hl7.Corrected) {
+		if !r.streamed || r.cause != "" || r.canBeRestamped() || r.place.Stage >= versions.Corrected {
 			query.Keys = append(query.Keys, r.keys...)
 		}
 	}
@@ -142,7 +137,7 @@ func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]
 }
 
 func (d *delivery) supersede(ctx context.Context, held models.HeldResult, by version) error {
-	if err := intakedb.New(d.tx).SupersedeHeldResult(ctx, intakedb.SupersedeHeldResultParams{ID: held.ID, Stage: by.stage, IssuedAt: by.issued}); err != nil {
+	if err := intakedb.New(d.tx).SupersedeHeldResult(ctx, intakedb.SupersedeHeldResultParams{ID: held.ID, Stage: int(by.place.Stage), IssuedAt: by.place.Issued}); err != nil {
 		return err
 	}
 	if held.EncounterID == nil {

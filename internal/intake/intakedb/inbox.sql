@@ -57,8 +57,9 @@ ORDER BY sender, system, code LIMIT @row_limit;
 -- name: ResultVersionAt :one
 SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 AND at = $3;
 
+-- Those of the same sample come first.
 -- name: LatestResultVersions :many
-SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 ORDER BY at DESC LIMIT 2;
+SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 ORDER BY collected_at = $3 DESC, at DESC LIMIT 2;
 
 -- name: SaveResultVersions :batchexec
 INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id) VALUES ($1, $2, $3, $4, $5, $6, $7)

@@ -349,16 +349,18 @@ func (q *Queries) KeepMessage(ctx context.Context, arg KeepMessageParams) (Inbou
 }
 
 const latestResultVersions = `-- name: LatestResultVersions :many
-SELECT encounter_id, series, at, collected_at, issued_at, stage, observation_id FROM result_versions WHERE encounter_id = $1 AND series = $2 ORDER BY at DESC LIMIT 2
+SELECT encounter_id, series, at, collected_at, issued_at, stage, observation_id FROM result_versions WHERE encounter_id = $1 AND series = $2 ORDER BY collected_at = $3 DESC, at DESC LIMIT 2
 `
 
 type LatestResultVersionsParams struct {
 	EncounterID uuid.UUID
 	Series      []byte
+	CollectedAt time.Time
 }
 
+// Those of the same sample come first.
 func (q *Queries) LatestResultVersions(ctx context.Context, arg LatestResultVersionsParams) ([]ResultVersion, error) {
-	rows, err := q.db.Query(ctx, latestResultVersions, arg.EncounterID, arg.Series)
+	rows, err := q.db.Query(ctx, latestResultVersions, arg.EncounterID, arg.Series, arg.CollectedAt)
 	if err != nil {
 		return nil, err
 	}

@@ -6,10 +6,14 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -59,4 +63,34 @@ func registerHeldResults(router *web.Router) {
 				return web.Paginate(in.ListParams, rows, heldResultOf, func(row models.HeldResult) uuid.UUID { return row.ID })
 			}))
 		})
+}
+
+// FileRows are results of a live file that may need a page which no score will raise.
+type FileRows struct {
+	Rows []inbox.FileRow `json:"rows" minItems:"1" maxItems:"1000"`
+}
+
+// FileRowsReceipt answers FileRows.
+type FileRowsReceipt struct {
+	Received int `json:"received"`
+}
+
+func registerFileRows(router *web.Router, messages inbox.Inbox) {
+	operation := web.Operation{
+		Route: "POST /encounters/{id}/held-results", Summary: "Hold, and page about, a live file's critical results that cannot be read", Roles: web.Clinical,
+	}
+	web.Route(router, operation, func(ctx context.Context, by auth.Principal, in *WithBody[FileRows]) (*web.Reply[FileRowsReceipt], error) {
+		err := router.DB.InTx(ctx, func(tx *postgres.Tx) error {
+			stay, err := ReadEncounter(ctx, tx, by, in.ID, "held_result.record")
+			if err != nil {
+				return err
+			}
+			if stay.Encounter.Status != clinical.Active || stay.Encounter.Backfill {
+				return problem.Conflict("", "the encounter is not a stay under way, so its results cannot be live")
+			}
+			patient := intake.Person{MRN: stay.Patient.MRN, Authority: stay.Patient.Authority}
+			return messages.ReceiveFileRows(ctx, tx, by, patient, in.Body.Rows)
+		})
+		return web.ReplyWith(FileRowsReceipt{Received: len(in.Body.Rows)}, err)
+	})
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/vigil-health/vigil/internal/web"
 )
 
-// InboundMessage is an HL7 message or a FHIR Observation, without its content.
+// InboundMessage is an HL7 message, a FHIR Observation or rows of a live file, without its content.
 type InboundMessage struct {
 	ID         uuid.UUID `json:"id"`
-	Format     string    `json:"format" enum:"hl7,fhir"`
+	Format     string    `json:"format" enum:"hl7,fhir,file"`
 	Sender     string    `json:"sender"`
 	ControlID  string    `json:"control_id,omitempty"`
 	Event      string    `json:"event"`
@@ -64,6 +64,7 @@ type codeQuery struct {
 func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 	registerSenders(router, messages)
 	registerHeldResults(router)
+	registerFileRows(router, messages)
 	read := func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[InboundContent], error) {
 		return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *postgres.Tx) (InboundContent, error) {
 			row, err := intakedb.New(tx).LockMessage(ctx, in.ID)

@@ -90,30 +90,42 @@ func (e exchange) resolve(written fhir.Reference) fhir.Reference {
 	return fhir.Reference{Reference: cmp.Or(e.addresses[written.Reference], written.Reference)}
 }
 
-func (e exchange) process(ctx context.Context, c call, i int) (err error) {
+func (e exchange) process(ctx context.Context, c call, i int) error {
 	entry := e.entries[i]
-	result := answer{status: http.StatusAccepted, notes: []string{string(fhir.OtherType)}}
-	switch writes := entry.Request.Method == http.MethodPost || entry.Request.Method == http.MethodPut; {
-	case entry.Request.Method == "" || entry.Request.URL == "":
+	if entry.Request.Method == "" || entry.Request.URL == "" {
 		return badRequest("an entry needs request.method and request.url")
-	case typeOf(entry) != "" || !writes:
-		if result, err = c.perform(ctx, entry.Request, fhir.Rereference(entry.Resource, e.resolve)); err != nil {
-			return err
-		}
 	}
-	response := fhir.Entry{}
+	result, err := c.performEntry(ctx, entry, fhir.Rereference(entry.Resource, e.resolve))
+	if err != nil {
+		return err
+	}
+	var response fhir.Entry
 	if entry.Request.Method == http.MethodGet {
 		response, err = fhir.NewEntry("", result.resource)
+		if err != nil {
+			return err
+		}
 	}
 	response.Response = fhir.Response{Status: statusLine(result.status), Location: result.location, ETag: result.etag}
 	if len(result.notes) > 0 {
 		response.Response.Outcome = result.outcome()
 	}
-	if e.responses[i] = response; result.location != "" && entry.FullURL != "" {
+	e.responses[i] = response
+	if result.location != "" && entry.FullURL != "" {
 		e.addresses[entry.FullURL] = result.location
 		if kind, id := (fhir.Reference{Reference: entry.FullURL}).Target(); id != "" {
 			e.addresses[fhir.Refer(kind, id).Reference] = result.location
 		}
 	}
-	return err
+	return nil
+}
+
+// performEntry accepts a resource of a type that Vigil does not keep, for the sake of the Bundle's other entries.
+func (c call) performEntry(ctx context.Context, entry fhir.Entry, body []byte) (answer, error) {
+	writes := entry.Request.Method == http.MethodPost || entry.Request.Method == http.MethodPut
+	if typeOf(entry) != "" || !writes {
+		return c.perform(ctx, entry.Request, body)
+	}
+	notes, err := c.saveContained(ctx, body)
+	return answer{status: http.StatusAccepted, notes: append([]string{string(fhir.OtherType)}, notes...)}, err
 }

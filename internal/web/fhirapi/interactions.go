@@ -109,9 +109,17 @@ func (c call) perform(ctx context.Context, request fhir.Request, body []byte) (a
 		}
 		return answer{status: http.StatusOK, resource: resource, etag: etagOf(resource)}, nil
 	case k.save != nil && request.Method == http.MethodPost && id == "":
-		return c.create(ctx, k, request.IfNoneExist, body)
+		created, err := c.create(ctx, k, request.IfNoneExist, body)
+		if err != nil {
+			return answer{}, err
+		}
+		return c.withContained(ctx, created, body)
 	case k.save != nil && request.Method == http.MethodPut:
-		return c.update(ctx, k, id, query, request.IfMatch, body)
+		updated, err := c.update(ctx, k, id, query, request.IfMatch, body)
+		if err != nil {
+			return answer{}, err
+		}
+		return c.withContained(ctx, updated, body)
 	default:
 		return answer{}, refusal{http.StatusMethodNotAllowed, fmt.Sprintf("Vigil does not take %.10s here; to withdraw a resource, update it as entered-in-error", request.Method)}
 	}

@@ -8,13 +8,14 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/files"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/client"
@@ -23,6 +24,7 @@ import (
 const (
 	concurrentPatients = 4
 	readingsPerRequest = 2_000
+	rowsPerRequest     = 500
 	// importVisit names the stay that takes a patient's imported history, so that a second import finds it.
 	importVisit = "import"
 )
@@ -40,55 +42,78 @@ type Importer struct {
 }
 
 // Summary counts what an import did.
-type Summary struct{ Patients, NewStays, Accepted, Duplicates, Implausible int }
+type Summary struct {
+	Patients, NewStays, Accepted, Duplicates, Implausible int
+	// Held counts the rows that were sent to be held, and to page if they are critical.
+	Held int
+}
+
+func (s *Summary) add(other Summary) {
+	s.NewStays += other.NewStays
+	s.Accepted += other.Accepted
+	s.Duplicates += other.Duplicates
+	s.Implausible += other.Implausible
+	s.Held += other.Held
+}
 
 // Send stops at the first failure. Its summary counts what was stored until then.
 func (i Importer) Send(ctx context.Context, patients []*files.Patient) (Summary, error) {
-	var mu sync.Mutex
-	var total Summary
-	people := map[files.Subject]bool{}
+	summaries := make([]Summary, len(patients))
 	sending, ctx := errgroup.WithContext(ctx)
 	sending.SetLimit(concurrentPatients)
-	for _, patient := range patients {
+	for n, patient := range patients {
 		sending.Go(func() error {
-			err := i.sendPatient(ctx, patient, func(add func(*Summary)) {
-				mu.Lock()
-				defer mu.Unlock()
-				add(&total)
-				people[files.Subject{MRN: patient.MRN, Authority: patient.Authority}] = true
-				total.Patients = len(people)
-			})
-			if err != nil {
+			if err := i.sendPatient(ctx, patient, &summaries[n]); err != nil {
 				return fmt.Errorf("patient %s: %w", patient.MRN, err)
 			}
 			return nil
 		})
 	}
 	err := sending.Wait()
+
+	var total Summary
+	people := map[files.Subject]bool{} // one person may have several visits
+	for n, summary := range summaries {
+		total.add(summary)
+		if summary.Patients > 0 {
+			people[files.Subject{MRN: patients[n].MRN, Authority: patients[n].Authority}] = true
+		}
+	}
+	total.Patients = len(people)
 	return total, err
 }
 
-func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, count func(func(*Summary))) error {
+func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, summary *Summary) error {
 	readings := patient.Chart()
-	if len(readings) == 0 {
+	if len(readings) == 0 && len(patient.Held) == 0 {
 		return nil
 	}
-	repeated := len(patient.Readings) - len(readings)
-	stay, isNew, err := i.findStay(ctx, patient, readings[0].At)
+	var first time.Time // zero stands for now
+	if len(readings) > 0 {
+		first = readings[0].At
+	}
+	stay, isNew, err := i.findStay(ctx, patient, first)
 	if err != nil {
 		return err
 	}
 	if err := i.recordBirthDate(ctx, patient, stay); err != nil {
 		return err
 	}
-	if err := i.recordMaternity(ctx, patient, stay, readings[0].At); err != nil {
+	if err := i.recordMaternity(ctx, patient, stay, first); err != nil {
 		return err
 	}
-	count(func(s *Summary) {
-		if s.Duplicates += repeated; isNew {
-			s.NewStays++
-		}
-	})
+	summary.Patients = 1
+	summary.Duplicates = len(patient.Readings) - len(readings)
+	if isNew {
+		summary.NewStays = 1
+	}
+	if err := i.sendReadings(ctx, stay, readings, summary); err != nil {
+		return err
+	}
+	return i.sendHeld(ctx, stay, patient.Held, summary)
+}
+
+func (i Importer) sendReadings(ctx context.Context, stay api.Encounter, readings []*clinical.Reading, summary *Summary) error {
 	for len(readings) > 0 {
 		// A request ends between clinical times, so that no set is split.
 		size := min(readingsPerRequest, len(readings))
@@ -106,11 +131,25 @@ func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, count
 		if err != nil {
 			return err
 		}
-		count(func(s *Summary) {
-			s.Accepted, s.Duplicates, s.Implausible = s.Accepted+receipt.Accepted, s.Duplicates+receipt.Duplicates, s.Implausible+receipt.Implausible
-		})
+		summary.add(Summary{Accepted: receipt.Accepted, Duplicates: receipt.Duplicates, Implausible: receipt.Implausible})
 		i.Progress(size)
 		readings = readings[size:]
+	}
+	return nil
+}
+
+// sendHeld leaves it to the server to hold the rows and page about them, as it does for a feed's.
+func (i Importer) sendHeld(ctx context.Context, stay api.Encounter, rows []terminology.Row, summary *Summary) error {
+	for batch := range slices.Chunk(rows, rowsPerRequest) {
+		var request api.FileRows
+		for _, row := range batch {
+			request.Rows = append(request.Rows, inbox.NewFileRow(row))
+		}
+		receipt, err := client.Call[api.FileRowsReceipt](ctx, i.Client, "POST /encounters/"+stay.ID.String()+"/held-results", request)
+		if err != nil {
+			return err
+		}
+		summary.Held += receipt.Received
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ var access = map[string]string{
 	"physician nurse": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};
 		POST encounters; GET encounters; GET encounters/{id}; POST encounters/{id}/transfer; POST encounters/{id}/discharge;
 		POST encounters/{id}/cancel-discharge; POST encounters/{id}/cancel-admission; GET encounters/{id}/settings; PATCH encounters/{id}/settings;
-		GET encounters/{id}/observations; GET encounters/{id}/held-results; POST observations/{id}/amend; POST observations/{id}/withdraw;
+		GET encounters/{id}/observations; GET encounters/{id}/held-results; POST encounters/{id}/held-results; POST observations/{id}/amend; POST observations/{id}/withdraw;
 		GET encounters/{id}/scores; GET encounters/{id}/scores/{name}; GET alerts; POST encounters/{id}/concerns;
 		GET encounters/{id}/timeline; POST episodes/{id}/escalate;
 		POST encounters/{id}/sepsis-bundles; GET encounters/{id}/sepsis-bundles; GET sepsis-bundles/{id};

@@ -40,11 +40,12 @@ func (s sources) profile() (*files.Profile, error) {
 }
 
 // read accounts on standard error for everything in the files, and goes on with what it could take.
-func (s sources) read(until time.Time) (*files.Collection, error) {
+func (s sources) read(until time.Time, live bool) (*files.Collection, error) {
 	profile, err := s.profile()
 	if err != nil {
 		return nil, err
 	}
+	profile.Live = live
 	collection, err := files.Read(s.Files, profile, until)
 	if err != nil {
 		return nil, err

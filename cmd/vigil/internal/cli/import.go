@@ -25,7 +25,7 @@ type importCommand struct {
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
-	collection, err := c.Sources.read(time.Now().Add(clinical.ClockSkew))
+	collection, err := c.Sources.read(time.Now().Add(clinical.ClockSkew), c.Live)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,13 @@ func (c *importCommand) Run(ctx context.Context) error {
 	fmt.Printf("Imported %d readings for %d patients (%d new stays) from %d files in %s: %d were already there, %d are implausible and not scored, %d could not be read.\n",
 		summary.Accepted, summary.Patients, summary.NewStays, len(c.Sources.Files), time.Since(started).Round(100*time.Millisecond),
 		summary.Duplicates, summary.Implausible, collection.Rejections.Total())
-	return cmp.Or(err, incomplete(collection))
+	if summary.Held > 0 {
+		fmt.Printf("Sent %d results that may be critical in their sender's words; the ward is paged once about each that is.\n", summary.Held)
+	}
+	if err != nil {
+		return err
+	}
+	return incomplete(collection)
 }
 
 type dryRunLine struct {

@@ -21,7 +21,7 @@ func (c *scoreCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	collection, err := c.Sources.read(time.Time{})
+	collection, err := c.Sources.read(time.Time{}, false)
 	if err != nil {
 		return err
 	}

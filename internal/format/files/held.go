@@ -1,0 +1,84 @@
+package files
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+)
+
+// takeRow deals with what a row gives besides its readings: its stand-ins, and the page that it may need.
+// A row whose patient cannot be made out is a rejection, if it matters.
+func (c *Collection) takeRow(subject Subject, birthDate *time.Time, row terminology.Row) {
+	row = c.settle(row)
+	mayPage := c.profile.Live && row.MayPage()
+	if !mayPage && len(row.StandIns) == 0 {
+		return
+	}
+	patient, err := c.identify(subject, birthDate)
+	if err != nil {
+		c.reject(err)
+		return
+	}
+	if mayPage {
+		patient.Held = append(patient.Held, row)
+	}
+	for _, raw := range row.StandIns {
+		standIn, err := clinical.Normalize(raw)
+		if err == nil && c.checkTime(standIn.At) == nil {
+			patient.standIns = append(patient.standIns, standIn)
+		}
+	}
+}
+
+// settle applies the profile to a row, as take does to a reading.
+func (c *Collection) settle(row terminology.Row) terminology.Row {
+	if !row.At.IsZero() {
+		row.At = c.profile.shift(row.At)
+	}
+	row.Readings = c.completeAll(row.Readings)
+	row.StandIns = c.completeAll(row.StandIns)
+	if row.Obstacle == "" && !row.At.IsZero() {
+		if err := c.checkTime(row.At); err != nil {
+			row.Obstacle = terminology.Unreadable
+			row.Detail = err.Error()
+		}
+	}
+	return row
+}
+
+func (c *Collection) completeAll(rawReadings []clinical.RawReading) []clinical.RawReading {
+	var completed []clinical.RawReading
+	for _, raw := range rawReadings {
+		completed = append(completed, c.complete(raw))
+	}
+	return completed
+}
+
+func (c *Collection) complete(raw clinical.RawReading) clinical.RawReading {
+	raw.At = c.profile.shift(raw.At)
+	raw.Unit = cmp.Or(raw.Unit, c.profile.Units[clinical.Measure(raw.Measure)])
+	raw.Source = cmp.Or(raw.Source, c.profile.Source)
+	return raw
+}
+
+// chartStandIns waits until every file is read, since a stand-in must not hide a value that another row gives for the same time.
+func (c *Collection) chartStandIns() {
+	for _, patient := range c.Patients {
+		if len(patient.standIns) == 0 {
+			continue
+		}
+		given := map[terminology.Occasion]bool{}
+		for _, reading := range patient.Readings {
+			given[terminology.OccasionOf(reading.Measure, reading.At)] = true
+		}
+		needed := slices.DeleteFunc(patient.standIns, func(r clinical.Reading) bool { return given[terminology.OccasionOf(r.Measure, r.At)] })
+		for range needed {
+			c.Notes.add(place{}, "a vital sign that cannot be read is taken as not measurable, so that the earlier value is not scored in its place")
+		}
+		patient.Readings = append(patient.Readings, needed...)
+		c.count += len(needed)
+	}
+}

@@ -1,0 +1,159 @@
+package files
+
+import (
+	"errors"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/problem"
+)
+
+// entry is whose a row's values are, and when they were taken.
+type entry struct {
+	subject   Subject
+	birthDate *time.Time
+	when      moment
+	// timeFault says why the time cannot be read.
+	timeFault error
+	source    clinical.Source
+}
+
+func (t *tableReader) entryOf(r row) (entry, error) {
+	subject, err := t.subjectOf(r)
+	if err != nil {
+		return entry{}, err
+	}
+	e := entry{subject: subject, source: t.sourceOf(r)}
+	e.when, e.timeFault = t.timeOf(r)
+	e.birthDate, err = t.birthDateOf(r)
+	if err != nil && e.timeFault == nil {
+		return entry{}, err
+	}
+	if err != nil {
+		e.birthDate = nil // the row is refused for its time
+	}
+	return e, nil
+}
+
+// quote starts a row with the table's own words for one of its values.
+func (t *tableReader) quote(r row, e entry, v value) terminology.Row {
+	quoted := terminology.Row{
+		Label: v.label, Value: v.cell, Unit: v.Unit, Flag: t.field(r, flagRole),
+		Time: trim(t.field(r, dateRole) + " " + t.field(r, timeRole)), Source: e.source, DayOnly: e.when.dayOnly,
+	}
+	quoted.Critical = terminology.IsCriticalFlag(quoted.Flag)
+	if quoted.Source == "" {
+		quoted.Source = t.profile.Source
+	}
+	if e.timeFault == nil {
+		quoted.At = e.when.at
+	}
+	switch v.Measure {
+	case "":
+		quoted.Code = terminology.Code{Code: v.label}
+	case bloodPressure:
+		quoted.Measures = terminology.PanelOf(terminology.BloodPressurePanel)
+	default:
+		quoted.Measures = []clinical.Measure{v.Measure}
+	}
+	return quoted
+}
+
+// takeValue gives the number of readings that it took from a cell, and the fault that stopped it.
+func (t *tableReader) takeValue(r row, e entry, v value) (int, error) {
+	rawReadings, fault := t.numbers.rawReadings(v.Meaning, v.cell)
+	if fault != nil {
+		rawReadings = nil
+	}
+	taken := 0
+	for i := range rawReadings {
+		raw := &rawReadings[i]
+		raw.At = t.instant(e.when, e.subject, raw.Measure)
+		raw.DayOnly = e.when.dayOnly
+		raw.Source = e.source
+		fault = t.take(e.subject, e.birthDate, *raw)
+		if fault != nil {
+			break
+		}
+		taken++
+	}
+	if fault == nil && !t.profile.Live {
+		return taken, nil
+	}
+	quoted := t.quote(r, e, v)
+	quoted.Readings = t.readable(rawReadings)
+	if fault != nil {
+		quoted.Obstruct(fault.Error())
+		quoted.Partial = taken > 0
+	}
+	// History that only lacks a flag will be imported again, and stand-ins would stay on its chart.
+	isValueFault := len(rawReadings) == 0 || len(quoted.Readings) < len(rawReadings)
+	if isValueFault && (t.profile.Live || !t.needsFlag(fault, rawReadings)) {
+		terminology.AddStandIns([]*terminology.Row{&quoted})
+	}
+	if _, err := t.checkSubject(e.subject); err == nil {
+		t.takeRow(e.subject, e.birthDate, quoted)
+	}
+	return taken, fault
+}
+
+// needsFlag reports whether --unit or --decimal would settle a fault.
+func (t *tableReader) needsFlag(fault error, rawReadings []clinical.RawReading) bool {
+	if errors.Is(fault, errDecimalMark) {
+		return true
+	}
+	for _, raw := range rawReadings {
+		completed := t.complete(raw)
+		_, err := clinical.Normalize(completed)
+		if refusal, ok := errors.AsType[*problem.Error](err); ok && refusal.Field == "unit" && completed.Unit == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// readable gives the readings before the first that cannot be read.
+func (t *tableReader) readable(rawReadings []clinical.RawReading) []clinical.RawReading {
+	for i, raw := range rawReadings {
+		if _, err := clinical.Normalize(t.complete(raw)); err != nil {
+			return rawReadings[:i]
+		}
+	}
+	return rawReadings
+}
+
+// holdUntimed passes on the values of a row whose time cannot be read, since they may page all the same.
+func (t *tableReader) holdUntimed(r row, e entry, values []value) {
+	for _, v := range values {
+		quoted := t.quote(r, e, v)
+		quoted.Obstruct(e.timeFault.Error())
+		if rawReadings, err := t.numbers.rawReadings(v.Meaning, v.cell); err == nil {
+			quoted.Readings = t.readable(rawReadings)
+		}
+		t.takeRow(e.subject, e.birthDate, quoted)
+	}
+}
+
+// holdUntracked passes on a long table's row that names no measure that Vigil knows, if it is flagged critical.
+func (t *tableReader) holdUntracked(r row) {
+	if !t.profile.Live || !terminology.IsCriticalFlag(t.field(r, flagRole)) {
+		return
+	}
+	e, err := t.entryOf(r)
+	if err != nil {
+		t.reject(err)
+		return
+	}
+	v := value{Meaning: Meaning{Unit: t.field(r, unitRole)}, label: t.field(r, measureRole), cell: t.field(r, comparatorRole) + t.field(r, valueRole)}
+	quoted := t.quote(r, e, v)
+	switch {
+	case v.label == "":
+		quoted.Obstruct("the row has no measure")
+	case v.cell == "":
+		quoted.Obstruct("the result has a flag and no value")
+	default:
+		quoted.Obstacle = terminology.Unmapped
+	}
+	t.takeRow(e.subject, e.birthDate, quoted)
+}
