@@ -40,22 +40,22 @@ func (r *Router) admit(request *http.Request, roles Roles) (auth.Principal, erro
 func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
 	token = strings.TrimSpace(token)
-	switch by := Principal(request.Context()); {
-	case by.Role != "":
-		return by, nil // Get, on behalf of a request that has already been admitted
-	case !strings.EqualFold(scheme, "Bearer") && r.Session != nil:
+	hasToken := strings.EqualFold(scheme, "Bearer")
+	switch {
+	case !hasToken && r.Session != nil:
 		return r.Session(request)
-	case !strings.EqualFold(scheme, "Bearer"):
-		return by, problem.Unauthenticated("send a token, as Authorization: Bearer TOKEN")
+	case !hasToken:
+		return auth.Principal{}, problem.Unauthenticated("send a token, as Authorization: Bearer TOKEN")
 	case r.RefuseDemo && strings.HasPrefix(token, auth.DemoPrefix):
-		return by, problem.Unauthenticated("this is a demo token, which only 'vigil dev' accepts; make one with 'vigil users add'")
+		return auth.Principal{}, problem.Unauthenticated("this is a demo token, which only 'vigil dev' accepts; make one with 'vigil users add'")
 	case !strings.HasPrefix(token, auth.TokenPrefix) && r.ProviderToken != nil:
 		return r.ProviderToken(request.Context(), token)
 	}
 	user, err := webdb.New(r.DB).UserByToken(request.Context(), auth.Token(token).Hash())
 	if postgres.IsNoRows(err) {
 		return auth.Principal{}, problem.Unauthenticated("the token is unknown or revoked")
-	} else if err != nil {
+	}
+	if err != nil {
 		return auth.Principal{}, fmt.Errorf("check the token: %w", err)
 	}
 	return auth.Principal{Name: user.Name, Role: user.Role}, nil

@@ -54,15 +54,27 @@ func Cursor[Position any](position Position) (*string, error) {
 	return new(base64.RawURLEncoding.EncodeToString(encoded)), err
 }
 
-// Page answers a list from a query for the params.Fetch() rows that follow a position.
-func Page[Row, Item, Position any](params ListParams, start Position, view func(Row) Item, position func(Row) Position, query func(after Position) ([]Row, error)) (*Reply[List[Item]], error) {
+// ListPage makes one page from a query for the params.Fetch() rows that follow a position.
+func ListPage[Row, Item, Position any](
+	params ListParams, start Position, view func(Row) Item, position func(Row) Position, query func(after Position) ([]Row, error),
+) (List[Item], error) {
 	after, err := After(params, start)
 	if err != nil {
-		return nil, err
+		return List[Item]{}, err
 	}
 	rows, err := query(after)
 	if err != nil {
-		return nil, err
+		return List[Item]{}, err
 	}
-	return ReplyWith(Paginate(params, rows, view, position))
+	return Paginate(params, rows, view, position)
 }
+
+// Page is ListPage as a route's reply.
+func Page[Row, Item, Position any](
+	params ListParams, start Position, view func(Row) Item, position func(Row) Position, query func(after Position) ([]Row, error),
+) (*Reply[List[Item]], error) {
+	return ReplyWith(ListPage(params, start, view, position, query))
+}
+
+// Itself is the view of a row that is shown as it is.
+func Itself[Row any](row Row) Row { return row }

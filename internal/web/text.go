@@ -3,12 +3,16 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"reflect"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/vigil-health/vigil/internal/problem"
 )
+
+// CheckQuery refuses an address whose query has text that Postgres cannot store.
+func CheckQuery(r *http.Request) error { return checkText(reflect.ValueOf(r.URL.Query())) }
 
 // checkText refuses, anywhere in a request, the strings that Postgres cannot store.
 func checkText(value reflect.Value) error {

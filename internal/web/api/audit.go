@@ -27,7 +27,8 @@ type AuditEntry struct {
 	CorrelationID string     `json:"correlation_id,omitempty"`
 }
 
-type auditQuery struct {
+// AuditQuery selects entries. A zero field selects any.
+type AuditQuery struct {
 	web.ListParams
 	EncounterID uuid.UUID `query:"encounter_id"`
 	PatientID   uuid.UUID `query:"patient_id"`
@@ -36,19 +37,23 @@ type auditQuery struct {
 
 func (r routes) audit(router *web.Router) {
 	web.Route(router, web.Operation{Route: "GET /audit", Summary: "Read the audit trail, newest first", Roles: web.Operators},
-		func(ctx context.Context, by auth.Principal, in *auditQuery) (*web.Reply[web.List[AuditEntry]], error) {
-			before, err := web.After(in.ListParams, int64(math.MaxInt64))
-			if err != nil {
-				return nil, err
-			}
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[AuditEntry], err error) {
-				query := postgresdb.ListAuditEntriesParams{Before: before, EncounterID: optional(in.EncounterID), PatientID: optional(in.PatientID), Actor: in.Actor, RowLimit: in.Fetch()}
-				rows, err := postgresdb.New(tx).ListAuditEntries(ctx, query)
-				if err != nil {
-					return list, err
-				}
-				tx.Audit(ctx, postgres.Entry{By: by, Action: "audit.read", EncounterID: query.EncounterID, PatientID: query.PatientID})
-				return web.Paginate(in.ListParams, rows, func(row models.AuditEntry) AuditEntry { return AuditEntry(row) }, func(row models.AuditEntry) int64 { return row.ID })
-			}))
+		func(ctx context.Context, by auth.Principal, in *AuditQuery) (*web.Reply[web.List[AuditEntry]], error) {
+			return web.ReplyWith(ListAudit(ctx, r.db, by, *in))
 		})
+}
+
+// ListAudit gives a page of the audit trail, newest first. Reading it is audited too.
+func ListAudit(ctx context.Context, db *postgres.DB, by auth.Principal, in AuditQuery) (web.List[AuditEntry], error) {
+	view := func(row models.AuditEntry) AuditEntry { return AuditEntry(row) }
+	position := func(row models.AuditEntry) int64 { return row.ID }
+	encounterID := optional(in.EncounterID)
+	patientID := optional(in.PatientID)
+	return web.ListPage(in.ListParams, math.MaxInt64, view, position, func(before int64) ([]models.AuditEntry, error) {
+		return web.Transact(ctx, db, func(tx *postgres.Tx) ([]models.AuditEntry, error) {
+			tx.Audit(ctx, postgres.Entry{By: by, Action: "audit.read", EncounterID: encounterID, PatientID: patientID})
+			return postgresdb.New(tx).ListAuditEntries(ctx, postgresdb.ListAuditEntriesParams{
+				Before: before, EncounterID: encounterID, PatientID: patientID, Actor: in.Actor, RowLimit: in.Fetch(),
+			})
+		})
+	})
 }

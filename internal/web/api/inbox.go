@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,7 +12,6 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
-	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -66,17 +64,7 @@ func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 	registerHeldResults(router)
 	registerFileRows(router, messages)
 	read := func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[InboundContent], error) {
-		return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *postgres.Tx) (InboundContent, error) {
-			row, err := intakedb.New(tx).LockMessage(ctx, in.ID)
-			if postgres.IsNoRows(err) {
-				err = problem.NotFound("there is no message %s", in.ID)
-			}
-			tx.Audit(ctx, postgres.Entry{By: by, Action: "message.read", Detail: "message " + in.ID.String()})
-			return InboundContent{
-				InboundMessage: InboundMessage{row.ID, row.Format, row.Sender, row.ControlID, row.Event, row.ReceivedAt, row.Repeats, row.Status},
-				Notes:          row.Notes, Text: strings.ReplaceAll(strings.ToValidUTF8(string(row.Raw), "\ufffd"), "\r", "\n"), Raw: row.Raw,
-			}, err
-		}))
+		return web.ReplyWith(ReadMessage(ctx, router.DB, by, in.ID))
 	}
 	web.Route(router, web.Operation{Route: "GET /inbound-messages/{id}", Summary: "Read a message as it came", Roles: web.Staff}, read)
 	web.Route(router, web.Operation{Route: "POST /inbound-messages/{id}/run", Summary: "Run a held or refused message again", Roles: web.Operators},

@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -39,34 +40,59 @@ type onCallQuery struct {
 
 // Only clinical staff change the rota, because it decides where patients' data is sent.
 func (r routes) rota(router *web.Router) {
-	keeper := rota.Rota{Policy: r.policy}
-	rotaEntries(router, "shifts", "a weekly shift", keeper.AddShift, keeper.RemoveShift)
-	rotaEntries(router, "overrides", "an override", keeper.AddOverride, keeper.RemoveOverride)
-	rotaList(router, "shifts", "List the weekly shifts", uuid.Nil, rota.ShiftOf, func(row models.RotaShift) uuid.UUID { return row.ID },
-		func(ctx context.Context, after uuid.UUID, limit int32) ([]models.RotaShift, error) {
-			return pagingdb.New(r.db).ListShifts(ctx, pagingdb.ListShiftsParams{After: after, RowLimit: limit})
-		})
-	rotaList(router, "overrides", "List the overrides that have not ended", uuid.Nil, rota.OverrideOf, func(row models.RotaOverride) uuid.UUID { return row.ID },
-		func(ctx context.Context, after uuid.UUID, limit int32) ([]models.RotaOverride, error) {
-			return pagingdb.New(r.db).ListOverrides(ctx, pagingdb.ListOverridesParams{After: after, Now: postgres.Now(), RowLimit: limit})
-		})
-	rotaList(router, "gaps", "List the times that a vacant role was skipped, newest first", math.MaxInt64, gapOf, func(row models.RotaGap) int64 { return row.ID },
-		func(ctx context.Context, before int64, limit int32) ([]models.RotaGap, error) {
-			return pagingdb.New(r.db).ListRotaGaps(ctx, pagingdb.ListRotaGapsParams{Before: before, RowLimit: limit})
-		})
+	onCall := rota.Rota{Policy: r.policy}
+	rotaEntries(router, "shifts", "a weekly shift", onCall.AddShift, onCall.RemoveShift)
+	rotaEntries(router, "overrides", "an override", onCall.AddOverride, onCall.RemoveOverride)
+	web.Route(router, web.Operation{Route: "GET /rota/shifts", Summary: "List the weekly shifts", Roles: web.Staff}, r.listShifts)
+	web.Route(router, web.Operation{
+		Route: "GET /rota/overrides", Summary: "List the overrides that have not ended", Roles: web.Staff,
+	}, r.listOverrides)
+	web.Route(router, web.Operation{
+		Route: "GET /rota/gaps", Summary: "List the times that a vacant role was skipped, newest first", Roles: web.Staff,
+	}, r.listGaps)
 	web.Route(router, web.Operation{Route: "GET /rota/on-call", Summary: "See who holds each role", Roles: web.Staff},
 		func(ctx context.Context, _ auth.Principal, in *onCallQuery) (*web.Reply[web.List[Duty]], error) {
-			holders, err := keeper.OnCall(ctx, r.db, strings.TrimSpace(in.Ward), cmp.Or(in.At, postgres.Now()))
-			var list web.List[Duty]
-			for _, role := range r.policy.Paging.Roles() {
-				duty := Duty{Role: role}
-				if person, held := holders[role]; held {
-					duty.Person = &person
-				}
-				list.Items = append(list.Items, duty)
-			}
-			return web.ReplyWith(list, err)
+			duties, err := Duties(ctx, r.db, r.policy, in.Ward, cmp.Or(in.At, postgres.Now()))
+			return web.ReplyWith(web.List[Duty]{Items: duties}, err)
 		})
+}
+
+// Duties has each of the policy's roles, with whoever holds it on a ward at a time.
+func Duties(ctx context.Context, db *postgres.DB, hospital *policy.Policy, ward string, at time.Time) ([]Duty, error) {
+	holders, err := rota.Rota{Policy: hospital}.OnCall(ctx, db, strings.TrimSpace(ward), at)
+	if err != nil {
+		return nil, err
+	}
+	var duties []Duty
+	for _, role := range hospital.Paging.Roles() {
+		duty := Duty{Role: role}
+		if person, held := holders[role]; held {
+			duty.Person = &person
+		}
+		duties = append(duties, duty)
+	}
+	return duties, nil
+}
+
+func (r routes) listShifts(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[rota.Shift]], error) {
+	position := func(row models.RotaShift) uuid.UUID { return row.ID }
+	return web.Page(*in, uuid.Nil, rota.ShiftOf, position, func(after uuid.UUID) ([]models.RotaShift, error) {
+		return pagingdb.New(r.db).ListShifts(ctx, pagingdb.ListShiftsParams{After: after, RowLimit: in.Fetch()})
+	})
+}
+
+func (r routes) listOverrides(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[rota.Override]], error) {
+	position := func(row models.RotaOverride) uuid.UUID { return row.ID }
+	return web.Page(*in, uuid.Nil, rota.OverrideOf, position, func(after uuid.UUID) ([]models.RotaOverride, error) {
+		return pagingdb.New(r.db).ListOverrides(ctx, pagingdb.ListOverridesParams{After: after, Now: postgres.Now(), RowLimit: in.Fetch()})
+	})
+}
+
+func (r routes) listGaps(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[RotaGap]], error) {
+	position := func(row models.RotaGap) int64 { return row.ID }
+	return web.Page(*in, math.MaxInt64, gapOf, position, func(before int64) ([]models.RotaGap, error) {
+		return pagingdb.New(r.db).ListRotaGaps(ctx, pagingdb.ListRotaGapsParams{Before: before, RowLimit: in.Fetch()})
+	})
 }
 
 func gapOf(row models.RotaGap) RotaGap {
@@ -79,7 +105,8 @@ type newRotaEntry[Entry any] struct {
 }
 
 func rotaEntries[Entry any](router *web.Router, path, name string,
-	add func(context.Context, *postgres.Tx, auth.Principal, Entry) (Entry, error), remove func(context.Context, *postgres.Tx, auth.Principal, uuid.UUID) error,
+	add func(context.Context, *postgres.Tx, auth.Principal, Entry) (Entry, error),
+	remove func(context.Context, *postgres.Tx, auth.Principal, uuid.UUID) error,
 ) {
 	web.Route(router, web.Operation{Route: "POST /rota/" + path, Summary: "Add " + name, Roles: web.Clinical, Status: http.StatusCreated},
 		func(ctx context.Context, by auth.Principal, in *newRotaEntry[Entry]) (*web.Reply[Entry], error) {
@@ -88,22 +115,5 @@ func rotaEntries[Entry any](router *web.Router, path, name string,
 	web.Route(router, web.Operation{Route: "DELETE /rota/" + path + "/{id}", Summary: "Remove " + name, Roles: web.Clinical, Status: http.StatusNoContent},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*struct{}, error) {
 			return nil, router.DB.InTx(ctx, func(tx *postgres.Tx) error { return remove(ctx, tx, by, in.ID) })
-		})
-}
-
-func rotaList[Row, Item, Position any](router *web.Router, path, summary string, start Position,
-	view func(Row) Item, position func(Row) Position, fetch func(context.Context, Position, int32) ([]Row, error),
-) {
-	web.Route(router, web.Operation{Route: "GET /rota/" + path, Summary: summary, Roles: web.Staff},
-		func(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[Item]], error) {
-			from, err := web.After(*in, start)
-			if err != nil {
-				return nil, err
-			}
-			rows, err := fetch(ctx, from, in.Fetch())
-			if err != nil {
-				return nil, err
-			}
-			return web.ReplyWith(web.Paginate(*in, rows, view, position))
 		})
 }

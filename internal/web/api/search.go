@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -54,15 +53,7 @@ func RegisterSearch(router *web.Router, finder search.Finder, measured *postgres
 			if err != nil {
 				return nil, err
 			}
-			found, err := finder.Find(ctx, by, query)
-			if err != nil {
-				return nil, err
-			}
-			list := web.List[search.Document]{Items: found.Documents}
-			if found.Next != nil {
-				list.Next, err = web.Cursor(found.Next)
-			}
-			return web.ReplyWith(SearchResults{List: list, Total: found.Total, Facets: found.Facets}, err)
+			return web.ReplyWith(Search(ctx, finder, by, query, in.ListParams))
 		})
 	web.Route(router, web.Operation{Route: "GET /analytics/wards", Summary: "Measure each ward's alerts, observations and bundles", Roles: web.Staff},
 		func(ctx context.Context, _ auth.Principal, in *analyticsQuery) (*web.Reply[analytics.Figures], error) {
@@ -70,13 +61,31 @@ func RegisterSearch(router *web.Router, finder search.Finder, measured *postgres
 		})
 }
 
+// Search gives one page of what a query finds. The finder audits it.
+func Search(ctx context.Context, finder search.Finder, by auth.Principal, query search.Query, params web.ListParams) (SearchResults, error) {
+	after, err := web.After[*search.Position](params, nil)
+	if err != nil {
+		return SearchResults{}, err
+	}
+	query.After = after
+	query.Size = int(params.Limit)
+	found, err := finder.Find(ctx, by, query)
+	if err != nil {
+		return SearchResults{}, err
+	}
+	results := SearchResults{Total: found.Total, Facets: found.Facets}
+	results.Items = found.Documents
+	if found.Next == nil {
+		return results, nil
+	}
+	results.Next, err = web.Cursor(found.Next)
+	return results, err
+}
+
 func (in *searchQuery) parse() (search.Query, error) {
-	after, afterErr := web.After[*search.Position](in.ListParams, nil)
-	least, minErr := parseLimit("min", in.Min)
-	most, maxErr := parseLimit("max", in.Max)
 	query := search.Query{
-		Text: in.Text, Kinds: in.Kinds, Ward: in.Ward, EncounterID: in.EncounterID, From: in.From, To: in.To, Statuses: in.Statuses,
-		Severities: in.Severities, Rules: in.Rules, Min: least, Max: most, Facets: in.Facets, Size: int(in.Limit), After: after,
+		Text: in.Text, Kinds: in.Kinds, Ward: in.Ward, EncounterID: in.EncounterID, From: in.From, To: in.To,
+		Statuses: in.Statuses, Severities: in.Severities, Rules: in.Rules, Facets: in.Facets,
 	}
 	for _, name := range in.Measures {
 		measure, err := clinical.ParseMeasure(name)
@@ -85,7 +94,13 @@ func (in *searchQuery) parse() (search.Query, error) {
 		}
 		query.Measures = append(query.Measures, measure)
 	}
-	return query, cmp.Or(afterErr, minErr, maxErr)
+	var err error
+	query.Min, err = parseLimit("min", in.Min)
+	if err != nil {
+		return query, err
+	}
+	query.Max, err = parseLimit("max", in.Max)
+	return query, err
 }
 
 func parseLimit(field, text string) (*float64, error) {

@@ -45,50 +45,74 @@ type writtenSummary struct {
 	Body        []byte
 }
 
-// RegisterSummaries adds the routes of discharge summaries.
-func RegisterSummaries(router *web.Router, service discharge.Service) {
-	read := func(ctx context.Context, by auth.Principal, in *summaryQuery) (discharge.Summary, error) {
-		return web.Transact(ctx, router.DB, func(tx *postgres.Tx) (discharge.Summary, error) { return service.Read(ctx, tx, by, in.ID, in.Version) })
-	}
-	written := func(format discharge.Format) func(context.Context, auth.Principal, *summaryQuery) (*writtenSummary, error) {
-		return func(ctx context.Context, by auth.Principal, in *summaryQuery) (*writtenSummary, error) {
-			summary, err := read(ctx, by, in)
-			if err != nil {
-				return nil, err
-			}
-			body, err := summary.Write(format, service.Policy.TimeZone.Location)
-			return &writtenSummary{ContentType: format.MediaType(), Policy: "default-src 'none'; style-src 'unsafe-inline'", Body: body}, err
-		}
-	}
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/discharge-summary", Summary: "Read the discharge summary; 404 until it is ready", Roles: web.Clinical},
-		func(ctx context.Context, by auth.Principal, in *summaryQuery) (*web.Reply[discharge.Summary], error) {
-			return web.ReplyWith(read(ctx, by, in))
-		})
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/discharge-summary/html", Summary: "Read the discharge summary as a page to print", Roles: web.Clinical}, written(discharge.HTML))
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/discharge-summary/fhir", Summary: "Read the discharge summary as a FHIR document", Roles: web.Clinical}, written(discharge.FHIR))
-	web.Route(router, web.Operation{Route: "POST /encounters/{id}/discharge-summary/sign", Summary: "Sign the discharge summary", Roles: web.Roles{auth.Physician}},
-		func(ctx context.Context, by auth.Principal, in *WithBody[Signing]) (*web.Reply[discharge.Summary], error) {
-			return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *postgres.Tx) (discharge.Summary, error) {
-				return service.Sign(ctx, tx, by, in.ID, in.Body.Version)
-			}))
-		})
-	web.Route(router, web.Operation{Route: "GET /discharge-summaries/unsigned", Summary: "List the drafts that wait for a physician", Roles: web.Clinical},
-		func(ctx context.Context, by auth.Principal, in *draftQuery) (*web.Reply[web.List[UnsignedSummary]], error) {
-			return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *postgres.Tx) (web.List[UnsignedSummary], error) { return listDrafts(ctx, tx, by, in) }))
-		})
+type summaryRoutes struct {
+	db      *postgres.DB
+	service discharge.Service
 }
 
-func listDrafts(ctx context.Context, tx *postgres.Tx, by auth.Principal, in *draftQuery) (list web.List[UnsignedSummary], err error) {
-	after, err := web.After(in.ListParams, uuid.Nil)
-	if err != nil {
-		return list, err
+// RegisterSummaries adds the routes of discharge summaries.
+func RegisterSummaries(router *web.Router, service discharge.Service) {
+	r := summaryRoutes{db: router.DB, service: service}
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/discharge-summary", Summary: "Read the discharge summary; 404 until it is ready", Roles: web.Clinical,
+	}, r.read)
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/discharge-summary/html", Summary: "Read the discharge summary as a page to print", Roles: web.Clinical,
+	}, r.readAs(discharge.HTML))
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/discharge-summary/fhir", Summary: "Read the discharge summary as a FHIR document", Roles: web.Clinical,
+	}, r.readAs(discharge.FHIR))
+	web.Route(router, web.Operation{
+		Route: "POST /encounters/{id}/discharge-summary/sign", Summary: "Sign the discharge summary", Roles: web.Roles{auth.Physician},
+	}, r.sign)
+	web.Route(router, web.Operation{
+		Route: "GET /discharge-summaries/unsigned", Summary: "List the drafts that wait for a physician", Roles: web.Clinical,
+	}, r.listUnsigned)
+}
+
+func (r summaryRoutes) read(ctx context.Context, by auth.Principal, in *summaryQuery) (*web.Reply[discharge.Summary], error) {
+	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (discharge.Summary, error) {
+		return r.service.Read(ctx, tx, by, in.ID, in.Version)
+	}))
+}
+
+func (r summaryRoutes) readAs(format discharge.Format) func(context.Context, auth.Principal, *summaryQuery) (*writtenSummary, error) {
+	const contentPolicy = "default-src 'none'; style-src 'unsafe-inline'"
+	return func(ctx context.Context, by auth.Principal, in *summaryQuery) (*writtenSummary, error) {
+		summary, err := r.read(ctx, by, in)
+		if err != nil {
+			return nil, err
+		}
+		body, err := summary.Body.Write(format, r.service.Policy.TimeZone.Location)
+		if err != nil {
+			return nil, err
+		}
+		return &writtenSummary{ContentType: format.MediaType(), Policy: contentPolicy, Body: body}, nil
 	}
-	rows, err := dischargedb.New(tx).ListDraftSummaries(ctx, dischargedb.ListDraftSummariesParams{After: after, Ward: in.Ward, RowLimit: in.Fetch()})
-	if err != nil {
-		return list, err
-	}
-	list, err = web.Paginate(in.ListParams, rows,
-		func(row dischargedb.ListDraftSummariesRow) UnsignedSummary { return UnsignedSummary(row) }, func(row dischargedb.ListDraftSummariesRow) uuid.UUID { return row.EncounterID })
-	AuditReads(ctx, tx, by, "summary.list", list.Items, func(draft UnsignedSummary) *uuid.UUID { return &draft.EncounterID })
-	return list, err
+}
+
+func (r summaryRoutes) sign(ctx context.Context, by auth.Principal, in *WithBody[Signing]) (*web.Reply[discharge.Summary], error) {
+	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (discharge.Summary, error) {
+		return r.service.Sign(ctx, tx, by, in.ID, in.Body.Version)
+	}))
+}
+
+func (r summaryRoutes) listUnsigned(ctx context.Context, by auth.Principal, in *draftQuery) (*web.Reply[web.List[UnsignedSummary]], error) {
+	return web.ReplyWith(ListUnsigned(ctx, r.db, by, in.Ward, in.ListParams))
+}
+
+// ListUnsigned lists a ward's drafts, or every ward's, and audits the read of each.
+func ListUnsigned(ctx context.Context, db *postgres.DB, by auth.Principal, ward string, params web.ListParams) (web.List[UnsignedSummary], error) {
+	view := func(row dischargedb.ListDraftSummariesRow) UnsignedSummary { return UnsignedSummary(row) }
+	position := func(row dischargedb.ListDraftSummariesRow) uuid.UUID { return row.EncounterID }
+	return web.Transact(ctx, db, func(tx *postgres.Tx) (web.List[UnsignedSummary], error) {
+		list, err := web.ListPage(params, uuid.Nil, view, position, func(after uuid.UUID) ([]dischargedb.ListDraftSummariesRow, error) {
+			return dischargedb.New(tx).ListDraftSummaries(ctx, dischargedb.ListDraftSummariesParams{After: after, Ward: ward, RowLimit: params.Fetch()})
+		})
+		if err != nil {
+			return list, err
+		}
+		AuditReads(ctx, tx, by, "summary.list", list.Items, func(draft UnsignedSummary) *uuid.UUID { return &draft.EncounterID })
+		return list, nil
+	})
 }

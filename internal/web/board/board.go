@@ -12,11 +12,15 @@ import (
 	"path"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/projection/search"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/reportapi"
 	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
@@ -37,8 +41,14 @@ type Board struct {
 	Provider *signin.Provider
 	// Demo lets anyone sign in to any role.
 	Demo bool
-	// Reports says that the API has them.
-	Reports    bool
+
+	Summaries discharge.Service
+	Search    search.Finder
+	// Analytics has connections of its own, since its queries are slow.
+	Analytics *postgres.DB
+	Cases     recovery.Cases
+	// Reports is nil where there is no quality reporting.
+	Reports    *reportapi.Reader
 	Operations Operations
 
 	templates map[string]*template.Template
@@ -49,7 +59,8 @@ type Board struct {
 // Register adds the routes.
 func (b *Board) Register() {
 	b.parseTemplates()
-	b.stamps, b.viewings = newStamps(b.DB), newViewings()
+	b.stamps = newStamps(b.DB)
+	b.viewings = newViewings()
 	static := http.FileServerFS(files)
 	b.Router.Public("GET /static/{file}", static)
 	b.signInRoutes()
@@ -57,7 +68,7 @@ func (b *Board) Register() {
 	b.stayRoutes()
 	b.hospitalRoutes()
 	b.operationsRoutes()
-	if b.Reports {
+	if b.Reports != nil {
 		b.reportRoutes()
 	}
 	b.Router.Handle("GET /live", watchers, web.WriteError, http.HandlerFunc(b.streamChanges))
@@ -97,7 +108,8 @@ func (f frame) Links() (links []link) {
 		links = append(links, link{"Wards", "/"}, link{"My patients", "/mine"}, link{"Search", "/search"}, link{"To sign", "/unsigned"})
 	}
 	if f.Operator() {
-		links = append(links, link{"Health", "/operations"}, link{"Cases", "/operations/cases"}, link{"Feeds", "/operations/feeds"}, link{"Audit", "/operations/audit"})
+		links = append(links, link{"Health", "/operations"}, link{"Cases", "/operations/cases"})
+		links = append(links, link{"Feeds", "/operations/feeds"}, link{"Audit", "/operations/audit"})
 	}
 	if f.By.Is(web.Staff...) {
 		links = append(links, link{"On call", "/rota"}, link{"Analytics", "/analytics"})
@@ -116,11 +128,16 @@ type view[Content any] struct {
 // page adds a route that loads its content and shows it with a template.
 func page[Content any](b *Board, pattern string, roles web.Roles, name string, load func(*http.Request) (Content, error)) {
 	b.Router.Handle(pattern, roles, b.refuse, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		content, err := load(r)
-		if err == nil {
-			err = render(b, w, r, http.StatusOK, name, content)
+		if err := web.CheckQuery(r); err != nil {
+			b.refuse(w, r, err)
+			return
 		}
+		content, err := load(r)
 		if err != nil {
+			b.refuse(w, r, err)
+			return
+		}
+		if err := render(b, w, r, http.StatusOK, name, content); err != nil {
 			b.refuse(w, r, err)
 		}
 	}))
@@ -128,7 +145,10 @@ func page[Content any](b *Board, pattern string, roles web.Roles, name string, l
 
 // render writes nothing unless the whole page renders: half a board would hide patients.
 func render[Content any](b *Board, w http.ResponseWriter, r *http.Request, status int, name string, content Content) error {
-	around := frame{By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(), Now: postgres.Now(), Zone: b.Policy.TimeZone.String(), Demo: b.Demo, Reports: b.Reports}
+	around := frame{
+		By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(),
+		Now: postgres.Now(), Zone: b.Policy.TimeZone.String(), Demo: b.Demo, Reports: b.Reports != nil,
+	}
 	var html bytes.Buffer
 	if err := b.templates[name+".html"].ExecuteTemplate(&html, "layout", view[Content]{around, content}); err != nil {
 		return err

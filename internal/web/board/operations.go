@@ -1,20 +1,28 @@
 package board
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
 )
 
-// Operations is what the operator's pages need besides the API.
+// Operations is what the operator's pages need besides Postgres.
 type Operations struct {
 	Health func(context.Context) health.Readiness
 	// Lag is nil in a process that is not set up to reach Kafka.
@@ -52,47 +60,115 @@ type casePage struct {
 }
 
 type feedsPage struct {
-	Codes         web.List[api.SenderCode]
-	Held, Refused []api.InboundMessage
+	Codes         web.List[models.SenderCode]
+	Held, Refused []intakedb.ListMessagesRow
 }
 
 func (b *Board) operationsRoutes() {
-	apiPage(b, "GET /operations", web.Operators, "operations", b.loadHealth)
-	apiPage(b, "GET /operations/cases", web.Operators, "cases", func(f *fetcher) casesPage {
-		return casesPage{
-			b.Operations, fetch[web.List[recovery.Case]](f, "/dead-letters?status=open&limit=50", "status", "group", "cause_code", "cursor"),
-			fetch[web.List[recovery.CaseCount]](f, "/dead-letters/summary").Items,
-		}
-	})
-	apiPage(b, "GET /operations/cases/{id}", web.Operators, "case", func(f *fetcher) casePage {
-		return casePage{b.Operations, fetch[recovery.CaseFile](f, "/dead-letters/"+url.PathEscape(f.request.PathValue("id")))}
-	})
-	apiPage(b, "GET /operations/feeds", web.Operators, "feeds", func(f *fetcher) feedsPage {
-		messages := func(status string) []api.InboundMessage {
-			return fetch[web.List[api.InboundMessage]](f, "/inbound-messages?limit=20&status="+status).Items
-		}
-		return feedsPage{fetch[web.List[api.SenderCode]](f, "/codes?unmapped=true", "cursor"), messages("held"), messages("refused")}
-	})
-	apiPage(b, "GET /messages/{id}", web.Staff, "message", func(f *fetcher) api.InboundContent {
-		return fetch[api.InboundContent](f, "/inbound-messages/"+url.PathEscape(f.request.PathValue("id")))
-	})
-	apiPage(b, "GET /operations/audit", web.Operators, "audit", func(f *fetcher) web.List[api.AuditEntry] {
-		return fetch[web.List[api.AuditEntry]](f, "/audit", "actor", "encounter_id", "cursor")
-	})
+	page(b, "GET /operations", web.Operators, "operations", b.loadHealth)
+	page(b, "GET /operations/cases", web.Operators, "cases", b.loadCases)
+	page(b, "GET /operations/cases/{id}", web.Operators, "case", b.loadCase)
+	page(b, "GET /operations/feeds", web.Operators, "feeds", b.loadFeeds)
+	page(b, "GET /operations/audit", web.Operators, "audit", b.loadAudit)
+	page(b, "GET /messages/{id}", web.Staff, "message", b.loadMessage)
 }
 
-func (b *Board) loadHealth(f *fetcher) (shown healthPage) {
-	ctx := f.request.Context()
-	shown.Health = b.Operations.Health(ctx)
+func (b *Board) loadHealth(r *http.Request) (healthPage, error) {
+	ctx := r.Context()
+	shown := healthPage{Health: b.Operations.Health(ctx)}
 	if b.Operations.Lag != nil {
 		// The page is most needed when Kafka is down, and says so itself.
 		briefly, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
 		shown.Lags, _ = b.Operations.Lag(briefly)
 	}
-	if shown.Outbox, f.err = postgresdb.New(b.DB).OutboxBacklog(ctx, postgres.Now()); f.err == nil {
-		shown.Notices, f.err = b.loadNotices(ctx, "")
+	var err error
+	shown.Outbox, err = postgresdb.New(b.DB).OutboxBacklog(ctx, postgres.Now())
+	if err != nil {
+		return shown, fmt.Errorf("measure the outbox: %w", err)
 	}
-	shown.Cases = fetch[web.List[recovery.CaseCount]](f, "/dead-letters/summary").Items
-	return shown
+	shown.Notices, err = b.loadNotices(ctx, "")
+	if err != nil {
+		return shown, err
+	}
+	shown.Cases, err = b.Cases.Count(ctx)
+	return shown, err
+}
+
+func (b *Board) loadCases(r *http.Request) (casesPage, error) {
+	asked := r.URL.Query()
+	filter := recovery.Filter{
+		Group:     asked.Get("group"),
+		CauseCode: problem.CauseCode(asked.Get("cause_code")),
+		Status:    recovery.Status(cmp.Or(asked.Get("status"), "open")),
+	}
+	params := listParams(r, shortList)
+	number := func(c recovery.Case) int64 { return c.Number }
+	list, err := web.ListPage(params, 0, web.Itself, number, func(after int64) ([]recovery.Case, error) {
+		return b.Cases.List(r.Context(), filter, after, params.Fetch())
+	})
+	if err != nil {
+		return casesPage{}, err
+	}
+	kinds, err := b.Cases.Count(r.Context())
+	return casesPage{Operations: b.Operations, List: list, Kinds: kinds}, err
+}
+
+func (b *Board) loadCase(r *http.Request) (casePage, error) {
+	id, err := pathID(r, "case")
+	if err != nil {
+		return casePage{}, err
+	}
+	file, err := b.Cases.Show(r.Context(), web.Principal(r.Context()), id)
+	return casePage{b.Operations, file}, err
+}
+
+func (b *Board) loadFeeds(r *http.Request) (feedsPage, error) {
+	var shown feedsPage
+	var err error
+	shown.Codes, err = b.unmappedCodes(r.Context(), listParams(r, longList))
+	if err != nil {
+		return shown, err
+	}
+	shown.Held, err = b.newestMessages(r.Context(), "held")
+	if err != nil {
+		return shown, err
+	}
+	shown.Refused, err = b.newestMessages(r.Context(), "refused")
+	return shown, err
+}
+
+func (b *Board) unmappedCodes(ctx context.Context, params web.ListParams) (web.List[models.SenderCode], error) {
+	type position struct{ Sender, System, Code string }
+	positionOf := func(row models.SenderCode) position { return position{row.Sender, row.System, row.Code} }
+	return web.ListPage(params, position{}, web.Itself, positionOf, func(after position) ([]models.SenderCode, error) {
+		return intakedb.New(b.DB).ListSenderCodes(ctx, intakedb.ListSenderCodesParams{
+			AfterSender: after.Sender, AfterSystem: after.System, AfterCode: after.Code, OnlyUnmapped: true, RowLimit: params.Fetch(),
+		})
+	})
+}
+
+func (b *Board) newestMessages(ctx context.Context, status string) ([]intakedb.ListMessagesRow, error) {
+	const shown = 20
+	return intakedb.New(b.DB).ListMessages(ctx, intakedb.ListMessagesParams{Before: uuid.Max, Status: status, RowLimit: shown})
+}
+
+func (b *Board) loadMessage(r *http.Request) (api.InboundContent, error) {
+	id, err := pathID(r, "message")
+	if err != nil {
+		return api.InboundContent{}, err
+	}
+	return api.ReadMessage(r.Context(), b.DB, web.Principal(r.Context()), id)
+}
+
+func (b *Board) loadAudit(r *http.Request) (web.List[api.AuditEntry], error) {
+	query := api.AuditQuery{ListParams: listParams(r, longList), Actor: r.URL.Query().Get("actor")}
+	if typed := strings.TrimSpace(r.URL.Query().Get("encounter_id")); typed != "" {
+		id, err := uuid.Parse(typed)
+		if err != nil {
+			return web.List[api.AuditEntry]{}, problem.Invalid("encounter_id", "%.40q is not an encounter's id", typed)
+		}
+		query.EncounterID = id
+	}
+	return api.ListAudit(r.Context(), b.DB, web.Principal(r.Context()), query)
 }

@@ -1,54 +1,57 @@
 package board
 
 import (
-	"net/url"
-	"time"
-
-	"github.com/google/uuid"
+	"net/http"
 
 	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/reportapi"
 )
 
-// report is what the board shows of the API's answer. It is declared here so that the board does not depend on reporting.
-type report struct {
-	ID                        uuid.UUID
-	Facility                  string `json:"facility_id"`
-	Frequency, Status, Folder string
-	Start, End                time.Time
-	Patients                  int
-	Entries, Counts           map[string]int
-}
-
-// Settled counts the patients who need no more work.
-func (r report) Settled() int {
-	return r.Entries["Submitted"] + r.Entries["NotReportable"] + r.Entries["Excluded"] + r.Entries["ValidationComplete"]
-}
-
-type reportEntry struct {
-	Patient               string `json:"patient_id"`
-	Status, Problem, File string
-	Stays                 []struct{ Onset, Why string }
-}
-
 type reportsPage struct {
-	web.List[report]
-	Facilities []struct{ ID, Name string }
+	web.List[reportapi.Heading]
+	Facilities []reportapi.Facility
 }
 
 type reportPage struct {
-	web.List[reportEntry]
-	Report report
+	// The list is empty for an operator, who may not see the patients.
+	web.List[reportapi.Entry]
+	Report reportapi.Report
+}
+
+// Settled counts the patients who need no more work.
+func (p reportPage) Settled() int {
+	entries := p.Report.Entries
+	return entries["Submitted"] + entries["NotReportable"] + entries["Excluded"] + entries["ValidationComplete"]
 }
 
 func (b *Board) reportRoutes() {
-	apiPage(b, "GET /reports", web.Staff, "reports", func(f *fetcher) reportsPage {
-		return reportsPage{fetch[web.List[report]](f, "/reports", "cursor"), fetch[web.List[struct{ ID, Name string }]](f, "/facilities?limit=1000").Items}
-	})
-	apiPage(b, "GET /reports/{id}", web.Staff, "report", func(f *fetcher) (shown reportPage) {
-		path := "/reports/" + url.PathEscape(f.request.PathValue("id"))
-		if shown.Report = fetch[report](f, path); web.Principal(f.request.Context()).Is(web.Clinical...) {
-			shown.List = fetch[web.List[reportEntry]](f, path+"/entries", "cursor")
-		}
-		return shown
-	})
+	page(b, "GET /reports", web.Staff, "reports", b.loadReports)
+	page(b, "GET /reports/{id}", web.Staff, "report", b.loadReport)
+}
+
+func (b *Board) loadReports(r *http.Request) (reportsPage, error) {
+	reports, err := b.Reports.Reports(r.Context(), "", listParams(r, longList))
+	if err != nil {
+		return reportsPage{}, err
+	}
+	facilities, err := b.Reports.Facilities(r.Context(), web.ListParams{Limit: wholeList})
+	return reportsPage{List: reports, Facilities: facilities.Items}, err
+}
+
+func (b *Board) loadReport(r *http.Request) (reportPage, error) {
+	var shown reportPage
+	id, err := pathID(r, "report")
+	if err != nil {
+		return shown, err
+	}
+	shown.Report, err = b.Reports.Report(r.Context(), id)
+	if err != nil {
+		return shown, err
+	}
+	by := web.Principal(r.Context())
+	if !by.Is(web.Clinical...) {
+		return shown, nil
+	}
+	shown.List, err = b.Reports.Entries(r.Context(), by, id, listParams(r, longList))
+	return shown, err
 }

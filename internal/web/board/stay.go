@@ -17,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/projection/timeline"
@@ -36,7 +37,7 @@ type stayPage struct {
 	Spans    []int
 	Chart    *observationChart
 	Scores   []namedScore
-	Held     HeldResults
+	Held     heldResults
 	Results  [][]*clinical.Reading
 	Timeline []timeline.Entry
 	// Summary is nil until there is one, and SummaryNote says why.
@@ -69,42 +70,69 @@ func (b *Board) stayRoutes() {
 }
 
 func (b *Board) loadPatient(r *http.Request) (*patient, error) {
-	id, _ := uuid.Parse(r.PathValue("id")) // no stay has the nil id
+	id, err := pathID(r, "stay")
+	if err != nil {
+		return nil, err
+	}
 	found, err := b.loadPatients(r.Context(), []uuid.UUID{id})
 	if err != nil {
 		return nil, err
-	} else if len(found) == 0 {
+	}
+	if len(found) == 0 {
 		return nil, problem.NotFound("there is no such stay")
 	}
 	return found[0], b.audit(r, "chart.read", id)
 }
 
-func (b *Board) loadStay(r *http.Request) (stay stayPage, err error) {
+func (b *Board) loadStay(r *http.Request) (stayPage, error) {
 	ctx := r.Context()
-	if stay.patient, err = b.loadPatient(r); err != nil {
+	stay := stayPage{Spans: chartSpans, Hours: chosenNumber(r, "hours", chartSpans, 24)}
+	var err error
+	stay.patient, err = b.loadPatient(r)
+	if err != nil {
 		return stay, err
 	}
-	if stay.Hours, _ = strconv.Atoi(r.URL.Query().Get("hours")); !slices.Contains(chartSpans, stay.Hours) {
-		stay.Hours = 24
-	}
-	var lateErr, chartErr, scoresErr, resultsErr, heldErr, timelineErr error
-	stay.Spans = chartSpans
-	stay.Notices, lateErr = b.loadNotices(ctx, stay.Ward)
-	stay.Chart, chartErr = b.loadChart(ctx, stay.patient, time.Duration(stay.Hours)*time.Hour)
-	stay.Scores, scoresErr = b.loadScores(ctx, stay.patient)
-	stay.Results, resultsErr = b.loadResults(ctx, stay.ID)
-	stay.Held, heldErr = LoadHeldResults(ctx, b.DB, stay.ID)
-	stay.Timeline, timelineErr = timeline.Read(ctx, b.DB, b.Policy.TimeZone.Location, timeline.Query{
-		EncounterID: stay.ID, NewestFirst: true, Limit: timelineEntries,
-	})
-	if err := cmp.Or(lateErr, chartErr, scoresErr, resultsErr, heldErr, timelineErr); err != nil || stay.Status != clinical.Discharged {
+	stay.Notices, err = b.loadNotices(ctx, stay.Ward)
+	if err != nil {
 		return stay, err
 	}
-	summary, err := web.Get[discharge.Summary](ctx, b.Router, stay.APIPath()+"/discharge-summary")
-	if stay.Summary = &summary; problem.Is(err, problem.KindNotFound) {
-		stay.Summary, stay.SummaryNote, err = nil, err.Error(), nil
+	stay.Chart, err = b.loadChart(ctx, stay.patient, time.Duration(stay.Hours)*time.Hour)
+	if err != nil {
+		return stay, err
 	}
+	stay.Scores, err = b.loadScores(ctx, stay.patient)
+	if err != nil {
+		return stay, err
+	}
+	stay.Results, err = b.loadResults(ctx, stay.ID)
+	if err != nil {
+		return stay, err
+	}
+	stay.Held, err = b.loadHeldResults(ctx, stay.ID)
+	if err != nil {
+		return stay, err
+	}
+	newest := timeline.Query{EncounterID: stay.ID, NewestFirst: true, Limit: timelineEntries}
+	stay.Timeline, err = timeline.Read(ctx, b.DB, b.Policy.TimeZone.Location, newest)
+	if err != nil {
+		return stay, err
+	}
+	if stay.Status != clinical.Discharged {
+		return stay, nil
+	}
+	stay.Summary, stay.SummaryNote, err = b.loadSummary(ctx, stay.ID)
 	return stay, err
+}
+
+// loadSummary gives the latest version or, if there is none, the reason.
+func (b *Board) loadSummary(ctx context.Context, stay uuid.UUID) (latest *discharge.Summary, whyNone string, err error) {
+	summary, err := web.Transact(ctx, b.DB, func(tx *postgres.Tx) (discharge.Summary, error) {
+		return b.Summaries.Read(ctx, tx, web.Principal(ctx), stay, 0)
+	})
+	if problem.Is(err, problem.KindNotFound) {
+		return nil, err.Error(), nil
+	}
+	return &summary, "", err
 }
 
 func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error) {

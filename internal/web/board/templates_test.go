@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -13,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/testkit/templatetest"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
@@ -56,7 +58,11 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 
 	samples := templatetest.Samples{}
 	templatetest.Add(samples, clinical.ScoreTables...)
-	templatetest.Add(samples, clinical.Measure(""))
+	templatetest.Add(samples,
+		search.Document{Kind: search.Patient, EncounterID: uuid.New(), Name: "Synthetic Patient", MRN: "SYNTHETIC-1"},
+		search.Document{Kind: search.Alert, Summary: "Potassium is high", Severity: clinical.Critical},
+		search.Document{Kind: search.Reading, Measure: clinical.Potassium, Value: &clinical.Value{}},
+		search.Document{Kind: search.Bundle, Protocol: sepsis.Hour1})
 	templatetest.Add(samples, clinical.PartName(clinical.HeartRate), clinical.PartName(clinical.CapillaryRefill))
 	templatetest.Add(samples, clinical.RiskLow, clinical.RiskMedium, clinical.RiskHigh)
 	templatetest.Add(samples, clinical.Active, clinical.Discharged)

@@ -112,9 +112,7 @@ func (r routes) facilities(router *web.Router) {
 		})
 	web.Route(router, web.Operation{Route: "GET /facilities", Summary: "List facilities", Roles: web.Staff},
 		func(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[facility.Facility]], error) {
-			return web.Page(*in, "", reporting.SettingsOf, func(row reportingdb.Facility) string { return row.ID }, func(after string) ([]reportingdb.Facility, error) {
-				return r.Queries().ListFacilities(ctx, reportingdb.ListFacilitiesParams{After: after, RowLimit: in.Fetch()})
-			})
+			return web.ReplyWith(Reader{r.Pipeline}.Facilities(ctx, *in))
 		})
 	web.Route(router, web.Operation{Route: "GET /facilities/{id}/acquisition-log", Summary: "List the queries made of a facility's server, oldest first", Roles: web.Staff},
 		func(ctx context.Context, by auth.Principal, in *logQuery) (*web.Reply[web.List[LogRow]], error) {

@@ -133,19 +133,11 @@ func (r routes) reports(router *web.Router) {
 		})
 	web.Route(router, web.Operation{Route: "GET /reports", Summary: "List reports, newest first", Roles: web.Staff},
 		func(ctx context.Context, _ auth.Principal, in *reportQuery) (*web.Reply[web.List[Heading]], error) {
-			place := func(row reportingdb.Report) position { return position{row.CreatedAt, row.ID} }
-			return web.Page(in.ListParams, position{At: time.Now().Add(time.Hour)}, headingOf, place, func(before position) ([]reportingdb.Report, error) {
-				return r.Queries().ListReports(ctx, reportingdb.ListReportsParams{BeforeTime: before.At, BeforeID: before.ID, FacilityID: in.FacilityID, RowLimit: in.Fetch()})
-			})
+			return web.ReplyWith(Reader{r.Pipeline}.Reports(ctx, in.FacilityID, in.ListParams))
 		})
 	web.Route(router, web.Operation{Route: "GET /reports/{id}/entries", Summary: "List a report's patients, with why each stay counts or not", Roles: web.Clinical},
 		func(ctx context.Context, by auth.Principal, in *entryQuery) (*web.Reply[web.List[Entry]], error) {
-			if err := r.audit(ctx, by, "report.read", "report "+in.ID.String()); err != nil {
-				return nil, err
-			}
-			return web.Page(in.ListParams, "", entryOf, func(row reportingdb.ReportEntry) string { return row.PatientID }, func(after string) ([]reportingdb.ReportEntry, error) {
-				return r.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: in.ID, After: after, RowLimit: in.Fetch()})
-			})
+			return web.ReplyWith(Reader{r.Pipeline}.Entries(ctx, by, in.ID, in.ListParams))
 		})
 	web.Route(router, web.Operation{Route: "GET /reports/{id}/files/{name}", Summary: "Fetch manifest.ndjson or a patient's file", Roles: web.Clinical},
 		func(ctx context.Context, by auth.Principal, in *fileQuery) (*file, error) {

@@ -11,8 +11,10 @@ import (
 
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/board"
+	"github.com/vigil-health/vigil/internal/web/reportapi"
 	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
@@ -33,12 +35,16 @@ type SignInSettings struct {
 type lagFunc = func(context.Context) ([]health.GroupLag, error)
 
 // newBoard is built last, because its operations page shows the health of all the rest.
-func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, withReports bool) (part, error) {
+func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, reports *reporting.Pipeline) (part, error) {
 	provider := newProvider(e)
 	pages := &board.Board{
-		Router: router, DB: e.pools.get(boardPool), Policy: e.policy, Provider: provider, Demo: e.Development, Reports: withReports,
+		Router: router, DB: e.pools.get(boardPool), Policy: e.policy, Provider: provider, Demo: e.Development,
+		Summaries: e.summaries(), Search: e.finder(), Analytics: e.pools.get(analyticsPool), Cases: e.cases(recoveryPool),
 		Sessions:   signin.Sessions{DB: router.DB, Idle: e.SessionIdle, Secure: strings.HasPrefix(e.PublicURL, "https:")},
 		Operations: board.Operations{Health: checks.Run, Lag: lag},
+	}
+	if reports != nil {
+		pages.Reports = &reportapi.Reader{Pipeline: reports}
 	}
 	if e.TemporalUI != "" {
 		pages.Operations.Workflows = strings.TrimRight(e.TemporalUI, "/") + "/namespaces/" + url.PathEscape(e.TemporalNamespace) + "/workflows"

@@ -52,7 +52,7 @@ func build(e *env) (*App, error) {
 	router := web.NewRouter(e.pools.get(apiPool), e.version)
 	router.IntakeLimit = e.IntakeLimit
 	router.RefuseDemo = !e.Development
-	board, err := newBoard(e, router, all.checks, lag, pipeline != nil)
+	board, err := newBoard(e, router, all.checks, lag, pipeline)
 	mistakes = append(mistakes, err)
 	all = merge(all, board)
 

@@ -19,8 +19,12 @@ type DischargeSettings struct {
 	SummaryReminder time.Duration `default:"24h" help:"How long an unsigned summary waits for each reminder."`
 }
 
+func (e *env) summaries() discharge.Service {
+	return discharge.Service{Policy: e.policy, RemindAfter: e.SummaryReminder, Off: e.s3 == nil}
+}
+
 func newDischarge(e *env) (part, error) {
-	summaries := discharge.Service{Policy: e.policy, RemindAfter: e.SummaryReminder, Off: e.s3 == nil}
+	summaries := e.summaries()
 	p := routes(func(router *web.Router) { api.RegisterSummaries(router, summaries) })
 	if e.s3 == nil {
 		return p, nil

@@ -12,9 +12,13 @@ type SearchSettings struct {
 	SearchPrefix string `default:"vigil-" help:"Start of every index name."`
 }
 
+func (e *env) finder() search.Finder {
+	return search.Finder{DB: e.pools.get(searchPool), Server: e.search}
+}
+
 // newSearch serves search and analytics. Analytics needs only Postgres.
 func newSearch(e *env) (part, error) {
-	finder := search.Finder{DB: e.pools.get(searchPool), Server: e.search}
+	finder := e.finder()
 	analytics := e.pools.get(analyticsPool)
 	p := routes(func(router *web.Router) { api.RegisterSearch(router, finder, analytics) })
 	if e.search != nil {

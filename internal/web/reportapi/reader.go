@@ -1,0 +1,60 @@
+package reportapi
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+// Reader gives the API and the board the same view of reports. Its caller has checked the role.
+type Reader struct{ Pipeline *reporting.Pipeline }
+
+// Facility is a facility's settings.
+type Facility = facility.Facility
+
+// Facilities lists facilities by id.
+func (r Reader) Facilities(ctx context.Context, params web.ListParams) (web.List[Facility], error) {
+	id := func(row reportingdb.Facility) string { return row.ID }
+	return web.ListPage(params, "", reporting.SettingsOf, id, func(after string) ([]reportingdb.Facility, error) {
+		return r.Pipeline.Queries().ListFacilities(ctx, reportingdb.ListFacilitiesParams{After: after, RowLimit: params.Fetch()})
+	})
+}
+
+// Reports lists a facility's reports, or everyone's, newest first.
+func (r Reader) Reports(ctx context.Context, facilityID string, params web.ListParams) (web.List[Heading], error) {
+	start := position{At: time.Now().Add(time.Hour)}
+	place := func(row reportingdb.Report) position { return position{row.CreatedAt, row.ID} }
+	return web.ListPage(params, start, headingOf, place, func(before position) ([]reportingdb.Report, error) {
+		return r.Pipeline.Queries().ListReports(ctx, reportingdb.ListReportsParams{
+			BeforeTime: before.At, BeforeID: before.ID, FacilityID: facilityID, RowLimit: params.Fetch(),
+		})
+	})
+}
+
+// Report gives a report's progress and results, which name no patient.
+func (r Reader) Report(ctx context.Context, id uuid.UUID) (Report, error) {
+	reply, err := routes{r.Pipeline}.describe(ctx, id)
+	if err != nil {
+		return Report{}, err
+	}
+	return reply.Body, nil
+}
+
+// Entries lists a report's patients, and audits the read.
+func (r Reader) Entries(ctx context.Context, by auth.Principal, id uuid.UUID, params web.ListParams) (web.List[Entry], error) {
+	err := routes{r.Pipeline}.audit(ctx, by, "report.read", "report "+id.String())
+	if err != nil {
+		return web.List[Entry]{}, err
+	}
+	patient := func(row reportingdb.ReportEntry) string { return row.PatientID }
+	return web.ListPage(params, "", entryOf, patient, func(after string) ([]reportingdb.ReportEntry, error) {
+		return r.Pipeline.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, After: after, RowLimit: params.Fetch()})
+	})
+}
