@@ -3,6 +3,7 @@ package templatetest
 import (
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -12,7 +13,9 @@ import (
 type filler struct {
 	random  *rand.Rand
 	samples Samples
-	words   []string
+	words   map[string][]string
+	// field is the name of the one that is being filled.
+	field string
 	// emptiness is the chance that a field of the current value is left at its zero.
 	emptiness float64
 }
@@ -46,7 +49,7 @@ func (f filler) populateKind(value reflect.Value) {
 	case kind == reflect.Bool:
 		value.SetBool(f.random.IntN(2) == 0)
 	case kind == reflect.String:
-		value.SetString(pick(f.random, f.words))
+		value.SetString(pick(f.random, slices.Concat(f.words[f.field], []string{"text"})))
 	case value.CanInt():
 		value.SetInt(1 + f.random.Int64N(3))
 	case value.CanUint():
@@ -80,6 +83,7 @@ func (f filler) populateFields(value reflect.Value) {
 	for field, content := range value.Fields() {
 		isRequired := field.Anonymous && field.Type.Kind() == reflect.Struct || len(f.samples[field.Type]) > 0
 		if isRequired || f.random.Float64() >= f.emptiness {
+			f.field = field.Name
 			// By its address, since the methods that templates call also read unexported fields.
 			f.populate(reflect.NewAt(field.Type, content.Addr().UnsafePointer()).Elem())
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const mostRenders = 20_000
+const mostRounds = 5000
 
 // Page is a template to execute, with an example of the type of data that it is given.
 type Page struct {
@@ -40,15 +40,18 @@ func Add[T any](samples Samples, values ...T) {
 // Such data can be what no loader gives, so one failure proves nothing. The templates must not have been executed yet.
 func RenderEveryBranch(t *testing.T, samples Samples, pages ...Page) {
 	t.Helper()
-	seen := &coverage{t: t, unrendered: map[string]error{}, marked: map[*parse.ListNode]bool{}}
+	seen := &coverage{t: t, unrendered: map[string]error{}, branches: map[*template.Template][]string{}, words: map[string][]string{}}
 	for _, page := range pages {
 		seen.instrument(page.Set)
 	}
 	require.NotEmpty(t, seen.unrendered, "the templates have no branches")
 	data := filler{random: rand.New(rand.NewPCG(1, 2)), samples: samples, words: seen.words} //nolint:gosec // It must repeat.
-	for i := 0; i < mostRenders && len(seen.unrendered) > 0; i++ {
-		page := pages[i%len(pages)]
-		seen.render(page, data.make(reflect.TypeOf(page.Data)))
+	for range mostRounds {
+		for _, page := range pages {
+			if !seen.isComplete(page.Set) {
+				seen.render(page, data.make(reflect.TypeOf(page.Data)))
+			}
+		}
 	}
 	for _, branch := range slices.Sorted(maps.Keys(seen.unrendered)) {
 		t.Errorf("%s never rendered; its last error: %v", branch, seen.unrendered[branch])
@@ -59,10 +62,17 @@ type coverage struct {
 	t *testing.T
 	// unrendered has each branch's last error, which is nil if no data has reached it.
 	unrendered map[string]error
-	marked     map[*parse.ListNode]bool
+	branches   map[*template.Template][]string
 	entered    []string
-	// words are the strings with which the templates compare their data.
-	words []string
+	// words are the strings with which the templates compare a field, by the field's name.
+	words map[string][]string
+}
+
+func (c *coverage) isComplete(set *template.Template) bool {
+	return !slices.ContainsFunc(c.branches[set], func(branch string) bool {
+		_, isWanted := c.unrendered[branch]
+		return isWanted
+	})
 }
 
 func (c *coverage) render(page Page, data any) {
@@ -82,23 +92,25 @@ func (c *coverage) render(page Page, data any) {
 }
 
 func (c *coverage) instrument(set *template.Template) {
+	if len(c.branches[set]) > 0 {
+		return
+	}
 	set.Funcs(template.FuncMap{"enter": func(branch string) string {
 		c.entered = append(c.entered, branch)
 		return ""
 	}})
 	for _, defined := range set.Templates() {
 		if defined.Tree != nil && !parse.IsEmptyTree(defined.Tree.Root) {
-			c.mark(defined.Tree, defined.Tree.Root)
+			c.mark(set, defined.Tree, defined.Tree.Root)
 		}
 	}
 }
 
 // mark makes a branch, and each one inside it, report that it was entered.
-func (c *coverage) mark(tree *parse.Tree, list *parse.ListNode) {
-	if list == nil || c.marked[list] {
+func (c *coverage) mark(set *template.Template, tree *parse.Tree, list *parse.ListNode) {
+	if list == nil {
 		return
 	}
-	c.marked[list] = true
 	for _, node := range list.Nodes {
 		var inner *parse.BranchNode
 		switch node := node.(type) {
@@ -115,11 +127,12 @@ func (c *coverage) mark(tree *parse.Tree, list *parse.ListNode) {
 			continue
 		}
 		c.collectWords(inner.Pipe)
-		c.mark(tree, inner.List)
-		c.mark(tree, inner.ElseList)
+		c.mark(set, tree, inner.List)
+		c.mark(set, tree, inner.ElseList)
 	}
 	branch, _ := tree.ErrorContext(list)
 	c.unrendered[branch] = nil
+	c.branches[set] = append(c.branches[set], branch)
 	// An assignment writes nothing, so it can stand anywhere in HTML.
 	marker, err := parse.Parse("marker", fmt.Sprintf("{{$entered := enter %q}}", branch), "", "", map[string]any{"enter": true})
 	require.NoError(c.t, err)
@@ -128,15 +141,19 @@ func (c *coverage) mark(tree *parse.Tree, list *parse.ListNode) {
 
 func (c *coverage) collectWords(pipe *parse.PipeNode) {
 	for _, command := range pipe.Cmds {
+		var field string
 		for _, argument := range command.Args {
 			switch argument := argument.(type) {
 			case *parse.PipeNode:
 				c.collectWords(argument)
+			case *parse.FieldNode:
+				field = argument.Ident[len(argument.Ident)-1]
+			case *parse.VariableNode:
+				field = argument.Ident[len(argument.Ident)-1]
 			case *parse.StringNode:
-				at, found := slices.BinarySearch(c.words, argument.Text)
-				if !found {
-					c.words = slices.Insert(c.words, at, argument.Text)
-				}
+				c.words[field] = append(c.words[field], argument.Text)
+				slices.Sort(c.words[field]) // templates come in no fixed order
+				c.words[field] = slices.Compact(c.words[field])
 			}
 		}
 	}
