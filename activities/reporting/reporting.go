@@ -31,7 +31,7 @@ func (a *Activities) AdvanceReport(ctx context.Context, job flow.ReportJob) (flo
 	}()
 	progress, err := a.Pipeline.Advance(ctx, job)
 	if postgres.IsNoRows(err) {
-		err = temporal.NewNonRetryableApplicationError("there is no such job", "UnknownJob", nil)
+		return progress, temporal.NewNonRetryableApplicationError("there is no such job", "UnknownJob", nil)
 	}
 	return progress, err
 }

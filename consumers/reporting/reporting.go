@@ -35,21 +35,20 @@ type handlers map[events.Topic]func(context.Context, events.Message) error
 // Groups are apart so that a thousand patients of one report hold up neither a census nor a submission.
 // A record gets one attempt, and then recovery's retries.
 func Groups(p *reporting.Pipeline) []consume.Group {
-	group := func(name string, byTopic handlers) consume.Group {
-		made := consume.Group{Name: name, Attempts: 1, Healthy: p.Healthy, Handler: consume.Each(func(ctx context.Context, message events.Message) error {
-			return byTopic[message.Topic](ctx, message)
-		})}
-		made.Topics = slices.Sorted(maps.Keys(byTopic))
-		return made
-	}
 	groups := []consume.Group{
-		group("report-census", handlers{reporting.PatientCensusScheduled: p.StartCensus, reporting.PatientListsAcquired: p.ApplyCensus, reporting.PatientEvent: p.StartLag}),
-		group("report-lifecycle", handlers{
-			reporting.ReportScheduled: p.StartScheduled, reporting.GenerateReportRequested: p.StartRequested, reporting.PatientListsAcquired: p.EnterListed,
+		groupOf(p, "report-census", handlers{
+			reporting.PatientCensusScheduled: p.StartCensus,
+			reporting.PatientListsAcquired:   p.ApplyCensus,
+			reporting.PatientEvent:           p.StartLag,
 		}),
-		group("report-acquisition", handlers{reporting.DataAcquisitionRequested: p.StartAcquisition}),
-		group("report-submission", handlers{reporting.SubmitPayload: p.Submit, reporting.PayloadSubmitted: p.MarkSubmitted}),
-		group("report-audit", handlers{reporting.AuditableEventOccurred: p.StoreAuditEvent}),
+		groupOf(p, "report-lifecycle", handlers{
+			reporting.ReportScheduled:         p.StartScheduled,
+			reporting.GenerateReportRequested: p.StartRequested,
+			reporting.PatientListsAcquired:    p.EnterListed,
+		}),
+		groupOf(p, "report-acquisition", handlers{reporting.DataAcquisitionRequested: p.StartAcquisition}),
+		groupOf(p, "report-submission", handlers{reporting.SubmitPayload: p.Submit, reporting.PayloadSubmitted: p.MarkSubmitted}),
+		groupOf(p, "report-audit", handlers{reporting.AuditableEventOccurred: p.StoreAuditEvent}),
 		// With no topics it has no consumer, and is here for recovery.
 		{Name: reporting.StepGroup, Handler: consume.Each(p.RetryStep), Healthy: p.Healthy},
 	}
@@ -62,6 +61,11 @@ func Groups(p *reporting.Pipeline) []consume.Group {
 		watching.Topics = append(watching.Topics, topic.Error())
 	}
 	return append(groups, watching)
+}
+
+func groupOf(p *reporting.Pipeline, name string, byTopic handlers) consume.Group {
+	handle := func(ctx context.Context, message events.Message) error { return byTopic[message.Topic](ctx, message) }
+	return consume.Group{Name: name, Topics: slices.Sorted(maps.Keys(byTopic)), Attempts: 1, Healthy: p.Healthy, Handler: consume.Each(handle)}
 }
 
 // caseWatcher takes announcements as wake-ups.

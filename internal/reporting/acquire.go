@@ -20,50 +20,84 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
-const usualSlots, usualThrottleWait = 8, time.Hour
+const (
+	defaultConcurrentRequests = 8
+	defaultMaxThrottleWait    = time.Hour
+	slotPollInterval          = 50 * time.Millisecond
+)
 
 // acquire runs one row of the acquisition log.
-func (p *Pipeline) acquire(ctx context.Context, s *site, work reportingdb.ReportWork, logID int64) error {
+func (p *Pipeline) acquire(ctx context.Context, f *storedFacility, work reportingdb.ReportWork, logID int64) error {
 	row, err := p.Queries().GetQuery(ctx, logID)
-	if postgres.IsNoRows(err) || err == nil && row.WorkID != work.ID {
-		return invalid("LogId is missing, or is not one of work %s", work.ID)
-	} else if err != nil || row.Status.Settled() {
+	if err != nil && !postgres.IsNoRows(err) {
 		return err
 	}
-	q := &running{Pipeline: p, site: s, work: work, row: row}
+	if postgres.IsNoRows(err) || row.WorkID != work.ID {
+		return invalid("LogId is missing, or is not one of work %s", work.ID)
+	}
+	if row.Status.Settled() {
+		return nil
+	}
+	q := &queryRun{Pipeline: p, facility: f, work: work, row: row}
+
 	now := postgres.Now()
-	if opens := s.NextOpening(latest(now, row.ExecutionDate, s.row.PausedUntil)); opens.After(now) {
+	opens := f.NextOpening(latest(now, row.ExecutionDate, f.row.PausedUntil))
+	if opens.After(now) {
 		q.row.ExecutionDate = opens
 		return q.save(ctx, p.Queries(), state.Pending)
 	}
-	if q.client, err = p.clientFor(s); err != nil || work.Phase == state.Census && s.Census == nil {
-		return q.fail(ctx, state.ConfigurationMissing, problem.Permanent(causeRule, cmp.Or(err, errNoCensus)))
+
+	q.client, err = p.clientFor(f)
+	if err != nil {
+		return q.fail(ctx, state.ConfigurationMissing, problem.Permanent(causeRule, err))
 	}
-	if err := cmp.Or(json.Unmarshal(row.Query, &q.query), q.save(ctx, p.Queries(), state.Ready)); err != nil {
+	if work.Phase == state.Census && f.Census == nil {
+		return q.fail(ctx, state.ConfigurationMissing, errNoCensus)
+	}
+	if err := json.Unmarshal(row.Query, &q.query); err != nil {
+		return fmt.Errorf("read query %d: %w", row.ID, err)
+	}
+	if err := q.save(ctx, p.Queries(), state.Ready); err != nil {
 		return err
 	}
-	err = p.withSlot(ctx, s, func() error {
-		if err := q.save(ctx, p.Queries(), state.Processing); err != nil {
-			return err
-		}
-		started := time.Now()
-		defer func() { q.row.DurationMs = time.Since(started).Milliseconds() }()
-		return q.fetch(ctx)
-	})
+	return q.run(ctx)
+}
+
+// run makes one attempt at the query, and records how it went.
+func (q *queryRun) run(ctx context.Context) error {
+	err := q.withSlot(ctx, q.facility, func() error { return q.timedFetch(ctx) })
 	if throttled, isThrottled := errors.AsType[fhirclient.Throttled](err); isThrottled {
 		return q.wait(ctx, throttled.Until)
 	}
-	if q.row.Attempts++; err == nil {
-		err = p.transact(ctx, func(t *txn) error { return q.handOn(ctx, t) })
+	q.row.Attempts++
+	if err != nil {
+		return q.failAttempt(ctx, err)
 	}
-	switch {
-	case err == nil, postgres.IsOutage(err):
+	if err := q.transact(ctx, func(t *txn) error { return q.complete(ctx, t) }); err != nil {
+		return q.failAttempt(ctx, err)
+	}
+	return nil
+}
+
+func (q *queryRun) timedFetch(ctx context.Context) error {
+	if err := q.save(ctx, q.Queries(), state.Processing); err != nil {
 		return err
-	case !problem.FaultOf(err).Permanent && q.row.Attempts > len(p.Cases.Schedule):
-		return q.fail(ctx, state.MaxRetriesReached, err)
-	default:
-		return q.fail(ctx, state.Failed, err)
 	}
+	started := time.Now()
+	err := q.fetch(ctx)
+	q.row.DurationMs = time.Since(started).Milliseconds()
+	return err
+}
+
+func (q *queryRun) failAttempt(ctx context.Context, cause error) error {
+	if postgres.IsOutage(cause) {
+		return cause
+	}
+	retriesSpent := q.row.Attempts > len(q.Cases.Schedule)
+	if retriesSpent && !problem.FaultOf(cause).Permanent {
+		return q.fail(ctx, state.MaxRetriesReached, cause)
+	}
+	return q.fail(ctx, state.Failed, cause)
 }
 
 func latest(first time.Time, others ...time.Time) time.Time {
@@ -76,45 +110,53 @@ func latest(first time.Time, others ...time.Time) time.Time {
 }
 
 // withSlot holds one of the facility's slots as a lock of a Postgres session, which ends with a worker that dies.
-func (p *Pipeline) withSlot(ctx context.Context, s *site, work func() error) error {
+func (p *Pipeline) withSlot(ctx context.Context, f *storedFacility, work func() error) error {
 	conn, err := p.Slots.Acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		lasting := context.WithoutCancel(ctx)
-		if reportingdb.New(conn).FreeSlots(lasting) != nil {
-			_ = conn.Conn().Close(lasting) // which frees them too
+		uncancelled := context.WithoutCancel(ctx)
+		if err := reportingdb.New(conn).FreeSlots(uncancelled); err != nil {
+			_ = conn.Conn().Close(uncancelled) // which frees them too
 		}
 		conn.Release()
 	}()
+	slot := reportingdb.TakeSlotParams{Slots: cmp.Or(f.FHIR.ConcurrentRequests, defaultConcurrentRequests), FacilityID: f.ID}
 	for {
-		_, err := reportingdb.New(conn).TakeSlot(ctx, reportingdb.TakeSlotParams{Slots: cmp.Or(s.FHIR.ConcurrentRequests, usualSlots), FacilityID: s.ID})
-		if err == nil {
+		_, err := reportingdb.New(conn).TakeSlot(ctx, slot)
+		switch {
+		case err == nil:
 			return work()
-		} else if !postgres.IsNoRows(err) || !ticker.Sleep(ctx, 50*time.Millisecond) {
-			return problem.Outage(cmp.Or(ctx.Err(), err))
+		case ctx.Err() != nil:
+			return problem.Outage(ctx.Err())
+		case !postgres.IsNoRows(err):
+			return problem.Outage(err)
+		}
+		// Every slot is taken.
+		if !ticker.Sleep(ctx, slotPollInterval) {
+			return problem.Outage(ctx.Err())
 		}
 	}
 }
 
-// running is one row of the log, with what it has found so far.
-type running struct {
+// queryRun is one row of the log, with what it has found so far.
+type queryRun struct {
 	*Pipeline
-	site   *site
-	client *fhirclient.Client
-	work   reportingdb.ReportWork
-	row    reportingdb.AcquisitionLog
-	query  facility.Query
+	facility *storedFacility
+	client   *fhirclient.Client
+	work     reportingdb.ReportWork
+	row      reportingdb.AcquisitionLog
+	query    facility.Query
 
 	found []fhirclient.Resource
-	// shared are those of found that were fetched just now, and can serve other patients.
-	shared  []fhirclient.Resource
-	lists   Lists
-	skipped bool
+	// cacheable are those of found that were fetched just now, and can serve other patients.
+	cacheable []fhirclient.Resource
+	lists     Lists
+	skipped   bool
 }
 
-func (q *running) note(format string, args ...any) {
+func (q *queryRun) note(format string, args ...any) {
 	const most = 100
 	q.row.Notes = append(q.row.Notes, strings.ToValidUTF8(fmt.Sprintf(format, args...), "?"))
 	q.row.Notes = q.row.Notes[max(len(q.row.Notes)-most, 0):]
@@ -122,58 +164,91 @@ func (q *running) note(format string, args ...any) {
 
 var errSettled = errors.New("the row was settled meanwhile")
 
-func (q *running) save(ctx context.Context, queries *reportingdb.Queries, status state.Query) error {
+func (q *queryRun) save(ctx context.Context, queries *reportingdb.Queries, status state.Query) error {
 	row := q.row
 	changed, err := queries.SaveQuery(ctx, reportingdb.SaveQueryParams{
 		ID: row.ID, Status: status, ExecutionDate: row.ExecutionDate, Attempts: row.Attempts, ThrottledMs: row.ThrottledMs,
 		CompletedAt: row.CompletedAt, DurationMs: row.DurationMs, Acquired: row.Acquired, Notes: row.Notes,
 	})
-	if err == nil && changed == 0 {
+	if err != nil {
+		return err
+	}
+	if changed == 0 {
 		return problem.Outage(errSettled) // the step is tried again, and finds nothing to do
 	}
-	return err
+	return nil
 }
 
 // wait pauses the whole facility, and counts no attempt.
-func (q *running) wait(ctx context.Context, until time.Time) error {
-	timeout := cmp.Or(q.site.FHIR.MaxThrottleWait.Value(), usualThrottleWait)
-	if q.row.ThrottledMs += time.Until(until).Milliseconds(); q.row.ThrottledMs > timeout.Milliseconds() {
+func (q *queryRun) wait(ctx context.Context, until time.Time) error {
+	timeout := cmp.Or(q.facility.FHIR.MaxThrottleWait.Value(), defaultMaxThrottleWait)
+	q.row.ThrottledMs += time.Until(until).Milliseconds()
+	if q.row.ThrottledMs > timeout.Milliseconds() {
 		q.row.ThrottledMs = 0 // an operator's retry gets the whole allowance again
-		return q.fail(ctx, state.Failed, problem.Permanent(causeThrottled, fmt.Errorf("the server has asked one query to wait for more than %s", timeout)))
+		tooLong := fmt.Errorf("the server has asked one query to wait for more than %s", timeout)
+		return q.fail(ctx, state.Failed, problem.Permanent(causeThrottled, tooLong))
 	}
 	q.row.ExecutionDate = until
 	q.note("%v", fhirclient.Throttled{Until: until})
-	return cmp.Or(q.Queries().PauseFacility(ctx, reportingdb.PauseFacilityParams{ID: q.site.ID, Until: until}), q.save(ctx, q.Queries(), state.Pending))
+	if err := q.Queries().PauseFacility(ctx, reportingdb.PauseFacilityParams{ID: q.facility.ID, Until: until}); err != nil {
+		return err
+	}
+	return q.save(ctx, q.Queries(), state.Pending)
 }
 
-func (q *running) fail(ctx context.Context, status state.Query, cause error) error {
-	q.row.CompletedAt, q.row.Acquired = nil, []string{}
+// fail records the cause in the log and the audit trail, and returns it.
+func (q *queryRun) fail(ctx context.Context, status state.Query, cause error) error {
+	q.row.CompletedAt = nil
+	q.row.Acquired = []string{}
 	q.note("%v", cause)
-	return cmp.Or(q.transact(ctx, func(t *txn) error {
-		t.audit(ctx, auth.Vigil, AuditEvent{FacilityID: q.site.ID, Action: ActionQuery, Resource: fmt.Sprint("AcquisitionLog/", q.row.ID), Notes: cause.Error()})
+	err := q.transact(ctx, func(t *txn) error {
+		t.audit(ctx, auth.Vigil, AuditEvent{
+			FacilityID: q.facility.ID,
+			Action:     ActionQuery,
+			Resource:   fmt.Sprint("AcquisitionLog/", q.row.ID),
+			Notes:      cause.Error(),
+		})
 		return q.save(ctx, t.Queries, status)
-	}), cause)
+	})
+	if err != nil {
+		return err
+	}
+	return cause
 }
 
-// handOn stores what was found and completes the row, or does neither.
-func (q *running) handOn(ctx context.Context, t *txn) (err error) {
+// complete stores what was found and completes the row, or does neither.
+func (q *queryRun) complete(ctx context.Context, t *txn) error {
+	q.row.CompletedAt = &t.tx.Now
+	q.row.Acquired = []string{}
 	stored := reportingdb.StoreResourcesParams{WorkID: q.work.ID}
-	q.row.CompletedAt, q.row.Acquired = &t.shared.Now, []string{}
 	seen := map[string]bool{}
 	for _, resource := range q.found {
-		if address := fhir.Refer(resource.ResourceType, resource.ID).Reference; !seen[address] {
-			seen[address], q.row.Acquired = true, append(q.row.Acquired, address)
-			stored.Types, stored.Ids, stored.Raws = append(stored.Types, string(resource.ResourceType)), append(stored.Ids, resource.ID), append(stored.Raws, resource.Raw)
+		address := fhir.Refer(resource.ResourceType, resource.ID).Reference
+		if seen[address] {
+			continue
+		}
+		seen[address] = true
+		q.row.Acquired = append(q.row.Acquired, address)
+		stored.Types = append(stored.Types, string(resource.ResourceType))
+		stored.Ids = append(stored.Ids, resource.ID)
+		stored.Raws = append(stored.Raws, resource.Raw)
+	}
+	for _, resource := range q.cacheable {
+		err := t.KeepReference(ctx, reportingdb.KeepReferenceParams{
+			FacilityID: q.facility.ID, Type: string(resource.ResourceType), ID: resource.ID, Raw: resource.Raw, FetchedAt: t.tx.Now,
+		})
+		if err != nil {
+			return err
 		}
 	}
-	for _, resource := range q.shared {
-		err = cmp.Or(err, t.KeepReference(ctx, reportingdb.KeepReferenceParams{
-			FacilityID: q.site.ID, Type: string(resource.ResourceType), ID: resource.ID, Raw: resource.Raw, FetchedAt: t.shared.Now,
-		}))
-	}
 	if q.work.Phase == state.Census {
-		t.shared.Send(NewMessage(ctx, PatientListsAcquired, Key{FacilityID: q.site.ID}, q.lists))
+		t.tx.Send(NewMessage(ctx, PatientListsAcquired, Key{FacilityID: q.facility.ID}, q.lists))
 	}
-	status := map[bool]state.Query{true: state.Skipped, false: state.Completed}[q.skipped]
-	return cmp.Or(err, t.StoreResources(ctx, stored), q.save(ctx, t.Queries, status))
+	if err := t.StoreResources(ctx, stored); err != nil {
+		return err
+	}
+	if q.skipped {
+		return q.save(ctx, t.Queries, state.Skipped)
+	}
+	return q.save(ctx, t.Queries, state.Completed)
 }

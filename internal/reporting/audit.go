@@ -44,9 +44,13 @@ type AuditEvent struct {
 type PropertyChange struct{ PropertyName, InitialPropertyValue, NewPropertyValue string }
 
 func (t *txn) audit(ctx context.Context, by auth.Principal, event AuditEvent) {
-	event.EventID, event.ServiceName, event.EventDate = uuid.Must(uuid.NewV7()), "vigil", t.shared.Now
-	event.CorrelationID, event.UserID, event.User = tracing.CorrelationID(ctx), by.Name, by.Name
-	t.shared.Send(NewMessage(ctx, AuditableEventOccurred, Key{FacilityID: event.FacilityID}, event))
+	event.EventID = uuid.Must(uuid.NewV7())
+	event.ServiceName = "vigil"
+	event.EventDate = t.tx.Now
+	event.CorrelationID = tracing.CorrelationID(ctx)
+	event.UserID = by.Name
+	event.User = by.Name
+	t.tx.Send(NewMessage(ctx, AuditableEventOccurred, Key{FacilityID: event.FacilityID}, event))
 }
 
 // StoreAuditEvent handles AuditableEventOccurred.
@@ -54,12 +58,15 @@ func (p *Pipeline) StoreAuditEvent(ctx context.Context, message events.Message) 
 	event, err := decode[AuditEvent](message)
 	if err != nil {
 		return err
-	} else if event.EventID == uuid.Nil {
+	}
+	if event.EventID == uuid.Nil {
 		return invalid("the event has no EventId")
 	}
 	encoded, err := json.Marshal(event)
 	if err != nil {
 		return err
 	}
-	return p.Queries().InsertAuditEvent(ctx, reportingdb.InsertAuditEventParams{EventID: event.EventID, FacilityID: event.FacilityID, Event: encoded})
+	return p.Queries().InsertAuditEvent(ctx, reportingdb.InsertAuditEventParams{
+		EventID: event.EventID, FacilityID: event.FacilityID, Event: encoded,
+	})
 }

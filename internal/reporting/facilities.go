@@ -1,7 +1,7 @@
 package reporting
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -24,8 +24,8 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 )
 
-// site is a stored facility. Its settings never hold the secret.
-type site struct {
+// storedFacility is a facility with its row. Its settings never hold the secret.
+type storedFacility struct {
 	facility.Facility
 	row reportingdb.Facility
 }
@@ -36,8 +36,8 @@ func SettingsOf(row reportingdb.Facility) (settings facility.Facility) {
 	return settings
 }
 
-// siteOf takes the way to read the row, which may lock it.
-func siteOf(ctx context.Context, read func(context.Context, string) (reportingdb.Facility, error), id string) (*site, error) {
+// loadFacility takes the way to read the row, which may lock it.
+func loadFacility(ctx context.Context, read func(context.Context, string) (reportingdb.Facility, error), id string) (*storedFacility, error) {
 	if !facility.IsResourceID(id) {
 		return nil, invalid("the message names no facility")
 	}
@@ -45,22 +45,25 @@ func siteOf(ctx context.Context, read func(context.Context, string) (reportingdb
 	if postgres.IsNoRows(err) {
 		return nil, problem.Permanent(causeRule, fmt.Errorf("there is no facility %q", id))
 	}
-	return &site{SettingsOf(row), row}, err
+	if err != nil {
+		return nil, err
+	}
+	return &storedFacility{Facility: SettingsOf(row), row: row}, nil
 }
 
-func (p *Pipeline) seal() cipher.AEAD {
+func (p *Pipeline) aead() cipher.AEAD {
 	key := sha256.Sum256([]byte(p.Key))
 	// Neither fails for a key of this size.
 	block, _ := aes.NewCipher(key[:])
-	seal, _ := cipher.NewGCMWithRandomNonce(block)
-	return seal
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return aead
 }
 
 func (p *Pipeline) secretOf(row reportingdb.Facility) (string, error) {
 	if row.SealedSecret == nil {
 		return "", nil
 	}
-	secret, err := p.seal().Open(nil, nil, row.SealedSecret, []byte(row.ID))
+	secret, err := p.aead().Open(nil, nil, row.SealedSecret, []byte(row.ID))
 	if err != nil {
 		return "", errors.New("the facility's secret was sealed under another --report-key; give it again")
 	}
@@ -68,53 +71,73 @@ func (p *Pipeline) secretOf(row reportingdb.Facility) (string, error) {
 }
 
 // SaveFacility adds or replaces one, and returns it without its secret.
-func (p *Pipeline) SaveFacility(ctx context.Context, by auth.Principal, given facility.Facility, mustBeNew bool) (saved facility.Facility, err error) {
-	err = p.transact(ctx, func(t *txn) error {
-		saved = given
-		if err := intakedb.New(t.shared).LockName(ctx, "facility "+given.ID); err != nil {
-			return err
-		}
-		row, err := t.LockFacility(ctx, given.ID)
-		action, before, credentials := ActionUpdate, SettingsOf(row), &saved.Authentication
-		switch {
-		case postgres.IsNoRows(err):
-			action = ActionCreate
-		case err != nil:
-			return err
-		case mustBeNew:
-			return problem.Conflict("id", "facility %s already exists", given.ID)
-		case *credentials == before.Authentication && saved.FHIR.BaseURL == before.FHIR.BaseURL:
-			// A secret stays only while it goes to the same place, or changing the address would be a way to read it.
-			credentials.Secret, _ = p.secretOf(row)
-		}
-		if err := saved.Validate(); err != nil {
-			return err
-		}
-		stored := reportingdb.SaveFacilityParams{ID: given.ID, CreatedAt: t.shared.Now}
-		if credentials.Secret != "" && p.Key == "" {
+func (p *Pipeline) SaveFacility(ctx context.Context, by auth.Principal, given facility.Facility, mustBeNew bool) (facility.Facility, error) {
+	err := p.transact(ctx, func(t *txn) error { return p.saveFacility(ctx, t, by, given, mustBeNew) })
+	if err != nil {
+		return facility.Facility{}, err
+	}
+	given.Authentication.Secret = ""
+	return given, nil
+}
+
+func (p *Pipeline) saveFacility(ctx context.Context, t *txn, by auth.Principal, settings facility.Facility, mustBeNew bool) error {
+	if err := intakedb.New(t.tx).LockName(ctx, "facility "+settings.ID); err != nil {
+		return err
+	}
+	row, err := t.LockFacility(ctx, settings.ID)
+	before := SettingsOf(row)
+	action := ActionUpdate
+	switch {
+	case postgres.IsNoRows(err):
+		action = ActionCreate
+	case err != nil:
+		return err
+	case mustBeNew:
+		return problem.Conflict("id", "facility %s already exists", settings.ID)
+	case settings.Authentication == before.Authentication && settings.FHIR.BaseURL == before.FHIR.BaseURL:
+		// A secret stays only while it goes to the same place, or changing the address would be a way to read it.
+		// One that cannot be decrypted is left empty, and Validate asks for it.
+		settings.Authentication.Secret, _ = p.secretOf(row)
+	}
+	if err := settings.Validate(); err != nil {
+		return err
+	}
+
+	stored := reportingdb.SaveFacilityParams{ID: settings.ID, CreatedAt: t.tx.Now}
+	if secret := settings.Authentication.Secret; secret != "" {
+		if p.Key == "" {
 			return problem.Invalid("authentication.secret", "Vigil cannot keep a secret, as it was started without --report-key")
-		} else if credentials.Secret != "" {
-			stored.SealedSecret, credentials.Secret = p.seal().Seal(nil, nil, []byte(credentials.Secret), []byte(given.ID)), ""
 		}
-		if stored.Settings, err = json.Marshal(saved); err != nil {
-			return err
-		}
-		t.audit(ctx, by, AuditEvent{FacilityID: given.ID, Action: action, Resource: "Facility", PropertyChanges: changes(row.Settings, stored.Settings)})
-		return t.SaveFacility(ctx, stored)
+		stored.SealedSecret = p.aead().Seal(nil, nil, []byte(secret), []byte(settings.ID))
+	}
+	settings.Authentication.Secret = ""
+	stored.Settings, err = json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	t.audit(ctx, by, AuditEvent{
+		FacilityID: settings.ID, Action: action, Resource: "Facility", PropertyChanges: changes(row.Settings, stored.Settings),
 	})
-	return saved, err
+	return t.SaveFacility(ctx, stored)
 }
 
 func changes(before, after []byte) (changed []PropertyChange) {
-	old, next := map[string]json.RawMessage{}, map[string]json.RawMessage{}
-	_, _ = json.Unmarshal(before, &old), json.Unmarshal(after, &next) // a new facility has nothing before
+	old := map[string]json.RawMessage{}
+	_ = json.Unmarshal(before, &old) // a new facility has nothing before
+	next := map[string]json.RawMessage{}
+	_ = json.Unmarshal(after, &next) // it was encoded a moment ago
 	names := maps.Clone(old)
 	maps.Copy(names, next)
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		// The event must fit in a Kafka record, however large a code map is.
-		if was, is := string(old[name]), string(next[name]); was != is {
-			changed = append(changed, PropertyChange{name, fmt.Sprintf("%.4000s", was), fmt.Sprintf("%.4000s", is)})
+		if bytes.Equal(old[name], next[name]) {
+			continue
 		}
+		// The event must fit in a Kafka record, however large a code map is.
+		changed = append(changed, PropertyChange{
+			PropertyName:         name,
+			InitialPropertyValue: fmt.Sprintf("%.4000s", string(old[name])),
+			NewPropertyValue:     fmt.Sprintf("%.4000s", string(next[name])),
+		})
 	}
 	return changed
 }
@@ -124,48 +147,62 @@ type versionedClient struct {
 	*fhirclient.Client
 }
 
-func (p *Pipeline) clientFor(s *site) (*fhirclient.Client, error) {
-	if kept, found := p.clients.Load(s.ID); found && kept.(versionedClient).version == s.row.Version {
-		return kept.(versionedClient).Client, nil
+func (p *Pipeline) clientFor(f *storedFacility) (*fhirclient.Client, error) {
+	entry, _ := p.clients.Load(f.ID)
+	cached, found := entry.(versionedClient)
+	if found && cached.version == f.row.Version {
+		return cached.Client, nil
 	}
-	client := &fhirclient.Client{Aliases: s.FHIR.Aliases, Credentials: s.Authentication}
-	var secretErr, addressErr error
-	client.Secret, secretErr = p.secretOf(s.row)
-	client.Base, addressErr = url.Parse(s.FHIR.BaseURL)
-	if err := cmp.Or(secretErr, addressErr); err != nil {
+	secret, err := p.secretOf(f.row)
+	if err != nil {
 		return nil, err
 	}
-	p.clients.Store(s.ID, versionedClient{s.row.Version, client})
+	base, err := url.Parse(f.FHIR.BaseURL)
+	if err != nil {
+		return nil, err
+	}
+	client := &fhirclient.Client{Base: base, Aliases: f.FHIR.Aliases, Credentials: f.Authentication}
+	client.Secret = secret
+	p.clients.Store(f.ID, versionedClient{version: f.row.Version, Client: client})
 	return client, nil
 }
 
 // SyncSchedules gives apply each facility whose schedules Temporal does not have yet.
 func (p *Pipeline) SyncSchedules(ctx context.Context, apply func(context.Context, facility.Facility) error) error {
 	rows, err := p.Queries().UnscheduledFacilities(ctx)
+	if err != nil {
+		return err
+	}
+	// One facility that fails does not hold up the others.
+	var failures []error
 	for _, row := range rows {
-		// Under its lock, so that two workers cannot apply two versions in the wrong order.
-		err = errors.Join(err, p.transact(ctx, func(t *txn) error {
-			s, err := siteOf(ctx, t.LockFacility, row.ID)
-			if err == nil {
-				err = apply(ctx, s.Facility)
-			}
+		err := p.transact(ctx, func(t *txn) error {
+			// Under its lock, so that two workers cannot apply two versions in the wrong order.
+			f, err := loadFacility(ctx, t.LockFacility, row.ID)
 			if err != nil {
 				return err
 			}
-			return t.MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: s.ID, ScheduledVersion: s.row.Version})
-		}))
+			if err := apply(ctx, f.Facility); err != nil {
+				return err
+			}
+			return t.MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: f.ID, ScheduledVersion: f.row.Version})
+		})
+		failures = append(failures, err)
 	}
-	return err
+	return errors.Join(failures...)
 }
 
 // Resume gives Temporal back the schedules and reports that it may have lost, as it has after a restore.
 func (p *Pipeline) Resume(ctx context.Context) error {
 	return p.transact(ctx, func(t *txn) error {
 		reports, err := t.UnfinishedReports(ctx)
+		if err != nil {
+			return err
+		}
 		for _, id := range reports {
 			t.wake(flow.QualityReportWorkflow, id)
 		}
-		return errors.Join(err, t.UnscheduleFacilities(ctx))
+		return t.UnscheduleFacilities(ctx)
 	})
 }
 

@@ -93,10 +93,18 @@ type ReportableEvent string
 
 var (
 	eventOf = map[facility.Trigger]ReportableEvent{
-		facility.OnDischarge: "Discharge", facility.Daily: "EOD", facility.Weekly: "EOW", facility.Monthly: "EOM", facility.Adhoc: "Adhoc",
+		facility.OnDischarge: "Discharge",
+		facility.Daily:       "EOD",
+		facility.Weekly:      "EOW",
+		facility.Monthly:     "EOM",
+		facility.Adhoc:       "Adhoc",
 	}
 	planOf = map[ReportableEvent]facility.Trigger{
-		"Discharge": facility.OnDischarge, "EOD": facility.Daily, "EOW": facility.Weekly, "EOM": facility.Monthly, "Adhoc": facility.OnDischarge,
+		"Discharge": facility.OnDischarge,
+		"EOD":       facility.Daily,
+		"EOW":       facility.Weekly,
+		"EOM":       facility.Monthly,
+		"Adhoc":     facility.OnDischarge,
 	}
 )
 
@@ -117,7 +125,7 @@ type Step struct {
 	LogID            int64           `json:"LogId,omitempty"`
 	QueryType        state.Phase     `json:",omitempty"`
 	ReportableEvent  ReportableEvent `json:",omitempty"`
-	// LeaveOut is for an operator's correction: it names types to normalize and evaluate without.
+	// LeaveOut is for an operator's edit: it names types to normalize and evaluate without.
 	LeaveOut []fhir.Type `json:",omitempty"`
 	// Resource is the individual MeasureReport.
 	Resource json.RawMessage `json:",omitempty"`
@@ -158,7 +166,8 @@ func keyOf(message events.Message) (key Key) {
 func NewMessage[Value any](ctx context.Context, topic events.Topic, key Key, value Value) events.Message {
 	message := events.Message{Topic: topic, Key: []byte(key.FacilityID), Headers: tracing.Headers(ctx)}
 	// These types always encode.
-	if message.Value, _ = json.Marshal(value); key.ReportScheduleID != uuid.Nil {
+	message.Value, _ = json.Marshal(value)
+	if key.ReportScheduleID != uuid.Nil {
 		message.Key, _ = json.Marshal(key)
 	}
 	message.Headers[recovery.HeaderFacility] = key.FacilityID
@@ -186,15 +195,21 @@ func decode[Value any](message events.Message) (value Value, err error) {
 	err = json.Unmarshal(message.Value, &value)
 	if mismatch, named := errors.AsType[*json.UnmarshalTypeError](err); named {
 		return value, problem.Permanent(problem.CauseMalformed, fmt.Errorf("the field %q has the wrong type", mismatch.Field))
-	} else if err != nil {
+	}
+	if err != nil {
 		return value, problem.Permanent(problem.CauseMalformed, errors.New("the value is not JSON, or an id or a time in it cannot be read"))
 	}
 	return value, nil
 }
 
-func requireCorrelation(message events.Message) error {
-	if message.Headers[tracing.CorrelationHeader] == "" {
-		return invalid("the message has no %s header", tracing.CorrelationHeader)
+// decodeCorrelated is for a message whose work is named after its correlation id.
+func decodeCorrelated[Value any](message events.Message) (Value, error) {
+	value, err := decode[Value](message)
+	if err != nil {
+		return value, err
 	}
-	return nil
+	if message.Headers[tracing.CorrelationHeader] == "" {
+		return value, invalid("the message has no %s header", tracing.CorrelationHeader)
+	}
+	return value, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -23,75 +24,118 @@ import (
 func (p *Pipeline) NoticeCases(ctx context.Context, groups []string) error {
 	for {
 		rows, err := p.Queries().CasesToNotice(ctx, groups)
-		for _, row := range rows {
-			err = cmp.Or(err, p.transact(ctx, func(t *txn) error { return t.notice(ctx, row) }))
+		if err != nil {
+			return err
 		}
-		if err != nil || len(rows) == 0 {
+		if len(rows) == 0 {
+			return nil
+		}
+		// One case that fails does not hold up the others.
+		var failures []error
+		for _, row := range rows {
+			failures = append(failures, p.transact(ctx, func(t *txn) error { return t.notice(ctx, row) }))
+		}
+		if err := errors.Join(failures...); err != nil {
 			return err
 		}
 	}
 }
 
-// subjects is whatever any message says about whom and what it is for.
-type subjects struct {
+// messageScope is whatever any message says about the patient, work and reports that it is for.
+type messageScope struct {
 	Step
 	ScheduledReports []Scheduled
 	AdhocReportID    uuid.UUID `json:"AdhocReportId"`
 }
 
 func (t *txn) notice(ctx context.Context, row reportingdb.CasesToNoticeRow) error {
-	if noticed, err := t.NoticeCase(ctx, reportingdb.NoticeCaseParams{CaseID: row.ID, Version: row.Version}); err != nil || noticed == 0 {
+	added, err := t.NoticeCase(ctx, reportingdb.NoticeCaseParams{CaseID: row.ID, Version: row.Version})
+	if err != nil {
 		return err
+	}
+	if added == 0 { // another process has noticed it
+		return nil
 	}
 	message := events.Message{Topic: row.Topic, Key: row.Key, Value: row.Value}
 	key := keyOf(message)
 	if !facility.IsResourceID(key.FacilityID) {
 		key.FacilityID = "unknown"
 	}
-	by, event := auth.Vigil, AuditEvent{FacilityID: key.FacilityID, Action: ActionCreate, Resource: "Case/" + row.ID.String(), Notes: fmt.Sprintf("%s needs an operator: %s", row.Topic, row.Cause)}
-	discarded := recovery.Status(row.Status) == recovery.Discarded
-	if discarded {
-		by.Name, event.Action, event.Notes = row.DecidedBy, ActionDelete, row.Reason
-	}
 	if row.Topic != AuditableEventOccurred { // or an audit event that cannot be stored would beget another
-		t.audit(ctx, by, event)
+		t.auditCase(ctx, row, key.FacilityID)
 	}
-	if !discarded {
+	if recovery.Status(row.Status) != recovery.Discarded {
 		return nil
 	}
-	var about subjects
-	_ = json.Unmarshal(row.Value, &about) // it may have been discarded for being unreadable
-	if about.PatientID != "" && !facility.IsResourceID(about.PatientID) {
+	return t.applyDiscard(ctx, row, message, key)
+}
+
+func (t *txn) auditCase(ctx context.Context, row reportingdb.CasesToNoticeRow, facilityID string) {
+	by := auth.Vigil
+	event := AuditEvent{
+		FacilityID: facilityID,
+		Action:     ActionCreate,
+		Resource:   "Case/" + row.ID.String(),
+		Notes:      fmt.Sprintf("%s needs an operator: %s", row.Topic, row.Cause),
+	}
+	if recovery.Status(row.Status) == recovery.Discarded {
+		by.Name = row.DecidedBy
+		event.Action = ActionDelete
+		event.Notes = row.Reason
+	}
+	t.audit(ctx, by, event)
+}
+
+// applyDiscard releases whatever was waiting for a message that an operator has discarded.
+func (t *txn) applyDiscard(ctx context.Context, row reportingdb.CasesToNoticeRow, message events.Message, key Key) error {
+	var scope messageScope
+	_ = json.Unmarshal(row.Value, &scope) // it may have been discarded for being unreadable
+	if scope.PatientID != "" && !facility.IsResourceID(scope.PatientID) {
 		return nil
 	}
 	if row.Topic == PatientEvent {
-		return t.excludeDischarged(ctx, key.FacilityID, about.PatientID, row.Reason)
+		return t.excludeDischarged(ctx, key.FacilityID, scope.PatientID, row.Reason)
 	}
-	for _, scheduled := range append(about.ScheduledReports, Scheduled{ReportTrackingID: cmp.Or(key.ReportScheduleID, about.ReportTrackingID, about.AdhocReportID)}) {
-		report, err := t.LockReport(ctx, scheduled.ReportTrackingID)
-		if err == nil && report.FacilityID == key.FacilityID {
-			err = t.giveUp(ctx, row, report, about.PatientID)
+	var reportIDs []uuid.UUID
+	for _, scheduled := range scope.ScheduledReports {
+		reportIDs = append(reportIDs, scheduled.ReportTrackingID)
+	}
+	reportIDs = append(reportIDs, cmp.Or(key.ReportScheduleID, scope.ReportTrackingID, scope.AdhocReportID))
+	for _, id := range reportIDs {
+		report, err := t.LockReport(ctx, id)
+		if postgres.IsNoRows(err) {
+			continue
 		}
-		if err != nil && !postgres.IsNoRows(err) {
+		if err != nil {
+			return err
+		}
+		if report.FacilityID != key.FacilityID {
+			continue
+		}
+		if err := t.goOnWithout(ctx, row, report, scope.PatientID); err != nil {
 			return err
 		}
 	}
-	if about.WorkID == uuid.Nil {
+	if scope.WorkID == uuid.Nil {
 		return nil
 	}
 	t.wakes = append(t.wakes, jobOf(message))
-	return t.CancelWork(ctx, about.WorkID)
+	return t.CancelWork(ctx, scope.WorkID)
 }
 
 // waitsOn gives the status in which a report cannot go on without each message that is about no one patient.
 var waitsOn = map[events.Topic]state.Report{
-	GenerateReportRequested: state.Requested, ReportManifest: state.Acquiring, SubmitPayload: state.Submitting, PayloadSubmitted: state.Submitting,
+	GenerateReportRequested: state.Requested,
+	ReportManifest:          state.Acquiring,
+	SubmitPayload:           state.Submitting,
+	PayloadSubmitted:        state.Submitting,
 }
 
-func (t *txn) giveUp(ctx context.Context, row reportingdb.CasesToNoticeRow, report reportingdb.Report, patientID string) error {
+func (t *txn) goOnWithout(ctx context.Context, row reportingdb.CasesToNoticeRow, report reportingdb.Report, patientID string) error {
 	if patientID != "" {
 		return t.exclude(ctx, report, patientID, row.Reason)
-	} else if waitsOn[row.Topic] != report.Status {
+	}
+	if waitsOn[row.Topic] != report.Status {
 		return nil
 	}
 	t.wake(flow.QualityReportWorkflow, report.ID)
@@ -101,21 +145,37 @@ func (t *txn) giveUp(ctx context.Context, row reportingdb.CasesToNoticeRow, repo
 // exclude leaves alone an entry that has got there some other way, as it does when the discarded message was a bad copy.
 func (t *txn) exclude(ctx context.Context, report reportingdb.Report, patientID, reason string) error {
 	entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: patientID})
-	if err != nil || report.Status.Final() || entry.Status == state.EntrySubmitted || entry.Status == state.NotReportable {
+	if postgres.IsNoRows(err) {
+		return nil
+	}
+	if err != nil {
 		return err
 	}
-	entry.WorkID, entry.Findings, entry.Problem = nil, noFindings, "excluded by an operator: "+reason
-	return cmp.Or(t.saveEntry(ctx, entry, state.Excluded), t.wakeIfSettled(ctx, report.ID))
+	if report.Status.Final() || entry.Status == state.EntrySubmitted || entry.Status == state.NotReportable {
+		return nil
+	}
+	entry.WorkID = nil
+	entry.Findings = noFindings
+	entry.Problem = "excluded by an operator: " + reason
+	if err := t.saveEntry(ctx, entry, state.Excluded); err != nil {
+		return err
+	}
+	return t.wakeIfSettled(ctx, report.ID)
 }
 
 // excludeDischarged is for a discharge whose lag will never start, and which reports would otherwise wait for.
 func (t *txn) excludeDischarged(ctx context.Context, facilityID, patientID, reason string) error {
 	reports, err := t.LockScheduledReports(ctx, facilityID)
-	err = cmp.Or(err, t.SettleCensusStay(ctx, reportingdb.SettleCensusStayParams{FacilityID: facilityID, PatientID: patientID}))
+	if err != nil {
+		return err
+	}
+	if err := t.SettleCensusStay(ctx, reportingdb.SettleCensusStayParams{FacilityID: facilityID, PatientID: patientID}); err != nil {
+		return err
+	}
 	for _, report := range reports {
-		if failure := t.exclude(ctx, report, patientID, reason); !postgres.IsNoRows(failure) {
-			err = cmp.Or(err, failure)
+		if err := t.exclude(ctx, report, patientID, reason); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -2,7 +2,6 @@ package reporting
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,15 +42,20 @@ func FindingsOf(entry reportingdb.ReportEntry) (findings Findings) {
 // patientWork is one step of one patient's way through a report.
 type patientWork struct {
 	*Pipeline
-	site   *site
-	report reportingdb.Report
-	work   reportingdb.ReportWork
-	step   Step
+	facility *storedFacility
+	report   reportingdb.Report
+	work     reportingdb.ReportWork
+	step     Step
 }
 
-func headingOf(s *site, report reportingdb.Report) payload.Heading {
+func headingOf(f *storedFacility, report reportingdb.Report) payload.Heading {
 	return payload.Heading{
-		FacilityID: s.ID, FacilityName: s.Name, Start: report.StartsAt, End: report.EndsAt, Now: postgres.Now(), WithLactate: !s.SepsisMeasure.WithoutLactate,
+		FacilityID:   f.ID,
+		FacilityName: f.Name,
+		Start:        report.StartsAt,
+		End:          report.EndsAt,
+		Now:          postgres.Now(),
+		WithLactate:  !f.SepsisMeasure.WithoutLactate,
 	}
 }
 
@@ -61,7 +65,8 @@ func measureReportID(entry reportingdb.ReportEntry) string {
 
 func (t *txn) saveEntry(ctx context.Context, entry reportingdb.ReportEntry, status state.Entry) error {
 	return t.SaveEntry(ctx, reportingdb.SaveEntryParams{
-		ReportID: entry.ReportID, PatientID: entry.PatientID, Status: status, WorkID: entry.WorkID, Findings: entry.Findings, Problem: entry.Problem,
+		ReportID: entry.ReportID, PatientID: entry.PatientID, Status: status,
+		WorkID: entry.WorkID, Findings: entry.Findings, Problem: entry.Problem,
 	})
 }
 
@@ -73,27 +78,43 @@ func (w patientWork) normalize(ctx context.Context) error {
 	}
 	stored := reportingdb.StoreNormalizedParams{WorkID: w.work.ID}
 	for _, resource := range resources {
-		kind, content := fhir.Type(resource.Type), []byte{}
-		switch {
-		case resource.Normalized != nil:
+		if resource.Normalized != nil {
 			continue
-		case slices.Contains(w.step.LeaveOut, kind):
-		case !slices.Contains(facility.Supported, kind):
-			return problem.Permanent(causeUnsupported, fmt.Errorf(`the server sent a %.40q; to go on without, correct the case with "LeaveOut"`, kind))
-		default:
-			if content, err = normalize.Apply(w.site.Normalizations, kind, resource.Raw); err != nil {
-				return problem.Permanent(causeRule, fmt.Errorf("normalize a %s: %w", kind, err))
-			}
 		}
-		stored.Types, stored.Ids, stored.Contents = append(stored.Types, resource.Type), append(stored.Ids, resource.ID), append(stored.Contents, content)
+		content, err := w.normalized(resource)
+		if err != nil {
+			return err
+		}
+		stored.Types = append(stored.Types, resource.Type)
+		stored.Ids = append(stored.Ids, resource.ID)
+		stored.Contents = append(stored.Contents, content)
 	}
 	return w.finishStage(ctx, w.work, func(t *txn, _ reportingdb.ReportEntry) error {
-		return cmp.Or(t.StoreNormalized(ctx, stored), t.moveOn(ctx, w.work, state.Evaluate))
+		if err := t.StoreNormalized(ctx, stored); err != nil {
+			return err
+		}
+		return t.setStage(ctx, w.work, state.Evaluate)
 	})
 }
 
-func judge(s *site, report reportingdb.Report, resources []reportingdb.ReportResource) ([]ase.Judgement, error) {
-	record := ase.Record{Settings: s.SepsisMeasure, Zone: s.Zone()}
+func (w patientWork) normalized(resource reportingdb.ReportResource) ([]byte, error) {
+	kind := fhir.Type(resource.Type)
+	if slices.Contains(w.step.LeaveOut, kind) {
+		return []byte{}, nil
+	}
+	if !slices.Contains(facility.Supported, kind) {
+		unsupported := fmt.Errorf(`the server sent a %.40q; to go on without, edit the case and add "LeaveOut"`, kind)
+		return nil, problem.Permanent(causeUnsupported, unsupported)
+	}
+	content, err := normalize.Apply(w.facility.Normalizations, kind, resource.Raw)
+	if err != nil {
+		return nil, problem.Permanent(causeRule, fmt.Errorf("normalize a %s: %w", kind, err))
+	}
+	return content, nil
+}
+
+func judge(f *storedFacility, report reportingdb.Report, resources []reportingdb.ReportResource) ([]ase.Judgement, error) {
+	record := ase.Record{Settings: f.SepsisMeasure, Zone: f.Zone()}
 	for _, resource := range resources {
 		if len(resource.Normalized) == 0 {
 			continue
@@ -111,28 +132,65 @@ func (w patientWork) evaluate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	judgements, err := judge(w.site, w.report, resources)
+	judgements, err := judge(w.facility, w.report, resources)
 	if err != nil {
 		return err
 	}
 	findings := Findings{Counts: payload.Count(judgements)}
 	for _, j := range judgements {
-		findings.Stays = append(findings.Stays, Verdict{j.Encounter.Reference, j.Onset, j.Why})
+		findings.Stays = append(findings.Stays, Verdict{Encounter: j.Encounter.Reference, Onset: j.Onset, Why: j.Why})
 	}
-	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) (err error) {
-		next := w.work
-		if next.Phase == state.Initial && findings.Counts.Stays > 0 {
-			next.Phase = state.Supplemental
-			return cmp.Or(t.moveOn(ctx, next, state.Acquire), t.plan(ctx, next.ID, w.site.PlanFor(planOf[ReportableEvent(next.Event)]).Supplemental))
+	encoded, err := json.Marshal(findings)
+	if err != nil {
+		return err
+	}
+	inPopulation := findings.Counts.Stays > 0
+	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
+		if inPopulation && w.work.Phase == state.Initial {
+			return w.startSupplemental(ctx, t)
 		}
-		if entry.Findings, err = json.Marshal(findings); err != nil {
-			return err
-		} else if findings.Counts.Stays == 0 {
-			return cmp.Or(t.saveEntry(ctx, entry, state.NotReportable), t.moveOn(ctx, next, state.Done), t.wakeIfSettled(ctx, entry.ReportID))
+		entry.Findings = encoded
+		if !inPopulation {
+			return w.finish(ctx, t, entry, state.NotReportable)
 		}
-		next.Evaluation, err = json.Marshal(headingOf(w.site, w.report).Individual(measureReportID(entry), entry.PatientID, judgements))
-		return cmp.Or(err, t.saveEntry(ctx, entry, state.PendingEvaluation), t.moveOn(ctx, next, state.Record))
+		return w.saveResult(ctx, t, entry, judgements)
 	})
+}
+
+func (w patientWork) startSupplemental(ctx context.Context, t *txn) error {
+	work := w.work
+	work.Phase = state.Supplemental
+	if err := t.setStage(ctx, work, state.Acquire); err != nil {
+		return err
+	}
+	plan := w.facility.PlanFor(planOf[ReportableEvent(work.Event)])
+	return t.planQueries(ctx, work.ID, plan.Supplemental)
+}
+
+// saveResult keeps the individual MeasureReport with the work, for record to write out.
+func (w patientWork) saveResult(ctx context.Context, t *txn, entry reportingdb.ReportEntry, judgements []ase.Judgement) error {
+	result := headingOf(w.facility, w.report).Individual(measureReportID(entry), entry.PatientID, judgements)
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	if err := t.saveEntry(ctx, entry, state.PendingEvaluation); err != nil {
+		return err
+	}
+	work := w.work
+	work.Evaluation = encoded
+	return t.setStage(ctx, work, state.Record)
+}
+
+// finish ends the patient's work, leaving their entry with a status.
+func (w patientWork) finish(ctx context.Context, t *txn, entry reportingdb.ReportEntry, status state.Entry) error {
+	if err := t.saveEntry(ctx, entry, status); err != nil {
+		return err
+	}
+	if err := t.setStage(ctx, w.work, state.Done); err != nil {
+		return err
+	}
+	return t.wakeIfSettled(ctx, entry.ReportID)
 }
 
 func (w patientWork) fileKey() string {
@@ -141,13 +199,9 @@ func (w patientWork) fileKey() string {
 
 // record writes the patient's file.
 func (w patientWork) record(ctx context.Context) error {
-	var result payload.MeasureReport
-	var compact bytes.Buffer
-	if json.Unmarshal(w.step.Resource, &result) != nil || json.Compact(&compact, w.step.Resource) != nil {
-		return problem.Retryable(problem.CauseMalformed, errors.New("the result cannot be decoded as a MeasureReport"))
-	}
-	if faults := payload.Check(compact.Bytes()); len(faults) > 0 || result.Type != "individual" {
-		return invalid("the result is no valid individual MeasureReport: %s", strings.Join(faults, "; "))
+	result, err := decodeResult(w.step.Resource)
+	if err != nil {
+		return err
 	}
 	resources, err := w.Queries().ResourcesOf(ctx, w.work.ID)
 	if err != nil {
@@ -168,8 +222,28 @@ func (w patientWork) record(ctx context.Context) error {
 		if err := w.Files.Put(ctx, w.fileKey(), payload.MediaType, file); err != nil {
 			return withoutKey(err, w.fileKey())
 		}
-		return cmp.Or(t.saveEntry(ctx, entry, state.ReadyForValidation), t.moveOn(ctx, w.work, state.Validate))
+		if err := t.saveEntry(ctx, entry, state.ReadyForValidation); err != nil {
+			return err
+		}
+		return t.setStage(ctx, w.work, state.Validate)
 	})
+}
+
+func decodeResult(resource json.RawMessage) (payload.MeasureReport, error) {
+	undecodable := problem.Retryable(problem.CauseMalformed, errors.New("the result cannot be decoded as a MeasureReport"))
+	var result payload.MeasureReport
+	if err := json.Unmarshal(resource, &result); err != nil {
+		return result, undecodable
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, resource); err != nil {
+		return result, undecodable
+	}
+	faults := payload.Check(compact.Bytes())
+	if len(faults) > 0 || result.Type != "individual" {
+		return result, invalid("the result is no valid individual MeasureReport: %s", strings.Join(faults, "; "))
+	}
+	return result, nil
 }
 
 // validate checks the file as it was stored. One that fails is still submitted, and the manifest names it.
@@ -178,9 +252,10 @@ func (w patientWork) validate(ctx context.Context) error {
 	if err != nil {
 		return problem.Retryable(problem.CauseFailed, errors.New("the patient's file cannot be read"))
 	}
-	if err := w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
+	err = w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
 		return t.saveEntry(ctx, entry, state.ValidationRequested)
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	faults := payload.Validate(file)
@@ -189,6 +264,6 @@ func (w patientWork) validate(ctx context.Context) error {
 			entry.Problem = fmt.Sprintf("failed validation: %.2000s", strings.Join(faults, "; "))
 		}
 		t.submit(ctx, w.report, Payload{PayloadType: PatientPayload, PayloadURI: w.fileKey(), PatientID: entry.PatientID})
-		return cmp.Or(t.saveEntry(ctx, entry, state.ValidationComplete), t.moveOn(ctx, w.work, state.Done), t.wakeIfSettled(ctx, entry.ReportID))
+		return w.finish(ctx, t, entry, state.ValidationComplete)
 	})
 }

@@ -33,11 +33,11 @@ type Pipeline struct {
 	SubmissionBucket string
 	// Wake starts or signals a workflow.
 	Wake func(context.Context, flow.ReportJob) error
-	// Key seals facilities' secrets.
+	// Key encrypts facilities' secrets.
 	Key     string
 	Version string
 
-	// clients holds each facility's latest, with its token.
+	// clients caches each facility's FHIR client, which holds its token.
 	clients sync.Map
 }
 
@@ -47,8 +47,8 @@ func (p *Pipeline) Queries() *reportingdb.Queries { return reportingdb.New(p.DB.
 // txn is a transaction, with the workflows to wake once it has committed.
 type txn struct {
 	*reportingdb.Queries
-	shared *postgres.Tx
-	wakes  []flow.ReportJob
+	tx    *postgres.Tx
+	wakes []flow.ReportJob
 }
 
 func (t *txn) wake(workflow flow.ReportWorkflow, id uuid.UUID) {
@@ -58,10 +58,11 @@ func (t *txn) wake(workflow flow.ReportWorkflow, id uuid.UUID) {
 // transact reports a failure to wake as an outage, so that the message comes again, finds its work done, and wakes again.
 func (p *Pipeline) transact(ctx context.Context, work func(*txn) error) error {
 	var t *txn
-	if err := p.DB.InTx(ctx, func(shared *postgres.Tx) error {
-		t = &txn{Queries: reportingdb.New(shared), shared: shared}
+	err := p.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		t = &txn{Queries: reportingdb.New(tx), tx: tx}
 		return work(t)
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	for _, job := range t.wakes {

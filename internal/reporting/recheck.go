@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
-	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
 )
 
@@ -26,40 +25,64 @@ func searchableOf(raw json.RawMessage) (read searchable) {
 	return read
 }
 
-// aboutWhom is the id of a resource's patient, or empty if it names none.
-func aboutWhom(raw json.RawMessage) string {
+// patientIDOf is the id of a resource's patient, or empty if it names none.
+func patientIDOf(raw json.RawMessage) string {
 	read := searchableOf(raw)
 	_, id := fhir.Reference{Reference: cmp.Or(read.Subject.Reference, read.Patient.Reference, read.Beneficiary.Reference)}.Target()
 	return id
 }
 
-// unwanted says how a result fails the search that gave it, if it does.
-func unwanted(resource fhirclient.Resource, searched fhir.Type, patientID string, search url.Values) string {
-	if whose := aboutWhom(resource.Raw); whose != "" && whose != patientID || resource.ResourceType == fhir.TypePatient && resource.ID != patientID {
+// mismatchOf says how a result fails the search that gave it, if it does.
+func mismatchOf(resource fhirclient.Resource, searched fhir.Type, patientID string, search url.Values) string {
+	subject := patientIDOf(resource.Raw)
+	isAboutAnother := subject != "" && subject != patientID
+	isAnother := resource.ResourceType == fhir.TypePatient && resource.ID != patientID
+	if isAboutAnother || isAnother {
 		return "another patient's"
-	} else if resource.ResourceType != searched {
+	}
+	if resource.ResourceType != searched {
 		return ""
 	}
-	read := searchableOf(resource.Raw)
 	if ids := search.Get("_id"); ids != "" && !slices.Contains(strings.Split(ids, ","), resource.ID) {
 		return "another id"
 	}
-	if codes := search.Get("code"); codes != "" && len(read.Code.Coding) > 0 && !slices.ContainsFunc(read.Code.Codes(), func(code terminology.Code) bool {
-		return slices.ContainsFunc(strings.Split(codes, ","), func(token string) bool { return token == code.Code || token == code.String() })
-	}) {
+	read := searchableOf(resource.Raw)
+	if read.hasOtherCode(search.Get("code")) {
 		return "another code"
 	}
-	instant, period := cmp.Or(read.EffectiveDateTime, read.EffectiveInstant, read.PerformedDateTime), cmp.Or(read.Period, read.EffectivePeriod, read.PerformedPeriod)
-	from, _, _ := cmp.Or(instant, period.Start).Span()
-	_, until, _ := cmp.Or(instant, period.End).Span()
-	for _, bound := range slices.Concat(search["date"], search["effective-time"]) {
-		// A bare date is in an unknown zone, so nothing within a day of the bound is dropped.
-		const margin = 24 * time.Hour
-		at, _, err := fhir.DateTime(bound[min(2, len(bound)):]).Span()
-		tooEarly := strings.HasPrefix(bound, "g") && !until.IsZero() && until.Add(margin).Before(at)
-		if tooLate := strings.HasPrefix(bound, "l") && from.Add(-2*margin).After(at); err == nil && (tooEarly || tooLate) {
-			return "another date"
-		}
+	if slices.ContainsFunc(slices.Concat(search["date"], search["effective-time"]), read.isOutside) {
+		return "another date"
 	}
 	return ""
+}
+
+// hasOtherCode takes a search's codes, joined by commas.
+func (s searchable) hasOtherCode(wanted string) bool {
+	if wanted == "" || len(s.Code.Coding) == 0 {
+		return false
+	}
+	tokens := strings.Split(wanted, ",")
+	for _, code := range s.Code.Codes() {
+		if slices.Contains(tokens, code.Code) || slices.Contains(tokens, code.String()) {
+			return false
+		}
+	}
+	return true
+}
+
+// isOutside takes a search's bound, such as ge2026-03-01.
+func (s searchable) isOutside(bound string) bool {
+	// A bare date is in an unknown zone, so nothing within a day of the bound is dropped.
+	const margin = 24 * time.Hour
+	limit, _, err := fhir.DateTime(bound[min(2, len(bound)):]).Span()
+	if err != nil {
+		return false
+	}
+	instant := cmp.Or(s.EffectiveDateTime, s.EffectiveInstant, s.PerformedDateTime)
+	period := cmp.Or(s.Period, s.EffectivePeriod, s.PerformedPeriod)
+	from, _, _ := cmp.Or(instant, period.Start).Span()
+	_, until, _ := cmp.Or(instant, period.End).Span()
+	tooEarly := strings.HasPrefix(bound, "g") && !until.IsZero() && until.Add(margin).Before(limit)
+	tooLate := strings.HasPrefix(bound, "l") && from.Add(-2*margin).After(limit)
+	return tooEarly || tooLate
 }

@@ -20,62 +20,98 @@ import (
 )
 
 func (t *txn) submit(ctx context.Context, report reportingdb.Report, file Payload) {
-	if !report.Bypass {
-		file.ReportTypes, file.StartDate, file.EndDate = report.Measures, report.StartsAt, report.EndsAt
-		t.shared.Send(NewMessage(ctx, SubmitPayload, Key{report.FacilityID, report.ID}, file))
+	if report.Bypass {
+		return
 	}
+	file.ReportTypes = report.Measures
+	file.StartDate = report.StartsAt
+	file.EndDate = report.EndsAt
+	t.tx.Send(NewMessage(ctx, SubmitPayload, Key{FacilityID: report.FacilityID, ReportScheduleID: report.ID}, file))
 }
 
-// writeManifest holds the report's lock, so that the file is of the entries as they end.
+// writeManifest audits a failure, unless that is an outage.
 func (p *Pipeline) writeManifest(ctx context.Context, key Key) error {
-	err := p.transact(ctx, func(t *txn) error {
-		s, err := siteOf(ctx, t.GetFacility, key.FacilityID)
-		if err != nil {
-			return err
-		}
-		report, err := t.LockReport(ctx, key.ReportScheduleID)
-		unsettled, settledErr := t.IsUnsettled(ctx, report.ID)
-		if err = cmp.Or(err, settledErr); err != nil || unsettled || report.Status != state.Acquiring {
-			return notFoundYet(err, key.ReportScheduleID)
-		}
-		entries, err := t.ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: report.ID, RowLimit: math.MaxInt32})
-		patients := make([]payload.Patient, len(entries))
-		for i, entry := range entries {
-			patients[i] = payload.Patient{ID: entry.PatientID, MeasureReportID: measureReportID(entry), Counts: FindingsOf(entry).Counts, Problem: entry.Problem}
-		}
-		manifest, manifestErr := headingOf(s, report).Manifest(report.ID.String(), cmp.Or(p.Version, "unknown"), patients)
-		if err = cmp.Or(err, manifestErr); err != nil {
-			return err
-		}
-		if err := p.Files.Put(ctx, report.Folder+payload.ManifestName, payload.MediaType, manifest); err != nil {
-			return err
-		}
-		t.submit(ctx, report, Payload{PayloadType: ManifestPayload, PayloadURI: report.Folder + payload.ManifestName})
-		return t.setStatus(ctx, report, map[bool]state.Report{true: state.Built, false: state.Submitting}[report.Bypass])
-	})
+	err := p.transact(ctx, func(t *txn) error { return p.storeManifest(ctx, t, key) })
 	if err == nil || postgres.IsOutage(err) {
 		return err
 	}
-	return errors.Join(err, p.transact(ctx, func(t *txn) error {
-		t.audit(ctx, auth.Vigil, AuditEvent{FacilityID: key.FacilityID, Action: ActionSubmit, Resource: "Report/" + key.ReportScheduleID.String(), Notes: "the manifest failed: " + err.Error()})
+	auditErr := p.transact(ctx, func(t *txn) error {
+		t.audit(ctx, auth.Vigil, AuditEvent{
+			FacilityID: key.FacilityID,
+			Action:     ActionSubmit,
+			Resource:   "Report/" + key.ReportScheduleID.String(),
+			Notes:      "the manifest failed: " + err.Error(),
+		})
 		return nil
-	}))
+	})
+	return errors.Join(err, auditErr)
+}
+
+// storeManifest holds the report's lock, so that the file is of the entries as they end.
+func (p *Pipeline) storeManifest(ctx context.Context, t *txn, key Key) error {
+	f, err := loadFacility(ctx, t.GetFacility, key.FacilityID)
+	if err != nil {
+		return err
+	}
+	report, err := t.LockReport(ctx, key.ReportScheduleID)
+	if err != nil {
+		return notFoundYet(err, key.ReportScheduleID)
+	}
+	unsettled, err := t.IsUnsettled(ctx, report.ID)
+	if err != nil {
+		return err
+	}
+	if unsettled || report.Status != state.Acquiring {
+		return nil
+	}
+
+	entries, err := t.ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: report.ID, RowLimit: math.MaxInt32})
+	if err != nil {
+		return err
+	}
+	patients := make([]payload.Patient, len(entries))
+	for i, entry := range entries {
+		patients[i] = payload.Patient{
+			ID: entry.PatientID, MeasureReportID: measureReportID(entry), Counts: FindingsOf(entry).Counts, Problem: entry.Problem,
+		}
+	}
+	manifest, err := headingOf(f, report).Manifest(report.ID.String(), cmp.Or(p.Version, "unknown"), patients)
+	if err != nil {
+		return err
+	}
+	fileKey := report.Folder + payload.ManifestName
+	if err := p.Files.Put(ctx, fileKey, payload.MediaType, manifest); err != nil {
+		return err
+	}
+
+	if report.Bypass {
+		return t.setStatus(ctx, report, state.Built)
+	}
+	t.submit(ctx, report, Payload{PayloadType: ManifestPayload, PayloadURI: fileKey})
+	return t.setStatus(ctx, report, state.Submitting)
 }
 
 func decodePayload(message events.Message) (Payload, error) {
 	file, err := decode[Payload](message)
-	if err == nil && file.PayloadType != ManifestPayload && (file.PayloadType != PatientPayload || !facility.IsResourceID(file.PatientID)) {
-		err = invalid("PayloadType must be %s, or %s with a PatientId", ManifestPayload, PatientPayload)
+	if err != nil {
+		return file, err
 	}
-	return file, err
+	namesPatient := file.PayloadType == PatientPayload && facility.IsResourceID(file.PatientID)
+	if file.PayloadType != ManifestPayload && !namesPatient {
+		return file, invalid("PayloadType must be %s, or %s with a PatientId", ManifestPayload, PatientPayload)
+	}
+	return file, nil
 }
 
 func reportOf(ctx context.Context, read func(context.Context, uuid.UUID) (reportingdb.Report, error), key Key) (reportingdb.Report, error) {
 	report, err := read(ctx, key.ReportScheduleID)
-	if err == nil && report.FacilityID != key.FacilityID {
-		err = invalid("report %s is another facility's", report.ID)
+	if err != nil {
+		return report, notFoundYet(err, key.ReportScheduleID)
 	}
-	return report, notFoundYet(err, key.ReportScheduleID)
+	if report.FacilityID != key.FacilityID {
+		return report, invalid("report %s is another facility's", report.ID)
+	}
+	return report, nil
 }
 
 // Submit handles SubmitPayload. It works the file's key out itself, so that no message can send one facility's file to another.
@@ -85,30 +121,32 @@ func (p *Pipeline) Submit(ctx context.Context, message events.Message) error {
 		return err
 	}
 	key := keyOf(message)
-	s, err := siteOf(ctx, p.Queries().GetFacility, key.FacilityID)
+	f, err := loadFacility(ctx, p.Queries().GetFacility, key.FacilityID)
 	if err != nil {
 		return err
 	}
 	report, err := reportOf(ctx, p.Queries().GetReport, key)
 	if err != nil {
 		return err
-	} else if report.Bypass {
+	}
+	if report.Bypass {
 		return invalid("report %s is not to be submitted", report.ID)
 	}
 	name := payload.ManifestName
 	if file.PayloadType == PatientPayload {
 		name = payload.PatientFileName(file.PatientID)
 	}
-	destination := p.Files.Sibling(cmp.Or(s.DestinationBucket, p.SubmissionBucket))
-	content, err := p.Files.Get(ctx, report.Folder+name)
-	if err == nil {
-		err = destination.Put(ctx, report.Folder+name, payload.MediaType, content)
-	}
+	destination := p.Files.Sibling(cmp.Or(f.DestinationBucket, p.SubmissionBucket))
+	fileKey := report.Folder + name
+	content, err := p.Files.Get(ctx, fileKey)
 	if err != nil {
-		return withoutKey(err, report.Folder+name)
+		return withoutKey(err, fileKey)
+	}
+	if err := destination.Put(ctx, fileKey, payload.MediaType, content); err != nil {
+		return withoutKey(err, fileKey)
 	}
 	return p.transact(ctx, func(t *txn) error {
-		t.shared.Send(NewMessage(ctx, PayloadSubmitted, key, Payload{PayloadType: file.PayloadType, PatientID: file.PatientID}))
+		t.tx.Send(NewMessage(ctx, PayloadSubmitted, key, Payload{PayloadType: file.PayloadType, PatientID: file.PatientID}))
 		return nil
 	})
 }
@@ -130,7 +168,8 @@ func (p *Pipeline) MarkSubmitted(ctx context.Context, message events.Message) er
 			return err
 		}
 		if file.PayloadType == ManifestPayload {
-			if t.wake(flow.QualityReportWorkflow, report.ID); report.Status != state.Submitting {
+			t.wake(flow.QualityReportWorkflow, report.ID)
+			if report.Status != state.Submitting {
 				return nil
 			}
 			t.audit(ctx, auth.Vigil, AuditEvent{FacilityID: report.FacilityID, Action: ActionSubmit, Resource: "Report/" + report.ID.String()})
@@ -139,9 +178,15 @@ func (p *Pipeline) MarkSubmitted(ctx context.Context, message events.Message) er
 		entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: file.PatientID})
 		if postgres.IsNoRows(err) {
 			return invalid("the patient is not in report %s", report.ID)
-		} else if err == nil && entry.Status == state.ValidationComplete {
-			err = t.saveEntry(ctx, entry, state.EntrySubmitted)
 		}
-		return cmp.Or(err, t.wakeIfSettled(ctx, report.ID))
+		if err != nil {
+			return err
+		}
+		if entry.Status == state.ValidationComplete {
+			if err := t.saveEntry(ctx, entry, state.EntrySubmitted); err != nil {
+				return err
+			}
+		}
+		return t.wakeIfSettled(ctx, report.ID)
 	})
 }

@@ -24,7 +24,9 @@ func Job(ctx workflow.Context, job flow.ReportJob) error {
 		Summary: "Take every step that is due", StartToCloseTimeout: time.Hour, HeartbeatTimeout: activity.HeartbeatTimeout,
 		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 30 * time.Second},
 	})
-	for wake := workflow.GetSignalChannel(ctx, flow.WakeSignal); ; {
+	wake := workflow.GetSignalChannel(ctx, flow.WakeSignal)
+	for {
+		// One look at Postgres answers every signal so far.
 		for wake.ReceiveAsync(nil) {
 		}
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
@@ -34,7 +36,8 @@ func Job(ctx workflow.Context, job flow.ReportJob) error {
 		if err := workflow.ExecuteActivity(advancing, activities.AdvanceReport, job).Get(ctx, &progress); err != nil {
 			return err
 		}
-		if flow.Label(ctx, flow.Labels{State: progress.State}); progress.Done {
+		flow.Label(ctx, flow.Labels{State: progress.State})
+		if progress.Done {
 			return nil
 		}
 		if err := flow.AwaitWake(ctx, progress.NextAt, "Until it is due, or woken"); err != nil {

@@ -24,11 +24,12 @@ func (s Stay) courses() (all []course) {
 	}
 	slices.SortFunc(doses, func(a, b Dose) int { return cmp.Or(cmp.Compare(a.Drug, b.Drug), cmp.Compare(a.Day, b.Day)) })
 	for _, dose := range doses {
-		if last := len(all) - 1; last < 0 || all[last].drug != dose.Drug || dose.Day-all[last].through > 2 {
+		if len(all) == 0 || !all[len(all)-1].continuesWith(dose) {
 			all = append(all, course{window: window{from: dose.Day}, drug: dose.Drug})
 		}
 		current := &all[len(all)-1]
-		if current.through = dose.Day; dose.Parenteral {
+		current.through = dose.Day
+		if dose.Parenteral {
 			current.parenteral = append(current.parenteral, dose.Day)
 		}
 	}
@@ -36,30 +37,56 @@ func (s Stay) courses() (all []course) {
 	return all
 }
 
+func (c course) continuesWith(dose Dose) bool {
+	return dose.Drug == c.drug && dose.Day-c.through <= 2
+}
+
 // qualifyingDays gives the first run that starts in the window and is enough or, with what it lacks, the longest.
 func (s Stay) qualifyingDays(span window) (best window, shortfall string) {
-	best, shortfall = window{1, 0}, fmt.Sprintf("no new antimicrobial on days %d to %d", span.from, span.through)
+	best = window{from: 1, through: 0} // no days
+	shortfall = fmt.Sprintf("no new antimicrobial on days %d to %d", span.from, span.through)
 	courses := slices.DeleteFunc(s.courses(), func(c course) bool { return c.from < span.from })
 	for i, start := range courses {
 		if !span.has(start.from) {
 			break
 		}
-		run, parenteral := start.window, false
-		for _, next := range courses[i:] {
-			if next.from <= run.through+1 {
-				run.through, parenteral = max(run.through, next.through), parenteral || slices.ContainsFunc(next.parenteral, span.has)
-			}
-		}
-		cutShort := s.CutShort != nil && window{run.from, run.from + neededQADs - 1}.has(*s.CutShort) && run.through >= *s.CutShort-1
-		switch {
-		case parenteral && (run.length() >= neededQADs || cutShort):
+		run, parenteral := unbrokenRun(courses[i:], span)
+		if parenteral && (run.length() >= neededQADs || s.wasCutShort(run)) {
 			return run, ""
-		case run.length() <= best.length():
-		case !parenteral:
-			best, shortfall = run, "no new intravenous or intramuscular antimicrobial in its window"
-		default:
-			best, shortfall = run, fmt.Sprintf("only %d of the %d qualifying antimicrobial days", run.length(), neededQADs)
+		}
+		if run.length() <= best.length() {
+			continue
+		}
+		best = run
+		if parenteral {
+			shortfall = fmt.Sprintf("only %d of the %d qualifying antimicrobial days", run.length(), neededQADs)
+		} else {
+			shortfall = "no new intravenous or intramuscular antimicrobial in its window"
 		}
 	}
 	return best, shortfall
+}
+
+// unbrokenRun extends the first course with those that follow on from it, and says whether any was injected in the window.
+func unbrokenRun(courses []course, span window) (run window, parenteral bool) {
+	run = courses[0].window
+	for _, next := range courses {
+		if next.from > run.through+1 {
+			continue
+		}
+		run.through = max(run.through, next.through)
+		if slices.ContainsFunc(next.parenteral, span.has) {
+			parenteral = true
+		}
+	}
+	return run, parenteral
+}
+
+// wasCutShort holds if care ended within the days that a run needs, and the run lasted to that day or the one before.
+func (s Stay) wasCutShort(run window) bool {
+	if s.CutShort == nil {
+		return false
+	}
+	needed := window{from: run.from, through: run.from + neededQADs - 1}
+	return needed.has(*s.CutShort) && run.through >= *s.CutShort-1
 }

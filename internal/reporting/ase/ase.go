@@ -94,8 +94,10 @@ func Evaluate(stay Stay) Result {
 			continue
 		}
 		result, reached := stay.around(culture)
-		if reached > progress || result.Onset != "" && result.OnsetDay < verdict.OnsetDay {
-			verdict, progress = result, reached
+		isEarlierEvent := result.Onset != "" && result.OnsetDay < verdict.OnsetDay
+		if reached > progress || isEarlierEvent {
+			verdict = result
+			progress = reached
 		}
 	}
 	return verdict
@@ -105,7 +107,8 @@ func Evaluate(stay Stay) Result {
 func (s Stay) around(culture Day) (result Result, parts int) {
 	span := window{max(culture-windowReach, firstDay), culture + windowReach}
 	run, shortfall := s.qualifyingDays(span)
-	if result.QADs = run.length(); shortfall != "" {
+	result.QADs = run.length()
+	if shortfall != "" {
 		result.Why = fmt.Sprintf("Blood culture on day %d, but %s.", culture, shortfall)
 		return result, 1
 	}
@@ -113,13 +116,16 @@ func (s Stay) around(culture Day) (result Result, parts int) {
 	// Baseline and onset depend on each other: whole-stay baselines stand only if they give a community onset.
 	criteria, first := s.dysfunction(span, s.Labs)
 	if min(culture, run.from, first) > lastCommunityDay {
-		criteria, first = s.dysfunction(span, slices.DeleteFunc(slices.Clone(s.Labs), func(lab Lab) bool { return !span.has(lab.Day) }))
+		inWindow := slices.DeleteFunc(slices.Clone(s.Labs), func(lab Lab) bool { return !span.has(lab.Day) })
+		criteria, first = s.dysfunction(span, inWindow)
 	}
 	if len(criteria) == 0 {
 		result.Why = fmt.Sprintf("%s, but no organ dysfunction on days %d to %d.", infection, span.from, span.through)
 		return result, 2
 	}
-	result.Criteria, result.OnsetDay, result.Onset = criteria, min(culture, run.from, first), Hospital
+	result.Criteria = criteria
+	result.OnsetDay = min(culture, run.from, first)
+	result.Onset = Hospital
 	if result.OnsetDay <= lastCommunityDay {
 		result.Onset = Community
 	}

@@ -30,13 +30,32 @@ const (
 var vasopressors = []CodeSet{"norepinephrine", "dopamine", "epinephrine", "phenylephrine", "vasopressin"}
 
 var builtIn = map[CodeSet][]string{
-	"blood_culture": {loinc + "600-7"}, CodeSet(Creatinine): {loinc + "2160-0"}, CodeSet(Bilirubin): {loinc + "1975-2"},
-	CodeSet(Platelets): {loinc + "777-3"}, CodeSet(Lactate): {loinc + "2524-7"}, CodeSet(EGFR): {loinc + "33914-3", loinc + "62238-1", loinc + "98979-8"},
-	"norepinephrine": {rxNorm + "7512"}, "dopamine": {rxNorm + "3628"}, "epinephrine": {rxNorm + "3992"}, "phenylephrine": {rxNorm + "8163"}, "vasopressin": {rxNorm + "11149"},
+	"blood_culture":     {loinc + "600-7"},
+	CodeSet(Creatinine): {loinc + "2160-0"},
+	CodeSet(Bilirubin):  {loinc + "1975-2"},
+	CodeSet(Platelets):  {loinc + "777-3"},
+	CodeSet(Lactate):    {loinc + "2524-7"},
+	CodeSet(EGFR):       {loinc + "33914-3", loinc + "62238-1", loinc + "98979-8"},
+
+	"norepinephrine": {rxNorm + "7512"},
+	"dopamine":       {rxNorm + "3628"},
+	"epinephrine":    {rxNorm + "3992"},
+	"phenylephrine":  {rxNorm + "8163"},
+	"vasopressin":    {rxNorm + "11149"},
+
 	"ventilation":     {"5A1935Z", "5A1945Z", "5A1955Z", "94002", "94003", "94004", "94656", "94657"},
-	"end_stage_renal": {"N18.6"}, "comfort_care": {}, "operating_room": {},
-	"intravenous": {snomed + "47625008", "IV"}, "intramuscular": {snomed + "78421000", "IM"}, "oral": {snomed + "26643006", "PO"},
-	"inpatient": {"IMP", "ACUTE", "NONAC", "OBSENC"}, "died": {"exp"}, "hospice": {"hosp"}, "acute_hospital": {"other-hcf"},
+	"end_stage_renal": {"N18.6"},
+	"comfort_care":    {},
+	"operating_room":  {},
+
+	"intravenous":   {snomed + "47625008", "IV"},
+	"intramuscular": {snomed + "78421000", "IM"},
+	"oral":          {snomed + "26643006", "PO"},
+
+	"inpatient":      {"IMP", "ACUTE", "NONAC", "OBSENC"},
+	"died":           {"exp"},
+	"hospice":        {"hosp"},
+	"acute_hospital": {"other-hcf"},
 }
 
 // Validate refuses a set that the measure does not have, since a misspelling would leave the real one unchanged.
@@ -104,7 +123,11 @@ func (s Settings) antimicrobial(drug fhir.CodeableConcept, parenteral bool) stri
 	found := slices.DeleteFunc(wordsOf(drug), func(word string) bool { return !slices.Contains(ingredients, word) })
 	slices.Sort(found)
 	name := strings.Join(slices.Compact(found), "/")
-	if slices.Contains(eitherRoute, name) || parenteral && slices.Contains(intravenousOnly, name) || !parenteral && slices.Contains(oralOnly, name) {
+	thisRouteOnly := oralOnly
+	if parenteral {
+		thisRouteOnly = intravenousOnly
+	}
+	if slices.Contains(eitherRoute, name) || slices.Contains(thisRouteOnly, name) {
 		return name
 	}
 	return ""

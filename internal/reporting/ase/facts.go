@@ -43,10 +43,12 @@ func (s *stayReader) days(at fhir.DateTime, period fhir.Period) (days []Day) {
 }
 
 func (s *stayReader) read(patient *resource, left time.Time) (died bool) {
-	s.lastDay, s.stay = s.day(left), Stay{NoLactate: s.WithoutLactate, Infusions: map[string][]Day{}}
+	s.lastDay = s.day(left)
+	s.stay = Stay{NoLactate: s.WithoutLactate, Infusions: map[string][]Day{}}
 	disposition := s.encounter.Hospitalization.DischargeDisposition
 	death := s.instant(patient.DeceasedDateTime)
-	died = s.is("died", disposition) || s.is("hospice", disposition) || !death.IsZero() && s.day(death) <= s.lastDay
+	diedByLastDay := !death.IsZero() && s.day(death) <= s.lastDay
+	died = diedByLastDay || s.is("died", disposition) || s.is("hospice", disposition)
 	if died || s.is("acute_hospital", disposition) {
 		s.stay.CutShort = new(s.lastDay)
 	}
@@ -73,7 +75,9 @@ func (s *stayReader) take(r *resource) bool {
 	case len(days) == 0:
 		return false
 	case s.is("comfort_care", r.Code):
-		s.stay.CutShort = new(min(days[0], *cmp.Or(s.stay.CutShort, &days[0])))
+		if s.stay.CutShort == nil || days[0] < *s.stay.CutShort {
+			s.stay.CutShort = new(days[0])
+		}
 	case r.ResourceType == "Procedure" && s.is("ventilation", r.Code):
 		s.stay.Ventilated = append(s.stay.Ventilated, days...)
 	case r.ResourceType == "MedicationAdministration":
@@ -89,7 +93,8 @@ func (s *stayReader) take(r *resource) bool {
 }
 
 func (s *stayReader) takeDrug(r *resource, days []Day) bool {
-	drug, route := r.MedicationCodeableConcept, r.Dosage.Route
+	route := r.Dosage.Route
+	drug := r.MedicationCodeableConcept
 	if r.MedicationReference.Reference != "" {
 		drug = s.follow(r, r.MedicationReference).Code
 	}
@@ -102,7 +107,8 @@ func (s *stayReader) takeDrug(r *resource, days []Day) bool {
 		return true
 	}
 	lasted := r.EffectivePeriod.Start != "" && r.EffectivePeriod.End != r.EffectivePeriod.Start
-	if continuous := lasted || r.Dosage.RateQuantity != nil || r.Dosage.RateRatio != nil; !intravenous || !continuous || s.inOperatingRoom(r) {
+	continuous := lasted || r.Dosage.RateQuantity != nil || r.Dosage.RateRatio != nil
+	if !intravenous || !continuous || s.inOperatingRoom(r) {
 		return false
 	}
 	for _, name := range vasopressors {
@@ -135,13 +141,16 @@ var factors = map[Analyte]map[clinical.Unit]string{
 // takeLab leaves out a result in a unit that it does not know. A bound counts as the nearest value that it allows.
 func (s *stayReader) takeLab(r *resource, day Day) bool {
 	value, err := clinical.ParseNumber(string(r.ValueQuantity.Value))
+	if err != nil {
+		return false
+	}
 	for _, analyte := range []Analyte{Creatinine, EGFR, Bilirubin, Platelets, Lactate} {
-		if err != nil || !s.is(CodeSet(analyte), r.Code) {
+		if !s.is(CodeSet(analyte), r.Code) {
 			continue
 		}
 		if analyte != EGFR {
-			unit, unknown := clinical.Measure(analyte).Definition().ParseUnit(cmp.Or(r.ValueQuantity.Code, r.ValueQuantity.Unit))
-			if unknown != nil {
+			unit, err := clinical.Measure(analyte).Definition().ParseUnit(cmp.Or(r.ValueQuantity.Code, r.ValueQuantity.Unit))
+			if err != nil {
 				s.unread = append(s.unread, r.address())
 				return false
 			}

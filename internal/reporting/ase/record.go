@@ -85,12 +85,15 @@ func (r *Record) Add(raw json.RawMessage) error {
 		r.byAddress = map[string]*resource{}
 	}
 	if !read.void() {
-		r.all, r.byAddress[read.address()] = append(r.all, read), read
+		r.all = append(r.all, read)
+		r.byAddress[read.address()] = read
 	}
 	return nil
 }
 
-var measured = []fhir.Type{"Patient", "Encounter", "Location", "Observation", "Specimen", "MedicationAdministration", "Medication", "Procedure", "Condition"}
+var measured = []fhir.Type{
+	"Patient", "Encounter", "Location", "Observation", "Specimen", "MedicationAdministration", "Medication", "Procedure", "Condition",
+}
 
 // follow never returns nil: what cannot be found has no elements.
 func (r *Record) follow(from *resource, reference fhir.Reference) *resource {
@@ -107,7 +110,8 @@ func (r *Record) instant(text fhir.DateTime) time.Time {
 	at, _, err := text.Span()
 	if err != nil || len(text) < len(time.DateOnly) {
 		return time.Time{}
-	} else if !text.HasTime() {
+	}
+	if !text.HasTime() {
 		return time.Date(at.Year(), at.Month(), at.Day(), 12, 0, 0, 0, r.Zone)
 	}
 	return at
@@ -133,42 +137,65 @@ func (r *Record) Judge(start, end time.Time) (judgements []Judgement) {
 	if i := slices.IndexFunc(r.all, func(candidate *resource) bool { return candidate.ResourceType == fhir.TypePatient }); i >= 0 {
 		patient = r.all[i]
 	}
-	born, _, _ := patient.BirthDate.Span() // an unreadable date is an unknown one
 	end = end.Truncate(time.Second).Add(time.Second)
 	for _, encounter := range r.all {
-		if encounter.ResourceType != fhir.TypeEncounter {
-			continue
+		if encounter.ResourceType == fhir.TypeEncounter {
+			judgements = append(judgements, r.judgeStay(patient, encounter, start, end))
 		}
-		admitted, left := r.instant(encounter.Period.Start), r.instant(encounter.Period.End)
-		j := Judgement{Encounter: fhir.Reference{Reference: encounter.address()}, Admitted: admitted}
-		switch {
-		case !r.isInpatient(encounter) || encounter.Status == "planned":
-			j.Why = "It is no inpatient or observation stay."
-		case r.isInpatient(r.follow(encounter, element[fhir.Reference](encounter.PartOf))):
-			j.Why = "It is a part of another stay."
-		case admitted.IsZero() || !admitted.Before(end) || !left.IsZero() && left.Before(start):
-			j.Why = "It does not overlap the period."
-		case born.IsZero():
-			j.Why = "The patient's age is not known."
-		case r.date(admitted).Before(born.AddDate(18, 0, 0)):
-			j.Why = "The patient was under 18."
-		case left.IsZero() || !left.Before(end):
-			j.InPopulation, j.Why = true, "It had not ended by the end of the period; it is judged in the period in which it does."
-		default:
-			j.InPopulation, j.Ended = true, true
-			reader := stayReader{Record: r, encounter: encounter, dayOne: r.date(admitted)}
-			j.Died = reader.read(patient, left)
-			j.Result, j.Cited = Evaluate(reader.stay), reader.cited
-			if len(reader.unread) > 0 {
-				j.Why += " Left out for a missing or unknown unit: " + strings.Join(reader.unread, ", ") + "."
-			}
-			if j.Onset != "" {
-				j.OnsetDate = fhir.Day(reader.dayOne.AddDate(0, 0, int(j.OnsetDay)-1))
-			}
-		}
-		judgements = append(judgements, j)
 	}
 	return judgements
+}
+
+// judgeStay takes a period that excludes its end.
+func (r *Record) judgeStay(patient, encounter *resource, start, end time.Time) Judgement {
+	admitted := r.instant(encounter.Period.Start)
+	left := r.instant(encounter.Period.End)
+	j := Judgement{Encounter: fhir.Reference{Reference: encounter.address()}, Admitted: admitted}
+	j.Why = r.whyOutsidePopulation(patient, encounter, start, end)
+	if j.Why != "" {
+		return j
+	}
+	j.InPopulation = true
+	if left.IsZero() || !left.Before(end) {
+		j.Why = "It had not ended by the end of the period; it is judged in the period in which it does."
+		return j
+	}
+	j.Ended = true
+
+	reader := stayReader{Record: r, encounter: encounter, dayOne: r.date(admitted)}
+	j.Died = reader.read(patient, left)
+	j.Result = Evaluate(reader.stay)
+	j.Cited = reader.cited
+	if len(reader.unread) > 0 {
+		j.Why += " Left out for a missing or unknown unit: " + strings.Join(reader.unread, ", ") + "."
+	}
+	if j.Onset != "" {
+		j.OnsetDate = fhir.Day(reader.dayOne.AddDate(0, 0, int(j.OnsetDay)-1))
+	}
+	return j
+}
+
+// whyOutsidePopulation is empty for a stay that is inside it.
+func (r *Record) whyOutsidePopulation(patient, encounter *resource, start, end time.Time) string {
+	admitted := r.instant(encounter.Period.Start)
+	left := r.instant(encounter.Period.End)
+	beganInTime := !admitted.IsZero() && admitted.Before(end)
+	leftTooEarly := !left.IsZero() && left.Before(start)
+	born, _, _ := patient.BirthDate.Span() // an unreadable date is an unknown one
+	switch {
+	case !r.isInpatient(encounter) || encounter.Status == "planned":
+		return "It is no inpatient or observation stay."
+	case r.isInpatient(r.follow(encounter, element[fhir.Reference](encounter.PartOf))):
+		return "It is a part of another stay."
+	case !beganInTime || leftTooEarly:
+		return "It does not overlap the period."
+	case born.IsZero():
+		return "The patient's age is not known."
+	case r.date(admitted).Before(born.AddDate(18, 0, 0)):
+		return "The patient was under 18."
+	default:
+		return ""
+	}
 }
 
 func (r *Record) isInpatient(encounter *resource) bool {

@@ -1,7 +1,6 @@
 package facility
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/problem"
@@ -39,17 +38,24 @@ func startOfDay(year int, month time.Month, day int, zone *time.Location) time.T
 }
 
 // PeriodsStarting lists those that begin on the facility's calendar day at a time.
-func (f *Facility) PeriodsStarting(at time.Time) (periods []Period) {
+func (f *Facility) PeriodsStarting(at time.Time) []Period {
 	zone := f.Zone()
-	year, month, day := at.In(zone).Date()
-	add := func(frequency Trigger, measures []string, begins bool, months time.Month, days int) {
-		if begins && len(measures) > 0 {
-			periods = append(periods, Period{frequency, measures, startOfDay(year, month, day, zone), startOfDay(year, month+months, day+days, zone).Add(-time.Second)})
-		}
+	local := at.In(zone)
+	year, month, day := local.Date()
+	period := func(frequency Trigger, measures []string, months time.Month, days int) Period {
+		next := startOfDay(year, month+months, day+days, zone)
+		return Period{Frequency: frequency, Measures: measures, Start: startOfDay(year, month, day, zone), End: next.Add(-time.Second)}
 	}
-	add(Daily, f.Measures.Daily, true, 0, 1)
-	add(Weekly, f.Measures.Weekly, at.In(zone).Weekday() == time.Sunday, 0, 7)
-	add(Monthly, f.Measures.Monthly, day == 1, 1, 0)
+	var periods []Period
+	if len(f.Measures.Daily) > 0 {
+		periods = append(periods, period(Daily, f.Measures.Daily, 0, 1))
+	}
+	if len(f.Measures.Weekly) > 0 && local.Weekday() == time.Sunday {
+		periods = append(periods, period(Weekly, f.Measures.Weekly, 0, 7))
+	}
+	if len(f.Measures.Monthly) > 0 && day == 1 {
+		periods = append(periods, period(Monthly, f.Measures.Monthly, 1, 0))
+	}
 	return periods
 }
 
@@ -64,7 +70,8 @@ func (f *Facility) NextOpening(from time.Time) time.Time {
 	minuteOf := func(at time.Time) int { return at.Hour()*60 + at.Minute() }
 	since := func(at time.Time) int { return (minuteOf(at) - minuteOf(earliest) + 24*60) % (24 * 60) }
 	// Stepping by the minute is right on the days that the clocks change.
-	for zone := f.Zone(); since(from.In(zone)) >= since(latest); {
+	zone := f.Zone()
+	for since(from.In(zone)) >= since(latest) {
 		from = from.Truncate(time.Minute).Add(time.Minute)
 	}
 	return from
@@ -72,19 +79,29 @@ func (f *Facility) NextOpening(from time.Time) time.Time {
 
 // Span reads an ad-hoc report's period, from dates in the facility's zone or from times. It ends no later than now.
 func (f *Facility) Span(start, end string, now time.Time) (from, through time.Time, err error) {
-	read := func(field, text string, days int, offset time.Duration) (time.Time, error) {
-		if date, err := time.Parse(time.DateOnly, text); err == nil {
-			return startOfDay(date.Year(), date.Month(), date.Day()+days, f.Zone()).Add(offset), nil
-		}
-		at, err := time.Parse(time.RFC3339, text)
-		if err != nil {
-			return at, problem.Invalid(field, "%.40q is neither a date, such as 2026-03-01, nor a time with its offset", text)
-		}
-		return at.UTC().Truncate(time.Second), nil
+	from, err = f.parseBound("start", start, 0, 0)
+	if err != nil {
+		return time.Time{}, time.Time{}, err
 	}
-	from, startErr := read("start", start, 0, 0)
-	if through, err = read("end", end, 1, -time.Second); through.After(now) {
+	// A date that ends the period is included, up to its last second.
+	through, err = f.parseBound("end", end, 1, -time.Second)
+	if err != nil {
+		return time.Time{}, time.Time{}, err
+	}
+	if through.After(now) {
 		through = now.Truncate(time.Second)
 	}
-	return from, through, cmp.Or(startErr, err)
+	return from, through, nil
+}
+
+// parseBound takes a time as it is. A date is the start of that day, moved by so many days and an offset.
+func (f *Facility) parseBound(field, text string, days int, offset time.Duration) (time.Time, error) {
+	if date, err := time.Parse(time.DateOnly, text); err == nil {
+		return startOfDay(date.Year(), date.Month(), date.Day()+days, f.Zone()).Add(offset), nil
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return time.Time{}, problem.Invalid(field, "%.40q is neither a date, such as 2026-03-01, nor a time with its offset", text)
+	}
+	return at.UTC().Truncate(time.Second), nil
 }

@@ -2,15 +2,9 @@
 package facility
 
 import (
-	"cmp"
-	"fmt"
-	"net/url"
 	"regexp"
-	"slices"
 	"time"
 
-	"github.com/minio/minio-go/v7/pkg/s3utils"
-	"github.com/robfig/cron/v3"
 	"github.com/sosodev/duration"
 
 	"github.com/vigil-health/vigil/internal/problem"
@@ -97,14 +91,6 @@ func (d Duration) Value() time.Duration {
 	return parsed.ToTimeDuration()
 }
 
-func (d Duration) check(field string) error {
-	const longest = 400 * 24 * time.Hour
-	if _, err := duration.Parse(string(d)); d != "" && (err != nil || d.Value() < 0 || d.Value() > longest) {
-		return problem.Invalid(field, "%.40q is not a duration of up to 400 days, such as PT12H or P2D", d)
-	}
-	return nil
-}
-
 // Zone is the facility's, which Validate has checked.
 func (f *Facility) Zone() *time.Location {
 	zone, _ := time.LoadLocation(f.TimeZone)
@@ -124,66 +110,4 @@ func CheckMeasures(field string, measures []string) error {
 		return problem.Invalid(field, "the only measure is %s, to be named once", payload.Measure)
 	}
 	return nil
-}
-
-func checkURL(field, text string) error {
-	if address, err := url.Parse(text); err != nil || address.Host == "" || address.User != nil || address.RawQuery != "" || address.Scheme != "http" && address.Scheme != "https" {
-		return problem.Invalid(field, "must be an http or https URL, with no password and no query")
-	}
-	return nil
-}
-
-// Validate refuses settings that could only fail later.
-func (f *Facility) Validate() error {
-	if f.Zone() == nil || f.TimeZone == "" || f.TimeZone == "Local" {
-		return problem.Invalid("time_zone", "%.60q is not an IANA zone, such as America/New_York", f.TimeZone)
-	}
-	err := cmp.Or(
-		CheckMeasures("measures.daily", f.Measures.Daily), CheckMeasures("measures.weekly", f.Measures.Weekly), CheckMeasures("measures.monthly", f.Measures.Monthly),
-		problem.Within("census", f.Census.check()), f.DischargeLag.check("discharge_lag"), problem.Within("fhir", f.FHIR.check()),
-		problem.Within("authentication", f.Authentication.Validate()), problem.Within("sepsis_measure", f.SepsisMeasure.Validate()),
-	)
-	if f.Authentication.TokenURL != "" {
-		err = cmp.Or(err, checkURL("authentication.token_url", f.Authentication.TokenURL))
-	}
-	if invalid := s3utils.CheckValidBucketNameStrict(f.DestinationBucket); f.DestinationBucket != "" && invalid != nil {
-		err = cmp.Or(err, problem.Invalid("destination_bucket", "%v", invalid))
-	}
-	if f.Census == nil && len(slices.Concat(f.Measures.Daily, f.Measures.Weekly, f.Measures.Monthly)) > 0 {
-		err = cmp.Or(err, problem.Invalid("census", "scheduled reports need a census, or they would have no patients"))
-	}
-	for trigger, plan := range f.QueryPlans {
-		err = cmp.Or(err, problem.Within("query_plans."+string(trigger), plan.check(trigger)))
-	}
-	for i, operation := range f.Normalizations {
-		err = cmp.Or(err, problem.Within(fmt.Sprintf("normalizations[%d]", i), cmp.Or(checkType(operation.ResourceType), operation.Validate())))
-	}
-	return err
-}
-
-func (c *Census) check() error {
-	if c == nil {
-		return nil
-	}
-	if _, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(c.Cron); err != nil || regexp.MustCompile(`[=?]`).MatchString(c.Cron) {
-		return problem.Invalid("cron", "%.60q is not five cron fields, such as 0 * * * *", c.Cron)
-	}
-	for i, list := range c.Lists {
-		if !IsResourceID(list.ID) || slices.ContainsFunc(c.Lists[:i], func(other List) bool { return other.Type == list.Type && other.TimeFrame == list.TimeFrame }) {
-			return problem.Invalid(fmt.Sprintf("lists[%d]", i), "needs the id of a List, and a type and time frame that no other has")
-		}
-	}
-	return nil
-}
-
-func (s Server) check() error {
-	err := cmp.Or(checkURL("base_url", s.BaseURL), s.MaxThrottleWait.check("max_throttle_wait"))
-	for i, alias := range s.Aliases {
-		err = cmp.Or(err, checkURL(fmt.Sprintf("aliases[%d]", i), alias))
-	}
-	_, earliestErr := time.Parse(clockLayout, s.Earliest)
-	if _, latestErr := time.Parse(clockLayout, s.Latest); s.Earliest+s.Latest != "" && (earliestErr != nil || latestErr != nil || s.Earliest == s.Latest) {
-		err = cmp.Or(err, problem.Invalid("earliest", "give both earliest and latest, as different times such as 22:00, or neither"))
-	}
-	return err
 }

@@ -1,7 +1,6 @@
 package facility
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +39,14 @@ type Parameter struct {
 	Variable Variable  `json:"variable,omitempty" enum:"PatientId,LookbackStart,PeriodStart,PeriodEnd,StayStart"`
 	Format   string    `json:"format,omitempty" example:"ge{0}"`
 	IDsOf    fhir.Type `json:"ids_of,omitempty"`
+}
+
+// Formatted puts a value in the parameter's format, if it has one.
+func (p Parameter) Formatted(value string) string {
+	if p.Format == "" {
+		return value
+	}
+	return strings.ReplaceAll(p.Format, "{0}", value)
 }
 
 // Variable is something known only when a query runs.
@@ -96,33 +103,58 @@ func (p Plan) check(trigger Trigger) error {
 	if !slices.Contains([]Trigger{OnDischarge, Daily, Weekly, Monthly}, trigger) {
 		return problem.Invalid("", "plans are for Discharge, Daily, Weekly and Monthly")
 	}
-	err := p.LookBack.check("look_back")
-	for name, queries := range map[string][]Query{"initial": p.Initial, "supplemental": p.Supplemental} {
-		for i, query := range queries {
-			err = cmp.Or(err, problem.Within(fmt.Sprintf("%s[%d]", name, i), query.check()))
-		}
+	if err := p.LookBack.check("look_back"); err != nil {
+		return err
+	}
+	if err := checkQueries("initial", p.Initial); err != nil {
+		return err
+	}
+	if err := checkQueries("supplemental", p.Supplemental); err != nil {
+		return err
 	}
 	for _, needed := range []fhir.Type{fhir.TypePatient, fhir.TypeEncounter} {
 		if !slices.ContainsFunc(p.Initial, func(q Query) bool { return q.ResourceType == needed }) {
-			err = cmp.Or(err, problem.Invalid("initial", "needs a query for %s, or nobody would be in the population", needed))
+			return problem.Invalid("initial", "needs a query for %s, or nobody would be in the population", needed)
 		}
 	}
-	return err
+	return nil
+}
+
+func checkQueries(field string, queries []Query) error {
+	for i, query := range queries {
+		if err := query.check(); err != nil {
+			return problem.Within(fmt.Sprintf("%s[%d]", field, i), err)
+		}
+	}
+	return nil
 }
 
 func (q Query) check() error {
-	batched, narrowed := 0, q.Reference != "" || q.ResourceType == fhir.TypePatient && len(q.Parameters) == 0
+	batched := 0
 	for i, p := range q.Parameters {
-		given := slices.DeleteFunc([]string{p.Literal, string(p.Variable), string(p.IDsOf)}, func(text string) bool { return text == "" })
 		if p.IDsOf != "" {
 			batched++
 		}
-		if narrowed = narrowed || p.IDsOf != "" || p.Variable == PatientID; len(given) != 1 || batched > 1 || p.Format != "" && !strings.Contains(p.Format, "{0}") {
-			return problem.Invalid(fmt.Sprintf("parameters[%d]", i), "needs one of literal, variable and ids_of (at most one in a query), and {0} in any format")
+		sources := slices.DeleteFunc([]string{p.Literal, string(p.Variable), string(p.IDsOf)}, func(text string) bool { return text == "" })
+		badFormat := p.Format != "" && !strings.Contains(p.Format, "{0}")
+		if len(sources) != 1 || batched > 1 || badFormat {
+			field := fmt.Sprintf("parameters[%d]", i)
+			return problem.Invalid(field, "needs one of literal, variable and ids_of (at most one in a query), and {0} in any format")
 		}
 	}
-	if !narrowed || q.Reference != "" && len(q.Parameters) > 0 {
+	if !q.isForOnePatient() {
 		return problem.Invalid("", "needs either a reference, or a parameter with PatientId or ids_of")
 	}
 	return checkType(q.ResourceType)
+}
+
+func (q Query) isForOnePatient() bool {
+	switch {
+	case q.Reference != "":
+		return len(q.Parameters) == 0
+	case len(q.Parameters) == 0:
+		return q.ResourceType == fhir.TypePatient
+	default:
+		return slices.ContainsFunc(q.Parameters, func(p Parameter) bool { return p.IDsOf != "" || p.Variable == PatientID })
+	}
 }

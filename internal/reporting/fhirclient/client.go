@@ -27,10 +27,10 @@ const (
 )
 
 const (
-	requestTimeout = 30 * time.Second
-	maxBody        = 32 << 20
-	maxRedirects   = 5
-	usualWait      = time.Minute
+	requestTimeout    = 30 * time.Second
+	maxBody           = 32 << 20
+	maxRedirects      = 5
+	defaultRetryAfter = time.Minute
 )
 
 // ErrGone is a 404 or a 410.
@@ -44,7 +44,10 @@ func (t Throttled) Error() string {
 }
 
 // Redirects are followed by hand, so that neither a request nor a token goes to another host.
-var httpClient = &http.Client{Timeout: requestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var httpClient = &http.Client{
+	Timeout:       requestTimeout,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // Client is safe for concurrent use, and keeps its token.
 type Client struct {
@@ -69,42 +72,49 @@ func (c *Client) Read(ctx context.Context, kind fhir.Type, id string) (json.RawM
 	return body, nil
 }
 
-// own resolves a link, and refuses one that leaves the server.
-func (c *Client) own(from *url.URL, link string) (*url.URL, error) {
+// resolveLink refuses a link that leaves the server.
+func (c *Client) resolveLink(from *url.URL, link string) (*url.URL, error) {
 	target, err := from.Parse(link)
 	if err != nil {
 		return nil, problem.Permanent(CauseForeignLink, errors.New("the server gave a link that is no URL"))
 	}
 	origin := originOf(target)
 	for _, alias := range append([]string{originOf(c.Base)}, c.Aliases...) {
-		if named, err := url.Parse(alias); err == nil && originOf(named) == origin {
-			target.Scheme, target.Host, target.User = c.Base.Scheme, c.Base.Host, nil
+		named, err := url.Parse(alias)
+		if err == nil && originOf(named) == origin {
+			target.Scheme = c.Base.Scheme
+			target.Host = c.Base.Host
+			target.User = nil
 			return target, nil
 		}
 	}
-	return nil, problem.Permanent(CauseForeignLink, fmt.Errorf("the server gave a link to %.100s; if that is its own, add it to the facility's fhir.aliases", origin))
+	foreign := fmt.Errorf("the server gave a link to %.100s; if that is its own, add it to the facility's fhir.aliases", origin)
+	return nil, problem.Permanent(CauseForeignLink, foreign)
 }
 
 func originOf(address *url.URL) string {
-	usualPort := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
-	return strings.ToLower(address.Scheme + "://" + strings.TrimSuffix(address.Host, usualPort))
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
+	return strings.ToLower(address.Scheme + "://" + strings.TrimSuffix(address.Host, defaultPort))
 }
 
 func (c *Client) get(ctx context.Context, address *url.URL) ([]byte, error) {
 	var refused string
-	for redirects := 0; ; {
+	redirects := 0
+	for {
 		authorization, err := c.authorization(ctx, refused)
 		if err != nil {
 			return nil, err
 		}
 		answer, err := send(ctx, address, authorization)
-		switch status := answer.status; {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case status == http.StatusUnauthorized && refused == "" && c.usesTokens():
-			refused = authorization
-		case status/100 == 3 && redirects < maxRedirects:
-			if address, err = c.own(address, answer.header.Get("Location")); err != nil {
+		}
+		switch {
+		case answer.status == http.StatusUnauthorized && refused == "" && c.usesTokens():
+			refused = authorization // try once more, with a new token
+		case answer.status/100 == 3 && redirects < maxRedirects:
+			address, err = c.resolveLink(address, answer.header.Get("Location"))
+			if err != nil {
 				return nil, err
 			}
 			redirects++
@@ -125,7 +135,8 @@ func send(ctx context.Context, address *url.URL, authorization string) (answer, 
 	if err != nil {
 		return answer{}, unreachable(err)
 	}
-	if request.Header.Set("Accept", fhir.MediaType); authorization != "" {
+	request.Header.Set("Accept", fhir.MediaType)
+	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
 	}
 	response, err := httpClient.Do(request)
@@ -136,8 +147,10 @@ func send(ctx context.Context, address *url.URL, authorization string) (answer, 
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
 	if err != nil {
 		return answer{}, unreachable(err)
-	} else if len(body) > maxBody {
-		return answer{}, problem.Permanent(CauseRefused, fmt.Errorf("an answer is over the limit of %d MiB; ask for smaller pages with _count", maxBody>>20))
+	}
+	if len(body) > maxBody {
+		tooLarge := fmt.Errorf("an answer is over the limit of %d MiB; ask for smaller pages with _count", maxBody>>20)
+		return answer{}, problem.Permanent(CauseRefused, tooLarge)
 	}
 	return answer{response.StatusCode, response.Header, body}, nil
 }
@@ -152,7 +165,8 @@ func unreachable(err error) error {
 
 func (a answer) failure() error {
 	refusal := fmt.Errorf("the server answered %d %s", a.status, http.StatusText(a.status))
-	switch wait := a.header.Get("Retry-After"); {
+	wait := a.header.Get("Retry-After")
+	switch {
 	case a.status/100 == 2:
 		return nil
 	case a.status == http.StatusTooManyRequests, a.status == http.StatusServiceUnavailable && wait != "":
@@ -175,5 +189,5 @@ func retryTime(header string, now time.Time) time.Time {
 	if at, err := http.ParseTime(header); err == nil && at.After(now) {
 		return at
 	}
-	return now.Add(usualWait)
+	return now.Add(defaultRetryAfter)
 }

@@ -3,7 +3,6 @@ package fhirclient
 import (
 	"cmp"
 	"context"
-	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -52,26 +51,39 @@ func (c Credentials) usesTokens() bool { return c.Scheme == OAuth || c.Scheme ==
 
 // Validate refuses credentials that could not be presented.
 func (c Credentials) Validate() error {
-	if cmp.Or(c.Scheme, None) == None {
+	if c.Scheme == "" || c.Scheme == None {
 		return nil
 	}
-	if err := cmp.Or(problem.Require("client_id", c.ClientID), problem.Require("secret", c.Secret)); err != nil || c.Scheme != SignedJWT {
+	if err := problem.Require("client_id", c.ClientID); err != nil {
 		return err
 	}
-	_, err := c.signer()
-	return cmp.Or(err, problem.Require("key_id", c.KeyID))
+	if err := problem.Require("secret", c.Secret); err != nil {
+		return err
+	}
+	if c.Scheme != SignedJWT {
+		return nil
+	}
+	if _, err := c.signer(); err != nil {
+		return err
+	}
+	return problem.Require("key_id", c.KeyID)
 }
 
 func (c Credentials) signer() (jose.Signer, error) {
-	var key crypto.PrivateKey
-	key, _ = ssh.ParseRawPrivateKey([]byte(c.Secret)) // it reads PKCS 1, PKCS 8 and SEC 1; its error could quote the key
-	algorithm := jose.RS384
-	if curved, isCurved := key.(*ecdsa.PrivateKey); isCurved && curved.Curve == elliptic.P384() {
+	key, _ := ssh.ParseRawPrivateKey([]byte(c.Secret)) // it reads PKCS 1, PKCS 8 and SEC 1; its error could quote the key
+	_, isRSA := key.(*rsa.PrivateKey)
+	curved, isCurved := key.(*ecdsa.PrivateKey)
+	var algorithm jose.SignatureAlgorithm
+	switch {
+	case isRSA:
+		algorithm = jose.RS384
+	case isCurved && curved.Curve == elliptic.P384():
 		algorithm = jose.ES384
-	} else if _, isRSA := key.(*rsa.PrivateKey); !isRSA {
+	default:
 		return nil, problem.Invalid("secret", "must be an RSA or P-384 private key, in PEM, with no passphrase")
 	}
-	return jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, new(jose.SignerOptions).WithType("JWT").WithHeader("kid", c.KeyID))
+	options := new(jose.SignerOptions).WithType("JWT").WithHeader("kid", c.KeyID)
+	return jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, options)
 }
 
 type tokenCache struct {
@@ -84,7 +96,8 @@ type tokenCache struct {
 func (c *Client) authorization(ctx context.Context, refused string) (string, error) {
 	if c.Scheme == Basic {
 		return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.ClientID+":"+c.Secret)), nil
-	} else if !c.usesTokens() {
+	}
+	if !c.usesTokens() {
 		return "", nil
 	}
 	cache := &c.tokens
@@ -99,24 +112,43 @@ func (c *Client) authorization(ctx context.Context, refused string) (string, err
 	}
 	const assumedLife = 5 * time.Minute
 	life := time.Until(cmp.Or(token.Expiry, time.Now().Add(assumedLife)))
-	cache.header, cache.renewAt = "Bearer "+token.AccessToken, time.Now().Add(life-min(life/10, time.Minute))
+	cache.header = "Bearer " + token.AccessToken
+	cache.renewAt = time.Now().Add(life - min(life/10, time.Minute))
 	return cache.header, nil
 }
 
-func (c *Client) fetchToken(ctx context.Context) (_ *oauth2.Token, err error) {
-	grant := clientcredentials.Config{ClientID: c.ClientID, ClientSecret: c.Secret, TokenURL: c.TokenURL, Scopes: strings.Fields(c.Scope), AuthStyle: oauth2.AuthStyleInHeader}
+// grant is the request for a token.
+func (c *Client) grant(ctx context.Context) (clientcredentials.Config, error) {
+	grant := clientcredentials.Config{TokenURL: c.TokenURL, Scopes: strings.Fields(c.Scope)}
 	if grant.TokenURL == "" {
-		if grant.TokenURL, err = c.discoverTokenURL(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if c.Scheme == SignedJWT {
-		assertion, err := c.assertion(grant.TokenURL)
+		discovered, err := c.discoverTokenURL(ctx)
 		if err != nil {
-			return nil, problem.Permanent(CauseCredentials, err)
+			return grant, err
 		}
-		grant.ClientID, grant.ClientSecret, grant.AuthStyle = "", "", oauth2.AuthStyleInParams
-		grant.EndpointParams = url.Values{"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"}, "client_assertion": {assertion}}
+		grant.TokenURL = discovered
+	}
+	if c.Scheme != SignedJWT {
+		grant.AuthStyle = oauth2.AuthStyleInHeader
+		grant.ClientID = c.ClientID
+		grant.ClientSecret = c.Secret
+		return grant, nil
+	}
+	assertion, err := c.assertion(grant.TokenURL)
+	if err != nil {
+		return grant, problem.Permanent(CauseCredentials, err)
+	}
+	grant.AuthStyle = oauth2.AuthStyleInParams
+	grant.EndpointParams = url.Values{
+		"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"},
+		"client_assertion":      {assertion},
+	}
+	return grant, nil
+}
+
+func (c *Client) fetchToken(ctx context.Context) (*oauth2.Token, error) {
+	grant, err := c.grant(ctx)
+	if err != nil {
+		return nil, err
 	}
 	token, err := grant.Token(context.WithValue(ctx, oauth2.HTTPClient, httpClient))
 	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
@@ -128,7 +160,8 @@ func (c *Client) fetchToken(ctx context.Context) (_ *oauth2.Token, err error) {
 	case refusal.Response.StatusCode == http.StatusTooManyRequests, refusal.Response.StatusCode/100 == 5:
 		return nil, answer{status: refusal.Response.StatusCode, header: refusal.Response.Header}.failure()
 	default:
-		return nil, problem.Permanent(CauseCredentials, fmt.Errorf("the token server answered %d %.40s", refusal.Response.StatusCode, refusal.ErrorCode))
+		refused := fmt.Errorf("the token server answered %d %.40s", refusal.Response.StatusCode, refusal.ErrorCode)
+		return nil, problem.Permanent(CauseCredentials, refused)
 	}
 }
 
@@ -139,19 +172,26 @@ func (c *Client) assertion(audience string) (string, error) {
 	}
 	// A minute short of the five that are allowed, for a server whose clock is behind.
 	expiry := jwt.NewNumericDate(time.Now().Add(4 * time.Minute))
-	return jwt.Signed(signer).Claims(jwt.Claims{Issuer: c.ClientID, Subject: c.ClientID, Audience: jwt.Audience{audience}, Expiry: expiry, ID: rand.Text()}).Serialize()
+	claims := jwt.Claims{Issuer: c.ClientID, Subject: c.ClientID, Audience: jwt.Audience{audience}, Expiry: expiry, ID: rand.Text()}
+	return jwt.Signed(signer).Claims(claims).Serialize()
 }
 
 func (c *Client) discoverTokenURL(ctx context.Context) (string, error) {
 	found, err := send(ctx, c.Base.JoinPath(".well-known", "smart-configuration"), "")
-	if err = cmp.Or(err, found.failure()); err != nil && !errors.Is(err, ErrGone) {
+	if err != nil {
+		return "", err
+	}
+	if err := found.failure(); err != nil && !errors.Is(err, ErrGone) {
 		return "", err
 	}
 	var smart struct {
 		TokenEndpoint string `json:"token_endpoint"`
 	}
-	if json.Unmarshal(found.body, &smart) != nil || !strings.HasPrefix(smart.TokenEndpoint, "https:") && !strings.HasPrefix(smart.TokenEndpoint, c.Base.Scheme+":") {
-		return "", problem.Permanent(CauseCredentials, errors.New("the server names no token endpoint as secure as itself; give the facility a token_url"))
+	err = json.Unmarshal(found.body, &smart)
+	secureEnough := strings.HasPrefix(smart.TokenEndpoint, "https:") || strings.HasPrefix(smart.TokenEndpoint, c.Base.Scheme+":")
+	if err != nil || !secureEnough {
+		missing := errors.New("the server names no token endpoint as secure as itself; give the facility a token_url")
+		return "", problem.Permanent(CauseCredentials, missing)
 	}
 	return smart.TokenEndpoint, nil
 }

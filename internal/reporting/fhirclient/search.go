@@ -30,73 +30,107 @@ type Found struct {
 }
 
 // Search follows every page. It fails rather than return a part, and then gives the notes alone.
-func (c *Client) Search(ctx context.Context, kind fhir.Type, query url.Values) (found Found, err error) {
+func (c *Client) Search(ctx context.Context, kind fhir.Type, query url.Values) (Found, error) {
 	address := c.Base.JoinPath(string(kind))
 	address.RawQuery = query.Encode()
-	visited, seen, size := map[string]bool{}, map[string]bool{}, 0
-	for address != nil && err == nil {
-		if visited[address.String()] || len(visited) == maxPages || size > maxSearchBytes {
-			err = problem.Permanent(CausePaging, fmt.Errorf("the pages repeat, or pass the limit of %d or %d MiB", maxPages, maxSearchBytes>>20))
-			break
-		}
-		visited[address.String()] = true
-		var page fhir.Bundle
-		if page, err = c.page(ctx, address, len(visited) > 1); err != nil {
-			break
-		}
-		for _, entry := range page.Entry {
-			size, err = size+len(entry.Resource), errors.Join(err, found.add(entry.Resource, seen))
-		}
-		if next := slices.IndexFunc(page.Link, func(link fhir.Link) bool { return link.Relation == "next" }); next < 0 || err != nil {
-			address = nil
-		} else {
-			address, err = c.own(address, page.Link[next].URL)
-		}
+	var found Found
+	if err := c.readPages(ctx, address, &found); err != nil {
+		return Found{Notes: found.Notes}, err
 	}
-	if err != nil {
-		found.Resources = nil
-	}
-	return found, err
+	return found, nil
 }
 
-func (c *Client) page(ctx context.Context, address *url.URL, later bool) (page fhir.Bundle, err error) {
+func (c *Client) readPages(ctx context.Context, address *url.URL, found *Found) error {
+	visited := map[string]bool{}
+	seen := map[string]bool{}
+	size := 0
+	for {
+		if visited[address.String()] || len(visited) == maxPages || size > maxSearchBytes {
+			return problem.Permanent(CausePaging, fmt.Errorf("the pages repeat, or pass the limit of %d or %d MiB", maxPages, maxSearchBytes>>20))
+		}
+		visited[address.String()] = true
+		page, err := c.page(ctx, address, len(visited) > 1)
+		if err != nil {
+			return err
+		}
+		// The whole page is read, so that none of the server's notes is missed.
+		var failures []error
+		for _, entry := range page.Entry {
+			size += len(entry.Resource)
+			failures = append(failures, found.add(entry.Resource, seen))
+		}
+		if err := errors.Join(failures...); err != nil {
+			return err
+		}
+		next := slices.IndexFunc(page.Link, func(link fhir.Link) bool { return link.Relation == "next" })
+		if next < 0 {
+			return nil
+		}
+		address, err = c.resolveLink(address, page.Link[next].URL)
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) page(ctx context.Context, address *url.URL, later bool) (fhir.Bundle, error) {
+	var page fhir.Bundle
 	body, err := c.get(ctx, address)
 	if later && errors.Is(err, ErrGone) {
 		return page, problem.Retryable(CauseServer, errors.New("the link to a page has expired, so the search must start again"))
-	} else if err == nil && (fhir.Parse(body, &page) != nil || page.ResourceType != fhir.TypeBundle) {
-		err = problem.Retryable(CauseServer, errors.New("the answer is not a whole Bundle in JSON"))
 	}
-	return page, err
+	if err != nil {
+		return page, err
+	}
+	err = fhir.Parse(body, &page)
+	if err != nil || page.ResourceType != fhir.TypeBundle {
+		return page, problem.Retryable(CauseServer, errors.New("the answer is not a whole Bundle in JSON"))
+	}
+	return page, nil
 }
 
 func (f *Found) add(raw json.RawMessage, seen map[string]bool) error {
-	var head fhir.Base
 	if raw == nil {
 		return nil
-	} else if json.Unmarshal(raw, &head) != nil || head.ID == "" && head.ResourceType != fhir.TypeOperationOutcome {
+	}
+	var head fhir.Base
+	err := json.Unmarshal(raw, &head)
+	if err == nil && head.ResourceType == fhir.TypeOperationOutcome {
+		return f.addNotes(raw)
+	}
+	if err != nil || head.ID == "" {
 		return problem.Permanent(CauseRefused, errors.New("a search gave a resource with no id"))
 	}
-	if head.ResourceType != fhir.TypeOperationOutcome {
-		if key := fhir.Refer(head.ResourceType, head.ID).Reference; !seen[key] {
-			seen[key], f.Resources = true, append(f.Resources, Resource{head, raw})
-		}
-		return nil
+	address := fhir.Refer(head.ResourceType, head.ID).Reference
+	if !seen[address] {
+		seen[address] = true
+		f.Resources = append(f.Resources, Resource{Base: head, Raw: raw})
 	}
+	return nil
+}
+
+// addNotes takes an OperationOutcome, and fails if that reports an error or cannot be read.
+func (f *Found) addNotes(raw json.RawMessage) error {
 	var outcome struct {
 		Issue []struct {
 			fhir.Issue
 			Details fhir.CodeableConcept
 		}
 	}
-	err := json.Unmarshal(raw, &outcome)
+	// The issues that could be read are noted even if another could not.
+	decodeErr := json.Unmarshal(raw, &outcome)
+	reportsError := false
 	for _, issue := range outcome.Issue {
 		f.Notes = append(f.Notes, fmt.Sprintf("the server notes (%.20s): %.300s %.300s", issue.Severity, issue.Diagnostics, issue.Details.Text))
 		if issue.Severity == "error" || issue.Severity == "fatal" {
-			err = errors.New("the server reports an error within its results; the acquisition log has it")
+			reportsError = true
 		}
 	}
-	if err != nil {
-		return problem.Permanent(CauseRefused, err)
+	if reportsError {
+		return problem.Permanent(CauseRefused, errors.New("the server reports an error within its results; the acquisition log has it"))
+	}
+	if decodeErr != nil {
+		return problem.Permanent(CauseRefused, decodeErr)
 	}
 	return nil
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -58,20 +56,28 @@ var orders = map[string][]int{
 
 // Validate refuses an operation that could never do what it says.
 func (o Operation) Validate() error {
-	path := problem.Within("path", o.Path.checkTarget())
 	switch o.Kind {
 	case CodeMap:
-		if len(o.Codes) == 0 || slices.ContainsFunc(o.Codes, func(pair CodePair) bool { return pair.From.Code == "" || pair.To.Code == "" }) {
+		lacksCode := func(pair CodePair) bool { return pair.From.Code == "" || pair.To.Code == "" }
+		if len(o.Codes) == 0 || slices.ContainsFunc(o.Codes, lacksCode) {
 			return problem.Invalid("codes", "give at least one pair, each with a code on both sides")
 		}
-		return path
+		return problem.Within("path", o.Path.checkTarget())
 	case CopyProperty:
-		return cmp.Or(path, problem.Within("source", o.Source.check()))
-	case ConditionalTransform:
-		for i, condition := range o.Conditions {
-			path = cmp.Or(path, problem.Within(fmt.Sprintf("conditions[%d].path", i), condition.Path.check()))
+		if err := o.Path.checkTarget(); err != nil {
+			return problem.Within("path", err)
 		}
-		return cmp.Or(path, problem.Require("value", string(o.Value)))
+		return problem.Within("source", o.Source.check())
+	case ConditionalTransform:
+		if err := o.Path.checkTarget(); err != nil {
+			return problem.Within("path", err)
+		}
+		for i, condition := range o.Conditions {
+			if err := condition.Path.check(); err != nil {
+				return problem.Within(fmt.Sprintf("conditions[%d].path", i), err)
+			}
+		}
+		return problem.Require("value", string(o.Value))
 	default:
 		if o.ResourceType != "Location" {
 			return problem.Invalid("resource_type", "%s is for a Location", o.Kind)
@@ -93,13 +99,17 @@ func Apply(operations []Operation, kind fhir.Type, raw json.RawMessage) (json.Ra
 		return raw, nil
 	}
 	resource, err := decode(raw)
-	for _, operation := range operations {
-		if err == nil && operation.ResourceType == kind {
-			resource, err = operation.apply(resource)
-		}
-	}
 	if err != nil {
 		return nil, err
+	}
+	for _, operation := range operations {
+		if operation.ResourceType != kind {
+			continue
+		}
+		resource, err = operation.apply(resource)
+		if err != nil {
+			return nil, err
+		}
 	}
 	return json.Marshal(resource)
 }
@@ -120,18 +130,28 @@ func (o Operation) apply(resource node) (node, error) {
 			return o.Path.set(resource, o.Value)
 		}
 	case CopyLocation:
-		location, isObject := resource.(object)
-		for _, found := range Path("identifier").find(resource) {
-			if identifier, _ := found.(object); isObject && identifier["value"] != nil {
-				coding := object{"code": identifier["value"]}
-				if identifier["system"] != nil {
-					coding["system"] = identifier["system"]
-				}
-				location["type"] = append(Path("type").find(resource), object{"coding": []node{coding}})
-			}
-		}
+		copyIdentifiersToTypes(resource)
 	}
 	return resource, nil
+}
+
+// copyIdentifiersToTypes gives a Location a type for each of its identifiers, so that a code set can name it.
+func copyIdentifiersToTypes(resource node) {
+	location, isObject := resource.(object)
+	if !isObject {
+		return
+	}
+	for _, found := range Path("identifier").find(location) {
+		identifier, _ := found.(object)
+		if identifier["value"] == nil {
+			continue
+		}
+		coding := object{"code": identifier["value"]}
+		if identifier["system"] != nil {
+			coding["system"] = identifier["system"]
+		}
+		location["type"] = append(Path("type").find(location), object{"coding": []node{coding}})
+	}
 }
 
 func (o Operation) mapCoding(found node) {
@@ -152,25 +172,29 @@ func (o Operation) mapCoding(found node) {
 
 func (c Condition) holds(resource node) bool {
 	found := c.Path.find(resource)
-	if c.Operator == "Exists" || c.Operator == "NotExists" {
-		return len(found) > 0 == (c.Operator == "Exists")
+	switch c.Operator {
+	case "Exists":
+		return len(found) > 0
+	case "NotExists":
+		return len(found) == 0
+	default:
+		return slices.ContainsFunc(found, func(value node) bool { return slices.Contains(orders[c.Operator], compare(value, c.Value)) })
 	}
-	return slices.ContainsFunc(found, func(value node) bool { return slices.Contains(orders[c.Operator], compare(value, c.Value)) })
 }
 
 // compare orders numbers as numbers and times as times. A code that looks like a number is still text.
 func compare(value node, other string) int {
 	text := fmt.Sprint(value)
 	if _, isNumber := value.(json.Number); isNumber {
-		var numbers [2]decimal.Decimal
-		var errs [2]error
-		numbers[0], errs[0] = clinical.ParseNumber(text)
-		if numbers[1], errs[1] = clinical.ParseNumber(other); cmp.Or(errs[:]...) == nil {
-			return numbers[0].Cmp(numbers[1])
+		a, aErr := clinical.ParseNumber(text)
+		b, bErr := clinical.ParseNumber(other)
+		if aErr == nil && bErr == nil {
+			return a.Cmp(b)
 		}
 	}
 	a, _, aErr := fhir.DateTime(text).Span()
-	if b, _, bErr := fhir.DateTime(other).Span(); aErr == nil && bErr == nil {
+	b, _, bErr := fhir.DateTime(other).Span()
+	if aErr == nil && bErr == nil {
 		return a.Compare(b)
 	}
 	return cmp.Compare(text, other)

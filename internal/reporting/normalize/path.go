@@ -39,9 +39,10 @@ func (p Path) checkTarget() error {
 func (p Path) first() (name string, index int, rest Path) {
 	step, after, _ := strings.Cut(string(p), ".")
 	name, digits, indexed := strings.Cut(strings.TrimSuffix(step, "]"), "[")
-	if index = -1; indexed {
-		index, _ = strconv.Atoi(digits) // check has seen it
+	if !indexed {
+		return name, -1, Path(after)
 	}
+	index, _ = strconv.Atoi(digits) // check has seen it
 	return name, index, Path(after)
 }
 
@@ -65,7 +66,7 @@ func (p Path) find(at node) (found []node) {
 }
 
 // set makes whatever parents are missing. An index past the end of a list adds an item.
-func (p Path) set(at node, value json.RawMessage) (_ node, err error) {
+func (p Path) set(at node, value json.RawMessage) (node, error) {
 	if p == "" {
 		return decode(value)
 	}
@@ -81,15 +82,24 @@ func (p Path) set(at node, value json.RawMessage) (_ node, err error) {
 	case index < 0 && isList && rest != "":
 		return nil, fmt.Errorf("%s is a list, so the path needs an index there", name)
 	case index < 0:
-		parent[name], err = rest.set(parent[name], value)
+		child, err := rest.set(parent[name], value)
+		if err != nil {
+			return nil, err
+		}
+		parent[name] = child
+		return parent, nil
 	case !isList && parent[name] != nil:
 		return nil, fmt.Errorf("%s is no list", name)
-	default:
-		if index >= len(items) {
-			index, items = len(items), append(items, nil)
-		}
-		items[index], err = rest.set(items[index], value)
-		parent[name] = items
 	}
-	return parent, err
+	if index >= len(items) {
+		index = len(items)
+		items = append(items, nil)
+	}
+	item, err := rest.set(items[index], value)
+	if err != nil {
+		return nil, err
+	}
+	items[index] = item
+	parent[name] = items
+	return parent, nil
 }

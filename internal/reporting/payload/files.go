@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
 )
@@ -82,16 +83,23 @@ func (h Heading) Manifest(reportID, version string, patients []Patient) ([]byte,
 	var everyone []fhir.Reference
 	outcome := fhir.OperationOutcome{Base: fhir.Base{ResourceType: fhir.TypeOperationOutcome, ID: reportID}}
 	for _, patient := range patients {
-		if everyone = append(everyone, fhir.Refer(fhir.TypePatient, patient.ID)); patient.Problem != "" {
-			outcome.Issue = append(outcome.Issue, fhir.Issue{Severity: "error", Code: "processing", Diagnostics: fmt.Sprintf("Patient/%s: %s", patient.ID, patient.Problem)})
+		everyone = append(everyone, fhir.Refer(fhir.TypePatient, patient.ID))
+		if patient.Problem != "" {
+			diagnostics := fmt.Sprintf("Patient/%s: %s", patient.ID, patient.Problem)
+			outcome.Issue = append(outcome.Issue, fhir.Issue{Severity: "error", Code: "processing", Diagnostics: diagnostics})
 		}
 	}
 	census := listOf(reportID, everyone)
 	census.Extension = []periodExtension{{extensionBase + "period", h.period()}}
 	resources := []fhir.Resource{
 		organization{fhir.Base{ResourceType: "Organization", ID: h.FacilityID}, h.FacilityName},
-		device{fhir.Base{ResourceType: "Device", ID: "vigil"}, []map[string]string{{"name": "Vigil", "type": "user-friendly-name"}}, []map[string]string{{"value": version}}},
-		census, h.subjectList(reportID, patients),
+		device{
+			Base:       fhir.Base{ResourceType: "Device", ID: "vigil"},
+			DeviceName: []map[string]string{{"name": "Vigil", "type": "user-friendly-name"}},
+			Version:    []map[string]string{{"value": version}},
+		},
+		census,
+		h.subjectList(reportID, patients),
 	}
 	if len(outcome.Issue) > 0 {
 		resources = append(resources, outcome)
@@ -103,11 +111,17 @@ func (h Heading) Manifest(reportID, version string, patients []Patient) ([]byte,
 func PatientFile(report MeasureReport, available map[string]json.RawMessage) ([]byte, error) {
 	var included []json.RawMessage
 	seen := map[string]bool{}
-	for wanted := report.EvaluatedResource; len(wanted) > 0; wanted = wanted[1:] {
-		address := fhir.Refer(wanted[0].Target()).Reference
-		if resource := available[address]; resource != nil && !seen[address] {
-			seen[address], included, wanted = true, append(included, resource), append(wanted[:len(wanted):len(wanted)], fhir.References(resource)...)
+	queue := slices.Clone(report.EvaluatedResource)
+	for len(queue) > 0 {
+		address := fhir.Refer(queue[0].Target()).Reference
+		queue = queue[1:]
+		resource := available[address]
+		if resource == nil || seen[address] {
+			continue
 		}
+		seen[address] = true
+		included = append(included, resource)
+		queue = append(queue, fhir.References(resource)...)
 	}
 	return lines([]fhir.Resource{report}, included...)
 }

@@ -34,18 +34,37 @@ type Counts struct {
 
 // Plus adds two counts.
 func (c Counts) Plus(o Counts) Counts {
-	return Counts{
-		c.Stays + o.Stays, c.Ended + o.Ended, c.CommunityOnset + o.CommunityOnset, c.CommunityDeaths + o.CommunityDeaths,
-		c.HospitalOnset + o.HospitalOnset, c.HospitalDeaths + o.HospitalDeaths,
-	}
+	c.Stays += o.Stays
+	c.Ended += o.Ended
+	c.CommunityOnset += o.CommunityOnset
+	c.CommunityDeaths += o.CommunityDeaths
+	c.HospitalOnset += o.HospitalOnset
+	c.HospitalDeaths += o.HospitalDeaths
+	return c
 }
 
 // Count sums a patient's stays up.
-func Count(judgements []ase.Judgement) (counts Counts) {
-	one := map[bool]int{true: 1}
+func Count(judgements []ase.Judgement) Counts {
+	var counts Counts
 	for _, j := range judgements {
-		community, hospital := j.Onset == ase.Community, j.Onset == ase.Hospital
-		counts = counts.Plus(Counts{one[j.InPopulation], one[j.Ended], one[community], one[community && j.Died], one[hospital], one[hospital && j.Died]})
+		if j.InPopulation {
+			counts.Stays++
+		}
+		if j.Ended {
+			counts.Ended++
+		}
+		switch j.Onset {
+		case ase.Community:
+			counts.CommunityOnset++
+			if j.Died {
+				counts.CommunityDeaths++
+			}
+		case ase.Hospital:
+			counts.HospitalOnset++
+			if j.Died {
+				counts.HospitalDeaths++
+			}
+		}
 	}
 	return counts
 }
@@ -94,19 +113,24 @@ type extension struct {
 	ValueReference fhir.Reference `json:"valueReference,omitzero"`
 }
 
-func (c Counts) groups() (groups []group) {
-	add := func(id string, counts ...int) {
-		g := group{ID: id, Code: fhir.CodeableConcept{Text: id}}
-		for i, name := range []string{"initial-population", "denominator", "numerator"} {
-			g.Population = append(g.Population, population{Code: fhir.Concept("", terminology.Code{System: populationSystem, Code: name}), Count: counts[i]})
-		}
-		groups = append(groups, g)
+func (c Counts) groups() []group {
+	return []group{
+		groupOf(string(ase.Community), c.Stays, c.Ended, c.CommunityOnset),
+		groupOf(string(ase.Community)+"-mortality", c.Stays, c.CommunityOnset, c.CommunityDeaths),
+		groupOf(string(ase.Hospital), c.Stays, c.Ended, c.HospitalOnset),
+		groupOf(string(ase.Hospital)+"-mortality", c.Stays, c.HospitalOnset, c.HospitalDeaths),
 	}
-	add(string(ase.Community), c.Stays, c.Ended, c.CommunityOnset)
-	add(string(ase.Community)+"-mortality", c.Stays, c.CommunityOnset, c.CommunityDeaths)
-	add(string(ase.Hospital), c.Stays, c.Ended, c.HospitalOnset)
-	add(string(ase.Hospital)+"-mortality", c.Stays, c.HospitalOnset, c.HospitalDeaths)
-	return groups
+}
+
+func groupOf(id string, initial, denominator, numerator int) group {
+	named := func(name string, count int) population {
+		return population{Code: fhir.Concept("", terminology.Code{System: populationSystem, Code: name}), Count: count}
+	}
+	return group{
+		ID:         id,
+		Code:       fhir.CodeableConcept{Text: id},
+		Population: []population{named("initial-population", initial), named("denominator", denominator), named("numerator", numerator)},
+	}
 }
 
 // Heading is what all of a report's files share.
@@ -137,7 +161,11 @@ func (h Heading) Individual(id, patientID string, judgements []ase.Judgement) Me
 	for _, j := range judgements {
 		parts := []extension{{URL: "encounter", ValueReference: j.Encounter}, {URL: "why", ValueString: j.Why}}
 		if j.Onset != "" {
-			parts = append(parts, extension{URL: "onset-date", ValueDate: j.OnsetDate}, extension{URL: "onset-type", ValueCode: string(j.Onset)}, extension{URL: "qads", ValueInteger: &j.QADs})
+			parts = append(parts,
+				extension{URL: "onset-date", ValueDate: j.OnsetDate},
+				extension{URL: "onset-type", ValueCode: string(j.Onset)},
+				extension{URL: "qads", ValueInteger: &j.QADs},
+			)
 		}
 		for _, criterion := range j.Criteria {
 			parts = append(parts, extension{URL: "criterion", ValueCode: string(criterion)})
@@ -145,7 +173,8 @@ func (h Heading) Individual(id, patientID string, judgements []ase.Judgement) Me
 		report.Extension = append(report.Extension, extension{URL: extensionBase + "stay", Extension: parts})
 		for _, cited := range append(j.Cited, j.Encounter) {
 			if !listed[cited.Reference] {
-				listed[cited.Reference], report.EvaluatedResource = true, append(report.EvaluatedResource, cited)
+				listed[cited.Reference] = true
+				report.EvaluatedResource = append(report.EvaluatedResource, cited)
 			}
 		}
 	}
@@ -182,7 +211,9 @@ func (h Heading) subjectList(id string, patients []Patient) MeasureReport {
 	report.Type = "subject-list"
 	for _, g := range report.Group {
 		for i, p := range g.Population {
-			report.Contained, g.Population[i].SubjectResults.Reference = append(report.Contained, listOf(name(g, p), lists[name(g, p)])), "#"+name(g, p)
+			listID := name(g, p)
+			report.Contained = append(report.Contained, listOf(listID, lists[listID]))
+			g.Population[i].SubjectResults.Reference = "#" + listID
 		}
 	}
 	return report

@@ -40,7 +40,8 @@ func Validate(file []byte) (faults []string) {
 			continue
 		}
 		address := fhir.Refer(head.ResourceType, head.ID).Reference
-		resources[address], order = line, append(order, address)
+		resources[address] = line
+		order = append(order, address)
 	}
 	for _, address := range order {
 		found := Check(resources[address])
@@ -70,13 +71,8 @@ func Check(resource json.RawMessage) (faults []string) {
 	}
 	expected := rules[head.ResourceType]
 	for required := range strings.FieldsSeq(expected.required) {
-		stem, choice := strings.CutSuffix(required, "*")
-		present := false
-		for name, value := range elements {
-			present = present || (name == stem || choice && strings.HasPrefix(name, stem)) && !slices.Contains([]string{`""`, "{}", "null"}, string(value))
-		}
-		if !present {
-			faults = append(faults, stem+" is missing")
+		if !hasElement(elements, required) {
+			faults = append(faults, strings.TrimSuffix(required, "*")+" is missing")
 		}
 	}
 	if head.Status != "" && expected.statuses != "" && !slices.Contains(strings.Fields(expected.statuses), head.Status) {
@@ -93,11 +89,30 @@ func Check(resource json.RawMessage) (faults []string) {
 	return faults
 }
 
+// hasElement takes a name as a rule writes it. An empty element is as good as absent.
+func hasElement(elements map[string]json.RawMessage, required string) bool {
+	stem, isChoice := strings.CutSuffix(required, "*")
+	for name, value := range elements {
+		matches := name == stem || isChoice && strings.HasPrefix(name, stem)
+		isEmpty := slices.Contains([]string{`""`, "{}", "null"}, string(value))
+		if matches && !isEmpty {
+			return true
+		}
+	}
+	return false
+}
+
 // countsAgree holds if each group's populations are no larger than the one before.
 func countsAgree(resource json.RawMessage) bool {
 	var report MeasureReport
-	return json.Unmarshal(resource, &report) == nil && len(report.Group) > 0 && !slices.ContainsFunc(report.Group, func(g group) bool {
+	if err := json.Unmarshal(resource, &report); err != nil {
+		return false
+	}
+	for _, g := range report.Group {
 		descending := slices.IsSortedFunc(g.Population, func(a, b population) int { return b.Count - a.Count })
-		return len(g.Population) != 3 || !descending || g.Population[2].Count < 0
-	})
+		if len(g.Population) != 3 || !descending || g.Population[2].Count < 0 {
+			return false
+		}
+	}
+	return len(report.Group) > 0
 }

@@ -53,8 +53,18 @@ type LogRow struct {
 
 func logRowOf(row reportingdb.AcquisitionLog) LogRow {
 	shown := LogRow{
-		row.ID, row.ReportID, row.PatientID, row.CorrelationID, row.Phase, facility.Query{}, row.Status,
-		row.ExecutionDate, row.Attempts, row.CompletedAt, row.DurationMs, row.Acquired, row.Notes,
+		ID:            row.ID,
+		ReportID:      row.ReportID,
+		PatientID:     row.PatientID,
+		CorrelationID: row.CorrelationID,
+		Phase:         row.Phase,
+		Status:        row.Status,
+		ExecutionDate: row.ExecutionDate,
+		Attempts:      row.Attempts,
+		CompletedAt:   row.CompletedAt,
+		DurationMS:    row.DurationMs,
+		Acquired:      row.Acquired,
+		Notes:         row.Notes,
 	}
 	_ = json.Unmarshal(row.Query, &shown.Query) // the pipeline wrote it
 	return shown
@@ -81,9 +91,12 @@ type facilityChange struct {
 func (r routes) facility(ctx context.Context, id string) (facility.Facility, error) {
 	row, err := r.Queries().GetFacility(ctx, id)
 	if postgres.IsNoRows(err) {
-		err = problem.NotFound("there is no facility %.40q", id)
+		return facility.Facility{}, problem.NotFound("there is no facility %.40q", id)
 	}
-	return reporting.SettingsOf(row), err
+	if err != nil {
+		return facility.Facility{}, err
+	}
+	return reporting.SettingsOf(row), nil
 }
 
 // audit must succeed before anything about a facility's patients is shown.
@@ -95,46 +108,69 @@ func (r routes) audit(ctx context.Context, by auth.Principal, action postgres.Ac
 }
 
 func (r routes) facilities(router *web.Router) {
-	web.Route(router, web.Operation{Route: "POST /facilities", Summary: "Add a facility", Roles: web.AdminOnly, Status: http.StatusCreated},
-		func(ctx context.Context, by auth.Principal, in *struct{ Body facility.Facility }) (*web.Reply[facility.Facility], error) {
-			return web.ReplyWith(r.SaveFacility(ctx, by, in.Body, true))
-		})
-	web.Route(router, web.Operation{Route: "PUT /facilities/{id}", Summary: "Replace a facility's settings", Roles: web.AdminOnly},
-		func(ctx context.Context, by auth.Principal, in *facilityChange) (*web.Reply[facility.Facility], error) {
-			if in.Body.ID != in.ID {
-				return nil, problem.Invalid("id", "must be the one in the address")
-			}
-			return web.ReplyWith(r.SaveFacility(ctx, by, in.Body, false))
-		})
-	web.Route(router, web.Operation{Route: "GET /facilities/{id}", Summary: "Read a facility's settings", Roles: web.Staff},
-		func(ctx context.Context, _ auth.Principal, in *OfFacility) (*web.Reply[facility.Facility], error) {
-			return web.ReplyWith(r.facility(ctx, in.ID))
-		})
-	web.Route(router, web.Operation{Route: "GET /facilities", Summary: "List facilities", Roles: web.Staff},
-		func(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[facility.Facility]], error) {
-			return web.ReplyWith(Reader{r.Pipeline}.Facilities(ctx, *in))
-		})
-	web.Route(router, web.Operation{Route: "GET /facilities/{id}/acquisition-log", Summary: "List the queries made of a facility's server, oldest first", Roles: web.Staff},
-		func(ctx context.Context, by auth.Principal, in *logQuery) (*web.Reply[web.List[LogRow]], error) {
-			query := reportingdb.ListQueriesParams{FacilityID: in.ID, PatientID: in.PatientID, Status: in.Status, RowLimit: in.Fetch()}
-			if in.ReportID != uuid.Nil {
-				query.ReportID = &in.ReportID
-			}
-			if err := r.audit(ctx, by, "acquisition_log.read", "facility "+in.ID); err != nil {
-				return nil, err
-			}
-			return web.Page(in.ListParams, 0, logRowOf, func(row reportingdb.AcquisitionLog) int64 { return row.ID }, func(after int64) ([]reportingdb.AcquisitionLog, error) {
-				query.After = after
-				return r.Queries().ListQueries(ctx, query)
-			})
-		})
-	web.Route(router, web.Operation{Route: "GET /facilities/{id}/audit", Summary: "List a facility's audit events, newest first", Roles: web.Operators},
-		func(ctx context.Context, _ auth.Principal, in *facilityList) (*web.Reply[web.List[reporting.AuditEvent]], error) {
-			return web.Page(in.ListParams, math.MaxInt64, func(row reportingdb.ReportAudit) (event reporting.AuditEvent) {
-				_ = json.Unmarshal(row.Event, &event) // the pipeline wrote it
-				return event
-			}, func(row reportingdb.ReportAudit) int64 { return row.Number }, func(before int64) ([]reportingdb.ReportAudit, error) {
-				return r.Queries().ListAuditEvents(ctx, reportingdb.ListAuditEventsParams{FacilityID: in.ID, Before: before, RowLimit: in.Fetch()})
-			})
-		})
+	web.Route(router, web.Operation{
+		Route: "POST /facilities", Summary: "Add a facility", Roles: web.AdminOnly, Status: http.StatusCreated,
+	}, r.addFacility)
+	web.Route(router, web.Operation{
+		Route: "PUT /facilities/{id}", Summary: "Replace a facility's settings", Roles: web.AdminOnly,
+	}, r.replaceFacility)
+	web.Route(router, web.Operation{
+		Route: "GET /facilities/{id}", Summary: "Read a facility's settings", Roles: web.Staff,
+	}, r.getFacility)
+	web.Route(router, web.Operation{
+		Route: "GET /facilities", Summary: "List facilities", Roles: web.Staff,
+	}, r.listFacilities)
+	web.Route(router, web.Operation{
+		Route: "GET /facilities/{id}/acquisition-log", Summary: "List the queries made of a facility's server, oldest first", Roles: web.Staff,
+	}, r.listQueries)
+	web.Route(router, web.Operation{
+		Route: "GET /facilities/{id}/audit", Summary: "List a facility's audit events, newest first", Roles: web.Operators,
+	}, r.listAuditEvents)
+}
+
+func (r routes) addFacility(ctx context.Context, by auth.Principal, in *struct{ Body facility.Facility }) (*web.Reply[facility.Facility], error) {
+	return web.ReplyWith(r.SaveFacility(ctx, by, in.Body, true))
+}
+
+func (r routes) replaceFacility(ctx context.Context, by auth.Principal, in *facilityChange) (*web.Reply[facility.Facility], error) {
+	if in.Body.ID != in.ID {
+		return nil, problem.Invalid("id", "must be the one in the address")
+	}
+	return web.ReplyWith(r.SaveFacility(ctx, by, in.Body, false))
+}
+
+func (r routes) getFacility(ctx context.Context, _ auth.Principal, in *OfFacility) (*web.Reply[facility.Facility], error) {
+	return web.ReplyWith(r.facility(ctx, in.ID))
+}
+
+func (r routes) listFacilities(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[facility.Facility]], error) {
+	return web.ReplyWith(Reader{r.Pipeline}.Facilities(ctx, *in))
+}
+
+func (r routes) listQueries(ctx context.Context, by auth.Principal, in *logQuery) (*web.Reply[web.List[LogRow]], error) {
+	if err := r.audit(ctx, by, "acquisition_log.read", "facility "+in.ID); err != nil {
+		return nil, err
+	}
+	query := reportingdb.ListQueriesParams{FacilityID: in.ID, PatientID: in.PatientID, Status: in.Status, RowLimit: in.Fetch()}
+	if in.ReportID != uuid.Nil {
+		query.ReportID = &in.ReportID
+	}
+	cursorOf := func(row reportingdb.AcquisitionLog) int64 { return row.ID }
+	return web.Page(in.ListParams, 0, logRowOf, cursorOf, func(after int64) ([]reportingdb.AcquisitionLog, error) {
+		query.After = after
+		return r.Queries().ListQueries(ctx, query)
+	})
+}
+
+func (r routes) listAuditEvents(ctx context.Context, _ auth.Principal, in *facilityList) (*web.Reply[web.List[reporting.AuditEvent]], error) {
+	cursorOf := func(row reportingdb.ReportAudit) int64 { return row.Number }
+	return web.Page(in.ListParams, math.MaxInt64, auditEventOf, cursorOf, func(before int64) ([]reportingdb.ReportAudit, error) {
+		return r.Queries().ListAuditEvents(ctx, reportingdb.ListAuditEventsParams{FacilityID: in.ID, Before: before, RowLimit: in.Fetch()})
+	})
+}
+
+func auditEventOf(row reportingdb.ReportAudit) reporting.AuditEvent {
+	var event reporting.AuditEvent
+	_ = json.Unmarshal(row.Event, &event) // the pipeline wrote it
+	return event
 }

@@ -1,7 +1,6 @@
 package reportapi
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -48,7 +47,18 @@ type Heading struct {
 }
 
 func headingOf(row reportingdb.Report) Heading {
-	return Heading{row.ID, row.FacilityID, row.Frequency, row.Measures, row.StartsAt, row.EndsAt, row.Status, row.Regenerates, row.Folder, row.CreatedAt}
+	return Heading{
+		ID:          row.ID,
+		FacilityID:  row.FacilityID,
+		Frequency:   row.Frequency,
+		Measures:    row.Measures,
+		Start:       row.StartsAt,
+		End:         row.EndsAt,
+		Status:      row.Status,
+		Regenerates: row.Regenerates,
+		Folder:      row.Folder,
+		CreatedAt:   row.CreatedAt,
+	}
 }
 
 // Report is how far one has come, and what it has found so far.
@@ -106,7 +116,7 @@ type position struct {
 func (r routes) report(ctx context.Context, id uuid.UUID) (reportingdb.Report, error) {
 	row, err := r.Queries().GetReport(ctx, id)
 	if postgres.IsNoRows(err) {
-		err = problem.NotFound("there is no report %s", id)
+		return row, problem.NotFound("there is no report %s", id)
 	}
 	return row, err
 }
@@ -117,69 +127,104 @@ func (r routes) describe(ctx context.Context, id uuid.UUID) (*web.Reply[Report],
 		return nil, err
 	}
 	entries, err := r.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, RowLimit: math.MaxInt32})
+	if err != nil {
+		return nil, err
+	}
 	report := Report{Heading: headingOf(row), Patients: len(entries), Entries: map[state.Entry]int{}}
 	for _, entry := range entries {
 		report.Entries[entry.Status]++
 		report.Counts = report.Counts.Plus(reporting.FindingsOf(entry).Counts)
 	}
-	return web.ReplyWith(report, err)
+	return web.ReplyWith(report, nil)
 }
 
 func (r routes) reports(router *web.Router) {
-	web.Route(router, web.Operation{Route: "POST /reports", Summary: "Ask for a report", Roles: web.Staff, Status: http.StatusCreated}, r.request)
-	web.Route(router, web.Operation{Route: "GET /reports/{id}", Summary: "See a report's progress and results", Roles: web.Staff},
-		func(ctx context.Context, _ auth.Principal, in *api.ByID) (*web.Reply[Report], error) {
-			return r.describe(ctx, in.ID)
-		})
-	web.Route(router, web.Operation{Route: "GET /reports", Summary: "List reports, newest first", Roles: web.Staff},
-		func(ctx context.Context, _ auth.Principal, in *reportQuery) (*web.Reply[web.List[Heading]], error) {
-			return web.ReplyWith(Reader{r.Pipeline}.Reports(ctx, in.FacilityID, in.ListParams))
-		})
-	web.Route(router, web.Operation{Route: "GET /reports/{id}/entries", Summary: "List a report's patients, with why each stay counts or not", Roles: web.Clinical},
-		func(ctx context.Context, by auth.Principal, in *entryQuery) (*web.Reply[web.List[Entry]], error) {
-			return web.ReplyWith(Reader{r.Pipeline}.Entries(ctx, by, in.ID, in.ListParams))
-		})
-	web.Route(router, web.Operation{Route: "GET /reports/{id}/files/{name}", Summary: "Fetch manifest.ndjson or a patient's file", Roles: web.Clinical},
-		func(ctx context.Context, by auth.Principal, in *fileQuery) (*file, error) {
-			row, err := r.report(ctx, in.ID)
-			if err = cmp.Or(err, r.audit(ctx, by, "report.read", "report "+in.ID.String()+" "+in.Name)); err != nil {
-				return nil, err
-			}
-			content, err := r.Files.Get(ctx, row.Folder+in.Name)
-			if errors.Is(err, s3.ErrNotFound) {
-				return nil, problem.NotFound("the report has no such file, or has none yet")
-			} else if err != nil {
-				return nil, problem.Unavailable("the object store cannot be reached")
-			}
-			return &file{payload.MediaType, "attachment", content}, nil
-		})
+	web.Route(router, web.Operation{
+		Route: "POST /reports", Summary: "Ask for a report", Roles: web.Staff, Status: http.StatusCreated,
+	}, r.request)
+	web.Route(router, web.Operation{
+		Route: "GET /reports/{id}", Summary: "See a report's progress and results", Roles: web.Staff,
+	}, r.getReport)
+	web.Route(router, web.Operation{
+		Route: "GET /reports", Summary: "List reports, newest first", Roles: web.Staff,
+	}, r.listReports)
+	web.Route(router, web.Operation{
+		Route: "GET /reports/{id}/entries", Summary: "List a report's patients, with why each stay counts or not", Roles: web.Clinical,
+	}, r.listEntries)
+	web.Route(router, web.Operation{
+		Route: "GET /reports/{id}/files/{name}", Summary: "Fetch manifest.ndjson or a patient's file", Roles: web.Clinical,
+	}, r.getFile)
+}
+
+func (r routes) getReport(ctx context.Context, _ auth.Principal, in *api.ByID) (*web.Reply[Report], error) {
+	return r.describe(ctx, in.ID)
+}
+
+func (r routes) listReports(ctx context.Context, _ auth.Principal, in *reportQuery) (*web.Reply[web.List[Heading]], error) {
+	return web.ReplyWith(Reader{r.Pipeline}.Reports(ctx, in.FacilityID, in.ListParams))
+}
+
+func (r routes) listEntries(ctx context.Context, by auth.Principal, in *entryQuery) (*web.Reply[web.List[Entry]], error) {
+	return web.ReplyWith(Reader{r.Pipeline}.Entries(ctx, by, in.ID, in.ListParams))
+}
+
+func (r routes) getFile(ctx context.Context, by auth.Principal, in *fileQuery) (*file, error) {
+	if err := r.audit(ctx, by, "report.read", "report "+in.ID.String()+" "+in.Name); err != nil {
+		return nil, err
+	}
+	row, err := r.report(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	content, err := r.Files.Get(ctx, row.Folder+in.Name)
+	if errors.Is(err, s3.ErrNotFound) {
+		return nil, problem.NotFound("the report has no such file, or has none yet")
+	}
+	if err != nil {
+		return nil, problem.Unavailable("the object store cannot be reached")
+	}
+	return &file{ContentType: payload.MediaType, Disposition: "attachment", Body: content}, nil
 }
 
 func (r routes) request(ctx context.Context, by auth.Principal, in *struct{ Body ReportRequest }) (*web.Reply[Report], error) {
-	asked := in.Body
-	request := reporting.Request{AdhocReportID: uuid.Must(uuid.NewV7()), BypassSubmission: asked.Bypass}
-	if asked.Regenerate != uuid.Nil {
-		earlier, err := r.report(ctx, asked.Regenerate)
-		if err != nil {
-			return nil, err
-		} else if asked.Start+asked.End != "" || len(asked.PatientIDs) > 0 {
-			return nil, problem.Invalid("regenerate", "a regenerated report has the earlier one's period and patients")
-		}
-		asked.FacilityID, request.Regenerate, request.ReportID = earlier.FacilityID, true, earlier.ID
-	} else {
-		settings, err := r.facility(ctx, asked.FacilityID)
-		if problem.Is(err, problem.KindNotFound) {
-			return nil, problem.Invalid("facility_id", "%v", err)
-		} else if err != nil {
-			return nil, err
-		}
-		if request.StartDate, request.EndDate, err = settings.Span(asked.Start, asked.End, postgres.Now()); err != nil {
-			return nil, err
-		}
-		request.ReportTypes, request.PatientIDs = asked.Measures, asked.PatientIDs
+	build := r.freshRequest
+	if in.Body.Regenerate != uuid.Nil {
+		build = r.regenerateRequest
 	}
-	if err := r.RequestReport(ctx, by, asked.FacilityID, request); err != nil {
+	facilityID, request, err := build(ctx, in.Body)
+	if err != nil {
+		return nil, err
+	}
+	request.AdhocReportID = uuid.Must(uuid.NewV7())
+	request.BypassSubmission = in.Body.Bypass
+	if err := r.RequestReport(ctx, by, facilityID, request); err != nil {
 		return nil, err
 	}
 	return r.describe(ctx, request.AdhocReportID)
+}
+
+func (r routes) freshRequest(ctx context.Context, asked ReportRequest) (facilityID string, request reporting.Request, err error) {
+	settings, err := r.facility(ctx, asked.FacilityID)
+	if problem.Is(err, problem.KindNotFound) {
+		return "", request, problem.Invalid("facility_id", "%v", err)
+	}
+	if err != nil {
+		return "", request, err
+	}
+	start, end, err := settings.Span(asked.Start, asked.End, postgres.Now())
+	if err != nil {
+		return "", request, err
+	}
+	return asked.FacilityID, reporting.Request{StartDate: start, EndDate: end, ReportTypes: asked.Measures, PatientIDs: asked.PatientIDs}, nil
+}
+
+func (r routes) regenerateRequest(ctx context.Context, asked ReportRequest) (facilityID string, request reporting.Request, err error) {
+	earlier, err := r.report(ctx, asked.Regenerate)
+	if err != nil {
+		return "", request, err
+	}
+	if asked.Start != "" || asked.End != "" || len(asked.PatientIDs) > 0 {
+		return "", request, problem.Invalid("regenerate", "a regenerated report has the earlier one's period and patients")
+	}
+	return earlier.FacilityID, reporting.Request{Regenerate: true, ReportID: earlier.ID}, nil
 }

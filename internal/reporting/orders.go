@@ -1,0 +1,189 @@
+package reporting
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
+	"github.com/vigil-health/vigil/internal/reporting/state"
+)
+
+// order is a report as it was asked for, by a schedule or by a person.
+type order struct {
+	Request
+	frequency facility.Trigger
+}
+
+func (o order) check() error {
+	switch {
+	case o.AdhocReportID == uuid.Nil:
+		return problem.Invalid("id", "a report needs an id")
+	case o.Regenerate:
+		return nil
+	case len(o.ReportTypes) == 0:
+		return problem.Invalid("measures", "a report needs a measure")
+	case o.StartDate.IsZero() || !o.EndDate.After(o.StartDate):
+		return problem.Invalid("end", "a report needs a start, and an end after it")
+	case slices.ContainsFunc(o.PatientIDs, func(id string) bool { return !facility.IsResourceID(id) }):
+		return problem.Invalid("patient_ids", "one is not a FHIR id")
+	default:
+		return facility.CheckMeasures("measures", o.ReportTypes)
+	}
+}
+
+// ensureReport stores a report, or finds it stored, and gives any patients that it was given.
+func (t *txn) ensureReport(ctx context.Context, f *storedFacility, o order) (reportingdb.Report, []string, error) {
+	encoded, err := json.Marshal(o.Request)
+	if err != nil {
+		return reportingdb.Report{}, nil, err
+	}
+	hash := sha256.Sum256(append(encoded, f.ID+string(o.frequency)...))
+	row := reportingdb.EnsureReportParams{
+		ID:          o.AdhocReportID,
+		FacilityID:  f.ID,
+		Frequency:   string(o.frequency),
+		Measures:    o.ReportTypes,
+		StartsAt:    o.StartDate,
+		EndsAt:      o.EndDate,
+		Bypass:      o.BypassSubmission,
+		ByCensus:    len(o.PatientIDs) == 0 && !o.Regenerate,
+		RequestHash: hash[:],
+		CreatedAt:   t.tx.Now,
+	}
+	patients := o.PatientIDs
+	if o.Regenerate {
+		earlier, earlierPatients, err := t.finishedReport(ctx, f.ID, o.ReportID)
+		if err != nil {
+			return reportingdb.Report{}, nil, err
+		}
+		row.Measures = earlier.Measures
+		row.StartsAt = earlier.StartsAt
+		row.EndsAt = earlier.EndsAt
+		row.Regenerates = &earlier.ID
+		patients = earlierPatients
+	}
+	row.Folder = fmt.Sprintf("%s_%s_%s_%s/", f.ID, strings.Join(row.Measures, "+"), row.StartsAt.In(f.Zone()).Format("20060102"), row.ID)
+	report, err := t.EnsureReport(ctx, row)
+	if err != nil {
+		return reportingdb.Report{}, nil, err
+	}
+	if !bytes.Equal(report.RequestHash, row.RequestHash) {
+		return reportingdb.Report{}, nil, problem.Conflict("id", "the id %s is another report's", row.ID)
+	}
+	return report, patients, nil
+}
+
+// finishedReport gives a report that can be regenerated, and its patients.
+func (t *txn) finishedReport(ctx context.Context, facilityID string, id uuid.UUID) (reportingdb.Report, []string, error) {
+	report, err := t.GetReport(ctx, id)
+	if err != nil {
+		return report, nil, notFoundYet(err, id)
+	}
+	if report.FacilityID != facilityID || !report.Status.Final() {
+		return report, nil, problem.Conflict("regenerate", "report %s is another facility's, or has not finished", id)
+	}
+	entries, err := t.ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, RowLimit: math.MaxInt32})
+	if err != nil {
+		return report, nil, err
+	}
+	var patients []string
+	for _, entry := range entries {
+		patients = append(patients, entry.PatientID)
+	}
+	return report, patients, nil
+}
+
+// RequestReport stores an ad-hoc report, so that it can be read at once, and asks for it to be made.
+func (p *Pipeline) RequestReport(ctx context.Context, by auth.Principal, facilityID string, request Request) error {
+	asked := order{request, facility.Adhoc}
+	if err := asked.check(); err != nil {
+		return err
+	}
+	return p.transact(ctx, func(t *txn) error {
+		f, err := loadFacility(ctx, t.GetFacility, facilityID)
+		if err != nil {
+			return err
+		}
+		report, patients, err := t.ensureReport(ctx, f, asked)
+		if err != nil {
+			return err
+		}
+		t.tx.Send(NewMessage(ctx, GenerateReportRequested, Key{FacilityID: f.ID}, request))
+		t.audit(ctx, by, AuditEvent{FacilityID: f.ID, Action: ActionCreate, Resource: "Report/" + report.ID.String()})
+		if err := t.addEntries(ctx, report, patients); err != nil {
+			return err
+		}
+		return t.addCensusEntries(ctx, report)
+	})
+}
+
+// StartScheduled handles ReportScheduled.
+func (p *Pipeline) StartScheduled(ctx context.Context, message events.Message) error {
+	scheduled, err := decode[Scheduled](message)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains([]facility.Trigger{facility.Daily, facility.Weekly, facility.Monthly}, scheduled.Frequency) {
+		return invalid("Frequency must be Daily, Weekly or Monthly")
+	}
+	request := Request{
+		AdhocReportID: scheduled.ReportTrackingID,
+		StartDate:     scheduled.StartDate,
+		EndDate:       scheduled.EndDate,
+		ReportTypes:   scheduled.ReportTypes,
+	}
+	return p.start(ctx, message, order{request, scheduled.Frequency})
+}
+
+// StartRequested handles GenerateReportRequested.
+func (p *Pipeline) StartRequested(ctx context.Context, message events.Message) error {
+	request, err := decode[Request](message)
+	if err != nil {
+		return err
+	}
+	return p.start(ctx, message, order{request, facility.Adhoc})
+}
+
+func (p *Pipeline) start(ctx context.Context, message events.Message, o order) error {
+	if err := o.check(); err != nil {
+		return problem.Permanent(causeInvalid, err)
+	}
+	err := p.transact(ctx, func(t *txn) error {
+		f, err := loadFacility(ctx, t.GetFacility, keyOf(message).FacilityID)
+		if err != nil {
+			return err
+		}
+		report, patients, err := t.ensureReport(ctx, f, o)
+		if err != nil {
+			return err
+		}
+		t.wake(flow.QualityReportWorkflow, report.ID)
+		if report.Status != state.Requested { // the message is a repeat
+			return nil
+		}
+		if err := t.addEntries(ctx, report, patients); err != nil {
+			return err
+		}
+		if err := t.addCensusEntries(ctx, report); err != nil {
+			return err
+		}
+		return t.setStatus(ctx, report, state.Open)
+	})
+	if problem.Is(err, problem.KindConflict) {
+		return problem.Permanent(causeRule, err)
+	}
+	return err
+}
