@@ -71,52 +71,76 @@ type Process struct {
 }
 
 // Measure needs a ward that has been filled.
-func (r *Run) Measure(ctx context.Context) (result Result, err error) {
-	result.Floor, result.PagingRate = math.Round(r.Floor), r.Rate
-	// Every scorer meets every patient, and the servers on the JVM compile their hot paths.
-	warmUp := max(r.Floor/20, 1)
-	if _, _, err := r.try(ctx, "Warming up", warmUp, max(r.Step, time.Duration(float64(len(r.Ward.beds)*setSize)/warmUp*float64(time.Second)))); err != nil {
-		return result, err
+func (r *Run) Measure(ctx context.Context) (Result, error) {
+	if err := r.warmUp(ctx); err != nil {
+		return Result{}, err
 	}
+	result := Result{Floor: math.Round(r.Floor), PagingRate: r.Rate}
 	if r.Rate == 0 {
-		if result.ReadingsPerSecond, result.Limit, err = r.search(ctx); err != nil {
-			return result, err
+		best, limit, err := r.search(ctx)
+		if err != nil {
+			return Result{}, err
 		}
-		result.PagingRate = result.ReadingsPerSecond / 2
+		result.ReadingsPerSecond = best
+		result.Limit = limit
+		result.PagingRate = best / 2
 	}
 	if err := r.drain(ctx); err != nil {
-		return result, err
+		return Result{}, err
 	}
-	before, started := r.Processes(), time.Now()
+
+	before := r.Processes()
+	started := time.Now()
 	timed, shortfall, err := r.try(ctx, "Timing pages", result.PagingRate, r.Paging)
 	if err != nil {
-		return result, err
+		return Result{}, err
 	}
+	result.addUse(before, r.Processes(), time.Since(started), timed.sets*setSize)
 	if r.Rate > 0 {
-		if result.Limit = shortfall; shortfall == "" {
+		result.Limit = shortfall
+		if shortfall == "" {
 			result.ReadingsPerSecond = r.Rate
 		}
 	}
-	result.Pages, result.PageP50, result.PageP99 = len(timed.pages), timed.pageMillis(50), timed.pageMillis(99)
-	result.Readings, result.Processes = r.sent*setSize, map[string]Process{}
-	after := r.Processes()
+	result.Pages = len(timed.pages)
+	result.PageP50 = timed.pageMillis(50)
+	result.PageP99 = timed.pageMillis(99)
+	result.Readings = r.sent * setSize
+	return result, nil
+}
+
+// warmUp lasts until every scorer has met every patient, and lets the servers on the JVM compile their hot paths.
+func (r *Run) warmUp(ctx context.Context) error {
+	rate := max(r.Floor/20, 1)
+	oneRound := time.Duration(float64(len(r.Ward.beds)*setSize) / rate * float64(time.Second))
+	_, _, err := r.try(ctx, "Warming up", rate, max(r.Step, oneRound))
+	return err
+}
+
+// addUse records what the processes used to take so many readings.
+func (r *Result) addUse(before, after map[string]footprint.Use, elapsed time.Duration, readings int) {
+	r.Processes = map[string]Process{}
 	for name, use := range after {
 		spent := use.CPU - before[name].CPU
-		result.Processes[name] = Process{Cores: math.Round(100*spent.Seconds()/time.Since(started).Seconds()) / 100, Memory: math.Round(float64(use.Bytes) / 1e6)}
+		r.Processes[name] = Process{
+			Cores:  math.Round(100*spent.Seconds()/elapsed.Seconds()) / 100,
+			Memory: math.Round(float64(use.Bytes) / 1e6),
+		}
 		if name != Load {
-			result.Cost += math.Round(float64(spent.Microseconds()) / float64(timed.sets*setSize))
+			r.Cost += math.Round(float64(spent.Microseconds()) / float64(readings))
 		}
 	}
-	result.RSS = math.Round(float64(after[Vigil].PeakBytes) / 1e6)
-	return result, nil
+	r.RSS = math.Round(float64(after[Vigil].PeakBytes) / 1e6)
 }
 
 // search climbs from a tenth of the floor until a rate fails, then closes in on the edge.
 func (r *Run) search(ctx context.Context) (best float64, limit string, err error) {
 	const stride, precision = 1.3, 1.08
 	failed := math.Inf(1)
-	for rate := r.Floor / 10; failed > best*precision; {
-		if rate = math.Round(rate); rate < 10*setSize {
+	rate := r.Floor / 10
+	for failed > best*precision {
+		rate = math.Round(rate)
+		if rate < 10*setSize {
 			return 0, "", errors.New("no rate was sustained: " + limit)
 		}
 		_, shortfall, err := r.try(ctx, "Trying", rate, r.Step)
@@ -126,10 +150,13 @@ func (r *Run) search(ctx context.Context) (best float64, limit string, err error
 		if shortfall == "" {
 			best = rate
 		} else {
-			failed, limit = rate, fmt.Sprintf("at %.0f readings a second, %s", rate, shortfall)
+			failed = rate
+			limit = fmt.Sprintf("at %.0f readings a second, %s", rate, shortfall)
 		}
-		if rate = min(best*stride, (best+failed)/2); best == 0 {
+		if best == 0 {
 			rate = failed / stride
+		} else {
+			rate = min(best*stride, (best+failed)/2)
 		}
 	}
 	return best, limit, nil
@@ -140,7 +167,8 @@ func (r *Run) try(ctx context.Context, purpose string, rate float64, span time.D
 		return nil, "", err
 	}
 	fmt.Fprintf(r.Progress, "%s at %.0f readings a second for %s: ", purpose, rate, span.Round(time.Second))
-	if s, err = r.stage(ctx, rate, span); err != nil {
+	s, err = r.stage(ctx, rate, span)
+	if err != nil {
 		return nil, "", err
 	}
 	shortfall = s.shortfall()
@@ -151,7 +179,8 @@ func (r *Run) try(ctx context.Context, purpose string, rate float64, span time.D
 // drain waits until nothing is left over from earlier load. It allows for the canary.
 func (r *Run) drain(ctx context.Context) error {
 	const timeout, trickle = 10 * time.Minute, 5
-	for deadline := time.Now().Add(timeout); ; {
+	deadline := time.Now().Add(timeout)
+	for {
 		left, err := r.Backlog(ctx)
 		maps.DeleteFunc(left, func(name string, records int64) bool { return records <= Groups[name]+trickle })
 		if err == nil && len(left) == 0 {

@@ -15,7 +15,9 @@ import (
 const floorConnections = 8
 
 const floorSchema = `
-CREATE TABLE floor_readings (id bigserial PRIMARY KEY, encounter_id uuid NOT NULL, measure text NOT NULL, value numeric NOT NULL, effective_at timestamptz NOT NULL);
+CREATE TABLE floor_readings (
+    id bigserial PRIMARY KEY, encounter_id uuid NOT NULL, measure text NOT NULL, value numeric NOT NULL, effective_at timestamptz NOT NULL
+);
 CREATE INDEX ON floor_readings (encounter_id, measure, effective_at);
 CREATE TABLE floor_outbox (id bigserial PRIMARY KEY, topic text NOT NULL, key uuid NOT NULL, value jsonb NOT NULL)`
 
@@ -49,10 +51,11 @@ func Floor(ctx context.Context, url string, beds int, span time.Duration) (float
 	started := time.Now()
 	for range floorConnections {
 		writers.Go(func() error {
-			for ; time.Since(started) < span; commits.Add(1) {
+			for time.Since(started) < span {
 				if _, err := database.Pool.Exec(ctx, floorCommit, encounters[rand.N(beds)], measures); err != nil {
 					return err
 				}
+				commits.Add(1)
 			}
 			return nil
 		})

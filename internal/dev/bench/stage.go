@@ -57,7 +57,11 @@ func every(ctx context.Context, group *errgroup.Group, perSecond float64, count 
 
 func (r *Run) stage(ctx context.Context, readingsPerSecond float64, span time.Duration) (*stage, error) {
 	setsPerSecond := readingsPerSecond / setSize
-	s := &stage{sets: int(setsPerSecond * span.Seconds()), backlogs: make([]Backlog, int(looksPerSecond*span.Seconds())), inTransit: int64(setsPerSecond/2) + 20}
+	s := &stage{
+		sets:      int(setsPerSecond * span.Seconds()),
+		backlogs:  make([]Backlog, int(looksPerSecond*span.Seconds())),
+		inTransit: int64(setsPerSecond/2) + 20,
+	}
 	load, ctx := errgroup.WithContext(ctx)
 	every(ctx, load, setsPerSecond, s.sets, func(n int, due time.Time) error {
 		_, encounter := r.Ward.occupant(r.sent+n, false)
@@ -97,7 +101,8 @@ func (s *stage) shortfall() string {
 		return slices.MinFunc(backlogs, func(a, b Backlog) int { return int(a[name] - b[name]) })[name]
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.backlogs[0])) {
-		if growth := lowest(s.backlogs[len(s.backlogs)-third:], name) - lowest(s.backlogs[:third], name); growth > allowed+s.inTransit+Groups[name] {
+		growth := lowest(s.backlogs[len(s.backlogs)-third:], name) - lowest(s.backlogs[:third], name)
+		if growth > allowed+s.inTransit+Groups[name] {
 			return fmt.Sprintf("the lag of %s grew by %d records", name, growth)
 		}
 	}

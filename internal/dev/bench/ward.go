@@ -42,9 +42,13 @@ func set(pulse, breaths, spo2, systolic int) []api.NewReading {
 		return api.NewReading{Measure: string(measure), Measurement: api.Measurement{Value: web.Scalar(value), Unit: unit}}
 	}
 	return []api.NewReading{
-		reading(clinical.HeartRate, strconv.Itoa(pulse), ""), reading(clinical.RespiratoryRate, strconv.Itoa(breaths), ""),
-		reading(clinical.SpO2, strconv.Itoa(spo2), ""), reading(clinical.SystolicBP, strconv.Itoa(systolic), ""),
-		reading(clinical.Temperature, fmt.Sprintf("36.%d", 5+rand.N(5)), "Cel"), reading(clinical.ACVPU, "A", ""), reading(clinical.OnOxygen, "false", ""),
+		reading(clinical.HeartRate, strconv.Itoa(pulse), ""),
+		reading(clinical.RespiratoryRate, strconv.Itoa(breaths), ""),
+		reading(clinical.SpO2, strconv.Itoa(spo2), ""),
+		reading(clinical.SystolicBP, strconv.Itoa(systolic), ""),
+		reading(clinical.Temperature, fmt.Sprintf("36.%d", 5+rand.N(5)), "Cel"),
+		reading(clinical.ACVPU, "A", ""),
+		reading(clinical.OnOxygen, "false", ""),
 	}
 }
 
@@ -60,25 +64,30 @@ func (w *Ward) Fill(ctx context.Context, beds, history int) error {
 	admitting, ctx := errgroup.WithContext(ctx)
 	admitting.SetLimit(8)
 	for bed := range beds {
-		admitting.Go(func() (err error) {
-			since := now.Add(-time.Duration(history+1) * time.Minute)
-			if w.beds[bed], err = w.admit(ctx, bed, since); err != nil {
-				return err
-			}
-			var past []api.NewReading
-			for minute := range history {
-				for _, reading := range steadySet() {
-					reading.EffectiveAt = since.Add(time.Duration(minute) * time.Minute)
-					past = append(past, reading)
-				}
-			}
-			if history > 0 {
-				_, err = client.Call[client.Nothing](ctx, w.API, recordRoute(w.beds[bed]), api.Submission{Observations: past, Backfill: true})
-			}
-			return err
-		})
+		admitting.Go(func() error { return w.fillBed(ctx, bed, history, now) })
 	}
 	return admitting.Wait()
+}
+
+func (w *Ward) fillBed(ctx context.Context, bed, history int, now time.Time) error {
+	since := now.Add(-time.Duration(history+1) * time.Minute)
+	encounter, err := w.admit(ctx, bed, since)
+	if err != nil {
+		return err
+	}
+	w.beds[bed] = encounter
+	if history == 0 {
+		return nil
+	}
+	var past []api.NewReading
+	for minute := range history {
+		for _, reading := range steadySet() {
+			reading.EffectiveAt = since.Add(time.Duration(minute) * time.Minute)
+			past = append(past, reading)
+		}
+	}
+	_, err = client.Call[client.Nothing](ctx, w.API, recordRoute(encounter), api.Submission{Observations: past, Backfill: true})
+	return err
 }
 
 func recordRoute(encounter uuid.UUID) string {
@@ -87,7 +96,9 @@ func recordRoute(encounter uuid.UUID) string {
 
 func (w *Ward) admit(ctx context.Context, bed int, at time.Time) (uuid.UUID, error) {
 	admission := api.Admission{Location: api.Location{Ward: fmt.Sprintf("Bench %d", bed/bedsPerWard), Bed: strconv.Itoa(bed)}, AdmittedAt: at}
-	admission.Patient.MRN, admission.Patient.Name, admission.Patient.BirthDate = "BENCH-"+uuid.NewString(), "Synthetic patient", "1960-01-01"
+	admission.Patient.MRN = "BENCH-" + uuid.NewString()
+	admission.Patient.Name = "Synthetic patient"
+	admission.Patient.BirthDate = "1960-01-01"
 	encounter, err := client.Call[api.Encounter](ctx, w.API, "POST /encounters", admission)
 	return encounter.ID, err
 }
@@ -97,11 +108,13 @@ func (w *Ward) occupant(from int, take bool) (bed int, encounter uuid.UUID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i := range w.beds {
-		if bed = (from + i) % len(w.beds); w.beds[bed] != uuid.Nil {
+		bed = (from + i) % len(w.beds)
+		if w.beds[bed] != uuid.Nil {
 			break
 		}
 	}
-	if encounter = w.beds[bed]; take {
+	encounter = w.beds[bed]
+	if take {
 		w.beds[bed] = uuid.Nil
 	}
 	return bed, encounter
@@ -131,24 +144,38 @@ func (w *Ward) crisis(ctx context.Context) (paged time.Time, err error) {
 	case <-ctx.Done():
 		return paged, ctx.Err()
 	}
+	if err := w.acknowledge(ctx, encounter); err != nil {
+		return paged, err
+	}
+	return paged, w.replace(ctx, bed, encounter)
+}
+
+// acknowledge answers one alert that pages, which answers the patient's whole episode.
+func (w *Ward) acknowledge(ctx context.Context, encounter uuid.UUID) error {
 	alerts, err := client.All[events.Alert](ctx, w.API, "/alerts?encounter_id="+encounter.String())
 	if err != nil {
-		return paged, err
+		return err
 	}
 	for _, alert := range alerts {
 		if alert.EpisodeID != nil {
-			_, err = client.Call[client.Nothing](ctx, w.API, "POST /alerts/"+alert.ID.String()+"/acknowledge", client.Nothing{})
-			break
+			_, err := client.Call[client.Nothing](ctx, w.API, "POST /alerts/"+alert.ID.String()+"/acknowledge", client.Nothing{})
+			return err
 		}
 	}
-	if err == nil {
-		_, err = client.Call[client.Nothing](ctx, w.API, "POST /encounters/"+encounter.String()+"/discharge", client.Nothing{})
+	return nil
+}
+
+// replace discharges a patient, and admits another to the bed.
+func (w *Ward) replace(ctx context.Context, bed int, encounter uuid.UUID) error {
+	if _, err := client.Call[client.Nothing](ctx, w.API, "POST /encounters/"+encounter.String()+"/discharge", client.Nothing{}); err != nil {
+		return err
 	}
-	if err == nil {
-		encounter, err = w.admit(ctx, bed, time.Now())
+	next, err := w.admit(ctx, bed, time.Now())
+	if err != nil {
+		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.beds[bed] = encounter
-	return paged, err
+	w.beds[bed] = next
+	return nil
 }

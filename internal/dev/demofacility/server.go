@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,7 +22,10 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/payload"
 )
 
-const clientID, pageSize = "vigil", 10
+const (
+	clientID = "vigil"
+	pageSize = 10
+)
 
 // Server answers searches by patient, in pages, to whoever has a token from it.
 type Server struct {
@@ -36,8 +40,11 @@ type Server struct {
 func (s *Server) Facility(id, baseURL string) facility.Facility {
 	return facility.Facility{
 		ID: id, Name: "Synthetic General Hospital", TimeZone: "UTC", DischargeLag: "PT1H", FHIR: facility.Server{BaseURL: baseURL},
-		Measures:       facility.Schedule{Daily: []string{payload.Measure}},
-		Census:         &facility.Census{Cron: "*/15 * * * *", Lists: []facility.List{{Type: facility.Admit, TimeFrame: facility.TimeFrames[0], ID: "inpatients"}}},
+		Measures: facility.Schedule{Daily: []string{payload.Measure}},
+		Census: &facility.Census{
+			Cron:  "*/15 * * * *",
+			Lists: []facility.List{{Type: facility.Admit, TimeFrame: facility.TimeFrames[0], ID: "inpatients"}},
+		},
 		Authentication: fhirclient.Credentials{Scheme: fhirclient.OAuth, ClientID: clientID, Secret: s.Secret},
 	}
 }
@@ -61,7 +68,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	path := strings.Trim(r.URL.Path, "/")
 	issued, known := s.tokens.Load(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
-	switch user, secret, _ := r.BasicAuth(); {
+	user, secret, _ := r.BasicAuth()
+	switch {
 	case path == ".well-known/smart-configuration":
 		_ = json.NewEncoder(w).Encode(map[string]string{"token_endpoint": "http://" + r.Host + "/token"})
 	case path == "token" && user == clientID && secret == s.Secret:
@@ -72,7 +80,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 	default:
 		resource := answer(r, path)
-		if w.Header().Set("Content-Type", fhir.MediaType); resource == "" {
+		w.Header().Set("Content-Type", fhir.MediaType)
+		if resource == "" {
 			w.WriteHeader(http.StatusNotFound)
 		}
 		fmt.Fprint(w, resource)
@@ -80,7 +89,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func answer(r *http.Request, path string) string {
-	now, query := time.Now(), r.URL.Query()
+	now := time.Now()
+	query := r.URL.Query()
 	kind, id, isRead := strings.Cut(path, "/")
 	patient, exists := patientOf(cmp.Or(id, query.Get("patient")))
 	var items []string
@@ -102,12 +112,18 @@ func answer(r *http.Request, path string) string {
 			items = append(items, resource)
 		}
 	}
+	return searchPage(kind, query, items)
+}
+
+// searchPage is the Bundle of those of a search's results that its offset asks for.
+func searchPage(kind string, query url.Values, items []string) string {
 	offset, _ := strconv.Atoi(query.Get("offset")) // the first page has none
 	items = items[min(max(offset, 0), len(items)):]
 	var next string
 	if len(items) > pageSize {
 		query.Set("offset", strconv.Itoa(offset+pageSize))
-		items, next = items[:pageSize], fmt.Sprintf(`{"relation":"next","url":%q}`, kind+"?"+query.Encode())
+		items = items[:pageSize]
+		next = fmt.Sprintf(`{"relation":"next","url":%q}`, kind+"?"+query.Encode())
 	}
 	for i, item := range items {
 		items[i] = `{"resource":` + item + "}"

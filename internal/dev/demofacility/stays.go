@@ -55,20 +55,29 @@ var stories = [10]story{
 
 // resources gives the patient's, by type, as they stand at a time.
 func (p Patient) resources(now time.Time) map[string][]string {
-	all, told := map[string][]string{}, stories[p%10]
+	all := map[string][]string{}
+	plot := stories[p%10]
 	on := func(number int) time.Time { return p.Admitted().Add(time.Duration(number-1)*day + time.Hour) }
 	add := func(kind string, at time.Time, members string, args ...any) {
 		if at.Before(now) {
-			all[kind] = append(all[kind], fmt.Sprintf(`{"resourceType":%q,"id":"%s-%d","subject":{"reference":"Patient/%s"},`, kind, p.ID(), len(all[kind]), p.ID())+
-				strings.ReplaceAll(fmt.Sprintf(members, args...), "$AT", at.Format(time.RFC3339))+"}")
+			head := fmt.Sprintf(`"resourceType":%q,"id":"%s-%d","subject":{"reference":"Patient/%s"}`, kind, p.ID(), len(all[kind]), p.ID())
+			body := strings.ReplaceAll(fmt.Sprintf(members, args...), "$AT", at.Format(time.RFC3339))
+			all[kind] = append(all[kind], "{"+head+","+body+"}")
 		}
 	}
-	born := map[bool]string{true: fmt.Sprint(p.Admitted().Year()-9, "-05-01"), false: fmt.Sprint(1935+p%50, "-05-01")}[told.child]
+	born := fmt.Sprint(1935+p%50, "-05-01")
+	if plot.child {
+		born = fmt.Sprint(p.Admitted().Year()-9, "-05-01")
+	}
 	all["Patient"] = []string{fmt.Sprintf(`{"resourceType":"Patient","id":%q,"name":[{"text":"Synthetic Patient %d"}],"birthDate":%q}`, p.ID(), p, born)}
 	outcome := `"status":"in-progress","period":{"start":"$AT"}`
 	if p.Discharged().Before(now) {
+		disposition := "home"
+		if plot.died {
+			disposition = "exp"
+		}
 		outcome = fmt.Sprintf(`"status":"finished","period":{"start":"$AT","end":%q},"hospitalization":{"dischargeDisposition":{"coding":[{"code":%q}]}}`,
-			p.Discharged().Format(time.RFC3339), map[bool]string{true: "exp", false: "home"}[told.died])
+			p.Discharged().Format(time.RFC3339), disposition)
 	}
 	add("Encounter", p.Admitted(), `%s,"class":{"code":"IMP"},"location":[{"location":{"reference":"Location/ward"}}]`, outcome)
 
@@ -76,19 +85,28 @@ func (p Patient) resources(now time.Time) map[string][]string {
 	lab := func(number int, code, value, unit string) {
 		add("Observation", on(number), observed+`,"valueQuantity":{"value":%s,"system":"http://unitsofmeasure.org","code":%q}`, code, value, unit)
 	}
-	const given = `"status":"completed","dosage":{%s,"route":{"coding":[{"system":"http://snomed.info/sct","code":"47625008"}]}},"medicationReference":{"reference":"Medication/%s"},`
+	const given = `"status":"completed","dosage":{%s,"route":{"coding":[{"system":"http://snomed.info/sct","code":"47625008"}]}},` +
+		`"medicationReference":{"reference":"Medication/%s"},`
 	for number := 1; number <= 8; number++ {
-		lab(number, "2160-0", map[bool]string{true: "2.1", false: "0.9"}[told.dysfunction == "kidney" && number == told.cultureDay+1], "mg/dL")
+		creatinine := "0.9"
+		if plot.dysfunction == "kidney" && number == plot.cultureDay+1 {
+			creatinine = "2.1"
+		}
+		lab(number, "2160-0", creatinine, "mg/dL")
 		lab(number, "777-3", "240", "10*3/uL")
-		if number >= told.cultureDay && number < told.cultureDay+told.drugDays {
+		if number >= plot.cultureDay && number < plot.cultureDay+plot.drugDays {
 			add("MedicationAdministration", on(number), given+`"effectiveDateTime":"$AT"`, `"dose":{"value":2,"unit":"g"}`, "ceftriaxone")
 		}
 	}
-	if told.cultureDay > 0 {
-		add("Observation", on(told.cultureDay), observed, "600-7")
-		lab(told.cultureDay, "2524-7", map[bool]string{true: "3.4", false: "1.1"}[told.dysfunction == "lactate"], "mmol/L")
+	if plot.cultureDay > 0 {
+		add("Observation", on(plot.cultureDay), observed, "600-7")
+		lactate := "1.1"
+		if plot.dysfunction == "lactate" {
+			lactate = "3.4"
+		}
+		lab(plot.cultureDay, "2524-7", lactate, "mmol/L")
 	}
-	if told.dysfunction == "shock" {
+	if plot.dysfunction == "shock" {
 		add("MedicationAdministration", on(2), given+`"effectivePeriod":{"start":"$AT","end":%q}`,
 			`"rateQuantity":{"value":0.1,"unit":"ug/kg/min"}`, "norepinephrine", on(4).Format(time.RFC3339))
 	}

@@ -33,9 +33,15 @@ func Of(pid int) (use Use) {
 func OfGroup(leader int) (total Use) {
 	all, _ := procfs.AllProcs()
 	for _, process := range all {
-		if stat, err := process.Stat(); err == nil && stat.PGRP == leader || err == nil && stat.PPID == leader {
+		stat, err := process.Stat()
+		if err != nil { // it has ended
+			continue
+		}
+		if stat.PGRP == leader || stat.PPID == leader {
 			use := Of(process.PID)
-			total = Use{total.CPU + use.CPU, total.Bytes + use.Bytes, max(total.PeakBytes, use.PeakBytes)}
+			total.CPU += use.CPU
+			total.Bytes += use.Bytes
+			total.PeakBytes = max(total.PeakBytes, use.PeakBytes)
 		}
 	}
 	return total

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"time"
 
@@ -119,7 +120,8 @@ type Patient struct {
 // NewPatient makes the patient who is the generation'th in a bed. Both count from 0.
 func NewPatient(seed uint64, bed, generation int, today time.Time) Patient {
 	place := (bed + generation) % len(courses)
-	patient := Patient{Course: courses[place], Kind: kinds[place], seed: seed, stream: uint64(bed)<<40 | uint64(generation)<<16} //nolint:gosec // Neither is negative.
+	stream := uint64(bed)<<40 | uint64(generation)<<16 //nolint:gosec // Neither is negative.
+	patient := Patient{Course: courses[place], Kind: kinds[place], seed: seed, stream: stream}
 	random := patient.random(0)
 	patient.Name = fmt.Sprintf("Synthetic Patient %d-%d", bed+1, generation+1)
 	year := 1935 + random.IntN(60)
@@ -151,14 +153,16 @@ func (p Patient) severity(round int) float64 {
 
 // Round is the patient's readings at one round of their stay, without a time.
 func (p Patient) Round(round int) []clinical.RawReading {
-	severity, build, noise := p.severity(round), p.random(0), p.random(round+1)
-	var reports []clinical.RawReading
+	severity := p.severity(round)
+	build := p.random(0) // the same at every round
+	noise := p.random(round + 1)
+	var rawReadings []clinical.RawReading
 	add := func(measure clinical.Measure, value string) {
-		reports = append(reports, clinical.RawReading{Measure: string(measure), Value: value, Unit: string(measure.Definition().Unit)})
+		rawReadings = append(rawReadings, clinical.RawReading{Measure: string(measure), Value: value, Unit: string(measure.Definition().Unit)})
 	}
 	signs := vitalSignsOf[p.Kind]
 	if round%bloodsEvery == 0 {
-		signs = append(signs[:len(signs):len(signs)], bloods...)
+		signs = slices.Concat(signs, bloods)
 	}
 	for _, s := range signs {
 		value := s.usual + s.spread*(build.Float64()*2-1+noise.Float64()-0.5) + severity*crises[p.Course][s.measure]
@@ -186,5 +190,5 @@ func (p Patient) Round(round int) []clinical.RawReading {
 		consciousness = clinical.Confused
 	}
 	add(clinical.ACVPU, string(consciousness))
-	return reports
+	return rawReadings
 }

@@ -58,8 +58,9 @@ func discharge(ctx context.Context, vigil client.Client, stay api.Encounter) err
 	return err
 }
 
-func (w Ward) visit(ctx context.Context, vigil client.Client, stay *api.Encounter, bed, wardRound int) (err error) {
-	generation, round := wardRound/StayRounds, wardRound%StayRounds
+func (w Ward) visit(ctx context.Context, vigil client.Client, stay *api.Encounter, bed, wardRound int) error {
+	generation := wardRound / StayRounds
+	round := wardRound % StayRounds
 	patient := NewPatient(w.Seed, bed, generation, time.Now())
 	if round == 0 {
 		if generation > 0 {
@@ -67,18 +68,27 @@ func (w Ward) visit(ctx context.Context, vigil client.Client, stay *api.Encounte
 				return err
 			}
 		}
-		*stay, err = client.Call[api.Encounter](ctx, vigil, "POST /encounters", api.Admission{
-			Patient:  api.Person{MRN: fmt.Sprintf("%s%.50s-%d-%d-%d", mrnPrefix, w.Name, w.Seed, bed+1, generation+1), Name: patient.Name, BirthDate: patient.BirthDate.Format(time.DateOnly)},
+		admitted, err := client.Call[api.Encounter](ctx, vigil, "POST /encounters", api.Admission{
+			Patient: api.Person{
+				MRN:       fmt.Sprintf("%s%.50s-%d-%d-%d", mrnPrefix, w.Name, w.Seed, bed+1, generation+1),
+				Name:      patient.Name,
+				BirthDate: patient.BirthDate.Format(time.DateOnly),
+			},
 			Location: api.Location{Ward: w.Name, Bed: fmt.Sprintf("%02d", bed+1)},
 		})
 		if err != nil {
 			return err
 		}
+		*stay = admitted
 	}
 	path := "/encounters/" + stay.ID.String()
-	// Someone trying the demo may have sent this patient home.
-	if *stay, err = client.Get[api.Encounter](ctx, vigil, path); err != nil || stay.Status != clinical.Active {
+	current, err := client.Get[api.Encounter](ctx, vigil, path)
+	if err != nil {
 		return err
+	}
+	*stay = current
+	if stay.Status != clinical.Active { // someone trying the demo has sent this patient home
+		return nil
 	}
 	if patient.Kind == Pregnant && round == 0 {
 		order := api.Order{Pregnant: new(true), OrderedBy: "simulation", Reason: "synthetic pregnancy"}
@@ -93,8 +103,9 @@ func (w Ward) visit(ctx context.Context, vigil client.Client, stay *api.Encounte
 		}
 	}
 	var set api.Submission
-	for _, report := range patient.Round(round) {
-		set.Observations = append(set.Observations, api.NewReading{Measure: report.Measure, Measurement: api.Measurement{Value: web.Scalar(report.Value), Unit: report.Unit}})
+	for _, raw := range patient.Round(round) {
+		measurement := api.Measurement{Value: web.Scalar(raw.Value), Unit: raw.Unit}
+		set.Observations = append(set.Observations, api.NewReading{Measure: raw.Measure, Measurement: measurement})
 	}
 	_, err = client.Call[api.Receipt](ctx, vigil, "POST "+path+"/observations", set)
 	return err

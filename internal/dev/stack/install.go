@@ -40,7 +40,10 @@ func CacheDir() (string, error) {
 func (s *Stack) Program(ctx context.Context, name ServerName) (string, error) {
 	var packages map[ServerName]condaPackage
 	list, err := deployments.Local.ReadFile("servers.yaml")
-	if err = errors.Join(err, yaml.Unmarshal(list, &packages)); err != nil {
+	if err != nil {
+		return "", err
+	}
+	if err := yaml.Unmarshal(list, &packages); err != nil {
 		return "", err
 	}
 	wanted := packages[name]
@@ -50,12 +53,16 @@ func (s *Stack) Program(ctx context.Context, name ServerName) (string, error) {
 	prefix, err := s.installOnce(ctx, strings.ReplaceAll(wanted.Package, "=", "-"), func(prefix string) (*exec.Cmd, error) {
 		for _, installer := range []string{"micromamba", "mamba", "conda"} {
 			if path, err := exec.LookPath(installer); err == nil {
-				return exec.CommandContext(ctx, path, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", wanted.Package), nil
+				return exec.CommandContext(ctx, path, "create", "--yes", "--quiet", "--prefix", prefix,
+					"--override-channels", "--channel", "conda-forge", wanted.Package), nil
 			}
 		}
 		return nil, errors.New("none of micromamba, mamba and conda is on PATH: install micromamba (https://mamba.readthedocs.io) and run this again")
 	})
-	return filepath.Join(prefix, "bin", wanted.Program), err
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(prefix, "bin", wanted.Program), nil
 }
 
 func (p condaPackage) onPath(ctx context.Context) (string, bool) {
@@ -63,11 +70,15 @@ func (p condaPackage) onPath(ctx context.Context) (string, bool) {
 		return "", false
 	}
 	program, err := exec.LookPath(p.Program)
-	if err == nil {
-		// A server's other programs are beside the real file, not beside a link to it.
-		program, err = filepath.EvalSymlinks(program)
+	if err != nil {
+		return "", false
 	}
-	if err != nil || os.Geteuid() == 0 && !openToAll(filepath.Dir(program)) {
+	// A server's other programs are beside the real file, not beside a link to it.
+	program, err = filepath.EvalSymlinks(program)
+	if err != nil {
+		return "", false
+	}
+	if os.Geteuid() == 0 && !openToAll(filepath.Dir(program)) {
 		return "", false
 	}
 	version, err := exec.CommandContext(ctx, program, "--version").Output()

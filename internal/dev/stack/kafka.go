@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -21,9 +22,12 @@ const kafkaPort Port = 9092
 
 // EmbeddedKafka runs franz-go's broker inside this process, and returns its host:port. It is never for production.
 func (s *Stack) EmbeddedKafka() (string, error) {
-	port, portErr := s.Port("Kafka", kafkaPort)
-	dir, dirErr := s.serverDir("embedded-kafka")
-	if err := errors.Join(portErr, dirErr); err != nil {
+	port, err := s.Port("Kafka", kafkaPort)
+	if err != nil {
+		return "", err
+	}
+	dir, err := s.serverDir("embedded-kafka")
+	if err != nil {
 		return "", err
 	}
 	options := []kfake.Opt{kfake.Ports(int(port)), kfake.GroupMinSessionTimeout(time.Second)}
@@ -42,10 +46,16 @@ func (s *Stack) EmbeddedKafka() (string, error) {
 // ApacheKafka starts a real one-node broker in KRaft mode. It needs Java 17 and Maven. Its address is host:port.
 func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
 	const name ServerName = "kafka"
-	port, portErr := s.Port("Kafka", kafkaPort)
-	controller, controllerErr := s.Port("Kafka's controller", AnyPort)
-	dir, dirErr := s.serverDir(name)
-	if err := errors.Join(portErr, controllerErr, dirErr); err != nil {
+	port, err := s.Port("Kafka", kafkaPort)
+	if err != nil {
+		return nil, err
+	}
+	controller, err := s.Port("Kafka's controller", AnyPort)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := s.serverDir(name)
+	if err != nil {
 		return nil, err
 	}
 	jars, err := s.installKafka(ctx)
@@ -53,12 +63,18 @@ func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
 		return nil, err
 	}
 	properties := filepath.Join(dir, "server.properties")
-	if err := os.WriteFile(properties, fmt.Appendf(nil, kafkaProperties, port.Address(), controller.Address(), filepath.Join(dir, "data")), 0o600); err != nil {
+	config := fmt.Appendf(nil, kafkaProperties, port.Address(), controller.Address(), filepath.Join(dir, "data"))
+	if err := os.WriteFile(properties, config, 0o600); err != nil {
 		return nil, err
 	}
-	java := []string{"java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*")}
-	format := exec.CommandContext(ctx, java[0], append(java[1:len(java):len(java)],
-		"kafka.tools.StorageTool", "format", "--ignore-formatted", "--cluster-id", "dmlnaWwtbG9jYWwta2Fma2", "--config", properties)...)
+	java := []string{
+		"java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true",
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*"),
+	}
+	storageTool := []string{
+		"kafka.tools.StorageTool", "format", "--ignore-formatted", "--cluster-id", "dmlnaWwtbG9jYWwta2Fma2", "--config", properties,
+	}
+	format := exec.CommandContext(ctx, java[0], slices.Concat(java[1:], storageTool)...)
 	if output, err := format.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("format Kafka's storage: %w\n%s", err, lastLines(output))
 	}
@@ -101,9 +117,18 @@ func (s *Stack) installKafka(ctx context.Context) (jars string, err error) {
 		if _, err := exec.LookPath("mvn"); err != nil {
 			return nil, errors.New("mvn is not on PATH: Apache Kafka needs Maven and Java 17")
 		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(filepath.Join(dir, "pom.xml"), pom, 0o600); err != nil {
+			return nil, err
+		}
 		command := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DoutputDirectory=lib")
 		command.Dir = dir
-		return command, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "pom.xml"), pom, 0o600))
+		return command, nil
 	})
-	return filepath.Join(dir, "lib"), err
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, "lib"), nil
 }

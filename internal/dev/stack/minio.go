@@ -2,7 +2,6 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"syscall"
@@ -11,10 +10,16 @@ import (
 // S3 starts MinIO. Its address is a URL, with the access key and secret as its user and password.
 func (s *Stack) S3(ctx context.Context) (*Server, error) {
 	const name ServerName = "s3"
-	port, portErr := s.Port("MinIO", 9000)
-	password, secretErr := s.Secret("s3")
-	dir, dirErr := s.serverDir(name)
-	if err := errors.Join(portErr, secretErr, dirErr); err != nil {
+	port, err := s.Port("MinIO", 9000)
+	if err != nil {
+		return nil, err
+	}
+	password, err := s.Secret("s3")
+	if err != nil {
+		return nil, err
+	}
+	dir, err := s.serverDir(name)
+	if err != nil {
 		return nil, err
 	}
 	program, err := s.Program(ctx, name)

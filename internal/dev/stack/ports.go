@@ -28,9 +28,11 @@ func (s *Stack) Port(purpose string, usual Port) (Port, error) {
 		return s.freePort()
 	}
 	// The servers of a run that was killed take a moment to go.
+	deadline := time.Now().Add(2 * time.Second)
 	err := usual.check()
-	for deadline := time.Now().Add(2 * time.Second); errors.Is(err, syscall.EADDRINUSE) && time.Now().Before(deadline); err = usual.check() {
+	for errors.Is(err, syscall.EADDRINUSE) && time.Now().Before(deadline) {
 		time.Sleep(pollInterval)
+		err = usual.check()
 	}
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return 0, fmt.Errorf("port %d, for %s, is already in use: stop what is listening there, or pass --free-ports", usual, purpose)
@@ -41,21 +43,33 @@ func (s *Stack) Port(purpose string, usual Port) (Port, error) {
 // freePort stays below the range that the kernel hands to outgoing connections,
 // and holds the UDP port of the same number so that no other stack picks it.
 func (s *Stack) freePort() (Port, error) {
-	const lowest, count, tries = 20_000, 12_000, 200
-	var err error
+	const (
+		lowest = 20_000
+		count  = 12_000
+		tries  = 200
+	)
+	var lastErr error
 	for range tries {
 		port := Port(lowest + rand.IntN(count)) //nolint:gosec // Nothing secret depends on it.
-		var claim net.PacketConn
-		if claim, err = net.ListenPacket("udp", port.Address()); err != nil {
-			continue
-		}
-		if err = port.check(); err == nil {
-			s.onClose(func() { _ = claim.Close() })
+		lastErr = s.claim(port)
+		if lastErr == nil {
 			return port, nil
 		}
-		_ = claim.Close()
 	}
-	return 0, fmt.Errorf("find a free port: %w", err)
+	return 0, fmt.Errorf("find a free port: %w", lastErr)
+}
+
+func (s *Stack) claim(port Port) error {
+	udp, err := net.ListenPacket("udp", port.Address())
+	if err != nil {
+		return err
+	}
+	if err := port.check(); err != nil {
+		_ = udp.Close()
+		return err
+	}
+	s.onClose(func() { _ = udp.Close() })
+	return nil
 }
 
 // check holds forks off: a child would keep the socket, and so the port, until it had started its program.
@@ -66,7 +80,9 @@ func (p Port) check() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(
-		syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1),
-		syscall.Bind(socket, &syscall.SockaddrInet4{Port: int(p), Addr: netip.MustParseAddr(Loopback).As4()}), syscall.Close(socket))
+	defer func() { _ = syscall.Close(socket) }()
+	if err := syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err != nil {
+		return err
+	}
+	return syscall.Bind(socket, &syscall.SockaddrInet4{Port: int(p), Addr: netip.MustParseAddr(Loopback).As4()})
 }

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,10 +14,16 @@ import (
 // Postgres starts the database. Its address is a URL.
 func (s *Stack) Postgres(ctx context.Context) (*Server, error) {
 	const name ServerName = "postgres"
-	port, portErr := s.Port("Postgres", 15432)
-	password, secretErr := s.Secret("postgres")
-	dir, dirErr := s.unprivilegedDir(name)
-	if err := errors.Join(portErr, secretErr, dirErr); err != nil {
+	port, err := s.Port("Postgres", 15432)
+	if err != nil {
+		return nil, err
+	}
+	password, err := s.Secret("postgres")
+	if err != nil {
+		return nil, err
+	}
+	dir, err := s.unprivilegedDir(name)
+	if err != nil {
 		return nil, err
 	}
 	program, err := s.Program(ctx, name)
@@ -54,15 +59,26 @@ func (s *Stack) Postgres(ctx context.Context) (*Server, error) {
 
 // initDB builds the folder under another name, so that an interrupted run leaves nothing that looks finished.
 func initDB(ctx context.Context, program, dir, data, password string) error {
-	draft, passwordFile := data+".new", filepath.Join(dir, "password")
-	if err := errors.Join(os.RemoveAll(draft), os.WriteFile(passwordFile, []byte(password), 0o600), giveToUnprivileged(passwordFile)); err != nil {
+	draft := data + ".new"
+	if err := os.RemoveAll(draft); err != nil {
+		return err
+	}
+	passwordFile := filepath.Join(dir, "password")
+	if err := os.WriteFile(passwordFile, []byte(password), 0o600); err != nil {
+		return err
+	}
+	if err := giveToUnprivileged(passwordFile); err != nil {
 		return err
 	}
 	command := exec.CommandContext(ctx, program, "--pgdata", draft, "--username", "vigil", "--pwfile", passwordFile,
 		"--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync")
-	command.Dir, command.SysProcAttr = dir, &syscall.SysProcAttr{Credential: unprivileged()}
+	command.Dir = dir
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: unprivileged()}
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, lastLines(output))
 	}
-	return errors.Join(os.Remove(passwordFile), os.Rename(draft, data))
+	if err := os.Remove(passwordFile); err != nil {
+		return err
+	}
+	return os.Rename(draft, data)
 }

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,12 +13,24 @@ import (
 // RabbitMQ starts the message broker. Its address is a URL.
 func (s *Stack) RabbitMQ(ctx context.Context) (*Server, error) {
 	const name ServerName = "rabbitmq"
-	port, portErr := s.Port("RabbitMQ", 5672)
-	peerPort, peerErr := s.Port("RabbitMQ's peers", AnyPort)
-	epmdPort, epmdErr := s.Port("Erlang's port mapper", AnyPort)
-	password, secretErr := s.Secret("rabbitmq")
-	dir, dirErr := s.serverDir(name)
-	if err := errors.Join(portErr, peerErr, epmdErr, secretErr, dirErr); err != nil {
+	port, err := s.Port("RabbitMQ", 5672)
+	if err != nil {
+		return nil, err
+	}
+	peerPort, err := s.Port("RabbitMQ's peers", AnyPort)
+	if err != nil {
+		return nil, err
+	}
+	epmdPort, err := s.Port("Erlang's port mapper", AnyPort)
+	if err != nil {
+		return nil, err
+	}
+	password, err := s.Secret("rabbitmq")
+	if err != nil {
+		return nil, err
+	}
+	dir, err := s.serverDir(name)
+	if err != nil {
 		return nil, err
 	}
 	program, err := s.Program(ctx, name)
@@ -35,10 +46,10 @@ log.console = true
 log.console.level = warning
 log.file = false
 `, port.Address(), Loopback, password)
-	if err := errors.Join(
-		os.WriteFile(filepath.Join(dir, "rabbitmq.conf"), []byte(config), 0o600),
-		os.WriteFile(filepath.Join(dir, "enabled_plugins"), []byte("[].\n"), 0o600),
-	); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "rabbitmq.conf"), []byte(config), 0o600); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "enabled_plugins"), []byte("[].\n"), 0o600); err != nil {
 		return nil, err
 	}
 	env := []string{
@@ -54,9 +65,11 @@ log.file = false
 	}
 	// Left to itself, Erlang starts a port mapper that outlives it. This one is in the server's process group.
 	script := `"$1" </dev/null & exec "$2"`
+	epmd := filepath.Join(prefix, "bin", "epmd")
+	server := filepath.Join(prefix, "lib", "rabbitmq", "sbin", "rabbitmq-server")
 	url := fmt.Sprintf("amqp://vigil:%s@%s/", password, port.Address())
 	return s.start(ctx, name, url, recipe{
-		command: []string{"/bin/sh", "-c", script, "rabbitmq", filepath.Join(prefix, "bin", "epmd"), filepath.Join(prefix, "lib", "rabbitmq", "sbin", "rabbitmq-server")},
+		command: []string{"/bin/sh", "-c", script, "rabbitmq", epmd, server},
 		env:     env, dir: dir, stop: syscall.SIGTERM, orphaned: "KILL",
 		ready: func(context.Context) error {
 			conn, err := amqp.Dial(url)

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,10 +23,16 @@ func (s *Stack) Search(ctx context.Context) (*Server, error) {
 
 // PlanSearch gives the search server's URL at once, so that nothing need wait for its slow start.
 func (s *Stack) PlanSearch() (url string, start func(context.Context) (*Server, error), err error) {
-	port, portErr := s.Port("OpenSearch", 19200)
-	peerPort, peerErr := s.Port("OpenSearch's peers", AnyPort)
-	dir, dirErr := s.unprivilegedDir(SearchServer)
-	if err := errors.Join(portErr, peerErr, dirErr); err != nil {
+	port, err := s.Port("OpenSearch", 19200)
+	if err != nil {
+		return "", nil, err
+	}
+	peerPort, err := s.Port("OpenSearch's peers", AnyPort)
+	if err != nil {
+		return "", nil, err
+	}
+	dir, err := s.unprivilegedDir(SearchServer)
+	if err != nil {
 		return "", nil, err
 	}
 	url = "http://" + port.Address()
@@ -59,18 +64,31 @@ func (s *Stack) PlanSearch() (url string, start func(context.Context) (*Server, 
 
 // makeSearchHome gives the server a home with only the modules that Vigil uses, since loading the rest is much of its start.
 func makeSearchHome(dir, release, config string) error {
-	var failures []error
 	for _, folder := range []string{"config", "modules", "tmp"} {
-		failures = append(failures, os.RemoveAll(filepath.Join(dir, folder)), os.Mkdir(filepath.Join(dir, folder), 0o700))
+		if err := os.RemoveAll(filepath.Join(dir, folder)); err != nil {
+			return err
+		}
+		if err := os.Mkdir(filepath.Join(dir, folder), 0o700); err != nil {
+			return err
+		}
 	}
 	for _, module := range []string{"analysis-common", "lang-painless", "transport-netty4"} {
-		failures = append(failures, os.CopyFS(filepath.Join(dir, "modules", module), os.DirFS(filepath.Join(release, "modules", module))))
+		if err := os.CopyFS(filepath.Join(dir, "modules", module), os.DirFS(filepath.Join(release, "modules", module))); err != nil {
+			return err
+		}
 	}
-	return errors.Join(append(failures,
-		os.WriteFile(filepath.Join(dir, "config", "opensearch.yml"), []byte(config), 0o600),
-		os.WriteFile(filepath.Join(dir, "config", "log4j2.properties"), []byte(searchLogging), 0o600),
-		filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error { return errors.Join(err, giveToUnprivileged(path)) }),
-	)...)
+	if err := os.WriteFile(filepath.Join(dir, "config", "opensearch.yml"), []byte(config), 0o600); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "config", "log4j2.properties"), []byte(searchLogging), 0o600); err != nil {
+		return err
+	}
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return giveToUnprivileged(path)
+	})
 }
 
 const searchConfig = `cluster.name: vigil

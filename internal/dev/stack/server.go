@@ -126,10 +126,11 @@ func (s *Server) supervise(ctx context.Context, running *process) *process {
 		}
 		running.end(syscall.SIGKILL)
 		s.stack.say("%s died; starting it again (its log is %s)", s.Name, s.logPath())
-		if !retry.Forever(ctx, "restart "+string(s.Name), func(ctx context.Context) (err error) {
+		restarted := retry.Forever(ctx, "restart "+string(s.Name), func(ctx context.Context) (err error) {
 			running, err = s.launch(ctx)
 			return err
-		}) {
+		})
+		if !restarted {
 			return nil
 		}
 	}
@@ -161,8 +162,11 @@ func (s *Server) launch(ctx context.Context) (*process, error) {
 	}
 	defer watched.Close()
 	command := exec.Command("/bin/sh", append([]string{"-c", watchdog, "vigil-" + string(s.Name), s.orphaned}, s.command...)...)
-	command.Dir, command.Env, command.ExtraFiles = s.dir, append(os.Environ(), s.env...), []*os.File{watched}
-	command.Stdout, command.Stderr = log, log
+	command.Dir = s.dir
+	command.Env = append(os.Environ(), s.env...)
+	command.ExtraFiles = []*os.File{watched}
+	command.Stdout = log
+	command.Stderr = log
 	// In a group of its own, Ctrl-C reaches only Vigil, which stops things in order.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: s.user}
 	if err := command.Start(); err != nil {

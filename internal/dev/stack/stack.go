@@ -48,9 +48,10 @@ type Stack struct {
 // Open claims the folder. Only one stack at a time can use it.
 func Open(options Options) (*Stack, error) {
 	dir, err := filepath.Abs(options.Dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o755) //nolint:gosec // An unprivileged server must get through; what is private has its own mode.
+	if err != nil {
+		return nil, fmt.Errorf("find the data folder: %w", err)
 	}
+	err = os.MkdirAll(dir, 0o755) //nolint:gosec // An unprivileged server must get through; what is private has its own mode.
 	if err != nil {
 		return nil, fmt.Errorf("make the data folder: %w", err)
 	}
@@ -59,9 +60,11 @@ func Open(options Options) (*Stack, error) {
 	// The lock of a run that was killed a moment ago may not have been released yet.
 	waiting, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if _, err := stack.lock.TryLockContext(waiting, pollInterval); errors.Is(err, context.DeadlineExceeded) {
+	_, err = stack.lock.TryLockContext(waiting, pollInterval)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("another vigil dev is using %s: stop it, or pass --data with another folder", dir)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
 	}
 	return stack, nil
@@ -70,7 +73,8 @@ func Open(options Options) (*Stack, error) {
 // Close stops every server.
 func (s *Stack) Close() {
 	s.mu.Lock()
-	servers, closers := slices.Clone(s.servers), slices.Clone(s.closers)
+	servers := slices.Clone(s.servers)
+	closers := slices.Clone(s.closers)
 	s.mu.Unlock()
 	var stopping sync.WaitGroup
 	for _, server := range servers {
@@ -118,11 +122,20 @@ func (s *Stack) Secret(name string) (string, error) {
 	defer s.mu.Unlock()
 	path := filepath.Join(s.Dir, "secrets", name)
 	secret, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(secret) == 0 {
-		secret = []byte(rand.Text())
-		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, secret, 0o600))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
 	}
-	return string(secret), err
+	if len(secret) > 0 {
+		return string(secret), nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	fresh := rand.Text()
+	if err := os.WriteFile(path, []byte(fresh), 0o600); err != nil {
+		return "", err
+	}
+	return fresh, nil
 }
 
 func (s *Stack) say(format string, args ...any) {

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -19,9 +18,12 @@ func (s *Stack) Temporal(ctx context.Context) (server *Server, ui string, err er
 	if err != nil {
 		return nil, "", fmt.Errorf("%w; if that is your own Temporal, pass --temporal %s", err, Port(7233).Address())
 	}
-	uiPort, portErr := s.Port("the Temporal Web UI", 8233)
-	dir, dirErr := s.serverDir(name)
-	if err := errors.Join(portErr, dirErr); err != nil {
+	uiPort, err := s.Port("the Temporal Web UI", 8233)
+	if err != nil {
+		return nil, "", err
+	}
+	dir, err := s.serverDir(name)
+	if err != nil {
 		return nil, "", err
 	}
 	program, err := s.Program(ctx, name)
@@ -43,7 +45,10 @@ func (s *Stack) Temporal(ctx context.Context) (server *Server, ui string, err er
 	server, err = s.start(ctx, name, port.Address(), recipe{
 		command: command, dir: dir, stop: syscall.SIGINT, orphaned: "KILL",
 		ready: func(ctx context.Context) error {
-			if err := errors.Join(accepts(port)(ctx), answers(ui)(ctx)); err != nil {
+			if err := accepts(port)(ctx); err != nil {
+				return err
+			}
+			if err := answers(ui)(ctx); err != nil {
 				return err
 			}
 			temporal, err := client.DialContext(ctx, client.Options{HostPort: port.Address(), Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})

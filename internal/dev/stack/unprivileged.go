@@ -64,30 +64,47 @@ func (s *Stack) unprivilegedDir(name ServerName) (string, error) {
 		return s.serverDir(name)
 	}
 	info, err := os.Stat(s.Dir)
-	if err == nil {
-		err = os.Chmod(s.Dir, info.Mode()|0o011)
+	if err != nil {
+		return "", err
 	}
-	parent, linkErr := filepath.EvalSymlinks(s.Dir)
-	if err = errors.Join(err, linkErr); err != nil {
+	if err := os.Chmod(s.Dir, info.Mode()|0o011); err != nil {
+		return "", err
+	}
+	parent, err := filepath.EvalSymlinks(s.Dir)
+	if err != nil {
 		return "", err
 	}
 	link := filepath.Join(parent, string(name))
 	if _, err := os.Lstat(link); errors.Is(err, fs.ErrNotExist) {
-		target := link
-		if !openToAll(parent) {
-			target = filepath.Join(rootDataDir, fmt.Sprintf("%s-%s", name, rand.Text()))
-			s.say("%s cannot run as root, nor reach %s as another user, so its data goes in %s", name, parent, target)
-			err = errors.Join(os.MkdirAll(rootDataDir, 0o755), os.Symlink(target, link)) //nolint:gosec // As above.
-		} else {
-			err = nil
-		}
-		if err = errors.Join(err, os.Mkdir(target, 0o700), giveToUnprivileged(target)); err != nil {
+		if err := s.makeUnprivilegedDir(name, parent); err != nil {
 			return "", err
 		}
 	}
 	dir, err := filepath.EvalSymlinks(link)
-	if err == nil && !openToAll(filepath.Dir(dir)) {
+	if err != nil {
+		return "", err
+	}
+	if !openToAll(filepath.Dir(dir)) {
 		return "", fmt.Errorf("%s runs as an unprivileged user, who cannot reach %s: move the data folder out of the private one", name, dir)
 	}
-	return dir, err
+	return dir, nil
+}
+
+func (s *Stack) makeUnprivilegedDir(name ServerName, parent string) error {
+	dir := filepath.Join(parent, string(name))
+	if !openToAll(parent) {
+		link := dir
+		dir = filepath.Join(rootDataDir, fmt.Sprintf("%s-%s", name, rand.Text()))
+		s.say("%s cannot run as root, nor reach %s as another user, so its data goes in %s", name, parent, dir)
+		if err := os.MkdirAll(rootDataDir, 0o755); err != nil { //nolint:gosec // An unprivileged server must get through.
+			return err
+		}
+		if err := os.Symlink(dir, link); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	return giveToUnprivileged(dir)
 }

@@ -25,39 +25,42 @@ type benchCommand struct {
 
 func (c *benchCommand) Validate() error {
 	const mostHistory = intake.MaxReadings / 7
-	if c.Seconds < 2 || c.Beds < 100 || c.History < 0 || c.History > mostHistory || c.Rate != 0 && c.Rate < 7 {
+	badHistory := c.History < 0 || c.History > mostHistory
+	badRate := c.Rate != 0 && c.Rate < 7
+	if c.Seconds < 2 || c.Beds < 100 || badHistory || badRate {
 		return fmt.Errorf("--seconds must be at least 2, --beds at least 100, --rate at least 7, and --history from 0 to %d", mostHistory)
 	}
 	return nil
 }
 
 func (c *benchCommand) Run(ctx context.Context) error {
-	site := &benchSite{}
-	defer site.close()
+	servers := &benchStack{}
+	defer servers.close()
 	paging := time.Duration(c.Seconds) * time.Second
 	run := bench.Run{
-		Ward: &site.ward, Rate: c.Rate, Paging: paging, Step: min(max(paging/6, 6*time.Second), 30*time.Second),
-		Backlog: site.backlog, Processes: site.processes, Progress: os.Stderr,
+		Ward: &servers.ward, Rate: c.Rate, Paging: paging, Step: min(max(paging/6, 6*time.Second), 30*time.Second),
+		Backlog: servers.backlog, Processes: servers.processes, Progress: os.Stderr,
 	}
-	err := site.startServers(ctx, c)
+	err := servers.startServers(ctx, c)
 	if err != nil {
 		return err
 	}
-	if run.Floor, err = bench.Floor(ctx, site.settings.Postgres, c.Beds, run.Step/2); err != nil {
+	run.Floor, err = bench.Floor(ctx, servers.settings.Postgres, c.Beds, run.Step/2)
+	if err != nil {
 		return fmt.Errorf("measure the floor: %w", err)
 	}
 	fmt.Fprintf(os.Stderr, "The floor is %.0f readings a second\n", run.Floor)
-	if err := site.startVigil(ctx); err != nil {
+	if err := servers.startVigil(ctx); err != nil {
 		return err
 	}
-	if err := site.ward.Fill(ctx, c.Beds, c.History); err != nil {
+	if err := servers.ward.Fill(ctx, c.Beds, c.History); err != nil {
 		return fmt.Errorf("admit the patients: %w", err)
 	}
 	result, err := run.Measure(ctx)
-	if err == nil {
-		err = site.checkStored(ctx, result.Readings)
-	}
 	if err != nil {
+		return err
+	}
+	if err := servers.checkStored(ctx, result.Readings); err != nil {
 		return err
 	}
 	if c.JSON {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -31,8 +30,8 @@ import (
 	"github.com/vigil-health/vigil/internal/web/users"
 )
 
-// benchSite is the servers of `vigil dev`, with Vigil in a process of its own so that its use can be told apart.
-type benchSite struct {
+// benchStack is the servers of `vigil dev`, with Vigil in a process of its own so that its use can be told apart.
+type benchStack struct {
 	devRun
 	ward     bench.Ward
 	database *postgres.DB
@@ -41,31 +40,37 @@ type benchSite struct {
 	closers  []func()
 }
 
-func (s *benchSite) close() {
+func (s *benchStack) close() {
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}
 }
 
-func (s *benchSite) startServers(ctx context.Context, flags *benchCommand) error {
+func (s *benchStack) startServers(ctx context.Context, flags *benchCommand) error {
 	dir, err := os.MkdirTemp("", "vigil-bench-")
 	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, func() { _ = os.RemoveAll(dir) })
-	if s.stack, err = stack.Open(stack.Options{Dir: dir, FreePorts: true, Progress: os.Stderr}); err != nil {
+	s.stack, err = stack.Open(stack.Options{Dir: dir, FreePorts: true, Progress: os.Stderr})
+	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.stack.Close)
-	if s.devCommand = (&devCommand{Kafka: flags.Kafka}); flags.Apache {
+	s.devCommand = &devCommand{Kafka: flags.Kafka}
+	if flags.Apache {
 		server, err := s.stack.ApacheKafka(ctx)
 		if err != nil {
 			return err
 		}
 		s.Kafka = []string{server.Address}
 	}
-	s.settings.Kafka, s.settings.KafkaPrefix = s.Kafka, "bench-"+strings.ToLower(rand.Text()[:8])+"."
-	if err := errors.Join(s.choosePorts(), s.devRun.startServers(ctx)); err != nil {
+	s.settings.Kafka = s.Kafka
+	s.settings.KafkaPrefix = "bench-" + strings.ToLower(rand.Text()[:8]) + "."
+	if err := s.choosePorts(); err != nil {
+		return err
+	}
+	if err := s.devRun.startServers(ctx); err != nil {
 		return err
 	}
 	search, err := s.stack.Search(ctx)
@@ -73,39 +78,71 @@ func (s *benchSite) startServers(ctx context.Context, flags *benchCommand) error
 		return err
 	}
 	s.settings.Search = search.Address
-	kafka, err := kafka.Config{Seeds: s.settings.Kafka}.Client()
+	if err := s.connectKafka(ctx); err != nil {
+		return err
+	}
+	s.database, err = postgres.Open(s.settings.Postgres, "bench", 2)
 	if err != nil {
 		return err
 	}
-	s.kafka, s.closers = kadm.NewClient(kafka), append(s.closers, kafka.Close)
-	if err := kafka.Ping(ctx); err != nil {
-		return fmt.Errorf("reach Kafka at %s: %w", s.settings.Kafka, err)
-	}
-	s.closers = append(s.closers, func() { s.deleteTopics(context.WithoutCancel(ctx)) })
-	if s.database, err = postgres.Open(s.settings.Postgres, "bench", 2); err == nil {
-		s.closers = append(s.closers, s.database.Close)
-		_, err = s.database.Migrate(ctx)
-	}
+	s.closers = append(s.closers, s.database.Close)
+	_, err = s.database.Migrate(ctx)
 	return err
 }
 
-func (s *benchSite) startVigil(ctx context.Context) error {
+func (s *benchStack) connectKafka(ctx context.Context) error {
+	connection, err := kafka.Config{Seeds: s.settings.Kafka}.Client()
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, connection.Close)
+	s.kafka = kadm.NewClient(connection)
+	if err := connection.Ping(ctx); err != nil {
+		return fmt.Errorf("reach Kafka at %s: %w", s.settings.Kafka, err)
+	}
+	s.closers = append(s.closers, func() {
+		if err := s.deleteTopics(context.WithoutCancel(ctx)); err != nil {
+			fmt.Fprintf(os.Stderr, "The topics that start with %s are left on the broker: %v\n", s.settings.KafkaPrefix, err)
+		}
+	})
+	return nil
+}
+
+// addStaff makes the user who sends the load, and puts someone on the rota to be paged.
+func (s *benchStack) addStaff(ctx context.Context) error {
 	s.ward.API = client.Client{URL: "http://" + s.settings.Listen, Token: auth.NewToken()}
-	hospital, policyErr := policy.Load("")
-	webhook, portErr := s.stack.Port("the webhook", stack.AnyPort)
-	self, selfErr := os.Executable()
-	log, logErr := os.Create(filepath.Join(s.stack.Dir, "vigil.log"))
-	if err := errors.Join(policyErr, portErr, selfErr, logErr); err != nil {
+	if err := users.Add(ctx, s.database, auth.Vigil, auth.Principal{Name: "bench", Role: auth.Physician}, s.ward.API.Token); err != nil {
+		return err
+	}
+	hospital, err := policy.Load("")
+	if err != nil {
+		return err
+	}
+	return staffRota(ctx, s.database, hospital)
+}
+
+func (s *benchStack) startVigil(ctx context.Context) error {
+	if err := s.addStaff(ctx); err != nil {
+		return err
+	}
+	webhook, err := s.stack.Port("the webhook", stack.AnyPort)
+	if err != nil {
+		return err
+	}
+	secret := rand.Text()
+	receiver := pager.Receiver(pager.Secret(secret), s.ward.Paged)
+	if err := app.Serve(ctx, &s.background, "the webhook", webhook.Address(), receiver, nil); err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(s.stack.Dir, "vigil.log"))
+	if err != nil {
 		return err
 	}
 	defer log.Close()
-	secret := rand.Text()
-	if err := errors.Join(
-		users.Add(ctx, s.database, auth.Vigil, auth.Principal{Name: "bench", Role: auth.Physician}, s.ward.API.Token), staffRota(ctx, s.database, hospital),
-		app.Serve(ctx, &s.background, "the webhook", webhook.Address(), pager.Receiver(pager.Secret(secret), s.ward.Paged), nil),
-	); err != nil {
-		return err
-	}
 	s.vigil = exec.CommandContext(ctx, self, "serve")
 	// The user's own VIGIL_* variables could point the run at real pagers.
 	s.vigil.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "VIGIL_") })
@@ -121,34 +158,53 @@ func (s *benchSite) startVigil(ctx context.Context) error {
 	if err := s.vigil.Start(); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, func() { _, _ = s.vigil.Process.Signal(syscall.SIGTERM), s.vigil.Wait() })
-	for deadline := time.Now().Add(time.Minute); ticker.Sleep(ctx, 200*time.Millisecond) && time.Now().Before(deadline); {
+	s.closers = append(s.closers, func() {
+		_ = s.vigil.Process.Signal(syscall.SIGTERM)
+		_ = s.vigil.Wait()
+	})
+	return s.awaitVigil(ctx, log.Name())
+}
+
+// awaitVigil waits until every group has a member.
+func (s *benchStack) awaitVigil(ctx context.Context, logPath string) error {
+	deadline := time.Now().Add(time.Minute)
+	for ticker.Sleep(ctx, 200*time.Millisecond) && time.Now().Before(deadline) {
 		if _, err := s.backlog(ctx); err == nil {
 			fmt.Fprintf(os.Stderr, "Started Vigil; its profiles are at http://%s/debug/pprof/\n", s.settings.MetricsListen)
 			return nil
 		}
 	}
-	written, _ := os.ReadFile(log.Name())
+	written, _ := os.ReadFile(logPath)
 	return fmt.Errorf("vigil serve did not become ready:\n%s", written)
 }
 
-func (s *benchSite) backlog(ctx context.Context) (bench.Backlog, error) {
+func (s *benchStack) backlog(ctx context.Context) (bench.Backlog, error) {
 	var groups []string
 	for name := range maps.Keys(bench.Groups) {
 		groups = append(groups, s.settings.KafkaPrefix+name)
 	}
-	lags, lagErr := s.kafka.Lag(ctx, groups...)
-	outbox, outboxErr := postgresdb.New(s.database).OutboxBacklog(ctx, postgres.Now())
+	lags, err := s.kafka.Lag(ctx, groups...)
+	if err != nil {
+		return nil, err
+	}
+	if err := lags.Error(); err != nil {
+		return nil, err
+	}
+	outbox, err := postgresdb.New(s.database).OutboxBacklog(ctx, postgres.Now())
+	if err != nil {
+		return nil, err
+	}
 	backlog := bench.Backlog{"the outbox": outbox.Depth}
 	for group, lag := range lags {
-		if backlog[strings.TrimPrefix(group, s.settings.KafkaPrefix)] = lag.Lag.Total(); lag.Lag.IsEmpty() {
+		if lag.Lag.IsEmpty() {
 			return nil, fmt.Errorf("group %s has no member", group)
 		}
+		backlog[strings.TrimPrefix(group, s.settings.KafkaPrefix)] = lag.Lag.Total()
 	}
-	return backlog, errors.Join(lagErr, lags.Error(), outboxErr)
+	return backlog, nil
 }
 
-func (s *benchSite) processes() map[string]footprint.Use {
+func (s *benchStack) processes() map[string]footprint.Use {
 	all := map[string]footprint.Use{bench.Vigil: footprint.Of(s.vigil.Process.Pid), bench.Load: footprint.Of(os.Getpid())}
 	for name, pid := range s.stack.PIDs() {
 		all[string(name)] = footprint.OfGroup(pid)
@@ -157,24 +213,26 @@ func (s *benchSite) processes() map[string]footprint.Use {
 }
 
 // checkStored makes every run a proof that overload loses nothing, and stores nothing twice.
-func (s *benchSite) checkStored(ctx context.Context, sent int) error {
+func (s *benchStack) checkStored(ctx context.Context, sent int) error {
 	var stored int
 	err := s.database.Pool.QueryRow(ctx, "SELECT count(*) FROM observations WHERE NOT backfill AND recorded_by = 'bench'").Scan(&stored)
-	if err == nil && stored != sent {
+	if err != nil {
+		return err
+	}
+	if stored != sent {
 		return fmt.Errorf("%d readings were acknowledged, and %d are stored", sent, stored)
 	}
-	return err
+	return nil
 }
 
-func (s *benchSite) deleteTopics(ctx context.Context) {
+func (s *benchStack) deleteTopics(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	foreign := func(name string) bool { return !strings.HasPrefix(name, s.settings.KafkaPrefix) }
 	topics, err := s.kafka.ListTopics(ctx)
-	if err == nil {
-		_, err = s.kafka.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), foreign)...)
-	}
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "The topics that start with %s are left on the broker: %v\n", s.settings.KafkaPrefix, err)
+		return err
 	}
+	foreign := func(name string) bool { return !strings.HasPrefix(name, s.settings.KafkaPrefix) }
+	_, err = s.kafka.DeleteTopics(ctx, slices.DeleteFunc(topics.Names(), foreign)...)
+	return err
 }

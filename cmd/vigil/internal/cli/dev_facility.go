@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/dev/demofacility"
@@ -15,9 +14,12 @@ func (r *devRun) installFacility(ctx context.Context, vigil *app.App) error {
 		return nil
 	}
 	const name = "the demo facility's FHIR server"
-	secret, secretErr := r.stack.Secret("demo-facility")
-	port, portErr := r.stack.Port(name, stack.AnyPort)
-	if err := errors.Join(secretErr, portErr); err != nil {
+	secret, err := r.stack.Secret("demo-facility")
+	if err != nil {
+		return err
+	}
+	port, err := r.stack.Port(name, stack.AnyPort)
+	if err != nil {
 		return err
 	}
 	server := &demofacility.Server{Secret: secret}

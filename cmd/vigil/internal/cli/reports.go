@@ -45,12 +45,16 @@ func (c *reportsRequest) Run(ctx context.Context, parent *reportsCommand) error 
 	if err != nil {
 		return err
 	}
-	request := reportapi.ReportRequest{FacilityID: c.Facility, Start: c.Start, End: c.End, PatientIDs: c.Patient, Regenerate: c.Regenerate, Bypass: c.NoSubmit}
+	request := reportapi.ReportRequest{
+		FacilityID: c.Facility, Start: c.Start, End: c.End, PatientIDs: c.Patient, Regenerate: c.Regenerate, Bypass: c.NoSubmit,
+	}
 	if c.Regenerate == uuid.Nil {
 		now := time.Now()
 		request.Measures = []string{payload.Measure}
-		request.Start, request.End = cmp.Or(c.Start, now.AddDate(0, 0, -30).Format(time.DateOnly)), cmp.Or(c.End, now.Format(time.RFC3339))
-		if request.FacilityID, err = c.facility(ctx, vigil); err != nil {
+		request.Start = cmp.Or(c.Start, now.AddDate(0, 0, -30).Format(time.DateOnly))
+		request.End = cmp.Or(c.End, now.Format(time.RFC3339))
+		request.FacilityID, err = c.facility(ctx, vigil)
+		if err != nil {
 			return err
 		}
 	}
@@ -58,7 +62,8 @@ func (c *reportsRequest) Run(ctx context.Context, parent *reportsCommand) error 
 	if err != nil {
 		return err
 	}
-	if fmt.Println(report.ID); c.NoWait {
+	fmt.Println(report.ID)
+	if c.NoWait {
 		return nil
 	}
 	return followReport(ctx, vigil, report.ID)
@@ -69,8 +74,11 @@ func (c *reportsRequest) facility(ctx context.Context, vigil client.Client) (str
 		return c.Facility, nil
 	}
 	all, err := client.All[facility.Facility](ctx, vigil, "/facilities")
-	if err != nil || len(all) != 1 {
-		return "", cmp.Or(err, fmt.Errorf("there are %d facilities; name one with --facility", len(all)))
+	if err != nil {
+		return "", err
+	}
+	if len(all) != 1 {
+		return "", fmt.Errorf("there are %d facilities; name one with --facility", len(all))
 	}
 	return all[0].ID, nil
 }
@@ -88,17 +96,28 @@ func (c *reportsFollow) Run(ctx context.Context, parent *reportsCommand) error {
 }
 
 func followReport(ctx context.Context, vigil client.Client, id uuid.UUID) error {
-	var report reportapi.Report
-	for last := ""; !report.Status.Final(); ticker.Sleep(ctx, time.Second) {
-		var err error
-		if report, err = client.Get[reportapi.Report](ctx, vigil, "/reports/"+id.String()); err != nil {
+	var shown string
+	for {
+		report, err := client.Get[reportapi.Report](ctx, vigil, "/reports/"+id.String())
+		if err != nil {
 			return err
 		}
-		if line := fmt.Sprintf("%s: %d of %d patients evaluated", report.Status, report.Patients-report.Entries[state.PendingEvaluation], report.Patients); line != last {
-			last = line
-			fmt.Fprintln(os.Stderr, line)
+		evaluated := report.Patients - report.Entries[state.PendingEvaluation]
+		progress := fmt.Sprintf("%s: %d of %d patients evaluated", report.Status, evaluated, report.Patients)
+		if progress != shown {
+			fmt.Fprintln(os.Stderr, progress)
+			shown = progress
+		}
+		if report.Status.Final() {
+			return printResults(report)
+		}
+		if !ticker.Sleep(ctx, time.Second) {
+			return ctx.Err()
 		}
 	}
+}
+
+func printResults(report reportapi.Report) error {
 	if report.Status == state.Abandoned {
 		return errors.New("the report was abandoned: an operator discarded one of its steps")
 	}
@@ -109,7 +128,8 @@ func followReport(ctx context.Context, vigil client.Client, id uuid.UUID) error 
   Hospital onset   %d, of which %d died or went to a hospice
   Excluded         %d patients
   Files            %s
-`, report.FacilityID, report.Status, c.Stays, c.Ended, c.CommunityOnset, c.CommunityDeaths, c.HospitalOnset, c.HospitalDeaths, report.Entries[state.Excluded], report.Folder)
+`, report.FacilityID, report.Status, c.Stays, c.Ended, c.CommunityOnset, c.CommunityDeaths, c.HospitalOnset, c.HospitalDeaths,
+		report.Entries[state.Excluded], report.Folder)
 	return err
 }
 
@@ -137,16 +157,24 @@ func (c *reportsFetch) Run(ctx context.Context, parent *reportsCommand) error {
 		if entry.File == "" {
 			continue
 		}
-		content, err := vigil.Download(ctx, path+"/files/"+url.PathEscape(entry.File))
-		if err == nil {
-			err = errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, filepath.Base(entry.File)), content, 0o600))
-		}
-		if err != nil {
+		source := path + "/files/" + url.PathEscape(entry.File)
+		if err := saveReportFile(ctx, vigil, source, filepath.Join(folder, filepath.Base(entry.File))); err != nil {
 			return fmt.Errorf("%s: %w", entry.File, err)
 		}
 	}
 	_, err = fmt.Println(folder)
 	return err
+}
+
+func saveReportFile(ctx context.Context, vigil client.Client, source, target string) error {
+	content, err := vigil.Download(ctx, source)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(target, content, 0o600)
 }
 
 type reportsList struct{}
@@ -163,7 +191,8 @@ func (reportsList) Run(ctx context.Context, parent *reportsCommand) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tFACILITY\tFREQUENCY\tSTART\tEND\tSTATUS")
 	for _, r := range reports.Items {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.ID, r.FacilityID, r.Frequency, r.Start.Format(time.RFC3339), r.End.Format(time.RFC3339), r.Status)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+			r.ID, r.FacilityID, r.Frequency, r.Start.Format(time.RFC3339), r.End.Format(time.RFC3339), r.Status)
 	}
 	return table.Flush()
 }
