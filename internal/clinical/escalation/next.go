@@ -67,7 +67,7 @@ type Action string
 const (
 	Wait             Action = "wait"
 	MakeCall         Action = "call"
-	RequestPageAgain Action = "resummon"
+	RequestPageAgain Action = "request_page_again"
 	Finish           Action = "finish"
 )
 
@@ -85,6 +85,8 @@ const (
 	MoreSevere  Cause = "more_severe"
 	Escalated   Cause = "escalated"
 )
+
+func (c Cause) cutsAStepShort() bool { return c == Declined || c == Undelivered || c == Escalated }
 
 // Move is what to do now.
 type Move struct {
@@ -129,18 +131,32 @@ func (s State) Next() Move {
 	case s.Closed:
 		return Move{Action: Finish}
 	case s.Phase() != Escalating:
-		if s.ReassessBy.IsZero() || s.Now.Before(s.ReassessBy) {
-			return Move{Action: Wait, Due: s.ReassessBy}
-		}
-		return Move{Action: RequestPageAgain, Due: s.ReassessBy}
+		return s.afterAnswer()
 	case s.Last.Number < s.EscalatedCall:
 		return Move{Action: MakeCall, Cause: Escalated, Step: s.step() + 1, Due: s.EscalatedAt}
-	case s.Last.PageRequest <= s.Answered:
+	case !s.HasCallOut():
 		return Move{Action: MakeCall, Cause: Requested, Step: 1, Due: s.RequestedAt}
+	default:
+		return s.duringCall()
 	}
-	cause, due := s.Last.end()
+}
+
+// HasCallOut reports whether a call has been made that is still unanswered.
+func (s State) HasCallOut() bool { return s.Last.PageRequest > s.Answered }
+
+func (s State) afterAnswer() Move {
+	if s.ReassessBy.IsZero() || s.Now.Before(s.ReassessBy) {
+		return Move{Action: Wait, Due: s.ReassessBy}
+	}
+	return Move{Action: RequestPageAgain, Due: s.ReassessBy}
+}
+
+// duringCall goes a step up once the call has ended. Until then, news repeats the same step.
+func (s State) duringCall() Move {
+	cause, endsAt := s.Last.end()
 	switch {
-	case !s.Now.Before(due):
+	case !s.Now.Before(endsAt):
+		due := endsAt
 		if !s.RequestedAt.IsZero() && s.RequestedAt.Before(due) {
 			due = s.RequestedAt
 		}
@@ -154,13 +170,13 @@ func (s State) Next() Move {
 	case s.Severity.Above(s.Last.Severity):
 		return Move{Action: MakeCall, Cause: MoreSevere, Step: s.Last.Step, Due: s.Last.MadeAt}
 	default:
-		return Move{Action: Wait, Due: due}
+		return Move{Action: Wait, Due: endsAt}
 	}
 }
 
 // step is the one that the escalation is on, or about to start with.
 func (s State) step() int {
-	if s.Last.PageRequest <= s.Answered {
+	if !s.HasCallOut() {
 		return 1
 	}
 	return s.Last.Step
@@ -169,7 +185,8 @@ func (s State) step() int {
 // end is when, and why, the call gives way to the next step.
 func (c Call) end() (Cause, time.Time) {
 	failed := c.FailedAt
-	if pause := c.MadeAt.Add(finalStepPause); c.Final && !failed.IsZero() && failed.Before(pause) {
+	pause := c.MadeAt.Add(finalStepPause)
+	if c.Final && !failed.IsZero() && failed.Before(pause) {
 		failed = pause
 	}
 	switch {

@@ -40,38 +40,62 @@ type Plan struct {
 // gives way to the next at once. Only a new step restarts the clock.
 func (l Ladder) Plan(state State, move Move, reached []Role, held func(Role) bool) Plan {
 	plan := Plan{Step: move.Step}
-	onlyAdds := move.Cause == MoreSevere
-	add := func(step Step, again bool) (anyone bool) {
-		for _, role := range step.Roles {
-			switch {
-			case !again && slices.Contains(reached, role):
-			case held(role):
-				plan.Roles, anyone = including(plan.Roles, role), true
-			default:
-				plan.Vacant = including(plan.Vacant, role)
-			}
+	for _, lower := range l[:min(move.Step, len(l))-1] {
+		plan.add(without(lower.Roles, reached), held)
+	}
+	if move.Cause == MoreSevere {
+		// Those who were paged already have this page request in hand.
+		plan.add(without(l.step(move.Step).Roles, reached), held)
+	} else {
+		plan.Step = l.firstStaffedStep(move.Step, held)
+		for number := move.Step; number <= plan.Step; number++ {
+			plan.add(l.step(number).Roles, held)
 		}
-		return anyone
-	}
-	for _, lower := range l[:min(plan.Step, len(l))-1] {
-		add(lower, false)
-	}
-	for !add(l.step(plan.Step), !onlyAdds) && !onlyAdds {
-		if plan.Step >= len(l) {
+		if !l.isStaffed(plan.Step, held) {
 			plan.Roles = including(plan.Roles, Fallback)
-			break
 		}
-		plan.Step++
 	}
-	plan.Final, plan.AnswerBy = plan.Step >= len(l), state.Now.Add(l.step(plan.Step).Wait)
+	plan.Final = plan.Step >= len(l)
+	plan.AnswerBy = state.Now.Add(l.step(plan.Step).Wait)
+	if !state.HasCallOut() {
+		return plan
+	}
 	last := state.Last
-	if last.Final && last.PageRequest > state.Answered && (move.Cause == Declined || move.Cause == Undelivered || move.Cause == Escalated) {
+	if last.Final && move.Cause.cutsAStepShort() {
 		plan.Roles = including(plan.Roles, Fallback)
 	}
-	if last.PageRequest > state.Answered && last.Step == plan.Step && last.AnswerBy.Before(plan.AnswerBy) {
+	if last.Step == plan.Step && last.AnswerBy.Before(plan.AnswerBy) {
 		plan.AnswerBy = last.AnswerBy
 	}
 	return plan
+}
+
+// add pages the roles that someone holds, and notes the others as vacant.
+func (p *Plan) add(roles []Role, held func(Role) bool) {
+	for _, role := range roles {
+		if held(role) {
+			p.Roles = including(p.Roles, role)
+		} else {
+			p.Vacant = including(p.Vacant, role)
+		}
+	}
+}
+
+// firstStaffedStep looks from a step upward, and gives the last if nobody holds any.
+func (l Ladder) firstStaffedStep(from int, held func(Role) bool) int {
+	number := from
+	for number < len(l) && !l.isStaffed(number, held) {
+		number++
+	}
+	return number
+}
+
+func (l Ladder) isStaffed(number int, held func(Role) bool) bool {
+	return slices.ContainsFunc(l.step(number).Roles, held)
+}
+
+func without(roles, others []Role) []Role {
+	return slices.DeleteFunc(slices.Clone(roles), func(role Role) bool { return slices.Contains(others, role) })
 }
 
 func (l Ladder) step(number int) Step { return l[min(number, len(l))-1] }
