@@ -20,10 +20,10 @@ import (
 
 // Activities are safe to repeat.
 type Activities struct {
-	DB          *postgres.DB
-	Switchboard paging.Service
-	Publish     func(ctx context.Context, name rabbitmq.Name, id string, body []byte) error
-	Now         func() time.Time
+	DB      *postgres.DB
+	Paging  paging.Service
+	Publish func(ctx context.Context, name rabbitmq.Name, id string, body []byte) error
+	Now     func() time.Time
 }
 
 // Progress is what the workflow needs to know, and nothing about the patient.
@@ -39,7 +39,7 @@ type Progress struct {
 func (a *Activities) Advance(ctx context.Context, episodeID uuid.UUID) (progress Progress, err error) {
 	err = a.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		tx.Now = a.Now()
-		standing, err := a.Switchboard.Advance(ctx, tx, episodeID, paging.Workflow)
+		standing, err := a.Paging.Advance(ctx, tx, episodeID, paging.Workflow)
 		if err != nil {
 			return err
 		}

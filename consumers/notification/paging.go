@@ -23,7 +23,10 @@ type paging struct {
 
 func (p paging) notifiers() []Notifier {
 	return []Notifier{
-		{Topics: []events.Topic{events.AlertGenerated, events.AlertAcknowledged, events.AlertUpdated}, Handler: consume.Events[events.AlertChange](p.alertsChanged)},
+		{
+			Topics:  []events.Topic{events.AlertGenerated, events.AlertAcknowledged, events.AlertUpdated},
+			Handler: consume.Events[events.AlertChange](p.alertsChanged),
+		},
 		{Topics: []events.Topic{events.EncounterStatusChanged}, Handler: consume.Events[events.Encounter](p.encountersChanged)},
 	}
 }
@@ -33,7 +36,8 @@ func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[event
 	causes := map[uuid.UUID]*consume.Record{}
 	for _, record := range batch {
 		if id := record.Event.Alert.EpisodeID; id != nil && causes[*id] == nil {
-			episodes, causes[*id] = append(episodes, *id), record.Record
+			episodes = append(episodes, *id)
+			causes[*id] = record.Record
 		}
 	}
 	if len(episodes) == 0 {
@@ -74,7 +78,9 @@ func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[e
 }
 
 func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
-	options := client.StartWorkflowOptions{ID: flow.PagingID(episode), TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers"}
+	options := client.StartWorkflowOptions{
+		ID: flow.PagingID(episode), TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers",
+	}
 	return asOutage(flow.Wake(ctx, p.temporal, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
 }
 

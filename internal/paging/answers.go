@@ -25,7 +25,8 @@ func ReadPage(ctx context.Context, db postgres.Querier, id uuid.UUID) (models.Pa
 	page, err := pagingdb.New(db).GetPage(ctx, id)
 	if postgres.IsNoRows(err) {
 		return page, models.Episode{}, problem.NotFound("there is no page %s", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return page, models.Episode{}, fmt.Errorf("read page %s: %w", id, err)
 	}
 	episode, err := alertsdb.New(db).GetEpisode(ctx, page.EpisodeID)
@@ -44,15 +45,18 @@ func Superseded(page models.Page, episode models.Episode) bool {
 
 // Acknowledge answers what a page showed; anything else goes on escalating. Repeating it changes nothing.
 func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID) error {
-	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.acknowledge"}, pageID, func(account *alerts.Subject, page models.Page) error {
+	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.acknowledge"}, pageID, func(subject *alerts.Subject, page models.Page) error {
 		first, err := pagingdb.New(tx).AcknowledgePage(ctx, pagingdb.AcknowledgePageParams{ID: pageID, At: tx.Now, AcknowledgedBy: by.Name})
-		if err != nil || first == 0 {
+		if err != nil {
 			return err
 		}
-		if err := account.LoadPages(ctx, tx); err != nil {
+		if first == 0 {
+			return nil // it was answered before
+		}
+		if err := subject.LoadPages(ctx, tx); err != nil {
 			return err
 		}
-		account.AnswerPage(alerts.PageOf(page), by.Name)
+		subject.AnswerPage(alerts.PageOf(page), by.Name)
 		return nil
 	})
 }
@@ -66,16 +70,15 @@ func (s Service) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Principa
 	if err := alerts.CheckRole(by, episode.Audience); err != nil {
 		return err
 	}
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(account *alerts.Subject) error {
-		standings, err := s.Standings(ctx, tx, tx.Now, episodeID)
+	return alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(subject *alerts.Subject) error {
+		standing, err := s.standing(ctx, tx, episodeID)
 		if err != nil {
 			return err
 		}
-		standing := standings[episodeID]
 		if standing.Phase() != escalation.Escalating {
 			return problem.Conflict("", "this episode has been answered or has ended; raise a concern to page again")
 		}
-		account.Escalate(standing.Last.Number+1, by.Name, reason)
+		subject.Escalate(standing.Last.Number+1, by.Name, reason)
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "episode.escalate", EncounterID: episode.EncounterID, Detail: "episode " + episodeID.String()})
 		return nil
 	})
@@ -83,17 +86,20 @@ func (s Service) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Principa
 
 // Decline calls the next step now, unless the escalation has already left the page's step.
 func (s Service) Decline(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
-	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(account *alerts.Subject, _ models.Page) error {
+	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(subject *alerts.Subject, _ models.Page) error {
 		declined, err := pagingdb.New(tx).DeclinePage(ctx, pagingdb.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
-		if declined > 0 {
-			account.Announce(triage.WasDeclined, by.Name, reason)
+		if err != nil {
+			return err
 		}
-		return err
+		if declined > 0 {
+			subject.Announce(triage.WasDeclined, by.Name, reason)
+		}
+		return nil
 	})
 }
 
 func (s Service) answer(ctx context.Context, tx *postgres.Tx, entry postgres.Entry, pageID uuid.UUID, act func(*alerts.Subject, models.Page) error) error {
-	return s.withPage(ctx, tx, pageID, func(account *alerts.Subject, page models.Page, episode models.Episode) error {
+	return s.withPage(ctx, tx, pageID, func(subject *alerts.Subject, page models.Page, episode models.Episode) error {
 		if err := alerts.CheckRole(entry.By, episode.Audience); err != nil {
 			return err
 		}
@@ -104,23 +110,28 @@ func (s Service) answer(ctx context.Context, tx *postgres.Tx, entry postgres.Ent
 			// Whoever holds an old page has not seen why there is a new one.
 			return problem.Conflict("", "this page was answered, and there is a newer one: answer that")
 		}
-		entry.EncounterID, entry.Detail = page.EncounterID, strings.TrimSpace("page "+pageID.String()+" "+entry.Detail)
+		entry.EncounterID = page.EncounterID
+		entry.Detail = strings.TrimSpace("page " + pageID.String() + " " + entry.Detail)
 		tx.Audit(ctx, entry)
 		if !AwaitsAnswer(page, episode) {
 			return nil
 		}
-		return act(account, page)
+		return act(subject, page)
 	})
 }
 
 // GiveUp marks a pending page as failed, which calls the next step early. It reports whether the page was pending.
 func (s Service) GiveUp(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID) (gaveUp bool, err error) {
-	err = s.withPage(ctx, tx, pageID, func(account *alerts.Subject, page models.Page, episode models.Episode) error {
+	err = s.withPage(ctx, tx, pageID, func(subject *alerts.Subject, page models.Page, episode models.Episode) error {
 		failed, err := pagingdb.New(tx).MarkPageFailed(ctx, pagingdb.MarkPageFailedParams{ID: pageID, At: tx.Now})
-		if gaveUp = failed > 0; gaveUp && AwaitsAnswer(page, episode) {
-			account.Announce(triage.WentUndelivered, "", "")
+		if err != nil {
+			return err
 		}
-		return err
+		gaveUp = failed > 0
+		if gaveUp && AwaitsAnswer(page, episode) {
+			subject.Announce(triage.WentUndelivered, "", "")
+		}
+		return nil
 	})
 	return gaveUp, err
 }
@@ -130,12 +141,12 @@ func (s Service) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID
 	if err != nil {
 		return err
 	}
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, unlocked.SubjectID, func(account *alerts.Subject) error {
+	return alerts.Update(ctx, tx, &s.Policy.Alerts, unlocked.SubjectID, func(subject *alerts.Subject) error {
 		episode, err := alertsdb.New(tx).GetEpisode(ctx, page.EpisodeID)
 		if err != nil {
 			return err
 		}
-		return work(account, page, episode)
+		return work(subject, page, episode)
 	})
 }
 

@@ -86,14 +86,16 @@ func (s Service) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation
 		PageRequest: episode.LastPageRequest, Answered: episode.Answered, RequestedAt: row.RequestedAt, Corrected: row.Corrected,
 	}
 	if episode.EscalatedAt != nil {
-		state.EscalatedCall, state.EscalatedAt = episode.EscalatedCall, *episode.EscalatedAt
+		state.EscalatedCall = episode.EscalatedCall
+		state.EscalatedAt = *episode.EscalatedAt
 	}
 	if episode.EncounterID != nil {
 		state.EncounterID = *episode.EncounterID
 	}
 	within, limited := s.Policy.Paging.ReassessWithin[episode.Severity]
 	if limited && row.AwaitsRound && episode.AnsweredAt != nil && episode.Audience == triage.ForWard {
-		if state.ReassessBy = episode.AnsweredAt.Add(within); row.SnoozedUntil.After(state.ReassessBy) {
+		state.ReassessBy = episode.AnsweredAt.Add(within)
+		if row.SnoozedUntil.After(state.ReassessBy) {
 			state.ReassessBy = row.SnoozedUntil
 		}
 	}

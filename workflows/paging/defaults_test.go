@@ -49,14 +49,14 @@ func TestACriticalEpisodeCallsTheRegistrarAtOnce(t *testing.T) {
 
 func (w *ward) concern() action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		_, err := alerts.Service{Policy: &w.board.Policy.Alerts}.RaiseConcern(ctx, tx, doctor, w.subject, "Chest pain")
+		_, err := alerts.Service{Policy: &w.paging.Policy.Alerts}.RaiseConcern(ctx, tx, doctor, w.subject, "Chest pain")
 		return err
 	}
 }
 
 func (w *ward) snooze(rule clinical.Rule) action {
-	return w.change(func(account *alerts.Subject) {
-		if err := account.Snooze(account.Current(rule, false), h, doctor.Name, "seen"); err != nil {
+	return w.change(func(subject *alerts.Subject) {
+		if err := subject.Snooze(subject.Current(rule, false), h, doctor.Name, "seen"); err != nil {
 			w.t.Error(err)
 		}
 	})
@@ -89,8 +89,8 @@ func TestLiftingComfortCarePagesOnceAboutWhatIsOpen(t *testing.T) {
 	w := newWard(t, "")
 	limits := func(limits ...clinical.TreatmentLimit) action { return w.order(intake.Order{TreatmentLimits: &limits}) }
 	w.do(w.critical(), limits(clinical.ComfortCare), w.finds("potassium_high", clinical.Critical, 3), w.snooze(clinical.RuleNEWS2))
-	w.do(limits(clinical.NoCPR), w.change(func(account *alerts.Subject) {
-		if episode := account.OpenEpisode(); episode == nil || episode.LastPageRequest() != 1 || !account.Alerts[0].Pages || !account.Alerts[1].Pages {
+	w.do(limits(clinical.NoCPR), w.change(func(subject *alerts.Subject) {
+		if episode := subject.OpenEpisode(); episode == nil || episode.LastPageRequest() != 1 || !subject.Alerts[0].Pages || !subject.Alerts[1].Pages {
 			t.Errorf("the two alerts are not in one page request: %+v", episode)
 		}
 	}))

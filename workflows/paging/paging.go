@@ -44,7 +44,8 @@ func Workflow(ctx workflow.Context, input flow.PagingInput) error {
 			return err
 		}
 		if p.progress.Status.Phase == escalation.Closed && !p.progress.Correcting {
-			if p.queueing.Wait(ctx); p.wake.Len() == 0 {
+			p.queueing.Wait(ctx)
+			if p.wake.Len() == 0 {
 				return nil
 			}
 			continue
@@ -71,12 +72,14 @@ func (p *paging) advance(ctx workflow.Context) error {
 	}
 	const forever = 0
 	var progress activity.Progress
-	if err := flow.LocalActivity(options(ctx, "Make any call that is due", forever), activities.Advance, p.input.EpisodeID).Get(ctx, &progress); err != nil {
+	advancing := flow.LocalActivity(options(ctx, "Make any call that is due", forever), activities.Advance, p.input.EpisodeID)
+	if err := advancing.Get(ctx, &progress); err != nil {
 		return err
 	}
 	p.progress = progress
 	fresh := without(progress.Unsent, p.queued)
-	if p.queued = progress.Unsent; len(fresh) > 0 {
+	p.queued = progress.Unsent
+	if len(fresh) > 0 {
 		p.queue(ctx, fresh)
 	}
 	status := progress.Status

@@ -142,7 +142,7 @@ func TestGettingWorsePagesAgain(t *testing.T) {
 		w := newWard(t, "")
 		w.do(w.urgent())
 		w.at(3*m, w.critical(), w.withPage("nurse", func(ctx context.Context, tx *postgres.Tx, _ uuid.UUID) error {
-			return w.board.Acknowledge(ctx, tx, doctor, uuid.NewSHA1(w.episode, []byte("1/nurse")))
+			return w.paging.Acknowledge(ctx, tx, doctor, uuid.NewSHA1(w.episode, []byte("1/nurse")))
 		}))
 		w.run(9*m, "0m nurse 1", "3m nurse 1", "5m registrar 2")
 	})
@@ -152,7 +152,7 @@ func TestGettingWorsePagesAgain(t *testing.T) {
 		w.at(3*m, w.acknowledge(), w.critical())
 		w.at(4*m, w.withPage("nurse", func(ctx context.Context, tx *postgres.Tx, _ uuid.UUID) error {
 			first := uuid.NewSHA1(w.episode, []byte("1/nurse"))
-			assert.True(t, problem.Is(w.board.Acknowledge(ctx, tx, doctor, first), problem.KindConflict), "the old page cannot answer the new")
+			assert.True(t, problem.Is(w.paging.Acknowledge(ctx, tx, doctor, first), problem.KindConflict), "the old page cannot answer the new")
 			return nil
 		}))
 		w.run(9*m, "0m nurse 1", "3m nurse 1", "8m registrar 2")
@@ -212,8 +212,8 @@ func TestSnooze(t *testing.T) {
 	snoozed := func(t *testing.T) *ward {
 		w := newWard(t, "")
 		w.do(w.urgent())
-		w.at(1*m, w.change(func(account *alerts.Subject) {
-			assert.NoError(t, account.Snooze(account.Alerts[0], 2*h, doctor.Name, "in theatre"))
+		w.at(1*m, w.change(func(subject *alerts.Subject) {
+			assert.NoError(t, subject.Snooze(subject.Alerts[0], 2*h, doctor.Name, "in theatre"))
 		}))
 		return w
 	}
@@ -293,9 +293,9 @@ func TestShadowPagesAreRecordedAndNotSent(t *testing.T) {
 func TestEachAudienceHasItsOwnSteps(t *testing.T) {
 	noPatient := func(w *ward, audience triage.Audience, ward string) {
 		w.subject = alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)
-		w.do(w.change(func(account *alerts.Subject) {
-			account.Audience, account.Ward = audience, ward
-			account.Apply(clinical.Finding{Rule: clinical.RuleWardFeedSilent, At: account.Now, Severity: clinical.Urgent}, triage.Origin{})
+		w.do(w.change(func(subject *alerts.Subject) {
+			subject.Audience, subject.Ward = audience, ward
+			subject.Apply(clinical.Finding{Rule: clinical.RuleWardFeedSilent, At: subject.Now, Severity: clinical.Urgent}, triage.Origin{})
 		}))
 	}
 	t.Run("a result after discharge", func(t *testing.T) {
@@ -319,7 +319,7 @@ func TestEachAudienceHasItsOwnSteps(t *testing.T) {
 		w := newWard(t, "  shadow: true")
 		noPatient(w, triage.ForOperator, "")
 		w.at(16*m, w.withPage("operator", func(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error {
-			return w.board.Acknowledge(ctx, tx, auth.Principal{Name: "synthetic operator", Role: auth.Operator}, id)
+			return w.paging.Acknowledge(ctx, tx, auth.Principal{Name: "synthetic operator", Role: auth.Operator}, id)
 		}))
 		w.run(3*h, "0m operator 1", "15m operator 2")
 	})

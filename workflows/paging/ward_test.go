@@ -55,7 +55,7 @@ type ward struct {
 	t       *testing.T
 	db      *postgres.DB
 	env     *testsuite.TestWorkflowEnvironment
-	board   paging.Service
+	paging  paging.Service
 	start   time.Time
 	subject uuid.UUID
 	episode uuid.UUID
@@ -80,11 +80,11 @@ func newWardUnder(t *testing.T, wholePolicy string) *ward {
 	suite.SetLogger(log.NewStructuredLogger(slog.Default()))
 	w := &ward{
 		t: t, db: testenv.Database(t), env: suite.NewTestWorkflowEnvironment(), start: time.Now().UTC().Truncate(time.Minute),
-		board: paging.Service{Policy: hospital, Fallback: rota.Contact{Name: "Synthetic switchboard"}},
+		paging: paging.Service{Policy: hospital, Fallback: rota.Contact{Name: "Synthetic switchboard"}},
 	}
 	w.env.SetStartTime(w.start)
 	w.env.SetTestTimeout(testenv.Timeout)
-	w.env.RegisterActivity(&activities.Activities{DB: w.db, Switchboard: w.board, Publish: w.publish, Now: w.now})
+	w.env.RegisterActivity(&activities.Activities{DB: w.db, Paging: w.paging, Publish: w.publish, Now: w.now})
 	w.do(func(ctx context.Context, tx *postgres.Tx) error { return w.rota().AddStandIns(ctx, tx, nil) }, func(ctx context.Context, tx *postgres.Tx) error {
 		stay, _, err := w.intake().Admit(ctx, tx, doctor, intake.Admission{Patient: intake.Person{MRN: "SYNTHETIC-1"}, Ward: "4B", Bed: "12"})
 		w.subject = stay.ID
@@ -94,8 +94,8 @@ func newWardUnder(t *testing.T, wholePolicy string) *ward {
 }
 
 func (w *ward) now() time.Time         { return w.env.Now().UTC().Truncate(time.Microsecond) }
-func (w *ward) rota() rota.Rota        { return rota.Rota{Policy: w.board.Policy} }
-func (w *ward) intake() intake.Service { return intake.Service{Policy: w.board.Policy} }
+func (w *ward) rota() rota.Rota        { return rota.Rota{Policy: w.paging.Policy} }
+func (w *ward) intake() intake.Service { return intake.Service{Policy: w.paging.Policy} }
 
 func (w *ward) publish(ctx context.Context, _ rabbitmq.Name, id string, _ []byte) (err error) {
 	if w.queueDown.Load() {
@@ -135,7 +135,7 @@ func (w *ward) quietlyAt(after time.Duration, actions ...action) {
 // run resolves whatever is left at the end, and checks the pages: "5m registrar 2" went to that role at that time and step.
 func (w *ward) run(end time.Duration, want ...string) {
 	w.t.Helper()
-	w.at(end, w.change(func(account *alerts.Subject) { account.EndStay(doctor.Name, triage.AdmissionCancelled, 1) }))
+	w.at(end, w.change(func(subject *alerts.Subject) { subject.EndStay(doctor.Name, triage.AdmissionCancelled, 1) }))
 	w.env.ExecuteWorkflow(workflows.Workflow, flow.PagingInput{EpisodeID: w.episode})
 	require.NoError(w.t, w.env.GetWorkflowError())
 	rows, err := pagingdb.New(w.db).ListPages(w.t.Context(), pagingdb.ListPagesParams{RowLimit: 1000})
@@ -164,9 +164,9 @@ func (w *ward) run(end time.Duration, want ...string) {
 
 func (w *ward) change(apply func(*alerts.Subject)) action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		return alerts.Update(ctx, tx, &w.board.Policy.Alerts, w.subject, func(account *alerts.Subject) error {
-			apply(account)
-			if episode := account.OpenEpisode(); episode != nil {
+		return alerts.Update(ctx, tx, &w.paging.Policy.Alerts, w.subject, func(subject *alerts.Subject) error {
+			apply(subject)
+			if episode := subject.OpenEpisode(); episode != nil {
 				w.episode = episode.ID
 			}
 			return nil
@@ -176,8 +176,8 @@ func (w *ward) change(apply func(*alerts.Subject)) action {
 
 // finds is a scorer's finding on a set of readings; the same seq is the same set.
 func (w *ward) finds(rule clinical.Rule, severity clinical.Severity, seq int64) action {
-	return w.change(func(account *alerts.Subject) {
-		account.Apply(clinical.Finding{Rule: rule, At: account.Now.Truncate(time.Minute), Severity: severity}, triage.Origin{Seq: seq})
+	return w.change(func(subject *alerts.Subject) {
+		subject.Apply(clinical.Finding{Rule: rule, At: subject.Now.Truncate(time.Minute), Severity: severity}, triage.Origin{Seq: seq})
 	})
 }
 
@@ -185,7 +185,7 @@ func (w *ward) urgent() action   { return w.finds(clinical.RuleNEWS2, clinical.U
 func (w *ward) critical() action { return w.finds(clinical.RuleNEWS2, clinical.Critical, 2) }
 
 func (w *ward) acknowledge() action {
-	return w.change(func(account *alerts.Subject) { account.Answer(doctor.Name) })
+	return w.change(func(subject *alerts.Subject) { subject.Answer(doctor.Name) })
 }
 
 // withPage acts on the latest page to a role.
@@ -201,13 +201,13 @@ func (w *ward) withPage(role escalation.Role, act func(context.Context, *postgre
 
 func (w *ward) declines(role escalation.Role) action {
 	return w.withPage(role, func(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error {
-		return w.board.Decline(ctx, tx, doctor, id, "")
+		return w.paging.Decline(ctx, tx, doctor, id, "")
 	})
 }
 
 func (w *ward) failsToReach(role escalation.Role) action {
 	return w.withPage(role, func(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error {
-		_, err := w.board.GiveUp(ctx, tx, id)
+		_, err := w.paging.GiveUp(ctx, tx, id)
 		return err
 	})
 }
@@ -247,7 +247,7 @@ func (w *ward) reassess() action {
 
 // retract is a scorer finding nothing once the change numbered 9 has withdrawn a reading.
 func (w *ward) retract(rule clinical.Rule) action {
-	return w.change(func(account *alerts.Subject) { account.Reconsider(account.Current(rule, false), nil, 9) })
+	return w.change(func(subject *alerts.Subject) { subject.Reconsider(subject.Current(rule, false), nil, 9) })
 }
 
 func (w *ward) scorerReaches(seq int64) action {
@@ -259,7 +259,7 @@ func (w *ward) scorerReaches(seq int64) action {
 
 func (w *ward) backstop() action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		_, err := w.board.Advance(ctx, tx, w.episode, paging.Backstop)
+		_, err := w.paging.Advance(ctx, tx, w.episode, paging.Backstop)
 		return err
 	}
 }

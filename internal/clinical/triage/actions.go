@@ -20,7 +20,8 @@ func (s *Subject) Snooze(alert *Alert, span time.Duration, by, reason string) er
 		return problem.Conflict("", "the alert is %s, so there is nothing to snooze", alert.Status)
 	}
 	s.acknowledge(alert, alert.Version, by, "")
-	alert.SnoozedUntil, alert.SnoozeReason = new(s.Now.Add(span)), reason
+	alert.SnoozedUntil = new(s.Now.Add(span))
+	alert.SnoozeReason = reason
 	s.recordChange(alert, Change{Kind: WasSnoozed, By: by, Note: reason})
 	return nil
 }
@@ -63,8 +64,10 @@ func (s *Subject) Announce(kind ChangeKind, by, note string) {
 
 // Escalate asks, on a person's word, that the escalating episode's next call go a step up, and now.
 func (s *Subject) Escalate(nextCall int, by, reason string) {
-	if episode := s.OpenEpisode(); episode.EscalatedCall != nextCall {
-		episode.EscalatedCall, episode.EscalatedAt = nextCall, new(s.Now)
+	episode := s.OpenEpisode()
+	if episode.EscalatedCall != nextCall {
+		episode.EscalatedCall = nextCall
+		episode.EscalatedAt = new(s.Now)
 		s.Announce(WasEscalated, by, reason)
 	}
 }
@@ -108,7 +111,8 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 		if finding.Rule != alert.Rule || finding.At.Before(alert.OnsetAt) || !alert.coversTime(finding.At) {
 			continue
 		}
-		if finding.Severity.Above(peak.Severity) || finding.Severity == peak.Severity && finding.Level > peak.Level {
+		isHigher := finding.Severity == peak.Severity && finding.Level > peak.Level
+		if finding.Severity.Above(peak.Severity) || isHigher {
 			peak = finding
 		}
 	}
@@ -117,7 +121,8 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 	}
 	if peak.Severity == alert.Severity {
 		reworded := peak.Summary != alert.Explanation.Summary
-		alert.Level, alert.Explanation = min(alert.Level, peak.Level), peak.Explain()
+		alert.Level = min(alert.Level, peak.Level)
+		alert.Explanation = peak.Explain()
 		if reworded {
 			s.record(WasCorrected, alert)
 		}
@@ -132,7 +137,9 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 		s.end(alert, WasRetracted, "", "a reading behind it was amended or withdrawn")
 		return
 	}
-	alert.Severity, alert.Level, alert.Explanation = peak.Severity, peak.Level, peak.Explain()
+	alert.Severity = peak.Severity
+	alert.Level = peak.Level
+	alert.Explanation = peak.Explain()
 	alert.Pages = alert.Pages && s.mayPage(alert.Rule, alert.Severity)
 	s.settle()
 	s.record(WasCorrected, alert)

@@ -124,10 +124,12 @@ func (s *Subject) acknowledge(alert *Alert, seen int64, by, note string) (curren
 		return false
 	case alert.Status == Open:
 		alert.Status = Acknowledged
-		alert.AcknowledgedAt, alert.AcknowledgedBy = new(s.Now), by
+		alert.AcknowledgedAt = new(s.Now)
+		alert.AcknowledgedBy = by
 		if alert.Pages {
 			episode := s.OpenEpisode()
-			episode.AnsweredAt, episode.AnsweredBy = new(s.Now), by
+			episode.AnsweredAt = new(s.Now)
+			episode.AnsweredBy = by
 			s.settle()
 		}
 		s.recordChange(alert, Change{Kind: WasAcknowledged, By: by, Note: note, Seen: seen})
@@ -153,7 +155,8 @@ func (s *Subject) callAboutUnseen() {
 	}
 	number := s.requestPage(unseen[0], BecauseUnseen, s.Now, 0)
 	for _, alert := range unseen {
-		alert.PageRequest, alert.JoinedLater = number, false
+		alert.PageRequest = number
+		alert.JoinedLater = false
 		s.record(WasPagedAgain, alert)
 	}
 }

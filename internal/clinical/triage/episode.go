@@ -116,9 +116,11 @@ func (s *Subject) requestPage(alert *Alert, reason Reason, at time.Time, seq int
 // join is the only way into an episode.
 func (s *Subject) join(alert *Alert, request int) {
 	alert.Status = Open
-	alert.Pages, alert.Silenced = true, false
+	alert.Pages = true
+	alert.Silenced = false
 	alert.EpisodeID = &s.OpenEpisode().ID
-	alert.PageRequest, alert.JoinedLater = request, false
+	alert.PageRequest = request
+	alert.JoinedLater = false
 	s.settle()
 }
 
@@ -166,6 +168,7 @@ func (s *Subject) settle() {
 	episode.Severity = worst
 	if len(s.Unanswered()) == 0 {
 		episode.Answered = episode.LastPageRequest()
-		episode.EscalatedCall, episode.EscalatedAt = 0, nil
+		episode.EscalatedCall = 0
+		episode.EscalatedAt = nil
 	}
 }

@@ -74,23 +74,44 @@ func (s *Subject) Alert(id uuid.UUID) *Alert {
 
 // Apply takes one finding. Findings of a rule should come in clinical order.
 func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
-	if s.Care == Closed || s.Care == Discharged && (finding.Severity != clinical.Critical || origin.Late) {
+	switch {
+	case origin.Historical || s.cameTooLateForTheStay(finding, origin):
 		origin.Historical = true
-	}
-	if origin.Late && !origin.Historical {
+		if !s.liveAlertCovers(finding) {
+			s.applyToAlert(finding, origin)
+		}
+	case origin.Late:
 		s.applyLate(finding, origin)
-		return
-	}
-	if !origin.Historical && finding.Severity == clinical.Normal {
-		// A late reading's alert is ended by the live readings that follow it.
-		if past := s.Current(finding.Rule, true); past != nil {
+	default:
+		// An alert from history is ended by the live readings that follow it.
+		past := s.Current(finding.Rule, true)
+		if past != nil && finding.Severity == clinical.Normal {
 			s.trackRecovery(past, finding)
 		}
+		s.applyToAlert(finding, origin)
 	}
-	if live := s.Current(finding.Rule, false); origin.Historical && live != nil &&
-		!finding.Severity.Above(live.Severity) && !finding.At.Before(live.OnsetAt) {
-		return
+}
+
+// cameTooLateForTheStay reports whether nobody need hear of a finding. After a discharge, only one that is critical and current calls.
+func (s *Subject) cameTooLateForTheStay(finding clinical.Finding, origin Origin) bool {
+	switch s.Care {
+	case Closed:
+		return true
+	case Discharged:
+		return finding.Severity != clinical.Critical || origin.Late
+	default:
+		return false
 	}
+}
+
+// liveAlertCovers reports whether a finding from history adds nothing to its rule's live alert.
+func (s *Subject) liveAlertCovers(finding clinical.Finding) bool {
+	live := s.Current(finding.Rule, false)
+	return live != nil && !finding.Severity.Above(live.Severity) && !finding.At.Before(live.OnsetAt)
+}
+
+// applyToAlert raises the rule's alert, has it ask again, or notes that it is no news.
+func (s *Subject) applyToAlert(finding clinical.Finding, origin Origin) {
 	alert := s.Current(finding.Rule, origin.Historical)
 	pages := !origin.Historical && s.mayPage(finding.Rule, finding.Severity)
 	switch {
@@ -106,12 +127,17 @@ func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
 	case pages && s.needsReminder(alert, finding):
 		s.reopen(alert, finding, origin, pages, Persisted, BecauseReminder)
 	default:
-		if pages {
-			alert.QuietSince = nil
-		} else if alert.Pages && alert.QuietSince == nil && !finding.Borderline {
-			alert.QuietSince = &finding.At
-		}
+		alert.trackQuiet(finding, pages)
 		s.trackRecovery(alert, finding)
+	}
+}
+
+func (a *Alert) trackQuiet(finding clinical.Finding, worthAPage bool) {
+	switch {
+	case worthAPage:
+		a.QuietSince = nil
+	case a.Pages && a.QuietSince == nil && !finding.Borderline:
+		a.QuietSince = &finding.At
 	}
 }
 
@@ -136,8 +162,10 @@ func (s *Subject) silences(alert *Alert) bool {
 }
 
 func isWorse(finding clinical.Finding, alert *Alert) bool {
-	return finding.Severity.Above(alert.Severity) ||
-		finding.Severity == alert.Severity && finding.Step > 0 && finding.Level >= alert.Level+finding.Step
+	if finding.Severity != alert.Severity {
+		return finding.Severity.Above(alert.Severity)
+	}
+	return finding.Step > 0 && finding.Level >= alert.Level+finding.Step
 }
 
 // isBack catches a relapse under an alert that is still open: for want of a second good set, or
@@ -149,7 +177,10 @@ func (s *Subject) isBack(alert *Alert, finding clinical.Finding) bool {
 	quietFor := finding.At.Sub(*alert.QuietSince)
 	wasBetter := alert.BetterSince != nil && finding.At.Sub(*alert.BetterSince) > s.Policy.Recovery
 	byMonitor := slices.ContainsFunc(finding.Readings, func(reading *clinical.Reading) bool { return !reading.Verified() })
-	return quietFor >= s.Policy.Reminder || quietFor >= s.Policy.Recovery && (wasBetter || byMonitor)
+	if quietFor >= s.Policy.Reminder {
+		return true
+	}
+	return quietFor >= s.Policy.Recovery && (wasBetter || byMonitor)
 }
 
 func (s *Subject) needsReminder(alert *Alert, finding clinical.Finding) bool {
@@ -177,11 +208,15 @@ func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, 
 	// This is judged by what the alerts said before the finding.
 	running := s.runningRequest(finding.Explain(), finding.At, origin.Seq)
 	// An alert that starts to page, or comes back, must say what is so now.
-	isFresh := pages && !alert.Pages || reason == BecauseBack
-	if isFresh || !alert.Severity.Above(finding.Severity) {
-		alert.Severity, alert.Level, alert.Explanation = finding.Severity, finding.Level, finding.Explain()
+	startsToPage := pages && !alert.Pages
+	if startsToPage || reason == BecauseBack || !alert.Severity.Above(finding.Severity) {
+		alert.Severity = finding.Severity
+		alert.Level = finding.Level
+		alert.Explanation = finding.Explain()
 	}
-	alert.BetterSince, alert.BetterPeak, alert.QuietSince = nil, clinical.Normal, nil
+	alert.BetterSince = nil
+	alert.BetterPeak = clinical.Normal
+	alert.QuietSince = nil
 	if pages {
 		s.page(alert, reason, finding.At, origin.Seq, running)
 	}
@@ -192,7 +227,8 @@ func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, 
 func (s *Subject) ask(alert *Alert, change Change) {
 	if !alert.Historical {
 		alert.Status = Open
-		alert.SnoozedUntil, alert.SnoozeReason = nil, ""
+		alert.SnoozedUntil = nil
+		alert.SnoozeReason = ""
 	}
 	alert.AskedVersion = alert.Version + 1
 	s.recordChange(alert, change)
@@ -202,7 +238,8 @@ func (s *Subject) ask(alert *Alert, change Change) {
 // below it for the recovery time, so that a value at a boundary cannot flap.
 func (s *Subject) trackRecovery(alert *Alert, finding clinical.Finding) {
 	if !alert.Severity.Above(finding.Severity) {
-		alert.BetterSince, alert.BetterPeak = nil, clinical.Normal
+		alert.BetterSince = nil
+		alert.BetterPeak = clinical.Normal
 		return
 	}
 	if alert.BetterSince != nil && finding.Severity.Above(alert.BetterPeak) {
@@ -212,7 +249,8 @@ func (s *Subject) trackRecovery(alert *Alert, finding clinical.Finding) {
 		return
 	}
 	if alert.BetterSince == nil {
-		alert.BetterSince, alert.BetterPeak = &finding.At, finding.Severity
+		alert.BetterSince = &finding.At
+		alert.BetterPeak = finding.Severity
 	}
 	if finding.At.Sub(*alert.BetterSince) < s.Policy.Recovery {
 		return
@@ -222,12 +260,15 @@ func (s *Subject) trackRecovery(alert *Alert, finding clinical.Finding) {
 		s.end(alert, WasResolved, "", "recovered")
 		return
 	}
-	alert.Severity, alert.Level = alert.BetterPeak, finding.Level
-	alert.BetterSince, alert.BetterPeak = nil, clinical.Normal
+	alert.Severity = alert.BetterPeak
+	alert.Level = finding.Level
+	alert.BetterSince = nil
+	alert.BetterPeak = clinical.Normal
 	if finding.Severity == alert.Severity {
 		alert.Explanation = finding.Explain()
 	} else {
-		alert.BetterSince, alert.BetterPeak = &finding.At, finding.Severity
+		alert.BetterSince = &finding.At
+		alert.BetterPeak = finding.Severity
 	}
 	alert.Pages = alert.Pages && s.mayPage(alert.Rule, alert.Severity)
 	s.settle()
@@ -240,7 +281,10 @@ func (s *Subject) end(alert *Alert, kind ChangeKind, by, reason string) {
 	} else if !alert.Historical {
 		alert.Status = Resolved
 	}
-	alert.Pages, alert.EndedAt, alert.EndedBy, alert.EndReason = false, new(s.Now), by, reason
+	alert.Pages = false
+	alert.EndedAt = new(s.Now)
+	alert.EndedBy = by
+	alert.EndReason = reason
 	s.settle()
 	s.recordChange(alert, Change{Kind: kind, By: by, Note: reason})
 }

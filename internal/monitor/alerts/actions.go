@@ -41,9 +41,9 @@ func CheckRole(by auth.Principal, audience triage.Audience) error {
 }
 
 // Acknowledge answers an alert, and the others that the reply covers.
-func (d Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply) (Outcome, error) {
+func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply) (Outcome, error) {
 	reply.By = by.Name
-	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(account *Subject, alert *triage.Alert) error {
+	return s.act(ctx, tx, postgres.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(subject *Subject, alert *triage.Alert) error {
 		last, err := alertsdb.New(tx).LastAlertChange(ctx, id)
 		if err != nil && !postgres.IsNoRows(err) {
 			return fmt.Errorf("read the history of alert %s: %w", id, err)
@@ -51,38 +51,38 @@ func (d Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Princ
 		if alert.Status != triage.Open && last.Actor == reply.By && last.Note == reply.Note {
 			reply.Note = "" // the request was sent again
 		}
-		account.Acknowledge(alert, reply)
+		subject.Acknowledge(alert, reply)
 		return nil
 	})
 }
 
 // Snooze acknowledges an alert and, unless it has asked again since the reply's version, holds back its reminders.
-func (d Service) Snooze(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, span time.Duration, reason string) (Outcome, error) {
+func (s Service) Snooze(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, span time.Duration, reason string) (Outcome, error) {
 	if err := problem.Require("reason", reason); err != nil {
 		return Outcome{}, err
 	}
 	reply.By = by.Name
-	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.snooze", Detail: reason}, id, reply, func(account *Subject, alert *triage.Alert) error {
-		if !account.Acknowledge(alert, keepingReason(reply, alert, reason)) {
+	return s.act(ctx, tx, postgres.Entry{By: by, Action: "alert.snooze", Detail: reason}, id, reply, func(subject *Subject, alert *triage.Alert) error {
+		if !subject.Acknowledge(alert, keepingReason(reply, alert, reason)) {
 			return nil
 		}
-		return account.Snooze(alert, span, by.Name, reason)
+		return subject.Snooze(alert, span, by.Name, reason)
 	})
 }
 
 // Resolve ends an alert on a person's word, unless it has asked again since the reply's version. That one alert
 // was an artefact says nothing of those paged with it, so it answers only the others that the reply names.
-func (d Service) Resolve(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, reason string) (Outcome, error) {
+func (s Service) Resolve(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply, reason string) (Outcome, error) {
 	if err := problem.Require("reason", reason); err != nil {
 		return Outcome{}, err
 	}
 	reply.By = by.Name
-	return d.act(ctx, tx, postgres.Entry{By: by, Action: "alert.resolve", Detail: reason}, id, reply, func(account *Subject, alert *triage.Alert) error {
+	return s.act(ctx, tx, postgres.Entry{By: by, Action: "alert.resolve", Detail: reason}, id, reply, func(subject *Subject, alert *triage.Alert) error {
 		if reply.Version == 0 {
 			reply.Version = alert.Version
 		}
-		if account.Acknowledge(alert, keepingReason(reply, alert, reason)) {
-			account.Resolve(alert, by.Name, reason)
+		if subject.Acknowledge(alert, keepingReason(reply, alert, reason)) {
+			subject.Resolve(alert, by.Name, reason)
 		}
 		return nil
 	})
@@ -96,43 +96,45 @@ func keepingReason(reply triage.Reply, alert *triage.Alert, reason string) triag
 	return reply
 }
 
-func (d Service) act(
+func (s Service) act(
 	ctx context.Context, tx *postgres.Tx, entry postgres.Entry, id uuid.UUID, reply triage.Reply, action func(*Subject, *triage.Alert) error,
 ) (outcome Outcome, err error) {
 	row, err := alertsdb.New(tx).GetAlert(ctx, id)
 	if postgres.IsNoRows(err) {
 		return outcome, problem.NotFound("there is no alert %s", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return outcome, fmt.Errorf("read alert %s: %w", id, err)
 	}
 	if err := CheckRole(entry.By, row.Audience); err != nil {
 		return outcome, err
 	}
-	err = Update(ctx, tx, d.Policy, row.SubjectID, func(account *Subject) error {
-		alert := account.Alert(id)
-		if err := checkReply(ctx, tx, account, alert, reply); err != nil {
+	err = Update(ctx, tx, s.Policy, row.SubjectID, func(subject *Subject) error {
+		alert := subject.Alert(id)
+		if err := checkReply(ctx, tx, subject, alert, reply); err != nil {
 			return err
 		}
-		if err := account.LoadPages(ctx, tx); err != nil {
+		if err := subject.LoadPages(ctx, tx); err != nil {
 			return err
 		}
-		if err := action(account, alert); err != nil {
+		if err := action(subject, alert); err != nil {
 			return err
 		}
-		outcome = outcomeOf(account)
+		outcome = outcomeOf(subject)
 		return nil
 	}, id)
 	if err != nil {
 		return outcome, err
 	}
-	entry.EncounterID, entry.Detail = row.EncounterID, strings.TrimSpace("alert "+id.String()+" "+entry.Detail)
+	entry.EncounterID = row.EncounterID
+	entry.Detail = strings.TrimSpace("alert " + id.String() + " " + entry.Detail)
 	tx.Audit(ctx, entry)
 	outcome.Alert, err = alertsdb.New(tx).GetAlert(ctx, id)
 	return outcome, err
 }
 
 // checkReply refuses what nobody can have been shown. A version from the future would answer any worsening.
-func checkReply(ctx context.Context, tx *postgres.Tx, account *Subject, alert *triage.Alert, reply triage.Reply) error {
+func checkReply(ctx context.Context, tx *postgres.Tx, subject *Subject, alert *triage.Alert, reply triage.Reply) error {
 	if reply.Version > alert.Version {
 		return problem.Invalid("version", "the alert has only reached version %d", alert.Version)
 	}
@@ -140,7 +142,7 @@ func checkReply(ctx context.Context, tx *postgres.Tx, account *Subject, alert *t
 		field := fmt.Sprintf("also[%d]", i)
 		other, err := alertsdb.New(tx).GetAlert(ctx, seen.ID)
 		switch {
-		case postgres.IsNoRows(err), err == nil && other.SubjectID != account.ID:
+		case postgres.IsNoRows(err), err == nil && other.SubjectID != subject.ID:
 			return problem.Invalid(field+".id", "%s is not an alert about the same patient", seen.ID)
 		case err != nil:
 			return fmt.Errorf("read alert %s: %w", seen.ID, err)
@@ -151,12 +153,12 @@ func checkReply(ctx context.Context, tx *postgres.Tx, account *Subject, alert *t
 	return nil
 }
 
-func outcomeOf(account *Subject) Outcome {
+func outcomeOf(subject *Subject) Outcome {
 	outcome := Outcome{Unanswered: []uuid.UUID{}}
-	for _, change := range account.Changes {
+	for _, change := range subject.Changes {
 		outcome.Outdated = outcome.Outdated || change.Kind == triage.AnsweredEarlier
 	}
-	for _, alert := range account.Unanswered() {
+	for _, alert := range subject.Unanswered() {
 		outcome.Unanswered = append(outcome.Unanswered, alert.ID)
 	}
 	return outcome

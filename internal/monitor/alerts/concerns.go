@@ -22,17 +22,18 @@ const retryWithin = 2 * time.Minute
 func concernSummary(reason string) string { return "Staff concern: " + reason }
 
 // RaiseConcern is RaiseNewConcern for a request that may be a retry: then it gives the first attempt's alert.
-func (d Service) RaiseConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
+func (s Service) RaiseConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
 	// Under the lock, so that of two attempts at once the second finds the first.
-	if _, err := Lock(ctx, tx, d.Policy, []uuid.UUID{encounterID}); err != nil {
+	if _, err := Lock(ctx, tx, s.Policy, []uuid.UUID{encounterID}); err != nil {
 		return models.Alert{}, err
 	}
 	first, err := alertsdb.New(tx).SameConcern(ctx, alertsdb.SameConcernParams{
 		SubjectID: encounterID, Actor: by.Name, Summary: concernSummary(reason), Since: tx.Now.Add(-retryWithin),
 	})
 	if postgres.IsNoRows(err) {
-		return d.RaiseNewConcern(ctx, tx, by, encounterID, reason)
-	} else if err != nil {
+		return s.RaiseNewConcern(ctx, tx, by, encounterID, reason)
+	}
+	if err != nil {
 		return models.Alert{}, fmt.Errorf("look for the same concern: %w", err)
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "alert.read", EncounterID: &encounterID})
@@ -40,23 +41,23 @@ func (d Service) RaiseConcern(ctx context.Context, tx *postgres.Tx, by auth.Prin
 }
 
 // RaiseNewConcern pages because someone is worried, whatever the scores say. Each concern is an alert of its own.
-func (d Service) RaiseNewConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
+func (s Service) RaiseNewConcern(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, reason string) (models.Alert, error) {
 	if err := problem.Require("reason", reason); err != nil {
 		return models.Alert{}, err
 	}
 	var id uuid.UUID
-	err := Update(ctx, tx, d.Policy, encounterID, func(account *Subject) error {
-		if account.EncounterID == nil {
+	err := Update(ctx, tx, s.Policy, encounterID, func(subject *Subject) error {
+		if subject.EncounterID == nil {
 			return problem.NotFound("there is no encounter %s", encounterID)
 		}
-		if account.Care == triage.Discharged || account.Care == triage.Closed {
+		if subject.Care == triage.Discharged || subject.Care == triage.Closed {
 			return problem.Conflict("", "the stay has ended, so there is no ward to page")
 		}
-		account.Apply(clinical.Finding{
+		subject.Apply(clinical.Finding{
 			Rule: clinical.RuleStaffConcern, At: tx.Now, Severity: clinical.Urgent,
 			Summary: concernSummary(reason), Response: "Review the patient now, whatever the score.",
 		}, triage.Origin{Raiser: "staff", By: by.Name})
-		id = account.Alerts[len(account.Alerts)-1].ID
+		id = subject.Alerts[len(subject.Alerts)-1].ID
 		return nil
 	})
 	if err != nil {

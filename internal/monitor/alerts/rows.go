@@ -40,36 +40,44 @@ func PageOf(row models.Page) triage.Page {
 	return triage.Page{PageRequest: row.PageRequest, Shown: row.Shown, Unsent: row.Status == escalation.Pending && row.AttemptedAt == nil}
 }
 
-func (l *LockedSubjects) alertRow(account *Subject, alert *triage.Alert) models.Alert {
-	row, stored := l.alerts[alert.ID]
+func (l *LockedSubjects) alertRow(subject *Subject, alert *triage.Alert) models.Alert {
+	// These columns are set once, when the alert is raised.
+	first, stored := l.alerts[alert.ID]
 	if !stored {
-		row = models.Alert{ID: alert.ID, SubjectID: account.ID, EncounterID: account.EncounterID, Ward: account.Ward, Audience: account.Audience, Evidence: []uuid.UUID{}}
+		first = models.Alert{EncounterID: subject.EncounterID, Ward: subject.Ward, Audience: subject.Audience, Evidence: []uuid.UUID{}}
 	}
-	// Evidence only grows: taking away any reading that the alert ever rested on must bring it up for review.
-	row.Evidence = slices.Clip(row.Evidence)
-	cite := func(version *triage.Alert) {
-		for _, reading := range version.Explanation.Readings {
-			if !slices.Contains(row.Evidence, reading.ID) {
-				row.Evidence = append(row.Evidence, reading.ID)
-			}
+	return models.Alert{
+		ID: alert.ID, SubjectID: subject.ID, EncounterID: first.EncounterID, Ward: first.Ward, Audience: first.Audience,
+		Rule: alert.Rule, Raiser: alert.Raiser, Severity: alert.Severity, Level: alert.Level, Status: alert.Status,
+		Historical: alert.Historical, Pages: alert.Pages, EpisodeID: alert.EpisodeID, Version: alert.Version,
+		Explanation: alert.Explanation, Evidence: evidence(first.Evidence, subject, alert),
+		OnsetAt: alert.OnsetAt, BetterSince: alert.BetterSince, BetterPeak: alert.BetterPeak,
+		QuietSince: alert.QuietSince, RecoveredAt: alert.RecoveredAt,
+		AskedVersion: alert.AskedVersion, PageRequest: alert.PageRequest, JoinedLater: alert.JoinedLater, Silenced: alert.Silenced,
+		CreatedAt: alert.CreatedAt, AcknowledgedAt: alert.AcknowledgedAt, AcknowledgedBy: alert.AcknowledgedBy,
+		SnoozedUntil: alert.SnoozedUntil, SnoozeReason: alert.SnoozeReason,
+		EndedAt: alert.EndedAt, EndedBy: alert.EndedBy, EndReason: alert.EndReason, EndedWith: alert.EndedWith, Continues: alert.Continues,
+	}
+}
+
+// evidence only grows: taking away any reading that the alert ever rested on must bring it up for review.
+func evidence(stored []uuid.UUID, subject *Subject, alert *triage.Alert) []uuid.UUID {
+	ids := cite(slices.Clip(stored), alert)
+	for i := range subject.Changes {
+		if earlier := &subject.Changes[i].Alert; earlier.ID == alert.ID {
+			ids = cite(ids, earlier)
 		}
 	}
-	cite(alert)
-	for i := range account.Changes {
-		if earlier := &account.Changes[i].Alert; earlier.ID == alert.ID {
-			cite(earlier)
+	return ids
+}
+
+func cite(ids []uuid.UUID, alert *triage.Alert) []uuid.UUID {
+	for _, reading := range alert.Explanation.Readings {
+		if !slices.Contains(ids, reading.ID) {
+			ids = append(ids, reading.ID)
 		}
 	}
-	row.Rule, row.Raiser, row.Severity, row.Level, row.Status = alert.Rule, alert.Raiser, alert.Severity, alert.Level, alert.Status
-	row.Historical, row.Pages, row.EpisodeID, row.Explanation, row.Version = alert.Historical, alert.Pages, alert.EpisodeID, alert.Explanation, alert.Version
-	row.OnsetAt, row.BetterSince, row.BetterPeak, row.QuietSince, row.RecoveredAt = alert.OnsetAt, alert.BetterSince, alert.BetterPeak, alert.QuietSince, alert.RecoveredAt
-	row.AskedVersion, row.PageRequest, row.JoinedLater, row.Silenced = alert.AskedVersion, alert.PageRequest, alert.JoinedLater, alert.Silenced
-	row.CreatedAt, row.AcknowledgedAt, row.AcknowledgedBy = alert.CreatedAt, alert.AcknowledgedAt, alert.AcknowledgedBy
-	row.SnoozedUntil, row.SnoozeReason = alert.SnoozedUntil, alert.SnoozeReason
-	row.EndedAt, row.EndedBy, row.EndReason = alert.EndedAt, alert.EndedBy, alert.EndReason
-	row.EndedWith = alert.EndedWith
-	row.Continues = alert.Continues
-	return row
+	return ids
 }
 
 func episodeOf(row models.Episode) *triage.Episode {
@@ -80,17 +88,22 @@ func episodeOf(row models.Episode) *triage.Episode {
 	}
 }
 
-func (l *LockedSubjects) episodeRow(account *Subject, episode *triage.Episode) models.Episode {
+func (l *LockedSubjects) episodeRow(subject *Subject, episode *triage.Episode) models.Episode {
 	row, stored := l.episodes[episode.ID]
 	if !stored {
 		row = models.Episode{
-			ID: episode.ID, SubjectID: account.ID, EncounterID: account.EncounterID, Ward: account.Ward,
+			ID: episode.ID, SubjectID: subject.ID, EncounterID: subject.EncounterID, Ward: subject.Ward,
 			Audience: episode.Audience, OpenedAt: episode.OpenedAt,
 		}
 	}
-	row.Severity, row.LastPageRequest, row.ClosedAt = episode.Severity, episode.LastPageRequest(), episode.ClosedAt
-	row.Answered, row.AnsweredAt, row.AnsweredBy = episode.Answered, episode.AnsweredAt, episode.AnsweredBy
-	row.EscalatedCall, row.EscalatedAt = episode.EscalatedCall, episode.EscalatedAt
+	row.Severity = episode.Severity
+	row.LastPageRequest = episode.LastPageRequest()
+	row.ClosedAt = episode.ClosedAt
+	row.Answered = episode.Answered
+	row.AnsweredAt = episode.AnsweredAt
+	row.AnsweredBy = episode.AnsweredBy
+	row.EscalatedCall = episode.EscalatedCall
+	row.EscalatedAt = episode.EscalatedAt
 	row.Corrections = append([]int64{}, episode.Corrections...)
 	return row
 }

@@ -15,64 +15,80 @@ import (
 
 // Save writes what changed, and adds each change to the history and publishes it. Call it once.
 func (l *LockedSubjects) Save(ctx context.Context) error {
-	var (
-		episodes []alertsdb.SaveEpisodesParams
-		requests []alertsdb.InsertPageRequestsParams
-		alerts   []alertsdb.SaveAlertsParams
-		history  []alertsdb.InsertAlertHistoryParams
-	)
-	// Rows go in order of creation, so an ended alert or episode makes way before its successor arrives.
-	for _, account := range l.accounts {
-		l.recordRewording(account)
-		for i := range account.Changes {
-			history = append(history, l.historyRow(account, &account.Changes[i]))
+	var rows changedRows
+	for _, subject := range l.subjects {
+		l.recordRewording(subject)
+		l.collect(&rows, subject)
+		l.publish(ctx, subject)
+	}
+	return rows.write(ctx, l.tx)
+}
+
+// changedRows are in order of creation, so an ended alert or episode makes way before its successor arrives.
+type changedRows struct {
+	episodes []alertsdb.SaveEpisodesParams
+	requests []alertsdb.InsertPageRequestsParams
+	alerts   []alertsdb.SaveAlertsParams
+	history  []alertsdb.InsertAlertHistoryParams
+}
+
+func (l *LockedSubjects) collect(rows *changedRows, subject *Subject) {
+	for i := range subject.Changes {
+		rows.history = append(rows.history, l.historyRow(subject, &subject.Changes[i]))
+	}
+	for _, episode := range subject.Episodes {
+		before := l.episodes[episode.ID]
+		row := l.episodeRow(subject, episode)
+		if !reflect.DeepEqual(row, before) {
+			rows.episodes = append(rows.episodes, alertsdb.SaveEpisodesParams(row))
 		}
-		for _, episode := range account.Episodes {
-			before := l.episodes[episode.ID]
-			if row := l.episodeRow(account, episode); !reflect.DeepEqual(row, before) {
-				episodes = append(episodes, alertsdb.SaveEpisodesParams(row))
-			}
-			for _, request := range episode.PageRequests {
-				if request.Number > before.LastPageRequest {
-					requests = append(requests, pageRequestRow(episode.ID, request))
-				}
+		for _, request := range episode.PageRequests {
+			if request.Number > before.LastPageRequest {
+				rows.requests = append(rows.requests, pageRequestRow(episode.ID, request))
 			}
 		}
-		for _, alert := range account.Alerts {
-			if row := l.alertRow(account, alert); !reflect.DeepEqual(row, l.alerts[alert.ID]) {
-				alerts = append(alerts, alertsdb.SaveAlertsParams(row))
-			}
+	}
+	for _, alert := range subject.Alerts {
+		row := l.alertRow(subject, alert)
+		if !reflect.DeepEqual(row, l.alerts[alert.ID]) {
+			rows.alerts = append(rows.alerts, alertsdb.SaveAlertsParams(row))
 		}
-		l.publish(ctx, account)
 	}
-	var err error
-	if len(episodes) > 0 {
-		err = postgres.Finish(alertsdb.New(l.tx).SaveEpisodes(ctx, episodes))
+}
+
+func (r changedRows) write(ctx context.Context, tx *postgres.Tx) error {
+	if len(r.episodes) > 0 {
+		if err := postgres.Finish(alertsdb.New(tx).SaveEpisodes(ctx, r.episodes)); err != nil {
+			return fmt.Errorf("save episodes: %w", err)
+		}
 	}
-	if err == nil && len(requests) > 0 {
-		err = postgres.Finish(alertsdb.New(l.tx).InsertPageRequests(ctx, requests))
+	if len(r.requests) > 0 {
+		if err := postgres.Finish(alertsdb.New(tx).InsertPageRequests(ctx, r.requests)); err != nil {
+			return fmt.Errorf("save page requests: %w", err)
+		}
 	}
-	if err == nil && len(alerts) > 0 {
-		err = postgres.Finish(alertsdb.New(l.tx).SaveAlerts(ctx, alerts))
+	if len(r.alerts) > 0 {
+		if err := postgres.Finish(alertsdb.New(tx).SaveAlerts(ctx, r.alerts)); err != nil {
+			return fmt.Errorf("save alerts: %w", err)
+		}
 	}
-	if err == nil && len(history) > 0 {
-		_, err = alertsdb.New(l.tx.Later).InsertAlertHistory(ctx, history)
-	}
-	if err != nil {
-		return fmt.Errorf("save alerts: %w", err)
+	if len(r.history) > 0 {
+		if _, err := alertsdb.New(tx.Later).InsertAlertHistory(ctx, r.history); err != nil {
+			return fmt.Errorf("save the alerts' history: %w", err)
+		}
 	}
 	return nil
 }
 
-func (l *LockedSubjects) publish(ctx context.Context, account *Subject) {
-	if account.Cause != nil {
-		ctx = account.Cause
+func (l *LockedSubjects) publish(ctx context.Context, subject *Subject) {
+	if subject.Cause != nil {
+		ctx = subject.Cause
 	}
 	var encounterID uuid.UUID
-	if account.EncounterID != nil {
-		encounterID = *account.EncounterID
+	if subject.EncounterID != nil {
+		encounterID = *subject.EncounterID
 	}
-	for _, change := range account.Changes {
+	for _, change := range subject.Changes {
 		topic := events.AlertUpdated
 		switch change.Kind {
 		case triage.WasRaised:
@@ -82,7 +98,7 @@ func (l *LockedSubjects) publish(ctx context.Context, account *Subject) {
 		}
 		l.tx.Publish(ctx, events.AlertChange{
 			Header:    events.NewHeader(topic, encounterID, 0, l.tx.Now),
-			SubjectID: account.ID, Change: change.Kind, By: change.By, Alert: View(l.alertRow(account, &change.Alert)),
+			SubjectID: subject.ID, Change: change.Kind, By: change.By, Alert: View(l.alertRow(subject, &change.Alert)),
 		})
 	}
 }

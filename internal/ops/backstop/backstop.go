@@ -89,7 +89,7 @@ func (b *Backstop) advance(ctx context.Context, episodeID uuid.UUID) error {
 // isLate gives the workflow its full time only once: after that the backstop keeps the steps' own pace.
 func (b *Backstop) isLate(state escalation.State) bool {
 	grace := b.after
-	if state.Last.ByBackstop && state.Last.PageRequest > state.Answered {
+	if state.Last.ByBackstop && state.HasCallOut() {
 		grace = b.interval
 	}
 	move := state.Next()

@@ -72,15 +72,23 @@ func (c *Canary) sight(ctx context.Context, db postgres.Querier, stage string, s
 func (c *Canary) passGroup(ctx context.Context, group string, sentAt time.Time) error {
 	var newest bool
 	err := c.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
-		if newest, err = c.sight(ctx, tx, group, sentAt); newest && group == rules.PrimaryScorer {
+		newest, err = c.sight(ctx, tx, group, sentAt)
+		if err != nil {
+			return err
+		}
+		if newest && group == rules.PrimaryScorer {
 			send(ctx, tx, events.AlertGenerated, sentAt)
 		}
-		return err
+		return nil
 	})
-	if err == nil && newest && group == stageNotification {
-		options := client.StartWorkflowOptions{ID: flow.CanaryID(sentAt), TaskQueue: flow.CanaryQueue, WorkflowExecutionTimeout: 10 * time.Minute}
-		_, err = c.Temporal.ExecuteWorkflow(ctx, options, flow.CanaryWorkflow, sentAt)
+	if err != nil {
+		return err
 	}
+	if !newest || group != stageNotification {
+		return nil
+	}
+	options := client.StartWorkflowOptions{ID: flow.CanaryID(sentAt), TaskQueue: flow.CanaryQueue, WorkflowExecutionTimeout: 10 * time.Minute}
+	_, err = c.Temporal.ExecuteWorkflow(ctx, options, flow.CanaryWorkflow, sentAt)
 	return err
 }
 
@@ -133,12 +141,14 @@ func (d diversion) Handle(ctx context.Context, batch []*consume.Record) (durable
 			others = append(others, record)
 			continue
 		}
-		if canaries = append(canaries, record); sentAt.After(newest) {
+		canaries = append(canaries, record)
+		if sentAt.After(newest) {
 			newest = sentAt
 		}
 	}
 	if len(others) > 0 || len(canaries) == 0 {
-		if durable, err = d.handler.Handle(ctx, others); err != nil {
+		durable, err = d.handler.Handle(ctx, others)
+		if err != nil {
 			return durable, err
 		}
 	}

@@ -62,7 +62,8 @@ func (w Watch) look(ctx context.Context) (standing, error) {
 		if row.AwaitedSince != nil {
 			wait = postgres.Now().Sub(*row.AwaitedSince)
 		}
-		if waitGauge.WithLabelValues(row.Stage).Set(wait.Seconds()); wait > w.Timeout {
+		waitGauge.WithLabelValues(row.Stage).Set(wait.Seconds())
+		if wait > w.Timeout {
 			found.late = append(found.late, row.Stage)
 		}
 		if i == 0 || row.Reached.Before(found.arrived) {
@@ -88,30 +89,49 @@ func (w Watch) Probe(ctx context.Context, finding *health.Finding) error {
 func (w Watch) Run(ctx context.Context) {
 	const longestGap = 2 * time.Second
 	started := postgres.Now()
-	pinged := started.Add(-w.Interval)
-	ticker.Every(ctx, "canary", min(longestGap, w.Interval/4), func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-		defer cancel()
-		sendErr := w.sendIfDue(ctx)
-		found, err := w.look(ctx)
-		if err = errors.Join(sendErr, err); err != nil || len(found.late) > 0 {
-			lateGauge.Set(1)
-			// What fell late while Vigil was not running gets its chance to catch up.
-			if len(found.late) > 0 && time.Since(started) > w.Timeout {
-				err = errors.Join(err, alerts.TellOperator(ctx, w.DB, w.Alerts, alarm(found.late)))
-			}
-			return err
-		}
+	run := &watching{Watch: w, started: started, pinged: started.Add(-w.Interval)}
+	ticker.Every(ctx, "canary", min(longestGap, w.Interval/4), run.check)
+}
+
+// watching is one process's watch, while it runs.
+type watching struct {
+	Watch
+	// pinged is when the last canary to have been reported to the heartbeat was sent.
+	started, pinged time.Time
+}
+
+func (w *watching) check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	// One that cannot be sent must not stop the alarm about those that are late.
+	sendErr := w.sendIfDue(ctx)
+	found, lookErr := w.look(ctx)
+	err := errors.Join(sendErr, lookErr)
+	if err == nil && len(found.late) == 0 {
 		lateGauge.Set(0)
-		if err := alerts.TellOperator(ctx, w.DB, w.Alerts, clinical.Finding{Rule: RuleLate}); err != nil || w.Heartbeat == "" || !found.arrived.After(pinged) {
-			return err
-		}
-		if err := w.ping(ctx); err != nil {
-			return fmt.Errorf("ping the heartbeat: %w", err)
-		}
-		pinged = found.arrived
+		return w.allClear(ctx, found.arrived)
+	}
+	lateGauge.Set(1)
+	// What fell late while Vigil was not running gets its chance to catch up.
+	if len(found.late) == 0 || time.Since(w.started) <= w.Timeout {
+		return err
+	}
+	alarmErr := alerts.TellOperator(ctx, w.DB, w.Alerts, alarm(found.late))
+	return errors.Join(err, alarmErr)
+}
+
+func (w *watching) allClear(ctx context.Context, arrived time.Time) error {
+	if err := alerts.TellOperator(ctx, w.DB, w.Alerts, clinical.Finding{Rule: RuleLate}); err != nil {
+		return err
+	}
+	if w.Heartbeat == "" || !arrived.After(w.pinged) {
 		return nil
-	})
+	}
+	if err := w.ping(ctx); err != nil {
+		return fmt.Errorf("ping the heartbeat: %w", err)
+	}
+	w.pinged = arrived
+	return nil
 }
 
 func alarm(late []string) clinical.Finding {
@@ -129,7 +149,8 @@ func (w Watch) ping(ctx context.Context) error {
 	response, err := http.DefaultClient.Do(request)
 	if failure, failed := errors.AsType[*url.Error](err); failed {
 		return failure.Err // without the URL, which is often the secret
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer response.Body.Close()

@@ -47,10 +47,17 @@ func measureOutbox(ctx context.Context, database *postgres.DB) error {
 
 func measureCases(ctx context.Context, parked recovery.Cases) error {
 	counts, err := parked.Count(ctx)
-	totals, ages := map[[3]string]int{}, map[[3]string]float64{}
+	if err != nil {
+		openCases.Reset()
+		caseAge.Reset()
+		return fmt.Errorf("measure the cases: %w", err)
+	}
+	totals := map[[3]string]int{}
+	ages := map[[3]string]float64{}
 	for _, count := range counts {
 		labels := [3]string{count.Group, string(count.Topic), string(count.Status)}
-		totals[labels], ages[labels] = totals[labels]+count.Cases, max(ages[labels], postgres.Now().Sub(count.Oldest).Seconds())
+		totals[labels] += count.Cases
+		ages[labels] = max(ages[labels], postgres.Now().Sub(count.Oldest).Seconds())
 	}
 	openCases.Reset()
 	caseAge.Reset()
@@ -58,5 +65,5 @@ func measureCases(ctx context.Context, parked recovery.Cases) error {
 		openCases.WithLabelValues(labels[:]...).Set(float64(total))
 		caseAge.WithLabelValues(labels[:]...).Set(ages[labels])
 	}
-	return err
+	return nil
 }

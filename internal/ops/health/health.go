@@ -70,26 +70,26 @@ func (c Checks) Run(ctx context.Context) Readiness {
 		})
 	}
 	probes.Wait()
-	report := Readiness{Status: Up, Dependencies: map[string]Finding{}}
+	readiness := Readiness{Status: Up, Dependencies: map[string]Finding{}}
 	for i, check := range c {
-		report.Dependencies[check.Name] = findings[i]
+		readiness.Dependencies[check.Name] = findings[i]
 		if findings[i].Status == Down && check.Essential {
-			report.Status = Down
-		} else if findings[i].Status == Down && report.Status == Up {
-			report.Status = Degraded
+			readiness.Status = Down
+		} else if findings[i].Status == Down && readiness.Status == Up {
+			readiness.Status = Degraded
 		}
 	}
-	return report
+	return readiness
 }
 
 // ServeHTTP is /readyz.
 func (c Checks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	report := c.Run(r.Context())
+	readiness := c.Run(r.Context())
 	w.Header().Set("Content-Type", "application/json")
-	if report.Status == Down {
+	if readiness.Status == Down {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
-	_ = json.NewEncoder(w).Encode(report) // the caller has gone
+	_ = json.NewEncoder(w).Encode(readiness) // the caller has gone
 }
 
 // Alive is /healthz.

@@ -65,38 +65,30 @@ type GroupLag struct {
 func (l *Lag) Measure(ctx context.Context) (totals []GroupLag, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var groups, topics []string
-	for _, group := range l.Groups {
-		groups = append(groups, l.Kafka.GroupName(group.Name))
-		for _, topic := range group.Topics {
-			topics = append(topics, l.Kafka.TopicName(topic))
-		}
-	}
-	slices.Sort(topics)
-	topics = slices.Compact(topics)
-	committed := l.Admin.FetchManyOffsets(ctx, groups...)
-	starts, startErr := l.Admin.ListStartOffsets(ctx, topics...)
-	ends, endErr := l.Admin.ListEndOffsets(ctx, topics...)
-	if err := cmp.Or(startErr, endErr, starts.Error(), ends.Error(), fetchError(committed)); err != nil {
+	offsets, err := l.readOffsets(ctx)
+	if err != nil {
 		lagRecords.Reset()
 		lagSeconds.Reset()
 		return nil, fmt.Errorf("measure lag: %w", err)
 	}
 
-	now, needed := time.Now(), map[partition]growth{}
+	now := time.Now()
+	needed := map[partition]growth{}
 	for i, group := range l.Groups {
 		totals = append(totals, GroupLag{Group: group.Name})
 		for _, topic := range group.Topics {
 			var records int64
 			var wait time.Duration
-			for number, end := range ends[l.Kafka.TopicName(topic)] {
-				id, next := partition{end.Topic, number}, starts[end.Topic][number].Offset
-				if commit, found := committed[l.Kafka.GroupName(group.Name)].Fetched.Lookup(end.Topic, number); found {
+			for number, end := range offsets.ends[l.Kafka.TopicName(topic)] {
+				id := partition{end.Topic, number}
+				next := offsets.starts[end.Topic][number].Offset
+				if commit, found := offsets.committed[l.Kafka.GroupName(group.Name)].Fetched.Lookup(end.Topic, number); found {
 					next = max(next, commit.At)
 				}
 				unread := l.growth[id].reach(end.Offset, now).after(next)
 				if len(unread) > 0 {
-					records, wait = records+end.Offset-next, max(wait, now.Sub(unread[0].seen))
+					records = records + end.Offset - next
+					wait = max(wait, now.Sub(unread[0].seen))
 				}
 				if len(unread) > len(needed[id]) {
 					needed[id] = unread
@@ -109,6 +101,38 @@ func (l *Lag) Measure(ctx context.Context) (totals []GroupLag, err error) {
 	}
 	l.growth = needed
 	return totals, nil
+}
+
+type kafkaOffsets struct {
+	committed    kadm.FetchOffsetsResponses
+	starts, ends kadm.ListedOffsets
+}
+
+// readOffsets does not use kadm's Lag, which knows only the topics that a group has
+// joined or committed to: a group that never started would show no lag at all.
+func (l *Lag) readOffsets(ctx context.Context) (kafkaOffsets, error) {
+	var groups, topics []string
+	for _, group := range l.Groups {
+		groups = append(groups, l.Kafka.GroupName(group.Name))
+		for _, topic := range group.Topics {
+			topics = append(topics, l.Kafka.TopicName(topic))
+		}
+	}
+	slices.Sort(topics)
+	topics = slices.Compact(topics)
+	committed := l.Admin.FetchManyOffsets(ctx, groups...)
+	if err := fetchError(committed); err != nil {
+		return kafkaOffsets{}, err
+	}
+	starts, err := l.Admin.ListStartOffsets(ctx, topics...)
+	if err != nil {
+		return kafkaOffsets{}, err
+	}
+	ends, err := l.Admin.ListEndOffsets(ctx, topics...)
+	if err != nil {
+		return kafkaOffsets{}, err
+	}
+	return kafkaOffsets{committed: committed, starts: starts, ends: ends}, errors.Join(starts.Error(), ends.Error())
 }
 
 // fetchError passes over a group that has never had a member, which has read nothing.

@@ -153,13 +153,16 @@ func vitals(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (latest
 		query.Measures = append(query.Measures, string(measure))
 	}
 	rows, err := pagingdb.New(tx).VitalsForPage(ctx, query)
+	if err != nil {
+		return nil, fmt.Errorf("read the vital signs: %w", err)
+	}
 	for _, row := range rows {
 		reading := chart.Reading(row)
 		latest = append(latest, Vital{
 			Measure: reading.Measure, Value: reading.Value, Unit: reading.Unit(), Display: reading.Display(), At: reading.At, Unverified: !reading.Verified(),
 		})
 	}
-	return latest, err
+	return latest, nil
 }
 
 func brief(score *scoring.Current) *Score {
@@ -176,10 +179,13 @@ func (s *Score) addTrend(ctx context.Context, tx *postgres.Tx, encounterID uuid.
 	earlier, err := pagingdb.New(tx).ScoresBefore(ctx, pagingdb.ScoresBeforeParams{
 		EncounterID: encounterID, Name: s.Name, Moments: []time.Time{s.At, s.At.Add(-time.Hour), s.At.Add(-4 * time.Hour)},
 	})
+	if err != nil {
+		return fmt.Errorf("read the earlier scores: %w", err)
+	}
 	for _, row := range earlier {
 		if row.Total != nil && s.At.Sub(row.At) <= lookBack {
 			s.Trend = append(s.Trend, Point(row))
 		}
 	}
-	return err
+	return nil
 }

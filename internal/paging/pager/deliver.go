@@ -51,20 +51,31 @@ type sendFailure struct {
 
 // deliver sends a page until it has gone on every channel, or its time is up.
 // While Postgres is down it waits. An error is a fault that trying again will not mend.
-func (p *Pager) deliver(ctx context.Context, id uuid.UUID) (fault error) {
+func (p *Pager) deliver(ctx context.Context, id uuid.UUID) error {
+	var fault error
 	retry.Forever(ctx, "page "+id.String(), func(ctx context.Context) error {
-		err := p.attempt(ctx, id, escalation.Pending)
-		failure, failed := errors.AsType[sendFailure](err)
-		if failed && failure.final {
-			failed, err = false, p.giveUp(ctx, id, failure.error)
-		}
-		if failed || errors.Is(err, errLeased) || postgres.IsOutage(err) {
+		err := p.attemptOrGiveUp(ctx, id)
+		if isWorthRetrying(err) {
 			return err
 		}
 		fault = err
 		return nil
 	})
 	return errors.Join(fault, ctx.Err())
+}
+
+func (p *Pager) attemptOrGiveUp(ctx context.Context, id uuid.UUID) error {
+	err := p.attempt(ctx, id, escalation.Pending)
+	failure, failed := errors.AsType[sendFailure](err)
+	if failed && failure.final {
+		return p.giveUp(ctx, id, failure.error)
+	}
+	return err
+}
+
+func isWorthRetrying(err error) bool {
+	_, channelFailed := errors.AsType[sendFailure](err)
+	return channelFailed || errors.Is(err, errLeased) || postgres.IsOutage(err)
 }
 
 // outgoing is a leased page, and the channels that have yet to carry it.
@@ -77,11 +88,15 @@ type outgoing struct {
 // attempt sends a page that has the given status, or that one channel has carried and another has not.
 func (p *Pager) attempt(ctx context.Context, id uuid.UUID, status escalation.PageStatus) error {
 	var out *outgoing
-	if err := p.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
+	err := p.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
 		out, err = p.claim(ctx, tx, id, status)
 		return err
-	}); err != nil || out == nil {
+	})
+	if err != nil {
 		return err
+	}
+	if out == nil {
+		return nil
 	}
 	// A shutdown lets the attempt finish, or the page would wait out its lease and then go twice.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
@@ -119,25 +134,31 @@ func (p *Pager) claim(ctx context.Context, tx *postgres.Tx, id uuid.UUID, status
 	if err != nil {
 		return nil, fmt.Errorf("read episode %s: %w", row.EpisodeID, err)
 	}
-	if stale, err := overtaken(ctx, tx, row, episode); err != nil {
+	stale, err := overtaken(ctx, tx, row, episode)
+	if err != nil {
 		return nil, err
-	} else if stale {
+	}
+	if stale {
 		return nil, pagingdb.New(tx).WithdrawPage(ctx, id)
 	}
-	out := &outgoing{}
-	if out.channels, err = p.channelsLeft(ctx, tx, row); err != nil || partly && len(out.channels) == 0 {
+	channels, err := p.channelsLeft(ctx, tx, row)
+	switch {
+	case err != nil:
 		return nil, err
-	} else if len(out.channels) == 0 {
+	case len(channels) == 0 && partly:
+		return nil, nil
+	case len(channels) == 0:
 		return nil, sendFailure{error: errNoChannel, final: true}
 	}
-	if row, err = pagingdb.New(tx).LeasePage(ctx, pagingdb.LeasePageParams{ID: id, Now: tx.Now, Until: tx.Now.Add(lease)}); err != nil {
-		return nil, err
+	row, err = pagingdb.New(tx).LeasePage(ctx, pagingdb.LeasePageParams{ID: id, Now: tx.Now, Until: tx.Now.Add(lease)})
+	if err != nil {
+		return nil, fmt.Errorf("lease page %s: %w", id, err)
 	}
-	out.giveUpAt = row.AttemptedAt.Add(timeout)
-	if out.Page, err = p.compose(ctx, tx, row, episode); err != nil {
+	page, err := p.compose(ctx, tx, row, episode)
+	if err != nil {
 		return nil, fmt.Errorf("compose page %s: %w", id, err)
 	}
-	return out, nil
+	return &outgoing{Page: page, channels: channels, giveUpAt: row.AttemptedAt.Add(timeout)}, nil
 }
 
 // overtaken reports whether an alarm is no longer worth waking anyone for. A pending page
@@ -149,16 +170,31 @@ func overtaken(ctx context.Context, tx *postgres.Tx, row models.Page, episode mo
 	if !paging.AwaitsAnswer(row, episode) {
 		return true, nil
 	}
-	later, err := pagingdb.New(tx).LaterPageStatuses(ctx, pagingdb.LaterPageStatusesParams{EpisodeID: row.EpisodeID, Recipient: row.Recipient, Call: row.Call})
-	return slices.Contains(later, escalation.Delivered) || row.Status == escalation.Failed && len(later) > 0, err
+	later, err := pagingdb.New(tx).LaterPageStatuses(ctx, pagingdb.LaterPageStatusesParams{
+		EpisodeID: row.EpisodeID, Recipient: row.Recipient, Call: row.Call,
+	})
+	if err != nil {
+		return false, fmt.Errorf("read the pages after %s: %w", row.ID, err)
+	}
+	if row.Status == escalation.Failed {
+		return len(later) > 0, nil
+	}
+	return slices.Contains(later, escalation.Delivered), nil
 }
 
 func (p *Pager) channelsLeft(ctx context.Context, tx *postgres.Tx, row models.Page) ([]Channel, error) {
 	tried, err := pagingdb.New(tx).DeliveriesOf(ctx, []uuid.UUID{row.ID})
-	return slices.DeleteFunc(slices.Clone(p.Channels), func(channel Channel) bool {
-		return !channel.Reaches(contactOf(row)) ||
-			slices.ContainsFunc(tried, func(past models.PageDelivery) bool { return past.Channel == channel.Name() && past.Error == "" })
-	}), err
+	if err != nil {
+		return nil, fmt.Errorf("read the deliveries of page %s: %w", row.ID, err)
+	}
+	var left []Channel
+	for _, channel := range p.Channels {
+		carried := slices.ContainsFunc(tried, func(past models.PageDelivery) bool { return past.Channel == channel.Name() && past.Error == "" })
+		if channel.Reaches(contactOf(row)) && !carried {
+			left = append(left, channel)
+		}
+	}
+	return left, nil
 }
 
 func contactOf(row models.Page) rota.Contact {
@@ -167,9 +203,11 @@ func contactOf(row models.Page) rota.Contact {
 
 func record(ctx context.Context, tx *postgres.Tx, out *outgoing, results []error) error {
 	for i, channel := range out.channels {
-		delivery, result := pagingdb.InsertDeliveryParams{PageID: out.ID, Channel: channel.Name(), At: tx.Now}, "sent"
+		delivery := pagingdb.InsertDeliveryParams{PageID: out.ID, Channel: channel.Name(), At: tx.Now}
+		result := "sent"
 		if results[i] != nil {
-			delivery.Error, result = fmt.Sprintf("%.500s", results[i]), "failed"
+			delivery.Error = fmt.Sprintf("%.500s", results[i])
+			result = "failed"
 		}
 		attempts.WithLabelValues(string(channel.Name()), result).Inc()
 		if err := pagingdb.New(tx).InsertDelivery(ctx, delivery); err != nil {

@@ -46,8 +46,12 @@ func undelivered(id uuid.UUID, cause error) error {
 // giveUp escalates past a page that is still pending, and makes a case of it.
 func (p *Pager) giveUp(ctx context.Context, id uuid.UUID, cause error) error {
 	return p.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		if gaveUp, err := p.Paging.GiveUp(ctx, tx, id); err != nil || !gaveUp {
+		gaveUp, err := p.Paging.GiveUp(ctx, tx, id)
+		if err != nil {
 			return err
+		}
+		if !gaveUp {
+			return nil
 		}
 		page, _, err := paging.ReadPage(ctx, tx, id)
 		if err != nil {
@@ -59,7 +63,9 @@ func (p *Pager) giveUp(ctx context.Context, id uuid.UUID, cause error) error {
 		}
 		failedPages.Inc()
 		slog.Error("a page could not be delivered", "page_id", id, "episode_id", page.EpisodeID, "error", cause)
-		return p.Cases.Open(ctx, tx, recovery.Stuck{Group: CaseGroup, Name: id.String(), Message: messageFor(page), Err: undelivered(id, cause), Attempts: len(tried)})
+		return p.Cases.Open(ctx, tx, recovery.Stuck{
+			Group: CaseGroup, Name: id.String(), Message: messageFor(page), Err: undelivered(id, cause), Attempts: len(tried),
+		})
 	})
 }
 
@@ -72,8 +78,8 @@ func messageFor(page models.Page) events.Message {
 	return message
 }
 
-// bury makes a case of a dead letter.
-func (p *Pager) bury(ctx context.Context, body []byte) error {
+// parkDeadLetter makes a case of a dead letter.
+func (p *Pager) parkDeadLetter(ctx context.Context, body []byte) error {
 	if id, err := uuid.ParseBytes(body); err == nil {
 		if err := p.giveUp(ctx, id, errors.New("it reached the dead-letter queue")); !problem.Is(err, problem.KindNotFound) {
 			return err
@@ -82,7 +88,8 @@ func (p *Pager) bury(ctx context.Context, body []byte) error {
 	digest := sha256.Sum256(body)
 	return p.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		return p.Cases.Open(ctx, tx, recovery.Stuck{
-			Group: CaseGroup, Name: hex.EncodeToString(digest[:]), Message: events.Message{Topic: events.AlertGenerated, Value: body}, Err: errNoPage, Attempts: 1,
+			Group: CaseGroup, Name: hex.EncodeToString(digest[:]),
+			Message: events.Message{Topic: events.AlertGenerated, Value: body}, Err: errNoPage, Attempts: 1,
 		})
 	})
 }

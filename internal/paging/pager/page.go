@@ -107,7 +107,8 @@ func (p *Page) Place(stay models.Encounter) {
 
 // Headline says how urgent, where and for whom. It never names the patient.
 func (p Page) Headline() string {
-	urgency, place := string(p.Severity), p.Ward
+	urgency := string(p.Severity)
+	place := p.Ward
 	if p.Kind == escalation.Correction {
 		urgency = string(p.Kind)
 	}
@@ -121,14 +122,16 @@ func (p Page) Headline() string {
 
 func (p Page) text(zone *time.Location) string {
 	clock := func(at time.Time) string {
-		if at = at.In(zone); at.Format(time.DateOnly) != p.CreatedAt.In(zone).Format(time.DateOnly) {
+		at = at.In(zone)
+		if at.Format(time.DateOnly) != p.CreatedAt.In(zone).Format(time.DateOnly) {
 			return at.Format("15:04 on 2 Jan")
 		}
 		return at.Format("15:04")
 	}
 	lines := []string{p.Headline()}
 	add := func(label, content string) {
-		if content = oneLine(content); content != "" {
+		content = oneLine(content)
+		if content != "" {
 			lines = append(lines, label+content)
 		}
 	}

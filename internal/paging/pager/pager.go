@@ -54,7 +54,7 @@ func (p *Pager) Run(ctx context.Context) {
 
 // RunDeadLetters makes a case of each message that the queue has given up on, until ctx ends.
 func (p *Pager) RunDeadLetters(ctx context.Context) {
-	retry.Forever(ctx, "dead pages", func(ctx context.Context) error { return p.Queue.ConsumeDead(ctx, Queue, p.bury) })
+	retry.Forever(ctx, "dead pages", func(ctx context.Context) error { return p.Queue.ConsumeDead(ctx, Queue, p.parkDeadLetter) })
 }
 
 // DeliverNow sends a page that did not come by the queue. With no dead-letter queue behind it, it makes a case of a fault itself.

@@ -35,13 +35,15 @@ func OverrideOf(row models.RotaOverride) Override {
 // AddOverride puts an override on the rota.
 func (r Rota) AddOverride(ctx context.Context, tx *postgres.Tx, by auth.Principal, override Override) (Override, error) {
 	post, err := r.check(override.Post)
-	var person Contact
-	if err == nil && override.Person != nil {
-		person, err = override.Person.Checked()
-		err = problem.Within("person", err)
-	}
 	if err != nil {
 		return Override{}, err
+	}
+	var person Contact
+	if override.Person != nil {
+		person, err = override.Person.Checked()
+		if err != nil {
+			return Override{}, problem.Within("person", err)
+		}
 	}
 	row := models.RotaOverride{
 		ID: uuid.Must(uuid.NewV7()), Role: post.Role, Ward: post.Ward, Person: person.Name, Email: person.Email, Phone: person.Phone,

@@ -52,7 +52,8 @@ type Post struct {
 
 // check refuses a role that nothing pages: a misspelling would leave the real one vacant.
 func (r Rota) check(post Post) (Post, error) {
-	roles, typed := r.Policy.Paging.Roles(), strings.TrimSpace(string(post.Role))
+	roles := r.Policy.Paging.Roles()
+	typed := strings.TrimSpace(string(post.Role))
 	found := slices.Index(roles, escalation.Role(typed))
 	if found < 0 {
 		found = slices.IndexFunc(roles, func(role escalation.Role) bool { return strings.EqualFold(string(role), typed) })
@@ -104,9 +105,12 @@ func describe(id uuid.UUID, post Post, person Contact) string {
 
 func remove(ctx context.Context, tx *postgres.Tx, by auth.Principal, kind string, id uuid.UUID, erase func(context.Context, uuid.UUID) (int64, error)) error {
 	removed, err := erase(ctx, id)
-	if err == nil && removed == 0 {
+	if err != nil {
+		return fmt.Errorf("remove %s %s: %w", kind, id, err)
+	}
+	if removed == 0 {
 		return problem.NotFound("there is no %s %s", kind, id)
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: postgres.Action("rota.remove_" + kind), Detail: id.String()})
-	return err
+	return nil
 }

@@ -65,25 +65,36 @@ func ShiftOf(row models.RotaShift) Shift {
 
 // covers goes by the wall clock, so that shifts which meet still do when the clocks change.
 func covers(shift models.RotaShift, local time.Time) bool {
-	minute, today := local.Hour()*60+local.Minute(), int(local.Weekday())
+	minute := local.Hour()*60 + local.Minute()
+	today := int(local.Weekday())
 	end := shift.EndMinute
 	if end <= shift.StartMinute {
 		end += minutesInDay
 	}
-	return slices.Contains(shift.Weekdays, today) && shift.StartMinute <= minute && minute < end ||
-		slices.Contains(shift.Weekdays, (today+6)%7) && minute+minutesInDay < end
+	beganToday := slices.Contains(shift.Weekdays, today) && shift.StartMinute <= minute && minute < end
+	beganYesterday := slices.Contains(shift.Weekdays, (today+6)%7) && minute+minutesInDay < end
+	return beganToday || beganYesterday
 }
 
 // AddShift puts a shift on the rota.
 func (r Rota) AddShift(ctx context.Context, tx *postgres.Tx, by auth.Principal, shift Shift) (Shift, error) {
-	post, postErr := r.check(shift.Post)
-	person, personErr := shift.Person.Checked()
-	start, startErr := shift.Start.minute("start")
-	end, endErr := shift.End.minute("end")
-	if shift.Start == "24:00" {
-		startErr = problem.Invalid("start", "24:00 ends a day: start at 00:00 on the next")
+	post, err := r.check(shift.Post)
+	if err != nil {
+		return Shift{}, err
 	}
-	if err := cmp.Or(postErr, problem.Within("person", personErr), startErr, endErr); err != nil {
+	person, err := shift.Person.Checked()
+	if err != nil {
+		return Shift{}, problem.Within("person", err)
+	}
+	if shift.Start == "24:00" {
+		return Shift{}, problem.Invalid("start", "24:00 ends a day: start at 00:00 on the next")
+	}
+	start, err := shift.Start.minute("start")
+	if err != nil {
+		return Shift{}, err
+	}
+	end, err := shift.End.minute("end")
+	if err != nil {
 		return Shift{}, err
 	}
 	row := models.RotaShift{
@@ -119,7 +130,8 @@ func (r Rota) AddStandIns(ctx context.Context, tx *postgres.Tx, named Holders) e
 		if slices.Contains(filled, role) {
 			continue
 		}
-		standIn := Shift{Post: Post{Role: role}, Person: cmp.Or(named[role], Contact{Name: "Synthetic " + strings.ToLower(string(role))}), Start: "00:00", End: "24:00"}
+		person := cmp.Or(named[role], Contact{Name: "Synthetic " + strings.ToLower(string(role))})
+		standIn := Shift{Post: Post{Role: role}, Person: person, Start: "00:00", End: "24:00"}
 		if _, err := r.AddShift(ctx, tx, auth.Vigil, standIn); err != nil {
 			return err
 		}

@@ -59,7 +59,9 @@ var deliveryWords = map[escalation.PageStatus]string{
 }
 
 func ofPage(row timelinedb.StayTimelineRow) Entry {
-	role, person, delivery := row.What, row.Note, deliveryWords[escalation.PageStatus(row.Grade)]
+	role := row.What
+	person := row.Note
+	delivery := deliveryWords[escalation.PageStatus(row.Grade)]
 	if escalation.PageKind(row.Kind) == escalation.Correction {
 		return Entry{Kind: "page", Text: fmt.Sprintf("Correction to the %s (%s): %s", role, person, delivery)}
 	}

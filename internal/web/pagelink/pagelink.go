@@ -68,7 +68,8 @@ func (h handler) serve(r *http.Request) (view, error) {
 	if err != nil || !h.secret.SignedLink(id, r.PathValue("signature")) {
 		return view{}, problem.Forbidden("this is not the whole of a link from a page")
 	}
-	ctx, answer := r.Context(), r.PostFormValue("answer")
+	ctx := r.Context()
+	answer := r.PostFormValue("answer")
 	return web.Transact(ctx, h.db, func(tx *postgres.Tx) (view, error) {
 		page, _, err := paging.ReadPage(ctx, tx, id)
 		if err != nil {

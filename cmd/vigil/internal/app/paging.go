@@ -35,7 +35,7 @@ func newPaging(e *env) (part, error) {
 	p := routes(func(router *web.Router) { pagelink.Register(router, service, e.PageSecret) })
 	p.tasks = []task{
 		e.taskQueue(worker.Paging, &activities.Activities{
-			DB: e.pools.get(pagingPool), Switchboard: service, Publish: e.rabbitMQ.Publish, Now: postgres.Now,
+			DB: e.pools.get(pagingPool), Paging: service, Publish: e.rabbitMQ.Publish, Now: postgres.Now,
 		}),
 		background(Pager, delivery.Run),
 		background(Pager, delivery.RunDeadLetters),

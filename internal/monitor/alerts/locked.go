@@ -1,5 +1,5 @@
 // Package alerts keeps alerts and episodes in Postgres. Whatever changes one
-// opens a Ledger, which locks its subjects, lets triage decide, and saves the
+// first locks its subjects, lets triage decide, and saves the
 // result together with its events.
 package alerts
 
@@ -21,67 +21,70 @@ import (
 // LockedSubjects is the locked alert state of some subjects, within one transaction.
 type LockedSubjects struct {
 	tx       *postgres.Tx
-	accounts map[uuid.UUID]*Subject
+	subjects map[uuid.UUID]*Subject
 	// These hold the rows as they were read, so that only what changed is written.
 	alerts   map[uuid.UUID]models.Alert
 	episodes map[uuid.UUID]models.Episode
 }
 
-// Subject is one subject's part of a ledger.
+// Subject is one locked subject's alert state.
 type Subject struct {
 	triage.Subject
 	ID uuid.UUID
 	// EncounterID is nil for a subject that is no patient.
 	EncounterID *uuid.UUID
 	Ward        string
-	// Cause carries the trace that the account's events continue; nil means that of Save.
+	// Cause carries the trace that the subject's events continue; nil means that of Save.
 	Cause context.Context //nolint:containedctx // One batch serves many requests.
 }
 
 // Lock locks the subjects, in a fixed order, and loads their current alerts and
 // any ended ones named in also. Lock the encounter first, if it is to be locked at all.
-func Lock(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjects []uuid.UUID, also ...uuid.UUID) (*LockedSubjects, error) {
-	ledger := &LockedSubjects{tx: tx, accounts: map[uuid.UUID]*Subject{}, alerts: map[uuid.UUID]models.Alert{}, episodes: map[uuid.UUID]models.Episode{}}
-	if len(subjects) == 0 {
-		return ledger, nil
+func Lock(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjectIDs []uuid.UUID, also ...uuid.UUID) (*LockedSubjects, error) {
+	locked := &LockedSubjects{tx: tx, subjects: map[uuid.UUID]*Subject{}, alerts: map[uuid.UUID]models.Alert{}, episodes: map[uuid.UUID]models.Episode{}}
+	if len(subjectIDs) == 0 {
+		return locked, nil
 	}
-	keys := make([]int64, len(subjects))
-	for i, id := range subjects {
+	keys := make([]int64, len(subjectIDs))
+	for i, id := range subjectIDs {
 		keys[i] = int64(binary.BigEndian.Uint64(id[8:])) //nolint:gosec // Any 64 of its random bits will do.
-		ledger.accounts[id] = &Subject{ID: id, Subject: triage.Subject{Policy: policy, Now: tx.Now, Audience: triage.ForWard}}
+		locked.subjects[id] = &Subject{ID: id, Subject: triage.Subject{Policy: policy, Now: tx.Now, Audience: triage.ForWard}}
 	}
 	slices.Sort(keys)
 	if err := alertsdb.New(tx).LockSubjects(ctx, keys); err != nil {
 		return nil, fmt.Errorf("lock alerts: %w", err)
 	}
-	if err := ledger.load(ctx, subjects, also); err != nil {
+	if err := locked.load(ctx, subjectIDs, also); err != nil {
 		return nil, fmt.Errorf("load alerts: %w", err)
 	}
-	return ledger, nil
+	return locked, nil
 }
 
-func (l *LockedSubjects) load(ctx context.Context, subjects, also []uuid.UUID) error {
+func (l *LockedSubjects) load(ctx context.Context, subjectIDs, also []uuid.UUID) error {
 	// Read after the lock, so that a discharge or comfort care just committed is seen.
-	encounters, err := alertsdb.New(l.tx).EncountersByID(ctx, subjects)
+	encounters, err := alertsdb.New(l.tx).EncountersByID(ctx, subjectIDs)
 	if err != nil {
 		return err
 	}
 	for _, encounter := range encounters {
-		account := l.accounts[encounter.ID]
-		account.EncounterID, account.Ward, account.Care = &account.ID, encounter.Ward, careOf(encounter)
-		if account.Care == triage.Discharged {
-			account.Audience = triage.ForStrayResult
+		subject := l.subjects[encounter.ID]
+		subject.EncounterID = &subject.ID
+		subject.Ward = encounter.Ward
+		subject.Care = careOf(encounter)
+		if subject.Care == triage.Discharged {
+			subject.Audience = triage.ForStrayResult
 		}
 	}
 
-	alerts, err := alertsdb.New(l.tx).CurrentAlerts(ctx, alertsdb.CurrentAlertsParams{SubjectIds: subjects, AlsoIds: also})
+	alerts, err := alertsdb.New(l.tx).CurrentAlerts(ctx, alertsdb.CurrentAlertsParams{SubjectIds: subjectIDs, AlsoIds: also})
 	if err != nil {
 		return err
 	}
 	var episodeIDs []uuid.UUID
 	for _, row := range alerts {
-		account := l.accounts[row.SubjectID]
-		l.alerts[row.ID], account.Alerts = row, append(account.Alerts, alertOf(row))
+		subject := l.subjects[row.SubjectID]
+		l.alerts[row.ID] = row
+		subject.Alerts = append(subject.Alerts, alertOf(row))
 		if row.EpisodeID != nil {
 			episodeIDs = append(episodeIDs, *row.EpisodeID)
 		}
@@ -90,7 +93,10 @@ func (l *LockedSubjects) load(ctx context.Context, subjects, also []uuid.UUID) e
 		return nil // an open episode always has a current alert
 	}
 	slices.SortFunc(episodeIDs, func(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) })
-	episodeIDs = slices.Compact(episodeIDs)
+	return l.loadEpisodes(ctx, slices.Compact(episodeIDs))
+}
+
+func (l *LockedSubjects) loadEpisodes(ctx context.Context, episodeIDs []uuid.UUID) error {
 	episodes, err := alertsdb.New(l.tx).EpisodesByID(ctx, episodeIDs)
 	if err != nil {
 		return err
@@ -101,9 +107,10 @@ func (l *LockedSubjects) load(ctx context.Context, subjects, also []uuid.UUID) e
 	}
 	loaded := map[uuid.UUID]*triage.Episode{}
 	for _, row := range episodes {
-		account := l.accounts[row.SubjectID]
-		l.episodes[row.ID], loaded[row.ID] = row, episodeOf(row)
-		account.Episodes = append(account.Episodes, loaded[row.ID])
+		subject := l.subjects[row.SubjectID]
+		l.episodes[row.ID] = row
+		loaded[row.ID] = episodeOf(row)
+		subject.Episodes = append(subject.Episodes, loaded[row.ID])
 	}
 	for _, row := range requests {
 		episode := loaded[row.EpisodeID]
@@ -126,12 +133,12 @@ func careOf(encounter models.Encounter) triage.Care {
 	}
 }
 
-// Subject returns one of the subjects that the ledger was opened for.
-func (l *LockedSubjects) Subject(subject uuid.UUID) *Subject { return l.accounts[subject] }
+// Subject returns one of the subjects that were locked.
+func (l *LockedSubjects) Subject(id uuid.UUID) *Subject { return l.subjects[id] }
 
 // LoadPages reads what the open episode's pages have said, which an answer needs.
-func (a *Subject) LoadPages(ctx context.Context, tx *postgres.Tx) error {
-	episode := a.OpenEpisode()
+func (s *Subject) LoadPages(ctx context.Context, tx *postgres.Tx) error {
+	episode := s.OpenEpisode()
 	if episode == nil {
 		return nil
 	}
@@ -140,21 +147,21 @@ func (a *Subject) LoadPages(ctx context.Context, tx *postgres.Tx) error {
 		return fmt.Errorf("read the pages of episode %s: %w", episode.ID, err)
 	}
 	for _, row := range rows {
-		a.Pages = append(a.Pages, PageOf(row))
+		s.Pages = append(s.Pages, PageOf(row))
 	}
 	return nil
 }
 
-// Update opens a ledger for one subject, lets change work on it, and saves it.
-func Update(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subject uuid.UUID, change func(*Subject) error, also ...uuid.UUID) error {
-	ledger, err := Lock(ctx, tx, policy, []uuid.UUID{subject}, also...)
+// Update locks one subject, lets change work on it, and saves it.
+func Update(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjectID uuid.UUID, change func(*Subject) error, also ...uuid.UUID) error {
+	locked, err := Lock(ctx, tx, policy, []uuid.UUID{subjectID}, also...)
 	if err != nil {
 		return err
 	}
-	if err := change(ledger.Subject(subject)); err != nil {
+	if err := change(locked.Subject(subjectID)); err != nil {
 		return err
 	}
-	return ledger.Save(ctx)
+	return locked.Save(ctx)
 }
 
 var subjectNamespace = uuid.MustParse("6f1b0c52-7f0e-4a55-9c1d-5a1f3f0d9b10")
