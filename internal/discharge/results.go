@@ -74,19 +74,12 @@ func interpretationOf(side clinical.Side, isCritical bool) Interpretation {
 }
 
 func byThresholds(reading *clinical.Reading, limits clinical.Limits) Interpretation {
-	crossed := func(side clinical.Side, bound *clinical.Bound) bool { return bound.Crossed(side, reading.Amount()) }
-	switch {
-	case crossed(clinical.Low, limits.CriticalLow), crossed(clinical.Low, limits.ExtremeLow):
-		return CriticallyLow
-	case crossed(clinical.High, limits.CriticalHigh), crossed(clinical.High, limits.ExtremeHigh):
-		return CriticallyHigh
-	case crossed(clinical.Low, limits.WarningLow):
-		return Low
-	case crossed(clinical.High, limits.WarningHigh):
-		return High
-	default:
-		return ""
+	for _, side := range []clinical.Side{clinical.Low, clinical.High} {
+		if grade := limits.Grade(side, reading.Amount()); grade > 0 {
+			return interpretationOf(side, grade >= clinical.CriticalGrade)
+		}
 	}
+	return ""
 }
 
 // byScore takes a value that has points as abnormal, and as critical if those points alone ask for an urgent review.

@@ -56,14 +56,7 @@ type thresholdTracker struct {
 	watches map[edge]edgeWatch
 }
 
-// The grades of a value, outward from the normal range.
-const (
-	warningGrade = iota + 1
-	criticalGrade
-	extremeGrade
-)
-
-var gradeNames = map[int]string{warningGrade: "warning", criticalGrade: "critical", extremeGrade: "extreme"}
+var gradeNames = map[int]string{clinical.WarningGrade: "warning", clinical.CriticalGrade: "critical", clinical.ExtremeGrade: "extreme"}
 
 func (t *thresholdTracker) Clone() Tracker {
 	return &thresholdTracker{policy: t.policy, watches: maps.Clone(t.watches)}
@@ -132,15 +125,9 @@ func (t *thresholdTracker) judge(m Moment, e edge) (finding clinical.Finding, ha
 	if reading == nil {
 		return finding, false
 	}
-	bounds := t.policy.limitsAt(e.measure, m.Situation, m.Settings, m.At).Outward(e.side)
-	grade, recheck := t.sustainedGrade(watch.recent, m.At, func(r *clinical.Reading) (grade int) {
-		for i, bound := range bounds {
-			if bound.Crossed(e.side, r.Amount()) {
-				grade = i + 1
-			}
-		}
-		return grade
-	})
+	limits := t.policy.limitsAt(e.measure, m.Situation, m.Settings, m.At)
+	bounds := limits.Outward(e.side)
+	grade, recheck := t.sustainedGrade(watch.recent, m.At, func(r *clinical.Reading) int { return limits.Grade(e.side, r.Amount()) })
 	watch.recheck = recheck
 	t.watches[e] = watch
 
@@ -158,7 +145,7 @@ func (t *thresholdTracker) judge(m Moment, e edge) (finding clinical.Finding, ha
 	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)", definition.Label, reading.Display(), e.side, gradeNames[grade], bounds[grade-1])
 	finding.Severity = clinical.Warning
 	finding.Response = "Check the value and review the patient."
-	if grade >= criticalGrade {
+	if grade >= clinical.CriticalGrade {
 		finding.Severity = clinical.Critical
 		finding.Response = "Assess the patient now."
 		finding.AlwaysNews = definition.Lab && reading.At.Equal(m.At)
@@ -169,7 +156,7 @@ func (t *thresholdTracker) judge(m Moment, e edge) (finding clinical.Finding, ha
 // isInDeadband reports whether a vital sign is nearer its critical limit than its warning limit.
 // It has not recovered there, and to ease its alert would only have the next wobble page again.
 func isInDeadband(reading *clinical.Reading, bounds [3]*clinical.Bound) bool {
-	warning, critical := bounds[warningGrade-1], bounds[criticalGrade-1]
+	warning, critical := bounds[clinical.WarningGrade-1], bounds[clinical.CriticalGrade-1]
 	if reading.Measure.Definition().Lab || !warning.Active() || !critical.Active() {
 		return false
 	}
@@ -180,12 +167,12 @@ func isInDeadband(reading *clinical.Reading, bounds [3]*clinical.Bound) bool {
 // sustainedGrade lets an extreme value count sooner than the others.
 func (t *thresholdTracker) sustainedGrade(recent series, at time.Time, gradeOf grader) (int, Recheck) {
 	policy := t.policy
-	if recent.sustained(policy.SustainExtreme, at, policy, gradeOf) == extremeGrade {
-		return extremeGrade, Recheck{}
+	if recent.sustained(policy.SustainExtreme, at, policy, gradeOf) == clinical.ExtremeGrade {
+		return clinical.ExtremeGrade, Recheck{}
 	}
 	grade := recent.sustained(policy.Sustain, at, policy, gradeOf)
 	usual := recent.recheck(policy.Sustain, grade, policy, gradeOf)
-	extreme := recent.recheck(policy.SustainExtreme, extremeGrade-1, policy, gradeOf)
+	extreme := recent.recheck(policy.SustainExtreme, clinical.ExtremeGrade-1, policy, gradeOf)
 	return grade, sooner(usual, extreme)
 }
 
