@@ -15,7 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
-	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
+	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -96,18 +96,11 @@ func (d *dossier) outdated(ctx context.Context) (bool, error) {
 }
 
 func (d *dossier) scoringBehind(ctx context.Context, scorers []rules.Scorer) (bool, error) {
-	cursors, err := scoringdb.New(d.tx).ScorerCursors(ctx, []uuid.UUID{d.stay.ID})
+	progress, err := scoring.ReadProgress(ctx, d.tx, d.stay.ID)
 	if err != nil {
 		return false, err
 	}
-	applied, slowest := map[string]int64{}, d.stay.Seq
-	for _, cursor := range cursors {
-		applied[cursor.Scorer] = cursor.AppliedSeq
-	}
-	for _, scorer := range scorers {
-		slowest = min(slowest, applied[scorer.Name])
-	}
-	return d.changedSince(ctx, slowest)
+	return d.changedSince(ctx, progress.Applied(d.stay, scorers...))
 }
 
 func (d *dossier) save(ctx context.Context) error {

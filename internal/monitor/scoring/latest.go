@@ -55,8 +55,7 @@ func Latest(ctx context.Context, db postgres.Querier, policy *rules.Policy, enco
 	for _, name := range rules.ScoreNames {
 		query.Names = append(query.Names, string(name))
 	}
-	// Cursors first: read after the scores, they could vouch for changes that those do not show.
-	lag, err := readLag(ctx, db, query.EncounterIds)
+	progress, err := ReadProgress(ctx, db, query.EncounterIds...)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +75,8 @@ func Latest(ctx context.Context, db postgres.Querier, policy *rules.Policy, enco
 		all[encounter.ID] = &Scores{
 			Primary: PrimaryAsOf(encounter, row.BirthDate, clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings}).Name,
 			ByName:  map[clinical.ScoreName]*Current{},
-			Behind:  slices.ContainsFunc(scorers, func(scorer rules.Scorer) bool { return lag.isBehind(encounter, scorer) }),
-			Parked:  lag.cases[encounter.ID],
+			Behind:  progress.Behind(encounter, scorers...),
+			Parked:  progress.Parked(encounter.ID),
 		}
 	}
 	for _, row := range rows {
@@ -86,7 +85,7 @@ func Latest(ctx context.Context, db postgres.Querier, policy *rules.Policy, enco
 		all[row.EncounterID].ByName[name] = &Current{
 			Score:  row.Detail,
 			Stale:  now.Sub(row.Detail.At) > policy.ShelfLife(name),
-			Behind: lag.isBehind(byID[row.EncounterID], scorer) || lag.parked[position{row.EncounterID, scorer.Name}],
+			Behind: progress.outOfDate(byID[row.EncounterID], scorer),
 		}
 	}
 	for _, scores := range all {
@@ -109,40 +108,4 @@ func (s *Scores) markUnscored() {
 		}
 		s.ByName[table.Name] = &Current{Score: clinical.Unscored(table.Name, s.Primary, basis.At), Stale: basis.Stale, Behind: basis.Behind}
 	}
-}
-
-type position struct {
-	encounter uuid.UUID
-	scorer    string
-}
-
-// lag is how far each scorer has come with some stays.
-type lag struct {
-	applied map[position]int64
-	parked  map[position]bool
-	cases   map[uuid.UUID]int
-}
-
-func readLag(ctx context.Context, db postgres.Querier, ids []uuid.UUID) (lag, error) {
-	found := lag{applied: map[position]int64{}, parked: map[position]bool{}, cases: map[uuid.UUID]int{}}
-	cursors, err := scoringdb.New(db).ScorerCursors(ctx, ids)
-	if err != nil {
-		return found, fmt.Errorf("read the scorers' cursors: %w", err)
-	}
-	for _, cursor := range cursors {
-		found.applied[position{cursor.EncounterID, cursor.Scorer}] = cursor.AppliedSeq
-	}
-	parked, err := scoringdb.New(db).OpenCasesOfEncounters(ctx, ids)
-	if err != nil {
-		return found, fmt.Errorf("count parked events: %w", err)
-	}
-	for _, row := range parked {
-		found.parked[position{row.EncounterID, row.ConsumerGroup}] = true
-		found.cases[row.EncounterID] += int(row.Cases)
-	}
-	return found, nil
-}
-
-func (l lag) isBehind(encounter models.Encounter, scorer rules.Scorer) bool {
-	return l.applied[position{encounter.ID, scorer.Name}] < encounter.Seq
 }

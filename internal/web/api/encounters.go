@@ -59,7 +59,7 @@ type Encounter struct {
 	DischargedAt    *time.Time           `json:"discharged_at,omitempty"`
 	Disposition     clinical.Disposition `json:"disposition,omitempty"`
 	ObservationsDue *time.Time           `json:"observations_due_at,omitempty" doc:"Absent while observations are paused, and for a stay that is over."`
-	ScoringBehind   bool                 `json:"scoring_behind" doc:"Scores and alerts may be out of date, through lag or a parked event."`
+	ScoringBehind   bool                 `json:"scoring_behind" doc:"A scorer has changes to the stay still to apply, so scores and alerts may be out of date."`
 	ParkedEvents    int                  `json:"parked_events" doc:"Open cases about the stay. While there are any, what Vigil shows of it is possibly out of date."`
 }
 

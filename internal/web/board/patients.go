@@ -3,6 +3,7 @@ package board
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,24 +24,19 @@ const noticeableLag = 3 * time.Second
 // loadPatients reads any number of stays in a fixed number of queries, and puts the sickest first.
 func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, error) {
 	now := postgres.Now()
-	rows, err := boarddb.New(b.DB).BoardStays(ctx, boarddb.BoardStaysParams{Ids: ids, LagBefore: now.Add(-noticeableLag), Scorers: len(rules.Scorers(&b.Policy.Rules))})
+	rows, err := boarddb.New(b.DB).BoardStays(ctx, ids)
 	if err != nil {
 		return nil, fmt.Errorf("read the stays: %w", err)
 	}
-	patients, byID := make([]*patient, len(rows)), map[uuid.UUID]*patient{}
-	for i, row := range rows {
-		patients[i] = &patient{
-			Encounter: row.Encounter, Person: row.Patient, Settings: row.Settings, Behind: row.Lags || row.Parked,
-			DueAt: row.DueAt, Paused: row.Paused, AgeUnknown: row.Patient.BirthDate == nil, now: now,
-		}
-		patients[i].Table = scoring.PrimaryAsOf(row.Encounter, row.Patient.BirthDate, clinical.DatedSettings{From: row.SettingsFrom, Settings: row.Settings})
-		if row.Encounter.Status != clinical.Active {
-			patients[i].Bed = "" // someone else may be in it
-		}
-		byID[row.Encounter.ID] = patients[i]
+	byID := map[uuid.UUID]*patient{}
+	for _, row := range rows {
+		byID[row.Encounter.ID] = patientOf(row, now)
+	}
+	if err := b.markBehind(ctx, ids, byID, now); err != nil {
+		return nil, err
 	}
 	if err := b.loadPrimaryScores(ctx, byID); err != nil {
-		return nil, fmt.Errorf("read the scores: %w", err)
+		return nil, err
 	}
 	latest, err := bundles.Latest(ctx, b.DB, ids...)
 	if err != nil {
@@ -50,13 +46,53 @@ func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, 
 		byID[id].Bundle = new(bundle.AsOf(now))
 	}
 	if err := b.loadVitals(ctx, ids, byID); err != nil {
-		return nil, fmt.Errorf("read the vital signs: %w", err)
+		return nil, err
 	}
 	if err := b.loadAlerts(ctx, ids, byID, now); err != nil {
-		return nil, fmt.Errorf("read the alerts: %w", err)
+		return nil, err
 	}
-	slices.SortFunc(patients, byRisk)
-	return patients, nil
+	return slices.SortedFunc(maps.Values(byID), byRisk), nil
+}
+
+func patientOf(row boarddb.BoardStaysRow, now time.Time) *patient {
+	settings := clinical.DatedSettings{From: row.SettingsFrom, Settings: row.Settings}
+	p := &patient{
+		Encounter: row.Encounter, Person: row.Patient, Settings: row.Settings,
+		Table: scoring.PrimaryAsOf(row.Encounter, row.Patient.BirthDate, settings),
+		DueAt: row.DueAt, Paused: row.Paused, AgeUnknown: row.Patient.BirthDate == nil, now: now,
+	}
+	if p.Status != clinical.Active {
+		p.Bed = "" // someone else may be in it
+	}
+	return p
+}
+
+// markBehind marks the stays that have a parked event, and those whose scoring is behind by more than readings that have just come.
+func (b *Board) markBehind(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient, now time.Time) error {
+	progress, err := scoring.ReadProgress(ctx, b.DB, ids...)
+	if err != nil {
+		return err
+	}
+	scorers := rules.Scorers(&b.Policy.Rules)
+	oldestWaiting := boarddb.SetsRecordedSinceParams{Since: now.Add(-noticeableLag)}
+	for id, p := range byID {
+		switch {
+		case progress.Parked(id) > 0:
+			p.Behind = true
+		case progress.Behind(p.Encounter, scorers...):
+			p.Behind = true
+			oldestWaiting.EncounterIds = append(oldestWaiting.EncounterIds, id)
+			oldestWaiting.Seqs = append(oldestWaiting.Seqs, progress.Applied(p.Encounter, scorers...)+1)
+		}
+	}
+	justCome, err := boarddb.New(b.DB).SetsRecordedSince(ctx, oldestWaiting)
+	if err != nil {
+		return fmt.Errorf("read how long readings have waited: %w", err)
+	}
+	for _, id := range justCome {
+		byID[id].Behind = false
+	}
+	return nil
 }
 
 func (b *Board) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patient) error {
@@ -66,6 +102,9 @@ func (b *Board) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patie
 		query.Names = append(query.Names, string(p.Table.Name))
 	}
 	rows, err := boarddb.New(b.DB).BoardScores(ctx, query)
+	if err != nil {
+		return fmt.Errorf("read the scores: %w", err)
+	}
 	for _, row := range rows {
 		slices.Reverse(row.NewestTotals)
 		p := byID[row.EncounterID]
@@ -73,13 +112,13 @@ func (b *Board) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patie
 		p.Totals = row.NewestTotals
 		p.Stale = p.now.Sub(row.Detail.At) > b.Policy.Rules.ShelfLife(p.Table.Name)
 	}
-	return err
+	return nil
 }
 
 func (b *Board) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient, now time.Time) error {
 	alerts, err := boarddb.New(b.DB).BoardAlerts(ctx, ids)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the alerts: %w", err)
 	}
 	weight := func(alert boarddb.BoardAlertsRow) int {
 		if clinical.ScoreName(alert.Rule).Table() != nil {
@@ -90,13 +129,18 @@ func (b *Board) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 	slices.SortStableFunc(alerts, func(a, b boarddb.BoardAlertsRow) int { return weight(b) - weight(a) })
 	var episodes []uuid.UUID
 	for _, alert := range alerts {
-		if byID[alert.SubjectID].Alerts = append(byID[alert.SubjectID].Alerts, alert); alert.Pages {
+		p := byID[alert.SubjectID]
+		p.Alerts = append(p.Alerts, alert)
+		if alert.Pages {
 			episodes = append(episodes, *alert.EpisodeID)
 		}
 	}
 	standings, err := paging.Service{Policy: b.Policy}.Standings(ctx, b.DB, now, episodes...)
+	if err != nil {
+		return err
+	}
 	for _, standing := range standings {
 		byID[standing.Episode.SubjectID].Paging = standing
 	}
-	return err
+	return nil
 }

@@ -13,19 +13,18 @@ SELECT e.id FROM episodes p JOIN encounters e ON e.id = p.encounter_id
 WHERE p.closed_at IS NULL AND (e.ward = ANY (@wards::text[]) OR EXISTS (
     SELECT FROM pages g WHERE g.episode_id = p.id AND lower(@person::text) IN (lower(g.person), lower(g.email))));
 
--- A stay lags when a reading has waited for one of the scorers since before lag_before.
 -- name: BoardStays :many
-SELECT sqlc.embed(e), sqlc.embed(p), s.settings, s.effective_at AS settings_from, r.due_at, coalesce(r.paused, false)::boolean AS paused,
-       coalesce((SELECT o.recorded_at < @lag_before::timestamptz FROM observations o
-                 WHERE o.encounter_id = e.id AND o.seq > c.applied_seq ORDER BY o.seq LIMIT 1), false)::boolean AS lags,
-       EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL) AS parked
+SELECT sqlc.embed(e), sqlc.embed(p), s.settings, s.effective_at AS settings_from, r.due_at, coalesce(r.paused, false)::boolean AS paused
 FROM encounters e
 JOIN patients p ON p.id = e.patient_id
 JOIN encounter_settings s ON s.encounter_id = e.id AND s.seq = (SELECT max(y.seq) FROM encounter_settings y WHERE y.encounter_id = e.id)
 LEFT JOIN observation_rounds r ON r.encounter_id = e.id
-CROSS JOIN LATERAL (SELECT CASE WHEN count(*) >= @scorers::integer THEN min(z.applied_seq) ELSE 0 END AS applied_seq
-                    FROM scorer_cursors z WHERE z.encounter_id = e.id) c
 WHERE e.id = ANY (@ids::uuid[]);
+
+-- The stays whose change at the same place in seqs is a set of readings that was recorded since a time.
+-- name: SetsRecordedSince :many
+SELECT c.id::uuid FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@seqs::bigint[]) AS seq) c
+WHERE EXISTS (SELECT FROM observations o WHERE o.encounter_id = c.id AND o.seq = c.seq AND o.recorded_at >= @since);
 
 -- Each stay has the name of its primary score at the same place in names.
 -- name: BoardScores :many

@@ -206,24 +206,13 @@ func (q *Queries) BoardStamp(ctx context.Context, arg BoardStampParams) (int64, 
 }
 
 const boardStays = `-- name: BoardStays :many
-SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, s.settings, s.effective_at AS settings_from, r.due_at, coalesce(r.paused, false)::boolean AS paused,
-       coalesce((SELECT o.recorded_at < $1::timestamptz FROM observations o
-                 WHERE o.encounter_id = e.id AND o.seq > c.applied_seq ORDER BY o.seq LIMIT 1), false)::boolean AS lags,
-       EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL) AS parked
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, s.settings, s.effective_at AS settings_from, r.due_at, coalesce(r.paused, false)::boolean AS paused
 FROM encounters e
 JOIN patients p ON p.id = e.patient_id
 JOIN encounter_settings s ON s.encounter_id = e.id AND s.seq = (SELECT max(y.seq) FROM encounter_settings y WHERE y.encounter_id = e.id)
 LEFT JOIN observation_rounds r ON r.encounter_id = e.id
-CROSS JOIN LATERAL (SELECT CASE WHEN count(*) >= $2::integer THEN min(z.applied_seq) ELSE 0 END AS applied_seq
-                    FROM scorer_cursors z WHERE z.encounter_id = e.id) c
-WHERE e.id = ANY ($3::uuid[])
+WHERE e.id = ANY ($1::uuid[])
 `
-
-type BoardStaysParams struct {
-	LagBefore time.Time
-	Scorers   int
-	Ids       []uuid.UUID
-}
 
 type BoardStaysRow struct {
 	Encounter    Encounter
@@ -232,13 +221,10 @@ type BoardStaysRow struct {
 	SettingsFrom time.Time
 	DueAt        *time.Time
 	Paused       bool
-	Lags         bool
-	Parked       bool
 }
 
-// A stay lags when a reading has waited for one of the scorers since before lag_before.
-func (q *Queries) BoardStays(ctx context.Context, arg BoardStaysParams) ([]BoardStaysRow, error) {
-	rows, err := q.db.Query(ctx, boardStays, arg.LagBefore, arg.Scorers, arg.Ids)
+func (q *Queries) BoardStays(ctx context.Context, ids []uuid.UUID) ([]BoardStaysRow, error) {
+	rows, err := q.db.Query(ctx, boardStays, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -275,8 +261,6 @@ func (q *Queries) BoardStays(ctx context.Context, arg BoardStaysParams) ([]Board
 			&i.SettingsFrom,
 			&i.DueAt,
 			&i.Paused,
-			&i.Lags,
-			&i.Parked,
 		); err != nil {
 			return nil, err
 		}
@@ -554,6 +538,38 @@ func (q *Queries) NewestRecorded(ctx context.Context, arg NewestRecordedParams) 
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const setsRecordedSince = `-- name: SetsRecordedSince :many
+SELECT c.id::uuid FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS seq) c
+WHERE EXISTS (SELECT FROM observations o WHERE o.encounter_id = c.id AND o.seq = c.seq AND o.recorded_at >= $3)
+`
+
+type SetsRecordedSinceParams struct {
+	EncounterIds []uuid.UUID
+	Seqs         []int64
+	Since        time.Time
+}
+
+// The stays whose change at the same place in seqs is a set of readings that was recorded since a time.
+func (q *Queries) SetsRecordedSince(ctx context.Context, arg SetsRecordedSinceParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, setsRecordedSince, arg.EncounterIds, arg.Seqs, arg.Since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var c_id uuid.UUID
+		if err := rows.Scan(&c_id); err != nil {
+			return nil, err
+		}
+		items = append(items, c_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
