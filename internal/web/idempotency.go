@@ -29,7 +29,9 @@ func Transact[Result any](ctx context.Context, database *postgres.DB, work func(
 
 // Once is Transact at most once for each of a sender's keys. The key is claimed
 // last, in the same transaction, so that a first attempt costs one statement.
-func Once[Request, Result any](ctx context.Context, database *postgres.DB, by auth.Principal, key string, request Request, work func(*postgres.Tx) (Result, error)) (Result, error) {
+func Once[Request, Result any](
+	ctx context.Context, database *postgres.DB, by auth.Principal, key string, request Request, work func(*postgres.Tx) (Result, error),
+) (Result, error) {
 	if key == "" {
 		return Transact(ctx, database, work)
 	}
@@ -48,7 +50,9 @@ func Once[Request, Result any](ctx context.Context, database *postgres.DB, by au
 		if err != nil {
 			return none, err
 		}
-		return result, webdb.New(tx.Later).ClaimIdempotencyKey(ctx, webdb.ClaimIdempotencyKeyParams{Actor: by.Name, Key: key, RequestHash: hash[:], Response: response, CreatedAt: tx.Now})
+		return result, webdb.New(tx.Later).ClaimIdempotencyKey(ctx, webdb.ClaimIdempotencyKeyParams{
+			Actor: by.Name, Key: key, RequestHash: hash[:], Response: response, CreatedAt: tx.Now,
+		})
 	})
 	if workErr == nil {
 		return result, nil
@@ -62,10 +66,14 @@ func Once[Request, Result any](ctx context.Context, database *postgres.DB, by au
 		return none, err
 	case !bytes.Equal(first.RequestHash, hash[:]):
 		return none, problem.Invalid("Idempotency-Key", "this key was already used for a different request")
-	default:
-		err = json.Unmarshal(first.Response, &none)
-		return none, err
 	}
+	return Transact(ctx, database, func(tx *postgres.Tx) (Result, error) {
+		// The first answer may show a patient, and is being given out again.
+		tx.Audit(ctx, postgres.Entry{By: by, Action: "request.repeat", Detail: "idempotency key " + key})
+		var repeated Result
+		err := json.Unmarshal(first.Response, &repeated)
+		return repeated, err
+	})
 }
 
 // DeleteKeysBefore forgets old idempotency keys.

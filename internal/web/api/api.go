@@ -3,6 +3,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -80,17 +81,26 @@ func ReadEncounter(ctx context.Context, tx *postgres.Tx, by auth.Principal, id u
 	if postgres.IsNoRows(err) {
 		return row, problem.NotFound("there is no encounter %s", id)
 	}
+	if err != nil {
+		return row, fmt.Errorf("read encounter %s: %w", id, err)
+	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: action, EncounterID: &id})
-	return row, err
+	return row, nil
 }
 
-// AuditReads records one read for each encounter that a list showed.
-func AuditReads[Item any](ctx context.Context, tx *postgres.Tx, by auth.Principal, action postgres.Action, items []Item, encounterOf func(Item) *uuid.UUID) {
+// AuditReads records one read for each encounter that a list showed, and one for all its items that belong to none.
+func AuditReads[Item any](
+	ctx context.Context, tx *postgres.Tx, by auth.Principal, action postgres.Action, items []Item, encounterOf func(Item) *uuid.UUID,
+) {
 	seen := map[uuid.UUID]bool{}
 	for _, item := range items {
-		if id := encounterOf(item); id != nil && !seen[*id] {
-			seen[*id] = true
-			tx.Audit(ctx, postgres.Entry{By: by, Action: action, EncounterID: id})
+		id := uuid.Nil
+		if encounter := encounterOf(item); encounter != nil {
+			id = *encounter
+		}
+		if !seen[id] {
+			seen[id] = true
+			tx.Audit(ctx, postgres.Entry{By: by, Action: action, EncounterID: optional(id)})
 		}
 	}
 }

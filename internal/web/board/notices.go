@@ -70,6 +70,16 @@ func (n notices) unsignedStays() (stays []uuid.UUID) {
 	return stays
 }
 
+// strayResults are the alerts about results for someone who is not admitted.
+func (n notices) strayResults() (alerts []uuid.UUID) {
+	for _, notice := range n.ForStaff {
+		if triage.Audience(notice.Audience) == triage.ForStrayResult {
+			alerts = append(alerts, notice.ID)
+		}
+	}
+	return alerts
+}
+
 // hideIdentities keeps only the words that are known to identify nobody.
 func (n notices) hideIdentities() {
 	for i := range n.ForStaff {

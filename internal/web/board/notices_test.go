@@ -132,3 +132,15 @@ func TestAReminderNamesThePatientExceptOnAWall(t *testing.T) {
 	}
 	assert.NotZero(t, h.Count(reads, stay.ID))
 }
+
+func TestReadingAStrayResultIsAudited(t *testing.T) {
+	h, _ := open(t)
+	subject := uuid.New()
+	raise(t, h, subject, triage.ForStrayResult, "", clinical.Finding{Rule: "potassium_high", Severity: clinical.Critical, Summary: "Potassium 7.1"})
+	const reads = `SELECT count(*) FROM audit_entries e JOIN alerts a ON e.detail = 'alert ' || a.id WHERE a.subject_id = $1 AND e.action = 'board.read'`
+
+	pageAs(t, h, "anyone", "/wall")
+	assert.Zero(t, h.Count(reads, subject), "a wall does not show it")
+	pageAs(t, h, "anyone", "/")
+	assert.Equal(t, 1, h.Count(reads, subject))
+}

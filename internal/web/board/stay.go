@@ -81,7 +81,7 @@ func (b *Board) loadPatient(r *http.Request) (*patient, error) {
 	if len(found) == 0 {
 		return nil, problem.NotFound("there is no such stay")
 	}
-	return found[0], b.audit(r, "chart.read", id)
+	return found[0], b.audit(r.Context(), "chart.read", []uuid.UUID{id}, nil)
 }
 
 func (b *Board) loadStay(r *http.Request) (stayPage, error) {

@@ -1,7 +1,8 @@
 package board
 
 import (
-	"net/http"
+	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,7 +20,8 @@ const viewingLasts = 15 * time.Minute
 type viewing struct {
 	by     auth.Principal
 	action postgres.Action
-	stay   uuid.UUID
+	// One of these is set: a result for someone who is not admitted has only its alert.
+	stay, alert uuid.UUID
 }
 
 type viewings = lru.Cache[viewing, time.Time]
@@ -29,26 +31,41 @@ func newViewings() *viewings {
 	return audited
 }
 
-// audit must succeed before the stays are shown.
-func (b *Board) audit(r *http.Request, action postgres.Action, stays ...uuid.UUID) error {
-	by := web.Principal(r.Context())
-	stays = slices.DeleteFunc(slices.Clone(stays), func(id uuid.UUID) bool {
-		at, _ := b.viewings.Get(viewing{by, action, id})
+func (v viewing) entry() postgres.Entry {
+	if v.stay == uuid.Nil {
+		return postgres.Entry{By: v.by, Action: v.action, Detail: "alert " + v.alert.String()}
+	}
+	return postgres.Entry{By: v.by, Action: v.action, EncounterID: &v.stay}
+}
+
+// audit must succeed before the stays, and the alerts about patients who have none, are shown.
+func (b *Board) audit(ctx context.Context, action postgres.Action, stays, alerts []uuid.UUID) error {
+	by := web.Principal(ctx)
+	var shown []viewing
+	for _, id := range stays {
+		shown = append(shown, viewing{by: by, action: action, stay: id})
+	}
+	for _, id := range alerts {
+		shown = append(shown, viewing{by: by, action: action, alert: id})
+	}
+	unaudited := slices.DeleteFunc(shown, func(v viewing) bool {
+		at, _ := b.viewings.Get(v)
 		return time.Since(at) < viewingLasts
 	})
-	if len(stays) == 0 {
+	if len(unaudited) == 0 {
 		return nil
 	}
-	if err := b.DB.InTx(r.Context(), func(tx *postgres.Tx) error {
-		for _, id := range stays {
-			tx.Audit(r.Context(), postgres.Entry{By: by, Action: action, EncounterID: &id})
+	err := b.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		for _, v := range unaudited {
+			tx.Audit(ctx, v.entry())
 		}
 		return nil
-	}); err != nil {
-		return err
+	})
+	if err != nil {
+		return fmt.Errorf("audit a page: %w", err)
 	}
-	for _, id := range stays {
-		b.viewings.Add(viewing{by, action, id}, time.Now())
+	for _, v := range unaudited {
+		b.viewings.Add(v, time.Now())
 	}
 	return nil
 }

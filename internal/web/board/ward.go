@@ -148,6 +148,8 @@ func (b *Board) fill(r *http.Request, board wardBoard, ids []uuid.UUID) (wardBoa
 	}
 	if board.Wall {
 		board.hideIdentities()
+		return board, b.audit(r.Context(), "board.read", ids, nil)
 	}
-	return board, b.audit(r, "board.read", slices.Concat(ids, board.Notices.unsignedStays())...)
+	stays := slices.Concat(ids, board.Notices.unsignedStays())
+	return board, b.audit(r.Context(), "board.read", stays, board.Notices.strayResults())
 }
