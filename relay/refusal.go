@@ -74,7 +74,7 @@ func (s *session) refuse(ctx context.Context, row models.Outbox, refusal error) 
 		if err := postgres.DeleteFromOutbox(ctx, tx, []int64{row.ID}); err != nil {
 			return fmt.Errorf("park outbox row %d: %w", row.ID, err)
 		}
-		return s.Cases.Open(ctx, tx, recovery.Stuck{
+		return s.Cases.Open(ctx, tx, recovery.DeadLetter{
 			Group: Group, Name: strconv.FormatInt(row.ID, 10), Attempts: s.Attempts,
 			Message: events.Message{Topic: row.Topic, Key: row.Key, Value: row.Value, Headers: row.Headers},
 			Err:     problem.Permanent(causeRefused, fmt.Errorf("the broker refused this event of %d bytes: %w", len(row.Value), refusal)),

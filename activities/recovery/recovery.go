@@ -49,18 +49,24 @@ func (a *Activities) RetryCases(ctx context.Context, kind flow.CaseKind) (Progre
 		pause = outagePause
 	}
 	now := postgres.Now()
-	state, err := recoverydb.New(a.Cases.DB).StateOfKind(ctx, recoverydb.StateOfKindParams{ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: now})
+	state, err := recoverydb.New(a.Cases.DB).StateOfKind(ctx, recoverydb.StateOfKindParams{
+		ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: now,
+	})
 	if err != nil {
 		return Progress{}, fmt.Errorf("count cases: %w", err)
 	}
 	progress := Progress{
-		OpenCases: flow.OpenCases{Retrying: int(state.Retrying), Waiting: int(state.Waiting)}, NextRetry: max(state.NextRetryAt.Sub(now), pause),
+		OpenCases: flow.OpenCases{Retrying: int(state.Retrying), Waiting: int(state.Waiting)},
+		NextRetry: max(state.NextRetryAt.Sub(now), pause),
 	}
 	waiting, err := a.Cases.List(ctx, recovery.OfKind(kind, recovery.Waiting), 0, listedCases)
+	if err != nil {
+		return Progress{}, err
+	}
 	for _, listed := range waiting {
 		progress.WaitingCases = append(progress.WaitingCases, flow.WaitingCase{ID: listed.ID, Cause: listed.Cause, ParkedAt: listed.ParkedAt})
 	}
-	return progress, err
+	return progress, nil
 }
 
 func (a *Activities) retryDue(ctx context.Context, kind flow.CaseKind) error {
@@ -97,7 +103,7 @@ func (a *Activities) decide(ctx context.Context, order Order) (int, error) {
 	}
 	// Vigil has only the sender's word for the name, and the audit trail should show that.
 	by := auth.Principal{Name: order.By + " (by Temporal signal)", Role: auth.Operator}
-	decision := recovery.Decision{Verdict: recovery.Verdict(order.Signal), By: by, Reason: order.Reason, CorrectionID: order.CorrectionID}
+	decision := recovery.Decision{Verdict: recovery.Verdict(order.Signal), By: by, Reason: order.Reason, EditID: order.EditID}
 	if order.All {
 		return a.Cases.DecideAll(ctx, recovery.OfKind(order.Kind, recovery.Waiting), decision)
 	}
@@ -108,6 +114,8 @@ func (a *Activities) decide(ctx context.Context, order Order) (int, error) {
 	if named.WorkflowID != flow.RecoveryID(order.Kind) {
 		return 0, problem.Invalid("case_id", "case %s belongs to the workflow %s", named.ID, named.WorkflowID)
 	}
-	_, err = a.Cases.Decide(ctx, order.CaseID, decision)
-	return 1, err
+	if _, err := a.Cases.Decide(ctx, order.CaseID, decision); err != nil {
+		return 0, err
+	}
+	return 1, nil
 }

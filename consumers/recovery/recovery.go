@@ -31,8 +31,8 @@ type Waker struct {
 }
 
 // NewWaker is safe for concurrent use.
-func NewWaker(parked recovery.Cases, temporal client.Client) *Waker {
-	return &Waker{cases: parked, temporal: temporal, limiter: rate.NewLimiter(wakesPerSecond, wakesAtOnce)}
+func NewWaker(cases recovery.Cases, temporal client.Client) *Waker {
+	return &Waker{cases: cases, temporal: temporal, limiter: rate.NewLimiter(wakesPerSecond, wakesAtOnce)}
 }
 
 // Group reads the announcements beside each of the topics.
@@ -54,10 +54,12 @@ func (w *Waker) Handle(ctx context.Context, batch []*consume.Record) ([]*consume
 	if err != nil {
 		return nil, fmt.Errorf("read the announced cases: %w", err)
 	}
-	known, open := map[uuid.UUID]bool{}, map[flow.CaseKind]bool{}
+	known := map[uuid.UUID]bool{}
+	hasOpenCase := map[flow.CaseKind]bool{}
 	for _, row := range rows {
 		kind := flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}
-		known[row.ID], open[kind] = true, open[kind] || row.Open
+		known[row.ID] = true
+		hasOpenCase[kind] = hasOpenCase[kind] || row.Open
 	}
 	refusals := consume.Refusals{}
 	for i, record := range batch {
@@ -68,7 +70,7 @@ func (w *Waker) Handle(ctx context.Context, batch []*consume.Record) ([]*consume
 	if len(refusals) > 0 {
 		return nil, refusals
 	}
-	for kind, start := range open {
+	for kind, start := range hasOpenCase {
 		if err := w.wake(ctx, kind, start); err != nil {
 			return nil, problem.Outage(err)
 		}
@@ -79,12 +81,20 @@ func (w *Waker) Handle(ctx context.Context, batch []*consume.Record) ([]*consume
 // WakeAll serves the cases whose announcement cannot arrive, and those whose workflow was terminated or lost.
 func (w *Waker) WakeAll(ctx context.Context) error {
 	counts, err := w.cases.Count(ctx)
-	for i, count := range counts {
-		if err == nil && (i == 0 || counts[i-1].CaseKind != count.CaseKind) {
-			err = w.wake(ctx, count.CaseKind, true)
+	if err != nil {
+		return err
+	}
+	woken := map[flow.CaseKind]bool{}
+	for _, count := range counts {
+		if woken[count.CaseKind] {
+			continue
+		}
+		woken[count.CaseKind] = true
+		if err := w.wake(ctx, count.CaseKind, true); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (w *Waker) wake(ctx context.Context, kind flow.CaseKind, start bool) error {

@@ -21,8 +21,8 @@ import (
 
 const causeUnknownEncounter problem.CauseCode = "unknown_encounter"
 
-// secondLineLinger leaves the processor to thresholds and the primary score, which raise most pages.
-const secondLineLinger = 250 * time.Millisecond
+// backgroundLinger leaves the processor to thresholds and the primary score, which raise most pages.
+const backgroundLinger = 250 * time.Millisecond
 
 // Scorer is one scorer's consumer group, and the engine behind it, whose Recheck must run beside the group.
 type Scorer struct {
@@ -37,7 +37,7 @@ func Scorers(database *postgres.DB, hospital *policy.Policy, effects map[string]
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
 		group := consume.Group{
 			Name: scorer.Name, Topics: []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged},
-			Healthy: database.Pool.Ping, Linger: secondLineLinger,
+			Healthy: database.Pool.Ping, Linger: backgroundLinger,
 		}
 		var own []scoring.Effect
 		switch scorer.Name {
@@ -60,12 +60,15 @@ func Scorers(database *postgres.DB, hospital *policy.Policy, effects map[string]
 
 func wake(engine *scoring.Engine) consume.Events[events.Header] {
 	return func(ctx context.Context, batch []consume.Decoded[events.Header]) error {
-		wakes, refusals := map[uuid.UUID]scoring.Wake{}, consume.Refusals{}
+		wakes := map[uuid.UUID]scoring.Wake{}
+		refusals := consume.Refusals{}
 		for _, record := range batch {
-			if id, seq := record.Event.EncounterID, record.Event.Seq; id == uuid.Nil || seq < 1 {
-				refusals[record.Record] = problem.Permanent(problem.CauseMalformed, fmt.Errorf("event %s lacks its encounter_id or seq", record.Event.ID))
-			} else if seq > wakes[id].Seq {
-				wakes[id] = scoring.Wake{Seq: seq, Cause: record.Context(ctx)}
+			event := record.Event
+			switch {
+			case event.EncounterID == uuid.Nil || event.Seq < 1:
+				refusals[record.Record] = problem.Permanent(problem.CauseMalformed, fmt.Errorf("event %s lacks its encounter_id or seq", event.ID))
+			case event.Seq > wakes[event.EncounterID].Seq:
+				wakes[event.EncounterID] = scoring.Wake{Seq: event.Seq, Cause: record.Context(ctx)}
 			}
 		}
 		unknown, err := engine.CatchUp(ctx, wakes)

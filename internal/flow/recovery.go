@@ -36,10 +36,10 @@ func RecoveryID(kind CaseKind) string {
 type CaseOrder struct {
 	CaseID uuid.UUID `json:"case_id,omitzero"`
 	All    bool      `json:"all,omitempty"`
-	// CorrectionID names a corrected record, stored through the API, to retry in place of the original.
-	CorrectionID uuid.UUID `json:"correction_id,omitzero"`
-	By           string    `json:"by"`
-	Reason       string    `json:"reason"`
+	// EditID names an edited record, stored through the API, to retry in place of the original.
+	EditID uuid.UUID `json:"correction_id,omitzero"`
+	By     string    `json:"by"`
+	Reason string    `json:"reason"`
 }
 
 // OpenCases are those of one kind.

@@ -37,15 +37,19 @@ func (a announcement) send(ctx context.Context, tx *postgres.Tx) {
 	if _, companion := a.topic.Origin(); companion != "" {
 		return // an announcement that the broker refused has nowhere to be announced
 	}
-	message := events.Message{Topic: a.topic.Error(), Key: []byte(a.group), Value: []byte(a.id.String()), Headers: tracing.Headers(ctx)}
+	topic := a.topic.Error()
 	if a.status == Retrying {
-		message.Topic = a.topic.Retry()
+		topic = a.topic.Retry()
 	}
-	message.Headers[HeaderRetryCount], message.Headers[HeaderStatus] = strconv.Itoa(a.retries), string(a.status)
-	message.Headers[HeaderMessage], message.Headers[HeaderRetryMessage] = a.cause, ""
+	headers := tracing.Headers(ctx)
+	headers[HeaderStatus] = string(a.status)
+	headers[HeaderService] = a.group
+	headers[HeaderFacility] = storable(a.facility)
+	headers[HeaderMessage] = a.cause
+	headers[HeaderRetryCount] = strconv.Itoa(a.retries)
+	headers[HeaderRetryMessage] = ""
 	if a.status == Retrying || a.retries > 0 {
-		message.Headers[HeaderRetryMessage] = a.cause
+		headers[HeaderRetryMessage] = a.cause
 	}
-	message.Headers[HeaderService], message.Headers[HeaderFacility] = a.group, storable(a.facility)
-	tx.Send(message)
+	tx.Send(events.Message{Topic: topic, Key: []byte(a.group), Value: []byte(a.id.String()), Headers: headers})
 }

@@ -1,5 +1,5 @@
-// Package recovery keeps the messages that could not be handled, retries them, and
-// carries out what operators decide about them.
+// Package recovery parks the records that could not be handled, retries them, and carries out
+// what operators decide about them. A parked record is a dead letter, and its case is what an operator works on.
 package recovery
 
 import (

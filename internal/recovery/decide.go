@@ -1,7 +1,6 @@
 package recovery
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,21 +31,24 @@ type Decision struct {
 	Verdict Verdict
 	By      auth.Principal
 	Reason  string
-	// CorrectionID, if set, has one case retried with that corrected record in place of its original.
-	CorrectionID uuid.UUID
+	// EditID, if set, has one case retried with that edited record in place of its original.
+	EditID uuid.UUID
 }
 
 func (d Decision) check() error {
 	if d.Verdict != Retry && d.Verdict != Discard {
 		return problem.Invalid("", "a case can be retried or discarded")
 	}
-	if d.Verdict == Discard && d.CorrectionID != uuid.Nil {
-		return problem.Invalid("correction_id", "a correction is for a retry")
+	if d.Verdict == Discard && d.EditID != uuid.Nil {
+		return problem.Invalid("correction_id", "an edit is for a retry")
 	}
-	return cmp.Or(checkWords("by", d.By.Name), checkWords("reason", d.Reason))
+	if err := checkText("by", d.By.Name); err != nil {
+		return err
+	}
+	return checkText("reason", d.Reason)
 }
 
-func checkWords(field, text string) error {
+func checkText(field, text string) error {
 	const longest = 1000
 	if utf8.RuneCountInString(text) > longest || strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
 		return problem.Invalid(field, "must be text of at most %d characters, with no NUL", longest)
@@ -60,60 +62,72 @@ func (s Cases) Decide(ctx context.Context, id uuid.UUID, decision Decision) (dec
 		return Case{}, err
 	}
 	err = s.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		row, err := readCase(ctx, tx, id)
+		before, err := readCase(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		if err := checkCorrectionOf(ctx, tx, id, decision.CorrectionID); err != nil {
+		if err := checkEditOf(ctx, tx, id, decision.EditID); err != nil {
 			return err
 		}
-		changed, err := decision.apply(ctx, tx, Filter{}, row.Number-1, row.Number)
+		changed, err := decision.apply(ctx, tx, Filter{}, before.Number-1, before.Number)
 		if err != nil {
 			return err
 		}
-		if row, err = readCase(ctx, tx, id); err == nil && len(changed) == 0 {
-			return problem.Conflict("", "case %s is already %s", id, row.Status)
+		after, err := readCase(ctx, tx, id)
+		if err != nil {
+			return err
 		}
-		decided = caseOf(withoutRecord(row))
-		return err
+		if len(changed) == 0 {
+			return problem.Conflict("", "case %s is already %s", id, after.Status)
+		}
+		decided = caseOf(withoutRecord(after))
+		return nil
 	})
 	return decided, err
 }
 
-func checkCorrectionOf(ctx context.Context, tx *postgres.Tx, caseID, correctionID uuid.UUID) error {
-	if correctionID == uuid.Nil {
+func checkEditOf(ctx context.Context, tx *postgres.Tx, caseID, editID uuid.UUID) error {
+	if editID == uuid.Nil {
 		return nil
 	}
-	corrections, err := recoverydb.New(tx).CaseCorrections(ctx, caseID)
-	if err == nil && !slices.ContainsFunc(corrections, func(c models.CaseCorrection) bool { return c.ID == correctionID }) {
-		return problem.Invalid("correction_id", "case %s has no correction %s", caseID, correctionID)
+	edits, err := recoverydb.New(tx).CaseEdits(ctx, caseID)
+	if err != nil {
+		return fmt.Errorf("read the edits of case %s: %w", caseID, err)
 	}
-	return err
+	if !slices.ContainsFunc(edits, func(edit models.CaseCorrection) bool { return edit.ID == editID }) {
+		return problem.Invalid("correction_id", "case %s has no edit %s", caseID, editID)
+	}
+	return nil
 }
 
 // DecideAll carries out a decision about every open case that the filter selects, and counts them.
 // Cases that are parked meanwhile are left alone. After an error, the count is of those already decided.
 func (s Cases) DecideAll(ctx context.Context, filter Filter, decision Decision) (count int, err error) {
-	if decision.CorrectionID != uuid.Nil {
-		return 0, problem.Invalid("correction_id", "a correction is for one case")
+	if decision.EditID != uuid.Nil {
+		return 0, problem.Invalid("correction_id", "an edit is for one case")
 	}
 	if err := decision.check(); err != nil {
 		return 0, err
 	}
 	through, err := recoverydb.New(s.DB).LastCaseNumber(ctx)
-	for after := int64(0); err == nil; {
+	if err != nil {
+		return 0, fmt.Errorf("find the newest case: %w", err)
+	}
+	var after int64
+	for {
 		var changed []recoverydb.DecideCasesRow
-		if err = s.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
+		err := s.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
 			changed, err = decision.apply(ctx, tx, filter, after, through)
 			return err
-		}); err != nil || len(changed) == 0 {
-			break
+		})
+		if err != nil || len(changed) == 0 {
+			return count, err
 		}
+		count += len(changed)
 		for _, row := range changed {
-			count, after = count+1, max(after, row.Number)
+			after = max(after, row.Number)
 		}
 	}
-	return count, err
 }
 
 // apply decides as many cases in a range of numbers as one short transaction should hold.
@@ -122,13 +136,19 @@ func (d Decision) apply(ctx context.Context, tx *postgres.Tx, filter Filter, aft
 	query := recoverydb.DecideCasesParams{
 		After: after, Through: through, ConsumerGroup: filter.Group, Topic: string(filter.Topic), CauseCode: string(filter.CauseCode),
 		Status: string(filter.Status), EncounterID: filter.EncounterID, RowLimit: casesPerTransaction,
-		NewStatus: string(Retrying), RetryAt: &tx.Now, DecidedBy: d.By.Name, Reason: d.Reason,
+		DecidedBy: d.By.Name, Reason: d.Reason,
+	}
+	if d.Verdict == Discard {
+		query.NewStatus = string(Discarded)
+		query.ClosedAt = &tx.Now
+	} else {
+		query.NewStatus = string(Retrying)
+		query.RetryAt = &tx.Now
 	}
 	detail := d.Reason
-	if d.Verdict == Discard {
-		query.NewStatus, query.RetryAt, query.ClosedAt = string(Discarded), nil, &tx.Now
-	} else if d.CorrectionID != uuid.Nil {
-		query.CorrectionID, detail = &d.CorrectionID, fmt.Sprintf("correction %s %s", d.CorrectionID, d.Reason)
+	if d.EditID != uuid.Nil {
+		query.CorrectionID = &d.EditID
+		detail = fmt.Sprintf("correction %s %s", d.EditID, d.Reason)
 	}
 	changed, err := recoverydb.New(tx).DecideCases(ctx, query)
 	if err != nil {
@@ -136,12 +156,18 @@ func (d Decision) apply(ctx context.Context, tx *postgres.Tx, filter Filter, aft
 	}
 	announced := map[flow.CaseKind]bool{}
 	for _, row := range changed {
-		tx.Audit(ctx, postgres.Entry{By: d.By, Action: postgres.Action("case." + d.Verdict), EncounterID: row.EncounterID, Detail: "case " + row.ID.String() + " " + detail})
-		// One announcement wakes the workflow for all of its cases.
-		if kind := (flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}); !announced[kind] {
-			announced[kind] = true
-			announcement{id: row.ID, group: row.ConsumerGroup, topic: row.Topic, status: Status(query.NewStatus), cause: row.Cause, retries: row.Retries}.send(ctx, tx)
+		tx.Audit(ctx, postgres.Entry{
+			By: d.By, Action: postgres.Action("case." + d.Verdict), EncounterID: row.EncounterID,
+			Detail: fmt.Sprintf("case %s %s", row.ID, detail),
+		})
+		kind := flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}
+		if announced[kind] {
+			continue // one announcement wakes the workflow for all of its cases
 		}
+		announced[kind] = true
+		announcement{
+			id: row.ID, group: row.ConsumerGroup, topic: row.Topic, status: Status(query.NewStatus), cause: row.Cause, retries: row.Retries,
+		}.send(ctx, tx)
 	}
 	return changed, nil
 }

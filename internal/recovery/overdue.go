@@ -29,8 +29,10 @@ func (s Cases) PageIfOverdue(ctx context.Context, policy *triage.Policy, timeout
 	}
 	finding := clinical.Finding{Rule: RuleOverdue}
 	if overdue.Cases > 0 {
+		finding.Severity = clinical.Critical
 		// An answered page comes again each time that the number of patients doubles.
-		finding.Severity, finding.Level, finding.Step = clinical.Critical, bits.Len64(uint64(overdue.Patients)), 1 //nolint:gosec // A count.
+		finding.Level = bits.Len64(uint64(overdue.Patients)) //nolint:gosec // A count.
+		finding.Step = 1
 		finding.Summary = fmt.Sprintf("Clinical events have been parked for over %s (cases: %d, patients: %d)", timeout, overdue.Cases, overdue.Patients)
 		finding.Response = "Run 'vigil dead-letters summary', mend the cause, then retry or discard the cases."
 	}

@@ -20,11 +20,11 @@ const nowhere = -1
 
 var caseNamespace = uuid.MustParse("0d0c7a0e-3b7c-4d0b-8f55-2f6f6a1c9e21")
 
-// Stuck is work that failed outside a consumer group, such as a page that cannot be delivered.
-type Stuck struct {
+// DeadLetter is work that failed outside a consumer group, such as a page that cannot be delivered.
+type DeadLetter struct {
 	// Group names whoever could not do the work, and so who retries it.
 	Group string
-	// Name identifies the work within the group. Work that is stuck twice is one case.
+	// Name identifies the work within the group. Work that fails twice is one case.
 	Name string
 	// Message is what a retry is given. The case is announced beside its topic, and is about the encounter whose id is its key, if any.
 	Message events.Message
@@ -33,11 +33,11 @@ type Stuck struct {
 	Attempts int
 }
 
-// Open makes a case of stuck work, in the caller's transaction.
-func (s Cases) Open(ctx context.Context, tx *postgres.Tx, stuck Stuck) error {
-	record := &consume.Record{Message: stuck.Message, Partition: nowhere, Offset: nowhere, Time: tx.Now}
-	failure := consume.Failure{Record: record, Fault: problem.FaultOf(stuck.Err), Attempts: stuck.Attempts}
-	return s.insert(ctx, tx, stuck.Group, []consume.Failure{failure}, func(*consume.Record) string { return stuck.Name })
+// Open makes a case of a dead letter, in the caller's transaction.
+func (s Cases) Open(ctx context.Context, tx *postgres.Tx, letter DeadLetter) error {
+	record := &consume.Record{Message: letter.Message, Partition: nowhere, Offset: nowhere, Time: tx.Now}
+	failure := consume.Failure{Record: record, Fault: problem.FaultOf(letter.Err), Attempts: letter.Attempts}
+	return s.insert(ctx, tx, letter.Group, []consume.Failure{failure}, func(*consume.Record) string { return letter.Name })
 }
 
 func idOf(group, name string) uuid.UUID { return uuid.NewSHA1(caseNamespace, []byte(group+"/"+name)) }
@@ -71,12 +71,18 @@ func (s Cases) insert(ctx context.Context, tx *postgres.Tx, group string, failur
 		id := idOf(group, name(record))
 		status, _ := s.Schedule.after(0, failure.Fault.Permanent, tx.Now)
 		position[id] = i
-		rows.Ids, rows.Topics = append(rows.Ids, id), append(rows.Topics, string(record.Topic))
-		rows.Partitions, rows.Offsets = append(rows.Partitions, int(record.Partition)), append(rows.Offsets, record.Offset)
-		rows.Times, rows.Headers = append(rows.Times, record.Time), append(rows.Headers, string(encodeHeaders(record.Headers)))
-		rows.Keys, rows.RecordValues = append(rows.Keys, record.Key), append(rows.RecordValues, record.Value)
-		rows.EncounterIds, rows.Attempts = append(rows.EncounterIds, encounterOf(record.Message)), append(rows.Attempts, failure.Attempts)
-		rows.CauseCodes, rows.Causes = append(rows.CauseCodes, string(failure.Fault.Code)), append(rows.Causes, storable(failure.Fault.Error()))
+		rows.Ids = append(rows.Ids, id)
+		rows.Topics = append(rows.Topics, string(record.Topic))
+		rows.Partitions = append(rows.Partitions, int(record.Partition))
+		rows.Offsets = append(rows.Offsets, record.Offset)
+		rows.Times = append(rows.Times, record.Time)
+		rows.Headers = append(rows.Headers, string(encodeHeaders(record.Headers)))
+		rows.Keys = append(rows.Keys, record.Key)
+		rows.RecordValues = append(rows.RecordValues, record.Value)
+		rows.EncounterIds = append(rows.EncounterIds, encounterOf(record.Message))
+		rows.Attempts = append(rows.Attempts, failure.Attempts)
+		rows.CauseCodes = append(rows.CauseCodes, string(failure.Fault.Code))
+		rows.Causes = append(rows.Causes, storable(failure.Fault.Error()))
 		rows.Statuses = append(rows.Statuses, string(status))
 	}
 	added, err := recoverydb.New(tx).InsertCases(ctx, rows)
@@ -108,7 +114,9 @@ func encounterOf(message events.Message) uuid.UUID {
 // storable makes any text fit a Postgres column and a Kafka header.
 func storable(text string) string {
 	const longest = 1000
-	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), longest)], "\x00", "?"), "?")
+	text = text[:min(len(text), longest)]
+	text = strings.ReplaceAll(text, "\x00", "?")
+	return strings.ToValidUTF8(text, "?")
 }
 
 // encodeHeaders keeps values that are not text, which JSON strings would alter.

@@ -19,25 +19,25 @@ import (
 
 // Case is what is known of a case, apart from its record. It holds no patient data.
 type Case struct {
-	ID           uuid.UUID         `json:"id"`
-	Number       int64             `json:"number" doc:"Counts up as cases are parked."`
-	Group        string            `json:"group"`
-	Topic        events.Topic      `json:"topic"`
-	Partition    int               `json:"partition" doc:"Like the offset, -1 for a message that was never on the broker."`
-	Offset       int64             `json:"offset"`
-	EncounterID  *uuid.UUID        `json:"encounter_id,omitempty"`
-	CauseCode    problem.CauseCode `json:"cause_code"`
-	Cause        string            `json:"cause"`
-	Status       Status            `json:"status" enum:"retrying,waiting,resolved,discarded"`
-	Attempts     int               `json:"attempts" doc:"Failures before it was parked."`
-	Retries      int               `json:"retries" doc:"Tries since."`
-	ParkedAt     time.Time         `json:"parked_at"`
-	RetryAt      *time.Time        `json:"retry_at,omitempty"`
-	ClosedAt     *time.Time        `json:"closed_at,omitempty"`
-	DecidedBy    string            `json:"decided_by,omitempty"`
-	Reason       string            `json:"reason,omitempty"`
-	CorrectionID *uuid.UUID        `json:"correction_id,omitempty"`
-	WorkflowID   string            `json:"workflow_id" doc:"The Temporal workflow that serves it while it is open."`
+	ID          uuid.UUID         `json:"id"`
+	Number      int64             `json:"number" doc:"Counts up as cases are parked."`
+	Group       string            `json:"group"`
+	Topic       events.Topic      `json:"topic"`
+	Partition   int               `json:"partition" doc:"Like the offset, -1 for a message that was never on the broker."`
+	Offset      int64             `json:"offset"`
+	EncounterID *uuid.UUID        `json:"encounter_id,omitempty"`
+	CauseCode   problem.CauseCode `json:"cause_code"`
+	Cause       string            `json:"cause"`
+	Status      Status            `json:"status" enum:"retrying,waiting,resolved,discarded"`
+	Attempts    int               `json:"attempts" doc:"Failures before it was parked."`
+	Retries     int               `json:"retries" doc:"Tries since."`
+	ParkedAt    time.Time         `json:"parked_at"`
+	RetryAt     *time.Time        `json:"retry_at,omitempty"`
+	ClosedAt    *time.Time        `json:"closed_at,omitempty"`
+	DecidedBy   string            `json:"decided_by,omitempty"`
+	Reason      string            `json:"reason,omitempty"`
+	EditID      *uuid.UUID        `json:"correction_id,omitempty"`
+	WorkflowID  string            `json:"workflow_id" doc:"The Temporal workflow that serves it while it is open."`
 }
 
 func caseOf(row recoverydb.ListCasesRow) Case {
@@ -45,7 +45,7 @@ func caseOf(row recoverydb.ListCasesRow) Case {
 		ID: row.ID, Number: row.Number, Group: row.ConsumerGroup, Topic: row.Topic, Partition: row.RecordPartition, Offset: row.RecordOffset,
 		EncounterID: row.EncounterID, CauseCode: problem.CauseCode(row.CauseCode), Cause: row.Cause, Status: Status(row.Status),
 		Attempts: row.Attempts, Retries: row.Retries, ParkedAt: row.ParkedAt, RetryAt: row.RetryAt, ClosedAt: row.ClosedAt,
-		DecidedBy: row.DecidedBy, Reason: row.Reason, CorrectionID: row.CorrectionID,
+		DecidedBy: row.DecidedBy, Reason: row.Reason, EditID: row.CorrectionID,
 		WorkflowID: flow.RecoveryID(flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}),
 	}
 }
@@ -83,7 +83,10 @@ func (s Cases) List(ctx context.Context, filter Filter, after int64, limit int32
 // Get gives one case, without its record.
 func (s Cases) Get(ctx context.Context, id uuid.UUID) (Case, error) {
 	row, err := readCase(ctx, s.DB, id)
-	return caseOf(withoutRecord(row)), err
+	if err != nil {
+		return Case{}, err
+	}
+	return caseOf(withoutRecord(row)), nil
 }
 
 func readCase(ctx context.Context, db postgres.Querier, id uuid.UUID) (models.Case, error) {
@@ -141,7 +144,7 @@ func bytesOf(raw []byte) RecordBytes {
 // Raw gives the bytes back.
 func (b RecordBytes) Raw() []byte { return append([]byte(b.Text), b.Base64...) }
 
-// ParkedRecord is a message as it was parked, or as it was corrected.
+// ParkedRecord is a message as it was parked, or as it was edited.
 type ParkedRecord struct {
 	Key     RecordBytes            `json:"key"`
 	Value   RecordBytes            `json:"value"`
@@ -156,27 +159,30 @@ func recordOf(key, value, headers []byte) ParkedRecord {
 	return record
 }
 
-// CaseFile is a case with its record, which may hold patient data.
-type CaseFile struct {
+// CaseDetail is a case with its record, which may hold patient data.
+type CaseDetail struct {
 	Case
-	Record      ParkedRecord      `json:"record" doc:"The original, which never changes."`
-	Corrections []CorrectedRecord `json:"corrections"`
+	Record ParkedRecord   `json:"record" doc:"The original, which never changes."`
+	Edits  []EditedRecord `json:"corrections"`
 }
 
 // Show gives the whole of a case, and audits the read.
-func (s Cases) Show(ctx context.Context, by auth.Principal, id uuid.UUID) (file CaseFile, err error) {
+func (s Cases) Show(ctx context.Context, by auth.Principal, id uuid.UUID) (detail CaseDetail, err error) {
 	err = s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		row, err := readCase(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		corrections, err := recoverydb.New(tx).CaseCorrections(ctx, id)
-		file = CaseFile{Case: caseOf(withoutRecord(row)), Record: recordOf(row.Key, row.Value, row.Headers), Corrections: []CorrectedRecord{}}
-		for _, correction := range corrections {
-			file.Corrections = append(file.Corrections, correctedOf(correction))
+		edits, err := recoverydb.New(tx).CaseEdits(ctx, id)
+		if err != nil {
+			return fmt.Errorf("read the edits of case %s: %w", id, err)
+		}
+		detail = CaseDetail{Case: caseOf(withoutRecord(row)), Record: recordOf(row.Key, row.Value, row.Headers), Edits: []EditedRecord{}}
+		for _, edit := range edits {
+			detail.Edits = append(detail.Edits, editedOf(edit))
 		}
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "case.read", EncounterID: row.EncounterID, Detail: "case " + id.String()})
-		return err
+		return nil
 	})
-	return file, err
+	return detail, err
 }

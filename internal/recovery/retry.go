@@ -19,57 +19,75 @@ const casesPerRetry = 200
 
 // RetryDue gives a batch of a kind's due cases to the one group that failed on them. An outage spends no retry.
 func (s Cases) RetryDue(ctx context.Context, kind flow.CaseKind, group consume.Group) error {
-	due, err := recoverydb.New(s.DB).DueCases(ctx, recoverydb.DueCasesParams{ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: postgres.Now(), RowLimit: casesPerRetry})
-	if err != nil || len(due) == 0 {
-		return err
+	due, err := recoverydb.New(s.DB).DueCases(ctx, recoverydb.DueCasesParams{
+		ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: postgres.Now(), RowLimit: casesPerRetry,
+	})
+	if err != nil {
+		return fmt.Errorf("read the cases that are due: %w", err)
+	}
+	if len(due) == 0 {
+		return nil
 	}
 	records := make([]*consume.Record, len(due))
 	for i, row := range due {
 		records[i] = toRetry(row)
 	}
 	failed, outage := group.Retry(ctx, records)
+
 	// What was done is recorded even if the time for this batch has run out.
 	ctx = context.WithoutCancel(ctx)
-	return errors.Join(outage, s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+	err = s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		for i, record := range records {
 			if failed[record] == nil && !record.Durable() {
-				continue
+				continue // the outage came first
 			}
 			if err := s.saveRetry(record.Context(ctx), tx, due[i].Case, failed[record]); err != nil {
 				return fmt.Errorf("record the retry of case %s: %w", due[i].Case.ID, err)
 			}
 		}
 		return nil
-	}))
+	})
+	return errors.Join(outage, err)
 }
 
+// toRetry is the edited record if the case's last retry named one, and otherwise the original.
 func toRetry(row recoverydb.DueCasesRow) *consume.Record {
-	key, value, headers := row.Case.Key, row.Case.Value, row.Case.Headers
+	message := events.Message{Topic: row.Case.Topic, Key: row.Case.Key, Value: row.Case.Value, Headers: decodeHeaders(row.Case.Headers)}
 	if row.Case.CorrectionID != nil {
-		key, value, headers = row.CorrectedKey, row.CorrectedValue, row.CorrectedHeaders
+		message = events.Message{Topic: row.Case.Topic, Key: row.EditedKey, Value: row.EditedValue, Headers: decodeHeaders(row.EditedHeaders)}
 	}
 	return &consume.Record{
-		Message:   events.Message{Topic: row.Case.Topic, Key: key, Value: value, Headers: decodeHeaders(headers)},
-		Partition: int32(row.Case.RecordPartition), Offset: row.Case.RecordOffset, Time: row.Case.RecordTime, //nolint:gosec // The column has 32 bits.
+		Message:   message,
+		Partition: int32(row.Case.RecordPartition), //nolint:gosec // The column has 32 bits.
+		Offset:    row.Case.RecordOffset,
+		Time:      row.Case.RecordTime,
 	}
 }
 
+// saveRetry changes nothing if an operator has decided the case since it was read.
 func (s Cases) saveRetry(ctx context.Context, tx *postgres.Tx, row models.Case, failure error) error {
-	saved := recoverydb.SaveRetryParams{ID: row.ID, Version: row.Version, Status: string(Resolved), CauseCode: row.CauseCode, Cause: row.Cause, ClosedAt: &tx.Now}
-	if failure != nil {
-		fault := problem.FaultOf(failure)
-		status, retryAt := s.Schedule.after(row.Retries+1, fault.Permanent, tx.Now)
-		saved.Status, saved.CauseCode, saved.Cause, saved.ClosedAt = string(status), string(fault.Code), storable(fault.Error()), nil
-		if status == Retrying {
-			saved.RetryAt = &retryAt
-		}
+	if failure == nil {
+		_, err := recoverydb.New(tx).SaveRetry(ctx, recoverydb.SaveRetryParams{
+			ID: row.ID, Version: row.Version, Status: string(Resolved), CauseCode: row.CauseCode, Cause: row.Cause, ClosedAt: &tx.Now,
+		})
+		return err
+	}
+	fault := problem.FaultOf(failure)
+	retries := row.Retries + 1
+	status, retryAt := s.Schedule.after(retries, fault.Permanent, tx.Now)
+	saved := recoverydb.SaveRetryParams{
+		ID: row.ID, Version: row.Version, Status: string(status), CauseCode: string(fault.Code), Cause: storable(fault.Error()),
+	}
+	if status == Retrying {
+		saved.RetryAt = &retryAt
 	}
 	changed, err := recoverydb.New(tx).SaveRetry(ctx, saved)
-	if changed > 0 && failure != nil {
-		announcement{
-			id: row.ID, group: row.ConsumerGroup, topic: row.Topic, status: Status(saved.Status), cause: saved.Cause,
-			retries: row.Retries + 1, facility: decodeHeaders(row.Headers)[HeaderFacility],
-		}.send(ctx, tx)
+	if err != nil || changed == 0 {
+		return err
 	}
-	return err
+	announcement{
+		id: row.ID, group: row.ConsumerGroup, topic: row.Topic, status: status, cause: saved.Cause,
+		retries: retries, facility: decodeHeaders(row.Headers)[HeaderFacility],
+	}.send(ctx, tx)
+	return nil
 }

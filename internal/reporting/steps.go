@@ -106,7 +106,7 @@ func (p *Pipeline) finishAcquiring(ctx context.Context, work reportingdb.ReportW
 
 // attempt runs a step, unless it is with recovery. If it fails, it becomes a case.
 func (p *Pipeline) attempt(ctx context.Context, subject string, message events.Message) (parked bool, outage error) {
-	stuck := recovery.Stuck{Group: StepGroup, Message: message, Attempts: 1}
+	stuck := recovery.DeadLetter{Group: StepGroup, Message: message, Attempts: 1}
 	// A case can be resolved with the step still to do, as when its retry was told to wait. The next failure is then a new case.
 	for number := 0; ; number++ {
 		stuck.Name = fmt.Sprint(message.Topic, "/", subject, "/", number)

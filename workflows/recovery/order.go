@@ -22,7 +22,7 @@ func readOrder(signal string, payload converter.RawValue) (order flow.CaseOrder,
 	case signal != flow.RetrySignal && signal != flow.DiscardSignal:
 		return order, fmt.Errorf("there is no such signal: use %s or %s", flow.RetrySignal, flow.DiscardSignal)
 	case len(data) > longest:
-		return order, fmt.Errorf("the input is over %d bytes; store a corrected record through the API, and give its correction_id", longest)
+		return order, fmt.Errorf("the input is over %d bytes; store an edited record through the API, and give its correction_id", longest)
 	case !json.Valid(data) || !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
 		return order, errors.New("the input must be one JSON object, such as " + example)
 	}
@@ -31,7 +31,8 @@ func readOrder(signal string, payload converter.RawValue) (order flow.CaseOrder,
 	if err := decoder.Decode(&order); err != nil {
 		return order, fmt.Errorf("the input cannot be read (%.200s); its fields are case_id, all, correction_id, by and reason", err.Error())
 	}
-	if order.All == (order.CaseID != uuid.Nil) {
+	namesCase := order.CaseID != uuid.Nil
+	if namesCase == order.All {
 		return order, errors.New(`give either a case_id or "all": true`)
 	}
 	return order, nil

@@ -92,7 +92,7 @@ func startWard(t testing.TB, options ...wardtest.Option) *wardtest.Ward {
 }
 
 // awaitCases waits for the facility to have so many cases on a topic that meet a condition, and gives the last.
-func (c *clinic) awaitCases(want int, topic events.Topic, condition string) recovery.CaseFile {
+func (c *clinic) awaitCases(want int, topic events.Topic, condition string) recovery.CaseDetail {
 	c.T.Helper()
 	own := fmt.Sprintf("FROM cases WHERE topic = '%s' AND decode(headers ->> '%s', 'base64') = '%s'", topic, recovery.HeaderFacility, c.ID)
 	var ids []uuid.UUID
@@ -101,7 +101,7 @@ func (c *clinic) awaitCases(want int, topic events.Topic, condition string) reco
 		err := c.DB.Pool.QueryRow(c.T.Context(), "SELECT array_agg(id ORDER BY number) FILTER (WHERE "+condition+"), array_agg(concat_ws(' ', consumer_group, status, retries, cause)) "+own).Scan(&ids, &all)
 		return errors.Join(err, testenv.Unless(len(ids) == want, "not %d cases where %s, among %q", want, condition, all))
 	})
-	return wardtest.Get[recovery.CaseFile](c.Ward, "/dead-letters/"+ids[want-1].String())
+	return wardtest.Get[recovery.CaseDetail](c.Ward, "/dead-letters/"+ids[want-1].String())
 }
 
 // recovered waits for the outcome Retry: one failure, then success with no operator.
@@ -112,18 +112,18 @@ func (c *clinic) recovered(topic events.Topic) {
 }
 
 // exhausted waits for a Retry that has run out, after four attempts in all.
-func (c *clinic) exhausted(topic events.Topic, cause string) recovery.CaseFile {
+func (c *clinic) exhausted(topic events.Topic, cause string) recovery.CaseDetail {
 	c.T.Helper()
 	return c.waits(1, topic, fmt.Sprintf("attempts + retries = 4 AND cause LIKE '%%%s%%'", cause))
 }
 
 // refused waits for the outcome Operator, for so many messages: no automatic retry.
-func (c *clinic) refused(count int, topic events.Topic, cause string) recovery.CaseFile {
+func (c *clinic) refused(count int, topic events.Topic, cause string) recovery.CaseDetail {
 	c.T.Helper()
 	return c.waits(count, topic, fmt.Sprintf("attempts + retries = 1 AND cause LIKE '%%%s%%'", cause))
 }
 
-func (c *clinic) waits(count int, topic events.Topic, condition string) recovery.CaseFile {
+func (c *clinic) waits(count int, topic events.Topic, condition string) recovery.CaseDetail {
 	c.T.Helper()
 	found := c.awaitCases(count, topic, "status = 'waiting' AND "+condition)
 	c.announced(topic.Error(), found)
@@ -133,7 +133,7 @@ func (c *clinic) waits(count int, topic events.Topic, condition string) recovery
 	return found
 }
 
-func (c *clinic) announced(topic events.Topic, found recovery.CaseFile) {
+func (c *clinic) announced(topic events.Topic, found recovery.CaseDetail) {
 	c.T.Helper()
 	testenv.Eventually(c.T, func() error {
 		for _, message := range testenv.Published(c.T, c.Kafka, topic) {
@@ -146,17 +146,17 @@ func (c *clinic) announced(topic events.Topic, found recovery.CaseFile) {
 	})
 }
 
-func (c *clinic) decide(found recovery.CaseFile, verdict recovery.Verdict, edit *recovery.RecordEdit) {
+func (c *clinic) decide(found recovery.CaseDetail, verdict recovery.Verdict, edit *recovery.RecordEdit) {
 	decision := api.CaseDecision{Reason: api.Reason{Reason: "as agreed"}}
 	if edit != nil {
 		edit.Reason = "mended"
-		decision.CorrectionID = wardtest.Call[recovery.CorrectedRecord](c.Ward, auth.Operator, "POST /dead-letters/"+found.ID.String()+"/corrections", edit).ID
+		decision.EditID = wardtest.Call[recovery.EditedRecord](c.Ward, auth.Operator, "POST /dead-letters/"+found.ID.String()+"/corrections", edit).ID
 	}
 	wardtest.Call[recovery.Case](c.Ward, auth.Operator, fmt.Sprintf("POST /dead-letters/%s/%s", found.ID, verdict), decision)
 }
 
 // holdAt stops the patient at a step, and gives that step's case.
-func (c *clinic) holdAt(step events.Topic) (report uuid.UUID, held recovery.CaseFile) {
+func (c *clinic) holdAt(step events.Topic) (report uuid.UUID, held recovery.CaseDetail) {
 	switch step {
 	case reporting.ReadyToAcquire:
 		c.answers("/Patient", http.StatusBadRequest, "")
@@ -169,7 +169,7 @@ func (c *clinic) holdAt(step events.Topic) (report uuid.UUID, held recovery.Case
 }
 
 // offer gives a held step a spoilt copy of its message, which has all of its attempts still to come.
-func (c *clinic) offer(held recovery.CaseFile, changes ...change) {
+func (c *clinic) offer(held recovery.CaseDetail, changes ...change) {
 	message := events.Message{Topic: held.Topic, Key: held.Record.Key.Raw(), Value: held.Record.Value.Raw(), Headers: events.Headers{}}
 	for name, value := range held.Record.Headers {
 		message.Headers[name] = value.Text
@@ -177,7 +177,7 @@ func (c *clinic) offer(held recovery.CaseFile, changes ...change) {
 	for _, change := range changes {
 		change(&message)
 	}
-	stuck := recovery.Stuck{Group: held.Group, Name: uuid.NewString(), Message: message, Err: problem.Retryable("offered", errors.New("not tried yet"))}
+	stuck := recovery.DeadLetter{Group: held.Group, Name: uuid.NewString(), Message: message, Err: problem.Retryable("offered", errors.New("not tried yet"))}
 	require.NoError(c.T, c.DB.InTx(c.T.Context(), func(tx *postgres.Tx) error {
 		return recovery.Cases{Schedule: recovery.Schedule{time.Millisecond}}.Open(c.T.Context(), tx, stuck)
 	}))

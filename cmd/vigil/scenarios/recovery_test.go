@@ -89,7 +89,7 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 		found := slices.IndexFunc(parked, func(c recovery.Case) bool { return strings.Contains(c.Cause, bad.cause) })
 		require.GreaterOrEqual(t, found, 0, bad.cause)
 		byCause[bad.cause] = parked[found]
-		assert.True(t, bad.value == string(wardtest.Get[recovery.CaseFile](ward, "/dead-letters/"+parked[found].ID.String()).Record.Value.Raw()), "%s: the bytes are kept", bad.cause)
+		assert.True(t, bad.value == string(wardtest.Get[recovery.CaseDetail](ward, "/dead-letters/"+parked[found].ID.String()).Record.Value.Raw()), "%s: the bytes are kept", bad.cause)
 	}
 	assert.True(t, bed.Scores().ByName[clinical.NEWS2].Behind)
 	assert.Positive(t, wardtest.Get[api.Encounter](ward, bed.Path).ParkedEvents)
@@ -104,7 +104,7 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 	assert.Equal(t, http.StatusUnprocessableEntity, ward.Send(auth.Operator, "POST /api/v1/dead-letters/discard", `{"reason": "selects nothing"}`).Status)
 	ward.Run("dead-letters", "retry", empty, "--reason", "just in case")
 	testenv.Eventually(t, func() error {
-		again := wardtest.Get[recovery.CaseFile](ward, "/dead-letters/"+empty)
+		again := wardtest.Get[recovery.CaseDetail](ward, "/dead-letters/"+empty)
 		return testenv.Unless(again.Retries == 1 && again.Status == recovery.Waiting, "the case is %s", again.Status)
 	})
 	assert.Equal(t, http.StatusOK, ward.Send(auth.Operator, route, `{"reason": "a tombstone"}`).Status)

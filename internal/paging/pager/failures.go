@@ -63,7 +63,7 @@ func (p *Pager) giveUp(ctx context.Context, id uuid.UUID, cause error) error {
 		}
 		failedPages.Inc()
 		slog.Error("a page could not be delivered", "page_id", id, "episode_id", page.EpisodeID, "error", cause)
-		return p.Cases.Open(ctx, tx, recovery.Stuck{
+		return p.Cases.Open(ctx, tx, recovery.DeadLetter{
 			Group: CaseGroup, Name: id.String(), Message: messageFor(page), Err: undelivered(id, cause), Attempts: len(tried),
 		})
 	})
@@ -87,7 +87,7 @@ func (p *Pager) parkDeadLetter(ctx context.Context, body []byte) error {
 	}
 	digest := sha256.Sum256(body)
 	return p.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		return p.Cases.Open(ctx, tx, recovery.Stuck{
+		return p.Cases.Open(ctx, tx, recovery.DeadLetter{
 			Group: CaseGroup, Name: hex.EncodeToString(digest[:]),
 			Message: events.Message{Topic: events.AlertGenerated, Value: body}, Err: errNoPage, Attempts: 1,
 		})

@@ -38,7 +38,7 @@ SELECT count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER 
 FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL;
 
 -- name: DueCases :many
-SELECT sqlc.embed(k), c.key AS corrected_key, c.value AS corrected_value, c.headers AS corrected_headers
+SELECT sqlc.embed(k), c.key AS edited_key, c.value AS edited_value, c.headers AS edited_headers
 FROM cases k LEFT JOIN case_corrections c ON c.id = k.correction_id
 WHERE k.consumer_group = $1 AND k.topic = $2 AND k.cause_code = $3 AND k.closed_at IS NULL AND k.retry_at <= @now::timestamptz
 ORDER BY k.retry_at, k.number LIMIT @row_limit;
@@ -62,10 +62,10 @@ WHERE number = ANY (ARRAY(
     ORDER BY k.number LIMIT @row_limit FOR NO KEY UPDATE))
 RETURNING id, number, consumer_group, topic, cause_code, cause, retries, encounter_id;
 
--- name: InsertCaseCorrection :exec
+-- name: InsertCaseEdit :exec
 INSERT INTO case_corrections (id, case_id, key, value, headers, created_by, reason, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
 
--- name: CaseCorrections :many
+-- name: CaseEdits :many
 SELECT * FROM case_corrections WHERE case_id = $1 ORDER BY id;
 
 -- name: OverdueCases :one

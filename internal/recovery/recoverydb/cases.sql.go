@@ -11,12 +11,12 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 )
 
-const caseCorrections = `-- name: CaseCorrections :many
+const caseEdits = `-- name: CaseEdits :many
 SELECT id, case_id, key, value, headers, created_by, reason, created_at FROM case_corrections WHERE case_id = $1 ORDER BY id
 `
 
-func (q *Queries) CaseCorrections(ctx context.Context, caseID uuid.UUID) ([]CaseCorrection, error) {
-	rows, err := q.db.Query(ctx, caseCorrections, caseID)
+func (q *Queries) CaseEdits(ctx context.Context, caseID uuid.UUID) ([]CaseCorrection, error) {
+	rows, err := q.db.Query(ctx, caseEdits, caseID)
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +171,7 @@ func (q *Queries) DecideCases(ctx context.Context, arg DecideCasesParams) ([]Dec
 }
 
 const dueCases = `-- name: DueCases :many
-SELECT k.id, k.number, k.consumer_group, k.topic, k.record_partition, k.record_offset, k.record_time, k.key, k.value, k.headers, k.encounter_id, k.cause_code, k.cause, k.status, k.attempts, k.retries, k.version, k.parked_at, k.retry_at, k.closed_at, k.decided_by, k.reason, k.correction_id, c.key AS corrected_key, c.value AS corrected_value, c.headers AS corrected_headers
+SELECT k.id, k.number, k.consumer_group, k.topic, k.record_partition, k.record_offset, k.record_time, k.key, k.value, k.headers, k.encounter_id, k.cause_code, k.cause, k.status, k.attempts, k.retries, k.version, k.parked_at, k.retry_at, k.closed_at, k.decided_by, k.reason, k.correction_id, c.key AS edited_key, c.value AS edited_value, c.headers AS edited_headers
 FROM cases k LEFT JOIN case_corrections c ON c.id = k.correction_id
 WHERE k.consumer_group = $1 AND k.topic = $2 AND k.cause_code = $3 AND k.closed_at IS NULL AND k.retry_at <= $4::timestamptz
 ORDER BY k.retry_at, k.number LIMIT $5
@@ -186,10 +186,10 @@ type DueCasesParams struct {
 }
 
 type DueCasesRow struct {
-	Case             Case
-	CorrectedKey     []byte
-	CorrectedValue   []byte
-	CorrectedHeaders []byte
+	Case          Case
+	EditedKey     []byte
+	EditedValue   []byte
+	EditedHeaders []byte
 }
 
 func (q *Queries) DueCases(ctx context.Context, arg DueCasesParams) ([]DueCasesRow, error) {
@@ -231,9 +231,9 @@ func (q *Queries) DueCases(ctx context.Context, arg DueCasesParams) ([]DueCasesR
 			&i.Case.DecidedBy,
 			&i.Case.Reason,
 			&i.Case.CorrectionID,
-			&i.CorrectedKey,
-			&i.CorrectedValue,
-			&i.CorrectedHeaders,
+			&i.EditedKey,
+			&i.EditedValue,
+			&i.EditedHeaders,
 		); err != nil {
 			return nil, err
 		}
@@ -280,11 +280,11 @@ func (q *Queries) GetCase(ctx context.Context, id uuid.UUID) (Case, error) {
 	return i, err
 }
 
-const insertCaseCorrection = `-- name: InsertCaseCorrection :exec
+const insertCaseEdit = `-- name: InsertCaseEdit :exec
 INSERT INTO case_corrections (id, case_id, key, value, headers, created_by, reason, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 `
 
-type InsertCaseCorrectionParams struct {
+type InsertCaseEditParams struct {
 	ID        uuid.UUID
 	CaseID    uuid.UUID
 	Key       []byte
@@ -295,8 +295,8 @@ type InsertCaseCorrectionParams struct {
 	CreatedAt time.Time
 }
 
-func (q *Queries) InsertCaseCorrection(ctx context.Context, arg InsertCaseCorrectionParams) error {
-	_, err := q.db.Exec(ctx, insertCaseCorrection,
+func (q *Queries) InsertCaseEdit(ctx context.Context, arg InsertCaseEditParams) error {
+	_, err := q.db.Exec(ctx, insertCaseEdit,
 		arg.ID,
 		arg.CaseID,
 		arg.Key,

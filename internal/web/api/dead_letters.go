@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 
 	"github.com/google/uuid"
@@ -17,7 +16,7 @@ import (
 // CaseDecision is the body of a retry or a discard of one case.
 type CaseDecision struct {
 	Reason
-	CorrectionID uuid.UUID `json:"correction_id,omitzero" doc:"Retry with this corrected record in place of the original."`
+	EditID uuid.UUID `json:"correction_id,omitzero" doc:"Retry with this edited record in place of the original."`
 }
 
 // BulkDecision is the body of a retry or a discard of every open case that it selects.
@@ -44,52 +43,75 @@ type caseQuery struct {
 	EncounterID uuid.UUID         `query:"encounter_id"`
 }
 
+type deadLetterRoutes struct{ cases recovery.Cases }
+
 // RegisterDeadLetters adds the routes by which operators see and decide cases.
-func RegisterDeadLetters(router *web.Router, parked recovery.Cases) {
+func RegisterDeadLetters(router *web.Router, cases recovery.Cases) {
+	r := deadLetterRoutes{cases: cases}
 	operation := func(route, summary string) web.Operation {
 		return web.Operation{Route: route, Summary: summary, Roles: web.Operators}
 	}
-	web.Route(router, operation("GET /dead-letters", "List cases, oldest first"),
-		func(ctx context.Context, _ auth.Principal, in *caseQuery) (*web.Reply[web.List[recovery.Case]], error) {
-			after, err := web.After(in.ListParams, int64(0))
-			if err != nil {
-				return nil, err
-			}
-			filter := recovery.Filter{Group: in.Group, Topic: in.Topic, CauseCode: in.CauseCode, Status: in.Status, EncounterID: optional(in.EncounterID)}
-			listed, err := parked.List(ctx, filter, after, in.Fetch())
-			if err != nil {
-				return nil, err
-			}
-			return web.ReplyWith(web.Paginate(in.ListParams, listed, func(c recovery.Case) recovery.Case { return c }, func(c recovery.Case) int64 { return c.Number }))
-		})
-	web.Route(router, operation("GET /dead-letters/summary", "Count the open cases by group, topic, cause and status"),
-		func(ctx context.Context, _ auth.Principal, _ *struct{}) (*web.Reply[web.List[recovery.CaseCount]], error) {
-			counts, err := parked.Count(ctx)
-			return web.ReplyWith(web.List[recovery.CaseCount]{Items: counts}, err)
-		})
-	web.Route(router, operation("GET /dead-letters/{id}", "Read a case, with its record and corrections"),
-		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[recovery.CaseFile], error) {
-			return web.ReplyWith(parked.Show(ctx, by, in.ID))
-		})
-	correct := operation("POST /dead-letters/{id}/corrections", "Store a corrected record, for a retry to name")
-	correct.Status = http.StatusCreated
-	web.Route(router, correct, func(ctx context.Context, by auth.Principal, in *WithBody[recovery.RecordEdit]) (*web.Reply[recovery.CorrectedRecord], error) {
-		return web.ReplyWith(parked.Correct(ctx, by, in.ID, in.Body))
-	})
+	edit := operation("POST /dead-letters/{id}/corrections", "Store an edited record, for a retry to name")
+	edit.Status = http.StatusCreated
 
-	for verdict, verb := range map[recovery.Verdict]string{recovery.Retry: "Retry", recovery.Discard: "Discard"} {
-		web.Route(router, operation(fmt.Sprintf("POST /dead-letters/{id}/%s", verdict), verb+" a case"),
-			func(ctx context.Context, by auth.Principal, in *WithBody[CaseDecision]) (*web.Reply[recovery.Case], error) {
-				return web.ReplyWith(parked.Decide(ctx, in.ID, recovery.Decision{Verdict: verdict, By: by, Reason: in.Body.Reason.Reason, CorrectionID: in.Body.CorrectionID}))
-			})
-		web.Route(router, operation(fmt.Sprintf("POST /dead-letters/%s", verdict), verb+" open cases in bulk"),
-			func(ctx context.Context, by auth.Principal, in *struct{ Body BulkDecision }) (*web.Reply[BulkOutcome], error) {
-				filter := recovery.Filter{Group: in.Body.Group, Topic: in.Body.Topic, CauseCode: in.Body.CauseCode, EncounterID: optional(in.Body.EncounterID)}
-				if filter == (recovery.Filter{}) && !in.Body.All {
-					return nil, problem.Invalid("all", "name a group, topic, cause_code or encounter_id, or set this to %s every open case", verdict)
-				}
-				count, err := parked.DecideAll(ctx, filter, recovery.Decision{Verdict: verdict, By: by, Reason: in.Body.Reason.Reason})
-				return web.ReplyWith(BulkOutcome{Cases: count}, err)
-			})
+	web.Route(router, operation("GET /dead-letters", "List cases, oldest first"), r.list)
+	web.Route(router, operation("GET /dead-letters/summary", "Count the open cases by group, topic, cause and status"), r.count)
+	web.Route(router, operation("GET /dead-letters/{id}", "Read a case, with its record and edits"), r.show)
+	web.Route(router, edit, r.edit)
+	web.Route(router, operation("POST /dead-letters/{id}/retry", "Retry a case"), r.decide(recovery.Retry))
+	web.Route(router, operation("POST /dead-letters/{id}/discard", "Discard a case"), r.decide(recovery.Discard))
+	web.Route(router, operation("POST /dead-letters/retry", "Retry open cases in bulk"), r.decideAll(recovery.Retry))
+	web.Route(router, operation("POST /dead-letters/discard", "Discard open cases in bulk"), r.decideAll(recovery.Discard))
+}
+
+func (r deadLetterRoutes) list(ctx context.Context, _ auth.Principal, in *caseQuery) (*web.Reply[web.List[recovery.Case]], error) {
+	after, err := web.After(in.ListParams, int64(0))
+	if err != nil {
+		return nil, err
+	}
+	filter := recovery.Filter{Group: in.Group, Topic: in.Topic, CauseCode: in.CauseCode, Status: in.Status, EncounterID: optional(in.EncounterID)}
+	listed, err := r.cases.List(ctx, filter, after, in.Fetch())
+	if err != nil {
+		return nil, err
+	}
+	item := func(c recovery.Case) recovery.Case { return c }
+	position := func(c recovery.Case) int64 { return c.Number }
+	return web.ReplyWith(web.Paginate(in.ListParams, listed, item, position))
+}
+
+func (r deadLetterRoutes) count(ctx context.Context, _ auth.Principal, _ *struct{}) (*web.Reply[web.List[recovery.CaseCount]], error) {
+	counts, err := r.cases.Count(ctx)
+	return web.ReplyWith(web.List[recovery.CaseCount]{Items: counts}, err)
+}
+
+func (r deadLetterRoutes) show(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[recovery.CaseDetail], error) {
+	return web.ReplyWith(r.cases.Show(ctx, by, in.ID))
+}
+
+func (r deadLetterRoutes) edit(ctx context.Context, by auth.Principal, in *WithBody[recovery.RecordEdit]) (*web.Reply[recovery.EditedRecord], error) {
+	return web.ReplyWith(r.cases.Edit(ctx, by, in.ID, in.Body))
+}
+
+type (
+	decideHandler    = func(context.Context, auth.Principal, *WithBody[CaseDecision]) (*web.Reply[recovery.Case], error)
+	decideAllHandler = func(context.Context, auth.Principal, *struct{ Body BulkDecision }) (*web.Reply[BulkOutcome], error)
+)
+
+func (r deadLetterRoutes) decide(verdict recovery.Verdict) decideHandler {
+	return func(ctx context.Context, by auth.Principal, in *WithBody[CaseDecision]) (*web.Reply[recovery.Case], error) {
+		decision := recovery.Decision{Verdict: verdict, By: by, Reason: in.Body.Reason.Reason, EditID: in.Body.EditID}
+		return web.ReplyWith(r.cases.Decide(ctx, in.ID, decision))
+	}
+}
+
+func (r deadLetterRoutes) decideAll(verdict recovery.Verdict) decideAllHandler {
+	return func(ctx context.Context, by auth.Principal, in *struct{ Body BulkDecision }) (*web.Reply[BulkOutcome], error) {
+		body := in.Body
+		filter := recovery.Filter{Group: body.Group, Topic: body.Topic, CauseCode: body.CauseCode, EncounterID: optional(body.EncounterID)}
+		if filter == (recovery.Filter{}) && !body.All {
+			return nil, problem.Invalid("all", "name a group, topic, cause_code or encounter_id, or set this to %s every open case", verdict)
+		}
+		count, err := r.cases.DecideAll(ctx, filter, recovery.Decision{Verdict: verdict, By: by, Reason: body.Reason.Reason})
+		return web.ReplyWith(BulkOutcome{Cases: count}, err)
 	}
 }

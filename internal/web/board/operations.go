@@ -56,7 +56,7 @@ type casesPage struct {
 
 type casePage struct {
 	Operations
-	recovery.CaseFile
+	recovery.CaseDetail
 }
 
 type feedsPage struct {

@@ -61,12 +61,16 @@ func (c *listCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tSTATUS\tGROUP\tTOPIC\tPARKED\tCODE\tCAUSE")
 	for _, item := range listed.Items {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%q\n", item.ID, item.Status, item.Group, item.Topic, item.ParkedAt.Format(time.RFC3339), item.CauseCode, item.Cause)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%q\n",
+			item.ID, item.Status, item.Group, item.Topic, item.ParkedAt.Format(time.RFC3339), item.CauseCode, item.Cause)
+	}
+	if err := table.Flush(); err != nil {
+		return err
 	}
 	if listed.Next != nil {
-		defer fmt.Fprintln(os.Stderr, "There are more; 'vigil dead-letters summary' counts the open ones.")
+		fmt.Fprintln(os.Stderr, "There are more; 'vigil dead-letters summary' counts the open ones.")
 	}
-	return table.Flush()
+	return nil
 }
 
 type countCasesCommand struct{}
@@ -79,28 +83,29 @@ func (countCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) er
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "CASES\tSTATUS\tGROUP\tTOPIC\tCODE\tOLDEST")
 	for _, count := range counts.Items {
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", count.Cases, count.Status, count.Group, count.Topic, count.CauseCode, count.Oldest.Format(time.RFC3339))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n",
+			count.Cases, count.Status, count.Group, count.Topic, count.CauseCode, count.Oldest.Format(time.RFC3339))
 	}
 	return table.Flush()
 }
 
 type showCaseCommand struct {
 	ID  uuid.UUID `arg:""`
-	Raw bool      `env:"-" help:"Print only the record's value, byte for byte, to save and correct."`
+	Raw bool      `env:"-" help:"Print only the record's value, byte for byte, to save and edit."`
 }
 
 func (c *showCaseCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
-	file, err := askAboutCases[recovery.CaseFile](ctx, parent, "/"+c.ID.String())
+	detail, err := askAboutCases[recovery.CaseDetail](ctx, parent, "/"+c.ID.String())
 	if err != nil {
 		return err
 	}
 	if c.Raw {
-		_, err := os.Stdout.Write(file.Record.Value.Raw())
+		_, err := os.Stdout.Write(detail.Record.Value.Raw())
 		return err
 	}
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(file)
+	return encoder.Encode(detail)
 }
 
 func askAboutCases[Result any](ctx context.Context, parent *deadLettersCommand, path string) (result Result, err error) {
@@ -119,26 +124,33 @@ type caseDecision struct {
 }
 
 func (d caseDecision) check() error {
-	if selects := d.All || d.Selection != (caseSelection{}); selects == (len(d.IDs) > 0) {
+	hasFlags := d.All || d.Selection != (caseSelection{})
+	hasIDs := len(d.IDs) > 0
+	if hasFlags == hasIDs {
 		return errors.New("give either the ids of cases, or some of --group, --topic, --cause, --encounter and --all")
 	}
 	return nil
 }
 
-func (d caseDecision) carryOut(ctx context.Context, vigil client.Client, verdict recovery.Verdict, correction uuid.UUID) error {
-	reason := api.Reason{Reason: d.Reason}
+func (d caseDecision) carryOut(ctx context.Context, vigil client.Client, verdict recovery.Verdict, editID uuid.UUID) error {
+	if len(d.IDs) == 0 {
+		return d.carryOutInBulk(ctx, vigil, verdict)
+	}
+	body := api.CaseDecision{Reason: api.Reason{Reason: d.Reason}, EditID: editID}
 	for _, id := range d.IDs {
-		decided, err := client.Call[recovery.Case](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/%s", id, verdict), api.CaseDecision{Reason: reason, CorrectionID: correction})
+		decided, err := client.Call[recovery.Case](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/%s", id, verdict), body)
 		if err != nil {
 			return err
 		}
 		fmt.Printf("Case %s is %s\n", id, decided.Status)
 	}
-	if len(d.IDs) > 0 {
-		return nil
-	}
+	return nil
+}
+
+func (d caseDecision) carryOutInBulk(ctx context.Context, vigil client.Client, verdict recovery.Verdict) error {
 	outcome, err := client.Call[api.BulkOutcome](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s", verdict), api.BulkDecision{
-		Reason: reason, Group: d.Selection.Group, Topic: d.Selection.Topic, CauseCode: d.Selection.Cause, EncounterID: d.Selection.Encounter, All: d.All,
+		Reason: api.Reason{Reason: d.Reason}, All: d.All,
+		Group: d.Selection.Group, Topic: d.Selection.Topic, CauseCode: d.Selection.Cause, EncounterID: d.Selection.Encounter,
 	})
 	if err != nil {
 		return err
@@ -146,7 +158,11 @@ func (d caseDecision) carryOut(ctx context.Context, vigil client.Client, verdict
 	if outcome.Cases == 0 {
 		return errors.New("no open case matches; 'vigil dead-letters summary' shows those that there are")
 	}
-	_, err = fmt.Printf("%s: %d\n", map[recovery.Verdict]string{recovery.Retry: "Cases to be retried", recovery.Discard: "Cases discarded"}[verdict], outcome.Cases)
+	label := "Cases to be retried"
+	if verdict == recovery.Discard {
+		label = "Cases discarded"
+	}
+	_, err = fmt.Printf("%s: %d\n", label, outcome.Cases)
 	return err
 }
 
@@ -155,8 +171,8 @@ type discardCasesCommand struct {
 }
 
 func (c *discardCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
-	vigil, err := parent.Remote.client()
-	if err = errors.Join(err, c.Decision.check()); err != nil {
+	vigil, clientErr := parent.Remote.client()
+	if err := errors.Join(clientErr, c.Decision.check()); err != nil {
 		return err
 	}
 	return c.Decision.carryOut(ctx, vigil, recovery.Discard, uuid.Nil)
@@ -164,33 +180,41 @@ func (c *discardCasesCommand) Run(ctx context.Context, parent *deadLettersComman
 
 type retryCasesCommand struct {
 	Decision  caseDecision   `embed:""`
-	ValueFile string         `env:"-" group:"A corrected record, for one case" type:"path" placeholder:"FILE" help:"The value to use in place of the original's."`
-	Key       *string        `env:"-" group:"A corrected record, for one case" help:"The key to use in place of the original's."`
-	Header    events.Headers `env:"-" group:"A corrected record, for one case" mapsep:"none" placeholder:"NAME=VALUE" help:"A header to add or replace."`
+	ValueFile string         `env:"-" group:"An edited record, for one case" type:"path" placeholder:"FILE" help:"The value to use in place of the original's."`
+	Key       *string        `env:"-" group:"An edited record, for one case" help:"The key to use in place of the original's."`
+	Header    events.Headers `env:"-" group:"An edited record, for one case" mapsep:"none" placeholder:"NAME=VALUE" help:"A header to add or replace."`
 }
 
 func (c *retryCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
-	vigil, err := parent.Remote.client()
-	if err = errors.Join(err, c.Decision.check()); err != nil {
+	vigil, clientErr := parent.Remote.client()
+	if err := errors.Join(clientErr, c.Decision.check()); err != nil {
 		return err
 	}
-	var corrected recovery.CorrectedRecord
-	if c.ValueFile != "" || c.Key != nil || len(c.Header) > 0 {
-		if len(c.Decision.IDs) != 1 {
-			return errors.New("a corrected record is for one case: give its id")
-		}
-		edit := recovery.RecordEdit{Key: c.Key, Headers: c.Header, Reason: c.Decision.Reason}
-		if edit.Value, err = readCorrectedValue(c.ValueFile); err != nil {
-			return err
-		}
-		if corrected, err = client.Call[recovery.CorrectedRecord](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/corrections", c.Decision.IDs[0]), edit); err != nil {
-			return err
-		}
+	editID, err := c.storeEdit(ctx, vigil)
+	if err != nil {
+		return err
 	}
-	return c.Decision.carryOut(ctx, vigil, recovery.Retry, corrected.ID)
+	return c.Decision.carryOut(ctx, vigil, recovery.Retry, editID)
 }
 
-func readCorrectedValue(path string) (*string, error) {
+// storeEdit returns the nil id when the flags ask for no edit.
+func (c *retryCasesCommand) storeEdit(ctx context.Context, vigil client.Client) (uuid.UUID, error) {
+	if c.ValueFile == "" && c.Key == nil && len(c.Header) == 0 {
+		return uuid.Nil, nil
+	}
+	if len(c.Decision.IDs) != 1 {
+		return uuid.Nil, errors.New("an edited record is for one case: give its id")
+	}
+	value, err := readEditedValue(c.ValueFile)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	edit := recovery.RecordEdit{Key: c.Key, Value: value, Headers: c.Header, Reason: c.Decision.Reason}
+	edited, err := client.Call[recovery.EditedRecord](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/corrections", c.Decision.IDs[0]), edit)
+	return edited.ID, err
+}
+
+func readEditedValue(path string) (*string, error) {
 	if path == "" {
 		return nil, nil
 	}

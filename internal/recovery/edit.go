@@ -19,7 +19,7 @@ import (
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
 
-// MaxValue is the most that a corrected value may hold: what a broker takes by default.
+// MaxValue is the most that an edited value may hold: what a broker takes by default.
 const MaxValue = 1 << 20
 
 // RecordEdit says how a record should differ from the original. What it leaves out stays as it was.
@@ -30,8 +30,8 @@ type RecordEdit struct {
 	Reason  string         `json:"reason" minLength:"1" maxLength:"1000"`
 }
 
-// CorrectedRecord can be retried in place of a case's original.
-type CorrectedRecord struct {
+// EditedRecord can be retried in place of a case's original.
+type EditedRecord struct {
 	ID uuid.UUID `json:"id"`
 	ParkedRecord
 	CreatedBy string    `json:"created_by"`
@@ -39,16 +39,20 @@ type CorrectedRecord struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
-func correctedOf(row models.CaseCorrection) CorrectedRecord {
-	return CorrectedRecord{ID: row.ID, ParkedRecord: recordOf(row.Key, row.Value, row.Headers), CreatedBy: row.CreatedBy, Reason: row.Reason, CreatedAt: row.CreatedAt}
+func editedOf(row models.CaseCorrection) EditedRecord {
+	return EditedRecord{
+		ID: row.ID, ParkedRecord: recordOf(row.Key, row.Value, row.Headers),
+		CreatedBy: row.CreatedBy, Reason: row.Reason, CreatedAt: row.CreatedAt,
+	}
 }
 
-// Correct stores a corrected record beside a case's original. It takes a retry that names it to use it.
-func (s Cases) Correct(ctx context.Context, by auth.Principal, id uuid.UUID, edit RecordEdit) (corrected CorrectedRecord, err error) {
+// Edit stores an edited record beside a case's original. It is used only by a retry that names it.
+func (s Cases) Edit(ctx context.Context, by auth.Principal, id uuid.UUID, edit RecordEdit) (EditedRecord, error) {
 	if err := edit.check(); err != nil {
-		return corrected, err
+		return EditedRecord{}, err
 	}
-	err = s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+	var row models.CaseCorrection
+	err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		original, err := readCase(ctx, tx, id)
 		if err != nil {
 			return err
@@ -56,38 +60,46 @@ func (s Cases) Correct(ctx context.Context, by auth.Principal, id uuid.UUID, edi
 		if original.ClosedAt != nil {
 			return problem.Conflict("", "case %s is already %s", id, original.Status)
 		}
-		headers := decodeHeaders(original.Headers)
-		maps.Copy(headers, edit.Headers)
-		row := models.CaseCorrection{
-			ID: uuid.Must(uuid.NewV7()), CaseID: id, Key: original.Key, Value: original.Value, Headers: encodeHeaders(headers),
-			CreatedBy: by.Name, Reason: edit.Reason, CreatedAt: tx.Now,
-		}
-		if edit.Key != nil {
-			row.Key = []byte(*edit.Key)
-		}
-		if edit.Value != nil {
-			row.Value = []byte(*edit.Value)
-		}
+		row = edit.applyTo(original, by, tx.Now)
 		if original.Topic == events.ObservationRecorded {
 			if err := checkReadingsAreCharted(ctx, tx, row.Value); err != nil {
 				return err
 			}
 		}
-		corrected = correctedOf(row)
-		tx.Audit(ctx, postgres.Entry{By: by, Action: "case.correct", EncounterID: original.EncounterID, Detail: fmt.Sprintf("case %s correction %s %s", id, row.ID, edit.Reason)})
-		return recoverydb.New(tx).InsertCaseCorrection(ctx, recoverydb.InsertCaseCorrectionParams(row))
+		detail := fmt.Sprintf("case %s correction %s %s", id, row.ID, edit.Reason)
+		tx.Audit(ctx, postgres.Entry{By: by, Action: "case.correct", EncounterID: original.EncounterID, Detail: detail})
+		return recoverydb.New(tx).InsertCaseEdit(ctx, recoverydb.InsertCaseEditParams(row))
 	})
-	return corrected, err
+	if err != nil {
+		return EditedRecord{}, err
+	}
+	return editedOf(row), nil
+}
+
+func (e RecordEdit) applyTo(original models.Case, by auth.Principal, now time.Time) models.CaseCorrection {
+	headers := decodeHeaders(original.Headers)
+	maps.Copy(headers, e.Headers)
+	row := models.CaseCorrection{
+		ID: uuid.Must(uuid.NewV7()), CaseID: original.ID, Key: original.Key, Value: original.Value, Headers: encodeHeaders(headers),
+		CreatedBy: by.Name, Reason: e.Reason, CreatedAt: now,
+	}
+	if e.Key != nil {
+		row.Key = []byte(*e.Key)
+	}
+	if e.Value != nil {
+		row.Value = []byte(*e.Value)
+	}
+	return row
 }
 
 func (e RecordEdit) check() error {
 	switch {
 	case e.Key == nil && e.Value == nil && len(e.Headers) == 0:
-		return problem.Invalid("", "a correction needs a key, a value or headers")
+		return problem.Invalid("", "an edit needs a key, a value or headers")
 	case e.Value != nil && len(*e.Value) > MaxValue:
 		return problem.TooLarge("value", "%d bytes are more than the limit of %d", len(*e.Value), MaxValue)
 	default:
-		return checkWords("reason", e.Reason)
+		return checkText("reason", e.Reason)
 	}
 }
 
@@ -102,7 +114,8 @@ func checkReadingsAreCharted(ctx context.Context, tx *postgres.Tx, value []byte)
 		if err != nil && !postgres.IsNoRows(err) {
 			return fmt.Errorf("read observation %s: %w", given.ID, err)
 		}
-		if err != nil || row.EncounterID != set.EncounterID || !sameReading(given, chart.Observation(row)) {
+		charted := err == nil && row.EncounterID == set.EncounterID && sameReading(given, chart.Observation(row))
+		if !charted {
 			return problem.Invalid(fmt.Sprintf("value.observations[%d]", i), "is not what the chart holds; clinical values change only by amendment")
 		}
 	}
