@@ -3,6 +3,7 @@ package recovery_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -14,64 +15,104 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	activity "github.com/vigil-health/vigil/activities/recovery"
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/problem"
+	cases "github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/testkit/flowtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/workflows/recovery"
 )
+
+func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestRecordedHistoriesReplay(t *testing.T) {
 	flowtest.Replay(t, map[string]func(workflow.Context, flow.CaseKind) error{flow.RecoveryWorkflow: recovery.Workflow})
 }
 
-// desk plays Postgres for one case, on a virtual clock.
-type desk struct {
+// oneWaitingCase stands in for the activities, with one case that waits until any order comes.
+type oneWaitingCase struct {
 	*testsuite.TestWorkflowEnvironment
-	schedule []time.Duration
-	passes   []time.Duration
-	orders   []activity.Order
+	orders []activity.Order
 }
 
-func newDesk(schedule ...time.Duration) *desk {
-	d := &desk{TestWorkflowEnvironment: new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment(), schedule: schedule}
-	started := time.Unix(1e9, 0)
-	d.SetStartTime(started)
-	d.RegisterActivityWithOptions(func(context.Context, flow.CaseKind) (progress activity.Progress, err error) {
-		d.passes = append(d.passes, d.Now().Sub(started).Round(time.Second))
-		if len(d.schedule) > 0 {
-			progress.Retrying, progress.NextRetry, d.schedule = 1, d.schedule[0], d.schedule[1:]
-		} else if len(d.orders) == 0 {
+func newOneWaitingCase() *oneWaitingCase {
+	env := &oneWaitingCase{TestWorkflowEnvironment: new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment()}
+	env.RegisterActivityWithOptions(func(context.Context, flow.CaseKind) (progress activity.Progress, err error) {
+		if len(env.orders) == 0 {
 			progress.Waiting = 1
 		}
 		return progress, nil
 	}, sdkactivity.RegisterOptions{Name: "RetryCases"})
-	d.RegisterActivityWithOptions(func(_ context.Context, order activity.Order) (int, error) {
-		d.orders = append(d.orders, order)
+	env.RegisterActivityWithOptions(func(_ context.Context, order activity.Order) (int, error) {
+		env.orders = append(env.orders, order)
 		return 1, nil
 	}, sdkactivity.RegisterOptions{Name: "DecideCases"})
-	return d
+	return env
 }
 
 var everything = flow.CaseOrder{All: true, By: "an operator", Reason: "a test"}
 
+// The workflow runs on a virtual clock, with the real activities and a real case in Postgres.
 func TestRetriesFollowTheScheduleAndThenWaitForAnOperator(t *testing.T) {
-	d := newDesk(20*time.Second, 60*time.Second, 120*time.Second)
-	d.RegisterDelayedCallback(func() { d.SignalWorkflow(flow.DiscardSignal, everything) }, time.Hour)
-	d.ExecuteWorkflow(recovery.Workflow, flow.CaseKind{})
-	require.NoError(t, d.GetWorkflowError())
-	assert.Equal(t, []time.Duration{0, 20 * time.Second, 80 * time.Second, 200 * time.Second, time.Hour}, d.passes)
-	assert.Equal(t, []activity.Order{{Signal: flow.DiscardSignal, CaseOrder: everything}}, d.orders)
+	database := testenv.Database(t)
+	// Hours, beside which the real time that the test takes is nothing.
+	store := cases.Cases{DB: database, Schedule: cases.Schedule{time.Hour, 3 * time.Hour, 6 * time.Hour}}
+	failure := problem.Retryable("flaky", errors.New("it failed"))
+	kind := flow.CaseKind{Group: "a group", Topic: events.GCSScored, CauseCode: "flaky"}
+	letter := cases.DeadLetter{Group: kind.Group, Name: "one", Message: events.Message{Topic: kind.Topic}, Err: failure}
+	require.NoError(t, database.InTx(t.Context(), func(tx *postgres.Tx) error { return store.Open(t.Context(), tx, letter) }))
+
+	env := new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment()
+	env.SetTestTimeout(testenv.Timeout)
+	started := env.Now()
+	var retriedAt []time.Duration
+	failAgain := consume.Each(func(context.Context, events.Message) error {
+		retriedAt = append(retriedAt, env.Now().Sub(started).Round(10*time.Minute))
+		return failure
+	})
+	activities := &activity.Activities{Cases: store, Groups: []consume.Group{{Name: kind.Group, Handler: failAgain, Healthy: database.Ping}}}
+	env.RegisterActivity(activities.DecideCases)
+	// Postgres keeps real time, so the case is made older by as much as the virtual clock has moved.
+	lastPass := started
+	env.RegisterActivityWithOptions(func(ctx context.Context, kind flow.CaseKind) (activity.Progress, error) {
+		now := env.Now()
+		if _, err := database.Exec(ctx, "UPDATE cases SET retry_at = retry_at - $1::interval", now.Sub(lastPass)); err != nil {
+			return activity.Progress{}, err
+		}
+		lastPass = now
+		return activities.RetryCases(ctx, kind)
+	}, sdkactivity.RegisterOptions{Name: "RetryCases"})
+	statusOfCase := func() cases.Status {
+		status, err := store.StatusOf(t.Context(), letter.Group, letter.Name)
+		require.NoError(t, err)
+		return status
+	}
+
+	env.RegisterDelayedCallback(func() { env.SignalWorkflow(flow.WakeSignal, nil) }, 2*time.Hour) // brings no retry forward
+	env.RegisterDelayedCallback(func() {
+		assert.Equal(t, cases.Waiting, statusOfCase())
+		env.SignalWorkflow(flow.DiscardSignal, everything)
+	}, 48*time.Hour)
+	env.ExecuteWorkflow(recovery.Workflow, kind)
+
+	require.NoError(t, env.GetWorkflowError())
+	assert.Equal(t, []time.Duration{time.Hour, 4 * time.Hour, 10 * time.Hour}, retriedAt)
+	assert.Equal(t, cases.Discarded, statusOfCase())
 }
 
 func TestNoSignalIsLostWhenTheWorkflowStartsAfresh(t *testing.T) {
-	d := newDesk()
-	d.RegisterDelayedCallback(func() {
-		d.SetContinueAsNewSuggested(true)
-		d.SignalWorkflowSkippingWorkflowTask(flow.DiscardSignal, everything)
-		d.SignalWorkflow(flow.RetrySignal, everything)
+	env := newOneWaitingCase()
+	env.RegisterDelayedCallback(func() {
+		env.SetContinueAsNewSuggested(true)
+		env.SignalWorkflowSkippingWorkflowTask(flow.DiscardSignal, everything)
+		env.SignalWorkflow(flow.RetrySignal, everything)
 	}, time.Minute)
-	d.ExecuteWorkflow(recovery.Workflow, flow.CaseKind{})
-	assert.True(t, workflow.IsContinueAsNewError(d.GetWorkflowError()))
-	assert.Equal(t, []activity.Order{{Signal: flow.RetrySignal, CaseOrder: everything}, {Signal: flow.DiscardSignal, CaseOrder: everything}}, d.orders)
+	env.ExecuteWorkflow(recovery.Workflow, flow.CaseKind{})
+	assert.True(t, workflow.IsContinueAsNewError(env.GetWorkflowError()))
+	assert.Equal(t, []activity.Order{{Signal: flow.RetrySignal, CaseOrder: everything}, {Signal: flow.DiscardSignal, CaseOrder: everything}}, env.orders)
 }
 
 func TestMalformedSignalsAreRefusedWithTheirCause(t *testing.T) {
@@ -86,20 +127,20 @@ func TestMalformedSignalsAreRefusedWithTheirCause(t *testing.T) {
 		{"discard", `{"all": true, "cause": "malformed"}`, `unknown field "cause"`},
 		{"retry", `{"reason": "` + strings.Repeat("x", 20_000) + `"}`, "over 16384 bytes"},
 	}
-	d := newDesk()
+	env := newOneWaitingCase()
 	for i, mistake := range mistakes {
-		d.RegisterDelayedCallback(func() { d.SignalWorkflow(mistake.signal, json.RawMessage(mistake.input)) }, time.Duration(i+1)*time.Minute)
+		env.RegisterDelayedCallback(func() { env.SignalWorkflow(mistake.signal, json.RawMessage(mistake.input)) }, time.Duration(i+1)*time.Minute)
 	}
 	var status flow.RecoveryStatus
-	d.RegisterDelayedCallback(func() {
-		answer, err := d.QueryWorkflow(flow.StatusQuery)
+	env.RegisterDelayedCallback(func() {
+		answer, err := env.QueryWorkflow(flow.StatusQuery)
 		require.NoError(t, err)
 		require.NoError(t, answer.Get(&status))
-		d.CancelWorkflow()
+		env.CancelWorkflow()
 	}, time.Hour)
-	d.ExecuteWorkflow(recovery.Workflow, flow.CaseKind{})
+	env.ExecuteWorkflow(recovery.Workflow, flow.CaseKind{})
 
-	assert.Empty(t, d.orders)
+	assert.Empty(t, env.orders)
 	assert.Equal(t, 1, status.Waiting)
 	require.Len(t, status.Refused, len(mistakes))
 	for i, mistake := range mistakes {
