@@ -48,23 +48,26 @@ func (s *session) holds(row models.Outbox) bool {
 	return held
 }
 
-// unheld asks for the rows that may be sent now.
-func (s *session) unheld() postgresdb.OldestOutboxParams {
+// nextQuery ends the holds whose time is up, and asks for the rows that may be sent now.
+func (s *session) nextQuery() postgresdb.OldestOutboxParams {
 	query := postgresdb.OldestOutboxParams{RowLimit: s.BatchSize, WithAnnouncements: time.Now().After(s.announceAt)}
 	for held, until := range s.held {
 		if time.Now().After(until) {
 			delete(s.held, held)
 			continue
 		}
-		query.HeldTopics, query.HeldKeys = append(query.HeldTopics, string(held.topic)), append(query.HeldKeys, []byte(held.key))
+		query.HeldTopics = append(query.HeldTopics, string(held.topic))
+		query.HeldKeys = append(query.HeldKeys, []byte(held.key))
 	}
 	return query
 }
 
 // refuse holds back the row's own stream until its next attempt, or parks the row after its last.
 func (s *session) refuse(ctx context.Context, row models.Outbox, refusal error) error {
-	if s.refusals[row.ID]++; s.refusals[row.ID] < s.Attempts {
-		slog.Warn("the broker refused an event, which stays in the outbox", "topic", row.Topic, "outbox_id", row.ID, "attempt", s.refusals[row.ID], "error", refusal)
+	s.refusals[row.ID]++
+	if s.refusals[row.ID] < s.Attempts {
+		slog.Warn("the broker refused an event, which stays in the outbox",
+			"topic", row.Topic, "outbox_id", row.ID, "attempt", s.refusals[row.ID], "error", refusal)
 		s.held[stream{row.Topic, string(row.Key)}] = time.Now().Add(s.Poll)
 		return nil
 	}

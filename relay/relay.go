@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -65,17 +66,26 @@ type session struct {
 	announceAt time.Time
 }
 
+// connect makes the relay's own connection, which holds the lock and hears of new events.
+func (s *session) connect(ctx context.Context) (*pgx.Conn, error) {
+	config := s.Cases.DB.Config().ConnConfig
+	config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { s.woken = true }
+	maps.Copy(config.RuntimeParams, map[string]string{
+		"application_name": "vigil-relay",
+		// If this machine vanishes, Postgres must notice within seconds and pass the lock on.
+		"tcp_keepalives_idle":     "3",
+		"tcp_keepalives_interval": "1",
+		"tcp_keepalives_count":    "3",
+		"tcp_user_timeout":        "6000",
+	})
+	return pgx.ConnectConfig(ctx, config)
+}
+
+// lead waits for the lock, and then relays for as long as it holds it.
 func lead(ctx context.Context, config Config) (err error) {
 	s := &session{Config: config, refusals: map[int64]int{}, held: map[stream]time.Time{}}
-	connConfig := config.Cases.DB.Pool.Config().ConnConfig
-	connConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { s.woken = true }
-	// If this machine vanishes, Postgres must notice within seconds and pass the lock on.
-	for name, value := range map[string]string{
-		"application_name": "vigil-relay", "tcp_keepalives_idle": "3", "tcp_keepalives_interval": "1", "tcp_keepalives_count": "3", "tcp_user_timeout": "6000",
-	} {
-		connConfig.RuntimeParams[name] = value
-	}
-	if s.conn, err = pgx.ConnectConfig(ctx, connConfig); err != nil {
+	s.conn, err = s.connect(ctx)
+	if err != nil {
 		return fmt.Errorf("connect to Postgres: %w", err)
 	}
 	defer func() { err = errors.Join(err, s.conn.Close(context.WithoutCancel(ctx))) }()
@@ -112,7 +122,7 @@ func (s *session) relay(ctx context.Context) error {
 	for {
 		s.woken = false
 		// No cursor: ids are taken before commit, so a lower one can appear after a higher.
-		query := s.unheld()
+		query := s.nextQuery()
 		rows, err := postgresdb.New(s.conn).OldestOutbox(ctx, query)
 		if err != nil {
 			return fmt.Errorf("read the outbox: %w", err)
@@ -131,11 +141,19 @@ func (s *session) relay(ctx context.Context) error {
 		if !query.WithAnnouncements {
 			pause = min(pause, announcementPause)
 		}
-		wait, cancel := context.WithTimeout(ctx, pause)
-		err = s.conn.PgConn().WaitForNotification(wait)
-		cancel()
-		if err != nil && (ctx.Err() != nil || !pgconn.Timeout(err)) {
+		if err := s.awaitEvents(ctx, pause); err != nil {
 			return fmt.Errorf("wait for events: %w", err)
 		}
 	}
+}
+
+// awaitEvents returns nil when the relay is woken, or the pause is over.
+func (s *session) awaitEvents(ctx context.Context, pause time.Duration) error {
+	waiting, cancel := context.WithTimeout(ctx, pause)
+	defer cancel()
+	err := s.conn.PgConn().WaitForNotification(waiting)
+	if pgconn.Timeout(err) && ctx.Err() == nil {
+		return nil
+	}
+	return err
 }

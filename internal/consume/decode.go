@@ -28,7 +28,8 @@ type Events[E Headed] func(ctx context.Context, batch []Decoded[E]) error
 
 // Handle decodes the batch, and refuses the records that are no such event.
 func (apply Events[E]) Handle(ctx context.Context, batch []*Record) ([]*Record, error) {
-	decoded, refusals := make([]Decoded[E], len(batch)), Refusals{}
+	decoded := make([]Decoded[E], len(batch))
+	refusals := Refusals{}
 	for i, record := range batch {
 		event, err := Decode[E](record)
 		if err != nil {
@@ -58,19 +59,28 @@ func Decode[E Headed](record *Record) (event E, err error) {
 		return event, problem.Permanent(problem.CauseEncoding, errors.New("the value contains a NUL byte"))
 	}
 	err = json.Unmarshal(record.Value, &event)
-	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
-	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
-	switch head := event.Head(); {
-	case isSyntax:
-		return event, problem.Permanent(problem.CauseMalformed, fmt.Errorf("the value is not JSON: it goes wrong at byte %d of %d", syntax.Offset, len(record.Value)))
-	case head.SchemaVersion != events.SchemaVersion && (err == nil || head.SchemaVersion != 0):
-		return event, problem.Permanent(problem.CauseSchemaVersion, fmt.Errorf("the event has schema version %d, and this release reads version %d", head.SchemaVersion, events.SchemaVersion))
-	case isMismatch:
-		return event, problem.Permanent(problem.CauseMalformed, fmt.Errorf("the field %q has the wrong type", mismatch.Field))
-	case err != nil:
-		return event, problem.Permanent(problem.CauseMalformed, errors.New("an id, a time or a value in the event cannot be read"))
-	case head.ID == uuid.Nil:
-		return event, problem.Permanent(problem.CauseMalformed, errors.New("the event has no id"))
+	if syntax, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
+		return event, malformed("the value is not JSON: it goes wrong at byte %d of %d", syntax.Offset, len(record.Value))
+	}
+	// Another version's fields may not fit this one's, so the version is blamed first, if it was read.
+	head := event.Head()
+	versionWasRead := err == nil || head.SchemaVersion != 0
+	if versionWasRead && head.SchemaVersion != events.SchemaVersion {
+		cause := fmt.Errorf("the event has schema version %d, and this release reads version %d", head.SchemaVersion, events.SchemaVersion)
+		return event, problem.Permanent(problem.CauseSchemaVersion, cause)
+	}
+	if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch {
+		return event, malformed("the field %q has the wrong type", mismatch.Field)
+	}
+	if err != nil {
+		return event, malformed("an id, a time or a value in the event cannot be read")
+	}
+	if head.ID == uuid.Nil {
+		return event, malformed("the event has no id")
 	}
 	return event, nil
+}
+
+func malformed(format string, args ...any) error {
+	return problem.Permanent(problem.CauseMalformed, fmt.Errorf(format, args...))
 }

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// pace spaces out the passes, so that a flood of wake-ups is a few activities.
-	pace         = 500 * time.Millisecond
+	// passInterval spaces out the passes, so that a flood of wake-ups is a few activities.
+	passInterval = 500 * time.Millisecond
 	refusalsKept = 10
 )
 
@@ -37,7 +37,6 @@ func Workflow(ctx workflow.Context, kind flow.CaseKind) error {
 	if err := workflow.SetQueryHandler(ctx, flow.StatusQuery, func() (flow.RecoveryStatus, error) { return r.status, nil }); err != nil {
 		return err
 	}
-	signalled := func() bool { return len(workflow.GetUnhandledSignalNames(ctx)) > 0 }
 	for {
 		r.takeSignals(ctx)
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
@@ -48,20 +47,32 @@ func Workflow(ctx workflow.Context, kind flow.CaseKind) error {
 			return err
 		}
 		r.status.OpenCases = progress.OpenCases
-		r.show(ctx)
-		if progress.Retrying+progress.Waiting == 0 && !signalled() {
+		r.showStatus(ctx)
+		if progress.Retrying+progress.Waiting == 0 && !hasSignal(ctx) {
 			return nil
 		}
-		err := workflow.Sleep(ctx, pace)
-		if err == nil && progress.Retrying == 0 {
-			err = workflow.Await(ctx, signalled)
-		} else if err == nil && progress.NextRetry > pace {
-			_, err = workflow.AwaitWithTimeout(ctx, progress.NextRetry-pace, signalled)
-		}
-		if err != nil {
+		if err := awaitNextPass(ctx, progress); err != nil {
 			return err
 		}
 	}
+}
+
+func hasSignal(ctx workflow.Context) bool { return len(workflow.GetUnhandledSignalNames(ctx)) > 0 }
+
+// awaitNextPass returns when a retry is due or a signal has come, and no sooner than passInterval.
+func awaitNextPass(ctx workflow.Context, progress activity.Progress) error {
+	if err := workflow.Sleep(ctx, passInterval); err != nil {
+		return err
+	}
+	signalled := func() bool { return hasSignal(ctx) }
+	if progress.Retrying == 0 {
+		return workflow.Await(ctx, signalled)
+	}
+	if progress.NextRetry <= passInterval {
+		return nil
+	}
+	_, err := workflow.AwaitWithTimeout(ctx, progress.NextRetry-passInterval, signalled)
+	return err
 }
 
 // takeSignals returns with none unread. It reads every name, so that a mistyped one is refused and not ignored.
@@ -74,17 +85,22 @@ func (r *recovery) takeSignals(ctx workflow.Context) {
 		// The order across names is unknown. This one puts retry before discard, which can lose nothing.
 		name := slices.Max(names)
 		var payload converter.RawValue
-		if !workflow.GetSignalChannel(ctx, name).ReceiveAsync(&payload) || name == flow.WakeSignal {
+		received := workflow.GetSignalChannel(ctx, name).ReceiveAsync(&payload)
+		if !received || name == flow.WakeSignal {
 			continue
 		}
-		order, err := readOrder(name, payload)
-		if err == nil {
-			err = workflow.ExecuteActivity(ctx, activities.DecideCases, activity.Order{Kind: r.kind, Signal: name, CaseOrder: order}).Get(ctx, nil)
-		}
-		if err != nil {
+		if err := r.carryOut(ctx, name, payload); err != nil {
 			r.refuse(ctx, name, err)
 		}
 	}
+}
+
+func (r *recovery) carryOut(ctx workflow.Context, signal string, payload converter.RawValue) error {
+	order, err := readOrder(signal, payload)
+	if err != nil {
+		return err
+	}
+	return workflow.ExecuteActivity(ctx, activities.DecideCases, activity.Order{Kind: r.kind, Signal: signal, CaseOrder: order}).Get(ctx, nil)
 }
 
 func (r *recovery) refuse(ctx workflow.Context, signal string, err error) {
@@ -97,8 +113,8 @@ func (r *recovery) refuse(ctx workflow.Context, signal string, err error) {
 	r.status.Refused = r.status.Refused[max(len(r.status.Refused)-refusalsKept, 0):]
 }
 
-// show puts the state, and the latest refusal, where the Web UI shows them without being asked.
-func (r *recovery) show(ctx workflow.Context) {
+// showStatus puts the state, and the latest refusal, where the Web UI shows them without being asked.
+func (r *recovery) showStatus(ctx workflow.Context) {
 	state := "resolved"
 	if r.status.Waiting > 0 {
 		state = "waiting"
@@ -106,7 +122,8 @@ func (r *recovery) show(ctx workflow.Context) {
 		state = "retrying"
 	}
 	flow.Label(ctx, flow.Labels{State: state})
-	details := fmt.Sprintf("Waiting for an operator: %d. Retrying: %d. Signal `retry` or `discard` with `%s`.", r.status.Waiting, r.status.Retrying, example)
+	details := fmt.Sprintf("Waiting for an operator: %d. Retrying: %d. Signal `retry` or `discard` with `%s`.",
+		r.status.Waiting, r.status.Retrying, example)
 	if count := len(r.status.Refused); count > 0 {
 		last := r.status.Refused[count-1]
 		details += fmt.Sprintf("\n\n**A signal was refused** at %s:\n\n    %q", last.At.UTC().Format(time.RFC3339), last.Why)

@@ -70,7 +70,10 @@ func (c Config) CreateTopics(ctx context.Context, client *kgo.Client, topics []e
 	for _, topic := range slices.Concat(topics, steps) {
 		companions = append(companions, c.TopicName(topic.Retry()), c.TopicName(topic.Error()))
 	}
-	return errors.Join(c.create(ctx, client, c.Partitions, main), c.create(ctx, client, 1, companions))
+	if err := c.create(ctx, client, c.Partitions, main); err != nil {
+		return err
+	}
+	return c.create(ctx, client, 1, companions)
 }
 
 func (c Config) create(ctx context.Context, client *kgo.Client, partitions int32, names []string) error {

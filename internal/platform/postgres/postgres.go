@@ -71,7 +71,8 @@ func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 		settings[tuning.name] = tuning.value
 	}
 	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
-		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
+		inUTC := &pgtype.TimestamptzCodec{ScanLocation: time.UTC}
+		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: inUTC})
 		pgxuuid.Register(conn.TypeMap()) // or every id would travel by way of its text
 		return nil
 	}
@@ -105,7 +106,8 @@ func (d *DB) wakeRelay(ctx context.Context) {
 			return
 		case <-d.published:
 		}
-		if err := postgresdb.New(d).NotifyChannel(ctx, OutboxChannel); err != nil && ctx.Err() == nil {
+		err := postgresdb.New(d).NotifyChannel(ctx, OutboxChannel)
+		if err != nil && ctx.Err() == nil {
 			slog.Debug("could not wake the relay, which will poll", "error", err)
 		}
 		time.Sleep(leastGap)

@@ -65,13 +65,18 @@ func (c *Client) Close() {
 // declare needs both the strategy and the overflow setting for dead-lettering to lose nothing.
 func (c *Client) declare(channel *amqp.Channel, name Name) error {
 	dead := c.Prefix + string(name.Dead())
-	if _, err := channel.QueueDeclare(dead, true, false, false, false, amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": -1}); err != nil {
+	_, err := channel.QueueDeclare(dead, true, false, false, false, amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": -1})
+	if err != nil {
 		return fmt.Errorf("declare queue %s: %w", dead, err)
 	}
-	if _, err := channel.QueueDeclare(c.Prefix+string(name), true, false, false, false, amqp.Table{
-		"x-queue-type": "quorum", "x-dead-letter-exchange": "", "x-dead-letter-routing-key": dead,
-		"x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish",
-	}); err != nil {
+	_, err = channel.QueueDeclare(c.Prefix+string(name), true, false, false, false, amqp.Table{
+		"x-queue-type":              "quorum",
+		"x-dead-letter-exchange":    "",
+		"x-dead-letter-routing-key": dead,
+		"x-dead-letter-strategy":    "at-least-once",
+		"x-overflow":                "reject-publish",
+	})
+	if err != nil {
 		return fmt.Errorf("declare queue %s: %w", name, err)
 	}
 	return nil
@@ -84,8 +89,11 @@ func (c *Client) Publish(ctx context.Context, name Name, id string, body []byte)
 		return err
 	}
 	defer channel.Close()
-	if err := errors.Join(c.declare(channel, name), channel.Confirm(false)); err != nil {
+	if err := c.declare(channel, name); err != nil {
 		return err
+	}
+	if err := channel.Confirm(false); err != nil {
+		return fmt.Errorf("ask for confirmations: %w", err)
 	}
 	headers := amqp.Table{}
 	for name, value := range tracing.Headers(ctx) {
@@ -99,10 +107,13 @@ func (c *Client) Publish(ctx context.Context, name Name, id string, body []byte)
 		return err
 	}
 	confirmed, err := confirmation.WaitContext(ctx)
-	if err == nil && (!confirmed || len(returned) > 0) {
+	if err != nil {
+		return err
+	}
+	if !confirmed || len(returned) > 0 {
 		return fmt.Errorf("RabbitMQ did not take the message for queue %s", name)
 	}
-	return err
+	return nil
 }
 
 // Consume handles up to workers messages at a time until the connection or ctx
@@ -126,8 +137,11 @@ func (c *Client) consume(ctx context.Context, name, from Name, workers int, hand
 		return err
 	}
 	defer channel.Close()
-	if err := errors.Join(c.declare(channel, name), channel.Qos(workers, 0, false)); err != nil {
+	if err := c.declare(channel, name); err != nil {
 		return err
+	}
+	if err := channel.Qos(workers, 0, false); err != nil {
+		return fmt.Errorf("limit the messages in hand: %w", err)
 	}
 	deliveries, err := channel.ConsumeWithContext(ctx, c.Prefix+string(from), "", false, false, false, false, nil)
 	if err != nil {
@@ -136,20 +150,24 @@ func (c *Client) consume(ctx context.Context, name, from Name, workers int, hand
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
 	for delivery := range deliveries {
-		// If the answer is lost with the connection, the message simply comes again.
-		handlers.Go(func() {
-			headers := propagation.MapCarrier{}
-			for name, value := range delivery.Headers {
-				headers[name], _ = value.(string)
-			}
-			ctx, span := tracing.Start(ctx, "deliver "+string(from), headers)
-			defer span.End()
-			if err := handle(ctx, delivery.Body); err == nil {
-				_ = delivery.Ack(false)
-			} else if ctx.Err() == nil {
-				_ = delivery.Reject(false)
-			}
-		})
+		handlers.Go(func() { deliver(ctx, from, delivery, handle) })
 	}
 	return errors.New("the connection to RabbitMQ ended")
+}
+
+// deliver ignores a failure to answer RabbitMQ: the message then simply comes again.
+func deliver(ctx context.Context, from Name, delivery amqp.Delivery, handle func(context.Context, []byte) error) {
+	headers := propagation.MapCarrier{}
+	for name, value := range delivery.Headers {
+		headers[name], _ = value.(string)
+	}
+	ctx, span := tracing.Start(ctx, "deliver "+string(from), headers)
+	defer span.End()
+	err := handle(ctx, delivery.Body)
+	switch {
+	case err == nil:
+		_ = delivery.Ack(false)
+	case ctx.Err() == nil: // a message cut short by shutdown goes back to its queue
+		_ = delivery.Reject(false)
+	}
 }

@@ -78,9 +78,10 @@ func (b *Bucket) put(ctx context.Context, key string, content []byte, options mi
 	}
 	err := put()
 	if codeOf(err) == minio.NoSuchBucket {
-		if err = b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{}); err == nil || codeOf(err) == minio.BucketAlreadyOwnedByYou {
-			err = put()
+		if err := b.create(ctx); err != nil {
+			return fmt.Errorf("store object %s: %w", key, err)
 		}
+		err = put()
 	}
 	if codeOf(err) == minio.PreconditionFailed {
 		err = ErrChanged
@@ -89,6 +90,14 @@ func (b *Bucket) put(ctx context.Context, key string, content []byte, options mi
 		return fmt.Errorf("store object %s: %w", key, err)
 	}
 	return nil
+}
+
+func (b *Bucket) create(ctx context.Context) error {
+	err := b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{})
+	if codeOf(err) == minio.BucketAlreadyOwnedByYou {
+		return nil
+	}
+	return err
 }
 
 // Get reads a whole object.
@@ -100,13 +109,14 @@ func (b *Bucket) Get(ctx context.Context, key string) ([]byte, error) {
 // GetVersion reads a whole object, and says which version that was.
 func (b *Bucket) GetVersion(ctx context.Context, key string) (content []byte, version Version, err error) {
 	object, info, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, key, minio.GetObjectOptions{})
-	if err == nil {
-		defer object.Close()
-		content, err = io.ReadAll(object)
-	}
 	if code := codeOf(err); code == minio.NoSuchKey || code == minio.NoSuchBucket {
 		err = ErrNotFound
 	}
+	if err != nil {
+		return nil, "", fmt.Errorf("read object %s: %w", key, err)
+	}
+	defer object.Close()
+	content, err = io.ReadAll(object)
 	if err != nil {
 		return nil, "", fmt.Errorf("read object %s: %w", key, err)
 	}
@@ -118,10 +128,12 @@ func (b *Bucket) List(ctx context.Context, prefix, after string, limit int) (key
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix, StartAfter: after, Recursive: true}) {
 		if codeOf(object.Err) == minio.NoSuchBucket {
 			return nil, nil
-		} else if object.Err != nil {
+		}
+		if object.Err != nil {
 			return nil, fmt.Errorf("list the objects under %s: %w", prefix, object.Err)
 		}
-		if keys = append(keys, object.Key); len(keys) == limit {
+		keys = append(keys, object.Key)
+		if len(keys) == limit {
 			break
 		}
 	}

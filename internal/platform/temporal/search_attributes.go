@@ -28,7 +28,8 @@ func Register(ctx context.Context, temporalClient client.Client, namespace strin
 	if _, err := temporalClient.CheckHealth(ctx, nil); err != nil {
 		return err
 	}
-	_, err := temporalClient.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: attributes})
+	request := &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: attributes}
+	_, err := temporalClient.OperatorService().AddSearchAttributes(ctx, request)
 	switch {
 	case err == nil, is[*serviceerror.AlreadyExists](err):
 		return nil

@@ -31,9 +31,11 @@ func (f Files) Client() (*tls.Config, error) {
 	}
 	if f.CA != "" {
 		authorities, err := os.ReadFile(f.CA)
-		if config.RootCAs = x509.NewCertPool(); err != nil {
+		if err != nil {
 			return nil, err
-		} else if !config.RootCAs.AppendCertsFromPEM(authorities) {
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", f.CA)
 		}
 	}
@@ -45,10 +47,12 @@ func (f Files) Server() (*tls.Config, error) {
 	config, err := f.Client()
 	if err != nil {
 		return nil, err
-	} else if len(config.Certificates) == 0 {
+	}
+	if len(config.Certificates) == 0 {
 		return nil, errors.New("a listener needs a certificate and its key")
 	}
-	if config.ClientCAs = config.RootCAs; config.ClientCAs != nil {
+	if config.RootCAs != nil {
+		config.ClientCAs = config.RootCAs
 		config.ClientAuth = tls.RequireAndVerifyClientCert
 	}
 	return config, nil

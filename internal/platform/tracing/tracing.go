@@ -37,7 +37,8 @@ func extract(ctx context.Context, headers propagation.TextMapCarrier) context.Co
 	if !wellFormed.MatchString(id) {
 		id = uuid.NewString()
 	}
-	return propagation.TraceContext{}.Extract(context.WithValue(ctx, correlationKey{}, id), headers)
+	ctx = context.WithValue(ctx, correlationKey{}, id)
+	return propagation.TraceContext{}.Extract(ctx, headers)
 }
 
 // withTrace makes up ids when no spans are exported, so that every event still has a traceparent.

@@ -45,7 +45,7 @@ func Serve(ctx context.Context, running *sync.WaitGroup, name, address string, h
 		<-ctx.Done()
 		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
-		if server.Shutdown(finishing) != nil {
+		if err := server.Shutdown(finishing); err != nil {
 			_ = server.Close() // whatever was cut off was not acknowledged
 		}
 	})

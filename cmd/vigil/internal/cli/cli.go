@@ -42,8 +42,14 @@ func Main(args []string) int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	parser := kong.Must(&commands{}, kong.Name("vigil"), kong.DefaultEnvars("VIGIL"), kong.ShortUsageOnError(), kong.Resolvers(kong.ResolverFunc(fromFile)),
-		kong.Description("Vigil watches hospital patients for deterioration."), kong.BindTo(ctx, (*context.Context)(nil)))
+	parser := kong.Must(&commands{},
+		kong.Name("vigil"),
+		kong.Description("Vigil watches hospital patients for deterioration."),
+		kong.DefaultEnvars("VIGIL"),
+		kong.Resolvers(kong.ResolverFunc(fromFile)),
+		kong.ShortUsageOnError(),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

@@ -48,11 +48,13 @@ func (c *devCommand) Run(ctx context.Context) error {
 	run := &devRun{devCommand: c}
 	dir := c.Data
 	if dir == "" {
-		if dir, err = stack.DefaultDir(); err != nil {
+		dir, err = stack.DefaultDir()
+		if err != nil {
 			return err
 		}
 	}
-	if run.stack, err = stack.Open(stack.Options{Dir: dir, FreePorts: c.FreePorts, Progress: os.Stdout, OnChange: run.refreshManifest}); err != nil {
+	run.stack, err = stack.Open(stack.Options{Dir: dir, FreePorts: c.FreePorts, Progress: os.Stdout, OnChange: run.refreshManifest})
+	if err != nil {
 		return err
 	}
 	defer run.stack.Close()
@@ -68,7 +70,8 @@ func (c *devCommand) Run(ctx context.Context) error {
 	slog.SetDefault(slog.New(slog.NewMultiHandler(
 		slog.NewJSONHandler(log, c.Logging.handlerOptions()), slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}),
 	)))
-	if err := run.serve(ctx, hospital); ctx.Err() == nil {
+	err = run.serve(ctx, hospital)
+	if ctx.Err() == nil {
 		return err
 	}
 	fmt.Println("Stopping the servers")
@@ -110,25 +113,38 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 	}
 	defer vigil.Close()
 	err = vigil.Run(ctx, func() {
-		if err := cmp.Or(staffRota(ctx, vigil.Router.DB, hospital), r.installFacility(ctx, vigil)); err != nil {
-			stop(err)
-		} else if err := r.announce(ctx, vigil); err != nil {
+		if err := r.prepareDemo(ctx, vigil, hospital); err != nil {
 			stop(err)
 		}
 	})
-	return cmp.Or(err, context.Cause(ctx))
+	if err != nil {
+		return err
+	}
+	return context.Cause(ctx)
 }
 
+// prepareDemo runs once Vigil is serving.
+func (r *devRun) prepareDemo(ctx context.Context, vigil *app.App, hospital *policy.Policy) error {
+	if err := staffRota(ctx, vigil.Router.DB, hospital); err != nil {
+		return err
+	}
+	if err := r.installFacility(ctx, vigil); err != nil {
+		return err
+	}
+	return r.announce(ctx, vigil)
+}
+
+// choosePorts reports together every port that is taken.
 func (r *devRun) choosePorts() error {
 	api, apiErr := r.stack.Port("the API", 8080)
 	metrics, metricsErr := r.stack.Port("metrics", 9464)
-	r.settings.Listen, r.settings.MetricsListen = api.Address(), metrics.Address()
-	var mllpErr error
-	if r.MLLPListen == "" {
-		var mllp stack.Port
-		mllp, mllpErr = r.stack.Port("HL7 v2", 2575)
-		r.settings.MLLPListen = mllp.Address()
+	r.settings.Listen = api.Address()
+	r.settings.MetricsListen = metrics.Address()
+	if r.MLLPListen != "" {
+		return errors.Join(apiErr, metricsErr)
 	}
+	mllp, mllpErr := r.stack.Port("HL7 v2", 2575)
+	r.settings.MLLPListen = mllp.Address()
 	return errors.Join(apiErr, metricsErr, mllpErr)
 }
 
@@ -138,10 +154,11 @@ func (r *devRun) startServers(ctx context.Context) error {
 	start := func(address *string, server func(context.Context) (*stack.Server, error)) {
 		starting.Go(func() error {
 			started, err := server(ctx)
-			if err == nil {
-				*address = started.Address
+			if err != nil {
+				return err
 			}
-			return err
+			*address = started.Address
+			return nil
 		})
 	}
 	start(&r.settings.Postgres, r.stack.Postgres)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"net"
 	"os"
@@ -25,7 +24,10 @@ type manifestFile struct {
 func (m *manifestFile) write(stack *stack.Stack, publish bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.published = m.published || publish; !m.published {
+	if publish {
+		m.published = true
+	}
+	if !m.published {
 		return nil
 	}
 	m.PIDs = stack.PIDs()
@@ -33,7 +35,11 @@ func (m *manifestFile) write(stack *stack.Stack, publish bool) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(m.path+".new", append(encoded, '\n'), 0o600), os.Rename(m.path+".new", m.path))
+	draft := m.path + ".new"
+	if err := os.WriteFile(draft, append(encoded, '\n'), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, m.path)
 }
 
 func (m *manifestFile) remove() {

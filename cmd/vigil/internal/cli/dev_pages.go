@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -18,13 +17,19 @@ import (
 
 // showPages points the webhook at this terminal, unless the developer has one of their own.
 func (r *devRun) showPages(ctx context.Context) error {
-	secret, secretErr := r.stack.Secret("page")
-	port, portErr := r.stack.Port("the terminal's webhook", stack.AnyPort)
+	secret, err := r.stack.Secret("page")
+	if err != nil {
+		return err
+	}
+	port, err := r.stack.Port("the terminal's webhook", stack.AnyPort)
+	if err != nil {
+		return err
+	}
 	r.settings.PageSecret = cmp.Or(r.PageSecret, pager.Secret(secret))
 	r.settings.PageFallback = cmp.Or(r.PageFallback, "Synthetic switchboard")
 	r.settings.PublicURL = cmp.Or(r.PublicURL, "http://"+r.settings.Listen)
-	if err := errors.Join(secretErr, portErr); err != nil || r.PageWebhook != "" {
-		return err
+	if r.PageWebhook != "" {
+		return nil
 	}
 	r.settings.PageWebhook = "http://" + port.Address()
 	return app.Serve(ctx, &r.background, "the terminal's webhook", port.Address(), pager.Receiver(r.settings.PageSecret, printPage), nil)

@@ -17,7 +17,8 @@ func (r *devRun) startSearch(ctx context.Context) error {
 	}
 	r.settings.Search = url
 	r.background.Go(func() {
-		if _, err := start(ctx); err != nil && ctx.Err() == nil {
+		_, err := start(ctx)
+		if err != nil && ctx.Err() == nil {
 			r.searchFailed.Store(true)
 			slog.Error("running without search", "error", err)
 		}
@@ -30,7 +31,9 @@ func (r *devRun) startSearch(ctx context.Context) error {
 func (r *devRun) awaitSearchProcess(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	for live := true; live && r.stack.PIDs()[stack.SearchServer] == 0 && !r.searchFailed.Load(); {
-		live = ticker.Sleep(ctx, 20*time.Millisecond)
+	for r.stack.PIDs()[stack.SearchServer] == 0 && !r.searchFailed.Load() {
+		if !ticker.Sleep(ctx, 20*time.Millisecond) {
+			return
+		}
 	}
 }

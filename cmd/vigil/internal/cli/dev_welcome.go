@@ -22,22 +22,21 @@ func (r *devRun) announce(ctx context.Context, vigil *app.App) error {
 	if err := r.awaitOwnServers(ctx, vigil); err != nil {
 		return err
 	}
-	tokens := map[auth.Role]auth.Token{}
-	for _, role := range auth.Roles {
-		secret, err := r.stack.Secret("token-" + string(role))
-		if err != nil {
-			return err
-		}
-		tokens[role] = auth.Token(auth.DemoPrefix + secret)
-		err = users.Add(ctx, vigil.Router.DB, auth.Vigil, auth.Principal{Name: "demo " + string(role), Role: role}, tokens[role])
-		if err != nil && !problem.Is(err, problem.KindConflict) {
-			return err
-		}
+	tokens, err := r.addDemoUsers(ctx, vigil)
+	if err != nil {
+		return err
 	}
 	m := &r.manifest
-	m.API, m.Metrics, m.Tokens = "http://"+r.settings.Listen, "http://"+r.settings.MetricsListen+"/metrics", tokens
-	m.Postgres, m.AMQP, m.Kafka, m.Temporal = r.settings.Postgres, r.settings.AMQP, strings.Join(r.settings.Kafka, ","), r.settings.Temporal
-	m.S3, m.Search, m.MLLP = r.settings.S3, r.settings.Search, r.settings.MLLPListen
+	m.Tokens = tokens
+	m.API = "http://" + r.settings.Listen
+	m.Metrics = "http://" + r.settings.MetricsListen + "/metrics"
+	m.MLLP = r.settings.MLLPListen
+	m.Postgres = r.settings.Postgres
+	m.Kafka = strings.Join(r.settings.Kafka, ",")
+	m.Temporal = r.settings.Temporal
+	m.AMQP = r.settings.AMQP
+	m.S3 = r.settings.S3
+	m.Search = r.settings.Search
 	if !r.NoDemo {
 		ward := simulate.Ward{Name: "Demo", Beds: 12, Seed: 1, Interval: 10 * time.Second}
 		r.background.Go(func() {
@@ -55,6 +54,23 @@ func (r *devRun) announce(ctx context.Context, vigil *app.App) error {
 		fmt.Println("A ward of synthetic patients is running. Pages appear below; Ctrl-C stops everything.")
 	}
 	return nil
+}
+
+// addDemoUsers gives each role a token, which stays the same from run to run.
+func (r *devRun) addDemoUsers(ctx context.Context, vigil *app.App) (map[auth.Role]auth.Token, error) {
+	tokens := map[auth.Role]auth.Token{}
+	for _, role := range auth.Roles {
+		secret, err := r.stack.Secret("token-" + string(role))
+		if err != nil {
+			return nil, err
+		}
+		tokens[role] = auth.Token(auth.DemoPrefix + secret)
+		err = users.Add(ctx, vigil.Router.DB, auth.Vigil, auth.Principal{Name: "demo " + string(role), Role: role}, tokens[role])
+		if err != nil && !problem.Is(err, problem.KindConflict) {
+			return nil, err
+		}
+	}
+	return tokens, nil
 }
 
 // awaitOwnServers gives up soon on a server that the developer named, since that is most likely a mistake.

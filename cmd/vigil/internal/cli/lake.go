@@ -33,7 +33,8 @@ func (c *compactCommand) Run(ctx context.Context) error {
 		return fmt.Errorf("reach Temporal at %s: %w", c.Temporal, err)
 	}
 	defer workflows.Close()
-	run, err := workflows.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: flow.NewCompactionID(), TaskQueue: flow.LakeQueue}, flow.CompactionWorkflow, flow.Compaction{})
+	start := client.StartWorkflowOptions{ID: flow.NewCompactionID(), TaskQueue: flow.LakeQueue}
+	run, err := workflows.ExecuteWorkflow(ctx, start, flow.CompactionWorkflow, flow.Compaction{})
 	if err != nil {
 		return fmt.Errorf("start the compaction: %w", err)
 	}
@@ -42,7 +43,8 @@ func (c *compactCommand) Run(ctx context.Context) error {
 	err = run.Get(ctx, &done)
 	if failure, failed := errors.AsType[*temporal.ApplicationError](err); failed {
 		return errors.New(failure.Message())
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	_, err = fmt.Printf("Compacted %d staged files, which added %d rows to the tables.\n", done.Files, done.Rows)

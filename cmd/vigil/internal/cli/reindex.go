@@ -29,17 +29,19 @@ func (c *reindexCommand) Run(ctx context.Context) error {
 		bar := progressbar.NewOptions(1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reindexing"),
 			progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
 		var read int64
-		err := search.Rebuild{Server: server, DB: database, Progress: func(done, total int64) {
+		showProgress := func(done, total int64) {
 			read = done
 			// Rows go on arriving, so there may be more than were counted.
 			bar.ChangeMax64(max(total, done, 1))
 			_ = bar.Set64(done) // the bar is decoration
-		}}.Run(ctx)
+		}
+		err := search.Rebuild{Server: server, DB: database, Progress: showProgress}.Run(ctx)
 		_ = bar.Clear()
 		if err != nil {
 			return fmt.Errorf("reindex: %w", err)
 		}
-		_, err = fmt.Printf("Reindexed %d stays, readings, alerts and bundles in %s; search now uses the new indices.\n", read, time.Since(started).Round(100*time.Millisecond))
+		took := time.Since(started).Round(100 * time.Millisecond)
+		_, err = fmt.Printf("Reindexed %d stays, readings, alerts and bundles in %s; search now uses the new indices.\n", read, took)
 		return err
 	})
 }

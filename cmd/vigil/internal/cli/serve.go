@@ -37,9 +37,10 @@ type migrateCommand struct {
 func (c *migrateCommand) Run(ctx context.Context) error {
 	return withDatabase(c.Database, func(database *postgres.DB) error {
 		applied, err := database.Migrate(ctx)
-		if err == nil {
-			_, err = fmt.Printf("The database is up to date; %d migrations were applied.\n", applied)
+		if err != nil {
+			return err
 		}
+		_, err = fmt.Printf("The database is up to date; %d migrations were applied.\n", applied)
 		return err
 	})
 }
