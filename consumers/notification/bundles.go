@@ -14,10 +14,11 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/temporal"
 )
 
 // Bundles wakes a bundle's workflow when the bundle changes and, for the sake of its ward label, when the stay does.
-func Bundles(database *postgres.DB, temporal client.Client) Notifier {
+func Bundles(database *postgres.DB, workflows client.Client) Notifier {
 	return Notifier{
 		Topics: []events.Topic{events.SepsisBundleCreated, events.SepsisBundleUpdated, events.EncounterStatusChanged},
 		Handler: consume.Events[events.BundleChange](func(ctx context.Context, batch []consume.Decoded[events.BundleChange]) error {
@@ -41,7 +42,7 @@ func Bundles(database *postgres.DB, temporal client.Client) Notifier {
 			}
 			for bundleID, record := range wakes {
 				options := client.StartWorkflowOptions{ID: flow.BundleID(bundleID), TaskQueue: flow.BundleQueue, StaticSummary: "Deadlines of a sepsis bundle"}
-				if err := flow.Wake(record.Context(ctx), temporal, options, flow.BundleWorkflow, flow.BundleInput{BundleID: bundleID}); err != nil {
+				if err := temporal.Wake(record.Context(ctx), workflows, options, flow.BundleWorkflow, flow.BundleInput{BundleID: bundleID}); err != nil {
 					return asOutage(err)
 				}
 			}

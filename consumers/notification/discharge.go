@@ -15,21 +15,22 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/temporal"
 )
 
 // Summaries wakes a stay's discharge summary when the stay, its bundle or its signature changes.
-func Summaries(database *postgres.DB, temporal client.Client) Notifier {
+func Summaries(database *postgres.DB, workflows client.Client) Notifier {
 	return Notifier{
 		Topics:  []events.Topic{events.EncounterStatusChanged, events.SepsisBundleUpdated, events.SummarySigned},
-		Handler: wakeSummaries(database, temporal, func(events.Header) time.Time { return clinical.Beginning }),
+		Handler: wakeSummaries(database, workflows, func(events.Header) time.Time { return clinical.Beginning }),
 	}
 }
 
 // LateResults wakes a summary when its stay gets a reading. It is a group of its own, so that no page queues behind every reading.
-func LateResults(database *postgres.DB, temporal client.Client) consume.Group {
+func LateResults(database *postgres.DB, workflows client.Client) consume.Group {
 	return consume.Group{
-		Name: "late-results", Linger: 500 * time.Millisecond, Topics: []events.Topic{events.ObservationRecorded}, Healthy: healthy(database, temporal),
-		Handler: wakeSummaries(database, temporal, func(set events.Set) time.Time {
+		Name: "late-results", Linger: 500 * time.Millisecond, Topics: []events.Topic{events.ObservationRecorded}, Healthy: healthy(database, workflows),
+		Handler: wakeSummaries(database, workflows, func(set events.Set) time.Time {
 			if slices.ContainsFunc(set.Observations, func(o events.Observation) bool { return o.Source != clinical.Monitor || o.Status != clinical.Current }) {
 				return clinical.Beginning
 			}
@@ -39,7 +40,7 @@ func LateResults(database *postgres.DB, temporal client.Client) consume.Group {
 }
 
 // wakeSummaries costs one query for each batch. An event counts if the time that is given for it is not after the discharge.
-func wakeSummaries[E consume.Headed](database *postgres.DB, temporal client.Client, countsFrom func(E) time.Time) consume.Events[E] {
+func wakeSummaries[E consume.Headed](database *postgres.DB, workflows client.Client, countsFrom func(E) time.Time) consume.Events[E] {
 	return func(ctx context.Context, batch []consume.Decoded[E]) error {
 		var query dischargedb.StaysWithSummaryWorkParams
 		causes := map[uuid.UUID]*consume.Record{}
@@ -55,7 +56,7 @@ func wakeSummaries[E consume.Headed](database *postgres.DB, temporal client.Clie
 		}
 		for _, stay := range stays {
 			options := client.StartWorkflowOptions{ID: flow.SummaryID(stay), TaskQueue: flow.SummaryQueue, StaticSummary: "Discharge summary, until it is signed"}
-			if err := flow.Wake(causes[stay].Context(ctx), temporal, options, flow.SummaryWorkflow, flow.SummaryInput{EncounterID: stay}); err != nil {
+			if err := temporal.Wake(causes[stay].Context(ctx), workflows, options, flow.SummaryWorkflow, flow.SummaryInput{EncounterID: stay}); err != nil {
 				return asOutage(err)
 			}
 		}

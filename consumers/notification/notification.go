@@ -21,22 +21,22 @@ type Notifier struct {
 }
 
 // Group returns notification-publisher. Paging sees each batch first.
-func Group(database *postgres.DB, temporal client.Client, others ...Notifier) consume.Group {
-	all := notifiers(append(paging{database, temporal}.notifiers(), others...))
+func Group(database *postgres.DB, workflows client.Client, others ...Notifier) consume.Group {
+	all := notifiers(append(paging{database, workflows}.notifiers(), others...))
 	var topics []events.Topic
 	for _, notifier := range all {
 		topics = append(topics, notifier.Topics...)
 	}
 	slices.Sort(topics)
 	return consume.Group{
-		Name: "notification-publisher", Topics: slices.Compact(topics), Handler: all, Healthy: healthy(database, temporal),
+		Name: "notification-publisher", Topics: slices.Compact(topics), Handler: all, Healthy: healthy(database, workflows),
 	}
 }
 
-func healthy(database *postgres.DB, temporal client.Client) func(context.Context) error {
+func healthy(database *postgres.DB, workflows client.Client) func(context.Context) error {
 	return func(ctx context.Context) error {
-		_, err := temporal.CheckHealth(ctx, nil)
-		return errors.Join(err, database.Pool.Ping(ctx))
+		_, err := workflows.CheckHealth(ctx, nil)
+		return errors.Join(err, database.Ping(ctx))
 	}
 }
 

@@ -13,12 +13,13 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/temporal"
 )
 
 // paging wakes the workflow of each episode that an event may have changed.
 type paging struct {
-	db       *postgres.DB
-	temporal client.Client
+	db        *postgres.DB
+	workflows client.Client
 }
 
 func (p paging) notifiers() []Notifier {
@@ -81,10 +82,10 @@ func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
 	options := client.StartWorkflowOptions{
 		ID: flow.PagingID(episode), TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers",
 	}
-	return asOutage(flow.Wake(ctx, p.temporal, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
+	return asOutage(temporal.Wake(ctx, p.workflows, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
 }
 
 // release lets the workflow of a finished episode end, and starts none.
 func (p paging) release(ctx context.Context, episode uuid.UUID) error {
-	return asOutage(flow.WakeIfRunning(ctx, p.temporal, flow.PagingID(episode)))
+	return asOutage(temporal.WakeIfRunning(ctx, p.workflows, flow.PagingID(episode)))
 }

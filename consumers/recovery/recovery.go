@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/temporal"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
@@ -102,8 +103,8 @@ func (w *Waker) wake(ctx context.Context, kind flow.CaseKind, start bool) error 
 		return err
 	}
 	if !start {
-		return flow.WakeIfRunning(ctx, w.temporal, flow.RecoveryID(kind))
+		return temporal.WakeIfRunning(ctx, w.temporal, flow.RecoveryID(kind))
 	}
 	options := client.StartWorkflowOptions{ID: flow.RecoveryID(kind), TaskQueue: flow.RecoveryQueue}
-	return flow.Wake(ctx, w.temporal, options, flow.RecoveryWorkflow, kind)
+	return temporal.Wake(ctx, w.temporal, options, flow.RecoveryWorkflow, kind)
 }

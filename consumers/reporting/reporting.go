@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/temporal"
 	"github.com/vigil-health/vigil/internal/reporting"
 )
 
@@ -19,14 +20,14 @@ import (
 const wakesPerSecond = 20
 
 // Waker starts or signals reporting's workflows.
-func Waker(temporal client.Client) func(context.Context, flow.ReportJob) error {
+func Waker(workflows client.Client) func(context.Context, flow.ReportJob) error {
 	limiter := rate.NewLimiter(wakesPerSecond, wakesPerSecond)
 	return func(ctx context.Context, job flow.ReportJob) error {
 		if err := limiter.Wait(ctx); err != nil {
 			return err
 		}
 		options := client.StartWorkflowOptions{ID: job.WorkflowID(), TaskQueue: flow.ReportQueue}
-		return flow.Wake(ctx, temporal, options, string(job.Workflow), job)
+		return temporal.Wake(ctx, workflows, options, string(job.Workflow), job)
 	}
 }
 
