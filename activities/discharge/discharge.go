@@ -39,10 +39,13 @@ func (a *Activities) PrepareSummary(ctx context.Context, encounterID uuid.UUID) 
 		return err
 	})
 	if postgres.IsNoRows(err) {
-		err = temporal.NewNonRetryableApplicationError("there is no encounter "+encounterID.String(), "UnknownEncounter", nil)
+		return Progress{}, temporal.NewNonRetryableApplicationError("there is no encounter "+encounterID.String(), "UnknownEncounter", nil)
+	}
+	if err != nil {
+		return Progress{}, err
 	}
 	standing.Status = cmp.Or(standing.Status, "none")
-	return Progress(standing), err
+	return Progress(standing), nil
 }
 
 // PublishSummary stores and announces whatever the record system has not been told.

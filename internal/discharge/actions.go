@@ -19,23 +19,32 @@ import (
 // Read gives one version of a stay's summary, or the latest for version 0, and audits the read.
 func (s Service) Read(ctx context.Context, tx *postgres.Tx, by auth.Principal, encounterID uuid.UUID, version int) (Summary, error) {
 	stay, err := chartdb.New(tx).GetEncounter(ctx, encounterID)
-	d, err := s.find(ctx, tx, encounterID, stay.Encounter, err)
+	if err != nil {
+		return Summary{}, encounterError(encounterID, err)
+	}
+	r, err := s.find(ctx, tx, stay.Encounter)
 	if err != nil {
 		return Summary{}, err
 	}
-	row := d.latest
+	row := r.latest
 	if version > row.Version || version < 0 {
 		return Summary{}, problem.NotFound("the summary has no version %d; the latest is %d", version, row.Version)
-	} else if version > 0 {
-		if row, err = dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: encounterID, Version: version}); err != nil {
+	}
+	if version > 0 {
+		row, err = dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: encounterID, Version: version})
+		if err != nil {
 			return Summary{}, fmt.Errorf("read the summary of encounter %s: %w", encounterID, err)
 		}
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "summary.read", EncounterID: &encounterID, Detail: fmt.Sprintf("version %d", row.Version)})
 	summary, err := summaryOf(row)
-	if err == nil && summary.Status.inForce() {
-		summary.Outdated, err = d.outdated(ctx)
+	if err != nil {
+		return Summary{}, err
 	}
+	if !summary.Status.inForce() {
+		return summary, nil
+	}
+	summary.Outdated, err = r.outdated(ctx)
 	return summary, err
 }
 
@@ -45,53 +54,63 @@ func (s Service) Sign(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 		return Summary{}, problem.Forbidden("only a physician may sign a discharge summary")
 	}
 	stay, err := chartdb.New(tx).LockEncounter(ctx, encounterID)
-	d, err := s.find(ctx, tx, encounterID, stay, err)
+	if err != nil {
+		return Summary{}, encounterError(encounterID, err)
+	}
+	r, err := s.find(ctx, tx, stay)
 	if err != nil {
 		return Summary{}, err
 	}
-	switch outdated, err := d.outdated(ctx); {
-	case err != nil:
+	outdated, err := r.outdated(ctx)
+	if err != nil {
 		return Summary{}, err
-	case !d.wanted(), !d.status().inForce():
+	}
+	switch {
+	case !r.wanted(), !r.status().inForce():
 		return Summary{}, problem.Conflict("", "the discharge that this summary describes was cancelled")
-	case version != d.latest.Version:
-		return Summary{}, problem.Conflict("version", "the latest version is %d; read that one, and sign it", d.latest.Version)
-	case d.status() == Signed && d.latest.SignedBy == by.Name:
+	case version != r.latest.Version:
+		return Summary{}, problem.Conflict("version", "the latest version is %d; read that one, and sign it", r.latest.Version)
+	case r.status() == Signed && r.latest.SignedBy == by.Name:
 		return s.Read(ctx, tx, by, encounterID, version)
-	case d.status() == Signed:
-		return Summary{}, problem.Conflict("", "it is already signed, by %s", d.latest.SignedBy)
+	case r.status() == Signed:
+		return Summary{}, problem.Conflict("", "it is already signed, by %s", r.latest.SignedBy)
 	case outdated:
 		return Summary{}, problem.Conflict("version", "the chart has changed since this version was made; read the summary again in a moment")
 	}
-	d.latest.SignedAt, d.latest.SignedBy = &tx.Now, by.Name
-	if err := d.mark(ctx, by, Signed); err != nil {
+	r.latest.SignedAt = &tx.Now
+	r.latest.SignedBy = by.Name
+	if err := r.mark(ctx, by, Signed); err != nil {
 		return Summary{}, fmt.Errorf("sign the summary of encounter %s: %w", encounterID, err)
 	}
 	tx.Publish(ctx, events.Signature{Header: events.NewHeader(events.SummarySigned, encounterID, 0, tx.Now), Version: version, SignedBy: by.Name})
-	if err := s.remind(ctx, d); err != nil {
+	if err := s.remind(ctx, r); err != nil {
 		return Summary{}, err
 	}
-	return summaryOf(d.latest)
+	return summaryOf(r.latest)
 }
 
-// find takes the result of looking a stay up, and says why it has no summary, if it has none.
-func (s Service) find(ctx context.Context, tx *postgres.Tx, id uuid.UUID, stay models.Encounter, lookup error) (*dossier, error) {
-	switch {
-	case postgres.IsNoRows(lookup):
-		return nil, problem.NotFound("there is no encounter %s", id)
-	case lookup != nil:
-		return nil, fmt.Errorf("read encounter %s: %w", id, lookup)
-	case s.Off:
+func encounterError(id uuid.UUID, err error) error {
+	if postgres.IsNoRows(err) {
+		return problem.NotFound("there is no encounter %s", id)
+	}
+	return fmt.Errorf("read encounter %s: %w", id, err)
+}
+
+// find says why a stay has no summary, if it has none.
+func (s Service) find(ctx context.Context, tx *postgres.Tx, stay models.Encounter) (*stayRecord, error) {
+	if s.Off {
 		return nil, problem.NotFound("this Vigil makes no discharge summaries, because it was started without --s3")
 	}
-	switch d, err := openDossier(ctx, tx, stay); {
-	case err != nil:
-		return nil, fmt.Errorf("read the summary of encounter %s: %w", id, err)
-	case d.latest.Version > 0:
-		return d, nil
+	r, err := readStayRecord(ctx, tx, stay)
+	if err != nil {
+		return nil, fmt.Errorf("read the summary of encounter %s: %w", stay.ID, err)
+	}
+	switch {
+	case r.latest.Version > 0:
+		return r, nil
 	case stay.Status != clinical.Discharged:
 		return nil, problem.NotFound("there is no discharge summary: the encounter is %s", stay.Status)
-	case !d.wanted():
+	case !r.wanted():
 		return nil, problem.NotFound("there is no discharge summary: the stay is a backfill")
 	default:
 		return nil, problem.NotFound("the discharge summary is not ready; it follows once the stay's scoring has caught up")

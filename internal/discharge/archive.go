@@ -118,6 +118,8 @@ func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error
 	}
 	return a.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		tx.Audit(ctx, postgres.Entry{By: auth.Vigil, Action: "summary.publish", EncounterID: &row.EncounterID, Detail: name})
-		return dischargedb.New(tx).MarkSummaryPublished(ctx, dischargedb.MarkSummaryPublishedParams{EncounterID: row.EncounterID, Version: row.Version, PublishedStatus: row.Status})
+		return dischargedb.New(tx).MarkSummaryPublished(ctx, dischargedb.MarkSummaryPublishedParams{
+			EncounterID: row.EncounterID, Version: row.Version, PublishedStatus: row.Status,
+		})
 	})
 }

@@ -18,7 +18,8 @@ var (
 
 // Document is the summary as a FHIR R4 document, with the times of its narrative in the zone.
 func (s *Summary) Document(zone *time.Location) (fhir.Bundle, error) {
-	composition, resources := s.composition(), []fhir.Resource{s.patient(), s.encounter()}
+	composition := s.composition()
+	resources := []fhir.Resource{s.patient(), s.encounter()}
 	heading, err := view{s, zone}.render("heading")
 	if err != nil {
 		return fhir.Bundle{}, err
@@ -41,8 +42,10 @@ func (s *Summary) Document(zone *time.Location) (fhir.Bundle, error) {
 		}
 		written := fhir.Section{Title: section.title, Text: fhir.XHTML(string(text))}
 		for _, observation := range section.observations {
-			observation.Subject, observation.Encounter = composition.Subject, composition.Encounter
-			resources, written.Entry = append(resources, observation), append(written.Entry, fhir.Within(uuid.MustParse(observation.ID)))
+			observation.Subject = composition.Subject
+			observation.Encounter = composition.Encounter
+			resources = append(resources, observation)
+			written.Entry = append(written.Entry, fhir.Within(uuid.MustParse(observation.ID)))
 		}
 		composition.Section = append(composition.Section, written)
 	}
@@ -57,7 +60,8 @@ func (s *Summary) composition() fhir.VersionedComposition {
 		Subject: fhir.Within(s.Patient.ID), Encounter: fhir.Within(s.EncounterID), Author: []fhir.Reference{{Display: "Vigil"}},
 	}}
 	if s.SignedAt != nil {
-		composition.Status, composition.Attester = "final", []fhir.Attester{{Mode: "legal", Time: fhir.At(*s.SignedAt), Party: fhir.Reference{Display: s.SignedBy}}}
+		composition.Status = "final"
+		composition.Attester = []fhir.Attester{{Mode: "legal", Time: fhir.At(*s.SignedAt), Party: fhir.Reference{Display: s.SignedBy}}}
 	}
 	if s.Status == Withdrawn {
 		composition.Status = "entered-in-error"
@@ -80,7 +84,9 @@ func (s *Summary) encounter() fhir.Encounter {
 		Start: s.Stay.AdmittedAt, End: s.Stay.DischargedAt, Disposition: s.Stay.Disposition,
 	}
 	if moves := s.Stay.Moves; len(moves) > 0 {
-		stay.Ward, stay.Bed = moves[len(moves)-1].Ward, moves[len(moves)-1].Bed
+		last := moves[len(moves)-1]
+		stay.Ward = last.Ward
+		stay.Bed = last.Bed
 	}
 	return stay.Encounter(s.EncounterID.String())
 }
@@ -101,7 +107,8 @@ func (s *Summary) observations(results []LastResult) (observations []fhir.Observ
 			interpretation = Abnormal // it describes the panel, whose halves may differ
 		}
 		if interpretation != "" {
-			observation.Interpretation = []fhir.CodeableConcept{fhir.Concept("", terminology.Code{System: fhir.InterpretationSystem, Code: interpretationCodes[interpretation]})}
+			code := terminology.Code{System: fhir.InterpretationSystem, Code: interpretationCodes[interpretation]}
+			observation.Interpretation = []fhir.CodeableConcept{fhir.Concept("", code)}
 		}
 		observations = append(observations, observation)
 	}
@@ -110,8 +117,12 @@ func (s *Summary) observations(results []LastResult) (observations []fhir.Observ
 
 // otherPressure is the half of a blood pressure that was taken with this one, if that is a last result too.
 func (s *Summary) otherPressure(result LastResult) *LastResult {
+	if !fhir.IsPressure(result.Measure) {
+		return nil
+	}
 	for _, other := range slices.Concat(s.AbnormalResults, s.OtherResults) {
-		if fhir.IsPressure(result.Measure) && fhir.IsPressure(other.Measure) && other.Measure != result.Measure && other.EffectiveAt.Equal(result.EffectiveAt) {
+		isOtherHalf := fhir.IsPressure(other.Measure) && other.Measure != result.Measure
+		if isOtherHalf && other.EffectiveAt.Equal(result.EffectiveAt) {
 			return &other
 		}
 	}

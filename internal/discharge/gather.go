@@ -2,6 +2,7 @@ package discharge
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -17,23 +18,25 @@ import (
 const coursePoints = 240
 
 // gather reads what the summary of a discharged stay would say now.
-func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encounter, bundles []models.SepsisBundle) (content Content, err error) {
+func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encounter, bundles []models.SepsisBundle) (Content, error) {
+	var content Content
 	settings, err := chartdb.New(tx).CurrentSettings(ctx, stay.ID)
 	if err != nil {
-		return content, err
+		return content, fmt.Errorf("read the settings: %w", err)
 	}
 	patient, err := chartdb.New(tx).GetPatient(ctx, stay.PatientID)
 	if err != nil {
-		return content, err
+		return content, fmt.Errorf("read the patient: %w", err)
 	}
 	if err := content.addStay(ctx, tx, stay, patient, settings.Settings); err != nil {
 		return content, err
 	}
 	content.Bundles = convert(bundles, func(row models.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row) })
 
-	readings, err := dischargedb.New(tx).LastReadingsOfStay(ctx, dischargedb.LastReadingsOfStayParams{EncounterID: stay.ID, DischargedAt: *stay.DischargedAt})
+	queries := dischargedb.New(tx)
+	readings, err := queries.LastReadingsOfStay(ctx, dischargedb.LastReadingsOfStayParams{EncounterID: stay.ID, DischargedAt: *stay.DischargedAt})
 	if err != nil {
-		return content, err
+		return content, fmt.Errorf("read the last results: %w", err)
 	}
 	person := clinical.Patient{BirthDate: patient.BirthDate, Settings: []clinical.DatedSettings{{Settings: settings.Settings}}}
 	content.addResults(readings, &s.Policy.Rules, person)
@@ -45,12 +48,15 @@ func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encoun
 		}
 	}
 	if err := content.addScores(ctx, tx, dischargedb.PeakScoresParams{EncounterID: stay.ID, Until: until}); err != nil {
-		return content, err
+		return content, fmt.Errorf("read the scores: %w", err)
 	}
-	alerts, err := dischargedb.New(tx).AsksOfStay(ctx, dischargedb.AsksOfStayParams{EncounterID: stay.ID, Until: until})
-	content.Alerts = convert(alerts, responseTo)
+	asks, err := queries.AsksOfStay(ctx, dischargedb.AsksOfStayParams{EncounterID: stay.ID, Until: until})
+	if err != nil {
+		return content, fmt.Errorf("read the alerts: %w", err)
+	}
+	content.Alerts = convert(asks, responseTo)
 	content.Responses = sumUp(content.Alerts)
-	return content, err
+	return content, nil
 }
 
 // convert never returns nil, so that an empty list is written as one.
@@ -68,11 +74,15 @@ func (c *Content) addStay(ctx context.Context, tx *postgres.Tx, stay models.Enco
 		c.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)
 	}
 	moves, err := dischargedb.New(tx).MovesOfEncounter(ctx, stay.ID)
+	if err != nil {
+		return fmt.Errorf("read the moves: %w", err)
+	}
 	c.Stay = FinishedStay{
 		Visit: stay.Visit, AdmittedAt: stay.AdmittedAt, DischargedAt: *stay.DischargedAt, Disposition: stay.Disposition,
-		Moves: convert(moves, func(row dischargedb.MovesOfEncounterRow) WardMove { return WardMove(row) }), TreatmentLimits: settings.TreatmentLimits,
+		Moves:           convert(moves, func(row dischargedb.MovesOfEncounterRow) WardMove { return WardMove(row) }),
+		TreatmentLimits: settings.TreatmentLimits,
 	}
-	return err
+	return nil
 }
 
 func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span dischargedb.PeakScoresParams) error {
@@ -95,7 +105,9 @@ func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span discharge
 		return scores
 	})
 	for _, table := range clinical.ScoreTables {
-		course, err := dischargedb.New(tx).ScoreCourse(ctx, dischargedb.ScoreCourseParams{EncounterID: span.EncounterID, Name: table.Name, Until: span.Until, Slices: coursePoints})
+		course, err := dischargedb.New(tx).ScoreCourse(ctx, dischargedb.ScoreCourseParams{
+			EncounterID: span.EncounterID, Name: table.Name, Until: span.Until, Slices: coursePoints,
+		})
 		if err != nil {
 			return err
 		}
@@ -124,14 +136,17 @@ func sumUp(alerts []AlertResponse) (times ResponseTimes) {
 		if !alert.Paged {
 			continue
 		}
-		if times.Paged++; alert.ResponseSeconds != nil {
+		times.Paged++
+		if alert.ResponseSeconds != nil {
 			seconds = append(seconds, *alert.ResponseSeconds)
 		}
 	}
 	slices.Sort(seconds)
-	if times.Answered = len(seconds); times.Answered > 0 {
+	times.Answered = len(seconds)
+	if times.Answered > 0 {
 		last := len(seconds) - 1
-		times.MedianSeconds, times.LongestSeconds = new((seconds[last/2]+seconds[(last+1)/2])/2), &seconds[last]
+		times.MedianSeconds = new((seconds[last/2] + seconds[(last+1)/2]) / 2)
+		times.LongestSeconds = &seconds[last]
 	}
 	return times
 }

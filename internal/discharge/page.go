@@ -104,7 +104,9 @@ func (v view) Plots() (plots []plot) {
 func (v view) plot(table *clinical.ScoreTable, course []CoursePoint) plot {
 	const left, width, bottom, height = 30, 590, 170, 160
 	levels := table.PagingLevels()
-	from, to, top := course[0].At, course[len(course)-1].At, levels[len(levels)-1].From+3
+	from := course[0].At
+	to := course[len(course)-1].At
+	top := levels[len(levels)-1].From + 3
 	for _, point := range course {
 		top = max(top, point.Total)
 	}

@@ -92,7 +92,16 @@ type ScoreRange struct {
 
 // course is where an early warning score's totals are kept.
 func (c *Content) course(name clinical.ScoreName) *[]CoursePoint {
-	return map[clinical.ScoreName]*[]CoursePoint{clinical.NEWS2: &c.NEWS2Course, clinical.PEWS: &c.PEWSCourse, clinical.Maternity: &c.MaternityCourse}[name]
+	switch name {
+	case clinical.NEWS2:
+		return &c.NEWS2Course
+	case clinical.PEWS:
+		return &c.PEWSCourse
+	case clinical.Maternity:
+		return &c.MaternityCourse
+	default:
+		return new([]CoursePoint) // the summary has no chart of it
+	}
 }
 
 // CoursePoint is one total.

@@ -15,10 +15,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
-	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/policy"
 )
 
@@ -44,186 +42,141 @@ type Standing struct {
 	RemindAt time.Time
 }
 
-// dossier is a stay with its latest summary, whose version is 0 if there is none.
-type dossier struct {
-	tx      *postgres.Tx
-	stay    models.Encounter
-	latest  models.DischargeSummary
-	bundles []models.SepsisBundle
-}
-
-func openDossier(ctx context.Context, tx *postgres.Tx, stay models.Encounter) (*dossier, error) {
-	d := &dossier{tx: tx, stay: stay}
-	var err error
-	if d.latest, err = dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: stay.ID}); err == nil || postgres.IsNoRows(err) {
-		d.bundles, err = dischargedb.New(tx).BundlesOfEncounter(ctx, stay.ID)
-	}
-	return d, err
-}
-
-func (d *dossier) status() Status { return Status(d.latest.Status) }
-
-// wanted leaves out a stay that is history from end to end.
-func (d *dossier) wanted() bool {
-	return d.stay.Status == clinical.Discharged && (!d.stay.Backfill || d.stay.LastHeardAt != nil)
-}
-
-func (d *dossier) bundleChanges() (changes int64) {
-	for _, bundle := range d.bundles {
-		changes += bundle.Version
-	}
-	return changes
-}
-
-// changedSince ignores a monitor that was left running, which would otherwise hold the summary up for good.
-func (d *dossier) changedSince(ctx context.Context, seq int64) (bool, error) {
-	if seq >= d.stay.Seq {
-		return false, nil
-	}
-	ignored, err := dischargedb.New(d.tx).CountSetsMonitoredAfter(ctx, dischargedb.CountSetsMonitoredAfterParams{
-		EncounterID: d.stay.ID, AfterSeq: seq, ThroughSeq: d.stay.Seq, DischargedAt: *d.stay.DischargedAt,
-	})
-	return d.stay.Seq-seq > ignored, err
-}
-
-// outdated reports whether the latest version may no longer tell the truth. Only
-// the chart and the bundles count: acknowledging an alert must not undo a signature.
-func (d *dossier) outdated(ctx context.Context) (bool, error) {
-	if !d.wanted() || d.bundleChanges() != d.latest.BundleChanges {
-		return true, nil
-	}
-	return d.changedSince(ctx, d.latest.ChartSeq)
-}
-
-func (d *dossier) scoringBehind(ctx context.Context, scorers []rules.Scorer) (bool, error) {
-	progress, err := scoring.ReadProgress(ctx, d.tx, d.stay.ID)
-	if err != nil {
-		return false, err
-	}
-	return d.changedSince(ctx, progress.Applied(d.stay, scorers...))
-}
-
-func (d *dossier) save(ctx context.Context) error {
-	row := &d.latest
-	return dischargedb.New(d.tx).SaveSummary(ctx, dischargedb.SaveSummaryParams{
-		EncounterID: row.EncounterID, Version: row.Version, Status: row.Status, ChartSeq: row.ChartSeq, BundleChanges: row.BundleChanges,
-		ChangedAt: row.ChangedAt, RemindAt: row.RemindAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy,
-	})
-}
-
-func (d *dossier) mark(ctx context.Context, by auth.Principal, status Status) error {
-	d.latest.Status, d.latest.ChangedAt = string(status), d.tx.Now
-	d.audit(ctx, by)
-	return d.save(ctx)
-}
-
-func (d *dossier) audit(ctx context.Context, by auth.Principal) {
-	d.tx.Audit(ctx, postgres.Entry{By: by, Action: postgres.Action("summary." + d.latest.Status), EncounterID: &d.stay.ID, Detail: fmt.Sprintf("version %d", d.latest.Version)})
-}
-
 // Prepare drafts, replaces or withdraws a stay's summary, and reminds of an unsigned one, as is due. It is safe to repeat.
-func (s Service) Prepare(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (standing Standing, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("prepare the summary of encounter %s: %w", encounterID, err)
-		}
-	}()
+func (s Service) Prepare(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (Standing, error) {
+	standing, err := s.prepare(ctx, tx, encounterID)
+	if err != nil {
+		return Standing{}, fmt.Errorf("prepare the summary of encounter %s: %w", encounterID, err)
+	}
+	return standing, nil
+}
+
+func (s Service) prepare(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (Standing, error) {
 	stay, err := chartdb.New(tx).LockEncounter(ctx, encounterID)
 	if err != nil {
-		return standing, err
+		return Standing{}, err
 	}
-	d, err := openDossier(ctx, tx, stay)
+	r, err := readStayRecord(ctx, tx, stay)
 	if err != nil {
-		return standing, err
+		return Standing{}, err
 	}
-	if d.wanted() {
-		standing.AwaitsScoring, err = s.renew(ctx, d)
-	} else if d.status().inForce() {
-		err = d.mark(ctx, auth.Vigil, Withdrawn)
-	}
-	if err == nil {
-		err = s.remind(ctx, d)
+	var awaitsScoring bool
+	switch {
+	case r.wanted():
+		awaitsScoring, err = s.renew(ctx, r)
+	case r.status().inForce():
+		err = r.mark(ctx, auth.Vigil, Withdrawn)
 	}
 	if err != nil {
-		return standing, err
+		return Standing{}, err
 	}
-	if standing.Ward, standing.Version, standing.Status = stay.Ward, d.latest.Version, d.status(); standing.Status == Draft {
-		standing.RemindAt = d.latest.RemindAt
+	if err := s.remind(ctx, r); err != nil {
+		return Standing{}, err
 	}
 	unpublished, err := dischargedb.New(tx).UnpublishedSummaries(ctx, encounterID)
-	standing.Unpublished = len(unpublished) > 0
-	return standing, err
+	if err != nil {
+		return Standing{}, err
+	}
+	standing := Standing{
+		Ward: stay.Ward, Version: r.latest.Version, Status: r.status(), AwaitsScoring: awaitsScoring, Unpublished: len(unpublished) > 0,
+	}
+	if standing.Status == Draft {
+		standing.RemindAt = r.latest.RemindAt
+	}
+	return standing, nil
 }
 
 // renew makes a version unless the latest still says what there is to say.
-func (s Service) renew(ctx context.Context, d *dossier) (awaitsScoring bool, err error) {
-	if d.status().inForce() {
-		if outdated, err := d.outdated(ctx); err != nil || !outdated {
+func (s Service) renew(ctx context.Context, r *stayRecord) (awaitsScoring bool, err error) {
+	if r.status().inForce() {
+		outdated, err := r.outdated(ctx)
+		if err != nil {
 			return false, err
 		}
+		if !outdated {
+			return false, nil
+		}
 	}
-	if behind, err := d.scoringBehind(ctx, rules.Scorers(&s.Policy.Rules)); err != nil || behind {
-		return behind, err
-	}
-	// Read again, since the sepsis scorer may have changed a bundle just before it caught up.
-	if d.bundles, err = dischargedb.New(d.tx).BundlesOfEncounter(ctx, d.stay.ID); err != nil {
-		return false, err
-	}
-	content, err := s.gather(ctx, d.tx, d.stay, d.bundles)
+	behind, err := r.scoringBehind(ctx, rules.Scorers(&s.Policy.Rules))
 	if err != nil {
 		return false, err
 	}
-	next := dischargedb.InsertSummaryParams{
-		EncounterID: d.stay.ID, Version: d.latest.Version + 1, ChartSeq: d.stay.Seq, BundleChanges: d.bundleChanges(), Now: d.tx.Now, RemindAt: d.tx.Now.Add(s.RemindAfter),
+	if behind {
+		return true, nil
 	}
-	if next.Content, err = json.Marshal(content); err != nil {
-		return false, err
+	return false, s.draft(ctx, r)
+}
+
+// draft gathers the stay again, and stores the result as a new version if it differs from the one in force.
+func (s Service) draft(ctx context.Context, r *stayRecord) error {
+	// Read again, since the sepsis scorer may have changed a bundle just before it caught up.
+	bundles, err := dischargedb.New(r.tx).BundlesOfEncounter(ctx, r.stay.ID)
+	if err != nil {
+		return err
 	}
-	if d.status().inForce() {
-		if bytes.Equal(next.Content, d.latest.Content) {
-			d.latest.ChartSeq, d.latest.BundleChanges = next.ChartSeq, next.BundleChanges
-			return false, d.save(ctx)
+	r.bundles = bundles
+	content, err := s.gather(ctx, r.tx, r.stay, bundles)
+	if err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	if r.status().inForce() && bytes.Equal(encoded, r.latest.Content) {
+		r.latest.ChartSeq = r.stay.Seq
+		r.latest.BundleChanges = r.bundleChanges()
+		return r.save(ctx)
+	}
+	remindAt := r.tx.Now.Add(s.RemindAfter)
+	if r.status() == Draft {
+		remindAt = r.latest.RemindAt // or a trickle of results would put the reminder off for good
+	}
+	if r.status().inForce() {
+		if err := r.mark(ctx, auth.Vigil, Superseded); err != nil {
+			return err
 		}
-		if d.status() == Draft {
-			next.RemindAt = d.latest.RemindAt // or a trickle of results would put the reminder off for good
-		}
-		if err := d.mark(ctx, auth.Vigil, Superseded); err != nil {
-			return false, err
-		}
 	}
-	if d.latest, err = dischargedb.New(d.tx).InsertSummary(ctx, next); err == nil {
-		d.audit(ctx, auth.Vigil)
+	r.latest, err = dischargedb.New(r.tx).InsertSummary(ctx, dischargedb.InsertSummaryParams{
+		EncounterID: r.stay.ID, Version: r.latest.Version + 1, Content: encoded,
+		ChartSeq: r.stay.Seq, BundleChanges: r.bundleChanges(), Now: r.tx.Now, RemindAt: remindAt,
+	})
+	if err != nil {
+		return err
 	}
-	return false, err
+	r.audit(ctx, auth.Vigil)
+	return nil
 }
 
 // remind raises an alert about a draft whose time has come, and ends it once there is no draft.
 // The alert has a subject of its own, since a stay's alerts end with the stay.
-func (s Service) remind(ctx context.Context, d *dossier) error {
+func (s Service) remind(ctx context.Context, r *stayRecord) error {
 	const rule = clinical.RuleSummaryUnsigned
-	if d.latest.Version == 0 || d.status() == Draft && d.tx.Now.Before(d.latest.RemindAt) {
+	isEarly := r.status() == Draft && r.tx.Now.Before(r.latest.RemindAt)
+	if r.latest.Version == 0 || isEarly {
 		return nil
 	}
-	subjectID := alerts.SubjectFor(rule, d.stay.ID.String())
-	return alerts.Update(ctx, d.tx, &s.Policy.Alerts, subjectID, func(account *alerts.Subject) error {
-		current := account.Current(rule, false)
-		if d.status() != Draft {
-			account.Resolve(current, d.latest.SignedBy, "the summary was "+d.latest.Status)
+	subjectID := alerts.SubjectFor(rule, r.stay.ID.String())
+	return alerts.Update(ctx, r.tx, &s.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
+		current := subject.Current(rule, false)
+		if r.status() != Draft {
+			subject.Resolve(current, r.latest.SignedBy, "the summary was "+r.latest.Status)
 			return nil
 		}
 		finding := clinical.Finding{
-			Rule: rule, At: d.tx.Now, Severity: clinical.Warning, Step: 1,
-			Summary: fmt.Sprintf("The discharge summary of encounter %s is not signed", d.stay.ID), Response: "A physician should read it and sign it.",
+			Rule: rule, At: r.tx.Now, Severity: clinical.Warning, Step: 1,
+			Summary: fmt.Sprintf("The discharge summary of encounter %s is not signed", r.stay.ID), Response: "A physician should read it and sign it.",
 		}
 		if current != nil {
 			finding.Level = current.Level + finding.Step
 		}
-		account.Ward, d.latest.RemindAt = d.stay.Ward, d.tx.Now.Add(s.RemindAfter)
-		account.Apply(finding, triage.Origin{Raiser: "discharge-summary"})
-		err := dischargedb.New(d.tx).NoteReminder(ctx, dischargedb.NoteReminderParams{SubjectID: subjectID, EncounterID: d.stay.ID})
+		subject.Ward = r.stay.Ward
+		r.latest.RemindAt = r.tx.Now.Add(s.RemindAfter)
+		subject.Apply(finding, triage.Origin{Raiser: "discharge-summary"})
+		err := dischargedb.New(r.tx).NoteReminder(ctx, dischargedb.NoteReminderParams{SubjectID: subjectID, EncounterID: r.stay.ID})
 		if err != nil {
 			return err
 		}
-		return d.save(ctx)
+		return r.save(ctx)
 	})
 }

@@ -22,7 +22,8 @@ func Workflow(ctx workflow.Context, input flow.SummaryInput) (activity.Progress,
 		return progress, err
 	}
 	wake := workflow.GetSignalChannel(ctx, flow.WakeSignal)
-	for pause := firstPause; ; {
+	pause := firstPause
+	for {
 		for wake.ReceiveAsync(nil) {
 		}
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
@@ -31,15 +32,20 @@ func Workflow(ctx workflow.Context, input flow.SummaryInput) (activity.Progress,
 		if err := advance(ctx, input, &progress); err != nil {
 			return progress, err
 		}
-		state, until, waiting := string(progress.Status), progress.RemindAt, "Until the next reminder to sign"
+		state := string(progress.Status)
+		until := progress.RemindAt
+		waiting := "Until the next reminder to sign"
 		switch {
 		case progress.AwaitsScoring:
-			state, waiting = "awaiting_scoring", "Until scoring may have caught up"
+			state = "awaiting_scoring"
+			waiting = "Until scoring may have caught up"
 		case progress.Unpublished:
-			state, waiting = "unpublished", "Until the next try at the object store and the queue"
+			state = "unpublished"
+			waiting = "Until the next try at the object store and the queue"
 		}
 		if progress.AwaitsScoring || progress.Unpublished {
-			until, pause = workflow.Now(ctx).Add(pause), min(2*pause, longestPause)
+			until = workflow.Now(ctx).Add(pause)
+			pause = min(2*pause, longestPause)
 		} else {
 			pause = firstPause
 		}
@@ -56,23 +62,26 @@ func Workflow(ctx workflow.Context, input flow.SummaryInput) (activity.Progress,
 func advance(ctx workflow.Context, input flow.SummaryInput, progress *activity.Progress) error {
 	var activities *activity.Activities
 	preparing := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary: "Bring the summary up to date with the stay", StartToCloseTimeout: 30 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: longestPause},
+		Summary: "Bring the summary up to date with the stay", StartToCloseTimeout: 30 * time.Second,
+		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: longestPause},
 	})
 	var prepared activity.Progress
 	if err := flow.LocalActivity(preparing, activities.PrepareSummary, input.EncounterID).Get(ctx, &prepared); err != nil {
 		return err
 	}
-	if *progress = prepared; !progress.Unpublished {
+	*progress = prepared
+	if !progress.Unpublished {
 		return nil
 	}
 	// No retries here: the loop retries, so that an object store that is down holds up no new version, withdrawal or reminder.
 	publishing := workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary: "Store the summary, and announce it", StartToCloseTimeout: 30 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+		Summary: "Store the summary, and announce it", StartToCloseTimeout: 30 * time.Second,
+		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
 	if err := flow.LocalActivity(publishing, activities.PublishSummary, input.EncounterID).Get(ctx, nil); err != nil {
 		workflow.GetLogger(ctx).Warn("could not publish the discharge summary", "error", err)
-	} else {
-		progress.Unpublished = false
+		return nil
 	}
+	progress.Unpublished = false
 	return nil
 }

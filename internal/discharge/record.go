@@ -1,0 +1,98 @@
+package discharge
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
+	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+)
+
+// stayRecord is a stay with its latest summary, whose version is 0 if there is none.
+type stayRecord struct {
+	tx      *postgres.Tx
+	stay    models.Encounter
+	latest  models.DischargeSummary
+	bundles []models.SepsisBundle
+}
+
+func readStayRecord(ctx context.Context, tx *postgres.Tx, stay models.Encounter) (*stayRecord, error) {
+	latest, err := dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: stay.ID})
+	if err != nil && !postgres.IsNoRows(err) {
+		return nil, err
+	}
+	bundles, err := dischargedb.New(tx).BundlesOfEncounter(ctx, stay.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &stayRecord{tx: tx, stay: stay, latest: latest, bundles: bundles}, nil
+}
+
+func (r *stayRecord) status() Status { return Status(r.latest.Status) }
+
+// wanted leaves out a stay that is history from end to end.
+func (r *stayRecord) wanted() bool {
+	return r.stay.Status == clinical.Discharged && (!r.stay.Backfill || r.stay.LastHeardAt != nil)
+}
+
+func (r *stayRecord) bundleChanges() (changes int64) {
+	for _, bundle := range r.bundles {
+		changes += bundle.Version
+	}
+	return changes
+}
+
+// changedSince ignores a monitor that was left running, which would otherwise hold the summary up for good.
+func (r *stayRecord) changedSince(ctx context.Context, seq int64) (bool, error) {
+	if seq >= r.stay.Seq {
+		return false, nil
+	}
+	ignored, err := dischargedb.New(r.tx).CountSetsMonitoredAfter(ctx, dischargedb.CountSetsMonitoredAfterParams{
+		EncounterID: r.stay.ID, AfterSeq: seq, ThroughSeq: r.stay.Seq, DischargedAt: *r.stay.DischargedAt,
+	})
+	return r.stay.Seq-seq > ignored, err
+}
+
+// outdated reports whether the latest version may no longer tell the truth. Only
+// the chart and the bundles count: acknowledging an alert must not undo a signature.
+func (r *stayRecord) outdated(ctx context.Context) (bool, error) {
+	if !r.wanted() || r.bundleChanges() != r.latest.BundleChanges {
+		return true, nil
+	}
+	return r.changedSince(ctx, r.latest.ChartSeq)
+}
+
+func (r *stayRecord) scoringBehind(ctx context.Context, scorers []rules.Scorer) (bool, error) {
+	progress, err := scoring.ReadProgress(ctx, r.tx, r.stay.ID)
+	if err != nil {
+		return false, err
+	}
+	return r.changedSince(ctx, progress.Applied(r.stay, scorers...))
+}
+
+func (r *stayRecord) save(ctx context.Context) error {
+	row := &r.latest
+	return dischargedb.New(r.tx).SaveSummary(ctx, dischargedb.SaveSummaryParams{
+		EncounterID: row.EncounterID, Version: row.Version, Status: row.Status, ChartSeq: row.ChartSeq, BundleChanges: row.BundleChanges,
+		ChangedAt: row.ChangedAt, RemindAt: row.RemindAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy,
+	})
+}
+
+func (r *stayRecord) mark(ctx context.Context, by auth.Principal, status Status) error {
+	r.latest.Status = string(status)
+	r.latest.ChangedAt = r.tx.Now
+	r.audit(ctx, by)
+	return r.save(ctx)
+}
+
+func (r *stayRecord) audit(ctx context.Context, by auth.Principal) {
+	r.tx.Audit(ctx, postgres.Entry{
+		By: by, Action: postgres.Action("summary." + r.latest.Status), EncounterID: &r.stay.ID,
+		Detail: fmt.Sprintf("version %d", r.latest.Version),
+	})
+}
