@@ -29,7 +29,8 @@ func (b *buffer) Handle(ctx context.Context, batch []*consume.Record) (durable [
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.stuck {
-		if durable, err = b.flush(ctx); err != nil {
+		durable, err = b.flush(ctx)
+		if err != nil {
 			return durable, err
 		}
 	}
@@ -38,7 +39,8 @@ func (b *buffer) Handle(ctx context.Context, batch []*consume.Record) (durable [
 		return durable, err
 	}
 	if len(b.entries) == 0 {
-		b.since, b.bytes = time.Now(), 0
+		b.since = time.Now()
+		b.bytes = 0
 	}
 	b.entries = append(b.entries, entries...)
 	for _, record := range batch {

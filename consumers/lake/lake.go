@@ -68,10 +68,7 @@ func (w writer) stage(ctx context.Context, entries []entry) (durable []*consume.
 			return err
 		})
 	}
-	// A full disk or a refused key is no record's fault, any more than an outage is.
-	if err = uploads.Wait(); err != nil {
-		err = problem.Outage(err)
-	}
+	uploadErr := uploads.Wait()
 	for _, e := range entries {
 		if failed[e.shard] {
 			left = append(left, e)
@@ -79,11 +76,16 @@ func (w writer) stage(ctx context.Context, entries []entry) (durable []*consume.
 			durable = append(durable, e.record)
 		}
 	}
-	return durable, left, err
+	if uploadErr != nil {
+		// A full disk or a refused key is no record's fault, any more than an outage is.
+		return durable, left, problem.Outage(uploadErr)
+	}
+	return durable, nil, nil
 }
 
 func decode(batch []*consume.Record) ([]entry, error) {
-	entries, refusals := make([]entry, len(batch)), consume.Refusals{}
+	entries := make([]entry, len(batch))
+	refusals := consume.Refusals{}
 	for i, record := range batch {
 		var err error
 		switch record.Topic {
@@ -106,9 +108,12 @@ func decode(batch []*consume.Record) ([]entry, error) {
 
 func entryOf[E consume.Headed](record *consume.Record, rowsOf func(E) []lake.Row) (entry, error) {
 	event, err := consume.Decode[E](record)
+	if err != nil {
+		return entry{}, err
+	}
 	head := event.Head()
-	if err != nil || head.EncounterID == events.CanaryEncounter {
-		return entry{record: record}, err
+	if head.EncounterID == events.CanaryEncounter {
+		return entry{record: record}, nil
 	}
 	rows := rowsOf(event)
 	if err := lake.Check(rows); err != nil {

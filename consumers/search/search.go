@@ -41,7 +41,8 @@ type work struct {
 }
 
 func (x indexer) Handle(ctx context.Context, batch []*consume.Record) ([]*consume.Record, error) {
-	w, refusals := work{}, consume.Refusals{}
+	var w work
+	refusals := consume.Refusals{}
 	for _, record := range batch {
 		if err := w.add(record); err != nil {
 			refusals[record] = err
@@ -50,13 +51,20 @@ func (x indexer) Handle(ctx context.Context, batch []*consume.Record) ([]*consum
 	if len(refusals) > 0 {
 		return nil, refusals
 	}
-	patients, patientsErr := search.OfPatients(ctx, x.db, w.patients)
-	scores, scoresErr := search.OfComaScores(ctx, x.db, w.scores)
-	alerts, alertsErr := search.OfAlerts(ctx, x.db, w.alerts)
-	if err := errors.Join(patientsErr, scoresErr, alertsErr); err != nil {
+	patients, err := search.OfPatients(ctx, x.db, w.patients)
+	if err != nil {
 		return nil, err
 	}
-	switch err := x.server.Write(ctx, slices.Concat(w.documents, patients, scores, alerts)); {
+	scores, err := search.OfComaScores(ctx, x.db, w.scores)
+	if err != nil {
+		return nil, err
+	}
+	alerts, err := search.OfAlerts(ctx, x.db, w.alerts)
+	if err != nil {
+		return nil, err
+	}
+	err = x.server.Write(ctx, slices.Concat(w.documents, patients, scores, alerts))
+	switch {
 	case errors.Is(err, search.ErrUnavailable):
 		return nil, problem.Outage(err)
 	case err != nil:
@@ -68,38 +76,73 @@ func (x indexer) Handle(ctx context.Context, batch []*consume.Record) ([]*consum
 }
 
 func (w *work) add(record *consume.Record) error {
-	var documents []search.Versioned
-	var err error
 	switch record.Topic {
 	case events.EncounterStatusChanged:
-		event, err := consume.Decode[events.Encounter](record)
-		w.patients = append(w.patients, event.PatientID)
-		return err
+		return w.addPatient(record)
 	case events.GCSScored:
-		event, err := consume.Decode[events.GCS](record)
-		w.scores = append(w.scores, search.Span{EncounterID: event.EncounterID, Since: event.Score.At, Until: event.Score.At})
-		return err
+		return w.addComaScore(record)
 	case events.ObservationRecorded:
-		var event events.Set
-		event, err = consume.Decode[events.Set](record)
-		documents = search.OfSet(event)
+		return w.addReadings(record)
 	case events.SepsisBundleCreated, events.SepsisBundleUpdated:
-		var event events.BundleChange
-		event, err = consume.Decode[events.BundleChange](record)
-		documents = append(documents, search.OfBundle(event.Bundle))
+		return w.addBundle(record)
 	default:
-		event, err := consume.Decode[events.AlertChange](record)
-		if err == nil && (event.Alert.ID == uuid.Nil || event.Alert.Version < 1) {
-			err = incomplete(record)
-		}
-		w.alerts = append(w.alerts, event.Alert)
+		return w.addAlert(record)
+	}
+}
+
+func (w *work) addPatient(record *consume.Record) error {
+	event, err := consume.Decode[events.Encounter](record)
+	if err != nil {
 		return err
 	}
-	if err == nil && (len(documents) == 0 || slices.ContainsFunc(documents, func(d search.Versioned) bool { return d.ID == uuid.Nil || d.Version < 1 })) {
-		err = incomplete(record)
+	w.patients = append(w.patients, event.PatientID)
+	return nil
+}
+
+func (w *work) addComaScore(record *consume.Record) error {
+	event, err := consume.Decode[events.GCS](record)
+	if err != nil {
+		return err
+	}
+	w.scores = append(w.scores, search.Span{EncounterID: event.EncounterID, Since: event.Score.At, Until: event.Score.At})
+	return nil
+}
+
+func (w *work) addReadings(record *consume.Record) error {
+	event, err := consume.Decode[events.Set](record)
+	if err != nil {
+		return err
+	}
+	return w.addDocuments(record, search.OfSet(event)...)
+}
+
+func (w *work) addBundle(record *consume.Record) error {
+	event, err := consume.Decode[events.BundleChange](record)
+	if err != nil {
+		return err
+	}
+	return w.addDocuments(record, search.OfBundle(event.Bundle))
+}
+
+func (w *work) addAlert(record *consume.Record) error {
+	event, err := consume.Decode[events.AlertChange](record)
+	if err != nil {
+		return err
+	}
+	if event.Alert.ID == uuid.Nil || event.Alert.Version < 1 {
+		return incomplete(record)
+	}
+	w.alerts = append(w.alerts, event.Alert)
+	return nil
+}
+
+func (w *work) addDocuments(record *consume.Record, documents ...search.Versioned) error {
+	isUnidentified := func(d search.Versioned) bool { return d.ID == uuid.Nil || d.Version < 1 }
+	if len(documents) == 0 || slices.ContainsFunc(documents, isUnidentified) {
+		return incomplete(record)
 	}
 	w.documents = append(w.documents, documents...)
-	return err
+	return nil
 }
 
 func incomplete(record *consume.Record) error {

@@ -36,10 +36,14 @@ func Compaction(ctx workflow.Context, progress flow.Compaction) (flow.Compaction
 			err := workflow.ExecuteActivity(ctx, activities.CompactShard, shard).Get(ctx, &done)
 			if temporal.IsCanceledError(err) {
 				return progress, err
-			} else if err != nil {
-				progress.Failed, progress.Failure = progress.Failed+1, cause(err)
 			}
-			progress.After, progress.Files, progress.Rows = string(shard), progress.Files+done.Files, progress.Rows+done.Rows
+			if err != nil {
+				progress.Failed++
+				progress.Failure = cause(err)
+			}
+			progress.After = string(shard)
+			progress.Files += done.Files
+			progress.Rows += done.Rows
 		}
 	}
 	return progress, workflow.NewContinueAsNewError(ctx, flow.CompactionWorkflow, progress)

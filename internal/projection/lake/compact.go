@@ -53,24 +53,29 @@ type Compacted struct {
 // Compact moves a shard's staged rows into its table file. It may be cut short anywhere, repeated, or run
 // twice at once: the file is replaced only if it is still the one that was read, and inputs are deleted last.
 func (l Lake) Compact(ctx context.Context, shard Shard) (done Compacted, err error) {
-	for from := ""; ; {
+	from := ""
+	for {
 		keys, err := l.Bucket.List(ctx, shard.stagedPrefix(), from, listed)
 		if err != nil || len(keys) == 0 {
 			return done, err
 		}
-		added, merged, err := l.merge(ctx, shard, keys)
-		if errors.Is(err, s3.ErrChanged) {
+		added, merged, mergeErr := l.merge(ctx, shard, keys)
+		if errors.Is(mergeErr, s3.ErrChanged) {
 			continue
 		}
 		done.Rows += added
+		// Even when one file was unreadable, the others have been merged.
 		for _, key := range merged {
 			if err := l.Bucket.Delete(ctx, key); err != nil {
 				return done, err
 			}
 			done.Files++
 		}
-		if err != nil || len(keys) < listed {
-			return done, err
+		if mergeErr != nil {
+			return done, mergeErr
+		}
+		if len(keys) < listed {
+			return done, nil
 		}
 		from = keys[len(keys)-1]
 	}
@@ -93,7 +98,8 @@ func (l Lake) merge(ctx context.Context, shard Shard, keys []string) (added int,
 		if !stagedKey.MatchString(key) {
 			continue
 		}
-		switch _, err := l.mergeObject(ctx, table, key); {
+		_, err := l.mergeObject(ctx, table, key)
+		switch {
 		case err == nil:
 			merged = append(merged, key)
 		case errors.Is(err, s3.ErrNotFound): // another compaction has taken it
@@ -103,7 +109,8 @@ func (l Lake) merge(ctx context.Context, shard Shard, keys []string) (added int,
 			return 0, nil, err
 		}
 	}
-	if added = table.count() - before; added > 0 {
+	added = table.count() - before
+	if added > 0 {
 		content, err := table.finish()
 		if err != nil {
 			return 0, nil, fmt.Errorf("encode %s: %w", shard.tableKey(), err)

@@ -55,7 +55,10 @@ func (f *typedFile[R]) merge(content []byte) error {
 		if errors.Is(err, io.EOF) {
 			return f.write(rows[:read])
 		}
-		if err := errors.Join(err, f.write(rows[:read])); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := f.write(rows[:read]); err != nil {
 			return err
 		}
 	}
@@ -65,7 +68,8 @@ func (f *typedFile[R]) write(rows []R) error {
 	fresh := rows[:0]
 	for _, row := range rows {
 		if _, repeated := f.seen[row.identity()]; !repeated {
-			f.seen[row.identity()], fresh = struct{}{}, append(fresh, row)
+			f.seen[row.identity()] = struct{}{}
+			fresh = append(fresh, row)
 		}
 	}
 	_, err := f.writer.Write(fresh)

@@ -13,7 +13,11 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/s3"
 )
 
-const incoming, tables, contentType = "incoming/", "tables/", "application/vnd.apache.parquet"
+const (
+	incoming    = "incoming/"
+	tables      = "tables/"
+	contentType = "application/vnd.apache.parquet"
+)
 
 // Kind names a table.
 type Kind string

@@ -64,13 +64,15 @@ func SetRows(set events.Set) []Row {
 	rows := make([]Row, len(set.Observations))
 	for i, o := range set.Observations {
 		row := Observation{
-			EventID: set.ID, RecordedAt: set.OccurredAt, ID: o.ID, EncounterID: set.EncounterID, PatientID: set.PatientID, Seq: set.Seq, Ward: set.Ward,
-			Measure: o.Measure, EffectiveAt: o.EffectiveAt, Code: o.Value.Code, Comparator: o.Comparator, Unit: o.Unit, ReportedValue: o.ReportedValue,
+			EventID: set.ID, RecordedAt: set.OccurredAt, ID: o.ID, EncounterID: set.EncounterID, PatientID: set.PatientID,
+			Seq: set.Seq, Ward: set.Ward, Measure: o.Measure, EffectiveAt: o.EffectiveAt,
+			Code: o.Value.Code, Comparator: o.Comparator, Unit: o.Unit, ReportedValue: o.ReportedValue,
 			Source: o.Source, Flag: o.Flag, Status: o.Status, Replaces: o.Replaces, Backfill: set.Backfill,
 		}
 		// Only a number's unit has been checked; that of a code could be any text.
 		if o.Value.IsNumber() {
-			row.Value, row.ReportedUnit = new(o.Value.Number.InexactFloat64()), o.ReportedUnit
+			row.Value = new(o.Value.Number.InexactFloat64())
+			row.ReportedUnit = o.ReportedUnit
 		}
 		rows[i] = row
 	}

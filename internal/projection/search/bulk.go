@@ -20,12 +20,12 @@ func (s *Server) Write(ctx context.Context, documents []Versioned) error {
 	if len(documents) == 0 {
 		return nil
 	}
-	behind, err := s.prepared(ctx)
+	indexOf, err := s.prepared(ctx)
 	if err != nil {
 		return err
 	}
 	return s.bulk(ctx, documents, func(kind Kind) []string {
-		if behind[s.nextAlias(kind)] == "" {
+		if indexOf[s.nextAlias(kind)] == "" {
 			return []string{s.alias(kind)}
 		}
 		return []string{s.alias(kind), s.nextAlias(kind)}
@@ -33,12 +33,14 @@ func (s *Server) Write(ctx context.Context, documents []Versioned) error {
 }
 
 type bulkAction struct {
-	Index struct {
-		Alias       string    `json:"_index"`
-		ID          uuid.UUID `json:"_id"`
-		Version     int64     `json:"version"`
-		VersionType string    `json:"version_type"`
-	} `json:"index"`
+	Index bulkTarget `json:"index"`
+}
+
+type bulkTarget struct {
+	Alias       string    `json:"_index"`
+	ID          uuid.UUID `json:"_id"`
+	Version     int64     `json:"version"`
+	VersionType string    `json:"version_type"`
 }
 
 type bulkReply struct {
@@ -56,8 +58,7 @@ func (s *Server) bulk(ctx context.Context, documents []Versioned, aliases func(K
 				return fmt.Errorf("%s %s cannot be written as JSON", document.Kind, document.ID)
 			}
 			for _, alias := range aliases(document.Kind) {
-				var action bulkAction
-				action.Index.Alias, action.Index.ID, action.Index.Version, action.Index.VersionType = alias, document.ID, document.Version, "external"
+				action := bulkAction{bulkTarget{Alias: alias, ID: document.ID, Version: document.Version, VersionType: "external"}}
 				if err := lines.Encode(action); err != nil {
 					return err
 				}
@@ -66,7 +67,9 @@ func (s *Server) bulk(ctx context.Context, documents []Versioned, aliases func(K
 			}
 		}
 		// Without RequireAlias, a write that a rebuild overtook would create an index with guessed mappings.
-		reply, err := call[bulkReply](ctx, s, esapi.BulkRequest{Body: &content, RequireAlias: new(true), FilterPath: []string{"items.*.status", "items.*.error.type", "error.type"}})
+		reply, err := call[bulkReply](ctx, s, esapi.BulkRequest{
+			Body: &content, RequireAlias: new(true), FilterPath: []string{"items.*.status", "items.*.error.type", "error.type"},
+		})
 		if err != nil {
 			return err
 		}

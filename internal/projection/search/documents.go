@@ -116,7 +116,8 @@ func OfPatients(ctx context.Context, database *postgres.DB, ids []uuid.UUID) ([]
 	}
 	documents := make([]Versioned, len(rows))
 	for i, row := range rows {
-		patient, stay := row.Patient, row.Encounter
+		patient := row.Patient
+		stay := row.Encounter
 		documents[i] = Versioned{Document{
 			Kind: Patient, ID: patient.ID, EncounterID: stay.ID, Ward: stay.Ward, Bed: stay.Bed, At: stay.AdmittedAt, Status: Status(stay.Status),
 			Name: patient.Name, MRN: patient.MRN, Authority: patient.Authority,
@@ -141,7 +142,9 @@ func OfComaScores(ctx context.Context, database *postgres.DB, spans []Span) ([]V
 	}
 	query := searchdb.ComaScoresToIndexParams{Scorer: rules.GCSScorer}
 	for _, span := range spans {
-		query.EncounterIds, query.Since, query.Until = append(query.EncounterIds, span.EncounterID), append(query.Since, span.Since), append(query.Until, span.Until)
+		query.EncounterIds = append(query.EncounterIds, span.EncounterID)
+		query.Since = append(query.Since, span.Since)
+		query.Until = append(query.Until, span.Until)
 	}
 	rows, err := searchdb.New(database).ComaScoresToIndex(ctx, query)
 	if err != nil {

@@ -68,7 +68,8 @@ func (f Finder) Find(ctx context.Context, by auth.Principal, query Query) (Found
 	if errors.Is(err, ErrUnavailable) {
 		slog.Warn("a search failed", "error", err)
 		return Found{}, problem.Unavailable("search is unavailable, because its server is down or still starting; scores and pages do not depend on it")
-	} else if err != nil {
+	}
+	if err != nil {
 		return Found{}, err
 	}
 	return found, f.DB.InTx(ctx, func(tx *postgres.Tx) error {
@@ -99,6 +100,9 @@ func (s *Server) find(ctx context.Context, query Query) (Found, error) {
 	defer cancel()
 	// Part of an answer would pass for the whole of it.
 	reply, err := call[searchReply](ctx, s, esapi.SearchRequest{Index: aliases, Body: body(query.request()), AllowPartialSearchResults: new(false)})
+	if err != nil {
+		return Found{}, err
+	}
 	found := Found{Documents: []Document{}, Total: reply.Hits.Total.Value, Facets: map[Facet][]FacetCount{}}
 	hits := reply.Hits.Hits
 	for _, hit := range hits[:min(len(hits), query.Size)] {
@@ -113,5 +117,5 @@ func (s *Server) find(ctx context.Context, query Query) (Found, error) {
 			found.Facets[facet][i] = FacetCount{Value: bucket.Key, Count: bucket.Count}
 		}
 	}
-	return found, err
+	return found, nil
 }

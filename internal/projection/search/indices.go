@@ -23,13 +23,16 @@ func (s *Server) nextAlias(kind Kind) string { return s.alias(kind) + "-next" }
 // indices gives the index behind each alias that exists.
 func (s *Server) indices(ctx context.Context) (map[string]string, error) {
 	listed, err := call[map[string]struct{ Aliases map[string]nothing }](ctx, s, esapi.IndicesGetAliasRequest{Index: []string{s.prefix + "*"}})
-	behind := map[string]string{}
+	if err != nil {
+		return nil, err
+	}
+	indexOf := map[string]string{}
 	for index, entry := range listed {
 		for alias := range entry.Aliases {
-			behind[alias] = index
+			indexOf[alias] = index
 		}
 	}
-	return behind, err
+	return indexOf, nil
 }
 
 // Prepare creates the indices that are missing.
@@ -39,24 +42,25 @@ func (s *Server) Prepare(ctx context.Context) error {
 }
 
 func (s *Server) prepared(ctx context.Context) (map[string]string, error) {
-	behind, err := s.indices(ctx)
+	indexOf, err := s.indices(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, kind := range Kinds {
-		if behind[s.alias(kind)] != "" {
+		if indexOf[s.alias(kind)] != "" {
 			continue
 		}
 		// The name is fixed, so of two processes that start together one fails, and finds the other's index.
 		failure := s.create(ctx, s.alias(kind)+"-0", s.alias(kind))
-		if behind, err = s.indices(ctx); err != nil {
+		indexOf, err = s.indices(ctx)
+		if err != nil {
 			return nil, err
 		}
-		if behind[s.alias(kind)] == "" && failure != nil {
+		if indexOf[s.alias(kind)] == "" && failure != nil {
 			return nil, fmt.Errorf("%w: %w", ErrUnavailable, failure)
 		}
 	}
-	return behind, nil
+	return indexOf, nil
 }
 
 func (s *Server) create(ctx context.Context, index, alias string) error {
@@ -73,22 +77,23 @@ func (s *Server) create(ctx context.Context, index, alias string) error {
 }
 
 // promote swaps every alias at once. It names the indices that were filled, so it fails if one has been replaced since.
-func (s *Server) promote(ctx context.Context, behind map[string]string) error {
+func (s *Server) promote(ctx context.Context, indexOf map[string]string) error {
 	var actions []object
 	var filled []string
 	for _, kind := range Kinds {
-		next := behind[s.nextAlias(kind)]
+		next := indexOf[s.nextAlias(kind)]
 		filled = append(filled, next)
 		actions = append(actions,
-			object{"remove_index": object{"index": behind[s.alias(kind)]}},
+			object{"remove_index": object{"index": indexOf[s.alias(kind)]}},
 			object{"remove": object{"index": next, "alias": s.nextAlias(kind)}},
 			object{"add": object{"index": next, "alias": s.alias(kind), "is_write_index": true}},
 		)
 	}
 	_, err := call[nothing](ctx, s, esapi.IndicesRefreshRequest{Index: filled})
-	if err == nil {
-		_, err = call[nothing](ctx, s, esapi.IndicesUpdateAliasesRequest{Body: body(object{"actions": actions})})
+	if err != nil {
+		return fmt.Errorf("refresh the new indices: %w", err)
 	}
+	_, err = call[nothing](ctx, s, esapi.IndicesUpdateAliasesRequest{Body: body(object{"actions": actions})})
 	if err != nil {
 		return fmt.Errorf("put the new indices in place: %w", err)
 	}
@@ -96,11 +101,18 @@ func (s *Server) promote(ctx context.Context, behind map[string]string) error {
 }
 
 func (s *Server) dropNext(ctx context.Context) error {
-	behind, err := s.indices(ctx)
+	indexOf, err := s.indices(ctx)
+	if err != nil {
+		return err
+	}
 	for _, kind := range Kinds {
-		if index := behind[s.nextAlias(kind)]; index != "" && err == nil {
-			_, err = call[nothing](ctx, s, esapi.IndicesDeleteRequest{Index: []string{index}})
+		index := indexOf[s.nextAlias(kind)]
+		if index == "" {
+			continue
+		}
+		if _, err := call[nothing](ctx, s, esapi.IndicesDeleteRequest{Index: []string{index}}); err != nil {
+			return fmt.Errorf("delete index %s: %w", index, err)
 		}
 	}
-	return err
+	return nil
 }

@@ -76,7 +76,8 @@ func (q Query) request() object {
 	// Without text this is the index's own order, so the server need not sort.
 	order := []object{{"at": "desc"}, {"id": "asc"}}
 	if q.ranked() {
-		query["must"], order = matching(strings.TrimSpace(q.Text)), slices.Insert(order, 0, object{"_score": "desc"})
+		query["must"] = matching(strings.TrimSpace(q.Text))
+		order = slices.Insert(order, 0, object{"_score": "desc"})
 	}
 	facets := object{}
 	for _, facet := range q.Facets {
@@ -94,17 +95,26 @@ func (q Query) request() object {
 
 func (q Query) filters() []object {
 	filters := slices.Concat(anyOf("status", q.Statuses), anyOf("severity", q.Severities), anyOf("rule", q.Rules), anyOf("measure", q.Measures))
-	add := func(given bool, kind string, clause object) {
-		if given {
-			filters = append(filters, object{kind: clause})
-		}
+	if q.Ward != "" {
+		filters = append(filters, object{"term": object{"ward": q.Ward}})
 	}
-	add(q.Ward != "", "term", object{"ward": q.Ward})
-	add(q.EncounterID != uuid.Nil, "term", object{"encounter_id": q.EncounterID})
-	add(!q.From.IsZero(), "range", object{"at": object{"gte": q.From.UnixMilli(), "format": "epoch_millis"}})
-	add(!q.To.IsZero(), "range", object{"at": object{"lt": q.To.UnixMilli(), "format": "epoch_millis"}})
-	add(q.Min != nil || q.Max != nil, "range", object{"number": object{"gte": q.Min, "lte": q.Max}})
-	return append([]object{}, filters...)
+	if q.EncounterID != uuid.Nil {
+		filters = append(filters, object{"term": object{"encounter_id": q.EncounterID}})
+	}
+	if !q.From.IsZero() {
+		filters = append(filters, inRange("at", object{"gte": q.From.UnixMilli(), "format": "epoch_millis"}))
+	}
+	if !q.To.IsZero() {
+		filters = append(filters, inRange("at", object{"lt": q.To.UnixMilli(), "format": "epoch_millis"}))
+	}
+	if q.Min != nil || q.Max != nil {
+		filters = append(filters, inRange("number", object{"gte": q.Min, "lte": q.Max}))
+	}
+	return append([]object{}, filters...) // the server refuses null
+}
+
+func inRange(field string, bounds object) object {
+	return object{"range": object{field: bounds}}
 }
 
 func anyOf[Value ~string](field string, values []Value) []object {

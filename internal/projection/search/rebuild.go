@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/chart"
@@ -18,7 +19,6 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
 	"github.com/vigil-health/vigil/internal/platform/retry"
-	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/projection/search/searchdb"
 )
 
@@ -78,13 +78,15 @@ func (r Rebuild) lock(ctx context.Context) (unlock func(), err error) {
 	conn := pooled.Hijack()
 	unlock = func() { _ = conn.Close(context.WithoutCancel(ctx)) } // the lock ends with the connection
 	won, err := postgresdb.New(conn).TrySessionLock(ctx, postgresdb.TrySessionLockParams{Class: rebuildLockClass})
-	if err == nil && !won {
-		err = errors.New("another reindex is running")
-	}
 	if err != nil {
 		unlock()
+		return nil, fmt.Errorf("take the reindex lock: %w", err)
 	}
-	return unlock, err
+	if !won {
+		unlock()
+		return nil, errors.New("another reindex is running")
+	}
+	return unlock, nil
 }
 
 // page is some of a table's rows, in order of id, and their documents.
@@ -94,13 +96,13 @@ type page struct {
 	documents []Versioned
 }
 
-func pageOf[Row any](rows []Row, err error, document func(Row) Versioned) (page, error) {
+func pageOf[Row any](rows []Row, document func(Row) Versioned) page {
 	p := page{rows: len(rows)}
 	for _, row := range rows {
 		p.documents = append(p.documents, document(row))
 		p.last = p.documents[len(p.documents)-1].ID
 	}
-	return p, err
+	return p
 }
 
 // fill reads a page at a time, outside any transaction: a long one would keep vacuum off the outbox.
@@ -111,8 +113,10 @@ func (r Rebuild) fill(ctx context.Context) error {
 	}
 	var done int64
 	for _, read := range []func(context.Context, uuid.UUID) (page, error){r.stays, r.alerts, r.bundles, r.readings} {
-		for p := (page{rows: 1}); p.rows > 0; {
-			if p, err = read(ctx, p.last); err != nil {
+		after := uuid.Nil
+		for {
+			p, err := read(ctx, after)
+			if err != nil {
 				return fmt.Errorf("read from Postgres: %w", err)
 			}
 			if err := r.write(ctx, p.documents); err != nil {
@@ -120,6 +124,10 @@ func (r Rebuild) fill(ctx context.Context) error {
 			}
 			done += int64(p.rows)
 			r.Progress(done, total)
+			if p.rows == 0 {
+				break
+			}
+			after = p.last
 		}
 	}
 	return nil
@@ -128,13 +136,15 @@ func (r Rebuild) fill(ctx context.Context) error {
 // write waits out a short overload or restart, so that one does not cost hours of work.
 func (r Rebuild) write(ctx context.Context, documents []Versioned) error {
 	const timeout = 2 * time.Minute
-	backoff := retry.NewBackoff()
-	for deadline := time.Now().Add(timeout); ; {
-		err := r.Server.bulk(ctx, documents, func(kind Kind) []string { return []string{r.Server.nextAlias(kind)} })
-		if !errors.Is(err, ErrUnavailable) || time.Now().After(deadline) || !ticker.Sleep(ctx, backoff.NextBackOff()) {
-			return err
+	nextOnly := func(kind Kind) []string { return []string{r.Server.nextAlias(kind)} }
+	_, err := backoff.Retry(ctx, func() (nothing, error) {
+		err := r.Server.bulk(ctx, documents, nextOnly)
+		if err != nil && !errors.Is(err, ErrUnavailable) {
+			return nothing{}, backoff.Permanent(err)
 		}
-	}
+		return nothing{}, err
+	}, backoff.WithBackOff(retry.NewBackoff()), backoff.WithMaxElapsedTime(timeout))
+	return err
 }
 
 func (r Rebuild) stays(ctx context.Context, after uuid.UUID) (page, error) {
@@ -146,11 +156,18 @@ func (r Rebuild) stays(ctx context.Context, after uuid.UUID) (page, error) {
 	var patients []uuid.UUID
 	var spans []Span
 	for _, row := range rows {
-		patients, spans = append(patients, row.PatientID), append(spans, Span{row.ID, clinical.Beginning, time.Now().AddDate(1, 0, 0)})
+		patients = append(patients, row.PatientID)
+		spans = append(spans, Span{row.ID, clinical.Beginning, time.Now().AddDate(1, 0, 0)})
 	}
-	people, peopleErr := OfPatients(ctx, r.DB, patients)
-	scores, scoresErr := OfComaScores(ctx, r.DB, spans)
-	return page{rows: len(rows), last: rows[len(rows)-1].ID, documents: append(people, scores...)}, errors.Join(peopleErr, scoresErr)
+	people, err := OfPatients(ctx, r.DB, patients)
+	if err != nil {
+		return page{}, err
+	}
+	scores, err := OfComaScores(ctx, r.DB, spans)
+	if err != nil {
+		return page{}, err
+	}
+	return page{rows: len(rows), last: rows[len(rows)-1].ID, documents: append(people, scores...)}, nil
 }
 
 func (r Rebuild) alerts(ctx context.Context, after uuid.UUID) (page, error) {
@@ -168,12 +185,18 @@ func (r Rebuild) alerts(ctx context.Context, after uuid.UUID) (page, error) {
 
 func (r Rebuild) bundles(ctx context.Context, after uuid.UUID) (page, error) {
 	rows, err := searchdb.New(r.DB).BundlesToIndex(ctx, searchdb.BundlesToIndexParams{After: after, RowLimit: bulkSize})
-	return pageOf(rows, err, func(row models.SepsisBundle) Versioned { return OfBundle(sepsis.Bundle(row)) })
+	if err != nil {
+		return page{}, err
+	}
+	return pageOf(rows, func(row models.SepsisBundle) Versioned { return OfBundle(sepsis.Bundle(row)) }), nil
 }
 
 func (r Rebuild) readings(ctx context.Context, after uuid.UUID) (page, error) {
 	rows, err := searchdb.New(r.DB).ReadingsToIndex(ctx, searchdb.ReadingsToIndexParams{After: after, RowLimit: bulkSize})
-	return pageOf(rows, err, func(row searchdb.ReadingsToIndexRow) Versioned {
+	if err != nil {
+		return page{}, err
+	}
+	return pageOf(rows, func(row searchdb.ReadingsToIndexRow) Versioned {
 		return ofReading(chart.Observation(row.Observation), row.Observation.EncounterID, row.Ward, row.Version)
-	})
+	}), nil
 }

@@ -22,6 +22,9 @@ import (
 // ErrUnavailable marks a failure that is the server's, and says nothing about what was sent.
 var ErrUnavailable = errors.New("the search server is unavailable")
 
+// errUnreadable leaves out the decoder's own error, which could quote a document.
+var errUnreadable = fmt.Errorf("%w: its answer cannot be read", ErrUnavailable)
+
 const requestTimeout = 20 * time.Second
 
 var validPrefix = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
@@ -90,13 +93,16 @@ func call[Reply any](ctx context.Context, s *Server, request esapi.Request) (rep
 	}
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
-	if err == nil && response.IsError() {
+	if err != nil {
+		return reply, errUnreadable
+	}
+	if response.IsError() {
 		refused := refusal{Status: response.StatusCode}
 		_ = json.Unmarshal(content, &refused) // a proxy's error page leaves the status to speak
 		return reply, fmt.Errorf("the search server answered %w", refused)
 	}
-	if err != nil || json.Unmarshal(content, &reply) != nil {
-		return reply, fmt.Errorf("%w: its answer cannot be read", ErrUnavailable)
+	if err := json.Unmarshal(content, &reply); err != nil {
+		return reply, errUnreadable
 	}
 	return reply, nil
 }
