@@ -1,7 +1,6 @@
 package board
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -18,35 +17,41 @@ type bedsideForm struct {
 	Usual, More []*clinical.Definition
 }
 
-func (b *Board) loadBedsideForm(r *http.Request) (form bedsideForm, err error) {
-	if form.patient, err = b.loadPatient(r); err != nil {
-		return form, err
+func (b *Board) loadBedsideForm(r *http.Request) (bedsideForm, error) {
+	p, err := b.loadPatient(r)
+	if err != nil {
+		return bedsideForm{}, err
 	}
-	table := clinical.PrimaryTable(form.Situation())
-	usual := func(measures ...clinical.Measure) {
-		for _, measure := range measures {
-			form.Usual = append(form.Usual, measure.Definition())
-		}
+	usual, more := bedsideMeasures(clinical.PrimaryTable(p.Situation()))
+	return bedsideForm{patient: p, Usual: definitionsOf(usual), More: definitionsOf(more)}, nil
+}
+
+func bedsideMeasures(table *clinical.ScoreTable) (usual, more []clinical.Measure) {
+	usual = append(usual, clinical.RespiratoryRate)
+	if table.Parameter(clinical.RespiratoryDistress) != nil {
+		usual = append(usual, clinical.RespiratoryDistress)
 	}
-	ifScored := func(measure clinical.Measure) {
-		if table.Parameter(measure) != nil {
-			usual(measure)
-		}
-	}
-	usual(clinical.RespiratoryRate)
-	ifScored(clinical.RespiratoryDistress)
-	usual(clinical.SpO2)
+	usual = append(usual, clinical.SpO2)
 	if scoresHowMuchOxygen(table) {
-		usual(clinical.OxygenDevice, clinical.OxygenFlow)
+		usual = append(usual, clinical.OxygenDevice, clinical.OxygenFlow)
 	} else {
-		usual(clinical.OnOxygen)
-		form.More = append(form.More, clinical.OxygenFlow.Definition())
+		usual = append(usual, clinical.OnOxygen)
+		more = append(more, clinical.OxygenFlow)
 	}
-	usual(clinical.HeartRate, clinical.SystolicBP, clinical.DiastolicBP)
-	ifScored(clinical.CapillaryRefill)
-	usual(clinical.ACVPU, clinical.Temperature)
-	form.More = append(form.More, clinical.FiO2.Definition())
-	return form, nil
+	usual = append(usual, clinical.HeartRate, clinical.SystolicBP, clinical.DiastolicBP)
+	if table.Parameter(clinical.CapillaryRefill) != nil {
+		usual = append(usual, clinical.CapillaryRefill)
+	}
+	usual = append(usual, clinical.ACVPU, clinical.Temperature)
+	more = append(more, clinical.FiO2)
+	return usual, more
+}
+
+func definitionsOf(measures []clinical.Measure) (definitions []*clinical.Definition) {
+	for _, measure := range measures {
+		definitions = append(definitions, measure.Definition())
+	}
+	return definitions
 }
 
 func scoresHowMuchOxygen(table *clinical.ScoreTable) bool {
@@ -62,18 +67,22 @@ type resultPage struct {
 
 // loadResult gets the score from the rules themselves, so that a late pipeline cannot hold up the nurse at the bedside.
 func (b *Board) loadResult(r *http.Request) (result resultPage, err error) {
-	if result.patient, err = b.loadPatient(r); err != nil {
+	result.patient, err = b.loadPatient(r)
+	if err != nil {
 		return result, err
 	}
 	score, err := web.Transact(r.Context(), b.DB, func(tx *postgres.Tx) (*clinical.Score, error) {
 		return scoring.Preview(r.Context(), tx, rules.Primary(&b.Policy.Rules), result.Encounter, tx.Now.Add(-b.Policy.Rules.Freshness))
 	})
-	result.Scored = score != nil
-	result.Score = cmp.Or(score, result.Score)
-	result.Stale = result.Stale && score == nil
+	if err != nil {
+		return result, err
+	}
 	result.Behind = false
 	if score != nil {
+		result.Scored = true
+		result.Score = score
 		result.Table = score.Name.Table()
+		result.Stale = false
 	}
-	return result, err
+	return result, nil
 }

@@ -86,9 +86,13 @@ func TestTheNumberOfQueriesIsFixed(t *testing.T) {
 func BenchmarkBoardOf500(b *testing.B) {
 	h, read := open(b)
 	for bed := range 500 {
+		set := charttest.Well
+		if bed%5 == 0 {
+			set = collapsed
+		}
 		var chart []string
 		for minute := range 12 {
-			chart = append(chart, fmt.Sprintf("%dm %s", minute, map[bool]string{true: collapsed, false: charttest.Well}[bed%5 == 0]))
+			chart = append(chart, fmt.Sprintf("%dm %s", minute, set))
 		}
 		h.Admit("4B").Record(strings.Join(chart, ";"))
 	}

@@ -97,12 +97,20 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	since := times.end.Add(-span)
 	slot := pgtype.Interval{Microseconds: max(min(span, times.end.Sub(p.AdmittedAt))/slots, time.Second).Microseconds(), Valid: true}
 	charted := chartColumns(p.Table)
-	readings, err := boarddb.New(b.DB).ChartReadings(ctx, boarddb.ChartReadingsParams{EncounterID: p.ID, Measures: measuresOf(charted), Since: since, Slot: slot})
-	if err != nil || len(readings) == 0 {
-		return nil, err
+	queries := boarddb.New(b.DB)
+	readings, err := queries.ChartReadings(ctx, boarddb.ChartReadingsParams{EncounterID: p.ID, Measures: measuresOf(charted), Since: since, Slot: slot})
+	if err != nil {
+		return nil, fmt.Errorf("read the chart's readings: %w", err)
 	}
-	scores, err := boarddb.New(b.DB).ChartScores(ctx, boarddb.ChartScoresParams{EncounterID: p.ID, Name: p.Table.Name, Since: since, Slot: slot})
-	if times.start = readings[0].EffectiveAt; times.end.Sub(times.start) < 5*time.Minute {
+	if len(readings) == 0 {
+		return nil, nil
+	}
+	scores, err := queries.ChartScores(ctx, boarddb.ChartScoresParams{EncounterID: p.ID, Name: p.Table.Name, Since: since, Slot: slot})
+	if err != nil {
+		return nil, fmt.Errorf("read the chart's scores: %w", err)
+	}
+	times.start = readings[0].EffectiveAt
+	if times.end.Sub(times.start) < 5*time.Minute {
 		times.start = times.end.Add(-5 * time.Minute)
 	}
 	drawn := &observationChart{Table: p.Table, Ticks: times.ticks(b.Policy.TimeZone.Location), Panels: []panel{scorePanel(times, p.Table, scores)}}
@@ -111,7 +119,7 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	for _, column := range charted {
 		drawn.Panels = append(drawn.Panels, vitalPanel(times, column, p.Table, situation, readings))
 	}
-	return drawn, err
+	return drawn, nil
 }
 
 // chartColumns are the board's, and then whatever else the score has.
@@ -183,13 +191,16 @@ func vitalPanel(times axis, column column, table *clinical.ScoreTable, situation
 		}
 	}
 	for _, row := range rows {
-		if reading := readingOf(boarddb.NewestReadingsRow(row)); slices.Contains(column.measures, row.Measure) && (!plotted || reading.Value.IsNumber()) {
-			next := mark{X: times.x(reading.At), Text: brief(reading), At: reading.At, Doubtful: !reading.Verified()}
-			if plotted {
-				next.Y = values.y(reading.Value.Number.InexactFloat64())
-			}
-			drawn.Marks = append(drawn.Marks, next)
+		reading := readingOf(boarddb.NewestReadingsRow(row))
+		hasNoPlace := plotted && !reading.Value.IsNumber()
+		if !slices.Contains(column.measures, row.Measure) || hasNoPlace {
+			continue
 		}
+		next := mark{X: times.x(reading.At), Text: brief(reading), At: reading.At, Doubtful: !reading.Verified()}
+		if plotted {
+			next.Y = values.y(reading.Value.Number.InexactFloat64())
+		}
+		drawn.Marks = append(drawn.Marks, next)
 	}
 	return drawn.finished()
 }
@@ -210,7 +221,8 @@ func (p panel) finished() panel {
 			continue
 		}
 		m.Y = min(max(m.Y, 3), panelHeight-3)
-		if m.TextY = m.Y - 7; m.Y < 20 {
+		m.TextY = m.Y - 7
+		if m.Y < 20 {
 			m.TextY = m.Y + 16
 		}
 		fmt.Fprintf(&line, "%d,%d ", m.X, m.Y)

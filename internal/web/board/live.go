@@ -12,7 +12,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
@@ -59,7 +58,8 @@ func (s *stamps) of(ctx context.Context, scope boarddb.BoardStampParams) (int64,
 		if err != nil {
 			return 0, err
 		}
-		latest.value, latest.seenAt = value, time.Now()
+		latest.value = value
+		latest.seenAt = time.Now()
 	}
 	return latest.value, nil
 }
@@ -80,18 +80,26 @@ func (b *Board) streamChanges(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Accel-Buffering", "no")
 	var sent int64
 	var sentAt time.Time
-	for live := true; live; live = ticker.Sleep(ctx, lookEvery) {
+	looks := time.NewTicker(lookEvery)
+	defer looks.Stop()
+	for {
 		current, err := b.stamps.of(ctx, scope)
-		if err == nil && (current != sent || time.Since(sentAt) >= beatEvery) {
+		if err != nil {
+			return // the page says that it is cut off, and connects again
+		}
+		if current != sent || time.Since(sentAt) >= beatEvery {
 			fmt.Fprintf(w, "retry: 250\ndata: %d\n\n", current)
-			sent, sentAt, err = current, time.Now(), http.NewResponseController(w).Flush()
+			if err := http.NewResponseController(w).Flush(); err != nil {
+				return
+			}
+			sent = current
+			sentAt = time.Now()
 		}
 		select {
-		case <-b.stamps.closing:
+		case <-looks.C:
+		case <-ctx.Done():
 			return
-		default:
-		}
-		if err != nil {
+		case <-b.stamps.closing:
 			return
 		}
 	}

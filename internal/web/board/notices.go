@@ -84,7 +84,9 @@ func (n notices) strayResults() (alerts []uuid.UUID) {
 func (n notices) hideIdentities() {
 	for i := range n.ForStaff {
 		notice := &n.ForStaff[i]
-		notice.UnsignedStay, notice.Name, notice.MRN = nil, "", ""
+		notice.UnsignedStay = nil
+		notice.Name = ""
+		notice.MRN = ""
 		switch notice.Rule {
 		case clinical.RuleWardFeedSilent:
 		case clinical.RuleSummaryUnsigned:

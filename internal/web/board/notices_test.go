@@ -42,11 +42,11 @@ func pageAs(t *testing.T, h *scoringtest.Hospital, name, path string) string {
 	return answer.Body.String()
 }
 
-func raise(t *testing.T, h *scoringtest.Hospital, subject uuid.UUID, audience triage.Audience, ward string, finding clinical.Finding) {
+func raise(t *testing.T, h *scoringtest.Hospital, subjectID uuid.UUID, audience triage.Audience, ward string, finding clinical.Finding) {
 	h.Do(func(tx *postgres.Tx) error {
-		return alerts.Update(t.Context(), tx, &h.Policy.Alerts, subject, func(account *alerts.Subject) error {
-			account.Audience, account.Ward, finding.At = audience, ward, tx.Now
-			account.Apply(finding, triage.Origin{})
+		return alerts.Update(t.Context(), tx, &h.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
+			subject.Audience, subject.Ward, finding.At = audience, ward, tx.Now
+			subject.Apply(finding, triage.Origin{})
 			return nil
 		})
 	})

@@ -63,9 +63,11 @@ func shade(table *clinical.ScoreTable, points int) int {
 // Direction compares the score with the last that was different.
 func (p *patient) Direction() string {
 	for _, earlier := range slices.Backward(p.Totals) {
-		if change := p.Totals[len(p.Totals)-1] - earlier; change > 0 {
+		change := p.Totals[len(p.Totals)-1] - earlier
+		if change > 0 {
 			return "rising"
-		} else if change < 0 {
+		}
+		if change < 0 {
 			return "falling"
 		}
 	}
@@ -106,5 +108,12 @@ func (p *patient) total() int {
 }
 
 func byRisk(a, b *patient) int {
-	return cmp.Or(b.rank()-a.rank(), b.total()-a.total(), cmp.Compare(a.Ward, b.Ward), len(a.Bed)-len(b.Bed), cmp.Compare(a.Bed, b.Bed), slices.Compare(a.ID[:], b.ID[:]))
+	return cmp.Or(
+		b.rank()-a.rank(),
+		b.total()-a.total(),
+		cmp.Compare(a.Ward, b.Ward),
+		len(a.Bed)-len(b.Bed), // so that bed 2 comes before bed 10
+		cmp.Compare(a.Bed, b.Bed),
+		slices.Compare(a.ID[:], b.ID[:]),
+	)
 }

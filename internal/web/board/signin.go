@@ -26,11 +26,12 @@ type signInChoices struct {
 // onward makes a handler of a step that ends by sending the browser somewhere.
 func (b *Board) onward(step func(http.ResponseWriter, *http.Request) (string, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if location, err := step(w, r); err != nil {
+		location, err := step(w, r)
+		if err != nil {
 			b.refuse(w, r, err)
-		} else {
-			http.Redirect(w, r, location, http.StatusSeeOther)
+			return
 		}
+		http.Redirect(w, r, location, http.StatusSeeOther)
 	})
 }
 

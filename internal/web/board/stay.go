@@ -25,7 +25,11 @@ import (
 	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
-const timelineEntries, setsAPage, resultsEach = 100, 10, 4
+const (
+	timelineEntries = 100
+	setsAPage       = 10
+	resultsEach     = 4
+)
 
 // chartSpans are the choices of hours to chart.
 var chartSpans = []int{6, 24, 72, 168}
@@ -160,6 +164,9 @@ func (b *Board) loadResults(ctx context.Context, stay uuid.UUID) (results [][]*c
 		}
 	}
 	rows, err := boarddb.New(b.DB).NewestReadings(ctx, query)
+	if err != nil {
+		return nil, fmt.Errorf("read the results: %w", err)
+	}
 	byMeasure := map[string][]*clinical.Reading{}
 	for _, row := range rows {
 		byMeasure[string(row.Measure)] = append(byMeasure[string(row.Measure)], readingOf(row))
@@ -170,11 +177,12 @@ func (b *Board) loadResults(ctx context.Context, stay uuid.UUID) (results [][]*c
 			results = append(results, readings)
 		}
 	}
-	return results, err
+	return results, nil
 }
 
 func (b *Board) loadReadings(r *http.Request) (listed readingsPage, err error) {
-	if listed.patient, err = b.loadPatient(r); err != nil {
+	listed.patient, err = b.loadPatient(r)
+	if err != nil {
 		return listed, err
 	}
 	before, _ := strconv.ParseInt(r.URL.Query().Get("before"), 10, 64) // without one, the newest
@@ -185,7 +193,9 @@ func (b *Board) loadReadings(r *http.Request) (listed readingsPage, err error) {
 	}
 	sets := map[int64]bool{}
 	for _, row := range rows {
-		listed.Readings, sets[row.Seq] = append(listed.Readings, recorded{row, new(chart.Reading(row)).Display()}), true
+		reading := chart.Reading(row)
+		listed.Readings = append(listed.Readings, recorded{row, reading.Display()})
+		sets[row.Seq] = true
 	}
 	if len(sets) == int(query.Sets) {
 		listed.Older = rows[len(rows)-1].Seq

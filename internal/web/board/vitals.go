@@ -2,6 +2,7 @@ package board
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -51,12 +52,16 @@ func columnMeasures() []string { return append(measuresOf(columns), string(clini
 
 func readingOf(row boarddb.NewestReadingsRow) *clinical.Reading {
 	return &clinical.Reading{
-		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: chart.Value(row.Number, row.Code), Comparator: row.Comparator, Source: row.Source, Flag: row.Flag,
+		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: chart.Value(row.Number, row.Code),
+		Comparator: row.Comparator, Source: row.Source, Flag: row.Flag,
 	}
 }
 
 func (b *Board) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient) error {
 	rows, err := boarddb.New(b.DB).NewestReadings(ctx, boarddb.NewestReadingsParams{EncounterIds: ids, Measures: columnMeasures(), Each: 1})
+	if err != nil {
+		return fmt.Errorf("read the vital signs: %w", err)
+	}
 	newest := map[uuid.UUID]map[clinical.Measure]*clinical.Reading{}
 	for _, row := range rows {
 		if newest[row.EncounterID] == nil {
@@ -69,7 +74,7 @@ func (b *Board) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 			p.Vitals = append(p.Vitals, b.vitalOf(p, column, newest[id]))
 		}
 	}
-	return err
+	return nil
 }
 
 // vitalOf shows the newest reading or, of several at that time, the one that was scored.
@@ -91,9 +96,14 @@ func (b *Board) vitalOf(p *patient, column column, newest map[clinical.Measure]*
 	if reading == nil {
 		return shown
 	}
-	shown.Text, shown.At, shown.Old = brief(reading), reading.At, p.now.Sub(reading.At) > b.Policy.Rules.Freshness
-	shown.Unverified, shown.Implausible = shown.Unverified || !reading.Verified(), reading.Flag == clinical.Implausible
-	if diastolic := newest[clinical.DiastolicBP]; reading.Measure == clinical.SystolicBP && diastolic != nil && diastolic.At.Equal(reading.At) && diastolic.Scorable() {
+	shown.Text = brief(reading)
+	shown.At = reading.At
+	shown.Old = p.now.Sub(reading.At) > b.Policy.Rules.Freshness
+	shown.Unverified = shown.Unverified || !reading.Verified()
+	shown.Implausible = reading.Flag == clinical.Implausible
+	diastolic := newest[clinical.DiastolicBP]
+	hasDiastolic := diastolic != nil && diastolic.At.Equal(reading.At) && diastolic.Scorable()
+	if reading.Measure == clinical.SystolicBP && hasDiastolic {
 		shown.Text += "/" + brief(diastolic)
 		if part := p.scoredPart(clinical.DiastolicBP); part != nil && part.Readings[0].EffectiveAt.Equal(diastolic.At) {
 			shown.add(p.Table, *part.Points)

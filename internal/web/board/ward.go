@@ -22,7 +22,10 @@ import (
 const mostOnOneBoard = 1000
 
 // freeTextRules quote a person or a sender, who may name the patient. A wall board says this instead.
-var freeTextRules = map[clinical.Rule]string{clinical.RuleStaffConcern: "Staff concern", clinical.RuleUnreadableResult: "A result could not be read"}
+var freeTextRules = map[clinical.Rule]string{
+	clinical.RuleStaffConcern:     "Staff concern",
+	clinical.RuleUnreadableResult: "A result could not be read",
+}
 
 type wardBoard struct {
 	// Ward is empty on a board of several.
@@ -41,16 +44,19 @@ type wardBoard struct {
 type tally struct{ High, Medium, Unanswered, Overdue int }
 
 func (w wardBoard) Tally() (counts tally) {
-	count := func(into *int, holds bool) {
-		if holds {
-			*into++
-		}
-	}
 	for _, p := range w.Patients {
-		count(&counts.High, p.Tone() == clinical.RiskHigh)
-		count(&counts.Medium, p.Tone() == clinical.RiskMedium)
-		count(&counts.Unanswered, len(p.Unanswered()) > 0)
-		count(&counts.Overdue, p.Overdue())
+		if p.Tone() == clinical.RiskHigh {
+			counts.High++
+		}
+		if p.Tone() == clinical.RiskMedium {
+			counts.Medium++
+		}
+		if len(p.Unanswered()) > 0 {
+			counts.Unanswered++
+		}
+		if p.Overdue() {
+			counts.Overdue++
+		}
 	}
 	return counts
 }
@@ -81,17 +87,20 @@ func (w wardBoard) hideIdentities() {
 func (b *Board) loadLiveStays(r *http.Request, board wardBoard) (wardBoard, error) {
 	var err error
 	board.Ward = r.URL.Query().Get("ward")
-	if board.Wards, err = boarddb.New(b.DB).BoardWards(r.Context()); err != nil {
+	board.Wards, err = boarddb.New(b.DB).BoardWards(r.Context())
+	if err != nil {
 		return board, err
 	}
 	var wards []string
 	var patients int64
 	for _, row := range board.Wards {
 		if board.Ward == "" || row.Ward == board.Ward {
-			wards, patients = append(wards, row.Ward), patients+row.Patients
+			wards = append(wards, row.Ward)
+			patients += row.Patients
 		}
 	}
-	if board.TooMany = board.Ward == "" && patients > mostOnOneBoard; board.TooMany {
+	board.TooMany = board.Ward == "" && patients > mostOnOneBoard
+	if board.TooMany {
 		wards = nil
 	}
 	ids, err := boarddb.New(b.DB).LiveStaysOn(r.Context(), wards)
@@ -103,8 +112,10 @@ func (b *Board) loadLiveStays(r *http.Request, board wardBoard) (wardBoard, erro
 
 // loadMine goes by the rota as it stands now, so the list passes on with the shift, and by who was paged.
 func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
-	ctx, me := r.Context(), web.Principal(r.Context()).Name
-	if board.Wards, err = boarddb.New(b.DB).BoardWards(ctx); err != nil {
+	ctx := r.Context()
+	me := web.Principal(r.Context()).Name
+	board.Wards, err = boarddb.New(b.DB).BoardWards(ctx)
+	if err != nil {
 		return board, err
 	}
 	// A result after discharge can page about a ward that has no patients.
