@@ -65,7 +65,8 @@ func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 func (r *Router) enter(request *http.Request, roles Roles) (by auth.Principal, leave func(), err error) {
 	leave = func() {}
 	if r.IntakeLimit > 0 && request.Method != http.MethodGet && slices.Contains(roles, auth.Device) {
-		if leave = func() { r.inHand.Add(-1) }; r.inHand.Add(1) > r.IntakeLimit {
+		leave = func() { r.inHand.Add(-1) }
+		if r.inHand.Add(1) > r.IntakeLimit {
 			return by, leave, problem.Busy(time.Second, "Vigil is at capacity and stored nothing of this request; send it again")
 		}
 	}

@@ -77,8 +77,10 @@ type Router struct {
 // NewRouter starts with the API's description at /openapi.json and /docs.
 func NewRouter(database *postgres.DB, version string) *Router {
 	config := huma.DefaultConfig("Vigil", version)
-	config.Info.Description = "Watches hospital patients for deterioration. Decision support that no clinician has validated and no regulator has cleared."
-	config.CreateHooks, config.SchemasPath = nil, ""
+	config.Info.Description = "Watches hospital patients for deterioration. " +
+		"Decision support that no clinician has validated and no regulator has cleared."
+	config.CreateHooks = nil
+	config.SchemasPath = ""
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}
 	router := &Router{DB: database, mux: http.NewServeMux()}

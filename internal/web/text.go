@@ -18,36 +18,64 @@ func CheckQuery(r *http.Request) error { return checkText(reflect.ValueOf(r.URL.
 func checkText(value reflect.Value) error {
 	switch value.Kind() {
 	case reflect.String:
-		if text := value.String(); strings.IndexByte(text, 0) >= 0 {
-			return problem.Invalid("", "contains a NUL byte")
-		} else if !utf8.ValidString(text) {
-			return problem.Invalid("", "is not valid UTF-8")
-		}
+		return checkString(value.String())
 	case reflect.Pointer, reflect.Interface:
 		return checkText(value.Elem())
 	case reflect.Slice:
-		for i := 0; i < value.Len() && value.Type().Elem().Kind() != reflect.Uint8; i++ {
-			if err := checkText(value.Index(i)); err != nil {
-				return problem.Within(fmt.Sprintf("[%d]", i), err)
-			}
-		}
+		return checkElements(value)
 	case reflect.Map:
-		for key, entry := range value.Seq2() {
-			if err := cmp.Or(checkText(key), problem.Within(key.String(), checkText(entry))); err != nil {
-				return err
-			}
-		}
+		return checkEntries(value)
 	case reflect.Struct:
-		for field, entry := range value.Fields() {
-			if !field.IsExported() {
-				continue
-			}
-			if err := checkText(entry); err != nil {
-				name, _, _ := strings.Cut(cmp.Or(field.Tag.Get("json"), field.Tag.Get("query"), field.Tag.Get("header"), field.Tag.Get("path")), ",")
-				return problem.Within(name, err)
-			}
-		}
+		return checkFields(value)
 	default:
+		return nil
+	}
+}
+
+func checkString(text string) error {
+	if strings.IndexByte(text, 0) >= 0 {
+		return problem.Invalid("", "contains a NUL byte")
+	}
+	if !utf8.ValidString(text) {
+		return problem.Invalid("", "is not valid UTF-8")
+	}
+	return nil
+}
+
+func checkElements(slice reflect.Value) error {
+	if slice.Type().Elem().Kind() == reflect.Uint8 {
+		return nil // bytes are not text
+	}
+	for i := range slice.Len() {
+		if err := checkText(slice.Index(i)); err != nil {
+			return problem.Within(fmt.Sprintf("[%d]", i), err)
+		}
+	}
+	return nil
+}
+
+func checkEntries(entries reflect.Value) error {
+	for key, entry := range entries.Seq2() {
+		if err := checkText(key); err != nil {
+			return err
+		}
+		if err := checkText(entry); err != nil {
+			return problem.Within(key.String(), err)
+		}
+	}
+	return nil
+}
+
+func checkFields(record reflect.Value) error {
+	for field, content := range record.Fields() {
+		if !field.IsExported() {
+			continue
+		}
+		if err := checkText(content); err != nil {
+			tag := cmp.Or(field.Tag.Get("json"), field.Tag.Get("query"), field.Tag.Get("header"), field.Tag.Get("path"))
+			name, _, _ := strings.Cut(tag, ",")
+			return problem.Within(name, err)
+		}
 	}
 	return nil
 }

@@ -39,7 +39,8 @@ func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	name, owner := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
+	name := huma.DefaultSchemaNamer(t, hint)
+	owner := path.Base(t.PkgPath())
 	if owner == "api" || owner == "web" || !strings.Contains(t.PkgPath(), "/internal/") {
 		return name
 	}

@@ -104,7 +104,7 @@ func (r routes) alerts(router *web.Router) {
 
 func (r routes) acknowledgeAlert(ctx context.Context, by auth.Principal, in *actionRequest[*Shown]) (*web.Reply[AnsweredAlert], error) {
 	return actOnce(ctx, r.db, by, "acknowledge", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
-		outcome, err := r.desk.Acknowledge(ctx, tx, by, in.ID, in.Body.reply())
+		outcome, err := r.alertService.Acknowledge(ctx, tx, by, in.ID, in.Body.reply())
 		return answeredAlert(outcome), err
 	})
 }
@@ -112,14 +112,14 @@ func (r routes) acknowledgeAlert(ctx context.Context, by auth.Principal, in *act
 func (r routes) snoozeAlert(ctx context.Context, by auth.Principal, in *actionRequest[Snooze]) (*web.Reply[AnsweredAlert], error) {
 	span := time.Duration(in.Body.Minutes) * time.Minute
 	return actOnce(ctx, r.db, by, "snooze", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
-		outcome, err := r.desk.Snooze(ctx, tx, by, in.ID, in.Body.reply(), span, in.Body.Reason.Reason)
+		outcome, err := r.alertService.Snooze(ctx, tx, by, in.ID, in.Body.reply(), span, in.Body.Reason.Reason)
 		return answeredAlert(outcome), err
 	})
 }
 
 func (r routes) resolveAlert(ctx context.Context, by auth.Principal, in *actionRequest[Resolution]) (*web.Reply[AnsweredAlert], error) {
 	return actOnce(ctx, r.db, by, "resolve", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
-		outcome, err := r.desk.Resolve(ctx, tx, by, in.ID, in.Body.reply(), in.Body.Reason.Reason)
+		outcome, err := r.alertService.Resolve(ctx, tx, by, in.ID, in.Body.reply(), in.Body.Reason.Reason)
 		return answeredAlert(outcome), err
 	})
 }
@@ -129,9 +129,9 @@ func answeredAlert(outcome alerts.Outcome) AnsweredAlert {
 }
 
 func (r routes) raiseConcern(ctx context.Context, by auth.Principal, in *actionRequest[Reason]) (*web.Reply[events.Alert], error) {
-	raise := r.desk.RaiseConcern
+	raise := r.alertService.RaiseConcern
 	if in.Key != "" {
-		raise = r.desk.RaiseNewConcern // the key says which requests are retries
+		raise = r.alertService.RaiseNewConcern // the key says which requests are retries
 	}
 	return actOnce(ctx, r.db, by, "concern", in, func(tx *postgres.Tx) (events.Alert, error) {
 		row, err := raise(ctx, tx, by, in.ID, in.Body.Reason)

@@ -19,19 +19,19 @@ import (
 )
 
 type routes struct {
-	senders *postgres.DB
-	db      *postgres.DB
-	policy  *policy.Policy
-	intake  intake.Service
-	desk    alerts.Service
-	gate    *intake.BackfillGate
+	senders      *postgres.DB
+	db           *postgres.DB
+	policy       *policy.Policy
+	intake       intake.Service
+	alertService alerts.Service
+	gate         *intake.BackfillGate
 }
 
 // Register adds the routes. Readings are recorded through senders, so that a flood of them cannot take every connection.
 func Register(router *web.Router, senders *postgres.DB, hospital *policy.Policy) {
 	r := routes{
 		db: router.DB, senders: senders, policy: hospital, intake: intake.Service{Policy: hospital},
-		desk: alerts.Service{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: router.DB},
+		alertService: alerts.Service{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: router.DB},
 	}
 	r.patients(router)
 	r.encounters(router)
@@ -49,6 +49,12 @@ func Register(router *web.Router, senders *postgres.DB, hospital *policy.Policy)
 // ByID is the path parameter of a route about one thing.
 type ByID struct {
 	ID uuid.UUID `path:"id"`
+}
+
+// OfStay asks for a page of one stay's list.
+type OfStay struct {
+	ByID
+	web.ListParams
 }
 
 // WithBody is a request that acts on one thing.
@@ -86,6 +92,22 @@ func ReadEncounter(ctx context.Context, tx *postgres.Tx, by auth.Principal, id u
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: action, EncounterID: &id})
 	return row, nil
+}
+
+// listOfStay answers with a page of one stay's rows, and audits the action.
+func listOfStay[Row, Item, Position any](
+	ctx context.Context, db *postgres.DB, by auth.Principal, action postgres.Action, in OfStay,
+	view func(Row) Item, position func(Row) Position, query func(tx *postgres.Tx, after Position) ([]Row, error),
+) (*web.Reply[web.List[Item]], error) {
+	var start Position
+	return web.Page(in.ListParams, start, view, position, func(after Position) ([]Row, error) {
+		return web.Transact(ctx, db, func(tx *postgres.Tx) ([]Row, error) {
+			if _, err := ReadEncounter(ctx, tx, by, in.ID, action); err != nil {
+				return nil, err
+			}
+			return query(tx, after)
+		})
+	})
 }
 
 // AuditReads records one read for each encounter that a list showed, and one for all its items that belong to none.

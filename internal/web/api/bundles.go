@@ -48,36 +48,42 @@ type elementRequest struct {
 	Body ElementOutcome
 }
 
-type bundleQuery struct {
-	ByID
-	web.ListParams
-}
-
 func (r routes) bundles(router *web.Router) {
 	service := bundles.Service{Policy: r.policy}
-	web.Route(router, web.Operation{Route: "POST /encounters/{id}/sepsis-bundles", Summary: "Open a sepsis bundle", Roles: web.Clinical, Status: http.StatusCreated},
+	web.Route(router, web.Operation{
+		Route: "POST /encounters/{id}/sepsis-bundles", Summary: "Open a sepsis bundle", Roles: web.Clinical, Status: http.StatusCreated,
+	},
 		func(ctx context.Context, by auth.Principal, in *openBundleRequest) (*web.Reply[sepsis.Bundle], error) {
 			return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				return service.Open(ctx, tx, by, in.ID, in.Body.Protocol, in.Body.TimeZero)
 			}))
 		})
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/sepsis-bundles", Summary: "List a stay's sepsis bundles, oldest first", Roles: web.Clinical}, r.listBundles)
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/sepsis-bundles", Summary: "List a stay's sepsis bundles, oldest first", Roles: web.Clinical,
+	}, r.listBundles)
 	web.Route(router, web.Operation{Route: "GET /sepsis-bundles/{id}", Summary: "Read a sepsis bundle", Roles: web.Clinical},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[sepsis.Bundle], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				bundle, err := bundles.Get(ctx, tx, in.ID)
+				if err != nil {
+					return bundle, err
+				}
 				tx.Audit(ctx, postgres.Entry{By: by, Action: "bundle.read", EncounterID: &bundle.EncounterID})
-				return bundle.AsOf(tx.Now), err
+				return bundle.AsOf(tx.Now), nil
 			}))
 		})
-	web.Route(router, web.Operation{Route: "PUT /sepsis-bundles/{id}/elements/{name}", Summary: "Record what became of an element", Roles: web.Clinical},
+	web.Route(router, web.Operation{
+		Route: "PUT /sepsis-bundles/{id}/elements/{name}", Summary: "Record what became of an element", Roles: web.Clinical,
+	},
 		func(ctx context.Context, by auth.Principal, in *elementRequest) (*web.Reply[sepsis.Bundle], error) {
 			record := sepsis.StaffRecord{Status: in.Body.Status, At: in.Body.At, FinishedAt: in.Body.FinishedAt, Reason: in.Body.Reason}
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				return service.Record(ctx, tx, by, in.ID, in.Name, record)
 			}))
 		})
-	web.Route(router, web.Operation{Route: "POST /sepsis-bundles/{id}/rule-out", Summary: "End a bundle because it is not sepsis", Roles: web.Clinical},
+	web.Route(router, web.Operation{
+		Route: "POST /sepsis-bundles/{id}/rule-out", Summary: "End a bundle because it is not sepsis", Roles: web.Clinical,
+	},
 		func(ctx context.Context, by auth.Principal, in *WithBody[RulingOut]) (*web.Reply[sepsis.Bundle], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				return service.RuleOut(ctx, tx, by, in.ID, in.Body.OrderedBy, in.Body.Reason.Reason)
@@ -85,20 +91,12 @@ func (r routes) bundles(router *web.Router) {
 		})
 }
 
-func (r routes) listBundles(ctx context.Context, by auth.Principal, in *bundleQuery) (*web.Reply[web.List[sepsis.Bundle]], error) {
-	after, err := web.After(in.ListParams, uuid.Nil)
-	if err != nil {
-		return nil, err
+func (r routes) listBundles(ctx context.Context, by auth.Principal, in *OfStay) (*web.Reply[web.List[sepsis.Bundle]], error) {
+	now := postgres.Now()
+	view := func(row models.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row).AsOf(now) }
+	position := func(row models.SepsisBundle) uuid.UUID { return row.ID }
+	query := func(tx *postgres.Tx, after uuid.UUID) ([]models.SepsisBundle, error) {
+		return bundlesdb.New(tx).ListBundles(ctx, bundlesdb.ListBundlesParams{EncounterID: in.ID, After: after, RowLimit: in.Fetch()})
 	}
-	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[sepsis.Bundle], err error) {
-		if _, err := ReadEncounter(ctx, tx, by, in.ID, "bundle.read"); err != nil {
-			return list, err
-		}
-		rows, err := bundlesdb.New(tx).ListBundles(ctx, bundlesdb.ListBundlesParams{EncounterID: in.ID, After: after, RowLimit: in.Fetch()})
-		if err != nil {
-			return list, err
-		}
-		return web.Paginate(in.ListParams, rows,
-			func(row models.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row).AsOf(tx.Now) }, func(row models.SepsisBundle) uuid.UUID { return row.ID })
-	}))
+	return listOfStay(ctx, r.db, by, "bundle.read", *in, view, position, query)
 }

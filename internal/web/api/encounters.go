@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -10,12 +11,12 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/monitor/overdue/overduedb"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -70,31 +71,37 @@ type encounterQuery struct {
 	Status string `query:"status" enum:"active,discharged,cancelled"`
 }
 
-// describeEncounters returns the function that turns any of the rows into its view.
-func (r routes) describeEncounters(ctx context.Context, tx *postgres.Tx, rows []chartdb.ListEncountersRow) (func(chartdb.ListEncountersRow) Encounter, error) {
-	encounters, ids := make([]models.Encounter, len(rows)), make([]uuid.UUID, len(rows))
+// describeEncounters adds to each row how its scoring stands, and when its observations are due.
+func (r routes) describeEncounters(ctx context.Context, tx *postgres.Tx, rows ...chartdb.ListEncountersRow) ([]Encounter, error) {
+	ids := make([]uuid.UUID, len(rows))
 	for i, row := range rows {
-		encounters[i], ids[i] = row.Encounter, row.Encounter.ID
+		ids[i] = row.Encounter.ID
 	}
-	scores, err := scoring.Latest(ctx, tx, &r.policy.Rules, encounters, tx.Now)
+	progress, err := scoring.ReadProgress(ctx, tx, ids...)
 	if err != nil {
 		return nil, err
 	}
 	rounds, err := overduedb.New(tx).RoundsOf(ctx, ids)
+	if err != nil {
+		return nil, fmt.Errorf("read when observations are due: %w", err)
+	}
 	due := map[uuid.UUID]*time.Time{}
 	for _, round := range rounds {
 		if !round.Paused {
 			due[round.EncounterID] = &round.DueAt
 		}
 	}
-	return func(row chartdb.ListEncountersRow) Encounter {
+	scorers := rules.Scorers(&r.policy.Rules)
+	described := make([]Encounter, len(rows))
+	for i, row := range rows {
 		e := row.Encounter
-		return Encounter{
+		described[i] = Encounter{
 			ID: e.ID, Patient: patientOf(row.Patient), Location: Location{Ward: e.Ward, Bed: e.Bed}, Status: e.Status, Visit: e.Visit,
 			Backfill: e.Backfill, AdmittedAt: e.AdmittedAt, DischargedAt: e.DischargedAt, Disposition: e.Disposition,
-			ObservationsDue: due[e.ID], ScoringBehind: scores[e.ID].Behind, ParkedEvents: scores[e.ID].Parked,
+			ObservationsDue: due[e.ID], ScoringBehind: progress.Behind(e, scorers...), ParkedEvents: progress.Parked(e.ID),
 		}
-	}, err
+	}
+	return described, nil
 }
 
 func (r routes) encounter(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) (Encounter, error) {
@@ -102,11 +109,11 @@ func (r routes) encounter(ctx context.Context, tx *postgres.Tx, by auth.Principa
 	if err != nil {
 		return Encounter{}, err
 	}
-	view, err := r.describeEncounters(ctx, tx, []chartdb.ListEncountersRow{chartdb.ListEncountersRow(row)})
+	described, err := r.describeEncounters(ctx, tx, chartdb.ListEncountersRow(row))
 	if err != nil {
 		return Encounter{}, err
 	}
-	return view(chartdb.ListEncountersRow(row)), nil
+	return described[0], nil
 }
 
 // change makes a change to an encounter, and answers with the result.
@@ -132,7 +139,9 @@ func (r routes) encounters(router *web.Router) {
 				return r.intake.Transfer(ctx, tx, by, in.ID, in.Body.Ward, in.Body.Bed, in.Body.At)
 			})
 		})
-	web.Route(router, web.Operation{Route: "POST /encounters/{id}/discharge", Summary: "Discharge a patient, or record their death", Roles: web.Clinical},
+	web.Route(router, web.Operation{
+		Route: "POST /encounters/{id}/discharge", Summary: "Discharge a patient, or record their death", Roles: web.Clinical,
+	},
 		func(ctx context.Context, by auth.Principal, in *WithBody[*Discharge]) (*web.Reply[Encounter], error) {
 			discharge := cmp.Or(in.Body, &Discharge{})
 			return r.change(ctx, by, in.ID, func(tx *postgres.Tx) error {
@@ -143,7 +152,9 @@ func (r routes) encounters(router *web.Router) {
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Encounter], error) {
 			return r.change(ctx, by, in.ID, func(tx *postgres.Tx) error { return r.intake.CancelDischarge(ctx, tx, by, in.ID) })
 		})
-	web.Route(router, web.Operation{Route: "POST /encounters/{id}/cancel-admission", Summary: "Void a stay that was entered in error", Roles: web.Clinical},
+	web.Route(router, web.Operation{
+		Route: "POST /encounters/{id}/cancel-admission", Summary: "Void a stay that was entered in error", Roles: web.Clinical,
+	},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Encounter], error) {
 			return r.change(ctx, by, in.ID, func(tx *postgres.Tx) error { return r.intake.CancelAdmission(ctx, tx, by, in.ID) })
 		})
@@ -170,21 +181,21 @@ func (r routes) admit(ctx context.Context, by auth.Principal, in *admitRequest) 
 }
 
 func (r routes) listEncounters(ctx context.Context, by auth.Principal, in *encounterQuery) (*web.Reply[web.List[Encounter]], error) {
-	after, err := web.After(in.ListParams, uuid.Nil)
-	if err != nil {
-		return nil, err
-	}
-	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[Encounter], err error) {
-		rows, err := chartdb.New(tx).ListEncounters(ctx, chartdb.ListEncountersParams{After: after, MRN: in.MRN, Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch()})
+	position := func(e Encounter) uuid.UUID { return e.ID }
+	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (web.List[Encounter], error) {
+		list, err := web.ListPage(in.ListParams, uuid.Nil, web.Itself, position, func(after uuid.UUID) ([]Encounter, error) {
+			rows, err := chartdb.New(tx).ListEncounters(ctx, chartdb.ListEncountersParams{
+				After: after, MRN: in.MRN, Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch(),
+			})
+			if err != nil {
+				return nil, fmt.Errorf("list encounters: %w", err)
+			}
+			return r.describeEncounters(ctx, tx, rows...)
+		})
 		if err != nil {
 			return list, err
 		}
-		view, err := r.describeEncounters(ctx, tx, rows)
-		if err != nil {
-			return list, err
-		}
-		list, err = web.Paginate(in.ListParams, rows, view, func(row chartdb.ListEncountersRow) uuid.UUID { return row.Encounter.ID })
 		AuditReads(ctx, tx, by, "encounter.read", list.Items, func(e Encounter) *uuid.UUID { return &e.ID })
-		return list, err
+		return list, nil
 	}))
 }

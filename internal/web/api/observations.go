@@ -78,17 +78,23 @@ func readingOf(row models.Observation) Reading {
 	}
 }
 
-func (m Measurement) report() clinical.RawReading {
+func (m Measurement) raw() clinical.RawReading {
 	return clinical.RawReading{Value: string(m.Value), Unit: m.Unit, At: m.EffectiveAt, Source: m.Source}
 }
 
 func (r routes) observations(router *web.Router) {
-	web.Route(router, web.Operation{Route: "POST /encounters/{id}/observations", Summary: "Record readings", Roles: web.Senders, Status: http.StatusCreated}, r.record)
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/observations", Summary: "List readings, oldest first", Roles: web.Clinical}, r.listObservations)
-	web.Route(router, web.Operation{Route: "POST /observations/{id}/amend", Summary: "Replace a reading, keeping the original", Roles: web.Clinical, Status: http.StatusCreated},
+	web.Route(router, web.Operation{
+		Route: "POST /encounters/{id}/observations", Summary: "Record readings", Roles: web.Senders, Status: http.StatusCreated,
+	}, r.record)
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/observations", Summary: "List readings, oldest first", Roles: web.Clinical,
+	}, r.listObservations)
+	web.Route(router, web.Operation{
+		Route: "POST /observations/{id}/amend", Summary: "Replace a reading, keeping the original", Roles: web.Clinical, Status: http.StatusCreated,
+	},
 		func(ctx context.Context, by auth.Principal, in *WithBody[Amendment]) (*web.Reply[Reading], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Reading, error) {
-				row, err := r.intake.Amend(ctx, tx, by, in.ID, in.Body.report(), in.Body.Reason.Reason)
+				row, err := r.intake.Amend(ctx, tx, by, in.ID, in.Body.raw(), in.Body.Reason.Reason)
 				if err != nil {
 					return Reading{}, err
 				}
@@ -122,53 +128,56 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 	submission := intake.Submission{EncounterID: in.ID, Backfill: in.Body.Backfill, Readings: make([]clinical.RawReading, len(in.Body.Observations))}
 	submission.Reinstate = !in.Body.Backfill && by.Is(auth.Nurse, auth.Physician)
 	for i, sent := range in.Body.Observations {
-		report := sent.report()
-		report.Measure, report.DayOnly = sent.Measure, sent.DayOnly
-		submission.Readings[i] = report
+		raw := sent.raw()
+		raw.Measure = sent.Measure
+		raw.DayOnly = sent.DayOnly
+		submission.Readings[i] = raw
 	}
 	return web.ReplyWith(web.Once(ctx, r.senders, by, in.Key, in, func(tx *postgres.Tx) (Receipt, error) {
 		outcomes, err := r.intake.Record(ctx, tx, by, submission)
-		receipt := Receipt{Items: make([]ReceiptItem, len(outcomes))}
-		for i, outcome := range outcomes {
-			receipt.Items[i] = ReceiptItem{ID: outcome.Reading.ID, Flag: outcome.Reading.Flag, Duplicate: outcome.Duplicate}
-			if outcome.Duplicate {
-				receipt.Duplicates++
-				continue
-			}
-			if receipt.Accepted++; outcome.Reading.Flag == clinical.Implausible {
-				receipt.Implausible++
-			}
+		if err != nil {
+			return Receipt{}, err
 		}
-		return receipt, err
+		return receiptOf(outcomes), nil
 	}))
 }
 
+func receiptOf(outcomes []intake.Outcome) Receipt {
+	receipt := Receipt{Items: make([]ReceiptItem, len(outcomes))}
+	for i, outcome := range outcomes {
+		receipt.Items[i] = ReceiptItem{ID: outcome.Reading.ID, Flag: outcome.Reading.Flag, Duplicate: outcome.Duplicate}
+		if outcome.Duplicate {
+			receipt.Duplicates++
+			continue
+		}
+		receipt.Accepted++
+		if outcome.Reading.Flag == clinical.Implausible {
+			receipt.Implausible++
+		}
+	}
+	return receipt
+}
+
 type observationQuery struct {
-	ByID
-	web.ListParams
+	OfStay
 	Measure string `query:"measure"`
 	History bool   `query:"history" doc:"Include amended and withdrawn readings."`
 }
 
 func (r routes) listObservations(ctx context.Context, by auth.Principal, in *observationQuery) (*web.Reply[web.List[Reading]], error) {
-	after, err := web.After(in.ListParams, timedID{})
 	var measure clinical.Measure
-	if err == nil && in.Measure != "" {
-		measure, err = clinical.ParseMeasure(in.Measure)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[Reading], err error) {
-		if _, err := ReadEncounter(ctx, tx, by, in.ID, "observation.read"); err != nil {
-			return list, err
+	if in.Measure != "" {
+		parsed, err := clinical.ParseMeasure(in.Measure)
+		if err != nil {
+			return nil, err
 		}
-		rows, err := chartdb.New(tx).ListObservations(ctx, chartdb.ListObservationsParams{
+		measure = parsed
+	}
+	position := func(row models.Observation) timedID { return timedID{row.EffectiveAt, row.ID} }
+	query := func(tx *postgres.Tx, after timedID) ([]models.Observation, error) {
+		return chartdb.New(tx).ListObservations(ctx, chartdb.ListObservationsParams{
 			EncounterID: in.ID, AfterTime: after.At, AfterID: after.ID, Measure: string(measure), WithEnded: in.History, RowLimit: in.Fetch(),
 		})
-		if err != nil {
-			return list, err
-		}
-		return web.Paginate(in.ListParams, rows, readingOf, func(row models.Observation) timedID { return timedID{row.EffectiveAt, row.ID} })
-	}))
+	}
+	return listOfStay(ctx, r.db, by, "observation.read", in.OfStay, readingOf, position, query)
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -80,35 +81,44 @@ func readPatient(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uui
 	if postgres.IsNoRows(err) {
 		return row, problem.NotFound("there is no patient %s", id)
 	}
+	if err != nil {
+		return row, fmt.Errorf("read patient %s: %w", id, err)
+	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.read", PatientID: &id})
-	return row, err
+	return row, nil
 }
 
 func (r routes) patients(router *web.Router) {
-	web.Route(router, web.Operation{Route: "POST /patients", Summary: "Register a patient, or find the one with this MRN", Roles: web.Clinical, Status: http.StatusCreated},
+	web.Route(router, web.Operation{
+		Route: "POST /patients", Summary: "Register a patient, or find the one with this MRN", Roles: web.Clinical, Status: http.StatusCreated,
+	},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body Person }) (*created[Patient], error) {
 			return web.Transact(ctx, r.db, func(tx *postgres.Tx) (*created[Patient], error) {
 				row, isNew, err := r.intake.Register(ctx, tx, by, in.Body.forIntake())
+				if err != nil {
+					return nil, err
+				}
 				if !isNew {
 					tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.read", PatientID: &row.ID})
 				}
-				return createdOrFound(patientOf(row), isNew), err
+				return createdOrFound(patientOf(row), isNew), nil
 			})
 		})
 
 	web.Route(router, web.Operation{Route: "GET /patients", Summary: "List patients", Roles: web.Clinical},
 		func(ctx context.Context, by auth.Principal, in *patientQuery) (*web.Reply[web.List[Patient]], error) {
-			after, err := web.After(in.ListParams, uuid.Nil)
-			if err != nil {
-				return nil, err
-			}
+			position := func(row models.Patient) uuid.UUID { return row.ID }
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (web.List[Patient], error) {
-				rows, err := chartdb.New(tx).ListPatients(ctx, chartdb.ListPatientsParams{After: after, MRN: in.MRN, RowLimit: in.Fetch()})
-				list, pageErr := web.Paginate(in.ListParams, rows, patientOf, func(row models.Patient) uuid.UUID { return row.ID })
+				list, err := web.ListPage(in.ListParams, uuid.Nil, patientOf, position, func(after uuid.UUID) ([]models.Patient, error) {
+					return chartdb.New(tx).ListPatients(ctx, chartdb.ListPatientsParams{After: after, MRN: in.MRN, RowLimit: in.Fetch()})
+				})
+				if err != nil {
+					return list, err
+				}
 				for _, patient := range list.Items {
 					tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.read", PatientID: &patient.ID})
 				}
-				return list, cmp.Or(err, pageErr)
+				return list, nil
 			}))
 		})
 
@@ -124,9 +134,12 @@ func (r routes) patients(router *web.Router) {
 		func(ctx context.Context, by auth.Principal, in *WithBody[PatientChange]) (*web.Reply[Patient], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Patient, error) {
 				row, err := readPatient(ctx, tx, by, in.ID)
-				if err == nil {
-					row, err = r.intake.UpdatePatient(ctx, tx, by, in.ID, cmp.Or(in.Body.Name, row.Name), cmp.Or(parseDate(in.Body.BirthDate), row.BirthDate))
+				if err != nil {
+					return Patient{}, err
 				}
+				name := cmp.Or(in.Body.Name, row.Name)
+				birthDate := cmp.Or(parseDate(in.Body.BirthDate), row.BirthDate)
+				row, err = r.intake.UpdatePatient(ctx, tx, by, in.ID, name, birthDate)
 				return patientOf(row), err
 			}))
 		})

@@ -112,7 +112,9 @@ func rotaEntries[Entry any](router *web.Router, path, name string,
 		func(ctx context.Context, by auth.Principal, in *newRotaEntry[Entry]) (*web.Reply[Entry], error) {
 			return web.ReplyWith(web.Once(ctx, router.DB, by, in.Key, in, func(tx *postgres.Tx) (Entry, error) { return add(ctx, tx, by, in.Body) }))
 		})
-	web.Route(router, web.Operation{Route: "DELETE /rota/" + path + "/{id}", Summary: "Remove " + name, Roles: web.Clinical, Status: http.StatusNoContent},
+	web.Route(router, web.Operation{
+		Route: "DELETE /rota/" + path + "/{id}", Summary: "Remove " + name, Roles: web.Clinical, Status: http.StatusNoContent,
+	},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*struct{}, error) {
 			return nil, router.DB.InTx(ctx, func(tx *postgres.Tx) error { return remove(ctx, tx, by, in.ID) })
 		})

@@ -22,8 +22,7 @@ import (
 )
 
 type scoreQuery struct {
-	ByID
-	web.ListParams
+	OfStay
 	Name clinical.ScoreName `path:"name" doc:"A key of the latest scores, such as news2, pews or sofa."`
 }
 
@@ -73,7 +72,9 @@ func (Scores) Schema(registry huma.Registry) *huma.Schema {
 }
 
 func (r routes) scores(router *web.Router) {
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/scores", Summary: "Read the latest scores; each is null until it has been given", Roles: web.Clinical},
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/scores", Summary: "Read the latest scores; each is null until it has been given", Roles: web.Clinical,
+	},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Scores], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Scores, error) {
 				row, err := ReadEncounter(ctx, tx, by, in.ID, "score.read")
@@ -88,24 +89,17 @@ func (r routes) scores(router *web.Router) {
 			}))
 		})
 
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/scores/{name}", Summary: "List one score's history, oldest first", Roles: web.Clinical},
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/scores/{name}", Summary: "List one score's history, oldest first", Roles: web.Clinical,
+	},
 		func(ctx context.Context, by auth.Principal, in *scoreQuery) (*web.Reply[web.List[clinical.Score]], error) {
 			if !slices.Contains(rules.ScoreNames, in.Name) {
 				return nil, problem.Invalid("name", "%.40q is not a score: use one of %v", in.Name, rules.ScoreNames)
 			}
-			after, err := web.After(in.ListParams, time.Time{})
-			if err != nil {
-				return nil, err
+			position := func(score clinical.Score) time.Time { return score.At }
+			query := func(tx *postgres.Tx, after time.Time) ([]clinical.Score, error) {
+				return scoringdb.New(tx).ScoreHistory(ctx, scoringdb.ScoreHistoryParams{EncounterID: in.ID, Name: in.Name, After: after, RowLimit: in.Fetch()})
 			}
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[clinical.Score], err error) {
-				if _, err := ReadEncounter(ctx, tx, by, in.ID, "score.read"); err != nil {
-					return list, err
-				}
-				rows, err := scoringdb.New(tx).ScoreHistory(ctx, scoringdb.ScoreHistoryParams{EncounterID: in.ID, Name: in.Name, After: after, RowLimit: in.Fetch()})
-				if err != nil {
-					return list, err
-				}
-				return web.Paginate(in.ListParams, rows, func(s clinical.Score) clinical.Score { return s }, func(s clinical.Score) time.Time { return s.At })
-			}))
+			return listOfStay(ctx, r.db, by, "score.read", in.OfStay, web.Itself, position, query)
 		})
 }

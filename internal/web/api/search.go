@@ -55,7 +55,9 @@ func RegisterSearch(router *web.Router, finder search.Finder, measured *postgres
 			}
 			return web.ReplyWith(Search(ctx, finder, by, query, in.ListParams))
 		})
-	web.Route(router, web.Operation{Route: "GET /analytics/wards", Summary: "Measure each ward's alerts, observations and bundles", Roles: web.Staff},
+	web.Route(router, web.Operation{
+		Route: "GET /analytics/wards", Summary: "Measure each ward's alerts, observations and bundles", Roles: web.Staff,
+	},
 		func(ctx context.Context, _ auth.Principal, in *analyticsQuery) (*web.Reply[analytics.Figures], error) {
 			return web.ReplyWith(analytics.Wards(ctx, measured, analytics.Scope(*in)))
 		})

@@ -56,18 +56,23 @@ func (r routes) settings(router *web.Router) {
 			}))
 		})
 
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/settings", Summary: "Read a patient's settings and their history", Roles: web.Clinical},
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/settings", Summary: "Read a patient's settings and their history", Roles: web.Clinical,
+	},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[SettingsHistory], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (all SettingsHistory, err error) {
 				if _, err := ReadEncounter(ctx, tx, by, in.ID, "settings.read"); err != nil {
 					return all, err
 				}
 				rows, err := chartdb.New(tx).SettingsHistory(ctx, in.ID)
+				if err != nil {
+					return all, err
+				}
 				for _, row := range rows {
 					all.Current = settingsOf(row)
 					all.History = append(all.History, all.Current)
 				}
-				return all, err
+				return all, nil
 			}))
 		})
 }

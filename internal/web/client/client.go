@@ -47,21 +47,33 @@ const timeout = 10 * time.Minute
 var httpClient = &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 512}}
 
 // Call sends a request to a route, such as "POST /encounters", and waits out any answer that has Retry-After.
-func Call[Result, Body any](ctx context.Context, c Client, route string, body Body) (result Result, err error) {
+func Call[Result, Body any](ctx context.Context, c Client, route string, body Body) (Result, error) {
+	var result Result
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return result, err
 	}
-	key := uuid.NewString()
-	for refusals, deadline := 0, time.Now().Add(timeout); ; refusals++ {
-		answer, err := c.send(ctx, route, key, encoded)
-		if refusal, ok := errors.AsType[*Error](err); ok && refusal.retryAfter > 0 && time.Now().Before(deadline) && ticker.Sleep(ctx, spread(refusal.retryAfter, refusals)) {
-			continue
-		}
-		if err == nil && len(answer) > 0 {
-			err = json.Unmarshal(answer, &result)
-		}
+	answer, err := c.sendWithRetries(ctx, route, encoded)
+	if err != nil || len(answer) == 0 {
 		return result, err
+	}
+	err = json.Unmarshal(answer, &result)
+	return result, err
+}
+
+func (c Client) sendWithRetries(ctx context.Context, route string, body []byte) ([]byte, error) {
+	key := uuid.NewString()
+	deadline := time.Now().Add(timeout)
+	for refusals := 0; ; refusals++ {
+		answer, err := c.send(ctx, route, key, body)
+		refusal, isRefusal := errors.AsType[*Error](err)
+		if !isRefusal || refusal.retryAfter <= 0 || time.Now().After(deadline) {
+			return answer, err
+		}
+		waited := ticker.Sleep(ctx, spread(refusal.retryAfter, refusals))
+		if !waited {
+			return nil, err
+		}
 	}
 }
 
@@ -85,7 +97,8 @@ func (c Client) send(ctx context.Context, route, key string, body []byte) ([]byt
 	response, err := httpClient.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("reach Vigil at %s: %w", c.URL, failure.Err) // without the query, which may hold an MRN
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
@@ -121,8 +134,12 @@ func All[Item any](ctx context.Context, c Client, path string) ([]Item, error) {
 	var items []Item
 	for {
 		page, err := Get[web.List[Item]](ctx, c, path+"?"+query.Encode())
-		if items = append(items, page.Items...); err != nil || page.Next == nil {
+		if err != nil {
 			return items, err
+		}
+		items = append(items, page.Items...)
+		if page.Next == nil {
+			return items, nil
 		}
 		query.Set("cursor", *page.Next)
 	}

@@ -23,7 +23,10 @@ import (
 // CallbackPath is where the provider sends people back to.
 const CallbackPath = "/sign-in/callback"
 
-const attemptCookie, attemptLifetime = "vigil_sign_in", 10 * time.Minute
+const (
+	attemptCookie   = "vigil_sign_in"
+	attemptLifetime = 10 * time.Minute
+)
 
 var providerClient = &http.Client{Timeout: 10 * time.Second}
 
@@ -69,7 +72,9 @@ func (p *Provider) Begin(w http.ResponseWriter, r *http.Request, next string) (s
 	if err != nil {
 		return "", err
 	}
-	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
+	state := rand.Text()
+	nonce := rand.Text()
+	verifier := oauth2.GenerateVerifier()
 	attempt := url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}, "next": {next}}
 	setCookie(w, attemptCookie, attempt.Encode(), attemptLifetime, p.secure())
 	return p.client(provider).AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)), nil
@@ -132,12 +137,19 @@ func (p *Provider) personOf(identity *oidc.IDToken) (auth.Principal, error) {
 	}
 	held := claims.values(p.RolesClaim)
 	for _, role := range auth.Roles {
-		if slices.ContainsFunc(held, func(value string) bool { return p.Roles[value] == role || len(p.Roles) == 0 && value == string(role) }) {
+		if slices.ContainsFunc(held, func(value string) bool { return p.roleOf(value) == role }) {
 			names := slices.Concat(claims.values("preferred_username"), claims.values("email"), []string{identity.Subject})
 			return auth.Principal{Name: cmp.Or(names...), Role: role}, nil
 		}
 	}
 	return auth.Principal{}, problem.Forbidden("the claim %q gives this account no role in Vigil", p.RolesClaim)
+}
+
+func (p *Provider) roleOf(claimed string) auth.Role {
+	if len(p.Roles) == 0 {
+		return auth.Role(claimed)
+	}
+	return p.Roles[claimed]
 }
 
 type claimSet map[string]json.RawMessage

@@ -15,7 +15,8 @@ import (
 const (
 	sessionCookie = "vigil_session"
 	// A person's session ends with a long shift. A wall display shows no names, and must not go blank overnight.
-	personLifetime, displayLifetime = 13 * time.Hour, 30 * 24 * time.Hour
+	personLifetime  = 13 * time.Hour
+	displayLifetime = 30 * 24 * time.Hour
 	// backgroundHeader marks a request that a page made by itself, which is no sign that anyone is there.
 	backgroundHeader = "X-Vigil-Background"
 )
@@ -45,19 +46,23 @@ func sessionHash(r *http.Request) []byte {
 
 // Start replaces whatever session the browser had.
 func (s Sessions) Start(w http.ResponseWriter, r *http.Request, person auth.Principal) error {
-	token, idle, lifetime := auth.NewToken(), min(s.Idle, personLifetime), personLifetime
+	token := auth.NewToken()
+	lifetime := personLifetime
+	idle := min(s.Idle, lifetime)
 	if person.Role == auth.Display {
-		idle, lifetime = displayLifetime, displayLifetime
+		lifetime = displayLifetime
+		idle = displayLifetime
 	}
 	err := s.replace(r, person, "session.start", func(tx *postgres.Tx) error {
 		return webdb.New(tx).InsertSession(r.Context(), webdb.InsertSessionParams{
 			TokenHash: token.Hash(), Name: person.Name, Role: person.Role, IdleUntil: tx.Now.Add(idle), EndsAt: tx.Now.Add(lifetime),
 		})
 	})
-	if err == nil {
-		setCookie(w, sessionCookie, string(token), lifetime, s.Secure)
+	if err != nil {
+		return err
 	}
-	return err
+	setCookie(w, sessionCookie, string(token), lifetime, s.Secure)
+	return nil
 }
 
 // End signs a person out.
@@ -90,7 +95,8 @@ func checkOrigin(r *http.Request) error {
 
 // Principal is whose session a request is in. A browser adds the cookie to any site's requests, so changes must come from this one.
 func (s Sessions) Principal(r *http.Request) (auth.Principal, error) {
-	hash, now := sessionHash(r), postgres.Now()
+	hash := sessionHash(r)
+	now := postgres.Now()
 	if hash == nil {
 		return auth.Principal{}, problem.Unauthenticated("send a token, as Authorization: Bearer TOKEN, or sign in")
 	}
@@ -101,11 +107,16 @@ func (s Sessions) Principal(r *http.Request) (auth.Principal, error) {
 	if postgres.IsNoRows(err) {
 		return auth.Principal{}, problem.Unauthenticated("the session has ended; sign in again")
 	}
-	if err == nil && r.Header.Get(backgroundHeader) == "" && r.Header.Get("Accept") != "text/event-stream" {
-		err = webdb.New(s.DB).ExtendSession(r.Context(), webdb.ExtendSessionParams{TokenHash: hash, IdleUntil: now.Add(s.Idle)})
-	}
 	if err != nil {
 		return auth.Principal{}, fmt.Errorf("check the session: %w", err)
+	}
+	isBackground := r.Header.Get(backgroundHeader) != "" || r.Header.Get("Accept") == "text/event-stream"
+	if isBackground {
+		return auth.Principal(session), nil
+	}
+	err = webdb.New(s.DB).ExtendSession(r.Context(), webdb.ExtendSessionParams{TokenHash: hash, IdleUntil: now.Add(s.Idle)})
+	if err != nil {
+		return auth.Principal{}, fmt.Errorf("extend the session: %w", err)
 	}
 	return auth.Principal(session), nil
 }

@@ -19,7 +19,9 @@ func Add(ctx context.Context, database *postgres.DB, by, user auth.Principal, to
 		return err
 	}
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
-		added, err := webdb.New(tx).InsertUser(ctx, webdb.InsertUserParams{ID: uuid.Must(uuid.NewV7()), Name: user.Name, Role: user.Role, TokenHash: token.Hash(), CreatedAt: tx.Now})
+		added, err := webdb.New(tx).InsertUser(ctx, webdb.InsertUserParams{
+			ID: uuid.Must(uuid.NewV7()), Name: user.Name, Role: user.Role, TokenHash: token.Hash(), CreatedAt: tx.Now,
+		})
 		if err != nil {
 			return fmt.Errorf("add a user: %w", err)
 		}
