@@ -81,7 +81,7 @@ type Encounter struct {
 // Alert is an alert as it stood at one version.
 type Alert struct {
 	ID             uuid.UUID            `json:"id"`
-	EncounterID    *uuid.UUID           `json:"encounter_id" doc:"Null for an alert that is about no patient."`
+	EncounterID    *uuid.UUID           `json:"encounter_id" nullable:"true" doc:"Null for an alert that is about no patient."`
 	Ward           string               `json:"ward" doc:"Where the patient was when it was raised."`
 	Rule           clinical.Rule        `json:"rule"`
 	Severity       clinical.Severity    `json:"severity" enum:"warning,urgent,critical"`
