@@ -57,7 +57,7 @@ func Groups(p *reporting.Pipeline) []consume.Group {
 	for _, watched := range groups {
 		watcher.groups = append(watcher.groups, watched.Name)
 	}
-	watching := consume.Group{Name: "report-cases", Handler: watcher, Healthy: p.DB.Pool.Ping}
+	watching := consume.Group{Name: "report-cases", Handler: watcher, Healthy: p.DB.Ping}
 	for _, topic := range slices.Concat(reporting.Topics, reporting.Steps) {
 		watching.Topics = append(watching.Topics, topic.Error())
 	}

@@ -93,7 +93,7 @@ func enqueued(t *testing.T, database *postgres.DB, work func(context.Context, *p
 	ctx := correlated(t)
 	require.NoError(t, database.InTx(ctx, func(tx *postgres.Tx) error { return work(ctx, tx) }))
 	var message events.Message
-	row := database.Pool.QueryRow(ctx, "DELETE FROM outbox RETURNING topic, key, value, headers")
+	row := database.QueryRow(ctx, "DELETE FROM outbox RETURNING topic, key, value, headers")
 	require.NoError(t, row.Scan(&message.Topic, &message.Key, &message.Value, &message.Headers))
 	return recordOf(message)
 }
@@ -128,7 +128,7 @@ func TestReportingMessagesMatchTheirGoldenFiles(t *testing.T) {
 func TestAnnouncementsMatchTheirGoldenFiles(t *testing.T) {
 	database := testenv.Database(t)
 	cases := recovery.Cases{DB: database, Schedule: recovery.Schedule{time.Minute}}
-	for name, stuck := range map[string]recovery.Stuck{
+	for name, failed := range map[string]recovery.DeadLetter{
 		"observation.recorded-Retry": {
 			Group:   "news2-scoring",
 			Message: events.Message{Topic: events.ObservationRecorded, Headers: tracing.Headers(correlated(t))},
@@ -141,8 +141,8 @@ func TestAnnouncementsMatchTheirGoldenFiles(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			stuck.Name = name
-			written := enqueued(t, database, func(ctx context.Context, tx *postgres.Tx) error { return cases.Open(ctx, tx, stuck) })
+			failed.Name = name
+			written := enqueued(t, database, func(ctx context.Context, tx *postgres.Tx) error { return cases.Open(ctx, tx, failed) })
 			written.Value = indented(t, string(written.Value))
 			stored := checkWritten(t, name, written)
 

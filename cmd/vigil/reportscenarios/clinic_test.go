@@ -207,6 +207,6 @@ func (c *clinic) generate(changes ...change) uuid.UUID {
 
 func (c *clinic) exec(statement string, args ...any) {
 	c.T.Helper()
-	_, err := c.DB.Pool.Exec(c.T.Context(), fmt.Sprintf(statement, args...))
+	_, err := c.DB.Exec(c.T.Context(), fmt.Sprintf(statement, args...))
 	require.NoError(c.T, err)
 }

@@ -145,7 +145,7 @@ func normalizedAfter(code string) func(*clinic) {
 }
 
 var acquisitionFailures = []scenario{
-	{"10 a request with no correlation id makes no rows until a correction gives one", func(c *clinic) {
+	{"10 a request with no correlation id makes no rows until an edit gives one", func(c *clinic) {
 		report := c.today(time.Hour)
 		c.awaitReport(c.schedule(report), state.Open)
 		request := reporting.Acquisition{PatientID: c.patient.ID(), QueryType: state.Initial, ReportableEvent: "Discharge", ScheduledReports: []reporting.Scheduled{report}}
@@ -184,7 +184,7 @@ var acquisitionFailures = []scenario{
 		assert.Equal(c.T, 1, c.rows("acquisition_log", "status = 'Failed' AND notes[1] LIKE '%400%'"))
 		c.awaitAudit("AcquisitionLog/")
 	}},
-	{"17 a hand-on that keeps failing is noted each time, and never completes", func(c *clinic) {
+	{"17 storing that keeps failing is noted each time, and never completes", func(c *clinic) {
 		c.fails("INSERT report_resources", unclassified, always, c.whose())
 		c.ask(0)
 		c.exhausted(reporting.ReadyToAcquire, "injected")

@@ -86,7 +86,7 @@ const retries = 3
 func startWard(t testing.TB, options ...wardtest.Option) *wardtest.Ward {
 	usual := []wardtest.Option{wardtest.WithReports(), wardtest.With(wardtest.Settings{"RETRY_SCHEDULE": "100ms,100ms,100ms", "KAFKA_PARTITIONS": "2"})}
 	ward := wardtest.Start(t, append(usual, options...)...)
-	_, err := ward.DB.Pool.Exec(t.Context(), faultTriggers)
+	_, err := ward.DB.Exec(t.Context(), faultTriggers)
 	require.NoError(t, err)
 	return ward
 }
@@ -98,7 +98,7 @@ func (c *clinic) awaitCases(want int, topic events.Topic, condition string) reco
 	var ids []uuid.UUID
 	testenv.Eventually(c.T, func() error {
 		var all []string
-		err := c.DB.Pool.QueryRow(c.T.Context(), "SELECT array_agg(id ORDER BY number) FILTER (WHERE "+condition+"), array_agg(concat_ws(' ', consumer_group, status, retries, cause)) "+own).Scan(&ids, &all)
+		err := c.DB.QueryRow(c.T.Context(), "SELECT array_agg(id ORDER BY number) FILTER (WHERE "+condition+"), array_agg(concat_ws(' ', consumer_group, status, retries, cause)) "+own).Scan(&ids, &all)
 		return errors.Join(err, testenv.Unless(len(ids) == want, "not %d cases where %s, among %q", want, condition, all))
 	})
 	return wardtest.Get[recovery.CaseDetail](c.Ward, "/dead-letters/"+ids[want-1].String())

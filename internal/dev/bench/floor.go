@@ -35,7 +35,7 @@ func Floor(ctx context.Context, url string, beds int, span time.Duration) (float
 		return 0, err
 	}
 	defer database.Close()
-	if _, err := database.Pool.Exec(ctx, floorSchema); err != nil {
+	if _, err := database.Exec(ctx, floorSchema); err != nil {
 		return 0, err
 	}
 	encounters := make([]uuid.UUID, beds)
@@ -52,7 +52,7 @@ func Floor(ctx context.Context, url string, beds int, span time.Duration) (float
 	for range floorConnections {
 		writers.Go(func() error {
 			for time.Since(started) < span {
-				if _, err := database.Pool.Exec(ctx, floorCommit, encounters[rand.N(beds)], measures); err != nil {
+				if _, err := database.Exec(ctx, floorCommit, encounters[rand.N(beds)], measures); err != nil {
 					return err
 				}
 				commits.Add(1)
@@ -64,6 +64,6 @@ func Floor(ctx context.Context, url string, beds int, span time.Duration) (float
 		return 0, err
 	}
 	rate := float64(commits.Load()*setSize) / time.Since(started).Seconds()
-	_, err = database.Pool.Exec(ctx, "DROP TABLE floor_readings, floor_outbox")
+	_, err = database.Exec(ctx, "DROP TABLE floor_readings, floor_outbox")
 	return rate, err
 }

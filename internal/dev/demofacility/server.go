@@ -84,7 +84,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if resource == "" {
 			w.WriteHeader(http.StatusNotFound)
 		}
-		fmt.Fprint(w, resource)
+		fmt.Fprint(w, resource) //nolint:gosec // It is served as FHIR JSON, and never as a page.
 	}
 }
 

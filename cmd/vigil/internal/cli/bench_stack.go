@@ -215,7 +215,7 @@ func (s *benchStack) processes() map[string]footprint.Use {
 // checkStored makes every run a proof that overload loses nothing, and stores nothing twice.
 func (s *benchStack) checkStored(ctx context.Context, sent int) error {
 	var stored int
-	err := s.database.Pool.QueryRow(ctx, "SELECT count(*) FROM observations WHERE NOT backfill AND recorded_by = 'bench'").Scan(&stored)
+	err := s.database.QueryRow(ctx, "SELECT count(*) FROM observations WHERE NOT backfill AND recorded_by = 'bench'").Scan(&stored)
 	if err != nil {
 		return err
 	}
