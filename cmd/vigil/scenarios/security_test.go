@@ -21,7 +21,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
-	"github.com/vigil-health/vigil/internal/web/users"
+	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
 func secretFile(t *testing.T, secret string) string {
@@ -109,7 +109,7 @@ func TestServeRefusesDemoCredentials(t *testing.T) {
 	t.Parallel()
 	ward := wardtest.Start(t)
 	token := auth.Token(auth.DemoPrefix + "left-from-a-trial")
-	require.NoError(t, users.Add(t.Context(), ward.DB, auth.Vigil, auth.Principal{Name: "demo admin", Role: auth.Admin}, token))
+	require.NoError(t, signin.AddUser(t.Context(), ward.DB, auth.Vigil, auth.Principal{Name: "demo admin", Role: auth.Admin}, token))
 	answer := wardtest.Fetch(t, "GET", ward.URL+"/api/v1/encounters", "", "Authorization", "Bearer "+string(token))
 	assert.Equal(t, http.StatusUnauthorized, answer.Status)
 	assert.Contains(t, answer.Body, "demo token")

@@ -26,7 +26,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/web/client"
-	"github.com/vigil-health/vigil/internal/web/users"
+	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
 // Settings are Vigil's variables, without their VIGIL_ prefix.
@@ -125,7 +125,7 @@ func Start(t testing.TB, options ...Option) *Ward {
 	w.URL = "http://" + w.Settings["LISTEN"]
 	for _, role := range auth.Roles {
 		w.tokens[role] = auth.NewToken()
-		require.NoError(t, users.Add(t.Context(), w.DB, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, w.tokens[role]))
+		require.NoError(t, signin.AddUser(t.Context(), w.DB, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, w.tokens[role]))
 	}
 	w.Settings["PUBLIC_URL"] = w.URL
 	w.staffRota()

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
-	"github.com/vigil-health/vigil/internal/web/users"
+	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
 func TestAStayFromAdmissionToDischarge(t *testing.T) {
@@ -116,7 +116,7 @@ func TestTokensAreStoredHashedAndCanBeRevoked(t *testing.T) {
 	s := serve(t)
 	assert.Zero(t, s.count("users u WHERE u::text LIKE '%"+string(s.tokens[auth.Nurse])+"%' OR position('vgl_' IN token_hash) > 0"))
 	s.expect(http.StatusOK, auth.Nurse, "GET /encounters", "")
-	require.NoError(t, users.Revoke(t.Context(), s.db, auth.Vigil, "test nurse"))
+	require.NoError(t, signin.RevokeUser(t.Context(), s.db, auth.Vigil, "test nurse"))
 	s.expect(http.StatusUnauthorized, auth.Nurse, "GET /encounters", "")
 	s.expect(http.StatusUnauthorized, "nobody", "GET /encounters", "")
 }

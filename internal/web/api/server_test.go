@@ -15,7 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
-	"github.com/vigil-health/vigil/internal/web/users"
+	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -35,7 +35,7 @@ func serve(t *testing.T) *server {
 	api.Register(s.router, s.router.DB, policy.Default())
 	for _, role := range auth.Roles {
 		s.tokens[role] = auth.NewToken()
-		require.NoError(t, users.Add(t.Context(), s.db, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, s.tokens[role]))
+		require.NoError(t, signin.AddUser(t.Context(), s.db, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, s.tokens[role]))
 	}
 	return s
 }

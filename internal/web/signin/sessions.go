@@ -1,4 +1,4 @@
-// Package signin knows people by an OpenID Connect provider's word, and keeps their sessions.
+// Package signin knows who people are: by a token of Vigil's own, an OpenID Connect provider's word, or a session.
 package signin
 
 import (

@@ -19,7 +19,6 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/signintest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/web/signin"
-	"github.com/vigil-health/vigil/internal/web/users"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -69,7 +68,7 @@ func openAPI(t testing.TB, flags ...string) *app.App {
 
 func tokenFor(t testing.TB, vigil *app.App, role auth.Role) string {
 	token := auth.NewToken()
-	require.NoError(t, users.Add(t.Context(), vigil.Router.DB, auth.Vigil, auth.Principal{Name: string(role), Role: role}, token))
+	require.NoError(t, signin.AddUser(t.Context(), vigil.Router.DB, auth.Vigil, auth.Principal{Name: string(role), Role: role}, token))
 	return "Bearer " + string(token)
 }
 

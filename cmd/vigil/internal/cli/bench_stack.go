@@ -27,7 +27,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web/client"
-	"github.com/vigil-health/vigil/internal/web/users"
+	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
 // benchStack is the servers of `vigil dev`, with Vigil in a process of its own so that its use can be told apart.
@@ -111,7 +111,7 @@ func (s *benchStack) connectKafka(ctx context.Context) error {
 // addStaff makes the user who sends the load, and puts someone on the rota to be paged.
 func (s *benchStack) addStaff(ctx context.Context) error {
 	s.ward.API = client.Client{URL: "http://" + s.settings.Listen, Token: auth.NewToken()}
-	if err := users.Add(ctx, s.database, auth.Vigil, auth.Principal{Name: "bench", Role: auth.Physician}, s.ward.API.Token); err != nil {
+	if err := signin.AddUser(ctx, s.database, auth.Vigil, auth.Principal{Name: "bench", Role: auth.Physician}, s.ward.API.Token); err != nil {
 		return err
 	}
 	hospital, err := policy.Load("")

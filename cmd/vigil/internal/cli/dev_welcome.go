@@ -14,7 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web/client"
-	"github.com/vigil-health/vigil/internal/web/users"
+	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
 // announce runs once Vigil is serving: it makes the demo tokens, writes dev.json, and says where everything is.
@@ -65,7 +65,7 @@ func (r *devRun) addDemoUsers(ctx context.Context, vigil *app.App) (map[auth.Rol
 			return nil, err
 		}
 		tokens[role] = auth.Token(auth.DemoPrefix + secret)
-		err = users.Add(ctx, vigil.Router.DB, auth.Vigil, auth.Principal{Name: "demo " + string(role), Role: role}, tokens[role])
+		err = signin.AddUser(ctx, vigil.Router.DB, auth.Vigil, auth.Principal{Name: "demo " + string(role), Role: role}, tokens[role])
 		if err != nil && !problem.Is(err, problem.KindConflict) {
 			return nil, err
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/web/users"
+	"github.com/vigil-health/vigil/internal/web/signin"
 	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
@@ -30,7 +30,7 @@ type addUserCommand struct {
 func (c *addUserCommand) Run(ctx context.Context, parent *usersCommand) error {
 	return withDatabase(parent.Database, func(database *postgres.DB) error {
 		token := auth.NewToken()
-		if err := users.Add(ctx, database, auth.Vigil, auth.Principal{Name: c.Name, Role: c.Role}, token); err != nil {
+		if err := signin.AddUser(ctx, database, auth.Vigil, auth.Principal{Name: c.Name, Role: c.Role}, token); err != nil {
 			return err
 		}
 		_, err := fmt.Println(token)
@@ -64,5 +64,5 @@ type revokeUserCommand struct {
 }
 
 func (c *revokeUserCommand) Run(ctx context.Context, parent *usersCommand) error {
-	return withDatabase(parent.Database, func(database *postgres.DB) error { return users.Revoke(ctx, database, auth.Vigil, c.Name) })
+	return withDatabase(parent.Database, func(database *postgres.DB) error { return signin.RevokeUser(ctx, database, auth.Vigil, c.Name) })
 }

@@ -1,5 +1,4 @@
-// Package users adds and revokes the holders of tokens.
-package users
+package signin
 
 import (
 	"context"
@@ -13,8 +12,8 @@ import (
 	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
-// Add stores a user with the hash of their token. Names are unique, as the audit trail knows people by them.
-func Add(ctx context.Context, database *postgres.DB, by, user auth.Principal, token auth.Token) error {
+// AddUser stores a user with the hash of their token. Names are unique, as the audit trail knows people by them.
+func AddUser(ctx context.Context, database *postgres.DB, by, user auth.Principal, token auth.Token) error {
 	if err := problem.Require("name", user.Name); err != nil {
 		return err
 	}
@@ -33,8 +32,8 @@ func Add(ctx context.Context, database *postgres.DB, by, user auth.Principal, to
 	})
 }
 
-// Revoke ends a user's token at once.
-func Revoke(ctx context.Context, database *postgres.DB, by auth.Principal, name string) error {
+// RevokeUser ends a user's token at once.
+func RevokeUser(ctx context.Context, database *postgres.DB, by auth.Principal, name string) error {
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
 		revoked, err := webdb.New(tx).RevokeUser(ctx, webdb.RevokeUserParams{Name: name, At: tx.Now})
 		if err != nil {
