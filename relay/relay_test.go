@@ -54,7 +54,7 @@ func (r *rig) commit(topic events.Topic, key string, values ...string) {
 }
 
 func (r *rig) count(query string) (count int) {
-	require.NoError(r, r.db.Pool.QueryRow(r.Context(), query).Scan(&count))
+	require.NoError(r, r.db.QueryRow(r.Context(), query).Scan(&count))
 	return count
 }
 

@@ -38,7 +38,7 @@ func NewWaker(cases recovery.Cases, temporal client.Client) *Waker {
 
 // Group reads the announcements beside each of the topics.
 func (w *Waker) Group(topics []events.Topic) consume.Group {
-	group := consume.Group{Name: "recovery", Handler: w, Healthy: w.cases.DB.Pool.Ping}
+	group := consume.Group{Name: "recovery", Handler: w, Healthy: w.cases.DB.Ping}
 	for _, topic := range topics {
 		group.Topics = append(group.Topics, topic.Retry(), topic.Error())
 	}

@@ -37,7 +37,7 @@ func Scorers(database *postgres.DB, hospital *policy.Policy, effects map[string]
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
 		group := consume.Group{
 			Name: scorer.Name, Topics: []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged},
-			Healthy: database.Pool.Ping, Linger: backgroundLinger,
+			Healthy: database.Ping, Linger: backgroundLinger,
 		}
 		var own []scoring.Effect
 		switch scorer.Name {

@@ -43,18 +43,18 @@ func setUp(t *testing.T, kafka kafka.Config) *rig {
 	r := &rig{T: t, kafka: kafka, admin: kadm.NewClient(client), link: testenv.NewLink(t, url), direct: testenv.Open(t, url), sent: map[string][]string{}}
 	r.taken = testenv.Open(t, r.link.Address)
 	require.NoError(t, kafka.CreateTopics(t.Context(), client, []events.Topic{topic}))
-	_, err := r.direct.Pool.Exec(t.Context(), "CREATE TABLE effects (n serial, key text, value text)")
+	_, err := r.direct.Exec(t.Context(), "CREATE TABLE effects (n serial, key text, value text)")
 	require.NoError(t, err)
 	return r
 }
 
 func (r *rig) apply(ctx context.Context, message events.Message) error {
-	_, err := r.taken.Pool.Exec(ctx, "INSERT INTO effects (key, value) VALUES ($1, $2)", string(message.Key), string(message.Value))
+	_, err := r.taken.Exec(ctx, "INSERT INTO effects (key, value) VALUES ($1, $2)", string(message.Key), string(message.Value))
 	return err
 }
 
 func (r *rig) join(handler consume.Handler) (leave func()) {
-	group := consume.Group{Name: groupName, Topics: []events.Topic{topic}, Handler: handler, Healthy: r.taken.Pool.Ping}
+	group := consume.Group{Name: groupName, Topics: []events.Topic{topic}, Handler: handler, Healthy: r.taken.Ping}
 	group.Buffer, _ = handler.(consume.Buffer)
 	parking := recovery.Cases{DB: r.direct, Schedule: recovery.Schedule{testenv.Timeout}}
 	return testenv.Background(r, func(ctx context.Context) { assert.NoError(r, consume.Run(ctx, r.kafka, group, parking.Park)) })
@@ -73,7 +73,7 @@ func (r *rig) send(each int) {
 
 // effects includes any repeats.
 func (r *rig) effects() map[string][]string {
-	rows, _ := r.direct.Pool.Query(r.Context(), "SELECT key, value FROM effects ORDER BY n")
+	rows, _ := r.direct.Query(r.Context(), "SELECT key, value FROM effects ORDER BY n")
 	byKey := map[string][]string{}
 	var key, value string
 	_, err := pgx.ForEachRow(rows, []any{&key, &value}, func() error {
@@ -291,7 +291,7 @@ func TestBufferedRecordsAreCommittedOnlyOnceFlushed(t *testing.T) {
 func TestRetryTellsFailuresFromAnOutage(t *testing.T) {
 	t.Parallel()
 	r := setUp(t, testenv.Kafka(t))
-	group := consume.Group{Handler: &whole{rig: r}, Healthy: r.taken.Pool.Ping}
+	group := consume.Group{Handler: &whole{rig: r}, Healthy: r.taken.Ping}
 	var batch []*consume.Record
 	for _, value := range []string{"1", "fails", "2", "panics"} {
 		batch = append(batch, &consume.Record{Message: events.Message{Key: []byte("a"), Value: []byte(value)}})

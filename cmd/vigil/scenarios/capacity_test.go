@@ -28,7 +28,7 @@ func TestPastCapacityIntakeIsRefusedAndAPageCanStillBeAnswered(t *testing.T) {
 		return ward.Send(auth.Nurse, "POST /api/v1/encounters/"+stuck.ID.String()+"/observations", body)
 	}
 
-	lock, err := ward.DB.Pool.Begin(t.Context())
+	lock, err := ward.DB.Begin(t.Context())
 	require.NoError(t, err)
 	_, err = lock.Exec(t.Context(), "SELECT FROM encounters WHERE id = $1 FOR NO KEY UPDATE", stuck.ID)
 	require.NoError(t, err)

@@ -33,13 +33,13 @@ func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 	require.NoError(t, old.Close())
 	rows, err := os.ReadFile("testdata/alerts_before_history.sql")
 	require.NoError(t, err)
-	_, err = database.Pool.Exec(ctx, string(rows))
+	_, err = database.Exec(ctx, string(rows))
 	require.NoError(t, err)
 	_, err = database.Migrate(ctx)
 	require.NoError(t, err)
 
 	stayOn := func(ward string) (id uuid.UUID) {
-		require.NoError(t, database.Pool.QueryRow(ctx, "SELECT id FROM encounters WHERE ward = $1", ward).Scan(&id))
+		require.NoError(t, database.QueryRow(ctx, "SELECT id FROM encounters WHERE ward = $1", ward).Scan(&id))
 		return id
 	}
 	change := func(ward string, do func(*alerts.Subject)) {
@@ -104,6 +104,6 @@ func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 		account.ApplyCare()
 		assert.Len(t, account.Unanswered(), 1)
 	})
-	_, err = database.Pool.Exec(ctx, "UPDATE alert_history SET note = ''")
+	_, err = database.Exec(ctx, "UPDATE alert_history SET note = ''")
 	assert.ErrorContains(t, err, "append-only")
 }

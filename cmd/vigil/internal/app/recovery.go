@@ -30,7 +30,7 @@ type RecoverySettings struct {
 	HeartbeatURL   string          `placeholder:"URL" help:"Fetched for each canary that comes through, so that an outside monitor notices silence."`
 }
 
-func (s RecoverySettings) check() error {
+func (s RecoverySettings) checkRecovery() error {
 	badWait := slices.ContainsFunc(s.RetrySchedule, func(wait time.Duration) bool { return wait <= 0 })
 	if badWait || s.RelayAttempts < 1 || s.CaseTimeout <= 0 || s.CanaryTimeout <= 0 {
 		return errors.New("--relay-attempts, --case-patience, --canary-patience and each wait in --retry-schedule must be more than 0")
@@ -82,5 +82,5 @@ func newRecovery(e *env, capabilities part, c *canary.Canary) (part, []consume.G
 			return watched.PageIfOverdue(ctx, &e.policy.Alerts, e.CaseTimeout)
 		}),
 	}
-	return p, groups, e.RecoverySettings.check()
+	return p, groups, e.checkRecovery()
 }

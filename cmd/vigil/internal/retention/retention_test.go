@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestOnlyExpiredKeysAndAppliedMessagesAreDeleted(t *testing.T) {
 	database := testenv.Database(t)
-	_, err := database.Pool.Exec(t.Context(), `
+	_, err := database.Exec(t.Context(), `
 		INSERT INTO idempotency_keys SELECT 'monitor', 'old ' || n, '', '', now() - interval '3 hours' FROM generate_series(1, 12000) n;
 		INSERT INTO idempotency_keys VALUES ('monitor', 'recent', '', '', now() - interval '1 hour');
 		INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, received_at, status)
@@ -27,6 +27,6 @@ func TestOnlyExpiredKeysAndAppliedMessagesAreDeleted(t *testing.T) {
 	require.NoError(t, retention.Periods{Messages: 24 * time.Hour, IdempotencyKeys: 2 * time.Hour}.Apply(t.Context(), database, postgres.Now()))
 
 	var left []string
-	require.NoError(t, database.Pool.QueryRow(t.Context(), "SELECT array(SELECT key FROM idempotency_keys UNION ALL SELECT control_id FROM inbound_messages)").Scan(&left))
+	require.NoError(t, database.QueryRow(t.Context(), "SELECT array(SELECT key FROM idempotency_keys UNION ALL SELECT control_id FROM inbound_messages)").Scan(&left))
 	assert.ElementsMatch(t, []string{"recent", "applied 3h", "held 3h", "held 25h", "refused 3h", "refused 25h"}, left)
 }
