@@ -63,7 +63,7 @@ func (d *delivery) applyEvent(ctx context.Context, message hl7.Message, sent hl7
 	case event == hl7.Admit && sent.Visit != nil, event == hl7.Register && visit.InHospital, event == hl7.Transfer && (stay != nil || visit.InHospital):
 		return d.place(ctx, patient, cmp.Or(stay, all.current()), *visit, at)
 	case event == hl7.CancelDischarge && stay == nil && visit.Number == "":
-		stay = all.latest(func(stay models.Encounter) bool { return stay.Status == clinical.Discharged })
+		stay = all.lastDischarged()
 	}
 	switch {
 	case stay == nil, message.Event == hl7.Admit, message.Event == hl7.Register:

@@ -181,7 +181,7 @@ func (d *delivery) holdFHIR(ctx context.Context, result fhir.Result) (*models.En
 	for i, sent := range result.Rows {
 		rows[i] = d.newRow(sent)
 	}
-	stay, person, patient, err := d.stayOfResult(ctx, result)
+	found, err := d.whoseResult(ctx, result)
 	if problem.Is(err, problem.KindInvalid) && !slices.ContainsFunc(rows, needsPatient) {
 		for _, r := range rows {
 			if r.Obstacle == terminology.Unmapped {
@@ -194,10 +194,10 @@ func (d *delivery) holdFHIR(ctx context.Context, result fhir.Result) (*models.En
 		return nil, nil, err
 	}
 	for _, r := range rows {
-		r.stay = stay
-		r.version = d.versionOfObservation(person, result, r)
+		r.stay = found.stay
+		r.version = d.versionOfObservation(found.person, result, r)
 	}
-	return stay, rows, d.hold(ctx, newSubject(patient, person), rows)
+	return found.stay, rows, d.hold(ctx, newSubject(found.patient, found.person), rows)
 }
 
 // needsPatient is false for a row that Vigil may never track, which must not cost a Bundle its other entries.
@@ -228,42 +228,63 @@ func (d *delivery) versionOfObservation(person intake.Person, result fhir.Result
 	return v
 }
 
-// stayOfResult also gives the record number that the Observation names, and its record, which is nil if there is none.
-func (d *delivery) stayOfResult(ctx context.Context, result fhir.Result) (stay *models.Encounter, person intake.Person, patient *models.Patient, err error) {
-	var named *models.Encounter
-	if kind, text := result.Encounter.Target(); kind == fhir.TypeEncounter && uuid.Validate(text) == nil {
-		row, err := chartdb.New(d.tx).GetEncounter(ctx, uuid.MustParse(text))
-		if err != nil && !postgres.IsNoRows(err) {
-			return nil, person, nil, err
-		}
-		if err == nil {
-			named = &row.Encounter
-			person = intake.Person{MRN: row.Patient.MRN, Authority: row.Patient.Authority}
-		}
-	}
-	if named == nil || result.Subject.Key() != "" {
-		person, err = Subject(ctx, d.tx, result.Subject)
-		if err != nil {
-			return nil, person, nil, err
-		}
-	}
-	patient, err = d.find(ctx, person)
+// whose is the patient of an Observation.
+type whose struct {
+	// person is the record number that it names, and patient that number's record, which is nil if there is none.
+	person  intake.Person
+	patient *models.Patient
+	// stay is nil if the patient has none for it.
+	stay *models.Encounter
+}
+
+func (d *delivery) whoseResult(ctx context.Context, result fhir.Result) (whose, error) {
+	named, err := d.namedEncounter(ctx, result.Encounter)
 	if err != nil {
-		return nil, person, nil, err
+		return whose{}, err
 	}
-	if named != nil && (patient == nil || patient.ID != named.PatientID) {
-		return nil, person, nil, problem.Conflict("encounter", "encounter %s is another patient's", named.ID)
+	var found whose
+	if named != nil && result.Subject.Key() == "" {
+		found.person = intake.Person{MRN: named.Patient.MRN, Authority: named.Patient.Authority}
+	} else {
+		found.person, err = Subject(ctx, d.tx, result.Subject)
+		if err != nil {
+			return whose{}, err
+		}
 	}
-	isOpen := named != nil && named.Status != clinical.Cancelled
-	if isOpen && !named.Backfill {
-		return named, person, patient, nil
+	found.patient, err = d.find(ctx, found.person)
+	if err != nil {
+		return whose{}, err
 	}
-	all, err := d.staysOf(ctx, patient)
-	at := result.Rows[0].At // zero if it has none, which leaves it with the stay that it names
-	if current := all.current(); isOpen && takes(named, at) && (current == nil || at.Before(current.AdmittedAt)) {
-		return named, person, patient, err
+	if named != nil && (found.patient == nil || found.patient.ID != named.Encounter.PatientID) {
+		return whose{}, problem.Conflict("encounter", "encounter %s is another patient's", named.Encounter.ID)
 	}
-	return all.forResult(result.Encounter.Identifier.Value, cmp.Or(at, d.message.ReceivedAt)), person, patient, err
+	all, err := d.staysOf(ctx, found.patient)
+	if err != nil {
+		return whose{}, err
+	}
+	at := result.Rows[0].At
+	if named != nil && all.candidates().KeepsNamed(candidate(named.Encounter), at) {
+		found.stay = &named.Encounter
+		return found, nil
+	}
+	found.stay = all.forResult(result.Encounter.Identifier.Value, cmp.Or(at, d.message.ReceivedAt))
+	return found, nil
+}
+
+// namedEncounter is nil unless the reference is the address of one of Vigil's.
+func (d *delivery) namedEncounter(ctx context.Context, reference fhir.Reference) (*chartdb.GetEncounterRow, error) {
+	kind, id := reference.Target()
+	if kind != fhir.TypeEncounter || uuid.Validate(id) != nil {
+		return nil, nil
+	}
+	row, err := chartdb.New(d.tx).GetEncounter(ctx, uuid.MustParse(id))
+	if postgres.IsNoRows(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read encounter %s: %w", id, err)
+	}
+	return &row, nil
 }
 
 // Subject gives the record number that a reference stands for: by id, by identifier, or as Patient?identifier=.

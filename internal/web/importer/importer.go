@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/files"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/intake/placement"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/client"
@@ -25,8 +26,6 @@ const (
 	concurrentPatients = 4
 	readingsPerRequest = 2_000
 	rowsPerRequest     = 500
-	// importVisit names the stay that takes a patient's imported history, so that a second import finds it.
-	importVisit = "import"
 )
 
 // Importer sends patients' readings. Sending them again adds nothing.
@@ -175,29 +174,25 @@ func (i Importer) findStay(ctx context.Context, patient *files.Patient, first ti
 		admission.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)
 	}
 	if !i.Live {
-		admission.Visit = cmp.Or(patient.Visit, importVisit)
+		admission.Visit = cmp.Or(patient.Visit, placement.ImportVisit)
 	}
 	stay, err = client.Call[api.Encounter](ctx, i.Client, "POST /encounters", admission)
-	if err == nil && i.Live && !i.belongsIn(stay, patient.Visit, first) {
-		err = fmt.Errorf("visit %s is not a stay under way, so its readings cannot be live", patient.Visit)
+	if err != nil {
+		return stay, false, err
 	}
-	return stay, true, err
+	if i.Live && !i.belongsIn(stay, patient.Visit, first) {
+		return stay, false, fmt.Errorf("visit %s is not a stay under way, so its readings cannot be live", patient.Visit)
+	}
+	return stay, true, nil
 }
 
-// belongsIn sends live readings to the current stay, and history to its visit or else to a stay that was under way at its first reading.
+// belongsIn sends live readings to the current stay, and history to the stay that it is from.
 func (i Importer) belongsIn(e api.Encounter, visit string, first time.Time) bool {
-	switch {
-	case i.Live:
-		return e.Status == clinical.Active && !e.Backfill
-	case visit != "" && e.Visit != "":
-		return e.Visit == visit
-	case e.Visit == importVisit:
-		return true
-	default:
-		// An imported stay has no end, so only its number can claim readings.
-		isOpenEnded := e.Backfill && e.DischargedAt == nil && e.Visit != ""
-		return !isOpenEnded && !first.Before(e.AdmittedAt) && (e.DischargedAt == nil || first.Before(*e.DischargedAt))
+	stay := placement.Stay{Visit: e.Visit, Status: e.Status, Backfill: e.Backfill, AdmittedAt: e.AdmittedAt, DischargedAt: e.DischargedAt}
+	if i.Live {
+		return stay.IsCurrent()
 	}
+	return stay.TakesHistory(visit, first)
 }
 
 // authorityOf lets a bare record number mean the one patient who has it.
