@@ -160,7 +160,8 @@ func (d DateTime) Span() (from, until time.Time, err error) {
 		{layout: "2006-01", months: 1},
 		{layout: "2006", years: 1},
 	} {
-		if from, err = time.Parse(precision.layout, string(d)); err == nil {
+		from, err = time.Parse(precision.layout, string(d))
+		if err == nil {
 			if strings.Contains(string(d), ".") {
 				precision.length = time.Microsecond
 			}

@@ -135,10 +135,15 @@ func (d Decoder) fill(item *Item, data []byte) error {
 			return err
 		}
 		stay, err := encounter.Stay()
-		if item.Stay = &stay; err == nil && stay.Status == "" {
-			item.Stay, item.Skipped = nil, []Skip{{Reason: NoAdmission, Detail: "it is " + encounter.Status}}
+		if err != nil {
+			return err
 		}
-		return err
+		if stay.Status == "" {
+			item.Skipped = []Skip{{Reason: NoAdmission, Detail: "it is " + encounter.Status}}
+			return nil
+		}
+		item.Stay = &stay
+		return nil
 	case TypeObservation:
 		observation, err := Read[Observation](data)
 		if err != nil {
@@ -146,7 +151,8 @@ func (d Decoder) fill(item *Item, data []byte) error {
 			return err
 		}
 		result, skipped, err := d.Result(&observation)
-		item.Result, item.Skipped = &result, skipped
+		item.Result = &result
+		item.Skipped = skipped
 		return err
 	default:
 		item.Skipped = []Skip{{Reason: OtherType, Detail: fmt.Sprintf("%.64s", item.ResourceType)}}

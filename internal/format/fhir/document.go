@@ -45,7 +45,10 @@ func XHTML(markup string) Narrative {
 
 // NewDocument bundles a Composition with the resources that it refers to. Every resource's id must be a UUID.
 func NewDocument(id uuid.UUID, composition VersionedComposition, others ...Resource) (Bundle, error) {
-	document := Bundle{Base: Base{ResourceType: TypeBundle, ID: id.String()}, Identifier: UUIDIdentifier(id), Type: "document", Timestamp: composition.Date}
+	document := Bundle{
+		Base: Base{ResourceType: TypeBundle, ID: id.String()}, Identifier: UUIDIdentifier(id), Type: "document",
+		Timestamp: composition.Date,
+	}
 	for _, resource := range append([]Resource{composition}, others...) {
 		entry, err := NewEntry("urn:uuid:"+resource.Head().ID, resource)
 		if err != nil {

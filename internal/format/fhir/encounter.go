@@ -42,7 +42,9 @@ var StayStatuses = map[string]clinical.StayStatus{
 	"finished": clinical.Discharged, "cancelled": clinical.Cancelled, "entered-in-error": clinical.Cancelled,
 }
 
-var encounterStatuses = map[clinical.StayStatus]string{clinical.Active: "in-progress", clinical.Discharged: "finished", clinical.Cancelled: "cancelled"}
+var encounterStatuses = map[clinical.StayStatus]string{
+	clinical.Active: "in-progress", clinical.Discharged: "finished", clinical.Cancelled: "cancelled",
+}
 
 // dispositions has the code that Vigil writes first, then others that it reads.
 var dispositions = map[clinical.Disposition][]string{
@@ -69,13 +71,19 @@ func (e *Encounter) Stay() (Stay, error) {
 	if status == clinical.Discharged {
 		stay.Disposition = e.disposition()
 	}
-	var startErr, endErr error
-	stay.Start, startErr = e.Period.Start.start("period.start")
-	stay.End, endErr = e.Period.End.start("period.end")
+	var err error
+	stay.Start, err = e.Period.Start.start("period.start")
+	if err != nil {
+		return stay, err
+	}
+	stay.End, err = e.Period.End.start("period.end")
+	if err != nil {
+		return stay, err
+	}
 	if e.Period.End != "" && !e.Period.End.HasTime() && stay.Start.Sub(stay.End) < 24*time.Hour && stay.End.Before(stay.Start) {
 		stay.End = stay.Start // it ended later on the day that it began
 	}
-	return stay, cmp.Or(startErr, endErr)
+	return stay, nil
 }
 
 func (e *Encounter) disposition() clinical.Disposition {

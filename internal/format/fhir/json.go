@@ -19,9 +19,11 @@ func Parse(data []byte, into Resource) error {
 	if err := parse(data, into); err != nil {
 		return err
 	}
-	if kind := into.Head().ResourceType; kind == "" {
+	kind := into.Head().ResourceType
+	if kind == "" {
 		return problem.Invalid("", "not a FHIR resource: it has no resourceType")
-	} else if !typeName.MatchString(string(kind)) {
+	}
+	if !typeName.MatchString(string(kind)) {
 		return problem.Invalid("resourceType", "%.40q is not spelt as a type is, such as Observation", kind)
 	}
 	return nil
@@ -49,18 +51,21 @@ func parse[T any](data []byte, into T) error {
 }
 
 func checkLimits(data []byte) error {
-	depth, inString := 0, false
+	depth := 0
+	inString := false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '\\':
-			if i++; bytes.HasPrefix(data[i:], []byte("u0000")) {
+			i++
+			if bytes.HasPrefix(data[i:], []byte("u0000")) {
 				return problem.Invalid("", "a string contains a NUL character, at byte %d", i)
 			}
 		case c == '"':
 			inString = !inString
 		case inString:
 		case c == '{' || c == '[':
-			if depth++; depth > MaxDepth {
+			depth++
+			if depth > MaxDepth {
 				return problem.TooLarge("", "JSON is nested more deeply than the limit of %d levels", MaxDepth)
 			}
 		case c == '}' || c == ']':

@@ -62,9 +62,11 @@ func NewObservation(reading, partner *clinical.Reading) Observation {
 		Category: categories(Category(reading.Measure)), Component: component(reading.Measure, reading), EffectiveDateTime: At(reading.At),
 	}
 	if IsPressure(reading.Measure) {
-		systolic, diastolic := reading, partner
+		systolic := reading
+		diastolic := partner
 		if reading.Measure == clinical.DiastolicBP {
-			systolic, diastolic = partner, reading
+			systolic = partner
+			diastolic = reading
 		}
 		observation.Component = Component{Code: Concept("Blood pressure", terminology.BloodPressurePanel)}
 		observation.Components = []Component{component(clinical.SystolicBP, systolic), component(clinical.DiastolicBP, diastolic)}

@@ -34,7 +34,8 @@ type Person struct {
 func (p *Patient) Person() (Person, error) {
 	person := Person{MRN: p.ID, Authority: ResourceIDAuthority, Name: fullName(p.Name)}
 	if identifier, found := chief(p.Identifier, "MR"); found {
-		person.MRN, person.Authority = strings.TrimSpace(identifier.Value), Authority(identifier.System)
+		person.MRN = strings.TrimSpace(identifier.Value)
+		person.Authority = Authority(identifier.System)
 	}
 	if person.MRN == "" {
 		return Person{}, problem.Invalid("identifier", "a patient needs a record number, which is not a social security, licence or passport number")

@@ -18,7 +18,7 @@ type Result struct {
 	// ID is the one that the resource came with.
 	ID                 string
 	Subject, Encounter Reference
-	// Identifiers, like the resource's id, tie a correction to the result that it replaces.
+	// Identifiers, like the resource's id, tie an amendment to the result that it replaces.
 	Identifiers []Identifier
 	// Code is the first coding of what was observed.
 	Code terminology.Code
@@ -61,7 +61,7 @@ func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
 
 func (d Decoder) rows(o *Observation) (rows []terminology.Row, skipped []Skip) {
 	for i, component := range append([]Component{o.Component}, o.Components...) {
-		rawReadings, skip := d.reports(&component, o)
+		rawReadings, skip := d.rawReadings(&component, o)
 		isHeading := i == 0 && len(o.Components) > 0 && !component.hasValue()
 		if skip != nil && isHeading {
 			continue
@@ -132,9 +132,9 @@ func (o *Observation) outline() Result {
 }
 
 // rowOf reports false for a component that is no result, such as a score or an empty value.
-func (o *Observation) rowOf(c *Component, reports []clinical.RawReading, skip *Skip) (terminology.Row, bool) {
+func (o *Observation) rowOf(c *Component, rawReadings []clinical.RawReading, skip *Skip) (terminology.Row, bool) {
 	row := c.quote()
-	row.Readings = reports
+	row.Readings = rawReadings
 	// A panel's flag speaks for its components, unless it only sums up one of theirs.
 	if len(c.Interpretation) == 0 && !slices.ContainsFunc(o.Components, (Component).isCritical) {
 		row.Flag, row.Critical = flagIn(o.Interpretation)
@@ -142,7 +142,8 @@ func (o *Observation) rowOf(c *Component, reports []clinical.RawReading, skip *S
 	if skip == nil {
 		return row, true
 	}
-	row.Detail, row.Partial = skip.Detail, len(reports) > 0
+	row.Detail = skip.Detail
+	row.Partial = len(rawReadings) > 0
 	switch {
 	case skip.Reason == UnmappedCode:
 		row.Obstacle = terminology.Unmapped
@@ -151,7 +152,8 @@ func (o *Observation) rowOf(c *Component, reports []clinical.RawReading, skip *S
 	case skip.Reason == Unreadable:
 		row.Obstacle = terminology.Unreadable
 	case skip.Reason == NoValue && c.isCritical():
-		row.Obstacle, row.Detail = terminology.Unreadable, "the result has a flag and no value"
+		row.Obstacle = terminology.Unreadable
+		row.Detail = "the result has a flag and no value"
 	}
 	return row, row.Obstacle != ""
 }
@@ -161,7 +163,7 @@ func (c Component) isCritical() bool {
 	return critical
 }
 
-// stamp gives the rows the Observation's time and source, and gathers their reports.
+// stamp gives the rows the Observation's time and source, and gathers their readings.
 func (o *Observation) stamp(result *Result) error {
 	// The time of issue is the last resort: the sample was taken no later.
 	effective := cmp.Or(o.EffectiveDateTime, o.EffectiveInstant, o.EffectivePeriod.End, o.EffectivePeriod.Start, o.Issued)
@@ -219,7 +221,7 @@ func (d Decoder) meaning(concept CodeableConcept, fromLaboratory bool) (terminol
 	}
 }
 
-func (d Decoder) reports(c *Component, o *Observation) ([]clinical.RawReading, *Skip) {
+func (d Decoder) rawReadings(c *Component, o *Observation) ([]clinical.RawReading, *Skip) {
 	meaning, skip := d.meaning(c.Code, o.isFromLaboratory())
 	if skip != nil && skip.Reason == NoReading {
 		if parts, speaks := d.readPanel(c, o); speaks {
@@ -229,31 +231,31 @@ func (d Decoder) reports(c *Component, o *Observation) ([]clinical.RawReading, *
 	if skip != nil {
 		return nil, skip
 	}
-	report := func(measure clinical.Measure, value, unit string) clinical.RawReading {
+	rawReading := func(measure clinical.Measure, value, unit string) clinical.RawReading {
 		return clinical.RawReading{Measure: string(measure), Value: value, Unit: unit}
 	}
-	var reports []clinical.RawReading
+	var rawReadings []clinical.RawReading
 	switch absence := c.absence(meaning.Measure, d.sourceOf(o)); {
 	case absence != "":
-		reports = append(reports, report(meaning.Measure, string(absence), ""))
+		rawReadings = append(rawReadings, rawReading(meaning.Measure, string(absence), ""))
 	case !c.hasValue() && (meaning.Finding == "" || len(c.DataAbsentReason.Coding) > 0):
 		return nil, &Skip{Reason: NoValue, Detail: string(meaning.Measure)}
 	case meaning.Finding != "":
-		reports = append(reports, report(meaning.Measure, c.finding(meaning), ""))
+		rawReadings = append(rawReadings, rawReading(meaning.Measure, c.finding(meaning), ""))
 		if meaning.Quantity != "" && c.ValueQuantity.Value != "" {
-			reports = append(reports, report(meaning.Quantity, c.ValueQuantity.Comparator+string(c.ValueQuantity.Value), c.ValueQuantity.unit()))
+			rawReadings = append(rawReadings, rawReading(meaning.Quantity, c.ValueQuantity.Comparator+string(c.ValueQuantity.Value), c.ValueQuantity.unit()))
 		}
 	default:
 		value, unit, err := c.value(meaning.Measure)
 		if err != nil {
 			return nil, &Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", meaning.Measure, err)}
 		}
-		reports = append(reports, report(meaning.Measure, value, unit))
+		rawReadings = append(rawReadings, rawReading(meaning.Measure, value, unit))
 		if meaning.Implies != "" {
-			reports = append(reports, report(meaning.Implies, string(clinical.No), ""))
+			rawReadings = append(rawReadings, rawReading(meaning.Implies, string(clinical.No), ""))
 		}
 	}
-	return checked(reports, d.sourceOf(o))
+	return checked(rawReadings, d.sourceOf(o))
 }
 
 // finding is what the code states, unless the value denies it or states a finding of its own.

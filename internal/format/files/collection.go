@@ -46,7 +46,8 @@ func (p *Patient) Chart() []*clinical.Reading {
 	var chart []*clinical.Reading
 	for i := range p.Readings {
 		if identity := p.Readings[i].Identity(); !seen[identity] {
-			seen[identity], chart = true, append(chart, &p.Readings[i])
+			seen[identity] = true
+			chart = append(chart, &p.Readings[i])
 		}
 	}
 	return chart
@@ -188,7 +189,8 @@ func (c *Collection) patient(subject Subject) *Patient {
 	patient := c.bySubject[subject]
 	if patient == nil {
 		patient = &Patient{Subject: subject}
-		c.bySubject[subject], c.Patients = patient, append(c.Patients, patient)
+		c.bySubject[subject] = patient
+		c.Patients = append(c.Patients, patient)
 	}
 	return patient
 }

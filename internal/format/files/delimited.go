@@ -20,7 +20,8 @@ func (c *Collection) readDelimited(path string, content []byte) error {
 			return fmt.Errorf("a line is over the limit of %d MiB", maxLineBytes>>20)
 		}
 	}
-	text, delimiters := lineEnds.Replace(string(content)), ",;\t|"
+	text := lineEnds.Replace(string(content))
+	delimiters := ",;\t|"
 	if c.profile.Delimiter != "" {
 		delimiters = c.profile.Delimiter
 	}
@@ -29,12 +30,14 @@ func (c *Collection) readDelimited(path string, content []byte) error {
 	for _, delimiter := range delimiters {
 		var top []row
 		for r := range records(text, delimiter) {
-			if top = append(top, r); len(top) == headerWithin {
+			top = append(top, r)
+			if len(top) == headerWithin {
 				break
 			}
 		}
 		if found := findHeader(top, c.profile); t.delimiter == 0 || found.rank > best.rank {
-			best, t.delimiter = found, delimiter
+			best = found
+			t.delimiter = delimiter
 		}
 	}
 	if best.lack != nil {
@@ -53,12 +56,16 @@ func records(text string, delimiter rune) iter.Seq[row] {
 	open := func(text string) *csv.Reader {
 		reader := csv.NewReader(strings.NewReader(text))
 		// Trimming would swallow a blank cell between two tabs.
-		reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
+		reader.Comma = delimiter
+		reader.FieldsPerRecord = -1
+		reader.TrimLeadingSpace = delimiter != '\t'
 		return reader
 	}
 	return func(yield func(row) bool) {
-		rest, linesBefore := text, 0
-		for reader := open(rest); ; {
+		rest := text
+		linesBefore := 0
+		reader := open(rest)
+		for {
 			start := reader.InputOffset()
 			cells, err := reader.Read()
 			misquoted, isMisquoted := errors.AsType[*csv.ParseError](err)
@@ -73,11 +80,14 @@ func records(text string, delimiter rune) iter.Seq[row] {
 					// A quote inside a cell, as in 5'10", is only a character.
 					lenient := open(line)
 					lenient.LazyQuotes = true
-					if next.cells, err = lenient.Read(); err == nil {
+					next.cells, err = lenient.Read()
+					if err == nil {
 						next.fault = ""
 					}
 				}
-				rest, linesBefore, reader = after, next.line, open(after)
+				rest = after
+				linesBefore = next.line
+				reader = open(after)
 			case err != nil:
 				return // the delimiter is one that CSV cannot have, so no header will be found
 			default:

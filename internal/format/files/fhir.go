@@ -12,7 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
-// resources wait until every file is read, since an Observation may come before its Patient or its correction.
+// resources wait until every file is read, since an Observation may come before its Patient or its amendment.
 type resources struct {
 	byAddress    map[string]*fhir.Item
 	observations []*observation
@@ -37,7 +37,8 @@ func kindOf(item *fhir.Item) string {
 
 func (r *resources) add(c *Collection, item fhir.Item) {
 	if r.byAddress == nil {
-		r.byAddress, r.latest = map[string]*fhir.Item{}, map[resultKey]*observation{}
+		r.byAddress = map[string]*fhir.Item{}
+		r.latest = map[resultKey]*observation{}
 	}
 	switch {
 	case item.Result != nil:
@@ -142,8 +143,8 @@ func (c *Collection) takeObservation(o *observation) Outcome {
 	for _, row := range o.Result.Rows {
 		c.takeRow(subject, birthDate, row)
 	}
-	for _, report := range o.Result.Readings {
-		if err := c.take(subject, birthDate, report); err != nil {
+	for _, raw := range o.Result.Readings {
+		if err := c.take(subject, birthDate, raw); err != nil {
 			rejected++
 			c.reject(err)
 		} else {
@@ -157,7 +158,8 @@ func (c *Collection) subjectOfResult(result *fhir.Result) (subject Subject, birt
 	whose := result.Subject
 	_, subject.Visit = result.Encounter.Target()
 	if encounter := c.resources.find(result.Encounter); encounter != nil && encounter.Stay != nil {
-		if subject.Visit = cmp.Or(encounter.Stay.Visit, encounter.ID); whose.Key() == "" {
+		subject.Visit = cmp.Or(encounter.Stay.Visit, encounter.ID)
+		if whose.Key() == "" {
 			whose = encounter.Stay.Subject
 		}
 		if encounter.Stay.Outpatient {
@@ -167,14 +169,18 @@ func (c *Collection) subjectOfResult(result *fhir.Result) (subject Subject, birt
 	kind, id := whose.Target()
 	switch patient := c.resources.find(whose); {
 	case patient != nil && patient.Person != nil:
-		subject.MRN, subject.Authority, birthDate = patient.Person.MRN, patient.Person.Authority, patient.Person.BirthDate
+		subject.MRN = patient.Person.MRN
+		subject.Authority = patient.Person.Authority
+		birthDate = patient.Person.BirthDate
 	case whose.Identifier.Value != "":
-		subject.MRN, subject.Authority = whose.Identifier.Value, fhir.Authority(whose.Identifier.System)
+		subject.MRN = whose.Identifier.Value
+		subject.Authority = fhir.Authority(whose.Identifier.System)
 	case !slices.Contains([]fhir.Type{"", fhir.TypePatient}, kind):
 		err = fmt.Errorf("the subject is a %.40s, not a Patient", kind)
 	case id != "", strings.HasPrefix(whose.Reference, "urn:"):
 		c.note("the Patient is not in the files, so its id stands for the record number")
-		subject.MRN, subject.Authority = cmp.Or(id, whose.Reference), fhir.ResourceIDAuthority
+		subject.MRN = cmp.Or(id, whose.Reference)
+		subject.Authority = fhir.ResourceIDAuthority
 	case whose.Reference != "":
 		err = fmt.Errorf("the subject %.100q is neither an address such as Patient/123 nor an identifier", whose.Reference)
 	}

@@ -44,8 +44,11 @@ var roleNames = [roleCount][]string{
 		"effectiveat", "effectivedatetime", "datetime", "dateandtime", "timestamp", "time", "charttime", "observedat", "observationtime", "obstime",
 		"takenat", "timetaken", "measuredat", "collectedat", "collected", "collectiontime", "recordedat", "taken", "when",
 	},
-	dateRole:       {"date", "observationdate", "obsdate", "chartdate", "collectiondate", "datetaken"},
-	measureRole:    {"measure", "parameter", "observation", "test", "testname", "analyte", "variable", "vital", "vitalsign", "measurement", "label", "item", "code", "loinc", "type", "name"},
+	dateRole: {"date", "observationdate", "obsdate", "chartdate", "collectiondate", "datetaken"},
+	measureRole: {
+		"measure", "parameter", "observation", "test", "testname", "analyte", "variable", "vital", "vitalsign",
+		"measurement", "label", "item", "code", "loinc", "type", "name",
+	},
 	valueRole:      {"value", "result", "reading", "valuenum", "resultvalue"},
 	unitRole:       {"unit", "units", "uom", "valueuom"},
 	comparatorRole: {"comparator"},
@@ -97,13 +100,15 @@ func parseHeader(header []string, profile *Profile) *layout {
 	for i, cell := range header {
 		names[i] = fold(cell)
 		if name, found := strings.CutSuffix(names[i], "utc"); found && slices.Contains(roleNames[timeRole], name) && profile.Time.Column == "" {
-			names[i], l.inUTC = name, true
+			names[i] = name
+			l.inUTC = true
 		}
 	}
 	for r := range roleCount {
 		l.columns[r] = absent
 		for _, name := range profile.namesFor(r) {
-			if l.columns[r] = slices.Index(names, name); l.has(r) {
+			l.columns[r] = slices.Index(names, name)
+			if l.has(r) {
 				break
 			}
 		}
@@ -195,7 +200,8 @@ func findHeader(rows []row, profile *Profile) candidate {
 		}
 		l := parseHeader(r.cells, profile)
 		hasPatient := l.has(patientRole) || profile.Patient.FromFileName || profile.Patient.MRN != ""
-		hasTime, hasValues := l.has(timeRole) || l.has(dateRole), l.isLong() || len(l.values) > 0
+		hasTime := l.has(timeRole) || l.has(dateRole)
+		hasValues := l.isLong() || len(l.values) > 0
 		found := candidate{layout: l, index: i}
 		switch {
 		case hasPatient && hasTime && hasValues:
@@ -205,11 +211,14 @@ func findHeader(rows []row, profile *Profile) candidate {
 			}
 			return found
 		case hasTime && hasValues:
-			found.rank, found.lack = 3, fmt.Errorf("the header on line %d has no patient column: add one, name it in a --profile, or give --patient", r.line)
+			found.rank = 3
+			found.lack = fmt.Errorf("the header on line %d has no patient column: add one, name it in a --profile, or give --patient", r.line)
 		case l.has(patientRole) && hasValues:
-			found.rank, found.lack = 2, fmt.Errorf("the header on line %d has no time column: add one, or name it in a --profile", r.line)
+			found.rank = 2
+			found.lack = fmt.Errorf("the header on line %d has no time column: add one, or name it in a --profile", r.line)
 		case l.has(patientRole) && hasTime:
-			found.rank, found.lack = 1, fmt.Errorf("%w (line %d has %.200q)", errNoHeader, r.line, strings.Join(r.cells, ", "))
+			found.rank = 1
+			found.lack = fmt.Errorf("%w (line %d has %.200q)", errNoHeader, r.line, strings.Join(r.cells, ", "))
 		}
 		if found.rank > best.rank {
 			best = found

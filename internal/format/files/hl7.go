@@ -16,7 +16,7 @@ import (
 
 var hl7Start = regexp.MustCompile(`^\x0b?(MSH|FHS|BHS)[[:punct:]]{3}`)
 
-// messages wait until every file is read, since a result's correction may be in another.
+// messages wait until every file is read, since a result's amendment may be in another.
 type messages struct {
 	all    []*message
 	series map[seriesKey]*versions.Series
@@ -51,9 +51,11 @@ func (c *Collection) readHL7(path string, content []byte) error {
 	line := 1
 	for _, raw := range hl7.Split(content) {
 		start := bytes.Index(content, raw)
-		line, content = line+countLines(content[:start]), content[start:]
+		line = line + countLines(content[:start])
+		content = content[start:]
 		c.here = place{path, line}
-		line, content = line+countLines(raw), content[len(raw):]
+		line = line + countLines(raw)
+		content = content[len(raw):]
 		decoded, err := decoder.Decode(raw)
 		if _, unsupported := errors.AsType[hl7.Unsupported](err); unsupported {
 			c.note(err.Error())

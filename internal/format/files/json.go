@@ -93,6 +93,7 @@ func (t *table) addObject(d document) bool {
 		}
 		cells[i] = trim(cells[i])
 	}
-	t.rows, t.cells = append(t.rows, row{line: d.line, cells: cells}), t.cells+len(cells)
+	t.rows = append(t.rows, row{line: d.line, cells: cells})
+	t.cells = t.cells + len(cells)
 	return true
 }

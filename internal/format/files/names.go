@@ -74,7 +74,8 @@ func fold(name string) string {
 	}, plain(name))
 }
 
-var typeset = strings.NewReplacer("℃", "°C", "℉", "°F", "10⁹", "10^9", "10³", "10^3", "³", "3", "₂", "2", "−", "-", "≤", "<=", "≥", ">=",
+var typeset = strings.NewReplacer("℃", "°C", "℉", "°F", "10⁹", "10^9", "10³", "10^3", "³", "3", "₂", "2",
+	"−", "-", "≤", "<=", "≥", ">=",
 	"\u00a0", " ", "\u202f", " ", "\u2009", " ")
 
 // plain replaces typeset and full-width characters with those on a keyboard.
@@ -98,7 +99,8 @@ var bracketed = regexp.MustCompile(`(?s)^([^(\[]+)(?:\((.*)\)|\[(.*)\])$`)
 
 // parseLabel reads a measure's name with or without a unit: "Pulse", "Temp (°C)", "creatinine_mg_dl".
 func parseLabel(label string) (Meaning, bool) {
-	if label = plain(label); len(label) > maxNameBytes {
+	label = plain(label)
+	if len(label) > maxNameBytes {
 		return Meaning{}, false
 	}
 	if parts := bracketed.FindStringSubmatch(label); parts != nil {

@@ -54,13 +54,16 @@ func (s *numberStyle) observe(cell string) {
 		return
 	}
 	if parts := quantityParts.FindStringSubmatch(plain(cell)); parts != nil {
-		point, comma := withPoint.MatchString(parts[2]), withComma.MatchString(parts[2])
-		s.sawPoint, s.sawComma = s.sawPoint || point && !comma, s.sawComma || comma && !point
+		point := withPoint.MatchString(parts[2])
+		comma := withComma.MatchString(parts[2])
+		s.sawPoint = s.sawPoint || point && !comma
+		s.sawComma = s.sawComma || comma && !point
 	}
 }
 
 func (s *numberStyle) parse(number string) (string, error) {
-	point, comma := withPoint.MatchString(number), withComma.MatchString(number)
+	point := withPoint.MatchString(number)
+	comma := withComma.MatchString(number)
 	mark := s.stated
 	switch {
 	case point && !comma:
@@ -86,7 +89,9 @@ var codeWords = map[clinical.Measure]map[string]clinical.Code{
 	clinical.OnOxygen: {"air": clinical.No, "roomair": clinical.No, "ra": clinical.No, "oxygen": clinical.Yes, "o2": clinical.Yes},
 	clinical.ACVPU:    {"newconfusion": clinical.Confused, "verbal": clinical.Voice},
 
-	clinical.RespiratoryDistress: {"nil": clinical.NoDistress, "no": clinical.NoDistress, "normal": clinical.NoDistress, "mod": clinical.ModerateDistress},
+	clinical.RespiratoryDistress: {
+		"nil": clinical.NoDistress, "no": clinical.NoDistress, "normal": clinical.NoDistress, "mod": clinical.ModerateDistress,
+	},
 	clinical.OxygenDevice: {
 		"ra": clinical.Air, "roomair": clinical.Air,
 		"nc": clinical.NasalCannula, "np": clinical.NasalCannula, "nasalprongs": clinical.NasalCannula, "nasalcannulae": clinical.NasalCannula,
@@ -95,16 +100,17 @@ var codeWords = map[clinical.Measure]map[string]clinical.Code{
 		"hb": clinical.HeadBox, "headbox": clinical.HeadBox, "oxyhood": clinical.HeadBox,
 		"nrb": clinical.NonRebreather, "nrbm": clinical.NonRebreather, "nonrebreather": clinical.NonRebreather,
 		"nonrebreathermask": clinical.NonRebreather, "nonrebreathemask": clinical.NonRebreather, "reservoirmask": clinical.NonRebreather,
-		"hf": clinical.HighFlow, "hfnc": clinical.HighFlow, "hfno": clinical.HighFlow, "highflow": clinical.HighFlow, "highflownasalcannula": clinical.HighFlow,
-		"bpap": clinical.BiPAP,
+		"hf": clinical.HighFlow, "hfnc": clinical.HighFlow, "hfno": clinical.HighFlow, "highflow": clinical.HighFlow,
+		"highflownasalcannula": clinical.HighFlow,
+		"bpap":                 clinical.BiPAP,
 	},
 }
 
 // rawReadings turns a cell into one reading, or two for a blood pressure.
 func (s *numberStyle) rawReadings(meaning Meaning, cell string) ([]clinical.RawReading, error) {
 	if meaning.Measure != bloodPressure {
-		report, err := s.report(meaning, plain(cell))
-		return []clinical.RawReading{report}, err
+		raw, err := s.rawReading(meaning, plain(cell))
+		return []clinical.RawReading{raw}, err
 	}
 	upper, lower, isPair := strings.Cut(plain(cell), "/")
 	if !isPair {
@@ -113,48 +119,48 @@ func (s *numberStyle) rawReadings(meaning Meaning, cell string) ([]clinical.RawR
 		}
 		lower = upper // a word such as "refused" stands for both
 	}
-	diastolic, err := s.report(Meaning{clinical.DiastolicBP, meaning.Unit}, strings.TrimSpace(lower))
+	diastolic, err := s.rawReading(Meaning{clinical.DiastolicBP, meaning.Unit}, strings.TrimSpace(lower))
 	if err != nil {
 		return nil, err
 	}
-	systolic, err := s.report(Meaning{clinical.SystolicBP, diastolic.Unit}, strings.TrimSpace(upper))
+	systolic, err := s.rawReading(Meaning{clinical.SystolicBP, diastolic.Unit}, strings.TrimSpace(upper))
 	return []clinical.RawReading{systolic, diastolic}, err
 }
 
-func (s *numberStyle) report(meaning Meaning, cell string) (clinical.RawReading, error) {
-	report := clinical.RawReading{Measure: string(meaning.Measure), Value: cell, Unit: meaning.Unit}
+func (s *numberStyle) rawReading(meaning Meaning, cell string) (clinical.RawReading, error) {
+	raw := clinical.RawReading{Measure: string(meaning.Measure), Value: cell, Unit: meaning.Unit}
 	if isDigits(cell) {
-		return report, nil
+		return raw, nil
 	}
 	parts := quantityParts.FindStringSubmatch(cell)
 	if parts == nil {
 		if code, known := codeWords[meaning.Measure][fold(cell)]; known {
-			report.Value = string(code)
+			raw.Value = string(code)
 		}
 		if absence := terminology.Absence(meaning.Measure, cell); absence != "" {
-			report.Value = string(absence)
+			raw.Value = string(absence)
 		}
-		return report, nil
+		return raw, nil
 	}
 	number, err := s.parse(parts[2])
 	if err != nil {
-		return report, fmt.Errorf("%s: %w", meaning.Measure, err)
+		return raw, fmt.Errorf("%s: %w", meaning.Measure, err)
 	}
 	if own := (Meaning{meaning.Measure, parts[3]}); own.Unit != "" {
 		inCell, err := own.parseUnit()
 		if err != nil {
-			return report, fmt.Errorf("%s: %.40q is not a number, or one with a unit of this measure", meaning.Measure, cell)
+			return raw, fmt.Errorf("%s: %.40q is not a number, or one with a unit of this measure", meaning.Measure, cell)
 		}
 		if stated, _ := meaning.parseUnit(); meaning.Unit != "" && stated != inCell {
-			return report, fmt.Errorf("%s: %.40q is not in the unit stated for it, %.40q", meaning.Measure, cell, meaning.Unit)
+			return raw, fmt.Errorf("%s: %.40q is not in the unit stated for it, %.40q", meaning.Measure, cell, meaning.Unit)
 		}
-		report.Unit = own.Unit
+		raw.Unit = own.Unit
 	}
 	if meaning.Measure.Definition().Kind == clinical.YesNo {
 		number = strings.TrimSuffix(number, ".0")
 	}
-	report.Value = parts[1] + number
-	return report, nil
+	raw.Value = parts[1] + number
+	return raw, nil
 }
 
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }

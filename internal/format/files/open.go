@@ -67,7 +67,8 @@ func unpack(path string) ([]byte, error) {
 	file := os.Stdin
 	if path != standardInput {
 		var err error
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
@@ -79,7 +80,8 @@ func unpack(path string) ([]byte, error) {
 	var source io.Reader = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		var err error
-		if source, err = gzip.NewReader(buffered); err != nil {
+		source, err = gzip.NewReader(buffered)
+		if err != nil {
 			return nil, fmt.Errorf("the gzip file is damaged: %w", err)
 		}
 	}

@@ -83,17 +83,26 @@ func LoadProfile(name string) (*Profile, error) {
 	}
 	text, err := builtIn.ReadFile("profiles/" + name + ".yaml")
 	if err != nil {
-		if text, err = os.ReadFile(name); err != nil {
+		text, err = os.ReadFile(name)
+		if err != nil {
 			return nil, fmt.Errorf("profile %q is neither built in (physionet2019) nor a file: %w", name, err)
 		}
 	}
-	if text, err = profile.Encoding.decode(text); err == nil {
-		err = yaml.UnmarshalWithOptions(text, profile, yaml.Strict())
-	}
-	if err = cmp.Or(err, profile.Validate()); err != nil {
+	if err := profile.parse(text); err != nil {
 		return nil, fmt.Errorf("profile %s: %w", name, err)
 	}
 	return profile, nil
+}
+
+func (p *Profile) parse(content []byte) error {
+	text, err := p.Encoding.decode(content)
+	if err != nil {
+		return err
+	}
+	if err := yaml.UnmarshalWithOptions(text, p, yaml.Strict()); err != nil {
+		return err
+	}
+	return p.Validate()
 }
 
 const maxShiftBack = 1000
@@ -160,10 +169,12 @@ type Zone struct{ Location *time.Location }
 
 // UnmarshalText reads an IANA name, or a fixed offset such as +05:30.
 func (z *Zone) UnmarshalText(text []byte) (err error) {
-	if z.Location, err = parseOffset(string(text)); err == nil {
+	z.Location, err = parseOffset(string(text))
+	if err == nil {
 		return nil
 	}
-	if z.Location, err = time.LoadLocation(string(text)); err != nil {
+	z.Location, err = time.LoadLocation(string(text))
+	if err != nil {
 		return fmt.Errorf("unknown time zone %.40q: give a name such as Europe/London, or an offset such as +05:30", text)
 	}
 	return nil
@@ -174,7 +185,8 @@ type Encoding struct{ named encoding.Encoding }
 
 // UnmarshalText reads any name that browsers know.
 func (e *Encoding) UnmarshalText(name []byte) (err error) {
-	if e.named, err = htmlindex.Get(string(name)); err != nil {
+	e.named, err = htmlindex.Get(string(name))
+	if err != nil {
 		return fmt.Errorf("unknown encoding %.40q: give a name such as windows-1252", name)
 	}
 	return nil

@@ -50,10 +50,12 @@ func (r *Remarks) add(where place, cause string) {
 		found = find()
 	}
 	if found < 0 {
-		found, *r = len(*r), append(*r, &Remark{Cause: cause})
+		found = len(*r)
+		*r = append(*r, &Remark{Cause: cause})
 	}
 	remark := (*r)[found]
-	if remark.Count++; len(remark.places) < placesNamed && !slices.Contains(remark.places, where) {
+	remark.Count++
+	if len(remark.places) < placesNamed && !slices.Contains(remark.places, where) {
 		remark.places = append(remark.places, where)
 	}
 }
@@ -162,10 +164,12 @@ func (t Tally) add(kind string, outcome Outcome) {
 func (t Tally) Lines() []string {
 	var lines []string
 	for _, kind := range slices.Sorted(maps.Keys(t)) {
-		counts, total := t[kind], 0
+		counts := t[kind]
+		total := 0
 		var parts []string
 		for _, outcome := range slices.SortedFunc(maps.Keys(counts), func(a, b Outcome) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
-			total, parts = total+counts[outcome], append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
+			total = total + counts[outcome]
+			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
 		}
 		lines = append(lines, fmt.Sprintf("%s: %d (%s)", kind, total, strings.Join(parts, ", ")))
 	}

@@ -40,7 +40,8 @@ type table struct {
 }
 
 func (t *table) add(r row) error {
-	if t.cells += len(r.cells) + 1; t.cells > maxCells {
+	t.cells += len(r.cells) + 1
+	if t.cells > maxCells {
 		return errTooManyCells
 	}
 	t.rows = append(t.rows, r)
@@ -130,7 +131,8 @@ func (t *tableReader) survey(rows []row) {
 		}
 	}
 	// Some programs end every row with a delimiter, but not the header.
-	if t.width = len(t.header); widths[t.width] == 0 && !slices.ContainsFunc(rows, func(r row) bool { return r.cell(t.width) != "" }) {
+	t.width = len(t.header)
+	if widths[t.width] == 0 && !slices.ContainsFunc(rows, func(r row) bool { return r.cell(t.width) != "" }) {
 		t.width++
 	}
 	var unused []string
@@ -156,7 +158,10 @@ func (t *tableReader) readRow(r row) Outcome {
 		return t.reject(errors.New(r.fault))
 	}
 	if t.table.delimiter != 0 && len(r.cells) > t.width {
-		return t.reject(fmt.Errorf("the row has %d cells and the header %d: a cell that holds %q must be in quotes", len(r.cells), len(t.header), t.table.delimiter))
+		return t.reject(fmt.Errorf(
+			"the row has %d cells and the header %d: a cell that holds %q must be in quotes", len(r.cells), len(t.header),
+			t.table.delimiter,
+		))
 	}
 	hasTime := strings.ContainsAny(t.field(r, timeRole)+t.field(r, dateRole), "0123456789")
 	if !hasTime && (slices.EqualFunc(r.cells, t.header, strings.EqualFold) || slices.Contains(summaryLabels, fold(cmp.Or(r.cells...)))) {

@@ -83,7 +83,8 @@ func parseFloat(digits string) float64 {
 func cutClock(cell string) (date string, clock []string) {
 	cell = strings.ToUpper(plain(cell))
 	if p := compactTime.FindStringSubmatch(cell); p != nil {
-		if date = p[1] + "-" + p[2] + "-" + p[3]; p[4] != "" {
+		date = p[1] + "-" + p[2] + "-" + p[3]
+		if p[4] != "" {
 			clock = []string{p[4], p[5], p[6], "", "", p[7]}
 		}
 		return date, clock
@@ -103,7 +104,8 @@ func (s *timeStyle) observe(cell string) {
 	}
 	date, _ := cutClock(cell)
 	if parts := yearLast.FindStringSubmatch(date); parts != nil && !mayBeYearFirst(parts) {
-		s.sawDayFirst, s.sawMonthFirst = s.sawDayFirst || atoi(parts[1]) > 12, s.sawMonthFirst || atoi(parts[3]) > 12
+		s.sawDayFirst = s.sawDayFirst || atoi(parts[1]) > 12
+		s.sawMonthFirst = s.sawMonthFirst || atoi(parts[3]) > 12
 	}
 	s.sawSerialWithDot = s.sawSerialWithDot || serial.MatchString(date) && !isDigits(date) && parseFloat(date) >= firstReadingSerial
 }
@@ -175,19 +177,28 @@ func clockOf(fractionOfDay float64) []string {
 func (s *timeStyle) parseDate(text string, firstSerial float64) (time.Time, error) {
 	var year, month, day string
 	if parts := yearFirst.FindStringSubmatch(text); parts != nil {
-		year, month, day = parts[1], parts[2], parts[3]
+		year = parts[1]
+		month = parts[2]
+		day = parts[3]
 	} else if parts := yearLast.FindStringSubmatch(text); parts != nil {
 		order, err := s.orderOf(parts)
 		if err != nil {
 			return time.Time{}, err
 		}
-		if year, month, day = parts[4], parts[3], parts[1]; order == MonthFirst {
+		year = parts[4]
+		month = parts[3]
+		day = parts[1]
+		if order == MonthFirst {
 			month, day = day, month
 		}
 	} else if parts := dayMonth.FindStringSubmatch(text); parts != nil {
-		year, month, day = parts[3], monthNumber(parts[2]), parts[1]
+		year = parts[3]
+		month = monthNumber(parts[2])
+		day = parts[1]
 	} else if parts := monthDay.FindStringSubmatch(text); parts != nil {
-		year, month, day = parts[3], monthNumber(parts[1]), parts[2]
+		year = parts[3]
+		month = monthNumber(parts[1])
+		day = parts[2]
 	} else if serial.MatchString(text) && parseFloat(text) >= firstSerial {
 		if s.from1904 {
 			return time.Date(1904, time.January, 1+int(parseFloat(text)), 0, 0, 0, 0, time.UTC), nil
@@ -196,7 +207,8 @@ func (s *timeStyle) parseDate(text string, firstSerial float64) (time.Time, erro
 	}
 	if len(year) == 2 {
 		// Neither a reading nor a birth lies ahead.
-		if year = "20" + year; atoi(year) > time.Now().Year()+1 {
+		year = "20" + year
+		if atoi(year) > time.Now().Year()+1 {
 			year = "19" + year[2:]
 		}
 	}
@@ -217,7 +229,8 @@ func monthNumber(name string) string {
 }
 
 func (s *timeStyle) orderOf(parts []string) (DateOrder, error) {
-	first, second := atoi(parts[1]), atoi(parts[3])
+	first := atoi(parts[1])
+	second := atoi(parts[3])
 	switch {
 	case s.stated != "":
 		return s.stated, nil
@@ -235,13 +248,20 @@ func (s *timeStyle) orderOf(parts []string) (DateOrder, error) {
 		return order, nil
 	}
 	s.ambiguous = cmp.Or(s.ambiguous, parts[0])
-	return "", fmt.Errorf("a date such as %q could be day-first or month-first: give --date-order=%s or --date-order=%s", s.ambiguous, DayFirst, MonthFirst)
+	return "", fmt.Errorf(
+		"a date such as %q could be day-first or month-first: give --date-order=%s or --date-order=%s", s.ambiguous,
+		DayFirst, MonthFirst,
+	)
 }
 
 // place puts a time of day on a date, in its own offset or else the table's zone.
 func (s *timeStyle) place(day time.Time, clock []string) (moment, error) {
-	hour, minute, second, nanosecond := atoi(clock[0]), atoi(clock[1]), atoi(clock[2]), atoi((clock[3] + "000000000")[:9])
-	half, written := clock[4], clock[5]
+	hour := atoi(clock[0])
+	minute := atoi(clock[1])
+	second := atoi(clock[2])
+	nanosecond := atoi((clock[3] + "000000000")[:9])
+	half := clock[4]
+	written := clock[5]
 	if minute > 59 || second > 59 || hour > 24 || hour == 24 && minute+second > 0 || half != "" && hour > 12 {
 		return moment{}, errNotATime
 	}

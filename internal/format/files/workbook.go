@@ -2,7 +2,6 @@ package files
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -37,12 +36,15 @@ func (c *Collection) readWorkbook(path string, content []byte) error {
 		if err := loadSheet(book, sheet, t); err != nil {
 			return fmt.Errorf("sheet %s: %w", sheet, err)
 		}
-		if cells = t.cells; len(t.rows) == 0 {
+		cells = t.cells
+		if len(t.rows) == 0 {
 			continue
 		}
 		switch err := c.readTable(t); {
 		case errors.Is(err, errNoHeader):
-			firstLack = cmp.Or(firstLack, err)
+			if firstLack == nil {
+				firstLack = err
+			}
 			c.Notes.add(place{file: t.name}, "a sheet with no table of readings is not taken")
 		case errors.Is(err, errTooManyReadings):
 			return err
@@ -53,10 +55,14 @@ func (c *Collection) readWorkbook(path string, content []byte) error {
 			tables++
 		}
 	}
-	if tables == 0 {
-		return cmp.Or(firstLack, errors.New("this is an empty workbook, or a zip archive: unpack an archive first"))
+	switch {
+	case tables > 0:
+		return nil
+	case firstLack != nil:
+		return firstLack
+	default:
+		return errors.New("this is an empty workbook, or a zip archive: unpack an archive first")
 	}
-	return nil
 }
 
 func loadSheet(book *excelize.File, sheet string, t *table) error {
@@ -69,29 +75,37 @@ func loadSheet(book *excelize.File, sheet string, t *table) error {
 		return err
 	}
 	for line := 1; stored.Next() && shown.Next(); line++ {
-		cells, storedErr := stored.Columns(excelize.Options{RawCellValue: true})
-		display, shownErr := shown.Columns()
-		if err := cmp.Or(storedErr, shownErr); err != nil {
+		cells, err := stored.Columns(excelize.Options{RawCellValue: true})
+		if err != nil {
+			return err
+		}
+		display, err := shown.Columns()
+		if err != nil {
 			return err
 		}
 		for i, cell := range cells {
 			if i < len(display) {
 				cell = meant(cell, display[i])
 			}
-			if cells[i] = trim(cell); eitherMark.MatchString(cell) && holdsNumber(book, sheet, i+1, line) {
+			cells[i] = trim(cell)
+			if eitherMark.MatchString(cell) && holdsNumber(book, sheet, i+1, line) {
 				cells[i] = unmistakable(cell)
 			}
 		}
-		if t.cells += len(display) - len(cells); slices.ContainsFunc(cells, isFilled) {
-			err = t.add(row{line: line, cells: cells})
-		} else if t.cells += len(cells); t.cells > maxCells {
-			err = errTooManyCells
+		// Blank cells count too, since they cost as much to read.
+		t.cells += len(display) - len(cells)
+		if slices.ContainsFunc(cells, isFilled) {
+			if err := t.add(row{line: line, cells: cells}); err != nil {
+				return err
+			}
+			continue
 		}
-		if err != nil {
-			return err
+		t.cells += len(cells)
+		if t.cells > maxCells {
+			return errTooManyCells
 		}
 	}
-	return cmp.Or(stored.Close(), shown.Close())
+	return errors.Join(stored.Close(), shown.Close())
 }
 
 func holdsNumber(book *excelize.File, sheet string, column, line int) bool {

@@ -24,7 +24,8 @@ const (
 // UnmarshalText refuses anything but a mode.
 func (m *AckMode) UnmarshalText(text []byte) error {
 	modes := []AckMode{AsAsked, Original, CommitOnly, NeverAnswer}
-	if *m = AckMode(text); !slices.Contains(modes, *m) {
+	*m = AckMode(text)
+	if !slices.Contains(modes, *m) {
 		return fmt.Errorf("%.40q is not one of %v", text, modes)
 	}
 	return nil
@@ -68,14 +69,17 @@ func (v Verdict) codes() (commit, application string, cause condition) {
 // Acknowledge writes the replies that are due, in order: none, one or two.
 // The zero Header, of a message that could not be read at all, gets an original-mode reply.
 func (h Header) Acknowledge(verdict Verdict, mode AckMode, now time.Time) (replies [][]byte) {
-	onCommit, onApplication := strings.ToUpper(h.msh.at(15).text()), strings.ToUpper(h.msh.at(16).text())
+	onCommit := strings.ToUpper(h.msh.at(15).text())
+	onApplication := strings.ToUpper(h.msh.at(16).text())
 	switch {
 	case mode == NeverAnswer:
 		return nil
 	case mode == CommitOnly:
-		onCommit, onApplication = "AL", "NE"
+		onCommit = "AL"
+		onApplication = "NE"
 	case mode == Original, onCommit == "" && onApplication == "":
-		onCommit, onApplication = "NE", "AL"
+		onCommit = "NE"
+		onApplication = "AL"
 	}
 	wanted := func(when, code string) bool {
 		succeeded := code[1] == 'A'
@@ -86,7 +90,8 @@ func (h Header) Acknowledge(verdict Verdict, mode AckMode, now time.Time) (repli
 		commit = "CE" // the sender's only chance to learn of it
 	}
 	if wanted(onCommit, commit) {
-		if replies = append(replies, h.reply(commit, cause, verdict, now)); commit != "CA" {
+		replies = append(replies, h.reply(commit, cause, verdict, now))
+		if commit != "CA" {
 			return replies
 		}
 	}
@@ -105,7 +110,8 @@ func (h Header) reply(code string, cause condition, verdict Verdict, now time.Ti
 		f := h.msh.at(number)
 		return strings.TrimRight(escape(f.part(1).short())+"^"+escape(f.part(2).short())+"^"+escape(f.part(3).short()), "^")
 	}
-	version, kind := h.version(), "ACK^"+escape(h.msh.at(9).part(2).short())
+	version := h.version()
+	kind := "ACK^" + escape(h.msh.at(9).part(2).short())
 	if !knownVersions.MatchString(version) {
 		version = "2.5"
 	}
@@ -118,15 +124,20 @@ func (h Header) reply(code string, cause condition, verdict Verdict, now time.Ti
 		rand.Text()[:controlIDLength], cmp.Or(echo(11), "P"), version, "", "", "", "", "", echo(18),
 	}, {"MSA", code, escape(h.ControlID), ""}}
 
-	notes, severity := verdict.Warnings[:min(len(verdict.Warnings), maxErrors)], "W"
+	notes := verdict.Warnings[:min(len(verdict.Warnings), maxErrors)]
+	severity := "W"
 	if verdict.Refusal != nil {
-		notes, severity = []string{verdict.Refusal.Error()}, "E"
+		notes = []string{verdict.Refusal.Error()}
+		severity = "E"
 	}
 	if len(notes) > 0 {
 		segments[1][3] = escape(fmt.Sprintf("%.80s", notes[0]))
 	}
 	for i := 0; i < len(notes) && version >= "2.5"; i++ {
-		segments = append(segments, []string{"ERR", "", "", cause.code + "^" + cause.text + "^HL70357", severity, "", "", "", escape(fmt.Sprintf("%.250s", notes[i]))})
+		segments = append(segments, []string{
+			"ERR", "", "", cause.code + "^" + cause.text + "^HL70357", severity, "", "", "",
+			escape(fmt.Sprintf("%.250s", notes[i])),
+		})
 	}
 	var text strings.Builder
 	for _, fields := range segments {

@@ -91,7 +91,10 @@ func (h Header) Supported(settings Settings) error {
 	case !knownVersions.MatchString(h.version()):
 		return Unsupported{problem.Invalid("MSH-12", "version %.20q is not one of 2.1 to 2.9", h.version()), unsupportedVersion}
 	case processing != "P" && processing != "" && !settings.AcceptTraining:
-		return Unsupported{problem.Invalid("MSH-11", "processing id %.20q is not P (production), and the sender does not have accept_training", processing), unsupportedProcessing}
+		return Unsupported{
+			problem.Invalid("MSH-11", "processing id %.20q is not P (production), and the sender does not have accept_training", processing),
+			unsupportedProcessing,
+		}
 	default:
 		return nil
 	}

@@ -46,12 +46,14 @@ func NewFramer(stream io.Reader) *Framer { return &Framer{in: bufio.NewReaderSiz
 
 // Next returns the next frame or fault. After Oversized the stream is at its end: no frame can be trusted to follow.
 func (f *Framer) Next() (Frame, error) {
-	for stray := false; f.err == nil; {
+	stray := false
+	for f.err == nil {
 		if stray && f.in.Buffered() == 0 {
 			return Frame{Fault: StrayBytes}, nil
 		}
 		var next byte
-		switch next, f.err = f.in.ReadByte(); {
+		next, f.err = f.in.ReadByte()
+		switch {
 		case f.err != nil, next == '\r', next == '\n':
 		case next != startBlock && f.strays == MaxMessage:
 			f.err = io.EOF
@@ -62,7 +64,8 @@ func (f *Framer) Next() (Frame, error) {
 		case stray:
 			return Frame{Fault: StrayBytes}, f.in.UnreadByte()
 		default:
-			if f.strays = 0; f.Started != nil {
+			f.strays = 0
+			if f.Started != nil {
 				f.Started()
 			}
 			return f.collect()
@@ -73,9 +76,11 @@ func (f *Framer) Next() (Frame, error) {
 
 func (f *Framer) collect() (Frame, error) {
 	var data []byte
-	for ending := false; ; {
+	ending := false
+	for {
 		var next byte
-		switch next, f.err = f.in.ReadByte(); {
+		next, f.err = f.in.ReadByte()
+		switch {
 		case f.err != nil:
 			return Frame{data, CutShort}, nil //nolint:nilerr // What came is kept; the next call gives the error.
 		case ending && next == '\r':

@@ -47,13 +47,13 @@ type Visit struct {
 }
 
 // Readings lists the patient's readings, without those that the message withdraws.
-func (p *Patient) Readings() (reports []clinical.RawReading) {
+func (p *Patient) Readings() (rawReadings []clinical.RawReading) {
 	for _, result := range p.Results {
 		if result.Version.Stage != versions.Withdrawn {
-			reports = append(reports, result.RawReading)
+			rawReadings = append(rawReadings, result.RawReading)
 		}
 	}
-	return reports
+	return rawReadings
 }
 
 // notRecordNumbers are identifier types of life outside the hospital, of a visit or account, or of the mother.
@@ -64,7 +64,8 @@ func (r *reader) identifiers(name string, list field) ([]Identifier, error) {
 	ranks := map[Identifier]int{}
 	var all []Identifier
 	for _, cx := range list.repeats() {
-		issuer, kind := cx.part(4), strings.ToUpper(cx.part(5).short())
+		issuer := cx.part(4)
+		kind := strings.ToUpper(cx.part(5).short())
 		id := Identifier{cx.part(1).text(), cmp.Or(issuer.subpart(1).short(), issuer.subpart(2).short(), r.Authority)}
 		if len(id.MRN) > MaxIdentifier {
 			return nil, problem.TooLarge(name, "a record number has at most %d characters", MaxIdentifier)
@@ -77,7 +78,8 @@ func (r *reader) identifiers(name string, list field) ([]Identifier, error) {
 		if r.Authority != "" && id.Authority != r.Authority {
 			rank += kinds
 		}
-		ranks[id], all = rank, append(all, id)
+		ranks[id] = rank
+		all = append(all, id)
 	}
 	if len(all) == 0 {
 		return nil, problem.Invalid(name, "a patient needs a record number, which is not a social security, licence, passport or visit number")
@@ -136,7 +138,8 @@ var dispositions = map[string]clinical.Disposition{
 }
 
 func (r *reader) readVisit(pv1 segment) {
-	place, class := pv1.at(3), strings.ToUpper(pv1.at(2).part(1).text())
+	place := pv1.at(3)
+	class := strings.ToUpper(pv1.at(2).part(1).text())
 	visit := &Visit{
 		Number:      pv1.at(19).part(1).short(),
 		InHospital:  slices.Contains([]string{"I", "E", "B"}, class),
@@ -146,7 +149,8 @@ func (r *reader) readVisit(pv1 segment) {
 		Disposition: cmp.Or(dispositions[pv1.at(36).part(1).text()], clinical.OtherOutcome),
 	}
 	if r.Event != Observations {
-		visit.Admitted, visit.Discharged = r.optionalTime("PV1-44", pv1.at(44)), r.optionalTime("PV1-45", pv1.at(45))
+		visit.Admitted = r.optionalTime("PV1-44", pv1.at(44))
+		visit.Discharged = r.optionalTime("PV1-45", pv1.at(45))
 	}
 	r.patient().Visit = visit
 }

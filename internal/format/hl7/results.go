@@ -114,7 +114,8 @@ func (o *order) inherit(path string, own row) row {
 	}
 	for end := strings.LastIndexByte(path, '.'); end > 0; end = strings.LastIndexByte(path[:end], '.') {
 		parent := o.rows[path[:end]]
-		if own.demo = own.demo || parent.demo; !own.at.given() {
+		own.demo = own.demo || parent.demo
+		if !own.at.given() {
 			own.at = parent.at
 		}
 	}
@@ -137,7 +138,8 @@ func (r *reader) readObservation(obx segment) {
 	panel := terminology.PanelOf(codes...)
 	status, carries := stages[letter]
 	if letter == "X" && r.XWithdraws && (meaning.Measure != "" || hasValue(obx)) {
-		status, carries = versions.Withdrawn, true
+		status = versions.Withdrawn
+		carries = true
 	}
 	var absence clinical.Code
 	if letter == "X" && !r.XWithdraws {
@@ -174,12 +176,12 @@ func (r *reader) readObservation(obx segment) {
 	case !known:
 		r.leave(sent, terminology.Unmapped, Skip{Reason: UnmappedCode, Detail: codes[0].String(), Code: codes[0], Label: obx.at(3).part(2).short()})
 	default:
-		reports, err := reportsOf(obx, meaning)
+		rawReadings, err := rawReadingsOf(obx, meaning)
 		if err != nil && status != versions.Withdrawn {
 			unreadable(fmt.Sprintf("%s: %v", meaning.Measure, err))
 			return
 		}
-		r.addResults(sent, reports)
+		r.addResults(sent, rawReadings)
 	}
 }
 
@@ -230,7 +232,8 @@ func (r *reader) timeOfResult(at rowTime) rowTime {
 	}
 	// An ADT message repeats old values, so its own time says nothing of theirs.
 	if !at.given() && r.Event == Observations {
-		at.Time, at.written = r.Sent, r.msh.at(7).part(1).short()
+		at.Time = r.Sent
+		at.written = r.msh.at(7).part(1).short()
 	}
 	switch {
 	case at.err != nil:

@@ -93,7 +93,8 @@ func writtenValue(obx segment) string {
 func (r *reader) leave(row Row, obstacle terminology.Obstacle, skip Skip) {
 	skip.Segment = row.Position
 	r.Skipped = append(r.Skipped, skip)
-	row.Obstacle, row.Detail = obstacle, skip.Detail
+	row.Obstacle = obstacle
+	row.Detail = skip.Detail
 	r.patient().Rows = append(r.patient().Rows, row)
 }
 

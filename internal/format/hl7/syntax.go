@@ -149,7 +149,8 @@ func (f field) piece(separator string, number int) field {
 		separator = f.field // which no field contains
 	}
 	for piece := range strings.SplitSeq(f.raw, separator) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return field{f.syntax, piece}
 		}
 	}
@@ -159,7 +160,8 @@ func (f field) piece(separator string, number int) field {
 func (f field) repeats() []field {
 	var all []field
 	for piece := range strings.SplitSeq(f.raw, f.repeat) {
-		if all = append(all, field{f.syntax, piece}); len(all) == maxRepeats {
+		all = append(all, field{f.syntax, piece})
+		if len(all) == maxRepeats {
 			break
 		}
 	}
@@ -184,9 +186,11 @@ func (f field) text() string {
 
 // short is text that is only shown or compared, cut to MaxIdentifier characters.
 func (f field) short() string {
-	text, count := f.text(), 0
+	text := f.text()
+	count := 0
 	for i := range text {
-		if count++; count > MaxIdentifier {
+		count++
+		if count > MaxIdentifier {
 			return text[:i]
 		}
 	}
@@ -205,7 +209,8 @@ func lines(text string) ([]string, error) {
 	}
 	var all []string
 	for line := range strings.SplitSeq(text, separator) {
-		if line = strings.TrimLeft(line, "\n \t"); line != "" {
+		line = strings.TrimLeft(line, "\n \t")
+		if line != "" {
 			all = append(all, line)
 		}
 		if len(all) > MaxSegments {

@@ -47,7 +47,9 @@ func (c clock) read(name string, f field) (Time, error) {
 	if parts == nil {
 		return Time{}, malformed()
 	}
-	digits, fraction, offset := parts[1], parts[2], parts[3]
+	digits := parts[1]
+	fraction := parts[2]
+	offset := parts[3]
 	form := layout[:len(digits)]
 	if offset != "" {
 		form += "-0700"

@@ -25,41 +25,42 @@ func hasValue(obx segment) bool {
 	return strings.Trim(value.text(), value.component+value.repeat) != "" && !noReadingMark.MatchString(value.short())
 }
 
-// reportsOf names the row's measures even when it cannot read the value, for a withdrawal's sake.
-func reportsOf(obx segment, meaning terminology.Meaning) ([]clinical.RawReading, error) {
-	report := func(measure clinical.Measure, value string) clinical.RawReading {
+// rawReadingsOf names the row's measures even when it cannot read the value, for a withdrawal's sake.
+func rawReadingsOf(obx segment, meaning terminology.Meaning) ([]clinical.RawReading, error) {
+	rawReading := func(measure clinical.Measure, value string) clinical.RawReading {
 		return clinical.RawReading{Measure: string(measure), Value: value, Unit: unitOf(obx.at(6), measure.Definition())}
 	}
 	value, err := valueOf(obx, meaning.Measure)
 	absence := terminology.Absence(meaning.Measure, value)
 	switch {
 	case absence != "":
-		return []clinical.RawReading{report(meaning.Measure, string(absence))}, nil
+		return []clinical.RawReading{rawReading(meaning.Measure, string(absence))}, nil
 	case meaning.Finding != "":
-		return findingsOf(obx, meaning, value, report), err
+		return findingsOf(obx, meaning, value, rawReading), err
 	case meaning.Implies != "":
-		return []clinical.RawReading{report(meaning.Measure, value), report(meaning.Implies, string(clinical.No))}, err
+		return []clinical.RawReading{rawReading(meaning.Measure, value), rawReading(meaning.Implies, string(clinical.No))}, err
 	default:
-		return []clinical.RawReading{report(meaning.Measure, value)}, err
+		return []clinical.RawReading{rawReading(meaning.Measure, value)}, err
 	}
 }
 
 // findingsOf reads a row whose code is itself the finding, unless its value denies it or states another.
-func findingsOf(obx segment, meaning terminology.Meaning, value string, report func(clinical.Measure, string) clinical.RawReading) []clinical.RawReading {
+func findingsOf(obx segment, meaning terminology.Meaning, value string, rawReading func(clinical.Measure, string) clinical.RawReading) []clinical.RawReading {
 	if stated, _ := terminology.Lookup(codesIn(obx.at(5))...); stated.Finding != "" {
-		return []clinical.RawReading{report(meaning.Measure, string(stated.Finding))}
+		return []clinical.RawReading{rawReading(meaning.Measure, string(stated.Finding))}
 	}
-	answer, _ := clinical.Normalize(report(meaning.Measure, value))
+	answer, _ := clinical.Normalize(rawReading(meaning.Measure, value))
 	holds := (meaning.Finding == clinical.Yes) != (answer.Value.Code == clinical.No)
-	reports := []clinical.RawReading{report(meaning.Measure, strconv.FormatBool(holds))}
+	rawReadings := []clinical.RawReading{rawReading(meaning.Measure, strconv.FormatBool(holds))}
 	if _, err := clinical.ParseNumber(value); err == nil && meaning.Quantity != "" && obx.at(6).text() != "" {
-		reports = append(reports, report(meaning.Quantity, value))
+		rawReadings = append(rawReadings, rawReading(meaning.Quantity, value))
 	}
-	return reports
+	return rawReadings
 }
 
 func valueOf(obx segment, measure clinical.Measure) (string, error) {
-	value, kind := obx.at(5), strings.ToUpper(obx.at(2).text())
+	value := obx.at(5)
+	kind := strings.ToUpper(obx.at(2).text())
 	if slices.ContainsFunc(value.repeats()[1:], func(other field) bool { return other.text() != "" }) {
 		return "", problem.Invalid("OBX-5", "the row has several values")
 	}
@@ -82,7 +83,8 @@ func valueOf(obx segment, measure clinical.Measure) (string, error) {
 
 // unitOf prefers the code to the text. A unit that it does not know is returned as it came, to be refused by name.
 func unitOf(coded field, definition *clinical.Definition) string {
-	code, text := coded.part(1).short(), coded.part(2).short()
+	code := coded.part(1).short()
+	text := coded.part(2).short()
 	system := terminology.NewCode(cmp.Or(coded.part(3).short(), "MDC"), code)
 	if unit, known := terminology.Unit(system); known {
 		return string(unit)

@@ -78,7 +78,7 @@ func Lookup(codes ...Code) (meaning Meaning, known bool) {
 // saturation of a blood sample. Everyone else sends it for a pulse oximeter's SpO2.
 func IsBloodGasSaturation(code Code) bool { return code == arterialSaturation }
 
-// Answer gives a measure's value, as clinical.Report takes it, from a coded answer.
+// Answer gives a measure's value, as clinical.RawReading takes it, from a coded answer.
 func Answer(measure clinical.Measure, codes ...Code) (string, bool) {
 	for _, code := range codes {
 		for _, answer := range answers[measure] {

@@ -50,19 +50,26 @@ func (d *delivery) applyEvent(ctx context.Context, message hl7.Message, sent hl7
 		at = d.tx.Now
 	}
 	stay := all.numbered(visit.Number)
+	current := all.current()
 	// A message about a clinic's visit, or any other numbered one, must not end this stay.
-	if current := all.current(); stay == nil && current != nil && !visit.Elsewhere && (visit.Number == "" || current.Visit == "") {
+	mayMeanCurrent := current != nil && !visit.Elsewhere && (visit.Number == "" || current.Visit == "")
+	if stay == nil && mayMeanCurrent {
 		stay = current
 	}
-	if current := all.current(); stay != nil && stay.Backfill && current != nil && message.Event != hl7.Discharge && message.Event != hl7.CancelAdmission {
+	endsStay := message.Event == hl7.Discharge || message.Event == hl7.CancelAdmission
+	if stay != nil && stay.Backfill && current != nil && !endsStay {
 		// The patient is watched already, and the number must stay with the history that has it.
 		d.note("the visit is a backfill, so the patient's current stay, encounter %s, goes on", current.ID)
-		stay, visit.Number = current, current.Visit
+		stay = current
+		visit.Number = current.Visit
 	}
-	switch event := message.Event; {
-	case event == hl7.Admit && sent.Visit != nil, event == hl7.Register && visit.InHospital, event == hl7.Transfer && (stay != nil || visit.InHospital):
-		return d.place(ctx, patient, cmp.Or(stay, all.current()), *visit, at)
-	case event == hl7.CancelDischarge && stay == nil && visit.Number == "":
+	admits := message.Event == hl7.Admit && sent.Visit != nil
+	registersInHospital := message.Event == hl7.Register && visit.InHospital
+	moves := message.Event == hl7.Transfer && (stay != nil || visit.InHospital)
+	if admits || registersInHospital || moves {
+		return d.place(ctx, patient, cmp.Or(stay, current), *visit, at)
+	}
+	if message.Event == hl7.CancelDischarge && stay == nil && visit.Number == "" {
 		stay = all.lastDischarged()
 	}
 	switch {
@@ -93,11 +100,13 @@ func (d *delivery) register(ctx context.Context, sent hl7.Patient) (models.Patie
 	known, err := d.find(ctx, numbers...)
 	if err != nil {
 		return models.Patient{}, err
-	} else if known == nil {
+	}
+	if known == nil {
 		patient, _, err := d.Intake.Register(ctx, d.tx, d.by, numbers[0])
 		return patient, err
 	}
-	name, born := cmp.Or(sent.Name, known.Name), cmp.Or(sent.BirthDate, known.BirthDate)
+	name := cmp.Or(sent.Name, known.Name)
+	born := cmp.Or(sent.BirthDate, known.BirthDate)
 	if sent.ClearName {
 		name = ""
 	}
@@ -112,7 +121,8 @@ func (d *delivery) place(ctx context.Context, patient models.Patient, stay *mode
 	switch {
 	case stay == nil:
 		_, _, err := d.Intake.Admit(ctx, d.tx, d.by, intake.Admission{
-			Patient: intake.Person{MRN: patient.MRN, Authority: patient.Authority}, Visit: visit.Number, Ward: cmp.Or(visit.Ward, UnknownWard), Bed: visit.Bed, At: at,
+			Patient: intake.Person{MRN: patient.MRN, Authority: patient.Authority}, Visit: visit.Number,
+			Ward: cmp.Or(visit.Ward, UnknownWard), Bed: visit.Bed, At: at,
 		})
 		return err
 	case stay.Backfill:
@@ -137,30 +147,40 @@ func (d *delivery) place(ctx context.Context, patient models.Patient, stay *mode
 
 // merge registers a number that is new to Vigil, so that the alias holds for whatever comes under it later.
 func (d *delivery) merge(ctx context.Context, sent hl7.Patient) error {
-	var records [2]models.Patient
-	for i, person := range []intake.Person{numbersOf(sent)[0], {MRN: sent.Absorbs.MRN, Authority: sent.Absorbs.Authority}} {
-		known, err := Identify(ctx, d.tx, person)
-		if err == nil && known == nil {
-			records[i], _, err = d.Intake.Register(ctx, d.tx, d.by, person)
-		} else if err == nil {
-			records[i] = *known
-		}
-		if err != nil {
-			return err
-		}
+	survivor, err := d.recordOf(ctx, numbersOf(sent)[0])
+	if err != nil {
+		return err
 	}
-	return d.Intake.Merge(ctx, d.tx, d.by, records[0], records[1])
+	absorbed, err := d.recordOf(ctx, intake.Person{MRN: sent.Absorbs.MRN, Authority: sent.Absorbs.Authority})
+	if err != nil {
+		return err
+	}
+	return d.Intake.Merge(ctx, d.tx, d.by, survivor, absorbed)
+}
+
+func (d *delivery) recordOf(ctx context.Context, person intake.Person) (models.Patient, error) {
+	known, err := Identify(ctx, d.tx, person)
+	if err != nil {
+		return models.Patient{}, err
+	}
+	if known != nil {
+		return *known, nil
+	}
+	patient, _, err := d.Intake.Register(ctx, d.tx, d.by, person)
+	return patient, err
 }
 
 // askForPerson pages the operator about a merge that was refused for contradicting another.
 func (d *delivery) askForPerson(ctx context.Context, cause error) error {
-	if event := hl7.Event(d.message.Event); event != hl7.MergePatients && event != hl7.MergeRecordNumbers || !problem.Is(cause, problem.KindConflict) {
+	event := hl7.Event(d.message.Event)
+	isMerge := event == hl7.MergePatients || event == hl7.MergeRecordNumbers
+	if !isMerge || !problem.Is(cause, problem.KindConflict) {
 		return nil
 	}
-	subject := uuid.NewSHA1(d.message.ID, []byte(RuleMergeDisputed))
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, subject, func(account *alerts.Subject) error {
-		account.Audience = triage.ForOperator
-		account.Apply(clinical.Finding{
+	subjectID := uuid.NewSHA1(d.message.ID, []byte(RuleMergeDisputed))
+	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
+		subject.Audience = triage.ForOperator
+		subject.Apply(clinical.Finding{
 			Rule: RuleMergeDisputed, At: d.tx.Now, Severity: clinical.Urgent, Summary: "A merge of patient records contradicts an earlier one",
 			Response: "Read inbound message " + d.message.ID.String() + ", and settle it with medical records.",
 		}, triage.Origin{Raiser: raiser})

@@ -66,10 +66,10 @@ func (d *delivery) alertWard(ctx context.Context, stay uuid.UUID, added []*row) 
 	if err != nil {
 		return fmt.Errorf("read the held results of encounter %s: %w", stay, err)
 	}
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, stay, func(account *alerts.Subject) error {
-		alert := account.Current(clinical.RuleUnreadableResult, false)
+	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, stay, func(subject *alerts.Subject) error {
+		alert := subject.Current(clinical.RuleUnreadableResult, false)
 		if len(standing) == 0 {
-			account.Resolve(alert, "", "the result was read, corrected or withdrawn")
+			subject.Resolve(alert, "", "the result was read, corrected or withdrawn")
 		}
 		if len(added) == 0 {
 			return nil
@@ -82,9 +82,10 @@ func (d *delivery) alertWard(ctx context.Context, stay uuid.UUID, added []*row) 
 			}
 		}
 		finding := d.unreadableFinding(quotes)
-		finding.Response = fmt.Sprintf("Assess the patient now. It is not scored as critical: %s. The original is inbound message %s.", added[0].reason(), d.message.ID)
+		finding.Response = fmt.Sprintf("Assess the patient now. It is not scored as critical: %s. The original is inbound message %s.",
+			added[0].reason(), d.message.ID)
 		finding.AlwaysNews = slices.ContainsFunc(added, func(r *row) bool { return !r.streamed })
-		account.Apply(finding, triage.Origin{Raiser: raiser})
+		subject.Apply(finding, triage.Origin{Raiser: raiser})
 		return nil
 	})
 }
@@ -113,7 +114,7 @@ func (d *delivery) unreadableFinding(quotes []string) clinical.Finding {
 }
 
 // strayFindings are what would page about the rows that have no stay, were the patient admitted.
-func (d *delivery) strayFindings(who subject, rows []*row) []clinical.Finding {
+func (d *delivery) strayFindings(who namedPatient, rows []*row) []clinical.Finding {
 	var readings []clinical.Reading
 	var critical []*row
 	for _, r := range rows {
@@ -145,7 +146,7 @@ func (d *delivery) strayFindings(who subject, rows []*row) []clinical.Finding {
 }
 
 // alertStray keeps a message's own alerts in step with those of its rows that have no stay.
-func (d *delivery) alertStray(ctx context.Context, who subject, rows []*row) error {
+func (d *delivery) alertStray(ctx context.Context, who namedPatient, rows []*row) error {
 	stray := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return r.stay != nil || r.superseded })
 	findings := d.strayFindings(who, stray)
 	if len(findings) == 0 && !d.again {
@@ -160,17 +161,17 @@ func (d *delivery) alertStray(ctx context.Context, who subject, rows []*row) err
 		id = uuid.NewSHA1(id, []byte(strconv.Itoa(who.number)))
 	}
 	isNews := slices.ContainsFunc(stray, func(r *row) bool { return r.changed })
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, id, func(account *alerts.Subject) error {
-		account.Audience = triage.ForStrayResult
+	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, id, func(subject *alerts.Subject) error {
+		subject.Audience = triage.ForStrayResult
 		for _, finding := range findings {
-			if current := account.Current(finding.Rule, false); isNews && (current == nil || finding.Severity.Above(current.Severity)) {
+			if current := subject.Current(finding.Rule, false); isNews && (current == nil || finding.Severity.Above(current.Severity)) {
 				// The findings are of one moment, so they make one page.
-				account.Apply(finding, triage.Origin{Raiser: raiser, Seq: d.tx.Now.UnixMicro()})
+				subject.Apply(finding, triage.Origin{Raiser: raiser, Seq: d.tx.Now.UnixMicro()})
 			}
 		}
-		for _, alert := range account.Alerts {
+		for _, alert := range subject.Alerts {
 			if !slices.ContainsFunc(findings, func(finding clinical.Finding) bool { return finding.Rule == alert.Rule }) {
-				account.Resolve(alert, d.by.Name, ending)
+				subject.Resolve(alert, d.by.Name, ending)
 			}
 		}
 		return nil

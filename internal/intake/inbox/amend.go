@@ -15,54 +15,93 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
-// replace puts a report in the place of a reading's latest version or, given nil, withdraws that.
-// It returns the id to remember for the next version. After a merge, the stay may hold only a copy of the reading.
-func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, report *clinical.RawReading) (uuid.UUID, error) {
-	versions, err := chart.Versions(ctx, d.tx, id)
+// replace puts a reading in the place of another's latest version or, given nil, withdraws that.
+// It returns the id to remember for the next version.
+func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinical.RawReading) (uuid.UUID, error) {
+	history, err := chart.Versions(ctx, d.tx, id)
 	if err != nil {
 		return id, fmt.Errorf("read observation %s: %w", id, err)
 	}
-	latest, reason := versions[len(versions)-1], "by message "+d.message.ID.String()
-	if latest.EncounterID != stay {
-		rows, err := intakedb.New(d.tx).ObservationsAt(ctx, intakedb.ObservationsAtParams{EncounterID: stay, Measures: []string{string(latest.Measure)}, Times: []time.Time{latest.EffectiveAt}})
-		if err != nil {
-			return id, fmt.Errorf("look for the copy of observation %s: %w", id, err)
-		}
-		if copied := slices.IndexFunc(rows, func(row models.Observation) bool { return says(row, chart.RawReading(latest)) }); copied >= 0 {
-			return d.replace(ctx, stay, rows[copied].ID, report)
-		}
+	latest := history[len(history)-1]
+	copied, err := d.copyIn(ctx, stay, latest)
+	if err != nil {
+		return id, err
 	}
+	if copied != nil {
+		return d.replace(ctx, stay, copied.ID, raw)
+	}
+	reason := "by message " + d.message.ID.String()
 	inForce := latest.Status == clinical.Current
 	switch {
-	case report == nil && inForce:
+	case raw == nil && inForce:
 		_, err = d.Intake.Withdraw(ctx, d.tx, d.by, latest.ID, reason)
-	case report == nil:
+		return id, err
+	case raw == nil: // withdrawn already
+		return id, nil
 	case !inForce:
-		outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{
-			EncounterID: stay, Readings: []clinical.RawReading{*report}, Reinstate: latest.EndedBy == d.by.Name,
-		})
+		submission := intake.Submission{EncounterID: stay, Readings: []clinical.RawReading{*raw}, Reinstate: latest.EndedBy == d.by.Name}
+		outcomes, err := d.Intake.Record(ctx, d.tx, d.by, submission)
 		if err != nil {
 			return id, err
 		}
-		id = outcomes[0].Reading.ID
-	case !slices.ContainsFunc([]models.Observation{latest, lastBy(versions, d.by.Name)}, func(row models.Observation) bool { return says(row, *report) }):
-		_, err = d.Intake.Amend(ctx, d.tx, d.by, latest.ID, *report, reason)
+		return outcomes[0].Reading.ID, nil
+	case says(latest, *raw), says(lastBy(history, d.by.Name), *raw): // nothing new
+		return id, nil
+	default:
+		_, err = d.Intake.Amend(ctx, d.tx, d.by, latest.ID, *raw, reason)
+		return id, err
 	}
-	return id, err
+}
+
+// copyIn finds the copy that a merge made of another stay's reading, or nil.
+func (d *delivery) copyIn(ctx context.Context, stay uuid.UUID, original models.Observation) (*models.Observation, error) {
+	if original.EncounterID == stay {
+		return nil, nil
+	}
+	rows, err := intakedb.New(d.tx).ObservationsAt(ctx, intakedb.ObservationsAtParams{
+		EncounterID: stay, Measures: []string{string(original.Measure)}, Times: []time.Time{original.EffectiveAt},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("look for the copy of observation %s: %w", original.ID, err)
+	}
+	for _, row := range rows {
+		if says(row, chart.RawReading(original)) {
+			return &row, nil
+		}
+	}
+	return nil, nil
 }
 
 // lastBy lets a sender repeat its own value without undoing a clinician's amendment of it.
-func lastBy(versions []models.Observation, name string) models.Observation {
-	for _, version := range slices.Backward(versions) {
+func lastBy(history []models.Observation, name string) models.Observation {
+	for _, version := range slices.Backward(history) {
 		if version.RecordedBy == name {
 			return version
 		}
 	}
-	return versions[len(versions)-1]
+	return history[len(history)-1]
 }
 
-func says(row models.Observation, report clinical.RawReading) bool {
+func says(row models.Observation, raw clinical.RawReading) bool {
 	stored := chart.Reading(row)
-	reading, err := clinical.Normalize(report)
+	reading, err := clinical.Normalize(raw)
 	return err == nil && reading.Identity() == stored.Identity()
+}
+
+// record gives the readings' ids, in order, and whether any was not stored before.
+func (d *delivery) record(ctx context.Context, stay uuid.UUID, rawReadings []clinical.RawReading) (ids []uuid.UUID, anyNew bool, err error) {
+	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: stay, Readings: rawReadings})
+	if err != nil {
+		return nil, false, err
+	}
+	for _, outcome := range outcomes {
+		ids = append(ids, outcome.Reading.ID)
+		if !outcome.Duplicate {
+			anyNew = true
+		}
+		if outcome.Reading.Flag == clinical.Implausible {
+			d.note("%s is implausible, so it is kept and not scored", outcome.Reading.Measure)
+		}
+	}
+	return ids, anyNew, nil
 }

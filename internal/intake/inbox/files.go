@@ -112,7 +112,7 @@ func (d *delivery) applyFile(ctx context.Context) error {
 	}
 	// The file's readings went to the stay that was under way when it came, whatever their times.
 	stay := all.forResult("", d.message.ReceivedAt)
-	who := newSubject(patient, person)
+	who := newNamedPatient(patient, person)
 	var rows []*row
 	for position, sent := range message.Rows {
 		r := d.newRow(sent.row(position, mapped))

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ import (
 // unreadableSender stands for whoever sent something with no MSH segment.
 const unreadableSender = "unknown"
 
-var errAway = errors.New("the database is unavailable; send the message again")
+var notTaken = hl7.Verdict{Refusal: errors.New("the database is unavailable; send the message again"), NotTaken: true}
 
 // Receipt is what is needed to acknowledge a message.
 type Receipt struct {
@@ -32,57 +33,70 @@ type Receipt struct {
 func (i Inbox) ReceiveHL7(ctx context.Context, frame hl7.Frame) Receipt {
 	// Only the first segment is read, for the sender's name; decoding reports what is wrong with it.
 	header, _ := hl7.ReadHeader(frame.Data, hl7.Charset{})
-	receipt, away := Receipt{Header: header}, hl7.Verdict{Refusal: errAway, NotTaken: true}
+	receipt := Receipt{Header: header}
 	settings, err := i.settingsOf(ctx, i.DB, header.Sender)
 	if err != nil {
-		receipt.Verdict = away
+		receipt.Verdict = notTaken
 		return receipt
 	}
 	receipt.Header, _ = hl7.ReadHeader(frame.Data, settings.Charset)
 	receipt.Ack = settings.Ack
-	kept := intakedb.KeepMessageParams{
-		ID: uuid.Must(uuid.NewV7()), Format: string(HL7), Sender: header.Sender, Role: auth.Device, ControlID: header.ControlID, Event: string(header.Event),
+	receipt.Verdict = i.takeHL7(ctx, frame.Fault, intakedb.KeepMessageParams{
+		ID: uuid.Must(uuid.NewV7()), Format: string(HL7), Sender: cmp.Or(header.Sender, unreadableSender), Role: auth.Device,
+		ControlID: header.ControlID, Event: string(header.Event),
 		Fingerprint: append(hl7.Fingerprint(frame.Data), frame.Fault...), Raw: frame.Data, ReceivedAt: postgres.Now(),
-	}
-	if kept.Sender == "" {
-		kept.Sender = unreadableSender
-	}
-	attempt := func(work func(*delivery) (Status, error)) error {
-		return i.DB.InTx(ctx, func(tx *postgres.Tx) error {
-			message, err := intakedb.New(tx).KeepMessage(ctx, kept)
-			if err != nil || Status(message.Status) != Refused {
-				receipt.Verdict = hl7.Verdict{Warnings: message.Notes}
-				return err
-			}
-			d := i.deliver(tx, message)
-			status, err := work(d)
-			if err != nil {
-				return err
-			}
-			receipt.Verdict.Warnings = d.notes
-			return d.settle(ctx, status)
-		})
-	}
-	failure := brokenFrame(frame.Fault)
+	})
+	return receipt
+}
+
+// takeHL7 uses a message or, in a second transaction, keeps it with the reason why it could not.
+func (i Inbox) takeHL7(ctx context.Context, fault hl7.Fault, message intakedb.KeepMessageParams) hl7.Verdict {
+	failure := brokenFrame(fault)
 	if failure == nil {
-		failure = attempt(func(d *delivery) (Status, error) {
+		notes, err := i.runOnce(ctx, message, func(d *delivery) (Status, error) {
 			err := d.applyHL7(ctx)
 			return d.status(), err
 		})
-	}
-	if failure == nil {
-		return receipt
+		if err == nil {
+			return hl7.Verdict{Warnings: notes}
+		}
+		failure = err
 	}
 	cause := refusal(ctx, failure)
-	if cause == nil || attempt(func(d *delivery) (Status, error) {
+	if cause == nil {
+		return notTaken
+	}
+	_, err := i.runOnce(ctx, message, func(d *delivery) (Status, error) {
 		d.note("%v", cause)
 		return Refused, d.askForPerson(ctx, cause)
-	}) != nil {
-		receipt.Verdict = away
-		return receipt
+	})
+	if err != nil {
+		return notTaken
 	}
-	receipt.Verdict = hl7.Verdict{Refusal: cause, NotTaken: frame.Fault == hl7.WrongEnd}
-	return receipt
+	return hl7.Verdict{Refusal: cause, NotTaken: fault == hl7.WrongEnd}
+}
+
+// runOnce keeps a message and gives its notes. It skips the work for a repeat of one that was used.
+func (i Inbox) runOnce(ctx context.Context, kept intakedb.KeepMessageParams, work func(*delivery) (Status, error)) ([]string, error) {
+	var notes []string
+	err := i.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		message, err := intakedb.New(tx).KeepMessage(ctx, kept)
+		if err != nil {
+			return err
+		}
+		if Status(message.Status) != Refused {
+			notes = message.Notes
+			return nil
+		}
+		d := i.deliver(tx, message)
+		status, err := work(d)
+		if err != nil {
+			return err
+		}
+		notes = d.notes
+		return d.settle(ctx, status)
+	})
+	return notes, err
 }
 
 func brokenFrame(fault hl7.Fault) error {
@@ -102,10 +116,12 @@ func (d *delivery) applyHL7(ctx context.Context) error {
 	}
 	decoder := hl7.Decoder{Received: d.message.ReceivedAt}
 	var err error
-	if decoder.Settings, err = d.settingsOf(ctx, d.tx, d.message.Sender); err != nil {
+	decoder.Settings, err = d.settingsOf(ctx, d.tx, d.message.Sender)
+	if err != nil {
 		return err
 	}
-	if decoder.Mapped, err = d.codeMap(ctx); err != nil {
+	decoder.Mapped, err = d.codeMap(ctx)
+	if err != nil {
 		return err
 	}
 	message, err := decoder.Decode(d.message.Raw)
@@ -118,15 +134,18 @@ func (d *delivery) applyHL7(ctx context.Context) error {
 		}
 	}
 	for number, patient := range message.Patients {
-		if message.Event != hl7.Observations && !d.again {
-			err = d.applyEvent(ctx, message, patient)
-		}
-		if err == nil {
-			err = d.fileResults(ctx, number, patient)
-		}
-		if err != nil {
+		if err := d.applyToPatient(ctx, message, number, patient); err != nil {
 			return problem.Within(fmt.Sprintf("PID[%d]", number+1), err)
 		}
 	}
 	return d.awaitCodes(ctx)
+}
+
+func (d *delivery) applyToPatient(ctx context.Context, message hl7.Message, number int, patient hl7.Patient) error {
+	if message.Event != hl7.Observations && !d.again {
+		if err := d.applyEvent(ctx, message, patient); err != nil {
+			return err
+		}
+	}
+	return d.fileResults(ctx, number, patient)
 }

@@ -3,7 +3,6 @@
 package inbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,7 +121,8 @@ func (i Inbox) RunAgain(ctx context.Context, by auth.Principal, id uuid.UUID) er
 			message, err := intakedb.New(tx).LockMessage(ctx, id)
 			if postgres.IsNoRows(err) {
 				return problem.NotFound("there is no message %s", id)
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			tx.Audit(ctx, postgres.Entry{By: by, Action: "message.rerun", Detail: "message " + id.String()})
@@ -168,10 +168,18 @@ func (d *delivery) apply(ctx context.Context) error {
 func (i Inbox) RunDue(ctx context.Context) error {
 	for {
 		due, err := intakedb.New(i.DB).DueMessages(ctx)
-		for _, id := range due {
-			err = cmp.Or(err, i.RunAgain(ctx, auth.Vigil, id))
+		if err != nil {
+			return fmt.Errorf("list the messages that are due: %w", err)
 		}
-		if err != nil || len(due) == 0 {
+		if len(due) == 0 {
+			return nil
+		}
+		// One that fails must not hold up the others.
+		var failures []error
+		for _, id := range due {
+			failures = append(failures, i.RunAgain(ctx, auth.Vigil, id))
+		}
+		if err := errors.Join(failures...); err != nil {
 			return err
 		}
 	}

@@ -30,14 +30,17 @@ func (d *delivery) fileResults(ctx context.Context, number int, sent hl7.Patient
 		return err
 	}
 	visit := cmp.Or(sent.Visit, &hl7.Visit{})
-	who := newSubject(patient, numbers...)
-	who.number, who.ward = number, visit.Ward
-	rows, bySegment := make([]*row, len(sent.Rows)), map[int]*row{}
+	who := newNamedPatient(patient, numbers...)
+	who.number = number
+	who.ward = visit.Ward
+	rows := make([]*row, len(sent.Rows))
+	bySegment := map[int]*row{}
 	for i, segment := range sent.Rows {
 		r := d.newRow(segment.Row)
 		r.version = d.versionOfSegment(sent.Identifier, segment, r)
 		r.stay = all.forResult(visit.Number, cmp.Or(r.At, d.message.ReceivedAt))
-		rows[i], bySegment[r.Position] = r, r
+		rows[i] = r
+		bySegment[r.Position] = r
 	}
 	if err := d.hold(ctx, who, rows); err != nil {
 		return err
@@ -141,7 +144,9 @@ func (d *delivery) earlierVersion(ctx context.Context, stay uuid.UUID, series []
 	if version.Tie == versions.ByTime {
 		return nil, nil // this spares a monitor's stream the second query
 	}
-	latest, err := queries.LatestResultVersions(ctx, intakedb.LatestResultVersionsParams{EncounterID: stay, Series: series, CollectedAt: version.Collected})
+	latest, err := queries.LatestResultVersions(ctx, intakedb.LatestResultVersionsParams{
+		EncounterID: stay, Series: series, CollectedAt: version.Collected,
+	})
 	if err != nil || len(latest) == 0 {
 		return nil, err
 	}

@@ -32,8 +32,8 @@ const (
 // awaitsOperator is for what nothing can release but a person who runs the message again.
 const awaitsOperator intake.Awaited = "an operator"
 
-// subject is the patient of some rows, as their message names them.
-type subject struct {
+// namedPatient is the patient of some rows, as their message names them.
+type namedPatient struct {
 	// number counts the message's patients from 0.
 	number int
 	// mrns are those whose admission would give the rows a stay, the chief one first.
@@ -42,9 +42,9 @@ type subject struct {
 	ward      string
 }
 
-// newSubject prefers the birth date in the message to that of the record, which is nil for a patient who has none.
-func newSubject(record *models.Patient, numbers ...intake.Person) subject {
-	who := subject{birthDate: numbers[0].BirthDate}
+// newNamedPatient prefers the birth date in the message to that of the record, which is nil for a patient who has none.
+func newNamedPatient(record *models.Patient, numbers ...intake.Person) namedPatient {
+	who := namedPatient{birthDate: numbers[0].BirthDate}
 	for _, number := range numbers {
 		who.mrns = append(who.mrns, number.MRN)
 	}
@@ -55,7 +55,7 @@ func newSubject(record *models.Patient, numbers ...intake.Person) subject {
 	return who
 }
 
-func (s subject) forRules() *clinical.Patient { return &clinical.Patient{BirthDate: s.birthDate} }
+func (p namedPatient) forRules() *clinical.Patient { return &clinical.Patient{BirthDate: p.birthDate} }
 
 // row is one result of a message, on its way to a chart or to the held results.
 type row struct {
@@ -108,9 +108,9 @@ func (r *row) stayID() *uuid.UUID {
 
 // readings are the row's, at the time of the message if it has none that can be used.
 func (d *delivery) readings(r *row) (readings []clinical.Reading) {
-	for _, report := range r.Readings {
-		report.At = cmp.Or(r.At, d.message.ReceivedAt)
-		if reading, err := clinical.Normalize(report); err == nil && !r.withdraws() {
+	for _, raw := range r.Readings {
+		raw.At = cmp.Or(r.At, d.message.ReceivedAt)
+		if reading, err := clinical.Normalize(raw); err == nil && !r.withdraws() {
 			readings = append(readings, reading)
 		}
 	}
@@ -146,7 +146,7 @@ func (d *delivery) newRow(sent terminology.Row) *row {
 }
 
 // hold keeps those of one patient's rows that cannot be charted, lets go of those that now can, and pages about the critical ones.
-func (d *delivery) hold(ctx context.Context, who subject, rows []*row) error {
+func (d *delivery) hold(ctx context.Context, who namedPatient, rows []*row) error {
 	for _, r := range rows {
 		d.classify(who, r)
 	}
@@ -172,7 +172,7 @@ func (d *delivery) hold(ctx context.Context, who subject, rows []*row) error {
 	return d.alertStray(ctx, who, rows)
 }
 
-func (d *delivery) classify(who subject, r *row) {
+func (d *delivery) classify(who namedPatient, r *row) {
 	isFlagged := r.Critical && !r.withdraws()
 	switch {
 	case r.Obstacle == terminology.Ignored:
@@ -195,7 +195,7 @@ func (d *delivery) classify(who subject, r *row) {
 }
 
 // onlySenderCallsCritical is for laboratory values. Vital signs are left to the scores, which know the patient's age and targets.
-func (d *delivery) onlySenderCallsCritical(who subject, r *row) bool {
+func (d *delivery) onlySenderCallsCritical(who namedPatient, r *row) bool {
 	readings := d.readings(r)
 	return len(readings) > 0 && readings[0].Measure.Definition().Lab && len(d.Intake.Dangers(who.forRules(), readings)) == 0
 }
@@ -284,7 +284,7 @@ func (r *row) reason() string {
 }
 
 // await notes what would let a later run use the row.
-func (d *delivery) await(who subject, r *row) {
+func (d *delivery) await(who namedPatient, r *row) {
 	if r.cause == "" || r.superseded && (!r.withdraws() || r.cause == unreadable || r.cause == ignored) {
 		return
 	}

@@ -34,7 +34,8 @@ func (s Sender) settings(hospital *time.Location) (hl7.Settings, error) {
 	settings := hl7.Settings{Zone: hospital, Authority: s.Authority, AcceptTraining: s.AcceptTraining, XWithdraws: s.XWithdraws, Monitor: s.Monitor}
 	if s.TimeZone != "" {
 		var err error
-		if settings.Zone, err = time.LoadLocation(s.TimeZone); err != nil || s.TimeZone == "Local" {
+		settings.Zone, err = time.LoadLocation(s.TimeZone)
+		if err != nil || s.TimeZone == "Local" {
 			return settings, problem.Invalid("time_zone", "%.60q is not an IANA zone, such as Europe/London", s.TimeZone)
 		}
 	}
@@ -49,9 +50,12 @@ func (s Sender) settings(hospital *time.Location) (hl7.Settings, error) {
 
 // SaveSender replaces a sender's settings. They apply from its next message.
 func (i Inbox) SaveSender(ctx context.Context, tx *postgres.Tx, by auth.Principal, sender Sender) error {
+	if _, err := sender.settings(time.UTC); err != nil {
+		return err
+	}
 	encoded, err := json.Marshal(sender)
-	if _, invalid := sender.settings(time.UTC); invalid != nil || err != nil {
-		return cmp.Or(invalid, err)
+	if err != nil {
+		return fmt.Errorf("encode a sender's settings: %w", err)
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "sender.save", Detail: string(encoded)})
 	return intakedb.New(tx).SaveSender(ctx, intakedb.SaveSenderParams{Name: sender.Name, Settings: encoded})
@@ -84,13 +88,16 @@ func awaitsCode(sender string, code terminology.Code) intake.Awaited {
 // Map stores a mapping, and has the messages that were held for it run again.
 func (i Inbox) Map(ctx context.Context, tx *postgres.Tx, by auth.Principal, mapping Mapping) (row models.SenderCode, err error) {
 	if mapping.Measure != "" {
-		if mapping.Measure, err = clinical.ParseMeasure(string(mapping.Measure)); err != nil {
+		mapping.Measure, err = clinical.ParseMeasure(string(mapping.Measure))
+		if err != nil {
 			return row, err
 		}
 	}
 	code := terminology.NewCode(mapping.System, mapping.Code)
 	// The row's lock waits for any message that is counting the code, so that one is released too.
-	row, err = intakedb.New(tx).MapCode(ctx, intakedb.MapCodeParams{Sender: mapping.Sender, System: string(code.System), Code: code.Code, Measure: new(string(mapping.Measure))})
+	row, err = intakedb.New(tx).MapCode(ctx, intakedb.MapCodeParams{
+		Sender: mapping.Sender, System: string(code.System), Code: code.Code, Measure: new(string(mapping.Measure)),
+	})
 	if err != nil {
 		return row, fmt.Errorf("map a code: %w", err)
 	}
@@ -100,6 +107,9 @@ func (i Inbox) Map(ctx context.Context, tx *postgres.Tx, by auth.Principal, mapp
 
 func (d *delivery) codeMap(ctx context.Context) (func(terminology.Code) (clinical.Measure, bool), error) {
 	rows, err := intakedb.New(d.tx).MappedCodes(ctx, d.message.Sender)
+	if err != nil {
+		return nil, fmt.Errorf("read a sender's codes: %w", err)
+	}
 	measures := make(map[terminology.Code]clinical.Measure, len(rows))
 	for _, row := range rows {
 		measures[terminology.Code{System: terminology.System(row.System), Code: row.Code}] = clinical.Measure(row.Measure)
@@ -107,7 +117,7 @@ func (d *delivery) codeMap(ctx context.Context) (func(terminology.Code) (clinica
 	return func(code terminology.Code) (clinical.Measure, bool) {
 		measure, mapped := measures[code]
 		return measure, mapped
-	}, err
+	}, nil
 }
 
 // awaitCodes holds the message for its codes that are not mapped.
@@ -120,7 +130,8 @@ func (d *delivery) awaitCodes(ctx context.Context) error {
 			continue
 		}
 		d.awaits = append(d.awaits, awaitsCode(d.message.Sender, code))
-		counted.Systems, counted.Codes = append(counted.Systems, string(code.System)), append(counted.Codes, code.Code)
+		counted.Systems = append(counted.Systems, string(code.System))
+		counted.Codes = append(counted.Codes, code.Code)
 		counted.Labels = append(counted.Labels, fmt.Sprintf("%.*s", longest, label))
 	}
 	if d.again || len(counted.Codes) == 0 {

@@ -137,7 +137,9 @@ func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]
 }
 
 func (d *delivery) supersede(ctx context.Context, held models.HeldResult, by version) error {
-	if err := intakedb.New(d.tx).SupersedeHeldResult(ctx, intakedb.SupersedeHeldResultParams{ID: held.ID, Stage: int(by.place.Stage), IssuedAt: by.place.Issued}); err != nil {
+	if err := intakedb.New(d.tx).SupersedeHeldResult(ctx, intakedb.SupersedeHeldResultParams{
+		ID: held.ID, Stage: int(by.place.Stage), IssuedAt: by.place.Issued,
+	}); err != nil {
 		return err
 	}
 	if held.EncounterID == nil {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"log/slog"
 	"net"
 	"sync"
@@ -61,16 +60,18 @@ func Serve(ctx context.Context, listener net.Listener, security *tls.Config, mes
 	})
 }
 
-func identify(ctx context.Context, conn net.Conn) (peer string, err error) {
-	peer, _, _ = net.SplitHostPort(conn.RemoteAddr().String())
-	if secure, isTLS := conn.(*tls.Conn); isTLS {
-		ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
-		defer cancel()
-		if err = secure.HandshakeContext(ctx); err == nil {
-			peer = secure.ConnectionState().PeerCertificates[0].Subject.CommonName
-		}
+func identify(ctx context.Context, conn net.Conn) (string, error) {
+	secure, isTLS := conn.(*tls.Conn)
+	if !isTLS {
+		host, _, _ := net.SplitHostPort(conn.RemoteAddr().String())
+		return host, nil
 	}
-	return peer, err
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	if err := secure.HandshakeContext(ctx); err != nil {
+		return "", err
+	}
+	return secure.ConnectionState().PeerCertificates[0].Subject.CommonName, nil
 }
 
 func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
@@ -80,7 +81,8 @@ func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
 	}
 	// A deadline that cannot be set means a closed connection, which the next read reports.
 	readUntil := func(deadline time.Time) {
-		if _ = conn.SetReadDeadline(deadline); ctx.Err() != nil {
+		_ = conn.SetReadDeadline(deadline)
+		if ctx.Err() != nil {
 			_ = conn.SetReadDeadline(time.Now())
 		}
 	}
@@ -96,28 +98,47 @@ func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
 		}
 		if ended != nil {
 			break
-		} else if len(frame.Data) == 0 {
+		}
+		if len(frame.Data) == 0 {
 			continue
 		}
 		var replies [][]byte
-		for pending := true; pending; {
-			receipt := receive(ctx, messages, frame)
-			mode = cmp.Or(receipt.Ack, mode) // while Postgres is away, the last one known stands
-			replies = receipt.Header.Acknowledge(receipt.Verdict, mode, time.Now())
-			// A sender that takes no answers will not send it again.
-			if pending = frame.Fault == "" && receipt.Verdict.NotTaken && len(replies) == 0; pending {
-				slog.Warn("an HL7 message waits for Postgres", "peer", peer)
-				pending = ticker.Sleep(ctx, time.Second)
-			}
-		}
+		replies, mode = answer(ctx, messages, frame, mode, peer)
 		if frame.Fault == hl7.CutShort {
 			continue // the sender is not waiting, and would take an answer for that of its next message
 		}
-		for _, reply := range replies {
-			err := conn.SetWriteDeadline(time.Now().Add(answerTimeout))
-			if _, unsent := conn.Write(hl7.Framed(reply)); err != nil || unsent != nil {
-				return errors.Join(err, unsent)
-			}
+		if err := send(conn, replies); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// answer stores a frame, and gives the replies with the sender's mode. While Postgres is away, the last mode known stands.
+func answer(ctx context.Context, messages inbox.Inbox, frame hl7.Frame, mode hl7.AckMode, peer string) ([][]byte, hl7.AckMode) {
+	for {
+		receipt := receive(ctx, messages, frame)
+		mode = cmp.Or(receipt.Ack, mode)
+		replies := receipt.Header.Acknowledge(receipt.Verdict, mode, time.Now())
+		// A sender that takes no answers will not send it again.
+		wouldBeLost := frame.Fault == "" && receipt.Verdict.NotTaken && len(replies) == 0
+		if !wouldBeLost {
+			return replies, mode
+		}
+		slog.Warn("an HL7 message waits for Postgres", "peer", peer)
+		if !ticker.Sleep(ctx, time.Second) {
+			return nil, mode
+		}
+	}
+}
+
+func send(conn net.Conn, replies [][]byte) error {
+	for _, reply := range replies {
+		if err := conn.SetWriteDeadline(time.Now().Add(answerTimeout)); err != nil {
+			return err
+		}
+		if _, err := conn.Write(hl7.Framed(reply)); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -46,7 +46,10 @@ type heldQuery struct {
 }
 
 func registerHeldResults(router *web.Router) {
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}/held-results", Summary: "List the results that could not be read, newest first", Roles: web.Clinical},
+	web.Route(router, web.Operation{
+		Route: "GET /encounters/{id}/held-results", Summary: "List the results that could not be read, newest first",
+		Roles: web.Clinical,
+	},
 		func(ctx context.Context, by auth.Principal, in *heldQuery) (*web.Reply[web.List[HeldResult]], error) {
 			before, err := web.After(in.ListParams, uuid.Max)
 			if err != nil {

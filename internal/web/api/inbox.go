@@ -78,7 +78,9 @@ func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 		func(ctx context.Context, _ auth.Principal, in *messageQuery) (*web.Reply[web.List[InboundMessage]], error) {
 			return web.Page(in.ListParams, uuid.Max, func(row intakedb.ListMessagesRow) InboundMessage { return InboundMessage(row) }, func(row intakedb.ListMessagesRow) uuid.UUID { return row.ID },
 				func(before uuid.UUID) ([]intakedb.ListMessagesRow, error) {
-					return intakedb.New(router.DB).ListMessages(ctx, intakedb.ListMessagesParams{Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch()})
+					return intakedb.New(router.DB).ListMessages(ctx, intakedb.ListMessagesParams{
+						Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch(),
+					})
 				})
 		})
 }
@@ -105,7 +107,11 @@ func registerSenders(router *web.Router, messages inbox.Inbox) {
 		})
 	web.Route(router, web.Operation{Route: "GET /codes", Summary: "List senders' own codes", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *codeQuery) (*web.Reply[web.List[SenderCode]], error) {
-			return web.Page(in.ListParams, [3]string{}, func(row models.SenderCode) SenderCode { return SenderCode(row) }, func(row models.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} },
+			return web.Page(in.ListParams, [3]string{}, func(row models.SenderCode) SenderCode { return SenderCode(row) }, func(row models.SenderCode) [3]string {
+				return [3]string{
+					row.Sender, row.System, row.Code,
+				}
+			},
 				func(after [3]string) ([]models.SenderCode, error) {
 					return intakedb.New(router.DB).ListSenderCodes(ctx, intakedb.ListSenderCodesParams{
 						AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyUnmapped: in.Unmapped, RowLimit: in.Fetch(),

@@ -37,7 +37,10 @@ func processBundle(ctx context.Context, body []byte, transact transactor) (answe
 		return answer{}, problem.TooLarge("entry", "%d entries are more than the limit of %d", len(bundle.Entry), maxEntries)
 	}
 	e := exchange{entries: bundle.Entry, responses: make([]fhir.Entry, len(bundle.Entry)), addresses: map[string]string{}}
-	done := answer{status: http.StatusOK, resource: fhir.Bundle{Base: fhir.Base{ResourceType: fhir.TypeBundle}, Type: bundle.Type + "-response", Entry: e.responses}}
+	done := answer{
+		status:   http.StatusOK,
+		resource: fhir.Bundle{Base: fhir.Base{ResourceType: fhir.TypeBundle}, Type: bundle.Type + "-response", Entry: e.responses},
+	}
 	if bundle.Type == "batch" {
 		for _, i := range e.order() {
 			if _, err := transact(func(c call) (answer, error) { return answer{}, e.process(ctx, c, i) }); err != nil {
@@ -75,9 +78,11 @@ func typeOf(entry fhir.Entry) fhir.Type {
 
 // order puts patients before stays before readings, and reads last, so that entries can come in any order.
 func (e exchange) order() []int {
-	ranks, order := make([]int, len(e.entries)), make([]int, len(e.entries))
+	ranks := make([]int, len(e.entries))
+	order := make([]int, len(e.entries))
 	for i, entry := range e.entries {
-		if _, ranks[i] = kindOf(typeOf(entry)); entry.Request.Method == http.MethodGet {
+		_, ranks[i] = kindOf(typeOf(entry))
+		if entry.Request.Method == http.MethodGet {
 			ranks[i] = len(kinds()) + 1
 		}
 		order[i] = i

@@ -50,14 +50,19 @@ func (s Server) capabilities(base string) capabilityStatement {
 	server := rest{Mode: "server", Interaction: []interaction{{"transaction"}, {"batch"}}}
 	for _, k := range kinds() {
 		writable := k.save != nil
-		offered := capability{Type: k.name, Interaction: []interaction{{"read"}, {"search-type"}}, ConditionalCreate: writable, ConditionalUpdate: writable, SearchParam: k.parameters}
+		offered := capability{
+			Type: k.name, Interaction: []interaction{{"read"}, {"search-type"}}, ConditionalCreate: writable,
+			ConditionalUpdate: writable, SearchParam: k.parameters,
+		}
 		if writable {
 			offered.Interaction = append(offered.Interaction, interaction{"create"}, interaction{"update"})
 		}
 		server.Resource = append(server.Resource, offered)
 	}
 	return capabilityStatement{
-		Base: fhir.Base{ResourceType: "CapabilityStatement"}, Status: "active", Date: capabilitiesChanged, Kind: "instance", Software: software{"Vigil", s.Version},
-		Implementation: installation{"Vigil. Every other address needs a bearer token.", base}, FHIRVersion: "4.0.1", Format: []string{"json", fhir.MediaType}, Rest: []rest{server},
+		Base: fhir.Base{ResourceType: "CapabilityStatement"}, Status: "active", Date: capabilitiesChanged, Kind: "instance",
+		Software:       software{"Vigil", s.Version},
+		Implementation: installation{"Vigil. Every other address needs a bearer token.", base}, FHIRVersion: "4.0.1",
+		Format: []string{"json", fhir.MediaType}, Rest: []rest{server},
 	}
 }

@@ -45,16 +45,23 @@ func (c call) readEncounter(ctx context.Context, id string) (fhir.Resource, erro
 
 func (c call) searchEncounters(ctx context.Context, s *search) ([]match, error) {
 	query := fhirapidb.SearchEncountersParams{After: s.afterID(), RowLimit: s.count + 1}
-	var namedErr, patientErr, statusErr error
-	query.Ids, namedErr = c.named(ctx, s, fhir.TypeEncounter, func(identifier fhir.Identifier, anySystem bool) ([]uuid.UUID, error) {
+	var err error
+	query.Ids, err = c.named(ctx, s, fhir.TypeEncounter, func(identifier fhir.Identifier, anySystem bool) ([]uuid.UUID, error) {
 		if !anySystem && identifier.System != fhir.VisitSystem {
 			return nil, nil
 		}
 		return fhirapidb.New(c.tx).EncountersByVisit(ctx, identifier.Value)
 	})
-	query.Patients, patientErr = narrow(s, nil, byID, "patient", "subject")
-	query.Statuses, statusErr = narrow(s, nil, func(status string) ([]string, error) { return []string{string(fhir.StayStatuses[status])}, nil }, "status")
-	if err := cmp.Or(namedErr, patientErr, statusErr); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	query.Patients, err = narrow(s, nil, byID, "patient", "subject")
+	if err != nil {
+		return nil, err
+	}
+	byStatus := func(status string) ([]string, error) { return []string{string(fhir.StayStatuses[status])}, nil }
+	query.Statuses, err = narrow(s, nil, byStatus, "status")
+	if err != nil {
 		return nil, err
 	}
 	return matchesOf(fhirapidb.New(c.tx).SearchEncounters(ctx, query))
@@ -66,7 +73,10 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body []byte) (res
 		return result, err
 	}
 	stay, err := encounter.Stay()
-	if err = cmp.Or(err, checkIdentifiers(encounter.Identifier)); err != nil {
+	if err != nil {
+		return result, err
+	}
+	if err := checkIdentifiers(encounter.Identifier); err != nil {
 		return result, err
 	}
 	if stay.Status == "" || id == uuid.Nil && (stay.Outpatient || stay.Status == clinical.Cancelled) {
@@ -79,23 +89,26 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body []byte) (res
 	known, err := inbox.Identify(ctx, c.tx, person)
 	if err != nil {
 		return result, err
-	} else if known != nil {
+	}
+	if known != nil {
 		person.Authority = known.Authority
 	}
 	var row models.Encounter
 	if id == uuid.Nil {
 		row, result.created, err = c.Inbox.Intake.Admit(ctx, c.tx, c.by, intake.Admission{
-			Patient: person, Visit: stay.Visit, Ward: cmp.Or(stay.Ward, inbox.UnknownWard), Bed: stay.Bed, At: stay.Start, Backfill: stay.Status == clinical.Discharged,
+			Patient: person, Visit: stay.Visit, Ward: cmp.Or(stay.Ward, inbox.UnknownWard), Bed: stay.Bed, At: stay.Start,
+			Backfill: stay.Status == clinical.Discharged,
 		})
-	} else if row, err = chartdb.New(c.tx).LockEncounter(ctx, id); err == nil && (known == nil || *cmp.Or(known.MergedInto, &known.ID) != row.PatientID) {
-		err = problem.Conflict("subject", "an encounter cannot move to another patient")
+	} else {
+		row, err = c.lockEncounterOf(ctx, id, known)
 	}
-	if err == nil {
-		err = c.follow(ctx, row, stay)
-	}
-	if result.id = row.ID; err != nil {
+	if err != nil {
 		return result, err
 	}
+	if err := c.follow(ctx, row, stay); err != nil {
+		return result, err
+	}
+	result.id = row.ID
 	return result, inbox.KeepIdentifiers(ctx, c.tx, fhir.TypeEncounter, row.ID, fhir.Keys(encounter.Identifier))
 }
 
@@ -113,4 +126,16 @@ func (c call) follow(ctx context.Context, row models.Encounter, stay fhir.Stay) 
 		}
 		return service.Transfer(ctx, c.tx, c.by, row.ID, cmp.Or(stay.Ward, row.Ward), stay.Bed, time.Time{})
 	}
+}
+
+// lockEncounterOf refuses an encounter that is not the patient's. The patient is nil if Vigil has no record.
+func (c call) lockEncounterOf(ctx context.Context, id uuid.UUID, patient *models.Patient) (models.Encounter, error) {
+	row, err := chartdb.New(c.tx).LockEncounter(ctx, id)
+	if err != nil {
+		return row, err
+	}
+	if patient == nil || *cmp.Or(patient.MergedInto, &patient.ID) != row.PatientID {
+		return row, problem.Conflict("subject", "an encounter cannot move to another patient")
+	}
+	return row, nil
 }

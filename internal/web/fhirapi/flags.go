@@ -16,7 +16,8 @@ func (c call) readFlag(ctx context.Context, id string) (fhir.Resource, error) {
 	alert, err := lookUp(ctx, fhir.TypeFlag, id, alertsdb.New(c.tx).GetAlert)
 	if err != nil {
 		return nil, err
-	} else if alert.EncounterID == nil {
+	}
+	if alert.EncounterID == nil {
 		return nil, problem.NotFound("alert %s is about no patient, so it is no Flag", alert.ID)
 	}
 	flag := fhir.Flag{
@@ -44,7 +45,8 @@ func (c call) searchFlags(ctx context.Context, s *search) ([]match, error) {
 	stays, err := c.staysAskedFor(ctx, s)
 	if err != nil {
 		return nil, err
-	} else if stays == nil || s.given.Has("_id") {
+	}
+	if stays == nil || s.given.Has("_id") {
 		return nil, badRequest("search for Flags by patient or encounter")
 	}
 	return matchesOf(fhirapidb.New(c.tx).SearchFlags(ctx, fhirapidb.SearchFlagsParams{After: s.afterID(), Encounters: stays, RowLimit: s.count + 1}))

@@ -35,13 +35,17 @@ type saved struct {
 
 // kinds are in the order in which a transaction stores them.
 func kinds() []kind {
-	identifier, patient := parameter{"identifier", "token"}, []parameter{{"patient", "reference"}, {"subject", "reference"}}
+	identifier := parameter{"identifier", "token"}
+	patient := []parameter{{"patient", "reference"}, {"subject", "reference"}}
 	return []kind{
 		{fhir.TypePatient, []parameter{identifier, {"name", "string"}}, call.readPatient, call.searchPatients, call.savePatient},
 		{fhir.TypeEncounter, append(patient, identifier, parameter{"status", "token"}), call.readEncounter, call.searchEncounters, call.saveEncounter},
 		{
 			fhir.TypeObservation,
-			append(patient, identifier, parameter{"encounter", "reference"}, parameter{"code", "token"}, parameter{"category", "token"}, parameter{"date", "date"}),
+			append(
+				patient, identifier, parameter{"encounter", "reference"}, parameter{"code", "token"},
+				parameter{"category", "token"}, parameter{"date", "date"},
+			),
 			call.readObservation, call.searchObservations, call.saveObservation,
 		},
 		{fhir.TypeFlag, append(patient, parameter{"encounter", "reference"}), call.readFlag, call.searchFlags, nil},
@@ -121,7 +125,10 @@ func (c call) perform(ctx context.Context, request fhir.Request, body []byte) (a
 		}
 		return c.withContained(ctx, updated, body)
 	default:
-		return answer{}, refusal{http.StatusMethodNotAllowed, fmt.Sprintf("Vigil does not take %.10s here; to withdraw a resource, update it as entered-in-error", request.Method)}
+		return answer{}, refusal{
+			http.StatusMethodNotAllowed,
+			fmt.Sprintf("Vigil does not take %.10s here; to withdraw a resource, update it as entered-in-error", request.Method),
+		}
 	}
 }
 
@@ -156,9 +163,11 @@ func (c call) create(ctx context.Context, k kind, condition string, body []byte)
 		if err != nil {
 			return answer{}, err
 		}
-		if id, err := c.only(ctx, k, query); err != nil {
+		id, err := c.only(ctx, k, query)
+		if err != nil {
 			return answer{}, err
-		} else if id != "" {
+		}
+		if id != "" {
 			return c.describe(ctx, k, id, saved{})
 		}
 	}
@@ -167,17 +176,22 @@ func (c call) create(ctx context.Context, k kind, condition string, body []byte)
 
 func (c call) update(ctx context.Context, k kind, id string, condition url.Values, ifMatch string, body []byte) (answer, error) {
 	head, err := checkBody(k, body)
-	if err == nil && id == "" {
-		if id, err = c.only(ctx, k, condition); err == nil && id == "" {
-			return c.store(ctx, k, uuid.Nil, body)
-		}
-	} else if err == nil && head.ID != id {
-		err = badRequest("the resource's id must be the one in the address, %.64q", id)
-	}
-	if err == nil {
-		err = intakedb.New(c.tx).LockName(ctx, "fhir "+id)
-	}
 	if err != nil {
+		return answer{}, err
+	}
+	if id != "" && head.ID != id {
+		return answer{}, badRequest("the resource's id must be the one in the address, %.64q", id)
+	}
+	if id == "" {
+		id, err = c.only(ctx, k, condition)
+		if err != nil {
+			return answer{}, err
+		}
+	}
+	if id == "" {
+		return c.store(ctx, k, uuid.Nil, body)
+	}
+	if err := intakedb.New(c.tx).LockName(ctx, "fhir "+id); err != nil {
 		return answer{}, err
 	}
 	current, err := k.read(c, ctx, id)
@@ -201,7 +215,8 @@ func (c call) only(ctx context.Context, k kind, condition url.Values) (string, e
 	query, err := newSearch(k, condition)
 	if err != nil {
 		return "", err
-	} else if len(query.given) == 0 {
+	}
+	if len(query.given) == 0 {
 		return "", badRequest("a condition needs a search parameter")
 	}
 	names := []string{string(k.name)}
@@ -237,7 +252,10 @@ func (c call) describe(ctx context.Context, k kind, id string, result saved) (an
 		return answer{}, err
 	}
 	head := resource.Head()
-	described := answer{status: http.StatusOK, location: fhir.Refer(k.name, head.ID).Reference, etag: etagOf(resource), resource: resource, notes: result.notes}
+	described := answer{
+		status: http.StatusOK, location: fhir.Refer(k.name, head.ID).Reference, etag: etagOf(resource), resource: resource,
+		notes: result.notes,
+	}
 	if result.created {
 		described.status = http.StatusCreated
 	}

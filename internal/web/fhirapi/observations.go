@@ -59,16 +59,19 @@ func (c call) readObservation(ctx context.Context, id string) (fhir.Resource, er
 	version := *cmp.Or(latest.EndedSeq, &latest.Seq)
 	var partner *clinical.Reading
 	if other != nil {
-		partner, version = new(chart.Reading(*other)), max(version, other.Seq)
+		partner = new(chart.Reading(*other))
+		version = max(version, other.Seq)
 	}
 	observation := fhir.NewObservation(new(chart.Reading(latest)), partner)
-	observation.ID, observation.Meta.VersionID = first.ID.String(), fmt.Sprint(version)
+	observation.ID = first.ID.String()
+	observation.Meta.VersionID = fmt.Sprint(version)
 	if latest.Status == clinical.Withdrawn {
 		observation.Status = fhir.EnteredInError
 	} else if len(versions) > 1 || other != nil && other.Replaces != nil {
 		observation.Status = fhir.Corrected
 	}
-	if _, observation.Subject, observation.Encounter, err = c.about(ctx, first.EncounterID, "observation.read"); err != nil {
+	_, observation.Subject, observation.Encounter, err = c.about(ctx, first.EncounterID, "observation.read")
+	if err != nil {
 		return nil, err
 	}
 	observation.Identifier, err = c.identifiersOf(ctx, first.ID, nil)
@@ -80,10 +83,13 @@ func (c call) readScore(ctx context.Context, id string, parts []string) (fhir.Re
 	// An id that cannot be read finds no score.
 	stay, _ := uuid.Parse(parts[0])
 	micros, _ := strconv.ParseUint(parts[2], 10, 56)
-	score, err := fhirapidb.New(c.tx).ScoreAt(ctx, fhirapidb.ScoreAtParams{EncounterID: stay, Name: clinical.ScoreName(parts[1]), At: time.UnixMicro(int64(micros))})
+	score, err := fhirapidb.New(c.tx).ScoreAt(ctx, fhirapidb.ScoreAtParams{
+		EncounterID: stay, Name: clinical.ScoreName(parts[1]), At: time.UnixMicro(int64(micros)),
+	})
 	if postgres.IsNoRows(err) {
 		return nil, problem.NotFound("there is no Observation/%.64s", id)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	observation := fhir.NewScore(id, &score)
@@ -136,7 +142,8 @@ func seriesAskedFor(s *search) []*series {
 }
 
 func spanAskedFor(s *search) (since, until time.Time, err error) {
-	since, until = clinical.Beginning, time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+	since = clinical.Beginning
+	until = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, value := range s.given["date"] {
 		comparison := strings.TrimRight(value[:min(2, len(value))], "0123456789")
 		// An offset's plus sign arrives as a space from a client that did not escape it.
@@ -154,17 +161,25 @@ func spanAskedFor(s *search) (since, until time.Time, err error) {
 }
 
 func (c call) searchObservations(ctx context.Context, s *search) ([]match, error) {
-	query := fhirapidb.SearchObservationsParams{Direction: 1, AfterRank: cmp.Or(s.after.Rank, math.MinInt64), AfterKey: s.after.Key, RowLimit: s.count + 1}
+	query := fhirapidb.SearchObservationsParams{
+		Direction: 1, AfterRank: cmp.Or(s.after.Rank, math.MinInt64), AfterKey: s.after.Key, RowLimit: s.count + 1,
+	}
 	if s.newestFirst {
 		query.Direction = -1
 	}
-	named, namedErr := c.named(ctx, s, fhir.TypeObservation, nil)
-	var stayErr, spanErr error
-	query.Encounters, stayErr = c.staysAskedFor(ctx, s)
-	query.Since, query.Until, spanErr = spanAskedFor(s)
-	if err := cmp.Or(namedErr, stayErr, spanErr); err != nil {
+	named, err := c.named(ctx, s, fhir.TypeObservation, nil)
+	if err != nil {
 		return nil, err
-	} else if named == nil && query.Encounters == nil {
+	}
+	query.Encounters, err = c.staysAskedFor(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	query.Since, query.Until, err = spanAskedFor(s)
+	if err != nil {
+		return nil, err
+	}
+	if named == nil && query.Encounters == nil {
 		return nil, badRequest("search for Observations by patient, encounter or identifier")
 	}
 	for _, asked := range seriesAskedFor(s) {
@@ -185,10 +200,12 @@ func (c call) searchObservations(ctx context.Context, s *search) ([]match, error
 		versions, err := chart.Versions(ctx, c.tx, id)
 		if postgres.IsNoRows(err) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		if query.Ids = append(query.Ids, versions[len(versions)-1].ID); anyStay {
+		query.Ids = append(query.Ids, versions[len(versions)-1].ID)
+		if anyStay {
 			query.Encounters = append(query.Encounters, versions[0].EncounterID)
 		}
 	}

@@ -35,12 +35,16 @@ func lookUp[Row any](ctx context.Context, kind fhir.Type, id string, get func(co
 // identifiersOf adds to a resource's own identifiers those that it was sent with.
 func (c call) identifiersOf(ctx context.Context, id uuid.UUID, own []fhir.Identifier) ([]fhir.Identifier, error) {
 	rows, err := intakedb.New(c.tx).IdentifiersOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
 	for _, row := range rows {
-		if sent := (fhir.Identifier{System: row.System, Value: row.Value}); !slices.ContainsFunc(own, func(i fhir.Identifier) bool { return i.Token() == sent.Token() }) {
+		sent := fhir.Identifier{System: row.System, Value: row.Value}
+		if !slices.ContainsFunc(own, func(i fhir.Identifier) bool { return i.Token() == sent.Token() }) {
 			own = append(own, sent)
 		}
 	}
-	return own, err
+	return own, nil
 }
 
 func checkIdentifiers(identifiers []fhir.Identifier) error {
@@ -79,10 +83,13 @@ func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {
 	})
 	if err != nil {
 		return nil, err
-	} else if len(s.given["name"]) > 1 {
+	}
+	if len(s.given["name"]) > 1 {
 		return nil, badRequest("give name only once")
 	}
-	return matchesOf(fhirapidb.New(c.tx).SearchPatients(ctx, fhirapidb.SearchPatientsParams{After: s.afterID(), Ids: ids, Name: s.given.Get("name"), RowLimit: s.count + 1}))
+	return matchesOf(fhirapidb.New(c.tx).SearchPatients(ctx, fhirapidb.SearchPatientsParams{
+		After: s.afterID(), Ids: ids, Name: s.given.Get("name"), RowLimit: s.count + 1,
+	}))
 }
 
 func (c call) savePatient(ctx context.Context, id uuid.UUID, body []byte) (result saved, err error) {
@@ -91,22 +98,32 @@ func (c call) savePatient(ctx context.Context, id uuid.UUID, body []byte) (resul
 		return result, err
 	}
 	person, err := patient.Person()
-	if err = cmp.Or(err, checkIdentifiers(patient.Identifier)); err != nil {
+	if err != nil {
+		return result, err
+	}
+	if err := checkIdentifiers(patient.Identifier); err != nil {
 		return result, err
 	}
 	var row models.Patient
 	if id != uuid.Nil {
 		row, err = c.Inbox.Intake.UpdatePatient(ctx, c.tx, c.by, id, person.Name, person.BirthDate)
-	} else if known, failure := inbox.Identify(ctx, c.tx, intake.Person(person)); failure != nil {
-		err = failure
 	} else {
-		if known != nil {
-			person.Authority = known.Authority
-		}
-		row, result.created, err = c.Inbox.Intake.Register(ctx, c.tx, c.by, intake.Person(person))
+		row, result.created, err = c.register(ctx, intake.Person(person))
 	}
-	if result.id = row.ID; err != nil {
+	if err != nil {
 		return result, err
 	}
+	result.id = row.ID
 	return result, inbox.KeepIdentifiers(ctx, c.tx, fhir.TypePatient, row.ID, fhir.Keys(patient.Identifier))
+}
+
+func (c call) register(ctx context.Context, person intake.Person) (row models.Patient, created bool, err error) {
+	known, err := inbox.Identify(ctx, c.tx, person)
+	if err != nil {
+		return row, false, err
+	}
+	if known != nil {
+		person.Authority = known.Authority
+	}
+	return c.Inbox.Intake.Register(ctx, c.tx, c.by, person)
 }

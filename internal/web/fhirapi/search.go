@@ -49,7 +49,8 @@ func newSearch(k kind, query url.Values) (*search, error) {
 		case name == "_format", name == "_pretty", name == "_total":
 		case name == "_count":
 			count, invalid := strconv.ParseUint(value, 10, 30)
-			if s.count = int32(min(count, maxCount)); invalid != nil || count == 0 {
+			s.count = int32(min(count, maxCount))
+			if invalid != nil || count == 0 {
 				err = badRequest("_count must be a number from 1; at most %d are given at a time", maxCount)
 			}
 		case name == "_cursor":
@@ -149,7 +150,9 @@ func (c call) named(ctx context.Context, s *search, kind fhir.Type, alsoFind fun
 	}
 	return narrow(s, ids, func(token string) ([]uuid.UUID, error) {
 		identifier, anySystem := fhir.ParseToken(token)
-		found, err := intakedb.New(c.tx).IdentifiedResources(ctx, intakedb.IdentifiedResourcesParams{ResourceType: string(kind), Value: identifier.Value, System: identifier.System, AnySystem: anySystem})
+		found, err := intakedb.New(c.tx).IdentifiedResources(ctx, intakedb.IdentifiedResourcesParams{
+			ResourceType: string(kind), Value: identifier.Value, System: identifier.System, AnySystem: anySystem,
+		})
 		if err != nil || alsoFind == nil {
 			return found, err
 		}

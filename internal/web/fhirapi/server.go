@@ -98,7 +98,10 @@ func (s Server) answer(r *http.Request) (answer, error) {
 	if target == "" && r.Method == http.MethodPost {
 		return processBundle(r.Context(), body, transact)
 	}
-	request := fhir.Request{Method: r.Method, URL: target + "?" + r.URL.RawQuery, IfMatch: r.Header.Get("If-Match"), IfNoneExist: r.Header.Get("If-None-Exist")}
+	request := fhir.Request{
+		Method: r.Method, URL: target + "?" + r.URL.RawQuery, IfMatch: r.Header.Get("If-Match"),
+		IfNoneExist: r.Header.Get("If-None-Exist"),
+	}
 	if kind, isSearch := strings.CutSuffix(target, "/_search"); isSearch && r.Method == http.MethodPost {
 		request = fhir.Request{Method: http.MethodGet, URL: kind + "?" + r.URL.RawQuery + "&" + string(body)}
 	}
@@ -111,7 +114,9 @@ func checkFormat(r *http.Request) error {
 	if hasBody && sent != "" && !strings.Contains(sent, "json") && !strings.HasSuffix(r.URL.Path, "/_search") {
 		return refusal{http.StatusUnsupportedMediaType, fmt.Sprintf("Vigil reads FHIR as JSON only, not %.60q: send %s", sent, fhir.MediaType)}
 	}
-	if wanted := cmp.Or(r.URL.Query().Get("_format"), r.Header.Get("Accept"), "json"); !strings.Contains(wanted, "json") && !strings.Contains(wanted, "*/*") {
+	if wanted := cmp.Or(
+		r.URL.Query().Get("_format"), r.Header.Get("Accept"), "json",
+	); !strings.Contains(wanted, "json") && !strings.Contains(wanted, "*/*") {
 		return refusal{http.StatusNotAcceptable, "Vigil writes FHIR as JSON only"}
 	}
 	return nil
@@ -142,7 +147,10 @@ func explain(ctx context.Context, err error) (web.Refusal, fhir.OperationOutcome
 	if !isOwn {
 		explained = web.Explain(ctx, err)
 	}
-	issue := fhir.Issue{Severity: "error", Code: cmp.Or(issueCodes[explained.Status], "exception"), Diagnostics: strings.TrimPrefix(explained.Field+": "+explained.Cause, ": ")}
+	issue := fhir.Issue{
+		Severity: "error", Code: cmp.Or(issueCodes[explained.Status], "exception"),
+		Diagnostics: strings.TrimPrefix(explained.Field+": "+explained.Cause, ": "),
+	}
 	return explained, fhir.OperationOutcome{Base: fhir.Base{ResourceType: fhir.TypeOperationOutcome}, Issue: []fhir.Issue{issue}}
 }
 

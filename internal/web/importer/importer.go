@@ -168,7 +168,8 @@ func (i Importer) findStay(ctx context.Context, patient *files.Patient, first ti
 		return stays[found], false, nil
 	}
 	admission := api.Admission{
-		Patient: api.Person{MRN: patient.MRN, Authority: authority}, Location: api.Location{Ward: i.Ward}, Visit: patient.Visit, AdmittedAt: first, Backfill: !i.Live,
+		Patient: api.Person{MRN: patient.MRN, Authority: authority}, Location: api.Location{Ward: i.Ward},
+		Visit: patient.Visit, AdmittedAt: first, Backfill: !i.Live,
 	}
 	if patient.BirthDate != nil {
 		admission.Patient.BirthDate = patient.BirthDate.Format(time.DateOnly)

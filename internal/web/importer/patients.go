@@ -46,7 +46,9 @@ func (i Importer) recordMaternity(ctx context.Context, patient *files.Patient, s
 		i.Note("patient " + patient.MRN + ": the stay has ended, so the pregnancy or birth was not recorded")
 		return nil
 	}
-	order.OrderedBy, order.Reason, order.At = "an imported file", "import", first
+	order.OrderedBy = "an imported file"
+	order.Reason = "import"
+	order.At = first
 	if first.Before(settings.Current.EffectiveAt) {
 		order.At = settings.Current.EffectiveAt
 	}

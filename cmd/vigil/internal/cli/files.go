@@ -30,8 +30,12 @@ func (s sources) profile() (*files.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Time.DateOrder, p.Time.Zone, p.Time.ShiftBack = cmp.Or(s.DateOrder, p.Time.DateOrder), cmp.Or(s.TimeZone, p.Time.Zone), cmp.Or(s.ShiftBack, p.Time.ShiftBack)
-	p.Decimal, p.Patient.MRN, p.Encoding = cmp.Or(s.Decimal, p.Decimal), cmp.Or(s.Patient, p.Patient.MRN), cmp.Or(s.Encoding, p.Encoding)
+	p.Time.DateOrder = cmp.Or(s.DateOrder, p.Time.DateOrder)
+	p.Time.Zone = cmp.Or(s.TimeZone, p.Time.Zone)
+	p.Time.ShiftBack = cmp.Or(s.ShiftBack, p.Time.ShiftBack)
+	p.Decimal = cmp.Or(s.Decimal, p.Decimal)
+	p.Patient.MRN = cmp.Or(s.Patient, p.Patient.MRN)
+	p.Encoding = cmp.Or(s.Encoding, p.Encoding)
 	if p.Units == nil {
 		p.Units = s.Unit
 	}

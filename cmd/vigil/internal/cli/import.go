@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -30,7 +29,10 @@ func (c *importCommand) Run(ctx context.Context) error {
 		return err
 	}
 	if c.DryRun {
-		return cmp.Or(printReadings(collection), incomplete(collection))
+		if err := printReadings(collection); err != nil {
+			return err
+		}
+		return incomplete(collection)
 	}
 	vigil, err := c.Remote.client()
 	if err != nil {
@@ -46,7 +48,8 @@ func (c *importCommand) Run(ctx context.Context) error {
 	}
 	summary, err := sender.Send(ctx, collection.Patients)
 	_ = bar.Finish() // the bar is decoration
-	fmt.Printf("Imported %d readings for %d patients (%d new stays) from %d files in %s: %d were already there, %d are implausible and not scored, %d could not be read.\n",
+	fmt.Printf("Imported %d readings for %d patients (%d new stays) from %d files in %s: "+
+		"%d were already there, %d are implausible and not scored, %d could not be read.\n",
 		summary.Accepted, summary.Patients, summary.NewStays, len(c.Sources.Files), time.Since(started).Round(100*time.Millisecond),
 		summary.Duplicates, summary.Implausible, collection.Rejections.Total())
 	if summary.Held > 0 {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"os"
 	"time"
 
@@ -33,7 +32,12 @@ func (c *scoreCommand) Run() error {
 		}
 	}
 	if c.Alerts {
-		return cmp.Or(backtest.WriteBurden(os.Stdout, hospital, stays), incomplete(collection))
+		err = backtest.WriteBurden(os.Stdout, hospital, stays)
+	} else {
+		err = backtest.WriteScores(os.Stdout, &hospital.Rules, stays)
 	}
-	return cmp.Or(backtest.WriteScores(os.Stdout, &hospital.Rules, stays), incomplete(collection))
+	if err != nil {
+		return err
+	}
+	return incomplete(collection)
 }
