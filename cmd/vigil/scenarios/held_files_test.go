@@ -37,6 +37,17 @@ func TestAContainedObservationIsChartedOrHeld(t *testing.T) {
 	}
 }
 
+func TestALiveFileWithOnlyACriticalRowOpensAStay(t *testing.T) {
+	t.Parallel()
+	ward := wardtest.Start(t)
+	ward.IgnorePages(func(page pager.Page) bool { return page.Recipient == "registrar" })
+	path := filepath.Join(t.TempDir(), "results")
+	require.NoError(t, os.WriteFile(path, []byte(reportContaining("NEW", "10839-9", "5.2", "ng/mL", time.Now())), 0o600))
+	ward.Run("import", "--live", path)
+	bed := ward.Bed(wardtest.All[api.Encounter](ward, "/encounters?mrn=NEW")[0])
+	assert.Contains(t, ward.Pager("nurse in charge").Expect(bed).Summary, "5.2 ng/mL (flagged HH)")
+}
+
 func TestALiveFilesCriticalResultThatCannotBeReadPagesOnce(t *testing.T) {
 	t.Parallel()
 	ward, at := wardtest.Start(t), time.Now().Add(-time.Minute)

@@ -200,9 +200,11 @@ func (d Decoder) meaning(concept CodeableConcept, fromLaboratory bool) (terminol
 	}
 	if d.Mapped != nil {
 		for _, code := range codes {
-			if measure, mapped := d.Mapped(code); mapped && measure == "" {
+			measure, mapped := d.Mapped(code)
+			if mapped && measure == "" {
 				return terminology.Meaning{}, &Skip{Reason: IgnoredCode, Detail: fmt.Sprintf("%.200s", code)}
-			} else if mapped {
+			}
+			if mapped {
 				return terminology.Meaning{Measure: measure}, nil
 			}
 		}

@@ -80,9 +80,11 @@ type Collection struct {
 func Read(paths []string, profile *Profile, until time.Time) (*Collection, error) {
 	c := &Collection{Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}, messages: newMessages()}
 	for _, path := range paths {
-		if err := c.readFile(path); errors.Is(err, errTooManyReadings) {
+		err := c.readFile(path)
+		if errors.Is(err, errTooManyReadings) {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			c.Rejections.add(place{file: path}, err.Error())
 		}
 	}

@@ -34,7 +34,8 @@ func (c *Collection) readFile(path string) error {
 	content, err := unpack(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return failure.Err
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	switch {

@@ -95,11 +95,14 @@ func (d Decoder) Decode(raw []byte) (Message, error) {
 		return Message{}, problem.TooLarge("", "a message has at most %d bytes", MaxMessage)
 	}
 	header, err := ReadHeader(raw, d.Charset)
-	if err == nil {
-		err = header.Supported(d.Settings)
-	}
-	if err != nil || header.Event == Alarm {
+	if err != nil {
 		return Message{Header: header}, err
+	}
+	if err := header.Supported(d.Settings); err != nil {
+		return Message{Header: header}, err
+	}
+	if header.Event == Alarm {
+		return Message{Header: header}, nil
 	}
 	text, err := lines(header.msh.charset.decode(trim(raw)))
 	if err != nil {

@@ -76,7 +76,9 @@ func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 		})
 	web.Route(router, web.Operation{Route: "GET /inbound-messages", Summary: "List messages, newest first", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *messageQuery) (*web.Reply[web.List[InboundMessage]], error) {
-			return web.Page(in.ListParams, uuid.Max, func(row intakedb.ListMessagesRow) InboundMessage { return InboundMessage(row) }, func(row intakedb.ListMessagesRow) uuid.UUID { return row.ID },
+			show := func(row intakedb.ListMessagesRow) InboundMessage { return InboundMessage(row) }
+			cursor := func(row intakedb.ListMessagesRow) uuid.UUID { return row.ID }
+			return web.Page(in.ListParams, uuid.Max, show, cursor,
 				func(before uuid.UUID) ([]intakedb.ListMessagesRow, error) {
 					return intakedb.New(router.DB).ListMessages(ctx, intakedb.ListMessagesParams{
 						Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch(),
@@ -107,11 +109,9 @@ func registerSenders(router *web.Router, messages inbox.Inbox) {
 		})
 	web.Route(router, web.Operation{Route: "GET /codes", Summary: "List senders' own codes", Roles: web.Operators},
 		func(ctx context.Context, _ auth.Principal, in *codeQuery) (*web.Reply[web.List[SenderCode]], error) {
-			return web.Page(in.ListParams, [3]string{}, func(row models.SenderCode) SenderCode { return SenderCode(row) }, func(row models.SenderCode) [3]string {
-				return [3]string{
-					row.Sender, row.System, row.Code,
-				}
-			},
+			show := func(row models.SenderCode) SenderCode { return SenderCode(row) }
+			cursor := func(row models.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} }
+			return web.Page(in.ListParams, [3]string{}, show, cursor,
 				func(after [3]string) ([]models.SenderCode, error) {
 					return intakedb.New(router.DB).ListSenderCodes(ctx, intakedb.ListSenderCodesParams{
 						AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyUnmapped: in.Unmapped, RowLimit: in.Fetch(),

@@ -56,7 +56,8 @@ func processBundle(ctx context.Context, body []byte, transact transactor) (answe
 			err := e.process(ctx, c, i)
 			if own, isOwn := errors.AsType[refusal](err); isOwn {
 				return answer{}, refusal{own.status, fmt.Sprintf("entry[%d]: %s", i, own.cause)}
-			} else if err != nil {
+			}
+			if err != nil {
 				return answer{}, problem.Within(fmt.Sprintf("entry[%d]", i), err)
 			}
 		}

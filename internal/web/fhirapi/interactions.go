@@ -105,11 +105,11 @@ func (c call) perform(ctx context.Context, request fhir.Request, body []byte) (a
 		return answer{status: http.StatusOK, resource: bundle}, err
 	case reading:
 		resource, err := k.read(c, ctx, id)
-		if err == nil && version != "" && version != resource.Head().Meta.VersionID {
-			err = problem.NotFound("only the latest version of a resource can be read")
-		}
 		if err != nil {
 			return answer{}, err
+		}
+		if version != "" && version != resource.Head().Meta.VersionID {
+			return answer{}, problem.NotFound("only the latest version of a resource can be read")
 		}
 		return answer{status: http.StatusOK, resource: resource, etag: etagOf(resource)}, nil
 	case k.save != nil && request.Method == http.MethodPost && id == "":
@@ -135,7 +135,8 @@ func (c call) perform(ctx context.Context, request fhir.Request, body []byte) (a
 func checkBody(k kind, body []byte) (head fhir.Base, err error) {
 	if err := parse(body, &head); err != nil {
 		return head, err
-	} else if head.ResourceType != k.name {
+	}
+	if head.ResourceType != k.name {
 		return head, badRequest("the body is a %s, not a %s", head.ResourceType, k.name)
 	}
 	return head, nil

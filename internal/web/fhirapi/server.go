@@ -114,9 +114,8 @@ func checkFormat(r *http.Request) error {
 	if hasBody && sent != "" && !strings.Contains(sent, "json") && !strings.HasSuffix(r.URL.Path, "/_search") {
 		return refusal{http.StatusUnsupportedMediaType, fmt.Sprintf("Vigil reads FHIR as JSON only, not %.60q: send %s", sent, fhir.MediaType)}
 	}
-	if wanted := cmp.Or(
-		r.URL.Query().Get("_format"), r.Header.Get("Accept"), "json",
-	); !strings.Contains(wanted, "json") && !strings.Contains(wanted, "*/*") {
+	wanted := cmp.Or(r.URL.Query().Get("_format"), r.Header.Get("Accept"), "json")
+	if !strings.Contains(wanted, "json") && !strings.Contains(wanted, "*/*") {
 		return refusal{http.StatusNotAcceptable, "Vigil writes FHIR as JSON only"}
 	}
 	return nil
