@@ -71,7 +71,7 @@ func (r Rebuild) Run(ctx context.Context) (err error) {
 
 func (r Rebuild) lock(ctx context.Context) (unlock func(), err error) {
 	const rebuildLockClass = 13
-	pooled, err := r.DB.Pool.Acquire(ctx)
+	pooled, err := r.DB.Acquire(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("reach Postgres: %w", err)
 	}
