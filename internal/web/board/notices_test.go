@@ -3,10 +3,12 @@ package board_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -106,8 +108,8 @@ func TestWhoeverIsPagedFindsADischargedPatient(t *testing.T) {
 	}
 }
 
-func TestAReminderNamesThePatientExceptOnAWall(t *testing.T) {
-	h, _ := open(t)
+// leaveUnsigned discharges a patient, whose summary's first reminder is due at once.
+func leaveUnsigned(t *testing.T, h *scoringtest.Hospital) scoringtest.Stay {
 	stay := h.Admit("4B")
 	h.Do(func(tx *postgres.Tx) error {
 		return h.Intake.Discharge(t.Context(), tx, scoringtest.Physician, stay.ID, clinical.WentHome, tx.Now)
@@ -117,6 +119,22 @@ func TestAReminderNamesThePatientExceptOnAWall(t *testing.T) {
 		_, err := discharge.Service{Policy: h.Policy}.Prepare(t.Context(), tx, stay.ID)
 		return err
 	})
+	return stay
+}
+
+func TestAReminderFromBeforeAnUpgradeNamesThePatient(t *testing.T) {
+	h, _ := open(t)
+	leaveUnsigned(t, h)
+	migration, err := os.ReadFile("../../platform/postgres/migrations/00029_summary_reminders.sql")
+	require.NoError(t, err)
+	_, err = h.DB.Exec(t.Context(), "DROP TABLE summary_reminders;\n"+string(migration), pgx.QueryExecModeSimpleProtocol)
+	require.NoError(t, err)
+	assert.Contains(t, pageAs(t, h, "anyone", "/"), "MRN SYNTHETIC-")
+}
+
+func TestAReminderNamesThePatientExceptOnAWall(t *testing.T) {
+	h, _ := open(t)
+	stay := leaveUnsigned(t, h)
 	const reads = "SELECT count(*) FROM audit_entries WHERE action = 'board.read' AND encounter_id = $1"
 
 	wall := pageAs(t, h, "anyone", "/wall")
