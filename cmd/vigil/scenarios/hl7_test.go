@@ -121,16 +121,16 @@ func TestAStayToldInHL7(t *testing.T) {
 	lactate("1.2", "F")
 	lactate("1.3", "C")
 	lactate("1.2", "F")
-	awaitChart(f.Ward, bed, "respiratory_rate=38", "lactate=1.3")
+	awaitChart(f.Ward, bed, "respiratory_rate=38", "heart_rate=not_measurable", "lactate=1.3")
 	lactate("1.3", "W")
 	lactate("1.3", "C")
-	awaitChart(f.Ward, bed, "respiratory_rate=38")
+	awaitChart(f.Ward, bed, "respiratory_rate=38", "heart_rate=not_measurable")
 
 	for minute, status := range []string{"W", "C"} {
 		issued := time.Now().Add(time.Duration(minute-2) * time.Minute).Format("20060102150405-0700")
 		f.send("AA", "ORU^R01", pid("S1"), "OBR|1||L1|panel|||"+f.then+strings.Repeat("|", 15)+issued, obx("2524-7^^LN", "1.3", "mmol/L", status))
 	}
-	awaitChart(f.Ward, bed, "respiratory_rate=38", "lactate=1.3")
+	awaitChart(f.Ward, bed, "respiratory_rate=38", "heart_rate=not_measurable", "lactate=1.3")
 
 	f.send("AA", "ADT^A08", `PID|1||S1^^^HOSP^MR||||""`)
 	f.send("AA", "ADT^A02", "PID|1||S1^^^HOSP^MR", pv1("7A^^3", "V1"))
