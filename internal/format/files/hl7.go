@@ -51,10 +51,10 @@ func (c *Collection) readHL7(path string, content []byte) error {
 	line := 1
 	for _, raw := range hl7.Split(content) {
 		start := bytes.Index(content, raw)
-		line = line + countLines(content[:start])
+		line += countLines(content[:start])
 		content = content[start:]
 		c.here = place{path, line}
-		line = line + countLines(raw)
+		line += countLines(raw)
 		content = content[len(raw):]
 		decoded, err := decoder.Decode(raw)
 		if _, unsupported := errors.AsType[hl7.Unsupported](err); unsupported {

@@ -94,6 +94,6 @@ func (t *table) addObject(d document) bool {
 		cells[i] = trim(cells[i])
 	}
 	t.rows = append(t.rows, row{line: d.line, cells: cells})
-	t.cells = t.cells + len(cells)
+	t.cells += len(cells)
 	return true
 }

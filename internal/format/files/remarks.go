@@ -168,7 +168,7 @@ func (t Tally) Lines() []string {
 		total := 0
 		var parts []string
 		for _, outcome := range slices.SortedFunc(maps.Keys(counts), func(a, b Outcome) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
-			total = total + counts[outcome]
+			total += counts[outcome]
 			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
 		}
 		lines = append(lines, fmt.Sprintf("%s: %d (%s)", kind, total, strings.Join(parts, ", ")))

@@ -64,7 +64,8 @@ func (d *delivery) whoseResult(ctx context.Context, result fhir.Result) (whose, 
 // namedEncounter is nil unless the reference is the address of one of Vigil's.
 func (d *delivery) namedEncounter(ctx context.Context, reference fhir.Reference) (*chartdb.GetEncounterRow, error) {
 	kind, id := reference.Target()
-	if kind != fhir.TypeEncounter || uuid.Validate(id) != nil {
+	isOwnAddress := kind == fhir.TypeEncounter && uuid.Validate(id) == nil
+	if !isOwnAddress {
 		return nil, nil
 	}
 	row, err := chartdb.New(d.tx).GetEncounter(ctx, uuid.MustParse(id))

@@ -133,7 +133,7 @@ func (h *hospital) runAllAgain() {
 
 func (h *hospital) texts(query string) []string {
 	h.t.Helper()
-	rows, err := h.DB.Pool.Query(h.t.Context(), query)
+	rows, err := h.DB.Query(h.t.Context(), query)
 	require.NoError(h.t, err)
 	texts, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	require.NoError(h.t, err)
