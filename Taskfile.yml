@@ -21,7 +21,7 @@ tasks:
       - golangci-lint run ./...
 
   generate:
-    desc: Regenerate the Go code for the SQL queries
+    desc: Regenerate the Go code for the SQL queries, and the schema of the events
     cmd: go generate ./...
 
   ci:

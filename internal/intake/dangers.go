@@ -32,17 +32,9 @@ func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading)
 	var worst []clinical.Finding
 	for _, finding := range found {
 		isRepeat := slices.ContainsFunc(worst, func(other clinical.Finding) bool { return other.Rule == finding.Rule })
-		if !isRepeat && s.pages(finding) {
+		if !isRepeat && s.Policy.Alerts.Pages(finding.Rule, finding.Severity) {
 			worst = append(worst, finding)
 		}
 	}
 	return worst
-}
-
-func (s Service) pages(finding clinical.Finding) bool {
-	alerts := &s.Policy.Alerts
-	if finding.Severity == clinical.Normal || slices.Contains(alerts.NeverPage, finding.Rule) {
-		return false
-	}
-	return !alerts.PageFrom.Above(finding.Severity) || slices.Contains(alerts.AlwaysPage, finding.Rule)
 }

@@ -137,7 +137,7 @@ paging:
   stray_result_steps:
     - {roles: [duty doctor], wait: 15m}
     - {roles: [consultant], wait: 15m}
-  # For faults in Vigil and its feeds.
+  # For faults in Vigil itself. A ward whose feed is silent is paged on its own steps.
   operator_steps:
     - {roles: [operator], wait: 15m}
   # The number that a page says to ring. Without one, it gives the fallback's.

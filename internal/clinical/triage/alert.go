@@ -134,7 +134,8 @@ type Policy struct {
 	Reminder   time.Duration     `json:"reminder"`
 }
 
-func (p *Policy) pages(rule clinical.Rule, severity clinical.Severity) bool {
+// Pages reports whether a finding of a rule, at a severity, calls someone.
+func (p *Policy) Pages(rule clinical.Rule, severity clinical.Severity) bool {
 	switch {
 	case severity == clinical.Normal:
 		return false

@@ -154,7 +154,7 @@ func (s *Subject) applyLate(finding clinical.Finding, origin Origin) {
 }
 
 func (s *Subject) mayPage(rule clinical.Rule, severity clinical.Severity) bool {
-	return s.Policy.pages(rule, severity) && (s.Care != OnComfortCare || rule == clinical.RuleStaffConcern)
+	return s.Policy.Pages(rule, severity) && (s.Care != OnComfortCare || rule == clinical.RuleStaffConcern)
 }
 
 func (s *Subject) silences(alert *Alert) bool {

@@ -42,7 +42,7 @@ func alarmSummary(alerts []models.Alert) string {
 }
 
 func correctionSummary(retracted, remaining []models.Alert) string {
-	text := "A reading behind an earlier page was amended or withdrawn."
+	text := "A reading behind an earlier page was amended or withdrawn, or the patient's age was corrected."
 	if len(retracted) > 0 {
 		text += " Retracted: " + strings.Join(summaries(retracted), "; ") + "."
 	}
