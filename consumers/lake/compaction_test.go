@@ -24,8 +24,10 @@ func (s *site) compact() lake.Compacted {
 
 func TestCompactionKeepsZeroAndNullApart(t *testing.T) {
 	s := newSite(t)
-	zero, refused := pulse(uuid.New(), morning, 0), pulse(uuid.New(), morning, 0)
-	refused.Observations[0].Value, refused.Observations[0].Replaces = clinical.Value{Code: clinical.Refused}, new(uuid.New())
+	zero := pulse(uuid.New(), morning, 0)
+	refused := pulse(uuid.New(), morning, 0)
+	refused.Observations[0].Value = clinical.Value{Code: clinical.Refused}
+	refused.Observations[0].Replaces = new(uuid.New())
 	s.stage(record(t, zero), record(t, refused))
 	s.compact()
 
@@ -38,7 +40,8 @@ func TestCompactionKeepsZeroAndNullApart(t *testing.T) {
 }
 
 func TestNoRowStandsTwiceWhateverWasReplayedOrCutShort(t *testing.T) {
-	s, all := newSite(t), records(t, 6)
+	s := newSite(t)
+	all := records(t, 6)
 	s.stage(all[:3]...)
 	s.stage(all[1:4]...)
 

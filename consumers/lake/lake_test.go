@@ -110,7 +110,8 @@ func records(t *testing.T, count int) []*consume.Record {
 }
 
 func TestFailedUploadHoldsBackOnlyItsOwnPartition(t *testing.T) {
-	s, kafka := newSite(t), testenv.Kafka(t)
+	s := newSite(t)
+	kafka := testenv.Kafka(t)
 	group := writer.Group(s.Lake, 6, time.Hour)
 	client, err := kafka.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	require.NoError(t, err)
@@ -199,7 +200,9 @@ func TestBufferTakesNoMoreWhileTheStoreIsAway(t *testing.T) {
 
 func TestRetriedRecordLeavesTheBufferAlone(t *testing.T) {
 	s := newSite(t)
-	group, held, retried := writer.Group(s.Lake, 5, time.Hour), records(t, 2), records(t, 1)
+	group := writer.Group(s.Lake, 5, time.Hour)
+	held := records(t, 2)
+	retried := records(t, 1)
 	_, err := group.Buffer.Handle(t.Context(), held)
 	require.NoError(t, err)
 

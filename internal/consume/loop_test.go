@@ -39,7 +39,8 @@ type rig struct {
 }
 
 func setUp(t *testing.T, kafka kafka.Config) *rig {
-	url, client := testenv.DatabaseURL(t), testenv.KafkaClient(t, kafka)
+	url := testenv.DatabaseURL(t)
+	client := testenv.KafkaClient(t, kafka)
 	r := &rig{T: t, kafka: kafka, admin: kadm.NewClient(client), link: testenv.NewLink(t, url), direct: testenv.Open(t, url), sent: map[string][]string{}}
 	r.taken = testenv.Open(t, r.link.Address)
 	require.NoError(t, kafka.CreateTopics(t.Context(), client, []events.Topic{topic}))
@@ -66,7 +67,8 @@ func (r *rig) send(each int) {
 	for i := range 12 * each {
 		key := strconv.Itoa(i % 12)
 		value := strconv.Itoa(len(r.sent[key]))
-		r.sent[key], messages = append(r.sent[key], value), append(messages, events.Message{Topic: topic, Key: []byte(key), Value: []byte(value)})
+		r.sent[key] = append(r.sent[key], value)
+		messages = append(messages, events.Message{Topic: topic, Key: []byte(key), Value: []byte(value)})
 	}
 	testenv.Produce(r, r.kafka, messages...)
 }
@@ -182,7 +184,8 @@ func TestBrokerOutageOnlyDelays(t *testing.T) {
 	kafka := testenv.OwnKafka(t)
 	r := setUp(t, kafka.Config)
 	var once sync.Once
-	handling, stopped := make(chan struct{}), make(chan struct{})
+	handling := make(chan struct{})
+	stopped := make(chan struct{})
 	r.join(consume.Each(func(ctx context.Context, message events.Message) error {
 		once.Do(func() {
 			close(handling)
@@ -262,7 +265,8 @@ func (h *hoard) Handle(_ context.Context, batch []*consume.Record) ([]*consume.R
 func (h *hoard) Flush(context.Context) (durable []*consume.Record, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	durable, h.held = h.held, nil
+	durable = h.held
+	h.held = nil
 	return durable, nil
 }
 

@@ -39,7 +39,8 @@ func TestAPregnancyOrARecentBirthFollowsThePatientToANewStay(t *testing.T) {
 
 func TestAMergeKeepsAPregnancy(t *testing.T) {
 	h := scoringtest.Open(t)
-	kept, folded := h.Admit("4B"), h.Admit("4B")
+	kept := h.Admit("4B")
+	folded := h.Admit("4B")
 	folded.Order(intake.Order{Pregnant: new(true)})
 	h.Do(func(tx *postgres.Tx) error {
 		return h.Intake.Merge(t.Context(), tx, scoringtest.Physician, kept.Patient(), folded.Patient())

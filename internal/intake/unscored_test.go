@@ -41,7 +41,8 @@ func TestACriticalResultThatIsNotScoredPages(t *testing.T) {
 		{Measure: "potassium", Value: "7.1", Unit: "mmol/L", At: today, DayOnly: true}: 1,
 		{Measure: "potassium", Value: "5.6", Unit: "mmol/L", At: today, DayOnly: true}: 0,
 	} {
-		stay, history := h.Admit("4B"), h.Admit("4B")
+		stay := h.Admit("4B")
+		history := h.Admit("4B")
 		if raw.At.IsZero() {
 			raw.At = today
 		}

@@ -98,13 +98,13 @@ func (p *Policy) validateAlerts() error {
 		return problem.Invalid("page_from", "%v", err)
 	}
 	for i, rule := range alerts.AlwaysPage {
-		if !rule.Known() {
+		if !p.Rules.IsKnown(rule) {
 			return problem.Invalid(fmt.Sprintf("always_page[%d]", i), "there is no rule %q", rule)
 		}
 	}
 	for i, rule := range alerts.NeverPage {
 		switch field := fmt.Sprintf("never_page[%d]", i); {
-		case !rule.Known():
+		case !p.Rules.IsKnown(rule):
 			return problem.Invalid(field, "there is no rule %q", rule)
 		case rule == clinical.RuleStaffConcern:
 			return problem.Invalid(field, "staff concern always pages")

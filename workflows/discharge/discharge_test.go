@@ -44,7 +44,8 @@ func open() *office {
 		if o.summary.Version == 0 && !o.summary.AwaitsScoring {
 			o.summary = activity.Progress{Version: 1, Status: discharge.Draft, Unpublished: true, RemindAt: o.Now().Add(reminder)}
 		} else if o.summary.Status == discharge.Draft && !o.Now().Before(o.summary.RemindAt) {
-			o.reminded, o.summary.RemindAt = append(o.reminded, o.elapsed()), o.Now().Add(reminder)
+			o.reminded = append(o.reminded, o.elapsed())
+			o.summary.RemindAt = o.Now().Add(reminder)
 		}
 		defer o.afterPrepare()
 		return o.summary, nil
@@ -53,7 +54,8 @@ func open() *office {
 		if o.storeIsDown {
 			return errors.New("the object store is down")
 		}
-		o.published[o.summary.Status], o.summary.Unpublished = o.elapsed(), false
+		o.published[o.summary.Status] = o.elapsed()
+		o.summary.Unpublished = false
 		return nil
 	}, sdkactivity.RegisterOptions{Name: "PublishSummary"})
 	return o
@@ -62,7 +64,9 @@ func open() *office {
 func (o *office) elapsed() time.Duration { return o.Now().Sub(charttest.Start) }
 
 func (o *office) settle(status discharge.Status) {
-	o.summary.Status, o.summary.Unpublished, o.summary.RemindAt = status, true, time.Time{}
+	o.summary.Status = status
+	o.summary.Unpublished = true
+	o.summary.RemindAt = time.Time{}
 	o.SignalWorkflow(flow.WakeSignal, nil)
 }
 

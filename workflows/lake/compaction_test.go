@@ -28,7 +28,8 @@ func TestFailedShardHoldsUpNoOther(t *testing.T) {
 		return map[activity.Shard][]activity.Shard{"": {"a", "b"}, "b": {"c"}}[after], nil
 	})
 	env.OnActivity(activities.CompactShard, mock.Anything, mock.Anything).Return(func(_ context.Context, shard activity.Shard) (activity.Compacted, error) {
-		if tried = append(tried, shard); shard == "a" {
+		tried = append(tried, shard)
+		if shard == "a" {
 			return activity.Compacted{}, temporal.NewNonRetryableApplicationError("a is damaged", "", nil)
 		}
 		return activity.Compacted{Files: 1}, nil

@@ -294,7 +294,8 @@ func TestEachAudienceHasItsOwnSteps(t *testing.T) {
 	noPatient := func(w *ward, audience triage.Audience, ward string) {
 		w.subject = alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)
 		w.do(w.change(func(subject *alerts.Subject) {
-			subject.Audience, subject.Ward = audience, ward
+			subject.Audience = audience
+			subject.Ward = ward
 			subject.Apply(clinical.Finding{Rule: clinical.RuleWardFeedSilent, At: subject.Now, Severity: clinical.Urgent}, triage.Origin{})
 		}))
 	}

@@ -88,7 +88,7 @@ func TestTwelveSeedsDrawEveryOutageThreeTimes(t *testing.T) {
 }
 
 // breakPromises damages a run that passed, in one way for each promise.
-func breakPromises(t *testing.T, ward *wardtest.Ward, told *ledger) {
+func breakPromises(t *testing.T, ward *wardtest.Ward, told *receipts) {
 	stay := told.collapsed[0].ID
 	sql := func(statement string) func() {
 		return func() {

@@ -37,12 +37,12 @@ const (
 // checker looks from outside: through the API, the topics, the webhook and `vigil score`.
 type checker struct {
 	ward   *wardtest.Ward
-	told   *ledger
+	told   *receipts
 	broken map[promise]string
 }
 
 // check gives the first breach of each promise that is broken.
-func check(ward *wardtest.Ward, told *ledger) map[promise]string {
+func check(ward *wardtest.Ward, told *receipts) map[promise]string {
 	c := checker{ward, told, map[promise]string{}}
 	c.readings()
 	c.scores()
@@ -100,14 +100,17 @@ func (c checker) scores() {
 }
 
 func (c checker) publications() {
-	seen, last, published := map[uuid.UUID]bool{}, map[uuid.UUID]int64{}, map[uuid.UUID]bool{}
+	seen := map[uuid.UUID]bool{}
+	last := map[uuid.UUID]int64{}
+	published := map[uuid.UUID]bool{}
 	for _, message := range testenv.Published(c.ward.T, c.ward.Kafka, events.ObservationRecorded) {
 		var set events.Set
 		if json.Unmarshal(message.Value, &set) != nil || set.ID == uuid.Nil || seen[set.ID] {
 			continue
 		}
 		c.expect(inOrder, set.Seq > last[set.EncounterID], "change %d of %s first comes after %d", set.Seq, set.EncounterID, last[set.EncounterID])
-		seen[set.ID], last[set.EncounterID] = true, set.Seq
+		seen[set.ID] = true
+		last[set.EncounterID] = set.Seq
 		for _, observation := range set.Observations {
 			published[observation.ID] = true
 		}

@@ -26,15 +26,15 @@ const beds, lateEvery = 20, 10
 
 const poisonMark = "poison"
 
-// ledger is what the clients did, and were told. The checker knows nothing else about the run.
-type ledger struct {
+// receipts is what the clients did, and were told. The checker knows nothing else about the run.
+type receipts struct {
 	beds      []*wardtest.Bed
 	accepted  [beds]map[uuid.UUID]api.NewReading
 	collapsed []*wardtest.Bed
 	poison    int
 }
 
-func (l *ledger) readings() (count int) {
+func (l *receipts) readings() (count int) {
 	for _, accepted := range l.accepted {
 		count += len(accepted)
 	}
@@ -43,7 +43,7 @@ func (l *ledger) readings() (count int) {
 
 type load struct {
 	site *site
-	told ledger
+	told receipts
 	// The first so many beds have collapsed.
 	collapses atomic.Int64
 	sets      atomic.Int64
@@ -56,7 +56,8 @@ func startLoad(s *site, seed uint64) *load {
 	l := &load{site: s, end: end}
 	s.T.Cleanup(l.senders.Wait)
 	for number := range beds {
-		l.told.beds, l.told.accepted[number] = append(l.told.beds, s.Admit(fmt.Sprint("4B-", number))), map[uuid.UUID]api.NewReading{}
+		l.told.beds = append(l.told.beds, s.Admit(fmt.Sprint("4B-", number)))
+		l.told.accepted[number] = map[uuid.UUID]api.NewReading{}
 	}
 	for number := range beds {
 		l.senders.Go(func() { l.send(running, number, rand.New(rand.NewPCG(seed, uint64(number)))) })
@@ -115,7 +116,7 @@ func (l *load) poison(random *rand.Rand) {
 	}
 }
 
-func (l *load) stop() *ledger {
+func (l *load) stop() *receipts {
 	l.end()
 	l.senders.Wait()
 	assert.Less(l.site.T, l.collapses.Load(), int64(beds), "some patients must stay well")

@@ -58,7 +58,8 @@ func openSite(t *testing.T) *site {
 	for _, role := range app.AllRoles {
 		s.processes[role] = new([copies]*wardtest.Process)
 		for number := range copies {
-			if s.processes[role][number] = s.Vigil; role != app.API || number > 0 {
+			s.processes[role][number] = s.Vigil
+			if role != app.API || number > 0 {
 				s.start(role, number)
 			}
 		}

@@ -62,7 +62,9 @@ func openClinic(ward *wardtest.Ward) *clinic {
 	ward.T.Cleanup(listening.Close)
 	c.Facility = c.server.Facility(testenv.UniqueName(), listening.URL)
 	// Its schedules fire when a test triggers them, and otherwise only in years to come.
-	c.Census.Cron, c.Measures, c.DischargeLag = "0 12 29 2 *", facility.Schedule{}, ""
+	c.Census.Cron = "0 12 29 2 *"
+	c.Measures = facility.Schedule{}
+	c.DischargeLag = ""
 	c.save()
 	return c
 }

@@ -156,12 +156,14 @@ var acquisitionFailures = []scenario{
 		c.awaitRows(1, "report_work", "stage = 'done' AND correlation_id = 'given'")
 	}},
 	{"13 a query that is not due stays pending, and runs when it is", func(c *clinic) {
-		c.FHIR.Earliest, c.FHIR.Latest = time.Now().UTC().Add(2*time.Hour).Format("15:04"), time.Now().UTC().Add(3*time.Hour).Format("15:04")
+		c.FHIR.Earliest = time.Now().UTC().Add(2 * time.Hour).Format("15:04")
+		c.FHIR.Latest = time.Now().UTC().Add(3 * time.Hour).Format("15:04")
 		c.save()
 		c.ask(0)
 		c.awaitRows(1, "acquisition_log", "status = 'Pending' AND attempts = 0 AND execution_date > now() + interval '1 hour'")
 		assert.Zero(c.T, c.requests.Load())
-		c.FHIR.Earliest, c.FHIR.Latest = "", ""
+		c.FHIR.Earliest = ""
+		c.FHIR.Latest = ""
 		c.save()
 		due := time.Now().Add(2 * time.Second)
 		c.exec("UPDATE facilities SET paused_until = '%s' WHERE id = '%s'", due.Format(time.RFC3339Nano), c.ID)

@@ -86,7 +86,8 @@ func TestOutages(t *testing.T) {
 
 var outboxFailures = []scenario{
 	{"1 a scheduled report starts later, with its own period", func(c *clinic) {
-		c.Measures.Daily, c.TimeZone = []string{payload.Measure}, "Asia/Kolkata"
+		c.Measures.Daily = []string{payload.Measure}
+		c.TimeZone = "Asia/Kolkata"
 		c.save()
 		kafka := c.refuse(reporting.ReportScheduled)
 		c.trigger(false)

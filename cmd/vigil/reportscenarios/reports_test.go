@@ -65,7 +65,8 @@ func TestAReportFromRequestToFiles(t *testing.T) {
 		assert.NotContains(t, string(sent), "OperationOutcome", "every file is valid")
 	}
 
-	c.SepsisMeasure.WithoutLactate, c.Authentication.Secret = true, ""
+	c.SepsisMeasure.WithoutLactate = true
+	c.Authentication.Secret = ""
 	c.save()
 	requests := c.requests.Load()
 	again := wardtest.Call[reportapi.Report](c.Ward, auth.Physician, "POST /reports", reportapi.ReportRequest{Regenerate: report.ID, Bypass: true})
@@ -85,14 +86,17 @@ func TestAReportFromRequestToFiles(t *testing.T) {
 func TestAScheduledReportFollowsTheCensusToItsEnd(t *testing.T) {
 	t.Parallel()
 	c := openClinic(startWard(t))
-	c.DischargeLag, c.TimeZone, c.Measures.Weekly = "PT1S", "America/New_York", []string{payload.Measure}
+	c.DischargeLag = "PT1S"
+	c.TimeZone = "America/New_York"
+	c.Measures.Weekly = []string{payload.Measure}
 	c.save()
 	temporal := c.Temporal()
 	testenv.Eventually(t, func() error {
 		schedule, err := temporal.ScheduleClient().GetHandle(t.Context(), flow.ReportTick{FacilityID: c.ID}.ScheduleID()).Describe(t.Context())
 		return testenv.Unless(err == nil && schedule.Info.NextActionTimes[0].In(c.Zone()).Hour() <= 1, "it does not fire at the facility's midnight: %v", err)
 	})
-	leaves, stays := c.patient.ID(), (c.patient + 3).ID()
+	leaves := c.patient.ID()
+	stays := (c.patient + 3).ID()
 	c.lists([]string{leaves, stays})
 	c.lists([]string{stays})
 	c.lists([]string{leaves}, with("AcquiredAt", `"2020-01-01T00:00:00Z"`))
@@ -130,7 +134,8 @@ type troubledRun struct {
 
 func runTroubled(t testing.TB, patients int, settings wardtest.Settings) (run troubledRun) {
 	c := openClinic(startWard(t, wardtest.With(settings), wardtest.With(wardtest.Settings{"ROLES": "api,relay,consumers,pager"})))
-	c.FHIR.ConcurrentRequests, c.server.TokensLast = 2, 2*time.Second
+	c.FHIR.ConcurrentRequests = 2
+	c.server.TokensLast = 2 * time.Second
 	c.save()
 	var inFlight, mostInFlight, asked atomic.Int64
 	c.intercept.Store(new(interceptor(func(w http.ResponseWriter, r *http.Request) bool {
@@ -149,7 +154,8 @@ func runTroubled(t testing.TB, patients int, settings wardtest.Settings) (run tr
 		}
 		return true
 	})))
-	worker, started := c.Serve(wardtest.Settings{"ROLES": "worker"}), time.Now()
+	worker := c.Serve(wardtest.Settings{"ROLES": "worker"})
+	started := time.Now()
 	id, killed := c.ask(patients-1), false
 	for progress, last := 0, -1; progress <= patients; last = progress {
 		if progress < patients {
@@ -157,19 +163,23 @@ func runTroubled(t testing.TB, patients int, settings wardtest.Settings) (run tr
 			sent := time.Now()
 			bed.Record(wardtest.Pulse(150))
 			c.Pager("nurse in charge").Expect(bed)
-			run.slowestPage, run.pages = max(run.slowestPage, time.Since(sent)), run.pages+1
+			run.slowestPage = max(run.slowestPage, time.Since(sent))
+			run.pages = run.pages + 1
 			bed.Acknowledge()
 		}
 		testenv.Eventually(t, func() error {
 			report := wardtest.Get[reportapi.Report](c.Ward, "/reports/"+id.String())
-			if progress = report.Entries[state.EntrySubmitted] + report.Entries[state.NotReportable]; report.Status == state.Submitted {
+			progress = report.Entries[state.EntrySubmitted] + report.Entries[state.NotReportable]
+			if report.Status == state.Submitted {
 				progress++
 			}
 			return testenv.Unless(progress > min(last+patients/20, patients), "the report is stuck: %+v", report)
 		})
-		if run.peakBytes = max(run.peakBytes, footprint.Of(worker.PID()).PeakBytes); !killed && progress >= patients/2 {
+		run.peakBytes = max(run.peakBytes, footprint.Of(worker.PID()).PeakBytes)
+		if !killed && progress >= patients/2 {
 			worker.Kill()
-			worker, killed = c.Serve(wardtest.Settings{"ROLES": "worker"}), true
+			worker = c.Serve(wardtest.Settings{"ROLES": "worker"})
+			killed = true
 		}
 	}
 	run.took = time.Since(started)

@@ -272,7 +272,8 @@ func TestAnAlertsPastIsKept(t *testing.T) {
 	})
 
 	t.Run("in search", func(t *testing.T) {
-		ward, now := hospital.For(t), time.Now()
+		ward := hospital.For(t)
+		now := time.Now()
 		bed := ward.Admit("4B-2", func(admission *api.Admission) { admission.AdmittedAt = now.Add(-3 * time.Hour) })
 		for _, result := range []struct {
 			ago   time.Duration

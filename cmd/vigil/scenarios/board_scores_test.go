@@ -21,9 +21,10 @@ func aMonthOld(admission *api.Admission) {
 
 func TestTheBoardGoesByEachPatientsPrimaryScore(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := openWorkstation(t)
 	d.ward.IgnorePages(func(pager.Page) bool { return true })
-	infant, mother := d.ward.Admit("4B-1", aMonthOld), d.ward.Admit("4B-2")
+	infant := d.ward.Admit("4B-1", aMonthOld)
+	mother := d.ward.Admit("4B-2")
 	row := func(bed *wardtest.Bed) string { return "[data-stay='" + bed.ID.String() + "']" }
 
 	d.signIn("Synthetic nurse", auth.Nurse, "/stays/"+infant.ID.String()+"/observe")
@@ -56,7 +57,7 @@ func TestTheBoardGoesByEachPatientsPrimaryScore(t *testing.T) {
 
 func TestAScoreThatRestsOnOldOrLostValuesSaysSo(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t, wardtest.Policy("paging: {shadow: true}"))
+	d := openWorkstation(t, wardtest.Policy("paging: {shadow: true}"))
 	carried := d.ward.Admit("4B-1", func(admission *api.Admission) { admission.AdmittedAt = time.Now().Add(-4 * time.Hour) })
 	carried.RecordAt(time.Now().Add(-3*time.Hour), wardtest.FullSet()...)
 	carried.Record(wardtest.Pulse(70))

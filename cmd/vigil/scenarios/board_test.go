@@ -22,8 +22,8 @@ import (
 	"github.com/vigil-health/vigil/internal/web/api"
 )
 
-// desk is a browser on a ward that signs people in through a provider.
-type desk struct {
+// workstation is a browser on a ward that signs people in through a provider.
+type workstation struct {
 	*browsertest.Browser
 	ward     *wardtest.Ward
 	provider *signintest.Provider
@@ -33,26 +33,26 @@ func withProvider(provider *signintest.Provider) wardtest.Option {
 	return wardtest.With(wardtest.Settings{"OIDC_ISSUER": provider.URL, "OIDC_CLIENT_ID": signintest.ClientID, "OIDC_CLIENT_SECRET": signintest.ClientSecret})
 }
 
-func openDesk(t *testing.T, options ...wardtest.Option) desk {
-	d := desk{Browser: browsertest.Open(t), provider: signintest.Start(t)}
+func openWorkstation(t *testing.T, options ...wardtest.Option) workstation {
+	d := workstation{Browser: browsertest.Open(t), provider: signintest.Start(t)}
 	d.ward = wardtest.Start(t, append(options, withProvider(d.provider))...)
 	return d
 }
 
-func (d desk) signIn(name string, role auth.Role, path string) {
+func (d workstation) signIn(name string, role auth.Role, path string) {
 	d.provider.SignsIn(fmt.Sprintf(`"preferred_username": %q, "roles": [%q]`, name, role))
 	d.Go(d.ward.URL + "/sign-in?next=" + path)
 	d.Press("Sign in with")
 	d.Sees(".who", name)
 }
 
-func (d desk) confirm(button string) {
+func (d workstation) confirm(button string) {
 	d.Press(button)
 	d.Until(`!document.querySelector("dialog[open]")`)
 }
 
 // leaveBy presses a button that loads a page, and waits for that page.
-func (d desk) leaveBy(button string) {
+func (d workstation) leaveBy(button string) {
 	d.Until(`window.leaving = true`)
 	d.Press(button)
 	d.Until(`!window.leaving`)
@@ -61,7 +61,7 @@ func (d desk) leaveBy(button string) {
 func TestAShiftOnTheBoard(t *testing.T) {
 	t.Parallel()
 	const name = `<script>document.title="run"</script>`
-	d := openDesk(t, wardtest.WithObjectStore(), wardtest.WithSearch(testenv.Search(t)))
+	d := openWorkstation(t, wardtest.WithObjectStore(), wardtest.WithSearch(testenv.Search(t)))
 	d.ward.IgnorePages(func(pager.Page) bool { return true })
 	d.signIn("Synthetic nurse in charge", auth.Nurse, "/")
 	d.Press("Admit")
@@ -158,7 +158,7 @@ func TestAShiftOnTheBoard(t *testing.T) {
 
 func TestTheWallHidesNamesAndSaysWhenItIsCutOff(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := openWorkstation(t)
 	bed := d.ward.Admit("4B-12", func(admission *api.Admission) { admission.AdmittedAt = time.Now().Add(-65 * time.Minute) })
 	d.signIn("Synthetic nurse", auth.Nurse, "/")
 	d.Press("Wall mode")
@@ -178,7 +178,7 @@ func TestTheWallHidesNamesAndSaysWhenItIsCutOff(t *testing.T) {
 
 func TestAnOperatorRepairsAParkedEvent(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t, wardtest.With(wardtest.Settings{"GROUPS": "news2-scoring,recovery", "TEMPORAL_UI": "http://127.0.0.1:8233"}))
+	d := openWorkstation(t, wardtest.With(wardtest.Settings{"GROUPS": "news2-scoring,recovery", "TEMPORAL_UI": "http://127.0.0.1:8233"}))
 	bed := d.ward.Admit("4B-12")
 	bed.Record(wardtest.FullSet()...)
 	var published []events.Message
@@ -229,7 +229,7 @@ func TestAnOperatorRepairsAParkedEvent(t *testing.T) {
 
 func TestTheBoardAnswersOnlyWhatItDrew(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := openWorkstation(t)
 	d.ward.IgnorePages(func(pager.Page) bool { return true })
 	bed := d.ward.Admit("4B-12")
 	bed.Record(unwell...)

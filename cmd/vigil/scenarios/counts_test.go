@@ -45,7 +45,8 @@ func checkCountsAgree(t *testing.T, paths []string, s3, index fallibleServer) {
 		})
 	}
 
-	writer, importing := startWriter(), importPart(0)
+	writer := startWriter()
+	importing := importPart(0)
 	testenv.Eventually(t, func() error {
 		results, _ := ward.find("kind=reading")
 		return testenv.Unless(len(lake.keys("incoming/")) > 0 && results.Total > 0, "nothing is staged and indexed yet")

@@ -66,7 +66,8 @@ func TestADischargeSummaryFromDraftToWithdrawal(t *testing.T) {
 	ward := wardtest.Start(t, wardtest.WithObjectStore(), wardtest.With(wardtest.Settings{"SUMMARY_REMINDER": "2s"}))
 	records := listenForSummaries(t, ward, ward.Settings["S3"])
 	bed := ward.Admit("4B-12", func(admission *api.Admission) {
-		admission.Patient.Name, admission.AdmittedAt = "<script>Synthetic</script>", time.Now().Add(-50*time.Minute)
+		admission.Patient.Name = "<script>Synthetic</script>"
+		admission.AdmittedAt = time.Now().Add(-50 * time.Minute)
 	})
 	bed.RecordAt(time.Now().Add(-20*time.Minute), wardtest.FullSet(wardtest.RespRate(28), wardtest.SpO2(89), wardtest.Pulse(134))...)
 	ward.Pager("nurse in charge").Expect(bed)

@@ -54,7 +54,8 @@ func statusesOf(bundle fhir.Bundle) (statuses []string) {
 
 func TestAStayToldInFHIR(t *testing.T) {
 	t.Parallel()
-	ward, now := wardtest.Start(t), time.Now().Add(-time.Minute)
+	ward := wardtest.Start(t)
+	now := time.Now().Add(-time.Minute)
 	admission := `{"resourceType": "Encounter", "status": "in-progress", "subject": {"reference": "urn:uuid:2"}, "location": [{"location": {"display": "4B"}}]}`
 	entries := []string{fhirReading("urn:uuid:2", "final", "8867-4", 140, "/min", now), admission, fhirPatient, `{"resourceType": "Claim"}`}
 	nobodys := fhirReading("Patient/example", "final", "2524-7", 2, "mmol/L", now)
@@ -63,7 +64,9 @@ func TestAStayToldInFHIR(t *testing.T) {
 	assert.Zero(t, ward.Count("SELECT count(*) FROM patients"), "a transaction is all or nothing")
 	stored := fhirCall[fhir.Bundle](ward, http.StatusOK, "POST ", fhirBundle("transaction", entries...))
 	require.Equal(t, []string{"201", "201", "201", "202"}, statusesOf(stored))
-	pulse, encounter, patient := stored.Entry[0].Response.Location, stored.Entry[1].Response.Location, stored.Entry[2].Response.Location
+	pulse := stored.Entry[0].Response.Location
+	encounter := stored.Entry[1].Response.Location
+	patient := stored.Entry[2].Response.Location
 	bed := ward.Bed(wardtest.All[api.Encounter](ward, "/encounters?mrn=S1")[0])
 	ward.Pager("nurse in charge").Expect(bed)
 	bed.Acknowledge()
@@ -99,7 +102,8 @@ func TestAStayToldInFHIR(t *testing.T) {
 			require.NoError(t, err)
 			values = append(values, string(observation.ValueQuantity.Value))
 		}
-		if next = ""; len(page.Link) > 1 {
+		next = ""
+		if len(page.Link) > 1 {
 			next = strings.TrimPrefix(page.Link[1].URL, ward.URL+"/fhir")
 		}
 	}

@@ -36,7 +36,9 @@ func TestHAPIAgreesWithVigil(t *testing.T) {
 		t.Skip("it needs Java and Maven; run `task interop`")
 	}
 	const project = "../../../deployments/interop/"
-	jars, emitted, dir := t.TempDir(), t.TempDir(), devDir(t)
+	jars := t.TempDir()
+	emitted := t.TempDir()
+	dir := devDir(t)
 	dev := wardtest.Spawn(t, nil, "dev", "--data", dir, "--free-ports", "--no-demo")
 	output, err := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--quiet", "--file", project+"pom.xml", "dependency:copy-dependencies", "-DoutputDirectory="+jars).CombinedOutput()
 	require.NoError(t, err, string(output))
@@ -58,7 +60,9 @@ func TestHAPIAgreesWithVigil(t *testing.T) {
 	}
 
 	admission := api.Admission{Location: api.Location{Ward: "4B", Bed: "1"}, AdmittedAt: time.Now().Add(-time.Hour)}
-	admission.Patient.MRN, admission.Patient.Name, admission.Patient.BirthDate = "S-1", "Synthetic Testperson", "1958-03-14"
+	admission.Patient.MRN = "S-1"
+	admission.Patient.Name = "Synthetic Testperson"
+	admission.Patient.BirthDate = "1958-03-14"
 	stay, err := client.Call[api.Encounter](t.Context(), client.Client{URL: vigil.API, Token: token}, "POST /encounters", admission)
 	require.NoError(t, err)
 	path, own := "/api/v1/encounters/"+stay.ID.String(), "encounter="+stay.ID.String()

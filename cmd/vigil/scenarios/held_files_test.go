@@ -50,7 +50,8 @@ func TestALiveFileWithOnlyACriticalRowOpensAStay(t *testing.T) {
 
 func TestALiveFilesCriticalResultThatCannotBeReadPagesOnce(t *testing.T) {
 	t.Parallel()
-	ward, at := wardtest.Start(t), time.Now().Add(-time.Minute)
+	ward := wardtest.Start(t)
+	at := time.Now().Add(-time.Minute)
 	ward.IgnorePages(func(page pager.Page) bool { return page.Recipient == "registrar" })
 	message := func(mrn, row string) string {
 		return fmt.Sprintf("MSH|^~\\&|LAB|MAIN|||%s||ORU^R01|1|P|2.5.1\rPID|1||%s\rOBX|1|NM|%s||HH|||F\r", at.Format("20060102150405-0700"), mrn, row)

@@ -41,7 +41,8 @@ func TestAnUnreadableResultReachesTheWardAndTheOperator(t *testing.T) {
 
 func TestAFinishedEncounterIsHistoryUntilItIsReopened(t *testing.T) {
 	t.Parallel()
-	ward, then := wardtest.Start(t), time.Now().Add(-30*24*time.Hour)
+	ward := wardtest.Start(t)
+	then := time.Now().Add(-30 * 24 * time.Hour)
 	encounter := func(status string) string {
 		return fmt.Sprintf(`{"resourceType": "Encounter", "status": %q, "identifier": [{"value": "V1"}], "subject": {"identifier": {"system": "urn:test:mrn", "value": "S1"}},
 			"period": {"start": %q, "end": %q}, "location": [{"location": {"display": "4B"}}]}`, status, then.Add(-time.Hour).Format(time.RFC3339), then.Add(time.Hour).Format(time.RFC3339))

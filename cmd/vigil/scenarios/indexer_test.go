@@ -25,7 +25,9 @@ import (
 // It is here, and not beside the indexer, so that only one package starts the slow search server.
 func TestIndexerChecksEachItemAndKeepsTheNewest(t *testing.T) {
 	t.Parallel()
-	address, prefix, database := testenv.Search(t), testenv.UniqueName()+"-", testenv.Database(t)
+	address := testenv.Search(t)
+	prefix := testenv.UniqueName() + "-"
+	database := testenv.Database(t)
 	server, err := search.Open(address, prefix)
 	require.NoError(t, err)
 	index := func(alerts ...events.Alert) error {
@@ -43,10 +45,16 @@ func TestIndexerChecksEachItemAndKeepsTheNewest(t *testing.T) {
 		require.Equal(t, http.StatusOK, wardtest.Fetch(t, method, address+"/"+prefix+"alert"+path, body).Status)
 	}
 	raised := events.Alert{ID: uuid.New(), EncounterID: new(uuid.New()), Ward: "4B", OnsetAt: time.Now(), Status: triage.Open, Version: 1}
-	resolved, canary, oversized, nameless := raised, raised, raised, raised
-	resolved.Status, resolved.Version = triage.Resolved, 2
-	canary.ID, canary.EncounterID = uuid.New(), &events.CanaryEncounter
-	oversized.ID, oversized.Ward = uuid.New(), strings.Repeat("secret", 10_000)
+	resolved := raised
+	canary := raised
+	oversized := raised
+	nameless := raised
+	resolved.Status = triage.Resolved
+	resolved.Version = 2
+	canary.ID = uuid.New()
+	canary.EncounterID = &events.CanaryEncounter
+	oversized.ID = uuid.New()
+	oversized.Ward = strings.Repeat("secret", 10_000)
 	nameless.ID = uuid.Nil
 
 	require.NoError(t, index(resolved, canary))

@@ -111,7 +111,8 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 	assert.Equal(t, http.StatusConflict, ward.Send(auth.Operator, route, `{"reason": "twice"}`).Status)
 	assert.Equal(t, 1, ward.Count("SELECT count(*) FROM audit_entries WHERE action = 'case.discard' AND actor = 'test operator' AND detail LIKE '%a tombstone'"))
 
-	versioned, file := byCause["schema version 2"].ID.String(), filepath.Join(t.TempDir(), "corrected.json")
+	versioned := byCause["schema version 2"].ID.String()
+	file := filepath.Join(t.TempDir(), "corrected.json")
 	require.NoError(t, os.WriteFile(file, []byte(strings.Replace(string(good.Value), `"value":72`, `"value":140`, 1)), 0o600))
 	forged := ward.Command("dead-letters", "retry", versioned, "--value-file", file, "--reason", "a better pulse")
 	assert.Equal(t, 1, forged.Wait())
@@ -132,7 +133,9 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	t.Parallel()
 	ward := wardtest.Start(t, wardtest.With(wardtest.Settings{"RETRY_SCHEDULE": "100ms,200ms,300ms", "CASE_PATIENCE": "2s"}))
-	temporal, bed, neighbour := ward.Temporal(), ward.Admit("4B-12"), ward.Admit("4B-13")
+	temporal := ward.Temporal()
+	bed := ward.Admit("4B-12")
+	neighbour := ward.Admit("4B-13")
 	ward.AwaitSearchAttributes()
 	_, err := ward.DB.Pool.Exec(t.Context(), fmt.Sprintf("ALTER TABLE scores ADD CONSTRAINT broken CHECK (name <> 'news2' OR encounter_id <> '%s')", bed.ID))
 	require.NoError(t, err)

@@ -27,7 +27,8 @@ func TestARestoredBackupCarriesOnScoringAndPaging(t *testing.T) {
 		output, err := exec.CommandContext(t.Context(), filepath.Join(filepath.Dir(postgres), tool), args...).CombinedOutput()
 		require.NoError(t, err, string(output))
 	}
-	well, sick := ward.Admit("4B-11"), ward.Admit("4B-12")
+	well := ward.Admit("4B-11")
+	sick := ward.Admit("4B-12")
 	well.Record(wardtest.FullSet(wardtest.Pulse(95))...)
 	well.AwaitScoring()
 	before := well.Scores().ByName[clinical.NEWS2]

@@ -72,12 +72,14 @@ func BenchmarkSearchOverAMillionReadings(b *testing.B) {
 	taken := map[string][]time.Duration{}
 	round := func() {
 		for _, name := range slices.Sorted(maps.Keys(searches)) {
-			query, started := searches[name](), time.Now()
+			query := searches[name]()
+			started := time.Now()
 			results, err := ward.find(query)
 			elapsed := time.Since(started)
 			require.NoError(b, err)
 			require.NotEmpty(b, results.Items, query)
-			taken[name], taken["all"] = append(taken[name], elapsed), append(taken["all"], elapsed)
+			taken[name] = append(taken[name], elapsed)
+			taken["all"] = append(taken["all"], elapsed)
 		}
 	}
 	// The server's compiler warms up.

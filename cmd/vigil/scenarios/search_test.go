@@ -29,7 +29,10 @@ import (
 type searchWard struct{ *wardtest.Ward }
 
 func (w searchWard) admit(bed, name, mrn string) *wardtest.Bed {
-	return w.Admit(bed, func(admission *api.Admission) { admission.Patient.Name, admission.Patient.MRN = name, mrn })
+	return w.Admit(bed, func(admission *api.Admission) {
+		admission.Patient.Name = name
+		admission.Patient.MRN = mrn
+	})
 }
 
 func (w searchWard) find(query string) (api.SearchResults, error) {
@@ -103,7 +106,9 @@ func TestSearchFindsPatientsAsPeopleTypeThem(t *testing.T) {
 	for query := "limit=1&q=anna"; query != ""; {
 		results, err := ward.find(query)
 		require.NoError(t, err)
-		if paged, query = append(paged, results.Items[0].Name), ""; results.Next != nil {
+		paged = append(paged, results.Items[0].Name)
+		query = ""
+		if results.Next != nil {
 			query = "limit=1&q=anna&cursor=" + *results.Next
 		}
 	}

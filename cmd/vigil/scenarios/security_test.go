@@ -55,7 +55,8 @@ func TestAPageComesThroughWithTLSAndCredentialsEverywhere(t *testing.T) {
 	behind := func(setting, scheme string, config *tls.Config, query url.Values) string {
 		address, err := url.Parse(testenv.NewSecureLink(t, ward.Settings[setting], config).Address)
 		require.NoError(t, err)
-		address.Scheme, address.RawQuery = scheme, query.Encode()
+		address.Scheme = scheme
+		address.RawQuery = query.Encode()
 		return address.String()
 	}
 	secured := wardtest.Settings{

@@ -99,7 +99,8 @@ func sendByFile(f *feed, _ *wardtest.Bed, mrn string, set oracle.Set, at time.Ti
 		table += strings.Join([]string{mrn, at.Format(time.RFC3339), value.Measure, value.Value, value.Unit}, ",") + "\n"
 	}
 	dir := f.T.TempDir()
-	readings, profile := filepath.Join(dir, "readings.csv"), filepath.Join(dir, "profile.yaml")
+	readings := filepath.Join(dir, "readings.csv")
+	profile := filepath.Join(dir, "profile.yaml")
 	require.NoError(f.T, os.WriteFile(readings, []byte(table), 0o600))
 	require.NoError(f.T, os.WriteFile(profile, []byte("source: "+sourceOf(set)), 0o600))
 	wardtest.Run(f.T, []string{"VIGIL_URL=" + f.URL, "VIGIL_TOKEN=" + string(f.As(auth.Admin).Token)}, "import", "--live", "--profile", profile, readings)
@@ -162,7 +163,8 @@ func TestSickAdultsInfantsAndPregnantPatientsArePagedOnceByEveryWayIn(t *testing
 				way.send(f, bed, mrn, setOf(set), now)
 				return bed
 			}
-			sick, well := admit("sick", patient.sick), admit("well", patient.well)
+			sick := admit("sick", patient.sick)
+			well := admit("well", patient.well)
 
 			f.Pager("nurse in charge").Expect(sick)
 			assert.Equal(t, 1, sick.PageRequests(), sick.Name)
@@ -185,7 +187,8 @@ func TestTheWholeSystemPagesForEveryPlainDangerAndNoWellPatient(t *testing.T) {
 	const firstSeed, stories = 1000, 80
 	told := map[*wardtest.Bed]oracle.Story{}
 	for seed := range uint64(stories) {
-		story, now := oracle.New(firstSeed+seed), time.Now().Truncate(time.Second)
+		story := oracle.New(firstSeed + seed)
+		now := time.Now().Truncate(time.Second)
 		way := waysIn[seed%uint64(len(waysIn))]
 		mrn := fmt.Sprint(way.name, seed)
 		bed := admitAged(f, mrn, story.AgeMonths, now)

@@ -9,7 +9,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-const fullyConscious = 15
+const fullyConscious, highestComa = 15, 8
 
 var (
 	gcsParts    = [...]clinical.Measure{clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor}
@@ -101,6 +101,18 @@ func (c comaAssessment) atMost() comaAssessment {
 
 func (c comaAssessment) points() int { return int(c.total.Value.Number.IntPart()) }
 
+// asACVPU is the least that a total proves: a GCS under 15 that is no coma says only that the patient is not alert.
+func (c comaAssessment) asACVPU() clinical.Code {
+	switch {
+	case c.points() <= highestComa, c.showsComa():
+		return clinical.Pain
+	case c.points() < fullyConscious:
+		return clinical.Confused
+	default:
+		return clinical.Alert
+	}
+}
+
 // notation is as in E3 VNT M5.
 func (c comaAssessment) notation() string {
 	var parts []string
@@ -161,7 +173,7 @@ func (gcsTracker) Observe(m Moment) Assessment {
 		score.Parts = append(score.Parts, clinical.Part{Name: clinical.PartName(clinical.GCSTotal), Points: score.Total, Readings: clinical.Cite(m.At, last)})
 	}
 	switch {
-	case *score.Total <= 8:
+	case *score.Total <= highestComa:
 		score.Band = "severe"
 		score.Response = "Severe impairment (3 to 8): the airway is at risk."
 	case *score.Total <= 12:

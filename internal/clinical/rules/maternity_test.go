@@ -16,7 +16,8 @@ func TestMaternityBothSidesOfEveryEdge(t *testing.T) {
 	gaveBirth := func(ago time.Duration) *clinical.Patient {
 		return with(clinical.Settings{GaveBirthAt: charttest.Start.Add(-ago)})
 	}
-	justAfter, twoDaysAfter := gaveBirth(48*time.Hour-time.Second), gaveBirth(48*time.Hour)
+	justAfter := gaveBirth(48*time.Hour - time.Second)
+	twoDaysAfter := gaveBirth(48 * time.Hour)
 	for _, patient := range []*clinical.Patient{pregnant, justAfter, twoDaysAfter} {
 		checkEdges(t, primary, patient, "respiratory_rate", "respiratory_rate=X", "6:2 7:1 8:1 9:0 21:0 22:1 24:1 25:2")
 		checkEdges(t, primary, patient, "spo2", "spo2=X", "92:2 93:1 94:1 95:0")

@@ -113,7 +113,8 @@ func TestWhichScoreIsPrimary(t *testing.T) {
 	gaveBirth := func(ago time.Duration) *clinical.Patient {
 		return with(clinical.Settings{GaveBirthAt: charttest.Start.Add(-ago)})
 	}
-	pregnantTeenager, nearlySixteen := agedMonths(15*12), agedMonths(16*12)
+	pregnantTeenager := agedMonths(15 * 12)
+	nearlySixteen := agedMonths(16 * 12)
 	pregnantTeenager.Settings = pregnant.Settings
 	nearlySixteen.BirthDate = new(nearlySixteen.BirthDate.Add(day))
 	for patient, want := range map[*clinical.Patient]clinical.ScoreName{

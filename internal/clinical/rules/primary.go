@@ -86,9 +86,24 @@ func summarise(result tableScore) string {
 	summary := fmt.Sprintf("%s %s%d", result.table.Label, bound, result.sustainedTotal)
 	// "Low risk" beside a reason for a page would mislead.
 	if because := result.sustained.Because; because != "" {
-		return summary + ": " + because
+		return summary + ": " + because + nameRed(result)
 	}
 	return summary + ", " + result.sustained.Risk.Words()
+}
+
+// nameRed gives the values that are red, since no other alert may speak of them.
+func nameRed(result tableScore) string {
+	var values []string
+	for _, part := range result.parts {
+		if part.sustained >= result.table.RedAt {
+			reading := part.readings[0]
+			values = append(values, reading.Measure.Definition().Label+" "+reading.Display())
+		}
+	}
+	if len(values) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(values, ", ") + ")"
 }
 
 // signsOfLife are the parameters that a collapse can make impossible to measure.

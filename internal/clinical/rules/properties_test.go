@@ -65,7 +65,8 @@ func TestTheLookbackIsAllThatAScorerNeeds(t *testing.T) {
 
 func TestACloneIsUntouchedByWhatItsOriginalSeesNext(t *testing.T) {
 	forRandomStays(t, func(t *testing.T, random *rand.Rand, scorer rules.Scorer, patient *clinical.Patient, readings []*clinical.Reading, whole []rules.Assessment) {
-		moments, fold := scorer.Moments(patient, readings, time.Time{}), scorer.NewFold()
+		moments := scorer.Moments(patient, readings, time.Time{})
+		fold := scorer.NewFold()
 		for i, moment := range moments {
 			if random.IntN(3) == 0 {
 				clone := fold.Clone()

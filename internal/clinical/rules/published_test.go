@@ -77,7 +77,11 @@ func TestPublishedQSOFACases(t *testing.T) {
 		c["acvpu"] = map[string]string{"0": "A", "1": "C"}[c["altered_mentation"]]
 		result := score(t, sepsis, adult, c.chart(map[string]string{"resp_rate_per_min": "respiratory_rate", "sbp_mmhg": "systolic_bp", "gcs": "gcs_total", "acvpu": "acvpu"}))
 		c.expect(t, "exp_total", strconv.Itoa(*result.Total))
-		c.expect(t, "exp_positive", map[bool]string{false: "0", true: "1"}[*result.Positive])
+		positive := "0"
+		if *result.Positive {
+			positive = "1"
+		}
+		c.expect(t, "exp_positive", positive)
 	}
 }
 
@@ -92,7 +96,8 @@ func TestPublishedGCSCases(t *testing.T) {
 func TestPublishedSOFACases(t *testing.T) {
 	for _, c := range publishedCases(t, "sofa.csv", 105) {
 		if c["pf_ratio_mmhg"] != "" {
-			c["pao2_mmhg"], c["fio2_pct"] = c["pf_ratio_mmhg"], "100"
+			c["pao2_mmhg"] = c["pf_ratio_mmhg"]
+			c["fio2_pct"] = "100"
 		}
 		require.Empty(t, c["bilirubin_umol_l"]+c["creatinine_umol_l"], "a unit that this test does not pass on")
 		// The cases give a state; a drug must have run for an hour to count.

@@ -15,6 +15,8 @@ type Scorer struct {
 	Name string
 	// Scores are those that it keeps.
 	Scores []clinical.ScoreName
+	// Rules are those of its findings that clinical does not name, so that a policy can.
+	Rules []clinical.Rule
 	// Lookback names the measures that it reads and, for each, how far back a
 	// reading can affect a result. A new Tracker that is fed that much history
 	// gives the same results as one that has seen the whole stay.

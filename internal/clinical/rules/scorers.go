@@ -1,6 +1,10 @@
 package rules
 
-import "github.com/vigil-health/vigil/internal/clinical"
+import (
+	"slices"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
 
 // The scorers' names.
 const (
@@ -31,3 +35,8 @@ var ScoreNames = func() (names []clinical.ScoreName) {
 	}
 	return names
 }()
+
+// IsKnown reports whether a policy may name the rule.
+func (p *Policy) IsKnown(rule clinical.Rule) bool {
+	return rule.Known() || slices.ContainsFunc(Scorers(p), func(scorer Scorer) bool { return slices.Contains(scorer.Rules, rule) })
+}

@@ -46,7 +46,9 @@ func TestSignsOfSepsisAreAScreenOnlyWithSuspectedInfection(t *testing.T) {
 			finding(t, sepsis, patient, chart, clinical.RuleSepsisScreen).Severity, finding(t, sepsis, patient, chart, clinical.RuleInfectionQuestion).Severity,
 		}
 	}
-	screen, question, nothing := [2]clinical.Severity{clinical.Urgent}, [2]clinical.Severity{1: clinical.Warning}, [2]clinical.Severity{}
+	screen := [2]clinical.Severity{clinical.Urgent}
+	question := [2]clinical.Severity{1: clinical.Warning}
+	nothing := [2]clinical.Severity{}
 	for name, chart := range map[string]string{
 		"qSOFA 2":   well + " respiratory_rate=22 systolic_bp=100",
 		"NEWS2 5":   well + " heart_rate=120 temperature=39.2 spo2=95",

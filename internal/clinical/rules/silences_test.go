@@ -27,11 +27,14 @@ func TestPartsOfAGCSThatMakeNoTotalStillCount(t *testing.T) {
 
 func TestARiseInOxygenPagesHoweverItIsCharted(t *testing.T) {
 	for chart, want := range map[string]clinical.Severity{
-		"oxygen_flow=1; 30m fio2=80":                                     clinical.Urgent,
-		"oxygen_device=nasal_cannula; 30m oxygen_device=high_flow":       clinical.Urgent,
-		"on_oxygen=false; 30m oxygen_device=non_rebreather":              clinical.Urgent,
-		"oxygen_flow=1; 13h oxygen_flow=15":                              clinical.Urgent,
-		"oxygen_flow=15":                                                 clinical.Urgent,
+		"oxygen_flow=1; 30m fio2=80":                               clinical.Urgent,
+		"oxygen_device=nasal_cannula; 30m oxygen_device=high_flow": clinical.Urgent,
+		"on_oxygen=false; 30m oxygen_device=non_rebreather":        clinical.Urgent,
+		"oxygen_flow=1; 13h oxygen_flow=15":                        clinical.Urgent,
+		"on_oxygen=false; 30m oxygen_device=bipap":                 clinical.Urgent,
+		"oxygen_flow=2; 30m oxygen_device=cpap":                    clinical.Urgent,
+		"on_oxygen=false; 30m oxygen_device=cpap":                  clinical.Normal,
+		"oxygen_flow=15": clinical.Urgent,
 		"oxygen_flow=15; 4h oxygen_flow=15 oxygen_device=non_rebreather": clinical.Normal,
 		"oxygen_flow=8; 30m oxygen_flow=10":                              clinical.Normal,
 		"oxygen_flow=2; 30m fio2=28":                                     clinical.Normal,
@@ -57,4 +60,15 @@ func TestAChildsArrestOnAMonitorWaitsNoLongerThanAnAdults(t *testing.T) {
 			assert.Equal(t, charttest.Start.Add(15*time.Second), recheck.At, value)
 		}
 	}
+}
+
+func TestAChildInAComaIsAnEmergencyHoweverItIsCharted(t *testing.T) {
+	for _, coma := range []string{"acvpu=U", "gcs_total=6", "gcs_eye=1 gcs_verbal=NT gcs_motor=1", "gcs_motor=3"} {
+		assert.Equal(t, clinical.RiskEmergency, score(t, primary, agedMonths(1), charttest.WellInfant+"; 30m "+coma).Risk, coma)
+	}
+}
+
+func TestAPageForOneParameterNamesIt(t *testing.T) {
+	found := finding(t, primary, agedMonths(1), charttest.WellInfant+" heart_rate=55", "pews")
+	assert.Equal(t, "PEWS 4: one parameter scores 4 (Pulse 55 /min)", found.Summary)
 }

@@ -20,6 +20,8 @@ type oxygenRise struct {
 var (
 	highFlow = clinical.Number("10")
 	highFiO2 = clinical.Number("60")
+	// CPAP counts only after a flow of oxygen, since many patients bring their own for the night.
+	highNeedDevices = []clinical.Code{clinical.NonRebreather, clinical.HighFlow, clinical.BiPAP}
 )
 
 func isHighNeed(r *clinical.Reading) bool {
@@ -29,7 +31,7 @@ func isHighNeed(r *clinical.Reading) bool {
 	case clinical.FiO2:
 		return r.Amount().GreaterThanOrEqual(highFiO2)
 	default:
-		return r.Value.Code == clinical.NonRebreather || r.Value.Code == clinical.HighFlow
+		return r.Value.Code == clinical.CPAP || slices.Contains(highNeedDevices, r.Value.Code)
 	}
 }
 
@@ -42,7 +44,10 @@ type amountGiven struct {
 func (w *oxygenRise) observe(m Moment, policy *Policy, found *findings) {
 	flow := m.furthest(clinical.High, clinical.OxygenFlow)
 	fio2 := m.furthest(clinical.High, clinical.FiO2)
-	device := m.coded(clinical.OxygenDevice, clinical.NonRebreather, clinical.HighFlow)
+	device := m.coded(clinical.OxygenDevice, highNeedDevices...)
+	if cpap := m.coded(clinical.OxygenDevice, clinical.CPAP); cpap != nil && w.hadOxygenFlow(m.At, policy.Trends) {
+		device = cpap
+	}
 	var air *clinical.Reading
 	if therapy := m.worst(gradeOxygen, oxygenMeasures[:]...); therapy != nil && gradeOxygen(therapy) == 0 {
 		air = therapy
@@ -98,6 +103,11 @@ func (w *oxygenRise) findHighNeed(readings []*clinical.Reading, at time.Time, tr
 			finding.Step = 1
 		}
 	}
+}
+
+func (w *oxygenRise) hadOxygenFlow(at time.Time, trends TrendPolicy) bool {
+	previous := fresh(w.flow.previous.from, at, trends.PreviousSet)
+	return previous != nil && gradeOxygen(previous) > 0
 }
 
 const oxygenResponse = "Assess the patient's breathing now."

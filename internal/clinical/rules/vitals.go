@@ -127,13 +127,10 @@ func (v *vitals) comaStandsIn(at time.Time, policy *Policy) bool {
 	return acvpu.Value.Code == clinical.Alert && total.At.After(acvpu.At) && v.coma.points() < fullyConscious
 }
 
-// consciousness is an ACVPU letter, or empty. A GCS under 15 says only that the patient is not alert.
+// consciousness is an ACVPU letter, or empty.
 func (v *vitals) consciousness(at time.Time, policy *Policy) clinical.Code {
 	if v.comaStandsIn(at, policy) {
-		if v.coma.points() < fullyConscious {
-			return clinical.Confused
-		}
-		return clinical.Alert
+		return v.coma.asACVPU()
 	}
 	if acvpu := fresh(v.of(clinical.ACVPU).recent.latest(), at, policy.Freshness); acvpu != nil {
 		return acvpu.Value.Code

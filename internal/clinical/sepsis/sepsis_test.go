@@ -64,7 +64,8 @@ func (p *patient) did(records string) *patient {
 		record := sepsis.StaffRecord{Status: sepsis.Contraindicated, At: charttest.Start, Reason: "synthetic reason"}
 		if when != "no" {
 			start, finish, finished := strings.Cut(when, "..")
-			if record = (sepsis.StaffRecord{Status: sepsis.Done, At: at(start)}); finished {
+			record = (sepsis.StaffRecord{Status: sepsis.Done, At: at(start)})
+			if finished {
 				record.FinishedAt = at(finish)
 			}
 		}

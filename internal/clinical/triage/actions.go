@@ -135,6 +135,7 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 	}
 	if peak.Severity == clinical.Normal {
 		s.end(alert, WasRetracted, "", "a reading behind it was amended or withdrawn, or the age was corrected")
+		s.pageAboutWhatJoined(alert.PageRequest)
 		return
 	}
 	alert.Severity = peak.Severity

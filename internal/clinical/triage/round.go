@@ -68,6 +68,22 @@ func (s *Subject) isNewerThanItsRequest(alert *Alert) bool {
 	})
 }
 
+// pageAboutWhatJoined follows a retraction. If all that a page request was made for is gone,
+// its pages were false alarms, and those who got them have not been called about what joined it later.
+func (s *Subject) pageAboutWhatJoined(request int) {
+	left := s.alertsOf(PageRequest{Number: request})
+	stillStands := slices.ContainsFunc(left, func(alert *Alert) bool { return !alert.JoinedLater || alert.Status != Open })
+	if len(left) == 0 || stillStands {
+		return
+	}
+	slices.SortStableFunc(left, worstFirst)
+	number := s.requestPage(left[0], BecauseNew, s.Now, 0)
+	for _, alert := range left {
+		s.join(alert, number)
+		s.record(WasPagedAgain, alert)
+	}
+}
+
 func (s *Subject) alertsOf(request PageRequest) []*Alert {
 	var alerts []*Alert
 	for _, alert := range s.Alerts {

@@ -31,7 +31,8 @@ func admit() *patient {
 }
 
 func (p *patient) after(span time.Duration) *patient {
-	p.Now, p.set = p.Now.Add(span), p.set+1
+	p.Now = p.Now.Add(span)
+	p.set = p.set + 1
 	return p
 }
 
@@ -47,7 +48,10 @@ func (p *patient) finds(rule clinical.Rule, severity clinical.Severity, changes 
 func incomplete(f *clinical.Finding) { f.Conclusive = false }
 
 func total(level int) func(*clinical.Finding) {
-	return func(f *clinical.Finding) { f.Level, f.Step = level, 2 }
+	return func(f *clinical.Finding) {
+		f.Level = level
+		f.Step = 2
+	}
 }
 
 func (p *patient) calls() (reasons []triage.Reason) {
@@ -165,7 +169,8 @@ func TestAfterTheStayOnlyACriticalResultCallsAndAfterDeathNothing(t *testing.T) 
 	p := admit().finds(news2, critical)
 	p.EndStay("a physician", triage.PatientDischarged, 1)
 	assert.Nil(t, p.OpenEpisode())
-	p.Care, p.Audience = triage.Discharged, triage.ForStrayResult
+	p.Care = triage.Discharged
+	p.Audience = triage.ForStrayResult
 	assert.Len(t, p.after(time.Hour).finds(clinical.RuleAKI, urgent).calls(), 1)
 	assert.Equal(t, triage.ForStrayResult, p.finds("potassium_high", critical).OpenEpisode().Audience)
 
@@ -243,7 +248,8 @@ func TestADischargeEndsNoUnansweredCriticalResult(t *testing.T) {
 			p.Answer("a nurse")
 		}
 		p.after(time.Minute)
-		p.Care, p.Audience = care, triage.ForStrayResult
+		p.Care = care
+		p.Audience = triage.ForStrayResult
 		p.EndStay("a clerk", triage.PatientDischarged, p.set)
 		return p
 	}
@@ -264,4 +270,14 @@ func TestAStepBackFromTheBorderlineIsNoRelapse(t *testing.T) {
 	}
 	p.after(time.Hour).finds(clinical.RulePulseAboveSystolic, urgent)
 	assert.Len(t, p.calls(), 1)
+}
+
+func TestWhatJoinedACallThatIsRetractedGetsACallOfItsOwn(t *testing.T) {
+	p := admit().finds(fastPulse, critical).finds("systolic_bp_low", critical)
+	p.after(0).finds("pews", urgent)
+	p.Reconsider(p.Alerts[0], nil, p.set)
+	assert.Len(t, p.calls(), 1, "the first page is still true")
+	p.Reconsider(p.Alerts[1], nil, p.set)
+	assert.Len(t, p.calls(), 2)
+	assert.Equal(t, []*triage.Alert{p.Alerts[2]}, p.Unanswered())
 }

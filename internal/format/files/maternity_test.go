@@ -18,7 +18,9 @@ D,2025-03-14 08:00,90,perhaps,
 E,2025-03-14 08:00,90,1.0,last week
 `)
 	require.Len(t, collection.Patients, 3)
-	pregnant, delivered, neither := collection.Patients[0], collection.Patients[1], collection.Patients[2]
+	pregnant := collection.Patients[0]
+	delivered := collection.Patients[1]
+	neither := collection.Patients[2]
 	assert.True(t, pregnant.Pregnant)
 	assert.False(t, delivered.Pregnant)
 	assert.Equal(t, time.Date(2025, 3, 13, 21, 30, 0, 0, time.UTC), delivered.GaveBirthAt.UTC())

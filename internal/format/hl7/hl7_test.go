@@ -121,7 +121,8 @@ func frames(stream io.Reader) (all []hl7.Frame) {
 		frame, err := framer.Next()
 		if err != nil {
 			return all
-		} else if len(frame.Data) > 0 {
+		}
+		if len(frame.Data) > 0 {
 			all = append(all, frame)
 		}
 	}

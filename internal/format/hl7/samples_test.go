@@ -35,7 +35,8 @@ func readings(t *testing.T, message hl7.Message) string {
 		clinical.FlagInvertedPressures(all)
 		for i, result := range patient.Results {
 			if !result.At.Equal(last) {
-				last, words = result.At, append(words, "["+result.At.Format(stamp)+"]")
+				last = result.At
+				words = append(words, "["+result.At.Format(stamp)+"]")
 			}
 			value := all[i].Value
 			value.Number = value.Number.Round(2)

@@ -59,7 +59,8 @@ func absent(reason string) string {
 }
 
 func TestAFHIRVitalSignWithNoUsableValueEndsTheEarlierOne(t *testing.T) {
-	systolic, panel := coded("8480-6"), coded("85354-9")
+	systolic := coded("8480-6")
+	panel := coded("85354-9")
 	for name, c := range map[string]struct {
 		members string
 		chart   []string

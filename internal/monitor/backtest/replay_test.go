@@ -85,21 +85,30 @@ func TestADayOfSlippedProbesPagesOnlyForTheCollapse(t *testing.T) {
 	var slipEnds, nextSlip time.Duration
 	slips, deep := 0, false
 	for at := time.Duration(0); at < 24*time.Hour; at += step {
-		pulse, spo2, respiration := 74+random.IntN(9), 96+random.IntN(3), 14+random.IntN(4)
+		pulse := 74 + random.IntN(9)
+		spo2 := 96 + random.IntN(3)
+		respiration := 14 + random.IntN(4)
 		if at >= nextSlip+10*time.Minute {
 			// A probe comes half off for up to 110 s, or right off for up to 15.
-			slips, deep, nextSlip = slips+1, random.IntN(3) == 0, at+time.Duration(random.IntN(20))*time.Minute
-			if slipEnds = at + time.Duration(1+random.IntN(22))*step; deep {
+			slips = slips + 1
+			deep = random.IntN(3) == 0
+			nextSlip = at + time.Duration(random.IntN(20))*time.Minute
+			slipEnds = at + time.Duration(1+random.IntN(22))*step
+			if deep {
 				slipEnds = at + time.Duration(1+random.IntN(3))*step
 			}
 		}
 		switch {
 		case at >= collapse:
-			pulse, spo2, respiration = 140+random.IntN(9), 82+random.IntN(4), 32+random.IntN(3)
+			pulse = 140 + random.IntN(9)
+			spo2 = 82 + random.IntN(4)
+			respiration = 32 + random.IntN(3)
 		case at < slipEnds && deep:
-			pulse, spo2 = random.IntN(30), 40+random.IntN(25)
+			pulse = random.IntN(30)
+			spo2 = 40 + random.IntN(25)
 		case at < slipEnds:
-			pulse, spo2 = 135+random.IntN(30), 74+random.IntN(14)
+			pulse = 135 + random.IntN(30)
+			spo2 = 74 + random.IntN(14)
 		}
 		if at%(4*time.Hour) == 0 {
 			fmt.Fprintf(&chart, "%s %s;", at-time.Second, charttest.Well)
@@ -127,7 +136,9 @@ func TestRealStaysPageForAtMostAThirdOfTheirFindings(t *testing.T) {
 	require.Empty(t, collection.Rejections)
 	require.Len(t, collection.Patients, 200)
 
-	findings, pages, highScores := 0, 0, 0
+	findings := 0
+	pages := 0
+	highScores := 0
 	for _, patient := range collection.Patients {
 		found := backtest.Stay{Readings: patient.Chart()}.Findings(&hospital.Rules)
 		subject := backtest.Triage(found, &hospital.Alerts)

@@ -225,7 +225,8 @@ func TestUnpluggedMonitorsHideNoOverduePatientAndStayResolved(t *testing.T) {
 	for range 3 {
 		hospital.Admit("HDU").Record("-10m monitor heart_rate=70; -5m monitor heart_rate=70; monitor heart_rate=70")
 	}
-	forgotten, ward := hospital.Admit("HDU"), alerts.SubjectFor(clinical.RuleWardFeedSilent, "HDU")
+	forgotten := hospital.Admit("HDU")
+	ward := alerts.SubjectFor(clinical.RuleWardFeedSilent, "HDU")
 	sweep(8 * time.Minute)
 	hospital.Do(func(tx *postgres.Tx) error {
 		tx.Now = hospital.Start.Add(10 * time.Minute)
@@ -274,7 +275,8 @@ func TestTimeOffTheWardEnds(t *testing.T) {
 	})
 	assert.False(t, isPaused(moved))
 
-	forgotten, longer := away("C"), away("D")
+	forgotten := away("C")
+	longer := away("D")
 	longer.Order(intake.Order{OffWardUntil: hospital.Start.Add(8 * time.Hour)})
 	sweep(4*time.Hour - time.Minute)
 	assert.True(t, isPaused(forgotten))

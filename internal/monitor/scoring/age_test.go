@@ -39,7 +39,8 @@ func TestACorrectedBirthDateRetractsTheAlertsOfTheWrongAge(t *testing.T) {
 func TestTheUpgradeJudgesChildrenInHospitalAfresh(t *testing.T) {
 	t.Parallel()
 	hospital := scoringtest.Open(t)
-	well, sick := hospital.Admit("4B"), hospital.Admit("4B")
+	well := hospital.Admit("4B")
+	sick := hospital.Admit("4B")
 	well.Record(wellInfant)
 	sick.Record("heart_rate=55")
 	require.Positive(t, hospital.Count(paging, well.ID))

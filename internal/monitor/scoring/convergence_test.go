@@ -84,8 +84,10 @@ func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			hospital, random := scoringtest.Open(t), rand.New(rand.NewPCG(seed, 1))
-			stay, charted := hospital.Admit("4B"), charttest.Random(random, 25)
+			hospital := scoringtest.Open(t)
+			random := rand.New(rand.NewPCG(seed, 1))
+			stay := hospital.Admit("4B")
+			charted := charttest.Random(random, 25)
 			// Two processes take turns at the stay, as they do across a rebalance.
 			processes := [][]*scoring.Engine{hospital.Engines(), hospital.Engines()}
 			for left := disorder(random, charted, []int{1, 30, 1000}[seed%3]); len(left) > 0; {
@@ -111,7 +113,8 @@ func TestCorrectionsAndOrdersConvergeOnTheSameScores(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			hospital, random := scoringtest.Open(t), rand.New(rand.NewPCG(seed, 2))
+			hospital := scoringtest.Open(t)
+			random := rand.New(rand.NewPCG(seed, 2))
 			stay, scale := hospital.Admit("4B"), clinical.Scale1
 			var inForce []clinical.Reading
 			for reports := range slices.Chunk(charttest.Random(random, 20), 15) {

@@ -78,7 +78,8 @@ func TestWhatComesOutOfOrder(t *testing.T) {
 	t.Run("a recovery that was another patient's is taken back", func(t *testing.T) {
 		stay := hospital.Admit("4B")
 		stay.Record("26h potassium=7.1")
-		first, second := stay.Record("27h potassium=4"), stay.Record("29h potassium=4.1")
+		first := stay.Record("27h potassium=4")
+		second := stay.Record("29h potassium=4.1")
 		require.Equal(t, []triage.Status{triage.Resolved}, statuses(stay.Alerts(highPotassium)))
 		stay.Withdraw(second)
 		stay.Withdraw(first)

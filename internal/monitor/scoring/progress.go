@@ -3,6 +3,7 @@ package scoring
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -62,7 +63,12 @@ func (p Progress) Behind(encounter models.Encounter, scorers ...rules.Scorer) bo
 // Parked counts a stay's open cases, in any group.
 func (p Progress) Parked(encounter uuid.UUID) int { return p.cases[encounter] }
 
+// ParkedBy reports whether any of the scorers has parked one of a stay's events.
+func (p Progress) ParkedBy(encounter uuid.UUID, scorers ...rules.Scorer) bool {
+	return slices.ContainsFunc(scorers, func(scorer rules.Scorer) bool { return p.parked[scorerOfStay{encounter, scorer.Name}] })
+}
+
 // outOfDate reports whether a scorer's scores may be wrong: it is behind, or has parked one of the stay's events.
 func (p Progress) outOfDate(encounter models.Encounter, scorer rules.Scorer) bool {
-	return p.Behind(encounter, scorer) || p.parked[scorerOfStay{encounter.ID, scorer.Name}]
+	return p.Behind(encounter, scorer) || p.ParkedBy(encounter.ID, scorer)
 }

@@ -25,7 +25,8 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 	const beforeHistory = 21
-	ctx, database := t.Context(), testenv.Open(t, testenv.EmptyDatabaseURL(t))
+	ctx := t.Context()
+	database := testenv.Open(t, testenv.EmptyDatabaseURL(t))
 	old, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(database.Pool), os.DirFS("migrations"))
 	require.NoError(t, err)
 	_, err = old.UpTo(ctx, beforeHistory)

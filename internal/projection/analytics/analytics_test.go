@@ -45,9 +45,11 @@ func chart(stay scoringtest.Stay, at time.Time, pulse string) {
 
 func TestPatientDaysFollowMovesAndStopAtThePeriodsEnds(t *testing.T) {
 	t.Parallel()
-	h, ctx := scoringtest.Open(t), t.Context()
+	h := scoringtest.Open(t)
+	ctx := t.Context()
 	h.Start = postgres.Now().Add(-10 * day)
-	moved, cancelled := h.Admit("4B"), h.Admit("4B")
+	moved := h.Admit("4B")
+	cancelled := h.Admit("4B")
 	h.Admit("4B")
 	h.Do(func(tx *postgres.Tx) error { return h.Intake.CancelAdmission(ctx, tx, by, cancelled.ID) })
 	h.Do(func(tx *postgres.Tx) error {
@@ -88,7 +90,8 @@ func TestRoundThatNeverCameCountsAsLate(t *testing.T) {
 
 func TestEachAskHasItsOwnTimeToAnAnswer(t *testing.T) {
 	t.Parallel()
-	h, ctx := scoringtest.Open(t), t.Context()
+	h := scoringtest.Open(t)
+	ctx := t.Context()
 	h.Start = postgres.Now().Add(-time.Hour)
 	acknowledge := func(stay scoringtest.Stay, after time.Duration) {
 		var id uuid.UUID
@@ -119,7 +122,8 @@ func TestEachAskHasItsOwnTimeToAnAnswer(t *testing.T) {
 
 func TestBundleFailsOnceItMissesADeadline(t *testing.T) {
 	t.Parallel()
-	h, ctx := scoringtest.Open(t), t.Context()
+	h := scoringtest.Open(t)
+	ctx := t.Context()
 	h.Start = postgres.Now().Add(-5 * time.Hour)
 	stays := map[uuid.UUID]scoringtest.Stay{}
 	service := bundles.Service{Policy: h.Policy}
@@ -157,7 +161,8 @@ func TestBundleFailsOnceItMissesADeadline(t *testing.T) {
 
 func TestAnAlertThatIsRaisedAgainCountsOnce(t *testing.T) {
 	t.Parallel()
-	h, ctx := scoringtest.Open(t), t.Context()
+	h := scoringtest.Open(t)
+	ctx := t.Context()
 	h.Start = postgres.Now().Add(-time.Hour)
 	stay := h.Admit("4B")
 	stay.Record("potassium=7.5")

@@ -21,7 +21,7 @@ const (
 // ofSettings says how the version that an order stored differs from the one before.
 func ofSettings(row timelinedb.StayTimelineRow, history []models.EncounterSetting, zone *time.Location) Entry {
 	version := row.SettingsVersion
-	if version < 1 || strings.HasPrefix(row.Note, backOnTheWard) {
+	if version < 1 {
 		return ofAction(row)
 	}
 	changes := differences(history[version-1].Settings, history[version].Settings, zone)

@@ -1,6 +1,7 @@
 package ase_test
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -30,12 +31,16 @@ func judge(t *testing.T, settings ase.Settings, chart string) ase.Judgement {
 		count++
 		require.NoError(t, record.Add(fmt.Appendf(nil, `{"resourceType": %q, "id": "%d", %s}`, kind, count, fmt.Sprintf(members, args...))))
 	}
-	end, disposition, born, class := at(20), "home", "1960-01-01", "IMP"
+	end := at(20)
+	disposition := "home"
+	born := "1960-01-01"
+	class := "IMP"
 	for fact := range strings.SplitSeq(chart, ";") {
 		w := append(strings.Fields(fact), "", "", "")
 		switch first, through := days(w[1]); w[0] {
 		case "end":
-			end, disposition = at(first), w[2]
+			end = at(first)
+			disposition = w[2]
 		case "born":
 			born = w[1]
 		case "class":
@@ -48,7 +53,10 @@ func judge(t *testing.T, settings ase.Settings, chart string) ase.Judgement {
 			for span := range strings.SplitSeq(w[2], ",") {
 				first, through = days(span)
 				for day := first; day <= through; day++ {
-					rate := map[bool]string{true: `"rateQuantity": {"value": 1},`}[w[0] == "infusion"]
+					rate := ""
+					if w[0] == "infusion" {
+						rate = `"rateQuantity": {"value": 1},`
+					}
 					add("MedicationAdministration", `"status": %q, "medicationCodeableConcept": {"text": %q}, "effectiveDateTime": %q, "dosage": {%s "route": {"coding": [{"code": %q}]}}`,
 						w[3], w[1], at(day), rate, strings.Replace(w[0], "infusion", "IV", 1))
 				}
@@ -56,7 +64,7 @@ func judge(t *testing.T, settings ase.Settings, chart string) ase.Judgement {
 		default:
 			value := strings.TrimLeft(w[2], "<>")
 			add("Observation", `"code": {"coding": [{"system": "http://loinc.org", "code": %q}]}, "effectiveDateTime": %q, "valueQuantity": {"value": %s, "comparator": %q, "code": %q}`,
-				codes[w[0]], at(first), map[bool]string{true: "0", false: value}[value == ""], strings.TrimSuffix(w[2], value), w[3])
+				codes[w[0]], at(first), cmp.Or(value, "0"), strings.TrimSuffix(w[2], value), w[3])
 		}
 	}
 	add("Patient", `"birthDate": %q`, born)
@@ -69,7 +77,8 @@ func judge(t *testing.T, settings ase.Settings, chart string) ase.Judgement {
 func days(text string) (first, through int) {
 	from, until, isSpan := strings.Cut(text, "..")
 	first, _ = strconv.Atoi(from)
-	if through, _ = strconv.Atoi(until); !isSpan {
+	through, _ = strconv.Atoi(until)
+	if !isSpan {
 		through = first
 	}
 	return first, through

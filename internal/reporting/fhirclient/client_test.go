@@ -56,7 +56,10 @@ func page(next string, resources ...string) string {
 	for _, resource := range resources {
 		entries = append(entries, `{"resource": `+resource+`}`)
 	}
-	link := map[bool]string{true: fmt.Sprintf(`{"relation": "next", "url": %q}`, next)}[next != ""]
+	link := ""
+	if next != "" {
+		link = fmt.Sprintf(`{"relation": "next", "url": %q}`, next)
+	}
 	return fmt.Sprintf(`200||{"resourceType": "Bundle", "total": 1, "link": [%s], "entry": [%s]}`, link, strings.Join(entries, ","))
 }
 
@@ -141,7 +144,8 @@ func TestEachKindOfAuthentication(t *testing.T) {
 		if key != nil {
 			encoded, err := x509.MarshalPKCS8PrivateKey(key)
 			require.NoError(t, err)
-			client.Scheme, client.Secret = fhirclient.SignedJWT, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
+			client.Scheme = fhirclient.SignedJWT
+			client.Secret = string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded}))
 		}
 		require.NoError(t, client.Validate())
 		read := func() error {
@@ -160,7 +164,8 @@ func TestEachKindOfAuthentication(t *testing.T) {
 		if key == nil {
 			client.Secret = "wrong"
 			assert.Equal(t, fhirclient.CauseCredentials, problem.FaultOf(read()).Code)
-			client.Scheme, client.Secret = fhirclient.Basic, "right"
+			client.Scheme = fhirclient.Basic
+			client.Secret = "right"
 			assert.NoError(t, read())
 		}
 	}

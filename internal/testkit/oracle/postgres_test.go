@@ -22,7 +22,8 @@ func TestIntakeAndTheScorersPageForEveryPlainDangerAndNoWellPatient(t *testing.T
 	t.Parallel()
 	hospital := scoringtest.Open(t)
 	for seed := range uint64(250) {
-		story, now := oracle.New(seed), postgres.Now()
+		story := oracle.New(seed)
+		now := postgres.Now()
 		hospital.Start = now.Add(-oracle.StayLength)
 		stay := hospital.AdmitBorn("4B", new(now.AddDate(0, -story.AgeMonths, -1)))
 		play(stay, story, now)

@@ -62,7 +62,8 @@ func TestListsPageByCursor(t *testing.T) {
 	}
 	for cursor := ""; cursor != "null"; {
 		path := "/encounters?limit=2&cursor=" + cursor
-		listed, cursor = append(listed, s.column(path, "id")...), s.expect(http.StatusOK, auth.Nurse, "GET "+path, "").text("next")
+		listed = append(listed, s.column(path, "id")...)
+		cursor = s.expect(http.StatusOK, auth.Nurse, "GET "+path, "").text("next")
 	}
 	assert.Equal(t, admitted, listed)
 }

@@ -40,7 +40,8 @@ func open(t testing.TB) (*scoringtest.Hospital, func() (page string, queries int
 	pool := testenv.Open(t, h.DB.Pool.Config().ConnString())
 	(&board.Board{Router: router, DB: pool, Policy: h.Policy}).Register()
 	return h, func() (string, int64) {
-		answer, before := httptest.NewRecorder(), pool.Pool.Stat().AcquireCount()
+		answer := httptest.NewRecorder()
+		before := pool.Pool.Stat().AcquireCount()
 		router.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", http.NoBody))
 		require.Equal(t, http.StatusOK, answer.Code, answer.Body.String())
 		return answer.Body.String(), pool.Pool.Stat().AcquireCount() - before

@@ -47,7 +47,9 @@ func pageAs(t *testing.T, h *scoringtest.Hospital, name, path string) string {
 func raise(t *testing.T, h *scoringtest.Hospital, subjectID uuid.UUID, audience triage.Audience, ward string, finding clinical.Finding) {
 	h.Do(func(tx *postgres.Tx) error {
 		return alerts.Update(t.Context(), tx, &h.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
-			subject.Audience, subject.Ward, finding.At = audience, ward, tx.Now
+			subject.Audience = audience
+			subject.Ward = ward
+			finding.At = tx.Now
 			subject.Apply(finding, triage.Origin{})
 			return nil
 		})

@@ -77,7 +77,7 @@ func (b *Board) markBehind(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 	oldestWaiting := boarddb.SetsRecordedSinceParams{Since: now.Add(-noticeableLag)}
 	for id, p := range byID {
 		switch {
-		case progress.Parked(id) > 0:
+		case progress.ParkedBy(id, scorers...):
 			p.Behind = true
 		case progress.Behind(p.Encounter, scorers...):
 			p.Behind = true

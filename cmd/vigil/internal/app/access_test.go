@@ -102,7 +102,8 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 		path = regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, uuid.NewString())
 		for _, role := range append([]auth.Role{"", auth.Display}, auth.Roles...) {
 			ctx, hangUp := context.WithCancel(t.Context())
-			request, answer := httptest.NewRequestWithContext(ctx, method, path, strings.NewReader("{}")), httptest.NewRecorder()
+			request := httptest.NewRequestWithContext(ctx, method, path, strings.NewReader("{}"))
+			answer := httptest.NewRecorder()
 			if request.Header.Set("Authorization", tokens[role]); role == auth.Display {
 				started := httptest.NewRecorder()
 				require.NoError(t, signin.Sessions{DB: vigil.Router.DB}.Start(started, request, auth.Principal{Name: "a wall", Role: role}))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
@@ -40,9 +41,9 @@ func printPage(page pager.Page) {
 	if page.Kind == escalation.Correction {
 		heading = "CORRECTION to " + page.Recipient
 	}
-	place := page.Ward + " " + page.Bed
+	place := strings.TrimSpace(page.Ward + " " + page.Bed)
 	if page.MRN != "" {
-		place = page.Ward + ", record number " + page.MRN
+		place += ", record number " + page.MRN
 	}
 	text := printable(fmt.Sprintf("%s %s: %s: %s", time.Now().Format(time.TimeOnly), heading, place, page.Summary))
 	if page.Link != "" {
