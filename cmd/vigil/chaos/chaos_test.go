@@ -92,7 +92,7 @@ func breakPromises(t *testing.T, ward *wardtest.Ward, told *receipts) {
 	stay := told.collapsed[0].ID
 	sql := func(statement string) func() {
 		return func() {
-			_, err := ward.DB.Pool.Exec(t.Context(), fmt.Sprintf(statement, stay))
+			_, err := ward.DB.Exec(t.Context(), fmt.Sprintf(statement, stay))
 			require.NoError(t, err)
 		}
 	}

@@ -150,7 +150,7 @@ func (s *site) awaitRecovery() time.Duration {
 func (s *site) awaitNone(query string, before time.Time) {
 	testenv.Eventually(s.T, func() error {
 		var left int
-		err := s.DB.Pool.QueryRow(s.T.Context(), query, before).Scan(&left)
+		err := s.DB.QueryRow(s.T.Context(), query, before).Scan(&left)
 		return errors.Join(err, testenv.Unless(left == 0, "%d are left of: %s", left, query))
 	})
 }

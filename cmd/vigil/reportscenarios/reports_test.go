@@ -164,7 +164,7 @@ func runTroubled(t testing.TB, patients int, settings wardtest.Settings) (run tr
 			bed.Record(wardtest.Pulse(150))
 			c.Pager("nurse in charge").Expect(bed)
 			run.slowestPage = max(run.slowestPage, time.Since(sent))
-			run.pages = run.pages + 1
+			run.pages++
 			bed.Acknowledge()
 		}
 		testenv.Eventually(t, func() error {

@@ -53,7 +53,7 @@ func TestCanaryNoticesAGroupThatNobodyRuns(t *testing.T) {
 	}
 
 	var sentAt time.Time
-	require.NoError(t, ward.DB.Pool.QueryRow(t.Context(), "SELECT reached FROM canary_stages WHERE stage = 'pager'").Scan(&sentAt))
+	require.NoError(t, ward.DB.QueryRow(t.Context(), "SELECT reached FROM canary_stages WHERE stage = 'pager'").Scan(&sentAt))
 	temporal := ward.Temporal()
 	require.NoError(t, temporal.GetWorkflow(t.Context(), flow.CanaryID(sentAt), "").Get(t.Context(), nil))
 	flowtest.Record(t, temporal, flow.CanaryID(sentAt), "canary", "passed")

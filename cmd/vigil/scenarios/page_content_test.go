@@ -94,7 +94,7 @@ func TestAPageSaysWhatIsAskedAndWhere(t *testing.T) {
 		assert.Contains(t, paged().Text, "4B bed 12")
 	})
 
-	story("a link is headed as its page was, and tells of more", func(t *testing.T, ward *wardtest.Ward, bed *wardtest.Bed, paged func() pager.Page) {
+	story("a link is headed as its page was, and tells of more", func(t *testing.T, _ *wardtest.Ward, bed *wardtest.Bed, paged func() pager.Page) {
 		open := func(page pager.Page) string { return wardtest.Fetch(t, http.MethodGet, page.Link, "").Body }
 		bed.Record(unwell...)
 		urgent := paged()

@@ -162,7 +162,7 @@ paging:
 	wardtest.Call[api.Encounter](ward, auth.Nurse, "POST "+bed.Path+"/transfer", api.Transfer{Location: api.Location{Ward: "7A", Bed: "3"}})
 	moved := ward.Pager("fallback").Expect(bed)
 	assert.Equal(t, []string{"7A", "3", "2222"}, []string{moved.Ward, moved.Bed, moved.Callback})
-	_, err := ward.DB.Pool.Exec(t.Context(), "UPDATE pages SET created_at = created_at - interval '2 hours' WHERE id = $1", page.ID)
+	_, err := ward.DB.Exec(t.Context(), "UPDATE pages SET created_at = created_at - interval '2 hours' WHERE id = $1", page.ID)
 	require.NoError(t, err)
 	assert.Contains(t, press(page.Link, "acknowledge").Body, "the link has expired")
 	assert.Equal(t, escalation.Escalating, episode().Phase)

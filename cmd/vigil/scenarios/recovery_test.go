@@ -137,7 +137,7 @@ func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	bed := ward.Admit("4B-12")
 	neighbour := ward.Admit("4B-13")
 	ward.AwaitSearchAttributes()
-	_, err := ward.DB.Pool.Exec(t.Context(), fmt.Sprintf("ALTER TABLE scores ADD CONSTRAINT broken CHECK (name <> 'news2' OR encounter_id <> '%s')", bed.ID))
+	_, err := ward.DB.Exec(t.Context(), fmt.Sprintf("ALTER TABLE scores ADD CONSTRAINT broken CHECK (name <> 'news2' OR encounter_id <> '%s')", bed.ID))
 	require.NoError(t, err)
 	bed.Record(wardtest.FullSet()...)
 	neighbour.Record(wardtest.FullSet()...)
@@ -182,7 +182,7 @@ func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	assert.Equal(t, parked.ID, status.WaitingCases[0].ID)
 
 	run := temporal.GetWorkflow(t.Context(), parked.WorkflowID, "")
-	_, err = ward.DB.Pool.Exec(t.Context(), "ALTER TABLE scores DROP CONSTRAINT broken")
+	_, err = ward.DB.Exec(t.Context(), "ALTER TABLE scores DROP CONSTRAINT broken")
 	require.NoError(t, err)
 	typed := fmt.Sprintf(`{"case_id": %q, "by": "the night operator", "reason": "the table is mended"}`, parked.ID)
 	require.NoError(t, temporal.SignalWorkflow(t.Context(), parked.WorkflowID, "", flow.RetrySignal, json.RawMessage(typed)))

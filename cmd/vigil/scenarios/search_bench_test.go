@@ -40,7 +40,7 @@ ANALYZE`
 // makes one search of each sort, with new values, so that the server cannot answer from its cache of results.
 func BenchmarkSearchOverAMillionReadings(b *testing.B) {
 	ward := searchWard{wardtest.Start(b, wardtest.WithSearch(testenv.Search(b)))}
-	_, err := ward.DB.Pool.Exec(b.Context(), millionReadings)
+	_, err := ward.DB.Exec(b.Context(), millionReadings)
 	require.NoError(b, err)
 	reindex := ward.Command("reindex")
 	for !reindex.Exited() {

@@ -214,7 +214,7 @@ func TestRebuildKeepsWhatChangesBehindIt(t *testing.T) {
 	server, err := search.Open(ward.Settings["SEARCH"], ward.Settings["SEARCH_PREFIX"])
 	require.NoError(t, err)
 	// Only Postgres knows this, so finding it shows that the rebuilt index is the one in use.
-	_, err = ward.DB.Pool.Exec(t.Context(), "UPDATE patients SET name = 'Synthetic After'")
+	_, err = ward.DB.Exec(t.Context(), "UPDATE patients SET name = 'Synthetic After'")
 	require.NoError(t, err)
 
 	changed := false

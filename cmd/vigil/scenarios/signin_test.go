@@ -73,7 +73,7 @@ func TestSignInSessionsAndProviderTokens(t *testing.T) {
 	expect(http.StatusForbidden, "/sign-out", "POST /sign-out", "Origin", "https://elsewhere.invalid")
 
 	ageSession := func(by string) {
-		_, err := ward.DB.Pool.Exec(t.Context(), "UPDATE sessions SET idle_until = idle_until - $1::text::interval", by)
+		_, err := ward.DB.Exec(t.Context(), "UPDATE sessions SET idle_until = idle_until - $1::text::interval", by)
 		require.NoError(t, err)
 	}
 	ageSession("20 minutes")

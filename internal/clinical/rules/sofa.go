@@ -77,7 +77,7 @@ func (t *sofaTracker) Observe(m Moment) Assessment {
 		}
 		s := worst[0].from
 		score.Parts = append(score.Parts, clinical.Part{Name: name, Points: &s.points, Note: s.note, Readings: clinical.Cite(m.At, s.readings...)})
-		total = total + s.points
+		total += s.points
 		finding.Readings = append(finding.Readings, s.readings...)
 	}
 	// The baseline is the lowest score of the last two days. Before the stay it is unknown, and so 0.

@@ -32,7 +32,7 @@ func admit() *patient {
 
 func (p *patient) after(span time.Duration) *patient {
 	p.Now = p.Now.Add(span)
-	p.set = p.set + 1
+	p.set++
 	return p
 }
 

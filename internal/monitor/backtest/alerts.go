@@ -33,7 +33,7 @@ func Triage(findings []clinical.Finding, policy *triage.Policy) *triage.Subject 
 		if !finding.At.Equal(subject.Now) {
 			subject.Answer("replay")
 			subject.Now = finding.At
-			set = set + 1
+			set++
 		}
 		subject.Apply(finding, triage.Origin{Seq: set})
 	}

@@ -90,7 +90,7 @@ func TestADayOfSlippedProbesPagesOnlyForTheCollapse(t *testing.T) {
 		respiration := 14 + random.IntN(4)
 		if at >= nextSlip+10*time.Minute {
 			// A probe comes half off for up to 110 s, or right off for up to 15.
-			slips = slips + 1
+			slips++
 			deep = random.IntN(3) == 0
 			nextSlip = at + time.Duration(random.IntN(20))*time.Minute
 			slipEnds = at + time.Duration(1+random.IntN(22))*step

@@ -237,7 +237,7 @@ func TestUnpluggedMonitorsHideNoOverduePatientAndStayResolved(t *testing.T) {
 	})
 	charted := hospital.Admit("HDU")
 	charted.Record(well)
-	_, err := hospital.DB.Pool.Exec(t.Context(), "UPDATE encounters SET last_heard_at = $2 WHERE id = $1", charted.ID, hospital.Start.Add(11*time.Minute))
+	_, err := hospital.DB.Exec(t.Context(), "UPDATE encounters SET last_heard_at = $2 WHERE id = $1", charted.ID, hospital.Start.Add(11*time.Minute))
 	require.NoError(t, err)
 	for _, minutes := range []time.Duration{12, 61, 77} {
 		sweep(minutes * time.Minute)

@@ -45,7 +45,7 @@ func BenchmarkScoringASetAfterHistory(b *testing.B) {
 			h.stay.Score()
 		}
 	}
-	_, err := hospital.DB.Pool.Exec(b.Context(), "ANALYZE")
+	_, err := hospital.DB.Exec(b.Context(), "ANALYZE")
 	require.NoError(b, err)
 
 	for round := 0; b.Loop(); round++ {

@@ -96,7 +96,7 @@ func TestEachAskHasItsOwnTimeToAnAnswer(t *testing.T) {
 	acknowledge := func(stay scoringtest.Stay, after time.Duration) {
 		var id uuid.UUID
 		var raised time.Time
-		require.NoError(t, h.DB.Pool.QueryRow(ctx, "SELECT alert_id, at FROM alert_history WHERE subject_id = $1 AND asks ORDER BY id DESC LIMIT 1", stay.ID).Scan(&id, &raised))
+		require.NoError(t, h.DB.QueryRow(ctx, "SELECT alert_id, at FROM alert_history WHERE subject_id = $1 AND asks ORDER BY id DESC LIMIT 1", stay.ID).Scan(&id, &raised))
 		h.Do(func(tx *postgres.Tx) error {
 			tx.Now = raised.Add(after)
 			_, err := alerts.Service{Policy: &h.Policy.Alerts}.Acknowledge(ctx, tx, by, id, triage.Reply{})

@@ -81,7 +81,7 @@ func (h *Hospital) Do(work func(*postgres.Tx) error) {
 // Count runs a query for one number, whose parameter is a subject's id.
 func (h *Hospital) Count(query string, id uuid.UUID) (count int) {
 	h.t.Helper()
-	require.NoError(h.t, h.DB.Pool.QueryRow(h.t.Context(), query, id).Scan(&count))
+	require.NoError(h.t, h.DB.QueryRow(h.t.Context(), query, id).Scan(&count))
 	return count
 }
 

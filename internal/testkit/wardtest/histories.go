@@ -90,7 +90,7 @@ func (w *Ward) runs(temporal temporalclient.Client) (runs []*common.WorkflowExec
 }
 
 func (w *Ward) texts(query string) []string {
-	rows, err := w.DB.Pool.Query(w.T.Context(), query)
+	rows, err := w.DB.Query(w.T.Context(), query)
 	require.NoError(w.T, err)
 	texts, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	require.NoError(w.T, err)

@@ -248,7 +248,7 @@ func All[Item any](w *Ward, path string) []Item {
 // Count runs a query for one number.
 func (w *Ward) Count(query string) (count int) {
 	w.T.Helper()
-	require.NoError(w.T, w.DB.Pool.QueryRow(w.T.Context(), query).Scan(&count))
+	require.NoError(w.T, w.DB.QueryRow(w.T.Context(), query).Scan(&count))
 	return count
 }
 

@@ -95,7 +95,7 @@ func (s *server) admit(mrn string) string {
 
 func (s *server) count(table string) (count int) {
 	s.t.Helper()
-	require.NoError(s.t, s.db.Pool.QueryRow(s.t.Context(), "SELECT count(*) FROM "+table).Scan(&count))
+	require.NoError(s.t, s.db.QueryRow(s.t.Context(), "SELECT count(*) FROM "+table).Scan(&count))
 	return count
 }
 

@@ -37,14 +37,14 @@ func open(t testing.TB) (*scoringtest.Hospital, func() (page string, queries int
 	router := web.NewRouter(h.DB, "test")
 	router.Session = func(*http.Request) (auth.Principal, error) { return scoringtest.Physician, nil }
 	// Its own pool, which nothing in the background uses.
-	pool := testenv.Open(t, h.DB.Pool.Config().ConnString())
+	pool := testenv.Open(t, h.DB.Config().ConnString())
 	(&board.Board{Router: router, DB: pool, Policy: h.Policy}).Register()
 	return h, func() (string, int64) {
 		answer := httptest.NewRecorder()
-		before := pool.Pool.Stat().AcquireCount()
+		before := pool.Stat().AcquireCount()
 		router.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", http.NoBody))
 		require.Equal(t, http.StatusOK, answer.Code, answer.Body.String())
-		return answer.Body.String(), pool.Pool.Stat().AcquireCount() - before
+		return answer.Body.String(), pool.Stat().AcquireCount() - before
 	}
 }
 
