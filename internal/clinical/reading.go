@@ -263,3 +263,18 @@ func (r *Reading) MayBeTrue() bool {
 	span, isVitalSign := conceivable[r.Measure]
 	return isVitalSign && r.Value.Number.GreaterThanOrEqual(span.least) && r.Value.Number.LessThanOrEqual(span.most)
 }
+
+// ForRules is the reading as the rules may use it, or nil. A pressure of 0 that a person
+// has charted is not scored, but the normal one before it must not go on standing in.
+func (r *Reading) ForRules() *Reading {
+	if r.Scorable() {
+		return r
+	}
+	if r.Flag != Implausible || r.Source != Manual || r.Measure.Definition().Lab || !r.MayBeTrue() {
+		return nil
+	}
+	unconfirmed := *r
+	unconfirmed.Value = Value{Code: Unconfirmed}
+	unconfirmed.Comparator = ""
+	return &unconfirmed
+}

@@ -25,6 +25,8 @@ const (
 	No            Code = "false"
 	Refused       Code = "refused"
 	NotMeasurable Code = "not_measurable"
+	// Unconfirmed is never charted. It is how the rules see an implausible vital sign that may be true.
+	Unconfirmed Code = "unconfirmed"
 )
 
 // The oxygen devices.
@@ -57,7 +59,9 @@ type Value struct {
 func (v Value) IsNumber() bool { return v.Code == "" }
 
 // IsAbsent reports whether someone tried and got no value.
-func (v Value) IsAbsent() bool { return v.Code == Refused || v.Code == NotMeasurable }
+func (v Value) IsAbsent() bool {
+	return v.Code == Refused || v.Code == NotMeasurable || v.Code == Unconfirmed
+}
 
 // Equal compares numbers by size, so 37 equals 37.0.
 func (v Value) Equal(other Value) bool { return v.Code == other.Code && v.Number.Equal(other.Number) }

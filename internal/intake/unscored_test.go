@@ -8,6 +8,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/testkit/charttest"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
@@ -64,6 +65,17 @@ func TestACorrectionEndsOrRaisesTheWarning(t *testing.T) {
 	assert.Equal(t, 1, h.Count(openWarnings, stay.ID))
 	stay.Withdraw(mistyped)
 	assert.Zero(t, h.Count(openWarnings, stay.ID))
+}
+
+func TestAnImplausibleVitalSignThatMayBeTrueEndsTheEarlierValue(t *testing.T) {
+	h := scoringtest.Open(t)
+	for value, stillComplete := range map[string]bool{"0": false, "1200": true} {
+		stay := h.Admit("4B")
+		stay.Record(charttest.Well)
+		stay.Record("5m " + charttest.Well + " systolic_bp=" + value)
+		scores := stay.History(clinical.NEWS2)
+		assert.Equal(t, stillComplete, scores[len(scores)-1].Complete, value)
+	}
 }
 
 func TestAVitalSignThatIsImplausibleButPossiblePages(t *testing.T) {

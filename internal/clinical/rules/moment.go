@@ -51,8 +51,11 @@ func (m Moment) isOfAChild() bool { return clinical.PrimaryTable(m.Situation).Na
 func (s Scorer) Moments(patient *clinical.Patient, readings []*clinical.Reading, after time.Time) []Moment {
 	byTime := map[time.Time][]*clinical.Reading{}
 	for _, reading := range readings {
-		if _, reads := s.Lookback[reading.Measure]; reads && reading.Scorable() {
-			byTime[reading.At.UTC()] = append(byTime[reading.At.UTC()], reading)
+		if _, reads := s.Lookback[reading.Measure]; !reads {
+			continue
+		}
+		if usable := reading.ForRules(); usable != nil {
+			byTime[reading.At.UTC()] = append(byTime[reading.At.UTC()], usable)
 		}
 	}
 	for i, dated := range patient.Settings {

@@ -49,7 +49,7 @@ func (u *Update) touch(at time.Time) {
 func readingOf(row scoringdb.ReadingsBetweenRow) *clinical.Reading {
 	return &clinical.Reading{
 		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: chart.Value(row.Number, row.Code), Comparator: row.Comparator,
-		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Seq: row.Seq, Live: row.Live,
+		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Flag: row.Flag, Seq: row.Seq, Live: row.Live,
 		Backfill: row.Backfill, RecordedAt: row.RecordedAt,
 	}
 }

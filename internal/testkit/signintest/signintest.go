@@ -76,12 +76,8 @@ func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 	code := rand.Text()
 	request := r.URL.Query()
 	p.grants[code] = request
-	http.Redirect(
-		w,
-		r,
-		request.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {request.Get("state")}}.Encode(),
-		http.StatusFound,
-	) //nolint:gosec // Only tests reach it.
+	target := request.Get("redirect_uri") + "?" + url.Values{"code": {code}, "state": {request.Get("state")}}.Encode()
+	http.Redirect(w, r, target, http.StatusFound) //nolint:gosec // Only tests reach it.
 }
 
 func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {

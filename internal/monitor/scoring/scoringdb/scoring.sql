@@ -52,21 +52,23 @@ LEFT JOIN observations ended ON ended.id = r.ended_observation;
 -- OFFSET 0 keeps the planner to one index probe for each span, whatever its statistics say.
 -- name: ReadingsBetween :many
 SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.live, o.backfill, o.recorded_at
+       o.reported_value, o.reported_unit, o.source, o.flag, o.live, o.backfill, o.recorded_at
 FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@after_seqs::bigint[]) AS after_seq,
              unnest(@through_seqs::bigint[]) AS through_seq) span,
 LATERAL (SELECT * FROM observations x
          WHERE x.encounter_id = span.id AND x.seq > span.after_seq AND x.seq <= span.through_seq OFFSET 0) o
-WHERE o.measure = ANY (@measures::text[]) AND o.flag = '' AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq);
+WHERE o.measure = ANY (@measures::text[]) AND (o.flag = '' OR o.flag = 'implausible' AND o.source = 'manual')
+  AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq);
 
 -- name: ReadingsSince :many
 SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.live, o.backfill, o.recorded_at
+       o.reported_value, o.reported_unit, o.source, o.flag, o.live, o.backfill, o.recorded_at
 FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@measures::text[]) AS measure,
              unnest(@since::timestamptz[]) AS since, unnest(@through_seqs::bigint[]) AS through_seq) span,
 LATERAL (SELECT * FROM observations x
          WHERE x.encounter_id = span.id AND x.measure = span.measure AND x.effective_at >= span.since OFFSET 0) o
-WHERE o.seq <= span.through_seq AND o.flag = '' AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq);
+WHERE o.seq <= span.through_seq AND (o.flag = '' OR o.flag = 'implausible' AND o.source = 'manual')
+  AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq);
 
 -- name: PatientsForScoring :many
 SELECT e.id AS encounter_id, e.admitted_at, p.birth_date, s.effective_at, s.settings

@@ -401,12 +401,13 @@ func (q *Queries) PatientsForScoring(ctx context.Context, arg PatientsForScoring
 
 const readingsBetween = `-- name: ReadingsBetween :many
 SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.live, o.backfill, o.recorded_at
+       o.reported_value, o.reported_unit, o.source, o.flag, o.live, o.backfill, o.recorded_at
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS after_seq,
              unnest($3::bigint[]) AS through_seq) span,
 LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations x
          WHERE x.encounter_id = span.id AND x.seq > span.after_seq AND x.seq <= span.through_seq OFFSET 0) o
-WHERE o.measure = ANY ($4::text[]) AND o.flag = '' AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq)
+WHERE o.measure = ANY ($4::text[]) AND (o.flag = '' OR o.flag = 'implausible' AND o.source = 'manual')
+  AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq)
 `
 
 type ReadingsBetweenParams struct {
@@ -428,6 +429,7 @@ type ReadingsBetweenRow struct {
 	ReportedValue string
 	ReportedUnit  string
 	Source        clinical.Source
+	Flag          clinical.Flag
 	Live          bool
 	Backfill      bool
 	RecordedAt    time.Time
@@ -460,6 +462,7 @@ func (q *Queries) ReadingsBetween(ctx context.Context, arg ReadingsBetweenParams
 			&i.ReportedValue,
 			&i.ReportedUnit,
 			&i.Source,
+			&i.Flag,
 			&i.Live,
 			&i.Backfill,
 			&i.RecordedAt,
@@ -476,12 +479,13 @@ func (q *Queries) ReadingsBetween(ctx context.Context, arg ReadingsBetweenParams
 
 const readingsSince = `-- name: ReadingsSince :many
 SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.live, o.backfill, o.recorded_at
+       o.reported_value, o.reported_unit, o.source, o.flag, o.live, o.backfill, o.recorded_at
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS measure,
              unnest($3::timestamptz[]) AS since, unnest($4::bigint[]) AS through_seq) span,
 LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations x
          WHERE x.encounter_id = span.id AND x.measure = span.measure AND x.effective_at >= span.since OFFSET 0) o
-WHERE o.seq <= span.through_seq AND o.flag = '' AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq)
+WHERE o.seq <= span.through_seq AND (o.flag = '' OR o.flag = 'implausible' AND o.source = 'manual')
+  AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq)
 `
 
 type ReadingsSinceParams struct {
@@ -503,6 +507,7 @@ type ReadingsSinceRow struct {
 	ReportedValue string
 	ReportedUnit  string
 	Source        clinical.Source
+	Flag          clinical.Flag
 	Live          bool
 	Backfill      bool
 	RecordedAt    time.Time
@@ -534,6 +539,7 @@ func (q *Queries) ReadingsSince(ctx context.Context, arg ReadingsSinceParams) ([
 			&i.ReportedValue,
 			&i.ReportedUnit,
 			&i.Source,
+			&i.Flag,
 			&i.Live,
 			&i.Backfill,
 			&i.RecordedAt,
