@@ -83,18 +83,21 @@ func (c checker) scores() {
 	rows, err := csv.NewReader(strings.NewReader(c.ward.Run("score", path))).ReadAll()
 	require.NoError(c.ward.T, err)
 	for number, bed := range c.told.beds {
-		for column, name := range rules.ScoreNames {
+		for _, name := range rules.ScoreNames {
+			column := slices.Index(rows[0], string(name))
 			var offline, live []string
 			for _, row := range rows {
-				if row[0] == fmt.Sprint("bed", number) && row[2+column] != "" {
-					offline = append(offline, row[1]+" "+row[2+column])
+				if row[0] == fmt.Sprint("bed", number) && row[column] != "" {
+					offline = append(offline, row[1]+" "+row[column])
 				}
 			}
 			for _, score := range wardtest.All[clinical.Score](c.ward, bed.Path+"/scores/"+string(name)) {
 				live = append(live, fmt.Sprint(score.At.Format(time.RFC3339), " ", *score.Total))
 			}
 			c.expect(scoresRight, slices.Equal(offline, live), "%s of %s has %d scores live and %d offline, or they differ", name, bed.Name, len(live), len(offline))
-			c.expect(scoresRight, len(live) > 0, "%s has no %s", bed.Name, name)
+			// The load is of adults.
+			applies := name.Table() == nil || name == clinical.NEWS2
+			c.expect(scoresRight, (len(live) > 0) == applies, "%s has %d scores of %s", bed.Name, len(live), name)
 		}
 	}
 }
