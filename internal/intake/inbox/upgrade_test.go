@@ -12,7 +12,7 @@ func TestAnImportedStayThatWasInLiveUseStillPagesAfterTheUpgrade(t *testing.T) {
 	h := open(t)
 	h.admit("S2", true)
 	h.admit("S1", true)
-	migration, err := os.ReadFile("../../platform/postgres/migrations/00023_held_results.sql")
+	migration, err := os.ReadFile("../../platform/postgres/migrations/00031_held_results.sql")
 	require.NoError(t, err)
 	_, err = h.DB.Exec(t.Context(), `DROP TABLE held_results CASCADE; ALTER TABLE encounters DROP COLUMN unscored_alert;
 		UPDATE encounters SET last_heard_at = now() WHERE patient_id = (SELECT id FROM patients WHERE mrn = 'S1');`+string(migration))

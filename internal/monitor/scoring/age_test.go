@@ -46,7 +46,7 @@ func TestTheUpgradeJudgesChildrenInHospitalAfresh(t *testing.T) {
 	require.Positive(t, hospital.Count(paging, well.ID))
 	require.Zero(t, sick.PageRequests())
 
-	migration, err := os.ReadFile("../../platform/postgres/migrations/00030_rescore.sql")
+	migration, err := os.ReadFile("../../platform/postgres/migrations/00037_rescore.sql")
 	require.NoError(t, err)
 	_, err = hospital.DB.Exec(t.Context(), "UPDATE patients SET birth_date = (SELECT min(admitted_at) FROM encounters) - interval '1 month';"+string(migration))
 	require.NoError(t, err)

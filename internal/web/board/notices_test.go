@@ -127,7 +127,7 @@ func leaveUnsigned(t *testing.T, h *scoringtest.Hospital) scoringtest.Stay {
 func TestAReminderFromBeforeAnUpgradeNamesThePatient(t *testing.T) {
 	h, _ := open(t)
 	leaveUnsigned(t, h)
-	migration, err := os.ReadFile("../../platform/postgres/migrations/00029_summary_reminders.sql")
+	migration, err := os.ReadFile("../../platform/postgres/migrations/00036_summary_reminders.sql")
 	require.NoError(t, err)
 	_, err = h.DB.Exec(t.Context(), "DROP TABLE summary_reminders;\n"+string(migration), pgx.QueryExecModeSimpleProtocol)
 	require.NoError(t, err)
