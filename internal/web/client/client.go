@@ -3,6 +3,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,6 +27,17 @@ import (
 type Client struct {
 	URL   string
 	Token auth.Token
+	// HTTP, if set, takes the place of the usual client.
+	HTTP *http.Client
+}
+
+// Request is a call whose body is already encoded.
+type Request struct {
+	Method string
+	// Path starts at the server's root.
+	Path        string
+	ContentType string
+	Body        []byte
 }
 
 // Error is a refusal from the API.
@@ -53,7 +65,7 @@ func Call[Result, Body any](ctx context.Context, c Client, route string, body Bo
 	if err != nil {
 		return result, err
 	}
-	answer, err := c.sendWithRetries(ctx, route, encoded)
+	answer, err := c.Send(ctx, APIRequest(route, encoded))
 	if err != nil || len(answer) == 0 {
 		return result, err
 	}
@@ -61,11 +73,21 @@ func Call[Result, Body any](ctx context.Context, c Client, route string, body Bo
 	return result, err
 }
 
-func (c Client) sendWithRetries(ctx context.Context, route string, body []byte) ([]byte, error) {
+// APIRequest is the request to a route, such as "POST /encounters", with a body of JSON.
+func APIRequest(route string, body []byte) Request {
+	method, path, _ := strings.Cut(route, " ")
+	if method == http.MethodGet {
+		body = nil
+	}
+	return Request{Method: method, Path: web.Prefix + path, ContentType: "application/json", Body: body}
+}
+
+// Send gives the body of the answer. It waits out any answer that has Retry-After, and sends again under the same idempotency key.
+func (c Client) Send(ctx context.Context, request Request) ([]byte, error) {
 	key := uuid.NewString()
 	deadline := time.Now().Add(timeout)
 	for refusals := 0; ; refusals++ {
-		answer, err := c.send(ctx, route, key, body)
+		answer, err := c.sendOnce(ctx, request, key)
 		refusal, isRefusal := errors.AsType[*Error](err)
 		if !isRefusal || refusal.retryAfter <= 0 || time.Now().After(deadline) {
 			return answer, err
@@ -82,19 +104,15 @@ func spread(wait time.Duration, refusals int) time.Duration {
 	return wait + rand.N(wait<<min(refusals, 5))/2 //nolint:gosec // Jitter is no secret.
 }
 
-func (c Client) send(ctx context.Context, route, key string, body []byte) ([]byte, error) {
-	method, path, _ := strings.Cut(route, " ")
-	if method == http.MethodGet {
-		body = nil
-	}
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.URL, "/")+web.Prefix+path, bytes.NewReader(body))
+func (c Client) sendOnce(ctx context.Context, call Request, key string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, call.Method, strings.TrimRight(c.URL, "/")+call.Path, bytes.NewReader(call.Body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+string(c.Token))
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", call.ContentType)
 	request.Header.Set("Idempotency-Key", key)
-	response, err := httpClient.Do(request)
+	response, err := cmp.Or(c.HTTP, httpClient).Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("reach Vigil at %s: %w", c.URL, failure.Err) // without the query, which may hold an MRN
 	}
@@ -120,7 +138,7 @@ func Get[Result any](ctx context.Context, c Client, path string) (Result, error)
 
 // Download reads something that is not JSON.
 func (c Client) Download(ctx context.Context, path string) ([]byte, error) {
-	return c.send(ctx, "GET "+path, "", nil)
+	return c.sendOnce(ctx, APIRequest("GET "+path, nil), "")
 }
 
 // All reads every page of a list. The path may have a query.
