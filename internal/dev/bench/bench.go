@@ -1,31 +1,39 @@
-// Package bench loads a running Vigil, and measures the rate that it sustains and the time from a reading to a page.
+// Package bench loads a running Vigil, and measures the rate that it sustains, the time from a reading to a page, and the speed and size of each way in.
 package bench
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
+	"net"
+	"slices"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/dev/footprint"
-	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
-
-// Groups are the nine that must keep up, each with the records that it holds back by design.
-var Groups = map[string]int64{
-	"warning-evaluator": 0, "news2-scoring": 0, "sepsis-engine": 0, "gcs-scoring": 0, "sofa-scoring": 0, "trend-analyzer": 0,
-	"notification-publisher": 0, "es-indexer": 0, "data-lake-writer": 1000,
-}
 
 // Names of measured processes, beside those of the servers.
 const (
 	Vigil = "vigil"
 	Load  = "load" // the sender, which also holds the embedded Kafka
 )
+
+// Part is a part of the benchmark that can be run alone.
+type Part string
+
+// The parts. Pages is the search for the sustained rate, and the timed pages. The others are the ways in.
+const (
+	Pages  Part = "pages"
+	REST   Part = "rest"
+	FHIR   Part = "fhir"
+	MLLP   Part = "mllp"
+	Import Part = "import"
+)
+
+// WaysIn are in the order in which they are timed.
+var WaysIn = []Part{REST, FHIR, MLLP, Import}
 
 // Run is one benchmark.
 type Run struct {
@@ -36,9 +44,20 @@ type Run struct {
 	Rate float64
 	// Step is how long each rate is tried, and Paging how long pages are timed.
 	Step, Paging time.Duration
-	Backlog      func(context.Context) (Backlog, error)
-	Processes    func() map[string]footprint.Use
-	Progress     io.Writer
+	// Sending is how long each way in is sent to.
+	Sending time.Duration
+	// Parts are what is measured.
+	Parts []Part
+	// DialMLLP connects to the HL7 v2 listener, and Import runs `vigil import` on a file.
+	DialMLLP func(context.Context) (net.Conn, error)
+	Import   func(ctx context.Context, path string) error
+	// Dir is for the file to import.
+	Dir string
+
+	Store     Store
+	Backlog   func(context.Context) (Backlog, error)
+	Processes func() map[string]footprint.Use
+	Progress  io.Writer
 
 	// sent counts sets.
 	sent int
@@ -55,13 +74,19 @@ type Result struct {
 	Pages      int     `json:"pages"`
 	PageP50    float64 `json:"page_p50_ms"`
 	PageP99    float64 `json:"page_p99_ms"`
-	// RSS is the peak of Vigil's process over the whole run, overload included.
+	// RSS is the peak of Vigil's process until pages have been timed, overload included.
 	RSS float64 `json:"rss_mb"`
 	// Cost is the CPU time of Vigil and every server, while pages were timed.
 	Cost      float64            `json:"cpu_us_per_reading"`
 	Processes map[string]Process `json:"processes"`
-	// Readings were all sent live and acknowledged.
+	// Readings were all sent live and acknowledged, before the ways in were timed.
 	Readings int `json:"readings"`
+
+	// Interfaces has the readings a second of each way in, end to end.
+	Interfaces map[Part]float64 `json:"interfaces,omitempty"`
+	// InterfaceBytes has the growth of the database for each reading, by way in. BytesPerReading is REST's.
+	InterfaceBytes  map[Part]float64 `json:"interface_bytes_per_reading,omitempty"`
+	BytesPerReading float64          `json:"bytes_per_reading,omitempty"`
 }
 
 // Process is what one process, or one server's processes, used while pages were timed.
@@ -72,28 +97,52 @@ type Process struct {
 
 // Measure needs a ward that has been filled.
 func (r *Run) Measure(ctx context.Context) (Result, error) {
+	result := Result{Floor: math.Round(r.Floor), Interfaces: map[Part]float64{}, InterfaceBytes: map[Part]float64{}}
+	started := time.Now()
 	if err := r.warmUp(ctx); err != nil {
 		return Result{}, err
 	}
-	result := Result{Floor: math.Round(r.Floor), PagingRate: r.Rate}
-	if r.Rate == 0 {
-		best, limit, err := r.search(ctx)
-		if err != nil {
+	if slices.Contains(r.Parts, Pages) {
+		if err := r.timePages(ctx, &result); err != nil {
 			return Result{}, err
+		}
+	}
+	result.Readings = r.sent * setSize
+	if err := r.Store.check(ctx, started, result.Readings); err != nil {
+		return Result{}, err
+	}
+	for _, way := range WaysIn {
+		if !slices.Contains(r.Parts, way) {
+			continue
+		}
+		if err := r.timeWayIn(ctx, way, &result); err != nil {
+			return Result{}, fmt.Errorf("time %s: %w", way, err)
+		}
+	}
+	result.BytesPerReading = result.InterfaceBytes[REST]
+	return result, nil
+}
+
+func (r *Run) timePages(ctx context.Context, result *Result) error {
+	result.PagingRate = r.Rate
+	if r.Rate == 0 {
+		best, limit, err := search(ctx, r.try, r.Floor, r.Step)
+		if err != nil {
+			return err
 		}
 		result.ReadingsPerSecond = best
 		result.Limit = limit
 		result.PagingRate = best / 2
 	}
 	if err := r.drain(ctx); err != nil {
-		return Result{}, err
+		return err
 	}
 
 	before := r.Processes()
 	started := time.Now()
 	timed, shortfall, err := r.try(ctx, "Timing pages", result.PagingRate, r.Paging)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	result.addUse(before, r.Processes(), time.Since(started), timed.sets*setSize)
 	if r.Rate > 0 {
@@ -105,8 +154,7 @@ func (r *Run) Measure(ctx context.Context) (Result, error) {
 	result.Pages = len(timed.pages)
 	result.PageP50 = timed.pageMillis(50)
 	result.PageP99 = timed.pageMillis(99)
-	result.Readings = r.sent * setSize
-	return result, nil
+	return nil
 }
 
 // warmUp lasts until every scorer has met every patient, and lets the servers on the JVM compile their hot paths.
@@ -133,35 +181,6 @@ func (r *Result) addUse(before, after map[string]footprint.Use, elapsed time.Dur
 	r.RSS = math.Round(float64(after[Vigil].PeakBytes) / 1e6)
 }
 
-// search climbs from a tenth of the floor until a rate fails, then closes in on the edge.
-func (r *Run) search(ctx context.Context) (best float64, limit string, err error) {
-	const stride, precision = 1.3, 1.08
-	failed := math.Inf(1)
-	rate := r.Floor / 10
-	for failed > best*precision {
-		rate = math.Round(rate)
-		if rate < 10*setSize {
-			return 0, "", errors.New("no rate was sustained: " + limit)
-		}
-		_, shortfall, err := r.try(ctx, "Trying", rate, r.Step)
-		if err != nil {
-			return 0, "", err
-		}
-		if shortfall == "" {
-			best = rate
-		} else {
-			failed = rate
-			limit = fmt.Sprintf("at %.0f readings a second, %s", rate, shortfall)
-		}
-		if best == 0 {
-			rate = failed / stride
-		} else {
-			rate = min(best*stride, (best+failed)/2)
-		}
-	}
-	return best, limit, nil
-}
-
 func (r *Run) try(ctx context.Context, purpose string, rate float64, span time.Duration) (s *stage, shortfall string, err error) {
 	if err := r.drain(ctx); err != nil {
 		return nil, "", err
@@ -174,20 +193,4 @@ func (r *Run) try(ctx context.Context, purpose string, rate float64, span time.D
 	shortfall = s.shortfall()
 	fmt.Fprintf(r.Progress, "%s (median page %.0f ms)\n", cmp.Or(shortfall, "sustained"), s.pageMillis(50))
 	return s, shortfall, nil
-}
-
-// drain waits until nothing is left over from earlier load. It allows for the canary.
-func (r *Run) drain(ctx context.Context) error {
-	const timeout, trickle = 10 * time.Minute, 5
-	deadline := time.Now().Add(timeout)
-	for {
-		left, err := r.Backlog(ctx)
-		maps.DeleteFunc(left, func(name string, records int64) bool { return records <= Groups[name]+trickle })
-		if err == nil && len(left) == 0 {
-			return nil
-		}
-		if time.Now().After(deadline) || !ticker.Sleep(ctx, 250*time.Millisecond) {
-			return errors.Join(fmt.Errorf("the backlog did not drain: %v", left), err, ctx.Err())
-		}
-	}
 }

@@ -43,8 +43,8 @@ func Floor(ctx context.Context, url string, beds int, span time.Duration) (float
 		encounters[i] = uuid.New()
 	}
 	var measures []string
-	for _, reading := range steadySet() {
-		measures = append(measures, reading.Measure)
+	for _, sign := range signs {
+		measures = append(measures, string(sign.measure))
 	}
 	var commits atomic.Int64
 	var writers errgroup.Group

@@ -12,8 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vigil-health/vigil/internal/platform/ticker"
-	"github.com/vigil-health/vigil/internal/web/api"
-	"github.com/vigil-health/vigil/internal/web/client"
 )
 
 const (
@@ -24,9 +22,6 @@ const (
 	tolerance  = 0.02
 	lateAnswer = time.Second
 )
-
-// Backlog is the records that wait in each group, and in the outbox.
-type Backlog map[string]int64
 
 // stage is a spell at one rate.
 type stage struct {
@@ -64,8 +59,8 @@ func (r *Run) stage(ctx context.Context, readingsPerSecond float64, span time.Du
 	}
 	load, ctx := errgroup.WithContext(ctx)
 	every(ctx, load, setsPerSecond, s.sets, func(n int, due time.Time) error {
-		_, encounter := r.Ward.occupant(r.sent+n, false)
-		_, err := client.Call[client.Nothing](ctx, r.Ward.API, recordRoute(encounter), api.Submission{Observations: steadySet()})
+		_, patient := r.Ward.occupant(r.sent+n, false)
+		err := r.Ward.post(ctx, patient, steadySet())
 		if time.Since(due) > lateAnswer {
 			s.late.Add(1)
 		}
