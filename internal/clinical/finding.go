@@ -112,6 +112,14 @@ func ThresholdRule(measure Measure, side Side) Rule {
 	return Rule(string(measure) + "_" + side.String())
 }
 
+// ThresholdRule names the rule for one side of the measure's range.
+func (d *Definition) ThresholdRule(side Side) Rule {
+	if side == Low {
+		return d.lowRule
+	}
+	return d.highRule
+}
+
 // Finding is what one rule makes of a patient at one clinical time, Normal included.
 type Finding struct {
 	Rule     Rule
@@ -130,7 +138,12 @@ type Finding struct {
 	Readings   []*Reading
 	// Score is the score behind the finding, if there is one.
 	Score *Score
+	// ScoreOmitted is true of a normal finding whose score was not written out, since nobody would be shown it.
+	ScoreOmitted bool
 }
+
+// RestsOnAScore reports whether readings that the finding does not cite can have a say in it.
+func (f Finding) RestsOnAScore() bool { return f.Score != nil || f.ScoreOmitted }
 
 // Explanation is why an alert was raised, as it is stored and shown.
 type Explanation struct {

@@ -80,7 +80,7 @@ func (b *Bound) Crossed(side Side, value decimal.Decimal) bool {
 	if !b.Active() {
 		return false
 	}
-	order := value.Cmp(b.Edge)
+	order := Compare(value, b.Edge)
 	return order == int(side) || order == 0 && b.Beyond == ""
 }
 
@@ -106,6 +106,9 @@ func (l Limits) Outward(side Side) [3]*Bound {
 func (l Limits) SameOn(side Side, other Limits) bool {
 	others := other.Outward(side)
 	for i, bound := range l.Outward(side) {
+		if bound == others[i] {
+			continue
+		}
 		if bound.Active() != others[i].Active() || bound.Active() && bound.String() != others[i].String() {
 			return false
 		}

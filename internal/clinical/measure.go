@@ -3,6 +3,7 @@
 package clinical
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -88,6 +89,9 @@ type Definition struct {
 	// typical is a healthy value. A bound such as "<5" that admits it proves nothing.
 	typical     decimal.Decimal
 	conversions map[Unit]conversion
+	// units, lowRule and highRule are worked out once, since every reading needs them.
+	units             []Unit
+	lowRule, highRule Rule
 }
 
 func quantity(measure Measure, label string, unit Unit, low, typical, high string, others map[Unit]conversion) Definition {
@@ -173,7 +177,11 @@ var catalogue = []Definition{
 var definitions = func() map[Measure]*Definition {
 	byName := make(map[Measure]*Definition, len(catalogue))
 	for i := range catalogue {
-		byName[catalogue[i].Measure] = &catalogue[i]
+		definition := &catalogue[i]
+		definition.units = append([]Unit{definition.Unit}, slices.Sorted(maps.Keys(definition.conversions))...)
+		definition.lowRule = ThresholdRule(definition.Measure, Low)
+		definition.highRule = ThresholdRule(definition.Measure, High)
+		byName[definition.Measure] = definition
 	}
 	return byName
 }()
@@ -185,18 +193,24 @@ func Catalogue() []Definition { return slices.Clone(catalogue) }
 
 // ParseMeasure accepts a measure's public name in any letter case.
 func ParseMeasure(name string) (Measure, error) {
+	definition, err := parseDefinition(name)
+	if err != nil {
+		return "", err
+	}
+	return definition.Measure, nil
+}
+
+func parseDefinition(name string) (*Definition, error) {
 	measure := Measure(strings.ToLower(strings.TrimSpace(name)))
 	if proper, aliased := measureAliases[measure]; aliased {
 		measure = proper
 	}
-	if definitions[measure] == nil {
-		return "", problem.Invalid("measure", "unknown measure %.40q", name)
+	definition := definitions[measure]
+	if definition == nil {
+		return nil, problem.Invalid("measure", "unknown measure %.40q", name)
 	}
-	return measure, nil
+	return definition, nil
 }
 
 // Definition returns nil for a name that is not a measure.
 func (m Measure) Definition() *Definition { return definitions[m] }
-
-// Number turns a literal in the source into a decimal.
-func Number(literal string) decimal.Decimal { return decimal.RequireFromString(literal) }

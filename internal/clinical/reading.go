@@ -72,16 +72,15 @@ const maxUnitLength = 64
 
 // Normalize checks a raw reading and converts it. An implausible value is no error: it is kept and flagged.
 func Normalize(raw RawReading) (Reading, error) {
-	measure, err := ParseMeasure(raw.Measure)
+	definition, err := parseDefinition(raw.Measure)
 	if err != nil {
 		return Reading{}, err
 	}
 	if len(raw.Unit) > maxUnitLength {
 		return Reading{}, problem.Invalid("unit", "a unit has at most %d characters", maxUnitLength)
 	}
-	definition := measure.Definition()
 	reading := Reading{
-		Measure:       measure,
+		Measure:       definition.Measure,
 		At:            raw.At.UTC().Truncate(time.Microsecond), // what Postgres keeps
 		ReportedValue: strings.TrimSpace(raw.Value),
 		ReportedUnit:  strings.TrimSpace(raw.Unit),
@@ -135,7 +134,7 @@ func (d *Definition) judgedByAPerson() bool {
 }
 
 func (d *Definition) plausible(number decimal.Decimal) bool {
-	return number.GreaterThanOrEqual(d.Min) && number.LessThanOrEqual(d.Max) && (d.Unit != Points || number.IsInteger())
+	return Compare(number, d.Min) >= 0 && Compare(number, d.Max) <= 0 && (d.Unit != Points || number.IsInteger())
 }
 
 // FlagInvertedPressures flags each diastolic pressure that is not below a systolic of the same time.

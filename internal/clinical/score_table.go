@@ -107,7 +107,8 @@ type Verdict struct {
 // Judge takes the risk from the last level that names one, and the response from the last of the most severe.
 func (t *ScoreTable) Judge(total int, situation Situation) Verdict {
 	var verdict Verdict
-	for _, level := range t.Levels {
+	for i := range t.Levels {
+		level := &t.Levels[i]
 		if total < level.From || !level.When.Holds(situation) {
 			continue
 		}
@@ -128,13 +129,17 @@ func (t *ScoreTable) Judge(total int, situation Situation) Verdict {
 func (p *Parameter) Row(measure Measure, code Code, situation Situation) *Row {
 	for i := range p.Rows {
 		row := &p.Rows[i]
-		_, hasCode := row.Codes[code]
 		isForMeasure := row.Measure == measure || row.Measure == "" && p.Measure == measure
-		if isForMeasure && (code == "" || hasCode) && row.When.Holds(situation) {
+		if isForMeasure && (code == "" || row.has(code)) && row.When.Holds(situation) {
 			return row
 		}
 	}
 	return nil
+}
+
+func (r *Row) has(code Code) bool {
+	_, found := r.Codes[code]
+	return found
 }
 
 // Points are 0 for a reading that no row scores.
@@ -160,25 +165,33 @@ func (b Bands) points(value float64) int {
 	return points
 }
 
-// chartPlaces are the decimal places that a paper chart shows of a measure; most have none.
-var chartPlaces = map[Measure]int{Temperature: 1, OxygenFlow: 2, FiO2: 2}
+// chartPlaces are the decimal places that a paper chart shows of a measure.
+func chartPlaces(measure Measure) int32 {
+	switch measure {
+	case Temperature:
+		return 1
+	case OxygenFlow, FiO2:
+		return 2
+	default:
+		return 0
+	}
+}
 
 // ChartStep is the least difference between two values of a measure that a chart can show.
-func ChartStep(measure Measure) float64 { return math.Pow10(-chartPlaces[measure]) }
+func ChartStep(measure Measure) float64 { return math.Pow10(-int(chartPlaces(measure))) }
 
 // Charted is the value as a paper chart would show it. It is rounded half up in
 // decimal, so the float that results is exactly the one that a table's literal gives.
 func (r *Reading) Charted() float64 {
-	places := chartPlaces[r.Measure]
-	value := r.Value.Number.Shift(int32(places)) //nolint:gosec // It is at most 2.
-	steps := value.Round(0).IntPart()
-	if r.Comparator == LessThan && value.IsInteger() {
+	places := chartPlaces(r.Measure)
+	steps, isExact := roundToSteps(r.Value.Number, places)
+	if r.Comparator == LessThan && isExact {
 		steps--
 	}
-	if r.Comparator == GreaterThan && value.IsInteger() {
+	if r.Comparator == GreaterThan && isExact {
 		steps++
 	}
-	return float64(steps) / math.Pow10(places)
+	return float64(steps) / math.Pow10(int(places))
 }
 
 // PagingLevels are those that the total alone makes urgent or worse, mildest first.

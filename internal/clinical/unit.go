@@ -1,7 +1,6 @@
 package clinical
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -88,20 +87,23 @@ var (
 )
 
 func foldUnit(written string) string {
-	return unitSigns.Replace(strings.ToLower(annotation.ReplaceAllString(written, "")))
+	if strings.Contains(written, "{") {
+		written = annotation.ReplaceAllString(written, "")
+	}
+	return unitSigns.Replace(strings.ToLower(written))
 }
 
 // ParseUnit reads a unit as a sender wrote it. A laboratory value or a
 // temperature must state one: guessing it from the number is how 37 °F happens.
 func (d *Definition) ParseUnit(written string) (Unit, error) {
-	if written == string(d.Unit) {
+	if written == string(d.Unit) || written == "" && !d.NeedsUnit() {
 		return d.Unit, nil
 	}
 	folded := foldUnit(written)
 	if folded == "" && !d.NeedsUnit() {
 		return d.Unit, nil
 	}
-	accepted := d.Units()
+	accepted := d.units
 	for _, unit := range accepted {
 		if slices.Contains(spellings[unit], folded) {
 			return unit, nil
@@ -119,9 +121,7 @@ func (d *Definition) NeedsUnit() bool {
 }
 
 // Units lists the accepted units, the canonical one first.
-func (d *Definition) Units() []Unit {
-	return append([]Unit{d.Unit}, slices.Sorted(maps.Keys(d.conversions))...)
-}
+func (d *Definition) Units() []Unit { return slices.Clone(d.units) }
 
 // conversion gives (value + offset) × factor ÷ divisor.
 type conversion struct{ offset, factor, divisor decimal.Decimal }

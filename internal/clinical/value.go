@@ -64,7 +64,9 @@ func (v Value) IsAbsent() bool {
 }
 
 // Equal compares numbers by size, so 37 equals 37.0.
-func (v Value) Equal(other Value) bool { return v.Code == other.Code && v.Number.Equal(other.Number) }
+func (v Value) Equal(other Value) bool {
+	return v.Code == other.Code && Compare(v.Number, other.Number) == 0
+}
 
 func (v Value) String() string {
 	if v.IsNumber() {
@@ -114,20 +116,6 @@ func cutComparator(text string) (Comparator, string) {
 		}
 	}
 	return Exactly, text
-}
-
-// maxDigits bounds a number's length and exponent: arithmetic on 1e999999999 would not end.
-const maxDigits = 40
-
-// ParseNumber reads a decimal number exactly.
-func ParseNumber(text string) (decimal.Decimal, error) {
-	if len(text) <= maxDigits {
-		number, err := decimal.NewFromString(text)
-		if err == nil && number.Exponent() <= maxDigits && number.Exponent() >= -maxDigits {
-			return number, nil
-		}
-	}
-	return decimal.Decimal{}, problem.Invalid("value", "%.40q is not a number of at most %d digits", text, maxDigits)
 }
 
 var (
