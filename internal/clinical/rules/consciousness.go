@@ -8,7 +8,7 @@ import (
 
 // judgeConsciousness has a rule of its own, since a score gives confusion and coma the same points.
 // A GCS total is left to its thresholds.
-func judgeConsciousness(m Moment) (finding clinical.Finding, wasAssessed bool) {
+func judgeConsciousness(m *Moment) (finding clinical.Finding, wasAssessed bool) {
 	finding = clinical.Finding{Rule: clinical.RuleUnresponsive, At: m.At, Step: 1, Conclusive: true}
 	acvpu := m.worst(gradeACVPU, clinical.ACVPU)
 	coma := assessGCS(m)

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -23,10 +22,10 @@ type frontier[T any] []mark[T]
 
 func (f frontier[T]) with(side clinical.Side, span time.Duration, next mark[T]) frontier[T] {
 	f = f.within(span, next.at)
-	for len(f) > 0 && f[len(f)-1].value.Cmp(next.value) != int(side) {
+	for len(f) > 0 && clinical.Compare(f[len(f)-1].value, next.value) != int(side) {
 		f = f[:len(f)-1]
 	}
-	return append(slices.Clip(f), next)
+	return extended(f, next)
 }
 
 // within drops what is more than span old; the first mark that is left is the furthest.
@@ -51,4 +50,20 @@ func (r readings) furthest(span time.Duration, at time.Time) *clinical.Reading {
 	return nil
 }
 
-func whole(n int) decimal.Decimal { return decimal.NewFromInt(int64(n)) }
+func whole(n int) decimal.Decimal { return clinical.NewNumber(int64(n), 0) }
+
+// extended is append to a copy, which has no room to spare: copies of a tracker go on sharing the original.
+func extended[List ~[]T, T any](list List, more ...T) List {
+	longer := make(List, len(list)+len(more))
+	copy(longer, list)
+	copy(longer[len(list):], more)
+	return longer
+}
+
+// copyOf gives a tracker its own copy of a part that it is about to change, and that is nil until it is first needed.
+func copyOf[T any](shared *T) *T {
+	if shared == nil {
+		return new(T)
+	}
+	return new(*shared)
+}

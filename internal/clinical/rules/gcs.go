@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 
@@ -26,8 +27,30 @@ type comaAssessment struct {
 	readings []*clinical.Reading
 }
 
-func assessGCS(m Moment) comaAssessment {
+func isOfGCS(r *clinical.Reading) bool { return slices.Contains(gcsMeasures, r.Measure) }
+
+// comaWatch keeps the latest assessment that bears on consciousness.
+type comaWatch struct{ latest *comaAssessment }
+
+func (w *comaWatch) observe(m *Moment) {
+	if coma := assessGCS(m).atMost(); coma.total != nil || coma.notTestable {
+		w.latest = new(coma)
+	}
+}
+
+// total is nil unless the latest assessment has one that is fresh.
+func (w *comaWatch) total(at time.Time, maxAge time.Duration) *clinical.Reading {
+	if w.latest == nil {
+		return nil
+	}
+	return fresh(w.latest.total, at, maxAge)
+}
+
+func assessGCS(m *Moment) comaAssessment {
 	var coma comaAssessment
+	if !slices.ContainsFunc(m.Readings, isOfGCS) {
+		return coma
+	}
 	var sum decimal.Decimal
 	tested := 0
 	for i, measure := range gcsParts {
@@ -84,7 +107,7 @@ func (c comaAssessment) showsComa() bool {
 
 // atMost is the assessment with the highest total that its parts allow, if they make none and rule out 15.
 func (c comaAssessment) atMost() comaAssessment {
-	if c.total != nil || c.shortfall() == nil {
+	if c.total != nil || len(c.readings) == 0 || c.shortfall() == nil {
 		return c
 	}
 	var highest decimal.Decimal
@@ -143,7 +166,7 @@ type gcsTracker struct{}
 func (t gcsTracker) Clone() Tracker { return t }
 
 func (gcsTracker) Observe(m Moment) Assessment {
-	coma := assessGCS(m)
+	coma := assessGCS(&m)
 	if len(coma.readings) == 0 {
 		return Assessment{At: m.At}
 	}

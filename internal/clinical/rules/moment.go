@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"iter"
 	"reflect"
 	"slices"
 	"time"
@@ -20,23 +21,26 @@ type Moment struct {
 	Situation clinical.Situation
 	// Rechecks is true when a monitor's value has been waiting for this time to count.
 	Rechecks bool
+	// table is that of the patient's primary score.
+	table *clinical.ScoreTable
 }
 
 func newMoment(patient *clinical.Patient, at time.Time, readings []*clinical.Reading) Moment {
+	situation := patient.SituationAt(at)
 	return Moment{
-		At: at, Readings: readings, Patient: patient, Situation: patient.SituationAt(at),
+		At: at, Readings: readings, Patient: patient, Situation: situation, table: clinical.PrimaryTable(situation),
 		Settings: patient.SettingsAt(at), Before: patient.SettingsAt(at.Add(-time.Nanosecond)),
 	}
 }
 
 // changesScoring reports whether the same readings may have another primary score from this moment on.
-func (m Moment) changesScoring() bool {
-	now, before := m.Settings, m.Before
+func (m *Moment) changesScoring() bool {
+	now, before := &m.Settings, &m.Before
 	return now.SpO2Scale != before.SpO2Scale || now.Pregnant != before.Pregnant || !now.GaveBirthAt.Equal(before.GaveBirthAt)
 }
 
 // changesLimits reports whether the same readings may be past other thresholds from this moment on.
-func (m Moment) changesLimits() bool {
+func (m *Moment) changesLimits() bool {
 	if len(m.Settings.Thresholds)+len(m.Before.Thresholds) == 0 {
 		return m.changesScoring()
 	}
@@ -44,36 +48,71 @@ func (m Moment) changesLimits() bool {
 }
 
 // isOfAChild reports whether the adult scores and rules are off. A pregnant teenager keeps them.
-func (m Moment) isOfAChild() bool { return clinical.PrimaryTable(m.Situation).Name == clinical.PEWS }
+func (m *Moment) isOfAChild() bool { return m.table.Name == clinical.PEWS }
 
 // Moments groups the readings that the scorer can use by time, and adds the
 // changes of settings later than after. The order of readings does not matter.
 func (s Scorer) Moments(patient *clinical.Patient, readings []*clinical.Reading, after time.Time) []Moment {
-	byTime := map[time.Time][]*clinical.Reading{}
-	for _, reading := range readings {
+	return slices.Collect(s.EachMoment(patient, readings, after))
+}
+
+// EachMoment is Moments, made one at a time.
+func (s Scorer) EachMoment(patient *clinical.Patient, readings []*clinical.Reading, after time.Time) iter.Seq[Moment] {
+	return func(yield func(Moment) bool) {
+		left := s.usable(readings)
+		changes := changesAfter(patient, after)
+		for len(left) > 0 || len(changes) > 0 {
+			var at time.Time
+			if len(changes) == 0 || len(left) > 0 && left[0].At.Before(changes[0]) {
+				at = left[0].At
+			} else {
+				at = changes[0]
+			}
+			for len(changes) > 0 && changes[0].Equal(at) {
+				changes = changes[1:]
+			}
+			count := 0
+			for count < len(left) && left[count].At.Equal(at) {
+				count++
+			}
+			if !yield(newMoment(patient, at.UTC(), left[:count:count])) {
+				return
+			}
+			left = left[count:]
+		}
+	}
+}
+
+// usable gives the readings as the scorer sees them, in order.
+func (s Scorer) usable(readings []*clinical.Reading) (usable []*clinical.Reading) {
+	for i, reading := range readings {
 		if _, reads := s.Lookback[reading.Measure]; !reads {
 			continue
 		}
-		if usable := reading.ForRules(); usable != nil {
-			byTime[reading.At.UTC()] = append(byTime[reading.At.UTC()], usable)
+		if seen := reading.ForRules(); seen != nil {
+			usable = append(slices.Grow(usable, len(readings)-i), seen)
 		}
 	}
-	for i, dated := range patient.Settings {
-		if at := dated.From.UTC(); i > 0 && at.After(after) && byTime[at] == nil {
-			byTime[at] = nil
-		}
-	}
-	moments := make([]Moment, 0, len(byTime))
-	for at, taken := range byTime {
-		slices.SortFunc(taken, compareReadings)
-		moments = append(moments, newMoment(patient, at, taken))
-	}
-	slices.SortFunc(moments, func(a, b Moment) int { return a.At.Compare(b.At) })
-	return moments
+	slices.SortFunc(usable, compareReadings)
+	return usable
 }
 
-// compareReadings settles ties by content, so that arrival order cannot.
+// changesAfter gives the later times at which the settings changed, in order.
+func changesAfter(patient *clinical.Patient, after time.Time) (changes []time.Time) {
+	for i := 1; i < len(patient.Settings); i++ {
+		if from := patient.Settings[i].From; from.After(after) {
+			changes = append(changes, from)
+		}
+	}
+	slices.SortFunc(changes, time.Time.Compare)
+	return changes
+}
+
+// compareReadings goes by time. It settles ties by content, so that arrival order cannot.
 func compareReadings(a, b *clinical.Reading) int {
+	if !a.At.Equal(b.At) {
+		return a.At.Compare(b.At)
+	}
 	if a.Measure != b.Measure {
 		return cmp.Compare(a.Measure, b.Measure)
 	}
@@ -85,7 +124,7 @@ func compareReadings(a, b *clinical.Reading) int {
 
 // worst picks the moment's reading of the measures with the highest grade,
 // among the verified ones if there are any. It is nil when none has a value.
-func (m Moment) worst(grade grader, measures ...clinical.Measure) *clinical.Reading {
+func (m *Moment) worst(grade grader, measures ...clinical.Measure) *clinical.Reading {
 	var chosen *clinical.Reading
 	for _, r := range m.Readings {
 		switch {
@@ -100,14 +139,14 @@ func (m Moment) worst(grade grader, measures ...clinical.Measure) *clinical.Read
 }
 
 // furthest picks the moment's lowest or highest number for a measure, as worst does.
-func (m Moment) furthest(side clinical.Side, measure clinical.Measure) *clinical.Reading {
+func (m *Moment) furthest(side clinical.Side, measure clinical.Measure) *clinical.Reading {
 	var chosen *clinical.Reading
 	for _, r := range m.Readings {
 		switch {
 		case r.Measure != measure || !r.Value.IsNumber():
 		case chosen == nil,
 			r.Verified() && !chosen.Verified(),
-			r.Verified() == chosen.Verified() && r.Amount().Cmp(chosen.Amount()) == int(side):
+			r.Verified() == chosen.Verified() && compareAmounts(r, chosen) == int(side):
 			chosen = r
 		}
 	}
@@ -115,17 +154,17 @@ func (m Moment) furthest(side clinical.Side, measure clinical.Measure) *clinical
 }
 
 // worstEntry is worst or, where there is no value, the entry that says why.
-func (m Moment) worstEntry(grade grader, measure clinical.Measure) *clinical.Reading {
+func (m *Moment) worstEntry(grade grader, measure clinical.Measure) *clinical.Reading {
 	return m.orAbsence(m.worst(grade, measure), measure)
 }
 
 // furthestEntry is furthest or, where there is no value, the entry that says why.
-func (m Moment) furthestEntry(side clinical.Side, measure clinical.Measure) *clinical.Reading {
+func (m *Moment) furthestEntry(side clinical.Side, measure clinical.Measure) *clinical.Reading {
 	return m.orAbsence(m.furthest(side, measure), measure)
 }
 
 // orAbsence lets a person's "not measurable" outrank a monitor's value of the same time, as their value would.
-func (m Moment) orAbsence(value *clinical.Reading, measure clinical.Measure) *clinical.Reading {
+func (m *Moment) orAbsence(value *clinical.Reading, measure clinical.Measure) *clinical.Reading {
 	chosen := value
 	for _, r := range m.Readings {
 		if r.Measure != measure || !r.Value.IsAbsent() {
@@ -139,7 +178,7 @@ func (m Moment) orAbsence(value *clinical.Reading, measure clinical.Measure) *cl
 }
 
 // coded finds the moment's reading of a measure that has one of the codes.
-func (m Moment) coded(measure clinical.Measure, codes ...clinical.Code) *clinical.Reading {
+func (m *Moment) coded(measure clinical.Measure, codes ...clinical.Code) *clinical.Reading {
 	for _, r := range m.Readings {
 		if r.Measure == measure && slices.Contains(codes, r.Value.Code) {
 			return r
@@ -148,12 +187,14 @@ func (m Moment) coded(measure clinical.Measure, codes ...clinical.Code) *clinica
 	return nil
 }
 
-func (m Moment) has(measures Lookback) bool {
+func (m *Moment) has(measures Lookback) bool {
 	return slices.ContainsFunc(m.Readings, func(r *clinical.Reading) bool {
 		_, reads := measures[r.Measure]
 		return reads
 	})
 }
+
+func compareAmounts(a, b *clinical.Reading) int { return clinical.Compare(a.Amount(), b.Amount()) }
 
 // fresh returns the reading if it is at most maxAge old at a time.
 func fresh(reading *clinical.Reading, at time.Time, maxAge time.Duration) *clinical.Reading {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"iter"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -19,7 +20,7 @@ func gradeOxygen(r *clinical.Reading) int {
 	case clinical.OxygenFlow:
 		return pointIf(r.Amount().IsPositive())
 	case clinical.FiO2:
-		return pointIf(r.Amount().GreaterThan(roomAir))
+		return pointIf(clinical.Compare(r.Amount(), roomAir) > 0)
 	default:
 		return pointIf(r.Value.Code == clinical.Yes)
 	}
@@ -29,7 +30,7 @@ func gradeOxygen(r *clinical.Reading) int {
 // These are settings and not a probe's values, so a device's word for them counts at once.
 type oxygenWatch [len(oxygenMeasures)]*clinical.Reading
 
-func (w *oxygenWatch) observe(m Moment, grade grader) {
+func (w *oxygenWatch) observe(m *Moment, grade grader) {
 	for i, measure := range oxygenMeasures {
 		entry := m.worstEntry(grade, measure)
 		if entry == nil {
@@ -59,11 +60,22 @@ func outdates(entry, earlier *clinical.Reading) bool {
 }
 
 // values are those that still hold at a time.
-func (w *oxygenWatch) values(at time.Time, policy *Policy) (values []*clinical.Reading) {
-	for _, entry := range w {
-		if fresh(entry, at, policy.Freshness) != nil && !entry.Value.IsAbsent() {
-			values = append(values, entry)
+func (w *oxygenWatch) values(at time.Time, policy *Policy) iter.Seq[*clinical.Reading] {
+	return func(yield func(*clinical.Reading) bool) {
+		for _, entry := range w {
+			holds := fresh(entry, at, policy.Freshness) != nil && !entry.Value.IsAbsent()
+			if holds && !yield(entry) {
+				return
+			}
 		}
 	}
-	return values
+}
+
+func (w *oxygenWatch) isOn(at time.Time, policy *Policy) bool {
+	for value := range w.values(at, policy) {
+		if gradeOxygen(value) > 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -23,23 +23,20 @@ type primaryTracker struct {
 	vitals vitals
 }
 
-func (t *primaryTracker) Clone() Tracker { return new(*t) }
-
-// advance takes in a moment and scores it. changed is false when the moment holds nothing that the score uses.
-func (t *primaryTracker) advance(m Moment) (result tableScore, changed bool) {
-	table := clinical.PrimaryTable(m.Situation)
-	t.vitals.observe(m, table, t.policy)
-	hasParameter := slices.ContainsFunc(m.Readings, func(r *clinical.Reading) bool { return table.Parameter(parameterOf(r.Measure)) != nil })
-	return t.vitals.score(m, table, t.policy), hasParameter || m.changesScoring()
+func (t *primaryTracker) Clone() Tracker {
+	return &primaryTracker{policy: t.policy, vitals: t.vitals.clone()}
 }
 
-func (t *primaryTracker) Observe(m Moment) Assessment {
-	result, changed := t.advance(m)
+func (t *primaryTracker) Observe(moment Moment) Assessment {
+	m := &moment
+	changed := t.vitals.observe(m, t.policy)
+	sums := t.vitals.tally(m, t.policy)
 	unmeasurable, recheck := t.findUnmeasurable(m)
-	assessment := Assessment{At: m.At, Recheck: sooner(result.recheck, recheck)}
+	assessment := Assessment{At: m.At, Recheck: sooner(sums.recheck, recheck)}
 	if !changed && !m.Rechecks {
 		return assessment
 	}
+	result := t.vitals.writeOut(m, sums.tally, t.policy)
 	if result.score != nil {
 		assessment.Findings = append(t.findings(result), unmeasurable)
 	}
@@ -68,7 +65,8 @@ func (t *primaryTracker) findings(result tableScore) []clinical.Finding {
 		own.Response = verdict.Response
 	}
 
-	findings := []clinical.Finding{own}
+	findings := make([]clinical.Finding, 0, len(clinical.ScoreTables)+1)
+	findings = append(findings, own)
 	for _, other := range clinical.ScoreTables {
 		if other != result.table {
 			normal.Rule = other.Rule()
@@ -94,11 +92,8 @@ func summarise(result tableScore) string {
 // nameRed gives the values that are red, since no other alert may speak of them.
 func nameRed(result tableScore) string {
 	var values []string
-	for _, part := range result.parts {
-		if part.sustained >= result.table.RedAt {
-			reading := part.readings[0]
-			values = append(values, reading.Measure.Definition().Label+" "+reading.Display())
-		}
+	for _, reading := range result.redValues {
+		values = append(values, reading.Measure.Definition().Label+" "+reading.Display())
 	}
 	if len(values) == 0 {
 		return ""
@@ -111,8 +106,9 @@ var signsOfLife = []clinical.Measure{clinical.HeartRate, clinical.SystolicBP, cl
 
 const unmeasurableIsUrgentAt = 2
 
-func (t *primaryTracker) findUnmeasurable(m Moment) (clinical.Finding, Recheck) {
-	var absences, values []*clinical.Reading
+func (t *primaryTracker) findUnmeasurable(m *Moment) (clinical.Finding, Recheck) {
+	var absences []*clinical.Reading
+	values := make([]*clinical.Reading, 0, len(signsOfLife))
 	var recheck Recheck
 	for _, measure := range signsOfLife {
 		recent := t.vitals.of(measure).recent

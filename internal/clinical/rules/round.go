@@ -23,7 +23,7 @@ type Round struct {
 	Reading *clinical.Reading
 }
 
-func (t *primaryTracker) round(m Moment, table *clinical.ScoreTable) *Round {
+func (t *primaryTracker) round(m *Moment, table *clinical.ScoreTable) *Round {
 	var takenNow *clinical.Reading
 	count := 0
 	for _, parameter := range table.Parameters {
@@ -52,7 +52,7 @@ type Due struct {
 }
 
 // due is nil when the moment has no say in the due time: it is history, or a monitor's value that raises nothing.
-func due(m Moment, result tableScore, assessment Assessment) *Due {
+func due(m *Moment, result tableScore, assessment Assessment) *Due {
 	if !hasSayInDueTime(m, assessment) {
 		return nil
 	}
@@ -71,7 +71,7 @@ func due(m Moment, result tableScore, assessment Assessment) *Due {
 	return &Due{Intervals: intervals, MayLengthen: score.Complete && len(score.Carried) == 0}
 }
 
-func hasSayInDueTime(m Moment, assessment Assessment) bool {
+func hasSayInDueTime(m *Moment, assessment Assessment) bool {
 	if assessment.Round != nil {
 		return assessment.Round.Reading.Live
 	}

@@ -23,44 +23,60 @@ func Sepsis(policy *Policy) Scorer {
 	reads := lookback(0, clinical.Lactate, clinical.Weight).including(vitalsLookback(policy), 0).including(sofa.Lookback, sofaWindow)
 	return Scorer{Name: SepsisScorer, Scores: []clinical.ScoreName{clinical.QSOFA}, Lookback: reads, Start: func() Tracker {
 		return &sepsisTracker{
-			qsofa:   qsofaWatch{policy: policy},
-			primary: primaryTracker{policy: policy},
-			sofa:    sofaTracker{reads: sofa.Lookback, organs: organWatch{policy: policy}},
+			policy: policy,
+			qsofa:  qsofaWatch{policy: policy},
+			sofa:   sofaTracker{reads: sofa.Lookback, organs: organWatch{policy: policy}},
 		}
 	}}
 }
 
 type sepsisTracker struct {
-	qsofa   qsofaWatch
-	primary primaryTracker
-	sofa    sofaTracker
-	// organFailure is the latest SOFA finding.
-	organFailure clinical.Finding
+	policy *Policy
+	qsofa  qsofaWatch
+	vitals vitals
+	sofa   sofaTracker
+	// organFailure is the latest SOFA finding, if that showed a rise.
+	organFailure *clinical.Finding
 }
 
-func (t *sepsisTracker) Clone() Tracker { return new(*t) }
+func (t *sepsisTracker) Clone() Tracker {
+	clone := *t
+	clone.vitals = t.vitals.clone()
+	return &clone
+}
 
-func (t *sepsisTracker) Observe(m Moment) Assessment {
-	qsofa := t.qsofa.advance(m)
-	if m.isOfAChild() {
-		qsofa = summed{}
+func (t *sepsisTracker) Observe(moment Moment) Assessment {
+	m := &moment
+	t.qsofa.observe(m)
+	var qsofaScore *clinical.Score
+	var qsofa tally
+	if !m.isOfAChild() {
+		qsofaScore, qsofa = t.qsofa.score(m)
 	}
-	primary, changed := t.primary.advance(m)
-	if sofa := t.sofa.Observe(m); sofa.Score != nil {
-		t.organFailure = sofa.Findings[0]
-		changed = true
-	} else if m.At.Sub(t.organFailure.At) > sofaWindow {
-		t.organFailure = clinical.Finding{}
-	}
+	vitalsChanged := t.vitals.observe(m, t.policy)
+	primary := t.vitals.tally(m, t.policy).tally
+	organsChanged := t.watchOrgans(m)
 
 	assessment := Assessment{At: m.At, Recheck: sooner(qsofa.recheck, primary.recheck)}
 	if m.has(qsofaInputs) {
-		assessment.Score = qsofa.score
+		assessment.Score = qsofaScore
 	}
-	if changed || m.Rechecks || m.Settings.Infection != m.Before.Infection {
-		assessment.Findings = t.screen(m, qsofa, primary)
+	if vitalsChanged || organsChanged || m.Rechecks || m.Settings.Infection != m.Before.Infection {
+		assessment.Findings = t.screen(m, qsofaScore, qsofa, primary)
 	}
 	return assessment
+}
+
+// watchOrgans reports whether the moment has a SOFA score.
+func (t *sepsisTracker) watchOrgans(m *Moment) (scored bool) {
+	sums, scored := t.sofa.advance(m)
+	switch {
+	case scored && sums.hasRisen():
+		t.organFailure = new(t.sofa.writeOut(m.At, sums))
+	case scored, t.organFailure != nil && m.At.Sub(t.organFailure.At) > sofaWindow:
+		t.organFailure = nil
+	}
+	return scored
 }
 
 // signs are what suggests sepsis at one moment.
@@ -87,30 +103,32 @@ func (s *signs) raise(finding *clinical.Finding, severity clinical.Severity, hea
 	finding.Summary = heading + strings.Join(s.words, ", ")
 	finding.Response = response
 	finding.Score = s.score
+	finding.ScoreOmitted = false
 	finding.Readings = s.readings
 	finding.Conclusive = false
 }
 
 // screen is positive only with suspected infection. The same signs follow a bleed, so alone they ask a question.
-func (t *sepsisTracker) screen(m Moment, qsofa summed, primary tableScore) []clinical.Finding {
+func (t *sepsisTracker) screen(m *Moment, qsofaScore *clinical.Score, qsofa, primary tally) []clinical.Finding {
+	primaryScore := func() *clinical.Score { return t.vitals.writeOut(m, primary, t.policy).score }
 	var found signs
 	if qsofa.sustainedTotal >= qsofaPositiveAt {
-		found.add(fmt.Sprintf("qSOFA %d", qsofa.sustainedTotal), qsofa.score, qsofa.readings...)
+		found.add(fmt.Sprintf("qSOFA %d", qsofa.sustainedTotal), qsofaScore, qsofa.readings...)
 	}
 	if primary.sustainedTotal >= primarySignAt {
-		found.add(fmt.Sprintf("%s %d", primary.table.Label, primary.sustainedTotal), primary.score, primary.readings...)
+		found.add(fmt.Sprintf("%s %d", m.table.Label, primary.sustainedTotal), primaryScore(), primary.readings...)
 	}
-	if failure := t.organFailure; failure.Severity != clinical.Normal {
+	if failure := t.organFailure; failure != nil {
 		found.add(fmt.Sprintf("SOFA up %d", *failure.Score.Rise), failure.Score, failure.Readings...)
 	}
 	isPositive := len(found.words) > 0
 	// A child's fever asks the question, but most have no sepsis, so it makes no screen positive.
 	if temperature := t.childsAbnormalTemperature(m); temperature != nil {
-		found.add("temperature "+temperature.Display(), primary.score, temperature)
+		found.add("temperature "+temperature.Display(), primaryScore(), temperature)
 	}
 
-	screen := clinical.Finding{Rule: clinical.RuleSepsisScreen, At: m.At, Readings: primary.readings, Score: primary.score}
-	screen.Conclusive = primary.score != nil && primary.score.Complete && allVerified(primary.readings)
+	screen := clinical.Finding{Rule: clinical.RuleSepsisScreen, At: m.At, Readings: primary.readings, ScoreOmitted: len(primary.readings) > 0}
+	screen.Conclusive = primary.complete && allVerified(primary.readings)
 	question := screen
 	question.Rule = clinical.RuleInfectionQuestion
 
@@ -130,10 +148,9 @@ func (t *sepsisTracker) screen(m Moment, qsofa summed, primary tableScore) []cli
 	return []clinical.Finding{screen, question}
 }
 
-func (t *sepsisTracker) childsAbnormalTemperature(m Moment) *clinical.Reading {
+func (t *sepsisTracker) childsAbnormalTemperature(m *Moment) *clinical.Reading {
 	const lowestNormal, fever = 36, 38
-	policy := t.primary.policy
-	temperature := fresh(t.primary.vitals.of(clinical.Temperature).recent.latest(), m.At, policy.Freshness)
+	temperature := fresh(t.vitals.of(clinical.Temperature).recent.latest(), m.At, t.policy.Freshness)
 	if !m.isOfAChild() || temperature == nil {
 		return nil
 	}

@@ -17,9 +17,15 @@ type grader func(*clinical.Reading) int
 // of those before it to tell whether it has been sustained. It is never changed
 // in place, so copies of a tracker may share one.
 type series struct {
-	values []*clinical.Reading
-	// absence is the latest entry, if that was refused or not measurable. It ends the earlier value.
-	absence     *clinical.Reading
+	// entry is the latest. One that was refused or not measurable ends the earlier value.
+	entry *clinical.Reading
+	// run is nil when the entry is a value that counts at once, and nothing before it can matter again.
+	run *run
+}
+
+type run struct {
+	// values end with the latest, even if an absence has followed it.
+	values      []*clinical.Reading
 	absentSince time.Time
 }
 
@@ -27,33 +33,64 @@ type series struct {
 func (p *Policy) seriesLookback() time.Duration { return 2*p.Freshness + p.Sustain }
 
 func (s series) with(entry *clinical.Reading, policy *Policy) series {
-	if entry == nil {
+	switch {
+	case entry == nil:
 		return s
-	}
-	if entry.Value.IsAbsent() {
+	case entry.Value.IsAbsent():
 		return s.withAbsence(entry, policy)
+	case entry.Verified():
+		return series{entry: entry}
 	}
-	// A probe that drops out for a moment, as it does in shock, must not start the wait again.
-	wasLongAbsent := s.absence != nil && entry.At.Sub(s.absentSince) >= policy.Sustain
-	if entry.Verified() || wasLongAbsent || fresh(last(s.values), entry.At, policy.Freshness) == nil {
-		return series{values: []*clinical.Reading{entry}}
+	values := s.valuesLeadingTo(entry, policy)
+	if len(values) == 0 && !slices.Contains(continuous, entry.Measure) {
+		return series{entry: entry}
 	}
-	values := s.values
 	for len(values) > 1 && entry.At.Sub(values[1].At) >= policy.Sustain {
 		values = values[1:]
 	}
-	return series{values: append(slices.Clip(values), entry)}
+	return series{entry: entry, run: &run{values: extended(values, entry)}}
+}
+
+// valuesLeadingTo gives the values from which a monitor's next one carries on, if it does.
+func (s series) valuesLeadingTo(entry *clinical.Reading, policy *Policy) []*clinical.Reading {
+	// A probe that drops out for a moment, as it does in shock, must not start the wait again.
+	if s.absence() != nil && entry.At.Sub(s.run.absentSince) >= policy.Sustain {
+		return nil
+	}
+	longestGap := policy.Freshness
+	if !slices.Contains(continuous, entry.Measure) {
+		longestGap = min(longestGap, clinical.LongestStreamGap)
+	}
+	previous := s.entry
+	if s.run != nil {
+		previous = last(s.run.values)
+	}
+	if fresh(previous, entry.At, longestGap) == nil {
+		return nil
+	}
+	return s.values()
 }
 
 func (s series) withAbsence(entry *clinical.Reading, policy *Policy) series {
-	if entry.Verified() {
-		s.values = nil
+	next := run{absentSince: entry.At}
+	if !entry.Verified() {
+		next.values = s.values()
 	}
-	if fresh(s.absence, entry.At, policy.Freshness) == nil {
-		s.absentSince = entry.At
+	if fresh(s.absence(), entry.At, policy.Freshness) != nil {
+		next.absentSince = s.run.absentSince
 	}
-	s.absence = entry
-	return s
+	return series{entry: entry, run: &next}
+}
+
+func (s series) values() []*clinical.Reading {
+	switch {
+	case s.run != nil:
+		return s.run.values
+	case s.entry != nil:
+		return []*clinical.Reading{s.entry}
+	default:
+		return nil
+	}
 }
 
 func last(readings []*clinical.Reading) *clinical.Reading {
@@ -63,80 +100,87 @@ func last(readings []*clinical.Reading) *clinical.Reading {
 	return readings[len(readings)-1]
 }
 
-// latest is nil when there has been no value, or an absence has ended it.
-func (s series) latest() *clinical.Reading {
-	if s.absence != nil {
+// absence is the latest entry, if that has no value.
+func (s series) absence() *clinical.Reading {
+	if s.entry == nil || !s.entry.Value.IsAbsent() {
 		return nil
 	}
-	return last(s.values)
+	return s.entry
+}
+
+// latest is nil when there has been no value, or an absence has ended it.
+func (s series) latest() *clinical.Reading {
+	if s.absence() != nil {
+		return nil
+	}
+	return s.entry
 }
 
 // mustLast reports whether the latest value counts only once it has been sustained.
 func (s series) mustLast(policy *Policy) bool {
-	latest := s.latest()
-	if latest == nil || latest.Verified() {
+	if s.run == nil || s.absence() != nil {
 		return false
 	}
-	return slices.Contains(continuous, latest.Measure) || s.isStream(policy)
+	return slices.Contains(continuous, s.entry.Measure) || s.isStream(policy)
 }
 
+// isStream need not look for gaps, since one starts the run again.
 func (s series) isStream(policy *Policy) bool {
 	const fewest = 3
-	if len(s.values) < fewest || last(s.values).At.Sub(s.values[0].At) < policy.Sustain {
-		return false
-	}
-	for i := 1; i < len(s.values); i++ {
-		if s.values[i].At.Sub(s.values[i-1].At) > clinical.LongestStreamGap {
-			return false
-		}
-	}
-	return true
+	values := s.run.values
+	return len(values) >= fewest && last(values).At.Sub(values[0].At) >= policy.Sustain
 }
 
 // nextValueWithin is how long the monitor's next value may take, going by its last two.
 // It is 0 for a monitor that reports too seldom to contradict a value in time.
 func (s series) nextValueWithin(policy *Policy) time.Duration {
-	if len(s.values) < 2 {
+	values := s.run.values
+	if len(values) < 2 {
 		return 0
 	}
-	previous := s.values[len(s.values)-2]
-	gap := last(s.values).At.Sub(previous.At)
+	previous := values[len(values)-2]
+	gap := last(values).At.Sub(previous.At)
 	if previous.Verified() || gap > policy.Sustain {
 		return 0
 	}
 	return min(gap*3/2, policy.Sustain)
 }
 
-// held returns the values that cover the span up to a time, back to a verified one if
-// that is nearer. It is nil while a monitor's values have not stood for that long.
+// held returns the values that cover the span up to a time, back to a verified one if that
+// is nearer. It is for a value that must last, and is nil while the values have not stood for that long.
 func (s series) held(span time.Duration, at time.Time, policy *Policy) []*clinical.Reading {
 	latest := s.latest()
-	if latest == nil {
-		return nil
-	}
-	if !s.mustLast(policy) {
-		return s.values[len(s.values)-1:]
-	}
 	// Once the next value is overdue, the latest stands uncontradicted until now.
 	end := latest.At
 	if at.Sub(latest.At) >= s.nextValueWithin(policy) {
 		end = at
 	}
-	for i, value := range slices.Backward(s.values) {
+	for i, value := range slices.Backward(s.run.values) {
 		if value.Verified() || end.Sub(value.At) >= span {
-			return s.values[i:]
+			return s.run.values[i:]
 		}
 	}
 	return nil
 }
 
+// isSettled reports whether the latest value counts at once, or has been watched for long enough to judge.
+func (s series) isSettled(at time.Time, policy *Policy) bool {
+	return !s.mustLast(policy) || s.held(policy.Sustain, at, policy) != nil
+}
+
 // sustained is the highest grade that the series has kept up for the span.
 func (s series) sustained(span time.Duration, at time.Time, policy *Policy, grade grader) int {
+	if s.latest() == nil {
+		return 0
+	}
+	least := grade(s.latest())
+	if least == 0 || !s.mustLast(policy) {
+		return least
+	}
 	held := s.held(span, at, policy)
 	if held == nil {
 		return 0
 	}
-	least := grade(last(held))
 	for i := 0; i < len(held)-1 && least > 0; i++ {
 		least = min(least, grade(held[i]))
 	}
@@ -146,9 +190,12 @@ func (s series) sustained(span time.Duration, at time.Time, policy *Policy, grad
 // steady is the furthest that the series has stayed to one side for the sustain
 // time: its least extreme value in that time. It is nil until a value counts.
 func (s series) steady(side clinical.Side, at time.Time, policy *Policy) *clinical.Reading {
+	if !s.mustLast(policy) {
+		return s.latest()
+	}
 	var least *clinical.Reading
 	for _, value := range s.held(policy.Sustain, at, policy) {
-		if least == nil || value.Amount().Cmp(least.Amount()) != int(side) {
+		if least == nil || compareAmounts(value, least) != int(side) {
 			least = value
 		}
 	}
@@ -161,7 +208,7 @@ func (s series) recheck(span time.Duration, counts int, policy *Policy, grade gr
 		return Recheck{}
 	}
 	var first *clinical.Reading
-	for _, value := range slices.Backward(s.values) {
+	for _, value := range slices.Backward(s.run.values) {
 		if grade(value) <= counts {
 			break
 		}
@@ -180,11 +227,11 @@ func (s series) recheck(span time.Duration, counts int, policy *Policy, grade gr
 // unmeasurable gives the entry that says that the measure cannot be taken. A monitor
 // says so whenever a probe is off, so its word counts only after the sustain time.
 func (s series) unmeasurable(at time.Time, policy *Policy) (*clinical.Reading, Recheck) {
-	absence := fresh(s.absence, at, policy.Freshness)
+	absence := fresh(s.absence(), at, policy.Freshness)
 	if absence == nil || absence.Value.Code != clinical.NotMeasurable {
 		return nil, Recheck{}
 	}
-	countsAt := s.absentSince.Add(policy.Sustain)
+	countsAt := s.run.absentSince.Add(policy.Sustain)
 	if !absence.Verified() && slices.Contains(continuous, absence.Measure) && at.Before(countsAt) {
 		return nil, Recheck{At: countsAt}
 	}

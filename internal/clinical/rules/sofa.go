@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 )
@@ -46,63 +47,91 @@ type organScore struct {
 type sofaTracker struct {
 	reads  Lookback
 	organs organWatch
-	worst  [organCount + 1]frontier[organScore]
+	// worst is nil until an organ has been scored. It is never changed in place.
+	worst  *[organCount + 1]frontier[organScore]
 	totals frontier[struct{}]
 }
+
+// sofaTally is a SOFA score's sums.
+type sofaTally struct{ total, baseline int }
+
+func (s sofaTally) hasRisen() bool { return s.total-s.baseline >= sofaRiseAt }
 
 func (t *sofaTracker) Clone() Tracker { return new(*t) }
 
 func (t *sofaTracker) Observe(m Moment) Assessment {
+	sums, scored := t.advance(&m)
+	if !scored {
+		return Assessment{At: m.At}
+	}
+	finding := t.writeOut(m.At, sums)
+	return Assessment{At: m.At, Score: finding.Score, Findings: []clinical.Finding{finding}}
+}
+
+// advance takes in a moment. It has no score if it says nothing of an organ, or the patient is a child.
+func (t *sofaTracker) advance(m *Moment) (sums sofaTally, scored bool) {
 	if !m.has(t.reads) {
-		return Assessment{At: m.At}
+		return sums, false
 	}
-	scored := t.organs.observe(m)
-	if len(scored) == 0 {
-		return Assessment{At: m.At}
+	organs := t.organs.observe(m)
+	if len(organs) == 0 {
+		return sums, false
 	}
-	for _, s := range scored {
+	t.worst = copyOf(t.worst)
+	for _, s := range organs {
 		t.worst[s.organ] = t.worst[s.organ].with(clinical.High, sofaWindow, mark[organScore]{m.At, whole(s.points), s})
 	}
-
-	score, total := newScore(clinical.SOFA, m.At), 0
-	finding := clinical.Finding{Rule: clinical.RuleSOFARise, At: m.At, Step: sofaRiseAt, Score: score}
-	for organ, name := range organNames {
-		worst := t.worst[organ].within(sofaWindow, m.At)
-		if organ == lungs && len(worst) == 0 {
-			worst = t.worst[lungsEstimated].within(sofaWindow, m.At)
+	for organ := range organCount {
+		if worst := t.worstOf(organ, m.At); worst != nil {
+			sums.total += worst.points
 		}
-		if len(worst) == 0 {
+	}
+	// The baseline is the lowest score of the last two days. Before the stay it is unknown, and so 0.
+	if earlier := t.totals.within(baselineWindow, m.At); len(earlier) > 0 && m.At.Sub(m.Patient.AdmittedAt) > baselineWindow {
+		sums.baseline = min(int(earlier[0].value.IntPart()), sums.total)
+	}
+	t.totals = t.totals.with(clinical.Low, baselineWindow, mark[struct{}]{at: m.At, value: whole(sums.total)})
+	return sums, !m.isOfAChild()
+}
+
+// worstOf is an organ's highest score of the last day, or nil.
+func (t *sofaTracker) worstOf(organ int, at time.Time) *organScore {
+	worst := t.worst[organ].within(sofaWindow, at)
+	if organ == lungs && len(worst) == 0 {
+		worst = t.worst[lungsEstimated].within(sofaWindow, at)
+	}
+	if len(worst) == 0 {
+		return nil
+	}
+	return &worst[0].from
+}
+
+// writeOut gives the finding for the moment's tally, with the score.
+func (t *sofaTracker) writeOut(at time.Time, sums sofaTally) clinical.Finding {
+	score := newScore(clinical.SOFA, at)
+	finding := clinical.Finding{Rule: clinical.RuleSOFARise, At: at, Level: sums.total, Step: sofaRiseAt, Score: score}
+	for organ, name := range organNames {
+		worst := t.worstOf(organ, at)
+		if worst == nil {
 			score.Missing = append(score.Missing, name)
 			continue
 		}
-		s := worst[0].from
-		score.Parts = append(score.Parts, clinical.Part{Name: name, Points: &s.points, Note: s.note, Readings: clinical.Cite(m.At, s.readings...)})
-		total += s.points
-		finding.Readings = append(finding.Readings, s.readings...)
+		part := clinical.Part{Name: name, Points: new(worst.points), Note: worst.note, Readings: clinical.Cite(at, worst.readings...)}
+		score.Parts = append(score.Parts, part)
+		finding.Readings = append(finding.Readings, worst.readings...)
 	}
-	// The baseline is the lowest score of the last two days. Before the stay it is unknown, and so 0.
-	baseline := 0
-	if earlier := t.totals.within(baselineWindow, m.At); len(earlier) > 0 && m.At.Sub(m.Patient.AdmittedAt) > baselineWindow {
-		baseline = min(int(earlier[0].value.IntPart()), total)
-	}
-	t.totals = t.totals.with(clinical.Low, baselineWindow, mark[struct{}]{at: m.At, value: whole(total)})
-	if m.isOfAChild() {
-		return Assessment{At: m.At}
-	}
-
-	score.Total = &total
-	score.Rise = new(total - baseline)
+	score.Total = new(sums.total)
+	score.Rise = new(sums.total - sums.baseline)
 	score.Complete = len(score.Missing) == 0
 	score.Response = "With suspected infection, a rise of 2 or more defines sepsis (Sepsis-3)."
 	if !score.Complete {
 		score.Note = "A lower bound: an organ with no data counts as 0."
 	}
-	finding.Level = total
 	finding.Conclusive = score.Complete && allVerified(finding.Readings)
-	if *score.Rise >= sofaRiseAt {
+	if sums.hasRisen() {
 		finding.Severity = clinical.Warning
 		finding.Response = "Review the failing organs. " + score.Response
-		finding.Summary = fmt.Sprintf("SOFA %d, up %d from a baseline of %d", total, *score.Rise, baseline)
+		finding.Summary = fmt.Sprintf("SOFA %d, up %d from a baseline of %d", sums.total, *score.Rise, sums.baseline)
 	}
-	return Assessment{At: m.At, Score: score, Findings: []clinical.Finding{finding}}
+	return finding
 }

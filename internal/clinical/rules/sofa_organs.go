@@ -39,24 +39,31 @@ type organWatch struct {
 	policy            *Policy
 	oxygen            *clinical.Reading
 	support, sedation *clinical.Reading
-	awake             comaAssessment
+	awake             comaWatch
 	spo2, pressure    series
-	infusions         [len(drugs)]infusion
 	urine             urineChart
+	// infusions is nil until a drug has been charted. It is never changed in place.
+	infusions *[len(drugs)]infusion
 }
 
-func (w *organWatch) observe(m Moment) []organScore {
-	scored := slices.Concat(w.lungs(m), w.circulation(m), w.brain(m), w.urineOutput(m))
-	for organ, measure := range map[int]clinical.Measure{coagulation: clinical.Platelets, liver: clinical.Bilirubin, kidneys: clinical.Creatinine} {
-		if result := m.worst(gradeLab, measure); result != nil {
-			scored = append(scored, organScore{organ: organ, points: gradeLab(result), readings: []*clinical.Reading{result}})
+// organResults are the laboratory results that score an organ by themselves.
+var organResults = []struct {
+	organ   int
+	measure clinical.Measure
+}{{coagulation, clinical.Platelets}, {liver, clinical.Bilirubin}, {kidneys, clinical.Creatinine}}
+
+func (w *organWatch) observe(m *Moment) []organScore {
+	scored := slices.Concat(w.lungs(m), w.circulation(m), w.vasopressors(m), w.brain(m), w.urineOutput(m))
+	for _, lab := range organResults {
+		if result := m.worst(gradeLab, lab.measure); result != nil {
+			scored = append(scored, organScore{organ: lab.organ, points: gradeLab(result), readings: []*clinical.Reading{result}})
 		}
 	}
 	return scored
 }
 
 // flag prefers yes when a moment has both answers.
-func (m Moment) flag(measure clinical.Measure, previous *clinical.Reading) *clinical.Reading {
+func (m *Moment) flag(measure clinical.Measure, previous *clinical.Reading) *clinical.Reading {
 	return cmp.Or(m.coded(measure, clinical.Yes), m.coded(measure, clinical.No), previous)
 }
 
@@ -65,7 +72,7 @@ func isYes(flag *clinical.Reading, at time.Time, lasts time.Duration) bool {
 }
 
 // trackOxygen keeps the latest FiO2, or the latest word that the patient is on air, which is 21%.
-func (w *organWatch) trackOxygen(m Moment) {
+func (w *organWatch) trackOxygen(m *Moment) {
 	therapy := m.worst(gradeOxygen, clinical.OnOxygen, clinical.OxygenDevice, clinical.OxygenFlow)
 	switch fio2 := m.furthest(clinical.High, clinical.FiO2); {
 	case fio2 != nil:
@@ -78,7 +85,7 @@ func (w *organWatch) trackOxygen(m Moment) {
 	}
 }
 
-func (w *organWatch) lungs(m Moment) (scored []organScore) {
+func (w *organWatch) lungs(m *Moment) (scored []organScore) {
 	w.trackOxygen(m)
 	w.support = m.flag(clinical.RespiratorySupport, w.support)
 	spo2 := m.furthest(clinical.Low, clinical.SpO2)
@@ -100,7 +107,7 @@ func (w *organWatch) lungs(m Moment) (scored []organScore) {
 	if pao2 := m.furthest(clinical.Low, clinical.PaO2); pao2 != nil {
 		add(lungs, "", pao2)
 	}
-	if spo2 != nil && fio2.GreaterThan(roomAir) {
+	if spo2 != nil && clinical.Compare(fio2, roomAir) > 0 {
 		if steady := w.spo2.steady(clinical.Low, m.At, w.policy); steady != nil && steady.Amount().LessThanOrEqual(highestUsefulSpO2) {
 			add(lungsEstimated, "estimated from SpO2/FiO2", steady)
 		}
@@ -109,7 +116,7 @@ func (w *organWatch) lungs(m Moment) (scored []organScore) {
 }
 
 // meanPressure is the moment's lowest MAP or, without one, (systolic + 2 × diastolic) ÷ 3.
-func meanPressure(m Moment) (mean *clinical.Reading, sources []*clinical.Reading) {
+func meanPressure(m *Moment) (mean *clinical.Reading, sources []*clinical.Reading) {
 	mean = m.furthest(clinical.Low, clinical.MAP)
 	if mean != nil {
 		return mean, []*clinical.Reading{mean}
@@ -121,37 +128,47 @@ func meanPressure(m Moment) (mean *clinical.Reading, sources []*clinical.Reading
 	}
 	const places = 8
 	value := decimal.Sum(systolic.Amount(), diastolic.Amount(), diastolic.Amount()).DivRound(whole(3), places)
-	return &clinical.Reading{
-			Measure: clinical.MAP,
-			At:      m.At,
-			Value:   clinical.Value{Number: value},
-			Source:  systolic.Source,
-		}, []*clinical.Reading{
-			systolic,
-			diastolic,
-		}
+	mean = &clinical.Reading{Measure: clinical.MAP, At: m.At, Value: clinical.Value{Number: value}, Source: systolic.Source}
+	return mean, []*clinical.Reading{systolic, diastolic}
 }
 
-func (w *organWatch) circulation(m Moment) (scored []organScore) {
-	if mean, sources := meanPressure(m); mean != nil {
-		w.pressure = w.pressure.with(mean, w.policy)
-		if steady := w.pressure.steady(clinical.Low, m.At, w.policy); steady != nil {
-			s := organScore{organ: circulation, points: pressureScale.points(steady.Amount()), readings: sources}
-			if len(sources) > 1 {
-				s.note = "MAP calculated from systolic and diastolic"
-			}
-			if s.points < pressureScale.points(mean.Amount()) {
-				s.note = "the low pressure is unverified and not yet sustained"
-			}
-			scored = append(scored, s)
-		}
+func (w *organWatch) circulation(m *Moment) []organScore {
+	mean, sources := meanPressure(m)
+	if mean == nil {
+		return nil
+	}
+	w.pressure = w.pressure.with(mean, w.policy)
+	steady := w.pressure.steady(clinical.Low, m.At, w.policy)
+	if steady == nil {
+		return nil
+	}
+	s := organScore{organ: circulation, points: pressureScale.points(steady.Amount()), readings: sources}
+	if len(sources) > 1 {
+		s.note = "MAP calculated from systolic and diastolic"
+	}
+	if s.points < pressureScale.points(mean.Amount()) {
+		s.note = "the low pressure is unverified and not yet sustained"
+	}
+	return []organScore{s}
+}
+
+func isDose(r *clinical.Reading) bool { return slices.Contains(drugs[:], r.Measure) }
+
+func (w *organWatch) vasopressors(m *Moment) (scored []organScore) {
+	if slices.ContainsFunc(m.Readings, isDose) {
+		w.infusions = copyOf(w.infusions)
+	}
+	if w.infusions == nil {
+		return nil
 	}
 	for i, drug := range drugs {
 		// The hour that has just ended was at the old rate, whatever this moment charts.
 		if dose := w.infusions[i].sustainedDose(m.At); dose != nil && dose.Amount().IsPositive() {
 			scored = append(scored, organScore{circulation, drugScales[i].points(dose.Amount()), "for at least an hour", []*clinical.Reading{dose}})
 		}
-		w.infusions[i] = w.infusions[i].with(m.furthest(clinical.High, drug))
+		if dose := m.furthest(clinical.High, drug); dose != nil {
+			w.infusions[i] = w.infusions[i].with(dose)
+		}
 	}
 	return scored
 }
@@ -160,16 +177,13 @@ func (w *organWatch) circulation(m Moment) (scored []organScore) {
 type infusion []*clinical.Reading
 
 func (f infusion) with(dose *clinical.Reading) infusion {
-	if dose == nil {
-		return f
-	}
 	if len(f) > 0 && dose.At.Sub(f[len(f)-1].At) > doseLasts {
 		f = nil
 	}
 	for len(f) > 1 && dose.At.Sub(f[1].At) >= doseCountsAfter {
 		f = f[1:]
 	}
-	return append(slices.Clip(f), dose)
+	return extended(f, dose)
 }
 
 // sustainedDose is the lowest rate of the last hour, or nil if the record does not cover it.
@@ -179,7 +193,7 @@ func (f infusion) sustainedDose(at time.Time) *clinical.Reading {
 	}
 	var lowest *clinical.Reading
 	for _, dose := range slices.Backward(f) {
-		if lowest == nil || dose.Amount().LessThan(lowest.Amount()) {
+		if lowest == nil || compareAmounts(dose, lowest) < 0 {
 			lowest = dose
 		}
 		if at.Sub(dose.At) >= doseCountsAfter {
@@ -189,26 +203,27 @@ func (f infusion) sustainedDose(at time.Time) *clinical.Reading {
 	return nil
 }
 
-func (w *organWatch) brain(m Moment) []organScore {
+func (w *organWatch) brain(m *Moment) []organScore {
 	w.sedation = m.flag(clinical.Sedated, w.sedation)
 	coma := assessGCS(m)
 	sedated := isYes(w.sedation, m.At, sedationLasts)
 	note := ""
 	switch {
 	case coma.total != nil && !sedated:
-		w.awake = coma
+		w.awake.latest = new(coma)
 	case coma.notTestable, sedated && (coma.total != nil || w.sedation.At.Equal(m.At)):
 		note = "the last GCS before sedation or an untestable assessment"
 	default:
 		return nil
 	}
-	if fresh(w.awake.total, m.At, awakeGCSLasts) == nil {
+	awake := w.awake.total(m.At, awakeGCSLasts)
+	if awake == nil {
 		return nil
 	}
-	return []organScore{{brain, comaScale.points(w.awake.total.Amount()), note, w.awake.readings}}
+	return []organScore{{brain, comaScale.points(awake.Amount()), note, w.awake.latest.readings}}
 }
 
-func (w *organWatch) urineOutput(m Moment) (scored []organScore) {
+func (w *organWatch) urineOutput(m *Moment) (scored []organScore) {
 	if total := m.furthest(clinical.Low, clinical.UrineOutput24h); total != nil {
 		scored = append(scored, organScore{kidneys, urineScale.points(total.Amount()), "", []*clinical.Reading{total}})
 	}

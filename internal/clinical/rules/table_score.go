@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -9,78 +8,159 @@ import (
 
 const lowerBoundNote = "A lower bound: the missing parameters can only raise it."
 
-// summed adds to a score what remains of it once unsustained monitor values are left out.
-type summed struct {
-	// score is nil when no reading is fresh.
-	score          *clinical.Score
+// tally is a score's sums at one moment. That is all that most rules need: only a score that will be read is written out.
+type tally struct {
+	total int
+	// sustainedTotal is what remains once unsustained monitor values are left out.
 	sustainedTotal int
-	readings       []*clinical.Reading
-	recheck        Recheck
+	complete       bool
+	// readings are the entries that the score cites. There is no score without any.
+	readings []*clinical.Reading
+	recheck  Recheck
 }
 
-// tableScore is an early warning score at one moment.
+func (t *tally) add(part scoredPart) {
+	t.total += part.points
+	t.sustainedTotal += part.sustained
+	t.recheck = sooner(t.recheck, part.recheck)
+	switch {
+	case part.coma != nil:
+		t.readings = append(t.readings, part.coma.readings...)
+	case part.value != nil:
+		t.readings = append(t.readings, part.value)
+	}
+}
+
+// tableTally is that of an early warning score.
+type tableTally struct {
+	tally
+	// counted are each parameter's sustained points, or unsettled, in the table's order.
+	counted []int8
+}
+
+// unsettled stands for a parameter with no value, or with one that has not been watched for long enough to judge.
+const unsettled = -1
+
+// tableScore is an early warning score written out.
 type tableScore struct {
-	summed
+	tally
 	table *clinical.ScoreTable
+	// score is nil when no reading is fresh.
+	score *clinical.Score
 	// shown goes by every value, and sustained by those that count toward an alert.
 	shown, sustained clinical.Verdict
-	// parts are in the order of the table's parameters.
-	parts []scoredPart
+	// redValues are those that have kept up the highest points.
+	redValues []*clinical.Reading
 }
 
 // scoredPart is one parameter's share.
 type scoredPart struct {
-	// readings are empty when the parameter has no value.
-	readings          []*clinical.Reading
+	// value is nil when the parameter has none.
+	value *clinical.Reading
+	// coma is set when a GCS stands in. The value is then its first reading.
+	coma              *comaAssessment
 	points, sustained int
 	// settled is true of a value that is verified, or has been watched for long enough to judge.
 	settled bool
 	recheck Recheck
-	note    string
 	// needs is a measure without which the points are a lower bound.
 	needs clinical.Measure
 }
 
-// score is the one scorer of every early warning score.
-func (v *vitals) score(m Moment, table *clinical.ScoreTable, policy *Policy) tableScore {
-	situation := m.Situation
-	situation.OnOxygen = v.isOnOxygen(m.At, policy)
-	situation.Consciousness = v.consciousness(m.At, policy)
+func comaPart(coma *comaAssessment, points int) scoredPart {
+	return scoredPart{value: coma.readings[0], coma: coma, points: points, sustained: points, settled: true}
+}
 
-	result := tableScore{table: table, parts: make([]scoredPart, len(table.Parameters))}
+func (p *scoredPart) describe(name clinical.PartName, at time.Time) clinical.Part {
+	if p.coma != nil {
+		return clinical.Part{Name: name, Points: new(p.points), Readings: clinical.Cite(at, p.coma.readings...)}
+	}
+	return clinical.Part{Name: name, Points: new(p.points), Readings: clinical.Cite(at, p.value)}
+}
+
+func (v *vitals) situation(m *Moment, policy *Policy) clinical.Situation {
+	situation := m.Situation
+	situation.OnOxygen = v.oxygen.isOn(m.At, policy)
+	situation.Consciousness = v.consciousness(m.At, policy)
+	return situation
+}
+
+// tally is the one scorer of every early warning score.
+func (v *vitals) tally(m *Moment, policy *Policy) tableTally {
+	situation := v.situation(m, policy)
+	parameters := m.table.Parameters
+	sums := tableTally{counted: make([]int8, len(parameters))}
+	sums.complete = true
+	sums.readings = make([]*clinical.Reading, 0, len(parameters))
+	for i := range parameters {
+		parameter := &parameters[i]
+		part := v.scorePart(parameter, m.At, situation, policy)
+		sums.add(part)
+		if absence := v.absenceBehind(parameter, part, m.At, policy); absence != nil {
+			sums.readings = append(sums.readings, absence)
+		}
+		if missingFrom(parameter, part) != "" {
+			sums.complete = false
+		}
+		sums.counted[i] = unsettled
+		if part.settled {
+			sums.counted[i] = int8(part.sustained) //nolint:gosec // A parameter has a few points at most.
+		}
+	}
+	return sums
+}
+
+// missingFrom names the measure for want of which a parameter's points are a lower bound, if there is one.
+func missingFrom(parameter *clinical.Parameter, part scoredPart) clinical.Measure {
+	if part.value == nil && len(parameter.Rows) > 0 {
+		return parameter.Measure
+	}
+	return part.needs
+}
+
+// absenceBehind is the entry that says why a parameter has no value, if there is one.
+func (v *vitals) absenceBehind(parameter *clinical.Parameter, part scoredPart, at time.Time, policy *Policy) *clinical.Reading {
+	if part.value != nil {
+		return nil
+	}
+	return fresh(v.of(parameter.Measure).recent.absence(), at, policy.Freshness)
+}
+
+// writeOut gives the score behind the moment's tally, with its parts and its verdicts.
+func (v *vitals) writeOut(m *Moment, sums tally, policy *Policy) tableScore {
+	table := m.table
+	result := tableScore{tally: sums, table: table}
+	if len(sums.readings) == 0 {
+		return result
+	}
+	situation := v.situation(m, policy)
 	score := newScore(table.Name, m.At)
-	total := 0
+	score.Parts = make([]clinical.Part, 0, len(table.Parameters))
 	var red, sustainedRed []clinical.Measure
 	for i := range table.Parameters {
 		parameter := &table.Parameters[i]
 		part := v.scorePart(parameter, m.At, situation, policy)
-		result.parts[i] = part
-		result.readings = append(result.readings, v.describePart(score, parameter, part, policy)...)
-		result.recheck = sooner(result.recheck, part.recheck)
-		total += part.points
-		result.sustainedTotal += part.sustained
+		v.describePart(score, parameter, part, policy)
 		if part.points >= table.RedAt {
 			red = append(red, parameter.Measure)
 		}
 		if part.sustained >= table.RedAt {
 			sustainedRed = append(sustainedRed, parameter.Measure)
+			result.redValues = append(result.redValues, part.value)
 		}
-	}
-	if len(score.Parts) == 0 {
-		return tableScore{table: table}
 	}
 
 	score.Red = len(red) > 0
 	situation.Red = red
-	result.shown = table.Judge(total, situation)
+	result.shown = table.Judge(sums.total, situation)
 	situation.Red = sustainedRed
-	result.sustained = table.Judge(result.sustainedTotal, situation)
+	result.sustained = table.Judge(sums.sustainedTotal, situation)
 
-	score.Total = &total
+	score.Total = new(sums.total)
 	score.Risk = result.shown.Risk
 	score.Severity = result.shown.Severity
 	score.Response = result.shown.Response
-	score.Complete = len(score.Missing) == 0
+	score.Complete = sums.complete
 	score.Note = noteOn(score)
 	if table.Name == clinical.NEWS2 {
 		score.SpO2Scale = situation.SpO2Scale
@@ -93,10 +173,9 @@ func (v *vitals) scorePart(parameter *clinical.Parameter, at time.Time, situatio
 	grade := func(r *clinical.Reading) int { return parameter.Points(r, situation) }
 	switch {
 	case parameter.Measure == clinical.OnOxygen:
-		return scoreOxygen(parameter, v.oxygen.values(at, policy), situation)
+		return v.scoreOxygen(parameter, at, situation, policy)
 	case parameter.Measure == clinical.ACVPU && v.comaStandsIn(at, policy):
-		points := grade(v.coma.total)
-		return scoredPart{readings: v.coma.readings, points: points, sustained: points, settled: true, note: "from GCS"}
+		return comaPart(v.coma.latest, grade(v.coma.latest.total))
 	}
 	return scoreSeries(v.of(parameter.Measure).recent, at, policy, grade)
 }
@@ -106,11 +185,9 @@ func scoreSeries(recent series, at time.Time, policy *Policy, grade grader) scor
 	if value == nil {
 		return scoredPart{}
 	}
-	part := scoredPart{
-		readings:  []*clinical.Reading{value},
-		points:    grade(value),
-		sustained: recent.sustained(policy.Sustain, at, policy, grade),
-		settled:   recent.held(policy.Sustain, at, policy) != nil,
+	part := scoredPart{value: value, points: grade(value), settled: recent.isSettled(at, policy)}
+	if part.points > 0 {
+		part.sustained = recent.sustained(policy.Sustain, at, policy, grade)
 	}
 	if part.sustained < part.points {
 		part.recheck = recent.recheck(policy.Sustain, part.sustained, policy, grade)
@@ -119,14 +196,14 @@ func scoreSeries(recent series, at time.Time, policy *Policy, grade grader) scor
 }
 
 // scoreOxygen takes whichever of the device, the flow and the concentration scores most.
-func scoreOxygen(parameter *clinical.Parameter, values []*clinical.Reading, situation clinical.Situation) scoredPart {
+func (v *vitals) scoreOxygen(parameter *clinical.Parameter, at time.Time, situation clinical.Situation, policy *Policy) scoredPart {
 	var part scoredPart
 	most, isExact := -1, false
-	for _, value := range values {
+	for value := range v.oxygen.values(at, policy) {
 		points := parameter.Points(value, situation)
 		if weight := points + gradeOxygen(value); weight >= most {
 			most = weight
-			part.readings = []*clinical.Reading{value}
+			part.value = value
 			part.points = points
 		}
 		row := parameter.Row(value.Measure, value.Value.Code, situation)
@@ -140,33 +217,30 @@ func scoreOxygen(parameter *clinical.Parameter, values []*clinical.Reading, situ
 		part.needs = ""
 	}
 	part.sustained = part.points
-	part.settled = len(values) > 0
+	part.settled = part.value != nil
 	return part
 }
 
-// describePart writes a parameter into the score, and returns the entries that it cited.
-func (v *vitals) describePart(score *clinical.Score, parameter *clinical.Parameter, part scoredPart, policy *Policy) []*clinical.Reading {
+// describePart writes a parameter into the score.
+func (v *vitals) describePart(score *clinical.Score, parameter *clinical.Parameter, part scoredPart, policy *Policy) {
 	name := clinical.PartName(parameter.Measure)
-	addsPoints := len(parameter.Rows) > 0
-	if len(part.readings) == 0 {
-		if addsPoints {
-			score.Missing = append(score.Missing, name)
-		}
-		absence := fresh(v.of(parameter.Measure).recent.absence, score.At, policy.Freshness)
-		if absence == nil {
-			return nil
-		}
+	if missing := missingFrom(parameter, part); missing != "" {
+		score.Missing = append(score.Missing, clinical.PartName(missing))
+	}
+	if absence := v.absenceBehind(parameter, part, score.At, policy); absence != nil {
 		score.Parts = append(score.Parts, clinical.Part{Name: name, Note: absence.Display(), Readings: clinical.Cite(score.At, absence)})
-		return []*clinical.Reading{absence}
 	}
-	if part.needs != "" {
-		score.Missing = append(score.Missing, clinical.PartName(part.needs))
+	if part.value == nil {
+		return
 	}
-	if addsPoints && v.isCarried(part.readings[0], score.At) {
+	if len(parameter.Rows) > 0 && v.isCarried(part.value, score.At) {
 		score.Carried = append(score.Carried, name)
 	}
-	score.Parts = append(score.Parts, clinical.Part{Name: name, Points: &part.points, Note: part.note, Readings: clinical.Cite(score.At, part.readings...)})
-	return part.readings
+	described := part.describe(name, score.At)
+	if part.coma != nil {
+		described.Note = "from GCS"
+	}
+	score.Parts = append(score.Parts, described)
 }
 
 func noteOn(score *clinical.Score) string {
@@ -176,5 +250,5 @@ func noteOn(score *clinical.Score) string {
 	if len(score.Carried) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Complete only with values from an earlier set, up to %s old.", DescribeSpan(score.OldestValue()))
+	return "Complete only with values from an earlier set, up to " + DescribeSpan(score.OldestValue()) + " old."
 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,16 +18,14 @@ func Thresholds(policy *Policy) Scorer {
 	for _, definition := range clinical.Catalogue() {
 		// Any quantity can be given limits for one patient.
 		if definition.Kind == clinical.Quantity || definition.Kind == clinical.GCSPart {
-			reads[definition.Measure] = max(policy.seriesLookback(), policy.lasts(definition.Measure))
+			reads[definition.Measure] = max(policy.seriesLookback(), policy.lasts(&definition))
 		}
 	}
-	return Scorer{Name: ThresholdScorer, Lookback: reads, Start: func() Tracker {
-		return &thresholdTracker{policy: policy, watches: map[edge]edgeWatch{}}
-	}}
+	return Scorer{Name: ThresholdScorer, Lookback: reads, Start: func() Tracker { return &thresholdTracker{policy: policy} }}
 }
 
-func (p *Policy) lasts(measure clinical.Measure) time.Duration {
-	if measure.Definition().Lab {
+func (p *Policy) lasts(definition *clinical.Definition) time.Duration {
+	if definition.Lab {
 		return resultLasts
 	}
 	return p.Freshness
@@ -36,40 +33,59 @@ func (p *Policy) lasts(measure clinical.Measure) time.Duration {
 
 // edge is one side of a measure's range.
 type edge struct {
-	measure clinical.Measure
-	side    clinical.Side
+	*clinical.Definition
+	side clinical.Side
 }
 
 func compareEdges(a, b edge) int {
-	return cmp.Or(cmp.Compare(a.measure, b.measure), cmp.Compare(a.side, b.side))
+	return cmp.Or(cmp.Compare(a.Measure, b.Measure), cmp.Compare(a.side, b.side))
 }
 
-type edgeWatch struct {
-	recent series
-	// parts are the readings behind a GCS total that was summed.
-	parts   []*clinical.Reading
+// measureWatch follows one measure. Its sides differ only after a moment that had two values.
+type measureWatch struct {
+	definition *clinical.Definition
+	low, high  series
+}
+
+func (w *measureWatch) on(side clinical.Side) series {
+	if side == clinical.Low {
+		return w.low
+	}
+	return w.high
+}
+
+// waitingEdge has a monitor's value that will count if it lasts.
+type waitingEdge struct {
+	edge    edge
 	recheck Recheck
 }
 
 type thresholdTracker struct {
 	policy  *Policy
-	watches map[edge]edgeWatch
+	watches []measureWatch
+	waiting []waitingEdge
+	// comaReadings are those behind the latest GCS total.
+	comaReadings []*clinical.Reading
 }
 
 var gradeNames = map[int]string{clinical.WarningGrade: "warning", clinical.CriticalGrade: "critical", clinical.ExtremeGrade: "extreme"}
 
 func (t *thresholdTracker) Clone() Tracker {
-	return &thresholdTracker{policy: t.policy, watches: maps.Clone(t.watches)}
+	clone := *t
+	clone.watches = slices.Clone(t.watches)
+	clone.waiting = slices.Clone(t.waiting)
+	return &clone
 }
 
-func (t *thresholdTracker) Observe(m Moment) Assessment {
-	assessment := Assessment{At: m.At}
+func (t *thresholdTracker) Observe(moment Moment) Assessment {
+	m := &moment
 	edges := t.takeReadings(m)
 	if m.Rechecks || m.changesLimits() {
 		edges = append(edges, t.edgesToJudgeAgain(m)...)
 		slices.SortFunc(edges, compareEdges)
 		edges = slices.Compact(edges)
 	}
+	assessment := Assessment{At: m.At, Findings: make([]clinical.Finding, 0, len(edges)+1)}
 	for _, e := range edges {
 		if finding, hasValue := t.judge(m, e); hasValue {
 			assessment.Findings = append(assessment.Findings, finding)
@@ -78,77 +94,116 @@ func (t *thresholdTracker) Observe(m Moment) Assessment {
 	if finding, wasAssessed := judgeConsciousness(m); wasAssessed {
 		assessment.Findings = append(assessment.Findings, finding)
 	}
-	for _, watch := range t.watches {
-		assessment.Recheck = sooner(assessment.Recheck, watch.recheck)
+	for _, waiting := range t.waiting {
+		assessment.Recheck = sooner(assessment.Recheck, waiting.recheck)
 	}
 	return assessment
 }
 
-// takeReadings returns the edges that the moment has an entry for.
-func (t *thresholdTracker) takeReadings(m Moment) (edges []edge) {
-	take := func(e edge, entry *clinical.Reading, parts []*clinical.Reading) {
-		t.watches[e] = edgeWatch{recent: t.watches[e].recent.with(entry, t.policy), parts: parts}
-		edges = append(edges, e)
+// watch starts to follow a measure if it is new. The result is good until the next call.
+func (t *thresholdTracker) watch(definition *clinical.Definition) *measureWatch {
+	for i := range t.watches {
+		if t.watches[i].definition == definition {
+			return &t.watches[i]
+		}
 	}
+	t.watches = extended(t.watches, measureWatch{definition: definition})
+	return &t.watches[len(t.watches)-1]
+}
+
+// wait replaces what an edge is waiting for.
+func (t *thresholdTracker) wait(e edge, recheck Recheck) {
+	t.waiting = slices.DeleteFunc(t.waiting, func(waiting waitingEdge) bool { return waiting.edge == e })
+	if recheck.Pending() {
+		t.waiting = append(t.waiting, waitingEdge{e, recheck})
+		// A fixed order settles ties, however much history the tracker was given.
+		slices.SortFunc(t.waiting, func(a, b waitingEdge) int { return compareEdges(a.edge, b.edge) })
+	}
+}
+
+// takeReadings returns the edges that the moment has an entry for, which no longer wait on an earlier one.
+func (t *thresholdTracker) takeReadings(m *Moment) []edge {
+	edges := make([]edge, 0, 2*len(m.Readings))
 	for i, reading := range m.Readings {
 		definition := reading.Measure.Definition()
 		isRepeat := i > 0 && m.Readings[i-1].Measure == reading.Measure
 		if isRepeat || definition.Kind != clinical.Quantity || definition.Unit == clinical.Points {
 			continue
 		}
-		for _, side := range []clinical.Side{clinical.Low, clinical.High} {
-			take(edge{reading.Measure, side}, m.furthestEntry(side, reading.Measure), nil)
-		}
+		t.watch(definition).take(m.furthestEntry(clinical.Low, reading.Measure), m.furthestEntry(clinical.High, reading.Measure), t.policy)
+		edges = append(edges, edge{definition, clinical.Low}, edge{definition, clinical.High})
 	}
 	if coma := assessGCS(m); coma.total != nil {
-		take(edge{clinical.GCSTotal, clinical.Low}, coma.total, coma.readings)
+		definition := clinical.GCSTotal.Definition()
+		t.watch(definition).take(coma.total, nil, t.policy)
+		t.comaReadings = coma.readings
+		edges = append(edges, edge{definition, clinical.Low})
+	}
+	for _, e := range edges {
+		t.wait(e, Recheck{})
 	}
 	return edges
+}
+
+func (w *measureWatch) take(lowest, highest *clinical.Reading, policy *Policy) {
+	areAlike := w.low == w.high && lowest == highest
+	w.low = w.low.with(lowest, policy)
+	if areAlike {
+		w.high = w.low
+		return
+	}
+	w.high = w.high.with(highest, policy)
 }
 
 // edgesToJudgeAgain have a value that has now lasted, or limits that have just changed.
-func (t *thresholdTracker) edgesToJudgeAgain(m Moment) (edges []edge) {
+func (t *thresholdTracker) edgesToJudgeAgain(m *Moment) (edges []edge) {
+	for _, waiting := range t.waiting {
+		if waiting.recheck.DueBy(m.At) {
+			edges = append(edges, waiting.edge)
+		}
+	}
 	justBefore := m.At.Add(-time.Nanosecond)
-	for e, watch := range t.watches {
-		before := t.policy.limitsAt(e.measure, m.Patient.SituationAt(justBefore), m.Before, justBefore)
-		now := t.policy.limitsAt(e.measure, m.Situation, m.Settings, m.At)
-		if watch.recheck.DueBy(m.At) || !before.SameOn(e.side, now) {
-			edges = append(edges, e)
+	for _, watch := range t.watches {
+		measure := watch.definition.Measure
+		before := t.policy.limitsAt(measure, m.Patient.SituationAt(justBefore), &m.Before, justBefore)
+		now := t.policy.limitsAt(measure, m.Situation, &m.Settings, m.At)
+		for _, side := range []clinical.Side{clinical.Low, clinical.High} {
+			if !before.SameOn(side, now) {
+				edges = append(edges, edge{watch.definition, side})
+			}
 		}
 	}
 	return edges
 }
 
-func (t *thresholdTracker) judge(m Moment, e edge) (finding clinical.Finding, hasValue bool) {
-	watch := t.watches[e]
-	reading := fresh(watch.recent.latest(), m.At, t.policy.lasts(e.measure))
+func (t *thresholdTracker) judge(m *Moment, e edge) (finding clinical.Finding, hasValue bool) {
+	recent := t.watch(e.Definition).on(e.side)
+	reading := fresh(recent.latest(), m.At, t.policy.lasts(e.Definition))
 	if reading == nil {
 		return finding, false
 	}
-	limits := t.policy.limitsAt(e.measure, m.Situation, m.Settings, m.At)
+	limits := t.policy.limitsAt(e.Measure, m.Situation, &m.Settings, m.At)
 	bounds := limits.Outward(e.side)
-	grade, recheck := t.sustainedGrade(watch.recent, m.At, func(r *clinical.Reading) int { return limits.Grade(e.side, r.Amount()) })
-	watch.recheck = recheck
-	t.watches[e] = watch
+	grade, recheck := t.sustainedGrade(recent, m.At, func(r *clinical.Reading) int { return limits.Grade(e.side, r.Amount()) })
+	t.wait(e, recheck)
 
 	finding = clinical.Finding{
-		Rule: clinical.ThresholdRule(e.measure, e.side), At: m.At, Level: grade, Step: 1,
-		Conclusive: reading.Verified(), Borderline: isInDeadband(reading, bounds), Readings: []*clinical.Reading{reading},
+		Rule: e.ThresholdRule(e.side), At: m.At, Level: grade, Step: 1,
+		Conclusive: reading.Verified(), Borderline: !e.Lab && isInDeadband(reading, bounds), Readings: []*clinical.Reading{reading},
 	}
-	if watch.parts != nil {
-		finding.Readings = watch.parts
+	if e.Measure == clinical.GCSTotal {
+		finding.Readings = t.comaReadings
 	}
 	if grade == 0 {
 		return finding, true
 	}
-	definition := e.measure.Definition()
-	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)", definition.Label, reading.Display(), e.side, gradeNames[grade], bounds[grade-1])
+	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)", e.Label, reading.Display(), e.side, gradeNames[grade], bounds[grade-1])
 	finding.Severity = clinical.Warning
 	finding.Response = "Check the value and review the patient."
 	if grade >= clinical.CriticalGrade {
 		finding.Severity = clinical.Critical
 		finding.Response = "Assess the patient now."
-		finding.AlwaysNews = definition.Lab && reading.At.Equal(m.At)
+		finding.AlwaysNews = e.Lab && reading.At.Equal(m.At)
 	}
 	return finding, true
 }
@@ -157,15 +212,19 @@ func (t *thresholdTracker) judge(m Moment, e edge) (finding clinical.Finding, ha
 // It has not recovered there, and to ease its alert would only have the next wobble page again.
 func isInDeadband(reading *clinical.Reading, bounds [3]*clinical.Bound) bool {
 	warning, critical := bounds[clinical.WarningGrade-1], bounds[clinical.CriticalGrade-1]
-	if reading.Measure.Definition().Lab || !warning.Active() || !critical.Active() {
+	if !warning.Active() || !critical.Active() {
 		return false
 	}
 	value := reading.Amount()
-	return value.Sub(critical.Edge).Abs().LessThan(value.Sub(warning.Edge).Abs())
+	isPastWarning := clinical.Compare(value, warning.Edge) == clinical.Compare(critical.Edge, warning.Edge)
+	return isPastWarning && value.Sub(critical.Edge).Abs().LessThan(value.Sub(warning.Edge).Abs())
 }
 
 // sustainedGrade lets an extreme value count sooner than the others.
 func (t *thresholdTracker) sustainedGrade(recent series, at time.Time, gradeOf grader) (int, Recheck) {
+	if gradeOf(recent.latest()) == 0 {
+		return 0, Recheck{}
+	}
 	policy := t.policy
 	if recent.sustained(policy.SustainExtreme, at, policy, gradeOf) == clinical.ExtremeGrade {
 		return clinical.ExtremeGrade, Recheck{}
@@ -176,7 +235,7 @@ func (t *thresholdTracker) sustainedGrade(recent series, at time.Time, gradeOf g
 	return grade, sooner(usual, extreme)
 }
 
-func (p *Policy) limitsAt(measure clinical.Measure, situation clinical.Situation, settings clinical.Settings, at time.Time) clinical.Limits {
+func (p *Policy) limitsAt(measure clinical.Measure, situation clinical.Situation, settings *clinical.Settings, at time.Time) clinical.Limits {
 	limits := p.LimitsFor(measure, situation)
 	if own, set := settings.Thresholds[measure]; set && at.Before(own.Until) {
 		return limits.With(own.Limits)

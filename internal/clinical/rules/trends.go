@@ -20,23 +20,21 @@ func Trends(policy *Policy) Scorer {
 			clinical.SystolicBP: day + policy.Freshness, clinical.Haemoglobin: day, clinical.Platelets: plateletWindow, clinical.Lactate: lactateLatest,
 			clinical.Creatinine: kidneyWindow, clinical.Dialysis: kidneyWindow, clinical.UrineOutput: urineLookback, clinical.Weight: weightLasts,
 		}, 0)
-	return Scorer{Name: TrendScorer, Lookback: reads, Start: func() Tracker {
-		return &trendTracker{
-			policy: policy,
-			drifts: [...]drift{
-				{rule: clinical.RulePulseDrift, measure: clinical.HeartRate, side: clinical.High, by: trends.PulseRise},
-				{rule: clinical.RuleRespirationDrift, measure: clinical.RespiratoryRate, side: clinical.High, by: trends.RespirationRise},
-				{rule: clinical.RuleSpO2Drift, measure: clinical.SpO2, side: clinical.Low, by: trends.SpO2Fall},
-				{rule: clinical.RuleTemperatureDrift, measure: clinical.Temperature, side: clinical.High, by: trends.TemperatureRise},
-			},
-			score: scoreDrift{primary: primaryTracker{policy: policy}},
-		}
-	}}
+	drifts := &[driftCount]driftRule{
+		{clinical.RulePulseDrift, clinical.HeartRate, clinical.High, trends.PulseRise},
+		{clinical.RuleRespirationDrift, clinical.RespiratoryRate, clinical.High, trends.RespirationRise},
+		{clinical.RuleSpO2Drift, clinical.SpO2, clinical.Low, trends.SpO2Fall},
+		{clinical.RuleTemperatureDrift, clinical.Temperature, clinical.High, trends.TemperatureRise},
+	}
+	return Scorer{Name: TrendScorer, Lookback: reads, Start: func() Tracker { return &trendTracker{policy: policy, driftRules: drifts} }}
 }
+
+const driftCount = 4
 
 type trendTracker struct {
 	policy      *Policy
-	drifts      [4]drift
+	driftRules  *[driftCount]driftRule
+	drifts      [driftCount]drift
 	score       scoreDrift
 	oxygen      oxygenRise
 	circulation circulationWatch
@@ -44,12 +42,17 @@ type trendTracker struct {
 	kidneys     kidneyWatch
 }
 
-func (t *trendTracker) Clone() Tracker { return new(*t) }
+func (t *trendTracker) Clone() Tracker {
+	clone := *t
+	clone.score.vitals = t.score.vitals.clone()
+	return &clone
+}
 
-func (t *trendTracker) Observe(m Moment) Assessment {
-	found := findings{at: m.At}
+func (t *trendTracker) Observe(moment Moment) Assessment {
+	m := &moment
+	found := findings{at: m.At, all: make([]clinical.Finding, 0, len(m.Readings)+1)}
 	for i := range t.drifts {
-		t.drifts[i].observe(m, t.policy, &found)
+		t.drifts[i].observe(m, &t.driftRules[i], t.policy, &found)
 	}
 	t.score.observe(m, t.policy, &found)
 	t.oxygen.observe(m, t.policy, &found)
@@ -104,36 +107,46 @@ func DescribeSpan(span time.Duration) string {
 
 const driftResponse = "Review the patient: the direction matters even while the values are in range."
 
-// drift watches one vital sign move to its dangerous side.
-type drift struct {
-	rule    clinical.Rule
+// driftRule is about one vital sign moving to its dangerous side.
+type driftRule struct {
+	name    clinical.Rule
 	measure clinical.Measure
 	side    clinical.Side
 	by      decimal.Decimal
+}
 
+func (r *driftRule) isMet(baseline, current *clinical.Reading) bool {
+	if r.side == clinical.Low {
+		return clinical.CompareRise(current.Amount(), baseline.Amount(), r.by) >= 0
+	}
+	return clinical.CompareRise(baseline.Amount(), current.Amount(), r.by) >= 0
+}
+
+// drift is what a driftRule remembers.
+type drift struct {
 	recent   series
 	best     readings
 	previous *clinical.Reading
 }
 
-func (d *drift) observe(m Moment, policy *Policy, found *findings) {
-	reading := m.furthest(d.side, d.measure)
+func (d *drift) observe(m *Moment, rule *driftRule, policy *Policy, found *findings) {
+	reading := m.furthest(rule.side, rule.measure)
 	if reading == nil {
 		return
 	}
 	// A monitor's value must have lasted to count, as the baseline no less than as the change.
 	d.recent = d.recent.with(reading, policy)
-	current := d.recent.steady(d.side, m.At, policy)
+	current := d.recent.steady(rule.side, m.At, policy)
 	if current == nil {
 		return
 	}
-	finding := found.add(d.rule, reading)
+	finding := found.add(rule.name, reading)
 	for _, baseline := range []*clinical.Reading{d.best.furthest(policy.Trends.DriftWindow, m.At), fresh(d.previous, m.At, policy.Trends.PreviousSet)} {
-		if baseline != nil && current.Amount().Sub(baseline.Amount()).Mul(whole(int(d.side))).GreaterThanOrEqual(d.by) {
+		if baseline != nil && rule.isMet(baseline, current) {
 			raise(finding, clinical.Warning, describeChange(baseline, current), driftResponse, baseline, current)
 			break
 		}
 	}
-	d.previous = d.recent.steady(-d.side, m.At, policy)
-	d.best = d.best.adding(-d.side, policy.Trends.DriftWindow, m.At, d.previous)
+	d.previous = d.recent.steady(-rule.side, m.At, policy)
+	d.best = d.best.adding(-rule.side, policy.Trends.DriftWindow, m.At, d.previous)
 }

@@ -30,7 +30,7 @@ type circulationWatch struct {
 	baseline []*clinical.Reading
 }
 
-func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) Recheck {
+func (w *circulationWatch) observe(m *Moment, policy *Policy, found *findings) Recheck {
 	pulse := m.furthestEntry(clinical.High, clinical.HeartRate)
 	systolic := m.furthestEntry(clinical.Low, clinical.SystolicBP)
 	w.pulse = w.pulse.with(pulse, policy)
@@ -50,7 +50,7 @@ func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) Re
 	isShocked := steadyPulse != nil && isAbove(steadyPulse) > 0
 	if steadyPulse != nil && (pulse != nil || systolic != nil || m.Rechecks) {
 		finding := found.add(clinical.RulePulseAboveSystolic, latestPulse, w.systolic.latest())
-		hasSettled := m.isOfAChild() || steadyPulse.Amount().LessThanOrEqual(steadySystolic.Amount().Mul(settledShockIndex))
+		hasSettled := m.isOfAChild() || clinical.Compare(steadyPulse.Amount(), steadySystolic.Amount().Mul(settledShockIndex)) <= 0
 		finding.Borderline = !hasSettled
 		if isShocked {
 			summary := fmt.Sprintf("Shock index above 1: pulse %s is above systolic pressure %s", steadyPulse.Display(), steadySystolic.Display())
@@ -62,15 +62,14 @@ func (w *circulationWatch) observe(m Moment, policy *Policy, found *findings) Re
 	return w.pulse.recheck(policy.Sustain, pointIf(isShocked), policy, isAbove)
 }
 
-func suggestsShock(m Moment, pulse, systolic *clinical.Reading) bool {
-	table := clinical.PrimaryTable(m.Situation)
+func suggestsShock(m *Moment, pulse, systolic *clinical.Reading) bool {
 	switch {
 	case m.isOfAChild(): // a child's pulse is usually above their pressure
 		return false
-	case pointsIn(table, pulse, m.Situation)+pointsIn(table, systolic, m.Situation) == 0: // as it can be in a healthy pregnancy
+	case compareAmounts(pulse, systolic) <= 0 || systolic.Amount().GreaterThan(shockIndexUpTo):
 		return false
-	default:
-		return systolic.Amount().LessThanOrEqual(shockIndexUpTo) && pulse.Amount().GreaterThan(systolic.Amount())
+	default: // in a healthy pregnancy it can be above, with neither scoring
+		return pointsIn(m.table, pulse, m.Situation)+pointsIn(m.table, systolic, m.Situation) > 0
 	}
 }
 
@@ -82,10 +81,12 @@ func (w *circulationWatch) watchFall(systolic, steady *clinical.Reading, found *
 	}
 	if steady != nil {
 		finding := found.add(clinical.RuleSystolicFall, systolic)
-		limit := steady.Amount().Add(systolicFallOver)
+		isFarAbove := func(earlier decimal.Decimal) bool {
+			return clinical.CompareRise(steady.Amount(), earlier, systolicFallOver) > 0
+		}
 		// The median is not worth finding unless something is that high.
-		if slices.ContainsFunc(w.baseline, func(r *clinical.Reading) bool { return r.Amount().GreaterThan(limit) }) {
-			if usual, middle := median(w.baseline); usual.GreaterThan(limit) {
+		if len(w.baseline) > 0 && isFarAbove(slices.MaxFunc(w.baseline, compareAmounts).Amount()) {
+			if usual, middle := median(w.baseline); isFarAbove(usual) {
 				summary := fmt.Sprintf("Systolic pressure fell to %s from a 24 h median of %s", steady.Display(), usual.Round(0))
 				raise(finding, clinical.Urgent, summary, "Assess for shock.", append(middle, steady)...)
 			}
@@ -95,11 +96,11 @@ func (w *circulationWatch) watchFall(systolic, steady *clinical.Reading, found *
 	if last := len(kept) - 1; last >= 0 && kept[last].At.Truncate(baselineSlot).Equal(systolic.At.Truncate(baselineSlot)) {
 		kept = kept[:last]
 	}
-	w.baseline = append(slices.Clip(kept), systolic)
+	w.baseline = extended(kept, systolic)
 }
 
 func median(all []*clinical.Reading) (decimal.Decimal, []*clinical.Reading) {
-	sorted := slices.SortedStableFunc(slices.Values(all), func(a, b *clinical.Reading) int { return a.Amount().Cmp(b.Amount()) })
+	sorted := slices.SortedStableFunc(slices.Values(all), compareAmounts)
 	lower, upper := sorted[(len(sorted)-1)/2], sorted[len(sorted)/2]
 	return decimal.Avg(lower.Amount(), upper.Amount()), []*clinical.Reading{lower, upper}
 }

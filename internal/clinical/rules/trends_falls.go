@@ -27,7 +27,7 @@ type fallWatch struct {
 	lactates []*clinical.Reading
 }
 
-func (w *fallWatch) observe(m Moment, policy *Policy, found *findings) {
+func (w *fallWatch) observe(m *Moment, policy *Policy, found *findings) {
 	if coma := assessGCS(m); coma.total != nil {
 		w.watchComa(coma, policy.Trends, found)
 	}
@@ -92,5 +92,5 @@ func (w *fallWatch) watchLactate(lactate *clinical.Reading, found *findings) {
 		}
 		break
 	}
-	w.lactates = append(slices.Clip(w.lactates), lactate)
+	w.lactates = extended(w.lactates, lactate)
 }

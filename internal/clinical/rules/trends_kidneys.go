@@ -44,7 +44,7 @@ type kidneyWatch struct {
 	urine            urineChart
 }
 
-func (w *kidneyWatch) observe(m Moment, found *findings) {
+func (w *kidneyWatch) observe(m *Moment, found *findings) {
 	wasOnDialysis := isYes(w.dialysis, m.At, kidneyWindow)
 	w.dialysis = m.flag(clinical.Dialysis, w.dialysis)
 	if !wasOnDialysis && isYes(w.dialysis, m.At, 0) {

@@ -41,7 +41,7 @@ type amountGiven struct {
 	previous mark[*clinical.Reading]
 }
 
-func (w *oxygenRise) observe(m Moment, policy *Policy, found *findings) {
+func (w *oxygenRise) observe(m *Moment, policy *Policy, found *findings) {
 	flow := m.furthest(clinical.High, clinical.OxygenFlow)
 	fio2 := m.furthest(clinical.High, clinical.FiO2)
 	device := m.coded(clinical.OxygenDevice, highNeedDevices...)

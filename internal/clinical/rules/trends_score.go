@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 )
@@ -10,63 +11,77 @@ import (
 // scoreDrift looks for a rise in the primary score. It compares scores only on
 // the parameters that both have, or completing a set would look like a rise.
 type scoreDrift struct {
-	primary  primaryTracker
-	previous *tableScore
+	vitals   vitals
+	previous *pastScore
 	// lowest has a frontier for each combination of parameters seen.
-	lowest []frontier[*tableScore]
+	lowest []frontier[*pastScore]
 }
 
-func (d *scoreDrift) observe(m Moment, policy *Policy, found *findings) {
-	result, changed := d.primary.advance(m)
-	if !changed || result.score == nil {
+// pastScore is as much of a primary score as a later one is compared with.
+type pastScore struct {
+	table    *clinical.ScoreTable
+	at       time.Time
+	counted  []int8
+	readings []*clinical.Reading
+}
+
+func (d *scoreDrift) observe(m *Moment, policy *Policy, found *findings) {
+	if changed := d.vitals.observe(m, policy); !changed {
 		return
 	}
-	finding := found.add(result.table.DriftRule(), result.readings...)
-	finding.Score = result.score
-	finding.Conclusive = finding.Conclusive && result.score.Complete
-	compare := func(earlier *tableScore) {
-		rise := result.riseFrom(earlier)
+	sums := d.vitals.tally(m, policy)
+	if len(sums.readings) == 0 {
+		return
+	}
+	current := &pastScore{table: m.table, at: m.At, counted: sums.counted, readings: sums.readings}
+	finding := found.add(m.table.DriftRule(), sums.readings...)
+	finding.ScoreOmitted = true
+	finding.Conclusive = finding.Conclusive && sums.complete
+	compare := func(earlier *pastScore) {
+		rise := current.riseFrom(earlier)
 		if rise < policy.Trends.ScoreRise || finding.Severity != clinical.Normal {
 			return
 		}
-		summary := fmt.Sprintf("%s rose by %d to %d in %s", result.table.Label, rise, result.sustainedTotal, DescribeSpan(m.At.Sub(earlier.score.At)))
+		summary := fmt.Sprintf("%s rose by %d to %d in %s", m.table.Label, rise, sums.sustainedTotal, DescribeSpan(m.At.Sub(earlier.at)))
 		raise(finding, clinical.Warning, summary, driftResponse, earlier.readings...)
+		finding.Score = d.vitals.writeOut(m, sums.tally, policy).score
+		finding.ScoreOmitted = false
 	}
 
-	var own frontier[*tableScore]
-	var others []frontier[*tableScore]
+	var own frontier[*pastScore]
+	var others []frontier[*pastScore]
 	for _, scores := range d.lowest {
 		scores = scores.within(policy.Trends.DriftWindow, m.At)
 		if len(scores) == 0 {
 			continue
 		}
 		compare(scores[0].from)
-		if result.hasSameParameters(scores[0].from) {
+		if current.hasSameParameters(scores[0].from) {
 			own = scores
 		} else {
 			others = append(others, scores)
 		}
 	}
-	if d.previous != nil && m.At.Sub(d.previous.score.At) <= policy.Trends.PreviousSet {
+	if d.previous != nil && m.At.Sub(d.previous.at) <= policy.Trends.PreviousSet {
 		compare(d.previous)
 	}
-	own = own.with(clinical.Low, policy.Trends.DriftWindow, mark[*tableScore]{m.At, whole(result.sustainedTotal), &result})
+	own = own.with(clinical.Low, policy.Trends.DriftWindow, mark[*pastScore]{m.At, whole(sums.sustainedTotal), current})
 	others = append(others, own)
 	d.lowest = others
-	d.previous = &result
+	d.previous = current
 }
 
-func (s *tableScore) hasSameParameters(other *tableScore) bool {
-	return s.table == other.table && slices.EqualFunc(s.parts, other.parts, func(a, b scoredPart) bool { return a.settled == b.settled })
+func (s *pastScore) hasSameParameters(other *pastScore) bool {
+	return s.table == other.table && slices.EqualFunc(s.counted, other.counted, func(a, b int8) bool { return (a == unsettled) == (b == unsettled) })
 }
 
-func (s *tableScore) riseFrom(earlier *tableScore) (rise int) {
+func (s *pastScore) riseFrom(earlier *pastScore) (rise int) {
 	if s.table != earlier.table {
 		return 0
 	}
-	for i, part := range s.parts {
-		if part.settled && earlier.parts[i].settled {
-			rise += part.sustained - earlier.parts[i].sustained
+	for i, points := range s.counted {
+		if points != unsettled && earlier.counted[i] != unsettled {
+			rise += int(points - earlier.counted[i])
 		}
 	}
 	return rise

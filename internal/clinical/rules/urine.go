@@ -17,7 +17,7 @@ const urineLookback = 2 * day
 type urineChart []*clinical.Reading
 
 // with adds the moment's entries, and reports whether there were any. Two at one time, say from two drains, add up.
-func (u urineChart) with(m Moment) (urineChart, bool) {
+func (u urineChart) with(m *Moment) (urineChart, bool) {
 	var entries []*clinical.Reading
 	for _, r := range m.Readings {
 		if r.Measure == clinical.UrineOutput {
@@ -37,7 +37,7 @@ func (u urineChart) with(m Moment) (urineChart, bool) {
 	for len(u) > 1 && m.At.Sub(u[1].At) >= day {
 		u = u[1:]
 	}
-	return append(slices.Clip(u), entries...), true
+	return extended(u, entries...), true
 }
 
 // urineWindow is what was passed in a time of at least the length asked for.

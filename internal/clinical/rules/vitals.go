@@ -37,19 +37,26 @@ func vitalsLookback(policy *Policy) Lookback {
 	return lookback(policy.seriesLookback(), slices.Concat(parameterMeasures, oxygenMeasures[:], gcsMeasures)...)
 }
 
-// vitals is the latest state of each parameter. It is never changed in place, so copies of a tracker may share one.
+// vitals is the latest state of each parameter.
 type vitals struct {
 	// byParameter is in the order of parameterMeasures.
 	byParameter []vital
 	oxygen      oxygenWatch
-	coma        comaAssessment
+	coma        comaWatch
+	// lastRepeated is the time of the latest attempt that staff have since made again.
+	lastRepeated time.Time
 }
 
 type vital struct {
 	recent series
-	// attempt is the latest entry by a person, a refusal included. previousAttemptAt is the time of the one before it.
-	attempt           *clinical.Reading
-	previousAttemptAt time.Time
+	// attempt is the latest entry by a person, a refusal included.
+	attempt *clinical.Reading
+}
+
+func (v *vitals) clone() vitals {
+	clone := *v
+	clone.byParameter = slices.Clone(v.byParameter)
+	return clone
 }
 
 func (v *vitals) of(parameter clinical.Measure) *vital {
@@ -57,27 +64,27 @@ func (v *vitals) of(parameter clinical.Measure) *vital {
 }
 
 // observe takes in a moment. Of two values at one time, the one that the table scores higher counts.
-func (v *vitals) observe(m Moment, table *clinical.ScoreTable, policy *Policy) {
-	earlier := v.byParameter
-	v.byParameter = make([]vital, len(parameterMeasures))
-	copy(v.byParameter, earlier)
-
-	v.oxygen.observe(m, func(r *clinical.Reading) int { return gradeOxygen(r) + pointsIn(table, r, m.Situation) })
+// It reports whether the moment holds anything that the primary score uses.
+func (v *vitals) observe(m *Moment, policy *Policy) (changed bool) {
+	if v.byParameter == nil {
+		v.byParameter = make([]vital, len(parameterMeasures))
+	}
+	v.oxygen.observe(m, func(r *clinical.Reading) int { return gradeOxygen(r) + pointsIn(m.table, r, m.Situation) })
 	situation := m.Situation
-	situation.OnOxygen = v.isOnOxygen(m.At, policy)
+	situation.OnOxygen = v.oxygen.isOn(m.At, policy)
 	for i, measure := range parameterMeasures {
-		grade := func(r *clinical.Reading) int { return pointsIn(table, r, situation) }
+		grade := func(r *clinical.Reading) int { return pointsIn(m.table, r, situation) }
 		if measure == clinical.ACVPU {
 			grade = gradeACVPU
 		}
 		v.byParameter[i].recent = v.byParameter[i].recent.with(m.worstEntry(grade, measure), policy)
 	}
-	if coma := assessGCS(m).atMost(); coma.total != nil || coma.notTestable {
-		v.coma = coma
-	}
+	v.coma.observe(m)
 	for _, reading := range m.Readings {
 		v.noteAttempt(reading)
 	}
+	isParameter := func(r *clinical.Reading) bool { return m.table.Parameter(parameterOf(r.Measure)) != nil }
+	return slices.ContainsFunc(m.Readings, isParameter) || m.changesScoring()
 }
 
 func pointsIn(table *clinical.ScoreTable, reading *clinical.Reading, situation clinical.Situation) int {
@@ -95,14 +102,12 @@ func (v *vitals) noteAttempt(reading *clinical.Reading) {
 	}
 	parameter := &v.byParameter[i]
 	// A device and its flow, or the parts of a GCS, are one attempt however they are sent.
-	if earlier := parameter.attempt; earlier != nil && earlier.Measure == reading.Measure && earlier.At.Before(reading.At) {
-		parameter.previousAttemptAt = earlier.At
+	earlier := parameter.attempt
+	isRepeat := earlier != nil && earlier.Measure == reading.Measure && earlier.At.Before(reading.At)
+	if isRepeat && earlier.At.After(v.lastRepeated) {
+		v.lastRepeated = earlier.At
 	}
 	parameter.attempt = reading
-}
-
-func (v *vitals) isOnOxygen(at time.Time, policy *Policy) bool {
-	return slices.ContainsFunc(v.oxygen.values(at, policy), func(r *clinical.Reading) bool { return gradeOxygen(r) > 0 })
 }
 
 var consciousnessLevels = []clinical.Code{clinical.Alert, clinical.Confused, clinical.Voice, clinical.Pain, clinical.Unresponsive}
@@ -112,25 +117,25 @@ func gradeACVPU(r *clinical.Reading) int { return slices.Index(consciousnessLeve
 // comaStandsIn reports whether GCS gives the level of consciousness: when there
 // is no ACVPU, and when a later GCS shows that "alert" no longer holds.
 func (v *vitals) comaStandsIn(at time.Time, policy *Policy) bool {
-	total := fresh(v.coma.total, at, policy.Freshness)
+	total := v.coma.total(at, policy.Freshness)
 	if total == nil {
 		return false
 	}
 	recent := v.of(clinical.ACVPU).recent
-	if recent.absence != nil {
-		return !recent.absence.At.After(total.At)
+	if absence := recent.absence(); absence != nil {
+		return !absence.At.After(total.At)
 	}
 	acvpu := fresh(recent.latest(), at, policy.Freshness)
 	if acvpu == nil {
 		return true
 	}
-	return acvpu.Value.Code == clinical.Alert && total.At.After(acvpu.At) && v.coma.points() < fullyConscious
+	return acvpu.Value.Code == clinical.Alert && total.At.After(acvpu.At) && v.coma.latest.points() < fullyConscious
 }
 
 // consciousness is an ACVPU letter, or empty.
 func (v *vitals) consciousness(at time.Time, policy *Policy) clinical.Code {
 	if v.comaStandsIn(at, policy) {
-		return v.coma.asACVPU()
+		return v.coma.latest.asACVPU()
 	}
 	if acvpu := fresh(v.of(clinical.ACVPU).recent.latest(), at, policy.Freshness); acvpu != nil {
 		return acvpu.Value.Code
@@ -141,8 +146,5 @@ func (v *vitals) consciousness(at time.Time, policy *Policy) clinical.Code {
 // isCarried reports whether a value belongs to an earlier set than the one in hand:
 // it is older than a round takes, or staff have since gone back to a parameter that they had already taken.
 func (v *vitals) isCarried(value *clinical.Reading, at time.Time) bool {
-	if at.Sub(value.At) > RoundSpan {
-		return true
-	}
-	return slices.ContainsFunc(v.byParameter, func(other vital) bool { return !other.previousAttemptAt.Before(value.At) })
+	return at.Sub(value.At) > RoundSpan || !v.lastRepeated.Before(value.At)
 }

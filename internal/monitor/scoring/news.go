@@ -103,7 +103,7 @@ func (u *Update) mayHaveChanged(c candidate) bool {
 	if last := u.Assessments[len(u.Assessments)-1]; last.At.Sub(c.At) > stillPressing {
 		return false
 	}
-	if c.Score != nil || u.revisesPatient {
+	if c.RestsOnAScore() || u.revisesPatient {
 		return true
 	}
 	return slices.ContainsFunc(c.Readings, func(r *clinical.Reading) bool { return slices.Contains(u.endedMeasures, r.Measure) })
