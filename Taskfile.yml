@@ -14,6 +14,11 @@ tasks:
     env: {VIGIL_TEST_KAFKA: apache}
     cmd: go test -count=1 ./cmd/vigil/scenarios ./relay ./internal/consume
 
+  test:upgrade:
+    desc: Fill a data folder with each earlier release, and check that this build goes on from it
+    env: {VIGIL_TEST_UPGRADE: "1"}
+    cmd: go test -count=1 -timeout 15m -v ./cmd/vigil/upgrade
+
   lint:
     desc: Run go vet and golangci-lint
     cmds:

@@ -59,7 +59,13 @@ func Spawn(t testing.TB, env []string, args ...string) *Process {
 	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	p := &Process{t: t, command: exec.Command(self, args...), exited: make(chan struct{})}
+	return SpawnBuild(t, self, env, args...)
+}
+
+// SpawnBuild is Spawn for the vigil at a path, such as an earlier release.
+func SpawnBuild(t testing.TB, program string, env []string, args ...string) *Process {
+	t.Helper()
+	p := &Process{t: t, command: exec.Command(program, args...), exited: make(chan struct{})}
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "VIGIL_") || strings.HasPrefix(variable, "VIGIL_CACHE=") {
 			p.command.Env = append(p.command.Env, variable)
