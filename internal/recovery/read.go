@@ -66,7 +66,7 @@ func OfKind(kind flow.CaseKind, status Status) Filter {
 
 // List gives cases in the order that they were parked, from the one after a number.
 func (s Cases) List(ctx context.Context, filter Filter, after int64, limit int32) ([]Case, error) {
-	rows, err := recoverydb.New(s.DB).ListCases(ctx, recoverydb.ListCasesParams{
+	rows, err := recoverydb.New(postgres.ByValue(s.DB)).ListCases(ctx, recoverydb.ListCasesParams{
 		After: after, ConsumerGroup: filter.Group, Topic: string(filter.Topic), CauseCode: string(filter.CauseCode),
 		Status: string(filter.Status), EncounterID: filter.EncounterID, RowLimit: limit,
 	})

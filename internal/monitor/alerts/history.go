@@ -28,6 +28,6 @@ func (l *LockedSubjects) historyRow(subject *Subject, change *triage.Change) ale
 		AlertID: alert.ID, SubjectID: subject.ID, Version: alert.Version, Kind: change.Kind,
 		At: subject.Now, OnsetAt: cmp.Or(change.FoundAt, subject.Now), Ward: cmp.Or(subject.Ward, l.alerts[alert.ID].Ward),
 		Severity: alert.Severity, Explanation: alert.Explanation, Pages: alert.Pages, SnoozedUntil: alert.SnoozedUntil,
-		Asks: change.Asks(), SeenVersion: change.Seen, Actor: change.By, Note: change.Note,
+		Asks: change.Asks(), SeenVersion: change.Seen, Actor: change.By, Note: change.Note, Historical: alert.Historical,
 	}
 }

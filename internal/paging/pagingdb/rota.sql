@@ -16,11 +16,13 @@ INSERT INTO rota_overrides (id, role, ward, person, email, phone, starts_at, end
 -- name: DeleteOverride :execrows
 DELETE FROM rota_overrides WHERE id = $1;
 
+-- Those that have not ended are found first, since they come last in id order.
 -- name: ListOverrides :many
-SELECT * FROM rota_overrides WHERE id > @after AND ends_at > @now ORDER BY id LIMIT @row_limit;
+SELECT * FROM rota_overrides WHERE id = ANY (ARRAY(SELECT o.id FROM rota_overrides o WHERE o.ends_at > @now)) AND rota_overrides.id > @after
+ORDER BY id LIMIT @row_limit;
 
 -- name: OverridesCovering :many
-SELECT * FROM rota_overrides WHERE lower(ward) IN ('', lower(@ward::text)) AND starts_at <= @at AND ends_at > @at ORDER BY id;
+SELECT * FROM rota_overrides WHERE lower(ward) IN ('', lower(@ward::text)) AND tstzrange(starts_at, ends_at) @> sqlc.arg(at)::timestamptz ORDER BY id;
 
 -- name: InsertRotaGap :exec
 INSERT INTO rota_gaps (episode_id, call, role, ward, at) VALUES ($1, $2, $3, $4, $5);

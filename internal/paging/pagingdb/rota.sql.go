@@ -119,17 +119,19 @@ func (q *Queries) InsertShift(ctx context.Context, arg InsertShiftParams) error 
 }
 
 const listOverrides = `-- name: ListOverrides :many
-SELECT id, role, ward, person, email, phone, starts_at, ends_at FROM rota_overrides WHERE id > $1 AND ends_at > $2 ORDER BY id LIMIT $3
+SELECT id, role, ward, person, email, phone, starts_at, ends_at FROM rota_overrides WHERE id = ANY (ARRAY(SELECT o.id FROM rota_overrides o WHERE o.ends_at > $1)) AND rota_overrides.id > $2
+ORDER BY id LIMIT $3
 `
 
 type ListOverridesParams struct {
-	After    uuid.UUID
 	Now      time.Time
+	After    uuid.UUID
 	RowLimit int32
 }
 
+// Those that have not ended are found first, since they come last in id order.
 func (q *Queries) ListOverrides(ctx context.Context, arg ListOverridesParams) ([]RotaOverride, error) {
-	rows, err := q.db.Query(ctx, listOverrides, arg.After, arg.Now, arg.RowLimit)
+	rows, err := q.db.Query(ctx, listOverrides, arg.Now, arg.After, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -233,7 +235,7 @@ func (q *Queries) ListShifts(ctx context.Context, arg ListShiftsParams) ([]RotaS
 }
 
 const overridesCovering = `-- name: OverridesCovering :many
-SELECT id, role, ward, person, email, phone, starts_at, ends_at FROM rota_overrides WHERE lower(ward) IN ('', lower($1::text)) AND starts_at <= $2 AND ends_at > $2 ORDER BY id
+SELECT id, role, ward, person, email, phone, starts_at, ends_at FROM rota_overrides WHERE lower(ward) IN ('', lower($1::text)) AND tstzrange(starts_at, ends_at) @> $2::timestamptz ORDER BY id
 `
 
 type OverridesCoveringParams struct {

@@ -97,7 +97,7 @@ func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Figures, er
 	for _, add := range []func(context.Context, *analyticsdb.Queries, Scope) error{
 		measured.addPatientDays, measured.addAlerts, measured.addAnswers, measured.addRounds, measured.addBundles,
 	} {
-		if err := add(ctx, analyticsdb.New(database), scope); err != nil {
+		if err := add(ctx, analyticsdb.New(postgres.ByValue(database)), scope); err != nil {
 			return Figures{}, fmt.Errorf("measure the wards: %w", err)
 		}
 	}

@@ -2,14 +2,18 @@ package timeline
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/projection/timeline/timelinedb"
 )
 
@@ -18,13 +22,42 @@ const (
 	backOnTheWard   = "back on the ward"
 )
 
+// settingsChange is the settings on either side of an order.
+type settingsChange struct{ before, after clinical.Settings }
+
+func changesSettings(row timelinedb.StayTimelineRow) bool {
+	return row.Source == "action" && row.Kind == settingsChanged
+}
+
+// readSettings gives the stay's changes by the id of their audit entry, if any of the rows is one.
+func readSettings(ctx context.Context, db postgres.Querier, stay uuid.UUID, rows []timelinedb.StayTimelineRow) (map[int64]settingsChange, error) {
+	if !slices.ContainsFunc(rows, changesSettings) {
+		return nil, nil
+	}
+	entries, err := timelinedb.New(db).SettingsChanges(ctx, stay)
+	if err != nil {
+		return nil, err
+	}
+	versions, err := chartdb.New(db).SettingsHistory(ctx, stay)
+	if err != nil {
+		return nil, err
+	}
+	// Each change stores one version and one audit entry. The admission's version has none.
+	slices.Reverse(versions)
+	changes := map[int64]settingsChange{}
+	for i := range min(len(entries), len(versions)-1) {
+		changes[entries[i]] = settingsChange{before: versions[i+1].Settings, after: versions[i].Settings}
+	}
+	return changes, nil
+}
+
 // ofSettings says how the version that an order stored differs from the one before.
-func ofSettings(row timelinedb.StayTimelineRow, history []models.EncounterSetting, zone *time.Location) Entry {
-	version := row.SettingsVersion
-	if version < 1 {
+func ofSettings(row timelinedb.StayTimelineRow, settings map[int64]settingsChange, zone *time.Location) Entry {
+	change, found := settings[row.AuditID]
+	if !found {
 		return ofAction(row)
 	}
-	changes := differences(history[version-1].Settings, history[version].Settings, zone)
+	changes := differences(change.before, change.after, zone)
 	row.Note = cmp.Or(strings.Join(changes, "; "), "confirmed as they were") + " — " + row.Note
 	return ofAction(row)
 }

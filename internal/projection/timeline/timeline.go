@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/projection/timeline/timelinedb"
@@ -41,20 +40,21 @@ type Query struct {
 
 // Read gives entries, with any time in their text in the hospital's zone. The caller audits the read.
 func Read(ctx context.Context, db postgres.Querier, zone *time.Location, query Query) ([]Entry, error) {
-	rows, err := timelinedb.New(db).StayTimeline(ctx, timelinedb.StayTimelineParams{
-		EncounterID: query.EncounterID, AfterTime: query.After.At, AfterPlace: query.After.Place, NewestFirst: query.NewestFirst, RowLimit: query.Limit,
+	rows, err := timelinedb.New(postgres.ByValue(db)).StayTimeline(ctx, timelinedb.StayTimelineParams{
+		EncounterID: query.EncounterID, AfterTime: query.After.At, AfterPlace: query.After.Place, NewestFirst: query.NewestFirst,
+		RowLimit: query.Limit,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read the timeline of encounter %s: %w", query.EncounterID, err)
 	}
-	settings, err := chartdb.New(db).SettingsHistory(ctx, query.EncounterID)
+	settings, err := readSettings(ctx, db, query.EncounterID, rows)
 	if err != nil {
 		return nil, fmt.Errorf("read the settings of encounter %s: %w", query.EncounterID, err)
 	}
 	entries := make([]Entry, len(rows))
 	for i, row := range rows {
 		switch {
-		case row.Source == "action" && row.Kind == settingsChanged:
+		case changesSettings(row):
 			entries[i] = ofSettings(row, settings, zone)
 		case row.Source == "action":
 			entries[i] = ofAction(row)

@@ -15,15 +15,31 @@ RETURNING id;
 -- name: GetCase :one
 SELECT * FROM cases WHERE id = $1;
 
+-- Cases are of few kinds. Stepping from kind to kind through one index serves any mix of filters, however little it matches.
 -- name: ListCases :many
+WITH RECURSIVE kinds AS (
+    (SELECT f.consumer_group, f.topic, f.cause_code, f.status FROM cases f ORDER BY 1, 2, 3, 4 LIMIT 1)
+    UNION ALL
+    SELECT following.consumer_group, following.topic, following.cause_code, following.status FROM kinds k, LATERAL (
+        SELECT n.consumer_group, n.topic, n.cause_code, n.status FROM cases n
+        WHERE (n.consumer_group, n.topic, n.cause_code, n.status) > (k.consumer_group, k.topic, k.cause_code, k.status)
+        ORDER BY 1, 2, 3, 4 LIMIT 1) following
+), wanted AS (
+    SELECT * FROM kinds k
+    WHERE (@consumer_group::text = '' OR k.consumer_group = @consumer_group) AND (@topic::text = '' OR k.topic = @topic)
+      AND (@cause_code::text = '' OR k.cause_code = @cause_code)
+      AND (@status::text = '' OR k.status = @status OR @status = 'open' AND k.status IN ('retrying', 'waiting'))
+)
 SELECT id, number, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
        attempts, retries, parked_at, retry_at, closed_at, decided_by, reason, correction_id
-FROM cases
-WHERE number > @after AND (@consumer_group::text = '' OR consumer_group = @consumer_group)
-  AND (@topic::text = '' OR topic = @topic) AND (@cause_code::text = '' OR cause_code = @cause_code)
-  AND (@status::text = '' OR status = @status OR @status = 'open' AND closed_at IS NULL)
-  AND (sqlc.narg(encounter_id)::uuid IS NULL OR encounter_id = sqlc.narg(encounter_id))
-ORDER BY number LIMIT @row_limit;
+FROM cases WHERE number = ANY (ARRAY(
+    SELECT found.number FROM wanted w, LATERAL (
+        SELECT c.number FROM cases c
+        WHERE (c.consumer_group, c.topic, c.cause_code, c.status) = (w.consumer_group, w.topic, w.cause_code, w.status) AND c.number > @after
+          AND (sqlc.narg(encounter_id)::uuid IS NULL OR c.encounter_id = sqlc.narg(encounter_id))
+        ORDER BY c.number LIMIT @row_limit) found
+    ORDER BY found.number LIMIT @row_limit))
+ORDER BY number;
 
 -- name: CountOpenCases :many
 SELECT consumer_group, topic, cause_code, status, count(*) AS cases, min(parked_at)::timestamptz AS oldest

@@ -430,24 +430,39 @@ func (q *Queries) LastCaseNumber(ctx context.Context) (int64, error) {
 }
 
 const listCases = `-- name: ListCases :many
+WITH RECURSIVE kinds AS (
+    (SELECT f.consumer_group, f.topic, f.cause_code, f.status FROM cases f ORDER BY 1, 2, 3, 4 LIMIT 1)
+    UNION ALL
+    SELECT following.consumer_group, following.topic, following.cause_code, following.status FROM kinds k, LATERAL (
+        SELECT n.consumer_group, n.topic, n.cause_code, n.status FROM cases n
+        WHERE (n.consumer_group, n.topic, n.cause_code, n.status) > (k.consumer_group, k.topic, k.cause_code, k.status)
+        ORDER BY 1, 2, 3, 4 LIMIT 1) following
+), wanted AS (
+    SELECT consumer_group, topic, cause_code, status FROM kinds k
+    WHERE ($4::text = '' OR k.consumer_group = $4) AND ($5::text = '' OR k.topic = $5)
+      AND ($6::text = '' OR k.cause_code = $6)
+      AND ($7::text = '' OR k.status = $7 OR $7 = 'open' AND k.status IN ('retrying', 'waiting'))
+)
 SELECT id, number, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
        attempts, retries, parked_at, retry_at, closed_at, decided_by, reason, correction_id
-FROM cases
-WHERE number > $1 AND ($2::text = '' OR consumer_group = $2)
-  AND ($3::text = '' OR topic = $3) AND ($4::text = '' OR cause_code = $4)
-  AND ($5::text = '' OR status = $5 OR $5 = 'open' AND closed_at IS NULL)
-  AND ($6::uuid IS NULL OR encounter_id = $6)
-ORDER BY number LIMIT $7
+FROM cases WHERE number = ANY (ARRAY(
+    SELECT found.number FROM wanted w, LATERAL (
+        SELECT c.number FROM cases c
+        WHERE (c.consumer_group, c.topic, c.cause_code, c.status) = (w.consumer_group, w.topic, w.cause_code, w.status) AND c.number > $1
+          AND ($2::uuid IS NULL OR c.encounter_id = $2)
+        ORDER BY c.number LIMIT $3) found
+    ORDER BY found.number LIMIT $3))
+ORDER BY number
 `
 
 type ListCasesParams struct {
 	After         int64
+	EncounterID   *uuid.UUID
+	RowLimit      int32
 	ConsumerGroup string
 	Topic         string
 	CauseCode     string
 	Status        string
-	EncounterID   *uuid.UUID
-	RowLimit      int32
 }
 
 type ListCasesRow struct {
@@ -471,15 +486,16 @@ type ListCasesRow struct {
 	CorrectionID    *uuid.UUID
 }
 
+// Cases are of few kinds. Stepping from kind to kind through one index serves any mix of filters, however little it matches.
 func (q *Queries) ListCases(ctx context.Context, arg ListCasesParams) ([]ListCasesRow, error) {
 	rows, err := q.db.Query(ctx, listCases,
 		arg.After,
+		arg.EncounterID,
+		arg.RowLimit,
 		arg.ConsumerGroup,
 		arg.Topic,
 		arg.CauseCode,
 		arg.Status,
-		arg.EncounterID,
-		arg.RowLimit,
 	)
 	if err != nil {
 		return nil, err

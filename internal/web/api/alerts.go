@@ -145,7 +145,7 @@ func (r routes) listAlerts(ctx context.Context, by auth.Principal, in *alertQuer
 		return nil, err
 	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[events.Alert], err error) {
-		rows, err := alertsdb.New(tx).ListAlerts(ctx, alertsdb.ListAlertsParams{
+		rows, err := alertsdb.New(postgres.ByValue(tx)).ListAlerts(ctx, alertsdb.ListAlertsParams{
 			After: after, EncounterID: optional(in.EncounterID), Status: in.Status, Ward: in.Ward, RowLimit: in.Fetch(),
 		})
 		if err != nil {

@@ -2,11 +2,13 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -46,14 +48,46 @@ func (r routes) audit(router *web.Router) {
 func ListAudit(ctx context.Context, db *postgres.DB, by auth.Principal, in AuditQuery) (web.List[AuditEntry], error) {
 	view := func(row models.AuditEntry) AuditEntry { return AuditEntry(row) }
 	position := func(row models.AuditEntry) int64 { return row.ID }
-	encounterID := optional(in.EncounterID)
-	patientID := optional(in.PatientID)
 	return web.ListPage(in.ListParams, math.MaxInt64, view, position, func(before int64) ([]models.AuditEntry, error) {
 		return web.Transact(ctx, db, func(tx *postgres.Tx) ([]models.AuditEntry, error) {
-			tx.Audit(ctx, postgres.Entry{By: by, Action: "audit.read", EncounterID: encounterID, PatientID: patientID})
-			return postgresdb.New(tx).ListAuditEntries(ctx, postgresdb.ListAuditEntriesParams{
-				Before: before, EncounterID: encounterID, PatientID: patientID, Actor: in.Actor, RowLimit: in.Fetch(),
-			})
+			tx.Audit(ctx, postgres.Entry{By: by, Action: "audit.read", EncounterID: optional(in.EncounterID), PatientID: optional(in.PatientID)})
+			return in.entries(ctx, tx, before)
 		})
 	})
+}
+
+func (q AuditQuery) entries(ctx context.Context, tx *postgres.Tx, before int64) ([]models.AuditEntry, error) {
+	trail := postgresdb.New(postgres.ByValue(tx))
+	switch {
+	case q.EncounterID != uuid.Nil || q.PatientID != uuid.Nil:
+		stays, err := q.stays(ctx, tx)
+		if err != nil {
+			return nil, err
+		}
+		return trail.AuditEntriesOfPatient(ctx, postgresdb.AuditEntriesOfPatientParams{
+			Stays: stays, PatientID: optional(q.PatientID), EncounterID: optional(q.EncounterID), Actor: q.Actor, Before: before, RowLimit: q.Fetch(),
+		})
+	case q.Actor != "":
+		return trail.AuditEntriesOfActor(ctx, postgresdb.AuditEntriesOfActorParams{Actor: q.Actor, Before: before, RowLimit: q.Fetch()})
+	default:
+		return trail.ListAuditEntries(ctx, postgresdb.ListAuditEntriesParams{Before: before, RowLimit: q.Fetch()})
+	}
+}
+
+// stays are those that meet both the encounter filter and the patient filter.
+func (q AuditQuery) stays(ctx context.Context, tx *postgres.Tx) ([]uuid.UUID, error) {
+	if q.PatientID == uuid.Nil {
+		return []uuid.UUID{q.EncounterID}, nil
+	}
+	encounters, err := chartdb.New(tx).EncountersOfPatient(ctx, q.PatientID)
+	if err != nil {
+		return nil, fmt.Errorf("read the stays of patient %s: %w", q.PatientID, err)
+	}
+	var stays []uuid.UUID
+	for _, encounter := range encounters {
+		if q.EncounterID == uuid.Nil || q.EncounterID == encounter.ID {
+			stays = append(stays, encounter.ID)
+		}
+	}
+	return stays, nil
 }

@@ -184,7 +184,7 @@ func (r routes) listEncounters(ctx context.Context, by auth.Principal, in *encou
 	position := func(e Encounter) uuid.UUID { return e.ID }
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (web.List[Encounter], error) {
 		list, err := web.ListPage(in.ListParams, uuid.Nil, web.Itself, position, func(after uuid.UUID) ([]Encounter, error) {
-			rows, err := chartdb.New(tx).ListEncounters(ctx, chartdb.ListEncountersParams{
+			rows, err := chartdb.New(postgres.ByValue(tx)).ListEncounters(ctx, chartdb.ListEncountersParams{
 				After: after, MRN: in.MRN, Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch(),
 			})
 			if err != nil {

@@ -80,7 +80,7 @@ func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 			cursor := func(row intakedb.ListMessagesRow) uuid.UUID { return row.ID }
 			return web.Page(in.ListParams, uuid.Max, show, cursor,
 				func(before uuid.UUID) ([]intakedb.ListMessagesRow, error) {
-					return intakedb.New(router.DB).ListMessages(ctx, intakedb.ListMessagesParams{
+					return intakedb.New(postgres.ByValue(router.DB)).ListMessages(ctx, intakedb.ListMessagesParams{
 						Before: before, Status: in.Status, Sender: in.Sender, RowLimit: in.Fetch(),
 					})
 				})

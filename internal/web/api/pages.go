@@ -203,7 +203,7 @@ func (r routes) listPages(ctx context.Context, by auth.Principal, in *pageQuery)
 		return nil, err
 	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[Page], err error) {
-		rows, err := pagingdb.New(tx).ListPages(ctx, pagingdb.ListPagesParams{
+		rows, err := pagingdb.New(postgres.ByValue(tx)).ListPages(ctx, pagingdb.ListPagesParams{
 			AfterTime: after.At, AfterID: after.ID, EncounterID: optional(in.EncounterID), EpisodeID: optional(in.EpisodeID),
 			Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch(),
 		})

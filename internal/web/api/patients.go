@@ -110,7 +110,7 @@ func (r routes) patients(router *web.Router) {
 			position := func(row models.Patient) uuid.UUID { return row.ID }
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (web.List[Patient], error) {
 				list, err := web.ListPage(in.ListParams, uuid.Nil, patientOf, position, func(after uuid.UUID) ([]models.Patient, error) {
-					return chartdb.New(tx).ListPatients(ctx, chartdb.ListPatientsParams{After: after, MRN: in.MRN, RowLimit: in.Fetch()})
+					return chartdb.New(postgres.ByValue(tx)).ListPatients(ctx, chartdb.ListPatientsParams{After: after, MRN: in.MRN, RowLimit: in.Fetch()})
 				})
 				if err != nil {
 					return list, err

@@ -150,7 +150,7 @@ func (b *Board) unmappedCodes(ctx context.Context, params web.ListParams) (web.L
 
 func (b *Board) newestMessages(ctx context.Context, status string) ([]intakedb.ListMessagesRow, error) {
 	const shown = 20
-	return intakedb.New(b.DB).ListMessages(ctx, intakedb.ListMessagesParams{Before: uuid.Max, Status: status, RowLimit: shown})
+	return intakedb.New(postgres.ByValue(b.DB)).ListMessages(ctx, intakedb.ListMessagesParams{Before: uuid.Max, Status: status, RowLimit: shown})
 }
 
 func (b *Board) loadMessage(r *http.Request) (api.InboundContent, error) {

@@ -44,9 +44,7 @@ func (c call) readEncounter(ctx context.Context, id string) (fhir.Resource, erro
 }
 
 func (c call) searchEncounters(ctx context.Context, s *search) ([]match, error) {
-	query := fhirapidb.SearchEncountersParams{After: s.afterID(), RowLimit: s.count + 1}
-	var err error
-	query.Ids, err = c.named(ctx, s, fhir.TypeEncounter, func(identifier fhir.Identifier, anySystem bool) ([]uuid.UUID, error) {
+	ids, err := c.named(ctx, s, fhir.TypeEncounter, func(identifier fhir.Identifier, anySystem bool) ([]uuid.UUID, error) {
 		if !anySystem && identifier.System != fhir.VisitSystem {
 			return nil, nil
 		}
@@ -55,16 +53,24 @@ func (c call) searchEncounters(ctx context.Context, s *search) ([]match, error) 
 	if err != nil {
 		return nil, err
 	}
-	query.Patients, err = narrow(s, nil, byID, "patient", "subject")
+	ids, err = c.narrowToPatients(ctx, s, ids)
 	if err != nil {
 		return nil, err
 	}
 	byStatus := func(status string) ([]string, error) { return []string{string(fhir.StayStatuses[status])}, nil }
-	query.Statuses, err = narrow(s, nil, byStatus, "status")
+	every := []string{string(clinical.Active), string(clinical.Discharged), string(clinical.Cancelled)}
+	statuses, err := narrow(s, every, byStatus, "status")
 	if err != nil {
 		return nil, err
 	}
-	return matchesOf(fhirapidb.New(c.tx).SearchEncounters(ctx, query))
+	if ids != nil {
+		return matchesOf(fhirapidb.New(c.tx).SearchEncountersAmong(ctx, fhirapidb.SearchEncountersAmongParams{
+			Ids: ids, After: s.afterID(), Statuses: statuses, RowLimit: s.count + 1,
+		}))
+	}
+	return matchesOf(fhirapidb.New(postgres.ByValue(c.tx)).SearchEncounters(ctx, fhirapidb.SearchEncountersParams{
+		After: s.afterID(), Statuses: statuses, RowLimit: s.count + 1,
+	}))
 }
 
 func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body []byte) (result saved, err error) {

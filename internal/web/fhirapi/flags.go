@@ -8,6 +8,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
 )
@@ -49,5 +50,7 @@ func (c call) searchFlags(ctx context.Context, s *search) ([]match, error) {
 	if stays == nil || s.given.Has("_id") {
 		return nil, badRequest("search for Flags by patient or encounter")
 	}
-	return matchesOf(fhirapidb.New(c.tx).SearchFlags(ctx, fhirapidb.SearchFlagsParams{After: s.afterID(), Encounters: stays, RowLimit: s.count + 1}))
+	return matchesOf(fhirapidb.New(postgres.ByValue(c.tx)).SearchFlags(ctx, fhirapidb.SearchFlagsParams{
+		After: s.afterID(), Encounters: stays, RowLimit: s.count + 1,
+	}))
 }

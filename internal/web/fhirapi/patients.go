@@ -87,8 +87,14 @@ func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {
 	if len(s.given["name"]) > 1 {
 		return nil, badRequest("give name only once")
 	}
-	return matchesOf(fhirapidb.New(c.tx).SearchPatients(ctx, fhirapidb.SearchPatientsParams{
-		After: s.afterID(), Ids: ids, Name: s.given.Get("name"), RowLimit: s.count + 1,
+	name := s.given.Get("name")
+	if ids != nil {
+		return matchesOf(fhirapidb.New(c.tx).SearchPatientsAmong(ctx, fhirapidb.SearchPatientsAmongParams{
+			Ids: ids, After: s.afterID(), Name: name, RowLimit: s.count + 1,
+		}))
+	}
+	return matchesOf(fhirapidb.New(postgres.ByValue(c.tx)).SearchPatients(ctx, fhirapidb.SearchPatientsParams{
+		After: s.afterID(), Name: name, RowLimit: s.count + 1,
 	}))
 }
 

@@ -167,6 +167,11 @@ func (c call) staysAskedFor(ctx context.Context, s *search) ([]uuid.UUID, error)
 	if err != nil {
 		return nil, err
 	}
+	return c.narrowToPatients(ctx, s, stays)
+}
+
+// narrowToPatients applies the patient parameter to a set of stays.
+func (c call) narrowToPatients(ctx context.Context, s *search, stays []uuid.UUID) ([]uuid.UUID, error) {
 	return narrow(s, stays, func(patient string) (ids []uuid.UUID, err error) {
 		patients, _ := byID(patient)
 		if len(patients) == 0 {

@@ -158,14 +158,16 @@ func (r routes) listQueries(ctx context.Context, by auth.Principal, in *logQuery
 	cursorOf := func(row reportingdb.AcquisitionLog) int64 { return row.ID }
 	return web.Page(in.ListParams, 0, logRowOf, cursorOf, func(after int64) ([]reportingdb.AcquisitionLog, error) {
 		query.After = after
-		return r.Queries().ListQueries(ctx, query)
+		return reportingdb.New(postgres.ByValue(r.DB)).ListQueries(ctx, query)
 	})
 }
 
 func (r routes) listAuditEvents(ctx context.Context, _ auth.Principal, in *facilityList) (*web.Reply[web.List[reporting.AuditEvent]], error) {
 	cursorOf := func(row reportingdb.ReportAudit) int64 { return row.Number }
 	return web.Page(in.ListParams, math.MaxInt64, auditEventOf, cursorOf, func(before int64) ([]reportingdb.ReportAudit, error) {
-		return r.Queries().ListAuditEvents(ctx, reportingdb.ListAuditEventsParams{FacilityID: in.ID, Before: before, RowLimit: in.Fetch()})
+		return reportingdb.New(postgres.ByValue(r.DB)).ListAuditEvents(ctx, reportingdb.ListAuditEventsParams{
+			FacilityID: in.ID, Before: before, RowLimit: in.Fetch(),
+		})
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
@@ -32,7 +33,7 @@ func (r Reader) Reports(ctx context.Context, facilityID string, params web.ListP
 	start := position{At: time.Now().Add(time.Hour)}
 	place := func(row reportingdb.Report) position { return position{row.CreatedAt, row.ID} }
 	return web.ListPage(params, start, headingOf, place, func(before position) ([]reportingdb.Report, error) {
-		return r.Pipeline.Queries().ListReports(ctx, reportingdb.ListReportsParams{
+		return reportingdb.New(postgres.ByValue(r.Pipeline.DB)).ListReports(ctx, reportingdb.ListReportsParams{
 			BeforeTime: before.At, BeforeID: before.ID, FacilityID: facilityID, RowLimit: params.Fetch(),
 		})
 	})

@@ -58,8 +58,8 @@ SET severity = excluded.severity, level = excluded.level, status = excluded.stat
 
 -- name: InsertAlertHistory :copyfrom
 INSERT INTO alert_history (alert_id, subject_id, version, at, onset_at, kind, ward, severity, explanation, pages, asks,
-                           seen_version, actor, note, snoozed_until)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
+                           seen_version, actor, note, snoozed_until, historical)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16);
 
 -- name: LastAlertChange :one
 SELECT kind, actor, note, seen_version FROM alert_history WHERE alert_id = $1 ORDER BY id DESC LIMIT 1;

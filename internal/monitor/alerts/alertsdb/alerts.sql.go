@@ -287,6 +287,7 @@ type InsertAlertHistoryParams struct {
 	Actor        string
 	Note         string
 	SnoozedUntil *time.Time
+	Historical   bool
 }
 
 const lastAlertChange = `-- name: LastAlertChange :one

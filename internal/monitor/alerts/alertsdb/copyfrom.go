@@ -42,6 +42,7 @@ func (r iteratorForInsertAlertHistory) Values() ([]interface{}, error) {
 		r.rows[0].Actor,
 		r.rows[0].Note,
 		r.rows[0].SnoozedUntil,
+		r.rows[0].Historical,
 	}, nil
 }
 
@@ -50,5 +51,5 @@ func (r iteratorForInsertAlertHistory) Err() error {
 }
 
 func (q *Queries) InsertAlertHistory(ctx context.Context, arg []InsertAlertHistoryParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"alert_history"}, []string{"alert_id", "subject_id", "version", "at", "onset_at", "kind", "ward", "severity", "explanation", "pages", "asks", "seen_version", "actor", "note", "snoozed_until"}, &iteratorForInsertAlertHistory{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"alert_history"}, []string{"alert_id", "subject_id", "version", "at", "onset_at", "kind", "ward", "severity", "explanation", "pages", "asks", "seen_version", "actor", "note", "snoozed_until", "historical"}, &iteratorForInsertAlertHistory{rows: arg})
 }

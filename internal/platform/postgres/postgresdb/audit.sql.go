@@ -11,6 +11,115 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 )
 
+const auditEntriesOfActor = `-- name: AuditEntriesOfActor :many
+SELECT id, at, actor, role, action, encounter_id, patient_id, detail, correlation_id FROM audit_entries WHERE id = ANY (ARRAY(
+    SELECT found.id FROM (
+        SELECT a.id FROM audit_entries a WHERE a.actor = $1 AND a.id >> 11 <= $2::bigint >> 11 AND a.id < $2
+        ORDER BY a.id >> 11 DESC FETCH FIRST ($3) ROWS WITH TIES
+    ) found ORDER BY found.id DESC LIMIT $3))
+ORDER BY id DESC
+`
+
+type AuditEntriesOfActorParams struct {
+	Actor    string
+	Before   int64
+	RowLimit int32
+}
+
+// Here and below, the index orders entries only by blocks of ids, so the last block is read to its end.
+func (q *Queries) AuditEntriesOfActor(ctx context.Context, arg AuditEntriesOfActorParams) ([]AuditEntry, error) {
+	rows, err := q.db.Query(ctx, auditEntriesOfActor, arg.Actor, arg.Before, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AuditEntry
+	for rows.Next() {
+		var i AuditEntry
+		if err := rows.Scan(
+			&i.ID,
+			&i.At,
+			&i.Actor,
+			&i.Role,
+			&i.Action,
+			&i.EncounterID,
+			&i.PatientID,
+			&i.Detail,
+			&i.CorrelationID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const auditEntriesOfPatient = `-- name: AuditEntriesOfPatient :many
+SELECT id, at, actor, role, action, encounter_id, patient_id, detail, correlation_id FROM audit_entries WHERE id = ANY (ARRAY(
+    SELECT found.id FROM unnest($2::uuid[]) AS stay, LATERAL (
+        SELECT a.id FROM audit_entries a
+        WHERE a.encounter_id = stay AND a.id >> 11 <= $3::bigint >> 11 AND a.id < $3 AND ($4::text = '' OR a.actor = $4)
+        ORDER BY a.id >> 11 DESC FETCH FIRST ($1) ROWS WITH TIES
+    ) found
+    UNION
+    (SELECT p.id FROM audit_entries p
+     WHERE p.patient_id = $5::uuid AND p.id < $3 AND ($4 = '' OR p.actor = $4)
+       AND ($6::uuid IS NULL OR p.encounter_id = $6)
+     ORDER BY p.id DESC LIMIT $1)
+    ORDER BY 1 DESC LIMIT $1))
+ORDER BY id DESC
+`
+
+type AuditEntriesOfPatientParams struct {
+	RowLimit    int32
+	Stays       []uuid.UUID
+	Before      int64
+	Actor       string
+	PatientID   *uuid.UUID
+	EncounterID *uuid.UUID
+}
+
+// The entries of some stays, and those that are filed under a patient.
+func (q *Queries) AuditEntriesOfPatient(ctx context.Context, arg AuditEntriesOfPatientParams) ([]AuditEntry, error) {
+	rows, err := q.db.Query(ctx, auditEntriesOfPatient,
+		arg.RowLimit,
+		arg.Stays,
+		arg.Before,
+		arg.Actor,
+		arg.PatientID,
+		arg.EncounterID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AuditEntry
+	for rows.Next() {
+		var i AuditEntry
+		if err := rows.Scan(
+			&i.ID,
+			&i.At,
+			&i.Actor,
+			&i.Role,
+			&i.Action,
+			&i.EncounterID,
+			&i.PatientID,
+			&i.Detail,
+			&i.CorrelationID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 type InsertAuditEntriesParams struct {
 	At            time.Time
 	Actor         string
@@ -23,31 +132,16 @@ type InsertAuditEntriesParams struct {
 }
 
 const listAuditEntries = `-- name: ListAuditEntries :many
-SELECT a.id, a.at, a.actor, a.role, a.action, a.encounter_id, a.patient_id, a.detail, a.correlation_id FROM audit_entries a
-WHERE a.id < $1
-  AND ($2::uuid IS NULL OR a.encounter_id = $2)
-  AND ($3::uuid IS NULL OR a.patient_id = $3
-       OR a.encounter_id = ANY (ARRAY(SELECT e.id FROM encounters e WHERE e.patient_id = $3)))
-  AND ($4::text = '' OR a.actor = $4)
-ORDER BY a.id DESC LIMIT $5
+SELECT id, at, actor, role, action, encounter_id, patient_id, detail, correlation_id FROM audit_entries WHERE id < $1 ORDER BY id DESC LIMIT $2
 `
 
 type ListAuditEntriesParams struct {
-	Before      int64
-	EncounterID *uuid.UUID
-	PatientID   *uuid.UUID
-	Actor       string
-	RowLimit    int32
+	Before   int64
+	RowLimit int32
 }
 
 func (q *Queries) ListAuditEntries(ctx context.Context, arg ListAuditEntriesParams) ([]AuditEntry, error) {
-	rows, err := q.db.Query(ctx, listAuditEntries,
-		arg.Before,
-		arg.EncounterID,
-		arg.PatientID,
-		arg.Actor,
-		arg.RowLimit,
-	)
+	rows, err := q.db.Query(ctx, listAuditEntries, arg.Before, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}

@@ -1,19 +1,24 @@
+-- These read only the period's rows. Each looks up its stay in a subquery, where a join could be planned to read every stay.
+
 -- A stay from the past that nobody discharged ends at its last reading.
 -- name: WardPatientDays :many
-WITH spells AS (
-    SELECT m.ward, greatest(m.at, @since::timestamptz) AS began,
-           least(lead(m.at) OVER (PARTITION BY m.encounter_id ORDER BY m.at, m.seq), @until::timestamptz,
-                 coalesce(e.discharged_at, CASE WHEN e.backfill THEN coalesce(e.last_reading_at, e.admitted_at) END)) AS ended
-    FROM encounters e JOIN encounter_moves m ON m.encounter_id = e.id
-    WHERE e.status <> 'cancelled' AND e.admitted_at < @until::timestamptz
-      AND (e.discharged_at IS NULL OR e.discharged_at > @since::timestamptz))
+WITH stays AS (
+    SELECT e.id, coalesce(e.discharged_at, CASE WHEN e.backfill THEN coalesce(e.last_reading_at, e.admitted_at) END) AS ended
+    FROM encounters e
+    WHERE e.status <> 'cancelled'
+      AND tstzrange(least(e.admitted_at, e.discharged_at), e.discharged_at, '[]') && tstzrange(@since::timestamptz, @until::timestamptz)
+), spells AS (
+    SELECT spell.ward, greatest(spell.at, @since) AS began, least(spell.left_at, s.ended, @until) AS ended
+    FROM stays s, LATERAL (SELECT m.ward, m.at, lead(m.at) OVER (ORDER BY m.at, m.seq) AS left_at FROM encounter_moves m WHERE m.encounter_id = s.id) spell
+    WHERE s.ended IS NULL OR s.ended > @since)
 SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward;
 
 -- An alert that is raised again at a discharge, or when one is cancelled, counts once.
 -- name: WardAlerts :many
 SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
-FROM alerts a JOIN encounters e ON e.id = a.encounter_id
-WHERE a.continues IS NULL AND a.onset_at >= @since AND a.onset_at < @until AND e.status <> 'cancelled'
+FROM alerts a
+WHERE a.continues IS NULL AND a.onset_at >= @since AND a.onset_at < @until
+  AND (SELECT e.status FROM encounters e WHERE e.id = a.encounter_id) <> 'cancelled'
 GROUP BY a.ward;
 
 -- Raising an alert again is no new ask, and an answer to it answers what the earlier one left.
@@ -21,27 +26,30 @@ GROUP BY a.ward;
 SELECT ask.ward, count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
        coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS median_seconds,
        coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS p90_seconds
-FROM alert_history ask JOIN alerts a ON a.id = ask.alert_id JOIN encounters e ON e.id = ask.subject_id
+FROM alert_history ask
+CROSS JOIN LATERAL (SELECT own.id, own.continues FROM alerts own WHERE own.id = ask.alert_id OFFSET 0) a
 CROSS JOIN LATERAL (SELECT coalesce(
     (SELECT x.at FROM alert_answers x WHERE x.ask_id = ask.id LIMIT 1),
     (SELECT min(h.at) FROM alerts later JOIN alert_history h ON h.alert_id = later.id
-     WHERE later.subject_id = a.subject_id AND later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
+     WHERE later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
        AND h.id > ask.id AND h.seen_version > 0)) AS at OFFSET 0) answer
 WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
-  AND ask.onset_at >= @since AND ask.onset_at < @until AND e.status <> 'cancelled'
+  AND ask.onset_at >= @since AND ask.onset_at < @until AND (SELECT e.status FROM encounters e WHERE e.id = ask.subject_id) <> 'cancelled'
 GROUP BY ask.ward;
 
 -- A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.
 -- name: WardRounds :many
 WITH rounds AS (
-    SELECT c.encounter_id, c.ward, c.taken_at <= c.due_at AS on_time FROM completed_rounds c
+    SELECT c.encounter_id, c.ward, count(*) AS due, count(*) FILTER (WHERE c.taken_at <= c.due_at) AS on_time FROM completed_rounds c
     WHERE c.taken_at >= @since::timestamptz AND c.taken_at < @until::timestamptz
+    GROUP BY c.encounter_id, c.ward
     UNION ALL
-    SELECT o.encounter_id, s.ward, false FROM observation_rounds o JOIN encounters s ON s.id = o.encounter_id
-    WHERE NOT o.paused AND o.due_at < @until::timestamptz)
-SELECT r.ward, count(*) AS due, count(*) FILTER (WHERE r.on_time) AS on_time
-FROM rounds r JOIN encounters e ON e.id = r.encounter_id
-WHERE e.status <> 'cancelled'
+    SELECT o.encounter_id, (SELECT s.ward FROM encounters s WHERE s.id = o.encounter_id), 1, 0 FROM observation_rounds o
+    WHERE NOT o.paused AND o.due_at < @until::timestamptz
+    OFFSET 0)
+SELECT r.ward, sum(r.due)::bigint AS due, sum(r.on_time)::bigint AS on_time
+FROM rounds r
+WHERE (SELECT e.status FROM encounters e WHERE e.id = r.encounter_id) <> 'cancelled'
 GROUP BY r.ward;
 
 -- A bundle has failed once it misses a deadline, whether or not it is ever finished.
@@ -51,6 +59,6 @@ SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
            SELECT FROM jsonb_array_elements(b.elements) AS element
            WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
              AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, @now::timestamptz))) AS missed
-FROM sepsis_bundles b JOIN encounters e ON e.id = b.encounter_id
-WHERE b.time_zero >= @since AND b.time_zero < @until AND e.status <> 'cancelled'
+FROM sepsis_bundles b
+WHERE b.time_zero >= @since AND b.time_zero < @until AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
 GROUP BY b.ward;

@@ -10,8 +10,9 @@ import (
 
 const wardAlerts = `-- name: WardAlerts :many
 SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
-FROM alerts a JOIN encounters e ON e.id = a.encounter_id
-WHERE a.continues IS NULL AND a.onset_at >= $1 AND a.onset_at < $2 AND e.status <> 'cancelled'
+FROM alerts a
+WHERE a.continues IS NULL AND a.onset_at >= $1 AND a.onset_at < $2
+  AND (SELECT e.status FROM encounters e WHERE e.id = a.encounter_id) <> 'cancelled'
 GROUP BY a.ward
 `
 
@@ -51,14 +52,15 @@ const wardAnswers = `-- name: WardAnswers :many
 SELECT ask.ward, count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
        coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS median_seconds,
        coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS p90_seconds
-FROM alert_history ask JOIN alerts a ON a.id = ask.alert_id JOIN encounters e ON e.id = ask.subject_id
+FROM alert_history ask
+CROSS JOIN LATERAL (SELECT own.id, own.continues FROM alerts own WHERE own.id = ask.alert_id OFFSET 0) a
 CROSS JOIN LATERAL (SELECT coalesce(
     (SELECT x.at FROM alert_answers x WHERE x.ask_id = ask.id LIMIT 1),
     (SELECT min(h.at) FROM alerts later JOIN alert_history h ON h.alert_id = later.id
-     WHERE later.subject_id = a.subject_id AND later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
+     WHERE later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
        AND h.id > ask.id AND h.seen_version > 0)) AS at OFFSET 0) answer
 WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
-  AND ask.onset_at >= $1 AND ask.onset_at < $2 AND e.status <> 'cancelled'
+  AND ask.onset_at >= $1 AND ask.onset_at < $2 AND (SELECT e.status FROM encounters e WHERE e.id = ask.subject_id) <> 'cancelled'
 GROUP BY ask.ward
 `
 
@@ -108,8 +110,8 @@ SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
            SELECT FROM jsonb_array_elements(b.elements) AS element
            WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
              AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, $1::timestamptz))) AS missed
-FROM sepsis_bundles b JOIN encounters e ON e.id = b.encounter_id
-WHERE b.time_zero >= $2 AND b.time_zero < $3 AND e.status <> 'cancelled'
+FROM sepsis_bundles b
+WHERE b.time_zero >= $2 AND b.time_zero < $3 AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
 GROUP BY b.ward
 `
 
@@ -147,13 +149,16 @@ func (q *Queries) WardBundles(ctx context.Context, arg WardBundlesParams) ([]War
 }
 
 const wardPatientDays = `-- name: WardPatientDays :many
-WITH spells AS (
-    SELECT m.ward, greatest(m.at, $1::timestamptz) AS began,
-           least(lead(m.at) OVER (PARTITION BY m.encounter_id ORDER BY m.at, m.seq), $2::timestamptz,
-                 coalesce(e.discharged_at, CASE WHEN e.backfill THEN coalesce(e.last_reading_at, e.admitted_at) END)) AS ended
-    FROM encounters e JOIN encounter_moves m ON m.encounter_id = e.id
-    WHERE e.status <> 'cancelled' AND e.admitted_at < $2::timestamptz
-      AND (e.discharged_at IS NULL OR e.discharged_at > $1::timestamptz))
+
+WITH stays AS (
+    SELECT e.id, coalesce(e.discharged_at, CASE WHEN e.backfill THEN coalesce(e.last_reading_at, e.admitted_at) END) AS ended
+    FROM encounters e
+    WHERE e.status <> 'cancelled'
+      AND tstzrange(least(e.admitted_at, e.discharged_at), e.discharged_at, '[]') && tstzrange($1::timestamptz, $2::timestamptz)
+), spells AS (
+    SELECT spell.ward, greatest(spell.at, $1) AS began, least(spell.left_at, s.ended, $2) AS ended
+    FROM stays s, LATERAL (SELECT m.ward, m.at, lead(m.at) OVER (ORDER BY m.at, m.seq) AS left_at FROM encounter_moves m WHERE m.encounter_id = s.id) spell
+    WHERE s.ended IS NULL OR s.ended > $1)
 SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward
 `
 
@@ -167,6 +172,7 @@ type WardPatientDaysRow struct {
 	Days float64
 }
 
+// These read only the period's rows. Each looks up its stay in a subquery, where a join could be planned to read every stay.
 // A stay from the past that nobody discharged ends at its last reading.
 func (q *Queries) WardPatientDays(ctx context.Context, arg WardPatientDaysParams) ([]WardPatientDaysRow, error) {
 	rows, err := q.db.Query(ctx, wardPatientDays, arg.Since, arg.Until)
@@ -190,14 +196,16 @@ func (q *Queries) WardPatientDays(ctx context.Context, arg WardPatientDaysParams
 
 const wardRounds = `-- name: WardRounds :many
 WITH rounds AS (
-    SELECT c.encounter_id, c.ward, c.taken_at <= c.due_at AS on_time FROM completed_rounds c
+    SELECT c.encounter_id, c.ward, count(*) AS due, count(*) FILTER (WHERE c.taken_at <= c.due_at) AS on_time FROM completed_rounds c
     WHERE c.taken_at >= $1::timestamptz AND c.taken_at < $2::timestamptz
+    GROUP BY c.encounter_id, c.ward
     UNION ALL
-    SELECT o.encounter_id, s.ward, false FROM observation_rounds o JOIN encounters s ON s.id = o.encounter_id
-    WHERE NOT o.paused AND o.due_at < $2::timestamptz)
-SELECT r.ward, count(*) AS due, count(*) FILTER (WHERE r.on_time) AS on_time
-FROM rounds r JOIN encounters e ON e.id = r.encounter_id
-WHERE e.status <> 'cancelled'
+    SELECT o.encounter_id, (SELECT s.ward FROM encounters s WHERE s.id = o.encounter_id), 1, 0 FROM observation_rounds o
+    WHERE NOT o.paused AND o.due_at < $2::timestamptz
+    OFFSET 0)
+SELECT r.ward, sum(r.due)::bigint AS due, sum(r.on_time)::bigint AS on_time
+FROM rounds r
+WHERE (SELECT e.status FROM encounters e WHERE e.id = r.encounter_id) <> 'cancelled'
 GROUP BY r.ward
 `
 

@@ -1,23 +1,34 @@
 -- Entries of one moment go in the order of cause and effect: what a person did, what an alert did, who was paged.
--- Each change of settings stores one version and one audit entry. settings_version pairs them, and counts from the admission's 0.
+-- Each source gives a page of its own, from an index that orders it by time alone.
 -- name: StayTimeline :many
-WITH entries AS (
+WITH actions AS (
     SELECT d.at, ('1' || lpad(d.id::text, 20, '0'))::text AS place, 'action'::text AS source, d.action AS kind, NULL::uuid AS alert_id, d.actor,
-           ''::text AS grade, ''::text AS what, d.detail AS note, NULL::timestamptz AS snoozed_until, 0 AS step,
-           ((SELECT count(*) FROM encounter_settings v WHERE v.encounter_id = @encounter_id::uuid)
-               - row_number() OVER (PARTITION BY d.action ORDER BY d.id DESC))::integer AS settings_version
-    FROM audit_entries d
-    WHERE d.encounter_id = @encounter_id::uuid AND d.action NOT LIKE '%.read' AND d.action <> 'observation.record'
-      AND split_part(d.action, '.', 1) NOT IN ('alert', 'page', 'episode', 'case') AND d.action <> 'summary.publish'
+           ''::text AS grade, ''::text AS what, d.detail AS note, NULL::timestamptz AS snoozed_until, 0 AS step, d.id AS audit_id
+    FROM timeline_actions d WHERE d.encounter_id = @encounter_id::uuid
+), changes AS (
+    SELECT CASE WHEN h.historical THEN h.onset_at ELSE h.at END AS at, '2' || lpad(h.id::text, 20, '0') AS place,
+           CASE WHEN h.historical THEN 'history' ELSE 'alert' END AS source, h.kind, h.alert_id, h.actor,
+           h.severity, h.explanation ->> 'summary' AS what, h.note, h.snoozed_until, 0 AS step, 0 AS audit_id
+    FROM alert_history h
+    WHERE h.subject_id = @encounter_id AND NOT (h.historical AND h.kind IN ('eased', 'resolved'))
+), paged AS (
+    SELECT g.created_at AS at, '3' || lpad(g.call::text, 10, '0') || replace(g.id::text, '-', '') AS place, 'page' AS source, g.kind,
+           (SELECT s.alert_id FROM page_requests s WHERE s.episode_id = g.episode_id AND s.number = g.page_request) AS alert_id, '' AS actor,
+           g.status, g.recipient, g.person, NULL::timestamptz AS snoozed_until, g.step, 0 AS audit_id
+    FROM pages g WHERE g.encounter_id = @encounter_id
+), entries AS (
+    (SELECT * FROM actions a WHERE a.at >= @after_time::timestamptz AND (a.at, a.place) > (@after_time, @after_place::text)
+     ORDER BY CASE WHEN @newest_first::boolean THEN a.at END DESC, a.at FETCH FIRST (@row_limit) ROWS WITH TIES)
     UNION ALL
-    SELECT CASE WHEN a.historical THEN h.onset_at ELSE h.at END, '2' || lpad(h.id::text, 20, '0'), CASE WHEN a.historical THEN 'history' ELSE 'alert' END,
-           h.kind, h.alert_id, h.actor, h.severity, h.explanation ->> 'summary', h.note, h.snoozed_until, 0, 0
-    FROM alert_history h JOIN alerts a ON a.id = h.alert_id
-    WHERE h.subject_id = @encounter_id AND NOT (a.historical AND h.kind IN ('eased', 'resolved'))
+    (SELECT * FROM changes c WHERE c.at >= @after_time AND (c.at, c.place) > (@after_time, @after_place)
+     ORDER BY CASE WHEN @newest_first THEN c.at END DESC, c.at FETCH FIRST (@row_limit) ROWS WITH TIES)
     UNION ALL
-    SELECT g.created_at, '3' || lpad(g.call::text, 10, '0') || replace(g.id::text, '-', ''), 'page', g.kind, s.alert_id, '', g.status, g.recipient, g.person, NULL, g.step, 0
-    FROM pages g LEFT JOIN page_requests s ON s.episode_id = g.episode_id AND s.number = g.page_request WHERE g.encounter_id = @encounter_id
+    (SELECT * FROM paged p WHERE p.at >= @after_time AND (p.at, p.place) > (@after_time, @after_place)
+     ORDER BY CASE WHEN @newest_first THEN p.at END DESC, p.at FETCH FIRST (@row_limit) ROWS WITH TIES)
 )
-SELECT * FROM entries WHERE (at, place) > (@after_time::timestamptz, @after_place::text)
-ORDER BY CASE WHEN @newest_first::boolean THEN at END DESC, CASE WHEN @newest_first THEN place END DESC, at, place
+SELECT * FROM entries
+ORDER BY CASE WHEN @newest_first THEN at END DESC, CASE WHEN @newest_first THEN place END DESC, at, place
 LIMIT @row_limit;
+
+-- name: SettingsChanges :many
+SELECT id FROM timeline_actions WHERE encounter_id = @encounter_id::uuid AND action = 'encounter.settings_changed' ORDER BY id DESC;

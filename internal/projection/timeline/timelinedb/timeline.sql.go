@@ -10,61 +10,93 @@ import (
 	"github.com/google/uuid"
 )
 
+const settingsChanges = `-- name: SettingsChanges :many
+SELECT id FROM timeline_actions WHERE encounter_id = $1::uuid AND action = 'encounter.settings_changed' ORDER BY id DESC
+`
+
+func (q *Queries) SettingsChanges(ctx context.Context, encounterID uuid.UUID) ([]int64, error) {
+	rows, err := q.db.Query(ctx, settingsChanges, encounterID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const stayTimeline = `-- name: StayTimeline :many
-WITH entries AS (
+WITH actions AS (
     SELECT d.at, ('1' || lpad(d.id::text, 20, '0'))::text AS place, 'action'::text AS source, d.action AS kind, NULL::uuid AS alert_id, d.actor,
-           ''::text AS grade, ''::text AS what, d.detail AS note, NULL::timestamptz AS snoozed_until, 0 AS step,
-           ((SELECT count(*) FROM encounter_settings v WHERE v.encounter_id = $5::uuid)
-               - row_number() OVER (PARTITION BY d.action ORDER BY d.id DESC))::integer AS settings_version
-    FROM audit_entries d
-    WHERE d.encounter_id = $5::uuid AND d.action NOT LIKE '%.read' AND d.action <> 'observation.record'
-      AND split_part(d.action, '.', 1) NOT IN ('alert', 'page', 'episode', 'case') AND d.action <> 'summary.publish'
+           ''::text AS grade, ''::text AS what, d.detail AS note, NULL::timestamptz AS snoozed_until, 0 AS step, d.id AS audit_id
+    FROM timeline_actions d WHERE d.encounter_id = $3::uuid
+), changes AS (
+    SELECT CASE WHEN h.historical THEN h.onset_at ELSE h.at END AS at, '2' || lpad(h.id::text, 20, '0') AS place,
+           CASE WHEN h.historical THEN 'history' ELSE 'alert' END AS source, h.kind, h.alert_id, h.actor,
+           h.severity, h.explanation ->> 'summary' AS what, h.note, h.snoozed_until, 0 AS step, 0 AS audit_id
+    FROM alert_history h
+    WHERE h.subject_id = $3 AND NOT (h.historical AND h.kind IN ('eased', 'resolved'))
+), paged AS (
+    SELECT g.created_at AS at, '3' || lpad(g.call::text, 10, '0') || replace(g.id::text, '-', '') AS place, 'page' AS source, g.kind,
+           (SELECT s.alert_id FROM page_requests s WHERE s.episode_id = g.episode_id AND s.number = g.page_request) AS alert_id, '' AS actor,
+           g.status, g.recipient, g.person, NULL::timestamptz AS snoozed_until, g.step, 0 AS audit_id
+    FROM pages g WHERE g.encounter_id = $3
+), entries AS (
+    (SELECT at, place, source, kind, alert_id, actor, grade, what, note, snoozed_until, step, audit_id FROM actions a WHERE a.at >= $4::timestamptz AND (a.at, a.place) > ($4, $5::text)
+     ORDER BY CASE WHEN $1::boolean THEN a.at END DESC, a.at FETCH FIRST ($2) ROWS WITH TIES)
     UNION ALL
-    SELECT CASE WHEN a.historical THEN h.onset_at ELSE h.at END, '2' || lpad(h.id::text, 20, '0'), CASE WHEN a.historical THEN 'history' ELSE 'alert' END,
-           h.kind, h.alert_id, h.actor, h.severity, h.explanation ->> 'summary', h.note, h.snoozed_until, 0, 0
-    FROM alert_history h JOIN alerts a ON a.id = h.alert_id
-    WHERE h.subject_id = $5 AND NOT (a.historical AND h.kind IN ('eased', 'resolved'))
+    (SELECT at, place, source, kind, alert_id, actor, severity, what, note, snoozed_until, step, audit_id FROM changes c WHERE c.at >= $4 AND (c.at, c.place) > ($4, $5)
+     ORDER BY CASE WHEN $1 THEN c.at END DESC, c.at FETCH FIRST ($2) ROWS WITH TIES)
     UNION ALL
-    SELECT g.created_at, '3' || lpad(g.call::text, 10, '0') || replace(g.id::text, '-', ''), 'page', g.kind, s.alert_id, '', g.status, g.recipient, g.person, NULL, g.step, 0
-    FROM pages g LEFT JOIN page_requests s ON s.episode_id = g.episode_id AND s.number = g.page_request WHERE g.encounter_id = $5
+    (SELECT at, place, source, kind, alert_id, actor, status, recipient, person, snoozed_until, step, audit_id FROM paged p WHERE p.at >= $4 AND (p.at, p.place) > ($4, $5)
+     ORDER BY CASE WHEN $1 THEN p.at END DESC, p.at FETCH FIRST ($2) ROWS WITH TIES)
 )
-SELECT at, place, source, kind, alert_id, actor, grade, what, note, snoozed_until, step, settings_version FROM entries WHERE (at, place) > ($1::timestamptz, $2::text)
-ORDER BY CASE WHEN $3::boolean THEN at END DESC, CASE WHEN $3 THEN place END DESC, at, place
-LIMIT $4
+SELECT at, place, source, kind, alert_id, actor, grade, what, note, snoozed_until, step, audit_id FROM entries
+ORDER BY CASE WHEN $1 THEN at END DESC, CASE WHEN $1 THEN place END DESC, at, place
+LIMIT $2
 `
 
 type StayTimelineParams struct {
-	AfterTime   time.Time
-	AfterPlace  string
-	NewestFirst bool
+	NewestFirst interface{}
 	RowLimit    int32
 	EncounterID uuid.UUID
+	AfterTime   time.Time
+	AfterPlace  string
 }
 
 type StayTimelineRow struct {
-	At              time.Time
-	Place           string
-	Source          string
-	Kind            string
-	AlertID         *uuid.UUID
-	Actor           string
-	Grade           string
-	What            string
-	Note            string
-	SnoozedUntil    *time.Time
-	Step            int32
-	SettingsVersion int
+	At           time.Time
+	Place        string
+	Source       string
+	Kind         string
+	AlertID      *uuid.UUID
+	Actor        string
+	Grade        string
+	What         string
+	Note         string
+	SnoozedUntil *time.Time
+	Step         int32
+	AuditID      int64
 }
 
 // Entries of one moment go in the order of cause and effect: what a person did, what an alert did, who was paged.
-// Each change of settings stores one version and one audit entry. settings_version pairs them, and counts from the admission's 0.
+// Each source gives a page of its own, from an index that orders it by time alone.
 func (q *Queries) StayTimeline(ctx context.Context, arg StayTimelineParams) ([]StayTimelineRow, error) {
 	rows, err := q.db.Query(ctx, stayTimeline,
-		arg.AfterTime,
-		arg.AfterPlace,
 		arg.NewestFirst,
 		arg.RowLimit,
 		arg.EncounterID,
+		arg.AfterTime,
+		arg.AfterPlace,
 	)
 	if err != nil {
 		return nil, err
@@ -85,7 +117,7 @@ func (q *Queries) StayTimeline(ctx context.Context, arg StayTimelineParams) ([]S
 			&i.Note,
 			&i.SnoozedUntil,
 			&i.Step,
-			&i.SettingsVersion,
+			&i.AuditID,
 		); err != nil {
 			return nil, err
 		}

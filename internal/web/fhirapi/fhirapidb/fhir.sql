@@ -1,21 +1,32 @@
 -- name: EncountersByVisit :many
 SELECT id FROM encounters WHERE visit = $1 AND visit <> '' AND status <> 'cancelled';
 
--- In these searches a null list leaves that parameter out, and an empty one matches nothing.
+-- The name is sought at the start of any word. The index finds its words, and position checks that they are in order.
 -- name: SearchPatients :many
 SELECT id FROM patients
-WHERE id > @after AND merged_into IS NULL AND (@ids::uuid[] IS NULL OR id = ANY (@ids::uuid[]))
-  AND (@name::text = '' OR position(' ' || lower(@name) IN ' ' || lower(name)) > 0)
+WHERE id > @after AND merged_into IS NULL
+  AND (@name::text = '' OR word_starts(name, 1) @> word_starts(@name, 12) AND position(' ' || lower(@name) IN ' ' || lower(name)) > 0)
+ORDER BY id LIMIT @row_limit;
+
+-- name: SearchPatientsAmong :many
+SELECT id FROM patients
+WHERE id = ANY (@ids::uuid[]) AND id > @after AND merged_into IS NULL AND position(' ' || lower(@name::text) IN ' ' || lower(name)) > 0
 ORDER BY id LIMIT @row_limit;
 
 -- name: SearchEncounters :many
-SELECT id FROM encounters
-WHERE id > @after AND (@ids::uuid[] IS NULL OR id = ANY (@ids::uuid[])) AND (@patients::uuid[] IS NULL OR patient_id = ANY (@patients::uuid[]))
-  AND (@statuses::text[] IS NULL OR status = ANY (@statuses::text[]))
-ORDER BY id LIMIT @row_limit;
+SELECT found.id FROM (SELECT DISTINCT unnest(@statuses::text[]) AS status) wanted,
+LATERAL (SELECT e.id FROM encounters e WHERE (e.status, e.id) > (wanted.status, @after::uuid) AND e.status <= wanted.status
+         ORDER BY e.status, e.id LIMIT @row_limit) found
+ORDER BY found.id LIMIT @row_limit;
+
+-- name: SearchEncountersAmong :many
+SELECT id FROM (SELECT e.id, e.status FROM encounters e WHERE e.id = ANY (@ids::uuid[]) OFFSET 0) named
+WHERE named.id > @after::uuid AND named.status = ANY (@statuses::text[]) ORDER BY id LIMIT @row_limit;
 
 -- name: SearchFlags :many
-SELECT id FROM alerts WHERE id > @after AND subject_id = ANY (@encounters::uuid[]) ORDER BY id LIMIT @row_limit;
+SELECT found.id FROM (SELECT DISTINCT unnest(@encounters::uuid[]) AS id) stay,
+LATERAL (SELECT a.id FROM alerts a WHERE a.subject_id = stay.id AND a.id > @after ORDER BY a.id LIMIT @row_limit) found
+ORDER BY found.id LIMIT @row_limit;
 
 -- A diastolic pressure is a part of its systolic's panel.
 -- name: SearchObservations :many

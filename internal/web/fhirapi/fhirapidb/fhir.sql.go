@@ -53,25 +53,54 @@ func (q *Queries) ScoreAt(ctx context.Context, arg ScoreAtParams) (clinical.Scor
 }
 
 const searchEncounters = `-- name: SearchEncounters :many
-SELECT id FROM encounters
-WHERE id > $1 AND ($2::uuid[] IS NULL OR id = ANY ($2::uuid[])) AND ($3::uuid[] IS NULL OR patient_id = ANY ($3::uuid[]))
-  AND ($4::text[] IS NULL OR status = ANY ($4::text[]))
-ORDER BY id LIMIT $5
+SELECT found.id FROM (SELECT DISTINCT unnest($1::text[]) AS status) wanted,
+LATERAL (SELECT e.id FROM encounters e WHERE (e.status, e.id) > (wanted.status, $2::uuid) AND e.status <= wanted.status
+         ORDER BY e.status, e.id LIMIT $3) found
+ORDER BY found.id LIMIT $3
 `
 
 type SearchEncountersParams struct {
-	After    uuid.UUID
-	Ids      []uuid.UUID
-	Patients []uuid.UUID
 	Statuses []string
+	After    uuid.UUID
 	RowLimit int32
 }
 
 func (q *Queries) SearchEncounters(ctx context.Context, arg SearchEncountersParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, searchEncounters,
-		arg.After,
+	rows, err := q.db.Query(ctx, searchEncounters, arg.Statuses, arg.After, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const searchEncountersAmong = `-- name: SearchEncountersAmong :many
+SELECT id FROM (SELECT e.id, e.status FROM encounters e WHERE e.id = ANY ($1::uuid[]) OFFSET 0) named
+WHERE named.id > $2::uuid AND named.status = ANY ($3::text[]) ORDER BY id LIMIT $4
+`
+
+type SearchEncountersAmongParams struct {
+	Ids      []uuid.UUID
+	After    uuid.UUID
+	Statuses []string
+	RowLimit int32
+}
+
+func (q *Queries) SearchEncountersAmong(ctx context.Context, arg SearchEncountersAmongParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, searchEncountersAmong,
 		arg.Ids,
-		arg.Patients,
+		arg.After,
 		arg.Statuses,
 		arg.RowLimit,
 	)
@@ -94,17 +123,19 @@ func (q *Queries) SearchEncounters(ctx context.Context, arg SearchEncountersPara
 }
 
 const searchFlags = `-- name: SearchFlags :many
-SELECT id FROM alerts WHERE id > $1 AND subject_id = ANY ($2::uuid[]) ORDER BY id LIMIT $3
+SELECT found.id FROM (SELECT DISTINCT unnest($1::uuid[]) AS id) stay,
+LATERAL (SELECT a.id FROM alerts a WHERE a.subject_id = stay.id AND a.id > $2 ORDER BY a.id LIMIT $3) found
+ORDER BY found.id LIMIT $3
 `
 
 type SearchFlagsParams struct {
-	After      uuid.UUID
 	Encounters []uuid.UUID
+	After      uuid.UUID
 	RowLimit   int32
 }
 
 func (q *Queries) SearchFlags(ctx context.Context, arg SearchFlagsParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, searchFlags, arg.After, arg.Encounters, arg.RowLimit)
+	rows, err := q.db.Query(ctx, searchFlags, arg.Encounters, arg.After, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -192,23 +223,55 @@ func (q *Queries) SearchObservations(ctx context.Context, arg SearchObservations
 
 const searchPatients = `-- name: SearchPatients :many
 SELECT id FROM patients
-WHERE id > $1 AND merged_into IS NULL AND ($2::uuid[] IS NULL OR id = ANY ($2::uuid[]))
-  AND ($3::text = '' OR position(' ' || lower($3) IN ' ' || lower(name)) > 0)
-ORDER BY id LIMIT $4
+WHERE id > $1 AND merged_into IS NULL
+  AND ($2::text = '' OR word_starts(name, 1) @> word_starts($2, 12) AND position(' ' || lower($2) IN ' ' || lower(name)) > 0)
+ORDER BY id LIMIT $3
 `
 
 type SearchPatientsParams struct {
 	After    uuid.UUID
-	Ids      []uuid.UUID
 	Name     string
 	RowLimit int32
 }
 
-// In these searches a null list leaves that parameter out, and an empty one matches nothing.
+// The name is sought at the start of any word. The index finds its words, and position checks that they are in order.
 func (q *Queries) SearchPatients(ctx context.Context, arg SearchPatientsParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, searchPatients,
-		arg.After,
+	rows, err := q.db.Query(ctx, searchPatients, arg.After, arg.Name, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const searchPatientsAmong = `-- name: SearchPatientsAmong :many
+SELECT id FROM patients
+WHERE id = ANY ($1::uuid[]) AND id > $2 AND merged_into IS NULL AND position(' ' || lower($3::text) IN ' ' || lower(name)) > 0
+ORDER BY id LIMIT $4
+`
+
+type SearchPatientsAmongParams struct {
+	Ids      []uuid.UUID
+	After    uuid.UUID
+	Name     string
+	RowLimit int32
+}
+
+func (q *Queries) SearchPatientsAmong(ctx context.Context, arg SearchPatientsAmongParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, searchPatientsAmong,
 		arg.Ids,
+		arg.After,
 		arg.Name,
 		arg.RowLimit,
 	)
