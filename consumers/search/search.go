@@ -35,6 +35,8 @@ type indexer struct {
 // work is what a batch asks for: documents that its events hold, and others to read from Postgres.
 type work struct {
 	documents []search.Versioned
+	sets      []search.Set
+	ended     []search.Ended
 	patients  []uuid.UUID
 	scores    []search.Span
 	alerts    []events.Alert
@@ -63,7 +65,11 @@ func (x indexer) Handle(ctx context.Context, batch []*consume.Record) ([]*consum
 	if err != nil {
 		return nil, err
 	}
-	err = x.server.Write(ctx, slices.Concat(w.documents, patients, scores, alerts))
+	revised, err := search.SetsOf(ctx, x.db, w.ended)
+	if err != nil {
+		return nil, err
+	}
+	err = x.server.Write(ctx, search.Changes{Documents: slices.Concat(w.documents, patients, scores, alerts), Sets: append(w.sets, revised...)})
 	switch {
 	case errors.Is(err, search.ErrUnavailable):
 		return nil, problem.Outage(err)
@@ -113,7 +119,14 @@ func (w *work) addReadings(record *consume.Record) error {
 	if err != nil {
 		return err
 	}
-	return w.addDocuments(record, search.OfSet(event)...)
+	hasNoID := func(reading events.Observation) bool { return reading.ID == uuid.Nil }
+	if event.Seq < 1 || len(event.Observations) == 0 || slices.ContainsFunc(event.Observations, hasNoID) {
+		return incomplete(record)
+	}
+	added, ended := search.OfSet(event)
+	w.sets = append(w.sets, added)
+	w.ended = append(w.ended, ended...)
+	return nil
 }
 
 func (w *work) addBundle(record *consume.Record) error {
@@ -121,7 +134,11 @@ func (w *work) addBundle(record *consume.Record) error {
 	if err != nil {
 		return err
 	}
-	return w.addDocuments(record, search.OfBundle(event.Bundle))
+	if event.Bundle.ID == uuid.Nil || event.Bundle.Version < 1 {
+		return incomplete(record)
+	}
+	w.documents = append(w.documents, search.OfBundle(event.Bundle))
+	return nil
 }
 
 func (w *work) addAlert(record *consume.Record) error {
@@ -133,15 +150,6 @@ func (w *work) addAlert(record *consume.Record) error {
 		return incomplete(record)
 	}
 	w.alerts = append(w.alerts, event.Alert)
-	return nil
-}
-
-func (w *work) addDocuments(record *consume.Record, documents ...search.Versioned) error {
-	isUnidentified := func(d search.Versioned) bool { return d.ID == uuid.Nil || d.Version < 1 }
-	if len(documents) == 0 || slices.ContainsFunc(documents, isUnidentified) {
-		return incomplete(record)
-	}
-	w.documents = append(w.documents, documents...)
 	return nil
 }
 

@@ -184,6 +184,14 @@ func TestSearchFollowsTheChartThroughAnOutageAndARebuild(t *testing.T) {
 	assert.EqualValues(t, 5, results.Total)
 	assert.Equal(t, []search.FacetCount{{Value: "7A", Count: 4}, {Value: "4B", Count: 1}}, results.Facets["ward"])
 	assert.Equal(t, search.FacetCount{Value: "heart_rate", Count: 3}, results.Facets["measure"][0])
+	// Words that name a measure also find alerts, and a count of several kinds counts each reading.
+	mixed := wardtest.Get[api.SearchResults](ward.Ward, "/search?q=heart+rate&ward=4B&facets=kind")
+	assert.Len(t, mixed.Items, int(mixed.Total))
+	assert.Contains(t, mixed.Facets["kind"], search.FacetCount{Value: "reading", Count: 1})
+	assert.Len(t, mixed.Facets["kind"], 2)
+	mixed = wardtest.Get[api.SearchResults](ward.Ward, "/search?kind=patient,reading,gcs&ward=7A&facets=kind")
+	assert.EqualValues(t, 6, mixed.Total)
+	assert.Equal(t, []search.FacetCount{{Value: "reading", Count: 4}, {Value: "gcs", Count: 1}, {Value: "patient", Count: 1}}, mixed.Facets["kind"])
 	// Three of these share one time, and a page ends among them.
 	seen := map[uuid.UUID]bool{}
 	for range 3 {

@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -63,37 +62,4 @@ func ofAlert(alert events.Alert, said past) Document {
 		}
 	}
 	return document
-}
-
-// source is a document as an index holds it. Any field there can take several values, so an alert's past needs no mapping of its own.
-type source struct {
-	Document
-	// Severities start with the present one.
-	Severities severities `json:"severity,omitempty"`
-	Words      []string   `json:"words,omitempty"`
-}
-
-func sourceOf(document Document) source {
-	stored := source{Document: document, Words: document.past.summaries}
-	if document.Severity != clinical.Normal {
-		stored.Severities = append(severities{document.Severity}, document.past.severities...)
-	}
-	return stored
-}
-
-func (s source) document() Document {
-	if len(s.Severities) > 0 {
-		s.Severity = s.Severities[0]
-	}
-	return s.Document
-}
-
-type severities []clinical.Severity
-
-// UnmarshalJSON takes one value or a list, as the index does.
-func (s *severities) UnmarshalJSON(encoded []byte) error {
-	if encoded[0] == '"' {
-		encoded = slices.Concat([]byte("["), encoded, []byte("]"))
-	}
-	return json.Unmarshal(encoded, (*[]clinical.Severity)(s))
 }

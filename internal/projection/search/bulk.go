@@ -3,33 +3,72 @@ package search
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
-	"github.com/google/uuid"
+	"github.com/go-json-experiment/json"
+
+	"github.com/vigil-health/vigil/internal/events"
 )
 
-const bulkSize = 4000
+const bulkSize = 2000
 
-// Write stores documents, except where the index has a version as new. They must stand for facts that Postgres has
+// Changes are what is to be stored. Readings come only in Sets.
+type Changes struct {
+	Documents []Versioned
+	Sets      []Set
+}
+
+// Write stores changes, except where the index has a version as new. They must stand for facts that Postgres has
 // already committed: then a rebuild that began before this call gets a copy, and one that begins later reads them there.
-func (s *Server) Write(ctx context.Context, documents []Versioned) error {
-	if len(documents) == 0 {
+func (s *Server) Write(ctx context.Context, changes Changes) error {
+	if len(changes.Documents) == 0 && len(changes.Sets) == 0 {
 		return nil
 	}
-	indexOf, err := s.prepared(ctx)
+	found, err := s.prepared(ctx)
 	if err != nil {
 		return err
 	}
-	return s.bulk(ctx, documents, func(kind Kind) []string {
-		if indexOf[s.nextAlias(kind)] == "" {
-			return []string{s.alias(kind)}
-		}
-		return []string{s.alias(kind), s.nextAlias(kind)}
+	if err := s.write(ctx, found.live, changes); err != nil {
+		return err
+	}
+	return s.write(ctx, found.next, changes)
+}
+
+func (s *Server) write(ctx context.Context, to generation, changes Changes) error {
+	if len(to) == 0 {
+		return nil
+	}
+	entries := slices.DeleteFunc(changes.entries(to[Reading].format), func(e entry) bool {
+		_, hasIndex := to[e.source.Kind]
+		return !hasIndex || e.source.EncounterID == events.CanaryEncounter
 	})
+	for chunk := range slices.Chunk(entries, bulkSize) {
+		if err := s.bulk(ctx, to, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c Changes) entries(readings format) (entries []entry) {
+	addEach := func(documents []Versioned) {
+		for i := range documents {
+			entries = append(entries, entryOf(&documents[i]))
+		}
+	}
+	addEach(c.Documents)
+	for _, set := range c.Sets {
+		addEach(set.endedComaScores())
+		if readings == ungrouped {
+			addEach(set)
+		} else {
+			entries = append(entries, set.entries()...)
+		}
+	}
+	return entries
 }
 
 type bulkAction struct {
@@ -37,50 +76,44 @@ type bulkAction struct {
 }
 
 type bulkTarget struct {
-	Alias       string    `json:"_index"`
-	ID          uuid.UUID `json:"_id"`
-	Version     int64     `json:"version"`
-	VersionType string    `json:"version_type"`
+	Alias       string `json:"_index"`
+	ID          string `json:"_id"`
+	Version     int64  `json:"version"`
+	VersionType string `json:"version_type"`
 }
 
 type bulkReply struct {
-	Items []struct{ Index refusal }
+	Items []struct {
+		Index refusal `json:"index"`
+	} `json:"items"`
 }
 
-func (s *Server) bulk(ctx context.Context, documents []Versioned, aliases func(Kind) []string) error {
-	for chunk := range slices.Chunk(withoutCanary(documents), bulkSize) {
-		var content bytes.Buffer
-		var sent []uuid.UUID
-		lines := json.NewEncoder(&content)
-		for _, document := range chunk {
-			encoded, err := json.Marshal(sourceOf(document.Document))
-			if err != nil {
-				return fmt.Errorf("%s %s cannot be written as JSON", document.Kind, document.ID)
+func (s *Server) bulk(ctx context.Context, to generation, entries []entry) error {
+	const usualEntryBytes = 900
+	content := bytes.NewBuffer(make([]byte, 0, usualEntryBytes*len(entries)))
+	for _, e := range entries {
+		action := bulkAction{bulkTarget{Alias: to[e.source.Kind].writeAlias(), ID: e.name, Version: e.version, VersionType: "external"}}
+		for _, line := range []any{&action, e.source} {
+			if err := json.MarshalWrite(content, line); err != nil {
+				return fmt.Errorf("%s %s cannot be written as JSON", e.source.Kind, e.source.ID)
 			}
-			for _, alias := range aliases(document.Kind) {
-				action := bulkAction{bulkTarget{Alias: alias, ID: document.ID, Version: document.Version, VersionType: "external"}}
-				if err := lines.Encode(action); err != nil {
-					return err
-				}
-				content.Write(append(encoded, '\n'))
-				sent = append(sent, document.ID)
-			}
+			content.WriteByte('\n')
 		}
-		// Without RequireAlias, a write that a rebuild overtook would create an index with guessed mappings.
-		reply, err := call[bulkReply](ctx, s, esapi.BulkRequest{
-			Body: &content, RequireAlias: new(true), FilterPath: []string{"items.*.status", "items.*.error.type", "error.type"},
-		})
-		if err != nil {
-			return err
-		}
-		if len(reply.Items) != len(sent) {
-			return fmt.Errorf("%w: it answered for %d of %d documents", ErrUnavailable, len(reply.Items), len(sent))
-		}
-		for i, item := range reply.Items {
-			// A conflict means that the index has this version already, or a newer one.
-			if result := item.Index; result.Status/100 != 2 && result.Status != http.StatusConflict {
-				return fmt.Errorf("the search server answered %w for document %s", result, sent[i])
-			}
+	}
+	// Without RequireAlias, a write that a rebuild overtook would create an index with guessed mappings.
+	reply, err := call[bulkReply](ctx, s, esapi.BulkRequest{
+		Body: content, RequireAlias: new(true), FilterPath: []string{"items.*.status", "items.*.error.type", "error.type"},
+	})
+	if err != nil {
+		return err
+	}
+	if len(reply.Items) != len(entries) {
+		return fmt.Errorf("%w: it answered for %d of %d documents", ErrUnavailable, len(reply.Items), len(entries))
+	}
+	for i, item := range reply.Items {
+		// A conflict means that the index has this version already, or a newer one.
+		if result := item.Index; result.Status/100 != 2 && result.Status != http.StatusConflict {
+			return fmt.Errorf("the search server answered %w for document %s", result, entries[i].source.ID)
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/projection/search/searchdb"
 )
@@ -71,30 +69,6 @@ type Document struct {
 type Versioned struct {
 	Document
 	Version int64
-}
-
-// OfSet has a document for each reading of a set.
-func OfSet(set events.Set) (documents []Versioned) {
-	for _, o := range set.Observations {
-		documents = append(documents, ofReading(o, set.EncounterID, set.Ward, set.Seq))
-		// No event says that a score is gone. If what remains can still be scored, that score outranks this.
-		if o.Status != clinical.Current && strings.HasPrefix(string(o.Measure), string(GCS)) {
-			gone := comaDocument(set.EncounterID, o.EffectiveAt, set.Ward, o.Status)
-			documents = append(documents, Versioned{gone, 2 * set.Seq})
-		}
-	}
-	return documents
-}
-
-func ofReading(o events.Observation, encounterID uuid.UUID, ward string, seq int64) Versioned {
-	document := Document{
-		Kind: Reading, ID: o.ID, EncounterID: encounterID, Ward: ward, At: o.EffectiveAt, Status: Status(o.Status),
-		Measure: o.Measure, Value: &o.Value, Comparator: o.Comparator, Unit: o.Unit, Flag: o.Flag, Replaces: o.Replaces,
-	}
-	if o.Value.IsNumber() {
-		document.Number = new(o.Value.Number.InexactFloat64())
-	}
-	return Versioned{document, seq}
 }
 
 // OfBundle is a sepsis bundle's document.
@@ -164,8 +138,4 @@ func OfComaScores(ctx context.Context, database *postgres.DB, spans []Span) ([]V
 func comaDocument(encounterID uuid.UUID, at time.Time, ward string, status clinical.ReadingStatus) Document {
 	id := uuid.NewSHA1(encounterID, fmt.Appendf(nil, "%s/%d", GCS, at.UnixMicro()))
 	return Document{Kind: GCS, ID: id, EncounterID: encounterID, Ward: ward, At: at, Status: Status(status)}
-}
-
-func withoutCanary(documents []Versioned) []Versioned {
-	return slices.DeleteFunc(slices.Clone(documents), func(document Versioned) bool { return document.EncounterID == events.CanaryEncounter })
 }

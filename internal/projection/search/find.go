@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
@@ -25,12 +24,6 @@ type Finder struct {
 	DB     *postgres.DB
 }
 
-// FacetCount is how many results have one value.
-type FacetCount struct {
-	Value string `json:"value"`
-	Count int64  `json:"count"`
-}
-
 // Found is a page of documents. Its counts are of every page.
 type Found struct {
 	Documents []Document
@@ -38,22 +31,6 @@ type Found struct {
 	Next   *Position
 	Total  int64
 	Facets map[Facet][]FacetCount
-}
-
-type searchReply struct {
-	Hits struct {
-		Total struct{ Value int64 }
-		Hits  []struct {
-			Score  float64 `json:"_score"`
-			Source source  `json:"_source"`
-		}
-	}
-	Aggregations map[Facet]struct {
-		Buckets []struct {
-			Key   string
-			Count int64 `json:"doc_count"`
-		}
-	}
 }
 
 // Find records a read of each encounter that it returns. The caller has checked the principal's role.
@@ -85,10 +62,18 @@ func (f Finder) Find(ctx context.Context, by auth.Principal, query Query) (Found
 	})
 }
 
+type searchReply struct {
+	Hits struct {
+		Total struct{ Value int64 }
+		Hits  []hit
+	}
+	Aggregations counts
+}
+
 func (s *Server) find(ctx context.Context, query Query) (Found, error) {
 	var aliases []string
 	for _, kind := range Kinds {
-		if len(query.Kinds) == 0 || slices.Contains(query.Kinds, kind) {
+		if query.includes(kind) {
 			aliases = append(aliases, s.alias(kind))
 		}
 	}
@@ -98,24 +83,35 @@ func (s *Server) find(ctx context.Context, query Query) (Found, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, findTimeout)
 	defer cancel()
-	// Part of an answer would pass for the whole of it.
-	reply, err := call[searchReply](ctx, s, esapi.SearchRequest{Index: aliases, Body: body(query.request()), AllowPartialSearchResults: new(false)})
+
+	page := newResultPage(query)
+	request := page.request()
+	request["track_total_hits"] = true
+	request["aggs"] = query.aggregations()
+	first, err := s.search(ctx, aliases, request)
 	if err != nil {
 		return Found{}, err
 	}
-	found := Found{Documents: []Document{}, Total: reply.Hits.Total.Value, Facets: map[Facet][]FacetCount{}}
-	hits := reply.Hits.Hits
-	for _, hit := range hits[:min(len(hits), query.Size)] {
-		found.Documents = append(found.Documents, hit.Source.document())
-		if len(hits) > query.Size {
-			found.Next = &Position{Score: hit.Score, Millis: hit.Source.At.UnixMilli(), ID: hit.Source.ID}
+	page.take(first.Hits.Hits)
+	for !page.isComplete() {
+		more, err := s.search(ctx, aliases, page.request())
+		if err != nil {
+			return Found{}, err
 		}
+		page.take(more.Hits.Hits)
 	}
-	for facet, counted := range reply.Aggregations {
-		found.Facets[facet] = make([]FacetCount, len(counted.Buckets))
-		for i, bucket := range counted.Buckets {
-			found.Facets[facet][i] = FacetCount{Value: bucket.Key, Count: bucket.Count}
-		}
+
+	counted := first.Aggregations
+	counted.Documents = first.Hits.Total.Value
+	found := Found{Total: counted.results(), Facets: map[Facet][]FacetCount{}}
+	found.Documents, found.Next = page.documents()
+	for facet, values := range counted.Facets {
+		found.Facets[facet] = values.commonest()
 	}
 	return found, nil
+}
+
+func (s *Server) search(ctx context.Context, aliases []string, request object) (searchReply, error) {
+	// Part of an answer would pass for the whole of it.
+	return call[searchReply](ctx, s, esapi.SearchRequest{Index: aliases, Body: body(request), AllowPartialSearchResults: new(false)})
 }

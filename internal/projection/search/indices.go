@@ -4,7 +4,9 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
@@ -14,25 +16,73 @@ import (
 //go:embed index.json
 var definition []byte
 
+// readingsRefresh is how long a reading can take to show. Other kinds take the server's second.
+const readingsRefresh = "5s"
+
+// format says how an index is written. Searches need not know: a reading on its own is the same in each.
+type format string
+
+const (
+	// ungrouped has a document for each reading. A group there would repeat readings when their event is replayed.
+	ungrouped format = "1"
+	grouped   format = "2"
+)
+
+const formatMark = "-format-"
+
+type index struct {
+	name   string
+	format format
+	// marked means that it has its writeAlias. One that has none is ungrouped.
+	marked bool
+}
+
+// writeAlias belongs to one index, so a write that a rebuild overtakes fails, and cannot reach an index of another format.
+func (i index) writeAlias() string { return i.name + formatMark + string(i.format) }
+
+// generation is indices that are used together.
+type generation map[Kind]index
+
+// generations are the indices that are searched, and those that are being rebuilt, if any are.
+type generations struct{ live, next generation }
+
 // alias names the index that is searched.
 func (s *Server) alias(kind Kind) string { return s.prefix + string(kind) }
 
 // nextAlias names the index that is being rebuilt, while one is.
 func (s *Server) nextAlias(kind Kind) string { return s.alias(kind) + "-next" }
 
-// indices gives the index behind each alias that exists.
-func (s *Server) indices(ctx context.Context) (map[string]string, error) {
+// indices gives those that exist.
+func (s *Server) indices(ctx context.Context) (generations, error) {
 	listed, err := call[map[string]struct{ Aliases map[string]nothing }](ctx, s, esapi.IndicesGetAliasRequest{Index: []string{s.prefix + "*"}})
 	if err != nil {
-		return nil, err
+		return generations{}, err
 	}
-	indexOf := map[string]string{}
-	for index, entry := range listed {
-		for alias := range entry.Aliases {
-			indexOf[alias] = index
+	found := generations{live: generation{}, next: generation{}}
+	for name, details := range listed {
+		described := describe(name, details.Aliases)
+		for _, kind := range Kinds {
+			if _, isLive := details.Aliases[s.alias(kind)]; isLive {
+				found.live[kind] = described
+			}
+			if _, isNext := details.Aliases[s.nextAlias(kind)]; isNext {
+				found.next[kind] = described
+			}
 		}
 	}
-	return indexOf, nil
+	return found, nil
+}
+
+func describe(name string, aliases map[string]nothing) index {
+	described := index{name: name, format: ungrouped}
+	// An index that was restored under another name has the aliases of its first.
+	for alias := range aliases {
+		if strings.HasSuffix(alias, formatMark+string(grouped)) {
+			described.format = grouped
+		}
+	}
+	_, described.marked = aliases[described.writeAlias()]
+	return described
 }
 
 // Prepare creates the indices that are missing.
@@ -41,50 +91,73 @@ func (s *Server) Prepare(ctx context.Context) error {
 	return err
 }
 
-func (s *Server) prepared(ctx context.Context) (map[string]string, error) {
-	indexOf, err := s.indices(ctx)
+// prepared gives indices that can all be written.
+func (s *Server) prepared(ctx context.Context) (generations, error) {
+	found, err := s.indices(ctx)
 	if err != nil {
-		return nil, err
+		return generations{}, err
 	}
 	for _, kind := range Kinds {
-		if indexOf[s.alias(kind)] != "" {
+		if _, exists := found.live[kind]; exists {
 			continue
 		}
 		// The name is fixed, so of two processes that start together one fails, and finds the other's index.
-		failure := s.create(ctx, s.alias(kind)+"-0", s.alias(kind))
-		indexOf, err = s.indices(ctx)
+		failure := s.create(ctx, kind, s.alias(kind)+"-0", s.alias(kind))
+		found, err = s.indices(ctx)
 		if err != nil {
-			return nil, err
+			return generations{}, err
 		}
-		if indexOf[s.alias(kind)] == "" && failure != nil {
-			return nil, fmt.Errorf("%w: %w", ErrUnavailable, failure)
+		if _, exists := found.live[kind]; !exists {
+			return generations{}, errors.Join(ErrUnavailable, failure)
 		}
 	}
-	return indexOf, nil
+	return found, s.mark(ctx, found)
 }
 
-func (s *Server) create(ctx context.Context, index, alias string) error {
-	var content object
+func (s *Server) mark(ctx context.Context, found generations) error {
+	var actions []object
+	for _, indices := range []generation{found.live, found.next} {
+		for _, i := range indices {
+			if !i.marked {
+				actions = append(actions, object{"add": object{"index": i.name, "alias": i.writeAlias()}})
+			}
+		}
+	}
+	if len(actions) == 0 {
+		return nil
+	}
+	if _, err := call[nothing](ctx, s, esapi.IndicesUpdateAliasesRequest{Body: body(object{"actions": actions})}); err != nil {
+		return fmt.Errorf("%w: mark the format of the indices: %w", ErrUnavailable, err)
+	}
+	return nil
+}
+
+func (s *Server) create(ctx context.Context, kind Kind, name, alias string) error {
+	var content map[string]object
 	if err := json.Unmarshal(definition, &content); err != nil {
 		return err
 	}
-	// An alias can have only one write index, so this also keeps a second index from joining it.
-	content["aliases"] = object{alias: object{"is_write_index": true}}
-	if _, err := call[nothing](ctx, s, esapi.IndicesCreateRequest{Index: index, Body: body(content)}); err != nil {
-		return fmt.Errorf("create index %s: %w", index, err)
+	if kind == Reading {
+		content["settings"]["refresh_interval"] = readingsRefresh
+	}
+	// An alias can have only one write index, so this keeps a second index from joining it.
+	aliases := object{alias: object{"is_write_index": true}, index{name: name, format: grouped}.writeAlias(): nothing{}}
+	request := object{"settings": content["settings"], "mappings": content["mappings"], "aliases": aliases}
+	if _, err := call[nothing](ctx, s, esapi.IndicesCreateRequest{Index: name, Body: body(request)}); err != nil {
+		return fmt.Errorf("create index %s: %w", name, err)
 	}
 	return nil
 }
 
 // promote swaps every alias at once. It names the indices that were filled, so it fails if one has been replaced since.
-func (s *Server) promote(ctx context.Context, indexOf map[string]string) error {
+func (s *Server) promote(ctx context.Context, indices generations) error {
 	var actions []object
 	var filled []string
 	for _, kind := range Kinds {
-		next := indexOf[s.nextAlias(kind)]
+		next := indices.next[kind].name
 		filled = append(filled, next)
 		actions = append(actions,
-			object{"remove_index": object{"index": indexOf[s.alias(kind)]}},
+			object{"remove_index": object{"index": indices.live[kind].name}},
 			object{"remove": object{"index": next, "alias": s.nextAlias(kind)}},
 			object{"add": object{"index": next, "alias": s.alias(kind), "is_write_index": true}},
 		)
@@ -101,17 +174,13 @@ func (s *Server) promote(ctx context.Context, indexOf map[string]string) error {
 }
 
 func (s *Server) dropNext(ctx context.Context) error {
-	indexOf, err := s.indices(ctx)
+	found, err := s.indices(ctx)
 	if err != nil {
 		return err
 	}
-	for _, kind := range Kinds {
-		index := indexOf[s.nextAlias(kind)]
-		if index == "" {
-			continue
-		}
-		if _, err := call[nothing](ctx, s, esapi.IndicesDeleteRequest{Index: []string{index}}); err != nil {
-			return fmt.Errorf("delete index %s: %w", index, err)
+	for _, next := range found.next {
+		if _, err := call[nothing](ctx, s, esapi.IndicesDeleteRequest{Index: []string{next.name}}); err != nil {
+			return fmt.Errorf("delete index %s: %w", next.name, err)
 		}
 	}
 	return nil

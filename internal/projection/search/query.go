@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -43,13 +44,6 @@ type Query struct {
 	After *Position
 }
 
-// Position is a hit's place in the order: best match first, then newest first.
-type Position struct {
-	Score  float64
-	Millis int64
-	ID     uuid.UUID
-}
-
 func (q Query) check() error {
 	ranged := q.Min != nil || q.Max != nil
 	switch {
@@ -68,29 +62,34 @@ func (q Query) check() error {
 
 func (q Query) ranked() bool { return strings.TrimSpace(q.Text) != "" }
 
-func (q Query) request() object {
-	query := object{"filter": q.filters()}
+func (q Query) includes(kind Kind) bool { return len(q.Kinds) == 0 || slices.Contains(q.Kinds, kind) }
+
+// namedMeasure is the measure that the text names, unless Measures leaves it out.
+func (q Query) namedMeasure() (clinical.Measure, bool) {
+	measure, err := clinical.ParseMeasure(strings.Join(wordsOf(q.Text), "_"))
+	if err != nil {
+		return "", false
+	}
+	return measure, len(q.Measures) == 0 || slices.Contains(q.Measures, measure)
+}
+
+// wantedMeasures says which readings of a matching group are results. Without any, they all are.
+func (q Query) wantedMeasures() []clinical.Measure {
+	if measure, named := q.namedMeasure(); named {
+		return []clinical.Measure{measure}
+	}
+	return q.Measures
+}
+
+func (q Query) clauses() object {
+	clauses := object{"filter": q.filters()}
 	if len(q.Statuses) == 0 {
-		query["must_not"] = anyOf("status", []clinical.ReadingStatus{clinical.Amended, clinical.Withdrawn})
+		clauses["must_not"] = anyOf("status", []clinical.ReadingStatus{clinical.Amended, clinical.Withdrawn})
 	}
-	// Without text this is the index's own order, so the server need not sort.
-	order := []object{{"at": "desc"}, {"id": "asc"}}
 	if q.ranked() {
-		query["must"] = matching(strings.TrimSpace(q.Text))
-		order = slices.Insert(order, 0, object{"_score": "desc"})
+		clauses["must"] = q.matching()
 	}
-	facets := object{}
-	for _, facet := range q.Facets {
-		const mostValues = 200
-		facets[string(facet)] = object{"terms": object{"field": facet, "size": mostValues}}
-	}
-	// One hit more than was asked for shows whether a page follows.
-	request := object{"query": object{"bool": query}, "sort": order, "size": q.Size + 1, "track_total_hits": true, "aggs": facets}
-	if after := q.After; after != nil {
-		place := []any{after.Score, after.Millis, after.ID}
-		request["search_after"] = place[len(place)-len(order):]
-	}
-	return request
+	return object{"bool": clauses}
 }
 
 func (q Query) filters() []object {
@@ -108,9 +107,26 @@ func (q Query) filters() []object {
 		filters = append(filters, inRange("at", object{"lt": q.To.UnixMilli(), "format": "epoch_millis"}))
 	}
 	if q.Min != nil || q.Max != nil {
-		filters = append(filters, inRange("number", object{"gte": q.Min, "lte": q.Max}))
+		filters = append(filters, q.numberRange())
 	}
-	return append([]object{}, filters...) // the server refuses null
+	return filters
+}
+
+func (q Query) numberRange() object {
+	alone := inRange("number", object{"gte": q.Min, "lte": q.Max})
+	if len(q.Measures) != 1 {
+		return alone
+	}
+	low := math.Inf(-1)
+	high := math.Inf(1)
+	if q.Min != nil {
+		low = *q.Min
+	}
+	if q.Max != nil {
+		high = *q.Max
+	}
+	inGroup := inRange("numbers", object{"gte": numberTerm(q.Measures[0], low), "lte": numberTerm(q.Measures[0], high)})
+	return object{"bool": object{"should": []object{alone, inGroup}}}
 }
 
 func inRange(field string, bounds object) object {
@@ -126,7 +142,8 @@ func anyOf[Value ~string](field string, values []Value) []object {
 
 // matching uses only term and match queries, which have no syntax. Each way to match is worth a
 // fixed score, so that a document keeps its place from one page to the next as the index grows.
-func matching(text string) object {
+func (q Query) matching() object {
+	text := strings.TrimSpace(q.Text)
 	ways := []object{worth(1000, object{"term": object{"mrn": text}})}
 	words := wordsOf(text)
 	if len(words) == 0 {
@@ -145,7 +162,7 @@ func matching(text string) object {
 		everyWord = append(everyWord, best(inPatient))
 	}
 	ways = append(ways, object{"bool": object{"must": everyWord}}, worth(1, match("words", text)))
-	if measure, err := clinical.ParseMeasure(strings.Join(words, "_")); err == nil {
+	if measure, named := q.namedMeasure(); named {
 		ways = append(ways, worth(1, object{"term": object{"measure": measure}}))
 	}
 	return best(ways)

@@ -5,7 +5,6 @@ package search
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/elastic/elastic-transport-go/v8/elastictransport"
 	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ErrUnavailable marks a failure that is the server's, and says nothing about what was sent.
@@ -65,7 +66,7 @@ type object = map[string]any
 type nothing struct{}
 
 func body(content object) io.Reader {
-	encoded, _ := json.Marshal(content) // it holds only strings, finite numbers and more of itself
+	encoded, _ := json.Marshal(content, jsontext.AllowInvalidUTF8(true)) // it holds only strings, finite numbers and more of itself
 	return bytes.NewReader(encoded)
 }
 
@@ -101,7 +102,7 @@ func call[Reply any](ctx context.Context, s *Server, request esapi.Request) (rep
 		_ = json.Unmarshal(content, &refused) // a proxy's error page leaves the status to speak
 		return reply, fmt.Errorf("the search server answered %w", refused)
 	}
-	if err := json.Unmarshal(content, &reply); err != nil {
+	if err := json.Unmarshal(content, &reply, json.MatchCaseInsensitiveNames(true)); err != nil {
 		return reply, errUnreadable
 	}
 	return reply, nil

@@ -1,9 +1,11 @@
 package app
 
 import (
-	"github.com/vigil-health/vigil/internal/web"
+	"context"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/projection/search"
+	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
 )
 
@@ -22,8 +24,12 @@ func newSearch(e *env) (part, error) {
 	analytics := e.pools.get(analyticsPool)
 	p := routes(func(router *web.Router) { api.RegisterSearch(router, finder, analytics) })
 	if e.search != nil {
-		// Otherwise search would stay unavailable until the first event.
-		p.tasks = []task{untilDone(API, "create search indices", e.search.Prepare)}
+		upgrade := func(ctx context.Context) error { return search.Upgrade(ctx, e.search, finder.DB) }
+		p.tasks = []task{
+			// Otherwise search would stay unavailable until the first event.
+			untilDone(API, "create search indices", e.search.Prepare),
+			every(Consumers, "upgrade search indices", 30*time.Second, upgrade),
+		}
 	}
 	return p, nil
 }

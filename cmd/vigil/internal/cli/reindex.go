@@ -41,7 +41,7 @@ func (c *reindexCommand) Run(ctx context.Context) error {
 			return fmt.Errorf("reindex: %w", err)
 		}
 		took := time.Since(started).Round(100 * time.Millisecond)
-		_, err = fmt.Printf("Reindexed %d stays, readings, alerts and bundles in %s; search now uses the new indices.\n", read, took)
+		_, err = fmt.Printf("Reindexed %d stays, alerts and bundles, with every reading, in %s; search now uses the new indices.\n", read, took)
 		return err
 	})
 }

@@ -6,12 +6,24 @@ FROM patients p JOIN encounters e ON e.patient_id = coalesce(p.merged_into, p.id
 WHERE (p.id = ANY (@patient_ids::uuid[]) OR p.merged_into = ANY (@patient_ids::uuid[]))
 ORDER BY p.id, e.status = 'active' AND NOT e.backfill DESC, e.status = 'cancelled', e.admitted_at DESC, e.id;
 
--- The ward and the version are those of the reading's latest event.
+-- The ward is that of the reading's latest event.
 -- name: ReadingsToIndex :many
-SELECT sqlc.embed(o), coalesce(o.ended_seq, o.seq)::bigint AS version,
+SELECT sqlc.embed(o),
        coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = o.encounter_id AND m.seq <= coalesce(o.ended_seq, o.seq)
                  ORDER BY m.seq DESC LIMIT 1), '')::text AS ward
-FROM observations o WHERE o.id > @after ORDER BY o.id LIMIT @row_limit;
+FROM observations o
+WHERE (o.encounter_id, o.seq) > (@after_encounter::uuid, @after_seq::bigint) AND o.encounter_id BETWEEN @after_encounter AND @last_encounter::uuid
+ORDER BY o.encounter_id, o.seq LIMIT @row_limit;
+
+-- name: SetsOfReadings :many
+SELECT sqlc.embed(o),
+       coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = o.encounter_id AND m.seq <= coalesce(o.ended_seq, o.seq)
+                 ORDER BY m.seq DESC LIMIT 1), '')::text AS ward
+FROM (SELECT DISTINCT one.encounter_id, one.seq
+      FROM (SELECT unnest(@encounter_ids::uuid[]) AS encounter_id, unnest(@times::timestamptz[]) AS at, unnest(@ids::uuid[]) AS id) wanted
+      JOIN observations one ON one.encounter_id = wanted.encounter_id AND one.effective_at = wanted.at AND one.id = wanted.id) sets
+JOIN observations o ON o.encounter_id = sets.encounter_id AND o.seq = sets.seq
+ORDER BY o.encounter_id, o.seq;
 
 -- name: ComaScoresToIndex :many
 SELECT s.encounter_id, s.detail, c.applied_seq,
@@ -34,5 +46,9 @@ SELECT DISTINCT alert_id, severity, (explanation ->> 'summary')::text AS summary
 SELECT * FROM sepsis_bundles WHERE id > @after ORDER BY id LIMIT @row_limit;
 
 -- name: CountRowsToIndex :one
-SELECT ((SELECT count(*) FROM encounters) + (SELECT count(*) FROM observations)
-      + (SELECT count(*) FROM alerts) + (SELECT count(*) FROM sepsis_bundles))::bigint;
+SELECT ((SELECT count(*) FROM encounters) + (SELECT count(*) FROM alerts) + (SELECT count(*) FROM sepsis_bundles))::bigint;
+
+-- name: IsLockHeld :one
+SELECT EXISTS (SELECT FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_database d ON d.oid = l.database
+               WHERE d.datname = current_database() AND l.locktype = 'advisory' AND l.objsubid = 2
+                 AND l.classid::bigint = @class::integer AND l.objid::bigint = @object::integer);

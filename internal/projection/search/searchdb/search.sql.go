@@ -175,8 +175,7 @@ func (q *Queries) ComaScoresToIndex(ctx context.Context, arg ComaScoresToIndexPa
 }
 
 const countRowsToIndex = `-- name: CountRowsToIndex :one
-SELECT ((SELECT count(*) FROM encounters) + (SELECT count(*) FROM observations)
-      + (SELECT count(*) FROM alerts) + (SELECT count(*) FROM sepsis_bundles))::bigint
+SELECT ((SELECT count(*) FROM encounters) + (SELECT count(*) FROM alerts) + (SELECT count(*) FROM sepsis_bundles))::bigint
 `
 
 func (q *Queries) CountRowsToIndex(ctx context.Context) (int64, error) {
@@ -184,6 +183,24 @@ func (q *Queries) CountRowsToIndex(ctx context.Context) (int64, error) {
 	var column_1 int64
 	err := row.Scan(&column_1)
 	return column_1, err
+}
+
+const isLockHeld = `-- name: IsLockHeld :one
+SELECT EXISTS (SELECT FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_database d ON d.oid = l.database
+               WHERE d.datname = current_database() AND l.locktype = 'advisory' AND l.objsubid = 2
+                 AND l.classid::bigint = $1::integer AND l.objid::bigint = $2::integer)
+`
+
+type IsLockHeldParams struct {
+	Class  int
+	Object int
+}
+
+func (q *Queries) IsLockHeld(ctx context.Context, arg IsLockHeldParams) (bool, error) {
+	row := q.db.QueryRow(ctx, isLockHeld, arg.Class, arg.Object)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const patientsToIndex = `-- name: PatientsToIndex :many
@@ -248,26 +265,34 @@ func (q *Queries) PatientsToIndex(ctx context.Context, patientIds []uuid.UUID) (
 }
 
 const readingsToIndex = `-- name: ReadingsToIndex :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, coalesce(o.ended_seq, o.seq)::bigint AS version,
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason,
        coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = o.encounter_id AND m.seq <= coalesce(o.ended_seq, o.seq)
                  ORDER BY m.seq DESC LIMIT 1), '')::text AS ward
-FROM observations o WHERE o.id > $1 ORDER BY o.id LIMIT $2
+FROM observations o
+WHERE (o.encounter_id, o.seq) > ($1::uuid, $2::bigint) AND o.encounter_id BETWEEN $1 AND $3::uuid
+ORDER BY o.encounter_id, o.seq LIMIT $4
 `
 
 type ReadingsToIndexParams struct {
-	After    uuid.UUID
-	RowLimit int32
+	AfterEncounter uuid.UUID
+	AfterSeq       int64
+	LastEncounter  uuid.UUID
+	RowLimit       int32
 }
 
 type ReadingsToIndexRow struct {
 	Observation Observation
-	Version     int64
 	Ward        string
 }
 
-// The ward and the version are those of the reading's latest event.
+// The ward is that of the reading's latest event.
 func (q *Queries) ReadingsToIndex(ctx context.Context, arg ReadingsToIndexParams) ([]ReadingsToIndexRow, error) {
-	rows, err := q.db.Query(ctx, readingsToIndex, arg.After, arg.RowLimit)
+	rows, err := q.db.Query(ctx, readingsToIndex,
+		arg.AfterEncounter,
+		arg.AfterSeq,
+		arg.LastEncounter,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -298,7 +323,72 @@ func (q *Queries) ReadingsToIndex(ctx context.Context, arg ReadingsToIndexParams
 			&i.Observation.EndedAt,
 			&i.Observation.EndedBy,
 			&i.Observation.EndReason,
-			&i.Version,
+			&i.Ward,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const setsOfReadings = `-- name: SetsOfReadings :many
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason,
+       coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = o.encounter_id AND m.seq <= coalesce(o.ended_seq, o.seq)
+                 ORDER BY m.seq DESC LIMIT 1), '')::text AS ward
+FROM (SELECT DISTINCT one.encounter_id, one.seq
+      FROM (SELECT unnest($1::uuid[]) AS encounter_id, unnest($2::timestamptz[]) AS at, unnest($3::uuid[]) AS id) wanted
+      JOIN observations one ON one.encounter_id = wanted.encounter_id AND one.effective_at = wanted.at AND one.id = wanted.id) sets
+JOIN observations o ON o.encounter_id = sets.encounter_id AND o.seq = sets.seq
+ORDER BY o.encounter_id, o.seq
+`
+
+type SetsOfReadingsParams struct {
+	EncounterIds []uuid.UUID
+	Times        []time.Time
+	Ids          []uuid.UUID
+}
+
+type SetsOfReadingsRow struct {
+	Observation Observation
+	Ward        string
+}
+
+func (q *Queries) SetsOfReadings(ctx context.Context, arg SetsOfReadingsParams) ([]SetsOfReadingsRow, error) {
+	rows, err := q.db.Query(ctx, setsOfReadings, arg.EncounterIds, arg.Times, arg.Ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SetsOfReadingsRow
+	for rows.Next() {
+		var i SetsOfReadingsRow
+		if err := rows.Scan(
+			&i.Observation.ID,
+			&i.Observation.EncounterID,
+			&i.Observation.Seq,
+			&i.Observation.Measure,
+			&i.Observation.EffectiveAt,
+			&i.Observation.Number,
+			&i.Observation.Code,
+			&i.Observation.Comparator,
+			&i.Observation.ReportedValue,
+			&i.Observation.ReportedUnit,
+			&i.Observation.Source,
+			&i.Observation.Flag,
+			&i.Observation.Backfill,
+			&i.Observation.Live,
+			&i.Observation.RecordedAt,
+			&i.Observation.RecordedBy,
+			&i.Observation.Replaces,
+			&i.Observation.Status,
+			&i.Observation.EndedSeq,
+			&i.Observation.EndedAt,
+			&i.Observation.EndedBy,
+			&i.Observation.EndReason,
 			&i.Ward,
 		); err != nil {
 			return nil, err
