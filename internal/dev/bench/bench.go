@@ -30,10 +30,16 @@ const (
 	FHIR   Part = "fhir"
 	MLLP   Part = "mllp"
 	Import Part = "import"
+	// These import files of other shapes, and are run only when asked for.
+	ImportLongStay   Part = "import-long"
+	ImportShortStays Part = "import-short"
 )
 
+// Usual are the parts of a whole run.
+var Usual = []Part{Pages, REST, FHIR, MLLP, Import}
+
 // WaysIn are in the order in which they are timed.
-var WaysIn = []Part{REST, FHIR, MLLP, Import}
+var WaysIn = []Part{REST, FHIR, MLLP, Import, ImportLongStay, ImportShortStays}
 
 // Run is one benchmark.
 type Run struct {

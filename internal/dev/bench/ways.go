@@ -8,8 +8,6 @@ import (
 	"iter"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -106,7 +104,7 @@ func (r *Run) prepare(way Part) (sending, error) {
 	case MLLP:
 		return r.closedLoop(r.sendMLLP), nil
 	default:
-		return r.prepareImport()
+		return r.prepareImport(way)
 	}
 }
 
@@ -184,25 +182,4 @@ func (r *Run) sendMLLP(ctx context.Context, sets iter.Seq[chartedSet]) error {
 		}
 	}
 	return nil
-}
-
-// prepareImport writes a file in time order, with as many readings as a quarter of the floor would bring in the time.
-// Its rounds of the beds are a millisecond apart and start now, so that like the other ways' sets they follow all that is stored.
-func (r *Run) prepareImport() (sending, error) {
-	beds := len(r.Ward.beds)
-	rounds := int(math.Ceil(r.Floor / 4 * r.Sending.Seconds() / setSize / float64(beds)))
-	path := filepath.Join(r.Dir, "readings.csv")
-	var table bytes.Buffer
-	table.WriteString(csvHeader())
-	start := time.Now()
-	for round := range rounds {
-		at := start.Add(time.Duration(round+1) * time.Millisecond)
-		for range beds {
-			table.WriteString(r.nextSet(at).csvRow())
-		}
-	}
-	if err := os.WriteFile(path, table.Bytes(), 0o600); err != nil {
-		return nil, err
-	}
-	return func(ctx context.Context) (int, error) { return rounds * beds, r.Import(ctx, path) }, nil
 }

@@ -20,7 +20,7 @@ type benchCommand struct {
 	Beds    int          `default:"1000" help:"Patients."`
 	History int          `help:"Sets that each patient has before the run."`
 	Rate    float64      `help:"Time pages at this many readings a second, and do not search for the highest rate."`
-	Only    []bench.Part `enum:"pages,rest,fhir,mllp,import" placeholder:"PART" help:"Measure only these: pages (the sustained rate and the time to a page), or the ways in rest, fhir, mllp and import."`
+	Only    []bench.Part `enum:"pages,rest,fhir,mllp,import,import-long,import-short" placeholder:"PART" help:"Measure only these: pages (the sustained rate and the time to a page), or the ways in rest, fhir, mllp and import. import-long and import-short import one long stay and many short ones."`
 	Binary  string       `type:"existingfile" placeholder:"FILE" help:"Measure this build of Vigil, and not the one that is running. It migrates, serves and imports."`
 	JSON    bool         `name:"json" help:"Print JSON."`
 }
@@ -50,7 +50,7 @@ func (c *benchCommand) Run(ctx context.Context) error {
 		Store: bench.Store{DB: servers.database}, Processes: servers.processes, Progress: os.Stderr,
 	}
 	if len(run.Parts) == 0 {
-		run.Parts = append([]bench.Part{bench.Pages}, bench.WaysIn...)
+		run.Parts = bench.Usual
 	}
 	run.Floor, err = bench.Floor(ctx, servers.settings.Postgres, c.Beds, run.Step/2)
 	if err != nil {
@@ -100,7 +100,7 @@ func printWaysIn(r bench.Result) {
 	}
 	for _, way := range bench.WaysIn {
 		if rate, timed := r.Interfaces[way]; timed {
-			fmt.Printf("  %-10s %6.0f readings a second, %5.0f bytes a reading in Postgres\n", way, rate, r.InterfaceBytes[way])
+			fmt.Printf("  %-12s %6.0f readings a second, %5.0f bytes a reading in Postgres\n", way, rate, r.InterfaceBytes[way])
 		}
 	}
 }
