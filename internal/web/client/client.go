@@ -38,6 +38,8 @@ type Request struct {
 	Path        string
 	ContentType string
 	Body        []byte
+	// Repeatable means that sending it twice does no harm, so the server need keep no idempotency key, nor the answer.
+	Repeatable bool
 }
 
 // Error is a refusal from the API.
@@ -84,7 +86,10 @@ func APIRequest(route string, body []byte) Request {
 
 // Send gives the body of the answer. It waits out any answer that has Retry-After, and sends again under the same idempotency key.
 func (c Client) Send(ctx context.Context, request Request) ([]byte, error) {
-	key := uuid.NewString()
+	var key string
+	if !request.Repeatable {
+		key = uuid.NewString()
+	}
 	deadline := time.Now().Add(timeout)
 	for refusals := 0; ; refusals++ {
 		answer, err := c.sendOnce(ctx, request, key)
@@ -111,7 +116,9 @@ func (c Client) sendOnce(ctx context.Context, call Request, key string) ([]byte,
 	}
 	request.Header.Set("Authorization", "Bearer "+string(c.Token))
 	request.Header.Set("Content-Type", call.ContentType)
-	request.Header.Set("Idempotency-Key", key)
+	if key != "" {
+		request.Header.Set("Idempotency-Key", key)
+	}
 	response, err := cmp.Or(c.HTTP, httpClient).Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("reach Vigil at %s: %w", c.URL, failure.Err) // without the query, which may hold an MRN

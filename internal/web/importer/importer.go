@@ -4,6 +4,7 @@ package importer
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/files"
@@ -23,7 +25,10 @@ import (
 )
 
 const (
-	concurrentPatients = 4
+	// Short stays go many at once, so that the server can commit and score them together.
+	// Long ones are held to readingsInFlight, which bounds what a live reading can find ahead of it.
+	concurrentPeople   = 16
+	readingsInFlight   = 8_000
 	readingsPerRequest = 2_000
 	rowsPerRequest     = 500
 )
@@ -38,6 +43,8 @@ type Importer struct {
 	Progress func(sent int)
 	// Note is told of what was left out.
 	Note func(string)
+
+	inFlight *semaphore.Weighted
 }
 
 // Summary counts what an import did.
@@ -48,6 +55,7 @@ type Summary struct {
 }
 
 func (s *Summary) add(other Summary) {
+	s.Patients += other.Patients
 	s.NewStays += other.NewStays
 	s.Accepted += other.Accepted
 	s.Duplicates += other.Duplicates
@@ -57,29 +65,59 @@ func (s *Summary) add(other Summary) {
 
 // Send stops at the first failure. Its summary counts what was stored until then.
 func (i Importer) Send(ctx context.Context, patients []*files.Patient) (Summary, error) {
-	summaries := make([]Summary, len(patients))
+	i.inFlight = semaphore.NewWeighted(readingsInFlight)
+	people := byRecordNumber(patients)
+	summaries := make([]Summary, len(people))
 	sending, ctx := errgroup.WithContext(ctx)
-	sending.SetLimit(concurrentPatients)
-	for n, patient := range patients {
-		sending.Go(func() error {
-			if err := i.sendPatient(ctx, patient, &summaries[n]); err != nil {
-				return fmt.Errorf("patient %s: %w", patient.MRN, err)
-			}
-			return nil
-		})
+	sending.SetLimit(concurrentPeople)
+	for n, visits := range people {
+		sending.Go(func() error { return i.sendVisits(ctx, visits, &summaries[n]) })
 	}
 	err := sending.Wait()
 
 	var total Summary
-	people := map[files.Subject]bool{} // one person may have several visits
-	for n, summary := range summaries {
+	for _, summary := range summaries {
 		total.add(summary)
-		if summary.Patients > 0 {
-			people[files.Subject{MRN: patients[n].MRN, Authority: patients[n].Authority}] = true
+	}
+	return total, err
+}
+
+// byRecordNumber keeps together the visits that may be one person's, in the files' order.
+func byRecordNumber(patients []*files.Patient) (people [][]*files.Patient) {
+	places := map[string]int{}
+	for _, patient := range patients {
+		place, known := places[patient.MRN]
+		if !known {
+			place = len(people)
+			places[patient.MRN] = place
+			people = append(people, nil)
+		}
+		people[place] = append(people[place], patient)
+	}
+	return people
+}
+
+// sendVisits sends one after another, since a visit may join the stay that an earlier one opened.
+func (i Importer) sendVisits(ctx context.Context, visits []*files.Patient, summary *Summary) error {
+	counted := map[string]bool{} // by authority
+	for _, patient := range visits {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var sent Summary
+		err := i.sendPatient(ctx, patient, &sent)
+		if counted[patient.Authority] {
+			sent.Patients = 0
+		}
+		if sent.Patients > 0 {
+			counted[patient.Authority] = true
+		}
+		summary.add(sent)
+		if err != nil {
+			return fmt.Errorf("patient %s: %w", patient.MRN, err)
 		}
 	}
-	total.Patients = len(people)
-	return total, err
+	return nil
 }
 
 func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, summary *Summary) error {
@@ -119,14 +157,7 @@ func (i Importer) sendReadings(ctx context.Context, stay api.Encounter, readings
 		for size < len(readings) && readings[size].At.Equal(readings[size-1].At) {
 			size++
 		}
-		submission := api.Submission{Backfill: !i.Live}
-		for _, r := range readings[:size] {
-			submission.Observations = append(submission.Observations, api.NewReading{
-				Measure: string(r.Measure), DayOnly: r.Flag == clinical.DayOnly,
-				Measurement: api.Measurement{Value: web.Scalar(r.ReportedValue), Unit: r.ReportedUnit, EffectiveAt: r.At, Source: r.Source},
-			})
-		}
-		receipt, err := client.Call[api.Receipt](ctx, i.Client, "POST /encounters/"+stay.ID.String()+"/observations", submission)
+		receipt, err := i.submit(ctx, stay, readings[:size])
 		if err != nil {
 			return err
 		}
@@ -135,6 +166,41 @@ func (i Importer) sendReadings(ctx context.Context, stay api.Encounter, readings
 		readings = readings[size:]
 	}
 	return nil
+}
+
+// counts is the part of an api.Receipt that an import reports.
+type counts struct {
+	Accepted    int `json:"accepted"`
+	Duplicates  int `json:"duplicates"`
+	Implausible int `json:"implausible"`
+}
+
+func (i Importer) submit(ctx context.Context, stay api.Encounter, readings []*clinical.Reading) (receipt counts, err error) {
+	weight := int64(min(len(readings), readingsInFlight))
+	if err := i.inFlight.Acquire(ctx, weight); err != nil {
+		return receipt, err
+	}
+	defer i.inFlight.Release(weight)
+	submission := api.Submission{Backfill: !i.Live, Observations: make([]api.NewReading, len(readings))}
+	for n, r := range readings {
+		submission.Observations[n] = api.NewReading{
+			Measure: string(r.Measure), DayOnly: r.Flag == clinical.DayOnly,
+			Measurement: api.Measurement{Value: web.Scalar(r.ReportedValue), Unit: r.ReportedUnit, EffectiveAt: r.At, Source: r.Source},
+		}
+	}
+	body, err := json.Marshal(submission)
+	if err != nil {
+		return receipt, err
+	}
+	request := client.APIRequest("POST /encounters/"+stay.ID.String()+"/observations", body)
+	// Every reading has its time, by which Vigil knows one that it already has.
+	request.Repeatable = true
+	answer, err := i.Client.Send(ctx, request)
+	if err != nil {
+		return receipt, err
+	}
+	err = json.Unmarshal(answer, &receipt)
+	return receipt, err
 }
 
 // sendHeld leaves it to the server to hold the rows and page about them, as it does for a feed's.

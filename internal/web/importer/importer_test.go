@@ -1,0 +1,146 @@
+package importer_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/files"
+	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
+	"github.com/vigil-health/vigil/internal/web/importer"
+)
+
+// server stands in for Vigil, to count what is asked of it at once. Each answer takes a moment of the test's own clock.
+type server struct {
+	// busyUntil is when live scoring will have caught up.
+	busyUntil time.Time
+
+	mu                         sync.Mutex
+	stays                      map[string][]api.Encounter
+	requests, readings         int
+	mostRequests, mostReadings int
+	keysKept                   int
+}
+
+func (s *server) RoundTrip(request *http.Request) (*http.Response, error) {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET "+web.Prefix+"/encounters", s.list)
+	routes.HandleFunc("POST "+web.Prefix+"/encounters", s.admit)
+	routes.HandleFunc("POST "+web.Prefix+"/encounters/{id}/observations", s.record)
+	answer := httptest.NewRecorder()
+	routes.ServeHTTP(answer, request)
+	return answer.Result(), nil
+}
+
+func (s *server) list(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	found := s.stays[r.FormValue("mrn")]
+	s.mu.Unlock()
+	time.Sleep(time.Millisecond)
+	_ = json.NewEncoder(w).Encode(web.List[api.Encounter]{Items: found})
+}
+
+func (s *server) admit(w http.ResponseWriter, r *http.Request) {
+	var admission api.Admission
+	_ = json.NewDecoder(r.Body).Decode(&admission)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	mrn := admission.Patient.MRN
+	if !admission.Backfill && len(s.stays[mrn]) > 0 {
+		w.WriteHeader(http.StatusConflict)
+		return
+	}
+	stay := api.Encounter{ID: uuid.New(), Status: clinical.Active, Visit: admission.Visit, Backfill: admission.Backfill}
+	s.stays[mrn] = append(s.stays[mrn], stay)
+	_ = json.NewEncoder(w).Encode(stay)
+}
+
+func (s *server) record(w http.ResponseWriter, r *http.Request) {
+	var submission api.Submission
+	_ = json.NewDecoder(r.Body).Decode(&submission)
+	if time.Now().Before(s.busyUntil) {
+		w.Header().Set("Retry-After", "1")
+		w.WriteHeader(http.StatusTooManyRequests)
+		return
+	}
+	count := len(submission.Observations)
+	s.mu.Lock()
+	s.requests++
+	s.readings += count
+	s.mostRequests = max(s.mostRequests, s.requests)
+	s.mostReadings = max(s.mostReadings, s.readings)
+	s.keysKept += len(r.Header.Values("Idempotency-Key"))
+	s.mu.Unlock()
+	time.Sleep(time.Millisecond)
+	s.mu.Lock()
+	s.requests--
+	s.readings -= count
+	s.mu.Unlock()
+	_ = json.NewEncoder(w).Encode(api.Receipt{Accepted: count})
+}
+
+func (s *server) take(t *testing.T, live bool, patients []*files.Patient) importer.Summary {
+	s.stays = map[string][]api.Encounter{}
+	sender := importer.Importer{Client: client.Client{URL: "http://vigil.invalid", HTTP: &http.Client{Transport: s}}, Live: live, Progress: func(int) {}}
+	summary, err := sender.Send(t.Context(), patients)
+	require.NoError(t, err)
+	return summary
+}
+
+func stays(count, readings int) (patients []*files.Patient) {
+	for n := range count {
+		patient := &files.Patient{Subject: files.Subject{MRN: fmt.Sprint("SYNTHETIC-", n)}}
+		for minute := range readings {
+			at := time.Date(1999, 3, 4, 0, minute, 0, 0, time.UTC)
+			patient.Readings = append(patient.Readings, clinical.Reading{Measure: clinical.HeartRate, At: at, ReportedValue: "72"})
+		}
+		patients = append(patients, patient)
+	}
+	return patients
+}
+
+func TestShortStaysAreSentManyAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var vigil server
+		assert.Equal(t, importer.Summary{Patients: 40, NewStays: 40, Accepted: 400}, vigil.take(t, false, stays(40, 10)))
+		assert.Equal(t, 16, vigil.mostRequests)
+		assert.Zero(t, vigil.keysKept, "a key would have Vigil keep each receipt")
+	})
+}
+
+func TestLongStaysAreSentFewAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var vigil server
+		assert.Equal(t, 30_000, vigil.take(t, false, stays(10, 3000)).Accepted)
+		assert.Equal(t, 8000, vigil.mostReadings)
+	})
+}
+
+func TestAnImportWaitsWhileLiveScoringIsBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		vigil := server{busyUntil: time.Now().Add(time.Minute)}
+		assert.Equal(t, 400, vigil.take(t, false, stays(40, 10)).Accepted)
+	})
+}
+
+func TestALiveFilesTwoVisitsOfOnePatientJoinOneStay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		visits := stays(2, 1)
+		visits[0].Subject = files.Subject{MRN: "SYNTHETIC-1", Visit: "emergency"}
+		visits[1].Subject = files.Subject{MRN: "SYNTHETIC-1", Visit: "ward"}
+		var vigil server
+		assert.Equal(t, importer.Summary{Patients: 1, NewStays: 1, Accepted: 2}, vigil.take(t, true, visits))
+	})
+}
