@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -57,6 +58,10 @@ func (c *benchCommand) Run(ctx context.Context) error {
 		return fmt.Errorf("measure the floor: %w", err)
 	}
 	fmt.Fprintf(os.Stderr, "The floor is %.0f readings a second\n", run.Floor)
+	if len(servers.Kafka) > 0 {
+		// With no embedded Kafka this process only sends, and a second thread would spend its time looking for work.
+		runtime.GOMAXPROCS(1)
+	}
 	gauge, err := servers.startVigil(ctx)
 	if err != nil {
 		return err
