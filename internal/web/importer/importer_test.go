@@ -1,10 +1,13 @@
 package importer_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -99,22 +102,25 @@ func (s *server) take(t *testing.T, live bool, patients []*files.Patient) import
 	return summary
 }
 
-func stays(count, readings int) (patients []*files.Patient) {
+func stays(t *testing.T, count, readings int) []*files.Patient {
+	table := bytes.NewBufferString("mrn,time,pulse\n")
 	for n := range count {
-		patient := &files.Patient{Subject: files.Subject{MRN: fmt.Sprint("SYNTHETIC-", n)}}
 		for minute := range readings {
 			at := time.Date(1999, 3, 4, 0, minute, 0, 0, time.UTC)
-			patient.Readings = append(patient.Readings, clinical.Reading{Measure: clinical.HeartRate, At: at, ReportedValue: "72"})
+			fmt.Fprintf(table, "SYNTHETIC-%d,%s,72\n", n, at.Format(time.RFC3339))
 		}
-		patients = append(patients, patient)
 	}
-	return patients
+	path := filepath.Join(t.TempDir(), "stays.csv")
+	require.NoError(t, os.WriteFile(path, table.Bytes(), 0o600))
+	collection, err := files.Read([]string{path}, &files.Profile{}, time.Time{})
+	require.NoError(t, err)
+	return collection.Patients
 }
 
 func TestShortStaysAreSentManyAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var vigil server
-		assert.Equal(t, importer.Summary{Patients: 40, NewStays: 40, Accepted: 400}, vigil.take(t, false, stays(40, 10)))
+		assert.Equal(t, importer.Summary{Patients: 40, NewStays: 40, Accepted: 400}, vigil.take(t, false, stays(t, 40, 10)))
 		assert.Equal(t, 16, vigil.mostRequests)
 		assert.Zero(t, vigil.keysKept, "a key would have Vigil keep each receipt")
 	})
@@ -123,7 +129,7 @@ func TestShortStaysAreSentManyAtOnce(t *testing.T) {
 func TestLongStaysAreSentFewAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var vigil server
-		assert.Equal(t, 30_000, vigil.take(t, false, stays(10, 3000)).Accepted)
+		assert.Equal(t, 30_000, vigil.take(t, false, stays(t, 10, 3000)).Accepted)
 		assert.Equal(t, 8000, vigil.mostReadings)
 	})
 }
@@ -131,13 +137,13 @@ func TestLongStaysAreSentFewAtOnce(t *testing.T) {
 func TestAnImportWaitsWhileLiveScoringIsBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		vigil := server{busyUntil: time.Now().Add(time.Minute)}
-		assert.Equal(t, 400, vigil.take(t, false, stays(40, 10)).Accepted)
+		assert.Equal(t, 400, vigil.take(t, false, stays(t, 40, 10)).Accepted)
 	})
 }
 
 func TestALiveFilesTwoVisitsOfOnePatientJoinOneStay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		visits := stays(2, 1)
+		visits := stays(t, 2, 1)
 		visits[0].Subject = files.Subject{MRN: "SYNTHETIC-1", Visit: "emergency"}
 		visits[1].Subject = files.Subject{MRN: "SYNTHETIC-1", Visit: "ward"}
 		var vigil server
