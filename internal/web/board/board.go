@@ -3,13 +3,14 @@
 package board
 
 import (
-	"bytes"
 	"embed"
 	"html/template"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/discharge"
@@ -34,7 +35,9 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type Board struct {
 	Router *web.Router
 	// DB is the board's own budget of connections, so that screens cannot crowd out intake.
-	DB       *postgres.DB
+	DB *postgres.DB
+	// Watch is the watcher's connection, so that pages being loaded cannot hold up those that are open.
+	Watch    *postgres.DB
 	Policy   *policy.Policy
 	Sessions signin.Sessions
 	// Provider is nil when there is no identity provider.
@@ -52,15 +55,15 @@ type Board struct {
 	Operations Operations
 
 	templates map[string]*template.Template
-	stamps    *stamps
+	watcher   *watcher
 	viewings  *viewings
 }
 
 // Register adds the routes.
 func (b *Board) Register() {
 	b.parseTemplates()
-	b.stamps = newStamps(b.DB)
-	b.viewings = newViewings()
+	b.watcher = newWatcher(reader{b.Watch, b.Policy}, b.templates)
+	b.viewings = newViewings(b.DB)
 	static := http.FileServerFS(files)
 	b.Router.Public("GET /static/{file}", static)
 	b.signInRoutes()
@@ -145,20 +148,33 @@ func page[Content any](b *Board, pattern string, roles web.Roles, name string, l
 
 // render writes nothing unless the whole page renders: half a board would hide patients.
 func render[Content any](b *Board, w http.ResponseWriter, r *http.Request, status int, name string, content Content) error {
-	around := frame{
+	html, err := execute(b.templates[name+".html"], "layout", view[Content]{b.frameOf(r), content})
+	if err != nil {
+		return err
+	}
+	setPageHeaders(w)
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, html) // the browser has gone
+	return nil
+}
+
+func (b *Board) frameOf(r *http.Request) frame {
+	return frame{
 		By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(),
 		Now: postgres.Now(), Zone: b.Policy.TimeZone.String(), Demo: b.Demo, Reports: b.Reports != nil,
 	}
-	var html bytes.Buffer
-	if err := b.templates[name+".html"].ExecuteTemplate(&html, "layout", view[Content]{around, content}); err != nil {
-		return err
-	}
+}
+
+func execute(set *template.Template, name string, data any) (string, error) {
+	var html strings.Builder
+	err := set.ExecuteTemplate(&html, name, data)
+	return html.String(), err
+}
+
+func setPageHeaders(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("Referrer-Policy", "same-origin")
-	w.WriteHeader(status)
-	_, _ = html.WriteTo(w) // the browser has gone
-	return nil
 }
 
 func (b *Board) refuse(w http.ResponseWriter, r *http.Request, err error) {

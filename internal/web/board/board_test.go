@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -26,7 +27,13 @@ import (
 	"github.com/vigil-health/vigil/internal/web/board"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+func TestMain(m *testing.M) {
+	if url := os.Getenv(benchDatabase); url != "" {
+		serveForBenchmark(url)
+		return
+	}
+	testenv.Main(m)
+}
 
 const collapsed = charttest.Well + " respiratory_rate=28 spo2=89 heart_rate=134"
 
@@ -38,7 +45,7 @@ func open(t testing.TB) (*scoringtest.Hospital, func() (page string, queries int
 	router.Session = func(*http.Request) (auth.Principal, error) { return scoringtest.Physician, nil }
 	// Its own pool, which nothing in the background uses.
 	pool := testenv.Open(t, h.DB.Config().ConnString())
-	(&board.Board{Router: router, DB: pool, Policy: h.Policy}).Register()
+	(&board.Board{Router: router, DB: pool, Watch: pool, Policy: h.Policy}).Register()
 	return h, func() (string, int64) {
 		answer := httptest.NewRecorder()
 		before := pool.Stat().AcquireCount()
@@ -81,25 +88,4 @@ func TestTheNumberOfQueriesIsFixed(t *testing.T) {
 		counts = append(counts, queries)
 	}
 	assert.Equal(t, counts[0], counts[1])
-}
-
-// BenchmarkBoardOf500 has twelve sets for each patient, and an open episode for one in five.
-func BenchmarkBoardOf500(b *testing.B) {
-	h, read := open(b)
-	for bed := range 500 {
-		set := charttest.Well
-		if bed%5 == 0 {
-			set = collapsed
-		}
-		var chart []string
-		for minute := range 12 {
-			chart = append(chart, fmt.Sprintf("%dm %s", minute, set))
-		}
-		h.Admit("4B").Record(strings.Join(chart, ";"))
-	}
-	var queries int64
-	for read(); b.Loop(); {
-		_, queries = read()
-	}
-	b.ReportMetric(float64(queries), "queries")
 }

@@ -2,105 +2,95 @@ package board
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
-	"github.com/google/uuid"
-	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
-	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/web"
-	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
-const (
-	lookEvery = 250 * time.Millisecond
-	// beatEvery lets a page tell a quiet ward from a lost connection.
-	beatEvery = time.Second
-	// streamLasts makes the browser show its session again.
-	streamLasts = time.Minute
-)
+// recheckEvery is the longest that a stream is sent anything after its session has ended.
+const recheckEvery = 2 * time.Second
 
 var watchers = web.Roles{auth.Physician, auth.Nurse, auth.Display}
 
-// stamps looks at Postgres once for all the screens that watch the same thing.
-// It does not go by Kafka, because the board must stay true while that is down.
-type stamps struct {
-	db     *postgres.DB
-	recent *lru.Cache[boarddb.BoardStampParams, *stamp]
-	// closing ends the streams, which would otherwise hold up a shutdown.
-	closing chan struct{}
-}
+var openStreams = promauto.NewGauge(prometheus.GaugeOpts{Name: "vigil_board_streams", Help: "Screens that are following changes."})
 
-type stamp struct {
-	mu     sync.Mutex
-	value  int64
-	seenAt time.Time
-}
+// Run keeps the screens up to date, and ends every stream when ctx ends.
+func (b *Board) Run(ctx context.Context) { b.watcher.run(ctx) }
 
-func newStamps(database *postgres.DB) *stamps {
-	recent, _ := lru.New[boarddb.BoardStampParams, *stamp](4096) // fails only for a size below 1
-	return &stamps{db: database, recent: recent, closing: make(chan struct{})}
-}
-
-func (s *stamps) of(ctx context.Context, scope boarddb.BoardStampParams) (int64, error) {
-	latest := &stamp{}
-	if shared, found, _ := s.recent.PeekOrAdd(scope, latest); found {
-		latest = shared
-	}
-	latest.mu.Lock()
-	defer latest.mu.Unlock()
-	if time.Since(latest.seenAt) >= lookEvery {
-		value, err := boarddb.New(s.db).BoardStamp(ctx, scope)
-		if err != nil {
-			return 0, err
-		}
-		latest.value = value
-		latest.seenAt = time.Now()
-	}
-	return latest.value, nil
-}
-
-// Run ends every stream when ctx ends.
-func (b *Board) Run(ctx context.Context) {
-	<-ctx.Done()
-	close(b.stamps.closing)
-}
-
-// streamChanges sends only a stamp. A page fetches itself again when that changes, so it can never miss an update.
+// streamChanges ends at any failure. The page then connects again, and says that it is cut off until it has caught up.
 func (b *Board) streamChanges(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), streamLasts)
-	defer cancel()
-	scope := boarddb.BoardStampParams{Ward: r.URL.Query().Get("ward")}
-	scope.Stay, _ = uuid.Parse(r.URL.Query().Get("stay")) // with none, it is the ward that is watched
+	watched, err := streamScope(r)
+	if err != nil {
+		web.WriteError(w, r, err)
+		return
+	}
+	feed := b.watcher.join(watched)
+	defer b.watcher.leave(feed)
+	latest, err := b.watcher.catchUp(r.Context(), feed)
+	if err != nil {
+		web.WriteError(w, r, err)
+		return
+	}
+	openStreams.Inc()
+	defer openStreams.Dec()
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
-	var sent int64
-	var sentAt time.Time
-	looks := time.NewTicker(lookEvery)
-	defer looks.Stop()
-	for {
-		current, err := b.stamps.of(ctx, scope)
-		if err != nil {
-			return // the page says that it is cut off, and connects again
-		}
-		if current != sent || time.Since(sentAt) >= beatEvery {
-			fmt.Fprintf(w, "retry: 250\ndata: %d\n\n", current)
-			if err := http.NewResponseController(w).Flush(); err != nil {
-				return
-			}
-			sent = current
-			sentAt = time.Now()
+	screen := stream{board: b, request: r, body: newBody(w, r), version: r.URL.Query().Get("since")}
+	defer screen.body.close()
+	for latest.err == nil {
+		if err := screen.show(latest); err != nil {
+			return
 		}
 		select {
-		case <-looks.C:
-		case <-ctx.Done():
+		case <-latest.replaced:
+			latest = feed.latest.Load()
+		case <-r.Context().Done():
 			return
-		case <-b.stamps.closing:
+		case <-b.watcher.closing:
 			return
 		}
 	}
+}
+
+// stream is one screen. It has no queue: however slow it is, it goes from the version that it has to the latest.
+type stream struct {
+	board     *Board
+	request   *http.Request
+	body      *body
+	version   string
+	checkedAt time.Time
+}
+
+func (s *stream) show(latest *sighting) error {
+	ctx := s.request.Context()
+	if time.Since(s.checkedAt) >= recheckEvery {
+		if err := s.recheck(ctx, latest.picture); err != nil {
+			return err
+		}
+	}
+	var events []*packet
+	for _, update := range latest.picture.since(s.version) {
+		if err := s.board.viewings.audit(ctx, boardRead, update.subjects); err != nil {
+			return err
+		}
+		events = append(events, update.event())
+	}
+	s.version = latest.picture.version
+	return s.body.send(append(events, latest.beat())...)
+}
+
+// recheck also renews the audit entries of a board on which nothing changes.
+func (s *stream) recheck(ctx context.Context, shown *picture) error {
+	s.checkedAt = time.Now()
+	briefly, cancel := context.WithTimeout(ctx, longestLook)
+	defer cancel()
+	if err := s.board.Router.Recheck(s.request.WithContext(briefly), watchers); err != nil {
+		return err
+	}
+	return s.board.viewings.audit(ctx, boardRead, shown.subjects)
 }

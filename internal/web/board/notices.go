@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-
-	"github.com/google/uuid"
+	"slices"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
@@ -28,12 +27,12 @@ type notices struct {
 }
 
 // loadNotices gives a ward's notices, and those that belong to no ward.
-func (b *Board) loadNotices(ctx context.Context, ward string) (found notices, err error) {
-	rows, err := boarddb.New(b.DB).BoardNotices(ctx, boarddb.BoardNoticesParams{Ward: ward, MostReminders: mostReminders})
+func (r reader) loadNotices(ctx context.Context, ward string) (found notices, err error) {
+	rows, err := boarddb.New(r.db).BoardNotices(ctx, boarddb.BoardNoticesParams{Ward: ward, MostReminders: mostReminders})
 	if err != nil {
 		return found, fmt.Errorf("read the notices: %w", err)
 	}
-	found.Shadow = b.Policy.Paging.InShadow(triage.ForWard, ward)
+	found.Shadow = r.policy.Paging.InShadow(triage.ForWard, ward)
 	for _, row := range rows {
 		found.Late = found.Late || row.Rule == canary.RuleLate
 		found.MoreReminders = max(row.Reminders-mostReminders, 0)
@@ -60,28 +59,22 @@ func (n notices) SilentFeeds() (feeds []boarddb.BoardNoticesRow) {
 	return feeds
 }
 
-// unsignedStays are those that the reminders name.
-func (n notices) unsignedStays() (stays []uuid.UUID) {
+// subjects are the stays that the reminders name, and the results for someone who is not admitted.
+func (n notices) subjects() (named []subject) {
 	for _, notice := range n.ForStaff {
 		if notice.UnsignedStay != nil {
-			stays = append(stays, *notice.UnsignedStay)
+			named = append(named, subject{id: *notice.UnsignedStay})
 		}
-	}
-	return stays
-}
-
-// strayResults are the alerts about results for someone who is not admitted.
-func (n notices) strayResults() (alerts []uuid.UUID) {
-	for _, notice := range n.ForStaff {
 		if triage.Audience(notice.Audience) == triage.ForStrayResult {
-			alerts = append(alerts, notice.ID)
+			named = append(named, subject{id: notice.ID, isAlert: true})
 		}
 	}
-	return alerts
+	return named
 }
 
-// hideIdentities keeps only the words that are known to identify nobody.
-func (n notices) hideIdentities() {
+// anonymous keeps only the words that are known to identify nobody.
+func (n notices) anonymous() notices {
+	n.ForStaff = slices.Clone(n.ForStaff)
 	for i := range n.ForStaff {
 		notice := &n.ForStaff[i]
 		notice.UnsignedStay = nil
@@ -95,4 +88,5 @@ func (n notices) hideIdentities() {
 			notice.Summary = "There is a result for a patient who is not admitted: sign in to read it"
 		}
 	}
+	return n
 }

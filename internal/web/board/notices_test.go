@@ -32,7 +32,7 @@ func boardFor(h *scoringtest.Hospital, name string) *web.Router {
 	router.Session = func(*http.Request) (auth.Principal, error) {
 		return auth.Principal{Name: name, Role: auth.Physician}, nil
 	}
-	(&board.Board{Router: router, DB: h.DB, Policy: h.Policy}).Register()
+	(&board.Board{Router: router, DB: h.DB, Watch: h.DB, Policy: h.Policy}).Register()
 	return router
 }
 

@@ -87,7 +87,7 @@ func (b *Board) loadHealth(r *http.Request) (healthPage, error) {
 	if err != nil {
 		return shown, fmt.Errorf("measure the outbox: %w", err)
 	}
-	shown.Notices, err = b.loadNotices(ctx, "")
+	shown.Notices, err = b.reader().loadNotices(ctx, "")
 	if err != nil {
 		return shown, err
 	}

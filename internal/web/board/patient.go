@@ -41,6 +41,8 @@ type patient struct {
 	AgeUnknown bool
 
 	now time.Time
+	// beingScored is true while readings that have only just come keep Behind false.
+	beingScored bool
 }
 
 // Path is the stay's own page, and APIPath its encounter.
@@ -51,6 +53,23 @@ func (p *patient) APIPath() string { return "/encounters/" + p.ID.String() }
 // Who names the patient twice over, for a dialog.
 func (p *patient) Who() string {
 	return fmt.Sprintf("%s, MRN %s, %s %s", cmp.Or(p.Person.Name, "Name unknown"), p.Person.MRN, p.Ward, p.Bed)
+}
+
+// anonymous drops whatever could name the patient: what a template is not given, it cannot show.
+func (p *patient) anonymous() *patient {
+	hidden := *p
+	hidden.Person = models.Patient{}
+	hidden.Alerts = slices.Clone(p.Alerts)
+	for i, alert := range p.Alerts {
+		hidden.Alerts[i].Summary = cmp.Or(freeTextRules[alert.Rule], alert.Summary)
+	}
+	return &hidden
+}
+
+// freeTextRules quote a person or a sender, who may name the patient. A wall board says this instead.
+var freeTextRules = map[clinical.Rule]string{
+	clinical.RuleStaffConcern:     "Staff concern",
+	clinical.RuleUnreadableResult: "A result could not be read",
 }
 
 // Age is as precise as a ward would say it.

@@ -3,7 +3,6 @@ package board
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,16 +14,25 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
 // noticeableLag is longer than scoring ordinarily takes, so that the board does not flicker with each reading.
 const noticeableLag = 3 * time.Second
 
-// loadPatients reads any number of stays in a fixed number of queries, and puts the sickest first.
-func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, error) {
+// reader reads what pages and the watcher both show, each on its own connections.
+type reader struct {
+	db     *postgres.DB
+	policy *policy.Policy
+}
+
+func (b *Board) reader() reader { return reader{b.DB, b.Policy} }
+
+// loadPatients reads any number of stays in a fixed number of queries.
+func (r reader) loadPatients(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]*patient, error) {
 	now := postgres.Now()
-	rows, err := boarddb.New(b.DB).BoardStays(ctx, ids)
+	rows, err := boarddb.New(r.db).BoardStays(ctx, ids)
 	if err != nil {
 		return nil, fmt.Errorf("read the stays: %w", err)
 	}
@@ -32,26 +40,26 @@ func (b *Board) loadPatients(ctx context.Context, ids []uuid.UUID) ([]*patient, 
 	for _, row := range rows {
 		byID[row.Encounter.ID] = patientOf(row, now)
 	}
-	if err := b.markBehind(ctx, ids, byID, now); err != nil {
+	if err := r.markBehind(ctx, ids, byID, now); err != nil {
 		return nil, err
 	}
-	if err := b.loadPrimaryScores(ctx, byID); err != nil {
+	if err := r.loadPrimaryScores(ctx, byID); err != nil {
 		return nil, err
 	}
-	latest, err := bundles.Latest(ctx, b.DB, ids...)
+	latest, err := bundles.Latest(ctx, r.db, ids...)
 	if err != nil {
 		return nil, err
 	}
 	for id, bundle := range latest {
 		byID[id].Bundle = new(bundle.AsOf(now))
 	}
-	if err := b.loadVitals(ctx, ids, byID); err != nil {
+	if err := r.loadVitals(ctx, ids, byID); err != nil {
 		return nil, err
 	}
-	if err := b.loadAlerts(ctx, ids, byID, now); err != nil {
+	if err := r.loadAlerts(ctx, ids, byID, now); err != nil {
 		return nil, err
 	}
-	return slices.SortedFunc(maps.Values(byID), byRisk), nil
+	return byID, nil
 }
 
 func patientOf(row boarddb.BoardStaysRow, now time.Time) *patient {
@@ -68,12 +76,12 @@ func patientOf(row boarddb.BoardStaysRow, now time.Time) *patient {
 }
 
 // markBehind marks the stays that have a parked event, and those whose scoring is behind by more than readings that have just come.
-func (b *Board) markBehind(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient, now time.Time) error {
-	progress, err := scoring.ReadProgress(ctx, b.DB, ids...)
+func (r reader) markBehind(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient, now time.Time) error {
+	progress, err := scoring.ReadProgress(ctx, r.db, ids...)
 	if err != nil {
 		return err
 	}
-	scorers := rules.Scorers(&b.Policy.Rules)
+	scorers := rules.Scorers(&r.policy.Rules)
 	oldestWaiting := boarddb.SetsRecordedSinceParams{Since: now.Add(-noticeableLag)}
 	for id, p := range byID {
 		switch {
@@ -85,23 +93,24 @@ func (b *Board) markBehind(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 			oldestWaiting.Seqs = append(oldestWaiting.Seqs, progress.Applied(p.Encounter, scorers...)+1)
 		}
 	}
-	justCome, err := boarddb.New(b.DB).SetsRecordedSince(ctx, oldestWaiting)
+	justCome, err := boarddb.New(r.db).SetsRecordedSince(ctx, oldestWaiting)
 	if err != nil {
 		return fmt.Errorf("read how long readings have waited: %w", err)
 	}
 	for _, id := range justCome {
 		byID[id].Behind = false
+		byID[id].beingScored = true
 	}
 	return nil
 }
 
-func (b *Board) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patient) error {
+func (r reader) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patient) error {
 	var query boarddb.BoardScoresParams
 	for id, p := range byID {
 		query.EncounterIds = append(query.EncounterIds, id)
 		query.Names = append(query.Names, string(p.Table.Name))
 	}
-	rows, err := boarddb.New(b.DB).BoardScores(ctx, query)
+	rows, err := boarddb.New(r.db).BoardScores(ctx, query)
 	if err != nil {
 		return fmt.Errorf("read the scores: %w", err)
 	}
@@ -110,13 +119,13 @@ func (b *Board) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patie
 		p := byID[row.EncounterID]
 		p.Score = &row.Detail
 		p.Totals = row.NewestTotals
-		p.Stale = p.now.Sub(row.Detail.At) > b.Policy.Rules.ShelfLife(p.Table.Name)
+		p.Stale = p.now.Sub(row.Detail.At) > r.policy.Rules.ShelfLife(p.Table.Name)
 	}
 	return nil
 }
 
-func (b *Board) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient, now time.Time) error {
-	alerts, err := boarddb.New(b.DB).BoardAlerts(ctx, ids)
+func (r reader) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient, now time.Time) error {
+	alerts, err := boarddb.New(r.db).BoardAlerts(ctx, ids)
 	if err != nil {
 		return fmt.Errorf("read the alerts: %w", err)
 	}
@@ -135,7 +144,7 @@ func (b *Board) loadAlerts(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 			episodes = append(episodes, *alert.EpisodeID)
 		}
 	}
-	standings, err := paging.Service{Policy: b.Policy}.Standings(ctx, b.DB, now, episodes...)
+	standings, err := paging.Service{Policy: r.policy}.Standings(ctx, r.db, now, episodes...)
 	if err != nil {
 		return err
 	}

@@ -78,14 +78,14 @@ func (b *Board) loadPatient(r *http.Request) (*patient, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := b.loadPatients(r.Context(), []uuid.UUID{id})
+	found, err := b.reader().loadPatients(r.Context(), []uuid.UUID{id})
 	if err != nil {
 		return nil, err
 	}
 	if len(found) == 0 {
 		return nil, problem.NotFound("there is no such stay")
 	}
-	return found[0], b.audit(r.Context(), "chart.read", []uuid.UUID{id}, nil)
+	return found[id], b.viewings.audit(r.Context(), "chart.read", []subject{{id: id}})
 }
 
 func (b *Board) loadStay(r *http.Request) (stayPage, error) {
@@ -96,7 +96,7 @@ func (b *Board) loadStay(r *http.Request) (stayPage, error) {
 	if err != nil {
 		return stay, err
 	}
-	stay.Notices, err = b.loadNotices(ctx, stay.Ward)
+	stay.Notices, err = b.reader().loadNotices(ctx, stay.Ward)
 	if err != nil {
 		return stay, err
 	}

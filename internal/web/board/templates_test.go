@@ -30,7 +30,7 @@ var contents = map[string]any{
 	"cases.html":      view[casesPage]{},
 	"feeds.html":      view[feedsPage]{},
 	"message.html":    view[api.InboundContent]{},
-	"mine.html":       view[wardBoard]{},
+	"mine.html":       view[boardPage]{},
 	"observe.html":    view[bedsideForm]{},
 	"operations.html": view[healthPage]{},
 	"readings.html":   view[readingsPage]{},
@@ -43,8 +43,8 @@ var contents = map[string]any{
 	"sign-in.html":    view[signInChoices]{},
 	"stay.html":       view[stayPage]{},
 	"unsigned.html":   view[web.List[api.UnsignedSummary]]{},
-	"wall.html":       view[wardBoard]{},
-	"ward.html":       view[wardBoard]{},
+	"wall.html":       view[boardPage]{},
+	"ward.html":       view[boardPage]{},
 }
 
 func TestEveryBranchOfEveryPageRenders(t *testing.T) {
@@ -54,6 +54,10 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(b.templates)) {
 		require.Contains(t, contents, name)
 		pages = append(pages, templatetest.Page{Set: b.templates[name], Name: "layout", Data: contents[name]})
+	}
+	for _, shows := range []kind{wardBoard, wallBoard, myBoard} {
+		set := b.templates[shows.page()]
+		pages = append(pages, templatetest.Page{Set: set, Name: "overview", Data: overview{}}, templatetest.Page{Set: set, Name: "row", Data: rowView{}})
 	}
 
 	samples := templatetest.Samples{}

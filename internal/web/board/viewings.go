@@ -3,69 +3,144 @@ package board
 import (
 	"context"
 	"fmt"
-	"slices"
+	"maps"
+	"math/big"
+	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
-	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
-// viewingLasts is how long one audit entry stands for a page that keeps showing the same patient to the same person.
-const viewingLasts = 15 * time.Minute
+const (
+	// viewingLasts is the longest that one audit entry stands for a page that keeps showing the same patient to the same person.
+	viewingLasts = 15 * time.Minute
+	// renewalSpread keeps screens that were opened together from renewing their entries together.
+	renewalSpread = time.Minute
+	// manyEntries are more than a ward's. Only one such write runs at a time, which leaves connections for everyone else.
+	manyEntries  = 100
+	longestAudit = 30 * time.Second
 
-type viewing struct {
+	boardRead postgres.Action = "board.read"
+)
+
+// subject is a stay that is shown or, for someone who is not admitted, an alert.
+type subject struct {
+	id      uuid.UUID
+	isAlert bool
+}
+
+type viewer struct {
 	by     auth.Principal
 	action postgres.Action
-	// One of these is set: a result for someone who is not admitted has only its alert.
-	stay, alert uuid.UUID
 }
 
-type viewings = lru.Cache[viewing, time.Time]
+// viewings remember who has been audited as seeing whom, in a bit for each pair.
+type viewings struct {
+	db   *postgres.DB
+	bulk *semaphore.Weighted
 
-func newViewings() *viewings {
-	audited, _ := lru.New[viewing, time.Time](100_000) // fails only for a size below 1
-	return audited
+	mu      sync.Mutex
+	current map[viewer]*viewing
+	// bits gives each subject its place. New viewings start a new one from time to time, so that it does not grow for ever.
+	bits     map[subject]int
+	bitsFrom time.Time
 }
 
-func (v viewing) entry() postgres.Entry {
-	if v.stay == uuid.Nil {
-		return postgres.Entry{By: v.by, Action: v.action, Detail: "alert " + v.alert.String()}
-	}
-	return postgres.Entry{By: v.by, Action: v.action, EncounterID: &v.stay}
+// viewing is what one viewer has been audited for, until it ends.
+type viewing struct {
+	ends time.Time
+	// bits is shared, and the mutex of viewings guards it.
+	bits map[subject]int
+
+	// mu is held while entries are written, so that a person's other screens wait and do not write them again.
+	mu      sync.Mutex
+	audited big.Int
 }
 
-// audit must succeed before the stays, and the alerts about patients who have none, are shown.
-func (b *Board) audit(ctx context.Context, action postgres.Action, stays, alerts []uuid.UUID) error {
-	by := web.Principal(ctx)
-	var shown []viewing
-	for _, id := range stays {
-		shown = append(shown, viewing{by: by, action: action, stay: id})
-	}
-	for _, id := range alerts {
-		shown = append(shown, viewing{by: by, action: action, alert: id})
-	}
-	unaudited := slices.DeleteFunc(shown, func(v viewing) bool {
-		at, _ := b.viewings.Get(v)
-		return time.Since(at) < viewingLasts
-	})
+func newViewings(database *postgres.DB) *viewings {
+	return &viewings{db: database, bulk: semaphore.NewWeighted(1), current: map[viewer]*viewing{}}
+}
+
+// audit must succeed before the subjects are shown.
+func (v *viewings) audit(ctx context.Context, action postgres.Action, shown []subject) error {
+	who := viewer{web.Principal(ctx), action}
+	seen := v.of(who)
+	seen.mu.Lock()
+	defer seen.mu.Unlock()
+	unaudited := v.unaudited(seen, shown)
 	if len(unaudited) == 0 {
 		return nil
 	}
-	err := b.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		for _, v := range unaudited {
-			tx.Audit(ctx, v.entry())
+	if err := v.write(ctx, who, unaudited); err != nil {
+		return fmt.Errorf("audit a page: %w", err)
+	}
+	for _, bit := range unaudited {
+		seen.audited.SetBit(&seen.audited, bit, 1)
+	}
+	return nil
+}
+
+func (v *viewings) of(who viewer) *viewing {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	now := time.Now()
+	if seen := v.current[who]; seen != nil && now.Before(seen.ends) {
+		return seen
+	}
+	if now.Sub(v.bitsFrom) > viewingLasts {
+		v.bits = map[subject]int{}
+		v.bitsFrom = now
+		maps.DeleteFunc(v.current, func(_ viewer, seen *viewing) bool { return now.After(seen.ends) })
+	}
+	lasts := viewingLasts - rand.N(renewalSpread) //nolint:gosec // It is no secret.
+	v.current[who] = &viewing{ends: now.Add(lasts), bits: v.bits}
+	return v.current[who]
+}
+
+// unaudited gives each such subject with its bit.
+func (v *viewings) unaudited(seen *viewing, shown []subject) map[subject]int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	found := map[subject]int{}
+	for _, s := range shown {
+		bit, hasBit := seen.bits[s]
+		if !hasBit {
+			bit = len(seen.bits)
+			seen.bits[s] = bit
+		}
+		if seen.audited.Bit(bit) == 0 {
+			found[s] = bit
+		}
+	}
+	return found
+}
+
+func (v *viewings) write(ctx context.Context, who viewer, subjects map[subject]int) error {
+	ctx, cancel := context.WithTimeout(ctx, longestAudit)
+	defer cancel()
+	if len(subjects) > manyEntries {
+		if err := v.bulk.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer v.bulk.Release(1)
+	}
+	return v.db.InTx(ctx, func(tx *postgres.Tx) error {
+		for s := range subjects {
+			tx.Audit(ctx, who.entry(s))
 		}
 		return nil
 	})
-	if err != nil {
-		return fmt.Errorf("audit a page: %w", err)
+}
+
+func (who viewer) entry(s subject) postgres.Entry {
+	if s.isAlert {
+		return postgres.Entry{By: who.by, Action: who.action, Detail: "alert " + s.id.String()}
 	}
-	for _, v := range unaudited {
-		b.viewings.Add(v, time.Now())
-	}
-	return nil
+	return postgres.Entry{By: who.by, Action: who.action, EncounterID: &s.id}
 }

@@ -57,8 +57,8 @@ func readingOf(row boarddb.NewestReadingsRow) *clinical.Reading {
 	}
 }
 
-func (b *Board) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient) error {
-	rows, err := boarddb.New(b.DB).NewestReadings(ctx, boarddb.NewestReadingsParams{EncounterIds: ids, Measures: columnMeasures(), Each: 1})
+func (r reader) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.UUID]*patient) error {
+	rows, err := boarddb.New(r.db).NewestReadings(ctx, boarddb.NewestReadingsParams{EncounterIds: ids, Measures: columnMeasures(), Each: 1})
 	if err != nil {
 		return fmt.Errorf("read the vital signs: %w", err)
 	}
@@ -71,14 +71,14 @@ func (b *Board) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 	}
 	for id, p := range byID {
 		for _, column := range columns {
-			p.Vitals = append(p.Vitals, b.vitalOf(p, column, newest[id]))
+			p.Vitals = append(p.Vitals, r.vitalOf(p, column, newest[id]))
 		}
 	}
 	return nil
 }
 
 // vitalOf shows the newest reading or, of several at that time, the one that was scored.
-func (b *Board) vitalOf(p *patient, column column, newest map[clinical.Measure]*clinical.Reading) vital {
+func (r reader) vitalOf(p *patient, column column, newest map[clinical.Measure]*clinical.Reading) vital {
 	var reading *clinical.Reading
 	for _, measure := range column.measures {
 		if other := newest[measure]; other != nil && (reading == nil || !other.At.Before(reading.At)) {
@@ -98,7 +98,7 @@ func (b *Board) vitalOf(p *patient, column column, newest map[clinical.Measure]*
 	}
 	shown.Text = brief(reading)
 	shown.At = reading.At
-	shown.Old = p.now.Sub(reading.At) > b.Policy.Rules.Freshness
+	shown.Old = p.now.Sub(reading.At) > r.policy.Rules.Freshness
 	shown.Unverified = shown.Unverified || !reading.Verified()
 	shown.Implausible = reading.Flag == clinical.Implausible
 	diastolic := newest[clinical.DiastolicBP]

@@ -1,166 +1,66 @@
 package board
 
 import (
-	"cmp"
-	"maps"
+	"html/template"
 	"net/http"
-	"slices"
+	"net/url"
 	"strings"
 
-	"github.com/google/uuid"
-
-	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/paging/rota"
-	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/web"
-	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
-// mostOnOneBoard bounds the board of all wards; a larger hospital picks a ward.
-const mostOnOneBoard = 1000
-
-// freeTextRules quote a person or a sender, who may name the patient. A wall board says this instead.
-var freeTextRules = map[clinical.Rule]string{
-	clinical.RuleStaffConcern:     "Staff concern",
-	clinical.RuleUnreadableResult: "A result could not be read",
-}
-
-type wardBoard struct {
+// boardPage is a board without its rows, which every screen shares.
+type boardPage struct {
 	// Ward is empty on a board of several.
-	Ward     string
-	Wards    []boarddb.BoardWardsRow
-	TooMany  bool
-	Patients []*patient
-	Notices  notices
-	// Wall boards carry no names.
-	Wall bool
-	// Duties are the viewer's roles, with the wards on which they hold each.
-	Duties map[escalation.Role][]string
-}
-
-// tally counts the patients who need someone.
-type tally struct{ High, Medium, Unanswered, Overdue int }
-
-func (w wardBoard) Tally() (counts tally) {
-	for _, p := range w.Patients {
-		if p.Tone() == clinical.RiskHigh {
-			counts.High++
-		}
-		if p.Tone() == clinical.RiskMedium {
-			counts.Medium++
-		}
-		if len(p.Unanswered()) > 0 {
-			counts.Unanswered++
-		}
-		if p.Overdue() {
-			counts.Overdue++
-		}
-	}
-	return counts
+	Ward string
+	// Stream is the query at which the board follows changes, from Version on.
+	Stream, Version string
+	Overview        template.HTML
 }
 
 func (b *Board) wardRoutes() {
-	page(b, "GET /{$}", web.Clinical, "ward", b.loadWard)
-	page(b, "GET /mine", web.Clinical, "mine", b.loadMine)
-	page(b, "GET /wall", watchers, "wall", b.loadWall)
+	b.boardRoute("GET /{$}", web.Clinical, wardBoard)
+	b.boardRoute("GET /mine", web.Clinical, myBoard)
+	b.boardRoute("GET /wall", watchers, wallBoard)
 }
 
-func (b *Board) loadWard(r *http.Request) (wardBoard, error) { return b.loadLiveStays(r, wardBoard{}) }
-
-func (b *Board) loadWall(r *http.Request) (wardBoard, error) {
-	return b.loadLiveStays(r, wardBoard{Wall: true})
-}
-
-// hideIdentities drops whatever could name a patient: what is not loaded cannot be shown.
-func (w wardBoard) hideIdentities() {
-	w.Notices.hideIdentities()
-	for _, p := range w.Patients {
-		p.Person = models.Patient{}
-		for i, alert := range p.Alerts {
-			p.Alerts[i].Summary = cmp.Or(freeTextRules[alert.Rule], alert.Summary)
+func (b *Board) boardRoute(pattern string, roles web.Roles, shows kind) {
+	b.Router.Handle(pattern, roles, b.refuse, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := b.showBoard(w, r, shows); err != nil {
+			b.refuse(w, r, err)
 		}
-	}
+	}))
 }
 
-func (b *Board) loadLiveStays(r *http.Request, board wardBoard) (wardBoard, error) {
-	var err error
-	board.Ward = r.URL.Query().Get("ward")
-	board.Wards, err = boarddb.New(b.DB).BoardWards(r.Context())
+// showBoard writes nothing if it fails.
+func (b *Board) showBoard(w http.ResponseWriter, r *http.Request, shows kind) error {
+	watched, err := scopeOf(r, shows)
 	if err != nil {
-		return board, err
+		return err
 	}
-	var wards []string
-	var patients int64
-	for _, row := range board.Wards {
-		if board.Ward == "" || row.Ward == board.Ward {
-			wards = append(wards, row.Ward)
-			patients += row.Patients
-		}
-	}
-	board.TooMany = board.Ward == "" && patients > mostOnOneBoard
-	if board.TooMany {
-		wards = nil
-	}
-	ids, err := boarddb.New(b.DB).LiveStaysOn(r.Context(), wards)
+	feed := b.watcher.join(watched)
+	defer b.watcher.leave(feed)
+	latest, err := b.watcher.catchUp(r.Context(), feed)
 	if err != nil {
-		return board, err
+		return err
 	}
-	return b.fill(r, board, ids)
-}
-
-// loadMine goes by the rota as it stands now, so the list passes on with the shift, and by who was paged.
-func (b *Board) loadMine(r *http.Request) (board wardBoard, err error) {
-	ctx := r.Context()
-	me := web.Principal(r.Context()).Name
-	board.Wards, err = boarddb.New(b.DB).BoardWards(ctx)
+	board := latest.picture
+	content := boardPage{
+		Ward: watched.ward, Version: board.version,
+		Stream:   url.Values{"board": {string(shows)}, "ward": {watched.ward}}.Encode(),
+		Overview: template.HTML(board.overview), //nolint:gosec // A template wrote it.
+	}
+	html, err := execute(b.templates[shows.page()], "layout", view[boardPage]{b.frameOf(r), content})
 	if err != nil {
-		return board, err
+		return err
 	}
-	// A result after discharge can page about a ward that has no patients.
-	wards, err := boarddb.New(b.DB).WardsWithEpisodes(ctx)
-	if err != nil {
-		return board, err
+	if err := b.viewings.audit(r.Context(), boardRead, board.subjects); err != nil {
+		return err
 	}
-	for _, row := range board.Wards {
-		wards = append(wards, row.Ward)
-	}
-	slices.Sort(wards)
-	board.Duties = map[escalation.Role][]string{}
-	for _, ward := range slices.Compact(wards) {
-		holders, err := rota.Rota{Policy: b.Policy}.OnCall(ctx, b.DB, ward, postgres.Now())
-		if err != nil {
-			return board, err
-		}
-		for role, person := range holders {
-			if strings.EqualFold(person.Name, me) || strings.EqualFold(person.Email, me) {
-				board.Duties[role] = append(board.Duties[role], ward)
-			}
-		}
-	}
-	mine := slices.Concat(slices.Collect(maps.Values(board.Duties))...)
-	ids, err := boarddb.New(b.DB).StaysPaging(ctx, boarddb.StaysPagingParams{Wards: mine, Person: me})
-	if err != nil {
-		return board, err
-	}
-	return b.fill(r, board, ids)
-}
-
-func (b *Board) fill(r *http.Request, board wardBoard, ids []uuid.UUID) (wardBoard, error) {
-	var err error
-	board.Patients, err = b.loadPatients(r.Context(), ids)
-	if err != nil {
-		return board, err
-	}
-	board.Notices, err = b.loadNotices(r.Context(), board.Ward)
-	if err != nil {
-		return board, err
-	}
-	if board.Wall {
-		board.hideIdentities()
-		return board, b.audit(r.Context(), "board.read", ids, nil)
-	}
-	stays := slices.Concat(ids, board.Notices.unsignedStays())
-	return board, b.audit(r.Context(), "board.read", stays, board.Notices.strayResults())
+	rowsAt := strings.Index(html, "</tbody>")
+	setPageHeaders(w)
+	body := newBody(w, r)
+	defer body.close()
+	_ = body.send(pack(html[:rowsAt]), board.table(), pack(html[rowsAt:])) // the browser has gone
+	return nil
 }

@@ -38,7 +38,7 @@ type lagFunc = func(context.Context) ([]health.GroupLag, error)
 func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, reports *reporting.Pipeline) (part, error) {
 	provider := newProvider(e)
 	pages := &board.Board{
-		Router: router, DB: e.pools.get(boardPool), Policy: e.policy, Provider: provider, Demo: e.Development,
+		Router: router, DB: e.pools.get(boardPool), Watch: e.pools.get(boardWatchPool), Policy: e.policy, Provider: provider, Demo: e.Development,
 		Summaries: e.summaries(), Search: e.finder(), Analytics: e.pools.get(analyticsPool), Cases: e.cases(recoveryPool),
 		Sessions:   signin.Sessions{DB: router.DB, Idle: e.SessionIdle, Secure: strings.HasPrefix(e.PublicURL, "https:")},
 		Operations: board.Operations{Health: checks.Run, Lag: lag},

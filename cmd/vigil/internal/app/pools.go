@@ -24,6 +24,9 @@ var (
 	pagerPool   = pool{name: "pager", size: 4, byKey: true}
 	bundlesPool = pool{name: "bundles", size: 3}
 
+	// Screens that are opening must not hold up those that are open.
+	boardWatchPool = pool{name: "board-watch", size: 1, byKey: true}
+
 	summariesPool = pool{name: "summaries", size: 2, byKey: true}
 	// notification-publisher must not wait for a summary to be gathered.
 	summaryWakesPool = pool{name: "summary-wakes", size: 2, byKey: true}

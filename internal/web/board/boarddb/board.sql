@@ -1,18 +1,6 @@
 -- name: BoardWards :many
 SELECT ward, count(*) AS patients FROM encounters WHERE status = 'active' AND NOT backfill GROUP BY ward ORDER BY ward;
 
--- name: LiveStaysOn :many
-SELECT id FROM encounters WHERE status = 'active' AND NOT backfill AND ward = ANY (@wards::text[]);
-
--- name: WardsWithEpisodes :many
-SELECT DISTINCT e.ward FROM episodes p JOIN encounters e ON e.id = p.encounter_id WHERE p.closed_at IS NULL;
-
--- Stays with an open episode, discharged or not, that are on a person's wards or have paged them.
--- name: StaysPaging :many
-SELECT e.id FROM episodes p JOIN encounters e ON e.id = p.encounter_id
-WHERE p.closed_at IS NULL AND (e.ward = ANY (@wards::text[]) OR EXISTS (
-    SELECT FROM pages g WHERE g.episode_id = p.id AND lower(@person::text) IN (lower(g.person), lower(g.email))));
-
 -- name: BoardStays :many
 SELECT sqlc.embed(e), sqlc.embed(p), s.settings, s.effective_at AS settings_from, r.due_at, coalesce(r.paused, false)::boolean AS paused
 FROM encounters e
@@ -64,19 +52,32 @@ LEFT JOIN patients p ON p.id = e.patient_id
 WHERE NOT c.reminder OR c.place <= @most_reminders::bigint
 ORDER BY c.rule <> 'ward_feed_silent', c.reminder, c.id;
 
--- A number that changes whenever the board of a ward, of every ward, or of one stay would.
--- name: BoardStamp :one
-SELECT (coalesce(sum(hashtext(concat_ws(' ', e.id, e.seq,
-    (SELECT sum(c.applied_seq) FROM scorer_cursors c WHERE c.encounter_id = e.id),
-    (SELECT sum(a.version) || '/' || count(*) FROM alerts a WHERE a.subject_id = e.id AND a.ended_at IS NULL),
-    (SELECT count(*) || '/' || count(g.attempted_at) || '/' || count(g.delivered_at) || '/' || count(g.declined_at)
-     FROM episodes p JOIN pages g ON g.episode_id = p.id WHERE p.subject_id = e.id AND p.closed_at IS NULL),
-    (SELECT string_agg(d.status, '' ORDER BY d.version) FROM discharge_summaries d WHERE d.encounter_id = e.id),
-    (SELECT sum(b.version) FROM sepsis_bundles b WHERE b.encounter_id = e.id)))), 0)
-    + (SELECT coalesce(sum(hashtext(n.id::text) + n.version), 0) FROM alerts n WHERE n.encounter_id IS NULL AND n.ended_at IS NULL))::bigint
+-- The live stays of some wards, some other stays, and if asked every stay with an open episode, discharged or not.
+-- A stamp changes with any write to what a board shows of the stay, since that gives the row a new xmin.
+-- Readings and settings rewrite the encounter, and scores the cursors.
+-- name: BoardStamps :many
+WITH watched AS (
+    SELECT l.id FROM encounters l WHERE l.status = 'active' AND NOT l.backfill AND l.ward = ANY (@wards::text[])
+    UNION SELECT n.subject_id FROM episodes n WHERE n.closed_at IS NULL AND @with_episodes::boolean
+    UNION SELECT unnest(@stays::uuid[])
+)
+SELECT e.id, e.ward, (e.status = 'active' AND NOT e.backfill)::boolean AS live, (o.id IS NOT NULL)::boolean AS has_episode,
+       ARRAY(SELECT DISTINCT unnest(ARRAY[g.person, g.email]) FROM pages g WHERE g.episode_id = o.id AND @with_episodes::boolean)::text[] AS paged,
+       hashtextextended(concat_ws(' ', e.xmin, o.xmin,
+           (SELECT p.xmin FROM patients p WHERE p.id = e.patient_id),
+           (SELECT r.xmin FROM observation_rounds r WHERE r.encounter_id = e.id),
+           ARRAY(SELECT c.xmin FROM scorer_cursors c WHERE c.encounter_id = e.id),
+           ARRAY(SELECT a.xmin FROM alerts a WHERE a.subject_id = e.id AND a.ended_at IS NULL),
+           ARRAY(SELECT g.xmin FROM pages g WHERE g.episode_id = o.id),
+           ARRAY(SELECT b.xmin FROM sepsis_bundles b WHERE b.encounter_id = e.id),
+           ARRAY(SELECT k.xmin FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL),
+           ARRAY(SELECT d.xmin FROM discharge_summaries d WHERE d.encounter_id = e.id AND e.status <> 'active')), 0)::bigint AS stamp
 FROM encounters e
-WHERE e.id = @stay::uuid OR @stay = '00000000-0000-0000-0000-000000000000' AND (@ward::text = '' OR e.ward = @ward)
-  AND (e.status = 'active' AND NOT e.backfill OR e.id IN (SELECT o.subject_id FROM episodes o WHERE o.closed_at IS NULL));
+LEFT JOIN episodes o ON o.subject_id = e.id AND o.closed_at IS NULL
+WHERE e.id = ANY (ARRAY(SELECT w.id FROM watched w));
+
+-- name: NoticesStamp :one
+SELECT hashtextextended(ARRAY(SELECT a.xmin FROM alerts a WHERE a.encounter_id IS NULL AND a.ended_at IS NULL)::text, 0)::bigint;
 
 -- Every verified reading, and a monitor's last in each slot.
 -- name: ChartReadings :many

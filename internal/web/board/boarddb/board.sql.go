@@ -178,31 +178,71 @@ func (q *Queries) BoardScores(ctx context.Context, arg BoardScoresParams) ([]Boa
 	return items, nil
 }
 
-const boardStamp = `-- name: BoardStamp :one
-SELECT (coalesce(sum(hashtext(concat_ws(' ', e.id, e.seq,
-    (SELECT sum(c.applied_seq) FROM scorer_cursors c WHERE c.encounter_id = e.id),
-    (SELECT sum(a.version) || '/' || count(*) FROM alerts a WHERE a.subject_id = e.id AND a.ended_at IS NULL),
-    (SELECT count(*) || '/' || count(g.attempted_at) || '/' || count(g.delivered_at) || '/' || count(g.declined_at)
-     FROM episodes p JOIN pages g ON g.episode_id = p.id WHERE p.subject_id = e.id AND p.closed_at IS NULL),
-    (SELECT string_agg(d.status, '' ORDER BY d.version) FROM discharge_summaries d WHERE d.encounter_id = e.id),
-    (SELECT sum(b.version) FROM sepsis_bundles b WHERE b.encounter_id = e.id)))), 0)
-    + (SELECT coalesce(sum(hashtext(n.id::text) + n.version), 0) FROM alerts n WHERE n.encounter_id IS NULL AND n.ended_at IS NULL))::bigint
+const boardStamps = `-- name: BoardStamps :many
+WITH watched AS (
+    SELECT l.id FROM encounters l WHERE l.status = 'active' AND NOT l.backfill AND l.ward = ANY ($2::text[])
+    UNION SELECT n.subject_id FROM episodes n WHERE n.closed_at IS NULL AND $1::boolean
+    UNION SELECT unnest($3::uuid[])
+)
+SELECT e.id, e.ward, (e.status = 'active' AND NOT e.backfill)::boolean AS live, (o.id IS NOT NULL)::boolean AS has_episode,
+       ARRAY(SELECT DISTINCT unnest(ARRAY[g.person, g.email]) FROM pages g WHERE g.episode_id = o.id AND $1::boolean)::text[] AS paged,
+       hashtextextended(concat_ws(' ', e.xmin, o.xmin,
+           (SELECT p.xmin FROM patients p WHERE p.id = e.patient_id),
+           (SELECT r.xmin FROM observation_rounds r WHERE r.encounter_id = e.id),
+           ARRAY(SELECT c.xmin FROM scorer_cursors c WHERE c.encounter_id = e.id),
+           ARRAY(SELECT a.xmin FROM alerts a WHERE a.subject_id = e.id AND a.ended_at IS NULL),
+           ARRAY(SELECT g.xmin FROM pages g WHERE g.episode_id = o.id),
+           ARRAY(SELECT b.xmin FROM sepsis_bundles b WHERE b.encounter_id = e.id),
+           ARRAY(SELECT k.xmin FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL),
+           ARRAY(SELECT d.xmin FROM discharge_summaries d WHERE d.encounter_id = e.id AND e.status <> 'active')), 0)::bigint AS stamp
 FROM encounters e
-WHERE e.id = $1::uuid OR $1 = '00000000-0000-0000-0000-000000000000' AND ($2::text = '' OR e.ward = $2)
-  AND (e.status = 'active' AND NOT e.backfill OR e.id IN (SELECT o.subject_id FROM episodes o WHERE o.closed_at IS NULL))
+LEFT JOIN episodes o ON o.subject_id = e.id AND o.closed_at IS NULL
+WHERE e.id = ANY (ARRAY(SELECT w.id FROM watched w))
 `
 
-type BoardStampParams struct {
-	Stay uuid.UUID
-	Ward string
+type BoardStampsParams struct {
+	WithEpisodes bool
+	Wards        []string
+	Stays        []uuid.UUID
 }
 
-// A number that changes whenever the board of a ward, of every ward, or of one stay would.
-func (q *Queries) BoardStamp(ctx context.Context, arg BoardStampParams) (int64, error) {
-	row := q.db.QueryRow(ctx, boardStamp, arg.Stay, arg.Ward)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
+type BoardStampsRow struct {
+	ID         uuid.UUID
+	Ward       string
+	Live       bool
+	HasEpisode bool
+	Paged      []string
+	Stamp      int64
+}
+
+// The live stays of some wards, some other stays, and if asked every stay with an open episode, discharged or not.
+// A stamp changes with any write to what a board shows of the stay, since that gives the row a new xmin.
+// Readings and settings rewrite the encounter, and scores the cursors.
+func (q *Queries) BoardStamps(ctx context.Context, arg BoardStampsParams) ([]BoardStampsRow, error) {
+	rows, err := q.db.Query(ctx, boardStamps, arg.WithEpisodes, arg.Wards, arg.Stays)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []BoardStampsRow
+	for rows.Next() {
+		var i BoardStampsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Ward,
+			&i.Live,
+			&i.HasEpisode,
+			&i.Paged,
+			&i.Stamp,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const boardStays = `-- name: BoardStays :many
@@ -410,30 +450,6 @@ func (q *Queries) ChartScores(ctx context.Context, arg ChartScoresParams) ([]Cha
 	return items, nil
 }
 
-const liveStaysOn = `-- name: LiveStaysOn :many
-SELECT id FROM encounters WHERE status = 'active' AND NOT backfill AND ward = ANY ($1::text[])
-`
-
-func (q *Queries) LiveStaysOn(ctx context.Context, wards []string) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, liveStaysOn, wards)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const newestReadings = `-- name: NewestReadings :many
 SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
 FROM (SELECT unnest($1::uuid[]) AS id) e, (SELECT unnest($2::text[]) AS measure) m,
@@ -545,6 +561,17 @@ func (q *Queries) NewestRecorded(ctx context.Context, arg NewestRecordedParams) 
 	return items, nil
 }
 
+const noticesStamp = `-- name: NoticesStamp :one
+SELECT hashtextextended(ARRAY(SELECT a.xmin FROM alerts a WHERE a.encounter_id IS NULL AND a.ended_at IS NULL)::text, 0)::bigint
+`
+
+func (q *Queries) NoticesStamp(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, noticesStamp)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const setsRecordedSince = `-- name: SetsRecordedSince :many
 SELECT c.id::uuid FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS seq) c
 WHERE EXISTS (SELECT FROM observations o WHERE o.encounter_id = c.id AND o.seq = c.seq AND o.recorded_at >= $3)
@@ -570,62 +597,6 @@ func (q *Queries) SetsRecordedSince(ctx context.Context, arg SetsRecordedSincePa
 			return nil, err
 		}
 		items = append(items, c_id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const staysPaging = `-- name: StaysPaging :many
-SELECT e.id FROM episodes p JOIN encounters e ON e.id = p.encounter_id
-WHERE p.closed_at IS NULL AND (e.ward = ANY ($1::text[]) OR EXISTS (
-    SELECT FROM pages g WHERE g.episode_id = p.id AND lower($2::text) IN (lower(g.person), lower(g.email))))
-`
-
-type StaysPagingParams struct {
-	Wards  []string
-	Person string
-}
-
-// Stays with an open episode, discharged or not, that are on a person's wards or have paged them.
-func (q *Queries) StaysPaging(ctx context.Context, arg StaysPagingParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, staysPaging, arg.Wards, arg.Person)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const wardsWithEpisodes = `-- name: WardsWithEpisodes :many
-SELECT DISTINCT e.ward FROM episodes p JOIN encounters e ON e.id = p.encounter_id WHERE p.closed_at IS NULL
-`
-
-func (q *Queries) WardsWithEpisodes(ctx context.Context) ([]string, error) {
-	rows, err := q.db.Query(ctx, wardsWithEpisodes)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var ward string
-		if err := rows.Scan(&ward); err != nil {
-			return nil, err
-		}
-		items = append(items, ward)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

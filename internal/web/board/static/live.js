@@ -1,27 +1,18 @@
-// Keeps a page true. The stream only says that something changed; the page then fetches itself again.
+// Keeps a page true. A board is sent the rows that changed; any other page fetches itself again.
 
-const silenceMeansLost = 4000;
+import {applyUpdate, keepingFocus, patch} from "./patch.js";
+
+const oldMeansLost = 4000;
 // Ages and countdowns change without any event.
 const refreshAnyway = 10000;
+// A new stream sets this screen's clock against the server's again.
+const streamLasts = 5 * 60 * 1000;
 
-const region = () => document.querySelector("[data-live], [data-refresh]");
+const region = () => document.querySelector("[data-follows], [data-refresh]");
 const banner = document.getElementById("connection");
-let shownAt = new Date();
+const isBoard = Boolean(document.getElementById("overview"));
+let loadedAt = Date.now();
 let failing = false;
-
-// patch changes only what differs, so that focus and scrolling stay where they are. A patient's row, or a button,
-// is never reused for another: whoever is about to press it must not find that it now acts on someone else.
-function patch(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  if (!old.children || !old.cloneNode().isEqualNode(fresh.cloneNode()) || old.childNodes.length !== fresh.childNodes.length) {
-    old.replaceWith(fresh);
-    return;
-  }
-  const children = [...old.childNodes];
-  [...fresh.childNodes].forEach((child, i) => patch(children[i], child));
-}
-
-const identity = (element) => element && [element.tagName, element.getAttribute("href"), element.dataset.send, element.dataset.open, element.dataset.api].join();
 
 // A reload would cancel a navigation that is under way, such as the one that has just ended this session.
 let leftAt = 0;
@@ -31,20 +22,23 @@ function reload() {
   if (Date.now() - leftAt > refreshAnyway) location.reload();
 }
 
+// fetchPage gives nothing if this is no longer the viewer's to see.
+async function fetchPage(method) {
+  const response = await fetch(location.href, {method, headers: {"X-Vigil-Background": "1"}, signal: AbortSignal.timeout(8000)});
+  if (response.redirected || response.status === 403) return reload();
+  if (!response.ok) throw new Error(response.statusText);
+  return response;
+}
+
 async function load() {
   try {
-    const response = await fetch(location.href, {headers: {"X-Vigil-Background": "1"}, signal: AbortSignal.timeout(8000)});
-    if (response.redirected) return reload();
-    if (!response.ok) throw new Error(response.statusText);
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-live], [data-refresh]");
+    const response = await fetchPage("GET");
+    if (!response) return;
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("[data-follows], [data-refresh]");
     if (!fresh) return reload();
-    const focused = region().contains(document.activeElement) && identity(document.activeElement);
     for (const details of fresh.querySelectorAll("details")) details.open = document.getElementById(details.id)?.open;
-    patch(region(), fresh);
-    if (focused && document.activeElement === document.body) {
-      [...region().querySelectorAll("a, button")].find((element) => identity(element) === focused)?.focus({preventScroll: true});
-    }
-    shownAt = new Date();
+    keepingFocus(() => patch(region(), fresh));
+    loadedAt = Date.now();
     failing = false;
   } catch {
     failing = true;
@@ -54,43 +48,88 @@ async function load() {
 let loading = Promise.resolve();
 let queued = null;
 
-// refresh runs one load at a time, and lets requests that come meanwhile share the next.
-export function refresh() {
-  if (!region()) return location.reload();
+// loadSoon runs one load at a time, and lets requests that come meanwhile share the next.
+function loadSoon() {
   return queued ??= loading.then(() => {
     queued = null;
     return loading = load();
   });
 }
 
+let stream, openedAt;
+let version = region()?.dataset.version ?? "";
+// The latest time, by this screen's clock, at which the page is known to have been true.
+let trueAt = Date.now() - performance.now();
+let waiting = [];
+
+function stopWaiting() {
+  for (const resolve of waiting) resolve();
+  waiting = [];
+}
+
+function listen() {
+  stream?.close();
+  stream = new EventSource(`/live?${region().dataset.follows}&since=${version}`);
+  openedAt = Date.now();
+  let lastLook;
+  stream.onmessage = ({data}) => {
+    const message = JSON.parse(data);
+    if (message.version) {
+      // If it cannot be applied, nothing that follows it may be: the next stream starts from the whole board.
+      version = "";
+      if (isBoard) applyOrClose(message);
+      else loadSoon();
+      version = message.version;
+      return;
+    }
+    // A stream's first look began after it was opened. Going by the server's clock from there shows up messages that were held up on the way.
+    trueAt = lastLook ? Math.min(trueAt + message.looked_at - lastLook, Date.now()) : openedAt;
+    lastLook = message.looked_at;
+    stopWaiting();
+  };
+  stream.onerror = () => {
+    const refused = stream.readyState === EventSource.CLOSED;
+    stream.close();
+    stopWaiting();
+    // A stream does not say why it was refused. If it is an outage, the banner tells of it.
+    if (refused) fetchPage("HEAD").catch(() => {});
+  };
+}
+
+function applyOrClose(update) {
+  try {
+    keepingFocus(() => applyUpdate(update));
+  } catch (error) {
+    stream.close();
+    throw error;
+  }
+}
+
+// refresh ends when the page shows everything that was saved before it was called, or has failed to.
+export function refresh() {
+  if (!region()) return location.reload();
+  if (!isBoard) return loadSoon();
+  listen();
+  return new Promise((resolve) => waiting.push(resolve));
+}
+
+function showConnection(lost, shownAt) {
+  if (lost && banner.hidden) {
+    const at = new Date(shownAt).toLocaleTimeString("en-GB", {timeZone: document.documentElement.dataset.zone});
+    banner.textContent = `Connection lost. What you see is from ${at} and may be wrong. Check patients in person.`;
+  }
+  banner.hidden = !lost;
+  document.body.classList.toggle("lost", lost);
+}
+
 export function watch() {
   if (!region()) return;
-  const scope = region().dataset.live;
-  let heardAt = Date.now();
-  let stamp, stream;
-  const listen = () => {
-    stream?.close();
-    stream = new EventSource("/live?" + scope);
-    stream.onmessage = ({data}) => {
-      heardAt = Date.now();
-      if (data !== stamp) refresh();
-      stamp = data;
-    };
-  };
-  if (scope !== undefined) listen();
+  if (region().dataset.follows !== undefined) listen();
   setInterval(() => {
-    const silent = stream && Date.now() - heardAt > silenceMeansLost;
-    if (silent && Date.now() - (stream.renewedAt ?? 0) > silenceMeansLost) {
-      listen();
-      stream.renewedAt = Date.now();
-    }
-    if (failing || Date.now() - shownAt > (stream ? refreshAnyway : 3000)) refresh();
-    const lost = Boolean(silent || failing);
-    if (lost && banner.hidden) {
-      const at = shownAt.toLocaleTimeString("en-GB", {timeZone: document.documentElement.dataset.zone});
-      banner.textContent = `Connection lost. What you see is from ${at} and may be wrong. Check patients in person.`;
-    }
-    banner.hidden = !lost;
-    document.body.classList.toggle("lost", lost);
+    const old = Boolean(stream) && Date.now() - trueAt > oldMeansLost;
+    const closed = stream?.readyState === EventSource.CLOSED;
+    if (closed || Date.now() - openedAt > (old ? refreshAnyway : streamLasts)) listen();
+    if (!isBoard && (failing || Date.now() - loadedAt > (stream ? refreshAnyway : 3000))) loadSoon();
+    showConnection(old || failing, isBoard ? trueAt : loadedAt);
   }, 1000);
 }

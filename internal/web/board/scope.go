@@ -1,0 +1,70 @@
+package board
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+// kind is a sort of page that follows changes, by the name of its template.
+type kind string
+
+const (
+	wardBoard kind = "ward"
+	// wallBoard carries no names.
+	wallBoard kind = "wall"
+	myBoard   kind = "mine"
+	// oneStay is only told that something changed.
+	oneStay kind = "stay"
+)
+
+func (k kind) page() string { return string(k) + ".html" }
+
+// scope is what a screen watches. Screens with equal scopes are sent the same bytes.
+type scope struct {
+	kind kind
+	// ward is empty for all of them.
+	ward   string
+	person string
+	stay   uuid.UUID
+}
+
+func scopeOf(r *http.Request, shows kind) (scope, error) {
+	watched := scope{kind: shows}
+	// The watcher serves everyone, so it must not be given text that Postgres refuses.
+	err := web.CheckQuery(r)
+	if err != nil {
+		return watched, err
+	}
+	switch shows {
+	case wardBoard, wallBoard:
+		watched.ward = r.URL.Query().Get("ward")
+	case myBoard:
+		watched.person = web.Principal(r.Context()).Name
+	case oneStay:
+		watched.stay, err = uuid.Parse(r.URL.Query().Get("stay"))
+		if err != nil {
+			return watched, problem.Invalid("stay", "is not the id of a stay")
+		}
+	default:
+		return watched, problem.Invalid("board", "must be %s, %s or %s", wardBoard, wallBoard, myBoard)
+	}
+	return watched, nil
+}
+
+// streamScope gives names only to a stream that asks for them, and may have them.
+func streamScope(r *http.Request) (scope, error) {
+	shows := cmp.Or(kind(r.URL.Query().Get("board")), wallBoard)
+	if r.URL.Query().Get("stay") != "" {
+		shows = oneStay
+	}
+	by := web.Principal(r.Context())
+	if shows != wallBoard && !by.Is(web.Clinical...) {
+		return scope{}, problem.Forbidden("the %s role may watch only a wall board", by.Role)
+	}
+	return scopeOf(r, shows)
+}
