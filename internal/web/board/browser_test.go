@@ -44,7 +44,7 @@ func TestUpdatesLeaveTheViewerWhereTheyAre(t *testing.T) {
 	s.openInBrowser(browser)
 
 	link := fmt.Sprintf(`document.querySelector("[data-stay='%s'] .name a")`, stays[25].ID)
-	steady := fmt.Sprintf(`document.querySelector("[data-stay='%s']")`, stays[20].ID)
+	steady := fmt.Sprintf(`document.querySelector("[data-stay='%s']")`, stays[8].ID)
 	browser.Until(fmt.Sprintf(`(%s.focus(), window.steady = %s, steady.scrollIntoView(), window.was = steady.getBoundingClientRect().top, scrollY > 500)`, link, steady))
 	stays[25].Record("1m " + collapsed)
 	s.showsInOrder(browser, nurse)
