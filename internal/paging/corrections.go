@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
@@ -32,6 +33,9 @@ func (s Service) correct(ctx context.Context, tx *postgres.Tx, episodeID uuid.UU
 	}
 	if len(changes) == 0 {
 		return nil
+	}
+	if err := alerts.NoteCorrectionsTold(ctx, tx, episodeID, len(changes)); err != nil {
+		return err
 	}
 	paged, err := pagingdb.New(tx).LastPageToEachRecipient(ctx, episodeID)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 const episodeFacts = `-- name: EpisodeFacts :many
-SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.last_page_request, e.answered, e.answered_at, e.answered_by, e.corrections, e.opened_at, e.closed_at, e.escalated_call, e.escalated_at, coalesce(stay.ward, e.ward)::text AS ward,
+SELECT e.id, e.subject_id, e.encounter_id, e.ward, e.audience, e.severity, e.last_page_request, e.answered, e.answered_at, e.answered_by, e.corrections, e.opened_at, e.closed_at, e.escalated_call, e.escalated_at, e.told_corrections, coalesce(stay.ward, e.ward)::text AS ward,
        (CASE WHEN stay.status = 'active' THEN stay.bed ELSE '' END)::text AS bed,
        coalesce(stay.status <> 'active', false)::boolean AS discharged,
        coalesce(stay.id <> e.encounter_id, false)::boolean AS readmitted,
@@ -74,6 +74,7 @@ func (q *Queries) EpisodeFacts(ctx context.Context, ids []uuid.UUID) ([]EpisodeF
 			&i.Episode.ClosedAt,
 			&i.Episode.EscalatedCall,
 			&i.Episode.EscalatedAt,
+			&i.Episode.ToldCorrections,
 			&i.Ward,
 			&i.Bed,
 			&i.Discharged,

@@ -26,12 +26,15 @@ ORDER BY recent.episode_id, recent.number;
 
 -- name: SaveEpisodes :batchexec
 INSERT INTO episodes (id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at,
-                      answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+                      answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at, told_corrections)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
 ON CONFLICT (id) DO UPDATE
 SET severity = excluded.severity, last_page_request = excluded.last_page_request, answered = excluded.answered,
     answered_at = excluded.answered_at, answered_by = excluded.answered_by, corrections = excluded.corrections,
     closed_at = excluded.closed_at, escalated_call = excluded.escalated_call, escalated_at = excluded.escalated_at;
+
+-- name: AddToldCorrections :exec
+UPDATE episodes SET told_corrections = told_corrections + @told WHERE id = @id;
 
 -- name: InsertPageRequests :batchexec
 INSERT INTO page_requests (episode_id, number, reason, severity, alert_id, rule, set_at, set_seq, created_at)

@@ -12,6 +12,20 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 )
 
+const addToldCorrections = `-- name: AddToldCorrections :exec
+UPDATE episodes SET told_corrections = told_corrections + $1 WHERE id = $2
+`
+
+type AddToldCorrectionsParams struct {
+	Told int
+	ID   uuid.UUID
+}
+
+func (q *Queries) AddToldCorrections(ctx context.Context, arg AddToldCorrectionsParams) error {
+	_, err := q.db.Exec(ctx, addToldCorrections, arg.Told, arg.ID)
+	return err
+}
+
 const alertsRestingOn = `-- name: AlertsRestingOn :many
 SELECT id, subject_id, onset_at FROM alerts
 WHERE subject_id = ANY ($1::uuid[]) AND raiser = $2 AND status <> 'retracted' AND evidence && $3::uuid[]
@@ -158,7 +172,7 @@ func (q *Queries) EncountersByID(ctx context.Context, ids []uuid.UUID) ([]Encoun
 }
 
 const episodesByID = `-- name: EpisodesByID :many
-SELECT id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at FROM episodes WHERE id = ANY ($1::uuid[]) ORDER BY id
+SELECT id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at, told_corrections FROM episodes WHERE id = ANY ($1::uuid[]) ORDER BY id
 `
 
 func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode, error) {
@@ -186,6 +200,7 @@ func (q *Queries) EpisodesByID(ctx context.Context, ids []uuid.UUID) ([]Episode,
 			&i.ClosedAt,
 			&i.EscalatedCall,
 			&i.EscalatedAt,
+			&i.ToldCorrections,
 		); err != nil {
 			return nil, err
 		}
@@ -245,7 +260,7 @@ func (q *Queries) GetAlert(ctx context.Context, id uuid.UUID) (Alert, error) {
 }
 
 const getEpisode = `-- name: GetEpisode :one
-SELECT id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at FROM episodes WHERE id = $1
+SELECT id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at, answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at, told_corrections FROM episodes WHERE id = $1
 `
 
 func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error) {
@@ -267,6 +282,7 @@ func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error)
 		&i.ClosedAt,
 		&i.EscalatedCall,
 		&i.EscalatedAt,
+		&i.ToldCorrections,
 	)
 	return i, err
 }

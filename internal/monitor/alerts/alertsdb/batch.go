@@ -215,8 +215,8 @@ func (b *SaveAlertsBatchResults) Close() error {
 
 const saveEpisodes = `-- name: SaveEpisodes :batchexec
 INSERT INTO episodes (id, subject_id, encounter_id, ward, audience, severity, last_page_request, answered, answered_at,
-                      answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+                      answered_by, corrections, opened_at, closed_at, escalated_call, escalated_at, told_corrections)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
 ON CONFLICT (id) DO UPDATE
 SET severity = excluded.severity, last_page_request = excluded.last_page_request, answered = excluded.answered,
     answered_at = excluded.answered_at, answered_by = excluded.answered_by, corrections = excluded.corrections,
@@ -245,6 +245,7 @@ type SaveEpisodesParams struct {
 	ClosedAt        *time.Time
 	EscalatedCall   int
 	EscalatedAt     *time.Time
+	ToldCorrections int
 }
 
 func (q *Queries) SaveEpisodes(ctx context.Context, arg []SaveEpisodesParams) *SaveEpisodesBatchResults {
@@ -266,6 +267,7 @@ func (q *Queries) SaveEpisodes(ctx context.Context, arg []SaveEpisodesParams) *S
 			a.ClosedAt,
 			a.EscalatedCall,
 			a.EscalatedAt,
+			a.ToldCorrections,
 		}
 		batch.Queue(saveEpisodes, vals...)
 	}

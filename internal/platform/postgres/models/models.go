@@ -185,6 +185,7 @@ type Episode struct {
 	ClosedAt        *time.Time
 	EscalatedCall   int
 	EscalatedAt     *time.Time
+	ToldCorrections int
 }
 
 type FHIRResult struct {

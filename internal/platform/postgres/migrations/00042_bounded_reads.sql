@@ -19,3 +19,11 @@ WHERE NOT (historical AND kind IN ('eased', 'resolved'));
 CREATE INDEX alerts_continuing ON alerts (continues) WHERE continues IS NOT NULL;
 CREATE INDEX held_results_unread ON held_results (held_at) WHERE NOT superseded AND cause IN ('unmapped', 'unreadable');
 CREATE INDEX held_results_listed ON held_results (encounter_id, id) WHERE NOT superseded AND cause <> 'flagged';
+
+-- The backstop looks every few seconds for corrections that are untold, and must not count the notices of all that ever were.
+ALTER TABLE episodes ADD COLUMN told_corrections integer NOT NULL DEFAULT 0;
+UPDATE episodes e SET told_corrections = (SELECT count(*) FROM correction_notices n WHERE n.episode_id = e.id AND n.told) WHERE e.corrections <> '{}';
+DROP VIEW corrected_episodes;
+CREATE VIEW corrected_episodes AS SELECT id FROM episodes WHERE cardinality(corrections) > told_corrections;
+DROP INDEX episodes_corrected;
+CREATE INDEX episodes_corrected ON episodes (id) WHERE cardinality(corrections) > told_corrections;
