@@ -145,12 +145,12 @@ func (d Decoder) fill(item *Item, data []byte) error {
 		item.Stay = &stay
 		return nil
 	case TypeObservation:
-		observation, err := Read[Observation](data)
+		observation, err := ReadObservation(data)
 		if err != nil {
 			item.Result = new(d.Salvage(data, err))
 			return err
 		}
-		result, skipped, err := d.Result(&observation)
+		result, skipped, err := d.Result(observation)
 		item.Result = &result
 		item.Skipped = skipped
 		return err
@@ -160,19 +160,43 @@ func (d Decoder) fill(item *Item, data []byte) error {
 	}
 }
 
-// Read parses one resource. It refuses a modifier extension, as FHIR requires
-// of a reader that does not know it: it may reverse what the resource says.
+// modifiers may reverse what a resource says, so FHIR requires a reader that does not know one to refuse it.
+type modifiers []struct{ URL string }
+
+func (m modifiers) check() error {
+	if len(m) > 0 {
+		return problem.Invalid("modifierExtension", "Vigil does not know how %.200q changes the meaning", m[0].URL)
+	}
+	return nil
+}
+
+// Read parses one resource, and refuses a modifier extension.
 func Read[R Resource](data []byte) (resource R, err error) {
 	var guard struct {
 		Base
-		Modifiers []struct{ URL string } `json:"modifierExtension"`
+		Modifiers modifiers `json:"modifierExtension"`
 	}
 	if err := Parse(data, &guard); err != nil {
 		return resource, err
 	}
-	if len(guard.Modifiers) > 0 {
-		return resource, problem.Invalid("modifierExtension", "Vigil does not know how %.200q changes the meaning", guard.Modifiers[0].URL)
+	if err := guard.Modifiers.check(); err != nil {
+		return resource, err
 	}
 	err = parse(data, &resource)
 	return resource, err
+}
+
+// ReadObservation is Read in one pass, for the resource that makes up most of the traffic.
+func ReadObservation(data []byte) (*Observation, error) {
+	var guarded struct {
+		Observation
+		Modifiers modifiers `json:"modifierExtension"`
+	}
+	if err := Parse(data, &guarded); err != nil {
+		return nil, err
+	}
+	if err := guarded.Modifiers.check(); err != nil {
+		return nil, err
+	}
+	return &guarded.Observation, nil
 }

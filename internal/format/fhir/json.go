@@ -6,6 +6,10 @@ import (
 	"errors"
 	"regexp"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -13,6 +17,21 @@ import (
 const MaxDepth = 64
 
 var typeName = regexp.MustCompile(`^([A-Z][a-z]+){1,8}$`)
+
+// lenient reads as encoding/json does: it takes a repeated member, and goes on past one of the wrong type.
+var lenient = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.WithUnmarshalers(jsonv2.UnmarshalFromFunc(readNumber)))
+
+func readNumber(decoder *jsontext.Decoder, number *json.Number) error {
+	value, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	if value.Kind() == '0' {
+		*number = json.Number(value)
+		return nil
+	}
+	return json.Unmarshal(value, number) // senders also put numbers in quotes
+}
 
 // Parse reads a whole JSON text into a resource, within MaxDepth.
 func Parse(data []byte, into Resource) error {
@@ -37,11 +56,11 @@ func parse[T any](data []byte, into T) error {
 	if err := checkLimits(data); err != nil {
 		return err
 	}
-	err := json.Unmarshal(data, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	err := jsonv2.Unmarshal(data, into, lenient)
+	if mismatch, ok := errors.AsType[*jsonv1.UnmarshalTypeError](err); ok {
 		return problem.Invalid("", "%q cannot be a JSON %.40s", mismatch.Field, mismatch.Value)
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if syntax, ok := errors.AsType[*jsonv1.SyntaxError](err); ok {
 		return problem.Invalid("", "not JSON: %v, at byte %d", syntax, syntax.Offset)
 	}
 	if err != nil {
