@@ -32,6 +32,8 @@ type Result struct {
 	// Series is the same for every version of the result: the order, OBX-3 and OBX-4.
 	// A monitor uses one series for reading after reading.
 	Series string
+	// Ordered says that there was an order number.
+	Ordered bool
 	// UncertainTime says that At fell in an hour that the clocks repeated or skipped.
 	UncertainTime bool
 	// Local says that At was placed by the sender's zone, as the message gave no offset.
@@ -279,7 +281,7 @@ func (r *reader) addResults(sent Row, rawReadings []clinical.RawReading) {
 // newResult takes the row's ordinal among those that nothing else tells apart.
 func (r *reader) newResult(row Row, raw clinical.RawReading, ordinal int) Result {
 	return Result{
-		RawReading: raw, Version: row.versionOf(clinical.Measure(raw.Measure)), Segment: row.Position,
+		RawReading: raw, Version: row.versionOf(clinical.Measure(raw.Measure)), Segment: row.Position, Ordered: row.Ordered,
 		Series:        fmt.Sprintf("%s\x00%d\x00%s", row.Series, ordinal, raw.Measure),
 		UncertainTime: row.when.Uncertain, Local: row.when.Placed && r.zone == r.Zone,
 	}

@@ -40,10 +40,12 @@ func (d *delivery) applyEvent(ctx context.Context, message hl7.Message, sent hl7
 	if err != nil || message.Event == hl7.Update {
 		return err
 	}
-	all, err := d.staysOf(ctx, &patient)
-	if err != nil {
+	// Registering may have changed the patient, or made one.
+	d.forgetPatients()
+	if err := d.load(ctx, d.readNumbers(ctx, patient.MRN)...); err != nil {
 		return err
 	}
+	all := d.staysOf(&patient)
 	visit := cmp.Or(sent.Visit, &hl7.Visit{Disposition: clinical.OtherOutcome})
 	at := message.At.Time
 	if message.At.IsZero() || at.After(d.tx.Now) {

@@ -46,7 +46,7 @@ func (w *wardNews) ended(held models.HeldResult) {
 }
 
 func (d *delivery) alertWards(ctx context.Context, news wardNews) error {
-	slices.SortFunc(news.stays, func(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) })
+	slices.SortFunc(news.stays, compareIDs)
 	for _, stay := range slices.Compact(news.stays) {
 		added := slices.DeleteFunc(slices.Clone(news.added), func(r *row) bool { return r.stay.ID != stay })
 		if err := d.alertWard(ctx, stay, added); err != nil {

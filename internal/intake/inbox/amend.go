@@ -34,6 +34,7 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinica
 	inForce := latest.Status == clinical.Current
 	switch {
 	case raw == nil && inForce:
+		d.cited = true
 		_, err = d.Intake.Withdraw(ctx, d.tx, d.by, latest.ID, reason)
 		return id, err
 	case raw == nil: // withdrawn already
@@ -48,6 +49,7 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinica
 	case says(latest, *raw), says(lastBy(history, d.by.Name), *raw): // nothing new
 		return id, nil
 	default:
+		d.cited = true
 		_, err = d.Intake.Amend(ctx, d.tx, d.by, latest.ID, *raw, reason)
 		return id, err
 	}
@@ -88,20 +90,27 @@ func says(row models.Observation, raw clinical.RawReading) bool {
 	return err == nil && reading.Identity() == stored.Identity()
 }
 
-// record gives the readings' ids, in order, and whether any was not stored before.
-func (d *delivery) record(ctx context.Context, stay uuid.UUID, rawReadings []clinical.RawReading) (ids []uuid.UUID, anyNew bool, err error) {
+// record gives the readings' ids, in order.
+func (d *delivery) record(ctx context.Context, stay uuid.UUID, rawReadings []clinical.RawReading) ([]uuid.UUID, error) {
+	if len(rawReadings) == 0 {
+		return nil, nil
+	}
 	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: stay, Readings: rawReadings})
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	for _, outcome := range outcomes {
-		ids = append(ids, outcome.Reading.ID)
-		if !outcome.Duplicate {
-			anyNew = true
-		}
-		if outcome.Reading.Flag == clinical.Implausible {
-			d.note("%s is implausible, so it is kept and not scored", outcome.Reading.Measure)
+	return d.noteOutcomes(outcomes), nil
+}
+
+// noteOutcomes gives the readings' ids, in order.
+func (d *delivery) noteOutcomes(outcomes []intake.Outcome) []uuid.UUID {
+	ids := make([]uuid.UUID, len(outcomes))
+	for i := range outcomes {
+		reading := &outcomes[i].Reading
+		ids[i] = reading.ID
+		if reading.Flag == clinical.Implausible {
+			d.note("%s is implausible, so it is kept and not scored", reading.Measure)
 		}
 	}
-	return ids, anyNew, nil
+	return ids
 }

@@ -3,52 +3,101 @@ package inbox
 import (
 	"context"
 	"crypto/sha256"
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/chart"
-	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/fhir"
-	"github.com/vigil-health/vigil/internal/format/terminology"
-	"github.com/vigil-health/vigil/internal/intake"
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
+// Observation is one that was sent, and then what became of it.
+type Observation struct {
+	// Updates is the Observation of which it is another version, or nil if it came as a new one.
+	Updates uuid.UUID
+	Text    []byte
+	// Parsed saves reading the text again. It may be nil.
+	Parsed *fhir.Observation
+	// Resolve replaces a Bundle's own names for its resources. It may be nil.
+	Resolve func(fhir.Reference) fhir.Reference
+
+	Filed Filed
+}
+
 // Filed is what became of an Observation.
 type Filed struct {
 	// ID is nil if it gave no reading, for the reasons in the notes.
 	ID      uuid.UUID
 	Created bool
-	Notes   []string
+	// Seq is the change that charted it, if that was one of this parcel's and is its latest. Otherwise it is zero.
+	Seq   int64
+	Notes []string
+	// Refusal is why it could not be taken.
+	Refusal error
 }
 
-// ReceiveFHIR files an Observation: a new one or, given its id, another version of one.
-func (i Inbox) ReceiveFHIR(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, raw []byte) (Filed, error) {
-	message, err := intakedb.New(tx).KeepMessage(ctx, intakedb.KeepMessageParams{
-		ID: uuid.Must(uuid.NewV7()), Format: string(FHIR), Sender: by.Name, Role: by.Role, Event: string(fhir.TypeObservation),
-		Fingerprint: fingerprintOf(id, raw), Raw: raw, ReceivedAt: tx.Now,
-	})
-	if err != nil {
-		return Filed{}, fmt.Errorf("keep an Observation: %w", err)
+// Parcel is the Observations of one request. Their new readings for one stay and one time make one set.
+type Parcel struct {
+	By auth.Principal
+	// Bundle is the text that they came in, which is kept in their place. Without it each is kept by itself.
+	Bundle       []byte
+	Observations []*Observation
+}
+
+// parcel is a Parcel being filed.
+type parcel struct {
+	Parcel
+	ctx      context.Context //nolint:containedctx // It carries the request's trace into a transaction that others share.
+	filings  []*filing
+	setApart map[messageKey]*filing
+}
+
+func newParcel(ctx context.Context, sent Parcel) *parcel {
+	return &parcel{Parcel: sent, ctx: ctx, setApart: map[messageKey]*filing{}}
+}
+
+// ReceiveFHIR files Observations, in order. If any is refused it returns the first refusal, and the transaction must
+// not commit. It tries the others all the same, so that the caller learns of every refusal at once.
+func (i Inbox) ReceiveFHIR(ctx context.Context, tx *postgres.Tx, sent Parcel) error {
+	return i.inBatch(ctx, tx, func(b *batch) error { return b.fileParcels(ctx, b.open(ctx, sent)) })
+}
+
+func (b *batch) open(ctx context.Context, sent Parcel) *parcel {
+	p := newParcel(ctx, sent)
+	for _, observation := range sent.Observations {
+		f := p.add(b.deliver(b.newFHIRMessage(sent.By, fhir.TypeObservation)), observation)
+		if sent.Bundle == nil {
+			f.standAlone()
+		}
 	}
-	d := i.deliver(tx, message)
-	filed, err := d.applyFHIR(ctx, id)
-	filed.Notes = d.notes
-	if err != nil {
-		return filed, err
+	return p
+}
+
+func (b *batch) newFHIRMessage(by auth.Principal, kind fhir.Type) models.InboundMessage {
+	return models.InboundMessage{
+		ID: uuid.Must(uuid.NewV7()), Format: string(FHIR), Sender: by.Name, Role: by.Role, Event: string(kind), ReceivedAt: b.tx.Now,
 	}
-	return filed, d.settle(ctx, d.status())
+}
+
+// runObservationsAgain takes stored Observations of one sender.
+func (b *batch) runObservationsAgain(ctx context.Context, stored []*delivery) error {
+	p := newParcel(ctx, Parcel{By: stored[0].by})
+	for _, d := range stored {
+		f := p.add(d, &Observation{Updates: d.updated(), Text: d.message.Raw})
+		f.separate = true
+	}
+	return b.fileParcels(ctx, p)
 }
 
 func fingerprintOf(id uuid.UUID, raw []byte) []byte {
-	sum := sha256.Sum256(append(id[:], raw...))
-	return sum[:]
+	hash := sha256.New()
+	hash.Write(id[:])
+	hash.Write(raw)
+	return hash.Sum(nil)
 }
 
 // updated is the Observation of which a kept message was an update, or nil if it came as a new one.
@@ -64,169 +113,110 @@ func (d *delivery) updated() uuid.UUID {
 	return id
 }
 
-func (d *delivery) applyFHIR(ctx context.Context, id uuid.UUID) (Filed, error) {
-	result, err := d.decodeFHIR(ctx)
-	if err != nil || len(result.Rows) == 0 {
-		return Filed{ID: id}, err
-	}
-	stay, rows, err := d.holdFHIR(ctx, result)
-	if err != nil {
-		return Filed{}, err
-	}
-	if err := d.awaitCodes(ctx); err != nil {
-		return Filed{}, err
-	}
-	whole := true
-	result.Readings = nil
-	for _, r := range rows {
-		if err := d.dropNeedlessStandIns(ctx, r, id, result); err != nil {
-			return Filed{}, err
-		}
-		result.Readings = append(result.Readings, r.toChart()...)
-		if r.Obstacle == terminology.Unreadable || r.superseded && !r.withdraws() {
-			whole = false
-		}
-	}
-	withdraws := result.Status.Withdraws() && whole
-	isReadable := slices.ContainsFunc(rows, func(r *row) bool { return r.cause == notAdmitted })
-	if len(result.Readings) == 0 && !withdraws && !isReadable {
-		return Filed{}, nil
-	}
-	if id == uuid.Nil && stay != nil {
-		id, err = d.identifiedResult(ctx, stay.PatientID, result)
-		if err != nil {
-			return Filed{}, err
-		}
-	}
-	switch {
-	case id != uuid.Nil:
-		return Filed{ID: id}, d.amendFHIR(ctx, id, stay, result, whole)
-	case len(result.Readings) == 0:
-		return Filed{}, nil
-	}
-	return d.createFHIR(ctx, stay, result)
-}
-
-// dropNeedlessStandIns keeps a stand-in from hiding a value that another Observation gave for the same time.
-// It leaves that of a new version, which is meant to take the earlier version's place.
-func (d *delivery) dropNeedlessStandIns(ctx context.Context, r *row, id uuid.UUID, result fhir.Result) error {
-	if len(r.StandIns) == 0 || r.stay == nil || id != uuid.Nil {
-		return nil
-	}
-	earlier, err := d.identifiedResult(ctx, r.stay.PatientID, result)
-	if err != nil || earlier != uuid.Nil {
+func (b *batch) fileParcels(ctx context.Context, parcels ...*parcel) error {
+	if err := b.lookAheadForFHIR(ctx, parcels); err != nil {
 		return err
 	}
-	query := intakedb.ObservationsAtParams{EncounterID: r.stay.ID}
-	for _, standIn := range r.StandIns {
-		query.Measures = append(query.Measures, standIn.Measure)
-		query.Times = append(query.Times, standIn.At)
-	}
-	stored, err := intakedb.New(d.tx).ObservationsAt(ctx, query)
-	if err != nil {
-		return fmt.Errorf("look for values of the same time: %w", err)
-	}
-	for _, other := range stored {
-		reading := chart.Reading(other)
-		if other.Status == clinical.Current && reading.Verified() && !reading.Value.IsAbsent() {
-			r.StandIns = slices.DeleteFunc(r.StandIns, func(standIn clinical.RawReading) bool { return standIn.Measure == string(other.Measure) })
+	for _, p := range parcels {
+		if err := b.fileParcel(p.ctx, p); err != nil { //nolint:contextcheck // Each request has a trace of its own.
+			return err
 		}
 	}
 	return nil
 }
 
-func (d *delivery) createFHIR(ctx context.Context, stay *models.Encounter, result fhir.Result) (Filed, error) {
-	readings, created, err := d.record(ctx, stay.ID, result.Readings)
-	if err != nil {
-		return Filed{}, err
+// lookAheadForFHIR decodes and names each Observation, and then locks and looks up their patients.
+func (b *batch) lookAheadForFHIR(ctx context.Context, parcels []*parcel) error {
+	var filings []*filing
+	var senders []string
+	for _, p := range parcels {
+		filings = append(filings, p.filings...)
+		senders = append(senders, p.By.Name)
 	}
-	id := readings[0]
-	if err := KeepIdentifiers(ctx, d.tx, fhir.TypeObservation, id, result.Identifiers); err != nil {
-		return Filed{}, err
+	if err := b.loadSubjects(ctx, filings, b.readCodes(ctx, senders...)); err != nil {
+		return err
 	}
-	if !created {
-		return Filed{ID: id}, nil
-	}
-	return Filed{ID: id, Created: true}, d.saveFHIRResult(ctx, id, readings, result)
-}
-
-func (d *delivery) saveFHIRResult(ctx context.Context, id uuid.UUID, readings []uuid.UUID, result fhir.Result) error {
-	return intakedb.New(d.tx).SaveFHIRResult(ctx, intakedb.SaveFHIRResultParams{
-		ID: id, Readings: readings, Status: string(result.Status), IssuedAt: result.Version.Issued,
-	})
-}
-
-// decodeFHIR turns a fault of the Observation into rows that cannot be read: a sender that is refused seldom sends again.
-func (d *delivery) decodeFHIR(ctx context.Context) (fhir.Result, error) {
-	mapped, err := d.codeMap(ctx)
-	if err != nil {
-		return fhir.Result{}, err
-	}
-	decoder := fhir.Decoder{Mapped: mapped, Source: intake.Decide(intake.Origin{}, d.by, nil).Source}
-	observation, fault := fhir.Read[fhir.Observation](d.message.Raw)
-	if fault != nil {
-		d.note("%v", fault)
-		return decoder.Salvage(d.message.Raw, fault), nil
-	}
-	result, skipped, fault := decoder.Result(&observation)
-	for _, skip := range skipped {
-		d.note("%s", skip)
-	}
-	if fault != nil {
-		d.note("%v", fault)
-	}
-	return result, nil
-}
-
-// holdFHIR finds the Observation's stay, which is nil if the patient has none for it, and holds the rows that cannot be charted.
-func (d *delivery) holdFHIR(ctx context.Context, result fhir.Result) (*models.Encounter, []*row, error) {
-	rows := make([]*row, len(result.Rows))
-	for i, sent := range result.Rows {
-		rows[i] = d.newRow(sent)
-	}
-	found, err := d.whoseResult(ctx, result)
-	if problem.Is(err, problem.KindInvalid) && !slices.ContainsFunc(rows, needsPatient) {
-		for _, r := range rows {
-			if r.Obstacle == terminology.Unmapped {
-				d.unmapped[r.Code] = r.Label
-			}
+	var mrns []string
+	var messages []messageKey
+	var keys [][]byte
+	var identifiers []identity
+	for _, f := range filings {
+		f.decode()
+		if err := f.attempt(f.name(ctx)); err != nil {
+			return err
 		}
-		return nil, nil, nil
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, r := range rows {
-		r.stay = found.stay
-		r.version = d.versionOfObservation(found.person, result, r)
-	}
-	return found.stay, rows, d.hold(ctx, newNamedPatient(found.patient, found.person), rows)
-}
-
-// needsPatient is false for a row that Vigil may never track, which must not cost a Bundle its other entries.
-func needsPatient(r *row) bool {
-	return r.Critical || r.Obstacle != terminology.Unmapped && r.Obstacle != terminology.Ignored
-}
-
-// versionOfObservation adds the code to each identifier, since a laboratory may give a whole order one.
-func (d *delivery) versionOfObservation(person intake.Person, result fhir.Result, r *row) version {
-	var names []string
-	for _, identifier := range result.Identifiers {
-		names = append(names, identifier.Token())
-	}
-	if result.ID != "" {
-		names = append(names, "id "+result.ID)
-	}
-	v := version{place: result.Version}
-	if len(names) == 0 {
-		names = []string{r.Time}
-	}
-	for _, name := range names {
-		if result.Code.Code != "" {
-			v.keys = append(v.keys, d.key(person.MRN, person.Authority, name, result.Code.String()))
+		if f.message.Fingerprint != nil {
+			messages = append(messages, keyOf(&f.message))
 		}
-		// A version with no coding is known by its text.
-		v.keys = append(v.keys, d.key(person.MRN, person.Authority, name, result.Label))
+		if f.person.MRN == "" {
+			continue
+		}
+		mrns = append(mrns, f.person.MRN)
+		identifiers = append(identifiers, identities(fhir.TypeObservation, f.result.Identifiers...)...)
+		for _, r := range f.rows {
+			keys = append(keys, r.keys...)
+		}
 	}
-	return v
+	if err := b.lockPatients(ctx, mrns...); err != nil {
+		return err
+	}
+	reads := append(b.readNumbers(ctx, mrns...), b.readUnseen(ctx, messages), b.readUnheld(ctx, keys), b.readIdentified(ctx, identifiers...))
+	return b.load(ctx, reads...)
+}
+
+// attempt notes a refusal of the Observation, and returns any other error.
+func (f *filing) attempt(err error) error {
+	if _, isRefusal := errors.AsType[*problem.Error](err); isRefusal {
+		f.sent.Filed.Refusal = err
+		return nil
+	}
+	return err
+}
+
+func (f *filing) isRefused() bool { return f.sent.Filed.Refusal != nil }
+
+func (b *batch) fileParcel(ctx context.Context, p *parcel) error {
+	charts := newUncharted()
+	for _, f := range p.filings {
+		if f.isRefused() {
+			continue
+		}
+		if err := f.attempt(f.file(ctx, charts)); err != nil {
+			return err
+		}
+	}
+	if err := charts.chart(ctx); err != nil {
+		return err
+	}
+	if refused := slices.IndexFunc(p.filings, (*filing).isRefused); refused >= 0 {
+		return p.filings[refused].sent.Filed.Refusal
+	}
+	return b.keepParcel(ctx, p)
+}
+
+// keepParcel stores the Observations that are messages of their own, and the Bundle for the rest.
+func (b *batch) keepParcel(ctx context.Context, p *parcel) error {
+	var bundle *delivery
+	for _, f := range p.filings {
+		isKept, err := f.finish(ctx)
+		if err != nil {
+			return err
+		}
+		if isKept {
+			continue
+		}
+		if bundle == nil {
+			bundle = b.deliver(b.newFHIRMessage(p.By, fhir.TypeBundle))
+		}
+		for _, note := range f.notes {
+			bundle.note("%s", note)
+		}
+	}
+	if bundle == nil {
+		return nil
+	}
+	// Half of a hash is ample, and this one is stored twice.
+	bundle.message.Fingerprint = fingerprintOf(uuid.Nil, p.Bundle)[:sha256.Size/2]
+	bundle.message.Raw = p.Bundle
+	return bundle.store(ctx, Applied)
 }

@@ -20,26 +20,34 @@ import (
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// identifiedResult finds an earlier version by identifier. A laboratory may give a whole order one, so the measure must agree too.
-func (d *delivery) identifiedResult(ctx context.Context, patientID uuid.UUID, result fhir.Result) (uuid.UUID, error) {
-	for _, identifier := range result.Identifiers {
-		ids, err := intakedb.New(d.tx).IdentifiedResources(ctx, intakedb.IdentifiedResourcesParams{
-			ResourceType: string(fhir.TypeObservation), Value: identifier.Value, System: identifier.System,
-		})
+const overtakenNote = "a later version of this result is already stored, so nothing changed"
+
+// earlierResult finds one by identifier: either stored, or about to be charted. Both are nil if there is none.
+// A laboratory may give a whole order one identifier, so the measure must agree too.
+func (f *filing) earlierResult(ctx context.Context, charts *uncharted) (uuid.UUID, *newResult, error) {
+	for _, identifier := range identities(fhir.TypeObservation, f.result.Identifiers...) {
+		ids, err := f.resourcesWith(ctx, identifier)
 		if err != nil {
-			return uuid.Nil, fmt.Errorf("look for an Observation by its identifier: %w", err)
+			return uuid.Nil, nil, err
 		}
+		waiting := charts.byIdentifier[identifier]
+		isOnly := len(ids)+len(waiting) == 1
 		for _, id := range ids {
-			first, stay, err := d.observationAndStay(ctx, id)
+			first, stay, err := f.observationAndStay(ctx, id)
 			if err != nil {
-				return uuid.Nil, err
+				return uuid.Nil, nil, err
 			}
-			if stay.Patient.ID == patientID && isAbout(result, first.Measure, len(ids) == 1) {
-				return id, nil
+			if stay.Patient.ID == f.stay.PatientID && isAbout(f.result, first.Measure, isOnly) {
+				return id, nil, nil
+			}
+		}
+		for _, other := range waiting {
+			if other.first.stay.PatientID == f.stay.PatientID && isAbout(f.result, clinical.Measure(other.readings[0].Measure), isOnly) {
+				return uuid.Nil, other, nil
 			}
 		}
 	}
-	return uuid.Nil, nil
+	return uuid.Nil, nil, nil
 }
 
 // isAbout reports whether a result speaks of a stored reading's measure. A withdrawal need not say, if it can mean no other.
@@ -87,8 +95,8 @@ func (d *delivery) amendFHIR(ctx context.Context, id uuid.UUID, stay *models.Enc
 	if err != nil {
 		return err
 	}
-	if result.Version.Precedes(versionOfFHIRResult(stored)) {
-		d.note("a later version of this result is already stored, so nothing changed")
+	if result.Version.Precedes(stored.version) {
+		d.note(overtakenNote)
 		return nil
 	}
 	home := first.EncounterID
@@ -96,7 +104,7 @@ func (d *delivery) amendFHIR(ctx context.Context, id uuid.UUID, stay *models.Enc
 		home = stay.ID // a merge folded the one into the other
 	}
 	left := slices.Clone(result.Readings)
-	for i, readingID := range stored.Readings {
+	for i, readingID := range stored.readings {
 		row, err := chartdb.New(d.tx).GetObservation(ctx, readingID)
 		if err != nil {
 			return fmt.Errorf("read observation %s: %w", readingID, err)
@@ -104,7 +112,7 @@ func (d *delivery) amendFHIR(ctx context.Context, id uuid.UUID, stay *models.Enc
 		found := indexOfMeasure(left, row.Measure)
 		switch {
 		case found >= 0:
-			stored.Readings[i], err = d.replace(ctx, home, readingID, &left[found])
+			stored.readings[i], err = d.replace(ctx, home, readingID, &left[found])
 			left = slices.Delete(left, found, found+1)
 		case whole:
 			_, err = d.replace(ctx, home, readingID, nil)
@@ -113,28 +121,54 @@ func (d *delivery) amendFHIR(ctx context.Context, id uuid.UUID, stay *models.Enc
 			return err
 		}
 	}
-	added, _, err := d.record(ctx, home, left)
+	added, err := d.record(ctx, home, left)
 	if err != nil {
 		return err
 	}
-	return d.saveFHIRResult(ctx, id, append(stored.Readings, added...), result)
+	return d.saveFHIRResult(ctx, id, append(stored.readings, added...), result)
+}
+
+func (d *delivery) saveFHIRResult(ctx context.Context, id uuid.UUID, readings []uuid.UUID, result fhir.Result) error {
+	return intakedb.New(d.tx.Later).SaveFHIRResult(ctx, intakedb.SaveFHIRResultParams{
+		ID: id, Readings: readings, Status: string(result.Status), IssuedAt: result.Version.Issued,
+	})
+}
+
+// storedResult is the latest version of an Observation.
+type storedResult struct {
+	readings []uuid.UUID
+	version  versions.Version
 }
 
 // storedFHIRResult makes one up for a reading that came by another way in, with both halves if it is a blood pressure.
-func (d *delivery) storedFHIRResult(ctx context.Context, first models.Observation) (models.FHIRResult, error) {
-	stored, err := intakedb.New(d.tx).GetFHIRResult(ctx, first.ID)
+// Any version follows that one.
+func (d *delivery) storedFHIRResult(ctx context.Context, first models.Observation) (storedResult, error) {
+	row, err := intakedb.New(d.tx).GetFHIRResult(ctx, first.ID)
 	if !postgres.IsNoRows(err) {
-		return stored, err
+		version := versions.Version{Stage: fhir.ObservationStatus(row.Status).Stage(), Issued: row.IssuedAt}
+		return storedResult{readings: row.Readings, version: version}, err
 	}
-	partner, err := OtherPressure(ctx, d.tx, first)
+	sets, err := d.observationSetsAt(ctx, first.EncounterID, first.EffectiveAt)
 	if err != nil {
-		return stored, err
+		return storedResult{}, err
 	}
-	stored = models.FHIRResult{ID: first.ID, Readings: []uuid.UUID{first.ID}}
+	for _, set := range sets {
+		start := slices.Index(set.Readings, first.ID)
+		if start < 0 || slices.Index(set.Keys, set.Keys[start]) != start {
+			continue
+		}
+		end := start + 1
+		for end < len(set.Keys) && set.Keys[end] == set.Keys[start] {
+			end++
+		}
+		return storedResult{readings: set.Readings[start:end], version: versionInSet(&set, start)}, nil
+	}
+	stored := storedResult{readings: []uuid.UUID{first.ID}}
+	partner, err := OtherPressure(ctx, d.tx, first)
 	if partner != nil {
-		stored.Readings = append(stored.Readings, partner.ID)
+		stored.readings = append(stored.readings, partner.ID)
 	}
-	return stored, nil
+	return stored, err
 }
 
 // OtherPressure is the other half of a blood pressure, or nil.
@@ -158,11 +192,4 @@ func OtherPressure(ctx context.Context, db postgres.Querier, half models.Observa
 		}
 	}
 	return nil, nil
-}
-
-func versionOfFHIRResult(stored models.FHIRResult) versions.Version {
-	if stored.Status == "" {
-		return versions.Version{} // the reading came by another way in, so any version follows it
-	}
-	return versions.Version{Stage: fhir.ObservationStatus(stored.Status).Stage(), Issued: stored.IssuedAt}
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/intake"
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
 // fileSender stands for whoever imports a file, so that a colleague who imports it again pages nobody.
@@ -78,27 +78,27 @@ func (i Inbox) ReceiveFileRows(ctx context.Context, tx *postgres.Tx, by auth.Pri
 	if err != nil {
 		return fmt.Errorf("encode a file's rows: %w", err)
 	}
-	message, err := intakedb.New(tx).KeepMessage(ctx, intakedb.KeepMessageParams{
-		ID: uuid.Must(uuid.NewV7()), Format: string(File), Sender: fileSender, Role: by.Role, Event: "rows",
-		Fingerprint: fingerprintOf(uuid.Nil, raw), Raw: raw, ReceivedAt: tx.Now,
+	return i.inBatch(ctx, tx, func(b *batch) error {
+		d := b.deliver(models.InboundMessage{
+			ID: uuid.Must(uuid.NewV7()), Format: string(File), Sender: fileSender, Role: by.Role, Event: "rows",
+			Fingerprint: fingerprintOf(uuid.Nil, raw), Raw: raw, ReceivedAt: tx.Now,
+		})
+		if err := b.lockPatients(ctx, patient.MRN); err != nil {
+			return err
+		}
+		if err := d.recognize(ctx); err != nil {
+			return err
+		}
+		return d.runFile(ctx)
 	})
-	if err != nil {
-		return fmt.Errorf("keep a file's rows: %w", err)
-	}
-	d := i.deliver(tx, message)
-	if err := d.applyFile(ctx); err != nil {
-		return err
-	}
-	return d.settle(ctx, d.status())
 }
 
-func (d *delivery) applyFile(ctx context.Context) error {
+func (d *delivery) runFile(ctx context.Context) error {
 	var message fileMessage
 	if err := json.Unmarshal(d.message.Raw, &message); err != nil {
 		return fmt.Errorf("decode a file's rows: %w", err)
 	}
-	mapped, err := d.codeMap(ctx)
-	if err != nil {
+	if err := d.load(ctx, d.readCodes(ctx, d.message.Sender)); err != nil {
 		return err
 	}
 	person := intake.Person{MRN: message.MRN, Authority: message.Authority}
@@ -106,16 +106,12 @@ func (d *delivery) applyFile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all, err := d.staysOf(ctx, patient)
-	if err != nil {
-		return err
-	}
 	// The file's readings went to the stay that was under way when it came, whatever their times.
-	stay := all.forResult("", d.message.ReceivedAt)
+	stay := d.staysOf(patient).forResult("", d.message.ReceivedAt)
 	who := newNamedPatient(patient, person)
 	var rows []*row
 	for position, sent := range message.Rows {
-		r := d.newRow(sent.row(position, mapped))
+		r := d.newRow(sent.row(position, d.codes[d.message.Sender].measureOf))
 		r.stay = stay
 		r.version = version{
 			keys:  [][]byte{d.key(person.MRN, person.Authority, r.code(), r.Label, r.Time)},
@@ -133,11 +129,14 @@ func (d *delivery) applyFile(ctx context.Context) error {
 		rawReadings = append(rawReadings, r.toChart()...)
 	}
 	if len(rawReadings) > 0 {
-		if _, _, err := d.record(ctx, stay.ID, rawReadings); err != nil {
+		if _, err := d.record(ctx, stay.ID, rawReadings); err != nil {
 			return err
 		}
 	}
-	return d.awaitCodes(ctx)
+	if err := d.awaitCodes(ctx); err != nil {
+		return err
+	}
+	return d.settle(ctx, d.status())
 }
 
 // row reads the value afresh, by the mapping that an operator may have given its code since.

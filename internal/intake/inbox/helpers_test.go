@@ -94,16 +94,16 @@ func obx(code, value, unit, flag, status string) string {
 }
 
 // observe posts an Observation. Members that are given replace the usual ones.
-func (h *hospital) observe(by auth.Principal, members ...string) (filed inbox.Filed) {
+func (h *hospital) observe(by auth.Principal, members ...string) inbox.Filed {
 	h.t.Helper()
 	raw := fmt.Sprintf(`{"resourceType": "Observation", "status": "final", "subject": {"identifier": {"value": "S1"}}, "effectiveDateTime": %q, %s}`,
 		h.then.Format(time.RFC3339), strings.Join(members, ","))
-	h.Do(func(tx *postgres.Tx) (err error) {
-		filed, err = h.inbox.ReceiveFHIR(h.t.Context(), tx, by, uuid.Nil, []byte(raw))
-		return err
+	sent := &inbox.Observation{Text: []byte(raw)}
+	h.Do(func(tx *postgres.Tx) error {
+		return h.inbox.ReceiveFHIR(h.t.Context(), tx, inbox.Parcel{By: by, Observations: []*inbox.Observation{sent}})
 	})
 	h.settle()
-	return filed
+	return sent.Filed
 }
 
 func loinc(code, value, unit string) string {

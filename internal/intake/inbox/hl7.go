@@ -10,9 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/format/hl7"
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -29,74 +29,90 @@ type Receipt struct {
 	Ack hl7.AckMode
 }
 
+// arrival is a frame that waits for its receipt.
+type arrival struct {
+	ctx     context.Context //nolint:containedctx // It carries the message's trace into a transaction that others share.
+	fault   hl7.Fault
+	message models.InboundMessage
+	receipt Receipt
+}
+
 // ReceiveHL7 commits a frame, and all that can be taken from it. One with a fault is kept and not used.
 func (i Inbox) ReceiveHL7(ctx context.Context, frame hl7.Frame) Receipt {
 	// Only the first segment is read, for the sender's name; decoding reports what is wrong with it.
 	header, _ := hl7.ReadHeader(frame.Data, hl7.Charset{})
-	receipt := Receipt{Header: header}
-	settings, err := i.settingsOf(ctx, i.DB, header.Sender)
-	if err != nil {
-		receipt.Verdict = notTaken
-		return receipt
-	}
-	receipt.Header, _ = hl7.ReadHeader(frame.Data, settings.Charset)
-	receipt.Ack = settings.Ack
-	receipt.Verdict = i.takeHL7(ctx, frame.Fault, intakedb.KeepMessageParams{
+	a := &arrival{ctx: ctx, fault: frame.Fault, receipt: Receipt{Header: header}, message: models.InboundMessage{
 		ID: uuid.Must(uuid.NewV7()), Format: string(HL7), Sender: cmp.Or(header.Sender, unreadableSender), Role: auth.Device,
 		ControlID: header.ControlID, Event: string(header.Event),
 		Fingerprint: append(hl7.Fingerprint(frame.Data), frame.Fault...), Raw: frame.Data, ReceivedAt: postgres.Now(),
-	})
-	return receipt
+	}}
+	if err := i.commitHL7(ctx, a); err != nil {
+		a.receipt.Verdict = i.keepRefused(ctx, a, err)
+	}
+	return a.receipt
 }
 
-// takeHL7 uses a message or, in a second transaction, keeps it with the reason why it could not.
-func (i Inbox) takeHL7(ctx context.Context, fault hl7.Fault, message intakedb.KeepMessageParams) hl7.Verdict {
-	failure := brokenFrame(fault)
-	if failure == nil {
-		notes, err := i.runOnce(ctx, message, func(d *delivery) (Status, error) {
-			err := d.applyHL7(ctx)
-			return d.status(), err
-		})
-		if err == nil {
-			return hl7.Verdict{Warnings: notes}
-		}
-		failure = err
-	}
+func (i Inbox) commitHL7(ctx context.Context, a *arrival) error {
+	return i.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		return i.inBatch(ctx, tx, func(b *batch) error { return b.takeHL7(ctx, []*arrival{a}) })
+	})
+}
+
+// keepRefused stores a message that failed, in a second transaction, with the reason.
+func (i Inbox) keepRefused(ctx context.Context, a *arrival, failure error) hl7.Verdict {
 	cause := refusal(ctx, failure)
-	if cause == nil {
+	if cause == nil || a.receipt.Ack == "" {
 		return notTaken
 	}
-	_, err := i.runOnce(ctx, message, func(d *delivery) (Status, error) {
-		d.note("%v", cause)
-		return Refused, d.askForPerson(ctx, cause)
+	err := i.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		return i.inBatch(ctx, tx, func(b *batch) error {
+			d := b.deliver(a.message)
+			if err := d.recognize(ctx); err != nil || d.again {
+				return err
+			}
+			d.note("%v", cause)
+			if err := d.askForPerson(ctx, cause); err != nil {
+				return err
+			}
+			return d.settle(ctx, Refused)
+		})
 	})
 	if err != nil {
 		return notTaken
 	}
-	return hl7.Verdict{Refusal: cause, NotTaken: fault == hl7.WrongEnd}
+	return hl7.Verdict{Refusal: cause, NotTaken: a.fault == hl7.WrongEnd}
 }
 
-// runOnce keeps a message and gives its notes. It skips the work for a repeat of one that was used.
-func (i Inbox) runOnce(ctx context.Context, kept intakedb.KeepMessageParams, work func(*delivery) (Status, error)) ([]string, error) {
-	var notes []string
-	err := i.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		message, err := intakedb.New(tx).KeepMessage(ctx, kept)
+// takeHL7 uses messages in order, and stops at the first that cannot be used.
+func (b *batch) takeHL7(ctx context.Context, arrivals []*arrival) error {
+	senders := make([]string, len(arrivals))
+	for i, a := range arrivals {
+		senders[i] = a.message.Sender
+	}
+	if err := b.load(ctx, b.readSettings(ctx, senders...), b.readCodes(ctx, senders...)); err != nil {
+		return err
+	}
+	messages := make([]*decodedHL7, len(arrivals))
+	for i, a := range arrivals {
+		settings := b.settings[a.message.Sender]
+		a.receipt.Header, _ = hl7.ReadHeader(a.message.Raw, settings.Charset)
+		a.receipt.Ack = settings.Ack
+		if err := brokenFrame(a.fault); err != nil {
+			return err
+		}
+		messages[i] = b.deliver(a.message).decodeHL7()
+	}
+	if err := b.lookAheadForHL7(ctx, messages); err != nil {
+		return err
+	}
+	for i, a := range arrivals {
+		notes, err := messages[i].takeOnce(a.ctx) //nolint:contextcheck // Each message has a trace of its own.
 		if err != nil {
 			return err
 		}
-		if Status(message.Status) != Refused {
-			notes = message.Notes
-			return nil
-		}
-		d := i.deliver(tx, message)
-		status, err := work(d)
-		if err != nil {
-			return err
-		}
-		notes = d.notes
-		return d.settle(ctx, status)
-	})
-	return notes, err
+		a.receipt.Verdict = hl7.Verdict{Warnings: notes}
+	}
+	return nil
 }
 
 func brokenFrame(fault hl7.Fault) error {
@@ -110,42 +126,119 @@ func brokenFrame(fault hl7.Fault) error {
 	}
 }
 
-func (d *delivery) applyHL7(ctx context.Context) error {
-	if !slices.Equal(d.message.Fingerprint, hl7.Fingerprint(d.message.Raw)) {
-		return problem.Invalid("", "its MLLP frame was broken, so the sender must send it again")
-	}
-	decoder := hl7.Decoder{Received: d.message.ReceivedAt}
-	var err error
-	decoder.Settings, err = d.settingsOf(ctx, d.tx, d.message.Sender)
-	if err != nil {
-		return err
-	}
-	decoder.Mapped, err = d.codeMap(ctx)
-	if err != nil {
-		return err
-	}
-	message, err := decoder.Decode(d.message.Raw)
-	if err != nil {
-		return err
-	}
-	for _, skip := range message.Skipped {
+// decodedHL7 is a delivery with what its message says, or with the fault that kept it from being read.
+type decodedHL7 struct {
+	*delivery
+	says     hl7.Message
+	patients []*patientResults
+	fault    error
+}
+
+// decodeHL7 follows the loading of the sender's settings and codes.
+func (d *delivery) decodeHL7() *decodedHL7 {
+	sender := d.message.Sender
+	decoder := hl7.Decoder{Settings: d.settings[sender], Mapped: d.codes[sender].measureOf, Received: d.message.ReceivedAt}
+	m := &decodedHL7{delivery: d}
+	m.says, m.fault = decoder.Decode(d.message.Raw)
+	for _, skip := range m.says.Skipped {
 		if skip.Reason == hl7.UnmappedCode || skip.Reason == hl7.Unreadable {
 			d.note("%s", skip)
 		}
 	}
-	for number, patient := range message.Patients {
-		if err := d.applyToPatient(ctx, message, number, patient); err != nil {
+	for number := range m.says.Patients {
+		m.patients = append(m.patients, d.newPatientResults(number, &m.says.Patients[number]))
+	}
+	return m
+}
+
+func (b *batch) lookAheadForHL7(ctx context.Context, messages []*decodedHL7) error {
+	var chief, mrns []string
+	var keys []messageKey
+	var rows []*row
+	for _, m := range messages {
+		keys = append(keys, keyOf(&m.message))
+		for _, patient := range m.patients {
+			chief = append(chief, patient.numbers[0].MRN)
+			mrns = append(mrns, mrnsOf(patient.numbers)...)
+			rows = append(rows, patient.rows...)
+		}
+	}
+	if err := b.lockPatients(ctx, chief...); err != nil {
+		return err
+	}
+	reads := append(b.readNumbers(ctx, mrns...), b.readUnseen(ctx, keys), b.readUnheld(ctx, keysToCheck(rows)))
+	if err := b.load(ctx, reads...); err != nil {
+		return err
+	}
+	var results []placedResult
+	for _, m := range messages {
+		if m.says.Event != hl7.Observations || !b.unseen[keyOf(&m.message)] {
+			continue
+		}
+		for _, patient := range m.patients {
+			if _, err := m.placeRows(ctx, patient); err != nil {
+				return err
+			}
+			results = append(results, patient.toChart()...)
+		}
+	}
+	return b.loadVersions(ctx, results)
+}
+
+// takeOnce gives the message's notes. It skips the work for a repeat of one that was used.
+func (m *decodedHL7) takeOnce(ctx context.Context) ([]string, error) {
+	if err := m.recognize(ctx); err != nil {
+		return nil, err
+	}
+	var err error
+	switch {
+	case m.again:
+		return m.message.Notes, nil
+	case m.stored: // it was refused, and is read as of when it first came
+		m.notes = nil
+		err = m.runHL7(ctx)
+	default:
+		err = m.apply(ctx)
+	}
+	return m.notes, err
+}
+
+// runHL7 uses a stored message.
+func (d *delivery) runHL7(ctx context.Context) error {
+	if !slices.Equal(d.message.Fingerprint, hl7.Fingerprint(d.message.Raw)) {
+		return problem.Invalid("", "its MLLP frame was broken, so the sender must send it again")
+	}
+	if err := d.load(ctx, d.readSettings(ctx, d.message.Sender), d.readCodes(ctx, d.message.Sender)); err != nil {
+		return err
+	}
+	return d.decodeHL7().apply(ctx)
+}
+
+func (m *decodedHL7) apply(ctx context.Context) error {
+	if m.fault != nil {
+		return m.fault
+	}
+	for number, patient := range m.patients {
+		if err := m.applyToPatient(ctx, patient); err != nil {
 			return problem.Within(fmt.Sprintf("PID[%d]", number+1), err)
 		}
 	}
-	return d.awaitCodes(ctx)
+	if err := m.awaitCodes(ctx); err != nil {
+		return err
+	}
+	return m.settle(ctx, m.status())
 }
 
-func (d *delivery) applyToPatient(ctx context.Context, message hl7.Message, number int, patient hl7.Patient) error {
-	if message.Event != hl7.Observations && !d.again {
-		if err := d.applyEvent(ctx, message, patient); err != nil {
+func (m *decodedHL7) applyToPatient(ctx context.Context, patient *patientResults) error {
+	if m.says.Event != hl7.Observations && !m.again {
+		// A merge copies the versions of results.
+		if err := m.write(ctx); err != nil {
 			return err
 		}
+		if err := m.applyEvent(ctx, m.says, *patient.sent); err != nil {
+			return err
+		}
+		m.forgetPatients()
 	}
-	return d.fileResults(ctx, number, patient)
+	return m.fileResults(ctx, patient)
 }

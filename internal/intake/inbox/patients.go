@@ -22,33 +22,62 @@ func Identify(ctx context.Context, db postgres.Querier, person intake.Person) (*
 	if err != nil {
 		return nil, fmt.Errorf("look for a patient: %w", err)
 	}
+	return identify(records, person), nil
+}
+
+func identify(records []models.Patient, person intake.Person) *models.Patient {
 	if i := slices.IndexFunc(records, func(record models.Patient) bool { return record.Authority == person.Authority }); i >= 0 {
-		return &records[i], nil
+		return &records[i]
 	}
 	if len(records) != 1 || records[0].Authority != "" && person.Authority != "" {
-		return nil, nil
+		return nil
 	}
 	if born := records[0].BirthDate; born != nil && person.BirthDate != nil && !born.Equal(*person.BirthDate) {
-		return nil, nil
+		return nil
 	}
-	return &records[0], nil
+	return &records[0]
+}
+
+func mrnsOf(numbers []intake.Person) []string {
+	mrns := make([]string, len(numbers))
+	for i, number := range numbers {
+		mrns[i] = number.MRN
+	}
+	return mrns
+}
+
+// lockPatients locks record numbers, in order, so that holding a result and admitting its patient cannot miss each other.
+func (b *batch) lockPatients(ctx context.Context, mrns ...string) error {
+	var names []string
+	for _, mrn := range unknown(b.locked, mrns) {
+		b.locked[mrn] = true
+		names = append(names, string(intake.AwaitsPatient(mrn)))
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	// What was read without the lock may be out of date.
+	clear(b.records)
+	clear(b.stays)
+	slices.Sort(names)
+	return intakedb.New(b.tx.Later).LockNames(ctx, names)
 }
 
 // find gives the patient behind the first of a person's numbers that is known, or nil.
-func (d *delivery) find(ctx context.Context, numbers ...intake.Person) (*models.Patient, error) {
-	if err := intakedb.New(d.tx).LockName(ctx, string(intake.AwaitsPatient(numbers[0].MRN))); err != nil {
+func (b *batch) find(ctx context.Context, numbers ...intake.Person) (*models.Patient, error) {
+	if err := b.lockPatients(ctx, numbers[0].MRN); err != nil {
+		return nil, err
+	}
+	if err := b.load(ctx, b.readNumbers(ctx, mrnsOf(numbers)...)...); err != nil {
 		return nil, err
 	}
 	for i, number := range numbers {
-		record, err := Identify(ctx, d.tx, number)
+		record := identify(b.records[number.MRN], number)
 		switch {
-		case err != nil:
-			return nil, err
 		case record == nil, i > 0 && record.Authority != number.Authority:
 			// A national number must not find whoever has the same digits as their hospital number.
 		case record.MergedInto != nil:
-			survivor, err := chartdb.New(d.tx).GetPatient(ctx, *record.MergedInto)
-			return &survivor, err
+			return b.patient(ctx, *record.MergedInto)
 		default:
 			return record, nil
 		}
@@ -58,11 +87,18 @@ func (d *delivery) find(ctx context.Context, numbers ...intake.Person) (*models.
 
 // KeepIdentifiers lets a resource be found by its sender's identifiers.
 func KeepIdentifiers(ctx context.Context, tx *postgres.Tx, kind fhir.Type, id uuid.UUID, identifiers []fhir.Identifier) error {
-	for _, identifier := range identifiers {
-		row := intakedb.AddIdentifierParams{ResourceType: string(kind), Value: identifier.Value, System: identifier.System, ResourceID: id}
-		if err := intakedb.New(tx).AddIdentifier(ctx, row); err != nil {
-			return fmt.Errorf("keep an identifier of %s %s: %w", kind, id, err)
-		}
+	if len(identifiers) == 0 {
+		return nil
 	}
-	return nil
+	rows := intakedb.AddIdentifiersParams{ResourceType: string(kind)}
+	addIdentifiers(&rows, id, identifiers)
+	return intakedb.New(tx.Later).AddIdentifiers(ctx, rows)
+}
+
+func addIdentifiers(rows *intakedb.AddIdentifiersParams, id uuid.UUID, identifiers []fhir.Identifier) {
+	for _, identifier := range identifiers {
+		rows.IdentifierValues = append(rows.IdentifierValues, identifier.Value)
+		rows.Systems = append(rows.Systems, identifier.System)
+		rows.Ids = append(rows.Ids, id)
+	}
 }

@@ -4,62 +4,102 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/format/versions"
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
-	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
-// fileResults puts each of a patient's HL7 results in the stay that it belongs to, and holds the rest.
-func (d *delivery) fileResults(ctx context.Context, number int, sent hl7.Patient) error {
-	if len(sent.Rows) == 0 {
-		return nil
-	}
-	numbers := numbersOf(sent)
-	patient, err := d.find(ctx, numbers...)
-	if err != nil {
-		return err
-	}
-	all, err := d.staysOf(ctx, patient)
-	if err != nil {
-		return err
-	}
-	visit := cmp.Or(sent.Visit, &hl7.Visit{})
-	who := newNamedPatient(patient, numbers...)
-	who.number = number
-	who.ward = visit.Ward
-	rows := make([]*row, len(sent.Rows))
-	bySegment := map[int]*row{}
-	for i, segment := range sent.Rows {
+// patientResults are what an HL7 message says of one patient.
+type patientResults struct {
+	sent *hl7.Patient
+	// number counts the message's patients from 0.
+	number  int
+	numbers []intake.Person
+	rows    []*row
+	// series has a hash for each of the results.
+	series    []string
+	bySegment map[int]*row
+}
+
+func (d *delivery) newPatientResults(number int, sent *hl7.Patient) *patientResults {
+	p := &patientResults{sent: sent, number: number, numbers: numbersOf(*sent), bySegment: map[int]*row{}}
+	for _, segment := range sent.Rows {
 		r := d.newRow(segment.Row)
 		r.version = d.versionOfSegment(sent.Identifier, segment, r)
-		r.stay = all.forResult(visit.Number, cmp.Or(r.At, d.message.ReceivedAt))
-		rows[i] = r
-		bySegment[r.Position] = r
+		p.rows = append(p.rows, r)
+		p.bySegment[r.Position] = r
 	}
-	if err := d.hold(ctx, who, rows); err != nil {
+	for i := range sent.Results {
+		p.series = append(p.series, string(d.key(sent.Results[i].Series)))
+	}
+	return p
+}
+
+// placeRows gives each row the stay that it belongs to, if there is one.
+func (d *delivery) placeRows(ctx context.Context, p *patientResults) (namedPatient, error) {
+	patient, err := d.find(ctx, p.numbers...)
+	if err != nil {
+		return namedPatient{}, err
+	}
+	all := d.staysOf(patient)
+	candidates := all.candidates()
+	visit := cmp.Or(p.sent.Visit, &hl7.Visit{})
+	for _, r := range p.rows {
+		r.stay = all.chosen(candidates.ForResult(visit.Number, cmp.Or(r.At, d.message.ReceivedAt)))
+	}
+	who := newNamedPatient(patient, p.numbers...)
+	who.number = p.number
+	who.ward = visit.Ward
+	return who, nil
+}
+
+func (p *patientResults) toChart() []placedResult {
+	placed := make([]placedResult, 0, len(p.sent.Results))
+	for i := range p.sent.Results {
+		result := &p.sent.Results[i]
+		if r := p.bySegment[result.Segment]; r.charted() {
+			key := resultKey{seriesKey{stay: r.stay.ID, series: p.series[i]}, result.At.UnixMicro()}
+			placed = append(placed, placedResult{Result: result, key: key})
+		}
+	}
+	return placed
+}
+
+// fileResults puts each of a patient's HL7 results in the stay that it belongs to, and holds the rest.
+func (d *delivery) fileResults(ctx context.Context, p *patientResults) error {
+	if len(p.rows) == 0 {
+		return nil
+	}
+	who, err := d.placeRows(ctx, p)
+	if err != nil {
 		return err
 	}
-
-	byStay := map[uuid.UUID][]hl7.Result{}
-	for _, result := range sent.Results {
-		if result.UncertainTime {
+	if err := d.hold(ctx, who, p.rows); err != nil {
+		return err
+	}
+	for i := range p.sent.Results {
+		if result := &p.sent.Results[i]; result.UncertainTime {
 			d.note("segment %d: the time is uncertain, as the clocks changed in that hour", result.Segment)
 		}
-		if r := bySegment[result.Segment]; r.charted() {
-			byStay[r.stay.ID] = append(byStay[r.stay.ID], result)
-		}
 	}
-	for _, stay := range all {
-		if results := byStay[stay.ID]; len(results) > 0 {
-			if err := d.fileInStay(ctx, stay.ID, results); err != nil {
-				return err
-			}
+	results := p.toChart()
+	if err := d.loadVersions(ctx, results); err != nil {
+		return err
+	}
+	byStay := map[uuid.UUID][]placedResult{}
+	for _, result := range results {
+		byStay[result.key.stay] = append(byStay[result.key.stay], result)
+	}
+	for _, stay := range slices.SortedFunc(maps.Keys(byStay), compareIDs) {
+		if err := d.fileInStay(ctx, stay, byStay[stay]); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -85,19 +125,16 @@ func (d *delivery) versionOfSegment(patient hl7.Identifier, segment hl7.Row, r *
 }
 
 // fileInStay records the new results together, so that a set is scored whole.
-func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []hl7.Result) error {
-	var saved, added []intakedb.SaveResultVersionsParams
-	var rawReadings []clinical.RawReading
+func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []placedResult) error {
+	var later []models.ResultVersion
+	added := make([]placedResult, 0, len(results))
+	rawReadings := make([]clinical.RawReading, 0, len(results))
 	for _, result := range results {
-		version := intakedb.SaveResultVersionsParams{
-			EncounterID: stay, Series: d.key(result.Series), At: result.At,
-			CollectedAt: result.Version.Collected, IssuedAt: result.Version.Issued, Stage: int(result.Version.Stage),
-		}
 		raw := &result.RawReading
 		if result.Version.Stage == versions.Withdrawn {
 			raw = nil
 		}
-		earlier, err := d.earlierVersion(ctx, stay, version.Series, result.Version)
+		earlier, err := d.earlierVersion(ctx, result)
 		if err != nil {
 			return fmt.Errorf("look for an earlier version of a result: %w", err)
 		}
@@ -109,54 +146,20 @@ func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []hl7
 			if err != nil {
 				return err
 			}
-			version.ObservationID = &id
+			version := result.row(&id)
 			moved := version
 			moved.At = earlier.At // a resent original must find that it has been replaced, even by a version with another time
-			saved = append(saved, version, moved)
+			later = append(later, version, moved)
 		case raw == nil:
-			saved = append(saved, version)
+			later = append(later, result.row(nil))
 		default:
-			added = append(added, version)
+			added = append(added, result)
 			rawReadings = append(rawReadings, *raw)
 		}
 	}
-	ids, _, err := d.record(ctx, stay, rawReadings)
+	readings, err := d.record(ctx, stay, rawReadings)
 	if err != nil {
 		return err
 	}
-	for i := range ids {
-		added[i].ObservationID = &ids[i]
-	}
-	return postgres.Finish(intakedb.New(d.tx).SaveResultVersions(ctx, append(saved, added...)))
-}
-
-// earlierVersion tries the result of the same time, else the latest of the same sample, else the latest of all.
-// It is nil if the version is of a new result.
-func (d *delivery) earlierVersion(ctx context.Context, stay uuid.UUID, series []byte, version versions.Version) (*models.ResultVersion, error) {
-	queries := intakedb.New(d.tx)
-	sameTime, err := queries.ResultVersionAt(ctx, intakedb.ResultVersionAtParams{EncounterID: stay, Series: series, At: version.At})
-	if err == nil {
-		return &sameTime, nil
-	}
-	if !postgres.IsNoRows(err) {
-		return nil, err
-	}
-	if version.Tie == versions.ByTime {
-		return nil, nil // this spares a monitor's stream the second query
-	}
-	latest, err := queries.LatestResultVersions(ctx, intakedb.LatestResultVersionsParams{
-		EncounterID: stay, Series: series, CollectedAt: version.Collected,
-	})
-	if err != nil || len(latest) == 0 {
-		return nil, err
-	}
-	earlier := versionOfStored(latest[0])
-	if !version.Replaces(earlier, version.Compare(earlier, len(latest) == 1)) {
-		return nil, nil
-	}
-	return &latest[0], nil
-}
-
-func versionOfStored(stored models.ResultVersion) versions.Version {
-	return versions.Version{Stage: versions.Stage(stored.Stage), At: stored.At, Collected: stored.CollectedAt, Issued: stored.IssuedAt}
+	return d.saveVersions(ctx, later, added, readings)
 }

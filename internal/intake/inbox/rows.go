@@ -44,10 +44,7 @@ type namedPatient struct {
 
 // newNamedPatient prefers the birth date in the message to that of the record, which is nil for a patient who has none.
 func newNamedPatient(record *models.Patient, numbers ...intake.Person) namedPatient {
-	who := namedPatient{birthDate: numbers[0].BirthDate}
-	for _, number := range numbers {
-		who.mrns = append(who.mrns, number.MRN)
-	}
+	who := namedPatient{mrns: mrnsOf(numbers), birthDate: numbers[0].BirthDate}
 	if record != nil {
 		who.mrns = append(who.mrns, record.MRN)
 		who.birthDate = cmp.Or(who.birthDate, record.BirthDate)
@@ -249,6 +246,7 @@ func (d *delivery) keep(ctx context.Context, r *row, before *models.HeldResult, 
 	if !r.At.IsZero() {
 		held.EffectiveAt = &r.At
 	}
+	delete(d.unheld, string(held.ResultKey))
 	return intakedb.New(d.tx.Later).SaveHeldResult(ctx, held)
 }
 
@@ -289,7 +287,7 @@ func (d *delivery) await(who namedPatient, r *row) {
 		return
 	}
 	if r.cause == unmapped {
-		d.unmapped[r.Code] = r.Label
+		d.noteUnmapped(r)
 	}
 	if r.cause == unreadable {
 		d.awaits = append(d.awaits, awaitsOperator)

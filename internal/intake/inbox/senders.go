@@ -61,16 +61,32 @@ func (i Inbox) SaveSender(ctx context.Context, tx *postgres.Tx, by auth.Principa
 	return intakedb.New(tx).SaveSender(ctx, intakedb.SaveSenderParams{Name: sender.Name, Settings: encoded})
 }
 
-func (i Inbox) settingsOf(ctx context.Context, db postgres.Querier, name string) (hl7.Settings, error) {
-	var sender Sender
-	encoded, err := intakedb.New(db).GetSender(ctx, name)
-	if err == nil {
-		err = json.Unmarshal(encoded, &sender)
+func (b *batch) readSettings(ctx context.Context, names ...string) postgres.Read {
+	names = unknown(b.settings, names)
+	if len(names) == 0 {
+		return nil
 	}
-	if err != nil && !postgres.IsNoRows(err) {
-		return hl7.Settings{}, fmt.Errorf("read a sender's settings: %w", err)
+	return func(db postgres.Querier) error {
+		rows, err := intakedb.New(db).SendersByName(ctx, names)
+		if err != nil {
+			return fmt.Errorf("read senders' settings: %w", err)
+		}
+		senders := map[string]Sender{}
+		for _, row := range rows {
+			var sender Sender
+			if err := json.Unmarshal(row.Settings, &sender); err != nil {
+				return fmt.Errorf("decode a sender's settings: %w", err)
+			}
+			senders[row.Name] = sender
+		}
+		for _, name := range names {
+			b.settings[name], err = senders[name].settings(b.Intake.Policy.TimeZone.Location)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	return sender.settings(i.Intake.Policy.TimeZone.Location)
 }
 
 // Mapping says what one of a sender's codes stands for.
@@ -105,19 +121,39 @@ func (i Inbox) Map(ctx context.Context, tx *postgres.Tx, by auth.Principal, mapp
 	return row, intake.ReleaseHeld(ctx, tx, awaitsCode(mapping.Sender, code))
 }
 
-func (d *delivery) codeMap(ctx context.Context) (func(terminology.Code) (clinical.Measure, bool), error) {
-	rows, err := intakedb.New(d.tx).MappedCodes(ctx, d.message.Sender)
-	if err != nil {
-		return nil, fmt.Errorf("read a sender's codes: %w", err)
+// codeMap is what an operator has said of one sender's codes.
+type codeMap map[terminology.Code]clinical.Measure
+
+func (m codeMap) measureOf(code terminology.Code) (clinical.Measure, bool) {
+	measure, mapped := m[code]
+	return measure, mapped
+}
+
+func (b *batch) readCodes(ctx context.Context, senders ...string) postgres.Read {
+	senders = unknown(b.codes, senders)
+	if len(senders) == 0 {
+		return nil
 	}
-	measures := make(map[terminology.Code]clinical.Measure, len(rows))
-	for _, row := range rows {
-		measures[terminology.Code{System: terminology.System(row.System), Code: row.Code}] = clinical.Measure(row.Measure)
+	return func(db postgres.Querier) error {
+		rows, err := intakedb.New(db).MappedCodes(ctx, senders)
+		if err != nil {
+			return fmt.Errorf("read senders' codes: %w", err)
+		}
+		for _, sender := range senders {
+			b.codes[sender] = codeMap{}
+		}
+		for _, row := range rows {
+			b.codes[row.Sender][terminology.Code{System: terminology.System(row.System), Code: row.Code}] = clinical.Measure(row.Measure)
+		}
+		return nil
 	}
-	return func(code terminology.Code) (clinical.Measure, bool) {
-		measure, mapped := measures[code]
-		return measure, mapped
-	}, nil
+}
+
+func (d *delivery) noteUnmapped(r *row) {
+	if d.unmapped == nil {
+		d.unmapped = map[terminology.Code]string{}
+	}
+	d.unmapped[r.Code] = r.Label
 }
 
 // awaitCodes holds the message for its codes that are not mapped.
@@ -137,5 +173,5 @@ func (d *delivery) awaitCodes(ctx context.Context) error {
 	if d.again || len(counted.Codes) == 0 {
 		return nil
 	}
-	return intakedb.New(d.tx).CountUnmappedCodes(ctx, counted)
+	return intakedb.New(d.tx.Later).CountUnmappedCodes(ctx, counted)
 }

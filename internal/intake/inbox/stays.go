@@ -1,12 +1,9 @@
 package inbox
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake/placement"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -15,16 +12,19 @@ import (
 // stays are one patient's, oldest first. Package placement chooses among them.
 type stays []models.Encounter
 
-func (d *delivery) staysOf(ctx context.Context, patient *models.Patient) (stays, error) {
+// staysOf follows the finding of the patient by a record number.
+func (d directory) staysOf(patient *models.Patient) stays {
 	if patient == nil {
-		return nil, nil
+		return nil
 	}
-	all, err := chartdb.New(d.tx).EncountersOfPatient(ctx, patient.ID)
-	if err != nil {
-		return nil, fmt.Errorf("list the stays of patient %s: %w", patient.ID, err)
+	all := d.stays[patient.ID]
+	if !slices.ContainsFunc(all, isCancelled) {
+		return all
 	}
-	return slices.DeleteFunc(all, func(stay models.Encounter) bool { return stay.Status == clinical.Cancelled }), nil
+	return slices.DeleteFunc(slices.Clone(all), isCancelled)
 }
+
+func isCancelled(stay models.Encounter) bool { return stay.Status == clinical.Cancelled }
 
 func candidate(stay models.Encounter) placement.Stay {
 	return placement.Stay{

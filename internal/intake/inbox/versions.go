@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
@@ -114,14 +115,39 @@ func (d *delivery) replaceVersions(ctx context.Context, rows []*row, ward *wardN
 	return nil
 }
 
-func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]models.HeldResult, error) {
-	query := intakedb.HeldVersionsParams{MessageID: d.message.ID}
+// keysToCheck leaves out a monitor's stream, which is most of the traffic and revises nothing.
+func keysToCheck(rows []*row) (keys [][]byte) {
 	for _, r := range rows {
-		// A monitor's stream is most of the traffic, and revises nothing.
 		if !r.streamed || r.cause != "" || r.canBeRestamped() || r.place.Stage >= versions.Corrected {
-			query.Keys = append(query.Keys, r.keys...)
+			keys = append(keys, r.keys...)
 		}
 	}
+	return keys
+}
+
+func (b *batch) readUnheld(ctx context.Context, keys [][]byte) postgres.Read {
+	if len(keys) == 0 {
+		return nil
+	}
+	return func(db postgres.Querier) error {
+		held, err := intakedb.New(db).HeldKeys(ctx, keys)
+		if err != nil {
+			return fmt.Errorf("look for held results: %w", err)
+		}
+		for _, key := range keys {
+			b.unheld[string(key)] = true
+		}
+		for _, key := range held {
+			delete(b.unheld, string(key))
+		}
+		return nil
+	}
+}
+
+func (b *batch) isUnheld(key []byte) bool { return b.unheld[string(key)] }
+
+func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]models.HeldResult, error) {
+	query := intakedb.HeldVersionsParams{MessageID: d.message.ID, Keys: slices.DeleteFunc(keysToCheck(rows), d.isUnheld)}
 	if len(query.Keys) == 0 {
 		return nil, nil
 	}
@@ -137,14 +163,8 @@ func (d *delivery) heldVersions(ctx context.Context, rows []*row) (map[string][]
 }
 
 func (d *delivery) supersede(ctx context.Context, held models.HeldResult, by version) error {
-	if err := intakedb.New(d.tx).SupersedeHeldResult(ctx, intakedb.SupersedeHeldResultParams{
+	d.overtaken = append(d.overtaken, held)
+	return intakedb.New(d.tx.Later).SupersedeHeldResult(ctx, intakedb.SupersedeHeldResultParams{
 		ID: held.ID, Stage: int(by.place.Stage), IssuedAt: by.place.Issued,
-	}); err != nil {
-		return err
-	}
-	if held.EncounterID == nil {
-		// Its page may rest on several rows, so its message is judged afresh.
-		return intakedb.New(d.tx).MakeMessageDue(ctx, held.MessageID)
-	}
-	return intakedb.New(d.tx).SettleEmptiedMessage(ctx, held.MessageID)
+	})
 }

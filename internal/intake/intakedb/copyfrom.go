@@ -54,3 +54,42 @@ func (r iteratorForInsertObservations) Err() error {
 func (q *Queries) InsertObservations(ctx context.Context, arg []InsertObservationsParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"observations"}, []string{"id", "encounter_id", "seq", "measure", "effective_at", "number", "code", "comparator", "reported_value", "reported_unit", "source", "flag", "backfill", "live", "recorded_at", "recorded_by", "replaces"}, &iteratorForInsertObservations{rows: arg})
 }
+
+// iteratorForInsertResultSets implements pgx.CopyFromSource.
+type iteratorForInsertResultSets struct {
+	rows                 []InsertResultSetsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForInsertResultSets) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForInsertResultSets) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].EncounterID,
+		r.rows[0].At,
+		r.rows[0].CollectedAt,
+		r.rows[0].Stage,
+		r.rows[0].Format,
+		r.rows[0].Keys,
+		r.rows[0].Readings,
+		r.rows[0].IssuedAt,
+	}, nil
+}
+
+func (r iteratorForInsertResultSets) Err() error {
+	return nil
+}
+
+func (q *Queries) InsertResultSets(ctx context.Context, arg []InsertResultSetsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"result_sets"}, []string{"encounter_id", "at", "collected_at", "stage", "format", "keys", "readings", "issued_at"}, &iteratorForInsertResultSets{rows: arg})
+}

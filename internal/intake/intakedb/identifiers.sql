@@ -1,5 +1,10 @@
--- name: AddIdentifier :exec
-INSERT INTO fhir_identifiers (resource_type, value, system, resource_id) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING;
+-- name: AddIdentifiers :exec
+INSERT INTO fhir_identifiers (resource_type, value, system, resource_id)
+SELECT @resource_type, unnest(@identifier_values::text[]), unnest(@systems::text[]), unnest(@ids::uuid[]) ON CONFLICT DO NOTHING;
+
+-- name: IdentifiersAmong :many
+SELECT system, value, resource_id FROM fhir_identifiers
+WHERE resource_type = @resource_type AND value = ANY (@identifier_values::text[]) AND system = ANY (@systems::text[]) ORDER BY resource_id;
 
 -- name: IdentifiersOf :many
 SELECT system, value FROM fhir_identifiers WHERE resource_id = $1 ORDER BY system, value;

@@ -9,23 +9,24 @@ import (
 	"github.com/google/uuid"
 )
 
-const addIdentifier = `-- name: AddIdentifier :exec
-INSERT INTO fhir_identifiers (resource_type, value, system, resource_id) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING
+const addIdentifiers = `-- name: AddIdentifiers :exec
+INSERT INTO fhir_identifiers (resource_type, value, system, resource_id)
+SELECT $1, unnest($2::text[]), unnest($3::text[]), unnest($4::uuid[]) ON CONFLICT DO NOTHING
 `
 
-type AddIdentifierParams struct {
-	ResourceType string
-	Value        string
-	System       string
-	ResourceID   uuid.UUID
+type AddIdentifiersParams struct {
+	ResourceType     string
+	IdentifierValues []string
+	Systems          []string
+	Ids              []uuid.UUID
 }
 
-func (q *Queries) AddIdentifier(ctx context.Context, arg AddIdentifierParams) error {
-	_, err := q.db.Exec(ctx, addIdentifier,
+func (q *Queries) AddIdentifiers(ctx context.Context, arg AddIdentifiersParams) error {
+	_, err := q.db.Exec(ctx, addIdentifiers,
 		arg.ResourceType,
-		arg.Value,
-		arg.System,
-		arg.ResourceID,
+		arg.IdentifierValues,
+		arg.Systems,
+		arg.Ids,
 	)
 	return err
 }
@@ -60,6 +61,43 @@ func (q *Queries) IdentifiedResources(ctx context.Context, arg IdentifiedResourc
 			return nil, err
 		}
 		items = append(items, resource_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const identifiersAmong = `-- name: IdentifiersAmong :many
+SELECT system, value, resource_id FROM fhir_identifiers
+WHERE resource_type = $1 AND value = ANY ($2::text[]) AND system = ANY ($3::text[]) ORDER BY resource_id
+`
+
+type IdentifiersAmongParams struct {
+	ResourceType     string
+	IdentifierValues []string
+	Systems          []string
+}
+
+type IdentifiersAmongRow struct {
+	System     string
+	Value      string
+	ResourceID uuid.UUID
+}
+
+func (q *Queries) IdentifiersAmong(ctx context.Context, arg IdentifiersAmongParams) ([]IdentifiersAmongRow, error) {
+	rows, err := q.db.Query(ctx, identifiersAmong, arg.ResourceType, arg.IdentifierValues, arg.Systems)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []IdentifiersAmongRow
+	for rows.Next() {
+		var i IdentifiersAmongRow
+		if err := rows.Scan(&i.System, &i.Value, &i.ResourceID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -1,12 +1,26 @@
 -- name: LockName :exec
 SELECT pg_advisory_xact_lock(hashtextextended(@name::text, 0));
 
--- The row is locked, so that two copies of a message are dealt with one after the other.
--- name: KeepMessage :one
-INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, received_at, status)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'refused')
-ON CONFLICT (sender, fingerprint) DO UPDATE SET repeats = inbound_messages.repeats + 1
-RETURNING *;
+-- name: LockNames :exec
+SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest(@names::text[]) AS name;
+
+-- name: KeepMessage :exec
+INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, packed, received_at, status, notes, awaits)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, true, $9, $10, $11, $12)
+ON CONFLICT (sender, fingerprint) DO UPDATE SET repeats = inbound_messages.repeats + 1;
+
+-- For messages that were applied, and have no notes.
+-- name: KeepPlainMessages :exec
+INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, packed, received_at, status)
+SELECT unnest(@ids::uuid[]), unnest(@formats::text[]), unnest(@senders::text[]), unnest(@roles::text[]), unnest(@control_ids::text[]),
+       unnest(@events::text[]), unnest(@fingerprints::bytea[]), unnest(@raws::bytea[]), true, unnest(@times::timestamptz[]), 'applied'
+ON CONFLICT (sender, fingerprint) DO UPDATE SET repeats = inbound_messages.repeats + 1;
+
+-- name: KeptFingerprints :many
+SELECT sender, fingerprint FROM inbound_messages WHERE sender = ANY (@senders::text[]) AND fingerprint = ANY (@fingerprints::bytea[]);
+
+-- name: CountRepeat :one
+UPDATE inbound_messages SET repeats = repeats + 1 WHERE sender = $1 AND fingerprint = $2 RETURNING *;
 
 -- name: LockMessage :one
 SELECT * FROM inbound_messages WHERE id = $1 FOR NO KEY UPDATE;
@@ -23,10 +37,10 @@ ORDER BY id DESC LIMIT @row_limit;
 UPDATE inbound_messages SET due = true WHERE status = 'held' AND awaits @> ARRAY[@arrived::text];
 
 -- name: DueMessages :many
-SELECT id FROM inbound_messages WHERE due ORDER BY id LIMIT 100;
+SELECT id, format, sender, received_at FROM inbound_messages WHERE due ORDER BY id LIMIT @row_limit;
 
--- name: GetSender :one
-SELECT settings FROM senders WHERE name = $1;
+-- name: SendersByName :many
+SELECT * FROM senders WHERE name = ANY (@names::text[]);
 
 -- name: ListSenders :many
 SELECT * FROM senders WHERE name > @after ORDER BY name LIMIT @row_limit;
@@ -35,7 +49,7 @@ SELECT * FROM senders WHERE name > @after ORDER BY name LIMIT @row_limit;
 INSERT INTO senders (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings;
 
 -- name: MappedCodes :many
-SELECT system, code, measure::text AS measure FROM sender_codes WHERE sender = $1 AND measure IS NOT NULL;
+SELECT sender, system, code, measure::text AS measure FROM sender_codes WHERE sender = ANY (@senders::text[]) AND measure IS NOT NULL;
 
 -- name: CountUnmappedCodes :exec
 INSERT INTO sender_codes (sender, system, code, label, seen, last_seen)
@@ -54,21 +68,71 @@ WHERE (sender, system, code) > (@after_sender::text, @after_system::text, @after
   AND (@sender::text = '' OR sender = @sender) AND (NOT @only_unmapped::boolean OR measure IS NULL)
 ORDER BY sender, system, code LIMIT @row_limit;
 
--- name: ResultVersionAt :one
-SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 AND at = $3;
+-- name: PatientsByID :many
+SELECT * FROM patients WHERE id = ANY (@ids::uuid[]);
+
+-- name: PatientsByNumber :many
+SELECT * FROM patients WHERE mrn = ANY (@mrns::text[]) ORDER BY id;
+
+-- name: StaysByNumber :many
+SELECT e.* FROM encounters e
+WHERE e.patient_id = ANY (ARRAY(SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.mrn = ANY (@mrns::text[]))) ORDER BY e.id;
+
+-- name: OwnersOfStays :many
+SELECT e.id, p.mrn, p.authority
+FROM encounters e CROSS JOIN LATERAL (SELECT o.mrn, o.authority FROM patients o WHERE o.id = e.patient_id LIMIT 1) p
+WHERE e.id = ANY (@ids::uuid[]);
+
+-- In these, LIMIT and OFFSET keep the plan to one probe for each row that is wanted.
+-- name: ResultVersionsAt :many
+SELECT v.* FROM (SELECT unnest(@stays::uuid[]) AS stay, unnest(@series::bytea[]) AS series, unnest(@times::timestamptz[]) AS at) wanted
+CROSS JOIN LATERAL (
+    SELECT * FROM result_versions r WHERE r.encounter_id = wanted.stay AND r.series = wanted.series AND r.at = wanted.at LIMIT 1) v;
+
+-- name: VersionedSeries :many
+SELECT v.* FROM (SELECT unnest(@stays::uuid[]) AS stay, unnest(@series::bytea[]) AS series) wanted
+CROSS JOIN LATERAL (SELECT r.encounter_id, r.series FROM result_versions r WHERE r.encounter_id = wanted.stay AND r.series = wanted.series LIMIT 1) v;
+
+-- name: ResultSetsAt :many
+SELECT s.* FROM (SELECT unnest(@stays::uuid[]) AS stay, unnest(@times::timestamptz[]) AS at) wanted
+CROSS JOIN LATERAL (SELECT * FROM result_sets r WHERE r.encounter_id = wanted.stay AND r.at = wanted.at ORDER BY r.merges OFFSET 0) s;
+
+-- name: LatestResultSetOfSample :many
+SELECT * FROM result_sets s
+WHERE s.encounter_id = @encounter_id AND s.collected_at = @collected_at::timestamptz
+  AND (s.at = @collected_at::timestamptz OR s.collected_at <> s.at) AND @key::bigint = ANY (s.keys)
+  AND NOT EXISTS (SELECT FROM result_versions v WHERE v.encounter_id = @encounter_id AND v.series = @series AND v.at = s.at)
+ORDER BY s.at DESC, s.merges LIMIT 1;
+
+-- name: InsertResultSets :copyfrom
+INSERT INTO result_sets (encounter_id, at, collected_at, stage, format, keys, readings, issued_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
 
 -- Those of the same sample come first.
 -- name: LatestResultVersions :many
 SELECT * FROM result_versions WHERE encounter_id = $1 AND series = $2 ORDER BY collected_at = $3 DESC, at DESC LIMIT 2;
 
--- name: SaveResultVersions :batchexec
-INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id) VALUES ($1, $2, $3, $4, $5, $6, $7)
+-- The nil id stands for no reading.
+-- name: SaveResultVersions :exec
+INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id)
+SELECT stay, series, at, collected, issued, stage, nullif(reading, '00000000-0000-0000-0000-000000000000')
+FROM (SELECT unnest(@stays::uuid[]) AS stay, unnest(@series::bytea[]) AS series, unnest(@times::timestamptz[]) AS at,
+             unnest(@collected::timestamptz[]) AS collected, unnest(@issued::timestamptz[]) AS issued,
+             unnest(@stages::smallint[]) AS stage, unnest(@readings::uuid[]) AS reading) saved
 ON CONFLICT (encounter_id, series, at) DO UPDATE
 SET collected_at = excluded.collected_at, issued_at = excluded.issued_at, stage = excluded.stage, observation_id = excluded.observation_id;
 
+-- What the surviving stay knows of a result stands.
 -- name: CopyResultVersions :exec
+WITH sets AS (
+    INSERT INTO result_sets (encounter_id, at, collected_at, stage, merges, format, keys, readings, issued_at)
+    SELECT @into_id, s.at, s.collected_at, s.stage, s.merges + 1, s.format, s.keys, s.readings, s.issued_at
+    FROM result_sets s WHERE s.encounter_id = @from_id
+)
 INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id)
-SELECT @into_id, v.series, v.at, v.collected_at, v.issued_at, v.stage, v.observation_id FROM result_versions v WHERE v.encounter_id = @from_id
+SELECT @into_id, v.series, v.at, v.collected_at, v.issued_at, v.stage, v.observation_id FROM result_versions v
+WHERE v.encounter_id = @from_id AND NOT EXISTS (
+    SELECT FROM result_sets own
+    WHERE own.encounter_id = @into_id AND own.at = v.at AND ('x' || encode(substr(v.series, 1, 8), 'hex'))::bit(64)::bigint = ANY (own.keys))
 ON CONFLICT DO NOTHING;
 
 -- name: GetFHIRResult :one
@@ -80,6 +144,9 @@ ON CONFLICT (id) DO UPDATE SET readings = excluded.readings, status = excluded.s
 
 -- name: HeldResultsOfMessage :many
 SELECT * FROM held_results WHERE message_id = $1;
+
+-- name: HeldKeys :many
+SELECT DISTINCT result_key FROM held_results WHERE result_key = ANY (@keys::bytea[]);
 
 -- name: HeldVersions :many
 SELECT * FROM held_results WHERE result_key = ANY (@keys::bytea[]) AND message_id <> @message_id ORDER BY id DESC LIMIT 10000;

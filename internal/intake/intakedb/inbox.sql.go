@@ -12,8 +12,16 @@ import (
 )
 
 const copyResultVersions = `-- name: CopyResultVersions :exec
+WITH sets AS (
+    INSERT INTO result_sets (encounter_id, at, collected_at, stage, merges, format, keys, readings, issued_at)
+    SELECT $1, s.at, s.collected_at, s.stage, s.merges + 1, s.format, s.keys, s.readings, s.issued_at
+    FROM result_sets s WHERE s.encounter_id = $2
+)
 INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id)
-SELECT $1, v.series, v.at, v.collected_at, v.issued_at, v.stage, v.observation_id FROM result_versions v WHERE v.encounter_id = $2
+SELECT $1, v.series, v.at, v.collected_at, v.issued_at, v.stage, v.observation_id FROM result_versions v
+WHERE v.encounter_id = $2 AND NOT EXISTS (
+    SELECT FROM result_sets own
+    WHERE own.encounter_id = $1 AND own.at = v.at AND ('x' || encode(substr(v.series, 1, 8), 'hex'))::bit(64)::bigint = ANY (own.keys))
 ON CONFLICT DO NOTHING
 `
 
@@ -22,6 +30,7 @@ type CopyResultVersionsParams struct {
 	FromID uuid.UUID
 }
 
+// What the surviving stay knows of a result stands.
 func (q *Queries) CopyResultVersions(ctx context.Context, arg CopyResultVersionsParams) error {
 	_, err := q.db.Exec(ctx, copyResultVersions, arg.IntoID, arg.FromID)
 	return err
@@ -43,6 +52,38 @@ func (q *Queries) CountOldHolds(ctx context.Context, before time.Time) (CountOld
 	row := q.db.QueryRow(ctx, countOldHolds, before)
 	var i CountOldHoldsRow
 	err := row.Scan(&i.Results, &i.Told, &i.LastTold)
+	return i, err
+}
+
+const countRepeat = `-- name: CountRepeat :one
+UPDATE inbound_messages SET repeats = repeats + 1 WHERE sender = $1 AND fingerprint = $2 RETURNING id, format, sender, role, control_id, event, fingerprint, raw, received_at, repeats, status, notes, awaits, due, packed
+`
+
+type CountRepeatParams struct {
+	Sender      string
+	Fingerprint []byte
+}
+
+func (q *Queries) CountRepeat(ctx context.Context, arg CountRepeatParams) (InboundMessage, error) {
+	row := q.db.QueryRow(ctx, countRepeat, arg.Sender, arg.Fingerprint)
+	var i InboundMessage
+	err := row.Scan(
+		&i.ID,
+		&i.Format,
+		&i.Sender,
+		&i.Role,
+		&i.ControlID,
+		&i.Event,
+		&i.Fingerprint,
+		&i.Raw,
+		&i.ReceivedAt,
+		&i.Repeats,
+		&i.Status,
+		&i.Notes,
+		&i.Awaits,
+		&i.Due,
+		&i.Packed,
+	)
 	return i, err
 }
 
@@ -133,22 +174,34 @@ func (q *Queries) DeleteHeldResult(ctx context.Context, id uuid.UUID) error {
 }
 
 const dueMessages = `-- name: DueMessages :many
-SELECT id FROM inbound_messages WHERE due ORDER BY id LIMIT 100
+SELECT id, format, sender, received_at FROM inbound_messages WHERE due ORDER BY id LIMIT $1
 `
 
-func (q *Queries) DueMessages(ctx context.Context) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, dueMessages)
+type DueMessagesRow struct {
+	ID         uuid.UUID
+	Format     string
+	Sender     string
+	ReceivedAt time.Time
+}
+
+func (q *Queries) DueMessages(ctx context.Context, rowLimit int32) ([]DueMessagesRow, error) {
+	rows, err := q.db.Query(ctx, dueMessages, rowLimit)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []uuid.UUID
+	var items []DueMessagesRow
 	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
+		var i DueMessagesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Format,
+			&i.Sender,
+			&i.ReceivedAt,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -190,15 +243,28 @@ func (q *Queries) GetFHIRResult(ctx context.Context, id uuid.UUID) (FHIRResult, 
 	return i, err
 }
 
-const getSender = `-- name: GetSender :one
-SELECT settings FROM senders WHERE name = $1
+const heldKeys = `-- name: HeldKeys :many
+SELECT DISTINCT result_key FROM held_results WHERE result_key = ANY ($1::bytea[])
 `
 
-func (q *Queries) GetSender(ctx context.Context, name string) ([]byte, error) {
-	row := q.db.QueryRow(ctx, getSender, name)
-	var settings []byte
-	err := row.Scan(&settings)
-	return settings, err
+func (q *Queries) HeldKeys(ctx context.Context, keys [][]byte) ([][]byte, error) {
+	rows, err := q.db.Query(ctx, heldKeys, keys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var result_key []byte
+		if err := rows.Scan(&result_key); err != nil {
+			return nil, err
+		}
+		items = append(items, result_key)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const heldResultsOfMessage = `-- name: HeldResultsOfMessage :many
@@ -296,11 +362,21 @@ func (q *Queries) HeldVersions(ctx context.Context, arg HeldVersionsParams) ([]H
 	return items, nil
 }
 
-const keepMessage = `-- name: KeepMessage :one
-INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, received_at, status)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'refused')
+type InsertResultSetsParams struct {
+	EncounterID uuid.UUID
+	At          time.Time
+	CollectedAt *time.Time
+	Stage       int16
+	Format      string
+	Keys        []int64
+	Readings    []uuid.UUID
+	IssuedAt    []time.Time
+}
+
+const keepMessage = `-- name: KeepMessage :exec
+INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, packed, received_at, status, notes, awaits)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, true, $9, $10, $11, $12)
 ON CONFLICT (sender, fingerprint) DO UPDATE SET repeats = inbound_messages.repeats + 1
-RETURNING id, format, sender, role, control_id, event, fingerprint, raw, received_at, repeats, status, notes, awaits, due
 `
 
 type KeepMessageParams struct {
@@ -313,11 +389,13 @@ type KeepMessageParams struct {
 	Fingerprint []byte
 	Raw         []byte
 	ReceivedAt  time.Time
+	Status      string
+	Notes       []string
+	Awaits      []string
 }
 
-// The row is locked, so that two copies of a message are dealt with one after the other.
-func (q *Queries) KeepMessage(ctx context.Context, arg KeepMessageParams) (InboundMessage, error) {
-	row := q.db.QueryRow(ctx, keepMessage,
+func (q *Queries) KeepMessage(ctx context.Context, arg KeepMessageParams) error {
+	_, err := q.db.Exec(ctx, keepMessage,
 		arg.ID,
 		arg.Format,
 		arg.Sender,
@@ -327,25 +405,130 @@ func (q *Queries) KeepMessage(ctx context.Context, arg KeepMessageParams) (Inbou
 		arg.Fingerprint,
 		arg.Raw,
 		arg.ReceivedAt,
+		arg.Status,
+		arg.Notes,
+		arg.Awaits,
 	)
-	var i InboundMessage
-	err := row.Scan(
-		&i.ID,
-		&i.Format,
-		&i.Sender,
-		&i.Role,
-		&i.ControlID,
-		&i.Event,
-		&i.Fingerprint,
-		&i.Raw,
-		&i.ReceivedAt,
-		&i.Repeats,
-		&i.Status,
-		&i.Notes,
-		&i.Awaits,
-		&i.Due,
+	return err
+}
+
+const keepPlainMessages = `-- name: KeepPlainMessages :exec
+INSERT INTO inbound_messages (id, format, sender, role, control_id, event, fingerprint, raw, packed, received_at, status)
+SELECT unnest($1::uuid[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]), unnest($5::text[]),
+       unnest($6::text[]), unnest($7::bytea[]), unnest($8::bytea[]), true, unnest($9::timestamptz[]), 'applied'
+ON CONFLICT (sender, fingerprint) DO UPDATE SET repeats = inbound_messages.repeats + 1
+`
+
+type KeepPlainMessagesParams struct {
+	Ids          []uuid.UUID
+	Formats      []string
+	Senders      []string
+	Roles        []string
+	ControlIds   []string
+	Events       []string
+	Fingerprints [][]byte
+	Raws         [][]byte
+	Times        []time.Time
+}
+
+// For messages that were applied, and have no notes.
+func (q *Queries) KeepPlainMessages(ctx context.Context, arg KeepPlainMessagesParams) error {
+	_, err := q.db.Exec(ctx, keepPlainMessages,
+		arg.Ids,
+		arg.Formats,
+		arg.Senders,
+		arg.Roles,
+		arg.ControlIds,
+		arg.Events,
+		arg.Fingerprints,
+		arg.Raws,
+		arg.Times,
 	)
-	return i, err
+	return err
+}
+
+const keptFingerprints = `-- name: KeptFingerprints :many
+SELECT sender, fingerprint FROM inbound_messages WHERE sender = ANY ($1::text[]) AND fingerprint = ANY ($2::bytea[])
+`
+
+type KeptFingerprintsParams struct {
+	Senders      []string
+	Fingerprints [][]byte
+}
+
+type KeptFingerprintsRow struct {
+	Sender      string
+	Fingerprint []byte
+}
+
+func (q *Queries) KeptFingerprints(ctx context.Context, arg KeptFingerprintsParams) ([]KeptFingerprintsRow, error) {
+	rows, err := q.db.Query(ctx, keptFingerprints, arg.Senders, arg.Fingerprints)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []KeptFingerprintsRow
+	for rows.Next() {
+		var i KeptFingerprintsRow
+		if err := rows.Scan(&i.Sender, &i.Fingerprint); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const latestResultSetOfSample = `-- name: LatestResultSetOfSample :many
+SELECT encounter_id, at, collected_at, stage, merges, format, keys, readings, issued_at FROM result_sets s
+WHERE s.encounter_id = $1 AND s.collected_at = $2::timestamptz
+  AND (s.at = $2::timestamptz OR s.collected_at <> s.at) AND $3::bigint = ANY (s.keys)
+  AND NOT EXISTS (SELECT FROM result_versions v WHERE v.encounter_id = $1 AND v.series = $4 AND v.at = s.at)
+ORDER BY s.at DESC, s.merges LIMIT 1
+`
+
+type LatestResultSetOfSampleParams struct {
+	EncounterID uuid.UUID
+	CollectedAt time.Time
+	Key         int64
+	Series      []byte
+}
+
+func (q *Queries) LatestResultSetOfSample(ctx context.Context, arg LatestResultSetOfSampleParams) ([]ResultSet, error) {
+	rows, err := q.db.Query(ctx, latestResultSetOfSample,
+		arg.EncounterID,
+		arg.CollectedAt,
+		arg.Key,
+		arg.Series,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ResultSet
+	for rows.Next() {
+		var i ResultSet
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.At,
+			&i.CollectedAt,
+			&i.Stage,
+			&i.Merges,
+			&i.Format,
+			&i.Keys,
+			&i.Readings,
+			&i.IssuedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const latestResultVersions = `-- name: LatestResultVersions :many
@@ -579,7 +762,7 @@ func (q *Queries) ListSenders(ctx context.Context, arg ListSendersParams) ([]Sen
 }
 
 const lockMessage = `-- name: LockMessage :one
-SELECT id, format, sender, role, control_id, event, fingerprint, raw, received_at, repeats, status, notes, awaits, due FROM inbound_messages WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, format, sender, role, control_id, event, fingerprint, raw, received_at, repeats, status, notes, awaits, due, packed FROM inbound_messages WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockMessage(ctx context.Context, id uuid.UUID) (InboundMessage, error) {
@@ -600,6 +783,7 @@ func (q *Queries) LockMessage(ctx context.Context, id uuid.UUID) (InboundMessage
 		&i.Notes,
 		&i.Awaits,
 		&i.Due,
+		&i.Packed,
 	)
 	return i, err
 }
@@ -610,6 +794,15 @@ SELECT pg_advisory_xact_lock(hashtextextended($1::text, 0))
 
 func (q *Queries) LockName(ctx context.Context, name string) error {
 	_, err := q.db.Exec(ctx, lockName, name)
+	return err
+}
+
+const lockNames = `-- name: LockNames :exec
+SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest($1::text[]) AS name
+`
+
+func (q *Queries) LockNames(ctx context.Context, names []string) error {
+	_, err := q.db.Exec(ctx, lockNames, names)
 	return err
 }
 
@@ -655,17 +848,18 @@ func (q *Queries) MapCode(ctx context.Context, arg MapCodeParams) (SenderCode, e
 }
 
 const mappedCodes = `-- name: MappedCodes :many
-SELECT system, code, measure::text AS measure FROM sender_codes WHERE sender = $1 AND measure IS NOT NULL
+SELECT sender, system, code, measure::text AS measure FROM sender_codes WHERE sender = ANY ($1::text[]) AND measure IS NOT NULL
 `
 
 type MappedCodesRow struct {
+	Sender  string
 	System  string
 	Code    string
 	Measure string
 }
 
-func (q *Queries) MappedCodes(ctx context.Context, sender string) ([]MappedCodesRow, error) {
-	rows, err := q.db.Query(ctx, mappedCodes, sender)
+func (q *Queries) MappedCodes(ctx context.Context, senders []string) ([]MappedCodesRow, error) {
+	rows, err := q.db.Query(ctx, mappedCodes, senders)
 	if err != nil {
 		return nil, err
 	}
@@ -673,7 +867,12 @@ func (q *Queries) MappedCodes(ctx context.Context, sender string) ([]MappedCodes
 	var items []MappedCodesRow
 	for rows.Next() {
 		var i MappedCodesRow
-		if err := rows.Scan(&i.System, &i.Code, &i.Measure); err != nil {
+		if err := rows.Scan(
+			&i.Sender,
+			&i.System,
+			&i.Code,
+			&i.Measure,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -713,6 +912,102 @@ func (q *Queries) MoveHeldResults(ctx context.Context, arg MoveHeldResultsParams
 	return err
 }
 
+const ownersOfStays = `-- name: OwnersOfStays :many
+SELECT e.id, p.mrn, p.authority
+FROM encounters e CROSS JOIN LATERAL (SELECT o.mrn, o.authority FROM patients o WHERE o.id = e.patient_id LIMIT 1) p
+WHERE e.id = ANY ($1::uuid[])
+`
+
+type OwnersOfStaysRow struct {
+	ID        uuid.UUID
+	MRN       string
+	Authority string
+}
+
+func (q *Queries) OwnersOfStays(ctx context.Context, ids []uuid.UUID) ([]OwnersOfStaysRow, error) {
+	rows, err := q.db.Query(ctx, ownersOfStays, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OwnersOfStaysRow
+	for rows.Next() {
+		var i OwnersOfStaysRow
+		if err := rows.Scan(&i.ID, &i.MRN, &i.Authority); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const patientsByID = `-- name: PatientsByID :many
+SELECT id, mrn, authority, name, birth_date, created_at, merged_into FROM patients WHERE id = ANY ($1::uuid[])
+`
+
+func (q *Queries) PatientsByID(ctx context.Context, ids []uuid.UUID) ([]Patient, error) {
+	rows, err := q.db.Query(ctx, patientsByID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Patient
+	for rows.Next() {
+		var i Patient
+		if err := rows.Scan(
+			&i.ID,
+			&i.MRN,
+			&i.Authority,
+			&i.Name,
+			&i.BirthDate,
+			&i.CreatedAt,
+			&i.MergedInto,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const patientsByNumber = `-- name: PatientsByNumber :many
+SELECT id, mrn, authority, name, birth_date, created_at, merged_into FROM patients WHERE mrn = ANY ($1::text[]) ORDER BY id
+`
+
+func (q *Queries) PatientsByNumber(ctx context.Context, mrns []string) ([]Patient, error) {
+	rows, err := q.db.Query(ctx, patientsByNumber, mrns)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Patient
+	for rows.Next() {
+		var i Patient
+		if err := rows.Scan(
+			&i.ID,
+			&i.MRN,
+			&i.Authority,
+			&i.Name,
+			&i.BirthDate,
+			&i.CreatedAt,
+			&i.MergedInto,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const releaseHeldMessages = `-- name: ReleaseHeldMessages :execrows
 UPDATE inbound_messages SET due = true WHERE status = 'held' AND awaits @> ARRAY[$1::text]
 `
@@ -725,29 +1020,85 @@ func (q *Queries) ReleaseHeldMessages(ctx context.Context, arrived string) (int6
 	return result.RowsAffected(), nil
 }
 
-const resultVersionAt = `-- name: ResultVersionAt :one
-SELECT encounter_id, series, at, collected_at, issued_at, stage, observation_id FROM result_versions WHERE encounter_id = $1 AND series = $2 AND at = $3
+const resultSetsAt = `-- name: ResultSetsAt :many
+SELECT s.encounter_id, s.at, s.collected_at, s.stage, s.merges, s.format, s.keys, s.readings, s.issued_at FROM (SELECT unnest($1::uuid[]) AS stay, unnest($2::timestamptz[]) AS at) wanted
+CROSS JOIN LATERAL (SELECT encounter_id, at, collected_at, stage, merges, format, keys, readings, issued_at FROM result_sets r WHERE r.encounter_id = wanted.stay AND r.at = wanted.at ORDER BY r.merges OFFSET 0) s
 `
 
-type ResultVersionAtParams struct {
-	EncounterID uuid.UUID
-	Series      []byte
-	At          time.Time
+type ResultSetsAtParams struct {
+	Stays []uuid.UUID
+	Times []time.Time
 }
 
-func (q *Queries) ResultVersionAt(ctx context.Context, arg ResultVersionAtParams) (ResultVersion, error) {
-	row := q.db.QueryRow(ctx, resultVersionAt, arg.EncounterID, arg.Series, arg.At)
-	var i ResultVersion
-	err := row.Scan(
-		&i.EncounterID,
-		&i.Series,
-		&i.At,
-		&i.CollectedAt,
-		&i.IssuedAt,
-		&i.Stage,
-		&i.ObservationID,
-	)
-	return i, err
+func (q *Queries) ResultSetsAt(ctx context.Context, arg ResultSetsAtParams) ([]ResultSet, error) {
+	rows, err := q.db.Query(ctx, resultSetsAt, arg.Stays, arg.Times)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ResultSet
+	for rows.Next() {
+		var i ResultSet
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.At,
+			&i.CollectedAt,
+			&i.Stage,
+			&i.Merges,
+			&i.Format,
+			&i.Keys,
+			&i.Readings,
+			&i.IssuedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const resultVersionsAt = `-- name: ResultVersionsAt :many
+SELECT v.encounter_id, v.series, v.at, v.collected_at, v.issued_at, v.stage, v.observation_id FROM (SELECT unnest($1::uuid[]) AS stay, unnest($2::bytea[]) AS series, unnest($3::timestamptz[]) AS at) wanted
+CROSS JOIN LATERAL (
+    SELECT encounter_id, series, at, collected_at, issued_at, stage, observation_id FROM result_versions r WHERE r.encounter_id = wanted.stay AND r.series = wanted.series AND r.at = wanted.at LIMIT 1) v
+`
+
+type ResultVersionsAtParams struct {
+	Stays  []uuid.UUID
+	Series [][]byte
+	Times  []time.Time
+}
+
+// In these, LIMIT and OFFSET keep the plan to one probe for each row that is wanted.
+func (q *Queries) ResultVersionsAt(ctx context.Context, arg ResultVersionsAtParams) ([]ResultVersion, error) {
+	rows, err := q.db.Query(ctx, resultVersionsAt, arg.Stays, arg.Series, arg.Times)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ResultVersion
+	for rows.Next() {
+		var i ResultVersion
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Series,
+			&i.At,
+			&i.CollectedAt,
+			&i.IssuedAt,
+			&i.Stage,
+			&i.ObservationID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const saveFHIRResult = `-- name: SaveFHIRResult :exec
@@ -827,6 +1178,40 @@ func (q *Queries) SaveHeldResult(ctx context.Context, arg SaveHeldResultParams) 
 	return err
 }
 
+const saveResultVersions = `-- name: SaveResultVersions :exec
+INSERT INTO result_versions (encounter_id, series, at, collected_at, issued_at, stage, observation_id)
+SELECT stay, series, at, collected, issued, stage, nullif(reading, '00000000-0000-0000-0000-000000000000')
+FROM (SELECT unnest($1::uuid[]) AS stay, unnest($2::bytea[]) AS series, unnest($3::timestamptz[]) AS at,
+             unnest($4::timestamptz[]) AS collected, unnest($5::timestamptz[]) AS issued,
+             unnest($6::smallint[]) AS stage, unnest($7::uuid[]) AS reading) saved
+ON CONFLICT (encounter_id, series, at) DO UPDATE
+SET collected_at = excluded.collected_at, issued_at = excluded.issued_at, stage = excluded.stage, observation_id = excluded.observation_id
+`
+
+type SaveResultVersionsParams struct {
+	Stays     []uuid.UUID
+	Series    [][]byte
+	Times     []time.Time
+	Collected []time.Time
+	Issued    []time.Time
+	Stages    []int16
+	Readings  []uuid.UUID
+}
+
+// The nil id stands for no reading.
+func (q *Queries) SaveResultVersions(ctx context.Context, arg SaveResultVersionsParams) error {
+	_, err := q.db.Exec(ctx, saveResultVersions,
+		arg.Stays,
+		arg.Series,
+		arg.Times,
+		arg.Collected,
+		arg.Issued,
+		arg.Stages,
+		arg.Readings,
+	)
+	return err
+}
+
 const saveSender = `-- name: SaveSender :exec
 INSERT INTO senders (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings
 `
@@ -839,6 +1224,30 @@ type SaveSenderParams struct {
 func (q *Queries) SaveSender(ctx context.Context, arg SaveSenderParams) error {
 	_, err := q.db.Exec(ctx, saveSender, arg.Name, arg.Settings)
 	return err
+}
+
+const sendersByName = `-- name: SendersByName :many
+SELECT name, settings FROM senders WHERE name = ANY ($1::text[])
+`
+
+func (q *Queries) SendersByName(ctx context.Context, names []string) ([]Sender, error) {
+	rows, err := q.db.Query(ctx, sendersByName, names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Sender
+	for rows.Next() {
+		var i Sender
+		if err := rows.Scan(&i.Name, &i.Settings); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const settleEmptiedMessage = `-- name: SettleEmptiedMessage :exec
@@ -873,6 +1282,49 @@ func (q *Queries) SettleMessage(ctx context.Context, arg SettleMessageParams) er
 	return err
 }
 
+const staysByNumber = `-- name: StaysByNumber :many
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until FROM encounters e
+WHERE e.patient_id = ANY (ARRAY(SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.mrn = ANY ($1::text[]))) ORDER BY e.id
+`
+
+func (q *Queries) StaysByNumber(ctx context.Context, mrns []string) ([]Encounter, error) {
+	rows, err := q.db.Query(ctx, staysByNumber, mrns)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Encounter
+	for rows.Next() {
+		var i Encounter
+		if err := rows.Scan(
+			&i.ID,
+			&i.PatientID,
+			&i.Visit,
+			&i.Status,
+			&i.Ward,
+			&i.Bed,
+			&i.Backfill,
+			&i.AdmittedAt,
+			&i.DischargedAt,
+			&i.Disposition,
+			&i.ComfortCare,
+			&i.Seq,
+			&i.LastReadingAt,
+			&i.LastHeardAt,
+			&i.LastMonitorAt,
+			&i.UnscoredAlert,
+			&i.OffWardUntil,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const supersedeHeldResult = `-- name: SupersedeHeldResult :exec
 UPDATE held_results SET superseded = true, stage = $2, issued_at = $3 WHERE id = $1
 `
@@ -886,4 +1338,39 @@ type SupersedeHeldResultParams struct {
 func (q *Queries) SupersedeHeldResult(ctx context.Context, arg SupersedeHeldResultParams) error {
 	_, err := q.db.Exec(ctx, supersedeHeldResult, arg.ID, arg.Stage, arg.IssuedAt)
 	return err
+}
+
+const versionedSeries = `-- name: VersionedSeries :many
+SELECT v.encounter_id, v.series FROM (SELECT unnest($1::uuid[]) AS stay, unnest($2::bytea[]) AS series) wanted
+CROSS JOIN LATERAL (SELECT r.encounter_id, r.series FROM result_versions r WHERE r.encounter_id = wanted.stay AND r.series = wanted.series LIMIT 1) v
+`
+
+type VersionedSeriesParams struct {
+	Stays  []uuid.UUID
+	Series [][]byte
+}
+
+type VersionedSeriesRow struct {
+	EncounterID uuid.UUID
+	Series      []byte
+}
+
+func (q *Queries) VersionedSeries(ctx context.Context, arg VersionedSeriesParams) ([]VersionedSeriesRow, error) {
+	rows, err := q.db.Query(ctx, versionedSeries, arg.Stays, arg.Series)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []VersionedSeriesRow
+	for rows.Next() {
+		var i VersionedSeriesRow
+		if err := rows.Scan(&i.EncounterID, &i.Series); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -10,6 +10,7 @@ type HeldResult = models.HeldResult
 type InboundMessage = models.InboundMessage
 type Observation = models.Observation
 type Patient = models.Patient
+type ResultSet = models.ResultSet
 type ResultVersion = models.ResultVersion
 type Sender = models.Sender
 type SenderCode = models.SenderCode

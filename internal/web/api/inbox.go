@@ -15,7 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/web"
 )
 
-// InboundMessage is an HL7 message, a FHIR Observation or rows of a live file, without its content.
+// InboundMessage is an HL7 message, a FHIR Bundle or Observation, or rows of a live file, without its content.
 type InboundMessage struct {
 	ID         uuid.UUID `json:"id"`
 	Format     string    `json:"format" enum:"hl7,fhir,file"`

@@ -2,27 +2,22 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
 // ReadMessage gives an inbound message as it came, and audits the read.
 func ReadMessage(ctx context.Context, database *postgres.DB, by auth.Principal, id uuid.UUID) (InboundContent, error) {
 	return web.Transact(ctx, database, func(tx *postgres.Tx) (InboundContent, error) {
-		row, err := intakedb.New(tx).LockMessage(ctx, id)
-		if postgres.IsNoRows(err) {
-			return InboundContent{}, problem.NotFound("there is no message %s", id)
-		}
+		row, err := inbox.LockMessage(ctx, tx, id)
 		if err != nil {
-			return InboundContent{}, fmt.Errorf("read message %s: %w", id, err)
+			return InboundContent{}, err
 		}
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "message.read", Detail: "message " + id.String()})
 		heading := InboundMessage{

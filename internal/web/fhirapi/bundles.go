@@ -7,26 +7,45 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // maxEntries bounds how long a transaction holds its locks.
 const maxEntries = 1000
 
-type transactor func(work func(call) (answer, error)) (answer, error)
-
 // exchange is a Bundle being processed.
 type exchange struct {
-	entries   []fhir.Entry
-	responses []fhir.Entry
+	call    call
+	text    []byte
+	entries []*entry
 	// addresses say what the Bundle's own names for its resources have become.
 	addresses map[string]string
 }
 
-func processBundle(ctx context.Context, body []byte, transact transactor) (answer, error) {
+// entry is one request of a Bundle.
+type entry struct {
+	*fhir.Entry
+	index int
+	kind  fhir.Type
+	rank  int
+	body  document
+
+	// These are of the latest attempt.
+	begun    answer
+	response fhir.Entry
+	failure  error
+}
+
+func (e *entry) reads() bool { return e.Request.Method == http.MethodGet }
+
+func (e *entry) hasFailed() bool { return e.failure != nil }
+
+func (c call) processBundle(ctx context.Context, body []byte) (answer, error) {
 	var bundle fhir.Bundle
 	switch err := parse(body, &bundle); {
 	case err != nil:
@@ -36,39 +55,42 @@ func processBundle(ctx context.Context, body []byte, transact transactor) (answe
 	case len(bundle.Entry) > maxEntries:
 		return answer{}, problem.TooLarge("entry", "%d entries are more than the limit of %d", len(bundle.Entry), maxEntries)
 	}
-	e := exchange{entries: bundle.Entry, responses: make([]fhir.Entry, len(bundle.Entry)), addresses: map[string]string{}}
-	done := answer{
-		status:   http.StatusOK,
-		resource: fhir.Bundle{Base: fhir.Base{ResourceType: fhir.TypeBundle}, Type: bundle.Type + "-response", Entry: e.responses},
-	}
+	e := &exchange{call: c, text: body, entries: inOrder(bundle.Entry), addresses: map[string]string{}}
 	if bundle.Type == "batch" {
-		for _, i := range e.order() {
-			if _, err := transact(func(c call) (answer, error) { return answer{}, e.process(ctx, c, i) }); err != nil {
-				explained, outcome := explain(ctx, err)
-				e.responses[i] = fhir.Entry{Response: fhir.Response{Status: statusLine(explained.Status), Outcome: outcome}}
-			}
-		}
-		return done, nil
+		e.processBatch(ctx)
+	} else if err := e.processTransaction(ctx); err != nil {
+		return answer{}, err
 	}
-	return transact(func(c call) (answer, error) {
-		clear(e.addresses) // a deadlock runs this again
-		for _, i := range e.order() {
-			err := e.process(ctx, c, i)
-			if own, isOwn := errors.AsType[refusal](err); isOwn {
-				return answer{}, refusal{own.status, fmt.Sprintf("entry[%d]: %s", i, own.cause)}
-			}
-			if err != nil {
-				return answer{}, problem.Within(fmt.Sprintf("entry[%d]", i), err)
-			}
+	responses := make([]fhir.Entry, len(e.entries))
+	for _, entry := range e.entries {
+		responses[entry.index] = entry.response
+		if entry.hasFailed() {
+			explained, outcome := explain(ctx, entry.failure)
+			responses[entry.index] = fhir.Entry{Response: fhir.Response{Status: statusLine(explained.Status), Outcome: outcome}}
 		}
-		return done, nil
-	})
+	}
+	response := fhir.Bundle{Base: fhir.Base{ResourceType: fhir.TypeBundle}, Type: bundle.Type + "-response", Entry: responses}
+	return answer{status: http.StatusOK, resource: response}, nil
 }
 
-func statusLine(status int) string { return fmt.Sprintf("%d %s", status, http.StatusText(status)) }
+// inOrder puts patients before stays before readings, and reads last, so that entries can come in any order.
+func inOrder(sent []fhir.Entry) []*entry {
+	entries := make([]*entry, len(sent))
+	for i := range sent {
+		e := &entry{Entry: &sent[i], index: i, kind: typeOf(sent[i].Request)}
+		_, e.rank = kindOf(e.kind)
+		if e.reads() {
+			e.rank = len(kinds()) + 1
+		}
+		e.body = newDocument(e.kind, e.Resource)
+		entries[i] = e
+	}
+	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.rank, b.rank) })
+	return entries
+}
 
-func typeOf(entry fhir.Entry) fhir.Type {
-	path, _, _ := strings.Cut(entry.Request.URL, "?")
+func typeOf(request fhir.Request) fhir.Type {
+	path, _, _ := strings.Cut(request.URL, "?")
 	for part := range strings.SplitSeq(path, "/") {
 		if k, _ := kindOf(fhir.Type(part)); k.name != "" {
 			return k.name
@@ -77,61 +99,51 @@ func typeOf(entry fhir.Entry) fhir.Type {
 	return ""
 }
 
-// order puts patients before stays before readings, and reads last, so that entries can come in any order.
-func (e exchange) order() []int {
-	ranks := make([]int, len(e.entries))
-	order := make([]int, len(e.entries))
-	for i, entry := range e.entries {
-		_, ranks[i] = kindOf(typeOf(entry))
-		if entry.Request.Method == http.MethodGet {
-			ranks[i] = len(kinds()) + 1
-		}
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(ranks[a], ranks[b]) })
-	return order
-}
+func statusLine(status int) string { return strconv.Itoa(status) + " " + http.StatusText(status) }
 
-func (e exchange) resolve(written fhir.Reference) fhir.Reference {
-	return fhir.Reference{Reference: cmp.Or(e.addresses[written.Reference], written.Reference)}
-}
-
-func (e exchange) process(ctx context.Context, c call, i int) error {
-	entry := e.entries[i]
-	if entry.Request.Method == "" || entry.Request.URL == "" {
-		return badRequest("an entry needs request.method and request.url")
-	}
-	result, err := c.performEntry(ctx, entry, fhir.Rereference(entry.Resource, e.resolve))
-	if err != nil {
+func (e *exchange) processTransaction(ctx context.Context) error {
+	err := e.commit(ctx, e.entries, e.text)
+	if !errors.Is(err, errEntryFailed) {
 		return err
 	}
-	var response fhir.Entry
-	if entry.Request.Method == http.MethodGet {
-		response, err = fhir.NewEntry("", result.resource)
-		if err != nil {
-			return err
-		}
+	failed := e.entries[slices.IndexFunc(e.entries, (*entry).hasFailed)]
+	name := fmt.Sprintf("entry[%d]", failed.index)
+	if own, isOwn := errors.AsType[refusal](failed.failure); isOwn {
+		return refusal{own.status, name + ": " + own.cause}
 	}
-	response.Response = fhir.Response{Status: statusLine(result.status), Location: result.location, ETag: result.etag}
-	if len(result.notes) > 0 {
-		response.Response.Outcome = result.outcome()
-	}
-	e.responses[i] = response
-	if result.location != "" && entry.FullURL != "" {
-		e.addresses[entry.FullURL] = result.location
-		if kind, id := (fhir.Reference{Reference: entry.FullURL}).Target(); id != "" {
-			e.addresses[fhir.Refer(kind, id).Reference] = result.location
-		}
-	}
-	return nil
+	return problem.Within(name, failed.failure)
 }
 
-// performEntry accepts a resource of a type that Vigil does not keep, for the sake of the Bundle's other entries.
-func (c call) performEntry(ctx context.Context, entry fhir.Entry, body []byte) (answer, error) {
-	writes := entry.Request.Method == http.MethodPost || entry.Request.Method == http.MethodPut
-	if typeOf(entry) != "" || !writes {
-		return c.perform(ctx, entry.Request, body)
+// processBatch commits together the writes that can succeed, so that the readings of one time still make one set.
+// An attempt finds every entry that fails, and the next leaves those out.
+func (e *exchange) processBatch(ctx context.Context) {
+	const attempts = 4
+	writes := slices.DeleteFunc(slices.Clone(e.entries), (*entry).reads)
+	reads := e.entries[len(writes):]
+	for range attempts {
+		if len(writes) == 0 {
+			break
+		}
+		err := e.commit(ctx, writes, e.text)
+		if errors.Is(err, errEntryFailed) {
+			writes = slices.DeleteFunc(writes, (*entry).hasFailed)
+			continue
+		}
+		if err == nil {
+			writes = nil
+		}
+		if postgres.IsOutage(err) {
+			for _, entry := range writes {
+				entry.failure = err
+			}
+			writes = nil
+		}
+		break
 	}
-	notes, err := c.saveContained(ctx, body)
-	return answer{status: http.StatusAccepted, notes: append([]string{string(fhir.OtherType)}, notes...)}, err
+	// Writes are left only if no entry could be blamed for a failure.
+	for _, alone := range slices.Concat(writes, reads) {
+		if err := e.commit(ctx, []*entry{alone}, nil); !errors.Is(err, errEntryFailed) {
+			alone.failure = err
+		}
+	}
 }

@@ -73,8 +73,8 @@ func (c call) searchEncounters(ctx context.Context, s *search) ([]match, error) 
 	}))
 }
 
-func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body []byte) (result saved, err error) {
-	encounter, err := fhir.Read[fhir.Encounter](body)
+func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (result saved, err error) {
+	encounter, err := fhir.Read[fhir.Encounter](body.text)
 	if err != nil {
 		return result, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -23,7 +24,7 @@ type kind struct {
 	read       func(c call, ctx context.Context, id string) (fhir.Resource, error)
 	search     func(c call, ctx context.Context, query *search) (ids []match, err error)
 	// save is nil for a type that only Vigil writes. The nil id asks for a new resource.
-	save func(c call, ctx context.Context, id uuid.UUID, body []byte) (saved, error)
+	save func(c call, ctx context.Context, id uuid.UUID, body document) (saved, error)
 }
 
 // saved has the nil id for a resource that was accepted and has not become one of Vigil's.
@@ -31,6 +32,17 @@ type saved struct {
 	id      uuid.UUID
 	created bool
 	notes   []string
+	// observation is set instead of the rest, until the parcel has been filed.
+	observation *inbox.Observation
+}
+
+// answer describes the resource that was saved, without its content.
+func (s saved) answer(head fhir.Base) answer {
+	described := answer{status: http.StatusOK, location: fhir.Refer(head.ResourceType, head.ID).Reference, etag: etagOf(head), notes: s.notes}
+	if s.created {
+		described.status = http.StatusCreated
+	}
+	return described
 }
 
 // kinds are in the order in which a transaction stores them.
@@ -67,6 +79,9 @@ type answer struct {
 	location, etag string
 	resource       fhir.Resource
 	notes          []string
+	// These are the request's Observations, which complete answers for.
+	observation *inbox.Observation
+	contained   []*inbox.Observation
 }
 
 func (a answer) outcome() fhir.OperationOutcome {
@@ -87,7 +102,7 @@ func etagOf(resource fhir.Resource) string {
 	return ""
 }
 
-func (c call) perform(ctx context.Context, request fhir.Request, body []byte) (answer, error) {
+func (c call) perform(ctx context.Context, request fhir.Request, body document) (answer, error) {
 	path, rawQuery, _ := strings.Cut(strings.TrimPrefix(request.URL, c.base), "?")
 	path, version, _ := strings.Cut(strings.Trim(path, "/"), "/_history/")
 	name, id, _ := strings.Cut(path, "/")
@@ -132,8 +147,10 @@ func (c call) perform(ctx context.Context, request fhir.Request, body []byte) (a
 	}
 }
 
-func checkBody(k kind, body []byte) (head fhir.Base, err error) {
-	if err := parse(body, &head); err != nil {
+func checkBody(k kind, body document) (head fhir.Base, err error) {
+	if body.observation != nil {
+		head = body.observation.Base
+	} else if err := parse(body.text, &head); err != nil {
 		return head, err
 	}
 	if head.ResourceType != k.name {
@@ -154,7 +171,7 @@ func parse(body []byte, into fhir.Resource) error {
 	}
 }
 
-func (c call) create(ctx context.Context, k kind, condition string, body []byte) (answer, error) {
+func (c call) create(ctx context.Context, k kind, condition string, body document) (answer, error) {
 	if _, err := checkBody(k, body); err != nil {
 		return answer{}, err
 	}
@@ -175,7 +192,7 @@ func (c call) create(ctx context.Context, k kind, condition string, body []byte)
 	return c.store(ctx, k, uuid.Nil, body)
 }
 
-func (c call) update(ctx context.Context, k kind, id string, condition url.Values, ifMatch string, body []byte) (answer, error) {
+func (c call) update(ctx context.Context, k kind, id string, condition url.Values, ifMatch string, body document) (answer, error) {
 	head, err := checkBody(k, body)
 	if err != nil {
 		return answer{}, err
@@ -239,10 +256,10 @@ func (c call) only(ctx context.Context, k kind, condition url.Values) (string, e
 	}
 }
 
-func (c call) store(ctx context.Context, k kind, id uuid.UUID, body []byte) (answer, error) {
+func (c call) store(ctx context.Context, k kind, id uuid.UUID, body document) (answer, error) {
 	result, err := k.save(c, ctx, id, body)
 	if err != nil || result.id == uuid.Nil {
-		return answer{status: http.StatusAccepted, notes: result.notes}, err
+		return answer{status: http.StatusAccepted, notes: result.notes, observation: result.observation}, err
 	}
 	return c.describe(ctx, k, result.id.String(), result)
 }
@@ -252,16 +269,10 @@ func (c call) describe(ctx context.Context, k kind, id string, result saved) (an
 	if err != nil {
 		return answer{}, err
 	}
-	head := resource.Head()
-	described := answer{
-		status: http.StatusOK, location: fhir.Refer(k.name, head.ID).Reference, etag: etagOf(resource), resource: resource,
-		notes: result.notes,
-	}
-	if result.created {
-		described.status = http.StatusCreated
-	}
-	if c.by.Role == auth.Device {
-		described.resource = nil // a condition must not become a way to read the chart
+	described := result.answer(resource.Head())
+	// A condition must not become a way for a device to read the chart.
+	if c.by.Role != auth.Device {
+		described.resource = resource
 	}
 	return described, nil
 }

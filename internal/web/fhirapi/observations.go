@@ -24,17 +24,6 @@ import (
 	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
 )
 
-func (c call) saveObservation(ctx context.Context, id uuid.UUID, body []byte) (saved, error) {
-	// One that is malformed goes on too, and is held if its patient can be made out.
-	if observation, err := fhir.Read[fhir.Observation](body); err == nil {
-		if err := checkIdentifiers(observation.Identifier); err != nil {
-			return saved{}, err
-		}
-	}
-	filed, err := c.Inbox.ReceiveFHIR(ctx, c.tx, c.by, id, body)
-	return saved{id: filed.ID, created: filed.Created, notes: filed.Notes}, err
-}
-
 // readObservation gives a reading under the id of its first version, which is the one that a FHIR client knows.
 func (c call) readObservation(ctx context.Context, id string) (fhir.Resource, error) {
 	if parts := strings.Split(id, "-"); len(parts) == 3 {

@@ -98,8 +98,8 @@ func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {
 	}))
 }
 
-func (c call) savePatient(ctx context.Context, id uuid.UUID, body []byte) (result saved, err error) {
-	patient, err := fhir.Read[fhir.Patient](body)
+func (c call) savePatient(ctx context.Context, id uuid.UUID, body document) (result saved, err error) {
+	patient, err := fhir.Read[fhir.Patient](body.text)
 	if err != nil {
 		return result, err
 	}

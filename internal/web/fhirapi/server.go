@@ -61,6 +61,8 @@ type call struct {
 	tx   *postgres.Tx
 	by   auth.Principal
 	base string
+	// parcel gathers the Observations that are to be filed.
+	parcel *inbox.Parcel
 }
 
 func (s Server) serve(w http.ResponseWriter, r *http.Request) {
@@ -89,14 +91,10 @@ func (s Server) answer(r *http.Request) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	transact := func(work func(call) (answer, error)) (answer, error) {
-		return web.Transact(r.Context(), s.Inbox.DB, func(tx *postgres.Tx) (answer, error) {
-			return work(call{Server: s, tx: tx, by: web.Principal(r.Context()), base: s.base(r)})
-		})
-	}
+	c := call{Server: s, by: web.Principal(r.Context()), base: s.base(r)}
 	target := strings.Trim(strings.TrimPrefix(r.URL.EscapedPath(), prefix), "/")
 	if target == "" && r.Method == http.MethodPost {
-		return processBundle(r.Context(), body, transact)
+		return c.processBundle(r.Context(), body)
 	}
 	request := fhir.Request{
 		Method: r.Method, URL: target + "?" + r.URL.RawQuery, IfMatch: r.Header.Get("If-Match"),
@@ -105,7 +103,11 @@ func (s Server) answer(r *http.Request) (answer, error) {
 	if kind, isSearch := strings.CutSuffix(target, "/_search"); isSearch && r.Method == http.MethodPost {
 		request = fhir.Request{Method: http.MethodGet, URL: kind + "?" + r.URL.RawQuery + "&" + string(body)}
 	}
-	return transact(func(c call) (answer, error) { return c.perform(r.Context(), request, body) })
+	sent := newDocument(typeOf(request), body)
+	return web.Transact(r.Context(), s.Inbox.DB, func(tx *postgres.Tx) (answer, error) {
+		c.tx = tx
+		return c.performAlone(r.Context(), request, sent)
+	})
 }
 
 func checkFormat(r *http.Request) error {

@@ -233,6 +233,7 @@ type InboundMessage struct {
 	Notes       []string
 	Awaits      []string
 	Due         bool
+	Packed      bool
 }
 
 type Observation struct {
@@ -333,6 +334,18 @@ type Patient struct {
 	BirthDate  *time.Time
 	CreatedAt  time.Time
 	MergedInto *uuid.UUID
+}
+
+type ResultSet struct {
+	EncounterID uuid.UUID
+	At          time.Time
+	CollectedAt *time.Time
+	Stage       int16
+	Merges      int16
+	Format      string
+	Keys        []int64
+	Readings    []uuid.UUID
+	IssuedAt    []time.Time
 }
 
 type ResultVersion struct {
