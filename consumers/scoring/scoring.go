@@ -24,7 +24,7 @@ const causeUnknownEncounter problem.CauseCode = "unknown_encounter"
 // backgroundLinger leaves the processor to thresholds and the primary score, which raise most pages.
 const backgroundLinger = 250 * time.Millisecond
 
-// Scorer is one scorer's consumer group, and the engine behind it, whose Recheck must run beside the group.
+// Scorer is one scorer's consumer group, and the engine behind it, whose Recheck and RunRescoring must run beside the group.
 type Scorer struct {
 	Group  consume.Group
 	Engine *scoring.Engine
@@ -34,6 +34,7 @@ type Scorer struct {
 // encounter.status.changed, because a change of settings can change a score.
 func Scorers(database *postgres.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []Scorer {
 	var scorers []Scorer
+	recent := scoring.NewRecentSets()
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
 		group := consume.Group{
 			Name: scorer.Name, Topics: []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged},
@@ -51,7 +52,7 @@ func Scorers(database *postgres.DB, hospital *policy.Policy, effects map[string]
 		case rules.SOFAScorer:
 			group.Topics = append(group.Topics, events.GCSScored)
 		}
-		engine := scoring.NewEngine(database, &hospital.Alerts, scorer, append(own, effects[scorer.Name]...)...)
+		engine := scoring.NewEngine(database, recent, &hospital.Alerts, scorer, append(own, effects[scorer.Name]...)...)
 		group.Handler = wake(engine)
 		scorers = append(scorers, Scorer{Group: group, Engine: engine})
 	}

@@ -1,4 +1,4 @@
-// Package chart reads patients, stays and readings for every capability. Only intake writes them.
+// Package chart reads patients, stays, readings and scores for every capability, and knows how they are stored.
 package chart
 
 import (
@@ -21,14 +21,6 @@ func Value(number pgtype.Numeric, code clinical.Code) clinical.Value {
 		return clinical.Value{Code: code}
 	}
 	return clinical.Value{Number: decimal.NewFromBigInt(number.Int, number.Exp)}
-}
-
-// Numeric is a value's number column, null for a code.
-func Numeric(value clinical.Value) pgtype.Numeric {
-	if !value.IsNumber() {
-		return pgtype.Numeric{}
-	}
-	return pgtype.Numeric{Int: value.Number.Coefficient(), Exp: value.Number.Exponent(), Valid: true}
 }
 
 // Reading is a stored observation as the rules see it.
@@ -57,7 +49,7 @@ func Versions(ctx context.Context, db postgres.Querier, id uuid.UUID) (versions 
 	}
 	versions = append(versions, row)
 	for row.Status == clinical.Amended {
-		row, err = chartdb.New(db).SuccessorOf(ctx, row.ID)
+		row, err = chartdb.New(db).SuccessorOf(ctx, chartdb.SuccessorOfParams{EncounterID: row.EncounterID, EndedSeq: *row.EndedSeq})
 		if err != nil {
 			return nil, err
 		}
@@ -69,9 +61,7 @@ func Versions(ctx context.Context, db postgres.Querier, id uuid.UUID) (versions 
 // RawReading is a stored reading as its sender wrote it.
 func RawReading(row models.Observation) clinical.RawReading {
 	return clinical.RawReading{
-		Measure: string(
-			row.Measure,
-		),
+		Measure: string(row.Measure),
 		Value:   row.ReportedValue,
 		Unit:    row.ReportedUnit,
 		At:      row.EffectiveAt,

@@ -145,6 +145,11 @@ type Finding struct {
 // RestsOnAScore reports whether readings that the finding does not cite can have a say in it.
 func (f Finding) RestsOnAScore() bool { return f.Score != nil || f.ScoreOmitted }
 
+// IsWorseThan compares two findings of one rule.
+func (f Finding) IsWorseThan(other Finding) bool {
+	return f.Severity.Above(other.Severity) || f.Severity == other.Severity && f.Level > other.Level
+}
+
 // Explanation is why an alert was raised, as it is stored and shown.
 type Explanation struct {
 	Summary     string     `json:"summary"`

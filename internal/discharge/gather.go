@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
@@ -86,11 +87,19 @@ func (c *Content) addStay(ctx context.Context, tx *postgres.Tx, stay models.Enco
 }
 
 func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span dischargedb.PeakScoresParams) error {
-	peaks, err := dischargedb.New(tx).PeakScores(ctx, span)
+	rows, err := dischargedb.New(tx).PeakScores(ctx, span)
 	if err != nil {
 		return err
 	}
-	lasts, err := dischargedb.New(tx).LastScores(ctx, dischargedb.LastScoresParams(span))
+	peaks, err := chart.Scores(rows)
+	if err != nil {
+		return err
+	}
+	rows, err = dischargedb.New(tx).LastScores(ctx, dischargedb.LastScoresParams(span))
+	if err != nil {
+		return err
+	}
+	lasts, err := chart.Scores(rows)
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,6 @@ func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 	if err != nil {
 		return models.Observation{}, err
 	}
-	replacement.Seq = stay.Seq
 	added := []*clinical.Reading{&replacement}
 	backfill := Decide(Origin{Backfill: original.Backfill}, by, &stay.Encounter).Backfill
 	if !backfill {
@@ -47,9 +46,7 @@ func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 			return models.Observation{}, err
 		}
 	}
-	if err := stay.insert(ctx, added, backfill, &id); err != nil {
-		return models.Observation{}, err
-	}
+	stay.storeSet(added, backfill, &id)
 	if !backfill {
 		if err := s.reviewUnscored(ctx, stay, added); err != nil {
 			return models.Observation{}, err
@@ -91,14 +88,20 @@ func endReading(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid
 	if err != nil {
 		return nil, reading, err
 	}
-	reading, err = intakedb.New(tx).EndObservation(ctx, intakedb.EndObservationParams{
-		ID: id, Status: status, EndedSeq: new(stay.nextSeq()), EndedAt: &stay.now, EndedBy: by.Name, EndReason: reason,
+	ended, err := intakedb.New(tx).EndReading(ctx, intakedb.EndReadingParams{
+		EncounterID: stay.ID, Seq: reading.Seq, ID: id,
+		Status: string(status), EndedSeq: stay.nextSeq(), EndedAt: stay.now, EndedBy: by.Name, Reason: reason,
 	})
-	if postgres.IsNoRows(err) {
-		return nil, reading, problem.Conflict("", "observation %s has already been amended or withdrawn", id)
-	}
 	if err != nil {
 		return nil, reading, fmt.Errorf("end observation %s: %w", id, err)
 	}
+	if ended == 0 {
+		return nil, reading, problem.Conflict("", "observation %s has already been amended or withdrawn", id)
+	}
+	reading.Status = status
+	reading.EndedSeq = new(stay.Seq)
+	reading.EndedAt = &stay.now
+	reading.EndedBy = by.Name
+	reading.EndReason = reason
 	return stay, reading, stay.revise(ctx, reading.EffectiveAt, &id)
 }

@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -62,7 +60,7 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 	}
 	clinical.FlagInvertedPressures(readings)
 
-	outcomes, err := stay.findDuplicates(ctx, readings, submission.Reinstate)
+	outcomes, repeats, err := stay.findDuplicates(ctx, readings, submission.Reinstate)
 	if err != nil {
 		return nil, err
 	}
@@ -82,11 +80,11 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 			return nil, err
 		}
 	}
-	if err := stay.publishSets(ctx, added, backfill); err != nil {
+	if err := stay.storeSets(ctx, added, backfill); err != nil {
 		return nil, err
 	}
-	if err := stay.insert(ctx, added, backfill, nil); err != nil {
-		return nil, err
+	for i, first := range repeats {
+		outcomes[i].Reading.ID = outcomes[first].Reading.ID
 	}
 	if !backfill {
 		if err := s.reviewUnscored(ctx, stay, added); err != nil {
@@ -104,13 +102,11 @@ func (s *stay) check(raw clinical.RawReading) (reading clinical.Reading, err err
 		return reading, err
 	}
 	raw.Source = Decide(Origin{Source: raw.Source}, s.by, &s.Encounter).Source
-	reading, err = clinical.Normalize(raw)
-	reading.ID = uuid.Must(uuid.NewV7())
-	return reading, err
+	return clinical.Normalize(raw)
 }
 
-// findDuplicates compares the readings with each other and with those stored.
-func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, reinstate bool) ([]Outcome, error) {
+// findDuplicates compares the readings with those stored, and with each other: repeats gives the place of each one's first copy.
+func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, reinstate bool) (outcomes []Outcome, repeats map[int]int, err error) {
 	query := intakedb.ObservationsAtParams{EncounterID: s.ID}
 	for _, reading := range readings {
 		if s.LastReadingAt != nil && !reading.At.After(*s.LastReadingAt) {
@@ -122,7 +118,7 @@ func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, 
 	if len(query.Measures) > 0 {
 		rows, err := intakedb.New(s.tx).ObservationsAt(ctx, query)
 		if err != nil {
-			return nil, fmt.Errorf("look for duplicates in encounter %s: %w", s.ID, err)
+			return nil, nil, fmt.Errorf("look for duplicates in encounter %s: %w", s.ID, err)
 		}
 		for _, row := range rows {
 			if reinstate && row.Status == clinical.Withdrawn {
@@ -132,17 +128,24 @@ func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, 
 			known[stored.Identity()] = row.ID
 		}
 	}
-	outcomes := make([]Outcome, len(readings))
+	outcomes = make([]Outcome, len(readings))
+	repeats = map[int]int{}
+	firstCopies := make(map[clinical.Identity]int, len(readings))
 	for i, reading := range readings {
 		identity := reading.Identity()
-		if id, duplicate := known[identity]; duplicate {
+		id, isStored := known[identity]
+		first, isRepeat := firstCopies[identity]
+		switch {
+		case isStored:
 			reading.ID = id
-			outcomes[i].Duplicate = true
+		case isRepeat:
+			repeats[i] = first
+		default:
+			firstCopies[identity] = i
 		}
-		known[identity] = reading.ID
-		outcomes[i].Reading = reading
+		outcomes[i] = Outcome{Reading: reading, Duplicate: isStored || isRepeat}
 	}
-	return outcomes, nil
+	return outcomes, repeats, nil
 }
 
 // markLive lets a reading page unless a later one of its measure is already
@@ -173,55 +176,6 @@ func (s *stay) markLive(ctx context.Context, readings []*clinical.Reading) error
 			reading.Live = !newest[reading.Measure].Newest.After(reading.At)
 			s.LastMonitorAt = &s.now
 		}
-	}
-	return nil
-}
-
-// publishSets gives each clinical time its own sequence number and event.
-func (s *stay) publishSets(ctx context.Context, readings []*clinical.Reading, backfill bool) error {
-	for len(readings) > 0 {
-		at := readings[0].At
-		size := slices.IndexFunc(readings, func(r *clinical.Reading) bool { return !r.At.Equal(at) })
-		if size < 0 {
-			size = len(readings)
-		}
-		if size > MaxSet {
-			return problem.TooLarge("observations", "%d readings share the time %s; the limit is %d", size, at.Format(time.RFC3339), MaxSet)
-		}
-		seq := s.nextSeq()
-		observations := make([]events.Observation, size)
-		for i, reading := range readings[:size] {
-			reading.Seq = seq
-			observations[i] = events.NewObservation(reading)
-		}
-		s.publishSet(ctx, at, backfill, observations)
-		readings = readings[size:]
-	}
-	return nil
-}
-
-func (s *stay) publishSet(ctx context.Context, at time.Time, backfill bool, observations []events.Observation) {
-	s.tx.Publish(ctx, events.Set{
-		Header:    events.NewHeader(events.ObservationRecorded, s.ID, s.Seq, s.now),
-		PatientID: s.PatientID, Ward: s.Ward, EffectiveAt: at, Backfill: backfill, Observations: observations,
-	})
-}
-
-func (s *stay) insert(ctx context.Context, readings []*clinical.Reading, backfill bool, replaces *uuid.UUID) error {
-	rows := make([]intakedb.InsertObservationsParams, len(readings))
-	for i, r := range readings {
-		rows[i] = intakedb.InsertObservationsParams{
-			ID: r.ID, EncounterID: s.ID, Seq: r.Seq, Measure: r.Measure, EffectiveAt: r.At,
-			Number: chart.Numeric(r.Value), Code: r.Value.Code, Comparator: r.Comparator,
-			ReportedValue: r.ReportedValue, ReportedUnit: r.ReportedUnit, Source: r.Source, Flag: r.Flag,
-			Backfill: backfill, Live: r.Live, RecordedAt: s.now, RecordedBy: s.by.Name, Replaces: replaces,
-		}
-		if s.LastReadingAt == nil || r.At.After(*s.LastReadingAt) {
-			s.LastReadingAt = &r.At
-		}
-	}
-	if _, err := intakedb.New(s.tx.Later).InsertObservations(ctx, rows); err != nil {
-		return fmt.Errorf("store the readings of encounter %s: %w", s.ID, err)
 	}
 	return nil
 }

@@ -252,7 +252,7 @@ func (w *ward) retract(rule clinical.Rule) action {
 
 func (w *ward) scorerReaches(seq int64) action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		_, err := tx.Exec(ctx, "INSERT INTO scorer_cursors VALUES ($1, 'slow', 0, $2) ON CONFLICT (encounter_id, scorer) DO UPDATE SET applied_seq = $2", w.subject, seq)
+		_, err := tx.Exec(ctx, "INSERT INTO scorer_cursors (encounter_id, scorer, previous_seq, applied_seq) VALUES ($1, 'slow', 0, $2) ON CONFLICT (encounter_id, scorer) DO UPDATE SET applied_seq = $2", w.subject, seq)
 		return err
 	}
 }

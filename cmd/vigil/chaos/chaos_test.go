@@ -98,8 +98,9 @@ func breakPromises(t *testing.T, ward *wardtest.Ward, told *receipts) {
 	}
 	first := testenv.Published(t, ward.Kafka, events.ObservationRecorded)[0]
 	for promise, damage := range map[promise]func(){
-		readingsKept: sql("DELETE FROM observations WHERE id = (SELECT id FROM observations WHERE encounter_id = '%s' LIMIT 1)"),
-		scoresRight:  sql(`UPDATE scores SET detail = jsonb_set(detail::jsonb, '{total}', '19')::json WHERE encounter_id = '%s' AND name = 'news2'`),
+		readingsKept: sql("DELETE FROM reading_sets WHERE id = (SELECT id FROM reading_sets WHERE encounter_id = '%s' LIMIT 1)"),
+		scoresRight: sql(`UPDATE scores s SET total = 19, detail = (SELECT jsonb_set(x.detail::jsonb, '{total}', '19')::json FROM score_shapes x WHERE x.id = s.shape)
+			WHERE encounter_id = '%s' AND name = 'news2'`),
 		alertsSingle: sql("UPDATE alerts SET rule = 'news2', ended_at = now() WHERE encounter_id = '%s'"),
 		goodUnparked: sql("UPDATE cases SET value = '%s' WHERE number = (SELECT min(number) FROM cases)"),
 		inOrder: func() {

@@ -20,16 +20,29 @@ SELECT * FROM encounter_settings WHERE encounter_id = $1 ORDER BY seq;
 SELECT * FROM encounter_settings WHERE encounter_id = $1 ORDER BY seq DESC LIMIT 1;
 
 -- name: GetObservation :one
-SELECT * FROM observations WHERE id = $1;
+SELECT o.* FROM reading_sets s,
+LATERAL (SELECT * FROM observations x WHERE x.encounter_id = s.encounter_id AND x.seq = s.seq AND x.id = @id::uuid LIMIT 1) o
+WHERE s.id = (left(sqlc.arg(id)::uuid::text, -4) || '0000')::uuid OR s.ids @> ARRAY[@id::uuid];
 
 -- name: ListObservations :many
 SELECT * FROM observations
-WHERE encounter_id = @encounter_id AND (effective_at, id) > (@after_time::timestamptz, @after_id::uuid)
-  AND (@measure::text = '' OR measure = @measure) AND (@with_ended::boolean OR status = 'current')
+WHERE encounter_id = @encounter_id AND effective_at >= @after_time::timestamptz AND (effective_at, id) > (@after_time::timestamptz, @after_id::uuid)
+  AND (@with_ended::boolean OR status = 'current')
 ORDER BY effective_at, id LIMIT @row_limit;
 
+-- name: ListSeries :many
+SELECT o.* FROM stay_series k,
+LATERAL (SELECT * FROM observations x
+         WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
+           AND x.effective_at >= @after_time::timestamptz AND (x.effective_at, x.id) > (@after_time::timestamptz, @after_id::uuid)
+           AND (@with_ended::boolean OR x.status = 'current')
+         ORDER BY x.effective_at, x.id LIMIT @row_limit) o
+WHERE k.encounter_id = @encounter_id AND k.measure = @measure
+ORDER BY o.effective_at, o.id LIMIT @row_limit;
+
+-- An amendment is a set of its own, under the number of the change that ended the original.
 -- name: SuccessorOf :one
-SELECT * FROM observations WHERE replaces = @id::uuid;
+SELECT * FROM observations WHERE encounter_id = @encounter_id AND seq = @ended_seq;
 
 -- name: GetPatient :one
 SELECT * FROM patients WHERE id = $1;

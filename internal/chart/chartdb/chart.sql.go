@@ -113,7 +113,9 @@ func (q *Queries) GetEncounter(ctx context.Context, id uuid.UUID) (GetEncounterR
 }
 
 const getObservation = `-- name: GetObservation :one
-SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations WHERE id = $1
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout FROM reading_sets s,
+LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x WHERE x.encounter_id = s.encounter_id AND x.seq = s.seq AND x.id = $1::uuid LIMIT 1) o
+WHERE s.id = (left($1::uuid::text, -4) || '0000')::uuid OR s.ids @> ARRAY[$1::uuid]
 `
 
 func (q *Queries) GetObservation(ctx context.Context, id uuid.UUID) (Observation, error) {
@@ -142,6 +144,7 @@ func (q *Queries) GetObservation(ctx context.Context, id uuid.UUID) (Observation
 		&i.EndedAt,
 		&i.EndedBy,
 		&i.EndReason,
+		&i.Layout,
 	)
 	return i, err
 }
@@ -237,17 +240,16 @@ func (q *Queries) ListEncounters(ctx context.Context, arg ListEncountersParams) 
 }
 
 const listObservations = `-- name: ListObservations :many
-SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations
-WHERE encounter_id = $1 AND (effective_at, id) > ($2::timestamptz, $3::uuid)
-  AND ($4::text = '' OR measure = $4) AND ($5::boolean OR status = 'current')
-ORDER BY effective_at, id LIMIT $6
+SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations
+WHERE encounter_id = $1 AND effective_at >= $2::timestamptz AND (effective_at, id) > ($2::timestamptz, $3::uuid)
+  AND ($4::boolean OR status = 'current')
+ORDER BY effective_at, id LIMIT $5
 `
 
 type ListObservationsParams struct {
 	EncounterID uuid.UUID
 	AfterTime   time.Time
 	AfterID     uuid.UUID
-	Measure     string
 	WithEnded   bool
 	RowLimit    int32
 }
@@ -257,7 +259,6 @@ func (q *Queries) ListObservations(ctx context.Context, arg ListObservationsPara
 		arg.EncounterID,
 		arg.AfterTime,
 		arg.AfterID,
-		arg.Measure,
 		arg.WithEnded,
 		arg.RowLimit,
 	)
@@ -291,6 +292,7 @@ func (q *Queries) ListObservations(ctx context.Context, arg ListObservationsPara
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.Layout,
 		); err != nil {
 			return nil, err
 		}
@@ -329,6 +331,77 @@ func (q *Queries) ListPatients(ctx context.Context, arg ListPatientsParams) ([]P
 			&i.BirthDate,
 			&i.CreatedAt,
 			&i.MergedInto,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listSeries = `-- name: ListSeries :many
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout FROM stay_series k,
+LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x
+         WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
+           AND x.effective_at >= $1::timestamptz AND (x.effective_at, x.id) > ($1::timestamptz, $2::uuid)
+           AND ($3::boolean OR x.status = 'current')
+         ORDER BY x.effective_at, x.id LIMIT $4) o
+WHERE k.encounter_id = $5 AND k.measure = $6
+ORDER BY o.effective_at, o.id LIMIT $4
+`
+
+type ListSeriesParams struct {
+	AfterTime   time.Time
+	AfterID     uuid.UUID
+	WithEnded   bool
+	RowLimit    int32
+	EncounterID uuid.UUID
+	Measure     string
+}
+
+func (q *Queries) ListSeries(ctx context.Context, arg ListSeriesParams) ([]Observation, error) {
+	rows, err := q.db.Query(ctx, listSeries,
+		arg.AfterTime,
+		arg.AfterID,
+		arg.WithEnded,
+		arg.RowLimit,
+		arg.EncounterID,
+		arg.Measure,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Observation
+	for rows.Next() {
+		var i Observation
+		if err := rows.Scan(
+			&i.ID,
+			&i.EncounterID,
+			&i.Seq,
+			&i.Measure,
+			&i.EffectiveAt,
+			&i.Number,
+			&i.Code,
+			&i.Comparator,
+			&i.ReportedValue,
+			&i.ReportedUnit,
+			&i.Source,
+			&i.Flag,
+			&i.Backfill,
+			&i.Live,
+			&i.RecordedAt,
+			&i.RecordedBy,
+			&i.Replaces,
+			&i.Status,
+			&i.EndedSeq,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+			&i.Layout,
 		); err != nil {
 			return nil, err
 		}
@@ -434,11 +507,17 @@ func (q *Queries) SettingsHistory(ctx context.Context, encounterID uuid.UUID) ([
 }
 
 const successorOf = `-- name: SuccessorOf :one
-SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations WHERE replaces = $1::uuid
+SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations WHERE encounter_id = $1 AND seq = $2
 `
 
-func (q *Queries) SuccessorOf(ctx context.Context, id uuid.UUID) (Observation, error) {
-	row := q.db.QueryRow(ctx, successorOf, id)
+type SuccessorOfParams struct {
+	EncounterID uuid.UUID
+	EndedSeq    int64
+}
+
+// An amendment is a set of its own, under the number of the change that ended the original.
+func (q *Queries) SuccessorOf(ctx context.Context, arg SuccessorOfParams) (Observation, error) {
+	row := q.db.QueryRow(ctx, successorOf, arg.EncounterID, arg.EndedSeq)
 	var i Observation
 	err := row.Scan(
 		&i.ID,
@@ -463,6 +542,7 @@ func (q *Queries) SuccessorOf(ctx context.Context, id uuid.UUID) (Observation, e
 		&i.EndedAt,
 		&i.EndedBy,
 		&i.EndReason,
+		&i.Layout,
 	)
 	return i, err
 }

@@ -111,8 +111,7 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 		if finding.Rule != alert.Rule || finding.At.Before(alert.OnsetAt) || !alert.coversTime(finding.At) {
 			continue
 		}
-		isHigher := finding.Severity == peak.Severity && finding.Level > peak.Level
-		if finding.Severity.Above(peak.Severity) || isHigher {
+		if finding.IsWorseThan(peak) {
 			peak = finding
 		}
 	}

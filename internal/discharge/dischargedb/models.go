@@ -5,5 +5,6 @@ package dischargedb
 import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type DischargeSummary = models.DischargeSummary
+type ExplainedScore = models.ExplainedScore
 type Observation = models.Observation
 type SepsisBundle = models.SepsisBundle

@@ -64,11 +64,13 @@ ORDER BY measure, effective_at DESC, seq DESC, id;
 
 -- GCS alone is worse when it is lower. Of equal scores, the first counts.
 -- name: PeakScores :many
-SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = @encounter_id AND at <= @until AND total IS NOT NULL
-ORDER BY name, CASE name WHEN 'gcs' THEN total ELSE -total END, at;
+SELECT * FROM explained_scores peak WHERE peak.encounter_id = @encounter_id AND (peak.name, peak.at) IN (
+    SELECT DISTINCT ON (s.name) s.name, s.at FROM scores s WHERE s.encounter_id = @encounter_id AND s.at <= @until AND s.total IS NOT NULL
+    ORDER BY s.name, CASE s.name WHEN 'gcs' THEN s.total ELSE -s.total END, s.at);
 
 -- name: LastScores :many
-SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = @encounter_id AND at <= @until ORDER BY name, at DESC;
+SELECT * FROM explained_scores last WHERE last.encounter_id = @encounter_id AND (last.name, last.at) IN (
+    SELECT s.name, max(s.at) FROM scores s WHERE s.encounter_id = @encounter_id AND s.at <= @until GROUP BY s.name);
 
 -- Keeps the highest score of each slice of the stay, so that thinning loses no peak.
 -- name: ScoreCourse :many

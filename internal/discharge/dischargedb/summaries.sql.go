@@ -222,7 +222,7 @@ func (q *Queries) InsertSummary(ctx context.Context, arg InsertSummaryParams) (D
 }
 
 const lastReadingsOfStay = `-- name: LastReadingsOfStay :many
-SELECT DISTINCT ON (measure) id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations
+SELECT DISTINCT ON (measure) id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations
 WHERE encounter_id = $1 AND status = 'current' AND flag <> 'implausible' AND code NOT IN ('refused', 'not_measurable')
   AND (source <> 'monitor' OR effective_at <= $2::timestamptz)
 ORDER BY measure, effective_at DESC, seq DESC, id
@@ -265,6 +265,7 @@ func (q *Queries) LastReadingsOfStay(ctx context.Context, arg LastReadingsOfStay
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.Layout,
 		); err != nil {
 			return nil, err
 		}
@@ -277,7 +278,8 @@ func (q *Queries) LastReadingsOfStay(ctx context.Context, arg LastReadingsOfStay
 }
 
 const lastScores = `-- name: LastScores :many
-SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = $1 AND at <= $2 ORDER BY name, at DESC
+SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores last WHERE last.encounter_id = $1 AND (last.name, last.at) IN (
+    SELECT s.name, max(s.at) FROM scores s WHERE s.encounter_id = $1 AND s.at <= $2 GROUP BY s.name)
 `
 
 type LastScoresParams struct {
@@ -285,19 +287,27 @@ type LastScoresParams struct {
 	Until       time.Time
 }
 
-func (q *Queries) LastScores(ctx context.Context, arg LastScoresParams) ([]clinical.Score, error) {
+func (q *Queries) LastScores(ctx context.Context, arg LastScoresParams) ([]ExplainedScore, error) {
 	rows, err := q.db.Query(ctx, lastScores, arg.EncounterID, arg.Until)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []clinical.Score
+	var items []ExplainedScore
 	for rows.Next() {
-		var detail clinical.Score
-		if err := rows.Scan(&detail); err != nil {
+		var i ExplainedScore
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Name,
+			&i.At,
+			&i.Total,
+			&i.Complete,
+			&i.Detail,
+			&i.Particulars,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, detail)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -416,8 +426,9 @@ func (q *Queries) NoteReminder(ctx context.Context, arg NoteReminderParams) erro
 }
 
 const peakScores = `-- name: PeakScores :many
-SELECT DISTINCT ON (name) detail FROM scores WHERE encounter_id = $1 AND at <= $2 AND total IS NOT NULL
-ORDER BY name, CASE name WHEN 'gcs' THEN total ELSE -total END, at
+SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores peak WHERE peak.encounter_id = $1 AND (peak.name, peak.at) IN (
+    SELECT DISTINCT ON (s.name) s.name, s.at FROM scores s WHERE s.encounter_id = $1 AND s.at <= $2 AND s.total IS NOT NULL
+    ORDER BY s.name, CASE s.name WHEN 'gcs' THEN s.total ELSE -s.total END, s.at)
 `
 
 type PeakScoresParams struct {
@@ -426,19 +437,27 @@ type PeakScoresParams struct {
 }
 
 // GCS alone is worse when it is lower. Of equal scores, the first counts.
-func (q *Queries) PeakScores(ctx context.Context, arg PeakScoresParams) ([]clinical.Score, error) {
+func (q *Queries) PeakScores(ctx context.Context, arg PeakScoresParams) ([]ExplainedScore, error) {
 	rows, err := q.db.Query(ctx, peakScores, arg.EncounterID, arg.Until)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []clinical.Score
+	var items []ExplainedScore
 	for rows.Next() {
-		var detail clinical.Score
-		if err := rows.Scan(&detail); err != nil {
+		var i ExplainedScore
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Name,
+			&i.At,
+			&i.Total,
+			&i.Complete,
+			&i.Detail,
+			&i.Particulars,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, detail)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

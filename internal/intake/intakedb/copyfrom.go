@@ -7,54 +7,6 @@ import (
 	"context"
 )
 
-// iteratorForInsertObservations implements pgx.CopyFromSource.
-type iteratorForInsertObservations struct {
-	rows                 []InsertObservationsParams
-	skippedFirstNextCall bool
-}
-
-func (r *iteratorForInsertObservations) Next() bool {
-	if len(r.rows) == 0 {
-		return false
-	}
-	if !r.skippedFirstNextCall {
-		r.skippedFirstNextCall = true
-		return true
-	}
-	r.rows = r.rows[1:]
-	return len(r.rows) > 0
-}
-
-func (r iteratorForInsertObservations) Values() ([]interface{}, error) {
-	return []interface{}{
-		r.rows[0].ID,
-		r.rows[0].EncounterID,
-		r.rows[0].Seq,
-		r.rows[0].Measure,
-		r.rows[0].EffectiveAt,
-		r.rows[0].Number,
-		r.rows[0].Code,
-		r.rows[0].Comparator,
-		r.rows[0].ReportedValue,
-		r.rows[0].ReportedUnit,
-		r.rows[0].Source,
-		r.rows[0].Flag,
-		r.rows[0].Backfill,
-		r.rows[0].Live,
-		r.rows[0].RecordedAt,
-		r.rows[0].RecordedBy,
-		r.rows[0].Replaces,
-	}, nil
-}
-
-func (r iteratorForInsertObservations) Err() error {
-	return nil
-}
-
-func (q *Queries) InsertObservations(ctx context.Context, arg []InsertObservationsParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"observations"}, []string{"id", "encounter_id", "seq", "measure", "effective_at", "number", "code", "comparator", "reported_value", "reported_unit", "source", "flag", "backfill", "live", "recorded_at", "recorded_by", "replaces"}, &iteratorForInsertObservations{rows: arg})
-}
-
 // iteratorForInsertResultSets implements pgx.CopyFromSource.
 type iteratorForInsertResultSets struct {
 	rows                 []InsertResultSetsParams
@@ -92,4 +44,54 @@ func (r iteratorForInsertResultSets) Err() error {
 
 func (q *Queries) InsertResultSets(ctx context.Context, arg []InsertResultSetsParams) (int64, error) {
 	return q.db.CopyFrom(ctx, []string{"result_sets"}, []string{"encounter_id", "at", "collected_at", "stage", "format", "keys", "readings", "issued_at"}, &iteratorForInsertResultSets{rows: arg})
+}
+
+// iteratorForInsertSets implements pgx.CopyFromSource.
+type iteratorForInsertSets struct {
+	rows                 []InsertSetsParams
+	skippedFirstNextCall bool
+}
+
+func (r *iteratorForInsertSets) Next() bool {
+	if len(r.rows) == 0 {
+		return false
+	}
+	if !r.skippedFirstNextCall {
+		r.skippedFirstNextCall = true
+		return true
+	}
+	r.rows = r.rows[1:]
+	return len(r.rows) > 0
+}
+
+func (r iteratorForInsertSets) Values() ([]interface{}, error) {
+	return []interface{}{
+		r.rows[0].EncounterID,
+		r.rows[0].Seq,
+		r.rows[0].EffectiveAt,
+		r.rows[0].RecordedAt,
+		r.rows[0].Layout,
+		r.rows[0].ID,
+		r.rows[0].Replaces,
+		r.rows[0].Backfill,
+		r.rows[0].RecordedBy,
+		r.rows[0].Measures,
+		r.rows[0].Canonical,
+		r.rows[0].Sources,
+		r.rows[0].Live,
+		r.rows[0].ReportedValues,
+		r.rows[0].ReportedUnits,
+		r.rows[0].Comparators,
+		r.rows[0].Flags,
+		r.rows[0].Ids,
+		r.rows[0].Endings,
+	}, nil
+}
+
+func (r iteratorForInsertSets) Err() error {
+	return nil
+}
+
+func (q *Queries) InsertSets(ctx context.Context, arg []InsertSetsParams) (int64, error) {
+	return q.db.CopyFrom(ctx, []string{"reading_sets"}, []string{"encounter_id", "seq", "effective_at", "recorded_at", "layout", "id", "replaces", "backfill", "recorded_by", "measures", "canonical", "sources", "live", "reported_values", "reported_units", "comparators", "flags", "ids", "endings"}, &iteratorForInsertSets{rows: arg})
 }

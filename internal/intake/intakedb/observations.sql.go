@@ -8,100 +8,97 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-const endObservation = `-- name: EndObservation :one
-UPDATE observations SET status = $2, ended_seq = $3, ended_at = $4, ended_by = $5, end_reason = $6
-WHERE id = $1 AND status = 'current' RETURNING id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason
+const endReading = `-- name: EndReading :execrows
+UPDATE reading_sets s
+SET endings = ARRAY(
+    SELECT CASE WHEN n = place.n_ended THEN jsonb_build_object(
+        'status', $1::text, 'seq', $2::bigint, 'at', $3::timestamptz, 'by', $4::text, 'reason', $5::text)
+        ELSE s.endings[n] END
+    FROM generate_series(1, cardinality(string_to_array(s.measures, ' '))) n,
+         (SELECT coalesce(array_position(s.ids, $6::uuid), get_byte(uuid_send($6::uuid), 14) * 256 + get_byte(uuid_send($6::uuid), 15) + 1) AS n_ended) place
+    ORDER BY n)
+WHERE s.encounter_id = $7 AND s.seq = $8 AND EXISTS (
+    SELECT FROM observations o WHERE o.encounter_id = $7 AND o.seq = $8 AND o.id = $6::uuid AND o.status = 'current')
 `
 
-type EndObservationParams struct {
-	ID        uuid.UUID
-	Status    clinical.ReadingStatus
-	EndedSeq  *int64
-	EndedAt   *time.Time
-	EndedBy   string
-	EndReason string
+type EndReadingParams struct {
+	Status      string
+	EndedSeq    int64
+	EndedAt     time.Time
+	EndedBy     string
+	Reason      string
+	ID          uuid.UUID
+	EncounterID uuid.UUID
+	Seq         int64
 }
 
-func (q *Queries) EndObservation(ctx context.Context, arg EndObservationParams) (Observation, error) {
-	row := q.db.QueryRow(ctx, endObservation,
-		arg.ID,
+func (q *Queries) EndReading(ctx context.Context, arg EndReadingParams) (int64, error) {
+	result, err := q.db.Exec(ctx, endReading,
 		arg.Status,
 		arg.EndedSeq,
 		arg.EndedAt,
 		arg.EndedBy,
-		arg.EndReason,
+		arg.Reason,
+		arg.ID,
+		arg.EncounterID,
+		arg.Seq,
 	)
-	var i Observation
-	err := row.Scan(
-		&i.ID,
-		&i.EncounterID,
-		&i.Seq,
-		&i.Measure,
-		&i.EffectiveAt,
-		&i.Number,
-		&i.Code,
-		&i.Comparator,
-		&i.ReportedValue,
-		&i.ReportedUnit,
-		&i.Source,
-		&i.Flag,
-		&i.Backfill,
-		&i.Live,
-		&i.RecordedAt,
-		&i.RecordedBy,
-		&i.Replaces,
-		&i.Status,
-		&i.EndedSeq,
-		&i.EndedAt,
-		&i.EndedBy,
-		&i.EndReason,
-	)
-	return i, err
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
-type InsertObservationsParams struct {
-	ID            uuid.UUID
-	EncounterID   uuid.UUID
-	Seq           int64
-	Measure       clinical.Measure
-	EffectiveAt   time.Time
-	Number        pgtype.Numeric
-	Code          clinical.Code
-	Comparator    clinical.Comparator
-	ReportedValue string
-	ReportedUnit  string
-	Source        clinical.Source
-	Flag          clinical.Flag
-	Backfill      bool
-	Live          bool
-	RecordedAt    time.Time
-	RecordedBy    string
-	Replaces      *uuid.UUID
+type InsertSetsParams struct {
+	EncounterID    uuid.UUID
+	Seq            int64
+	EffectiveAt    time.Time
+	RecordedAt     time.Time
+	Layout         int64
+	ID             *uuid.UUID
+	Replaces       *uuid.UUID
+	Backfill       bool
+	RecordedBy     string
+	Measures       string
+	Canonical      string
+	Sources        []string
+	Live           []bool
+	ReportedValues []string
+	ReportedUnits  []string
+	Comparators    []string
+	Flags          []string
+	Ids            []uuid.UUID
+	Endings        [][]byte
 }
 
 const newestObservationTimes = `-- name: NewestObservationTimes :many
-SELECT wanted.measure::text AS measure,
-       coalesce((SELECT max(o.effective_at) FROM observations o
-                 WHERE o.encounter_id = $1 AND o.measure = wanted.measure
-                   AND o.effective_at BETWEEN $2::timestamptz AND $3::timestamptz
-                   AND o.status = 'current' AND o.flag = '' AND o.code NOT IN ('refused', 'not_measurable')), $2)::timestamptz AS newest,
-       coalesce((SELECT max(o.effective_at) FROM observations o
-                 WHERE o.encounter_id = $1 AND o.measure = wanted.measure
-                   AND o.effective_at BETWEEN $2::timestamptz AND $3::timestamptz
-                   AND o.status = 'current' AND o.flag = '' AND o.code NOT IN ('refused', 'not_measurable')
-                   AND o.source <> 'monitor'), $2)::timestamptz AS newest_verified
-FROM (SELECT unnest($4::text[]) AS measure) wanted
+SELECT wanted.measure::text AS measure, coalesce(max(found.newest), $1)::timestamptz AS newest,
+       coalesce(max(found.newest_verified), $1)::timestamptz AS newest_verified
+FROM (SELECT unnest($2::text[]) AS measure) wanted
+LEFT JOIN (
+    SELECT k.measure,
+           (SELECT o.effective_at FROM observations o
+            WHERE o.encounter_id = k.encounter_id AND o.layout = k.layout AND o.measure = k.measure
+              AND o.effective_at BETWEEN $1::timestamptz AND $3::timestamptz
+              AND o.status = 'current' AND o.flag = '' AND o.code NOT IN ('refused', 'not_measurable')
+            ORDER BY o.effective_at DESC LIMIT 1) AS newest,
+           (SELECT o.effective_at FROM observations o
+            WHERE k.verified AND o.encounter_id = k.encounter_id AND o.layout = k.layout AND o.measure = k.measure
+              AND o.effective_at BETWEEN $1::timestamptz AND $3::timestamptz
+              AND o.status = 'current' AND o.flag = '' AND o.code NOT IN ('refused', 'not_measurable') AND o.source <> 'monitor'
+            ORDER BY o.effective_at DESC LIMIT 1) AS newest_verified
+    FROM stay_series k WHERE k.encounter_id = $4 AND k.measure = ANY ($2::text[]) OFFSET 0
+) found ON found.measure = wanted.measure
+GROUP BY wanted.measure
 `
 
 type NewestObservationTimesParams struct {
-	EncounterID uuid.UUID
 	Since       time.Time
-	Until       time.Time
 	Measures    []string
+	Until       time.Time
+	EncounterID uuid.UUID
 }
 
 type NewestObservationTimesRow struct {
@@ -113,10 +110,10 @@ type NewestObservationTimesRow struct {
 // For each measure, the latest scorable value up to a time, from any source and from a verified one.
 func (q *Queries) NewestObservationTimes(ctx context.Context, arg NewestObservationTimesParams) ([]NewestObservationTimesRow, error) {
 	rows, err := q.db.Query(ctx, newestObservationTimes,
-		arg.EncounterID,
 		arg.Since,
-		arg.Until,
 		arg.Measures,
+		arg.Until,
+		arg.EncounterID,
 	)
 	if err != nil {
 		return nil, err
@@ -137,19 +134,21 @@ func (q *Queries) NewestObservationTimes(ctx context.Context, arg NewestObservat
 }
 
 const observationsAt = `-- name: ObservationsAt :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason FROM (SELECT unnest($1::text[]) AS measure, unnest($2::timestamptz[]) AS at) wanted
-JOIN observations o ON o.encounter_id = $3 AND o.measure = wanted.measure AND o.effective_at = wanted.at
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout FROM (SELECT DISTINCT unnest($1::timestamptz[]) AS at) wanted,
+LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x WHERE x.encounter_id = $2 AND x.effective_at = wanted.at OFFSET 0) o
+WHERE (o.measure, o.effective_at) IN (SELECT unnest($3::text[]), unnest($1::timestamptz[]))
 `
 
 type ObservationsAtParams struct {
-	Measures    []string
 	Times       []time.Time
 	EncounterID uuid.UUID
+	Measures    []string
 }
 
 // Ended readings are included, so that a resent original cannot undo its amendment.
+// OFFSET 0 keeps the planner to one index probe for each time, whatever its statistics say.
 func (q *Queries) ObservationsAt(ctx context.Context, arg ObservationsAtParams) ([]Observation, error) {
-	rows, err := q.db.Query(ctx, observationsAt, arg.Measures, arg.Times, arg.EncounterID)
+	rows, err := q.db.Query(ctx, observationsAt, arg.Times, arg.EncounterID, arg.Measures)
 	if err != nil {
 		return nil, err
 	}
@@ -180,6 +179,7 @@ func (q *Queries) ObservationsAt(ctx context.Context, arg ObservationsAtParams) 
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.Layout,
 		); err != nil {
 			return nil, err
 		}

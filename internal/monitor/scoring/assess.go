@@ -3,6 +3,7 @@ package scoring
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,124 +16,124 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
-// spans are the updates as the array parameters of one query.
-type spans struct {
-	scoringdb.RevisionsBetweenParams
-	byID map[uuid.UUID]*Update
-}
+// setsPerStretch bounds the history that is read, assessed and stored at a time. Tests make it small.
+var setsPerStretch = 1000
 
-func spansOf(updates []*Update) spans {
-	s := spans{byID: make(map[uuid.UUID]*Update, len(updates))}
-	for _, update := range updates {
-		s.byID[update.EncounterID] = update
-		s.EncounterIds = append(s.EncounterIds, update.EncounterID)
-		s.AfterSeqs = append(s.AfterSeqs, update.PreviousSeq)
-		s.ThroughSeqs = append(s.ThroughSeqs, update.Seq)
-	}
-	return s
-}
-
-// assessedFrom reaches back to a recheck that the changes have overtaken, so that its findings are not lost.
-func (u *Update) assessedFrom() time.Time {
-	if u.recheckAt != nil && u.recheckAt.Before(u.from) {
-		return *u.recheckAt
-	}
-	return u.from
-}
-
-func (u *Update) touch(at time.Time) {
-	if u.from.IsZero() || at.Before(u.from) {
-		u.from = at
-	}
-}
-
-func readingOf(row scoringdb.ReadingsBetweenRow) *clinical.Reading {
-	return &clinical.Reading{
-		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: chart.Value(row.Number, row.Code), Comparator: row.Comparator,
-		ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit, Source: row.Source, Flag: row.Flag, Seq: row.Seq, Live: row.Live,
-		Backfill: row.Backfill, RecordedAt: row.RecordedAt,
-	}
-}
-
-func (e *Engine) loadAdded(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
-	s := spansOf(updates)
-	rows, err := scoringdb.New(tx).ReadingsBetween(ctx, scoringdb.ReadingsBetweenParams{
-		EncounterIds: s.EncounterIds, AfterSeqs: s.AfterSeqs, ThroughSeqs: s.ThroughSeqs, Measures: e.measures,
-	})
-	if err != nil {
-		return err
-	}
-	for _, row := range rows {
-		update := s.byID[row.EncounterID]
-		update.Added = append(update.Added, readingOf(row))
-		update.touch(row.EffectiveAt)
-	}
-	return nil
-}
-
-// assess carries each cached fold on where it can. The rest, which are
-// late, revised or not cached, are rewound or rebuilt from stored readings.
+// assess carries each cached fold on where it can. The rest, which are late, revised or
+// not cached, are rewound or rebuilt, and given their first stretch of stored readings.
 func (e *Engine) assess(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
 	var rebuilt, needPatient []*Update
-	var history scoringdb.ReadingsSinceParams
 	for _, update := range updates {
+		update.cached = update.before
 		if update.from.IsZero() {
 			continue
 		}
-		if !update.Revised() && update.cached.isBefore(update.from) {
-			e.observe(update, update.Added)
+		if !update.Revised() && update.before.isBefore(update.from) {
+			e.observe(update, update.Added, forever)
 			continue
 		}
-		resumed := update.cached.isBefore(update.from) || update.cached.rewind(update.from)
-		if !resumed {
-			update.cached = &cachedStay{head: e.scorer.NewFold(), validFrom: update.assessedFrom()}
-		}
-		if !resumed || update.Revised() {
+		update.cached = update.before.rewoundTo(update.from)
+		if update.cached == nil || update.Revised() {
 			needPatient = append(needPatient, update)
 		}
+		if update.cached == nil {
+			update.cached = &cachedStay{head: e.scorer.NewFold(), validFrom: update.assessedFrom()}
+		}
 		rebuilt = append(rebuilt, update)
-		e.askForHistory(&history, update)
-	}
-	if len(rebuilt) == 0 {
-		return nil
 	}
 	if err := loadPatients(ctx, tx, needPatient); err != nil {
 		return err
 	}
-	rows, err := scoringdb.New(tx).ReadingsSince(ctx, history)
-	if err != nil {
-		return err
-	}
-	readings := map[uuid.UUID][]*clinical.Reading{}
-	for _, row := range rows {
-		readings[row.EncounterID] = append(readings[row.EncounterID], readingOf(scoringdb.ReadingsBetweenRow(row)))
-	}
 	for _, update := range rebuilt {
-		e.observe(update, readings[update.EncounterID])
-		update.recalculated = true
+		if err := e.assessStretch(ctx, tx, update); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (e *Engine) observe(update *Update, readings []*clinical.Reading) {
+// observe feeds the fold readings, and the changes of settings among them up to a time.
+func (e *Engine) observe(update *Update, readings []*clinical.Reading, until time.Time) {
 	cached := update.cached
 	moments := e.scorer.Moments(cached.patient, readings, cached.head.Through())
-	update.Assessments = cached.observe(moments, update.assessedFrom())
+	moments = slices.DeleteFunc(moments, func(m rules.Moment) bool { return m.At.After(until) })
+	update.unsaved = stretch{assessments: cached.observe(moments, update.assessedFrom())}
+	update.Assessments = append(update.Assessments, update.unsaved.assessments...)
 }
 
-// askForHistory adds to a query the readings that an update's fold has yet to see.
-func (e *Engine) askForHistory(query *scoringdb.ReadingsSinceParams, update *Update) {
-	seen := update.cached.head.Through()
-	for measure, lookback := range e.scorer.Lookback {
-		since := update.assessedFrom().Add(-lookback)
-		if !seen.IsZero() {
-			since = seen.Add(time.Microsecond)
-		}
-		query.EncounterIds = append(query.EncounterIds, update.EncounterID)
-		query.ThroughSeqs = append(query.ThroughSeqs, update.Seq)
-		query.Measures = append(query.Measures, string(measure))
-		query.Since = append(query.Since, since)
+// assessStretch reads on through a stay's history, and stops short where the changes can reach no further.
+func (e *Engine) assessStretch(ctx context.Context, tx *postgres.Tx, update *Update) error {
+	sets, err := scoringdb.New(tx).SetsSince(ctx, e.historyQuery(update))
+	if err != nil {
+		return err
 	}
+	readings, err := readingsInForce(sets, update.Seq)
+	if err != nil {
+		return err
+	}
+	since := later(update.assessedFrom(), update.readTo.Add(time.Microsecond))
+	update.readTo = forever
+	if len(sets) >= setsPerStretch {
+		update.readTo = sets[len(sets)-1].EffectiveAt
+	}
+	update.forgetOldAssessments()
+	e.observe(update, readings, update.readTo)
+	update.unsaved.since = since
+	update.unsaved.until = update.readTo
+	if !update.isAssessed() && update.isSettled() {
+		update.stoppedShort = true
+		update.cached = update.before.unchangedAfter(update.readTo)
+	}
+	return nil
+}
+
+// assessRest is for a caller who must have the whole of an update now.
+func (e *Engine) assessRest(ctx context.Context, tx *postgres.Tx, update *Update) error {
+	for !update.isAssessed() {
+		if err := e.assessStretch(ctx, tx, update); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// historyQuery asks for the readings that an update's fold has yet to see.
+func (e *Engine) historyQuery(update *Update) scoringdb.SetsSinceParams {
+	query := scoringdb.SetsSinceParams{EncounterID: update.EncounterID, ThroughSeq: update.Seq, Most: setsPerStretch}
+	unseenFrom := later(update.cached.head.Through(), update.readTo).Add(time.Microsecond)
+	for measure, lookback := range e.scorer.Lookback {
+		query.Measures = append(query.Measures, string(measure))
+		query.Since = append(query.Since, later(update.cached.validFrom.Add(-lookback), unseenFrom))
+	}
+	return query
+}
+
+// readingsInForce are those of the sets that the rules may see, as things stood after a change.
+func readingsInForce(sets []models.ReadingSet, seq int64) ([]*clinical.Reading, error) {
+	var inForce []*clinical.Reading
+	for i := range sets {
+		readings, err := chart.SetReadings(&sets[i])
+		if err != nil {
+			return nil, err
+		}
+		for position, reading := range readings {
+			hasEnded, err := chart.EndedBy(&sets[i], position, seq)
+			if err != nil {
+				return nil, err
+			}
+			if !hasEnded && isForRules(reading) {
+				inForce = append(inForce, reading)
+			}
+		}
+	}
+	return inForce, nil
 }
 
 func loadPatients(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
@@ -156,10 +157,14 @@ func loadPatients(ctx context.Context, tx *postgres.Tx, updates []*Update) error
 	return nil
 }
 
-// Reassess works out every assessment since a time from the readings stored up to seq, and stores nothing.
+// Reassess works out the assessments since a time, as an Update has them, from the readings stored up to seq. It stores nothing.
 func Reassess(ctx context.Context, tx *postgres.Tx, scorer rules.Scorer, encounterID uuid.UUID, seq int64, since time.Time) ([]rules.Assessment, error) {
-	update := &Update{EncounterID: encounterID, Wake: Wake{Seq: seq}, from: since}
-	err := (&Engine{scorer: scorer}).assess(ctx, tx, []*Update{update})
+	engine := &Engine{scorer: scorer}
+	update := &Update{EncounterID: encounterID, PreviousSeq: seq, Wake: Wake{Seq: seq}, from: since, reach: forever}
+	if err := engine.assess(ctx, tx, []*Update{update}); err != nil {
+		return nil, err
+	}
+	err := engine.assessRest(ctx, tx, update)
 	return update.Assessments, err
 }
 

@@ -28,17 +28,32 @@ func (c *cachedStay) isBefore(at time.Time) bool {
 	return c != nil && c.head != nil && at.After(c.head.Through()) && !at.Before(c.validFrom)
 }
 
-// rewind moves the head to the newest checkpoint before a time, if there is one.
-func (c *cachedStay) rewind(before time.Time) bool {
-	if c == nil || before.Before(c.validFrom) {
-		return false
+// rewoundTo is a copy whose head is the newest fold before a time, or nil if there is none.
+func (c *cachedStay) rewoundTo(before time.Time) *cachedStay {
+	if c == nil || c.head == nil || before.Before(c.validFrom) {
+		return nil
 	}
-	c.checkpoints = slices.DeleteFunc(c.checkpoints, func(fold *rules.Fold) bool { return !fold.Through().Before(before) })
-	if len(c.checkpoints) == 0 {
-		return false
+	rewound := *c
+	rewound.checkpoints = slices.DeleteFunc(slices.Clone(c.checkpoints), func(fold *rules.Fold) bool { return !fold.Through().Before(before) })
+	switch {
+	case c.isBefore(before):
+		rewound.head = c.head.Clone()
+	case len(rewound.checkpoints) > 0:
+		rewound.head = rewound.checkpoints[len(rewound.checkpoints)-1].Clone()
+	default:
+		return nil
 	}
-	c.head = c.checkpoints[len(c.checkpoints)-1].Clone()
-	return true
+	return &rewound
+}
+
+// unchangedAfter is what still holds of the stay once everything up to a time may have changed, or nil.
+func (c *cachedStay) unchangedAfter(at time.Time) *cachedStay {
+	if c == nil || c.head == nil || c.head.Through().Before(at) {
+		return nil
+	}
+	unchanged := *c
+	unchanged.checkpoints = slices.DeleteFunc(slices.Clone(c.checkpoints), func(fold *rules.Fold) bool { return fold.Through().Before(at) })
+	return &unchanged
 }
 
 // observe feeds moments to the head, and returns the assessments from a time on.

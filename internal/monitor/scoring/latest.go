@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
@@ -80,11 +81,15 @@ func Latest(ctx context.Context, db postgres.Querier, policy *rules.Policy, enco
 		}
 	}
 	for _, row := range rows {
-		name := row.Detail.Name
+		score, err := chart.Score(row)
+		if err != nil {
+			return nil, err
+		}
+		name := score.Name
 		scorer := scorers[slices.IndexFunc(scorers, func(scorer rules.Scorer) bool { return slices.Contains(scorer.Scores, name) })]
 		all[row.EncounterID].ByName[name] = &Current{
-			Score:  row.Detail,
-			Stale:  now.Sub(row.Detail.At) > policy.ShelfLife(name),
+			Score:  score,
+			Stale:  now.Sub(score.At) > policy.ShelfLife(name),
 			Behind: progress.outOfDate(byID[row.EncounterID], scorer),
 		}
 	}

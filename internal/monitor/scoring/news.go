@@ -44,7 +44,7 @@ func (u *Update) candidates() []candidate {
 
 // news decides whether a finding is to be triaged, and as what. A recalculation repeats old findings, which are not.
 func (u *Update) news(c candidate, raiser string, care triage.Care) (finding clinical.Finding, origin triage.Origin, isNews bool) {
-	added := slices.DeleteFunc(slices.Clone(c.Readings), func(r *clinical.Reading) bool { return r.Seq <= u.PreviousSeq })
+	added := slices.DeleteFunc(slices.Clone(c.Readings), func(r *clinical.Reading) bool { return !u.isAdded(r) })
 	finding = c.Finding
 	finding.AlwaysNews = finding.AlwaysNews && len(added) > 0
 	origin = triage.Origin{Raiser: raiser, Seq: latestSeq(c.Readings)}
@@ -97,7 +97,7 @@ func latestSeq(readings []*clinical.Reading) (seq int64) {
 
 // mayHaveChanged reports whether a revision can have altered how the patient stands under a rule, with no new reading.
 func (u *Update) mayHaveChanged(c candidate) bool {
-	if !u.Revised() || c.newest != nil || c.At.Before(u.exposedFrom) {
+	if !u.Revised() || u.stoppedShort || c.newest != nil || c.At.Before(u.exposedFrom) {
 		return false
 	}
 	if last := u.Assessments[len(u.Assessments)-1]; last.At.Sub(c.At) > stillPressing {

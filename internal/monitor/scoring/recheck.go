@@ -32,7 +32,7 @@ func recheckDue(recheck rules.Recheck, lastMoment, arrival time.Time) time.Time 
 // scheduleRechecks records what each stay is now waiting for. A stay that waits for nothing, and did not before, costs no write.
 func (e *Engine) scheduleRechecks(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
 	for _, update := range updates {
-		if update.from.IsZero() {
+		if update.from.IsZero() || update.stoppedShort {
 			continue
 		}
 		fold := update.cached.head
@@ -89,7 +89,7 @@ func (e *Engine) recheckStay(ctx context.Context, id uuid.UUID, now time.Time) e
 		}
 		update = &Update{
 			EncounterID: id, PreviousSeq: cursor.AppliedSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: ctx},
-			from: *cursor.RecheckAt, recheckAt: cursor.RecheckAt, cached: e.takeCached(id, cursor.AppliedSeq),
+			from: *cursor.RecheckAt, reach: forever, recheckAt: cursor.RecheckAt, before: e.takeCached(id, cursor.AppliedSeq),
 		}
 		return e.applyRecheck(ctx, tx, update)
 	})
@@ -103,6 +103,9 @@ func (e *Engine) applyRecheck(ctx context.Context, tx *postgres.Tx, update *Upda
 	updates := []*Update{update}
 	if err := e.assess(ctx, tx, updates); err != nil {
 		return fmt.Errorf("read history: %w", err)
+	}
+	if err := e.assessRest(ctx, tx, update); err != nil {
+		return fmt.Errorf("read more history: %w", err)
 	}
 	// A copy waits, since a reading from within the silence may yet arrive.
 	waiting := update.cached.head.Clone()

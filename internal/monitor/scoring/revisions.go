@@ -1,8 +1,10 @@
 package scoring
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -13,46 +15,88 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-func (u *Update) revise(revision scoringdb.RevisionsBetweenRow) {
-	u.touch(revision.ExposedFrom)
+// spans are the updates as the array parameters of one query.
+type spans struct {
+	scoringdb.RevisionsBetweenParams
+	byID map[uuid.UUID]*Update
+}
+
+func spansOf(updates []*Update) spans {
+	s := spans{byID: make(map[uuid.UUID]*Update, len(updates))}
+	for _, update := range updates {
+		s.byID[update.EncounterID] = update
+		s.EncounterIds = append(s.EncounterIds, update.EncounterID)
+		s.AfterSeqs = append(s.AfterSeqs, update.PreviousSeq)
+		s.ThroughSeqs = append(s.ThroughSeqs, update.Seq)
+	}
+	return s
+}
+
+// reviewedAlert stands or falls by the findings of its rule from its onset to its end.
+type reviewedAlert struct {
+	id         uuid.UUID
+	rule       clinical.Rule
+	onset, end time.Time
+}
+
+func (u *Update) review(alert alertsdb.AlertsRestingOnRow) {
+	if slices.ContainsFunc(u.toReview, func(known reviewedAlert) bool { return known.id == alert.ID }) {
+		return
+	}
+	end := *cmp.Or(alert.RecoveredAt, alert.EndedAt, &forever)
+	u.toReview = append(u.toReview, reviewedAlert{id: alert.ID, rule: alert.Rule, onset: alert.OnsetAt, end: end})
+	u.affect(alert.OnsetAt, end)
+}
+
+func (e *Engine) revise(u *Update, revision scoringdb.RevisionsBetweenRow) {
 	if !u.Revised() || revision.ExposedFrom.Before(u.exposedFrom) {
 		u.exposedFrom = revision.ExposedFrom
 	}
 	if !u.Revised() || revision.RevisedFrom.Before(*u.revisedFrom) {
 		u.revisedFrom = &revision.RevisedFrom
 	}
+	u.touches = append(u.touches, touch{revision.Seq, revision.RevisedFrom})
 	if revision.EndedObservation == nil {
 		u.revisesPatient = true
-	} else {
-		u.endedMeasures = append(u.endedMeasures, clinical.Measure(revision.EndedMeasure))
+		u.affect(revision.ExposedFrom, forever)
+		return
 	}
+	measure := clinical.Measure(revision.EndedMeasure)
+	u.endedMeasures = append(u.endedMeasures, measure)
+	u.affect(revision.ExposedFrom, revision.RevisedFrom.Add(e.scorer.Lookback[measure]))
 }
 
-// loadRevisions also reaches back to the onset of any alert that rested on an
-// ended reading, since whether it stands depends on everything since then.
-func (e *Engine) loadRevisions(ctx context.Context, tx *postgres.Tx, revised []*Update) error {
+// loadRevisions gives the readings that were ended. It also reaches back to the onset of
+// any alert that rested on one, since whether it stands depends on everything since then.
+func (e *Engine) loadRevisions(ctx context.Context, tx *postgres.Tx, revised []*Update) (map[uuid.UUID]bool, error) {
+	ended := map[uuid.UUID]bool{}
 	if len(revised) == 0 {
-		return nil
+		return ended, nil
 	}
 	s := spansOf(revised)
 	s.Reach = pgtype.Interval{Microseconds: stillPressing.Microseconds(), Valid: true}
 	revisions, err := scoringdb.New(tx).RevisionsBetween(ctx, s.RevisionsBetweenParams)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var ended, reaged []uuid.UUID
+	var readings, reaged []uuid.UUID
 	for _, revision := range revisions {
-		s.byID[revision.EncounterID].revise(revision)
-		if revision.EndedObservation != nil {
-			ended = append(ended, *revision.EndedObservation)
-		} else if revision.RevisedFrom.Equal(clinical.Beginning) {
+		_, reads := e.scorer.Lookback[clinical.Measure(revision.EndedMeasure)]
+		switch {
+		case revision.EndedObservation != nil && !reads:
+			continue
+		case revision.EndedObservation != nil:
+			ended[*revision.EndedObservation] = true
+			readings = append(readings, *revision.EndedObservation)
+		case revision.RevisedFrom.Equal(clinical.Beginning):
 			reaged = append(reaged, revision.EncounterID)
 		}
+		e.revise(s.byID[revision.EncounterID], revision)
 	}
-	if err := e.reconsiderRestingOn(ctx, tx, s, ended); err != nil {
-		return err
+	if err := e.reconsiderRestingOn(ctx, tx, s, readings); err != nil {
+		return nil, err
 	}
-	return e.reconsiderAll(ctx, tx, s, reaged)
+	return ended, e.reconsiderAll(ctx, tx, s, reaged)
 }
 
 func (e *Engine) reconsiderRestingOn(ctx context.Context, tx *postgres.Tx, s spans, readings []uuid.UUID) error {
@@ -65,9 +109,7 @@ func (e *Engine) reconsiderRestingOn(ctx context.Context, tx *postgres.Tx, s spa
 		return err
 	}
 	for _, alert := range resting {
-		update := s.byID[alert.SubjectID]
-		update.alertsToReview = append(update.alertsToReview, alert.ID)
-		update.touch(alert.OnsetAt)
+		s.byID[alert.SubjectID].review(alert)
 	}
 	return nil
 }
@@ -82,9 +124,7 @@ func (e *Engine) reconsiderAll(ctx context.Context, tx *postgres.Tx, s spans, st
 		return err
 	}
 	for _, alert := range current {
-		if update := s.byID[alert.SubjectID]; !slices.Contains(update.alertsToReview, alert.ID) {
-			update.alertsToReview = append(update.alertsToReview, alert.ID)
-		}
+		s.byID[alert.SubjectID].review(alertsdb.AlertsRestingOnRow(alert))
 	}
 	return nil
 }

@@ -23,8 +23,10 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 			found = append(found, assessment.Findings...)
 		}
 		findings[update.EncounterID] = found
-		alertsToReview = append(alertsToReview, update.alertsToReview...)
-		if len(update.alertsToReview) > 0 || slices.ContainsFunc(found, func(f clinical.Finding) bool { return f.Severity != clinical.Normal }) {
+		for _, alert := range update.toReview {
+			alertsToReview = append(alertsToReview, alert.id)
+		}
+		if len(update.toReview) > 0 || slices.ContainsFunc(found, func(f clinical.Finding) bool { return f.Severity != clinical.Normal }) {
 			subjects = append(subjects, update.EncounterID)
 		} else if len(found) > 0 {
 			normal = append(normal, update.EncounterID)
@@ -52,8 +54,8 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 }
 
 func (e *Engine) applyFindings(subject *alerts.Subject, update *Update, findings []clinical.Finding) {
-	for _, id := range update.alertsToReview {
-		subject.Reconsider(subject.Alert(id), findings, update.Seq)
+	for _, alert := range update.toReview {
+		subject.Reconsider(subject.Alert(alert.id), findings, update.Seq)
 	}
 	for _, candidate := range update.candidates() {
 		if finding, origin, isNews := update.news(candidate, e.scorer.Name, subject.Care); isNews {

@@ -60,12 +60,13 @@ SELECT * FROM alerts WHERE subject_id = $1 AND ended_at IS NULL AND pages ORDER 
 SELECT * FROM alerts WHERE subject_id = $1 AND episode_id = $2 AND status = 'retracted' ORDER BY id;
 
 -- name: VitalsForPage :many
-SELECT o.* FROM unnest(@measures::text[]) WITH ORDINALITY AS wanted (measure, position)
-JOIN observations o ON o.id = (
-    SELECT x.id FROM observations x
-    WHERE x.encounter_id = @encounter_id AND x.measure = wanted.measure AND x.effective_at >= @since AND x.status = 'current' AND x.flag = ''
-    ORDER BY x.effective_at DESC, x.seq DESC LIMIT 1)
-ORDER BY wanted.position;
+SELECT DISTINCT ON (array_position(@measures::text[], o.measure)) o.* FROM stay_series k,
+LATERAL (SELECT * FROM observations x
+         WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
+           AND x.effective_at >= @since AND x.status = 'current' AND x.flag = ''
+         ORDER BY x.effective_at DESC, x.seq DESC LIMIT 1) o
+WHERE k.encounter_id = @encounter_id AND k.measure = ANY (@measures::text[])
+ORDER BY array_position(@measures::text[], o.measure), o.effective_at DESC, o.seq DESC;
 
 -- name: ScoresBefore :many
 SELECT s.at, s.total, s.complete FROM scores s

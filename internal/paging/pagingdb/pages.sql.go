@@ -661,22 +661,23 @@ func (q *Queries) UnsentPages(ctx context.Context, episodeID uuid.UUID) ([]uuid.
 }
 
 const vitalsForPage = `-- name: VitalsForPage :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason FROM unnest($1::text[]) WITH ORDINALITY AS wanted (measure, position)
-JOIN observations o ON o.id = (
-    SELECT x.id FROM observations x
-    WHERE x.encounter_id = $2 AND x.measure = wanted.measure AND x.effective_at >= $3 AND x.status = 'current' AND x.flag = ''
-    ORDER BY x.effective_at DESC, x.seq DESC LIMIT 1)
-ORDER BY wanted.position
+SELECT DISTINCT ON (array_position($1::text[], o.measure)) o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout FROM stay_series k,
+LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x
+         WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
+           AND x.effective_at >= $2 AND x.status = 'current' AND x.flag = ''
+         ORDER BY x.effective_at DESC, x.seq DESC LIMIT 1) o
+WHERE k.encounter_id = $3 AND k.measure = ANY ($1::text[])
+ORDER BY array_position($1::text[], o.measure), o.effective_at DESC, o.seq DESC
 `
 
 type VitalsForPageParams struct {
 	Measures    []string
-	EncounterID uuid.UUID
 	Since       time.Time
+	EncounterID uuid.UUID
 }
 
 func (q *Queries) VitalsForPage(ctx context.Context, arg VitalsForPageParams) ([]Observation, error) {
-	rows, err := q.db.Query(ctx, vitalsForPage, arg.Measures, arg.EncounterID, arg.Since)
+	rows, err := q.db.Query(ctx, vitalsForPage, arg.Measures, arg.Since, arg.EncounterID)
 	if err != nil {
 		return nil, err
 	}
@@ -707,6 +708,7 @@ func (q *Queries) VitalsForPage(ctx context.Context, arg VitalsForPageParams) ([
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.Layout,
 		); err != nil {
 			return nil, err
 		}

@@ -51,7 +51,7 @@ func TestEachTableIsWrittenByOneCapability(t *testing.T) {
 			}
 		}
 	}
-	require.Equal(t, "internal/intake", tableOwners["observations"])
+	require.Equal(t, "internal/intake", tableOwners["reading_sets"])
 
 	for file, text := range sources(t, ".go") {
 		for query, owner := range writeOwners {

@@ -17,6 +17,8 @@ import (
 type pipeline struct {
 	conn    *pgx.Conn
 	waiting pgx.Batch
+	// gathered are the rows of each Write that have yet to join waiting.
+	gathered []gathered
 	// failed is the first failure of a waiting statement, and the result of every statement after it.
 	// Postgres cannot be left to refuse those: pgx sends none of a batch that it cannot prepare, not even BEGIN.
 	failed error
@@ -24,6 +26,7 @@ type pipeline struct {
 
 // SendBatch leaves the results at the first of the batch's own.
 func (p *pipeline) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults {
+	p.queueGathered(ctx)
 	if p.failed != nil {
 		return failedResults{p.failed}
 	}
@@ -118,6 +121,7 @@ type scanFunc func(...any) error
 func (scan scanFunc) Scan(into ...any) error { return scan(into...) }
 
 func (p *pipeline) CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error) {
+	p.queueGathered(ctx)
 	if p.failed != nil {
 		return 0, p.failed
 	}
@@ -132,7 +136,8 @@ func (p *pipeline) CopyFrom(ctx context.Context, table pgx.Identifier, columns [
 // later is the same connection, for writes that wait.
 type later struct{ *pipeline }
 
-func (l later) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
+func (l later) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
+	l.queueGathered(ctx)
 	l.waiting.Queue(sql, args...)
 	return pgconn.CommandTag{}, nil
 }
@@ -140,6 +145,7 @@ func (l later) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandT
 // CopyFrom makes an INSERT of a few rows, since COPY takes round trips of its own.
 func (l later) CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, source pgx.CopyFromSource) (int64, error) {
 	const few = 16
+	l.queueGathered(ctx)
 	var rows [][]any
 	for source.Next() {
 		row, err := source.Values()

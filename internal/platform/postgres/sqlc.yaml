@@ -75,7 +75,7 @@ overrides:
       - {column: observations.flag, go_type: github.com/vigil-health/vigil/internal/clinical.Flag}
       - {column: observations.status, go_type: github.com/vigil-health/vigil/internal/clinical.ReadingStatus}
       - {column: scores.name, go_type: github.com/vigil-health/vigil/internal/clinical.ScoreName}
-      - {column: scores.detail, go_type: github.com/vigil-health/vigil/internal/clinical.Score}
+      - {column: explained_scores.name, go_type: github.com/vigil-health/vigil/internal/clinical.ScoreName}
       - {column: alerts.better_peak, go_type: github.com/vigil-health/vigil/internal/clinical.Severity}
       - {column: alerts.explanation, go_type: github.com/vigil-health/vigil/internal/clinical.Explanation}
       - {column: alerts.status, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Status}

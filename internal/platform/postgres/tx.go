@@ -24,6 +24,7 @@ type Tx struct {
 	Later Querier
 	Now   time.Time
 
+	conn   *pipeline
 	outbox []postgresdb.InsertOutboxParams
 	audit  []postgresdb.InsertAuditEntriesParams
 	err    error
@@ -55,7 +56,7 @@ func (d *DB) attempt(ctx context.Context, work func(*Tx) error) error {
 	conn := &pipeline{conn: pooled.Conn()}
 	conn.waiting.Queue("BEGIN")
 	defer conn.rollback(ctx)
-	tx := &Tx{Querier: conn, Later: later{conn}, Now: Now()}
+	tx := &Tx{Querier: conn, Later: later{conn}, Now: Now(), conn: conn}
 	if err := work(tx); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
@@ -126,9 +127,13 @@ func OfComaScores(ctx context.Context, database *postgres.DB, spans []Span) ([]V
 	}
 	documents := make([]Versioned, len(rows))
 	for i, row := range rows {
-		documents[i] = Versioned{comaDocument(row.EncounterID, row.Detail.At, row.Ward, clinical.Current), 2*row.AppliedSeq + 1}
-		documents[i].Summary = strings.TrimSpace("GCS " + row.Detail.Notation)
-		if total := row.Detail.Total; total != nil {
+		score, err := chart.Score(row.ExplainedScore)
+		if err != nil {
+			return nil, err
+		}
+		documents[i] = Versioned{comaDocument(row.ExplainedScore.EncounterID, score.At, row.Ward, clinical.Current), 2*row.AppliedSeq + 1}
+		documents[i].Summary = strings.TrimSpace("GCS " + score.Notation)
+		if total := score.Total; total != nil {
 			documents[i].Number = new(float64(*total))
 		}
 	}

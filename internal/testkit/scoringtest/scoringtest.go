@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
@@ -54,12 +55,13 @@ func (h *Hospital) Restart() { h.engines = h.Engines() }
 
 // Engines are a new set of scorers, as another process would have.
 func (h *Hospital) Engines() (engines []*scoring.Engine) {
+	recent := scoring.NewRecentSets()
 	for _, scorer := range rules.Scorers(&h.Policy.Rules) {
 		var effects []scoring.Effect
 		if scorer.Name == rules.PrimaryScorer {
 			effects = append(effects, overdue.Schedule(scorer, h.Policy.Rounds.Intervals))
 		}
-		engines = append(engines, scoring.NewEngine(h.DB, &h.Policy.Alerts, scorer, effects...))
+		engines = append(engines, scoring.NewEngine(h.DB, recent, &h.Policy.Alerts, scorer, effects...))
 	}
 	return engines
 }
@@ -207,13 +209,16 @@ func (s Stay) ScoreWith(engines []*scoring.Engine, seq int64) {
 		unknown, err := engine.CatchUp(s.h.t.Context(), map[uuid.UUID]scoring.Wake{s.ID: {Seq: seq, Cause: s.h.t.Context()}})
 		require.NoError(s.h.t, err)
 		require.Empty(s.h.t, unknown)
+		require.NoError(s.h.t, engine.Rescore(s.h.t.Context(), postgres.Now()))
 	}
 }
 
 // History is one score's, oldest first.
 func (s Stay) History(name clinical.ScoreName) []clinical.Score {
 	s.h.t.Helper()
-	scores, err := scoringdb.New(s.h.DB).ScoreHistory(s.h.t.Context(), scoringdb.ScoreHistoryParams{EncounterID: s.ID, Name: name, RowLimit: math.MaxInt32})
+	rows, err := scoringdb.New(s.h.DB).ScoreHistory(s.h.t.Context(), scoringdb.ScoreHistoryParams{EncounterID: s.ID, Name: name, RowLimit: math.MaxInt32})
+	require.NoError(s.h.t, err)
+	scores, err := chart.Scores(rows)
 	require.NoError(s.h.t, err)
 	return scores
 }

@@ -175,7 +175,12 @@ func (r routes) listObservations(ctx context.Context, by auth.Principal, in *obs
 	}
 	position := func(row models.Observation) timedID { return timedID{row.EffectiveAt, row.ID} }
 	query := func(tx *postgres.Tx, after timedID) ([]models.Observation, error) {
-		return chartdb.New(tx).ListObservations(ctx, chartdb.ListObservationsParams{
+		if measure == "" {
+			return chartdb.New(tx).ListObservations(ctx, chartdb.ListObservationsParams{
+				EncounterID: in.ID, AfterTime: after.At, AfterID: after.ID, WithEnded: in.History, RowLimit: in.Fetch(),
+			})
+		}
+		return chartdb.New(tx).ListSeries(ctx, chartdb.ListSeriesParams{
 			EncounterID: in.ID, AfterTime: after.At, AfterID: after.ID, Measure: string(measure), WithEnded: in.History, RowLimit: in.Fetch(),
 		})
 	}

@@ -139,7 +139,7 @@ func TestBackfillsWaitWhileLiveScoringLags(t *testing.T) {
 	s := serve(t)
 	route := "POST " + s.admit("SYNTHETIC-1") + "/observations"
 	s.expect(http.StatusCreated, auth.Nurse, route, observations(pulse))
-	_, err := s.db.Exec(t.Context(), "UPDATE observations SET recorded_at = recorded_at - interval '1 minute'")
+	_, err := s.db.Exec(t.Context(), "UPDATE reading_sets SET recorded_at = recorded_at - interval '1 minute'")
 	require.NoError(t, err)
 
 	response := s.send(auth.Nurse, route, `{"backfill": true, "observations": [`+pulse+`]}`)

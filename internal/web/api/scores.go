@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
@@ -98,7 +99,11 @@ func (r routes) scores(router *web.Router) {
 			}
 			position := func(score clinical.Score) time.Time { return score.At }
 			query := func(tx *postgres.Tx, after time.Time) ([]clinical.Score, error) {
-				return scoringdb.New(tx).ScoreHistory(ctx, scoringdb.ScoreHistoryParams{EncounterID: in.ID, Name: in.Name, After: after, RowLimit: in.Fetch()})
+				rows, err := scoringdb.New(tx).ScoreHistory(ctx, scoringdb.ScoreHistoryParams{EncounterID: in.ID, Name: in.Name, After: after, RowLimit: in.Fetch()})
+				if err != nil {
+					return nil, err
+				}
+				return chart.Scores(rows)
 			}
 			return listOfStay(ctx, r.db, by, "score.read", in.OfStay, web.Itself, position, query)
 		})

@@ -35,7 +35,7 @@ func TestAnyChangeThatIsNotScoredMarksThePatient(t *testing.T) {
 	stay.Score()
 
 	recordedIn := func(interval string) {
-		_, err := h.DB.Exec(t.Context(), "UPDATE observations SET recorded_at = now() + $1::interval", interval)
+		_, err := h.DB.Exec(t.Context(), "UPDATE reading_sets SET recorded_at = now() + $1::interval", interval)
 		require.NoError(t, err)
 	}
 	stay.Store("1m heart_rate=80")

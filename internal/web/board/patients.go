@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
@@ -116,10 +117,14 @@ func (r reader) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patie
 	}
 	for _, row := range rows {
 		slices.Reverse(row.NewestTotals)
-		p := byID[row.EncounterID]
-		p.Score = &row.Detail
+		score, err := chart.Score(row.ExplainedScore)
+		if err != nil {
+			return err
+		}
+		p := byID[row.ExplainedScore.EncounterID]
+		p.Score = &score
 		p.Totals = row.NewestTotals
-		p.Stale = p.now.Sub(row.Detail.At) > r.policy.Rules.ShelfLife(p.Table.Name)
+		p.Stale = p.now.Sub(score.At) > r.policy.Rules.ShelfLife(p.Table.Name)
 	}
 	return nil
 }

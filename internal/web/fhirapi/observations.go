@@ -72,12 +72,16 @@ func (c call) readScore(ctx context.Context, id string, parts []string) (fhir.Re
 	// An id that cannot be read finds no score.
 	stay, _ := uuid.Parse(parts[0])
 	micros, _ := strconv.ParseUint(parts[2], 10, 56)
-	score, err := fhirapidb.New(c.tx).ScoreAt(ctx, fhirapidb.ScoreAtParams{
+	row, err := fhirapidb.New(c.tx).ScoreAt(ctx, fhirapidb.ScoreAtParams{
 		EncounterID: stay, Name: clinical.ScoreName(parts[1]), At: time.UnixMicro(int64(micros)),
 	})
 	if postgres.IsNoRows(err) {
 		return nil, problem.NotFound("there is no Observation/%.64s", id)
 	}
+	if err != nil {
+		return nil, err
+	}
+	score, err := chart.Score(row)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ func newScoring(e *env) (part, error) {
 		recheck := func(ctx context.Context) error { return scorer.Engine.Recheck(ctx, postgres.Now()) }
 		p.groups = append(p.groups, scorer.Group)
 		p.tasks = append(p.tasks, every(Consumers, "recheck monitor values", scoring.RecheckInterval, recheck))
+		p.tasks = append(p.tasks, background(Consumers, scorer.Engine.RunRescoring))
 	}
 	return p, nil
 }

@@ -13,7 +13,7 @@ ORDER BY id;
 SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL AND raiser = @raiser;
 
 -- name: AlertsRestingOn :many
-SELECT id, subject_id, onset_at FROM alerts
+SELECT id, subject_id, rule, onset_at, recovered_at, ended_at FROM alerts
 WHERE subject_id = ANY (@subject_ids::uuid[]) AND raiser = @raiser AND status <> 'retracted' AND evidence && @observation_ids::uuid[];
 
 -- name: EpisodesByID :many

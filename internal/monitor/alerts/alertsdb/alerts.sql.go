@@ -27,7 +27,7 @@ func (q *Queries) AddToldCorrections(ctx context.Context, arg AddToldCorrections
 }
 
 const alertsRestingOn = `-- name: AlertsRestingOn :many
-SELECT id, subject_id, onset_at FROM alerts
+SELECT id, subject_id, rule, onset_at, recovered_at, ended_at FROM alerts
 WHERE subject_id = ANY ($1::uuid[]) AND raiser = $2 AND status <> 'retracted' AND evidence && $3::uuid[]
 `
 
@@ -38,9 +38,12 @@ type AlertsRestingOnParams struct {
 }
 
 type AlertsRestingOnRow struct {
-	ID        uuid.UUID
-	SubjectID uuid.UUID
-	OnsetAt   time.Time
+	ID          uuid.UUID
+	SubjectID   uuid.UUID
+	Rule        clinical.Rule
+	OnsetAt     time.Time
+	RecoveredAt *time.Time
+	EndedAt     *time.Time
 }
 
 func (q *Queries) AlertsRestingOn(ctx context.Context, arg AlertsRestingOnParams) ([]AlertsRestingOnRow, error) {
@@ -52,7 +55,14 @@ func (q *Queries) AlertsRestingOn(ctx context.Context, arg AlertsRestingOnParams
 	var items []AlertsRestingOnRow
 	for rows.Next() {
 		var i AlertsRestingOnRow
-		if err := rows.Scan(&i.ID, &i.SubjectID, &i.OnsetAt); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.SubjectID,
+			&i.Rule,
+			&i.OnsetAt,
+			&i.RecoveredAt,
+			&i.EndedAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -24,9 +24,11 @@ WHERE a.subject_id = ANY (@encounter_ids::uuid[]) AND a.rule = 'sepsis_screen' A
 
 -- Pressures are bounded at both ends, since a monitor gives thousands; the latest weight counts however old it is.
 -- name: BundleReadings :many
-SELECT o.* FROM observations o
-WHERE o.encounter_id = @encounter_id AND o.status = 'current' AND o.flag = '' AND o.number IS NOT NULL
-  AND (o.measure = ANY (@pressures::text[]) AND o.effective_at BETWEEN @since::timestamptz AND @until::timestamptz
-       OR o.measure = ANY (@others::text[]) AND o.effective_at >= @since::timestamptz
-       OR o.measure = 'weight')
+SELECT o.* FROM stay_series k,
+LATERAL (SELECT * FROM observations x
+         WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
+           AND x.effective_at >= CASE WHEN k.measure = 'weight' THEN '-infinity' ELSE @since::timestamptz END
+           AND x.effective_at <= CASE WHEN k.measure = ANY (@pressures::text[]) THEN @until::timestamptz ELSE 'infinity' END
+           AND x.status = 'current' AND x.flag = '' AND x.number IS NOT NULL OFFSET 0) o
+WHERE k.encounter_id = @encounter_id AND (k.measure = ANY (@pressures::text[] || @others::text[]) OR k.measure = 'weight')
 ORDER BY o.effective_at, o.seq;

@@ -12,29 +12,31 @@ import (
 )
 
 const bundleReadings = `-- name: BundleReadings :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason FROM observations o
-WHERE o.encounter_id = $1 AND o.status = 'current' AND o.flag = '' AND o.number IS NOT NULL
-  AND (o.measure = ANY ($2::text[]) AND o.effective_at BETWEEN $3::timestamptz AND $4::timestamptz
-       OR o.measure = ANY ($5::text[]) AND o.effective_at >= $3::timestamptz
-       OR o.measure = 'weight')
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout FROM stay_series k,
+LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x
+         WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
+           AND x.effective_at >= CASE WHEN k.measure = 'weight' THEN '-infinity' ELSE $1::timestamptz END
+           AND x.effective_at <= CASE WHEN k.measure = ANY ($2::text[]) THEN $3::timestamptz ELSE 'infinity' END
+           AND x.status = 'current' AND x.flag = '' AND x.number IS NOT NULL OFFSET 0) o
+WHERE k.encounter_id = $4 AND (k.measure = ANY ($2::text[] || $5::text[]) OR k.measure = 'weight')
 ORDER BY o.effective_at, o.seq
 `
 
 type BundleReadingsParams struct {
-	EncounterID uuid.UUID
-	Pressures   []string
 	Since       time.Time
+	Pressures   []string
 	Until       time.Time
+	EncounterID uuid.UUID
 	Others      []string
 }
 
 // Pressures are bounded at both ends, since a monitor gives thousands; the latest weight counts however old it is.
 func (q *Queries) BundleReadings(ctx context.Context, arg BundleReadingsParams) ([]Observation, error) {
 	rows, err := q.db.Query(ctx, bundleReadings,
-		arg.EncounterID,
-		arg.Pressures,
 		arg.Since,
+		arg.Pressures,
 		arg.Until,
+		arg.EncounterID,
 		arg.Others,
 	)
 	if err != nil {
@@ -67,6 +69,7 @@ func (q *Queries) BundleReadings(ctx context.Context, arg BundleReadingsParams) 
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.Layout,
 		); err != nil {
 			return nil, err
 		}

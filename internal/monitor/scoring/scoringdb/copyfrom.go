@@ -32,7 +32,8 @@ func (r iteratorForInsertScores) Values() ([]interface{}, error) {
 		r.rows[0].At,
 		r.rows[0].Total,
 		r.rows[0].Complete,
-		r.rows[0].Detail,
+		r.rows[0].Shape,
+		r.rows[0].Particulars,
 	}, nil
 }
 
@@ -41,5 +42,5 @@ func (r iteratorForInsertScores) Err() error {
 }
 
 func (q *Queries) InsertScores(ctx context.Context, arg []InsertScoresParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"scores"}, []string{"encounter_id", "name", "at", "total", "complete", "detail"}, &iteratorForInsertScores{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"scores"}, []string{"encounter_id", "name", "at", "total", "complete", "shape", "particulars"}, &iteratorForInsertScores{rows: arg})
 }

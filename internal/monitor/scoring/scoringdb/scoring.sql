@@ -2,28 +2,45 @@
 SELECT encounter_id::uuid AS encounter_id, consumer_group, count(*) AS cases
 FROM cases WHERE encounter_id = ANY (@encounter_ids::uuid[]) AND closed_at IS NULL GROUP BY 1, 2;
 
--- Locks each cursor, in id order, and moves it toward its target by at most a stride.
--- An encounter that is already there comes back with equal numbers; an unknown one not at all.
--- name: AdvanceCursors :many
-WITH targets AS (
-    SELECT e.id, least(e.seq, wanted.seq) AS seq
-    FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@seqs::bigint[]) AS seq) wanted
-    JOIN encounters e ON e.id = wanted.id
-), advanced AS (
-    INSERT INTO scorer_cursors AS c (encounter_id, scorer, previous_seq, applied_seq)
-    SELECT id, @scorer, 0, least(seq, @stride::bigint) FROM targets ORDER BY id
-    ON CONFLICT (encounter_id, scorer) DO UPDATE
-        SET previous_seq = c.applied_seq,
-            applied_seq = least((SELECT t.seq FROM targets t WHERE t.id = c.encounter_id), c.applied_seq + @stride::bigint)
-        WHERE c.applied_seq < (SELECT t.seq FROM targets t WHERE t.id = c.encounter_id)
-    RETURNING encounter_id, previous_seq, applied_seq, recheck_at
+-- Gives the encounters that exist, and sees that each has a cursor.
+-- name: StartCursors :many
+WITH known AS (
+    SELECT id FROM encounters WHERE id = ANY (@ids::uuid[])
+), started AS (
+    INSERT INTO scorer_cursors (encounter_id, scorer, previous_seq, applied_seq)
+    SELECT id, @scorer, 0, 0 FROM known ORDER BY id
+    ON CONFLICT DO NOTHING
 )
-SELECT t.id AS encounter_id, t.seq::bigint AS target_seq,
-       coalesce(a.previous_seq, t.seq)::bigint AS previous_seq, coalesce(a.applied_seq, t.seq)::bigint AS applied_seq, a.recheck_at,
-       EXISTS (SELECT FROM chart_revisions r
-               WHERE r.encounter_id = t.id AND r.seq > a.previous_seq AND r.seq <= a.applied_seq) AS revised
-FROM targets t LEFT JOIN advanced a ON a.encounter_id = t.id
-ORDER BY t.id;
+SELECT id FROM known;
+
+-- Locks each cursor, in the order given, and moves it toward its target by at most a stride.
+-- A stay that is there already is left out, and so is one that is being rescored.
+-- name: AdvanceCursors :many
+UPDATE scorer_cursors c
+SET previous_seq = c.applied_seq, applied_seq = least(target.seq, c.applied_seq + @stride::bigint)
+FROM (SELECT wanted.id, least(wanted.seq, (SELECT e.seq FROM encounters e WHERE e.id = wanted.id)) AS seq
+      FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@seqs::bigint[]) AS seq) wanted OFFSET 0) target
+WHERE c.encounter_id = target.id AND c.scorer = @scorer AND c.applied_seq < target.seq AND c.rescoring_seq <= c.applied_seq
+RETURNING c.encounter_id, c.previous_seq, c.applied_seq, target.seq::bigint AS target_seq, c.recheck_at,
+          EXISTS (SELECT FROM chart_revisions r
+                  WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised;
+
+-- Takes back the move that AdvanceCursors made in this transaction.
+-- name: PutOffRescoring :exec
+UPDATE scorer_cursors SET applied_seq = previous_seq, rescoring_seq = $3, rescoring_lease = $4 WHERE encounter_id = $1 AND scorer = $2;
+
+-- name: AbandonedRescorings :many
+SELECT encounter_id FROM scorer_cursors WHERE scorer = @scorer AND rescoring_lease < @now::timestamptz;
+
+-- name: RenewRescoring :one
+UPDATE scorer_cursors SET rescoring_lease = $3 WHERE encounter_id = $1 AND scorer = $2 AND rescoring_seq > applied_seq
+RETURNING applied_seq, rescoring_seq, recheck_at;
+
+-- name: FinishRescoring :exec
+UPDATE scorer_cursors SET previous_seq = applied_seq, applied_seq = rescoring_seq WHERE encounter_id = $1 AND scorer = $2;
+
+-- name: ReleaseRescoring :exec
+UPDATE scorer_cursors SET rescoring_lease = NULL WHERE encounter_id = $1 AND scorer = $2 AND rescoring_seq <= applied_seq;
 
 -- name: SaveRecheck :exec
 UPDATE scorer_cursors SET recheck_at = $3, recheck_due = $4 WHERE encounter_id = $1 AND scorer = $2;
@@ -33,42 +50,40 @@ SELECT encounter_id FROM scorer_cursors WHERE scorer = @scorer AND recheck_due <
 
 -- name: LockDueRecheck :one
 SELECT applied_seq, recheck_at FROM scorer_cursors
-WHERE encounter_id = @encounter_id AND scorer = @scorer AND recheck_due <= @now::timestamptz FOR UPDATE;
-
--- name: ExistingEncounters :many
-SELECT id FROM encounters WHERE id = ANY (@ids::uuid[]);
+WHERE encounter_id = @encounter_id AND scorer = @scorer AND recheck_due <= @now::timestamptz AND rescoring_seq <= applied_seq FOR UPDATE;
 
 -- A reading that ends exposes the one before it. Where there is none, that time is the revision's own.
 -- name: RevisionsBetween :many
 SELECT r.*, coalesce(ended.measure, '')::text AS ended_measure,
-       coalesce((SELECT max(o.effective_at) FROM observations o
-                 WHERE o.encounter_id = r.encounter_id AND o.measure = ended.measure AND o.status = 'current' AND o.flag = ''
-                   AND o.effective_at BETWEEN r.revised_from - @reach::interval AND r.revised_from), r.revised_from)::timestamptz AS exposed_from
+       coalesce((SELECT max((SELECT o.effective_at FROM observations o
+                             WHERE o.encounter_id = k.encounter_id AND o.layout = k.layout AND o.measure = k.measure
+                               AND o.effective_at BETWEEN r.revised_from - @reach::interval AND r.revised_from
+                               AND o.status = 'current' AND o.flag = '' ORDER BY o.effective_at DESC LIMIT 1))
+                 FROM stay_series k WHERE k.encounter_id = r.encounter_id AND k.measure = ended.measure), r.revised_from)::timestamptz AS exposed_from
 FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@after_seqs::bigint[]) AS after_seq,
                         unnest(@through_seqs::bigint[]) AS through_seq) span
 JOIN chart_revisions r ON r.encounter_id = span.id AND r.seq > span.after_seq AND r.seq <= span.through_seq
-LEFT JOIN observations ended ON ended.id = r.ended_observation;
+LEFT JOIN LATERAL (SELECT x.measure FROM observations x
+                   WHERE x.encounter_id = r.encounter_id AND x.effective_at = r.revised_from AND x.id = r.ended_observation LIMIT 1) ended ON true;
 
 -- OFFSET 0 keeps the planner to one index probe for each span, whatever its statistics say.
--- name: ReadingsBetween :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.flag, o.live, o.backfill, o.recorded_at
+-- name: SetsBetween :many
+SELECT s.*
 FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@after_seqs::bigint[]) AS after_seq,
              unnest(@through_seqs::bigint[]) AS through_seq) span,
-LATERAL (SELECT * FROM observations x
-         WHERE x.encounter_id = span.id AND x.seq > span.after_seq AND x.seq <= span.through_seq OFFSET 0) o
-WHERE o.measure = ANY (@measures::text[]) AND (o.flag = '' OR o.flag = 'implausible' AND o.source = 'manual')
-  AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq);
+LATERAL (SELECT * FROM reading_sets x
+         WHERE x.encounter_id = span.id AND x.seq > span.after_seq AND x.seq <= span.through_seq OFFSET 0) s;
 
--- name: ReadingsSince :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.flag, o.live, o.backfill, o.recorded_at
-FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@measures::text[]) AS measure,
-             unnest(@since::timestamptz[]) AS since, unnest(@through_seqs::bigint[]) AS through_seq) span,
-LATERAL (SELECT * FROM observations x
-         WHERE x.encounter_id = span.id AND x.measure = span.measure AND x.effective_at >= span.since OFFSET 0) o
-WHERE o.seq <= span.through_seq AND (o.flag = '' OR o.flag = 'implausible' AND o.source = 'manual')
-  AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq);
+-- The oldest sets that have one of the measures since its time. Sets of one time are never parted.
+-- name: SetsSince :many
+SELECT s.*
+FROM (SELECT k.layout, min(wanted.since) AS since FROM stay_series k
+      JOIN (SELECT unnest(@measures::text[]) AS measure, unnest(@since::timestamptz[]) AS since) wanted ON wanted.measure = k.measure
+      WHERE k.encounter_id = @encounter_id GROUP BY k.layout) l,
+LATERAL (SELECT * FROM reading_sets x
+         WHERE x.encounter_id = @encounter_id AND x.layout = l.layout AND x.effective_at >= l.since AND x.seq <= @through_seq
+         ORDER BY x.effective_at FETCH FIRST (@most::integer) ROWS WITH TIES) s
+ORDER BY s.effective_at FETCH FIRST (@most::integer) ROWS WITH TIES;
 
 -- name: PatientsForScoring :many
 SELECT e.id AS encounter_id, e.admitted_at, p.birth_date, s.effective_at, s.settings
@@ -85,20 +100,26 @@ JOIN patients p ON p.id = e.patient_id
 JOIN encounter_settings s ON s.encounter_id = e.id AND s.seq = (SELECT max(x.seq) FROM encounter_settings x WHERE x.encounter_id = e.id)
 WHERE e.id = ANY (@ids::uuid[]);
 
--- name: DeleteScoresSince :exec
-DELETE FROM scores s USING (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@since::timestamptz[]) AS since) span
-WHERE s.encounter_id = span.id AND s.name = ANY (@names::text[]) AND s.at >= span.since;
+-- name: DeleteScores :exec
+DELETE FROM scores WHERE encounter_id = @encounter_id AND name = ANY (@names::text[]) AND at BETWEEN @since AND @until;
 
 -- name: InsertScores :copyfrom
-INSERT INTO scores (encounter_id, name, at, total, complete, detail) VALUES ($1, $2, $3, $4, $5, $6);
+INSERT INTO scores (encounter_id, name, at, total, complete, shape, particulars) VALUES ($1, $2, $3, $4, $5, $6, $7);
+
+-- In id order, since two transactions that bring the same new shape wait for each other.
+-- name: KeepShapes :exec
+INSERT INTO score_shapes (id, detail)
+SELECT id, detail::json FROM (SELECT unnest(@ids::bigint[]) AS id, unnest(@details::text[]) AS detail) given
+WHERE NOT EXISTS (SELECT FROM score_shapes known WHERE known.id = given.id) ORDER BY id
+ON CONFLICT DO NOTHING;
 
 -- name: LatestScores :many
-SELECT latest.encounter_id, latest.detail
+SELECT latest.*
 FROM (SELECT unnest(@encounter_ids::uuid[]) AS id) e, (SELECT unnest(@names::text[]) AS name) n,
-LATERAL (SELECT * FROM scores s WHERE s.encounter_id = e.id AND s.name = n.name ORDER BY s.at DESC LIMIT 1) latest;
+LATERAL (SELECT * FROM explained_scores s WHERE s.encounter_id = e.id AND s.name = n.name ORDER BY s.at DESC LIMIT 1) latest;
 
 -- name: ScoreHistory :many
-SELECT detail FROM scores WHERE encounter_id = @encounter_id AND name = @name AND at > @after ORDER BY at LIMIT @row_limit;
+SELECT * FROM explained_scores WHERE encounter_id = @encounter_id AND name = @name AND at > @after ORDER BY at LIMIT @row_limit;
 
 -- name: ScorerCursors :many
 SELECT encounter_id, scorer, applied_seq FROM scorer_cursors WHERE encounter_id = ANY (@encounter_ids::uuid[]);
@@ -110,10 +131,10 @@ SELECT EXISTS (
     CROSS JOIN (SELECT unnest(@scorers::text[]) AS scorer) wanted
     LEFT JOIN scorer_cursors c ON c.encounter_id = e.id AND c.scorer = wanted.scorer
     WHERE e.status = 'active' AND e.last_heard_at IS NOT NULL AND e.seq > coalesce(c.applied_seq, 0)
-      AND (SELECT o.live AND o.recorded_at < @before::timestamptz FROM observations o
+      AND (SELECT o.live[1] AND o.recorded_at < @before::timestamptz FROM reading_sets o
            WHERE o.encounter_id = e.id AND o.seq > coalesce(c.applied_seq, 0) ORDER BY o.seq LIMIT 1)
       AND NOT EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL)
 );
 
 -- name: CurrentAlertsOfScorer :many
-SELECT id, subject_id FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND raiser = @raiser AND ended_at IS NULL;
+SELECT id, subject_id, rule, onset_at, recovered_at, ended_at FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND raiser = @raiser AND ended_at IS NULL;

@@ -12,52 +12,70 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
+const abandonedRescorings = `-- name: AbandonedRescorings :many
+SELECT encounter_id FROM scorer_cursors WHERE scorer = $1 AND rescoring_lease < $2::timestamptz
+`
+
+type AbandonedRescoringsParams struct {
+	Scorer string
+	Now    time.Time
+}
+
+func (q *Queries) AbandonedRescorings(ctx context.Context, arg AbandonedRescoringsParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, abandonedRescorings, arg.Scorer, arg.Now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var encounter_id uuid.UUID
+		if err := rows.Scan(&encounter_id); err != nil {
+			return nil, err
+		}
+		items = append(items, encounter_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const advanceCursors = `-- name: AdvanceCursors :many
-WITH targets AS (
-    SELECT e.id, least(e.seq, wanted.seq) AS seq
-    FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS seq) wanted
-    JOIN encounters e ON e.id = wanted.id
-), advanced AS (
-    INSERT INTO scorer_cursors AS c (encounter_id, scorer, previous_seq, applied_seq)
-    SELECT id, $3, 0, least(seq, $4::bigint) FROM targets ORDER BY id
-    ON CONFLICT (encounter_id, scorer) DO UPDATE
-        SET previous_seq = c.applied_seq,
-            applied_seq = least((SELECT t.seq FROM targets t WHERE t.id = c.encounter_id), c.applied_seq + $4::bigint)
-        WHERE c.applied_seq < (SELECT t.seq FROM targets t WHERE t.id = c.encounter_id)
-    RETURNING encounter_id, previous_seq, applied_seq, recheck_at
-)
-SELECT t.id AS encounter_id, t.seq::bigint AS target_seq,
-       coalesce(a.previous_seq, t.seq)::bigint AS previous_seq, coalesce(a.applied_seq, t.seq)::bigint AS applied_seq, a.recheck_at,
-       EXISTS (SELECT FROM chart_revisions r
-               WHERE r.encounter_id = t.id AND r.seq > a.previous_seq AND r.seq <= a.applied_seq) AS revised
-FROM targets t LEFT JOIN advanced a ON a.encounter_id = t.id
-ORDER BY t.id
+UPDATE scorer_cursors c
+SET previous_seq = c.applied_seq, applied_seq = least(target.seq, c.applied_seq + $1::bigint)
+FROM (SELECT wanted.id, least(wanted.seq, (SELECT e.seq FROM encounters e WHERE e.id = wanted.id)) AS seq
+      FROM (SELECT unnest($3::uuid[]) AS id, unnest($4::bigint[]) AS seq) wanted OFFSET 0) target
+WHERE c.encounter_id = target.id AND c.scorer = $2 AND c.applied_seq < target.seq AND c.rescoring_seq <= c.applied_seq
+RETURNING c.encounter_id, c.previous_seq, c.applied_seq, target.seq::bigint AS target_seq, c.recheck_at,
+          EXISTS (SELECT FROM chart_revisions r
+                  WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised
 `
 
 type AdvanceCursorsParams struct {
+	Stride       int64
+	Scorer       string
 	EncounterIds []uuid.UUID
 	Seqs         []int64
-	Scorer       string
-	Stride       int64
 }
 
 type AdvanceCursorsRow struct {
 	EncounterID uuid.UUID
-	TargetSeq   int64
 	PreviousSeq int64
 	AppliedSeq  int64
+	TargetSeq   int64
 	RecheckAt   *time.Time
 	Revised     bool
 }
 
-// Locks each cursor, in id order, and moves it toward its target by at most a stride.
-// An encounter that is already there comes back with equal numbers; an unknown one not at all.
+// Locks each cursor, in the order given, and moves it toward its target by at most a stride.
+// A stay that is there already is left out, and so is one that is being rescored.
 func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) ([]AdvanceCursorsRow, error) {
 	rows, err := q.db.Query(ctx, advanceCursors,
+		arg.Stride,
+		arg.Scorer,
 		arg.EncounterIds,
 		arg.Seqs,
-		arg.Scorer,
-		arg.Stride,
 	)
 	if err != nil {
 		return nil, err
@@ -68,9 +86,9 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 		var i AdvanceCursorsRow
 		if err := rows.Scan(
 			&i.EncounterID,
-			&i.TargetSeq,
 			&i.PreviousSeq,
 			&i.AppliedSeq,
+			&i.TargetSeq,
 			&i.RecheckAt,
 			&i.Revised,
 		); err != nil {
@@ -85,7 +103,7 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 }
 
 const currentAlertsOfScorer = `-- name: CurrentAlertsOfScorer :many
-SELECT id, subject_id FROM alerts WHERE subject_id = ANY ($1::uuid[]) AND raiser = $2 AND ended_at IS NULL
+SELECT id, subject_id, rule, onset_at, recovered_at, ended_at FROM alerts WHERE subject_id = ANY ($1::uuid[]) AND raiser = $2 AND ended_at IS NULL
 `
 
 type CurrentAlertsOfScorerParams struct {
@@ -94,8 +112,12 @@ type CurrentAlertsOfScorerParams struct {
 }
 
 type CurrentAlertsOfScorerRow struct {
-	ID        uuid.UUID
-	SubjectID uuid.UUID
+	ID          uuid.UUID
+	SubjectID   uuid.UUID
+	Rule        clinical.Rule
+	OnsetAt     time.Time
+	RecoveredAt *time.Time
+	EndedAt     *time.Time
 }
 
 func (q *Queries) CurrentAlertsOfScorer(ctx context.Context, arg CurrentAlertsOfScorerParams) ([]CurrentAlertsOfScorerRow, error) {
@@ -107,7 +129,14 @@ func (q *Queries) CurrentAlertsOfScorer(ctx context.Context, arg CurrentAlertsOf
 	var items []CurrentAlertsOfScorerRow
 	for rows.Next() {
 		var i CurrentAlertsOfScorerRow
-		if err := rows.Scan(&i.ID, &i.SubjectID); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.SubjectID,
+			&i.Rule,
+			&i.OnsetAt,
+			&i.RecoveredAt,
+			&i.EndedAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -158,19 +187,24 @@ func (q *Queries) CurrentSituations(ctx context.Context, ids []uuid.UUID) ([]Cur
 	return items, nil
 }
 
-const deleteScoresSince = `-- name: DeleteScoresSince :exec
-DELETE FROM scores s USING (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS since) span
-WHERE s.encounter_id = span.id AND s.name = ANY ($3::text[]) AND s.at >= span.since
+const deleteScores = `-- name: DeleteScores :exec
+DELETE FROM scores WHERE encounter_id = $1 AND name = ANY ($2::text[]) AND at BETWEEN $3 AND $4
 `
 
-type DeleteScoresSinceParams struct {
-	EncounterIds []uuid.UUID
-	Since        []time.Time
-	Names        []string
+type DeleteScoresParams struct {
+	EncounterID uuid.UUID
+	Names       []string
+	Since       time.Time
+	Until       time.Time
 }
 
-func (q *Queries) DeleteScoresSince(ctx context.Context, arg DeleteScoresSinceParams) error {
-	_, err := q.db.Exec(ctx, deleteScoresSince, arg.EncounterIds, arg.Since, arg.Names)
+func (q *Queries) DeleteScores(ctx context.Context, arg DeleteScoresParams) error {
+	_, err := q.db.Exec(ctx, deleteScores,
+		arg.EncounterID,
+		arg.Names,
+		arg.Since,
+		arg.Until,
+	)
 	return err
 }
 
@@ -203,28 +237,18 @@ func (q *Queries) DueRechecks(ctx context.Context, arg DueRechecksParams) ([]uui
 	return items, nil
 }
 
-const existingEncounters = `-- name: ExistingEncounters :many
-SELECT id FROM encounters WHERE id = ANY ($1::uuid[])
+const finishRescoring = `-- name: FinishRescoring :exec
+UPDATE scorer_cursors SET previous_seq = applied_seq, applied_seq = rescoring_seq WHERE encounter_id = $1 AND scorer = $2
 `
 
-func (q *Queries) ExistingEncounters(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, existingEncounters, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+type FinishRescoringParams struct {
+	EncounterID uuid.UUID
+	Scorer      string
+}
+
+func (q *Queries) FinishRescoring(ctx context.Context, arg FinishRescoringParams) error {
+	_, err := q.db.Exec(ctx, finishRescoring, arg.EncounterID, arg.Scorer)
+	return err
 }
 
 type InsertScoresParams struct {
@@ -233,13 +257,32 @@ type InsertScoresParams struct {
 	At          time.Time
 	Total       *int
 	Complete    bool
-	Detail      clinical.Score
+	Shape       *int64
+	Particulars []byte
+}
+
+const keepShapes = `-- name: KeepShapes :exec
+INSERT INTO score_shapes (id, detail)
+SELECT id, detail::json FROM (SELECT unnest($1::bigint[]) AS id, unnest($2::text[]) AS detail) given
+WHERE NOT EXISTS (SELECT FROM score_shapes known WHERE known.id = given.id) ORDER BY id
+ON CONFLICT DO NOTHING
+`
+
+type KeepShapesParams struct {
+	Ids     []int64
+	Details []string
+}
+
+// In id order, since two transactions that bring the same new shape wait for each other.
+func (q *Queries) KeepShapes(ctx context.Context, arg KeepShapesParams) error {
+	_, err := q.db.Exec(ctx, keepShapes, arg.Ids, arg.Details)
+	return err
 }
 
 const latestScores = `-- name: LatestScores :many
-SELECT latest.encounter_id, latest.detail
+SELECT latest.encounter_id, latest.name, latest.at, latest.total, latest.complete, latest.detail, latest.particulars
 FROM (SELECT unnest($1::uuid[]) AS id) e, (SELECT unnest($2::text[]) AS name) n,
-LATERAL (SELECT encounter_id, name, at, total, complete, detail FROM scores s WHERE s.encounter_id = e.id AND s.name = n.name ORDER BY s.at DESC LIMIT 1) latest
+LATERAL (SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores s WHERE s.encounter_id = e.id AND s.name = n.name ORDER BY s.at DESC LIMIT 1) latest
 `
 
 type LatestScoresParams struct {
@@ -247,21 +290,24 @@ type LatestScoresParams struct {
 	Names        []string
 }
 
-type LatestScoresRow struct {
-	EncounterID uuid.UUID
-	Detail      clinical.Score
-}
-
-func (q *Queries) LatestScores(ctx context.Context, arg LatestScoresParams) ([]LatestScoresRow, error) {
+func (q *Queries) LatestScores(ctx context.Context, arg LatestScoresParams) ([]ExplainedScore, error) {
 	rows, err := q.db.Query(ctx, latestScores, arg.EncounterIds, arg.Names)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []LatestScoresRow
+	var items []ExplainedScore
 	for rows.Next() {
-		var i LatestScoresRow
-		if err := rows.Scan(&i.EncounterID, &i.Detail); err != nil {
+		var i ExplainedScore
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Name,
+			&i.At,
+			&i.Total,
+			&i.Complete,
+			&i.Detail,
+			&i.Particulars,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -278,7 +324,7 @@ SELECT EXISTS (
     CROSS JOIN (SELECT unnest($1::text[]) AS scorer) wanted
     LEFT JOIN scorer_cursors c ON c.encounter_id = e.id AND c.scorer = wanted.scorer
     WHERE e.status = 'active' AND e.last_heard_at IS NOT NULL AND e.seq > coalesce(c.applied_seq, 0)
-      AND (SELECT o.live AND o.recorded_at < $2::timestamptz FROM observations o
+      AND (SELECT o.live[1] AND o.recorded_at < $2::timestamptz FROM reading_sets o
            WHERE o.encounter_id = e.id AND o.seq > coalesce(c.applied_seq, 0) ORDER BY o.seq LIMIT 1)
       AND NOT EXISTS (SELECT FROM cases k WHERE k.encounter_id = e.id AND k.closed_at IS NULL)
 )
@@ -299,7 +345,7 @@ func (q *Queries) LiveScoringLags(ctx context.Context, arg LiveScoringLagsParams
 
 const lockDueRecheck = `-- name: LockDueRecheck :one
 SELECT applied_seq, recheck_at FROM scorer_cursors
-WHERE encounter_id = $1 AND scorer = $2 AND recheck_due <= $3::timestamptz FOR UPDATE
+WHERE encounter_id = $1 AND scorer = $2 AND recheck_due <= $3::timestamptz AND rescoring_seq <= applied_seq FOR UPDATE
 `
 
 type LockDueRecheckParams struct {
@@ -399,170 +445,78 @@ func (q *Queries) PatientsForScoring(ctx context.Context, arg PatientsForScoring
 	return items, nil
 }
 
-const readingsBetween = `-- name: ReadingsBetween :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.flag, o.live, o.backfill, o.recorded_at
-FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS after_seq,
-             unnest($3::bigint[]) AS through_seq) span,
-LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations x
-         WHERE x.encounter_id = span.id AND x.seq > span.after_seq AND x.seq <= span.through_seq OFFSET 0) o
-WHERE o.measure = ANY ($4::text[]) AND (o.flag = '' OR o.flag = 'implausible' AND o.source = 'manual')
-  AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq)
+const putOffRescoring = `-- name: PutOffRescoring :exec
+UPDATE scorer_cursors SET applied_seq = previous_seq, rescoring_seq = $3, rescoring_lease = $4 WHERE encounter_id = $1 AND scorer = $2
 `
 
-type ReadingsBetweenParams struct {
-	EncounterIds []uuid.UUID
-	AfterSeqs    []int64
-	ThroughSeqs  []int64
-	Measures     []string
+type PutOffRescoringParams struct {
+	EncounterID    uuid.UUID
+	Scorer         string
+	RescoringSeq   int64
+	RescoringLease *time.Time
 }
 
-type ReadingsBetweenRow struct {
-	ID            uuid.UUID
-	EncounterID   uuid.UUID
-	Seq           int64
-	Measure       clinical.Measure
-	EffectiveAt   time.Time
-	Number        pgtype.Numeric
-	Code          clinical.Code
-	Comparator    clinical.Comparator
-	ReportedValue string
-	ReportedUnit  string
-	Source        clinical.Source
-	Flag          clinical.Flag
-	Live          bool
-	Backfill      bool
-	RecordedAt    time.Time
-}
-
-// OFFSET 0 keeps the planner to one index probe for each span, whatever its statistics say.
-func (q *Queries) ReadingsBetween(ctx context.Context, arg ReadingsBetweenParams) ([]ReadingsBetweenRow, error) {
-	rows, err := q.db.Query(ctx, readingsBetween,
-		arg.EncounterIds,
-		arg.AfterSeqs,
-		arg.ThroughSeqs,
-		arg.Measures,
+// Takes back the move that AdvanceCursors made in this transaction.
+func (q *Queries) PutOffRescoring(ctx context.Context, arg PutOffRescoringParams) error {
+	_, err := q.db.Exec(ctx, putOffRescoring,
+		arg.EncounterID,
+		arg.Scorer,
+		arg.RescoringSeq,
+		arg.RescoringLease,
 	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ReadingsBetweenRow
-	for rows.Next() {
-		var i ReadingsBetweenRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.EncounterID,
-			&i.Seq,
-			&i.Measure,
-			&i.EffectiveAt,
-			&i.Number,
-			&i.Code,
-			&i.Comparator,
-			&i.ReportedValue,
-			&i.ReportedUnit,
-			&i.Source,
-			&i.Flag,
-			&i.Live,
-			&i.Backfill,
-			&i.RecordedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+	return err
 }
 
-const readingsSince = `-- name: ReadingsSince :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator,
-       o.reported_value, o.reported_unit, o.source, o.flag, o.live, o.backfill, o.recorded_at
-FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS measure,
-             unnest($3::timestamptz[]) AS since, unnest($4::bigint[]) AS through_seq) span,
-LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations x
-         WHERE x.encounter_id = span.id AND x.measure = span.measure AND x.effective_at >= span.since OFFSET 0) o
-WHERE o.seq <= span.through_seq AND (o.flag = '' OR o.flag = 'implausible' AND o.source = 'manual')
-  AND (o.ended_seq IS NULL OR o.ended_seq > span.through_seq)
+const releaseRescoring = `-- name: ReleaseRescoring :exec
+UPDATE scorer_cursors SET rescoring_lease = NULL WHERE encounter_id = $1 AND scorer = $2 AND rescoring_seq <= applied_seq
 `
 
-type ReadingsSinceParams struct {
-	EncounterIds []uuid.UUID
-	Measures     []string
-	Since        []time.Time
-	ThroughSeqs  []int64
+type ReleaseRescoringParams struct {
+	EncounterID uuid.UUID
+	Scorer      string
 }
 
-type ReadingsSinceRow struct {
-	ID            uuid.UUID
-	EncounterID   uuid.UUID
-	Seq           int64
-	Measure       clinical.Measure
-	EffectiveAt   time.Time
-	Number        pgtype.Numeric
-	Code          clinical.Code
-	Comparator    clinical.Comparator
-	ReportedValue string
-	ReportedUnit  string
-	Source        clinical.Source
-	Flag          clinical.Flag
-	Live          bool
-	Backfill      bool
-	RecordedAt    time.Time
+func (q *Queries) ReleaseRescoring(ctx context.Context, arg ReleaseRescoringParams) error {
+	_, err := q.db.Exec(ctx, releaseRescoring, arg.EncounterID, arg.Scorer)
+	return err
 }
 
-func (q *Queries) ReadingsSince(ctx context.Context, arg ReadingsSinceParams) ([]ReadingsSinceRow, error) {
-	rows, err := q.db.Query(ctx, readingsSince,
-		arg.EncounterIds,
-		arg.Measures,
-		arg.Since,
-		arg.ThroughSeqs,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ReadingsSinceRow
-	for rows.Next() {
-		var i ReadingsSinceRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.EncounterID,
-			&i.Seq,
-			&i.Measure,
-			&i.EffectiveAt,
-			&i.Number,
-			&i.Code,
-			&i.Comparator,
-			&i.ReportedValue,
-			&i.ReportedUnit,
-			&i.Source,
-			&i.Flag,
-			&i.Live,
-			&i.Backfill,
-			&i.RecordedAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+const renewRescoring = `-- name: RenewRescoring :one
+UPDATE scorer_cursors SET rescoring_lease = $3 WHERE encounter_id = $1 AND scorer = $2 AND rescoring_seq > applied_seq
+RETURNING applied_seq, rescoring_seq, recheck_at
+`
+
+type RenewRescoringParams struct {
+	EncounterID    uuid.UUID
+	Scorer         string
+	RescoringLease *time.Time
+}
+
+type RenewRescoringRow struct {
+	AppliedSeq   int64
+	RescoringSeq int64
+	RecheckAt    *time.Time
+}
+
+func (q *Queries) RenewRescoring(ctx context.Context, arg RenewRescoringParams) (RenewRescoringRow, error) {
+	row := q.db.QueryRow(ctx, renewRescoring, arg.EncounterID, arg.Scorer, arg.RescoringLease)
+	var i RenewRescoringRow
+	err := row.Scan(&i.AppliedSeq, &i.RescoringSeq, &i.RecheckAt)
+	return i, err
 }
 
 const revisionsBetween = `-- name: RevisionsBetween :many
 SELECT r.encounter_id, r.seq, r.revised_from, r.ended_observation, coalesce(ended.measure, '')::text AS ended_measure,
-       coalesce((SELECT max(o.effective_at) FROM observations o
-                 WHERE o.encounter_id = r.encounter_id AND o.measure = ended.measure AND o.status = 'current' AND o.flag = ''
-                   AND o.effective_at BETWEEN r.revised_from - $1::interval AND r.revised_from), r.revised_from)::timestamptz AS exposed_from
+       coalesce((SELECT max((SELECT o.effective_at FROM observations o
+                             WHERE o.encounter_id = k.encounter_id AND o.layout = k.layout AND o.measure = k.measure
+                               AND o.effective_at BETWEEN r.revised_from - $1::interval AND r.revised_from
+                               AND o.status = 'current' AND o.flag = '' ORDER BY o.effective_at DESC LIMIT 1))
+                 FROM stay_series k WHERE k.encounter_id = r.encounter_id AND k.measure = ended.measure), r.revised_from)::timestamptz AS exposed_from
 FROM (SELECT unnest($2::uuid[]) AS id, unnest($3::bigint[]) AS after_seq,
                         unnest($4::bigint[]) AS through_seq) span
 JOIN chart_revisions r ON r.encounter_id = span.id AND r.seq > span.after_seq AND r.seq <= span.through_seq
-LEFT JOIN observations ended ON ended.id = r.ended_observation
+LEFT JOIN LATERAL (SELECT x.measure FROM observations x
+                   WHERE x.encounter_id = r.encounter_id AND x.effective_at = r.revised_from AND x.id = r.ended_observation LIMIT 1) ended ON true
 `
 
 type RevisionsBetweenParams struct {
@@ -636,7 +590,7 @@ func (q *Queries) SaveRecheck(ctx context.Context, arg SaveRecheckParams) error 
 }
 
 const scoreHistory = `-- name: ScoreHistory :many
-SELECT detail FROM scores WHERE encounter_id = $1 AND name = $2 AND at > $3 ORDER BY at LIMIT $4
+SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores WHERE encounter_id = $1 AND name = $2 AND at > $3 ORDER BY at LIMIT $4
 `
 
 type ScoreHistoryParams struct {
@@ -646,7 +600,7 @@ type ScoreHistoryParams struct {
 	RowLimit    int32
 }
 
-func (q *Queries) ScoreHistory(ctx context.Context, arg ScoreHistoryParams) ([]clinical.Score, error) {
+func (q *Queries) ScoreHistory(ctx context.Context, arg ScoreHistoryParams) ([]ExplainedScore, error) {
 	rows, err := q.db.Query(ctx, scoreHistory,
 		arg.EncounterID,
 		arg.Name,
@@ -657,13 +611,21 @@ func (q *Queries) ScoreHistory(ctx context.Context, arg ScoreHistoryParams) ([]c
 		return nil, err
 	}
 	defer rows.Close()
-	var items []clinical.Score
+	var items []ExplainedScore
 	for rows.Next() {
-		var detail clinical.Score
-		if err := rows.Scan(&detail); err != nil {
+		var i ExplainedScore
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Name,
+			&i.At,
+			&i.Total,
+			&i.Complete,
+			&i.Detail,
+			&i.Particulars,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, detail)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -694,6 +656,164 @@ func (q *Queries) ScorerCursors(ctx context.Context, encounterIds []uuid.UUID) (
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const setsBetween = `-- name: SetsBetween :many
+SELECT s.encounter_id, s.seq, s.effective_at, s.recorded_at, s.layout, s.id, s.replaces, s.backfill, s.recorded_by, s.measures, s.canonical, s.sources, s.live, s.reported_values, s.reported_units, s.comparators, s.flags, s.ids, s.endings
+FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS after_seq,
+             unnest($3::bigint[]) AS through_seq) span,
+LATERAL (SELECT encounter_id, seq, effective_at, recorded_at, layout, id, replaces, backfill, recorded_by, measures, canonical, sources, live, reported_values, reported_units, comparators, flags, ids, endings FROM reading_sets x
+         WHERE x.encounter_id = span.id AND x.seq > span.after_seq AND x.seq <= span.through_seq OFFSET 0) s
+`
+
+type SetsBetweenParams struct {
+	EncounterIds []uuid.UUID
+	AfterSeqs    []int64
+	ThroughSeqs  []int64
+}
+
+// OFFSET 0 keeps the planner to one index probe for each span, whatever its statistics say.
+func (q *Queries) SetsBetween(ctx context.Context, arg SetsBetweenParams) ([]ReadingSet, error) {
+	rows, err := q.db.Query(ctx, setsBetween, arg.EncounterIds, arg.AfterSeqs, arg.ThroughSeqs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReadingSet
+	for rows.Next() {
+		var i ReadingSet
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Seq,
+			&i.EffectiveAt,
+			&i.RecordedAt,
+			&i.Layout,
+			&i.ID,
+			&i.Replaces,
+			&i.Backfill,
+			&i.RecordedBy,
+			&i.Measures,
+			&i.Canonical,
+			&i.Sources,
+			&i.Live,
+			&i.ReportedValues,
+			&i.ReportedUnits,
+			&i.Comparators,
+			&i.Flags,
+			&i.Ids,
+			&i.Endings,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const setsSince = `-- name: SetsSince :many
+SELECT s.encounter_id, s.seq, s.effective_at, s.recorded_at, s.layout, s.id, s.replaces, s.backfill, s.recorded_by, s.measures, s.canonical, s.sources, s.live, s.reported_values, s.reported_units, s.comparators, s.flags, s.ids, s.endings
+FROM (SELECT k.layout, min(wanted.since) AS since FROM stay_series k
+      JOIN (SELECT unnest($1::text[]) AS measure, unnest($2::timestamptz[]) AS since) wanted ON wanted.measure = k.measure
+      WHERE k.encounter_id = $3 GROUP BY k.layout) l,
+LATERAL (SELECT encounter_id, seq, effective_at, recorded_at, layout, id, replaces, backfill, recorded_by, measures, canonical, sources, live, reported_values, reported_units, comparators, flags, ids, endings FROM reading_sets x
+         WHERE x.encounter_id = $3 AND x.layout = l.layout AND x.effective_at >= l.since AND x.seq <= $4
+         ORDER BY x.effective_at FETCH FIRST ($5::integer) ROWS WITH TIES) s
+ORDER BY s.effective_at FETCH FIRST ($5::integer) ROWS WITH TIES
+`
+
+type SetsSinceParams struct {
+	Measures    []string
+	Since       []time.Time
+	EncounterID uuid.UUID
+	ThroughSeq  int64
+	Most        int
+}
+
+// The oldest sets that have one of the measures since its time. Sets of one time are never parted.
+func (q *Queries) SetsSince(ctx context.Context, arg SetsSinceParams) ([]ReadingSet, error) {
+	rows, err := q.db.Query(ctx, setsSince,
+		arg.Measures,
+		arg.Since,
+		arg.EncounterID,
+		arg.ThroughSeq,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReadingSet
+	for rows.Next() {
+		var i ReadingSet
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Seq,
+			&i.EffectiveAt,
+			&i.RecordedAt,
+			&i.Layout,
+			&i.ID,
+			&i.Replaces,
+			&i.Backfill,
+			&i.RecordedBy,
+			&i.Measures,
+			&i.Canonical,
+			&i.Sources,
+			&i.Live,
+			&i.ReportedValues,
+			&i.ReportedUnits,
+			&i.Comparators,
+			&i.Flags,
+			&i.Ids,
+			&i.Endings,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const startCursors = `-- name: StartCursors :many
+WITH known AS (
+    SELECT id FROM encounters WHERE id = ANY ($1::uuid[])
+), started AS (
+    INSERT INTO scorer_cursors (encounter_id, scorer, previous_seq, applied_seq)
+    SELECT id, $2, 0, 0 FROM known ORDER BY id
+    ON CONFLICT DO NOTHING
+)
+SELECT id FROM known
+`
+
+type StartCursorsParams struct {
+	Ids    []uuid.UUID
+	Scorer string
+}
+
+// Gives the encounters that exist, and sees that each has a cursor.
+func (q *Queries) StartCursors(ctx context.Context, arg StartCursorsParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, startCursors, arg.Ids, arg.Scorer)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -188,6 +188,16 @@ type Episode struct {
 	ToldCorrections int
 }
 
+type ExplainedScore struct {
+	EncounterID uuid.UUID
+	Name        clinical.ScoreName
+	At          time.Time
+	Total       *int
+	Complete    bool
+	Detail      []byte
+	Particulars []byte
+}
+
 type FHIRResult struct {
 	ID       uuid.UUID
 	Readings []uuid.UUID
@@ -259,6 +269,7 @@ type Observation struct {
 	EndedAt       *time.Time
 	EndedBy       string
 	EndReason     string
+	Layout        int64
 }
 
 type ObservationRound struct {
@@ -334,6 +345,28 @@ type Patient struct {
 	BirthDate  *time.Time
 	CreatedAt  time.Time
 	MergedInto *uuid.UUID
+}
+
+type ReadingSet struct {
+	EncounterID    uuid.UUID
+	Seq            int64
+	EffectiveAt    time.Time
+	RecordedAt     time.Time
+	Layout         int64
+	ID             *uuid.UUID
+	Replaces       *uuid.UUID
+	Backfill       bool
+	RecordedBy     string
+	Measures       string
+	Canonical      string
+	Sources        []string
+	Live           []bool
+	ReportedValues []string
+	ReportedUnits  []string
+	Comparators    []string
+	Flags          []string
+	Ids            []uuid.UUID
+	Endings        [][]byte
 }
 
 type ResultSet struct {

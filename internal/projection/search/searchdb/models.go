@@ -6,6 +6,7 @@ import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type Alert = models.Alert
 type Encounter = models.Encounter
+type ExplainedScore = models.ExplainedScore
 type Observation = models.Observation
 type Patient = models.Patient
 type SepsisBundle = models.SepsisBundle

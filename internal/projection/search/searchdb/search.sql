@@ -26,11 +26,11 @@ JOIN observations o ON o.encounter_id = sets.encounter_id AND o.seq = sets.seq
 ORDER BY o.encounter_id, o.seq;
 
 -- name: ComaScoresToIndex :many
-SELECT s.encounter_id, s.detail, c.applied_seq,
+SELECT sqlc.embed(s), c.applied_seq,
        coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = s.encounter_id
                  ORDER BY m.at <= s.at DESC, CASE WHEN m.at <= s.at THEN -m.seq ELSE m.seq END LIMIT 1), '')::text AS ward
 FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@since::timestamptz[]) AS since, unnest(@until::timestamptz[]) AS until) span
-JOIN scores s ON s.encounter_id = span.id AND s.name = 'gcs' AND s.at BETWEEN span.since AND span.until
+JOIN explained_scores s ON s.encounter_id = span.id AND s.name = 'gcs' AND s.at BETWEEN span.since AND span.until
 JOIN scorer_cursors c ON c.encounter_id = s.encounter_id AND c.scorer = @scorer;
 
 -- name: StaysToIndex :many

@@ -122,11 +122,11 @@ func (q *Queries) BundlesToIndex(ctx context.Context, arg BundlesToIndexParams) 
 }
 
 const comaScoresToIndex = `-- name: ComaScoresToIndex :many
-SELECT s.encounter_id, s.detail, c.applied_seq,
+SELECT s.encounter_id, s.name, s.at, s.total, s.complete, s.detail, s.particulars, c.applied_seq,
        coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = s.encounter_id
                  ORDER BY m.at <= s.at DESC, CASE WHEN m.at <= s.at THEN -m.seq ELSE m.seq END LIMIT 1), '')::text AS ward
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS since, unnest($3::timestamptz[]) AS until) span
-JOIN scores s ON s.encounter_id = span.id AND s.name = 'gcs' AND s.at BETWEEN span.since AND span.until
+JOIN explained_scores s ON s.encounter_id = span.id AND s.name = 'gcs' AND s.at BETWEEN span.since AND span.until
 JOIN scorer_cursors c ON c.encounter_id = s.encounter_id AND c.scorer = $4
 `
 
@@ -138,10 +138,9 @@ type ComaScoresToIndexParams struct {
 }
 
 type ComaScoresToIndexRow struct {
-	EncounterID uuid.UUID
-	Detail      clinical.Score
-	AppliedSeq  int64
-	Ward        string
+	ExplainedScore ExplainedScore
+	AppliedSeq     int64
+	Ward           string
 }
 
 func (q *Queries) ComaScoresToIndex(ctx context.Context, arg ComaScoresToIndexParams) ([]ComaScoresToIndexRow, error) {
@@ -159,8 +158,13 @@ func (q *Queries) ComaScoresToIndex(ctx context.Context, arg ComaScoresToIndexPa
 	for rows.Next() {
 		var i ComaScoresToIndexRow
 		if err := rows.Scan(
-			&i.EncounterID,
-			&i.Detail,
+			&i.ExplainedScore.EncounterID,
+			&i.ExplainedScore.Name,
+			&i.ExplainedScore.At,
+			&i.ExplainedScore.Total,
+			&i.ExplainedScore.Complete,
+			&i.ExplainedScore.Detail,
+			&i.ExplainedScore.Particulars,
 			&i.AppliedSeq,
 			&i.Ward,
 		); err != nil {
@@ -265,7 +269,7 @@ func (q *Queries) PatientsToIndex(ctx context.Context, patientIds []uuid.UUID) (
 }
 
 const readingsToIndex = `-- name: ReadingsToIndex :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason,
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout,
        coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = o.encounter_id AND m.seq <= coalesce(o.ended_seq, o.seq)
                  ORDER BY m.seq DESC LIMIT 1), '')::text AS ward
 FROM observations o
@@ -323,6 +327,7 @@ func (q *Queries) ReadingsToIndex(ctx context.Context, arg ReadingsToIndexParams
 			&i.Observation.EndedAt,
 			&i.Observation.EndedBy,
 			&i.Observation.EndReason,
+			&i.Observation.Layout,
 			&i.Ward,
 		); err != nil {
 			return nil, err
@@ -336,7 +341,7 @@ func (q *Queries) ReadingsToIndex(ctx context.Context, arg ReadingsToIndexParams
 }
 
 const setsOfReadings = `-- name: SetsOfReadings :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason,
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout,
        coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = o.encounter_id AND m.seq <= coalesce(o.ended_seq, o.seq)
                  ORDER BY m.seq DESC LIMIT 1), '')::text AS ward
 FROM (SELECT DISTINCT one.encounter_id, one.seq
@@ -389,6 +394,7 @@ func (q *Queries) SetsOfReadings(ctx context.Context, arg SetsOfReadingsParams) 
 			&i.Observation.EndedAt,
 			&i.Observation.EndedBy,
 			&i.Observation.EndReason,
+			&i.Observation.Layout,
 			&i.Ward,
 		); err != nil {
 			return nil, err

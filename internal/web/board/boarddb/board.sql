@@ -12,20 +12,26 @@ WHERE e.id = ANY (@ids::uuid[]);
 -- The stays whose change at the same place in seqs is a set of readings that was recorded since a time.
 -- name: SetsRecordedSince :many
 SELECT c.id::uuid FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@seqs::bigint[]) AS seq) c
-WHERE EXISTS (SELECT FROM observations o WHERE o.encounter_id = c.id AND o.seq = c.seq AND o.recorded_at >= @since);
+WHERE EXISTS (SELECT FROM reading_sets o WHERE o.encounter_id = c.id AND o.seq = c.seq AND o.recorded_at >= @since);
 
 -- Each stay has the name of its primary score at the same place in names.
 -- name: BoardScores :many
-SELECT latest.encounter_id, latest.detail,
+SELECT sqlc.embed(latest),
        ARRAY(SELECT x.total FROM scores x WHERE x.encounter_id = e.id AND x.name = e.name AND x.total IS NOT NULL ORDER BY x.at DESC LIMIT 12)::integer[] AS newest_totals
-FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@names::text[]) AS name) e,
-LATERAL (SELECT * FROM scores s WHERE s.encounter_id = e.id AND s.name = e.name ORDER BY s.at DESC LIMIT 1) latest;
+FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@names::text[]) AS name) e
+JOIN explained_scores latest ON latest.encounter_id = e.id AND latest.name = e.name
+    AND latest.at = (SELECT s.at FROM scores s WHERE s.encounter_id = e.id AND s.name = e.name ORDER BY s.at DESC LIMIT 1);
 
 -- name: NewestReadings :many
-SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
-FROM (SELECT unnest(@encounter_ids::uuid[]) AS id) e, (SELECT unnest(@measures::text[]) AS measure) m,
-LATERAL (SELECT * FROM observations x WHERE x.encounter_id = e.id AND x.measure = m.measure AND x.status = 'current'
-         ORDER BY x.effective_at DESC, x.flag, x.source = 'monitor', x.seq DESC LIMIT @each) o;
+SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag FROM (
+    SELECT newest.*, row_number() OVER (
+        PARTITION BY k.encounter_id, k.measure ORDER BY newest.effective_at DESC, newest.flag, newest.source = 'monitor', newest.seq DESC) AS place
+    FROM stay_series k,
+    LATERAL (SELECT * FROM observations x
+             WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure AND x.status = 'current'
+             ORDER BY x.effective_at DESC, x.flag, x.source = 'monitor', x.seq DESC LIMIT @each::integer) newest
+    WHERE k.encounter_id = ANY (@encounter_ids::uuid[]) AND k.measure = ANY (@measures::text[])
+) o WHERE o.place <= @each::integer ORDER BY o.place;
 
 -- name: BoardAlerts :many
 SELECT id, subject_id, rule, severity, status, version, pages, episode_id, snoozed_until, created_at,
@@ -97,5 +103,5 @@ GROUP BY date_bin(@slot::interval, at, 'epoch') ORDER BY 1;
 -- name: NewestRecorded :many
 SELECT o.* FROM observations o
 WHERE o.encounter_id = @encounter_id AND o.seq IN (
-    SELECT DISTINCT s.seq FROM observations s WHERE s.encounter_id = @encounter_id AND s.seq < @before_seq ORDER BY s.seq DESC LIMIT @sets)
+    SELECT s.seq FROM reading_sets s WHERE s.encounter_id = @encounter_id AND s.seq < @before_seq ORDER BY s.seq DESC LIMIT @sets)
 ORDER BY o.seq DESC, o.id;

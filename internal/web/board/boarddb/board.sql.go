@@ -140,10 +140,11 @@ func (q *Queries) BoardNotices(ctx context.Context, arg BoardNoticesParams) ([]B
 }
 
 const boardScores = `-- name: BoardScores :many
-SELECT latest.encounter_id, latest.detail,
+SELECT latest.encounter_id, latest.name, latest.at, latest.total, latest.complete, latest.detail, latest.particulars,
        ARRAY(SELECT x.total FROM scores x WHERE x.encounter_id = e.id AND x.name = e.name AND x.total IS NOT NULL ORDER BY x.at DESC LIMIT 12)::integer[] AS newest_totals
-FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS name) e,
-LATERAL (SELECT encounter_id, name, at, total, complete, detail FROM scores s WHERE s.encounter_id = e.id AND s.name = e.name ORDER BY s.at DESC LIMIT 1) latest
+FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS name) e
+JOIN explained_scores latest ON latest.encounter_id = e.id AND latest.name = e.name
+    AND latest.at = (SELECT s.at FROM scores s WHERE s.encounter_id = e.id AND s.name = e.name ORDER BY s.at DESC LIMIT 1)
 `
 
 type BoardScoresParams struct {
@@ -152,9 +153,8 @@ type BoardScoresParams struct {
 }
 
 type BoardScoresRow struct {
-	EncounterID  uuid.UUID
-	Detail       clinical.Score
-	NewestTotals []int
+	ExplainedScore ExplainedScore
+	NewestTotals   []int
 }
 
 // Each stay has the name of its primary score at the same place in names.
@@ -167,7 +167,16 @@ func (q *Queries) BoardScores(ctx context.Context, arg BoardScoresParams) ([]Boa
 	var items []BoardScoresRow
 	for rows.Next() {
 		var i BoardScoresRow
-		if err := rows.Scan(&i.EncounterID, &i.Detail, &i.NewestTotals); err != nil {
+		if err := rows.Scan(
+			&i.ExplainedScore.EncounterID,
+			&i.ExplainedScore.Name,
+			&i.ExplainedScore.At,
+			&i.ExplainedScore.Total,
+			&i.ExplainedScore.Complete,
+			&i.ExplainedScore.Detail,
+			&i.ExplainedScore.Particulars,
+			&i.NewestTotals,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -451,16 +460,21 @@ func (q *Queries) ChartScores(ctx context.Context, arg ChartScoresParams) ([]Cha
 }
 
 const newestReadings = `-- name: NewestReadings :many
-SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
-FROM (SELECT unnest($1::uuid[]) AS id) e, (SELECT unnest($2::text[]) AS measure) m,
-LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason FROM observations x WHERE x.encounter_id = e.id AND x.measure = m.measure AND x.status = 'current'
-         ORDER BY x.effective_at DESC, x.flag, x.source = 'monitor', x.seq DESC LIMIT $3) o
+SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag FROM (
+    SELECT newest.id, newest.encounter_id, newest.seq, newest.measure, newest.effective_at, newest.number, newest.code, newest.comparator, newest.reported_value, newest.reported_unit, newest.source, newest.flag, newest.backfill, newest.live, newest.recorded_at, newest.recorded_by, newest.replaces, newest.status, newest.ended_seq, newest.ended_at, newest.ended_by, newest.end_reason, newest.layout, row_number() OVER (
+        PARTITION BY k.encounter_id, k.measure ORDER BY newest.effective_at DESC, newest.flag, newest.source = 'monitor', newest.seq DESC) AS place
+    FROM stay_series k,
+    LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x
+             WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure AND x.status = 'current'
+             ORDER BY x.effective_at DESC, x.flag, x.source = 'monitor', x.seq DESC LIMIT $1::integer) newest
+    WHERE k.encounter_id = ANY ($2::uuid[]) AND k.measure = ANY ($3::text[])
+) o WHERE o.place <= $1::integer ORDER BY o.place
 `
 
 type NewestReadingsParams struct {
+	Each         int
 	EncounterIds []uuid.UUID
 	Measures     []string
-	Each         int32
 }
 
 type NewestReadingsRow struct {
@@ -476,7 +490,7 @@ type NewestReadingsRow struct {
 }
 
 func (q *Queries) NewestReadings(ctx context.Context, arg NewestReadingsParams) ([]NewestReadingsRow, error) {
-	rows, err := q.db.Query(ctx, newestReadings, arg.EncounterIds, arg.Measures, arg.Each)
+	rows, err := q.db.Query(ctx, newestReadings, arg.Each, arg.EncounterIds, arg.Measures)
 	if err != nil {
 		return nil, err
 	}
@@ -506,9 +520,9 @@ func (q *Queries) NewestReadings(ctx context.Context, arg NewestReadingsParams) 
 }
 
 const newestRecorded = `-- name: NewestRecorded :many
-SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason FROM observations o
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout FROM observations o
 WHERE o.encounter_id = $1 AND o.seq IN (
-    SELECT DISTINCT s.seq FROM observations s WHERE s.encounter_id = $1 AND s.seq < $2 ORDER BY s.seq DESC LIMIT $3)
+    SELECT s.seq FROM reading_sets s WHERE s.encounter_id = $1 AND s.seq < $2 ORDER BY s.seq DESC LIMIT $3)
 ORDER BY o.seq DESC, o.id
 `
 
@@ -550,6 +564,7 @@ func (q *Queries) NewestRecorded(ctx context.Context, arg NewestRecordedParams) 
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.Layout,
 		); err != nil {
 			return nil, err
 		}
@@ -574,7 +589,7 @@ func (q *Queries) NoticesStamp(ctx context.Context) (int64, error) {
 
 const setsRecordedSince = `-- name: SetsRecordedSince :many
 SELECT c.id::uuid FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS seq) c
-WHERE EXISTS (SELECT FROM observations o WHERE o.encounter_id = c.id AND o.seq = c.seq AND o.recorded_at >= $3)
+WHERE EXISTS (SELECT FROM reading_sets o WHERE o.encounter_id = c.id AND o.seq = c.seq AND o.recorded_at >= $3)
 `
 
 type SetsRecordedSinceParams struct {

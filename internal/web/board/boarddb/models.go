@@ -5,5 +5,6 @@ package boarddb
 import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type Encounter = models.Encounter
+type ExplainedScore = models.ExplainedScore
 type Observation = models.Observation
 type Patient = models.Patient

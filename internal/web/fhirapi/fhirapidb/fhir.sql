@@ -46,4 +46,4 @@ SELECT rank::bigint AS rank, key::text AS key FROM (
 WHERE (rank, key) > (@after_rank::bigint, @after_key::text) ORDER BY rank, key LIMIT @row_limit;
 
 -- name: ScoreAt :one
-SELECT detail FROM scores WHERE encounter_id = $1 AND name = $2 AND at = $3;
+SELECT * FROM explained_scores WHERE encounter_id = $1 AND name = $2 AND at = $3;

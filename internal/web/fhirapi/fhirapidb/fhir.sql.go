@@ -36,7 +36,7 @@ func (q *Queries) EncountersByVisit(ctx context.Context, visit string) ([]uuid.U
 }
 
 const scoreAt = `-- name: ScoreAt :one
-SELECT detail FROM scores WHERE encounter_id = $1 AND name = $2 AND at = $3
+SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores WHERE encounter_id = $1 AND name = $2 AND at = $3
 `
 
 type ScoreAtParams struct {
@@ -45,11 +45,19 @@ type ScoreAtParams struct {
 	At          time.Time
 }
 
-func (q *Queries) ScoreAt(ctx context.Context, arg ScoreAtParams) (clinical.Score, error) {
+func (q *Queries) ScoreAt(ctx context.Context, arg ScoreAtParams) (ExplainedScore, error) {
 	row := q.db.QueryRow(ctx, scoreAt, arg.EncounterID, arg.Name, arg.At)
-	var detail clinical.Score
-	err := row.Scan(&detail)
-	return detail, err
+	var i ExplainedScore
+	err := row.Scan(
+		&i.EncounterID,
+		&i.Name,
+		&i.At,
+		&i.Total,
+		&i.Complete,
+		&i.Detail,
+		&i.Particulars,
+	)
+	return i, err
 }
 
 const searchEncounters = `-- name: SearchEncounters :many

@@ -1,0 +1,224 @@
+package scoring
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+)
+
+const (
+	// rescoringLease is how long a stay waits for a process that has died before another takes over.
+	rescoringLease = 5 * time.Second
+	// stretchTimeout is far more than a stretch takes.
+	stretchTimeout = 40 * time.Second
+)
+
+// rescoring is a stay whose changes need more history than a live transaction may read. Each of
+// its transactions replaces one stretch of scores, and the last one triages and moves the cursor.
+type rescoring struct {
+	stay  uuid.UUID
+	cause context.Context //nolint:containedctx // It carries a trace, as Wake's does.
+	// update is nil until the first stretch, and after a transaction that failed.
+	update    *Update
+	stretches int
+}
+
+type rescorings struct {
+	mu     sync.Mutex
+	byStay map[uuid.UUID]*rescoring
+	// failures are given to the stay's next event, so that it is parked and an operator hears.
+	failures map[uuid.UUID]error
+	arrived  chan struct{}
+}
+
+func (r *rescorings) add(cause context.Context, stay uuid.UUID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byStay[stay] == nil {
+		r.byStay[stay] = &rescoring{stay: stay, cause: context.WithoutCancel(cause)}
+	}
+}
+
+// take gives the one that has had the least, so that a short one never waits for a long one. It is nil if there is none.
+func (r *rescorings) take() *rescoring {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.byStay) == 0 {
+		return nil
+	}
+	job := slices.MinFunc(slices.Collect(maps.Values(r.byStay)), func(a, b *rescoring) int { return cmp.Compare(a.stretches, b.stretches) })
+	delete(r.byStay, job.stay)
+	return job
+}
+
+func (r *rescorings) putBack(job *rescoring) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.byStay[job.stay] = job
+}
+
+func (r *rescorings) noteOutcome(stay uuid.UUID, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.failures, stay)
+	if err != nil && !postgres.IsOutage(err) {
+		r.failures[stay] = err
+	}
+}
+
+// failureOf forgets nothing: the lease brings the stay back until a stretch succeeds, or another process has finished it.
+func (r *rescorings) failureOf(stay uuid.UUID) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.failures[stay]
+}
+
+func (r *rescorings) failed() []uuid.UUID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.failures))
+}
+
+// putOff leaves an update's changes unapplied, and marks them as Rescore's.
+func (e *Engine) putOff(ctx context.Context, tx *postgres.Tx, update *Update) error {
+	return scoringdb.New(tx.Later).PutOffRescoring(ctx, scoringdb.PutOffRescoringParams{
+		EncounterID: update.EncounterID, Scorer: e.scorer.Name, RescoringSeq: update.lastNearbySeq(), RescoringLease: new(tx.Now.Add(rescoringLease)),
+	})
+}
+
+// handOver follows the commit of putOff.
+func (e *Engine) handOver(update *Update) {
+	if update.before != nil {
+		e.cache.Add(update.EncounterID, update.before)
+	}
+	e.rescorings.add(update.Cause, update.EncounterID)
+	select {
+	case e.rescorings.arrived <- struct{}{}:
+	default: // a wake-up is already due
+	}
+}
+
+// RunRescoring calls Rescore whenever there may be work, until ctx ends.
+func (e *Engine) RunRescoring(ctx context.Context) {
+	for {
+		if err := e.Rescore(ctx, postgres.Now()); err != nil && ctx.Err() == nil {
+			slog.Error("could not rescore; will try again", "scorer", e.scorer.Name, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-e.rescorings.arrived:
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// Rescore finishes what this engine has put off, and what any had abandoned by a time. One stay's failure does not stop the others.
+func (e *Engine) Rescore(ctx context.Context, now time.Time) error {
+	abandoned, err := scoringdb.New(e.db).AbandonedRescorings(ctx, scoringdb.AbandonedRescoringsParams{Scorer: e.scorer.Name, Now: now})
+	if err != nil {
+		return fmt.Errorf("look for stays to rescore: %w", err)
+	}
+	for _, stay := range slices.Concat(abandoned, e.rescorings.failed()) {
+		e.rescorings.add(ctx, stay)
+	}
+	var failures []error
+	for ctx.Err() == nil {
+		job := e.rescorings.take()
+		if job == nil {
+			break
+		}
+		if err := e.rescoreOn(ctx, job); err != nil {
+			failures = append(failures, fmt.Errorf("rescore encounter %s: %w", job.stay, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// rescoreOn does one stretch. After the last it applies the changes that came meanwhile, whose events were passed over.
+func (e *Engine) rescoreOn(ctx context.Context, job *rescoring) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			// The value itself could hold patient data; the stack cannot.
+			slog.Error("a scorer panicked", "scorer", e.scorer.Name, "stack", string(debug.Stack()))
+			err = fmt.Errorf("the scorer panicked with a %T; the log has its stack", recovered)
+		}
+		e.rescorings.noteOutcome(job.stay, err)
+	}()
+	ctx, cancel := context.WithTimeout(ctx, stretchTimeout)
+	defer cancel()
+
+	var update *Update
+	err = e.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
+		// A transaction that is run again after a deadlock starts the stay again, as its fold has moved on.
+		soFar := job.update
+		job.update = nil
+		update, err = e.rescoreStretch(ctx, tx, job, soFar)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if update != nil && !update.isAssessed() {
+		job.update = update
+		job.stretches++
+		e.rescorings.putBack(job)
+		return nil
+	}
+	if update != nil {
+		e.putCached(update)
+	}
+	e.rescorings.noteOutcome(job.stay, nil)
+	if _, err := e.CatchUp(ctx, map[uuid.UUID]Wake{job.stay: {Seq: math.MaxInt64, Cause: job.cause}}); err != nil {
+		return err
+	}
+	return scoringdb.New(e.db).ReleaseRescoring(ctx, scoringdb.ReleaseRescoringParams{EncounterID: job.stay, Scorer: e.scorer.Name})
+}
+
+// rescoreStretch gives no update if the work has been finished already.
+func (e *Engine) rescoreStretch(ctx context.Context, tx *postgres.Tx, job *rescoring, update *Update) (*Update, error) {
+	cursor, err := scoringdb.New(tx).RenewRescoring(ctx, scoringdb.RenewRescoringParams{
+		EncounterID: job.stay, Scorer: e.scorer.Name, RescoringLease: new(tx.Now.Add(rescoringLease)),
+	})
+	if postgres.IsNoRows(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("renew the lease: %w", err)
+	}
+	if update != nil && update.PreviousSeq == cursor.AppliedSeq {
+		err = e.assessStretch(ctx, tx, update)
+	} else {
+		update = &Update{
+			EncounterID: job.stay, PreviousSeq: cursor.AppliedSeq, Wake: Wake{Seq: cursor.RescoringSeq, Cause: job.cause},
+			recheckAt: cursor.RecheckAt, before: e.takeCached(job.stay, cursor.AppliedSeq),
+		}
+		err = e.begin(ctx, tx, []*Update{update}, []*Update{update})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := e.saveScores(ctx, tx, []*Update{update}); err != nil {
+		return nil, fmt.Errorf("save scores: %w", err)
+	}
+	if !update.isAssessed() {
+		return update, nil
+	}
+	if err := scoringdb.New(tx.Later).FinishRescoring(ctx, scoringdb.FinishRescoringParams{EncounterID: job.stay, Scorer: e.scorer.Name}); err != nil {
+		return nil, err
+	}
+	return update, e.conclude(ctx, tx, []*Update{update})
+}
