@@ -61,7 +61,8 @@ type session struct {
 	// refusals counts those of each row that has had any.
 	refusals map[int64]int
 	// held says until when a stream waits, after a refusal.
-	held map[stream]time.Time
+	held   map[stream]time.Time
+	vacuum *vacuum
 	// announceAt is when more announcements may be sent.
 	announceAt time.Time
 }
@@ -83,7 +84,7 @@ func (s *session) connect(ctx context.Context) (*pgx.Conn, error) {
 
 // lead waits for the lock, and then relays for as long as it holds it.
 func lead(ctx context.Context, config Config) (err error) {
-	s := &session{Config: config, refusals: map[int64]int{}, held: map[stream]time.Time{}}
+	s := &session{Config: config, refusals: map[int64]int{}, held: map[stream]time.Time{}, vacuum: &vacuum{db: config.Cases.DB}}
 	s.conn, err = s.connect(ctx)
 	if err != nil {
 		return fmt.Errorf("connect to Postgres: %w", err)
@@ -130,6 +131,7 @@ func (s *session) relay(ctx context.Context) error {
 		if err := s.publish(ctx, rows); err != nil {
 			return err
 		}
+		s.vacuum.after(ctx, len(rows))
 		full := len(rows) == int(s.BatchSize)
 		if full && rows[len(rows)-1].IsAnnouncement {
 			s.announceAt = time.Now().Add(announcementPause)

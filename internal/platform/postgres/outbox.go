@@ -14,3 +14,9 @@ func DeleteFromOutbox(ctx context.Context, db Querier, ids []int64) error {
 	}
 	return nil
 }
+
+// VacuumOutbox frees the room of deleted rows. It does nothing for a role that may not, or while another vacuum runs.
+func VacuumOutbox(ctx context.Context, database *DB) error {
+	_, err := database.Exec(ctx, "VACUUM (SKIP_LOCKED) outbox")
+	return err
+}
