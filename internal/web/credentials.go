@@ -11,7 +11,6 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
 type principalKey struct{}
@@ -51,14 +50,14 @@ func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 	case !strings.HasPrefix(token, auth.TokenPrefix) && r.ProviderToken != nil:
 		return r.ProviderToken(request.Context(), token)
 	}
-	user, err := webdb.New(r.DB).UserByToken(request.Context(), auth.Token(token).Hash())
+	by, err := r.tokens.lookUp(request.Context(), r.DB, auth.Token(token))
 	if postgres.IsNoRows(err) {
 		return auth.Principal{}, problem.Unauthenticated("the token is unknown or revoked")
 	}
 	if err != nil {
 		return auth.Principal{}, fmt.Errorf("check the token: %w", err)
 	}
-	return auth.Principal{Name: user.Name, Role: user.Role}, nil
+	return by, nil
 }
 
 // enter sheds intake past the limit before it costs a query, which leaves room for answers to pages and for reads.

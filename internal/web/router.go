@@ -69,6 +69,7 @@ type Router struct {
 	RefuseDemo bool
 
 	inHand atomic.Int64
+	tokens leasedTokens
 	mux    *http.ServeMux
 	api    huma.API
 	rules  []Rule

@@ -3,12 +3,14 @@ package signin
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
@@ -34,6 +36,8 @@ func AddUser(ctx context.Context, database *postgres.DB, by, user auth.Principal
 
 // RevokeUser ends a user's token at once.
 func RevokeUser(ctx context.Context, database *postgres.DB, by auth.Principal, name string) error {
+	// A process that has just looked the token up goes on trusting it for this long.
+	defer time.Sleep(web.TokenLease)
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
 		revoked, err := webdb.New(tx).RevokeUser(ctx, webdb.RevokeUserParams{Name: name, At: tx.Now})
 		if err != nil {
