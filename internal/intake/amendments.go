@@ -57,7 +57,8 @@ func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		return models.Observation{}, fmt.Errorf("read observation %s: %w", replacement.ID, err)
 	}
 	stay.publishSet(ctx, replacement.At, backfill, []events.Observation{chart.Observation(original), chart.Observation(stored)})
-	return stored, stay.save(ctx, "observation.amend", fmt.Sprintf("observation %s %s", id, reason))
+	stay.save(ctx, "observation.amend", fmt.Sprintf("observation %s %s", id, reason))
+	return stored, nil
 }
 
 // Withdraw takes a reading out of force and keeps it.
@@ -70,7 +71,8 @@ func (s Service) Withdraw(ctx context.Context, tx *postgres.Tx, by auth.Principa
 		return models.Observation{}, err
 	}
 	stay.publishSet(ctx, original.EffectiveAt, original.Backfill, []events.Observation{chart.Observation(original)})
-	return original, stay.save(ctx, "observation.withdraw", fmt.Sprintf("observation %s %s", id, reason))
+	stay.save(ctx, "observation.withdraw", fmt.Sprintf("observation %s %s", id, reason))
+	return original, nil
 }
 
 func endReading(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, status clinical.ReadingStatus, reason string) (*stay, models.Observation, error) {

@@ -93,7 +93,8 @@ func (s Service) Admit(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 	if err := s.scheduleRounds(ctx, stay, admittedAt); err != nil {
 		return models.Encounter{}, false, err
 	}
-	return stay.Encounter, true, stay.announce(ctx, events.Admitted, "")
+	stay.announce(ctx, events.Admitted, "")
+	return stay.Encounter, true, nil
 }
 
 // makeLive has a backfill stay watched from now on, in the admission's bed.
@@ -161,9 +162,7 @@ func (Service) Transfer(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 	if err := stay.recordMove(ctx, at); err != nil {
 		return err
 	}
-	if err := stay.announce(ctx, events.Transferred, ward+" "+bed); err != nil {
-		return err
-	}
+	stay.announce(ctx, events.Transferred, ward+" "+bed)
 	return stay.endOffWard(ctx, at, "the patient was transferred")
 }
 
@@ -249,9 +248,7 @@ func (s Service) CancelDischarge(ctx context.Context, tx *postgres.Tx, by auth.P
 	stay.DischargedAt = nil
 	stay.Disposition = ""
 	stay.nextSeq()
-	if err := stay.announce(ctx, change, ""); err != nil {
-		return err
-	}
+	stay.announce(ctx, change, "")
 	if err := s.scheduleRounds(ctx, stay, stay.now); err != nil {
 		return err
 	}

@@ -114,7 +114,8 @@ func moveStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, id, patie
 	if err := stay.revise(ctx, clinical.Beginning, nil); err != nil {
 		return err
 	}
-	return stay.announce(ctx, events.PatientUpdated, "merged")
+	stay.announce(ctx, events.PatientUpdated, "merged")
+	return nil
 }
 
 // fold makes one stay of two. Scoring the copied readings raises again whatever alerts they hold. Orders and

@@ -87,9 +87,7 @@ func (s *stay) endOffWard(ctx context.Context, at time.Time, reason string) erro
 	if err != nil {
 		return fmt.Errorf("store the settings of encounter %s: %w", s.ID, err)
 	}
-	if err := s.announce(ctx, events.SettingsChanged, reason); err != nil {
-		return err
-	}
+	s.announce(ctx, events.SettingsChanged, reason)
 	return overdue.SetPaused(ctx, s.tx, s.ID, settings.OnComfortCare(), s.now)
 }
 

@@ -96,9 +96,7 @@ func (Service) UpdatePatient(ctx context.Context, tx *postgres.Tx, by auth.Princ
 				return models.Patient{}, err
 			}
 		}
-		if err := stay.announce(ctx, events.PatientUpdated, ""); err != nil {
-			return models.Patient{}, err
-		}
+		stay.announce(ctx, events.PatientUpdated, "")
 	}
 	return patient, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -31,6 +32,15 @@ type Submission struct {
 	Backfill bool
 	// Reinstate stores a reading even if it repeats a withdrawn one, which would otherwise pass for a resent message.
 	Reinstate bool
+	// Locked, if it is set, is the encounter as it stands, which the transaction has locked already.
+	Locked *models.Encounter
+}
+
+func (s Submission) stay(ctx context.Context, tx *postgres.Tx, by auth.Principal) (*stay, error) {
+	if s.Locked == nil {
+		return lockStay(ctx, tx, by, s.EncounterID)
+	}
+	return &stay{Encounter: *s.Locked, tx: tx, by: by, now: postgres.Now()}, nil
 }
 
 // Outcome is what became of one reading.
@@ -45,7 +55,7 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 	if count := len(submission.Readings); count > MaxReadings {
 		return nil, problem.TooLarge("observations", "%d readings are more than the limit of %d a request", count, MaxReadings)
 	}
-	stay, err := lockStay(ctx, tx, by, submission.EncounterID)
+	stay, err := submission.stay(ctx, tx, by)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +104,8 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 			return nil, err
 		}
 	}
-	return outcomes, stay.save(ctx, "observation.record", fmt.Sprintf("%d readings", len(added)))
+	stay.save(ctx, "observation.record", fmt.Sprintf("%d readings", len(added)))
+	return outcomes, nil
 }
 
 func (s *stay) check(raw clinical.RawReading) (reading clinical.Reading, err error) {

@@ -106,9 +106,7 @@ func (s Service) ChangeSettings(ctx context.Context, tx *postgres.Tx, by auth.Pr
 	if err := stay.revise(ctx, at, nil); err != nil {
 		return models.EncounterSetting{}, err
 	}
-	if err := stay.announce(ctx, events.SettingsChanged, fmt.Sprintf("ordered by %s: %s", cmp.Or(order.OrderedBy, by.Name), order.Reason)); err != nil {
-		return models.EncounterSetting{}, err
-	}
+	stay.announce(ctx, events.SettingsChanged, fmt.Sprintf("ordered by %s: %s", cmp.Or(order.OrderedBy, by.Name), order.Reason))
 	return after, s.actOnSettings(ctx, stay, before.Settings, settings)
 }
 

@@ -4,8 +4,10 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -44,6 +46,24 @@ func lockStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.U
 	return &stay{Encounter: encounter, tx: tx, by: by, now: postgres.Now()}, nil
 }
 
+// Group commits concurrent submissions together.
+type Group = postgres.Group[uuid.UUID, models.Encounter]
+
+// NewGroup gives each member its encounter, for Submission.Locked.
+func NewGroup(database *postgres.DB) *Group {
+	return postgres.NewGroup(database, func(ctx context.Context, tx *postgres.Tx, ids []uuid.UUID) (map[uuid.UUID]models.Encounter, error) {
+		encounters, err := chartdb.New(tx).LockFreeEncounters(ctx, ids)
+		if err != nil {
+			return nil, fmt.Errorf("lock %d encounters: %w", len(ids), err)
+		}
+		byID := make(map[uuid.UUID]models.Encounter, len(encounters))
+		for _, encounter := range encounters {
+			byID[encounter.ID] = encounter
+		}
+		return byID, nil
+	})
+}
+
 func (s *stay) nextSeq() int64 {
 	s.Seq++
 	return s.Seq
@@ -56,28 +76,43 @@ func (s *stay) require(status clinical.StayStatus) error {
 	return nil
 }
 
-func (s *stay) save(ctx context.Context, action postgres.Action, detail string) error {
+func (s *stay) save(ctx context.Context, action postgres.Action, detail string) {
 	s.tx.Audit(ctx, postgres.Entry{By: s.by, Action: action, EncounterID: &s.ID, Detail: detail})
-	err := intakedb.New(s.tx.Later).SaveEncounter(ctx, intakedb.SaveEncounterParams{
-		ID: s.ID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
-		ComfortCare: s.ComfortCare, Seq: s.Seq, LastReadingAt: s.LastReadingAt, LastHeardAt: s.LastHeardAt, LastMonitorAt: s.LastMonitorAt,
-		OffWardUntil:  s.OffWardUntil,
-		UnscoredAlert: s.UnscoredAlert,
-	})
-	if err != nil {
-		return fmt.Errorf("save encounter %s: %w", s.ID, err)
-	}
-	return nil
+	saveEncounters.Add(s.tx, s.Encounter)
 }
 
+var saveEncounters = postgres.NewWrite(func(ctx context.Context, db postgres.Querier, versions []models.Encounter) error {
+	orZero := func(at *time.Time) time.Time { return *cmp.Or(at, &time.Time{}) }
+	var saved intakedb.SaveEncountersParams
+	for _, e := range slices.Backward(versions) {
+		if slices.Contains(saved.Ids, e.ID) {
+			continue // it was saved again later
+		}
+		saved.Ids = append(saved.Ids, e.ID)
+		saved.Statuses = append(saved.Statuses, string(e.Status))
+		saved.Wards = append(saved.Wards, e.Ward)
+		saved.Beds = append(saved.Beds, e.Bed)
+		saved.Dispositions = append(saved.Dispositions, string(e.Disposition))
+		saved.ComfortCare = append(saved.ComfortCare, e.ComfortCare)
+		saved.Seqs = append(saved.Seqs, e.Seq)
+		saved.UnscoredAlerts = append(saved.UnscoredAlerts, e.UnscoredAlert)
+		saved.DischargedAt = append(saved.DischargedAt, orZero(e.DischargedAt))
+		saved.OffWardUntil = append(saved.OffWardUntil, orZero(e.OffWardUntil))
+		saved.LastReadingAt = append(saved.LastReadingAt, orZero(e.LastReadingAt))
+		saved.LastHeardAt = append(saved.LastHeardAt, orZero(e.LastHeardAt))
+		saved.LastMonitorAt = append(saved.LastMonitorAt, orZero(e.LastMonitorAt))
+	}
+	return intakedb.New(db).SaveEncounters(ctx, saved)
+})
+
 // announce saves a change to the encounter itself, under the current sequence number.
-func (s *stay) announce(ctx context.Context, change events.EncounterChange, detail string) error {
+func (s *stay) announce(ctx context.Context, change events.EncounterChange, detail string) {
 	s.tx.Publish(ctx, events.Encounter{
 		Header: events.NewHeader(events.EncounterStatusChanged, s.ID, s.Seq, s.now),
 		Change: change, PatientID: s.PatientID, Status: s.Status, Ward: s.Ward, Bed: s.Bed, Backfill: s.Backfill,
 		AdmittedAt: s.AdmittedAt, DischargedAt: s.DischargedAt, Disposition: s.Disposition,
 	})
-	return s.save(ctx, postgres.Action("encounter."+change), detail)
+	s.save(ctx, postgres.Action("encounter."+change), detail)
 }
 
 // revise tells the scorers that the current change makes scores stale from a time on.

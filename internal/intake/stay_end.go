@@ -14,9 +14,7 @@ import (
 
 func (s Service) endStay(ctx context.Context, stay *stay, event events.EncounterChange, change triage.StayChange) error {
 	stay.nextSeq()
-	if err := stay.announce(ctx, event, change.Words()); err != nil {
-		return err
-	}
+	stay.announce(ctx, event, change.Words())
 	if err := s.endAlerts(ctx, stay, change); err != nil {
 		return err
 	}

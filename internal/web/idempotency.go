@@ -5,13 +5,19 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web/webdb"
 )
+
+// hashBytes are enough to tell two requests under one key apart.
+const hashBytes = 8
 
 // Idempotent is the header of a request that is safe to send again.
 type Idempotent struct {
@@ -27,35 +33,58 @@ func Transact[Result any](ctx context.Context, database *postgres.DB, work func(
 	return result, err
 }
 
-// Once is Transact at most once for each of a sender's keys. The key is claimed
-// last, in the same transaction, so that a first attempt costs one statement.
+// Transaction runs work in a transaction, and with a context, of its choosing.
+type Transaction func(ctx context.Context, work func(context.Context, *postgres.Tx) error) error
+
+var claimKeys = postgres.NewWrite(func(ctx context.Context, db postgres.Querier, keys []webdb.ClaimIdempotencyKeysParams) error {
+	_, err := webdb.New(db).ClaimIdempotencyKeys(ctx, keys)
+	return err
+})
+
+// Once is Transact at most once for each of a sender's keys.
 func Once[Request, Result any](
 	ctx context.Context, database *postgres.DB, by auth.Principal, key string, request Request, work func(*postgres.Tx) (Result, error),
 ) (Result, error) {
-	if key == "" {
-		return Transact(ctx, database, work)
+	alone := func(ctx context.Context, work func(context.Context, *postgres.Tx) error) error {
+		return database.InTx(ctx, func(tx *postgres.Tx) error { return work(ctx, tx) })
 	}
-	var none Result
-	encoded, err := json.Marshal(request)
-	if err != nil {
-		return none, err
-	}
-	hash := sha256.Sum256(encoded)
-	result, workErr := Transact(ctx, database, func(tx *postgres.Tx) (Result, error) {
-		result, err := work(tx)
+	return OnceIn(ctx, database, alone, by, key, request, func(_ context.Context, tx *postgres.Tx) (Result, error) { return work(tx) })
+}
+
+// OnceIn is Once in a given kind of transaction. The key is claimed last, and with the work, so that a first attempt costs one statement.
+func OnceIn[Request, Result any](
+	ctx context.Context, database *postgres.DB, transaction Transaction, by auth.Principal, key string, request Request,
+	work func(context.Context, *postgres.Tx) (Result, error),
+) (Result, error) {
+	var none, result Result
+	var hash []byte
+	if key != "" {
+		encoded, err := json.Marshal(request)
 		if err != nil {
 			return none, err
+		}
+		sum := sha256.Sum256(encoded)
+		hash = sum[:hashBytes]
+	}
+	workErr := transaction(ctx, func(ctx context.Context, tx *postgres.Tx) (err error) {
+		result, err = work(ctx, tx)
+		if err != nil || key == "" {
+			return err
 		}
 		response, err := json.Marshal(result)
 		if err != nil {
-			return none, err
+			return err
 		}
-		return result, webdb.New(tx.Later).ClaimIdempotencyKey(ctx, webdb.ClaimIdempotencyKeyParams{
-			Actor: by.Name, Key: key, RequestHash: hash[:], Response: response, CreatedAt: tx.Now,
+		claimKeys.Add(tx, webdb.ClaimIdempotencyKeysParams{
+			Actor: by.Name, Key: key, RequestHash: hash, Response: s2.EncodeBetter(nil, response), Compressed: true, CreatedAt: tx.Now,
 		})
+		return nil
 	})
 	if workErr == nil {
 		return result, nil
+	}
+	if key == "" {
+		return none, workErr
 	}
 	// A repeat fails on the key, or earlier because its first attempt succeeded, as a second admission does.
 	first, err := webdb.New(database).IdempotentResponse(ctx, webdb.IdempotentResponseParams{Actor: by.Name, Key: key})
@@ -64,8 +93,14 @@ func Once[Request, Result any](
 		return none, workErr
 	case err != nil:
 		return none, err
-	case !bytes.Equal(first.RequestHash, hash[:]):
+	case !bytes.HasPrefix(first.RequestHash, hash):
 		return none, problem.Invalid("Idempotency-Key", "this key was already used for a different request")
+	}
+	if first.Compressed {
+		first.Response, err = s2.Decode(nil, first.Response)
+		if err != nil {
+			return none, fmt.Errorf("read the first answer under a key: %w", err)
+		}
 	}
 	return Transact(ctx, database, func(tx *postgres.Tx) (Result, error) {
 		// The first answer may show a patient, and is being given out again.

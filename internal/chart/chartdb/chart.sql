@@ -1,6 +1,9 @@
 -- name: LockEncounter :one
 SELECT * FROM encounters WHERE id = $1 FOR NO KEY UPDATE;
 
+-- name: LockFreeEncounters :many
+SELECT * FROM encounters WHERE id = ANY (@ids::uuid[]) FOR NO KEY UPDATE SKIP LOCKED;
+
 -- name: EncountersOfPatient :many
 SELECT * FROM encounters WHERE patient_id = $1 ORDER BY id;
 

@@ -2,11 +2,20 @@
 INSERT INTO encounters (id, patient_id, visit, status, ward, bed, backfill, admitted_at)
 VALUES ($1, $2, $3, 'active', $4, $5, $6, $7) RETURNING *;
 
--- name: SaveEncounter :exec
-UPDATE encounters
-SET status = $2, ward = $3, bed = $4, discharged_at = $5, disposition = $6, comfort_care = $7, seq = $8,
-    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11, unscored_alert = $12, off_ward_until = $13
-WHERE id = $1;
+-- Go's zero time stands for null.
+-- name: SaveEncounters :exec
+UPDATE encounters e
+SET status = given.status, ward = given.ward, bed = given.bed, disposition = given.disposition, comfort_care = given.comfort_care,
+    seq = given.seq, unscored_alert = given.unscored_alert,
+    discharged_at = nullif(given.discharged_at, '0001-01-01Z'), off_ward_until = nullif(given.off_ward_until, '0001-01-01Z'),
+    last_reading_at = nullif(given.last_reading_at, '0001-01-01Z'), last_heard_at = nullif(given.last_heard_at, '0001-01-01Z'),
+    last_monitor_at = nullif(given.last_monitor_at, '0001-01-01Z')
+FROM (SELECT unnest(@ids::uuid[]) AS id, unnest(@statuses::text[]) AS status, unnest(@wards::text[]) AS ward, unnest(@beds::text[]) AS bed,
+             unnest(@dispositions::text[]) AS disposition, unnest(@comfort_care::boolean[]) AS comfort_care, unnest(@seqs::bigint[]) AS seq,
+             unnest(@unscored_alerts::boolean[]) AS unscored_alert, unnest(@discharged_at::timestamptz[]) AS discharged_at,
+             unnest(@off_ward_until::timestamptz[]) AS off_ward_until, unnest(@last_reading_at::timestamptz[]) AS last_reading_at,
+             unnest(@last_heard_at::timestamptz[]) AS last_heard_at, unnest(@last_monitor_at::timestamptz[]) AS last_monitor_at) given
+WHERE e.id = given.id;
 
 -- name: InsertMove :exec
 INSERT INTO encounter_moves (encounter_id, seq, at, ward, bed) VALUES ($1, $2, $3, $4, $5);

@@ -168,44 +168,53 @@ func (q *Queries) RenumberEncounter(ctx context.Context, arg RenumberEncounterPa
 	return err
 }
 
-const saveEncounter = `-- name: SaveEncounter :exec
-UPDATE encounters
-SET status = $2, ward = $3, bed = $4, discharged_at = $5, disposition = $6, comfort_care = $7, seq = $8,
-    last_reading_at = $9, last_heard_at = $10, last_monitor_at = $11, unscored_alert = $12, off_ward_until = $13
-WHERE id = $1
+const saveEncounters = `-- name: SaveEncounters :exec
+UPDATE encounters e
+SET status = given.status, ward = given.ward, bed = given.bed, disposition = given.disposition, comfort_care = given.comfort_care,
+    seq = given.seq, unscored_alert = given.unscored_alert,
+    discharged_at = nullif(given.discharged_at, '0001-01-01Z'), off_ward_until = nullif(given.off_ward_until, '0001-01-01Z'),
+    last_reading_at = nullif(given.last_reading_at, '0001-01-01Z'), last_heard_at = nullif(given.last_heard_at, '0001-01-01Z'),
+    last_monitor_at = nullif(given.last_monitor_at, '0001-01-01Z')
+FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS status, unnest($3::text[]) AS ward, unnest($4::text[]) AS bed,
+             unnest($5::text[]) AS disposition, unnest($6::boolean[]) AS comfort_care, unnest($7::bigint[]) AS seq,
+             unnest($8::boolean[]) AS unscored_alert, unnest($9::timestamptz[]) AS discharged_at,
+             unnest($10::timestamptz[]) AS off_ward_until, unnest($11::timestamptz[]) AS last_reading_at,
+             unnest($12::timestamptz[]) AS last_heard_at, unnest($13::timestamptz[]) AS last_monitor_at) given
+WHERE e.id = given.id
 `
 
-type SaveEncounterParams struct {
-	ID            uuid.UUID
-	Status        clinical.StayStatus
-	Ward          string
-	Bed           string
-	DischargedAt  *time.Time
-	Disposition   clinical.Disposition
-	ComfortCare   bool
-	Seq           int64
-	LastReadingAt *time.Time
-	LastHeardAt   *time.Time
-	LastMonitorAt *time.Time
-	UnscoredAlert bool
-	OffWardUntil  *time.Time
+type SaveEncountersParams struct {
+	Ids            []uuid.UUID
+	Statuses       []string
+	Wards          []string
+	Beds           []string
+	Dispositions   []string
+	ComfortCare    []bool
+	Seqs           []int64
+	UnscoredAlerts []bool
+	DischargedAt   []time.Time
+	OffWardUntil   []time.Time
+	LastReadingAt  []time.Time
+	LastHeardAt    []time.Time
+	LastMonitorAt  []time.Time
 }
 
-func (q *Queries) SaveEncounter(ctx context.Context, arg SaveEncounterParams) error {
-	_, err := q.db.Exec(ctx, saveEncounter,
-		arg.ID,
-		arg.Status,
-		arg.Ward,
-		arg.Bed,
-		arg.DischargedAt,
-		arg.Disposition,
+// Go's zero time stands for null.
+func (q *Queries) SaveEncounters(ctx context.Context, arg SaveEncountersParams) error {
+	_, err := q.db.Exec(ctx, saveEncounters,
+		arg.Ids,
+		arg.Statuses,
+		arg.Wards,
+		arg.Beds,
+		arg.Dispositions,
 		arg.ComfortCare,
-		arg.Seq,
+		arg.Seqs,
+		arg.UnscoredAlerts,
+		arg.DischargedAt,
+		arg.OffWardUntil,
 		arg.LastReadingAt,
 		arg.LastHeardAt,
 		arg.LastMonitorAt,
-		arg.UnscoredAlert,
-		arg.OffWardUntil,
 	)
 	return err
 }

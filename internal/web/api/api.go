@@ -20,6 +20,7 @@ import (
 
 type routes struct {
 	senders      *postgres.DB
+	group        *intake.Group
 	db           *postgres.DB
 	policy       *policy.Policy
 	intake       intake.Service
@@ -30,7 +31,7 @@ type routes struct {
 // Register adds the routes. Readings are recorded through senders, so that a flood of them cannot take every connection.
 func Register(router *web.Router, senders *postgres.DB, hospital *policy.Policy) {
 	r := routes{
-		db: router.DB, senders: senders, policy: hospital, intake: intake.Service{Policy: hospital},
+		db: router.DB, senders: senders, group: intake.NewGroup(senders), policy: hospital, intake: intake.Service{Policy: hospital},
 		alertService: alerts.Service{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: router.DB},
 	}
 	r.patients(router)

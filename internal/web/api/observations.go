@@ -113,6 +113,9 @@ func (r routes) observations(router *web.Router) {
 		})
 }
 
+// mostInGroup keeps a large submission from delaying the answers to small ones.
+const mostInGroup = 100
+
 type recordRequest struct {
 	ByID
 	web.Idempotent
@@ -133,7 +136,16 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 		raw.DayOnly = sent.DayOnly
 		submission.Readings[i] = raw
 	}
-	return web.ReplyWith(web.Once(ctx, r.senders, by, in.Key, in, func(tx *postgres.Tx) (Receipt, error) {
+	transaction := func(ctx context.Context, work func(context.Context, *postgres.Tx) error) error {
+		if len(submission.Readings) > mostInGroup {
+			return r.senders.InTx(ctx, func(tx *postgres.Tx) error { return work(ctx, tx) })
+		}
+		return r.group.InTx(ctx, in.ID, func(ctx context.Context, tx *postgres.Tx, locked *models.Encounter) error {
+			submission.Locked = locked
+			return work(ctx, tx)
+		})
+	}
+	return web.ReplyWith(web.OnceIn(ctx, r.senders, transaction, by, in.Key, in, func(ctx context.Context, tx *postgres.Tx) (Receipt, error) {
 		outcomes, err := r.intake.Record(ctx, tx, by, submission)
 		if err != nil {
 			return Receipt{}, err

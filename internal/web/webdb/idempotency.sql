@@ -1,8 +1,8 @@
--- name: ClaimIdempotencyKey :exec
-INSERT INTO idempotency_keys (actor, key, request_hash, response, created_at) VALUES ($1, $2, $3, $4, $5);
+-- name: ClaimIdempotencyKeys :copyfrom
+INSERT INTO idempotency_keys (actor, key, request_hash, response, compressed, created_at) VALUES ($1, $2, $3, $4, $5, $6);
 
 -- name: IdempotentResponse :one
-SELECT request_hash, response FROM idempotency_keys WHERE actor = $1 AND key = $2;
+SELECT request_hash, response, compressed FROM idempotency_keys WHERE actor = $1 AND key = $2;
 
 -- name: ExpireIdempotencyKeys :execrows
 DELETE FROM idempotency_keys WHERE (actor, key) IN (

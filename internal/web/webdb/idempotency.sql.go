@@ -8,27 +8,13 @@ import (
 	"time"
 )
 
-const claimIdempotencyKey = `-- name: ClaimIdempotencyKey :exec
-INSERT INTO idempotency_keys (actor, key, request_hash, response, created_at) VALUES ($1, $2, $3, $4, $5)
-`
-
-type ClaimIdempotencyKeyParams struct {
+type ClaimIdempotencyKeysParams struct {
 	Actor       string
 	Key         string
 	RequestHash []byte
 	Response    []byte
+	Compressed  bool
 	CreatedAt   time.Time
-}
-
-func (q *Queries) ClaimIdempotencyKey(ctx context.Context, arg ClaimIdempotencyKeyParams) error {
-	_, err := q.db.Exec(ctx, claimIdempotencyKey,
-		arg.Actor,
-		arg.Key,
-		arg.RequestHash,
-		arg.Response,
-		arg.CreatedAt,
-	)
-	return err
 }
 
 const expireIdempotencyKeys = `-- name: ExpireIdempotencyKeys :execrows
@@ -50,7 +36,7 @@ func (q *Queries) ExpireIdempotencyKeys(ctx context.Context, arg ExpireIdempoten
 }
 
 const idempotentResponse = `-- name: IdempotentResponse :one
-SELECT request_hash, response FROM idempotency_keys WHERE actor = $1 AND key = $2
+SELECT request_hash, response, compressed FROM idempotency_keys WHERE actor = $1 AND key = $2
 `
 
 type IdempotentResponseParams struct {
@@ -61,11 +47,12 @@ type IdempotentResponseParams struct {
 type IdempotentResponseRow struct {
 	RequestHash []byte
 	Response    []byte
+	Compressed  bool
 }
 
 func (q *Queries) IdempotentResponse(ctx context.Context, arg IdempotentResponseParams) (IdempotentResponseRow, error) {
 	row := q.db.QueryRow(ctx, idempotentResponse, arg.Actor, arg.Key)
 	var i IdempotentResponseRow
-	err := row.Scan(&i.RequestHash, &i.Response)
+	err := row.Scan(&i.RequestHash, &i.Response, &i.Compressed)
 	return i, err
 }

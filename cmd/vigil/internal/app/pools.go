@@ -15,7 +15,7 @@ type pool struct {
 
 var (
 	// Senders can have more requests in hand than there are connections, and must not keep a page from being answered.
-	intakePool = pool{name: "intake", size: 12}
+	intakePool = pool{name: "intake", size: 12, byKey: true}
 
 	apiPool     = pool{name: "api", size: 8}
 	boardPool   = pool{name: "board", size: 4}
