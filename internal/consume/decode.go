@@ -3,11 +3,14 @@ package consume
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/events"
@@ -46,6 +49,9 @@ func (apply Events[E]) Handle(ctx context.Context, batch []*Record) ([]*Record, 
 	return batch, nil
 }
 
+// lenient reads what encoding/json does, in a third of the time.
+var lenient = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // Decode reads a clinical event. Its errors are permanent, and quote none of the record.
 func Decode[E Headed](record *Record) (event E, err error) {
 	switch {
@@ -58,9 +64,9 @@ func Decode[E Headed](record *Record) (event E, err error) {
 	case bytes.IndexByte(record.Value, 0) >= 0:
 		return event, problem.Permanent(problem.CauseEncoding, errors.New("the value contains a NUL byte"))
 	}
-	err = json.Unmarshal(record.Value, &event)
-	if syntax, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
-		return event, malformed("the value is not JSON: it goes wrong at byte %d of %d", syntax.Offset, len(record.Value))
+	err = json.Unmarshal(record.Value, &event, lenient)
+	if syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err); isSyntax {
+		return event, malformed("the value is not JSON: it goes wrong at byte %d of %d", syntax.ByteOffset+1, len(record.Value))
 	}
 	// Another version's fields may not fit this one's, so the version is blamed first, if it was read.
 	head := event.Head()
@@ -69,8 +75,8 @@ func Decode[E Headed](record *Record) (event E, err error) {
 		cause := fmt.Errorf("the event has schema version %d, and this release reads version %d", head.SchemaVersion, events.SchemaVersion)
 		return event, problem.Permanent(problem.CauseSchemaVersion, cause)
 	}
-	if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch {
-		return event, malformed("the field %q has the wrong type", mismatch.Field)
+	if mismatch, isMismatch := errors.AsType[*json.SemanticError](err); isMismatch && mismatch.Err == nil {
+		return event, malformed("the field %q has the wrong type", strings.Join(slices.Collect(mismatch.JSONPointer.Tokens()), "."))
 	}
 	if err != nil {
 		return event, malformed("an id, a time or a value in the event cannot be read")

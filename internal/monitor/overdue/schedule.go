@@ -2,6 +2,7 @@
 package overdue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,8 +36,8 @@ func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
 		if err != nil {
 			return fmt.Errorf("read due times: %w", err)
 		}
-		var changed []overduedb.SaveRoundsParams
-		var completed []overduedb.RecordRoundsParams
+		var changed overduedb.SaveRoundsParams
+		var completed overduedb.RecordRoundsParams
 		for _, row := range rows {
 			before, update := row, byID[row.EncounterID]
 			if lostItsRound(row, update) {
@@ -47,28 +48,30 @@ func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
 			for _, assessment := range update.Assessments {
 				due := row.DueAt
 				if advance(&row, assessment, intervals) {
-					completed = append(completed, overduedb.RecordRoundsParams{EncounterID: row.EncounterID, TakenAt: assessment.At, DueAt: due})
+					completed.EncounterIds = append(completed.EncounterIds, row.EncounterID)
+					completed.TakenAt = append(completed.TakenAt, assessment.At)
+					completed.DueAt = append(completed.DueAt, due)
 				}
 			}
 			if row != before {
-				changed = append(
-					changed,
-					overduedb.SaveRoundsParams{EncounterID: row.EncounterID, LastRoundAt: row.LastRoundAt, IntervalSeconds: row.IntervalSeconds, DueAt: row.DueAt},
-				)
+				changed.EncounterIds = append(changed.EncounterIds, row.EncounterID)
+				changed.LastRoundAt = append(changed.LastRoundAt, *cmp.Or(row.LastRoundAt, &time.Time{}))
+				changed.IntervalSeconds = append(changed.IntervalSeconds, row.IntervalSeconds)
+				changed.DueAt = append(changed.DueAt, row.DueAt)
 			}
 		}
 		return saveRounds(ctx, tx, changed, completed)
 	}
 }
 
-func saveRounds(ctx context.Context, tx *postgres.Tx, changed []overduedb.SaveRoundsParams, completed []overduedb.RecordRoundsParams) error {
-	if len(changed) > 0 {
-		if err := postgres.Finish(overduedb.New(tx).SaveRounds(ctx, changed)); err != nil {
+func saveRounds(ctx context.Context, tx *postgres.Tx, changed overduedb.SaveRoundsParams, completed overduedb.RecordRoundsParams) error {
+	if len(changed.EncounterIds) > 0 {
+		if err := overduedb.New(tx.Later).SaveRounds(ctx, changed); err != nil {
 			return fmt.Errorf("save due times: %w", err)
 		}
 	}
-	if len(completed) > 0 {
-		if err := postgres.Finish(overduedb.New(tx).RecordRounds(ctx, completed)); err != nil {
+	if len(completed.EncounterIds) > 0 {
+		if err := overduedb.New(tx.Later).RecordRounds(ctx, completed); err != nil {
 			return fmt.Errorf("record completed rounds: %w", err)
 		}
 	}

@@ -8,17 +8,24 @@ DELETE FROM observation_rounds WHERE encounter_id = $1;
 -- name: RoundsOf :many
 SELECT * FROM observation_rounds WHERE encounter_id = ANY (@encounter_ids::uuid[]) ORDER BY encounter_id;
 
--- name: SaveRounds :batchexec
-UPDATE observation_rounds SET last_round_at = $2, interval_seconds = $3, due_at = $4 WHERE encounter_id = $1;
+-- Go's zero time stands for null.
+-- name: SaveRounds :exec
+UPDATE observation_rounds r
+SET last_round_at = nullif(given.last_round_at, '0001-01-01Z'), interval_seconds = given.interval_seconds, due_at = given.due_at
+FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@last_round_at::timestamptz[]) AS last_round_at,
+             unnest(@interval_seconds::integer[]) AS interval_seconds, unnest(@due_at::timestamptz[]) AS due_at) given
+WHERE r.encounter_id = given.id;
 
 -- Someone back on the ward is not overdue for the time that they were away.
 -- name: PauseRounds :exec
 UPDATE observation_rounds SET paused = @paused, due_at = greatest(due_at, @not_due_before::timestamptz)
 WHERE encounter_id = @encounter_id;
 
--- name: RecordRounds :batchexec
+-- name: RecordRounds :exec
 INSERT INTO completed_rounds (encounter_id, taken_at, due_at, ward)
-SELECT e.id, @taken_at, @due_at, e.ward FROM encounters e WHERE e.id = @encounter_id
+SELECT e.id, given.taken_at, given.due_at, e.ward
+FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@taken_at::timestamptz[]) AS taken_at, unnest(@due_at::timestamptz[]) AS due_at) given
+JOIN encounters e ON e.id = given.id
 ON CONFLICT DO NOTHING;
 
 -- A recent round that is stored but not yet scored counts, so that lag never passes for silence.

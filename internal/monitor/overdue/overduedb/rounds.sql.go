@@ -113,6 +113,25 @@ func (q *Queries) PauseRounds(ctx context.Context, arg PauseRoundsParams) error 
 	return err
 }
 
+const recordRounds = `-- name: RecordRounds :exec
+INSERT INTO completed_rounds (encounter_id, taken_at, due_at, ward)
+SELECT e.id, given.taken_at, given.due_at, e.ward
+FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS taken_at, unnest($3::timestamptz[]) AS due_at) given
+JOIN encounters e ON e.id = given.id
+ON CONFLICT DO NOTHING
+`
+
+type RecordRoundsParams struct {
+	EncounterIds []uuid.UUID
+	TakenAt      []time.Time
+	DueAt        []time.Time
+}
+
+func (q *Queries) RecordRounds(ctx context.Context, arg RecordRoundsParams) error {
+	_, err := q.db.Exec(ctx, recordRounds, arg.EncounterIds, arg.TakenAt, arg.DueAt)
+	return err
+}
+
 const roundsAlerts = `-- name: RoundsAlerts :many
 SELECT a.subject_id, a.rule, a.ward, coalesce(NOT r.paused AND r.due_at < $1::timestamptz, false)::boolean AS overdue
 FROM alerts a LEFT JOIN observation_rounds r ON r.encounter_id = a.subject_id
@@ -179,6 +198,32 @@ func (q *Queries) RoundsOf(ctx context.Context, encounterIds []uuid.UUID) ([]Obs
 		return nil, err
 	}
 	return items, nil
+}
+
+const saveRounds = `-- name: SaveRounds :exec
+UPDATE observation_rounds r
+SET last_round_at = nullif(given.last_round_at, '0001-01-01Z'), interval_seconds = given.interval_seconds, due_at = given.due_at
+FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS last_round_at,
+             unnest($3::integer[]) AS interval_seconds, unnest($4::timestamptz[]) AS due_at) given
+WHERE r.encounter_id = given.id
+`
+
+type SaveRoundsParams struct {
+	EncounterIds    []uuid.UUID
+	LastRoundAt     []time.Time
+	IntervalSeconds []int
+	DueAt           []time.Time
+}
+
+// Go's zero time stands for null.
+func (q *Queries) SaveRounds(ctx context.Context, arg SaveRoundsParams) error {
+	_, err := q.db.Exec(ctx, saveRounds,
+		arg.EncounterIds,
+		arg.LastRoundAt,
+		arg.IntervalSeconds,
+		arg.DueAt,
+	)
+	return err
 }
 
 const scheduleRound = `-- name: ScheduleRound :exec
