@@ -6,9 +6,6 @@ SELECT @resource_type, unnest(@identifier_values::text[]), unnest(@systems::text
 SELECT system, value, resource_id FROM fhir_identifiers
 WHERE resource_type = @resource_type AND value = ANY (@identifier_values::text[]) AND system = ANY (@systems::text[]) ORDER BY resource_id;
 
--- name: IdentifiersOf :many
-SELECT system, value FROM fhir_identifiers WHERE resource_id = $1 ORDER BY system, value;
-
 -- name: IdentifiedResources :many
 SELECT resource_id FROM fhir_identifiers
 WHERE resource_type = @resource_type AND value = @value AND (@any_system::boolean OR system = @system) ORDER BY resource_id;

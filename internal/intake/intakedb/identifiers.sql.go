@@ -104,32 +104,3 @@ func (q *Queries) IdentifiersAmong(ctx context.Context, arg IdentifiersAmongPara
 	}
 	return items, nil
 }
-
-const identifiersOf = `-- name: IdentifiersOf :many
-SELECT system, value FROM fhir_identifiers WHERE resource_id = $1 ORDER BY system, value
-`
-
-type IdentifiersOfRow struct {
-	System string
-	Value  string
-}
-
-func (q *Queries) IdentifiersOf(ctx context.Context, resourceID uuid.UUID) ([]IdentifiersOfRow, error) {
-	rows, err := q.db.Query(ctx, identifiersOf, resourceID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []IdentifiersOfRow
-	for rows.Next() {
-		var i IdentifiersOfRow
-		if err := rows.Scan(&i.System, &i.Value); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}

@@ -19,28 +19,33 @@ import (
 	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
 )
 
-// about audits a read of a stay, and gives the references that its resources carry.
-func (c call) about(ctx context.Context, id uuid.UUID, action postgres.Action) (stay models.Encounter, patient, encounter fhir.Reference, err error) {
-	row, err := lookUp(ctx, fhir.TypeEncounter, id.String(), chartdb.New(c.tx).GetEncounter)
-	c.tx.Audit(ctx, postgres.Entry{By: c.by, Action: action, EncounterID: &id})
-	return row.Encounter, fhir.Refer(fhir.TypePatient, row.Patient.ID.String()), fhir.Refer(fhir.TypeEncounter, id.String()), err
+func (c call) readEncounter(ctx context.Context, id string) (fhir.Resource, error) {
+	return readOne(ctx, fhir.TypeEncounter, id, c.readEncounters)
 }
 
-func (c call) readEncounter(ctx context.Context, id string) (fhir.Resource, error) {
-	return lookUp(ctx, fhir.TypeEncounter, id, func(ctx context.Context, id uuid.UUID) (fhir.Resource, error) {
-		row, patient, _, err := c.about(ctx, id, "encounter.read")
-		if err != nil {
-			return nil, err
-		}
+func (c call) readEncounters(ctx context.Context, keys []string) (resources, error) {
+	ids := idsAmong(keys)
+	rows, err := c.readStays(ctx, "encounter.read", ids)
+	if err != nil {
+		return nil, err
+	}
+	sent, err := c.identifiersOf(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	found := resources{}
+	for id, row := range rows {
+		patient, _ := rows.references(id)
 		stay := fhir.Stay{
 			Subject: patient, Visit: row.Visit, Status: row.Status, Ward: row.Ward, Bed: row.Bed,
 			Start: row.AdmittedAt, End: *cmp.Or(row.DischargedAt, &time.Time{}), Disposition: row.Disposition,
 		}
 		encounter := stay.Encounter(id.String())
 		encounter.Meta.VersionID = fmt.Sprint(row.Seq)
-		encounter.Identifier, err = c.identifiersOf(ctx, id, encounter.Identifier)
-		return encounter, err
-	})
+		encounter.Identifier = sent.addTo(encounter.Identifier, id)
+		found[encounter.ID] = encounter
+	}
+	return found, nil
 }
 
 func (c call) searchEncounters(ctx context.Context, s *search) ([]match, error) {

@@ -4,23 +4,47 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
-	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
 )
 
 func (c call) readFlag(ctx context.Context, id string) (fhir.Resource, error) {
-	alert, err := lookUp(ctx, fhir.TypeFlag, id, alertsdb.New(c.tx).GetAlert)
+	return readOne(ctx, fhir.TypeFlag, id, c.readFlags)
+}
+
+func (c call) readFlags(ctx context.Context, keys []string) (resources, error) {
+	alerts, err := fhirapidb.New(c.tx).AlertsByID(ctx, idsAmong(keys))
 	if err != nil {
 		return nil, err
 	}
-	if alert.EncounterID == nil {
-		return nil, problem.NotFound("alert %s is about no patient, so it is no Flag", alert.ID)
+	var stayIDs []uuid.UUID
+	for _, alert := range alerts {
+		if alert.EncounterID == nil {
+			return nil, problem.NotFound("alert %s is about no patient, so it is no Flag", alert.ID)
+		}
+		stayIDs = append(stayIDs, *alert.EncounterID)
 	}
+	about, err := c.readStays(ctx, "alert.read", stayIDs)
+	if err != nil {
+		return nil, err
+	}
+	found := resources{}
+	for _, alert := range alerts {
+		flag := flagOf(alert)
+		flag.Subject, flag.Encounter = about.references(*alert.EncounterID)
+		found[flag.ID] = flag
+	}
+	return found, nil
+}
+
+func flagOf(alert models.Alert) fhir.Flag {
 	flag := fhir.Flag{
 		Base: fhir.Base{ResourceType: fhir.TypeFlag, ID: alert.ID.String(), Meta: fhir.Meta{VersionID: fmt.Sprint(alert.Version)}}, Status: "active",
 		Category: []fhir.CodeableConcept{
@@ -38,8 +62,7 @@ func (c call) readFlag(ctx context.Context, id string) (fhir.Resource, error) {
 	} else if alert.EndedAt != nil || alert.Historical {
 		flag.Status = "inactive"
 	}
-	_, flag.Subject, flag.Encounter, err = c.about(ctx, *alert.EncounterID, "alert.read")
-	return flag, err
+	return flag
 }
 
 func (c call) searchFlags(ctx context.Context, s *search) ([]match, error) {

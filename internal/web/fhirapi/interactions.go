@@ -22,7 +22,9 @@ type kind struct {
 	name       fhir.Type
 	parameters []parameter
 	read       func(c call, ctx context.Context, id string) (fhir.Resource, error)
-	search     func(c call, ctx context.Context, query *search) (ids []match, err error)
+	// readPage reads what a search found, in the same number of queries however many they are.
+	readPage func(c call, ctx context.Context, keys []string) (resources, error)
+	search   func(c call, ctx context.Context, query *search) (ids []match, err error)
 	// save is nil for a type that only Vigil writes. The nil id asks for a new resource.
 	save func(c call, ctx context.Context, id uuid.UUID, body document) (saved, error)
 }
@@ -50,17 +52,20 @@ func kinds() []kind {
 	identifier := parameter{"identifier", "token"}
 	patient := []parameter{{"patient", "reference"}, {"subject", "reference"}}
 	return []kind{
-		{fhir.TypePatient, []parameter{identifier, {"name", "string"}}, call.readPatient, call.searchPatients, call.savePatient},
-		{fhir.TypeEncounter, append(patient, identifier, parameter{"status", "token"}), call.readEncounter, call.searchEncounters, call.saveEncounter},
+		{fhir.TypePatient, []parameter{identifier, {"name", "string"}}, call.readPatient, call.readPatients, call.searchPatients, call.savePatient},
+		{
+			fhir.TypeEncounter, append(patient, identifier, parameter{"status", "token"}),
+			call.readEncounter, call.readEncounters, call.searchEncounters, call.saveEncounter,
+		},
 		{
 			fhir.TypeObservation,
 			append(
 				patient, identifier, parameter{"encounter", "reference"}, parameter{"code", "token"},
 				parameter{"category", "token"}, parameter{"date", "date"},
 			),
-			call.readObservation, call.searchObservations, call.saveObservation,
+			call.readObservation, call.readObservations, call.searchObservations, call.saveObservation,
 		},
-		{fhir.TypeFlag, append(patient, parameter{"encounter", "reference"}), call.readFlag, call.searchFlags, nil},
+		{fhir.TypeFlag, append(patient, parameter{"encounter", "reference"}), call.readFlag, call.readFlags, call.searchFlags, nil},
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,197 +15,201 @@ import (
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/format/fhir"
-	"github.com/vigil-health/vigil/internal/format/terminology"
-	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
 )
 
-// readObservation gives a reading under the id of its first version, which is the one that a FHIR client knows.
+// readObservation takes the id of any version of a reading, or a score's key.
 func (c call) readObservation(ctx context.Context, id string) (fhir.Resource, error) {
-	if parts := strings.Split(id, "-"); len(parts) == 3 {
-		return c.readScore(ctx, id, parts)
+	reading, err := uuid.Parse(id)
+	if err != nil {
+		return readOne(ctx, fhir.TypeObservation, id, c.readScores)
 	}
-	first, err := lookUp(ctx, fhir.TypeObservation, id, chartdb.New(c.tx).GetObservation)
-	for err == nil && first.Replaces != nil {
-		first, err = chartdb.New(c.tx).GetObservation(ctx, *first.Replaces)
+	latest, err := c.latestVersion(ctx, reading)
+	if postgres.IsNoRows(err) {
+		return nil, notFound(fhir.TypeObservation, id)
 	}
 	if err != nil {
 		return nil, err
 	}
-	versions, err := chart.Versions(ctx, c.tx, first.ID)
+	found, err := c.describeReadings(ctx, []models.Observation{latest})
+	return found[latest.ID.String()], err
+}
+
+func (c call) latestVersion(ctx context.Context, id uuid.UUID) (models.Observation, error) {
+	versions, err := chart.Versions(ctx, c.tx, id)
+	if err != nil {
+		return models.Observation{}, err
+	}
+	return versions[len(versions)-1], nil
+}
+
+func (c call) readObservations(ctx context.Context, keys []string) (resources, error) {
+	readings, err := chartdb.New(postgres.ByValue(c.tx)).GetObservations(ctx, idsAmong(keys))
 	if err != nil {
 		return nil, err
 	}
-	latest := versions[len(versions)-1]
-	other, err := inbox.OtherPressure(ctx, c.tx, latest)
+	found, err := c.describeReadings(ctx, readings)
 	if err != nil {
 		return nil, err
 	}
-	version := *cmp.Or(latest.EndedSeq, &latest.Seq)
+	scores, err := c.readScores(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(found, scores)
+	return found, nil
+}
+
+// describeReadings gives each reading the id of its first version, which is the one that a FHIR client knows.
+func (c call) describeReadings(ctx context.Context, readings []models.Observation) (resources, error) {
+	firstIDs, err := c.firstVersions(ctx, readings)
+	if err != nil {
+		return nil, err
+	}
+	sent, err := c.identifiersOf(ctx, slices.Collect(maps.Values(firstIDs)))
+	if err != nil {
+		return nil, err
+	}
+	others, err := c.otherPressures(ctx, readings)
+	if err != nil {
+		return nil, err
+	}
+	stayIDs := make([]uuid.UUID, len(readings))
+	for i, reading := range readings {
+		stayIDs[i] = reading.EncounterID
+	}
+	about, err := c.readStays(ctx, "observation.read", stayIDs)
+	if err != nil {
+		return nil, err
+	}
+	found := resources{}
+	for _, reading := range readings {
+		id := firstIDs[reading.ID]
+		observation := observationOf(reading, others[reading.ID])
+		observation.ID = id.String()
+		observation.Identifier = sent[id]
+		observation.Subject, observation.Encounter = about.references(reading.EncounterID)
+		found[reading.ID.String()] = observation
+	}
+	return found, nil
+}
+
+// observationOf takes the other half of a blood pressure, or nil.
+func observationOf(reading models.Observation, other *models.Observation) fhir.Observation {
+	version := *cmp.Or(reading.EndedSeq, &reading.Seq)
 	var partner *clinical.Reading
 	if other != nil {
 		partner = new(chart.Reading(*other))
 		version = max(version, other.Seq)
 	}
-	observation := fhir.NewObservation(new(chart.Reading(latest)), partner)
-	observation.ID = first.ID.String()
+	observation := fhir.NewObservation(new(chart.Reading(reading)), partner)
 	observation.Meta.VersionID = fmt.Sprint(version)
-	if latest.Status == clinical.Withdrawn {
+	if reading.Status == clinical.Withdrawn {
 		observation.Status = fhir.EnteredInError
-	} else if len(versions) > 1 || other != nil && other.Replaces != nil {
+	} else if reading.Replaces != nil || other != nil && other.Replaces != nil {
 		observation.Status = fhir.Corrected
 	}
-	_, observation.Subject, observation.Encounter, err = c.about(ctx, first.EncounterID, "observation.read")
-	if err != nil {
-		return nil, err
-	}
-	observation.Identifier, err = c.identifiersOf(ctx, first.ID, nil)
-	return observation, err
+	return observation
 }
 
-// readScore takes an id that is the encounter, the score's name and its time in microseconds.
-func (c call) readScore(ctx context.Context, id string, parts []string) (fhir.Resource, error) {
-	// An id that cannot be read finds no score.
-	stay, _ := uuid.Parse(parts[0])
-	micros, _ := strconv.ParseUint(parts[2], 10, 56)
-	row, err := fhirapidb.New(c.tx).ScoreAt(ctx, fhirapidb.ScoreAtParams{
-		EncounterID: stay, Name: clinical.ScoreName(parts[1]), At: time.UnixMicro(int64(micros)),
-	})
-	if postgres.IsNoRows(err) {
-		return nil, problem.NotFound("there is no Observation/%.64s", id)
-	}
-	if err != nil {
-		return nil, err
-	}
-	score, err := chart.Score(row)
-	if err != nil {
-		return nil, err
-	}
-	observation := fhir.NewScore(id, &score)
-	_, observation.Subject, observation.Encounter, err = c.about(ctx, stay, "score.read")
-	return observation, err
-}
-
-// series is a measure or a score, with all that a search can ask for it by.
-type series struct {
-	name     string
-	isScore  bool
-	category string
-	codes    []terminology.Code
-}
-
-func everySeries() (all []*series) {
-	for _, definition := range clinical.Catalogue() {
-		measure := definition.Measure
-		codes := terminology.CodesFor(measure)
-		if fhir.IsPressure(measure) {
-			codes = append(codes, terminology.BloodPressurePanel)
+// firstVersions maps each reading's id to that of its first version. Each query takes them all back by one amendment.
+func (c call) firstVersions(ctx context.Context, readings []models.Observation) (map[uuid.UUID]uuid.UUID, error) {
+	replaces := map[uuid.UUID]*uuid.UUID{}
+	for versions := readings; len(versions) > 0; {
+		var earlier []uuid.UUID
+		for _, version := range versions {
+			if version.Replaces != nil {
+				replaces[version.ID] = version.Replaces
+				earlier = append(earlier, *version.Replaces)
+			}
 		}
-		all = append(all, &series{name: string(measure), category: fhir.Category(measure), codes: codes})
-	}
-	for _, name := range rules.ScoreNames {
-		all = append(all, &series{name: string(name), isScore: true, category: fhir.ScoreCategory, codes: fhir.ScoreCodes(name)})
-	}
-	return all
-}
-
-func seriesAskedFor(s *search) []*series {
-	all := everySeries()
-	having := func(codesOf func(*series) []terminology.Code) func(string) ([]*series, error) {
-		return func(token string) ([]*series, error) {
-			wanted, anySystem := fhir.ParseToken(token)
-			meaning, _ := terminology.Lookup(terminology.NewCode(cmp.Or(wanted.System, "LN"), wanted.Value))
-			return slices.DeleteFunc(slices.Clone(all), func(candidate *series) bool {
-				return candidate.name != string(meaning.Measure) && !slices.ContainsFunc(codesOf(candidate), func(code terminology.Code) bool {
-					return code.Code == wanted.Value && (anySystem || string(code.System) == wanted.System)
-				})
-			}), nil
+		if len(earlier) == 0 {
+			break
 		}
-	}
-	// Neither lookup can fail.
-	asked, _ := narrow(s, all, having(func(candidate *series) []terminology.Code { return candidate.codes }), "code")
-	asked, _ = narrow(s, asked, having(func(candidate *series) []terminology.Code {
-		return []terminology.Code{{System: fhir.CategorySystem, Code: candidate.category}}
-	}), "category")
-	return asked
-}
-
-func spanAskedFor(s *search) (since, until time.Time, err error) {
-	since = clinical.Beginning
-	until = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
-	for _, value := range s.given["date"] {
-		comparison := strings.TrimRight(value[:min(2, len(value))], "0123456789")
-		// An offset's plus sign arrives as a space from a client that did not escape it.
-		from, after, err := fhir.DateTime(strings.ReplaceAll(value[len(comparison):], " ", "+")).Span()
-		bounds, known := map[string][2]time.Time{
-			"": {from, after}, "eq": {from, after}, "ge": {from, until}, "gt": {after, until}, "le": {since, after}, "lt": {since, from},
-		}[comparison]
-		if err != nil || !known || from.IsZero() {
-			return since, until, badRequest("date takes eq, ge, gt, le or lt, and a date or a time with its offset, not %.60q", value)
-		}
-		since = slices.MaxFunc([]time.Time{since, bounds[0]}, time.Time.Compare)
-		until = slices.MinFunc([]time.Time{until, bounds[1]}, time.Time.Compare)
-	}
-	return since, until, nil
-}
-
-func (c call) searchObservations(ctx context.Context, s *search) ([]match, error) {
-	query := fhirapidb.SearchObservationsParams{
-		Direction: 1, AfterRank: cmp.Or(s.after.Rank, math.MinInt64), AfterKey: s.after.Key, RowLimit: s.count + 1,
-	}
-	if s.newestFirst {
-		query.Direction = -1
-	}
-	named, err := c.named(ctx, s, fhir.TypeObservation, nil)
-	if err != nil {
-		return nil, err
-	}
-	query.Encounters, err = c.staysAskedFor(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	query.Since, query.Until, err = spanAskedFor(s)
-	if err != nil {
-		return nil, err
-	}
-	if named == nil && query.Encounters == nil {
-		return nil, badRequest("search for Observations by patient, encounter or identifier")
-	}
-	for _, asked := range seriesAskedFor(s) {
-		if !asked.isScore {
-			query.Measures = append(query.Measures, asked.name)
-		} else if named == nil {
-			query.Scores = append(query.Scores, asked.name)
-		}
-	}
-	if slices.Contains(query.Measures, string(clinical.DiastolicBP)) {
-		query.Measures = append(query.Measures, string(clinical.SystolicBP))
-	}
-	if named != nil {
-		query.Ids = []uuid.UUID{}
-	}
-	anyStay := query.Encounters == nil
-	for _, id := range named {
-		versions, err := chart.Versions(ctx, c.tx, id)
-		if postgres.IsNoRows(err) {
-			continue
-		}
+		var err error
+		versions, err = chartdb.New(postgres.ByValue(c.tx)).GetObservations(ctx, earlier)
 		if err != nil {
 			return nil, err
 		}
-		query.Ids = append(query.Ids, versions[len(versions)-1].ID)
-		if anyStay {
-			query.Encounters = append(query.Encounters, versions[0].EncounterID)
+	}
+	firstIDs := map[uuid.UUID]uuid.UUID{}
+	for _, reading := range readings {
+		first := reading.ID
+		for replaces[first] != nil {
+			first = *replaces[first]
+		}
+		firstIDs[reading.ID] = first
+	}
+	return firstIDs, nil
+}
+
+// otherPressures has, under the id of each half of a blood pressure, the other half if there is one.
+func (c call) otherPressures(ctx context.Context, readings []models.Observation) (map[uuid.UUID]*models.Observation, error) {
+	halves := slices.DeleteFunc(slices.Clone(readings), func(reading models.Observation) bool { return !fhir.IsPressure(reading.Measure) })
+	if len(halves) == 0 {
+		return nil, nil
+	}
+	var query fhirapidb.PressuresAtParams
+	for _, half := range halves {
+		query.Encounters = append(query.Encounters, half.EncounterID)
+		query.Times = append(query.Times, half.EffectiveAt)
+	}
+	pressures, err := fhirapidb.New(c.tx).PressuresAt(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	others := map[uuid.UUID]*models.Observation{}
+	for _, half := range halves {
+		at := slices.IndexFunc(pressures, func(other models.Observation) bool {
+			return other.EncounterID == half.EncounterID && other.EffectiveAt.Equal(half.EffectiveAt) && other.Measure != half.Measure
+		})
+		if at >= 0 {
+			others[half.ID] = &pressures[at]
 		}
 	}
-	rows, err := fhirapidb.New(c.tx).SearchObservations(ctx, query)
-	matches := make([]match, len(rows))
-	for i, row := range rows {
-		matches[i] = match(row)
+	return others, nil
+}
+
+// readScores takes keys that are the encounter, the score's name and its time in microseconds. It passes over any other.
+func (c call) readScores(ctx context.Context, keys []string) (resources, error) {
+	var query fhirapidb.ScoresAtParams
+	for _, key := range keys {
+		parts := strings.Split(key, "-")
+		if len(parts) != 3 {
+			continue
+		}
+		// A key that cannot be read finds no score.
+		stay, _ := uuid.Parse(parts[0])
+		micros, _ := strconv.ParseUint(parts[2], 10, 56)
+		query.Encounters = append(query.Encounters, stay)
+		query.Names = append(query.Names, parts[1])
+		query.Times = append(query.Times, time.UnixMicro(int64(micros)))
 	}
-	return matches, err
+	rows, err := fhirapidb.New(c.tx).ScoresAt(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	stayIDs := make([]uuid.UUID, len(rows))
+	for i, row := range rows {
+		stayIDs[i] = row.EncounterID
+	}
+	about, err := c.readStays(ctx, "score.read", stayIDs)
+	if err != nil {
+		return nil, err
+	}
+	found := resources{}
+	for _, row := range rows {
+		score, err := chart.Score(row)
+		if err != nil {
+			return nil, err
+		}
+		key := fmt.Sprintf("%x-%s-%d", row.EncounterID[:], row.Name, row.At.UnixMicro())
+		observation := fhir.NewScore(key, &score)
+		observation.Subject, observation.Encounter = about.references(row.EncounterID)
+		found[key] = observation
+	}
+	return found, nil
 }

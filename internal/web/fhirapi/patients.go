@@ -20,33 +20,6 @@ import (
 	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
 )
 
-// lookUp reads a row by a resource's id.
-func lookUp[Row any](ctx context.Context, kind fhir.Type, id string, get func(context.Context, uuid.UUID) (Row, error)) (row Row, err error) {
-	own, invalid := uuid.Parse(id)
-	if invalid == nil {
-		row, err = get(ctx, own)
-	}
-	if invalid != nil || postgres.IsNoRows(err) {
-		err = problem.NotFound("there is no %s/%.64s", kind, id)
-	}
-	return row, err
-}
-
-// identifiersOf adds to a resource's own identifiers those that it was sent with.
-func (c call) identifiersOf(ctx context.Context, id uuid.UUID, own []fhir.Identifier) ([]fhir.Identifier, error) {
-	rows, err := intakedb.New(c.tx).IdentifiersOf(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	for _, row := range rows {
-		sent := fhir.Identifier{System: row.System, Value: row.Value}
-		if !slices.ContainsFunc(own, func(i fhir.Identifier) bool { return i.Token() == sent.Token() }) {
-			own = append(own, sent)
-		}
-	}
-	return own, nil
-}
-
 func checkIdentifiers(identifiers []fhir.Identifier) error {
 	const most, longest = 50, 500
 	if len(identifiers) > most || slices.ContainsFunc(identifiers, func(i fhir.Identifier) bool { return len(i.Token()) > longest }) {
@@ -56,19 +29,32 @@ func checkIdentifiers(identifiers []fhir.Identifier) error {
 }
 
 func (c call) readPatient(ctx context.Context, id string) (fhir.Resource, error) {
-	row, err := lookUp(ctx, fhir.TypePatient, id, chartdb.New(c.tx).GetPatient)
+	return readOne(ctx, fhir.TypePatient, id, c.readPatients)
+}
+
+func (c call) readPatients(ctx context.Context, keys []string) (resources, error) {
+	ids := idsAmong(keys)
+	rows, err := intakedb.New(c.tx).PatientsByID(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	c.tx.Audit(ctx, postgres.Entry{By: c.by, Action: "patient.read", PatientID: &row.ID})
-	patient := fhir.Person{MRN: row.MRN, Authority: row.Authority, Name: row.Name, BirthDate: row.BirthDate}.Patient(row.ID.String())
-	// A patient keeps no history, so its content stands for its version.
-	patient.Meta.VersionID = fmt.Sprint(crc32.ChecksumIEEE([]byte(row.Name + string(patient.BirthDate))))
-	if row.MergedInto != nil {
-		patient.Link = []fhir.PatientLink{{Other: fhir.Refer(fhir.TypePatient, row.MergedInto.String()), Type: "replaced-by"}}
+	sent, err := c.identifiersOf(ctx, ids)
+	if err != nil {
+		return nil, err
 	}
-	patient.Identifier, err = c.identifiersOf(ctx, row.ID, patient.Identifier)
-	return patient, err
+	found := resources{}
+	for _, row := range rows {
+		c.tx.Audit(ctx, postgres.Entry{By: c.by, Action: "patient.read", PatientID: &row.ID})
+		patient := fhir.Person{MRN: row.MRN, Authority: row.Authority, Name: row.Name, BirthDate: row.BirthDate}.Patient(row.ID.String())
+		// A patient keeps no history, so its content stands for its version.
+		patient.Meta.VersionID = fmt.Sprint(crc32.ChecksumIEEE([]byte(row.Name + string(patient.BirthDate))))
+		if row.MergedInto != nil {
+			patient.Link = []fhir.PatientLink{{Other: fhir.Refer(fhir.TypePatient, row.MergedInto.String()), Type: "replaced-by"}}
+		}
+		patient.Identifier = sent.addTo(patient.Identifier, row.ID)
+		found[patient.ID] = patient
+	}
+	return found, nil
 }
 
 func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {

@@ -94,13 +94,19 @@ func (c call) searchPage(ctx context.Context, k kind, query url.Values) (fhir.Bu
 		next := maps.Clone(query)
 		next.Set("_cursor", *page.Next)
 		bundle.Link = append(bundle.Link, fhir.Link{Relation: "next", URL: address(next)})
-	} else if s.after == (match{}) {
-		bundle.Total = new(len(page.Items))
 	}
-	for _, found := range page.Items {
-		resource, err := k.read(c, ctx, found.Key)
-		if err != nil {
-			return bundle, err
+	keys := make([]string, len(page.Items))
+	for i, item := range page.Items {
+		keys[i] = item.Key
+	}
+	found, err := k.readPage(c, ctx, keys)
+	if err != nil {
+		return bundle, err
+	}
+	for _, key := range keys {
+		resource, exists := found[key]
+		if !exists {
+			continue // a score that rescoring has just removed
 		}
 		entry, err := fhir.NewEntry(c.base+"/"+fhir.Refer(k.name, resource.Head().ID).Reference, resource)
 		if err != nil {
@@ -108,6 +114,9 @@ func (c call) searchPage(ctx context.Context, k kind, query url.Values) (fhir.Bu
 		}
 		entry.Search.Mode = "match"
 		bundle.Entry = append(bundle.Entry, entry)
+	}
+	if page.Next == nil && s.after == (match{}) {
+		bundle.Total = new(len(bundle.Entry))
 	}
 	return bundle, nil
 }

@@ -28,22 +28,47 @@ SELECT found.id FROM (SELECT DISTINCT unnest(@encounters::uuid[]) AS id) stay,
 LATERAL (SELECT a.id FROM alerts a WHERE a.subject_id = stay.id AND a.id > @after ORDER BY a.id LIMIT @row_limit) found
 ORDER BY found.id LIMIT @row_limit;
 
--- A diastolic pressure is a part of its systolic's panel.
+-- Each layout of readings, and each score, gives a page of its own, from an index that orders it by time alone.
+-- The span must begin, or end, at the cursor's time. A diastolic pressure is a part of its systolic's panel.
 -- name: SearchObservations :many
-SELECT rank::bigint AS rank, key::text AS key FROM (
-    SELECT sqlc.arg(direction)::integer * (extract(epoch FROM o.effective_at) * 1000000)::bigint AS rank, o.id::text AS key FROM observations o
-    WHERE o.encounter_id = ANY (@encounters::uuid[]) AND o.status = 'current' AND o.measure = ANY (@measures::text[])
-      AND o.effective_at >= @since::timestamptz AND o.effective_at < @until::timestamptz
-      AND (@ids::uuid[] IS NULL OR o.id = ANY (@ids::uuid[]))
-      AND NOT (o.measure = 'diastolic_bp' AND EXISTS (
-          SELECT FROM observations s
-          WHERE s.encounter_id = o.encounter_id AND s.measure = 'systolic_bp' AND s.effective_at = o.effective_at AND s.status = 'current'))
+SELECT at::timestamptz AS at, key::text AS key FROM (
+    SELECT reading.effective_at AS at, reading.id::text AS key
+    FROM (SELECT DISTINCT s.encounter_id, s.layout FROM stay_series s
+          WHERE s.encounter_id = ANY (@encounters::uuid[]) AND s.measure = ANY (@measures::text[])) k,
+    LATERAL (
+        SELECT o.effective_at, o.id FROM observations o
+        WHERE o.encounter_id = k.encounter_id AND o.layout = k.layout AND o.measure = ANY (@measures::text[]) AND o.status = 'current'
+          AND o.effective_at >= @since::timestamptz AND o.effective_at < @until::timestamptz
+          AND (o.effective_at <> @after_time::timestamptz OR o.id::text COLLATE "C" > @after_key::text)
+          AND (o.measure <> 'diastolic_bp' OR NOT EXISTS (
+              SELECT FROM observations p
+              WHERE p.encounter_id = o.encounter_id AND p.effective_at = o.effective_at AND p.measure = 'systolic_bp' AND p.status = 'current' OFFSET 0))
+        ORDER BY CASE WHEN @newest_first::boolean THEN o.effective_at END DESC, o.effective_at FETCH FIRST (@row_limit) ROWS WITH TIES) reading
     UNION ALL
-    SELECT sqlc.arg(direction)::integer * (extract(epoch FROM c.at) * 1000000)::bigint,
-           replace(c.encounter_id::text, '-', '') || '-' || c.name || '-' || (extract(epoch FROM c.at) * 1000000)::bigint FROM scores c
-    WHERE c.encounter_id = ANY (@encounters::uuid[]) AND c.name = ANY (@scores::text[]) AND c.at >= @since::timestamptz AND c.at < @until::timestamptz
+    SELECT score.at, score.key
+    FROM (SELECT DISTINCT unnest(@encounters::uuid[]) AS id) stay, (SELECT DISTINCT unnest(@scores::text[]) AS name) wanted,
+    LATERAL (
+        SELECT keyed.at, keyed.key FROM (
+            SELECT c.at, replace(stay.id::text, '-', '') || '-' || c.name || '-' || (extract(epoch FROM c.at) * 1000000)::bigint AS key
+            FROM scores c WHERE c.encounter_id = stay.id AND c.name = wanted.name AND c.at >= @since AND c.at < @until) keyed
+        WHERE keyed.at <> @after_time OR keyed.key COLLATE "C" > @after_key
+        ORDER BY CASE WHEN @newest_first THEN keyed.at END DESC, keyed.at LIMIT @row_limit) score
 ) found
-WHERE (rank, key) > (@after_rank::bigint, @after_key::text) ORDER BY rank, key LIMIT @row_limit;
+ORDER BY CASE WHEN @newest_first THEN at END DESC, at, key COLLATE "C" LIMIT @row_limit;
 
--- name: ScoreAt :one
-SELECT * FROM explained_scores WHERE encounter_id = $1 AND name = $2 AND at = $3;
+-- name: ScoresAt :many
+SELECT s.* FROM (SELECT unnest(@encounters::uuid[]) AS encounter_id, unnest(@names::text[]) AS name, unnest(@times::timestamptz[]) AS at) wanted,
+LATERAL (SELECT * FROM explained_scores x WHERE x.encounter_id = wanted.encounter_id AND x.name = wanted.name AND x.at = wanted.at LIMIT 1) s;
+
+-- name: PressuresAt :many
+SELECT o.* FROM (SELECT DISTINCT unnest(@encounters::uuid[]) AS encounter_id, unnest(@times::timestamptz[]) AS at) wanted,
+LATERAL (SELECT * FROM observations x
+         WHERE x.encounter_id = wanted.encounter_id AND x.effective_at = wanted.at AND x.measure IN ('systolic_bp', 'diastolic_bp') AND x.status = 'current'
+         OFFSET 0) o
+ORDER BY o.seq;
+
+-- name: AlertsByID :many
+SELECT * FROM alerts WHERE id = ANY (@ids::uuid[]);
+
+-- name: IdentifiersOf :many
+SELECT resource_id, system, value FROM fhir_identifiers WHERE resource_id = ANY (@ids::uuid[]) ORDER BY system, value;

@@ -8,8 +8,67 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/vigil-health/vigil/internal/clinical"
 )
+
+const alertsByID = `-- name: AlertsByID :many
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE id = ANY ($1::uuid[])
+`
+
+func (q *Queries) AlertsByID(ctx context.Context, ids []uuid.UUID) ([]Alert, error) {
+	rows, err := q.db.Query(ctx, alertsByID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Alert
+	for rows.Next() {
+		var i Alert
+		if err := rows.Scan(
+			&i.ID,
+			&i.SubjectID,
+			&i.EncounterID,
+			&i.Ward,
+			&i.Rule,
+			&i.Raiser,
+			&i.Severity,
+			&i.Level,
+			&i.Status,
+			&i.Historical,
+			&i.Pages,
+			&i.EpisodeID,
+			&i.Explanation,
+			&i.Evidence,
+			&i.Version,
+			&i.OnsetAt,
+			&i.BetterSince,
+			&i.BetterPeak,
+			&i.QuietSince,
+			&i.RecoveredAt,
+			&i.CreatedAt,
+			&i.AcknowledgedAt,
+			&i.AcknowledgedBy,
+			&i.SnoozedUntil,
+			&i.SnoozeReason,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+			&i.Audience,
+			&i.AskedVersion,
+			&i.PageRequest,
+			&i.JoinedLater,
+			&i.Silenced,
+			&i.EndedWith,
+			&i.Continues,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
 
 const encountersByVisit = `-- name: EncountersByVisit :many
 SELECT id FROM encounters WHERE visit = $1 AND visit <> '' AND status <> 'cancelled'
@@ -35,29 +94,130 @@ func (q *Queries) EncountersByVisit(ctx context.Context, visit string) ([]uuid.U
 	return items, nil
 }
 
-const scoreAt = `-- name: ScoreAt :one
-SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores WHERE encounter_id = $1 AND name = $2 AND at = $3
+const identifiersOf = `-- name: IdentifiersOf :many
+SELECT resource_id, system, value FROM fhir_identifiers WHERE resource_id = ANY ($1::uuid[]) ORDER BY system, value
 `
 
-type ScoreAtParams struct {
-	EncounterID uuid.UUID
-	Name        clinical.ScoreName
-	At          time.Time
+type IdentifiersOfRow struct {
+	ResourceID uuid.UUID
+	System     string
+	Value      string
 }
 
-func (q *Queries) ScoreAt(ctx context.Context, arg ScoreAtParams) (ExplainedScore, error) {
-	row := q.db.QueryRow(ctx, scoreAt, arg.EncounterID, arg.Name, arg.At)
-	var i ExplainedScore
-	err := row.Scan(
-		&i.EncounterID,
-		&i.Name,
-		&i.At,
-		&i.Total,
-		&i.Complete,
-		&i.Detail,
-		&i.Particulars,
-	)
-	return i, err
+func (q *Queries) IdentifiersOf(ctx context.Context, ids []uuid.UUID) ([]IdentifiersOfRow, error) {
+	rows, err := q.db.Query(ctx, identifiersOf, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []IdentifiersOfRow
+	for rows.Next() {
+		var i IdentifiersOfRow
+		if err := rows.Scan(&i.ResourceID, &i.System, &i.Value); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const pressuresAt = `-- name: PressuresAt :many
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout FROM (SELECT DISTINCT unnest($1::uuid[]) AS encounter_id, unnest($2::timestamptz[]) AS at) wanted,
+LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x
+         WHERE x.encounter_id = wanted.encounter_id AND x.effective_at = wanted.at AND x.measure IN ('systolic_bp', 'diastolic_bp') AND x.status = 'current'
+         OFFSET 0) o
+ORDER BY o.seq
+`
+
+type PressuresAtParams struct {
+	Encounters []uuid.UUID
+	Times      []time.Time
+}
+
+func (q *Queries) PressuresAt(ctx context.Context, arg PressuresAtParams) ([]Observation, error) {
+	rows, err := q.db.Query(ctx, pressuresAt, arg.Encounters, arg.Times)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Observation
+	for rows.Next() {
+		var i Observation
+		if err := rows.Scan(
+			&i.ID,
+			&i.EncounterID,
+			&i.Seq,
+			&i.Measure,
+			&i.EffectiveAt,
+			&i.Number,
+			&i.Code,
+			&i.Comparator,
+			&i.ReportedValue,
+			&i.ReportedUnit,
+			&i.Source,
+			&i.Flag,
+			&i.Backfill,
+			&i.Live,
+			&i.RecordedAt,
+			&i.RecordedBy,
+			&i.Replaces,
+			&i.Status,
+			&i.EndedSeq,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+			&i.Layout,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const scoresAt = `-- name: ScoresAt :many
+SELECT s.encounter_id, s.name, s.at, s.total, s.complete, s.detail, s.particulars FROM (SELECT unnest($1::uuid[]) AS encounter_id, unnest($2::text[]) AS name, unnest($3::timestamptz[]) AS at) wanted,
+LATERAL (SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores x WHERE x.encounter_id = wanted.encounter_id AND x.name = wanted.name AND x.at = wanted.at LIMIT 1) s
+`
+
+type ScoresAtParams struct {
+	Encounters []uuid.UUID
+	Names      []string
+	Times      []time.Time
+}
+
+func (q *Queries) ScoresAt(ctx context.Context, arg ScoresAtParams) ([]ExplainedScore, error) {
+	rows, err := q.db.Query(ctx, scoresAt, arg.Encounters, arg.Names, arg.Times)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ExplainedScore
+	for rows.Next() {
+		var i ExplainedScore
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Name,
+			&i.At,
+			&i.Total,
+			&i.Complete,
+			&i.Detail,
+			&i.Particulars,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const searchEncounters = `-- name: SearchEncounters :many
@@ -163,53 +323,62 @@ func (q *Queries) SearchFlags(ctx context.Context, arg SearchFlagsParams) ([]uui
 }
 
 const searchObservations = `-- name: SearchObservations :many
-SELECT rank::bigint AS rank, key::text AS key FROM (
-    SELECT $1::integer * (extract(epoch FROM o.effective_at) * 1000000)::bigint AS rank, o.id::text AS key FROM observations o
-    WHERE o.encounter_id = ANY ($2::uuid[]) AND o.status = 'current' AND o.measure = ANY ($3::text[])
-      AND o.effective_at >= $4::timestamptz AND o.effective_at < $5::timestamptz
-      AND ($6::uuid[] IS NULL OR o.id = ANY ($6::uuid[]))
-      AND NOT (o.measure = 'diastolic_bp' AND EXISTS (
-          SELECT FROM observations s
-          WHERE s.encounter_id = o.encounter_id AND s.measure = 'systolic_bp' AND s.effective_at = o.effective_at AND s.status = 'current'))
+SELECT at::timestamptz AS at, key::text AS key FROM (
+    SELECT reading.effective_at AS at, reading.id::text AS key
+    FROM (SELECT DISTINCT s.encounter_id, s.layout FROM stay_series s
+          WHERE s.encounter_id = ANY ($1::uuid[]) AND s.measure = ANY ($2::text[])) k,
+    LATERAL (
+        SELECT o.effective_at, o.id FROM observations o
+        WHERE o.encounter_id = k.encounter_id AND o.layout = k.layout AND o.measure = ANY ($2::text[]) AND o.status = 'current'
+          AND o.effective_at >= $3::timestamptz AND o.effective_at < $4::timestamptz
+          AND (o.effective_at <> $5::timestamptz OR o.id::text COLLATE "C" > $6::text)
+          AND (o.measure <> 'diastolic_bp' OR NOT EXISTS (
+              SELECT FROM observations p
+              WHERE p.encounter_id = o.encounter_id AND p.effective_at = o.effective_at AND p.measure = 'systolic_bp' AND p.status = 'current' OFFSET 0))
+        ORDER BY CASE WHEN $7::boolean THEN o.effective_at END DESC, o.effective_at FETCH FIRST ($8) ROWS WITH TIES) reading
     UNION ALL
-    SELECT $1::integer * (extract(epoch FROM c.at) * 1000000)::bigint,
-           replace(c.encounter_id::text, '-', '') || '-' || c.name || '-' || (extract(epoch FROM c.at) * 1000000)::bigint FROM scores c
-    WHERE c.encounter_id = ANY ($2::uuid[]) AND c.name = ANY ($7::text[]) AND c.at >= $4::timestamptz AND c.at < $5::timestamptz
+    SELECT score.at, score.key
+    FROM (SELECT DISTINCT unnest($1::uuid[]) AS id) stay, (SELECT DISTINCT unnest($9::text[]) AS name) wanted,
+    LATERAL (
+        SELECT keyed.at, keyed.key FROM (
+            SELECT c.at, replace(stay.id::text, '-', '') || '-' || c.name || '-' || (extract(epoch FROM c.at) * 1000000)::bigint AS key
+            FROM scores c WHERE c.encounter_id = stay.id AND c.name = wanted.name AND c.at >= $3 AND c.at < $4) keyed
+        WHERE keyed.at <> $5 OR keyed.key COLLATE "C" > $6
+        ORDER BY CASE WHEN $7 THEN keyed.at END DESC, keyed.at LIMIT $8) score
 ) found
-WHERE (rank, key) > ($8::bigint, $9::text) ORDER BY rank, key LIMIT $10
+ORDER BY CASE WHEN $7 THEN at END DESC, at, key COLLATE "C" LIMIT $8
 `
 
 type SearchObservationsParams struct {
-	Direction  int
-	Encounters []uuid.UUID
-	Measures   []string
-	Since      time.Time
-	Until      time.Time
-	Ids        []uuid.UUID
-	Scores     []string
-	AfterRank  int64
-	AfterKey   string
-	RowLimit   int32
+	Encounters  []uuid.UUID
+	Measures    []string
+	Since       time.Time
+	Until       time.Time
+	AfterTime   time.Time
+	AfterKey    string
+	NewestFirst bool
+	RowLimit    int32
+	Scores      []string
 }
 
 type SearchObservationsRow struct {
-	Rank int64
-	Key  string
+	At  time.Time
+	Key string
 }
 
-// A diastolic pressure is a part of its systolic's panel.
+// Each layout of readings, and each score, gives a page of its own, from an index that orders it by time alone.
+// The span must begin, or end, at the cursor's time. A diastolic pressure is a part of its systolic's panel.
 func (q *Queries) SearchObservations(ctx context.Context, arg SearchObservationsParams) ([]SearchObservationsRow, error) {
 	rows, err := q.db.Query(ctx, searchObservations,
-		arg.Direction,
 		arg.Encounters,
 		arg.Measures,
 		arg.Since,
 		arg.Until,
-		arg.Ids,
-		arg.Scores,
-		arg.AfterRank,
+		arg.AfterTime,
 		arg.AfterKey,
+		arg.NewestFirst,
 		arg.RowLimit,
+		arg.Scores,
 	)
 	if err != nil {
 		return nil, err
@@ -218,7 +387,7 @@ func (q *Queries) SearchObservations(ctx context.Context, arg SearchObservations
 	var items []SearchObservationsRow
 	for rows.Next() {
 		var i SearchObservationsRow
-		if err := rows.Scan(&i.Rank, &i.Key); err != nil {
+		if err := rows.Scan(&i.At, &i.Key); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -4,4 +4,6 @@ package fhirapidb
 
 import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
+type Alert = models.Alert
 type ExplainedScore = models.ExplainedScore
+type Observation = models.Observation
