@@ -97,6 +97,9 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 		outcomes[i].Reading.ID = outcomes[first].Reading.ID
 	}
 	if !backfill {
+		if mayPage(added) {
+			tx.Hurry()
+		}
 		if err := s.reviewUnscored(ctx, stay, added); err != nil {
 			return nil, err
 		}

@@ -96,6 +96,9 @@ func (l *LockedSubjects) publish(ctx context.Context, subject *Subject) {
 		case triage.WasAcknowledged:
 			topic = events.AlertAcknowledged
 		}
+		if change.Alert.Pages {
+			l.tx.Hurry()
+		}
 		l.tx.Publish(ctx, events.AlertChange{
 			Header:    events.NewHeader(topic, encounterID, 0, l.tx.Now),
 			SubjectID: subject.ID, Change: change.Kind, By: change.By, Alert: View(l.alertRow(subject, &change.Alert)),

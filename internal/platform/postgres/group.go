@@ -72,10 +72,7 @@ func (g *Group[Key, Row]) join(joined *member[Key, Row]) {
 		go g.run()
 	}
 	if len(g.waiting) == g.expected {
-		select {
-		case g.complete <- struct{}{}:
-		default:
-		}
+		signal(g.complete)
 	}
 }
 

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
 )
@@ -19,4 +21,43 @@ func DeleteFromOutbox(ctx context.Context, db Querier, ids []int64) error {
 func VacuumOutbox(ctx context.Context, database *DB) error {
 	_, err := database.Exec(ctx, "VACUUM (SKIP_LOCKED) outbox")
 	return err
+}
+
+// The least time between two wake-ups of the relay. It costs a lone event nothing, and under load has every stage downstream work in batches.
+const (
+	routineGap = 50 * time.Millisecond
+	hurriedGap = 3 * time.Millisecond
+)
+
+// wakeRelay notifies apart from the transactions that publish, because a transaction that notifies commits under a lock on the whole cluster.
+func (d *DB) wakeRelay(ctx context.Context) {
+	defer close(d.stopped)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.published:
+		}
+		select {
+		case <-d.hurried: // this wake-up serves it
+		default:
+		}
+		err := postgresdb.New(d).NotifyChannel(ctx, OutboxChannel)
+		if err != nil && ctx.Err() == nil {
+			slog.Debug("could not wake the relay, which will poll", "error", err)
+		}
+		time.Sleep(hurriedGap)
+		select {
+		case <-d.hurried:
+		case <-time.After(routineGap - hurriedGap):
+		}
+	}
+}
+
+// signal does not wait: one that is due already will do.
+func signal(due chan<- struct{}) {
+	select {
+	case due <- struct{}{}:
+	default:
+	}
 }

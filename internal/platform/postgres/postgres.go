@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"strings"
 	"time"
@@ -19,8 +18,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 	pgxuuid "github.com/vgarvardt/pgx-google-uuid/v5"
-
-	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
 )
 
 // OutboxChannel is where the relay listens for word of new events.
@@ -39,9 +36,10 @@ type Querier interface {
 type DB struct {
 	*pgxpool.Pool
 
-	published chan struct{}
-	stop      context.CancelFunc
-	stopped   chan struct{}
+	// published and hurried each hold a wake-up of the relay that is due.
+	published, hurried chan struct{}
+	stop               context.CancelFunc
+	stopped            chan struct{}
 }
 
 // Tuning is a setting of Postgres for a pool's connections.
@@ -82,7 +80,7 @@ func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 		stop()
 		return nil, fmt.Errorf("open Postgres: %w", err)
 	}
-	database := &DB{Pool: pool, published: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	database := &DB{Pool: pool, published: make(chan struct{}, 1), hurried: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
 	go database.wakeRelay(ctx)
 	return database, nil
 }
@@ -92,26 +90,6 @@ func (d *DB) Close() {
 	d.stop()
 	<-d.stopped
 	d.Pool.Close()
-}
-
-// wakeRelay notifies apart from the transactions that publish, because a
-// transaction that notifies commits under a lock on the whole cluster.
-// The gap costs a lone event nothing, and under load has every stage downstream work in batches.
-func (d *DB) wakeRelay(ctx context.Context) {
-	const leastGap = 50 * time.Millisecond
-	defer close(d.stopped)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-d.published:
-		}
-		err := postgresdb.New(d).NotifyChannel(ctx, OutboxChannel)
-		if err != nil && ctx.Err() == nil {
-			slog.Debug("could not wake the relay, which will poll", "error", err)
-		}
-		time.Sleep(leastGap)
-	}
 }
 
 // Now is the time at the precision that Postgres keeps, so that it reads back equal.

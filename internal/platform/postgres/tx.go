@@ -24,10 +24,11 @@ type Tx struct {
 	Later Querier
 	Now   time.Time
 
-	conn   *pipeline
-	outbox []postgresdb.InsertOutboxParams
-	audit  []postgresdb.InsertAuditEntriesParams
-	err    error
+	conn    *pipeline
+	outbox  []postgresdb.InsertOutboxParams
+	audit   []postgresdb.InsertAuditEntriesParams
+	err     error
+	hurried bool
 }
 
 // InTx commits what work does, or none of it. After a deadlock it runs work again.
@@ -67,10 +68,10 @@ func (d *DB) attempt(ctx context.Context, work func(*Tx) error) error {
 		return err
 	}
 	if len(tx.outbox) > 0 {
-		select {
-		case d.published <- struct{}{}:
-		default: // a wake-up is already due
-		}
+		signal(d.published)
+	}
+	if tx.hurried {
+		signal(d.hurried)
 	}
 	return nil
 }
@@ -102,6 +103,9 @@ func (tx *Tx) Publish(ctx context.Context, event events.Event) {
 	}
 	tx.Send(events.Message{Topic: topic, Key: []byte(key), Value: value, Headers: tracing.Headers(ctx)})
 }
+
+// Hurry has the transaction's events relayed without waiting for others to gather, since a page may follow from them.
+func (tx *Tx) Hurry() { tx.hurried = true }
 
 // Send queues a message that is already encoded.
 func (tx *Tx) Send(message events.Message) {
