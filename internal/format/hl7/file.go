@@ -3,18 +3,19 @@ package hl7
 import (
 	"bytes"
 	"regexp"
+	"strings"
 )
 
-// boundary matches the start of a message, or of the envelope around a batch, with any framing before it.
-var boundary = regexp.MustCompile(`(?:^|[\r\n\x0b])\x{feff}?(?:(?:MSH|FHS|BHS)[[:punct:]]{3}|[BF]TS(?:[[:punct:]]|\s*$))`)
+// opener matches the start of a message, or of the envelope around a batch.
+var opener = regexp.MustCompile(`^\x{feff}?(?:(?:MSH|FHS|BHS)[[:punct:]]{3}|[BF]TS(?:[[:punct:]]|\s*$))`)
 
 // Split cuts a file into its messages, with or without MLLP framing or batch
 // headers. Text before the first message is returned as one, which Decode refuses.
 func Split(file []byte) (messages [][]byte) {
 	start := 0
-	for _, found := range append(boundary.FindAllIndex(file, -1), []int{len(file)}) {
-		piece := bytes.Trim(file[start:found[0]], "\x0b\x1c\x1a\r\n \t")
-		start = found[0]
+	for _, end := range append(boundaries(file), len(file)) {
+		piece := bytes.Trim(file[start:end], "\x0b\x1c\x1a\r\n \t")
+		start = end
 		switch text := trim(piece); string(text[:min(len(text), 3)]) {
 		case "", "FHS", "BHS", "BTS", "FTS":
 		default:
@@ -22,4 +23,18 @@ func Split(file []byte) (messages [][]byte) {
 		}
 	}
 	return messages
+}
+
+// boundaries are the places of the line ends and frames that come before an opener.
+func boundaries(file []byte) (places []int) {
+	for i, char := range file[:max(len(file)-1, 0)] {
+		if char != '\r' && char != '\n' && char != '\x0b' {
+			continue
+		}
+		// The first letter rules out most segments, at far less cost than the pattern.
+		if strings.IndexByte("MFB\xef", file[i+1]) >= 0 && opener.Match(file[i+1:]) {
+			places = append(places, i)
+		}
+	}
+	return places
 }
