@@ -1,6 +1,7 @@
 package simulate_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -34,7 +35,7 @@ func TestEachIllnessShowsItsSignAndTheWellPageNoOne(t *testing.T) {
 				reports = append(reports, report)
 			}
 		}
-		stay := backtest.Stay{BirthDate: &patient.BirthDate, Settings: clinical.Settings{Pregnant: patient.Kind == simulate.Pregnant}, Readings: charttest.Normalize(t, reports)}
+		stay := backtest.Stay{BirthDate: &patient.BirthDate, Settings: clinical.Settings{Pregnant: patient.Kind == simulate.Pregnant}, Readings: slices.Values(charttest.Normalize(t, reports))}
 		for name, history := range stay.Scores(&hospital.Rules) {
 			isComplete[name] = isComplete[name] || history[0].Complete
 		}

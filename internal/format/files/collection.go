@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -14,44 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/format/terminology"
 )
-
-// Subject says whose a reading is.
-type Subject struct {
-	MRN string
-	// Authority issued the MRN, and Visit numbers the stay. A file need give neither.
-	Authority, Visit string
-}
-
-// Patient is everything that the files say of one person during one visit.
-type Patient struct {
-	Subject
-	BirthDate *time.Time
-	// Pregnant is true if any row says so. GaveBirthAt is the latest that any gives, or zero.
-	Pregnant    bool
-	GaveBirthAt time.Time
-	Readings    []clinical.Reading
-	// Held are the rows of a live file that may need a page which no score will raise.
-	Held []terminology.Row
-
-	standIns []clinical.Reading
-}
-
-// Chart is the readings as intake would keep them: in time order, checked against each other, and each only once.
-func (p *Patient) Chart() []*clinical.Reading {
-	slices.SortStableFunc(p.Readings, func(a, b clinical.Reading) int { return a.At.Compare(b.At) })
-	clinical.FlagInvertedPressures(p.Readings)
-	seen := map[clinical.Identity]bool{}
-	var chart []*clinical.Reading
-	for i := range p.Readings {
-		if identity := p.Readings[i].Identity(); !seen[identity] {
-			seen[identity] = true
-			chart = append(chart, &p.Readings[i])
-		}
-	}
-	return chart
-}
 
 // Collection is the content of any number of files.
 type Collection struct {
@@ -70,7 +32,14 @@ type Collection struct {
 	future    time.Time
 	here      place
 	bySubject map[Subject]*Patient
+	// latest is the patient of the last reading, under the subject as it was written.
+	latest struct {
+		subject Subject
+		patient *Patient
+	}
 	count     int
+	forms     *forms
+	scratch   *scratch
 	resources resources
 	messages  messages
 }
@@ -78,9 +47,20 @@ type Collection struct {
 // Read reads every file that it can; one that it cannot understand is a
 // rejection. So is a reading timed after until, unless that is zero.
 func Read(paths []string, profile *Profile, until time.Time) (*Collection, error) {
-	c := &Collection{Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}, messages: newMessages()}
+	return read(paths, profile, until, &scratch{room: scratchInMemory})
+}
+
+func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (*Collection, error) {
+	defer waiting.close()
+	c := &Collection{
+		Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}, forms: &forms{numbers: map[form]int{}},
+		scratch: waiting, resources: newResources(waiting), messages: newMessages(waiting),
+	}
 	for _, path := range paths {
 		err := c.readFile(path)
+		if waiting.err != nil {
+			return nil, waiting.err
+		}
 		if errors.Is(err, errTooManyReadings) {
 			return nil, err
 		}
@@ -94,6 +74,11 @@ func Read(paths []string, profile *Profile, until time.Time) (*Collection, error
 	if err := c.takeMessages(); err != nil {
 		return nil, err
 	}
+	if waiting.err != nil {
+		return nil, waiting.err
+	}
+	c.resources = resources{}
+	c.messages = messages{}
 	c.chartStandIns()
 	if years := c.future.Year() - until.Year(); years > 1 {
 		c.Notes.add(place{}, fmt.Sprintf("the times run to %d: if de-identification moved them there, give --shift-back=%d",
@@ -114,8 +99,10 @@ func (c *Collection) checkSize() error {
 
 // take checks one reading as intake will, so that the server never refuses a whole request for it.
 func (c *Collection) take(subject Subject, birthDate *time.Time, raw clinical.RawReading) error {
-	if _, err := c.checkSubject(subject); err != nil {
-		return err
+	if !c.isLatest(subject) {
+		if _, err := c.checkSubject(subject); err != nil {
+			return err
+		}
 	}
 	raw = c.complete(raw)
 	measure := clinical.Measure(raw.Measure)
@@ -137,7 +124,7 @@ func (c *Collection) take(subject Subject, birthDate *time.Time, raw clinical.Ra
 		c.note("a reading with a date and no time is kept, and not scored")
 	case clinical.Unflagged:
 	}
-	patient.Readings = append(patient.Readings, reading)
+	patient.readings.add(raw)
 	c.count++
 	return nil
 }
@@ -157,11 +144,15 @@ func (c *Collection) checkTime(at time.Time) error {
 
 // identify finds or adds a patient, and records the birth date.
 func (c *Collection) identify(subject Subject, birthDate *time.Time) (*Patient, error) {
-	subject, err := c.checkSubject(subject)
-	if err != nil {
-		return nil, err
+	if !c.isLatest(subject) {
+		checked, err := c.checkSubject(subject)
+		if err != nil {
+			return nil, err
+		}
+		c.latest.subject = subject
+		c.latest.patient = c.patient(checked)
 	}
-	patient := c.patient(subject)
+	patient := c.latest.patient
 	if birthDate == nil {
 		return patient, nil
 	}
@@ -171,6 +162,10 @@ func (c *Collection) identify(subject Subject, birthDate *time.Time) (*Patient, 
 	}
 	patient.BirthDate = &born
 	return patient, nil
+}
+
+func (c *Collection) isLatest(subject Subject) bool {
+	return c.latest.patient != nil && subject == c.latest.subject
 }
 
 func (c *Collection) checkSubject(subject Subject) (Subject, error) {
@@ -190,7 +185,9 @@ func (c *Collection) checkSubject(subject Subject) (Subject, error) {
 func (c *Collection) patient(subject Subject) *Patient {
 	patient := c.bySubject[subject]
 	if patient == nil {
-		patient = &Patient{Subject: subject}
+		// Copies, or each would keep the line or the message that it is part of alive.
+		subject = Subject{MRN: strings.Clone(subject.MRN), Authority: strings.Clone(subject.Authority), Visit: strings.Clone(subject.Visit)}
+		patient = &Patient{Subject: subject, readings: packed{forms: c.forms}}
 		c.bySubject[subject] = patient
 		c.Patients = append(c.Patients, patient)
 	}

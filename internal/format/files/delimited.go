@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/csv"
 	"errors"
@@ -8,19 +9,13 @@ import (
 	"io"
 	"iter"
 	"slices"
-	"strings"
 )
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 // readDelimited takes the delimiter to be the one under which a header appears.
-func (c *Collection) readDelimited(path string, content []byte) error {
-	for line := range bytes.FieldsFuncSeq(content, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if len(line) > maxLineBytes {
-			return fmt.Errorf("a line is over the limit of %d MiB", maxLineBytes>>20)
-		}
+func (c *Collection) readDelimited(path string, text content) error {
+	if err := checkLines(text); err != nil {
+		return err
 	}
-	text := lineEnds.Replace(string(content))
 	delimiters := ",;\t|"
 	if c.profile.Delimiter != "" {
 		delimiters = c.profile.Delimiter
@@ -28,71 +23,57 @@ func (c *Collection) readDelimited(path string, content []byte) error {
 	var best candidate
 	t := &table{file: path, name: path}
 	for _, delimiter := range delimiters {
-		var top []row
-		for r := range records(text, delimiter) {
-			top = append(top, r)
-			if len(top) == headerWithin {
-				break
-			}
-		}
-		if found := findHeader(top, c.profile); t.delimiter == 0 || found.rank > best.rank {
+		found := findHeader(firstRows(records(text, delimiter), headerWithin), c.profile)
+		if t.delimiter == 0 || found.rank > best.rank {
 			best = found
 			t.delimiter = delimiter
+		}
+		if best.rank == completeHeader {
+			break
 		}
 	}
 	if best.lack != nil {
 		return best.lack
 	}
-	for r := range records(text, t.delimiter) {
-		if err := t.add(r); err != nil {
-			return err
+	t.rows = records(text, t.delimiter)
+	return c.readTable(t, best)
+}
+
+func checkLines(text content) error {
+	errTooLong := fmt.Errorf("a line is over the limit of %d MiB", maxLineBytes>>20)
+	lines := text.lines(maxLineBytes)
+	for lines.Scan() {
+		if len(lines.Bytes()) > maxLineBytes {
+			return errTooLong
 		}
 	}
-	return c.readTable(t)
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return errTooLong
+	}
+	return lines.Err()
+}
+
+func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.Comma = delimiter
+	reader.FieldsPerRecord = -1
+	// Trimming would swallow a blank cell between two tabs.
+	reader.TrimLeadingSpace = delimiter != '\t'
+	return reader
 }
 
 // records goes on after a misplaced quote, which must cost no more than its own line.
-func records(text string, delimiter rune) iter.Seq[row] {
-	open := func(text string) *csv.Reader {
-		reader := csv.NewReader(strings.NewReader(text))
-		// Trimming would swallow a blank cell between two tabs.
-		reader.Comma = delimiter
-		reader.FieldsPerRecord = -1
-		reader.TrimLeadingSpace = delimiter != '\t'
-		return reader
-	}
+func records(text content, delimiter rune) iter.Seq[row] {
 	return func(yield func(row) bool) {
-		rest := text
-		linesBefore := 0
-		reader := open(rest)
-		for {
-			start := reader.InputOffset()
+		feed := &lineFeed{lines: text.lines(maxLineBytes), line: 1}
+		reader := newCSVReader(feed, delimiter)
+		for feed.startRecord() {
 			cells, err := reader.Read()
-			misquoted, isMisquoted := errors.AsType[*csv.ParseError](err)
-			var next row
-			switch {
-			case errors.Is(err, io.EOF):
-				return
-			case isMisquoted:
-				line, after, _ := strings.Cut(strings.TrimLeft(rest[start:], "\n"), "\n")
-				next = row{line: linesBefore + misquoted.StartLine, fault: "a quoted cell does not end where it should"}
-				if errors.Is(err, csv.ErrBareQuote) && misquoted.StartLine == misquoted.Line {
-					// A quote inside a cell, as in 5'10", is only a character.
-					lenient := open(line)
-					lenient.LazyQuotes = true
-					next.cells, err = lenient.Read()
-					if err == nil {
-						next.fault = ""
-					}
-				}
-				rest = after
-				linesBefore = next.line
-				reader = open(after)
-			case err != nil:
+			next := row{line: feed.line, cells: cells}
+			if _, isMisquoted := errors.AsType[*csv.ParseError](err); isMisquoted {
+				next = feed.misquoted(err, delimiter)
+			} else if err != nil {
 				return // the delimiter is one that CSV cannot have, so no header will be found
-			default:
-				line, _ := reader.FieldPos(0)
-				next = row{line: linesBefore + line, cells: cells}
 			}
 			for i, cell := range next.cells {
 				next.cells[i] = trim(cell)
@@ -101,5 +82,76 @@ func records(text string, delimiter rune) iter.Seq[row] {
 				return
 			}
 		}
+		if err := feed.lines.Err(); err != nil {
+			yield(row{line: feed.line, fault: "the rest of the file could not be read: " + err.Error()})
+		}
 	}
+}
+
+// longestRecord is how far an open quote is followed before it is taken to be misplaced.
+const longestRecord = 16 * maxLineBytes
+
+// lineFeed gives a CSV reader one line at a time, so that the lines which a misplaced quote swallowed can be given again.
+type lineFeed struct {
+	lines *bufio.Scanner
+	// held starts with the record's first line, whose number is line. The reader has been given some of it.
+	held        []byte
+	line, given int
+}
+
+// startRecord moves on to the next line that is not empty, if there is one.
+func (f *lineFeed) startRecord() bool {
+	for {
+		f.line += bytes.Count(f.held[:f.given], []byte("\n"))
+		if f.given < len(f.held) {
+			f.held = f.held[f.given:]
+		} else {
+			f.held = f.held[:0]
+		}
+		f.given = 0
+		if len(f.held) == 0 && !f.holdLine() {
+			return false
+		}
+		if f.held[0] != '\n' {
+			return true
+		}
+		f.given = 1
+	}
+}
+
+func (f *lineFeed) holdLine() bool {
+	if !f.lines.Scan() {
+		return false
+	}
+	f.held = append(f.held, f.lines.Bytes()...)
+	f.held = append(f.held, '\n')
+	return true
+}
+
+func (f *lineFeed) Read(into []byte) (int, error) {
+	if f.given == len(f.held) && (f.given > longestRecord || !f.holdLine()) {
+		return 0, io.EOF
+	}
+	next := f.held[f.given:min(f.given+len(into), len(f.held))]
+	if end := bytes.IndexByte(next, '\n'); end >= 0 {
+		next = next[:end+1]
+	}
+	f.given += len(next)
+	return copy(into, next), nil
+}
+
+// misquoted makes what it can of the record's first line, and takes the others back.
+func (f *lineFeed) misquoted(fault error, delimiter rune) row {
+	line, _, _ := bytes.Cut(f.held, []byte("\n"))
+	isOneLine := f.given == len(line)+1
+	f.given = len(line) + 1
+	if isOneLine && errors.Is(fault, csv.ErrBareQuote) {
+		// A quote inside a cell, as in 5'10", is only a character.
+		lenient := newCSVReader(bytes.NewReader(line), delimiter)
+		lenient.LazyQuotes = true
+		if cells, err := lenient.Read(); err == nil {
+			return row{line: f.line, cells: cells}
+		}
+	}
+	return row{line: f.line, fault: "a quoted cell does not end where it should"}
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 )
@@ -15,38 +17,40 @@ import (
 // resources wait until every file is read, since an Observation may come before its Patient or its amendment.
 type resources struct {
 	byAddress    map[string]*fhir.Item
-	observations []*observation
-	// latest has the version in force, under each name that ties versions together.
-	latest map[resultKey]*observation
+	observations queue[observation]
+	versions     *ledger
 }
 
+func newResources(s *scratch) resources {
+	return resources{byAddress: map[string]*fhir.Item{}, observations: newQueue[observation](s), versions: newLedger(s)}
+}
+
+// observation is as much of one as is needed to take it.
 type observation struct {
-	fhir.Item
-	where    place
-	replaced bool
-}
-
-type resultKey struct {
-	subject      string
-	system, name string
+	File string
+	Line int
+	Kind string
+	// Number is its place in the ledger.
+	Number             int
+	Withdraws          bool
+	Subject, Encounter fhir.Reference
+	Readings           []clinical.RawReading
+	Rows               []terminology.Row
+	Skipped            []fhir.Skip
 }
 
 func kindOf(item *fhir.Item) string {
 	return fmt.Sprintf("FHIR %.64s", cmp.Or(item.ResourceType, "entry"))
 }
 
-func (r *resources) add(c *Collection, item fhir.Item) {
-	if r.byAddress == nil {
-		r.byAddress = map[string]*fhir.Item{}
-		r.latest = map[resultKey]*observation{}
-	}
+func (c *Collection) addResource(item fhir.Item) {
 	switch {
 	case item.Result != nil:
-		r.addObservation(&observation{Item: item, where: c.here})
+		c.addObservation(&item)
 	case item.Person != nil, item.Stay != nil:
 		for _, address := range []string{item.FullURL, fhir.Refer(item.ResourceType, item.ID).Reference} {
 			if address != "" {
-				r.byAddress[address] = &item
+				c.resources.byAddress[address] = new(item)
 			}
 		}
 		c.Tally.add(kindOf(&item), Context)
@@ -57,37 +61,45 @@ func (r *resources) add(c *Collection, item fhir.Item) {
 	}
 }
 
-func (r *resources) addObservation(o *observation) {
-	r.observations = append(r.observations, o)
-	var keys []resultKey
-	if o.ID != "" {
-		keys = append(keys, resultKey{o.Result.Subject.Key(), "", o.ID})
+func (c *Collection) addObservation(item *fhir.Item) {
+	result := item.Result
+	var keys []string
+	if item.ID != "" {
+		keys = append(keys, keyOf(result.Subject.Key(), "", item.ID))
 	}
-	for _, identifier := range o.Result.Identifiers {
+	for _, identifier := range result.Identifiers {
 		// A laboratory may give every result of an order the same identifier.
-		keys = append(keys, resultKey{o.Result.Subject.Key(), identifier.Token(), o.Result.Code.String()})
+		keys = append(keys, keyOf(result.Subject.Key(), identifier.Token(), result.Code.String()))
 	}
-	for _, key := range keys {
-		r.addVersion(key, o)
+	waiting := observation{
+		File: c.here.file, Line: c.here.line, Kind: kindOf(item), Number: c.resources.versions.add(result.Version, keys...),
+		Withdraws: result.Status.Withdraws(), Subject: result.Subject, Encounter: result.Encounter, Readings: inUTC(result.Readings), Skipped: item.Skipped,
 	}
+	for r := range result.Rows {
+		if c.rowMatters(&result.Rows[r]) {
+			waiting.Rows = append(waiting.Rows, rowInUTC(result.Rows[r]))
+		}
+	}
+	c.resources.observations.add(&waiting)
 }
 
-func (r *resources) addVersion(key resultKey, o *observation) {
-	earlier := r.latest[key]
-	if earlier == nil || earlier == o {
-		r.latest[key] = o
-		return
+// replacedObservations sets each version against the one in force under the same key.
+func replacedObservations(entries iter.Seq[ledgerEntry]) (replaced []int) {
+	inForce := map[string]ledgerEntry{}
+	for entry := range entries {
+		earlier, hasEarlier := inForce[entry.key]
+		version := entry.version
+		switch {
+		case !hasEarlier || earlier.result == entry.result:
+		case version.Precedes(earlier.version):
+			replaced = append(replaced, entry.result)
+			continue
+		case version.Replaces(earlier.version, version.Compare(earlier.version, false)):
+			replaced = append(replaced, earlier.result)
+		}
+		inForce[entry.key] = entry
 	}
-	version := o.Result.Version
-	other := earlier.Result.Version
-	if version.Precedes(other) {
-		o.replaced = true
-		return
-	}
-	if version.Replaces(other, version.Compare(other, false)) {
-		earlier.replaced = true
-	}
-	r.latest[key] = o
+	return replaced
 }
 
 func (r *resources) find(reference fhir.Reference) *fhir.Item {
@@ -101,9 +113,10 @@ func (r *resources) find(reference fhir.Reference) *fhir.Item {
 }
 
 func (c *Collection) takeObservations() error {
-	for _, o := range c.resources.observations {
-		c.here = o.where
-		c.Tally.add(kindOf(&o.Item), c.takeObservation(o))
+	c.resources.versions.settle(replacedObservations)
+	for o := range c.resources.observations.all() {
+		c.here = place{o.File, o.Line}
+		c.Tally.add(o.Kind, c.takeObservation(o))
 		if err := c.checkSize(); err != nil {
 			return err
 		}
@@ -112,7 +125,7 @@ func (c *Collection) takeObservations() error {
 }
 
 func (c *Collection) takeObservation(o *observation) Outcome {
-	if o.replaced || o.Result.Status.Withdraws() {
+	if c.resources.versions.replaced[o.Number] || o.Withdraws {
 		c.note(notInForce)
 		return Withdrawn
 	}
@@ -133,17 +146,17 @@ func (c *Collection) takeObservation(o *observation) Outcome {
 		}
 	}
 	matters := func(row terminology.Row) bool { return len(row.StandIns) > 0 || c.profile.Live && row.MayPage() }
-	if len(o.Result.Readings) == 0 && !slices.ContainsFunc(o.Result.Rows, matters) {
+	if len(o.Readings) == 0 && !slices.ContainsFunc(o.Rows, matters) {
 		return outcomeOf(0, rejected, otherwise)
 	}
-	subject, birthDate, err := c.subjectOfResult(o.Result)
+	subject, birthDate, err := c.subjectOfResult(o)
 	if err != nil {
 		return c.reject(err)
 	}
-	for _, row := range o.Result.Rows {
+	for _, row := range o.Rows {
 		c.takeRow(subject, birthDate, row)
 	}
-	for _, raw := range o.Result.Readings {
+	for _, raw := range o.Readings {
 		if err := c.take(subject, birthDate, raw); err != nil {
 			rejected++
 			c.reject(err)
@@ -154,7 +167,7 @@ func (c *Collection) takeObservation(o *observation) Outcome {
 	return outcomeOf(taken, rejected, otherwise)
 }
 
-func (c *Collection) subjectOfResult(result *fhir.Result) (subject Subject, birthDate *time.Time, err error) {
+func (c *Collection) subjectOfResult(result *observation) (subject Subject, birthDate *time.Time, err error) {
 	whose := result.Subject
 	_, subject.Visit = result.Encounter.Target()
 	if encounter := c.resources.find(result.Encounter); encounter != nil && encounter.Stay != nil {

@@ -179,6 +179,9 @@ func (l *layout) unused() (indices []int) {
 // headerWithin is how many rows, blank ones apart, are searched for the header.
 const headerWithin = 50
 
+// completeHeader is the rank of a header that has all that a table needs.
+const completeHeader = 4
+
 // maxColumns keeps the search for a header quick.
 const maxColumns = 2000
 
@@ -192,7 +195,6 @@ type candidate struct {
 }
 
 func findHeader(rows []row, profile *Profile) candidate {
-	const complete = 4
 	best := candidate{lack: errNoHeader}
 	for i, r := range rows[:min(len(rows), headerWithin)] {
 		if len(r.cells) > maxColumns {
@@ -205,7 +207,7 @@ func findHeader(rows []row, profile *Profile) candidate {
 		found := candidate{layout: l, index: i}
 		switch {
 		case hasPatient && hasTime && hasValues:
-			found.rank = complete
+			found.rank = completeHeader
 			if missing := profile.missingFrom(l); missing != "" {
 				found.lack = fmt.Errorf("the header on line %d lacks the profile's column %q", r.line, missing)
 			}

@@ -2,7 +2,6 @@ package files
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -28,9 +27,33 @@ func (c *Collection) takeRow(subject Subject, birthDate *time.Time, row terminol
 	for _, raw := range row.StandIns {
 		standIn, err := clinical.Normalize(raw)
 		if err == nil && c.checkTime(standIn.At) == nil {
-			patient.standIns = append(patient.standIns, standIn)
+			if patient.standIns == nil {
+				patient.standIns = &packed{forms: c.forms}
+			}
+			patient.standIns.add(raw)
 		}
 	}
+}
+
+// rowMatters reports whether takeRow can do anything with a row, so that the rest need not wait with their results.
+func (c *Collection) rowMatters(row *terminology.Row) bool {
+	mayBeInFuture := !c.until.IsZero() && row.At.After(c.until)
+	return c.profile.Live || len(row.StandIns) > 0 || mayBeInFuture
+}
+
+// inUTC readies readings for a queue, which cannot hold every zone's offset.
+func inUTC(rawReadings []clinical.RawReading) []clinical.RawReading {
+	for i := range rawReadings {
+		rawReadings[i].At = rawReadings[i].At.UTC()
+	}
+	return rawReadings
+}
+
+func rowInUTC(row terminology.Row) terminology.Row {
+	row.At = row.At.UTC()
+	row.Readings = inUTC(row.Readings)
+	row.StandIns = inUTC(row.StandIns)
+	return row
 }
 
 // settle applies the profile to a row, as take does to a reading.
@@ -67,18 +90,28 @@ func (c *Collection) complete(raw clinical.RawReading) clinical.RawReading {
 // chartStandIns waits until every file is read, since a stand-in must not hide a value that another row gives for the same time.
 func (c *Collection) chartStandIns() {
 	for _, patient := range c.Patients {
-		if len(patient.standIns) == 0 {
+		if patient.standIns == nil {
 			continue
 		}
-		given := map[terminology.Occasion]bool{}
-		for _, reading := range patient.Readings {
-			given[terminology.OccasionOf(reading.Measure, reading.At)] = true
+		needed := map[terminology.Occasion]bool{}
+		for standIn := range patient.standIns.all() {
+			needed[occasionOf(standIn)] = true
 		}
-		needed := slices.DeleteFunc(patient.standIns, func(r clinical.Reading) bool { return given[terminology.OccasionOf(r.Measure, r.At)] })
-		for range needed {
-			c.Notes.add(place{}, "a vital sign that cannot be read is taken as not measurable, so that the earlier value is not scored in its place")
+		for raw := range patient.readings.all() {
+			delete(needed, occasionOf(raw))
 		}
-		patient.Readings = append(patient.Readings, needed...)
-		c.count += len(needed)
+		for standIn := range patient.standIns.all() {
+			if needed[occasionOf(standIn)] {
+				c.Notes.add(place{}, "a vital sign that cannot be read is taken as not measurable, so that the earlier value is not scored in its place")
+				patient.readings.add(standIn)
+				c.count++
+			}
+		}
+		patient.standIns = nil
 	}
+}
+
+func occasionOf(raw clinical.RawReading) terminology.Occasion {
+	measure, _ := clinical.ParseMeasure(raw.Measure) // it has been checked
+	return terminology.OccasionOf(measure, raw.At)
 }

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
+	"io"
+	"iter"
 	"regexp"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -14,99 +17,190 @@ import (
 	"github.com/vigil-health/vigil/internal/format/versions"
 )
 
-var hl7Start = regexp.MustCompile(`^\x0b?(MSH|FHS|BHS)[[:punct:]]{3}`)
+var hl7Start = regexp.MustCompile(`^(MSH|FHS|BHS)[[:punct:]]{3}`)
 
 // messages wait until every file is read, since a result's amendment may be in another.
 type messages struct {
-	all    []*message
-	series map[seriesKey]*versions.Series
-	// results says of each result whether another version of it is in force.
-	results map[*hl7.Result]*versions.Entry
-	// rows says the same of each row, read or not.
-	rows map[*hl7.Row]*versions.Entry
+	all queue[message]
+	// results has the version of each result, and rows that of each row, read or not.
+	results, rows *ledger
+	// anyRowWaits is false if no row's version matters.
+	anyRowWaits bool
 }
 
+func newMessages(s *scratch) messages {
+	return messages{all: newQueue[message](s), results: newLedger(s), rows: newLedger(s)}
+}
+
+// message is as much of one as is needed to take it.
 type message struct {
-	hl7.Message
-	where place
+	File     string
+	Line     int
+	Event    hl7.Event
+	Skipped  []hl7.Skip
+	Patients []messagePatient
 }
 
-type seriesKey struct {
-	sender, series string
-	patient        hl7.Identifier
+type messagePatient struct {
+	Subject   Subject
+	BirthDate *time.Time
+	Results   []messageResult
+	Rows      []messageRow
 }
 
-func newMessages() messages {
-	return messages{
-		series:  map[seriesKey]*versions.Series{},
-		rows:    map[*hl7.Row]*versions.Entry{},
-		results: map[*hl7.Result]*versions.Entry{},
-	}
+// numbered is a place in a ledger.
+type numbered struct {
+	Number    int
+	Withdraws bool
 }
 
-func (c *Collection) readHL7(path string, content []byte) error {
+func (l *ledger) isInForce(version numbered) bool {
+	return !version.Withdraws && !l.replaced[version.Number]
+}
+
+type messageResult struct {
+	clinical.RawReading
+	Version              numbered
+	UncertainTime, Local bool
+}
+
+type messageRow struct {
+	terminology.Row
+	Version numbered
+}
+
+type decodedHL7 struct {
+	line    int
+	message hl7.Message
+	err     error
+}
+
+func (c *Collection) readHL7(path string, text content) error {
 	decoder := hl7.Decoder{
 		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.measureOf,
 	}
-	line := 1
-	for _, raw := range hl7.Split(content) {
-		start := bytes.Index(content, raw)
-		line += countLines(content[:start])
-		content = content[start:]
-		c.here = place{path, line}
-		line += countLines(raw)
-		content = content[len(raw):]
-		decoded, err := decoder.Decode(raw)
-		if _, unsupported := errors.AsType[hl7.Unsupported](err); unsupported {
-			c.note(err.Error())
+	decode := func(raw piece) decodedHL7 {
+		decoded, err := decoder.Decode(raw.text)
+		return decodedHL7{raw.line, decoded, err}
+	}
+	var readErr error
+	pieces := func(yield func(piece) bool) { readErr = splitHL7(text(), yield) }
+	for decoded := range decodeAll(pieces, decode) {
+		c.here = place{path, decoded.line}
+		if _, unsupported := errors.AsType[hl7.Unsupported](decoded.err); unsupported {
+			c.note(decoded.err.Error())
 			c.Tally.add("HL7 message", NotTracked)
-		} else if err != nil {
-			c.Tally.add("HL7 message", c.reject(err))
+		} else if decoded.err != nil {
+			c.Tally.add("HL7 message", c.reject(decoded.err))
 		} else {
-			c.messages.add(&message{decoded, c.here})
+			c.addMessage(&decoded.message)
 		}
 	}
-	return nil
+	return readErr
+}
+
+// splitHL7 reads a part of the file at a time. The last message of each part may go on in the next, so it is left for that.
+func splitHL7(file io.Reader, yield func(piece) bool) error {
+	const partBytes = 128 << 10
+	var left []byte
+	line := 1
+	for {
+		part := bytes.NewBuffer(slices.Clip(left))
+		_, err := io.CopyN(part, file, int64(max(partBytes, len(left))))
+		isLast := errors.Is(err, io.EOF)
+		if err != nil && !isLast {
+			return err
+		}
+		left = part.Bytes()
+		whole := hl7.Split(left)
+		if !isLast && len(whole) > 0 {
+			whole = whole[:len(whole)-1]
+		}
+		for _, raw := range whole {
+			start := bytes.Index(left, raw)
+			line += countLines(left[:start])
+			if !yield(piece{line, raw}) {
+				return nil
+			}
+			line += countLines(raw)
+			left = left[start+len(raw):]
+		}
+		if isLast {
+			return nil
+		}
+	}
 }
 
 func countLines(text []byte) int {
 	return max(bytes.Count(text, []byte("\r")), bytes.Count(text, []byte("\n")))
 }
 
-func (m *messages) add(next *message) {
-	m.all = append(m.all, next)
-	for p := range next.Patients {
-		patient := &next.Patients[p]
-		for r := range patient.Results {
-			result := &patient.Results[r]
-			m.results[result] = m.addVersion(seriesKey{next.Sender, result.Series, patient.Identifier}, result.Version)
-		}
-		ordinals := map[[2]string]int{}
-		for r := range patient.Rows {
-			row := &patient.Rows[r]
-			// Rows that only their position tells apart are no versions of each other.
-			ordinals[[2]string{row.Series, row.Time}]++
-			series := fmt.Sprintf("%s\x00%d", row.Series, ordinals[[2]string{row.Series, row.Time}])
-			m.rows[row] = m.addVersion(seriesKey{next.Sender, series, patient.Identifier}, row.Version())
-		}
+func (c *Collection) addMessage(decoded *hl7.Message) {
+	waiting := message{File: c.here.file, Line: c.here.line, Event: decoded.Event, Skipped: decoded.Skipped}
+	for p := range decoded.Patients {
+		waiting.Patients = append(waiting.Patients, c.recordVersions(decoded.Sender, &decoded.Patients[p]))
 	}
+	c.messages.all.add(&waiting)
 }
 
-// addVersion starts the series if this is its first version.
-func (m *messages) addVersion(key seriesKey, version versions.Version) *versions.Entry {
-	if m.series[key] == nil {
-		m.series[key] = &versions.Series{}
+func (c *Collection) recordVersions(sender string, patient *hl7.Patient) messagePatient {
+	record := func(in *ledger, version versions.Version, series string) numbered {
+		number := in.add(version, keyOf(sender, series, patient.MRN, patient.Authority))
+		return numbered{Number: number, Withdraws: version.Stage == versions.Withdrawn}
 	}
-	return m.series[key].Add(version)
+	waiting := messagePatient{
+		Subject:   Subject{MRN: patient.MRN, Authority: patient.Authority, Visit: cmp.Or(patient.Visit, &hl7.Visit{}).Number},
+		BirthDate: patient.BirthDate,
+		Results:   make([]messageResult, len(patient.Results)),
+	}
+	for r := range patient.Results {
+		result := &patient.Results[r]
+		result.At = result.At.UTC()
+		waiting.Results[r] = messageResult{result.RawReading, record(c.messages.results, result.Version, result.Series), result.UncertainTime, result.Local}
+	}
+	ordinals := map[[2]string]int{}
+	for r := range patient.Rows {
+		row := &patient.Rows[r]
+		// Rows that only their position tells apart are no versions of each other.
+		ordinals[[2]string{row.Series, row.Time}]++
+		version := record(c.messages.rows, row.Version(), row.Series+"\x00"+strconv.Itoa(ordinals[[2]string{row.Series, row.Time}]))
+		if c.rowMatters(&row.Row) {
+			waiting.Rows = append(waiting.Rows, messageRow{rowInUTC(row.Row), version})
+			c.messages.anyRowWaits = true
+		}
+	}
+	return waiting
 }
 
-func isInForce(entry *versions.Entry) bool {
-	return !entry.Superseded && entry.Stage != versions.Withdrawn
+// supersededResults follows each key's series of versions.
+func supersededResults(entries iter.Seq[ledgerEntry]) (superseded []int) {
+	type added struct {
+		result int
+		entry  *versions.Entry
+	}
+	var all []added
+	series := map[string]*versions.Series{}
+	for entry := range entries {
+		if series[entry.key] == nil {
+			series[entry.key] = &versions.Series{}
+		}
+		all = append(all, added{entry.result, series[entry.key].Add(entry.version)})
+	}
+	for _, one := range all {
+		if one.entry.Superseded {
+			superseded = append(superseded, one.result)
+		}
+	}
+	return superseded
 }
 
 func (c *Collection) takeMessages() error {
-	for _, m := range c.messages.all {
-		c.here = m.where
+	c.messages.results.settle(supersededResults)
+	if c.messages.anyRowWaits {
+		c.messages.rows.settle(supersededResults)
+	}
+	for m := range c.messages.all.all() {
+		c.here = place{m.File, m.Line}
 		c.Tally.add("HL7 "+string(m.Event), c.takeMessage(m))
 		if err := c.checkSize(); err != nil {
 			return err
@@ -134,20 +228,19 @@ func (c *Collection) takeMessage(m *message) Outcome {
 	}
 	for p := range m.Patients {
 		patient := &m.Patients[p]
-		subject := Subject{MRN: patient.MRN, Authority: patient.Authority, Visit: cmp.Or(patient.Visit, &hl7.Visit{}).Number}
-		standIns := c.takeHL7Rows(subject, patient)
+		standIns := c.takeHL7Rows(patient)
 		for r := range patient.Results {
 			result := &patient.Results[r]
 			if standIns[terminology.OccasionOf(clinical.Measure(result.Measure), result.At)] {
 				continue
 			}
-			if !isInForce(c.messages.results[result]) {
+			if !c.messages.results.isInForce(result.Version) {
 				c.note(notInForce)
 				otherwise = Withdrawn
 				continue
 			}
 			result.Source = c.sourceOfHL7(result.Source)
-			if err := c.take(subject, patient.BirthDate, result.RawReading); err != nil {
+			if err := c.take(patient.Subject, patient.BirthDate, result.RawReading); err != nil {
 				rejected++
 				c.reject(err)
 				continue
@@ -159,7 +252,7 @@ func (c *Collection) takeMessage(m *message) Outcome {
 	return outcomeOf(taken, rejected, otherwise)
 }
 
-func (c *Collection) noteTimeOf(result *hl7.Result) {
+func (c *Collection) noteTimeOf(result *messageResult) {
 	if result.UncertainTime {
 		c.note("a time is in an hour that the clocks repeated or skipped")
 	} else if result.Local && c.profile.Time.Zone.Location == nil {
@@ -168,7 +261,7 @@ func (c *Collection) noteTimeOf(result *hl7.Result) {
 }
 
 // takeHL7Rows gives the occasions of the rows' stand-ins, which are among the patient's results too.
-func (c *Collection) takeHL7Rows(subject Subject, patient *hl7.Patient) map[terminology.Occasion]bool {
+func (c *Collection) takeHL7Rows(patient *messagePatient) map[terminology.Occasion]bool {
 	standIns := map[terminology.Occasion]bool{}
 	for r := range patient.Rows {
 		row := patient.Rows[r].Row
@@ -179,8 +272,8 @@ func (c *Collection) takeHL7Rows(subject Subject, patient *hl7.Patient) map[term
 		if row.Source == clinical.Monitor {
 			row.StandIns = nil
 		}
-		if isInForce(c.messages.rows[&patient.Rows[r]]) {
-			c.takeRow(subject, patient.BirthDate, row)
+		if c.messages.rows.isInForce(patient.Rows[r].Version) {
+			c.takeRow(patient.Subject, patient.BirthDate, row)
 		}
 	}
 	return standIns

@@ -13,6 +13,9 @@ type maternity struct {
 
 // takeMaternity reads the row's pregnancy and time of birth, which hold for the whole of the patient's visit.
 func (t *tableReader) takeMaternity(r row) error {
+	if !t.has(pregnantRole) && !t.has(gaveBirthRole) {
+		return nil
+	}
 	said, err := t.maternityOf(r)
 	if err != nil || said == (maternity{}) {
 		return err

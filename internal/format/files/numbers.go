@@ -129,7 +129,7 @@ func (s *numberStyle) rawReadings(meaning Meaning, cell string) ([]clinical.RawR
 
 func (s *numberStyle) rawReading(meaning Meaning, cell string) (clinical.RawReading, error) {
 	raw := clinical.RawReading{Measure: string(meaning.Measure), Value: cell, Unit: meaning.Unit}
-	if isDigits(cell) {
+	if isDigits(cell) || isPlainDecimal(cell) && meaning.Measure.Definition().Kind != clinical.YesNo {
 		return raw, nil
 	}
 	parts := quantityParts.FindStringSubmatch(cell)
@@ -163,10 +163,23 @@ func (s *numberStyle) rawReading(meaning Meaning, cell string) (clinical.RawRead
 	return raw, nil
 }
 
-func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+func isDigit(char rune) bool { return char >= '0' && char <= '9' }
+
+func isDigits(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(char rune) bool { return !isDigit(char) })
+}
+
+// isPlainDecimal is true of 36.8, which can be read in only one way.
+func isPlainDecimal(text string) bool {
+	whole, fraction, _ := strings.Cut(text, ".")
+	return isDigits(whole) && isDigits(fraction) && len(fraction) != len("000")
+}
 
 // saysMissing reports whether a cell holds one of the usual marks for "not measured".
 func saysMissing(cell string) bool {
+	if len(cell) > len("none") {
+		return false
+	}
 	switch strings.ToLower(cell) {
 	case "nan", "na", "n/a", "null", "none", `\n`, ".", "-", "--", "–", "—":
 		return true

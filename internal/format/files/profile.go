@@ -5,6 +5,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"time"
@@ -94,8 +95,8 @@ func LoadProfile(name string) (*Profile, error) {
 	return profile, nil
 }
 
-func (p *Profile) parse(content []byte) error {
-	text, err := p.Encoding.decode(content)
+func (p *Profile) parse(written []byte) error {
+	text, _, err := transform.Bytes(p.Encoding.decoder(), written)
 	if err != nil {
 		return err
 	}
@@ -160,6 +161,9 @@ func (p *Profile) measureOf(code terminology.Code) (clinical.Measure, bool) {
 
 // shift moves by whole days, not calendar years: a leap day must not change the time between two readings.
 func (p *Profile) shift(at time.Time) time.Time {
+	if p.Time.ShiftBack == 0 {
+		return at.UTC()
+	}
 	const daysInYear = 365.2425
 	return at.UTC().AddDate(0, 0, -int(math.Round(float64(p.Time.ShiftBack)*daysInYear)))
 }
@@ -192,7 +196,10 @@ func (e *Encoding) UnmarshalText(name []byte) (err error) {
 	return nil
 }
 
-func (e Encoding) decode(content []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(cmp.Or(e.named, unicode.UTF8).NewDecoder()), content)
-	return text, err
+func (e Encoding) decoder() transform.Transformer {
+	return unicode.BOMOverride(cmp.Or(e.named, unicode.UTF8).NewDecoder())
+}
+
+func (e Encoding) text(raw content) content {
+	return func() io.Reader { return transform.NewReader(raw(), e.decoder()) }
 }

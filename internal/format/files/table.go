@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,20 +33,33 @@ func (r row) cell(index int) string {
 // table is rows from any format.
 type table struct {
 	file, name string
-	rows       []row
-	cells      int
+	// rows can be gone through any number of times.
+	rows iter.Seq[row]
 	// delimiter is set for text, where a stray one moves every later cell into the wrong column.
 	delimiter rune
 	from1904  bool
 }
 
-func (t *table) add(r row) error {
-	t.cells += len(r.cells) + 1
-	if t.cells > maxCells {
-		return errTooManyCells
+func firstRows(rows iter.Seq[row], most int) (first []row) {
+	for r := range rows {
+		first = append(first, r)
+		if len(first) == most {
+			break
+		}
 	}
-	t.rows = append(t.rows, r)
-	return nil
+	return first
+}
+
+func rowsAfter(rows iter.Seq[row], skipped int) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		seen := 0
+		for r := range rows {
+			seen++
+			if seen > skipped && !yield(r) {
+				return
+			}
+		}
+	}
 }
 
 // tableReader turns one table's rows into readings.
@@ -59,24 +73,35 @@ type tableReader struct {
 	width int
 	// firstPass has the readings so far in the hour that the clocks repeat.
 	firstPass map[repeatKey]bool
+	// codes remembers what a long table's names for its measures mean.
+	codes map[string]codeMeaning
 }
 
-func (c *Collection) readTable(t *table) error {
-	found := findHeader(t.rows, c.profile)
+func (c *Collection) findAndReadTable(t *table) error {
+	found := findHeader(firstRows(t.rows, headerWithin), c.profile)
 	if found.lack != nil {
 		return found.lack
 	}
-	reader := &tableReader{Collection: c, layout: found.layout, table: t, firstPass: map[repeatKey]bool{}}
+	return c.readTable(t, found)
+}
+
+func (c *Collection) readTable(t *table, header candidate) error {
+	reader := &tableReader{Collection: c, layout: header.layout, table: t, firstPass: map[repeatKey]bool{}, codes: map[string]codeMeaning{}}
 	c.here = place{file: t.name}
-	for _, title := range t.rows[:found.index] {
+	top := firstRows(t.rows, header.index+3) // as far as the first row of data, after one of units
+	for _, title := range top[:min(header.index, len(top))] {
 		c.Notes.add(place{t.name, title.line}, "a row above the header is not taken")
 	}
-	rows := reader.takeUnitsRow(t.rows[found.index+1:])
-	if len(rows) == 0 {
+	firstData := header.index + 1
+	if firstData < len(top) && reader.takeUnitsRow(top[firstData]) {
+		firstData++
+	}
+	if firstData >= len(top) {
 		reader.note("the table has a header and no rows")
 	}
+	rows := rowsAfter(t.rows, firstData)
 	reader.survey(rows)
-	for _, r := range rows {
+	for r := range rows {
 		reader.here.line = r.line
 		c.Tally.add("Rows", reader.readRow(r))
 		if err := c.checkSize(); err != nil {
@@ -93,35 +118,45 @@ func (t *tableReader) field(r row, of role) string {
 	return ""
 }
 
-// takeUnitsRow reads a row of units under a wide table's header, if there is one, and returns the other rows.
-func (t *tableReader) takeUnitsRow(rows []row) []row {
-	if len(rows) == 0 || strings.ContainsAny(t.field(rows[0], timeRole)+t.field(rows[0], dateRole), "0123456789") {
-		return rows
+// takeUnitsRow reads the row under a wide table's header, if that gives the units.
+func (t *tableReader) takeUnitsRow(r row) (taken bool) {
+	if t.hasTime(r) {
+		return false
 	}
-	unitOf := func(column valueColumn) string { return strings.Trim(plain(rows[0].cell(column.index)), "()") }
+	unitOf := func(column valueColumn) string { return strings.Trim(plain(r.cell(column.index)), "()") }
 	if !slices.ContainsFunc(t.values, func(column valueColumn) bool {
 		return unitOf(column) != "" && unitOf(column) != "1" && Meaning{column.Measure, unitOf(column)}.hasUnit()
 	}) {
-		return rows
+		return false
 	}
 	for i, column := range t.values {
 		if unit := unitOf(column); column.Unit == "" && !saysMissing(unit) {
 			t.values[i].Meaning = qualify(column.Measure, unit)
 		}
 	}
-	return rows[1:]
+	return true
+}
+
+func (t *tableReader) hasTime(r row) bool {
+	return strings.ContainsFunc(t.field(r, timeRole), isDigit) || strings.ContainsFunc(t.field(r, dateRole), isDigit)
 }
 
 // survey looks over the whole table first, since any row can settle how another is to be read.
-func (t *tableReader) survey(rows []row) {
+func (t *tableReader) survey(rows iter.Seq[row]) {
 	t.numbers = numberStyle{stated: t.profile.Decimal, semicolons: t.table.delimiter == ';'}
 	t.times = timeStyle{stated: t.profile.Time.DateOrder, zone: t.profile.Time.Zone.Location, from1904: t.table.from1904, note: t.note}
 	if t.inUTC {
 		t.times.zone = time.UTC
 	}
-	widths := map[int]int{}
-	for _, r := range rows {
-		widths[len(r.cells)]++
+	t.width = len(t.header)
+	isAnyAsWide := false
+	// filled has the header's columns, and the one after them.
+	filled := make([]bool, t.width+1)
+	for r := range rows {
+		isAnyAsWide = isAnyAsWide || len(r.cells) == t.width
+		for i, cell := range r.cells[:min(len(r.cells), len(filled))] {
+			filled[i] = filled[i] || cell != ""
+		}
 		t.numbers.observe(r.cell(t.columns[valueRole]))
 		for _, column := range t.values {
 			t.numbers.observe(r.cell(column.index))
@@ -131,15 +166,14 @@ func (t *tableReader) survey(rows []row) {
 		}
 	}
 	// Some programs end every row with a delimiter, but not the header.
-	t.width = len(t.header)
-	if widths[t.width] == 0 && !slices.ContainsFunc(rows, func(r row) bool { return r.cell(t.width) != "" }) {
+	if !isAnyAsWide && !filled[t.width] {
 		t.width++
 	}
 	var unused []string
 	for _, index := range t.unused() {
 		if name := t.header[index]; name != "" {
 			unused = append(unused, fmt.Sprintf("%.40q", name))
-		} else if slices.ContainsFunc(rows, func(r row) bool { return r.cell(index) != "" }) {
+		} else if filled[index] {
 			unused = append(unused, fmt.Sprintf("column %d, which has no name", index+1))
 		}
 	}
@@ -163,7 +197,7 @@ func (t *tableReader) readRow(r row) Outcome {
 			t.table.delimiter,
 		))
 	}
-	hasTime := strings.ContainsAny(t.field(r, timeRole)+t.field(r, dateRole), "0123456789")
+	hasTime := t.hasTime(r)
 	if !hasTime && (slices.EqualFunc(r.cells, t.header, strings.EqualFold) || slices.Contains(summaryLabels, fold(cmp.Or(r.cells...)))) {
 		t.note("a row of totals, or a repeat of the header, is not taken")
 		return NotData
@@ -261,7 +295,7 @@ func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 		return values, NoValue
 	}
 	name := r.cell(t.columns[measureRole])
-	meaning, known := t.profile.meaningOfCode(name)
+	meaning, known := t.meaningOfCode(name)
 	switch {
 	case !filled(t.columns[valueRole], meaning.Measure):
 		return nil, NoValue
@@ -273,6 +307,23 @@ func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 	}
 	meaning = qualify(meaning.Measure, cmp.Or(plain(t.field(r, unitRole)), meaning.Unit))
 	return []value{{meaning, name, t.field(r, comparatorRole) + r.cell(t.columns[valueRole])}}, NoValue
+}
+
+type codeMeaning struct {
+	Meaning
+	known bool
+}
+
+func (t *tableReader) meaningOfCode(code string) (Meaning, bool) {
+	const mostRemembered = 10_000
+	found, remembered := t.codes[code]
+	if !remembered {
+		found.Meaning, found.known = t.profile.meaningOfCode(code)
+	}
+	if !remembered && len(t.codes) < mostRemembered && len(code) <= maxNameBytes {
+		t.codes[strings.Clone(code)] = found
+	}
+	return found.Meaning, found.known
 }
 
 func (p *Profile) meaningOfCode(code string) (Meaning, bool) {
@@ -302,6 +353,9 @@ func (t *tableReader) subjectOf(r row) (Subject, error) {
 		return subject, nil
 	}
 	for _, id := range []*string{&subject.MRN, &subject.Visit} {
+		if !strings.ContainsAny(*id, ".,=") {
+			continue
+		}
 		if rounded.MatchString(*id) {
 			return subject, fmt.Errorf("a spreadsheet has rounded the identifier %q: export that column as text", *id)
 		}

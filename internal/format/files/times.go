@@ -99,7 +99,7 @@ func cutClock(cell string) (date string, clock []string) {
 
 // observe learns from a date that can be read in only one way.
 func (s *timeStyle) observe(cell string) {
-	if len(cell) > len("2006-") && cell[4] == '-' && isDigits(cell[:4]) {
+	if cell == "" || len(cell) > len("2006-") && cell[4] == '-' && isDigits(cell[:4]) {
 		return
 	}
 	date, _ := cutClock(cell)
@@ -115,6 +115,9 @@ func mayBeYearFirst(parts []string) bool { return parts[2] == "-" && len(parts[4
 
 // parse reads a row's time from its date cell, its time cell, or both.
 func (s *timeStyle) parse(dateCell, timeCell string) (moment, error) {
+	if face, isPlain := parsePlain(timeCell); isPlain && dateCell == "" {
+		return s.inZone(face), nil
+	}
 	if at, err := time.Parse(time.RFC3339, timeCell); err == nil {
 		return moment{at: at}, nil
 	}
@@ -127,6 +130,18 @@ func (s *timeStyle) parse(dateCell, timeCell string) (moment, error) {
 		err = fmt.Errorf("%.60q %w", written, err)
 	}
 	return when, err
+}
+
+// parsePlain reads the commonest times without an offset, as combine would but many times faster.
+func parsePlain(cell string) (face time.Time, isPlain bool) {
+	for _, layout := range []string{"2006-01-02 15:04:05", "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		const separator = len(time.DateOnly)
+		if len(cell) == len(layout) && cell[separator] == layout[separator] {
+			face, err := time.Parse(layout, cell)
+			return face, err == nil
+		}
+	}
+	return face, false
 }
 
 func (s *timeStyle) combine(dateCell, timeCell string) (moment, error) {
@@ -274,18 +289,23 @@ func (s *timeStyle) place(day time.Time, clock []string) (moment, error) {
 	in := func(zone *time.Location) time.Time {
 		return time.Date(day.Year(), day.Month(), day.Day(), hour, minute, second, nanosecond, zone)
 	}
-	switch {
-	case written != "":
-		zone, err := parseOffset(cmp.Or(strings.TrimLeft(written, "ZUTCGM"), "+00"))
-		if err != nil {
-			return moment{}, err
-		}
-		return moment{at: in(zone)}, nil
-	case s.zone == nil:
-		s.note(takenAsUTC)
-		return moment{at: in(time.UTC)}, nil
+	if written == "" {
+		return s.inZone(in(time.UTC)), nil
 	}
-	return s.local(in(time.UTC)), nil
+	zone, err := parseOffset(cmp.Or(strings.TrimLeft(written, "ZUTCGM"), "+00"))
+	if err != nil {
+		return moment{}, err
+	}
+	return moment{at: in(zone)}, nil
+}
+
+// inZone reads a clock's face in the table's zone, or else as UTC.
+func (s *timeStyle) inZone(face time.Time) moment {
+	if s.zone == nil {
+		s.note(takenAsUTC)
+		return moment{at: face}
+	}
+	return s.local(face)
 }
 
 // local reads a clock's face in the table's zone. A time that the clocks skipped moves forward.

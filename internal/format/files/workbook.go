@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,10 +12,15 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
+// maxCells bounds a workbook, which is held in memory.
+const maxCells = 20_000_000
+
+var errTooManyCells = fmt.Errorf("the table is over the limit of %d cells: split it", maxCells)
+
 // readWorkbook takes every visible sheet that has a table of readings.
-func (c *Collection) readWorkbook(path string, content []byte) error {
+func (c *Collection) readWorkbook(path string, raw content) error {
 	// With both limits equal, no sheet of patients' data is unpacked into a temporary file.
-	book, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: maxFileBytes, UnzipXMLSizeLimit: maxFileBytes})
+	book, err := excelize.OpenReader(raw(), excelize.Options{UnzipSizeLimit: maxFileBytes, UnzipXMLSizeLimit: maxFileBytes})
 	if err != nil {
 		return fmt.Errorf("this is no .xlsx workbook of at most %d MiB unpacked: %w", maxFileBytes>>20, err)
 	}
@@ -28,19 +32,20 @@ func (c *Collection) readWorkbook(path string, content []byte) error {
 	var firstLack error
 	var tables, cells int
 	for _, sheet := range book.GetSheetList() {
-		t := &table{file: path, name: fmt.Sprintf("%s[%s]", path, sheet), cells: cells, from1904: properties.Date1904 != nil && *properties.Date1904}
+		t := &table{file: path, name: fmt.Sprintf("%s[%s]", path, sheet), from1904: properties.Date1904 != nil && *properties.Date1904}
 		if visible, err := book.GetSheetVisible(sheet); err == nil && !visible {
 			c.Notes.add(place{file: t.name}, "a hidden sheet is not taken")
 			continue
 		}
-		if err := loadSheet(book, sheet, t); err != nil {
+		rows, err := loadSheet(book, sheet, &cells)
+		if err != nil {
 			return fmt.Errorf("sheet %s: %w", sheet, err)
 		}
-		cells = t.cells
-		if len(t.rows) == 0 {
+		if len(rows) == 0 {
 			continue
 		}
-		switch err := c.readTable(t); {
+		t.rows = slices.Values(rows)
+		switch err := c.findAndReadTable(t); {
 		case errors.Is(err, errNoHeader):
 			if firstLack == nil {
 				firstLack = err
@@ -65,23 +70,24 @@ func (c *Collection) readWorkbook(path string, content []byte) error {
 	}
 }
 
-func loadSheet(book *excelize.File, sheet string, t *table) error {
+// loadSheet adds to a count of the workbook's cells.
+func loadSheet(book *excelize.File, sheet string, counted *int) (rows []row, err error) {
 	stored, err := book.Rows(sheet)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	shown, err := book.Rows(sheet)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for line := 1; stored.Next() && shown.Next(); line++ {
 		cells, err := stored.Columns(excelize.Options{RawCellValue: true})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		display, err := shown.Columns()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for i, cell := range cells {
 			if i < len(display) {
@@ -93,19 +99,16 @@ func loadSheet(book *excelize.File, sheet string, t *table) error {
 			}
 		}
 		// Blank cells count too, since they cost as much to read.
-		t.cells += len(display) - len(cells)
+		*counted += len(display)
 		if slices.ContainsFunc(cells, isFilled) {
-			if err := t.add(row{line: line, cells: cells}); err != nil {
-				return err
-			}
-			continue
+			rows = append(rows, row{line: line, cells: cells})
+			*counted++
 		}
-		t.cells += len(cells)
-		if t.cells > maxCells {
-			return errTooManyCells
+		if *counted > maxCells {
+			return nil, errTooManyCells
 		}
 	}
-	return errors.Join(stored.Close(), shown.Close())
+	return rows, errors.Join(stored.Close(), shown.Close())
 }
 
 func holdsNumber(book *excelize.File, sheet string, column, line int) bool {

@@ -24,7 +24,7 @@ import (
 var hospital = policy.Default()
 
 func triaged(readings []*clinical.Reading) *triage.Subject {
-	return backtest.Triage(backtest.Stay{Readings: readings}.Findings(&hospital.Rules), &hospital.Alerts)
+	return backtest.Triage(backtest.Stay{Readings: slices.Values(readings)}.Findings(&hospital.Rules), &hospital.Alerts)
 }
 
 func requests(subject *triage.Subject) (all []triage.PageRequest) {
@@ -36,8 +36,8 @@ func requests(subject *triage.Subject) (all []triage.PageRequest) {
 
 func TestScoresAsCSV(t *testing.T) {
 	var out strings.Builder
-	stay := backtest.Stay{Name: "=1+1", Readings: charttest.Readings(t, charttest.Well+" respiratory_rate=24; 1h platelets=90; 2h gcs_total=14; 3h sodium=140")}
-	require.NoError(t, backtest.WriteScores(&out, &hospital.Rules, []backtest.Stay{stay}))
+	stay := backtest.Stay{Name: "=1+1", Readings: slices.Values(charttest.Readings(t, charttest.Well+" respiratory_rate=24; 1h platelets=90; 2h gcs_total=14; 3h sodium=140"))}
+	require.NoError(t, backtest.WriteScores(&out, &hospital.Rules, slices.Values([]backtest.Stay{stay})))
 	assert.Equal(t, `patient,time,news2,qsofa,gcs,sofa,news2_risk,news2_complete,qsofa_complete,gcs_complete,sofa_complete,news2_missing,qsofa_missing,gcs_missing,sofa_missing,primary,pews,pews_risk,pews_complete,pews_missing,maternity,maternity_risk,maternity_complete,maternity_missing
 '=1+1,2024-03-04T08:00:00Z,2,1,,,low,true,true,,,,,,,news2,,,,,,,,
 '=1+1,2024-03-04T09:00:00Z,,,,2,,,,,false,,,,respiratory liver cardiovascular cns renal,,,,,,,,,
@@ -45,10 +45,10 @@ func TestScoresAsCSV(t *testing.T) {
 `, out.String())
 
 	out.Reset()
-	require.NoError(t, backtest.WriteScores(&out, &hospital.Rules, []backtest.Stay{
-		{Name: "infant", BirthDate: new(charttest.Start.AddDate(0, -1, 0)), Readings: charttest.Readings(t, charttest.WellInfant+" heart_rate=55")},
-		{Name: "pregnant", Settings: clinical.Settings{Pregnant: true}, Readings: charttest.Readings(t, "temperature=38")},
-	}))
+	require.NoError(t, backtest.WriteScores(&out, &hospital.Rules, slices.Values([]backtest.Stay{
+		{Name: "infant", BirthDate: new(charttest.Start.AddDate(0, -1, 0)), Readings: slices.Values(charttest.Readings(t, charttest.WellInfant+" heart_rate=55"))},
+		{Name: "pregnant", Settings: clinical.Settings{Pregnant: true}, Readings: slices.Values(charttest.Readings(t, "temperature=38"))},
+	})))
 	_, rows, _ := strings.Cut(out.String(), "\n")
 	assert.Equal(t, `infant,2024-03-04T08:00:00Z,,,,,unscored,,,,,,,,,pews,4,low,true,,,,,
 pregnant,2024-03-04T08:00:00Z,,,,,unscored,,,,,,,,,maternity,,,,,2,low-medium,false,respiratory_rate spo2 systolic_bp diastolic_bp heart_rate
@@ -56,7 +56,7 @@ pregnant,2024-03-04T08:00:00Z,,,,,unscored,,,,,,,,,maternity,,,,,2,low-medium,fa
 }
 
 func TestBurdenFollowsThePolicyOnTrial(t *testing.T) {
-	stays := []backtest.Stay{{Readings: charttest.Readings(t, "potassium=4; 24h potassium=6.5; 48h potassium=4")}}
+	stays := []backtest.Stay{{Readings: slices.Values(charttest.Readings(t, "potassium=4; 24h potassium=6.5; 48h potassium=4"))}}
 	for yaml, want := range map[string]string{
 		"": "potassium_high,1,1,50.0,50.0,2.0\nall,1,1,50.0,50.0,2.0\n",
 		"rules: {thresholds: {potassium: {critical_high: 7}}}": "potassium_high,1,0,50.0,0.0,2.0\nall,1,0,50.0,0.0,2.0\n",
@@ -64,7 +64,7 @@ func TestBurdenFollowsThePolicyOnTrial(t *testing.T) {
 		trial, err := policy.Parse(yaml)
 		require.NoError(t, err)
 		var out strings.Builder
-		require.NoError(t, backtest.WriteBurden(&out, trial, stays))
+		require.NoError(t, backtest.WriteBurden(&out, trial, slices.Values(stays)))
 		_, rows, _ := strings.Cut(out.String(), "\n")
 		assert.Equal(t, want, rows)
 	}
@@ -140,7 +140,7 @@ func TestRealStaysPageForAtMostAThirdOfTheirFindings(t *testing.T) {
 	pages := 0
 	highScores := 0
 	for _, patient := range collection.Patients {
-		found := backtest.Stay{Readings: patient.Chart()}.Findings(&hospital.Rules)
+		found := backtest.Stay{Readings: patient.Readings()}.Findings(&hospital.Rules)
 		subject := backtest.Triage(found, &hospital.Alerts)
 		calls := requests(subject)
 		pages += len(calls)

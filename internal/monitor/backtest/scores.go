@@ -1,10 +1,11 @@
-// Package backtest runs whole stays through the rules without a server.
 package backtest
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/csv"
 	"io"
-	"maps"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,47 +13,42 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/inorder"
 )
-
-// Stay is one patient's readings, in time order, each once.
-type Stay struct {
-	Name      string
-	BirthDate *time.Time
-	// Settings hold throughout.
-	Settings clinical.Settings
-	Readings []*clinical.Reading
-}
-
-// patient takes the stay to have begun at its first reading, as an import does.
-func (s Stay) patient() *clinical.Patient {
-	patient := &clinical.Patient{BirthDate: s.BirthDate, Settings: []clinical.DatedSettings{{Settings: s.Settings}}}
-	if len(s.Readings) > 0 {
-		patient.AdmittedAt = s.Readings[0].At
-	}
-	return patient
-}
-
-func (s Stay) end() time.Time {
-	if len(s.Readings) == 0 {
-		return time.Time{}
-	}
-	return s.Readings[len(s.Readings)-1].At
-}
 
 // Scores gives each score's history, oldest first.
 func (s Stay) Scores(policy *rules.Policy) map[clinical.ScoreName][]*clinical.Score {
 	histories := map[clinical.ScoreName][]*clinical.Score{}
-	for _, scorer := range rules.Scorers(policy) {
-		if len(scorer.Scores) == 0 {
-			continue
-		}
-		for _, assessment := range scorer.Replay(s.patient(), s.Readings) {
-			if score := assessment.Score; score != nil {
-				histories[score.Name] = append(histories[score.Name], score)
-			}
+	for scores := range s.scores(scoreKeepers(policy)) {
+		for _, score := range scores {
+			histories[score.Name] = append(histories[score.Name], score)
 		}
 	}
 	return histories
+}
+
+func scoreKeepers(policy *rules.Policy) []rules.Scorer {
+	return slices.DeleteFunc(rules.Scorers(policy), func(scorer rules.Scorer) bool { return len(scorer.Scores) == 0 })
+}
+
+// scores gives those of each stretch, oldest first.
+func (s Stay) scores(scorers []rules.Scorer) iter.Seq[[]*clinical.Score] {
+	return func(yield func([]*clinical.Score) bool) {
+		stay := s.replay(scorers)
+		for stretch := range s.stretches() {
+			byScorer := make([][]*clinical.Score, len(scorers))
+			stay.advance(stretch, func(scorer int, assessment rules.Assessment) {
+				if assessment.Score != nil {
+					byScorer[scorer] = append(byScorer[scorer], assessment.Score)
+				}
+			})
+			scores := slices.Concat(byScorer...)
+			slices.SortFunc(scores, func(a, b *clinical.Score) int { return a.At.Compare(b.At) })
+			if !yield(scores) {
+				return
+			}
+		}
+	}
 }
 
 // header has the first columns in a fixed order, and then those of every other score.
@@ -95,33 +91,45 @@ func (r row) add(score *clinical.Score) {
 	r.set(name+"_risk", string(score.Risk))
 }
 
-// WriteScores writes CSV with a row for each time at which a stay was scored.
+// WriteScores writes CSV with a row for each time at which a stay was scored, as the rows become ready.
 // A score's cells are blank at a time that brought none of its inputs.
-func WriteScores(out io.Writer, policy *rules.Policy, stays []Stay) error {
-	table := csv.NewWriter(out)
-	if err := table.Write(header); err != nil {
+func WriteScores(out io.Writer, policy *rules.Policy, stays iter.Seq[Stay]) error {
+	scorers := scoreKeepers(policy)
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	if err := csv.NewWriter(buffered).WriteAll([][]string{header}); err != nil {
 		return err
 	}
-	for _, stay := range stays {
-		rows := map[time.Time]row{}
-		for _, history := range stay.Scores(policy) {
-			for _, score := range history {
-				if rows[score.At] == nil {
-					rows[score.At] = make(row, len(header))
-					rows[score.At].set("patient", asText(stay.Name))
-					rows[score.At].set("time", score.At.Format(time.RFC3339Nano))
-				}
-				rows[score.At].add(score)
-			}
+	for text := range inorder.Flatten(stays, func(stay Stay) iter.Seq[[]byte] { return stay.csv(scorers) }) {
+		if _, err := buffered.Write(text); err != nil {
+			return err
 		}
-		for _, at := range slices.SortedFunc(maps.Keys(rows), time.Time.Compare) {
-			if err := table.Write(rows[at]); err != nil {
-				return err
+	}
+	return buffered.Flush()
+}
+
+// csv gives the rows of each stretch.
+func (s Stay) csv(scorers []rules.Scorer) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		cells := make(row, len(header))
+		for scores := range s.scores(scorers) {
+			var text bytes.Buffer
+			table := csv.NewWriter(&text)
+			for i, score := range scores {
+				cells.add(score)
+				if i+1 < len(scores) && scores[i+1].At.Equal(score.At) {
+					continue
+				}
+				cells.set("patient", asText(s.Name))
+				cells.set("time", score.At.Format(time.RFC3339Nano))
+				_ = table.Write(cells) // a buffer cannot fail
+				clear(cells)
+			}
+			table.Flush()
+			if !yield(text.Bytes()) {
+				return
 			}
 		}
 	}
-	table.Flush()
-	return table.Error()
 }
 
 // asText keeps a spreadsheet from running a cell as a formula.

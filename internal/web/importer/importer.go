@@ -140,7 +140,7 @@ func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, summa
 		return err
 	}
 	summary.Patients = 1
-	summary.Duplicates = len(patient.Readings) - len(readings)
+	summary.Duplicates = patient.Count() - len(readings)
 	if isNew {
 		summary.NewStays = 1
 	}

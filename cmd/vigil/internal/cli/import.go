@@ -86,7 +86,7 @@ func printReadings(collection *files.Collection) error {
 		if patient.BirthDate != nil {
 			born = patient.BirthDate.Format(time.DateOnly)
 		}
-		for _, r := range patient.Chart() {
+		for r := range patient.Readings() {
 			line := dryRunLine{
 				Patient: patient.MRN, Authority: patient.Authority, Visit: patient.Visit,
 				Measure: r.Measure, Value: r.Value, Comparator: r.Comparator, Unit: r.Unit(), EffectiveAt: r.At, Flag: r.Flag, Source: r.Source,

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"iter"
 	"os"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/files"
 	"github.com/vigil-health/vigil/internal/monitor/backtest"
 	"github.com/vigil-health/vigil/internal/policy"
 )
@@ -24,20 +26,27 @@ func (c *scoreCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	stays := make([]backtest.Stay, len(collection.Patients))
-	for i, patient := range collection.Patients {
-		stays[i] = backtest.Stay{
-			Name: patient.MRN, BirthDate: patient.BirthDate, Readings: patient.Chart(),
-			Settings: clinical.Settings{Pregnant: patient.Pregnant && patient.GaveBirthAt.IsZero(), GaveBirthAt: patient.GaveBirthAt},
-		}
-	}
 	if c.Alerts {
-		err = backtest.WriteBurden(os.Stdout, hospital, stays)
+		err = backtest.WriteBurden(os.Stdout, hospital, staysOf(collection))
 	} else {
-		err = backtest.WriteScores(os.Stdout, &hospital.Rules, stays)
+		err = backtest.WriteScores(os.Stdout, &hospital.Rules, staysOf(collection))
 	}
 	if err != nil {
 		return err
 	}
 	return incomplete(collection)
+}
+
+func staysOf(collection *files.Collection) iter.Seq[backtest.Stay] {
+	return func(yield func(backtest.Stay) bool) {
+		for _, patient := range collection.Patients {
+			stay := backtest.Stay{
+				Name: patient.MRN, BirthDate: patient.BirthDate, Readings: patient.Readings(),
+				Settings: clinical.Settings{Pregnant: patient.Pregnant && patient.GaveBirthAt.IsZero(), GaveBirthAt: patient.GaveBirthAt},
+			}
+			if !yield(stay) {
+				return
+			}
+		}
+	}
 }

@@ -1,0 +1,163 @@
+package files
+
+import (
+	"cmp"
+	"encoding/binary"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// packed holds raw readings that have been checked, in about 8 bytes each where a clinical.Reading takes over 200.
+// Each is the microseconds since the one before it, the number of its form, and its value as written.
+type packed struct {
+	forms  *forms
+	bytes  []byte
+	lastAt int64
+	count  int
+}
+
+// form is what many readings have in common.
+type form struct {
+	measure, unit string
+	source        clinical.Source
+	dayOnly       bool
+}
+
+// forms numbers each form that the files use.
+type forms struct {
+	all     []form
+	numbers map[form]int
+}
+
+func (f *forms) numberOf(raw clinical.RawReading) int {
+	wanted := form{measure: raw.Measure, unit: raw.Unit, source: raw.Source, dayOnly: raw.DayOnly}
+	number, known := f.numbers[wanted]
+	if !known {
+		wanted.unit = strings.Clone(wanted.unit) // or it would keep its line alive
+		number = len(f.all)
+		f.all = append(f.all, wanted)
+		f.numbers[wanted] = number
+	}
+	return number
+}
+
+// add takes a reading that clinical.Normalize accepts.
+func (p *packed) add(raw clinical.RawReading) {
+	at := raw.At.UnixMicro()
+	p.bytes = binary.AppendVarint(p.bytes, at-p.lastAt)
+	p.bytes = binary.AppendVarint(p.bytes, int64(p.forms.numberOf(raw)))
+	p.bytes = appendText(p.bytes, raw.Value)
+	p.lastAt = at
+	p.count++
+}
+
+// next reads one reading, all but its time, and gives the microseconds since the one before it.
+func (p *packed) next(from *cursor) (kind *form, value []byte, step int64) {
+	step = from.number()
+	kind = &p.forms.all[from.number()]
+	return kind, from.text(), step
+}
+
+func (f *form) with(value []byte, at int64) clinical.RawReading {
+	return clinical.RawReading{Measure: f.measure, Value: string(value), Unit: f.unit, At: time.UnixMicro(at), DayOnly: f.dayOnly, Source: f.source}
+}
+
+// all gives the readings in the order in which they were added.
+func (p *packed) all() iter.Seq[clinical.RawReading] {
+	return func(yield func(clinical.RawReading) bool) {
+		var at int64
+		for from := cursor(p.bytes); len(from) > 0; {
+			kind, value, step := p.next(&from)
+			at += step
+			if !yield(kind.with(value, at)) {
+				return
+			}
+		}
+	}
+}
+
+// batch is readings of one time that were added one after another.
+type batch struct {
+	at     int64
+	offset int
+}
+
+func (p *packed) batches() iter.Seq[batch] {
+	return func(yield func(batch) bool) {
+		var at int64
+		for from := cursor(p.bytes); len(from) > 0; {
+			offset := len(p.bytes) - len(from)
+			_, _, step := p.next(&from)
+			at += step
+			isNew := step != 0 || offset == 0
+			if isNew && !yield(batch{at, offset}) {
+				return
+			}
+		}
+	}
+}
+
+func (p *packed) batchesByTime() []batch {
+	count := 0
+	for range p.batches() {
+		count++
+	}
+	sorted := slices.AppendSeq(make([]batch, 0, count), p.batches())
+	slices.SortFunc(sorted, func(a, b batch) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.offset, b.offset)) })
+	return sorted
+}
+
+// sets gives the readings of each time, oldest first, and within a time as they were added. Each set overwrites the last.
+func (p *packed) sets() iter.Seq[[]clinical.Reading] {
+	return func(yield func([]clinical.Reading) bool) {
+		batches := p.batchesByTime()
+		var set []clinical.Reading
+		for i, b := range batches {
+			set = p.unpack(set, b)
+			if i+1 < len(batches) && batches[i+1].at == b.at {
+				continue
+			}
+			if !yield(set) {
+				return
+			}
+			set = set[:0]
+		}
+	}
+}
+
+func (p *packed) unpack(into []clinical.Reading, b batch) []clinical.Reading {
+	from := cursor(p.bytes[b.offset:])
+	for i := 0; len(from) > 0; i++ {
+		kind, value, step := p.next(&from)
+		if i > 0 && step != 0 {
+			break
+		}
+		reading, _ := clinical.Normalize(kind.with(value, b.at)) // it was accepted before it was added
+		into = append(into, reading)
+	}
+	return into
+}
+
+// cursor reads back what binary.AppendVarint and appendText wrote.
+type cursor []byte
+
+func (c *cursor) number() int64 {
+	number, size := binary.Varint(*c)
+	*c = (*c)[size:]
+	return number
+}
+
+func (c *cursor) text() []byte {
+	size := c.number()
+	text := (*c)[:size]
+	*c = (*c)[size:]
+	return text
+}
+
+func appendText(to []byte, text string) []byte {
+	return append(binary.AppendVarint(to, int64(len(text))), text...)
+}

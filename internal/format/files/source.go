@@ -1,0 +1,122 @@
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"unicode"
+)
+
+// standardInput is the path that stands for it.
+const standardInput = "-"
+
+// content gives a file from its start each time that it is called, so that no pass over it need hold it in memory.
+type content func() io.Reader
+
+// contentOf copies what can be read only once, such as a pipe, and unpacks gzip.
+// It reads all that is packed, so that nothing is taken from a file that turns out to be cut short.
+func (c *Collection) contentOf(file *os.File) (content, error) {
+	stored, err := c.rereadable(file)
+	if err != nil {
+		return nil, err
+	}
+	if !stored.startsWith("\x1f\x8b") {
+		return stored, nil
+	}
+	if _, err := gzip.NewReader(stored()); err != nil {
+		return nil, fmt.Errorf("the gzip file is damaged: %w", err)
+	}
+	unpacked := func() io.Reader {
+		reader, err := gzip.NewReader(stored())
+		if err != nil {
+			return failingReader{err}
+		}
+		return reader
+	}
+	err = copyWithinLimit(io.Discard, unpacked())
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errors.New("the gzip file is cut short")
+	}
+	return unpacked, err
+}
+
+func (c *Collection) rereadable(file *os.File) (content, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > maxFileBytes {
+		return nil, errTooLarge
+	}
+	if info.Mode().IsRegular() && file != os.Stdin {
+		return func() io.Reader { return io.NewSectionReader(file, 0, info.Size()) }, nil
+	}
+	copied := &tape{scratch: c.scratch}
+	return copied.reader, copyWithinLimit(copied, file)
+}
+
+func copyWithinLimit(to io.Writer, from io.Reader) error {
+	size, err := io.Copy(to, io.LimitReader(from, maxFileBytes+1))
+	if size > maxFileBytes {
+		return errTooLarge
+	}
+	return err
+}
+
+type failingReader struct{ err error }
+
+func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
+
+func (c content) startsWith(prefix string) bool {
+	start := make([]byte, len(prefix))
+	_, err := io.ReadFull(c(), start)
+	return err == nil && string(start) == prefix
+}
+
+// opening is the first few bytes after any white space and, if they open a JSON array, after the white space in that.
+func (c content) opening() ([]byte, error) {
+	const enough = 8
+	reader := bufio.NewReader(c())
+	var start []byte
+	for len(start) < enough {
+		char, _, err := reader.ReadRune()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		isLeading := len(start) == 0 || string(start) == "["
+		if !isLeading || !unicode.IsSpace(char) {
+			start = append(start, string(char)...)
+		}
+	}
+	return start, nil
+}
+
+// lines scans lines of up to a length, however they end.
+func (c content) lines(longest int) *bufio.Scanner {
+	scanner := bufio.NewScanner(c())
+	scanner.Buffer(nil, longest+len("\r\n"))
+	scanner.Split(scanLine)
+	return scanner
+}
+
+// scanLine is bufio.ScanLines, but also ends a line at a bare carriage return.
+func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data, "\r\n")
+	switch {
+	case end < 0 && atEOF && len(data) > 0:
+		return len(data), data, nil
+	case end < 0, data[end] == '\r' && end == len(data)-1 && !atEOF:
+		return 0, nil, nil
+	case bytes.HasPrefix(data[end:], []byte("\r\n")):
+		return end + 2, data[:end], nil
+	default:
+		return end + 1, data[:end], nil
+	}
+}

@@ -1,0 +1,86 @@
+// Package backtest runs whole stays through the rules without a server.
+package backtest
+
+import (
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+)
+
+// Stay is one patient's.
+type Stay struct {
+	Name      string
+	BirthDate *time.Time
+	// Settings hold throughout.
+	Settings clinical.Settings
+	// Readings are in time order, each once.
+	Readings iter.Seq[*clinical.Reading]
+}
+
+// stretchReadings is about how much of a stay is in memory at a time.
+const stretchReadings = 2000
+
+// stretches cuts the stay between sets. Each stretch overwrites the last.
+func (s Stay) stretches() iter.Seq[[]*clinical.Reading] {
+	return func(yield func([]*clinical.Reading) bool) {
+		var stretch []*clinical.Reading
+		for reading := range s.Readings {
+			if len(stretch) >= stretchReadings && reading.At.After(stretch[len(stretch)-1].At) {
+				if !yield(stretch) {
+					return
+				}
+				stretch = stretch[:0]
+			}
+			stretch = append(stretch, reading)
+		}
+		if len(stretch) > 0 {
+			yield(stretch)
+		}
+	}
+}
+
+// replay is one stay on its way through some scorers.
+type replay struct {
+	scorers []rules.Scorer
+	folds   []*rules.Fold
+	// patient was admitted at the first reading, as an import has it.
+	patient *clinical.Patient
+	// through is the time of the latest reading.
+	through time.Time
+}
+
+func (s Stay) replay(scorers []rules.Scorer) *replay {
+	r := &replay{scorers: scorers, patient: &clinical.Patient{BirthDate: s.BirthDate, Settings: []clinical.DatedSettings{{Settings: s.Settings}}}}
+	for _, scorer := range scorers {
+		r.folds = append(r.folds, scorer.NewFold())
+	}
+	return r
+}
+
+// advance gives take each scorer's assessments of a stretch, in order. So that
+// one long stay can use several cores, it may call take for different scorers at once.
+func (r *replay) advance(stretch []*clinical.Reading, take func(scorer int, assessment rules.Assessment)) {
+	if r.through.IsZero() {
+		r.patient.AdmittedAt = stretch[0].At
+	}
+	r.through = stretch[len(stretch)-1].At
+	var scoring sync.WaitGroup
+	for i, scorer := range r.scorers {
+		observe := func() {
+			for moment := range scorer.EachMoment(r.patient, stretch, time.Time{}) {
+				for _, assessment := range r.folds[i].Observe(moment) {
+					take(i, assessment)
+				}
+			}
+		}
+		if len(stretch) < stretchReadings {
+			observe()
+		} else {
+			scoring.Go(observe)
+		}
+	}
+	scoring.Wait()
+}
