@@ -118,11 +118,12 @@ func References(resource []byte) (all []Reference) {
 // Target reads a relative or absolute address, with or without a version. It is empty for any other reference.
 func (r Reference) Target() (resource Type, id string) {
 	path, _, _ := strings.Cut(r.Reference, "/_history/")
-	parts := strings.Split(path, "/")
-	if len(parts) < 2 || strings.Contains(path, "?") {
+	slash := strings.LastIndexByte(path, '/')
+	if slash < 0 || strings.Contains(path, "?") {
 		return "", ""
 	}
-	return Type(parts[len(parts)-2]), parts[len(parts)-1]
+	start := strings.LastIndexByte(path[:slash], '/') + 1
+	return Type(path[start:slash]), path[slash+1:]
 }
 
 // Quantity keeps its value as written, so that it never passes through a float.

@@ -70,6 +70,10 @@ func parse[T any](data []byte, into T) error {
 }
 
 func checkLimits(data []byte) error {
+	// Counting is many times quicker than the loop, and settles it for most resources.
+	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth && !bytes.Contains(data, []byte(`\u0000`)) {
+		return nil
+	}
 	depth := 0
 	inString := false
 	for i := 0; i < len(data); i++ {

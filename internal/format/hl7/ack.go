@@ -103,9 +103,11 @@ func (h Header) Acknowledge(verdict Verdict, mode AckMode, now time.Time) (repli
 
 const maxErrors = 20
 
+var usualEscaper = usualSyntax.escaper()
+
 func (h Header) reply(code string, cause condition, verdict Verdict, now time.Time) []byte {
 	// The usual delimiters are legal whichever the sender used, and cannot clash with a time or a version.
-	escape := usualSyntax.escaper().Replace
+	escape := usualEscaper.Replace
 	echo := func(number int) string {
 		f := h.msh.at(number)
 		return strings.TrimRight(escape(f.part(1).short())+"^"+escape(f.part(2).short())+"^"+escape(f.part(3).short()), "^")

@@ -86,6 +86,8 @@ type reader struct {
 	hasSpecimen bool
 	repeated    map[occurrence]int
 	panels      []panelRow
+	// lastTime saves reading again the time that most of a message's rows share.
+	lastTime rowTime
 }
 
 // Decode reads one message, without MLLP framing. It fails only if the message

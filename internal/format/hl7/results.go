@@ -82,8 +82,16 @@ var waveformsAndAlarms = []string{"69121", "69122", "196616", "WAVEFORM", "CONTI
 func orderNumber(s segment) string { return cmp.Or(s.at(3).part(1).short(), s.at(2).part(1).short()) }
 
 func (r *reader) rowTime(name string, f field) (at rowTime) {
+	written := f.part(1).short()
+	if written == "" {
+		return rowTime{}
+	}
+	if written == r.lastTime.written && r.lastTime.err == nil {
+		return r.lastTime
+	}
 	at.Time, at.err = r.read(name, f)
-	at.written = f.part(1).short()
+	at.written = written
+	r.lastTime = at
 	return at
 }
 

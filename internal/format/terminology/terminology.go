@@ -40,6 +40,9 @@ type Code struct {
 // NewCode takes a system's URI, OID or HL7 v2 name, such as "LN".
 func NewCode(system, code string) Code {
 	system = strings.TrimSpace(system)
+	if slices.Contains([]System{LOINC, SNOMED, UCUM}, System(system)) { // most are, and a change of case allocates
+		return Code{System(system), strings.TrimSpace(code)}
+	}
 	if known, found := systemNames[strings.ToUpper(system)]; found {
 		system = string(known)
 	}
