@@ -48,7 +48,7 @@ func (t *tally) Write(line []byte) (int, error) {
 	}
 	if t.inTransaction && bytes.HasPrefix(line, []byte("B\tReadyForQuery")) {
 		t.RoundTrips++
-		t.inTransaction = !bytes.Contains(line, []byte("'I'"))
+		t.inTransaction = !bytes.HasSuffix(line, []byte(" I\n"))
 	}
 	return len(line), nil
 }
@@ -67,7 +67,7 @@ func Count(t testing.TB, single *postgres.DB, work func()) Traffic {
 	withConnection(func(wire *pgproto3.Frontend) { wire.Trace(&counted, pgproto3.TracerOptions{SuppressTimestamps: true}) })
 	work()
 	withConnection((*pgproto3.Frontend).Untrace)
-	require.NotZero(t, counted.Statements, "the trace was not understood")
+	require.True(t, counted.Statements > 0 && !counted.inTransaction, "the trace was not understood")
 	return counted.Traffic
 }
 
