@@ -30,6 +30,8 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinica
 	if copied != nil {
 		return d.replace(ctx, stay, copied.ID, raw)
 	}
+	delete(d.lockedStays, stay)
+	delete(d.lockedStays, latest.EncounterID)
 	reason := "by message " + d.message.ID.String()
 	inForce := latest.Status == clinical.Current
 	switch {
@@ -95,7 +97,7 @@ func (d *delivery) record(ctx context.Context, stay uuid.UUID, rawReadings []cli
 	if len(rawReadings) == 0 {
 		return nil, nil
 	}
-	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, intake.Submission{EncounterID: stay, Readings: rawReadings})
+	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, d.submission(stay, rawReadings))
 	if err != nil {
 		return nil, err
 	}

@@ -7,15 +7,14 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
-// batch is the messages of one transaction. It looks ahead for all of them in a few round trips, and writes with one
-// statement a table. Looking ahead only saves time: whatever was not looked up then is looked up when it is needed.
+// batch is what the messages of one transaction have looked up. It looks ahead for all of them in a few round trips.
+// That only saves time: whatever was not looked up then is looked up when it is needed.
 type batch struct {
 	Inbox
 	tx *postgres.Tx
@@ -32,33 +31,20 @@ type batch struct {
 	versions  map[resultKey]*models.ResultVersion
 	versioned map[seriesKey]bool
 
-	unwritten unwritten
+	// lockedStays have been locked ahead, and have not changed since.
+	lockedStays map[uuid.UUID]*models.Encounter
+
 	// overtaken are the held results that later versions have replaced, whose messages must be looked at again.
 	overtaken []models.HeldResult
 }
 
-// unwritten rows are gathered until the batch ends, or until a query could find them.
-type unwritten struct {
-	messages    intakedb.KeepPlainMessagesParams
-	messageKeys map[messageKey]bool
-	sets        []intakedb.InsertResultSetsParams
-	identifiers intakedb.AddIdentifiersParams
-}
-
-// inBatch runs work, and then writes what it has gathered.
-func (i Inbox) inBatch(ctx context.Context, tx *postgres.Tx, work func(*batch) error) error {
+func (i Inbox) newBatch(tx *postgres.Tx) *batch {
 	b := &batch{
 		Inbox: i, tx: tx, locked: map[string]bool{}, settings: map[string]hl7.Settings{}, codes: map[string]codeMap{},
 		unseen: map[messageKey]bool{}, unheld: map[string]bool{},
 	}
 	b.forgetPatients()
-	if err := work(b); err != nil {
-		return err
-	}
-	if err := b.write(ctx); err != nil {
-		return err
-	}
-	return b.reviewOvertaken(ctx)
+	return b
 }
 
 // forgetPatients must follow an admission, a merge or any other change to patients and their stays.
@@ -66,30 +52,10 @@ func (b *batch) forgetPatients() {
 	b.directory = newDirectory(b.tx)
 	b.versions = map[resultKey]*models.ResultVersion{}
 	b.versioned = map[seriesKey]bool{}
+	b.lockedStays = map[uuid.UUID]*models.Encounter{}
 }
 
-func (b *batch) write(ctx context.Context) error {
-	rows := b.unwritten
-	b.unwritten = unwritten{}
-	queries := intakedb.New(b.tx.Later)
-	if len(rows.messages.Ids) > 0 {
-		if err := queries.KeepPlainMessages(ctx, rows.messages); err != nil {
-			return fmt.Errorf("keep messages: %w", err)
-		}
-	}
-	if _, err := queries.InsertResultSets(ctx, rows.sets); err != nil {
-		return fmt.Errorf("keep the versions of results: %w", err)
-	}
-	if len(rows.identifiers.Ids) > 0 {
-		rows.identifiers.ResourceType = string(fhir.TypeObservation)
-		if err := queries.AddIdentifiers(ctx, rows.identifiers); err != nil {
-			return fmt.Errorf("keep the identifiers of Observations: %w", err)
-		}
-	}
-	return nil
-}
-
-// reviewOvertaken comes last, since a held result's message may be one of this batch.
+// reviewOvertaken follows the storing of a message or a parcel, which may have a held result's message in it.
 func (b *batch) reviewOvertaken(ctx context.Context) error {
 	queries := intakedb.New(b.tx.Later)
 	for _, held := range b.overtaken {
@@ -102,6 +68,7 @@ func (b *batch) reviewOvertaken(ctx context.Context) error {
 			return fmt.Errorf("review message %s: %w", held.MessageID, err)
 		}
 	}
+	b.overtaken = nil
 	return nil
 }
 

@@ -46,7 +46,7 @@ func loadOf(t testing.TB, h *scoringtest.Hospital, senders, sets int) costtest.L
 		return message
 	}
 	open := func(database *postgres.DB) func([]byte) error {
-		messages := inbox.Inbox{DB: database, Intake: h.Intake}
+		messages := inbox.New(database, h.Intake)
 		return func(message []byte) error {
 			return messages.ReceiveHL7(t.Context(), hl7.Frame{Data: message}).Verdict.Refusal
 		}

@@ -50,31 +50,55 @@ type Parcel struct {
 
 // parcel is a Parcel being filed.
 type parcel struct {
-	Parcel
-	ctx      context.Context //nolint:containedctx // It carries the request's trace into a transaction that others share.
+	*Parcel
+	batch    *batch
 	filings  []*filing
 	setApart map[messageKey]*filing
 }
 
-func newParcel(ctx context.Context, sent Parcel) *parcel {
-	return &parcel{Parcel: sent, ctx: ctx, setApart: map[messageKey]*filing{}}
+func (b *batch) newParcel(sent *Parcel) *parcel {
+	return &parcel{Parcel: sent, batch: b, setApart: map[messageKey]*filing{}}
 }
 
 // ReceiveFHIR files Observations, in order. If any is refused it returns the first refusal, and the transaction must
 // not commit. It tries the others all the same, so that the caller learns of every refusal at once.
 func (i Inbox) ReceiveFHIR(ctx context.Context, tx *postgres.Tx, sent Parcel) error {
-	return i.inBatch(ctx, tx, func(b *batch) error { return b.fileParcels(ctx, b.open(ctx, sent)) })
+	b := i.newBatch(tx)
+	alone, err := b.prepareParcels(ctx, []*Parcel{&sent})
+	if err != nil {
+		return err
+	}
+	if err := b.lockSeveralStays(ctx); err != nil {
+		return err
+	}
+	return alone[0].file(ctx)
 }
 
-func (b *batch) open(ctx context.Context, sent Parcel) *parcel {
-	p := newParcel(ctx, sent)
-	for _, observation := range sent.Observations {
-		f := p.add(b.deliver(b.newFHIRMessage(sent.By, fhir.TypeObservation)), observation)
-		if sent.Bundle == nil {
-			f.standAlone()
+// CommitFHIR is ReceiveFHIR in a transaction that it may share with other parcels.
+func (i Inbox) CommitFHIR(ctx context.Context, sent Parcel) error {
+	if len(sent.Observations) > mostObservationsInGroup {
+		return i.DB.InTx(ctx, func(tx *postgres.Tx) error { return i.ReceiveFHIR(ctx, tx, sent) })
+	}
+	return i.parcels.InTx(ctx, &sent, func(ctx context.Context, tx *postgres.Tx, ready **parcel) error {
+		if ready == nil {
+			return i.ReceiveFHIR(ctx, tx, sent)
+		}
+		return (*ready).file(ctx)
+	})
+}
+
+func (b *batch) prepareParcels(ctx context.Context, all []*Parcel) ([]*parcel, error) {
+	parcels := make([]*parcel, len(all))
+	for i, sent := range all {
+		parcels[i] = b.newParcel(sent)
+		for _, observation := range sent.Observations {
+			f := parcels[i].add(b.deliver(b.newFHIRMessage(sent.By, fhir.TypeObservation)), observation)
+			if sent.Bundle == nil {
+				f.standAlone()
+			}
 		}
 	}
-	return p
+	return parcels, b.lookAheadForFHIR(ctx, parcels...)
 }
 
 func (b *batch) newFHIRMessage(by auth.Principal, kind fhir.Type) models.InboundMessage {
@@ -85,12 +109,15 @@ func (b *batch) newFHIRMessage(by auth.Principal, kind fhir.Type) models.Inbound
 
 // runObservationsAgain takes stored Observations of one sender.
 func (b *batch) runObservationsAgain(ctx context.Context, stored []*delivery) error {
-	p := newParcel(ctx, Parcel{By: stored[0].by})
+	p := b.newParcel(&Parcel{By: stored[0].by})
 	for _, d := range stored {
 		f := p.add(d, &Observation{Updates: d.updated(), Text: d.message.Raw})
 		f.separate = true
 	}
-	return b.fileParcels(ctx, p)
+	if err := b.lookAheadForFHIR(ctx, p); err != nil {
+		return err
+	}
+	return p.file(ctx)
 }
 
 func fingerprintOf(id uuid.UUID, raw []byte) []byte {
@@ -113,20 +140,8 @@ func (d *delivery) updated() uuid.UUID {
 	return id
 }
 
-func (b *batch) fileParcels(ctx context.Context, parcels ...*parcel) error {
-	if err := b.lookAheadForFHIR(ctx, parcels); err != nil {
-		return err
-	}
-	for _, p := range parcels {
-		if err := b.fileParcel(p.ctx, p); err != nil { //nolint:contextcheck // Each request has a trace of its own.
-			return err
-		}
-	}
-	return nil
-}
-
 // lookAheadForFHIR decodes and names each Observation, and then locks and looks up their patients.
-func (b *batch) lookAheadForFHIR(ctx context.Context, parcels []*parcel) error {
+func (b *batch) lookAheadForFHIR(ctx context.Context, parcels ...*parcel) error {
 	var filings []*filing
 	var senders []string
 	for _, p := range parcels {
@@ -175,7 +190,9 @@ func (f *filing) attempt(err error) error {
 
 func (f *filing) isRefused() bool { return f.sent.Filed.Refusal != nil }
 
-func (b *batch) fileParcel(ctx context.Context, p *parcel) error {
+func (p *parcel) isBoundToFail() bool { return slices.ContainsFunc(p.filings, (*filing).isRefused) }
+
+func (p *parcel) file(ctx context.Context) error {
 	charts := newUncharted()
 	for _, f := range p.filings {
 		if f.isRefused() {
@@ -191,11 +208,14 @@ func (b *batch) fileParcel(ctx context.Context, p *parcel) error {
 	if refused := slices.IndexFunc(p.filings, (*filing).isRefused); refused >= 0 {
 		return p.filings[refused].sent.Filed.Refusal
 	}
-	return b.keepParcel(ctx, p)
+	if err := p.keep(ctx); err != nil {
+		return err
+	}
+	return p.batch.reviewOvertaken(ctx)
 }
 
-// keepParcel stores the Observations that are messages of their own, and the Bundle for the rest.
-func (b *batch) keepParcel(ctx context.Context, p *parcel) error {
+// keep stores the Observations that are messages of their own, and the Bundle for the rest.
+func (p *parcel) keep(ctx context.Context) error {
 	var bundle *delivery
 	for _, f := range p.filings {
 		isKept, err := f.finish(ctx)
@@ -206,7 +226,7 @@ func (b *batch) keepParcel(ctx context.Context, p *parcel) error {
 			continue
 		}
 		if bundle == nil {
-			bundle = b.deliver(b.newFHIRMessage(p.By, fhir.TypeBundle))
+			bundle = p.batch.deliver(p.batch.newFHIRMessage(p.By, fhir.TypeBundle))
 		}
 		for _, note := range f.notes {
 			bundle.note("%s", note)

@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -208,7 +207,10 @@ func (u *uncharted) chart(ctx context.Context) error {
 	}
 	left := slices.DeleteFunc(slices.Clone(u.results), func(n *newResult) bool { return len(n.readings) == 0 })
 	slices.SortStableFunc(left, func(a, b *newResult) int {
-		return cmp.Or(compareIDs(a.first.stay.ID, b.first.stay.ID), a.readings[0].At.Compare(b.readings[0].At))
+		if order := compareIDs(a.first.stay.ID, b.first.stay.ID); order != 0 {
+			return order
+		}
+		return a.readings[0].At.Compare(b.readings[0].At)
 	})
 	for len(left) > 0 {
 		size := submissionSize(left)
@@ -252,7 +254,7 @@ func submissionSize(results []*newResult) int {
 // submit records some results of one stay together.
 func submit(ctx context.Context, results []*newResult) error {
 	f := results[0].first
-	submission := intake.Submission{EncounterID: f.stay.ID}
+	submission := f.submission(f.stay.ID, make([]clinical.RawReading, 0, len(results)))
 	for _, n := range results {
 		submission.Readings = append(submission.Readings, n.readings...)
 	}
@@ -276,7 +278,7 @@ func submit(ctx context.Context, results []*newResult) error {
 		}
 		firsts = append(firsts, inSet...)
 	}
-	f.unwritten.addFirstVersions(firsts)
+	f.saveFirstVersions(firsts)
 	return nil
 }
 
@@ -319,7 +321,7 @@ func (n *newResult) remember(ctx context.Context, outcomes []intake.Outcome, cha
 
 // identify lets later versions find the Observation by its identifiers.
 func (f *filing) identify(id uuid.UUID) {
-	addIdentifiers(&f.unwritten.identifiers, id, f.result.Identifiers)
+	KeepIdentifiers(f.tx, fhir.TypeObservation, id, f.result.Identifiers)
 	for _, identifier := range identities(fhir.TypeObservation, f.result.Identifiers...) {
 		if !slices.Contains(f.identified[identifier], id) {
 			f.identified[identifier] = append(f.identified[identifier], id)

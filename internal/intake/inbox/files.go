@@ -78,19 +78,17 @@ func (i Inbox) ReceiveFileRows(ctx context.Context, tx *postgres.Tx, by auth.Pri
 	if err != nil {
 		return fmt.Errorf("encode a file's rows: %w", err)
 	}
-	return i.inBatch(ctx, tx, func(b *batch) error {
-		d := b.deliver(models.InboundMessage{
-			ID: uuid.Must(uuid.NewV7()), Format: string(File), Sender: fileSender, Role: by.Role, Event: "rows",
-			Fingerprint: fingerprintOf(uuid.Nil, raw), Raw: raw, ReceivedAt: tx.Now,
-		})
-		if err := b.lockPatients(ctx, patient.MRN); err != nil {
-			return err
-		}
-		if err := d.recognize(ctx); err != nil {
-			return err
-		}
-		return d.runFile(ctx)
+	d := i.newBatch(tx).deliver(models.InboundMessage{
+		ID: uuid.Must(uuid.NewV7()), Format: string(File), Sender: fileSender, Role: by.Role, Event: "rows",
+		Fingerprint: fingerprintOf(uuid.Nil, raw), Raw: raw, ReceivedAt: tx.Now,
 	})
+	if err := d.lockPatients(ctx, patient.MRN); err != nil {
+		return err
+	}
+	if err := d.recognize(ctx); err != nil {
+		return err
+	}
+	return d.runFile(ctx)
 }
 
 func (d *delivery) runFile(ctx context.Context) error {

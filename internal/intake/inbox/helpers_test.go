@@ -39,7 +39,7 @@ type hospital struct {
 func open(t *testing.T) *hospital {
 	t.Parallel()
 	h := &hospital{Hospital: scoringtest.Open(t), t: t, born: "19580314", then: time.Now().Add(-10 * time.Minute).Truncate(time.Second)}
-	h.inbox = inbox.Inbox{DB: h.DB, Intake: h.Intake}
+	h.inbox = inbox.New(h.DB, h.Intake)
 	return h
 }
 

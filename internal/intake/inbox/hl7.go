@@ -31,7 +31,6 @@ type Receipt struct {
 
 // arrival is a frame that waits for its receipt.
 type arrival struct {
-	ctx     context.Context //nolint:containedctx // It carries the message's trace into a transaction that others share.
 	fault   hl7.Fault
 	message models.InboundMessage
 	receipt Receipt
@@ -41,7 +40,7 @@ type arrival struct {
 func (i Inbox) ReceiveHL7(ctx context.Context, frame hl7.Frame) Receipt {
 	// Only the first segment is read, for the sender's name; decoding reports what is wrong with it.
 	header, _ := hl7.ReadHeader(frame.Data, hl7.Charset{})
-	a := &arrival{ctx: ctx, fault: frame.Fault, receipt: Receipt{Header: header}, message: models.InboundMessage{
+	a := &arrival{fault: frame.Fault, receipt: Receipt{Header: header}, message: models.InboundMessage{
 		ID: uuid.Must(uuid.NewV7()), Format: string(HL7), Sender: cmp.Or(header.Sender, unreadableSender), Role: auth.Device,
 		ControlID: header.ControlID, Event: string(header.Event),
 		Fingerprint: append(hl7.Fingerprint(frame.Data), frame.Fault...), Raw: frame.Data, ReceivedAt: postgres.Now(),
@@ -52,10 +51,24 @@ func (i Inbox) ReceiveHL7(ctx context.Context, frame hl7.Frame) Receipt {
 	return a.receipt
 }
 
+// commitHL7 gives an ADT message a transaction of its own, since it changes what the others have looked up.
 func (i Inbox) commitHL7(ctx context.Context, a *arrival) error {
-	return i.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		return i.inBatch(ctx, tx, func(b *batch) error { return b.takeHL7(ctx, []*arrival{a}) })
-	})
+	take := func(ctx context.Context, tx *postgres.Tx, ready **decodedHL7) error {
+		if ready == nil {
+			alone, err := i.newBatch(tx).prepareAlone(ctx, a)
+			if err != nil {
+				return err
+			}
+			ready = &alone
+		}
+		notes, err := (*ready).takeOnce(ctx)
+		a.receipt.Verdict = hl7.Verdict{Warnings: notes}
+		return err
+	}
+	if a.fault == "" && hl7.Event(a.message.Event) == hl7.Observations && len(a.message.Raw) <= mostBytesInGroup {
+		return i.messages.InTx(ctx, a, take)
+	}
+	return i.DB.InTx(ctx, func(tx *postgres.Tx) error { return take(ctx, tx, nil) })
 }
 
 // keepRefused stores a message that failed, in a second transaction, with the reason.
@@ -65,17 +78,15 @@ func (i Inbox) keepRefused(ctx context.Context, a *arrival, failure error) hl7.V
 		return notTaken
 	}
 	err := i.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		return i.inBatch(ctx, tx, func(b *batch) error {
-			d := b.deliver(a.message)
-			if err := d.recognize(ctx); err != nil || d.again {
-				return err
-			}
-			d.note("%v", cause)
-			if err := d.askForPerson(ctx, cause); err != nil {
-				return err
-			}
-			return d.settle(ctx, Refused)
-		})
+		d := i.newBatch(tx).deliver(a.message)
+		if err := d.recognize(ctx); err != nil || d.again {
+			return err
+		}
+		d.note("%v", cause)
+		if err := d.askForPerson(ctx, cause); err != nil {
+			return err
+		}
+		return d.settle(ctx, Refused)
 	})
 	if err != nil {
 		return notTaken
@@ -83,36 +94,36 @@ func (i Inbox) keepRefused(ctx context.Context, a *arrival, failure error) hl7.V
 	return hl7.Verdict{Refusal: cause, NotTaken: a.fault == hl7.WrongEnd}
 }
 
-// takeHL7 uses messages in order, and stops at the first that cannot be used.
-func (b *batch) takeHL7(ctx context.Context, arrivals []*arrival) error {
+func (b *batch) prepareAlone(ctx context.Context, a *arrival) (*decodedHL7, error) {
+	alone, err := b.prepareHL7(ctx, []*arrival{a})
+	if err != nil {
+		return nil, err
+	}
+	if err := brokenFrame(a.fault); err != nil {
+		return nil, err
+	}
+	if alone[0].says.Event != hl7.Observations {
+		return alone[0], nil // it may lock a patient's record, which comes before the stays
+	}
+	return alone[0], b.lockSeveralStays(ctx)
+}
+
+// prepareHL7 decodes messages by their senders' settings, and looks ahead for them.
+func (b *batch) prepareHL7(ctx context.Context, arrivals []*arrival) ([]*decodedHL7, error) {
 	senders := make([]string, len(arrivals))
 	for i, a := range arrivals {
 		senders[i] = a.message.Sender
 	}
 	if err := b.load(ctx, b.readSettings(ctx, senders...), b.readCodes(ctx, senders...)); err != nil {
-		return err
+		return nil, err
 	}
 	messages := make([]*decodedHL7, len(arrivals))
 	for i, a := range arrivals {
-		settings := b.settings[a.message.Sender]
-		a.receipt.Header, _ = hl7.ReadHeader(a.message.Raw, settings.Charset)
-		a.receipt.Ack = settings.Ack
-		if err := brokenFrame(a.fault); err != nil {
-			return err
-		}
 		messages[i] = b.deliver(a.message).decodeHL7()
+		a.receipt.Header, _ = hl7.ReadHeader(a.message.Raw, b.settings[a.message.Sender].Charset)
+		a.receipt.Ack = b.settings[a.message.Sender].Ack
 	}
-	if err := b.lookAheadForHL7(ctx, messages); err != nil {
-		return err
-	}
-	for i, a := range arrivals {
-		notes, err := messages[i].takeOnce(a.ctx) //nolint:contextcheck // Each message has a trace of its own.
-		if err != nil {
-			return err
-		}
-		a.receipt.Verdict = hl7.Verdict{Warnings: notes}
-	}
-	return nil
+	return messages, b.lookAheadForHL7(ctx, messages)
 }
 
 func brokenFrame(fault hl7.Fault) error {
@@ -133,6 +144,8 @@ type decodedHL7 struct {
 	patients []*patientResults
 	fault    error
 }
+
+func (m *decodedHL7) isBoundToFail() bool { return m.fault != nil }
 
 // decodeHL7 follows the loading of the sender's settings and codes.
 func (d *delivery) decodeHL7() *decodedHL7 {
@@ -231,10 +244,6 @@ func (m *decodedHL7) apply(ctx context.Context) error {
 
 func (m *decodedHL7) applyToPatient(ctx context.Context, patient *patientResults) error {
 	if m.says.Event != hl7.Observations && !m.again {
-		// A merge copies the versions of results.
-		if err := m.write(ctx); err != nil {
-			return err
-		}
 		if err := m.applyEvent(ctx, m.says, *patient.sent); err != nil {
 			return err
 		}

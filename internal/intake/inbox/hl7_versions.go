@@ -193,9 +193,6 @@ func (b *batch) latestVersions(ctx context.Context, result placedResult) (latest
 	if err != nil || result.needsOwnRow() {
 		return latest, err
 	}
-	if err := b.write(ctx); err != nil {
-		return nil, err
-	}
 	sets, err := intakedb.New(b.tx).LatestResultSetOfSample(ctx, intakedb.LatestResultSetOfSampleParams{
 		EncounterID: result.key.stay, CollectedAt: collected, Key: shortKey(series), Series: series,
 	})
@@ -228,7 +225,7 @@ func (b *batch) saveVersions(ctx context.Context, later []models.ResultVersion, 
 		}
 		firsts = append(firsts, first)
 	}
-	b.unwritten.addFirstVersions(firsts)
+	b.saveFirstVersions(firsts)
 	if len(rows) == 0 {
 		return nil
 	}

@@ -48,6 +48,17 @@ const (
 type Inbox struct {
 	DB     *postgres.DB
 	Intake intake.Service
+
+	messages *postgres.Group[*arrival, *decodedHL7]
+	parcels  *postgres.Group[*Parcel, *parcel]
+}
+
+// New makes an inbox that commits small messages together when they come at once.
+func New(database *postgres.DB, service intake.Service) Inbox {
+	i := Inbox{DB: database, Intake: service}
+	i.messages = newGroup(i, (*batch).prepareHL7)
+	i.parcels = newGroup(i, (*batch).prepareParcels)
+	return i
 }
 
 // delivery is one run of one message.

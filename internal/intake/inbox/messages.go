@@ -101,11 +101,6 @@ func (d *delivery) recognize(ctx context.Context) error {
 		delete(d.unseen, key)
 		return nil
 	}
-	if d.unwritten.messageKeys[key] {
-		if err := d.write(ctx); err != nil {
-			return err
-		}
-	}
 	stored, err := intakedb.New(d.tx).CountRepeat(ctx, intakedb.CountRepeatParams{Sender: d.message.Sender, Fingerprint: d.message.Fingerprint})
 	if postgres.IsNoRows(err) {
 		return nil
@@ -121,7 +116,10 @@ func (d *delivery) recognize(ctx context.Context) error {
 // settle stores what became of a message that was run.
 func (d *delivery) settle(ctx context.Context, status Status) error {
 	received.WithLabelValues(d.message.Format, string(status)).Inc()
-	return d.store(ctx, status)
+	if err := d.store(ctx, status); err != nil {
+		return err
+	}
+	return d.reviewOvertaken(ctx)
 }
 
 func (d *delivery) store(ctx context.Context, status Status) error {
@@ -136,36 +134,45 @@ func (d *delivery) store(ctx context.Context, status Status) error {
 	if d.stored {
 		return queries.SettleMessage(ctx, intakedb.SettleMessageParams{ID: m.ID, Status: string(status), Notes: notes, Awaits: awaits})
 	}
-	// One statement cannot write a message and count its repeat.
-	if d.unwritten.messageKeys[keyOf(m)] {
-		if err := d.write(ctx); err != nil {
-			return err
-		}
-	}
-	packed := packer().EncodeAll(m.Raw, nil)
+	packed := *m
+	packed.Raw = packer().EncodeAll(m.Raw, nil)
 	if status == Applied && len(notes) == 0 {
-		d.unwritten.addMessage(m, packed)
+		keepPlainMessages.Add(d.tx, packed)
 		return nil
 	}
 	return queries.KeepMessage(ctx, intakedb.KeepMessageParams{
 		ID: m.ID, Format: m.Format, Sender: m.Sender, Role: m.Role, ControlID: m.ControlID, Event: m.Event, Fingerprint: m.Fingerprint,
-		Raw: packed, ReceivedAt: m.ReceivedAt, Status: string(status), Notes: notes, Awaits: awaits,
+		Raw: packed.Raw, ReceivedAt: m.ReceivedAt, Status: string(status), Notes: notes, Awaits: awaits,
 	})
 }
 
-func (u *unwritten) addMessage(m *models.InboundMessage, packed []byte) {
-	if u.messageKeys == nil {
-		u.messageKeys = map[messageKey]bool{}
+// keepPlainMessages takes packed messages that were applied, and have no notes.
+var keepPlainMessages = postgres.NewWrite(func(ctx context.Context, db postgres.Querier, messages []models.InboundMessage) error {
+	for len(messages) > 0 {
+		// One statement cannot write a message and count its repeat.
+		var repeats []models.InboundMessage
+		seen := make(map[messageKey]bool, len(messages))
+		var all intakedb.KeepPlainMessagesParams
+		for _, m := range messages {
+			if seen[keyOf(&m)] {
+				repeats = append(repeats, m)
+				continue
+			}
+			seen[keyOf(&m)] = true
+			all.Ids = append(all.Ids, m.ID)
+			all.Formats = append(all.Formats, m.Format)
+			all.Senders = append(all.Senders, m.Sender)
+			all.Roles = append(all.Roles, string(m.Role))
+			all.ControlIds = append(all.ControlIds, m.ControlID)
+			all.Events = append(all.Events, m.Event)
+			all.Fingerprints = append(all.Fingerprints, m.Fingerprint)
+			all.Raws = append(all.Raws, m.Raw)
+			all.Times = append(all.Times, m.ReceivedAt)
+		}
+		if err := intakedb.New(db).KeepPlainMessages(ctx, all); err != nil {
+			return fmt.Errorf("keep messages: %w", err)
+		}
+		messages = repeats
 	}
-	u.messageKeys[keyOf(m)] = true
-	all := &u.messages
-	all.Ids = append(all.Ids, m.ID)
-	all.Formats = append(all.Formats, m.Format)
-	all.Senders = append(all.Senders, m.Sender)
-	all.Roles = append(all.Roles, string(m.Role))
-	all.ControlIds = append(all.ControlIds, m.ControlID)
-	all.Events = append(all.Events, m.Event)
-	all.Fingerprints = append(all.Fingerprints, m.Fingerprint)
-	all.Raws = append(all.Raws, packed)
-	all.Times = append(all.Times, m.ReceivedAt)
-}
+	return nil
+})

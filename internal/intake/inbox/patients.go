@@ -86,19 +86,24 @@ func (b *batch) find(ctx context.Context, numbers ...intake.Person) (*models.Pat
 }
 
 // KeepIdentifiers lets a resource be found by its sender's identifiers.
-func KeepIdentifiers(ctx context.Context, tx *postgres.Tx, kind fhir.Type, id uuid.UUID, identifiers []fhir.Identifier) error {
-	if len(identifiers) == 0 {
-		return nil
+func KeepIdentifiers(tx *postgres.Tx, kind fhir.Type, id uuid.UUID, identifiers []fhir.Identifier) {
+	for _, identifier := range identities(kind, identifiers...) {
+		addIdentifiers.Add(tx, identifiedResource{identifier, id})
 	}
-	rows := intakedb.AddIdentifiersParams{ResourceType: string(kind)}
-	addIdentifiers(&rows, id, identifiers)
-	return intakedb.New(tx.Later).AddIdentifiers(ctx, rows)
 }
 
-func addIdentifiers(rows *intakedb.AddIdentifiersParams, id uuid.UUID, identifiers []fhir.Identifier) {
-	for _, identifier := range identifiers {
-		rows.IdentifierValues = append(rows.IdentifierValues, identifier.Value)
-		rows.Systems = append(rows.Systems, identifier.System)
-		rows.Ids = append(rows.Ids, id)
-	}
+type identifiedResource struct {
+	identity
+	id uuid.UUID
 }
+
+var addIdentifiers = postgres.NewWrite(func(ctx context.Context, db postgres.Querier, resources []identifiedResource) error {
+	var rows intakedb.AddIdentifiersParams
+	for _, resource := range resources {
+		rows.ResourceTypes = append(rows.ResourceTypes, string(resource.kind))
+		rows.IdentifierValues = append(rows.IdentifierValues, resource.value)
+		rows.Systems = append(rows.Systems, resource.system)
+		rows.Ids = append(rows.Ids, resource.id)
+	}
+	return intakedb.New(db).AddIdentifiers(ctx, rows)
+})

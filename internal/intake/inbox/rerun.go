@@ -36,25 +36,24 @@ func (i Inbox) RunAgain(ctx context.Context, by auth.Principal, id uuid.UUID) er
 // reopen locks some messages, and gives work those that are not applied, if there are any.
 func (i Inbox) reopen(ctx context.Context, by auth.Principal, ids []uuid.UUID, work func(context.Context, []*delivery) error) error {
 	return i.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		return i.inBatch(ctx, tx, func(b *batch) error {
-			var unsettled []*delivery
-			for _, id := range ids {
-				message, err := LockMessage(ctx, tx, id)
-				if err != nil {
-					return err
-				}
-				tx.Audit(ctx, postgres.Entry{By: by, Action: "message.rerun", Detail: "message " + id.String()})
-				if Status(message.Status) != Applied {
-					d := &delivery{batch: b}
-					d.resume(message)
-					unsettled = append(unsettled, d)
-				}
+		b := i.newBatch(tx)
+		var unsettled []*delivery
+		for _, id := range ids {
+			message, err := LockMessage(ctx, tx, id)
+			if err != nil {
+				return err
 			}
-			if len(unsettled) == 0 {
-				return nil
+			tx.Audit(ctx, postgres.Entry{By: by, Action: "message.rerun", Detail: "message " + id.String()})
+			if Status(message.Status) != Applied {
+				d := &delivery{batch: b}
+				d.resume(message)
+				unsettled = append(unsettled, d)
 			}
-			return work(ctx, unsettled)
-		})
+		}
+		if len(unsettled) == 0 {
+			return nil
+		}
+		return work(ctx, unsettled)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
@@ -28,33 +29,39 @@ type firstVersion struct {
 	reading uuid.UUID
 }
 
-// addFirstVersions gathers readings into as few rows as will hold them.
-func (u *unwritten) addFirstVersions(firsts []firstVersion) {
+var insertResultSets = postgres.NewWrite(func(ctx context.Context, db postgres.Querier, sets []intakedb.InsertResultSetsParams) error {
+	_, err := intakedb.New(db).InsertResultSets(ctx, sets)
+	return err
+})
+
+// saveFirstVersions gathers readings into as few rows as will hold them.
+func (b *batch) saveFirstVersions(firsts []firstVersion) {
 	type heading struct {
 		stay          uuid.UUID
 		at, collected int64
 		stage         versions.Stage
 	}
-	start := len(u.sets)
+	var sets []intakedb.InsertResultSetsParams
 	places := map[heading]int{}
 	for _, first := range firsts {
 		v := first.version
 		head := heading{stay: first.stay, at: v.At.UnixMicro(), collected: v.Collected.UnixMicro(), stage: v.Stage}
 		place, seen := places[head]
 		if !seen {
-			place = len(u.sets)
+			place = len(sets)
 			places[head] = place
-			u.sets = append(u.sets, newResultSet(first))
+			sets = append(sets, newResultSet(first))
 		}
-		set := &u.sets[place]
+		set := &sets[place]
 		set.Keys = append(set.Keys, first.key)
 		set.Readings = append(set.Readings, first.reading)
 		set.IssuedAt = append(set.IssuedAt, v.Issued)
 	}
-	for i := start; i < len(u.sets); i++ {
-		if !slices.ContainsFunc(u.sets[i].IssuedAt, func(issued time.Time) bool { return !issued.IsZero() }) {
-			u.sets[i].IssuedAt = nil
+	for _, set := range sets {
+		if !slices.ContainsFunc(set.IssuedAt, func(issued time.Time) bool { return !issued.IsZero() }) {
+			set.IssuedAt = nil
 		}
+		insertResultSets.Add(b.tx, set)
 	}
 }
 
@@ -84,11 +91,6 @@ func versionInSet(set *models.ResultSet, index int) versions.Version {
 
 // observationSetsAt gives the first versions that came by FHIR for a stay and a time.
 func (b *batch) observationSetsAt(ctx context.Context, stay uuid.UUID, at time.Time) ([]models.ResultSet, error) {
-	if len(b.unwritten.sets) > 0 {
-		if err := b.write(ctx); err != nil {
-			return nil, err
-		}
-	}
 	sets, err := intakedb.New(b.tx).ResultSetsAt(ctx, intakedb.ResultSetsAtParams{Stays: []uuid.UUID{stay}, Times: []time.Time{at}})
 	if err != nil {
 		return nil, fmt.Errorf("read the results of encounter %s: %w", stay, err)

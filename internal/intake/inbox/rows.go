@@ -137,9 +137,19 @@ func (d *delivery) newRow(sent terminology.Row) *row {
 		}
 	}
 	for _, words := range []*string{&r.Label, &r.Value, &r.Unit, &r.Flag, &r.Time} {
-		*words = fmt.Sprintf("%.200s", strings.Join(strings.Fields(*words), " "))
+		*words = tidy(*words)
 	}
 	return r
+}
+
+// tidy puts a sender's words on one short line.
+func tidy(words string) string {
+	const longest = 200
+	words = strings.Join(strings.Fields(words), " ")
+	if len(words) <= longest {
+		return words
+	}
+	return fmt.Sprintf("%.*s", longest, words)
 }
 
 // hold keeps those of one patient's rows that cannot be charted, lets go of those that now can, and pages about the critical ones.

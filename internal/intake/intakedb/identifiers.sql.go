@@ -11,11 +11,12 @@ import (
 
 const addIdentifiers = `-- name: AddIdentifiers :exec
 INSERT INTO fhir_identifiers (resource_type, value, system, resource_id)
-SELECT $1, unnest($2::text[]), unnest($3::text[]), unnest($4::uuid[]) ON CONFLICT DO NOTHING
+SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::uuid[])
+ON CONFLICT DO NOTHING
 `
 
 type AddIdentifiersParams struct {
-	ResourceType     string
+	ResourceTypes    []string
 	IdentifierValues []string
 	Systems          []string
 	Ids              []uuid.UUID
@@ -23,7 +24,7 @@ type AddIdentifiersParams struct {
 
 func (q *Queries) AddIdentifiers(ctx context.Context, arg AddIdentifiersParams) error {
 	_, err := q.db.Exec(ctx, addIdentifiers,
-		arg.ResourceType,
+		arg.ResourceTypes,
 		arg.IdentifierValues,
 		arg.Systems,
 		arg.Ids,
@@ -33,20 +34,21 @@ func (q *Queries) AddIdentifiers(ctx context.Context, arg AddIdentifiersParams) 
 
 const identifiedResources = `-- name: IdentifiedResources :many
 SELECT resource_id FROM fhir_identifiers
-WHERE resource_type = $1 AND value = $2 AND ($3::boolean OR system = $4) ORDER BY resource_id
+WHERE hashtext(value) = hashtext($1::text) AND resource_type = $2 AND value = $1 AND ($3::boolean OR system = $4)
+ORDER BY resource_id
 `
 
 type IdentifiedResourcesParams struct {
-	ResourceType string
 	Value        string
+	ResourceType string
 	AnySystem    bool
 	System       string
 }
 
 func (q *Queries) IdentifiedResources(ctx context.Context, arg IdentifiedResourcesParams) ([]uuid.UUID, error) {
 	rows, err := q.db.Query(ctx, identifiedResources,
-		arg.ResourceType,
 		arg.Value,
+		arg.ResourceType,
 		arg.AnySystem,
 		arg.System,
 	)
@@ -70,12 +72,14 @@ func (q *Queries) IdentifiedResources(ctx context.Context, arg IdentifiedResourc
 
 const identifiersAmong = `-- name: IdentifiersAmong :many
 SELECT system, value, resource_id FROM fhir_identifiers
-WHERE resource_type = $1 AND value = ANY ($2::text[]) AND system = ANY ($3::text[]) ORDER BY resource_id
+WHERE hashtext(value) = ANY (ARRAY(SELECT hashtext(wanted) FROM unnest($1::text[]) AS wanted))
+  AND resource_type = $2 AND value = ANY ($1::text[]) AND system = ANY ($3::text[])
+ORDER BY resource_id
 `
 
 type IdentifiersAmongParams struct {
-	ResourceType     string
 	IdentifierValues []string
+	ResourceType     string
 	Systems          []string
 }
 
@@ -85,8 +89,9 @@ type IdentifiersAmongRow struct {
 	ResourceID uuid.UUID
 }
 
+// The index has a hash of each value, so a query by value must compare that too.
 func (q *Queries) IdentifiersAmong(ctx context.Context, arg IdentifiersAmongParams) ([]IdentifiersAmongRow, error) {
-	rows, err := q.db.Query(ctx, identifiersAmong, arg.ResourceType, arg.IdentifierValues, arg.Systems)
+	rows, err := q.db.Query(ctx, identifiersAmong, arg.IdentifierValues, arg.ResourceType, arg.Systems)
 	if err != nil {
 		return nil, err
 	}

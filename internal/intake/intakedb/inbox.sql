@@ -78,6 +78,9 @@ SELECT * FROM patients WHERE mrn = ANY (@mrns::text[]) ORDER BY id;
 SELECT e.* FROM encounters e
 WHERE e.patient_id = ANY (ARRAY(SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.mrn = ANY (@mrns::text[]))) ORDER BY e.id;
 
+-- name: LockStays :many
+SELECT * FROM encounters WHERE id = ANY (@ids::uuid[]) ORDER BY id FOR NO KEY UPDATE;
+
 -- name: OwnersOfStays :many
 SELECT e.id, p.mrn, p.authority
 FROM encounters e CROSS JOIN LATERAL (SELECT o.mrn, o.authority FROM patients o WHERE o.id = e.patient_id LIMIT 1) p

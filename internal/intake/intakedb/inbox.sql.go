@@ -806,6 +806,48 @@ func (q *Queries) LockNames(ctx context.Context, names []string) error {
 	return err
 }
 
+const lockStays = `-- name: LockStays :many
+SELECT id, patient_id, visit, status, ward, bed, backfill, admitted_at, discharged_at, disposition, comfort_care, seq, last_reading_at, last_heard_at, last_monitor_at, unscored_alert, off_ward_until FROM encounters WHERE id = ANY ($1::uuid[]) ORDER BY id FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockStays(ctx context.Context, ids []uuid.UUID) ([]Encounter, error) {
+	rows, err := q.db.Query(ctx, lockStays, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Encounter
+	for rows.Next() {
+		var i Encounter
+		if err := rows.Scan(
+			&i.ID,
+			&i.PatientID,
+			&i.Visit,
+			&i.Status,
+			&i.Ward,
+			&i.Bed,
+			&i.Backfill,
+			&i.AdmittedAt,
+			&i.DischargedAt,
+			&i.Disposition,
+			&i.ComfortCare,
+			&i.Seq,
+			&i.LastReadingAt,
+			&i.LastHeardAt,
+			&i.LastMonitorAt,
+			&i.UnscoredAlert,
+			&i.OffWardUntil,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const makeMessageDue = `-- name: MakeMessageDue :exec
 UPDATE inbound_messages SET due = true WHERE id = $1 AND status = 'held'
 `

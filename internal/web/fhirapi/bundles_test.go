@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -144,6 +145,41 @@ func TestABatchEntryFailsAloneAndTheRestAreStillOneSet(t *testing.T) {
 	assert.Equal(t, "201 422 409 422 422 404 201", codesOf(f.post("batch", entries...)))
 	assert.Equal(t, []string{"heart_rate=80 respiratory_rate=16"}, f.sets())
 	assert.Equal(t, []string{"Bundle applied"}, f.messages())
+}
+
+func TestBundlesThatComeAtOnceAreEachAnsweredAlone(t *testing.T) {
+	t.Parallel()
+	f := openFeed(t)
+	stay, patient := f.admit()
+	_, other := f.admit()
+	const each = 12
+	var senders sync.WaitGroup
+	expect := func(code int, entries ...string) {
+		senders.Go(func() { assert.Equal(t, code, f.send("POST ", bundleOf("transaction", entries...)).Code) })
+	}
+	for i := range each {
+		at := f.then.Add(time.Duration(i) * time.Second)
+		name := identified(strconv.Itoa(i))
+		expect(http.StatusOK, observed(patient, at, name, pulse(70)), observed(patient, at, breaths(16)))
+		expect(http.StatusOK, observed(patient, at, name, pulse(80), status("corrected")))
+		expect(http.StatusUnprocessableEntity, observed(other, at, pulse(99)), observed("Patient/nobody", at, pulse(99)))
+		expect(http.StatusConflict, observed(other, at, pulse(99)), observed(other, at, pulse(98), fmt.Sprintf(`"encounter":{"reference":"Encounter/%s"}`, stay.ID)))
+	}
+	senders.Wait()
+	assert.Equal(t, []string{"heart_rate 80 12", "respiratory_rate 16 12"},
+		f.texts("SELECT concat_ws(' ', measure, trim_scale(number), count(*)) FROM observations WHERE status = 'current' GROUP BY measure, number ORDER BY 1"))
+	assert.Equal(t, f.count("outbox WHERE topic = 'observation.recorded'")+1, f.Count("SELECT seq FROM encounters WHERE id = $1", stay.ID))
+}
+
+func TestAWithdrawalThatFoundNothingChangesNothingWhenItIsResent(t *testing.T) {
+	t.Parallel()
+	f := openFeed(t)
+	_, patient := f.admit()
+	withdrawal := observed(patient, f.then, identified("K"), measured("2823-3", "Potassium", 4, "mmol/L"), status("entered-in-error"))
+	f.post("transaction", withdrawal)
+	f.post("transaction", observed(patient, f.then, identified("K"), measured("2823-3", "Potassium", 7, "furlongs")))
+	f.post("transaction", withdrawal)
+	assert.Equal(t, 1, f.count("held_results WHERE NOT superseded"))
 }
 
 func TestMoreReadingsForOneTimeThanASetHoldsAreAllKept(t *testing.T) {

@@ -73,6 +73,27 @@ func TestABundleTakesFewStatementsHoweverLarge(t *testing.T) {
 	assert.Zero(t, f.count("fhir_results"))
 }
 
+func TestABundleTakesFewStatementsHoweverManyPatientsItHas(t *testing.T) {
+	t.Parallel()
+	f := openFeed(t)
+	patients := make([]string, 60)
+	for i := range patients {
+		_, patients[i] = f.admit()
+	}
+	single := costtest.Open(t, f.DB, 1)
+	through := f.on(single)
+	traffic := costtest.Count(t, single, func() {
+		f.then = f.then.Add(time.Second)
+		var entries []string
+		for _, patient := range patients {
+			entries = append(entries, observed(patient, f.then, pulse(80)), observed(patient, f.then, breaths(16)))
+		}
+		through.post("batch", entries...)
+	})
+	assert.LessOrEqual(t, traffic.Statements, 19)
+	assert.Len(t, f.sets(), 2*len(patients))
+}
+
 func TestABundlesMessageAndVersionsTakeUnder200BytesAReading(t *testing.T) {
 	t.Parallel()
 	f := openFeed(t)

@@ -120,7 +120,8 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 		return result, err
 	}
 	result.id = row.ID
-	return result, inbox.KeepIdentifiers(ctx, c.tx, fhir.TypeEncounter, row.ID, fhir.Keys(encounter.Identifier))
+	inbox.KeepIdentifiers(c.tx, fhir.TypeEncounter, row.ID, fhir.Keys(encounter.Identifier))
+	return result, nil
 }
 
 // follow brings a stay to the status and place that an Encounter gives.

@@ -19,6 +19,9 @@ var errEntryFailed = errors.New("an entry of the Bundle failed")
 // commit stores all of some entries or none. With errEntryFailed, those at fault have their failures.
 // The text is what to keep of their Observations, or nil to keep each by itself.
 func (e *exchange) commit(ctx context.Context, entries []*entry, text []byte) error {
+	if !slices.ContainsFunc(entries, (*entry).needsTransaction) {
+		return e.commitObservations(ctx, entries, text)
+	}
 	err := e.call.Inbox.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		e.reset(entries) // a deadlock runs this again
 		c := e.call
@@ -29,6 +32,37 @@ func (e *exchange) commit(ctx context.Context, entries []*entry, text []byte) er
 		e.forgetAddresses(entries)
 	}
 	return err
+}
+
+// needsTransaction is false of an entry that only adds an Observation to the parcel.
+func (e *entry) needsTransaction() bool {
+	return !e.body.isSimple() || e.Request.Method != http.MethodPost || e.Request.IfNoneExist != "" || strings.Contains(e.Request.URL, "?")
+}
+
+// commitObservations leaves the transaction to the inbox, which shares it among the requests that come at once.
+func (e *exchange) commitObservations(ctx context.Context, entries []*entry, text []byte) error {
+	e.reset(entries)
+	c := e.call
+	c.parcel = &inbox.Parcel{By: c.by, Bundle: text}
+	if err := e.begin(ctx, c, entries); err != nil {
+		return err
+	}
+	if err := verdict(entries); err != nil {
+		return err
+	}
+	if err := c.Inbox.CommitFHIR(ctx, *c.parcel); err != nil {
+		if err := blame(entries, err); err != nil {
+			return err
+		}
+		return errEntryFailed
+	}
+	if !slices.ContainsFunc(entries, func(entry *entry) bool { return entry.begun.needsChart() }) {
+		return e.respond(ctx, c, entries)
+	}
+	return c.Inbox.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		c.tx = tx
+		return e.respond(ctx, c, entries)
+	})
 }
 
 func (e *exchange) reset(entries []*entry) {

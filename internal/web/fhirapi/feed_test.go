@@ -46,7 +46,7 @@ func openFeed(t testing.TB) *feed {
 // on gives the same feed through another pool.
 func (f *feed) on(database *postgres.DB) *feed {
 	other := *f
-	other.inbox = inbox.Inbox{DB: database, Intake: f.Intake}
+	other.inbox = inbox.New(database, f.Intake)
 	other.router = web.NewRouter(database, "test")
 	fhirapi.Server{Inbox: other.inbox}.Register(other.router)
 	return &other

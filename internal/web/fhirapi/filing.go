@@ -1,7 +1,6 @@
 package fhirapi
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -133,8 +132,12 @@ func (c call) performAlone(ctx context.Context, request fhir.Request, body docum
 	if err != nil || len(c.parcel.Observations) == 0 {
 		return begun, err
 	}
-	if err := c.Inbox.ReceiveFHIR(ctx, c.tx, *c.parcel); err != nil {
-		return answer{}, cmp.Or(begun.refusal(), err)
+	err = c.Inbox.ReceiveFHIR(ctx, c.tx, *c.parcel)
+	if refused := begun.refusal(); refused != nil {
+		return answer{}, refused
+	}
+	if err != nil {
+		return answer{}, err
 	}
 	return c.complete(ctx, begun, true)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/google/uuid"
 
@@ -48,7 +49,7 @@ func (s saved) answer(head fhir.Base) answer {
 }
 
 // kinds are in the order in which a transaction stores them.
-func kinds() []kind {
+var kinds = sync.OnceValue(func() []kind {
 	identifier := parameter{"identifier", "token"}
 	patient := []parameter{{"patient", "reference"}, {"subject", "reference"}}
 	return []kind{
@@ -67,7 +68,7 @@ func kinds() []kind {
 		},
 		{fhir.TypeFlag, append(patient, parameter{"encounter", "reference"}), call.readFlag, call.readFlags, call.searchFlags, nil},
 	}
-}
+})
 
 func kindOf(name fhir.Type) (kind, int) {
 	for rank, k := range kinds() {

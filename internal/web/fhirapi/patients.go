@@ -106,7 +106,8 @@ func (c call) savePatient(ctx context.Context, id uuid.UUID, body document) (res
 		return result, err
 	}
 	result.id = row.ID
-	return result, inbox.KeepIdentifiers(ctx, c.tx, fhir.TypePatient, row.ID, fhir.Keys(patient.Identifier))
+	inbox.KeepIdentifiers(c.tx, fhir.TypePatient, row.ID, fhir.Keys(patient.Identifier))
+	return result, nil
 }
 
 func (c call) register(ctx context.Context, person intake.Person) (row models.Patient, created bool, err error) {

@@ -2,12 +2,12 @@
 package fhirapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"mime"
 	"net/http"
@@ -87,7 +87,7 @@ func (s Server) answer(r *http.Request) (answer, error) {
 	if err := checkFormat(r); err != nil {
 		return answer{}, err
 	}
-	body, err := io.ReadAll(r.Body)
+	body, err := readBody(r)
 	if err != nil {
 		return answer{}, err
 	}
@@ -108,6 +108,15 @@ func (s Server) answer(r *http.Request) (answer, error) {
 		c.tx = tx
 		return c.performAlone(r.Context(), request, sent)
 	})
+}
+
+// readBody takes the stated length on trust only as far as is cheap.
+func readBody(r *http.Request) ([]byte, error) {
+	const trusted = 64 << 10
+	var body bytes.Buffer
+	body.Grow(int(min(max(r.ContentLength, 0), trusted)) + bytes.MinRead)
+	_, err := body.ReadFrom(r.Body)
+	return body.Bytes(), err
 }
 
 func checkFormat(r *http.Request) error {

@@ -27,7 +27,7 @@ type HL7Settings struct {
 
 // newFeeds takes HL7 v2 and FHIR.
 func newFeeds(e *env) (part, error) {
-	messages := inbox.Inbox{DB: e.pools.get(intakePool), Intake: intake.Service{Policy: e.policy}}
+	messages := inbox.New(e.pools.get(intakePool), intake.Service{Policy: e.policy})
 	p := routes(func(router *web.Router) {
 		api.RegisterInbox(router, messages)
 		fhirapi.Server{Inbox: messages, PublicURL: e.PublicURL, Version: e.version}.Register(router)
