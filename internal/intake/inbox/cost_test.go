@@ -31,7 +31,7 @@ func loadOf(t testing.TB, h *scoringtest.Hospital, senders, sets int) costtest.L
 		{"8462-4^Diastolic blood pressure", "mm[Hg]", 70}, {"29463-7^Body weight", "kg", 70},
 	}
 	at := time.Now().Add(-24 * time.Hour).Truncate(time.Second)
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // The values need only vary.
+	random := rand.New(rand.NewPCG(1, 2))
 	next := func(sender int) []byte {
 		message := fmt.Appendf(nil, "MSH|^~\\&|CHARTING|MAIN|VIGIL||%s||ORU^R01^ORU_R01|%d|P|2.5.1\rPID|1||%s^^^^MR||Patient^Synthetic\rPV1|1|I|4B^^1\r",
 			stamp(at), at.UnixMilli(), mrns[sender])

@@ -106,7 +106,7 @@ func (f *filing) rememberApart(ctx context.Context) error {
 	if f.separate {
 		return nil
 	}
-	return f.recognizeRepeat(ctx)
+	return f.recogniseRepeat(ctx)
 }
 
 // follow takes another version of the result. A value that it replaces was never in force, and is not charted.

@@ -130,7 +130,7 @@ func (f *filing) holdRows(ctx context.Context) error {
 	}
 	f.held = true
 	if !isPlain {
-		if err := f.recognizeRepeat(ctx); err != nil {
+		if err := f.recogniseRepeat(ctx); err != nil {
 			return err
 		}
 		f.again = f.again || f.bundledBefore
@@ -184,11 +184,11 @@ func (f *filing) setApart(ctx context.Context) error {
 		return nil
 	}
 	f.parcel.setApart[key] = f
-	return f.recognize(ctx)
+	return f.recognise(ctx)
 }
 
-// recognizeRepeat finds whether the Observation has come before, alone or in a Bundle.
-func (f *filing) recognizeRepeat(ctx context.Context) error {
+// recogniseRepeat finds whether the Observation has come before, alone or in a Bundle.
+func (f *filing) recogniseRepeat(ctx context.Context) error {
 	if err := f.setApart(ctx); err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (i Inbox) ReceiveFileRows(ctx context.Context, tx *postgres.Tx, by auth.Pri
 	if err := d.lockPatients(ctx, patient.MRN); err != nil {
 		return err
 	}
-	if err := d.recognize(ctx); err != nil {
+	if err := d.recognise(ctx); err != nil {
 		return err
 	}
 	return d.runFile(ctx)

@@ -79,7 +79,7 @@ func (i Inbox) keepRefused(ctx context.Context, a *arrival, failure error) hl7.V
 	}
 	err := i.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		d := i.newBatch(tx).deliver(a.message)
-		if err := d.recognize(ctx); err != nil || d.again {
+		if err := d.recognise(ctx); err != nil || d.again {
 			return err
 		}
 		d.note("%v", cause)
@@ -200,7 +200,7 @@ func (b *batch) lookAheadForHL7(ctx context.Context, messages []*decodedHL7) err
 
 // takeOnce gives the message's notes. It skips the work for a repeat of one that was used.
 func (m *decodedHL7) takeOnce(ctx context.Context) ([]string, error) {
-	if err := m.recognize(ctx); err != nil {
+	if err := m.recognise(ctx); err != nil {
 		return nil, err
 	}
 	var err error

@@ -94,8 +94,8 @@ func (b *batch) readUnseen(ctx context.Context, keys []messageKey) postgres.Read
 	}
 }
 
-// recognize counts a message that has come before, and goes on with the stored one in its place.
-func (d *delivery) recognize(ctx context.Context) error {
+// recognise counts a message that has come before, and goes on with the stored one in its place.
+func (d *delivery) recognise(ctx context.Context) error {
 	key := keyOf(&d.message)
 	if d.unseen[key] {
 		delete(d.unseen, key)

@@ -27,7 +27,7 @@ func (f *feed) load(senders, sets int, withIdentifiers bool) costtest.Load {
 		encounters[i] = fmt.Sprintf(`"encounter":{"reference":"Encounter/%s"}`, stay.ID)
 	}
 	at := f.then.Add(-24 * time.Hour)
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // The values need only vary.
+	random := rand.New(rand.NewPCG(1, 2))
 	next := func(sender int) []byte {
 		var entries []string
 		for range sets {
