@@ -25,10 +25,10 @@ FROM generate_series(0, 4999) n;
 INSERT INTO encounters (id, patient_id, visit, status, ward, bed, backfill, admitted_at, seq)
 SELECT uuidv7(), id, '', 'discharged', 'W' || floor(random() * 20), '', true, '2026-01-01Z'::timestamptz + random() * interval '90 days', 41 FROM patients;
 INSERT INTO encounter_moves SELECT id, 1, admitted_at, ward, bed FROM encounters;
-INSERT INTO observations (id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by)
-SELECT uuidv7(), e.id, 1 + round, m.name, e.admitted_at + round * interval '2 hours', round((m.low + random() * m.width)::numeric, 1), '', '', '', '', 'manual', '', true, false, now(), ''
-FROM encounters e, generate_series(1, 40) round,
-     (VALUES ('heart_rate', 50, 90), ('respiratory_rate', 10, 20), ('spo2', 88, 12), ('systolic_bp', 85, 80), ('temperature', 35, 5)) m (name, low, width);
+INSERT INTO reading_sets (encounter_id, seq, effective_at, recorded_at, layout, id, backfill, recorded_by, measures, canonical, sources, live)
+SELECT e.id, 1 + round, e.admitted_at + round * interval '2 hours', now(), 1, uuidv7(), true, '', 'heart_rate respiratory_rate spo2 systolic_bp temperature',
+       concat_ws(' ', random(50.0, 140.0), random(10.0, 30.0), random(88.0, 100.0), random(85.0, 165.0), random(35.0, 40.0)), '{manual}', '{false}'
+FROM encounters e, generate_series(1, 40) round;
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, explanation, evidence, version,
                     onset_at, better_peak, created_at, acknowledged_by, snooze_reason, ended_at, ended_by, end_reason)
 SELECT uuidv7(), e.id, e.id, e.ward, 'news2', '', (ARRAY['warning','urgent','critical'])[1 + n % 3], 0, 'resolved', true, false, '{"summary": "NEWS2 is raised"}', '{}', 1,
