@@ -57,8 +57,11 @@ type resultPage struct {
 
 func newResultPage(query Query) *resultPage {
 	// Spare hits make a second request rare.
-	const spareHits = 10
+	const spareHits, smallSet = 10, 4
 	page := &resultPage{query: query, measures: query.wantedMeasures(), batch: query.Size + spareHits}
+	if len(page.measures) == 0 && slices.Equal(query.Kinds, []Kind{Reading}) {
+		page.batch = query.Size/smallSet + spareHits
+	}
 	if query.After != nil {
 		page.reached = new(query.After.beforeItsGroups())
 	}
