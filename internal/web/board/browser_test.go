@@ -3,8 +3,14 @@ package board_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -36,6 +42,7 @@ func (s *site) showsInOrder(browser *browsertest.Browser, as session) {
 }
 
 func TestUpdatesLeaveTheViewerWhereTheyAre(t *testing.T) {
+	t.Parallel()
 	browser := browsertest.Open(t)
 	s := openSite(t)
 	stays := s.admitWell(30)
@@ -67,6 +74,7 @@ func TestUpdatesLeaveTheViewerWhereTheyAre(t *testing.T) {
 }
 
 func TestAScreenSaysWhenItIsNotKeptUpToDate(t *testing.T) {
+	t.Parallel()
 	browser := browsertest.Open(t)
 	s := openSite(t)
 	stays := s.admitWell(2)
@@ -80,4 +88,37 @@ func TestAScreenSaysWhenItIsNotKeptUpToDate(t *testing.T) {
 
 	s.exec("DELETE FROM sessions")
 	browser.Until(`location.pathname === "/sign-in"`)
+}
+
+// trickle passes on about a beat a second, which is less than is sent.
+type trickle struct{ io.ReadCloser }
+
+func (t trickle) Read(into []byte) (int, error) {
+	time.Sleep(time.Second / 4)
+	return t.ReadCloser.Read(into[:8])
+}
+
+func TestAScreenThatIsFallingBehindSaysSo(t *testing.T) {
+	t.Parallel()
+	browser := browsertest.Open(t)
+	s := openSite(t)
+	server, err := url.Parse(s.url)
+	require.NoError(t, err)
+	slowLink := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(server)
+			r.Out.Header.Del("Accept-Encoding")
+		},
+		ModifyResponse: func(response *http.Response) error {
+			if response.Request.URL.Path == "/live" {
+				response.Body = trickle{response.Body}
+			}
+			return nil
+		},
+	})
+	t.Cleanup(slowLink.Close)
+	t.Cleanup(slowLink.CloseClientConnections)
+	s.url = slowLink.URL
+	s.openInBrowser(browser)
+	browser.Sees("#connection:not([hidden])", "Connection lost")
 }

@@ -260,6 +260,13 @@ func TestEveryoneShownIsAuditedOnceForEachViewer(t *testing.T) {
 		assert.Equal(t, 2, s.Count(readers, stay.ID))
 	}
 
+	s.board.EndViewings()
+	testenv.Eventually(t, func() error {
+		s.look(screens[0])
+		screens[1].next()
+		return testenv.Unless(s.Count(reads, first.ID) == 4, "the entries are not renewed")
+	})
+
 	third := s.admitWell(1)[0]
 	s.exec("ALTER TABLE audit_entries ADD CHECK (action <> 'board.read') NOT VALID")
 	s.board.Look(t.Context())
