@@ -98,7 +98,11 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	slot := pgtype.Interval{Microseconds: max(min(span, times.end.Sub(p.AdmittedAt))/slots, time.Second).Microseconds(), Valid: true}
 	charted := chartColumns(p.Table)
 	queries := boarddb.New(b.DB)
-	readings, err := queries.ChartReadings(ctx, boarddb.ChartReadingsParams{EncounterID: p.ID, Measures: measuresOf(charted), Since: since, Slot: slot})
+	wanted := boarddb.ChartReadingsParams{EncounterID: p.ID, Measures: measuresOf(charted), Since: since, Slot: slot}
+	for measure := range scales {
+		wanted.Plotted = append(wanted.Plotted, string(measure))
+	}
+	readings, err := queries.ChartReadings(ctx, wanted)
 	if err != nil {
 		return nil, fmt.Errorf("read the chart's readings: %w", err)
 	}

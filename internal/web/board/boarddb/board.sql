@@ -85,13 +85,33 @@ WHERE e.id = ANY (ARRAY(SELECT w.id FROM watched w));
 -- name: NoticesStamp :one
 SELECT hashtextextended(ARRAY(SELECT a.xmin FROM alerts a WHERE a.encounter_id IS NULL AND a.ended_at IS NULL)::text, 0)::bigint;
 
--- Every verified reading, and a monitor's last in each slot.
+-- Every verified reading that is plotted, and the last of the others in each slot. It steps back through a monitor's sets a slot
+-- at a time, and reads none in between. Comparing rows holds that to the index by layout, whatever the statistics say.
 -- name: ChartReadings :many
+WITH RECURSIVE layouts AS (
+    SELECT k.layout, bool_or(k.verified AND k.measure = ANY (@plotted::text[])) AS verified FROM stay_series k
+    WHERE k.encounter_id = @encounter_id AND k.measure = ANY (@measures::text[]) GROUP BY k.layout
+), last_in_slot AS (
+    SELECT l.layout, NULL::bigint AS seq, 'infinity'::timestamptz AS slot_start FROM layouts l WHERE NOT l.verified
+    UNION ALL
+    SELECT later.layout, earlier.seq, date_bin(@slot::interval, earlier.effective_at, 'epoch')
+    FROM last_in_slot later,
+    LATERAL (SELECT s.seq, s.effective_at FROM reading_sets s
+             WHERE s.encounter_id = @encounter_id AND s.layout >= later.layout AND (s.layout, s.effective_at) < (later.layout, later.slot_start)
+             ORDER BY s.layout DESC, s.effective_at DESC LIMIT 1) earlier
+    WHERE earlier.effective_at >= @since::timestamptz
+), charted AS (
+    SELECT m.seq FROM last_in_slot m
+    UNION ALL
+    SELECT unnest(ARRAY(SELECT s.seq FROM reading_sets s
+                        WHERE s.encounter_id = @encounter_id AND s.layout <= l.layout AND (s.layout, s.effective_at) >= (l.layout, @since::timestamptz)))
+    FROM layouts l WHERE l.verified
+)
 SELECT * FROM (
     SELECT DISTINCT ON (o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin(@slot::interval, o.effective_at, 'epoch'))
            o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
-    FROM observations o
-    WHERE o.encounter_id = @encounter_id AND o.measure = ANY (@measures::text[]) AND o.effective_at >= @since AND o.status = 'current' AND o.flag = ''
+    FROM charted c, LATERAL (SELECT * FROM observations x WHERE x.encounter_id = @encounter_id AND x.seq = c.seq OFFSET 0) o
+    WHERE o.measure = ANY (@measures::text[]) AND o.status = 'current' AND o.flag = ''
     ORDER BY o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin(@slot::interval, o.effective_at, 'epoch'), o.effective_at DESC
 ) thinned ORDER BY effective_at;
 

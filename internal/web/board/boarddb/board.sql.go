@@ -351,11 +351,30 @@ func (q *Queries) BoardWards(ctx context.Context) ([]BoardWardsRow, error) {
 }
 
 const chartReadings = `-- name: ChartReadings :many
+WITH RECURSIVE layouts AS (
+    SELECT k.layout, bool_or(k.verified AND k.measure = ANY ($4::text[])) AS verified FROM stay_series k
+    WHERE k.encounter_id = $2 AND k.measure = ANY ($3::text[]) GROUP BY k.layout
+), last_in_slot AS (
+    SELECT l.layout, NULL::bigint AS seq, 'infinity'::timestamptz AS slot_start FROM layouts l WHERE NOT l.verified
+    UNION ALL
+    SELECT later.layout, earlier.seq, date_bin($1::interval, earlier.effective_at, 'epoch')
+    FROM last_in_slot later,
+    LATERAL (SELECT s.seq, s.effective_at FROM reading_sets s
+             WHERE s.encounter_id = $2 AND s.layout >= later.layout AND (s.layout, s.effective_at) < (later.layout, later.slot_start)
+             ORDER BY s.layout DESC, s.effective_at DESC LIMIT 1) earlier
+    WHERE earlier.effective_at >= $5::timestamptz
+), charted AS (
+    SELECT m.seq FROM last_in_slot m
+    UNION ALL
+    SELECT unnest(ARRAY(SELECT s.seq FROM reading_sets s
+                        WHERE s.encounter_id = $2 AND s.layout <= l.layout AND (s.layout, s.effective_at) >= (l.layout, $5::timestamptz)))
+    FROM layouts l WHERE l.verified
+)
 SELECT id, encounter_id, measure, effective_at, number, code, comparator, source, flag FROM (
     SELECT DISTINCT ON (o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin($1::interval, o.effective_at, 'epoch'))
            o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
-    FROM observations o
-    WHERE o.encounter_id = $2 AND o.measure = ANY ($3::text[]) AND o.effective_at >= $4 AND o.status = 'current' AND o.flag = ''
+    FROM charted c, LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x WHERE x.encounter_id = $2 AND x.seq = c.seq OFFSET 0) o
+    WHERE o.measure = ANY ($3::text[]) AND o.status = 'current' AND o.flag = ''
     ORDER BY o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin($1::interval, o.effective_at, 'epoch'), o.effective_at DESC
 ) thinned ORDER BY effective_at
 `
@@ -364,6 +383,7 @@ type ChartReadingsParams struct {
 	Slot        pgtype.Interval
 	EncounterID uuid.UUID
 	Measures    []string
+	Plotted     []string
 	Since       time.Time
 }
 
@@ -379,12 +399,14 @@ type ChartReadingsRow struct {
 	Flag        clinical.Flag
 }
 
-// Every verified reading, and a monitor's last in each slot.
+// Every verified reading that is plotted, and the last of the others in each slot. It steps back through a monitor's sets a slot
+// at a time, and reads none in between. Comparing rows holds that to the index by layout, whatever the statistics say.
 func (q *Queries) ChartReadings(ctx context.Context, arg ChartReadingsParams) ([]ChartReadingsRow, error) {
 	rows, err := q.db.Query(ctx, chartReadings,
 		arg.Slot,
 		arg.EncounterID,
 		arg.Measures,
+		arg.Plotted,
 		arg.Since,
 	)
 	if err != nil {
