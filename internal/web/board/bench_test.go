@@ -56,7 +56,7 @@ type hospital struct {
 }
 
 func openHospital(b *testing.B, beds int, admitted time.Duration) *hospital {
-	h := &hospital{site: &site{Hospital: scoringtest.Open(b), t: b}, random: rand.New(rand.NewPCG(1, 2))} //nolint:gosec // It must repeat.
+	h := &hospital{site: &site{Hospital: scoringtest.Open(b), t: b}, random: rand.New(rand.NewPCG(1, 2))}
 	h.Start = postgres.Now().Add(-admitted)
 	h.engines = h.Engines()
 	for bed := range beds {
@@ -208,7 +208,7 @@ func (h *hospital) openScreen(b *testing.B, as session, timed *probe) error {
 	request := h.request(as, "/live?board=ward&since="+string(versionPattern.FindSubmatch(page)[1]))
 	request.Header.Set("Accept", "text/event-stream")
 	request.Header.Set("Accept-Encoding", "gzip")
-	stream, err := http.DefaultClient.Do(request) //nolint:bodyclose // When the benchmark ends.
+	stream, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err
 	}

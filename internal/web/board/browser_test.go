@@ -60,7 +60,7 @@ func TestUpdatesLeaveTheViewerWhereTheyAre(t *testing.T) {
 
 	browser.Press("Resolve")
 	browser.Type("half typed")
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // It must repeat.
+	random := rand.New(rand.NewPCG(1, 2))
 	for minute := 2; minute < 6; minute++ {
 		random.Shuffle(len(stays), func(i, j int) { stays[i], stays[j] = stays[j], stays[i] })
 		for _, stay := range stays[:8] {

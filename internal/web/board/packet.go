@@ -83,5 +83,5 @@ func (b *body) close() {
 	trailer := bytes.Clone(lastBlock)
 	trailer = binary.LittleEndian.AppendUint32(trailer, b.checksum)
 	trailer = binary.LittleEndian.AppendUint32(trailer, b.size)
-	_, _ = b.w.Write(trailer) // the browser has gone
+	_, _ = b.w.Write(trailer) //nolint:gosec // It holds no text. An error means that the browser has gone.
 }

@@ -51,10 +51,10 @@ func (r *row) render(page *template.Template, wall bool) (string, error) {
 // trueUntil is when the clock alone may next change the patient's row. Ages and countdowns are in whole minutes,
 // so that is a whole number of minutes from one of its times, and never more than a minute away.
 func (p *patient) trueUntil(policy *rules.Policy) time.Time {
-	wait := time.Minute
 	if p.beingScored {
-		wait = time.Second
+		return p.now
 	}
+	wait := time.Minute
 	for _, at := range p.times(policy) {
 		untilNext := at.Sub(p.now) % time.Minute
 		if untilNext < 0 {

@@ -118,7 +118,7 @@ type message struct {
 }
 
 func (s *site) connect(as session, query string) *screen {
-	response, err := (&http.Client{Timeout: testenv.Timeout}).Do(s.request(as, "/live?"+query)) //nolint:bodyclose // When the test ends.
+	response, err := (&http.Client{Timeout: testenv.Timeout}).Do(s.request(as, "/live?"+query))
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = response.Body.Close() })
 	require.Equal(s.t, http.StatusOK, response.StatusCode)
