@@ -73,6 +73,9 @@ type encounterQuery struct {
 
 // describeEncounters adds to each row how its scoring stands, and when its observations are due.
 func (r routes) describeEncounters(ctx context.Context, tx *postgres.Tx, rows ...chartdb.ListEncountersRow) ([]Encounter, error) {
+	if len(rows) == 0 {
+		return nil, nil
+	}
 	ids := make([]uuid.UUID, len(rows))
 	for i, row := range rows {
 		ids[i] = row.Encounter.ID
