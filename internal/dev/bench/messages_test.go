@@ -43,7 +43,7 @@ func TestEveryWayInCarriesTheSameReadings(t *testing.T) {
 			require.Empty(t, collection.Rejections)
 			require.Len(t, collection.Patients, 1)
 			var got []clinical.Identity
-			for _, reading := range collection.Patients[0].Chart() {
+			for reading := range collection.Patients[0].Readings() {
 				assert.Equal(t, clinical.Manual, reading.Source)
 				got = append(got, reading.Identity())
 			}

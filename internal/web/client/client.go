@@ -38,8 +38,6 @@ type Request struct {
 	Path        string
 	ContentType string
 	Body        []byte
-	// Repeatable means that sending it twice does no harm, so the server need keep no idempotency key, nor the answer.
-	Repeatable bool
 }
 
 // Error is a refusal from the API.
@@ -62,12 +60,21 @@ var httpClient = &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transpo
 
 // Call sends a request to a route, such as "POST /encounters", and waits out any answer that has Retry-After.
 func Call[Result, Body any](ctx context.Context, c Client, route string, body Body) (Result, error) {
+	return call[Result](ctx, c, route, body, uuid.NewString())
+}
+
+// CallRepeatable is for a request that does no harm when sent twice. It has no idempotency key, so the server keeps no answer.
+func CallRepeatable[Result, Body any](ctx context.Context, c Client, route string, body Body) (Result, error) {
+	return call[Result](ctx, c, route, body, "")
+}
+
+func call[Result, Body any](ctx context.Context, c Client, route string, body Body, key string) (Result, error) {
 	var result Result
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return result, err
 	}
-	answer, err := c.Send(ctx, APIRequest(route, encoded))
+	answer, err := c.sendWithRetries(ctx, APIRequest(route, encoded), key)
 	if err != nil || len(answer) == 0 {
 		return result, err
 	}
@@ -86,10 +93,10 @@ func APIRequest(route string, body []byte) Request {
 
 // Send gives the body of the answer. It waits out any answer that has Retry-After, and sends again under the same idempotency key.
 func (c Client) Send(ctx context.Context, request Request) ([]byte, error) {
-	var key string
-	if !request.Repeatable {
-		key = uuid.NewString()
-	}
+	return c.sendWithRetries(ctx, request, uuid.NewString())
+}
+
+func (c Client) sendWithRetries(ctx context.Context, request Request, key string) ([]byte, error) {
 	deadline := time.Now().Add(timeout)
 	for refusals := 0; ; refusals++ {
 		answer, err := c.sendOnce(ctx, request, key)
@@ -109,13 +116,13 @@ func spread(wait time.Duration, refusals int) time.Duration {
 	return wait + rand.N(wait<<min(refusals, 5))/2 //nolint:gosec // Jitter is no secret.
 }
 
-func (c Client) sendOnce(ctx context.Context, call Request, key string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, call.Method, strings.TrimRight(c.URL, "/")+call.Path, bytes.NewReader(call.Body))
+func (c Client) sendOnce(ctx context.Context, sent Request, key string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, sent.Method, strings.TrimRight(c.URL, "/")+sent.Path, bytes.NewReader(sent.Body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+string(c.Token))
-	request.Header.Set("Content-Type", call.ContentType)
+	request.Header.Set("Content-Type", sent.ContentType)
 	if key != "" {
 		request.Header.Set("Idempotency-Key", key)
 	}

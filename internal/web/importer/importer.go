@@ -4,7 +4,6 @@ package importer
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -19,7 +18,6 @@ import (
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/intake/placement"
-	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/client"
 )
@@ -121,14 +119,10 @@ func (i Importer) sendVisits(ctx context.Context, visits []*files.Patient, summa
 }
 
 func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, summary *Summary) error {
-	readings := patient.Chart()
-	if len(readings) == 0 && len(patient.Held) == 0 {
+	if patient.Count() == 0 && len(patient.Held) == 0 {
 		return nil
 	}
-	var first time.Time // zero stands for now
-	if len(readings) > 0 {
-		first = readings[0].At
-	}
+	first := firstReadingAt(patient)
 	stay, isNew, err := i.findStay(ctx, patient, first)
 	if err != nil {
 		return err
@@ -140,67 +134,13 @@ func (i Importer) sendPatient(ctx context.Context, patient *files.Patient, summa
 		return err
 	}
 	summary.Patients = 1
-	summary.Duplicates = patient.Count() - len(readings)
 	if isNew {
 		summary.NewStays = 1
 	}
-	if err := i.sendReadings(ctx, stay, readings, summary); err != nil {
+	if err := i.sendReadings(ctx, stay, patient, summary); err != nil {
 		return err
 	}
 	return i.sendHeld(ctx, stay, patient.Held, summary)
-}
-
-func (i Importer) sendReadings(ctx context.Context, stay api.Encounter, readings []*clinical.Reading, summary *Summary) error {
-	for len(readings) > 0 {
-		// A request ends between clinical times, so that no set is split.
-		size := min(readingsPerRequest, len(readings))
-		for size < len(readings) && readings[size].At.Equal(readings[size-1].At) {
-			size++
-		}
-		receipt, err := i.submit(ctx, stay, readings[:size])
-		if err != nil {
-			return err
-		}
-		summary.add(Summary{Accepted: receipt.Accepted, Duplicates: receipt.Duplicates, Implausible: receipt.Implausible})
-		i.Progress(size)
-		readings = readings[size:]
-	}
-	return nil
-}
-
-// counts is the part of an api.Receipt that an import reports.
-type counts struct {
-	Accepted    int `json:"accepted"`
-	Duplicates  int `json:"duplicates"`
-	Implausible int `json:"implausible"`
-}
-
-func (i Importer) submit(ctx context.Context, stay api.Encounter, readings []*clinical.Reading) (receipt counts, err error) {
-	weight := int64(min(len(readings), readingsInFlight))
-	if err := i.inFlight.Acquire(ctx, weight); err != nil {
-		return receipt, err
-	}
-	defer i.inFlight.Release(weight)
-	submission := api.Submission{Backfill: !i.Live, Observations: make([]api.NewReading, len(readings))}
-	for n, r := range readings {
-		submission.Observations[n] = api.NewReading{
-			Measure: string(r.Measure), DayOnly: r.Flag == clinical.DayOnly,
-			Measurement: api.Measurement{Value: web.Scalar(r.ReportedValue), Unit: r.ReportedUnit, EffectiveAt: r.At, Source: r.Source},
-		}
-	}
-	body, err := json.Marshal(submission)
-	if err != nil {
-		return receipt, err
-	}
-	request := client.APIRequest("POST /encounters/"+stay.ID.String()+"/observations", body)
-	// Every reading has its time, by which Vigil knows one that it already has.
-	request.Repeatable = true
-	answer, err := i.Client.Send(ctx, request)
-	if err != nil {
-		return receipt, err
-	}
-	err = json.Unmarshal(answer, &receipt)
-	return receipt, err
 }
 
 // sendHeld leaves it to the server to hold the rows and page about them, as it does for a feed's.
@@ -243,7 +183,7 @@ func (i Importer) findStay(ctx context.Context, patient *files.Patient, first ti
 	if !i.Live {
 		admission.Visit = cmp.Or(patient.Visit, placement.ImportVisit)
 	}
-	stay, err = client.Call[api.Encounter](ctx, i.Client, "POST /encounters", admission)
+	stay, err = i.admit(ctx, admission)
 	if err != nil {
 		return stay, false, err
 	}
@@ -251,6 +191,14 @@ func (i Importer) findStay(ctx context.Context, patient *files.Patient, first ti
 		return stay, false, fmt.Errorf("visit %s is not a stay under way, so its readings cannot be live", patient.Visit)
 	}
 	return stay, true, nil
+}
+
+func (i Importer) admit(ctx context.Context, admission api.Admission) (api.Encounter, error) {
+	if admission.Visit == "" {
+		return client.Call[api.Encounter](ctx, i.Client, "POST /encounters", admission)
+	}
+	// Vigil knows a repeat by its visit number.
+	return client.CallRepeatable[api.Encounter](ctx, i.Client, "POST /encounters", admission)
 }
 
 // belongsIn sends live readings to the current stay, and history to the stay that it is from.

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -29,6 +30,8 @@ import (
 type server struct {
 	// busyUntil is when live scoring will have caught up.
 	busyUntil time.Time
+	// progress is the importer's, if the test has one.
+	progress func(sent int)
 
 	mu                         sync.Mutex
 	stays                      map[string][]api.Encounter
@@ -60,6 +63,7 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewDecoder(r.Body).Decode(&admission)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.keysKept += len(r.Header.Values("Idempotency-Key"))
 	mrn := admission.Patient.MRN
 	if !admission.Backfill && len(s.stays[mrn]) > 0 {
 		w.WriteHeader(http.StatusConflict)
@@ -97,6 +101,9 @@ func (s *server) record(w http.ResponseWriter, r *http.Request) {
 func (s *server) take(t *testing.T, live bool, patients []*files.Patient) importer.Summary {
 	s.stays = map[string][]api.Encounter{}
 	sender := importer.Importer{Client: client.Client{URL: "http://vigil.invalid", HTTP: &http.Client{Transport: s}}, Live: live, Progress: func(int) {}}
+	if s.progress != nil {
+		sender.Progress = s.progress
+	}
 	summary, err := sender.Send(t.Context(), patients)
 	require.NoError(t, err)
 	return summary
@@ -110,6 +117,10 @@ func stays(t *testing.T, count, readings int) []*files.Patient {
 			fmt.Fprintf(table, "SYNTHETIC-%d,%s,72\n", n, at.Format(time.RFC3339))
 		}
 	}
+	return read(t, table)
+}
+
+func read(t *testing.T, table *bytes.Buffer) []*files.Patient {
 	path := filepath.Join(t.TempDir(), "stays.csv")
 	require.NoError(t, os.WriteFile(path, table.Bytes(), 0o600))
 	collection, err := files.Read([]string{path}, &files.Profile{}, time.Time{})
@@ -122,7 +133,7 @@ func TestShortStaysAreSentManyAtOnce(t *testing.T) {
 		var vigil server
 		assert.Equal(t, importer.Summary{Patients: 40, NewStays: 40, Accepted: 400}, vigil.take(t, false, stays(t, 40, 10)))
 		assert.Equal(t, 16, vigil.mostRequests)
-		assert.Zero(t, vigil.keysKept, "a key would have Vigil keep each receipt")
+		assert.Zero(t, vigil.keysKept, "a key would have Vigil keep each answer")
 	})
 }
 
@@ -148,5 +159,38 @@ func TestALiveFilesTwoVisitsOfOnePatientJoinOneStay(t *testing.T) {
 		visits[1].Subject = files.Subject{MRN: "SYNTHETIC-1", Visit: "ward"}
 		var vigil server
 		assert.Equal(t, importer.Summary{Patients: 1, NewStays: 1, Accepted: 2}, vigil.take(t, true, visits))
+	})
+}
+
+func liveHeap() int64 {
+	runtime.GC()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	return int64(memory.HeapAlloc) //nolint:gosec // No heap is that large.
+}
+
+func TestALongStayIsUnpackedARequestAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const readings = 50_000
+		patients := stays(t, 1, readings)
+		before := liveHeap()
+		var most int64
+		vigil := server{progress: func(int) { most = max(most, liveHeap()-before) }}
+		assert.Equal(t, readings, vigil.take(t, false, patients).Accepted)
+		assert.Less(t, most, int64(60*readings), "an unpacked reading takes over 200 bytes")
+	})
+}
+
+func TestARequestEndsBetweenSetsAndRepeatsAreCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := bytes.NewBufferString("mrn,time,pulse,spo2,respiratory_rate\n")
+		for row := range 1400 {
+			at := time.Date(1999, 3, 4, 0, row/2, 0, 0, time.UTC)
+			fmt.Fprintf(table, "SYNTHETIC-1,%s,72,98,16\n", at.Format(time.RFC3339))
+		}
+		var sizes []int
+		vigil := server{progress: func(sent int) { sizes = append(sizes, sent) }}
+		assert.Equal(t, importer.Summary{Patients: 1, NewStays: 1, Accepted: 2100, Duplicates: 2100}, vigil.take(t, false, read(t, table)))
+		assert.Equal(t, []int{2001, 99}, sizes)
 	})
 }
