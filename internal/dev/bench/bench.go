@@ -1,4 +1,5 @@
-// Package bench loads a running Vigil, and measures the rate that it sustains, the time from a reading to a page, and the speed and size of each way in.
+// Package bench loads a running Vigil. It measures the rate that it sustains, the time from a reading to a page,
+// and the speed and size of each way in.
 package bench
 
 import (

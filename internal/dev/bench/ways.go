@@ -54,7 +54,8 @@ func (r *Run) timeWayIn(ctx context.Context, way Part, result *Result) error {
 	elapsed := end.at.Sub(started)
 	result.Interfaces[way] = math.Round(float64(readings) / elapsed.Seconds())
 	result.InterfaceBytes[way] = math.Round(float64(end.size-sizeBefore) / float64(readings))
-	fmt.Fprintf(r.Progress, "%d readings were sent in %.1f s and dealt with in %.1f s; µs a reading:", readings, sendingTime.Seconds(), elapsed.Seconds())
+	fmt.Fprintf(r.Progress, "%d readings were sent in %.1f s and dealt with in %.1f s; µs a reading:",
+		readings, sendingTime.Seconds(), elapsed.Seconds())
 	for _, name := range slices.Sorted(maps.Keys(end.use)) {
 		spent := end.use[name].CPU - before[name].CPU
 		fmt.Fprintf(r.Progress, " %s %.0f", name, float64(spent.Microseconds())/float64(readings))

@@ -166,7 +166,7 @@ func liveHeap() int64 {
 	runtime.GC()
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	return int64(memory.HeapAlloc) //nolint:gosec // No heap is that large.
+	return int64(memory.HeapAlloc)
 }
 
 func TestALongStayIsUnpackedARequestAtATime(t *testing.T) {
