@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	blockBytes = 64 << 10
+	blockBytes = 32 << 10
 	// scratchInMemory is enough that only a very large input reaches the disk.
-	scratchInMemory = 24 << 20
+	scratchInMemory = 16 << 20
 )
 
 // scratch holds, compressed, what must wait until more of the input has been read. What does not fit in memory

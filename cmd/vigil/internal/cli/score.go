@@ -3,6 +3,7 @@ package cli
 import (
 	"iter"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -17,7 +18,13 @@ type scoreCommand struct {
 	Sources sources `embed:""`
 }
 
+// scoreGCPercent collects sooner than Go would. Most of a large heap is packed readings, which cost the collector nothing to keep.
+const scoreGCPercent = 50
+
 func (c *scoreCommand) Run() error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(scoreGCPercent)
+	}
 	hospital, err := policy.Load(c.Config)
 	if err != nil {
 		return err
