@@ -88,14 +88,14 @@ func liveHeap() int64 {
 	runtime.GC() // empties the pools
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	return int64(memory.HeapAlloc) //nolint:gosec // No heap is that large.
+	return int64(memory.HeapAlloc)
 }
 
 // retained is the heap that one stay's folds keep alive, with the readings that they hold.
 func (p pace) retained(t testing.TB, stays int, scorers []rules.Scorer) float64 {
 	kept := make([][][3]*rules.Fold, stays)
 	for i := range kept {
-		kept[i] = p.follow(t, uint64(i), scorers) //nolint:gosec // An index is not negative.
+		kept[i] = p.follow(t, uint64(i), scorers)
 	}
 	with := liveHeap()
 	clear(kept)
