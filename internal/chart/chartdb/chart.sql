@@ -27,11 +27,6 @@ SELECT o.* FROM reading_sets s,
 LATERAL (SELECT * FROM observations x WHERE x.encounter_id = s.encounter_id AND x.seq = s.seq AND x.id = @id::uuid LIMIT 1) o
 WHERE s.id = (left(sqlc.arg(id)::uuid::text, -4) || '0000')::uuid OR s.ids @> ARRAY[@id::uuid];
 
--- name: GetObservations :many
-SELECT o.* FROM unnest(@ids::uuid[]) AS wanted,
-LATERAL (SELECT s.encounter_id, s.seq FROM reading_sets s WHERE s.id = (left(wanted::text, -4) || '0000')::uuid OR s.ids @> ARRAY[wanted] OFFSET 0) found,
-LATERAL (SELECT * FROM observations x WHERE x.encounter_id = found.encounter_id AND x.seq = found.seq AND x.id = wanted LIMIT 1) o;
-
 -- name: ListObservations :many
 SELECT * FROM observations
 WHERE encounter_id = @encounter_id AND effective_at >= @after_time::timestamptz AND (effective_at, id) > (@after_time::timestamptz, @after_id::uuid)

@@ -13,7 +13,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/chart"
-	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -47,7 +46,7 @@ func (c call) latestVersion(ctx context.Context, id uuid.UUID) (models.Observati
 }
 
 func (c call) readObservations(ctx context.Context, keys []string) (resources, error) {
-	readings, err := chartdb.New(postgres.ByValue(c.tx)).GetObservations(ctx, idsAmong(keys))
+	readings, err := fhirapidb.New(postgres.ByValue(c.tx)).GetObservations(ctx, idsAmong(keys))
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +129,7 @@ func (c call) firstVersions(ctx context.Context, readings []models.Observation) 
 			break
 		}
 		var err error
-		versions, err = chartdb.New(postgres.ByValue(c.tx)).GetObservations(ctx, earlier)
+		versions, err = fhirapidb.New(postgres.ByValue(c.tx)).GetObservations(ctx, earlier)
 		if err != nil {
 			return nil, err
 		}

@@ -56,6 +56,12 @@ SELECT at::timestamptz AS at, key::text AS key FROM (
 ) found
 ORDER BY CASE WHEN @newest_first THEN at END DESC, at, key COLLATE "C" LIMIT @row_limit;
 
+-- A reading's id is its set's, but for the last two bytes, unless the set lists its ids.
+-- name: GetObservations :many
+SELECT o.* FROM unnest(@ids::uuid[]) AS wanted,
+LATERAL (SELECT s.encounter_id, s.seq FROM reading_sets s WHERE s.id = (left(wanted::text, -4) || '0000')::uuid OR s.ids @> ARRAY[wanted] OFFSET 0) found,
+LATERAL (SELECT * FROM observations x WHERE x.encounter_id = found.encounter_id AND x.seq = found.seq AND x.id = wanted LIMIT 1) o;
+
 -- name: ScoresAt :many
 SELECT s.* FROM (SELECT unnest(@encounters::uuid[]) AS encounter_id, unnest(@names::text[]) AS name, unnest(@times::timestamptz[]) AS at) wanted,
 LATERAL (SELECT * FROM explained_scores x WHERE x.encounter_id = wanted.encounter_id AND x.name = wanted.name AND x.at = wanted.at LIMIT 1) s;

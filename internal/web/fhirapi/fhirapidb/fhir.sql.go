@@ -94,6 +94,57 @@ func (q *Queries) EncountersByVisit(ctx context.Context, visit string) ([]uuid.U
 	return items, nil
 }
 
+const getObservations = `-- name: GetObservations :many
+SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout FROM unnest($1::uuid[]) AS wanted,
+LATERAL (SELECT s.encounter_id, s.seq FROM reading_sets s WHERE s.id = (left(wanted::text, -4) || '0000')::uuid OR s.ids @> ARRAY[wanted] OFFSET 0) found,
+LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x WHERE x.encounter_id = found.encounter_id AND x.seq = found.seq AND x.id = wanted LIMIT 1) o
+`
+
+// A reading's id is its set's, but for the last two bytes, unless the set lists its ids.
+func (q *Queries) GetObservations(ctx context.Context, ids []uuid.UUID) ([]Observation, error) {
+	rows, err := q.db.Query(ctx, getObservations, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Observation
+	for rows.Next() {
+		var i Observation
+		if err := rows.Scan(
+			&i.ID,
+			&i.EncounterID,
+			&i.Seq,
+			&i.Measure,
+			&i.EffectiveAt,
+			&i.Number,
+			&i.Code,
+			&i.Comparator,
+			&i.ReportedValue,
+			&i.ReportedUnit,
+			&i.Source,
+			&i.Flag,
+			&i.Backfill,
+			&i.Live,
+			&i.RecordedAt,
+			&i.RecordedBy,
+			&i.Replaces,
+			&i.Status,
+			&i.EndedSeq,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+			&i.Layout,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const identifiersOf = `-- name: IdentifiersOf :many
 SELECT resource_id, system, value FROM fhir_identifiers WHERE resource_id = ANY ($1::uuid[]) ORDER BY system, value
 `
