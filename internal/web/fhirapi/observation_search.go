@@ -82,7 +82,7 @@ func spanAskedFor(s *search) (since, until time.Time, err error) {
 }
 
 func (c call) searchObservations(ctx context.Context, s *search) ([]match, error) {
-	query := fhirapidb.SearchObservationsParams{NewestFirst: s.newestFirst, AfterKey: s.after.Key, RowLimit: s.count + 1}
+	query := fhirapidb.SearchObservationsParams{NewestFirst: s.newestFirst, AfterKey: s.after.Key, RowLimit: int(s.count) + 1}
 	named, err := c.named(ctx, s, fhir.TypeObservation, nil)
 	if err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ LATERAL (SELECT a.id FROM alerts a WHERE a.subject_id = stay.id AND a.id > @afte
 ORDER BY found.id LIMIT @row_limit;
 
 -- Each layout of readings, and each score, gives a page of its own, from an index that orders it by time alone.
+-- The planner expects few readings of a set to be current, and would sort the whole stay if it could see the limit.
 -- The span must begin, or end, at the cursor's time. A diastolic pressure is a part of its systolic's panel.
 -- name: SearchObservations :many
 SELECT at::timestamptz AS at, key::text AS key FROM (
@@ -43,7 +44,7 @@ SELECT at::timestamptz AS at, key::text AS key FROM (
           AND (o.measure <> 'diastolic_bp' OR NOT EXISTS (
               SELECT FROM observations p
               WHERE p.encounter_id = o.encounter_id AND p.effective_at = o.effective_at AND p.measure = 'systolic_bp' AND p.status = 'current' OFFSET 0))
-        ORDER BY CASE WHEN @newest_first::boolean THEN o.effective_at END DESC, o.effective_at FETCH FIRST (@row_limit) ROWS WITH TIES) reading
+        ORDER BY CASE WHEN @newest_first::boolean THEN o.effective_at END DESC, o.effective_at FETCH FIRST (SELECT @row_limit::integer) ROWS WITH TIES) reading
     UNION ALL
     SELECT score.at, score.key
     FROM (SELECT DISTINCT unnest(@encounters::uuid[]) AS id) stay, (SELECT DISTINCT unnest(@scores::text[]) AS name) wanted,
@@ -52,9 +53,9 @@ SELECT at::timestamptz AS at, key::text AS key FROM (
             SELECT c.at, replace(stay.id::text, '-', '') || '-' || c.name || '-' || (extract(epoch FROM c.at) * 1000000)::bigint AS key
             FROM scores c WHERE c.encounter_id = stay.id AND c.name = wanted.name AND c.at >= @since AND c.at < @until) keyed
         WHERE keyed.at <> @after_time OR keyed.key COLLATE "C" > @after_key
-        ORDER BY CASE WHEN @newest_first THEN keyed.at END DESC, keyed.at LIMIT @row_limit) score
+        ORDER BY CASE WHEN @newest_first THEN keyed.at END DESC, keyed.at LIMIT @row_limit::integer) score
 ) found
-ORDER BY CASE WHEN @newest_first THEN at END DESC, at, key COLLATE "C" LIMIT @row_limit;
+ORDER BY CASE WHEN @newest_first THEN at END DESC, at, key COLLATE "C" LIMIT @row_limit::integer;
 
 -- A reading's id is its set's, but for the last two bytes, unless the set lists its ids.
 -- name: GetObservations :many

@@ -386,7 +386,7 @@ SELECT at::timestamptz AS at, key::text AS key FROM (
           AND (o.measure <> 'diastolic_bp' OR NOT EXISTS (
               SELECT FROM observations p
               WHERE p.encounter_id = o.encounter_id AND p.effective_at = o.effective_at AND p.measure = 'systolic_bp' AND p.status = 'current' OFFSET 0))
-        ORDER BY CASE WHEN $7::boolean THEN o.effective_at END DESC, o.effective_at FETCH FIRST ($8) ROWS WITH TIES) reading
+        ORDER BY CASE WHEN $7::boolean THEN o.effective_at END DESC, o.effective_at FETCH FIRST (SELECT $8::integer) ROWS WITH TIES) reading
     UNION ALL
     SELECT score.at, score.key
     FROM (SELECT DISTINCT unnest($1::uuid[]) AS id) stay, (SELECT DISTINCT unnest($9::text[]) AS name) wanted,
@@ -395,9 +395,9 @@ SELECT at::timestamptz AS at, key::text AS key FROM (
             SELECT c.at, replace(stay.id::text, '-', '') || '-' || c.name || '-' || (extract(epoch FROM c.at) * 1000000)::bigint AS key
             FROM scores c WHERE c.encounter_id = stay.id AND c.name = wanted.name AND c.at >= $3 AND c.at < $4) keyed
         WHERE keyed.at <> $5 OR keyed.key COLLATE "C" > $6
-        ORDER BY CASE WHEN $7 THEN keyed.at END DESC, keyed.at LIMIT $8) score
+        ORDER BY CASE WHEN $7 THEN keyed.at END DESC, keyed.at LIMIT $8::integer) score
 ) found
-ORDER BY CASE WHEN $7 THEN at END DESC, at, key COLLATE "C" LIMIT $8
+ORDER BY CASE WHEN $7 THEN at END DESC, at, key COLLATE "C" LIMIT $8::integer
 `
 
 type SearchObservationsParams struct {
@@ -408,7 +408,7 @@ type SearchObservationsParams struct {
 	AfterTime   time.Time
 	AfterKey    string
 	NewestFirst bool
-	RowLimit    int32
+	RowLimit    int
 	Scores      []string
 }
 
@@ -418,6 +418,7 @@ type SearchObservationsRow struct {
 }
 
 // Each layout of readings, and each score, gives a page of its own, from an index that orders it by time alone.
+// The planner expects few readings of a set to be current, and would sort the whole stay if it could see the limit.
 // The span must begin, or end, at the cursor's time. A diastolic pressure is a part of its systolic's panel.
 func (q *Queries) SearchObservations(ctx context.Context, arg SearchObservationsParams) ([]SearchObservationsRow, error) {
 	rows, err := q.db.Query(ctx, searchObservations,
