@@ -17,9 +17,12 @@ SELECT * FROM discharge_summaries WHERE encounter_id = $1 AND published_status <
 -- name: MarkSummaryPublished :exec
 UPDATE discharge_summaries SET published_status = $3 WHERE encounter_id = $1 AND version = $2;
 
+-- OFFSET 0 has each draft look up its stay. A join could be planned to walk through all the older stays first.
 -- name: ListDraftSummaries :many
 SELECT s.encounter_id, s.version, s.created_at, e.ward, e.discharged_at, p.mrn, p.name
-FROM discharge_summaries s JOIN encounters e ON e.id = s.encounter_id JOIN patients p ON p.id = e.patient_id
+FROM discharge_summaries s,
+LATERAL (SELECT x.patient_id, x.ward, x.discharged_at FROM encounters x WHERE x.id = s.encounter_id OFFSET 0) e,
+LATERAL (SELECT y.mrn, y.name FROM patients y WHERE y.id = e.patient_id OFFSET 0) p
 WHERE s.status = 'draft' AND s.encounter_id > @after AND (@ward::text = '' OR e.ward = @ward)
 ORDER BY s.encounter_id LIMIT @row_limit;
 

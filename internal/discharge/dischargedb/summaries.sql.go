@@ -317,7 +317,9 @@ func (q *Queries) LastScores(ctx context.Context, arg LastScoresParams) ([]Expla
 
 const listDraftSummaries = `-- name: ListDraftSummaries :many
 SELECT s.encounter_id, s.version, s.created_at, e.ward, e.discharged_at, p.mrn, p.name
-FROM discharge_summaries s JOIN encounters e ON e.id = s.encounter_id JOIN patients p ON p.id = e.patient_id
+FROM discharge_summaries s,
+LATERAL (SELECT x.patient_id, x.ward, x.discharged_at FROM encounters x WHERE x.id = s.encounter_id OFFSET 0) e,
+LATERAL (SELECT y.mrn, y.name FROM patients y WHERE y.id = e.patient_id OFFSET 0) p
 WHERE s.status = 'draft' AND s.encounter_id > $1 AND ($2::text = '' OR e.ward = $2)
 ORDER BY s.encounter_id LIMIT $3
 `
@@ -338,6 +340,7 @@ type ListDraftSummariesRow struct {
 	Name         string
 }
 
+// OFFSET 0 has each draft look up its stay. A join could be planned to walk through all the older stays first.
 func (q *Queries) ListDraftSummaries(ctx context.Context, arg ListDraftSummariesParams) ([]ListDraftSummariesRow, error) {
 	rows, err := q.db.Query(ctx, listDraftSummaries, arg.After, arg.Ward, arg.RowLimit)
 	if err != nil {
