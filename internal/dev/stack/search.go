@@ -72,7 +72,7 @@ func makeSearchHome(dir, release, config string) error {
 			return err
 		}
 	}
-	for _, module := range []string{"analysis-common", "lang-painless", "transport-netty4"} {
+	for _, module := range []string{"analysis-common", "lang-painless", "reindex", "transport-netty4"} {
 		if err := os.CopyFS(filepath.Join(dir, "modules", module), os.DirFS(filepath.Join(release, "modules", module))); err != nil {
 			return err
 		}
