@@ -40,6 +40,9 @@ func (c *migrateCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := database.AddPartitions(ctx, postgres.Now()); err != nil {
+			return err
+		}
 		_, err = fmt.Printf("The database is up to date; %d migrations were applied.\n", applied)
 		return err
 	})
