@@ -156,7 +156,7 @@ func (s Service) remind(ctx context.Context, r *stayRecord) error {
 	if r.latest.Version == 0 || isEarly {
 		return nil
 	}
-	subjectID := alerts.SubjectFor(rule, r.stay.ID.String())
+	subjectID := ReminderSubject(r.stay.ID)
 	return alerts.Update(ctx, r.tx, &s.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
 		current := subject.Current(rule, false)
 		if r.status() != Draft {

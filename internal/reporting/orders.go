@@ -88,7 +88,7 @@ func (t *txn) ensureReport(ctx context.Context, f *storedFacility, o order) (rep
 
 // finishedReport gives a report that can be regenerated, and its patients.
 func (t *txn) finishedReport(ctx context.Context, facilityID string, id uuid.UUID) (reportingdb.Report, []string, error) {
-	report, err := t.GetReport(ctx, id)
+	report, err := t.LockReport(ctx, id) // or it could be pruned meanwhile
 	if err != nil {
 		return report, nil, notFoundYet(err, id)
 	}

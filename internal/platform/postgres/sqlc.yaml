@@ -30,6 +30,7 @@ sql:
   - {<<: *capability, queries: ../../web/fhirapi/fhirapidb, gen: {go: {<<: *go, out: ../../web/fhirapi/fhirapidb}}}
   - {<<: *capability, queries: ../../web/webdb, gen: {go: {<<: *go, out: ../../web/webdb}}}
   - {<<: *capability, queries: ../../reporting/reportingdb, gen: {go: {<<: *go, out: ../../reporting/reportingdb, initialisms: [id]}}}
+  - {<<: *capability, queries: ../../../cmd/vigil/internal/retention/retentiondb, gen: {go: {<<: *go, out: ../../../cmd/vigil/internal/retention/retentiondb}}}
   # Only the row types of this are kept.
   - <<: *capability
     gen: {go: {<<: *go, out: models}}
@@ -51,6 +52,7 @@ sql:
       - ../../web/board/boarddb
       - ../../web/fhirapi/fhirapidb
       - ../../web/webdb
+      - ../../../cmd/vigil/internal/retention/retentiondb
 overrides:
   go:
     overrides:

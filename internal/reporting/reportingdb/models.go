@@ -63,6 +63,7 @@ type Report struct {
 	Folder      string
 	CreatedAt   time.Time
 	ChangedAt   time.Time
+	Pruned      bool
 }
 
 type ReportAudit struct {

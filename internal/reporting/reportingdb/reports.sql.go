@@ -14,7 +14,7 @@ import (
 const ensureReport = `-- name: EnsureReport :one
 INSERT INTO reports (id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'requested', $11, $12, $12)
-ON CONFLICT (id) DO UPDATE SET id = reports.id RETURNING id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at
+ON CONFLICT (id) DO UPDATE SET id = reports.id RETURNING id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned
 `
 
 type EnsureReportParams struct {
@@ -64,6 +64,7 @@ func (q *Queries) EnsureReport(ctx context.Context, arg EnsureReportParams) (Rep
 		&i.Folder,
 		&i.CreatedAt,
 		&i.ChangedAt,
+		&i.Pruned,
 	)
 	return i, err
 }
@@ -109,7 +110,7 @@ func (q *Queries) GetEntry(ctx context.Context, arg GetEntryParams) (ReportEntry
 }
 
 const getReport = `-- name: GetReport :one
-SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at FROM reports WHERE id = $1
+SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned FROM reports WHERE id = $1
 `
 
 func (q *Queries) GetReport(ctx context.Context, id uuid.UUID) (Report, error) {
@@ -130,6 +131,7 @@ func (q *Queries) GetReport(ctx context.Context, id uuid.UUID) (Report, error) {
 		&i.Folder,
 		&i.CreatedAt,
 		&i.ChangedAt,
+		&i.Pruned,
 	)
 	return i, err
 }
@@ -189,7 +191,7 @@ func (q *Queries) ListEntries(ctx context.Context, arg ListEntriesParams) ([]Rep
 }
 
 const listReports = `-- name: ListReports :many
-SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at FROM reports WHERE (created_at, id) < ($1::timestamptz, $2::uuid) AND ($3::text = '' OR facility_id = $3)
+SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned FROM reports WHERE (created_at, id) < ($1::timestamptz, $2::uuid) AND ($3::text = '' OR facility_id = $3)
 ORDER BY created_at DESC, id DESC LIMIT $4
 `
 
@@ -229,6 +231,7 @@ func (q *Queries) ListReports(ctx context.Context, arg ListReportsParams) ([]Rep
 			&i.Folder,
 			&i.CreatedAt,
 			&i.ChangedAt,
+			&i.Pruned,
 		); err != nil {
 			return nil, err
 		}
@@ -241,7 +244,7 @@ func (q *Queries) ListReports(ctx context.Context, arg ListReportsParams) ([]Rep
 }
 
 const lockReport = `-- name: LockReport :one
-SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at FROM reports WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned FROM reports WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockReport(ctx context.Context, id uuid.UUID) (Report, error) {
@@ -262,12 +265,13 @@ func (q *Queries) LockReport(ctx context.Context, id uuid.UUID) (Report, error) 
 		&i.Folder,
 		&i.CreatedAt,
 		&i.ChangedAt,
+		&i.Pruned,
 	)
 	return i, err
 }
 
 const lockScheduledReports = `-- name: LockScheduledReports :many
-SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at FROM reports WHERE facility_id = $1 AND frequency <> 'Adhoc' AND status IN ('open', 'acquiring') ORDER BY id FOR NO KEY UPDATE
+SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned FROM reports WHERE facility_id = $1 AND frequency <> 'Adhoc' AND status IN ('open', 'acquiring') ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockScheduledReports(ctx context.Context, facilityID string) ([]Report, error) {
@@ -294,6 +298,7 @@ func (q *Queries) LockScheduledReports(ctx context.Context, facilityID string) (
 			&i.Folder,
 			&i.CreatedAt,
 			&i.ChangedAt,
+			&i.Pruned,
 		); err != nil {
 			return nil, err
 		}

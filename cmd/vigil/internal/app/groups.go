@@ -1,6 +1,7 @@
 package app
 
 import (
+	"github.com/vigil-health/vigil/cmd/vigil/internal/retention"
 	lakewriter "github.com/vigil-health/vigil/consumers/lake"
 	"github.com/vigil-health/vigil/consumers/notification"
 	indexer "github.com/vigil-health/vigil/consumers/search"
@@ -21,6 +22,10 @@ func newConsumerGroups(e *env) (part, error) {
 	}
 	if e.search != nil {
 		groups = append(groups, indexer.Group(e.search, e.pools.get(searchPool)))
+	}
+	// This leaves the lake's Buffer alone, since the lake outlasts a stay.
+	for i, group := range groups {
+		groups[i].Handler = retention.SkipExpired{DB: e.pools.get(expiredPool), Next: group.Handler}
 	}
 	return part{groups: groups}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 
+	"github.com/vigil-health/vigil/cmd/vigil/internal/retention"
 	groups "github.com/vigil-health/vigil/consumers/scoring"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/monitor/overdue"
@@ -28,6 +29,7 @@ func newScoring(e *env) (part, error) {
 	}}
 	for _, scorer := range groups.Scorers(database, e.policy, effects) {
 		recheck := func(ctx context.Context) error { return scorer.Engine.Recheck(ctx, postgres.Now()) }
+		scorer.Group.Handler = retention.SkipExpiredIfRefused{DB: database, Next: scorer.Group.Handler}
 		p.groups = append(p.groups, scorer.Group)
 		p.tasks = append(p.tasks, every(Consumers, "recheck monitor values", scoring.RecheckInterval, recheck))
 		p.tasks = append(p.tasks, background(Consumers, scorer.Engine.RunRescoring))

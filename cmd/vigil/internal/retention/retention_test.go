@@ -1,6 +1,11 @@
 package retention_test
 
 import (
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,4 +34,46 @@ func TestOnlyExpiredKeysAndAppliedMessagesAreDeleted(t *testing.T) {
 	var left []string
 	require.NoError(t, database.QueryRow(t.Context(), "SELECT array(SELECT key FROM idempotency_keys UNION ALL SELECT control_id FROM inbound_messages)").Scan(&left))
 	assert.ElementsMatch(t, []string{"recent", "applied 3h", "held 3h", "held 25h", "refused 3h", "refused 25h"}, left)
+}
+
+func TestDangerouslyShortPeriodsAreRefused(t *testing.T) {
+	require.NoError(t, keepAll.Check())
+	require.NoError(t, keepAYear.Check())
+	for want, change := range map[string]func(*retention.Periods){
+		"--keep-clinical: must be at least 8760h, or 0": func(p *retention.Periods) { p.Clinical = 8 * time.Minute },
+		"--keep-clinical: must be at least 8760h":       func(p *retention.Periods) { p.Clinical = -2 * year },
+		"--keep-messages: must be at least 1h":          func(p *retention.Periods) { p.Messages = 0 },
+		"--keep-idempotency-keys: must be at least 1h":  func(p *retention.Periods) { p.IdempotencyKeys = time.Minute },
+		"--keep-report-resources: must be at least 24h": func(p *retention.Periods) { p.ReportResources = 0 },
+	} {
+		periods := keepAll
+		change(&periods)
+		assert.ErrorContains(t, periods.Check(), want)
+	}
+}
+
+// This finds a table that nothing deletes from. TestAnExpiredStayLeavesNoTrace, among the scenarios, runs the deletions.
+func TestEveryTableOfStaysIsCovered(t *testing.T) {
+	var deletions string
+	repository := os.DirFS("../../../..")
+	require.NoError(t, fs.WalkDir(repository, "internal", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || path.Base(name) != "retention.sql" {
+			return err
+		}
+		text, err := fs.ReadFile(repository, name)
+		deletions += string(text)
+		return err
+	}))
+	var tables []string
+	require.NoError(t, testenv.Database(t).QueryRow(t.Context(), `
+		SELECT array_agg(DISTINCT c.relname::text) FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
+		WHERE c.relnamespace = 'public'::regnamespace AND c.relkind IN ('r', 'p') AND NOT c.relispartition
+		  AND a.attname IN ('encounter_id', 'subject_id', 'episode_id', 'alert_id', 'page_id')`).Scan(&tables))
+	require.Contains(t, tables, "reading_sets")
+
+	keptForGood := []string{"audit_entries", "expired_stays"}
+	for _, table := range tables {
+		isDeleted := strings.Contains(deletions, "DELETE FROM "+table+" ")
+		assert.Equal(t, !slices.Contains(keptForGood, table), isDeleted, "whether a capability's retention.sql deletes from %s", table)
+	}
 }

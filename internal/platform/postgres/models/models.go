@@ -188,6 +188,15 @@ type Episode struct {
 	ToldCorrections int
 }
 
+type ExpiredStay struct {
+	EncounterID     uuid.UUID
+	PatientID       uuid.UUID
+	Seq             int64
+	ReminderSubject uuid.UUID
+	Reminders       []uuid.UUID
+	NextStep        string
+}
+
 type ExplainedScore struct {
 	EncounterID uuid.UUID
 	Name        clinical.ScoreName

@@ -1,7 +1,11 @@
 -- Every change to a patient raises the sequence number of a stay, so their sum orders the patient's versions.
+-- A stay that has been removed still counts, and its removal as one change more.
 -- A record that was merged away leads to the survivor's stay.
 -- name: PatientsToIndex :many
-SELECT DISTINCT ON (p.id) sqlc.embed(p), sqlc.embed(e), (sum(e.seq) OVER (PARTITION BY p.id))::bigint AS version
+SELECT DISTINCT ON (p.id) sqlc.embed(p), sqlc.embed(e),
+       (sum(e.seq) OVER (PARTITION BY p.id) + (
+           SELECT coalesce(sum(x.seq + 1), 0) FROM expired_stays x
+           WHERE x.patient_id = ANY (e.patient_id || ARRAY(SELECT alias.id FROM patients alias WHERE alias.merged_into = e.patient_id))))::bigint AS version
 FROM patients p JOIN encounters e ON e.patient_id = coalesce(p.merged_into, p.id)
 WHERE (p.id = ANY (@patient_ids::uuid[]) OR p.merged_into = ANY (@patient_ids::uuid[]))
 ORDER BY p.id, e.status = 'active' AND NOT e.backfill DESC, e.status = 'cancelled', e.admitted_at DESC, e.id;

@@ -208,7 +208,10 @@ func (q *Queries) IsLockHeld(ctx context.Context, arg IsLockHeldParams) (bool, e
 }
 
 const patientsToIndex = `-- name: PatientsToIndex :many
-SELECT DISTINCT ON (p.id) p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, (sum(e.seq) OVER (PARTITION BY p.id))::bigint AS version
+SELECT DISTINCT ON (p.id) p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into, e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until,
+       (sum(e.seq) OVER (PARTITION BY p.id) + (
+           SELECT coalesce(sum(x.seq + 1), 0) FROM expired_stays x
+           WHERE x.patient_id = ANY (e.patient_id || ARRAY(SELECT alias.id FROM patients alias WHERE alias.merged_into = e.patient_id))))::bigint AS version
 FROM patients p JOIN encounters e ON e.patient_id = coalesce(p.merged_into, p.id)
 WHERE (p.id = ANY ($1::uuid[]) OR p.merged_into = ANY ($1::uuid[]))
 ORDER BY p.id, e.status = 'active' AND NOT e.backfill DESC, e.status = 'cancelled', e.admitted_at DESC, e.id
@@ -221,6 +224,7 @@ type PatientsToIndexRow struct {
 }
 
 // Every change to a patient raises the sequence number of a stay, so their sum orders the patient's versions.
+// A stay that has been removed still counts, and its removal as one change more.
 // A record that was merged away leads to the survivor's stay.
 func (q *Queries) PatientsToIndex(ctx context.Context, patientIds []uuid.UUID) ([]PatientsToIndexRow, error) {
 	rows, err := q.db.Query(ctx, patientsToIndex, patientIds)

@@ -1,0 +1,2 @@
+-- name: DeleteBundlesOfStay :exec
+DELETE FROM sepsis_bundles WHERE encounter_id = $1;

@@ -1,0 +1,25 @@
+package scoring
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+)
+
+// LockStay waits for the scorers that are at work on a stay, and keeps them from it.
+func LockStay(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
+	return scoringdb.New(tx).LockCursorsOfStay(ctx, encounterID)
+}
+
+// DeleteStay ends all scoring of a stay. Its scores are left for DeleteSomeScores.
+func DeleteStay(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
+	return scoringdb.New(tx).DeleteCursorsOfStay(ctx, encounterID)
+}
+
+// DeleteSomeScores deletes at most limit of them, and says how many it found.
+func DeleteSomeScores(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, limit int32) (int64, error) {
+	return scoringdb.New(tx).DeleteSomeScores(ctx, scoringdb.DeleteSomeScoresParams{EncounterID: encounterID, RowLimit: limit})
+}

@@ -1,0 +1,10 @@
+-- name: LockCursorsOfStay :exec
+SELECT scorer FROM scorer_cursors WHERE encounter_id = $1 ORDER BY scorer FOR UPDATE;
+
+-- name: DeleteCursorsOfStay :exec
+DELETE FROM scorer_cursors WHERE encounter_id = $1;
+
+-- A stay is in one partition, so its ctids are unambiguous.
+-- name: DeleteSomeScores :execrows
+DELETE FROM scores WHERE scores.encounter_id = @encounter_id AND scores.ctid = ANY (ARRAY(
+    SELECT s.ctid FROM scores s WHERE s.encounter_id = @encounter_id LIMIT @row_limit));
