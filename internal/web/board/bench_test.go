@@ -13,6 +13,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -36,14 +37,20 @@ import (
 // benchDatabase makes the test binary serve a board, so that what the board uses is measured apart from its load.
 const benchDatabase = "VIGIL_BENCH_BOARD_DATABASE"
 
-// serveForBenchmark prints its address, and ends with its input.
+// serveForBenchmark prints its address, and then the memory that it holds for each line of input.
 func serveForBenchmark(url string) {
 	pages, _ := postgres.Open(url, "board", 4) // the benchmark has opened the same URL
 	watch, _ := postgres.Open(url, "board-watch", 1, postgres.ByKey...)
 	b := newBoard(pages, watch, policy.Default())
 	go b.Run(context.Background())
 	fmt.Println(httptest.NewServer(b.Router).URL)
-	_, _ = io.Copy(io.Discard, os.Stdin)
+	for asked := bufio.NewScanner(os.Stdin); asked.Scan(); {
+		runtime.GC()
+		runtime.GC() // what is pooled outlasts one
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		fmt.Println(memory.HeapAlloc + memory.StackInuse)
+	}
 }
 
 // hospital has monitored beds on wards of 30. One patient in ten is unwell.
@@ -53,6 +60,8 @@ type hospital struct {
 	engines []*scoring.Engine
 	random  *rand.Rand
 	process int
+	// heldBytes asks that process.
+	heldBytes func() float64
 }
 
 func openHospital(b *testing.B, beds int, admitted time.Duration) *hospital {
@@ -120,6 +129,12 @@ func (h *hospital) serve(b *testing.B) {
 	h.process = server.Process.Pid
 	_, err = fmt.Fscan(output, &h.url)
 	require.NoError(b, err)
+	h.heldBytes = func() (held float64) {
+		fmt.Fprintln(input)
+		_, err := fmt.Fscan(output, &held)
+		require.NoError(b, err)
+		return held
+	}
 }
 
 // used is the processor time of the board's process, and of its connections' in Postgres.
@@ -286,6 +301,7 @@ func (h *hospital) keepBusy(b *testing.B, screens, setsASecond int, timed *probe
 	defer timed.mu.Unlock()
 	b.ReportMetric(float64(timed.slowest.Milliseconds()), "slowest-ms")
 	b.ReportMetric(float64(timed.longestSilence.Milliseconds()), "longest-silence-ms")
+	b.ReportMetric(h.heldBytes()/1e6, "held-MB")
 }
 
 // BenchmarkPages loads each page of a small and a large hospital, and of a stay with a short and a long history.
