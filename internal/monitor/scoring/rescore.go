@@ -115,7 +115,7 @@ func (e *Engine) handOver(update *Update) {
 func (e *Engine) RunRescoring(ctx context.Context) {
 	for {
 		if err := e.Rescore(ctx, postgres.Now()); err != nil && ctx.Err() == nil {
-			slog.Error("could not rescore; will try again", "scorer", e.scorer.Name, "error", err)
+			slog.Warn("will try again", "task", "rescore", "scorer", e.scorer.Name, "error", err)
 		}
 		select {
 		case <-ctx.Done():
