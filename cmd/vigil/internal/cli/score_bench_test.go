@@ -89,7 +89,7 @@ func (s shape) write(t testing.TB, readings int) (exporttest.Export, []string) {
 
 // score runs the command.
 func (s shape) score(t testing.TB, paths []string, out io.Writer) *os.ProcessState {
-	command := exec.CommandContext(t.Context(), os.Args[0], append([]string{"score"}, s.flags...)...) //nolint:gosec // It is this test.
+	command := exec.CommandContext(t.Context(), os.Args[0], append([]string{"score"}, s.flags...)...)
 	command.Env = append(os.Environ(), asVigil+"=1")
 	if s.piped {
 		file, err := os.Open(paths[0])
