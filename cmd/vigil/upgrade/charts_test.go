@@ -124,7 +124,7 @@ func (s *site) sendHL7(controlID, event string, segments ...string) {
 	s.t.Helper()
 	conn, err := net.Dial("tcp", s.MLLP)
 	require.NoError(s.t, err)
-	defer conn.Close() //nolint:errcheck // The reply has been read.
+	defer conn.Close()
 	require.NoError(s.t, conn.SetDeadline(time.Now().Add(testenv.Timeout)))
 	header := fmt.Sprintf(`MSH|^~\&|LAB|MAIN|VIGIL||%s||%s|%s|P|2.5.1`, s.hl7Ago(time.Hour), event, controlID)
 	_, err = conn.Write(hl7.Framed([]byte(header + "\r" + strings.Join(segments, "\r"))))

@@ -34,7 +34,7 @@ func buildRelease(t *testing.T, commit string) string {
 	require.NoError(t, os.MkdirAll(filepath.Dir(program), 0o750))
 	building, err := os.MkdirTemp(filepath.Dir(program), "building-")
 	require.NoError(t, err)
-	defer os.RemoveAll(building) //nolint:errcheck // An empty folder in a cache harms nothing.
+	defer os.RemoveAll(building)
 	output, err = run(source, "go", "build", "-buildvcs=false", "-o", building, "./cmd/vigil")
 	require.NoError(t, err, "build %s:\n%s", commit, output)
 	require.NoError(t, os.Rename(filepath.Join(building, "vigil"), program))

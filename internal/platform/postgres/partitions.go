@@ -29,7 +29,7 @@ type Partition struct {
 
 // FirstIDAt is below every id that is made from a time on, since ids are UUIDv7 and start with their millisecond.
 func FirstIDAt(at time.Time) (id uuid.UUID) {
-	binary.BigEndian.PutUint64(id[:], uint64(at.UnixMilli())<<16) //nolint:gosec // It is after 1970.
+	binary.BigEndian.PutUint64(id[:], uint64(at.UnixMilli())<<16)
 	return id
 }
 
