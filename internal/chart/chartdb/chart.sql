@@ -33,13 +33,14 @@ WHERE encounter_id = @encounter_id AND effective_at >= @after_time::timestamptz 
   AND (@with_ended::boolean OR status = 'current')
 ORDER BY effective_at, id LIMIT @row_limit;
 
+-- The planner expects few readings of a set to be current, and would sort the whole stay if it could see the limit.
 -- name: ListSeries :many
 SELECT o.* FROM stay_series k,
 LATERAL (SELECT * FROM observations x
          WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
            AND x.effective_at >= @after_time::timestamptz AND (x.effective_at, x.id) > (@after_time::timestamptz, @after_id::uuid)
            AND (@with_ended::boolean OR x.status = 'current')
-         ORDER BY x.effective_at, x.id LIMIT @row_limit) o
+         ORDER BY x.effective_at FETCH FIRST (SELECT @row_limit::bigint) ROWS WITH TIES) o
 WHERE k.encounter_id = @encounter_id AND k.measure = @measure
 ORDER BY o.effective_at, o.id LIMIT @row_limit;
 

@@ -348,7 +348,7 @@ LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comp
          WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
            AND x.effective_at >= $1::timestamptz AND (x.effective_at, x.id) > ($1::timestamptz, $2::uuid)
            AND ($3::boolean OR x.status = 'current')
-         ORDER BY x.effective_at, x.id LIMIT $4) o
+         ORDER BY x.effective_at FETCH FIRST (SELECT $4::bigint) ROWS WITH TIES) o
 WHERE k.encounter_id = $5 AND k.measure = $6
 ORDER BY o.effective_at, o.id LIMIT $4
 `
@@ -357,11 +357,12 @@ type ListSeriesParams struct {
 	AfterTime   time.Time
 	AfterID     uuid.UUID
 	WithEnded   bool
-	RowLimit    int32
+	RowLimit    int64
 	EncounterID uuid.UUID
 	Measure     string
 }
 
+// The planner expects few readings of a set to be current, and would sort the whole stay if it could see the limit.
 func (q *Queries) ListSeries(ctx context.Context, arg ListSeriesParams) ([]Observation, error) {
 	rows, err := q.db.Query(ctx, listSeries,
 		arg.AfterTime,

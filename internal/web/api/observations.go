@@ -193,7 +193,7 @@ func (r routes) listObservations(ctx context.Context, by auth.Principal, in *obs
 			})
 		}
 		return chartdb.New(tx).ListSeries(ctx, chartdb.ListSeriesParams{
-			EncounterID: in.ID, AfterTime: after.At, AfterID: after.ID, Measure: string(measure), WithEnded: in.History, RowLimit: in.Fetch(),
+			EncounterID: in.ID, AfterTime: after.At, AfterID: after.ID, Measure: string(measure), WithEnded: in.History, RowLimit: int64(in.Fetch()),
 		})
 	}
 	return listOfStay(ctx, r.db, by, "observation.read", in.OfStay, readingOf, position, query)

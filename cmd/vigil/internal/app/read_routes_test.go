@@ -36,7 +36,7 @@ var readRoutes = []readRoute{
 	{pattern: rest + "/encounters", filters: filters{"mrn": {"SYNTHETIC-7", "NONE"}, "ward": wards, "status": {"active", "discharged", "cancelled"}}},
 	{pattern: rest + "/encounters/{id}"},
 	{pattern: rest + "/encounters/{id}/settings"},
-	{pattern: rest + "/encounters/{id}/observations", filters: filters{"history": {"true"}}},
+	{pattern: rest + "/encounters/{id}/observations", filters: filters{"measure": {"heart_rate", "lactate", "potassium"}, "history": {"true"}}},
 	{pattern: rest + "/encounters/{id}/held-results"},
 	{pattern: rest + "/encounters/{id}/scores"},
 	{pattern: rest + "/encounters/{id}/scores/{name}", path: "/api/v1/encounters/{long}/scores/news2"},
