@@ -126,6 +126,10 @@ func (d *delivery) versionOfSegment(patient hl7.Identifier, segment hl7.Row, r *
 
 // fileInStay records the new results together, so that a set is scored whole.
 func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []placedResult) error {
+	isPruned, err := d.mayBePruned(ctx, stay, results)
+	if err != nil {
+		return fmt.Errorf("see whether encounter %s is pruned: %w", stay, err)
+	}
 	var later []models.ResultVersion
 	added := make([]placedResult, 0, len(results))
 	rawReadings := make([]clinical.RawReading, 0, len(results))
@@ -135,6 +139,9 @@ func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []pla
 			raw = nil
 		}
 		earlier, err := d.earlierVersion(ctx, result)
+		if err == nil && earlier == nil && isPruned {
+			earlier, err = d.prunedVersion(ctx, result)
+		}
 		if err != nil {
 			return fmt.Errorf("look for an earlier version of a result: %w", err)
 		}

@@ -8,6 +8,8 @@ WITH moves AS (
     DELETE FROM encounter_settings WHERE encounter_settings.encounter_id = @id
 ), revisions AS (
     DELETE FROM chart_revisions WHERE chart_revisions.encounter_id = @id
+), pruned AS (
+    DELETE FROM pruned_stays WHERE pruned_stays.encounter_id = @id
 ), held AS (
     DELETE FROM held_results WHERE held_results.encounter_id = @id
 ), identifiers AS (

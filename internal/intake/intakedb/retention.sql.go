@@ -16,6 +16,8 @@ WITH moves AS (
     DELETE FROM encounter_settings WHERE encounter_settings.encounter_id = $1
 ), revisions AS (
     DELETE FROM chart_revisions WHERE chart_revisions.encounter_id = $1
+), pruned AS (
+    DELETE FROM pruned_stays WHERE pruned_stays.encounter_id = $1
 ), held AS (
     DELETE FROM held_results WHERE held_results.encounter_id = $1
 ), identifiers AS (

@@ -49,6 +49,7 @@ func (p Periods) Apply(ctx context.Context, database *postgres.DB, now time.Time
 		}
 	}
 	note("delete old messages", inbox.DeleteAppliedBefore(ctx, database, now.Add(-p.Messages)))
+	note("prune the versions of results", inbox.PruneVersions(ctx, database, now))
 	note("delete old idempotency keys", web.DeleteKeysBefore(ctx, database, now.Add(-p.IdempotencyKeys)))
 	note("delete old reports' resources", reporting.PruneFinishedBefore(ctx, database, now.Add(-p.ReportResources)))
 	if p.Clinical != 0 {

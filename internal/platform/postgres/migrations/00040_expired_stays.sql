@@ -26,3 +26,9 @@ WHEN (NOT has_expired(OLD.subject_id)) EXECUTE FUNCTION refuse_rewrite();
 
 -- The resources that were fetched for the report have been deleted.
 ALTER TABLE reports ADD COLUMN pruned boolean NOT NULL DEFAULT false;
+
+-- The stays in which a monitor's results may have lost their rows of versions.
+CREATE TABLE pruned_stays (
+    encounter_id uuid PRIMARY KEY REFERENCES encounters,
+    finished     boolean NOT NULL DEFAULT false
+);
