@@ -2,20 +2,22 @@
 INSERT INTO encounters (id, patient_id, visit, status, ward, bed, backfill, admitted_at)
 VALUES ($1, $2, $3, 'active', $4, $5, $6, $7) RETURNING *;
 
--- Go's zero time stands for null.
+-- Go's zero time stands for null. There is no join, which a plan made for an empty table would turn inside out.
 -- name: SaveEncounters :exec
 UPDATE encounters e
-SET status = given.status, ward = given.ward, bed = given.bed, disposition = given.disposition, comfort_care = given.comfort_care,
-    seq = given.seq, unscored_alert = given.unscored_alert,
-    discharged_at = nullif(given.discharged_at, '0001-01-01Z'), off_ward_until = nullif(given.off_ward_until, '0001-01-01Z'),
-    last_reading_at = nullif(given.last_reading_at, '0001-01-01Z'), last_heard_at = nullif(given.last_heard_at, '0001-01-01Z'),
-    last_monitor_at = nullif(given.last_monitor_at, '0001-01-01Z')
-FROM (SELECT unnest(@ids::uuid[]) AS id, unnest(@statuses::text[]) AS status, unnest(@wards::text[]) AS ward, unnest(@beds::text[]) AS bed,
-             unnest(@dispositions::text[]) AS disposition, unnest(@comfort_care::boolean[]) AS comfort_care, unnest(@seqs::bigint[]) AS seq,
-             unnest(@unscored_alerts::boolean[]) AS unscored_alert, unnest(@discharged_at::timestamptz[]) AS discharged_at,
-             unnest(@off_ward_until::timestamptz[]) AS off_ward_until, unnest(@last_reading_at::timestamptz[]) AS last_reading_at,
-             unnest(@last_heard_at::timestamptz[]) AS last_heard_at, unnest(@last_monitor_at::timestamptz[]) AS last_monitor_at) given
-WHERE e.id = given.id;
+SET status = (sqlc.arg(statuses)::text[])[array_position(@ids::uuid[], e.id)],
+    ward = (sqlc.arg(wards)::text[])[array_position(@ids::uuid[], e.id)],
+    bed = (sqlc.arg(beds)::text[])[array_position(@ids::uuid[], e.id)],
+    disposition = (sqlc.arg(dispositions)::text[])[array_position(@ids::uuid[], e.id)],
+    comfort_care = (sqlc.arg(comfort_care)::boolean[])[array_position(@ids::uuid[], e.id)],
+    seq = (sqlc.arg(seqs)::bigint[])[array_position(@ids::uuid[], e.id)],
+    unscored_alert = (sqlc.arg(unscored_alerts)::boolean[])[array_position(@ids::uuid[], e.id)],
+    discharged_at = nullif((sqlc.arg(discharged_at)::timestamptz[])[array_position(@ids::uuid[], e.id)], '0001-01-01Z'),
+    off_ward_until = nullif((sqlc.arg(off_ward_until)::timestamptz[])[array_position(@ids::uuid[], e.id)], '0001-01-01Z'),
+    last_reading_at = nullif((sqlc.arg(last_reading_at)::timestamptz[])[array_position(@ids::uuid[], e.id)], '0001-01-01Z'),
+    last_heard_at = nullif((sqlc.arg(last_heard_at)::timestamptz[])[array_position(@ids::uuid[], e.id)], '0001-01-01Z'),
+    last_monitor_at = nullif((sqlc.arg(last_monitor_at)::timestamptz[])[array_position(@ids::uuid[], e.id)], '0001-01-01Z')
+WHERE e.id = ANY (@ids::uuid[]);
 
 -- name: InsertMove :exec
 INSERT INTO encounter_moves (encounter_id, seq, at, ward, bed) VALUES ($1, $2, $3, $4, $5);

@@ -170,22 +170,24 @@ func (q *Queries) RenumberEncounter(ctx context.Context, arg RenumberEncounterPa
 
 const saveEncounters = `-- name: SaveEncounters :exec
 UPDATE encounters e
-SET status = given.status, ward = given.ward, bed = given.bed, disposition = given.disposition, comfort_care = given.comfort_care,
-    seq = given.seq, unscored_alert = given.unscored_alert,
-    discharged_at = nullif(given.discharged_at, '0001-01-01Z'), off_ward_until = nullif(given.off_ward_until, '0001-01-01Z'),
-    last_reading_at = nullif(given.last_reading_at, '0001-01-01Z'), last_heard_at = nullif(given.last_heard_at, '0001-01-01Z'),
-    last_monitor_at = nullif(given.last_monitor_at, '0001-01-01Z')
-FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS status, unnest($3::text[]) AS ward, unnest($4::text[]) AS bed,
-             unnest($5::text[]) AS disposition, unnest($6::boolean[]) AS comfort_care, unnest($7::bigint[]) AS seq,
-             unnest($8::boolean[]) AS unscored_alert, unnest($9::timestamptz[]) AS discharged_at,
-             unnest($10::timestamptz[]) AS off_ward_until, unnest($11::timestamptz[]) AS last_reading_at,
-             unnest($12::timestamptz[]) AS last_heard_at, unnest($13::timestamptz[]) AS last_monitor_at) given
-WHERE e.id = given.id
+SET status = ($1::text[])[array_position($2::uuid[], e.id)],
+    ward = ($3::text[])[array_position($2::uuid[], e.id)],
+    bed = ($4::text[])[array_position($2::uuid[], e.id)],
+    disposition = ($5::text[])[array_position($2::uuid[], e.id)],
+    comfort_care = ($6::boolean[])[array_position($2::uuid[], e.id)],
+    seq = ($7::bigint[])[array_position($2::uuid[], e.id)],
+    unscored_alert = ($8::boolean[])[array_position($2::uuid[], e.id)],
+    discharged_at = nullif(($9::timestamptz[])[array_position($2::uuid[], e.id)], '0001-01-01Z'),
+    off_ward_until = nullif(($10::timestamptz[])[array_position($2::uuid[], e.id)], '0001-01-01Z'),
+    last_reading_at = nullif(($11::timestamptz[])[array_position($2::uuid[], e.id)], '0001-01-01Z'),
+    last_heard_at = nullif(($12::timestamptz[])[array_position($2::uuid[], e.id)], '0001-01-01Z'),
+    last_monitor_at = nullif(($13::timestamptz[])[array_position($2::uuid[], e.id)], '0001-01-01Z')
+WHERE e.id = ANY ($2::uuid[])
 `
 
 type SaveEncountersParams struct {
-	Ids            []uuid.UUID
 	Statuses       []string
+	Ids            []uuid.UUID
 	Wards          []string
 	Beds           []string
 	Dispositions   []string
@@ -199,11 +201,11 @@ type SaveEncountersParams struct {
 	LastMonitorAt  []time.Time
 }
 
-// Go's zero time stands for null.
+// Go's zero time stands for null. There is no join, which a plan made for an empty table would turn inside out.
 func (q *Queries) SaveEncounters(ctx context.Context, arg SaveEncountersParams) error {
 	_, err := q.db.Exec(ctx, saveEncounters,
-		arg.Ids,
 		arg.Statuses,
+		arg.Ids,
 		arg.Wards,
 		arg.Beds,
 		arg.Dispositions,

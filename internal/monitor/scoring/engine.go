@@ -4,7 +4,6 @@
 package scoring
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -106,10 +105,12 @@ func (e *Engine) advance(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UU
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", e.scorer.Name, err)
 		}
+		stride := strideFor(behind)
 		behind = nil
 		for _, update := range updates {
 			moved = append(moved, update.EncounterID)
-			if update.isAssessed() && update.Seq < update.target {
+			mayHaveMore := update.Seq == update.PreviousSeq+stride && update.Seq < wakes[update.EncounterID].Seq
+			if update.isAssessed() && mayHaveMore {
 				behind = append(behind, update.EncounterID)
 			}
 		}
@@ -160,9 +161,11 @@ func (e *Engine) takeCached(id uuid.UUID, seq int64) *cachedStay {
 	return cached
 }
 
+// strideFor is how many changes of each stay one transaction may apply.
+func strideFor(ids []uuid.UUID) int64 { return int64(max(changesPerTransaction/len(ids), 1)) }
+
 func (e *Engine) advanceCursors(ctx context.Context, tx *postgres.Tx, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]scoringdb.AdvanceCursorsRow, error) {
-	slices.SortFunc(ids, func(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) })
-	query := scoringdb.AdvanceCursorsParams{Scorer: e.scorer.Name, EncounterIds: ids, Stride: int64(max(changesPerTransaction/len(ids), 1))}
+	query := scoringdb.AdvanceCursorsParams{Scorer: e.scorer.Name, EncounterIds: ids, Stride: strideFor(ids)}
 	for _, id := range ids {
 		query.Seqs = append(query.Seqs, wakes[id].Seq)
 	}
@@ -170,7 +173,7 @@ func (e *Engine) advanceCursors(ctx context.Context, tx *postgres.Tx, ids []uuid
 	if err != nil {
 		return nil, fmt.Errorf("advance cursors: %w", err)
 	}
-	return cursors, nil
+	return slices.DeleteFunc(cursors, func(cursor scoringdb.AdvanceCursorsRow) bool { return cursor.AppliedSeq == cursor.PreviousSeq }), nil
 }
 
 func (e *Engine) apply(ctx context.Context, tx *postgres.Tx, cursors []scoringdb.AdvanceCursorsRow, wakes map[uuid.UUID]Wake) ([]*Update, error) {
@@ -178,7 +181,7 @@ func (e *Engine) apply(ctx context.Context, tx *postgres.Tx, cursors []scoringdb
 	for _, cursor := range cursors {
 		update := &Update{
 			EncounterID: cursor.EncounterID, PreviousSeq: cursor.PreviousSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause},
-			target: cursor.TargetSeq, recheckAt: cursor.RecheckAt, before: e.takeCached(cursor.EncounterID, cursor.PreviousSeq),
+			recheckAt: cursor.RecheckAt, before: e.takeCached(cursor.EncounterID, cursor.PreviousSeq),
 		}
 		updates = append(updates, update)
 		if cursor.Revised {

@@ -33,8 +33,6 @@ type Update struct {
 	// run they are the latest, and the earlier ones that can bear on an alert or a due time.
 	Assessments []rules.Assessment
 
-	// target is past Seq when the changes were too many for one transaction.
-	target int64
 	// before is the cached stay as of PreviousSeq, if there is one. cached is the one that is being brought to Seq.
 	before, cached *cachedStay
 	// from is that earliest time; zero if the changes touch nothing that the scorer reads. No result after reach can differ.

@@ -16,7 +16,7 @@ const (
 	// longestGathering is what a request may wait for company. A lone sender never waits.
 	longestGathering = 8 * time.Millisecond
 	// stalledAfter is when the next transaction starts without waiting for the one before.
-	stalledAfter = 50 * time.Millisecond
+	stalledAfter = 250 * time.Millisecond
 	groupTimeout = 20 * time.Second
 )
 
@@ -153,7 +153,7 @@ func (g *Group[Key, Row]) commit(members []*member[Key, Row]) {
 // workTogether returns the members that it has not answered, and the one whose work failed, if any did.
 func (g *Group[Key, Row]) workTogether(ctx context.Context, tx *Tx, members []*member[Key, Row]) (left []*member[Key, Row], failed *member[Key, Row], err error) {
 	// This is under deadlock_timeout, so the group gives way to whoever it has crossed.
-	if _, err := tx.Later.Exec(ctx, "SET LOCAL lock_timeout = '20ms'"); err != nil {
+	if _, err := tx.Later.Exec(ctx, "SET LOCAL lock_timeout = '100ms'"); err != nil {
 		return members, nil, err
 	}
 	keys := make([]Key, len(members))

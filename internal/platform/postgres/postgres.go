@@ -46,7 +46,7 @@ type DB struct {
 type Tuning struct{ name, value string }
 
 // ByKey suits a pool whose every query finds its rows by key. Each is planned once, and a plan made while a table was small stays an index probe.
-var ByKey = []Tuning{{"plan_cache_mode", "force_generic_plan"}, {"enable_seqscan", "off"}, {"enable_hashjoin", "off"}, {"enable_mergejoin", "off"}}
+var ByKey = []Tuning{{"plan_cache_mode", "force_generic_plan"}, {"enable_seqscan", "off"}}
 
 // Open makes a pool of at most size connections, which Postgres shows under
 // the name. It connects when first used, so Vigil can start before its database.

@@ -8,13 +8,13 @@ DELETE FROM observation_rounds WHERE encounter_id = $1;
 -- name: RoundsOf :many
 SELECT * FROM observation_rounds WHERE encounter_id = ANY (@encounter_ids::uuid[]) ORDER BY encounter_id;
 
--- Go's zero time stands for null.
+-- Go's zero time stands for null. There is no join, which a plan made for an empty table would turn inside out.
 -- name: SaveRounds :exec
 UPDATE observation_rounds r
-SET last_round_at = nullif(given.last_round_at, '0001-01-01Z'), interval_seconds = given.interval_seconds, due_at = given.due_at
-FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@last_round_at::timestamptz[]) AS last_round_at,
-             unnest(@interval_seconds::integer[]) AS interval_seconds, unnest(@due_at::timestamptz[]) AS due_at) given
-WHERE r.encounter_id = given.id;
+SET last_round_at = nullif((sqlc.arg(last_round_at)::timestamptz[])[array_position(@encounter_ids::uuid[], r.encounter_id)], '0001-01-01Z'),
+    interval_seconds = (sqlc.arg(interval_seconds)::integer[])[array_position(@encounter_ids::uuid[], r.encounter_id)],
+    due_at = (sqlc.arg(due_at)::timestamptz[])[array_position(@encounter_ids::uuid[], r.encounter_id)]
+WHERE r.encounter_id = ANY (@encounter_ids::uuid[]);
 
 -- Someone back on the ward is not overdue for the time that they were away.
 -- name: PauseRounds :exec
@@ -23,9 +23,8 @@ WHERE encounter_id = @encounter_id;
 
 -- name: RecordRounds :exec
 INSERT INTO completed_rounds (encounter_id, taken_at, due_at, ward)
-SELECT e.id, given.taken_at, given.due_at, e.ward
+SELECT given.id, given.taken_at, given.due_at, (SELECT e.ward FROM encounters e WHERE e.id = given.id)
 FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@taken_at::timestamptz[]) AS taken_at, unnest(@due_at::timestamptz[]) AS due_at) given
-JOIN encounters e ON e.id = given.id
 ON CONFLICT DO NOTHING;
 
 -- A recent round that is stored but not yet scored counts, so that lag never passes for silence.

@@ -115,9 +115,8 @@ func (q *Queries) PauseRounds(ctx context.Context, arg PauseRoundsParams) error 
 
 const recordRounds = `-- name: RecordRounds :exec
 INSERT INTO completed_rounds (encounter_id, taken_at, due_at, ward)
-SELECT e.id, given.taken_at, given.due_at, e.ward
+SELECT given.id, given.taken_at, given.due_at, (SELECT e.ward FROM encounters e WHERE e.id = given.id)
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS taken_at, unnest($3::timestamptz[]) AS due_at) given
-JOIN encounters e ON e.id = given.id
 ON CONFLICT DO NOTHING
 `
 
@@ -202,24 +201,24 @@ func (q *Queries) RoundsOf(ctx context.Context, encounterIds []uuid.UUID) ([]Obs
 
 const saveRounds = `-- name: SaveRounds :exec
 UPDATE observation_rounds r
-SET last_round_at = nullif(given.last_round_at, '0001-01-01Z'), interval_seconds = given.interval_seconds, due_at = given.due_at
-FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS last_round_at,
-             unnest($3::integer[]) AS interval_seconds, unnest($4::timestamptz[]) AS due_at) given
-WHERE r.encounter_id = given.id
+SET last_round_at = nullif(($1::timestamptz[])[array_position($2::uuid[], r.encounter_id)], '0001-01-01Z'),
+    interval_seconds = ($3::integer[])[array_position($2::uuid[], r.encounter_id)],
+    due_at = ($4::timestamptz[])[array_position($2::uuid[], r.encounter_id)]
+WHERE r.encounter_id = ANY ($2::uuid[])
 `
 
 type SaveRoundsParams struct {
-	EncounterIds    []uuid.UUID
 	LastRoundAt     []time.Time
+	EncounterIds    []uuid.UUID
 	IntervalSeconds []int
 	DueAt           []time.Time
 }
 
-// Go's zero time stands for null.
+// Go's zero time stands for null. There is no join, which a plan made for an empty table would turn inside out.
 func (q *Queries) SaveRounds(ctx context.Context, arg SaveRoundsParams) error {
 	_, err := q.db.Exec(ctx, saveRounds,
-		arg.EncounterIds,
 		arg.LastRoundAt,
+		arg.EncounterIds,
 		arg.IntervalSeconds,
 		arg.DueAt,
 	)

@@ -13,15 +13,16 @@ WITH known AS (
 )
 SELECT id FROM known;
 
--- Locks each cursor, in the order given, and moves it toward its target by at most a stride.
--- A stay that is there already is left out, and so is one that is being rescored.
+-- Locks each cursor, and moves it toward its target by at most a stride. A stay that is there already is left out, and so is one
+-- that is being rescored. There is no join, which a plan made for empty tables would turn inside out.
 -- name: AdvanceCursors :many
 UPDATE scorer_cursors c
-SET previous_seq = c.applied_seq, applied_seq = least(target.seq, c.applied_seq + @stride::bigint)
-FROM (SELECT wanted.id, least(wanted.seq, (SELECT e.seq FROM encounters e WHERE e.id = wanted.id)) AS seq
-      FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@seqs::bigint[]) AS seq) wanted OFFSET 0) target
-WHERE c.encounter_id = target.id AND c.scorer = @scorer AND c.applied_seq < target.seq AND c.rescoring_seq <= c.applied_seq
-RETURNING c.encounter_id, c.previous_seq, c.applied_seq, target.seq::bigint AS target_seq, c.recheck_at,
+SET previous_seq = c.applied_seq,
+    applied_seq = least((sqlc.arg(seqs)::bigint[])[array_position(@encounter_ids::uuid[], c.encounter_id)], c.applied_seq + @stride::bigint,
+                        (SELECT greatest(e.seq, c.applied_seq) FROM encounters e WHERE e.id = c.encounter_id))
+WHERE c.encounter_id = ANY (@encounter_ids::uuid[]) AND c.scorer = @scorer AND c.rescoring_seq <= c.applied_seq
+  AND c.applied_seq < (sqlc.arg(seqs)::bigint[])[array_position(@encounter_ids::uuid[], c.encounter_id)]
+RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.recheck_at,
           EXISTS (SELECT FROM chart_revisions r
                   WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised;
 

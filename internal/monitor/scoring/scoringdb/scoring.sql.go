@@ -43,39 +43,39 @@ func (q *Queries) AbandonedRescorings(ctx context.Context, arg AbandonedRescorin
 
 const advanceCursors = `-- name: AdvanceCursors :many
 UPDATE scorer_cursors c
-SET previous_seq = c.applied_seq, applied_seq = least(target.seq, c.applied_seq + $1::bigint)
-FROM (SELECT wanted.id, least(wanted.seq, (SELECT e.seq FROM encounters e WHERE e.id = wanted.id)) AS seq
-      FROM (SELECT unnest($3::uuid[]) AS id, unnest($4::bigint[]) AS seq) wanted OFFSET 0) target
-WHERE c.encounter_id = target.id AND c.scorer = $2 AND c.applied_seq < target.seq AND c.rescoring_seq <= c.applied_seq
-RETURNING c.encounter_id, c.previous_seq, c.applied_seq, target.seq::bigint AS target_seq, c.recheck_at,
+SET previous_seq = c.applied_seq,
+    applied_seq = least(($1::bigint[])[array_position($2::uuid[], c.encounter_id)], c.applied_seq + $3::bigint,
+                        (SELECT greatest(e.seq, c.applied_seq) FROM encounters e WHERE e.id = c.encounter_id))
+WHERE c.encounter_id = ANY ($2::uuid[]) AND c.scorer = $4 AND c.rescoring_seq <= c.applied_seq
+  AND c.applied_seq < ($1::bigint[])[array_position($2::uuid[], c.encounter_id)]
+RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.recheck_at,
           EXISTS (SELECT FROM chart_revisions r
                   WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised
 `
 
 type AdvanceCursorsParams struct {
+	Seqs         []int64
+	EncounterIds []uuid.UUID
 	Stride       int64
 	Scorer       string
-	EncounterIds []uuid.UUID
-	Seqs         []int64
 }
 
 type AdvanceCursorsRow struct {
 	EncounterID uuid.UUID
 	PreviousSeq int64
 	AppliedSeq  int64
-	TargetSeq   int64
 	RecheckAt   *time.Time
 	Revised     bool
 }
 
-// Locks each cursor, in the order given, and moves it toward its target by at most a stride.
-// A stay that is there already is left out, and so is one that is being rescored.
+// Locks each cursor, and moves it toward its target by at most a stride. A stay that is there already is left out, and so is one
+// that is being rescored. There is no join, which a plan made for empty tables would turn inside out.
 func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) ([]AdvanceCursorsRow, error) {
 	rows, err := q.db.Query(ctx, advanceCursors,
+		arg.Seqs,
+		arg.EncounterIds,
 		arg.Stride,
 		arg.Scorer,
-		arg.EncounterIds,
-		arg.Seqs,
 	)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,6 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 			&i.EncounterID,
 			&i.PreviousSeq,
 			&i.AppliedSeq,
-			&i.TargetSeq,
 			&i.RecheckAt,
 			&i.Revised,
 		); err != nil {
