@@ -26,24 +26,12 @@ func Summaries(database *postgres.DB, workflows client.Client) Notifier {
 	}
 }
 
-// setOutline is as much of an events.Set as LateResults reads, which is far cheaper to decode.
-type setOutline struct {
-	events.Header
-	EffectiveAt  time.Time        `json:"effective_at"`
-	Observations []readingOutline `json:"observations"`
-}
-
-type readingOutline struct {
-	Source clinical.Source        `json:"source"`
-	Status clinical.ReadingStatus `json:"status"`
-}
-
 // LateResults wakes a summary when its stay gets a reading. It is a group of its own, so that no page queues behind every reading.
 func LateResults(database *postgres.DB, workflows client.Client) consume.Group {
 	return consume.Group{
 		Name: "late-results", Linger: 500 * time.Millisecond, Topics: []events.Topic{events.ObservationRecorded}, Healthy: healthy(database, workflows),
-		Handler: wakeSummaries(database, workflows, func(set setOutline) time.Time {
-			if slices.ContainsFunc(set.Observations, func(o readingOutline) bool { return o.Source != clinical.Monitor || o.Status != clinical.Current }) {
+		Handler: wakeSummaries(database, workflows, func(set events.Set) time.Time {
+			if slices.ContainsFunc(set.Observations, func(o events.Observation) bool { return o.Source != clinical.Monitor || o.Status != clinical.Current }) {
 				return clinical.Beginning
 			}
 			return set.EffectiveAt

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -53,12 +56,48 @@ func (apply Events[E]) Handle(ctx context.Context, batch []*Record) ([]*Record, 
 var lenient = json.JoinOptions(json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Decode reads a clinical event. Its errors are permanent, and quote none of the record.
+// A process's groups share one decoding of each, so what it points to must not be changed.
 func Decode[E Headed](record *Record) (event E, err error) {
 	switch {
 	case len(record.Value) == 0:
 		return event, problem.Permanent(problem.CauseEmpty, errors.New("the record has no value"))
 	case len(record.Key) == 0:
 		return event, problem.Permanent(problem.CauseNoKey, errors.New("the record has no key, so it has no place in its encounter's order"))
+	}
+	key := decodingOf[E](record.Value)
+	if known, isKnown := decodings.Peek(key); isKnown {
+		return known.(E), nil
+	}
+	event, err = decode[E](record)
+	if err == nil && len(record.Value) <= largestShared {
+		decodings.Add(key, event)
+	}
+	return event, err
+}
+
+const (
+	// sharedDecodings covers about a second of a busy hospital, which is how far apart the groups are.
+	sharedDecodings = 4096
+	largestShared   = 8 << 10
+)
+
+// decoding names a value by a 128-bit hash that no sender can predict, so that the value need not be kept.
+type decoding struct {
+	as   reflect.Type
+	hash [2]uint64
+}
+
+var (
+	decodings, _ = lru.New[decoding, any](sharedDecodings) // only a size under 1 fails
+	seeds        = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+)
+
+func decodingOf[E any](value []byte) decoding {
+	return decoding{as: reflect.TypeFor[E](), hash: [2]uint64{maphash.Bytes(seeds[0], value), maphash.Bytes(seeds[1], value)}}
+}
+
+func decode[E Headed](record *Record) (event E, err error) {
+	switch {
 	case !utf8.Valid(record.Value):
 		return event, problem.Permanent(problem.CauseEncoding, errors.New("the value is not valid UTF-8"))
 	case bytes.IndexByte(record.Value, 0) >= 0:

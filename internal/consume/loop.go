@@ -27,8 +27,8 @@ const (
 	commitTimeout  = 5 * time.Second
 	// commitGap bounds how often offsets are committed. A crash only repeats what was done in it.
 	commitGap = 500 * time.Millisecond
-	// maxFetchBytes keeps a backlog on the broker, not in memory.
-	maxFetchBytes = 2 << 20
+	// maxFetchBytes keeps a backlog on the broker, not in memory. It is counted before decompression.
+	maxFetchBytes = 512 << 10
 )
 
 // Parker stores failures as cases, all of them or none.
@@ -84,7 +84,7 @@ func Run(ctx context.Context, config kafka.Config, group Group, park Parker) err
 func (l *loop) join(ctx context.Context, config kafka.Config) (*kgo.Client, error) {
 	minFetchBytes := int32(1)
 	if l.Linger > 0 {
-		minFetchBytes = maxFetchBytes / 8
+		minFetchBytes = maxFetchBytes / 2
 	}
 	return config.Client(
 		config.Telemetry(l.Name, l.tracer),
@@ -96,7 +96,7 @@ func (l *loop) join(ctx context.Context, config kafka.Config) (*kgo.Client, erro
 		kgo.SessionTimeout(sessionTimeout),
 		kgo.HeartbeatInterval(time.Second),
 		kgo.FetchMaxBytes(maxFetchBytes),
-		kgo.FetchMaxPartitionBytes(maxFetchBytes/8),
+		kgo.FetchMaxPartitionBytes(maxFetchBytes/4),
 		kgo.FetchMinBytes(minFetchBytes),
 		kgo.FetchMaxWait(cmp.Or(l.Linger, time.Second)),
 		kgo.OnPartitionsRevoked(func(_ context.Context, client *kgo.Client, revoked map[string][]int32) {
