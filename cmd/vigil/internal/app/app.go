@@ -98,6 +98,7 @@ func (a *App) Run(ctx context.Context, ready func()) error {
 			running.Go(func() { task.run(ctx) })
 		}
 	}
+	running.Go(func() { paceCollector(ctx) })
 	slog.Info("Vigil is running", "roles", a.env.Roles)
 	if ready != nil {
 		ready()
