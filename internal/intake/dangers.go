@@ -54,3 +54,14 @@ func mayPage(readings []*clinical.Reading) bool {
 	}
 	return points >= worrying
 }
+
+// MayPage is that guess, before the readings have been checked.
+func (s Submission) MayPage() bool {
+	readings := make([]*clinical.Reading, 0, len(s.Readings))
+	for _, raw := range s.Readings {
+		if reading, err := clinical.Normalize(raw); err == nil {
+			readings = append(readings, &reading)
+		}
+	}
+	return !s.Backfill && mayPage(readings)
+}

@@ -14,7 +14,7 @@ import (
 const (
 	mostMembers = 128
 	// longestGathering is what a request may wait for company. A lone sender never waits.
-	longestGathering = 8 * time.Millisecond
+	longestGathering = 20 * time.Millisecond
 	// stalledAfter is when the next transaction starts without waiting for the one before.
 	stalledAfter = 250 * time.Millisecond
 	groupTimeout = 20 * time.Second
@@ -45,6 +45,7 @@ type member[Key comparable, Row any] struct {
 	ctx    context.Context //nolint:containedctx // It is the request's, which waits for the answer.
 	key    Key
 	work   GroupWork[Row]
+	hurried bool
 	answer chan error
 }
 
@@ -55,25 +56,35 @@ func NewGroup[Key comparable, Row any](database *DB, lock func(context.Context, 
 
 // InTx commits what work does, or none of it.
 func (g *Group[Key, Row]) InTx(ctx context.Context, key Key, work GroupWork[Row]) error {
-	joined := &member[Key, Row]{ctx: ctx, key: key, work: work, answer: make(chan error, 1)}
-	g.join(joined)
-	if err := <-joined.answer; !errors.Is(err, errAlone) {
-		return err
-	}
-	return g.db.InTx(ctx, func(tx *Tx) error { return work(ctx, tx, nil) })
+	return g.join(&member[Key, Row]{ctx: ctx, key: key, work: work})
 }
 
-func (g *Group[Key, Row]) join(joined *member[Key, Row]) {
+// InTxAtOnce is InTx for work that a page may follow from, which waits for no company.
+func (g *Group[Key, Row]) InTxAtOnce(ctx context.Context, key Key, work GroupWork[Row]) error {
+	return g.join(&member[Key, Row]{ctx: ctx, key: key, work: work, hurried: true})
+}
+
+func (g *Group[Key, Row]) join(m *member[Key, Row]) error {
+	m.answer = make(chan error, 1)
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.waiting = append(g.waiting, joined)
+	g.waiting = append(g.waiting, m)
+	if g.isComplete() {
+		signal(g.complete)
+	}
 	if !g.running {
 		g.running = true
 		go g.run()
 	}
-	if len(g.waiting) == g.expected {
-		signal(g.complete)
+	g.mu.Unlock()
+
+	if err := <-m.answer; !errors.Is(err, errAlone) {
+		return err
 	}
+	return g.db.InTx(m.ctx, func(tx *Tx) error { return m.work(m.ctx, tx, nil) })
+}
+
+func (g *Group[Key, Row]) isComplete() bool {
+	return len(g.waiting) >= g.expected || slices.ContainsFunc(g.waiting, func(m *member[Key, Row]) bool { return m.hurried })
 }
 
 // run ends when nobody is waiting.
@@ -106,7 +117,7 @@ func (g *Group[Key, Row]) gather() []*member[Key, Row] {
 	case <-g.complete: // it may be from the last gathering
 	default:
 	}
-	if len(g.waiting) < g.expected {
+	if !g.isComplete() {
 		g.mu.Unlock()
 		select {
 		case <-g.complete:
@@ -114,9 +125,10 @@ func (g *Group[Key, Row]) gather() []*member[Key, Row] {
 		}
 		g.mu.Lock()
 	}
-	g.expected = min(len(g.waiting), mostMembers)
-	members := slices.Clone(g.waiting[:g.expected])
-	g.waiting = slices.Delete(g.waiting, 0, g.expected)
+	size := min(len(g.waiting), mostMembers)
+	members := slices.Clone(g.waiting[:size])
+	g.waiting = slices.Delete(g.waiting, 0, size)
+	g.expected = size
 	return members
 }
 

@@ -140,7 +140,11 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 		if len(submission.Readings) > mostInGroup {
 			return r.senders.InTx(ctx, func(tx *postgres.Tx) error { return work(ctx, tx) })
 		}
-		return r.group.InTx(ctx, in.ID, func(ctx context.Context, tx *postgres.Tx, locked *models.Encounter) error {
+		inTx := r.group.InTx
+		if submission.MayPage() {
+			inTx = r.group.InTxAtOnce
+		}
+		return inTx(ctx, in.ID, func(ctx context.Context, tx *postgres.Tx, locked *models.Encounter) error {
 			submission.Locked = locked
 			return work(ctx, tx)
 		})
