@@ -67,11 +67,13 @@ func checkEntries(entries reflect.Value) error {
 }
 
 func checkFields(record reflect.Value) error {
-	for field, content := range record.Fields() {
-		if !field.IsExported() {
-			continue
+	for i := range record.NumField() {
+		content := record.Field(i)
+		if !content.CanInterface() {
+			continue // it is not exported
 		}
 		if err := checkText(content); err != nil {
+			field := record.Type().Field(i)
 			tag := cmp.Or(field.Tag.Get("json"), field.Tag.Get("query"), field.Tag.Get("header"), field.Tag.Get("path"))
 			name, _, _ := strings.Cut(tag, ",")
 			return problem.Within(name, err)

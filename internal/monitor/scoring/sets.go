@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	recentSets = 4096
+	recentSets = 2048
 	// recentFor covers the slowest scorer's usual lag. It is short because a failover can give a change's number to another.
 	recentFor = 5 * time.Second
 	// longestTurn is how long a scorer waits for another's read before making its own.

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -15,20 +16,15 @@ import (
 
 // triage takes the alert lock only for encounters whose alerts can change.
 func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
-	findings := map[uuid.UUID][]clinical.Finding{}
 	var subjects, normal, alertsToReview []uuid.UUID
 	for _, update := range updates {
-		var found []clinical.Finding
-		for _, assessment := range update.Assessments {
-			found = append(found, assessment.Findings...)
-		}
-		findings[update.EncounterID] = found
 		for _, alert := range update.toReview {
 			alertsToReview = append(alertsToReview, alert.id)
 		}
-		if len(update.toReview) > 0 || slices.ContainsFunc(found, func(f clinical.Finding) bool { return f.Severity != clinical.Normal }) {
+		switch {
+		case len(update.toReview) > 0, slices.ContainsFunc(update.Assessments, hasAbnormalFinding):
 			subjects = append(subjects, update.EncounterID)
-		} else if len(found) > 0 {
+		case slices.ContainsFunc(update.Assessments, hasFinding):
 			normal = append(normal, update.EncounterID)
 		}
 	}
@@ -47,13 +43,23 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 	for _, update := range updates {
 		if subject := locked.Subject(update.EncounterID); subject != nil {
 			subject.Cause = update.Cause
-			e.applyFindings(subject, update, findings[update.EncounterID])
+			e.applyFindings(subject, update)
 		}
 	}
 	return locked.Save(ctx)
 }
 
-func (e *Engine) applyFindings(subject *alerts.Subject, update *Update, findings []clinical.Finding) {
+func hasFinding(assessment rules.Assessment) bool { return len(assessment.Findings) > 0 }
+
+func hasAbnormalFinding(assessment rules.Assessment) bool {
+	return slices.ContainsFunc(assessment.Findings, func(f clinical.Finding) bool { return f.Severity != clinical.Normal })
+}
+
+func (e *Engine) applyFindings(subject *alerts.Subject, update *Update) {
+	var findings []clinical.Finding
+	for _, assessment := range update.Assessments {
+		findings = append(findings, assessment.Findings...)
+	}
 	for _, alert := range update.toReview {
 		subject.Reconsider(subject.Alert(alert.id), findings, update.Seq)
 	}

@@ -22,6 +22,9 @@ var newFile = map[Kind]func() file{Observations: fileOf[Observation], Alerts: fi
 // rowsPerGroup bounds what is held in memory before it is compressed.
 const rowsPerGroup = 100_000
 
+// pageBytes are set aside for each column of each file, however few its rows.
+const pageBytes = 32 << 10
+
 type typedFile[R Row] struct {
 	content bytes.Buffer
 	writer  *parquet.GenericWriter[R]
@@ -30,7 +33,7 @@ type typedFile[R Row] struct {
 
 func fileOf[R Row]() file {
 	f := &typedFile[R]{seen: map[identity]struct{}{}}
-	f.writer = parquet.NewGenericWriter[R](&f.content, parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(rowsPerGroup))
+	f.writer = parquet.NewGenericWriter[R](&f.content, parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.PageBufferSize(pageBytes))
 	return f
 }
 
