@@ -61,7 +61,7 @@ func (c *cachedStay) observe(moments []rules.Moment, from time.Time) []rules.Ass
 	var assessments []rules.Assessment
 	for _, moment := range moments {
 		if !moment.At.Before(c.validFrom) {
-			c.checkpoint()
+			c.checkpoint(moment.At)
 		}
 		for _, assessment := range c.head.Observe(moment) {
 			if !assessment.At.Before(from) {
@@ -72,14 +72,14 @@ func (c *cachedStay) observe(moments []rules.Moment, from time.Time) []rules.Ass
 	return assessments
 }
 
-// checkpoint keeps the last two.
-func (c *cachedStay) checkpoint() {
-	if len(c.checkpoints) == 0 {
+// checkpoint keeps as few as let the fold rewind by checkpointGap from the next moment, which is at most two.
+func (c *cachedStay) checkpoint(next time.Time) {
+	through := c.head.Through()
+	switch {
+	case through.IsZero(): // a new fold is as good
+	case len(c.checkpoints) == 0, next.Sub(through) >= checkpointGap:
 		c.checkpoints = []*rules.Fold{c.head.Clone()}
-		return
-	}
-	newest := c.checkpoints[len(c.checkpoints)-1]
-	if c.head.Through().Sub(newest.Through()) >= checkpointGap {
-		c.checkpoints = []*rules.Fold{newest, c.head.Clone()}
+	case through.Sub(c.checkpoints[len(c.checkpoints)-1].Through()) >= checkpointGap:
+		c.checkpoints = []*rules.Fold{c.checkpoints[len(c.checkpoints)-1], c.head.Clone()}
 	}
 }
