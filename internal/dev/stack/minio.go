@@ -29,7 +29,7 @@ func (s *Stack) S3(ctx context.Context) (*Server, error) {
 	return s.start(ctx, name, fmt.Sprintf("http://vigil:%s@%s", password, port.Address()), recipe{
 		command: []string{program, "server", filepath.Join(dir, "data"), "--address", port.Address(), "--quiet"},
 		env:     []string{"HOME=" + dir, "MINIO_ROOT_USER=vigil", "MINIO_ROOT_PASSWORD=" + password, "MINIO_UPDATE=off", "MINIO_BROWSER=off"},
-		dir:     dir, stop: syscall.SIGTERM, orphaned: "KILL",
+		dir:     dir, background: true, stop: syscall.SIGTERM, orphaned: "KILL",
 		ready: answers("http://" + port.Address() + "/minio/health/cluster"),
 	})
 }

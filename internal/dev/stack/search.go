@@ -56,7 +56,7 @@ func (s *Stack) PlanSearch() (url string, start func(context.Context) (*Server, 
 			"-cp", filepath.Join(release, "lib", "*"), "org.opensearch.bootstrap.OpenSearch",
 		}
 		return s.start(ctx, SearchServer, url, recipe{
-			command: command, dir: dir, user: unprivileged(), stop: syscall.SIGTERM, orphaned: "KILL", slow: true,
+			command: command, dir: dir, user: unprivileged(), stop: syscall.SIGTERM, orphaned: "KILL", slow: true, background: true,
 			ready: answers(url + "/_cluster/health?wait_for_status=yellow&timeout=1s"),
 		})
 	}, nil

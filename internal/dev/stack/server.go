@@ -39,6 +39,8 @@ type recipe struct {
 	ready    func(context.Context) error
 	// slow servers are not waited for, so their pid is made known before they answer.
 	slow bool
+	// background servers are on no page's way, and so give the processor up to those that are.
+	background bool
 }
 
 // Server is a running server. If it dies, it is started again.
@@ -161,7 +163,11 @@ func (s *Server) launch(ctx context.Context) (*process, error) {
 		return nil, err
 	}
 	defer watched.Close()
-	command := exec.Command("/bin/sh", append([]string{"-c", watchdog, "vigil-" + string(s.Name), s.orphaned}, s.command...)...)
+	arguments := []string{"-c", watchdog, "vigil-" + string(s.Name), s.orphaned}
+	if s.background {
+		arguments = append(arguments, "nice")
+	}
+	command := exec.Command("/bin/sh", append(arguments, s.command...)...)
 	command.Dir = s.dir
 	command.Env = append(os.Environ(), s.env...)
 	command.ExtraFiles = []*os.File{watched}
