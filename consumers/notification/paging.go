@@ -3,7 +3,6 @@ package notification
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/client"
@@ -48,10 +47,18 @@ func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[event
 	if err != nil {
 		return fmt.Errorf("read the episodes: %w", err)
 	}
+	called := map[uuid.UUID]bool{}
+	for _, episode := range unfinished {
+		called[episode.ID] = episode.Called
+	}
 	for _, id := range episodes {
-		wake := p.release
-		if slices.Contains(unfinished, id) {
-			wake = p.wake
+		wake := p.wake
+		wasCalled, isUnfinished := called[id]
+		switch {
+		case !isUnfinished:
+			wake = p.release
+		case !wasCalled:
+			wake = p.start
 		}
 		if err := wake(causes[id].Context(ctx), id); err != nil {
 			return err
@@ -78,11 +85,18 @@ func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[e
 	return nil
 }
 
-func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
-	options := client.StartWorkflowOptions{
+func pagingOptions(episode uuid.UUID) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{
 		ID: flow.PagingID(episode), TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers",
 	}
-	return asOutage(temporal.Wake(ctx, p.workflows, options, flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
+}
+
+func (p paging) start(ctx context.Context, episode uuid.UUID) error {
+	return asOutage(temporal.Start(ctx, p.workflows, pagingOptions(episode), flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
+}
+
+func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
+	return asOutage(temporal.Wake(ctx, p.workflows, pagingOptions(episode), flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
 }
 
 // release lets the workflow of a finished episode end, and starts none.

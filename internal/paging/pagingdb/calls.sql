@@ -2,7 +2,7 @@
 SELECT e.id FROM episodes e WHERE e.closed_at IS NULL UNION SELECT c.id FROM corrected_episodes c;
 
 -- name: UnfinishedEpisodesAmong :many
-SELECT e.id FROM episodes e
+SELECT e.id, EXISTS (SELECT FROM calls c WHERE c.episode_id = e.id OFFSET 0) AS called FROM episodes e
 WHERE e.id = ANY (@ids::uuid[]) AND (e.closed_at IS NULL OR EXISTS (SELECT FROM corrected_episodes c WHERE c.id = e.id));
 
 -- The open episodes of these stays, and of their patients' other stays.

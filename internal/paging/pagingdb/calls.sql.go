@@ -442,23 +442,28 @@ func (q *Queries) UnfinishedEpisodes(ctx context.Context) ([]uuid.UUID, error) {
 }
 
 const unfinishedEpisodesAmong = `-- name: UnfinishedEpisodesAmong :many
-SELECT e.id FROM episodes e
+SELECT e.id, EXISTS (SELECT FROM calls c WHERE c.episode_id = e.id OFFSET 0) AS called FROM episodes e
 WHERE e.id = ANY ($1::uuid[]) AND (e.closed_at IS NULL OR EXISTS (SELECT FROM corrected_episodes c WHERE c.id = e.id))
 `
 
-func (q *Queries) UnfinishedEpisodesAmong(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
+type UnfinishedEpisodesAmongRow struct {
+	ID     uuid.UUID
+	Called bool
+}
+
+func (q *Queries) UnfinishedEpisodesAmong(ctx context.Context, ids []uuid.UUID) ([]UnfinishedEpisodesAmongRow, error) {
 	rows, err := q.db.Query(ctx, unfinishedEpisodesAmong, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []uuid.UUID
+	var items []UnfinishedEpisodesAmongRow
 	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
+		var i UnfinishedEpisodesAmongRow
+		if err := rows.Scan(&i.ID, &i.Called); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

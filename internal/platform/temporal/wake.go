@@ -29,3 +29,19 @@ func WakeIfRunning(ctx context.Context, workflows client.Client, id string) erro
 	}
 	return nil
 }
+
+// Start is Wake for a workflow that is unlikely to be running. If this process has a worker for it,
+// Temporal hands over its first task with the answer, which spares a page the wait for a task queue.
+func Start(ctx context.Context, workflows client.Client, options client.StartWorkflowOptions, workflowType string, input any) error {
+	eager := options
+	eager.EnableEagerStart = true
+	eager.WorkflowExecutionErrorWhenAlreadyStarted = true
+	_, err := workflows.ExecuteWorkflow(ctx, eager, workflowType, input)
+	if _, isRunning := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); isRunning {
+		return Wake(ctx, workflows, options, workflowType, input)
+	}
+	if err != nil {
+		return fmt.Errorf("start workflow %s: %w", options.ID, err)
+	}
+	return nil
+}
