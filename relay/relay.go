@@ -73,6 +73,8 @@ func (s *session) connect(ctx context.Context) (*pgx.Conn, error) {
 	config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { s.woken = true }
 	maps.Copy(config.RuntimeParams, map[string]string{
 		"application_name": "vigil-relay",
+		// A deletion that a crash loses only has its rows sent again, so the next events need not wait for the disk.
+		"synchronous_commit": "off",
 		// If this machine vanishes, Postgres must notice within seconds and pass the lock on.
 		"tcp_keepalives_idle":     "3",
 		"tcp_keepalives_interval": "1",
