@@ -41,4 +41,6 @@ SELECT (EXISTS (SELECT FROM encounters e WHERE e.id >= @from_id AND e.id < @to_i
      OR EXISTS (SELECT FROM expired_stays x WHERE x.next_step = 'identifiers' AND x.encounter_id >= @from_id AND x.encounter_id < @to_id))::boolean;
 
 -- name: ExpiredSubjectsAmong :many
-SELECT id::uuid FROM unnest(@ids::uuid[]) id WHERE has_expired(id);
+SELECT encounter_id AS id FROM expired_stays WHERE encounter_id = ANY (@ids::uuid[])
+UNION ALL
+SELECT reminder_subject FROM expired_stays WHERE reminder_subject = ANY (@ids::uuid[]);

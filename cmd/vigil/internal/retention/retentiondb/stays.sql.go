@@ -95,7 +95,9 @@ func (q *Queries) ExpiredStaysAtStep(ctx context.Context, arg ExpiredStaysAtStep
 }
 
 const expiredSubjectsAmong = `-- name: ExpiredSubjectsAmong :many
-SELECT id::uuid FROM unnest($1::uuid[]) id WHERE has_expired(id)
+SELECT encounter_id AS id FROM expired_stays WHERE encounter_id = ANY ($1::uuid[])
+UNION ALL
+SELECT reminder_subject FROM expired_stays WHERE reminder_subject = ANY ($1::uuid[])
 `
 
 func (q *Queries) ExpiredSubjectsAmong(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
