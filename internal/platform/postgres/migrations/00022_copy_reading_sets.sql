@@ -109,8 +109,9 @@ BEGIN
             CALL copy_stay(stay.id, stay.after_seq, stay.through_seq);
             COMMIT;
         END LOOP;
-        CREATE INDEX IF NOT EXISTS reading_sets_time ON reading_sets (encounter_id, effective_at);
-        CREATE INDEX IF NOT EXISTS reading_sets_layout ON reading_sets (encounter_id, layout, effective_at);
+        -- These conditions always hold. They keep a query by seq on the primary key, though a new partition has no statistics.
+        CREATE INDEX IF NOT EXISTS reading_sets_time ON reading_sets (encounter_id, effective_at) WHERE effective_at IS NOT NULL;
+        CREATE INDEX IF NOT EXISTS reading_sets_layout ON reading_sets (encounter_id, layout, effective_at) WHERE layout IS NOT NULL;
         CREATE INDEX IF NOT EXISTS reading_sets_id ON reading_sets (id) WHERE id IS NOT NULL;
         CREATE INDEX IF NOT EXISTS reading_sets_ids ON reading_sets USING gin (ids) WITH (fastupdate = off) WHERE ids IS NOT NULL;
         COMMIT;

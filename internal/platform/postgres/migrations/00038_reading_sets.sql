@@ -51,7 +51,8 @@ BEGIN
     FROM encounters e,
     LATERAL (
         WITH RECURSIVE layouts AS (
-            (SELECT s.layout, s.measures, s.sources FROM reading_sets s WHERE s.encounter_id = e.id ORDER BY s.layout LIMIT 1)
+            (SELECT s.layout, s.measures, s.sources FROM reading_sets s
+             WHERE s.encounter_id = e.id AND s.layout >= '-9223372036854775808' ORDER BY s.layout LIMIT 1)
             UNION ALL
             SELECT next.* FROM layouts,
             LATERAL (SELECT s.layout, s.measures, s.sources FROM reading_sets s
