@@ -29,7 +29,8 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 		}
 	}
 	if len(normal) > 0 {
-		recovering, err := alertsdb.New(tx).SubjectsWithCurrentAlerts(ctx, alertsdb.SubjectsWithCurrentAlertsParams{SubjectIds: normal, Raiser: e.scorer.Name})
+		query := alertsdb.SubjectsWithCurrentAlertsParams{SubjectIds: normal, Raiser: e.scorer.Name}
+		recovering, err := alertsdb.New(tx).SubjectsWithCurrentAlerts(ctx, query)
 		if err != nil {
 			return fmt.Errorf("find current alerts: %w", err)
 		}

@@ -33,7 +33,8 @@ type typedFile[R Row] struct {
 
 func fileOf[R Row]() file {
 	f := &typedFile[R]{seen: map[identity]struct{}{}}
-	f.writer = parquet.NewGenericWriter[R](&f.content, parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.PageBufferSize(pageBytes))
+	f.writer = parquet.NewGenericWriter[R](&f.content,
+		parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.PageBufferSize(pageBytes))
 	return f
 }
 
