@@ -48,18 +48,23 @@ func TestUpgrade(t *testing.T) {
 }
 
 func upgradeFrom(t *testing.T, release string) {
+	// The test binary doubles as this build's vigil.
+	current, err := os.Executable()
+	require.NoError(t, err)
 	hospital := newHospital(t)
 	before := hospital.start(t, release)
 	checks := make([]func(*site), len(stories))
 	for i, story := range stories {
 		checks[i] = story.tell(before)
+		// The release must go on working after the first story has been copied, and the rest must be copied later.
+		if i == 0 {
+			migration := wardtest.SpawnBuild(t, current, []string{"VIGIL_POSTGRES=" + before.Postgres}, "migrate", "--ahead")
+			require.Zero(t, migration.Wait(), migration.Stderr.String())
+		}
 	}
 	recorded := takeRecord(before)
 	before.stop()
 
-	// The test binary doubles as this build's vigil.
-	current, err := os.Executable()
-	require.NoError(t, err)
 	after := hospital.start(t, current)
 	t.Run("record", func(t *testing.T) { recorded.check(after.in(t)) })
 	for i, story := range stories {

@@ -18,10 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
-const (
-	lastReleased = 21
-	setsCopied   = 22
-)
+const lastReleased = 21
 
 // The statements below write as format version 1 did.
 const (
@@ -106,12 +103,13 @@ func TestReadingsChartedBeforeAndDuringTheCopyOpenWhole(t *testing.T) {
 	}
 	migrateUpTo(t, database, lastReleased)
 	work()
-	migrateUpTo(t, database, setsCopied)
+	_, err := database.MigrateAhead(ctx)
+	require.NoError(t, err)
 	work()
 	before := column[string](t, database, everyReading)
 	require.Len(t, before, 6*(6*7+1))
 
-	_, err := database.Migrate(ctx)
+	_, err = database.Migrate(ctx)
 	require.NoError(t, err)
 
 	assert.Equal(t, before, column[string](t, database, everyReading))
@@ -140,13 +138,18 @@ func BenchmarkUpgradeOfTenMillionReadings(b *testing.B) {
 		run(b, database, "VACUUM ANALYZE")
 
 		started := time.Now()
-		const lastAhead = 29
-		migrateUpTo(b, database, lastAhead)
+		_, err := database.MigrateAhead(b.Context())
+		require.NoError(b, err)
 		b.ReportMetric(time.Since(started).Seconds(), "s-copying")
+
+		var share float64
+		const sizes = "SELECT pg_total_relation_size('reading_sets_first')::float / pg_total_relation_size('observations')"
+		require.NoError(b, database.QueryRow(b.Context(), sizes).Scan(&share))
+		b.ReportMetric(share, "size-of-copy")
 
 		run(b, database, chartSets, 1)
 		started = time.Now()
-		_, err := database.Migrate(b.Context())
+		_, err = database.Migrate(b.Context())
 		require.NoError(b, err)
 		b.ReportMetric(time.Since(started).Seconds(), "s-stopped")
 	}

@@ -32,10 +32,23 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 type migrateCommand struct {
 	app.Database `embed:""`
+	Ahead        bool `env:"-" help:"Do only the slow part of an upgrade, which the previous release can go on running beside."`
+}
+
+func migrateAhead(ctx context.Context, database *postgres.DB) error {
+	applied, err := database.MigrateAhead(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Printf("The slow part is done; %d migrations were applied. Now stop the previous release, and start this one.\n", applied)
+	return err
 }
 
 func (c *migrateCommand) Run(ctx context.Context) error {
 	return withDatabase(c.Database, func(database *postgres.DB) error {
+		if c.Ahead {
+			return migrateAhead(ctx, database)
+		}
 		applied, err := database.Migrate(ctx)
 		if err != nil {
 			return err
