@@ -94,10 +94,15 @@ func (u *uncharted) add(ctx context.Context, f *filing) (err error) {
 }
 
 func (f *filing) amend(ctx context.Context, id uuid.UUID) error {
-	if err := f.rememberApart(ctx); err != nil {
+	if err := f.recogniseRepeat(ctx); err != nil {
 		return err
 	}
 	f.sent.Filed.ID = id
+	// A retry can arrive after the next version. An update that names its Observation is meant, even if it goes back.
+	wasUsed := f.bundledBefore || Status(f.message.Status) == Applied
+	if wasUsed && f.sent.Updates == uuid.Nil {
+		return nil
+	}
 	return f.amendFHIR(ctx, id, f.stay, f.result, f.whole)
 }
 

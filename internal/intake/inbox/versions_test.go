@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/format/hl7"
+	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
 )
 
 func pulseAt(value, status string, at time.Time) string {
@@ -85,4 +87,24 @@ func TestTheWordsThatStoredMessagesReferToHaveNotChanged(t *testing.T) {
 	words, err := os.ReadFile("common_words.txt")
 	require.NoError(t, err)
 	assert.Equal(t, "76be453190fa0bdc2d493e5e71fc5bd513acec9a1d8a92b199c8e4eef217b334", fmt.Sprintf("%x", sha256.Sum256(words)))
+}
+
+func TestAnObservationThatIsSentAgainUndoesNoLaterVersion(t *testing.T) {
+	for name, inBundle := range map[string][3]bool{"alone": {}, "in Bundles": {true, true, true}, "alone after a Bundle": {true, false, false}} {
+		t.Run(name, func(t *testing.T) {
+			h := admitted(t)
+			for i, value := range []string{"4", "7", "4"} {
+				text := fmt.Sprintf(`{"resourceType": "Observation", "status": "final", "identifier": [{"value": "K1"}], "effectiveDateTime": %q,
+					"subject": {"identifier": {"value": "S1"}}, %s}`, h.then.Format(time.RFC3339), loinc("2823-3", value, "mmol/L"))
+				sent := &inbox.Observation{Text: []byte(text)}
+				parcel := inbox.Parcel{By: scoringtest.Physician, Observations: []*inbox.Observation{sent}}
+				if inBundle[i] {
+					parcel.Bundle = []byte("[" + text + "]")
+				}
+				require.NoError(t, h.inbox.CommitFHIR(t.Context(), parcel))
+				assert.NotEqual(t, uuid.Nil, sent.Filed.ID)
+			}
+			assert.Equal(t, []string{"potassium 7 lab"}, h.chart())
+		})
+	}
 }
