@@ -215,6 +215,24 @@ func TestSearchPagesThroughSetsWhoseIDsInterleave(t *testing.T) {
 	index.agreesOn(search.Query{Kinds: readings, Text: "spo2"}, 1)
 }
 
+func TestSearchPagesThroughSetsWhoseFirstReadingsHaveEnded(t *testing.T) {
+	t.Parallel()
+	charts := newRandomCharts(t, 4)
+	index := newModelledIndex(t, charts.DB, 4)
+	for minute := range 30 {
+		var set []clinical.RawReading
+		for _, choice := range chartedValues[:2] {
+			set = append(set, clinical.RawReading{Measure: choice[0], Unit: choice[1], Value: choice[3], At: chartsStart.Add(time.Duration(minute) * time.Minute)})
+		}
+		charts.stays[0].Withdraw(charts.record(charts.stays[0], set)[0])
+	}
+	index.deliver(charts.change(0))
+	index.agrees(0)
+	for _, size := range []int{13, 14, 20, 21} {
+		index.agreesOn(search.Query{Kinds: []search.Kind{search.Reading}, Statuses: []search.Status{"current", "withdrawn"}}, size)
+	}
+}
+
 // writeUngrouped makes the indices as the first release did, with a document for each reading.
 func (x *modelledIndex) writeUngrouped(sets []events.Set) {
 	definition, err := os.ReadFile("testdata/ungrouped_index.json")

@@ -76,7 +76,9 @@ func (p *resultPage) request() object {
 	}
 	request := object{"query": p.query.clauses(), "sort": order, "size": p.batch, "track_total_hits": false}
 	if p.reached != nil {
-		place := []any{p.reached.Score, p.reached.Millis, p.reached.ID}
+		// A group and its first reading, once that has ended, have one place. A prefix of the id fetches both again.
+		id := p.reached.ID.String()
+		place := []any{p.reached.Score, p.reached.Millis, id[:len(id)-1]}
 		request["search_after"] = place[len(place)-len(order):]
 	}
 	return request
@@ -96,7 +98,7 @@ func (p *resultPage) take(hits []hit) {
 		}
 	}
 	slices.SortFunc(p.results, func(a, b result) int { return a.compare(b.Position) })
-	// A reading that has just ended can be both in its group and on its own.
+	// A hit can come twice, and a reading that has just ended can be both in its group and on its own.
 	p.results = slices.CompactFunc(p.results, func(a, b result) bool { return a.Position == b.Position })
 	p.exhausted = len(hits) < p.batch
 	p.batch = min(4*p.batch, largestBatch)
