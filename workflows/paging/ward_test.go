@@ -241,7 +241,9 @@ func (w *ward) discharge(disposition clinical.Disposition) action {
 // reassess is what the NEWS2 scorer records when staff take a set of observations.
 func (w *ward) reassess() action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		return postgres.Finish(overduedb.New(tx).SaveRounds(ctx, []overduedb.SaveRoundsParams{{EncounterID: w.subject, LastRoundAt: &tx.Now, DueAt: tx.Now.Add(time.Hour)}}))
+		return overduedb.New(tx).SaveRounds(ctx, overduedb.SaveRoundsParams{
+			EncounterIds: []uuid.UUID{w.subject}, LastRoundAt: []time.Time{tx.Now}, IntervalSeconds: []int{0}, DueAt: []time.Time{tx.Now.Add(time.Hour)},
+		})
 	}
 }
 
