@@ -5,8 +5,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
 
 // DeleteStay deletes the cases about a stay, with their records.

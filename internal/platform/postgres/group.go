@@ -42,11 +42,11 @@ type Group[Key comparable, Row any] struct {
 type GroupWork[Row any] func(ctx context.Context, tx *Tx, locked *Row) error
 
 type member[Key comparable, Row any] struct {
-	ctx    context.Context //nolint:containedctx // It is the request's, which waits for the answer.
-	key    Key
-	work   GroupWork[Row]
+	ctx     context.Context //nolint:containedctx // It is the request's, which waits for the answer.
+	key     Key
+	work    GroupWork[Row]
 	hurried bool
-	answer chan error
+	answer  chan error
 }
 
 // NewGroup takes a function that locks the rows of many keys at once, and leaves out any that another transaction holds.

@@ -24,7 +24,7 @@ func paceCollector(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for ticker.Sleep(ctx, 250*time.Millisecond) {
 		metrics.Read(live)
-		percent := 100 * garbageBytes / max(live[0].Value.Uint64(), 1)
+		percent := 100 * garbageBytes / max(float64(live[0].Value.Uint64()), 1)
 		debug.SetGCPercent(int(min(max(percent, leastPercent), mostPercent)))
 	}
 }
