@@ -56,7 +56,7 @@ func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[event
 		wasCalled, isUnfinished := called[id]
 		switch {
 		case !isUnfinished:
-			wake = p.release
+			wake = p.wakeIfRunning
 		case !wasCalled:
 			wake = p.start
 		}
@@ -77,8 +77,13 @@ func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[e
 	if err != nil {
 		return fmt.Errorf("find the open episodes: %w", err)
 	}
-	for _, id := range episodes {
-		if err := p.wake(ctx, id); err != nil {
+	for _, episode := range episodes {
+		wake := p.wake
+		// A new episode's own alert starts its workflow, so that the page stays in the trace of its reading.
+		if !episode.Called {
+			wake = p.wakeIfRunning
+		}
+		if err := wake(ctx, episode.ID); err != nil {
 			return err
 		}
 	}
@@ -99,7 +104,7 @@ func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
 	return asOutage(temporal.Wake(ctx, p.workflows, pagingOptions(episode), flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
 }
 
-// release lets the workflow of a finished episode end, and starts none.
-func (p paging) release(ctx context.Context, episode uuid.UUID) error {
+// wakeIfRunning starts no workflow. It lets that of a finished episode end.
+func (p paging) wakeIfRunning(ctx context.Context, episode uuid.UUID) error {
 	return asOutage(temporal.WakeIfRunning(ctx, p.workflows, flow.PagingID(episode)))
 }

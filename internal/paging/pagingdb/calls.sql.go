@@ -257,24 +257,30 @@ func (q *Queries) NoticeCorrections(ctx context.Context, arg NoticeCorrectionsPa
 }
 
 const openEpisodesOfPatients = `-- name: OpenEpisodesOfPatients :many
-SELECT DISTINCT e.id FROM encounters given JOIN encounters stay ON stay.patient_id = given.patient_id JOIN episodes e ON e.subject_id = stay.id
+SELECT DISTINCT e.id, EXISTS (SELECT FROM calls c WHERE c.episode_id = e.id OFFSET 0) AS called
+FROM encounters given JOIN encounters stay ON stay.patient_id = given.patient_id JOIN episodes e ON e.subject_id = stay.id
 WHERE given.id = ANY ($1::uuid[]) AND e.closed_at IS NULL
 `
 
+type OpenEpisodesOfPatientsRow struct {
+	ID     uuid.UUID
+	Called bool
+}
+
 // The open episodes of these stays, and of their patients' other stays.
-func (q *Queries) OpenEpisodesOfPatients(ctx context.Context, encounterIds []uuid.UUID) ([]uuid.UUID, error) {
+func (q *Queries) OpenEpisodesOfPatients(ctx context.Context, encounterIds []uuid.UUID) ([]OpenEpisodesOfPatientsRow, error) {
 	rows, err := q.db.Query(ctx, openEpisodesOfPatients, encounterIds)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []uuid.UUID
+	var items []OpenEpisodesOfPatientsRow
 	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
+		var i OpenEpisodesOfPatientsRow
+		if err := rows.Scan(&i.ID, &i.Called); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
