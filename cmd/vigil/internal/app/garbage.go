@@ -14,7 +14,7 @@ import (
 // Go's own rule, as much as is live, wastes the processor in a small hospital and doubles the memory of a large one.
 func paceCollector(ctx context.Context) {
 	const (
-		garbageBytes = 80 << 20
+		garbageBytes = 60 << 20
 		leastPercent = 33
 		mostPercent  = 300
 	)
