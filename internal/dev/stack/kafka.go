@@ -2,7 +2,9 @@ package stack
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
@@ -63,7 +65,8 @@ func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
 		return nil, err
 	}
 	properties := filepath.Join(dir, "server.properties")
-	config := fmt.Appendf(nil, kafkaProperties, port.Address(), controller.Address(), filepath.Join(dir, "data"))
+	data := filepath.Join(dir, "data")
+	config := fmt.Appendf(nil, kafkaProperties, port.Address(), controller.Address(), data)
 	if err := os.WriteFile(properties, config, 0o600); err != nil {
 		return nil, err
 	}
@@ -71,15 +74,17 @@ func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
 		"java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", filepath.Join(jars, "*"),
 	}
-	storageTool := []string{
-		"kafka.tools.StorageTool", "format", "--ignore-formatted", "--cluster-id", "dmlnaWwtbG9jYWwta2Fma2", "--config", properties,
-	}
-	format := exec.CommandContext(ctx, java[0], slices.Concat(java[1:], storageTool)...)
-	if output, err := format.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("format Kafka's storage: %w\n%s", err, lastLines(output))
+	if err := formatKafka(ctx, java, properties, data); err != nil {
+		return nil, err
 	}
 	return s.start(ctx, name, port.Address(), recipe{
 		command: append(java, "kafka.Kafka", properties), dir: dir, stop: syscall.SIGTERM, orphaned: "KILL",
+		wipe: func() error {
+			if err := os.RemoveAll(data); err != nil {
+				return err
+			}
+			return formatKafka(context.WithoutCancel(ctx), java, properties, data)
+		},
 		ready: func(ctx context.Context) error {
 			client, err := kgo.NewClient(kgo.SeedBrokers(port.Address()))
 			if err != nil {
@@ -89,6 +94,21 @@ func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
 			return client.Ping(ctx)
 		},
 	})
+}
+
+// formatKafka makes the storage of a new cluster, unless there is some already.
+func formatKafka(ctx context.Context, java []string, properties, data string) error {
+	if _, err := os.Stat(filepath.Join(data, "meta.properties")); err == nil {
+		return nil
+	}
+	// A cluster's id is 16 bytes in base64.
+	id := base64.RawURLEncoding.EncodeToString([]byte(rand.Text()[:16]))
+	tool := []string{"kafka.tools.StorageTool", "format", "--cluster-id", id, "--config", properties}
+	output, err := exec.CommandContext(ctx, java[0], slices.Concat(java[1:], tool)...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("format Kafka's storage: %w\n%s", err, lastLines(output))
+	}
+	return nil
 }
 
 const kafkaProperties = `process.roles=broker,controller

@@ -71,6 +71,7 @@ log.file = false
 	return s.start(ctx, name, url, recipe{
 		command: []string{"/bin/sh", "-c", script, "rabbitmq", epmd, server},
 		env:     env, dir: dir, stop: syscall.SIGTERM, orphaned: "KILL",
+		wipe: func() error { return os.RemoveAll(filepath.Join(dir, "data")) },
 		ready: func(context.Context) error {
 			conn, err := amqp.Dial(url)
 			if err != nil {

@@ -37,6 +37,8 @@ type recipe struct {
 	stop     syscall.Signal
 	orphaned string
 	ready    func(context.Context) error
+	// wipe removes its data, and leaves what it needs to start empty.
+	wipe func() error
 	// slow servers are not waited for, so their pid is made known before they answer.
 	slow bool
 	// background servers are on no page's way, and so give the processor up to those that are.
@@ -109,6 +111,19 @@ func (s *Server) Stop() { s.end(s.stop) }
 
 // Kill ends the server without warning. It stays down until Start.
 func (s *Server) Kill() { s.end(syscall.SIGKILL) }
+
+// Wipe removes the data of a server that was stopped, so that Start brings it up empty on the same ports.
+func (s *Server) Wipe() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.wipe == nil {
+		return fmt.Errorf("%s cannot be wiped", s.Name)
+	}
+	if s.halt != nil {
+		return fmt.Errorf("stop %s before wiping it", s.Name)
+	}
+	return s.wipe()
+}
 
 func (s *Server) end(signal syscall.Signal) {
 	s.mu.Lock()

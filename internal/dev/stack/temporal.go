@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"syscall"
 
@@ -44,6 +45,12 @@ func (s *Stack) Temporal(ctx context.Context) (server *Server, ui string, err er
 	ui = "http://" + uiPort.Address()
 	server, err = s.start(ctx, name, port.Address(), recipe{
 		command: command, dir: dir, stop: syscall.SIGINT, orphaned: "KILL",
+		wipe: func() error {
+			if err := os.RemoveAll(dir); err != nil {
+				return err
+			}
+			return os.Mkdir(dir, 0o700)
+		},
 		ready: func(ctx context.Context) error {
 			if err := accepts(port)(ctx); err != nil {
 				return err
