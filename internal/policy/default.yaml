@@ -150,7 +150,7 @@ paging:
   name_patients: false
   # An answered episode pages again unless staff take a set of observations within this time.
   reassess_within: {urgent: 1h, critical: 30m}
-  # How long a delivery is retried before it has failed, and the next step is called.
+  # How long a delivery is retried before it has failed, and the next step is called. A channel that has yet to answer gets 10 s more.
   give_up_after: 20s
   # A page that is this late is sent straight from Postgres.
   backstop_after: 60s

@@ -6,13 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging"
@@ -22,23 +19,15 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
 
-const (
-	longestInterval = 2 * time.Second
-	pagesPerSweep   = 128
-)
-
-var latePages = promauto.NewCounter(prometheus.CounterOpts{
-	Name: "vigil_backstop_pages_total", Help: "Pages that were late, and were taken straight from Postgres.",
-})
+const longestInterval = 2 * time.Second
 
 // Backstop stands in for the paging workflow and the queue. Any number may run at once.
 type Backstop struct {
 	pager *pager.Pager
 	// after is how late a call or a page must be, and interval is how often it looks.
 	after, interval time.Duration
-	// inFlight holds the ids of the pages being sent, so that a slow one does not hold up the next sweep.
-	inFlight sync.Map
-	sending  sync.WaitGroup
+	// sending lets a slow page go on without holding up the next sweep.
+	sending sync.WaitGroup
 }
 
 // New gives a backstop that uses a pager's database, policy and channels.
@@ -97,25 +86,4 @@ func (b *Backstop) isLate(state escalation.State) bool {
 		return state.Now.Sub(move.Due) >= grace
 	}
 	return state.Corrected
-}
-
-func (b *Backstop) sendLatePages(ctx context.Context) error {
-	late, err := pagingdb.New(b.pager.DB).LatePages(ctx, pagingdb.LatePagesParams{Now: postgres.Now(), RowLimit: pagesPerSweep})
-	if err != nil {
-		return fmt.Errorf("find late pages: %w", err)
-	}
-	for _, id := range late {
-		_, busy := b.inFlight.LoadOrStore(id, true)
-		if !busy {
-			b.sending.Go(func() { b.send(ctx, id) })
-		}
-	}
-	return nil
-}
-
-func (b *Backstop) send(ctx context.Context, id uuid.UUID) {
-	defer b.inFlight.Delete(id)
-	latePages.Inc()
-	slog.Warn("a page is late, so the backstop is sending it", "page_id", id)
-	b.pager.DeliverNow(ctx, id)
 }

@@ -18,8 +18,9 @@ import (
 
 // Email delivers pages as plain text, by SMTP.
 type Email struct {
-	client *mail.Client
-	from   *netmail.Address
+	host    string
+	options []mail.Option
+	from    *netmail.Address
 }
 
 // smtpSchemes never fall back to plain text: a page holds patient data.
@@ -44,12 +45,12 @@ func NewEmail(server, from string) (*Email, error) {
 	}
 	scheme := smtpSchemes[address.Scheme]
 	port, _ := strconv.Atoi(cmp.Or(address.Port(), scheme.port)) // WithPort refuses one that is out of range
-	options := []mail.Option{scheme.security, mail.WithPort(port), mail.WithTimeout(sendTimeout)}
+	options := []mail.Option{scheme.security, mail.WithPort(port), mail.WithTimeout(sendTimeout), mail.WithoutNoop(), mail.WithoutRset()}
 	if password, given := address.User.Password(); given {
 		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(address.User.Username()), mail.WithPassword(password))
 	}
-	client, err := mail.NewClient(address.Hostname(), options...)
-	return &Email{client: client, from: sender}, err
+	_, err = mail.NewClient(address.Hostname(), options...)
+	return &Email{host: address.Hostname(), options: options, from: sender}, err
 }
 
 // Name is how delivery records know the channel.
@@ -68,13 +69,38 @@ func (e *Email) Send(ctx context.Context, page Page) error {
 	message.SetImportance(mail.ImportanceHigh)
 	message.Subject(page.Headline())
 	message.SetBodyString(mail.TypeTextPlain, page.Text+"\n")
-	err := e.client.DialAndSendWithContext(ctx, message)
-	switch refusal, refused := errors.AsType[*mail.SendError](err); {
+	// Once connected, the library heeds its own timeout and no context.
+	outcome := make(chan error, 1)
+	go e.hand(ctx, message, outcome)
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("wait for the mail server: %w", ctx.Err())
+	}
+}
+
+// hand gives the outcome before it takes leave of the server, which may be slow at that too.
+func (e *Email) hand(ctx context.Context, message *mail.Msg, outcome chan<- error) {
+	// A client sends one message at a time, so each has its own.
+	client, err := mail.NewClient(e.host, e.options...)
+	if err != nil {
+		outcome <- err
+		return
+	}
+	if err := client.DialWithContext(ctx); err != nil {
+		outcome <- fmt.Errorf("reach the mail server: %w", err)
+		return
+	}
+	defer client.Close()
+	err = client.Send(message)
+	refusal, refused := errors.AsType[*mail.SendError](err)
+	switch {
 	case message.IsDelivered():
-		return nil
+		outcome <- nil
 	case refused: // the server's own words may quote the message
-		return fmt.Errorf("the mail server failed at %s, with code %d", refusal.Reason, refusal.ErrorCode())
+		outcome <- fmt.Errorf("the mail server failed at %s, with code %d", refusal.Reason, refusal.ErrorCode())
 	default:
-		return fmt.Errorf("reach the mail server: %w", err)
+		outcome <- fmt.Errorf("reach the mail server: %w", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
@@ -100,15 +101,35 @@ func (p *Pager) Retry(ctx context.Context, message events.Message) error {
 	if json.Unmarshal(message.Value, &stuck) != nil {
 		return errNoPage
 	}
-	err := p.attempt(ctx, stuck.PageID, escalation.Failed)
-	switch failure, failed := errors.AsType[sendFailure](err); {
-	case failed:
-		return undelivered(stuck.PageID, failure)
+	taken, err := p.take(ctx, stuck.PageID, escalation.Failed)
+	switch {
 	case postgres.IsNoRows(err):
 		return errNoPage
 	case errors.Is(err, errLeased), postgres.IsOutage(err):
 		return problem.Outage(err)
-	default:
+	case taken == nil:
 		return err
 	}
+	// A slow channel may outlast the retry. The attempt then goes on, and the case's next retry finds what came of it.
+	finished := make(chan error, 1)
+	go func() { finished <- taken.finish(context.WithoutCancel(ctx)) }()
+	failure := errNoAnswer
+	select {
+	case failure = <-finished:
+	case <-time.After(retryPatience(ctx)):
+	}
+	if failure != nil {
+		return undelivered(stuck.PageID, failure)
+	}
+	return nil
+}
+
+// retryPatience leaves the caller time to record the retry.
+func retryPatience(ctx context.Context) time.Duration {
+	const toRecord = 4 * time.Second
+	deadline, limited := ctx.Deadline()
+	if !limited {
+		return sendTimeout
+	}
+	return time.Until(deadline) - toRecord
 }

@@ -4,6 +4,7 @@ package pager
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/google/uuid"
 
@@ -13,16 +14,18 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
 	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 )
 
 // Queue carries page ids. The content is read from Postgres at delivery.
 const Queue rabbitmq.Name = "vigil.pages"
 
-// pagesAtOnce is generous, because a page holds its place while a dead channel is retried.
-const pagesAtOnce = 128
+// claimsAtOnce bounds only the taking of pages. One that is being sent has left the queue, and holds up no other.
+const claimsAtOnce = 32
 
 // Channel is a way to reach people. Its errors are stored and logged, so they must say nothing of the page.
+// Send returns when its context ends, and one call never waits for another.
 type Channel interface {
 	Name() escalation.Channel
 	Reaches(rota.Contact) bool
@@ -37,19 +40,30 @@ type Pager struct {
 	Cases    recovery.Cases
 	Channels []Channel
 	Links    Links
+
+	// inHand holds the ids of the pages that this process is sending. Unlike their leases, it outlasts an outage of Postgres.
+	inHand sync.Map
 }
 
-// Run delivers queued pages until ctx ends.
+// Run delivers queued pages until ctx ends. A message is done with once its page is leased: from then on Postgres remembers it.
 func (p *Pager) Run(ctx context.Context) {
-	retry.Forever(ctx, "pager", func(ctx context.Context) error {
-		return p.Queue.Consume(ctx, Queue, pagesAtOnce, func(ctx context.Context, body []byte) error {
-			id, err := uuid.ParseBytes(body)
-			if err != nil {
-				return errors.New("the message is no page id")
-			}
-			return p.deliver(ctx, id)
-		})
-	})
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	receive := func(ctx context.Context, body []byte) error {
+		id, err := uuid.ParseBytes(body)
+		if err != nil {
+			return errors.New("the message is no page id")
+		}
+		taken, err := p.take(ctx, id, escalation.Pending)
+		if errors.Is(err, errLeased) {
+			return nil
+		}
+		if taken != nil {
+			sending.Go(func() { _ = taken.finish(ctx) }) // it has made a case of any failure
+		}
+		return err
+	}
+	retry.Forever(ctx, "pager", func(ctx context.Context) error { return p.Queue.Consume(ctx, Queue, claimsAtOnce, receive) })
 }
 
 // RunDeadLetters makes a case of each message that the queue has given up on, until ctx ends.
@@ -57,10 +71,23 @@ func (p *Pager) RunDeadLetters(ctx context.Context) {
 	retry.Forever(ctx, "dead pages", func(ctx context.Context) error { return p.Queue.ConsumeDead(ctx, Queue, p.parkDeadLetter) })
 }
 
-// DeliverNow sends a page that did not come by the queue. With no dead-letter queue behind it, it makes a case of a fault itself.
-func (p *Pager) DeliverNow(ctx context.Context, id uuid.UUID) {
-	fault := p.deliver(ctx, id)
-	if fault != nil {
-		retry.Forever(ctx, "page "+id.String(), func(ctx context.Context) error { return p.giveUp(ctx, id, fault) })
+// DeliverNow sends a page that did not come by the queue, and needs only Postgres. It calls starting first,
+// unless the page needs no sending or is already being sent. With no dead-letter queue behind it, it makes a case of a fault itself.
+func (p *Pager) DeliverNow(ctx context.Context, id uuid.UUID, starting func()) {
+	taken, fault := p.take(ctx, id, escalation.Pending)
+	if taken != nil {
+		starting()
+		_ = taken.finish(ctx) // it has made a case of any failure
+		return
 	}
+	if fault == nil || errors.Is(fault, errLeased) {
+		return
+	}
+	retry.Forever(ctx, "page "+id.String(), func(ctx context.Context) error {
+		err := p.giveUp(ctx, id, fault)
+		if err != nil && !problem.Is(err, problem.KindNotFound) {
+			return err
+		}
+		return lease{pageID: id}.release(ctx, p.DB)
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -78,9 +79,18 @@ func (Webhook) Name() escalation.Channel { return escalation.Webhook }
 // Reaches is true of everyone: the receiver does the routing.
 func (Webhook) Reaches(rota.Contact) bool { return true }
 
-// A redirect could hand patient data to another host.
+// connectTimeout is short, since a page that has not left can be tried again without being repeated.
+const connectTimeout = 5 * time.Second
+
 var webhookClient = &http.Client{
-	Timeout:       sendTimeout,
+	Transport: &http.Transport{
+		Proxy:       http.ProxyFromEnvironment,
+		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		// An idle connection that a firewall has forgotten would pass for a slow receiver.
+		DisableKeepAlives: true,
+		ForceAttemptHTTP2: true,
+	},
+	// A redirect could hand patient data to another host.
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 

@@ -190,7 +190,7 @@ func (q *Queries) LastCalls(ctx context.Context, ids []uuid.UUID) ([]LastCallsRo
 }
 
 const lastPageToEachRecipient = `-- name: LastPageToEachRecipient :many
-SELECT DISTINCT ON (recipient, person) id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
+SELECT DISTINCT ON (recipient, person) id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
 WHERE episode_id = $1 AND kind = 'alarm' AND (status IN ('delivered', 'shadow') OR status = 'pending' AND attempted_at IS NOT NULL)
 ORDER BY recipient, person, status = 'shadow', call DESC
 `
@@ -222,7 +222,6 @@ func (q *Queries) LastPageToEachRecipient(ctx context.Context, episodeID uuid.UU
 			&i.CreatedAt,
 			&i.BackstopAt,
 			&i.AttemptedAt,
-			&i.LeasedUntil,
 			&i.DeliveredAt,
 			&i.FailedAt,
 			&i.DeclinedAt,
@@ -372,7 +371,7 @@ func (q *Queries) TakeSettledCorrections(ctx context.Context, arg TakeSettledCor
 }
 
 const unansweredPages = `-- name: UnansweredPages :many
-SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.page_request, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.leased_until, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by FROM episodes e JOIN pages p ON p.episode_id = e.id
+SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.page_request, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by FROM episodes e JOIN pages p ON p.episode_id = e.id
 WHERE e.id = ANY ($1::uuid[]) AND e.closed_at IS NULL AND p.page_request > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
   AND p.call = (SELECT max(x.call) FROM pages x WHERE x.episode_id = e.id AND x.recipient = p.recipient AND x.kind = 'alarm')
 ORDER BY p.call, p.recipient
@@ -404,7 +403,6 @@ func (q *Queries) UnansweredPages(ctx context.Context, ids []uuid.UUID) ([]Page,
 			&i.CreatedAt,
 			&i.BackstopAt,
 			&i.AttemptedAt,
-			&i.LeasedUntil,
 			&i.DeliveredAt,
 			&i.FailedAt,
 			&i.DeclinedAt,

@@ -8,15 +8,30 @@ SELECT * FROM pages WHERE id = $1 FOR NO KEY UPDATE;
 -- name: UnsentPages :many
 SELECT id FROM pages WHERE episode_id = $1 AND status = 'pending' AND attempted_at IS NULL ORDER BY call, recipient;
 
+-- Those that no pager has taken in time, and those whose pager has stopped.
 -- name: LatePages :many
-SELECT id FROM pages WHERE status = 'pending' AND backstop_at <= @now
-ORDER BY backstop_at LIMIT @row_limit;
+(SELECT p.id FROM pages p
+ WHERE p.status = 'pending' AND p.backstop_at <= @now AND NOT EXISTS (SELECT FROM page_leases l WHERE l.page_id = p.id)
+ ORDER BY p.backstop_at LIMIT @row_limit)
+UNION ALL
+(SELECT l.page_id FROM page_leases l WHERE l.expires_at <= now() ORDER BY l.expires_at LIMIT @row_limit);
 
--- name: LeasePage :one
-UPDATE pages SET attempted_at = coalesce(attempted_at, @now::timestamptz), leased_until = @until::timestamptz WHERE id = @id RETURNING *;
+-- Leases go by the database's clock, since those of two pagers may differ by more than a lease.
+-- name: PageLease :one
+SELECT holder, (expires_at > clock_timestamp())::boolean AS live FROM page_leases WHERE page_id = $1;
+
+-- name: LeasePage :exec
+INSERT INTO page_leases (page_id, holder, expires_at) VALUES (@page_id, @holder, clock_timestamp() + make_interval(secs => @seconds))
+ON CONFLICT (page_id) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at;
+
+-- name: RenewPageLease :execrows
+UPDATE page_leases SET expires_at = clock_timestamp() + make_interval(secs => @seconds) WHERE page_id = @page_id AND holder = @holder;
 
 -- name: ReleasePage :exec
-UPDATE pages SET leased_until = NULL WHERE id = $1;
+DELETE FROM page_leases WHERE page_id = @page_id AND (holder = @holder OR expires_at <= clock_timestamp());
+
+-- name: MarkPageAttempted :exec
+UPDATE pages SET attempted_at = @at::timestamptz WHERE id = @id AND attempted_at IS NULL;
 
 -- name: LaterPageStatuses :many
 SELECT DISTINCT status FROM pages WHERE episode_id = $1 AND recipient = $2 AND call > $3 AND kind = 'alarm';

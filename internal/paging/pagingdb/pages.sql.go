@@ -80,7 +80,7 @@ func (q *Queries) DeliveriesOf(ctx context.Context, pageIds []uuid.UUID) ([]Page
 }
 
 const getPage = `-- name: GetPage :one
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1
 `
 
 func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -103,7 +103,6 @@ func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.CreatedAt,
 		&i.BackstopAt,
 		&i.AttemptedAt,
-		&i.LeasedUntil,
 		&i.DeliveredAt,
 		&i.FailedAt,
 		&i.DeclinedAt,
@@ -181,8 +180,11 @@ func (q *Queries) InsertPage(ctx context.Context, arg InsertPageParams) error {
 }
 
 const latePages = `-- name: LatePages :many
-SELECT id FROM pages WHERE status = 'pending' AND backstop_at <= $1
-ORDER BY backstop_at LIMIT $2
+(SELECT p.id FROM pages p
+ WHERE p.status = 'pending' AND p.backstop_at <= $1 AND NOT EXISTS (SELECT FROM page_leases l WHERE l.page_id = p.id)
+ ORDER BY p.backstop_at LIMIT $2)
+UNION ALL
+(SELECT l.page_id FROM page_leases l WHERE l.expires_at <= now() ORDER BY l.expires_at LIMIT $2)
 `
 
 type LatePagesParams struct {
@@ -190,6 +192,7 @@ type LatePagesParams struct {
 	RowLimit int32
 }
 
+// Those that no pager has taken in time, and those whose pager has stopped.
 func (q *Queries) LatePages(ctx context.Context, arg LatePagesParams) ([]uuid.UUID, error) {
 	rows, err := q.db.Query(ctx, latePages, arg.Now, arg.RowLimit)
 	if err != nil {
@@ -240,50 +243,24 @@ func (q *Queries) LaterPageStatuses(ctx context.Context, arg LaterPageStatusesPa
 	return items, nil
 }
 
-const leasePage = `-- name: LeasePage :one
-UPDATE pages SET attempted_at = coalesce(attempted_at, $1::timestamptz), leased_until = $2::timestamptz WHERE id = $3 RETURNING id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by
+const leasePage = `-- name: LeasePage :exec
+INSERT INTO page_leases (page_id, holder, expires_at) VALUES ($1, $2, clock_timestamp() + make_interval(secs => $3))
+ON CONFLICT (page_id) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
 `
 
 type LeasePageParams struct {
-	Now   time.Time
-	Until time.Time
-	ID    uuid.UUID
+	PageID  uuid.UUID
+	Holder  uuid.UUID
+	Seconds float64
 }
 
-func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) (Page, error) {
-	row := q.db.QueryRow(ctx, leasePage, arg.Now, arg.Until, arg.ID)
-	var i Page
-	err := row.Scan(
-		&i.ID,
-		&i.EpisodeID,
-		&i.EncounterID,
-		&i.Kind,
-		&i.Call,
-		&i.PageRequest,
-		&i.Step,
-		&i.Ward,
-		&i.Recipient,
-		&i.Person,
-		&i.Email,
-		&i.Phone,
-		&i.Status,
-		&i.CreatedAt,
-		&i.BackstopAt,
-		&i.AttemptedAt,
-		&i.LeasedUntil,
-		&i.DeliveredAt,
-		&i.FailedAt,
-		&i.DeclinedAt,
-		&i.DeclinedBy,
-		&i.Shown,
-		&i.AcknowledgedAt,
-		&i.AcknowledgedBy,
-	)
-	return i, err
+func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) error {
+	_, err := q.db.Exec(ctx, leasePage, arg.PageID, arg.Holder, arg.Seconds)
+	return err
 }
 
 const listPages = `-- name: ListPages :many
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
 WHERE (created_at, id) > ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR encounter_id = $3)
   AND ($4::uuid IS NULL OR episode_id = $4)
@@ -335,7 +312,6 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 			&i.CreatedAt,
 			&i.BackstopAt,
 			&i.AttemptedAt,
-			&i.LeasedUntil,
 			&i.DeliveredAt,
 			&i.FailedAt,
 			&i.DeclinedAt,
@@ -355,7 +331,7 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 }
 
 const lockPage = `-- name: LockPage :one
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -378,7 +354,6 @@ func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.CreatedAt,
 		&i.BackstopAt,
 		&i.AttemptedAt,
-		&i.LeasedUntil,
 		&i.DeliveredAt,
 		&i.FailedAt,
 		&i.DeclinedAt,
@@ -388,6 +363,20 @@ func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.AcknowledgedBy,
 	)
 	return i, err
+}
+
+const markPageAttempted = `-- name: MarkPageAttempted :exec
+UPDATE pages SET attempted_at = $1::timestamptz WHERE id = $2 AND attempted_at IS NULL
+`
+
+type MarkPageAttemptedParams struct {
+	At time.Time
+	ID uuid.UUID
+}
+
+func (q *Queries) MarkPageAttempted(ctx context.Context, arg MarkPageAttemptedParams) error {
+	_, err := q.db.Exec(ctx, markPageAttempted, arg.At, arg.ID)
+	return err
 }
 
 const markPageDelivered = `-- name: MarkPageDelivered :execrows
@@ -422,6 +411,23 @@ func (q *Queries) MarkPageFailed(ctx context.Context, arg MarkPageFailedParams) 
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const pageLease = `-- name: PageLease :one
+SELECT holder, (expires_at > clock_timestamp())::boolean AS live FROM page_leases WHERE page_id = $1
+`
+
+type PageLeaseRow struct {
+	Holder uuid.UUID
+	Live   bool
+}
+
+// Leases go by the database's clock, since those of two pagers may differ by more than a lease.
+func (q *Queries) PageLease(ctx context.Context, pageID uuid.UUID) (PageLeaseRow, error) {
+	row := q.db.QueryRow(ctx, pageLease, pageID)
+	var i PageLeaseRow
+	err := row.Scan(&i.Holder, &i.Live)
+	return i, err
 }
 
 const pageReasons = `-- name: PageReasons :one
@@ -523,12 +529,35 @@ func (q *Queries) RecordPageShown(ctx context.Context, arg RecordPageShownParams
 }
 
 const releasePage = `-- name: ReleasePage :exec
-UPDATE pages SET leased_until = NULL WHERE id = $1
+DELETE FROM page_leases WHERE page_id = $1 AND (holder = $2 OR expires_at <= clock_timestamp())
 `
 
-func (q *Queries) ReleasePage(ctx context.Context, id uuid.UUID) error {
-	_, err := q.db.Exec(ctx, releasePage, id)
+type ReleasePageParams struct {
+	PageID uuid.UUID
+	Holder uuid.UUID
+}
+
+func (q *Queries) ReleasePage(ctx context.Context, arg ReleasePageParams) error {
+	_, err := q.db.Exec(ctx, releasePage, arg.PageID, arg.Holder)
 	return err
+}
+
+const renewPageLease = `-- name: RenewPageLease :execrows
+UPDATE page_leases SET expires_at = clock_timestamp() + make_interval(secs => $1) WHERE page_id = $2 AND holder = $3
+`
+
+type RenewPageLeaseParams struct {
+	Seconds float64
+	PageID  uuid.UUID
+	Holder  uuid.UUID
+}
+
+func (q *Queries) RenewPageLease(ctx context.Context, arg RenewPageLeaseParams) (int64, error) {
+	result, err := q.db.Exec(ctx, renewPageLease, arg.Seconds, arg.PageID, arg.Holder)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const retractedAlerts = `-- name: RetractedAlerts :many

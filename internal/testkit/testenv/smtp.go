@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/emersion/go-smtp"
 	"github.com/stretchr/testify/require"
@@ -32,6 +33,7 @@ type MailServer struct {
 	// Address is its host:port.
 	Address string
 
+	delay time.Duration
 	mu    sync.Mutex
 	taken []Mail
 }
@@ -39,9 +41,15 @@ type MailServer struct {
 // NewMailServer serves until the test ends.
 func NewMailServer(t testing.TB) *MailServer {
 	t.Helper()
+	return NewSlowMailServer(t, 0)
+}
+
+// NewSlowMailServer takes a while over each message.
+func NewSlowMailServer(t testing.TB, delay time.Duration) *MailServer {
+	t.Helper()
 	listener, err := net.Listen("tcp", stack.AnyPort.Address())
 	require.NoError(t, err)
-	box := &MailServer{Address: listener.Addr().String()}
+	box := &MailServer{Address: listener.Addr().String(), delay: delay}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailSession{box: box}, nil }))
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { _ = server.Close() })
@@ -81,6 +89,7 @@ func (s *mailSession) Data(data io.Reader) error {
 	if _, err := text.ReadFrom(quotedprintable.NewReader(message.Body)); err != nil {
 		return err
 	}
+	time.Sleep(s.box.delay)
 	s.box.mu.Lock()
 	defer s.box.mu.Unlock()
 	s.box.taken = append(s.box.taken, Mail{To: s.to, Header: message.Header, Text: strings.ReplaceAll(text.String(), "\r\n", "\n")})

@@ -456,7 +456,7 @@ func (q *Queries) LockSubjects(ctx context.Context, keys []int64) error {
 }
 
 const pagesSinceAnswered = `-- name: PagesSinceAnswered :many
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, leased_until, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE episode_id = $1 AND page_request > $2 AND kind = 'alarm' AND status <> 'withdrawn'
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE episode_id = $1 AND page_request > $2 AND kind = 'alarm' AND status <> 'withdrawn'
 `
 
 type PagesSinceAnsweredParams struct {
@@ -490,7 +490,6 @@ func (q *Queries) PagesSinceAnswered(ctx context.Context, arg PagesSinceAnswered
 			&i.CreatedAt,
 			&i.BackstopAt,
 			&i.AttemptedAt,
-			&i.LeasedUntil,
 			&i.DeliveredAt,
 			&i.FailedAt,
 			&i.DeclinedAt,

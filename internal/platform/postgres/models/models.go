@@ -316,7 +316,6 @@ type Page struct {
 	CreatedAt      time.Time
 	BackstopAt     time.Time
 	AttemptedAt    *time.Time
-	LeasedUntil    *time.Time
 	DeliveredAt    *time.Time
 	FailedAt       *time.Time
 	DeclinedAt     *time.Time
