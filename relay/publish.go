@@ -56,7 +56,8 @@ func (s *session) publish(ctx context.Context, rows []models.Outbox) error {
 	// At shutdown too, or the next relay would send these again.
 	clearing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err := postgres.DeleteFromOutbox(clearing, s.conn, sent); err != nil {
+	err = s.conn.Use(func(db postgres.Querier) error { return postgres.DeleteFromOutbox(clearing, db, sent) })
+	if err != nil {
 		return err
 	}
 	return outage

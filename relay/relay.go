@@ -4,20 +4,17 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/vigil-health/vigil/internal/platform/kafka"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
 	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
@@ -36,8 +33,7 @@ const announcementPause = 500 * time.Millisecond
 
 // Config is a relay's settings.
 type Config struct {
-	// Cases takes the events that the broker refuses. Its database lends its settings
-	// to the relay's own connection, which must not pass through a transaction pooler.
+	// Cases takes the events that the broker refuses. The relay's own connection is to the same database.
 	Cases     recovery.Cases
 	Kafka     kafka.Config
 	BatchSize int32
@@ -55,9 +51,8 @@ func Run(ctx context.Context, config Config) {
 // session is one term as the working relay. It lasts as long as the connection that holds the lock.
 type session struct {
 	Config
-	conn     *pgx.Conn
+	conn     *postgres.Session
 	producer *kgo.Client
-	woken    bool
 	// refusals counts those of each row that has had any.
 	refusals map[int64]int
 	// held says until when a stream waits, after a refusal.
@@ -67,35 +62,19 @@ type session struct {
 	announceAt time.Time
 }
 
-// connect makes the relay's own connection, which holds the lock and hears of new events.
-func (s *session) connect(ctx context.Context) (*pgx.Conn, error) {
-	config := s.Cases.DB.Config().ConnConfig
-	config.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) { s.woken = true }
-	maps.Copy(config.RuntimeParams, map[string]string{
-		"application_name": "vigil-relay",
-		// A deletion that a crash loses only has its rows sent again, so the next events need not wait for the disk.
-		"synchronous_commit": "off",
-		// If this machine vanishes, Postgres must notice within seconds and pass the lock on.
-		"tcp_keepalives_idle":     "3",
-		"tcp_keepalives_interval": "1",
-		"tcp_keepalives_count":    "3",
-		"tcp_user_timeout":        "6000",
-	})
-	return pgx.ConnectConfig(ctx, config)
-}
-
 // lead waits for the lock, and then relays for as long as it holds it.
 func lead(ctx context.Context, config Config) (err error) {
 	s := &session{Config: config, refusals: map[int64]int{}, held: map[stream]time.Time{}, vacuum: &vacuum{db: config.Cases.DB}}
-	s.conn, err = s.connect(ctx)
+	// A deletion that a crash loses only has its rows sent again, so the next events need not wait for the disk.
+	s.conn, err = config.Cases.DB.OpenSession(ctx, "relay", postgres.Set("synchronous_commit", "off"))
 	if err != nil {
 		return fmt.Errorf("connect to Postgres: %w", err)
 	}
-	defer func() { err = errors.Join(err, s.conn.Close(context.WithoutCancel(ctx))) }()
+	defer s.conn.Close(ctx)
 	if err := s.awaitLock(ctx); err != nil {
 		return err
 	}
-	if _, err := s.conn.Exec(ctx, "LISTEN "+postgres.OutboxChannel); err != nil {
+	if err := s.conn.Listen(ctx, postgres.OutboxChannel); err != nil {
 		return fmt.Errorf("listen for events: %w", err)
 	}
 
@@ -111,7 +90,11 @@ func lead(ctx context.Context, config Config) (err error) {
 func (s *session) awaitLock(ctx context.Context) error {
 	const relayLockClass, standbyPoll = 1, 250 * time.Millisecond
 	for {
-		won, err := postgresdb.New(s.conn).TrySessionLock(ctx, postgresdb.TrySessionLockParams{Class: relayLockClass})
+		var won bool
+		err := s.conn.Use(func(db postgres.Querier) (err error) {
+			won, err = postgresdb.New(db).TrySessionLock(ctx, postgresdb.TrySessionLockParams{Class: relayLockClass})
+			return err
+		})
 		if err != nil || won {
 			return err
 		}
@@ -123,10 +106,13 @@ func (s *session) awaitLock(ctx context.Context) error {
 
 func (s *session) relay(ctx context.Context) error {
 	for {
-		s.woken = false
 		// No cursor: ids are taken before commit, so a lower one can appear after a higher.
 		query := s.nextQuery()
-		rows, err := postgresdb.New(s.conn).OldestOutbox(ctx, query)
+		var rows []models.Outbox
+		err := s.conn.Use(func(db postgres.Querier) (err error) {
+			rows, err = postgresdb.New(db).OldestOutbox(ctx, query)
+			return err
+		})
 		if err != nil {
 			return fmt.Errorf("read the outbox: %w", err)
 		}
@@ -138,26 +124,15 @@ func (s *session) relay(ctx context.Context) error {
 		if full && rows[len(rows)-1].IsAnnouncement {
 			s.announceAt = time.Now().Add(announcementPause)
 		}
-		if full || s.woken {
-			continue
-		}
 		pause := s.Poll
 		if !query.WithAnnouncements {
 			pause = min(pause, announcementPause)
 		}
-		if err := s.awaitEvents(ctx, pause); err != nil {
+		if full {
+			pause = 0
+		}
+		if err := s.conn.AwaitNotification(ctx, pause); err != nil {
 			return fmt.Errorf("wait for events: %w", err)
 		}
 	}
-}
-
-// awaitEvents returns nil when the relay is woken, or the pause is over.
-func (s *session) awaitEvents(ctx context.Context, pause time.Duration) error {
-	waiting, cancel := context.WithTimeout(ctx, pause)
-	defer cancel()
-	err := s.conn.PgConn().WaitForNotification(waiting)
-	if pgconn.Timeout(err) && ctx.Err() == nil {
-		return nil
-	}
-	return err
 }

@@ -109,22 +109,19 @@ func latest(first time.Time, others ...time.Time) time.Time {
 	return first
 }
 
-// withSlot holds one of the facility's slots as a lock of a Postgres session, which ends with a worker that dies.
+// withSlot holds one of the facility's slots as a lock of a Postgres session, which ends with a worker that dies or is cut off.
 func (p *Pipeline) withSlot(ctx context.Context, f *storedFacility, work func() error) error {
-	conn, err := p.Slots.Acquire(ctx)
+	session, err := p.Slots.BorrowSession(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		uncancelled := context.WithoutCancel(ctx)
-		if err := reportingdb.New(conn).FreeSlots(uncancelled); err != nil {
-			_ = conn.Conn().Close(uncancelled) // which frees them too
-		}
-		conn.Release()
-	}()
+	defer session.Close(ctx)
 	slot := reportingdb.TakeSlotParams{Slots: cmp.Or(f.FHIR.ConcurrentRequests, defaultConcurrentRequests), FacilityID: f.ID}
 	for {
-		_, err := reportingdb.New(conn).TakeSlot(ctx, slot)
+		err := session.Use(func(db postgres.Querier) error {
+			_, err := reportingdb.New(db).TakeSlot(ctx, slot)
+			return err
+		})
 		switch {
 		case err == nil:
 			return work()

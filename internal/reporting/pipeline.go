@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/vigil-health/vigil/internal/flow"
@@ -26,7 +25,7 @@ import (
 type Pipeline struct {
 	DB *postgres.DB
 	// Slots hold the locks that bound a facility's requests, each for as long as a query runs.
-	Slots *pgxpool.Pool
+	Slots *postgres.DB
 	Cases recovery.Cases
 	// Files are built here, and then copied to a facility's own bucket or to SubmissionBucket.
 	Files            *s3.Bucket

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -36,6 +37,9 @@ type Querier interface {
 type DB struct {
 	*pgxpool.Pool
 
+	// leave ends the pool's part in the watch on its server.
+	leave func()
+
 	// published and hurried each hold a wake-up of the relay that is due.
 	published, hurried chan struct{}
 	stop               context.CancelFunc
@@ -45,11 +49,15 @@ type DB struct {
 // Tuning is a setting of Postgres for a pool's connections.
 type Tuning struct{ name, value string }
 
+// Set is the tuning that gives a setting a value.
+func Set(name, value string) Tuning { return Tuning{name, value} }
+
 // ByKey suits a pool whose every query finds its rows by key. Each is planned once, and a plan made while a table was small stays an index probe.
 var ByKey = []Tuning{{"plan_cache_mode", "force_generic_plan"}, {"enable_seqscan", "off"}}
 
 // Open makes a pool of at most size connections, which Postgres shows under
 // the name. It connects when first used, so Vigil can start before its database.
+// No call waits more than seconds on a connection that has gone silent, whatever its context.
 func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
@@ -59,14 +67,11 @@ func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 5 * time.Second
 	}
-	settings := config.ConnConfig.RuntimeParams
-	settings["application_name"] = "vigil-" + name
-	// An abandoned transaction would hold its locks, and keep vacuum off the outbox.
-	settings["idle_in_transaction_session_timeout"] = "30s"
-	// Every query is a handful of index probes; compiling one takes longer than running it.
-	settings["jit"] = "off"
-	for _, tuning := range tunings {
-		settings[tuning.name] = tuning.value
+	server := useServer(url, config.ConnConfig)
+	config.ConnConfig.RuntimeParams["application_name"] = "vigil-" + name
+	config.BeforeConnect = func(_ context.Context, config *pgx.ConnConfig) error {
+		server.configure(config, tunings)
+		return nil
 	}
 	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
 		inUTC := &pgtype.TimestamptzCodec{ScanLocation: time.UTC}
@@ -78,9 +83,14 @@ func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		stop()
+		server.leave(nil)
 		return nil, fmt.Errorf("open Postgres: %w", err)
 	}
-	database := &DB{Pool: pool, published: make(chan struct{}, 1), hurried: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	server.addPool(pool)
+	database := &DB{
+		Pool: pool, leave: sync.OnceFunc(func() { server.leave(pool) }),
+		published: make(chan struct{}, 1), hurried: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{}),
+	}
 	go database.wakeRelay(ctx)
 	return database, nil
 }
@@ -90,6 +100,19 @@ func (d *DB) Close() {
 	d.stop()
 	<-d.stopped
 	d.Pool.Close()
+	d.leave()
+}
+
+// Ping fails unless Postgres answers and takes writes.
+func (d *DB) Ping(ctx context.Context) error {
+	err := d.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		_, err := identify(ctx, conn.Conn().PgConn())
+		return err
+	})
+	if errors.Is(err, errReadOnly) {
+		d.Reset() // the address may lead to a primary by now
+	}
+	return err
 }
 
 // Now is the time at the precision that Postgres keeps, so that it reads back equal.
@@ -111,11 +134,15 @@ func IsOutage(err error) bool {
 	}
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	_, network := errors.AsType[*net.OpError](err)
-	return connecting || network || pgconn.Timeout(err) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrUnexpectedEOF)
+	closed := errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrUnexpectedEOF)
+	return connecting || network || closed || pgconn.Timeout(err) || errors.Is(err, errReadOnly)
 }
 
-// IsMisconfigured reports whether Postgres answered, and refused the user, password or database name.
+// IsMisconfigured reports whether Postgres answered, and refused the user, password or database name, or lies behind a pooler that shares sessions.
 func IsMisconfigured(err error) bool {
+	if errors.Is(err, errSharedSessions) {
+		return true
+	}
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (strings.HasPrefix(refusal.Code, "28") || refusal.Code == "3D000")
 }

@@ -58,9 +58,6 @@ ON CONFLICT (case_id) DO UPDATE SET version = excluded.version WHERE report_case
 -- name: TakeSlot :one
 SELECT slot::integer FROM generate_series(1, @slots::integer) slot WHERE pg_try_advisory_lock(hashtext(@facility_id::text), slot::integer) LIMIT 1;
 
--- name: FreeSlots :exec
-SELECT pg_advisory_unlock_all();
-
 -- name: UnscheduleFacilities :exec
 UPDATE facilities SET scheduled_version = 0;
 

@@ -131,15 +131,6 @@ func (q *Queries) CensusStanding(ctx context.Context, arg CensusStandingParams) 
 	return items, nil
 }
 
-const freeSlots = `-- name: FreeSlots :exec
-SELECT pg_advisory_unlock_all()
-`
-
-func (q *Queries) FreeSlots(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, freeSlots)
-	return err
-}
-
 const getFacility = `-- name: GetFacility :one
 SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at FROM facilities WHERE id = $1
 `

@@ -55,10 +55,13 @@ func Database(t testing.TB) *postgres.DB {
 	return Open(t, DatabaseURL(t))
 }
 
+// patient lets a test hold a lock for as long as it likes, which Vigil's own sessions may not.
+var patient = []postgres.Tuning{postgres.Set("application_name", "test"), postgres.Set("idle_in_transaction_session_timeout", "0")}
+
 // Open connects to a database until the test ends.
 func Open(t testing.TB, url string) *postgres.DB {
 	t.Helper()
-	database, err := postgres.Open(url, "test", 8)
+	database, err := postgres.Open(url, "test", 8, patient...)
 	require.NoError(t, err)
 	t.Cleanup(database.Close)
 	return database

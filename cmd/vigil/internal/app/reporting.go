@@ -31,7 +31,7 @@ func newReporting(e *env) (part, *reporting.Pipeline, error) {
 		return part{}, nil, nil
 	}
 	pipeline := &reporting.Pipeline{
-		DB: e.pools.get(reportsPool), Slots: e.pools.get(reportSlotsPool).Pool, Cases: e.cases(parkingPool),
+		DB: e.pools.get(reportsPool), Slots: e.pools.get(reportSlotsPool), Cases: e.cases(parkingPool),
 		Files: e.s3.Sibling(e.ReportBucket), SubmissionBucket: e.SubmissionBucket,
 		Wake: consumers.Waker(e.temporal), Key: e.ReportKey, Version: e.version,
 	}
