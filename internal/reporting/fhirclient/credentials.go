@@ -41,7 +41,7 @@ const (
 type Credentials struct {
 	Scheme   Scheme `json:"scheme,omitempty" enum:"none,basic,oauth,jwt"`
 	ClientID string `json:"client_id,omitempty" doc:"Or, for basic, the user."`
-	TokenURL string `json:"token_url,omitempty" doc:"Defaults to the one at .well-known/smart-configuration."`
+	TokenURL string `json:"token_url,omitempty" doc:"Defaults to the one at .well-known/smart-configuration, if that has the base URL's origin."`
 	Scope    string `json:"scope,omitempty"`
 	KeyID    string `json:"key_id,omitempty"`
 	Secret   string `json:"secret,omitempty" writeOnly:"true" doc:"The password, client secret, or private key in PEM. It is never shown again."`
@@ -120,12 +120,14 @@ func (c *Client) authorization(ctx context.Context, refused string) (string, err
 // grant is the request for a token.
 func (c *Client) grant(ctx context.Context) (clientcredentials.Config, error) {
 	grant := clientcredentials.Config{TokenURL: c.TokenURL, Scopes: strings.Fields(c.Scope)}
+	audience := c.TokenURL
 	if grant.TokenURL == "" {
-		discovered, err := c.discoverTokenURL(ctx)
+		named, address, err := c.discoverTokenURL(ctx)
 		if err != nil {
 			return grant, err
 		}
-		grant.TokenURL = discovered
+		audience = named
+		grant.TokenURL = address
 	}
 	if c.Scheme != SignedJWT {
 		grant.AuthStyle = oauth2.AuthStyleInHeader
@@ -133,7 +135,7 @@ func (c *Client) grant(ctx context.Context) (clientcredentials.Config, error) {
 		grant.ClientSecret = c.Secret
 		return grant, nil
 	}
-	assertion, err := c.assertion(grant.TokenURL)
+	assertion, err := c.assertion(audience)
 	if err != nil {
 		return grant, problem.Permanent(CauseCredentials, err)
 	}
@@ -159,6 +161,8 @@ func (c *Client) fetchToken(ctx context.Context) (*oauth2.Token, error) {
 		return nil, unreachable(err)
 	case refusal.Response.StatusCode == http.StatusTooManyRequests, refusal.Response.StatusCode/100 == 5:
 		return nil, answer{status: refusal.Response.StatusCode, header: refusal.Response.Header}.failure()
+	case refusal.Response.StatusCode/100 == 3:
+		return nil, needsTokenURL("the token endpoint redirects, and credentials follow no redirect")
 	default:
 		refused := fmt.Errorf("the token server answered %d %.40s", refusal.Response.StatusCode, refusal.ErrorCode)
 		return nil, problem.Permanent(CauseCredentials, refused)
@@ -176,22 +180,33 @@ func (c *Client) assertion(audience string) (string, error) {
 	return jwt.Signed(signer).Claims(claims).Serialize()
 }
 
-func (c *Client) discoverTokenURL(ctx context.Context) (string, error) {
+// discoverTokenURL gives the server's name for its token endpoint, and the address to use for it, which is always the server's own.
+func (c *Client) discoverTokenURL(ctx context.Context) (named, address string, err error) {
 	found, err := send(ctx, c.Base.JoinPath(".well-known", "smart-configuration"), "")
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	if err := found.failure(); err != nil && !errors.Is(err, ErrGone) {
-		return "", err
+	failure := found.failure()
+	isElsewhere := found.status/100 == 3 || errors.Is(failure, ErrGone)
+	if failure != nil && !isElsewhere {
+		return "", "", failure
 	}
 	var smart struct {
 		TokenEndpoint string `json:"token_endpoint"`
 	}
 	err = json.Unmarshal(found.body, &smart)
-	secureEnough := strings.HasPrefix(smart.TokenEndpoint, "https:") || strings.HasPrefix(smart.TokenEndpoint, c.Base.Scheme+":")
-	if err != nil || !secureEnough {
-		missing := errors.New("the server names no token endpoint as secure as itself; give the facility a token_url")
-		return "", problem.Permanent(CauseCredentials, missing)
+	if err != nil || smart.TokenEndpoint == "" {
+		return "", "", needsTokenURL("the server names no token endpoint")
 	}
-	return smart.TokenEndpoint, nil
+	target, err := c.resolveLink(c.Base, smart.TokenEndpoint)
+	if err != nil {
+		foreign := fmt.Sprintf("the server names the token endpoint %.200q, which is not its own, so nothing was sent there", smart.TokenEndpoint)
+		return "", "", needsTokenURL(foreign)
+	}
+	return smart.TokenEndpoint, target.String(), nil
+}
+
+func needsTokenURL(cause string) error {
+	advice := fmt.Errorf("%s; ask the facility for the right one, and save it as authentication.token_url, with the secret", cause)
+	return problem.Permanent(CauseCredentials, advice)
 }
