@@ -39,9 +39,9 @@ func (b *Board) formats() template.FuncMap {
 			if definition := clinical.Measure(name).Definition(); definition != nil {
 				return definition.Label
 			}
-			name = separators.Replace(name)
-			return strings.ToUpper(name[:min(len(name), 1)]) + name[min(len(name), 1):]
+			return capital(separators.Replace(name))
 		},
+		"capital": capital,
 		// link is the current query with one parameter changed. Any other change starts from the first page again.
 		"link": func(query url.Values, name, value string) string {
 			changed, _ := url.ParseQuery(query.Encode())
@@ -50,6 +50,11 @@ func (b *Board) formats() template.FuncMap {
 			return "?" + changed.Encode()
 		},
 	}
+}
+
+func capital(text string) string {
+	first := min(len(text), 1)
+	return strings.ToUpper(text[:first]) + text[first:]
 }
 
 func describeSpan(span time.Duration) string {

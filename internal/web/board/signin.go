@@ -1,6 +1,8 @@
 package board
 
 import (
+	"errors"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -10,6 +12,8 @@ import (
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/signin"
 )
+
+const maxLogoutForm = 64 << 10
 
 var (
 	people   = []auth.Role{auth.Nurse, auth.Physician, auth.Operator, auth.Admin}
@@ -23,7 +27,14 @@ type signInChoices struct {
 	Roles    []auth.Role
 }
 
-// onward makes a handler of a step that ends by sending the browser somewhere.
+// signedOutPage follows a sign-out, or a sign-in that may have been the last person's.
+type signedOutPage struct {
+	IsStale, IsUnstated bool
+	// ProviderURL ends the browser's session at the provider. It may be empty.
+	ProviderURL string
+}
+
+// onward makes a handler of a step that ends by sending the browser somewhere, unless the step has answered by itself.
 func (b *Board) onward(step func(http.ResponseWriter, *http.Request) (string, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		location, err := step(w, r)
@@ -31,7 +42,9 @@ func (b *Board) onward(step func(http.ResponseWriter, *http.Request) (string, er
 			b.refuse(w, r, err)
 			return
 		}
-		http.Redirect(w, r, location, http.StatusSeeOther)
+		if location != "" {
+			http.Redirect(w, r, location, http.StatusSeeOther)
+		}
 	})
 }
 
@@ -41,45 +54,116 @@ func (b *Board) signInRoutes() {
 			web.WriteError(w, r, err)
 		}
 	}))
-	b.Router.Handle("POST /sign-out", everyone, b.refuse, b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
-		return "/sign-in", b.Sessions.End(w, r, web.Principal(r.Context()))
+	b.Router.Handle("GET /session", everyone, web.WriteError, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusNoContent)
 	}))
+	b.Router.Handle("POST /sign-out", everyone, b.refuseSignOut, b.onward(b.signOut))
 	// A screen that is left alone must not leave a clinician's rights with it.
 	b.Router.Handle("POST /wall", web.Clinical, b.refuse, b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
-		display := auth.Principal{Name: "wall display set up by " + web.Principal(r.Context()).Name, Role: auth.Display}
-		return "/wall?" + r.URL.Query().Encode(), b.Sessions.Start(w, r, display)
+		return "/wall?" + r.URL.Query().Encode(), b.Sessions.StartWall(w, r, web.Principal(r.Context()))
 	}))
 	if b.Demo {
 		b.Router.Public("POST /sign-in/demo/{role}", b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
 			role := auth.Role(r.PathValue("role"))
-			return b.admit(w, r, auth.Principal{Name: "demo " + string(role), Role: role}, r.URL.Query().Get("next"))
+			person := auth.Principal{Name: "demo " + string(role), Role: role}
+			return b.admit(w, r, signin.SignIn{Person: person, Next: r.URL.Query().Get("next")})
 		}))
 	}
 	if b.Provider == nil {
 		return
 	}
 	b.Router.Public("GET /sign-in/provider", b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
-		return b.Provider.Begin(w, r, r.URL.Query().Get("next"))
+		return b.Provider.Begin(w, r, r.URL.Query().Get("next"), true)
 	}))
-	b.Router.Public("GET "+signin.CallbackPath, b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
-		person, next, err := b.Provider.Finish(w, r)
-		if err != nil {
-			return "", err
-		}
-		return b.admit(w, r, person, next)
-	}))
+	b.Router.Public("GET "+signin.CallbackPath, b.onward(b.finishSignIn))
+	b.Router.Public("POST /sign-out/provider", http.HandlerFunc(b.takeLogout))
+}
+
+func (b *Board) finishSignIn(w http.ResponseWriter, r *http.Request) (string, error) {
+	isBackFromSignOut := r.URL.RawQuery == ""
+	if isBackFromSignOut {
+		return "/sign-in", nil
+	}
+	answer, err := b.Provider.Finish(w, r)
+	if errors.Is(err, signin.ErrScopeRefused) {
+		return b.Provider.Begin(w, r, answer.Next, false)
+	}
+	if err != nil {
+		return "", err
+	}
+	doubt := signedOutPage{
+		IsStale:    answer.Proof == signin.Stale,
+		IsUnstated: answer.Proof == signin.Unstated && b.Sessions.WasLastToLeave(r, answer.Person),
+	}
+	if doubt.IsStale || doubt.IsUnstated {
+		doubt.ProviderURL = b.Provider.SignOutURL(r.Context(), answer.Origin)
+		return "", b.showSignedOut(w, r, http.StatusForbidden, doubt)
+	}
+	return b.admit(w, r, answer)
 }
 
 // admit starts a session, and says where it begins.
-func (b *Board) admit(w http.ResponseWriter, r *http.Request, person auth.Principal, next string) (string, error) {
-	if !slices.Contains(people, person.Role) {
-		return "", problem.Forbidden("the %.40s role cannot use the board", person.Role)
+func (b *Board) admit(w http.ResponseWriter, r *http.Request, answer signin.SignIn) (string, error) {
+	role := answer.Person.Role
+	if !slices.Contains(people, role) {
+		return "", problem.Forbidden("the %.40s role cannot use the board", role)
 	}
+	next := answer.Next
 	if !ownPath.MatchString(next) {
 		next = "/"
 	}
-	if next == "/" && person.Role == auth.Operator {
+	if next == "/" && role == auth.Operator {
 		next = "/operations"
 	}
-	return next, b.Sessions.Start(w, r, person)
+	return next, b.Sessions.Start(w, r, answer.Person, answer.Origin)
+}
+
+func (b *Board) signOut(w http.ResponseWriter, r *http.Request) (string, error) {
+	origin, err := b.Sessions.End(w, r, web.Principal(r.Context()))
+	if err != nil || b.Provider == nil {
+		return "/sign-in", err
+	}
+	address := b.Provider.SignOutURL(r.Context(), origin)
+	if address == "" {
+		return "/sign-in", nil
+	}
+	// No redirect: the policy's form-action would stop it, at the provider or at any host that the provider sends it on to.
+	w.Header().Set("Refresh", "0; url="+address)
+	return "", b.showSignedOut(w, r, http.StatusOK, signedOutPage{ProviderURL: address})
+}
+
+// refuseSignOut takes the session from the browser even if Postgres is away, or the next person would find it there.
+func (b *Board) refuseSignOut(w http.ResponseWriter, r *http.Request, err error) {
+	b.Sessions.Forget(w, r)
+	b.refuse(w, r, err)
+}
+
+func (b *Board) showSignedOut(w http.ResponseWriter, r *http.Request, status int, content signedOutPage) error {
+	around := b.frameOf(r)
+	around.By = auth.Principal{}
+	html, err := execute(b.templates["signed-out.html"], "layout", view[signedOutPage]{around, content})
+	if err != nil {
+		return err
+	}
+	setPageHeaders(w)
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, html) // the browser has gone
+	return nil
+}
+
+// takeLogout is OpenID Connect's back-channel logout, which has 400 for a token that is wrong.
+func (b *Board) takeLogout(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, maxLogoutForm)
+	origin, err := b.Provider.LoggedOut(r.Context(), r.PostFormValue("logout_token"))
+	if problem.Is(err, problem.KindInvalid) {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	if err != nil {
+		web.WriteError(w, r, err)
+		return
+	}
+	if err := b.Sessions.EndAllFrom(r.Context(), origin); err != nil {
+		web.WriteError(w, r, err)
+	}
 }

@@ -64,7 +64,7 @@ type session string
 func (s *site) signIn(name string, role auth.Role) session {
 	answer := httptest.NewRecorder()
 	request := httptest.NewRequestWithContext(s.t.Context(), http.MethodPost, "/", http.NoBody)
-	require.NoError(s.t, signin.Sessions{DB: s.DB, Idle: time.Hour}.Start(answer, request, auth.Principal{Name: name, Role: role}))
+	require.NoError(s.t, signin.Sessions{DB: s.DB, Idle: time.Hour}.Start(answer, request, auth.Principal{Name: name, Role: role}, signin.Origin{}))
 	cookie, _, _ := strings.Cut(answer.Header().Get("Set-Cookie"), ";")
 	return session(cookie)
 }

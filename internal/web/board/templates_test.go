@@ -41,6 +41,7 @@ var contents = map[string]any{
 	"rota.html":       view[rotaPage]{},
 	"search.html":     view[*api.SearchResults]{},
 	"sign-in.html":    view[signInChoices]{},
+	"signed-out.html": view[signedOutPage]{},
 	"stay.html":       view[stayPage]{},
 	"unsigned.html":   view[web.List[api.UnsignedSummary]]{},
 	"wall.html":       view[boardPage]{},

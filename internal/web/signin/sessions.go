@@ -2,13 +2,17 @@
 package signin
 
 import (
+	"context"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/webdb"
 )
 
@@ -17,9 +21,16 @@ const (
 	// A person's session ends with a long shift. A wall display shows no names, and must not go blank overnight.
 	personLifetime  = 13 * time.Hour
 	displayLifetime = 30 * 24 * time.Hour
+	// untilClosed is the lifetime of a cookie that goes when the browser is closed.
+	untilClosed = 0
+	// lastPersonCookie outlasts a session, so that its person's account can be known when it comes back unasked.
+	lastPersonCookie   = "vigil_last_person"
+	lastPersonLifetime = 365 * 24 * time.Hour
 	// backgroundHeader marks a request that a page made by itself, which is no sign that anyone is there.
 	backgroundHeader = "X-Vigil-Background"
 )
+
+var errEnded = problem.Unauthenticated("the session has ended; sign in again")
 
 // Sessions are kept in Postgres, so that any API process can serve one and signing out ends it everywhere.
 type Sessions struct {
@@ -28,6 +39,8 @@ type Sessions struct {
 	Idle time.Duration
 	// Secure keeps cookies off plain HTTP.
 	Secure bool
+	// Provider is nil when there is no identity provider.
+	Provider *Provider
 }
 
 func setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration, secure bool) {
@@ -44,50 +57,155 @@ func sessionHash(r *http.Request) []byte {
 	return auth.Token(cookie.Value).Hash()
 }
 
-// Start replaces whatever session the browser had.
-func (s Sessions) Start(w http.ResponseWriter, r *http.Request, person auth.Principal) error {
+// Origin is what a session came from, and so what ends it early. A demo's has none.
+type Origin struct {
+	// userToken is the hash of a token of Vigil's own.
+	userToken []byte
+	// expiry is that of a provider's bearer token.
+	expiry                            time.Time
+	subject, providerSession, idToken string
+}
+
+func wallName(maker string) string { return "wall display set up by " + maker }
+
+// Start replaces whatever session the browser had with a person's, which closing the browser also ends.
+func (s Sessions) Start(w http.ResponseWriter, r *http.Request, person auth.Principal, origin Origin) error {
 	token := auth.NewToken()
-	lifetime := personLifetime
-	idle := min(s.Idle, lifetime)
-	if person.Role == auth.Display {
-		lifetime = displayLifetime
-		idle = displayLifetime
-	}
-	err := s.replace(r, person, "session.start", func(tx *postgres.Tx) error {
-		return webdb.New(tx).InsertSession(r.Context(), webdb.InsertSessionParams{
-			TokenHash: token.Hash(), Name: person.Name, Role: person.Role, IdleUntil: tx.Now.Add(idle), EndsAt: tx.Now.Add(lifetime),
-		})
+	err := s.replace(r, person, "session.start", func(tx *postgres.Tx, _ *Origin) error {
+		return insertSession(r.Context(), tx, token, person, origin, s.Idle, personLifetime)
 	})
 	if err != nil {
 		return err
 	}
-	setCookie(w, sessionCookie, string(token), lifetime, s.Secure)
+	setCookie(w, sessionCookie, string(token), untilClosed, s.Secure)
+	setCookie(w, lastPersonCookie, fingerprint(person), lastPersonLifetime, s.Secure)
 	return nil
 }
 
-// End signs a person out.
-func (s Sessions) End(w http.ResponseWriter, r *http.Request, person auth.Principal) error {
-	setCookie(w, sessionCookie, "", -time.Second, s.Secure)
-	return s.replace(r, person, "session.end", func(*postgres.Tx) error { return nil })
-}
-
-func (s Sessions) replace(r *http.Request, person auth.Principal, action postgres.Action, with func(*postgres.Tx) error) error {
-	if err := checkOrigin(r); err != nil {
+// StartWall replaces the browser's session with a display's, which has the origin of its maker's credential.
+func (s Sessions) StartWall(w http.ResponseWriter, r *http.Request, maker auth.Principal) error {
+	bearer, hasBearer := web.BearerToken(r)
+	origin, err := s.originOfBearer(r.Context(), bearer)
+	if err != nil {
 		return err
 	}
-	return s.DB.InTx(r.Context(), func(tx *postgres.Tx) error {
-		if err := webdb.New(tx).DeleteSession(r.Context(), webdb.DeleteSessionParams{TokenHash: sessionHash(r), Now: tx.Now}); err != nil {
-			return fmt.Errorf("end a session: %w", err)
+	token := auth.NewToken()
+	display := auth.Principal{Name: wallName(maker.Name), Role: auth.Display}
+	err = s.replace(r, display, "session.start", func(tx *postgres.Tx, replaced *Origin) error {
+		switch {
+		case hasBearer:
+		case replaced == nil:
+			return errEnded
+		default:
+			origin = *replaced
 		}
-		tx.Audit(r.Context(), postgres.Entry{By: person, Action: action})
-		return with(tx)
+		return insertSession(r.Context(), tx, token, display, origin, displayLifetime, displayLifetime)
+	})
+	if err != nil {
+		return err
+	}
+	setCookie(w, sessionCookie, string(token), displayLifetime, s.Secure)
+	return nil
+}
+
+func (s Sessions) originOfBearer(ctx context.Context, token string) (Origin, error) {
+	if token == "" {
+		return Origin{}, nil
+	}
+	if strings.HasPrefix(token, auth.TokenPrefix) || s.Provider == nil {
+		return Origin{userToken: auth.Token(token).Hash()}, nil
+	}
+	verified, claims, err := s.Provider.verifyBearer(ctx, token)
+	if err != nil {
+		return Origin{}, err
+	}
+	return Origin{expiry: verified.Expiry, subject: verified.Subject, providerSession: claims.text("sid")}, nil
+}
+
+func insertSession(ctx context.Context, tx *postgres.Tx, token auth.Token, of auth.Principal, origin Origin, idle, lifetime time.Duration) error {
+	if !origin.expiry.IsZero() {
+		lifetime = min(lifetime, origin.expiry.Sub(tx.Now))
+	}
+	return webdb.New(tx).InsertSession(ctx, webdb.InsertSessionParams{
+		TokenHash: token.Hash(), Name: of.Name, Role: of.Role, IdleUntil: tx.Now.Add(min(idle, lifetime)), EndsAt: tx.Now.Add(lifetime),
+		UserTokenHash: origin.userToken, ProviderSubject: origin.subject, ProviderSession: origin.providerSession, IDToken: origin.idToken,
 	})
 }
 
-var origins = http.NewCrossOriginProtection()
+// End signs a person out, and says what their session came from.
+func (s Sessions) End(w http.ResponseWriter, r *http.Request, person auth.Principal) (Origin, error) {
+	s.Forget(w, r)
+	var origin Origin
+	err := s.replace(r, person, "session.end", func(_ *postgres.Tx, replaced *Origin) error {
+		if replaced != nil {
+			origin = *replaced
+		}
+		return nil
+	})
+	return origin, err
+}
 
-func checkOrigin(r *http.Request) error {
-	if origins.Check(r) != nil {
+// Forget takes the session's cookie from the browser, unless another site asks.
+func (s Sessions) Forget(w http.ResponseWriter, r *http.Request) {
+	if checkSameSite(r) == nil {
+		setCookie(w, sessionCookie, "", -time.Second, s.Secure)
+	}
+}
+
+// EndAllFrom ends the sessions, walls included, that came from one which the provider has ended.
+func (s Sessions) EndAllFrom(ctx context.Context, origin Origin) error {
+	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		names, err := webdb.New(tx).DeleteProviderSessions(ctx, webdb.DeleteProviderSessionsParams{Session: origin.providerSession, Subject: origin.subject})
+		if err != nil {
+			return fmt.Errorf("end a provider's sessions: %w", err)
+		}
+		for _, name := range names {
+			tx.Audit(ctx, postgres.Entry{By: auth.Vigil, Action: "session.end", Detail: name + ", at the identity provider's word"})
+		}
+		return nil
+	})
+}
+
+// WasLastToLeave reports whether a person was the last to sign in at this browser, and is no longer signed in.
+func (s Sessions) WasLastToLeave(r *http.Request, person auth.Principal) bool {
+	last, err := r.Cookie(lastPersonCookie)
+	if err != nil || last.Value != fingerprint(person) {
+		return false
+	}
+	current, err := s.Principal(r)
+	return err != nil || current.Name != person.Name
+}
+
+func fingerprint(person auth.Principal) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(person.Name)))
+}
+
+// replace ends the browser's session, and passes on its origin, which is nil if there was no session.
+func (s Sessions) replace(r *http.Request, person auth.Principal, action postgres.Action, with func(*postgres.Tx, *Origin) error) error {
+	if err := checkSameSite(r); err != nil {
+		return err
+	}
+	ctx := r.Context()
+	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		if err := webdb.New(tx).DeleteExpiredSessions(ctx, tx.Now); err != nil {
+			return fmt.Errorf("remove expired sessions: %w", err)
+		}
+		tx.Audit(ctx, postgres.Entry{By: person, Action: action})
+		ended, err := webdb.New(tx).DeleteSession(ctx, sessionHash(r))
+		if postgres.IsNoRows(err) {
+			return with(tx, nil)
+		}
+		if err != nil {
+			return fmt.Errorf("end a session: %w", err)
+		}
+		return with(tx, &Origin{subject: ended.ProviderSubject, providerSession: ended.ProviderSession, idToken: ended.IDToken})
+	})
+}
+
+var crossSite = http.NewCrossOriginProtection()
+
+func checkSameSite(r *http.Request) error {
+	if crossSite.Check(r) != nil {
 		return problem.Forbidden("the request came from another site")
 	}
 	return nil
@@ -100,12 +218,12 @@ func (s Sessions) Principal(r *http.Request) (auth.Principal, error) {
 	if hash == nil {
 		return auth.Principal{}, problem.Unauthenticated("send a token, as Authorization: Bearer TOKEN, or sign in")
 	}
-	if err := checkOrigin(r); err != nil {
+	if err := checkSameSite(r); err != nil {
 		return auth.Principal{}, err
 	}
 	session, err := webdb.New(s.DB).LiveSession(r.Context(), webdb.LiveSessionParams{TokenHash: hash, Now: now})
 	if postgres.IsNoRows(err) {
-		return auth.Principal{}, problem.Unauthenticated("the session has ended; sign in again")
+		return auth.Principal{}, errEnded
 	}
 	if err != nil {
 		return auth.Principal{}, fmt.Errorf("check the session: %w", err)

@@ -34,7 +34,7 @@ func AddUser(ctx context.Context, database *postgres.DB, by, user auth.Principal
 	})
 }
 
-// RevokeUser ends a user's token at once.
+// RevokeUser ends a user's token at once, and every session and wall in that name, however they signed in.
 func RevokeUser(ctx context.Context, database *postgres.DB, by auth.Principal, name string) error {
 	// A process that has just looked the token up goes on trusting it for this long.
 	defer time.Sleep(web.TokenLease)
@@ -43,7 +43,11 @@ func RevokeUser(ctx context.Context, database *postgres.DB, by auth.Principal, n
 		if err != nil {
 			return fmt.Errorf("revoke a user: %w", err)
 		}
-		if revoked == 0 {
+		ended, err := webdb.New(tx).DeleteSessionsNamed(ctx, []string{name, wallName(name)})
+		if err != nil {
+			return fmt.Errorf("end a user's sessions: %w", err)
+		}
+		if revoked == 0 && ended == 0 {
 			return problem.NotFound("there is no current user %q", name)
 		}
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "user.revoke", Detail: name})

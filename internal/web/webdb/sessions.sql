@@ -1,12 +1,27 @@
 -- name: InsertSession :exec
-INSERT INTO sessions (token_hash, name, role, idle_until, ends_at) VALUES ($1, $2, $3, $4, $5);
+INSERT INTO sessions (token_hash, name, role, idle_until, ends_at, user_token_hash, provider_subject, provider_session, id_token)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: LiveSession :one
-SELECT name, role FROM sessions WHERE token_hash = @token_hash AND idle_until > @now::timestamptz;
+SELECT s.name, s.role FROM sessions s
+WHERE s.token_hash = @token_hash AND s.idle_until > @now::timestamptz
+  AND NOT EXISTS (SELECT FROM users u WHERE u.token_hash = s.user_token_hash AND u.revoked_at IS NOT NULL);
 
 -- name: ExtendSession :exec
 UPDATE sessions SET idle_until = least(ends_at, greatest(idle_until, @idle_until::timestamptz)) WHERE token_hash = @token_hash;
 
--- Sessions that have timed out go with it.
--- name: DeleteSession :exec
-DELETE FROM sessions WHERE token_hash = @token_hash OR idle_until <= @now::timestamptz;
+-- name: DeleteSession :one
+DELETE FROM sessions WHERE token_hash = $1 RETURNING provider_subject, provider_session, id_token;
+
+-- name: DeleteExpiredSessions :exec
+DELETE FROM sessions WHERE idle_until <= @now::timestamptz;
+
+-- name: DeleteSessionsNamed :execrows
+DELETE FROM sessions WHERE name = ANY (@names::text[]);
+
+-- A provider names one of its sessions, or a person, or both.
+-- name: DeleteProviderSessions :many
+DELETE FROM sessions
+WHERE CASE WHEN @session::text <> '' AND provider_session <> '' THEN provider_session = @session::text
+           ELSE @subject::text <> '' AND provider_subject = @subject::text END
+RETURNING name;

@@ -10,19 +10,75 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 )
 
-const deleteSession = `-- name: DeleteSession :exec
-DELETE FROM sessions WHERE token_hash = $1 OR idle_until <= $2::timestamptz
+const deleteExpiredSessions = `-- name: DeleteExpiredSessions :exec
+DELETE FROM sessions WHERE idle_until <= $1::timestamptz
 `
 
-type DeleteSessionParams struct {
-	TokenHash []byte
-	Now       time.Time
+func (q *Queries) DeleteExpiredSessions(ctx context.Context, now time.Time) error {
+	_, err := q.db.Exec(ctx, deleteExpiredSessions, now)
+	return err
 }
 
-// Sessions that have timed out go with it.
-func (q *Queries) DeleteSession(ctx context.Context, arg DeleteSessionParams) error {
-	_, err := q.db.Exec(ctx, deleteSession, arg.TokenHash, arg.Now)
-	return err
+const deleteProviderSessions = `-- name: DeleteProviderSessions :many
+DELETE FROM sessions
+WHERE CASE WHEN $1::text <> '' AND provider_session <> '' THEN provider_session = $1::text
+           ELSE $2::text <> '' AND provider_subject = $2::text END
+RETURNING name
+`
+
+type DeleteProviderSessionsParams struct {
+	Session string
+	Subject string
+}
+
+// A provider names one of its sessions, or a person, or both.
+func (q *Queries) DeleteProviderSessions(ctx context.Context, arg DeleteProviderSessionsParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, deleteProviderSessions, arg.Session, arg.Subject)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const deleteSession = `-- name: DeleteSession :one
+DELETE FROM sessions WHERE token_hash = $1 RETURNING provider_subject, provider_session, id_token
+`
+
+type DeleteSessionRow struct {
+	ProviderSubject string
+	ProviderSession string
+	IDToken         string
+}
+
+func (q *Queries) DeleteSession(ctx context.Context, tokenHash []byte) (DeleteSessionRow, error) {
+	row := q.db.QueryRow(ctx, deleteSession, tokenHash)
+	var i DeleteSessionRow
+	err := row.Scan(&i.ProviderSubject, &i.ProviderSession, &i.IDToken)
+	return i, err
+}
+
+const deleteSessionsNamed = `-- name: DeleteSessionsNamed :execrows
+DELETE FROM sessions WHERE name = ANY ($1::text[])
+`
+
+func (q *Queries) DeleteSessionsNamed(ctx context.Context, names []string) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteSessionsNamed, names)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const extendSession = `-- name: ExtendSession :exec
@@ -40,15 +96,20 @@ func (q *Queries) ExtendSession(ctx context.Context, arg ExtendSessionParams) er
 }
 
 const insertSession = `-- name: InsertSession :exec
-INSERT INTO sessions (token_hash, name, role, idle_until, ends_at) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO sessions (token_hash, name, role, idle_until, ends_at, user_token_hash, provider_subject, provider_session, id_token)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type InsertSessionParams struct {
-	TokenHash []byte
-	Name      string
-	Role      auth.Role
-	IdleUntil time.Time
-	EndsAt    time.Time
+	TokenHash       []byte
+	Name            string
+	Role            auth.Role
+	IdleUntil       time.Time
+	EndsAt          time.Time
+	UserTokenHash   []byte
+	ProviderSubject string
+	ProviderSession string
+	IDToken         string
 }
 
 func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) error {
@@ -58,12 +119,18 @@ func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) er
 		arg.Role,
 		arg.IdleUntil,
 		arg.EndsAt,
+		arg.UserTokenHash,
+		arg.ProviderSubject,
+		arg.ProviderSession,
+		arg.IDToken,
 	)
 	return err
 }
 
 const liveSession = `-- name: LiveSession :one
-SELECT name, role FROM sessions WHERE token_hash = $1 AND idle_until > $2::timestamptz
+SELECT s.name, s.role FROM sessions s
+WHERE s.token_hash = $1 AND s.idle_until > $2::timestamptz
+  AND NOT EXISTS (SELECT FROM users u WHERE u.token_hash = s.user_token_hash AND u.revoked_at IS NOT NULL)
 `
 
 type LiveSessionParams struct {

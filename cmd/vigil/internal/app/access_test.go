@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/google/uuid"
@@ -25,7 +26,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 
 // access lists every route under those who may use it, besides the admin. A path with no slash before it is under /api/v1.
 var access = map[string]string{
-	"anyone": `GET /static/{file}; GET /sign-in; GET /sign-in/provider; GET /sign-in/callback; GET /fhir/metadata; /api/v1/;
+	"anyone": `GET /static/{file}; GET /sign-in; GET /sign-in/provider; GET /sign-in/callback; POST /sign-out/provider; GET /fhir/metadata; /api/v1/;
 		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
 	"no other":  `POST facilities; PUT facilities/{id}`,
 	"physician": `POST encounters/{id}/discharge-summary/sign`,
@@ -48,7 +49,7 @@ var access = map[string]string{
 		GET rota/on-call; GET rota/shifts; GET rota/overrides; GET rota/gaps; GET analytics/wards; GET inbound-messages/{id};
 		GET facilities; GET facilities/{id}; GET facilities/{id}/acquisition-log; POST reports; GET reports; GET reports/{id};
 		GET /reports; GET /reports/{id}; GET /rota; GET /analytics; GET /messages/{id}`,
-	"physician nurse operator display": `POST /sign-out`,
+	"physician nurse operator display": `POST /sign-out; GET /session`,
 	"operator": `GET audit; GET facilities/{id}/audit; GET dead-letters; GET dead-letters/summary; GET dead-letters/{id}; POST dead-letters/{id}/corrections;
 		POST dead-letters/{id}/retry; POST dead-letters/{id}/discard; POST dead-letters/retry; POST dead-letters/discard;
 		GET inbound-messages; POST inbound-messages/{id}/run; GET senders; PUT senders; GET codes; PUT codes;
@@ -106,7 +107,7 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 			answer := httptest.NewRecorder()
 			if request.Header.Set("Authorization", tokens[role]); role == auth.Display {
 				started := httptest.NewRecorder()
-				require.NoError(t, signin.Sessions{DB: vigil.Router.DB}.Start(started, request, auth.Principal{Name: "a wall", Role: role}))
+				require.NoError(t, signin.Sessions{DB: vigil.Router.DB, Idle: time.Hour}.Start(started, request, auth.Principal{Name: "a wall", Role: role}, signin.Origin{}))
 				request.Header.Set("Cookie", strings.Split(started.Header().Get("Set-Cookie"), ";")[0])
 			}
 			vigil.Router.ServeHTTP(leaver{answer, hangUp}, request)

@@ -25,8 +25,9 @@ type SignInSettings struct {
 	OIDCClientSecret string               `name:"oidc-client-secret" help:"Its secret, unless it is a public client."`
 	OIDCAudience     string               `name:"oidc-audience" help:"The audience of bearer tokens for the API (default: the client id)."`
 	OIDCScopes       []string             `name:"oidc-scopes" default:"profile,email" help:"Scopes to ask for, besides openid."`
-	OIDCRolesClaim   string               `name:"oidc-roles-claim" default:"roles" help:"The claim that lists roles or groups; dots lead into objects."`
+	OIDCRolesClaim   string               `name:"oidc-roles-claim" help:"The claim that lists roles or groups; dots lead into objects (default: roles, then Keycloak's, then groups)."`
 	OIDCRoles        map[string]auth.Role `name:"oidc-roles" placeholder:"VALUE=ROLE;..." help:"The role for each of that claim's values (default: they are Vigil's role names)."`
+	OIDCTrustPrompt  bool                 `name:"oidc-trust-prompt" help:"The provider sends no auth_time, but always asks who is signing in."`
 	SessionIdle      time.Duration        `default:"30m" help:"How long a session outlasts its person's last action."`
 	TemporalUI       string               `name:"temporal-ui" placeholder:"URL" help:"The Temporal Web UI, for links from cases."`
 }
@@ -40,7 +41,7 @@ func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, rep
 	pages := &board.Board{
 		Router: router, DB: e.pools.get(boardPool), Watch: e.pools.get(boardWatchPool), Policy: e.policy, Provider: provider, Demo: e.Development,
 		Summaries: e.summaries(), Search: e.finder(), Analytics: e.pools.get(analyticsPool), Cases: e.cases(recoveryPool),
-		Sessions:   signin.Sessions{DB: router.DB, Idle: e.SessionIdle, Secure: strings.HasPrefix(e.PublicURL, "https:")},
+		Sessions:   signin.Sessions{DB: router.DB, Idle: e.SessionIdle, Secure: strings.HasPrefix(e.PublicURL, "https:"), Provider: provider},
 		Operations: board.Operations{Health: checks.Run, Lag: lag},
 	}
 	if reports != nil {
@@ -67,7 +68,7 @@ func newProvider(e *env) *signin.Provider {
 	}
 	return &signin.Provider{
 		Issuer: e.OIDCIssuer, ClientID: e.OIDCClientID, ClientSecret: e.OIDCClientSecret, PublicURL: e.PublicURL,
-		Audience: e.OIDCAudience, Scopes: e.OIDCScopes, RolesClaim: e.OIDCRolesClaim, Roles: e.OIDCRoles,
+		Audience: e.OIDCAudience, Scopes: e.OIDCScopes, RolesClaim: e.OIDCRolesClaim, Roles: e.OIDCRoles, TrustsPrompt: e.OIDCTrustPrompt,
 	}
 }
 

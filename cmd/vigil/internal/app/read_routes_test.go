@@ -134,6 +134,7 @@ var unmeasured = map[string]string{
 	"GET /live":                         "is a stream",
 	"GET /answer/{id}/{signature}":      "reads one page by its key",
 	"GET /static/{file}":                "is built in",
+	"GET /session":                      "has no history",
 	"GET /sign-in":                      "has no history",
 }
 

@@ -19,7 +19,7 @@ type usersCommand struct {
 
 	Add    addUserCommand    `cmd:"" help:"Add a user, and print their token. It is never shown again."`
 	List   listUsersCommand  `cmd:"" help:"List users."`
-	Revoke revokeUserCommand `cmd:"" help:"Revoke a user's token."`
+	Revoke revokeUserCommand `cmd:"" help:"Revoke a user's token, and end their sessions and wall screens."`
 }
 
 type addUserCommand struct {

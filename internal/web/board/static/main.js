@@ -1,7 +1,9 @@
 import {watch} from "./live.js";
 import {handleForms} from "./forms.js";
 import {handleBedside} from "./bedside.js";
+import {guardSession} from "./session.js";
 
+guardSession();
 watch();
 handleForms();
 const bedside = document.getElementById("bedside");
