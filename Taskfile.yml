@@ -50,6 +50,11 @@ tasks:
     env: {VIGIL_TEST_HAPI: "1"}
     cmd: go test -count=1 -timeout 20m -v -run TestHAPI ./cmd/vigil/scenarios
 
+  keycloak:
+    desc: Check sign-in on a real Keycloak (needs Java 17, Maven and Chromium)
+    env: {VIGIL_TEST_KEYCLOAK: "1", VIGIL_TEST_BROWSER: "1"}
+    cmd: go test -count=1 -timeout 20m -v -run TestKeycloak ./cmd/vigil/scenarios
+
   check:deployments:
     desc: Check the Compose file, the Helm chart and the Prometheus rules
     cmd: bash deployments/check.sh
