@@ -12,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -32,9 +31,9 @@ var (
 	}, []string{"group"})
 )
 
-// step makes one attempt at the first queued batch. Its only errors are
-// outages; any other failure narrows down, over further steps, to the records at fault.
-func (l *loop) step(ctx context.Context) (idle bool, outage error) {
+// step makes one attempt at the first queued batch. A failure narrows down, over further steps, to the records at fault.
+// It returns an error only when the next step should wait a while.
+func (l *loop) step(ctx context.Context) (idle bool, wait error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.queue) == 0 {
@@ -45,59 +44,73 @@ func (l *loop) step(ctx context.Context) (idle bool, outage error) {
 	durable, err := l.attempt(ctx, batch)
 	attemptSeconds.WithLabelValues(l.Name).Observe(time.Since(started).Seconds())
 	l.finish(durable)
+	if len(durable) > 0 {
+		l.doubt.othersSucceeded = true
+	}
 
 	var next [][]*Record
 	if err != nil {
-		next, outage = l.afterFailure(ctx, batch, err)
-		if outage != nil {
-			return false, outage
-		}
+		next, wait = l.afterFailure(ctx, batch, err)
 	}
 	l.queue = append(pending(next...), l.queue[1:]...)
-	return len(l.queue) == 0, nil
+	if len(l.queue) == 0 {
+		l.doubt = doubt{}
+	}
+	return len(l.queue) == 0 && wait == nil, wait
 }
 
 // afterFailure parks the records that are now known to be bad, and returns the batches to try in place of the failed one.
-func (l *loop) afterFailure(ctx context.Context, batch []*Record, err error) (next [][]*Record, outage error) {
+func (l *loop) afterFailure(ctx context.Context, batch []*Record, err error) (next [][]*Record, wait error) {
 	// An empty batch only asked a Buffer to flush, so there is no record to blame.
-	if errors.Is(err, problem.ErrOutage) || len(batch) == 0 {
-		return nil, err
+	if isDown(err) || len(batch) == 0 {
+		l.doubt = doubt{}
+		return [][]*Record{batch}, err
 	}
 	found := narrow(batch, err)
-	switch {
-	case len(found.refused) > 0:
-		return found.rest, l.parkAll(ctx, batch, found.refused)
-	case found.culprit == nil:
-		return found.rest, nil
-	case l.mayTryAgain(found.culprit, err):
+	refused := found.refused
+	if found.culprit != nil {
 		found.culprit.attempts++
-		return append([][]*Record{{found.culprit}}, found.rest...), nil
-	default:
-		return found.rest, l.parkAll(ctx, batch, Refusals{found.culprit: err})
+		again := append([][]*Record{{found.culprit}}, found.rest...)
+		switch {
+		case resemblesOutage(err) && !l.doubt.blames(found.culprit, err):
+			return again, err
+		case !resemblesOutage(err) && l.mayTryAgain(found.culprit, err):
+			return again, nil
+		}
+		refused = Refusals{found.culprit: err}
 	}
+	if len(refused) == 0 {
+		return found.rest, nil
+	}
+	if err := l.parkAll(ctx, batch, refused); err != nil {
+		return [][]*Record{batch}, err
+	}
+	l.doubt = doubt{}
+	return found.rest, nil
 }
 
 func (g Group) mayTryAgain(record *Record, err error) bool {
-	return !problem.FaultOf(err).Permanent && record.attempts+1 < cmp.Or(g.Attempts, defaultAttempts)
+	return !problem.FaultOf(err).Permanent && record.attempts < cmp.Or(g.Attempts, defaultAttempts)
 }
 
-// attempt calls the group's handler once. A failure that coincides with an outage comes back as problem.ErrOutage.
+// attempt calls the group's handler once. Whatever a failure looks like, it is the probe that says whether a dependency is down.
 func (g Group) attempt(ctx context.Context, batch []*Record) (durable []*Record, err error) {
 	durable, err = g.handle(ctx, batch)
 	if err == nil {
 		return durable, nil
 	}
 	_, refused := errors.AsType[Refusals](err)
-	if refused || problem.FaultOf(err).Permanent || errors.Is(err, problem.ErrOutage) {
+	if refused || problem.FaultOf(err).Permanent {
 		return durable, err // the handler has said whose fault it is
 	}
-	if postgres.IsOutage(err) {
-		return durable, problem.Outage(err)
+	// Work that comes from no topic has dependencies that no probe covers, such as a facility's server.
+	if len(g.Topics) == 0 && errors.Is(err, problem.ErrOutage) {
+		return durable, down{err}
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if down := g.Healthy(ctx); down != nil {
-		return durable, problem.Outage(down)
+	if unhealthy := g.Healthy(ctx); unhealthy != nil {
+		return durable, down{problem.Outage(unhealthy)}
 	}
 	return durable, err
 }
@@ -111,9 +124,13 @@ func (g Group) handle(ctx context.Context, batch []*Record) (durable []*Record, 
 			err = problem.Permanent(problem.CausePanic, fmt.Errorf("the handler panicked with a %T; the log has its stack", recovered))
 		}
 	}()
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(g.Timeout, attemptTimeout))
 	defer cancel()
-	return g.Handler.Handle(ctx, batch)
+	durable, err = g.Handler.Handle(limited, batch)
+	if err != nil && limited.Err() != nil {
+		err = fmt.Errorf("%w: %w", errTimedOut, err)
+	}
+	return durable, err
 }
 
 func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) error {
@@ -121,7 +138,7 @@ func (l *loop) parkAll(ctx context.Context, batch []*Record, refusals Refusals) 
 	var parked []*Record
 	for _, record := range batch {
 		if err := refusals[record]; err != nil {
-			failures = append(failures, Failure{Record: record, Fault: problem.FaultOf(err), Attempts: record.attempts + 1})
+			failures = append(failures, Failure{Record: record, Fault: problem.FaultOf(err), Attempts: max(record.attempts, 1)})
 			parked = append(parked, record)
 		}
 	}

@@ -61,12 +61,14 @@ type Group struct {
 	// Buffer, if there is one, takes Handler's place in the loop. Recovery calls Handler,
 	// so that it neither waits on the buffer nor takes the loop's records out of it.
 	Buffer Buffer
-	// Healthy probes the handler's dependencies. A failure while it fails is never the record's fault.
+	// Healthy probes the handler's dependencies. A failure while it fails is never the record's fault, and one that lasts while it passes is.
 	Healthy func(context.Context) error
 	// Linger is how long the broker may hold records back to make a larger batch, which costs less for each.
 	Linger time.Duration
 	// Attempts is how many failures park a record; 0 means 5.
 	Attempts int
+	// Timeout bounds one call of the handler; 0 means 40 s.
+	Timeout time.Duration
 }
 
 // Refusals names the bad records of a batch, which spares the loop a search for

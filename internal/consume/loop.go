@@ -47,6 +47,7 @@ type loop struct {
 	// queue holds the batches that are polled and not yet handled, in order.
 	queue    [][]*Record
 	progress progress
+	doubt    doubt
 	// committedAt belongs to the polling goroutine.
 	committedAt time.Time
 }

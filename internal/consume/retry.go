@@ -2,10 +2,7 @@ package consume
 
 import (
 	"context"
-	"errors"
 	"maps"
-
-	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Retry gives parked records to the group's handler once more, outside its loop.
@@ -16,7 +13,7 @@ func (g Group) Retry(ctx context.Context, batch []*Record) (failed Refusals, out
 	for len(queue) > 0 {
 		durable, err := g.attempt(ctx, queue[0])
 		g.finish(durable)
-		if errors.Is(err, problem.ErrOutage) {
+		if isDown(err) {
 			return failed, err
 		}
 		var found narrowed

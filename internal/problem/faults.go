@@ -36,7 +36,7 @@ func Permanent(code CauseCode, err error) error { return &Fault{Code: code, Perm
 // Retryable names the cause of an error that may pass. An unmarked error is retried too.
 func Retryable(code CauseCode, err error) error { return &Fault{Code: code, Err: err} }
 
-// ErrOutage marks a dependency as down: the consumer loop waits, and spends no attempts.
+// ErrOutage marks a dependency as seeming down. If the group's probe agrees, the consumer loop waits, and spends no attempts.
 var ErrOutage = errors.New("a dependency is unavailable")
 
 // Outage wraps an error in ErrOutage.
