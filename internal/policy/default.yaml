@@ -153,6 +153,6 @@ paging:
   # How long a delivery is retried before it has failed, and the next step is called. A channel that has yet to answer gets 10 s more.
   give_up_after: 20s
   # A page that is this late is sent straight from Postgres.
-  backstop_after: 60s
+  backstop_after: 8s
   # How long the link in a page can be used to answer it.
   link_lifetime: 2h

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging"
@@ -19,7 +20,12 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
 
-const longestInterval = 2 * time.Second
+const (
+	longestInterval = time.Second
+	// An episode that is locked, or whose call hangs, costs the others no more than callTimeout.
+	callTimeout = 2 * time.Second
+	callsAtOnce = 2
+)
 
 // Backstop stands in for the paging workflow and the queue. Any number may run at once.
 type Backstop struct {
@@ -59,16 +65,19 @@ func (b *Backstop) makeLateCalls(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var failures []error
+	var calling errgroup.Group
+	calling.SetLimit(callsAtOnce)
 	for id, standing := range standings {
 		if b.isLate(standing.State) {
-			failures = append(failures, b.advance(ctx, id))
+			calling.Go(func() error { return b.advance(ctx, id) })
 		}
 	}
-	return errors.Join(failures...)
+	return calling.Wait()
 }
 
 func (b *Backstop) advance(ctx context.Context, episodeID uuid.UUID) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	return b.pager.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		_, err := b.pager.Paging.Advance(ctx, tx, episodeID, paging.Backstop)
 		return err
