@@ -3,6 +3,7 @@ package scoring
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/recovery"
 )
 
 const causeUnknownEncounter problem.CauseCode = "unknown_encounter"
@@ -24,7 +26,7 @@ const causeUnknownEncounter problem.CauseCode = "unknown_encounter"
 // backgroundLinger leaves the processor to thresholds and the primary score, which raise most pages.
 const backgroundLinger = 250 * time.Millisecond
 
-// Scorer is one scorer's consumer group, and the engine behind it, whose Recheck and RunRescoring must run beside the group.
+// Scorer is one scorer's consumer group, and the engine behind it, which must Run beside the group.
 type Scorer struct {
 	Group  consume.Group
 	Engine *scoring.Engine
@@ -32,9 +34,9 @@ type Scorer struct {
 
 // Scorers returns one for each scorer. All of them also read
 // encounter.status.changed, because a change of settings can change a score.
-func Scorers(database *postgres.DB, hospital *policy.Policy, effects map[string][]scoring.Effect) []Scorer {
+func Scorers(database *postgres.DB, cases recovery.Cases, hospital *policy.Policy, effects map[string][]scoring.Effect) []Scorer {
 	var scorers []Scorer
-	recent := scoring.NewRecentSets()
+	shared := scoring.Shared{DB: database, Recent: scoring.NewRecentSets(), Alerts: &hospital.Alerts, Cases: cases}
 	for _, scorer := range rules.Scorers(&hospital.Rules) {
 		group := consume.Group{
 			Name: scorer.Name, Topics: []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged},
@@ -52,7 +54,7 @@ func Scorers(database *postgres.DB, hospital *policy.Policy, effects map[string]
 		case rules.SOFAScorer:
 			group.Topics = append(group.Topics, events.GCSScored)
 		}
-		engine := scoring.NewEngine(database, recent, &hospital.Alerts, scorer, append(own, effects[scorer.Name]...)...)
+		engine := scoring.NewEngine(shared, scorer, append(own, effects[scorer.Name]...)...)
 		group.Handler = wake(engine)
 		scorers = append(scorers, Scorer{Group: group, Engine: engine})
 	}
@@ -68,11 +70,20 @@ func wake(engine *scoring.Engine) consume.Events[events.Header] {
 			switch {
 			case event.EncounterID == uuid.Nil || event.Seq < 1:
 				refusals[record.Record] = problem.Permanent(problem.CauseMalformed, fmt.Errorf("event %s lacks its encounter_id or seq", event.ID))
+			case record.Partition == recovery.Nowhere:
+				// This is the retry of a case that the engine made.
+				err := engine.ApplyParked(record.Context(ctx), event.EncounterID, event.Seq)
+				if errors.Is(err, problem.ErrOutage) {
+					return err
+				}
+				if err != nil {
+					refusals[record.Record] = err
+				}
 			case event.Seq > wakes[event.EncounterID].Seq:
 				wakes[event.EncounterID] = scoring.Wake{Seq: event.Seq, Cause: record.Context(ctx)}
 			}
 		}
-		unknown, err := engine.CatchUp(ctx, wakes)
+		unknown, err := engine.Score(ctx, wakes)
 		if err != nil {
 			return err
 		}

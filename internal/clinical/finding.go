@@ -63,6 +63,7 @@ const (
 	RuleNotMeasurable       Rule = "vitals_not_measurable"
 	RuleUnreadableResult    Rule = "unreadable_result"
 	RuleUnscoredResult      Rule = "unscored_result"
+	RuleScoringFailed       Rule = "scoring_failed"
 	RuleImplausibleReading  Rule = "implausible_reading"
 	RuleStaffConcern        Rule = "staff_concern"
 	RuleObservationsOverdue Rule = "observations_overdue"
@@ -75,6 +76,7 @@ var namedRules = []Rule{
 	RuleSummaryUnsigned,
 	RuleUnreadableResult,
 	RuleUnscoredResult,
+	RuleScoringFailed,
 	RuleImplausibleReading,
 	RuleOxygenRise,
 	RuleUnresponsive,

@@ -39,20 +39,9 @@ func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading)
 	return worst
 }
 
-// mayPage is a cheap guess, by an adult's chart, that decides only whether readings wait a moment for others on their way to the scorers.
+// mayPage goes by an adult's chart. It decides only whether readings wait a moment for others on their way to the scorers.
 func mayPage(readings []*clinical.Reading) bool {
-	const worrying = 3
-	table := clinical.NEWS2.Table()
-	points := 0
-	for _, reading := range readings {
-		if reading.Measure.Definition().Lab {
-			return true
-		}
-		if parameter := table.Parameter(reading.Measure); parameter != nil && !reading.Value.IsAbsent() {
-			points += parameter.Points(reading, clinical.Situation{SpO2Scale: clinical.Scale1})
-		}
-	}
-	return points >= worrying
+	return clinical.Worrying(readings, clinical.Situation{SpO2Scale: clinical.Scale1})
 }
 
 // MayPage is that guess, before the readings have been checked.

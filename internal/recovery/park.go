@@ -15,8 +15,8 @@ import (
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
 
-// nowhere is the partition and offset of a message that was never on the broker.
-const nowhere = -1
+// Nowhere is the partition and offset of a message that was never on the broker.
+const Nowhere = -1
 
 var caseNamespace = uuid.MustParse("0d0c7a0e-3b7c-4d0b-8f55-2f6f6a1c9e21")
 
@@ -35,7 +35,7 @@ type DeadLetter struct {
 
 // Open makes a case of a dead letter, in the caller's transaction.
 func (s Cases) Open(ctx context.Context, tx *postgres.Tx, letter DeadLetter) error {
-	record := &consume.Record{Message: letter.Message, Partition: nowhere, Offset: nowhere, Time: tx.Now}
+	record := &consume.Record{Message: letter.Message, Partition: Nowhere, Offset: Nowhere, Time: tx.Now}
 	failure := consume.Failure{Record: record, Fault: problem.FaultOf(letter.Err), Attempts: letter.Attempts}
 	return s.insert(ctx, tx, letter.Group, []consume.Failure{failure}, func(*consume.Record) string { return letter.Name })
 }

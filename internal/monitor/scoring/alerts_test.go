@@ -18,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 const (
@@ -225,7 +226,7 @@ func TestALatestScoreSaysWhenItIsOldOrBehind(t *testing.T) {
 	assert.True(t, latest(time.Hour).Behind)
 
 	stranger := uuid.New()
-	unknown, err := hospital.Engines()[0].CatchUp(t.Context(), map[uuid.UUID]scoring.Wake{stranger: {Seq: math.MaxInt64}})
+	unknown, err := hospital.Engines()[0].CatchUp(t.Context(), map[uuid.UUID]scoring.Wake{stranger: {Seq: math.MaxInt64}}, testenv.Timeout)
 	require.NoError(t, err)
 	assert.Equal(t, []uuid.UUID{stranger}, unknown)
 }

@@ -88,8 +88,9 @@ func (e *Engine) assessStretch(ctx context.Context, tx *postgres.Tx, update *Upd
 }
 
 // assessRest is for a caller who must have the whole of an update now.
-func (e *Engine) assessRest(ctx context.Context, tx *postgres.Tx, update *Update) error {
+func (e *Engine) assessRest(ctx context.Context, tx *postgres.Tx, update *Update, progressed func()) error {
 	for !update.isAssessed() {
+		progressed()
 		if err := e.assessStretch(ctx, tx, update); err != nil {
 			return err
 		}
@@ -106,7 +107,7 @@ func later(a, b time.Time) time.Time {
 
 // historyQuery asks for the readings that an update's fold has yet to see.
 func (e *Engine) historyQuery(update *Update) scoringdb.SetsSinceParams {
-	query := scoringdb.SetsSinceParams{EncounterID: update.EncounterID, ThroughSeq: update.Seq, Most: setsPerStretch}
+	query := scoringdb.SetsSinceParams{EncounterID: update.EncounterID, Scorer: e.scorer.Name, ThroughSeq: update.Seq, Most: setsPerStretch}
 	unseenFrom := later(update.cached.head.Through(), update.readTo).Add(time.Microsecond)
 	for measure, lookback := range e.scorer.Lookback {
 		query.Measures = append(query.Measures, string(measure))
@@ -164,7 +165,7 @@ func Reassess(ctx context.Context, tx *postgres.Tx, scorer rules.Scorer, encount
 	if err := engine.assess(ctx, tx, []*Update{update}); err != nil {
 		return nil, err
 	}
-	err := engine.assessRest(ctx, tx, update)
+	err := engine.assessRest(ctx, tx, update, func() {})
 	return update.Assessments, err
 }
 

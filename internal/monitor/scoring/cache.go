@@ -12,11 +12,17 @@ import (
 // slightly late reading rewind by minutes, not by the scorer's whole lookback.
 const checkpointGap = 10 * time.Minute
 
+// position is where a scorer's cursor stands.
+type position struct {
+	seq        int64
+	generation int
+}
+
 // cachedStay can all be rebuilt from the readings. It has no head until the scorer has had something to read.
 type cachedStay struct {
-	seq     int64
-	patient *clinical.Patient
-	head    *rules.Fold
+	position position
+	patient  *clinical.Patient
+	head     *rules.Fold
 	// checkpoints are oldest first.
 	checkpoints []*rules.Fold
 	// validFrom is the earliest time for which the folds were given a full lookback.

@@ -153,7 +153,7 @@ func TestScorersRacingOnOneStayApplyEachSetOnce(t *testing.T) {
 		var racing sync.WaitGroup
 		for _, engine := range engines {
 			racing.Go(func() {
-				_, err := engine.CatchUp(t.Context(), map[uuid.UUID]scoring.Wake{stay.ID: {Seq: math.MaxInt64, Cause: t.Context()}})
+				_, err := engine.CatchUp(t.Context(), map[uuid.UUID]scoring.Wake{stay.ID: {Seq: math.MaxInt64, Cause: t.Context()}}, testenv.Timeout)
 				assert.NoError(t, err)
 			})
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
 	"github.com/vigil-health/vigil/internal/testkit/costtest"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 // rowsRead counts those that work fetches from any table. The hospital must have one connection.
@@ -68,7 +69,7 @@ func TestWorkForAReadingDoesNotGrowWithTheStayOrTheHospital(t *testing.T) {
 		others[hospital.Admit("4B").ID] = scoring.Wake{Seq: math.MaxInt64, Cause: t.Context()}
 	}
 	for _, engine := range hospital.Engines() {
-		_, err := engine.CatchUp(t.Context(), others)
+		_, err := engine.CatchUp(t.Context(), others, testenv.Timeout)
 		require.NoError(t, err)
 	}
 	for work, rows := range measure(1200) {

@@ -17,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/recovery"
 )
 
 const (
@@ -33,41 +34,49 @@ const (
 // Effect is further work for a scorer's transaction. It runs after the alerts are saved.
 type Effect func(ctx context.Context, tx *postgres.Tx, updates []*Update) error
 
+// Shared is what all of a process's engines have in common.
+type Shared struct {
+	DB     *postgres.DB
+	Recent *RecentSets
+	Alerts *triage.Policy
+	// Cases takes the changes that are parked.
+	Cases recovery.Cases
+}
+
 // Engine is one scorer at work.
 type Engine struct {
-	db         *postgres.DB
-	recent     *RecentSets
-	alerts     *triage.Policy
+	Shared
 	scorer     rules.Scorer
 	effects    []Effect
 	cache      *expirable.LRU[uuid.UUID, *cachedStay]
 	rescorings rescorings
+	suspects   suspects
+	late       chan lateWork
 }
 
-// NewEngine is safe for concurrent use, in one process or several. Recheck and Rescore must run beside it.
-func NewEngine(database *postgres.DB, recent *RecentSets, alerts *triage.Policy, scorer rules.Scorer, effects ...Effect) *Engine {
+// NewEngine is safe for concurrent use, in one process or several. Some process must Run one for the scorer.
+func NewEngine(shared Shared, scorer rules.Scorer, effects ...Effect) *Engine {
 	return &Engine{
-		db: database, recent: recent, alerts: alerts, scorer: scorer, effects: effects,
+		Shared: shared, scorer: scorer, effects: effects,
 		cache:      expirable.NewLRU[uuid.UUID, *cachedStay](cachedStays, nil, cacheTTL),
-		rescorings: rescorings{byStay: map[uuid.UUID]*rescoring{}, failures: map[uuid.UUID]error{}, arrived: make(chan struct{}, 1)},
+		rescorings: rescorings{byStay: map[uuid.UUID]*rescoring{}, arrived: make(chan struct{}, 1)},
+		suspects:   suspects{byStay: map[uuid.UUID]*suspect{}},
+		late:       make(chan lateWork, 1),
 	}
 }
 
-// CatchUp applies each encounter's changes up to its wake, and returns the encounters that do not exist.
-// Changes that need more than a stretch of history are left, durably, for Rescore.
-func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown []uuid.UUID, err error) {
+// CatchUp applies each encounter's changes up to its wake, and returns the encounters that do not exist. Each of its
+// transactions may take as long as limit. Changes that need more than a stretch of history are left, durably, for Rescore.
+func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake, limit time.Duration) (unknown []uuid.UUID, err error) {
 	var cached, unsure []uuid.UUID
 	for id := range wakes {
-		if err := e.rescorings.failureOf(id); err != nil {
-			return nil, fmt.Errorf("%s: %w", e.scorer.Name, err)
-		}
 		if e.cache.Contains(id) {
 			cached = append(cached, id)
 		} else {
 			unsure = append(unsure, id)
 		}
 	}
-	unmoved, err := e.advance(ctx, cached, wakes)
+	unmoved, err := e.advance(ctx, cached, wakes, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -76,16 +85,33 @@ func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake) (unknown
 	if len(unsure) == 0 {
 		return nil, nil
 	}
-	existing, err := scoringdb.New(e.db).StartCursors(ctx, scoringdb.StartCursorsParams{Scorer: e.scorer.Name, Ids: unsure})
+	cursors, err := e.startCursors(ctx, unsure, limit)
 	if err != nil {
-		return nil, fmt.Errorf("%s: look up encounters: %w", e.scorer.Name, err)
+		return nil, err
 	}
-	for few := range slices.Chunk(existing, uncachedPerTransaction) {
-		if _, err := e.advance(ctx, few, wakes); err != nil {
+	var existing, behind []uuid.UUID
+	for _, cursor := range cursors {
+		existing = append(existing, cursor.ID)
+		if cursor.AppliedSeq < wakes[cursor.ID].Seq {
+			behind = append(behind, cursor.ID)
+		}
+	}
+	for few := range slices.Chunk(behind, uncachedPerTransaction) {
+		if _, err := e.advance(ctx, few, wakes, limit); err != nil {
 			return nil, err
 		}
 	}
 	return without(unsure, existing), nil
+}
+
+func (e *Engine) startCursors(ctx context.Context, ids []uuid.UUID, limit time.Duration) ([]scoringdb.StartCursorsRow, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	cursors, err := scoringdb.New(e.DB).StartCursors(ctx, scoringdb.StartCursorsParams{Scorer: e.scorer.Name, Ids: ids})
+	if err != nil {
+		return nil, fmt.Errorf("%s: look up encounters: %w", e.scorer.Name, err)
+	}
+	return cursors, nil
 }
 
 func without(ids, others []uuid.UUID) []uuid.UUID {
@@ -97,11 +123,11 @@ func without(ids, others []uuid.UUID) []uuid.UUID {
 }
 
 // advance takes as many transactions as the stays need. It returns those whose cursors did not move.
-func (e *Engine) advance(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]uuid.UUID, error) {
+func (e *Engine) advance(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake, limit time.Duration) ([]uuid.UUID, error) {
 	var moved []uuid.UUID
 	behind := ids
 	for len(behind) > 0 {
-		updates, err := e.step(ctx, behind, wakes)
+		updates, err := e.step(ctx, behind, wakes, limit)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", e.scorer.Name, err)
 		}
@@ -119,8 +145,8 @@ func (e *Engine) advance(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UU
 }
 
 // step is one transaction.
-func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake) (updates []*Update, err error) {
-	err = e.db.InTx(ctx, func(tx *postgres.Tx) error {
+func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake, limit time.Duration) (updates []*Update, err error) {
+	err = e.inTx(ctx, limit, func(ctx context.Context, tx *postgres.Tx, _ func()) error {
 		cursors, err := e.advanceCursors(ctx, tx, ids, wakes)
 		if err != nil {
 			return err
@@ -144,18 +170,23 @@ func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]
 
 func (e *Engine) putCached(update *Update) {
 	cached := cmp.Or(update.cached, &cachedStay{})
-	cached.seq = update.Seq
+	cached.position = position{update.Seq, update.generation}
 	e.cache.Add(update.EncounterID, cached)
 }
 
-// takeCached is nil unless the stay is cached as of a change: another member may have worked on it since.
-func (e *Engine) takeCached(id uuid.UUID, seq int64) *cachedStay {
+// newUpdate starts from a cursor that the transaction has locked.
+func (e *Engine) newUpdate(id uuid.UUID, from position, to Wake, recheckAt *time.Time) *Update {
+	return &Update{EncounterID: id, PreviousSeq: from.seq, generation: from.generation, Wake: to, recheckAt: recheckAt, before: e.takeCached(id, from)}
+}
+
+// takeCached is nil unless the stay is cached as of a position: another member may have worked on it since.
+func (e *Engine) takeCached(id uuid.UUID, at position) *cachedStay {
 	cached, found := e.cache.Peek(id)
 	if !found {
 		return nil
 	}
 	taken := e.cache.Remove(id)
-	if !taken || cached.seq != seq {
+	if !taken || cached.position != at {
 		return nil
 	}
 	return cached
@@ -179,10 +210,8 @@ func (e *Engine) advanceCursors(ctx context.Context, tx *postgres.Tx, ids []uuid
 func (e *Engine) apply(ctx context.Context, tx *postgres.Tx, cursors []scoringdb.AdvanceCursorsRow, wakes map[uuid.UUID]Wake) ([]*Update, error) {
 	var updates, revised, assessed []*Update
 	for _, cursor := range cursors {
-		update := &Update{
-			EncounterID: cursor.EncounterID, PreviousSeq: cursor.PreviousSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause},
-			recheckAt: cursor.RecheckAt, before: e.takeCached(cursor.EncounterID, cursor.PreviousSeq),
-		}
+		to := Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause}
+		update := e.newUpdate(cursor.EncounterID, position{cursor.PreviousSeq, cursor.Generation}, to, cursor.RecheckAt)
 		updates = append(updates, update)
 		if cursor.Revised {
 			revised = append(revised, update)
@@ -206,15 +235,22 @@ func (e *Engine) apply(ctx context.Context, tx *postgres.Tx, cursors []scoringdb
 
 // begin reads the updates' changes, and assesses as much as one stretch of each.
 func (e *Engine) begin(ctx context.Context, tx *postgres.Tx, updates, revised []*Update) error {
+	if err := e.loadChanges(ctx, tx, updates, revised); err != nil {
+		return err
+	}
+	if err := e.assess(ctx, tx, updates); err != nil {
+		return fmt.Errorf("read history: %w", err)
+	}
+	return nil
+}
+
+func (e *Engine) loadChanges(ctx context.Context, tx *postgres.Tx, updates, revised []*Update) error {
 	ended, err := e.loadRevisions(ctx, tx, revised)
 	if err != nil {
 		return fmt.Errorf("read revisions: %w", err)
 	}
 	if err := e.loadAdded(ctx, tx, updates, ended); err != nil {
 		return fmt.Errorf("read new readings: %w", err)
-	}
-	if err := e.assess(ctx, tx, updates); err != nil {
-		return fmt.Errorf("read history: %w", err)
 	}
 	return nil
 }

@@ -67,7 +67,7 @@ func (u *Update) news(c candidate, raiser string, care triage.Care) (finding cli
 	switch {
 	case !slices.ContainsFunc(grounds, isNoBackfill):
 		origin.Historical = true
-	case slices.ContainsFunc(grounds, isLive):
+	case slices.ContainsFunc(grounds, isLive) && (!u.wasParked || !isOvertaken):
 	case finding.AlwaysNews && grounds[0].RecordedAt.Sub(grounds[0].At) <= stillPressing:
 	case !isOvertaken && !slices.ContainsFunc(c.Readings, isBackfill), !isOvertaken && slices.ContainsFunc(c.Readings, isLive):
 		// A late reading has changed how the patient stands now, as a baseline can.

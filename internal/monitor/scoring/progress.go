@@ -17,7 +17,9 @@ import (
 type Progress struct {
 	applied map[scorerOfStay]int64
 	parked  map[scorerOfStay]bool
-	cases   map[uuid.UUID]int
+	// unapplied has the scorers that have gone past a change, whose case is still open.
+	unapplied map[scorerOfStay]bool
+	cases     map[uuid.UUID]int
 }
 
 type scorerOfStay struct {
@@ -27,7 +29,7 @@ type scorerOfStay struct {
 
 // ReadProgress must come before the scores are read, or it could vouch for changes that they do not show.
 func ReadProgress(ctx context.Context, db postgres.Querier, encounters ...uuid.UUID) (Progress, error) {
-	progress := Progress{applied: map[scorerOfStay]int64{}, parked: map[scorerOfStay]bool{}, cases: map[uuid.UUID]int{}}
+	progress := Progress{applied: map[scorerOfStay]int64{}, parked: map[scorerOfStay]bool{}, unapplied: map[scorerOfStay]bool{}, cases: map[uuid.UUID]int{}}
 	cursors, err := scoringdb.New(db).ScorerCursors(ctx, encounters)
 	if err != nil {
 		return progress, fmt.Errorf("read the scorers' cursors: %w", err)
@@ -41,6 +43,7 @@ func ReadProgress(ctx context.Context, db postgres.Querier, encounters ...uuid.U
 	}
 	for _, row := range parked {
 		progress.parked[scorerOfStay{row.EncounterID, row.ConsumerGroup}] = true
+		progress.unapplied[scorerOfStay{row.EncounterID, row.ConsumerGroup}] = row.Unapplied
 		progress.cases[row.EncounterID] += int(row.Cases)
 	}
 	return progress, nil
@@ -57,7 +60,8 @@ func (p Progress) Applied(encounter models.Encounter, scorers ...rules.Scorer) i
 
 // Behind reports whether any of the scorers has a change to the stay still to apply, of whatever kind.
 func (p Progress) Behind(encounter models.Encounter, scorers ...rules.Scorer) bool {
-	return p.Applied(encounter, scorers...) < encounter.Seq
+	wentPast := slices.ContainsFunc(scorers, func(scorer rules.Scorer) bool { return p.unapplied[scorerOfStay{encounter.ID, scorer.Name}] })
+	return wentPast || p.Applied(encounter, scorers...) < encounter.Seq
 }
 
 // Parked counts a stay's open cases, in any group.

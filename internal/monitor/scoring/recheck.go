@@ -14,9 +14,6 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-// RecheckInterval is how often Recheck should be called.
-const RecheckInterval = time.Second
-
 // leastSilence lets a gateway that is sending its backlog send the value that follows.
 const leastSilence = 5 * time.Second
 
@@ -58,7 +55,7 @@ func (e *Engine) saveRecheck(ctx context.Context, tx *postgres.Tx, id uuid.UUID,
 // Recheck raises the alerts of monitor values that nothing has followed, and that have stood for long enough by now.
 // One stay's failure does not keep the others waiting.
 func (e *Engine) Recheck(ctx context.Context, now time.Time) error {
-	due, err := scoringdb.New(e.db).DueRechecks(ctx, scoringdb.DueRechecksParams{Scorer: e.scorer.Name, Now: now})
+	due, err := scoringdb.New(e.DB).DueRechecks(ctx, scoringdb.DueRechecksParams{Scorer: e.scorer.Name, Now: now})
 	if err != nil {
 		return fmt.Errorf("%s: find the values that are waiting: %w", e.scorer.Name, err)
 	}
@@ -74,11 +71,12 @@ func (e *Engine) Recheck(ctx context.Context, now time.Time) error {
 func (e *Engine) recheckStay(ctx context.Context, id uuid.UUID, now time.Time) error {
 	// The value that contradicts it may be stored and not yet scored.
 	wake := Wake{Seq: math.MaxInt64, Cause: ctx}
-	if _, err := e.CatchUp(ctx, map[uuid.UUID]Wake{id: wake}); err != nil {
+	_, err := e.Score(ctx, map[uuid.UUID]Wake{id: wake})
+	if err != nil || e.suspects.has(id) {
 		return err
 	}
 	var update *Update
-	err := e.db.InTx(ctx, func(tx *postgres.Tx) error {
+	err = e.inTx(ctx, aloneLimit, func(ctx context.Context, tx *postgres.Tx, progressed func()) error {
 		update = nil
 		cursor, err := scoringdb.New(tx).LockDueRecheck(ctx, scoringdb.LockDueRecheckParams{EncounterID: id, Scorer: e.scorer.Name, Now: now})
 		if postgres.IsNoRows(err) {
@@ -87,11 +85,9 @@ func (e *Engine) recheckStay(ctx context.Context, id uuid.UUID, now time.Time) e
 		if err != nil {
 			return err
 		}
-		update = &Update{
-			EncounterID: id, PreviousSeq: cursor.AppliedSeq, Wake: Wake{Seq: cursor.AppliedSeq, Cause: ctx},
-			from: *cursor.RecheckAt, reach: forever, recheckAt: cursor.RecheckAt, before: e.takeCached(id, cursor.AppliedSeq),
-		}
-		return e.applyRecheck(ctx, tx, update)
+		update = e.newUpdate(id, position{cursor.AppliedSeq, cursor.Generation}, Wake{Seq: cursor.AppliedSeq, Cause: wake.Cause}, cursor.RecheckAt)
+		update.affect(*cursor.RecheckAt, forever)
+		return e.applyRecheck(ctx, tx, update, progressed)
 	})
 	if err == nil && update != nil {
 		e.putCached(update)
@@ -99,12 +95,12 @@ func (e *Engine) recheckStay(ctx context.Context, id uuid.UUID, now time.Time) e
 	return err
 }
 
-func (e *Engine) applyRecheck(ctx context.Context, tx *postgres.Tx, update *Update) error {
+func (e *Engine) applyRecheck(ctx context.Context, tx *postgres.Tx, update *Update, progressed func()) error {
 	updates := []*Update{update}
 	if err := e.assess(ctx, tx, updates); err != nil {
 		return fmt.Errorf("read history: %w", err)
 	}
-	if err := e.assessRest(ctx, tx, update); err != nil {
+	if err := e.assessRest(ctx, tx, update, progressed); err != nil {
 		return fmt.Errorf("read more history: %w", err)
 	}
 	// A copy waits, since a reading from within the silence may yet arrive.

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 	"math"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -19,12 +18,8 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-const (
-	// rescoringLease is how long a stay waits for a process that has died before another takes over.
-	rescoringLease = 5 * time.Second
-	// stretchTimeout is far more than a stretch takes.
-	stretchTimeout = 40 * time.Second
-)
+// rescoringLease is how long a stay waits for a process that has died before another takes over.
+const rescoringLease = 5 * time.Second
 
 // rescoring is a stay whose changes need more history than a live transaction may read. Each of
 // its transactions replaces one stretch of scores, and the last one triages and moves the cursor.
@@ -37,11 +32,9 @@ type rescoring struct {
 }
 
 type rescorings struct {
-	mu     sync.Mutex
-	byStay map[uuid.UUID]*rescoring
-	// failures are given to the stay's next event, so that it is parked and an operator hears.
-	failures map[uuid.UUID]error
-	arrived  chan struct{}
+	mu      sync.Mutex
+	byStay  map[uuid.UUID]*rescoring
+	arrived chan struct{}
 }
 
 func (r *rescorings) add(cause context.Context, stay uuid.UUID) {
@@ -70,28 +63,6 @@ func (r *rescorings) putBack(job *rescoring) {
 	r.byStay[job.stay] = job
 }
 
-func (r *rescorings) noteOutcome(stay uuid.UUID, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.failures, stay)
-	if err != nil && !postgres.IsOutage(err) {
-		r.failures[stay] = err
-	}
-}
-
-// failureOf forgets nothing: the lease brings the stay back until a stretch succeeds, or another process has finished it.
-func (r *rescorings) failureOf(stay uuid.UUID) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.failures[stay]
-}
-
-func (r *rescorings) failed() []uuid.UUID {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Collect(maps.Keys(r.failures))
-}
-
 // putOff leaves an update's changes unapplied, and marks them as Rescore's.
 func (e *Engine) putOff(ctx context.Context, tx *postgres.Tx, update *Update) error {
 	return scoringdb.New(tx.Later).PutOffRescoring(ctx, scoringdb.PutOffRescoringParams{
@@ -111,8 +82,8 @@ func (e *Engine) handOver(update *Update) {
 	}
 }
 
-// RunRescoring calls Rescore whenever there may be work, until ctx ends.
-func (e *Engine) RunRescoring(ctx context.Context) {
+// runRescoring calls Rescore whenever there may be work, until ctx ends.
+func (e *Engine) runRescoring(ctx context.Context) {
 	for {
 		if err := e.Rescore(ctx, postgres.Now()); err != nil && ctx.Err() == nil {
 			slog.Warn("will try again", "task", "rescore", "scorer", e.scorer.Name, "error", err)
@@ -126,14 +97,16 @@ func (e *Engine) RunRescoring(ctx context.Context) {
 	}
 }
 
-// Rescore finishes what this engine has put off, and what any had abandoned by a time. One stay's failure does not stop the others.
+// Rescore finishes what this engine has put off, and what any had abandoned by a time. A stay that fails becomes a suspect.
 func (e *Engine) Rescore(ctx context.Context, now time.Time) error {
-	abandoned, err := scoringdb.New(e.db).AbandonedRescorings(ctx, scoringdb.AbandonedRescoringsParams{Scorer: e.scorer.Name, Now: now})
+	abandoned, err := scoringdb.New(e.DB).AbandonedRescorings(ctx, scoringdb.AbandonedRescoringsParams{Scorer: e.scorer.Name, Now: now})
 	if err != nil {
 		return fmt.Errorf("look for stays to rescore: %w", err)
 	}
-	for _, stay := range slices.Concat(abandoned, e.rescorings.failed()) {
-		e.rescorings.add(ctx, stay)
+	for _, stay := range abandoned {
+		if !e.suspects.has(stay) {
+			e.rescorings.add(ctx, stay)
+		}
 	}
 	var failures []error
 	for ctx.Err() == nil {
@@ -142,6 +115,7 @@ func (e *Engine) Rescore(ctx context.Context, now time.Time) error {
 			break
 		}
 		if err := e.rescoreOn(ctx, job); err != nil {
+			e.suspects.add(job.cause, job.stay)
 			failures = append(failures, fmt.Errorf("rescore encounter %s: %w", job.stay, err))
 		}
 	}
@@ -149,20 +123,9 @@ func (e *Engine) Rescore(ctx context.Context, now time.Time) error {
 }
 
 // rescoreOn does one stretch. After the last it applies the changes that came meanwhile, whose events were passed over.
-func (e *Engine) rescoreOn(ctx context.Context, job *rescoring) (err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			// The value itself could hold patient data; the stack cannot.
-			slog.Error("a scorer panicked", "scorer", e.scorer.Name, "stack", string(debug.Stack()))
-			err = fmt.Errorf("the scorer panicked with a %T; the log has its stack", recovered)
-		}
-		e.rescorings.noteOutcome(job.stay, err)
-	}()
-	ctx, cancel := context.WithTimeout(ctx, stretchTimeout)
-	defer cancel()
-
+func (e *Engine) rescoreOn(ctx context.Context, job *rescoring) error {
 	var update *Update
-	err = e.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
+	err := e.inTx(ctx, aloneLimit, func(ctx context.Context, tx *postgres.Tx, _ func()) (err error) {
 		// A transaction that is run again after a deadlock starts the stay again, as its fold has moved on.
 		soFar := job.update
 		job.update = nil
@@ -181,11 +144,10 @@ func (e *Engine) rescoreOn(ctx context.Context, job *rescoring) (err error) {
 	if update != nil {
 		e.putCached(update)
 	}
-	e.rescorings.noteOutcome(job.stay, nil)
-	if _, err := e.CatchUp(ctx, map[uuid.UUID]Wake{job.stay: {Seq: math.MaxInt64, Cause: job.cause}}); err != nil {
+	if _, err := e.CatchUp(ctx, map[uuid.UUID]Wake{job.stay: {Seq: math.MaxInt64, Cause: job.cause}}, aloneLimit); err != nil {
 		return err
 	}
-	return scoringdb.New(e.db).ReleaseRescoring(ctx, scoringdb.ReleaseRescoringParams{EncounterID: job.stay, Scorer: e.scorer.Name})
+	return scoringdb.New(e.DB).ReleaseRescoring(ctx, scoringdb.ReleaseRescoringParams{EncounterID: job.stay, Scorer: e.scorer.Name})
 }
 
 // rescoreStretch gives no update if the work has been finished already.
@@ -199,13 +161,10 @@ func (e *Engine) rescoreStretch(ctx context.Context, tx *postgres.Tx, job *resco
 	if err != nil {
 		return nil, fmt.Errorf("renew the lease: %w", err)
 	}
-	if update != nil && update.PreviousSeq == cursor.AppliedSeq {
+	if update != nil && update.PreviousSeq == cursor.AppliedSeq && update.generation == cursor.Generation {
 		err = e.assessStretch(ctx, tx, update)
 	} else {
-		update = &Update{
-			EncounterID: job.stay, PreviousSeq: cursor.AppliedSeq, Wake: Wake{Seq: cursor.RescoringSeq, Cause: job.cause},
-			recheckAt: cursor.RecheckAt, before: e.takeCached(job.stay, cursor.AppliedSeq),
-		}
+		update = e.newUpdate(job.stay, position{cursor.AppliedSeq, cursor.Generation}, Wake{Seq: cursor.RescoringSeq, Cause: job.cause}, cursor.RecheckAt)
 		err = e.begin(ctx, tx, []*Update{update}, []*Update{update})
 	}
 	if err != nil {

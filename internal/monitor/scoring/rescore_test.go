@@ -21,6 +21,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 const longStayHours = 24 * 20
@@ -48,7 +49,7 @@ func catchUpOnly(t *testing.T, engines []*scoring.Engine, stays ...scoringtest.S
 		wakes[stay.ID] = scoring.Wake{Seq: math.MaxInt64, Cause: t.Context()}
 	}
 	for _, engine := range engines {
-		_, err := engine.CatchUp(t.Context(), wakes)
+		_, err := engine.CatchUp(t.Context(), wakes, testenv.Timeout)
 		require.NoError(t, err)
 	}
 }
@@ -112,28 +113,6 @@ func TestALateResultIsJudgedByWhatFollowedItHoweverMuchLater(t *testing.T) {
 	assert.Zero(t, overtaken.PageRequests())
 	assert.Contains(t, overtaken.Alerts("potassium_high")[0].Explanation.Summary, "A newer result exists")
 	assert.Equal(t, 1, standing.PageRequests())
-}
-
-func TestARescoringThatFailsRefusesTheStaysEventsUntilItIsMended(t *testing.T) {
-	scoring.ShortenStretches(t, 10)
-	hospital := scoringtest.Open(t)
-	stay, first := longStay(hospital, "")
-	const primary = 1
-	engine := hospital.Engines()[primary]
-	_, err := hospital.DB.Exec(t.Context(), "ALTER TABLE scores_first ADD CONSTRAINT broken CHECK (name <> 'news2') NOT VALID")
-	require.NoError(t, err)
-	stay.Amend(idOf(first, clinical.HeartRate), "95")
-	catchUpOnly(t, []*scoring.Engine{engine}, stay)
-
-	require.ErrorContains(t, engine.Rescore(t.Context(), postgres.Now()), "broken")
-	_, err = engine.CatchUp(t.Context(), map[uuid.UUID]scoring.Wake{stay.ID: {Seq: math.MaxInt64, Cause: t.Context()}})
-	require.ErrorContains(t, err, "broken")
-
-	_, err = hospital.DB.Exec(t.Context(), "ALTER TABLE scores_first DROP CONSTRAINT broken")
-	require.NoError(t, err)
-	require.NoError(t, engine.Rescore(t.Context(), postgres.Now()))
-	catchUpOnly(t, []*scoring.Engine{engine}, stay)
-	assert.Equal(t, 1, *stay.History(clinical.NEWS2)[0].Total)
 }
 
 func TestAStayWhoseCursorsAFailoverLostIsStillScored(t *testing.T) {

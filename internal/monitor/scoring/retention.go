@@ -16,6 +16,9 @@ func LockStay(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error
 
 // DeleteStay ends all scoring of a stay. Its scores are left for DeleteSomeScores.
 func DeleteStay(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
+	if err := scoringdb.New(tx).DeleteParkedChangesOfStay(ctx, encounterID); err != nil {
+		return err
+	}
 	return scoringdb.New(tx).DeleteCursorsOfStay(ctx, encounterID)
 }
 

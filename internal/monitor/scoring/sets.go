@@ -111,7 +111,7 @@ func isForRules(reading *clinical.Reading) bool {
 
 // loadAdded leaves out the readings that the same changes ended.
 func (e *Engine) loadAdded(ctx context.Context, tx *postgres.Tx, updates []*Update, ended map[uuid.UUID]bool) error {
-	changes, err := e.recent.read(ctx, tx, updates)
+	changes, err := e.Recent.read(ctx, tx, updates)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 		subjects = append(subjects, recovering...)
 	}
 
-	locked, err := alerts.Lock(ctx, tx, e.alerts, subjects, alertsToReview...)
+	locked, err := alerts.Lock(ctx, tx, e.Alerts, subjects, alertsToReview...)
 	if err != nil {
 		return err
 	}

@@ -33,6 +33,9 @@ type Update struct {
 	// run they are the latest, and the earlier ones that can bear on an alert or a due time.
 	Assessments []rules.Assessment
 
+	generation int
+	// wasParked says that only the change after PreviousSeq is being applied: those up to Seq went ahead of it.
+	wasParked bool
 	// before is the cached stay as of PreviousSeq, if there is one. cached is the one that is being brought to Seq.
 	before, cached *cachedStay
 	// from is that earliest time; zero if the changes touch nothing that the scorer reads. No result after reach can differ.
@@ -102,7 +105,12 @@ func (u *Update) assessedFrom() time.Time {
 	return u.from
 }
 
-func (u *Update) isAdded(reading *clinical.Reading) bool { return reading.Seq > u.PreviousSeq }
+func (u *Update) isAdded(reading *clinical.Reading) bool {
+	if u.wasParked {
+		return reading.Seq == u.PreviousSeq+1
+	}
+	return reading.Seq > u.PreviousSeq
+}
 
 // isAssessed is false while there is history still to read.
 func (u *Update) isAssessed() bool {

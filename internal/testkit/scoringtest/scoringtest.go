@@ -23,6 +23,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
@@ -55,13 +56,14 @@ func (h *Hospital) Restart() { h.engines = h.Engines() }
 
 // Engines are a new set of scorers, as another process would have.
 func (h *Hospital) Engines() (engines []*scoring.Engine) {
-	recent := scoring.NewRecentSets()
+	cases := recovery.Cases{DB: h.DB, Schedule: recovery.Schedule{time.Hour}}
+	shared := scoring.Shared{DB: h.DB, Recent: scoring.NewRecentSets(), Alerts: &h.Policy.Alerts, Cases: cases}
 	for _, scorer := range rules.Scorers(&h.Policy.Rules) {
 		var effects []scoring.Effect
 		if scorer.Name == rules.PrimaryScorer {
 			effects = append(effects, overdue.Schedule(scorer, h.Policy.Rounds.Intervals))
 		}
-		engines = append(engines, scoring.NewEngine(h.DB, recent, &h.Policy.Alerts, scorer, effects...))
+		engines = append(engines, scoring.NewEngine(shared, scorer, effects...))
 	}
 	return engines
 }
@@ -206,7 +208,7 @@ func (s Stay) Score() { s.ScoreWith(s.h.engines, math.MaxInt64) }
 func (s Stay) ScoreWith(engines []*scoring.Engine, seq int64) {
 	s.h.t.Helper()
 	for _, engine := range engines {
-		unknown, err := engine.CatchUp(s.h.t.Context(), map[uuid.UUID]scoring.Wake{s.ID: {Seq: seq, Cause: s.h.t.Context()}})
+		unknown, err := engine.CatchUp(s.h.t.Context(), map[uuid.UUID]scoring.Wake{s.ID: {Seq: seq, Cause: s.h.t.Context()}}, testenv.Timeout)
 		require.NoError(s.h.t, err)
 		require.Empty(s.h.t, unknown)
 		require.NoError(s.h.t, engine.Rescore(s.h.t.Context(), postgres.Now()))

@@ -32,6 +32,7 @@ import (
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 // benchDatabase makes the test binary serve a board, so that what the board uses is measured apart from its load.
@@ -90,7 +91,7 @@ func (h *hospital) score(stays ...scoringtest.Stay) {
 		wakes[stay.ID] = scoring.Wake{Seq: math.MaxInt64, Cause: h.t.Context()}
 	}
 	for _, engine := range h.engines {
-		_, err := engine.CatchUp(h.t.Context(), wakes)
+		_, err := engine.CatchUp(h.t.Context(), wakes, testenv.Timeout)
 		require.NoError(h.t, err)
 	}
 }

@@ -20,6 +20,7 @@ var (
 	apiPool     = pool{name: "api", size: 8}
 	boardPool   = pool{name: "board", size: 4}
 	scoringPool = pool{name: "scoring", size: 14, byKey: true}
+	sweepPool   = pool{name: "sweep", size: 1, byKey: true}
 	pagingPool  = pool{name: "paging", size: 6, byKey: true}
 	pagerPool   = pool{name: "pager", size: 4, byKey: true}
 	bundlesPool = pool{name: "bundles", size: 3}

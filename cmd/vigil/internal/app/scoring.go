@@ -27,12 +27,15 @@ func newScoring(e *env) (part, error) {
 			return intake.EndExpiredOffWard(ctx, database, postgres.Now())
 		}),
 	}}
-	for _, scorer := range groups.Scorers(database, e.policy, effects) {
-		recheck := func(ctx context.Context) error { return scorer.Engine.Recheck(ctx, postgres.Now()) }
+	// The pager scores too, so that a page needs no other process.
+	roles := []Role{Consumers, Pager}
+	sweep := &scoring.Sweep{DB: e.pools.get(sweepPool), Alerts: &e.policy.Alerts}
+	for _, scorer := range groups.Scorers(database, e.cases(scoringPool), e.policy, effects) {
 		scorer.Group.Handler = retention.SkipExpiredIfRefused{DB: database, Next: scorer.Group.Handler}
 		p.groups = append(p.groups, scorer.Group)
-		p.tasks = append(p.tasks, every(Consumers, "recheck monitor values", scoring.RecheckInterval, recheck))
-		p.tasks = append(p.tasks, background(Consumers, scorer.Engine.RunRescoring))
+		p.tasks = append(p.tasks, task{roles: roles, run: scorer.Engine.Run})
+		sweep.Engines = append(sweep.Engines, scorer.Engine)
 	}
+	p.tasks = append(p.tasks, task{roles: roles, run: sweep.Run})
 	return p, nil
 }

@@ -4,6 +4,9 @@ SELECT scorer FROM scorer_cursors WHERE encounter_id = $1 ORDER BY scorer FOR UP
 -- name: DeleteCursorsOfStay :exec
 DELETE FROM scorer_cursors WHERE encounter_id = $1;
 
+-- name: DeleteParkedChangesOfStay :exec
+DELETE FROM parked_changes WHERE encounter_id = $1;
+
 -- A stay is in one partition, so its ctids are unambiguous.
 -- name: DeleteSomeScores :execrows
 DELETE FROM scores WHERE scores.encounter_id = @encounter_id AND scores.ctid = ANY (ARRAY(

@@ -18,6 +18,15 @@ func (q *Queries) DeleteCursorsOfStay(ctx context.Context, encounterID uuid.UUID
 	return err
 }
 
+const deleteParkedChangesOfStay = `-- name: DeleteParkedChangesOfStay :exec
+DELETE FROM parked_changes WHERE encounter_id = $1
+`
+
+func (q *Queries) DeleteParkedChangesOfStay(ctx context.Context, encounterID uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteParkedChangesOfStay, encounterID)
+	return err
+}
+
 const deleteSomeScores = `-- name: DeleteSomeScores :execrows
 DELETE FROM scores WHERE scores.encounter_id = $1 AND scores.ctid = ANY (ARRAY(
     SELECT s.ctid FROM scores s WHERE s.encounter_id = $1 LIMIT $2))

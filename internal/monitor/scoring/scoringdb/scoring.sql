@@ -1,17 +1,19 @@
 -- name: OpenCasesOfEncounters :many
-SELECT encounter_id::uuid AS encounter_id, consumer_group, count(*) AS cases
-FROM cases WHERE encounter_id = ANY (@encounter_ids::uuid[]) AND closed_at IS NULL GROUP BY 1, 2;
+SELECT k.encounter_id::uuid AS encounter_id, k.consumer_group, count(*) AS cases,
+       EXISTS (SELECT FROM parked_changes p WHERE p.encounter_id = k.encounter_id AND p.scorer = k.consumer_group) AS unapplied
+FROM cases k WHERE k.encounter_id = ANY (@encounter_ids::uuid[]) AND k.closed_at IS NULL GROUP BY k.encounter_id, k.consumer_group;
 
--- Gives the encounters that exist, and sees that each has a cursor.
+-- Gives the encounters that exist, and sees that each has a cursor. One that is there is not inserted, which would wait for its lock.
 -- name: StartCursors :many
 WITH known AS (
-    SELECT id FROM encounters WHERE id = ANY (@ids::uuid[])
+    SELECT e.id, (SELECT c.applied_seq FROM scorer_cursors c WHERE c.encounter_id = e.id AND c.scorer = @scorer) AS applied_seq
+    FROM encounters e WHERE e.id = ANY (@ids::uuid[])
 ), started AS (
     INSERT INTO scorer_cursors (encounter_id, scorer, previous_seq, applied_seq)
-    SELECT id, @scorer, 0, 0 FROM known ORDER BY id
+    SELECT id, @scorer, 0, 0 FROM known WHERE known.applied_seq IS NULL ORDER BY id
     ON CONFLICT DO NOTHING
 )
-SELECT id FROM known;
+SELECT id, coalesce(applied_seq, 0)::bigint AS applied_seq FROM known;
 
 -- Locks each cursor, and moves it toward its target by at most a stride. A stay that is there already is left out, and so is one
 -- that is being rescored. There is no join, which a plan made for empty tables would turn inside out.
@@ -22,7 +24,7 @@ SET previous_seq = c.applied_seq,
                         (SELECT greatest(e.seq, c.applied_seq) FROM encounters e WHERE e.id = c.encounter_id))
 WHERE c.encounter_id = ANY (@encounter_ids::uuid[]) AND c.scorer = @scorer AND c.rescoring_seq <= c.applied_seq
   AND c.applied_seq < (sqlc.arg(seqs)::bigint[])[array_position(@encounter_ids::uuid[], c.encounter_id)]
-RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.recheck_at,
+RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.generation, c.recheck_at,
           EXISTS (SELECT FROM chart_revisions r
                   WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised;
 
@@ -35,7 +37,7 @@ SELECT encounter_id FROM scorer_cursors WHERE scorer = @scorer AND rescoring_lea
 
 -- name: RenewRescoring :one
 UPDATE scorer_cursors SET rescoring_lease = $3 WHERE encounter_id = $1 AND scorer = $2 AND rescoring_seq > applied_seq
-RETURNING applied_seq, rescoring_seq, recheck_at;
+RETURNING applied_seq, generation, rescoring_seq, recheck_at;
 
 -- name: FinishRescoring :exec
 UPDATE scorer_cursors SET previous_seq = applied_seq, applied_seq = rescoring_seq WHERE encounter_id = $1 AND scorer = $2;
@@ -50,7 +52,7 @@ UPDATE scorer_cursors SET recheck_at = $3, recheck_due = $4 WHERE encounter_id =
 SELECT encounter_id FROM scorer_cursors WHERE scorer = @scorer AND recheck_due <= @now::timestamptz ORDER BY recheck_due;
 
 -- name: LockDueRecheck :one
-SELECT applied_seq, recheck_at FROM scorer_cursors
+SELECT applied_seq, generation, recheck_at FROM scorer_cursors
 WHERE encounter_id = @encounter_id AND scorer = @scorer AND recheck_due <= @now::timestamptz AND rescoring_seq <= applied_seq FOR UPDATE;
 
 -- A reading that ends exposes the one before it. Where there is none, that time is the revision's own.
@@ -75,7 +77,7 @@ FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@after_seqs::bigint[])
 LATERAL (SELECT * FROM reading_sets x
          WHERE x.encounter_id = span.id AND x.seq > span.after_seq AND x.seq <= span.through_seq OFFSET 0) s;
 
--- The oldest sets that have one of the measures since its time. Sets of one time are never parted.
+-- The oldest sets that have one of the measures since its time. Sets of one time are never parted, and those that the scorer has parked are left out.
 -- name: SetsSince :many
 SELECT s.*
 FROM (SELECT k.layout, min(wanted.since) AS since FROM stay_series k
@@ -83,6 +85,7 @@ FROM (SELECT k.layout, min(wanted.since) AS since FROM stay_series k
       WHERE k.encounter_id = @encounter_id GROUP BY k.layout) l,
 LATERAL (SELECT * FROM reading_sets x
          WHERE x.encounter_id = @encounter_id AND x.layout = l.layout AND x.effective_at >= l.since AND x.seq <= @through_seq
+           AND x.seq <> ALL (ARRAY(SELECT p.seq FROM parked_changes p WHERE p.encounter_id = @encounter_id AND p.scorer = @scorer))
          ORDER BY x.effective_at FETCH FIRST (@most::integer) ROWS WITH TIES) s
 ORDER BY s.effective_at FETCH FIRST (@most::integer) ROWS WITH TIES;
 

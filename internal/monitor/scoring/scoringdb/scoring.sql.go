@@ -48,7 +48,7 @@ SET previous_seq = c.applied_seq,
                         (SELECT greatest(e.seq, c.applied_seq) FROM encounters e WHERE e.id = c.encounter_id))
 WHERE c.encounter_id = ANY ($2::uuid[]) AND c.scorer = $4 AND c.rescoring_seq <= c.applied_seq
   AND c.applied_seq < ($1::bigint[])[array_position($2::uuid[], c.encounter_id)]
-RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.recheck_at,
+RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.generation, c.recheck_at,
           EXISTS (SELECT FROM chart_revisions r
                   WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised
 `
@@ -64,6 +64,7 @@ type AdvanceCursorsRow struct {
 	EncounterID uuid.UUID
 	PreviousSeq int64
 	AppliedSeq  int64
+	Generation  int
 	RecheckAt   *time.Time
 	Revised     bool
 }
@@ -88,6 +89,7 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 			&i.EncounterID,
 			&i.PreviousSeq,
 			&i.AppliedSeq,
+			&i.Generation,
 			&i.RecheckAt,
 			&i.Revised,
 		); err != nil {
@@ -343,7 +345,7 @@ func (q *Queries) LiveScoringLags(ctx context.Context, arg LiveScoringLagsParams
 }
 
 const lockDueRecheck = `-- name: LockDueRecheck :one
-SELECT applied_seq, recheck_at FROM scorer_cursors
+SELECT applied_seq, generation, recheck_at FROM scorer_cursors
 WHERE encounter_id = $1 AND scorer = $2 AND recheck_due <= $3::timestamptz AND rescoring_seq <= applied_seq FOR UPDATE
 `
 
@@ -355,25 +357,28 @@ type LockDueRecheckParams struct {
 
 type LockDueRecheckRow struct {
 	AppliedSeq int64
+	Generation int
 	RecheckAt  *time.Time
 }
 
 func (q *Queries) LockDueRecheck(ctx context.Context, arg LockDueRecheckParams) (LockDueRecheckRow, error) {
 	row := q.db.QueryRow(ctx, lockDueRecheck, arg.EncounterID, arg.Scorer, arg.Now)
 	var i LockDueRecheckRow
-	err := row.Scan(&i.AppliedSeq, &i.RecheckAt)
+	err := row.Scan(&i.AppliedSeq, &i.Generation, &i.RecheckAt)
 	return i, err
 }
 
 const openCasesOfEncounters = `-- name: OpenCasesOfEncounters :many
-SELECT encounter_id::uuid AS encounter_id, consumer_group, count(*) AS cases
-FROM cases WHERE encounter_id = ANY ($1::uuid[]) AND closed_at IS NULL GROUP BY 1, 2
+SELECT k.encounter_id::uuid AS encounter_id, k.consumer_group, count(*) AS cases,
+       EXISTS (SELECT FROM parked_changes p WHERE p.encounter_id = k.encounter_id AND p.scorer = k.consumer_group) AS unapplied
+FROM cases k WHERE k.encounter_id = ANY ($1::uuid[]) AND k.closed_at IS NULL GROUP BY k.encounter_id, k.consumer_group
 `
 
 type OpenCasesOfEncountersRow struct {
 	EncounterID   uuid.UUID
 	ConsumerGroup string
 	Cases         int64
+	Unapplied     bool
 }
 
 func (q *Queries) OpenCasesOfEncounters(ctx context.Context, encounterIds []uuid.UUID) ([]OpenCasesOfEncountersRow, error) {
@@ -385,7 +390,12 @@ func (q *Queries) OpenCasesOfEncounters(ctx context.Context, encounterIds []uuid
 	var items []OpenCasesOfEncountersRow
 	for rows.Next() {
 		var i OpenCasesOfEncountersRow
-		if err := rows.Scan(&i.EncounterID, &i.ConsumerGroup, &i.Cases); err != nil {
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.ConsumerGroup,
+			&i.Cases,
+			&i.Unapplied,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -482,7 +492,7 @@ func (q *Queries) ReleaseRescoring(ctx context.Context, arg ReleaseRescoringPara
 
 const renewRescoring = `-- name: RenewRescoring :one
 UPDATE scorer_cursors SET rescoring_lease = $3 WHERE encounter_id = $1 AND scorer = $2 AND rescoring_seq > applied_seq
-RETURNING applied_seq, rescoring_seq, recheck_at
+RETURNING applied_seq, generation, rescoring_seq, recheck_at
 `
 
 type RenewRescoringParams struct {
@@ -493,6 +503,7 @@ type RenewRescoringParams struct {
 
 type RenewRescoringRow struct {
 	AppliedSeq   int64
+	Generation   int
 	RescoringSeq int64
 	RecheckAt    *time.Time
 }
@@ -500,7 +511,12 @@ type RenewRescoringRow struct {
 func (q *Queries) RenewRescoring(ctx context.Context, arg RenewRescoringParams) (RenewRescoringRow, error) {
 	row := q.db.QueryRow(ctx, renewRescoring, arg.EncounterID, arg.Scorer, arg.RescoringLease)
 	var i RenewRescoringRow
-	err := row.Scan(&i.AppliedSeq, &i.RescoringSeq, &i.RecheckAt)
+	err := row.Scan(
+		&i.AppliedSeq,
+		&i.Generation,
+		&i.RescoringSeq,
+		&i.RecheckAt,
+	)
 	return i, err
 }
 
@@ -724,8 +740,9 @@ FROM (SELECT k.layout, min(wanted.since) AS since FROM stay_series k
       WHERE k.encounter_id = $3 GROUP BY k.layout) l,
 LATERAL (SELECT encounter_id, seq, effective_at, recorded_at, layout, id, replaces, backfill, recorded_by, measures, canonical, sources, live, reported_values, reported_units, comparators, flags, ids, endings FROM reading_sets x
          WHERE x.encounter_id = $3 AND x.layout = l.layout AND x.effective_at >= l.since AND x.seq <= $4
-         ORDER BY x.effective_at FETCH FIRST ($5::integer) ROWS WITH TIES) s
-ORDER BY s.effective_at FETCH FIRST ($5::integer) ROWS WITH TIES
+           AND x.seq <> ALL (ARRAY(SELECT p.seq FROM parked_changes p WHERE p.encounter_id = $3 AND p.scorer = $5))
+         ORDER BY x.effective_at FETCH FIRST ($6::integer) ROWS WITH TIES) s
+ORDER BY s.effective_at FETCH FIRST ($6::integer) ROWS WITH TIES
 `
 
 type SetsSinceParams struct {
@@ -733,16 +750,18 @@ type SetsSinceParams struct {
 	Since       []time.Time
 	EncounterID uuid.UUID
 	ThroughSeq  int64
+	Scorer      string
 	Most        int
 }
 
-// The oldest sets that have one of the measures since its time. Sets of one time are never parted.
+// The oldest sets that have one of the measures since its time. Sets of one time are never parted, and those that the scorer has parked are left out.
 func (q *Queries) SetsSince(ctx context.Context, arg SetsSinceParams) ([]ReadingSet, error) {
 	rows, err := q.db.Query(ctx, setsSince,
 		arg.Measures,
 		arg.Since,
 		arg.EncounterID,
 		arg.ThroughSeq,
+		arg.Scorer,
 		arg.Most,
 	)
 	if err != nil {
@@ -785,34 +804,40 @@ func (q *Queries) SetsSince(ctx context.Context, arg SetsSinceParams) ([]Reading
 
 const startCursors = `-- name: StartCursors :many
 WITH known AS (
-    SELECT id FROM encounters WHERE id = ANY ($1::uuid[])
+    SELECT e.id, (SELECT c.applied_seq FROM scorer_cursors c WHERE c.encounter_id = e.id AND c.scorer = $1) AS applied_seq
+    FROM encounters e WHERE e.id = ANY ($2::uuid[])
 ), started AS (
     INSERT INTO scorer_cursors (encounter_id, scorer, previous_seq, applied_seq)
-    SELECT id, $2, 0, 0 FROM known ORDER BY id
+    SELECT id, $1, 0, 0 FROM known WHERE known.applied_seq IS NULL ORDER BY id
     ON CONFLICT DO NOTHING
 )
-SELECT id FROM known
+SELECT id, coalesce(applied_seq, 0)::bigint AS applied_seq FROM known
 `
 
 type StartCursorsParams struct {
-	Ids    []uuid.UUID
 	Scorer string
+	Ids    []uuid.UUID
 }
 
-// Gives the encounters that exist, and sees that each has a cursor.
-func (q *Queries) StartCursors(ctx context.Context, arg StartCursorsParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, startCursors, arg.Ids, arg.Scorer)
+type StartCursorsRow struct {
+	ID         uuid.UUID
+	AppliedSeq int64
+}
+
+// Gives the encounters that exist, and sees that each has a cursor. One that is there is not inserted, which would wait for its lock.
+func (q *Queries) StartCursors(ctx context.Context, arg StartCursorsParams) ([]StartCursorsRow, error) {
+	rows, err := q.db.Query(ctx, startCursors, arg.Scorer, arg.Ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []uuid.UUID
+	var items []StartCursorsRow
 	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
+		var i StartCursorsRow
+		if err := rows.Scan(&i.ID, &i.AppliedSeq); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
