@@ -16,16 +16,7 @@ import (
 func ScheduleCompaction(ctx context.Context, temporalClient client.Client, every time.Duration) error {
 	phase := (time.Duration(time.Now().UnixNano()) % every).Truncate(time.Second)
 	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: every, Offset: phase}}}
-	_, err := temporalClient.ScheduleClient().Create(ctx, client.ScheduleOptions{
-		ID: flow.CompactionSchedule, Spec: spec, CatchupWindow: max(every, time.Minute),
-		Action: &client.ScheduleWorkflowAction{
-			ID: flow.CompactionSchedule, Workflow: flow.CompactionWorkflow, Args: []any{flow.Compaction{}}, TaskQueue: flow.LakeQueue,
-		},
-	})
-	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-		return err
-	}
-	return temporalClient.ScheduleClient().GetHandle(ctx, flow.CompactionSchedule).Update(ctx, client.ScheduleUpdateOptions{
+	err := temporalClient.ScheduleClient().GetHandle(ctx, flow.CompactionSchedule).Update(ctx, client.ScheduleUpdateOptions{
 		DoUpdate: func(current client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
 			schedule := current.Description.Schedule
 			if intervals := schedule.Spec.Intervals; len(intervals) == 1 && intervals[0].Every == every {
@@ -35,4 +26,17 @@ func ScheduleCompaction(ctx context.Context, temporalClient client.Client, every
 			return &client.ScheduleUpdate{Schedule: &schedule}, nil
 		},
 	})
+	if !isAbsent(err) {
+		return err
+	}
+	_, err = temporalClient.ScheduleClient().Create(ctx, client.ScheduleOptions{
+		ID: flow.CompactionSchedule, Spec: spec, CatchupWindow: max(every, time.Minute),
+		Action: &client.ScheduleWorkflowAction{
+			ID: flow.CompactionSchedule, Workflow: flow.CompactionWorkflow, Args: []any{flow.Compaction{}}, TaskQueue: flow.LakeQueue,
+		},
+	})
+	if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		return nil // another worker has just made it
+	}
+	return err
 }

@@ -1,64 +1,75 @@
-// Package notification is the consumer group that starts and wakes workflows.
+// Package notification is the consumer groups that start and wake the workflows of pages, bundles and summaries.
 package notification
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"go.temporal.io/sdk/client"
+	"golang.org/x/time/rate"
 
+	"github.com/vigil-health/vigil/consumers/wake"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// Notifier is one kind of workflow's share of the group: its handler sees the records of its topics.
+// The other groups leave most of what Temporal can do to paging.
+const pagingWakesAtOnce, otherWakesAtOnce = 8, 2
+
+// Notifier is one kind of workflow's share of a group: it sees the records of its topics.
 type Notifier struct {
-	Topics  []events.Topic
-	Handler consume.Handler
+	Topics []events.Topic
+	Plan   func(context.Context, []*consume.Record) ([]wake.Call, error)
 }
 
-// Group returns notification-publisher. Paging sees each batch first.
-func Group(database *postgres.DB, workflows client.Client, others ...Notifier) consume.Group {
-	all := notifiers(append(paging{database, workflows}.notifiers(), others...))
+// Pages returns notification-publisher, which wakes the workflows that page and no others.
+func Pages(database *postgres.DB, workflows client.Client) consume.Group {
+	return group("notification-publisher", database, workflows, pagingWakesAtOnce, paging{database}.notifiers())
+}
+
+// Others returns workflow-waker. It is a group of its own, so that no page queues behind a bundle or a summary.
+func Others(database *postgres.DB, workflows client.Client, all ...Notifier) consume.Group {
+	return group("workflow-waker", database, workflows, otherWakesAtOnce, all)
+}
+
+func group(name string, database *postgres.DB, workflows client.Client, atOnce int, all notifiers) consume.Group {
 	var topics []events.Topic
 	for _, notifier := range all {
 		topics = append(topics, notifier.Topics...)
 	}
 	slices.Sort(topics)
-	return consume.Group{
-		Name: "notification-publisher", Topics: slices.Compact(topics), Handler: all, Healthy: healthy(database, workflows),
-	}
-}
-
-func healthy(database *postgres.DB, workflows client.Client) func(context.Context) error {
-	return func(ctx context.Context) error {
-		_, err := workflows.CheckHealth(ctx, nil)
-		return errors.Join(err, database.Ping(ctx))
-	}
+	handler := wake.Handler{DB: database, Temporal: workflows, Plan: all.plan, AtOnce: atOnce, Limiter: rate.NewLimiter(rate.Inf, 0)}
+	return consume.Group{Name: name, Topics: slices.Compact(topics), Handler: handler, Healthy: handler.Healthy}
 }
 
 type notifiers []Notifier
 
-func (all notifiers) Handle(ctx context.Context, batch []*consume.Record) ([]*consume.Record, error) {
+func (all notifiers) plan(ctx context.Context, batch []*consume.Record) ([]wake.Call, error) {
+	var calls []wake.Call
 	for _, notifier := range all {
 		share := slices.DeleteFunc(slices.Clone(batch), func(record *consume.Record) bool { return !slices.Contains(notifier.Topics, record.Topic) })
 		if len(share) == 0 {
 			continue
 		}
-		if _, err := notifier.Handler.Handle(ctx, share); err != nil {
+		planned, err := notifier.Plan(ctx, share)
+		if err != nil {
 			return nil, err
 		}
+		calls = append(calls, planned...)
 	}
-	return batch, nil
+	return calls, nil
 }
 
-// asOutage makes the group wait: Temporal's refusal is never the record's fault.
-func asOutage(err error) error {
-	if err == nil {
-		return nil
+// notifierOf plans from events, and refuses the records that are no such event.
+func notifierOf[E consume.Headed](plan func(context.Context, []consume.Decoded[E]) ([]wake.Call, error), topics ...events.Topic) Notifier {
+	decodeAndPlan := func(ctx context.Context, batch []*consume.Record) ([]wake.Call, error) {
+		var calls []wake.Call
+		_, err := consume.Events[E](func(ctx context.Context, decoded []consume.Decoded[E]) (err error) {
+			calls, err = plan(ctx, decoded)
+			return err
+		}).Handle(ctx, batch)
+		return calls, err
 	}
-	return problem.Outage(err)
+	return Notifier{Topics: topics, Plan: decodeAndPlan}
 }

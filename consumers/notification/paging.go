@@ -5,106 +5,76 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
-	"go.temporal.io/sdk/client"
 
+	"github.com/vigil-health/vigil/consumers/wake"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/temporal"
 )
 
 // paging wakes the workflow of each episode that an event may have changed.
-type paging struct {
-	db        *postgres.DB
-	workflows client.Client
-}
+type paging struct{ db *postgres.DB }
 
-func (p paging) notifiers() []Notifier {
-	return []Notifier{
-		{
-			Topics:  []events.Topic{events.AlertGenerated, events.AlertAcknowledged, events.AlertUpdated},
-			Handler: consume.Events[events.AlertChange](p.alertsChanged),
-		},
-		{Topics: []events.Topic{events.EncounterStatusChanged}, Handler: consume.Events[events.Encounter](p.encountersChanged)},
+func (p paging) notifiers() notifiers {
+	return notifiers{
+		notifierOf(p.alertsChanged, events.AlertGenerated, events.AlertAcknowledged, events.AlertUpdated),
+		notifierOf(p.encountersChanged, events.EncounterStatusChanged),
 	}
 }
 
-func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[events.AlertChange]) error {
+func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[events.AlertChange]) ([]wake.Call, error) {
 	var episodes []uuid.UUID
-	causes := map[uuid.UUID]*consume.Record{}
 	for _, record := range batch {
-		if id := record.Event.Alert.EpisodeID; id != nil && causes[*id] == nil {
+		if id := record.Event.Alert.EpisodeID; id != nil {
 			episodes = append(episodes, *id)
-			causes[*id] = record.Record
 		}
 	}
 	if len(episodes) == 0 {
-		return nil
+		return nil, nil
 	}
 	unfinished, err := pagingdb.New(p.db).UnfinishedEpisodesAmong(ctx, episodes)
 	if err != nil {
-		return fmt.Errorf("read the episodes: %w", err)
+		return nil, fmt.Errorf("read the episodes: %w", err)
 	}
-	called := map[uuid.UUID]bool{}
+	// A finished episode is left out, and so has the mode IfRunning.
+	modes := map[uuid.UUID]wake.Mode{}
 	for _, episode := range unfinished {
-		called[episode.ID] = episode.Called
-	}
-	for _, id := range episodes {
-		wake := p.wake
-		wasCalled, isUnfinished := called[id]
-		switch {
-		case !isUnfinished:
-			wake = p.wakeIfRunning
-		case !wasCalled:
-			wake = p.start
-		}
-		if err := wake(causes[id].Context(ctx), id); err != nil {
-			return err
+		modes[episode.ID] = wake.Fresh
+		if episode.Called {
+			modes[episode.ID] = wake.OrStart
 		}
 	}
-	return nil
+	var calls []wake.Call
+	for _, record := range batch {
+		if id := record.Event.Alert.EpisodeID; id != nil {
+			calls = append(calls, wake.Call{Record: record.Record, Process: flow.Paging(*id), Mode: modes[*id]})
+		}
+	}
+	return calls, nil
 }
 
 // encountersChanged is for the changes that move an escalation and alter no alert: a transfer, say, or a readmission.
-func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[events.Encounter]) error {
+func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[events.Encounter]) ([]wake.Call, error) {
 	var changed []uuid.UUID
+	causes := map[uuid.UUID]*consume.Record{}
 	for _, record := range batch {
 		changed = append(changed, record.Event.EncounterID)
+		causes[record.Event.EncounterID] = record.Record
 	}
 	episodes, err := pagingdb.New(p.db).OpenEpisodesOfPatients(ctx, changed)
 	if err != nil {
-		return fmt.Errorf("find the open episodes: %w", err)
+		return nil, fmt.Errorf("find the open episodes: %w", err)
 	}
+	var calls []wake.Call
 	for _, episode := range episodes {
-		wake := p.wake
+		call := wake.Call{Record: causes[episode.GivenID], Process: flow.Paging(episode.ID), Mode: wake.OrStart}
 		// A new episode's own alert starts its workflow, so that the page stays in the trace of its reading.
 		if !episode.Called {
-			wake = p.wakeIfRunning
+			call.Mode = wake.IfRunning
 		}
-		if err := wake(ctx, episode.ID); err != nil {
-			return err
-		}
+		calls = append(calls, call)
 	}
-	return nil
-}
-
-func pagingOptions(episode uuid.UUID) client.StartWorkflowOptions {
-	return client.StartWorkflowOptions{
-		ID: flow.PagingID(episode), TaskQueue: flow.PagingQueue, StaticSummary: "Pages people about one episode until someone answers",
-	}
-}
-
-func (p paging) start(ctx context.Context, episode uuid.UUID) error {
-	return asOutage(temporal.Start(ctx, p.workflows, pagingOptions(episode), flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
-}
-
-func (p paging) wake(ctx context.Context, episode uuid.UUID) error {
-	return asOutage(temporal.Wake(ctx, p.workflows, pagingOptions(episode), flow.PagingWorkflow, flow.PagingInput{EpisodeID: episode}))
-}
-
-// wakeIfRunning starts no workflow. It lets that of a finished episode end.
-func (p paging) wakeIfRunning(ctx context.Context, episode uuid.UUID) error {
-	return asOutage(temporal.WakeIfRunning(ctx, p.workflows, flow.PagingID(episode)))
+	return calls, nil
 }

@@ -3,6 +3,7 @@ package reporting
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -26,8 +27,7 @@ func Waker(workflows client.Client) func(context.Context, flow.ReportJob) error 
 		if err := limiter.Wait(ctx); err != nil {
 			return err
 		}
-		options := client.StartWorkflowOptions{ID: job.WorkflowID(), TaskQueue: flow.ReportQueue}
-		return temporal.Wake(ctx, workflows, options, string(job.Workflow), job)
+		return temporal.Wake(ctx, workflows, job.Process())
 	}
 }
 
@@ -35,38 +35,39 @@ type handlers map[events.Topic]func(context.Context, events.Message) error
 
 // Groups are apart so that a thousand patients of one report hold up neither a census nor a submission.
 // A record gets one attempt, and then recovery's retries.
-func Groups(p *reporting.Pipeline) []consume.Group {
+func Groups(p *reporting.Pipeline, workflows client.Client) []consume.Group {
+	healthy := func(ctx context.Context) error { return errors.Join(p.Healthy(ctx), temporal.Ping(ctx, workflows)) }
 	groups := []consume.Group{
-		groupOf(p, "report-census", handlers{
+		groupOf(healthy, "report-census", handlers{
 			reporting.PatientCensusScheduled: p.StartCensus,
 			reporting.PatientListsAcquired:   p.ApplyCensus,
 			reporting.PatientEvent:           p.StartLag,
 		}),
-		groupOf(p, "report-lifecycle", handlers{
+		groupOf(healthy, "report-lifecycle", handlers{
 			reporting.ReportScheduled:         p.StartScheduled,
 			reporting.GenerateReportRequested: p.StartRequested,
 			reporting.PatientListsAcquired:    p.EnterListed,
 		}),
-		groupOf(p, "report-acquisition", handlers{reporting.DataAcquisitionRequested: p.StartAcquisition}),
-		groupOf(p, "report-submission", handlers{reporting.SubmitPayload: p.Submit, reporting.PayloadSubmitted: p.MarkSubmitted}),
-		groupOf(p, "report-audit", handlers{reporting.AuditableEventOccurred: p.StoreAuditEvent}),
+		groupOf(healthy, "report-acquisition", handlers{reporting.DataAcquisitionRequested: p.StartAcquisition}),
+		groupOf(healthy, "report-submission", handlers{reporting.SubmitPayload: p.Submit, reporting.PayloadSubmitted: p.MarkSubmitted}),
+		groupOf(healthy, "report-audit", handlers{reporting.AuditableEventOccurred: p.StoreAuditEvent}),
 		// With no topics it has no consumer, and is here for recovery.
-		{Name: reporting.StepGroup, Handler: consume.Each(p.RetryStep), Healthy: p.Healthy},
+		{Name: reporting.StepGroup, Handler: consume.Each(p.RetryStep), Healthy: healthy},
 	}
 	watcher := caseWatcher{pipeline: p}
 	for _, watched := range groups {
 		watcher.groups = append(watcher.groups, watched.Name)
 	}
-	watching := consume.Group{Name: "report-cases", Handler: watcher, Healthy: p.DB.Ping}
+	watching := consume.Group{Name: "report-cases", Handler: watcher, Healthy: healthy}
 	for _, topic := range slices.Concat(reporting.Topics, reporting.Steps) {
 		watching.Topics = append(watching.Topics, topic.Error())
 	}
 	return append(groups, watching)
 }
 
-func groupOf(p *reporting.Pipeline, name string, byTopic handlers) consume.Group {
+func groupOf(healthy func(context.Context) error, name string, byTopic handlers) consume.Group {
 	handle := func(ctx context.Context, message events.Message) error { return byTopic[message.Topic](ctx, message) }
-	return consume.Group{Name: name, Topics: slices.Sorted(maps.Keys(byTopic)), Attempts: 1, Healthy: p.Healthy, Handler: consume.Each(handle)}
+	return consume.Group{Name: name, Topics: slices.Sorted(maps.Keys(byTopic)), Attempts: 1, Healthy: healthy, Handler: consume.Each(handle)}
 }
 
 // caseWatcher takes announcements as wake-ups.

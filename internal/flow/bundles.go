@@ -15,3 +15,11 @@ type BundleInput struct {
 
 // BundleID is the workflow id for a bundle.
 func BundleID(bundleID uuid.UUID) string { return "sepsis-bundle-" + bundleID.String() }
+
+// Bundle is the process that keeps a bundle's deadlines.
+func Bundle(bundleID uuid.UUID) Process {
+	return Process{
+		ID: BundleID(bundleID), Workflow: BundleWorkflow, Queue: BundleQueue, Input: BundleInput{BundleID: bundleID},
+		Summary: "Deadlines of a sepsis bundle",
+	}
+}

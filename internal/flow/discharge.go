@@ -15,3 +15,11 @@ type SummaryInput struct {
 
 // SummaryID is the workflow id for a stay.
 func SummaryID(encounterID uuid.UUID) string { return "discharge-summary-" + encounterID.String() }
+
+// Summary is the process of a stay's discharge summary.
+func Summary(encounterID uuid.UUID) Process {
+	return Process{
+		ID: SummaryID(encounterID), Workflow: SummaryWorkflow, Queue: SummaryQueue, Input: SummaryInput{EncounterID: encounterID},
+		Summary: "Discharge summary, until it is signed",
+	}
+}

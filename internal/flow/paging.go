@@ -42,3 +42,11 @@ type PagingStatus struct {
 
 // PagingID is the workflow id for an episode.
 func PagingID(episodeID uuid.UUID) string { return "paging-" + episodeID.String() }
+
+// Paging is the process that escalates an episode.
+func Paging(episodeID uuid.UUID) Process {
+	return Process{
+		ID: PagingID(episodeID), Workflow: PagingWorkflow, Queue: PagingQueue, Input: PagingInput{EpisodeID: episodeID},
+		Summary: "Pages people about one episode until someone answers",
+	}
+}

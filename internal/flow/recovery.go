@@ -32,6 +32,11 @@ func RecoveryID(kind CaseKind) string {
 	return "recovery:" + kind.Group + ":" + string(kind.Topic) + ":" + kind.CauseCode
 }
 
+// Recovery is the process that serves a kind of case.
+func Recovery(kind CaseKind) Process {
+	return Process{ID: RecoveryID(kind), Workflow: RecoveryWorkflow, Queue: RecoveryQueue, Input: kind}
+}
+
 // CaseOrder is an operator's decision about one case, or all that are waiting.
 type CaseOrder struct {
 	CaseID uuid.UUID `json:"case_id,omitzero"`

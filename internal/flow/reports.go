@@ -32,6 +32,11 @@ type ReportJob struct {
 // WorkflowID is that of the job's workflow.
 func (j ReportJob) WorkflowID() string { return string(j.Workflow) + "-" + j.ID.String() }
 
+// Process is the job, as its workflow is started.
+func (j ReportJob) Process() Process {
+	return Process{ID: j.WorkflowID(), Workflow: string(j.Workflow), Queue: ReportQueue, Input: j}
+}
+
 // ReportProgress answers StatusQuery.
 type ReportProgress struct {
 	State string `json:"state"`

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -192,18 +191,22 @@ func (p *Pipeline) SyncSchedules(ctx context.Context, apply func(context.Context
 	return errors.Join(failures...)
 }
 
-// Resume gives Temporal back the schedules and reports that it may have lost, as it has after a restore.
-func (p *Pipeline) Resume(ctx context.Context) error {
-	return p.transact(ctx, func(t *txn) error {
-		reports, err := t.UnfinishedReports(ctx)
-		if err != nil {
-			return err
+// Reschedule has SyncSchedules apply again each facility whose schedules are lost.
+func Reschedule(ctx context.Context, db postgres.Querier, lost func(facility.Facility) (bool, error)) error {
+	rows, err := reportingdb.New(db).ScheduledFacilities(ctx)
+	if err != nil {
+		return fmt.Errorf("read the facilities: %w", err)
+	}
+	// One facility that fails does not hold up the others.
+	var failures []error
+	for _, row := range rows {
+		isLost, err := lost(SettingsOf(row))
+		if isLost {
+			err = reportingdb.New(db).MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: row.ID, ScheduledVersion: 0})
 		}
-		for _, id := range reports {
-			t.wake(flow.QualityReportWorkflow, id)
-		}
-		return t.UnscheduleFacilities(ctx)
-	})
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
 }
 
 // AddPastStay puts a stay that has ended in a facility's census, as if the census had seen it.

@@ -177,7 +177,7 @@ func TestSepsisBundles(t *testing.T) {
 	t.Log("every event comes again")
 	const everything = "SELECT (SELECT sum(version) FROM sepsis_bundles) + (SELECT count(*) FROM page_requests)"
 	before := ward.Count(everything)
-	ward.Redeliver(rules.SepsisScorer, "notification-publisher")
+	ward.Redeliver(rules.SepsisScorer, "notification-publisher", "workflow-waker")
 	for _, bed := range []sepsisBed{septic, mistaken, neglected, dying} {
 		ended(bed.bundle())
 	}

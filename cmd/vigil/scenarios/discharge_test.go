@@ -99,7 +99,7 @@ func TestADischargeSummaryFromDraftToWithdrawal(t *testing.T) {
 	require.NoError(t, temporal.GetWorkflow(t.Context(), flow.SummaryID(bed.ID), "").Get(t.Context(), nil))
 	flowtest.Record(t, temporal, flow.SummaryID(bed.ID), "discharge", "reminded_and_signed")
 
-	ward.Redeliver("notification-publisher", "late-results")
+	ward.Redeliver("workflow-waker", "late-results")
 	require.NoError(t, temporal.GetWorkflow(t.Context(), flow.SummaryID(bed.ID), "").Get(t.Context(), nil))
 	assert.Equal(t, 1, ward.Count("SELECT count(*) FROM discharge_summaries"))
 

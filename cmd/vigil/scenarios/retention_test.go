@@ -107,7 +107,7 @@ func TestAnExpiredStayLeavesNoTrace(t *testing.T) {
 	}
 	awaitSearch(has(reminder.ID))
 	awaitSearch(has(charted))
-	groups := []string{"es-indexer", "notification-publisher", "late-results", "news2-scoring", "sofa-scoring"}
+	groups := []string{"es-indexer", "notification-publisher", "workflow-waker", "late-results", "news2-scoring", "sofa-scoring"}
 	ward.Redeliver(groups...)
 
 	periods := retention.Periods{Clinical: year, Messages: time.Hour, IdempotencyKeys: time.Hour, ReportResources: year}

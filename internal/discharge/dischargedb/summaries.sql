@@ -86,3 +86,29 @@ ORDER BY slice, total DESC, at;
 
 -- name: NoteReminder :exec
 INSERT INTO summary_reminders (subject_id, encounter_id) VALUES ($1, $2) ON CONFLICT DO NOTHING;
+
+-- name: DraftsToRemindOf :many
+SELECT encounter_id FROM discharge_summaries WHERE status = 'draft' AND remind_at <= $1 ORDER BY remind_at;
+
+-- Drafts, and the stays that may have moved on since their summary. Of the stays that have ended, it looks only at those that
+-- ended, or were entered, lately. OFFSET 0 has each look up its own rows.
+-- name: UnsettledSummaries :many
+WITH watched AS (
+    SELECT d.encounter_id AS id FROM discharge_summaries d WHERE d.status = 'draft'
+    UNION SELECT u.encounter_id FROM discharge_summaries u WHERE u.published_status <> u.status
+    UNION SELECT a.id FROM encounters a WHERE a.status = 'active'
+    UNION SELECT r.id FROM encounters r WHERE r.status <> 'active' AND coalesce(r.discharged_at, r.admitted_at) > @since::timestamptz
+    UNION SELECT n.id FROM encounters n WHERE n.status = 'discharged' AND n.id > @first_id::uuid AND (NOT n.backfill OR n.last_heard_at IS NOT NULL)
+), standing AS (
+    SELECT e.id, coalesce(s.version, 0)::integer AS version, coalesce(s.status, '')::text AS status,
+           EXISTS (SELECT FROM discharge_summaries p WHERE p.encounter_id = e.id AND p.published_status <> p.status OFFSET 0) AS unpublished,
+           (CASE WHEN s.status IN ('draft', 'signed')
+                 THEN e.status <> 'discharged' OR e.seq > s.chart_seq
+                      OR s.bundle_changes <> (SELECT coalesce(sum(b.version), 0) FROM sepsis_bundles b WHERE b.encounter_id = e.id)
+                 ELSE e.status = 'discharged' AND (NOT e.backfill OR e.last_heard_at IS NOT NULL) END)::boolean AS changed
+    FROM watched w
+    CROSS JOIN LATERAL (SELECT x.id, x.status, x.seq, x.backfill, x.last_heard_at FROM encounters x WHERE x.id = w.id OFFSET 0) e
+    LEFT JOIN LATERAL (SELECT y.version, y.status, y.chart_seq, y.bundle_changes FROM discharge_summaries y
+                       WHERE y.encounter_id = e.id ORDER BY y.version DESC LIMIT 1) s ON true
+)
+SELECT id, version, status, unpublished, changed FROM standing WHERE status = 'draft' OR unpublished OR changed;

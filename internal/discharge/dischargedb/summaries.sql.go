@@ -148,6 +148,30 @@ func (q *Queries) CountSetsMonitoredAfter(ctx context.Context, arg CountSetsMoni
 	return count, err
 }
 
+const draftsToRemindOf = `-- name: DraftsToRemindOf :many
+SELECT encounter_id FROM discharge_summaries WHERE status = 'draft' AND remind_at <= $1 ORDER BY remind_at
+`
+
+func (q *Queries) DraftsToRemindOf(ctx context.Context, remindAt time.Time) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, draftsToRemindOf, remindAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var encounter_id uuid.UUID
+		if err := rows.Scan(&encounter_id); err != nil {
+			return nil, err
+		}
+		items = append(items, encounter_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getSummary = `-- name: GetSummary :one
 SELECT encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by FROM discharge_summaries WHERE encounter_id = $1 AND $2::integer IN (0, version) ORDER BY version DESC LIMIT 1
 `
@@ -608,6 +632,69 @@ func (q *Queries) UnpublishedSummaries(ctx context.Context, encounterID uuid.UUI
 			&i.RemindAt,
 			&i.SignedAt,
 			&i.SignedBy,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unsettledSummaries = `-- name: UnsettledSummaries :many
+WITH watched AS (
+    SELECT d.encounter_id AS id FROM discharge_summaries d WHERE d.status = 'draft'
+    UNION SELECT u.encounter_id FROM discharge_summaries u WHERE u.published_status <> u.status
+    UNION SELECT a.id FROM encounters a WHERE a.status = 'active'
+    UNION SELECT r.id FROM encounters r WHERE r.status <> 'active' AND coalesce(r.discharged_at, r.admitted_at) > $1::timestamptz
+    UNION SELECT n.id FROM encounters n WHERE n.status = 'discharged' AND n.id > $2::uuid AND (NOT n.backfill OR n.last_heard_at IS NOT NULL)
+), standing AS (
+    SELECT e.id, coalesce(s.version, 0)::integer AS version, coalesce(s.status, '')::text AS status,
+           EXISTS (SELECT FROM discharge_summaries p WHERE p.encounter_id = e.id AND p.published_status <> p.status OFFSET 0) AS unpublished,
+           (CASE WHEN s.status IN ('draft', 'signed')
+                 THEN e.status <> 'discharged' OR e.seq > s.chart_seq
+                      OR s.bundle_changes <> (SELECT coalesce(sum(b.version), 0) FROM sepsis_bundles b WHERE b.encounter_id = e.id)
+                 ELSE e.status = 'discharged' AND (NOT e.backfill OR e.last_heard_at IS NOT NULL) END)::boolean AS changed
+    FROM watched w
+    CROSS JOIN LATERAL (SELECT x.id, x.status, x.seq, x.backfill, x.last_heard_at FROM encounters x WHERE x.id = w.id OFFSET 0) e
+    LEFT JOIN LATERAL (SELECT y.version, y.status, y.chart_seq, y.bundle_changes FROM discharge_summaries y
+                       WHERE y.encounter_id = e.id ORDER BY y.version DESC LIMIT 1) s ON true
+)
+SELECT id, version, status, unpublished, changed FROM standing WHERE status = 'draft' OR unpublished OR changed
+`
+
+type UnsettledSummariesParams struct {
+	Since   time.Time
+	FirstID uuid.UUID
+}
+
+type UnsettledSummariesRow struct {
+	ID          uuid.UUID
+	Version     int
+	Status      string
+	Unpublished bool
+	Changed     bool
+}
+
+// Drafts, and the stays that may have moved on since their summary. Of the stays that have ended, it looks only at those that
+// ended, or were entered, lately. OFFSET 0 has each look up its own rows.
+func (q *Queries) UnsettledSummaries(ctx context.Context, arg UnsettledSummariesParams) ([]UnsettledSummariesRow, error) {
+	rows, err := q.db.Query(ctx, unsettledSummaries, arg.Since, arg.FirstID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnsettledSummariesRow
+	for rows.Next() {
+		var i UnsettledSummariesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Version,
+			&i.Status,
+			&i.Unpublished,
+			&i.Changed,
 		); err != nil {
 			return nil, err
 		}

@@ -39,6 +39,19 @@ func Latest(ctx context.Context, db postgres.Querier, encounterIDs ...uuid.UUID)
 	return latest, nil
 }
 
+// AllOpen gives every bundle that is open, for those who keep their deadlines.
+func AllOpen(ctx context.Context, db postgres.Querier) ([]sepsis.Bundle, error) {
+	rows, err := bundlesdb.New(db).OpenBundles(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the open sepsis bundles: %w", err)
+	}
+	open := make([]sepsis.Bundle, len(rows))
+	for i, row := range rows {
+		open[i] = sepsis.Bundle(row)
+	}
+	return open, nil
+}
+
 // Review brings an encounter's latest bundle up to date with its chart, its stay and the clock. It is safe to repeat.
 func (s Service) Review(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
 	return s.withLatest(ctx, tx, encounterID, func(subject *alerts.Subject, bundle *sepsis.Bundle) error {

@@ -7,7 +7,7 @@ WHERE e.id = ANY (@ids::uuid[]) AND (e.closed_at IS NULL OR EXISTS (SELECT FROM 
 
 -- The open episodes of these stays, and of their patients' other stays.
 -- name: OpenEpisodesOfPatients :many
-SELECT DISTINCT e.id, EXISTS (SELECT FROM calls c WHERE c.episode_id = e.id OFFSET 0) AS called
+SELECT e.id, given.id AS given_id, EXISTS (SELECT FROM calls c WHERE c.episode_id = e.id OFFSET 0) AS called
 FROM encounters given JOIN encounters stay ON stay.patient_id = given.patient_id JOIN episodes e ON e.subject_id = stay.id
 WHERE given.id = ANY (@encounter_ids::uuid[]) AND e.closed_at IS NULL;
 

@@ -256,14 +256,15 @@ func (q *Queries) NoticeCorrections(ctx context.Context, arg NoticeCorrectionsPa
 }
 
 const openEpisodesOfPatients = `-- name: OpenEpisodesOfPatients :many
-SELECT DISTINCT e.id, EXISTS (SELECT FROM calls c WHERE c.episode_id = e.id OFFSET 0) AS called
+SELECT e.id, given.id AS given_id, EXISTS (SELECT FROM calls c WHERE c.episode_id = e.id OFFSET 0) AS called
 FROM encounters given JOIN encounters stay ON stay.patient_id = given.patient_id JOIN episodes e ON e.subject_id = stay.id
 WHERE given.id = ANY ($1::uuid[]) AND e.closed_at IS NULL
 `
 
 type OpenEpisodesOfPatientsRow struct {
-	ID     uuid.UUID
-	Called bool
+	ID      uuid.UUID
+	GivenID uuid.UUID
+	Called  bool
 }
 
 // The open episodes of these stays, and of their patients' other stays.
@@ -276,7 +277,7 @@ func (q *Queries) OpenEpisodesOfPatients(ctx context.Context, encounterIds []uui
 	var items []OpenEpisodesOfPatientsRow
 	for rows.Next() {
 		var i OpenEpisodesOfPatientsRow
-		if err := rows.Scan(&i.ID, &i.Called); err != nil {
+		if err := rows.Scan(&i.ID, &i.GivenID, &i.Called); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -1,5 +1,5 @@
-// Package temporal makes workflows searchable in Temporal where the namespace
-// allows it, and lets them run unlabelled where it does not.
+// Package temporal starts, wakes and looks for workflows. It makes them searchable
+// where the namespace allows it, and lets them run unlabelled where it does not.
 package temporal
 
 import (
@@ -14,26 +14,25 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/vigil-health/vigil/internal/flow"
 )
 
-// Register adds Vigil's search attributes to a namespace. It fails only when trying again may help.
-func Register(ctx context.Context, temporalClient client.Client, namespace string) error {
+// registerAttributes adds Vigil's search attributes to a namespace. It fails only when trying again may help.
+func registerAttributes(ctx context.Context, temporalClient client.Client, namespace string) error {
 	attributes := map[string]enums.IndexedValueType{}
 	for _, key := range []temporal.SearchAttributeKey{flow.WardKey, flow.EncounterKey, flow.StateKey} {
 		attributes[key.GetName()] = key.GetValueType()
-	}
-	// The client connects on first use, which its operator service does not count as.
-	if _, err := temporalClient.CheckHealth(ctx, nil); err != nil {
-		return err
 	}
 	request := &operatorservice.AddSearchAttributesRequest{Namespace: namespace, SearchAttributes: attributes}
 	_, err := temporalClient.OperatorService().AddSearchAttributes(ctx, request)
 	switch {
 	case err == nil, is[*serviceerror.AlreadyExists](err):
 		return nil
-	case is[*serviceerror.PermissionDenied](err), is[*serviceerror.Unimplemented](err), is[*serviceerror.InvalidArgument](err):
+	case is[*serviceerror.PermissionDenied](err), is[*serviceerror.Unimplemented](err), is[*serviceerror.InvalidArgument](err),
+		status.Code(err) == codes.Unauthenticated:
 		slog.Warn("Temporal refused the search attributes; workflows run without them unless its administrator adds them", "error", err)
 		return nil
 	default:

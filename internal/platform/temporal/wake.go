@@ -2,20 +2,28 @@ package temporal
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/vigil-health/vigil/internal/flow"
 )
 
-// Wake sends a workflow the flow.WakeSignal, and starts it if it is not running.
-func Wake(ctx context.Context, workflows client.Client, options client.StartWorkflowOptions, workflowType string, input any) error {
-	_, err := workflows.SignalWithStartWorkflow(ctx, options.ID, flow.WakeSignal, nil, options, workflowType, input)
+func startOptions(process flow.Process) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{
+		ID: process.ID, TaskQueue: process.Queue, StaticSummary: process.Summary,
+		// Postgres says whether a process is open, however its last workflow ended.
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+	}
+}
+
+// Wake sends a process's workflow the flow.WakeSignal, and starts it if it is not running.
+func Wake(ctx context.Context, workflows client.Client, process flow.Process) error {
+	_, err := workflows.SignalWithStartWorkflow(ctx, process.ID, flow.WakeSignal, nil, startOptions(process), process.Workflow, process.Input)
 	if err != nil {
-		return fmt.Errorf("wake workflow %s: %w", options.ID, err)
+		return fmt.Errorf("wake workflow %s: %w", process.ID, err)
 	}
 	return nil
 }
@@ -23,25 +31,24 @@ func Wake(ctx context.Context, workflows client.Client, options client.StartWork
 // WakeIfRunning lets a workflow whose work is done see that it is, and starts none.
 func WakeIfRunning(ctx context.Context, workflows client.Client, id string) error {
 	err := workflows.SignalWorkflow(ctx, id, "", flow.WakeSignal, nil)
-	_, ended := errors.AsType[*serviceerror.NotFound](err)
-	if err != nil && !ended {
+	if err != nil && !is[*serviceerror.NotFound](err) {
 		return fmt.Errorf("wake workflow %s: %w", id, err)
 	}
 	return nil
 }
 
-// Start is Wake for a workflow that is unlikely to be running. If this process has a worker for it,
-// Temporal hands over its first task with the answer, which spares a page the wait for a task queue.
-func Start(ctx context.Context, workflows client.Client, options client.StartWorkflowOptions, workflowType string, input any) error {
-	eager := options
-	eager.EnableEagerStart = true
-	eager.WorkflowExecutionErrorWhenAlreadyStarted = true
-	_, err := workflows.ExecuteWorkflow(ctx, eager, workflowType, input)
-	if _, isRunning := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); isRunning {
-		return Wake(ctx, workflows, options, workflowType, input)
+// Start leaves alone a workflow that is running. If this process has a worker for it, Temporal
+// hands over its first task with the answer, which spares a page the wait for a task queue.
+func Start(ctx context.Context, workflows client.Client, process flow.Process) (started bool, err error) {
+	options := startOptions(process)
+	options.EnableEagerStart = true
+	options.WorkflowExecutionErrorWhenAlreadyStarted = true
+	_, err = workflows.ExecuteWorkflow(ctx, options, process.Workflow, process.Input)
+	if is[*serviceerror.WorkflowExecutionAlreadyStarted](err) {
+		return false, nil
 	}
 	if err != nil {
-		return fmt.Errorf("start workflow %s: %w", options.ID, err)
+		return false, fmt.Errorf("start workflow %s: %w", process.ID, err)
 	}
-	return nil
+	return true, nil
 }

@@ -88,3 +88,8 @@ SELECT * FROM case_corrections WHERE case_id = $1 ORDER BY id;
 SELECT count(*) AS cases, count(DISTINCT e.id) AS patients
 FROM cases k LEFT JOIN encounters e ON e.id = k.encounter_id
 WHERE k.closed_at IS NULL AND k.parked_at < @before AND k.topic = ANY (@topics::text[]);
+
+-- A kind with nothing to retry has Go's zero time.
+-- name: OpenKindsOfCases :many
+SELECT consumer_group, topic, cause_code, coalesce(min(retry_at), '0001-01-01Z')::timestamptz AS next_retry_at
+FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3;

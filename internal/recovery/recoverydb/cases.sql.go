@@ -534,6 +534,44 @@ func (q *Queries) ListCases(ctx context.Context, arg ListCasesParams) ([]ListCas
 	return items, nil
 }
 
+const openKindsOfCases = `-- name: OpenKindsOfCases :many
+SELECT consumer_group, topic, cause_code, coalesce(min(retry_at), '0001-01-01Z')::timestamptz AS next_retry_at
+FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3
+`
+
+type OpenKindsOfCasesRow struct {
+	ConsumerGroup string
+	Topic         events.Topic
+	CauseCode     string
+	NextRetryAt   time.Time
+}
+
+// A kind with nothing to retry has Go's zero time.
+func (q *Queries) OpenKindsOfCases(ctx context.Context) ([]OpenKindsOfCasesRow, error) {
+	rows, err := q.db.Query(ctx, openKindsOfCases)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenKindsOfCasesRow
+	for rows.Next() {
+		var i OpenKindsOfCasesRow
+		if err := rows.Scan(
+			&i.ConsumerGroup,
+			&i.Topic,
+			&i.CauseCode,
+			&i.NextRetryAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const overdueCases = `-- name: OverdueCases :one
 SELECT count(*) AS cases, count(DISTINCT e.id) AS patients
 FROM cases k LEFT JOIN encounters e ON e.id = k.encounter_id

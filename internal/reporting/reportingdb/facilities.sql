@@ -58,8 +58,8 @@ ON CONFLICT (case_id) DO UPDATE SET version = excluded.version WHERE report_case
 -- name: TakeSlot :one
 SELECT slot::integer FROM generate_series(1, @slots::integer) slot WHERE pg_try_advisory_lock(hashtext(@facility_id::text), slot::integer) LIMIT 1;
 
--- name: UnscheduleFacilities :exec
-UPDATE facilities SET scheduled_version = 0;
+-- name: ScheduledFacilities :many
+SELECT * FROM facilities WHERE scheduled_version = version;
 
 -- name: UnfinishedReports :many
 SELECT id FROM reports WHERE status IN ('open', 'acquiring', 'submitting');

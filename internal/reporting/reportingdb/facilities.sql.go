@@ -367,6 +367,39 @@ func (q *Queries) SaveFacility(ctx context.Context, arg SaveFacilityParams) erro
 	return err
 }
 
+const scheduledFacilities = `-- name: ScheduledFacilities :many
+SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at FROM facilities WHERE scheduled_version = version
+`
+
+func (q *Queries) ScheduledFacilities(ctx context.Context) ([]Facility, error) {
+	rows, err := q.db.Query(ctx, scheduledFacilities)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Facility
+	for rows.Next() {
+		var i Facility
+		if err := rows.Scan(
+			&i.ID,
+			&i.Settings,
+			&i.SealedSecret,
+			&i.Version,
+			&i.ScheduledVersion,
+			&i.CreatedAt,
+			&i.PausedUntil,
+			&i.CensusAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const settleCensusStay = `-- name: SettleCensusStay :exec
 UPDATE census_stays SET settled = true WHERE facility_id = $1 AND patient_id = $2 AND discharged_at IS NOT NULL AND (correlation_id = $3 OR $3 = '')
 `
@@ -420,15 +453,6 @@ func (q *Queries) UnfinishedReports(ctx context.Context) ([]uuid.UUID, error) {
 		return nil, err
 	}
 	return items, nil
-}
-
-const unscheduleFacilities = `-- name: UnscheduleFacilities :exec
-UPDATE facilities SET scheduled_version = 0
-`
-
-func (q *Queries) UnscheduleFacilities(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, unscheduleFacilities)
-	return err
 }
 
 const unscheduledFacilities = `-- name: UnscheduledFacilities :many

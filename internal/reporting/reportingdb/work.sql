@@ -61,3 +61,6 @@ SELECT id, raw FROM facility_references WHERE facility_id = @facility_id AND typ
 -- name: KeepReference :exec
 INSERT INTO facility_references (facility_id, type, id, raw, fetched_at) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (facility_id, type, id) DO UPDATE SET raw = excluded.raw, fetched_at = excluded.fetched_at;
+
+-- name: UnfinishedWork :many
+SELECT id, phase, stage FROM report_work WHERE stage <> 'done';

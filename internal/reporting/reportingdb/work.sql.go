@@ -459,3 +459,33 @@ func (q *Queries) StoreResources(ctx context.Context, arg StoreResourcesParams) 
 	)
 	return err
 }
+
+const unfinishedWork = `-- name: UnfinishedWork :many
+SELECT id, phase, stage FROM report_work WHERE stage <> 'done'
+`
+
+type UnfinishedWorkRow struct {
+	ID    uuid.UUID
+	Phase state.Phase
+	Stage state.Stage
+}
+
+func (q *Queries) UnfinishedWork(ctx context.Context) ([]UnfinishedWorkRow, error) {
+	rows, err := q.db.Query(ctx, unfinishedWork)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnfinishedWorkRow
+	for rows.Next() {
+		var i UnfinishedWorkRow
+		if err := rows.Scan(&i.ID, &i.Phase, &i.Stage); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

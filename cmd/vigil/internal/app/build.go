@@ -9,7 +9,7 @@ import (
 // capabilities need nothing of one another, so their order does not matter.
 var capabilities = []func(*env) (part, error){
 	newClientChecks,
-	newSearchAttributes,
+	newReconciler,
 	newAPI,
 	newFeeds,
 	newScoring,

@@ -3,12 +3,15 @@ package app
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/opentelemetry"
 	"go.temporal.io/sdk/interceptor"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/kafka"
@@ -21,9 +24,10 @@ import (
 
 // clients reach the servers other than Postgres. None of them dials until it is used.
 type clients struct {
-	kafka    kafka.Config
-	temporal client.Client
-	rabbitMQ *rabbitmq.Client
+	kafka     kafka.Config
+	temporal  client.Client
+	namespace *temporal.Namespace
+	rabbitMQ  *rabbitmq.Client
 	// metrics are those of these clients, as opposed to the whole process.
 	metrics *prometheus.Registry
 
@@ -49,6 +53,7 @@ func newClients(s Settings, version string) (clients, error) {
 	}
 	c.temporal, err = newTemporalClient(s)
 	mistakes = append(mistakes, err)
+	c.namespace = temporal.NewNamespace(c.temporal, s.TemporalNamespace)
 	c.kafka, err = newKafkaConfig(s, c.metrics)
 	mistakes = append(mistakes, err)
 	if len(s.Kafka) > 0 {
@@ -80,6 +85,13 @@ func newTemporalClient(s Settings) (client.Client, error) {
 	if err != nil {
 		return nil, inFlags("--temporal-ca, --temporal-cert and --temporal-key", err)
 	}
+	// As it comes, the client takes up to 10 s to notice that Temporal is back, and 45 s that it has gone silent.
+	reconnect := grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: 5 * time.Second}
+	reconnect.Backoff.BaseDelay = 200 * time.Millisecond
+	reconnect.Backoff.MaxDelay = 2 * time.Second
+	options.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithConnectParams(reconnect)}
+	options.ConnectionOptions.KeepAliveTime = 15 * time.Second
+	options.ConnectionOptions.KeepAliveTimeout = 5 * time.Second
 	options.Interceptors = []interceptor.ClientInterceptor{&temporal.Interceptor{}}
 	if s.OTLP != "" {
 		spans, err := opentelemetry.NewTracingInterceptor(opentelemetry.TracerOptions{DisableQueryTracing: true, DisableBaggage: true})
@@ -130,13 +142,4 @@ func (c clients) probeKafka(ctx context.Context, finding *health.Finding) (err e
 	return err
 }
 
-func (c clients) pingTemporal(ctx context.Context) error {
-	_, err := c.temporal.CheckHealth(ctx, nil)
-	return err
-}
-
-// newSearchAttributes lets operators find workflows by ward, encounter and state.
-func newSearchAttributes(e *env) (part, error) {
-	register := func(ctx context.Context) error { return temporal.Register(ctx, e.temporal, e.TemporalNamespace) }
-	return part{tasks: []task{untilDone(Worker, "search attributes", register)}}, nil
-}
+func (c clients) pingTemporal(ctx context.Context) error { return temporal.Ping(ctx, c.temporal) }

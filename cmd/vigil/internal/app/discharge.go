@@ -9,6 +9,7 @@ import (
 	activities "github.com/vigil-health/vigil/activities/discharge"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/ops/backstop"
 	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/worker"
 )
@@ -33,7 +34,11 @@ func newDischarge(e *env) (part, error) {
 		DB: e.pools.get(summariesPool), Bucket: e.s3.Sibling(e.SummaryBucket), Queue: e.rabbitMQ, Zone: e.policy.TimeZone.Location,
 	}
 	p.topics = []events.Topic{events.SummarySigned}
-	p.tasks = []task{e.taskQueue(worker.Summaries, &activities.Activities{Summaries: summaries, Archive: archive})}
+	p.tasks = []task{
+		e.taskQueue(worker.Summaries, &activities.Activities{Summaries: summaries, Archive: archive}),
+		// In the worker too, since a pager may be run without --s3.
+		{roles: []Role{Pager, Worker}, run: backstop.SummaryDeadlines(e.pools.get(deadlinesPool), summaries).Run},
+	}
 	if e.SummaryReminder < time.Second {
 		return p, errors.New("--summary-reminder must be at least 1s")
 	}

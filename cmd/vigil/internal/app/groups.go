@@ -12,11 +12,12 @@ import (
 // A new group is one more line here. It then has offsets, lag metrics, a place in --groups, and parking and retry of its failures.
 func newConsumerGroups(e *env) (part, error) {
 	groups := []consume.Group{
-		notification.Group(e.pools.get(pagingPool), e.temporal, notifiers(e)...),
+		notification.Pages(e.pools.get(pagingPool), e.temporal),
+		notification.Others(e.pools.get(wakesPool), e.temporal, notifiers(e)...),
 	}
 	if e.s3 != nil {
 		groups = append(groups,
-			notification.LateResults(e.pools.get(summaryWakesPool), e.temporal),
+			notification.LateResults(e.pools.get(wakesPool), e.temporal),
 			lakewriter.Group(e.lake(), e.LakeFlushEvents, e.LakeFlushAfter),
 		)
 	}
@@ -30,11 +31,11 @@ func newConsumerGroups(e *env) (part, error) {
 	return part{groups: groups}, nil
 }
 
-// notifiers are notification-publisher's work besides paging.
+// notifiers are workflow-waker's work.
 func notifiers(e *env) []notification.Notifier {
-	all := []notification.Notifier{notification.Bundles(e.pools.get(bundlesPool), e.temporal)}
+	all := []notification.Notifier{notification.Bundles(e.pools.get(wakesPool))}
 	if e.s3 != nil {
-		all = append(all, notification.Summaries(e.pools.get(summaryWakesPool), e.temporal))
+		all = append(all, notification.Summaries(e.pools.get(wakesPool)))
 	}
 	return all
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -30,8 +29,5 @@ func newLake(e *env) (part, error) {
 	}
 	return part{tasks: []task{
 		e.taskQueue(worker.Lake, &activities.Activities{Lake: e.lake()}),
-		untilDone(Worker, "schedule compaction", func(ctx context.Context) error {
-			return worker.ScheduleCompaction(ctx, e.temporal, e.LakeCompactEvery)
-		}),
 	}}, nil
 }

@@ -77,5 +77,5 @@ func untilDone(role Role, name string, work func(context.Context) error) task {
 
 // taskQueue works one of Temporal's queues, in the worker role.
 func (e *env) taskQueue(queue worker.Queue, activities any) task {
-	return background(Worker, func(ctx context.Context) { queue.Run(ctx, e.temporal, activities) })
+	return background(Worker, func(ctx context.Context) { queue.Run(ctx, e.temporal, e.namespace, activities) })
 }

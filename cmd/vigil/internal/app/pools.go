@@ -1,6 +1,7 @@
 package app
 
 import (
+	"github.com/vigil-health/vigil/internal/ops/backstop"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/worker"
 )
@@ -29,8 +30,13 @@ var (
 	boardWatchPool = pool{name: "board-watch", size: 1, byKey: true}
 
 	summariesPool = pool{name: "summaries", size: 2, byKey: true}
-	// notification-publisher must not wait for a summary to be gathered.
-	summaryWakesPool = pool{name: "summary-wakes", size: 2, byKey: true}
+	// A wake-up must not wait for a summary to be gathered, or for a bundle that is locked.
+	wakesPool = pool{name: "wakes", size: 2, byKey: true}
+
+	// Bundles and summaries each have their share.
+	deadlinesPool        = pool{name: "deadlines", size: 2 * backstop.DeadlineConnections, byKey: true}
+	reconcileUrgentPool  = pool{name: "reconcile-urgent", size: 1, byKey: true}
+	reconcileRoutinePool = pool{name: "reconcile-routine", size: 1, byKey: true}
 
 	searchPool      = pool{name: "search", size: 4}
 	analyticsPool   = pool{name: "analytics", size: 2}

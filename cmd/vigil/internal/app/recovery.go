@@ -66,8 +66,7 @@ func (e *env) caseHandler(group string, retry func(context.Context, events.Messa
 // its own among them, as they must be run: each one passes the canary's records to the canary.
 func newRecovery(e *env, capabilities part, c *canary.Canary) (part, []consume.Group, error) {
 	cases := e.cases(recoveryPool)
-	waker := consumer.NewWaker(cases, e.temporal)
-	announcements := waker.Group(slices.Concat(capabilities.topics, capabilities.stepTopics))
+	announcements := consumer.Group(cases.DB, e.temporal, slices.Concat(capabilities.topics, capabilities.stepTopics))
 
 	// Even with the canary off, earlier ones may still be on the topics.
 	groups := divertCanary(c, capabilities.groups, announcements)
@@ -77,7 +76,6 @@ func newRecovery(e *env, capabilities part, c *canary.Canary) (part, []consume.G
 	p := routes(func(router *web.Router) { api.RegisterDeadLetters(router, cases) })
 	p.tasks = []task{
 		e.taskQueue(worker.Recovery, &activities.Activities{Cases: cases, Groups: slices.Concat(groups, caseHandlers)}),
-		every(Worker, "wake recovery", 30*time.Second, waker.WakeAll),
 		every(Consumers, "overdue cases", min(watchInterval, e.CaseTimeout/2), func(ctx context.Context) error {
 			return watched.PageIfOverdue(ctx, &e.policy.Alerts, e.CaseTimeout)
 		}),

@@ -9,8 +9,6 @@ import (
 
 	activities "github.com/vigil-health/vigil/activities/reporting"
 	consumers "github.com/vigil-health/vigil/consumers/reporting"
-	"github.com/vigil-health/vigil/internal/platform/retry"
-	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/web/reportapi"
@@ -42,15 +40,10 @@ func newReporting(e *env) (part, *reporting.Pipeline, error) {
 	p := routes(func(router *web.Router) { reportapi.Register(router, pipeline) })
 	p.topics = reporting.Topics
 	p.stepTopics = reporting.Steps
-	p.groups = consumers.Groups(pipeline)
+	p.groups = consumers.Groups(pipeline, e.temporal)
 	p.tasks = []task{
 		e.taskQueue(worker.Reports, &activities.Activities{Pipeline: pipeline}),
-		background(Worker, func(ctx context.Context) {
-			retry.Forever(ctx, "resume reports", pipeline.Resume)
-			ticker.Every(ctx, "schedule facilities", 2*time.Second, func(ctx context.Context) error {
-				return pipeline.SyncSchedules(ctx, schedule)
-			})
-		}),
+		every(Worker, "schedule facilities", 2*time.Second, func(ctx context.Context) error { return pipeline.SyncSchedules(ctx, schedule) }),
 	}
 	if e.ReportKey != "" && len(e.ReportKey) < 24 {
 		return p, pipeline, errors.New("--report-key: needs at least 24 characters")

@@ -32,3 +32,6 @@ LATERAL (SELECT * FROM observations x
            AND x.status = 'current' AND x.flag = '' AND x.number IS NOT NULL OFFSET 0) o
 WHERE k.encounter_id = @encounter_id AND (k.measure = ANY (@pressures::text[] || @others::text[]) OR k.measure = 'weight')
 ORDER BY o.effective_at, o.seq;
+
+-- name: OpenBundles :many
+SELECT * FROM sepsis_bundles WHERE ended_at IS NULL;

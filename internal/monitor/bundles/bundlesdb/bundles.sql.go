@@ -236,6 +236,46 @@ func (q *Queries) LiveScreens(ctx context.Context, encounterIds []uuid.UUID) ([]
 	return items, nil
 }
 
+const openBundles = `-- name: OpenBundles :many
+SELECT id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason FROM sepsis_bundles WHERE ended_at IS NULL
+`
+
+func (q *Queries) OpenBundles(ctx context.Context) ([]SepsisBundle, error) {
+	rows, err := q.db.Query(ctx, openBundles)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SepsisBundle
+	for rows.Next() {
+		var i SepsisBundle
+		if err := rows.Scan(
+			&i.ID,
+			&i.EncounterID,
+			&i.Ward,
+			&i.Protocol,
+			&i.Status,
+			&i.TimeZero,
+			&i.Elements,
+			&i.AntibioticsFirst,
+			&i.ScreenID,
+			&i.Version,
+			&i.OpenedAt,
+			&i.OpenedBy,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const saveBundle = `-- name: SaveBundle :exec
 INSERT INTO sepsis_bundles (id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id,
                             version, opened_at, opened_by, ended_at, ended_by, end_reason)

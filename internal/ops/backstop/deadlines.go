@@ -1,0 +1,121 @@
+package backstop
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vigil-health/vigil/internal/discharge"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
+	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/policy"
+)
+
+const (
+	// DeadlineConnections is what one Deadlines uses at most.
+	DeadlineConnections = 3
+	deadlineTimeout     = 10 * time.Second
+)
+
+var lateDeadlines = promauto.NewCounterVec(prometheus.CounterOpts{
+	Name: "vigil_backstop_deadlines_total", Help: "Reminders and deadlines that their workflow missed, and that were taken straight from Postgres.",
+}, []string{"kind"})
+
+// Deadlines stands in for the timers of one kind of workflow. Any number may run at once.
+type Deadlines struct {
+	kind  string
+	db    *postgres.DB
+	grace time.Duration
+	// dueBy finds the stays with a deadline up to a time that nothing has acted on.
+	dueBy func(context.Context, time.Time) ([]uuid.UUID, error)
+	// act is what the workflow's activity calls.
+	act func(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error
+}
+
+// BundleDeadlines are the reminders and overdue pages of sepsis bundles.
+func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
+	dueBy := func(ctx context.Context, cutoff time.Time) ([]uuid.UUID, error) {
+		open, err := bundles.AllOpen(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		var due []uuid.UUID
+		for _, bundle := range open {
+			next := bundle.NextReview(&hospital.Bundles)
+			if !next.IsZero() && !next.After(cutoff) {
+				due = append(due, bundle.EncounterID)
+			}
+		}
+		return due, nil
+	}
+	return Deadlines{kind: "bundle", db: db, grace: hospital.Paging.BackstopAfter, dueBy: dueBy, act: bundles.Service{Policy: hospital}.Review}
+}
+
+// SummaryDeadlines are the reminders to sign discharge summaries.
+func SummaryDeadlines(db *postgres.DB, summaries discharge.Service) Deadlines {
+	act := func(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
+		_, err := summaries.Prepare(ctx, tx, encounterID)
+		return err
+	}
+	return Deadlines{kind: "summary", db: db, grace: summaries.Policy.Paging.BackstopAfter, dueBy: dischargedb.New(db).DraftsToRemindOf, act: act}
+}
+
+// Run sweeps until ctx ends. A sweep does not wait for the last one's stays, so one that is slow holds up no other.
+func (d Deadlines) Run(ctx context.Context) {
+	var inFlight sync.Map
+	var acting errgroup.Group
+	acting.SetLimit(DeadlineConnections - 1)
+	ticker.Every(ctx, d.kind+" deadlines", min(time.Second, d.grace/4), func(ctx context.Context) error {
+		due, err := d.find(ctx)
+		if err != nil {
+			return fmt.Errorf("find the missed deadlines: %w", err)
+		}
+		for _, id := range due {
+			_, busy := inFlight.LoadOrStore(id, true)
+			if busy {
+				continue
+			}
+			acting.Go(func() error {
+				defer inFlight.Delete(id)
+				d.fire(ctx, id)
+				return nil
+			})
+		}
+		return nil
+	})
+	_ = acting.Wait() // fire logs its own failures
+}
+
+func (d Deadlines) find(ctx context.Context) ([]uuid.UUID, error) {
+	ctx, cancel := context.WithTimeout(ctx, deadlineTimeout)
+	defer cancel()
+	return d.dueBy(ctx, postgres.Now().Add(-d.grace))
+}
+
+func (d Deadlines) fire(ctx context.Context, encounterID uuid.UUID) {
+	limited, cancel := context.WithTimeout(ctx, deadlineTimeout)
+	defer cancel()
+	err := d.db.InTx(limited, func(tx *postgres.Tx) error {
+		// A stay that is locked waits for the next sweep.
+		if _, err := tx.Later.Exec(limited, "SET LOCAL lock_timeout = '200ms'"); err != nil {
+			return err
+		}
+		return d.act(limited, tx, encounterID)
+	})
+	switch {
+	case err == nil:
+		lateDeadlines.WithLabelValues(d.kind).Inc()
+		slog.Warn("a workflow missed a deadline, so the backstop has acted on it", "kind", d.kind, "encounter_id", encounterID)
+	case ctx.Err() == nil:
+		slog.Warn("will try again", "task", d.kind+" deadlines", "encounter_id", encounterID, "error", err)
+	}
+}

@@ -1,0 +1,119 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/discharge"
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
+	"github.com/vigil-health/vigil/internal/reporting"
+)
+
+// ifPassed names the work that fell due at a time, unless that is still to come or is zero.
+func ifPassed(due time.Time) string {
+	if due.IsZero() || due.After(time.Now()) {
+		return ""
+	}
+	return "due at " + due.UTC().Format(time.RFC3339Nano)
+}
+
+// Episodes are open, or still owe a correction.
+func Episodes(db *postgres.DB, service paging.Service) Kind {
+	open := func(ctx context.Context) ([]Open, error) {
+		episodes, err := pagingdb.New(db).UnfinishedEpisodes(ctx)
+		if err != nil || len(episodes) == 0 {
+			return nil, err
+		}
+		standings, err := service.Standings(ctx, db, postgres.Now(), episodes...)
+		if err != nil {
+			return nil, err
+		}
+		var found []Open
+		for id, standing := range standings {
+			undone := ifPassed(standing.Next().Due)
+			// The workflow does not know of a call that the backstop made, and so has no timer for its answer.
+			if undone == "" && standing.Last.ByBackstop && standing.HasCallOut() {
+				undone = fmt.Sprint("call ", standing.Last.Number)
+			}
+			found = append(found, Open{Process: flow.Paging(id), Undone: undone})
+		}
+		return found, nil
+	}
+	return Kind{Name: "episodes", Workflows: []string{flow.PagingWorkflow}, Pace: Urgent, Open: open}
+}
+
+// Bundles are the open sepsis bundles.
+func Bundles(db *postgres.DB, policy *sepsis.Policy) Kind {
+	open := func(ctx context.Context) ([]Open, error) {
+		all, err := bundles.AllOpen(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		var found []Open
+		for _, bundle := range all {
+			found = append(found, Open{Process: flow.Bundle(bundle.ID), Undone: ifPassed(bundle.NextReview(policy))})
+		}
+		return found, nil
+	}
+	return Kind{Name: "bundles", Workflows: []string{flow.BundleWorkflow}, Pace: Urgent, Open: open}
+}
+
+// Summaries are still to be drafted, signed, withdrawn or published.
+func Summaries(db *postgres.DB) Kind {
+	open := func(ctx context.Context) ([]Open, error) {
+		stays, err := discharge.Unfinished(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		var found []Open
+		for id, undone := range stays {
+			found = append(found, Open{Process: flow.Summary(id), Undone: undone})
+		}
+		return found, nil
+	}
+	return Kind{Name: "summaries", Workflows: []string{flow.SummaryWorkflow}, Pace: Routine, Open: open}
+}
+
+// Cases are served by one workflow for each kind of them, however many there are.
+func Cases(db *postgres.DB) Kind {
+	open := func(ctx context.Context) ([]Open, error) {
+		rows, err := recoverydb.New(db).OpenKindsOfCases(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var found []Open
+		for _, row := range rows {
+			kind := flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}
+			found = append(found, Open{Process: flow.Recovery(kind), Undone: ifPassed(row.NextRetryAt)})
+		}
+		return found, nil
+	}
+	return Kind{Name: "cases", Workflows: []string{flow.RecoveryWorkflow}, Pace: Routine, Open: open}
+}
+
+// Reports are the unfinished reports and pieces of work. Their workflows look again by themselves, so none has work undone.
+func Reports(db *postgres.DB) Kind {
+	open := func(ctx context.Context) ([]Open, error) {
+		jobs, err := reporting.UnfinishedJobs(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		var found []Open
+		for _, job := range jobs {
+			found = append(found, Open{Process: job.Process()})
+		}
+		return found, nil
+	}
+	kind := Kind{Name: "reports", Pace: Routine, Open: open}
+	for _, workflow := range flow.ReportWorkflows {
+		kind.Workflows = append(kind.Workflows, string(workflow))
+	}
+	return kind
+}
