@@ -1,10 +1,17 @@
 package chaos_test
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,7 +19,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
-	"github.com/vigil-health/vigil/internal/dev/stack"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
@@ -20,10 +26,9 @@ import (
 
 const copies = 2
 
-// The steps are short, so that an outage falls between them, and the backstop is quicker than an outage is long.
+// The steps are short, so that a fault falls between them.
 const hospitalPolicy = `
 paging:
-  backstop_after: 15s
   steps:
     - {roles: [nurse in charge], wait: 4s}
     - {roles: [registrar], wait: 4s}
@@ -35,26 +40,40 @@ var ladder = []string{"nurse in charge", "registrar", "consultant"}
 // site is two processes of each role.
 type site struct {
 	*wardtest.Ward
-	apis      [copies]string
-	processes map[app.Role]*[copies]*wardtest.Process
+	random      *rand.Rand
+	apis, feeds [copies]string
+	feedTLS     *tls.Config
+	processes   map[app.Role]*[copies]*wardtest.Process
 	// links carry every connection but Kafka's, whose brokers advertise their own addresses.
-	links []*testenv.Link
+	links map[string]*testenv.Link
+	// heartbeats counts the canaries that have come through, once for each process.
+	heartbeats   atomic.Int64
+	kafkaWipedAt time.Time
 }
 
-func openSite(t *testing.T) *site {
-	s := &site{processes: map[app.Role]*[copies]*wardtest.Process{}}
-	options := []wardtest.Option{
-		wardtest.Policy(hospitalPolicy), wardtest.WithObjectStore(), wardtest.WithSearch(testenv.Search(t)),
-		wardtest.With(wardtest.Settings{"ROLES": "api", "LAKE_FLUSH_AFTER": "2s"}),
-	}
-	linked := []string{"POSTGRES", "TEMPORAL", "AMQP", "S3", "SEARCH"}
-	s.links = make([]*testenv.Link, len(linked))
-	for i, setting := range linked {
-		options = append(options, wardtest.Through(setting, &s.links[i]))
-	}
-	s.Ward = wardtest.Start(t, options...)
+func openSite(t *testing.T, random *rand.Rand) *site {
+	s := &site{random: random, processes: map[app.Role]*[copies]*wardtest.Process{}, links: map[string]*testenv.Link{}}
+	monitor := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.heartbeats.Add(1) }))
+	t.Cleanup(monitor.Close)
+	files := testenv.Certificate(t)
+	var err error
+	s.feedTLS, err = files.Client()
+	require.NoError(t, err)
+
+	s.Ward = wardtest.Start(t, wardtest.Policy(hospitalPolicy), wardtest.WithObjectStore(), wardtest.WithSearch(testenv.Search(t)), func(w *wardtest.Ward) {
+		s.apis = [copies]string{w.Settings["LISTEN"], w.FreeAddress()}
+		s.feeds = [copies]string{w.FreeAddress(), w.FreeAddress()}
+		wardtest.With(wardtest.Settings{
+			"ROLES": "api", "LAKE_FLUSH_AFTER": "2s", "CANARY_INTERVAL": "3s", "HEARTBEAT_URL": monitor.URL,
+			"MLLP_LISTEN": s.feeds[0], "MLLP_CA": files.CA, "MLLP_CERT": files.Cert, "MLLP_KEY": files.Key,
+		})(w)
+		for _, setting := range everyLink {
+			var link *testenv.Link
+			wardtest.Through(setting, &link)(w)
+			s.links[setting] = link
+		}
+	})
 	s.IgnorePages(func(pager.Page) bool { return true }) // the checker accounts for each
-	s.apis = [copies]string{s.Settings["LISTEN"], s.FreeAddress()}
 	for _, role := range app.AllRoles {
 		s.processes[role] = new([copies]*wardtest.Process)
 		for number := range copies {
@@ -68,7 +87,7 @@ func openSite(t *testing.T) *site {
 }
 
 func (s *site) start(role app.Role, number int) {
-	s.processes[role][number] = s.Serve(wardtest.Settings{"ROLES": string(role), "LISTEN": s.apis[number]})
+	s.processes[role][number] = s.Serve(wardtest.Settings{"ROLES": string(role), "LISTEN": s.apis[number], "MLLP_LISTEN": s.feeds[number]})
 }
 
 // kill is kill -9, and then what a supervisor would do.
@@ -77,41 +96,21 @@ func (s *site) kill(role app.Role, number int) {
 	s.start(role, number)
 }
 
-// outage is a fault that lasts. The sleeps in these are the fault itself.
-type outage struct {
-	name    string
-	inflict func(s *site, length time.Duration)
+var backstopPagesLine = regexp.MustCompile(`(?m)^vigil_backstop_pages_total (\d+)$`)
+
+// backstopPages is how many the pagers that are running have sent straight from Postgres.
+func (s *site) backstopPages() (total int) {
+	for _, process := range s.processes[app.Pager] {
+		found := backstopPagesLine.FindStringSubmatch(wardtest.Fetch(s.T, "GET", process.Metrics, "").Body)
+		require.NotNil(s.T, found)
+		count, err := strconv.Atoi(found[1])
+		require.NoError(s.T, err)
+		total += count
+	}
+	return total
 }
 
-var outages = []outage{
-	stopped("postgres"), stopped("kafka"), stopped("temporal"), stopped("rabbitmq"), stopped("search"), stopped("s3"),
-	{"connections cut", func(s *site, length time.Duration) {
-		for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(time.Second) {
-			for _, link := range s.links {
-				link.Cut()
-				link.Restore()
-			}
-		}
-	}},
-	{"rebalances", func(s *site, length time.Duration) {
-		for end, turn := time.Now().Add(length), 0; time.Now().Before(end); turn++ {
-			s.processes[app.Consumers][turn%copies].Stop()
-			s.start(app.Consumers, turn%copies)
-			time.Sleep(2 * time.Second)
-		}
-	}},
-}
-
-func stopped(name stack.ServerName) outage {
-	return outage{string(name) + " killed", func(s *site, length time.Duration) {
-		server := testenv.SharedServer(s.T, name)
-		server.Kill()
-		time.Sleep(length)
-		require.NoError(s.T, server.Start(s.T.Context()))
-	}}
-}
-
-// awaitRecovery times how long it takes until everything accepted so far is published, handled by every group, and paged.
+// awaitRecovery times how long it takes until everything accepted so far is published, handled by every group and paged, and canaries come through.
 func (s *site) awaitRecovery() time.Duration {
 	started := time.Now()
 	s.awaitNone("SELECT count(*) FROM outbox WHERE created_at < $1", started)
@@ -144,6 +143,9 @@ func (s *site) awaitRecovery() time.Duration {
 	})
 	s.awaitNone(`SELECT (SELECT count(*) FROM pages WHERE status = 'pending' AND created_at < $1)
 		+ (SELECT count(*) FROM episodes e WHERE opened_at < $1 AND NOT EXISTS (SELECT FROM calls WHERE episode_id = e.id))`, time.Now())
+	// More than the processes could owe for one that came through earlier.
+	goal := s.heartbeats.Load() + int64(copies*len(app.AllRoles)) + 1
+	testenv.Eventually(s.T, func() error { return testenv.Unless(s.heartbeats.Load() >= goal, "no canary comes through") })
 	return time.Since(started)
 }
 

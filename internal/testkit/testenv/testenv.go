@@ -100,14 +100,20 @@ func UniqueName() string { return "t" + strings.ToLower(rand.Text()[:12]) }
 // Namespace registers a new namespace on a Temporal server.
 func Namespace(t testing.TB, address string) string {
 	t.Helper()
+	name := UniqueName()
+	RegisterNamespace(t, address, name)
+	return name
+}
+
+// RegisterNamespace is for a server that has lost one.
+func RegisterNamespace(t testing.TB, address, name string) {
+	t.Helper()
 	namespaces, err := client.NewNamespaceClient(client.Options{HostPort: address})
 	require.NoError(t, err)
 	defer namespaces.Close()
-	name := UniqueName()
 	require.NoError(t, namespaces.Register(t.Context(), &workflowservice.RegisterNamespaceRequest{
 		Namespace: name, WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
 	}))
-	return name
 }
 
 // Kafka returns the test's own names on a broker: an embedded one, or Apache Kafka when VIGIL_TEST_KAFKA=apache.

@@ -3,6 +3,7 @@ package wardtest
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,7 @@ import (
 type pageLog struct {
 	mu       sync.Mutex
 	received []pager.Page
+	arrivals map[uuid.UUID]time.Time
 	expected map[uuid.UUID]bool
 	ignored  []func(pager.Page) bool
 }
@@ -27,6 +29,7 @@ func (l *pageLog) add(page pager.Page) {
 	defer l.mu.Unlock()
 	if !slices.ContainsFunc(l.received, func(seen pager.Page) bool { return seen.ID == page.ID }) {
 		l.received = append(l.received, page)
+		l.arrivals[page.ID] = time.Now()
 	}
 }
 
@@ -83,6 +86,13 @@ func (w *Ward) Pages() []pager.Page {
 	w.pages.mu.Lock()
 	defer w.pages.mu.Unlock()
 	return slices.Clone(w.pages.received)
+}
+
+// ArrivalOf is when the webhook first received a page.
+func (w *Ward) ArrivalOf(page pager.Page) time.Time {
+	w.pages.mu.Lock()
+	defer w.pages.mu.Unlock()
+	return w.pages.arrivals[page.ID]
 }
 
 // IgnorePages is for pages that a test cannot count, such as repeats on a timer.

@@ -14,7 +14,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	temporalclient "go.temporal.io/sdk/client"
@@ -105,7 +107,7 @@ func Through(setting string, link **testenv.Link) Option {
 // Start runs every role in one process, and waits until it is ready.
 func Start(t testing.TB, options ...Option) *Ward {
 	t.Helper()
-	w := &Ward{T: t, pages: &pageLog{}, ports: testenv.OwnStack(t), Kafka: testenv.Kafka(t), tokens: map[auth.Role]auth.Token{}}
+	w := &Ward{T: t, pages: &pageLog{arrivals: map[uuid.UUID]time.Time{}}, ports: testenv.OwnStack(t), Kafka: testenv.Kafka(t), tokens: map[auth.Role]auth.Token{}}
 	database := testenv.DatabaseURL(t)
 	secret := testenv.UniqueName()
 	webhook := httptest.NewServer(pager.Receiver(pager.Secret(secret), w.pages.add))
