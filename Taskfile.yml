@@ -34,11 +34,11 @@ tasks:
     cmd: bash .ci/run
 
   chaos:
-    desc: Run two of each role on Apache Kafka through seeded faults, and check every promise (about half an hour)
+    desc: Run two of each role on Apache Kafka through seeded faults, and check every promise (about an hour)
     env:
       VIGIL_TEST_KAFKA: apache
-      VIGIL_CHAOS_SEEDS: '{{.SEEDS | default "1 2 3 4 5 6 7 8 9 10 11 12"}}'
-      VIGIL_CHAOS_OUTAGE: '{{.OUTAGE | default "30s"}}'
+      VIGIL_CHAOS_SEEDS: '{{.SEEDS | default "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30"}}'
+      VIGIL_CHAOS_OUTAGE: '{{.OUTAGE | default "20s"}}'
     cmd: go test -count=1 -timeout 2h -v ./cmd/vigil/chaos
 
   bench:
