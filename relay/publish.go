@@ -47,8 +47,10 @@ func (s *session) publish(ctx context.Context, rows []models.Outbox) error {
 			sent = append(sent, row.ID)
 			delete(s.refusals, row.ID)
 			published.WithLabelValues(string(row.Topic)).Inc()
-		case blamesRecord(outcome), blamesTopic(outcome):
+		case blamesRecord(outcome):
 			outage = s.refuse(ctx, row, outcome)
+		case blamesTopic(outcome):
+			s.closeTopic(row.Topic, outcome)
 		default:
 			outage = fmt.Errorf("publish outbox row %d to %s: %w", row.ID, row.Topic, outcome)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
@@ -23,6 +24,9 @@ import (
 const Group = "relay"
 
 const causeRefused problem.CauseCode = "broker_refused"
+
+// closedFor is the wait before a topic that took nothing is tried again. Each try holds up the others for a moment.
+const closedFor = 2 * time.Second
 
 // stream is the events that must stay in order.
 type stream struct {
@@ -36,11 +40,12 @@ func isAny(err error, targets ...error) bool {
 
 // An error that blames neither the record nor its topic is an outage, and is waited out.
 func blamesRecord(err error) bool {
-	return isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.CorruptMessage, kerr.InvalidTimestamp)
+	return isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.CorruptMessage, kerr.InvalidTimestamp, kerr.PolicyViolation)
 }
 
+// A topic that is missing or forbidden is waited for, while the others go on.
 func blamesTopic(err error) bool {
-	return isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.InvalidTopicException, kerr.TopicAuthorizationFailed, kerr.PolicyViolation)
+	return isAny(err, kerr.UnknownTopicOrPartition, kerr.UnknownTopicID, kerr.InvalidTopicException) || kafka.IsDenied(err)
 }
 
 func (s *session) holds(row models.Outbox) bool {
@@ -59,7 +64,23 @@ func (s *session) nextQuery() postgresdb.OldestOutboxParams {
 		query.HeldTopics = append(query.HeldTopics, string(held.topic))
 		query.HeldKeys = append(query.HeldKeys, []byte(held.key))
 	}
+	for topic, until := range s.closed {
+		if time.Now().After(until) {
+			delete(s.closed, topic)
+			continue
+		}
+		query.ClosedTopics = append(query.ClosedTopics, string(topic))
+	}
 	return query
+}
+
+// closeTopic holds back all of a topic's events until the next attempt.
+func (s *session) closeTopic(topic events.Topic, refusal error) {
+	_, known := s.closed[topic]
+	if !known {
+		s.Kafka.Troubles.Note(s.Kafka.TopicName(topic), kafka.Refused("write", refusal))
+		s.closed[topic] = time.Now().Add(closedFor)
+	}
 }
 
 // refuse holds back the row's own stream until its next attempt, or parks the row after its last.

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/kafka"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -56,7 +57,9 @@ type session struct {
 	// refusals counts those of each row that has had any.
 	refusals map[int64]int
 	// held says until when a stream waits, after a refusal.
-	held   map[stream]time.Time
+	held map[stream]time.Time
+	// closed says until when a whole topic waits.
+	closed map[events.Topic]time.Time
 	vacuum *vacuum
 	// announceAt is when more announcements may be sent.
 	announceAt time.Time
@@ -64,7 +67,10 @@ type session struct {
 
 // lead waits for the lock, and then relays for as long as it holds it.
 func lead(ctx context.Context, config Config) (err error) {
-	s := &session{Config: config, refusals: map[int64]int{}, held: map[stream]time.Time{}, vacuum: &vacuum{db: config.Cases.DB}}
+	s := &session{
+		Config: config, refusals: map[int64]int{}, held: map[stream]time.Time{}, closed: map[events.Topic]time.Time{},
+		vacuum: &vacuum{db: config.Cases.DB},
+	}
 	// A deletion that a crash loses only has its rows sent again, so the next events need not wait for the disk.
 	s.conn, err = config.Cases.DB.OpenSession(ctx, "relay", postgres.Set("synchronous_commit", "off"))
 	if err != nil {

@@ -222,7 +222,7 @@ func TestMissingTopicHoldsUpOnlyItsOwnEvents(t *testing.T) {
 	r.BatchSize = 2
 	r.commit(events.GCSScored, "a", "1", "2", "3")
 	r.commit(topic, "a", "1")
-	r.Poll = time.Second
+	r.Attempts = 1
 	r.start()
 	r.await(depth, 3)
 	assert.Equal(t, map[string][]string{"a": {"1"}}, r.firsts(topic))
@@ -230,6 +230,7 @@ func TestMissingTopicHoldsUpOnlyItsOwnEvents(t *testing.T) {
 	require.NoError(t, r.Kafka.CreateTopics(t.Context(), testenv.KafkaClient(t, r.Kafka), []events.Topic{events.GCSScored}))
 	r.await(depth, 0)
 	assert.Equal(t, map[string][]string{"a": {"1", "2", "3"}}, r.firsts(events.GCSScored))
+	assert.Zero(t, r.count("SELECT count(*) FROM cases"))
 }
 
 func TestAnnouncementsGiveWayToEvents(t *testing.T) {

@@ -26,6 +26,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/ops/losses"
 	"github.com/vigil-health/vigil/internal/platform/s3"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/projection/lake"
@@ -137,6 +138,7 @@ func TestFailedUploadHoldsBackOnlyItsOwnPartition(t *testing.T) {
 	}
 	s.refuse(func(r *http.Request) bool { return strings.Contains(r.URL.Path, "hour-09-partition-1.") })
 
+	ledger := losses.Ledger{DB: testenv.Database(t)}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -145,7 +147,7 @@ func TestFailedUploadHoldsBackOnlyItsOwnPartition(t *testing.T) {
 		assert.NoError(t, consume.Run(ctx, kafka, group, func(context.Context, string, []consume.Failure) error {
 			t.Error("a record was parked for the object store's failure")
 			return nil
-		}))
+		}, ledger))
 	})
 	awaitCommits([3]int64{2, 0, 2})
 	assert.Len(t, s.readings("incoming/"), 5)

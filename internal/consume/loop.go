@@ -1,12 +1,8 @@
 package consume
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +20,7 @@ const (
 	idleTick = commitGap
 	// A dead member's partitions move within sessionTimeout, and a page may be waiting on them.
 	sessionTimeout = 6 * time.Second
+	rejoinPause    = 250 * time.Millisecond
 	commitTimeout  = 5 * time.Second
 	// commitGap bounds how often offsets are committed. A crash only repeats what was done in it.
 	commitGap = 500 * time.Millisecond
@@ -36,7 +33,11 @@ type Parker func(ctx context.Context, group string, failures []Failure) error
 
 type loop struct {
 	Group
+	kafka kafka.Config
+	// scout asks about topics, and outlasts the sessions.
+	scout  *kgo.Client
 	park   Parker
+	ledger Ledger
 	topics map[string]events.Topic
 	log    *slog.Logger
 	// tracer is nil when tracing is off.
@@ -53,74 +54,34 @@ type loop struct {
 }
 
 // Run consumes until ctx ends, then finishes the attempt in hand, commits, and leaves the group.
-func Run(ctx context.Context, config kafka.Config, group Group, park Parker) error {
+func Run(ctx context.Context, config kafka.Config, group Group, park Parker, ledger Ledger) error {
 	if group.Buffer != nil {
 		group.Handler = group.Buffer
 	}
+	scout, err := config.Client()
+	if err != nil {
+		return err
+	}
+	defer scout.Close()
 	l := &loop{
-		Group: group, park: park, topics: map[string]events.Topic{}, progress: progress{},
+		Group: group, kafka: config, scout: scout, park: park, ledger: ledger, topics: map[string]events.Topic{}, progress: progress{},
 		log: slog.With("group", group.Name), tracer: config.Tracer(group.Name),
 	}
 	for _, topic := range group.Topics {
 		l.topics[config.TopicName(topic)] = topic
 	}
-	// Shutdown must not cut short an attempt or a commit.
-	uncancelled := context.WithoutCancel(ctx)
-	client, err := l.join(uncancelled, config)
-	if err != nil {
-		return err
-	}
-	defer l.leave(uncancelled, client)
-
-	for ctx.Err() == nil {
-		l.poll(ctx, client)
-		l.drain(ctx, client)
-		if time.Since(l.committedAt) >= commitGap {
-			l.commit(uncancelled, client)
+	for {
+		if err := l.runSession(ctx); err != nil {
+			return err
+		}
+		if !ticker.Sleep(ctx, rejoinPause) {
+			return nil
 		}
 	}
-	return nil
-}
-
-func (l *loop) join(ctx context.Context, config kafka.Config) (*kgo.Client, error) {
-	minFetchBytes := int32(1)
-	if l.Linger > 0 {
-		minFetchBytes = maxFetchBytes / 2
-	}
-	return config.Client(
-		config.Telemetry(l.Name, l.tracer),
-		kgo.ConsumerGroup(config.GroupName(l.Name)),
-		kgo.ConsumeTopics(slices.Collect(maps.Keys(l.topics))...),
-		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
-		kgo.DisableAutoCommit(),
-		kgo.BlockRebalanceOnPoll(),
-		kgo.SessionTimeout(sessionTimeout),
-		kgo.HeartbeatInterval(time.Second),
-		kgo.FetchMaxBytes(maxFetchBytes),
-		kgo.FetchMaxPartitionBytes(maxFetchBytes/4),
-		kgo.FetchMinBytes(minFetchBytes),
-		kgo.FetchMaxWait(cmp.Or(l.Linger, time.Second)),
-		kgo.OnPartitionsRevoked(func(_ context.Context, client *kgo.Client, revoked map[string][]int32) {
-			l.release(ctx, client, revoked)
-		}),
-		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
-			l.release(ctx, nil, lost)
-		}),
-	)
-}
-
-// leave revokes every partition, which flushes and commits. It must not wait long for a dead broker.
-func (l *loop) leave(ctx context.Context, client *kgo.Client) {
-	ctx, cancel := context.WithTimeout(ctx, 2*commitTimeout)
-	defer cancel()
-	if err := client.LeaveGroupContext(ctx); err != nil {
-		l.log.Warn("could not leave the group cleanly", "error", err)
-	}
-	client.Close()
 }
 
 // drain handles the queued batches, waiting out any outage, until none is left or ctx ends.
-func (l *loop) drain(ctx context.Context, client *kgo.Client) {
+func (l *loop) drain(ctx context.Context, s *session) {
 	uncancelled := context.WithoutCancel(ctx)
 	delays := retry.NewBackoff()
 	for ctx.Err() == nil {
@@ -132,26 +93,25 @@ func (l *loop) drain(ctx context.Context, client *kgo.Client) {
 			delays.Reset()
 		default:
 			l.log.Warn("waiting for a dependency", "error", outage)
-			l.commit(uncancelled, client)
+			l.commit(uncancelled, s)
 			ticker.Sleep(ctx, delays.NextBackOff())
 		}
 	}
 }
 
 // poll holds rebalances off only until its records are queued, where release can find them.
-func (l *loop) poll(ctx context.Context, client *kgo.Client) {
+func (l *loop) poll(ctx context.Context, s *session) (truncations []*kgo.ErrDataLoss) {
 	waiting, cancel := context.WithTimeout(ctx, idleTick)
 	defer cancel()
-	fetches := client.PollRecords(waiting, maxBatch)
-	defer client.AllowRebalance()
-	fetches.EachError(func(topic string, partition int32, err error) {
-		if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
-			l.log.Warn("fetch failed", "topic", topic, "partition", partition, "error", err)
-		}
-	})
+	fetches := s.PollRecords(waiting, maxBatch)
+	defer s.AllowRebalance()
+	truncations = l.weighErrors(s, fetches)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for _, cut := range truncations {
+		l.progress.move(kafka.Partition{Topic: cut.Topic, Number: cut.Partition}, cut.ResetTo)
+	}
 	var batch []*Record
 	for fetched := range fetches.RecordsAll() {
 		record := &Record{
@@ -170,25 +130,39 @@ func (l *loop) poll(ctx context.Context, client *kgo.Client) {
 	if len(batch) > 0 || l.Buffer != nil {
 		l.queue = append(l.queue, batch)
 	}
+	return truncations
 }
 
-// release gives up partitions. With a client they are still this member's, so their progress is committed first.
-func (l *loop) release(ctx context.Context, client *kgo.Client, partitions map[string][]int32) {
+// release gives up partitions. With a session they are still this member's, so their progress is committed first.
+func (l *loop) release(ctx context.Context, s *session, partitions map[string][]int32) {
 	if len(partitions) == 0 {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if client != nil {
-		if err := l.flush(ctx); err != nil {
-			l.log.Warn("could not flush; the records will be read again", "error", err)
-		}
-		l.commitLocked(ctx, client)
+	if s != nil {
+		l.finishUp(ctx, s)
 	}
 	gone := l.progress.forget(partitions)
 	for i, batch := range l.queue {
 		l.queue[i] = without(batch, func(record *Record) bool { return gone[record] })
 	}
+}
+
+// releaseAll flushes and commits what it can, before the member leaves.
+func (l *loop) releaseAll(ctx context.Context, s *session) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.finishUp(ctx, s)
+	l.progress = progress{}
+	l.queue = nil
+}
+
+func (l *loop) finishUp(ctx context.Context, s *session) {
+	if err := l.flush(ctx); err != nil {
+		l.log.Warn("could not flush; the records will be read again", "error", err)
+	}
+	l.commitLocked(ctx, s)
 }
 
 func (l *loop) flush(ctx context.Context) error {
@@ -202,23 +176,23 @@ func (l *loop) flush(ctx context.Context) error {
 	return err
 }
 
-func (l *loop) commit(ctx context.Context, client *kgo.Client) {
+func (l *loop) commit(ctx context.Context, s *session) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.commitLocked(ctx, client)
+	l.commitLocked(ctx, s)
 	l.committedAt = time.Now()
 }
 
-func (l *loop) commitLocked(ctx context.Context, client *kgo.Client) {
+func (l *loop) commitLocked(ctx context.Context, s *session) {
 	finished := l.progress.finished()
 	if len(finished) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	if err := client.CommitRecords(ctx, finished...); err != nil {
+	if err := s.CommitRecords(kgo.PreCommitFnContext(ctx, s.tagCommit), finished...); err != nil {
 		l.log.Warn("could not commit offsets; will try again", "error", err)
 		return
 	}
-	l.progress.committed(finished)
+	l.progress.committed()
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/ops/losses"
 	"github.com/vigil-health/vigil/internal/platform/kafka"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -58,7 +59,9 @@ func (r *rig) join(handler consume.Handler) (leave func()) {
 	group := consume.Group{Name: groupName, Topics: []events.Topic{topic}, Handler: handler, Healthy: r.taken.Ping}
 	group.Buffer, _ = handler.(consume.Buffer)
 	parking := recovery.Cases{DB: r.direct, Schedule: recovery.Schedule{testenv.Timeout}}
-	return testenv.Background(r, func(ctx context.Context) { assert.NoError(r, consume.Run(ctx, r.kafka, group, parking.Park)) })
+	return testenv.Background(r, func(ctx context.Context) {
+		assert.NoError(r, consume.Run(ctx, r.kafka, group, parking.Park, losses.Ledger{DB: r.direct}))
+	})
 }
 
 // send publishes so many more values for each of 12 encounters.

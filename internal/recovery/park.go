@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -55,8 +56,8 @@ func (s Cases) StatusOf(ctx context.Context, group, name string) (Status, error)
 func (s Cases) Park(ctx context.Context, group string, failures []consume.Failure) error {
 	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		return s.insert(ctx, tx, group, failures, func(record *consume.Record) string {
-			// The time tells apart records that share an offset because their topic was made again.
-			return fmt.Sprintf("%s/%d/%d/%d", record.Topic, record.Partition, record.Offset, record.Time.UnixMilli())
+			// The time and the value tell apart records that share an offset because their topic was made again.
+			return fmt.Sprintf("%s/%d/%d/%d/%x", record.Topic, record.Partition, record.Offset, record.Time.UnixMilli(), sha256.Sum256(record.Value))
 		})
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -47,6 +48,20 @@ func (s *Stack) EmbeddedKafka() (string, error) {
 
 // ApacheKafka starts a real one-node broker in KRaft mode. It needs Java 17 and Maven. Its address is host:port.
 func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
+	return s.apacheKafka(ctx, kafkaProperties)
+}
+
+// GuardedKafka is ApacheKafka with a second address, where users sign in by SCRAM-SHA-512 and need ACLs.
+func (s *Stack) GuardedKafka(ctx context.Context) (server *Server, guarded string, err error) {
+	port, err := s.Port("Kafka's users", AnyPort)
+	if err != nil {
+		return nil, "", err
+	}
+	server, err = s.apacheKafka(ctx, kafkaProperties+strings.ReplaceAll(guardProperties, "{guarded}", port.Address()))
+	return server, port.Address(), err
+}
+
+func (s *Stack) apacheKafka(ctx context.Context, template string) (*Server, error) {
 	const name ServerName = "kafka"
 	port, err := s.Port("Kafka", kafkaPort)
 	if err != nil {
@@ -66,7 +81,7 @@ func (s *Stack) ApacheKafka(ctx context.Context) (*Server, error) {
 	}
 	properties := filepath.Join(dir, "server.properties")
 	data := filepath.Join(dir, "data")
-	config := fmt.Appendf(nil, kafkaProperties, port.Address(), controller.Address(), data)
+	config := fmt.Appendf(nil, template, port.Address(), controller.Address(), data)
 	if err := os.WriteFile(properties, config, 0o600); err != nil {
 		return nil, err
 	}
@@ -126,6 +141,15 @@ transaction.state.log.min.isr=1
 group.initial.rebalance.delay.ms=0
 log.index.size.max.bytes=1048576
 log.cleaner.dedupe.buffer.size=16777216
+`
+
+// guardProperties come after the others, and so replace them.
+const guardProperties = `listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s,SASL_PLAINTEXT://{guarded}
+advertised.listeners=PLAINTEXT://%[1]s,SASL_PLAINTEXT://{guarded}
+sasl.enabled.mechanisms=SCRAM-SHA-512
+listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS
 `
 
 func (s *Stack) installKafka(ctx context.Context) (jars string, err error) {

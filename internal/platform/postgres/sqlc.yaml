@@ -26,6 +26,7 @@ sql:
   - {<<: *capability, queries: ../../projection/analytics/analyticsdb, gen: {go: {<<: *go, out: ../../projection/analytics/analyticsdb}}}
   - {<<: *capability, queries: ../../projection/timeline/timelinedb, gen: {go: {<<: *go, out: ../../projection/timeline/timelinedb}}}
   - {<<: *capability, queries: ../../ops/canary/canarydb, gen: {go: {<<: *go, out: ../../ops/canary/canarydb}}}
+  - {<<: *capability, queries: ../../ops/losses/lossesdb, gen: {go: {<<: *go, out: ../../ops/losses/lossesdb}}}
   - {<<: *capability, queries: ../../web/board/boarddb, gen: {go: {<<: *go, out: ../../web/board/boarddb}}}
   - {<<: *capability, queries: ../../web/fhirapi/fhirapidb, gen: {go: {<<: *go, out: ../../web/fhirapi/fhirapidb}}}
   - {<<: *capability, queries: ../../web/webdb, gen: {go: {<<: *go, out: ../../web/webdb}}}
@@ -49,6 +50,7 @@ sql:
       - ../../projection/analytics/analyticsdb
       - ../../projection/timeline/timelinedb
       - ../../ops/canary/canarydb
+      - ../../ops/losses/lossesdb
       - ../../web/board/boarddb
       - ../../web/fhirapi/fhirapidb
       - ../../web/webdb

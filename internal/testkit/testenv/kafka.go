@@ -3,6 +3,7 @@ package testenv
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 type OwnBroker struct {
 	kafka.Config
 	Stop, Start func()
+	// Wipe, between Stop and Start, has it come back empty.
+	Wipe func()
 }
 
 // OwnKafka is Kafka for a test of an outage.
@@ -32,6 +35,7 @@ func OwnKafka(t testing.TB) OwnBroker {
 		own.Seeds = []string{server.Address}
 		own.Stop = server.Kill
 		own.Start = func() { require.NoError(t, server.Start(t.Context())) }
+		own.Wipe = func() { require.NoError(t, server.Wipe()) }
 		return own
 	}
 	port, err := servers.Port("Kafka", stack.AnyPort)
@@ -39,8 +43,10 @@ func OwnKafka(t testing.TB) OwnBroker {
 	var cluster *kfake.Cluster
 	own.Seeds = []string{port.Address()}
 	own.Stop = func() { cluster.Close() }
+	data := filepath.Join(servers.Dir, "kafka")
+	own.Wipe = func() { require.NoError(t, os.RemoveAll(data)) }
 	own.Start = func() {
-		cluster, err = kfake.NewCluster(kfake.Ports(int(port)), kfake.GroupMinSessionTimeout(time.Second), kfake.DataDir(servers.Dir))
+		cluster, err = kfake.NewCluster(kfake.Ports(int(port)), kfake.GroupMinSessionTimeout(time.Second), kfake.DataDir(data))
 		require.NoError(t, err)
 	}
 	own.Start()

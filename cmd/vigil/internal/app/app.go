@@ -29,7 +29,7 @@ type App struct {
 	Router *web.Router
 	// Reporting is nil when it is off.
 	Reporting *reporting.Pipeline
-	// AwaitTopics returns once the topics exist, or ctx ends.
+	// AwaitTopics returns once the topics that can be made have been, or ctx ends.
 	AwaitTopics func(context.Context)
 
 	env *env

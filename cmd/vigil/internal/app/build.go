@@ -41,13 +41,14 @@ func build(e *env) (*App, error) {
 	recovery, groups, err := newRecovery(e, all, canary)
 	mistakes = append(mistakes, err)
 
-	awaitTopics := newTopicCreator(e, all.topics, all.stepTopics)
+	keeper, awaitTopics := newTopicKeeper(e, all.topics, all.stepTopics)
 	relay, err := newRelay(e, all.topics, awaitTopics)
 	mistakes = append(mistakes, err)
 	consumers, err := newConsumers(e, groups, awaitTopics)
 	mistakes = append(mistakes, err)
 	backlog, lag := newBacklogWatch(e, groups, awaitTopics)
 	all = merge(all, recovery, newCanaryWatch(e, canary), relay, consumers, backlog)
+	all = merge(all, keeper, newLossWatch(e, groups, awaitTopics))
 
 	router := web.NewRouter(e.pools.get(apiPool), e.version)
 	router.IntakeLimit = e.IntakeLimit

@@ -74,7 +74,7 @@ func newClients(s Settings, version string) (clients, error) {
 func newKafkaConfig(s Settings, metrics prometheus.Registerer) (kafka.Config, error) {
 	security, err := s.KafkaAccess.Options()
 	config := kafka.Config{
-		Seeds: s.Kafka, Security: security, Metrics: metrics, Tracing: s.OTLP != "",
+		Seeds: s.Kafka, Security: security, Metrics: metrics, Tracing: s.OTLP != "", Troubles: &kafka.Troubles{},
 		Prefix: s.KafkaPrefix, Names: s.TopicNames, Partitions: s.Partitions, Replication: s.Replication,
 	}
 	return config, inFlags("the --kafka-* flags", err)
@@ -139,7 +139,14 @@ func newClientChecks(e *env) (part, error) {
 
 func (c clients) probeKafka(ctx context.Context, finding *health.Finding) (err error) {
 	finding.Brokers, err = kafka.CountBrokers(ctx, c.kafkaAdmin)
-	return err
+	if err != nil {
+		return err
+	}
+	finding.Detail = c.kafka.Troubles.Summary()
+	if finding.Detail != "" {
+		return errors.New(finding.Detail)
+	}
+	return nil
 }
 
 func (c clients) pingTemporal(ctx context.Context) error { return temporal.Ping(ctx, c.temporal) }

@@ -5,21 +5,36 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/platform/retry"
+	"github.com/vigil-health/vigil/internal/ops/losses"
 	"github.com/vigil-health/vigil/relay"
 )
 
-// newTopicCreator returns a function that creates the topics once, and that every caller waits in until they exist.
-func newTopicCreator(e *env, topics, stepTopics []events.Topic) func(context.Context) {
-	create := func(ctx context.Context) error { return e.kafka.CreateTopics(ctx, e.kafkaAdmin, topics, stepTopics...) }
-	var once sync.Once
-	return func(ctx context.Context) {
-		once.Do(func() { retry.Forever(ctx, "create topics", create) })
+// kafkaRoles are those that use Kafka. Either does the watching alone when the other is dead.
+var kafkaRoles = []Role{Relay, Consumers}
+
+// newTopicKeeper also returns a function that waits until the topics have been made, as far as they can be.
+func newTopicKeeper(e *env, topics, stepTopics []events.Topic) (part, func(context.Context)) {
+	keeper := e.kafka.Keeper(e.kafkaAdmin, topics, stepTopics)
+	return part{tasks: []task{{roles: kafkaRoles, run: keeper.Run}}}, keeper.Await
+}
+
+func (e *env) ledger() losses.Ledger {
+	return losses.Ledger{DB: e.pools.get(placesPool)}
+}
+
+// newLossWatch notes where the groups stand, and tells the operator of the losses that they find.
+func newLossWatch(e *env, groups []consume.Group, awaitTopics func(context.Context)) part {
+	ledger := e.ledger()
+	follow := func(ctx context.Context) {
+		awaitTopics(ctx)
+		ledger.Follow(ctx, e.kafka, e.kafkaAdmin, groups)
 	}
+	tell := func(ctx context.Context) error { return ledger.Tell(ctx, &e.policy.Alerts) }
+	return part{tasks: []task{{roles: kafkaRoles, run: follow}, every(Consumers, "tell of lost events", 2*time.Second, tell)}}
 }
 
 func newRelay(e *env, topics []events.Topic, awaitTopics func(context.Context)) (part, error) {
@@ -43,6 +58,7 @@ func newRelay(e *env, topics []events.Topic, awaitTopics func(context.Context)) 
 // newConsumers runs the groups that --groups selects.
 func newConsumers(e *env, groups []consume.Group, awaitTopics func(context.Context)) (part, error) {
 	park := e.cases(parkingPool).Park
+	ledger := e.ledger()
 	var p part
 	var names []string
 	for _, group := range groups {
@@ -51,8 +67,9 @@ func newConsumers(e *env, groups []consume.Group, awaitTopics func(context.Conte
 			continue
 		}
 		p.tasks = append(p.tasks, untilDone(Consumers, group.Name, func(ctx context.Context) error {
+			losses.Expect(group)
 			awaitTopics(ctx)
-			return consume.Run(ctx, e.kafka, group, park)
+			return consume.Run(ctx, e.kafka, group, park, ledger)
 		}))
 	}
 	var mistakes []error

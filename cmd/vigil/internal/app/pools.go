@@ -47,6 +47,8 @@ var (
 	recoveryPool = pool{name: "recovery", size: 3}
 	// A flood of cases must not blind Vigil to itself.
 	watchPool = pool{name: "watch", size: 3}
+	// Telling the operator of a loss takes two at once.
+	placesPool = pool{name: "places", size: 2}
 	// A pool that is busy with requests is no reason to be taken out of service.
 	healthPool    = pool{name: "health", size: 1}
 	retentionPool = pool{name: "retention", size: 1}

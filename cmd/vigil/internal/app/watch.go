@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
 	activities "github.com/vigil-health/vigil/activities/canary"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/consume"
@@ -58,7 +56,7 @@ func newBacklogWatch(e *env, groups []consume.Group, awaitTopics func(context.Co
 		return part{}, nil
 	}
 	cases := e.cases(watchPool)
-	lag := &health.Lag{Admin: kadm.NewClient(e.kafkaAdmin), Kafka: e.kafka, Groups: groups}
+	lag := &health.Lag{Client: e.kafkaAdmin, Kafka: e.kafka, Groups: groups}
 	measureStore := func(ctx context.Context) {
 		keepMeasuring(ctx, func(ctx context.Context) error { return health.MeasureStore(ctx, cases) })
 	}
@@ -69,9 +67,7 @@ func newBacklogWatch(e *env, groups []consume.Group, awaitTopics func(context.Co
 			return err
 		})
 	}
-	// Two roles measure, so that either shows the backlog when the other is dead.
-	roles := []Role{Relay, Consumers}
-	return part{tasks: []task{{roles: roles, run: measureStore}, {roles: roles, run: measureLag}}}, lag.Measure
+	return part{tasks: []task{{roles: kafkaRoles, run: measureStore}, {roles: kafkaRoles, run: measureLag}}}, lag.Measure
 }
 
 func keepMeasuring(ctx context.Context, measure func(context.Context) error) {

@@ -5,6 +5,7 @@ INSERT INTO outbox (topic, key, value, headers, created_at) VALUES ($1, $2, $3, 
 -- name: OldestOutbox :many
 SELECT o.* FROM outbox o
 WHERE o.is_announcement <= @with_announcements
+  AND o.topic <> ALL (coalesce(@closed_topics::text[], '{}'))
   AND (o.topic, o.key) NOT IN (SELECT unnest(@held_topics::text[]), unnest(@held_keys::bytea[]))
 ORDER BY o.is_announcement, o.id LIMIT @row_limit;
 

@@ -39,12 +39,14 @@ func (q *Queries) NotifyChannel(ctx context.Context, channel string) error {
 const oldestOutbox = `-- name: OldestOutbox :many
 SELECT o.id, o.topic, o.key, o.value, o.headers, o.created_at, o.is_announcement FROM outbox o
 WHERE o.is_announcement <= $1
-  AND (o.topic, o.key) NOT IN (SELECT unnest($2::text[]), unnest($3::bytea[]))
-ORDER BY o.is_announcement, o.id LIMIT $4
+  AND o.topic <> ALL (coalesce($2::text[], '{}'))
+  AND (o.topic, o.key) NOT IN (SELECT unnest($3::text[]), unnest($4::bytea[]))
+ORDER BY o.is_announcement, o.id LIMIT $5
 `
 
 type OldestOutboxParams struct {
 	WithAnnouncements bool
+	ClosedTopics      []string
 	HeldTopics        []string
 	HeldKeys          [][]byte
 	RowLimit          int32
@@ -54,6 +56,7 @@ type OldestOutboxParams struct {
 func (q *Queries) OldestOutbox(ctx context.Context, arg OldestOutboxParams) ([]Outbox, error) {
 	rows, err := q.db.Query(ctx, oldestOutbox,
 		arg.WithAnnouncements,
+		arg.ClosedTopics,
 		arg.HeldTopics,
 		arg.HeldKeys,
 		arg.RowLimit,
