@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/ops/losses"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -46,7 +47,9 @@ func TestARecordWhoseFailureOnlyResemblesAnOutageIsParked(t *testing.T) {
 			r.send(1)
 			group := consume.Group{Name: groupName, Topics: []events.Topic{topic}, Handler: statements{r}, Healthy: r.taken.Ping, Timeout: time.Second}
 			parking := recovery.Cases{DB: r.direct, Schedule: recovery.Schedule{testenv.Timeout}}
-			testenv.Background(t, func(ctx context.Context) { assert.NoError(t, consume.Run(ctx, r.kafka, group, parking.Park)) })
+			testenv.Background(t, func(ctx context.Context) {
+				assert.NoError(t, consume.Run(ctx, r.kafka, group, parking.Park, losses.Ledger{DB: r.direct}))
+			})
 
 			r.awaitCommitted(25)
 			assert.Equal(t, r.sent, r.firstEffects())
