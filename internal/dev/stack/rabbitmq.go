@@ -60,6 +60,7 @@ log.file = false
 		"RABBITMQ_MNESIA_BASE=" + filepath.Join(dir, "data"), "RABBITMQ_LOG_BASE=" + dir,
 		// Idle schedulers otherwise spin, on cores that every server shares.
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+sbwt none +sbwtdcpu none +sbwtdio none",
+		"RABBITMQ_CTL_ERL_ARGS=+sbwt none -kernel inet_dist_use_interface {127,0,0,1}",
 		// This makes the script become the server, so that signals and the pid are the server's own.
 		"RUNNING_UNDER_SYSTEMD=true",
 	}
@@ -71,7 +72,8 @@ log.file = false
 	return s.start(ctx, name, url, recipe{
 		command: []string{"/bin/sh", "-c", script, "rabbitmq", epmd, server},
 		env:     env, dir: dir, stop: syscall.SIGTERM, orphaned: "KILL",
-		wipe: func() error { return os.RemoveAll(filepath.Join(dir, "data")) },
+		control: filepath.Join(filepath.Dir(server), "rabbitmqctl"),
+		wipe:    func() error { return os.RemoveAll(filepath.Join(dir, "data")) },
 		ready: func(context.Context) error {
 			conn, err := amqp.Dial(url)
 			if err != nil {

@@ -39,6 +39,8 @@ type recipe struct {
 	ready    func(context.Context) error
 	// wipe removes its data, and leaves what it needs to start empty.
 	wipe func() error
+	// control is the program with which an operator changes it while it runs.
+	control string
 	// slow servers are not waited for, so their pid is made known before they answer.
 	slow bool
 	// background servers are on no page's way, and so give the processor up to those that are.
@@ -123,6 +125,20 @@ func (s *Server) Wipe() error {
 		return fmt.Errorf("stop %s before wiping it", s.Name)
 	}
 	return s.wipe()
+}
+
+// Control runs the server's own tool, such as rabbitmqctl, against it.
+func (s *Server) Control(ctx context.Context, args ...string) error {
+	if s.control == "" {
+		return fmt.Errorf("%s has no tool to control it", s.Name)
+	}
+	command := exec.CommandContext(ctx, s.control, args...)
+	command.Env = append(os.Environ(), s.env...)
+	output, err := command.CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%s: %w: %s", filepath.Base(s.control), err, lastLines(output))
+	}
+	return nil
 }
 
 func (s *Server) end(signal syscall.Signal) {

@@ -7,11 +7,11 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
-	"sync"
 	"time"
 )
 
-const probeTimeout = 2 * time.Second
+// ProbeTimeout is how long /readyz waits.
+const ProbeTimeout = 2 * time.Second
 
 // State is how a dependency, or the whole, stands.
 type State string
@@ -54,32 +54,48 @@ type Readiness struct {
 // Checks are all of a process's dependencies.
 type Checks []Check
 
-// Run probes them all at once.
+// Run probes them all at once. One that has not answered by ProbeTimeout is down, and is not waited for.
 func (c Checks) Run(ctx context.Context) Readiness {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, ProbeTimeout)
 	defer cancel()
-	findings := make([]Finding, len(c))
-	var probes sync.WaitGroup
+	answers := make([]chan Finding, len(c))
 	for i, check := range c {
-		probes.Go(func() {
-			findings[i].Status = Up
-			if err := check.Probe(ctx, &findings[i]); err != nil {
-				slog.Debug("a dependency is down", "dependency", check.Name, "error", err)
-				findings[i].Status = Down
-			}
-		})
+		answers[i] = make(chan Finding, 1)
+		go func() { answers[i] <- check.run(ctx) }()
 	}
-	probes.Wait()
 	readiness := Readiness{Status: Up, Dependencies: map[string]Finding{}}
 	for i, check := range c {
-		readiness.Dependencies[check.Name] = findings[i]
-		if findings[i].Status == Down && check.Essential {
+		finding := await(ctx, answers[i])
+		readiness.Dependencies[check.Name] = finding
+		if finding.Status == Down && check.Essential {
 			readiness.Status = Down
-		} else if findings[i].Status == Down && readiness.Status == Up {
+		} else if finding.Status == Down && readiness.Status == Up {
 			readiness.Status = Degraded
 		}
 	}
 	return readiness
+}
+
+func (c Check) run(ctx context.Context) Finding {
+	finding := Finding{Status: Up}
+	if err := c.Probe(ctx, &finding); err != nil {
+		slog.Debug("a dependency is down", "dependency", c.Name, "error", err)
+		finding.Status = Down
+	}
+	return finding
+}
+
+func await(ctx context.Context, answer <-chan Finding) Finding {
+	select {
+	case finding := <-answer:
+		return finding
+	case <-ctx.Done():
+	}
+	// It may have answered long ago, while another was being waited for.
+	if len(answer) > 0 {
+		return <-answer
+	}
+	return Finding{Status: Down}
 }
 
 // ServeHTTP is /readyz.

@@ -1,13 +1,11 @@
 // Package rabbitmq reaches RabbitMQ: quorum queues, confirmed publishing, and
-// consuming that survives a lost connection.
+// consuming that survives a lost connection. Every call has a deadline.
 package rabbitmq
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"go.opentelemetry.io/otel/propagation"
@@ -22,44 +20,47 @@ type Name string
 // Dead is where a queue's rejected messages go.
 func (n Name) Dead() Name { return n + ".dead" }
 
-// Client shares one connection, and dials again when it is lost.
+// Client publishes on one connection, and dials again when it is lost. Each consumer has its own,
+// because an alarm makes the server deaf to a connection that publishes.
 type Client struct {
 	URL    string
 	Prefix string
 
-	mu   sync.Mutex
-	conn *amqp.Connection
+	mu        sync.Mutex
+	publisher *attempt
 }
 
-func (c *Client) channel() (*amqp.Channel, error) {
+func (c *Client) publishing(ctx context.Context) (*connection, error) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.conn == nil || c.conn.IsClosed() {
-		conn, err := amqp.DialConfig(c.URL, amqp.Config{Heartbeat: 5 * time.Second, Dial: amqp.DefaultDial(3 * time.Second)})
-		if err != nil {
-			return nil, fmt.Errorf("connect to RabbitMQ: %w", err)
-		}
-		c.conn = conn
+	if c.publisher == nil || c.publisher.isSpent() {
+		c.publisher = connect(c.URL)
 	}
-	return c.conn.Channel()
-}
-
-// Ping opens and closes a channel, which takes an answer from the server.
-func (c *Client) Ping(context.Context) error {
-	channel, err := c.channel()
-	if err != nil {
-		return err
-	}
-	return channel.Close()
+	current := c.publisher
+	c.mu.Unlock()
+	return current.wait(ctx)
 }
 
 // Close ends the connection.
 func (c *Client) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.conn != nil {
-		_ = c.conn.CloseDeadline(time.Now().Add(time.Second)) // nothing unconfirmed is relied on
+	if c.publisher != nil {
+		c.publisher.abandon()
 	}
+}
+
+// Ping publishes, since only a publisher is told of an alarm. Its queue keeps nothing, and goes with the connection.
+func (c *Client) Ping(ctx context.Context) error {
+	conn, err := c.publishing(ctx)
+	if err != nil {
+		return err
+	}
+	queue := c.Prefix + "vigil.ping." + conn.name
+	declare := func(channel *amqp.Channel) error {
+		_, err := channel.QueueDeclare(queue, false, false, true, false, amqp.Table{"x-queue-type": "classic", "x-message-ttl": 0})
+		return err
+	}
+	return conn.call(ctx, func() error { return publish(conn, declare, queue, amqp.Publishing{Body: []byte("ping")}) })
 }
 
 // declare needs both the strategy and the overflow setting for dead-lettering to lose nothing.
@@ -82,36 +83,40 @@ func (c *Client) declare(channel *amqp.Channel, name Name) error {
 	return nil
 }
 
-// Publish returns nil only once the queue has the message on disk.
+// Publish returns nil only once the queue has the message on disk. After an error the message may still arrive.
 func (c *Client) Publish(ctx context.Context, name Name, id string, body []byte) error {
-	channel, err := c.channel()
+	conn, err := c.publishing(ctx)
+	if err != nil {
+		return err
+	}
+	message := amqp.Publishing{MessageId: id, Body: body, DeliveryMode: amqp.Persistent, Headers: amqp.Table{}}
+	for name, value := range tracing.Headers(ctx) {
+		message.Headers[name] = value
+	}
+	declare := func(channel *amqp.Channel) error { return c.declare(channel, name) }
+	return conn.call(ctx, func() error { return publish(conn, declare, c.Prefix+string(name), message) })
+}
+
+// publish declares the queue each time, as it may have been deleted.
+func publish(conn *connection, declare func(*amqp.Channel) error, queue string, message amqp.Publishing) error {
+	channel, err := conn.Channel()
 	if err != nil {
 		return err
 	}
 	defer channel.Close()
-	if err := c.declare(channel, name); err != nil {
+	if err := declare(channel); err != nil {
 		return err
 	}
 	if err := channel.Confirm(false); err != nil {
 		return fmt.Errorf("ask for confirmations: %w", err)
 	}
-	headers := amqp.Table{}
-	for name, value := range tracing.Headers(ctx) {
-		headers[name] = value
-	}
 	returned := channel.NotifyReturn(make(chan amqp.Return, 1))
-	confirmation, err := channel.PublishWithDeferredConfirmWithContext(ctx, "", c.Prefix+string(name), true, false, amqp.Publishing{
-		MessageId: id, Body: body, DeliveryMode: amqp.Persistent, Headers: headers,
-	})
+	confirmation, err := channel.PublishWithDeferredConfirm("", queue, true, false, message)
 	if err != nil {
 		return err
 	}
-	confirmed, err := confirmation.WaitContext(ctx)
-	if err != nil {
-		return err
-	}
-	if !confirmed || len(returned) > 0 {
-		return fmt.Errorf("RabbitMQ did not take the message for queue %s", name)
+	if !confirmation.Wait() || len(returned) > 0 {
+		return fmt.Errorf("RabbitMQ did not take the message for queue %s", queue)
 	}
 	return nil
 }
@@ -132,27 +137,47 @@ func (c *Client) ConsumeDead(ctx context.Context, name Name, handle func(context
 }
 
 func (c *Client) consume(ctx context.Context, name, from Name, workers int, handle func(context.Context, []byte) error) error {
-	channel, err := c.channel()
+	own := connect(c.URL)
+	defer own.abandon()
+	conn, err := own.wait(ctx)
 	if err != nil {
 		return err
 	}
-	defer channel.Close()
-	if err := c.declare(channel, name); err != nil {
+	var deliveries <-chan amqp.Delivery
+	err = conn.call(ctx, func() (err error) {
+		deliveries, err = c.subscribe(conn, name, from, workers)
 		return err
-	}
-	if err := channel.Qos(workers, 0, false); err != nil {
-		return fmt.Errorf("limit the messages in hand: %w", err)
-	}
-	deliveries, err := channel.ConsumeWithContext(ctx, c.Prefix+string(from), "", false, false, false, false, nil)
+	})
 	if err != nil {
 		return err
 	}
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
-	for delivery := range deliveries {
-		handlers.Go(func() { deliver(ctx, from, delivery, handle) })
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case delivery, open := <-deliveries:
+			if !open {
+				return fmt.Errorf("the connection to RabbitMQ ended, or queue %s was deleted", from)
+			}
+			handlers.Go(func() { deliver(ctx, from, delivery, handle) })
+		}
 	}
-	return errors.New("the connection to RabbitMQ ended")
+}
+
+func (c *Client) subscribe(conn *connection, name, from Name, workers int) (<-chan amqp.Delivery, error) {
+	channel, err := conn.Channel()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.declare(channel, name); err != nil {
+		return nil, err
+	}
+	if err := channel.Qos(workers, 0, false); err != nil {
+		return nil, fmt.Errorf("limit the messages in hand: %w", err)
+	}
+	return channel.Consume(c.Prefix+string(from), "", false, false, false, false, nil)
 }
 
 // deliver ignores a failure to answer RabbitMQ: the message then simply comes again.

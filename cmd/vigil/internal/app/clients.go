@@ -126,7 +126,7 @@ func newClientChecks(e *env) (part, error) {
 		checks = append(checks, health.Check{Name: "temporal", Probe: health.Ping(e.pingTemporal)})
 	}
 	if e.AMQP != "" {
-		checks = append(checks, health.Check{Name: "rabbitmq", Probe: health.Ping(e.rabbitMQ.Ping)})
+		checks = append(checks, health.Check{Name: "rabbitmq", Probe: e.probeRabbitMQ})
 	}
 	if e.s3 != nil {
 		checks = append(checks, health.Check{Name: "s3", Probe: health.Ping(e.s3.Ping)})
@@ -135,6 +135,17 @@ func newClientChecks(e *env) (part, error) {
 		checks = append(checks, health.Check{Name: "search", Probe: health.Ping(e.search.Ping)})
 	}
 	return part{checks: checks}, nil
+}
+
+func (c clients) probeRabbitMQ(ctx context.Context, finding *health.Finding) error {
+	// A little sooner than /readyz gives up, so that it has the reason.
+	ctx, cancel := context.WithTimeout(ctx, health.ProbeTimeout*9/10)
+	defer cancel()
+	err := c.rabbitMQ.Ping(ctx)
+	if errors.Is(err, rabbitmq.ErrAlarm) {
+		finding.Detail = "it has a disk or memory alarm, and takes no messages"
+	}
+	return err
 }
 
 func (c clients) probeKafka(ctx context.Context, finding *health.Finding) (err error) {
