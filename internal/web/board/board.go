@@ -146,9 +146,13 @@ func page[Content any](b *Board, pattern string, roles web.Roles, name string, l
 	}))
 }
 
-// render writes nothing unless the whole page renders: half a board would hide patients.
 func render[Content any](b *Board, w http.ResponseWriter, r *http.Request, status int, name string, content Content) error {
-	html, err := execute(b.templates[name+".html"], "layout", view[Content]{b.frameOf(r), content})
+	return renderView(b, w, status, name, view[Content]{b.frameOf(r), content})
+}
+
+// renderView writes nothing unless the whole page renders: half a board would hide patients.
+func renderView[Content any](b *Board, w http.ResponseWriter, status int, name string, shown view[Content]) error {
+	html, err := execute(b.templates[name+".html"], "layout", shown)
 	if err != nil {
 		return err
 	}

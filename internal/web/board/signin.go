@@ -2,7 +2,6 @@ package board
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -141,14 +140,7 @@ func (b *Board) refuseSignOut(w http.ResponseWriter, r *http.Request, err error)
 func (b *Board) showSignedOut(w http.ResponseWriter, r *http.Request, status int, content signedOutPage) error {
 	around := b.frameOf(r)
 	around.By = auth.Principal{}
-	html, err := execute(b.templates["signed-out.html"], "layout", view[signedOutPage]{around, content})
-	if err != nil {
-		return err
-	}
-	setPageHeaders(w)
-	w.WriteHeader(status)
-	_, _ = io.WriteString(w, html) // the browser has gone
-	return nil
+	return renderView(b, w, status, "signed-out", view[signedOutPage]{around, content})
 }
 
 // takeLogout is OpenID Connect's back-channel logout, which has 400 for a token that is wrong.
