@@ -45,6 +45,11 @@ tasks:
     desc: Measure throughput and the time to a page, on Apache Kafka (about 15 minutes)
     cmd: go run ./cmd/vigil bench --apache {{.CLI_ARGS}}
 
+  pgbouncer:
+    desc: Check Vigil through a real PgBouncer (needs pgbouncer on PATH)
+    env: {VIGIL_TEST_PGBOUNCER: "1"}
+    cmd: go test -count=1 -run PgBouncer ./internal/platform/postgres ./cmd/vigil/scenarios
+
   interop:
     desc: Check HL7 v2 and FHIR with HAPI's clients and validator (needs Java 17 and Maven)
     env: {VIGIL_TEST_HAPI: "1"}

@@ -9,7 +9,8 @@ import (
 // A generic plan cannot know which filters were given, so it walks the primary key. So may a custom one, to read pages in order:
 // it takes matches to be spread evenly, when open alerts and new wards all lie at one end. With pages free, it counts rows alone,
 // and takes the index that meets the most filters.
-const planByValue = `SELECT set_config('vigil.usual_plans', current_setting('plan_cache_mode'), true), set_config('plan_cache_mode', 'force_custom_plan', true),
+const planByValue = `SELECT set_config('vigil.usual_plans', current_setting('plan_cache_mode'), true),
+set_config('plan_cache_mode', 'force_custom_plan', true),
 set_config('seq_page_cost', '0', true), set_config('random_page_cost', '0', true)`
 
 // NULL gives the server's default, and not the pool's tuning.
