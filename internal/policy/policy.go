@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"strings"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/format/limit"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -67,7 +67,7 @@ func Load(path string) (*Policy, error) {
 	if path == "" {
 		return Default(), nil
 	}
-	text, err := os.ReadFile(path)
+	text, err := limit.ReadYAML(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the policy: %w", err)
 	}
@@ -85,6 +85,9 @@ type tree = map[string]any
 // that changing one threshold keeps the others; a list replaces the default list.
 func Parse(text string) (*Policy, error) {
 	text = strings.TrimPrefix(text, "\ufeff")
+	if err := limit.CheckYAML(text); err != nil {
+		return nil, err
+	}
 	var defaults, own tree
 	if err := errors.Join(yaml.Unmarshal([]byte(Defaults), &defaults), yaml.Unmarshal([]byte(text), &own)); err != nil {
 		return nil, describe(err)

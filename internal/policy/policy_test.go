@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -51,4 +52,9 @@ func TestMistakesNameTheirLine(t *testing.T) {
 			assert.ErrorContains(t, err, part, text)
 		}
 	}
+}
+
+func TestAFileIsMeasuredBeforeItIsDecoded(t *testing.T) {
+	_, err := policy.Parse("rules: " + strings.Repeat("[", 1000) + strings.Repeat("]", 1000))
+	assert.ErrorContains(t, err, "limit of 16 levels")
 }
