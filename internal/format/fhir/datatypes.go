@@ -87,6 +87,11 @@ type Reference struct {
 // Key is equal for references that are written alike, and empty for one that points nowhere.
 func (r Reference) Key() string { return cmp.Or(r.Reference, r.Identifier.Token()) }
 
+// Bare is the reference without the words that only describe it.
+func (r Reference) Bare() Reference {
+	return Reference{Reference: r.Reference, Identifier: Identifier{System: r.Identifier.System, Value: r.Identifier.Value}}
+}
+
 // Refer makes a relative reference.
 func Refer(resource Type, id string) Reference {
 	return Reference{Reference: string(resource) + "/" + id}

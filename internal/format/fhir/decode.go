@@ -1,7 +1,6 @@
 package fhir
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -65,15 +64,15 @@ type Decoder struct {
 // Decode reads a resource, a Bundle or a line of NDJSON, and gives one Item
 // for each resource in it. It fails only if the text as a whole is not FHIR.
 func (d Decoder) Decode(data []byte) ([]Item, error) {
-	var envelope struct {
-		Base
-		Entry json.RawMessage `json:"entry"`
-	}
-	if err := Parse(data, &envelope); err != nil {
+	if err := CheckResults(data); err != nil {
 		return nil, err
 	}
-	if envelope.ResourceType != TypeBundle {
-		return d.decodeResource(envelope.Base, data), nil
+	var head Base
+	if err := Parse(data, &head); err != nil {
+		return nil, err
+	}
+	if head.ResourceType != TypeBundle {
+		return d.decodeResource(head, data), nil
 	}
 	var bundle Bundle
 	if err := Parse(data, &bundle); err != nil {
@@ -81,19 +80,36 @@ func (d Decoder) Decode(data []byte) ([]Item, error) {
 	}
 	var items []Item
 	for i, entry := range bundle.Entry {
-		inner, err := d.Decode(entry.Resource)
-		if entry.Resource == nil {
-			err = problem.Invalid("", "it has no resource")
-		}
-		if err != nil {
-			inner = []Item{{Skipped: []Skip{{Reason: Unreadable, Detail: fmt.Sprintf("entry[%d]: %v", i, err)}}}}
-		}
-		if len(inner) > 0 && inner[0].FullURL == "" {
-			inner[0].FullURL = entry.FullURL
-		}
-		items = append(items, inner...)
+		items = append(items, d.decodeEntry(i, entry)...)
 	}
 	return items, nil
+}
+
+// DecodeEntry reads one entry of a Bundle that is too large to Decode whole.
+func (d Decoder) DecodeEntry(index int, data []byte) []Item {
+	var entry Entry
+	if err := parse(data, &entry); err != nil {
+		return []Item{unreadableEntry(index, err)}
+	}
+	return d.decodeEntry(index, entry)
+}
+
+func (d Decoder) decodeEntry(index int, entry Entry) []Item {
+	items, err := d.Decode(entry.Resource)
+	if entry.Resource == nil {
+		err = problem.Invalid("", "it has no resource")
+	}
+	if err != nil {
+		items = []Item{unreadableEntry(index, err)}
+	}
+	if len(items) > 0 && items[0].FullURL == "" {
+		items[0].FullURL = entry.FullURL
+	}
+	return items
+}
+
+func unreadableEntry(index int, cause error) Item {
+	return Item{Skipped: []Skip{{Reason: Unreadable, Detail: fmt.Sprintf("entry[%d]: %v", index, cause)}}}
 }
 
 // decodeResource gives the resource's own Item, and then one for each Observation that it contains.
@@ -148,6 +164,9 @@ func (d Decoder) fill(item *Item, data []byte) error {
 		observation, err := ReadObservation(data)
 		if err != nil {
 			item.Result = new(d.Salvage(data, err))
+			return err
+		}
+		if err := observation.CheckSize(); err != nil {
 			return err
 		}
 		result, skipped, err := d.Result(observation)

@@ -10,11 +10,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/vigil-health/vigil/internal/format/limit"
 	"github.com/vigil-health/vigil/internal/problem"
 )
-
-// MaxDepth is how deeply JSON may nest. A Bundle of real resources needs about 15 levels.
-const MaxDepth = 64
 
 var typeName = regexp.MustCompile(`^([A-Z][a-z]+){1,8}$`)
 
@@ -33,9 +31,12 @@ func readNumber(decoder *jsontext.Decoder, number *json.Number) error {
 	return json.Unmarshal(value, number) // senders also put numbers in quotes
 }
 
-// Parse reads a whole JSON text into a resource, within MaxDepth.
-func Parse(data []byte, into Resource) error {
-	if err := parse(data, into); err != nil {
+// Parse reads a whole JSON text into a resource, within Limit.
+func Parse(data []byte, into Resource) error { return ParseWithin(Limit, data, into) }
+
+// ParseWithin is Parse with another limit.
+func ParseWithin(most limit.JSON, data []byte, into Resource) error {
+	if err := parseWithin(most, data, into); err != nil {
 		return err
 	}
 	kind := into.Head().ResourceType
@@ -48,13 +49,18 @@ func Parse(data []byte, into Resource) error {
 	return nil
 }
 
-func parse[T any](data []byte, into T) error {
+func parse[T any](data []byte, into T) error { return parseWithin(Limit, data, into) }
+
+func parseWithin[T any](most limit.JSON, data []byte, into T) error {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")) {
 		return problem.Invalid("", "this is XML, and Vigil reads FHIR as JSON only")
 	}
-	if err := checkLimits(data); err != nil {
+	if _, err := most.Check(data); err != nil {
 		return err
+	}
+	if at := findNUL(data); at >= 0 {
+		return problem.Invalid("", "a string contains a NUL character, at byte %d", at)
 	}
 	err := jsonv2.Unmarshal(data, into, lenient)
 	if mismatch, ok := errors.AsType[*jsonv1.UnmarshalTypeError](err); ok {
@@ -69,31 +75,19 @@ func parse[T any](data []byte, into T) error {
 	return nil
 }
 
-func checkLimits(data []byte) error {
-	// Counting is many times quicker than the loop, and settles it for most resources.
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth && !bytes.Contains(data, []byte(`\u0000`)) {
-		return nil
+// findNUL gives the place of an escaped NUL, or -1.
+func findNUL(data []byte) int {
+	if !bytes.Contains(data, []byte(`\u0000`)) {
+		return -1
 	}
-	depth := 0
-	inString := false
 	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '\\':
-			i++
-			if bytes.HasPrefix(data[i:], []byte("u0000")) {
-				return problem.Invalid("", "a string contains a NUL character, at byte %d", i)
-			}
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
-			depth++
-			if depth > MaxDepth {
-				return problem.TooLarge("", "JSON is nested more deeply than the limit of %d levels", MaxDepth)
-			}
-		case c == '}' || c == ']':
-			depth--
+		if data[i] != '\\' {
+			continue
+		}
+		i++
+		if bytes.HasPrefix(data[i:], []byte("u0000")) {
+			return i
 		}
 	}
-	return nil
+	return -1
 }

@@ -60,6 +60,12 @@ func (d Decoder) Result(o *Observation) (Result, []Skip, error) {
 }
 
 func (d Decoder) rows(o *Observation) (rows []terminology.Row, skipped []Skip) {
+	// A panel's flag speaks for its components, unless it only sums up one of theirs.
+	var panel terminology.Row
+	if !slices.ContainsFunc(o.Components, (Component).isCritical) {
+		panel.Flag, panel.Critical = flagIn(o.Interpretation)
+		panel.Flag = clip(panel.Flag)
+	}
 	for i, component := range append([]Component{o.Component}, o.Components...) {
 		rawReadings, skip := d.rawReadings(&component, o)
 		isHeading := i == 0 && len(o.Components) > 0 && !component.hasValue()
@@ -69,7 +75,7 @@ func (d Decoder) rows(o *Observation) (rows []terminology.Row, skipped []Skip) {
 		if skip != nil {
 			skipped = append(skipped, *skip)
 		}
-		if row, isResult := o.rowOf(&component, rawReadings, skip); isResult {
+		if row, isResult := component.row(panel, rawReadings, skip); isResult {
 			row.Position = i
 			row.Measures = d.measuresOf(component.Code, o)
 			rows = append(rows, row)
@@ -131,13 +137,13 @@ func (o *Observation) outline() Result {
 	return result
 }
 
-// rowOf reports false for a component that is no result, such as a score or an empty value.
-func (o *Observation) rowOf(c *Component, rawReadings []clinical.RawReading, skip *Skip) (terminology.Row, bool) {
+// row reports false for a component that is no result, such as a score or an empty value. One with no flag takes the panel's.
+func (c *Component) row(panel terminology.Row, rawReadings []clinical.RawReading, skip *Skip) (terminology.Row, bool) {
 	row := c.quote()
 	row.Readings = rawReadings
-	// A panel's flag speaks for its components, unless it only sums up one of theirs.
-	if len(c.Interpretation) == 0 && !slices.ContainsFunc(o.Components, (Component).isCritical) {
-		row.Flag, row.Critical = flagIn(o.Interpretation)
+	if len(c.Interpretation) == 0 {
+		row.Flag = panel.Flag
+		row.Critical = panel.Critical
 	}
 	if skip == nil {
 		return row, true
@@ -172,12 +178,14 @@ func (o *Observation) stamp(result *Result) error {
 		err = problem.Invalid("effective", "a reading needs a time: give effectiveDateTime")
 	}
 	result.Version.At = at
+	written := clip(string(effective))
+	source := o.source()
 	for i := range result.Rows {
 		row := &result.Rows[i]
 		row.At = at
 		row.DayOnly = !effective.HasTime()
-		row.Time = string(effective)
-		row.Source = o.source()
+		row.Time = written
+		row.Source = source
 		for j := range row.Readings {
 			row.Readings[j].At = at
 			row.Readings[j].DayOnly = row.DayOnly

@@ -22,7 +22,7 @@ func (o *Observation) isFromLaboratory() bool {
 func (o *Observation) source() clinical.Source {
 	for _, tag := range o.Meta.Tag {
 		if tag.System == SourceSystem {
-			return clinical.Source(tag.Code)
+			return clinical.Source(clip(tag.Code))
 		}
 	}
 	switch {

@@ -37,11 +37,13 @@ type Collection struct {
 		subject Subject
 		patient *Patient
 	}
-	count     int
-	forms     *forms
-	scratch   *scratch
-	resources resources
-	messages  messages
+	count int
+	// standIns and held count what the patients have besides their readings.
+	standIns, held int
+	forms          *forms
+	scratch        *scratch
+	resources      resources
+	messages       messages
 }
 
 // Read reads every file that it can; one that it cannot understand is a
@@ -61,7 +63,7 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 		if waiting.err != nil {
 			return nil, waiting.err
 		}
-		if errors.Is(err, errTooManyReadings) {
+		if _, isOver := errors.AsType[overLimit](err); isOver {
 			return nil, err
 		}
 		if err != nil {
@@ -79,6 +81,7 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 	}
 	c.resources = resources{}
 	c.messages = messages{}
+	c.dropCrowded()
 	c.chartStandIns()
 	if years := c.future.Year() - until.Year(); years > 1 {
 		c.Notes.add(place{}, fmt.Sprintf("the times run to %d: if de-identification moved them there, give --shift-back=%d",
@@ -89,13 +92,6 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 
 // Count is the number of readings, repeats included.
 func (c *Collection) Count() int { return c.count }
-
-func (c *Collection) checkSize() error {
-	if c.count > maxReadings {
-		return errTooManyReadings
-	}
-	return nil
-}
 
 // take checks one reading as intake will, so that the server never refuses a whole request for it.
 func (c *Collection) take(subject Subject, birthDate *time.Time, raw clinical.RawReading) error {

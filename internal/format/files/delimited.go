@@ -65,7 +65,7 @@ func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
 // records goes on after a misplaced quote, which must cost no more than its own line.
 func records(text content, delimiter rune) iter.Seq[row] {
 	return func(yield func(row) bool) {
-		feed := &lineFeed{lines: text.lines(maxLineBytes), line: 1}
+		feed := &lineFeed{lines: text.lines(maxLineBytes), line: 1, delimiter: string(delimiter)}
 		reader := newCSVReader(feed, delimiter)
 		for feed.startRecord() {
 			cells, err := reader.Read()
@@ -88,8 +88,11 @@ func records(text content, delimiter rune) iter.Seq[row] {
 	}
 }
 
-// longestRecord is how far an open quote is followed before it is taken to be misplaced.
-const longestRecord = 16 * maxLineBytes
+// An open quote is followed so far, and past so many delimiters, before it is taken to be misplaced.
+const (
+	longestRecord  = 16 * maxLineBytes
+	mostDelimiters = maxLineBytes
+)
 
 // lineFeed gives a CSV reader one line at a time, so that the lines which a misplaced quote swallowed can be given again.
 type lineFeed struct {
@@ -97,9 +100,12 @@ type lineFeed struct {
 	// held starts with the record's first line, whose number is line. The reader has been given some of it.
 	held        []byte
 	line, given int
+	// delimiters counts those that the reader has been given of this record, since each may cost it a cell.
+	delimiter  string
+	delimiters int
 }
 
-// startRecord moves on to the next line that is not empty, if there is one.
+// startRecord moves on to the next line that has more than delimiters, if there is one.
 func (f *lineFeed) startRecord() bool {
 	for {
 		f.line += bytes.Count(f.held[:f.given], []byte("\n"))
@@ -109,13 +115,15 @@ func (f *lineFeed) startRecord() bool {
 			f.held = f.held[:0]
 		}
 		f.given = 0
+		f.delimiters = 0
 		if len(f.held) == 0 && !f.holdLine() {
 			return false
 		}
-		if f.held[0] != '\n' {
+		rest := bytes.TrimLeft(f.held, f.delimiter)
+		if len(rest) == 0 || rest[0] != '\n' {
 			return true
 		}
-		f.given = 1
+		f.given = len(f.held) - len(rest) + 1
 	}
 }
 
@@ -128,7 +136,12 @@ func (f *lineFeed) holdLine() bool {
 	return true
 }
 
+var errMisplacedQuote = &csv.ParseError{Err: csv.ErrQuote}
+
 func (f *lineFeed) Read(into []byte) (int, error) {
+	if f.delimiters > mostDelimiters {
+		return 0, errMisplacedQuote
+	}
 	if f.given == len(f.held) && (f.given > longestRecord || !f.holdLine()) {
 		return 0, io.EOF
 	}
@@ -137,6 +150,7 @@ func (f *lineFeed) Read(into []byte) (int, error) {
 		next = next[:end+1]
 	}
 	f.given += len(next)
+	f.delimiters += bytes.Count(next, []byte(f.delimiter))
 	return copy(into, next), nil
 }
 

@@ -16,13 +16,48 @@ import (
 
 // resources wait until every file is read, since an Observation may come before its Patient or its amendment.
 type resources struct {
-	byAddress    map[string]*fhir.Item
+	byAddress    map[string]referent
+	referents    int
 	observations queue[observation]
 	versions     *ledger
 }
 
 func newResources(s *scratch) resources {
-	return resources{byAddress: map[string]*fhir.Item{}, observations: newQueue[observation](s), versions: newLedger(s)}
+	return resources{byAddress: map[string]referent{}, observations: newQueue[observation](s), versions: newLedger(s)}
+}
+
+// referent is as much of a Patient or an Encounter as an Observation needs.
+type referent struct {
+	person *fhir.Person
+	visit  *visit
+}
+
+type visit struct {
+	number  string
+	subject fhir.Reference
+}
+
+func referentOf(item *fhir.Item) referent {
+	if person := item.Person; person != nil {
+		return referent{person: &fhir.Person{MRN: person.MRN, Authority: person.Authority, BirthDate: person.BirthDate}}
+	}
+	kept := &visit{number: cmp.Or(item.Stay.Visit, item.ID), subject: item.Stay.Subject.Bare()}
+	if item.Stay.Outpatient {
+		kept.number = ""
+	}
+	return referent{visit: kept}
+}
+
+func (r *resources) addReferent(item *fhir.Item) {
+	known := len(r.byAddress)
+	kept := referentOf(item)
+	r.byAddress[fhir.Refer(item.ResourceType, item.ID).Reference] = kept
+	if item.FullURL != "" {
+		r.byAddress[item.FullURL] = kept
+	}
+	if len(r.byAddress) > known {
+		r.referents++
+	}
 }
 
 // observation is as much of one as is needed to take it.
@@ -48,11 +83,7 @@ func (c *Collection) addResource(item fhir.Item) {
 	case item.Result != nil:
 		c.addObservation(&item)
 	case item.Person != nil, item.Stay != nil:
-		for _, address := range []string{item.FullURL, fhir.Refer(item.ResourceType, item.ID).Reference} {
-			if address != "" {
-				c.resources.byAddress[address] = new(item)
-			}
-		}
+		c.resources.addReferent(&item)
 		c.Tally.add(kindOf(&item), Context)
 	case item.Skipped[0].Reason == fhir.Unreadable:
 		c.Tally.add(kindOf(&item), c.reject(errors.New(item.Skipped[0].Detail)))
@@ -63,17 +94,20 @@ func (c *Collection) addResource(item fhir.Item) {
 
 func (c *Collection) addObservation(item *fhir.Item) {
 	result := item.Result
+	subject := shortened(result.Subject.Key())
+	code := shortened(result.Code.String())
 	var keys []string
 	if item.ID != "" {
-		keys = append(keys, keyOf(result.Subject.Key(), "", item.ID))
+		keys = append(keys, keyOf(subject, "", item.ID))
 	}
 	for _, identifier := range result.Identifiers {
 		// A laboratory may give every result of an order the same identifier.
-		keys = append(keys, keyOf(result.Subject.Key(), identifier.Token(), result.Code.String()))
+		keys = append(keys, keyOf(subject, identifier.Token(), code))
 	}
 	waiting := observation{
 		File: c.here.file, Line: c.here.line, Kind: kindOf(item), Number: c.resources.versions.add(result.Version, keys...),
-		Withdraws: result.Status.Withdraws(), Subject: result.Subject, Encounter: result.Encounter, Readings: inUTC(result.Readings), Skipped: item.Skipped,
+		Withdraws: result.Status.Withdraws(), Subject: result.Subject.Bare(), Encounter: result.Encounter.Bare(),
+		Readings: inUTC(result.Readings), Skipped: item.Skipped,
 	}
 	for r := range result.Rows {
 		if c.rowMatters(&result.Rows[r]) {
@@ -102,14 +136,14 @@ func replacedObservations(entries iter.Seq[ledgerEntry]) (replaced []int) {
 	return replaced
 }
 
-func (r *resources) find(reference fhir.Reference) *fhir.Item {
-	if item := r.byAddress[reference.Reference]; item != nil {
-		return item
+func (r *resources) find(reference fhir.Reference) referent {
+	if found, isKnown := r.byAddress[reference.Reference]; isKnown {
+		return found
 	}
 	if kind, id := reference.Target(); id != "" {
 		return r.byAddress[fhir.Refer(kind, id).Reference]
 	}
-	return nil
+	return referent{}
 }
 
 func (c *Collection) takeObservations() error {
@@ -170,21 +204,18 @@ func (c *Collection) takeObservation(o *observation) Outcome {
 func (c *Collection) subjectOfResult(result *observation) (subject Subject, birthDate *time.Time, err error) {
 	whose := result.Subject
 	_, subject.Visit = result.Encounter.Target()
-	if encounter := c.resources.find(result.Encounter); encounter != nil && encounter.Stay != nil {
-		subject.Visit = cmp.Or(encounter.Stay.Visit, encounter.ID)
+	if encounter := c.resources.find(result.Encounter).visit; encounter != nil {
+		subject.Visit = encounter.number
 		if whose.Key() == "" {
-			whose = encounter.Stay.Subject
-		}
-		if encounter.Stay.Outpatient {
-			subject.Visit = ""
+			whose = encounter.subject
 		}
 	}
 	kind, id := whose.Target()
-	switch patient := c.resources.find(whose); {
-	case patient != nil && patient.Person != nil:
-		subject.MRN = patient.Person.MRN
-		subject.Authority = patient.Person.Authority
-		birthDate = patient.Person.BirthDate
+	switch person := c.resources.find(whose).person; {
+	case person != nil:
+		subject.MRN = person.MRN
+		subject.Authority = person.Authority
+		birthDate = person.BirthDate
 	case whose.Identifier.Value != "":
 		subject.MRN = whose.Identifier.Value
 		subject.Authority = fhir.Authority(whose.Identifier.System)

@@ -23,6 +23,7 @@ func (c *Collection) takeRow(subject Subject, birthDate *time.Time, row terminol
 	}
 	if mayPage {
 		patient.Held = append(patient.Held, row)
+		c.held++
 	}
 	for _, raw := range row.StandIns {
 		standIn, err := clinical.Normalize(raw)
@@ -31,6 +32,7 @@ func (c *Collection) takeRow(subject Subject, birthDate *time.Time, row terminol
 				patient.standIns = &packed{forms: c.forms}
 			}
 			patient.standIns.add(raw)
+			c.standIns++
 		}
 	}
 }

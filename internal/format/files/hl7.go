@@ -95,6 +95,9 @@ func (c *Collection) readHL7(path string, text content) error {
 		} else {
 			c.addMessage(&decoded.message)
 		}
+		if err := c.checkSize(); err != nil {
+			return err
+		}
 	}
 	return readErr
 }
@@ -111,20 +114,20 @@ func splitHL7(file io.Reader, yield func(piece) bool) error {
 		if err != nil && !isLast {
 			return err
 		}
-		left = part.Bytes()
-		whole := hl7.Split(left)
-		if !isLast && len(whole) > 0 {
-			whole = whole[:len(whole)-1]
+		whole := part.Bytes()
+		if !isLast {
+			whole, left = hl7.CutUnfinished(whole)
 		}
-		for _, raw := range whole {
-			start := bytes.Index(left, raw)
-			line += countLines(left[:start])
-			if !yield(piece{line, raw}) {
+		for _, raw := range hl7.Split(whole) {
+			start := bytes.Index(whole, raw)
+			line += countLines(whole[:start])
+			if !yield(piece{line: line, text: raw}) {
 				return nil
 			}
 			line += countLines(raw)
-			left = left[start+len(raw):]
+			whole = whole[start+len(raw):]
 		}
+		line += countLines(whole)
 		if isLast {
 			return nil
 		}
@@ -174,21 +177,13 @@ func (c *Collection) recordVersions(sender string, patient *hl7.Patient) message
 
 // supersededResults follows each key's series of versions.
 func supersededResults(entries iter.Seq[ledgerEntry]) (superseded []int) {
-	type added struct {
-		result int
-		entry  *versions.Entry
-	}
-	var all []added
 	series := map[string]*versions.Series{}
 	for entry := range entries {
 		if series[entry.key] == nil {
 			series[entry.key] = &versions.Series{}
 		}
-		all = append(all, added{entry.result, series[entry.key].Add(entry.version)})
-	}
-	for _, one := range all {
-		if one.entry.Superseded {
-			superseded = append(superseded, one.result)
+		if loser, found := series[entry.key].Add(entry.result, entry.version); found {
+			superseded = append(superseded, loser)
 		}
 	}
 	return superseded

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"hash/maphash"
 	"iter"
@@ -46,6 +47,18 @@ func keyOf(words ...string) string {
 	}
 	return string(key)
 }
+
+// shortened stands in for a word that would otherwise be copied at any length into any number of keys.
+func shortened(word string) string {
+	const longest = 200
+	if len(word) <= longest {
+		return word
+	}
+	digest := sha256.Sum256([]byte(word))
+	return string(digest[:])
+}
+
+func (l *ledger) count() int { return len(l.replaced) }
 
 // add returns the result's number.
 func (l *ledger) add(version versions.Version, keys ...string) int {

@@ -2,22 +2,9 @@ package files
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"strings"
-)
-
-const (
-	maxFileBytes  = 256 << 20
-	maxLineBytes  = 1 << 20
-	maxReadings   = 5_000_000
-	maxIdentifier = 100
-)
-
-var (
-	errTooLarge        = fmt.Errorf("the file is over the limit of %d MiB, unpacked: split it", maxFileBytes>>20)
-	errTooManyReadings = fmt.Errorf("the files are over the limit of %d readings for one command: give fewer at a time", maxReadings)
 )
 
 // readFile adds a file. It fails only if the file as a whole cannot be understood.

@@ -37,6 +37,7 @@ func (f *forms) numberOf(raw clinical.RawReading) int {
 	wanted := form{measure: raw.Measure, unit: raw.Unit, source: raw.Source, dayOnly: raw.DayOnly}
 	number, known := f.numbers[wanted]
 	if !known {
+		wanted.measure = strings.Clone(wanted.measure)
 		wanted.unit = strings.Clone(wanted.unit) // or it would keep its line alive
 		number = len(f.all)
 		f.all = append(f.all, wanted)
@@ -50,7 +51,7 @@ func (p *packed) add(raw clinical.RawReading) {
 	at := raw.At.UnixMicro()
 	p.bytes = binary.AppendVarint(p.bytes, at-p.lastAt)
 	p.bytes = binary.AppendVarint(p.bytes, int64(p.forms.numberOf(raw)))
-	p.bytes = appendText(p.bytes, raw.Value)
+	p.bytes = appendText(p.bytes, strings.TrimSpace(raw.Value))
 	p.lastAt = at
 	p.count++
 }
@@ -129,15 +130,51 @@ func (p *packed) sets() iter.Seq[[]clinical.Reading] {
 	}
 }
 
-func (p *packed) unpack(into []clinical.Reading, b batch) []clinical.Reading {
-	from := cursor(p.bytes[b.offset:])
-	for i := 0; len(from) > 0; i++ {
-		kind, value, step := p.next(&from)
-		if i > 0 && step != 0 {
-			break
+// isCrowded reports whether any one time has more than maxAtOneTime readings that are written differently.
+func (p *packed) isCrowded() bool {
+	if p.count <= maxAtOneTime {
+		return false
+	}
+	type written struct {
+		kind  *form
+		value string
+	}
+	seen := map[written]bool{}
+	batches := p.batchesByTime()
+	for i, b := range batches {
+		if i > 0 && b.at != batches[i-1].at {
+			clear(seen)
 		}
+		for kind, value := range p.readingsOf(b) {
+			seen[written{kind, string(value)}] = true
+			if len(seen) > maxAtOneTime {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *packed) readingsOf(b batch) iter.Seq2[*form, []byte] {
+	return func(yield func(*form, []byte) bool) {
+		from := cursor(p.bytes[b.offset:])
+		for i := 0; len(from) > 0; i++ {
+			kind, value, step := p.next(&from)
+			isOfNextTime := i > 0 && step != 0
+			if isOfNextTime || !yield(kind, value) {
+				return
+			}
+		}
+	}
+}
+
+func (p *packed) unpack(into []clinical.Reading, b batch) []clinical.Reading {
+	for kind, value := range p.readingsOf(b) {
 		reading, _ := clinical.Normalize(kind.with(value, b.at)) // it was accepted before it was added
 		into = append(into, reading)
+		if len(into) > 2*maxAtOneTime {
+			into = distinct(into) // the rest are repeats, or the patient would have been dropped
+		}
 	}
 	return into
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"time"
 	_ "time/tzdata" // a named zone must not depend on what the machine has installed
 	"unicode/utf8"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/limit"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
@@ -84,7 +84,7 @@ func LoadProfile(name string) (*Profile, error) {
 	}
 	text, err := builtIn.ReadFile("profiles/" + name + ".yaml")
 	if err != nil {
-		text, err = os.ReadFile(name)
+		text, err = limit.ReadYAML(name)
 		if err != nil {
 			return nil, fmt.Errorf("profile %q is neither built in (physionet2019) nor a file: %w", name, err)
 		}
@@ -98,6 +98,9 @@ func LoadProfile(name string) (*Profile, error) {
 func (p *Profile) parse(written []byte) error {
 	text, _, err := transform.Bytes(p.Encoding.decoder(), written)
 	if err != nil {
+		return err
+	}
+	if err := limit.CheckYAML(string(text)); err != nil {
 		return err
 	}
 	if err := yaml.UnmarshalWithOptions(text, p, yaml.Strict()); err != nil {

@@ -38,11 +38,16 @@ type Remark struct {
 type Remarks []*Remark
 
 const (
-	maxRemarks  = 200
-	placesNamed = 3
+	maxRemarks   = 200
+	placesNamed  = 3
+	longestCause = 4000
+	maxKinds     = 200
 )
 
 func (r *Remarks) add(where place, cause string) {
+	if len(cause) > longestCause {
+		cause = fmt.Sprintf("%.*s…", longestCause, cause)
+	}
 	find := func() int { return slices.IndexFunc(*r, func(known *Remark) bool { return known.Cause == cause }) }
 	found := find()
 	if found < 0 && len(*r) >= maxRemarks {
@@ -154,6 +159,9 @@ func outcomeOf(taken, rejected int, otherwise Outcome) Outcome {
 type Tally map[string]map[Outcome]int
 
 func (t Tally) add(kind string, outcome Outcome) {
+	if t[kind] == nil && len(t) >= maxKinds {
+		kind = "Other kinds"
+	}
 	if t[kind] == nil {
 		t[kind] = map[Outcome]int{}
 	}

@@ -3,12 +3,12 @@ package files
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // standardInput is the path that stands for it.
@@ -80,22 +80,30 @@ func (c content) startsWith(prefix string) bool {
 // opening is the first few bytes after any white space and, if they open a JSON array, after the white space in that.
 func (c content) opening() ([]byte, error) {
 	const enough = 8
-	reader := bufio.NewReader(c())
+	s := newJSONScanner(c)
 	var start []byte
-	for len(start) < enough {
-		char, _, err := reader.ReadRune()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		isLeading := len(start) == 0 || string(start) == "["
-		if !isLeading || !unicode.IsSpace(char) {
-			start = append(start, string(char)...)
-		}
+	if s.accept('[') {
+		start = []byte("[")
 	}
-	return start, nil
+	if !s.skipSpace() {
+		return start, s.err
+	}
+	next, _ := s.from.Peek(enough) // there may be fewer, and a failure will be met again
+	return append(start, next...), nil
+}
+
+// whole gives content that can be read in any order. That of a file on disk need not be held.
+func (c content) whole() (*io.SectionReader, error) {
+	if onDisk, isOnDisk := c().(*io.SectionReader); isOnDisk {
+		return onDisk, nil
+	}
+	size, err := io.Copy(io.Discard, c())
+	if err != nil {
+		return nil, err
+	}
+	held := make([]byte, size)
+	_, err = io.ReadFull(c(), held)
+	return io.NewSectionReader(bytes.NewReader(held), 0, size), err
 }
 
 // lines scans lines of up to a length, however they end.
@@ -108,7 +116,7 @@ func (c content) lines(longest int) *bufio.Scanner {
 
 // scanLine is bufio.ScanLines, but also ends a line at a bare carriage return.
 func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
+	end := lineEnd(data)
 	switch {
 	case end < 0 && atEOF && len(data) > 0:
 		return len(data), data, nil
@@ -119,4 +127,24 @@ func scanLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	default:
 		return end + 1, data[:end], nil
 	}
+}
+
+// lineEnd is bytes.IndexAny for a carriage return or a line feed, and many times quicker.
+// It looks a little way at a time, since a file may have none of one of them.
+func lineEnd(text []byte) int {
+	const stride = 256
+	for start := 0; start < len(text); start += stride {
+		near := text[start:min(start+stride, len(text))]
+		feed := bytes.IndexByte(near, '\n')
+		if feed >= 0 {
+			near = near[:feed]
+		}
+		if carriageReturn := bytes.IndexByte(near, '\r'); carriageReturn >= 0 {
+			return start + carriageReturn
+		}
+		if feed >= 0 {
+			return start + feed
+		}
+	}
+	return -1
 }

@@ -2,12 +2,14 @@ package files
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"iter"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,7 +32,27 @@ func (r row) cell(index int) string {
 	return r.cells[index]
 }
 
-// table is rows from any format.
+// rowQueue holds the rows of a table that is too costly to read from its file more than once.
+type rowQueue struct{ waiting queue[queuedRow] }
+
+type queuedRow struct {
+	Line  int
+	Cells []string
+}
+
+func newRowQueue(s *scratch) rowQueue { return rowQueue{newQueue[queuedRow](s)} }
+
+func (q rowQueue) add(r row) { q.waiting.add(&queuedRow{r.line, r.cells}) }
+
+func (q rowQueue) all(yield func(row) bool) {
+	for r := range q.waiting.all() {
+		if !yield(row{line: r.Line, cells: r.Cells}) {
+			return
+		}
+	}
+}
+
+// table is rows from any format. any format.
 type table struct {
 	file, name string
 	// rows can be gone through any number of times.
@@ -40,10 +62,11 @@ type table struct {
 	from1904  bool
 }
 
+// firstRows ends early at one that is too wide for a table.
 func firstRows(rows iter.Seq[row], most int) (first []row) {
 	for r := range rows {
 		first = append(first, r)
-		if len(first) == most {
+		if len(first) == most || len(r.cells) > maxColumns {
 			break
 		}
 	}
@@ -106,6 +129,9 @@ func (c *Collection) readTable(t *table, header candidate) error {
 		c.Tally.add("Rows", reader.readRow(r))
 		if err := c.checkSize(); err != nil {
 			return err
+		}
+		if len(reader.firstPass) > maxReadings {
+			return overLimit{maxReadings, "readings"}
 		}
 	}
 	return nil
@@ -245,18 +271,16 @@ func (t *tableReader) takeValues(r row, values []value) Outcome {
 	return outcomeOf(taken, rejected, NoValue)
 }
 
-type repeatKey struct {
-	subject Subject
-	measure string
-	at      int64
-}
+// repeatKey is a digest of a patient, a measure and a time, whose words would keep their line alive.
+type repeatKey [16]byte
 
 // instant keeps apart two readings that bear the same time because the clocks went back between them.
 func (t *tableReader) instant(when moment, subject Subject, measure string) time.Time {
 	if when.again.IsZero() {
 		return when.at
 	}
-	key := repeatKey{subject, measure, when.at.Unix()}
+	digest := sha256.Sum256([]byte(keyOf(subject.MRN, subject.Authority, subject.Visit, measure, strconv.FormatInt(when.at.Unix(), 10))))
+	key := repeatKey(digest[:])
 	if t.firstPass[key] {
 		return when.again
 	}

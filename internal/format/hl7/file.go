@@ -25,6 +25,20 @@ func Split(file []byte) (messages [][]byte) {
 	return messages
 }
 
+// CutUnfinished parts the start of a file into what Split can take, and the last message, which may go on.
+// One that is already far too long is cut, so that it is refused in pieces and never held whole.
+func CutUnfinished(start []byte) (finished, unfinished []byte) {
+	const longestOpener = 16
+	end := 0
+	if places := boundaries(start); len(places) > 0 {
+		end = places[len(places)-1] + 1
+	}
+	if len(start)-end > MaxMessage+MaxMessage/2 {
+		end = len(start) - longestOpener
+	}
+	return start[:end], start[end:]
+}
+
 // boundaries are the places of the line ends and frames that come before an opener.
 func boundaries(file []byte) (places []int) {
 	for i, char := range file[:max(len(file)-1, 0)] {

@@ -1,5 +1,7 @@
 package versions
 
+import "time"
+
 // Series holds in memory the results of one patient, order and code. The zero value is empty.
 // The inbox keeps the same in Postgres, and picks the same candidate for Replaces.
 type Series struct {
@@ -10,31 +12,41 @@ type Series struct {
 	latest         *result
 }
 
-type result struct{ inForce *Entry }
-
-// Entry is a version in a Series.
-type Entry struct {
-	Version
-	// Superseded says that another version is in force. A later Add may set it.
-	Superseded bool
+// result is the version in force, in less than half the room of a Version, since one series can have millions.
+type result struct {
+	number                int
+	at, collected, issued int64
+	tie, stage            int8
 }
 
-// Add takes the versions in the order in which they came.
-func (s *Series) Add(v Version) *Entry {
-	entry := &Entry{Version: v}
-	found := s.find(v)
-	switch {
-	case found == nil:
-		found = &result{}
-	case v.Precedes(found.inForce.Version):
-		entry.Superseded = true
-		return entry
-	default:
-		found.inForce.Superseded = true
+func resultOf(number int, v Version) result {
+	return result{
+		number: number, at: v.At.UnixMicro(), collected: v.Collected.UnixMicro(), issued: v.Issued.UnixMicro(),
+		tie: int8(v.Tie), stage: int8(v.Stage),
 	}
-	found.inForce = entry
-	s.index(found)
-	return entry
+}
+
+func (r *result) version() Version {
+	return Version{
+		Tie: Tie(r.tie), Stage: Stage(r.stage), At: time.UnixMicro(r.at), Collected: time.UnixMicro(r.collected), Issued: time.UnixMicro(r.issued),
+	}
+}
+
+// Add takes the versions in the order in which they came, each under a number of the caller's.
+// It gives the number of the one that is then no longer in force, if any is, which may be the one just added.
+func (s *Series) Add(number int, v Version) (superseded int, found bool) {
+	earlier := s.find(v)
+	if earlier == nil {
+		s.index(new(resultOf(number, v)))
+		return 0, false
+	}
+	if v.Precedes(earlier.version()) {
+		return number, true
+	}
+	superseded = earlier.number
+	*earlier = resultOf(number, v)
+	s.index(earlier)
+	return superseded, true
 }
 
 // find tries the result of the same time, else the latest of the same sample, else the latest of all.
@@ -49,7 +61,7 @@ func (s *Series) find(v Version) *result {
 	if candidate == nil {
 		return nil
 	}
-	earlier := candidate.inForce.Version
+	earlier := candidate.version()
 	if !v.Replaces(earlier, v.Compare(earlier, len(s.byTime) == 1)) {
 		return nil
 	}
@@ -61,14 +73,13 @@ func (s *Series) index(r *result) {
 		s.byTime = map[int64]*result{}
 		s.latestOfSample = map[int64]*result{}
 	}
-	s.byTime[r.inForce.At.UnixMicro()] = r
-	sample := r.inForce.Collected.UnixMicro()
-	s.latestOfSample[sample] = later(s.latestOfSample[sample], r)
+	s.byTime[r.at] = r
+	s.latestOfSample[r.collected] = later(s.latestOfSample[r.collected], r)
 	s.latest = later(s.latest, r)
 }
 
 func later(known, added *result) *result {
-	if known != nil && known.inForce.At.After(added.inForce.At) {
+	if known != nil && known.at > added.at {
 		return known
 	}
 	return added

@@ -1,6 +1,7 @@
 package versions
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -82,14 +83,11 @@ func TestSeries(t *testing.T) {
 		"amends neither sample":         {[]Version{lab(Final, 1, 1), lab(Final, 2, 2), lab(Corrected, 3, 3)}, []int{0, 1, 2}},
 	} {
 		var series Series
-		var entries []*Entry
-		for _, v := range c.sent {
-			entries = append(entries, series.Add(v))
-		}
 		var inForce []int
-		for i, entry := range entries {
-			if !entry.Superseded {
-				inForce = append(inForce, i)
+		for i, v := range c.sent {
+			inForce = append(inForce, i)
+			if superseded, found := series.Add(i, v); found {
+				inForce = slices.DeleteFunc(inForce, func(number int) bool { return number == superseded })
 			}
 		}
 		assert.Equal(t, c.inForce, inForce, name)

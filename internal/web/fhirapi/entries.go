@@ -177,7 +177,7 @@ func (e *exchange) respond(ctx context.Context, c call, entries []*entry) error 
 		}
 		entry.response = fhir.Entry{}
 		if entry.reads() {
-			entry.response, err = fhir.NewEntry("", result.resource)
+			entry.response, err = e.entryFor(result.resource)
 			if err != nil {
 				return err
 			}
@@ -188,6 +188,23 @@ func (e *exchange) respond(ctx context.Context, c call, entries []*entry) error 
 		}
 	}
 	return nil
+}
+
+// entryFor wraps what a read gave. The answer is held whole, and a few bytes can ask for a page of any size.
+func (e *exchange) entryFor(resource fhir.Resource) (fhir.Entry, error) {
+	const mostBytes = 16 << 20
+	wrapped, err := fhir.NewEntry("", resource)
+	if err != nil {
+		return fhir.Entry{}, err
+	}
+	size := len(wrapped.Resource)
+	for _, entry := range e.entries {
+		size += len(entry.response.Resource)
+	}
+	if size > mostBytes {
+		return fhir.Entry{}, problem.TooLarge("", "the Bundle's reads give more than the limit of %d MiB: ask for the rest in another", mostBytes>>20)
+	}
+	return wrapped, nil
 }
 
 func (e *exchange) resolve(written fhir.Reference) fhir.Reference {

@@ -47,6 +47,9 @@ func (c call) saveObservation(_ context.Context, id uuid.UUID, body document) (s
 		if err := checkIdentifiers(body.observation.Identifier); err != nil {
 			return saved{}, err
 		}
+		if err := body.observation.CheckSize(); err != nil {
+			return saved{}, err
+		}
 	}
 	observation := &inbox.Observation{Updates: id, Text: body.text, Parsed: body.observation, Resolve: body.resolve}
 	c.parcel.Observations = append(c.parcel.Observations, observation)

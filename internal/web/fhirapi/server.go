@@ -18,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -89,6 +90,9 @@ func (s Server) answer(r *http.Request) (answer, error) {
 	}
 	body, err := readBody(r)
 	if err != nil {
+		return answer{}, err
+	}
+	if err := fhir.CheckResults(body); err != nil {
 		return answer{}, err
 	}
 	c := call{Server: s, by: web.Principal(r.Context()), base: s.base(r)}
@@ -178,6 +182,10 @@ func write(w http.ResponseWriter, status int, resource fhir.Resource) {
 
 // parseQuery leaves a semicolon or a broken escape to be refused, where net/url would drop the parameter.
 func parseQuery(text string) (url.Values, error) {
+	const longest = 64 << 10
+	if len(text) > longest {
+		return nil, problem.TooLarge("", "the query is longer than the limit of %d KiB", longest>>10)
+	}
 	query, err := url.ParseQuery(text)
 	if err != nil {
 		return nil, badRequest("the query cannot be read: %.200s", err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -43,6 +44,9 @@ func (s sources) profile() (*files.Profile, error) {
 	return p, p.Validate()
 }
 
+// readingHeap is where the collector starts to work harder, so that garbage does not take a command past 1 GiB.
+const readingHeap = 768 << 20
+
 // read accounts on standard error for everything in the files, and goes on with what it could take.
 func (s sources) read(until time.Time, live bool) (*files.Collection, error) {
 	profile, err := s.profile()
@@ -50,6 +54,9 @@ func (s sources) read(until time.Time, live bool) (*files.Collection, error) {
 		return nil, err
 	}
 	profile.Live = live
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(readingHeap)
+	}
 	collection, err := files.Read(s.Files, profile, until)
 	if err != nil {
 		return nil, err

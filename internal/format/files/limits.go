@@ -1,0 +1,63 @@
+package files
+
+import "fmt"
+
+// The limits of one file.
+const (
+	maxFileBytes  = 256 << 20
+	maxLineBytes  = 1 << 20
+	maxIdentifier = 100
+)
+
+// The limits of one command, on all that it keeps until the end.
+const (
+	maxReadings = 5_000_000
+	maxPatients = 1_000_000
+	maxHeld     = 100_000
+	maxForms    = 100_000
+	// maxAtOneTime bounds a set, which is unpacked whole.
+	maxAtOneTime = 20_000
+)
+
+var errTooLarge = fmt.Errorf("the file is over the limit of %d MiB, unpacked: split it", maxFileBytes>>20)
+
+// overLimit ends the command, where any other fault costs only its row or its file.
+type overLimit struct {
+	most int
+	what string
+}
+
+func (o overLimit) Error() string {
+	return fmt.Sprintf("the files are over the limit of %d %s for one command: give fewer at a time", o.most, o.what)
+}
+
+func (c *Collection) checkSize() error {
+	switch {
+	case c.count+c.standIns > maxReadings, c.messages.results.count() > maxReadings:
+		return overLimit{maxReadings, "readings"}
+	case len(c.Patients) > maxPatients:
+		return overLimit{maxPatients, "patients and visits"}
+	case c.resources.referents > maxPatients:
+		return overLimit{maxPatients, "FHIR Patients and Encounters"}
+	case c.held > maxHeld:
+		return overLimit{maxHeld, "results to be held"}
+	case len(c.forms.all) > maxForms:
+		return overLimit{maxForms, "spellings of measures and units"}
+	default:
+		return nil
+	}
+}
+
+// dropCrowded leaves out the patients who have more at one time than could be scored.
+func (c *Collection) dropCrowded() {
+	for _, patient := range c.Patients {
+		if patient.readings.isCrowded() {
+			c.Rejections.add(place{}, fmt.Sprintf(
+				"none of patient %q's readings is taken, since one time has more than the limit of %d different ones", patient.MRN, maxAtOneTime,
+			))
+			c.count -= patient.Count()
+			patient.readings = packed{forms: c.forms}
+			patient.standIns = nil
+		}
+	}
+}

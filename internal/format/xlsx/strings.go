@@ -1,0 +1,86 @@
+package xlsx
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// cellText gathers the runs of a string, without the guides to their pronunciation.
+type cellText struct {
+	text           []byte
+	inRun, inGuide bool
+}
+
+func (c *cellText) visit(n node) error {
+	switch {
+	case n.opens("t"), n.opens("v"):
+		c.inRun = true
+	case n.closes("t"), n.closes("v"):
+		c.inRun = false
+	case n.opens("rPh"):
+		c.inGuide = true
+	case n.closes("rPh"):
+		c.inGuide = false
+	case c.inRun && !c.inGuide:
+		c.text = append(c.text, n.text...)
+	}
+	if len(c.text) > maxText {
+		return errTooLong
+	}
+	return nil
+}
+
+// escaped is how a workbook writes a character that XML cannot hold.
+var escaped = regexp.MustCompile(`_x[[:xdigit:]]{4}_`)
+
+// take gives the text so far, and starts afresh.
+func (c *cellText) take() string {
+	text := string(c.text)
+	c.text = c.text[:0]
+	if !strings.Contains(text, "_x") {
+		return text
+	}
+	return escaped.ReplaceAllStringFunc(text, func(escape string) string {
+		code, _ := strconv.ParseUint(escape[2:6], 16, 16) // the pattern has checked it
+		return string(rune(code))
+	})
+}
+
+// sharedStrings are end to end, since there can be tens of millions.
+type sharedStrings struct {
+	text strings.Builder
+	ends []uint32
+}
+
+func (b *Book) readSharedStrings(name string) error {
+	// Room for the most that there can be, since growing would hold two copies at once.
+	if part := b.parts[name]; part != nil {
+		b.shared.text.Grow(int(part.UncompressedSize64))
+	}
+	var current cellText
+	return b.walk(name, func(n node) error {
+		if !n.closes("si") {
+			return current.visit(n)
+		}
+		if len(b.shared.ends) == maxCells {
+			return errTooManyCells
+		}
+		b.shared.text.WriteString(current.take())
+		b.shared.ends = append(b.shared.ends, uint32(b.shared.text.Len()))
+		return nil
+	})
+}
+
+func (s *sharedStrings) at(written string) (string, error) {
+	index, err := strconv.Atoi(strings.TrimSpace(written))
+	if err != nil || index < 0 || index >= len(s.ends) {
+		return "", fmt.Errorf("a cell refers to the string %.20q, which the workbook does not have", written)
+	}
+	var start uint32
+	if index > 0 {
+		start = s.ends[index-1]
+	}
+	return s.text.String()[start:s.ends[index]], nil
+}
