@@ -169,7 +169,7 @@ func (b *batch) lookAheadForFHIR(ctx context.Context, parcels ...*parcel) error 
 		mrns = append(mrns, f.person.MRN)
 		identifiers = append(identifiers, identities(fhir.TypeObservation, f.result.Identifiers...)...)
 		for _, r := range f.rows {
-			keys = append(keys, r.keys...)
+			keys = r.addKeysTo(keys)
 		}
 	}
 	if err := b.lockPatients(ctx, mrns...); err != nil {

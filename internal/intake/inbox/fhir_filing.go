@@ -96,8 +96,10 @@ func (f *filing) name(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The rows share the Observation's names and time, and so one copy of its keys.
+	shared := f.versionOfObservation(f.person, &f.result, f.rows[0])
 	for _, r := range f.rows {
-		r.version = f.versionOfObservation(f.person, &f.result, r)
+		r.version = shared
 	}
 	return nil
 }

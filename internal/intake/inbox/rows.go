@@ -68,8 +68,8 @@ type row struct {
 	pages bool
 	// superseded rows have been withdrawn or corrected, or repeat one that is held already.
 	superseded bool
-	// replaces are the held rows of which it is a later version.
-	replaces []models.HeldResult
+	// replaces says that it is a later version of a held row, and replacesPaged of one that called the ward about this value.
+	replaces, replacesPaged bool
 	// changed says that this run is the first to hold it for this cause.
 	changed bool
 }
@@ -241,7 +241,7 @@ func (d *delivery) keep(ctx context.Context, r *row, before *models.HeldResult, 
 		return intakedb.New(d.tx.Later).DeleteHeldResult(ctx, before.ID)
 	}
 	// A withdrawal is shown only if it cannot be carried out.
-	if r.withdraws() && (r.cause != unreadable || len(r.replaces) > 0) {
+	if r.withdraws() && (r.cause != unreadable || r.replaces) {
 		r.superseded = true
 	}
 	r.changed = before == nil || cause(before.Cause) != r.cause
@@ -262,8 +262,11 @@ func (d *delivery) keep(ctx context.Context, r *row, before *models.HeldResult, 
 
 // hasPaged reports whether the ward has been called about this value, by an earlier run or for an earlier version.
 func hasPaged(r *row, before *models.HeldResult) bool {
-	called := func(held models.HeldResult) bool { return held.Critical && r.sharesStay(held) && r.sharesValue(held) }
-	return before != nil && called(*before) || slices.ContainsFunc(r.replaces, called)
+	return before != nil && r.wasPagedAs(*before) || r.replacesPaged
+}
+
+func (r *row) wasPagedAs(held models.HeldResult) bool {
+	return held.Critical && r.sharesStay(held) && r.sharesValue(held)
 }
 
 func (r *row) code() string {

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -88,8 +89,11 @@ func (d *delivery) replaceVersions(ctx context.Context, rows []*row, ward *wardN
 	}
 	// A row that the message repeats stands, though the row beside it is new.
 	repeated := map[uuid.UUID]bool{}
+	// Many rows can each replace many, so a held row is listed once, and the last to replace it counts.
+	var replaced, candidates []models.HeldResult
+	replacedBy := map[uuid.UUID]*row{}
 	for _, r := range rows {
-		var candidates []models.HeldResult
+		candidates = candidates[:0]
 		for _, key := range r.keys {
 			candidates = append(candidates, byKey[string(key)]...)
 		}
@@ -99,17 +103,22 @@ func (d *delivery) replaceVersions(ctx context.Context, rows []*row, ward *wardN
 			d.note("%s repeats a result that came before", r.Label)
 			continue
 		}
-		r.replaces = r.earlierVersions(candidates)
+		for _, held := range r.earlierVersions(candidates) {
+			r.replaces = true
+			r.replacesPaged = r.replacesPaged || r.wasPagedAs(held)
+			if replacedBy[held.ID] == nil {
+				replaced = append(replaced, held)
+			}
+			replacedBy[held.ID] = r
+		}
 	}
-	for _, r := range rows {
-		for _, held := range r.replaces {
-			if repeated[held.ID] {
-				continue
-			}
-			ward.ended(held)
-			if err := d.supersede(ctx, held, r.version); err != nil {
-				return fmt.Errorf("supersede held result %s: %w", held.ID, err)
-			}
+	for _, held := range replaced {
+		if repeated[held.ID] {
+			continue
+		}
+		ward.ended(held)
+		if err := d.supersede(ctx, held, replacedBy[held.ID].version); err != nil {
+			return fmt.Errorf("supersede held result %s: %w", held.ID, err)
 		}
 	}
 	return nil
@@ -119,10 +128,19 @@ func (d *delivery) replaceVersions(ctx context.Context, rows []*row, ward *wardN
 func keysToCheck(rows []*row) (keys [][]byte) {
 	for _, r := range rows {
 		if !r.streamed || r.cause != "" || r.canBeRestamped() || r.place.Stage >= versions.Corrected {
-			keys = append(keys, r.keys...)
+			keys = r.addKeysTo(keys)
 		}
 	}
 	return keys
+}
+
+// addKeysTo adds nothing if the list ends with these keys, as it does for all but the first row of an Observation.
+func (v version) addKeysTo(keys [][]byte) [][]byte {
+	last := keys[max(len(keys)-len(v.keys), 0):]
+	if slices.EqualFunc(last, v.keys, bytes.Equal) {
+		return keys
+	}
+	return append(keys, v.keys...)
 }
 
 func (b *batch) readUnheld(ctx context.Context, keys [][]byte) postgres.Read {
