@@ -66,7 +66,11 @@ func (c *Client) Read(ctx context.Context, kind fhir.Type, id string) (json.RawM
 		return nil, err
 	}
 	var head fhir.Base
-	if fhir.Parse(body, &head) != nil || head.ResourceType != kind {
+	err = fhir.Parse(body, &head)
+	if problem.Is(err, problem.KindTooLarge) {
+		return nil, tooLarge(err)
+	}
+	if err != nil || head.ResourceType != kind {
 		return nil, problem.Retryable(CauseServer, fmt.Errorf("the answer is not a whole %s in JSON", kind))
 	}
 	return body, nil

@@ -9,13 +9,27 @@ import (
 	"slices"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/format/limit"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
 const (
 	maxPages       = 1000
 	maxSearchBytes = 128 << 20
+	// maxSearchItems bounds the items in the lists of a search's resources, which cost far more decoded than written.
+	maxSearchItems = 1_000_000
+	maxNotes       = 100
 )
+
+// pageLimit allows as much for each byte of an answer as fhir.Limit does for each of a request.
+var pageLimit = limit.JSON{Values: 4 * fhir.Limit.Values, Items: 4 * fhir.Limit.Items}
+
+// page is as much of a Bundle as a search needs.
+type page struct {
+	fhir.Base
+	Link  []fhir.Link
+	Entry []struct{ Resource json.RawMessage }
+}
 
 // Resource is one that the server gave.
 type Resource struct {
@@ -27,6 +41,8 @@ type Resource struct {
 type Found struct {
 	Resources []Resource
 	Notes     []string
+
+	items int
 }
 
 // Search follows every page. It fails rather than return a part, and then gives the notes alone.
@@ -54,13 +70,16 @@ func (c *Client) readPages(ctx context.Context, address *url.URL, found *Found) 
 			return err
 		}
 		// The whole page is read, so that none of the server's notes is missed.
-		var failures []error
+		var failure error
 		for _, entry := range page.Entry {
 			size += len(entry.Resource)
-			failures = append(failures, found.add(entry.Resource, seen))
+			err := found.add(entry.Resource, seen)
+			if failure == nil {
+				failure = err
+			}
 		}
-		if err := errors.Join(failures...); err != nil {
-			return err
+		if failure != nil {
+			return failure
 		}
 		next := slices.IndexFunc(page.Link, func(link fhir.Link) bool { return link.Relation == "next" })
 		if next < 0 {
@@ -73,8 +92,8 @@ func (c *Client) readPages(ctx context.Context, address *url.URL, found *Found) 
 	}
 }
 
-func (c *Client) page(ctx context.Context, address *url.URL, later bool) (fhir.Bundle, error) {
-	var page fhir.Bundle
+func (c *Client) page(ctx context.Context, address *url.URL, later bool) (page, error) {
+	var page page
 	body, err := c.get(ctx, address)
 	if later && errors.Is(err, ErrGone) {
 		return page, problem.Retryable(CauseServer, errors.New("the link to a page has expired, so the search must start again"))
@@ -82,19 +101,35 @@ func (c *Client) page(ctx context.Context, address *url.URL, later bool) (fhir.B
 	if err != nil {
 		return page, err
 	}
-	err = fhir.Parse(body, &page)
+	err = fhir.ParseWithin(pageLimit, body, &page)
+	if problem.Is(err, problem.KindTooLarge) {
+		return page, tooLarge(err)
+	}
 	if err != nil || page.ResourceType != fhir.TypeBundle {
 		return page, problem.Retryable(CauseServer, errors.New("the answer is not a whole Bundle in JSON"))
 	}
 	return page, nil
 }
 
+// tooLarge is permanent: the server would send the same again.
+func tooLarge(err error) error {
+	return problem.Permanent(CauseRefused, errors.New("an answer is too large: "+err.Error()))
+}
+
 func (f *Found) add(raw json.RawMessage, seen map[string]bool) error {
 	if raw == nil {
 		return nil
 	}
+	size, err := fhir.Limit.Check(raw)
+	if err != nil {
+		return tooLarge(err)
+	}
+	f.items += size.Items
+	if f.items > maxSearchItems {
+		return tooLarge(fmt.Errorf("the lists of a search's resources hold more than the limit of %d items between them", maxSearchItems))
+	}
 	var head fhir.Base
-	err := json.Unmarshal(raw, &head)
+	err = json.Unmarshal(raw, &head)
 	if err == nil && head.ResourceType == fhir.TypeOperationOutcome {
 		return f.addNotes(raw)
 	}
@@ -121,10 +156,11 @@ func (f *Found) addNotes(raw json.RawMessage) error {
 	decodeErr := json.Unmarshal(raw, &outcome)
 	reportsError := false
 	for _, issue := range outcome.Issue {
-		f.Notes = append(f.Notes, fmt.Sprintf("the server notes (%.20s): %.300s %.300s", issue.Severity, issue.Diagnostics, issue.Details.Text))
-		if issue.Severity == "error" || issue.Severity == "fatal" {
-			reportsError = true
+		isError := issue.Severity == "error" || issue.Severity == "fatal"
+		if len(f.Notes) < maxNotes || isError && len(f.Notes) < 2*maxNotes {
+			f.Notes = append(f.Notes, fmt.Sprintf("the server notes (%.20s): %.300s %.300s", issue.Severity, issue.Diagnostics, issue.Details.Text))
 		}
+		reportsError = reportsError || isError
 	}
 	if reportsError {
 		return problem.Permanent(CauseRefused, errors.New("the server reports an error within its results; the acquisition log has it"))
