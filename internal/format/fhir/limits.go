@@ -22,11 +22,14 @@ const (
 // contents is what of a resource can become rows.
 type contents struct {
 	Component []struct{}
-	Contained []contents `json:"contained,case:strict"`
-	Entry     []struct{ Resource contents }
+	Contained []*contents `json:"contained,case:strict"`
+	Entry     []struct{ Resource *contents }
 }
 
 func (c *contents) results() int {
+	if c == nil {
+		return 0
+	}
 	count := len(c.Component) + len(c.Contained) + len(c.Entry)
 	for i := range c.Contained {
 		count += c.Contained[i].results()
