@@ -37,6 +37,11 @@ groups:
         for: 0s
         labels: {severity: warning}
         annotations: {summary: "Pages are going straight from Postgres; look at Kafka, Temporal and RabbitMQ."}
+      - alert: VigilDeadlinesMissed
+        expr: sum(increase(vigil_backstop_deadlines_total[10m])) > 0
+        for: 0s
+        labels: {severity: warning}
+        annotations: {summary: "Workflows are missing their deadlines, which are being kept from Postgres; look at Temporal and the worker."}
       - alert: VigilPagesSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(vigil_page_delivery_seconds_bucket[10m]))) > 5
         for: 5m
