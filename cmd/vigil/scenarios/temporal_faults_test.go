@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
@@ -51,7 +52,7 @@ func TestAWorkflowThatTemporalWillNotStartHoldsUpNoOther(t *testing.T) {
 	broken.Store(true)
 	var first sync.Once
 	var refused string
-	ward := wardtest.Start(t, wardtest.Policy(patientSteps+"  backstop_after: 1h\n"), wardtest.With(wardtest.Settings{"RETRY_SCHEDULE": "1s,2s,4s,8s,16s,32s"}),
+	ward := wardtest.Start(t, wardtest.Policy(patientSteps+"  backstop_after: 1h\n"), wardtest.With(wardtest.Settings{"RETRY_SCHEDULE": "10s,10s,10s,10s,10s,10s"}),
 		behindGate(func(ctx context.Context, id string) error {
 			if strings.HasPrefix(id, "paging-") {
 				first.Do(func() { refused = id })
@@ -75,6 +76,10 @@ func TestAWorkflowThatTemporalWillNotStartHoldsUpNoOther(t *testing.T) {
 	ward.Pager("nurse in charge").Expect(other)
 	awaitRows(ward, 1, "cases WHERE topic = '"+string(events.SepsisBundleCreated)+"'")
 
+	recovering := flow.RecoveryID(flow.CaseKind{Group: "notification-publisher", Topic: events.AlertGenerated, CauseCode: "workflow_not_woken"})
+	temporal := ward.Temporal()
+	awaitRunning(t, temporal, recovering, "")
+	require.NoError(t, temporal.TerminateWorkflow(t.Context(), recovering, "", "by mistake"))
 	broken.Store(false)
 	ward.Pager("nurse in charge").Expect(unlucky)
 	awaitRows(ward, 0, "cases WHERE closed_at IS NULL")

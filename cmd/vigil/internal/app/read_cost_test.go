@@ -12,8 +12,10 @@ import (
 
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/ops/reconcile"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
@@ -66,6 +68,19 @@ func TestRoutesAndSweepsReadNoMoreOfALongerHistory(t *testing.T) {
 		require.NoError(t, sweep(t.Context(), long.vigil.Router.DB))
 		assert.LessOrEqual(t, long.rowsRead(t)-before, rowsOfOpenWork, name)
 	}
+
+	// The reconciler looks at the stays of the last fortnight, which the short history nearly fills.
+	reconciling := func(served *history) int {
+		db := served.vigil.Router.DB
+		hospital := policy.Default()
+		before := served.rowsRead(t)
+		for _, kind := range []reconcile.Kind{reconcile.Bundles(db, &hospital.Bundles), reconcile.Summaries(db), reconcile.Cases(db), reconcile.Reports(db)} {
+			_, err := kind.Open(t.Context())
+			require.NoError(t, err, kind.Name)
+		}
+		return served.rowsRead(t) - before
+	}
+	assert.LessOrEqual(t, reconciling(long), 2*reconciling(short), "the reconciler")
 
 	count := func(served *history, requests []string) (rows []int) {
 		before := served.rowsRead(t)

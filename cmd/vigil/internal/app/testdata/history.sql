@@ -39,6 +39,7 @@ SELECT stay, at + k * interval '10 minutes', at + pg_temp.chance('round' || n ||
 
 INSERT INTO discharge_summaries (encounter_id, version, status, content, chart_seq, bundle_changes, created_at, changed_at, remind_at)
 SELECT stay, 1, CASE WHEN n <= 80 THEN 'draft' ELSE 'signed' END, '{}', 0, 0, at, at, at FROM hours WHERE NOT recent;
+UPDATE discharge_summaries SET published_status = status;
 
 -- Each hour has an episode on the new stay, and one on the long stay.
 CREATE TEMPORARY TABLE troubles AS
