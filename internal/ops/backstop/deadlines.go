@@ -71,6 +71,8 @@ func SummaryDeadlines(db *postgres.DB, summaries discharge.Service) Deadlines {
 
 // Run sweeps until ctx ends. A sweep does not wait for the last one's stays, so one that is slow holds up no other.
 func (d Deadlines) Run(ctx context.Context) {
+	// The counter is shown from zero, or Prometheus would not see its first rise.
+	lateDeadlines.WithLabelValues(d.kind)
 	var inFlight sync.Map
 	var acting errgroup.Group
 	acting.SetLimit(DeadlineConnections - 1)
