@@ -139,12 +139,13 @@ func (g *Group[Key, Row]) commit(members []*member[Key, Row]) {
 	for len(members) > 0 {
 		var failed *member[Key, Row]
 		var committing bool
-		err := g.db.attempt(ctx, func(tx *Tx) (err error) {
+		err := g.db.attemptBriefly(ctx, func(tx *Tx) (err error) {
 			members, failed, err = g.workTogether(ctx, tx, members)
 			committing = err == nil
 			return err
 		})
-		if failed != nil && !IsOutage(err) {
+		// Many may be bound for one lock, and the rest would wait while each of them met it.
+		if failed != nil && !IsOutage(err) && !IsLocked(err) {
 			failed.answer <- errAlone
 			members = slices.DeleteFunc(members, func(m *member[Key, Row]) bool { return m == failed })
 			continue
@@ -164,10 +165,6 @@ func (g *Group[Key, Row]) commit(members []*member[Key, Row]) {
 
 // workTogether returns the members that it has not answered, and the one whose work failed, if any did.
 func (g *Group[Key, Row]) workTogether(ctx context.Context, tx *Tx, members []*member[Key, Row]) (left []*member[Key, Row], failed *member[Key, Row], err error) {
-	// This is under deadlock_timeout, so the group gives way to whoever it has crossed.
-	if _, err := tx.Later.Exec(ctx, "SET LOCAL lock_timeout = '100ms'"); err != nil {
-		return members, nil, err
-	}
 	keys := make([]Key, len(members))
 	for i, m := range members {
 		keys[i] = m.key

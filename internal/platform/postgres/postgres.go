@@ -44,6 +44,8 @@ type DB struct {
 	published, hurried chan struct{}
 	stop               context.CancelFunc
 	stopped            chan struct{}
+
+	locks lockWaits
 }
 
 // Tuning is a setting of Postgres for a pool's connections.

@@ -31,11 +31,11 @@ type Tx struct {
 	hurried bool
 }
 
-// InTx commits what work does, or none of it. After a deadlock it runs work again.
+// InTx commits what work does, or none of it. After a deadlock, or a wait for a lock that was cut short, it runs work again.
 func (d *DB) InTx(ctx context.Context, work func(*Tx) error) error {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
-		err := d.attempt(ctx, work)
+		err := d.attemptPatiently(ctx, work)
 		if !isDeadlock(err) || attempt == attempts {
 			return err
 		}
