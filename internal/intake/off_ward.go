@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -101,14 +102,15 @@ func leftWardAt(history []models.EncounterSetting) (left time.Time) {
 	return left
 }
 
-// EndExpiredOffWard resumes the observations of every patient whose time off the ward is up.
+// EndExpiredOffWard resumes the observations of every patient whose time off the ward is up. One who is locked is left for the next call.
 func EndExpiredOffWard(ctx context.Context, database *postgres.DB, now time.Time) error {
 	expired, err := intakedb.New(database).StaysOffWardPast(ctx, now)
 	if err != nil {
 		return fmt.Errorf("find the patients who should be back on the ward: %w", err)
 	}
+	var failures []error
 	for _, id := range expired {
-		err := database.InTx(ctx, func(tx *postgres.Tx) error {
+		err := database.InTx(postgres.WithoutWaiting(ctx), func(tx *postgres.Tx) error {
 			stay, err := lockStay(ctx, tx, auth.Vigil, id)
 			if err != nil {
 				return err
@@ -118,9 +120,12 @@ func EndExpiredOffWard(ctx context.Context, database *postgres.DB, now time.Time
 			}
 			return stay.endOffWard(ctx, *stay.OffWardUntil, "the time allowed is up")
 		})
-		if err != nil {
+		if postgres.IsOutage(err) {
 			return err
 		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("encounter %s: %w", id, err))
+		}
 	}
-	return nil
+	return errors.Join(failures...)
 }

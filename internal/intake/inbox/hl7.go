@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/google/uuid"
@@ -19,7 +20,10 @@ import (
 // unreadableSender stands for whoever sent something with no MSH segment.
 const unreadableSender = "unknown"
 
-var notTaken = hl7.Verdict{Refusal: errors.New("the database is unavailable; send the message again"), NotTaken: true}
+var (
+	notTaken  = hl7.Verdict{Refusal: errors.New("the database is unavailable; send the message again"), NotTaken: true}
+	lockedOut = hl7.Verdict{Refusal: errors.New("the patient's record is locked by other work; send the message again"), NotTaken: true}
+)
 
 // Receipt is what is needed to acknowledge a message.
 type Receipt struct {
@@ -73,6 +77,10 @@ func (i Inbox) commitHL7(ctx context.Context, a *arrival) error {
 
 // keepRefused stores a message that failed, in a second transaction, with the reason.
 func (i Inbox) keepRefused(ctx context.Context, a *arrival, failure error) hl7.Verdict {
+	if postgres.IsLocked(failure) {
+		slog.Warn("a message gave up waiting for a lock", "sender", a.message.Sender, "error", failure)
+		return lockedOut
+	}
 	cause := refusal(ctx, failure)
 	if cause == nil || a.receipt.Ack == "" {
 		return notTaken

@@ -107,12 +107,12 @@ func (d *delivery) status() Status {
 }
 
 // refusal turns a fault of Vigil's own into one that a sender can be told, so that one message cannot block its feed.
-// It returns nil for an outage, after which the message should simply come again.
+// It returns nil for an outage or a lock, after which the message should simply come again.
 func refusal(ctx context.Context, err error) error {
 	switch _, known := errors.AsType[*problem.Error](err); {
 	case known:
 		return err
-	case ctx.Err() != nil, postgres.IsOutage(err):
+	case ctx.Err() != nil, postgres.IsOutage(err), postgres.IsLocked(err):
 		return nil //nolint:nilerr // An outage is no refusal.
 	default:
 		slog.Error("a message failed", "error", err)

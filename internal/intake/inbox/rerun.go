@@ -71,35 +71,53 @@ func runAll(ctx context.Context, unsettled []*delivery) error {
 	return fmt.Errorf("message %s has the unknown format %q", d.message.ID, d.message.Format)
 }
 
-// RunDue runs again, oldest first, the held messages whose patient or code has come.
+// RunDue runs again, oldest first, the held messages whose patient or code has come. One that meets a lock is left for the next call.
 func (i Inbox) RunDue(ctx context.Context) error {
-	const page = 2000
+	ctx = postgres.WithoutWaiting(ctx)
+	page := intakedb.DueMessagesParams{RowLimit: 2000}
+	var locked error
 	for {
 		due, err := intakedb.New(i.DB).DueMessages(ctx, page)
 		if err != nil {
 			return fmt.Errorf("list the messages that are due: %w", err)
 		}
 		if len(due) == 0 {
-			return nil
+			return locked
 		}
 		groups := cameTogether(due)
-		if len(due) == page && len(groups) > 1 {
+		if len(due) == int(page.RowLimit) && len(groups) > 1 {
 			groups = groups[:len(groups)-1] // it may go on in the next page
 		}
 		// One that fails must not hold up the others.
 		var failures []error
 		for _, ids := range groups {
-			if len(ids) > 1 && i.reopen(ctx, auth.Vigil, ids, runAll) == nil {
+			err := i.runTogether(ctx, ids)
+			if !postgres.IsLocked(err) {
+				failures = append(failures, err)
 				continue
 			}
-			for _, id := range ids {
-				failures = append(failures, i.RunAgain(ctx, auth.Vigil, id))
-			}
+			locked = fmt.Errorf("message %s: %w", ids[0], err)
+			page.After = ids[len(ids)-1]
 		}
 		if err := errors.Join(failures...); err != nil {
 			return err
 		}
 	}
+}
+
+// runTogether runs each message by itself if they fail together. A lock is no reason to, since that would split their sets.
+func (i Inbox) runTogether(ctx context.Context, ids []uuid.UUID) error {
+	if len(ids) > 1 {
+		err := i.reopen(ctx, auth.Vigil, ids, runAll)
+		if err == nil || postgres.IsLocked(err) {
+			return err
+		}
+	}
+	var failures []error
+	for _, id := range ids {
+		failures = append(failures, i.RunAgain(ctx, auth.Vigil, id))
+	}
+	return errors.Join(failures...)
 }
 
 // cameTogether groups the Observations of each Bundle, so that their readings are still charted as sets.

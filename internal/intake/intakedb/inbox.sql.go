@@ -174,8 +174,13 @@ func (q *Queries) DeleteHeldResult(ctx context.Context, id uuid.UUID) error {
 }
 
 const dueMessages = `-- name: DueMessages :many
-SELECT id, format, sender, received_at FROM inbound_messages WHERE due ORDER BY id LIMIT $1
+SELECT id, format, sender, received_at FROM inbound_messages WHERE due AND id > $1 ORDER BY id LIMIT $2
 `
+
+type DueMessagesParams struct {
+	After    uuid.UUID
+	RowLimit int32
+}
 
 type DueMessagesRow struct {
 	ID         uuid.UUID
@@ -184,8 +189,8 @@ type DueMessagesRow struct {
 	ReceivedAt time.Time
 }
 
-func (q *Queries) DueMessages(ctx context.Context, rowLimit int32) ([]DueMessagesRow, error) {
-	rows, err := q.db.Query(ctx, dueMessages, rowLimit)
+func (q *Queries) DueMessages(ctx context.Context, arg DueMessagesParams) ([]DueMessagesRow, error) {
+	rows, err := q.db.Query(ctx, dueMessages, arg.After, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package overdue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -152,20 +153,35 @@ func (s Sweep) decidePatients(
 
 func (s Sweep) apply(ctx context.Context, decided changes, now time.Time) error {
 	const subjectsPerTransaction = 200
+	ctx = postgres.WithoutWaiting(ctx)
+	var failures []error
 	for subjects := range slices.Chunk(slices.Collect(maps.Keys(decided)), subjectsPerTransaction) {
-		if err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
-			tx.Now = now
-			locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, subjects)
-			if err != nil {
-				return err
-			}
-			for _, id := range subjects {
-				decided[id](locked.Subject(id))
-			}
-			return locked.Save(ctx)
-		}); err != nil {
+		failures = append(failures, s.applyByHalves(ctx, decided, subjects, now))
+	}
+	return errors.Join(failures...)
+}
+
+// applyByHalves leaves for the next sweep only the subjects that are locked, or that fail by themselves.
+func (s Sweep) applyByHalves(ctx context.Context, decided changes, subjects []uuid.UUID, now time.Time) error {
+	err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		tx.Now = now
+		locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, subjects)
+		if err != nil {
 			return err
 		}
+		for _, id := range subjects {
+			decided[id](locked.Subject(id))
+		}
+		return locked.Save(ctx)
+	})
+	if err == nil || ctx.Err() != nil || postgres.IsOutage(err) {
+		return err
 	}
-	return nil
+	if len(subjects) == 1 {
+		return fmt.Errorf("subject %s: %w", subjects[0], err)
+	}
+	half := len(subjects) / 2
+	firstErr := s.applyByHalves(ctx, decided, subjects[:half], now)
+	secondErr := s.applyByHalves(ctx, decided, subjects[half:], now)
+	return errors.Join(firstErr, secondErr)
 }
