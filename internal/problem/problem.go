@@ -22,6 +22,7 @@ const (
 	KindTooLarge
 	KindBusy
 	KindUnavailable
+	KindTooSlow
 )
 
 // Error is a refusal with its cause and, where one is to blame, the field.
@@ -75,6 +76,11 @@ func Forbidden(format string, args ...any) error {
 // TooLarge refuses input past a stated limit.
 func TooLarge(field, format string, args ...any) error {
 	return &Error{Kind: KindTooLarge, Field: field, Cause: fmt.Sprintf(format, args...)}
+}
+
+// TooSlow refuses input that did not arrive in time, and may be sent again.
+func TooSlow(field, format string, args ...any) error {
+	return &Error{Kind: KindTooSlow, Field: field, Cause: fmt.Sprintf(format, args...), RetryAfter: time.Second}
 }
 
 // Busy asks the caller to send the same request again later.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -50,7 +48,7 @@ func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 	case !strings.HasPrefix(token, auth.TokenPrefix) && r.ProviderToken != nil:
 		return r.ProviderToken(request.Context(), token)
 	}
-	by, err := r.tokens.lookUp(request.Context(), r.DB, auth.Token(token))
+	by, err := r.tokens.lookUp(request.Context(), r.Credentials, auth.Token(token))
 	if postgres.IsNoRows(err) {
 		return auth.Principal{}, problem.Unauthenticated("the token is unknown or revoked")
 	}
@@ -58,17 +56,4 @@ func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
 		return auth.Principal{}, fmt.Errorf("check the token: %w", err)
 	}
 	return by, nil
-}
-
-// enter sheds intake past the limit before it costs a query, which leaves room for answers to pages and for reads.
-func (r *Router) enter(request *http.Request, roles Roles) (by auth.Principal, leave func(), err error) {
-	leave = func() {}
-	if r.IntakeLimit > 0 && request.Method != http.MethodGet && slices.Contains(roles, auth.Device) {
-		leave = func() { r.inHand.Add(-1) }
-		if r.inHand.Add(1) > r.IntakeLimit {
-			return by, leave, problem.Busy(time.Second, "Vigil is at capacity and stored nothing of this request; send it again")
-		}
-	}
-	by, err = r.admit(request, roles)
-	return by, leave, err
 }

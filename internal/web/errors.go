@@ -26,6 +26,7 @@ var statuses = map[problem.Kind]int{
 	problem.KindTooLarge:        http.StatusRequestEntityTooLarge,
 	problem.KindBusy:            http.StatusTooManyRequests,
 	problem.KindUnavailable:     http.StatusServiceUnavailable,
+	problem.KindTooSlow:         http.StatusRequestTimeout,
 }
 
 // Refusal is an error as HTTP tells it. Cause is safe to show.
@@ -39,11 +40,18 @@ type Refusal struct {
 func Explain(ctx context.Context, err error) Refusal {
 	known, ok := errors.AsType[*problem.Error](err)
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	isLate := errors.Is(context.Cause(ctx), errTookTooLong)
 	switch {
+	case isLate && (!ok || known.Kind == problem.KindUnavailable):
+		slog.Warn("a request met its deadline", "error", err, "correlation_id", tracing.CorrelationID(ctx))
+		known = &problem.Error{Kind: problem.KindUnavailable, Cause: "the request took too long, and was stopped; send it again", RetryAfter: time.Second}
 	case ok:
+	case postgres.IsLocked(err):
+		slog.Warn("a request gave up waiting for a lock", "error", err, "correlation_id", tracing.CorrelationID(ctx))
+		known = &problem.Error{Kind: problem.KindUnavailable, Cause: "the record is locked by other work; send the request again", RetryAfter: time.Second}
 	case tooLarge:
 		known = &problem.Error{Kind: problem.KindTooLarge, Field: "body", Cause: fmt.Sprintf("more than the limit of %d MiB a request", MaxBody>>20)}
-	case ctx.Err() != nil || postgres.IsOutage(err):
+	case ctx.Err() != nil, errors.Is(err, context.DeadlineExceeded), postgres.IsOutage(err):
 		slog.Warn("a request could not reach the database", "error", err, "correlation_id", tracing.CorrelationID(ctx))
 		known = &problem.Error{Kind: problem.KindUnavailable, Cause: "the database is unavailable; send the request again", RetryAfter: time.Second}
 	default:

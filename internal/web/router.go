@@ -3,13 +3,13 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"reflect"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -21,6 +21,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/budget"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -58,17 +59,19 @@ type Rule struct {
 
 // Router serves every route.
 type Router struct {
-	DB *postgres.DB
+	// DB is for reads and administration. Answers to pages, and the look-up of credentials, should each have a pool of their own.
+	DB, Answers, Credentials *postgres.DB
 	// Session and ProviderToken, if set, know the callers who have no token of Vigil's own.
 	Session       func(*http.Request) (auth.Principal, error)
 	ProviderToken func(context.Context, string) (auth.Principal, error)
 
-	// IntakeLimit, if more than 0, is the most writes that senders may have in hand at once.
-	IntakeLimit int64
+	// Intake bounds the writes that senders have in hand, and Bytes the large bodies and answers on every route.
+	Intake    budget.Places
+	Bytes     *budget.Bytes
+	Deadlines Deadlines
 	// RefuseDemo turns away the tokens of `vigil dev`.
 	RefuseDemo bool
 
-	inHand atomic.Int64
 	tokens leasedTokens
 	mux    *http.ServeMux
 	api    huma.API
@@ -84,7 +87,7 @@ func NewRouter(database *postgres.DB, version string) *Router {
 	config.SchemasPath = ""
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}
-	router := &Router{DB: database, mux: http.NewServeMux()}
+	router := &Router{DB: database, Answers: database, Credentials: database, Bytes: budget.NewBytes(), Deadlines: usualDeadlines, mux: http.NewServeMux()}
 	router.api = humago.New(router.mux, config)
 	describeValues(config.Components.Schemas)
 	router.Public(Prefix+"/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -99,22 +102,39 @@ func (r *Router) Rules() []Rule { return r.rules }
 // Public adds a route that takes no bearer token. It must show no patient data unless it checks a credential of its own.
 func (r *Router) Public(pattern string, handler http.Handler) {
 	r.rules = append(r.rules, Rule{Pattern: pattern, Public: true})
-	r.mux.Handle(pattern, handler)
+	r.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
+		ctx, cancel := w.(*exchange).withDeadline(request.Context())
+		defer cancel()
+		handler.ServeHTTP(w, request.WithContext(ctx))
+	})
 }
 
 // Handle adds a route that is not JSON of Vigil's own, with its own way of writing errors.
 func (r *Router) Handle(pattern string, roles Roles, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) {
 	r.rules = append(r.rules, Rule{Pattern: pattern, Roles: roles})
+	r.mux.Handle(pattern, guarded(roles, refuse, handler))
+}
+
+// Stream adds a route whose answer goes on for as long as the caller listens. Its handler must set a deadline for each write.
+func (r *Router) Stream(pattern string, roles Roles, handler http.Handler) {
+	r.rules = append(r.rules, Rule{Pattern: pattern, Roles: roles})
+	stream := guarded(roles, WriteError, handler)
 	r.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
-		by, leave, err := r.enter(request, roles)
-		defer leave()
+		w.(*exchange).isStream = true
+		stream(w, request)
+	})
+}
+
+func guarded(roles Roles, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		ctx, cancel, err := w.(*exchange).enter(request, roles)
 		if err != nil {
 			refuse(w, request, err)
 			return
 		}
-		request.Body = http.MaxBytesReader(w, request.Body, MaxBody)
-		handler.ServeHTTP(w, request.WithContext(context.WithValue(request.Context(), principalKey{}, by)))
-	})
+		defer cancel()
+		handler.ServeHTTP(w, request.WithContext(ctx))
+	}
 }
 
 // Operation describes a JSON route.
@@ -145,17 +165,17 @@ func Route[In, Out any](r *Router, operation Operation, handle func(context.Cont
 	huma.Register(r.api, huma.Operation{
 		OperationID: huma.GenerateOperationID(method, path, new(Out)), Method: method, Path: Prefix + path, Summary: operation.Summary,
 		Description: fmt.Sprintf("Roles: %s.", append(Roles{auth.Admin}, operation.Roles...)), Tags: []string{strings.Split(path, "/")[1]},
-		DefaultStatus: operation.Status, MaxBodyBytes: MaxBody + 1, BodyReadTimeout: 30 * time.Second,
+		DefaultStatus: operation.Status, MaxBodyBytes: MaxBody + 1, BodyReadTimeout: -1,
 		Security: []map[string][]string{{"bearer": {}}},
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 			request, w := humago.Unwrap(ctx)
-			by, leave, err := r.enter(request, operation.Roles)
-			defer leave()
+			working, cancel, err := w.(*exchange).enter(request, operation.Roles)
 			if err != nil {
 				WriteError(w, request, err)
 				return
 			}
-			next(huma.WithValue(ctx, principalKey{}, by))
+			defer cancel()
+			next(huma.WithContext(ctx, working))
 		}},
 	}, func(ctx context.Context, input *In) (*Out, error) {
 		if err := checkText(reflect.ValueOf(input)); err != nil {
@@ -177,23 +197,15 @@ func (r *Router) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set(tracing.CorrelationHeader, tracing.CorrelationID(request.Context()))
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	recorder := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
-	r.mux.ServeHTTP(recorder, request)
+	e := &exchange{ResponseWriter: w, router: r}
+	defer e.leave()
+	if request.ContentLength != 0 {
+		e.readWithin(r.Deadlines.Body)
+	}
+	r.mux.ServeHTTP(e, request)
+	status := cmp.Or(e.status, http.StatusOK)
 	// The pattern, never the URL, whose query may hold a name.
 	span.SetName(request.Pattern)
-	span.SetAttributes(attribute.Int("http.response.status_code", recorder.status))
-	requestSeconds.WithLabelValues(request.Pattern, strconv.Itoa(recorder.status)).Observe(time.Since(started).Seconds())
+	span.SetAttributes(attribute.Int("http.response.status_code", status))
+	requestSeconds.WithLabelValues(request.Pattern, strconv.Itoa(status)).Observe(time.Since(started).Seconds())
 }
-
-type statusRecorder struct {
-	http.ResponseWriter
-	status int
-}
-
-func (s *statusRecorder) WriteHeader(status int) {
-	s.status = status
-	s.ResponseWriter.WriteHeader(status)
-}
-
-// Unwrap lets http.ResponseController flush and set deadlines.
-func (s *statusRecorder) Unwrap() http.ResponseWriter { return s.ResponseWriter }

@@ -13,10 +13,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.opentelemetry.io/otel/propagation"
-	"golang.org/x/net/netutil"
 
 	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/platform/budget"
 	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/platform/tracing"
@@ -24,7 +24,7 @@ import (
 
 const (
 	maxConnections = 512
-	// A quiet connection stays open for good. These bound a handshake, a frame once it has begun, its storing, and its answer.
+	// A quiet connection stays open until its place is needed. These bound a handshake, a frame once it has begun, its storing, and its answer.
 	handshakeTimeout = 10 * time.Second
 	frameTimeout     = 30 * time.Second
 	storeTimeout     = 20 * time.Second
@@ -36,11 +36,8 @@ var framingFaults = promauto.NewCounterVec(prometheus.CounterOpts{
 }, []string{"peer", "fault"})
 
 // Serve answers connections until ctx ends, and lets each message in hand finish.
-func Serve(ctx context.Context, listener net.Listener, security *tls.Config, messages inbox.Inbox) {
-	listener = netutil.LimitListener(listener, maxConnections)
-	if security != nil {
-		listener = tls.NewListener(listener, security)
-	}
+func Serve(ctx context.Context, open *net.TCPListener, security *tls.Config, messages inbox.Inbox, bytes *budget.Bytes) {
+	listener := budget.LimitConnections(open, "mllp_connections", maxConnections)
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	var connections sync.WaitGroup
 	defer connections.Wait()
@@ -51,8 +48,13 @@ func Serve(ctx context.Context, listener net.Listener, security *tls.Config, mes
 				return err
 			}
 			connections.Go(func() {
+				socket := conn.(*budget.Conn)
+				if security != nil {
+					conn = tls.Server(socket, security)
+				}
 				defer conn.Close()
-				if err := converse(ctx, conn, messages); err != nil && ctx.Err() == nil {
+				err := converse(ctx, conn, socket, messages, bytes)
+				if err != nil && ctx.Err() == nil && !socket.IsClosed() {
 					slog.Warn("an HL7 connection ended", "peer", conn.RemoteAddr().String(), "error", err)
 				}
 			})
@@ -74,11 +76,12 @@ func identify(ctx context.Context, conn net.Conn) (string, error) {
 	return secure.ConnectionState().PeerCertificates[0].Subject.CommonName, nil
 }
 
-func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
+func converse(ctx context.Context, conn net.Conn, socket *budget.Conn, messages inbox.Inbox, bytes *budget.Bytes) error {
 	peer, err := identify(ctx, conn)
 	if err != nil {
 		return err
 	}
+	socket.SetPeer(peer)
 	// A deadline that cannot be set means a closed connection, which the next read reports.
 	readUntil := func(deadline time.Time) {
 		_ = conn.SetReadDeadline(deadline)
@@ -87,10 +90,17 @@ func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
 		}
 	}
 	defer context.AfterFunc(ctx, func() { readUntil(time.Now()) })()
-	framer := hl7.NewFramer(conn)
-	framer.Started = func() { readUntil(time.Now().Add(frameTimeout)) }
+	startClock := func() { readUntil(time.Now().Add(frameTimeout)) }
+	reader := &meteredReader{ctx: ctx, stream: conn, socket: socket, bytes: bytes, resumed: startClock}
+	defer reader.endFrame()
+	framer := hl7.NewFramer(reader)
+	framer.Started = func() {
+		reader.beginFrame()
+		startClock()
+	}
 	mode := hl7.AsAsked
 	for ctx.Err() == nil {
+		reader.endFrame()
 		readUntil(time.Time{})
 		frame, ended := framer.Next()
 		if frame.Fault != "" {
@@ -102,8 +112,12 @@ func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
 		if len(frame.Data) == 0 {
 			continue
 		}
+		if err := reader.awaitTurn(frame); err != nil {
+			return err
+		}
 		var replies [][]byte
-		replies, mode = answer(ctx, messages, frame, mode, peer)
+		replies, mode = answer(ctx, messages, frame, mode, socket)
+		reader.endFrame()
 		if frame.Fault == hl7.CutShort {
 			continue // the sender is not waiting, and would take an answer for that of its next message
 		}
@@ -115,9 +129,11 @@ func converse(ctx context.Context, conn net.Conn, messages inbox.Inbox) error {
 }
 
 // answer stores a frame, and gives the replies with the sender's mode. While Postgres is away, the last mode known stands.
-func answer(ctx context.Context, messages inbox.Inbox, frame hl7.Frame, mode hl7.AckMode, peer string) ([][]byte, hl7.AckMode) {
+func answer(ctx context.Context, messages inbox.Inbox, frame hl7.Frame, mode hl7.AckMode, socket *budget.Conn) ([][]byte, hl7.AckMode) {
+	peer := socket.Owner().Peer
 	for {
 		receipt := receive(ctx, messages, frame)
+		socket.Heard(receipt.Header.Sender)
 		mode = cmp.Or(receipt.Ack, mode)
 		replies := receipt.Header.Acknowledge(receipt.Verdict, mode, time.Now())
 		// A sender that takes no answers will not send it again.

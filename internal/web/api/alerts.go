@@ -103,7 +103,7 @@ func (r routes) alerts(router *web.Router) {
 }
 
 func (r routes) acknowledgeAlert(ctx context.Context, by auth.Principal, in *actionRequest[*Shown]) (*web.Reply[AnsweredAlert], error) {
-	return actOnce(ctx, r.db, by, "acknowledge", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
+	return actOnce(ctx, r.answers, by, "acknowledge", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
 		outcome, err := r.alertService.Acknowledge(ctx, tx, by, in.ID, in.Body.reply())
 		return answeredAlert(outcome), err
 	})
@@ -111,14 +111,14 @@ func (r routes) acknowledgeAlert(ctx context.Context, by auth.Principal, in *act
 
 func (r routes) snoozeAlert(ctx context.Context, by auth.Principal, in *actionRequest[Snooze]) (*web.Reply[AnsweredAlert], error) {
 	span := time.Duration(in.Body.Minutes) * time.Minute
-	return actOnce(ctx, r.db, by, "snooze", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
+	return actOnce(ctx, r.answers, by, "snooze", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
 		outcome, err := r.alertService.Snooze(ctx, tx, by, in.ID, in.Body.reply(), span, in.Body.Reason.Reason)
 		return answeredAlert(outcome), err
 	})
 }
 
 func (r routes) resolveAlert(ctx context.Context, by auth.Principal, in *actionRequest[Resolution]) (*web.Reply[AnsweredAlert], error) {
-	return actOnce(ctx, r.db, by, "resolve", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
+	return actOnce(ctx, r.answers, by, "resolve", in, func(tx *postgres.Tx) (AnsweredAlert, error) {
 		outcome, err := r.alertService.Resolve(ctx, tx, by, in.ID, in.Body.reply(), in.Body.Reason.Reason)
 		return answeredAlert(outcome), err
 	})
@@ -133,7 +133,7 @@ func (r routes) raiseConcern(ctx context.Context, by auth.Principal, in *actionR
 	if in.Key != "" {
 		raise = r.alertService.RaiseNewConcern // the key says which requests are retries
 	}
-	return actOnce(ctx, r.db, by, "concern", in, func(tx *postgres.Tx) (events.Alert, error) {
+	return actOnce(ctx, r.answers, by, "concern", in, func(tx *postgres.Tx) (events.Alert, error) {
 		row, err := raise(ctx, tx, by, in.ID, in.Body.Reason)
 		return alerts.View(row), err
 	})

@@ -20,6 +20,7 @@ import (
 
 type routes struct {
 	senders      *postgres.DB
+	answers      *postgres.DB
 	group        *intake.Group
 	db           *postgres.DB
 	policy       *policy.Policy
@@ -28,11 +29,12 @@ type routes struct {
 	gate         *intake.BackfillGate
 }
 
-// Register adds the routes. Readings are recorded through senders, so that a flood of them cannot take every connection.
+// Register adds the routes. Changes to a patient, a stay or a chart go through senders, so that neither they nor reads can stop the other.
 func Register(router *web.Router, senders *postgres.DB, hospital *policy.Policy) {
 	r := routes{
-		db: router.DB, senders: senders, group: intake.NewGroup(senders), policy: hospital, intake: intake.Service{Policy: hospital},
-		alertService: alerts.Service{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: router.DB},
+		db: router.DB, senders: senders, answers: router.Answers,
+		group: intake.NewGroup(senders), policy: hospital, intake: intake.Service{Policy: hospital},
+		alertService: alerts.Service{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: senders},
 	}
 	r.patients(router)
 	r.encounters(router)

@@ -54,7 +54,7 @@ func (r routes) bundles(router *web.Router) {
 		Route: "POST /encounters/{id}/sepsis-bundles", Summary: "Open a sepsis bundle", Roles: web.Clinical, Status: http.StatusCreated,
 	},
 		func(ctx context.Context, by auth.Principal, in *openBundleRequest) (*web.Reply[sepsis.Bundle], error) {
-			return web.ReplyWith(web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (sepsis.Bundle, error) {
+			return web.ReplyWith(web.Once(ctx, r.answers, by, in.Key, in, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				return service.Open(ctx, tx, by, in.ID, in.Body.Protocol, in.Body.TimeZero)
 			}))
 		})
@@ -77,7 +77,7 @@ func (r routes) bundles(router *web.Router) {
 	},
 		func(ctx context.Context, by auth.Principal, in *elementRequest) (*web.Reply[sepsis.Bundle], error) {
 			record := sepsis.StaffRecord{Status: in.Body.Status, At: in.Body.At, FinishedAt: in.Body.FinishedAt, Reason: in.Body.Reason}
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (sepsis.Bundle, error) {
+			return web.ReplyWith(web.Transact(ctx, r.answers, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				return service.Record(ctx, tx, by, in.ID, in.Name, record)
 			}))
 		})
@@ -85,7 +85,7 @@ func (r routes) bundles(router *web.Router) {
 		Route: "POST /sepsis-bundles/{id}/rule-out", Summary: "End a bundle because it is not sepsis", Roles: web.Clinical,
 	},
 		func(ctx context.Context, by auth.Principal, in *WithBody[RulingOut]) (*web.Reply[sepsis.Bundle], error) {
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (sepsis.Bundle, error) {
+			return web.ReplyWith(web.Transact(ctx, r.answers, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				return service.RuleOut(ctx, tx, by, in.ID, in.Body.OrderedBy, in.Body.Reason.Reason)
 			}))
 		})

@@ -121,7 +121,7 @@ func (r routes) encounter(ctx context.Context, tx *postgres.Tx, by auth.Principa
 
 // change makes a change to an encounter, and answers with the result.
 func (r routes) change(ctx context.Context, by auth.Principal, id uuid.UUID, apply func(*postgres.Tx) error) (*web.Reply[Encounter], error) {
-	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Encounter, error) {
+	return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (Encounter, error) {
 		if err := apply(tx); err != nil {
 			return Encounter{}, err
 		}
@@ -169,7 +169,7 @@ type admitRequest struct {
 }
 
 func (r routes) admit(ctx context.Context, by auth.Principal, in *admitRequest) (*created[Encounter], error) {
-	return web.Once(ctx, r.db, by, in.Key, in, func(tx *postgres.Tx) (*created[Encounter], error) {
+	return web.Once(ctx, r.senders, by, in.Key, in, func(tx *postgres.Tx) (*created[Encounter], error) {
 		body := in.Body
 		row, isNew, err := r.intake.Admit(ctx, tx, by, intake.Admission{
 			Patient: body.Patient.forIntake(), Visit: body.Visit, Ward: body.Ward, Bed: body.Bed,

@@ -83,7 +83,7 @@ func registerFileRows(router *web.Router, messages inbox.Inbox) {
 		Route: "POST /encounters/{id}/held-results", Summary: "Hold, and page about, a live file's critical results that cannot be read", Roles: web.Clinical,
 	}
 	web.Route(router, operation, func(ctx context.Context, by auth.Principal, in *WithBody[FileRows]) (*web.Reply[FileRowsReceipt], error) {
-		err := router.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		err := messages.DB.InTx(ctx, func(tx *postgres.Tx) error {
 			stay, err := ReadEncounter(ctx, tx, by, in.ID, "held_result.record")
 			if err != nil {
 				return err

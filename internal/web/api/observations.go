@@ -93,7 +93,7 @@ func (r routes) observations(router *web.Router) {
 		Route: "POST /observations/{id}/amend", Summary: "Replace a reading, keeping the original", Roles: web.Clinical, Status: http.StatusCreated,
 	},
 		func(ctx context.Context, by auth.Principal, in *WithBody[Amendment]) (*web.Reply[Reading], error) {
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Reading, error) {
+			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (Reading, error) {
 				row, err := r.intake.Amend(ctx, tx, by, in.ID, in.Body.raw(), in.Body.Reason.Reason)
 				if err != nil {
 					return Reading{}, err
@@ -103,7 +103,7 @@ func (r routes) observations(router *web.Router) {
 		})
 	web.Route(router, web.Operation{Route: "POST /observations/{id}/withdraw", Summary: "Take a reading out of force", Roles: web.Clinical},
 		func(ctx context.Context, by auth.Principal, in *WithBody[Reason]) (*web.Reply[Reading], error) {
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Reading, error) {
+			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (Reading, error) {
 				row, err := r.intake.Withdraw(ctx, tx, by, in.ID, in.Body.Reason)
 				if err != nil {
 					return Reading{}, err

@@ -127,7 +127,7 @@ func (r routes) getPage(ctx context.Context, by auth.Principal, in *ByID) (*web.
 
 func (r routes) acknowledgePage(ctx context.Context, by auth.Principal, in *pageAcknowledgement) (*web.Reply[Page], error) {
 	request := &actionRequest[struct{}]{ByID: in.ByID, Idempotent: in.Idempotent}
-	return actOnce(ctx, r.db, by, "acknowledge page", request, func(tx *postgres.Tx) (Page, error) {
+	return actOnce(ctx, r.answers, by, "acknowledge page", request, func(tx *postgres.Tx) (Page, error) {
 		if err := r.paging().Acknowledge(ctx, tx, by, in.ID); err != nil {
 			return Page{}, err
 		}
@@ -137,7 +137,7 @@ func (r routes) acknowledgePage(ctx context.Context, by auth.Principal, in *page
 
 func (r routes) declinePage(ctx context.Context, by auth.Principal, in *actionRequest[*Decline]) (*web.Reply[Page], error) {
 	reason := cmp.Or(in.Body, &Decline{}).Reason
-	return actOnce(ctx, r.db, by, "decline", in, func(tx *postgres.Tx) (Page, error) {
+	return actOnce(ctx, r.answers, by, "decline", in, func(tx *postgres.Tx) (Page, error) {
 		if err := r.paging().Decline(ctx, tx, by, in.ID, reason); err != nil {
 			return Page{}, err
 		}
@@ -147,7 +147,7 @@ func (r routes) declinePage(ctx context.Context, by auth.Principal, in *actionRe
 
 func (r routes) escalateEpisode(ctx context.Context, by auth.Principal, in *actionRequest[*Escalation]) (*web.Reply[Episode], error) {
 	reason := cmp.Or(in.Body, &Escalation{}).Reason
-	return actOnce(ctx, r.db, by, "escalate", in, func(tx *postgres.Tx) (Episode, error) {
+	return actOnce(ctx, r.answers, by, "escalate", in, func(tx *postgres.Tx) (Episode, error) {
 		if err := r.paging().Escalate(ctx, tx, by, in.ID, reason); err != nil {
 			return Episode{}, err
 		}

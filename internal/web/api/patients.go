@@ -93,7 +93,7 @@ func (r routes) patients(router *web.Router) {
 		Route: "POST /patients", Summary: "Register a patient, or find the one with this MRN", Roles: web.Clinical, Status: http.StatusCreated,
 	},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body Person }) (*created[Patient], error) {
-			return web.Transact(ctx, r.db, func(tx *postgres.Tx) (*created[Patient], error) {
+			return web.Transact(ctx, r.senders, func(tx *postgres.Tx) (*created[Patient], error) {
 				row, isNew, err := r.intake.Register(ctx, tx, by, in.Body.forIntake())
 				if err != nil {
 					return nil, err
@@ -132,7 +132,7 @@ func (r routes) patients(router *web.Router) {
 
 	web.Route(router, web.Operation{Route: "PATCH /patients/{id}", Summary: "Correct a name or birth date", Roles: web.Clinical},
 		func(ctx context.Context, by auth.Principal, in *WithBody[PatientChange]) (*web.Reply[Patient], error) {
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Patient, error) {
+			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (Patient, error) {
 				row, err := readPatient(ctx, tx, by, in.ID)
 				if err != nil {
 					return Patient{}, err

@@ -50,7 +50,7 @@ func settingsOf(row models.EncounterSetting) SettingsVersion {
 func (r routes) settings(router *web.Router) {
 	web.Route(router, web.Operation{Route: "PATCH /encounters/{id}/settings", Summary: "Order a patient's own settings", Roles: web.Clinical},
 		func(ctx context.Context, by auth.Principal, in *WithBody[Order]) (*web.Reply[SettingsVersion], error) {
-			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (SettingsVersion, error) {
+			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (SettingsVersion, error) {
 				row, err := r.intake.ChangeSettings(ctx, tx, by, in.ID, intake.Order(in.Body))
 				return settingsOf(row), err
 			}))

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -74,7 +75,7 @@ func (b *Board) Register() {
 	if b.Reports != nil {
 		b.reportRoutes()
 	}
-	b.Router.Handle("GET /live", watchers, web.WriteError, http.HandlerFunc(b.streamChanges))
+	b.Router.Stream("GET /live", watchers, http.HandlerFunc(b.streamChanges))
 }
 
 // parseTemplates gives each page its own set, since each defines "main".
@@ -191,6 +192,7 @@ func (b *Board) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		return
 	}
 	refusal := web.Explain(r.Context(), err)
+	maps.Copy(w.Header(), refusal.Header)
 	if err := render(b, w, r, refusal.Status, "refusal", refusal); err != nil {
 		web.WriteError(w, r, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -62,15 +63,17 @@ func (c call) processBundle(ctx context.Context, body []byte) (answer, error) {
 		return answer{}, err
 	}
 	responses := make([]fhir.Entry, len(e.entries))
+	header := http.Header{}
 	for _, entry := range e.entries {
 		responses[entry.index] = entry.response
 		if entry.hasFailed() {
 			explained, outcome := explain(ctx, entry.failure)
+			maps.Copy(header, explained.Header)
 			responses[entry.index] = fhir.Entry{Response: fhir.Response{Status: statusLine(explained.Status), Outcome: outcome}}
 		}
 	}
 	response := fhir.Bundle{Base: fhir.Base{ResourceType: fhir.TypeBundle}, Type: bundle.Type + "-response", Entry: responses}
-	return answer{status: http.StatusOK, resource: response}, nil
+	return answer{status: http.StatusOK, resource: response, header: header}, nil
 }
 
 // inOrder puts patients before stays before readings, and reads last, so that entries can come in any order.
@@ -114,34 +117,73 @@ func (e *exchange) processTransaction(ctx context.Context) error {
 	return problem.Within(name, failed.failure)
 }
 
-// processBatch commits together the writes that can succeed, so that the readings of one time still make one set.
-// An attempt finds every entry that fails, and the next leaves those out.
 func (e *exchange) processBatch(ctx context.Context) {
-	const attempts = 4
 	writes := slices.DeleteFunc(slices.Clone(e.entries), (*entry).reads)
 	reads := e.entries[len(writes):]
+	e.commitWrites(ctx, writes, e.text)
+	e.commitPastLocks(ctx, writes)
+	e.commitEach(ctx, reads)
+}
+
+// commitWrites commits together the writes that can succeed, so that the readings of one time still make one set.
+// An attempt finds every entry that fails, and the next leaves those out.
+func (e *exchange) commitWrites(ctx context.Context, writes []*entry, text []byte) {
+	const attempts = 4
+	writes = slices.Clone(writes)
 	for range attempts {
 		if len(writes) == 0 {
-			break
+			return
 		}
-		err := e.commit(ctx, writes, e.text)
+		err := e.commit(ctx, writes, text)
 		if errors.Is(err, errEntryFailed) {
 			writes = slices.DeleteFunc(writes, (*entry).hasFailed)
 			continue
 		}
-		if err == nil {
-			writes = nil
-		}
-		if postgres.IsOutage(err) {
+		if err == nil || postgres.IsOutage(err) || postgres.IsLocked(err) {
 			for _, entry := range writes {
 				entry.failure = err
 			}
-			writes = nil
+			return
 		}
 		break
 	}
-	// Writes are left only if no entry could be blamed for a failure.
-	for _, alone := range slices.Concat(writes, reads) {
+	// No entry could be blamed for the failure.
+	e.commitEach(ctx, writes)
+}
+
+// commitPastLocks takes a patient at a time, so that one whose record is locked does not keep out the others.
+func (e *exchange) commitPastLocks(ctx context.Context, writes []*entry) {
+	var parts [][]*entry
+	places := map[string]int{}
+	for _, entry := range writes {
+		if !postgres.IsLocked(entry.failure) {
+			continue
+		}
+		subject := entry.subject()
+		place, known := places[subject]
+		if !known {
+			place = len(parts)
+			places[subject] = place
+			parts = append(parts, nil)
+		}
+		parts[place] = append(parts[place], entry)
+	}
+	for _, part := range parts {
+		e.commitWrites(postgres.WithoutWaiting(ctx), part, nil)
+	}
+}
+
+// subject is whom an Observation is about, as it was written. Any other entry stands by itself.
+func (e *entry) subject() string {
+	observation := e.body.observation
+	if observation == nil {
+		return strconv.Itoa(e.index)
+	}
+	return observation.Subject.Key() + " " + observation.Encounter.Key()
+}
+
+func (e *exchange) commitEach(ctx context.Context, entries []*entry) {
+	for _, alone := range entries {
 		if err := e.commit(ctx, []*entry{alone}, nil); !errors.Is(err, errEntryFailed) {
 			alone.failure = err
 		}

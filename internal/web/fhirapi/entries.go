@@ -22,7 +22,8 @@ func (e *exchange) commit(ctx context.Context, entries []*entry, text []byte) er
 	if !slices.ContainsFunc(entries, (*entry).needsTransaction) {
 		return e.commitObservations(ctx, entries, text)
 	}
-	err := e.call.Inbox.DB.InTx(ctx, func(tx *postgres.Tx) error {
+	// Reads come last, so if the first entry is one, all are.
+	err := e.call.poolFor(entries[0].Request).InTx(ctx, func(tx *postgres.Tx) error {
 		e.reset(entries) // a deadlock runs this again
 		c := e.call
 		c.tx = tx
@@ -69,6 +70,7 @@ func (e *exchange) reset(entries []*entry) {
 	e.forgetAddresses(entries)
 	for _, entry := range entries {
 		entry.failure = nil
+		entry.response = fhir.Entry{}
 	}
 }
 
@@ -110,6 +112,10 @@ func (e *exchange) performTogether(ctx context.Context, c call, entries []*entry
 // begin stores each entry's patient or stay, and adds its Observations to the parcel.
 func (e *exchange) begin(ctx context.Context, c call, entries []*entry) error {
 	for _, entry := range entries {
+		if entry.reads() && e.bytesRead() > mostBytesRead {
+			entry.failure = problem.TooLarge("", "the reads of one Bundle stop at %d MiB; ask for the rest in another", mostBytesRead>>20)
+			continue
+		}
 		body := entry.body
 		if body.isSimple() {
 			body.resolve = e.resolve
@@ -130,6 +136,16 @@ func (e *exchange) begin(ctx context.Context, c call, entries []*entry) error {
 		e.noteAddress(entry, entry.begun.location)
 	}
 	return nil
+}
+
+// mostBytesRead keeps a small Bundle of searches from filling the memory.
+const mostBytesRead = 4 << 20
+
+func (e *exchange) bytesRead() (size int) {
+	for _, entry := range e.entries {
+		size += len(entry.response.Resource)
+	}
+	return size
 }
 
 func isRefusal(err error) bool {
@@ -175,7 +191,6 @@ func (e *exchange) respond(ctx context.Context, c call, entries []*entry) error 
 		if err != nil {
 			return err
 		}
-		entry.response = fhir.Entry{}
 		if entry.reads() {
 			entry.response, err = e.entryFor(result.resource)
 			if err != nil {

@@ -48,7 +48,7 @@ func (f *feed) on(database *postgres.DB) *feed {
 	other := *f
 	other.inbox = inbox.New(database, f.Intake)
 	other.router = web.NewRouter(database, "test")
-	fhirapi.Server{Inbox: other.inbox}.Register(other.router)
+	fhirapi.Server{Reads: database, Inbox: other.inbox}.Register(other.router)
 	return &other
 }
 

@@ -81,6 +81,8 @@ func kindOf(name fhir.Type) (kind, int) {
 
 // answer is to one request, whether it came alone or in a Bundle.
 type answer struct {
+	// header says when to send again the entries of a batch that could not be taken.
+	header         http.Header
 	status         int
 	location, etag string
 	resource       fhir.Resource

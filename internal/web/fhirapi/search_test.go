@@ -32,7 +32,7 @@ type searchResult struct {
 // searcher returns a function that follows a search to its last page.
 func searcher(t *testing.T, hospital *scoringtest.Hospital) func(query string) []searchResult {
 	router := web.NewRouter(hospital.DB, "test")
-	fhirapi.Server{Inbox: inbox.Inbox{DB: hospital.DB, Intake: hospital.Intake}}.Register(router)
+	fhirapi.Server{Reads: hospital.DB, Inbox: inbox.Inbox{DB: hospital.DB, Intake: hospital.Intake}}.Register(router)
 	token := auth.NewToken()
 	require.NoError(t, signin.AddUser(t.Context(), hospital.DB, auth.Vigil, auth.Principal{Name: "test nurse", Role: auth.Nurse}, token))
 	return func(query string) (results []searchResult) {

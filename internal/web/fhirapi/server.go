@@ -27,6 +27,8 @@ const prefix = "/fhir"
 // Server is the FHIR interface.
 type Server struct {
 	Inbox inbox.Inbox
+	// Reads keeps searches off the connections of intake.
+	Reads *postgres.DB
 	// PublicURL starts the addresses in answers. Without it they use the request's host.
 	PublicURL string
 	Version   string
@@ -75,6 +77,7 @@ func (s Server) serve(w http.ResponseWriter, r *http.Request) {
 	if answer.location != "" {
 		w.Header().Set("Location", s.base(r)+"/"+answer.location)
 	}
+	maps.Copy(w.Header(), answer.header)
 	if answer.etag != "" {
 		w.Header().Set("ETag", answer.etag)
 	}
@@ -108,7 +111,7 @@ func (s Server) answer(r *http.Request) (answer, error) {
 		request = fhir.Request{Method: http.MethodGet, URL: kind + "?" + r.URL.RawQuery + "&" + string(body)}
 	}
 	sent := newDocument(typeOf(request), body)
-	return web.Transact(r.Context(), s.Inbox.DB, func(tx *postgres.Tx) (answer, error) {
+	return web.Transact(r.Context(), s.poolFor(request), func(tx *postgres.Tx) (answer, error) {
 		c.tx = tx
 		return c.performAlone(r.Context(), request, sent)
 	})
@@ -121,6 +124,13 @@ func readBody(r *http.Request) ([]byte, error) {
 	body.Grow(int(min(max(r.ContentLength, 0), trusted)) + bytes.MinRead)
 	_, err := body.ReadFrom(r.Body)
 	return body.Bytes(), err
+}
+
+func (s Server) poolFor(request fhir.Request) *postgres.DB {
+	if request.Method == http.MethodGet {
+		return s.Reads
+	}
+	return s.Inbox.DB
 }
 
 func checkFormat(r *http.Request) error {
@@ -153,6 +163,7 @@ var issueCodes = map[int]string{
 	http.StatusMethodNotAllowed: "not-supported", http.StatusNotAcceptable: "not-supported", http.StatusUnsupportedMediaType: "not-supported",
 	http.StatusConflict: "conflict", http.StatusPreconditionFailed: "conflict", http.StatusRequestEntityTooLarge: "too-costly",
 	http.StatusUnprocessableEntity: "value", http.StatusTooManyRequests: "throttled", http.StatusServiceUnavailable: "transient",
+	http.StatusRequestTimeout: "timeout",
 }
 
 func explain(ctx context.Context, err error) (web.Refusal, fhir.OperationOutcome) {

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	"html/template"
+	"maps"
 	"net/http"
 
 	"github.com/google/uuid"
@@ -42,7 +43,7 @@ type handler struct {
 // Register adds the routes, whose credential is the link's signature.
 func Register(router *web.Router, service paging.Service, secret pager.Secret) {
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		router.Public(method+" "+pager.LinkPath+"{id}/{signature}", handler{db: router.DB, paging: service, secret: secret})
+		router.Public(method+" "+pager.LinkPath+"{id}/{signature}", handler{db: router.Answers, paging: service, secret: secret})
 	}
 }
 
@@ -55,6 +56,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refusal := web.Explain(r.Context(), err)
 		shown = view{Heading: "Not answered", Message: "Nothing was changed: " + refusal.Cause + "."}
 		code = refusal.Status
+		maps.Copy(w.Header(), refusal.Header)
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'")

@@ -7,8 +7,10 @@ SELECT s.name, s.role FROM sessions s
 WHERE s.token_hash = @token_hash AND s.idle_until > @now::timestamptz
   AND NOT EXISTS (SELECT FROM users u WHERE u.token_hash = s.user_token_hash AND u.revoked_at IS NOT NULL);
 
+-- A row that is locked is left as it is, or one person's requests could take every connection that checks credentials.
 -- name: ExtendSession :exec
-UPDATE sessions SET idle_until = least(ends_at, greatest(idle_until, @idle_until::timestamptz)) WHERE token_hash = @token_hash;
+UPDATE sessions SET idle_until = least(ends_at, greatest(idle_until, @idle_until::timestamptz))
+WHERE token_hash = (SELECT s.token_hash FROM sessions s WHERE s.token_hash = @token_hash FOR NO KEY UPDATE SKIP LOCKED);
 
 -- name: DeleteSession :one
 DELETE FROM sessions WHERE token_hash = $1 RETURNING provider_subject, provider_session, id_token;

@@ -82,7 +82,8 @@ func (q *Queries) DeleteSessionsNamed(ctx context.Context, names []string) (int6
 }
 
 const extendSession = `-- name: ExtendSession :exec
-UPDATE sessions SET idle_until = least(ends_at, greatest(idle_until, $1::timestamptz)) WHERE token_hash = $2
+UPDATE sessions SET idle_until = least(ends_at, greatest(idle_until, $1::timestamptz))
+WHERE token_hash = (SELECT s.token_hash FROM sessions s WHERE s.token_hash = $2 FOR NO KEY UPDATE SKIP LOCKED)
 `
 
 type ExtendSessionParams struct {
@@ -90,6 +91,7 @@ type ExtendSessionParams struct {
 	TokenHash []byte
 }
 
+// A row that is locked is left as it is, or one person's requests could take every connection that checks credentials.
 func (q *Queries) ExtendSession(ctx context.Context, arg ExtendSessionParams) error {
 	_, err := q.db.Exec(ctx, extendSession, arg.IdleUntil, arg.TokenHash)
 	return err

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/budget"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -48,7 +49,7 @@ func New(settings Settings, hospital *policy.Policy, version string) (*App, erro
 		return nil, err
 	}
 	clients, clientsErr := newClients(settings, version)
-	e := &env{Settings: settings, clients: clients, pools: pools, policy: hospital, version: version}
+	e := &env{Settings: settings, clients: clients, pools: pools, bytes: budget.NewBytes(), policy: hospital, version: version}
 	app, buildErr := build(e)
 	if err := errors.Join(clientsErr, buildErr); err != nil {
 		e.close()

@@ -41,7 +41,7 @@ func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, rep
 	pages := &board.Board{
 		Router: router, DB: e.pools.get(boardPool), Watch: e.pools.get(boardWatchPool), Policy: e.policy, Provider: provider, Demo: e.Development,
 		Summaries: e.summaries(), Search: e.finder(), Analytics: e.pools.get(analyticsPool), Cases: e.cases(recoveryPool),
-		Sessions:   signin.Sessions{DB: router.DB, Idle: e.SessionIdle, Secure: strings.HasPrefix(e.PublicURL, "https:"), Provider: provider},
+		Sessions:   signin.Sessions{DB: router.Credentials, Idle: e.SessionIdle, Secure: strings.HasPrefix(e.PublicURL, "https:"), Provider: provider},
 		Operations: board.Operations{Health: checks.Run, Lag: lag},
 	}
 	if reports != nil {

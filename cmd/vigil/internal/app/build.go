@@ -51,7 +51,10 @@ func build(e *env) (*App, error) {
 	all = merge(all, keeper, newLossWatch(e, groups, awaitTopics))
 
 	router := web.NewRouter(e.pools.get(apiPool), e.version)
-	router.IntakeLimit = e.IntakeLimit
+	router.Answers = e.pools.get(answersPool)
+	router.Credentials = e.pools.get(credentialsPool)
+	router.Intake.Limit = e.IntakeLimit
+	router.Bytes = e.bytes
 	router.RefuseDemo = !e.Development
 	board, err := newBoard(e, router, all.checks, lag, pipeline)
 	mistakes = append(mistakes, err)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/vigil-health/vigil/internal/platform/budget"
 	"github.com/vigil-health/vigil/internal/policy"
 )
 
@@ -12,6 +13,7 @@ type env struct {
 	Settings
 	clients
 	pools   *pools
+	bytes   *budget.Bytes
 	policy  *policy.Policy
 	version string
 }

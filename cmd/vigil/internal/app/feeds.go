@@ -28,9 +28,10 @@ type HL7Settings struct {
 // newFeeds takes HL7 v2 and FHIR.
 func newFeeds(e *env) (part, error) {
 	messages := inbox.New(e.pools.get(intakePool), intake.Service{Policy: e.policy})
+	reads := e.pools.get(fhirReadsPool)
 	p := routes(func(router *web.Router) {
 		api.RegisterInbox(router, messages)
-		fhirapi.Server{Inbox: messages, PublicURL: e.PublicURL, Version: e.version}.Register(router)
+		fhirapi.Server{Inbox: messages, Reads: reads, PublicURL: e.PublicURL, Version: e.version}.Register(router)
 	})
 	holdsInterval := min(max(e.HeldResultsAfter, time.Second), time.Minute)
 	p.tasks = []task{
@@ -48,7 +49,7 @@ func newFeeds(e *env) (part, error) {
 	}
 	p.listeners = []listener{{
 		name: "HL7 v2", address: e.MLLPListen,
-		serve: func(ctx context.Context, open net.Listener) { mllp.Serve(ctx, open, tlsConfig, messages) },
+		serve: func(ctx context.Context, open *net.TCPListener) { mllp.Serve(ctx, open, tlsConfig, messages, e.bytes) },
 	}}
 	return p, nil
 }

@@ -51,7 +51,7 @@ func routes(register func(*web.Router)) part {
 // listener is a server that speaks something other than HTTP.
 type listener struct {
 	name, address string
-	serve         func(context.Context, net.Listener)
+	serve         func(context.Context, *net.TCPListener)
 }
 
 // task is background work for a process that has any of the roles. It lasts until its context ends.

@@ -12,13 +12,21 @@ type pool struct {
 	size int32
 	// byKey is for a pool whose every query finds its rows by key.
 	byKey bool
+	// forRequests is for a pool on which callers wait, so that no lock may hold it.
+	forRequests bool
 }
 
 var (
 	// Senders can have more requests in hand than there are connections, and must not keep a page from being answered.
-	intakePool = pool{name: "intake", size: 12, byKey: true}
+	intakePool  = pool{name: "intake", size: 12, byKey: true, forRequests: true}
+	answersPool = pool{name: "answers", size: 3, forRequests: true}
+	// Every request needs one of these first, whichever pool is stuck.
+	credentialsPool = pool{name: "credentials", size: 2, forRequests: true}
 
-	apiPool     = pool{name: "api", size: 8}
+	// A FHIR search can be slow, and must hold up neither intake nor the lists from which alerts are answered.
+	fhirReadsPool = pool{name: "fhir-reads", size: 2, byKey: true}
+
+	apiPool     = pool{name: "api", size: 6, forRequests: true}
 	boardPool   = pool{name: "board", size: 4}
 	scoringPool = pool{name: "scoring", size: 14, byKey: true}
 	sweepPool   = pool{name: "sweep", size: 1, byKey: true}
@@ -70,10 +78,18 @@ func newPools(url string) (*pools, error) {
 }
 
 func (p pool) open(url string) (*postgres.DB, error) {
+	var tunings []postgres.Tuning
 	if p.byKey {
-		return postgres.Open(url, p.name, p.size, postgres.ByKey...)
+		tunings = postgres.ByKey
 	}
-	return postgres.Open(url, p.name, p.size)
+	database, err := postgres.Open(url, p.name, p.size, tunings...)
+	if err != nil {
+		return nil, err
+	}
+	if p.forRequests {
+		database.ServeRequests()
+	}
+	return database, nil
 }
 
 func (p *pools) get(budget pool) *postgres.DB {

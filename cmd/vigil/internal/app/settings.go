@@ -76,7 +76,7 @@ type Tuning struct {
 
 	OTLP        string `name:"otlp" placeholder:"URL" help:"OpenTelemetry collector that takes traces over HTTP, such as http://collector:4318."`
 	Profiling   bool   `help:"Serve Go's profiles at /debug/pprof/, beside the metrics."`
-	IntakeLimit int64  `group:"Names and sizes" default:"256" help:"Most requests from senders that one process has in hand; more are answered 429."`
+	IntakeLimit int64  `group:"Names and sizes" default:"256" help:"Most requests from senders that one process has in hand; more are answered 429. No one sender may have them all."`
 
 	Partitions        int32                   `group:"Names and sizes" name:"kafka-partitions" default:"6" help:"Partitions of new topics. Changing it later would reorder events."`
 	KafkaPrefix       string                  `group:"Names and sizes" help:"Start of every topic and group name."`

@@ -1,0 +1,97 @@
+package scenarios_test
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/dev/footprint"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web"
+)
+
+func connectTo(t *testing.T, address string) net.Conn {
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func TestStalledBodiesAndIdleConnectionsShutNobodyOut(t *testing.T) {
+	t.Parallel()
+	f := openFeed(t)
+	f.send("AA", "ADT^A01", pid("S1"), pv1("4B^^12", "V1"))
+	bed := f.stay("S1", clinical.Active)
+
+	t.Run("bodies", func(t *testing.T) {
+		for range 300 {
+			conn := connectTo(t, f.Settings["LISTEN"])
+			_, err := fmt.Fprintf(conn, "POST /fhir HTTP/1.1\r\nHost: vigil\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\nExpect: 100-continue\r\n\r\n",
+				f.As(auth.Device).Token, web.MaxBody)
+			require.NoError(t, err)
+			_, err = conn.Read(make([]byte, 1)) // Vigil has asked for the body
+			require.NoError(t, err)
+		}
+		for _, role := range []auth.Role{auth.Nurse, auth.Device} {
+			for _, padding := range []int{0, 1 << 20} {
+				answer := f.Send(role, "POST /api/v1"+bed.Path+"/observations", pulseBody(70)+strings.Repeat(" ", padding))
+				assert.Equal(t, http.StatusCreated, answer.Status)
+			}
+		}
+	})
+
+	t.Run("connections", func(t *testing.T) {
+		for range 520 {
+			connectTo(t, f.Settings["MLLP_LISTEN"])
+		}
+		newcomer := f.connectAgain()
+		assert.Regexp(t, `^AA\|`, newcomer.exchange(newcomer.pulseMessage("S1", 71)))
+		assert.Regexp(t, `^AA\|`, f.exchange(f.pulseMessage("S1", 72)), "the oldest connection, which was quiet, is kept")
+		assert.Regexp(t, `vigil_over_budget_total{budget="mllp_connections"} [1-9]`, wardtest.Fetch(t, http.MethodGet, f.Vigil.Metrics, "").Body)
+	})
+}
+
+func TestManyLargeRequestsAtOnceFitInMemory(t *testing.T) {
+	t.Parallel()
+	build, _ := debug.ReadBuildInfo()
+	if slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector's own memory would be measured")
+	}
+	ward := wardtest.Start(t)
+	bed := ward.Admit("4B-12")
+	route := "POST /api/v1" + bed.Path + "/observations"
+	large := pulseBody(70) + strings.Repeat(" ", web.MaxBody-100)
+
+	var accepted atomic.Int64
+	var senders sync.WaitGroup
+	for range 96 {
+		senders.Go(func() {
+			answer := ward.Send(auth.Device, route, large)
+			if answer.Status == http.StatusCreated {
+				accepted.Add(1)
+				return
+			}
+			assert.Equal(t, http.StatusTooManyRequests, answer.Status)
+			assert.NotEmpty(t, answer.Header.Get("Retry-After"))
+		})
+	}
+	assert.Equal(t, http.StatusCreated, ward.Send(auth.Nurse, route, pulseBody(71)).Status)
+	senders.Wait()
+
+	assert.Positive(t, accepted.Load())
+	assert.Equal(t, http.StatusCreated, ward.Send(auth.Device, route, large).Status, "the room has been given back")
+	peak := footprint.Of(ward.Vigil.PID()).PeakBytes >> 20
+	t.Logf("%d were accepted, and the peak was %d MiB", accepted.Load(), peak)
+	assert.Less(t, peak, uint64(600))
+}
