@@ -21,7 +21,7 @@ const concurrentUploads = 6
 func Group(destination lake.Lake, flushEvents int, flushAfter time.Duration) consume.Group {
 	direct := writer{destination}
 	return consume.Group{
-		Name:    "data-lake-writer",
+		Name:    lake.WriterGroup,
 		Linger:  500 * time.Millisecond,
 		Topics:  []events.Topic{events.ObservationRecorded, events.AlertGenerated, events.AlertUpdated, events.EncounterStatusChanged},
 		Handler: direct, Buffer: &buffer{writer: direct, maxEvents: flushEvents, maxAge: flushAfter}, Healthy: destination.Bucket.Ping,

@@ -77,6 +77,8 @@ func lakeFiles(s *site) func(*site) {
 		want := s.awaitLake()
 		s.run("lake", "compact")
 		assert.Equal(s.t, want, s.lakeRows("tables"), "each row once")
+		s.run("lake", "rebuild")
+		assert.Equal(s.t, want, s.lakeRows("tables"), "a rebuild doubles none")
 	}
 }
 

@@ -125,7 +125,7 @@ func (s *site) run(args ...string) {
 	s.t.Helper()
 	env := []string{
 		"VIGIL_URL=" + s.API, "VIGIL_TOKEN=" + string(s.Tokens[auth.Admin]),
-		"VIGIL_TEMPORAL=" + s.Temporal, "VIGIL_POSTGRES=" + s.Postgres, "VIGIL_SEARCH=" + s.Search,
+		"VIGIL_TEMPORAL=" + s.Temporal, "VIGIL_POSTGRES=" + s.Postgres, "VIGIL_SEARCH=" + s.Search, "VIGIL_S3=" + s.S3,
 	}
 	command := wardtest.SpawnBuild(s.t, s.program, env, args...)
 	require.Zero(s.t, command.Wait(), command.Stderr.String())

@@ -44,6 +44,12 @@ func (c Config) TopicName(topic events.Topic) string {
 // GroupName is a consumer group's name on the broker.
 func (c Config) GroupName(group string) string { return c.Prefix + group }
 
+// PartitionOf is where a client puts the records of a key, in a topic with so many partitions.
+func PartitionOf(key string, partitions int) int32 {
+	record := &kgo.Record{Key: []byte(key)}
+	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(record, partitions)) //nolint:gosec // Kafka counts partitions in 32 bits.
+}
+
 // Client connects when first used.
 func (c Config) Client(options ...kgo.Opt) (*kgo.Client, error) {
 	// The defaults wait seconds between attempts, which a page would feel after a broker returns.

@@ -23,6 +23,7 @@ sql:
   - {<<: *capability, queries: ../../paging/pagingdb, gen: {go: {<<: *go, out: ../../paging/pagingdb}}}
   - {<<: *capability, queries: ../../discharge/dischargedb, gen: {go: {<<: *go, out: ../../discharge/dischargedb}}}
   - {<<: *capability, queries: ../../projection/search/searchdb, gen: {go: {<<: *go, out: ../../projection/search/searchdb}}}
+  - {<<: *capability, queries: ../../projection/lake/lakedb, gen: {go: {<<: *go, out: ../../projection/lake/lakedb}}}
   - {<<: *capability, queries: ../../projection/analytics/analyticsdb, gen: {go: {<<: *go, out: ../../projection/analytics/analyticsdb}}}
   - {<<: *capability, queries: ../../projection/timeline/timelinedb, gen: {go: {<<: *go, out: ../../projection/timeline/timelinedb}}}
   - {<<: *capability, queries: ../../ops/canary/canarydb, gen: {go: {<<: *go, out: ../../ops/canary/canarydb}}}
@@ -47,6 +48,7 @@ sql:
       - ../../paging/pagingdb
       - ../../discharge/dischargedb
       - ../../projection/search/searchdb
+      - ../../projection/lake/lakedb
       - ../../projection/analytics/analyticsdb
       - ../../projection/timeline/timelinedb
       - ../../ops/canary/canarydb

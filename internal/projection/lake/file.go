@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
 )
 
@@ -28,11 +29,14 @@ const pageBytes = 32 << 10
 type typedFile[R Row] struct {
 	content bytes.Buffer
 	writer  *parquet.GenericWriter[R]
-	seen    map[identity]struct{}
+	// first holds the event of each change's first row.
+	first map[change]uuid.UUID
+	// others are rows of further events about one change, as when a restored database gives out a number again.
+	others map[identity]struct{}
 }
 
 func fileOf[R Row]() file {
-	f := &typedFile[R]{seen: map[identity]struct{}{}}
+	f := &typedFile[R]{first: map[change]uuid.UUID{}, others: map[identity]struct{}{}}
 	f.writer = parquet.NewGenericWriter[R](&f.content,
 		parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.PageBufferSize(pageBytes))
 	return f
@@ -46,7 +50,43 @@ func (f *typedFile[R]) add(rows []Row) error {
 	return f.write(typed)
 }
 
-func (f *typedFile[R]) merge(content []byte) error {
+func (f *typedFile[R]) merge(content []byte) error { return readRows(content, f.write) }
+
+func (f *typedFile[R]) write(rows []R) error {
+	fresh := rows[:0]
+	for _, row := range rows {
+		if f.admit(row.identity(), row.change()) {
+			fresh = append(fresh, row)
+		}
+	}
+	_, err := f.writer.Write(fresh)
+	return err
+}
+
+// admit reports whether a row is new to the file. A rebuilt row and an event's own are copies of each other.
+func (f *typedFile[R]) admit(row identity, says change) bool {
+	first, known := f.first[says]
+	if !known {
+		f.first[says] = row.event
+		return true
+	}
+	_, repeated := f.others[row]
+	if repeated || first == row.event || first.Version() == rebuiltVersion || row.event.Version() == rebuiltVersion {
+		return false
+	}
+	f.others[row] = struct{}{}
+	return true
+}
+
+func (f *typedFile[R]) count() int { return len(f.first) + len(f.others) }
+
+func (f *typedFile[R]) finish() ([]byte, error) {
+	err := f.writer.Close()
+	return f.content.Bytes(), err
+}
+
+// readRows hands over a file's rows, some at a time.
+func readRows[R Row](content []byte, take func([]R) error) error {
 	source, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)))
 	if err != nil {
 		return err
@@ -57,32 +97,24 @@ func (f *typedFile[R]) merge(content []byte) error {
 		rows := make([]R, 1024)
 		read, err := reader.Read(rows)
 		if errors.Is(err, io.EOF) {
-			return f.write(rows[:read])
+			return take(rows[:read])
 		}
 		if err != nil {
 			return err
 		}
-		if err := f.write(rows[:read]); err != nil {
+		if err := take(rows[:read]); err != nil {
 			return err
 		}
 	}
 }
 
-func (f *typedFile[R]) write(rows []R) error {
-	fresh := rows[:0]
-	for _, row := range rows {
-		if _, repeated := f.seen[row.identity()]; !repeated {
-			f.seen[row.identity()] = struct{}{}
-			fresh = append(fresh, row)
+var scanners = map[Kind]func([]byte, func(Row)) error{Observations: scanRows[Observation], Alerts: scanRows[Alert], Encounters: scanRows[Encounter]}
+
+func scanRows[R Row](content []byte, visit func(Row)) error {
+	return readRows(content, func(rows []R) error {
+		for _, row := range rows {
+			visit(row)
 		}
-	}
-	_, err := f.writer.Write(fresh)
-	return err
-}
-
-func (f *typedFile[R]) count() int { return len(f.seen) }
-
-func (f *typedFile[R]) finish() ([]byte, error) {
-	err := f.writer.Close()
-	return f.content.Bytes(), err
+		return nil
+	})
 }

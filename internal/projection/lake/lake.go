@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -38,8 +40,31 @@ var stagedKey = regexp.MustCompile(`^` + incoming + `(kind=(\w+)/date=[\d-]+/hou
 
 // ShardOf places a row whose event occurred at a time.
 func ShardOf(row Row, occurred time.Time, partition int32) Shard {
-	occurred = occurred.UTC()
-	return Shard(fmt.Sprintf("kind=%s/date=%s/hour-%02d-partition-%d", row.kind(), occurred.Format(time.DateOnly), occurred.Hour(), partition))
+	return Shard(hourPrefix(row.kind(), occurred) + strconv.Itoa(int(partition)))
+}
+
+const hourLayout = "date=2006-01-02/hour-15"
+
+// hourPrefix starts the name of each of an hour's shards.
+func hourPrefix(kind Kind, at time.Time) string {
+	return fmt.Sprintf("kind=%s/%s-partition-", kind, at.UTC().Format(hourLayout))
+}
+
+func (s Shard) kind() Kind {
+	folder, _, _ := strings.Cut(string(s), "/")
+	return Kind(strings.TrimPrefix(folder, "kind="))
+}
+
+// hours gives the prefix of each hour in which a rebuilt row of the shard could have its original.
+func (s Shard) hours() []string {
+	own, _, _ := strings.Cut(string(s), "-partition-")
+	_, stamp, _ := strings.Cut(own, "/")
+	hour, _ := time.Parse(hourLayout, stamp) // ShardOf wrote it
+	if s.kind() != Encounters {
+		return []string{hourPrefix(s.kind(), hour)}
+	}
+	// A change to a stay is audited as of its transaction's start, a moment before its event.
+	return []string{hourPrefix(Encounters, hour), hourPrefix(Encounters, hour.Add(time.Hour))}
 }
 
 func (s Shard) stagedPrefix() string { return incoming + string(s) + "." }
@@ -50,6 +75,10 @@ type Lake struct{ Bucket *s3.Bucket }
 
 // Stage writes some of a shard's rows. The name is new each time, so compaction never deletes a file that it has not read.
 func (l Lake) Stage(ctx context.Context, shard Shard, rows []Row) error {
+	return l.put(ctx, incoming, shard, rows)
+}
+
+func (l Lake) put(ctx context.Context, folder string, shard Shard, rows []Row) error {
 	file := newFile[rows[0].kind()]()
 	if err := file.add(rows); err != nil {
 		return fmt.Errorf("encode rows of %s: %w", shard, err)
@@ -58,5 +87,5 @@ func (l Lake) Stage(ctx context.Context, shard Shard, rows []Row) error {
 	if err != nil {
 		return fmt.Errorf("encode rows of %s: %w", shard, err)
 	}
-	return l.Bucket.Put(ctx, shard.stagedPrefix()+uuid.Must(uuid.NewV7()).String()+".parquet", contentType, content)
+	return l.Bucket.Put(ctx, folder+string(shard)+"."+uuid.Must(uuid.NewV7()).String()+".parquet", contentType, content)
 }

@@ -1,8 +1,10 @@
 package lake
 
 import (
+	"crypto/sha256"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,10 +21,25 @@ import (
 type Row interface {
 	kind() Kind
 	identity() identity
+	change() change
 }
 
 // identity is the same for every copy of a row, however its event was replayed or batched.
 type identity struct{ event, subject uuid.UUID }
+
+// change is what a row says, which is all that Postgres knows it by: it keeps no event's id.
+type change struct {
+	subject uuid.UUID
+	// number is a stay's sequence number, or an alert's version.
+	number int64
+}
+
+// rebuiltVersion is the UUID version of a rebuilt row's event id. Real events have version 7.
+const rebuiltVersion = 8
+
+func rebuiltEventID(subject uuid.UUID, number int64) uuid.UUID {
+	return uuid.NewHash(sha256.New(), subject, strconv.AppendInt(nil, number, 10), rebuiltVersion)
+}
 
 // Check refuses the rows of an event that lacks its subject: they would be counted, and mean nothing.
 func Check(rows []Row) error {
@@ -58,6 +75,7 @@ type Observation struct {
 
 func (Observation) kind() Kind           { return Observations }
 func (o Observation) identity() identity { return identity{o.EventID, o.ID} }
+func (o Observation) change() change     { return change{o.ID, o.Seq} }
 
 // SetRows has a row for each reading of a set.
 func SetRows(set events.Set) []Row {
@@ -102,6 +120,7 @@ type Alert struct {
 
 func (Alert) kind() Kind           { return Alerts }
 func (a Alert) identity() identity { return identity{a.EventID, a.ID} }
+func (a Alert) change() change     { return change{a.ID, a.Version} }
 
 // AlertRows has the one row of a change to an alert.
 func AlertRows(change events.AlertChange) []Row {
@@ -132,6 +151,7 @@ type Encounter struct {
 
 func (Encounter) kind() Kind           { return Encounters }
 func (e Encounter) identity() identity { return identity{e.EventID, e.ID} }
+func (e Encounter) change() change     { return change{e.ID, e.Seq} }
 
 // EncounterRows has the one row of a change to a stay.
 func EncounterRows(e events.Encounter) []Row {
