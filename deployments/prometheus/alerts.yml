@@ -52,6 +52,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.group }} is half an hour behind."}
+      - alert: VigilEventsLost
+        expr: sum by (group) (increase(vigil_events_lost_total[1h])) > 0
+        for: 0s
+        labels: {severity: warning}
+        annotations: {summary: "Kafka lost events that {{ $labels.group }} had not read."}
       - alert: VigilCaseWaiting
         expr: max by (group) (vigil_case_age_seconds) > 900
         for: 0s

@@ -40,7 +40,7 @@ func guardedKafka(t *testing.T) (admin kafka.Config, guarded string) {
 	return admin, admin.Seeds[0]
 }
 
-// The rights that this test ends with are those that docs/deployment.md lists.
+// The rights that this test ends with are those that docs/kafka.md lists.
 func TestVigilRunsAsFarAsItsKafkaRightsAllow(t *testing.T) {
 	t.Parallel()
 	broker, guarded := guardedKafka(t)
@@ -57,8 +57,6 @@ func TestVigilRunsAsFarAsItsKafkaRightsAllow(t *testing.T) {
 		}
 	}
 	grant(kadm.NewACLs().Topics("vigil."), kadm.OpRead)
-	// Any right to write will do for an idempotent producer to start.
-	grant(kadm.NewACLs().Topics("vigil.alert."), kadm.OpWrite)
 	ward := wardtest.Start(t, onBroker(broker), wardtest.With(wardtest.Settings{
 		"KAFKA": guarded, "KAFKA_USER": "vigil", "KAFKA_PASSWORD": kafkaPassword, "GROUPS": "news2-scoring", "RELAY_POLL": "50ms",
 	}))
@@ -69,13 +67,15 @@ func TestVigilRunsAsFarAsItsKafkaRightsAllow(t *testing.T) {
 	awaitKafkaFinding(ward, `lacks the right to read as the group: vigil.news2-scoring`)
 	assert.Regexp(t, `"name":"vigil.encounter.status.changed".*right to create`, ward.Vigil.Stderr.String())
 
-	grant(kadm.NewACLs().Topics("vigil."), kadm.OpWrite)
+	grant(kadm.NewACLs().Topics("vigil.observation."), kadm.OpWrite)
 	grant(kadm.NewACLs().Groups("vigil."), kadm.OpRead)
 	awaitRead(ward, "news2-scoring", 2)
 	awaitMetricLine(ward, `kafka_consumer_lag{group="news2-scoring",topic="observation.recorded"} 0`)
 	assert.Equal(t, 1, ward.Count("SELECT count(*) FROM outbox WHERE topic = 'encounter.status.changed'"))
 
 	grant(kadm.NewACLs().Topics("vigil."), kadm.OpCreate)
+	awaitKafkaFinding(ward, `"detail":"Vigil lacks the right to write: vigil.encounter.status.changed"`)
+	grant(kadm.NewACLs().Topics("vigil."), kadm.OpWrite)
 	awaitKafkaFinding(ward, `"up"`)
 	testenv.Eventually(t, func() error {
 		return testenv.Unless(ward.Count("SELECT count(*) FROM outbox") == 0, "events are waiting")

@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"regexp"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -19,9 +18,11 @@ import (
 	"github.com/vigil-health/vigil/internal/dev/stack"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/kafka"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
+	"github.com/vigil-health/vigil/internal/web/api"
 )
 
 const ruleEventsLost = "events_lost"
@@ -142,6 +143,10 @@ func TestOperatorHearsOfEventsLostToRetention(t *testing.T) {
 	recordSets(bed, 1)
 	awaitRead(ward, "news2-scoring", 9)
 	assert.NotRegexp(t, `Kafka lost events.*"group":"gcs-scoring"`, ward.Vigil.Stderr.String(), "a new group has lost nothing")
+
+	alert := awaitOperatorAlert(ward, ruleEventsLost, "open")
+	wardtest.Call[events.Alert](ward, auth.Admin, "POST /alerts/"+alert.ID.String()+"/resolve", api.Reason{Reason: "nothing to run"})
+	awaitOperatorAlert(ward, ruleEventsLost, "resolved")
 }
 
 // behindLink has a broker advertise a link's address in place of its own.
@@ -207,5 +212,5 @@ func TestSilentKafkaHangsNothing(t *testing.T) {
 	// A send that got no answer may have been made twice.
 	awaitRead(ward, "news2-scoring", int64(len(testenv.Published(t, broker, events.ObservationRecorded))))
 	t.Logf("the group was back in %s", time.Since(restored))
-	assert.False(t, strings.Contains(ward.Vigil.Stderr.String(), "Kafka lost events"))
+	assert.NotContains(t, ward.Vigil.Stderr.String(), "Kafka lost events")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/ops/losses/lossesdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/projection/lake"
 )
 
 // Rule is the operator's alert that Kafka has lost events. It stays until someone resolves it.
@@ -31,15 +32,15 @@ const (
 )
 
 var remedies = map[string]string{
-	"data-lake-writer": "Run 'vigil lake rebuild'.",
-	"es-indexer":       "Run 'vigil reindex'.",
+	lake.WriterGroup: "Run 'vigil lake rebuild'.",
+	"es-indexer":     "Run 'vigil reindex'.",
 }
 
 func remedyFor(group string) string {
 	if remedy, needed := remedies[group]; needed {
 		return remedy
 	}
-	return "Nothing need be run for scores, pages and workflows, which catch up from Postgres."
+	return "Scores, pages and workflows catch up from Postgres by themselves."
 }
 
 // Tell pages the operator about the losses that are news.
@@ -94,10 +95,9 @@ func findingOf(losses []lossesdb.LossesToldSinceRow) clinical.Finding {
 	}
 	slices.Sort(causes)
 	slices.Sort(responses)
-	slices.Reverse(responses) // what is to be run comes first
 	return clinical.Finding{
 		Rule: Rule, Severity: clinical.Critical, AlwaysNews: true,
 		Summary:  fmt.Sprintf("Kafka has lost events (%s): %s", strings.Join(slices.Compact(causes), ", "), strings.Join(named, "; ")),
-		Response: strings.Join(slices.Compact(responses), " ") + " Then resolve this alert.",
+		Response: strings.Join(slices.Compact(responses), " ") + " Resolve this alert when nothing is left to do.",
 	}
 }

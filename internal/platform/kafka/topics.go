@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -101,9 +100,7 @@ func (c Config) createMissing(ctx context.Context, client *kgo.Client, topics, s
 			return nil, fmt.Errorf("create topics: %w", err)
 		}
 		for name, result := range results {
-			if result.Err == nil {
-				slog.Debug("created a topic", "topic", name)
-			} else if !errors.Is(result.Err, kerr.TopicAlreadyExists) {
+			if result.Err != nil && !errors.Is(result.Err, kerr.TopicAlreadyExists) {
 				unusable[name] = "missing, and " + Refused("create it", result.Err)
 			}
 		}
