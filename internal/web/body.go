@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -12,64 +13,63 @@ import (
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// receive replaces the request's body with a copy in memory.
-func (e *exchange) receive(request *http.Request) (size int64, err error) {
+// receive replaces the request's body with a copy in memory, which it gives.
+func (e *exchange) receive(request *http.Request) ([]byte, error) {
 	if request.ContentLength == 0 {
-		return 0, nil
+		return nil, nil
 	}
 	arriving := http.MaxBytesReader(e.ResponseWriter, request.Body, MaxBody)
-	steps, size, err := e.readSteps(arriving)
+	steps, err := e.readSteps(arriving)
 	if errors.Is(err, budget.ErrBusy) {
 		e.room.Release()
 		// A caller that is still sending would see a broken connection, and not the answer.
 		_, err = io.Copy(io.Discard, arriving)
 		if err == nil {
-			return 0, budget.ErrBusy
+			return nil, budget.ErrBusy
 		}
 	}
 	_, isTooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case err == nil:
-		request.Body = io.NopCloser(&steps)
-		return size, nil
+		body := bytes.Join(steps, nil)
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		return body, nil
 	case isTooLarge:
-		return 0, err
+		return nil, err
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return 0, problem.TooSlow("body", "it did not all come in time, and nothing was stored; send the request again")
+		return nil, problem.TooSlow("body", "it did not all come in time, and nothing was stored; send the request again")
 	default:
-		return 0, problem.Invalid("body", "it broke off before its end")
+		return nil, problem.Invalid("body", "it broke off before its end")
 	}
 }
 
 // readSteps takes room only as bytes come, so a length that is stated and never sent costs nothing.
-func (e *exchange) readSteps(arriving io.Reader) (steps net.Buffers, size int64, err error) {
+func (e *exchange) readSteps(arriving io.Reader) (net.Buffers, error) {
 	first, err := io.ReadAll(io.LimitReader(arriving, budget.Small))
-	size = int64(len(first))
-	if err != nil || size < budget.Small {
-		return net.Buffers{first}, size, err
+	if err != nil || len(first) < budget.Small {
+		return net.Buffers{first}, err
 	}
 	body := &partialBody{steps: net.Buffers{first}}
 	defer body.take() // or a body that is refused would stay in memory while the rest is read
 	e.room = e.router.Bytes.Hold(e.sender, func() { body.take() })
 	for err == nil {
 		if err := e.room.Grow(budget.Small); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 		var step []byte
 		step, err = readStep(arriving)
-		size += int64(len(step))
 		if !body.add(step) {
-			return nil, 0, budget.ErrBusy
+			return nil, budget.ErrBusy
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return nil, 0, err
+		return nil, err
 	}
-	steps = body.take()
+	steps := body.take()
 	if steps == nil {
-		return nil, 0, budget.ErrBusy
+		return nil, budget.ErrBusy
 	}
-	return steps, size, nil
+	return steps, nil
 }
 
 // partialBody can be taken away while its reader waits for more. If the sender was only slow, it then gets a proper refusal.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/format/limit"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/budget"
 )
@@ -37,13 +38,17 @@ type exchange struct {
 }
 
 // enter checks the credential, reads the whole body, and waits until there is room to work on it. It returns the handler's context.
-func (e *exchange) enter(request *http.Request, roles Roles) (context.Context, context.CancelFunc, error) {
+func (e *exchange) enter(request *http.Request, roles Roles, most limit.JSON) (context.Context, context.CancelFunc, error) {
 	by, err := e.admit(request, roles)
 	if err != nil {
 		return nil, nil, err
 	}
 	e.sender = by.Name
-	size, err := e.receive(request)
+	body, err := e.receive(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	size, err := weigh(body, most)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -80,8 +85,11 @@ func (e *exchange) admit(request *http.Request, roles Roles) (auth.Principal, er
 }
 
 func (e *exchange) awaitTurn(ctx context.Context, size int64) error {
-	if e.room == nil {
+	if e.room == nil && size <= budget.Small {
 		return nil
+	}
+	if e.room == nil {
+		e.room = e.router.Bytes.Hold(e.sender, func() {}) // nothing of it is on its way
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.router.Deadlines.Turn)
 	defer cancel()

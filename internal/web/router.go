@@ -20,6 +20,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/budget"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -109,7 +110,7 @@ func (r *Router) Public(pattern string, handler http.Handler) {
 	})
 }
 
-// Handle adds a route that is not JSON of Vigil's own, with its own way of writing errors.
+// Handle adds a route that is not JSON of Vigil's own, with its own way of writing errors. A body may hold as much as FHIR's may.
 func (r *Router) Handle(pattern string, roles Roles, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) {
 	r.rules = append(r.rules, Rule{Pattern: pattern, Roles: roles})
 	r.mux.Handle(pattern, guarded(roles, refuse, handler))
@@ -127,7 +128,7 @@ func (r *Router) Stream(pattern string, roles Roles, handler http.Handler) {
 
 func guarded(roles Roles, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
-		ctx, cancel, err := w.(*exchange).enter(request, roles)
+		ctx, cancel, err := w.(*exchange).enter(request, roles, fhir.Limit)
 		if err != nil {
 			refuse(w, request, err)
 			return
@@ -169,7 +170,7 @@ func Route[In, Out any](r *Router, operation Operation, handle func(context.Cont
 		Security: []map[string][]string{{"bearer": {}}},
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 			request, w := humago.Unwrap(ctx)
-			working, cancel, err := w.(*exchange).enter(request, operation.Roles)
+			working, cancel, err := w.(*exchange).enter(request, operation.Roles, routeLimit)
 			if err != nil {
 				WriteError(w, request, err)
 				return

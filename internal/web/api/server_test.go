@@ -30,6 +30,11 @@ type server struct {
 
 func serve(t *testing.T) *server {
 	t.Parallel()
+	return serveAlone(t)
+}
+
+// serveAlone is for a test that measures the whole process.
+func serveAlone(t *testing.T) *server {
 	s := &server{t: t, db: testenv.Database(t), tokens: map[auth.Role]auth.Token{}}
 	s.router = web.NewRouter(s.db, "test")
 	api.Register(s.router, s.router.DB, policy.Default())

@@ -1,0 +1,26 @@
+package web_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestASmallBodyOfManyValuesWaitsAsALargeOneDoes(t *testing.T) {
+	router := newRouter(t)
+	router.Deadlines.Turn = 50 * time.Millisecond
+	others := router.Bytes.Hold("another", func() {})
+	defer others.Release()
+	require.NoError(t, others.AwaitTurn(t.Context(), 1<<30))
+	send := serve(t, router)
+	post := func(body string) string {
+		return answerOn(t, send("POST /count", fmt.Sprintf("From: lab\r\nContent-Length: %d\r\n\r\n%s", len(body), body)))
+	}
+	assert.Regexp(t, `^429\|`, post("["+strings.Repeat("{},", 5000)+"{}]"))
+	assert.Regexp(t, `^200\|`, post("["+strings.Repeat(`{"measure":"heart_rate","value":72,"effective_at":"2026-03-04T12:00:00Z"},`, 400)+"{}]"))
+	assert.Regexp(t, `^413\|`, post("["+strings.Repeat("{},", 200_000)+"{}]"), "a refusal waits for no turn")
+}
