@@ -24,7 +24,7 @@ func Group(destination lake.Lake, flushEvents int, flushAfter time.Duration) con
 		Name:    lake.WriterGroup,
 		Linger:  500 * time.Millisecond,
 		Topics:  []events.Topic{events.ObservationRecorded, events.AlertGenerated, events.AlertUpdated, events.EncounterStatusChanged},
-		Handler: direct, Buffer: &buffer{writer: direct, maxEvents: flushEvents, maxAge: flushAfter}, Healthy: destination.Bucket.Ping,
+		Handler: direct, Buffer: &buffer{writer: direct, maxEvents: flushEvents, maxAge: flushAfter}, Healthy: destination.Bucket.CheckWritable,
 	}
 }
 

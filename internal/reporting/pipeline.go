@@ -74,7 +74,7 @@ func (p *Pipeline) transact(ctx context.Context, work func(*txn) error) error {
 
 // Healthy tells a failure of one message from an outage.
 func (p *Pipeline) Healthy(ctx context.Context) error {
-	return errors.Join(p.DB.Ping(ctx), p.Files.Ping(ctx))
+	return errors.Join(p.DB.Ping(ctx), p.Files.CheckWritable(ctx))
 }
 
 var idNamespace = uuid.MustParse("b6f3c1de-52a4-4f0e-8d1b-7a9e0c4d2f68")

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 )
 
 // ErrNotFound means that the bucket has no such object.
@@ -24,34 +22,33 @@ type Version string
 
 // Bucket is one bucket, which is created by the first Put that finds it missing.
 type Bucket struct {
-	client *minio.Client
-	name   string
+	*server
+	name string
 }
 
-// Open takes the server as http(s)://ACCESS_KEY:SECRET_KEY@HOST. It does not connect.
-func Open(server, name string) (*Bucket, error) {
-	address, err := url.Parse(server)
-	if err != nil || address.Host == "" {
-		return nil, errors.New("the S3 server must be given as http(s)://ACCESS_KEY:SECRET_KEY@HOST")
-	}
-	secret, _ := address.User.Password()
-	// Callers retry, and know better than the client how long they can wait.
-	client, err := minio.New(address.Host, &minio.Options{
-		Creds: credentials.NewStaticV4(address.User.Username(), secret, ""), Secure: address.Scheme == "https", MaxRetries: 1,
-	})
+// Open takes the server as http(s)://ACCESS_KEY:SECRET_KEY@HOST. Without the keys, it finds them as AWS's tools do. It does not connect.
+func Open(address, name string) (*Bucket, error) {
+	store, err := newServer(address)
 	if err != nil {
-		return nil, fmt.Errorf("set up the S3 client: %w", err)
+		return nil, err
 	}
-	return &Bucket{client: client, name: name}, nil
+	return &Bucket{server: store, name: name}, nil
 }
 
 // Sibling is another bucket on the same server.
-func (b *Bucket) Sibling(name string) *Bucket { return &Bucket{client: b.client, name: name} }
+func (b *Bucket) Sibling(name string) *Bucket { return &Bucket{server: b.server, name: name} }
 
 // Ping needs an answer from the server, and valid credentials.
 func (b *Bucket) Ping(ctx context.Context) error {
-	_, err := b.client.BucketExists(ctx, b.name)
-	return err
+	return b.call(ctx, func(ctx context.Context, _ deadline) error {
+		_, err := b.client.BucketExists(ctx, b.name)
+		return err
+	})
+}
+
+// CheckWritable stores a small object, since nothing less shows a full store, a missing bucket or keys that may only read.
+func (b *Bucket) CheckWritable(ctx context.Context) error {
+	return b.Put(ctx, "_write-check", "text/plain", []byte("Vigil writes this after a failure, to learn whether the bucket takes writes.\n"))
 }
 
 // Put replaces an object with a single request, so that readers see all of the old one or all of the new.
@@ -73,8 +70,12 @@ func (b *Bucket) Replace(ctx context.Context, key string, old Version, contentTy
 func (b *Bucket) put(ctx context.Context, key string, content []byte, options minio.PutObjectOptions) error {
 	options.DisableMultipart = true
 	put := func() error {
-		_, err := b.client.PutObject(ctx, b.name, key, bytes.NewReader(content), int64(len(content)), options)
-		return err
+		return b.call(ctx, func(ctx context.Context, limit deadline) error {
+			size := int64(len(content))
+			limit.allow(size)
+			_, err := b.client.PutObject(ctx, b.name, key, bytes.NewReader(content), size, options)
+			return err
+		})
 	}
 	err := put()
 	if codeOf(err) == minio.NoSuchBucket {
@@ -93,7 +94,9 @@ func (b *Bucket) put(ctx context.Context, key string, content []byte, options mi
 }
 
 func (b *Bucket) create(ctx context.Context) error {
-	err := b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{})
+	err := b.call(ctx, func(ctx context.Context, _ deadline) error {
+		return b.client.MakeBucket(ctx, b.name, minio.MakeBucketOptions{})
+	})
 	if codeOf(err) == minio.BucketAlreadyOwnedByYou {
 		return nil
 	}
@@ -108,41 +111,56 @@ func (b *Bucket) Get(ctx context.Context, key string) ([]byte, error) {
 
 // GetVersion reads a whole object, and says which version that was.
 func (b *Bucket) GetVersion(ctx context.Context, key string) (content []byte, version Version, err error) {
-	object, info, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, key, minio.GetObjectOptions{})
+	err = b.call(ctx, func(ctx context.Context, limit deadline) error {
+		object, info, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, key, minio.GetObjectOptions{})
+		if err != nil {
+			return err
+		}
+		defer object.Close()
+		limit.allow(info.Size)
+		version = Version(info.ETag)
+		content, err = io.ReadAll(object)
+		return err
+	})
 	if code := codeOf(err); code == minio.NoSuchKey || code == minio.NoSuchBucket {
 		err = ErrNotFound
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("read object %s: %w", key, err)
 	}
-	defer object.Close()
-	content, err = io.ReadAll(object)
-	if err != nil {
-		return nil, "", fmt.Errorf("read object %s: %w", key, err)
-	}
-	return content, Version(info.ETag), nil
+	return content, version, nil
 }
 
 // List gives, in order, at most limit of the keys that start with a prefix and come after a key.
 func (b *Bucket) List(ctx context.Context, prefix, after string, limit int) (keys []string, err error) {
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix, StartAfter: after, Recursive: true}) {
-		if codeOf(object.Err) == minio.NoSuchBucket {
-			return nil, nil
+	err = b.call(ctx, func(ctx context.Context, timeLimit deadline) error {
+		for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix, StartAfter: after, Recursive: true}) {
+			if object.Err != nil {
+				return object.Err
+			}
+			timeLimit.allow(0) // each page has the whole time
+			keys = append(keys, object.Key)
+			if len(keys) == limit {
+				break
+			}
 		}
-		if object.Err != nil {
-			return nil, fmt.Errorf("list the objects under %s: %w", prefix, object.Err)
-		}
-		keys = append(keys, object.Key)
-		if len(keys) == limit {
-			break
-		}
+		return ctx.Err()
+	})
+	if codeOf(err) == minio.NoSuchBucket {
+		return nil, nil
 	}
-	return keys, ctx.Err()
+	if err != nil {
+		return nil, fmt.Errorf("list the objects under %s: %w", prefix, err)
+	}
+	return keys, nil
 }
 
 // Delete removes an object, if it is there.
 func (b *Bucket) Delete(ctx context.Context, key string) error {
-	if err := b.client.RemoveObject(ctx, b.name, key, minio.RemoveObjectOptions{}); err != nil {
+	err := b.call(ctx, func(ctx context.Context, _ deadline) error {
+		return b.client.RemoveObject(ctx, b.name, key, minio.RemoveObjectOptions{})
+	})
+	if err != nil {
 		return fmt.Errorf("delete object %s: %w", key, err)
 	}
 	return nil

@@ -26,6 +26,8 @@ var shared *stack.Stack
 
 // Main is the TestMain of any package that uses a server.
 func Main(m *testing.M) {
+	// A test that left out its keys to S3 must not ask this machine's cloud for some.
+	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	servers, remove, err := openStack()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -55,7 +55,7 @@ type Servers struct {
 	Temporal       string         `placeholder:"HOST:PORT" help:"Temporal's frontend."`
 	TemporalAccess TemporalAccess `embed:"" prefix:"temporal-"`
 	AMQP           string         `name:"amqp" placeholder:"URL" help:"RabbitMQ, as amqp://USER:PASSWORD@HOST/VHOST."`
-	S3             string         `name:"s3" env:"VIGIL_S3" placeholder:"URL" help:"Object store, as https://ACCESS_KEY:SECRET_KEY@HOST. Without it there is no lake and no discharge summary."`
+	S3             string         `name:"s3" env:"VIGIL_S3" placeholder:"URL" help:"Object store, as https://ACCESS_KEY:SECRET_KEY@HOST, or https://HOST to use AWS's own settings or a role. Without it there is no lake and no discharge summary."`
 	Search         string         `placeholder:"URL" help:"Elasticsearch or OpenSearch. Without it there is no search."`
 }
 
