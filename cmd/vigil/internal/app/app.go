@@ -44,6 +44,9 @@ type App struct {
 // New checks the settings and builds the parts. It reaches no server.
 // Every mistake in the settings is reported together.
 func New(settings Settings, hospital *policy.Policy, version string) (*App, error) {
+	if err := settings.escapePasswords(); err != nil {
+		return nil, err
+	}
 	pools, err := newPools(settings.Postgres)
 	if err != nil {
 		return nil, err

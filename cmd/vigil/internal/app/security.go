@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
 
+	"github.com/vigil-health/vigil/internal/platform/serverurl"
 	"github.com/vigil-health/vigil/internal/platform/tlsconfig"
 )
 
@@ -42,6 +43,18 @@ func (l temporalLog) Error(message string, keyvals ...any) {
 		return
 	}
 	l.Logger.Error(message, keyvals...)
+}
+
+// escapePasswords lets a password stand in its URL as it was issued. The clients of S3 and search see to their own.
+func (s *Settings) escapePasswords() error {
+	for flag, address := range map[string]*string{"--postgres": &s.Postgres, "--amqp": &s.AMQP, "--page-smtp": &s.PageSMTP} {
+		escaped, err := serverurl.Escape(*address)
+		if err != nil {
+			return inFlags(flag, err)
+		}
+		*address = escaped
+	}
+	return nil
 }
 
 // shippedPasswords are those that the servers, or their images, come with.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/serverurl"
 	"github.com/vigil-health/vigil/internal/policy"
 )
 
@@ -62,7 +63,11 @@ func (c *migrateCommand) Run(ctx context.Context) error {
 }
 
 func withDatabase(settings app.Database, work func(*postgres.DB) error) error {
-	database, err := postgres.Open(settings.Postgres, "command", 4)
+	address, err := serverurl.Escape(settings.Postgres)
+	if err != nil {
+		return fmt.Errorf("--postgres: %w", err)
+	}
+	database, err := postgres.Open(address, "command", 4)
 	if err != nil {
 		return err
 	}
