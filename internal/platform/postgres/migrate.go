@@ -31,6 +31,9 @@ func (d *DB) MigrateAhead(ctx context.Context) (applied int, err error) {
 }
 
 func (d *DB) migrateTo(ctx context.Context, version int64) (applied int, err error) {
+	if err := d.CheckVersion(ctx); err != nil {
+		return 0, err
+	}
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return 0, err

@@ -130,7 +130,7 @@ func (a *App) operations() http.Handler {
 // migrate waits for a database that is not there yet, but not for one that refuses Vigil.
 func (a *App) migrate(ctx context.Context) error {
 	if !a.env.Migrate {
-		return nil
+		return a.refuseOldPostgres(ctx)
 	}
 	delays := retry.NewBackoff()
 	for {

@@ -9,6 +9,7 @@ import (
 // capabilities need nothing of one another, so their order does not matter.
 var capabilities = []func(*env) (part, error){
 	newClientChecks,
+	newVersions,
 	newReconciler,
 	newAPI,
 	newFeeds,
