@@ -23,7 +23,7 @@ const causeRefused problem.CauseCode = "index_refused"
 func Group(server *search.Server, database *postgres.DB) consume.Group {
 	return consume.Group{
 		Name: "es-indexer", Topics: events.ClinicalTopics, Handler: indexer{server, database}, Linger: 500 * time.Millisecond,
-		Healthy: func(ctx context.Context) error { return errors.Join(server.Ping(ctx), database.Ping(ctx)) },
+		Healthy: func(ctx context.Context) error { return errors.Join(server.CheckWritable(ctx), database.Ping(ctx)) },
 	}
 }
 

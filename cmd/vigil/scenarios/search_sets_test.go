@@ -235,6 +235,9 @@ func TestSearchPagesThroughSetsWhoseFirstReadingsHaveEnded(t *testing.T) {
 
 // writeUngrouped makes the indices as the first release did, with a document for each reading.
 func (x *modelledIndex) writeUngrouped(sets []events.Set) {
+	if testenv.OnElasticsearch() {
+		x.t.Skip("the minimal Elasticsearch lacks the analysers of the first release's indices")
+	}
 	definition, err := os.ReadFile("testdata/ungrouped_index.json")
 	require.NoError(x.t, err)
 	for _, kind := range search.Kinds {
@@ -335,4 +338,27 @@ func TestVigilUpgradesAnUngroupedIndexByItself(t *testing.T) {
 	})
 	ward.finds("kind=reading", "heart_rate 61", "spo2 97")
 	assert.Equal(t, 1, index.documents())
+}
+
+// The names are made up.
+func TestNamesAreFoundBeforeAndAfterAnUpgrade(t *testing.T) {
+	t.Parallel()
+	index := newModelledIndex(t, nil, 7)
+	index.writeUngrouped([]events.Set{{Header: events.Header{Seq: 1}, Observations: []events.Observation{{ID: uuid.New(), EffectiveAt: chartsStart}}}})
+	// With no consumers, nothing upgrades the indices until it is told to.
+	ward := searchWard{wardtest.Start(t, wardtest.With(wardtest.Settings{"SEARCH": testenv.Search(t), "SEARCH_PREFIX": index.prefix, "ROLES": "api"}))}
+	const name = "Łukasz Müller-Lindqvist"
+	patient := ward.admit("4B-1", name, "SYNTHETIC-004121").Patient
+	documents, err := search.OfPatients(t.Context(), ward.DB, []uuid.UUID{patient.ID})
+	require.NoError(t, err)
+	require.NoError(t, index.server.Write(t.Context(), search.Changes{Documents: documents}))
+	check := func() {
+		for _, text := range []string{"łukasz MÜLLER", "lukasz", "lindq", "qvist", "Lindqvsit", "0041", "4121"} {
+			ward.finds(typed(text), name)
+		}
+	}
+	check()
+	require.NoError(t, search.Upgrade(t.Context(), index.server, ward.DB))
+	assert.Contains(t, index.call("GET", "patient/_alias", ""), "-format-3")
+	check()
 }

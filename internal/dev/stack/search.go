@@ -3,7 +3,6 @@ package stack
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -83,12 +82,7 @@ func makeSearchHome(dir, release, config string) error {
 	if err := os.WriteFile(filepath.Join(dir, "config", "log4j2.properties"), []byte(searchLogging), 0o600); err != nil {
 		return err
 	}
-	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		return giveToUnprivileged(path)
-	})
+	return giveAllToUnprivileged(dir)
 }
 
 const searchConfig = `cluster.name: vigil

@@ -40,6 +40,15 @@ func giveToUnprivileged(path string) error {
 	return os.Chown(path, nobodyID, nobodyID)
 }
 
+func giveAllToUnprivileged(dir string) error {
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return giveToUnprivileged(path)
+	})
+}
+
 // openToAll reports whether any user can get to a folder.
 func openToAll(dir string) bool {
 	for ; ; dir = filepath.Dir(dir) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -100,6 +102,11 @@ func (s *Server) bulk(ctx context.Context, to generation, entries []entry) error
 			content.WriteByte('\n')
 		}
 	}
+	return s.send(ctx, content, len(entries), func(i int) string { return "document " + entries[i].source.ID.String() })
+}
+
+// send makes one request of so many writes, and names the first that fails.
+func (s *Server) send(ctx context.Context, content io.Reader, writes int, name func(int) string) error {
 	// Without RequireAlias, a write that a rebuild overtook would create an index with guessed mappings.
 	reply, err := call[bulkReply](ctx, s, esapi.BulkRequest{
 		Body: content, RequireAlias: new(true), FilterPath: []string{"items.*.status", "items.*.error.type", "error.type"},
@@ -107,14 +114,28 @@ func (s *Server) bulk(ctx context.Context, to generation, entries []entry) error
 	if err != nil {
 		return err
 	}
-	if len(reply.Items) != len(entries) {
-		return fmt.Errorf("%w: it answered for %d of %d documents", ErrUnavailable, len(reply.Items), len(entries))
+	if len(reply.Items) != writes {
+		return fmt.Errorf("%w: it answered for %d of %d documents", ErrUnavailable, len(reply.Items), writes)
 	}
 	for i, item := range reply.Items {
 		// A conflict means that the index has this version already, or a newer one.
 		if result := item.Index; result.Status/100 != 2 && result.Status != http.StatusConflict {
-			return fmt.Errorf("the search server answered %w for document %s", result, entries[i].source.ID)
+			return fmt.Errorf("the search server answered %w for %s", result, name(i))
 		}
 	}
 	return nil
+}
+
+// CheckWritable fails unless every index would take a document. It offers each a change to one that is not there, which stores nothing.
+func (s *Server) CheckWritable(ctx context.Context) error {
+	found, err := s.prepared(ctx)
+	if err != nil {
+		return err
+	}
+	indices := slices.AppendSeq(slices.Collect(maps.Values(found.live)), maps.Values(found.next))
+	var content bytes.Buffer
+	for _, i := range indices {
+		fmt.Fprintf(&content, `{"index": {"_index": %q, "_id": "absent", "if_seq_no": 0, "if_primary_term": 1}}`+"\n{}\n", i.writeAlias())
+	}
+	return s.send(ctx, &content, len(indices), func(i int) string { return "index " + indices[i].name })
 }

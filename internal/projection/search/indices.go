@@ -25,7 +25,9 @@ type format string
 const (
 	// ungrouped has a document for each reading. A group there would repeat readings when their event is replayed.
 	ungrouped format = "1"
-	grouped   format = "2"
+	// grouped has one for each set. Like ungrouped, it leaves the spellings of names to the server's analysers.
+	grouped format = "2"
+	current format = "3"
 )
 
 const formatMark = "-format-"
@@ -77,8 +79,10 @@ func describe(name string, aliases map[string]nothing) index {
 	described := index{name: name, format: ungrouped}
 	// An index that was restored under another name has the aliases of its first.
 	for alias := range aliases {
-		if strings.HasSuffix(alias, formatMark+string(grouped)) {
-			described.format = grouped
+		for _, known := range []format{grouped, current} {
+			if strings.HasSuffix(alias, formatMark+string(known)) {
+				described.format = known
+			}
 		}
 	}
 	_, described.marked = aliases[described.writeAlias()]
@@ -141,7 +145,7 @@ func (s *Server) create(ctx context.Context, kind Kind, name, alias string) erro
 		content["settings"]["refresh_interval"] = readingsRefresh
 	}
 	// An alias can have only one write index, so this keeps a second index from joining it.
-	aliases := object{alias: object{"is_write_index": true}, index{name: name, format: grouped}.writeAlias(): nothing{}}
+	aliases := object{alias: object{"is_write_index": true}, index{name: name, format: current}.writeAlias(): nothing{}}
 	request := object{"settings": content["settings"], "mappings": content["mappings"], "aliases": aliases}
 	if _, err := call[nothing](ctx, s, esapi.IndicesCreateRequest{Index: name, Body: body(request)}); err != nil {
 		return fmt.Errorf("create index %s: %w", name, err)

@@ -151,21 +151,34 @@ func (q Query) matching() object {
 	}
 	var everyWord []object
 	for _, word := range words {
-		inPatient := []object{
-			worth(5, match("name", word)), worth(4, match("name.starts", word)), worth(3, match("name.parts", word)),
-			worth(4, match("mrn.starts", word)), worth(3, match("mrn.parts", word)),
-		}
-		// A number that is nearly right is someone else's.
-		if !strings.ContainsFunc(word, unicode.IsDigit) {
-			inPatient = append(inPatient, worth(2, object{"match": object{"name": object{"query": word, "operator": "and", "fuzziness": "AUTO"}}}))
-		}
-		everyWord = append(everyWord, best(inPatient))
+		everyWord = append(everyWord, best(slices.Concat(currentFields.matching(word), analysedFields.matching(word))))
 	}
-	ways = append(ways, object{"bool": object{"must": everyWord}}, worth(1, match("words", text)))
+	ways = append(ways, object{"bool": object{"must": everyWord}}, worth(1, match("words", folded(text))))
 	if measure, named := q.namedMeasure(); named {
 		ways = append(ways, worth(1, object{"term": object{"measure": measure}}))
 	}
 	return best(ways)
+}
+
+// patientFields hold the spellings of a patient's name and MRN. An index matches nothing in a field that it lacks.
+type patientFields struct{ name, nameStarts, nameParts, mrnStarts, mrnParts string }
+
+var (
+	currentFields = patientFields{"name_as.words", "name_as.starts", "name_as.parts", "mrn_as.starts", "mrn_as.parts"}
+	// analysedFields are those of the earlier formats, which are searched until they have been rebuilt.
+	analysedFields = patientFields{"name", "name.starts", "name.parts", "mrn.starts", "mrn.parts"}
+)
+
+func (f patientFields) matching(word string) []object {
+	ways := []object{
+		worth(5, match(f.name, word)), worth(4, match(f.nameStarts, word)), worth(3, match(f.nameParts, word)),
+		worth(4, match(f.mrnStarts, word)), worth(3, match(f.mrnParts, word)),
+	}
+	// A number that is nearly right is someone else's.
+	if !strings.ContainsFunc(word, unicode.IsDigit) {
+		ways = append(ways, worth(2, object{"match": object{f.name: object{"query": word, "operator": "and", "fuzziness": "AUTO"}}}))
+	}
+	return ways
 }
 
 func match(field, text string) object {
@@ -177,9 +190,3 @@ func worth(score int, query object) object {
 }
 
 func best(queries []object) object { return object{"dis_max": object{"queries": queries}} }
-
-// wordsOf splits text as the index does: an apostrophe joins, and other punctuation divides.
-func wordsOf(text string) []string {
-	joined := strings.NewReplacer("'", "", "’", "").Replace(text)
-	return strings.FieldsFunc(joined, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) })
-}

@@ -47,7 +47,10 @@ func (r Rebuild) replaceIndices(ctx context.Context, afterPage func(context.Cont
 	}
 	defer func() {
 		if err != nil {
-			_ = r.Server.dropNext(context.WithoutCancel(ctx)) // or else the next rebuild will
+			// It may be shutting down, with a server that does not answer.
+			tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+			defer cancel()
+			_ = r.Server.dropNext(tidying) // or else the next rebuild will
 		}
 	}()
 	stamp := time.Now().UnixMilli()

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -18,6 +17,8 @@ import (
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/vigil-health/vigil/internal/platform/serverurl"
 )
 
 // ErrUnavailable marks a failure that is the server's, and says nothing about what was sent.
@@ -34,30 +35,34 @@ var validPrefix = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
 type Server struct {
 	// The stock client refuses OpenSearch, so requests go straight to its transport.
 	transport *elastictransport.Client
-	prefix    string
+	// connections are those that the transport uses.
+	connections *http.Transport
+	prefix      string
 }
 
 // Open takes the cluster as http(s)://USER:PASSWORD@HOST, and the start of every index name. It does not connect.
 func Open(address, prefix string) (*Server, error) {
-	parsed, err := url.Parse(strings.TrimRight(address, "/"))
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	parsed, err := serverurl.Parse(strings.TrimRight(address, "/"))
+	if err != nil {
+		return nil, fmt.Errorf("the search server: %w", err)
+	}
+	if parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, errors.New("the search server must be given as http(s)://HOST:PORT, with USER:PASSWORD@ if it needs them")
 	}
 	if !validPrefix.MatchString(prefix) {
 		return nil, fmt.Errorf("%q cannot start an index name: use small letters and digits, then also '.', '_' and '-'", prefix)
 	}
+	connections := http.DefaultTransport.(*http.Transport).Clone()
+	// HTTP/2 shares one connection, and would keep it for good if it fell silent.
+	connections.HTTP2 = &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 10 * time.Second}
 	// Callers retry, and know better than the client how long they can wait.
-	transport, err := elastictransport.NewClient(elastictransport.WithURLs(parsed), elastictransport.WithDisableRetry())
+	transport, err := elastictransport.NewClient(
+		elastictransport.WithURLs(parsed), elastictransport.WithTransport(connections), elastictransport.WithDisableRetry(),
+	)
 	if err != nil {
 		return nil, fmt.Errorf("set up the search client: %w", err)
 	}
-	return &Server{transport: transport, prefix: prefix}, nil
-}
-
-// Ping needs an answer from the server, and valid credentials.
-func (s *Server) Ping(ctx context.Context) error {
-	_, err := call[nothing](ctx, s, esapi.InfoRequest{})
-	return err
+	return &Server{transport: transport, connections: connections, prefix: prefix}, nil
 }
 
 // object is a piece of the server's JSON language. Users' text is only ever a value in one.
@@ -80,9 +85,10 @@ type refusal struct {
 
 func (r refusal) Error() string { return fmt.Sprintf("HTTP %d %s", r.Status, r.Cause.Type) }
 
-// Is blames the server for all but a bad request: for overload, a full disk, a refused password and a missing index too.
+// Is blames the server for all but a bad request: for overload, a full disk, a refused password and a missing or closed index too.
 func (r refusal) Is(target error) bool {
-	return target == ErrUnavailable && r.Status != http.StatusBadRequest && r.Status != http.StatusRequestEntityTooLarge
+	isBadRequest := r.Status == http.StatusBadRequest || r.Status == http.StatusRequestEntityTooLarge
+	return target == ErrUnavailable && (!isBadRequest || r.Cause.Type == "index_closed_exception")
 }
 
 func call[Reply any](ctx context.Context, s *Server, request esapi.Request) (reply Reply, err error) {
@@ -90,6 +96,8 @@ func call[Reply any](ctx context.Context, s *Server, request esapi.Request) (rep
 	defer cancel()
 	response, err := request.Do(ctx, s.transport)
 	if err != nil {
+		// What silenced one connection has silenced the idle ones, each of which would cost another wait.
+		s.connections.CloseIdleConnections()
 		return reply, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	defer response.Body.Close()

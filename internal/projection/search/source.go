@@ -13,8 +13,12 @@ type source struct {
 	Document
 	// Severities start with the present one.
 	Severities list[clinical.Severity] `json:"severity,omitempty"`
-	Words      []string                `json:"words,omitempty"`
 	Measures   list[clinical.Measure]  `json:"measure,omitempty"`
+
+	// These are for finding it by.
+	Words  []string  `json:"words,omitempty"`
+	NameAs spellings `json:"name_as,omitzero"`
+	MRNAs  spellings `json:"mrn_as,omitzero"`
 
 	// Only a group has these.
 	Count    *int     `json:"count,omitzero"`
@@ -30,7 +34,11 @@ type entry struct {
 }
 
 func entryOf(document *Versioned) entry {
-	stored := &source{Document: document.Document, Words: document.past.summaries}
+	stored := &source{Document: document.Document, NameAs: spellingsOf(document.Name), MRNAs: spellingsOf(document.MRN)}
+	said := append([]string{string(document.Rule), string(document.Protocol), document.Summary}, document.past.summaries...)
+	for _, text := range said {
+		stored.Words = append(stored.Words, wordsOf(text)...)
+	}
 	if document.Severity != clinical.Normal {
 		stored.Severities = append([]clinical.Severity{document.Severity}, document.past.severities...)
 	}

@@ -52,7 +52,12 @@ func Upgrade(ctx context.Context, server *Server, database *postgres.DB) error {
 
 func (s *Server) isOutdated(ctx context.Context) (bool, error) {
 	found, err := s.indices(ctx)
-	return found.live[Reading].format == ungrouped, err
+	for _, live := range found.live {
+		if live.format != current {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 // giveWay rests after each page, and stops for a rebuild that an operator asks for.

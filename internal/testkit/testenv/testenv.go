@@ -77,13 +77,21 @@ func Shared(start func(*stack.Stack, context.Context) (*stack.Server, error)) fu
 var (
 	RabbitMQ = Shared((*stack.Stack).RabbitMQ)
 	S3       = Shared((*stack.Stack).S3)
-	Search   = Shared((*stack.Stack).Search)
+	Search   = Shared(func(servers *stack.Stack, ctx context.Context) (*stack.Server, error) {
+		if OnElasticsearch() {
+			return servers.Elasticsearch(ctx)
+		}
+		return servers.Search(ctx)
+	})
 	Temporal = Shared(func(servers *stack.Stack, ctx context.Context) (server *stack.Server, err error) {
 		server, TemporalUI, err = servers.Temporal(ctx)
 		return server, err
 	})
 	apacheKafka = Shared((*stack.Stack).ApacheKafka)
 )
+
+// OnElasticsearch reports whether Search is Elastic's minimal server in place of OpenSearch.
+func OnElasticsearch() bool { return os.Getenv("VIGIL_TEST_ELASTICSEARCH") != "" }
 
 // SharedServer is for a package whose tests run one at a time, and so may stop the servers that they share.
 func SharedServer(t testing.TB, name stack.ServerName) *stack.Server {

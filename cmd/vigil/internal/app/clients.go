@@ -132,7 +132,7 @@ func newClientChecks(e *env) (part, error) {
 		checks = append(checks, health.Check{Name: "s3", Probe: health.Ping(e.s3.Ping)})
 	}
 	if e.search != nil {
-		checks = append(checks, health.Check{Name: "search", Probe: health.Ping(e.search.Ping)})
+		checks = append(checks, health.Check{Name: "search", Probe: health.Ping(e.search.CheckWritable)})
 	}
 	return part{checks: checks}, nil
 }
