@@ -39,7 +39,11 @@ func (s *Stack) Elasticsearch(ctx context.Context) (*Server, error) {
 	if err := os.WriteFile(filepath.Join(home, "config", "elasticsearch.yml"), config, 0o600); err != nil {
 		return nil, err
 	}
-	if err := giveAllToUnprivileged(home); err != nil {
+	temporary := filepath.Join(dir, "tmp")
+	if err := os.Mkdir(temporary, 0o700); err != nil {
+		return nil, err
+	}
+	if err := giveAllToUnprivileged(dir); err != nil {
 		return nil, err
 	}
 	java, err := exec.LookPath("java")
@@ -54,7 +58,7 @@ func (s *Stack) Elasticsearch(ctx context.Context) (*Server, error) {
 	return s.start(ctx, SearchServer, url, recipe{
 		command: []string{"bash", filepath.Join(home, "bin", "elasticsearch")},
 		env: []string{
-			"ES_JAVA_HOME=" + filepath.Dir(filepath.Dir(java)), "ES_TMPDIR=" + dir,
+			"ES_JAVA_HOME=" + filepath.Dir(filepath.Dir(java)), "ES_TMPDIR=" + temporary,
 			"ES_JAVA_OPTS=-Xms512m -Xmx512m -XX:TieredStopAtLevel=1 -Djava.net.preferIPv4Stack=true",
 		},
 		dir: dir, user: unprivileged(), stop: syscall.SIGTERM, orphaned: "KILL",
