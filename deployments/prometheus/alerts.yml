@@ -3,7 +3,8 @@ groups:
   - name: vigil
     rules:
       - alert: VigilDown
-        expr: absent(up{job="vigil"} == 1)
+        # Not by `up`, whose labels differ from one way of scraping to another.
+        expr: absent(vigil_build_info)
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "No Vigil process answers. Start the downtime procedure."}

@@ -2,5 +2,4 @@ apiVersion: v2
 name: vigil
 description: Watches hospital patients for deterioration. Its servers are not part of the chart.
 type: application
-version: 0.1.0
-appVersion: unreleased
+version: 0.2.0

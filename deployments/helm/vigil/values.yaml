@@ -1,16 +1,25 @@
 image:
-  # Build it from deployments/Dockerfile.
+  # What `docker build -f deployments/Dockerfile -t vigil .` makes. No registry has it: push it to yours, and name that here.
   repository: vigil
-  # Empty means the chart's appVersion.
-  tag: ""
+  tag: latest
+  pullPolicy: IfNotPresent
   pullSecrets: []
 
 # Flags of `vigil serve`, by their variables without VIGIL_. A file's path may point into /run/vigil/files.
+# Write each as on the command line, and quote text that looks like a number.
 settings: {}
 #  KAFKA: kafka-0:9093,kafka-1:9093
 #  KAFKA_CA: /run/vigil/files/ca.pem
 #  TEMPORAL: temporal-frontend:7233
 #  PAGE_FALLBACK: Switchboard
+#  PAGE_FALLBACK_PHONE: "2222"
+#  OIDC_ROLES: ward-nurses=nurse;ward-doctors=physician
+
+# Other variables, such as AWS_REGION, as a container lists them.
+env: []
+
+# An account of yours, such as one that has a role for S3.
+serviceAccountName: ""
 
 # A Secret of yours. Each key listed is a setting, which Vigil reads from a mounted file.
 secret:
@@ -20,8 +29,9 @@ secret:
 # A Secret with certificates and keys, mounted at /run/vigil/files.
 filesSecret: ""
 
-# The hospital's policy; see `vigil policy`.
-policy: {}
+# The hospital's policy, as the text of its file: --set-file policy=hospital.yaml, or a block after `policy: |`.
+# A mapping is taken too, unless it has a name that Helm reads as something else, such as a ward called N or 007.
+policy:
 
 # Each entry is a Deployment. Add more to give some groups processes of their own.
 deployments:
@@ -42,3 +52,7 @@ mllp:
 
 service:
   type: ClusterIP
+
+# Where the Prometheus Operator is installed, the chart makes a PodMonitor. Give it the labels that your Prometheus selects.
+podMonitor:
+  labels: {}

@@ -42,14 +42,7 @@ func Main(args []string) int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	parser := kong.Must(&commands{},
-		kong.Name("vigil"),
-		kong.Description("Vigil watches hospital patients for deterioration."),
-		kong.DefaultEnvars("VIGIL"),
-		kong.Resolvers(kong.ResolverFunc(fromFile)),
-		kong.ShortUsageOnError(),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-	)
+	parser := newParser(ctx, &commands{})
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
@@ -60,6 +53,17 @@ func Main(args []string) int {
 		return 1
 	}
 	return 0
+}
+
+func newParser(ctx context.Context, into *commands) *kong.Kong {
+	return kong.Must(into,
+		kong.Name("vigil"),
+		kong.Description("Vigil watches hospital patients for deterioration."),
+		kong.DefaultEnvars("VIGIL"),
+		kong.Resolvers(kong.ResolverFunc(fromFile)),
+		kong.ShortUsageOnError(),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
 }
 
 // fromFile reads a flag's value from the file that VIGIL_NAME_FILE names, which keeps secrets out of the environment.

@@ -19,8 +19,11 @@ spec:
       annotations:
         prometheus.io/scrape: "true"
         prometheus.io/port: "9464"
-        checksum/policy: {{ toYaml $.Values.policy | sha256sum | quote }}
+        checksum/policy: {{ include "vigil.policy" $ | sha256sum | quote }}
     spec:
+      {{- with $.Values.serviceAccountName }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
       automountServiceAccountToken: false
       # A Service named vigil would otherwise set VIGIL_* variables.
       enableServiceLinks: false
@@ -38,7 +41,8 @@ spec:
             matchLabels: {{ toJson $labels }}
       containers:
         - name: vigil
-          image: "{{ $.Values.image.repository }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}"
+          image: {{ include "vigil.image" $.Values.image | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
             - serve
             - --roles={{ $spec.role }}
@@ -53,10 +57,15 @@ spec:
             {{- end }}
           env:
             {{- range $setting, $value := $.Values.settings }}
-            - {name: VIGIL_{{ $setting }}, value: {{ $value | toString | quote }}}
+            {{- if not (kindIs "invalid" $value) }}
+            - {name: VIGIL_{{ trimPrefix "VIGIL_" $setting }}, value: {{ include "vigil.setting" (list $setting $value) | toJson }}}
+            {{- end }}
             {{- end }}
             {{- range $.Values.secret.keys }}
-            - {name: VIGIL_{{ . }}_FILE, value: /run/vigil/secrets/{{ . }}}
+            - {name: VIGIL_{{ trimPrefix "VIGIL_" . }}_FILE, value: /run/vigil/secrets/{{ . }}}
+            {{- end }}
+            {{- range $.Values.env }}
+            - {{ toJson . }}
             {{- end }}
           ports:
             - {name: metrics, containerPort: 9464}
@@ -75,6 +84,10 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             timeoutSeconds: 8
+          {{- if and $api (semverCompare ">=1.30-0" $.Capabilities.KubeVersion.Version) }}
+          # The Service goes on sending requests for a moment after a pod is told to stop.
+          lifecycle: {preStop: {sleep: {seconds: 5}}}
+          {{- end }}
           resources: {{ $spec.resources | default $.Values.resources | toJson }}
           securityContext:
             allowPrivilegeEscalation: false
@@ -82,12 +95,14 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: secrets, mountPath: /run/vigil/secrets, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
             - {name: policy, mountPath: /run/vigil/policy, readOnly: true}
             {{- if $.Values.filesSecret }}
             - {name: files, mountPath: /run/vigil/files, readOnly: true}
             {{- end }}
       volumes:
         - {name: secrets, secret: {secretName: {{ $.Values.secret.name | quote }}, defaultMode: 288}}
+        - {name: tmp, emptyDir: {}}
         - {name: policy, configMap: {name: {{ $.Release.Name }}-policy}}
         {{- with $.Values.filesSecret }}
         - {name: files, secret: {secretName: {{ quote . }}, defaultMode: 288}}

@@ -3,4 +3,4 @@ kind: ConfigMap
 metadata:
   name: {{ .Release.Name }}-policy
 data:
-  policy.yaml: {{ toYaml .Values.policy | quote }}
+  policy.yaml: {{ include "vigil.policy" . | toJson }}
