@@ -76,8 +76,13 @@ func Shared(start func(*stack.Stack, context.Context) (*stack.Server, error)) fu
 // The addresses of the shared servers. Keep tests apart on them with UniqueName.
 var (
 	RabbitMQ = Shared((*stack.Stack).RabbitMQ)
-	S3       = Shared((*stack.Stack).S3)
-	Search   = Shared(func(servers *stack.Stack, ctx context.Context) (*stack.Server, error) {
+	S3       = Shared(func(servers *stack.Stack, ctx context.Context) (*stack.Server, error) {
+		if own := os.Getenv("VIGIL_TEST_S3"); own != "" {
+			return &stack.Server{Address: own}, nil
+		}
+		return servers.S3(ctx)
+	})
+	Search = Shared(func(servers *stack.Stack, ctx context.Context) (*stack.Server, error) {
 		if OnElasticsearch() {
 			return servers.Elasticsearch(ctx)
 		}
