@@ -14,6 +14,11 @@ tasks:
     env: {VIGIL_TEST_KAFKA: apache}
     cmd: go test -count=1 ./cmd/vigil/scenarios ./relay ./internal/consume
 
+  test:elasticsearch:
+    desc: Run the search tests on Elasticsearch (needs Java 17 and Maven)
+    env: {VIGIL_TEST_ELASTICSEARCH: "1"}
+    cmd: go test -count=1 -run 'Search|Indexer|TestRebuildKeeps' ./cmd/vigil/scenarios
+
   test:upgrade:
     desc: Fill a data folder with each earlier release, and check that this build goes on from it
     env: {VIGIL_TEST_UPGRADE: "1"}
