@@ -17,8 +17,8 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 )
 
-// scheduleTimeout is short because the facility is locked meanwhile, and a request to change it would wait.
-const scheduleTimeout = 5 * time.Second
+// scheduleTimeout is short because the facility is locked meanwhile, in a transaction that Postgres ends after 5 s.
+const scheduleTimeout = 4 * time.Second
 
 // crons are those of a facility's two schedules. One that it should not have is empty.
 func crons(f facility.Facility) (reports, census string) {

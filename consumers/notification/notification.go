@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"golang.org/x/time/rate"
 
-	"github.com/vigil-health/vigil/consumers/wake"
 	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/consume/wake"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )

@@ -39,9 +39,11 @@ func TestLostReportWorkflowsAndSchedulesComeBack(t *testing.T) {
 
 	for _, job := range jobs {
 		testenv.Eventually(t, func() error {
-			described, err := temporal.DescribeWorkflowExecution(t.Context(), job.WorkflowID(), "")
-			status := described.GetWorkflowExecutionInfo().GetStatus()
-			return testenv.Unless(status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING, "%s is %s (%v)", job.WorkflowID(), status, err)
+			run, err := temporal.DescribeWorkflow(t.Context(), job.WorkflowID(), "")
+			if err != nil {
+				return err
+			}
+			return testenv.Unless(run.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING, "%s is %s", job.WorkflowID(), run.Status)
 		})
 	}
 	testenv.Eventually(t, func() error {

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/operatorservice/v1"
-	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	temporalclient "go.temporal.io/sdk/client"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -33,20 +32,22 @@ import (
 )
 
 // awaitRun waits until a workflow's latest run has a status, and is not the run that is named.
-func awaitRun(t *testing.T, temporal temporalclient.Client, id string, status enums.WorkflowExecutionStatus, notRun string) *workflowpb.WorkflowExecutionInfo {
+func awaitRun(t *testing.T, temporal temporalclient.Client, id string, status enums.WorkflowExecutionStatus, notRun string) (runID string) {
 	t.Helper()
-	var run *workflowpb.WorkflowExecutionInfo
 	testenv.Eventually(t, func() error {
-		described, err := temporal.DescribeWorkflowExecution(t.Context(), id, "")
-		run = described.GetWorkflowExecutionInfo()
-		return testenv.Unless(run.GetStatus() == status && run.GetExecution().GetRunId() != notRun, "%s is %s (%v)", id, run.GetStatus(), err)
+		run, err := temporal.DescribeWorkflow(t.Context(), id, "")
+		if err != nil {
+			return err
+		}
+		runID = run.WorkflowExecution.RunID
+		return testenv.Unless(run.Status == status && runID != notRun, "%s is %s", id, run.Status)
 	})
-	return run
+	return runID
 }
 
 func awaitRunning(t *testing.T, temporal temporalclient.Client, id, notRun string) (runID string) {
 	t.Helper()
-	return awaitRun(t, temporal, id, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, notRun).GetExecution().GetRunId()
+	return awaitRun(t, temporal, id, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, notRun)
 }
 
 func awaitRows(ward *wardtest.Ward, want int, from string) {

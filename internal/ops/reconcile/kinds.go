@@ -13,7 +13,6 @@ import (
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
-	"github.com/vigil-health/vigil/internal/reporting"
 )
 
 // ifPassed names the work that fell due at a time, unless that is still to come or is zero.
@@ -99,9 +98,10 @@ func Cases(db *postgres.DB) Kind {
 }
 
 // Reports are the unfinished reports and pieces of work. Their workflows look again by themselves, so none has work undone.
-func Reports(db *postgres.DB) Kind {
+// It is given the query, because nothing that watches patients may import reporting.
+func Reports(db *postgres.DB, unfinished func(context.Context, postgres.Querier) ([]flow.ReportJob, error)) Kind {
 	open := func(ctx context.Context) ([]Open, error) {
-		jobs, err := reporting.UnfinishedJobs(ctx, db)
+		jobs, err := unfinished(ctx, db)
 		if err != nil {
 			return nil, err
 		}

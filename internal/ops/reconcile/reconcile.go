@@ -79,7 +79,8 @@ type difference struct {
 
 // Run reconciles a kind until ctx ends. Any number may run at once.
 func Run(ctx context.Context, workflows client.Client, kind Kind) {
-	r := &reconciler{Kind: kind, temporal: workflows, limiter: rate.NewLimiter(kind.Pace.RepairsPerSecond, repairsAtOnce), signalled: map[difference]bool{}}
+	limiter := rate.NewLimiter(kind.Pace.RepairsPerSecond, repairsAtOnce)
+	r := &reconciler{Kind: kind, temporal: workflows, limiter: limiter, signalled: map[difference]bool{}}
 	ticker.Every(ctx, "reconcile "+kind.Name, kind.Pace.Interval, r.runOnce)
 }
 

@@ -13,7 +13,7 @@ import (
 // Ping asks after a workflow that does not exist. A key for one namespace may do that, as it may not call
 // CheckHealth, and the answer shows that the namespace, the history service and its database are all there.
 func Ping(ctx context.Context, workflows client.Client) error {
-	_, err := workflows.DescribeWorkflowExecution(ctx, "vigil-ping", "")
+	_, err := workflows.DescribeWorkflow(ctx, "vigil-ping", "")
 	if err != nil && !is[*serviceerror.NotFound](err) {
 		return fmt.Errorf("reach Temporal: %w", err)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
+	"github.com/vigil-health/vigil/internal/reporting"
 )
 
 // Postgres plans a statement for its values this many times, and may then keep one plan for all.
@@ -74,7 +75,10 @@ func TestRoutesAndSweepsReadNoMoreOfALongerHistory(t *testing.T) {
 		db := served.vigil.Router.DB
 		hospital := policy.Default()
 		before := served.rowsRead(t)
-		for _, kind := range []reconcile.Kind{reconcile.Bundles(db, &hospital.Bundles), reconcile.Summaries(db), reconcile.Cases(db), reconcile.Reports(db)} {
+		kinds := []reconcile.Kind{
+			reconcile.Bundles(db, &hospital.Bundles), reconcile.Summaries(db), reconcile.Cases(db), reconcile.Reports(db, reporting.UnfinishedJobs),
+		}
+		for _, kind := range kinds {
 			_, err := kind.Open(t.Context())
 			require.NoError(t, err, kind.Name)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/ops/reconcile"
 	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/worker"
 )
 
@@ -29,7 +30,7 @@ func newReconciler(e *env) (part, error) {
 		}))
 	}
 	if e.s3 != nil && e.Reports {
-		kinds = append(kinds, reconcile.Reports(routine))
+		kinds = append(kinds, reconcile.Reports(routine, reporting.UnfinishedJobs))
 		tasks = append(tasks, every(Worker, "reconcile the facilities' schedules", reconcile.Routine.Interval, func(ctx context.Context) error {
 			return worker.NoteLostSchedules(ctx, e.temporal, routine)
 		}))

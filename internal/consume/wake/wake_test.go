@@ -12,8 +12,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/vigil-health/vigil/consumers/wake"
 	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/consume/wake"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/temporal"
