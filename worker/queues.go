@@ -20,7 +20,7 @@ const ReportJobsAtOnce = 4
 var (
 	Paging = Queue{
 		name:      flow.PagingQueue,
-		workflows: byName{flow.PagingWorkflow: paging.Workflow},
+		workflows: byName{flow.PagingWorkflow: paging.Workflow, flow.CanaryWorkflow: canary.Workflow},
 	}
 	Bundles = Queue{
 		name:      flow.BundleQueue,
@@ -42,10 +42,6 @@ var (
 		workflows: byName{flow.RecoveryWorkflow: recovery.Workflow},
 		// Retries borrow their groups' connections.
 		limits: worker.Options{MaxConcurrentActivityExecutionSize: 2, WorkerActivitiesPerSecond: 8},
-	}
-	Canary = Queue{
-		name:      flow.CanaryQueue,
-		workflows: byName{flow.CanaryWorkflow: canary.Workflow},
 	}
 	Reports = Queue{
 		name:      flow.ReportQueue,

@@ -76,10 +76,7 @@ type RefusedSignal struct {
 	Why    string    `json:"why"`
 }
 
-// CanaryQueue is served by the same processes as PagingQueue.
-const CanaryQueue = "vigil-canary"
-
-// CanaryWorkflow carries one canary from Temporal to RabbitMQ. Its input is the time that the canary was sent.
+// CanaryWorkflow carries one canary from PagingQueue to RabbitMQ. Its input is the time that the canary was sent.
 const CanaryWorkflow = "Canary"
 
 // CanaryID is the workflow id for a canary.

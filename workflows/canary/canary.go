@@ -14,6 +14,8 @@ import (
 func Workflow(ctx workflow.Context, sentAt time.Time) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: 10 * time.Second, ScheduleToCloseTimeout: 5 * time.Minute, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 5 * time.Second},
+		// The queue's pollers of activities are on a page's way too.
+		DisableEagerExecution: true,
 	})
 	var activities *activity.Activities
 	return workflow.ExecuteActivity(ctx, activities.QueueCanary, sentAt).Get(ctx, nil)

@@ -56,6 +56,9 @@ func TestCanaryNoticesAGroupThatNobodyRuns(t *testing.T) {
 	require.NoError(t, ward.DB.QueryRow(t.Context(), "SELECT reached FROM canary_stages WHERE stage = 'pager'").Scan(&sentAt))
 	temporal := ward.Temporal()
 	require.NoError(t, temporal.GetWorkflow(t.Context(), flow.CanaryID(sentAt), "").Get(t.Context(), nil))
+	run, err := temporal.DescribeWorkflow(t.Context(), flow.CanaryID(sentAt), "")
+	require.NoError(t, err)
+	assert.Equal(t, flow.PagingQueue, run.TaskQueueName)
 	flowtest.Record(t, temporal, flow.CanaryID(sentAt), "canary", "passed")
 }
 

@@ -3,6 +3,7 @@ package scenarios_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -18,7 +19,7 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
-// readinessOf fails the test if a process's /readyz hangs, or is not 200.
+// readinessOf fails the test if a process's /readyz hangs.
 func readinessOf(t *testing.T, process *wardtest.Process) (readiness health.Readiness) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
@@ -29,14 +30,17 @@ func readinessOf(t *testing.T, process *wardtest.Process) (readiness health.Read
 	require.NoError(t, err)
 	defer response.Body.Close()
 	require.NoError(t, json.NewDecoder(response.Body).Decode(&readiness))
-	require.Equal(t, http.StatusOK, response.StatusCode, "%+v", readiness)
 	return readiness
 }
 
 func awaitFinding(t *testing.T, process *wardtest.Process, name string, status health.State, detail string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
-		found := readinessOf(t, process).Dependencies[name]
+		readiness := readinessOf(t, process)
+		if readiness.Status == health.Down {
+			return fmt.Errorf("the process is unready: %+v", readiness)
+		}
+		found := readiness.Dependencies[name]
 		return testenv.Unless(found.Status == status && strings.Contains(found.Detail, detail), "%s is %+v", name, found)
 	})
 }

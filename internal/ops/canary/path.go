@@ -18,16 +18,17 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/ops/canary/canarydb"
+	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
-	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/platform/tracing"
 )
 
 // Header marks the canary's records, and says when it was sent.
 const Header = "X-Vigil-Canary"
 
-const canaryQueue rabbitmq.Name = "vigil.canary"
+// passTimeout keeps a page from waiting on the canary: one that cannot pass is dropped, and sent again.
+const passTimeout = 3 * time.Second
 
 // The stages that follow the scorers. A consumer group's stage has its name.
 const (
@@ -50,10 +51,10 @@ func (c *Canary) stages() []string {
 	return append(slices.Clone(c.Scorers), stageNotification, stageWorker, stagePager)
 }
 
-// sendIfDue may be called by any number of processes.
-func (c *Canary) sendIfDue(ctx context.Context) error {
+// sendIfDue sends a canary unless one has gone within gap. Any number of processes may call it.
+func (c *Canary) sendIfDue(ctx context.Context, gap time.Duration) error {
 	return c.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		due, err := canarydb.New(tx).ClaimCanary(ctx, canarydb.ClaimCanaryParams{Now: tx.Now, DueIfBefore: tx.Now.Add(-c.Interval)})
+		due, err := canarydb.New(tx).ClaimCanary(ctx, canarydb.ClaimCanaryParams{Now: tx.Now, DueIfBefore: tx.Now.Add(-gap)})
 		if err != nil || due == 0 {
 			return err
 		}
@@ -87,33 +88,26 @@ func (c *Canary) passGroup(ctx context.Context, group string, sentAt time.Time) 
 	if !newest || group != stageNotification {
 		return nil
 	}
-	options := client.StartWorkflowOptions{ID: flow.CanaryID(sentAt), TaskQueue: flow.CanaryQueue, WorkflowExecutionTimeout: 10 * time.Minute}
+	options := client.StartWorkflowOptions{ID: flow.CanaryID(sentAt), TaskQueue: flow.PagingQueue, WorkflowExecutionTimeout: 10 * time.Minute}
 	_, err = c.Temporal.ExecuteWorkflow(ctx, options, flow.CanaryWorkflow, sentAt)
 	return err
 }
 
-// PassWorker hands a canary to RabbitMQ.
+// PassWorker puts a canary on the pages' queue.
 func (c *Canary) PassWorker(ctx context.Context, sentAt time.Time) error {
 	if _, err := c.sight(ctx, c.DB, stageWorker, sentAt); err != nil {
 		return fmt.Errorf("record the canary: %w", err)
 	}
-	return c.Queue.Publish(ctx, canaryQueue, flow.CanaryID(sentAt), []byte(sentAt.Format(time.RFC3339Nano)))
+	return c.Queue.Publish(ctx, pager.Queue, flow.CanaryID(sentAt), pager.CanaryMessage(sentAt))
 }
 
-// Receive is the end of the way, in the pager role. It lasts until ctx ends.
-func (c *Canary) Receive(ctx context.Context) {
-	retry.Forever(ctx, "receive the canary", func(ctx context.Context) error {
-		return c.Queue.Consume(ctx, canaryQueue, 1, func(ctx context.Context, body []byte) error {
-			sentAt, err := time.Parse(time.RFC3339Nano, string(body))
-			if err == nil {
-				retry.Forever(ctx, "record the canary", func(ctx context.Context) error {
-					_, err := c.sight(ctx, c.DB, stagePager, sentAt)
-					return err
-				})
-			}
-			return err
-		})
-	})
+// PassPager is the end of the way.
+func (c *Canary) PassPager(ctx context.Context, sentAt time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	if _, err := c.sight(ctx, c.DB, stagePager, sentAt); err != nil {
+		slog.Warn("the canary could not pass the pager", "error", err)
+	}
 }
 
 // Divert takes the canary's records away from a group's handler.
@@ -142,7 +136,8 @@ func (d diversion) Handle(ctx context.Context, batch []*consume.Record) (durable
 			continue
 		}
 		canaries = append(canaries, record)
-		if sentAt.After(newest) {
+		_, isMarker := record.Headers[markerHeader]
+		if !isMarker && sentAt.After(newest) {
 			newest = sentAt
 		}
 	}
@@ -152,9 +147,8 @@ func (d diversion) Handle(ctx context.Context, batch []*consume.Record) (durable
 			return durable, err
 		}
 	}
-	if len(canaries) > 0 && slices.Contains(d.canary.stages(), d.group) {
-		// A page must not wait on the canary: one that cannot pass is dropped, and so is late.
-		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	if !newest.IsZero() && slices.Contains(d.canary.stages(), d.group) {
+		ctx, cancel := context.WithTimeout(ctx, passTimeout)
 		defer cancel()
 		if err := d.canary.passGroup(ctx, d.group, newest); err != nil {
 			slog.Warn("the canary could not pass", "group", d.group, "error", err)
@@ -173,10 +167,14 @@ func (b bufferedDiversion) Flush(ctx context.Context) ([]*consume.Record, error)
 }
 
 func send(ctx context.Context, tx *postgres.Tx, topic events.Topic, sentAt time.Time) {
-	value, _ := json.Marshal(events.NewHeader(topic, events.CanaryEncounter, 0, tx.Now)) // a header always encodes
+	tx.Send(messageFor(ctx, topic, sentAt))
+}
+
+func messageFor(ctx context.Context, topic events.Topic, sentAt time.Time) events.Message {
+	value, _ := json.Marshal(events.NewHeader(topic, events.CanaryEncounter, 0, postgres.Now())) // a header always encodes
 	headers := tracing.Headers(ctx)
 	headers[Header] = sentAt.Format(time.RFC3339Nano)
-	tx.Send(events.Message{Topic: topic, Key: []byte(events.CanaryEncounter.String()), Value: value, Headers: headers})
+	return events.Message{Topic: topic, Key: []byte(events.CanaryEncounter.String()), Value: value, Headers: headers}
 }
 
 func sendingTime(message events.Message) (time.Time, bool) {

@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,6 +24,8 @@ import (
 // RuleLate is the operator's alert that the canary has not come through.
 const RuleLate clinical.Rule = "canary_late"
 
+const checkTimeout = 10 * time.Second
+
 var (
 	lateGauge = promauto.NewGauge(prometheus.GaugeOpts{
 		Name: "vigil_canary_late", Help: "1 while the canary is late, or cannot be checked.",
@@ -39,39 +40,50 @@ type Watch struct {
 	*Canary
 	Alerts *triage.Policy
 	// Timeout is how long a canary may take.
-	Timeout time.Duration
-	// Heartbeat, if set, is fetched once for each canary that comes through.
-	Heartbeat string
+	Timeout   time.Duration
+	Heartbeat *Heartbeat
 }
 
 // standing is where the canaries have got to.
 type standing struct {
 	late []string
+	// awaited is true while a canary is on its way.
+	awaited bool
 	// arrived is when the newest canary to have passed every stage was sent.
 	arrived time.Time
 }
 
 func (w Watch) look(ctx context.Context) (standing, error) {
-	rows, err := canarydb.New(w.DB).CanaryStages(ctx, w.stages())
+	order := append([]string{stageKafka}, w.stages()...)
+	rows, err := canarydb.New(w.DB).CanaryStages(ctx, order)
 	if err != nil {
 		return standing{}, fmt.Errorf("look for the canary: %w", err)
 	}
 	var found standing
-	for i, row := range rows {
+	for _, row := range rows {
 		var wait time.Duration
 		if row.AwaitedSince != nil {
 			wait = postgres.Now().Sub(*row.AwaitedSince)
 		}
-		waitGauge.WithLabelValues(row.Stage).Set(wait.Seconds())
 		if wait > w.Timeout {
 			found.late = append(found.late, row.Stage)
 		}
-		if i == 0 || row.Reached.Before(found.arrived) {
+		if row.Stage == stageKafka {
+			continue
+		}
+		waitGauge.WithLabelValues(row.Stage).Set(wait.Seconds())
+		found.awaited = found.awaited || row.AwaitedSince != nil
+		if found.arrived.IsZero() || row.Reached.Before(found.arrived) {
 			found.arrived = row.Reached
 		}
 	}
-	order := w.stages()
 	slices.SortFunc(found.late, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
+
+	partitions, err := w.stuckPartitions(ctx, found.late)
+	if err != nil {
+		return standing{}, err
+	}
+	found.late = append(found.late, partitions...)
 
 	// The canary passes a scorer that has put a stay off, though that stay's readings are waiting.
 	query := canarydb.ScorersWithStuckRescoringParams{Scorers: w.Scorers, Before: postgres.Now().Add(-w.Timeout)}
@@ -95,77 +107,56 @@ func (w Watch) Probe(ctx context.Context, finding *health.Finding) error {
 	return err
 }
 
+func (c *Canary) checkInterval() time.Duration {
+	const longest = 2 * time.Second
+	return min(longest, c.Interval/4)
+}
+
 // Run watches until ctx ends.
 func (w Watch) Run(ctx context.Context) {
-	const longestGap = 2 * time.Second
 	started := postgres.Now()
-	run := &watching{Watch: w, started: started, pinged: started.Add(-w.Interval)}
-	ticker.Every(ctx, "canary", min(longestGap, w.Interval/4), run.check)
+	var beating sync.WaitGroup
+	defer beating.Wait()
+	if w.Heartbeat.URL != "" {
+		beating.Go(func() { w.Heartbeat.run(ctx, w.checkInterval(), started.Add(-w.Interval)) })
+	}
+	ticker.Every(ctx, "canary", w.checkInterval(), func(ctx context.Context) error { return w.check(ctx, started) })
 }
 
-// watching is one process's watch, while it runs.
-type watching struct {
-	Watch
-	// pinged is when the last canary to have been reported to the heartbeat was sent.
-	started, pinged time.Time
-}
-
-func (w *watching) check(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+func (w Watch) check(ctx context.Context, started time.Time) error {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	// One that cannot be sent must not stop the alarm about those that are late.
-	sendErr := w.sendIfDue(ctx)
 	found, lookErr := w.look(ctx)
-	err := errors.Join(sendErr, lookErr)
+	// One that cannot be sent must not stop the alarm about those that are late.
+	sendErr := w.sendIfDue(ctx, w.gap(found))
+	err := errors.Join(lookErr, sendErr)
 	if err == nil && len(found.late) == 0 {
 		lateGauge.Set(0)
-		return w.allClear(ctx, found.arrived)
+		w.Heartbeat.arrived.Store(&found.arrived)
+		return alerts.TellOperator(ctx, w.DB, w.Alerts, clinical.Finding{Rule: RuleLate})
 	}
 	lateGauge.Set(1)
+	w.Heartbeat.arrived.Store(nil)
 	// What fell late while Vigil was not running gets its chance to catch up.
-	if len(found.late) == 0 || time.Since(w.started) <= w.Timeout {
+	if len(found.late) == 0 || time.Since(started) <= w.Timeout {
 		return err
 	}
 	alarmErr := alerts.TellOperator(ctx, w.DB, w.Alerts, alarm(found.late))
 	return errors.Join(err, alarmErr)
 }
 
-func (w *watching) allClear(ctx context.Context, arrived time.Time) error {
-	if err := alerts.TellOperator(ctx, w.DB, w.Alerts, clinical.Finding{Rule: RuleLate}); err != nil {
-		return err
+// gap is the time between canaries. One that was lost, as in a restart, gets two more tries before it is late.
+func (w Watch) gap(found standing) time.Duration {
+	if found.awaited && len(found.late) == 0 {
+		return min(w.Interval, w.Timeout/3)
 	}
-	if w.Heartbeat == "" || !arrived.After(w.pinged) {
-		return nil
-	}
-	if err := w.ping(ctx); err != nil {
-		return fmt.Errorf("ping the heartbeat: %w", err)
-	}
-	w.pinged = arrived
-	return nil
+	return w.Interval
 }
 
 func alarm(late []string) clinical.Finding {
 	return clinical.Finding{
 		Rule: RuleLate, Severity: clinical.Critical, Summary: "Vigil's canary is late at " + strings.Join(late, ", "),
-		Response: "Scores and pages may be held up. Check /readyz, and tell the wards if it cannot be mended at once.",
+		Response: "While a pager process runs, Vigil goes on scoring and paging from Postgres, some seconds late and with nothing further to fall back on. " +
+			"Check /readyz and mend what it names. Tell the wards if their boards show scores as behind.",
 	}
-}
-
-func (w Watch) ping(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.Heartbeat, nil)
-	if err != nil {
-		return errors.New("its URL is not valid")
-	}
-	response, err := http.DefaultClient.Do(request)
-	if failure, failed := errors.AsType[*url.Error](err); failed {
-		return failure.Err // without the URL, which is often the secret
-	}
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %s", response.Status)
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -38,6 +39,8 @@ type Check struct {
 	// Essential checks make the process unready. Intake needs Postgres alone, and must not be taken out of service for the rest.
 	Essential bool
 	Probe     func(context.Context, *Finding) error
+	// Warning stands in place of a Probe. It returns what the operator should put right, if anything, and changes no status.
+	Warning func() string
 }
 
 // Ping makes a probe of a function that only succeeds or fails.
@@ -49,22 +52,37 @@ func Ping(ping func(context.Context) error) func(context.Context, *Finding) erro
 type Readiness struct {
 	Status       State              `json:"status"`
 	Dependencies map[string]Finding `json:"dependencies"`
+	Warnings     []string           `json:"warnings,omitempty"`
 }
 
 // Checks are all of a process's dependencies.
 type Checks []Check
 
+// Warnings are those that now apply.
+func (c Checks) Warnings() (warnings []string) {
+	for _, check := range c {
+		if check.Warning == nil {
+			continue
+		}
+		if text := check.Warning(); text != "" {
+			warnings = append(warnings, text)
+		}
+	}
+	return warnings
+}
+
 // Run probes them all at once. One that has not answered by ProbeTimeout is down, and is not waited for.
 func (c Checks) Run(ctx context.Context) Readiness {
 	ctx, cancel := context.WithTimeout(ctx, ProbeTimeout)
 	defer cancel()
-	answers := make([]chan Finding, len(c))
-	for i, check := range c {
+	probed := slices.DeleteFunc(slices.Clone(c), func(check Check) bool { return check.Probe == nil })
+	answers := make([]chan Finding, len(probed))
+	for i, check := range probed {
 		answers[i] = make(chan Finding, 1)
 		go func() { answers[i] <- check.run(ctx) }()
 	}
-	readiness := Readiness{Status: Up, Dependencies: map[string]Finding{}}
-	for i, check := range c {
+	readiness := Readiness{Status: Up, Dependencies: map[string]Finding{}, Warnings: c.Warnings()}
+	for i, check := range probed {
 		finding := await(ctx, answers[i])
 		readiness.Dependencies[check.Name] = finding
 		if finding.Status == Down && check.Essential {

@@ -53,6 +53,15 @@ func (g growth) after(offset int64) growth {
 type GroupLag struct {
 	Group   string
 	Records int64
+	Unread  []Unread
+}
+
+// Unread is a partition that has records which a group has not committed.
+type Unread struct {
+	Topic     events.Topic
+	Partition int32
+	// Wait is how long the oldest has been seen there.
+	Wait time.Duration
 }
 
 // Measure sets the gauges of every group, and returns their totals.
@@ -73,6 +82,7 @@ func (l *Lag) Measure(ctx context.Context) (totals []GroupLag, err error) {
 	now := time.Now()
 	records := map[subscription]int64{}
 	waits := map[subscription]time.Duration{}
+	unreadBy := map[string][]Unread{}
 	needed := map[kafka.Partition]growth{}
 	for _, sighting := range seen {
 		id := subscription{sighting.Group, sighting.Topic}
@@ -80,7 +90,9 @@ func (l *Lag) Measure(ctx context.Context) (totals []GroupLag, err error) {
 		unread := l.growth[sighting.Partition].reach(sighting.Extent.End, now).after(next)
 		if len(unread) > 0 {
 			records[id] += sighting.Extent.End - next
-			waits[id] = max(waits[id], now.Sub(unread[0].seen))
+			wait := now.Sub(unread[0].seen)
+			waits[id] = max(waits[id], wait)
+			unreadBy[id.group] = append(unreadBy[id.group], Unread{Topic: id.topic, Partition: sighting.Partition.Number, Wait: wait})
 		}
 		if len(unread) > len(needed[sighting.Partition]) {
 			needed[sighting.Partition] = unread
@@ -89,7 +101,7 @@ func (l *Lag) Measure(ctx context.Context) (totals []GroupLag, err error) {
 	l.growth = needed
 
 	for _, group := range l.Groups {
-		total := GroupLag{Group: group.Name}
+		total := GroupLag{Group: group.Name, Unread: unreadBy[group.Name]}
 		for _, topic := range group.Topics {
 			id := subscription{group.Name, topic}
 			total.Records += records[id]

@@ -81,6 +81,9 @@ func messageFor(page models.Page) events.Message {
 
 // parkDeadLetter makes a case of a dead letter.
 func (p *Pager) parkDeadLetter(ctx context.Context, body []byte) error {
+	if _, isCanary := readCanary(body); isCanary {
+		return nil // it has failed to arrive, which raises its own alarm
+	}
 	if id, err := uuid.ParseBytes(body); err == nil {
 		if err := p.giveUp(ctx, id, errors.New("it reached the dead-letter queue")); !problem.Is(err, problem.KindNotFound) {
 			return err

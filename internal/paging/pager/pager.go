@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -40,6 +41,8 @@ type Pager struct {
 	Cases    recovery.Cases
 	Channels []Channel
 	Links    Links
+	// SeeCanary is told of each canary that comes by the queue.
+	SeeCanary func(ctx context.Context, sentAt time.Time)
 
 	// inHand holds the ids of the pages that this process is sending. Unlike their leases, it outlasts an outage of Postgres.
 	inHand sync.Map
@@ -50,6 +53,10 @@ func (p *Pager) Run(ctx context.Context) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	receive := func(ctx context.Context, body []byte) error {
+		if sentAt, isCanary := readCanary(body); isCanary {
+			p.SeeCanary(ctx, sentAt)
+			return nil
+		}
 		id, err := uuid.ParseBytes(body)
 		if err != nil {
 			return errors.New("the message is no page id")

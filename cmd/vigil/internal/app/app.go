@@ -103,6 +103,9 @@ func (a *App) Run(ctx context.Context, ready func()) error {
 		}
 	}
 	running.Go(func() { paceCollector(ctx) })
+	for _, warning := range a.checks.Warnings() {
+		slog.Warn(warning)
+	}
 	slog.Info("Vigil is running", "roles", a.env.Roles)
 	if ready != nil {
 		ready()

@@ -48,7 +48,7 @@ func build(e *env) (*App, error) {
 	consumers, err := newConsumers(e, groups, awaitTopics)
 	mistakes = append(mistakes, err)
 	backlog, lag := newBacklogWatch(e, groups, awaitTopics)
-	all = merge(all, recovery, newCanaryWatch(e, canary), relay, consumers, backlog)
+	all = merge(all, recovery, newCanaryWatch(e, canary, awaitTopics), relay, consumers, backlog)
 	all = merge(all, keeper, newLossWatch(e, groups, awaitTopics))
 
 	router := web.NewRouter(e.pools.get(apiPool), e.version)

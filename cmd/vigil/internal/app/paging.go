@@ -27,16 +27,25 @@ type PagingSettings struct {
 	PageFallbackPhone string       `placeholder:"NUMBER" help:"The fallback's telephone number."`
 }
 
+// pagingActivities are those of paging's task queue, which the canary shares in order to test it.
+type pagingActivities struct {
+	*activities.Activities
+	*canaryActivities
+}
+
 func newPaging(e *env) (part, error) {
 	fallback, fallbackErr := newFallback(e)
 	service := paging.Service{Policy: e.policy, Fallback: fallback}
 	delivery, pagerErr := newPager(e, service)
 
+	// Even with the canary off here, another process may send one.
+	token := newCanary(e)
+	delivery.SeeCanary = token.PassPager
+	calls := &activities.Activities{DB: e.pools.get(pagingPool), Paging: service, Publish: e.rabbitMQ.Publish, Now: postgres.Now}
+
 	p := routes(func(router *web.Router) { pagelink.Register(router, service, e.PageSecret) })
 	p.tasks = []task{
-		e.taskQueue(worker.Paging, &activities.Activities{
-			DB: e.pools.get(pagingPool), Paging: service, Publish: e.rabbitMQ.Publish, Now: postgres.Now,
-		}),
+		e.taskQueue(worker.Paging, &pagingActivities{calls, &canaryActivities{Canary: token}}),
 		background(Pager, delivery.Run),
 		background(Pager, delivery.RunDeadLetters),
 		background(Pager, backstop.New(delivery).Run),

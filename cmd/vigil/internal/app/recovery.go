@@ -26,7 +26,7 @@ type RecoverySettings struct {
 	RelayAttempts  int             `default:"10" help:"How many refusals by the broker park an event."`
 	CaseTimeout    time.Duration   `name:"case-patience" default:"15m" help:"How long a clinical case may stay open before the operator is paged."`
 	CanaryInterval time.Duration   `default:"1m" help:"Time between canaries; 0 sends none."`
-	CanaryTimeout  time.Duration   `name:"canary-patience" default:"90s" help:"How long a canary may take before the operator is paged."`
+	CanaryTimeout  time.Duration   `name:"canary-patience" default:"45s" help:"How long a canary may take before the operator is paged."`
 	HeartbeatURL   string          `placeholder:"URL" help:"Fetched for each canary that comes through, so that an outside monitor notices silence."`
 }
 

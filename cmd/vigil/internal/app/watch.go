@@ -11,11 +11,12 @@ import (
 	"github.com/vigil-health/vigil/internal/ops/canary"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
-	"github.com/vigil-health/vigil/worker"
 )
 
 // watchInterval is how often Vigil measures itself.
 const watchInterval = 5 * time.Second
+
+type canaryActivities = activities.Activities
 
 func newCanary(e *env) *canary.Canary {
 	var scorers []string
@@ -34,20 +35,39 @@ func divertCanary(c *canary.Canary, groups []consume.Group, more ...consume.Grou
 	return diverted
 }
 
-// newCanaryWatch sends the canary, carries it through the worker and the pager, and notices when it is late.
-func newCanaryWatch(e *env, c *canary.Canary) part {
+// newCanaryWatch sends the canary, and notices when it is late.
+func newCanaryWatch(e *env, c *canary.Canary, awaitTopics func(context.Context)) part {
+	heartbeat := &canary.Heartbeat{URL: e.HeartbeatURL}
+	p := part{checks: append(e.unwatched(), health.Check{Warning: heartbeat.Warning})}
 	if e.CanaryInterval == 0 {
-		return part{}
+		return p
 	}
-	watch := canary.Watch{Canary: c, Alerts: &e.policy.Alerts, Timeout: e.CanaryTimeout, Heartbeat: e.HeartbeatURL}
-	return part{
-		checks: health.Checks{{Name: "canary", Probe: watch.Probe}},
-		tasks: []task{
-			e.taskQueue(worker.Canary, &activities.Activities{Canary: c}),
-			background(Pager, c.Receive),
-			{roles: AllRoles, run: watch.Run},
-		},
+	watch := canary.Watch{Canary: c, Alerts: &e.policy.Alerts, Timeout: e.CanaryTimeout, Heartbeat: heartbeat}
+	kafkaWatch := &canary.KafkaWatch{Canary: c, Kafka: e.kafka, Client: e.kafkaAdmin}
+	watchKafka := func(ctx context.Context) {
+		awaitTopics(ctx)
+		kafkaWatch.Run(ctx)
 	}
+	p.checks = append(p.checks, health.Check{Name: "canary", Probe: watch.Probe})
+	p.tasks = []task{{roles: AllRoles, run: watch.Run}, background(Relay, watchKafka)}
+	return p
+}
+
+// unwatched warns of the ways in which Vigil has been set up to fail in silence.
+func (s Settings) unwatched() (checks health.Checks) {
+	if s.Development {
+		return nil
+	}
+	warn := func(text string) {
+		checks = append(checks, health.Check{Warning: func() string { return text }})
+	}
+	if s.HeartbeatURL == "" {
+		warn("There is no heartbeat, so nobody will be told if Vigil or Postgres stops. Give --heartbeat-url the URL of a monitor that alarms on silence.")
+	}
+	if s.CanaryInterval == 0 {
+		warn("The canary is off, so nobody will be told if the way from a reading to a page is blocked. Set --canary-interval above 0.")
+	}
+	return checks
 }
 
 // newBacklogWatch also returns the measure of lag, which is nil without Kafka.
@@ -60,11 +80,15 @@ func newBacklogWatch(e *env, groups []consume.Group, awaitTopics func(context.Co
 	measureStore := func(ctx context.Context) {
 		keepMeasuring(ctx, func(ctx context.Context) error { return health.MeasureStore(ctx, cases) })
 	}
+	partitions := &canary.PartitionWatch{Canary: newCanary(e), Timeout: e.CanaryTimeout}
 	measureLag := func(ctx context.Context) {
 		awaitTopics(ctx)
 		keepMeasuring(ctx, func(ctx context.Context) error {
-			_, err := lag.Measure(ctx)
-			return err
+			lags, err := lag.Measure(ctx)
+			if err != nil || e.CanaryInterval == 0 {
+				return err
+			}
+			return partitions.Note(ctx, lags)
 		})
 	}
 	return part{tasks: []task{{roles: kafkaRoles, run: measureStore}, {roles: kafkaRoles, run: measureLag}}}, lag.Measure

@@ -22,3 +22,23 @@ SELECT * FROM canary_stages WHERE stage = ANY (@stages::text[]) ORDER BY stage;
 -- Each stretch of a rescoring renews its lease.
 -- name: ScorersWithStuckRescoring :many
 SELECT DISTINCT scorer FROM scorer_cursors WHERE scorer = ANY (@scorers::text[]) AND rescoring_lease < @before::timestamptz ORDER BY scorer;
+
+-- name: ClearStage :exec
+DELETE FROM canary_stages WHERE stage = $1;
+
+-- Adds those that are stuck, and removes those that are not listed.
+-- name: NoteStuckPartitions :exec
+WITH listed AS (
+    SELECT unnest(@groups::text[]) AS consumer_group, unnest(@topics::text[]) AS topic,
+           unnest(@partitions::integer[]) AS number, unnest(@stuck::boolean[]) AS is_stuck
+), moving AS (
+    DELETE FROM stuck_partitions s
+    WHERE NOT EXISTS (SELECT FROM listed l WHERE l.consumer_group = s.consumer_group AND l.topic = s.topic AND l.number = s.partition)
+)
+INSERT INTO stuck_partitions (consumer_group, topic, partition)
+SELECT l.consumer_group, l.topic, l.number FROM listed l WHERE l.is_stuck ORDER BY 1, 2, 3
+ON CONFLICT DO NOTHING;
+
+-- name: FirstStuckPartitions :many
+SELECT DISTINCT ON (consumer_group) consumer_group, topic, partition, count(*) OVER (PARTITION BY consumer_group) AS total
+FROM stuck_partitions ORDER BY consumer_group, topic, partition;

@@ -67,6 +67,83 @@ func (q *Queries) ClaimCanary(ctx context.Context, arg ClaimCanaryParams) (int64
 	return result.RowsAffected(), nil
 }
 
+const clearStage = `-- name: ClearStage :exec
+DELETE FROM canary_stages WHERE stage = $1
+`
+
+func (q *Queries) ClearStage(ctx context.Context, stage string) error {
+	_, err := q.db.Exec(ctx, clearStage, stage)
+	return err
+}
+
+const firstStuckPartitions = `-- name: FirstStuckPartitions :many
+SELECT DISTINCT ON (consumer_group) consumer_group, topic, partition, count(*) OVER (PARTITION BY consumer_group) AS total
+FROM stuck_partitions ORDER BY consumer_group, topic, partition
+`
+
+type FirstStuckPartitionsRow struct {
+	ConsumerGroup string
+	Topic         string
+	Partition     int
+	Total         int64
+}
+
+func (q *Queries) FirstStuckPartitions(ctx context.Context) ([]FirstStuckPartitionsRow, error) {
+	rows, err := q.db.Query(ctx, firstStuckPartitions)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []FirstStuckPartitionsRow
+	for rows.Next() {
+		var i FirstStuckPartitionsRow
+		if err := rows.Scan(
+			&i.ConsumerGroup,
+			&i.Topic,
+			&i.Partition,
+			&i.Total,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const noteStuckPartitions = `-- name: NoteStuckPartitions :exec
+WITH listed AS (
+    SELECT unnest($1::text[]) AS consumer_group, unnest($2::text[]) AS topic,
+           unnest($3::integer[]) AS number, unnest($4::boolean[]) AS is_stuck
+), moving AS (
+    DELETE FROM stuck_partitions s
+    WHERE NOT EXISTS (SELECT FROM listed l WHERE l.consumer_group = s.consumer_group AND l.topic = s.topic AND l.number = s.partition)
+)
+INSERT INTO stuck_partitions (consumer_group, topic, partition)
+SELECT l.consumer_group, l.topic, l.number FROM listed l WHERE l.is_stuck ORDER BY 1, 2, 3
+ON CONFLICT DO NOTHING
+`
+
+type NoteStuckPartitionsParams struct {
+	Groups     []string
+	Topics     []string
+	Partitions []int
+	Stuck      []bool
+}
+
+// Adds those that are stuck, and removes those that are not listed.
+func (q *Queries) NoteStuckPartitions(ctx context.Context, arg NoteStuckPartitionsParams) error {
+	_, err := q.db.Exec(ctx, noteStuckPartitions,
+		arg.Groups,
+		arg.Topics,
+		arg.Partitions,
+		arg.Stuck,
+	)
+	return err
+}
+
 const scorersWithStuckRescoring = `-- name: ScorersWithStuckRescoring :many
 SELECT DISTINCT scorer FROM scorer_cursors WHERE scorer = ANY ($1::text[]) AND rescoring_lease < $2::timestamptz ORDER BY scorer
 `
