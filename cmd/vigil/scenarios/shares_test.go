@@ -17,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/dev/footprint"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 	"github.com/vigil-health/vigil/internal/web"
 )
@@ -49,6 +50,19 @@ func TestStalledBodiesAndIdleConnectionsShutNobodyOut(t *testing.T) {
 				assert.Equal(t, http.StatusCreated, answer.Status)
 			}
 		}
+	})
+
+	t.Run("frames", func(t *testing.T) {
+		note := "\rNTE|1||" + strings.Repeat("x", 200<<10)
+		for range 24 { // as many as one sender has room for
+			_, err := fmt.Fprint(f.connectAgain().conn, "\x0b", note)
+			require.NoError(t, err)
+		}
+		testenv.Eventually(t, func() error {
+			assert.Regexp(t, `^AA\|`, f.exchange(f.pulseMessage("S1", 73)+note))
+			metrics := wardtest.Fetch(t, http.MethodGet, f.Vigil.Metrics, "").Body
+			return testenv.Unless(!strings.Contains(metrics, `vigil_over_budget_total{budget="stalled"} 0`), "no stalled frame has lost its room")
+		})
 	})
 
 	t.Run("connections", func(t *testing.T) {
