@@ -88,7 +88,10 @@ func NewRouter(database *postgres.DB, version string) *Router {
 	config.SchemasPath = ""
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}
-	router := &Router{DB: database, Answers: database, Credentials: database, Bytes: budget.NewBytes(), Deadlines: usualDeadlines, mux: http.NewServeMux()}
+	router := &Router{
+		DB: database, Answers: database, Credentials: database,
+		Bytes: budget.NewBytes(), Deadlines: usualDeadlines, mux: http.NewServeMux(),
+	}
 	router.api = humago.New(router.mux, config)
 	describeValues(config.Components.Schemas)
 	router.Public(Prefix+"/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
