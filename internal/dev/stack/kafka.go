@@ -146,6 +146,7 @@ log.cleaner.dedupe.buffer.size=16777216
 // guardProperties come after the others, and so replace them.
 const guardProperties = `listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s,SASL_PLAINTEXT://{guarded}
 advertised.listeners=PLAINTEXT://%[1]s,SASL_PLAINTEXT://{guarded}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT
 sasl.enabled.mechanisms=SCRAM-SHA-512
 listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
