@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/format/limit"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -21,6 +22,9 @@ import (
 
 // MaxValue is the most that an edited value may hold: what a broker takes by default.
 const MaxValue = 1 << 20
+
+// valueLimit is needed because a value comes as a string, whose content the request's own limit does not count.
+var valueLimit = limit.JSON{Values: 250_000, Items: 50_000}
 
 // RecordEdit says how a record should differ from the original. What it leaves out stays as it was.
 type RecordEdit struct {
@@ -98,9 +102,12 @@ func (e RecordEdit) check() error {
 		return problem.Invalid("", "an edit needs a key, a value or headers")
 	case e.Value != nil && len(*e.Value) > MaxValue:
 		return problem.TooLarge("value", "%d bytes are more than the limit of %d", len(*e.Value), MaxValue)
-	default:
-		return checkText("reason", e.Reason)
+	case e.Value != nil:
+		if _, err := valueLimit.Check([]byte(*e.Value)); err != nil {
+			return problem.Within("value", err)
+		}
 	}
+	return checkText("reason", e.Reason)
 }
 
 // checkReadingsAreCharted keeps an operator from putting into search or the lake a value that no clinician charted.
