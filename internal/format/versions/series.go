@@ -22,7 +22,7 @@ type result struct {
 func resultOf(number int, v Version) result {
 	return result{
 		number: number, at: v.At.UnixMicro(), collected: v.Collected.UnixMicro(), issued: v.Issued.UnixMicro(),
-		tie: int8(v.Tie), stage: int8(v.Stage),
+		tie: int8(v.Tie), stage: int8(v.Stage), //nolint:gosec // There are five of each.
 	}
 }
 

@@ -57,7 +57,7 @@ type sharedStrings struct {
 func (b *Book) readSharedStrings(name string) error {
 	// Room for the most that there can be, since growing would hold two copies at once.
 	if part := b.parts[name]; part != nil {
-		b.shared.text.Grow(int(part.UncompressedSize64))
+		b.shared.text.Grow(int(part.UncompressedSize64)) //nolint:gosec // Open has bounded it.
 	}
 	var current cellText
 	return b.walk(name, func(n node) error {
@@ -68,7 +68,7 @@ func (b *Book) readSharedStrings(name string) error {
 			return errTooManyCells
 		}
 		b.shared.text.WriteString(current.take())
-		b.shared.ends = append(b.shared.ends, uint32(b.shared.text.Len()))
+		b.shared.ends = append(b.shared.ends, uint32(b.shared.text.Len())) //nolint:gosec // Open has bounded the part.
 		return nil
 	})
 }
