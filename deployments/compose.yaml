@@ -16,7 +16,7 @@ x-settings: &settings {
   VIGIL_RELAY_BATCH, VIGIL_RELAY_POLL, VIGIL_REPORTS, VIGIL_REPORT_BUCKET, VIGIL_REPORT_KEY, VIGIL_RETRY_SCHEDULE, VIGIL_ROLES, VIGIL_SEARCH_PREFIX,
   VIGIL_SESSION_IDLE, VIGIL_SUBMISSION_BUCKET, VIGIL_SUMMARY_BUCKET, VIGIL_SUMMARY_REMINDER, VIGIL_TEMPORAL_API_KEY, VIGIL_TEMPORAL_CA,
   VIGIL_TEMPORAL_CERT, VIGIL_TEMPORAL_KEY, VIGIL_TEMPORAL_NAMESPACE, VIGIL_TEMPORAL_TLS, VIGIL_TLS_CA, VIGIL_TLS_CERT, VIGIL_TLS_KEY,
-  VIGIL_TOPIC_NAMES
+  VIGIL_TOPIC_NAMES, VIGIL_OIDC_TRUST_PROMPT
   }
 
 services:
@@ -122,7 +122,11 @@ services:
     command: >-
       server -dir=/data -ip=127.0.0.1 -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
       -volume.max=0 -master.volumeSizeLimitMB=256 -master.volumePreallocate=false -master.telemetry=false
-    environment: {AWS_ACCESS_KEY_ID: vigil, AWS_SECRET_ACCESS_KEY: "${S3_PASSWORD:?}"}
+    environment:
+      AWS_ACCESS_KEY_ID: vigil
+      AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD:?}
+      # Each bucket would otherwise claim seven volumes at a time, which a small disk does not have.
+      WEED_MASTER_VOLUME_GROWTH_COPY_1: "1"
     volumes: ["s3:/data"]
 
   prometheus:

@@ -22,7 +22,8 @@ import (
 const callTimeout, slowestRate = 10 * time.Second, 256 << 10
 
 var (
-	errForm   = errors.New("the S3 server must be given as http(s)://ACCESS_KEY:SECRET_KEY@HOST, or as http(s)://HOST to use AWS's own settings or a role")
+	errForm = errors.New("the S3 server must be given as http(s)://ACCESS_KEY:SECRET_KEY@HOST, " +
+		"or as http(s)://HOST to use AWS's own settings or a role")
 	errSilent = errors.New("the S3 server did not answer in time")
 )
 
