@@ -84,16 +84,6 @@ func (w Watch) look(ctx context.Context) (standing, error) {
 		return standing{}, err
 	}
 	found.late = append(found.late, partitions...)
-
-	// The canary passes a scorer that has put a stay off, though that stay's readings are waiting.
-	query := canarydb.ScorersWithStuckRescoringParams{Scorers: w.Scorers, Before: postgres.Now().Add(-w.Timeout)}
-	stuck, err := canarydb.New(w.DB).ScorersWithStuckRescoring(ctx, query)
-	if err != nil {
-		return standing{}, fmt.Errorf("look for stuck rescoring: %w", err)
-	}
-	for _, scorer := range stuck {
-		found.late = append(found.late, scorer+" (rescoring a stay)")
-	}
 	return found, nil
 }
 

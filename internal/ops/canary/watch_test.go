@@ -22,6 +22,8 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
+func TestMain(m *testing.M) { testenv.Main(m) }
+
 // newWatch has a canary that is due only once in the test.
 func newWatch(t *testing.T, timeout time.Duration) canary.Watch {
 	token := &canary.Canary{DB: testenv.Database(t), Scorers: []string{rules.PrimaryScorer}, Interval: time.Hour}

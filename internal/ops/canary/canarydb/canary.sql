@@ -19,10 +19,6 @@ WHERE s.stage = @stage AND s.reached < @sent_at;
 -- name: CanaryStages :many
 SELECT * FROM canary_stages WHERE stage = ANY (@stages::text[]) ORDER BY stage;
 
--- Each stretch of a rescoring renews its lease.
--- name: ScorersWithStuckRescoring :many
-SELECT DISTINCT scorer FROM scorer_cursors WHERE scorer = ANY (@scorers::text[]) AND rescoring_lease < @before::timestamptz ORDER BY scorer;
-
 -- name: ClearStage :exec
 DELETE FROM canary_stages WHERE stage = $1;
 

@@ -144,36 +144,6 @@ func (q *Queries) NoteStuckPartitions(ctx context.Context, arg NoteStuckPartitio
 	return err
 }
 
-const scorersWithStuckRescoring = `-- name: ScorersWithStuckRescoring :many
-SELECT DISTINCT scorer FROM scorer_cursors WHERE scorer = ANY ($1::text[]) AND rescoring_lease < $2::timestamptz ORDER BY scorer
-`
-
-type ScorersWithStuckRescoringParams struct {
-	Scorers []string
-	Before  time.Time
-}
-
-// Each stretch of a rescoring renews its lease.
-func (q *Queries) ScorersWithStuckRescoring(ctx context.Context, arg ScorersWithStuckRescoringParams) ([]string, error) {
-	rows, err := q.db.Query(ctx, scorersWithStuckRescoring, arg.Scorers, arg.Before)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var scorer string
-		if err := rows.Scan(&scorer); err != nil {
-			return nil, err
-		}
-		items = append(items, scorer)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const sightCanary = `-- name: SightCanary :execrows
 UPDATE canary_stages s
 SET reached = $1,
