@@ -35,9 +35,7 @@ func (r *Router) admit(request *http.Request, roles Roles) (auth.Principal, erro
 }
 
 func (r *Router) authenticate(request *http.Request) (auth.Principal, error) {
-	scheme, token, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	token = strings.TrimSpace(token)
-	hasToken := strings.EqualFold(scheme, "Bearer")
+	token, hasToken := BearerToken(request)
 	switch {
 	case !hasToken && r.Session != nil:
 		return r.Session(request)
