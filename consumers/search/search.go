@@ -22,7 +22,7 @@ const causeRefused problem.CauseCode = "index_refused"
 // Group indexes every clinical topic.
 func Group(server *search.Server, database *postgres.DB) consume.Group {
 	return consume.Group{
-		Name: "es-indexer", Topics: events.ClinicalTopics, Handler: indexer{server, database}, Linger: 500 * time.Millisecond,
+		Name: "es-indexer", Topics: events.ClinicalTopics, Handler: indexer{server, database}, Linger: 500 * time.Millisecond, Timeout: 20 * time.Second,
 		Healthy: func(ctx context.Context) error { return errors.Join(server.CheckWritable(ctx), database.Ping(ctx)) },
 	}
 }

@@ -76,7 +76,7 @@ func (e *Engine) recheckStay(ctx context.Context, id uuid.UUID, now time.Time) e
 		return err
 	}
 	var update *Update
-	err = e.inTx(ctx, aloneLimit, func(ctx context.Context, tx *postgres.Tx, progressed func()) error {
+	err = e.inTx(postgres.WithoutWaiting(ctx), aloneLimit, func(ctx context.Context, tx *postgres.Tx, progressed func()) error {
 		update = nil
 		cursor, err := scoringdb.New(tx).LockDueRecheck(ctx, scoringdb.LockDueRecheckParams{EncounterID: id, Scorer: e.scorer.Name, Now: now})
 		if postgres.IsNoRows(err) {

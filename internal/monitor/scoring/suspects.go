@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -52,7 +52,7 @@ func (t *trouble) add(seq int64, failure error, now time.Time) {
 func (t *trouble) blamesTheChange(failure error, now time.Time) bool {
 	const mostFailures, mostTimeouts, longestLockWait = 5, 2, 30 * time.Second
 	// The stay's later changes would most likely meet the same lock.
-	if refusal, isRefusal := errors.AsType[*pgconn.PgError](failure); isRefusal && refusal.Code == "55P03" {
+	if postgres.IsLocked(failure) {
 		return now.Sub(t.since) >= longestLockWait
 	}
 	return problem.FaultOf(failure).Permanent || t.failures >= mostFailures || t.timeouts >= mostTimeouts

@@ -22,7 +22,7 @@ import (
 
 const (
 	longestInterval = time.Second
-	// An episode that is locked, or whose call hangs, costs the others no more than callTimeout.
+	// An episode whose call hangs costs the others no more than callTimeout.
 	callTimeout = 2 * time.Second
 	callsAtOnce = 2
 )
@@ -76,7 +76,7 @@ func (b *Backstop) makeLateCalls(ctx context.Context) error {
 }
 
 func (b *Backstop) advance(ctx context.Context, episodeID uuid.UUID) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(postgres.WithoutWaiting(ctx), callTimeout)
 	defer cancel()
 	return b.pager.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		_, err := b.pager.Paging.Advance(ctx, tx, episodeID, paging.Backstop)
