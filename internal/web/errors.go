@@ -97,9 +97,11 @@ func init() {
 	huma.NewError = func(status int, detail string, causes ...error) huma.StatusError {
 		document := &huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail}
 		for _, cause := range causes[:min(len(causes), shown)] {
-			entry := huma.ErrorDetail{Message: fmt.Sprint(cause)}
+			var entry huma.ErrorDetail
 			if detailer, ok := cause.(huma.ErrorDetailer); ok {
-				entry = *detailer.ErrorDetail()
+				entry = *detailer.ErrorDetail() // printing it would print all of the value at fault
+			} else {
+				entry.Message = fmt.Sprint(cause)
 			}
 			document.Errors = append(document.Errors, &huma.ErrorDetail{Location: strings.TrimPrefix(entry.Location, "body."), Message: entry.Message})
 		}

@@ -38,3 +38,13 @@ func TestEveryBodyIsCountedBeforeItIsDecoded(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalDoesNotPrintTheBodyForEachFault(t *testing.T) {
+	s := serveAlone(t)
+	body := `{"padding": "` + strings.Repeat("x", 2<<20) + `"`
+	for letter := 'a'; letter <= 'z'; letter++ {
+		body += `, "` + string(letter) + `": 0`
+	}
+	allocated := memorytest.Allocated(func() { s.expect(http.StatusUnprocessableEntity, auth.Nurse, "POST /encounters", body+"}") })
+	assert.Less(t, allocated, 40)
+}
