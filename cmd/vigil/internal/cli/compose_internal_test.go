@@ -25,11 +25,11 @@ func needDeploymentTools(t *testing.T) {
 	}
 }
 
-// output runs a tool with only the given variables. Its error is what the tool said.
+// output runs a tool with only the given variables. If it fails, the complaint is what it said.
 func output(t *testing.T, env []string, program string, args ...string) (printed []byte, complaint string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir())
+	command.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, env...)
 	var stderr strings.Builder
 	command.Stderr = &stderr
 	printed, err := command.Output()
