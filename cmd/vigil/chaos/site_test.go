@@ -123,7 +123,7 @@ func (s *site) awaitRecovery() time.Duration {
 		}
 		own := slices.DeleteFunc(groups.Groups(), func(name string) bool { return !strings.HasPrefix(name, s.Kafka.Prefix) })
 		lags, err := admin.Lag(s.T.Context(), own...)
-		const everyGroup = 11
+		const everyGroup = 12
 		return lags, errors.Join(err, lags.Error(), testenv.Unless(len(own) >= everyGroup, "only %v have joined", own))
 	}
 	testenv.Eventually(s.T, func() (err error) {
