@@ -19,7 +19,7 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
-// outage is a relay to which the broker refuses one topic, because it has been told a name for it that does not exist.
+// outage is a relay to which the broker refuses one topic, because it has been told another name for it, of a topic that takes nothing.
 type outage struct {
 	*clinic
 	topic events.Topic
@@ -30,8 +30,15 @@ func (c *clinic) refuse(topic events.Topic) outage {
 	alias := testenv.UniqueName()
 	relay := c.Serve(wardtest.Settings{"ROLES": "relay", "TOPIC_NAMES": string(topic) + "=" + alias, "RELAY_ATTEMPTS": "100000", "RELAY_POLL": "20ms"})
 	awaitLog(c.T, relay, "now the active one")
-	deleted, err := kadm.NewClient(testenv.KafkaClient(c.T, c.Kafka)).DeleteTopic(c.T.Context(), c.Kafka.Prefix+alias)
-	require.NoError(c.T, err, deleted.ErrMessage)
+	admin := kadm.NewClient(testenv.KafkaClient(c.T, c.Kafka))
+	tooSmall := []kadm.AlterConfig{{Name: "max.message.bytes", Value: new("1")}}
+	testenv.Eventually(c.T, func() error {
+		altered, err := admin.AlterTopicConfigs(c.T.Context(), tooSmall, c.Kafka.Prefix+alias)
+		if err != nil {
+			return err
+		}
+		return altered[0].Err
+	})
 	return outage{c, topic, relay}
 }
 
