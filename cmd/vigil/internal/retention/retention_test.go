@@ -68,7 +68,8 @@ func TestEveryTableOfStaysIsCovered(t *testing.T) {
 	require.NoError(t, testenv.Database(t).QueryRow(t.Context(), `
 		SELECT array_agg(DISTINCT c.relname::text) FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
 		WHERE c.relnamespace = 'public'::regnamespace AND c.relkind IN ('r', 'p') AND NOT c.relispartition
-		  AND a.attname IN ('encounter_id', 'subject_id', 'episode_id', 'alert_id', 'page_id')`).Scan(&tables))
+		  AND a.attname IN ('encounter_id', 'subject_id', 'episode_id', 'alert_id', 'page_id')
+		  AND NOT EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = c.oid AND k.confdeltype = 'c' AND k.conkey = ARRAY[a.attnum])`).Scan(&tables))
 	require.Contains(t, tables, "reading_sets")
 
 	keptForGood := []string{"audit_entries", "expired_stays"}
