@@ -13,6 +13,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
@@ -157,6 +158,18 @@ func TestADangerousSetThatCannotBeScoredPagesAndIsScoredOnceMended(t *testing.T)
 	mend()
 	scorers.retryParked()
 	assert.True(t, stay.Alerts("news2")[0].Pages)
+}
+
+func TestTheOperatorIsPagedIfAPatientsAlertsCannotBeStored(t *testing.T) {
+	t.Parallel()
+	hospital := scoringtest.Open(t)
+	stay := hospital.Admit("4B")
+	exec(t, hospital, "ALTER TABLE alerts ADD CONSTRAINT broken CHECK (subject_id <> '%s')", stay.ID)
+	stay.Store(charttest.Well + poorly)
+	scorers := &process{t: t, engines: hospital.Engines()}
+	scorers.score(stay)
+	scorers.settle()
+	assert.Equal(t, 1, hospital.PageRequests(alerts.SubjectFor(scoring.RuleWardNotTold, stay.ID.String())))
 }
 
 func TestARescoringThatFailsLetsNewerReadingsGoOn(t *testing.T) {

@@ -22,15 +22,17 @@ import (
 	"github.com/vigil-health/vigil/internal/recovery"
 )
 
+// RuleWardNotTold is the operator's alert that a reading could not be scored, and that the ward's alert about it failed too.
+const RuleWardNotTold clinical.Rule = "ward_not_told"
+
 // firstRetry is how long a parked change waits before the scorer tries it again.
 const firstRetry = 10 * time.Second
 
 // park moves the cursor past the change that a suspect keeps failing on, and makes a case of it.
 func (e *Engine) park(ctx context.Context, s *suspect, failure error) error {
 	seq := s.trouble.seq
-	// By itself, since alerts may be the very thing that fails.
-	if err := e.tellWard(ctx, s.stay, seq); err != nil {
-		slog.Error("could not tell the ward of a reading that is not scored", "scorer", e.scorer.Name, "encounter_id", s.stay, "error", err)
+	if err := e.tellSomeone(ctx, s.stay, seq); err != nil {
+		slog.Error("could not tell anyone of a reading that is not scored", "scorer", e.scorer.Name, "encounter_id", s.stay, "error", err)
 	}
 	err := e.inTx(ctx, aloneLimit, func(ctx context.Context, tx *postgres.Tx, _ func()) error {
 		moved, err := scoringdb.New(tx).StepCursor(ctx, scoringdb.StepCursorParams{EncounterID: s.stay, Scorer: e.scorer.Name, Seq: seq})
@@ -49,6 +51,26 @@ func (e *Engine) park(ctx context.Context, s *suspect, failure error) error {
 	})
 	s.trouble.isParked = err == nil
 	return err
+}
+
+// tellSomeone has transactions of its own, since the patient's alerts may be the very thing that fails.
+func (e *Engine) tellSomeone(ctx context.Context, stay uuid.UUID, seq int64) error {
+	wardErr := e.tellWard(ctx, stay, seq)
+	if wardErr == nil {
+		return nil
+	}
+	slog.Warn("could not tell the ward of a reading that is not scored", "scorer", e.scorer.Name, "encounter_id", stay, "error", wardErr)
+	return e.inTx(ctx, aloneLimit, func(ctx context.Context, tx *postgres.Tx, _ func()) error {
+		return alerts.Update(ctx, tx, e.Alerts, alerts.SubjectFor(RuleWardNotTold, stay.String()), func(subject *alerts.Subject) error {
+			subject.Audience = triage.ForOperator
+			subject.Apply(clinical.Finding{
+				Rule: RuleWardNotTold, At: tx.Now, Severity: clinical.Critical,
+				Summary:  fmt.Sprintf("Vigil can neither score a reading of encounter %s nor page its ward", stay),
+				Response: "Ring the ward now, and ask them to look at the patient. Then see to the case, and resolve this alert.",
+			}, triage.Origin{Raiser: "self-watch"})
+			return nil
+		})
+	})
 }
 
 // tellWard pages about a change that cannot be scored, if it looks dangerous.

@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/overdue"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
 
 // newScoring has a consumer group for each scorer, and the sweeps that find what no event announces.
@@ -21,14 +22,13 @@ func newScoring(e *env) (part, error) {
 	effects := map[string][]scoring.Effect{
 		rules.SepsisScorer: {bundles.Service{Policy: e.policy}.Advance},
 	}
-	p := part{tasks: []task{
-		background(Consumers, overdue.Sweep{DB: database, Policy: e.policy}.Run),
-		every(Consumers, "end time off the ward", 5*time.Second, func(ctx context.Context) error {
-			return intake.EndExpiredOffWard(ctx, database, postgres.Now())
-		}),
-	}}
-	// The pager scores too, so that a page needs no other process.
+	// The pager does this work too, so that a page needs no other process.
 	roles := []Role{Consumers, Pager}
+	endOffWard := func(ctx context.Context) error { return intake.EndExpiredOffWard(ctx, database, postgres.Now()) }
+	p := part{tasks: []task{
+		{roles: roles, run: overdue.Sweep{DB: database, Policy: e.policy}.Run},
+		{roles: roles, run: func(ctx context.Context) { ticker.Every(ctx, "end time off the ward", 5*time.Second, endOffWard) }},
+	}}
 	sweep := &scoring.Sweep{DB: e.pools.get(sweepPool), Alerts: &e.policy.Alerts}
 	for _, scorer := range groups.Scorers(database, e.cases(scoringPool), e.policy, effects) {
 		scorer.Group.Handler = retention.SkipExpiredIfRefused{DB: database, Next: scorer.Group.Handler}
