@@ -84,6 +84,15 @@ func (e *exchange) admit(request *http.Request, roles Roles) (auth.Principal, er
 	return by, err
 }
 
+// AwaitTurn is for a handler which finds that a small request will take as much memory as a large one of some size.
+func AwaitTurn(ctx context.Context, w http.ResponseWriter, size int64) error {
+	e := w.(*exchange)
+	if e.room.HasTurn() {
+		return nil
+	}
+	return e.awaitTurn(ctx, size)
+}
+
 func (e *exchange) awaitTurn(ctx context.Context, size int64) error {
 	if e.room == nil && size <= budget.Small {
 		return nil

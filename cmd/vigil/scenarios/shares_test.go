@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"bufio"
 	"fmt"
 	"net"
 	"net/http"
@@ -10,16 +11,19 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/dev/footprint"
+	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/api"
 )
 
 func connectTo(t *testing.T, address string) net.Conn {
@@ -76,12 +80,16 @@ func TestStalledBodiesAndIdleConnectionsShutNobodyOut(t *testing.T) {
 	})
 }
 
-func TestManyLargeRequestsAtOnceFitInMemory(t *testing.T) {
-	t.Parallel()
+func skipUnderRace(t *testing.T) {
 	build, _ := debug.ReadBuildInfo()
 	if slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the race detector's own memory would be measured")
 	}
+}
+
+func TestManyLargeRequestsAtOnceFitInMemory(t *testing.T) {
+	t.Parallel()
+	skipUnderRace(t)
 	ward := wardtest.Start(t)
 	bed := ward.Admit("4B-12")
 	route := "POST /api/v1" + bed.Path + "/observations"
@@ -108,4 +116,61 @@ func TestManyLargeRequestsAtOnceFitInMemory(t *testing.T) {
 	peak := footprint.Of(ward.Vigil.PID()).PeakBytes >> 20
 	t.Logf("%d were accepted, and the peak was %d MiB", accepted.Load(), peak)
 	assert.Less(t, peak, uint64(600))
+}
+
+func TestSmallRequestsThatTakeMuchMemoryFitInItToo(t *testing.T) {
+	t.Parallel()
+	skipUnderRace(t)
+	ward := wardtest.Start(t, wardtest.With(wardtest.Settings{"ROLES": "api"}))
+	peak := func() uint64 { return footprint.Of(ward.Vigil.PID()).PeakBytes >> 20 }
+
+	bed := ward.Admit("4B-12")
+	var readings []api.NewReading
+	for second := range 200 {
+		reading := wardtest.Pulse(70)
+		reading.EffectiveAt = time.Now().Add(-time.Duration(second) * time.Second)
+		readings = append(readings, reading)
+	}
+	wardtest.Call[api.Receipt](ward, auth.Nurse, "POST "+bed.Path+"/observations", api.Submission{Observations: readings})
+	search := fmt.Sprintf(`{"request": {"method": "GET", "url": "Observation?encounter=%s&_count=200"}}`, bed.ID)
+	searches := `{"resourceType": "Bundle", "type": "batch", "entry": [` + strings.Repeat(search+",", 49) + search + "]}"
+	var senders sync.WaitGroup
+	for range 40 {
+		senders.Go(func() {
+			assert.Contains(t, []int{http.StatusOK, http.StatusTooManyRequests}, ward.Send(auth.Nurse, "POST /fhir", searches).Status)
+		})
+	}
+	senders.Wait()
+	assert.Less(t, peak(), uint64(250), "Bundles of searches")
+
+	var headers strings.Builder
+	for number := range 9000 {
+		fmt.Fprint(&headers, 1000+number, ":\r\n")
+	}
+	conn := connectTo(t, ward.Settings["LISTEN"])
+	_, err := fmt.Fprint(conn, "GET /healthz HTTP/1.1\r\nHost: vigil\r\n", headers.String(), "\r\n")
+	require.NoError(t, err)
+	answer, err := bufio.NewReader(conn).ReadString('\n')
+	require.NoError(t, err)
+	assert.Contains(t, answer, "431", "so many headers take half a megabyte for each connection")
+}
+
+func TestLargeMessagesForALockedPatientKeepNoOtherFromItsTurn(t *testing.T) {
+	t.Parallel()
+	f := openFeed(t)
+	f.send("AA", "ADT^A01", pid("STUCK"), pv1("4B^^11", "V1"))
+	f.send("AA", "ADT^A01", pid("FREE"), pv1("4B^^12", "V2"))
+	holdLock(t, f.Ward, "SELECT FROM encounters e JOIN patients p ON p.id = e.patient_id WHERE p.mrn = 'STUCK' FOR UPDATE")
+	note := "\rNTE|1||" + strings.Repeat("x", 60<<10)
+	for pulse := 60; pulse < 66; pulse++ {
+		// Its sender takes no answers, so it is tried until it is stored.
+		message := strings.Replace(f.pulseMessage("STUCK", pulse), "|2.5.1", "|2.5.1|||NE|NE", 1) + note
+		_, err := f.connectAgain().conn.Write(hl7.Framed([]byte(message)))
+		require.NoError(t, err)
+	}
+	awaitLockWaiters(f.Ward, 3)
+
+	answer := f.Send(auth.Nurse, "POST /api/v1"+f.stay("FREE", clinical.Active).Path+"/observations", pulseBody(70)+strings.Repeat(" ", 1<<20))
+	assert.Equal(t, http.StatusCreated, answer.Status)
+	assert.Regexp(t, `^AA\|`, f.exchange(f.pulseMessage("FREE", 80)+note))
 }

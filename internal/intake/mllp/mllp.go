@@ -112,11 +112,8 @@ func converse(ctx context.Context, conn net.Conn, socket *budget.Conn, messages 
 		if len(frame.Data) == 0 {
 			continue
 		}
-		if err := reader.awaitTurn(frame); err != nil {
-			return err
-		}
 		var replies [][]byte
-		replies, mode = answer(ctx, messages, frame, mode, socket)
+		replies, mode = answer(ctx, messages, frame, mode, reader)
 		reader.endFrame()
 		if frame.Fault == hl7.CutShort {
 			continue // the sender is not waiting, and would take an answer for that of its next message
@@ -129,9 +126,11 @@ func converse(ctx context.Context, conn net.Conn, socket *budget.Conn, messages 
 }
 
 // answer stores a frame, and gives the replies with the sender's mode. While Postgres is away, the last mode known stands.
-func answer(ctx context.Context, messages inbox.Inbox, frame hl7.Frame, mode hl7.AckMode, socket *budget.Conn) ([][]byte, hl7.AckMode) {
+func answer(ctx context.Context, messages inbox.Inbox, frame hl7.Frame, mode hl7.AckMode, reader *meteredReader) ([][]byte, hl7.AckMode) {
+	socket := reader.socket
 	peer := socket.Owner().Peer
 	for {
+		reader.awaitTurn(frame)
 		receipt := receive(ctx, messages, frame)
 		socket.Heard(receipt.Header.Sender)
 		mode = cmp.Or(receipt.Ack, mode)
@@ -141,6 +140,7 @@ func answer(ctx context.Context, messages inbox.Inbox, frame hl7.Frame, mode hl7
 		if !wouldBeLost {
 			return replies, mode
 		}
+		reader.yield(frame)
 		slog.Warn("an HL7 message waits for Postgres", "peer", peer)
 		if !ticker.Sleep(ctx, time.Second) {
 			return nil, mode

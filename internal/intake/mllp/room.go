@@ -65,14 +65,21 @@ func (m *meteredReader) newHold() *budget.Hold {
 }
 
 // awaitTurn waits until a frame that has ended may be stored, even if Vigil is stopping.
-func (m *meteredReader) awaitTurn(frame hl7.Frame) error {
+func (m *meteredReader) awaitTurn(frame hl7.Frame) {
 	if len(frame.Data) <= budget.Small {
-		return nil
+		return
 	}
 	if m.room == nil {
 		m.room = m.newHold()
 	}
-	return m.room.AwaitTurn(context.WithoutCancel(m.ctx), int64(len(frame.Data)))
+	_ = m.room.AwaitTurn(context.WithoutCancel(m.ctx), int64(len(frame.Data))) // it fails only when its context ends
+}
+
+// yield lets others have their turns before a frame is tried again.
+func (m *meteredReader) yield(frame hl7.Frame) {
+	if m.room.HasTurn() {
+		m.room.Yield(int64(len(frame.Data)))
+	}
 }
 
 func (m *meteredReader) endFrame() {

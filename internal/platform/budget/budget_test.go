@@ -72,13 +72,13 @@ func TestSendersTakeTurnsAtLargeWork(t *testing.T) {
 			}()
 			time.Sleep(time.Millisecond)
 		}
-		assert.Len(t, started, 2)
+		assert.Len(t, started, 2, "one of each sender")
 		briefly, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()
 		require.ErrorIs(t, bytes.Hold("impatient", nil).AwaitTurn(briefly, largest), budget.ErrBusy)
 
 		time.Sleep(time.Minute)
-		assert.Equal(t, []string{"flood", "flood", "flood", "laboratory"}, []string{<-started, <-started, <-started, <-started})
+		assert.Equal(t, []string{"flood", "laboratory", "flood", "flood"}, []string{<-started, <-started, <-started, <-started})
 	})
 }
 

@@ -19,6 +19,8 @@ const (
 	mostAtWork = 16 << 20
 	// largeAtOnce leaves connections to Postgres for small requests.
 	largeAtOnce = 6
+	// shareAtWork is one sender's part, so that its requests never have every turn, however long they wait for a lock.
+	shareAtWork = mostAtWork / largeAtOnce * 4
 	// stalledAfter is how long a step may take before its room goes to whoever needs it.
 	stalledAfter = 2 * time.Second
 )
@@ -42,7 +44,8 @@ type Bytes struct {
 type account struct {
 	inTransit int64
 	// next lets one request of each sender wait for a turn, so that senders take turns.
-	next *semaphore.Weighted
+	next   *semaphore.Weighted
+	atWork *semaphore.Weighted
 }
 
 // NewBytes makes the budget of a process.
@@ -69,6 +72,7 @@ func (b *Bytes) Hold(sender string, cutOff func()) *Hold {
 	h := &Hold{budget: b, sender: sender, account: b.senders.get(sender), cutOff: cutOff}
 	if h.account.next == nil {
 		h.account.next = semaphore.NewWeighted(1)
+		h.account.atWork = semaphore.NewWeighted(shareAtWork)
 	}
 	return h
 }
@@ -97,11 +101,15 @@ func (h *Hold) take(size int64, fits func() bool) error {
 		noRoom.add(h.sender)
 		return ErrBusy
 	}
-	b.holds[h] = struct{}{}
+	h.enterTransit(size)
+	return nil
+}
+
+func (h *Hold) enterTransit(size int64) {
+	h.budget.holds[h] = struct{}{}
 	h.inTransit += size
 	h.account.inTransit += size
-	b.inTransit += size
-	return nil
+	h.budget.inTransit += size
 }
 
 func (b *Bytes) cutOffStalled() {
@@ -133,7 +141,7 @@ func (h *Hold) setMovedAt(at time.Time) {
 // AwaitTurn waits until a request that has arrived whole may be worked on. It returns ErrBusy if ctx ends first.
 func (h *Hold) AwaitTurn(ctx context.Context, size int64) error {
 	h.setMovedAt(time.Time{})
-	weight := min(max(size, mostAtWork/largeAtOnce), mostAtWork)
+	weight := min(max(size, mostAtWork/largeAtOnce), shareAtWork)
 	if err := h.acquire(ctx, weight); err != nil {
 		noRoom.add(h.sender)
 		return ErrBusy
@@ -148,7 +156,25 @@ func (h *Hold) acquire(ctx context.Context, weight int64) error {
 		return err
 	}
 	defer h.account.next.Release(1)
-	return h.budget.atWork.Acquire(ctx, weight)
+	if err := h.account.atWork.Acquire(ctx, weight); err != nil {
+		return err
+	}
+	if err := h.budget.atWork.Acquire(ctx, weight); err != nil {
+		h.account.atWork.Release(weight)
+		return err
+	}
+	return nil
+}
+
+// HasTurn may be called on nil.
+func (h *Hold) HasTurn() bool { return h != nil && h.atWork > 0 }
+
+// Yield ends the turn of a request that will need another. Its bytes are in memory still, so they keep their room.
+func (h *Hold) Yield(size int64) {
+	h.Release()
+	h.budget.mu.Lock()
+	defer h.budget.mu.Unlock()
+	h.enterTransit(size)
 }
 
 // Release gives back all the room. It may be called again, and on nil.
@@ -157,6 +183,7 @@ func (h *Hold) Release() {
 		return
 	}
 	h.budget.atWork.Release(h.atWork)
+	h.account.atWork.Release(h.atWork)
 	h.atWork = 0
 	h.budget.mu.Lock()
 	defer h.budget.mu.Unlock()

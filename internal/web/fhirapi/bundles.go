@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/web"
 )
 
 // maxEntries bounds how long a transaction holds its locks.
@@ -46,7 +47,7 @@ func (e *entry) reads() bool { return e.Request.Method == http.MethodGet }
 
 func (e *entry) hasFailed() bool { return e.failure != nil }
 
-func (c call) processBundle(ctx context.Context, body []byte) (answer, error) {
+func (c call) processBundle(ctx context.Context, w http.ResponseWriter, body []byte) (answer, error) {
 	var bundle fhir.Bundle
 	switch err := parse(body, &bundle); {
 	case err != nil:
@@ -57,6 +58,11 @@ func (c call) processBundle(ctx context.Context, body []byte) (answer, error) {
 		return answer{}, problem.TooLarge("entry", "%d entries are more than the limit of %d", len(bundle.Entry), maxEntries)
 	}
 	e := &exchange{call: c, text: body, entries: inOrder(bundle.Entry), addresses: map[string]string{}}
+	if slices.ContainsFunc(e.entries, (*entry).reads) {
+		if err := web.AwaitTurn(ctx, w, mostBytesRead); err != nil {
+			return answer{}, err
+		}
+	}
 	if bundle.Type == "batch" {
 		e.processBatch(ctx)
 	} else if err := e.processTransaction(ctx); err != nil {

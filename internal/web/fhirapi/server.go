@@ -69,7 +69,7 @@ type call struct {
 }
 
 func (s Server) serve(w http.ResponseWriter, r *http.Request) {
-	answer, err := s.answer(r)
+	answer, err := s.answer(w, r)
 	if err != nil {
 		refuse(w, r, err)
 		return
@@ -87,7 +87,7 @@ func (s Server) serve(w http.ResponseWriter, r *http.Request) {
 	write(w, answer.status, answer.resource)
 }
 
-func (s Server) answer(r *http.Request) (answer, error) {
+func (s Server) answer(w http.ResponseWriter, r *http.Request) (answer, error) {
 	if err := checkFormat(r); err != nil {
 		return answer{}, err
 	}
@@ -101,7 +101,7 @@ func (s Server) answer(r *http.Request) (answer, error) {
 	c := call{Server: s, by: web.Principal(r.Context()), base: s.base(r)}
 	target := strings.Trim(strings.TrimPrefix(r.URL.EscapedPath(), prefix), "/")
 	if target == "" && r.Method == http.MethodPost {
-		return c.processBundle(r.Context(), body)
+		return c.processBundle(r.Context(), w, body)
 	}
 	request := fhir.Request{
 		Method: r.Method, URL: target + "?" + r.URL.RawQuery, IfMatch: r.Header.Get("If-Match"),

@@ -16,9 +16,10 @@ import (
 )
 
 // These bound the memory of requests that are too small, or have come too short a way, to count in any other budget.
+// Headers take up to eight times their size once they are parsed.
 const (
-	mostConnections = 4096
-	mostHeaderBytes = 64 << 10
+	mostConnections = 2048
+	mostHeaderBytes = 16 << 10
 )
 
 // listen takes an address with no host to mean loopback.

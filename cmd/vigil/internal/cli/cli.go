@@ -37,12 +37,7 @@ type commands struct {
 
 // Main runs a command and returns its exit code.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
-
-	parser := newParser(ctx, &commands{})
+	parser := newParser(&commands{})
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
@@ -55,14 +50,22 @@ func Main(args []string) int {
 	return 0
 }
 
-func newParser(ctx context.Context, into *commands) *kong.Kong {
+// untilSignal is called only for a command that takes a context. Any other is simply ended by a signal.
+func untilSignal() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+func newParser(into *commands) *kong.Kong {
 	return kong.Must(into,
 		kong.Name("vigil"),
 		kong.Description("Vigil watches hospital patients for deterioration."),
 		kong.DefaultEnvars("VIGIL"),
 		kong.Resolvers(kong.ResolverFunc(fromFile)),
 		kong.ShortUsageOnError(),
-		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.BindSingletonProvider(untilSignal),
 	)
 }
 

@@ -62,7 +62,7 @@ func asServed(t *testing.T, env map[string]string, args ...string) (app.Settings
 		t.Setenv(name, value)
 	}
 	var parsed commands
-	_, err := newParser(t.Context(), &parsed).Parse(args)
+	_, err := newParser(&parsed).Parse(args)
 	require.NoError(t, err)
 	hospital, err := policy.Load(parsed.Serve.Config)
 	require.NoError(t, err)
@@ -74,7 +74,7 @@ func asServed(t *testing.T, env map[string]string, args ...string) (app.Settings
 
 // servedFlags gives the flags of `vigil serve`, by their variables.
 func servedFlags(t *testing.T) (variables []string) {
-	for _, command := range newParser(t.Context(), &commands{}).Model.Children {
+	for _, command := range newParser(&commands{}).Model.Children {
 		if command.Name == "serve" {
 			for _, flag := range command.Flags {
 				variables = append(variables, flag.Envs...)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -23,7 +22,7 @@ type importCommand struct {
 	Sources sources `embed:""`
 }
 
-func (c *importCommand) Run(ctx context.Context) error {
+func (c *importCommand) Run() error {
 	collection, err := c.Sources.read(time.Now().Add(clinical.ClockSkew), c.Live)
 	if err != nil {
 		return err
@@ -38,6 +37,8 @@ func (c *importCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Only now, so that a signal cuts the reading of a large file short.
+	ctx := untilSignal()
 	started := time.Now()
 	bar := progressbar.NewOptions(collection.Count(), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Importing"),
 		progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
