@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
@@ -110,22 +112,25 @@ func EndExpiredOffWard(ctx context.Context, database *postgres.DB, now time.Time
 	}
 	var failures []error
 	for _, id := range expired {
-		err := database.InTx(postgres.WithoutWaiting(ctx), func(tx *postgres.Tx) error {
-			stay, err := lockStay(ctx, tx, auth.Vigil, id)
-			if err != nil {
-				return err
-			}
-			if stay.OffWardUntil == nil || stay.OffWardUntil.After(now) {
-				return nil // it was ended or extended meanwhile
-			}
-			return stay.endOffWard(ctx, *stay.OffWardUntil, "the time allowed is up")
-		})
-		if postgres.IsOutage(err) {
-			return err
-		}
+		err := endIfExpired(ctx, database, id, now)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("encounter %s: %w", id, err))
 		}
 	}
 	return errors.Join(failures...)
+}
+
+func endIfExpired(ctx context.Context, database *postgres.DB, id uuid.UUID, now time.Time) error {
+	ctx, cancel := context.WithTimeout(postgres.WithoutWaiting(ctx), 4*time.Second)
+	defer cancel()
+	return database.InTx(ctx, func(tx *postgres.Tx) error {
+		stay, err := lockStay(ctx, tx, auth.Vigil, id)
+		if err != nil {
+			return err
+		}
+		if stay.OffWardUntil == nil || stay.OffWardUntil.After(now) {
+			return nil // it was ended or extended meanwhile
+		}
+		return stay.endOffWard(ctx, *stay.OffWardUntil, "the time allowed is up")
+	})
 }

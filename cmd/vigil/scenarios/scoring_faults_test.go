@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 	"github.com/vigil-health/vigil/internal/web/api"
@@ -67,7 +68,7 @@ func TestAReadingThatHangsItsScorerHoldsUpNobody(t *testing.T) {
 	assert.Equal(t, 5, *stuck.Scores().ByName[clinical.NEWS2].Total)
 }
 
-func TestACallThatHangsKeepsTheBackstopFromNoOther(t *testing.T) {
+func TestACallThatHangsHoldsUpNoOtherAndPagesTheOperator(t *testing.T) {
 	t.Parallel()
 	var temporal *testenv.Link
 	ward := wardtest.Start(t, wardtest.Through("TEMPORAL", &temporal), wardtest.Policy("paging: {backstop_after: 1s}"))
@@ -86,4 +87,10 @@ func TestACallThatHangsKeepsTheBackstopFromNoOther(t *testing.T) {
 	})
 	other.Record(wardtest.Pulse(140))
 	ward.Pager("nurse in charge").Expect(other)
+	expectOperatorPage(ward, alerts.RuleWardNotTold)
+
+	_, err = ward.DB.Exec(t.Context(), "DROP FUNCTION hang CASCADE")
+	require.NoError(t, err)
+	ward.Pager("nurse in charge").Expect(stuck)
+	awaitOperatorAlert(ward, alerts.RuleWardNotTold, "resolved")
 }

@@ -168,7 +168,9 @@ func TestLargeMessagesForALockedPatientKeepNoOtherFromItsTurn(t *testing.T) {
 		_, err := f.connectAgain().conn.Write(hl7.Framed([]byte(message)))
 		require.NoError(t, err)
 	}
-	awaitLockWaiters(f.Ward, 3)
+	testenv.Eventually(t, func() error {
+		return testenv.Unless(strings.Contains(f.Vigil.Stderr.String(), "an HL7 message waits"), "none has been tried yet")
+	})
 
 	answer := f.Send(auth.Nurse, "POST /api/v1"+f.stay("FREE", clinical.Active).Path+"/observations", pulseBody(70)+strings.Repeat(" ", 1<<20))
 	assert.Equal(t, http.StatusCreated, answer.Status)

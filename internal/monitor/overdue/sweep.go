@@ -161,9 +161,33 @@ func (s Sweep) apply(ctx context.Context, decided changes, now time.Time) error 
 	return errors.Join(failures...)
 }
 
-// applyByHalves leaves for the next sweep only the subjects that are locked, or that fail by themselves.
+// applyByHalves leaves for the next sweep only the subjects that are locked, or that fail or hang by themselves.
 func (s Sweep) applyByHalves(ctx context.Context, decided changes, subjects []uuid.UUID, now time.Time) error {
-	err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+	err := s.applyTogether(ctx, decided, subjects, now)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if postgres.IsOutage(err) && s.DB.Ping(ctx) != nil {
+		return err
+	}
+	if len(subjects) == 1 {
+		return fmt.Errorf("subject %s: %w", subjects[0], err)
+	}
+	half := len(subjects) / 2
+	firstErr := s.applyByHalves(ctx, decided, subjects[:half], now)
+	secondErr := s.applyByHalves(ctx, decided, subjects[half:], now)
+	return errors.Join(firstErr, secondErr)
+}
+
+func (s Sweep) applyTogether(ctx context.Context, decided changes, subjects []uuid.UUID, now time.Time) error {
+	// While it has several patients' alerts locked, none of them can be paged about.
+	limit := time.Second
+	if len(subjects) == 1 {
+		limit = 4 * time.Second
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		tx.Now = now
 		locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, subjects)
 		if err != nil {
@@ -174,14 +198,4 @@ func (s Sweep) applyByHalves(ctx context.Context, decided changes, subjects []uu
 		}
 		return locked.Save(ctx)
 	})
-	if err == nil || ctx.Err() != nil || postgres.IsOutage(err) {
-		return err
-	}
-	if len(subjects) == 1 {
-		return fmt.Errorf("subject %s: %w", subjects[0], err)
-	}
-	half := len(subjects) / 2
-	firstErr := s.applyByHalves(ctx, decided, subjects[:half], now)
-	secondErr := s.applyByHalves(ctx, decided, subjects[half:], now)
-	return errors.Join(firstErr, secondErr)
 }

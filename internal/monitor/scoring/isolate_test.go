@@ -169,7 +169,7 @@ func TestTheOperatorIsPagedIfAPatientsAlertsCannotBeStored(t *testing.T) {
 	scorers := &process{t: t, engines: hospital.Engines()}
 	scorers.score(stay)
 	scorers.settle()
-	assert.Equal(t, 1, hospital.PageRequests(alerts.SubjectFor(scoring.RuleWardNotTold, stay.ID.String())))
+	assert.Equal(t, 1, hospital.PageRequests(alerts.SubjectFor(alerts.RuleWardNotTold, "score a reading"+stay.ID.String())))
 }
 
 func TestARescoringThatFailsLetsNewerReadingsGoOn(t *testing.T) {

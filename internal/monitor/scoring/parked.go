@@ -22,9 +22,6 @@ import (
 	"github.com/vigil-health/vigil/internal/recovery"
 )
 
-// RuleWardNotTold is the operator's alert that a reading could not be scored, and that the ward's alert about it failed too.
-const RuleWardNotTold clinical.Rule = "ward_not_told"
-
 // firstRetry is how long a parked change waits before the scorer tries it again.
 const firstRetry = 10 * time.Second
 
@@ -60,17 +57,9 @@ func (e *Engine) tellSomeone(ctx context.Context, stay uuid.UUID, seq int64) err
 		return nil
 	}
 	slog.Warn("could not tell the ward of a reading that is not scored", "scorer", e.scorer.Name, "encounter_id", stay, "error", wardErr)
-	return e.inTx(ctx, aloneLimit, func(ctx context.Context, tx *postgres.Tx, _ func()) error {
-		return alerts.Update(ctx, tx, e.Alerts, alerts.SubjectFor(RuleWardNotTold, stay.String()), func(subject *alerts.Subject) error {
-			subject.Audience = triage.ForOperator
-			subject.Apply(clinical.Finding{
-				Rule: RuleWardNotTold, At: tx.Now, Severity: clinical.Critical,
-				Summary:  fmt.Sprintf("Vigil can neither score a reading of encounter %s nor page its ward", stay),
-				Response: "Ring the ward now, and ask them to look at the patient. Then see to the case, and resolve this alert.",
-			}, triage.Origin{Raiser: "self-watch"})
-			return nil
-		})
-	})
+	ctx, cancel := context.WithTimeout(ctx, aloneLimit)
+	defer cancel()
+	return alerts.WardNotTold(ctx, e.DB, e.Alerts, stay, "score a reading")
 }
 
 // tellWard pages about a change that cannot be scored, if it looks dangerous.

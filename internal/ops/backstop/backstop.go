@@ -25,6 +25,8 @@ const (
 	// An episode whose call hangs costs the others no more than callTimeout.
 	callTimeout = 2 * time.Second
 	callsAtOnce = 2
+	// stuckAfter is how long the backstop may fail for one stay before the operator is told.
+	stuckAfter = 15 * time.Second
 )
 
 // Backstop stands in for the paging workflow and the queue. Any number may run at once.
@@ -34,12 +36,18 @@ type Backstop struct {
 	after, interval time.Duration
 	// sending lets a slow page go on without holding up the next sweep.
 	sending sync.WaitGroup
+
+	stuckCalls, stuckPages *stuck
 }
 
 // New gives a backstop that uses a pager's database, policy and channels.
 func New(delivery *pager.Pager) *Backstop {
 	after := delivery.Paging.Policy.Paging.BackstopAfter
-	return &Backstop{pager: delivery, after: after, interval: min(longestInterval, after/4)}
+	rules := &delivery.Paging.Policy.Alerts
+	return &Backstop{
+		pager: delivery, after: after, interval: min(longestInterval, after/4),
+		stuckCalls: newStuck(delivery.DB, rules, "make a call", stuckAfter), stuckPages: newStuck(delivery.DB, rules, "send a page", stuckAfter),
+	}
 }
 
 // Run sweeps until ctx ends.
@@ -49,30 +57,59 @@ func (b *Backstop) Run(ctx context.Context) {
 		// A call that cannot be made must not hold back the pages of those that were.
 		callErr := b.makeLateCalls(ctx)
 		sendErr := b.sendLatePages(ctx)
-		return errors.Join(callErr, sendErr)
+		stuckErr := b.noticeStuckPages(ctx)
+		return errors.Join(callErr, sendErr, stuckErr)
 	})
 }
 
 func (b *Backstop) makeLateCalls(ctx context.Context) error {
-	episodes, err := pagingdb.New(b.pager.DB).UnfinishedEpisodes(ctx)
+	standings, err := b.standings(ctx)
 	if err != nil {
-		return fmt.Errorf("find the unfinished episodes: %w", err)
-	}
-	if len(episodes) == 0 {
-		return nil
-	}
-	standings, err := b.pager.Paging.Standings(ctx, b.pager.DB, postgres.Now(), episodes...)
-	if err != nil {
+		b.stuckCalls.forget()
 		return err
 	}
+	var mu sync.Mutex
+	var failed []uuid.UUID
 	var calling errgroup.Group
 	calling.SetLimit(callsAtOnce)
 	for id, standing := range standings {
-		if b.isLate(standing.State) {
-			calling.Go(func() error { return b.advance(ctx, id) })
+		if !b.isLate(standing.State) {
+			continue
 		}
+		calling.Go(func() error {
+			err := b.advance(ctx, id)
+			if err != nil && standing.Episode.EncounterID != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				failed = append(failed, *standing.Episode.EncounterID)
+			}
+			return err
+		})
 	}
-	return calling.Wait()
+	callErr := calling.Wait()
+	return errors.Join(callErr, b.stuckCalls.review(ctx, failed))
+}
+
+func (b *Backstop) standings(ctx context.Context) (map[uuid.UUID]*paging.Standing, error) {
+	episodes, err := pagingdb.New(b.pager.DB).UnfinishedEpisodes(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("find the unfinished episodes: %w", err)
+	}
+	if len(episodes) == 0 {
+		return nil, nil
+	}
+	return b.pager.Paging.Standings(ctx, b.pager.DB, postgres.Now(), episodes...)
+}
+
+// noticeStuckPages looks for those that have neither been delivered nor failed, long after they should have done one or the other.
+func (b *Backstop) noticeStuckPages(ctx context.Context) error {
+	before := postgres.Now().Add(-b.pager.Paging.Policy.Paging.GiveUpAfter - stuckAfter)
+	stays, err := pagingdb.New(b.pager.DB).StaysWithPagesPendingSince(ctx, before)
+	if err != nil {
+		b.stuckPages.forget()
+		return fmt.Errorf("find the pages that are stuck: %w", err)
+	}
+	return b.stuckPages.review(ctx, stays)
 }
 
 func (b *Backstop) advance(ctx context.Context, episodeID uuid.UUID) error {

@@ -39,6 +39,8 @@ type Deadlines struct {
 	dueBy func(context.Context, time.Time) ([]uuid.UUID, error)
 	// act is what the workflow's activity calls.
 	act func(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error
+	// stuck is nil for deadlines that can wait.
+	stuck *stuck
 }
 
 // BundleDeadlines are the reminders and overdue pages of sepsis bundles.
@@ -57,7 +59,10 @@ func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
 		}
 		return due, nil
 	}
-	return Deadlines{kind: "bundle", db: db, grace: hospital.Paging.BackstopAfter, dueBy: dueBy, act: bundles.Service{Policy: hospital}.Review}
+	return Deadlines{
+		kind: "bundle", db: db, grace: hospital.Paging.BackstopAfter, dueBy: dueBy, act: bundles.Service{Policy: hospital}.Review,
+		stuck: newStuck(db, &hospital.Alerts, "act on a bundle's deadline", stuckAfter),
+	}
 }
 
 // SummaryDeadlines are the reminders to sign discharge summaries.
@@ -79,6 +84,7 @@ func (d Deadlines) Run(ctx context.Context) {
 	ticker.Every(ctx, d.kind+" deadlines", min(time.Second, d.grace/4), func(ctx context.Context) error {
 		due, err := d.find(ctx)
 		if err != nil {
+			d.stuck.forget()
 			return fmt.Errorf("find the missed deadlines: %w", err)
 		}
 		for _, id := range due {
@@ -92,7 +98,7 @@ func (d Deadlines) Run(ctx context.Context) {
 				return nil
 			})
 		}
-		return nil
+		return d.stuck.review(ctx, due)
 	})
 	_ = acting.Wait() // fire logs its own failures
 }

@@ -77,3 +77,6 @@ WHERE n.episode_id = @id AND e.id = n.episode_id AND NOT n.told AND n.noticed_at
   AND (n.noticed_at <= @overdue OR NOT EXISTS (
     SELECT FROM scorer_cursors c WHERE c.encounter_id = e.encounter_id AND c.applied_seq < n.seq))
 RETURNING n.seq;
+
+-- name: StaysWithPagesPendingSince :many
+SELECT DISTINCT encounter_id::uuid FROM pages WHERE status = 'pending' AND backstop_at < @before::timestamptz AND encounter_id IS NOT NULL;

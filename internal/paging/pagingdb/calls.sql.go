@@ -337,6 +337,30 @@ func (q *Queries) RolesReached(ctx context.Context, arg RolesReachedParams) ([]e
 	return items, nil
 }
 
+const staysWithPagesPendingSince = `-- name: StaysWithPagesPendingSince :many
+SELECT DISTINCT encounter_id::uuid FROM pages WHERE status = 'pending' AND backstop_at < $1::timestamptz AND encounter_id IS NOT NULL
+`
+
+func (q *Queries) StaysWithPagesPendingSince(ctx context.Context, before time.Time) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, staysWithPagesPendingSince, before)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var encounter_id uuid.UUID
+		if err := rows.Scan(&encounter_id); err != nil {
+			return nil, err
+		}
+		items = append(items, encounter_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const takeSettledCorrections = `-- name: TakeSettledCorrections :many
 UPDATE correction_notices n SET told = true FROM episodes e
 WHERE n.episode_id = $1 AND e.id = n.episode_id AND NOT n.told AND n.noticed_at <= $2
