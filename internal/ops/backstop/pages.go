@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,7 +14,10 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-const pagesPerSweep = 128
+const (
+	pagesPerSweep = 128
+	listTimeout   = 5 * time.Second
+)
 
 var latePages = promauto.NewCounter(prometheus.CounterOpts{
 	Name: "vigil_backstop_pages_total", Help: "Pages that were late, and were taken straight from Postgres.",
@@ -21,7 +25,10 @@ var latePages = promauto.NewCounter(prometheus.CounterOpts{
 
 // sendLatePages leaves alone a page that a living pager holds, however slow its channel is.
 func (b *Backstop) sendLatePages(ctx context.Context) error {
-	late, err := pagingdb.New(b.pager.DB).LatePages(ctx, pagingdb.LatePagesParams{Now: postgres.Now(), RowLimit: pagesPerSweep})
+	listing, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	query := pagingdb.LatePagesParams{Now: postgres.Now(), InHand: b.pager.InHand(), RowLimit: pagesPerSweep}
+	late, err := pagingdb.New(b.pager.DB).LatePages(listing, query)
 	if err != nil {
 		return fmt.Errorf("find late pages: %w", err)
 	}

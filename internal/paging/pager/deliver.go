@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -49,6 +50,10 @@ type delivery struct {
 	status escalation.PageStatus
 	lease  lease
 	first  *outgoing
+	// subject is whom the page is about.
+	subject uuid.UUID
+	// carried is set once a channel has taken the page, whether or not that is recorded yet.
+	carried atomic.Bool
 }
 
 // take leases a page, whose delivery the caller must then finish. It returns nil when there is nothing to send.
@@ -58,13 +63,24 @@ func (p *Pager) take(ctx context.Context, id uuid.UUID, status escalation.PageSt
 		return nil, errLeased
 	}
 	d := &delivery{pager: p, id: id, status: status, lease: lease{pageID: id, holder: uuid.New()}}
-	first, err := d.claim(ctx)
-	if first == nil {
+	err := d.begin(ctx)
+	if d.first == nil {
 		p.inHand.Delete(id)
 		return nil, err
 	}
-	d.first = first
 	return d, nil
+}
+
+func (d *delivery) begin(ctx context.Context) error {
+	err := d.persist(ctx, func() (err error) {
+		d.subject, err = pagingdb.New(d.pager.DB).PageSubject(ctx, d.id)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("read page %s: %w", d.id, err)
+	}
+	d.first, err = d.claim(ctx)
+	return err
 }
 
 // finish sends the page until it has gone on every channel or its time is up, and returns the channels' failures.
@@ -73,12 +89,14 @@ func (d *delivery) finish(ctx context.Context) error {
 	defer d.pager.inHand.Delete(d.id)
 	working, stopWorking := outlast(ctx, shutdownGrace)
 	defer stopWorking()
+	_, leave := d.pager.turns.join(d.subject)
+	defer leave()
 
 	var upkeep sync.WaitGroup
 	defer upkeep.Wait()
 	holding, stopHolding := context.WithCancel(working)
 	defer stopHolding()
-	upkeep.Go(func() { d.lease.keep(holding, d.pager.DB) })
+	upkeep.Go(func() { d.keepLease(holding) })
 	upkeep.Go(func() {
 		if ticker.Sleep(holding, d.pager.Paging.Policy.Paging.GiveUpAfter+answerGrace) {
 			d.giveUp(holding, errNoAnswer)
@@ -94,7 +112,8 @@ func (d *delivery) finish(ctx context.Context) error {
 			return failure
 		}
 	}
-	if err := d.lease.release(working, d.pager.DB); err != nil {
+	stopHolding()
+	if err := d.tryTx(working, func(tx *postgres.Tx) error { return d.lease.release(working, tx.Later) }); err != nil {
 		slog.Warn("could not release a page, whose lease will lapse", "page_id", d.id, "error", err)
 	}
 	return failure
@@ -153,16 +172,29 @@ func (d *delivery) attempt(ctx context.Context, channel Channel, page Page) erro
 		result = "failed"
 	}
 	attempts.WithLabelValues(string(channel.Name()), result).Inc()
-	if err := d.inTx(ctx, func(tx *postgres.Tx) error { return record(ctx, tx, page, channel.Name(), failure) }); err != nil {
-		return fmt.Errorf("record the delivery of page %s: %w", d.id, err)
+	recording := func(tx *postgres.Tx) error { return record(ctx, tx, page, channel.Name(), failure) }
+	if failure != nil {
+		if err := d.inTx(ctx, recording); err != nil {
+			slog.Warn("could not record a failed attempt at a page", "page_id", d.id, "error", err)
+		}
+		return failure
 	}
-	return failure
+	// The recipient has the page. Whatever stops the recording, to send it again would only flood them.
+	d.carried.Store(true)
+	recorded := retry.Forever(ctx, "record page "+d.id.String(), func(ctx context.Context) error { return d.tryTx(ctx, recording) })
+	if !recorded {
+		return fmt.Errorf("record the delivery of page %s: %w", d.id, ctx.Err())
+	}
+	return nil
 }
 
 // giveUp reports whether it got through to Postgres before ctx ended. A pager that has lost the lease leaves the verdict to the new holder.
 func (d *delivery) giveUp(ctx context.Context, cause error) bool {
 	return retry.Forever(ctx, "page "+d.id.String(), func(ctx context.Context) error {
-		held, err := d.lease.renew(ctx, d.pager.DB)
+		if d.carried.Load() {
+			return nil
+		}
+		held, err := d.renewLease(ctx)
 		if err != nil || !held {
 			return err
 		}
@@ -170,11 +202,21 @@ func (d *delivery) giveUp(ctx context.Context, cause error) bool {
 	})
 }
 
-// inTx waits while Postgres is down.
-func (d *delivery) inTx(ctx context.Context, work func(*postgres.Tx) error) (err error) {
-	retry.Forever(ctx, "page "+d.id.String(), func(ctx context.Context) error {
-		err = d.pager.DB.InTx(ctx, work)
-		if postgres.IsOutage(err) {
+// inTx waits while Postgres is down or the page's rows are held up, and holds no connection between its tries.
+func (d *delivery) inTx(ctx context.Context, work func(*postgres.Tx) error) error {
+	_, leave := d.pager.turns.join(d.subject)
+	defer leave()
+	return d.persist(ctx, func() error { return d.tryTx(ctx, work) })
+}
+
+func (d *delivery) tryTx(ctx context.Context, work func(*postgres.Tx) error) error {
+	return d.pager.turns.inTx(ctx, d.pager.DB, d.subject, work)
+}
+
+func (d *delivery) persist(ctx context.Context, try func() error) (err error) {
+	retry.Forever(ctx, "page "+d.id.String(), func(context.Context) error {
+		err = try()
+		if postgres.IsOutage(err) || isHeldUp(err) {
 			return err
 		}
 		return nil

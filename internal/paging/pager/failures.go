@@ -46,7 +46,14 @@ func undelivered(id uuid.UUID, cause error) error {
 
 // giveUp escalates past a page that is still pending, and makes a case of it.
 func (p *Pager) giveUp(ctx context.Context, id uuid.UUID, cause error) error {
-	return p.DB.InTx(ctx, func(tx *postgres.Tx) error {
+	subject, err := pagingdb.New(p.DB).PageSubject(ctx, id)
+	if postgres.IsNoRows(err) {
+		return problem.NotFound("there is no page %s", id)
+	}
+	if err != nil {
+		return fmt.Errorf("read page %s: %w", id, err)
+	}
+	return p.turns.inTx(ctx, p.DB, subject, func(tx *postgres.Tx) error {
 		gaveUp, err := p.Paging.GiveUp(ctx, tx, id)
 		if err != nil {
 			return err
@@ -85,8 +92,13 @@ func (p *Pager) parkDeadLetter(ctx context.Context, body []byte) error {
 		return nil // it has failed to arrive, which raises its own alarm
 	}
 	if id, err := uuid.ParseBytes(body); err == nil {
-		if err := p.giveUp(ctx, id, errors.New("it reached the dead-letter queue")); !problem.Is(err, problem.KindNotFound) {
+		err := p.giveUp(ctx, id, errors.New("it reached the dead-letter queue"))
+		if err == nil || (postgres.IsOutage(err) && !isHeldUp(err)) {
 			return err
+		}
+		if !problem.Is(err, problem.KindNotFound) {
+			slog.Warn("could not give up on a page, which is left to the backstop", "page_id", id, "error", err)
+			return nil
 		}
 	}
 	digest := sha256.Sum256(body)
@@ -108,7 +120,7 @@ func (p *Pager) Retry(ctx context.Context, message events.Message) error {
 	switch {
 	case postgres.IsNoRows(err):
 		return errNoPage
-	case errors.Is(err, errLeased), postgres.IsOutage(err):
+	case errors.Is(err, errLeased), postgres.IsOutage(err), isHeldUp(err), errors.Is(err, context.DeadlineExceeded):
 		return problem.Outage(err)
 	case taken == nil:
 		return err

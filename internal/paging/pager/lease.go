@@ -41,19 +41,27 @@ func (l lease) take(ctx context.Context, db postgres.Querier) error {
 	return pagingdb.New(db).LeasePage(ctx, pagingdb.LeasePageParams{PageID: l.pageID, Holder: l.holder, Seconds: leaseTerm.Seconds()})
 }
 
-func (l lease) renew(ctx context.Context, db postgres.Querier) (held bool, err error) {
+// renewLease has turns of its own, so that the lease outlasts a page whose row hangs.
+func (d *delivery) renewLease(ctx context.Context) (held bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, leaseTerm)
 	defer cancel()
-	renewed, err := pagingdb.New(db).RenewPageLease(ctx, pagingdb.RenewPageLeaseParams{PageID: l.pageID, Holder: l.holder, Seconds: leaseTerm.Seconds()})
-	return renewed > 0, err
+	renewal := pagingdb.RenewPageLeaseParams{PageID: d.id, Holder: d.lease.holder, Seconds: leaseTerm.Seconds()}
+	err = d.pager.renewals.inTx(ctx, d.pager.DB, d.subject, func(tx *postgres.Tx) error {
+		renewed, err := pagingdb.New(tx).RenewPageLease(ctx, renewal)
+		held = renewed > 0
+		return err
+	})
+	return held, err
 }
 
-// keep renews the lease until ctx ends.
-func (l lease) keep(ctx context.Context, db postgres.Querier) {
+// keepLease renews the lease until ctx ends.
+func (d *delivery) keepLease(ctx context.Context) {
+	_, leave := d.pager.renewals.join(d.subject)
+	defer leave()
 	for ticker.Sleep(ctx, leaseRenewal) {
-		_, err := l.renew(ctx, db)
+		_, err := d.renewLease(ctx)
 		if err != nil && ctx.Err() == nil {
-			slog.Warn("could not renew a page's lease, so it may be sent twice", "page_id", l.pageID, "error", err)
+			slog.Warn("could not renew a page's lease, so it may be sent twice", "page_id", d.id, "error", err)
 		}
 	}
 }

@@ -4,6 +4,7 @@ package pager
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
 	"github.com/vigil-health/vigil/internal/platform/retry"
-	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/recovery"
 )
 
@@ -24,6 +25,13 @@ const Queue rabbitmq.Name = "vigil.pages"
 
 // claimsAtOnce bounds only the taking of pages. One that is being sent has left the queue, and holds up no other.
 const claimsAtOnce = 32
+
+const (
+	// claimPatience is how long a page that cannot be taken keeps its place among those.
+	claimPatience = 500 * time.Millisecond
+	// faultRest is how long a page that can be neither taken nor given up stays out of the backstop's batch.
+	faultRest = 5 * time.Second
+)
 
 // Channel is a way to reach people. Its errors are stored and logged, so they must say nothing of the page.
 // Send returns when its context ends, and one call never waits for another.
@@ -46,9 +54,22 @@ type Pager struct {
 
 	// inHand holds the ids of the pages that this process is sending. Unlike their leases, it outlasts an outage of Postgres.
 	inHand sync.Map
+	// turns are for the work on pages, and renewals for that on their leases.
+	turns, renewals turns
 }
 
-// Run delivers queued pages until ctx ends. A message is done with once its page is leased: from then on Postgres remembers it.
+// InHand lists the pages that this process is sending, or trying to take.
+func (p *Pager) InHand() (ids []uuid.UUID) {
+	for key := range p.inHand.Range {
+		if id, ok := key.(uuid.UUID); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Run delivers queued pages until ctx ends. A message is done with once its page is leased, or has waited
+// for claimPatience: Postgres remembers the page either way.
 func (p *Pager) Run(ctx context.Context) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
@@ -61,14 +82,33 @@ func (p *Pager) Run(ctx context.Context) {
 		if err != nil {
 			return errors.New("the message is no page id")
 		}
-		taken, err := p.take(ctx, id, escalation.Pending)
-		if errors.Is(err, errLeased) {
-			return nil
+		verdict := make(chan error)
+		waiting, stopWaiting := context.WithTimeout(ctx, claimPatience)
+		defer stopWaiting()
+		sending.Go(func() {
+			taken, fault := p.take(ctx, id, escalation.Pending)
+			if errors.Is(fault, errLeased) {
+				fault = nil
+			}
+			select {
+			case verdict <- fault:
+			case <-waiting.Done():
+				if postgres.IsNoRows(fault) {
+					retry.Forever(ctx, "page "+id.String(), func(ctx context.Context) error { return p.parkDeadLetter(ctx, body) })
+					return
+				}
+				p.abandon(ctx, id, fault)
+			}
+			if taken != nil {
+				_ = taken.finish(ctx) // it has made a case of any failure
+			}
+		})
+		select {
+		case fault := <-verdict:
+			return fault
+		case <-waiting.Done():
+			return ctx.Err()
 		}
-		if taken != nil {
-			sending.Go(func() { _ = taken.finish(ctx) }) // it has made a case of any failure
-		}
-		return err
 	}
 	retry.Forever(ctx, "pager", func(ctx context.Context) error { return p.Queue.Consume(ctx, Queue, claimsAtOnce, receive) })
 }
@@ -87,14 +127,26 @@ func (p *Pager) DeliverNow(ctx context.Context, id uuid.UUID, starting func()) {
 		_ = taken.finish(ctx) // it has made a case of any failure
 		return
 	}
-	if fault == nil || errors.Is(fault, errLeased) {
+	p.abandon(ctx, id, fault)
+}
+
+// abandon makes a case of the fault, if any, that kept a page from being taken. If it cannot, the backstop comes back to the page.
+func (p *Pager) abandon(ctx context.Context, id uuid.UUID, fault error) {
+	if fault == nil || errors.Is(fault, errLeased) || ctx.Err() != nil {
 		return
 	}
-	retry.Forever(ctx, "page "+id.String(), func(ctx context.Context) error {
-		err := p.giveUp(ctx, id, fault)
-		if err != nil && !problem.Is(err, problem.KindNotFound) {
-			return err
-		}
-		return lease{pageID: id}.release(ctx, p.DB)
-	})
+	_, busy := p.inHand.LoadOrStore(id, true)
+	if busy {
+		return
+	}
+	defer p.inHand.Delete(id)
+	err := p.giveUp(ctx, id, fault)
+	if err == nil {
+		releasing := postgres.WithoutWaiting(ctx)
+		err = p.DB.InTx(releasing, func(tx *postgres.Tx) error { return lease{pageID: id}.release(releasing, tx.Later) })
+	}
+	if err != nil {
+		slog.Warn("could not give up on a page, which is left to the backstop", "page_id", id, "fault", fault, "error", err)
+		ticker.Sleep(ctx, faultRest)
+	}
 }

@@ -5,16 +5,21 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
 -- name: LockPage :one
 SELECT * FROM pages WHERE id = $1 FOR NO KEY UPDATE;
 
+-- name: PageSubject :one
+SELECT e.subject_id FROM pages p JOIN episodes e ON e.id = p.episode_id WHERE p.id = $1;
+
 -- name: UnsentPages :many
 SELECT id FROM pages WHERE episode_id = $1 AND status = 'pending' AND attempted_at IS NULL ORDER BY call, recipient;
 
--- Those that no pager has taken in time, and those whose pager has stopped.
+-- Those that no pager has taken in time, and those whose pager has stopped. Those that the caller has in hand must not fill the batch.
 -- name: LatePages :many
 (SELECT p.id FROM pages p
  WHERE p.status = 'pending' AND p.backstop_at <= @now AND NOT EXISTS (SELECT FROM page_leases l WHERE l.page_id = p.id)
+   AND p.id <> ALL (coalesce(@in_hand::uuid[], '{}'))
  ORDER BY p.backstop_at LIMIT @row_limit)
 UNION ALL
-(SELECT l.page_id FROM page_leases l WHERE l.expires_at <= now() ORDER BY l.expires_at LIMIT @row_limit);
+(SELECT l.page_id FROM page_leases l WHERE l.expires_at <= now() AND l.page_id <> ALL (coalesce(@in_hand::uuid[], '{}'))
+ ORDER BY l.expires_at LIMIT @row_limit);
 
 -- Leases go by the database's clock, since those of two pagers may differ by more than a lease.
 -- name: PageLease :one

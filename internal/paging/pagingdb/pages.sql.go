@@ -182,19 +182,22 @@ func (q *Queries) InsertPage(ctx context.Context, arg InsertPageParams) error {
 const latePages = `-- name: LatePages :many
 (SELECT p.id FROM pages p
  WHERE p.status = 'pending' AND p.backstop_at <= $1 AND NOT EXISTS (SELECT FROM page_leases l WHERE l.page_id = p.id)
- ORDER BY p.backstop_at LIMIT $2)
+   AND p.id <> ALL (coalesce($2::uuid[], '{}'))
+ ORDER BY p.backstop_at LIMIT $3)
 UNION ALL
-(SELECT l.page_id FROM page_leases l WHERE l.expires_at <= now() ORDER BY l.expires_at LIMIT $2)
+(SELECT l.page_id FROM page_leases l WHERE l.expires_at <= now() AND l.page_id <> ALL (coalesce($2::uuid[], '{}'))
+ ORDER BY l.expires_at LIMIT $3)
 `
 
 type LatePagesParams struct {
 	Now      time.Time
+	InHand   []uuid.UUID
 	RowLimit int32
 }
 
-// Those that no pager has taken in time, and those whose pager has stopped.
+// Those that no pager has taken in time, and those whose pager has stopped. Those that the caller has in hand must not fill the batch.
 func (q *Queries) LatePages(ctx context.Context, arg LatePagesParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, latePages, arg.Now, arg.RowLimit)
+	rows, err := q.db.Query(ctx, latePages, arg.Now, arg.InHand, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -451,6 +454,17 @@ func (q *Queries) PageReasons(ctx context.Context, arg PageReasonsParams) (PageR
 	var i PageReasonsRow
 	err := row.Scan(&i.Cause, &i.Severity, &i.Reason)
 	return i, err
+}
+
+const pageSubject = `-- name: PageSubject :one
+SELECT e.subject_id FROM pages p JOIN episodes e ON e.id = p.episode_id WHERE p.id = $1
+`
+
+func (q *Queries) PageSubject(ctx context.Context, id uuid.UUID) (uuid.UUID, error) {
+	row := q.db.QueryRow(ctx, pageSubject, id)
+	var subject_id uuid.UUID
+	err := row.Scan(&subject_id)
+	return subject_id, err
 }
 
 const pagingAlerts = `-- name: PagingAlerts :many
