@@ -41,7 +41,7 @@ type Pipeline struct {
 }
 
 // Queries run outside any transaction.
-func (p *Pipeline) Queries() *reportingdb.Queries { return reportingdb.New(p.DB.Pool) }
+func (p *Pipeline) Queries() *reportingdb.Queries { return reportingdb.New(p.DB) }
 
 // txn is a transaction, with the workflows to wake once it has committed.
 type txn struct {

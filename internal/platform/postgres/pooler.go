@@ -6,17 +6,12 @@ import (
 	"fmt"
 	"net"
 	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
-
-// roomInterval is how long a new connection waits at a pooler for each idle one that is closed to make room for it.
-const roomInterval = 250 * time.Millisecond
 
 var errSharedSessions = errors.New("the pooler in front of Postgres shares sessions among its clients, " +
 	"which breaks Vigil's locks and settings: set PgBouncer's pool_mode to session, or connect directly")
@@ -44,27 +39,6 @@ func (s *server) awaitBackend(ctx context.Context, conn *pgconn.PgConn) (backend
 		return found, fmt.Errorf("connected, but had no answer; if this is PgBouncer, its pool may be full: %w", err)
 	}
 	return found, err
-}
-
-// closeAnIdleConnection takes it from the pool that has most.
-func (s *server) closeAnIdleConnection(ctx context.Context) {
-	var richest *pgxpool.Pool
-	var most int32
-	for _, pool := range s.openPools() {
-		if idle := pool.Stat().IdleConns(); idle > most {
-			richest = pool
-			most = idle
-		}
-	}
-	if richest == nil {
-		return
-	}
-	for i, conn := range richest.AcquireAllIdle(ctx) {
-		if i == 0 {
-			_ = conn.Conn().Close(ctx) // the socket closes whatever happens
-		}
-		conn.Release()
-	}
 }
 
 // checkPooler has two connections take turns. Unless each has a session of its own, they meet in one backend or stray from theirs.

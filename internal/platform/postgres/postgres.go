@@ -37,6 +37,7 @@ type Querier interface {
 type DB struct {
 	*pgxpool.Pool
 
+	server *server
 	// leave ends the pool's part in the watch on its server.
 	leave func()
 
@@ -90,7 +91,7 @@ func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 	}
 	server.addPool(pool)
 	database := &DB{
-		Pool: pool, leave: sync.OnceFunc(func() { server.leave(pool) }),
+		Pool: pool, server: server, leave: sync.OnceFunc(func() { server.leave(pool) }),
 		published: make(chan struct{}, 1), hurried: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{}),
 	}
 	go database.wakeRelay(ctx)
@@ -107,10 +108,11 @@ func (d *DB) Close() {
 
 // Ping fails unless Postgres answers and takes writes.
 func (d *DB) Ping(ctx context.Context) error {
-	err := d.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
-		_, err := identify(ctx, conn.Conn().PgConn())
-		return err
-	})
+	conn, err := d.Acquire(ctx)
+	if err == nil {
+		_, err = identify(ctx, conn.Conn().PgConn())
+		conn.Release()
+	}
 	if errors.Is(err, errReadOnly) {
 		d.Reset() // the address may lead to a primary by now
 	}

@@ -54,7 +54,7 @@ func (w *witness) lookAgain(ctx context.Context) {
 func (w *witness) look(ctx context.Context) (err error) {
 	defer func() { w.server.noteLook(err) }()
 	if w.conn == nil {
-		w.conn, err = w.connect(ctx)
+		w.conn, err = withRoom(ctx, w.server, func() (*pgx.Conn, error) { return w.connect(ctx) })
 		if err != nil {
 			return err
 		}
