@@ -3,6 +3,7 @@ package board
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 
@@ -58,11 +59,14 @@ func (b *Board) signInRoutes() {
 	}))
 	b.Router.Handle("POST /sign-out", everyone, b.refuseSignOut, b.onward(b.signOut))
 	// A screen that is left alone must not leave a clinician's rights with it.
-	b.Router.Handle("POST /wall", web.Clinical, b.refuse, b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
+	b.Router.Handle("POST /wall", web.Clinical, b.refuseWall, b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
 		return "/wall?" + r.URL.Query().Encode(), b.Sessions.StartWall(w, r, web.Principal(r.Context()))
 	}))
 	if b.Demo {
 		b.Router.Public("POST /sign-in/demo/{role}", b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
+			if err := b.Sessions.EndPersonal(w, r); err != nil {
+				return "", err
+			}
 			role := auth.Role(r.PathValue("role"))
 			person := auth.Principal{Name: "demo " + string(role), Role: role}
 			return b.admit(w, r, signin.SignIn{Person: person, Next: r.URL.Query().Get("next")})
@@ -71,11 +75,21 @@ func (b *Board) signInRoutes() {
 	if b.Provider == nil {
 		return
 	}
-	b.Router.Public("GET /sign-in/provider", b.onward(func(w http.ResponseWriter, r *http.Request) (string, error) {
-		return b.Provider.Begin(w, r, r.URL.Query().Get("next"), true)
-	}))
+	b.Router.Public("GET /sign-in/provider", b.onward(b.beginSignIn))
 	b.Router.Public("GET "+signin.CallbackPath, b.onward(b.finishSignIn))
 	b.Router.Public("POST /sign-out/provider", http.HandlerFunc(b.takeLogout))
+}
+
+func (b *Board) beginSignIn(w http.ResponseWriter, r *http.Request) (string, error) {
+	next := r.URL.Query().Get("next")
+	// Beginning ends a session, so it takes a click on Vigil's own page.
+	if signin.HasSessionCookie(r) && signin.IsFromAnotherSite(r) {
+		return "/sign-in?" + url.Values{"next": {next}}.Encode(), nil
+	}
+	if err := b.Sessions.EndPersonal(w, r); err != nil {
+		return "", err
+	}
+	return b.Provider.Begin(w, r, next, true)
 }
 
 func (b *Board) finishSignIn(w http.ResponseWriter, r *http.Request) (string, error) {
@@ -84,6 +98,13 @@ func (b *Board) finishSignIn(w http.ResponseWriter, r *http.Request) (string, er
 		return "/sign-in", nil
 	}
 	answer, err := b.Provider.Finish(w, r)
+	if errors.Is(err, signin.ErrNotBegun) {
+		return "", err
+	}
+	// Someone may have signed in since this attempt began.
+	if err := b.Sessions.EndPersonal(w, r); err != nil {
+		return "", err
+	}
 	if errors.Is(err, signin.ErrScopeRefused) {
 		return b.Provider.Begin(w, r, answer.Next, false)
 	}
@@ -118,7 +139,7 @@ func (b *Board) admit(w http.ResponseWriter, r *http.Request, answer signin.Sign
 }
 
 func (b *Board) signOut(w http.ResponseWriter, r *http.Request) (string, error) {
-	origin, err := b.Sessions.End(w, r, web.Principal(r.Context()))
+	origin, err := b.Sessions.End(w, r)
 	if err != nil || b.Provider == nil {
 		return "/sign-in", err
 	}
@@ -133,8 +154,23 @@ func (b *Board) signOut(w http.ResponseWriter, r *http.Request) (string, error) 
 
 // refuseSignOut takes the session from the browser even if Postgres is away, or the next person would find it there.
 func (b *Board) refuseSignOut(w http.ResponseWriter, r *http.Request, err error) {
+	// The provider's session outlasts one that has lapsed here.
+	if problem.Is(err, problem.KindUnauthenticated) && signin.HasSessionCookie(r) {
+		b.onward(b.signOut).ServeHTTP(w, r)
+		return
+	}
 	b.Sessions.Forget(w, r)
 	b.refuse(w, r, err)
+}
+
+// refuseWall treats a token that is refused as a sign-in that is.
+func (b *Board) refuseWall(w http.ResponseWriter, r *http.Request, refusal error) {
+	if _, hasToken := web.BearerToken(r); hasToken {
+		if err := b.Sessions.EndPersonal(w, r); err != nil {
+			refusal = err
+		}
+	}
+	b.refuse(w, r, refusal)
 }
 
 func (b *Board) showSignedOut(w http.ResponseWriter, r *http.Request, status int, content signedOutPage) error {

@@ -34,6 +34,9 @@ const (
 // ErrScopeRefused says that the provider publishes the scope for groups, but denies it to Vigil. Begin again without it.
 var ErrScopeRefused = errors.New("the identity provider refused the scope " + groupsClaim)
 
+// ErrNotBegun refuses an answer that belongs to no attempt, which any site could have linked to.
+var ErrNotBegun = problem.Forbidden("this sign-in was not begun in this browser, or took too long; try again")
+
 // Proof is what is known of whether the provider asked who was at the keyboard.
 type Proof int
 
@@ -111,7 +114,7 @@ func (p *Provider) Finish(w http.ResponseWriter, r *http.Request) (SignIn, error
 	result := SignIn{Next: attempt.Get("next")}
 	switch {
 	case attempt.Get("state") == "" || attempt.Get("state") != answer.Get("state"):
-		return result, problem.Forbidden("this sign-in was not begun in this browser, or took too long; try again")
+		return result, ErrNotBegun
 	case answer.Get("error") == "invalid_scope" && attempt.Has("added"):
 		return result, ErrScopeRefused
 	case answer.Get("error") != "":
@@ -183,7 +186,7 @@ func (p *Provider) proofOf(identity *oidc.IDToken, claims claimSet, attemptAge t
 
 // SignOutURL is where the browser ends its session at the provider. It is empty if there is no such place, or no such session.
 func (p *Provider) SignOutURL(ctx context.Context, origin Origin) string {
-	if origin.idToken == "" {
+	if origin.idToken == "" && !origin.isUnknown {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.patience())
@@ -198,7 +201,9 @@ func (p *Provider) SignOutURL(ctx context.Context, origin Origin) string {
 	}
 	query := address.Query()
 	query.Set("client_id", p.ClientID)
-	query.Set("id_token_hint", origin.idToken)
+	if origin.idToken != "" {
+		query.Set("id_token_hint", origin.idToken)
+	}
 	// Keycloak allows the redirect URI here with no further setting.
 	query.Set("post_logout_redirect_uri", p.callbackURL())
 	address.RawQuery = query.Encode()

@@ -49,6 +49,9 @@ func setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration
 	})
 }
 
+// HasSessionCookie reports whether a browser has a session, live or not.
+func HasSessionCookie(r *http.Request) bool { return sessionHash(r) != nil }
+
 func sessionHash(r *http.Request) []byte {
 	cookie, err := r.Cookie(sessionCookie)
 	if err != nil {
@@ -64,6 +67,8 @@ type Origin struct {
 	// expiry is that of a provider's bearer token.
 	expiry                            time.Time
 	subject, providerSession, idToken string
+	// isUnknown is set for a session of which no record is left.
+	isUnknown bool
 }
 
 func wallName(maker string) string { return "wall display set up by " + maker }
@@ -130,26 +135,6 @@ func insertSession(ctx context.Context, tx *postgres.Tx, token auth.Token, of au
 		TokenHash: token.Hash(), Name: of.Name, Role: of.Role, IdleUntil: tx.Now.Add(min(idle, lifetime)), EndsAt: tx.Now.Add(lifetime),
 		UserTokenHash: origin.userToken, ProviderSubject: origin.subject, ProviderSession: origin.providerSession, IDToken: origin.idToken,
 	})
-}
-
-// End signs a person out, and says what their session came from.
-func (s Sessions) End(w http.ResponseWriter, r *http.Request, person auth.Principal) (Origin, error) {
-	s.Forget(w, r)
-	var origin Origin
-	err := s.replace(r, person, "session.end", func(_ *postgres.Tx, replaced *Origin) error {
-		if replaced != nil {
-			origin = *replaced
-		}
-		return nil
-	})
-	return origin, err
-}
-
-// Forget takes the session's cookie from the browser, unless another site asks.
-func (s Sessions) Forget(w http.ResponseWriter, r *http.Request) {
-	if checkSameSite(r) == nil {
-		setCookie(w, sessionCookie, "", -time.Second, s.Secure)
-	}
 }
 
 // EndAllFrom ends the sessions, walls included, that came from one which the provider has ended.

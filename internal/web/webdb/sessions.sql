@@ -13,10 +13,14 @@ UPDATE sessions SET idle_until = least(ends_at, greatest(idle_until, @idle_until
 WHERE token_hash = (SELECT s.token_hash FROM sessions s WHERE s.token_hash = @token_hash FOR NO KEY UPDATE SKIP LOCKED);
 
 -- name: DeleteSession :one
-DELETE FROM sessions WHERE token_hash = $1 RETURNING provider_subject, provider_session, id_token;
+DELETE FROM sessions WHERE token_hash = $1 RETURNING name, role, provider_subject, provider_session, id_token;
 
+-- name: DeletePersonalSession :one
+DELETE FROM sessions WHERE token_hash = $1 AND role <> 'display' RETURNING name, role;
+
+-- A session that has gone idle is kept to its end, since signing out at the provider needs its ID token.
 -- name: DeleteExpiredSessions :exec
-DELETE FROM sessions WHERE idle_until <= @now::timestamptz;
+DELETE FROM sessions WHERE ends_at <= @now::timestamptz;
 
 -- name: DeleteSessionsNamed :execrows
 DELETE FROM sessions WHERE name = ANY (@names::text[]);

@@ -11,12 +11,29 @@ import (
 )
 
 const deleteExpiredSessions = `-- name: DeleteExpiredSessions :exec
-DELETE FROM sessions WHERE idle_until <= $1::timestamptz
+DELETE FROM sessions WHERE ends_at <= $1::timestamptz
 `
 
+// A session that has gone idle is kept to its end, since signing out at the provider needs its ID token.
 func (q *Queries) DeleteExpiredSessions(ctx context.Context, now time.Time) error {
 	_, err := q.db.Exec(ctx, deleteExpiredSessions, now)
 	return err
+}
+
+const deletePersonalSession = `-- name: DeletePersonalSession :one
+DELETE FROM sessions WHERE token_hash = $1 AND role <> 'display' RETURNING name, role
+`
+
+type DeletePersonalSessionRow struct {
+	Name string
+	Role auth.Role
+}
+
+func (q *Queries) DeletePersonalSession(ctx context.Context, tokenHash []byte) (DeletePersonalSessionRow, error) {
+	row := q.db.QueryRow(ctx, deletePersonalSession, tokenHash)
+	var i DeletePersonalSessionRow
+	err := row.Scan(&i.Name, &i.Role)
+	return i, err
 }
 
 const deleteProviderSessions = `-- name: DeleteProviderSessions :many
@@ -53,10 +70,12 @@ func (q *Queries) DeleteProviderSessions(ctx context.Context, arg DeleteProvider
 }
 
 const deleteSession = `-- name: DeleteSession :one
-DELETE FROM sessions WHERE token_hash = $1 RETURNING provider_subject, provider_session, id_token
+DELETE FROM sessions WHERE token_hash = $1 RETURNING name, role, provider_subject, provider_session, id_token
 `
 
 type DeleteSessionRow struct {
+	Name            string
+	Role            auth.Role
 	ProviderSubject string
 	ProviderSession string
 	IDToken         string
@@ -65,7 +84,13 @@ type DeleteSessionRow struct {
 func (q *Queries) DeleteSession(ctx context.Context, tokenHash []byte) (DeleteSessionRow, error) {
 	row := q.db.QueryRow(ctx, deleteSession, tokenHash)
 	var i DeleteSessionRow
-	err := row.Scan(&i.ProviderSubject, &i.ProviderSession, &i.IDToken)
+	err := row.Scan(
+		&i.Name,
+		&i.Role,
+		&i.ProviderSubject,
+		&i.ProviderSession,
+		&i.IDToken,
+	)
 	return i, err
 }
 
