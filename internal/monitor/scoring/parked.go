@@ -86,7 +86,10 @@ func (e *Engine) isWorrying(ctx context.Context, tx *postgres.Tx, stay uuid.UUID
 	if err != nil || len(sets) == 0 || sets[0].Backfill {
 		return false, err
 	}
-	readings, unreadable := chart.SetReadings(&sets[0])
+	readings, err := chart.SetReadings(&sets[0])
+	if err != nil {
+		return true, nil //nolint:nilerr // A set that cannot be read may hold anything.
+	}
 	update := &Update{EncounterID: stay, Wake: Wake{Seq: seq}, cached: &cachedStay{}}
 	if err := loadPatients(ctx, tx, []*Update{update}); err != nil {
 		return false, err
@@ -96,7 +99,7 @@ func (e *Engine) isWorrying(ctx context.Context, tx *postgres.Tx, stay uuid.UUID
 		isRecentResult := reading.Measure.Definition().Lab && tx.Now.Sub(reading.At) <= stillPressing
 		return !reads || !reading.Live && !isRecentResult
 	})
-	return unreadable != nil || clinical.Worrying(readings, update.cached.patient.SituationAt(sets[0].EffectiveAt)), nil
+	return clinical.Worrying(readings, update.cached.patient.SituationAt(sets[0].EffectiveAt)), nil
 }
 
 // ApplyParked applies a change that was parked, as if it had come late. It does nothing about one that is not parked.

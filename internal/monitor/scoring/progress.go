@@ -29,7 +29,9 @@ type scorerOfStay struct {
 
 // ReadProgress must come before the scores are read, or it could vouch for changes that they do not show.
 func ReadProgress(ctx context.Context, db postgres.Querier, encounters ...uuid.UUID) (Progress, error) {
-	progress := Progress{applied: map[scorerOfStay]int64{}, parked: map[scorerOfStay]bool{}, unapplied: map[scorerOfStay]bool{}, cases: map[uuid.UUID]int{}}
+	progress := Progress{
+		applied: map[scorerOfStay]int64{}, parked: map[scorerOfStay]bool{}, unapplied: map[scorerOfStay]bool{}, cases: map[uuid.UUID]int{},
+	}
 	cursors, err := scoringdb.New(db).ScorerCursors(ctx, encounters)
 	if err != nil {
 		return progress, fmt.Errorf("read the scorers' cursors: %w", err)
