@@ -59,8 +59,10 @@ func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
 		}
 		return due, nil
 	}
+	// Half, since the page that follows may have to wait for the backstop too.
+	grace := hospital.Paging.BackstopAfter / 2
 	return Deadlines{
-		kind: "bundle", db: db, grace: hospital.Paging.BackstopAfter, dueBy: dueBy, act: bundles.Service{Policy: hospital}.Review,
+		kind: "bundle", db: db, grace: grace, dueBy: dueBy, act: bundles.Service{Policy: hospital}.Review,
 		stuck: newStuck(db, &hospital.Alerts, "act on a bundle's deadline", stuckAfter),
 	}
 }
