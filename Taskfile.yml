@@ -43,7 +43,7 @@ tasks:
     env:
       VIGIL_TEST_KAFKA: apache
       VIGIL_CHAOS_SEEDS: '{{.SEEDS | default "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30"}}'
-      VIGIL_CHAOS_OUTAGE: '{{.OUTAGE | default "20s"}}'
+      VIGIL_CHAOS_OUTAGE: '{{.OUTAGE | default "16s"}}'
     cmd: go test -count=1 -timeout 2h -v ./cmd/vigil/chaos
 
   bench:

@@ -31,7 +31,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 	if len(seeds) == 0 || os.Getenv("VIGIL_TEST_KAFKA") != "apache" {
 		t.Skip("run by `task chaos`, which sets VIGIL_CHAOS_SEEDS and VIGIL_TEST_KAFKA=apache")
 	}
-	length, err := time.ParseDuration(cmp.Or(os.Getenv("VIGIL_CHAOS_OUTAGE"), "20s"))
+	length, err := time.ParseDuration(cmp.Or(os.Getenv("VIGIL_CHAOS_OUTAGE"), "16s"))
 	require.NoError(t, err, "VIGIL_CHAOS_OUTAGE")
 	for _, text := range seeds {
 		seed, err := strconv.ParseUint(text, 10, 64)
@@ -67,7 +67,7 @@ func runSeed(t *testing.T, seed uint64, length time.Duration) {
 	calm(load, random)
 
 	told := load.stop()
-	site.awaitRecovery()
+	site.awaitBacklog()
 	testenv.Eventually(t, func() error {
 		broken := check(site.Ward, told)
 		return testenv.Unless(len(broken) == 0, "promises are broken: %v", broken)

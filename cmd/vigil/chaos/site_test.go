@@ -110,8 +110,18 @@ func (s *site) backstopPages() (total int) {
 	return total
 }
 
-// awaitRecovery times how long it takes until everything accepted so far is published, handled by every group and paged, and canaries come through.
+// awaitRecovery times how long it takes until the backlog is gone and canaries come through.
 func (s *site) awaitRecovery() time.Duration {
+	started := time.Now()
+	// More than the processes could owe for one that came through earlier.
+	goal := s.heartbeats.Load() + int64(copies*len(app.AllRoles)) + 1
+	s.awaitBacklog()
+	testenv.Eventually(s.T, func() error { return testenv.Unless(s.heartbeats.Load() >= goal, "no canary comes through") })
+	return time.Since(started)
+}
+
+// awaitBacklog waits until everything accepted so far is published, handled by every group, and paged.
+func (s *site) awaitBacklog() {
 	started := time.Now()
 	s.awaitNone("SELECT count(*) FROM outbox WHERE created_at < $1", started)
 	admin := kadm.NewClient(testenv.KafkaClient(s.T, s.Kafka))
@@ -143,10 +153,6 @@ func (s *site) awaitRecovery() time.Duration {
 	})
 	s.awaitNone(`SELECT (SELECT count(*) FROM pages WHERE status = 'pending' AND created_at < $1)
 		+ (SELECT count(*) FROM episodes e WHERE opened_at < $1 AND NOT EXISTS (SELECT FROM calls WHERE episode_id = e.id))`, time.Now())
-	// More than the processes could owe for one that came through earlier.
-	goal := s.heartbeats.Load() + int64(copies*len(app.AllRoles)) + 1
-	testenv.Eventually(s.T, func() error { return testenv.Unless(s.heartbeats.Load() >= goal, "no canary comes through") })
-	return time.Since(started)
 }
 
 func (s *site) awaitNone(query string, before time.Time) {
