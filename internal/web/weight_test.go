@@ -13,9 +13,11 @@ import (
 func TestASmallBodyOfManyValuesWaitsAsALargeOneDoes(t *testing.T) {
 	router := newRouter(t)
 	router.Deadlines.Turn = 50 * time.Millisecond
-	others := router.Bytes.Hold("another", func() {})
-	defer others.Release()
-	require.NoError(t, others.AwaitTurn(t.Context(), 1<<30))
+	for _, sender := range []string{"one", "another"} {
+		others := router.Bytes.Hold(sender, func() {})
+		defer others.Release()
+		require.NoError(t, others.AwaitTurn(t.Context(), 8<<20))
+	}
 	send := serve(t, router)
 	post := func(body string) string {
 		return answerOn(t, send("POST /count", fmt.Sprintf("From: lab\r\nContent-Length: %d\r\n\r\n%s", len(body), body)))
