@@ -20,6 +20,7 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 	"github.com/vigil-health/vigil/internal/web/api"
+	"github.com/vigil-health/vigil/internal/web/client"
 )
 
 // workstation is a browser on a ward that signs people in through a provider.
@@ -146,7 +147,8 @@ func TestAShiftOnTheBoard(t *testing.T) {
 	d.Press("Sign version")
 	d.Sees("#summary", "signed, by Synthetic registrar")
 	testenv.Eventually(t, func() error {
-		return testenv.Unless(wardtest.Get[api.SearchResults](d.ward, "/search?q=SYNTHETIC-1").Total > 0, "the patient is not indexed")
+		found, err := client.Get[api.SearchResults](t.Context(), d.ward.As(auth.Nurse), "/search?q=SYNTHETIC-1")
+		return testenv.Unless(err == nil && found.Total > 0, "the patient is not indexed: %v", err)
 	})
 	for path, text := range map[string]string{"search?q=SYNTHETIC-1": name, "rota": "Synthetic consultant", "analytics": "1 of 1"} {
 		d.Go(d.ward.URL + "/" + path)

@@ -62,6 +62,7 @@ func awaitGone(t *testing.T, manifest stack.Manifest) {
 }
 
 func TestDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
+	t.Parallel()
 	dir := devDir(t)
 	dev := wardtest.Spawn(t, nil, "dev", "--data", dir, "--free-ports")
 	awaitOutput(t, dev, "PAGE to ")

@@ -27,6 +27,7 @@ func TestADryRunNeedsNoServerAndAccountsForWhatItLeaves(t *testing.T) {
 }
 
 func TestRealEmergencyVitalsImportFromFHIR(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob(testenv.Data(t, "data", "mimic-iv-fhir-demo", "*.ndjson.gz"))
 	require.NoError(t, err)
 	ward := wardtest.Start(t)

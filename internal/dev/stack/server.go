@@ -195,7 +195,8 @@ func (s *Server) launch(ctx context.Context) (*process, error) {
 	}
 	defer watched.Close()
 	arguments := []string{"-c", watchdog, "vigil-" + string(s.Name), s.orphaned}
-	if s.background {
+	// Tests keep every core busy, and would starve it.
+	if s.background && !s.stack.Disposable {
 		arguments = append(arguments, "nice")
 	}
 	command := exec.Command("/bin/sh", append(arguments, s.command...)...)
