@@ -61,8 +61,8 @@ func awaitGone(t *testing.T, manifest stack.Manifest) {
 	}
 }
 
+// It runs alone, since it starts every server twice.
 func TestDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
-	t.Parallel()
 	dir := devDir(t)
 	dev := wardtest.Spawn(t, nil, "dev", "--data", dir, "--free-ports")
 	awaitOutput(t, dev, "PAGE to ")

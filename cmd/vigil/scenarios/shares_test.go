@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/dev/footprint"
 	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/testkit/memorytest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 	"github.com/vigil-health/vigil/internal/web"
@@ -80,16 +79,9 @@ func TestStalledBodiesAndIdleConnectionsShutNobodyOut(t *testing.T) {
 	})
 }
 
-func skipUnderRace(t *testing.T) {
-	build, _ := debug.ReadBuildInfo()
-	if slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector's own memory would be measured")
-	}
-}
-
 func TestManyLargeRequestsAtOnceFitInMemory(t *testing.T) {
 	t.Parallel()
-	skipUnderRace(t)
+	memorytest.SkipUnderRace(t)
 	ward := wardtest.Start(t)
 	bed := ward.Admit("4B-12")
 	route := "POST /api/v1" + bed.Path + "/observations"
@@ -120,7 +112,7 @@ func TestManyLargeRequestsAtOnceFitInMemory(t *testing.T) {
 
 func TestSmallRequestsThatTakeMuchMemoryFitInItToo(t *testing.T) {
 	t.Parallel()
-	skipUnderRace(t)
+	memorytest.SkipUnderRace(t)
 	ward := wardtest.Start(t, wardtest.With(wardtest.Settings{"ROLES": "api"}))
 	peak := func() uint64 { return footprint.Of(ward.Vigil.PID()).PeakBytes >> 20 }
 

@@ -55,6 +55,7 @@ func numbered(count int, format string) string {
 }
 
 func TestAFileCostsLittleMemoryWhateverItsShape(t *testing.T) {
+	memorytest.SkipUnderRace(t)
 	const message = "MSH|^~\\&|LAB|MAIN|||202503040800+0000||ORU^R01|1|P|2.5.1\rPID|1||p\rOBX|1|NM|8867-4^^LN||72|/min|||||F\r"
 	components := strings.TrimSuffix(aPulse, "}") + `,"component":[` + strings.Repeat("{},", 150_000) + "{}]}\n"
 	for name, c := range map[string]struct {
