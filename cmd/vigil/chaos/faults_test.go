@@ -24,8 +24,8 @@ type postgresHarm int
 
 const (
 	postgresSpared postgresHarm = iota
-	// postgresSilenced loses the connections that were open, and no others.
-	postgresSilenced
+	// postgresInterrupted loses connections to it, while new ones can be made.
+	postgresInterrupted
 	// postgresAway lets nobody be paged until it ends.
 	postgresAway
 )
@@ -36,7 +36,7 @@ var faults = []fault{
 	{name: "Postgres killed", inflict: killed("postgres"), postgres: postgresAway},
 	{name: "Postgres frozen", inflict: throughLinks((*testenv.Link).Freeze, "POSTGRES"), postgres: postgresAway},
 	{name: "Postgres read-only", inflict: readOnly, postgres: postgresAway},
-	{name: "Postgres fails over in silence", inflict: failOverInSilence, postgres: postgresSilenced},
+	{name: "Postgres fails over in silence", inflict: failOverInSilence, postgres: postgresInterrupted},
 	{name: "Kafka killed", inflict: killed("kafka")},
 	{name: "Kafka frozen", inflict: freezeKafka},
 	{name: "Kafka wiped", inflict: wipeKafka},
@@ -50,7 +50,7 @@ var faults = []fault{
 	{name: "S3 killed", inflict: killed("s3")},
 	{name: "Temporal, RabbitMQ, S3 and search frozen", inflict: throughLinks((*testenv.Link).Freeze, everyLink[1:]...)},
 	{name: "Packets dropped", inflict: throughLinks((*testenv.Link).Drop, everyLink...), postgres: postgresAway},
-	{name: "Connections cut each second", inflict: cutConnections},
+	{name: "Connections cut each second", inflict: cutConnections, postgres: postgresInterrupted},
 	{name: "One copy of each role frozen", inflict: freezeProcesses},
 	{name: "Rebalances", inflict: rebalance},
 }
