@@ -32,7 +32,7 @@ const (
 	pagesSingle    promise = "no step pages under two ids, and nobody is paged for nothing"
 	pagesDelivered promise = "no due page is missing"
 	pagesPrompt    promise = "a first page takes at most 20 s, or 30 s after a fault of Postgres"
-	answersHold    promise = "nobody is called after an answer"
+	answersHold    promise = "nobody is called after an answer, but for a new alert"
 	summariesMade  promise = "each discharge has its summary"
 	backstopIdle   promise = "the backstop pages nobody while nothing is broken"
 	goodUnparked   promise = "no good record is parked"
@@ -163,16 +163,22 @@ func (c checker) alerts() {
 
 // pages leaves out the operator's, which a fault is meant to cause.
 func (c checker) pages() {
-	ids := map[string]uuid.UUID{}
+	ids := map[string]map[uuid.UUID]bool{}
 	note := func(id uuid.UUID, encounter *uuid.UUID, step int, recipient string) {
 		if recipient == "operator" {
 			return
 		}
 		call := fmt.Sprint(encounter, " step ", step, " to ", recipient)
-		isNeeded := slices.ContainsFunc(c.told.emergencies, func(e *emergency) bool { return encounter != nil && e.ID == *encounter })
-		c.expect(pagesSingle, isNeeded, "%s is about no emergency", call)
-		c.expect(pagesSingle, ids[call] == uuid.Nil || ids[call] == id, "%s has two ids", call)
-		ids[call] = id
+		about := slices.IndexFunc(c.told.emergencies, func(e *emergency) bool { return encounter != nil && e.ID == *encounter })
+		c.expect(pagesSingle, about >= 0, "%s is about no emergency", call)
+		if ids[call] == nil {
+			ids[call] = map[uuid.UUID]bool{}
+		}
+		ids[call][id] = true
+		if len(ids[call]) > 1 && about >= 0 {
+			isForNews := len(ids[call]) == 2 && !c.unseenAlertAt(c.told.emergencies[about]).IsZero()
+			c.expect(pagesSingle, isForNews, "%s has %d ids", call, len(ids[call]))
+		}
 	}
 	for _, page := range c.ward.Pages() {
 		note(page.ID, page.EncounterID, page.Step, page.Recipient)
@@ -182,8 +188,23 @@ func (c checker) pages() {
 	}
 }
 
+// unseenAlertAt is when a second scorer raised a paging alert that the answered page need not have shown, or zero. That rightly calls again.
+func (c checker) unseenAlertAt(e *emergency) time.Time {
+	pages := pagesAbout(c.ward, e.chart)
+	if e.answeredAt.IsZero() || len(pages) == 0 {
+		return time.Time{}
+	}
+	for _, alert := range wardtest.All[events.Alert](c.ward, "/alerts?encounter_id="+e.ID.String()) {
+		if alert.Pages && alert.CreatedAt.After(pages[0].CreatedAt) {
+			return alert.CreatedAt
+		}
+	}
+	return time.Time{}
+}
+
 func (c checker) emergency(e *emergency) {
 	pages := pagesAbout(c.ward, e.chart)
+	unseenAt := c.unseenAlertAt(e)
 	due := ladder
 	if !e.answeredAt.IsZero() {
 		due = ladder[:1]
@@ -194,7 +215,8 @@ func (c checker) emergency(e *emergency) {
 	}
 	for _, page := range pages {
 		c.expect(placesRight, page.Ward == e.ward, "a page about %s names %s", e.Name, page.Ward)
-		c.expect(answersHold, e.answeredAt.IsZero() || page.CreatedAt.Before(e.answeredAt), "the %s was called about %s", page.Recipient, e.Name)
+		isForNews := !unseenAt.IsZero() && page.CreatedAt.After(unseenAt)
+		c.expect(answersHold, e.answeredAt.IsZero() || page.CreatedAt.Before(e.answeredAt) || isForNews, "the %s was called about %s", page.Recipient, e.Name)
 	}
 
 	limit := 20 * time.Second
