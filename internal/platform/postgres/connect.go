@@ -45,6 +45,7 @@ type backend struct {
 // configure puts a connection that is about to be made under the watch.
 func (s *server) configure(config *pgx.ConnConfig, tunings []Tuning) {
 	s.begin()
+	config.ConnectTimeout = s.connectTimeout()
 	hosts := hostsOf(config)
 	primary := s.primary.Load()
 	setHosts(config, slices.Concat(only(hosts, primary), without(hosts, primary))...)

@@ -68,7 +68,7 @@ func Open(url, name string, size int32, tunings ...Tuning) (*DB, error) {
 	}
 	config.MaxConns = size
 	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 5 * time.Second
+		config.ConnConfig.ConnectTimeout = usualConnectTimeout
 	}
 	server := useServer(url, config.ConnConfig)
 	config.ConnConfig.RuntimeParams["application_name"] = "vigil-" + name

@@ -28,6 +28,9 @@ type server struct {
 	// primary is the host that last took the witness, which is tried first.
 	primary atomic.Pointer[host]
 	pooler  pooler
+	// slowConnect is how long the last connection that was timed took, and suspicion asks for another to be.
+	slowConnect atomic.Int64
+	suspicion   chan struct{}
 
 	mu      sync.Mutex
 	pools   []*pgxpool.Pool
@@ -61,9 +64,11 @@ func useServer(url string, config *pgx.ConnConfig) *server {
 func newServer(url string, config *pgx.ConnConfig) *server {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &server{url: url, config: config.Copy(), stop: stop, sockets: map[*socket]struct{}{}}
+	s.suspicion = make(chan struct{}, 1)
 	s.pooler.checking = semaphore.NewWeighted(1)
 	s.begin = sync.OnceFunc(func() {
 		s.watching.Go(func() { s.keepTime(ctx) })
+		s.watching.Go(func() { s.timeConnections(ctx) })
 		s.watching.Go(func() { (&witness{server: s}).run(ctx) })
 	})
 	return s

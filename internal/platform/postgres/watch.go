@@ -83,6 +83,9 @@ func (s *server) count(socket *socket) {
 	} else {
 		socket.stalled += tick
 	}
+	if !wasReady && socket.stalled == askAfter {
+		s.suspectSlowness()
+	}
 	closedAt := socket.closedAt.Load()
 	if closedAt != nil && (!wasReady || time.Since(*closedAt) > forgetAfter) {
 		delete(s.sockets, socket)
@@ -150,7 +153,9 @@ func (s *server) noteLook(err error) {
 		s.blind = 0
 		s.unheard = 0
 	}
-	if !pgconn.Timeout(err) {
+	if pgconn.Timeout(err) {
+		s.suspectSlowness()
+	} else {
 		s.silent.Store(false)
 	}
 }

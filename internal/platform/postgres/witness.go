@@ -81,6 +81,7 @@ func (w *witness) connect(ctx context.Context) (*pgx.Conn, error) {
 	for _, host := range slices.Concat(without(hosts, last), only(hosts, last)) {
 		config := w.server.config.Copy()
 		config.RuntimeParams["application_name"] = "vigil-witness"
+		config.ConnectTimeout = w.server.connectTimeout()
 		setHosts(config, host)
 		config.DialFunc = dialSocket(config.DialFunc)
 		config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
