@@ -114,13 +114,8 @@ func (d Deadlines) find(ctx context.Context) ([]uuid.UUID, error) {
 func (d Deadlines) fire(ctx context.Context, encounterID uuid.UUID) {
 	limited, cancel := context.WithTimeout(ctx, deadlineTimeout)
 	defer cancel()
-	err := d.db.InTx(limited, func(tx *postgres.Tx) error {
-		// A stay that is locked waits for the next sweep.
-		if _, err := tx.Later.Exec(limited, "SET LOCAL lock_timeout = '200ms'"); err != nil {
-			return err
-		}
-		return d.act(limited, tx, encounterID)
-	})
+	// A stay that is locked waits for the next sweep.
+	err := d.db.InTx(postgres.WithoutWaiting(limited), func(tx *postgres.Tx) error { return d.act(limited, tx, encounterID) })
 	switch {
 	case err == nil:
 		lateDeadlines.WithLabelValues(d.kind).Inc()
