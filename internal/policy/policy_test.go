@@ -58,3 +58,8 @@ func TestAFileIsMeasuredBeforeItIsDecoded(t *testing.T) {
 	_, err := policy.Parse("rules: " + strings.Repeat("[", 1000) + strings.Repeat("]", 1000))
 	assert.ErrorContains(t, err, "limit of 16 levels")
 }
+
+func TestALeadingZeroIsNotReadAsOctal(t *testing.T) {
+	_, err := policy.Parse("rules:\n  thresholds:\n    heart_rate: {critical_high: 0200}\n")
+	require.ErrorContains(t, err, "line 3: YAML reads 0200 as an octal number")
+}

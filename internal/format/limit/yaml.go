@@ -35,13 +35,16 @@ func ReadYAML(path string) ([]byte, error) {
 	return text, err
 }
 
-// CheckYAML refuses a text that would cost too much to decode. It leaves syntax to the decoder.
+// CheckYAML refuses a text that would cost too much to decode, or be misread. It leaves syntax to the decoder.
 func CheckYAML(text string) error {
 	tokens := lexer.Tokenize(text)
 	if len(tokens) > maxYAMLTokens {
 		return errTooMuchYAML
 	}
 	if err := checkPaths(tokens); err != nil {
+		return err
+	}
+	if err := checkNumbers(tokens); err != nil {
 		return err
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -54,6 +57,16 @@ func CheckYAML(text string) error {
 	}
 	if size.nodes > maxYAMLTokens {
 		return errTooMuchYAML
+	}
+	return nil
+}
+
+// checkNumbers refuses a leading zero, which would make a limit of 040 into 32 and ward 007 into 7.
+func checkNumbers(tokens token.Tokens) error {
+	for _, t := range tokens {
+		if t.Type == token.OctetIntegerType {
+			return fmt.Errorf("line %d: YAML reads %s as an octal number. Drop the leading zero, or quote it if it is a name", t.Position.Line, t.Value)
+		}
 	}
 	return nil
 }
