@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"unicode"
 )
 
@@ -14,6 +15,8 @@ type jsonScanner struct {
 	from   *bufio.Reader
 	offset int64
 	line   int
+	// stopAt is the offset beyond which the text is too large.
+	stopAt int64
 	// err is the first failure, after which the text seems to have ended.
 	err error
 }
@@ -26,11 +29,14 @@ type span struct {
 }
 
 func newJSONScanner(text content) *jsonScanner {
-	return &jsonScanner{from: bufio.NewReader(text()), line: 1}
+	return &jsonScanner{from: bufio.NewReader(text()), line: 1, stopAt: math.MaxInt64}
 }
 
 // window is the next bytes. It is empty only at the end.
 func (s *jsonScanner) window() []byte {
+	if s.err == nil && s.offset > s.stopAt {
+		s.err = errValueTooLarge
+	}
 	if s.err != nil {
 		return nil
 	}

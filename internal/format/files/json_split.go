@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
@@ -15,13 +16,11 @@ const (
 	maxValueBytes = 16 << 20
 	// wholeBundleBytes is the size beyond which a Bundle is read an entry at a time.
 	wholeBundleBytes = 1 << 20
-	// maxValues is more than the rows or resources that fit in a file, unless they are empty.
-	maxValues = 10_000_000
 )
 
 var (
 	errValueTooLarge = fmt.Errorf("a resource or an object is over the limit of %d MiB", maxValueBytes>>20)
-	errTooManyValues = fmt.Errorf("the file is over the limit of %d lines, items or entries of JSON", maxValues)
+	errTooManyKeys   = fmt.Errorf("a resource or an object is over the limit of %d keys", maxColumns)
 )
 
 // spans gives the values of a text, until yield returns false. It keeps the text of those of up to keep bytes.
@@ -29,15 +28,7 @@ type spans func(keep int64, yield func(span) bool) error
 
 // check goes through them all, so that nothing is taken from what turns out to be cut short.
 func (each spans) check() error {
-	count := 0
-	err := each(0, func(span) bool {
-		count++
-		return count <= maxValues
-	})
-	if count > maxValues {
-		return errTooManyValues
-	}
-	return err
+	return each(0, func(span) bool { return true })
 }
 
 // splitArray gives an array's items.
@@ -63,30 +54,35 @@ func yieldValue(s *jsonScanner, keep int64, yield func(span) bool) bool {
 func splitObjects(text content) (spans, error) {
 	only := spans(func(keep int64, yield func(span) bool) error {
 		s := newJSONScanner(text)
-		if yieldValue(s, keep, yield) {
-			s.expectEnd()
-		}
+		yieldValue(s, keep, yield)
 		return s.err
 	})
-	fault := only.check()
+	_, fault := splitBundle(text) // it checks any object, and gives up early on one that is too large
 	if fault == nil {
 		return only, nil
 	}
-	lines := jsonLines(text)
-	tried := 0
-	isNDJSON := false
-	err := lines(maxValueBytes, func(line span) bool {
-		tried++
-		isNDJSON = line.text == nil || json.Valid(line.text)
-		return !isNDJSON && tried < 2
-	})
+	isNDJSON, err := startsAsNDJSON(text)
 	if err != nil {
 		return nil, err
 	}
 	if isNDJSON {
-		return lines, lines.check()
+		return jsonLines(text), nil
 	}
 	return nil, explainJSON(text, fault)
+}
+
+// startsAsNDJSON reports whether either of the first two lines is a value, or is too long to judge.
+func startsAsNDJSON(text content) (bool, error) {
+	s := newJSONScanner(text)
+	for tried := 0; tried < 2 && s.skipSpace(); tried++ {
+		s.stopAt = s.offset + maxValueBytes
+		line := s.restOfLine(maxValueBytes)
+		s.stopAt = math.MaxInt64
+		if line.size > maxValueBytes || json.Valid(line.text) {
+			return true, nil
+		}
+	}
+	return false, s.err
 }
 
 // explainJSON prefers the words of a parser, which needs all of the text.
@@ -114,17 +110,30 @@ func jsonLines(text content) spans {
 }
 
 // splitBundle gives a Bundle's entries, or nil if the text is something else.
+// All that is not an entry counts toward the limit of one value.
 func splitBundle(text content) (spans, error) {
 	const longestWord = 100
 	var kind string
 	entries := spans(func(keep int64, yield func(span) bool) error {
 		s := newJSONScanner(text)
+		s.skipSpace()
+		s.stopAt = s.offset + maxValueBytes
+		keys := 0
 		readMember := func() bool {
+			keys++
+			if keys > maxColumns {
+				s.err = errTooManyKeys
+				return false
+			}
 			name := unquote(s.value(longestWord))
 			s.expect(':')
 			switch {
 			case strings.EqualFold(name, "entry") && s.accept('['):
-				return s.each(']', func() bool { return yieldValue(s, keep, yield) })
+				left := s.stopAt - s.offset
+				s.stopAt = math.MaxInt64
+				finished := s.each(']', func() bool { return yieldValue(s, keep, yield) })
+				s.stopAt = s.offset + left
+				return finished
 			case strings.EqualFold(name, "resourceType"):
 				kind = unquote(s.value(longestWord))
 			default:
@@ -133,6 +142,7 @@ func splitBundle(text content) (spans, error) {
 			return true
 		}
 		if s.accept('{') && s.each('}', readMember) {
+			s.stopAt = math.MaxInt64
 			s.expectEnd()
 		}
 		return s.err
