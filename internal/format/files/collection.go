@@ -40,10 +40,12 @@ type Collection struct {
 	count int
 	// standIns and held count what the patients have besides their readings.
 	standIns, held int
-	forms          *forms
-	scratch        *scratch
-	resources      resources
-	messages       messages
+	// words counts the bytes of text that the patients have.
+	words     int
+	forms     *forms
+	scratch   *scratch
+	resources resources
+	messages  messages
 }
 
 // Read reads every file that it can; one that it cannot understand is a
@@ -79,6 +81,7 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 	if waiting.err != nil {
 		return nil, waiting.err
 	}
+	c.bySubject = nil
 	c.resources = resources{}
 	c.messages = messages{}
 	c.dropCrowded()
@@ -181,8 +184,7 @@ func (c *Collection) checkSubject(subject Subject) (Subject, error) {
 func (c *Collection) patient(subject Subject) *Patient {
 	patient := c.bySubject[subject]
 	if patient == nil {
-		// Copies, or each would keep the line or the message that it is part of alive.
-		subject = Subject{MRN: strings.Clone(subject.MRN), Authority: strings.Clone(subject.Authority), Visit: strings.Clone(subject.Visit)}
+		c.keep(&subject.MRN, &subject.Authority, &subject.Visit)
 		patient = &Patient{Subject: subject, readings: packed{forms: c.forms}}
 		c.bySubject[subject] = patient
 		c.Patients = append(c.Patients, patient)

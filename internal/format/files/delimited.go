@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -13,9 +14,6 @@ import (
 
 // readDelimited takes the delimiter to be the one under which a header appears.
 func (c *Collection) readDelimited(path string, text content) error {
-	if err := checkLines(text); err != nil {
-		return err
-	}
 	delimiters := ",;\t|"
 	if c.profile.Delimiter != "" {
 		delimiters = c.profile.Delimiter
@@ -33,18 +31,25 @@ func (c *Collection) readDelimited(path string, text content) error {
 		}
 	}
 	if best.lack != nil {
-		return best.lack
+		return cmp.Or(eachLine(text, func([]byte) error { return nil }), best.lack)
+	}
+	if err := eachLine(text, c.newCensus(best.layout, t.delimiter).count); err != nil {
+		return err
 	}
 	t.rows = records(text, t.delimiter)
 	return c.readTable(t, best)
 }
 
-func checkLines(text content) error {
+// eachLine stops at a line that is too long, or that visit refuses.
+func eachLine(text content, visit func(line []byte) error) error {
 	errTooLong := fmt.Errorf("a line is over the limit of %d MiB", maxLineBytes>>20)
 	lines := text.lines(maxLineBytes)
 	for lines.Scan() {
 		if len(lines.Bytes()) > maxLineBytes {
 			return errTooLong
+		}
+		if err := visit(lines.Bytes()); err != nil {
+			return err
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {

@@ -16,8 +16,10 @@ import (
 
 // resources wait until every file is read, since an Observation may come before its Patient or its amendment.
 type resources struct {
-	byAddress    map[string]referent
-	referents    int
+	byAddress map[string]referent
+	referents int
+	// words counts the bytes of text in byAddress.
+	words        int
 	observations queue[observation]
 	versions     *ledger
 }
@@ -48,15 +50,31 @@ func referentOf(item *fhir.Item) referent {
 	return referent{visit: kept}
 }
 
+func (r referent) words() int {
+	if r.person != nil {
+		return len(r.person.MRN) + len(r.person.Authority)
+	}
+	if r.visit == nil {
+		return 0
+	}
+	subject := r.visit.subject
+	return len(r.visit.number) + len(subject.Reference) + len(subject.Identifier.System) + len(subject.Identifier.Value)
+}
+
 func (r *resources) addReferent(item *fhir.Item) {
 	known := len(r.byAddress)
 	kept := referentOf(item)
-	r.byAddress[fhir.Refer(item.ResourceType, item.ID).Reference] = kept
+	address := fhir.Refer(item.ResourceType, item.ID).Reference
+	earlier := r.byAddress[address]
+	r.byAddress[address] = kept
 	if item.FullURL != "" {
 		r.byAddress[item.FullURL] = kept
 	}
 	if len(r.byAddress) > known {
 		r.referents++
+		r.words += len(address) + len(item.FullURL) + kept.words()
+	} else {
+		r.words += max(kept.words()-earlier.words(), 0)
 	}
 }
 

@@ -22,6 +22,7 @@ func (c *Collection) takeRow(subject Subject, birthDate *time.Time, row terminol
 		return
 	}
 	if mayPage {
+		c.keepWordsOf(&row)
 		patient.Held = append(patient.Held, row)
 		c.held++
 	}
@@ -33,6 +34,17 @@ func (c *Collection) takeRow(subject Subject, birthDate *time.Time, row terminol
 			}
 			patient.standIns.add(raw)
 			c.standIns++
+		}
+	}
+}
+
+func (c *Collection) keepWordsOf(row *terminology.Row) {
+	c.keep(&row.Code.Code, &row.Label, &row.Value, &row.Unit, &row.Flag, &row.Time, &row.Detail)
+	c.keep((*string)(&row.Code.System), (*string)(&row.Source))
+	for _, rawReadings := range [][]clinical.RawReading{row.Readings, row.StandIns} {
+		for i := range rawReadings {
+			raw := &rawReadings[i]
+			c.keep(&raw.Value, &raw.Unit, (*string)(&raw.Source))
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package files
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // The limits of one file.
 const (
@@ -15,7 +18,9 @@ const (
 	maxPatients = 1_000_000
 	maxHeld     = 100_000
 	maxForms    = 100_000
-	// maxAtOneTime bounds a set, which is unpacked whole.
+	// maxWords bounds the bytes of identifiers and of held rows, which a count of them does not.
+	maxWords = 256 << 20
+	// maxAtOneTime is for one second. It bounds a set, which is unpacked whole.
 	maxAtOneTime = 20_000
 )
 
@@ -31,29 +36,45 @@ func (o overLimit) Error() string {
 	return fmt.Sprintf("the files are over the limit of %d %s for one command: give fewer at a time", o.most, o.what)
 }
 
+var (
+	errTooManyReadings = overLimit{maxReadings, "readings"}
+	errTooManyPatients = overLimit{maxPatients, "patients and visits"}
+	errTooManyForms    = overLimit{maxForms, "spellings of measures and units"}
+)
+
 func (c *Collection) checkSize() error {
 	switch {
 	case c.count+c.standIns > maxReadings, c.messages.results.count() > maxReadings:
-		return overLimit{maxReadings, "readings"}
+		return errTooManyReadings
 	case len(c.Patients) > maxPatients:
-		return overLimit{maxPatients, "patients and visits"}
+		return errTooManyPatients
 	case c.resources.referents > maxPatients:
 		return overLimit{maxPatients, "FHIR Patients and Encounters"}
 	case c.held > maxHeld:
 		return overLimit{maxHeld, "results to be held"}
+	case c.words+c.resources.words > maxWords:
+		return overLimit{maxWords >> 20, "MiB of identifiers and results to be held"}
 	case len(c.forms.all) > maxForms:
-		return overLimit{maxForms, "spellings of measures and units"}
+		return errTooManyForms
 	default:
 		return nil
 	}
 }
 
-// dropCrowded leaves out the patients who have more at one time than could be scored.
+// keep counts words and copies them, or each would keep the line or the message that it is part of alive.
+func (c *Collection) keep(words ...*string) {
+	for _, word := range words {
+		*word = strings.Clone(*word)
+		c.words += len(*word)
+	}
+}
+
+// dropCrowded leaves out the patients who have more in one second than could be scored.
 func (c *Collection) dropCrowded() {
 	for _, patient := range c.Patients {
 		if patient.readings.isCrowded() {
 			c.Rejections.add(place{}, fmt.Sprintf(
-				"none of patient %q's readings is taken, since one time has more than the limit of %d different ones", patient.MRN, maxAtOneTime,
+				"none of patient %q's readings is taken, since one second has more than the limit of %d different ones", patient.MRN, maxAtOneTime,
 			))
 			c.count -= patient.Count()
 			patient.readings = packed{forms: c.forms}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -64,7 +65,8 @@ func TestAFileCostsLittleMemoryWhateverItsShape(t *testing.T) {
 		rejection      string
 	}{
 		"blank lines":        {aPulse + strings.Repeat("\n", 16*mebibyte) + aPulse, 1, 8, ""},
-		"an endless string":  {aPulse + "\n" + `{"a":"` + strings.Repeat("x", 40*mebibyte), 1, 150, "cut short"},
+		"an endless string":  {aPulse + "\n" + `{"a":"` + strings.Repeat("x", 40*mebibyte), 1, 150, "limit of 16 MiB"},
+		"endless keys":       {`{"resourceType":"Bundle",` + strings.Repeat(`"a":0,`, mebibyte) + "\"entry\":[]}\n" + aPulse, 1, 100, "limit of 2000 keys"},
 		"empty components":   {components + aPulse, 1, 20, "limit of 20000"},
 		"an array cut short": {"[" + strings.Repeat("{},", mebibyte), 0, 8, "cut short"},
 		"endless HL7":        {message + strings.Repeat("|", 40*mebibyte) + "\r" + message, 1, 160, "at most 4194304 bytes"},
@@ -116,6 +118,47 @@ func TestOneTimeHasALimitThatRepeatsDoNotCountToward(t *testing.T) {
 	collection := read(t, "", header+strings.Repeat("A,2025-03-04 08:00,72\n", 50_000)+numbered(20_001, "B,2025-03-04 08:00,80.%05d\n"))
 	assert.Equal(t, []string{"A 2025-03-04T08:00 heart_rate 72"}, readings(collection))
 	assert.Contains(t, said(collection.Rejections), `none of patient "B"'s readings`)
+}
+
+func TestTheTimesWithinASecondShareThatLimit(t *testing.T) {
+	collection := read(t, "", "mrn,time,hr\n"+numbered(20_001, "A,2025-03-04T08:00:00.%06dZ,80\n"))
+	assert.Zero(t, collection.Count())
+	assert.Contains(t, said(collection.Rejections), "one second has more than the limit of 20000")
+}
+
+func TestATablePastALimitIsRefusedBeforeItIsParsed(t *testing.T) {
+	memorytest.SkipUnderRace(t)
+	for limit, content := range map[string]string{
+		"5000000 readings": "mrn,time" + strings.Repeat(",hr", 1000) + "\n" + strings.Repeat(`"A,B",2025-03-04 08:00`+strings.Repeat(",7", 1000)+"\n", 5001),
+		"1000000 patients": "mrn;time;hr\n" + numbered(1_000_001, "%d;2025-03-04;\"72\"\n"),
+		"100000 spellings": "mrn,time,measure,value,unit\n" + numbered(100_001, "A,2025-03-04 08:00,hr,refused,u%d\n"),
+	} {
+		path := write(t, content)
+		var err error
+		allocated := memorytest.Allocated(func() { _, err = files.Read([]string{path}, &files.Profile{}, now) })
+		assert.ErrorContains(t, err, limit)
+		assert.Less(t, allocated, 100, limit)
+	}
+}
+
+func TestRowsThatGiveNoReadingsCountTowardNoLimit(t *testing.T) {
+	quoted := `A,2025-03-04 08:00,hr,72,/min,"` + numbered(100_001, "B,,hr,7,%d\n") + `"`
+	assert.Equal(t, 1, read(t, "", "mrn,time,measure,value,unit,comment\n"+quoted).Count())
+}
+
+func TestAHeldRowDoesNotKeepItsLine(t *testing.T) {
+	path := write(t, "mrn,time,hr,comment\n"+strings.Repeat("A,99:99,200,"+strings.Repeat("x", 100_000)+"\n", 200))
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc >> 20)
+	}
+	before := heap()
+	collection, err := files.Read([]string{path}, &files.Profile{Live: true}, now)
+	require.NoError(t, err)
+	assert.Less(t, heap()-before, 5)
+	assert.Len(t, collection.Patients[0].Held, 200)
 }
 
 func TestWhatIsKeptUntilTheEndHasALimit(t *testing.T) {

@@ -87,6 +87,8 @@ type batch struct {
 	offset int
 }
 
+func (b batch) second() int64 { return time.UnixMicro(b.at).Unix() }
+
 func (p *packed) batches() iter.Seq[batch] {
 	return func(yield func(batch) bool) {
 		var at int64
@@ -130,23 +132,24 @@ func (p *packed) sets() iter.Seq[[]clinical.Reading] {
 	}
 }
 
-// isCrowded reports whether any one time has more than maxAtOneTime readings that are written differently.
+// isCrowded reports whether any one second has more than maxAtOneTime readings that differ in time or in writing.
 func (p *packed) isCrowded() bool {
 	if p.count <= maxAtOneTime {
 		return false
 	}
 	type written struct {
+		at    int64
 		kind  *form
 		value string
 	}
 	seen := map[written]bool{}
 	batches := p.batchesByTime()
 	for i, b := range batches {
-		if i > 0 && b.at != batches[i-1].at {
-			clear(seen)
+		if i > 0 && b.second() != batches[i-1].second() {
+			seen = map[written]bool{} // clearing would cost as much as the fullest second, every time
 		}
 		for kind, value := range p.readingsOf(b) {
-			seen[written{kind, string(value)}] = true
+			seen[written{b.at, kind, string(value)}] = true
 			if len(seen) > maxAtOneTime {
 				return true
 			}

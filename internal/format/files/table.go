@@ -52,7 +52,7 @@ func (q rowQueue) all(yield func(row) bool) {
 	}
 }
 
-// table is rows from any format. any format.
+// table is rows from any format.
 type table struct {
 	file, name string
 	// rows can be gone through any number of times.
@@ -96,8 +96,7 @@ type tableReader struct {
 	width int
 	// firstPass has the readings so far in the hour that the clocks repeat.
 	firstPass map[repeatKey]bool
-	// codes remembers what a long table's names for its measures mean.
-	codes map[string]codeMeaning
+	codes     codeMeanings
 }
 
 func (c *Collection) findAndReadTable(t *table) error {
@@ -109,7 +108,7 @@ func (c *Collection) findAndReadTable(t *table) error {
 }
 
 func (c *Collection) readTable(t *table, header candidate) error {
-	reader := &tableReader{Collection: c, layout: header.layout, table: t, firstPass: map[repeatKey]bool{}, codes: map[string]codeMeaning{}}
+	reader := &tableReader{Collection: c, layout: header.layout, table: t, firstPass: map[repeatKey]bool{}, codes: codeMeanings{}}
 	c.here = place{file: t.name}
 	top := firstRows(t.rows, header.index+3) // as far as the first row of data, after one of units
 	for _, title := range top[:min(header.index, len(top))] {
@@ -131,7 +130,7 @@ func (c *Collection) readTable(t *table, header candidate) error {
 			return err
 		}
 		if len(reader.firstPass) > maxReadings {
-			return overLimit{maxReadings, "readings"}
+			return errTooManyReadings
 		}
 	}
 	return nil
@@ -319,7 +318,7 @@ func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 		return values, NoValue
 	}
 	name := r.cell(t.columns[measureRole])
-	meaning, known := t.meaningOfCode(name)
+	meaning, known := t.codes.of(name, t.profile)
 	switch {
 	case !filled(t.columns[valueRole], meaning.Measure):
 		return nil, NoValue
@@ -338,14 +337,17 @@ type codeMeaning struct {
 	known bool
 }
 
-func (t *tableReader) meaningOfCode(code string) (Meaning, bool) {
+// codeMeanings remembers what a long table's names for its measures mean.
+type codeMeanings map[string]codeMeaning
+
+func (m codeMeanings) of(code string, profile *Profile) (Meaning, bool) {
 	const mostRemembered = 10_000
-	found, remembered := t.codes[code]
+	found, remembered := m[code]
 	if !remembered {
-		found.Meaning, found.known = t.profile.meaningOfCode(code)
+		found.Meaning, found.known = profile.meaningOfCode(code)
 	}
-	if !remembered && len(t.codes) < mostRemembered && len(code) <= maxNameBytes {
-		t.codes[strings.Clone(code)] = found
+	if !remembered && len(m) < mostRemembered && len(code) <= maxNameBytes {
+		m[strings.Clone(code)] = found
 	}
 	return found.Meaning, found.known
 }
