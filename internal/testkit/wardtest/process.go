@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/worker"
 
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
@@ -23,6 +24,8 @@ const asVigil = "VIGIL_TEST_AS_COMMAND"
 // vigil command, so its processes are real, and built with the race detector when the tests are.
 func Main(m *testing.M, vigil func(args []string) int) {
 	if os.Getenv(asVigil) != "" {
+		// Otherwise each process would hash the whole test binary, which is half of its start.
+		worker.SetBinaryChecksum("test")
 		os.Exit(vigil(os.Args[1:]))
 	}
 	// These tests spend most of their time waiting out timers and outages. The command line can still say otherwise.
