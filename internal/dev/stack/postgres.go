@@ -11,6 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// disposableSettings suit hundreds of databases that each live for seconds, and that autovacuum would go on visiting.
+var disposableSettings = []string{"fsync=off", "full_page_writes=off", "wal_init_zero=off", "autovacuum_naptime=1h"}
+
 // Postgres starts the database. Its address is a URL.
 func (s *Stack) Postgres(ctx context.Context) (*Server, error) {
 	const name ServerName = "postgres"
@@ -32,14 +35,14 @@ func (s *Stack) Postgres(ctx context.Context) (*Server, error) {
 	}
 	data := filepath.Join(dir, "data")
 	if _, err := os.Stat(data); err != nil {
-		if err := initDB(ctx, filepath.Join(filepath.Dir(program), "initdb"), dir, data, password); err != nil {
+		if err := s.initDB(ctx, filepath.Join(filepath.Dir(program), "initdb"), dir, data, password); err != nil {
 			return nil, fmt.Errorf("create the Postgres data folder: %w", err)
 		}
 	}
 	command := []string{program, "-D", data, "-p", port.String()}
 	settings := []string{"listen_addresses=" + Loopback, "unix_socket_directories=", "max_connections=400", "shared_buffers=256MB", "max_wal_size=2GB"}
 	if s.Disposable {
-		settings = append(settings, "fsync=off", "full_page_writes=off")
+		settings = append(settings, disposableSettings...)
 	}
 	for _, setting := range settings {
 		command = append(command, "-c", setting)
@@ -58,7 +61,7 @@ func (s *Stack) Postgres(ctx context.Context) (*Server, error) {
 }
 
 // initDB builds the folder under another name, so that an interrupted run leaves nothing that looks finished.
-func initDB(ctx context.Context, program, dir, data, password string) error {
+func (s *Stack) initDB(ctx context.Context, program, dir, data, password string) error {
 	draft := data + ".new"
 	if err := os.RemoveAll(draft); err != nil {
 		return err
@@ -72,6 +75,10 @@ func initDB(ctx context.Context, program, dir, data, password string) error {
 	}
 	command := exec.CommandContext(ctx, program, "--pgdata", draft, "--username", "vigil", "--pwfile", passwordFile,
 		"--auth", "scram-sha-256", "--encoding", "UTF8", "--locale", "C", "--no-sync")
+	if s.Disposable {
+		// The password is random, so stretching it only slows each connection.
+		command.Args = append(command.Args, "--set", "scram_iterations=1")
+	}
 	command.Dir = dir
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: unprivileged()}
 	if output, err := command.CombinedOutput(); err != nil {

@@ -44,7 +44,8 @@ func createDatabase(t testing.TB, template string) string {
 	name := UniqueName()
 	conn, err := pgx.Connect(t.Context(), server)
 	require.NoError(t, err)
-	_, err = conn.Exec(t.Context(), "CREATE DATABASE "+name+" TEMPLATE "+template)
+	// Without fsync, copying files is half the work of logging each page.
+	_, err = conn.Exec(t.Context(), "CREATE DATABASE "+name+" TEMPLATE "+template+" STRATEGY FILE_COPY")
 	require.NoError(t, errors.Join(err, conn.Close(t.Context())))
 	return withDatabase(server, name)
 }
