@@ -14,8 +14,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/namespace/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/vigil-health/vigil/internal/dev/stack"
@@ -117,7 +121,23 @@ func Namespace(t testing.TB, address string) string {
 	t.Helper()
 	name := UniqueName()
 	RegisterNamespace(t, address, name)
+	t.Cleanup(func() { retireNamespace(address, name) })
 	return name
+}
+
+// retireNamespace stops the schedules, and the worker, that Temporal would keep running for it.
+// That only saves work, so it gives up on a server that the test has left out of reach.
+func retireNamespace(address, name string) {
+	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, _ = workflowservice.NewWorkflowServiceClient(conn).UpdateNamespace(ctx, &workflowservice.UpdateNamespaceRequest{
+		Namespace: name, UpdateInfo: &namespace.UpdateNamespaceInfo{State: enums.NAMESPACE_STATE_DELETED},
+	})
 }
 
 // RegisterNamespace is for a server that has lost one.
