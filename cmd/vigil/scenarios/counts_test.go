@@ -104,9 +104,7 @@ func TestCountsAgreeAfterOutages(t *testing.T) {
 
 func TestCountsOfRealStaysAgreeAfterServersAreKilled(t *testing.T) {
 	t.Parallel()
-	paths, err := filepath.Glob(testenv.Data(t, "data", "physionet2019", "stays", "*.psv"))
-	require.NoError(t, err)
-	require.Len(t, paths, 200)
+	paths := testenv.RealStays(t)
 	servers := testenv.OwnStack(t)
 	killable := func(server *stack.Server, err error) fallibleServer {
 		require.NoError(t, err)

@@ -73,8 +73,5 @@ NaN|NaN|NaN|NaN|NaN|90|2
 
 func TestRealStaysScoreTheSameLiveAndOffline(t *testing.T) {
 	t.Parallel()
-	paths, err := filepath.Glob(testenv.Data(t, "data", "physionet2019", "stays", "*.psv"))
-	require.NoError(t, err)
-	require.Len(t, paths, 200)
-	checkImport(t, paths)
+	checkImport(t, testenv.RealStays(t))
 }

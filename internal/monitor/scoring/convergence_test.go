@@ -82,7 +82,7 @@ func disorder(random *rand.Rand, reports []clinical.RawReading, reach int) []cli
 
 func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(12) {
+	for seed := range testenv.Volume(6, 12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			hospital := scoringtest.Open(t)
 			random := rand.New(rand.NewPCG(seed, 1))
@@ -111,7 +111,7 @@ func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 
 func TestCorrectionsAndOrdersConvergeOnTheSameScores(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(8) {
+	for seed := range testenv.Volume(4, 8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			hospital := scoringtest.Open(t)
 			random := rand.New(rand.NewPCG(seed, 2))

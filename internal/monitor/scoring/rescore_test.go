@@ -172,7 +172,7 @@ func splitByTime(readings []clinical.RawReading) (sets [][]clinical.RawReading) 
 }
 
 func TestRescoringInStretchesGivesTheSameScoresAndAlertsAsAllAtOnce(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range testenv.Volume(1, 3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			whole := tell(t, seed)
 			scoring.ShortenStretches(t, 4)

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 func TestIntakeAndTheScorersPageForEveryPlainDangerAndNoWellPatient(t *testing.T) {
 	t.Parallel()
 	hospital := scoringtest.Open(t)
-	for seed := range uint64(250) {
+	for seed := range testenv.Volume(60, 250) {
 		story := oracle.New(seed)
 		now := postgres.Now()
 		hospital.Start = now.Add(-oracle.StayLength)

@@ -175,6 +175,23 @@ func Data(t testing.TB, path ...string) string {
 	return filepath.Join(append([]string{root}, path...)...)
 }
 
+// Volume is how much a test takes of a large input: the whole if VIGIL_TEST_VOLUME is set, and otherwise a sample.
+func Volume(sample, whole uint64) uint64 {
+	if os.Getenv("VIGIL_TEST_VOLUME") != "" {
+		return whole
+	}
+	return sample
+}
+
+// RealStays lists the files of public stays, as many as Volume says.
+func RealStays(t testing.TB) []string {
+	t.Helper()
+	paths, err := filepath.Glob(Data(t, "data", "physionet2019", "stays", "*.psv"))
+	require.NoError(t, err)
+	require.Len(t, paths, 200)
+	return paths[:Volume(20, 200)]
+}
+
 // Timeout is how long a test waits for a condition. It bounds a failure; it measures nothing.
 const Timeout = 90 * time.Second
 
