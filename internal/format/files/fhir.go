@@ -50,6 +50,9 @@ func referentOf(item *fhir.Item) referent {
 	return referent{visit: kept}
 }
 
+// addressBytes is about what an entry of byAddress and its referent cost, besides their text.
+const addressBytes = 192
+
 func (r referent) words() int {
 	if r.person != nil {
 		return len(r.person.MRN) + len(r.person.Authority)
@@ -73,6 +76,7 @@ func (r *resources) addReferent(item *fhir.Item) {
 	if len(r.byAddress) > known {
 		r.referents++
 		r.words += len(address) + len(item.FullURL) + kept.words()
+		r.words += addressBytes * (len(r.byAddress) - known)
 	} else {
 		r.words += max(kept.words()-earlier.words(), 0)
 	}
