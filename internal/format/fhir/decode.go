@@ -18,6 +18,7 @@ const (
 	UnmappedCode Reason = "a code that is not mapped to a measure"
 	NoReading    Reason = "a panel or a score, which is no reading itself"
 	IgnoredCode  Reason = "a code that is ignored"
+	NotOwn       Reason = "a value of another specimen or subject"
 	NoValue      Reason = "no value"
 	Retracted    Reason = "cancelled or entered in error"
 	Unreadable   Reason = "unreadable"
@@ -55,8 +56,8 @@ type Item struct {
 
 // Decoder turns resources into Vigil's terms. The zero value knows the standard codes.
 type Decoder struct {
-	// Mapped gives the measure of a sender's own code, and outranks the standard meaning.
-	Mapped func(terminology.Code) (clinical.Measure, bool)
+	// Mapped may be nil.
+	Mapped terminology.Mapper
 	// Source is that of an Observation that does not say.
 	Source clinical.Source
 }

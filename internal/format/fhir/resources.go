@@ -116,19 +116,23 @@ type Observation struct {
 	Status     ObservationStatus `json:"status"`
 	Category   []CodeableConcept `json:"category,omitempty"`
 	Component
-	Subject           Reference     `json:"subject,omitzero"`
-	Encounter         Reference     `json:"encounter,omitzero"`
-	EffectiveDateTime DateTime      `json:"effectiveDateTime,omitempty"`
-	EffectiveInstant  DateTime      `json:"effectiveInstant,omitempty"`
-	EffectivePeriod   Period        `json:"effectivePeriod,omitzero"`
-	Issued            DateTime      `json:"issued,omitempty"`
-	Performer         []Participant `json:"performer,omitempty"`
-	Device            Participant   `json:"device,omitzero"`
-	Contained         []Base        `json:"contained,omitempty"`
-	Note              []Annotation  `json:"note,omitempty"`
-	HasMember         []Reference   `json:"hasMember,omitempty"`
-	DerivedFrom       []Reference   `json:"derivedFrom,omitempty"`
-	Components        []Component   `json:"component,omitempty"`
+	Subject           Reference       `json:"subject,omitzero"`
+	Encounter         Reference       `json:"encounter,omitzero"`
+	EffectiveDateTime DateTime        `json:"effectiveDateTime,omitempty"`
+	EffectiveInstant  DateTime        `json:"effectiveInstant,omitempty"`
+	EffectivePeriod   Period          `json:"effectivePeriod,omitzero"`
+	Issued            DateTime        `json:"issued,omitempty"`
+	Performer         []Participant   `json:"performer,omitempty"`
+	Device            Participant     `json:"device,omitzero"`
+	Focus             []Reference     `json:"focus,omitempty"`
+	Specimen          Reference       `json:"specimen,omitzero"`
+	BodySite          CodeableConcept `json:"bodySite,omitzero"`
+	Method            CodeableConcept `json:"method,omitzero"`
+	Contained         []Inner         `json:"contained,omitempty"`
+	Note              []Annotation    `json:"note,omitempty"`
+	HasMember         []Reference     `json:"hasMember,omitempty"`
+	DerivedFrom       []Reference     `json:"derivedFrom,omitempty"`
+	Components        []Component     `json:"component,omitempty"`
 }
 
 // Flag is an alert.

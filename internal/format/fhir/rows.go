@@ -109,9 +109,13 @@ func (d Decoder) Salvage(data []byte, cause error) Result {
 	_ = parse(data, &outline) // a member of the wrong type is passed over, and the rest are read
 	observation := &outline.Observation
 	observation.ValueQuantity = Quantity{Value: json.Number(strings.Trim(string(outline.ValueQuantity.Value), `"`)), Unit: outline.ValueQuantity.Unit}
-	measures := slices.Clone(d.measuresOf(observation.Code, observation))
+	measuresIn := func(concept CodeableConcept) []clinical.Measure {
+		sense, _ := d.sense(concept, "", observation)
+		return measuresOf(concept, sense)
+	}
+	measures := slices.Clone(measuresIn(observation.Code))
 	for _, component := range outline.Components {
-		measures = append(measures, d.measuresOf(component.Code, observation)...)
+		measures = append(measures, measuresIn(component.Code)...)
 		observation.Interpretation = append(observation.Interpretation, component.Interpretation...)
 	}
 	result := observation.outline()

@@ -79,7 +79,9 @@ func TestPublicSamples(t *testing.T) {
 			at("2018-09-17T15:29:24Z", "weight 86.83", "wbc 8.81", "haemoglobin 15.47"),
 		),
 	}
-	decoder := fhir.Decoder{Mapped: func(code terminology.Code) (clinical.Measure, bool) { return clinical.Creatinine, code.Code == "20005" }}
+	decoder := fhir.Decoder{Mapped: func(code terminology.Code) (terminology.Mapping, bool) {
+		return terminology.Mapping{Measure: clinical.Creatinine}, code.Code == "20005"
+	}}
 	paths, _ := filepath.Glob(filepath.Join(testenv.Data(t, "interop", "fhir"), "*.json"))
 	if len(paths) != len(want) {
 		t.Fatalf("found %d samples, want %d", len(paths), len(want))

@@ -52,7 +52,7 @@ func (o *Observation) isPerson(performer Participant) bool {
 		kind = Type(searched)
 	}
 	if id, isContained := strings.CutPrefix(performer.Reference, "#"); isContained {
-		if i := slices.IndexFunc(o.Contained, func(resource Base) bool { return resource.ID == id }); i >= 0 {
+		if i := slices.IndexFunc(o.Contained, func(resource Inner) bool { return resource.ID == id }); i >= 0 {
 			kind = o.Contained[i].ResourceType
 		}
 	}

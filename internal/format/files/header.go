@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/vigil-health/vigil/internal/format/notation"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
 // role is what a column says about the values in its row.
@@ -26,6 +29,7 @@ const (
 	sourceRole
 	flagRole
 	statusRole
+	specimenRole
 	roleCount
 )
 
@@ -55,6 +59,7 @@ var roleNames = [roleCount][]string{
 	sourceRole:     {"source"},
 	flagRole:       {"flag", "abnormalflag", "resultflag", "interpretation"},
 	statusRole:     {"status", "resultstatus"},
+	specimenRole:   {"specimentype", "sampletype", "specimensource", "specimencategory", "labspecimencategory", "labspecimenname", "specimen", "fluid", "material"},
 }
 
 func (p *Profile) namesFor(r role) []string {
@@ -65,7 +70,7 @@ func (p *Profile) namesFor(r role) []string {
 	}[r]
 	switch {
 	case chosen != "":
-		return []string{fold(chosen)}
+		return []string{notation.Fold(chosen)}
 	case r == patientRole && p.Patient.FromFileName:
 		return nil
 	default:
@@ -77,7 +82,7 @@ const absent = -1
 
 // valueColumn is a wide table's column of one measure.
 type valueColumn struct {
-	Meaning
+	terminology.Mapping
 	index, unitIndex int
 }
 
@@ -98,7 +103,7 @@ func parseHeader(header []string, profile *Profile) *layout {
 	l := &layout{header: header}
 	names := make([]string, len(header))
 	for i, cell := range header {
-		names[i] = fold(cell)
+		names[i] = notation.Fold(cell)
 		if name, found := strings.CutSuffix(names[i], "utc"); found && slices.Contains(roleNames[timeRole], name) && profile.Time.Column == "" {
 			names[i] = name
 			l.inUTC = true
@@ -113,7 +118,7 @@ func parseHeader(header []string, profile *Profile) *layout {
 			}
 		}
 	}
-	l.inUTC = l.inUTC && l.has(timeRole) && strings.HasSuffix(fold(header[l.columns[timeRole]]), "utc")
+	l.inUTC = l.inUTC && l.has(timeRole) && strings.HasSuffix(notation.Fold(header[l.columns[timeRole]]), "utc")
 	if l.isLong() {
 		return l
 	}
@@ -126,14 +131,14 @@ func parseHeader(header []string, profile *Profile) *layout {
 	}
 	for i, cell := range header {
 		if meaning, known := profile.meaningOfColumn(cell); known && !slices.Contains(l.columns[:], i) {
-			l.values = append(l.values, valueColumn{Meaning: meaning, index: i, unitIndex: unitColumnOf(i, meaning, names)})
+			l.values = append(l.values, valueColumn{Mapping: meaning, index: i, unitIndex: unitColumnOf(i, meaning, names)})
 		}
 	}
 	return l
 }
 
 // unitColumnOf finds a column such as "Temp unit", or a plain "Unit" just after the values. Anywhere else, that is a ward.
-func unitColumnOf(index int, meaning Meaning, names []string) int {
+func unitColumnOf(index int, meaning terminology.Mapping, names []string) int {
 	for i, name := range names {
 		for _, suffix := range roleNames[unitRole] {
 			stem, found := strings.CutSuffix(name, suffix)
@@ -146,7 +151,7 @@ func unitColumnOf(index int, meaning Meaning, names []string) int {
 	return absent
 }
 
-func (p *Profile) meaningOfColumn(header string) (Meaning, bool) {
+func (p *Profile) meaningOfColumn(header string) (terminology.Mapping, bool) {
 	if len(p.Columns) == 0 {
 		return parseLabel(header)
 	}
@@ -154,7 +159,7 @@ func (p *Profile) meaningOfColumn(header string) (Meaning, bool) {
 }
 
 // lookUp forgives letter case, but not punctuation, which can be all that tells two codes apart.
-func lookUp(meanings map[string]Meaning, name string) (Meaning, bool) {
+func lookUp(meanings map[string]terminology.Mapping, name string) (terminology.Mapping, bool) {
 	if meaning, listed := meanings[name]; listed {
 		return meaning, true
 	}
@@ -163,7 +168,7 @@ func lookUp(meanings map[string]Meaning, name string) (Meaning, bool) {
 			return meaning, true
 		}
 	}
-	return Meaning{}, false
+	return terminology.Mapping{}, false
 }
 
 // unused lists the columns that are neither values nor about them.

@@ -77,7 +77,7 @@ type decodedHL7 struct {
 
 func (c *Collection) readHL7(path string, text content) error {
 	decoder := hl7.Decoder{
-		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.measureOf,
+		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.mappingOf,
 	}
 	decode := func(raw piece) decodedHL7 {
 		decoded, err := decoder.Decode(raw.text)
@@ -159,7 +159,9 @@ func (c *Collection) recordVersions(sender string, patient *hl7.Patient) message
 	for r := range patient.Results {
 		result := &patient.Results[r]
 		result.At = result.At.UTC()
-		waiting.Results[r] = messageResult{result.RawReading, record(c.messages.results, result.Version, result.Series), result.UncertainTime, result.Local}
+		version := record(c.messages.results, result.Version, result.Series)
+		version.Withdraws = result.Retracts
+		waiting.Results[r] = messageResult{result.RawReading, version, result.UncertainTime, result.Local}
 	}
 	ordinals := map[[2]string]int{}
 	for r := range patient.Rows {
@@ -207,7 +209,7 @@ func (c *Collection) takeMessages() error {
 func (c *Collection) takeMessage(m *message) Outcome {
 	var taken, rejected int
 	otherwise := NotTracked
-	if m.Event != hl7.Observations && m.Event != hl7.Alarm {
+	if !m.Event.HasResults() && m.Event != hl7.Alarm {
 		otherwise = Context
 	}
 	for _, skip := range m.Skipped {
@@ -227,6 +229,9 @@ func (c *Collection) takeMessage(m *message) Outcome {
 		for r := range patient.Results {
 			result := &patient.Results[r]
 			if standIns[terminology.OccasionOf(clinical.Measure(result.Measure), result.At)] {
+				continue
+			}
+			if result.Value == "" { // it only takes back what an earlier version may have said
 				continue
 			}
 			if !c.messages.results.isInForce(result.Version) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -53,7 +54,7 @@ func (c *Collection) readJSON(path string, text content, split func(content) (sp
 
 func (c *Collection) decodeJSON(document piece) decodedJSON {
 	decoded := decodedJSON{line: document.line, err: document.fault}
-	decoder := fhir.Decoder{Mapped: c.profile.measureOf, Source: c.profile.Source}
+	decoder := fhir.Decoder{Mapped: c.profile.mappingOf, Source: c.profile.Source}
 	switch {
 	case document.fault != nil:
 	case document.entry > 0:
@@ -77,7 +78,7 @@ func flatObject(text []byte) map[string]string {
 	for key, value := range object {
 		var cell string
 		if json.Unmarshal(value, &cell) != nil {
-			cell = unmistakable(string(value))
+			cell = notation.Unmistakable(string(value))
 		}
 		cells[key] = trim(cell)
 	}

@@ -3,6 +3,8 @@ package files
 import (
 	"fmt"
 	"time"
+
+	"github.com/vigil-health/vigil/internal/format/notation"
 )
 
 // maternity is what a row says of a pregnancy.
@@ -37,7 +39,7 @@ func (t *tableReader) takeMaternity(r row) error {
 }
 
 func (t *tableReader) maternityOf(r row) (said maternity, err error) {
-	switch cell := t.field(r, pregnantRole); fold(wholeWithPoint.ReplaceAllString(cell, "$1$2")) {
+	switch cell := t.field(r, pregnantRole); notation.Fold(wholeWithPoint.ReplaceAllString(cell, "$1$2")) {
 	case "yes", "y", "true", "t", "1", "pregnant":
 		said.pregnant = true
 	case "", "no", "n", "false", "f", "0", "notpregnant", "unknown":

@@ -1,22 +1,20 @@
 package files
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/width"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/notation"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 )
-
-// bloodPressure is two readings in one cell, as in 120/80.
-const bloodPressure clinical.Measure = "blood_pressure"
 
 // everydayNames add to each measure's own name and label. A name that could mean two measures, such as "O2", is left out.
 var everydayNames = map[clinical.Measure][]string{
-	bloodPressure:                {"blood pressure", "bp", "nibp"},
+	terminology.BloodPressure:    {"blood pressure", "bp", "nibp"},
 	clinical.HeartRate:           {"hr", "pulse rate"},
 	clinical.SpO2:                {"sats", "sat", "o2 sat", "o2 sats", "o2 saturation", "oxygen saturation", "saturation", "pulse ox"},
 	clinical.Temperature:         {"temp", "body temperature"},
@@ -54,37 +52,15 @@ var everydayNames = map[clinical.Measure][]string{
 var measuresByName = func() map[string]clinical.Measure {
 	measures := map[string]clinical.Measure{}
 	for _, definition := range clinical.Catalogue() {
-		measures[fold(string(definition.Measure))], measures[fold(definition.Label)] = definition.Measure, definition.Measure
+		measures[notation.Fold(string(definition.Measure))], measures[notation.Fold(definition.Label)] = definition.Measure, definition.Measure
 	}
 	for measure, names := range everydayNames {
 		for _, name := range names {
-			measures[fold(name)] = measure
+			measures[notation.Fold(name)] = measure
 		}
 	}
 	return measures
 }()
-
-// fold leaves only a name's letters and digits, so that "Heart Rate" is "heart_rate".
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, plain(name))
-}
-
-var typeset = strings.NewReplacer("℃", "°C", "℉", "°F", "10⁹", "10^9", "10³", "10^3", "³", "3", "₂", "2",
-	"−", "-", "≤", "<=", "≥", ">=",
-	"\u00a0", " ", "\u202f", " ", "\u2009", " ")
-
-// plain replaces typeset and full-width characters with those on a keyboard.
-func plain(text string) string {
-	if utf8.RuneCountInString(text) == len(text) {
-		return text
-	}
-	return typeset.Replace(width.Fold.String(text))
-}
 
 // trim also drops the padding of fixed-width exports, and the byte-order marks of files that were joined.
 func trim(cell string) string {
@@ -95,50 +71,100 @@ func isFilled(cell string) bool { return cell != "" }
 
 const maxNameBytes = 100
 
-var bracketed = regexp.MustCompile(`(?s)^([^(\[]+)(?:\((.*)\)|\[(.*)\])$`)
+// brackets matches a name with one or more brackets after it, and between splits what is in them.
+var (
+	brackets = regexp.MustCompile(`(?s)^([^(\[]+)(?:\((.*)[)\]]|\[(.*)[)\]])$`)
+	between  = regexp.MustCompile(`[)\]] *[(\[]|[,;]`)
+)
 
-// parseLabel reads a measure's name with or without a unit: "Pulse", "Temp (°C)", "creatinine_mg_dl".
-func parseLabel(label string) (Meaning, bool) {
-	label = plain(label)
+// parseLabel reads a measure's name, with or without a unit or a qualifier: "Pulse", "Temp (°C)", "creatinine_mg_dl", "BP standing".
+// One of another specimen or purpose, such as "Glucose (CSF)", is no measure of Vigil's.
+func parseLabel(label string) (terminology.Mapping, bool) {
+	label = notation.Plain(label)
 	if len(label) > maxNameBytes {
-		return Meaning{}, false
+		return terminology.Mapping{}, false
 	}
-	if parts := bracketed.FindStringSubmatch(label); parts != nil {
-		if measure, known := measuresByName[fold(parts[1])]; known {
-			return qualify(measure, strings.TrimSpace(parts[2]+parts[3])), true
+	if parts := brackets.FindStringSubmatch(label); parts != nil {
+		if measure, known := measureNamed(strings.TrimSpace(parts[1])); known {
+			return inBrackets(measure, parts[2]+parts[3])
 		}
 	}
 	for cut := len(label) - 1; cut > 0; cut-- {
-		if measure, known := measuresByName[fold(label[:cut])]; known && strings.ContainsRune(" _,-/\n", rune(label[cut])) {
-			written := strings.TrimLeft(label[cut:], " _,-\n")
-			for _, unit := range []string{written, strings.ReplaceAll(written, "_", "/"), strings.Replace(written, "per_", "/", 1)} {
-				// A bare 1 numbers a column far more often than it is the unit.
-				if meaning := qualify(measure, unit); unit != "" && unit != "1" && meaning.hasUnit() {
-					return meaning, true
-				}
+		if !strings.ContainsRune(separators, rune(label[cut])) {
+			continue
+		}
+		measure, known := measureNamed(label[:cut])
+		if !known {
+			continue
+		}
+		written := strings.TrimLeft(label[cut:], " _,-\n")
+		for _, unit := range []string{written, strings.ReplaceAll(written, "_", "/"), strings.Replace(written, "per_", "/", 1)} {
+			// A bare 1 numbers a column far more often than it is the unit.
+			if unit != "" && unit != "1" && isUnitOf(measure, unit) {
+				return terminology.Mapping{Measure: measure, Unit: unit}, true
 			}
 		}
 	}
-	measure, known := measuresByName[fold(label)]
-	return Meaning{Measure: measure}, known
+	measure, known := measureNamed(label)
+	return terminology.Mapping{Measure: measure}, known
 }
 
-// qualify tells a flow of oxygen from the yes or no that goes by the same word.
-func qualify(measure clinical.Measure, unit string) Meaning {
-	if flow := (Meaning{clinical.OxygenFlow, unit}); measure == clinical.OnOxygen && unit != "" && flow.hasUnit() {
-		return flow
+const separators = " _,-/\n"
+
+// measureNamed allows a qualifier before or after the name, if it leaves the value the patient's own: "Serum potassium".
+func measureNamed(name string) (clinical.Measure, bool) {
+	if measure, known := measuresByName[notation.Fold(name)]; known {
+		return measure, true
 	}
-	return Meaning{measure, unit}
+	for cut, char := range name {
+		if !strings.ContainsRune(separators, char) {
+			continue
+		}
+		for _, halves := range [][2]string{{name[:cut], name[cut:]}, {name[cut:], name[:cut]}} {
+			measure, known := measuresByName[notation.Fold(halves[0])]
+			if known && qualifiesValue(measure, halves[1]) {
+				return measure, true
+			}
+		}
+	}
+	return "", false
 }
 
-func (m Meaning) hasUnit() bool {
-	_, err := m.parseUnit()
+// notValues are words that make a column one about a measure, as in "BP arm", however harmless they are beside a value.
+var notValues = []string{"specimen", "sample", "tube", "lab", "laboratory", "meter", "monitor", "line", "cuff", "arm", "scale", "bed", "catheter", "foley", "patient"}
+
+func qualifiesValue(measure clinical.Measure, words string) bool {
+	folded := notation.Fold(words)
+	isAboutOxygen := measure == clinical.OnOxygen // "Oxygen level" is a saturation
+	return len(folded) > 1 && !isAboutOxygen && !slices.Contains(notValues, folded) && fitOf(measure, words) == terminology.Own
+}
+
+// inBrackets takes what is neither a unit nor a qualifier that it knows for a unit, so that the values are refused and say why.
+func inBrackets(measure clinical.Measure, text string) (terminology.Mapping, bool) {
+	mapping := terminology.Mapping{Measure: measure}
+	for _, piece := range between.Split(text, -1) {
+		piece = strings.TrimSpace(piece)
+		fit := fitOf(measure, piece)
+		switch {
+		case fit == terminology.Other:
+			return terminology.Mapping{}, false
+		case mapping.Unit != "" && !isUnitOf(measure, mapping.Unit): // it must not be hidden by a later unit
+		case isUnitOf(measure, piece), fit == terminology.Doubtful:
+			mapping.Unit = cmp.Or(piece, mapping.Unit)
+		}
+	}
+	return mapping, true
+}
+
+func fitOf(measure clinical.Measure, qualifier string) terminology.Fit {
+	return terminology.FitOf(terminology.Mapping{Measure: measure}.Meaning().Measure, qualifier)
+}
+
+// isUnitOf allows for a flow under the word "oxygen", which otherwise has a yes or a no.
+func isUnitOf(measure clinical.Measure, unit string) bool {
+	if measure == clinical.OnOxygen {
+		measure = clinical.OxygenFlow
+	}
+	_, err := terminology.Mapping{Measure: measure}.Meaning().Measure.Definition().ParseUnit(unit)
 	return err == nil
-}
-
-func (m Meaning) parseUnit() (clinical.Unit, error) {
-	if m.Measure == bloodPressure {
-		m.Measure = clinical.SystolicBP
-	}
-	return m.Measure.Definition().ParseUnit(m.Unit)
 }

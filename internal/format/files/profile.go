@@ -19,6 +19,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/limit"
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
@@ -30,9 +31,9 @@ type Profile struct {
 	// Live says that the readings are current, so that the rows which may need a page are gathered too.
 	Live bool `yaml:"-"`
 
-	Delimiter string      `yaml:"delimiter"`
-	Encoding  Encoding    `yaml:"encoding"`
-	Decimal   DecimalMark `yaml:"decimal"`
+	Delimiter string               `yaml:"delimiter"`
+	Encoding  Encoding             `yaml:"encoding"`
+	Decimal   notation.DecimalMark `yaml:"decimal"`
 	Patient   struct {
 		Column       string `yaml:"column"`
 		FromFileName bool   `yaml:"from_file_name"`
@@ -57,9 +58,9 @@ type Profile struct {
 	Value       Named `yaml:"value"`
 	Unit        Named `yaml:"unit"`
 	// Columns are a wide table's, by header. If any are listed, no others are taken.
-	Columns map[string]Meaning `yaml:"columns"`
+	Columns map[string]terminology.Mapping `yaml:"columns"`
 	// Codes are a sender's own, in a long table's measure column, an OBX or an Observation.
-	Codes map[string]Meaning `yaml:"codes"`
+	Codes map[string]terminology.Mapping `yaml:"codes"`
 	// Units are for values that come without one.
 	Units  map[clinical.Measure]string `yaml:"units"`
 	Source clinical.Source             `yaml:"source"`
@@ -68,12 +69,6 @@ type Profile struct {
 // Named gives the header of a column whose name is none of the usual ones.
 type Named struct {
 	Column string `yaml:"column"`
-}
-
-// Meaning is what a column or a code stands for.
-type Meaning struct {
-	Measure clinical.Measure `yaml:"measure"`
-	Unit    string           `yaml:"unit"`
 }
 
 // LoadProfile reads a built-in profile by name, or a YAML file. No name gives the plain profile.
@@ -116,8 +111,8 @@ func (p *Profile) Validate() error {
 	switch {
 	case utf8.RuneCountInString(p.Delimiter) > 1:
 		return errors.New(`the delimiter must be one character; a tab is "\t", in double quotes`)
-	case p.Decimal != "" && p.Decimal != DecimalPoint && p.Decimal != DecimalComma:
-		return fmt.Errorf("the decimal mark is %s or %s, not %.40q", DecimalPoint, DecimalComma, p.Decimal)
+	case p.Decimal != "" && p.Decimal != notation.DecimalPoint && p.Decimal != notation.DecimalComma:
+		return fmt.Errorf("the decimal mark is %s or %s, not %.40q", notation.DecimalPoint, notation.DecimalComma, p.Decimal)
 	case p.Time.DateOrder != "" && p.Time.DateOrder != DayFirst && p.Time.DateOrder != MonthFirst:
 		return fmt.Errorf("the date order is %s or %s, not %.40q", DayFirst, MonthFirst, p.Time.DateOrder)
 	case p.Time.ShiftBack < 0 || p.Time.ShiftBack > maxShiftBack:
@@ -126,13 +121,13 @@ func (p *Profile) Validate() error {
 		return fmt.Errorf("the source is manual, lab or monitor, not %.40q", p.Source)
 	}
 	for measure, unit := range p.Units {
-		if err := (Meaning{measure, unit}).validate(); err != nil {
+		if err := notation.Check(terminology.Mapping{Measure: measure, Unit: unit}); err != nil {
 			return fmt.Errorf("units: %w", err)
 		}
 	}
-	for _, meanings := range []map[string]Meaning{p.Columns, p.Codes} {
+	for _, meanings := range []map[string]terminology.Mapping{p.Columns, p.Codes} {
 		for name, meaning := range meanings {
-			if err := meaning.validate(); err != nil {
+			if err := notation.Check(meaning); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
@@ -140,26 +135,13 @@ func (p *Profile) Validate() error {
 	return nil
 }
 
-func (m Meaning) validate() error {
-	definition := m.Measure.Definition()
-	switch {
-	case m.Measure == bloodPressure:
-		return nil
-	case definition == nil:
-		return fmt.Errorf("unknown measure %.40q", m.Measure)
-	case m.Unit == "":
-		return nil
+// mappingOf finds a sender's own code, written as system|code or as the code alone.
+func (p *Profile) mappingOf(code terminology.Code) (terminology.Mapping, bool) {
+	mapping, isMapped := p.Codes[code.String()]
+	if !isMapped {
+		mapping, isMapped = p.Codes[code.Code]
 	}
-	if _, err := definition.ParseUnit(m.Unit); err != nil {
-		return explain(m.Measure, m.Unit, err)
-	}
-	return nil
-}
-
-// measureOf maps a sender's own code, written as system|code or as the code alone.
-func (p *Profile) measureOf(code terminology.Code) (clinical.Measure, bool) {
-	measure := cmp.Or(p.Codes[code.String()].Measure, p.Codes[code.Code].Measure)
-	return measure, measure != ""
+	return mapping, isMapped
 }
 
 // shift moves by whole days, not calendar years: a leap day must not change the time between two readings.

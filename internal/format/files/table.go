@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/format/notation"
 )
 
 // row is never blank, and its cells are trimmed.
@@ -90,7 +90,7 @@ type tableReader struct {
 	*Collection
 	*layout
 	table   *table
-	numbers numberStyle
+	numbers notation.Numbers
 	times   timeStyle
 	// width is the most cells that a row may have.
 	width int
@@ -148,15 +148,15 @@ func (t *tableReader) takeUnitsRow(r row) (taken bool) {
 	if t.hasTime(r) {
 		return false
 	}
-	unitOf := func(column valueColumn) string { return strings.Trim(plain(r.cell(column.index)), "()") }
+	unitOf := func(column valueColumn) string { return strings.Trim(notation.Plain(r.cell(column.index)), "()") }
 	if !slices.ContainsFunc(t.values, func(column valueColumn) bool {
-		return unitOf(column) != "" && unitOf(column) != "1" && Meaning{column.Measure, unitOf(column)}.hasUnit()
+		return unitOf(column) != "" && unitOf(column) != "1" && isUnitOf(column.Measure, unitOf(column))
 	}) {
 		return false
 	}
 	for i, column := range t.values {
 		if unit := unitOf(column); column.Unit == "" && !saysMissing(unit) {
-			t.values[i].Meaning = qualify(column.Measure, unit)
+			t.values[i].Unit = unit
 		}
 	}
 	return true
@@ -168,7 +168,7 @@ func (t *tableReader) hasTime(r row) bool {
 
 // survey looks over the whole table first, since any row can settle how another is to be read.
 func (t *tableReader) survey(rows iter.Seq[row]) {
-	t.numbers = numberStyle{stated: t.profile.Decimal, semicolons: t.table.delimiter == ';'}
+	t.numbers = notation.Numbers{Stated: t.profile.Decimal, MayUseComma: t.table.delimiter == ';'}
 	t.times = timeStyle{stated: t.profile.Time.DateOrder, zone: t.profile.Time.Zone.Location, from1904: t.table.from1904, note: t.note}
 	if t.inUTC {
 		t.times.zone = time.UTC
@@ -182,9 +182,9 @@ func (t *tableReader) survey(rows iter.Seq[row]) {
 		for i, cell := range r.cells[:min(len(r.cells), len(filled))] {
 			filled[i] = filled[i] || cell != ""
 		}
-		t.numbers.observe(r.cell(t.columns[valueRole]))
+		t.numbers.Observe(r.cell(t.columns[valueRole]))
 		for _, column := range t.values {
-			t.numbers.observe(r.cell(column.index))
+			t.numbers.Observe(r.cell(column.index))
 		}
 		for _, of := range []role{timeRole, dateRole, birthDateRole, gaveBirthRole} {
 			t.times.observe(t.field(r, of))
@@ -223,11 +223,11 @@ func (t *tableReader) readRow(r row) Outcome {
 		))
 	}
 	hasTime := t.hasTime(r)
-	if !hasTime && (slices.EqualFunc(r.cells, t.header, strings.EqualFold) || slices.Contains(summaryLabels, fold(cmp.Or(r.cells...)))) {
+	if !hasTime && (slices.EqualFunc(r.cells, t.header, strings.EqualFold) || slices.Contains(summaryLabels, notation.Fold(cmp.Or(r.cells...)))) {
 		t.note("a row of totals, or a repeat of the header, is not taken")
 		return NotData
 	}
-	if status := fold(t.field(r, statusRole)); slices.Contains(voidedStatuses, status) {
+	if status := notation.Fold(t.field(r, statusRole)); slices.Contains(voidedStatuses, status) {
 		t.note(fmt.Sprintf("a row whose status is %q is not taken", t.field(r, statusRole)))
 		return Withdrawn
 	}
@@ -285,84 +285,6 @@ func (t *tableReader) instant(when moment, subject Subject, measure string) time
 	}
 	t.firstPass[key] = true
 	return when.at
-}
-
-// value is a filled cell and what it measures.
-type value struct {
-	Meaning
-	// label is the table's name for the measure.
-	label string
-	cell  string
-}
-
-// valuesOf also gives the row's outcome should it have no values.
-func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
-	filled := func(index int, measure clinical.Measure) bool {
-		cell := r.cell(index)
-		isGrade := measure == clinical.RespiratoryDistress && fold(cell) == string(clinical.NoDistress)
-		if saysMissing(cell) && !isGrade {
-			t.note("a cell such as NaN, n/a or a dash is taken as not measured")
-			return false
-		}
-		return cell != ""
-	}
-	for _, column := range t.values {
-		if filled(column.index, column.Measure) {
-			if unit := r.cell(column.unitIndex); unit != "" && !saysMissing(unit) {
-				column.Unit = plain(unit)
-			}
-			values = append(values, value{column.Meaning, t.header[column.index], r.cell(column.index)})
-		}
-	}
-	if !t.isLong() {
-		return values, NoValue
-	}
-	name := r.cell(t.columns[measureRole])
-	meaning, known := t.codes.of(name, t.profile)
-	switch {
-	case !filled(t.columns[valueRole], meaning.Measure):
-		return nil, NoValue
-	case name == "":
-		return nil, t.reject(errors.New("the row has a value and no measure"))
-	case !known:
-		t.noteUnmapped(name, "")
-		return nil, NotTracked
-	}
-	meaning = qualify(meaning.Measure, cmp.Or(plain(t.field(r, unitRole)), meaning.Unit))
-	return []value{{meaning, name, t.field(r, comparatorRole) + r.cell(t.columns[valueRole])}}, NoValue
-}
-
-type codeMeaning struct {
-	Meaning
-	known bool
-}
-
-// codeMeanings remembers what a long table's names for its measures mean.
-type codeMeanings map[string]codeMeaning
-
-func (m codeMeanings) of(code string, profile *Profile) (Meaning, bool) {
-	const mostRemembered = 10_000
-	found, remembered := m[code]
-	if !remembered {
-		found.Meaning, found.known = profile.meaningOfCode(code)
-	}
-	if !remembered && len(m) < mostRemembered && len(code) <= maxNameBytes {
-		m[strings.Clone(code)] = found
-	}
-	return found.Meaning, found.known
-}
-
-func (p *Profile) meaningOfCode(code string) (Meaning, bool) {
-	if meaning, mapped := lookUp(p.Codes, code); mapped {
-		return meaning, true
-	}
-	if loinc, _ := terminology.Lookup(terminology.NewCode("LOINC", code)); loinc.Measure != "" && loinc.Finding == "" {
-		return Meaning{Measure: loinc.Measure}, true
-	}
-	if terminology.NewCode("LOINC", code) == terminology.BloodPressurePanel {
-		return Meaning{Measure: bloodPressure}, true
-	}
-	return parseLabel(code)
 }
 
 var (

@@ -1,10 +1,13 @@
 package files
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -39,7 +42,7 @@ func (t *tableReader) entryOf(r row) (entry, error) {
 // quote starts a row with the table's own words for one of its values.
 func (t *tableReader) quote(r row, e entry, v value) terminology.Row {
 	quoted := terminology.Row{
-		Label: v.label, Value: v.cell, Unit: v.Unit, Flag: t.field(r, flagRole),
+		Label: v.label, Value: v.cell, Unit: cmp.Or(v.unit, v.Unit), Flag: t.field(r, flagRole),
 		Time: trim(t.field(r, dateRole) + " " + t.field(r, timeRole)), Source: e.source, DayOnly: e.when.dayOnly,
 	}
 	quoted.Critical = terminology.IsCriticalFlag(quoted.Flag)
@@ -49,23 +52,28 @@ func (t *tableReader) quote(r row, e entry, v value) terminology.Row {
 	if e.timeFault == nil {
 		quoted.At = e.when.at
 	}
-	switch v.Measure {
-	case "":
+	quoted.Measures = v.Measures()
+	if v.Measure == "" {
 		quoted.Code = terminology.Code{Code: v.label}
-	case bloodPressure:
-		quoted.Measures = terminology.PanelOf(terminology.BloodPressurePanel)
-	default:
-		quoted.Measures = []clinical.Measure{v.Measure}
 	}
 	return quoted
 }
 
+func (t *tableReader) read(v value) (notation.Value, error) {
+	read, err := t.numbers.Read(v.Meaning, v.cell, v.unit)
+	if isAmbiguous(err) {
+		return read, fmt.Errorf("%s: %w: give --decimal=%s or --decimal=%s", v.Measure, err, notation.DecimalPoint, notation.DecimalComma)
+	}
+	if err != nil {
+		return read, explain(v.Measure, v.unit, err)
+	}
+	return read, nil
+}
+
 // takeValue gives the number of readings that it took from a cell, and the fault that stopped it.
 func (t *tableReader) takeValue(r row, e entry, v value) (int, error) {
-	rawReadings, fault := t.numbers.rawReadings(v.Meaning, v.cell)
-	if fault != nil {
-		rawReadings = nil
-	}
+	read, fault := t.read(v)
+	rawReadings := read.Readings
 	taken := 0
 	for i := range rawReadings {
 		raw := &rawReadings[i]
@@ -82,6 +90,7 @@ func (t *tableReader) takeValue(r row, e entry, v value) (int, error) {
 		return taken, nil
 	}
 	quoted := t.quote(r, e, v)
+	quoted.NoteFlag(read.Flag)
 	quoted.Readings = t.readable(rawReadings)
 	if fault != nil {
 		quoted.Obstruct(fault.Error())
@@ -98,9 +107,14 @@ func (t *tableReader) takeValue(r row, e entry, v value) (int, error) {
 	return taken, fault
 }
 
+func isAmbiguous(err error) bool {
+	_, found := errors.AsType[notation.Ambiguous](err)
+	return found
+}
+
 // needsFlag reports whether --unit or --decimal would settle a fault.
 func (t *tableReader) needsFlag(fault error, rawReadings []clinical.RawReading) bool {
-	if errors.Is(fault, errDecimalMark) {
+	if isAmbiguous(fault) {
 		return true
 	}
 	for _, raw := range rawReadings {
@@ -128,8 +142,9 @@ func (t *tableReader) holdUntimed(r row, e entry, values []value) {
 	for _, v := range values {
 		quoted := t.quote(r, e, v)
 		quoted.Obstruct(e.timeFault.Error())
-		if rawReadings, err := t.numbers.rawReadings(v.Meaning, v.cell); err == nil {
-			quoted.Readings = t.readable(rawReadings)
+		if read, err := t.read(v); err == nil {
+			quoted.NoteFlag(read.Flag)
+			quoted.Readings = t.readable(read.Readings)
 		}
 		t.takeRow(e.subject, e.birthDate, quoted)
 	}
@@ -145,7 +160,7 @@ func (t *tableReader) holdUntracked(r row) {
 		t.reject(err)
 		return
 	}
-	v := value{Meaning: Meaning{Unit: t.field(r, unitRole)}, label: t.field(r, measureRole), cell: t.field(r, comparatorRole) + t.field(r, valueRole)}
+	v := value{unit: t.field(r, unitRole), label: t.field(r, measureRole), cell: t.field(r, comparatorRole) + t.field(r, valueRole)}
 	quoted := t.quote(r, e, v)
 	switch {
 	case v.label == "":

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/vigil-health/vigil/internal/format/notation"
 )
 
 // DateOrder says how to read 03/04/2025.
@@ -81,7 +83,7 @@ func parseFloat(digits string) float64 {
 
 // cutClock gives a cell's date and, if it has a time of day, the groups of clockPattern.
 func cutClock(cell string) (date string, clock []string) {
-	cell = strings.ToUpper(plain(cell))
+	cell = strings.ToUpper(notation.Plain(cell))
 	if p := compactTime.FindStringSubmatch(cell); p != nil {
 		date = p[1] + "-" + p[2] + "-" + p[3]
 		if p[4] != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/format/xlsx"
 )
 
@@ -106,11 +107,11 @@ func meant(cell xlsx.Cell) string {
 	}
 	if cell.Format.Percent {
 		if fraction, err := strconv.ParseFloat(stored, 64); err == nil && fraction >= 0 && fraction <= 1 {
-			return unmistakable(decimal.NewFromFloat(fraction).Shift(2).String()) + "%"
+			return notation.Unmistakable(decimal.NewFromFloat(fraction).Shift(2).String()) + "%"
 		}
 	}
 	if wholeNumber.MatchString(stored) {
 		return cell.Format.Pad(stored)
 	}
-	return unmistakable(stored)
+	return notation.Unmistakable(stored)
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -30,8 +29,8 @@ type Settings struct {
 // Decoder turns one sender's messages into Vigil's terms.
 type Decoder struct {
 	Settings
-	// Mapped gives the measure of a sender's own code, and outranks the standard meaning. An empty measure ignores the code.
-	Mapped func(terminology.Code) (clinical.Measure, bool)
+	// Mapped may be nil.
+	Mapped terminology.Mapper
 	// Received settles the hour that the clocks repeat: the later one is meant only if it had begun by then.
 	Received time.Time
 }
@@ -54,6 +53,7 @@ type Reason string
 const (
 	UnmappedCode Reason = "a code that is not mapped to a measure"
 	NoReading    Reason = "a heading, waveform, alarm or ignored code, which is no reading itself"
+	NotOwn       Reason = "a value of another specimen or subject"
 	NoValue      Reason = "no value"
 	Demonstrated Reason = "demonstration or test data"
 	Unreadable   Reason = "unreadable"
@@ -81,11 +81,14 @@ type reader struct {
 	clock
 	// number is that of the segment in hand.
 	number      int
+	text        []string
 	evn         segment
 	order       order
 	hasSpecimen bool
-	repeated    map[occurrence]int
-	panels      []panelRow
+	// specimens are those that the next orders are for, in a message that puts its specimens first.
+	specimens []segment
+	repeated  map[occurrence]int
+	panels    []panelRow
 	// lastTime saves reading again the time that most of a message's rows share.
 	lastTime rowTime
 }
@@ -123,6 +126,7 @@ func (r *reader) readAll(text []string) error {
 		_, offset := r.Sent.Zone()
 		r.zone = time.FixedZone("", offset)
 	}
+	r.text = text
 	for _, line := range text {
 		r.hasSpecimen = r.hasSpecimen || strings.HasPrefix(line, "SPM")
 	}
@@ -154,7 +158,9 @@ func (r *reader) readSegment(s segment) error {
 		r.evn = s
 	case name == "PID":
 		r.finishPatient()
+		r.specimens = nil
 		r.order = order{}
+		r.addSpecimens()
 		return r.readPatient(s)
 	case len(r.Patients) == 0:
 		if name == "OBX" {
@@ -165,11 +171,11 @@ func (r *reader) readSegment(s segment) error {
 	case name == "PV1":
 		r.readVisit(s)
 	case name == "ORC":
-		r.order = order{number: orderNumber(s)}
+		r.readCommonOrder(s)
 	case name == "OBR":
 		r.readOrder(s)
 	case name == "SPM":
-		r.order.inSpecimen = true
+		r.readSpecimen(s)
 	case name == "OBX":
 		r.readObservation(s)
 	}

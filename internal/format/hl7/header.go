@@ -30,8 +30,33 @@ const (
 	Alarm Event = "ORU^R40"
 )
 
+// Results from a point of care, and those of a laboratory's own, are read as ORU^R01 is.
+var (
+	specimenFirst = []Event{"OUL^R22", "OUL^R23"}
+	results       = append([]Event{Observations, "ORU^R30", "ORU^R31", "ORU^R32", "OUL^R21", orderFirst}, specimenFirst...)
+)
+
+// orderFirst has each order's specimens before its results.
+const orderFirst Event = "OUL^R24"
+
+// HasResults reports whether the message is one of results.
+func (e Event) HasResults() bool { return slices.Contains(results, e) }
+
+// eventOf takes a type of results that has no trigger, as the oldest versions send it, for the usual one.
+func eventOf(messageType field) Event {
+	event := Event(strings.ToUpper(messageType.part(1).short() + "^" + messageType.part(2).short()))
+	switch event {
+	case "ORU^":
+		return Observations
+	case "OUL^":
+		return "OUL^R21"
+	default:
+		return event
+	}
+}
+
 var supported = []Event{
-	Observations, Alarm, Admit, Transfer, Discharge, Register, Update, CancelAdmission, CancelDischarge, MergeRecordNumbers, MergePatients,
+	Alarm, Admit, Transfer, Discharge, Register, Update, CancelAdmission, CancelDischarge, MergeRecordNumbers, MergePatients,
 }
 
 // Header is what a message's MSH segment says.
@@ -66,7 +91,7 @@ func ReadHeader(raw []byte, usual Charset) (Header, error) {
 	return Header{
 		Sender:    strings.TrimSuffix(cmp.Or(name(msh.at(3)), "unnamed")+"@"+name(msh.at(4)), "@"),
 		ControlID: msh.at(10).short(),
-		Event:     Event(strings.ToUpper(msh.at(9).part(1).short() + "^" + msh.at(9).part(2).short())),
+		Event:     eventOf(msh.at(9)),
 		msh:       msh,
 	}, nil
 }
@@ -86,8 +111,8 @@ func (h Header) version() string { return h.msh.at(12).part(1).text() }
 // Supported returns an Unsupported if the message is not one to act on.
 func (h Header) Supported(settings Settings) error {
 	switch processing := strings.ToUpper(h.msh.at(11).part(1).text()); {
-	case !slices.Contains(supported, h.Event):
-		return Unsupported{problem.Invalid("MSH-9", "%.20q is not one of %v", h.Event, supported), unsupportedType}
+	case !h.Event.HasResults() && !slices.Contains(supported, h.Event):
+		return Unsupported{problem.Invalid("MSH-9", "%.20q is not one of %v", h.Event, slices.Concat(results, supported)), unsupportedType}
 	case !knownVersions.MatchString(h.version()):
 		return Unsupported{problem.Invalid("MSH-12", "version %.20q is not one of 2.1 to 2.9", h.version()), unsupportedVersion}
 	case processing != "P" && processing != "" && !settings.AcceptTraining:

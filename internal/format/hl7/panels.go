@@ -1,9 +1,12 @@
 package hl7
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/format/versions"
 )
@@ -12,26 +15,31 @@ import (
 type panelRow struct {
 	row      Row
 	readings []clinical.RawReading
+	fault    error
 }
 
 // readPanel keeps what a panel's row says until the patient's other rows are known. It reports false for a mere heading.
 func (r *reader) readPanel(obx segment, row Row, letter string, panel terminology.Panel) bool {
 	_, carries := stages[letter]
 	var absence clinical.Code
-	var value string
+	var text string
 	switch {
 	case letter == "X" && !r.XWithdraws:
 		absence = absenceIn(obx, row, panel[0])
 	case row.Stage == versions.Withdrawn:
 		absence = clinical.NotMeasurable // a withdrawal needs only the measures
-	case carries && hasValue(obx) && row.Source != clinical.Monitor:
+	case !carries, !hasValue(obx):
+	case row.Source != clinical.Monitor:
 		absence = terminology.Absence(panel[0], row.Value)
-		value = row.Value
+		text = row.Value
+	case strings.ContainsAny(row.Value, "123456789") && !hasFlag(obx, "INV"):
+		text = row.Value
 	}
-	readings, speaks := panel.Read(absence, value, unitOf(obx.at(6), panel[0].Definition()))
+	value, err := notation.ReadPanel(panel, absence, text, unitOf(obx.at(6), terminology.Meaning{Measure: panel[0]}))
+	speaks := err != nil || len(value.Readings) > 0
 	if speaks {
 		row.Measures = panel
-		r.panels = append(r.panels, panelRow{row, readings})
+		r.panels = append(r.panels, panelRow{row, value.Readings, err})
 	}
 	return speaks
 }
@@ -52,7 +60,11 @@ func (r *reader) addPanels() {
 	given := terminology.Given(r.standingRows())
 	for _, panel := range r.panels {
 		isGiven := func(part clinical.Measure) bool { return given[terminology.OccasionOf(part, panel.row.At)] }
-		if !slices.ContainsFunc(panel.row.Measures, isGiven) {
+		switch {
+		case slices.ContainsFunc(panel.row.Measures, isGiven):
+		case panel.fault != nil:
+			r.leave(panel.row, terminology.Unreadable, Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", panel.row.Measures[0], panel.fault)})
+		default:
 			r.addResults(panel.row, panel.readings)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -49,7 +48,7 @@ type Visit struct {
 // Readings lists the patient's readings, without those that the message withdraws.
 func (p *Patient) Readings() (rawReadings []clinical.RawReading) {
 	for _, result := range p.Results {
-		if result.Version.Stage != versions.Withdrawn {
+		if !result.Retracts {
 			rawReadings = append(rawReadings, result.RawReading)
 		}
 	}
@@ -148,7 +147,7 @@ func (r *reader) readVisit(pv1 segment) {
 		Bed:         strings.Trim(place.part(2).subpart(1).short()+"-"+place.part(3).subpart(1).short(), "-"),
 		Disposition: cmp.Or(dispositions[pv1.at(36).part(1).text()], clinical.OtherOutcome),
 	}
-	if r.Event != Observations {
+	if !r.Event.HasResults() {
 		visit.Admitted = r.optionalTime("PV1-44", pv1.at(44))
 		visit.Discharged = r.optionalTime("PV1-45", pv1.at(45))
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -25,10 +25,12 @@ var statusesWithoutReading = []string{"X", "I", "N", "O"}
 
 // Result is one version of one reading.
 type Result struct {
-	// RawReading passes clinical.Normalize, unless the result is Withdrawn.
+	// RawReading passes clinical.Normalize, unless the result Retracts.
 	clinical.RawReading
-	Version versions.Version
-	Segment int
+	// Retracts says that this version has no value for the measure.
+	Retracts bool
+	Version  versions.Version
+	Segment  int
 	// Series is the same for every version of the result: the order, OBX-3 and OBX-4.
 	// A monitor uses one series for reading after reading.
 	Series string
@@ -38,20 +40,6 @@ type Result struct {
 	UncertainTime bool
 	// Local says that At was placed by the sender's zone, as the message gave no offset.
 	Local bool
-}
-
-// order is the OBR segment that rows belong to.
-type order struct {
-	number    string
-	collected rowTime
-	issued    time.Time
-	// noVitals marks waveforms and alarms, whose rows quote values that are no observations.
-	noVitals    bool
-	hasSpecimen bool
-	// inSpecimen marks the rows after SPM, which describe the sample and not the patient.
-	inSpecimen bool
-	// rows are a device's, by OBX-4, which passes a row's time and mode to those beneath it.
-	rows map[string]row
 }
 
 type rowTime struct {
@@ -75,12 +63,6 @@ type occurrence struct {
 	status  versions.Stage
 }
 
-// waveformsAndAlarms are values of OBR-4 in IHE PCD.
-var waveformsAndAlarms = []string{"69121", "69122", "196616", "WAVEFORM", "CONTINUOUS WAVEFORM", "BOUNDED WAVEFORM"}
-
-// orderNumber prefers the filler's number to the placer's, in ORC or OBR.
-func orderNumber(s segment) string { return cmp.Or(s.at(3).part(1).short(), s.at(2).part(1).short()) }
-
 func (r *reader) rowTime(name string, f field) (at rowTime) {
 	written := f.part(1).short()
 	if written == "" {
@@ -93,18 +75,6 @@ func (r *reader) rowTime(name string, f field) (at rowTime) {
 	at.written = written
 	r.lastTime = at
 	return at
-}
-
-func (r *reader) readOrder(obr segment) {
-	var common string
-	if r.order.rows == nil {
-		common = r.order.number // from an ORC that no OBR has used
-	}
-	r.order = order{
-		number: cmp.Or(orderNumber(obr), common), collected: r.rowTime("OBR-7", obr.at(7)), issued: r.rowTime("OBR-22", obr.at(22)).Time.Time,
-		noVitals:    slices.Contains(waveformsAndAlarms, strings.ToUpper(obr.at(4).part(1).short())),
-		hasSpecimen: obr.at(15).text() != "", rows: map[string]row{},
-	}
 }
 
 func hasFlag(obx segment, wanted ...string) bool {
@@ -137,14 +107,14 @@ func (r *reader) readObservation(obx segment) {
 	inherited := r.order.inherit(obx.at(4).short(), row{at: r.rowTime("OBX-14", obx.at(14)), demo: hasFlag(obx, "DEMO")})
 	at := r.timeOfResult(inherited.at)
 	codes := codesIn(obx.at(3))
-	meaning, known := r.meaning(codes)
-	_, isMapped := r.mapped(codes)
-
 	sent := r.quote(obx, codes, at)
+	sense := terminology.Interpret(r.observed(obx, codes, sent), r.Mapped)
+	meaning := sense.Meaning
+	r.order.hasResults = r.order.hasResults || !r.order.inSpecimen
+
+	sent.Code = sense.Code
 	sent.Source = r.sourceOf(letter, meaning.Measure)
-	if meaning.Measure != "" {
-		sent.Measures = []clinical.Measure{meaning.Measure}
-	}
+	sent.Measures = meaning.Measures()
 	panel := terminology.PanelOf(codes...)
 	status, carries := stages[letter]
 	if letter == "X" && r.XWithdraws && (meaning.Measure != "" || hasValue(obx)) {
@@ -159,7 +129,8 @@ func (r *reader) readObservation(obx segment) {
 	isEmpty := status != versions.Withdrawn && meaning.Finding == "" && !hasValue(obx)
 	unreadable := func(detail string) { r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: detail}) }
 
-	isHeading := known && !isMapped && meaning.Measure == ""
+	isHeading := sense.IsHeading()
+	isUnmapped := sense.Obstacle == terminology.Unmapped
 	isDemonstration := inherited.demo || hasFlag(obx, "TEST")
 
 	switch {
@@ -167,14 +138,16 @@ func (r *reader) readObservation(obx segment) {
 		if !r.readPanel(obx, sent, letter, panel) {
 			r.skip(NoReading, obx.at(3).part(1).short())
 		}
-	case r.order.noVitals, isHeading, r.order.inSpecimen && !known:
+	case r.order.noVitals, isHeading, r.order.inSpecimen && isUnmapped && sense.Likely.Measure == "":
 		r.skip(NoReading, obx.at(3).part(1).short())
 	case isDemonstration:
 		r.skip(Demonstrated, string(meaning.Measure))
-	case isMapped && meaning.Measure == "", slices.Contains(bulkTypes, obx.at(2).text()):
+	case sense.Aside != "":
+		r.leave(sent, terminology.Ignored, Skip{Reason: NotOwn, Detail: sent.Label + ", " + sense.Aside})
+	case sense.Obstacle == terminology.Ignored, slices.Contains(bulkTypes, obx.at(2).text()):
 		r.leave(sent, terminology.Ignored, Skip{Reason: NoReading, Detail: obx.at(3).part(1).short()})
 	case absence != "":
-		r.addResults(sent, []clinical.RawReading{{Measure: string(meaning.Measure), Value: string(absence)}})
+		r.addResults(sent, notation.Absent(sent.Measures, absence).Readings)
 	case !carries && !slices.Contains(statusesWithoutReading, letter):
 		unreadable(fmt.Sprintf("OBX-11: %.10q is not a result status", letter))
 	case carries && isEmpty && sent.Critical && sent.Source != clinical.Monitor:
@@ -183,16 +156,46 @@ func (r *reader) readObservation(obx segment) {
 		r.skip(NoValue, cmp.Or(string(meaning.Measure), obx.at(3).part(1).short()))
 	case len(codes) == 0:
 		unreadable("OBX-3: the result has no code")
-	case !known:
-		r.leave(sent, terminology.Unmapped, Skip{Reason: UnmappedCode, Detail: codes[0].String(), Code: codes[0], Label: obx.at(3).part(2).short()})
+	case isUnmapped:
+		r.leaveUnmapped(obx, sent, sense)
 	default:
-		rawReadings, err := rawReadingsOf(obx, meaning)
-		if err != nil && status != versions.Withdrawn {
-			unreadable(fmt.Sprintf("%s: %v", meaning.Measure, err))
-			return
-		}
-		r.addResults(sent, rawReadings)
+		r.readValue(obx, sent, meaning)
 	}
+}
+
+func (r *reader) observed(obx segment, codes []terminology.Code, sent Row) terminology.Observed {
+	observed := terminology.Observed{
+		Codes: codes, Label: sent.Label, Value: sent.Value,
+		Specimens: r.order.specimens, FromLaboratory: r.hasSpecimen || len(r.order.specimens) > 0,
+	}
+	for _, methodOrSite := range []field{obx.at(17), obx.at(20)} {
+		if methodOrSite.raw != "" {
+			observed.Manner = append(observed.Manner, cmp.Or(methodOrSite.part(2).short(), methodOrSite.part(1).short()))
+		}
+	}
+	return observed
+}
+
+func (r *reader) leaveUnmapped(obx segment, sent Row, sense terminology.Sense) {
+	if sense.Likely.Measure != "" {
+		likely, _ := valueOf(obx, sense.Likely) // one that cannot be read has no readings
+		sent.Readings, _ = notation.Checked(likely.Readings)
+	}
+	r.leave(sent, terminology.Unmapped, Skip{Reason: UnmappedCode, Detail: sense.Code.String(), Code: sense.Code, Label: obx.at(3).part(2).short()})
+}
+
+func (r *reader) readValue(obx segment, sent Row, meaning terminology.Meaning) {
+	if sent.Stage == versions.Withdrawn {
+		r.addResults(sent, notation.Absent(sent.Measures, clinical.NotMeasurable).Readings) // a withdrawal needs only the measures
+		return
+	}
+	value, err := valueOf(obx, meaning)
+	if err != nil {
+		r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: fmt.Sprintf("%s: %v", meaning.Measure, err)})
+		return
+	}
+	sent.NoteFlag(value.Flag)
+	r.addResults(sent, value.Readings)
 }
 
 // sourceOf reads OBX-11: every status but R says that the value has been verified.
@@ -217,31 +220,12 @@ func codesIn(coded field) (codes []terminology.Code) {
 	return codes
 }
 
-func (r *reader) mapped(codes []terminology.Code) (clinical.Measure, bool) {
-	for i := 0; r.Mapped != nil && i < len(codes); i++ {
-		if measure, mapped := r.Mapped(codes[i]); mapped {
-			return measure, true
-		}
-	}
-	return "", false
-}
-
-func (r *reader) meaning(codes []terminology.Code) (terminology.Meaning, bool) {
-	if measure, mapped := r.mapped(codes); mapped {
-		return terminology.Meaning{Measure: measure}, true
-	}
-	if r.hasSpecimen || r.order.hasSpecimen {
-		codes = slices.DeleteFunc(slices.Clone(codes), terminology.IsBloodGasSaturation)
-	}
-	return terminology.Lookup(codes...)
-}
-
 func (r *reader) timeOfResult(at rowTime) rowTime {
 	if !at.given() {
-		at = r.order.collected
+		at = r.order.takenAt()
 	}
 	// An ADT message repeats old values, so its own time says nothing of theirs.
-	if !at.given() && r.Event == Observations {
+	if !at.given() && r.Event.HasResults() {
 		at.Time = r.Sent
 		at.written = r.msh.at(7).part(1).short()
 	}
@@ -277,6 +261,9 @@ func (r *reader) addResults(sent Row, rawReadings []clinical.RawReading) {
 		for _, raw := range sent.Readings {
 			patient.Results = append(patient.Results, r.newResult(sent, raw, r.repeated[place]))
 		}
+		if fault == nil {
+			r.retractOthers(sent, r.repeated[place])
+		}
 		sent.Partial = fault != nil && len(sent.Readings) > 0
 	}
 	if fault != nil {
@@ -286,10 +273,31 @@ func (r *reader) addResults(sent Row, rawReadings []clinical.RawReading) {
 	patient.Rows = append(patient.Rows, sent)
 }
 
+// retractOthers takes back what an earlier version may have said and this one does not, as when "RA" corrects "2L NC".
+func (r *reader) retractOthers(sent Row, ordinal int) {
+	if sent.Stage < versions.Corrected {
+		return
+	}
+	patient := r.patient()
+	whole := sent.Measures[0]
+	if slices.Contains(sent.Measures, clinical.GCSTotal) {
+		whole = clinical.GCSTotal
+	}
+	for _, measure := range notation.Reach(whole) {
+		isGiven := slices.ContainsFunc(sent.Readings, func(raw clinical.RawReading) bool { return raw.Measure == string(measure) })
+		if !isGiven {
+			result := r.newResult(sent, clinical.RawReading{Measure: string(measure), At: sent.At, DayOnly: sent.DayOnly, Source: sent.Source}, ordinal)
+			result.Retracts = true
+			patient.Results = append(patient.Results, result)
+		}
+	}
+}
+
 // newResult takes the row's ordinal among those that nothing else tells apart.
 func (r *reader) newResult(row Row, raw clinical.RawReading, ordinal int) Result {
 	return Result{
 		RawReading: raw, Version: row.versionOf(clinical.Measure(raw.Measure)), Segment: row.Position, Ordered: row.Ordered,
+		Retracts:      row.Stage == versions.Withdrawn,
 		Series:        fmt.Sprintf("%s\x00%d\x00%s", row.Series, ordinal, raw.Measure),
 		UncertainTime: row.when.Uncertain, Local: row.when.Placed && r.zone == r.Zone,
 	}

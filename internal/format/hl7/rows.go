@@ -20,7 +20,7 @@ type Row struct {
 	Series string
 	// Ordered says that there was an order number.
 	Ordered bool
-	// Collected is OBR-7 and Issued is OBR-22; either may be zero.
+	// Collected is OBR-7, or else SPM-17, and Issued is OBR-22; either may be zero.
 	Collected, Issued time.Time
 
 	when rowTime
@@ -50,7 +50,7 @@ func (r Row) versionOf(measure clinical.Measure) versions.Version {
 
 // quote starts a row with the sender's own words.
 func (r *reader) quote(obx segment, codes []terminology.Code, at rowTime) Row {
-	row := Row{Stage: versions.Final, Ordered: r.order.number != "", Collected: r.order.collected.Time.Time, Issued: r.order.issued}
+	row := Row{Stage: versions.Final, Ordered: r.order.number != "", Collected: cmp.Or(r.order.collected.Time.Time, r.order.sampled.Time.Time), Issued: r.order.issued}
 	row.Position = r.number
 	row.when = at
 	row.Time = at.written

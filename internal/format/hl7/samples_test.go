@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,7 @@ func readings(t *testing.T, message hl7.Message) string {
 	var words []string
 	var last time.Time
 	for _, patient := range message.Patients {
+		patient.Results = slices.DeleteFunc(patient.Results, func(result hl7.Result) bool { return result.Value == "" })
 		var all []clinical.Reading
 		for _, result := range patient.Results {
 			reading, err := clinical.Normalize(result.RawReading)
@@ -120,7 +122,9 @@ func TestPublicSamples(t *testing.T) {
 			assert.Equal(t, want.people, people(message), name)
 		}
 		if want.mapped != "" {
-			decoder.Mapped = func(code terminology.Code) (clinical.Measure, bool) { return own[code.Code], own[code.Code] != "" }
+			decoder.Mapped = func(code terminology.Code) (terminology.Mapping, bool) {
+				return terminology.Mapping{Measure: own[code.Code]}, own[code.Code] != ""
+			}
 			message, err = decoder.Decode(file)
 			require.NoError(t, err, name)
 			assert.Equal(t, want.mapped, readings(t, message), name)

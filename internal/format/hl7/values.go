@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -25,66 +26,71 @@ func hasValue(obx segment) bool {
 	return strings.Trim(value.text(), value.component+value.repeat) != "" && !noReadingMark.MatchString(value.short())
 }
 
-// rawReadingsOf names the row's measures even when it cannot read the value, for a withdrawal's sake.
-func rawReadingsOf(obx segment, meaning terminology.Meaning) ([]clinical.RawReading, error) {
-	rawReading := func(measure clinical.Measure, value string) clinical.RawReading {
-		return clinical.RawReading{Measure: string(measure), Value: value, Unit: unitOf(obx.at(6), measure.Definition())}
+func valueOf(obx segment, meaning terminology.Meaning) (notation.Value, error) {
+	text, err := textOf(obx, meaning)
+	if meaning.Finding != "" && terminology.Absence(meaning.Measure, text) == "" {
+		return findingsOf(obx, meaning, text), err
 	}
-	value, err := valueOf(obx, meaning.Measure)
-	absence := terminology.Absence(meaning.Measure, value)
-	switch {
-	case absence != "":
-		return []clinical.RawReading{rawReading(meaning.Measure, string(absence))}, nil
-	case meaning.Finding != "":
-		return findingsOf(obx, meaning, value, rawReading), err
-	case meaning.Implies != "":
-		return []clinical.RawReading{rawReading(meaning.Measure, value), rawReading(meaning.Implies, string(clinical.No))}, err
-	default:
-		return []clinical.RawReading{rawReading(meaning.Measure, value)}, err
+	if err != nil {
+		return notation.Value{}, err
 	}
+	return new(notation.Numbers).Read(meaning, text, unitOf(obx.at(6), meaning))
 }
 
 // findingsOf reads a row whose code is itself the finding, unless its value denies it or states another.
-func findingsOf(obx segment, meaning terminology.Meaning, value string, rawReading func(clinical.Measure, string) clinical.RawReading) []clinical.RawReading {
+func findingsOf(obx segment, meaning terminology.Meaning, text string) notation.Value {
+	finding := clinical.RawReading{Measure: string(meaning.Measure), Value: text}
 	if stated, _ := terminology.Lookup(codesIn(obx.at(5))...); stated.Finding != "" {
-		return []clinical.RawReading{rawReading(meaning.Measure, string(stated.Finding))}
+		finding.Value = string(stated.Finding)
+		return notation.Value{Readings: []clinical.RawReading{finding}}
 	}
-	answer, _ := clinical.Normalize(rawReading(meaning.Measure, value))
-	holds := (meaning.Finding == clinical.Yes) != (answer.Value.Code == clinical.No)
-	rawReadings := []clinical.RawReading{rawReading(meaning.Measure, strconv.FormatBool(holds))}
-	if _, err := clinical.ParseNumber(value); err == nil && meaning.Quantity != "" && obx.at(6).text() != "" {
-		rawReadings = append(rawReadings, rawReading(meaning.Quantity, value))
+	answer, _ := clinical.Normalize(finding)
+	finding.Value = strconv.FormatBool((meaning.Finding == clinical.Yes) != (answer.Value.Code == clinical.No))
+	value := notation.Value{Readings: []clinical.RawReading{finding}}
+	if _, err := clinical.ParseNumber(text); err == nil && meaning.Quantity != "" && obx.at(6).text() != "" {
+		unit := unitOf(obx.at(6), terminology.Meaning{Measure: meaning.Quantity})
+		value.Readings = append(value.Readings, clinical.RawReading{Measure: string(meaning.Quantity), Value: text, Unit: unit})
 	}
-	return rawReadings
+	return value
 }
 
-func valueOf(obx segment, measure clinical.Measure) (string, error) {
+func textOf(obx segment, meaning terminology.Meaning) (string, error) {
 	value := obx.at(5)
 	kind := strings.ToUpper(obx.at(2).text())
 	if slices.ContainsFunc(value.repeats()[1:], func(other field) bool { return other.text() != "" }) {
 		return "", problem.Invalid("OBX-5", "the row has several values")
 	}
 	value = value.piece(value.repeat, 1)
-	if answer, found := terminology.Answer(measure, codesIn(value)...); found {
+	if code := value.part(1).short(); meaning.AnswerTo(code) != "" {
+		return code, nil
+	}
+	if answer, found := terminology.Answer(meaning.Measure, codesIn(value)...); found {
 		return answer, nil
 	}
 	switch {
 	case slices.Contains(codedTypes, kind):
 		// A sender's own answer codes can mean anything, so its words count for more.
 		return cmp.Or(value.part(2).short(), value.part(1).short()), nil
-	case kind != "SN" && (kind != "" || !strings.Contains(value.raw, value.component)):
+	case kind != "SN" && kind != "" || !strings.Contains(value.raw, value.component):
 		return value.short(), nil
-	case value.part(3).text() != "", value.part(4).text() != "":
+	case value.part(3).text() != "/" && value.part(3).text()+value.part(4).text() != "":
 		return "", problem.Invalid("OBX-5", "a range or a ratio is not a single value")
 	default:
-		return strings.TrimPrefix(value.part(1).short(), "=") + value.part(2).short(), nil
+		return strings.TrimPrefix(value.part(1).short(), "=") + value.part(2).short() + value.part(3).short() + value.part(4).short(), nil
 	}
 }
 
 // unitOf prefers the code to the text. A unit that it does not know is returned as it came, to be refused by name.
-func unitOf(coded field, definition *clinical.Definition) string {
+func unitOf(coded field, meaning terminology.Meaning) string {
 	code := coded.part(1).short()
 	text := coded.part(2).short()
+	// The last is for 10^9/L from a sender that did not escape its ^.
+	forms := func() []string { return []string{code, coded.part(4).short(), text, code + "^" + text} }
+	if len(meaning.Units) > 0 {
+		if own := slices.IndexFunc(forms(), func(form string) bool { return form != "" && meaning.UnitFor(form) != "" }); own >= 0 {
+			return forms()[own]
+		}
+	}
 	system := terminology.NewCode(cmp.Or(coded.part(3).short(), "MDC"), code)
 	if unit, known := terminology.Unit(system); known {
 		return string(unit)
@@ -92,9 +98,8 @@ func unitOf(coded field, definition *clinical.Definition) string {
 	if system.System == terminology.UCUM && code != "" {
 		return code
 	}
-	// The last is for 10^9/L from a sender that did not escape its ^.
-	for _, written := range []string{code, coded.part(4).short(), text, code + "^" + text} {
-		if _, err := definition.ParseUnit(written); written != "" && err == nil {
+	for _, written := range forms() {
+		if _, err := meaning.Measure.Definition().ParseUnit(written); written != "" && err == nil {
 			return written
 		}
 	}

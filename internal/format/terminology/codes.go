@@ -27,6 +27,7 @@ var (
 
 var (
 	arterialSaturation = Code{LOINC, "2708-6"}
+	anyProbe           = Code{MDC, "150344"}
 	roomAir            = Code{SNOMED, "722742002"}
 	onOxygen           = Code{SNOMED, "371825009"}
 )
@@ -90,6 +91,7 @@ var meanings = func() map[Code]Meaning {
 			all[code] = Meaning{Measure: definition.Measure}
 		}
 	}
+	all[anyProbe] = Meaning{Measure: clinical.Temperature, IsAnyProbe: true}
 	return all
 }()
 

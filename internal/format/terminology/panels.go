@@ -2,7 +2,6 @@ package terminology
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 )
@@ -33,22 +32,14 @@ func PanelOf(codes ...Code) Panel {
 	return nil
 }
 
-// Read gives what a panel that came without its parts says of them: that all are absent, or a pressure such as 120/80.
-// It reports false if the panel says nothing, as a mere heading does. The readings have yet to be checked.
-func (p Panel) Read(absence clinical.Code, value, unit string) ([]clinical.RawReading, bool) {
-	if absence != "" {
-		var readings []clinical.RawReading
-		for _, part := range p {
-			readings = append(readings, clinical.RawReading{Measure: string(part), Value: string(absence)})
-		}
-		return readings, true
+// Whole is the meaning of a value that is sent for the panel as one, such as 120/80. It reports false if there can be none.
+func (p Panel) Whole() (Meaning, bool) {
+	switch {
+	case slices.Equal(p, pressures):
+		return Meaning{Measure: clinical.SystolicBP, IsPair: true}, true
+	case slices.Contains(p, clinical.GCSTotal):
+		return Meaning{Measure: clinical.GCSTotal}, true
+	default:
+		return Meaning{}, false
 	}
-	if value == "" || !slices.Equal(p, pressures) {
-		return nil, false
-	}
-	systolic, diastolic, _ := strings.Cut(value, "/")
-	return []clinical.RawReading{
-		{Measure: string(clinical.SystolicBP), Value: systolic, Unit: unit},
-		{Measure: string(clinical.DiastolicBP), Value: diastolic, Unit: unit},
-	}, true
 }

@@ -15,7 +15,7 @@ type Obstacle string
 const (
 	Unmapped   Obstacle = "unmapped"
 	Unreadable Obstacle = "unreadable"
-	// Ignored rows are documents, or have a code that an operator chose to ignore.
+	// Ignored rows are documents, are of another specimen or subject, or have a code that an operator chose to ignore.
 	Ignored Obstacle = "ignored"
 )
 
@@ -50,6 +50,14 @@ type Row struct {
 func (r *Row) Obstruct(detail string) {
 	r.Obstacle = Unreadable
 	r.Detail = detail
+}
+
+// NoteFlag takes a flag that was written beside the value, unless the row has a critical one.
+func (r *Row) NoteFlag(flag string) {
+	if flag != "" && !r.Critical {
+		r.Flag = flag
+		r.Critical = IsCriticalFlag(flag)
+	}
 }
 
 // Usable gives the readings that can be charted, without the stand-ins.

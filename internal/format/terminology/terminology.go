@@ -63,6 +63,25 @@ type Meaning struct {
 	Quantity clinical.Measure
 	// Implies is a yes-or-no measure that the code also answers with no: SpO2 "on room air".
 	Implies clinical.Measure
+	// IsPair says that the value has both blood pressures. Measure is then the systolic.
+	IsPair bool
+	// IsAnyProbe marks a temperature that may be the skin's.
+	IsAnyProbe bool
+	// Unit, Units and Answers are those of a Mapping.
+	Unit           string
+	Units, Answers map[string]string
+}
+
+// Measures are those that the code stands for, whatever its value.
+func (m Meaning) Measures() []clinical.Measure {
+	switch {
+	case m.IsPair:
+		return pressures
+	case m.Measure == "":
+		return nil
+	default:
+		return []clinical.Measure{m.Measure}
+	}
 }
 
 // Lookup gives the meaning of the first code that has one, preferring a reading to a heading.
@@ -76,10 +95,6 @@ func Lookup(codes ...Code) (meaning Meaning, known bool) {
 	}
 	return Meaning{}, known
 }
-
-// IsBloodGasSaturation reports whether a laboratory means by this code the
-// saturation of a blood sample. Everyone else sends it for a pulse oximeter's SpO2.
-func IsBloodGasSaturation(code Code) bool { return code == arterialSaturation }
 
 // Answer gives a measure's value, as clinical.RawReading takes it, from a coded answer.
 func Answer(measure clinical.Measure, codes ...Code) (string, bool) {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/format/versions"
 	"github.com/vigil-health/vigil/internal/intake"
@@ -109,7 +110,7 @@ func (d *delivery) runFile(ctx context.Context) error {
 	who := newNamedPatient(patient, person)
 	var rows []*row
 	for position, sent := range message.Rows {
-		r := d.newRow(sent.row(position, d.codes[d.message.Sender].measureOf))
+		r := d.newRow(sent.row(position, d.codes[d.message.Sender].mappingOf))
 		r.stay = stay
 		r.version = version{
 			keys:  [][]byte{d.key(person.MRN, person.Authority, r.code(), r.Label, r.Time)},
@@ -138,23 +139,33 @@ func (d *delivery) runFile(ctx context.Context) error {
 }
 
 // row reads the value afresh, by the mapping that an operator may have given its code since.
-func (f FileRow) row(position int, mapped func(terminology.Code) (clinical.Measure, bool)) terminology.Row {
+func (f FileRow) row(position int, mapped terminology.Mapper) terminology.Row {
 	row := terminology.Row{
 		Position: position, Code: terminology.NewCode(f.System, f.Code), Label: f.Label, Value: f.Value, Unit: f.Unit, Flag: f.Flag, Time: f.Time,
 		Critical: f.Critical, Source: f.Source, At: f.At, DayOnly: f.DayOnly, Obstacle: f.Obstacle, Detail: f.Reason,
 	}
-	readings := f.Readings
-	measure, isMapped := mapped(row.Code)
+	var readings []clinical.RawReading
+	for _, reading := range f.Readings {
+		readings = append(readings, clinical.RawReading{Measure: reading.Measure, Value: reading.Value, Unit: reading.Unit})
+	}
+	mapping, isMapped := mapped(row.Code)
 	if isMapped && row.Obstacle == terminology.Unmapped {
-		if measure == "" {
+		if mapping.Measure == "" {
 			row.Obstacle = terminology.Ignored
 			return row
 		}
 		row.Obstacle = ""
-		readings = []FileReading{{Measure: string(measure), Value: f.Value, Unit: f.Unit}}
+		value, err := new(notation.Numbers).Read(mapping.Meaning(), f.Value, f.Unit)
+		if err != nil {
+			row.Obstruct(err.Error())
+			return row
+		}
+		readings = value.Readings
 	}
-	for _, reading := range readings {
-		raw := clinical.RawReading{Measure: reading.Measure, Value: reading.Value, Unit: reading.Unit, At: f.At, DayOnly: f.DayOnly, Source: f.Source}
+	for _, raw := range readings {
+		raw.At = f.At
+		raw.DayOnly = f.DayOnly
+		raw.Source = f.Source
 		checked, err := clinical.Normalize(raw)
 		if err != nil {
 			row.Obstruct(err.Error())

@@ -69,7 +69,7 @@ func (i Inbox) commitHL7(ctx context.Context, a *arrival) error {
 		a.receipt.Verdict = hl7.Verdict{Warnings: notes}
 		return err
 	}
-	if a.fault == "" && hl7.Event(a.message.Event) == hl7.Observations && len(a.message.Raw) <= mostBytesInGroup {
+	if a.fault == "" && hl7.Event(a.message.Event).HasResults() && len(a.message.Raw) <= mostBytesInGroup {
 		return i.messages.InTx(ctx, a, take)
 	}
 	return i.DB.InTx(ctx, func(tx *postgres.Tx) error { return take(ctx, tx, nil) })
@@ -110,7 +110,7 @@ func (b *batch) prepareAlone(ctx context.Context, a *arrival) (*decodedHL7, erro
 	if err := brokenFrame(a.fault); err != nil {
 		return nil, err
 	}
-	if alone[0].says.Event != hl7.Observations {
+	if !alone[0].says.Event.HasResults() {
 		return alone[0], nil // it may lock a patient's record, which comes before the stays
 	}
 	return alone[0], b.lockSeveralStays(ctx)
@@ -158,11 +158,11 @@ func (m *decodedHL7) isBoundToFail() bool { return m.fault != nil }
 // decodeHL7 follows the loading of the sender's settings and codes.
 func (d *delivery) decodeHL7() *decodedHL7 {
 	sender := d.message.Sender
-	decoder := hl7.Decoder{Settings: d.settings[sender], Mapped: d.codes[sender].measureOf, Received: d.message.ReceivedAt}
+	decoder := hl7.Decoder{Settings: d.settings[sender], Mapped: d.codes[sender].mappingOf, Received: d.message.ReceivedAt}
 	m := &decodedHL7{delivery: d}
 	m.says, m.fault = decoder.Decode(d.message.Raw)
 	for _, skip := range m.says.Skipped {
-		if skip.Reason == hl7.UnmappedCode || skip.Reason == hl7.Unreadable {
+		if skip.Reason == hl7.UnmappedCode || skip.Reason == hl7.Unreadable || skip.Reason == hl7.NotOwn {
 			d.note("%s", skip)
 		}
 	}
@@ -193,7 +193,7 @@ func (b *batch) lookAheadForHL7(ctx context.Context, messages []*decodedHL7) err
 	}
 	var results []placedResult
 	for _, m := range messages {
-		if m.says.Event != hl7.Observations || !b.unseen[keyOf(&m.message)] {
+		if !m.says.Event.HasResults() || !b.unseen[keyOf(&m.message)] {
 			continue
 		}
 		for _, patient := range m.patients {
@@ -251,7 +251,7 @@ func (m *decodedHL7) apply(ctx context.Context) error {
 }
 
 func (m *decodedHL7) applyToPatient(ctx context.Context, patient *patientResults) error {
-	if m.says.Event != hl7.Observations && !m.again {
+	if !m.says.Event.HasResults() && !m.again {
 		if err := m.applyEvent(ctx, m.says, *patient.sent); err != nil {
 			return err
 		}

@@ -135,7 +135,7 @@ func (d *delivery) fileInStay(ctx context.Context, stay uuid.UUID, results []pla
 	rawReadings := make([]clinical.RawReading, 0, len(results))
 	for _, result := range results {
 		raw := &result.RawReading
-		if result.Version.Stage == versions.Withdrawn {
+		if result.Retracts {
 			raw = nil
 		}
 		earlier, err := d.earlierVersion(ctx, result)

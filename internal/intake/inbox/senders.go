@@ -124,9 +124,9 @@ func (i Inbox) Map(ctx context.Context, tx *postgres.Tx, by auth.Principal, mapp
 // codeMap is what an operator has said of one sender's codes.
 type codeMap map[terminology.Code]clinical.Measure
 
-func (m codeMap) measureOf(code terminology.Code) (clinical.Measure, bool) {
+func (m codeMap) mappingOf(code terminology.Code) (terminology.Mapping, bool) {
 	measure, mapped := m[code]
-	return measure, mapped
+	return terminology.Mapping{Measure: measure}, mapped
 }
 
 func (b *batch) readCodes(ctx context.Context, senders ...string) postgres.Read {

@@ -20,7 +20,7 @@ import (
 
 // Measurement is a value as its sender has it.
 type Measurement struct {
-	Value       web.Scalar      `json:"value" doc:"A number, a bound such as \">15\", a boolean, an ACVPU letter, \"NT\", \"refused\" or \"not_measurable\"."`
+	Value       web.Scalar      `json:"value" doc:"A number, a bound such as \">15\", a boolean, an ACVPU letter, \"NT\", \"refused\", \"not_measurable\", or shorthand such as \"2L NC\"."`
 	Unit        string          `json:"unit,omitempty" doc:"Needed for a laboratory value or a temperature."`
 	EffectiveAt time.Time       `json:"effective_at,omitzero" doc:"When it was taken or collected. Defaults to now."`
 	Source      clinical.Source `json:"source,omitempty" enum:"manual,lab,monitor" doc:"Defaults to monitor for a device's token, otherwise manual."`
@@ -28,7 +28,7 @@ type Measurement struct {
 
 // NewReading is one reading to record.
 type NewReading struct {
-	Measure string `json:"measure"`
+	Measure string `json:"measure" doc:"A measure, or blood_pressure for a value such as \"120/80\"."`
 	Measurement
 	DayOnly bool `json:"day_only,omitempty" doc:"Only the date is known: the reading is kept and not scored."`
 }
@@ -44,7 +44,7 @@ type Receipt struct {
 	Accepted    int           `json:"accepted" doc:"Readings newly stored, implausible ones included."`
 	Duplicates  int           `json:"duplicates" doc:"Readings that were already stored."`
 	Implausible int           `json:"implausible" doc:"Readings stored but not scored: measure these again."`
-	Items       []ReceiptItem `json:"items" doc:"In the order sent."`
+	Items       []ReceiptItem `json:"items" doc:"In the order sent. Where shorthand gives several readings, the further ones follow at the end."`
 }
 
 // ReceiptItem is one reading's part of a receipt.
@@ -128,14 +128,12 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 			return nil, err
 		}
 	}
-	submission := intake.Submission{EncounterID: in.ID, Backfill: in.Body.Backfill, Readings: make([]clinical.RawReading, len(in.Body.Observations))}
-	submission.Reinstate = !in.Body.Backfill && by.Is(auth.Nurse, auth.Physician)
-	for i, sent := range in.Body.Observations {
-		raw := sent.raw()
-		raw.Measure = sent.Measure
-		raw.DayOnly = sent.DayOnly
-		submission.Readings[i] = raw
+	readings, err := in.Body.readings()
+	if err != nil {
+		return nil, err
 	}
+	submission := intake.Submission{EncounterID: in.ID, Backfill: in.Body.Backfill, Readings: readings}
+	submission.Reinstate = !in.Body.Backfill && by.Is(auth.Nurse, auth.Physician)
 	transaction := func(ctx context.Context, work func(context.Context, *postgres.Tx) error) error {
 		if len(submission.Readings) > mostInGroup {
 			return r.senders.InTx(ctx, func(tx *postgres.Tx) error { return work(ctx, tx) })

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/files"
+	"github.com/vigil-health/vigil/internal/format/notation"
 )
 
 // sources are the arguments of a command that reads files of readings. A flag outranks the profile.
@@ -19,7 +20,7 @@ type sources struct {
 	DateOrder files.DateOrder             `placeholder:"ORDER" help:"How to read 03/04/2025: day-first or month-first."`
 	TimeZone  files.Zone                  `placeholder:"ZONE" help:"The zone of times without an offset, such as Europe/London. UTC if none is named."`
 	ShiftBack int                         `placeholder:"YEARS" help:"Move every date back, for data that de-identification has put in the future."`
-	Decimal   files.DecimalMark           `placeholder:"MARK" help:"How to read 1.200: with a decimal point or comma."`
+	Decimal   notation.DecimalMark        `placeholder:"MARK" help:"How to read 1.200: with a decimal point or comma."`
 	Unit      map[clinical.Measure]string `placeholder:"MEASURE=UNIT" help:"The unit of a table's values that state none, as in temperature=Cel."`
 	Patient   string                      `placeholder:"MRN" help:"Whose the readings are that name no patient."`
 	Encoding  files.Encoding              `placeholder:"NAME" help:"The encoding of text that is not UTF-8, such as windows-1252."`

@@ -1,0 +1,22 @@
+package files
+
+import "strings"
+
+func isDigit(char rune) bool { return char >= '0' && char <= '9' }
+
+func isDigits(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(char rune) bool { return !isDigit(char) })
+}
+
+// saysMissing reports whether a cell holds one of the usual marks for "not measured".
+func saysMissing(cell string) bool {
+	if len(cell) > len("none") {
+		return false
+	}
+	switch strings.ToLower(cell) {
+	case "nan", "na", "n/a", "null", "none", `\n`, ".", "-", "--", "–", "—":
+		return true
+	default:
+		return false
+	}
+}

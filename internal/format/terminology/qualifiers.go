@@ -1,0 +1,170 @@
+package terminology
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+)
+
+// Fit is what a qualifier, such as a specimen or a posture, says of a value.
+type Fit int
+
+// The fits.
+const (
+	// Own leaves the value the patient's own measure.
+	Own Fit = iota
+	// Doubtful is a qualifier that is not understood.
+	Doubtful
+	// Other makes the value that of another specimen, subject or purpose.
+	Other
+)
+
+// The words are in lower case. Among them are the codes of HL7's tables 0070 and 0487, and SNOMED CT's for specimens.
+const (
+	fillers = `in of or and the on at by from with value level result measured observed actual current patient maternal mother`
+	// notMeasured are about what was wanted, expected or once so, or about someone else.
+	notMeasured = `target goal alarm alarms limit limits threshold predicted ideal desired baseline usual previous prior home
+		fetal foetal fetus foetus fhr donor`
+	settings = `set setting settings preset`
+
+	anyBlood = `blood bld b whole wb serum ser s plasma plas p ppp edta heparin heparinised heparinized lithium citrate citrated fluoride sst pst
+		specimen sample tube gel line arterial artery art blda abg gas poc poct bedside meter glucometer lab laboratory
+		total count automated auto calculated random fasting 119297000 119364003 119361006 122552005 258580003`
+	venousBlood    = `venous ven vein bldv vbg venipuncture venepuncture mixed central peripheral svo2 scvo2 122555007`
+	capillaryBlood = `capillary cap bldc cbg finger fingerstick fingerprick heel heelstick stick prick 122554006`
+	otherSpecimens = `urine urinary ur urc urt urns urn csf cerebrospinal spinal fluid flu pleural plr peritoneal prt ascitic ascites
+		pericardial synovial snv joint dialysate dialysis diaf effluent drain drainage stool stl faeces feces faecal fecal sweat swt saliva sal
+		gastric gast amniotic amn vitreous marrow mar cord bldco cbld umbilical umb scalp semen sputum bile lavage bal aspirate
+		122575003 276833005 258450006 418564007 168139001 122556008 309051001 119339001
+		clearance excretion`
+
+	postures = `standing sitting seated lying supine prone erect upright postural orthostatic resting rest left right l r arm leg thigh calf wrist`
+	manners  = `manual manually monitor automatic auto automated counted spot bedside`
+)
+
+// vocabulary has the words that leave a measure's value the patient's own, and those that do not.
+type vocabulary map[string]Fit
+
+func newVocabulary(own, other string) vocabulary {
+	words := vocabulary{}
+	for word := range strings.FieldsSeq(notMeasured + " " + settings + " " + other) {
+		words[word] = Other
+	}
+	for word := range strings.FieldsSeq(fillers + " " + own) {
+		words[word] = Own
+	}
+	return words
+}
+
+var vocabularies = func() map[clinical.Measure]vocabulary {
+	inBlood := strings.Join([]string{anyBlood, venousBlood, capillaryBlood}, " ")
+	atBedside := postures + " " + manners
+	arterial := newVocabulary(anyBlood, strings.Join([]string{otherSpecimens, venousBlood, capillaryBlood}, " "))
+	pressure := newVocabulary(atBedside+` cuff nibp non invasive noninvasive arterial art line abp ibp radial brachial femoral palpated doppler`,
+		`pulmonary pa pap wedge venous cvp intracranial icp airway perfusion ventricular`)
+	therapy := newVocabulary(settings+" "+manners+" delivered inspired", "expired tidal")
+	urine := newVocabulary(`catheter foley idc void voided volume output hourly nephrostomy urostomy suprapubic left right`, `residual irrigant`)
+	all := map[clinical.Measure]vocabulary{
+		clinical.PaO2: arterial, clinical.PH: arterial,
+		clinical.SystolicBP: pressure, clinical.DiastolicBP: pressure, clinical.MAP: pressure,
+		clinical.OnOxygen: therapy, clinical.OxygenFlow: therapy, clinical.FiO2: therapy, clinical.OxygenDevice: therapy,
+		clinical.UrineOutput: urine, clinical.UrineOutput24h: urine,
+		clinical.Bilirubin:   newVocabulary(inBlood, otherSpecimens+" direct indirect conjugated unconjugated"),
+		clinical.Haemoglobin: newVocabulary(inBlood, otherSpecimens+" a1c a2 free glycated glycosylated corpuscular reticulocyte"),
+		clinical.Creatinine:  newVocabulary(inBlood, otherSpecimens+" ratio kinase"),
+		clinical.Lactate:     newVocabulary(inBlood, otherSpecimens+" dehydrogenase"),
+		clinical.HeartRate: newVocabulary(atBedside+" ecg ekg apical radial brachial carotid palpated oximeter oximetry pleth regular reg irregular irreg af",
+			"pacemaker pacer"),
+		clinical.RespiratoryRate: newVocabulary(atBedside+" total impedance", "spontaneous spont mandatory backup"),
+		clinical.SpO2:            newVocabulary(atBedside+" pulse oximeter oximetry finger ear toe peripheral", "venous ven bldv vbg svo2 scvo2 122555007 cerebral regional cord"),
+		clinical.Temperature: newVocabulary(manners+" "+coreSites+" axillary axilla ax temporal forehead left right",
+			"skin toe peripheral ambient room incubator isolette warmer humidifier airway water blanket injectate dialysate"),
+		clinical.Weight:          newVocabulary("standing sitting bed chair scale admission daily stated estimated", "birth dry gain loss change"),
+		clinical.CapillaryRefill: newVocabulary("central sternal peripheral finger left right", ""),
+	}
+	plainLab := newVocabulary(inBlood, otherSpecimens)
+	plain := newVocabulary(manners+" total", "")
+	for _, definition := range clinical.Catalogue() {
+		switch {
+		case all[definition.Measure] != nil:
+		case definition.Lab:
+			all[definition.Measure] = plainLab
+		default:
+			all[definition.Measure] = plain
+		}
+	}
+	return all
+}()
+
+const coreSites = `core body oral orally mouth rectal rectum tympanic ear bladder oesophageal esophageal nasopharyngeal blood`
+
+func wordsOf(text string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(strings.ToLower(text), func(char rune) bool { return !unicode.IsLetter(char) && !unicode.IsDigit(char) })
+}
+
+// FitOf judges a qualifier such as "standing" or "urine". It is Own only if every word is understood.
+func FitOf(measure clinical.Measure, qualifier string) Fit {
+	fit := Own
+	for word := range wordsOf(qualifier) {
+		found, isKnown := vocabularies[measure][word]
+		if !isKnown {
+			found = Doubtful
+		}
+		fit = max(fit, found)
+	}
+	return fit
+}
+
+// otherWord finds a word, in free text, that makes a value no measure of the patient's own.
+func otherWord(measure clinical.Measure, texts []string) (string, bool) {
+	for _, text := range texts {
+		for word := range wordsOf(text) {
+			if vocabularies[measure][word] == Other {
+				return word, true
+			}
+		}
+	}
+	return "", false
+}
+
+func namesCoreSite(texts []string) bool {
+	sites := strings.Fields(coreSites)
+	for _, text := range texts {
+		for word := range wordsOf(text) {
+			if slices.Contains(sites, word) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Specimen is a sample's type, in each of the codes and words that its sender gave. None of them is empty.
+type Specimen []string
+
+// NewSpecimen is nil if all the forms are empty.
+func NewSpecimen(forms ...string) Specimen {
+	var specimen Specimen
+	for _, form := range forms {
+		if form != "" {
+			specimen = append(specimen, form)
+		}
+	}
+	return specimen
+}
+
+// Fit needs only one form to be understood, since the others may be the sender's own codes.
+// A bedside measure comes from no specimen, so one that is sent with it counts only if it speaks against it.
+func (s Specimen) Fit(measure clinical.Measure) Fit {
+	if _, isOther := otherWord(measure, s); isOther {
+		return Other
+	}
+	isUnderstood := func(form string) bool { return FitOf(measure, form) == Own }
+	if len(s) == 0 || !measure.Definition().Lab || slices.ContainsFunc(s, isUnderstood) {
+		return Own
+	}
+	return Doubtful
+}
