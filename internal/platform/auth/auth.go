@@ -16,7 +16,9 @@ const (
 	Physician Role = "physician"
 	Nurse     Role = "nurse"
 	Operator  Role = "operator"
-	Device    Role = "device"
+	// Integration is a record system or an interface engine: it sends what staff chart, and reads scores and Flags back.
+	Integration Role = "integration"
+	Device      Role = "device"
 	// Display is the session of a screen on the wall, which can see the board without names and nothing else.
 	Display Role = "display"
 	// System is Vigil itself; no credential has this role.
