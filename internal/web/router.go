@@ -45,7 +45,8 @@ type Roles []auth.Role
 var (
 	AdminOnly = Roles{}
 	Clinical  = Roles{auth.Physician, auth.Nurse}
-	Senders   = Roles{auth.Physician, auth.Nurse, auth.Device}
+	Recorders = Roles{auth.Physician, auth.Nurse, auth.Integration}
+	Senders   = Roles{auth.Physician, auth.Nurse, auth.Integration, auth.Device}
 	Operators = Roles{auth.Operator}
 	Staff     = Roles{auth.Physician, auth.Nurse, auth.Operator}
 )

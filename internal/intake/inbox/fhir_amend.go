@@ -13,8 +13,8 @@ import (
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/format/versions"
+	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -88,8 +88,8 @@ func (d *delivery) amendFHIR(ctx context.Context, id uuid.UUID, stay *models.Enc
 	if stay == nil || stay.PatientID != own.Patient.ID {
 		return problem.Conflict("subject", "a result cannot move to another patient: mark it entered-in-error, and create a new one")
 	}
-	if d.by.Role == auth.Device && first.RecordedBy != d.by.Name {
-		return problem.Forbidden("a device may correct only its own readings")
+	if err := intake.CheckCorrector(d.by, first); err != nil {
+		return err
 	}
 	stored, err := d.storedFHIRResult(ctx, first)
 	if err != nil {

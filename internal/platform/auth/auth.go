@@ -28,7 +28,7 @@ const (
 )
 
 // Roles lists those that a token can have, from the most rights to the fewest.
-var Roles = []Role{Admin, Physician, Nurse, Operator, Device}
+var Roles = []Role{Admin, Physician, Nurse, Operator, Integration, Device}
 
 // Principal is whoever is acting.
 type Principal struct {
@@ -41,6 +41,9 @@ var Vigil = Principal{Name: "vigil", Role: System}
 
 // Is reports whether the principal has the rights of one of the roles.
 func (p Principal) Is(roles ...Role) bool { return p.Role == Admin || slices.Contains(roles, p.Role) }
+
+// IsFeed reports whether the principal is a machine that sends readings, and may not read those of others.
+func (p Principal) IsFeed() bool { return p.Role == Device || p.Role == Integration }
 
 // Token is a bearer credential. Only its hash is stored.
 type Token string

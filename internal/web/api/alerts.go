@@ -89,7 +89,7 @@ type alertQuery struct {
 }
 
 func (r routes) alerts(router *web.Router) {
-	web.Route(router, web.Operation{Route: "GET /alerts", Summary: "List alerts, oldest first", Roles: web.Clinical}, r.listAlerts)
+	web.Route(router, web.Operation{Route: "GET /alerts", Summary: "List alerts, oldest first", Roles: web.Recorders}, r.listAlerts)
 	web.Route(router, web.Operation{
 		Route: "POST /alerts/{id}/acknowledge", Summary: "Answer an alert, which stops its escalation", Roles: web.Staff,
 	}, r.acknowledgeAlert)

@@ -59,9 +59,9 @@ func (r routes) bundles(router *web.Router) {
 			}))
 		})
 	web.Route(router, web.Operation{
-		Route: "GET /encounters/{id}/sepsis-bundles", Summary: "List a stay's sepsis bundles, oldest first", Roles: web.Clinical,
+		Route: "GET /encounters/{id}/sepsis-bundles", Summary: "List a stay's sepsis bundles, oldest first", Roles: web.Recorders,
 	}, r.listBundles)
-	web.Route(router, web.Operation{Route: "GET /sepsis-bundles/{id}", Summary: "Read a sepsis bundle", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "GET /sepsis-bundles/{id}", Summary: "Read a sepsis bundle", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[sepsis.Bundle], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				bundle, err := bundles.Get(ctx, tx, in.ID)
@@ -73,9 +73,12 @@ func (r routes) bundles(router *web.Router) {
 			}))
 		})
 	web.Route(router, web.Operation{
-		Route: "PUT /sepsis-bundles/{id}/elements/{name}", Summary: "Record what became of an element", Roles: web.Clinical,
+		Route: "PUT /sepsis-bundles/{id}/elements/{name}", Summary: "Record what became of an element", Roles: web.Recorders,
 	},
 		func(ctx context.Context, by auth.Principal, in *elementRequest) (*web.Reply[sepsis.Bundle], error) {
+			if err := in.Body.checkRole(by); err != nil {
+				return nil, err
+			}
 			record := sepsis.StaffRecord{Status: in.Body.Status, At: in.Body.At, FinishedAt: in.Body.FinishedAt, Reason: in.Body.Reason}
 			return web.ReplyWith(web.Transact(ctx, r.answers, func(tx *postgres.Tx) (sepsis.Bundle, error) {
 				return service.Record(ctx, tx, by, in.ID, in.Name, record)

@@ -130,20 +130,20 @@ func (r routes) change(ctx context.Context, by auth.Principal, id uuid.UUID, app
 }
 
 func (r routes) encounters(router *web.Router) {
-	web.Route(router, web.Operation{Route: "POST /encounters", Summary: "Admit a patient", Roles: web.Clinical, Status: http.StatusCreated}, r.admit)
-	web.Route(router, web.Operation{Route: "GET /encounters", Summary: "List encounters", Roles: web.Clinical}, r.listEncounters)
-	web.Route(router, web.Operation{Route: "GET /encounters/{id}", Summary: "Read an encounter", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "POST /encounters", Summary: "Admit a patient", Roles: web.Recorders, Status: http.StatusCreated}, r.admit)
+	web.Route(router, web.Operation{Route: "GET /encounters", Summary: "List encounters", Roles: web.Recorders}, r.listEncounters)
+	web.Route(router, web.Operation{Route: "GET /encounters/{id}", Summary: "Read an encounter", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Encounter], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Encounter, error) { return r.encounter(ctx, tx, by, in.ID) }))
 		})
-	web.Route(router, web.Operation{Route: "POST /encounters/{id}/transfer", Summary: "Move a patient", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "POST /encounters/{id}/transfer", Summary: "Move a patient", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *WithBody[Transfer]) (*web.Reply[Encounter], error) {
 			return r.change(ctx, by, in.ID, func(tx *postgres.Tx) error {
 				return r.intake.Transfer(ctx, tx, by, in.ID, in.Body.Ward, in.Body.Bed, in.Body.At)
 			})
 		})
 	web.Route(router, web.Operation{
-		Route: "POST /encounters/{id}/discharge", Summary: "Discharge a patient, or record their death", Roles: web.Clinical,
+		Route: "POST /encounters/{id}/discharge", Summary: "Discharge a patient, or record their death", Roles: web.Recorders,
 	},
 		func(ctx context.Context, by auth.Principal, in *WithBody[*Discharge]) (*web.Reply[Encounter], error) {
 			discharge := cmp.Or(in.Body, &Discharge{})
@@ -151,12 +151,12 @@ func (r routes) encounters(router *web.Router) {
 				return r.intake.Discharge(ctx, tx, by, in.ID, discharge.Disposition, discharge.DischargedAt)
 			})
 		})
-	web.Route(router, web.Operation{Route: "POST /encounters/{id}/cancel-discharge", Summary: "Reopen a stay", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "POST /encounters/{id}/cancel-discharge", Summary: "Reopen a stay", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Encounter], error) {
 			return r.change(ctx, by, in.ID, func(tx *postgres.Tx) error { return r.intake.CancelDischarge(ctx, tx, by, in.ID) })
 		})
 	web.Route(router, web.Operation{
-		Route: "POST /encounters/{id}/cancel-admission", Summary: "Void a stay that was entered in error", Roles: web.Clinical,
+		Route: "POST /encounters/{id}/cancel-admission", Summary: "Void a stay that was entered in error", Roles: web.Recorders,
 	},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Encounter], error) {
 			return r.change(ctx, by, in.ID, func(tx *postgres.Tx) error { return r.intake.CancelAdmission(ctx, tx, by, in.ID) })
@@ -169,6 +169,9 @@ type admitRequest struct {
 }
 
 func (r routes) admit(ctx context.Context, by auth.Principal, in *admitRequest) (*created[Encounter], error) {
+	if err := in.Body.checkRole(by); err != nil {
+		return nil, err
+	}
 	return web.Once(ctx, r.senders, by, in.Key, in, func(tx *postgres.Tx) (*created[Encounter], error) {
 		body := in.Body
 		row, isNew, err := r.intake.Admit(ctx, tx, by, intake.Admission{

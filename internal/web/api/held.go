@@ -80,7 +80,7 @@ type FileRowsReceipt struct {
 
 func registerFileRows(router *web.Router, messages inbox.Inbox) {
 	operation := web.Operation{
-		Route: "POST /encounters/{id}/held-results", Summary: "Hold, and page about, a live file's critical results that cannot be read", Roles: web.Clinical,
+		Route: "POST /encounters/{id}/held-results", Summary: "Hold, and page about, a live file's critical results that cannot be read", Roles: web.Recorders,
 	}
 	web.Route(router, operation, func(ctx context.Context, by auth.Principal, in *WithBody[FileRows]) (*web.Reply[FileRowsReceipt], error) {
 		err := messages.DB.InTx(ctx, func(tx *postgres.Tx) error {

@@ -90,10 +90,13 @@ func (r routes) observations(router *web.Router) {
 		Route: "GET /encounters/{id}/observations", Summary: "List readings, oldest first", Roles: web.Clinical,
 	}, r.listObservations)
 	web.Route(router, web.Operation{
-		Route: "POST /observations/{id}/amend", Summary: "Replace a reading, keeping the original", Roles: web.Clinical, Status: http.StatusCreated,
+		Route: "POST /observations/{id}/amend", Summary: "Replace a reading, keeping the original", Roles: web.Recorders, Status: http.StatusCreated,
 	},
 		func(ctx context.Context, by auth.Principal, in *WithBody[Amendment]) (*web.Reply[Reading], error) {
 			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (Reading, error) {
+				if err := checkCorrector(ctx, tx, by, in.ID); err != nil {
+					return Reading{}, err
+				}
 				row, err := r.intake.Amend(ctx, tx, by, in.ID, in.Body.raw(), in.Body.Reason.Reason)
 				if err != nil {
 					return Reading{}, err
@@ -101,9 +104,12 @@ func (r routes) observations(router *web.Router) {
 				return readingOf(row), nil
 			}))
 		})
-	web.Route(router, web.Operation{Route: "POST /observations/{id}/withdraw", Summary: "Take a reading out of force", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "POST /observations/{id}/withdraw", Summary: "Take a reading out of force", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *WithBody[Reason]) (*web.Reply[Reading], error) {
 			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (Reading, error) {
+				if err := checkCorrector(ctx, tx, by, in.ID); err != nil {
+					return Reading{}, err
+				}
 				row, err := r.intake.Withdraw(ctx, tx, by, in.ID, in.Body.Reason)
 				if err != nil {
 					return Reading{}, err

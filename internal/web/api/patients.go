@@ -90,7 +90,7 @@ func readPatient(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uui
 
 func (r routes) patients(router *web.Router) {
 	web.Route(router, web.Operation{
-		Route: "POST /patients", Summary: "Register a patient, or find the one with this MRN", Roles: web.Clinical, Status: http.StatusCreated,
+		Route: "POST /patients", Summary: "Register a patient, or find the one with this MRN", Roles: web.Recorders, Status: http.StatusCreated,
 	},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body Person }) (*created[Patient], error) {
 			return web.Transact(ctx, r.senders, func(tx *postgres.Tx) (*created[Patient], error) {
@@ -105,7 +105,7 @@ func (r routes) patients(router *web.Router) {
 			})
 		})
 
-	web.Route(router, web.Operation{Route: "GET /patients", Summary: "List patients", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "GET /patients", Summary: "List patients", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *patientQuery) (*web.Reply[web.List[Patient]], error) {
 			position := func(row models.Patient) uuid.UUID { return row.ID }
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (web.List[Patient], error) {
@@ -122,7 +122,7 @@ func (r routes) patients(router *web.Router) {
 			}))
 		})
 
-	web.Route(router, web.Operation{Route: "GET /patients/{id}", Summary: "Read a patient", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "GET /patients/{id}", Summary: "Read a patient", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Patient], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Patient, error) {
 				row, err := readPatient(ctx, tx, by, in.ID)
@@ -130,7 +130,7 @@ func (r routes) patients(router *web.Router) {
 			}))
 		})
 
-	web.Route(router, web.Operation{Route: "PATCH /patients/{id}", Summary: "Correct a name or birth date", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "PATCH /patients/{id}", Summary: "Correct a name or birth date", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *WithBody[PatientChange]) (*web.Reply[Patient], error) {
 			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (Patient, error) {
 				row, err := readPatient(ctx, tx, by, in.ID)

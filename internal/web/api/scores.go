@@ -74,7 +74,7 @@ func (Scores) Schema(registry huma.Registry) *huma.Schema {
 
 func (r routes) scores(router *web.Router) {
 	web.Route(router, web.Operation{
-		Route: "GET /encounters/{id}/scores", Summary: "Read the latest scores; each is null until it has been given", Roles: web.Clinical,
+		Route: "GET /encounters/{id}/scores", Summary: "Read the latest scores; each is null until it has been given", Roles: web.Recorders,
 	},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[Scores], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Scores, error) {
@@ -91,7 +91,7 @@ func (r routes) scores(router *web.Router) {
 		})
 
 	web.Route(router, web.Operation{
-		Route: "GET /encounters/{id}/scores/{name}", Summary: "List one score's history, oldest first", Roles: web.Clinical,
+		Route: "GET /encounters/{id}/scores/{name}", Summary: "List one score's history, oldest first", Roles: web.Recorders,
 	},
 		func(ctx context.Context, by auth.Principal, in *scoreQuery) (*web.Reply[web.List[clinical.Score]], error) {
 			if !slices.Contains(rules.ScoreNames, in.Name) {

@@ -48,8 +48,11 @@ func settingsOf(row models.EncounterSetting) SettingsVersion {
 }
 
 func (r routes) settings(router *web.Router) {
-	web.Route(router, web.Operation{Route: "PATCH /encounters/{id}/settings", Summary: "Order a patient's own settings", Roles: web.Clinical},
+	web.Route(router, web.Operation{Route: "PATCH /encounters/{id}/settings", Summary: "Order a patient's own settings", Roles: web.Recorders},
 		func(ctx context.Context, by auth.Principal, in *WithBody[Order]) (*web.Reply[SettingsVersion], error) {
+			if err := in.Body.checkRole(by); err != nil {
+				return nil, err
+			}
 			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (SettingsVersion, error) {
 				row, err := r.intake.ChangeSettings(ctx, tx, by, in.ID, intake.Order(in.Body))
 				return settingsOf(row), err
@@ -57,7 +60,7 @@ func (r routes) settings(router *web.Router) {
 		})
 
 	web.Route(router, web.Operation{
-		Route: "GET /encounters/{id}/settings", Summary: "Read a patient's settings and their history", Roles: web.Clinical,
+		Route: "GET /encounters/{id}/settings", Summary: "Read a patient's settings and their history", Roles: web.Recorders,
 	},
 		func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[SettingsHistory], error) {
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (all SettingsHistory, err error) {

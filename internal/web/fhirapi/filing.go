@@ -10,7 +10,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -104,7 +103,7 @@ func (c call) complete(ctx context.Context, begun answer, withResource bool) (an
 		switch {
 		case filed.ID == uuid.Nil:
 			done = answer{status: http.StatusAccepted, notes: filed.Notes}
-		case begun.needsChart(), withResource && c.by.Role != auth.Device:
+		case begun.needsChart(), withResource && !c.by.IsFeed():
 			var err error
 			observations, _ := kindOf(fhir.TypeObservation)
 			done, err = c.describe(ctx, observations, filed.ID.String(), result)

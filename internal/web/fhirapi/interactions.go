@@ -123,6 +123,8 @@ func (c call) perform(ctx context.Context, request fhir.Request, body document) 
 		return answer{}, problem.NotFound("Vigil keeps no %.60q; see %s/metadata", name, prefix)
 	case c.by.Role == auth.Device && (reading || k.name != fhir.TypeObservation):
 		return answer{}, problem.Forbidden("a device may only send Observations")
+	case reading && c.by.IsFeed() && k.name == fhir.TypeObservation && uuid.Validate(id) == nil:
+		return answer{}, errScoresOnly
 	case reading && id == "":
 		bundle, err := c.searchPage(ctx, k, query)
 		return answer{status: http.StatusOK, resource: bundle}, err
@@ -278,8 +280,8 @@ func (c call) describe(ctx context.Context, k kind, id string, result saved) (an
 		return answer{}, err
 	}
 	described := result.answer(resource.Head())
-	// A condition must not become a way for a device to read the chart.
-	if c.by.Role != auth.Device {
+	// A condition must not become a way for a feed to read the chart.
+	if !c.by.IsFeed() || k.name != fhir.TypeObservation {
 		described.resource = resource
 	}
 	return described, nil

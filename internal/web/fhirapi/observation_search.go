@@ -15,8 +15,11 @@ import (
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
 )
+
+var errScoresOnly = problem.Forbidden("of Observations, the integration role may read only scores")
 
 // series is a measure or a score, with all that a search can ask for it by.
 type series struct {
@@ -104,6 +107,12 @@ func (c call) searchObservations(ctx context.Context, s *search) ([]match, error
 		} else {
 			query.Measures = append(query.Measures, asked.name)
 		}
+	}
+	if s.scoresOnly {
+		if named != nil || len(query.Scores) == 0 && len(query.Measures) > 0 {
+			return nil, errScoresOnly
+		}
+		query.Measures = nil
 	}
 	if slices.Contains(query.Measures, string(clinical.DiastolicBP)) {
 		query.Measures = append(query.Measures, string(clinical.SystolicBP))

@@ -37,6 +37,8 @@ type search struct {
 	count       int32
 	after       match
 	newestFirst bool
+	// scoresOnly keeps readings from a caller who may not read them.
+	scoresOnly bool
 }
 
 // newSearch refuses a parameter that it does not know: ignoring one would match everybody.
@@ -77,6 +79,7 @@ func (c call) searchPage(ctx context.Context, k kind, query url.Values) (fhir.Bu
 	if err != nil {
 		return bundle, err
 	}
+	s.scoresOnly = c.by.IsFeed()
 	matches, err := k.search(c, ctx, s)
 	if err != nil {
 		return bundle, err

@@ -44,7 +44,7 @@ func (s Server) Register(router *web.Router) {
 		write(w, http.StatusOK, s.capabilities(s.base(r)))
 	}))
 	handler := http.HandlerFunc(s.serve)
-	router.Handle("GET "+prefix+"/", web.Clinical, refuse, handler)
+	router.Handle("GET "+prefix+"/", web.Recorders, refuse, handler)
 	for _, pattern := range []string{"POST " + prefix, "POST " + prefix + "/", "PUT " + prefix + "/", "DELETE " + prefix + "/"} {
 		router.Handle(pattern, web.Senders, refuse, handler)
 	}

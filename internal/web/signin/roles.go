@@ -126,8 +126,8 @@ func (p *Provider) roleOf(claim roleClaim, value string) auth.Role {
 	switch {
 	case len(p.Roles) > 0:
 		return p.Roles[value]
-	case claim.isShared && auth.Role(value) == auth.Admin:
-		return "" // most hospitals have a group of that name, for something else
+	case claim.isShared && (auth.Role(value) == auth.Admin || auth.Role(value) == auth.Integration):
+		return "" // most hospitals have groups of those names, for something else
 	default:
 		return auth.Role(value)
 	}

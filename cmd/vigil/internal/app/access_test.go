@@ -30,20 +30,22 @@ var access = map[string]string{
 		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
 	"no other":  `POST facilities; PUT facilities/{id}`,
 	"physician": `POST encounters/{id}/discharge-summary/sign`,
-	"physician nurse": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};
+	"physician nurse integration": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};
 		POST encounters; GET encounters; GET encounters/{id}; POST encounters/{id}/transfer; POST encounters/{id}/discharge;
-		POST encounters/{id}/cancel-discharge; POST encounters/{id}/cancel-admission; GET encounters/{id}/settings; PATCH encounters/{id}/settings;
-		GET encounters/{id}/observations; GET encounters/{id}/held-results; POST encounters/{id}/held-results; POST observations/{id}/amend; POST observations/{id}/withdraw;
-		GET encounters/{id}/scores; GET encounters/{id}/scores/{name}; GET alerts; POST encounters/{id}/concerns;
-		GET encounters/{id}/timeline; POST episodes/{id}/escalate;
-		POST encounters/{id}/sepsis-bundles; GET encounters/{id}/sepsis-bundles; GET sepsis-bundles/{id};
-		PUT sepsis-bundles/{id}/elements/{name}; POST sepsis-bundles/{id}/rule-out;
+		POST encounters/{id}/cancel-discharge; POST encounters/{id}/cancel-admission; GET encounters/{id}/settings;
+		POST encounters/{id}/held-results; POST observations/{id}/amend; POST observations/{id}/withdraw;
+		GET encounters/{id}/scores; GET encounters/{id}/scores/{name}; GET alerts; GET /fhir/;
+		GET encounters/{id}/sepsis-bundles; GET sepsis-bundles/{id}; PUT sepsis-bundles/{id}/elements/{name}`,
+	// An integration may change the settings only to record a pregnancy, which this test does not send.
+	"physician nurse": `PATCH encounters/{id}/settings; GET encounters/{id}/observations; GET encounters/{id}/held-results;
+		POST encounters/{id}/concerns; GET encounters/{id}/timeline; POST episodes/{id}/escalate;
+		POST encounters/{id}/sepsis-bundles; POST sepsis-bundles/{id}/rule-out;
 		GET encounters/{id}/discharge-summary; GET encounters/{id}/discharge-summary/html; GET encounters/{id}/discharge-summary/fhir;
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
-		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /fhir/; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
+		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
 		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result`,
-	"physician nurse device":  `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
-	"physician nurse display": `GET /wall; GET /live`,
+	"physician nurse integration device": `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
+	"physician nurse display":            `GET /wall; GET /live`,
 	"physician nurse operator": `POST alerts/{id}/acknowledge; POST alerts/{id}/snooze; POST alerts/{id}/resolve;
 		GET pages; GET pages/{id}; POST pages/{id}/acknowledge; POST pages/{id}/decline; GET episodes/{id};
 		GET rota/on-call; GET rota/shifts; GET rota/overrides; GET rota/gaps; GET analytics/wards; GET inbound-messages/{id};

@@ -24,7 +24,7 @@ type usersCommand struct {
 
 type addUserCommand struct {
 	Name string    `arg:"" help:"The name that the audit trail will show."`
-	Role auth.Role `required:"" enum:"admin,physician,nurse,operator,device" help:"One of: ${enum}."`
+	Role auth.Role `required:"" enum:"admin,physician,nurse,operator,integration,device" help:"One of: ${enum}."`
 }
 
 func (c *addUserCommand) Run(ctx context.Context, parent *usersCommand) error {
