@@ -146,6 +146,11 @@ type DateTime string
 // At writes an instant.
 func At(instant time.Time) DateTime { return DateTime(instant.UTC().Format(time.RFC3339Nano)) }
 
+// Instant keeps every digit of a microsecond, since in a search a time without a fraction stands for a whole second.
+func Instant(instant time.Time) DateTime {
+	return DateTime(instant.UTC().Format("2006-01-02T15:04:05.000000Z"))
+}
+
 // Day writes a date.
 func Day(date time.Time) DateTime { return DateTime(date.UTC().Format(time.DateOnly)) }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/terminology"
@@ -161,6 +162,14 @@ func NewScore(id string, score *clinical.Score) Observation {
 		}
 	}
 	return observation
+}
+
+// NewRemovedScore writes a score that no longer stands, without its subject and encounter.
+func NewRemovedScore(id string, name clinical.ScoreName, at time.Time) Observation {
+	return Observation{
+		Base: Base{ResourceType: TypeObservation, ID: id}, Status: EnteredInError, Category: categories(ScoreCategory),
+		Component: Component{Code: Concept(name.Label(), ScoreCodes(name)...)}, EffectiveDateTime: At(at),
+	}
 }
 
 func partCode(score *clinical.Score, name clinical.PartName) CodeableConcept {

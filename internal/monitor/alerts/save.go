@@ -30,6 +30,8 @@ type changedRows struct {
 	requests []alertsdb.InsertPageRequestsParams
 	alerts   []alertsdb.SaveAlertsParams
 	history  []alertsdb.InsertAlertHistoryParams
+	// updated are the alerts that have a new version.
+	updated []uuid.UUID
 }
 
 func (l *LockedSubjects) collect(rows *changedRows, subject *Subject) {
@@ -53,6 +55,9 @@ func (l *LockedSubjects) collect(rows *changedRows, subject *Subject) {
 		if !reflect.DeepEqual(row, l.alerts[alert.ID]) {
 			rows.alerts = append(rows.alerts, alertsdb.SaveAlertsParams(row))
 		}
+		if row.Version != l.alerts[alert.ID].Version {
+			rows.updated = append(rows.updated, alert.ID)
+		}
 	}
 }
 
@@ -75,6 +80,11 @@ func (r changedRows) write(ctx context.Context, tx *postgres.Tx) error {
 	if len(r.history) > 0 {
 		if _, err := alertsdb.New(tx.Later).InsertAlertHistory(ctx, r.history); err != nil {
 			return fmt.Errorf("save the alerts' history: %w", err)
+		}
+	}
+	if len(r.updated) > 0 {
+		if err := alertsdb.New(tx.Later).NoteAlertUpdates(ctx, r.updated); err != nil {
+			return fmt.Errorf("note the alerts' updates: %w", err)
 		}
 	}
 	return nil

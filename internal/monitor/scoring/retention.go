@@ -2,9 +2,11 @@ package scoring
 
 import (
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
@@ -19,10 +21,26 @@ func DeleteStay(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) err
 	if err := scoringdb.New(tx).DeleteParkedChangesOfStay(ctx, encounterID); err != nil {
 		return err
 	}
+	if err := scoringdb.New(tx).DeleteRemovedScoresOfStay(ctx, encounterID); err != nil {
+		return err
+	}
 	return scoringdb.New(tx).DeleteCursorsOfStay(ctx, encounterID)
 }
 
 // DeleteSomeScores deletes at most limit of them, and says how many it found.
 func DeleteSomeScores(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, limit int32) (int64, error) {
 	return scoringdb.New(tx).DeleteSomeScores(ctx, scoringdb.DeleteSomeScoresParams{EncounterID: encounterID, RowLimit: limit})
+}
+
+// DeleteChangesBefore deletes the old lists of changed scores whose stays have all been removed.
+func DeleteChangesBefore(ctx context.Context, database *postgres.DB, before time.Time) error {
+	for _, name := range rules.ScoreNames {
+		err := postgres.DeleteInBatches(func(limit int32) (int64, error) {
+			return scoringdb.New(database).DeleteSomeScoreChanges(ctx, scoringdb.DeleteSomeScoreChangesParams{Name: string(name), Before: before, RowLimit: limit})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/chart"
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
@@ -16,7 +19,7 @@ func (e *Engine) saveScores(ctx context.Context, tx *postgres.Tx, updates []*Upd
 	if err := e.deleteStaleScores(ctx, tx, updates); err != nil {
 		return err
 	}
-	var rows []scoringdb.InsertScoresParams
+	var rows scoringdb.InsertScoresParams
 	var shapes scoringdb.KeepShapesParams
 	for _, update := range updates {
 		for _, assessment := range update.unsaved.assessments {
@@ -28,24 +31,34 @@ func (e *Engine) saveScores(ctx context.Context, tx *postgres.Tx, updates []*Upd
 			if err != nil {
 				return err
 			}
-			rows = append(rows, scoringdb.InsertScoresParams{
-				EncounterID: update.EncounterID, Name: score.Name, At: score.At, Total: score.Total, Complete: score.Complete,
-				Shape: &packed.ShapeID, Particulars: packed.Particulars,
-			})
+			addScore(&rows, update.EncounterID, score, packed)
 			if !slices.Contains(shapes.Ids, packed.ShapeID) {
 				shapes.Ids = append(shapes.Ids, packed.ShapeID)
 				shapes.Details = append(shapes.Details, string(packed.Shape))
 			}
 		}
 	}
-	if len(rows) == 0 {
+	if len(rows.Names) == 0 {
 		return nil
 	}
 	if err := scoringdb.New(tx.Later).KeepShapes(ctx, shapes); err != nil {
 		return err
 	}
-	_, err := scoringdb.New(tx.Later).InsertScores(ctx, rows)
-	return err
+	return scoringdb.New(tx.Later).InsertScores(ctx, rows)
+}
+
+func addScore(rows *scoringdb.InsertScoresParams, stay uuid.UUID, score *clinical.Score, packed chart.PackedScore) {
+	total := -1
+	if score.Total != nil {
+		total = *score.Total
+	}
+	rows.EncounterIds = append(rows.EncounterIds, stay)
+	rows.Names = append(rows.Names, string(score.Name))
+	rows.Times = append(rows.Times, score.At)
+	rows.Totals = append(rows.Totals, total)
+	rows.Completes = append(rows.Completes, score.Complete)
+	rows.Shapes = append(rows.Shapes, packed.ShapeID)
+	rows.Particulars = append(rows.Particulars, packed.Particulars)
 }
 
 func (e *Engine) deleteStaleScores(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
@@ -56,6 +69,12 @@ func (e *Engine) deleteStaleScores(ctx context.Context, tx *postgres.Tx, updates
 		stale := scoringdb.DeleteScoresParams{EncounterID: update.EncounterID, Since: update.unsaved.since, Until: update.unsaved.until}
 		for _, name := range e.scorer.Scores {
 			stale.Names = append(stale.Names, string(name))
+		}
+		for _, assessment := range update.unsaved.assessments {
+			if score := assessment.Score; score != nil {
+				stale.RewrittenNames = append(stale.RewrittenNames, string(score.Name))
+				stale.RewrittenTimes = append(stale.RewrittenTimes, score.At)
+			}
 		}
 		if err := scoringdb.New(tx.Later).DeleteScores(ctx, stale); err != nil {
 			return err

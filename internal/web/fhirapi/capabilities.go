@@ -32,6 +32,7 @@ type rest struct {
 
 type capability struct {
 	Type              fhir.Type     `json:"type"`
+	Documentation     string        `json:"documentation,omitempty"`
 	Interaction       []interaction `json:"interaction"`
 	UpdateCreate      bool          `json:"updateCreate"`
 	ConditionalCreate bool          `json:"conditionalCreate"`
@@ -44,7 +45,12 @@ type interaction struct {
 }
 
 // capabilitiesChanged is when the table of kinds last changed.
-const capabilitiesChanged = "2026-12-26"
+const capabilitiesChanged = "2027-01-02"
+
+var remarks = map[fhir.Type]string{
+	fhir.TypeObservation: "A search needs patient, encounter or identifier, or else _lastUpdated, which finds only scores. status needs _lastUpdated.",
+	fhir.TypeFlag:        "A search needs patient, encounter or _lastUpdated.",
+}
 
 func (s Server) capabilities(base string) capabilityStatement {
 	server := rest{Mode: "server", Interaction: []interaction{{"transaction"}, {"batch"}}}
@@ -52,7 +58,7 @@ func (s Server) capabilities(base string) capabilityStatement {
 		writable := k.save != nil
 		offered := capability{
 			Type: k.name, Interaction: []interaction{{"read"}, {"search-type"}}, ConditionalCreate: writable,
-			ConditionalUpdate: writable, SearchParam: k.parameters,
+			ConditionalUpdate: writable, SearchParam: k.parameters, Documentation: remarks[k.name],
 		}
 		if writable {
 			offered.Interaction = append(offered.Interaction, interaction{"create"}, interaction{"update"})

@@ -9,7 +9,6 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
-	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web/fhirapi/fhirapidb"
@@ -20,12 +19,13 @@ func (c call) readFlag(ctx context.Context, id string) (fhir.Resource, error) {
 }
 
 func (c call) readFlags(ctx context.Context, keys []string) (resources, error) {
-	alerts, err := fhirapidb.New(c.tx).AlertsByID(ctx, idsAmong(keys))
+	rows, err := fhirapidb.New(c.tx).AlertsByID(ctx, idsAmong(keys))
 	if err != nil {
 		return nil, err
 	}
 	var stayIDs []uuid.UUID
-	for _, alert := range alerts {
+	for _, row := range rows {
+		alert := row.Alert
 		if alert.EncounterID == nil {
 			return nil, problem.NotFound("alert %s is about no patient, so it is no Flag", alert.ID)
 		}
@@ -36,9 +36,10 @@ func (c call) readFlags(ctx context.Context, keys []string) (resources, error) {
 		return nil, err
 	}
 	found := resources{}
-	for _, alert := range alerts {
-		flag := flagOf(alert)
-		flag.Subject, flag.Encounter = about.references(*alert.EncounterID)
+	for _, row := range rows {
+		flag := flagOf(row.Alert)
+		flag.Meta.LastUpdated = fhir.Instant(row.UpdatedAt)
+		flag.Subject, flag.Encounter = about.references(*row.Alert.EncounterID)
 		found[flag.ID] = flag
 	}
 	return found, nil
@@ -63,17 +64,4 @@ func flagOf(alert models.Alert) fhir.Flag {
 		flag.Status = "inactive"
 	}
 	return flag
-}
-
-func (c call) searchFlags(ctx context.Context, s *search) ([]match, error) {
-	stays, err := c.staysAskedFor(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	if stays == nil || s.given.Has("_id") {
-		return nil, badRequest("search for Flags by patient or encounter")
-	}
-	return matchesOf(fhirapidb.New(postgres.ByValue(c.tx)).SearchFlags(ctx, fhirapidb.SearchFlagsParams{
-		After: s.afterID(), Encounters: stays, RowLimit: s.count + 1,
-	}))
 }

@@ -62,11 +62,18 @@ var kinds = sync.OnceValue(func() []kind {
 			fhir.TypeObservation,
 			append(
 				patient, identifier, parameter{"encounter", "reference"}, parameter{"code", "token"},
-				parameter{"category", "token"}, parameter{"date", "date"},
+				parameter{"category", "token"}, parameter{"date", "date"}, parameter{"status", "token"}, parameter{lastUpdated, "date"},
 			),
 			call.readObservation, call.readObservations, call.searchObservations, call.saveObservation,
 		},
-		{fhir.TypeFlag, append(patient, parameter{"encounter", "reference"}), call.readFlag, call.readFlags, call.searchFlags, nil},
+		{
+			fhir.TypeFlag,
+			append(
+				patient, parameter{"encounter", "reference"}, parameter{"code", "token"}, parameter{"category", "token"},
+				parameter{"status", "token"}, parameter{lastUpdated, "date"},
+			),
+			call.readFlag, call.readFlags, call.searchFlags, nil,
+		},
 	}
 })
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -65,25 +64,6 @@ func seriesAskedFor(s *search) []*series {
 	return asked
 }
 
-func spanAskedFor(s *search) (since, until time.Time, err error) {
-	since = clinical.Beginning
-	until = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
-	for _, value := range s.given["date"] {
-		comparison := strings.TrimRight(value[:min(2, len(value))], "0123456789")
-		// An offset's plus sign arrives as a space from a client that did not escape it.
-		from, after, err := fhir.DateTime(strings.ReplaceAll(value[len(comparison):], " ", "+")).Span()
-		bounds, known := map[string][2]time.Time{
-			"": {from, after}, "eq": {from, after}, "ge": {from, until}, "gt": {after, until}, "le": {since, after}, "lt": {since, from},
-		}[comparison]
-		if err != nil || !known || from.IsZero() {
-			return since, until, badRequest("date takes eq, ge, gt, le or lt, and a date or a time with its offset, not %.60q", value)
-		}
-		since = slices.MaxFunc([]time.Time{since, bounds[0]}, time.Time.Compare)
-		until = slices.MinFunc([]time.Time{until, bounds[1]}, time.Time.Compare)
-	}
-	return since, until, nil
-}
-
 func (c call) searchObservations(ctx context.Context, s *search) ([]match, error) {
 	query := fhirapidb.SearchObservationsParams{NewestFirst: s.newestFirst, AfterKey: s.after.Key, RowLimit: int(s.count) + 1}
 	named, err := c.named(ctx, s, fhir.TypeObservation, nil)
@@ -94,13 +74,12 @@ func (c call) searchObservations(ctx context.Context, s *search) ([]match, error
 	if err != nil {
 		return nil, err
 	}
-	query.Since, query.Until, err = spanAskedFor(s)
+	taken, err := spanAskedFor(s, "date")
 	if err != nil {
 		return nil, err
 	}
-	if named == nil && query.Encounters == nil {
-		return nil, badRequest("search for Observations by patient, encounter or identifier")
-	}
+	query.Since = taken.since
+	query.Until = taken.until
 	for _, asked := range seriesAskedFor(s) {
 		if asked.isScore {
 			query.Scores = append(query.Scores, asked.name)
@@ -108,10 +87,19 @@ func (c call) searchObservations(ctx context.Context, s *search) ([]match, error
 			query.Measures = append(query.Measures, asked.name)
 		}
 	}
-	if s.scoresOnly {
-		if named != nil || len(query.Scores) == 0 && len(query.Measures) > 0 {
-			return nil, errScoresOnly
-		}
+	wantsOnlyReadings := named != nil || len(query.Scores) == 0 && len(query.Measures) > 0
+	switch {
+	case s.scoresOnly && wantsOnlyReadings:
+		return nil, errScoresOnly
+	case s.byUpdate && wantsOnlyReadings:
+		return nil, badRequest("%s finds scores, and not readings", lastUpdated)
+	case s.byUpdate:
+		return c.searchUpdatedScores(ctx, s, query)
+	case s.given.Has("status"):
+		return nil, badRequest("status narrows only a search by %s", lastUpdated)
+	case named == nil && query.Encounters == nil:
+		return nil, badRequest("search for Observations by patient, encounter or identifier, or for scores by %s", lastUpdated)
+	case s.scoresOnly:
 		query.Measures = nil
 	}
 	if slices.Contains(query.Measures, string(clinical.DiastolicBP)) {
@@ -123,12 +111,10 @@ func (c call) searchObservations(ctx context.Context, s *search) ([]match, error
 
 	if s.after != (match{}) {
 		query.AfterTime = s.timeOf(s.after)
-		if s.newestFirst {
-			query.Until = slices.MinFunc([]time.Time{query.Until, query.AfterTime.Add(time.Microsecond)}, time.Time.Compare)
-		} else {
-			query.Since = slices.MaxFunc([]time.Time{query.Since, query.AfterTime}, time.Time.Compare)
-		}
 	}
+	taken = taken.within(s.remaining())
+	query.Since = taken.since
+	query.Until = taken.until
 	rows, err := fhirapidb.New(postgres.ByValue(c.tx)).SearchObservations(ctx, query)
 	if err != nil {
 		return nil, err

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -170,45 +167,4 @@ func (c call) otherPressures(ctx context.Context, readings []models.Observation)
 		}
 	}
 	return others, nil
-}
-
-// readScores takes keys that are the encounter, the score's name and its time in microseconds. It passes over any other.
-func (c call) readScores(ctx context.Context, keys []string) (resources, error) {
-	var query fhirapidb.ScoresAtParams
-	for _, key := range keys {
-		parts := strings.Split(key, "-")
-		if len(parts) != 3 {
-			continue
-		}
-		// A key that cannot be read finds no score.
-		stay, _ := uuid.Parse(parts[0])
-		micros, _ := strconv.ParseUint(parts[2], 10, 56)
-		query.Encounters = append(query.Encounters, stay)
-		query.Names = append(query.Names, parts[1])
-		query.Times = append(query.Times, time.UnixMicro(int64(micros)))
-	}
-	rows, err := fhirapidb.New(c.tx).ScoresAt(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	stayIDs := make([]uuid.UUID, len(rows))
-	for i, row := range rows {
-		stayIDs[i] = row.EncounterID
-	}
-	about, err := c.readStays(ctx, "score.read", stayIDs)
-	if err != nil {
-		return nil, err
-	}
-	found := resources{}
-	for _, row := range rows {
-		score, err := chart.Score(row)
-		if err != nil {
-			return nil, err
-		}
-		key := fmt.Sprintf("%x-%s-%d", row.EncounterID[:], row.Name, row.At.UnixMicro())
-		observation := fhir.NewScore(key, &score)
-		observation.Subject, observation.Encounter = about.references(row.EncounterID)
-		found[key] = observation
-	}
-	return found, nil
 }

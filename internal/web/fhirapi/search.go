@@ -37,6 +37,8 @@ type search struct {
 	count       int32
 	after       match
 	newestFirst bool
+	// byUpdate puts the matches in order of their last update.
+	byUpdate bool
 	// scoresOnly keeps readings from a caller who may not read them.
 	scoresOnly bool
 }
@@ -57,8 +59,8 @@ func newSearch(k kind, query url.Values) (*search, error) {
 			}
 		case name == "_cursor":
 			s.after, err = web.After(web.ListParams{Cursor: value}, match{})
-		case name == "_sort" && k.name == fhir.TypeObservation && strings.TrimPrefix(value, "-") == "date":
-			s.newestFirst = value != "date"
+		case name == "_sort" && k.sortsBy(strings.TrimPrefix(value, "-")):
+			s.newestFirst = strings.HasPrefix(value, "-")
 		case slices.Contains(values, ""):
 			err = badRequest("the parameter %.60q has no value", name)
 		case name == "_id" || slices.ContainsFunc(k.parameters, func(p parameter) bool { return p.Name == name }):
@@ -70,7 +72,16 @@ func newSearch(k kind, query url.Values) (*search, error) {
 			return nil, err
 		}
 	}
+	order := strings.TrimPrefix(query.Get("_sort"), "-")
+	s.byUpdate = order == lastUpdated || s.given.Has(lastUpdated)
+	if s.byUpdate && order != "" && order != lastUpdated {
+		return nil, badRequest("a search by %s can be sorted by nothing else", lastUpdated)
+	}
 	return s, nil
+}
+
+func (k kind) sortsBy(name string) bool {
+	return slices.Contains(k.parameters, parameter{name, "date"})
 }
 
 func (c call) searchPage(ctx context.Context, k kind, query url.Values) (fhir.Bundle, error) {
@@ -85,7 +96,7 @@ func (c call) searchPage(ctx context.Context, k kind, query url.Values) (fhir.Bu
 		return bundle, err
 	}
 	same := func(m match) match { return m }
-	page, err := web.Paginate(web.ListParams{Limit: s.count}, matches, same, same)
+	page, err := web.Paginate(web.ListParams{Limit: s.pageSize(matches)}, matches, same, same)
 	if err != nil {
 		return bundle, err
 	}
@@ -106,10 +117,10 @@ func (c call) searchPage(ctx context.Context, k kind, query url.Values) (fhir.Bu
 	if err != nil {
 		return bundle, err
 	}
-	for _, key := range keys {
-		resource, exists := found[key]
-		if !exists {
-			continue // a score that rescoring has just removed
+	for _, item := range page.Items {
+		resource, exists := found[item.Key]
+		if !exists || s.hasMovedOn(item, resource) {
+			continue
 		}
 		entry, err := fhir.NewEntry(c.base+"/"+fhir.Refer(k.name, resource.Head().ID).Reference, resource)
 		if err != nil {
@@ -143,6 +154,15 @@ func narrow[T comparable](s *search, set []T, lookup func(value string) ([]T, er
 		}
 	}
 	return set, nil
+}
+
+// statusesAskedFor gives those of a type's statuses that the search allows.
+func statusesAskedFor(s *search, all []string) []string {
+	asked, _ := narrow(s, all, func(token string) ([]string, error) { // it cannot fail
+		status, _ := fhir.ParseToken(token)
+		return []string{status.Value}, nil
+	}, "status")
+	return asked
 }
 
 // byID takes an id, or a reference that ends with one. Anything else matches nothing.

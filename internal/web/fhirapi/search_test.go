@@ -27,6 +27,7 @@ import (
 // searchResult has what the tests look at, of any type of resource.
 type searchResult struct {
 	ID, Status, EffectiveDateTime string
+	Meta                          struct{ LastUpdated string }
 }
 
 // searcher returns a function that follows a search to its last page.

@@ -22,6 +22,8 @@ const (
 	rest = "GET /api/v1"
 	// The audit trail's indexes are read a block of ids at a time.
 	auditBlock = 2048
+	// The scores that were updated are read a slot of up to 100 at a time, for each kind.
+	scoreSlots = 600
 	nothing    = "00000000-0000-7000-8000-000000000001"
 )
 
@@ -97,6 +99,12 @@ var readRoutes = []readRoute{
 	}},
 	{pattern: "GET /fhir/", path: "/fhir/Flag/{trouble}"},
 	{pattern: "GET /fhir/", path: "/fhir/Flag?patient={long_patient}", filters: filters{"encounter": stays}},
+	{pattern: "GET /fhir/", path: "/fhir/Flag?_lastUpdated=gt2001", filters: filters{
+		"_lastUpdated": {"gt{three_days_ago}", "lt{three_days_ago}"}, "status": {"active"}, "code": {"news2"}, "_sort": {"-_lastUpdated"},
+	}},
+	{pattern: "GET /fhir/", path: "/fhir/Observation?_lastUpdated=gt2001", slack: scoreSlots, filters: filters{
+		"_lastUpdated": {"gt{three_days_ago}", "lt{three_days_ago}"}, "code": {"news2", "pews"}, "_sort": {"-_lastUpdated"},
+	}},
 	{pattern: "GET /fhir/", path: "/fhir/Observation/{reading}"},
 	{pattern: "GET /fhir/", path: "/fhir/Observation?_id={reading}"},
 	{pattern: "GET /fhir/", path: "/fhir/Observation?identifier=NONE"},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/web"
@@ -59,6 +60,7 @@ func (p Periods) Apply(ctx context.Context, database *postgres.DB, now time.Time
 	note("delete the identifiers of removed stays", deleteIdentifiers(ctx, database))
 	if p.Clinical != 0 {
 		note("drop spent partitions", dropSpentPartitions(ctx, database, now))
+		note("delete the lists of removed stays' scores", scoring.DeleteChangesBefore(ctx, database, now.Add(-p.Clinical)))
 	}
 	note("delete the readings of removed stays", deleteReadings(ctx, database))
 	return errors.Join(failures...)

@@ -64,6 +64,11 @@ INSERT INTO alert_history (alert_id, subject_id, version, at, onset_at, kind, wa
                            seen_version, actor, note, snoozed_until, historical)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16);
 
+-- The clock is read while the table is locked, which postgres.SettledUntil relies on.
+-- name: NoteAlertUpdates :exec
+INSERT INTO alert_updates (alert_id, updated_at) SELECT id, clock_timestamp() FROM unnest(@ids::uuid[]) AS id
+ON CONFLICT (alert_id) DO UPDATE SET updated_at = excluded.updated_at;
+
 -- name: LastAlertChange :one
 SELECT kind, actor, note, seen_version FROM alert_history WHERE alert_id = $1 ORDER BY id DESC LIMIT 1;
 

@@ -455,6 +455,17 @@ func (q *Queries) LockSubjects(ctx context.Context, keys []int64) error {
 	return err
 }
 
+const noteAlertUpdates = `-- name: NoteAlertUpdates :exec
+INSERT INTO alert_updates (alert_id, updated_at) SELECT id, clock_timestamp() FROM unnest($1::uuid[]) AS id
+ON CONFLICT (alert_id) DO UPDATE SET updated_at = excluded.updated_at
+`
+
+// The clock is read while the table is locked, which postgres.SettledUntil relies on.
+func (q *Queries) NoteAlertUpdates(ctx context.Context, ids []uuid.UUID) error {
+	_, err := q.db.Exec(ctx, noteAlertUpdates, ids)
+	return err
+}
+
 const pagesSinceAnswered = `-- name: PagesSinceAnswered :many
 SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE episode_id = $1 AND page_request > $2 AND kind = 'alarm' AND status <> 'withdrawn'
 `

@@ -11,3 +11,12 @@ DELETE FROM parked_changes WHERE encounter_id = $1;
 -- name: DeleteSomeScores :execrows
 DELETE FROM scores WHERE scores.encounter_id = @encounter_id AND scores.ctid = ANY (ARRAY(
     SELECT s.ctid FROM scores s WHERE s.encounter_id = @encounter_id LIMIT @row_limit));
+
+-- name: DeleteRemovedScoresOfStay :exec
+DELETE FROM removed_scores WHERE encounter_id = $1;
+
+-- name: DeleteSomeScoreChanges :execrows
+DELETE FROM score_changes WHERE score_changes.ctid = ANY (ARRAY(
+    SELECT c.ctid FROM score_changes c
+    WHERE c.name = @name AND c.slot < @before AND NOT EXISTS (SELECT FROM encounters e WHERE e.id = ANY (c.encounter_ids) OFFSET 0)
+    ORDER BY c.slot LIMIT @row_limit));

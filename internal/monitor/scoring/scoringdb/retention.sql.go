@@ -5,6 +5,7 @@ package scoringdb
 
 import (
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -25,6 +26,36 @@ DELETE FROM parked_changes WHERE encounter_id = $1
 func (q *Queries) DeleteParkedChangesOfStay(ctx context.Context, encounterID uuid.UUID) error {
 	_, err := q.db.Exec(ctx, deleteParkedChangesOfStay, encounterID)
 	return err
+}
+
+const deleteRemovedScoresOfStay = `-- name: DeleteRemovedScoresOfStay :exec
+DELETE FROM removed_scores WHERE encounter_id = $1
+`
+
+func (q *Queries) DeleteRemovedScoresOfStay(ctx context.Context, encounterID uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteRemovedScoresOfStay, encounterID)
+	return err
+}
+
+const deleteSomeScoreChanges = `-- name: DeleteSomeScoreChanges :execrows
+DELETE FROM score_changes WHERE score_changes.ctid = ANY (ARRAY(
+    SELECT c.ctid FROM score_changes c
+    WHERE c.name = $1 AND c.slot < $2 AND NOT EXISTS (SELECT FROM encounters e WHERE e.id = ANY (c.encounter_ids) OFFSET 0)
+    ORDER BY c.slot LIMIT $3))
+`
+
+type DeleteSomeScoreChangesParams struct {
+	Name     string
+	Before   time.Time
+	RowLimit int32
+}
+
+func (q *Queries) DeleteSomeScoreChanges(ctx context.Context, arg DeleteSomeScoreChangesParams) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteSomeScoreChanges, arg.Name, arg.Before, arg.RowLimit)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const deleteSomeScores = `-- name: DeleteSomeScores :execrows

@@ -104,12 +104,6 @@ JOIN patients p ON p.id = e.patient_id
 JOIN encounter_settings s ON s.encounter_id = e.id AND s.seq = (SELECT max(x.seq) FROM encounter_settings x WHERE x.encounter_id = e.id)
 WHERE e.id = ANY (@ids::uuid[]);
 
--- name: DeleteScores :exec
-DELETE FROM scores WHERE encounter_id = @encounter_id AND name = ANY (@names::text[]) AND at BETWEEN @since AND @until;
-
--- name: InsertScores :copyfrom
-INSERT INTO scores (encounter_id, name, at, total, complete, shape, particulars) VALUES ($1, $2, $3, $4, $5, $6, $7);
-
 -- In id order, since two transactions that bring the same new shape wait for each other.
 -- name: KeepShapes :exec
 INSERT INTO score_shapes (id, detail)

@@ -188,27 +188,6 @@ func (q *Queries) CurrentSituations(ctx context.Context, ids []uuid.UUID) ([]Cur
 	return items, nil
 }
 
-const deleteScores = `-- name: DeleteScores :exec
-DELETE FROM scores WHERE encounter_id = $1 AND name = ANY ($2::text[]) AND at BETWEEN $3 AND $4
-`
-
-type DeleteScoresParams struct {
-	EncounterID uuid.UUID
-	Names       []string
-	Since       time.Time
-	Until       time.Time
-}
-
-func (q *Queries) DeleteScores(ctx context.Context, arg DeleteScoresParams) error {
-	_, err := q.db.Exec(ctx, deleteScores,
-		arg.EncounterID,
-		arg.Names,
-		arg.Since,
-		arg.Until,
-	)
-	return err
-}
-
 const dueRechecks = `-- name: DueRechecks :many
 SELECT encounter_id FROM scorer_cursors WHERE scorer = $1 AND recheck_due <= $2::timestamptz ORDER BY recheck_due
 `
@@ -250,16 +229,6 @@ type FinishRescoringParams struct {
 func (q *Queries) FinishRescoring(ctx context.Context, arg FinishRescoringParams) error {
 	_, err := q.db.Exec(ctx, finishRescoring, arg.EncounterID, arg.Scorer)
 	return err
-}
-
-type InsertScoresParams struct {
-	EncounterID uuid.UUID
-	Name        clinical.ScoreName
-	At          time.Time
-	Total       *int
-	Complete    bool
-	Shape       *int64
-	Particulars []byte
 }
 
 const keepShapes = `-- name: KeepShapes :exec

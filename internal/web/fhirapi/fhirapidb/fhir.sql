@@ -23,11 +23,6 @@ ORDER BY found.id LIMIT @row_limit;
 SELECT id FROM (SELECT e.id, e.status FROM encounters e WHERE e.id = ANY (@ids::uuid[]) OFFSET 0) named
 WHERE named.id > @after::uuid AND named.status = ANY (@statuses::text[]) ORDER BY id LIMIT @row_limit;
 
--- name: SearchFlags :many
-SELECT found.id FROM (SELECT DISTINCT unnest(@encounters::uuid[]) AS id) stay,
-LATERAL (SELECT a.id FROM alerts a WHERE a.subject_id = stay.id AND a.id > @after ORDER BY a.id LIMIT @row_limit) found
-ORDER BY found.id LIMIT @row_limit;
-
 -- Each layout of readings, and each score, gives a page of its own, from an index that orders it by time alone.
 -- The planner expects few readings of a set to be current, and would sort the whole stay if it could see the limit.
 -- The span must begin, or end, at the cursor's time. A diastolic pressure is a part of its systolic's panel.
@@ -63,19 +58,12 @@ SELECT o.* FROM unnest(@ids::uuid[]) AS wanted,
 LATERAL (SELECT s.encounter_id, s.seq FROM reading_sets s WHERE s.id = (left(wanted::text, -4) || '0000')::uuid OR s.ids @> ARRAY[wanted] OFFSET 0) found,
 LATERAL (SELECT * FROM observations x WHERE x.encounter_id = found.encounter_id AND x.seq = found.seq AND x.id = wanted LIMIT 1) o;
 
--- name: ScoresAt :many
-SELECT s.* FROM (SELECT unnest(@encounters::uuid[]) AS encounter_id, unnest(@names::text[]) AS name, unnest(@times::timestamptz[]) AS at) wanted,
-LATERAL (SELECT * FROM explained_scores x WHERE x.encounter_id = wanted.encounter_id AND x.name = wanted.name AND x.at = wanted.at LIMIT 1) s;
-
 -- name: PressuresAt :many
 SELECT o.* FROM (SELECT DISTINCT unnest(@encounters::uuid[]) AS encounter_id, unnest(@times::timestamptz[]) AS at) wanted,
 LATERAL (SELECT * FROM observations x
          WHERE x.encounter_id = wanted.encounter_id AND x.effective_at = wanted.at AND x.measure IN ('systolic_bp', 'diastolic_bp') AND x.status = 'current'
          OFFSET 0) o
 ORDER BY o.seq;
-
--- name: AlertsByID :many
-SELECT * FROM alerts WHERE id = ANY (@ids::uuid[]);
 
 -- name: IdentifiersOf :many
 SELECT resource_id, system, value FROM fhir_identifiers WHERE resource_id = ANY (@ids::uuid[]) ORDER BY system, value;

@@ -10,66 +10,6 @@ import (
 	"github.com/google/uuid"
 )
 
-const alertsByID = `-- name: AlertsByID :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE id = ANY ($1::uuid[])
-`
-
-func (q *Queries) AlertsByID(ctx context.Context, ids []uuid.UUID) ([]Alert, error) {
-	rows, err := q.db.Query(ctx, alertsByID, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Alert
-	for rows.Next() {
-		var i Alert
-		if err := rows.Scan(
-			&i.ID,
-			&i.SubjectID,
-			&i.EncounterID,
-			&i.Ward,
-			&i.Rule,
-			&i.Raiser,
-			&i.Severity,
-			&i.Level,
-			&i.Status,
-			&i.Historical,
-			&i.Pages,
-			&i.EpisodeID,
-			&i.Explanation,
-			&i.Evidence,
-			&i.Version,
-			&i.OnsetAt,
-			&i.BetterSince,
-			&i.BetterPeak,
-			&i.QuietSince,
-			&i.RecoveredAt,
-			&i.CreatedAt,
-			&i.AcknowledgedAt,
-			&i.AcknowledgedBy,
-			&i.SnoozedUntil,
-			&i.SnoozeReason,
-			&i.EndedAt,
-			&i.EndedBy,
-			&i.EndReason,
-			&i.Audience,
-			&i.AskedVersion,
-			&i.PageRequest,
-			&i.JoinedLater,
-			&i.Silenced,
-			&i.EndedWith,
-			&i.Continues,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const encountersByVisit = `-- name: EncountersByVisit :many
 SELECT id FROM encounters WHERE visit = $1 AND visit <> '' AND status <> 'cancelled'
 `
@@ -232,45 +172,6 @@ func (q *Queries) PressuresAt(ctx context.Context, arg PressuresAtParams) ([]Obs
 	return items, nil
 }
 
-const scoresAt = `-- name: ScoresAt :many
-SELECT s.encounter_id, s.name, s.at, s.total, s.complete, s.detail, s.particulars FROM (SELECT unnest($1::uuid[]) AS encounter_id, unnest($2::text[]) AS name, unnest($3::timestamptz[]) AS at) wanted,
-LATERAL (SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores x WHERE x.encounter_id = wanted.encounter_id AND x.name = wanted.name AND x.at = wanted.at LIMIT 1) s
-`
-
-type ScoresAtParams struct {
-	Encounters []uuid.UUID
-	Names      []string
-	Times      []time.Time
-}
-
-func (q *Queries) ScoresAt(ctx context.Context, arg ScoresAtParams) ([]ExplainedScore, error) {
-	rows, err := q.db.Query(ctx, scoresAt, arg.Encounters, arg.Names, arg.Times)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ExplainedScore
-	for rows.Next() {
-		var i ExplainedScore
-		if err := rows.Scan(
-			&i.EncounterID,
-			&i.Name,
-			&i.At,
-			&i.Total,
-			&i.Complete,
-			&i.Detail,
-			&i.Particulars,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const searchEncounters = `-- name: SearchEncounters :many
 SELECT found.id FROM (SELECT DISTINCT unnest($1::text[]) AS status) wanted,
 LATERAL (SELECT e.id FROM encounters e WHERE (e.status, e.id) > (wanted.status, $2::uuid) AND e.status <= wanted.status
@@ -323,38 +224,6 @@ func (q *Queries) SearchEncountersAmong(ctx context.Context, arg SearchEncounter
 		arg.Statuses,
 		arg.RowLimit,
 	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const searchFlags = `-- name: SearchFlags :many
-SELECT found.id FROM (SELECT DISTINCT unnest($1::uuid[]) AS id) stay,
-LATERAL (SELECT a.id FROM alerts a WHERE a.subject_id = stay.id AND a.id > $2 ORDER BY a.id LIMIT $3) found
-ORDER BY found.id LIMIT $3
-`
-
-type SearchFlagsParams struct {
-	Encounters []uuid.UUID
-	After      uuid.UUID
-	RowLimit   int32
-}
-
-func (q *Queries) SearchFlags(ctx context.Context, arg SearchFlagsParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, searchFlags, arg.Encounters, arg.After, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}

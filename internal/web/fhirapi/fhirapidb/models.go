@@ -5,5 +5,4 @@ package fhirapidb
 import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type Alert = models.Alert
-type ExplainedScore = models.ExplainedScore
 type Observation = models.Observation

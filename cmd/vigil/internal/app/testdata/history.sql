@@ -64,6 +64,7 @@ FROM troubles, LATERAL (SELECT CASE
     WHEN ward = 'AMU' AND n % 2 = 0 THEN 'historical'
     WHEN pg_temp.chance('retract' || seed) < 0.05 THEN 'retracted'
     ELSE 'resolved' END) s (status);
+INSERT INTO alert_updates SELECT id, at FROM troubles;
 
 INSERT INTO alert_history (alert_id, subject_id, version, at, onset_at, kind, ward, severity, explanation, pages, asks, seen_version, actor, note, historical)
 SELECT id, stay, 1, t.at + c.k * interval '3 minutes', t.at, c.kind, t.ward, 'urgent', a.explanation, true, c.k = 0, c.k % 2, '', '', a.historical
