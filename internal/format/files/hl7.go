@@ -73,6 +73,8 @@ type decodedHL7 struct {
 	line    int
 	message hl7.Message
 	err     error
+	// envelope is the header or the trailer of a batch or a file, in place of a message.
+	envelope []byte
 }
 
 func (c *Collection) readHL7(path string, text content) error {
@@ -80,13 +82,22 @@ func (c *Collection) readHL7(path string, text content) error {
 		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.mappingOf,
 	}
 	decode := func(raw piece) decodedHL7 {
-		decoded, err := decoder.Decode(raw.text)
-		return decodedHL7{raw.line, decoded, err}
+		if hl7.IsEnvelope(raw.text) {
+			return decodedHL7{line: raw.line, envelope: raw.text}
+		}
+		decoded, err := decoder.Decode(hl7.MendLineEnds(raw.text))
+		return decodedHL7{line: raw.line, message: decoded, err: err}
 	}
 	var readErr error
+	var batches hl7.Batches
 	pieces := func(yield func(piece) bool) { readErr = splitHL7(text(), yield) }
 	for decoded := range decodeAll(pieces, decode) {
 		c.here = place{path, decoded.line}
+		if decoded.envelope != nil {
+			c.remarkOnBatch(batches.AddEnvelope(decoded.envelope))
+			continue
+		}
+		batches.AddMessage()
 		if _, unsupported := errors.AsType[hl7.Unsupported](decoded.err); unsupported {
 			c.note(decoded.err.Error())
 			c.Tally.add("HL7 message", NotTracked)
@@ -99,7 +110,19 @@ func (c *Collection) readHL7(path string, text content) error {
 			return err
 		}
 	}
+	c.here = place{file: path}
+	c.remarkOnBatch(batches.End())
 	return readErr
+}
+
+func (c *Collection) remarkOnBatch(mismatches []hl7.Mismatch) {
+	for _, mismatch := range mismatches {
+		if mismatch.IsShort {
+			c.Rejections.add(c.here, mismatch.Detail)
+		} else {
+			c.note(mismatch.Detail)
+		}
+	}
 }
 
 // splitHL7 reads a part of the file at a time. The last message of each part may go on in the next, so it is left for that.

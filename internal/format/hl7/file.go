@@ -9,20 +9,39 @@ import (
 // opener matches the start of a message, or of the envelope around a batch.
 var opener = regexp.MustCompile(`^\x{feff}?(?:(?:MSH|FHS|BHS)[[:punct:]]{3}|[BF]TS(?:[[:punct:]]|\s*$))`)
 
-// Split cuts a file into its messages, with or without MLLP framing or batch
-// headers. Text before the first message is returned as one, which Decode refuses.
-func Split(file []byte) (messages [][]byte) {
+// Split cuts a file into its messages, with or without MLLP framing, and the segments of any envelope.
+// Text before the first message is returned as one, which Decode refuses.
+func Split(file []byte) (pieces [][]byte) {
 	start := 0
 	for _, end := range append(boundaries(file), len(file)) {
 		piece := bytes.Trim(file[start:end], "\x0b\x1c\x1a\r\n \t")
 		start = end
-		switch text := trim(piece); string(text[:min(len(text), 3)]) {
-		case "", "FHS", "BHS", "BTS", "FTS":
-		default:
-			messages = append(messages, piece)
+		if len(trim(piece)) > 0 {
+			pieces = append(pieces, piece)
 		}
 	}
-	return messages
+	return pieces
+}
+
+// segmentAfterFeed matches a line feed before a segment that the messages which Vigil reads may have.
+var segmentAfterFeed = regexp.MustCompile(`[\r\n]*\n[ \t]*(` + strings.Join(strings.Fields(`SFT UAC EVN PID PD1 ARV ROL PRT NK1 MRG PV1 PV2 DB1 AL1 IAM DG1 DRG PR1
+	GT1 IN[123] ACC UB[12] PDA ORC OBR OBX NTE TQ[12] CTD CTI FT1 SPM SAC INV TCD SID RX[ACDEGOR] DSC Z[A-Z0-9]{2}`), "|") + `)([[:punct:]])`)
+
+// MendLineEnds is for a message from a file that was saved with several kinds of line end.
+// A bare line feed among carriage returns is text, unless a segment starts after it.
+func MendLineEnds(message []byte) []byte {
+	const separatorPlace = len("MSH")
+	text := trim(message) // the message keeps its byte-order mark, which names its character set
+	hasBareFeed := bytes.Count(message, []byte("\n")) > bytes.Count(message, []byte("\r\n"))
+	if !hasBareFeed || !bytes.Contains(message, []byte("\r")) || len(text) <= separatorPlace || len(message) > MaxMessage {
+		return message
+	}
+	return segmentAfterFeed.ReplaceAllFunc(message, func(start []byte) []byte {
+		if start[len(start)-1] != text[separatorPlace] {
+			return start
+		}
+		return append([]byte("\r"), bytes.TrimSpace(start)...)
+	})
 }
 
 // CutUnfinished parts the start of a file into what Split can take, and the last message, which may go on.
