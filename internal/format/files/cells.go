@@ -4,6 +4,8 @@ import "strings"
 
 func isDigit(char rune) bool { return char >= '0' && char <= '9' }
 
+func hasDigit(text string) bool { return strings.ContainsFunc(text, isDigit) }
+
 func isDigits(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(char rune) bool { return !isDigit(char) })
 }
@@ -14,7 +16,7 @@ func saysMissing(cell string) bool {
 		return false
 	}
 	switch strings.ToLower(cell) {
-	case "nan", "na", "n/a", "null", "none", `\n`, ".", "-", "--", "–", "—":
+	case "nan", "na", "n/a", "null", "none", `\n`, ".", "-", "--", "___", "–", "—":
 		return true
 	default:
 		return false

@@ -1,8 +1,12 @@
 package files
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"hash/maphash"
+	"io"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -21,9 +25,9 @@ type census struct {
 	patients, units digests
 }
 
-func (c *Collection) newCensus(l *layout, delimiter rune) *census {
+func (c *Collection) newCensus(header candidate, delimiter rune) *census {
 	return &census{
-		layout: l, profile: c.profile, delimiter: delimiter, codes: codeMeanings{},
+		layout: header.layout, profile: header.profile, delimiter: delimiter, codes: codeMeanings{},
 		readings: c.count + c.standIns, patients: newDigests(), units: newDigests(),
 	}
 }
@@ -81,7 +85,7 @@ func (c *census) field(of role) []byte { return c.cell(c.columns[of]) }
 
 // readingsInRow counts the numbers that are of a known measure.
 func (c *census) readingsInRow() (count int) {
-	if c.isLong() && startsWithDigit(c.field(valueRole)) && c.isKnown(withoutQuotes(c.field(measureRole))) {
+	if c.isLong() && startsWithDigit(c.field(valueRole)) && c.isKnown(c.measureName()) {
 		return 1
 	}
 	for i := range c.values {
@@ -90,6 +94,14 @@ func (c *census) readingsInRow() (count int) {
 		}
 	}
 	return count
+}
+
+func (c *census) measureName() []byte {
+	name := withoutQuotes(c.field(measureRole))
+	if c.has(groupRole) {
+		return slices.Concat(withoutQuotes(c.field(groupRole)), []byte("|"), name)
+	}
+	return name
 }
 
 func (c *census) isKnown(code []byte) bool {
@@ -129,5 +141,66 @@ func (d *digests) add(words ...[]byte) {
 	if digest != d.last {
 		d.seen[digest] = struct{}{}
 		d.last = digest
+	}
+}
+
+// countHL7 counts a file's OBX segments, and its different PID-3 fields as they are written, before any message is parsed.
+func (c *Collection) countHL7(text content) error {
+	const numberPlace = 3
+	results := c.count + c.messages.results.count()
+	patients := newDigests()
+	for lines := text.lines(maxLineBytes); lines.Scan(); {
+		line := lines.Bytes()
+		switch {
+		case bytes.HasPrefix(line, []byte("OBX")):
+			results++
+		case bytes.HasPrefix(line, []byte("PID")) && len(line) > len("PID"):
+			separator := line[len("PID"):][:1]
+			if fields := bytes.SplitN(line, separator, numberPlace+2); len(fields) > numberPlace {
+				patients.add(fields[numberPlace])
+			}
+		}
+		if results > maxReadings {
+			return errTooManyReadings
+		}
+		if len(patients.seen) > maxPatients {
+			return errTooManyPatients
+		}
+	}
+	return nil // a line that ends the count is refused with its message
+}
+
+// countFHIR counts the resources that a file says are Patients or Encounters, before any is parsed.
+func (c *Collection) countFHIR(text content) error {
+	const key, longestValue = `"resourceType"`, 64
+	count := c.resources.referents
+	reader := bufio.NewReaderSize(text(), 64<<10)
+	for {
+		window, err := reader.Peek(reader.Size())
+		// What starts near the end of a window is counted with the next.
+		counted := len(window)
+		if err == nil {
+			counted -= len(key) + longestValue
+		}
+		for start := 0; ; {
+			found := bytes.Index(window[start:], []byte(key))
+			if found < 0 || start+found >= counted {
+				break
+			}
+			start += found + len(key)
+			kind := bytes.TrimLeft(window[start:], ": \t\r\n")
+			if bytes.HasPrefix(kind, []byte(`"Patient"`)) || bytes.HasPrefix(kind, []byte(`"Encounter"`)) {
+				count++
+			}
+		}
+		switch {
+		case count > maxPatients:
+			return errTooManyReferents
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		}
+		_, _ = reader.Discard(counted) // they are in the window
 	}
 }

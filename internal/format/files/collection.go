@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -38,6 +39,8 @@ type Collection struct {
 		patient *Patient
 	}
 	count int
+	// rows numbers the rows of all the tables.
+	rows int
 	// standIns and held count what the patients have besides their readings.
 	standIns, held int
 	// words counts the bytes of text that the patients have.
@@ -72,6 +75,7 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 			c.Rejections.add(place{file: path}, err.Error())
 		}
 	}
+	c.settleVersions()
 	if err := c.takeObservations(); err != nil {
 		return nil, err
 	}
@@ -86,6 +90,7 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 	c.messages = messages{}
 	c.dropCrowded()
 	c.chartStandIns()
+	c.Patients = slices.DeleteFunc(c.Patients, (*Patient).isEmpty)
 	if years := c.future.Year() - until.Year(); years > 1 {
 		c.Notes.add(place{}, fmt.Sprintf("the times run to %d: if de-identification moved them there, give --shift-back=%d",
 			c.future.Year(), profile.Time.ShiftBack+(years/10+1)*10))
@@ -156,10 +161,11 @@ func (c *Collection) identify(subject Subject, birthDate *time.Time) (*Patient, 
 		return patient, nil
 	}
 	born := c.profile.shift(*birthDate)
-	if patient.BirthDate != nil && !patient.BirthDate.Equal(born) {
+	if patient.BirthDate != nil && !patient.isAgeOnly && !patient.BirthDate.Equal(born) {
 		return nil, errors.New("this patient came earlier with another birth date, so it may be another person")
 	}
 	patient.BirthDate = &born
+	patient.isAgeOnly = false
 	return patient, nil
 }
 

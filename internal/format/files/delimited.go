@@ -3,7 +3,6 @@ package files
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -21,19 +20,20 @@ func (c *Collection) readDelimited(path string, text content) error {
 	var best candidate
 	t := &table{file: path, name: path}
 	for _, delimiter := range delimiters {
-		found := findHeader(firstRows(records(text, delimiter), headerWithin), c.profile)
-		if t.delimiter == 0 || found.rank > best.rank {
+		t.rows = records(text, delimiter)
+		found := t.findHeader(c.profile)
+		if t.delimiter == 0 || found.outranks(best) {
 			best = found
 			t.delimiter = delimiter
 		}
-		if best.rank == completeHeader {
+		if best.rank() == completeHeader {
 			break
 		}
 	}
-	if best.lack != nil {
-		return cmp.Or(eachLine(text, func([]byte) error { return nil }), best.lack)
+	if lack := best.check(t); lack != nil {
+		return explainText(text, lack)
 	}
-	if err := eachLine(text, c.newCensus(best.layout, t.delimiter).count); err != nil {
+	if err := eachLine(text, c.newCensus(best, t.delimiter).count); err != nil {
 		return err
 	}
 	t.rows = records(text, t.delimiter)

@@ -122,19 +122,19 @@ func TestWhatCannotBeReadIsNamedAndCostsNothingElse(t *testing.T) {
 func TestAFileThatCannotBeUnderstoodSaysWhy(t *testing.T) {
 	packed := zipped(t, "mrn,time,hr\nA,2025-03-04 08:00,72\n")
 	for cause, content := range map[string]string{
-		"the file is empty":       " \n",
-		"XML and HTML are not":    `<Observation xmlns="http://hl7.org/fhir"/>`,
-		"has no patient column":   "time,hr\n2025-03-04 08:00,72\n",
-		"has no time column":      "mrn,hr\nA,72\n",
-		"no header names":         "a,b\n1,2\n",
-		"gzip file is cut short":  packed[:len(packed)-9],
-		"save it as .xlsx":        "\xd0\xcf\x11\xe0rest",
-		"no .xlsx workbook":       "PK\x03\x04rest",
-		"not JSON":                "{\n \"resourceType\": \"Observation\",\n",
-		"it is not FHIR":          `{"a": 1}`,
-		"limit of 64 levels":      strings.Repeat(`{"a":`, 100_000),
-		"over the limit of 1 MiB": strings.Repeat("x", 1<<20+1),
-		"limit of 2000 columns":   strings.Repeat("a,", 3000),
+		"the file is empty":                         " \n",
+		"XML and HTML are not":                      `<Observation xmlns="http://hl7.org/fhir"/>`,
+		"has no patient column":                     "time,hr\n2025-03-04 08:00,72\n",
+		"has no time column":                        "mrn,hr\nA,72\n",
+		"has no patient column, and no time column": "a,b\n1,2\n",
+		"gzip file is cut short":                    packed[:len(packed)-9],
+		"save it as .xlsx":                          "\xd0\xcf\x11\xe0rest",
+		"no .xlsx workbook":                         "PK\x03\x04rest",
+		"not JSON":                                  "{\n \"resourceType\": \"Observation\",\n",
+		"it is not FHIR":                            `{"a": 1}`,
+		"limit of 64 levels":                        strings.Repeat(`{"a":`, 100_000),
+		"over the limit of 1 MiB":                   strings.Repeat("x", 1<<20+1),
+		"limit of 2000 columns":                     strings.Repeat("a,", 3000),
 	} {
 		collection := read(t, "", content)
 		assert.Contains(t, said(collection.Rejections), cause)

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,74 +8,6 @@ import (
 	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 )
-
-// role is what a column says about the values in its row.
-type role int
-
-const (
-	patientRole role = iota
-	authorityRole
-	visitRole
-	birthDateRole
-	pregnantRole
-	gaveBirthRole
-	timeRole
-	dateRole
-	measureRole
-	valueRole
-	unitRole
-	comparatorRole
-	sourceRole
-	flagRole
-	statusRole
-	specimenRole
-	roleCount
-)
-
-// roleNames are folded, best first: beside a column "MRN", a column "Patient" holds a name.
-var roleNames = [roleCount][]string{
-	patientRole: {
-		"mrn", "patientmrn", "medicalrecordnumber", "patientid", "patientnumber", "patientno", "hospitalnumber", "hospitalno", "nhsnumber",
-		"subjectid", "personid", "patient", "subject", "pid",
-	},
-	authorityRole: {"authority"},
-	visitRole:     {"visit", "visitnumber", "visitid", "encounter", "encounterid", "stayid", "hadmid"},
-	birthDateRole: {"birthdate", "dateofbirth", "dob"},
-	pregnantRole:  {"pregnant", "ispregnant", "pregnancy", "pregnancystatus"},
-	gaveBirthRole: {"gavebirthat", "gavebirth", "deliveredat", "deliverydatetime"},
-	timeRole: {
-		"effectiveat", "effectivedatetime", "datetime", "dateandtime", "timestamp", "time", "charttime", "observedat", "observationtime", "obstime",
-		"takenat", "timetaken", "measuredat", "collectedat", "collected", "collectiontime", "recordedat", "taken", "when",
-	},
-	dateRole: {"date", "observationdate", "obsdate", "chartdate", "collectiondate", "datetaken"},
-	measureRole: {
-		"measure", "parameter", "observation", "test", "testname", "analyte", "variable", "vital", "vitalsign",
-		"measurement", "label", "item", "code", "loinc", "type", "name",
-	},
-	valueRole:      {"value", "result", "reading", "valuenum", "resultvalue"},
-	unitRole:       {"unit", "units", "uom", "valueuom"},
-	comparatorRole: {"comparator"},
-	sourceRole:     {"source"},
-	flagRole:       {"flag", "abnormalflag", "resultflag", "interpretation"},
-	statusRole:     {"status", "resultstatus"},
-	specimenRole:   {"specimentype", "sampletype", "specimensource", "specimencategory", "labspecimencategory", "labspecimenname", "specimen", "fluid", "material"},
-}
-
-func (p *Profile) namesFor(r role) []string {
-	chosen := map[role]string{
-		patientRole: p.Patient.Column, visitRole: p.Visit.Column, birthDateRole: p.BirthDate.Column, timeRole: p.Time.Column,
-		dateRole: p.Date.Column, measureRole: p.Measure.Column, valueRole: p.Value.Column, unitRole: p.Unit.Column,
-		pregnantRole: p.Pregnant.Column, gaveBirthRole: p.GaveBirthAt.Column,
-	}[r]
-	switch {
-	case chosen != "":
-		return []string{notation.Fold(chosen)}
-	case r == patientRole && p.Patient.FromFileName:
-		return nil
-	default:
-		return roleNames[r]
-	}
-}
 
 const absent = -1
 
@@ -88,53 +19,66 @@ type valueColumn struct {
 
 // layout is what a header says. A long table has a measure and a value in each row, and a wide one has values.
 type layout struct {
-	header  []string
-	columns [roleCount]int
-	values  []valueColumn
-	// inUTC is set by a header such as "Time (UTC)".
-	inUTC bool
+	header []string
+	// names is the header, folded, and blank where the profile ignores a column.
+	names []string
+	// candidates has the columns that could fill each role, best first, and columns the one that does.
+	candidates  [roleCount][]int
+	columns     [roleCount]int
+	timeColumns []timeColumn
+	values      []valueColumn
+	annotations []annotation
 }
 
 func (l *layout) has(r role) bool { return l.columns[r] != absent }
 
 func (l *layout) isLong() bool { return l.has(measureRole) && l.has(valueRole) }
 
+func (l *layout) setCandidates(r role, indices []int) {
+	l.candidates[r] = indices
+	l.columns[r] = absent
+	if len(indices) > 0 {
+		l.columns[r] = indices[0]
+	}
+}
+
 func parseHeader(header []string, profile *Profile) *layout {
-	l := &layout{header: header}
-	names := make([]string, len(header))
-	for i, cell := range header {
-		names[i] = notation.Fold(cell)
-		if name, found := strings.CutSuffix(names[i], "utc"); found && slices.Contains(roleNames[timeRole], name) && profile.Time.Column == "" {
-			names[i] = name
-			l.inUTC = true
-		}
+	l := &layout{header: header, names: foldAll(header)}
+	for _, index := range columnsNamed(l.names, foldAll(profile.Ignore)) {
+		l.names[index] = ""
 	}
 	for r := range roleCount {
-		l.columns[r] = absent
-		for _, name := range profile.namesFor(r) {
-			l.columns[r] = slices.Index(names, name)
-			if l.has(r) {
-				break
-			}
-		}
+		l.setCandidates(r, columnsNamed(l.names, profile.namesFor(r)))
 	}
-	l.inUTC = l.inUTC && l.has(timeRole) && strings.HasSuffix(notation.Fold(header[l.columns[timeRole]]), "utc")
-	if l.isLong() {
-		return l
+	l.timeColumns = findTimeColumns(l.names, profile)
+	if !l.isLong() {
+		l.findValues(profile)
 	}
-	for _, r := range []role{measureRole, valueRole, unitRole, comparatorRole, flagRole} {
-		l.columns[r] = absent
+	l.annotations = l.findAnnotations(profile)
+	return l
+}
+
+// findValues reads the header as a wide table's.
+func (l *layout) findValues(profile *Profile) {
+	for _, r := range []role{groupRole, measureRole, valueRole, unitRole, comparatorRole, flagRole} {
+		l.setCandidates(r, nil)
 	}
 	// In a long table an id is the row's own.
 	if !l.has(patientRole) && profile.Patient.Column == "" && !profile.Patient.FromFileName && profile.Patient.MRN == "" {
-		l.columns[patientRole] = slices.Index(names, "id")
+		l.setCandidates(patientRole, columnsNamed(l.names, []string{"id"}))
 	}
-	for i, cell := range header {
-		if meaning, known := profile.meaningOfColumn(cell); known && !slices.Contains(l.columns[:], i) {
-			l.values = append(l.values, valueColumn{Mapping: meaning, index: i, unitIndex: unitColumnOf(i, meaning, names)})
+	for i, cell := range l.header {
+		isIgnored := l.names[i] == "" && notation.Fold(cell) != ""
+		if isIgnored || slices.Contains(l.columns[:], i) {
+			continue
+		}
+		if meaning, known := profile.meaningOfColumn(cell); known {
+			l.values = append(l.values, valueColumn{Mapping: meaning, index: i, unitIndex: unitColumnOf(i, meaning, l.names)})
+		}
+		if meaning, known := lookUp(profile.Also, cell); known {
+			l.values = append(l.values, valueColumn{Mapping: meaning, index: i, unitIndex: absent})
 		}
 	}
-	return l
 }
 
 // unitColumnOf finds a column such as "Temp unit", or a plain "Unit" just after the values. Anywhere else, that is a ward.
@@ -171,74 +115,36 @@ func lookUp(meanings map[string]terminology.Mapping, name string) (terminology.M
 	return terminology.Mapping{}, false
 }
 
-// unused lists the columns that are neither values nor about them.
-func (l *layout) unused() (indices []int) {
-	for i := range l.header {
-		if !slices.Contains(l.columns[:], i) && !slices.ContainsFunc(l.values, func(v valueColumn) bool { return v.index == i || v.unitIndex == i }) {
-			indices = append(indices, i)
+// used marks the columns that hold values, or are known to say something of them.
+func (l *layout) used() map[int]bool {
+	used := map[int]bool{}
+	for r := range roleCount {
+		for _, index := range l.candidates[r] {
+			used[index] = true
 		}
 	}
-	return indices
-}
-
-// headerWithin is how many rows, blank ones apart, are searched for the header.
-const headerWithin = 50
-
-// completeHeader is the rank of a header that has all that a table needs.
-const completeHeader = 4
-
-// maxColumns keeps the search for a header quick.
-const maxColumns = 2000
-
-var errNoHeader = errors.New("no header names a time and either measures, or a measure and a value; a --profile can name other columns")
-
-// candidate is the row most like a header, and what it lacks to be one.
-type candidate struct {
-	*layout
-	index, rank int
-	lack        error
-}
-
-func findHeader(rows []row, profile *Profile) candidate {
-	best := candidate{lack: errNoHeader}
-	for i, r := range rows[:min(len(rows), headerWithin)] {
-		if len(r.cells) > maxColumns {
-			return candidate{rank: 1, lack: fmt.Errorf("line %d is over the limit of %d columns", r.line, maxColumns)}
-		}
-		l := parseHeader(r.cells, profile)
-		hasPatient := l.has(patientRole) || profile.Patient.FromFileName || profile.Patient.MRN != ""
-		hasTime := l.has(timeRole) || l.has(dateRole)
-		hasValues := l.isLong() || len(l.values) > 0
-		found := candidate{layout: l, index: i}
-		switch {
-		case hasPatient && hasTime && hasValues:
-			found.rank = completeHeader
-			if missing := profile.missingFrom(l); missing != "" {
-				found.lack = fmt.Errorf("the header on line %d lacks the profile's column %q", r.line, missing)
-			}
-			return found
-		case hasTime && hasValues:
-			found.rank = 3
-			found.lack = fmt.Errorf("the header on line %d has no patient column: add one, name it in a --profile, or give --patient", r.line)
-		case l.has(patientRole) && hasValues:
-			found.rank = 2
-			found.lack = fmt.Errorf("the header on line %d has no time column: add one, or name it in a --profile", r.line)
-		case l.has(patientRole) && hasTime:
-			found.rank = 1
-			found.lack = fmt.Errorf("%w (line %d has %.200q)", errNoHeader, r.line, strings.Join(r.cells, ", "))
-		}
-		if found.rank > best.rank {
-			best = found
-		}
+	for _, column := range l.timeColumns {
+		used[column.index] = true
 	}
-	return best
+	for _, column := range l.values {
+		used[column.index] = true
+		used[column.unitIndex] = true
+	}
+	for _, column := range l.annotations {
+		used[column.index] = used[column.index] || column.aspect != kindAspect
+	}
+	return used
 }
 
-func (p *Profile) missingFrom(l *layout) string {
-	for r, column := range map[role]string{patientRole: p.Patient.Column, timeRole: p.Time.Column, dateRole: p.Date.Column} {
-		if column != "" && !l.has(r) {
-			return column
-		}
+// quoted lists some of the headers.
+func (l *layout) quoted(indices []int) string {
+	const most = 40
+	var names []string
+	for _, index := range indices[:min(len(indices), most)] {
+		names = append(names, fmt.Sprintf("%.40q", l.header[index]))
 	}
-	return ""
+	if len(indices) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(indices)-most))
+	}
+	return strings.Join(names, ", ")
 }

@@ -78,6 +78,9 @@ type decodedHL7 struct {
 }
 
 func (c *Collection) readHL7(path string, text content) error {
+	if err := c.countHL7(text); err != nil {
+		return err
+	}
 	decoder := hl7.Decoder{
 		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.mappingOf,
 	}

@@ -22,6 +22,9 @@ type decodedJSON struct {
 
 // readJSON takes FHIR resources, and flat objects such as a dry run prints, which are the rows of a table.
 func (c *Collection) readJSON(path string, text content, split func(content) (spans, error)) error {
+	if err := c.countFHIR(text); err != nil {
+		return err
+	}
 	each, err := split(text)
 	if err != nil {
 		return err
@@ -46,7 +49,7 @@ func (c *Collection) readJSON(path string, text content, split func(content) (sp
 		return err
 	}
 	c.here = place{file: path}
-	if err := c.findAndReadTable(&table{file: path, name: path, rows: flat.all()}); err != nil {
+	if err := c.findAndReadTable(&table{file: path, name: path, rows: flat.all(), keys: "its keys"}); err != nil {
 		return fmt.Errorf("the JSON has no resourceType, so it is not FHIR, and as a table: %w", err)
 	}
 	return nil

@@ -37,9 +37,10 @@ func (o overLimit) Error() string {
 }
 
 var (
-	errTooManyReadings = overLimit{maxReadings, "readings"}
-	errTooManyPatients = overLimit{maxPatients, "patients and visits"}
-	errTooManyForms    = overLimit{maxForms, "spellings of measures and units"}
+	errTooManyReadings  = overLimit{maxReadings, "readings"}
+	errTooManyPatients  = overLimit{maxPatients, "patients and visits"}
+	errTooManyReferents = overLimit{maxPatients, "FHIR Patients and Encounters"}
+	errTooManyForms     = overLimit{maxForms, "spellings of measures and units"}
 )
 
 func (c *Collection) checkSize() error {
@@ -49,7 +50,7 @@ func (c *Collection) checkSize() error {
 	case len(c.Patients) > maxPatients:
 		return errTooManyPatients
 	case c.resources.referents > maxPatients:
-		return overLimit{maxPatients, "FHIR Patients and Encounters"}
+		return errTooManyReferents
 	case c.held > maxHeld:
 		return overLimit{maxHeld, "results to be held"}
 	case c.words+c.resources.words > maxWords:

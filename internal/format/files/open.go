@@ -1,9 +1,13 @@
 package files
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 )
 
@@ -67,4 +71,43 @@ func (c *Collection) readContent(path string, raw content) error {
 func isHL7(raw content) bool {
 	opening, err := raw.opening()
 	return err == nil && hl7Start.Match(opening)
+}
+
+var (
+	// notText matches the control characters that no text has. A PDF may have none at its start.
+	notText   = regexp.MustCompile(`^%PDF|[\x00-\x08\x0e-\x19]`)
+	jsonStart = regexp.MustCompile(`^(\{\s*("|$)|\[\s*(\{|$))`)
+	jsonArray = regexp.MustCompile(`^\s*\[\s*[\]\["\d-]`)
+)
+
+// explainText says what a file is, if it has no header because it is no table.
+func explainText(text content, lack error) error {
+	const enough = 8 << 10
+	start, err := io.ReadAll(io.LimitReader(text(), enough))
+	switch {
+	case err != nil:
+		return err
+	case notText.Match(start):
+		return errors.New("this is neither text nor a format that Vigil reads, such as .xlsx or Parquet. If it is text in UTF-16, give --encoding=utf-16le")
+	case jsonArray.Match(start):
+		return errors.New("a JSON array must hold objects: FHIR resources, or the rows of a table")
+	}
+	firstFilled := 0
+	lines := text.lines(maxLineBytes)
+	for number := 1; number <= headerWithin && lines.Scan(); number++ {
+		line := bytes.TrimSpace(lines.Bytes())
+		switch {
+		case len(line) == 0:
+		case firstFilled == 0:
+			firstFilled = number
+		case jsonStart.Match(line):
+			return fmt.Errorf("line %d is not JSON: remove what comes before line %d, where JSON starts", firstFilled, number)
+		case hl7Start.Match(line):
+			return fmt.Errorf("line %d is not HL7: remove what comes before line %d, where a message starts", firstFilled, number)
+		}
+	}
+	if err := eachLine(text, func([]byte) error { return nil }); err != nil {
+		return err
+	}
+	return lack
 }

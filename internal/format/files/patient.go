@@ -29,6 +29,15 @@ type Patient struct {
 	readings packed
 	// standIns is nil unless there are some.
 	standIns *packed
+	// versions is nil unless a table's rows for the patient may replace each other.
+	versions *rowVersions
+	// isAgeOnly says that the BirthDate is an estimate.
+	isAgeOnly bool
+}
+
+// isEmpty is true of a patient whose readings were all taken back, or of whom only an age is known.
+func (p *Patient) isEmpty() bool {
+	return p.Count() == 0 && len(p.Held) == 0 && !p.Pregnant && p.GaveBirthAt.IsZero()
 }
 
 // Count is the number of the patient's readings, repeats included.

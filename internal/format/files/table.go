@@ -60,6 +60,8 @@ type table struct {
 	// delimiter is set for text, where a stray one moves every later cell into the wrong column.
 	delimiter rune
 	from1904  bool
+	// keys names the header of a format that has only one place for it.
+	keys string
 }
 
 // firstRows ends early at one that is too wide for a table.
@@ -89,26 +91,43 @@ func rowsAfter(rows iter.Seq[row], skipped int) iter.Seq[row] {
 type tableReader struct {
 	*Collection
 	*layout
+	// profile is the Collection's, as it applies to this table.
+	profile *Profile
 	table   *table
 	numbers notation.Numbers
-	times   timeStyle
+	// clocks are the places of a row's time, best first. There is at least one.
+	clocks []timeSource
+	// times is how the first of them is written, and so the table's other dates.
+	times *timeStyle
 	// width is the most cells that a row may have.
 	width int
 	// firstPass has the readings so far in the hour that the clocks repeat.
 	firstPass map[repeatKey]bool
 	codes     codeMeanings
+	// otherValues are the columns that stand in for a long table's blank value.
+	otherValues []int
+	cells       []value
+	statuses    map[statusKey]status
+	// doubted has the columns for which a qualifier that is not understood has been noted.
+	doubted map[int]bool
+	// unlisted has some of the names in a listed table that its codes lack.
+	unlisted map[string]bool
 }
 
 func (c *Collection) findAndReadTable(t *table) error {
-	found := findHeader(firstRows(t.rows, headerWithin), c.profile)
-	if found.lack != nil {
-		return found.lack
+	found := t.findHeader(c.profile)
+	if err := found.check(t); err != nil {
+		return err
 	}
 	return c.readTable(t, found)
 }
 
 func (c *Collection) readTable(t *table, header candidate) error {
-	reader := &tableReader{Collection: c, layout: header.layout, table: t, firstPass: map[repeatKey]bool{}, codes: codeMeanings{}}
+	reader := &tableReader{
+		Collection: c, layout: header.layout, profile: header.profile, table: t,
+		firstPass: map[repeatKey]bool{}, codes: codeMeanings{}, doubted: map[int]bool{}, unlisted: map[string]bool{},
+		statuses: map[statusKey]status{},
+	}
 	c.here = place{file: t.name}
 	top := firstRows(t.rows, header.index+3) // as far as the first row of data, after one of units
 	for _, title := range top[:min(header.index, len(top))] {
@@ -122,9 +141,11 @@ func (c *Collection) readTable(t *table, header candidate) error {
 		reader.note("the table has a header and no rows")
 	}
 	rows := rowsAfter(t.rows, firstData)
+	reader.chooseColumns(rows)
 	reader.survey(rows)
 	for r := range rows {
 		reader.here.line = r.line
+		c.rows++
 		c.Tally.add("Rows", reader.readRow(r))
 		if err := c.checkSize(); err != nil {
 			return err
@@ -133,15 +154,19 @@ func (c *Collection) readTable(t *table, header candidate) error {
 			return errTooManyReadings
 		}
 	}
+	reader.noteUnlisted()
 	return nil
 }
 
-func (t *tableReader) field(r row, of role) string {
-	if cell := r.cell(t.columns[of]); !saysMissing(cell) {
+// filled is a cell, unless that only says that it is missing.
+func (r row) filled(index int) string {
+	if cell := r.cell(index); !saysMissing(cell) {
 		return cell
 	}
 	return ""
 }
+
+func (t *tableReader) field(r row, of role) string { return r.filled(t.columns[of]) }
 
 // takeUnitsRow reads the row under a wide table's header, if that gives the units.
 func (t *tableReader) takeUnitsRow(r row) (taken bool) {
@@ -163,16 +188,12 @@ func (t *tableReader) takeUnitsRow(r row) (taken bool) {
 }
 
 func (t *tableReader) hasTime(r row) bool {
-	return strings.ContainsFunc(t.field(r, timeRole), isDigit) || strings.ContainsFunc(t.field(r, dateRole), isDigit)
+	return t.profile.isAtAnchor() || slices.ContainsFunc(t.timeColumns, func(column timeColumn) bool { return hasDigit(r.cell(column.index)) })
 }
 
 // survey looks over the whole table first, since any row can settle how another is to be read.
 func (t *tableReader) survey(rows iter.Seq[row]) {
 	t.numbers = notation.Numbers{Stated: t.profile.Decimal, MayUseComma: t.table.delimiter == ';'}
-	t.times = timeStyle{stated: t.profile.Time.DateOrder, zone: t.profile.Time.Zone.Location, from1904: t.table.from1904, note: t.note}
-	if t.inUTC {
-		t.times.zone = time.UTC
-	}
 	t.width = len(t.header)
 	isAnyAsWide := false
 	// filled has the header's columns, and the one after them.
@@ -182,21 +203,27 @@ func (t *tableReader) survey(rows iter.Seq[row]) {
 		for i, cell := range r.cells[:min(len(r.cells), len(filled))] {
 			filled[i] = filled[i] || cell != ""
 		}
-		t.numbers.Observe(r.cell(t.columns[valueRole]))
+		t.numbers.Observe(t.valueCell(r))
 		for _, column := range t.values {
 			t.numbers.Observe(r.cell(column.index))
 		}
-		for _, of := range []role{timeRole, dateRole, birthDateRole, gaveBirthRole} {
-			t.times.observe(t.field(r, of))
+		for i := range t.clocks {
+			t.clocks[i].observe(r)
 		}
+		t.times.observe(t.field(r, birthDateRole))
+		t.times.observe(t.field(r, gaveBirthRole))
 	}
 	// Some programs end every row with a delimiter, but not the header.
 	if !isAnyAsWide && !filled[t.width] {
 		t.width++
 	}
 	var unused []string
-	for _, index := range t.unused() {
-		if name := t.header[index]; name != "" {
+	used := t.used()
+	for index, name := range t.header {
+		if used[index] {
+			continue
+		}
+		if name != "" {
 			unused = append(unused, fmt.Sprintf("%.40q", name))
 		} else if filled[index] {
 			unused = append(unused, fmt.Sprintf("column %d, which has no name", index+1))
@@ -207,10 +234,7 @@ func (t *tableReader) survey(rows iter.Seq[row]) {
 	}
 }
 
-var (
-	summaryLabels  = []string{"total", "totals", "grandtotal", "sum", "average", "mean", "median", "count", "min", "max"}
-	voidedStatuses = []string{"enteredinerror", "cancelled", "canceled", "deleted", "withdrawn"}
-)
+var summaryLabels = []string{"total", "totals", "grandtotal", "sum", "average", "mean", "median", "count", "min", "max"}
 
 func (t *tableReader) readRow(r row) Outcome {
 	if r.fault != "" {
@@ -223,20 +247,28 @@ func (t *tableReader) readRow(r row) Outcome {
 		))
 	}
 	hasTime := t.hasTime(r)
-	if !hasTime && (slices.EqualFunc(r.cells, t.header, strings.EqualFold) || slices.Contains(summaryLabels, notation.Fold(cmp.Or(r.cells...)))) {
+	if slices.EqualFunc(r.cells, t.header, strings.EqualFold) || !hasTime && slices.Contains(summaryLabels, notation.Fold(cmp.Or(r.cells...))) {
 		t.note("a row of totals, or a repeat of the header, is not taken")
 		return NotData
 	}
-	if status := notation.Fold(t.field(r, statusRole)); slices.Contains(voidedStatuses, status) {
-		t.note(fmt.Sprintf("a row whose status is %q is not taken", t.field(r, statusRole)))
+	if t.statusOf(r, "").isVoid() {
+		t.takeBack(r, t.cellsOf(r))
 		return Withdrawn
 	}
 	if err := t.takeMaternity(r); err != nil {
 		return t.reject(err)
 	}
+	if err := t.takeAge(r); err != nil {
+		return t.reject(err)
+	}
 	values, otherwise := t.valuesOf(r)
+	if otherwise == NoValue && t.field(r, ageRole) != "" {
+		otherwise = Context
+	}
 	if len(values) == 0 {
-		t.holdUntracked(r)
+		if otherwise != Withdrawn {
+			t.holdUntracked(r)
+		}
 		if !hasTime && otherwise == NoValue {
 			t.note("a row with no time and no value is not taken")
 			return NotData
@@ -258,6 +290,7 @@ func (t *tableReader) takeValues(r row, values []value) Outcome {
 		t.holdUntimed(r, e, values)
 		return t.reject(e.timeFault)
 	}
+	t.supersedeHeld(e, values)
 	var taken, rejected int
 	for _, v := range values {
 		count, err := t.takeValue(r, e, v)
@@ -312,15 +345,6 @@ func (t *tableReader) subjectOf(r row) (Subject, error) {
 	return subject, nil
 }
 
-func (t *tableReader) timeOf(r row) (moment, error) {
-	if anchor := t.profile.Time.HoursAfter; !anchor.IsZero() {
-		return hoursAfter(anchor, r.cell(t.columns[timeRole]))
-	}
-	when, err := t.times.parse(t.field(r, dateRole), t.field(r, timeRole))
-	when.dayOnly = when.dayOnly || clinical.Flag(t.field(r, flagRole)) == clinical.DayOnly
-	return when, err
-}
-
 func (t *tableReader) birthDateOf(r row) (*time.Time, error) {
 	cell := t.field(r, birthDateRole)
 	if cell == "" {
@@ -334,12 +358,44 @@ func (t *tableReader) birthDateOf(r row) (*time.Time, error) {
 	return &born, err
 }
 
+// takeAge stands the middle of the year of age for a birth date. An age that is given as over 89 is taken as 90.
+func (t *tableReader) takeAge(r row) error {
+	const oldest = 150
+	cell := t.field(r, ageRole)
+	if cell == "" {
+		return nil
+	}
+	digits, isOver := strings.CutPrefix(cell, ">")
+	years, err := strconv.ParseFloat(trim(digits), 64)
+	isAge := err == nil && years >= 0 && years <= oldest
+	if !isAge {
+		return fmt.Errorf("the age %.40q is not a number of years", cell)
+	}
+	if isOver {
+		years++
+	}
+	e, err := t.entryOf(r)
+	if err != nil {
+		return err
+	}
+	if e.timeFault != nil {
+		return e.timeFault
+	}
+	patient, err := t.identify(e.subject, e.birthDate)
+	if err == nil && patient.BirthDate == nil {
+		t.note("a birth date is estimated from the age")
+		patient.BirthDate = new(t.profile.shift(e.when.at).AddDate(-int(years), -6, 0).Truncate(24 * time.Hour))
+		patient.isAgeOnly = true
+	}
+	return err
+}
+
 // sourceOf lets other words pass, since a column of this name may as well hold a site or a system.
 func (t *tableReader) sourceOf(r row) clinical.Source {
 	source := clinical.Source(strings.ToLower(t.field(r, sourceRole)))
 	if source != "" && source != clinical.Manual && source != clinical.Laboratory && source != clinical.Monitor {
 		t.note("a source other than manual, lab or monitor is not taken")
-		return ""
+		source = ""
 	}
-	return source
+	return cmp.Or(source, t.profile.Source)
 }

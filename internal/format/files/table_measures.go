@@ -3,6 +3,8 @@ package files
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -16,46 +18,94 @@ type value struct {
 	// label is the table's name for the measure.
 	label      string
 	cell, unit string
+	status     status
 }
 
-// valuesOf also gives the row's outcome should it have no values.
+// valuesOf also gives the row's outcome should it have no values. Those that are void take back what they repeat.
 func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
-	if t.isLong() {
-		return t.valueOfLongRow(r)
-	}
 	otherwise = NoValue
-	for _, column := range t.values {
-		if !t.isMeasured(r.cell(column.index), column.Mapping) {
-			continue
+	var voided []value
+	cells := t.cellsOf(r)
+	for i := range cells {
+		v := &cells[i]
+		switch {
+		case v.status.isVoid():
+			voided = append(voided, *v)
+		case !t.isMeasured(v):
+		case v.label == "":
+			otherwise = t.reject(errors.New("the row has a value and no measure"))
+		case v.Measure == "":
+			t.noteUnknown(v.label)
+			otherwise = NotTracked
+		default:
+			if outcome := t.checkQualifiers(r, v); outcome != Taken {
+				otherwise = outcome
+				continue
+			}
+			values = append(values, *v)
 		}
-		v := newValue(column.Mapping, t.header[column.index], r.cell(column.index), r.cell(column.unitIndex))
-		if outcome := t.checkSpecimen(r, &v); outcome != Taken {
-			otherwise = outcome
-			continue
-		}
-		values = append(values, v)
+	}
+	if len(voided) > 0 {
+		t.takeBack(r, voided)
+		otherwise = Withdrawn
 	}
 	return values, otherwise
 }
 
-func (t *tableReader) valueOfLongRow(r row) (values []value, otherwise Outcome) {
-	name := r.cell(t.columns[measureRole])
-	cell := r.cell(t.columns[valueRole])
-	mapping, known := t.codes.of(name, t.profile)
-	switch {
-	case !t.isMeasured(cell, mapping):
-		return nil, NoValue
-	case name == "":
-		return nil, t.reject(errors.New("the row has a value and no measure"))
-	case !known:
+// cellsOf gives the row's places for values, filled or not. Each call overwrites the last.
+func (t *tableReader) cellsOf(r row) []value {
+	t.cells = t.cells[:0]
+	if t.isLong() {
+		name := r.cell(t.columns[measureRole])
+		if t.has(groupRole) {
+			name = r.cell(t.columns[groupRole]) + "|" + name
+		}
+		mapping, _ := t.codes.of(name, t.profile)
+		cell := t.valueCell(r)
+		if cell != "" && !saysMissing(cell) {
+			cell = t.field(r, comparatorRole) + cell
+		}
+		t.cells = append(t.cells, newValue(mapping, name, cell, r.cell(t.columns[unitRole])))
+	}
+	for i := range t.values {
+		column := &t.values[i]
+		t.cells = append(t.cells, newValue(column.Mapping, t.header[column.index], r.cell(column.index), r.cell(column.unitIndex)))
+	}
+	for i := range t.cells {
+		t.setStatus(r, &t.cells[i])
+	}
+	return t.cells
+}
+
+// valueIndex finds the first of a long table's columns of values that the row fills. A bound in a later one says more than a bare number.
+func (t *tableReader) valueIndex(r row) int {
+	chosen := t.columns[valueRole]
+	for _, index := range t.otherValues {
+		other := r.filled(index)
+		isBound := strings.HasPrefix(other, "<") || strings.HasPrefix(other, ">")
+		if other != "" && (r.filled(chosen) == "" || isBound && !t.has(comparatorRole)) {
+			chosen = index
+		}
+	}
+	return chosen
+}
+
+func (t *tableReader) valueCell(r row) string { return r.cell(t.valueIndex(r)) }
+
+// noteUnknown gathers the names in a listed table, most of whose rows are meant to be passed over.
+func (t *tableReader) noteUnknown(name string) {
+	const mostListed = 200
+	if !t.profile.listsAllCodes() {
 		t.noteUnmapped(name, "")
-		return nil, NotTracked
+	} else if len(t.unlisted) < mostListed && !t.unlisted[name] {
+		t.unlisted[fmt.Sprintf("%.100s", name)] = true
 	}
-	v := newValue(mapping, name, t.field(r, comparatorRole)+cell, r.cell(t.columns[unitRole]))
-	if outcome := t.checkSpecimen(r, &v); outcome != Taken {
-		return nil, outcome
+}
+
+func (t *tableReader) noteUnlisted() {
+	if len(t.unlisted) > 0 {
+		t.Notes.add(place{file: t.table.name}, "not among the profile's codes, and not taken: "+strings.Join(slices.Sorted(maps.Keys(t.unlisted)), ", "))
 	}
-	return []value{v}, NoValue
 }
 
 // newValue lets the row's unit outrank its label's. But a bracket in the label that is not understood stays, to be refused.
@@ -66,39 +116,16 @@ func newValue(mapping terminology.Mapping, label, cell, unit string) value {
 	return value{Meaning: mapping.Meaning(), label: label, cell: cell, unit: notation.Plain(unit)}
 }
 
-func (t *tableReader) isMeasured(cell string, mapping terminology.Mapping) bool {
-	if !saysMissing(cell) {
-		return cell != ""
+func (t *tableReader) isMeasured(v *value) bool {
+	if !saysMissing(v.cell) {
+		return v.cell != ""
 	}
-	isGrade := mapping.Measure == clinical.RespiratoryDistress && notation.Fold(cell) == string(clinical.NoDistress)
-	if isGrade || mapping.Meaning().AnswerTo(cell) != "" {
+	isGrade := v.Measure == clinical.RespiratoryDistress && notation.Fold(v.cell) == string(clinical.NoDistress)
+	if isGrade || v.AnswerTo(v.cell) != "" {
 		return true
 	}
 	t.note("a cell such as NaN, n/a or a dash is taken as not measured")
 	return false
-}
-
-// checkSpecimen gives Taken unless the row's specimen keeps the value off the chart. The profile may map the label with its specimen.
-func (t *tableReader) checkSpecimen(r row, v *value) Outcome {
-	specimen := t.field(r, specimenRole)
-	if specimen == "" {
-		return Taken
-	}
-	switch terminology.NewSpecimen(specimen).Fit(v.Measure) {
-	case terminology.Own:
-		return Taken
-	case terminology.Other:
-		t.note(fmt.Sprintf("%s in %.40q is of another specimen, and is not taken", v.Measure, specimen))
-		return NotTracked
-	default:
-		qualified := fmt.Sprintf("%.100s (%.60s)", v.label, specimen)
-		mapping, isMapped := lookUp(t.profile.Codes, qualified)
-		if !isMapped {
-			return t.reject(fmt.Errorf("the specimen %.40q is not understood. If it is blood, list %q under a profile's codes", specimen, qualified))
-		}
-		v.Meaning = mapping.Meaning()
-		return Taken
-	}
 }
 
 type codeMeaning struct {
@@ -125,6 +152,9 @@ func (p *Profile) meaningOfCode(code string) (terminology.Mapping, bool) {
 	if mapping, mapped := lookUp(p.Codes, code); mapped {
 		return mapping, true
 	}
+	if mapping, mapped := matchCode(p.Codes, code); mapped || p.listsAllCodes() {
+		return mapping, mapped
+	}
 	loinc := terminology.NewCode("LOINC", code)
 	if meaning, _ := terminology.Lookup(loinc); meaning.Measure != "" && meaning.Finding == "" {
 		return terminology.Mapping{Measure: meaning.Measure}, true
@@ -138,4 +168,19 @@ func (p *Profile) meaningOfCode(code string) (terminology.Mapping, bool) {
 	default:
 		return parseLabel(code)
 	}
+}
+
+func (p *Profile) listsAllCodes() bool { return p.isListed && len(p.Codes) > 0 }
+
+// matchCode finds the longest of the codes that end in a star and start as this one does.
+func matchCode(codes map[string]terminology.Mapping, code string) (mapping terminology.Mapping, found bool) {
+	longest := 0
+	for listed, meaning := range codes {
+		start, isOpen := strings.CutSuffix(listed, "*")
+		if isOpen && len(start) > longest && len(start) <= len(code) && strings.EqualFold(start, code[:len(start)]) {
+			mapping = meaning
+			longest = len(start)
+		}
+	}
+	return mapping, longest > 0
 }

@@ -43,12 +43,9 @@ func (t *tableReader) entryOf(r row) (entry, error) {
 func (t *tableReader) quote(r row, e entry, v value) terminology.Row {
 	quoted := terminology.Row{
 		Label: v.label, Value: v.cell, Unit: cmp.Or(v.unit, v.Unit), Flag: t.field(r, flagRole),
-		Time: trim(t.field(r, dateRole) + " " + t.field(r, timeRole)), Source: e.source, DayOnly: e.when.dayOnly,
+		Time: t.clocks[t.clockFor(r)].written(r), Source: e.source, DayOnly: e.when.dayOnly,
 	}
 	quoted.Critical = terminology.IsCriticalFlag(quoted.Flag)
-	if quoted.Source == "" {
-		quoted.Source = t.profile.Source
-	}
 	if e.timeFault == nil {
 		quoted.At = e.when.at
 	}
@@ -77,13 +74,17 @@ func (t *tableReader) takeValue(r row, e entry, v value) (int, error) {
 	taken := 0
 	for i := range rawReadings {
 		raw := &rawReadings[i]
-		raw.At = t.instant(e.when, e.subject, raw.Measure)
+		raw.At = e.when.at
+		if v.status != corrected { // which is no second reading
+			raw.At = t.instant(e.when, e.subject, raw.Measure)
+		}
 		raw.DayOnly = e.when.dayOnly
 		raw.Source = e.source
 		fault = t.take(e.subject, e.birthDate, *raw)
 		if fault != nil {
 			break
 		}
+		t.recordVersion(t.latest.patient, r, v)
 		taken++
 	}
 	if fault == nil && !t.profile.Live {
@@ -160,7 +161,7 @@ func (t *tableReader) holdUntracked(r row) {
 		t.reject(err)
 		return
 	}
-	v := value{unit: t.field(r, unitRole), label: t.field(r, measureRole), cell: t.field(r, comparatorRole) + t.field(r, valueRole)}
+	v := value{unit: t.field(r, unitRole), label: t.field(r, measureRole), cell: t.field(r, comparatorRole) + r.filled(t.valueIndex(r))}
 	quoted := t.quote(r, e, v)
 	switch {
 	case v.label == "":

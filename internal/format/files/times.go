@@ -347,12 +347,24 @@ func parseOffset(text string) (*time.Location, error) {
 	return time.FixedZone(text, seconds), nil
 }
 
-// hoursAfter reads a time that is a count of hours.
-func hoursAfter(anchor time.Time, cell string) (moment, error) {
-	const maxHours = 1e6
-	hours, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
-	if err != nil || math.IsNaN(hours) || math.Abs(hours) > maxHours {
-		return moment{}, fmt.Errorf("%.40q is not a number of hours", cell)
+// elapsed is a span as a clock would show it, with any number of hours.
+var elapsed = regexp.MustCompile(`^([-+]?)(\d{1,6}):([0-5]\d)(?::([0-5]\d))?$`)
+
+// offsetFrom reads a time that is a number of units, or HH:MM, after an anchor.
+func offsetFrom(anchor time.Time, unit time.Duration, cell string) (moment, error) {
+	const longest = 1e6 * time.Hour
+	cell = notation.Plain(cell)
+	count, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	if err == nil && math.Abs(count) <= float64(longest/unit) {
+		return moment{at: anchor.Add(time.Duration(count * float64(unit)).Round(time.Millisecond))}, nil
 	}
-	return moment{at: anchor.Add(time.Duration(hours * float64(time.Hour)).Round(time.Millisecond))}, nil
+	parts := elapsed.FindStringSubmatch(cell)
+	if parts == nil {
+		return moment{}, fmt.Errorf("%.40q is not a number of hours or minutes, nor HH:MM", cell)
+	}
+	span := time.Duration(atoi(parts[2])*3600+atoi(parts[3])*60+atoi(parts[4])) * time.Second
+	if parts[1] == "-" {
+		span = -span
+	}
+	return moment{at: anchor.Add(span)}, nil
 }

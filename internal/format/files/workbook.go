@@ -46,8 +46,9 @@ func (c *Collection) readWorkbook(path string, raw content) error {
 		}
 		err := c.findAndReadTable(t)
 		_, isOver := errors.AsType[overLimit](err)
+		lack, isLack := errors.AsType[headerLack](err)
 		switch {
-		case errors.Is(err, errNoHeader):
+		case isLack && !lack.isOfReadings:
 			if firstLack == nil {
 				firstLack = err
 			}

@@ -16,7 +16,7 @@ import (
 
 // sources are the arguments of a command that reads files of readings. A flag outranks the profile.
 type sources struct {
-	Profile   string                      `placeholder:"NAME" help:"How to read the files: a built-in profile (physionet2019) or a YAML file."`
+	Profile   string                      `placeholder:"NAME" help:"How to read the files: a built-in profile (clif, eicu, physionet2019) or a YAML file."`
 	DateOrder files.DateOrder             `placeholder:"ORDER" help:"How to read 03/04/2025: day-first or month-first."`
 	TimeZone  files.Zone                  `placeholder:"ZONE" help:"The zone of times without an offset, such as Europe/London. UTC if none is named."`
 	ShiftBack int                         `placeholder:"YEARS" help:"Move every date back, for data that de-identification has put in the future."`
@@ -24,7 +24,7 @@ type sources struct {
 	Unit      map[clinical.Measure]string `placeholder:"MEASURE=UNIT" help:"The unit of a table's values that state none, as in temperature=Cel."`
 	Patient   string                      `placeholder:"MRN" help:"Whose the readings are that name no patient."`
 	Encoding  files.Encoding              `placeholder:"NAME" help:"The encoding of text that is not UTF-8, such as windows-1252."`
-	Files     []string                    `arg:"" name:"file" help:"CSV, TSV, xlsx, HL7 v2, FHIR JSON or NDJSON, gzipped or not; - is standard input."`
+	Files     []string                    `arg:"" name:"file" help:"CSV, TSV, xlsx, Parquet, HL7 v2, FHIR JSON or NDJSON, gzipped or not; - is standard input."`
 }
 
 func (s sources) profile() (*files.Profile, error) {
