@@ -42,6 +42,8 @@ func (c *Collection) readContent(path string, raw content) error {
 	switch {
 	case raw.startsWith("PK\x03\x04"):
 		return c.readWorkbook(path, raw)
+	case raw.startsWith("PAR1"):
+		return c.readParquet(path, raw)
 	case raw.startsWith("\xd0\xcf\x11\xe0"):
 		return errors.New("this is an .xls workbook, or one with a password: save it as .xlsx without one, or as CSV")
 	}
