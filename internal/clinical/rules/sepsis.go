@@ -42,6 +42,7 @@ type sepsisTracker struct {
 func (t *sepsisTracker) Clone() Tracker {
 	clone := *t
 	clone.vitals = t.vitals.clone()
+	clone.sofa = *t.sofa.clone()
 	return &clone
 }
 

@@ -25,7 +25,7 @@ type series struct {
 
 type run struct {
 	// values end with the latest, even if an absence has followed it.
-	values      []*clinical.Reading
+	values      trail
 	absentSince time.Time
 }
 
@@ -42,33 +42,27 @@ func (s series) with(entry *clinical.Reading, policy *Policy) series {
 		return series{entry: entry}
 	}
 	values := s.valuesLeadingTo(entry, policy)
-	if len(values) == 0 && !slices.Contains(continuous, entry.Measure) {
+	if values.latest == nil && !slices.Contains(continuous, entry.Measure) {
 		return series{entry: entry}
 	}
-	for len(values) > 1 && entry.At.Sub(values[1].At) >= policy.Sustain {
-		values = values[1:]
-	}
-	return series{entry: entry, run: &run{values: extended(values, entry)}}
+	return series{entry: entry, run: &run{values: values.with(entry, policy.Sustain)}}
 }
 
 // valuesLeadingTo gives the values from which a monitor's next one carries on, if it does.
-func (s series) valuesLeadingTo(entry *clinical.Reading, policy *Policy) []*clinical.Reading {
+func (s series) valuesLeadingTo(entry *clinical.Reading, policy *Policy) trail {
 	// A probe that drops out for a moment, as it does in shock, must not start the wait again.
 	if s.absence() != nil && entry.At.Sub(s.run.absentSince) >= policy.Sustain {
-		return nil
+		return trail{}
 	}
 	longestGap := policy.Freshness
 	if !slices.Contains(continuous, entry.Measure) {
 		longestGap = min(longestGap, clinical.LongestStreamGap)
 	}
-	previous := s.entry
-	if s.run != nil {
-		previous = last(s.run.values)
+	values := s.values()
+	if fresh(values.latest, entry.At, longestGap) == nil {
+		return trail{}
 	}
-	if fresh(previous, entry.At, longestGap) == nil {
-		return nil
-	}
-	return s.values()
+	return values
 }
 
 func (s series) withAbsence(entry *clinical.Reading, policy *Policy) series {
@@ -82,22 +76,11 @@ func (s series) withAbsence(entry *clinical.Reading, policy *Policy) series {
 	return series{entry: entry, run: &next}
 }
 
-func (s series) values() []*clinical.Reading {
-	switch {
-	case s.run != nil:
+func (s series) values() trail {
+	if s.run != nil {
 		return s.run.values
-	case s.entry != nil:
-		return []*clinical.Reading{s.entry}
-	default:
-		return nil
 	}
-}
-
-func last(readings []*clinical.Reading) *clinical.Reading {
-	if len(readings) == 0 {
-		return nil
-	}
-	return readings[len(readings)-1]
+	return trail{first: s.entry, latest: s.entry}
 }
 
 // absence is the latest entry, if that has no value.
@@ -124,48 +107,49 @@ func (s series) mustLast(policy *Policy) bool {
 	return slices.Contains(continuous, s.entry.Measure) || s.isStream(policy)
 }
 
-// isStream need not look for gaps, since one starts the run again.
+// isStream need not look for gaps, since one starts the run again. It takes three values within the sustain time.
 func (s series) isStream(policy *Policy) bool {
-	const fewest = 3
-	values := s.run.values
-	return len(values) >= fewest && last(values).At.Sub(values[0].At) >= policy.Sustain
+	values := &s.run.values
+	from := values.latest.At.Add(-policy.Sustain)
+	return values.previous != nil && values.previous.At.After(from) && !values.first.At.After(from)
 }
 
 // nextValueWithin is how long the monitor's next value may take, going by its last two.
 // It is 0 for a monitor that reports too seldom to contradict a value in time.
 func (s series) nextValueWithin(policy *Policy) time.Duration {
-	values := s.run.values
-	if len(values) < 2 {
+	previous := s.run.values.previous
+	if previous == nil {
 		return 0
 	}
-	previous := values[len(values)-2]
-	gap := last(values).At.Sub(previous.At)
+	gap := s.run.values.latest.At.Sub(previous.At)
 	if previous.Verified() || gap > policy.Sustain {
 		return 0
 	}
 	return min(gap*3/2, policy.Sustain)
 }
 
-// held returns the values that cover the span up to a time, back to a verified one if that
-// is nearer. It is for a value that must last, and is nil while the values have not stood for that long.
-func (s series) held(span time.Duration, at time.Time, policy *Policy) []*clinical.Reading {
-	latest := s.latest()
+// held returns the values before the latest that cover the span up to a time, back to a verified one if that
+// is nearer. It is for a value that must last, and reports false while the values have not stood for that long.
+func (s series) held(span time.Duration, at time.Time, policy *Policy) ([]formerValue, bool) {
+	values := &s.run.values
 	// Once the next value is overdue, the latest stands uncontradicted until now.
-	end := latest.At
-	if at.Sub(latest.At) >= s.nextValueWithin(policy) {
+	end := values.latest.At
+	if at.Sub(end) >= s.nextValueWithin(policy) {
 		end = at
 	}
-	for i, value := range slices.Backward(s.run.values) {
-		if value.Verified() || end.Sub(value.At) >= span {
-			return s.run.values[i:]
-		}
+	if !values.first.Verified() && end.Sub(values.first.At) < span {
+		return nil, false
 	}
-	return nil
+	return values.since(end.Add(-span)), true
 }
 
 // isSettled reports whether the latest value counts at once, or has been watched for long enough to judge.
 func (s series) isSettled(at time.Time, policy *Policy) bool {
-	return !s.mustLast(policy) || s.held(policy.Sustain, at, policy) != nil
+	if !s.mustLast(policy) {
+		return true
+	}
+	_, hasStood := s.held(policy.Sustain, at, policy)
+	return hasStood
 }
 
 // sustained is the highest grade that the series has kept up for the span.
@@ -177,12 +161,12 @@ func (s series) sustained(span time.Duration, at time.Time, policy *Policy, grad
 	if least == 0 || !s.mustLast(policy) {
 		return least
 	}
-	held := s.held(span, at, policy)
-	if held == nil {
+	held, hasStood := s.held(span, at, policy)
+	if !hasStood {
 		return 0
 	}
-	for i := 0; i < len(held)-1 && least > 0; i++ {
-		least = min(least, grade(held[i]))
+	for i := 0; i < len(held) && least > 0; i++ {
+		least = min(least, grade(held[i].Reading))
 	}
 	return least
 }
@@ -190,13 +174,17 @@ func (s series) sustained(span time.Duration, at time.Time, policy *Policy, grad
 // steady is the furthest that the series has stayed to one side for the sustain
 // time: its least extreme value in that time. It is nil until a value counts.
 func (s series) steady(side clinical.Side, at time.Time, policy *Policy) *clinical.Reading {
+	least := s.latest()
 	if !s.mustLast(policy) {
-		return s.latest()
+		return least
 	}
-	var least *clinical.Reading
-	for _, value := range s.held(policy.Sustain, at, policy) {
-		if least == nil || compareAmounts(value, least) != int(side) {
-			least = value
+	held, hasStood := s.held(policy.Sustain, at, policy)
+	if !hasStood {
+		return nil
+	}
+	for _, value := range slices.Backward(held) {
+		if compareAmounts(least, value.Reading) == int(side) {
+			least = value.Reading
 		}
 	}
 	return least
@@ -204,20 +192,17 @@ func (s series) steady(side clinical.Side, at time.Time, policy *Policy) *clinic
 
 // recheck is when a grade above the one that counts now will have lasted for the span, if no other value comes.
 func (s series) recheck(span time.Duration, counts int, policy *Policy, grade grader) Recheck {
-	if !s.mustLast(policy) {
+	if !s.mustLast(policy) || grade(s.latest()) <= counts {
 		return Recheck{}
 	}
-	var first *clinical.Reading
-	for _, value := range slices.Backward(s.run.values) {
-		if grade(value) <= counts {
+	since := s.run.values.first.At
+	for _, value := range slices.Backward(s.run.values.earlier) {
+		if grade(value.Reading) <= counts {
+			since = value.until
 			break
 		}
-		first = value
 	}
-	if first == nil {
-		return Recheck{}
-	}
-	recheck := Recheck{At: first.At.Add(span), NextValueWithin: s.nextValueWithin(policy)}
+	recheck := Recheck{At: since.Add(span), NextValueWithin: s.nextValueWithin(policy)}
 	if overdue := s.latest().At.Add(recheck.NextValueWithin); overdue.After(recheck.At) {
 		recheck.At = overdue
 	}

@@ -57,7 +57,13 @@ type sofaTally struct{ total, baseline int }
 
 func (s sofaTally) hasRisen() bool { return s.total-s.baseline >= sofaRiseAt }
 
-func (t *sofaTracker) Clone() Tracker { return new(*t) }
+func (t *sofaTracker) Clone() Tracker { return t.clone() }
+
+func (t *sofaTracker) clone() *sofaTracker {
+	clone := *t
+	clone.organs.urine = t.organs.urine.clone()
+	return &clone
+}
 
 func (t *sofaTracker) Observe(m Moment) Assessment {
 	sums, scored := t.advance(&m)

@@ -45,6 +45,7 @@ type trendTracker struct {
 func (t *trendTracker) Clone() Tracker {
 	clone := *t
 	clone.score.vitals = t.score.vitals.clone()
+	clone.kidneys.urine = t.kidneys.urine.clone()
 	return &clone
 }
 

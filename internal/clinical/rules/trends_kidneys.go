@@ -63,7 +63,7 @@ func (w *kidneyWatch) observe(m *Moment, found *findings) {
 	var charted bool
 	w.urine, charted = w.urine.with(m)
 	if charted {
-		w.stageUrine(found.add(clinical.RuleAKIUrine, w.urine[len(w.urine)-1]))
+		w.stageUrine(found.add(clinical.RuleAKIUrine, w.urine.newest()))
 	}
 }
 
@@ -123,12 +123,14 @@ func (w *kidneyWatch) stageUrine(finding *clinical.Finding) {
 		switch {
 		case !covered:
 		case rule.under.IsZero() && window.volume.IsZero():
-			stage(finding, rule.stage, "no urine for "+DescribeSpan(window.length), window.entries...)
+			stage(finding, rule.stage, "no urine for "+DescribeSpan(window.length))
+			window.citeIn(finding)
 			return
 		case weight != nil && window.per(time.Hour).LessThan(rule.under.Mul(weight.Amount())):
 			rate := window.per(time.Hour).Div(weight.Amount()).Truncate(2)
 			because := fmt.Sprintf("urine %s mL/kg/h over %s", rate, DescribeSpan(window.length))
-			stage(finding, rule.stage, because, append([]*clinical.Reading{weight}, window.entries...)...)
+			stage(finding, rule.stage, because, weight)
+			window.citeIn(finding)
 			return
 		}
 	}
