@@ -89,8 +89,9 @@ type Definition struct {
 	// typical is a healthy value. A bound such as "<5" that admits it proves nothing.
 	typical     decimal.Decimal
 	conversions map[Unit]conversion
-	// units, lowRule and highRule are worked out once, since every reading needs them.
+	// The rest are worked out once, since every reading needs them.
 	units             []Unit
+	spellings         map[string]Unit
 	lowRule, highRule Rule
 }
 
@@ -117,8 +118,10 @@ var (
 	pressures  = map[Unit]conversion{Kilopascal: times("7.50062")}
 	fractions  = map[Unit]conversion{Fraction: times("100")}
 	volumes    = map[Unit]conversion{Litre: times("1000")}
-	cellCounts = map[Unit]conversion{ThousandPerMicrolitre: times("1"), PerMicrolitre: over("1000")}
-	ions       = map[Unit]conversion{MilliequivalentPerLitre: times("1")}
+	cellCounts = map[Unit]conversion{
+		ThousandPerMicrolitre: times("1"), TenThousandPerMicrolitre: times("10"), HundredThousandPerMicrolitre: times("100"), PerMicrolitre: over("1000"),
+	}
+	ions = map[Unit]conversion{MilliequivalentPerLitre: times("1")}
 )
 
 var catalogue = []Definition{
@@ -151,7 +154,9 @@ var catalogue = []Definition{
 	gcsPart(GCSVerbal, "GCS verbal", "5"),
 	gcsPart(GCSMotor, "GCS motor", "6"),
 	quantity(GCSTotal, "GCS", Points, "3", "15", "15", nil),
-	quantity(Weight, "Weight", Kilogram, "0.3", "70", "500", map[Unit]conversion{Gram: over("1000"), Pound: times("0.45359237")}),
+	quantity(Weight, "Weight", Kilogram, "0.3", "70", "500", map[Unit]conversion{
+		Gram: over("1000"), Pound: times("0.45359237"), Ounce: times("0.028349523125"), Stone: times("6.35029318"),
+	}),
 	quantity(UrineOutput, "Urine output", Millilitre, "0", "100", "3000", volumes),
 	quantity(UrineOutput24h, "Urine output in 24 h", Millilitre, "0", "1500", "20000", volumes),
 	quantity(Dopamine, "Dopamine", MicrogramPerKilogramMinute, "0", "0", "100", nil),
@@ -162,13 +167,13 @@ var catalogue = []Definition{
 	quantity(Vasopressin, "Vasopressin", UnitPerMinute, "0", "0", "1", map[Unit]conversion{UnitPerHour: over("60")}),
 	lab(PaO2, "PaO2", MillimetreOfMercury, "10", "90", "700", pressures),
 	lab(Platelets, "Platelets", BillionPerLitre, "0", "250", "2500", cellCounts),
-	lab(Bilirubin, "Bilirubin", MilligramPerDecilitre, "0", "1.1", "80", map[Unit]conversion{MicromolePerLitre: over("17.1")}),
-	lab(Creatinine, "Creatinine", MilligramPerDecilitre, "0.1", "1", "30", map[Unit]conversion{MicromolePerLitre: over("88.4")}),
-	lab(Lactate, "Lactate", MillimolePerLitre, "0", "2", "30", map[Unit]conversion{MilligramPerDecilitre: over("9")}),
+	lab(Bilirubin, "Bilirubin", MilligramPerDecilitre, "0", "1.1", "80", map[Unit]conversion{MicromolePerLitre: over("17.1"), MilligramPerLitre: over("10")}),
+	lab(Creatinine, "Creatinine", MilligramPerDecilitre, "0.1", "1", "30", map[Unit]conversion{MicromolePerLitre: over("88.4"), MilligramPerLitre: over("10")}),
+	lab(Lactate, "Lactate", MillimolePerLitre, "0", "2", "30", map[Unit]conversion{MilligramPerDecilitre: over("9"), MilliequivalentPerLitre: times("1")}),
 	lab(WBC, "White cells", BillionPerLitre, "0", "7", "500", cellCounts),
 	lab(Potassium, "Potassium", MillimolePerLitre, "1", "4.2", "12", ions),
 	lab(Sodium, "Sodium", MillimolePerLitre, "90", "140", "200", ions),
-	lab(Glucose, "Glucose", MilligramPerDecilitre, "5", "100", "2000", map[Unit]conversion{MillimolePerLitre: times("18.016")}),
+	lab(Glucose, "Glucose", MilligramPerDecilitre, "5", "100", "2000", map[Unit]conversion{MillimolePerLitre: times("18.016"), GramPerLitre: times("100")}),
 	lab(Haemoglobin, "Haemoglobin", GramPerDecilitre, "1.5", "14", "25", map[Unit]conversion{GramPerLitre: over("10"), MillimolePerLitre: times("1.611")}),
 	lab(INR, "INR", Ratio, "0.5", "1", "20", map[Unit]conversion{Fraction: times("1")}),
 	lab(PH, "Arterial pH", Acidity, "6.5", "7.4", "8", map[Unit]conversion{Fraction: times("1")}),
@@ -179,6 +184,7 @@ var definitions = func() map[Measure]*Definition {
 	for i := range catalogue {
 		definition := &catalogue[i]
 		definition.units = append([]Unit{definition.Unit}, slices.Sorted(maps.Keys(definition.conversions))...)
+		definition.spellings = definition.unitsBySpelling()
 		definition.lowRule = ThresholdRule(definition.Measure, Low)
 		definition.highRule = ThresholdRule(definition.Measure, High)
 		byName[definition.Measure] = definition

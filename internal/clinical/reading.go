@@ -1,6 +1,7 @@
 package clinical
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -108,7 +109,7 @@ func Normalize(raw RawReading) (Reading, error) {
 		return Reading{}, err
 	}
 	reading.Comparator = comparator
-	reading.Value.Number = definition.toCanonical(number, unit)
+	reading.Value.Number = definition.ToCanonical(number, unit)
 	if !definition.plausible(reading.Value.Number) {
 		reading.Flag = Implausible
 	}
@@ -205,13 +206,16 @@ func (r *Reading) Scorable() bool {
 // Amount is the number to score: for a bound, the least extreme value that it allows.
 func (r *Reading) Amount() decimal.Decimal { return r.Comparator.nudge(r.Value.Number) }
 
-// AsReported is Amount in the sender's unit, for rules with a column for each unit system.
+// tabulatedUnits are those in which rules are published, besides the canonical ones.
+var tabulatedUnits = []Unit{MicromolePerLitre, MilligramPerDecilitre, Kilopascal}
+
+// AsReported is Amount in the sender's unit, if rules have a column for that, and otherwise in the canonical one.
 func (r *Reading) AsReported() (decimal.Decimal, Unit) {
 	definition := r.Measure.Definition()
 	_, digits := cutComparator(r.ReportedValue)
 	number, numberErr := ParseNumber(digits)
 	unit, unitErr := definition.ParseUnit(r.ReportedUnit)
-	if numberErr != nil || unitErr != nil {
+	if numberErr != nil || unitErr != nil || !slices.Contains(tabulatedUnits, unit) {
 		return r.Amount(), definition.Unit
 	}
 	return r.Comparator.nudge(number), unit

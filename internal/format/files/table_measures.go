@@ -34,7 +34,7 @@ func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 		case !t.isMeasured(v):
 		case v.label == "":
 			otherwise = t.reject(errors.New("the row has a value and no measure"))
-		case v.Measure == "":
+		case v.Measure == "", t.mayBeOfSkin(v):
 			t.noteUnknown(v.label)
 			otherwise = NotTracked
 		default:
@@ -108,6 +108,19 @@ func (t *tableReader) noteUnlisted() {
 	}
 }
 
+// mayBeOfSkin judges a temperature under a standard code as a feed does.
+func (t *tableReader) mayBeOfSkin(v *value) bool {
+	if v.Measure != clinical.Temperature || !t.isLong() {
+		return false
+	}
+	code, isStandard := terminology.StandardCode(v.label)
+	if !isStandard {
+		return false
+	}
+	observed := terminology.Observed{Codes: []terminology.Code{code}, Value: v.cell}
+	return terminology.Interpret(observed, t.profile.mappingOf).Obstacle != ""
+}
+
 // newValue lets the row's unit outrank its label's. But a bracket in the label that is not understood stays, to be refused.
 func newValue(mapping terminology.Mapping, label, cell, unit string) value {
 	if saysMissing(unit) || unit != "" && mapping.Unit != "" && !isUnitOf(mapping.Measure, mapping.Unit) {
@@ -155,11 +168,11 @@ func (p *Profile) meaningOfCode(code string) (terminology.Mapping, bool) {
 	if mapping, mapped := matchCode(p.Codes, code); mapped || p.listsAllCodes() {
 		return mapping, mapped
 	}
-	loinc := terminology.NewCode("LOINC", code)
-	if meaning, _ := terminology.Lookup(loinc); meaning.Measure != "" && meaning.Finding == "" {
+	standard, _ := terminology.StandardCode(code)
+	if meaning, _ := terminology.Lookup(standard); meaning.Measure != "" && meaning.Finding == "" {
 		return terminology.Mapping{Measure: meaning.Measure}, true
 	}
-	whole, hasOne := terminology.PanelOf(loinc).Whole()
+	whole, hasOne := terminology.PanelOf(standard).Whole()
 	switch {
 	case whole.IsPair:
 		return terminology.Mapping{Measure: terminology.BloodPressure}, true

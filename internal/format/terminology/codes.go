@@ -27,53 +27,67 @@ var (
 
 var (
 	arterialSaturation = Code{LOINC, "2708-6"}
-	anyProbe           = Code{MDC, "150344"}
 	roomAir            = Code{SNOMED, "722742002"}
 	onOxygen           = Code{SNOMED, "371825009"}
 )
 
 // measureCodes has LOINC, MDC and SNOMED CT codes for each measure; Vigil writes the first.
-// Look-alikes are left out on purpose: pulmonary artery pressures (MDC 150045 to 150047),
-// oxygen tension in blood that may be venous (11556-8) and platelet morphology (11125-2).
+// A laboratory's are for serum, plasma, and arterial, venous and capillary blood, but PaO2 and pH are arterial only.
+// TestLookAlikesAreLeftOut says what is left out on purpose.
 var measureCodes = map[clinical.Measure][]Code{
-	clinical.HeartRate:       coded("8867-4 8889-8", "147842 149530 149546 149514 149522", "364075005 78564009"),
-	clinical.RespiratoryRate: coded("9279-1", "151562 151570 151578 151594", "86290005"),
-	clinical.SpO2:            coded("59408-5 2708-6", "150456", "103228002 431314004"),
-	clinical.Temperature: coded("8310-5 8331-1 8333-7 8328-7 8332-9 8329-5",
-		"150364 150344 150368 150392 188424 188428 188452 188420", "276885007 386725007"),
-	clinical.SystolicBP:      coded("8480-6 76534-7 76215-3", "150021 150033 150037", "271649006 72313002"),
-	clinical.DiastolicBP:     coded("8462-4 76535-4 76213-8", "150022 150034 150038", "271650006 1091811000000102"),
-	clinical.MAP:             coded("8478-0 76536-2 76214-6", "150023 150035 150039", "6797001"),
+	clinical.HeartRate: coded("8867-4 8889-8 8893-0 76477-9 40443-4 68999-2 69000-8 69001-6",
+		"147842 149530 149546 149514 149522", "364075005 78564009 444981005 422119006"),
+	clinical.RespiratoryRate: coded("9279-1 76172-6 76174-2", "151562 151554 151570 151578 151594", "86290005"),
+	clinical.SpO2:            coded("59408-5 2708-6 59417-6", "150456", "103228002 431314004"),
+	// Each of these names the body, its core, or a site where that is taken. See also anyProbe.
+	clinical.Temperature: coded("8310-5 8331-1 8333-7 8328-7 8332-9 8329-5 8334-5 60834-9 60836-4 75539-7 76011-6",
+		"150364 150368 150392 188424 188428 188452 188420 150348 150372 150380 188436",
+		"276885007 386725007 415974002 415945006 415882003 415922000 307047009 431598003 698832009"),
+	clinical.SystolicBP: coded("8480-6 76534-7 76215-3 8459-0 8460-8 8461-6 8479-8 89268-7",
+		"150021 150033 150037 150301", "271649006 72313002 400974009 407554009 407556006 163030003"),
+	clinical.DiastolicBP: coded("8462-4 76535-4 76213-8 8453-3 8454-1 8455-8",
+		"150022 150034 150038 150302", "271650006 1091811000000102 400975005 407555005 407557002 163031004"),
+	clinical.MAP:             coded("8478-0 76536-2 76214-6", "150023 150035 150039 150303", "6797001"),
 	clinical.ACVPU:           slices.Concat(codes(SNOMED, "1104441000000107"), codes(LOINC, "80288-4 67775-7")),
-	clinical.OxygenFlow:      coded("3151-8", "", ""),
-	clinical.FiO2:            coded("3150-0 19994-3", "152196", ""),
+	clinical.OxygenFlow:      coded("3151-8", "", "427081008"),
+	clinical.FiO2:            coded("3150-0 19994-3 19996-8", "152196", "250774007"),
 	clinical.OxygenDevice:    coded("107117-4", "", ""),
 	clinical.CapillaryRefill: coded("44963-7 44971-0", "", "15527001"),
-	clinical.GCSEye:          coded("9267-6", "", ""),
-	clinical.GCSVerbal:       coded("9270-0", "", ""),
-	clinical.GCSMotor:        coded("9268-4", "", ""),
-	clinical.GCSTotal:        coded("9269-2", "", "248263006"),
-	clinical.Weight:          coded("29463-7 3141-9", "188736", "27113001"),
+	clinical.GCSEye:          coded("9267-6", "", "281395000"),
+	clinical.GCSVerbal:       coded("9270-0", "", "281397008"),
+	clinical.GCSMotor:        coded("9268-4", "", "281396004"),
+	clinical.GCSTotal:        coded("9269-2", "153728", "248241002"),
+	clinical.Weight:          coded("29463-7 3141-9 3142-7 8350-1 8351-9", "188736 68063", "27113001 162763007"),
 	clinical.UrineOutput:     coded("9187-6", "", ""),
 	clinical.UrineOutput24h:  coded("3167-4 9192-6", "", ""),
-	clinical.PaO2:            coded("2703-7", "", ""),
-	clinical.Platelets:       coded("777-3 26515-7", "", ""),
-	clinical.Bilirubin:       coded("1975-2 14631-6", "", ""),
-	clinical.Creatinine:      coded("2160-0 38483-4 14682-9", "", ""),
-	clinical.Lactate:         coded("2524-7 32693-4 2518-9 14118-4", "", ""),
-	clinical.WBC:             coded("6690-2 26464-8", "", ""),
-	clinical.Potassium:       coded("2823-3 6298-4", "", ""),
-	clinical.Sodium:          coded("2951-2 2947-0", "", ""),
-	clinical.Glucose:         coded("2345-7 2339-0 14749-6 15074-8 41653-7", "", ""),
-	clinical.Haemoglobin:     coded("718-7 59260-0", "", ""),
-	clinical.INR:             coded("6301-6 34714-6", "", ""),
-	clinical.PH:              coded("2744-1", "", ""),
+	clinical.PaO2:            coded("2703-7 19255-9", "159756", ""),
+	clinical.Platelets:       coded("777-3 26515-7 778-1 49497-1 74464-9 97995-5", "", "1022651000000100"),
+	clinical.Bilirubin: coded("1975-2 14631-6 42719-5 54363-7 59827-6 59828-4 77137-8 89871-8 89872-6 97770-2", "",
+		"997591000000109 997561000000103 999691000000104 1026761000000106 1107221000000109"),
+	clinical.Creatinine: coded("2160-0 38483-4 14682-9 21232-4 59826-8 77140-2 101475-2 35203-9", "",
+		"1000731000000107 1001011000000107 1107001000000108 1106601000000100"),
+	clinical.Lactate: coded("2524-7 32693-4 2518-9 2519-7 19239-3 19240-1 14118-4 59032-3 30241-4 30242-2", "", ""),
+	clinical.WBC:     coded("6690-2 26464-8 804-5 49498-9", "", "1022541000000102 1110441000000100"),
+	clinical.Potassium: coded("2823-3 6298-4 32713-0 39789-3 39790-1 41656-0 77142-8", "160016",
+		"1000651000000109 1017401000000106 1107761000000109"),
+	clinical.Sodium: coded("2951-2 2947-0 32717-1 39791-9 39792-7 41657-8 77139-4", "160012 159960",
+		"1000661000000107 1017381000000106 1107871000000107"),
+	clinical.Glucose: coded(`2345-7 2339-0 14749-6 15074-8 74774-1 32016-8 51596-5 41651-1 39481-7 41652-9 39480-9 104655-6 100746-7
+		41653-7 14743-9 2340-8 2341-6 104597-0 104598-8 1558-6 14771-0 14770-2`,
+		"160020 160184 160188 160192 160196 160200 160204", "1010671000000102 1003141000000105 997671000000106"),
+	clinical.Haemoglobin: coded("718-7 59260-0 20509-6 30313-1 30350-3 30351-1 30352-9 75928-2 93846-4 55782-7 14775-1 76768-1 76769-9",
+		"160120 159764", "1022431000000105"),
+	clinical.INR: coded("6301-6 34714-6 38875-1 46418-0", "", "165581004"),
+	clinical.PH:  coded("2744-1 33254-4", "159748", ""),
 }
+
+// anyProbe has the temperatures that name no site, and so may be the skin's.
+var anyProbe = coded("", "150344", "703421000")
 
 // noReading has panels, a waveform, a device's own attributes, and NEWS2 with its parts.
 var noReading = coded("85354-9 55284-4 35094-2 85353-1 8716-3 35088-4",
-	"150016 150020 150032 150036 150452 67975 68220 528388 528391 528392",
-	`75367002 1104051000000101 1104301000000104 1104311000000102 1104321000000108
+	"150016 150020 150032 150036 150300 150452 67975 68220 528388 528391 528392",
+	`75367002 163020007 1104051000000101 1104301000000104 1104311000000102 1104321000000108
 	1104331000000105 1104341000000101 1104351000000103 1104361000000100 1104371000000107`)
 
 var meanings = func() map[Code]Meaning {
@@ -81,6 +95,9 @@ var meanings = func() map[Code]Meaning {
 		roomAir:            {Measure: clinical.OnOxygen, Finding: clinical.No},
 		onOxygen:           {Measure: clinical.OnOxygen, Finding: clinical.Yes, Quantity: clinical.OxygenFlow},
 		{LOINC, "59410-1"}: {Measure: clinical.SpO2, Implies: clinical.OnOxygen},
+		// Philips's own, for respiration and for the pulse that a cuff finds.
+		{MDIL, "0002-5000"}: {Measure: clinical.RespiratoryRate},
+		{MDIL, "0002-f0e5"}: {Measure: clinical.HeartRate},
 	}
 	for _, code := range noReading {
 		all[code] = Meaning{}
@@ -91,7 +108,9 @@ var meanings = func() map[Code]Meaning {
 			all[code] = Meaning{Measure: definition.Measure}
 		}
 	}
-	all[anyProbe] = Meaning{Measure: clinical.Temperature, IsAnyProbe: true}
+	for _, code := range anyProbe {
+		all[code] = Meaning{Measure: clinical.Temperature, IsAnyProbe: true}
+	}
 	return all
 }()
 
@@ -131,30 +150,4 @@ var answers = map[clinical.Measure][]answer{
 var yesOrNo = map[Code]clinical.Code{
 	{SNOMED, "373066001"}: clinical.Yes, {SNOMED, "373067005"}: clinical.No,
 	{LOINC, "LA33-6"}: clinical.Yes, {LOINC, "LA32-8"}: clinical.No,
-}
-
-var units = map[Code]clinical.Unit{
-	{MDC, "264864"}:       clinical.PerMinute, // beats
-	{MDC, "264928"}:       clinical.PerMinute, // breaths
-	{MDC, "262688"}:       clinical.Percent,
-	{MDC, "266016"}:       clinical.MillimetreOfMercury,
-	{MDC, "265987"}:       clinical.Kilopascal,
-	{MDC, "268192"}:       clinical.Celsius,
-	{MDC, "266560"}:       clinical.Fahrenheit,
-	{MDC, "263875"}:       clinical.Kilogram,
-	{MDC, "264672"}:       clinical.PerMinute,
-	{MDC, "265216"}:       clinical.LitrePerMinute,
-	{SNOMED, "258814008"}: clinical.MicromolePerLitre,
-	{SNOMED, "258813002"}: clinical.MillimolePerLitre,
-
-	// Some gateways send a unit's name in place of its number.
-	{MDC, "MDC_DIM_BEAT_PER_MIN"}: clinical.PerMinute,
-	{MDC, "MDC_DIM_RESP_PER_MIN"}: clinical.PerMinute,
-	{MDC, "MDC_DIM_PERCENT"}:      clinical.Percent,
-	{MDC, "MDC_DIM_MMHG"}:         clinical.MillimetreOfMercury,
-	{MDC, "MDC_DIM_KILO_PASCAL"}:  clinical.Kilopascal,
-	{MDC, "MDC_DIM_DEGC"}:         clinical.Celsius,
-	{MDC, "MDC_DIM_FAHR"}:         clinical.Fahrenheit,
-	{MDC, "MDC_DIM_KILO_G"}:       clinical.Kilogram,
-	{MDC, "MDC_DIM_X_L_PER_MIN"}:  clinical.LitrePerMinute,
 }

@@ -15,7 +15,7 @@ var panels = []struct {
 	codes []Code
 	parts Panel
 }{
-	{coded("85354-9 55284-4 35094-2", "150016 150020 150032 150036", "75367002"), pressures},
+	{coded("85354-9 55284-4 35094-2", "150016 150020 150032 150036 150300", "75367002 163020007"), pressures},
 	{coded("35088-4", "", ""), Panel{clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor, clinical.GCSTotal}},
 	{coded("85353-1 8716-3", "", ""), Panel{
 		clinical.HeartRate, clinical.RespiratoryRate, clinical.SpO2, clinical.Temperature, clinical.SystolicBP, clinical.DiastolicBP,
@@ -25,7 +25,7 @@ var panels = []struct {
 // PanelOf is nil unless one of the codes is a panel's.
 func PanelOf(codes ...Code) Panel {
 	for _, panel := range panels {
-		if slices.ContainsFunc(codes, func(code Code) bool { return slices.Contains(panel.codes, code) }) {
+		if slices.ContainsFunc(codes, func(code Code) bool { return slices.Contains(panel.codes, code.standard()) }) {
 			return panel.parts
 		}
 	}

@@ -18,6 +18,8 @@ const (
 	MDC    System = "urn:iso:std:iso:11073:10101"
 	SNOMED System = "http://snomed.info/sct"
 	UCUM   System = "http://unitsofmeasure.org"
+	// MDIL is Philips's way of writing MDC codes, with some of its own.
+	MDIL System = "MDIL"
 	// Measures has Vigil's measure names as its codes, since some measures have no standard one.
 	Measures System = "urn:vigil:measure"
 	// Answers has Vigil's own words for values as its codes, such as "severe" or "not_measurable".
@@ -87,13 +89,28 @@ func (m Meaning) Measures() []clinical.Measure {
 // Lookup gives the meaning of the first code that has one, preferring a reading to a heading.
 func Lookup(codes ...Code) (meaning Meaning, known bool) {
 	for _, code := range codes {
-		found, has := meanings[code]
+		found, has := meanings[code.standard()]
 		if found.Measure != "" {
 			return found, true
 		}
 		known = known || has
 	}
 	return Meaning{}, known
+}
+
+// StandardCode finds the system of a code that is written as system|code, or alone. No two systems share one that Vigil knows.
+func StandardCode(written string) (Code, bool) {
+	if system, code, hasSystem := strings.Cut(written, "|"); hasSystem {
+		_, isKnown := Lookup(NewCode(system, code))
+		return NewCode(system, code), isKnown
+	}
+	for _, system := range []System{LOINC, MDC, SNOMED, MDIL} {
+		code := Code{system, strings.TrimSpace(written)}
+		if _, isKnown := Lookup(code); isKnown {
+			return code, true
+		}
+	}
+	return Code{}, false
 }
 
 // Answer gives a measure's value, as clinical.RawReading takes it, from a coded answer.
@@ -116,12 +133,6 @@ func Answer(measure clinical.Measure, codes ...Code) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// Unit gives the unit that an MDC or SNOMED CT code stands for. UCUM needs no translation.
-func Unit(code Code) (clinical.Unit, bool) {
-	unit, found := units[code]
-	return unit, found
 }
 
 // CodesFor lists the codes under which Vigil reports a measure: the standard ones, then its own.

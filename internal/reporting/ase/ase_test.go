@@ -123,6 +123,7 @@ func TestOrganDysfunctionAtItsEdges(t *testing.T) {
 	const none = "no organ dysfunction"
 	check(t, "culture 6; IV cefepime 6..9; ", map[string]string{
 		"lactate 6 2.0 mmol/L": "[lactate]", "lactate 6 1.99 mmol/L": none, "lactate 6 18 mg/dL": "[lactate]", "lactate 6 <2 mmol/L": none, "lactate 6 9 furlongs": none,
+		"lactate 6 2.0 mEq/L": "[lactate]", "creatinine 5 7 mg/L; creatinine 7 14 mg/L": "[kidney]", "creatinine 5 7 mg/L; creatinine 7 1.39 mg/dL": none,
 		"lactate 3 3 mmol/L": none, "lactate 4 3 mmol/L": "onset on day 4", "lactate 8 3 mmol/L": "onset on day 6", "lactate 9 3 mmol/L": none,
 		"creatinine 5 0.7 mg/dL; creatinine 7 1.4 mg/dL": "[kidney]", "creatinine 5 0.7 mg/dL; creatinine 7 1.39 mg/dL": none,
 		"creatinine 5 200 umol/L; creatinine 7 100 umol/L": "[kidney] from day 5", "creatinine 5 88.4 umol/L; creatinine 7 2 mg/dL": "[kidney]",

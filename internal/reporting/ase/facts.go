@@ -130,12 +130,12 @@ func (s *stayReader) inOperatingRoom(r *resource) bool {
 	})
 }
 
-// factors bring each unit that an analyte comes in to the one that Lab has.
+// factors bring an analyte to the unit that Lab has. A unit that is not listed goes by way of the canonical one.
 var factors = map[Analyte]map[clinical.Unit]string{
 	Creatinine: {clinical.MilligramPerDecilitre: "88.4", clinical.MicromolePerLitre: "1"},
 	Bilirubin:  {clinical.MilligramPerDecilitre: "17.1", clinical.MicromolePerLitre: "1"},
 	Lactate:    {clinical.MillimolePerLitre: "9", clinical.MilligramPerDecilitre: "1"},
-	Platelets:  {clinical.BillionPerLitre: "1", clinical.ThousandPerMicrolitre: "1", clinical.PerMicrolitre: "0.001"},
+	Platelets:  {clinical.BillionPerLitre: "1"},
 }
 
 // takeLab leaves out a result in a unit that it does not know. A bound counts as the nearest value that it allows.
@@ -149,10 +149,15 @@ func (s *stayReader) takeLab(r *resource, day Day) bool {
 			continue
 		}
 		if analyte != EGFR {
-			unit, err := clinical.Measure(analyte).Definition().ParseUnit(cmp.Or(r.ValueQuantity.Code, r.ValueQuantity.Unit))
+			definition := clinical.Measure(analyte).Definition()
+			unit, err := definition.ParseUnit(cmp.Or(r.ValueQuantity.Code, r.ValueQuantity.Unit))
 			if err != nil {
 				s.unread = append(s.unread, r.address())
 				return false
+			}
+			if factors[analyte][unit] == "" {
+				value = definition.ToCanonical(value, unit)
+				unit = definition.Unit
 			}
 			value = value.Mul(decimal.RequireFromString(factors[analyte][unit]))
 		}
