@@ -267,17 +267,37 @@ func (r *Reading) MayBeTrue() bool {
 	return isVitalSign && r.Value.Number.GreaterThanOrEqual(span.least) && r.Value.Number.LessThanOrEqual(span.most)
 }
 
-// ForRules is the reading as the rules may use it, or nil. A pressure of 0 that a person
-// has charted is not scored, but the normal one before it must not go on standing in.
+// AssumedUnit is the unit that Vigil took a number to be in, if another was as likely.
+func (r *Reading) AssumedUnit() Unit {
+	if !r.Measure.Definition().isInDoubt(r.ReportedUnit) {
+		return ""
+	}
+	return r.Unit()
+}
+
+// ForRules is the reading as the rules may use it, or nil.
 func (r *Reading) ForRules() *Reading {
 	if r.Scorable() {
 		return r
 	}
-	if r.Flag != Implausible || r.Source != Manual || r.Measure.Definition().Lab || !r.MayBeTrue() {
+	definition := r.Measure.Definition()
+	switch {
+	case r.Flag != Implausible || r.Source != Manual || definition.Lab:
+		return nil
+	case definition.Kind == GCSPart && r.Value.Number.IsZero():
+		// That is how many charts mark a part that could not be tested.
+		return r.recoded(NotTestable)
+	case r.MayBeTrue():
+		// A pressure of 0 that a person has charted is not scored, but the normal one before it must not go on standing in.
+		return r.recoded(Unconfirmed)
+	default:
 		return nil
 	}
-	unconfirmed := *r
-	unconfirmed.Value = Value{Code: Unconfirmed}
-	unconfirmed.Comparator = ""
-	return &unconfirmed
+}
+
+func (r *Reading) recoded(code Code) *Reading {
+	recoded := *r
+	recoded.Value = Value{Code: code}
+	recoded.Comparator = ""
+	return &recoded
 }

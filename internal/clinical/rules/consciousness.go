@@ -18,7 +18,7 @@ func judgeConsciousness(m *Moment) (finding clinical.Finding, wasAssessed bool) 
 	case acvpu != nil && acvpu.Value.Code == clinical.Pain:
 		return unresponsive(finding, clinical.Pain, "Responds only to pain", acvpu), true
 	case coma.total == nil && coma.showsComa():
-		return unresponsive(finding, clinical.Pain, "Responds only to pain, or not at all: GCS "+coma.notation(), coma.readings...), true
+		return unresponsive(finding, clinical.Pain, "Responds only to pain, or not at all: GCS "+coma.describe(), coma.readings...), true
 	case acvpu != nil:
 		finding.Level = gradeACVPU(acvpu)
 		finding.Readings = []*clinical.Reading{acvpu}

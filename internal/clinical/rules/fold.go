@@ -32,6 +32,8 @@ type Fold struct {
 	tracker Tracker
 	through time.Time
 	recheck Recheck
+	// coma is kept here since every scorer reads the GCS, and must join a total to its parts alike.
+	coma *comaEntries
 }
 
 // NewFold starts before the stay's first moment.
@@ -39,7 +41,7 @@ func (s Scorer) NewFold() *Fold { return &Fold{tracker: s.Start()} }
 
 // Clone returns a fold that later moments given to this one do not affect.
 func (f *Fold) Clone() *Fold {
-	return &Fold{tracker: f.tracker.Clone(), through: f.through, recheck: f.recheck}
+	return &Fold{tracker: f.tracker.Clone(), through: f.through, recheck: f.recheck, coma: f.coma}
 }
 
 // Through is the time of the last moment observed.
@@ -52,6 +54,8 @@ func (f *Fold) Recheck() Recheck { return f.recheck }
 func (f *Fold) Observe(m Moment) []Assessment {
 	assessments := f.Wait(m.Patient, m.At.Add(-time.Nanosecond))
 	m.Rechecks = f.recheck.DueBy(m.At)
+	m.earlierComa = f.coma
+	f.coma = latestComaEntries(f.coma, &m)
 	assessment := f.tracker.Observe(m)
 	f.through = m.At
 	f.advanceRecheck(assessment)

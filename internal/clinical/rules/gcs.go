@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
@@ -17,11 +15,14 @@ var (
 	gcsMeasures = []clinical.Measure{clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor, clinical.GCSTotal}
 )
 
-// comaAssessment is the GCS of one moment; parts from different times are never summed.
+// comaAssessment is the GCS of one moment. Parts from different times are summed only to overrule a total.
 type comaAssessment struct {
 	parts [len(gcsParts)]*clinical.Reading
-	// total is nil when a part is not testable, or is missing and no total was reported.
-	total       *clinical.Reading
+	// total is nil when a part is not testable, or is missing and no total was reported that the others allow.
+	total *clinical.Reading
+	// reported is the total as it was charted, and isDisputed says that the parts cannot add up to it.
+	reported    *clinical.Reading
+	isDisputed  bool
 	notTestable bool
 	// readings are the stored readings behind the assessment; a summed total is not one.
 	readings []*clinical.Reading
@@ -47,32 +48,41 @@ func (w *comaWatch) total(at time.Time, maxAge time.Duration) *clinical.Reading 
 }
 
 func assessGCS(m *Moment) comaAssessment {
-	var coma comaAssessment
 	if !slices.ContainsFunc(m.Readings, isOfGCS) {
-		return coma
+		return comaAssessment{}
 	}
-	var sum decimal.Decimal
-	tested := 0
-	for i, measure := range gcsParts {
-		if part := m.coded(measure, clinical.NotTestable, clinical.Refused, clinical.NotMeasurable); part != nil {
-			coma.parts[i] = part
-			coma.notTestable = true
-		} else if part := m.furthest(clinical.Low, measure); part != nil {
-			coma.parts[i] = part
-			sum = sum.Add(part.Value.Number)
-			tested++
-		} else {
-			continue
+	entries := comaEntriesOf(m)
+	if entries == (comaEntries{}) {
+		return comaAssessment{}
+	}
+	if joined := entries.joined(m.earlierComa, m.At); joined.disagree() {
+		entries = joined
+	}
+	coma := comaAssessment{parts: entries.parts(), reported: entries.reported(), isDisputed: entries.disagree()}
+	for _, part := range coma.parts {
+		if part != nil {
+			coma.readings = append(coma.readings, part)
+			coma.notTestable = coma.notTestable || !part.Value.IsNumber()
 		}
-		coma.readings = append(coma.readings, coma.parts[i])
 	}
-	if tested == len(gcsParts) {
-		coma.total = &clinical.Reading{Measure: clinical.GCSTotal, At: m.At, Value: clinical.Value{Number: sum}, Source: clinical.Manual}
-	} else if reported := m.furthest(clinical.Low, clinical.GCSTotal); reported != nil && !coma.notTestable {
-		coma.total = reported
-		coma.readings = append(coma.readings, reported)
+	hasAllParts := len(coma.readings) == len(gcsParts) && !coma.notTestable
+	most := coma.mostOfParts()
+	isReportedLower := coma.reported != nil && wholeValue(coma.reported) < most
+	switch {
+	case hasAllParts && !isReportedLower:
+		coma.total = comaTotal(most, m.At)
+	case coma.reported != nil && !coma.notTestable && wholeValue(coma.reported) <= most:
+		coma.total = coma.reported
+	}
+	isSum := hasAllParts && !coma.isDisputed
+	if coma.reported != nil && !isSum {
+		coma.readings = append(coma.readings, coma.reported)
 	}
 	return coma
+}
+
+func comaTotal(points int, at time.Time) *clinical.Reading {
+	return &clinical.Reading{Measure: clinical.GCSTotal, At: at, Value: clinical.Value{Number: whole(points)}, Source: clinical.Manual}
 }
 
 // The best responses that still mean a patient who needs pain to respond, or does not.
@@ -86,43 +96,58 @@ func (c comaAssessment) tested(measure clinical.Measure) *clinical.Reading {
 	return part
 }
 
-// shortfall is a tested part that rules out a total of 15, whatever the others are. It is nil if there is none.
-func (c comaAssessment) shortfall() *clinical.Reading {
+// mostOfParts takes each part that was not tested at its best.
+func (c comaAssessment) mostOfParts() (most int) {
 	for _, measure := range gcsParts {
-		if part := c.tested(measure); part != nil && part.Value.Number.LessThan(measure.Definition().Max) {
-			return part
+		if part := c.tested(measure); part != nil {
+			most += wholeValue(part)
+		} else {
+			most += bestResponse(measure)
 		}
 	}
-	return nil
+	return most
 }
 
-// showsComa judges parts that make no total. Closed eyes prove nothing of a patient who moves with purpose.
+// showsComa judges an assessment that has no total. Closed eyes prove nothing of a patient who moves with purpose.
 func (c comaAssessment) showsComa() bool {
-	if motor := c.tested(clinical.GCSMotor); motor != nil {
-		return motor.Value.Number.IntPart() <= withdrawsFromPain
+	motor := c.tested(clinical.GCSMotor)
+	isReportedComa := c.reported != nil && wholeValue(c.reported) <= highestComa
+	if isReportedComa && (motor == nil || c.isDisputed) {
+		return true
+	}
+	if motor != nil {
+		return wholeValue(motor) <= withdrawsFromPain
 	}
 	eye := c.tested(clinical.GCSEye)
-	return eye != nil && eye.Value.Number.IntPart() <= eyesOpenToPain
+	return eye != nil && wholeValue(eye) <= eyesOpenToPain
 }
 
-// atMost is the assessment with the highest total that its parts allow, if they make none and rule out 15.
+// atMost is the assessment with the highest total that it allows, if it has none and rules out 15.
 func (c comaAssessment) atMost() comaAssessment {
-	if c.total != nil || len(c.readings) == 0 || c.shortfall() == nil {
+	if c.total != nil || len(c.readings) == 0 {
 		return c
 	}
-	var highest decimal.Decimal
-	for _, measure := range gcsParts {
-		best := measure.Definition().Max
-		if part := c.tested(measure); part != nil {
-			best = part.Value.Number
-		}
-		highest = highest.Add(best)
+	most := c.mostOfParts()
+	if c.reported != nil {
+		// A total such as 6T leaves out the part that could not be tested.
+		most = min(most, wholeValue(c.reported)+c.bestUntestable())
 	}
-	c.total = &clinical.Reading{Measure: clinical.GCSTotal, At: c.shortfall().At, Value: clinical.Value{Number: highest}, Source: clinical.Manual}
+	if most < fullyConscious {
+		c.total = comaTotal(most, slices.MaxFunc(c.readings, compareReadings).At)
+	}
 	return c
 }
 
-func (c comaAssessment) points() int { return int(c.total.Value.Number.IntPart()) }
+func (c comaAssessment) bestUntestable() (best int) {
+	for _, part := range c.parts {
+		if part != nil && !part.Value.IsNumber() {
+			best = max(best, bestResponse(part.Measure))
+		}
+	}
+	return best
+}
+
+func (c comaAssessment) points() int { return wholeValue(c.total) }
 
 // asACVPU is the least that a total proves: a GCS under 15 that is no coma says only that the patient is not alert.
 func (c comaAssessment) asACVPU() clinical.Code {
@@ -151,12 +176,33 @@ func (c comaAssessment) notation() string {
 	return strings.Join(parts, " ")
 }
 
+// describe adds the total as it was charted.
+func (c comaAssessment) describe() string {
+	if c.reported == nil {
+		return c.notation()
+	}
+	return c.notation() + ", charted as " + c.reported.Display()
+}
+
+func (c comaAssessment) note() string {
+	switch {
+	case c.isDisputed && c.total == nil:
+		return "The total of " + c.reported.Display() + " does not agree with its parts, and is not given."
+	case c.isDisputed:
+		return "The total of " + c.reported.Display() + " does not agree with its parts. The lower counts."
+	case c.total == nil:
+		return "No total is given unless all three parts were tested together."
+	default:
+		return ""
+	}
+}
+
 // GCS scores each Glasgow Coma Scale assessment.
 func GCS() Scorer {
 	return Scorer{
 		Name:     GCSScorer,
 		Scores:   []clinical.ScoreName{clinical.GCS},
-		Lookback: lookback(0, gcsMeasures...),
+		Lookback: lookback(comaSpan, gcsMeasures...),
 		Start:    func() Tracker { return gcsTracker{} },
 	}
 }
@@ -186,14 +232,14 @@ func (gcsTracker) Observe(m Moment) Assessment {
 		}
 	}
 	score.Notation = coma.notation()
+	score.Note = coma.note()
 	if coma.total == nil {
-		score.Note = "No total is given unless all three parts were tested together."
 		return Assessment{At: m.At, Score: score}
 	}
 	score.Total = new(coma.points())
 	score.Complete = true
-	if last := coma.readings[len(coma.readings)-1]; last.Measure == clinical.GCSTotal {
-		score.Parts = append(score.Parts, clinical.Part{Name: clinical.PartName(clinical.GCSTotal), Points: score.Total, Readings: clinical.Cite(m.At, last)})
+	if coma.total == coma.reported {
+		score.Parts = append(score.Parts, clinical.Part{Name: clinical.PartName(clinical.GCSTotal), Points: score.Total, Readings: clinical.Cite(m.At, coma.reported)})
 	}
 	switch {
 	case *score.Total <= highestComa:

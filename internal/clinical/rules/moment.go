@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"cmp"
 	"iter"
 	"reflect"
@@ -23,6 +24,8 @@ type Moment struct {
 	Rechecks bool
 	// table is that of the patient's primary score.
 	table *clinical.ScoreTable
+	// earlierComa is nil unless a GCS was charted before At.
+	earlierComa *comaEntries
 }
 
 func newMoment(patient *clinical.Patient, at time.Time, readings []*clinical.Reading) Moment {
@@ -119,6 +122,7 @@ func compareReadings(a, b *clinical.Reading) int {
 	return cmp.Or(
 		cmp.Compare(a.Source, b.Source), cmp.Compare(a.Value.Code, b.Value.Code),
 		a.Value.Number.Cmp(b.Value.Number), cmp.Compare(a.Comparator, b.Comparator), cmp.Compare(a.ReportedUnit, b.ReportedUnit),
+		bytes.Compare(a.ID[:], b.ID[:]), // equal volumes
 	)
 }
 

@@ -30,7 +30,7 @@ func organInputs(policy *Policy) Lookback {
 		including(lookback(policy.Freshness+policy.Sustain, clinical.MAP, clinical.SystolicBP, clinical.DiastolicBP, clinical.SpO2), 0).
 		including(lookback(fio2Lasts, oxygenMeasures[:]...), 0).
 		including(lookback(2*doseLasts+doseCountsAfter, drugs[:]...), 0).
-		including(lookback(awakeGCSLasts, gcsMeasures...), 0).
+		including(lookback(awakeGCSLasts, gcsMeasures...), comaSpan).
 		including(Lookback{clinical.RespiratorySupport: supportLasts, clinical.Sedated: sedationLasts + awakeGCSLasts, clinical.UrineOutput: urineLookback}, 0)
 }
 
@@ -206,6 +206,9 @@ func (f infusion) sustainedDose(at time.Time) *clinical.Reading {
 func (w *organWatch) brain(m *Moment) []organScore {
 	w.sedation = m.flag(clinical.Sedated, w.sedation)
 	coma := assessGCS(m)
+	if coma.isDisputed {
+		coma = coma.atMost()
+	}
 	sedated := isYes(w.sedation, m.At, sedationLasts)
 	note := ""
 	switch {

@@ -21,6 +21,7 @@ func Thresholds(policy *Policy) Scorer {
 			reads[definition.Measure] = max(policy.seriesLookback(), policy.lasts(&definition))
 		}
 	}
+	reads.including(lookback(policy.Freshness, gcsMeasures...), comaSpan)
 	return Scorer{Name: ThresholdScorer, Lookback: reads, Start: func() Tracker { return &thresholdTracker{policy: policy} }}
 }
 

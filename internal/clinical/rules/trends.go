@@ -15,7 +15,7 @@ func Trends(policy *Policy) Scorer {
 	trends := policy.Trends
 	reads := Lookback{}.
 		including(vitalsLookback(policy), max(trends.DriftWindow, trends.PreviousSet)).
-		including(lookback(trends.GCSFallWindow, gcsMeasures...), 0).
+		including(lookback(trends.GCSFallWindow, gcsMeasures...), comaSpan).
 		including(Lookback{
 			clinical.SystolicBP: day + policy.Freshness, clinical.Haemoglobin: day, clinical.Platelets: plateletWindow, clinical.Lactate: lactateLatest,
 			clinical.Creatinine: kidneyWindow, clinical.Dialysis: kidneyWindow, clinical.UrineOutput: urineLookback, clinical.Weight: weightLasts,

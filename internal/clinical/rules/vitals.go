@@ -34,7 +34,8 @@ func parameterOf(measure clinical.Measure) clinical.Measure {
 
 // vitalsLookback is what a vitals needs.
 func vitalsLookback(policy *Policy) Lookback {
-	return lookback(policy.seriesLookback(), slices.Concat(parameterMeasures, oxygenMeasures[:], gcsMeasures)...)
+	return lookback(policy.seriesLookback(), slices.Concat(parameterMeasures, oxygenMeasures[:], gcsMeasures)...).
+		including(lookback(policy.Freshness, gcsMeasures...), comaSpan)
 }
 
 // vitals is the latest state of each parameter.
