@@ -2,6 +2,8 @@
 package chart
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 
 	"github.com/google/uuid"
@@ -67,5 +69,12 @@ func RawReading(row models.Observation) clinical.RawReading {
 		At:      row.EffectiveAt,
 		DayOnly: row.Flag == clinical.DayOnly,
 		Source:  row.Source,
+		// It has been accepted once, and must read the same again.
+		UnitImplied: true,
 	}
+}
+
+// CompareArrival orders a stay's readings as they were stored.
+func CompareArrival(a, b models.Observation) int {
+	return cmp.Or(cmp.Compare(a.Seq, b.Seq), bytes.Compare(a.ID[:], b.ID[:]))
 }

@@ -45,6 +45,8 @@ type RawReading struct {
 	DayOnly bool
 	// Source defaults to Manual. Only a bedside measure can come from a Monitor.
 	Source Source
+	// UnitImplied says that the sender goes by the API's word that a weight with no unit is in kilograms. Feeds and files do not.
+	UnitImplied bool
 }
 
 // Reading is one checked observation, in its canonical unit.
@@ -108,6 +110,9 @@ func Normalize(raw RawReading) (Reading, error) {
 	if err != nil {
 		return Reading{}, err
 	}
+	if !raw.UnitImplied && definition.isInDoubt(reading.ReportedUnit) {
+		return Reading{}, definition.lacksUnit()
+	}
 	reading.Comparator = comparator
 	reading.Value.Number = definition.ToCanonical(number, unit)
 	if !definition.plausible(reading.Value.Number) {
@@ -157,19 +162,6 @@ func FlagInvertedPressures(readings []Reading) {
 	}
 }
 
-// Identity is equal for two copies of the same observation of one patient.
-type Identity struct {
-	measure  Measure
-	at       int64
-	value    string
-	verified bool
-}
-
-// Identity tells a person's confirmation of a monitor's value apart from that value.
-func (r *Reading) Identity() Identity {
-	return Identity{r.Measure, r.At.UnixMicro(), string(r.Comparator) + r.Value.String(), r.Verified()}
-}
-
 // Verified reports whether a person or a laboratory stands behind the value.
 func (r *Reading) Verified() bool { return r.Source != Monitor }
 
@@ -177,6 +169,12 @@ var lightestAdult = Number("20")
 
 // IsAdultWeight is false of a weight that is plausible only in a child, and so must not set an adult's doses.
 func (r *Reading) IsAdultWeight() bool { return r.Amount().GreaterThanOrEqual(lightestAdult) }
+
+// IsDose reports whether the value is a drug's rate.
+func (r *Reading) IsDose() bool {
+	unit := r.Unit()
+	return unit == MicrogramPerKilogramMinute || unit == UnitPerMinute
+}
 
 // Unit is the canonical unit of the value; a code has none.
 func (r *Reading) Unit() Unit {

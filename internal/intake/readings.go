@@ -32,6 +32,8 @@ type Submission struct {
 	Backfill bool
 	// Reinstate stores a reading even if it repeats a withdrawn one, which would otherwise pass for a resent message.
 	Reinstate bool
+	// OfOtherResults are stored readings that a feed sent as other results, so that no volume here repeats one or its amendment.
+	OfOtherResults []uuid.UUID
 	// Locked, if it is set, is the encounter as it stands, which the transaction has locked already.
 	Locked *models.Encounter
 }
@@ -70,7 +72,7 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 	}
 	clinical.FlagInvertedPressures(readings)
 
-	outcomes, repeats, err := stay.findDuplicates(ctx, readings, submission.Reinstate)
+	outcomes, repeats, err := stay.findDuplicates(ctx, readings, submission)
 	if err != nil {
 		return nil, err
 	}
@@ -116,11 +118,12 @@ func (s *stay) check(raw clinical.RawReading) (reading clinical.Reading, err err
 		return reading, err
 	}
 	raw.Source = Decide(Origin{Source: raw.Source}, s.by, &s.Encounter).Source
+	raw.UnitImplied = true // what feeds and files send has been checked without it
 	return clinical.Normalize(raw)
 }
 
-// findDuplicates compares the readings with those stored, and with each other: repeats gives the place of each one's first copy.
-func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, reinstate bool) (outcomes []Outcome, repeats map[int]int, err error) {
+// storedAlongside identifies the stored readings that some new ones could repeat.
+func (s *stay) storedAlongside(ctx context.Context, readings []clinical.Reading, submission Submission) (map[clinical.Identity]uuid.UUID, error) {
 	query := intakedb.ObservationsAtParams{EncounterID: s.ID}
 	for _, reading := range readings {
 		if s.LastReadingAt != nil && !reading.At.After(*s.LastReadingAt) {
@@ -128,25 +131,45 @@ func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, 
 			query.Times = append(query.Times, reading.At)
 		}
 	}
-	known := map[clinical.Identity]uuid.UUID{}
-	if len(query.Measures) > 0 {
-		rows, err := intakedb.New(s.tx).ObservationsAt(ctx, query)
-		if err != nil {
-			return nil, nil, fmt.Errorf("look for duplicates in encounter %s: %w", s.ID, err)
-		}
-		for _, row := range rows {
-			if reinstate && row.Status == clinical.Withdrawn {
-				continue
-			}
-			stored := chart.Reading(row)
-			known[stored.Identity()] = row.ID
-		}
+	if len(query.Measures) == 0 {
+		return nil, nil
 	}
+	rows, err := intakedb.New(s.tx).ObservationsAt(ctx, query)
+	if err != nil {
+		return nil, fmt.Errorf("look for duplicates in encounter %s: %w", s.ID, err)
+	}
+	slices.SortFunc(rows, chart.CompareArrival)
+	isOfOther := map[uuid.UUID]bool{}
+	for _, id := range submission.OfOtherResults {
+		isOfOther[id] = true
+	}
+	known := map[clinical.Identity]uuid.UUID{}
+	listing := clinical.Listing{}
+	for _, row := range rows {
+		if row.Replaces != nil && isOfOther[*row.Replaces] {
+			isOfOther[row.ID] = true
+		}
+		if row.Measure.AddsUp() && isOfOther[row.ID] || submission.Reinstate && row.Status == clinical.Withdrawn {
+			continue
+		}
+		stored := chart.Reading(row)
+		known[listing.Next(&stored)] = row.ID
+	}
+	return known, nil
+}
+
+// findDuplicates compares the readings with those stored, and with each other: repeats gives the place of each one's first copy.
+func (s *stay) findDuplicates(ctx context.Context, readings []clinical.Reading, submission Submission) (outcomes []Outcome, repeats map[int]int, err error) {
+	known, err := s.storedAlongside(ctx, readings, submission)
+	if err != nil {
+		return nil, nil, err
+	}
+	listing := clinical.Listing{}
 	outcomes = make([]Outcome, len(readings))
 	repeats = map[int]int{}
 	firstCopies := make(map[clinical.Identity]int, len(readings))
 	for i, reading := range readings {
-		identity := reading.Identity()
+		identity := listing.Next(&reading)
 		id, isStored := known[identity]
 		first, isRepeat := firstCopies[identity]
 		switch {

@@ -30,8 +30,10 @@ type Collection struct {
 	profile *Profile
 	until   time.Time
 	// future is the latest time refused for being after until.
-	future    time.Time
-	here      place
+	future time.Time
+	here   place
+	// list is that of the readings being taken.
+	list      listID
 	bySubject map[Subject]*Patient
 	// latest is the patient of the last reading, under the subject as it was written.
 	latest struct {
@@ -64,6 +66,7 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 		scratch: waiting, resources: newResources(waiting), messages: newMessages(waiting),
 	}
 	for _, path := range paths {
+		c.list++
 		err := c.readFile(path)
 		if waiting.err != nil {
 			return nil, waiting.err
@@ -128,7 +131,10 @@ func (c *Collection) take(subject Subject, birthDate *time.Time, raw clinical.Ra
 		c.note("a reading with a date and no time is kept, and not scored")
 	case clinical.Unflagged:
 	}
-	patient.readings.add(raw)
+	if reading.ReportedUnit == "" && reading.IsDose() {
+		c.note(fmt.Sprintf("%s has no unit, and is taken as %s", measure, reading.Unit()))
+	}
+	patient.readings.add(raw, c.list)
 	c.count++
 	return nil
 }

@@ -89,6 +89,7 @@ type observation struct {
 	Kind string
 	// Number is its place in the ledger.
 	Number             int
+	List               listID
 	Withdraws          bool
 	Subject, Encounter fhir.Reference
 	Readings           []clinical.RawReading
@@ -131,6 +132,9 @@ func (c *Collection) addObservation(item *fhir.Item) {
 		Withdraws: result.Status.Withdraws(), Subject: result.Subject.Bare(), Encounter: result.Encounter.Bare(),
 		Readings: inUTC(result.Readings), Skipped: item.Skipped,
 	}
+	if len(keys) == 0 {
+		waiting.List = c.list
+	}
 	for r := range result.Rows {
 		if c.rowMatters(&result.Rows[r]) {
 			waiting.Rows = append(waiting.Rows, rowInUTC(result.Rows[r]))
@@ -141,9 +145,23 @@ func (c *Collection) addObservation(item *fhir.Item) {
 
 // replacedObservations sets each version against the one in force under the same key.
 func replacedObservations(entries iter.Seq[ledgerEntry]) (replaced []int) {
+	type occasion struct {
+		key string
+		at  int64
+	}
 	inForce := map[string]ledgerEntry{}
+	// passed are results whose key has since been used for another time. A file that is given twice repeats them too.
+	passed := map[occasion]ledgerEntry{}
 	for entry := range entries {
+		at := occasion{entry.key, entry.version.At.UnixMicro()}
 		earlier, hasEarlier := inForce[entry.key]
+		sameTime, wasPassed := passed[at]
+		if wasPassed {
+			passed[occasion{earlier.key, earlier.version.At.UnixMicro()}] = earlier
+			delete(passed, at)
+			earlier = sameTime
+			inForce[entry.key] = earlier
+		}
 		version := entry.version
 		switch {
 		case !hasEarlier || earlier.result == entry.result:
@@ -152,6 +170,8 @@ func replacedObservations(entries iter.Seq[ledgerEntry]) (replaced []int) {
 			continue
 		case version.Replaces(earlier.version, version.Compare(earlier.version, false)):
 			replaced = append(replaced, earlier.result)
+		default:
+			passed[occasion{earlier.key, earlier.version.At.UnixMicro()}] = earlier
 		}
 		inForce[entry.key] = entry
 	}
@@ -172,6 +192,7 @@ func (c *Collection) takeObservations() error {
 	c.resources.versions.settle(replacedObservations)
 	for o := range c.resources.observations.all() {
 		c.here = place{o.File, o.Line}
+		c.list = o.List
 		c.Tally.add(o.Kind, c.takeObservation(o))
 		if err := c.checkSize(); err != nil {
 			return err

@@ -32,7 +32,7 @@ func (c *Collection) takeRow(subject Subject, birthDate *time.Time, row terminol
 			if patient.standIns == nil {
 				patient.standIns = &packed{forms: c.forms}
 			}
-			patient.standIns.add(raw)
+			patient.standIns.add(raw, c.list)
 			c.standIns++
 		}
 	}
@@ -117,7 +117,7 @@ func (c *Collection) chartStandIns() {
 		for standIn := range patient.standIns.all() {
 			if needed[occasionOf(standIn)] {
 				c.Notes.add(place{}, "a vital sign that cannot be read is taken as not measurable, so that the earlier value is not scored in its place")
-				patient.readings.add(standIn)
+				patient.readings.add(standIn, c.list)
 				c.count++
 			}
 		}

@@ -218,6 +218,7 @@ func supersededResults(entries iter.Seq[ledgerEntry]) (superseded []int) {
 }
 
 func (c *Collection) takeMessages() error {
+	c.list = namedResults
 	c.messages.results.settle(supersededResults)
 	if c.messages.anyRowWaits {
 		c.messages.rows.settle(supersededResults)

@@ -25,7 +25,11 @@ type form struct {
 	measure, unit string
 	source        clinical.Source
 	dayOnly       bool
+	// list is given only for a measure that adds up.
+	list listID
 }
+
+func (f *form) addsUp() bool { return clinical.Measure(f.measure).AddsUp() }
 
 // forms numbers each form that the files use.
 type forms struct {
@@ -33,8 +37,11 @@ type forms struct {
 	numbers map[form]int
 }
 
-func (f *forms) numberOf(raw clinical.RawReading) int {
+func (f *forms) numberOf(raw clinical.RawReading, list listID) int {
 	wanted := form{measure: raw.Measure, unit: raw.Unit, source: raw.Source, dayOnly: raw.DayOnly}
+	if wanted.addsUp() {
+		wanted.list = list
+	}
 	number, known := f.numbers[wanted]
 	if !known {
 		wanted.measure = strings.Clone(wanted.measure)
@@ -47,10 +54,10 @@ func (f *forms) numberOf(raw clinical.RawReading) int {
 }
 
 // add takes a reading that clinical.Normalize accepts.
-func (p *packed) add(raw clinical.RawReading) {
+func (p *packed) add(raw clinical.RawReading, list listID) {
 	at := raw.At.UnixMicro()
 	p.bytes = binary.AppendVarint(p.bytes, at-p.lastAt)
-	p.bytes = binary.AppendVarint(p.bytes, int64(p.forms.numberOf(raw)))
+	p.bytes = binary.AppendVarint(p.bytes, int64(p.forms.numberOf(raw, list)))
 	p.bytes = appendText(p.bytes, strings.TrimSpace(raw.Value))
 	p.lastAt = at
 	p.count++
@@ -119,8 +126,9 @@ func (p *packed) sets() iter.Seq[[]clinical.Reading] {
 	return func(yield func([]clinical.Reading) bool) {
 		batches := p.batchesByTime()
 		var set []clinical.Reading
+		var given volumes
 		for i, b := range batches {
-			set = p.unpack(set, b)
+			set = p.unpack(set, b, &given)
 			if i+1 < len(batches) && batches[i+1].at == b.at {
 				continue
 			}
@@ -128,6 +136,7 @@ func (p *packed) sets() iter.Seq[[]clinical.Reading] {
 				return
 			}
 			set = set[:0]
+			given = volumes{}
 		}
 	}
 }
@@ -141,6 +150,8 @@ func (p *packed) isCrowded() bool {
 		at    int64
 		kind  *form
 		value string
+		// ordinal tells equal volumes apart.
+		ordinal int
 	}
 	seen := map[written]bool{}
 	batches := p.batchesByTime()
@@ -149,7 +160,11 @@ func (p *packed) isCrowded() bool {
 			seen = map[written]bool{} // clearing would cost as much as the fullest second, every time
 		}
 		for kind, value := range p.readingsOf(b) {
-			seen[written{b.at, kind, string(value)}] = true
+			reading := written{at: b.at, kind: kind, value: string(value)}
+			if kind.addsUp() {
+				reading.ordinal = len(seen)
+			}
+			seen[reading] = true
 			if len(seen) > maxAtOneTime {
 				return true
 			}
@@ -171,9 +186,12 @@ func (p *packed) readingsOf(b batch) iter.Seq2[*form, []byte] {
 	}
 }
 
-func (p *packed) unpack(into []clinical.Reading, b batch) []clinical.Reading {
+func (p *packed) unpack(into []clinical.Reading, b batch, given *volumes) []clinical.Reading {
 	for kind, value := range p.readingsOf(b) {
 		reading, _ := clinical.Normalize(kind.with(value, b.at)) // it was accepted before it was added
+		if kind.addsUp() && given.isRepeat(kind.list, &reading) {
+			continue
+		}
 		into = append(into, reading)
 		if len(into) > 2*maxAtOneTime {
 			into = distinct(into) // the rest are repeats, or the patient would have been dropped

@@ -69,6 +69,9 @@ func distinct(set []clinical.Reading) []clinical.Reading {
 	}
 	seen := map[clinical.Identity]bool{}
 	return slices.DeleteFunc(set, func(r clinical.Reading) bool {
+		if r.Measure.AddsUp() {
+			return false // unpacking has dropped its repeats
+		}
 		identity := r.Identity()
 		isRepeat := seen[identity]
 		seen[identity] = true

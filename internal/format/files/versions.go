@@ -101,7 +101,7 @@ func (t *tableReader) takeBack(r row, cells []value) {
 		}
 		t.withdrawHeld(patient, at, v)
 		for _, raw := range read.Readings {
-			patient.readings.add(clinical.RawReading{Measure: raw.Measure, Value: raw.Value, At: at})
+			patient.readings.add(clinical.RawReading{Measure: raw.Measure, Value: raw.Value, At: at}, t.list)
 			t.count++
 			t.recordVersion(patient, r, v)
 		}
@@ -190,7 +190,7 @@ func (c *Collection) settleHeld(patient *Patient) {
 	number := 0
 	for standIn := range patient.standIns.all() {
 		if number >= before[occasionOf(standIn)] {
-			kept.add(standIn)
+			kept.add(standIn, c.list)
 		}
 		number++
 	}

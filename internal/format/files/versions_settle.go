@@ -60,7 +60,7 @@ func (c *Collection) settleReadings(patient *Patient) {
 		kind, value, step := readings.next(&from)
 		at += step
 		if !judge.isDropped[len(readings.bytes)-len(from)] {
-			kept.add(kind.with(value, at))
+			kept.add(kind.with(value, at), kind.list)
 		}
 	}
 	c.count -= readings.count - kept.count

@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake"
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
@@ -42,12 +40,7 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinica
 	case raw == nil: // withdrawn already
 		return id, nil
 	case !inForce:
-		submission := intake.Submission{EncounterID: stay, Readings: []clinical.RawReading{*raw}, Reinstate: latest.EndedBy == d.by.Name}
-		outcomes, err := d.Intake.Record(ctx, d.tx, d.by, submission)
-		if err != nil {
-			return id, err
-		}
-		return outcomes[0].Reading.ID, nil
+		return d.recordAgain(ctx, stay, history, *raw)
 	case says(latest, *raw), says(lastBy(history, d.by.Name), *raw): // nothing new
 		return id, nil
 	default:
@@ -57,23 +50,35 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinica
 	}
 }
 
+// recordAgain charts a result whose latest version has been withdrawn. Only its own sender's withdrawal can be undone.
+func (d *delivery) recordAgain(ctx context.Context, stay uuid.UUID, history []models.Observation, raw clinical.RawReading) (uuid.UUID, error) {
+	submission := intake.Submission{EncounterID: stay, Readings: []clinical.RawReading{raw}, Reinstate: history[len(history)-1].EndedBy == d.by.Name}
+	others, err := d.ofOtherResults(ctx, submission)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	submission.OfOtherResults = slices.DeleteFunc(others, func(id uuid.UUID) bool { return id == history[0].ID })
+	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, submission)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	return outcomes[0].Reading.ID, nil
+}
+
 // copyIn finds the copy that a merge made of another stay's reading, or nil.
 func (d *delivery) copyIn(ctx context.Context, stay uuid.UUID, original models.Observation) (*models.Observation, error) {
 	if original.EncounterID == stay {
 		return nil, nil
 	}
-	rows, err := intakedb.New(d.tx).ObservationsAt(ctx, intakedb.ObservationsAtParams{
-		EncounterID: stay, Measures: []string{string(original.Measure)}, Times: []time.Time{original.EffectiveAt},
-	})
+	copies, err := d.copiesOf(ctx, stay, original)
 	if err != nil {
-		return nil, fmt.Errorf("look for the copy of observation %s: %w", original.ID, err)
+		return nil, err
 	}
-	for _, row := range rows {
-		if says(row, chart.RawReading(original)) {
-			return &row, nil
-		}
+	place, err := d.equalsBefore(ctx, original)
+	if err != nil || place >= len(copies) {
+		return nil, err
 	}
-	return nil, nil
+	return &copies[place], nil
 }
 
 // lastBy lets a sender repeat its own value without undoing a clinician's amendment of it.
@@ -97,7 +102,13 @@ func (d *delivery) record(ctx context.Context, stay uuid.UUID, rawReadings []cli
 	if len(rawReadings) == 0 {
 		return nil, nil
 	}
-	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, d.submission(stay, rawReadings))
+	submission := d.submission(stay, rawReadings)
+	others, err := d.ofOtherResults(ctx, submission)
+	if err != nil {
+		return nil, err
+	}
+	submission.OfOtherResults = others
+	outcomes, err := d.Intake.Record(ctx, d.tx, d.by, submission)
 	if err != nil {
 		return nil, err
 	}

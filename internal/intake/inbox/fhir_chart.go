@@ -260,9 +260,18 @@ func submissionSize(results []*newResult) int {
 func submit(ctx context.Context, results []*newResult) error {
 	f := results[0].first
 	submission := f.submission(f.stay.ID, make([]clinical.RawReading, 0, len(results)))
+	var own []int64
 	for _, n := range results {
 		submission.Readings = append(submission.Readings, n.readings...)
+		if slices.ContainsFunc(n.readings, addsUp) {
+			own = append(own, n.first.digest())
+		}
 	}
+	others, err := f.ofOtherResults(ctx, submission, own...)
+	if err != nil {
+		return err
+	}
+	submission.OfOtherResults = others
 	outcomes, err := f.Intake.Record(ctx, f.tx, f.by, submission)
 	if err != nil {
 		return err

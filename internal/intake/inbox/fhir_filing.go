@@ -3,7 +3,10 @@ package inbox
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
@@ -208,8 +211,17 @@ func (f *filing) digest() int64 {
 	hash := sha256.New()
 	hash.Write([]byte(f.message.Sender))
 	hash.Write(f.sent.Updates[:])
-	hash.Write(f.sent.Text)
+	hash.Write(f.substance())
 	return shortKey(hash.Sum(nil))
+}
+
+// substance is the Observation's text. But a volume with no identifier would be counted twice if it came again in other words.
+func (f *filing) substance() []byte {
+	isNamed := len(f.result.Identifiers) > 0 || f.sent.Updates != uuid.Nil
+	if isNamed || f.parsed == nil || !slices.ContainsFunc(f.result.Readings, addsUp) {
+		return f.sent.Text
+	}
+	return fmt.Append(nil, f.result.ID, f.result.Code, f.parsed.BodySite.Codes(), f.parsed.BodySite.Text, f.result.Readings[0].Value)
 }
 
 // finish stores the Observation's message, or reports false if its Bundle stands for it.

@@ -80,6 +80,16 @@ func disorder(random *rand.Rand, reports []clinical.RawReading, reach int) []cli
 	return disordered
 }
 
+// withoutRepeatedVolumes leaves a volume's repeats to other requests, since in the same one they would be further volumes.
+func withoutRepeatedVolumes(request []clinical.RawReading) (kept []clinical.RawReading) {
+	for _, raw := range request {
+		if !clinical.Measure(raw.Measure).AddsUp() || !slices.Contains(kept, raw) {
+			kept = append(kept, raw)
+		}
+	}
+	return kept
+}
+
 func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 	t.Parallel()
 	for seed := range testenv.Volume(6, 12) {
@@ -92,7 +102,7 @@ func TestAnyOrderRepetitionAndBatchingGivesTheSameScores(t *testing.T) {
 			processes := [][]*scoring.Engine{hospital.Engines(), hospital.Engines()}
 			for left := disorder(random, charted, []int{1, 30, 1000}[seed%3]); len(left) > 0; {
 				size := min(1+random.IntN(25), len(left))
-				stay.Submit(intake.Submission{Readings: left[:size], Backfill: random.IntN(5) == 0})
+				stay.Submit(intake.Submission{Readings: withoutRepeatedVolumes(left[:size]), Backfill: random.IntN(5) == 0})
 				left = left[size:]
 				if random.IntN(4) == 0 {
 					hospital.Recheck(time.Hour)

@@ -21,7 +21,7 @@ import (
 // Measurement is a value as its sender has it.
 type Measurement struct {
 	Value       web.Scalar      `json:"value" doc:"A number, a bound such as \">15\", a boolean, an ACVPU letter, \"NT\", \"refused\", \"not_measurable\", or shorthand such as \"2L NC\"."`
-	Unit        string          `json:"unit,omitempty" doc:"Needed for a laboratory value or a temperature."`
+	Unit        string          `json:"unit,omitempty" doc:"Needed for a laboratory value or a temperature. Any other defaults to the canonical unit, so a weight to kg."`
 	EffectiveAt time.Time       `json:"effective_at,omitzero" doc:"When it was taken or collected. Defaults to now."`
 	Source      clinical.Source `json:"source,omitempty" enum:"manual,lab,monitor" doc:"Defaults to monitor for a device's token, otherwise manual."`
 }
@@ -49,9 +49,10 @@ type Receipt struct {
 
 // ReceiptItem is one reading's part of a receipt.
 type ReceiptItem struct {
-	ID        uuid.UUID     `json:"id"`
-	Flag      clinical.Flag `json:"flag,omitempty"`
-	Duplicate bool          `json:"duplicate,omitempty"`
+	ID          uuid.UUID     `json:"id"`
+	Flag        clinical.Flag `json:"flag,omitempty"`
+	Duplicate   bool          `json:"duplicate,omitempty"`
+	AssumedUnit clinical.Unit `json:"assumed_unit,omitempty" doc:"Given for a weight that stated no unit."`
 }
 
 // Amendment replaces a reading's value. Its unit and time default to the original's.
@@ -165,7 +166,7 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 func receiptOf(outcomes []intake.Outcome) Receipt {
 	receipt := Receipt{Items: make([]ReceiptItem, len(outcomes))}
 	for i, outcome := range outcomes {
-		receipt.Items[i] = ReceiptItem{ID: outcome.Reading.ID, Flag: outcome.Reading.Flag, Duplicate: outcome.Duplicate}
+		receipt.Items[i] = ReceiptItem{ID: outcome.Reading.ID, Flag: outcome.Reading.Flag, Duplicate: outcome.Duplicate, AssumedUnit: outcome.Reading.AssumedUnit()}
 		if outcome.Duplicate {
 			receipt.Duplicates++
 			continue

@@ -41,6 +41,15 @@ func TestAReadingKeepsWhatWasReportedBesideItsCanonicalValue(t *testing.T) {
 	assert.Equal(t, []string{"monitor"}, s.column(stay+"/observations?measure=spo2", "source"))
 }
 
+func TestAWeightWithNoUnitIsInKilogramsAndTheReceiptSaysSo(t *testing.T) {
+	s := serve(t)
+	stay := s.admit("SYNTHETIC-1")
+	receipt := s.send(auth.Nurse, "POST "+stay+"/observations", observations(`{"measure": "weight", "value": 80}`))
+	assert.Contains(t, receipt.Body.String(), `"assumed_unit":"kg"`)
+	s.expect(http.StatusCreated, auth.Nurse, "POST /observations/"+s.column(stay+"/observations", "id")[0]+"/amend", `{"value": 82, "reason": "mistyped"}`)
+	assert.Equal(t, []string{"82"}, s.column(stay+"/observations", "value"))
+}
+
 func TestBadReadingsAreRefusedByNameAndNothingIsStored(t *testing.T) {
 	s := serve(t)
 	stay := s.admit("SYNTHETIC-1")
