@@ -3,9 +3,6 @@ package reporting
 import (
 	"bytes"
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/seal"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
@@ -50,19 +48,11 @@ func loadFacility(ctx context.Context, read func(context.Context, string) (repor
 	return &storedFacility{Facility: SettingsOf(row), row: row}, nil
 }
 
-func (p *Pipeline) aead() cipher.AEAD {
-	key := sha256.Sum256([]byte(p.Key))
-	// Neither fails for a key of this size.
-	block, _ := aes.NewCipher(key[:])
-	aead, _ := cipher.NewGCMWithRandomNonce(block)
-	return aead
-}
-
 func (p *Pipeline) secretOf(row reportingdb.Facility) (string, error) {
 	if row.SealedSecret == nil {
 		return "", nil
 	}
-	secret, err := p.aead().Open(nil, nil, row.SealedSecret, []byte(row.ID))
+	secret, err := seal.With(p.Key).Open(nil, nil, row.SealedSecret, []byte(row.ID))
 	if err != nil {
 		return "", errors.New("the facility's secret was sealed under another --report-key; give it again")
 	}
@@ -107,7 +97,7 @@ func (p *Pipeline) saveFacility(ctx context.Context, t *txn, by auth.Principal, 
 		if p.Key == "" {
 			return problem.Invalid("authentication.secret", "Vigil cannot keep a secret, as it was started without --report-key")
 		}
-		stored.SealedSecret = p.aead().Seal(nil, nil, []byte(secret), []byte(settings.ID))
+		stored.SealedSecret = seal.With(p.Key).Seal(nil, nil, []byte(secret), []byte(settings.ID))
 	}
 	settings.Authentication.Secret = ""
 	stored.Settings, err = json.Marshal(settings)
