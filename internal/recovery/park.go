@@ -41,11 +41,14 @@ func (s Cases) Open(ctx context.Context, tx *postgres.Tx, letter DeadLetter) err
 	return s.insert(ctx, tx, letter.Group, []consume.Failure{failure}, func(*consume.Record) string { return letter.Name })
 }
 
-func idOf(group, name string) uuid.UUID { return uuid.NewSHA1(caseNamespace, []byte(group+"/"+name)) }
+// CaseID is that of the case which Open makes under a name.
+func CaseID(group, name string) uuid.UUID {
+	return uuid.NewSHA1(caseNamespace, []byte(group+"/"+name))
+}
 
 // StatusOf is that of the case which Open made under a name, or empty if it has made none.
 func (s Cases) StatusOf(ctx context.Context, group, name string) (Status, error) {
-	found, err := s.Get(ctx, idOf(group, name))
+	found, err := s.Get(ctx, CaseID(group, name))
 	if problem.Is(err, problem.KindNotFound) {
 		return "", nil
 	}
@@ -69,7 +72,7 @@ func (s Cases) insert(ctx context.Context, tx *postgres.Tx, group string, failur
 	position := make(map[uuid.UUID]int, len(failures))
 	for i, failure := range failures {
 		record := failure.Record
-		id := idOf(group, name(record))
+		id := CaseID(group, name(record))
 		status, _ := s.Schedule.after(0, failure.Fault.Permanent, tx.Now)
 		position[id] = i
 		rows.Ids = append(rows.Ids, id)
