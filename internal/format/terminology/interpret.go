@@ -46,6 +46,9 @@ func (s Sense) IsHeading() bool { return s.Measure == "" && s.Obstacle == "" }
 
 // Interpret decides which of the patient's measures a value is, if any. The mapper may be nil.
 func Interpret(observed Observed, mapper Mapper) Sense {
+	if isOwnResult(observed.Codes) {
+		return Sense{Code: observed.Codes[0]}
+	}
 	sense := byCodes(observed, mapper)
 	measure := sense.Measure
 	if sense.IsHeading() {
