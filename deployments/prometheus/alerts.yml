@@ -63,6 +63,11 @@ groups:
         for: 0s
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.group }} has a case that is 15 minutes old; see vigil dead-letters."}
+      - alert: VigilResultsUnsent
+        expr: max by (kind) (vigil_outbound_age_seconds) > 300
+        for: 0s
+        labels: {severity: warning}
+        annotations: {summary: "A score or an alert has waited 5 minutes for a receiver ({{ $labels.kind }}). Paging is unaffected."}
       - alert: VigilRotaGap
         expr: sum(increase(vigil_rota_gaps_total[1h])) > 0
         for: 0s

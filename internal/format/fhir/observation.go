@@ -8,17 +8,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
 // The code systems of Observations, besides those of their measures.
 const (
-	ScoreSystem     terminology.System = "urn:vigil:score"
-	CategorySystem  terminology.System = "http://terminology.hl7.org/CodeSystem/observation-category"
-	scorePartSystem terminology.System = "urn:vigil:score-part"
-	riskSystem      terminology.System = "urn:vigil:risk"
-	absenceSystem   terminology.System = "http://terminology.hl7.org/CodeSystem/data-absent-reason"
+	CategorySystem terminology.System = "http://terminology.hl7.org/CodeSystem/observation-category"
+	riskSystem     terminology.System = "urn:vigil:risk"
+	absenceSystem  terminology.System = "http://terminology.hl7.org/CodeSystem/data-absent-reason"
 )
 
 // ScoreCategory is that of every score.
@@ -123,7 +123,7 @@ func quantity(number string, unit clinical.Unit) Quantity {
 
 // ScoreCodes lists the codes under which Vigil reports a score.
 func ScoreCodes(name clinical.ScoreName) []terminology.Code {
-	own := terminology.Code{System: ScoreSystem, Code: string(name)}
+	own := terminology.Code{System: terminology.Scores, Code: string(name)}
 	switch name {
 	case clinical.NEWS2:
 		return []terminology.Code{terminology.NEWS2Total, own}
@@ -132,6 +132,11 @@ func ScoreCodes(name clinical.ScoreName) []terminology.Code {
 	default:
 		return []terminology.Code{own}
 	}
+}
+
+// ScoreID stays the same when a score is worked out again.
+func ScoreID(stay uuid.UUID, name clinical.ScoreName, at time.Time) string {
+	return fmt.Sprintf("%x-%s-%d", stay[:], name, at.UnixMicro())
 }
 
 // NewScore writes a score, without its subject and encounter. An incomplete
@@ -173,7 +178,7 @@ func NewRemovedScore(id string, name clinical.ScoreName, at time.Time) Observati
 }
 
 func partCode(score *clinical.Score, name clinical.PartName) CodeableConcept {
-	own := terminology.Code{System: scorePartSystem, Code: string(score.Name) + "." + string(name)}
+	own := terminology.Code{System: terminology.ScoreParts, Code: terminology.PartCode(score.Name, name)}
 	if standard, found := terminology.NEWS2Part(name, score.SpO2Scale); found && score.Name == clinical.NEWS2 {
 		return Concept(string(name), standard, own)
 	}

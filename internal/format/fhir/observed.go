@@ -36,7 +36,7 @@ func (d Decoder) sense(concept CodeableConcept, value string, o *Observation) (t
 		return sense, &Skip{Reason: NotOwn, Detail: observed.Label + ", " + sense.Aside}
 	case sense.Obstacle == terminology.Ignored:
 		return sense, &Skip{Reason: IgnoredCode, Detail: fmt.Sprintf("%.200s", sense.Code)}
-	case sense.IsHeading(), codes[0].System == ScoreSystem, codes[0].System == scorePartSystem:
+	case sense.IsHeading():
 		return sense, &Skip{Reason: NoReading, Detail: codes[0].String()}
 	default:
 		label := cmp.Or(concept.Coding[0].Display, concept.Text)

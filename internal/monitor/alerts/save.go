@@ -10,6 +10,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/monitor/changes"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
@@ -20,6 +21,9 @@ func (l *LockedSubjects) Save(ctx context.Context) error {
 		l.recordRewording(subject)
 		l.collect(&rows, subject)
 		l.publish(ctx, subject)
+		if err := l.noteChanges(ctx, subject); err != nil {
+			return err
+		}
 	}
 	return rows.write(ctx, l.tx)
 }
@@ -85,6 +89,23 @@ func (r changedRows) write(ctx context.Context, tx *postgres.Tx) error {
 	if len(r.updated) > 0 {
 		if err := alertsdb.New(tx.Later).NoteAlertUpdates(ctx, r.updated); err != nil {
 			return fmt.Errorf("note the alerts' updates: %w", err)
+		}
+	}
+	return nil
+}
+
+// noteChanges tells the receivers outside Vigil of a patient's alerts, but not of those from a backfill, nor of mere rewording,
+// which follows a monitor's every value.
+func (l *LockedSubjects) noteChanges(ctx context.Context, subject *Subject) error {
+	if subject.EncounterID == nil {
+		return nil
+	}
+	for _, change := range subject.Changes {
+		if change.Alert.Historical || change.Kind == triage.WasRestated {
+			continue
+		}
+		if err := changes.Note(ctx, l.tx, changes.OfAlert(View(l.alertRow(subject, &change.Alert)))); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -212,6 +212,7 @@ func (e *Engine) apply(ctx context.Context, tx *postgres.Tx, cursors []scoringdb
 	for _, cursor := range cursors {
 		to := Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause}
 		update := e.newUpdate(cursor.EncounterID, position{cursor.PreviousSeq, cursor.Generation}, to, cursor.RecheckAt)
+		update.noReceivers = !cursor.HasReceivers
 		updates = append(updates, update)
 		if cursor.Revised {
 			revised = append(revised, update)

@@ -19,6 +19,9 @@ func (e *Engine) saveScores(ctx context.Context, tx *postgres.Tx, updates []*Upd
 	if err := e.deleteStaleScores(ctx, tx, updates); err != nil {
 		return err
 	}
+	if err := e.noteChanges(ctx, tx, updates); err != nil {
+		return err
+	}
 	var rows scoringdb.InsertScoresParams
 	var shapes scoringdb.KeepShapesParams
 	for _, update := range updates {

@@ -34,6 +34,8 @@ type Update struct {
 	Assessments []rules.Assessment
 
 	generation int
+	// noReceivers says that nothing outside Vigil is known to want the scores, which spares an ordinary reading a statement.
+	noReceivers bool
 	// wasParked says that only the change after PreviousSeq is being applied: those up to Seq went ahead of it.
 	wasParked bool
 	// before is the cached stay as of PreviousSeq, if there is one. cached is the one that is being brought to Seq.

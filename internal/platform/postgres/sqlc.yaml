@@ -19,6 +19,8 @@ sql:
   - {<<: *capability, queries: ../../monitor/scoring/scoringdb, gen: {go: {<<: *go, out: ../../monitor/scoring/scoringdb}}}
   - {<<: *capability, queries: ../../monitor/overdue/overduedb, gen: {go: {<<: *go, out: ../../monitor/overdue/overduedb}}}
   - {<<: *capability, queries: ../../monitor/bundles/bundlesdb, gen: {go: {<<: *go, out: ../../monitor/bundles/bundlesdb}}}
+  - {<<: *capability, queries: ../../monitor/changes/changesdb, gen: {go: {<<: *go, out: ../../monitor/changes/changesdb}}}
+  - {<<: *capability, queries: ../../outbound/outbounddb, gen: {go: {<<: *go, out: ../../outbound/outbounddb}}}
   - {<<: *capability, queries: ../../recovery/recoverydb, gen: {go: {<<: *go, out: ../../recovery/recoverydb}}}
   - {<<: *capability, queries: ../../paging/pagingdb, gen: {go: {<<: *go, out: ../../paging/pagingdb}}}
   - {<<: *capability, queries: ../../discharge/dischargedb, gen: {go: {<<: *go, out: ../../discharge/dischargedb}}}
@@ -44,6 +46,8 @@ sql:
       - ../../monitor/scoring/scoringdb
       - ../../monitor/overdue/overduedb
       - ../../monitor/bundles/bundlesdb
+      - ../../monitor/changes/changesdb
+      - ../../outbound/outbounddb
       - ../../recovery/recoverydb
       - ../../paging/pagingdb
       - ../../discharge/dischargedb
@@ -71,6 +75,7 @@ overrides:
       - {db_type: pg_catalog.int4, nullable: true, go_type: {type: int, pointer: true}}
       - {column: "*.severity", go_type: github.com/vigil-health/vigil/internal/clinical.Severity}
       - {column: "*.rule", go_type: github.com/vigil-health/vigil/internal/clinical.Rule}
+      - {column: told_results.score_name, go_type: github.com/vigil-health/vigil/internal/clinical.ScoreName}
       - {column: encounters.status, go_type: github.com/vigil-health/vigil/internal/clinical.StayStatus}
       - {column: encounters.disposition, go_type: github.com/vigil-health/vigil/internal/clinical.Disposition}
       - {column: encounter_settings.settings, go_type: github.com/vigil-health/vigil/internal/clinical.Settings}

@@ -65,6 +65,7 @@ func (s Server) capabilities(base string) capabilityStatement {
 		}
 		server.Resource = append(server.Resource, offered)
 	}
+	server.Resource = append(server.Resource, subscriptionCapability())
 	return capabilityStatement{
 		Base: fhir.Base{ResourceType: "CapabilityStatement"}, Status: "active", Date: capabilitiesChanged, Kind: "instance",
 		Software:       software{"Vigil", s.Version},

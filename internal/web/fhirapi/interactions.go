@@ -126,6 +126,8 @@ func (c call) perform(ctx context.Context, request fhir.Request, body document) 
 	switch reading := request.Method == http.MethodGet || request.Method == http.MethodHead; {
 	case err != nil:
 		return answer{}, err
+	case fhir.Type(name) == fhir.TypeSubscription:
+		return answer{}, refusal{http.StatusMethodNotAllowed, "a Subscription is sent alone, and is read, updated or deleted by its id"}
 	case k.name == "":
 		return answer{}, problem.NotFound("Vigil keeps no %.60q; see %s/metadata", name, prefix)
 	case c.by.Role == auth.Device && (reading || k.name != fhir.TypeObservation):
@@ -238,10 +240,18 @@ func (c call) update(ctx context.Context, k kind, id string, condition url.Value
 		return answer{}, err
 	case notOwn != nil:
 		return answer{}, refusal{http.StatusMethodNotAllowed, "a score changes only with its readings"}
-	case ifMatch != "" && strings.TrimPrefix(ifMatch, "W/") != strings.TrimPrefix(etagOf(current), "W/"):
-		return answer{}, refusal{http.StatusPreconditionFailed, "the resource has changed; its version is now " + etagOf(current)}
+	}
+	if err := checkVersion(ifMatch, current); err != nil {
+		return answer{}, err
 	}
 	return c.store(ctx, k, own, body)
+}
+
+func checkVersion(ifMatch string, current fhir.Resource) error {
+	if ifMatch != "" && strings.TrimPrefix(ifMatch, "W/") != strings.TrimPrefix(etagOf(current), "W/") {
+		return refusal{http.StatusPreconditionFailed, "the resource has changed; its version is now " + etagOf(current)}
+	}
+	return nil
 }
 
 // only finds the one resource that meets a condition, or none. It holds a lock on each

@@ -2,7 +2,6 @@ package fhirapi
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -25,7 +24,7 @@ type scoreKey struct {
 }
 
 func (k scoreKey) String() string {
-	return fmt.Sprintf("%x-%s-%d", k.stay[:], k.name, k.at.UnixMicro())
+	return fhir.ScoreID(k.stay, clinical.ScoreName(k.name), k.at)
 }
 
 // parseScoreKey gives, for any other text, a key that finds no score.

@@ -32,6 +32,8 @@ type Server struct {
 	// PublicURL starts the addresses in answers. Without it they use the request's host.
 	PublicURL string
 	Version   string
+	// Key seals the headers of Subscriptions.
+	Key string
 }
 
 // Register adds the routes.
@@ -43,7 +45,8 @@ func (s Server) Register(router *web.Router) {
 		}
 		write(w, http.StatusOK, s.capabilities(s.base(r)))
 	}))
-	handler := http.HandlerFunc(s.serve)
+	s.registerSubscriptions(router)
+	handler := s.respond(s.answer)
 	router.Handle("GET "+prefix+"/", web.Recorders, refuse, handler)
 	for _, pattern := range []string{"POST " + prefix, "POST " + prefix + "/", "PUT " + prefix + "/", "DELETE " + prefix + "/"} {
 		router.Handle(pattern, web.Senders, refuse, handler)
@@ -68,23 +71,25 @@ type call struct {
 	parcel *inbox.Parcel
 }
 
-func (s Server) serve(w http.ResponseWriter, r *http.Request) {
-	answer, err := s.answer(w, r)
-	if err != nil {
-		refuse(w, r, err)
-		return
+func (s Server) respond(work func(http.ResponseWriter, *http.Request) (answer, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		answer, err := work(w, r)
+		if err != nil {
+			refuse(w, r, err)
+			return
+		}
+		if answer.location != "" {
+			w.Header().Set("Location", s.base(r)+"/"+answer.location)
+		}
+		maps.Copy(w.Header(), answer.header)
+		if answer.etag != "" {
+			w.Header().Set("ETag", answer.etag)
+		}
+		if answer.resource == nil || strings.Contains(r.Header.Get("Prefer"), "return=OperationOutcome") {
+			answer.resource = answer.outcome()
+		}
+		write(w, answer.status, answer.resource)
 	}
-	if answer.location != "" {
-		w.Header().Set("Location", s.base(r)+"/"+answer.location)
-	}
-	maps.Copy(w.Header(), answer.header)
-	if answer.etag != "" {
-		w.Header().Set("ETag", answer.etag)
-	}
-	if answer.resource == nil || strings.Contains(r.Header.Get("Prefer"), "return=OperationOutcome") {
-		answer.resource = answer.outcome()
-	}
-	write(w, answer.status, answer.resource)
 }
 
 func (s Server) answer(w http.ResponseWriter, r *http.Request) (answer, error) {

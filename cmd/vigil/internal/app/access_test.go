@@ -28,8 +28,9 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 var access = map[string]string{
 	"anyone": `GET /static/{file}; GET /sign-in; GET /sign-in/provider; GET /sign-in/callback; POST /sign-out/provider; GET /fhir/metadata; /api/v1/;
 		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
-	"no other":  `POST facilities; PUT facilities/{id}`,
-	"physician": `POST encounters/{id}/discharge-summary/sign`,
+	"no other":    `POST facilities; PUT facilities/{id}`,
+	"integration": `GET /fhir/Subscription; POST /fhir/Subscription; GET /fhir/Subscription/{id}; PUT /fhir/Subscription/{id}; DELETE /fhir/Subscription/{id}`,
+	"physician":   `POST encounters/{id}/discharge-summary/sign`,
 	"physician nurse integration": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};
 		POST encounters; GET encounters; GET encounters/{id}; POST encounters/{id}/transfer; POST encounters/{id}/discharge;
 		POST encounters/{id}/cancel-discharge; POST encounters/{id}/cancel-admission; GET encounters/{id}/settings;

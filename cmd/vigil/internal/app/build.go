@@ -20,6 +20,7 @@ var capabilities = []func(*env) (part, error){
 	newDischarge,
 	newSearch,
 	newLake,
+	newOutbound,
 	newRetention,
 }
 

@@ -31,7 +31,7 @@ func newFeeds(e *env) (part, error) {
 	reads := e.pools.get(fhirReadsPool)
 	p := routes(func(router *web.Router) {
 		api.RegisterInbox(router, messages)
-		fhirapi.Server{Inbox: messages, Reads: reads, PublicURL: e.PublicURL, Version: e.version}.Register(router)
+		fhirapi.Server{Inbox: messages, Reads: reads, PublicURL: e.PublicURL, Version: e.version, Key: e.ReportKey}.Register(router)
 	})
 	holdsInterval := min(max(e.HeldResultsAfter, time.Second), time.Minute)
 	p.tasks = []task{

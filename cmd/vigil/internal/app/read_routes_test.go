@@ -142,6 +142,8 @@ var unmeasured = map[string]string{
 	"GET /live":                         "is a stream",
 	"GET /answer/{id}/{signature}":      "reads one page by its key",
 	"GET /static/{file}":                "is built in",
+	"GET /fhir/Subscription":            "has no history",
+	"GET /fhir/Subscription/{id}":       "has no history",
 	"GET /session":                      "has no history",
 	"GET /sign-in":                      "has no history",
 }

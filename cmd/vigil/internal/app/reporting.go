@@ -20,7 +20,7 @@ type ReportSettings struct {
 	Reports          bool   `default:"true" negatable:"" help:"Run quality reporting. It needs --s3."`
 	ReportBucket     string `default:"vigil-reports" help:"Bucket in which reports are built."`
 	SubmissionBucket string `default:"vigil-submissions" help:"Bucket to which they are submitted, unless a facility names its own."`
-	ReportKey        string `placeholder:"SECRET" help:"At least 24 random characters, which encrypt facilities' secrets."`
+	ReportKey        string `placeholder:"SECRET" help:"At least 24 random characters, which encrypt facilities' secrets and Subscriptions' headers."`
 }
 
 // newReporting also returns the pipeline, which is nil when reporting is off.

@@ -72,6 +72,7 @@ type Tuning struct {
 	RecoverySettings  `embed:"" group:"Recovery"`
 	SignInSettings    `embed:"" group:"The board and sign-in"`
 	HL7Settings       `embed:"" group:"HL7 and FHIR"`
+	OutboundSettings  `embed:"" group:"Sending to the record system"`
 	Keep              retention.Periods `embed:"" prefix:"keep-" group:"Retention"`
 
 	OTLP        string `name:"otlp" placeholder:"URL" help:"OpenTelemetry collector that takes traces over HTTP, such as http://collector:4318."`

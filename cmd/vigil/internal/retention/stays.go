@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/monitor/overdue"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/outbound"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -102,6 +103,7 @@ func (x expiry) remove(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error
 var capabilities = []func(context.Context, *postgres.Tx, uuid.UUID) error{
 	bundles.DeleteStay,
 	discharge.DeleteStay,
+	outbound.DeleteStay,
 	overdue.DeleteStay,
 	recovery.DeleteStay,
 	scoring.DeleteStay,

@@ -26,7 +26,8 @@ WHERE c.encounter_id = ANY (@encounter_ids::uuid[]) AND c.scorer = @scorer AND c
   AND c.applied_seq < (sqlc.arg(seqs)::bigint[])[array_position(@encounter_ids::uuid[], c.encounter_id)]
 RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.generation, c.recheck_at,
           EXISTS (SELECT FROM chart_revisions r
-                  WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised;
+                  WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised,
+          EXISTS (SELECT FROM receivers v WHERE v.status = 'active') AS has_receivers;
 
 -- Takes back the move that AdvanceCursors made in this transaction.
 -- name: PutOffRescoring :exec

@@ -50,7 +50,8 @@ WHERE c.encounter_id = ANY ($2::uuid[]) AND c.scorer = $4 AND c.rescoring_seq <=
   AND c.applied_seq < ($1::bigint[])[array_position($2::uuid[], c.encounter_id)]
 RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.generation, c.recheck_at,
           EXISTS (SELECT FROM chart_revisions r
-                  WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised
+                  WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised,
+          EXISTS (SELECT FROM receivers v WHERE v.status = 'active') AS has_receivers
 `
 
 type AdvanceCursorsParams struct {
@@ -61,12 +62,13 @@ type AdvanceCursorsParams struct {
 }
 
 type AdvanceCursorsRow struct {
-	EncounterID uuid.UUID
-	PreviousSeq int64
-	AppliedSeq  int64
-	Generation  int
-	RecheckAt   *time.Time
-	Revised     bool
+	EncounterID  uuid.UUID
+	PreviousSeq  int64
+	AppliedSeq   int64
+	Generation   int
+	RecheckAt    *time.Time
+	Revised      bool
+	HasReceivers bool
 }
 
 // Locks each cursor, and moves it toward its target by at most a stride. A stay that is there already is left out, and so is one
@@ -92,6 +94,7 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 			&i.Generation,
 			&i.RecheckAt,
 			&i.Revised,
+			&i.HasReceivers,
 		); err != nil {
 			return nil, err
 		}

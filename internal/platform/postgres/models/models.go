@@ -289,6 +289,20 @@ type ObservationRound struct {
 	Paused          bool
 }
 
+type OutboundMessage struct {
+	ID           int64
+	ReceiverID   uuid.UUID
+	EncounterID  uuid.UUID
+	ControlID    string
+	Result       []byte
+	CreatedAt    time.Time
+	Attempts     int
+	FailingSince *time.Time
+	RetryAt      *time.Time
+	Error        string
+	CaseID       *uuid.UUID
+}
+
 type Outbox struct {
 	ID             int64
 	Topic          events.Topic
@@ -377,6 +391,30 @@ type ReadingSet struct {
 	Endings        [][]byte
 }
 
+type Receiver struct {
+	ID              uuid.UUID
+	Kind            string
+	Status          string
+	WantsAlerts     bool
+	WantsScores     []string
+	WantsPatients   []uuid.UUID
+	WantsRules      []string
+	WantsSeverities []string
+	UserID          *uuid.UUID
+	Criteria        string
+	Reason          string
+	Endpoint        string
+	Payload         string
+	SealedHeaders   []byte
+	EndsAt          *time.Time
+	Version         int
+	FailingSince    *time.Time
+	CaseID          *uuid.UUID
+	Error           string
+	LeasedBy        *uuid.UUID
+	LeasedUntil     *time.Time
+}
+
 type ResultSet struct {
 	EncounterID uuid.UUID
 	At          time.Time
@@ -462,4 +500,15 @@ type SepsisBundle struct {
 	EndedAt          *time.Time
 	EndedBy          string
 	EndReason        string
+}
+
+type ToldResult struct {
+	ReceiverID  uuid.UUID
+	EncounterID uuid.UUID
+	Subject     string
+	At          time.Time
+	ScoreName   clinical.ScoreName
+	Digest      int64
+	Gist        int64
+	WasFinal    bool
 }
