@@ -8,22 +8,44 @@ import ca.uhn.fhir.validation.FhirValidator;
 import ca.uhn.fhir.validation.ResultSeverityEnum;
 import ca.uhn.hl7v2.DefaultHapiContext;
 import ca.uhn.hl7v2.app.Connection;
+import ca.uhn.hl7v2.llp.MinLowerLayerProtocol;
+import ca.uhn.hl7v2.model.Message;
+import ca.uhn.hl7v2.model.v251.message.ORU_R01;
+import ca.uhn.hl7v2.protocol.ReceivingApplication;
+import ca.uhn.hl7v2.util.StandardSocketFactory;
 import ca.uhn.hl7v2.util.Terser;
+import ca.uhn.hl7v2.util.idgenerator.InMemoryIDGenerator;
+import ca.uhn.hl7v2.validation.impl.ValidationContextFactory;
+import java.io.IOException;
+import java.net.*;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.KeyFactory;
+import java.security.KeyStore;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateFactory;
+import java.security.spec.PKCS8EncodedKeySpec;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.*;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
 import org.hl7.fhir.common.hapi.validation.support.*;
 import org.hl7.fhir.common.hapi.validation.validator.FhirInstanceValidator;
 import org.hl7.fhir.r4.model.*;
 
-/** Checks a running Vigil with HAPI. Arguments: API URL, token, MLLP host:port, and a folder of resources that Vigil wrote. */
+/**
+ * Checks a running Vigil with HAPI. Arguments: API URL, token, MLLP host:port, a folder of resources that Vigil wrote,
+ * and the port, certificate and key of the record system that Vigil sends to.
+ */
 public class Interop {
     static final FhirContext R4 = FhirContext.forR4();
     static int faults;
 
     public static void main(String[] args) throws Exception {
+        receiveHl7(Integer.parseInt(args[4]), serverTls(Path.of(args[5]), Path.of(args[6])));
         sendHl7(args[2].split(":"));
         useFhir(args[0], args[1]);
         validate(Path.of(args[3]));
@@ -33,6 +55,80 @@ public class Interop {
     static void check(boolean holds, String claim) {
         System.out.println((holds ? "ok    " : "FAULT ") + claim);
         faults += holds ? 0 : 1;
+    }
+
+    /** Plays the record system, until the last of the messages that Vigil has been keeping for it: the removal of a score. */
+    static void receiveHl7(int port, SSLContext tls) throws Exception {
+        var hapi = new DefaultHapiContext();
+        hapi.setValidationContext(ValidationContextFactory.defaultValidation());
+        hapi.setLowerLayerProtocol(new MinLowerLayerProtocol(true)); // it decodes as MSH-18 says
+        hapi.getParserConfiguration().setIdGenerator(new InMemoryIDGenerator());
+        hapi.setSocketFactory(onLoopback(tls));
+        var received = new LinkedBlockingQueue<ORU_R01>();
+        var server = hapi.newServer(port, false);
+        server.registerApplication("ORU", "R01", new ReceivingApplication<ORU_R01>() {
+            public boolean canProcess(ORU_R01 message) {
+                return true;
+            }
+
+            public Message processMessage(ORU_R01 message, Map<String, Object> metadata) throws ca.uhn.hl7v2.HL7Exception {
+                received.add(message);
+                try {
+                    return message.generateACK();
+                } catch (IOException cause) {
+                    throw new ca.uhn.hl7v2.HL7Exception(cause);
+                }
+            }
+        });
+        server.startAndWait();
+
+        var seen = new TreeSet<String>();
+        var names = new TreeSet<String>();
+        while (!seen.contains("score W")) {
+            ORU_R01 message = received.poll(60, TimeUnit.SECONDS);
+            if (message == null) {
+                break;
+            }
+            var order = message.getPATIENT_RESULT().getORDER_OBSERVATION();
+            String code = order.getOBR().getUniversalServiceIdentifier().getIdentifier().getValue();
+            String status = order.getOBSERVATION().getOBX().getObservationResultStatus().getValue();
+            seen.add((code.equals("alert") ? "alert " : "score ") + status);
+            names.add(message.getPATIENT_RESULT().getPATIENT().getPID().getPatientName(0).getFamilyName().getSurname().getValue());
+        }
+        server.stopAndWait();
+        var wanted = Set.of("score P", "score F", "score C", "score W", "alert F", "alert C");
+        check(seen.containsAll(wanted), "HAPI's server accepts scores, alerts and corrections over TLS " + seen);
+        check(names.equals(Set.of("T\u00ebstperson&Co")), "the patient's name arrives as it was written " + names);
+    }
+
+    static SSLContext serverTls(Path certificate, Path key) throws Exception {
+        byte[] encodedKey = Base64.getMimeDecoder().decode(Files.readString(key).replaceAll("-----[A-Z ]+-----", ""));
+        Certificate[] chain = {CertificateFactory.getInstance("X.509").generateCertificate(Files.newInputStream(certificate))};
+        var store = KeyStore.getInstance("JKS");
+        store.load(null, null);
+        store.setKeyEntry("server", KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(encodedKey)), new char[0], chain);
+        var keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
+        keys.init(store, new char[0]);
+        var tls = SSLContext.getInstance("TLS");
+        tls.init(keys.getKeyManagers(), null, null);
+        return tls;
+    }
+
+    /** HAPI would listen on every interface. */
+    static StandardSocketFactory onLoopback(SSLContext tls) {
+        return new StandardSocketFactory() {
+            public ServerSocket createServerSocket() throws IOException {
+                return new ServerSocket() {
+                    public void bind(SocketAddress address, int backlog) throws IOException {
+                        super.bind(new InetSocketAddress("127.0.0.1", ((InetSocketAddress) address).getPort()), backlog);
+                    }
+
+                    public Socket accept() throws IOException {
+                        return tls.getSocketFactory().createSocket(super.accept(), null, true);
+                    }
+                };
+            }
+        };
     }
 
     static void sendHl7(String[] address) throws Exception {

@@ -3,6 +3,7 @@ package scenarios_test
 import (
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,7 +40,13 @@ func TestHAPIAgreesWithVigil(t *testing.T) {
 	jars := t.TempDir()
 	emitted := t.TempDir()
 	dir := devDir(t)
-	dev := wardtest.Spawn(t, nil, "dev", "--data", dir, "--free-ports", "--no-demo")
+	// Until HAPI's server takes this port, Vigil's messages wait.
+	held, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	_, port, err := net.SplitHostPort(held.Addr().String())
+	require.NoError(t, err)
+	security := testenv.Certificate(t)
+	dev := wardtest.Spawn(t, nil, "dev", "--data", dir, "--free-ports", "--no-demo", "--oru-to", held.Addr().String(), "--oru-ca", security.CA)
 	output, err := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--quiet", "--file", project+"pom.xml", "dependency:copy-dependencies", "-DoutputDirectory="+jars).CombinedOutput()
 	require.NoError(t, err, string(output))
 	awaitOutput(t, dev, "Vigil is ready")
@@ -61,14 +68,14 @@ func TestHAPIAgreesWithVigil(t *testing.T) {
 
 	admission := api.Admission{Location: api.Location{Ward: "4B", Bed: "1"}, AdmittedAt: time.Now().Add(-time.Hour)}
 	admission.Patient.MRN = "S-1"
-	admission.Patient.Name = "Synthetic Testperson"
+	admission.Patient.Name = "Synthetic Tëstperson&Co"
 	admission.Patient.BirthDate = "1958-03-14"
 	stay, err := client.Call[api.Encounter](t.Context(), client.Client{URL: vigil.API, Token: token}, "POST /encounters", admission)
 	require.NoError(t, err)
 	path, own := "/api/v1/encounters/"+stay.ID.String(), "encounter="+stay.ID.String()
 	require.Contains(t, send("POST", path+"/observations", everyShapeOfReading).Body, `"accepted":18`)
 	keepOnceItHas("CapabilityStatement", "/fhir/metadata", "fhirVersion")
-	keepOnceItHas("Patient", "/fhir/Patient?identifier=S-1", "Testperson")
+	keepOnceItHas("Patient", "/fhir/Patient?identifier=S-1", "stperson")
 	keepOnceItHas("Encounter", "/fhir/Encounter/"+stay.ID.String(), "in-progress")
 	keepOnceItHas("Observation", "/fhir/Observation?"+own, "8867-4")
 	for _, score := range []string{"news2", "qsofa", "gcs", "sofa"} {
@@ -79,6 +86,10 @@ func TestHAPIAgreesWithVigil(t *testing.T) {
 	batch := send("POST", "/fhir", fhirBundle("batch", fhirPatient, `{"resourceType": "Observation"}`)).Body
 	require.Contains(t, batch, "batch-response")
 	keep("Bundle-response", batch)
+	reviseScores(t, vigil.Postgres, path, send)
+	made := wardtest.Fetch(t, "POST", vigil.API+"/fhir/Subscription", subscription("Flag", withPayload(newHook(t).URL)), "Authorization", "Bearer "+string(vigil.Tokens[auth.Admin]))
+	require.Contains(t, made.Body, `"active"`)
+	keep("Subscription", made.Body)
 	send("POST", path+"/discharge", "{}")
 	keepOnceItHas("discharge-draft", path+"/discharge-summary/fhir", "Composition")
 	send("POST", path+"/discharge-summary/sign", `{"version": 1}`)
@@ -104,7 +115,33 @@ func TestHAPIAgreesWithVigil(t *testing.T) {
 	}
 	assert.Positive(t, kinds["report-manifest-MeasureReport"]*kinds["report-patient-MeasureReport"], kinds)
 
-	output, err = exec.CommandContext(t.Context(), "java", "-XX:TieredStopAtLevel=1", "-cp", jars+"/*", project+"Interop.java", vigil.API, string(token), vigil.MLLP, emitted).CombinedOutput()
+	require.NoError(t, held.Close())
+	output, err = exec.CommandContext(t.Context(), "java", "-XX:TieredStopAtLevel=1", "-cp", jars+"/*", project+"Interop.java", vigil.API, string(token), vigil.MLLP, emitted,
+		port, security.Cert, security.Key).CombinedOutput()
 	t.Log(string(output))
 	assert.NoError(t, err)
+}
+
+// reviseScores corrects a score, answers an alert, and then adds an incomplete score and takes it away.
+func reviseScores(t *testing.T, postgresURL, path string, send func(method, path, body string) wardtest.Response) {
+	database := testenv.Open(t, postgresURL)
+	queue := func(path, body, text string) (receipt api.Receipt) {
+		answer := send("POST", path, body)
+		require.Less(t, answer.Status, 300, answer.Body)
+		require.NoError(t, json.Unmarshal([]byte(answer.Body), &receipt))
+		testenv.Eventually(t, func() error {
+			var id int64
+			return database.QueryRow(t.Context(), "SELECT id FROM outbound_messages WHERE result::text LIKE $1", text).Scan(&id)
+		})
+		return receipt
+	}
+	var alerts struct{ Items []struct{ ID string } }
+	require.NoError(t, json.Unmarshal([]byte(send("GET", "/api/v1/alerts?status=open", "").Body), &alerts))
+	queue("/api/v1/alerts/"+alerts.Items[0].ID+"/acknowledge", "{}", `%"status":"acknowledged"%`)
+
+	earlier := `{"observations": [{"measure": "heart_rate", "value": 72, "effective_at": %q}]}`
+	alone := queue(path+"/observations", fmt.Sprintf(earlier, time.Now().Add(-30*time.Minute).Format(time.RFC3339)), `{"score"%"complete":false%`)
+	later := queue(path+"/observations", `{"observations": [{"measure": "heart_rate", "value": 100}]}`, `{"score"%"carried"%`)
+	queue(fmt.Sprint("/api/v1/observations/", later.Items[0].ID, "/amend"), `{"value": 72, "reason": "mistyped"}`, `{"score"%"corrects":true%`)
+	queue(fmt.Sprint("/api/v1/observations/", alone.Items[0].ID, "/withdraw"), `{"reason": "wrong patient"}`, `{"score"%"withdrawn":true%`)
 }
