@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -30,18 +31,18 @@ const (
 var vasopressors = []CodeSet{"norepinephrine", "dopamine", "epinephrine", "phenylephrine", "vasopressin"}
 
 var builtIn = map[CodeSet][]string{
-	"blood_culture":     {loinc + "600-7"},
+	"blood_culture":     {terminology.BloodCultureTest.String()},
 	CodeSet(Creatinine): {loinc + "2160-0"},
 	CodeSet(Bilirubin):  {loinc + "1975-2"},
 	CodeSet(Platelets):  {loinc + "777-3"},
 	CodeSet(Lactate):    {loinc + "2524-7"},
 	CodeSet(EGFR):       {loinc + "33914-3", loinc + "62238-1", loinc + "98979-8"},
 
-	"norepinephrine": {rxNorm + "7512"},
-	"dopamine":       {rxNorm + "3628"},
-	"epinephrine":    {rxNorm + "3992"},
-	"phenylephrine":  {rxNorm + "8163"},
-	"vasopressin":    {rxNorm + "11149"},
+	"norepinephrine": {rxNorm + terminology.VasopressorIngredients["norepinephrine"]},
+	"dopamine":       {rxNorm + terminology.VasopressorIngredients["dopamine"]},
+	"epinephrine":    {rxNorm + terminology.VasopressorIngredients["epinephrine"]},
+	"phenylephrine":  {rxNorm + terminology.VasopressorIngredients["phenylephrine"]},
+	"vasopressin":    {rxNorm + terminology.VasopressorIngredients["vasopressin"]},
 
 	"ventilation":     {"5A1935Z", "5A1945Z", "5A1955Z", "94002", "94003", "94004", "94656", "94657"},
 	"end_stage_renal": {"N18.6"},
@@ -83,24 +84,7 @@ func (s Settings) is(set CodeSet, concepts ...fhir.CodeableConcept) bool {
 	return false
 }
 
-// The drugs of the toolkit's appendix A, by ingredient. A combination is its ingredients in alphabetical order.
-var (
-	intravenousOnly = strings.Fields(`acyclovir amikacin amphotericin ampicillin/sulbactam anidulafungin avibactam/ceftazidime aztreonam caspofungin
-		cefamandole cefazolin cefepime cefmetazole cefonicid cefoperazone cefotaxime cefotetan cefoxitin ceftaroline ceftazidime ceftizoxime
-		ceftolozane/tazobactam ceftriaxone cephalothin cephapirin cidofovir clavulanate/ticarcillin colistin dalbavancin dalfopristin/quinupristin
-		daptomycin doripenem ertapenem foscarnet ganciclovir gentamicin imipenem kanamycin meropenem meropenem/vaborbactam methicillin mezlocillin
-		micafungin nafcillin oritavancin oxacillin peramivir piperacillin piperacillin/tazobactam polymyxin streptomycin telavancin ticarcillin
-		tigecycline tobramycin`)
-	oralOnly = strings.Fields(`amoxicillin amoxicillin/clavulanate cefaclor cefadroxil cefdinir cefditoren cefixime cefpodoxime cefprozil ceftibuten
-		cephalexin cephradine cinoxacin clarithromycin dicloxacillin fidaxomicin fosfomycin nitrofurantoin norfloxacin ofloxacin oseltamivir
-		pivampicillin rifampin sulfadiazine sulfadiazine/trimethoprim sulfamethoxazole sulfisoxazole telithromycin tetracycline trimethoprim`)
-	eitherRoute = strings.Fields(`ampicillin azithromycin cefuroxime chloramphenicol ciprofloxacin clindamycin cloxacillin doxycycline fluconazole
-		gatifloxacin isavuconazonium itraconazole levofloxacin lincomycin linezolid metronidazole minocycline moxifloxacin penicillin posaconazole
-		sulfamethoxazole/trimethoprim tedizolid vancomycin voriconazole`)
-
-	ingredients = strings.Split(strings.Join(slices.Concat(intravenousOnly, oralOnly, eitherRoute), "/"), "/")
-	word        = regexp.MustCompile(`[a-z]+`)
-)
+var word = regexp.MustCompile(`[a-z]+`)
 
 // wordsOf is how a drug is named. RxNorm has a code for each strength and form, and each one's name gives its ingredients.
 func wordsOf(drug fhir.CodeableConcept) []string {
@@ -120,14 +104,14 @@ func (s Settings) antimicrobial(drug fhir.CodeableConcept, parenteral bool) stri
 			}
 		}
 	}
-	found := slices.DeleteFunc(wordsOf(drug), func(word string) bool { return !slices.Contains(ingredients, word) })
+	found := slices.DeleteFunc(wordsOf(drug), func(word string) bool { return !slices.Contains(terminology.AntimicrobialIngredients, word) })
 	slices.Sort(found)
 	name := strings.Join(slices.Compact(found), "/")
-	thisRouteOnly := oralOnly
+	thisRouteOnly := terminology.OralAntimicrobials
 	if parenteral {
-		thisRouteOnly = intravenousOnly
+		thisRouteOnly = terminology.InjectedAntimicrobials
 	}
-	if slices.Contains(eitherRoute, name) || slices.Contains(thisRouteOnly, name) {
+	if slices.Contains(terminology.EitherRouteAntimicrobials, name) || slices.Contains(thisRouteOnly, name) {
 		return name
 	}
 	return ""
