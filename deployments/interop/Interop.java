@@ -139,7 +139,8 @@ public class Interop {
             {"ADT^A01^ADT_A01", "", "EVN||" + now + "\r" + patient, "AA"},
             {"ORU^R01^ORU_R01", "", pulse, "AA"},
             {"ORU^R01^ORU_R01", "|||AL|NE", pulse.replace("72", "74").replace("F1", "F2"), "CA"},
-            {"ORM^O01^ORM_O01", "", patient + "ORC|NW", "AR"},
+            {"ORM^O01^ORM_O01", "", patient + "ORC|NW", "AA"},
+            {"SIU^S12^SIU_S12", "", patient, "AR"},
             {"ADT^A03^ADT_A03", "", "EVN||" + now + "\r" + patient, "AA"},
         };
         var hapi = new DefaultHapiContext();

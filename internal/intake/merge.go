@@ -60,7 +60,7 @@ func (s Service) Merge(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		}
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.merge", PatientID: &target, Detail: "absorbs " + retired.ID.String()})
-	return nil
+	return s.reviewLiveBundle(ctx, tx, target, uuid.Nil)
 }
 
 // lockUnmerged locks a patient's record, and returns their stays.

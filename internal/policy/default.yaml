@@ -94,6 +94,20 @@ sepsis_bundles:
   # For this long after a bundle ends, a screen opens no other, and a complete one can still open again.
   quiet: 24h
 
+# The codes by which feed messages complete a bundle's elements. These lists add to the built-in
+# sets. A code is written system|code, as in "antibiotic: [99PHARM|CTX1G, RXNORM|1665021]".
+treatments:
+  antibiotic: []
+  # Isotonic fluids that are given as a bolus.
+  crystalloid: []
+  vasopressor: []
+  # Orders, results or types of specimen.
+  blood_culture: []
+  # Routes.
+  intravenous: []
+  # Drugs and tests that count for nothing, even if a built-in set has them.
+  never: []
+
 rounds:
   # The time allowed until the next set of observations, by the level of the primary score.
   intervals:

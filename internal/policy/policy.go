@@ -18,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/format/limit"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -28,12 +29,13 @@ var Defaults string
 
 // Policy is a hospital's whole policy.
 type Policy struct {
-	TimeZone Zone          `json:"time_zone"`
-	Rules    rules.Policy  `json:"rules"`
-	Alerts   triage.Policy `json:"alerts"`
-	Bundles  sepsis.Policy `json:"sepsis_bundles"`
-	Rounds   Rounds        `json:"rounds"`
-	Paging   Paging        `json:"paging"`
+	TimeZone   Zone                       `json:"time_zone"`
+	Rules      rules.Policy               `json:"rules"`
+	Alerts     triage.Policy              `json:"alerts"`
+	Bundles    sepsis.Policy              `json:"sepsis_bundles"`
+	Treatments terminology.TreatmentCodes `json:"treatments"`
+	Rounds     Rounds                     `json:"rounds"`
+	Paging     Paging                     `json:"paging"`
 }
 
 // Rounds says when observations are due, and when their absence is the feed's fault.

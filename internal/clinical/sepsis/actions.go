@@ -9,19 +9,27 @@ import (
 )
 
 // Record takes a person's word on an element, in place of any earlier word.
-// A status of NotDone takes that back. Review must follow.
+// A status of NotDone takes that back or, without one, overrules what feeds have said so far. Review must follow.
 func (b *Bundle) Record(chart Chart, name ElementName, record StaffRecord) error {
 	if err := b.check(chart, name, record); err != nil {
 		return err
 	}
+	element := b.Elements.Named(name)
 	if record.Status == NotDone {
+		if !element.Feed.At.IsZero() || element.GivenML > 0 {
+			element.FeedOverruledAt = record.RecordedAt
+		}
 		record = StaffRecord{}
 	}
-	element := b.Elements.Named(name)
 	element.Name = name
 	element.Record = record
-	b.Elements = append(slices.DeleteFunc(slices.Clone(b.Elements), func(e Element) bool { return e.Name == name }), element)
+	b.put(element)
 	return nil
+}
+
+// put leaves the elements out of order until the next Review.
+func (b *Bundle) put(element Element) {
+	b.Elements = append(slices.DeleteFunc(slices.Clone(b.Elements), func(e Element) bool { return e.Name == element.Name }), element)
 }
 
 func (b *Bundle) check(chart Chart, name ElementName, record StaffRecord) error {

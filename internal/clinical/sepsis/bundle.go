@@ -78,15 +78,28 @@ const (
 
 // Element is one thing to be done, and what became of it.
 type Element struct {
-	Name          ElementName   `json:"name" enum:"lactate,blood_cultures,antibiotics,repeat_lactate,fluids,vasopressors,reassessment"`
-	Status        ElementStatus `json:"status" enum:"pending,overdue,done,late,contraindicated,not_done"`
-	DueAt         time.Time     `json:"due_at,omitzero" doc:"Absent for an element that staff recorded although nothing has called for it."`
-	DueSoon       bool          `json:"due_soon,omitempty" doc:"It is pending, and the ward has been reminded."`
-	Because       string        `json:"because,omitempty" doc:"What called for a conditional element."`
-	VolumeML      int64         `json:"volume_ml,omitempty" doc:"Fluids only: 30 mL/kg. Absent while no weight is recorded."`
-	DoneAt        time.Time     `json:"done_at,omitzero"`
-	ObservationID uuid.UUID     `json:"observation_id,omitzero" doc:"The reading that completed it."`
-	Record        StaffRecord   `json:"record,omitzero"`
+	Name            ElementName   `json:"name" enum:"lactate,blood_cultures,antibiotics,repeat_lactate,fluids,vasopressors,reassessment"`
+	Status          ElementStatus `json:"status" enum:"pending,overdue,done,late,contraindicated,not_done"`
+	DueAt           time.Time     `json:"due_at,omitzero" doc:"Absent for an element that staff recorded although nothing has called for it."`
+	DueSoon         bool          `json:"due_soon,omitempty" doc:"It is pending, and the ward has been reminded."`
+	Because         string        `json:"because,omitempty" doc:"What called for a conditional element."`
+	VolumeML        int64         `json:"volume_ml,omitempty" doc:"Fluids only: 30 mL/kg. Absent while no weight is recorded."`
+	GivenML         int64         `json:"given_ml,omitempty" doc:"Fluids only: the boluses that feeds have reported, up to the one that made up the volume."`
+	DoneAt          time.Time     `json:"done_at,omitzero"`
+	ObservationID   uuid.UUID     `json:"observation_id,omitzero" doc:"The reading that completed it."`
+	Record          StaffRecord   `json:"record,omitzero"`
+	Feed            FeedRecord    `json:"feed,omitzero" doc:"The feed message that completed it. Absent once staff have recorded it."`
+	FeedOverruledAt time.Time     `json:"feed_overruled_at,omitzero" doc:"When staff said that it was not done, whatever feeds had reported by then."`
+}
+
+// FeedRecord is another system's word on an element.
+type FeedRecord struct {
+	At         time.Time `json:"at" doc:"When it was given or collected. For fluids, when the bolus that made up the volume began."`
+	StartedAt  time.Time `json:"started_at,omitzero" doc:"Fluids only: when the first bolus began."`
+	FinishedAt time.Time `json:"finished_at,omitzero" doc:"Fluids only: when they had run."`
+	Name       string    `json:"name" doc:"The sender's name for the drug or the test."`
+	Sender     string    `json:"sender"`
+	MessageID  uuid.UUID `json:"message_id"`
 }
 
 // StaffRecord is a person's word on an element.

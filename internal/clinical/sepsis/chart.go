@@ -7,6 +7,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/treatment"
 )
 
 // The measures that a bundle reads, besides lactate and weight.
@@ -24,7 +25,8 @@ var (
 // Chart is what is known of the patient, apart from the staff's records.
 type Chart struct {
 	// Readings are in force, and in time order.
-	Readings []*clinical.Reading
+	Readings   []*clinical.Reading
+	Treatments treatment.History
 	// Sustain is how long an arterial line must show a low pressure for it to count.
 	Sustain time.Duration
 	IsChild bool

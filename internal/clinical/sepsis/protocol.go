@@ -1,6 +1,7 @@
 package sepsis
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -74,7 +75,7 @@ func (b *Bundle) needs(chart Chart) map[ElementName]need {
 	high := b.lactateNeed(lactates, isHigh)
 	needs := map[ElementName]need{Lactate: always, BloodCultures: always, Antibiotics: always, RepeatLactate: raised}
 
-	pressures, fluids := b.pressures(chart), b.Elements.Named(Fluids).Record
+	pressures, fluids := b.pressures(chart), b.Elements.Named(Fluids).word()
 	if b.Protocol == Hour1 {
 		needs[Fluids] = firstOf(high, pressures.fromLastBy(b.TimeZero).firstLow("hypotension"))
 		if !fluids.At.IsZero() {
@@ -108,14 +109,14 @@ func (r StaffRecord) end() time.Time {
 
 // earliest is the first time at which doing an element counts.
 func (b *Bundle) earliest(name ElementName, called need) time.Time {
-	antibiotics, fluids := b.Elements.Named(Antibiotics).Record, b.Elements.Named(Fluids).Record
+	antibiotics, fluids := b.Elements.Named(Antibiotics).word(), b.Elements.Named(Fluids).word()
 	switch {
 	case name == BloodCultures && antibiotics.Status == Done && antibiotics.At.Before(b.TimeZero):
 		return antibiotics.At.Add(-treatmentCounts)
 	case name == Fluids:
 		return latest(b.TimeZero, called.at).Add(-fluidsCount)
 	case name == Reassessment && fluids.Status == Done:
-		return fluids.At
+		return cmp.Or(b.Elements.Named(Fluids).Feed.StartedAt, fluids.At)
 	case name == Reassessment:
 		return b.TimeZero
 	default:
@@ -126,7 +127,7 @@ func (b *Bundle) earliest(name ElementName, called need) time.Time {
 // Span is the clinical time within which readings can call for an element.
 func (b *Bundle) Span() (since, until time.Time) {
 	until = b.TimeZero.Add(watch)
-	if fluids := b.Elements.Named(Fluids).Record; !fluids.At.IsZero() {
+	if fluids := b.Elements.Named(Fluids).word(); !fluids.At.IsZero() {
 		until = latest(until, fluids.end().Add(time.Hour))
 	}
 	return b.TimeZero.Add(-schedules[b.Protocol].lookback), until
@@ -150,7 +151,7 @@ func (b *Bundle) Awaits(reading *clinical.Reading) bool {
 	case !slices.Contains(Pressures, reading.Measure), reading.At.Before(since), reading.At.After(until):
 		return false
 	default:
-		return reading.Verified() || isLow(reading) && (fluids.DueAt.IsZero() || !fluids.Record.At.IsZero() && pressors.DueAt.IsZero())
+		return reading.Verified() || isLow(reading) && (fluids.DueAt.IsZero() || !fluids.word().At.IsZero() && pressors.DueAt.IsZero())
 	}
 }
 

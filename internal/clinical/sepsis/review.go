@@ -1,6 +1,7 @@
 package sepsis
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -55,8 +56,12 @@ func (b *Bundle) Review(policy *Policy, chart Chart, now time.Time) {
 }
 
 func (b *Bundle) element(chart Chart, name ElementName, called need) Element {
-	element := Element{Name: name, Status: Pending, Because: called.because, Record: b.Elements.Named(name).Record}
-	if record := element.Record; record.Status == Done && (!called.arisen() || !record.At.Before(b.earliest(name, called))) {
+	before := b.Elements.Named(name)
+	element := Element{
+		Name: name, Status: Pending, Because: called.because,
+		Record: before.Record, Feed: before.Feed, GivenML: before.GivenML, FeedOverruledAt: before.FeedOverruledAt,
+	}
+	if record := element.word(); record.Status == Done && (!called.arisen() || !record.At.Before(b.earliest(name, called))) {
 		element.DoneAt = record.At
 	}
 	if called.arisen() {
@@ -64,6 +69,7 @@ func (b *Bundle) element(chart Chart, name ElementName, called need) Element {
 		if reading := b.completion(chart, name, called); reading != nil && (element.DoneAt.IsZero() || reading.At.Before(element.DoneAt)) {
 			element.DoneAt = reading.At
 			element.ObservationID = reading.ID
+			element.Feed = FeedRecord{}
 		}
 	}
 	switch {
@@ -75,7 +81,7 @@ func (b *Bundle) element(chart Chart, name ElementName, called need) Element {
 		element.Status = Done
 	}
 	if name == Fluids {
-		element.VolumeML = chart.volume(element.DoneAt)
+		element.VolumeML = chart.volume(cmp.Or(element.Feed.StartedAt, element.DoneAt))
 	}
 	return element
 }

@@ -110,6 +110,9 @@ func (c *Collection) addResource(item fhir.Item) {
 		c.Tally.add(kindOf(&item), Context)
 	case item.Skipped[0].Reason == fhir.Unreadable:
 		c.Tally.add(kindOf(&item), c.reject(errors.New(item.Skipped[0].Detail)))
+	case item.ResourceType.IsTreatment():
+		c.note(treatmentsPassedOver)
+		c.Tally.add(kindOf(&item), NotTracked)
 	default:
 		c.Tally.add(kindOf(&item), NotTracked)
 	}

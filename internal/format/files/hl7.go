@@ -233,7 +233,13 @@ func (c *Collection) takeMessages() error {
 	return nil
 }
 
+const treatmentsPassedOver = "orders, administrations and specimens are passed over; only from a live feed do they complete a bundle"
+
 func (c *Collection) takeMessage(m *message) Outcome {
+	if m.Event.HasOnlyTreatments() {
+		c.note(treatmentsPassedOver)
+		return NotTracked
+	}
 	var taken, rejected int
 	otherwise := NotTracked
 	if !m.Event.HasResults() && m.Event != hl7.Alarm {

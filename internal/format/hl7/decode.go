@@ -31,6 +31,8 @@ type Decoder struct {
 	Settings
 	// Mapped may be nil.
 	Mapped terminology.Mapper
+	// Treatments are the hospital's own codes for them.
+	Treatments terminology.TreatmentCodes
 	// Received settles the hour that the clocks repeat: the later one is meant only if it had begun by then.
 	Received time.Time
 }
@@ -145,6 +147,7 @@ func (r *reader) readAll(text []string) error {
 			return problem.Invalid("MRG", "a merge needs an MRG segment after each PID")
 		}
 	}
+	r.readTreatments()
 	r.At = r.eventTime()
 	return nil
 }
@@ -176,6 +179,8 @@ func (r *reader) readSegment(s segment) error {
 		r.readOrder(s)
 	case name == "SPM":
 		r.readSpecimen(s)
+	case name == "OBX" && r.Event.HasOnlyTreatments():
+		r.skip(NoReading, s.at(3).part(1).short())
 	case name == "OBX":
 		r.readObservation(s)
 	}

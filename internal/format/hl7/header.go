@@ -111,8 +111,8 @@ func (h Header) version() string { return h.msh.at(12).part(1).text() }
 // Supported returns an Unsupported if the message is not one to act on.
 func (h Header) Supported(settings Settings) error {
 	switch processing := strings.ToUpper(h.msh.at(11).part(1).text()); {
-	case !h.Event.HasResults() && !slices.Contains(supported, h.Event):
-		return Unsupported{problem.Invalid("MSH-9", "%.20q is not one of %v", h.Event, slices.Concat(results, supported)), unsupportedType}
+	case !h.Event.HasResults() && !h.Event.HasOnlyTreatments() && !slices.Contains(supported, h.Event):
+		return Unsupported{problem.Invalid("MSH-9", "%.20q is not one of %v", h.Event, slices.Concat(results, treatmentEvents, supported)), unsupportedType}
 	case !knownVersions.MatchString(h.version()):
 		return Unsupported{problem.Invalid("MSH-12", "version %.20q is not one of 2.1 to 2.9", h.version()), unsupportedVersion}
 	case processing != "P" && processing != "" && !settings.AcceptTraining:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -30,6 +31,8 @@ type Patient struct {
 	Results []Result
 	// Rows are the segments behind the Results, and those that could not be read.
 	Rows []Row
+	// Treatments are what was given or collected, or was not.
+	Treatments []terminology.TreatmentRow
 }
 
 // Visit is a PV1 segment.

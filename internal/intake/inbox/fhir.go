@@ -211,6 +211,9 @@ func (p *parcel) file(ctx context.Context) error {
 	if err := p.keep(ctx); err != nil {
 		return err
 	}
+	if err := p.fileCultures(ctx); err != nil {
+		return err
+	}
 	return p.batch.reviewOvertaken(ctx)
 }
 

@@ -67,6 +67,9 @@ func (f *filing) resolve(reference fhir.Reference) fhir.Reference {
 // decode turns a fault of the Observation into rows that cannot be read: a sender that is refused seldom sends again.
 func (f *filing) decode() {
 	decoder := fhir.Decoder{Mapped: f.codes[f.message.Sender].mappingOf, Source: intake.Decide(intake.Origin{}, f.by, nil).Source}
+	if f.isCulture() {
+		decoder.Mapped = f.Intake.Policy.Treatments.IgnoringCultures(decoder.Mapped)
+	}
 	if f.parsed == nil {
 		f.result = decoder.Salvage(f.sent.Text, f.fault)
 	} else {

@@ -159,6 +159,7 @@ func (m *decodedHL7) isBoundToFail() bool { return m.fault != nil }
 func (d *delivery) decodeHL7() *decodedHL7 {
 	sender := d.message.Sender
 	decoder := hl7.Decoder{Settings: d.settings[sender], Mapped: d.codes[sender].mappingOf, Received: d.message.ReceivedAt}
+	decoder.Treatments = d.Intake.Policy.Treatments
 	m := &decodedHL7{delivery: d}
 	m.says, m.fault = decoder.Decode(d.message.Raw)
 	for _, skip := range m.says.Skipped {
@@ -251,11 +252,14 @@ func (m *decodedHL7) apply(ctx context.Context) error {
 }
 
 func (m *decodedHL7) applyToPatient(ctx context.Context, patient *patientResults) error {
-	if !m.says.Event.HasResults() && !m.again {
+	if !m.says.Event.HasResults() && !m.says.Event.HasOnlyTreatments() && !m.again {
 		if err := m.applyEvent(ctx, m.says, *patient.sent); err != nil {
 			return err
 		}
 		m.forgetPatients()
 	}
-	return m.fileResults(ctx, patient)
+	if err := m.fileResults(ctx, patient); err != nil {
+		return err
+	}
+	return m.fileHL7Treatments(ctx, patient)
 }

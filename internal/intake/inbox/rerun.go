@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -60,6 +61,9 @@ func (i Inbox) reopen(ctx context.Context, by auth.Principal, ids []uuid.UUID, w
 // runAll takes one message, or several Observations.
 func runAll(ctx context.Context, unsettled []*delivery) error {
 	d := unsettled[0]
+	if d.isTreatmentResource() {
+		return d.runTreatmentResource(ctx)
+	}
 	switch Format(d.message.Format) {
 	case FHIR:
 		return d.runObservationsAgain(ctx, unsettled)
@@ -129,7 +133,7 @@ func cameTogether(due []intakedb.DueMessagesRow) (groups [][]uuid.UUID) {
 	places := map[origin]int{}
 	for _, message := range due {
 		from := origin{sender: message.Sender, at: message.ReceivedAt.UnixMicro()}
-		if Format(message.Format) == FHIR {
+		if Format(message.Format) == FHIR && message.Event == string(fhir.TypeObservation) {
 			if place, seen := places[from]; seen {
 				groups[place] = append(groups[place], message.ID)
 				continue

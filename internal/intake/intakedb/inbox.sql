@@ -37,7 +37,7 @@ ORDER BY id DESC LIMIT @row_limit;
 UPDATE inbound_messages SET due = true WHERE status = 'held' AND awaits @> ARRAY[@arrived::text];
 
 -- name: DueMessages :many
-SELECT id, format, sender, received_at FROM inbound_messages WHERE due AND id > @after ORDER BY id LIMIT @row_limit;
+SELECT id, format, sender, event, received_at FROM inbound_messages WHERE due AND id > @after ORDER BY id LIMIT @row_limit;
 
 -- name: SendersByName :many
 SELECT * FROM senders WHERE name = ANY (@names::text[]);

@@ -174,7 +174,7 @@ func (q *Queries) DeleteHeldResult(ctx context.Context, id uuid.UUID) error {
 }
 
 const dueMessages = `-- name: DueMessages :many
-SELECT id, format, sender, received_at FROM inbound_messages WHERE due AND id > $1 ORDER BY id LIMIT $2
+SELECT id, format, sender, event, received_at FROM inbound_messages WHERE due AND id > $1 ORDER BY id LIMIT $2
 `
 
 type DueMessagesParams struct {
@@ -186,6 +186,7 @@ type DueMessagesRow struct {
 	ID         uuid.UUID
 	Format     string
 	Sender     string
+	Event      string
 	ReceivedAt time.Time
 }
 
@@ -202,6 +203,7 @@ func (q *Queries) DueMessages(ctx context.Context, arg DueMessagesParams) ([]Due
 			&i.ID,
 			&i.Format,
 			&i.Sender,
+			&i.Event,
 			&i.ReceivedAt,
 		); err != nil {
 			return nil, err

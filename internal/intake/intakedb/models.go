@@ -14,3 +14,4 @@ type ResultSet = models.ResultSet
 type ResultVersion = models.ResultVersion
 type Sender = models.Sender
 type SenderCode = models.SenderCode
+type UnlistedTreatmentCode = models.UnlistedTreatmentCode

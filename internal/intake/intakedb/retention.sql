@@ -12,6 +12,8 @@ WITH moves AS (
     DELETE FROM pruned_stays WHERE pruned_stays.encounter_id = @id
 ), held AS (
     DELETE FROM held_results WHERE held_results.encounter_id = @id
+), treatments AS (
+    DELETE FROM treatment_reports WHERE treatment_reports.encounter_id = @id
 ), identifiers AS (
     DELETE FROM fhir_identifiers WHERE resource_id = @id
 )

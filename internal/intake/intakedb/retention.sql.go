@@ -20,6 +20,8 @@ WITH moves AS (
     DELETE FROM pruned_stays WHERE pruned_stays.encounter_id = $1
 ), held AS (
     DELETE FROM held_results WHERE held_results.encounter_id = $1
+), treatments AS (
+    DELETE FROM treatment_reports WHERE treatment_reports.encounter_id = $1
 ), identifiers AS (
     DELETE FROM fhir_identifiers WHERE resource_id = $1
 )

@@ -91,7 +91,14 @@ func (s Service) change(ctx context.Context, tx *postgres.Tx, subject *alerts.Su
 		}
 	}
 	if bundle.Status != sepsis.RuledOut {
+		charted, err = s.takeTreatments(ctx, tx, bundle, charted)
+		if err != nil {
+			return err
+		}
 		bundle.Review(&s.Policy.Bundles, charted, tx.Now)
+		if err := auditFeeds(ctx, tx, bundle, before.Elements); err != nil {
+			return err
+		}
 	}
 	if bundle.Status == sepsis.Open {
 		if err := takeBackIfGroundless(ctx, tx, bundle); err != nil {

@@ -100,6 +100,8 @@ overrides:
       - {column: sepsis_bundles.protocol, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Protocol}
       - {column: sepsis_bundles.status, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Status}
       - {column: sepsis_bundles.elements, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Elements}
+      - {column: treatment_reports.report, go_type: github.com/vigil-health/vigil/internal/clinical/treatment.Report}
+      - {column: treatment_reports.role, go_type: github.com/vigil-health/vigil/internal/platform/auth.Role}
       - {column: calls.cause, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Cause}
       - {column: pages.kind, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageKind}
       - {column: pages.status, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageStatus}

@@ -76,6 +76,7 @@ var actionWords = map[string]string{
 	"observation.withdraw":          "Reading withdrawn",
 	"bundle.open":                   "Sepsis bundle started",
 	"bundle.record":                 "Sepsis bundle",
+	"bundle.feed":                   "Sepsis bundle, from the feed",
 	"bundle.rule_out":               "Sepsis ruled out",
 	"summary.draft":                 "Discharge summary drafted",
 	"summary.signed":                "Discharge summary signed",

@@ -27,6 +27,8 @@ type exchange struct {
 	entries []*entry
 	// addresses say what the Bundle's own names for its resources have become.
 	addresses map[string]string
+	// treatmentReferents is nil until a treatment needs them.
+	treatmentReferents *fhir.TreatmentReferents
 }
 
 // entry is one request of a Bundle.
@@ -103,6 +105,9 @@ func typeOf(request fhir.Request) fhir.Type {
 	for part := range strings.SplitSeq(path, "/") {
 		if k, _ := kindOf(fhir.Type(part)); k.name != "" {
 			return k.name
+		}
+		if fhir.Type(part).IsTreatment() {
+			return fhir.Type(part)
 		}
 	}
 	return ""

@@ -37,7 +37,7 @@ type capability struct {
 	UpdateCreate      bool          `json:"updateCreate"`
 	ConditionalCreate bool          `json:"conditionalCreate"`
 	ConditionalUpdate bool          `json:"conditionalUpdate"`
-	SearchParam       []parameter   `json:"searchParam"`
+	SearchParam       []parameter   `json:"searchParam,omitempty"`
 }
 
 type interaction struct {
@@ -66,6 +66,7 @@ func (s Server) capabilities(base string) capabilityStatement {
 		server.Resource = append(server.Resource, offered)
 	}
 	server.Resource = append(server.Resource, subscriptionCapability())
+	server.Resource = append(server.Resource, treatmentCapabilities()...)
 	return capabilityStatement{
 		Base: fhir.Base{ResourceType: "CapabilityStatement"}, Status: "active", Date: capabilitiesChanged, Kind: "instance",
 		Software:       software{"Vigil", s.Version},

@@ -119,6 +119,8 @@ func (e *exchange) begin(ctx context.Context, c call, entries []*entry) error {
 		body := entry.body
 		if body.isSimple() {
 			body.resolve = e.resolve
+		} else if entry.kind.IsTreatment() {
+			body = e.treatmentIn(entry)
 		} else {
 			body = newDocument(entry.kind, fhir.Rereference(body.text, e.resolve))
 		}

@@ -23,6 +23,8 @@ type document struct {
 	observation *fhir.Observation
 	// resolve is set if the text still has a Bundle's own names for its resources.
 	resolve func(fhir.Reference) fhir.Reference
+	// isBundledTreatment is set for one that must not cost its Bundle the other entries.
+	isBundledTreatment bool
 }
 
 // newDocument reads the text if it is meant to be an Observation.

@@ -128,10 +128,12 @@ func (c call) perform(ctx context.Context, request fhir.Request, body document) 
 		return answer{}, err
 	case fhir.Type(name) == fhir.TypeSubscription:
 		return answer{}, refusal{http.StatusMethodNotAllowed, "a Subscription is sent alone, and is read, updated or deleted by its id"}
+	case fhir.Type(name).IsTreatment():
+		return c.receiveTreatment(ctx, request.Method, fhir.Type(name), id, body)
 	case k.name == "":
 		return answer{}, problem.NotFound("Vigil keeps no %.60q; see %s/metadata", name, prefix)
 	case c.by.Role == auth.Device && (reading || k.name != fhir.TypeObservation):
-		return answer{}, problem.Forbidden("a device may only send Observations")
+		return answer{}, problem.Forbidden("a device may only send Observations, MedicationAdministrations and Specimens")
 	case reading && c.by.IsFeed() && k.name == fhir.TypeObservation && uuid.Validate(id) == nil:
 		return answer{}, errScoresOnly
 	case reading && id == "":

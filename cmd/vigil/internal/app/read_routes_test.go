@@ -70,6 +70,7 @@ var readRoutes = []readRoute{
 	{pattern: rest + "/inbound-messages/{id}", path: "/api/v1/inbound-messages/{trouble}"},
 	{pattern: rest + "/senders"},
 	{pattern: rest + "/codes", filters: filters{"sender": {"LAB"}, "unmapped": {"true"}}},
+	{pattern: rest + "/unlisted-treatment-codes", filters: filters{"sender": {"LAB"}, "intravenous": {"true"}}},
 	{pattern: rest + "/dead-letters", filters: filters{
 		"group": {"es-indexer", "none"}, "topic": {"observation.recorded", "none"}, "cause_code": {"refused", "timeout"},
 		"status": {"open", "retrying", "discarded"}, "encounter_id": {"{stay}", nothing},

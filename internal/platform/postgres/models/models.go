@@ -512,3 +512,13 @@ type ToldResult struct {
 	Gist        int64
 	WasFinal    bool
 }
+
+type UnlistedTreatmentCode struct {
+	Sender      string
+	System      string
+	Code        string
+	Label       string
+	Intravenous bool
+	Seen        int64
+	LastSeen    time.Time
+}

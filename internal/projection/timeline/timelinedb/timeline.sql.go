@@ -38,7 +38,7 @@ const stayTimeline = `-- name: StayTimeline :many
 WITH actions AS (
     SELECT d.at, ('1' || lpad(d.id::text, 20, '0'))::text AS place, 'action'::text AS source, d.action AS kind, NULL::uuid AS alert_id, d.actor,
            ''::text AS grade, ''::text AS what, d.detail AS note, NULL::timestamptz AS snoozed_until, 0 AS step, d.id AS audit_id
-    FROM timeline_actions d WHERE d.encounter_id = $3::uuid
+    FROM timeline_actions d WHERE d.encounter_id = $3::uuid AND d.action <> 'treatment.record'
 ), changes AS (
     SELECT CASE WHEN h.historical THEN h.onset_at ELSE h.at END AS at, '2' || lpad(h.id::text, 20, '0') AS place,
            CASE WHEN h.historical THEN 'history' ELSE 'alert' END AS source, h.kind, h.alert_id, h.actor,
