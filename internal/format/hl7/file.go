@@ -7,7 +7,7 @@ import (
 )
 
 // opener matches the start of a message, or of the envelope around a batch.
-var opener = regexp.MustCompile(`^\x{feff}?(?:(?:MSH|FHS|BHS)[[:punct:]]{3}|[BF]TS(?:[[:punct:]]|\s*$))`)
+var opener = regexp.MustCompile(`^\x{feff}?(?:(?:MSH|FHS|BHS)[[:punct:]]{3}|[BF]TS(?:[[:punct:]]|[ \t]*(?:[\r\n]|$)))`)
 
 // Split cuts a file into its messages, with or without MLLP framing, and the segments of any envelope.
 // Text before the first message is returned as one, which Decode refuses.
