@@ -3,7 +3,7 @@ package files_test
 import (
 	"bytes"
 	"math"
-	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -93,9 +93,10 @@ func TestOtherFormatsPastALimitAreRefusedBeforeTheyAreParsed(t *testing.T) {
 	memorytest.SkipUnderRace(t)
 	type wide struct{ MRN, Time, HR, RR, SBP, DBP, MAP, SpO2, GCS, CRT int32 }
 	for limit, content := range map[string]string{
-		"5000000 readings for":          aResult + string(slices.Repeat([]byte("OBX|\r"), 5_000_000)),
+		"5000000 readings for":          aResult + strings.Repeat("OBX|\r", 5_000_000),
 		"1000000 patients":              aResult + numbered(1_000_000, "PID|1||%d\r"),
-		"1000000 FHIR":                  string(slices.Repeat([]byte(`{"resourceType": "Patient"}`+"\n"), 1_000_001)),
+		"5000000 readings for one":      workbookOf(t, strings.Repeat(`<row><c r="C1"><v>7</v></c></row>`, 5_000_001), ""),
+		"1000000 FHIR":                  strings.Repeat(`{"resourceType": "Patient"}`+"\n", 1_000_001),
 		"limit of 5000000 readings for": parquetOf(t, make([]wide, 625_001), parquet.Compression(&parquet.Snappy)),
 	} {
 		path := write(t, content)

@@ -38,6 +38,9 @@ func (c *Collection) readWorkbook(path string, raw content) error {
 			continue
 		}
 		t.rows, err = c.loadSheet(book, sheet)
+		if errors.Is(err, errTooManyReadings) {
+			return err
+		}
 		if err != nil {
 			return fmt.Errorf("sheet %.100s: %w", sheet.Name, err)
 		}
@@ -75,16 +78,44 @@ func (c *Collection) readWorkbook(path string, raw content) error {
 func (c *Collection) loadSheet(book *xlsx.Book, sheet xlsx.Sheet) (iter.Seq[row], error) {
 	rows := newRowQueue(c.scratch)
 	var cells []string
-	err := book.ReadRows(sheet, func(line int, stored []xlsx.Cell) {
+	count := 0
+	err := book.ReadRows(sheet, func(line int, stored []xlsx.Cell) error {
 		cells = cells[:0]
 		for _, cell := range stored {
 			cells = append(cells, meant(cell))
 		}
-		if slices.ContainsFunc(cells, isFilled) {
-			rows.add(row{line: line, cells: cells})
+		if !slices.ContainsFunc(cells, isFilled) {
+			return nil
 		}
+		rows.add(row{line: line, cells: cells})
+		count++
+		if count == headerWithin {
+			return c.countSheet(book, sheet, rows.all)
+		}
+		return nil
 	})
 	return rows.all, err
+}
+
+// countSheet counts a long sheet's cells, and its numbers under known measures, once its first rows have been parsed.
+func (c *Collection) countSheet(book *xlsx.Book, sheet xlsx.Sheet, top iter.Seq[row]) error {
+	header := (&table{rows: top}).findHeader(c.profile)
+	isCounted := map[int]bool{}
+	if header.rank() == completeHeader {
+		for _, column := range header.values {
+			isCounted[column.index] = true
+		}
+	}
+	readings := c.count
+	return book.SkimNumbers(sheet, func(column int) error {
+		if isCounted[column] {
+			readings++
+		}
+		if readings > maxReadings {
+			return errTooManyReadings
+		}
+		return nil
+	})
 }
 
 var (

@@ -25,7 +25,7 @@ type Cell struct {
 }
 
 // ReadRows gives each row that has a value, with its number, as far as its last value. Each row overwrites the last.
-func (b *Book) ReadRows(sheet Sheet, take func(number int, cells []Cell)) error {
+func (b *Book) ReadRows(sheet Sheet, take func(number int, cells []Cell) error) error {
 	if b.parts[sheet.part] == nil {
 		return fmt.Errorf("the workbook lacks the part %.100q, which should hold it", sheet.part)
 	}
@@ -35,7 +35,7 @@ func (b *Book) ReadRows(sheet Sheet, take func(number int, cells []Cell)) error 
 
 type rowReader struct {
 	book *Book
-	take func(number int, cells []Cell)
+	take func(number int, cells []Cell) error
 
 	// These are of the row in hand.
 	number, size int
@@ -141,7 +141,7 @@ func (r *rowReader) endRow() error {
 		return errTooManyCells
 	}
 	if len(r.cells) > 0 {
-		r.take(r.number, r.cells)
+		return r.take(r.number, r.cells)
 	}
 	return nil
 }
