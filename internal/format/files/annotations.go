@@ -69,7 +69,8 @@ func (a *annotation) isAbout(measure clinical.Measure) bool {
 func (l *layout) findAnnotations(profile *Profile) (found []annotation) {
 	taken := l.used()
 	named := map[int]aspect{}
-	for kind, column := range []Named{statusAspect: profile.Status.Named, errorAspect: profile.Error, validAspect: profile.Valid, mannerAspect: profile.Qualifier} {
+	inProfile := []Named{statusAspect: profile.Status.Named, errorAspect: profile.Error, validAspect: profile.Valid, mannerAspect: profile.Qualifier}
+	for kind, column := range inProfile {
 		for _, index := range columnsNamed(l.names, column.folded()) {
 			named[index] = aspect(kind)
 		}
@@ -142,7 +143,8 @@ func (t *tableReader) checkQualifiers(r row, v *value) Outcome {
 		t.note(fmt.Sprintf("%s marked %.40q is of another specimen, subject or purpose, and is not taken", v.Measure, qualifier))
 		return NotTracked
 	default:
-		return t.reject(fmt.Errorf("the specimen %.40q is not understood. If it is blood, list %q under a profile's codes", qualifier, qualified(v.label, qualifier)))
+		code := qualified(v.label, qualifier)
+		return t.reject(fmt.Errorf("the specimen %.40q is not understood. If it is blood, list %q under a profile's codes", qualifier, code))
 	}
 }
 

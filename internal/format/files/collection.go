@@ -42,7 +42,7 @@ type Collection struct {
 	}
 	count int
 	// rows numbers the rows of all the tables.
-	rows int
+	rows uint32
 	// standIns and held count what the patients have besides their readings.
 	standIns, held int
 	// words counts the bytes of text that the patients have.

@@ -17,15 +17,15 @@ const (
 	preliminary status = iota - 1
 	final
 	corrected
-	// passedOver says nothing of any other row.
-	passedOver
+	// notDone, which a superseded row is taken for too, says nothing of any other row.
+	notDone
 	// cancelled takes back an earlier row with the same value. A second order for a test is often cancelled, with none.
 	cancelled
 	// inError takes back the same or, if it has no value, any.
 	inError
 )
 
-func (s status) isVoid() bool { return s >= passedOver }
+func (s status) isVoid() bool { return s >= notDone }
 
 // and lets a column that says something outweigh one that says only that all is well.
 func (s status) and(other status) status {
@@ -50,20 +50,20 @@ var (
 	wholeStatuses = byStatus(map[status]string{
 		preliminary: `p r s unauth inprogress inprocess notverified notvalidated notconfirmed`,
 		final: `f u v b a ok auth active current done normal abnormal critical high low available resulted reported released unknown
-			noerror noerrors notinerror notdeleted notvoided notcancelled`,
-		corrected:  `c`,
-		passedOver: `notdone notperformed nottaken notobtained notcollected notmeasured nottested nd`,
-		cancelled:  `x`,
-		inError:    `w d eie del err notvalid enteredinerror inerror struckout markedinerror`,
+			nil noerror noerrors notinerror notdeleted notvoided notcancelled`,
+		corrected: `c`,
+		notDone:   `notdone notperformed nottaken notobtained notcollected notmeasured nottested`,
+		cancelled: `x`,
+		inError:   `w d eie del err notvalid enteredinerror inerror struckout markedinerror`,
 	})
 	// statusWords count anywhere in a cell, as in "Auth (Verified)" and "Deleted - wrong patient".
 	statusWords = byStatus(map[status]string{
 		preliminary: `preliminary prelim provisional interim partial pending registered unverified unvalidated unconfirmed unauthenticated draft`,
 		final: `final finalised finalized verified validated valid authenticated authorised authorized approved accepted confirmed signed complete completed
 			entered recorded charted filed`,
-		corrected:  `corrected correction amended amendment modified edited revised altered`,
-		passedOver: `superseded replaced obsolete`,
-		cancelled:  `cancelled canceled cancel rejected discontinued aborted abandoned inactive artefact artifact spurious discarded duplicate`,
+		corrected: `corrected correction amended amendment modified edited revised altered`,
+		notDone:   `superseded replaced obsolete`,
+		cancelled: `cancelled canceled cancel rejected discontinued aborted abandoned artefact artifact spurious discarded duplicate`,
 		inError: `error errored erroneous void voided deleted delete retracted withdrawn invalid invalidated wrong incorrect removed
 			struck stricken uncharted nullified revoked mistake`,
 	})
@@ -73,11 +73,13 @@ func parseStatus(cell string) (found status, isKnown bool) {
 	if whole, isWhole := wholeStatuses[notation.Fold(cell)]; isWhole {
 		return whole, true
 	}
+	isNegated := false
 	for word := range strings.FieldsFuncSeq(strings.ToLower(cell), func(char rune) bool { return !unicode.IsLetter(char) }) {
-		if meaning, isWord := statusWords[word]; isWord {
+		if meaning, isWord := statusWords[word]; isWord && !isNegated {
 			found = found.and(meaning)
 			isKnown = true
 		}
+		isNegated = word == "not" || word == "no" || word == "non"
 	}
 	return found, isKnown
 }
@@ -99,7 +101,8 @@ func parseErrorMark(name, cell string) (found status, isKnown bool) {
 	said, isStatus := parseStatus(cell)
 	_, notNumber := clinical.ParseNumber(cell)
 	// A margin of error is a fraction, and what is voided may be urine.
-	isAmount := notNumber == nil && (!isDigits(cell) || strings.HasPrefix(name, "void")) && !strings.HasSuffix(name, "at") && !strings.Contains(name, "date")
+	isOfTimes := strings.HasSuffix(name, "at") || strings.Contains(name, "date")
+	isAmount := notNumber == nil && !isOfTimes && (!isDigits(cell) || strings.HasPrefix(name, "void"))
 	switch {
 	case isAnswer && !answer:
 		return final, true
@@ -172,7 +175,8 @@ func (t *tableReader) parseMark(column *annotation, cell string) (found status, 
 // setStatus also knows the words that some systems put in place of a value that was taken back.
 func (t *tableReader) setStatus(r row, v *value) {
 	v.status = t.statusOf(r, v.Measure)
-	if v.cell != "" && !isDigit(rune(v.cell[0])) && slices.Contains([]string{"inerror", "enteredinerror", "deleted", "retracted"}, notation.Fold(v.cell)) {
+	isWords := v.cell != "" && !isDigit(rune(v.cell[0]))
+	if isWords && slices.Contains([]string{"inerror", "enteredinerror", "deleted", "retracted"}, notation.Fold(v.cell)) {
 		v.status = inError
 		v.cell = ""
 	}

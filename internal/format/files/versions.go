@@ -40,7 +40,7 @@ type withdrawnAt struct{ held, standIns int }
 
 // recordVersion marks the reading that was last added to a patient.
 func (t *tableReader) recordVersion(patient *Patient, r row, v value) {
-	mark := versionMark{end: len(patient.readings.bytes), row: uint32(t.rows), status: v.status}
+	mark := versionMark{end: len(patient.readings.bytes), row: t.rows, status: v.status}
 	if t.has(revisedRole) {
 		revision, _ := strconv.ParseFloat(t.field(r, revisedRole), 64) // a row without one was never revised
 		mark.revision = int32(revision)
@@ -88,7 +88,7 @@ func (t *tableReader) takeBack(r row, cells []value) {
 	isBlank := func(v value) bool { return v.cell == "" || saysMissing(v.cell) }
 	hasValue := slices.ContainsFunc(cells, func(v value) bool { return !isBlank(v) })
 	for _, v := range cells {
-		if v.Measure == "" || v.status == passedOver || len(v.cell) > longestValue || isBlank(v) && (hasValue || v.status != inError) {
+		if v.Measure == "" || v.status == notDone || len(v.cell) > longestValue || isBlank(v) && (hasValue || v.status != inError) {
 			continue
 		}
 		if fit, _ := t.qualify(r, &v); fit != terminology.Own {

@@ -94,6 +94,9 @@ func TestAStatusThatIsNotUnderstoodIsSaidAndCanBeListed(t *testing.T) {
 	assert.Equal(t, []string{"heart_rate 71"}, values)
 	assert.Contains(t, remarks, `the status "Storniert" in "Status" is not understood`)
 
+	_, remarks = charted(t, "", rowsOf("Pulse,Status", "@71,Not accepted"))
+	assert.Contains(t, remarks, "not understood")
+
 	const profile = "status: {column: Zustand, void: [storniert]}\nerror: {column: Fehler}\nspecimen: {column: Probe}"
 	values, _ = charted(t, profile, rowsOf("K (mmol/L),Zustand,Fehler,Probe", "@4,F,0,Serum", "@5,Storniert,0,Serum", "@6,F,1,Serum", "@7,F,0,Urine"))
 	assert.Equal(t, []string{"potassium 4"}, values)
