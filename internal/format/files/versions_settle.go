@@ -22,10 +22,12 @@ type seriesKey struct {
 
 // standing is the readings of one series that nothing has yet replaced. They are all of one rank.
 type standing struct {
-	rank versionMark
-	// ends are by value.
-	ends map[string][]int
+	rank    versionMark
+	byValue map[string]endsByList
 }
+
+// endsByList has where some equal readings end among the packed, by the list that gave them.
+type endsByList map[listID][]int
 
 // contest decides among the versions of one patient's readings, a time at a time.
 type contest struct {
@@ -117,14 +119,14 @@ func (v version) written() string {
 
 func (c *contest) add(v version) {
 	current := c.standing[v.key()]
-	if current == nil || len(current.ends) == 0 {
-		current = &standing{rank: v.versionMark, ends: map[string][]int{}}
+	if current == nil || len(current.byValue) == 0 {
+		current = &standing{rank: v.versionMark, byValue: map[string]endsByList{}}
 		c.standing[v.key()] = current
 	}
 	order := cmp.Or(cmp.Compare(v.revision, current.rank.revision), cmp.Compare(v.status, current.rank.status))
 	isLaterCorrection := order == 0 && v.status == corrected && v.row != current.rank.row
 	if order < 0 {
-		c.drop([]int{v.end})
+		c.drop(v.end)
 		return
 	}
 	if order > 0 || isLaterCorrection {
@@ -132,7 +134,11 @@ func (c *contest) add(v version) {
 		current.rank = v.versionMark
 	}
 	value := v.written()
-	current.ends[value] = append(current.ends[value], v.end)
+	if current.byValue[value] == nil {
+		current.byValue[value] = endsByList{}
+	}
+	equal := current.byValue[value]
+	equal[v.kind.list] = append(equal[v.kind.list], v.end)
 	if c.unmatched[v.key()][value] {
 		c.Notes.add(place{}, "a value that repeats a void one comes after it, so it is taken as entered afresh")
 	}
@@ -142,7 +148,7 @@ func (c *contest) add(v version) {
 func (c *contest) takeBack(row []version) {
 	isRepeat := !slices.ContainsFunc(row, func(v version) bool {
 		current := c.standing[v.key()]
-		return len(v.value) > 0 && current != nil && len(current.ends) > 0 && current.ends[v.written()] == nil
+		return len(v.value) > 0 && current != nil && len(current.byValue) > 0 && current.byValue[v.written()] == nil
 	})
 	for _, v := range row {
 		c.isDropped[v.end] = true
@@ -157,20 +163,41 @@ func (c *contest) takeBack(row []version) {
 		case len(v.value) == 0:
 			c.dropAll(current)
 		default:
-			c.drop(current.ends[v.written()])
-			delete(current.ends, v.written())
+			c.dropRepeats(current, v)
 		}
 	}
 }
 
-func (c *contest) dropAll(current *standing) {
-	for _, ends := range current.ends {
-		c.drop(ends)
+// dropRepeats takes back only one of the equal volumes that each file gives, since they are readings of their own.
+func (c *contest) dropRepeats(current *standing, void version) {
+	value := void.written()
+	equal := current.byValue[value]
+	for list, ends := range equal {
+		kept := 0
+		if void.kind.addsUp() {
+			kept = len(ends) - 1
+		}
+		c.drop(ends[kept:]...)
+		equal[list] = ends[:kept]
+		if kept == 0 {
+			delete(equal, list)
+		}
 	}
-	current.ends = map[string][]int{}
+	if len(equal) == 0 {
+		delete(current.byValue, value)
+	}
 }
 
-func (c *contest) drop(ends []int) {
+func (c *contest) dropAll(current *standing) {
+	for _, equal := range current.byValue {
+		for _, ends := range equal {
+			c.drop(ends...)
+		}
+	}
+	current.byValue = map[string]endsByList{}
+}
+
+func (c *contest) drop(ends ...int) {
 	for _, end := range ends {
 		c.isDropped[end] = true
 		c.Notes.add(place{}, "a reading that another row voids or replaces is not taken; a copy that Vigil already has is not withdrawn")

@@ -72,6 +72,7 @@ func TestLaterRowsTakeBackOrReplaceEarlierOnes(t *testing.T) {
 		"two that are final":  {[]string{rowsOf(long, "@hr,70,final", "@hr,71,final", "@rr,9,void")}, "heart_rate 70|heart_rate 71"},
 		"one row's two":       {[]string{rowsOf("SBP lying,SBP standing,status", "@120,95,C")}, "systolic_bp 120|systolic_bp 95"},
 		"one route of two":    {[]string{rowsOf(urine, "@20,left,F", "@30,right,F", "@20,left,W")}, "urine_output 30"},
+		"one of two equal":    {[]string{rowsOf(urine, "@20,,F", "@20,,F"), rowsOf(urine, "@20,,F", "@20,,F", "@20,,W")}, "urine_output 20"},
 		"urine, voided":       {[]string{rowsOf("Pulse,Voided", "@71,250")}, "heart_rate 71"},
 	} {
 		values, remarks := charted(t, "", c.files...)
