@@ -87,8 +87,12 @@ func (m members) inner() ([]members, error) {
 		return nil, problem.Invalid("contained", "it must be a list of resources")
 	}
 	if m.kind() == TypeBundle {
-		for _, entry := range member[[]members](m, "entry") {
-			inner = append(inner, member[members](entry, "resource"))
+		bundle := Bundle{Entry: member[[]Entry](m, "entry")}
+		bundle.EncloseSpecimens()
+		for _, entry := range bundle.Entry {
+			var resource members
+			_ = json.Unmarshal(entry.Resource, &resource) // an entry need have none
+			inner = append(inner, resource)
 		}
 	}
 	if len(inner) > maxContained {
@@ -109,17 +113,28 @@ type container struct {
 	id         string
 	identifier Identifier
 	status     ObservationStatus
+	// samples are the contained Specimens, by "#id", and specimens the container's own references to any.
+	samples   map[string]sample
+	specimens []Reference
+	// outcomes are the Observations that a Goal cites as measured.
+	outcomes map[string]bool
 }
 
 var effectiveMembers = []string{"effectiveDateTime", "effectiveInstant", "effectivePeriod"}
 
 func newContainer(m members, inner []members) container {
 	c := container{kind: m.kind(), local: map[string]Type{}, patients: map[string]Reference{}, defaults: members{}}
+	c.samples = map[string]sample{}
+	c.outcomes = map[string]bool{}
+	c.specimens = m.specimenReferences()
+	for _, outcome := range member[[]Reference](m, "outcomeReference") {
+		c.outcomes[outcome.Reference] = true
+	}
 	for _, resource := range inner {
 		c.addLocal("#"+member[string](resource, "id"), resource)
 	}
 	c.addLocal("#", m)
-	for _, name := range append([]string{"subject", "encounter", "issued"}, effectiveMembers...) {
+	for _, name := range append([]string{"subject", "encounter", "issued", "modifierExtension", "implicitRules"}, effectiveMembers...) {
 		if m[name] != nil {
 			c.defaults[name] = m[name]
 		}
@@ -128,7 +143,7 @@ func newContainer(m members, inner []members) container {
 		c.defaults["subject"] = m["patient"]
 	}
 	id := member[string](m, "id")
-	identifier, _ := chief(member[[]Identifier](m, "identifier"), "VN")
+	identifier, _ := containerIdentifier(m)
 	switch c.kind {
 	case TypePatient:
 		c.defaults.set("subject", Reference{Reference: "#"})
@@ -143,12 +158,24 @@ func newContainer(m members, inner []members) container {
 	return c
 }
 
+// containerIdentifier is an Encounter's number. Another container's names its stored results, so the choice of it may never change.
+func containerIdentifier(m members) (Identifier, bool) {
+	identifiers := member[[]Identifier](m, "identifier")
+	if m.kind() == TypeEncounter {
+		return visitNumbers.chief(identifiers)
+	}
+	return visitNumbers.chiefByCodeAlone(identifiers)
+}
+
 func (c container) addLocal(name string, resource members) {
 	c.local[name] = resource.kind()
+	if resource.kind() == typeSample {
+		c.samples[name] = resource.sample()
+	}
 	if resource.kind() != TypePatient {
 		return
 	}
-	identifier, found := chief(member[[]Identifier](resource, "identifier"), "MR")
+	identifier, found := recordNumbers.chief(member[[]Identifier](resource, "identifier"))
 	id := member[string](resource, "id")
 	switch {
 	case found:
@@ -163,7 +190,11 @@ func (c container) release(resource members) error {
 	if c.kind == TypeBundle {
 		return nil // an entry stands alone already
 	}
-	hasTime := slices.ContainsFunc(effectiveMembers, func(name string) bool { return resource[name] != nil })
+	if c.disowns(resource) {
+		resource.set("focus", []Reference{{Display: "part of a " + string(c.kind)}})
+	}
+	wasCollected := c.lendSpecimens(resource)
+	hasTime := wasCollected || slices.ContainsFunc(effectiveMembers, func(name string) bool { return resource[name] != nil })
 	inherited := len(c.id) + len(c.identifier.Token())
 	for name, value := range c.defaults {
 		if resource[name] == nil && (!hasTime || !slices.Contains(effectiveMembers, name)) {
@@ -184,6 +215,18 @@ func (c container) release(resource members) error {
 	c.rename(resource)
 	c.typePerformers(resource)
 	return nil
+}
+
+// disowns reports whether the container makes an Observation something other than a measurement of its patient.
+func (c container) disowns(resource members) bool {
+	switch c.kind {
+	case "Goal", "PlanDefinition", "ActivityDefinition":
+		return !c.outcomes["#"+member[string](resource, "id")]
+	case "Device", "DeviceMetric", "FamilyMemberHistory", "RelatedPerson":
+		return resource["subject"] == nil
+	default:
+		return false
+	}
 }
 
 // rename replaces a local id, such as "1", which would tie together the results of unrelated reports.

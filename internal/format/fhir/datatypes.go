@@ -58,6 +58,7 @@ type Identifier struct {
 	Type   CodeableConcept `json:"type,omitzero"`
 	System string          `json:"system,omitempty"`
 	Value  string          `json:"value,omitempty"`
+	Period Period          `json:"period,omitzero"`
 }
 
 // Token is the form that searches use, system|value. It is empty if there is no value.
@@ -80,6 +81,7 @@ func ParseToken(token string) (identifier Identifier, anySystem bool) {
 // Reference points to a resource by address or by identifier.
 type Reference struct {
 	Reference  string     `json:"reference,omitempty"`
+	Type       Type       `json:"type,omitempty"`
 	Identifier Identifier `json:"identifier,omitzero"`
 	Display    string     `json:"display,omitempty"`
 }

@@ -2,6 +2,7 @@ package fhir
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/terminology"
@@ -21,6 +22,7 @@ const (
 	NotOwn       Reason = "a value of another specimen or subject"
 	NoValue      Reason = "no value"
 	Retracted    Reason = "cancelled or entered in error"
+	OnePage      Reason = "part of a search's results"
 	Unreadable   Reason = "unreadable"
 )
 
@@ -52,6 +54,8 @@ type Item struct {
 	Result *Result
 	// Skipped may accompany a Result, for the components that were left out.
 	Skipped []Skip
+	// Text is the resource, if it DescribesSpecimens or is an Observation whose specimen may be elsewhere.
+	Text []byte
 }
 
 // Decoder turns resources into Vigil's terms. The zero value knows the standard codes.
@@ -79,11 +83,26 @@ func (d Decoder) Decode(data []byte) ([]Item, error) {
 	if err := Parse(data, &bundle); err != nil {
 		return nil, err
 	}
+	bundle.EncloseSpecimens()
 	var items []Item
 	for i, entry := range bundle.Entry {
 		items = append(items, d.decodeEntry(i, entry)...)
 	}
-	return items, nil
+	return append(items, bundle.shortfallItems(bundle.Matches())...), nil
+}
+
+// DecodeOutline reads what is left of a Bundle when its entries have gone to DecodeEntry.
+func DecodeOutline(data []byte, entries int) []Item {
+	var bundle Bundle
+	_ = parse(data, &bundle) // a member of the wrong type is passed over, and the rest are read
+	return bundle.shortfallItems(entries)
+}
+
+func (b *Bundle) shortfallItems(entries int) []Item {
+	if shortfall := b.Shortfall(entries); shortfall != "" {
+		return []Item{{Base: Base{ResourceType: TypeBundle}, Skipped: []Skip{{Reason: OnePage, Detail: shortfall}}}}
+	}
+	return nil
 }
 
 // DecodeEntry reads one entry of a Bundle that is too large to Decode whole.
@@ -130,8 +149,11 @@ func (d Decoder) decodeResource(head Base, data []byte) []Item {
 
 func (d Decoder) item(head Base, data []byte) Item {
 	item := Item{Base: head}
+	if head.ResourceType.DescribesSpecimens() {
+		item.Text = data
+	}
 	if err := d.fill(&item, data); err != nil {
-		return Item{Base: head, Result: item.Result, Skipped: []Skip{{Reason: Unreadable, Detail: err.Error()}}}
+		return Item{Base: head, Result: item.Result, Text: item.Text, Skipped: []Skip{{Reason: Unreadable, Detail: err.Error()}}}
 	}
 	return item
 }
@@ -173,11 +195,22 @@ func (d Decoder) fill(item *Item, data []byte) error {
 		result, skipped, err := d.Result(observation)
 		item.Result = &result
 		item.Skipped = skipped
+		if len(observation.specimens()) == 0 && result.mayDependOnSpecimen(observation) {
+			item.Text = data
+		}
 		return err
 	default:
 		item.Skipped = []Skip{{Reason: OtherType, Detail: fmt.Sprintf("%.64s", item.ResourceType)}}
 		return nil
 	}
+}
+
+// mayDependOnSpecimen is true of a measure that has a specimen, or that a laboratory's report could give one.
+func (r *Result) mayDependOnSpecimen(o *Observation) bool {
+	hasOne := o.Specimen.Reference != "" || o.isFromLaboratory()
+	return slices.ContainsFunc(r.Rows, func(row terminology.Row) bool {
+		return slices.ContainsFunc(row.Measures, func(measure clinical.Measure) bool { return hasOne || measure.Definition().Lab })
+	})
 }
 
 // modifiers may reverse what a resource says, so FHIR requires a reader that does not know one to refuse it.
@@ -210,13 +243,21 @@ func Read[R Resource](data []byte) (resource R, err error) {
 func ReadObservation(data []byte) (*Observation, error) {
 	var guarded struct {
 		Observation
-		Modifiers modifiers `json:"modifierExtension"`
+		ImplicitRules string `json:"implicitRules"`
 	}
 	if err := Parse(data, &guarded); err != nil {
 		return nil, err
 	}
 	if err := guarded.Modifiers.check(); err != nil {
 		return nil, err
+	}
+	for _, component := range guarded.Components {
+		if err := component.Modifiers.check(); err != nil {
+			return nil, problem.Within("component", err)
+		}
+	}
+	if guarded.ImplicitRules != "" {
+		return nil, problem.Invalid("implicitRules", "Vigil does not know how %.200q changes the meaning", guarded.ImplicitRules)
 	}
 	return &guarded.Observation, nil
 }

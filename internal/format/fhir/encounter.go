@@ -24,6 +24,8 @@ type Stay struct {
 	PartOf Reference
 	// Visit is the sender's number for the stay, if it gave one.
 	Visit string
+	// Misfiled are its other numbers under which a stay may have been opened.
+	Misfiled []string
 	// Status is empty for an encounter that has not begun.
 	Status clinical.StayStatus
 	// Outpatient visits are no admission.
@@ -62,10 +64,13 @@ func (e *Encounter) Stay() (Stay, error) {
 	if !known {
 		return Stay{}, problem.Invalid("status", "%.40q is not a status of an Encounter, such as in-progress or finished", e.Status)
 	}
-	visit, _ := chief(e.Identifier, "VN")
+	visit, _ := visitNumbers.chief(e.Identifier)
 	stay := Stay{
 		Subject: e.Subject, PartOf: e.PartOf, Visit: strings.TrimSpace(visit.Value), Status: status,
 		Outpatient: slices.Contains([]string{"AMB", "VR", "HH", "FLD"}, e.Class.Code),
+	}
+	for _, other := range visitNumbers.mistakable(e.Identifier) {
+		stay.Misfiled = append(stay.Misfiled, strings.TrimSpace(other.Value))
 	}
 	stay.Ward, stay.Bed = e.place()
 	if status == clinical.Discharged {

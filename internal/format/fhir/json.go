@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,7 +31,12 @@ func readNumber(decoder *jsontext.Decoder, number *json.Number) error {
 		*number = json.Number(value)
 		return nil
 	}
-	return json.Unmarshal(value, number) // senders also put numbers in quotes
+	// Senders also put numbers in quotes.
+	if json.Unmarshal(value, number) != nil {
+		field := strings.Join(slices.Collect(decoder.StackPointer().Tokens()), ".")
+		return problem.Invalid(fmt.Sprintf("%.200s", field), "%.40s is not a number", []byte(value))
+	}
+	return nil
 }
 
 // Parse reads a whole JSON text into a resource, within Limit.
@@ -63,6 +71,9 @@ func parseWithin[T any](most limit.JSON, data []byte, into T) error {
 		return problem.Invalid("", "a string contains a NUL character, at byte %d", at)
 	}
 	err := jsonv2.Unmarshal(data, into, lenient)
+	if explained, ok := errors.AsType[*problem.Error](err); ok {
+		return explained
+	}
 	if mismatch, ok := errors.AsType[*jsonv1.UnmarshalTypeError](err); ok {
 		return problem.Invalid("", "%q cannot be a JSON %.40s", mismatch.Field, mismatch.Value)
 	}

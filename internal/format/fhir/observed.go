@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/vigil-health/vigil/internal/format/terminology"
@@ -14,6 +15,9 @@ type Inner struct {
 	Base
 	// Kind is a Specimen's type. Other resources have other things under that name.
 	Kind json.RawMessage `json:"type,omitempty"`
+	// Collection is a Specimen's, and Category a DeviceMetric's.
+	Collection json.RawMessage `json:"collection,omitempty"`
+	Category   json.RawMessage `json:"category,omitempty"`
 }
 
 // sense searches every coding. The text can only cast doubt on them.
@@ -23,10 +27,11 @@ func (d Decoder) sense(concept CodeableConcept, value string, o *Observation) (t
 		return terminology.Sense{}, &Skip{Reason: Unreadable, Detail: "code has no coding"}
 	}
 	observed := terminology.Observed{Codes: codes, Label: clip(concept.words()), Value: value, Focus: o.focus(), FromLaboratory: o.isFromLaboratory()}
-	if specimen := o.specimen(); specimen != nil {
-		observed.Specimens = []terminology.Specimen{specimen}
-	}
+	observed.Specimens = o.specimenTypes()
 	observed.Manner = slices.Concat(o.BodySite.forms(), o.Method.forms())
+	if o.isSetting() {
+		observed.Manner = append(observed.Manner, "setting")
+	}
 	observed.SpecimenWords = clip(o.Specimen.Display)
 	sense := terminology.Interpret(observed, d.Mapped)
 	switch {
@@ -54,15 +59,55 @@ func (o *Observation) focus() string {
 	return ""
 }
 
-// specimen is nil unless the Observation contains it.
-func (o *Observation) specimen() terminology.Specimen {
+// specimens are the contained Specimen that the Observation names or, if it names none, any that it contains.
+func (o *Observation) specimens() (found []Inner) {
 	for _, inner := range o.Contained {
-		var kind CodeableConcept
-		if o.Specimen.Reference == "#"+inner.ID && json.Unmarshal(inner.Kind, &kind) == nil {
-			return terminology.NewSpecimen(kind.forms()...)
+		isMeant := o.Specimen.Reference == "" || o.Specimen.Reference == "#"+inner.ID
+		if inner.ResourceType == typeSample && isMeant && len(found) < maxSpecimens {
+			found = append(found, inner)
 		}
 	}
-	return nil
+	return found
+}
+
+func (o *Observation) specimenTypes() (types []terminology.Specimen) {
+	for _, inner := range o.specimens() {
+		var kind CodeableConcept
+		_ = json.Unmarshal(inner.Kind, &kind) // a Specimen need have no type
+		if specimen := terminology.NewSpecimen(kind.forms()...); specimen != nil {
+			types = append(types, specimen)
+		}
+	}
+	return types
+}
+
+// collected is empty unless the Observation has one specimen, which says when.
+func (o *Observation) collected() DateTime {
+	var collection sampling
+	if specimens := o.specimens(); len(specimens) == 1 {
+		_ = json.Unmarshal(specimens[0].Collection, &collection) // it need not say
+	}
+	return collection.time()
+}
+
+// isSetting is true of what a machine was set to, as against what it measured.
+func (o *Observation) isSetting() bool {
+	return slices.ContainsFunc(o.Contained, func(inner Inner) bool {
+		return string(inner.Category) == `"setting"` && o.Device.Reference == "#"+inner.ID
+	})
+}
+
+// patient drops the identifier of a subject that is no Patient, which would pass for a record number.
+func (o *Observation) patient() Reference {
+	kind, id := o.Subject.Target()
+	if o.Subject.Reference == "" {
+		kind = Type(path.Base(string(o.Subject.Type)))
+		id = "unknown"
+	}
+	if slices.Contains([]Type{"Device", "Group", "Location"}, kind) {
+		return Refer(kind, id)
+	}
+	return o.Subject
 }
 
 // forms lists the first few of a concept's codes and words.

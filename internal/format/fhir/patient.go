@@ -28,44 +28,31 @@ type Person struct {
 	Authority string
 	Name      string
 	BirthDate *time.Time
+	// Misfiled are the patient's other numbers under which a record may have been made.
+	Misfiled []RecordNumber
 }
+
+// RecordNumber is a number with the authority that issued it.
+type RecordNumber struct{ MRN, Authority string }
 
 // Person picks the patient's record number, whatever the order of the identifiers.
 func (p *Patient) Person() (Person, error) {
 	person := Person{MRN: p.ID, Authority: ResourceIDAuthority, Name: fullName(p.Name)}
-	if identifier, found := chief(p.Identifier, "MR"); found {
+	if identifier, found := recordNumbers.chief(p.Identifier); found {
 		person.MRN = strings.TrimSpace(identifier.Value)
 		person.Authority = Authority(identifier.System)
 	}
 	if person.MRN == "" {
 		return Person{}, problem.Invalid("identifier", "a patient needs a record number, which is not a social security, licence or passport number")
 	}
+	for _, other := range recordNumbers.mistakable(p.Identifier) {
+		person.Misfiled = append(person.Misfiled, RecordNumber{MRN: strings.TrimSpace(other.Value), Authority: Authority(other.System)})
+	}
 	born, err := p.BirthDate.start("birthDate")
 	if p.BirthDate != "" {
 		person.BirthDate = new(time.Date(born.Year(), born.Month(), born.Day(), 0, 0, 0, 0, time.UTC))
 	}
 	return person, err
-}
-
-// Keys lists the identifiers that a record may be found by: none that is old, or that belongs to life outside the hospital.
-func Keys(identifiers []Identifier) []Identifier {
-	return slices.DeleteFunc(slices.Clone(identifiers), func(i Identifier) bool {
-		return strings.TrimSpace(i.Value) == "" || i.Use == "old" || i.Type.has("SS", "SB", "DL", "PPN") || i.System == "http://hl7.org/fhir/sid/us-ssn"
-	})
-}
-
-// chief prefers an identifier of the given type, then the usual one.
-func chief(identifiers []Identifier, kind string) (Identifier, bool) {
-	rank := func(i Identifier) int {
-		return slices.Index([]bool{i.Type.has(kind) && i.Use == "usual", i.Type.has(kind), i.Use == "usual", i.Use == "official", true}, true)
-	}
-	keys := Keys(identifiers)
-	if len(keys) == 0 {
-		return Identifier{}, false
-	}
-	return slices.MinFunc(keys, func(a, b Identifier) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.System, b.System), cmp.Compare(a.Value, b.Value))
-	}), true
 }
 
 func fullName(names []HumanName) string {

@@ -3,6 +3,7 @@ package fhir
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
 // MediaType is that of FHIR's JSON.
@@ -89,6 +90,7 @@ type Component struct {
 	ValueRatio           json.RawMessage   `json:"valueRatio,omitempty"`
 	DataAbsentReason     CodeableConcept   `json:"dataAbsentReason,omitzero"`
 	Interpretation       []CodeableConcept `json:"interpretation,omitempty"`
+	Modifiers            modifiers         `json:"modifierExtension,omitempty"`
 }
 
 // ObservationStatus is how far a result has come.
@@ -191,6 +193,30 @@ type Bundle struct {
 	Total      *int       `json:"total,omitempty"`
 	Link       []Link     `json:"link,omitempty"`
 	Entry      []Entry    `json:"entry,omitempty"`
+}
+
+// Shortfall says that a Bundle of so many entries is not all of a search's results. It is empty if nothing shows that.
+func (b *Bundle) Shortfall(entries int) string {
+	const advice = ": Vigil fetches no other page, so give it each one"
+	hasNext := slices.ContainsFunc(b.Link, func(link Link) bool { return link.Relation == "next" })
+	switch {
+	case b.Total != nil && *b.Total > entries:
+		return fmt.Sprintf("the Bundle is one page of %d results", *b.Total) + advice
+	case hasNext:
+		return "the Bundle is one page, and links to a next" + advice
+	default:
+		return ""
+	}
+}
+
+// Matches counts the entries, without those that a search added to its results.
+func (b *Bundle) Matches() (count int) {
+	for _, entry := range b.Entry {
+		if entry.Search.Mode != "include" && entry.Search.Mode != "outcome" {
+			count++
+		}
+	}
+	return count
 }
 
 // Link leads to a page of a search.

@@ -95,7 +95,7 @@ func measuresOf(concept CodeableConcept, sense terminology.Sense) []clinical.Mea
 }
 
 func (o *Observation) outline() Result {
-	result := Result{ID: o.ID, Subject: o.Subject, Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Status: o.Status, Version: o.version()}
+	result := Result{ID: o.ID, Subject: o.patient(), Encounter: o.Encounter, Identifiers: Keys(o.Identifier), Status: o.Status, Version: o.version()}
 	if codes := o.Code.Codes(); len(codes) > 0 {
 		result.Code = codes[0]
 	}
@@ -138,7 +138,7 @@ func (c Component) isCritical() bool {
 // stamp gives the rows the Observation's time and source, and gathers their readings.
 func (o *Observation) stamp(result *Result) error {
 	// The time of issue is the last resort: the sample was taken no later.
-	effective := cmp.Or(o.EffectiveDateTime, o.EffectiveInstant, o.EffectivePeriod.End, o.EffectivePeriod.Start, o.Issued)
+	effective := cmp.Or(o.EffectiveDateTime, o.EffectiveInstant, o.EffectivePeriod.End, o.EffectivePeriod.Start, o.collected(), o.Issued)
 	at, err := effective.start("effective")
 	if effective == "" {
 		err = problem.Invalid("effective", "a reading needs a time: give effectiveDateTime")

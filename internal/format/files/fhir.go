@@ -22,6 +22,7 @@ type resources struct {
 	words        int
 	observations queue[observation]
 	versions     *ledger
+	specimens    fhir.Specimens
 }
 
 func newResources(s *scratch) resources {
@@ -35,17 +36,19 @@ type referent struct {
 }
 
 type visit struct {
-	number  string
-	subject fhir.Reference
+	number, misfiled string
+	subject          fhir.Reference
 }
 
 func referentOf(item *fhir.Item) referent {
 	if person := item.Person; person != nil {
-		return referent{person: &fhir.Person{MRN: person.MRN, Authority: person.Authority, BirthDate: person.BirthDate}}
+		likeliest := slices.Clone(person.Misfiled[:min(len(person.Misfiled), 1)])
+		return referent{person: &fhir.Person{MRN: person.MRN, Authority: person.Authority, BirthDate: person.BirthDate, Misfiled: likeliest}}
 	}
-	kept := &visit{number: cmp.Or(item.Stay.Visit, item.ID), subject: item.Stay.Subject.Bare()}
+	kept := &visit{number: cmp.Or(item.Stay.Visit, item.ID), misfiled: cmp.Or(item.Stay.Misfiled...), subject: item.Stay.Subject.Bare()}
 	if item.Stay.Outpatient {
 		kept.number = ""
+		kept.misfiled = ""
 	}
 	return referent{visit: kept}
 }
@@ -55,13 +58,14 @@ const addressBytes = 192
 
 func (r referent) words() int {
 	if r.person != nil {
-		return len(r.person.MRN) + len(r.person.Authority)
+		misfiled := cmp.Or(r.person.Misfiled...)
+		return len(r.person.MRN) + len(r.person.Authority) + len(misfiled.MRN) + len(misfiled.Authority)
 	}
 	if r.visit == nil {
 		return 0
 	}
 	subject := r.visit.subject
-	return len(r.visit.number) + len(subject.Reference) + len(subject.Identifier.System) + len(subject.Identifier.Value)
+	return len(r.visit.number) + len(r.visit.misfiled) + len(subject.Reference) + len(subject.Identifier.System) + len(subject.Identifier.Value)
 }
 
 func (r *resources) addReferent(item *fhir.Item) {
@@ -95,6 +99,9 @@ type observation struct {
 	Readings           []clinical.RawReading
 	Rows               []terminology.Row
 	Skipped            []fhir.Skip
+	// Text is kept if its specimen may be elsewhere in the files.
+	Text    []byte
+	FullURL string
 }
 
 func kindOf(item *fhir.Item) string {
@@ -102,12 +109,17 @@ func kindOf(item *fhir.Item) string {
 }
 
 func (c *Collection) addResource(item fhir.Item) {
+	if item.ResourceType.DescribesSpecimens() {
+		c.resources.specimens.Add(item.FullURL, item.Text)
+	}
 	switch {
 	case item.Result != nil:
 		c.addObservation(&item)
 	case item.Person != nil, item.Stay != nil:
 		c.resources.addReferent(&item)
 		c.Tally.add(kindOf(&item), Context)
+	case item.Skipped[0].Reason == fhir.OnePage:
+		c.note(item.Skipped[0].Detail)
 	case item.Skipped[0].Reason == fhir.Unreadable:
 		c.Tally.add(kindOf(&item), c.reject(errors.New(item.Skipped[0].Detail)))
 	case item.ResourceType.IsTreatment():
@@ -133,17 +145,47 @@ func (c *Collection) addObservation(item *fhir.Item) {
 	waiting := observation{
 		File: c.here.file, Line: c.here.line, Kind: kindOf(item), Number: c.resources.versions.add(result.Version, keys...),
 		Withdraws: result.Status.Withdraws(), Subject: result.Subject.Bare(), Encounter: result.Encounter.Bare(),
-		Readings: inUTC(result.Readings), Skipped: item.Skipped,
 	}
 	if len(keys) == 0 {
 		waiting.List = c.list
 	}
-	for r := range result.Rows {
-		if c.rowMatters(&result.Rows[r]) {
-			waiting.Rows = append(waiting.Rows, rowInUTC(result.Rows[r]))
+	if item.Text != nil {
+		waiting.Text = item.Text
+		waiting.FullURL = item.FullURL
+	}
+	c.keepValues(&waiting, item)
+	c.resources.observations.add(&waiting)
+}
+
+func (c *Collection) keepValues(o *observation, item *fhir.Item) {
+	o.Readings = inUTC(item.Result.Readings)
+	o.Skipped = item.Skipped
+	o.Rows = nil
+	for r := range item.Result.Rows {
+		if row := &item.Result.Rows[r]; c.rowMatters(row) {
+			o.Rows = append(o.Rows, rowInUTC(*row))
 		}
 	}
-	c.resources.observations.add(&waiting)
+}
+
+// judgeBySpecimen reads an Observation again, if the files have turned out to hold its specimen.
+func (c *Collection) judgeBySpecimen(o *observation) error {
+	if o.Text == nil {
+		return nil
+	}
+	text, hasSpecimen := c.resources.specimens.Enclose(o.FullURL, o.Text)
+	if !hasSpecimen {
+		return nil
+	}
+	items, err := c.fhirDecoder().Decode(text)
+	if err != nil {
+		return err
+	}
+	if items[0].Result == nil {
+		return errors.New(items[0].Skipped[0].Detail)
+	}
+	c.keepValues(o, &items[0])
+	return nil
 }
 
 // replacedObservations sets each version against the one in force under the same key.
@@ -209,6 +251,9 @@ func (c *Collection) takeObservation(o *observation) Outcome {
 		c.note(notInForce)
 		return Withdrawn
 	}
+	if err := c.judgeBySpecimen(o); err != nil {
+		return c.reject(err)
+	}
 	var taken, rejected int
 	otherwise := NotTracked
 	for _, skip := range o.Skipped {
@@ -244,12 +289,16 @@ func (c *Collection) takeObservation(o *observation) Outcome {
 			taken++
 		}
 	}
+	if c.isLatest(subject) {
+		c.noteMisfiling(c.latest.patient, o)
+	}
 	return outcomeOf(taken, rejected, otherwise)
 }
 
 func (c *Collection) subjectOfResult(result *observation) (subject Subject, birthDate *time.Time, err error) {
 	whose := result.Subject
-	_, subject.Visit = result.Encounter.Target()
+	_, encounterID := result.Encounter.Target()
+	subject.Visit = cmp.Or(strings.TrimSpace(result.Encounter.Identifier.Value), encounterID)
 	if encounter := c.resources.find(result.Encounter).visit; encounter != nil {
 		subject.Visit = encounter.number
 		if whose.Key() == "" {
@@ -275,4 +324,31 @@ func (c *Collection) subjectOfResult(result *observation) (subject Subject, birt
 		err = fmt.Errorf("the subject %.100q is neither an address such as Patient/123 nor an identifier", whose.Reference)
 	}
 	return subject, birthDate, err
+}
+
+// noteMisfiling tells a patient the numbers that an earlier import of the same files may have used.
+func (c *Collection) noteMisfiling(patient *Patient, o *observation) {
+	if patient.Misfiled != nil {
+		return
+	}
+	var misfiled Subject
+	whose := o.Subject
+	_, misfiled.Visit = o.Encounter.Target()
+	if encounter := c.resources.find(o.Encounter).visit; encounter != nil {
+		misfiled.Visit = encounter.misfiled
+		if whose.Key() == "" {
+			whose = encounter.subject
+		}
+	}
+	if misfiled.Visit == patient.Visit {
+		misfiled.Visit = ""
+	}
+	if person := c.resources.find(whose).person; person != nil && len(person.Misfiled) > 0 {
+		misfiled.MRN = person.Misfiled[0].MRN
+		misfiled.Authority = person.Misfiled[0].Authority
+	}
+	if misfiled != (Subject{}) {
+		c.keep(&misfiled.MRN, &misfiled.Authority, &misfiled.Visit)
+		patient.Misfiled = &misfiled
+	}
 }

@@ -57,9 +57,11 @@ func (c *Collection) readJSON(path string, text content, split func(content) (sp
 
 func (c *Collection) decodeJSON(document piece) decodedJSON {
 	decoded := decodedJSON{line: document.line, err: document.fault}
-	decoder := fhir.Decoder{Mapped: c.profile.mappingOf, Source: c.profile.Source}
+	decoder := c.fhirDecoder()
 	switch {
 	case document.fault != nil:
+	case document.entries > 0:
+		decoded.items = fhir.DecodeOutline(document.text, document.entries)
 	case document.entry > 0:
 		decoded.items = decoder.DecodeEntry(document.entry-1, document.text)
 	default:
@@ -69,6 +71,10 @@ func (c *Collection) decodeJSON(document piece) decodedJSON {
 		}
 	}
 	return decoded
+}
+
+func (c *Collection) fhirDecoder() fhir.Decoder {
+	return fhir.Decoder{Mapped: c.profile.mappingOf, Source: c.profile.Source}
 }
 
 // flatObject gives an object's values as cells. It is nil for anything else, and for FHIR.

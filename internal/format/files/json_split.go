@@ -57,7 +57,7 @@ func splitObjects(text content) (spans, error) {
 		yieldValue(s, keep, yield)
 		return s.err
 	})
-	_, fault := splitBundle(text) // it checks any object, and gives up early on one that is too large
+	_, fault := splitBundle(text, map[string]json.RawMessage{}) // it checks any object, and gives up early on one that is too large
 	if fault == nil {
 		return only, nil
 	}
@@ -110,9 +110,9 @@ func jsonLines(text content) spans {
 }
 
 // splitBundle gives a Bundle's entries, or nil if the text is something else.
-// All that is not an entry counts toward the limit of one value.
-func splitBundle(text content) (spans, error) {
-	const longestWord = 100
+// All that is not an entry counts toward the limit of one value. The outline is given the members that speak of other pages.
+func splitBundle(text content, outline map[string]json.RawMessage) (spans, error) {
+	const longestWord, longestLinks = 100, 64 << 10
 	var kind string
 	entries := spans(func(keep int64, yield func(span) bool) error {
 		s := newJSONScanner(text)
@@ -136,6 +136,8 @@ func splitBundle(text content) (spans, error) {
 				return finished
 			case strings.EqualFold(name, "resourceType"):
 				kind = unquote(s.value(longestWord))
+			case name == "total", name == "link":
+				outline[name] = bytes.Clone(s.value(longestLinks).text)
 			default:
 				s.value(0)
 			}
@@ -179,7 +181,8 @@ func yieldPieces(text content, value span, yield func(piece) bool) bool {
 	if value.size <= wholeBundleBytes {
 		return yield(pieceOf(value))
 	}
-	entries, err := splitBundle(value.within(text))
+	outline := map[string]json.RawMessage{}
+	entries, err := splitBundle(value.within(text), outline)
 	if entries == nil && err == nil {
 		return yield(pieceOf(value))
 	}
@@ -198,7 +201,11 @@ func yieldPieces(text content, value span, yield func(piece) bool) bool {
 	if err != nil {
 		return goOn && yield(piece{line: value.line, fault: err})
 	}
-	return goOn
+	if !goOn || number == 0 {
+		return goOn
+	}
+	rest, _ := json.Marshal(outline) // what is not JSON says nothing of other pages
+	return yield(piece{line: value.line, text: rest, entries: number})
 }
 
 func pieceOf(value span) piece {

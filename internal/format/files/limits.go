@@ -53,7 +53,7 @@ func (c *Collection) checkSize() error {
 		return errTooManyReferents
 	case c.held > maxHeld:
 		return overLimit{maxHeld, "results to be held"}
-	case c.words+c.resources.words > maxWords:
+	case c.words+c.resources.words+c.resources.specimens.Size() > maxWords:
 		return overLimit{maxWords >> 20, "MiB of identifiers and results to be held"}
 	case len(c.forms.all) > maxForms:
 		return errTooManyForms

@@ -19,6 +19,8 @@ type Subject struct {
 // Patient is everything that the files say of one person during one visit.
 type Patient struct {
 	Subject
+	// Misfiled, if not nil, has another record number or visit number under which Vigil may know them.
+	Misfiled  *Subject
 	BirthDate *time.Time
 	// Pregnant is true if any row says so. GaveBirthAt is the latest that any gives, or zero.
 	Pregnant    bool

@@ -12,6 +12,8 @@ type piece struct {
 	text []byte
 	// entry counts from 1, if the text is an entry of a Bundle.
 	entry int
+	// entries counts those of a Bundle, if the text is the rest of it.
+	entries int
 	// fault says why there is no text.
 	fault error
 }

@@ -55,10 +55,11 @@ func (c call) processBundle(ctx context.Context, w http.ResponseWriter, body []b
 	case err != nil:
 		return answer{}, err
 	case bundle.ResourceType != fhir.TypeBundle || bundle.Type != "transaction" && bundle.Type != "batch":
-		return answer{}, badRequest("the base address takes a Bundle of type transaction or batch")
+		return answer{}, badRequest("%s", strings.TrimSuffix("the base address takes a Bundle of type transaction or batch; "+bundle.Shortfall(bundle.Matches()), "; "))
 	case len(bundle.Entry) > maxEntries:
 		return answer{}, problem.TooLarge("entry", "%d entries are more than the limit of %d", len(bundle.Entry), maxEntries)
 	}
+	bundle.EncloseSpecimens()
 	e := &exchange{call: c, text: body, entries: inOrder(bundle.Entry), addresses: map[string]string{}}
 	if slices.ContainsFunc(e.entries, (*entry).reads) {
 		if err := web.AwaitTurn(ctx, w, mostBytesRead); err != nil {
@@ -79,6 +80,12 @@ func (c call) processBundle(ctx context.Context, w http.ResponseWriter, body []b
 			maps.Copy(header, explained.Header)
 			responses[entry.index] = fhir.Entry{Response: fhir.Response{Status: statusLine(explained.Status), Outcome: outcome}}
 		}
+	}
+	if shortfall := bundle.Shortfall(bundle.Matches()); shortfall != "" && len(responses) > 0 {
+		// The answer to a Bundle has no outcome of its own.
+		warning := answer{notes: []string{shortfall}}.outcome()
+		warning.Issue = append(responses[0].Response.Outcome.Issue, warning.Issue...)
+		responses[0].Response.Outcome = warning
 	}
 	response := fhir.Bundle{Base: fhir.Base{ResourceType: fhir.TypeBundle}, Type: bundle.Type + "-response", Entry: responses}
 	return answer{status: http.StatusOK, resource: response, header: header}, nil

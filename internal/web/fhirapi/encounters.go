@@ -104,6 +104,10 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 	if known != nil {
 		person.Authority = known.Authority
 	}
+	stay.Visit, err = c.visitAsFiled(ctx, known, stay)
+	if err != nil {
+		return result, err
+	}
 	var row models.Encounter
 	if id == uuid.Nil {
 		row, result.created, err = c.Inbox.Intake.Admit(ctx, c.tx, c.by, intake.Admission{

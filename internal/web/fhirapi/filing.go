@@ -62,6 +62,12 @@ func (c call) withContained(ctx context.Context, stored answer, body document) (
 	if len(body.text) == 0 || body.isSimple() {
 		return stored, nil
 	}
+	var inner fhir.Bundle
+	if fhir.Parse(body.text, &inner) == nil && inner.ResourceType == fhir.TypeBundle {
+		if shortfall := inner.Shortfall(inner.Matches()); shortfall != "" {
+			stored.notes = append(stored.notes, shortfall)
+		}
+	}
 	observations, err := fhir.ContainedObservations(body.text)
 	if err != nil {
 		return stored, err

@@ -96,11 +96,14 @@ func (c call) savePatient(ctx context.Context, id uuid.UUID, body document) (res
 	if err := checkIdentifiers(patient.Identifier); err != nil {
 		return result, err
 	}
+	if err := c.refile(ctx, person); err != nil {
+		return result, err
+	}
 	var row models.Patient
 	if id != uuid.Nil {
 		row, err = c.Inbox.Intake.UpdatePatient(ctx, c.tx, c.by, id, person.Name, person.BirthDate)
 	} else {
-		row, result.created, err = c.register(ctx, intake.Person(person))
+		row, result.created, err = c.register(ctx, forIntake(person))
 	}
 	if err != nil {
 		return result, err

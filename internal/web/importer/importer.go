@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"time"
 
@@ -161,9 +160,15 @@ func (i Importer) sendHeld(ctx context.Context, stay api.Encounter, rows []termi
 
 // findStay prefers a stay that Vigil already has.
 func (i Importer) findStay(ctx context.Context, patient *files.Patient, first time.Time) (stay api.Encounter, isNew bool, err error) {
-	stays, err := client.All[api.Encounter](ctx, i.Client, "/encounters?mrn="+url.QueryEscape(patient.MRN))
+	stays, err := i.staysOf(ctx, patient.MRN)
 	if err != nil {
 		return stay, false, err
+	}
+	if patient.Misfiled != nil {
+		patient, stays, err = i.asFiled(ctx, patient, stays)
+		if err != nil {
+			return stay, false, err
+		}
 	}
 	authority, err := authorityOf(patient, stays)
 	if err != nil {
