@@ -25,8 +25,8 @@ const (
 	causeMessageRefused  problem.CauseCode = "message_refused"
 
 	attemptsBeforeCase = 3
-	// mostRejectedInARow is how many patients' messages can be rejected, with none taken, before the receiver is blamed instead.
-	mostRejectedInARow = 5
+	// mostFailedInARow is how many patients' messages can fail, with none taken, before the receiver is blamed instead.
+	mostFailedInARow = 5
 
 	longestReceiverPause = 5 * time.Second
 	longestMessagePause  = 5 * time.Minute
@@ -68,8 +68,10 @@ func (s *sender) blamesMessage(receiver outbounddb.Receiver, row outbounddb.Outb
 		return false
 	case row.CaseID != nil:
 		return true
+	case len(s.failed) > mostFailedInARow:
+		return false
 	case how == rejected:
-		return len(s.failed) <= mostRejectedInARow
+		return true
 	default: // it has failed before, and another has been taken since
 		return row.Attempts > 0 && receiver.FailingSince == nil
 	}

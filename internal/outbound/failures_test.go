@@ -177,3 +177,20 @@ func TestAnUntrustedReceiverIsSentNothing(t *testing.T) {
 	assert.Contains(t, h.openCase().Cause, "certificate")
 	assert.Empty(t, untrusted.Received())
 }
+
+func TestARelapseIsNotBlamedOnEveryMessage(t *testing.T) {
+	h := open(t)
+	h.register()
+	for range 12 {
+		h.Admit("4B").Record(well)
+	}
+	require.NoError(t, h.service.Compose(t.Context()))
+	// This is how an outage leaves them, once one message has got through.
+	_, err := h.DB.Exec(t.Context(), "UPDATE outbound_messages SET attempts = 5")
+	require.NoError(t, err)
+	h.records.Answer(func(recordtest.Message) []string { return []string{recordtest.HangUp} })
+	h.start()
+
+	h.await(0, "outbound_messages WHERE attempts = 5")
+	assert.LessOrEqual(t, h.count("cases"), 5)
+}
