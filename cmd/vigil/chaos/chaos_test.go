@@ -99,6 +99,7 @@ func suffer(load *load, drawn fault, length time.Duration, random *rand.Rand) {
 // calm has someone collapse while nothing is wrong with Vigil.
 func calm(load *load, random *rand.Rand) {
 	during := &spell{name: "Nothing broken", isCalm: true}
+	load.site.awaitLadders()
 	before := load.site.backstopPages()
 	<-load.collapse(during, random)
 	during.backstopPages = load.site.backstopPages() - before

@@ -155,6 +155,12 @@ func (s *site) awaitBacklog() {
 		+ (SELECT count(*) FROM episodes e WHERE opened_at < $1 AND NOT EXISTS (SELECT FROM calls WHERE episode_id = e.id))`, time.Now())
 }
 
+// awaitLadders waits for every unanswered episode to reach its last step. Until then, a workflow whose task was lost in a fault may still be late.
+func (s *site) awaitLadders() {
+	s.awaitNone(`SELECT count(*) FROM episodes e WHERE opened_at < $1 AND encounter_id IS NOT NULL AND NOT EXISTS (
+		SELECT FROM pages WHERE episode_id = e.id AND (acknowledged_at IS NOT NULL OR recipient = 'consultant' AND status <> 'pending'))`, time.Now())
+}
+
 func (s *site) awaitNone(query string, before time.Time) {
 	testenv.Eventually(s.T, func() error {
 		var left int
