@@ -21,8 +21,8 @@ import (
 // tries are the time limits of the calls about one workflow. One that Temporal hangs on holds up later batches for their sum.
 var tries = []time.Duration{3 * time.Second, 7 * time.Second}
 
-// pingTimeout is short, so that a Temporal that is slow for everyone is not taken for a fault of one workflow.
-const pingTimeout = time.Second
+// probeTimeout is short, so that a Temporal that is slow for everyone is not taken for a fault of one workflow.
+const probeTimeout = time.Second
 
 const causeNotWoken problem.CauseCode = "workflow_not_woken"
 
@@ -145,17 +145,17 @@ func (h Handler) insist(ctx context.Context, call Call) (refusal, outage error) 
 		if refusal == nil {
 			return nil, nil
 		}
-		if err := h.ping(ctx); err != nil {
+		if err := h.probe(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return refusal, nil
 }
 
-func (h Handler) ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+func (h Handler) probe(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return temporal.Ping(ctx, h.Temporal)
+	return temporal.TryWaking(ctx, h.Temporal)
 }
 
 func (h Handler) send(ctx context.Context, call Call, timeout time.Duration) error {

@@ -79,3 +79,14 @@ func TestAMissingNamespaceIsNoFaultOfARecord(t *testing.T) {
 	assert.Empty(t, done)
 	assert.ErrorIs(t, err, problem.ErrOutage)
 }
+
+func TestATemporalThatAnswersButTakesNoWritesIsNoFaultOfARecord(t *testing.T) {
+	gate := testenv.TemporalGate(t, testenv.Temporal(t), func(context.Context, string) error {
+		return status.Error(codes.FailedPrecondition, "the database is full")
+	})
+	handler := handlerOn(t, gate, testenv.Namespace(t, gate))
+	testenv.Eventually(t, func() error { return temporal.Ping(t.Context(), handler.Temporal) })
+	done, err := handler.Handle(t.Context(), recordsFor("first", "second"))
+	assert.Empty(t, done)
+	assert.ErrorIs(t, err, problem.ErrOutage)
+}

@@ -2,7 +2,9 @@ package temporal
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -24,6 +26,16 @@ func Wake(ctx context.Context, workflows client.Client, process flow.Process) er
 	_, err := workflows.SignalWithStartWorkflow(ctx, process.ID, flow.WakeSignal, nil, startOptions(process), process.Workflow, process.Input)
 	if err != nil {
 		return fmt.Errorf("wake workflow %s: %w", process.ID, err)
+	}
+	return nil
+}
+
+// TryWaking fails unless Temporal will start a workflow, which one that still answers a Ping may not. Nobody runs it, and it soon times out.
+func TryWaking(ctx context.Context, workflows client.Client) error {
+	options := client.StartWorkflowOptions{ID: "vigil-probe-" + rand.Text(), TaskQueue: "vigil-probe", WorkflowExecutionTimeout: time.Second}
+	_, err := workflows.SignalWithStartWorkflow(ctx, options.ID, flow.WakeSignal, nil, options, "Probe")
+	if err != nil {
+		return fmt.Errorf("start a workflow in Temporal: %w", err)
 	}
 	return nil
 }
