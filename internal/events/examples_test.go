@@ -57,6 +57,7 @@ func clinicalExamples() map[string]events.Event {
 		"alert.updated":                  resolved(),
 		"sepsis.bundle.created":          openedBundle(),
 		"sepsis.bundle.updated":          ruledOutBundle(),
+		"sepsis.bundle.updated.feed":     fedBundle(),
 		"discharge.summary.signed": events.Signature{
 			Header: header(events.SummarySigned, encounterID, 0), Version: 2, SignedBy: "synthetic physician",
 		},
@@ -233,6 +234,22 @@ func ruledOutBundle() events.BundleChange {
 			Name: "fluids", Status: "done", DueAt: at(60), Because: "a lactate of 4 or more", VolumeML: 2100, DoneAt: at(15),
 			Record: sepsis.StaffRecord{
 				Status: "done", At: at(15), FinishedAt: at(45), Reason: "given in two bags", RecordedAt: at(46), RecordedBy: "synthetic nurse",
+			},
+		},
+	}
+	return change
+}
+
+func fedBundle() events.BundleChange {
+	change := openedBundle()
+	change.Type = events.SepsisBundleUpdated
+	change.Bundle.Version = 3
+	change.Bundle.Elements = sepsis.Elements{
+		{Name: "antibiotics", Status: "pending", DueAt: at(60), FeedOverruledAt: at(12)},
+		{
+			Name: "fluids", Status: "done", DueAt: at(60), Because: "hypotension", VolumeML: 2100, GivenML: 2250, DoneAt: at(25),
+			Feed: sepsis.FeedRecord{
+				At: at(25), StartedAt: at(5), FinishedAt: at(45), Name: "lactated Ringer's", Sender: "PHARMACY@MAIN", MessageID: id(15),
 			},
 		},
 	}
