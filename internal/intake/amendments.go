@@ -22,6 +22,19 @@ import (
 // ignored; without a time, a unit or a source it keeps the original's time and
 // unit, and counts as verified.
 func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, raw clinical.RawReading, reason string) (models.Observation, error) {
+	return s.amend(ctx, tx, by, id, raw, reason, nil)
+}
+
+// Restate is Amend for a caller that knows whether the new reading is history, whatever the original was.
+func (s Service) Restate(
+	ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, raw clinical.RawReading, reason string, backfill bool,
+) (models.Observation, error) {
+	return s.amend(ctx, tx, by, id, raw, reason, &backfill)
+}
+
+func (s Service) amend(
+	ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, raw clinical.RawReading, reason string, isHistory *bool,
+) (models.Observation, error) {
 	stay, original, err := endReading(ctx, tx, by, id, clinical.Amended, reason)
 	if err != nil {
 		return models.Observation{}, err
@@ -40,7 +53,7 @@ func (s Service) Amend(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		return models.Observation{}, err
 	}
 	added := []*clinical.Reading{&replacement}
-	backfill := Decide(Origin{Backfill: original.Backfill}, by, &stay.Encounter).Backfill
+	backfill := Decide(Origin{Backfill: *cmp.Or(isHistory, &original.Backfill)}, by, &stay.Encounter).Backfill
 	if !backfill {
 		if err := stay.markLive(ctx, added); err != nil {
 			return models.Observation{}, err

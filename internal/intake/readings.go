@@ -30,7 +30,7 @@ type Submission struct {
 	Readings []clinical.RawReading
 	// Backfill declares history: it is scored, and pages no one. All of a backfill stay's readings are history.
 	Backfill bool
-	// Reinstate stores a reading even if it repeats a withdrawn one, which would otherwise pass for a resent message.
+	// Reinstate stores a reading even if it repeats one that has ended, which would otherwise pass for a resent message.
 	Reinstate bool
 	// OfOtherResults are stored readings that a feed sent as other results, so that no volume here repeats one or its amendment.
 	OfOtherResults []uuid.UUID
@@ -149,7 +149,7 @@ func (s *stay) storedAlongside(ctx context.Context, readings []clinical.Reading,
 		if row.Replaces != nil && isOfOther[*row.Replaces] {
 			isOfOther[row.ID] = true
 		}
-		if row.Measure.AddsUp() && isOfOther[row.ID] || submission.Reinstate && row.Status == clinical.Withdrawn {
+		if row.Measure.AddsUp() && isOfOther[row.ID] || submission.Reinstate && row.Status != clinical.Current {
 			continue
 		}
 		stored := chart.Reading(row)

@@ -220,7 +220,8 @@ func TestAnOperatorRepairsAParkedEvent(t *testing.T) {
 	d.Audit("feeds")
 	d.Press("Map")
 	d.Fill("measure", "potassium")
-	d.leaveBy("Map")
+	d.Press("Preview")
+	d.leaveBy("Save")
 	testenv.Eventually(t, func() error {
 		return testenv.Unless(d.ward.Count("SELECT count(*) FROM observations WHERE measure = 'potassium'") == 1, "the held result is not attached")
 	})

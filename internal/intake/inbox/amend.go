@@ -13,6 +13,12 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
+// These start the reasons that the inbox gives for ending a reading, which tell its changes from a clinician's.
+const (
+	byMessage = "by message "
+	byMapping = "by a change to the mapping of "
+)
+
 // replace puts a reading in the place of another's latest version or, given nil, withdraws that.
 // It returns the id to remember for the next version.
 func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinical.RawReading) (uuid.UUID, error) {
@@ -30,7 +36,7 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinica
 	}
 	delete(d.lockedStays, stay)
 	delete(d.lockedStays, latest.EncounterID)
-	reason := "by message " + d.message.ID.String()
+	reason := byMessage + d.message.ID.String()
 	inForce := latest.Status == clinical.Current
 	switch {
 	case raw == nil && inForce:

@@ -3,7 +3,6 @@ package inbox
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -12,7 +11,6 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
-	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Observation is one that was sent, and then what became of it.
@@ -181,7 +179,7 @@ func (b *batch) lookAheadForFHIR(ctx context.Context, parcels ...*parcel) error 
 
 // attempt notes a refusal of the Observation, and returns any other error.
 func (f *filing) attempt(err error) error {
-	if _, isRefusal := errors.AsType[*problem.Error](err); isRefusal {
+	if isRefusal(err) {
 		f.sent.Filed.Refusal = err
 		return nil
 	}

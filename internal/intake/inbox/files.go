@@ -110,12 +110,8 @@ func (d *delivery) runFile(ctx context.Context) error {
 	who := newNamedPatient(patient, person)
 	var rows []*row
 	for position, sent := range message.Rows {
-		r := d.newRow(sent.row(position, d.codes[d.message.Sender].mappingOf))
+		r := d.newFileRow(person, position, sent)
 		r.stay = stay
-		r.version = version{
-			keys:  [][]byte{d.key(person.MRN, person.Authority, r.code(), r.Label, r.Time)},
-			place: versions.Version{Tie: versions.Anonymous, Stage: versions.Final},
-		}
 		if r.Critical || len(d.Intake.Dangers(who.forRules(), d.readings(r))) > 0 {
 			rows = append(rows, r)
 		}
@@ -138,6 +134,20 @@ func (d *delivery) runFile(ctx context.Context) error {
 	return d.settle(ctx, d.status())
 }
 
+func (d *delivery) newFileRow(person intake.Person, position int, sent FileRow) *row {
+	r := d.newRow(sent.row(position, d.codes[d.message.Sender].mappingOf))
+	r.version = version{
+		keys:  [][]byte{d.key(person.MRN, person.Authority, r.code(), r.Label, r.Time)},
+		place: versions.Version{Tie: versions.Anonymous, Stage: versions.Final},
+	}
+	return r
+}
+
+// isMappable is false of a row that the importer has charted itself, or has left out on purpose.
+func (f FileRow) isMappable() bool {
+	return f.Obstacle == terminology.Unmapped || f.Obstacle == terminology.Unreadable
+}
+
 // row reads the value afresh, by the mapping that an operator may have given its code since.
 func (f FileRow) row(position int, mapped terminology.Mapper) terminology.Row {
 	row := terminology.Row{
@@ -149,7 +159,7 @@ func (f FileRow) row(position int, mapped terminology.Mapper) terminology.Row {
 		readings = append(readings, clinical.RawReading{Measure: reading.Measure, Value: reading.Value, Unit: reading.Unit})
 	}
 	mapping, isMapped := mapped(row.Code)
-	if isMapped && row.Obstacle == terminology.Unmapped {
+	if isMapped && f.isMappable() {
 		if mapping.Measure == "" {
 			row.Obstacle = terminology.Ignored
 			return row

@@ -67,6 +67,7 @@ func admitted(t *testing.T) *hospital {
 // settle does what Vigil does in the background.
 func (h *hospital) settle() {
 	h.t.Helper()
+	require.NoError(h.t, h.inbox.Reread(h.t.Context()))
 	require.NoError(h.t, h.inbox.RunDue(h.t.Context()))
 	if h.stay.ID != uuid.Nil {
 		h.stay.Score()

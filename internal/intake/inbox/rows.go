@@ -72,6 +72,8 @@ type row struct {
 	replaces, replacesPaged bool
 	// changed says that this run is the first to hold it for this cause.
 	changed bool
+	// overruled says why a clinician's change keeps it off the chart.
+	overruled string
 }
 
 // charted reports whether anything of the row is to be filed in its stay.
@@ -279,9 +281,9 @@ func (r *row) code() string {
 func (r *row) reason() string {
 	switch r.cause {
 	case unmapped:
-		return "its code is not mapped to a measure"
+		return WhyUnmapped(r.Code)
 	case ignored:
-		return "Vigil does not track it"
+		return cmp.Or(r.overruled, "Vigil does not track it")
 	case flagged:
 		return "it is within Vigil's own critical limits"
 	case notAdmitted:

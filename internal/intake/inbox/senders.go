@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -89,64 +87,8 @@ func (b *batch) readSettings(ctx context.Context, names ...string) postgres.Read
 	}
 }
 
-// Mapping says what one of a sender's codes stands for.
-type Mapping struct {
-	Sender  string           `json:"sender" minLength:"1" maxLength:"500"`
-	System  string           `json:"system" maxLength:"500"`
-	Code    string           `json:"code" minLength:"1" maxLength:"500"`
-	Measure clinical.Measure `json:"measure" doc:"Empty to ignore the code."`
-}
-
 func awaitsCode(sender string, code terminology.Code) intake.Awaited {
 	return intake.Awaited(fmt.Sprintf("code %s %s", sender, code))
-}
-
-// Map stores a mapping, and has the messages that were held for it run again.
-func (i Inbox) Map(ctx context.Context, tx *postgres.Tx, by auth.Principal, mapping Mapping) (row models.SenderCode, err error) {
-	if mapping.Measure != "" {
-		mapping.Measure, err = clinical.ParseMeasure(string(mapping.Measure))
-		if err != nil {
-			return row, err
-		}
-	}
-	code := terminology.NewCode(mapping.System, mapping.Code)
-	// The row's lock waits for any message that is counting the code, so that one is released too.
-	row, err = intakedb.New(tx).MapCode(ctx, intakedb.MapCodeParams{
-		Sender: mapping.Sender, System: string(code.System), Code: code.Code, Measure: new(string(mapping.Measure)),
-	})
-	if err != nil {
-		return row, fmt.Errorf("map a code: %w", err)
-	}
-	tx.Audit(ctx, postgres.Entry{By: by, Action: "code.map", Detail: fmt.Sprintf("%s %s is %q", mapping.Sender, code, mapping.Measure)})
-	return row, intake.ReleaseHeld(ctx, tx, awaitsCode(mapping.Sender, code))
-}
-
-// codeMap is what an operator has said of one sender's codes.
-type codeMap map[terminology.Code]clinical.Measure
-
-func (m codeMap) mappingOf(code terminology.Code) (terminology.Mapping, bool) {
-	measure, mapped := m[code]
-	return terminology.Mapping{Measure: measure}, mapped
-}
-
-func (b *batch) readCodes(ctx context.Context, senders ...string) postgres.Read {
-	senders = unknown(b.codes, senders)
-	if len(senders) == 0 {
-		return nil
-	}
-	return func(db postgres.Querier) error {
-		rows, err := intakedb.New(db).MappedCodes(ctx, senders)
-		if err != nil {
-			return fmt.Errorf("read senders' codes: %w", err)
-		}
-		for _, sender := range senders {
-			b.codes[sender] = codeMap{}
-		}
-		for _, row := range rows {
-			b.codes[row.Sender][terminology.Code{System: terminology.System(row.System), Code: row.Code}] = clinical.Measure(row.Measure)
-		}
-		return nil
-	}
 }
 
 func (d *delivery) noteUnmapped(r *row) {

@@ -49,7 +49,7 @@ SELECT * FROM senders WHERE name > @after ORDER BY name LIMIT @row_limit;
 INSERT INTO senders (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = excluded.settings;
 
 -- name: MappedCodes :many
-SELECT sender, system, code, measure::text AS measure FROM sender_codes WHERE sender = ANY (@senders::text[]) AND measure IS NOT NULL;
+SELECT sender, system, code, measure::text AS measure, details FROM sender_codes WHERE sender = ANY (@senders::text[]) AND measure IS NOT NULL;
 
 -- name: CountUnmappedCodes :exec
 INSERT INTO sender_codes (sender, system, code, label, seen, last_seen)
@@ -59,14 +59,15 @@ GROUP BY system, code ORDER BY system, code
 ON CONFLICT (sender, system, code) DO UPDATE SET seen = sender_codes.seen + excluded.seen, last_seen = excluded.last_seen, label = excluded.label;
 
 -- name: MapCode :one
-INSERT INTO sender_codes (sender, system, code, measure) VALUES ($1, $2, $3, $4)
-ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure RETURNING *;
+INSERT INTO sender_codes (sender, system, code, measure, details) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure, details = excluded.details RETURNING *;
 
 -- name: ListSenderCodes :many
-SELECT * FROM sender_codes
-WHERE (sender, system, code) > (@after_sender::text, @after_system::text, @after_code::text)
-  AND (@sender::text = '' OR sender = @sender) AND (NOT @only_unmapped::boolean OR measure IS NULL)
-ORDER BY sender, system, code LIMIT @row_limit;
+SELECT * FROM sender_codes s
+WHERE (s.sender, s.system, s.code) > (@after_sender::text, @after_system::text, @after_code::text)
+  AND (@sender::text = '' OR s.sender = @sender) AND (NOT @only_unmapped::boolean OR s.measure IS NULL)
+  AND (NOT @only_mapped::boolean OR s.measure IS NOT NULL)
+ORDER BY s.sender, s.system, s.code LIMIT @row_limit;
 
 -- name: PatientsByID :many
 SELECT * FROM patients WHERE id = ANY (@ids::uuid[]);
@@ -159,7 +160,8 @@ INSERT INTO held_results (id, message_id, position, encounter_id, result_key, ca
                           stated_time, effective_at, critical, superseded, stage, issued_at, held_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
 ON CONFLICT (message_id, position) DO UPDATE
-SET encounter_id = excluded.encounter_id, cause = excluded.cause, reason = excluded.reason, effective_at = excluded.effective_at, critical = excluded.critical;
+SET encounter_id = excluded.encounter_id, cause = excluded.cause, reason = excluded.reason, effective_at = excluded.effective_at, critical = excluded.critical,
+    code = excluded.code, superseded = held_results.superseded OR excluded.superseded;
 
 -- name: DeleteHeldResult :exec
 DELETE FROM held_results WHERE id = $1;

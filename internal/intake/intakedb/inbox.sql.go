@@ -115,7 +115,7 @@ func (q *Queries) CountUnmappedCodes(ctx context.Context, arg CountUnmappedCodes
 }
 
 const criticalHeldResults = `-- name: CriticalHeldResults :many
-SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at FROM held_results WHERE encounter_id = $1::uuid AND critical AND NOT superseded ORDER BY id DESC LIMIT $2
+SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at, dismissed FROM held_results WHERE encounter_id = $1::uuid AND critical AND NOT superseded ORDER BY id DESC LIMIT $2
 `
 
 type CriticalHeldResultsParams struct {
@@ -153,6 +153,7 @@ func (q *Queries) CriticalHeldResults(ctx context.Context, arg CriticalHeldResul
 			&i.IssuedAt,
 			&i.HeldAt,
 			&i.ToldAt,
+			&i.Dismissed,
 		); err != nil {
 			return nil, err
 		}
@@ -275,7 +276,7 @@ func (q *Queries) HeldKeys(ctx context.Context, keys [][]byte) ([][]byte, error)
 }
 
 const heldResultsOfMessage = `-- name: HeldResultsOfMessage :many
-SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at FROM held_results WHERE message_id = $1
+SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at, dismissed FROM held_results WHERE message_id = $1
 `
 
 func (q *Queries) HeldResultsOfMessage(ctx context.Context, messageID uuid.UUID) ([]HeldResult, error) {
@@ -308,6 +309,7 @@ func (q *Queries) HeldResultsOfMessage(ctx context.Context, messageID uuid.UUID)
 			&i.IssuedAt,
 			&i.HeldAt,
 			&i.ToldAt,
+			&i.Dismissed,
 		); err != nil {
 			return nil, err
 		}
@@ -320,7 +322,7 @@ func (q *Queries) HeldResultsOfMessage(ctx context.Context, messageID uuid.UUID)
 }
 
 const heldVersions = `-- name: HeldVersions :many
-SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at FROM held_results WHERE result_key = ANY ($1::bytea[]) AND message_id <> $2 ORDER BY id DESC LIMIT 10000
+SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at, dismissed FROM held_results WHERE result_key = ANY ($1::bytea[]) AND message_id <> $2 ORDER BY id DESC LIMIT 10000
 `
 
 type HeldVersionsParams struct {
@@ -358,6 +360,7 @@ func (q *Queries) HeldVersions(ctx context.Context, arg HeldVersionsParams) ([]H
 			&i.IssuedAt,
 			&i.HeldAt,
 			&i.ToldAt,
+			&i.Dismissed,
 		); err != nil {
 			return nil, err
 		}
@@ -578,7 +581,7 @@ func (q *Queries) LatestResultVersions(ctx context.Context, arg LatestResultVers
 }
 
 const listHeldResults = `-- name: ListHeldResults :many
-SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at FROM held_results
+SELECT id, message_id, position, encounter_id, result_key, cause, reason, code, label, value, unit, flag, stated_time, effective_at, critical, superseded, stage, issued_at, held_at, told_at, dismissed FROM held_results
 WHERE encounter_id = $1::uuid AND NOT superseded AND cause <> 'flagged' AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
@@ -619,6 +622,7 @@ func (q *Queries) ListHeldResults(ctx context.Context, arg ListHeldResultsParams
 			&i.IssuedAt,
 			&i.HeldAt,
 			&i.ToldAt,
+			&i.Dismissed,
 		); err != nil {
 			return nil, err
 		}
@@ -689,10 +693,11 @@ func (q *Queries) ListMessages(ctx context.Context, arg ListMessagesParams) ([]L
 }
 
 const listSenderCodes = `-- name: ListSenderCodes :many
-SELECT sender, system, code, label, measure, seen, last_seen FROM sender_codes
-WHERE (sender, system, code) > ($1::text, $2::text, $3::text)
-  AND ($4::text = '' OR sender = $4) AND (NOT $5::boolean OR measure IS NULL)
-ORDER BY sender, system, code LIMIT $6
+SELECT sender, system, code, label, measure, seen, last_seen, details FROM sender_codes s
+WHERE (s.sender, s.system, s.code) > ($1::text, $2::text, $3::text)
+  AND ($4::text = '' OR s.sender = $4) AND (NOT $5::boolean OR s.measure IS NULL)
+  AND (NOT $6::boolean OR s.measure IS NOT NULL)
+ORDER BY s.sender, s.system, s.code LIMIT $7
 `
 
 type ListSenderCodesParams struct {
@@ -701,6 +706,7 @@ type ListSenderCodesParams struct {
 	AfterCode    string
 	Sender       string
 	OnlyUnmapped bool
+	OnlyMapped   bool
 	RowLimit     int32
 }
 
@@ -711,6 +717,7 @@ func (q *Queries) ListSenderCodes(ctx context.Context, arg ListSenderCodesParams
 		arg.AfterCode,
 		arg.Sender,
 		arg.OnlyUnmapped,
+		arg.OnlyMapped,
 		arg.RowLimit,
 	)
 	if err != nil {
@@ -728,6 +735,7 @@ func (q *Queries) ListSenderCodes(ctx context.Context, arg ListSenderCodesParams
 			&i.Measure,
 			&i.Seen,
 			&i.LastSeen,
+			&i.Details,
 		); err != nil {
 			return nil, err
 		}
@@ -865,8 +873,8 @@ func (q *Queries) MakeMessageDue(ctx context.Context, id uuid.UUID) error {
 }
 
 const mapCode = `-- name: MapCode :one
-INSERT INTO sender_codes (sender, system, code, measure) VALUES ($1, $2, $3, $4)
-ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure RETURNING sender, system, code, label, measure, seen, last_seen
+INSERT INTO sender_codes (sender, system, code, measure, details) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure, details = excluded.details RETURNING sender, system, code, label, measure, seen, last_seen, details
 `
 
 type MapCodeParams struct {
@@ -874,6 +882,7 @@ type MapCodeParams struct {
 	System  string
 	Code    string
 	Measure *string
+	Details []byte
 }
 
 func (q *Queries) MapCode(ctx context.Context, arg MapCodeParams) (SenderCode, error) {
@@ -882,6 +891,7 @@ func (q *Queries) MapCode(ctx context.Context, arg MapCodeParams) (SenderCode, e
 		arg.System,
 		arg.Code,
 		arg.Measure,
+		arg.Details,
 	)
 	var i SenderCode
 	err := row.Scan(
@@ -892,12 +902,13 @@ func (q *Queries) MapCode(ctx context.Context, arg MapCodeParams) (SenderCode, e
 		&i.Measure,
 		&i.Seen,
 		&i.LastSeen,
+		&i.Details,
 	)
 	return i, err
 }
 
 const mappedCodes = `-- name: MappedCodes :many
-SELECT sender, system, code, measure::text AS measure FROM sender_codes WHERE sender = ANY ($1::text[]) AND measure IS NOT NULL
+SELECT sender, system, code, measure::text AS measure, details FROM sender_codes WHERE sender = ANY ($1::text[]) AND measure IS NOT NULL
 `
 
 type MappedCodesRow struct {
@@ -905,6 +916,7 @@ type MappedCodesRow struct {
 	System  string
 	Code    string
 	Measure string
+	Details []byte
 }
 
 func (q *Queries) MappedCodes(ctx context.Context, senders []string) ([]MappedCodesRow, error) {
@@ -921,6 +933,7 @@ func (q *Queries) MappedCodes(ctx context.Context, senders []string) ([]MappedCo
 			&i.System,
 			&i.Code,
 			&i.Measure,
+			&i.Details,
 		); err != nil {
 			return nil, err
 		}
@@ -1177,7 +1190,8 @@ INSERT INTO held_results (id, message_id, position, encounter_id, result_key, ca
                           stated_time, effective_at, critical, superseded, stage, issued_at, held_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
 ON CONFLICT (message_id, position) DO UPDATE
-SET encounter_id = excluded.encounter_id, cause = excluded.cause, reason = excluded.reason, effective_at = excluded.effective_at, critical = excluded.critical
+SET encounter_id = excluded.encounter_id, cause = excluded.cause, reason = excluded.reason, effective_at = excluded.effective_at, critical = excluded.critical,
+    code = excluded.code, superseded = held_results.superseded OR excluded.superseded
 `
 
 type SaveHeldResultParams struct {

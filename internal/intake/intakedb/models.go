@@ -4,6 +4,8 @@ package intakedb
 
 import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
+type CodeChange = models.CodeChange
+type CodeMention = models.CodeMention
 type Encounter = models.Encounter
 type FHIRResult = models.FHIRResult
 type HeldResult = models.HeldResult

@@ -29,6 +29,7 @@ type HeldResult struct {
 	Time        string     `json:"time,omitempty" doc:"As the sender wrote it."`
 	EffectiveAt *time.Time `json:"effective_at,omitempty" doc:"Absent if the time cannot be used."`
 	Critical    bool       `json:"critical"`
+	Cause       string     `json:"cause" enum:"unmapped,unreadable,ignored,not_admitted"`
 	Reason      string     `json:"reason"`
 	HeldAt      time.Time  `json:"held_at"`
 }
@@ -36,7 +37,7 @@ type HeldResult struct {
 func heldResultOf(row models.HeldResult) HeldResult {
 	return HeldResult{
 		ID: row.ID, MessageID: row.MessageID, Code: row.Code, Label: row.Label, Value: row.Value, Unit: row.Unit, Flag: row.Flag,
-		Time: row.StatedTime, EffectiveAt: row.EffectiveAt, Critical: row.Critical, Reason: row.Reason, HeldAt: row.HeldAt,
+		Time: row.StatedTime, EffectiveAt: row.EffectiveAt, Critical: row.Critical, Cause: row.Cause, Reason: row.Reason, HeldAt: row.HeldAt,
 	}
 }
 

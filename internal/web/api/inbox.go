@@ -35,32 +35,17 @@ type InboundContent struct {
 	Raw   []byte   `json:"raw" doc:"The bytes as they came."`
 }
 
-// SenderCode is a code that a sender uses and no standard explains.
-type SenderCode struct {
-	Sender   string     `json:"sender"`
-	System   string     `json:"system"`
-	Code     string     `json:"code"`
-	Label    string     `json:"label" doc:"The sender's words for it."`
-	Measure  *string    `json:"measure" doc:"Null until it is mapped; empty if it is ignored."`
-	Seen     int64      `json:"seen" doc:"Messages that had it while it was not mapped."`
-	LastSeen *time.Time `json:"last_seen,omitempty"`
-}
-
 type messageQuery struct {
 	web.ListParams
 	Status string `query:"status" enum:"applied,held,refused"`
 	Sender string `query:"sender"`
 }
 
-type codeQuery struct {
-	web.ListParams
-	Sender   string `query:"sender"`
-	Unmapped bool   `query:"unmapped"`
-}
-
 // RegisterInbox adds the routes by which operators look after the feeds, and clinicians see what they left unread.
 func RegisterInbox(router *web.Router, messages inbox.Inbox) {
 	registerSenders(router, messages)
+	registerCodes(router, messages)
+	registerHeldMessages(router, messages)
 	registerHeldResults(router)
 	registerFileRows(router, messages)
 	read := func(ctx context.Context, by auth.Principal, in *ByID) (*web.Reply[InboundContent], error) {
@@ -100,22 +85,6 @@ func registerSenders(router *web.Router, messages inbox.Inbox) {
 			}, func(row models.Sender) string { return row.Name },
 				func(after string) ([]models.Sender, error) {
 					return intakedb.New(router.DB).ListSenders(ctx, intakedb.ListSendersParams{After: after, RowLimit: in.Fetch()})
-				})
-		})
-	web.Route(router, web.Operation{Route: "PUT /codes", Summary: "Map or ignore a sender's code, and run its held messages again", Roles: web.Operators},
-		func(ctx context.Context, by auth.Principal, in *struct{ Body inbox.Mapping }) (*web.Reply[SenderCode], error) {
-			row, err := web.Transact(ctx, router.DB, func(tx *postgres.Tx) (models.SenderCode, error) { return messages.Map(ctx, tx, by, in.Body) })
-			return web.ReplyWith(SenderCode(row), err)
-		})
-	web.Route(router, web.Operation{Route: "GET /codes", Summary: "List senders' own codes", Roles: web.Operators},
-		func(ctx context.Context, _ auth.Principal, in *codeQuery) (*web.Reply[web.List[SenderCode]], error) {
-			show := func(row models.SenderCode) SenderCode { return SenderCode(row) }
-			cursor := func(row models.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} }
-			return web.Page(in.ListParams, [3]string{}, show, cursor,
-				func(after [3]string) ([]models.SenderCode, error) {
-					return intakedb.New(router.DB).ListSenderCodes(ctx, intakedb.ListSenderCodesParams{
-						AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyUnmapped: in.Unmapped, RowLimit: in.Fetch(),
-					})
 				})
 		})
 }

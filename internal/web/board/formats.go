@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"net/url"
@@ -41,7 +42,12 @@ func (b *Board) formats() template.FuncMap {
 			}
 			return capital(separators.Replace(name))
 		},
-		"capital": capital,
+		"capital":     capital,
+		"mappingJSON": mappingJSON,
+		"codeOfKind":  codeOfKind,
+		"kindJSON":    kindJSON,
+		"kindLink":    kindLink,
+		"meant":       func(measure *string) string { return *cmp.Or(measure, new("")) },
 		// link is the current query with one parameter changed. Any other change starts from the first page again.
 		"link": func(query url.Values, name, value string) string {
 			changed, _ := url.ParseQuery(query.Encode())

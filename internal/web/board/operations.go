@@ -11,10 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
@@ -59,16 +57,12 @@ type casePage struct {
 	recovery.CaseDetail
 }
 
-type feedsPage struct {
-	Codes         web.List[models.SenderCode]
-	Held, Refused []intakedb.ListMessagesRow
-}
-
 func (b *Board) operationsRoutes() {
 	page(b, "GET /operations", web.Operators, "operations", b.loadHealth)
 	page(b, "GET /operations/cases", web.Operators, "cases", b.loadCases)
 	page(b, "GET /operations/cases/{id}", web.Operators, "case", b.loadCase)
 	page(b, "GET /operations/feeds", web.Operators, "feeds", b.loadFeeds)
+	page(b, "GET /operations/mappings", web.Operators, "mappings", b.loadMappings)
 	page(b, "GET /operations/audit", web.Operators, "audit", b.loadAudit)
 	page(b, "GET /messages/{id}", web.Staff, "message", b.loadMessage)
 }
@@ -121,36 +115,6 @@ func (b *Board) loadCase(r *http.Request) (casePage, error) {
 	}
 	file, err := b.Cases.Show(r.Context(), web.Principal(r.Context()), id)
 	return casePage{b.Operations, file}, err
-}
-
-func (b *Board) loadFeeds(r *http.Request) (feedsPage, error) {
-	var shown feedsPage
-	var err error
-	shown.Codes, err = b.unmappedCodes(r.Context(), listParams(r, longList))
-	if err != nil {
-		return shown, err
-	}
-	shown.Held, err = b.newestMessages(r.Context(), "held")
-	if err != nil {
-		return shown, err
-	}
-	shown.Refused, err = b.newestMessages(r.Context(), "refused")
-	return shown, err
-}
-
-func (b *Board) unmappedCodes(ctx context.Context, params web.ListParams) (web.List[models.SenderCode], error) {
-	type position struct{ Sender, System, Code string }
-	positionOf := func(row models.SenderCode) position { return position{row.Sender, row.System, row.Code} }
-	return web.ListPage(params, position{}, web.Itself, positionOf, func(after position) ([]models.SenderCode, error) {
-		return intakedb.New(b.DB).ListSenderCodes(ctx, intakedb.ListSenderCodesParams{
-			AfterSender: after.Sender, AfterSystem: after.System, AfterCode: after.Code, OnlyUnmapped: true, RowLimit: params.Fetch(),
-		})
-	})
-}
-
-func (b *Board) newestMessages(ctx context.Context, status string) ([]intakedb.ListMessagesRow, error) {
-	const shown = 20
-	return intakedb.New(postgres.ByValue(b.DB)).ListMessages(ctx, intakedb.ListMessagesParams{Before: uuid.Max, Status: status, RowLimit: shown})
 }
 
 func (b *Board) loadMessage(r *http.Request) (api.InboundContent, error) {

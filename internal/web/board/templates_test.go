@@ -29,6 +29,7 @@ var contents = map[string]any{
 	"case.html":       view[casePage]{},
 	"cases.html":      view[casesPage]{},
 	"feeds.html":      view[feedsPage]{},
+	"mappings.html":   view[mappingsPage]{},
 	"message.html":    view[api.InboundContent]{},
 	"mine.html":       view[boardPage]{},
 	"observe.html":    view[bedsideForm]{},

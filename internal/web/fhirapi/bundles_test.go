@@ -260,7 +260,7 @@ func TestHeldObservationsOfABundleAreSeparateMessagesAndAreChartedAsOneSet(t *te
 		_, err := f.inbox.Map(t.Context(), tx, auth.Vigil, inbox.Mapping{Sender: "charting", System: "urn:local", Code: "LACT", Measure: clinical.Lactate})
 		return err
 	})
-	require.NoError(t, f.inbox.RunDue(t.Context()))
+	require.NoError(t, f.inbox.Reread(t.Context()))
 	assert.Equal(t, []string{"heart_rate=80 respiratory_rate=16", "lactate=1.1"}, f.sets())
 	assert.Zero(t, f.count("inbound_messages WHERE status <> 'applied'"))
 }

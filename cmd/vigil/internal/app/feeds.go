@@ -36,6 +36,7 @@ func newFeeds(e *env) (part, error) {
 	holdsInterval := min(max(e.HeldResultsAfter, time.Second), time.Minute)
 	p.tasks = []task{
 		every(API, "run held messages", inbox.DueInterval, messages.RunDue),
+		every(API, "read results again after a change of mapping", inbox.DueInterval, messages.Reread),
 		every(API, "watch held results", holdsInterval, func(ctx context.Context) error {
 			return messages.WatchHolds(ctx, time.Now(), e.HeldResultsAfter)
 		}),

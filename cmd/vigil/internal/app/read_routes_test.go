@@ -69,8 +69,11 @@ var readRoutes = []readRoute{
 	{pattern: rest + "/inbound-messages", filters: filters{"status": {"applied", "held", "refused"}, "sender": {"MONITORS", "LAB", "RETIRED", "NONE"}}},
 	{pattern: rest + "/inbound-messages/{id}", path: "/api/v1/inbound-messages/{trouble}"},
 	{pattern: rest + "/senders"},
-	{pattern: rest + "/codes", filters: filters{"sender": {"LAB"}, "unmapped": {"true"}}},
 	{pattern: rest + "/unlisted-treatment-codes", filters: filters{"sender": {"LAB"}, "intravenous": {"true"}}},
+	{pattern: rest + "/codes", filters: filters{"sender": {"LAB"}, "unmapped": {"true"}, "mapped": {"true"}}},
+	{pattern: rest + "/codes/changes", filters: filters{"sender": {"LAB"}}},
+	{pattern: rest + "/held-messages", filters: filters{"sender": {"MONITORS", "NONE"}, "cause": {"unmapped", "not_admitted"}, "code": {"L|NONE"}}},
+	{pattern: rest + "/held-messages/summary"},
 	{pattern: rest + "/dead-letters", filters: filters{
 		"group": {"es-indexer", "none"}, "topic": {"observation.recorded", "none"}, "cause_code": {"refused", "timeout"},
 		"status": {"open", "retrying", "discarded"}, "encounter_id": {"{stay}", nothing},
@@ -131,6 +134,7 @@ var readRoutes = []readRoute{
 	{pattern: "GET /operations/cases"},
 	{pattern: "GET /operations/cases/{id}", path: "/operations/cases/{trouble}"},
 	{pattern: "GET /operations/feeds"},
+	{pattern: "GET /operations/mappings"},
 	{pattern: "GET /operations/audit", slack: auditBlock, filters: filters{"actor": {"gateway", "nobody"}}},
 }
 

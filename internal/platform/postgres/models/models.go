@@ -124,6 +124,31 @@ type CaseCorrection struct {
 	CreatedAt time.Time
 }
 
+type CodeChange struct {
+	ID         int64
+	Sender     string
+	System     string
+	Code       string
+	Mappings   []byte
+	ChangedBy  string
+	ChangedAt  time.Time
+	State      string
+	Newest     uuid.UUID
+	SearchFrom uuid.UUID
+	Progress   []byte
+	SteppedAt  time.Time
+}
+
+type CodeMention struct {
+	ChangeID  int64
+	Patient   []byte
+	Family    []byte
+	MessageID uuid.UUID
+	At        time.Time
+	Shared    []string
+	DueAt     *time.Time
+}
+
 type DischargeSummary struct {
 	EncounterID     uuid.UUID
 	Version         int
@@ -235,6 +260,7 @@ type HeldResult struct {
 	IssuedAt    time.Time
 	HeldAt      time.Time
 	ToldAt      *time.Time
+	Dismissed   bool
 }
 
 type InboundMessage struct {
@@ -482,6 +508,7 @@ type SenderCode struct {
 	Measure  *string
 	Seen     int64
 	LastSeen *time.Time
+	Details  []byte
 }
 
 type SepsisBundle struct {

@@ -45,6 +45,12 @@ function warnIfOutdated(answer) {
   if (answer.outdated) alert("Not answered yet: an alert got worse, or called again, after your screen was drawn. Read it as it is now, and answer again.");
 }
 
+function warnIfStillHeld(answer) {
+  if (answer.dismissed === undefined) return;
+  if (answer.paging) alert(`Left held, because an alert about them has not been resolved: ${answer.paging}.`);
+  if (answer.more) alert("Not all were dismissed in the time. Dismiss the rest again.");
+}
+
 async function submit(form) {
   const request = {key: newKey(), ...form.dataset, ...pending.get(form)};
   pending.set(form, request);
@@ -58,6 +64,7 @@ async function submit(form) {
   }
   const dialog = form.closest("dialog");
   dialog?.close();
+  warnIfStillHeld(answer);
   const refreshed = refresh();
   warnIfOutdated(answer);
   // A dialog may be opened again before the page has caught up, and must not be busy then.

@@ -1,6 +1,7 @@
 import {watch} from "./live.js";
 import {handleForms} from "./forms.js";
 import {handleBedside} from "./bedside.js";
+import {handleMapping} from "./mapping.js";
 import {guardSession} from "./session.js";
 
 guardSession();
@@ -8,3 +9,5 @@ watch();
 handleForms();
 const bedside = document.getElementById("bedside");
 if (bedside) handleBedside(bedside);
+const mapping = document.getElementById("map");
+if (mapping) handleMapping(mapping);
