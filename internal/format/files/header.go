@@ -79,11 +79,20 @@ func (l *layout) findValues(profile *Profile) {
 			l.values = append(l.values, valueColumn{Mapping: meaning, index: i, unitIndex: absent})
 		}
 	}
+	// "pH units" holds values, unless it stands beside "pH".
+	givesUnits := map[int]bool{}
+	for _, column := range l.values {
+		givesUnits[column.unitIndex] = true
+	}
+	l.values = slices.DeleteFunc(l.values, func(column valueColumn) bool { return givesUnits[column.index] })
 }
 
 // unitColumnOf finds a column such as "Temp unit", or a plain "Unit" just after the values. Anywhere else, that is a ward.
 func unitColumnOf(index int, meaning terminology.Mapping, names []string) int {
 	for i, name := range names {
+		if i == index {
+			continue
+		}
 		for _, suffix := range roleNames[unitRole] {
 			stem, found := strings.CutSuffix(name, suffix)
 			if found && stem != "" && (stem == names[index] || measuresByName[stem] == meaning.Measure) ||

@@ -62,6 +62,17 @@ func TestAUnitThatIsMissingIsNeverGuessedInSilence(t *testing.T) {
 	assert.Contains(t, remarks, "norepinephrine has no unit, and is taken as ug/kg/min")
 }
 
+func TestAColumnNamedPHUnitsHoldsValuesOrUnits(t *testing.T) {
+	for _, table := range []string{
+		"mrn,time,pH units\nSYNTHETIC-1,2026-05-01T09:00Z,7.21\n",
+		"mrn,time,pH,pH units\nSYNTHETIC-1,2026-05-01T09:00Z,7.21,pH\n",
+	} {
+		values, remarks := charted(t, "", table)
+		assert.Equal(t, []string{"ph 7.21"}, values, table)
+		assert.Equal(t, "[][]", remarks, table)
+	}
+}
+
 func TestALongTableMayGiveAnyStandardCode(t *testing.T) {
 	for row, want := range map[string][]string{
 		"150301,82,mmHg":                       {"systolic_bp 82"},
