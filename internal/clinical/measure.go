@@ -167,13 +167,21 @@ var catalogue = []Definition{
 	quantity(Vasopressin, "Vasopressin", UnitPerMinute, "0", "0", "1", map[Unit]conversion{UnitPerHour: over("60")}),
 	lab(PaO2, "PaO2", MillimetreOfMercury, "10", "90", "700", pressures),
 	lab(Platelets, "Platelets", BillionPerLitre, "0", "250", "2500", cellCounts),
-	lab(Bilirubin, "Bilirubin", MilligramPerDecilitre, "0", "1.1", "80", map[Unit]conversion{MicromolePerLitre: over("17.1"), MilligramPerLitre: over("10")}),
-	lab(Creatinine, "Creatinine", MilligramPerDecilitre, "0.1", "1", "30", map[Unit]conversion{MicromolePerLitre: over("88.4"), MilligramPerLitre: over("10")}),
-	lab(Lactate, "Lactate", MillimolePerLitre, "0", "2", "30", map[Unit]conversion{MilligramPerDecilitre: over("9"), MilliequivalentPerLitre: times("1")}),
+	lab(Bilirubin, "Bilirubin", MilligramPerDecilitre, "0", "1.1", "80", map[Unit]conversion{
+		MicromolePerLitre: over("17.1"), MilligramPerLitre: over("10"),
+	}),
+	lab(Creatinine, "Creatinine", MilligramPerDecilitre, "0.1", "1", "30", map[Unit]conversion{
+		MicromolePerLitre: over("88.4"), MilligramPerLitre: over("10"),
+	}),
+	lab(Lactate, "Lactate", MillimolePerLitre, "0", "2", "30", map[Unit]conversion{
+		MilligramPerDecilitre: over("9"), MilliequivalentPerLitre: times("1"),
+	}),
 	lab(WBC, "White cells", BillionPerLitre, "0", "7", "500", cellCounts),
 	lab(Potassium, "Potassium", MillimolePerLitre, "1", "4.2", "12", ions),
 	lab(Sodium, "Sodium", MillimolePerLitre, "90", "140", "200", ions),
-	lab(Glucose, "Glucose", MilligramPerDecilitre, "5", "100", "2000", map[Unit]conversion{MillimolePerLitre: times("18.016"), GramPerLitre: times("100")}),
+	lab(Glucose, "Glucose", MilligramPerDecilitre, "5", "100", "2000", map[Unit]conversion{
+		MillimolePerLitre: times("18.016"), GramPerLitre: times("100"),
+	}),
 	lab(Haemoglobin, "Haemoglobin", GramPerDecilitre, "1.5", "14", "25", map[Unit]conversion{GramPerLitre: over("10"), MillimolePerLitre: times("1.611")}),
 	lab(INR, "INR", Ratio, "0.5", "1", "20", map[Unit]conversion{Fraction: times("1")}),
 	lab(PH, "Arterial pH", Acidity, "6.5", "7.4", "8", map[Unit]conversion{Fraction: times("1")}),

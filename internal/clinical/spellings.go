@@ -66,7 +66,8 @@ var spellings = map[Unit][]string{
 	UnitPerMinute:              spelled(drugUnits, perMinute),
 	UnitPerHour:                spelled(drugUnits, perHour),
 	// G is for giga only as a capital: a count cannot be in grams.
-	BillionPerLitre:              slices.Concat(powerOfTen("9", perLitre), powerOfTen("6", "/ml"), spelled("G/L G/l giga/l giga.l-1 gpt/l bil/l billion/l /nl")),
+	BillionPerLitre: slices.Concat(powerOfTen("9", perLitre), powerOfTen("6", "/ml"),
+		spelled("G/L G/l giga/l giga.l-1 gpt/l bil/l billion/l /nl")),
 	ThousandPerMicrolitre:        append(powerOfTen("3", perMicrolitre), spelled("_ x", "k th thou thous thousand thousands 1000", cells, perMicrolitre)...),
 	TenThousandPerMicrolitre:     powerOfTen("4", perMicrolitre),
 	HundredThousandPerMicrolitre: append(powerOfTen("5", perMicrolitre), spelled("lakh lakhs lac lacs", perMicrolitre)...),

@@ -239,7 +239,8 @@ func (gcsTracker) Observe(m Moment) Assessment {
 	score.Total = new(coma.points())
 	score.Complete = true
 	if coma.total == coma.reported {
-		score.Parts = append(score.Parts, clinical.Part{Name: clinical.PartName(clinical.GCSTotal), Points: score.Total, Readings: clinical.Cite(m.At, coma.reported)})
+		total := clinical.Part{Name: clinical.PartName(clinical.GCSTotal), Points: score.Total, Readings: clinical.Cite(m.At, coma.reported)}
+		score.Parts = append(score.Parts, total)
 	}
 	switch {
 	case *score.Total <= highestComa:

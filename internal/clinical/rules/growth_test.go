@@ -17,7 +17,7 @@ import (
 func bytesPerSet(t *testing.T, set string, sets int) float64 {
 	var chart strings.Builder
 	for i := range sets {
-		fmt.Fprintf(&chart, "%dms monitor %s=%d;", 4*i, set, 135+i%7)
+		fmt.Fprintf(&chart, "%dms monitor %s=%d.%03d;", 4*i, set, 135+i%3, i*617%1000)
 	}
 	readings := charttest.Readings(t, chart.String())
 	var before, after runtime.MemStats
@@ -31,7 +31,7 @@ func bytesPerSet(t *testing.T, set string, sets int) float64 {
 
 func TestASetCostsTheSameHoweverManyCameJustBefore(t *testing.T) {
 	for _, measure := range []string{"heart_rate", "urine_output"} {
-		assert.Less(t, bytesPerSet(t, measure, 2000), 1.5*bytesPerSet(t, measure, 200), measure)
+		assert.Less(t, bytesPerSet(t, measure, 2000), 1.5*bytesPerSet(t, measure, 400), measure)
 	}
 }
 

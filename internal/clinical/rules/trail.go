@@ -7,8 +7,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// trail is what matters of a monitor's unbroken run of values. Only the last time that it gave a value can decide
-// anything, so a trail grows with the number of different values, however often they come. It is never changed in place.
+// trail is what matters of a monitor's unbroken run of values. One that later ones repeat, or lie either side of, can decide
+// nothing any more. So a trail grows with the spread of the values, and not with their number. It is never changed in place.
 type trail struct {
 	// first opened the run. No other can be verified.
 	first            *clinical.Reading
@@ -20,7 +20,10 @@ type trail struct {
 // formerValue stood until the next value came.
 type formerValue struct {
 	*clinical.Reading
-	until time.Time
+	until   time.Time
+	charted float64
+	// These say that a later value, which is charted alike, was as low or as high. Between those, no grade turns back.
+	wasAsLow, wasAsHigh bool
 }
 
 // with keeps the values that stood within the span.
@@ -28,10 +31,17 @@ func (t trail) with(next *clinical.Reading, span time.Duration) trail {
 	if t.latest == nil {
 		return trail{first: next, latest: next}
 	}
-	earlier := extended(t.since(next.At.Add(-span)), formerValue{t.latest, next.At})
-	earlier = slices.DeleteFunc(earlier, func(value formerValue) bool {
-		return value.Comparator == next.Comparator && value.Value.Equal(next.Value)
-	})
+	earlier := extended(t.since(next.At.Add(-span)), formerValue{Reading: t.latest, until: next.At, charted: t.latest.Charted()})
+	charted := next.Charted()
+	for i := range earlier {
+		value := &earlier[i]
+		if value.charted == charted && value.Value.Code == next.Value.Code {
+			order := compareAmounts(next, value.Reading)
+			value.wasAsLow = value.wasAsLow || order <= 0
+			value.wasAsHigh = value.wasAsHigh || order >= 0
+		}
+	}
+	earlier = slices.DeleteFunc(earlier, func(value formerValue) bool { return value.wasAsLow && value.wasAsHigh })
 	return trail{first: t.first, previous: t.latest, latest: next, earlier: earlier}
 }
 
