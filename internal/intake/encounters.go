@@ -11,11 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
-	"github.com/vigil-health/vigil/internal/monitor/bundles"
-	"github.com/vigil-health/vigil/internal/monitor/overdue"
+	"github.com/vigil-health/vigil/internal/intake/movement"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -70,31 +66,24 @@ func (s Service) Admit(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		}
 	}
 
-	encounter, err = intakedb.New(tx).InsertEncounter(ctx, intakedb.InsertEncounterParams{
-		ID: uuid.Must(uuid.NewV7()), PatientID: patient.ID, Visit: admission.Visit, Backfill: admission.Backfill,
-		Ward: strings.TrimSpace(admission.Ward), Bed: strings.TrimSpace(admission.Bed), AdmittedAt: admittedAt,
-	})
+	admission.Ward = strings.TrimSpace(admission.Ward)
+	admission.Bed = strings.TrimSpace(admission.Bed)
+	admission.At = admittedAt
+	stay, err := s.insertStay(ctx, tx, by, patient.ID, admission, others)
 	if err != nil {
-		return models.Encounter{}, false, fmt.Errorf("admit patient %s: %w", patient.ID, err)
-	}
-	stay := &stay{Encounter: encounter, tx: tx, by: by, now: tx.Now}
-	settings := clinical.Settings{SpO2Scale: max(admission.SpO2Scale, clinical.Scale1)}
-	if err := carryMaternity(ctx, tx, others, admittedAt, &settings); err != nil {
 		return models.Encounter{}, false, err
 	}
-	if err := intakedb.New(tx).InsertSettings(ctx, intakedb.InsertSettingsParams{
-		EncounterID: stay.ID, Seq: stay.nextSeq(), EffectiveAt: admittedAt, SetBy: by.Name, Reason: "admission", Settings: settings,
-	}); err != nil {
-		return models.Encounter{}, false, fmt.Errorf("store the settings of encounter %s: %w", stay.ID, err)
+	if admission.Backfill {
+		return stay.Encounter, true, nil
 	}
-	if err := stay.recordMove(ctx, admittedAt); err != nil {
+	// Whoever admits a patient says that they are in, whatever has been reported so far.
+	j, err := s.openJournal(ctx, tx, by, patient.ID)
+	if err != nil {
 		return models.Encounter{}, false, err
 	}
-	if err := s.scheduleRounds(ctx, stay, admittedAt); err != nil {
-		return models.Encounter{}, false, err
-	}
-	stay.announce(ctx, events.Admitted, "")
-	return stay.Encounter, true, nil
+	j.setOverlapsApart()
+	j.setApart(uuid.Nil, true)
+	return stay.Encounter, true, j.save(ctx)
 }
 
 // makeLive has a backfill stay watched from now on, in the admission's bed.
@@ -124,143 +113,80 @@ func refuseSecondLiveStay(stays []models.Encounter) error {
 	return nil
 }
 
-func (s *stay) recordMove(ctx context.Context, at time.Time) error {
-	return intakedb.New(s.tx).InsertMove(ctx, intakedb.InsertMoveParams{EncounterID: s.ID, Seq: s.Seq, At: at, Ward: s.Ward, Bed: s.Bed})
-}
-
-func (s Service) scheduleRounds(ctx context.Context, stay *stay, from time.Time) error {
-	if stay.Backfill {
-		return nil
-	}
-	return overdue.Start(ctx, stay.tx, stay.ID, from, s.Policy.Rounds.Intervals[clinical.AfterAdmission])
-}
-
-// Transfer moves a patient to another ward or bed.
-func (Service) Transfer(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, ward, bed string, at time.Time) error {
-	stay, err := lockStay(ctx, tx, by, id)
+// Transfer moves a patient to another ward or bed. A move from before their latest changes nothing.
+func (s Service) Transfer(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, ward, bed string, at time.Time) error {
+	j, encounter, err := s.openJournalOf(ctx, tx, by, id)
 	if err != nil {
 		return err
 	}
-	at, err = clinical.CheckTime("at", at, stay.now)
-	if err != nil {
-		return err
+	move := movement.Event{Kind: movement.Move, Place: movement.Place{Ward: strings.TrimSpace(ward), Bed: strings.TrimSpace(bed)}, Direct: true}
+	if !at.IsZero() {
+		at, err = clinical.CheckTime("at", at, postgres.Now())
+		if err != nil {
+			return err
+		}
+		move.Occurred = later(at, encounter.AdmittedAt)
 	}
 	if err := problem.Require("ward", ward); err != nil {
 		return err
 	}
-	if err := stay.require(clinical.Active); err != nil {
+	if err := requireStatus(encounter, clinical.Active); err != nil {
 		return err
 	}
-	ward = strings.TrimSpace(ward)
-	bed = strings.TrimSpace(bed)
-	if stay.Ward == ward && stay.Bed == bed {
-		return nil
-	}
-	stay.Ward = ward
-	stay.Bed = bed
-	stay.nextSeq()
-	if err := stay.recordMove(ctx, at); err != nil {
-		return err
-	}
-	stay.announce(ctx, events.Transferred, ward+" "+bed)
-	return stay.endOffWard(ctx, at, "the patient was transferred")
+	return j.takeFor(ctx, id, move)
 }
 
 // Discharge ends a stay, with its alerts and pages. Repeating it changes
 // nothing, except that a death can still be recorded afterwards.
 func (s Service) Discharge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, disposition clinical.Disposition, at time.Time) error {
-	stay, err := lockStay(ctx, tx, by, id)
+	j, encounter, err := s.openJournalOf(ctx, tx, by, id)
 	if err != nil {
 		return err
 	}
-	if at, err = clinical.CheckTime("discharged_at", at, stay.now); err != nil {
+	at, err = clinical.CheckTime("discharged_at", at, postgres.Now())
+	if err != nil {
 		return err
 	}
 	switch {
-	case stay.Status == clinical.Discharged && (disposition != clinical.Died || stay.Disposition == clinical.Died):
+	case encounter.Status == clinical.Discharged && (disposition != clinical.Died || encounter.Disposition == clinical.Died):
 		return nil
-	case stay.Status == clinical.Cancelled:
-		return stay.require(clinical.Active)
-	case at.Add(clinical.ClockSkew).Before(stay.AdmittedAt):
+	case encounter.Status == clinical.Cancelled:
+		return requireStatus(encounter, clinical.Active)
+	case at.Add(clinical.ClockSkew).Before(encounter.AdmittedAt):
 		return problem.Invalid("discharged_at", "%s is before the admission", at.Format(time.RFC3339))
 	}
-	stay.Status = clinical.Discharged
-	stay.DischargedAt = cmp.Or(stay.DischargedAt, &at)
-	stay.Disposition = disposition
-	reason := triage.PatientDischarged
-	if disposition == clinical.Died {
-		reason = triage.PatientDied
-	}
-	return s.endStay(ctx, stay, events.Discharged, reason)
+	at = *cmp.Or(encounter.DischargedAt, &at)
+	return j.takeFor(ctx, id, movement.Event{Kind: movement.Discharge, Disposition: disposition, Occurred: at, Direct: true})
 }
 
 // CancelAdmission voids a stay that was entered in error. Its readings are kept.
 func (s Service) CancelAdmission(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) error {
-	stay, err := lockStay(ctx, tx, by, id)
-	if err != nil || stay.Status == clinical.Cancelled {
+	j, encounter, err := s.openJournalOf(ctx, tx, by, id)
+	if err != nil || encounter.Status == clinical.Cancelled {
 		return err
 	}
-	stay.Status = clinical.Cancelled
-	return s.endStay(ctx, stay, events.AdmissionCancelled, triage.AdmissionCancelled)
+	if !isLive(encounter) {
+		j.setApart(id, true) // so that it ends no other stay
+	}
+	return j.takeFor(ctx, id, movement.Event{Kind: movement.CancelAdmission, Direct: true})
 }
 
 // CancelDischarge reopens a stay, and monitoring resumes. It says that the patient is here, so a backfill becomes a live stay.
 func (s Service) CancelDischarge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) error {
-	found, err := chartdb.New(tx).GetEncounter(ctx, id)
-	if postgres.IsNoRows(err) {
-		return problem.NotFound("there is no encounter %s", id)
-	}
-	if err != nil {
-		return fmt.Errorf("read encounter %s: %w", id, err)
-	}
-	if err := ReleaseHeld(ctx, tx, AwaitsPatient(found.Patient.MRN)); err != nil {
+	j, encounter, err := s.openJournalOf(ctx, tx, by, id)
+	if err != nil || isLive(encounter) {
 		return err
 	}
-	// The patient's lock comes before the encounter's, and keeps a new admission out meanwhile.
-	if _, err := intakedb.New(tx).LockPatient(ctx, found.Patient.ID); err != nil {
-		return fmt.Errorf("lock patient %s: %w", found.Patient.ID, err)
+	if encounter.Status == clinical.Cancelled {
+		return requireStatus(encounter, clinical.Discharged)
 	}
-	stay, err := lockStay(ctx, tx, by, id)
-	if err != nil || isLive(stay.Encounter) {
+	if err := refuseSecondLiveStay(j.encounters); err != nil {
 		return err
 	}
-	if stay.Status == clinical.Cancelled {
-		return stay.require(clinical.Discharged)
-	}
-	others, err := chartdb.New(tx).EncountersOfPatient(ctx, stay.PatientID)
-	if err != nil {
-		return fmt.Errorf("list the stays of patient %s: %w", stay.PatientID, err)
-	}
-	if err := refuseSecondLiveStay(others); err != nil {
+	if err := j.watch(ctx, id); err != nil {
 		return err
 	}
-	change := events.DischargeCancelled
-	if stay.Status == clinical.Active {
-		change = events.Admitted
-	}
-	if stay.Backfill {
-		stay.Backfill = false
-		if err := intakedb.New(tx).EndBackfill(ctx, id); err != nil {
-			return fmt.Errorf("make encounter %s live: %w", id, err)
-		}
-	}
-	stay.Status = clinical.Active
-	stay.DischargedAt = nil
-	stay.Disposition = ""
-	stay.nextSeq()
-	stay.announce(ctx, change, "")
-	if err := s.scheduleRounds(ctx, stay, stay.now); err != nil {
-		return err
-	}
-	if err := s.restoreAlerts(ctx, stay); err != nil {
-		return err
-	}
-	if err := (bundles.Service{Policy: s.Policy}).Review(ctx, tx, stay.ID); err != nil {
-		return err
-	}
-	// Readings that came after the discharge paged only if critical, so the last are scored again.
-	if stay.LastReadingAt == nil {
-		return nil
-	}
-	return stay.revise(ctx, stay.LastReadingAt.Add(-s.Policy.Rules.Freshness), nil)
+	j.setApart(id, false)
+	j.setOverlapsApart()
+	return j.takeFor(ctx, id, movement.Event{Kind: movement.CancelDischarge, Direct: true})
 }

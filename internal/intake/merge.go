@@ -40,19 +40,24 @@ func (s Service) Merge(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 	if err := ReleaseHeld(ctx, tx, AwaitsPatient(retired.MRN)); err != nil {
 		return err
 	}
-	kept, err := lockUnmerged(ctx, tx, target)
+	kept, err := s.lockUnmerged(ctx, tx, by, target)
 	if err != nil {
 		return err
 	}
-	moving, err := lockUnmerged(ctx, tx, retired.ID)
+	moving, err := s.lockUnmerged(ctx, tx, by, retired.ID)
 	if err != nil {
+		return err
+	}
+	// A new record number may come with no birth date, and the patient must not lose their age.
+	name := cmp.Or(kept.patient.Name, moving.patient.Name)
+	if _, err := setDetails(ctx, tx, by, kept.patient, name, cmp.Or(kept.patient.BirthDate, moving.patient.BirthDate)); err != nil {
 		return err
 	}
 	if err := intakedb.New(tx).MergePatient(ctx, intakedb.MergePatientParams{Survivor: target, Retired: retired.ID}); err != nil {
 		return fmt.Errorf("merge patient %s: %w", retired.ID, err)
 	}
-	for _, encounter := range moving {
-		if err := s.foldIntoTwin(ctx, tx, by, encounter, kept); err != nil {
+	for _, encounter := range moving.encounters {
+		if err := s.foldIntoTwin(ctx, tx, by, encounter, kept.encounters); err != nil {
 			return err
 		}
 		if err := moveStay(ctx, tx, by, encounter.ID, target); err != nil {
@@ -60,23 +65,47 @@ func (s Service) Merge(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		}
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.merge", PatientID: &target, Detail: "absorbs " + retired.ID.String()})
+	if err := s.mergeJournals(ctx, tx, by, target, moving); err != nil {
+		return err
+	}
 	return s.reviewLiveBundle(ctx, tx, target, uuid.Nil)
 }
 
-// lockUnmerged locks a patient's record, and returns their stays.
-func lockUnmerged(ctx context.Context, tx *postgres.Tx, id uuid.UUID) ([]models.Encounter, error) {
-	patient, err := intakedb.New(tx).LockPatient(ctx, id)
+// lockUnmerged locks a patient's record, and gives their journal.
+func (s Service) lockUnmerged(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID) (*journal, error) {
+	j, err := s.openJournal(ctx, tx, by, id)
 	if err != nil {
-		return nil, fmt.Errorf("lock patient %s: %w", id, err)
+		return nil, err
 	}
-	if patient.MergedInto != nil {
+	if j.patient.ID != id {
 		return nil, problem.Conflict("", "patient %s has just been merged by another message", id)
 	}
-	stays, err := chartdb.New(tx).EncountersOfPatient(ctx, id)
-	if err != nil {
-		return nil, fmt.Errorf("list the stays of patient %s: %w", id, err)
+	return j, j.save(ctx)
+}
+
+// mergeJournals reads as one the events of a visit that were sent under both numbers.
+func (s Service) mergeJournals(ctx context.Context, tx *postgres.Tx, by auth.Principal, survivor uuid.UUID, retired *journal) error {
+	if err := intakedb.New(tx).MoveStayEvents(ctx, intakedb.MoveStayEventsParams{Survivor: survivor, Retired: retired.patient.ID}); err != nil {
+		return fmt.Errorf("move the stay events of patient %s: %w", retired.patient.ID, err)
 	}
-	return stays, nil
+	j, err := s.openJournal(ctx, tx, by, survivor)
+	if err != nil {
+		return err
+	}
+	for _, was := range retired.encounters {
+		twin := j.numbered(was.Visit)
+		if twin == nil || twin.ID == was.ID || was.Backfill || was.Status == clinical.Cancelled {
+			continue
+		}
+		apart := j.isApart(twin.ID)
+		for _, e := range j.entriesOf(was.ID) {
+			if !e.Direct {
+				e.file(twin.ID, apart)
+			}
+		}
+	}
+	j.setOverlapsApart()
+	return j.settle(ctx)
 }
 
 // foldIntoTwin folds a stay into the surviving record's version of it, if there is one. A patient who was watched stays so.
@@ -140,7 +169,7 @@ func (s Service) fold(ctx context.Context, tx *postgres.Tx, by auth.Principal, f
 	if err := s.askForReview(ctx, folded, into); err != nil {
 		return err
 	}
-	return s.CancelAdmission(ctx, tx, by, from)
+	return s.cancel(ctx, folded)
 }
 
 func (s Service) copyReadings(ctx context.Context, from *stay, into uuid.UUID) error {

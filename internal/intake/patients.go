@@ -29,7 +29,7 @@ type Person struct {
 
 // Register finds a patient or adds one, and fills in details that were unknown.
 // Another birth date under the same MRN is refused: it may be another person.
-func (s Service) Register(ctx context.Context, tx *postgres.Tx, by auth.Principal, person Person) (patient models.Patient, created bool, err error) {
+func (Service) Register(ctx context.Context, tx *postgres.Tx, by auth.Principal, person Person) (patient models.Patient, created bool, err error) {
 	if err := problem.Require("mrn", person.MRN); err != nil {
 		return models.Patient{}, false, err
 	}
@@ -53,14 +53,28 @@ func (s Service) Register(ctx context.Context, tx *postgres.Tx, by auth.Principa
 	case patient.BirthDate != nil && person.BirthDate != nil && !patient.BirthDate.Equal(*person.BirthDate):
 		return models.Patient{}, false, problem.Conflict("birth_date", "this MRN belongs to patient %s, who has another birth date", patient.ID)
 	}
-	patient, err = s.UpdatePatient(ctx, tx, by, patient.ID, cmp.Or(patient.Name, name), cmp.Or(patient.BirthDate, person.BirthDate))
+	patient, err = setDetails(ctx, tx, by, patient, cmp.Or(patient.Name, name), cmp.Or(patient.BirthDate, person.BirthDate))
 	return patient, false, err
 }
 
-// UpdatePatient corrects a name or birth date. Age decides which score
-// applies, so a new birth date has every stay scored again.
-func (Service) UpdatePatient(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, name string, birthDate *time.Time) (models.Patient, error) {
-	if err := checkBirthDate(birthDate, tx.Now); err != nil {
+// Details are a name and a birth date, as they stood at a time.
+type Details struct {
+	Name      string
+	BirthDate *time.Time
+	// KeepName and KeepBirthDate say that nothing is stated of them.
+	KeepName, KeepBirthDate bool
+	// At is zero for now.
+	At time.Time
+}
+
+// UpdatePatient corrects a name or birth date.
+func (s Service) UpdatePatient(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, name string, birthDate *time.Time) (models.Patient, error) {
+	return s.TakeDetails(ctx, tx, by, id, Details{Name: name, BirthDate: birthDate})
+}
+
+// TakeDetails is UpdatePatient for each detail that is not known as of a later time.
+func (Service) TakeDetails(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, stated Details) (models.Patient, error) {
+	if err := checkBirthDate(stated.BirthDate, tx.Now); err != nil {
 		return models.Patient{}, err
 	}
 	patient, err := intakedb.New(tx).LockPatient(ctx, id)
@@ -70,6 +84,36 @@ func (Service) UpdatePatient(ctx context.Context, tx *postgres.Tx, by auth.Princ
 	if err != nil {
 		return models.Patient{}, fmt.Errorf("lock patient %s: %w", id, err)
 	}
+	if stated.At.IsZero() {
+		stated.At = postgres.Now()
+		// What a correction leaves as it was, it does not vouch for.
+		stated.KeepName = stated.KeepName || stated.Name == patient.Name
+		stated.KeepBirthDate = stated.KeepBirthDate || isSameDate(stated.BirthDate, patient.BirthDate)
+	}
+	at := earlier(stated.At, postgres.Now()).Truncate(time.Second)
+	times := intakedb.AdvanceDetailTimesParams{PatientID: id}
+	if !stated.KeepName {
+		times.NameAt = at
+	}
+	if !stated.KeepBirthDate {
+		times.BirthDateAt = at
+	}
+	newest, err := intakedb.New(tx).AdvanceDetailTimes(ctx, times)
+	if err != nil {
+		return models.Patient{}, fmt.Errorf("date the details of patient %s: %w", id, err)
+	}
+	if stated.KeepName || newest.NameAt.After(at) {
+		stated.Name = patient.Name
+	}
+	if stated.KeepBirthDate || newest.BirthDateAt.After(at) {
+		stated.BirthDate = patient.BirthDate
+	}
+	return setDetails(ctx, tx, by, patient, stated.Name, stated.BirthDate)
+}
+
+// setDetails takes a locked patient. Age decides which score applies, so a new birth date has every stay scored again.
+func setDetails(ctx context.Context, tx *postgres.Tx, by auth.Principal, patient models.Patient, name string, birthDate *time.Time) (models.Patient, error) {
+	id := patient.ID
 	sameAge := isSameDate(patient.BirthDate, birthDate)
 	if sameAge && patient.Name == name {
 		return patient, nil

@@ -14,7 +14,7 @@ import (
 )
 
 // Refile gives a record a number that no other has. It keeps its id, and the earlier number becomes an alias.
-func (Service) Refile(ctx context.Context, tx *postgres.Tx, by auth.Principal, record models.Patient, number Person) error {
+func (s Service) Refile(ctx context.Context, tx *postgres.Tx, by auth.Principal, record models.Patient, number Person) error {
 	if err := ReleaseHeld(ctx, tx, AwaitsPatient(number.MRN)); err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (Service) Refile(ctx context.Context, tx *postgres.Tx, by auth.Principal, r
 	if locked.MRN != record.MRN || locked.Authority != record.Authority {
 		return nil // another request has just done it
 	}
-	stays, err := lockUnmerged(ctx, tx, record.ID)
+	j, err := s.lockUnmerged(ctx, tx, by, record.ID)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (Service) Refile(ctx context.Context, tx *postgres.Tx, by auth.Principal, r
 		return fmt.Errorf("keep the earlier number of patient %s: %w", record.ID, err)
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.update", PatientID: &record.ID, Detail: "record number"})
-	for _, encounter := range stays {
+	for _, encounter := range j.encounters {
 		stay, err := lockStay(ctx, tx, by, encounter.ID)
 		if err != nil {
 			return err

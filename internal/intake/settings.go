@@ -71,7 +71,7 @@ func (s Service) ChangeSettings(ctx context.Context, tx *postgres.Tx, by auth.Pr
 	if err != nil {
 		return models.EncounterSetting{}, err
 	}
-	if err := stay.require(clinical.Active); err != nil {
+	if err := requireStatus(stay.Encounter, clinical.Active); err != nil {
 		return models.EncounterSetting{}, err
 	}
 	if at.Before(before.EffectiveAt) {

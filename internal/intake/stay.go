@@ -69,9 +69,9 @@ func (s *stay) nextSeq() int64 {
 	return s.Seq
 }
 
-func (s *stay) require(status clinical.StayStatus) error {
-	if s.Status != status {
-		return problem.Conflict("", "the encounter is %s, not %s", s.Status, status)
+func requireStatus(encounter models.Encounter, status clinical.StayStatus) error {
+	if encounter.Status != status {
+		return problem.Conflict("", "the encounter is %s, not %s", encounter.Status, status)
 	}
 	return nil
 }

@@ -32,9 +32,12 @@ type Stay struct {
 	Outpatient bool
 	// Ward and Bed are where the patient is now, or was last; either may be empty.
 	Ward, Bed string
-	// Start and End are zero where none is given.
-	Start, End  time.Time
-	Disposition clinical.Disposition
+	// Site is the location that is one, if any is.
+	Site string
+	// Since is when the patient came to the bed, and Updated is meta.lastUpdated. These are zero where none is given.
+	Start, Since, End, Updated time.Time
+	EndHasTime                 bool
+	Disposition                clinical.Disposition
 }
 
 // StayStatuses gives the status of a stay for each of an Encounter's.
@@ -72,11 +75,16 @@ func (e *Encounter) Stay() (Stay, error) {
 	for _, other := range visitNumbers.mistakable(e.Identifier) {
 		stay.Misfiled = append(stay.Misfiled, strings.TrimSpace(other.Value))
 	}
-	stay.Ward, stay.Bed = e.place()
+	e.place(&stay)
 	if status == clinical.Discharged {
 		stay.Disposition = e.disposition()
 	}
+	stay.EndHasTime = e.Period.End.HasTime()
 	var err error
+	stay.Updated, err = e.Meta.LastUpdated.start("meta.lastUpdated")
+	if err != nil {
+		return stay, err
+	}
 	stay.Start, err = e.Period.Start.start("period.start")
 	if err != nil {
 		return stay, err
@@ -103,7 +111,7 @@ func (e *Encounter) disposition() clinical.Disposition {
 }
 
 // place takes the latest ward and the latest bed, preferring those that the patient has not left.
-func (e *Encounter) place() (ward, bed string) {
+func (e *Encounter) place(stay *Stay) {
 	order := func(l EncounterLocation) (current int, since time.Time) {
 		if l.Status != "completed" && l.Period.End == "" {
 			current = 1
@@ -119,13 +127,23 @@ func (e *Encounter) place() (ward, bed string) {
 		_, id := location.Location.Target()
 		switch name := cmp.Or(strings.TrimSpace(location.Location.Display), location.Location.Identifier.Value, id); {
 		case location.Status == "planned", location.Status == "reserved", name == "":
+			continue
+		case location.PhysicalType.has("si"):
+			stay.Site = name
+			continue
 		case location.PhysicalType.has("bd"):
-			bed = name
-		case len(location.PhysicalType.Coding) == 0, location.PhysicalType.has("wa"), ward == "":
-			ward = name
+			stay.Bed = name
+		case len(location.PhysicalType.Coding) == 0, location.PhysicalType.has("wa"), stay.Ward == "":
+			stay.Ward = name
+		default:
+			continue
+		}
+		stay.Since = time.Time{}
+		if location.Period.Start.HasTime() {
+			_, stay.Since = order(location)
 		}
 	}
-	return ward, bed
+	stay.Ward = cmp.Or(stay.Ward, stay.Site)
 }
 
 // Encounter writes the stay as a resource.

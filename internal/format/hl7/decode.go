@@ -40,12 +40,15 @@ type Decoder struct {
 // Message is what one message says.
 type Message struct {
 	Header
-	// Sent is MSH-7. At is when the event took place.
-	Sent, At Time
+	// Sent is MSH-7.
+	Sent Time
 	// Patients has one entry for each PID segment.
 	Patients []Patient
 	// Skipped has what gave no reading, and fields that could not be read.
 	Skipped []Skip
+
+	// These are EVN-6 and EVN-2.
+	occurred, entered Time
 }
 
 // Reason is why something gave Vigil nothing. There are few, so that a summary can count by them.
@@ -108,7 +111,7 @@ func (d Decoder) Decode(raw []byte) (Message, error) {
 	if err := header.Supported(d.Settings); err != nil {
 		return Message{Header: header}, err
 	}
-	if header.Event == Alarm {
+	if header.Event == Alarm || header.Event.isIgnoredADT() {
 		return Message{Header: header}, nil
 	}
 	text, err := lines(header.msh.charset.decode(trim(raw)))
@@ -148,7 +151,8 @@ func (r *reader) readAll(text []string) error {
 		}
 	}
 	r.readTreatments()
-	r.At = r.eventTime()
+	r.occurred, _ = r.read("EVN-6", r.evn.at(6)) // an event can do without either
+	r.entered, _ = r.read("EVN-2", r.evn.at(2))
 	return nil
 }
 
@@ -173,6 +177,8 @@ func (r *reader) readSegment(s segment) error {
 		return r.readMerge(s)
 	case name == "PV1":
 		r.readVisit(s)
+	case name == "PV2" && r.Event.IsADT() && r.patient().Visit != nil:
+		r.patient().Visit.Returns = r.optionalTime("PV2-47", s.at(47))
 	case name == "ORC":
 		r.readCommonOrder(s)
 	case name == "OBR":
@@ -200,21 +206,4 @@ func (r *reader) optionalTime(name string, f field) Time {
 		r.skip(Unreadable, err.Error())
 	}
 	return at
-}
-
-func (r *reader) eventTime() Time {
-	var stated Time
-	if visit := r.Patients[0].Visit; visit != nil && (r.Event == Admit || r.Event == Register) {
-		stated = visit.Admitted
-	} else if visit != nil && r.Event == Discharge {
-		stated = visit.Discharged
-	}
-	occurred, _ := r.read("EVN-6", r.evn.at(6))
-	recorded, _ := r.read("EVN-2", r.evn.at(2))
-	for _, at := range []Time{stated, occurred, recorded} {
-		if !at.IsZero() {
-			return at
-		}
-	}
-	return r.Sent
 }

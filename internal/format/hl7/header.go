@@ -14,18 +14,9 @@ import (
 // Event is a message's type and trigger, from MSH-9.
 type Event string
 
-// The events that Vigil takes.
+// The events that Vigil takes, besides those of ADT.
 const (
-	Observations       Event = "ORU^R01"
-	Admit              Event = "ADT^A01"
-	Transfer           Event = "ADT^A02"
-	Discharge          Event = "ADT^A03"
-	Register           Event = "ADT^A04"
-	Update             Event = "ADT^A08"
-	CancelAdmission    Event = "ADT^A11"
-	CancelDischarge    Event = "ADT^A13"
-	MergeRecordNumbers Event = "ADT^A34"
-	MergePatients      Event = "ADT^A40"
+	Observations Event = "ORU^R01"
 	// Alarm is accepted so that a monitor's queue moves on. Nothing is taken from it.
 	Alarm Event = "ORU^R40"
 )
@@ -55,9 +46,7 @@ func eventOf(messageType field) Event {
 	}
 }
 
-var supported = []Event{
-	Alarm, Admit, Transfer, Discharge, Register, Update, CancelAdmission, CancelDischarge, MergeRecordNumbers, MergePatients,
-}
+var supported = []Event{Alarm}
 
 // Header is what a message's MSH segment says.
 type Header struct {
@@ -91,7 +80,7 @@ func ReadHeader(raw []byte, usual Charset) (Header, error) {
 	return Header{
 		Sender:    strings.TrimSuffix(cmp.Or(name(msh.at(3)), "unnamed")+"@"+name(msh.at(4)), "@"),
 		ControlID: msh.at(10).short(),
-		Event:     eventOf(msh.at(9)),
+		Event:     eventOf(msh.at(9)).withTrigger(raw),
 		msh:       msh,
 	}, nil
 }
@@ -111,8 +100,9 @@ func (h Header) version() string { return h.msh.at(12).part(1).text() }
 // Supported returns an Unsupported if the message is not one to act on.
 func (h Header) Supported(settings Settings) error {
 	switch processing := strings.ToUpper(h.msh.at(11).part(1).text()); {
-	case !h.Event.HasResults() && !h.Event.HasOnlyTreatments() && !slices.Contains(supported, h.Event):
-		return Unsupported{problem.Invalid("MSH-9", "%.20q is not one of %v", h.Event, slices.Concat(results, treatmentEvents, supported)), unsupportedType}
+	case !h.Event.HasResults() && !h.Event.HasOnlyTreatments() && !h.Event.IsADT() && !slices.Contains(supported, h.Event):
+		others := slices.Concat(results, treatmentEvents, supported)
+		return Unsupported{problem.Invalid("MSH-9", "%.20q is neither ADT nor one of %v", h.Event, others), unsupportedType}
 	case !knownVersions.MatchString(h.version()):
 		return Unsupported{problem.Invalid("MSH-12", "version %.20q is not one of 2.1 to 2.9", h.version()), unsupportedVersion}
 	case processing != "P" && processing != "" && !settings.AcceptTraining:

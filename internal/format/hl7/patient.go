@@ -26,9 +26,10 @@ type Patient struct {
 
 	// Visit is nil without a PV1 segment.
 	Visit *Visit
-	// Absorbs is the record that a merge retires.
-	Absorbs *Identifier
-	Results []Result
+	// Absorbs is the record that a merge retires, and FormerVisit the number that the visit had.
+	Absorbs     *Identifier
+	FormerVisit string
+	Results     []Result
 	// Rows are the segments behind the Results, and those that could not be read.
 	Rows []Row
 	// Treatments are what was given or collected, or was not.
@@ -43,9 +44,12 @@ type Visit struct {
 	// Elsewhere is true if the class says so: an outpatient, a recurring visit or a planned admission. An empty class is neither.
 	Elsewhere bool
 	// Bed includes the room, as ROOM-BED.
-	Ward, Bed            string
-	Admitted, Discharged Time
-	Disposition          clinical.Disposition
+	Ward, Bed string
+	// Site is the ward's facility.
+	Site string
+	// Returns is when a leave of absence should end.
+	Admitted, Discharged, Returns Time
+	Disposition                   clinical.Disposition
 }
 
 // Readings lists the patient's readings, without those that the message withdraws.
@@ -117,11 +121,20 @@ func (r *reader) readPatient(pid segment) error {
 }
 
 func (r *reader) readMerge(mrg segment) error {
-	ids, err := r.identifiers("MRG-1", mrg.at(1))
+	patient := r.patient()
+	patient.FormerVisit = mrg.at(5).part(1).short()
+	list := mrg.at(1)
+	if list.text() == "" {
+		list = mrg.at(4) // what PID-2 was
+	}
+	ids, err := r.identifiers("MRG-1", list)
+	needsRecord := r.Event == MergePatients || r.Event == MergeRecordNumbers
+	if problem.Is(err, problem.KindInvalid) && !needsRecord {
+		return nil // only a visit, an account or some other identifier has changed
+	}
 	if err != nil {
 		return err
 	}
-	patient := r.patient()
 	if patient.Absorbs != nil {
 		return problem.Invalid("MRG", "each MRG segment needs a PID segment of its own")
 	}
@@ -147,6 +160,7 @@ func (r *reader) readVisit(pv1 segment) {
 		InHospital:  slices.Contains([]string{"I", "E", "B"}, class),
 		Elsewhere:   slices.Contains([]string{"O", "R", "P"}, class),
 		Ward:        place.part(1).subpart(1).short(),
+		Site:        cmp.Or(place.part(4).subpart(1).short(), place.part(4).subpart(2).short()),
 		Bed:         strings.Trim(place.part(2).subpart(1).short()+"-"+place.part(3).subpart(1).short(), "-"),
 		Disposition: cmp.Or(dispositions[pv1.at(36).part(1).text()], clinical.OtherOutcome),
 	}

@@ -1,6 +1,7 @@
 package hl7_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -55,7 +56,12 @@ func readings(t *testing.T, message hl7.Message) string {
 }
 
 func people(message hl7.Message) string {
-	text := fmt.Sprintf("%s %s", message.Event, message.At.Format(stamp))
+	times := message.TimesOf(cmp.Or(message.Patients[0].Visit, &hl7.Visit{}))
+	at := cmp.Or(times.Occurred, times.Entered, times.Sent)
+	if message.Event == hl7.Admit {
+		at = cmp.Or(times.Began, at)
+	}
+	text := fmt.Sprintf("%s %s", message.Event, at.Format(stamp))
 	for _, patient := range message.Patients {
 		text += fmt.Sprintf("; %s/%s", patient.MRN, patient.Authority)
 		if visit := patient.Visit; visit != nil {
@@ -136,5 +142,5 @@ func TestPublicSamples(t *testing.T) {
 	assert.Equal(t, versions.Corrected, first("pcd01-corrected-deleted").Version.Stage)
 	assert.Equal(t, clinical.Monitor, first("pcd01-icu-monitor").Source)
 	assert.Equal(t, "Renée Zörb", decoded["adt-a01-utf8"].Patients[0].Name)
-	assert.True(t, decoded["adt-a01-utf8"].At.DayOnly)
+	assert.True(t, decoded["adt-a01-utf8"].Sent.DayOnly)
 }

@@ -240,6 +240,11 @@ func (m *decodedHL7) apply(ctx context.Context) error {
 	if m.fault != nil {
 		return m.fault
 	}
+	if m.says.Event == hl7.UnnamedADT {
+		if err := m.reportUnnamed(ctx); err != nil {
+			return err
+		}
+	}
 	for number, patient := range m.patients {
 		if err := m.applyToPatient(ctx, patient); err != nil {
 			return problem.Within(fmt.Sprintf("PID[%d]", number+1), err)

@@ -50,19 +50,6 @@ func (s stays) chosen(index int) *models.Encounter {
 
 func (s stays) current() *models.Encounter { return s.chosen(s.candidates().Current()) }
 
-func (s stays) numbered(visit string) *models.Encounter {
-	return s.chosen(s.candidates().Numbered(visit))
-}
-
 func (s stays) forResult(visit string, at time.Time) *models.Encounter {
 	return s.chosen(s.candidates().ForResult(visit, at))
-}
-
-func (s stays) lastDischarged() *models.Encounter {
-	for i, stay := range slices.Backward(s) {
-		if stay.Status == clinical.Discharged {
-			return &s[i]
-		}
-	}
-	return nil
 }

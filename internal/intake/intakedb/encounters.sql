@@ -37,8 +37,8 @@ SELECT (EXISTS (SELECT FROM episodes WHERE subject_id = @id::uuid AND closed_at 
 -- name: EndBackfill :exec
 UPDATE encounters SET backfill = false WHERE id = $1;
 
--- name: RenumberEncounter :exec
-UPDATE encounters SET visit = $2 WHERE id = $1;
+-- name: CorrectEncounter :exec
+UPDATE encounters SET visit = $2, admitted_at = $3 WHERE id = $1;
 
 -- name: StaysOffWardPast :many
 SELECT id FROM encounters WHERE off_ward_until <= @now::timestamptz AND status = 'active';

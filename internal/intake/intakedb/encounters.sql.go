@@ -11,6 +11,21 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
+const correctEncounter = `-- name: CorrectEncounter :exec
+UPDATE encounters SET visit = $2, admitted_at = $3 WHERE id = $1
+`
+
+type CorrectEncounterParams struct {
+	ID         uuid.UUID
+	Visit      string
+	AdmittedAt time.Time
+}
+
+func (q *Queries) CorrectEncounter(ctx context.Context, arg CorrectEncounterParams) error {
+	_, err := q.db.Exec(ctx, correctEncounter, arg.ID, arg.Visit, arg.AdmittedAt)
+	return err
+}
+
 const endBackfill = `-- name: EndBackfill :exec
 UPDATE encounters SET backfill = false WHERE id = $1
 `
@@ -151,20 +166,6 @@ type MoveEncounterParams struct {
 
 func (q *Queries) MoveEncounter(ctx context.Context, arg MoveEncounterParams) error {
 	_, err := q.db.Exec(ctx, moveEncounter, arg.ID, arg.PatientID)
-	return err
-}
-
-const renumberEncounter = `-- name: RenumberEncounter :exec
-UPDATE encounters SET visit = $2 WHERE id = $1
-`
-
-type RenumberEncounterParams struct {
-	ID    uuid.UUID
-	Visit string
-}
-
-func (q *Queries) RenumberEncounter(ctx context.Context, arg RenumberEncounterParams) error {
-	_, err := q.db.Exec(ctx, renumberEncounter, arg.ID, arg.Visit)
 	return err
 }
 

@@ -13,3 +13,10 @@ SELECT * FROM patients WHERE id = $1 FOR NO KEY UPDATE;
 -- Aliases of the retired record go with it, so that none is ever more than one step from its patient.
 -- name: MergePatient :exec
 UPDATE patients SET merged_into = @survivor::uuid WHERE id = @retired OR merged_into = @retired;
+
+-- Each time only moves forward.
+-- name: AdvanceDetailTimes :one
+INSERT INTO patient_detail_times AS known (patient_id, name_at, birth_date_at) VALUES ($1, $2, $3)
+ON CONFLICT (patient_id) DO UPDATE
+SET name_at = greatest(known.name_at, excluded.name_at), birth_date_at = greatest(known.birth_date_at, excluded.birth_date_at)
+RETURNING name_at, birth_date_at;

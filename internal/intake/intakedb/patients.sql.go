@@ -10,6 +10,32 @@ import (
 	"github.com/google/uuid"
 )
 
+const advanceDetailTimes = `-- name: AdvanceDetailTimes :one
+INSERT INTO patient_detail_times AS known (patient_id, name_at, birth_date_at) VALUES ($1, $2, $3)
+ON CONFLICT (patient_id) DO UPDATE
+SET name_at = greatest(known.name_at, excluded.name_at), birth_date_at = greatest(known.birth_date_at, excluded.birth_date_at)
+RETURNING name_at, birth_date_at
+`
+
+type AdvanceDetailTimesParams struct {
+	PatientID   uuid.UUID
+	NameAt      time.Time
+	BirthDateAt time.Time
+}
+
+type AdvanceDetailTimesRow struct {
+	NameAt      time.Time
+	BirthDateAt time.Time
+}
+
+// Each time only moves forward.
+func (q *Queries) AdvanceDetailTimes(ctx context.Context, arg AdvanceDetailTimesParams) (AdvanceDetailTimesRow, error) {
+	row := q.db.QueryRow(ctx, advanceDetailTimes, arg.PatientID, arg.NameAt, arg.BirthDateAt)
+	var i AdvanceDetailTimesRow
+	err := row.Scan(&i.NameAt, &i.BirthDateAt)
+	return i, err
+}
+
 const ensurePatient = `-- name: EnsurePatient :one
 INSERT INTO patients (id, mrn, authority, name, birth_date, created_at) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (mrn, authority) DO UPDATE SET name = patients.name

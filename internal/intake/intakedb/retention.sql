@@ -4,6 +4,8 @@ SELECT p.id FROM patients p JOIN encounters e ON e.patient_id = p.id WHERE e.id 
 -- name: DeleteEncounter :exec
 WITH moves AS (
     DELETE FROM encounter_moves WHERE encounter_moves.encounter_id = @id
+), events AS (
+    DELETE FROM stay_events WHERE stay_events.encounter_id = @id
 ), settings AS (
     DELETE FROM encounter_settings WHERE encounter_settings.encounter_id = @id
 ), revisions AS (

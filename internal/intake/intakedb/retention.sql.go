@@ -12,6 +12,8 @@ import (
 const deleteEncounter = `-- name: DeleteEncounter :exec
 WITH moves AS (
     DELETE FROM encounter_moves WHERE encounter_moves.encounter_id = $1
+), events AS (
+    DELETE FROM stay_events WHERE stay_events.encounter_id = $1
 ), settings AS (
     DELETE FROM encounter_settings WHERE encounter_settings.encounter_id = $1
 ), revisions AS (

@@ -15,7 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
-	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
@@ -116,7 +116,7 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 	if encounterID != *page.EncounterID {
 		page.ReadmittedAs = &encounterID
 	}
-	if page.Bed == "" || page.ReadmittedAs != nil || strings.EqualFold(page.Ward, inbox.UnknownWard) {
+	if page.Bed == "" || page.ReadmittedAs != nil || strings.EqualFold(page.Ward, intake.UnknownWard) {
 		page.MRN = stay.Patient.MRN
 	}
 	if p.Paging.Policy.Paging.NamePatients {

@@ -108,19 +108,21 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 	if err != nil {
 		return result, err
 	}
+	stay.Ward, err = intake.WardAt(ctx, c.tx, stay.Ward, stay.Site)
+	if err != nil {
+		return result, err
+	}
 	var row models.Encounter
 	if id == uuid.Nil {
-		row, result.created, err = c.Inbox.Intake.Admit(ctx, c.tx, c.by, intake.Admission{
-			Patient: person, Visit: stay.Visit, Ward: cmp.Or(stay.Ward, inbox.UnknownWard), Bed: stay.Bed, At: stay.Start,
-			Backfill: stay.Status == clinical.Discharged,
-		})
+		row, result.created, err = c.admit(ctx, person, known, stay)
 	} else {
-		row, err = c.lockEncounterOf(ctx, id, known)
+		row, err = c.encounterOf(ctx, id, known)
 	}
 	if err != nil {
 		return result, err
 	}
-	if err := c.follow(ctx, row, stay); err != nil {
+	row, err = c.follow(ctx, row, stay)
+	if err != nil {
 		return result, err
 	}
 	result.id = row.ID
@@ -128,30 +130,28 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 	return result, nil
 }
 
-// follow brings a stay to the status and place that an Encounter gives.
-func (c call) follow(ctx context.Context, row models.Encounter, stay fhir.Stay) error {
-	service := c.Inbox.Intake
-	switch stay.Status {
-	case clinical.Cancelled:
-		return service.CancelAdmission(ctx, c.tx, c.by, row.ID)
-	case clinical.Discharged:
-		return service.Discharge(ctx, c.tx, c.by, row.ID, stay.Disposition, stay.End)
-	default:
-		if err := service.CancelDischarge(ctx, c.tx, c.by, row.ID); err != nil || stay.Ward == "" && stay.Bed == "" {
-			return err
-		}
-		return service.Transfer(ctx, c.tx, c.by, row.ID, cmp.Or(stay.Ward, row.Ward), stay.Bed, time.Time{})
+func (c call) admit(ctx context.Context, person intake.Person, known *models.Patient, stay fhir.Stay) (row models.Encounter, created bool, err error) {
+	earlier, err := c.encounterOfVisit(ctx, known, stay)
+	if err != nil {
+		return row, false, err
 	}
+	if earlier != nil {
+		return *earlier, false, nil
+	}
+	return c.Inbox.Intake.Admit(ctx, c.tx, c.by, intake.Admission{
+		Patient: person, Visit: stay.Visit, Ward: cmp.Or(stay.Ward, intake.UnknownWard), Bed: stay.Bed, At: stay.Start,
+		Backfill: stay.Status == clinical.Discharged,
+	})
 }
 
-// lockEncounterOf refuses an encounter that is not the patient's. The patient is nil if Vigil has no record.
-func (c call) lockEncounterOf(ctx context.Context, id uuid.UUID, patient *models.Patient) (models.Encounter, error) {
-	row, err := chartdb.New(c.tx).LockEncounter(ctx, id)
+// encounterOf refuses an encounter that is not the patient's. The patient is nil if Vigil has no record.
+func (c call) encounterOf(ctx context.Context, id uuid.UUID, patient *models.Patient) (models.Encounter, error) {
+	found, err := chartdb.New(c.tx).GetEncounter(ctx, id)
 	if err != nil {
-		return row, err
+		return models.Encounter{}, err
 	}
-	if patient == nil || *cmp.Or(patient.MergedInto, &patient.ID) != row.PatientID {
-		return row, problem.Conflict("subject", "an encounter cannot move to another patient")
+	if patient == nil || *cmp.Or(patient.MergedInto, &patient.ID) != found.Patient.ID {
+		return models.Encounter{}, problem.Conflict("subject", "an encounter cannot move to another patient")
 	}
-	return row, nil
+	return found.Encounter, nil
 }

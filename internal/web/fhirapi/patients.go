@@ -101,7 +101,8 @@ func (c call) savePatient(ctx context.Context, id uuid.UUID, body document) (res
 	}
 	var row models.Patient
 	if id != uuid.Nil {
-		row, err = c.Inbox.Intake.UpdatePatient(ctx, c.tx, c.by, id, person.Name, person.BirthDate)
+		updated, _, _ := patient.Meta.LastUpdated.Span() // one that cannot be read counts as now
+		row, err = c.Inbox.Intake.TakeDetails(ctx, c.tx, c.by, id, intake.Details{Name: person.Name, BirthDate: person.BirthDate, At: updated})
 	} else {
 		row, result.created, err = c.register(ctx, forIntake(person))
 	}
