@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -145,6 +146,8 @@ type queryRun struct {
 	work     reportingdb.ReportWork
 	row      reportingdb.AcquisitionLog
 	query    facility.Query
+	// unsent are the parameters that Vigil applies itself.
+	unsent url.Values
 
 	found []fhirclient.Resource
 	// cacheable are those of found that were fetched just now, and can serve other patients.

@@ -104,9 +104,14 @@ func (q *queryRun) searches(ctx context.Context, earlier []reportingdb.ReportRes
 	}
 	variables := q.variables(report, earlier)
 	common := url.Values{}
+	q.unsent = url.Values{}
 	for _, p := range q.query.Parameters {
-		if p.IDsOf == "" {
-			common.Add(p.Name, p.Formatted(cmp.Or(p.Literal, variables[p.Variable])))
+		value := p.Formatted(cmp.Or(p.Literal, variables[p.Variable]))
+		switch {
+		case p.Unsent:
+			q.unsent.Add(p.Name, value)
+		case p.IDsOf == "":
+			common.Add(p.Name, value)
 		}
 	}
 	batched := slices.IndexFunc(q.query.Parameters, func(p facility.Parameter) bool { return p.IDsOf != "" })
@@ -166,7 +171,7 @@ func (q *queryRun) search(ctx context.Context, search url.Values) error {
 	for _, resource := range found.Resources {
 		if why := mismatchOf(resource, q.query.ResourceType, q.work.PatientID, search); why != "" {
 			dropped[why]++
-		} else {
+		} else if len(q.unsent) == 0 || mismatchOf(resource, q.query.ResourceType, q.work.PatientID, q.unsent) == "" {
 			q.found = append(q.found, resource)
 		}
 	}

@@ -119,7 +119,7 @@ func reportUnderWay(s *site) func(*site) {
 	const answeredAtFirst = 30
 	var requests atomic.Int64
 	var upgraded atomic.Bool
-	facility := &demofacility.Server{Secret: "synthetic-secret"}
+	facility := &demofacility.Server{Secret: "synthetic-secret", Lenient: true}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if requests.Add(1) > answeredAtFirst && !upgraded.Load() {
 			w.Header().Set("Retry-After", "5")

@@ -32,6 +32,8 @@ type Server struct {
 	Secret string
 	// TokensLast defaults to the hour that clients are told.
 	TokensLast time.Duration
+	// Lenient answers any search. Otherwise it refuses those that US Core does not oblige it to answer, as a real one may.
+	Lenient bool
 
 	tokens sync.Map
 }
@@ -78,6 +80,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"access_token":%q,"token_type":"bearer","expires_in":3600}`, token)
 	case !known || time.Since(issued.(time.Time)) > cmp.Or(s.TokensLast, time.Hour):
 		w.WriteHeader(http.StatusUnauthorized)
+	case !s.Lenient && !strings.Contains(path, "/") && !isObliged(path, r.URL.Query()):
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprint(w, `{"resourceType":"OperationOutcome","issue":[{"severity":"error","code":"not-supported","diagnostics":"US Core does not require this search"}]}`)
 	default:
 		resource := answer(r, path)
 		w.Header().Set("Content-Type", fhir.MediaType)
@@ -105,7 +110,8 @@ func answer(r *http.Request, path string) string {
 	case isRead:
 		return shared[path]
 	case exists:
-		items = patient.resources(now)[kind]
+		items = withToken(patient.resources(now)[kind], query.Get("category"))
+		items = withToken(items, query.Get("code"))
 	}
 	for wanted := range strings.SplitSeq(query.Get("_id"), ",") {
 		if resource := shared[kind+"/"+wanted]; resource != "" {

@@ -81,7 +81,8 @@ func (p Patient) resources(now time.Time) map[string][]string {
 	}
 	add("Encounter", p.Admitted(), `%s,"class":{"code":"IMP"},"location":[{"location":{"reference":"Location/ward"}}]`, outcome)
 
-	const observed = `"status":"final","effectiveDateTime":"$AT","code":{"coding":[{"system":"http://loinc.org","code":%q}]}`
+	const observed = `"status":"final","effectiveDateTime":"$AT","code":{"coding":[{"system":"http://loinc.org","code":%q}]},` +
+		`"category":[{"coding":[{"system":"http://terminology.hl7.org/CodeSystem/observation-category","code":"laboratory"}]}]`
 	lab := func(number int, code, value, unit string) {
 		add("Observation", on(number), observed+`,"valueQuantity":{"value":%s,"system":"http://unitsofmeasure.org","code":%q}`, code, value, unit)
 	}

@@ -39,6 +39,7 @@ type Parameter struct {
 	Variable Variable  `json:"variable,omitempty" enum:"PatientId,LookbackStart,PeriodStart,PeriodEnd,StayStart"`
 	Format   string    `json:"format,omitempty" example:"ge{0}"`
 	IDsOf    fhir.Type `json:"ids_of,omitempty"`
+	Unsent   bool      `json:"unsent,omitempty" doc:"Vigil applies this date or code to the results itself, and does not send it."`
 }
 
 // Formatted puts a value in the parameter's format, if it has one.
@@ -79,23 +80,33 @@ func (f *Facility) PlanFor(trigger Trigger) Plan {
 	if plan, own := f.QueryPlans[trigger]; own {
 		return plan
 	}
+	return f.defaultPlan()
+}
+
+// defaultPlan keeps to what US Core obliges a server to answer: no repeated parameter, no list of values, and no Observations
+// without a category or a code. US Core has no MedicationAdministration, which the measure cannot do without.
+func (f *Facility) defaultPlan() Plan {
 	patient := Parameter{Name: "patient", Variable: PatientID}
-	wholeStay := func(kind fhir.Type, date string) Query {
-		return Query{ResourceType: kind, Parameters: []Parameter{patient, {Name: date, Variable: StayStart, Format: "ge{0}"}}}
+	wholeStay := func(kind fhir.Type, date string, others ...Parameter) Query {
+		return Query{ResourceType: kind, Parameters: append([]Parameter{patient, {Name: date, Variable: StayStart, Format: "ge{0}"}}, others...)}
+	}
+	observations := []Query{wholeStay(fhir.TypeObservation, "date", Parameter{Name: "category", Literal: "laboratory"})}
+	for _, code := range f.SepsisMeasure.Codes["comfort_care"] {
+		observations = append(observations, Query{ResourceType: fhir.TypeObservation, Parameters: []Parameter{patient, {Name: "code", Literal: code}}})
 	}
 	return Plan{
 		Initial: []Query{
 			{ResourceType: fhir.TypePatient},
 			{ResourceType: fhir.TypeEncounter, Parameters: []Parameter{
-				patient, {Name: "date", Variable: LookbackStart, Format: "ge{0}"}, {Name: "date", Variable: PeriodEnd, Format: "le{0}"},
+				patient, {Name: "date", Variable: LookbackStart, Format: "ge{0}"}, {Name: "date", Variable: PeriodEnd, Format: "le{0}", Unsent: true},
 			}},
 			{ResourceType: "Location", Reference: ByRead},
 		},
-		Supplemental: []Query{
-			wholeStay(fhir.TypeObservation, "date"), {ResourceType: "Specimen", Reference: BySearch},
-			wholeStay("MedicationAdministration", "effective-time"), {ResourceType: "Medication", Reference: BySearch},
-			wholeStay("Procedure", "date"), {ResourceType: "Condition", Parameters: []Parameter{patient}},
-		},
+		Supplemental: append(observations,
+			Query{ResourceType: "Specimen", Reference: ByRead},
+			wholeStay("MedicationAdministration", "effective-time"), Query{ResourceType: "Medication", Reference: ByRead},
+			wholeStay("Procedure", "date"), Query{ResourceType: "Condition", Parameters: []Parameter{patient}},
+		),
 	}
 }
 
@@ -142,6 +153,9 @@ func (q Query) check() error {
 			return problem.Invalid(field, "needs one of literal, variable and ids_of (at most one in a query), and {0} in any format")
 		}
 	}
+	if slices.ContainsFunc(q.Parameters, Parameter.cannotBeUnsent) {
+		return problem.Invalid("parameters", "only date, effective-time and code, with a literal or a time, can be unsent")
+	}
 	if !q.isForOnePatient() {
 		return problem.Invalid("", "needs either a reference, or a parameter with PatientId or ids_of")
 	}
@@ -157,4 +171,8 @@ func (q Query) isForOnePatient() bool {
 	default:
 		return slices.ContainsFunc(q.Parameters, func(p Parameter) bool { return p.IDsOf != "" || p.Variable == PatientID })
 	}
+}
+
+func (p Parameter) cannotBeUnsent() bool {
+	return p.Unsent && (p.IDsOf != "" || p.Variable == PatientID || !slices.Contains([]string{"date", "effective-time", "code"}, p.Name))
 }
