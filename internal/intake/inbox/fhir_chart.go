@@ -60,9 +60,18 @@ func (f *filing) file(ctx context.Context, charts *uncharted) error {
 	withdraws := f.result.Status.Withdraws() && f.whole
 	isReadable := slices.ContainsFunc(f.rows, func(r *row) bool { return r.cause == notAdmitted })
 	if len(f.result.Readings) == 0 && !withdraws && !isReadable {
-		return nil
+		return f.answerIfSuperseded(ctx, charts)
 	}
 	return charts.add(ctx, f)
+}
+
+// answerIfSuperseded gives a version that was held, and has since been replaced, the id of the result that stands.
+func (f *filing) answerIfSuperseded(ctx context.Context, charts *uncharted) (err error) {
+	if f.stay == nil || slices.ContainsFunc(f.rows, func(r *row) bool { return !r.superseded }) {
+		return nil
+	}
+	f.sent.Filed.ID, _, err = f.earlierResult(ctx, charts)
+	return err
 }
 
 func (u *uncharted) add(ctx context.Context, f *filing) (err error) {
@@ -72,6 +81,15 @@ func (u *uncharted) add(ctx context.Context, f *filing) (err error) {
 		id, sibling, err = f.earlierResult(ctx, u)
 		if err != nil {
 			return err
+		}
+	}
+	if id != f.sent.Updates {
+		isParted, err := f.partFromEquals(ctx, id)
+		if err != nil {
+			return err
+		}
+		if isParted {
+			id = uuid.Nil
 		}
 	}
 	switch {
@@ -99,8 +117,7 @@ func (f *filing) amend(ctx context.Context, id uuid.UUID) error {
 	}
 	f.sent.Filed.ID = id
 	// A retry can arrive after the next version. An update that names its Observation is meant, even if it goes back.
-	wasUsed := f.bundledBefore || Status(f.message.Status) == Applied
-	if wasUsed && f.sent.Updates == uuid.Nil {
+	if f.wasUsed() && f.sent.Updates == uuid.Nil {
 		return nil
 	}
 	return f.amendFHIR(ctx, id, f.stay, f.result, f.whole)
@@ -311,7 +328,9 @@ func (n *newResult) remember(ctx context.Context, outcomes []intake.Outcome, cha
 		}
 	}
 	f.sent.Filed.Created = created
-	f.identify(id)
+	if err := f.identifyUnlessResent(ctx, id, !created && changes[id] == 0); err != nil {
+		return nil, err
+	}
 
 	isAllNew := !slices.ContainsFunc(outcomes, func(outcome intake.Outcome) bool { return outcome.Duplicate })
 	if isAllNew && n.latest == f {

@@ -46,6 +46,7 @@ func (r *rereading) observationsIn(ctx context.Context, message models.InboundMe
 	if err != nil {
 		return nil, err
 	}
+	bundle.EncloseSpecimens()
 	resolve := func(written fhir.Reference) fhir.Reference {
 		return fhir.Reference{Reference: cmp.Or(addresses[written.Reference], written.Reference)}
 	}

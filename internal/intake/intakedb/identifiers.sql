@@ -14,3 +14,10 @@ ORDER BY resource_id;
 SELECT resource_id FROM fhir_identifiers
 WHERE hashtext(value) = hashtext(@value::text) AND resource_type = @resource_type AND value = @value AND (@any_system::boolean OR system = @system)
 ORDER BY resource_id;
+
+-- Takes some identifiers from a resource, if it has another in one of their systems, and says how many it took.
+-- name: PartIdentifiers :execrows
+DELETE FROM fhir_identifiers i WHERE i.resource_id = @resource_id AND i.system || '|' || i.value = ANY (@tokens::text[])
+  AND EXISTS (SELECT FROM fhir_identifiers other
+              WHERE other.resource_id = @resource_id AND other.system = ANY (@systems::text[]) AND other.system <> ''
+                AND other.system || '|' || other.value <> ALL (@tokens::text[]));

@@ -109,3 +109,25 @@ func (q *Queries) IdentifiersAmong(ctx context.Context, arg IdentifiersAmongPara
 	}
 	return items, nil
 }
+
+const partIdentifiers = `-- name: PartIdentifiers :execrows
+DELETE FROM fhir_identifiers i WHERE i.resource_id = $1 AND i.system || '|' || i.value = ANY ($2::text[])
+  AND EXISTS (SELECT FROM fhir_identifiers other
+              WHERE other.resource_id = $1 AND other.system = ANY ($3::text[]) AND other.system <> ''
+                AND other.system || '|' || other.value <> ALL ($2::text[]))
+`
+
+type PartIdentifiersParams struct {
+	ResourceID uuid.UUID
+	Tokens     []string
+	Systems    []string
+}
+
+// Takes some identifiers from a resource, if it has another in one of their systems, and says how many it took.
+func (q *Queries) PartIdentifiers(ctx context.Context, arg PartIdentifiersParams) (int64, error) {
+	result, err := q.db.Exec(ctx, partIdentifiers, arg.ResourceID, arg.Tokens, arg.Systems)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
