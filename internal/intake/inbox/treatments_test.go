@@ -12,6 +12,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -247,4 +248,15 @@ func TestATreatmentThatCannotBeReadIsKeptAndTicksNothing(t *testing.T) {
 	h.runAllAgain()
 	assert.Equal(t, []string{"held", "refused"}, h.statuses())
 	assert.Equal(t, "pending", h.doneAt(sepsis.Antibiotics))
+}
+
+func TestAMergeBringsTheOtherRecordsTreatments(t *testing.T) {
+	h := admitted(t)
+	h.give("A", ceftriaxone, "1|g", 4, "A")
+	h.admit("S2", false)
+	h.openBundle()
+	require.Equal(t, "pending", h.doneAt(sepsis.Antibiotics))
+	merge := fmt.Sprintf("MSH|^~\\&|PAS|MAIN|||%s||ADT^A40|M|P|2.5.1\rPID|1||S2\rMRG|S1", stamp(time.Now()))
+	require.NoError(t, h.inbox.ReceiveHL7(t.Context(), hl7.Frame{Data: []byte(merge)}).Verdict.Refusal)
+	assert.Equal(t, "4", h.doneAt(sepsis.Antibiotics))
 }
