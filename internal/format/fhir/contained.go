@@ -169,7 +169,7 @@ func containerIdentifier(m members) (Identifier, bool) {
 
 func (c container) addLocal(name string, resource members) {
 	c.local[name] = resource.kind()
-	if resource.kind() == typeSample {
+	if resource.kind() == TypeSpecimen {
 		c.samples[name] = resource.sample()
 	}
 	if resource.kind() != TypePatient {

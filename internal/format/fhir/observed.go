@@ -63,7 +63,7 @@ func (o *Observation) focus() string {
 func (o *Observation) specimens() (found []Inner) {
 	for _, inner := range o.Contained {
 		isMeant := o.Specimen.Reference == "" || o.Specimen.Reference == "#"+inner.ID
-		if inner.ResourceType == typeSample && isMeant && len(found) < maxSpecimens {
+		if inner.ResourceType == TypeSpecimen && isMeant && len(found) < maxSpecimens {
 			found = append(found, inner)
 		}
 	}

@@ -16,9 +16,10 @@ import (
 // An Observation is judged only by the Specimens that it contains. Any other is copied into it, so that it can be run again alone.
 
 const (
-	typeSample Type = "Specimen"
 	// maxSpecimens bounds what is copied into one Observation.
 	maxSpecimens = 8
+	// copyOf is the system of an identifier that has the id of the Specimen that was copied.
+	copyOf = "urn:vigil:copy-of"
 )
 
 // sample is as much of a Specimen as its results need.
@@ -26,6 +27,9 @@ type sample struct {
 	// kind is the JSON of its type, which many have in common.
 	kind      unique.Handle[string]
 	collected DateTime
+	// These let a culture's result follow its Specimen. The id is empty for one that was contained.
+	status, id string
+	identifier struct{ system, value string }
 }
 
 type sampling struct {
@@ -47,15 +51,28 @@ func (m members) sample() sample {
 		kind.Coding = append(kind.Coding, Coding{System: terminology.System(short(string(coding.System))), Code: short(coding.Code), Display: short(coding.Display)})
 	}
 	encoded, _ := json.Marshal(kind) // it has only strings
-	return sample{kind: unique.Make(string(encoded)), collected: DateTime(short(string(member[sampling](m, "collection").time())))}
+	found := sample{kind: unique.Make(string(encoded)), collected: DateTime(short(string(member[sampling](m, "collection").time())))}
+	found.status = short(member[string](m, "status"))
+	if identifiers := Keys(member[[]Identifier](m, "identifier")); len(identifiers) > 0 {
+		found.identifier.system = short(identifiers[0].System)
+		found.identifier.value = short(identifiers[0].Value)
+	}
+	return found
 }
 
 // resource writes the sample as a Specimen that a "#id" stands for.
 func (s sample) resource(name string) json.RawMessage {
 	specimen := members{"type": json.RawMessage(s.kind.Value())}
-	specimen.set("resourceType", typeSample)
+	specimen.set("resourceType", TypeSpecimen)
 	specimen.set("id", strings.TrimPrefix(name, "#"))
 	specimen.set("collection", sampling{CollectedDateTime: s.collected})
+	if s.status != "" {
+		specimen.set("status", s.status)
+	}
+	identifiers := Keys([]Identifier{{System: s.identifier.system, Value: s.identifier.value}, {System: copyOf, Value: s.id}})
+	if len(identifiers) > 0 {
+		specimen.set("identifier", identifiers)
+	}
 	encoded, _ := json.Marshal(specimen) // its members are JSON already
 	return encoded
 }
@@ -112,7 +129,7 @@ type Specimens struct {
 func (s *Specimens) Size() int { return s.bytes }
 
 // DescribesSpecimens is true of the types that Add learns from.
-func (t Type) DescribesSpecimens() bool { return t == typeSample || t == typeDiagnosticReport }
+func (t Type) DescribesSpecimens() bool { return t == TypeSpecimen || t == typeDiagnosticReport }
 
 // addressOf makes the relative and the absolute forms of a reference alike.
 func addressOf(reference string) string {
@@ -143,9 +160,11 @@ func (s *Specimens) Add(fullURL string, resource []byte) {
 		s.ofResult = map[string][]string{}
 	}
 	switch m.kind() {
-	case typeSample:
+	case TypeSpecimen:
+		found := m.sample()
+		found.id = clip(member[string](m, "id"))
 		for _, address := range m.addresses(fullURL) {
-			s.keep(address, m.sample())
+			s.keep(address, found)
 		}
 	case typeDiagnosticReport:
 		s.addReport(m)
@@ -159,6 +178,7 @@ const entryBytes = 96
 func (s *Specimens) keep(address string, found sample) {
 	s.byAddress[address] = found
 	s.bytes += entryBytes + len(address) + len(found.collected) + len(found.kind.Value())
+	s.bytes += entryBytes + len(found.status) + len(found.id) + len(found.identifier.system) + len(found.identifier.value)
 }
 
 func (s *Specimens) addReport(report members) {

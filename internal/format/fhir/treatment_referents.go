@@ -35,32 +35,19 @@ func NewTreatmentReferents(entries []Entry) TreatmentReferents {
 				outline[name] = resource[name]
 			}
 		}
-		for _, name := range namesOf(entry.FullURL, resource) {
+		for _, name := range resource.addresses(entry.FullURL) {
 			r.byName[name] = outline
 		}
 		for _, specimen := range member[[]Reference](resource, "specimen") {
-			r.requestsFor[specimen.Reference] = append(r.requestsFor[specimen.Reference], outline)
+			address := addressOf(specimen.Reference)
+			r.requestsFor[address] = append(r.requestsFor[address], outline)
 		}
 	}
 	return r
 }
 
-// namesOf are those by which the other entries of a Bundle may refer to a resource.
-func namesOf(fullURL string, resource members) (names []string) {
-	if fullURL != "" {
-		names = append(names, fullURL)
-	}
-	if id := member[string](resource, "id"); id != "" {
-		names = append(names, Refer(resource.kind(), id).Reference)
-	}
-	return names
-}
-
 func (r TreatmentReferents) find(reference Reference) members {
-	if found := r.byName[reference.Reference]; found != nil {
-		return found
-	}
-	return r.byName[Refer(reference.Target()).Reference]
+	return r.byName[addressOf(reference.Reference)]
 }
 
 // Enclose makes an entry's treatment stand alone, by containing what it needs of the other entries.
@@ -79,7 +66,7 @@ func (r TreatmentReferents) Enclose(entry *Entry) []byte {
 			needed = append(needed, found)
 		}
 	}
-	for _, name := range namesOf(entry.FullURL, resource) {
+	for _, name := range resource.addresses(entry.FullURL) {
 		needed = append(needed, r.requestsFor[name]...)
 	}
 	if len(needed) == 0 {

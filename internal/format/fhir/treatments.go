@@ -47,7 +47,7 @@ type treatmentResource struct {
 	Dosage                    dosage
 
 	Type       CodeableConcept
-	Collection collection
+	Collection sampling
 
 	Code     CodeableConcept
 	Specimen Reference
@@ -60,12 +60,7 @@ type dosage struct {
 	RateRatio          struct{ Numerator, Denominator Quantity }
 }
 
-type collection struct {
-	CollectedDateTime DateTime
-	CollectedPeriod   Period
-}
-
-func (c collection) start() DateTime { return cmp.Or(c.CollectedDateTime, c.CollectedPeriod.Start) }
+func (s sampling) start() DateTime { return cmp.Or(s.CollectedDateTime, s.CollectedPeriod.Start) }
 
 // standing is what a status says.
 type standing struct {
@@ -86,7 +81,8 @@ var (
 		},
 		TypeSpecimen: {
 			"": {treatment.TookPlace, treatment.Final}, "available": {treatment.TookPlace, treatment.Final},
-			"unavailable": {treatment.Interrupted, treatment.Final}, "unsatisfactory": {treatment.NotGiven, treatment.Corrected}, "entered-in-error": enteredInError,
+			"unavailable": {treatment.Interrupted, treatment.Final}, "unsatisfactory": {treatment.NotGiven, treatment.Corrected},
+			"entered-in-error": enteredInError,
 		},
 		TypeObservation: {
 			"preliminary": implied, "final": implied, "amended": implied, "corrected": implied,
@@ -146,8 +142,13 @@ func (t *treatmentResource) keys(id string) []string {
 	if kind, specimen := t.Specimen.Target(); kind == TypeSpecimen {
 		keys = append(keys, clip(Refer(kind, specimen).Reference))
 	}
-	if token := t.Specimen.Identifier.Token(); token != "" {
-		keys = append(keys, string(TypeSpecimen)+" "+clip(token))
+	ofSpecimen := Keys(append(member[[]Identifier](t.inner(t.Specimen), "identifier"), t.Specimen.Identifier))
+	for _, identifier := range ofSpecimen[:min(len(ofSpecimen), most)] {
+		if identifier.System == copyOf {
+			keys = append(keys, Refer(TypeSpecimen, clip(identifier.Value)).Reference)
+		} else {
+			keys = append(keys, string(TypeSpecimen)+" "+clip(identifier.Token()))
+		}
 	}
 	return keys
 }
@@ -217,8 +218,8 @@ func (t *treatmentResource) sample(codes *terminology.TreatmentCodes, outcome tr
 	collected := t.Collection.start()
 	if specimen := t.inner(t.Specimen); specimen != nil {
 		sample.Specimen = member[CodeableConcept](specimen, "type").terms()
-		collected = member[collection](specimen, "collection").start()
-		if standings[TypeSpecimen][member[string](specimen, "status")].outcome == treatment.NotGiven {
+		collected = member[sampling](specimen, "collection").start()
+		if standings[TypeSpecimen][member[string](specimen, "status")].outcome != treatment.TookPlace {
 			outcome = treatment.NotGiven
 		}
 	}

@@ -102,3 +102,27 @@ func TestATreatmentTakesWhatItNeedsFromItsBundle(t *testing.T) {
 		assert.Equal(t, want, countedAs(t, referents.Enclose(&entries[i])), "entry %d", i)
 	}
 }
+
+func TestACulturesResultFollowsTheSpecimenInItsBundle(t *testing.T) {
+	specimen := func(status string) []byte {
+		return fmt.Appendf(nil, `{"resourceType": "Specimen", "id": "s", "status": %q, "collection": {"collectedDateTime": "2026-03-04T10:00:00Z"}}`, status)
+	}
+	resultWith := func(status string) []byte {
+		bundle := fhir.Bundle{Entry: []fhir.Entry{
+			{Resource: []byte(`{"resourceType": "Observation", "status": "final", "specimen": {"reference": "urn:uuid:s"}, "code": ` + coded(terminology.LOINC, "600-7") + `}`)},
+			{FullURL: "urn:uuid:s", Resource: specimen(status)},
+		}}
+		bundle.EncloseSpecimens()
+		return bundle.Entry[0].Resource
+	}
+	assert.Equal(t, "blood_culture", countedAs(t, resultWith("available")))
+	assert.Empty(t, countedAs(t, resultWith("unsatisfactory")))
+
+	var reports []treatment.Report
+	for _, resource := range [][]byte{resultWith("available"), specimen("entered-in-error")} {
+		read, err := fhir.ReadTreatment(resource, &terminology.TreatmentCodes{})
+		require.NoError(t, err)
+		reports = append(reports, read.Report)
+	}
+	assert.Empty(t, treatment.InForce(reports))
+}
