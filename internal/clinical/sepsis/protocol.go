@@ -75,7 +75,8 @@ func (b *Bundle) needs(chart Chart) map[ElementName]need {
 	high := b.lactateNeed(lactates, isHigh)
 	needs := map[ElementName]need{Lactate: always, BloodCultures: always, Antibiotics: always, RepeatLactate: raised}
 
-	pressures, fluids := b.pressures(chart), b.Elements.Named(Fluids).word()
+	pressures := b.pressures(chart)
+	fluids := b.Elements.Named(Fluids).word()
 	if b.Protocol == Hour1 {
 		needs[Fluids] = firstOf(high, pressures.fromLastBy(b.TimeZero).firstLow("hypotension"))
 		if !fluids.At.IsZero() {
@@ -109,7 +110,8 @@ func (r StaffRecord) end() time.Time {
 
 // earliest is the first time at which doing an element counts.
 func (b *Bundle) earliest(name ElementName, called need) time.Time {
-	antibiotics, fluids := b.Elements.Named(Antibiotics).word(), b.Elements.Named(Fluids).word()
+	antibiotics := b.Elements.Named(Antibiotics).word()
+	fluids := b.Elements.Named(Fluids).word()
 	switch {
 	case name == BloodCultures && antibiotics.Status == Done && antibiotics.At.Before(b.TimeZero):
 		return antibiotics.At.Add(-treatmentCounts)

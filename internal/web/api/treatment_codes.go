@@ -6,7 +6,9 @@ import (
 
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -21,7 +23,8 @@ type UnlistedTreatmentCode struct {
 	LastSeen    time.Time `json:"last_seen"`
 }
 
-type treatmentCodeQuery struct {
+// TreatmentCodeQuery narrows the unlisted codes.
+type TreatmentCodeQuery struct {
 	web.ListParams
 	Sender      string `query:"sender" maxLength:"500"`
 	Intravenous bool   `query:"intravenous" doc:"Only drugs that have been given intravenously."`
@@ -29,17 +32,24 @@ type treatmentCodeQuery struct {
 
 func (r routes) treatmentCodes(router *web.Router) {
 	web.Route(router, web.Operation{
-		Route: "GET /unlisted-treatment-codes", Summary: "List the codes of drugs, routes and cultures that complete nothing, as they are in no set", Roles: web.Operators,
+		Route: "GET /unlisted-treatment-codes", Summary: "List the codes of drugs, routes and cultures that are in no set", Roles: web.Operators,
 	},
-		func(ctx context.Context, _ auth.Principal, in *treatmentCodeQuery) (*web.Reply[web.List[UnlistedTreatmentCode]], error) {
-			show := func(row models.UnlistedTreatmentCode) UnlistedTreatmentCode { return UnlistedTreatmentCode(row) }
-			cursor := func(row models.UnlistedTreatmentCode) [3]string { return [3]string{row.Sender, row.System, row.Code} }
-			return web.Page(in.ListParams, [3]string{}, show, cursor,
-				func(after [3]string) ([]models.UnlistedTreatmentCode, error) {
-					return intakedb.New(router.DB).ListUnlistedTreatmentCodes(ctx, intakedb.ListUnlistedTreatmentCodesParams{
-						AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyIntravenous: in.Intravenous,
-						Listed: r.policy.Treatments.Listed(), RowLimit: in.Fetch(),
-					})
-				})
+		func(ctx context.Context, _ auth.Principal, in *TreatmentCodeQuery) (*web.Reply[web.List[UnlistedTreatmentCode]], error) {
+			return ListUnlistedTreatmentCodes(ctx, router.DB, r.policy, *in)
+		})
+}
+
+// ListUnlistedTreatmentCodes leaves out those that the policy has since come to list.
+func ListUnlistedTreatmentCodes(
+	ctx context.Context, db postgres.Querier, hospital *policy.Policy, in TreatmentCodeQuery,
+) (*web.Reply[web.List[UnlistedTreatmentCode]], error) {
+	show := func(row models.UnlistedTreatmentCode) UnlistedTreatmentCode { return UnlistedTreatmentCode(row) }
+	cursor := func(row models.UnlistedTreatmentCode) [3]string { return [3]string{row.Sender, row.System, row.Code} }
+	return web.Page(in.ListParams, [3]string{}, show, cursor,
+		func(after [3]string) ([]models.UnlistedTreatmentCode, error) {
+			return intakedb.New(db).ListUnlistedTreatmentCodes(ctx, intakedb.ListUnlistedTreatmentCodesParams{
+				AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyIntravenous: in.Intravenous,
+				Listed: hospital.Treatments.Listed(), RowLimit: in.Fetch(),
+			})
 		})
 }

@@ -23,6 +23,7 @@ type feedsPage struct {
 	web.List[api.HeldMessage]
 	Summary api.HeldSummary
 	Codes   web.List[api.SenderCode]
+	Drugs   web.List[api.UnlistedTreatmentCode]
 	Refused []intakedb.ListMessagesRow
 	// Cause is the one that is chosen, of the Causes.
 	Cause  string
@@ -63,6 +64,13 @@ func (b *Board) loadFeeds(r *http.Request) (feedsPage, error) {
 	if err != nil {
 		return shown, err
 	}
+	drugs, err := api.ListUnlistedTreatmentCodes(ctx, b.DB, b.Policy, api.TreatmentCodeQuery{
+		ListParams: web.ListParams{Limit: glance, Cursor: asked.Get("drugs")}, Sender: asked.Get("sender"), Intravenous: true,
+	})
+	if err != nil {
+		return shown, err
+	}
+	shown.Drugs = drugs.Body
 	shown.Refused, err = intakedb.New(postgres.ByValue(b.DB)).ListMessages(ctx, intakedb.ListMessagesParams{
 		Before: uuid.Max, Status: "refused", Sender: asked.Get("sender"), RowLimit: glance,
 	})

@@ -56,7 +56,7 @@ var access = map[string]string{
 	"operator": `GET audit; GET facilities/{id}/audit; GET dead-letters; GET dead-letters/summary; GET dead-letters/{id}; POST dead-letters/{id}/corrections;
 		POST dead-letters/{id}/retry; POST dead-letters/{id}/discard; POST dead-letters/retry; POST dead-letters/discard;
 		GET inbound-messages; POST inbound-messages/{id}/run; GET senders; PUT senders; GET codes; PUT codes;
-		DELETE codes; POST codes/preview; POST codes/preview-removal; GET codes/changes; GET /operations/mappings;
+		DELETE codes; POST codes/preview; POST codes/preview-removal; GET codes/changes; GET unlisted-treatment-codes; GET /operations/mappings;
 		GET held-messages; GET held-messages/summary; POST held-messages/dismiss;
 		GET /operations; GET /operations/cases; GET /operations/cases/{id}; GET /operations/feeds; GET /operations/audit`,
 }
