@@ -29,7 +29,8 @@ type SenderCode struct {
 	LastSeen *time.Time        `json:"last_seen,omitempty"`
 }
 
-func senderCodeOf(row models.SenderCode) SenderCode {
+// SenderCodeOf is a stored code as the API shows it.
+func SenderCodeOf(row models.SenderCode) SenderCode {
 	code := SenderCode{Sender: row.Sender, System: row.System, Code: row.Code, Label: row.Label, Measure: row.Measure, Seen: row.Seen, LastSeen: row.LastSeen}
 	mapping := inbox.MappingOf(row)
 	if mapping == nil {
@@ -53,7 +54,7 @@ type CodeQuery struct {
 // ListCodes gives a page of senders' codes.
 func ListCodes(ctx context.Context, db postgres.Querier, in CodeQuery) (web.List[SenderCode], error) {
 	cursor := func(row models.SenderCode) [3]string { return [3]string{row.Sender, row.System, row.Code} }
-	return web.ListPage(in.ListParams, [3]string{}, senderCodeOf, cursor, func(after [3]string) ([]models.SenderCode, error) {
+	return web.ListPage(in.ListParams, [3]string{}, SenderCodeOf, cursor, func(after [3]string) ([]models.SenderCode, error) {
 		return intakedb.New(db).ListSenderCodes(ctx, intakedb.ListSenderCodesParams{
 			AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2],
 			Sender: in.Sender, OnlyUnmapped: in.Unmapped, OnlyMapped: in.Mapped, RowLimit: in.Fetch(),
@@ -112,7 +113,7 @@ func registerCodes(router *web.Router, messages inbox.Inbox) {
 	web.Route(router, web.Operation{Route: "PUT /codes", Summary: "Map or ignore a sender's code, and read its results again", Roles: web.Operators},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body inbox.Mapping }) (*web.Reply[SenderCode], error) {
 			row, err := web.Transact(ctx, router.DB, func(tx *postgres.Tx) (models.SenderCode, error) { return messages.Map(ctx, tx, by, in.Body) })
-			return web.ReplyWith(senderCodeOf(row), err)
+			return web.ReplyWith(SenderCodeOf(row), err)
 		})
 	web.Route(router, web.Operation{Route: "DELETE /codes", Summary: "Remove a mapping, and read its results again", Roles: web.Operators, Status: http.StatusNoContent},
 		func(ctx context.Context, by auth.Principal, in *NamedCode) (*struct{}, error) {

@@ -2,6 +2,7 @@ package board
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
 )
@@ -28,6 +30,8 @@ type feedsPage struct {
 	// Cause is the one that is chosen, of the Causes.
 	Cause  string
 	Causes []string
+
+	mapped []intakedb.MappedCodesRow
 }
 
 // Senders are those that have something held.
@@ -58,6 +62,10 @@ func (b *Board) loadFeeds(r *http.Request) (feedsPage, error) {
 	shown.Summary, err = api.SummariseHeld(ctx, b.DB)
 	if err != nil {
 		return shown, err
+	}
+	shown.mapped, err = intakedb.New(b.DB).MappedCodes(ctx, shown.Senders())
+	if err != nil {
+		return shown, fmt.Errorf("read senders' codes: %w", err)
 	}
 	codes := web.ListParams{Limit: longList, Cursor: asked.Get("codes")}
 	shown.Codes, err = api.ListCodes(ctx, b.DB, api.CodeQuery{ListParams: codes, Sender: asked.Get("sender"), Unmapped: true})
@@ -93,10 +101,18 @@ func mappingJSON(code api.SenderCode) string {
 	return string(encoded)
 }
 
-// codeOfKind is that of some held results.
-func codeOfKind(kind api.HeldKind) api.SenderCode {
+// CodeOf is that of some held results, with the mapping that it has, so that the dialog adds to that.
+func (p feedsPage) CodeOf(kind api.HeldKind) api.SenderCode {
 	system, name, _ := strings.Cut(kind.Code, "|")
-	code := api.SenderCode{Sender: kind.Sender, System: system, Code: name, Label: kind.Label}
+	row := models.SenderCode{Sender: kind.Sender, System: system, Code: name, Label: kind.Label}
+	for _, mapped := range p.mapped {
+		if mapped.Sender == row.Sender && mapped.System == row.System && mapped.Code == row.Code {
+			row.Measure = &mapped.Measure
+			row.Details = mapped.Details
+		}
+	}
+	code := api.SenderCodeOf(row)
+	code.Reason = ""
 	if meaning, _ := terminology.Lookup(terminology.NewCode(system, name)); meaning.Measure != "" {
 		code.Reason = "its standard meaning is " + meaning.Measure.Definition().Label
 	}

@@ -44,7 +44,6 @@ func (b *Board) formats() template.FuncMap {
 		},
 		"capital":     capital,
 		"mappingJSON": mappingJSON,
-		"codeOfKind":  codeOfKind,
 		"kindJSON":    kindJSON,
 		"kindLink":    kindLink,
 		"meant":       func(measure *string) string { return *cmp.Or(measure, new("")) },
