@@ -42,6 +42,7 @@ func (r *rereading) observationsIn(ctx context.Context, message models.InboundMe
 	if fhir.Type(message.Event) != fhir.TypeBundle || fhir.Parse(message.Raw, &bundle) != nil {
 		return nil, nil //nolint:nilerr // What cannot be parsed gave no reading.
 	}
+	bundle.EncloseSpecimens()
 	addresses, err := r.addressesIn(ctx, bundle)
 	if err != nil {
 		return nil, err

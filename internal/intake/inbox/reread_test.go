@@ -402,7 +402,7 @@ func TestEqualVolumesOfOneTimeStayTwoResults(t *testing.T) {
 	})
 }
 
-func TestABundlesOwnNamesHoldWhenItIsReadAgain(t *testing.T) {
+func TestABundlesOwnNamesAndSpecimensHoldWhenItIsReadAgain(t *testing.T) {
 	h := admitted(t)
 	h.remap(local(""))
 	h.Do(func(tx *postgres.Tx) error {
@@ -420,7 +420,9 @@ func TestABundlesOwnNamesHoldWhenItIsReadAgain(t *testing.T) {
 	const named = `{"reference": "urn:uuid:patient"}`
 	entries := []string{
 		entry("patient", `{"resourceType": "Patient", "identifier": [{"value": "S1"}]}`),
+		entry("urine", `{"resourceType": "Specimen", "type": {"text": "Urine"}}`),
 		entry("1", result(named, "4.4", "")),
+		entry("2", result(named, "5.5", `"specimen": {"reference": "urn:uuid:urine"},`)),
 	}
 	require.NoError(t, h.inbox.CommitFHIR(t.Context(), inbox.Parcel{
 		By: laboratory, Bundle: []byte(`{"resourceType": "Bundle", "type": "transaction", "entry": [` + strings.Join(entries, ",") + `]}`),

@@ -110,6 +110,10 @@ export function handleMapping(dialog) {
     const code = target.closest("[data-map]")?.dataset.map;
     if (code) open(JSON.parse(code));
   });
+  // The second click of a double click must not save what the first has only just previewed.
+  button.addEventListener("click", (event) => {
+    if (event.detail > 1) event.preventDefault();
+  });
   form.addEventListener("input", forgetPreview);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
