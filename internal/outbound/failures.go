@@ -157,7 +157,8 @@ type stuck struct {
 
 func (s stuck) fault(cause string) error {
 	if s.Message == 0 {
-		return problem.Retryable(causeReceiverFailing, fmt.Errorf("%s is taking no scores or alerts, which are being kept: %s", receiverName(s.Receiver), cause))
+		err := fmt.Errorf("%s is taking no scores or alerts, which are being kept: %s", receiverName(s.Receiver), cause)
+		return problem.Retryable(causeReceiverFailing, err)
 	}
 	return problem.Retryable(causeMessageRefused, fmt.Errorf("%s does not take message %s: %s", receiverName(s.Receiver), s.ControlID, cause))
 }

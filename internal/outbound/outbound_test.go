@@ -134,7 +134,6 @@ func TestAnotherPrimaryScoreWithdrawsTheOneThatWasSent(t *testing.T) {
 	adult.Record(well)
 	h.settle()
 	child := h.AdmitBorn("4B", new(h.Start.AddDate(-3, 0, 0)))
-	child.Readmit()
 	h.Do(func(tx *postgres.Tx) error {
 		_, err := tx.Exec(t.Context(), "UPDATE encounters SET status = 'cancelled' WHERE patient_id = $1", child.Patient().ID)
 		return err

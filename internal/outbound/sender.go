@@ -98,7 +98,8 @@ func (s *sender) round(ctx context.Context) (wasBusy bool, pause time.Duration, 
 	if err := queries.DeleteDiscardedMessages(ctx, s.receiver); err != nil {
 		return false, 0, fmt.Errorf("drop the messages that were discarded: %w", err)
 	}
-	due, err := queries.NextOutboundMessages(ctx, outbounddb.NextOutboundMessagesParams{ReceiverID: s.receiver, Now: postgres.Now(), RowLimit: patientsPerRound})
+	next := outbounddb.NextOutboundMessagesParams{ReceiverID: s.receiver, Now: postgres.Now(), RowLimit: patientsPerRound}
+	due, err := queries.NextOutboundMessages(ctx, next)
 	if err != nil {
 		return false, 0, fmt.Errorf("read the next messages: %w", err)
 	}
