@@ -26,7 +26,7 @@ type Wants struct {
 	Alerts bool
 	Scores []string
 	// These are nil for any. Rules and Severities are of alerts.
-	Patients []uuid.UUID
+	Patients          []uuid.UUID
 	Rules, Severities []string
 }
 

@@ -50,7 +50,7 @@ func (m Message) Ack(code string) string {
 	return "MSH|^~\\&|RECORDS||VIGIL||20260301080000+0000||ACK^R01^ACK|1|P|2.5.1\rMSA|" + code + "|" + m.Field("MSH", 10) + "\r"
 }
 
-// HangUp, as a reply, closes the connection.
+// HangUp is the reply that closes the connection.
 const HangUp = "hang up"
 
 // System accepts everything until it is told otherwise.
