@@ -28,7 +28,7 @@ type census struct {
 type inpatient struct {
 	mrn, visit string
 	bed, ended int
-	// admission and lastPlaced are the current stay's messages.
+	// admission and lastPlaced are places among the messages.
 	admission, lastPlaced int
 }
 
@@ -42,7 +42,8 @@ func (c *census) say(trigger string, patients ...*inpatient) {
 	for i, p := range patients {
 		event, body := adt(p.mrn, strings.Join([]string{trigger, stamp(c.now), p.visit, placeOf(p.bed)}, " "))
 		if i > 0 {
-			body = body[strings.Index(body, "\r"):]
+			_, afterEVN, _ := strings.Cut(body, "\r")
+			body = "\r" + afterEVN
 		}
 		message = censusMessage{event, message.body + body}
 		if trigger != "A08" {
