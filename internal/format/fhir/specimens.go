@@ -48,7 +48,8 @@ func (m members) sample() sample {
 	written := member[CodeableConcept](m, "type")
 	kind := CodeableConcept{Text: short(written.Text)}
 	for _, coding := range written.Coding[:min(len(written.Coding), mostCodings)] {
-		kind.Coding = append(kind.Coding, Coding{System: terminology.System(short(string(coding.System))), Code: short(coding.Code), Display: short(coding.Display)})
+		system := terminology.System(short(string(coding.System)))
+		kind.Coding = append(kind.Coding, Coding{System: system, Code: short(coding.Code), Display: short(coding.Display)})
 	}
 	encoded, _ := json.Marshal(kind) // it has only strings
 	found := sample{kind: unique.Make(string(encoded)), collected: DateTime(short(string(member[sampling](m, "collection").time())))}

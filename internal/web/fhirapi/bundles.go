@@ -55,7 +55,8 @@ func (c call) processBundle(ctx context.Context, w http.ResponseWriter, body []b
 	case err != nil:
 		return answer{}, err
 	case bundle.ResourceType != fhir.TypeBundle || bundle.Type != "transaction" && bundle.Type != "batch":
-		return answer{}, badRequest("%s", strings.TrimSuffix("the base address takes a Bundle of type transaction or batch; "+bundle.Shortfall(bundle.Matches()), "; "))
+		cause := "the base address takes a Bundle of type transaction or batch; " + bundle.Shortfall(bundle.Matches())
+		return answer{}, badRequest("%s", strings.TrimSuffix(cause, "; "))
 	case len(bundle.Entry) > maxEntries:
 		return answer{}, problem.TooLarge("entry", "%d entries are more than the limit of %d", len(bundle.Entry), maxEntries)
 	}

@@ -79,7 +79,8 @@ func scoreOf(row fhirapidb.ScoresAtRow) (fhir.Observation, error) {
 	if row.Detail == nil {
 		return fhir.NewRemovedScore(id, name, row.At), nil
 	}
-	score, err := chart.Score(models.ExplainedScore{EncounterID: row.EncounterID, Name: name, At: row.At, Detail: row.Detail, Particulars: row.Particulars})
+	stored := models.ExplainedScore{EncounterID: row.EncounterID, Name: name, At: row.At, Detail: row.Detail, Particulars: row.Particulars}
+	score, err := chart.Score(stored)
 	if err != nil {
 		return fhir.Observation{}, err
 	}
