@@ -101,7 +101,9 @@ func (i Inbox) preview(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		}
 		preview.show(r.previewResult(v, hasNewer[string(s.patient)]), v.tally())
 		hasNewer[string(s.patient)] = hasNewer[string(s.patient)] || len(v.wanted) > 0 || v.heldRow() != nil
-		tx.Audit(ctx, postgres.Entry{By: by, Action: "message.read", EncounterID: s.rows[0].stayID(), Detail: "message " + s.source.ID.String() + ", in a preview"})
+		tx.Audit(ctx, postgres.Entry{
+			By: by, Action: "message.read", EncounterID: s.rows[0].stayID(), Detail: "message " + s.source.ID.String() + ", in a preview",
+		})
 	}
 	return preview, nil
 }
@@ -109,7 +111,9 @@ func (i Inbox) preview(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 // rehearse is a rereading by a mapping that is not stored.
 func (i Inbox) rehearse(ctx context.Context, tx *postgres.Tx, code SenderCode, mapping *terminology.Mapping) (*rereading, error) {
 	change := &Change{SenderCode: code}
-	row, err := intakedb.New(tx).GetCodeChange(ctx, intakedb.GetCodeChangeParams{Sender: code.Sender, System: string(code.Code.System), Code: code.Code.Code})
+	row, err := intakedb.New(tx).GetCodeChange(ctx, intakedb.GetCodeChangeParams{
+		Sender: code.Sender, System: string(code.Code.System), Code: code.Code.Code,
+	})
 	if err == nil {
 		change, err = changeOf(row)
 	}

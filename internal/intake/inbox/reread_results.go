@@ -251,7 +251,9 @@ func (r *rereading) statementsOfStored(ctx context.Context, id uuid.UUID) ([]*st
 
 func (r *rereading) settleMentions(ctx context.Context, mentions []models.CodeMention) error {
 	for _, mention := range mentions {
-		err := intakedb.New(r.tx.Later).SettleCodeMention(ctx, intakedb.SettleCodeMentionParams{ChangeID: r.ID, Family: mention.Family, MessageID: mention.MessageID})
+		err := intakedb.New(r.tx.Later).SettleCodeMention(ctx, intakedb.SettleCodeMentionParams{
+			ChangeID: r.ID, Family: mention.Family, MessageID: mention.MessageID,
+		})
 		if err != nil {
 			return fmt.Errorf("note that message %s was read again: %w", mention.MessageID, err)
 		}

@@ -31,7 +31,9 @@ type SenderCode struct {
 
 // SenderCodeOf is a stored code as the API shows it.
 func SenderCodeOf(row models.SenderCode) SenderCode {
-	code := SenderCode{Sender: row.Sender, System: row.System, Code: row.Code, Label: row.Label, Measure: row.Measure, Seen: row.Seen, LastSeen: row.LastSeen}
+	code := SenderCode{
+		Sender: row.Sender, System: row.System, Code: row.Code, Label: row.Label, Measure: row.Measure, Seen: row.Seen, LastSeen: row.LastSeen,
+	}
 	mapping := inbox.MappingOf(row)
 	if mapping == nil {
 		code.Reason = inbox.WhyUnmapped(terminology.NewCode(row.System, row.Code))
@@ -115,13 +117,19 @@ func registerCodes(router *web.Router, messages inbox.Inbox) {
 			row, err := web.Transact(ctx, router.DB, func(tx *postgres.Tx) (models.SenderCode, error) { return messages.Map(ctx, tx, by, in.Body) })
 			return web.ReplyWith(SenderCodeOf(row), err)
 		})
-	web.Route(router, web.Operation{Route: "DELETE /codes", Summary: "Remove a mapping, and read its results again", Roles: web.Operators, Status: http.StatusNoContent},
+	web.Route(router, web.Operation{
+		Route: "DELETE /codes", Summary: "Remove a mapping, and read its results again", Roles: web.Operators, Status: http.StatusNoContent,
+	},
 		func(ctx context.Context, by auth.Principal, in *NamedCode) (*struct{}, error) {
 			return nil, router.DB.InTx(ctx, func(tx *postgres.Tx) error { return messages.Unmap(ctx, tx, by, in.code()) })
 		})
-	web.Route(router, web.Operation{Route: "POST /codes/preview", Summary: "See what a mapping would do to the code's newest results", Roles: web.Operators},
+	web.Route(router, web.Operation{
+		Route: "POST /codes/preview", Summary: "See what a mapping would do to the code's newest results", Roles: web.Operators,
+	},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body inbox.Mapping }) (*web.Reply[inbox.Preview], error) {
-			return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *postgres.Tx) (inbox.Preview, error) { return messages.PreviewMap(ctx, tx, by, in.Body) }))
+			return web.ReplyWith(web.Transact(ctx, router.DB, func(tx *postgres.Tx) (inbox.Preview, error) {
+				return messages.PreviewMap(ctx, tx, by, in.Body)
+			}))
 		})
 	web.Route(router, web.Operation{Route: "POST /codes/preview-removal", Summary: "See what removing a mapping would do", Roles: web.Operators},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body NamedCode }) (*web.Reply[inbox.Preview], error) {
@@ -133,7 +141,9 @@ func registerCodes(router *web.Router, messages inbox.Inbox) {
 		func(ctx context.Context, _ auth.Principal, in *CodeQuery) (*web.Reply[web.List[SenderCode]], error) {
 			return web.ReplyWith(ListCodes(ctx, router.DB, *in))
 		})
-	web.Route(router, web.Operation{Route: "GET /codes/changes", Summary: "List changes of mapping and their progress, newest first", Roles: web.Operators},
+	web.Route(router, web.Operation{
+		Route: "GET /codes/changes", Summary: "List changes of mapping and their progress, newest first", Roles: web.Operators,
+	},
 		func(ctx context.Context, _ auth.Principal, in *CodeChangeQuery) (*web.Reply[web.List[CodeChange]], error) {
 			return web.ReplyWith(ListCodeChanges(ctx, router.DB, *in))
 		})

@@ -128,7 +128,9 @@ func SummariseHeld(ctx context.Context, db postgres.Querier) (HeldSummary, error
 }
 
 func registerHeldMessages(router *web.Router, messages inbox.Inbox) {
-	web.Route(router, web.Operation{Route: "GET /held-messages", Summary: "List held messages with their rows and reasons, newest first", Roles: web.Operators},
+	web.Route(router, web.Operation{
+		Route: "GET /held-messages", Summary: "List held messages with their rows and reasons, newest first", Roles: web.Operators,
+	},
 		func(ctx context.Context, by auth.Principal, in *HeldMessageQuery) (*web.Reply[web.List[HeldMessage]], error) {
 			return web.ReplyWith(ListHeldMessages(ctx, router.DB, by, *in))
 		})
@@ -136,7 +138,9 @@ func registerHeldMessages(router *web.Router, messages inbox.Inbox) {
 		func(ctx context.Context, _ auth.Principal, _ *struct{}) (*web.Reply[HeldSummary], error) {
 			return web.ReplyWith(SummariseHeld(ctx, router.DB))
 		})
-	web.Route(router, web.Operation{Route: "POST /held-messages/dismiss", Summary: "Dismiss a held result, a message, or all of a kind", Roles: web.Operators},
+	web.Route(router, web.Operation{
+		Route: "POST /held-messages/dismiss", Summary: "Dismiss a held result, a message, or all of a kind", Roles: web.Operators,
+	},
 		func(ctx context.Context, by auth.Principal, in *struct{ Body inbox.Dismissal }) (*web.Reply[inbox.Dismissed], error) {
 			return web.ReplyWith(messages.Dismiss(ctx, by, in.Body))
 		})
