@@ -249,7 +249,7 @@ func (r *rereading) place(ctx context.Context, s *statement) (err error) {
 	s.patient = s.key(s.person[0].MRN, s.person[0].Authority)
 	if patient != nil {
 		s.patient = s.key(patient.ID.String())
-		s.stays = r.directory.stays[patient.ID]
+		s.stays = r.stays[patient.ID]
 	}
 	return nil
 }

@@ -127,3 +127,14 @@ func kindJSON(kind api.HeldKind) string {
 func kindLink(kind api.HeldKind) string {
 	return "?" + url.Values{"sender": {kind.Sender}, "cause": {kind.Cause}, "code": {kind.Code}}.Encode() + "#held"
 }
+
+func causeInWords(cause string) string {
+	switch cause {
+	case "unmapped":
+		return "The code is not mapped"
+	case "not_admitted":
+		return "The patient is not admitted"
+	default:
+		return "The result cannot be read"
+	}
+}
