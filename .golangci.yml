@@ -54,6 +54,7 @@ linters:
             - {pkg: github.com/vigil-health/vigil/internal/reporting, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/projection, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/ops, desc: it is in a later layer}
+            - {pkg: github.com/vigil-health/vigil/internal/outbound, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/web, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/dev, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/testkit, desc: it is in a later layer}
@@ -69,6 +70,7 @@ linters:
             - {pkg: github.com/vigil-health/vigil/internal/reporting, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/projection, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/ops, desc: it is in a later layer}
+            - {pkg: github.com/vigil-health/vigil/internal/outbound, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/web, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/dev, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/testkit, desc: it is in a later layer}
@@ -81,11 +83,12 @@ linters:
             - {pkg: github.com/vigil-health/vigil/internal/reporting, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/projection, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/ops, desc: it is in a later layer}
+            - {pkg: github.com/vigil-health/vigil/internal/outbound, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/web, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/dev, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/testkit, desc: it is in a later layer}
         capabilities-layer:
-          files: ["**/internal/intake/**", "**/internal/paging/**", "**/internal/discharge/**", "**/internal/reporting/**", "**/internal/projection/**", "**/internal/ops/**", "!$test"]
+          files: ["**/internal/intake/**", "**/internal/paging/**", "**/internal/discharge/**", "**/internal/reporting/**", "**/internal/projection/**", "**/internal/ops/**", "**/internal/outbound/**", "!$test"]
           deny:
             - {pkg: github.com/vigil-health/vigil/internal/web, desc: it is in a later layer}
             - {pkg: github.com/vigil-health/vigil/internal/dev, desc: it is in a later layer}
