@@ -30,18 +30,6 @@ func (q *Queries) DeleteOutboundMessage(ctx context.Context, id int64) error {
 	return err
 }
 
-const deleteOutboundOfStay = `-- name: DeleteOutboundOfStay :exec
-WITH told AS (
-    DELETE FROM told_results t WHERE t.receiver_id = ANY (ARRAY(SELECT r.id FROM receivers r)) AND t.encounter_id = $1::uuid
-)
-DELETE FROM outbound_messages m WHERE m.receiver_id = ANY (ARRAY(SELECT r.id FROM receivers r)) AND m.encounter_id = $1::uuid
-`
-
-func (q *Queries) DeleteOutboundOfStay(ctx context.Context, encounterID uuid.UUID) error {
-	_, err := q.db.Exec(ctx, deleteOutboundOfStay, encounterID)
-	return err
-}
-
 const deleteSomeMessages = `-- name: DeleteSomeMessages :many
 DELETE FROM outbound_messages WHERE id = ANY (ARRAY(SELECT m.id FROM outbound_messages m WHERE m.receiver_id = $1 LIMIT $2))
 RETURNING case_id

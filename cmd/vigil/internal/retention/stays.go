@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/monitor/changes"
 	"github.com/vigil-health/vigil/internal/monitor/overdue"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/outbound"
@@ -102,6 +103,7 @@ func (x expiry) remove(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error
 // capabilities each delete a stay from their own tables. A capability with a new table of stays belongs here.
 var capabilities = []func(context.Context, *postgres.Tx, uuid.UUID) error{
 	bundles.DeleteStay,
+	changes.DeleteStay,
 	discharge.DeleteStay,
 	outbound.DeleteStay,
 	overdue.DeleteStay,
