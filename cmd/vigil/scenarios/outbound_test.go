@@ -215,19 +215,21 @@ func checkSubscriptionRefusals(ward *wardtest.Ward, endpoint string) {
 	usual := withPayload(endpoint)
 	good := subscription("Flag", usual)
 	for body, cause := range map[string]string{
-		subscription("Patient", usual):                                                 "must search Flag",
-		subscription("Observation?code=8867-4", usual):                                 "primary scores",
-		subscription("Observation?code=news2,sofa", usual):                             "primary scores",
-		subscription("Observation?category=vital-signs", usual):                        "primary scores",
-		subscription("Flag?status=active", usual):                                      "but not status",
-		subscription("Flag?colour=red", usual):                                         "no search parameter",
-		subscription("Flag?patient=S-1", usual):                                        "patient must be",
-		strings.Replace(good, "rest-hook", "email", 1):                                 "channel.type",
-		strings.Replace(good, "fhir+json", "fhir+xml", 1):                              "channel.payload",
-		strings.Replace(good, "http://", "ftp://", 1):                                  "channel.endpoint",
-		strings.Replace(good, "http://", "http://me:hush@", 1):                         "channel.endpoint",
-		strings.Replace(good, "hush", `hush\r\nX: y`, 1):                               "channel.header",
-		strings.Replace(good, "{", fmt.Sprintf(`{"end": %q,`, fhir.At(time.Now())), 1): "has passed",
+		subscription("Patient", usual):                                                  "must search Flag",
+		subscription("Observation?code=8867-4", usual):                                  "primary scores",
+		subscription("Observation?code=news2,sofa", usual):                              "primary scores",
+		subscription("Observation?category=vital-signs", usual):                         "primary scores",
+		subscription("Flag?status=active", usual):                                       "but not status",
+		subscription("Flag?colour=red", usual):                                          "no search parameter",
+		subscription("Flag?patient=S-1", usual):                                         "patient must be",
+		subscription("Flag?code=news2,sepsis", usual):                                   "there is no rule",
+		subscription("Observation?patient=01900000-0000-7000-8000-000000000001", usual): "patient must be",
+		strings.Replace(good, "rest-hook", "email", 1):                                  "channel.type",
+		strings.Replace(good, "fhir+json", "fhir+xml", 1):                               "channel.payload",
+		strings.Replace(good, "http://", "ftp://", 1):                                   "channel.endpoint",
+		strings.Replace(good, "http://", "http://me:hush@", 1):                          "channel.endpoint",
+		strings.Replace(good, "hush", `hush\r\nX: y`, 1):                                "channel.header",
+		strings.Replace(good, "{", fmt.Sprintf(`{"end": %q,`, fhir.At(time.Now())), 1):  "has passed",
 	} {
 		refused := ward.Send(auth.Integration, "POST /fhir/Subscription", body)
 		assert.Equal(ward.T, http.StatusUnprocessableEntity, refused.Status, body)

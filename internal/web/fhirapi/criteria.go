@@ -1,15 +1,22 @@
 package fhirapi
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/outbound"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
 var criteriaParameters = []string{"patient", "subject", "code", "category"}
+
+var errNotAPatient = problem.Invalid("criteria", "patient must be the id that Vigil gave a Patient")
 
 // wantsOf reads a Subscription's criteria as the same search would be read. It refuses any that could never find anything.
 func wantsOf(criteria string) (outbound.Wants, error) {
@@ -35,7 +42,7 @@ func wantsOf(criteria string) (outbound.Wants, error) {
 	// None of these lookups can fail.
 	wants.Patients, _ = narrow(s, nil, byID, "patient", "subject")
 	if wants.Patients != nil && len(wants.Patients) == 0 {
-		return wants, problem.Invalid("criteria", "patient must be the id that Vigil gave a Patient")
+		return wants, errNotAPatient
 	}
 	if k.name == fhir.TypeFlag {
 		wants.Alerts = true
@@ -48,6 +55,25 @@ func wantsOf(criteria string) (outbound.Wants, error) {
 	}
 	wants.Scores, err = scoresWanted(s)
 	return wants, err
+}
+
+// checkNames refuses a rule or a patient that does not exist, rather than leave the subscriber waiting.
+func (c call) checkNames(ctx context.Context, wants outbound.Wants) error {
+	for _, rule := range wants.Rules {
+		if !c.Inbox.Intake.Policy.Rules.IsKnown(clinical.Rule(rule)) {
+			return problem.Invalid("criteria", "a Flag's code is its rule, and there is no rule %.60q", rule)
+		}
+	}
+	for _, id := range wants.Patients {
+		_, err := chartdb.New(c.tx).GetPatient(ctx, id)
+		if postgres.IsNoRows(err) {
+			return errNotAPatient
+		}
+		if err != nil {
+			return fmt.Errorf("read patient %s: %w", id, err)
+		}
+	}
+	return nil
 }
 
 // scoresWanted refuses a code that is never sent, rather than leave its subscriber waiting.

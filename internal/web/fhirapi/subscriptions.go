@@ -131,6 +131,9 @@ func (c call) saveSubscription(r *http.Request, body []byte) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
+	if err := c.checkNames(r.Context(), draft.Wants); err != nil {
+		return answer{}, err
+	}
 	visible, err := outbound.LockSubscriptions(r.Context(), c.tx, c.by)
 	if err != nil {
 		return answer{}, err
