@@ -131,8 +131,8 @@ func measuresUnder(name clinical.Measure) []clinical.Measure {
 	return []clinical.Measure{name}
 }
 
-// places are phrases that say where the patient is, or head a panel, in words that could also qualify a value.
-var places = regexp.MustCompile(`(?i)\b(home|room air|(emergency|operating|recovery|waiting|treatment|side|delivery) room|fluids? *(and|&|balance))`)
+// atHome says, in a column of a table, where the patient is.
+var atHome = regexp.MustCompile(`(?i)\bhome\b`)
 
 // checkQualifiers gives Taken unless another column keeps the value off the chart. The profile may map the label with the qualifier.
 func (t *tableReader) checkQualifiers(r row, v *value) Outcome {
@@ -205,7 +205,7 @@ func (t *tableReader) otherPurpose(r row, column *annotation, measure clinical.M
 		return ""
 	}
 	fit := terminology.FitOf(measure, cell)
-	if fit == terminology.Other && terminology.FitOf(measure, places.ReplaceAllString(cell, " ")) == terminology.Other {
+	if fit == terminology.Other && terminology.NamesAnother(measure, atHome.ReplaceAllString(cell, " ")) {
 		return cell
 	}
 	if fit != terminology.Own && column.aspect != kindAspect {

@@ -86,7 +86,7 @@ func parseLabel(label string) (terminology.Mapping, bool) {
 	}
 	if parts := brackets.FindStringSubmatch(label); parts != nil {
 		if measure, known := measureNamed(strings.TrimSpace(parts[1])); known {
-			return inBrackets(measure, parts[2]+parts[3])
+			return inBrackets(measure, parts[1], parts[2]+parts[3])
 		}
 	}
 	for cut := len(label) - 1; cut > 0; cut-- {
@@ -139,13 +139,22 @@ func qualifiesValue(measure clinical.Measure, words string) bool {
 	return len(folded) > 1 && !isAboutOxygen && !slices.Contains(notValues, folded) && fitOf(measure, words) == terminology.Own
 }
 
+// saturationSetting says how an SpO2 was taken or is judged, and leaves it the patient's own.
+var saturationSetting = regexp.MustCompile(`(?i)^(scale ?[12]|(on )?(room air|air|ra)|on (oxygen|o2))$`)
+
 // inBrackets takes what is neither a unit nor a qualifier that it knows for a unit, so that the values are refused and say why.
-func inBrackets(measure clinical.Measure, text string) (terminology.Mapping, bool) {
+func inBrackets(measure clinical.Measure, name, text string) (terminology.Mapping, bool) {
 	mapping := terminology.Mapping{Measure: measure}
 	for _, piece := range between.Split(text, -1) {
 		piece = strings.TrimSpace(piece)
 		fit := fitOf(measure, piece)
+		completed := measuresByName[notation.Fold(name+piece)]
 		switch {
+		case completed != "" && fit == terminology.Doubtful && !isUnitOf(measure, piece): // "GCS (motor)"
+			measure = completed
+			mapping.Measure = completed
+		case measuresByName[notation.Fold(piece)] == measure && !isUnitOf(measure, piece): // "Potassium (K+)"
+		case measure == clinical.SpO2 && saturationSetting.MatchString(piece):
 		case fit == terminology.Other:
 			return terminology.Mapping{}, false
 		case mapping.Unit != "" && !isUnitOf(measure, mapping.Unit): // it must not be hidden by a later unit

@@ -125,3 +125,44 @@ func TestACorrectionTakesBackAllThatShorthandSaid(t *testing.T) {
 	values, _ = charted(t, "", oxygen("4L NC", "F")+oxygen("", "W"))
 	assert.Empty(t, values)
 }
+
+func TestOrdinaryQualifiersLeaveAValueCharted(t *testing.T) {
+	for cells, want := range map[string]string{
+		"SpO2 (scale 2),84,%,":              "spo2 84",
+		"SpO2 (room air),84,%,":             "spo2 84",
+		"SpO2 (post-ductal),84,%,":          "spo2 84",
+		"Temp (temporal artery),39.5,Cel,":  "temperature 39.5",
+		"Potassium (K+),6.9,mmol/L,":        "potassium 6.9",
+		"Potassium (i-STAT),6.9,mmol/L,":    "potassium 6.9",
+		"Creatinine (enzymatic),4,mg/dL,":   "creatinine 4",
+		"GCS (motor),3,,":                   "gcs_motor 3",
+		"Urine output (24h),300,mL,":        "urine_output_24h 300",
+		"Pulse,140,/min,Full set":           "heart_rate 140",
+		"Resp rate,34,/min,Vital Signs Set": "respiratory_rate 34",
+		"Temp,39.5,Cel,Room 4":              "temperature 39.5",
+	} {
+		values, remarks := charted(t, "", "mrn,time,measure,value,unit,category\nSYNTHETIC-1,2026-05-01T09:00Z,"+cells+"\n")
+		assert.Equal(t, []string{want}, values, "%s: %s", cells, remarks)
+	}
+	for _, label := range []string{"SpO2 Scale 2 (target range 88-92%)", "SpO2 (target 94 to 98)", "Sats, observation set"} {
+		values, remarks := charted(t, "", message("ORU^R01", anOrder, "OBX|1|NM|59408-5^"+label+"^LN||80|%|||||F"))
+		assert.Equal(t, []string{"spo2 80"}, values, "%s: %s", label, remarks)
+	}
+}
+
+func TestAnotherSpecimenOrSiteIsFoundInItsLessUsualPlaces(t *testing.T) {
+	site := func(code string) string {
+		return `"bodySite":{"coding":[{"system":"http://snomed.info/sct","code":"` + code + `"}]}`
+	}
+	for name, content := range map[string]string{
+		"OBR-15.4":   message("ORU^R01", anOrder+"||||||||^^^Urine, clean catch", "OBX|1|NM|2823-3^^LN||9|mmol/L|||||F"),
+		"a column":   "mrn,time,Potassium (mmol/L),spec_type_desc\nSYNTHETIC-1,2026-05-01T09:00Z,9,URINE\n",
+		"coded skin": observationWith("8310-5", `"valueQuantity":{"value":32,"code":"Cel"},`+site("39937001")),
+		"coded site": observationWith("8867-4", `"valueInteger":150,`+site("83418008")),
+		"a target":   message("ORU^R01", anOrder, "OBX|1|NM|59408-5^SpO2 target^LN||88|%|||||F"),
+		"rescinded":  "mrn,time,pulse,status\nSYNTHETIC-1,2026-05-01T09:00Z,150,Rescinded\n",
+	} {
+		values, _ := charted(t, "", content)
+		assert.Empty(t, values, name)
+	}
+}

@@ -50,6 +50,7 @@ var roleNames = [roleCount][]string{
 	sourceRole:     {"source"},
 	flagRole:       {"flag", "abnormalflag", "resultflag", "interpretation"},
 	specimenRole: strings.Fields(`specimentype sampletype specimensource specimencategory specimenname labspecimencategory labspecimenname fluidtype
+		spectypedesc spectype specimendescription sampledescription samplesource
 		specimen sample fluid material`),
 }
 

@@ -65,7 +65,7 @@ var (
 		notDone:   `superseded replaced obsolete`,
 		cancelled: `cancelled canceled cancel rejected discontinued aborted abandoned artefact artifact spurious discarded duplicate`,
 		inError: `error errored erroneous void voided deleted delete retracted withdrawn invalid invalidated wrong incorrect removed
-			struck stricken uncharted nullified revoked mistake`,
+			struck stricken uncharted nullified revoked rescinded strikethrough mistake`,
 	})
 )
 

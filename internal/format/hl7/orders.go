@@ -18,6 +18,8 @@ type order struct {
 	// noVitals marks waveforms and alarms, whose rows quote values that are no observations.
 	noVitals  bool
 	specimens []terminology.Specimen
+	// site is OBR-15.4, if that is all that is said of the specimen.
+	site string
 	// inSpecimen marks the rows that describe a sample and not the patient.
 	inSpecimen bool
 	hasResults bool
@@ -55,6 +57,9 @@ func (r *reader) readOrder(obr segment) {
 	r.addSpecimens()
 	if source := obr.at(15); len(r.order.specimens) == 0 && source.text() != "" {
 		r.order.addSpecimen(sourceOfSpecimen(source))
+	}
+	if len(r.order.specimens) == 0 {
+		r.order.site = obr.at(15).part(4).short()
 	}
 }
 

@@ -166,7 +166,7 @@ func (r *reader) readObservation(obx segment) {
 func (r *reader) observed(obx segment, codes []terminology.Code, sent Row) terminology.Observed {
 	observed := terminology.Observed{
 		Codes: codes, Label: sent.Label, Value: sent.Value,
-		Specimens: r.order.specimens, FromLaboratory: r.hasSpecimen || len(r.order.specimens) > 0,
+		Specimens: r.order.specimens, SpecimenWords: r.order.site, FromLaboratory: r.hasSpecimen || len(r.order.specimens) > 0,
 	}
 	for _, methodOrSite := range []field{obx.at(17), obx.at(20)} {
 		if methodOrSite.raw != "" {

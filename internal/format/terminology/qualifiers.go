@@ -2,6 +2,7 @@ package terminology
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -27,21 +28,22 @@ const (
 	fillers = `in of or and the on at by from with value level result measured observed actual current patient maternal mother`
 	// notMeasured are about what was wanted, expected or once so, or about someone else.
 	notMeasured = `target goal alarm alarms limit limits threshold predicted ideal desired baseline usual previous prior home
-		fetal foetal fetus foetus fhr donor`
+		fetal foetal fetus foetus fhr donor 83418008 55460000`
 	settings = `set setting settings preset`
 
 	anyBlood = `blood bld b whole wb serum ser s plasma plas p ppp edta heparin heparinised heparinized lithium citrate citrated fluoride sst pst
 		specimen sample tube gel line arterial artery art blda abg gas poc poct bedside meter glucometer lab laboratory
-		total count automated auto calculated random fasting 119297000 119364003 119361006 122552005 258580003`
+		total count automated auto calculated random fasting non repeat clotted serpl picc ise i stat istat enzymatic jaffe idms
+		119297000 119364003 119361006 122552005 258580003`
 	venousBlood    = `venous ven vein bldv vbg venipuncture venepuncture mixed central peripheral svo2 scvo2 122555007`
-	capillaryBlood = `capillary cap bldc cbg finger fingerstick fingerprick heel heelstick stick prick 122554006`
+	capillaryBlood = `capillary cap bldc cbg bm finger fingerstick fingerprick heel heelstick stick prick 122554006`
 	otherSpecimens = `urine urinary ur urc urt urns urn csf cerebrospinal spinal fluid flu pleural plr peritoneal prt ascitic ascites
 		pericardial synovial snv joint dialysate dialysis diaf effluent drain drainage stool stl faeces feces faecal fecal sweat swt saliva sal
 		gastric gast amniotic amn vitreous marrow mar cord bldco cbld umbilical umb scalp semen sputum bile lavage bal aspirate
 		122575003 276833005 258450006 418564007 168139001 122556008 309051001 119339001
 		clearance excretion`
 
-	postures = `standing sitting seated lying supine prone erect upright postural orthostatic resting rest left right l r arm leg thigh calf wrist`
+	postures = `standing sitting seated lying supine prone erect upright postural orthostatic resting rest left right l r arm leg thigh calf ankle wrist`
 	manners  = `manual manually monitor automatic auto automated counted spot bedside`
 )
 
@@ -76,12 +78,13 @@ var vocabularies = func() map[clinical.Measure]vocabulary {
 		clinical.Haemoglobin: newVocabulary(inBlood, otherSpecimens+" a1c a2 free glycated glycosylated corpuscular reticulocyte"),
 		clinical.Creatinine:  newVocabulary(inBlood, otherSpecimens+" ratio kinase"),
 		clinical.Lactate:     newVocabulary(inBlood, otherSpecimens+" dehydrogenase"),
-		clinical.HeartRate: newVocabulary(atBedside+" ecg ekg apical radial brachial carotid palpated oximeter oximetry pleth regular reg irregular irreg af",
+		clinical.HeartRate: newVocabulary(atBedside+" ecg ekg apical radial brachial carotid palpated oximeter oximetry pleth regular reg irregular irreg af paced",
 			"pacemaker pacer"),
 		clinical.RespiratoryRate: newVocabulary(atBedside+" total impedance", "spontaneous spont mandatory backup"),
-		clinical.SpO2:            newVocabulary(atBedside+" pulse oximeter oximetry finger ear toe peripheral", "venous ven bldv vbg svo2 scvo2 122555007 cerebral regional cord"),
-		clinical.Temperature: newVocabulary(manners+" "+coreSites+" axillary axilla ax temporal forehead left right",
-			"skin toe peripheral ambient room incubator isolette warmer humidifier airway water blanket injectate dialysate"),
+		clinical.SpO2: newVocabulary(atBedside+" pulse ox oximeter oximetry finger hand ear forehead toe foot peripheral pre post ductal preductal postductal",
+			"venous ven bldv vbg svo2 scvo2 122555007 cerebral regional cord"),
+		clinical.Temperature: newVocabulary(manners+" "+coreSites+" axillary axilla ax temporal artery forehead infrared digital foley urinary catheter left right",
+			"skin 39937001 toe peripheral ambient room incubator isolette warmer humidifier airway water blanket injectate dialysate"),
 		clinical.Weight:          newVocabulary("standing sitting bed chair scale admission daily stated estimated", "birth dry gain loss change"),
 		clinical.CapillaryRefill: newVocabulary("central sternal peripheral finger left right", ""),
 	}
@@ -118,10 +121,24 @@ func FitOf(measure clinical.Measure, qualifier string) Fit {
 	return fit
 }
 
+// harmless are phrases in which a word that could disown a value is about something else: a round, a place or the patient's range.
+var harmless = regexp.MustCompile(`(?i)\b((observations?|obs|vitals|signs?|full|butterfly|collection) set|room (air|\d+)|` +
+	`(emergency|operating|recovery|waiting|treatment|side|delivery) room|fluids? *(and|&|balance)|` +
+	`(target|goal)( range)?:? *\d+ ?%? ?(-|–|to) ?\d+)`)
+
+// NamesAnother reports whether free text makes a value that of another specimen, subject or purpose.
+func NamesAnother(measure clinical.Measure, text string) bool {
+	_, isOther := otherWord(measure, []string{text})
+	return isOther
+}
+
 // otherWord finds a word, in free text, that makes a value no measure of the patient's own.
 func otherWord(measure clinical.Measure, texts []string) (string, bool) {
 	for _, text := range texts {
-		for word := range wordsOf(text) {
+		if FitOf(measure, text) != Other { // which spares most texts the pattern
+			continue
+		}
+		for word := range wordsOf(harmless.ReplaceAllString(text, " ")) {
 			if vocabularies[measure][word] == Other {
 				return word, true
 			}
