@@ -76,6 +76,10 @@ func (d Decoder) rows(o *Observation) (rows []terminology.Row, skipped []Skip) {
 		if skip != nil {
 			skipped = append(skipped, *skip)
 		}
+		if sense.Disowned.Measure != "" {
+			disowned, _ := component.read(sense.Disowned, d.sourceOf(o)) // one that cannot be read has no readings
+			row.Disowned = disowned.Readings
+		}
 		row.Position = i
 		row.Code = sense.Code
 		row.Measures = measuresOf(component.Code, sense)

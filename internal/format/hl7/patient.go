@@ -30,6 +30,8 @@ type Patient struct {
 	Absorbs     *Identifier
 	FormerVisit string
 	Results     []Result
+	// Disowned are corrections and withdrawals that call a value that of another specimen, subject or purpose.
+	Disowned []Result
 	// Rows are the segments behind the Results, and those that could not be read.
 	Rows []Row
 	// Treatments are what was given or collected, or was not.

@@ -132,6 +132,9 @@ func (r *reader) readObservation(obx segment) {
 	isHeading := sense.IsHeading()
 	isUnmapped := sense.Obstacle == terminology.Unmapped
 	isDemonstration := inherited.demo || hasFlag(obx, "TEST")
+	if sense.Disowned.Measure != "" && sent.Stage >= versions.Corrected && at.err == nil && !isDemonstration {
+		r.disown(obx, sent, sense.Disowned)
+	}
 
 	switch {
 	case isHeading && panel != nil && !r.order.noVitals && !isDemonstration:
@@ -182,6 +185,15 @@ func (r *reader) leaveUnmapped(obx segment, sent Row, sense terminology.Sense) {
 		sent.Readings, _ = notation.Checked(likely.Readings)
 	}
 	r.leave(sent, terminology.Unmapped, Skip{Reason: UnmappedCode, Detail: sense.Code.String(), Code: sense.Code, Label: obx.at(3).part(2).short()})
+}
+
+func (r *reader) disown(obx segment, sent Row, meaning terminology.Meaning) {
+	value, _ := valueOf(obx, meaning) // one that cannot be read has no readings
+	patient := r.patient()
+	for _, raw := range value.Readings {
+		raw.At = sent.At
+		patient.Disowned = append(patient.Disowned, r.newResult(sent, raw, 1))
+	}
 }
 
 func (r *reader) readValue(obx segment, sent Row, meaning terminology.Meaning) {

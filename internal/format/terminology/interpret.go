@@ -39,6 +39,8 @@ type Sense struct {
 	Aside string
 	// Likely is the meaning of an Unmapped row that only its specimen casts doubt on. If it is dangerous, a person must be told.
 	Likely Meaning
+	// Disowned is what the codes alone mean, if a qualifier says that the value is not the patient's own.
+	Disowned Meaning
 }
 
 // IsHeading is true of a code that is known to be no reading itself.
@@ -60,21 +62,21 @@ func Interpret(observed Observed, mapper Mapper) Sense {
 		return sense
 	}
 	if observed.Focus != "" {
-		return Sense{Code: sense.Code, Obstacle: Ignored, Aside: observed.Focus}
+		return Sense{Code: sense.Code, Obstacle: Ignored, Aside: observed.Focus, Disowned: sense.Meaning}
 	}
 	if word, isOther := otherWord(measure, []string{observed.SpecimenWords}); isOther {
-		return Sense{Code: sense.Code, Obstacle: Ignored, Aside: word}
+		return Sense{Code: sense.Code, Obstacle: Ignored, Aside: word, Disowned: sense.Meaning}
 	}
 	fit, specimen := fitOfSpecimens(measure, observed.Specimens, sense.IsMapped)
 	if fit == Other {
-		return Sense{Code: sense.Code, Obstacle: Ignored, Aside: specimen}
+		return Sense{Code: sense.Code, Obstacle: Ignored, Aside: specimen, Disowned: sense.Meaning}
 	}
 	if word, isOther := otherWord(measure, observed.Manner); isOther {
-		return qualified(sense.Code, word, mapper)
+		return disowned(sense, word, mapper)
 	}
 	// Whoever mapped a code has seen its label.
 	if word, isOther := otherWord(measure, []string{observed.Label}); isOther && !sense.IsMapped {
-		return qualified(sense.Code, word, mapper)
+		return disowned(sense, word, mapper)
 	}
 	if sense.IsAnyProbe && isCold(observed.Value) && !namesCoreSite(observed.Manner) {
 		return qualified(sense.Code, "low", mapper)
@@ -130,6 +132,14 @@ func qualified(code Code, qualifier string, mapper Mapper) Sense {
 		return sense
 	}
 	return Sense{Code: code, Obstacle: Unmapped}
+}
+
+func disowned(plain Sense, word string, mapper Mapper) Sense {
+	sense := qualified(plain.Code, word, mapper)
+	if sense.Obstacle != "" {
+		sense.Disowned = plain.Meaning
+	}
+	return sense
 }
 
 // fitOfSpecimens also names the specimen that does not fit. Among several, a standard code has said which it came from.

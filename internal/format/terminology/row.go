@@ -44,6 +44,9 @@ type Row struct {
 	Partial bool
 	// StandIns are charted in the place of a vital sign that cannot be read. See AddStandIns.
 	StandIns []clinical.RawReading
+	// Disowned is what the value would read as, if it were not of another specimen, subject or purpose.
+	// An earlier version may have put that on the chart.
+	Disowned []clinical.RawReading
 }
 
 // Obstruct marks the row as unreadable.

@@ -60,6 +60,9 @@ func (f *filing) file(ctx context.Context, charts *uncharted) error {
 	withdraws := f.result.Status.Withdraws() && f.whole
 	isReadable := slices.ContainsFunc(f.rows, func(r *row) bool { return r.cause == notAdmitted })
 	if len(f.result.Readings) == 0 && !withdraws && !isReadable {
+		if err := f.disown(ctx, charts); err != nil {
+			return err
+		}
 		return f.answerIfSuperseded(ctx, charts)
 	}
 	return charts.add(ctx, f)

@@ -89,6 +89,9 @@ func (d *delivery) fileResults(ctx context.Context, p *patientResults) error {
 			d.note("segment %d: the time is uncertain, as the clocks changed in that hour", result.Segment)
 		}
 	}
+	if err := d.disownResults(ctx, p); err != nil {
+		return err
+	}
 	results := p.toChart()
 	if err := d.loadVersions(ctx, results); err != nil {
 		return err
