@@ -26,7 +26,7 @@ func Replay(events []Event) []Stay {
 		stay := &stays[i]
 		for _, later := range stays[i+1:] {
 			hasEnded := !later.endKnown.IsZero()
-			if stay.Status == clinical.Active && hasEnded && !stay.lastSeen.After(later.endKnown) {
+			if stay.Status == clinical.Active && hasEnded && !stay.lastSeen.After(later.endKnown) && !stay.outlasts(later) {
 				stay.overtake(later.Began)
 			}
 		}
@@ -42,6 +42,17 @@ func Replay(events []Event) []Stay {
 		next = &stays[i]
 	}
 	return stays
+}
+
+// outlasts reports whether a later visit that has ended may have lain within this stay, as an inpatient's visit to the emergency department does.
+func (s *Stay) outlasts(later Stay) bool {
+	endsAll := func(e Event) bool {
+		return e.Disposition == clinical.Died || e.Direct && (e.Kind == Discharge || e.Kind == CancelAdmission)
+	}
+	if slices.ContainsFunc(later.Events, endsAll) || later.Ended.Sub(later.Began) > longestEmergency {
+		return false
+	}
+	return len(ofKind(s.Events, Admit)) > 0 && len(ofKind(later.Events, Admit)) == 0
 }
 
 func (s *Stay) overtake(at time.Time) {

@@ -7,8 +7,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// sameArrival is how far apart two reports of one arrival in hospital may be.
-const sameArrival = 24 * time.Hour
+// SameArrival is how far apart two reports of one arrival in hospital may be.
+const SameArrival = 24 * time.Hour
 
 // visit gathers the events of one stay.
 type visit struct {
@@ -148,7 +148,7 @@ func (all visits) visitOf(e Event, ordered []Event) *visit {
 		return nil
 	case !e.Opens:
 		return v
-	case !v.isOpenAt(at), e.admits() && !v.takesAdmission(at, ordered):
+	case !v.isOpenAt(at), e.admits() && (!v.takesAdmission(at, ordered) || v.endsApartFrom(e, ordered)):
 		return nil
 	default:
 		return v
@@ -157,7 +157,7 @@ func (all visits) visitOf(e Event, ordered []Event) *visit {
 
 // beganLongAfter reports whether the event and the visit both give a start, and the event's is of an earlier visit.
 func (v *visit) beganLongAfter(e Event) bool {
-	return !e.Began.IsZero() && v.has(func(other Event) bool { return other.Began.Sub(e.Began) > sameArrival })
+	return !e.Began.IsZero() && v.has(func(other Event) bool { return other.Began.Sub(e.Began) > SameArrival })
 }
 
 // takesAdmission reports whether an admission with no number is a second report of this open visit.
@@ -167,7 +167,29 @@ func (v *visit) takesAdmission(at time.Time, ordered []Event) bool {
 		return false
 	}
 	goesOn := v.has(func(e Event) bool { return e.At().After(at) })
-	return goesOn || at.Sub(v.began) <= sameArrival
+	return goesOn || at.Sub(v.began) <= SameArrival
+}
+
+// endsApartFrom reports whether an admission with no number, which gives a start of its own, proves to be of another visit:
+// it is cancelled by that start, or this visit is soon discharged by the earlier one.
+func (v *visit) endsApartFrom(admission Event, ordered []Event) bool {
+	precedes := func(e Event) bool {
+		return e.admits() && e.Began.Equal(v.began) && !e.enteredAt().After(admission.enteredAt())
+	}
+	if !admission.Began.After(v.began) || !v.has(precedes) {
+		return false
+	}
+	return slices.ContainsFunc(ordered, func(e Event) bool {
+		switch {
+		case e.Visit != "":
+			return false
+		case e.Kind == CancelAdmission:
+			return e.Began.Equal(admission.Began)
+		default:
+			isSoon := e.At().Sub(admission.Began) <= SameArrival
+			return e.Kind == Discharge && e.Disposition != clinical.Died && e.Began.Equal(v.began) && isSoon
+		}
+	})
 }
 
 // withNumbersGiven joins a visit that has no number, such as one entered by hand, to the numbered one that reports it afterwards.
@@ -179,7 +201,7 @@ func (all visits) withNumbersGiven() visits {
 			continue
 		}
 		next := all[i+1]
-		isSameArrival := next.began.Sub(v.began) <= sameArrival || !next.has(Event.admits)
+		isSameArrival := next.began.Sub(v.began) <= SameArrival || !next.has(Event.admits)
 		if next.number == "" || !isSameArrival || !v.isOpenAt(next.began) {
 			joined = append(joined, v)
 			continue
