@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/intake/movement"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -65,7 +66,7 @@ func (s Service) Merge(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		}
 	}
 	tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.merge", PatientID: &target, Detail: "absorbs " + retired.ID.String()})
-	if err := s.mergeJournals(ctx, tx, by, target, moving); err != nil {
+	if err := s.mergeJournals(ctx, tx, by, kept, moving); err != nil {
 		return err
 	}
 	return s.reviewLiveBundle(ctx, tx, target, uuid.Nil)
@@ -84,7 +85,8 @@ func (s Service) lockUnmerged(ctx context.Context, tx *postgres.Tx, by auth.Prin
 }
 
 // mergeJournals reads as one the events of a visit that were sent under both numbers.
-func (s Service) mergeJournals(ctx context.Context, tx *postgres.Tx, by auth.Principal, survivor uuid.UUID, retired *journal) error {
+func (s Service) mergeJournals(ctx context.Context, tx *postgres.Tx, by auth.Principal, kept, retired *journal) error {
+	survivor := kept.patient.ID
 	if err := intakedb.New(tx).MoveStayEvents(ctx, intakedb.MoveStayEventsParams{Survivor: survivor, Retired: retired.patient.ID}); err != nil {
 		return fmt.Errorf("move the stay events of patient %s: %w", retired.patient.ID, err)
 	}
@@ -92,8 +94,12 @@ func (s Service) mergeJournals(ctx context.Context, tx *postgres.Tx, by auth.Pri
 	if err != nil {
 		return err
 	}
+	live := kept.find(isLive)
 	for _, was := range retired.encounters {
 		twin := j.numbered(was.Visit)
+		if live != nil && isNextVisit(was, *live) {
+			twin = live
+		}
 		if twin == nil || twin.ID == was.ID || was.Backfill || was.Status == clinical.Cancelled {
 			continue
 		}
@@ -106,6 +112,12 @@ func (s Service) mergeJournals(ctx context.Context, tx *postgres.Tx, by auth.Pri
 	}
 	j.setOverlapsApart()
 	return j.settle(ctx)
+}
+
+// isNextVisit reports whether a live stay began so long after the last sign of another that the other's discharge may be on its way.
+func isNextVisit(stay, other models.Encounter) bool {
+	lastSign := later(other.AdmittedAt, *cmp.Or(other.LastReadingAt, &other.AdmittedAt))
+	return isLive(stay) && stay.AdmittedAt.Sub(lastSign) > movement.SameArrival
 }
 
 // foldIntoTwin folds a stay into the surviving record's version of it, if there is one. A patient who was watched stays so.

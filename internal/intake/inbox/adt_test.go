@@ -260,3 +260,48 @@ func TestADTThatCannotBeCarriedOutIsToldToTheOperator(t *testing.T) {
 	assert.Equal(t, []string{"operator", "operator"}, h.calls())
 	assert.Equal(t, "V1 active 4B-1", h.stays("S1"))
 }
+
+func TestEveryMergeKeepsTheStayAndItsPages(t *testing.T) {
+	h := open(t)
+	for _, trigger := range []string{"A18", "A30", "A36", "A47"} {
+		h.tell("OLD"+trigger, "A01 08:00 V1 4B^^1")
+		episode := h.collapse("OLD" + trigger)
+		h.deliver("ADT^"+trigger, "PID|1||"+trigger+"\rMRG|OLD"+trigger)
+		h.tell("OLD"+trigger, "A02 09:00 V1 ICU^^2")
+		h.tell(trigger, "A42 10:00 V2 ICU^^2 was=V1")
+		assert.Equal(t, "V2 active ICU-2", h.stays(trigger))
+		assert.Contains(t, h.openEpisodes(), episode)
+	}
+}
+
+func TestAMergeIntoARecordWhoseOldVisitIsStillOpen(t *testing.T) {
+	h := open(t)
+	h.tell("S1", "A01 -200h V1 4B^^1")
+	h.tell("S2", "A04 -2h E1 ED^^7 class=E")
+	h.deliver("ADT^A40", "PID|1||S1\rMRG|S2")
+	assert.Equal(t, "E1 active ED-7", h.stays("S1"))
+	episode := h.collapse("S1")
+	h.tell("S1", "A03 -150h V1 4B^^1")
+	assert.Equal(t, "V1 discharged 4B-1, E1 active ED-7", h.stays("S1"))
+	assert.Contains(t, h.openEpisodes(), episode)
+	h.tell("S1", "A03 2s E1 ED^^7 class=E")
+	assert.Equal(t, "V1 discharged 4B-1, E1 discharged ED-7", h.stays("S1"))
+}
+
+func TestAnInpatientsEmergencyVisitStopsNoPage(t *testing.T) {
+	h := open(t)
+	h.tell("S1", "A01 -50h V1 4B^^1")
+	episode := h.collapse("S1")
+	h.tell("S1", "A04 -3h E1 ED^^7 class=E", "A03 -1h E1 ED^^7 class=E")
+	assert.Equal(t, "V1 active 4B-1, E1 discharged ED-7", h.stays("S1"))
+	assert.Contains(t, h.openEpisodes(), episode)
+}
+
+func TestALeaveOrAReturnCanBeCancelled(t *testing.T) {
+	h := open(t)
+	isAway := func() []string { return h.texts("SELECT coalesce(off_ward_until > now(), false)::text FROM encounters") }
+	h.tell("S1", "A01 -50h V1 4B^^1", "A21 -60m V1 4B^^1", "A22 -50m V1 4B^^1", "A53 -40m V1 4B^^1")
+	assert.Equal(t, []string{"true"}, isAway())
+	h.tell("S1", "A52 -30m V1 4B^^1")
+	assert.Equal(t, []string{"false"}, isAway())
+}
