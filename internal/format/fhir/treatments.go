@@ -45,6 +45,8 @@ type treatmentResource struct {
 	MedicationCodeableConcept CodeableConcept
 	MedicationReference       Reference
 	Dosage                    dosage
+	// Before R4, a dose that was not given was completed, and had one of these.
+	NotGiven, WasNotGiven bool
 
 	Type       CodeableConcept
 	Collection sampling
@@ -101,6 +103,9 @@ func ReadTreatment(data []byte, codes *terminology.TreatmentCodes) (Treatment, e
 	status, isKnown := standings[sent.ResourceType][sent.Status]
 	if !isKnown {
 		return Treatment{}, problem.Invalid("status", "%.40q is not one of %v", sent.Status, slices.Sorted(maps.Keys(standings[sent.ResourceType])))
+	}
+	if status.outcome == treatment.TookPlace && (sent.NotGiven || sent.WasNotGiven) {
+		status.outcome = treatment.NotGiven
 	}
 	read := Treatment{Subject: sent.Subject, Encounter: sent.Encounter}
 	if sent.ResourceType == TypeMedicationAdministration {

@@ -54,6 +54,8 @@ func TestWhichResourcesCountAsTreatments(t *testing.T) {
 	for resource, want := range map[string]string{
 		given("completed", "11124", vein, ""):                                              "antibiotic",
 		given("in-progress", "7512", vein, ""):                                             "vasopressor",
+		given("completed", "11124", vein, `, "notGiven": true`):                            "",
+		given("completed", "11124", vein, `, "wasNotGiven": true`):                         "",
 		given("not-done", "11124", vein, ""):                                               "",
 		given("on-hold", "11124", vein, ""):                                                "",
 		given("stopped", "7512", vein, ""):                                                 "",

@@ -23,8 +23,28 @@ var completions = map[string]treatment.Outcome{
 	"": treatment.TookPlace, "CP": treatment.TookPlace, "PA": treatment.Interrupted, "RE": treatment.NotGiven, "NA": treatment.NotGiven,
 }
 
-// notGivenWords are what record systems put among the notes in RXA-9, where they leave RXA-20 empty.
-var notGivenWords = regexp.MustCompile(`(?i)\b(not (given|administered)|(with)?held|hold|refused|missed|omitted|cancell?ed|stopped|paused)\b|^due\W*$`)
+// Record systems put their own word for what the nurse did in RXA-20, or among the notes in RXA-9.
+const (
+	notGivenActions = `not (given|administered|done|started)|(with)?held|(mar )?hold|(patient )?refused|missed|omitted|cancell?ed( entry)?|pending|wasted|(\w+ )?in error`
+	stopActions     = `stopped|paused`
+	runningActions  = `rate(\W+dose)? (change|verif)\w*|restarted|infusion completed?`
+)
+
+var (
+	notGivenWords = regexp.MustCompile(`(?i)\b(` + notGivenActions + `|` + stopActions + `)\b|^due\W*$`)
+
+	notGivenAction = wholeAction(notGivenActions + `|due`)
+	stopAction     = wholeAction(stopActions)
+	givenAction    = wholeAction(`given( by other)?|administered|completed?|(new|begin) bag|bolus|started|` + runningActions)
+	followUpAction = wholeAction(stopActions + `|` + runningActions)
+)
+
+func wholeAction(words string) *regexp.Regexp { return regexp.MustCompile(`(?i)^(` + words + `)$`) }
+
+// namesAction reports whether a field's code or its name is an action, and no more.
+func namesAction(coded field, action *regexp.Regexp) bool {
+	return action.MatchString(coded.part(1).short()) || action.MatchString(coded.part(2).short())
+}
 
 func (r *reader) readDoses(g *orderGroup) {
 	mixture := g.mixture()
@@ -59,6 +79,7 @@ func (r *reader) readDose(g *orderGroup, d dose, sent terminology.Administration
 	sent.Route = conceptIn(rxr.at(1))
 	sent.Manner = slices.Concat(conceptIn(rxa.at(8)), conceptIn(rxr.at(4)))
 	sent.Notes = conceptIn(rxa.at(9))
+	sent.IsFollowUp = namesAction(rxa.at(9), followUpAction) || namesAction(rxa.at(20), followUpAction)
 	sent.Amount = quantityIn(rxa.at(6), rxa.at(7))
 	sent.Rate = g.prescribedRate()
 	readPerTime(rxa.at(12).short(), &sent)
@@ -91,14 +112,22 @@ func (r *reader) readDose(g *orderGroup, d dose, sent terminology.Administration
 }
 
 func outcomeOf(rxa segment) (treatment.Outcome, error) {
-	status := strings.ToUpper(rxa.at(20).part(1).short())
-	outcome, isKnown := completions[status]
+	status := rxa.at(20)
+	notes := rxa.at(9)
+	code := strings.ToUpper(status.part(1).short())
+	outcome, isKnown := completions[code]
 	switch {
+	case namesAction(status, notGivenAction), namesAction(status, stopAction):
+		return treatment.NotGiven, nil
+	case !isKnown && namesAction(status, givenAction):
+		outcome = treatment.TookPlace
 	case !isKnown:
-		return treatment.TookPlace, problem.Invalid("RXA-20", "%.10q is not a completion status", status)
+		return treatment.TookPlace, problem.Invalid("RXA-20", "%.10q is not a completion status", code)
+	}
+	switch {
 	case rxa.at(18).text() != "": // a reason for refusing
 		return treatment.NotGiven, nil
-	case status == "" && notGivenWords.MatchString(rxa.at(9).short()):
+	case namesAction(notes, notGivenAction), code == "" && notGivenWords.MatchString(notes.short()):
 		return treatment.NotGiven, nil
 	default:
 		return outcome, nil

@@ -136,7 +136,8 @@ func (r *reader) readSample(g *orderGroup, spm segment, sample terminology.Sampl
 // isVoid reads the order's control code and status, OBR-25, the reason for rejecting a specimen, and the results.
 func (g *orderGroup) isVoid(spm segment) bool {
 	isAllWithdrawn := len(g.results) > 0 && !slices.ContainsFunc(g.results, func(row *Row) bool { return row.Stage != versions.Withdrawn })
-	return g.isCancelled() || isOneOf(g.orc.at(5), "CA") || isOneOf(g.obr.at(25), "X") || spm.at(21).text() != "" || isAllWithdrawn
+	isNoneObtained := len(g.observations) > 0 && !slices.ContainsFunc(g.observations, func(obx segment) bool { return !isOneOf(obx.at(11), "X") })
+	return g.isCancelled() || isOneOf(g.orc.at(5), "CA") || isOneOf(g.obr.at(25), "X") || spm.at(21).text() != "" || isAllWithdrawn || isNoneObtained
 }
 
 // collectionTime is empty unless the sample has been taken. In an order, OBR-7 is often only when it is wanted.
@@ -144,7 +145,8 @@ func (r *reader) collectionTime(g *orderGroup, spm segment) (string, field) {
 	isWithLaboratory := g.obr.at(14).text() != "" || spm.at(18).text() != "" || isOneOf(g.orc.at(5), "IP", "A", "CM") ||
 		isOneOf(g.obr.at(25), "I", "A", "P", "R", "F", "C")
 	isResult := r.Event.HasResults() && !isOneOf(g.obr.at(25), "O", "S")
-	isStillToTake := isOneOf(g.orc.at(1), "NW") && isOneOf(g.obr.at(11), "L", "P") || isOneOf(g.orc.at(5), "HD")
+	isStillToTake := isOneOf(g.orc.at(1), "NW") && isOneOf(g.obr.at(11), "L", "P") || isOneOf(g.orc.at(5), "HD") ||
+		isOneOf(spm.at(20), "N") // not available
 	sampled := spm.at(17).part(1).subpart(1)
 	switch {
 	case isStillToTake && !isWithLaboratory:

@@ -31,6 +31,8 @@ type orderGroup struct {
 	// results are among the patient's rows, and ignored has the positions of those that are a culture's.
 	results []*Row
 	ignored map[int]bool
+	// observations are all its OBX segments, including those that give no row.
+	observations []segment
 
 	// prescribed is the RXE or else the RXO, and route the RXR that goes with it.
 	prescribed, route segment
@@ -98,6 +100,9 @@ func (r *reader) orderGroups() []*orderGroup {
 				groups = append(groups, current)
 			}
 			current.add(s, i+1)
+		}
+		if current != nil && name == "OBX" && r.Event.HasResults() {
+			current.observations = append(current.observations, r.msh.segment(line))
 		}
 		if current != nil {
 			current.last = i + 1

@@ -127,6 +127,40 @@ func TestOnlyWhatWasGivenIntoAVeinCounts(t *testing.T) {
 	}
 }
 
+func TestTheWordsOfAnAdministrationRecordAreRead(t *testing.T) {
+	const antibiotic, ceftriaxone = "antibiotic 1000", "2193^^RXNORM"
+	named := func(name string) string { return rxa("1^"+name+"^NDC", 6, "1000", 7, "mL") }
+	for segment, want := range map[string]string{
+		rxa(ceftriaxone, 20, "Given"):                            antibiotic,
+		rxa(ceftriaxone, 20, "6^New Bag"):                        antibiotic,
+		rxa(ceftriaxone, 20, "CP", 9, "^held until blood taken"): antibiotic,
+		rxa("2193^^2.16.840.1.113883.6.88"):                      antibiotic,
+		named("ZOSYN 4.5 g"):                                     antibiotic,
+		rxa("7512^^RXNORM", 20, "Rate Change"):                   "vasopressor 1000",
+		bag("1", "L", 20, "New Bag"):                             "crystalloid 1000 1000",
+
+		rxa(ceftriaxone, 20, "Not Given"):             "",
+		rxa(ceftriaxone, 20, "Given", 9, "Refused"):   "",
+		rxa(ceftriaxone, 20, "CP", 9, "2^Not Given"):  "",
+		rxa(ceftriaxone, 9, "Not Done"):               "",
+		rxa(ceftriaxone, 9, "^Pending"):               "",
+		rxa(ceftriaxone, 9, "Wasted"):                 "",
+		rxa(ceftriaxone, 9, "^Charted in error"):      "",
+		bag("1", "L", 9, "Rate Verify"):               "",
+		bag("1", "L", 20, "Rate/Dose Change"):         "",
+		bag("1", "L", 20, "CP", 9, "8^Stopped"):       "",
+		named("penicillin G skin test"):               "",
+		named("ceftriaxone test dose"):                "",
+		named("vancomycin placeholder"):               "",
+		named("vancomycin trough level"):              "",
+		named("sodium chloride 0.9% with oxytocin"):   "",
+		named("sodium chloride 0.9% KCl 20 mEq"):      "",
+		named("NaCl 0.9% / potassium chloride 20mEq"): "",
+	} {
+		assert.Equal(t, want, counted(reportsIn(decodeTreatments(t, "RAS^O17", "ORC|RE|P1", segment, "RXR|IV"))), "%q", segment)
+	}
+}
+
 func obr(test string, more ...any) string {
 	return numbered("OBR", append([]any{3, "F1", 4, test, 7, "@0900"}, more...)...)
 }
@@ -148,7 +182,11 @@ func TestOnlyBloodThatWasTakenForCultureCounts(t *testing.T) {
 		{taken, "ORU^R01", []string{obr(culture, 25, "I"), spm("BLD", 17, "@1010"), spm("BLD")}},
 		{"blood_culture 0900", "ORM^O01", []string{"ORC|SC||||IP", obr(culture)}},
 		{"blood_culture 0900", "ORU^R01", []string{obr("MIC^^99L"), "OBX|1|ST|X^^99L^17934-1^^LN||No growth"}},
+		{taken, "ORU^R01", []string{obr("43409-2^^LN"), spm("BLD")}},
+		{taken, "ORU^R01", []string{obr(culture), "OBX|1|ST|600-7^^LN||No growth||||||F", "OBX|2|ST|664-3^^LN||||||||X", spm("BLD")}},
 
+		{"", "ORU^R01", []string{obr(culture, 25, "F"), "OBX|1|ST|600-7^^LN||Specimen not received||||||X"}},
+		{"", "OML^O21", []string{"ORC|NW", obr(culture), spm("BLD", 20, "N")}},
 		{"", "ORM^O01", []string{"ORC|NW", obr(culture)}},
 		{"", "OML^O21", []string{"ORC|NW", obr(culture), spm("BLD", 17, "")}},
 		{"", "OML^O21", []string{"ORC|NW", obr(culture, 11, "L"), spm("BLD")}},

@@ -25,6 +25,8 @@ type Administration struct {
 	Manner, Notes Concept
 	Amount, Rate  Quantity
 	Start, End    time.Time
+	// IsFollowUp says that it is about a bag that was hung earlier, whose volume it may repeat.
+	IsFollowUp bool
 }
 
 // Quantity is a number as it was written, with its unit's code and words.
@@ -48,6 +50,9 @@ var (
 	injectedForms = strings.Fields(`injection injectable inj`)
 	infusedForms  = strings.Fields(`infusion intravenous iv ivpb`)
 	maintenance   = []string{"maintenance", "kvo", "tko", "keep vein open"}
+	// notTreatment words name an order that has a drug's name, and gives none or next to none.
+	notTreatment  = []string{"test dose", "skin test", "placeholder", "trough", "desensitization", "desensitisation"}
+	namesAdditive = regexp.MustCompile(`(?i)\bkcl\b|\bwith\b|\bw/|\+|0[.,]9 ?%.*potassium`)
 	// notIsotonic catches the strengths and mixtures that an ingredient's code, or ATC's, does not tell apart.
 	notIsotonic = regexp.MustCompile(`(?i)hyp(er|o)tonic|half|dextrose|glucose|\bd(5|10)|(^|[^\d.,])(0[.,](18|2\d*|3\d*|45)|[1-9]\d*([.,]\d+)?) ?%|\b(4\.5|30|50) mg/ml`)
 )
@@ -86,12 +91,22 @@ func (s *TreatmentCodes) Administered(sent Administration) TreatmentRow {
 		row.Kind = ""
 		row.Remark = "it is no plain isotonic fluid"
 	}
+	if row.Kind == treatment.Crystalloid && sent.IsFollowUp {
+		row.Kind = ""
+		row.Remark = "it is about a bag that was hung earlier"
+	}
+	if row.Kind != "" && sent.Drug.mentions(notTreatment) {
+		row.Kind = ""
+		row.Remark = "its name says that it is no full dose"
+	}
 	return row
 }
 
 func (s *TreatmentCodes) isPlainFluid(sent Administration) bool {
-	hasOtherStrength := slices.ContainsFunc(sent.Drug, func(term Term) bool { return notIsotonic.MatchString(term.Name) })
-	return !sent.HasAdditive && (!hasOtherStrength || sent.Drug.isIn(s.Crystalloid))
+	isNamedOtherwise := slices.ContainsFunc(sent.Drug, func(term Term) bool {
+		return notIsotonic.MatchString(term.Name) || namesAdditive.MatchString(term.Name)
+	})
+	return !sent.HasAdditive && (!isNamedOtherwise || sent.Drug.isIn(s.Crystalloid))
 }
 
 // drugIn prefers a drug in a mixture to the fluid that carries it.

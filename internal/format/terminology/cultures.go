@@ -30,7 +30,7 @@ var cultureCodes = func() map[Code]cultureCode {
 	}
 	add(ofBlood, LOINC, "17928-3 17929-1 17934-1 17935-8 48727-2")
 	add(ofBlood, SNOMED, "30088009 446131002") // the procedure and the specimen
-	add(ofAnySpecimen, LOINC, "6463-4 634-6 635-3 11475-1")
+	add(ofAnySpecimen, LOINC, "6463-4 634-6 635-3 11475-1 43409-2")
 	add(ofAnySpecimen, SNOMED, "61594008")
 	add(ofNoBlood, LOINC, "630-4 624-7 606-4 625-4 6462-6 664-3 29576-6 50545-3")
 	return codes

@@ -20,6 +20,7 @@ var drugSystems = map[string]System{
 	"ATC": ATC, "WC": ATC, "WHO-ATC": ATC, "URN:OID:2.16.840.1.113883.6.73": ATC,
 	"HTTP://FHIR.DE/CODESYSTEM/BFARM/ATC": ATC, "HTTP://FHIR.DE/CODESYSTEM/DIMDI/ATC": ATC,
 	"NDC": NDC, "URN:OID:2.16.840.1.113883.6.69": NDC,
+	"2.16.840.1.113883.6.88": RxNorm, "2.16.840.1.113883.6.73": ATC, "2.16.840.1.113883.6.69": NDC,
 	"DMD": DMD, "DM+D": DMD,
 }
 
@@ -79,10 +80,11 @@ var drugNames = func() map[string]drug {
 	otherwise := slices.Concat(ingredientsOf(OralAntimicrobials, EitherRouteAntimicrobials), alsoGivenLocally, otherAntibiotics)
 	add(drug{treatment.Antibiotic, true}, injected...)
 	add(drug{treatment.Antibiotic, false}, otherwise...)
+	add(drug{treatment.Antibiotic, true}, "zosyn", "tazocin", "rocephin", "merrem", "meronem", "maxipime", "unasyn", "invanz")
 	for _, name := range antifungalsAndAntivirals {
 		delete(names, name)
 	}
-	add(drug{treatment.Vasopressor, true}, "norepinephrine", "noradrenaline", "dopamine", "vasopressin", "argipressin", "metaraminol", "angiotensin ii")
+	add(drug{treatment.Vasopressor, true}, "norepinephrine", "noradrenaline", "dopamine", "vasopressin", "argipressin", "metaraminol", "angiotensin ii", "levophed", "vasostrict")
 	add(drug{treatment.Vasopressor, false}, "epinephrine", "adrenaline", "phenylephrine")
 	add(drug{treatment.Crystalloid, false}, "sodium chloride 0.9", "sodium chloride 9 mg", "0.9 sodium chloride", "nacl 0.9", "normal saline")
 	add(drug{treatment.Crystalloid, true}, "lactated ringer", "lactated ringers", "ringer", "ringers", "hartmann", "hartmanns",
