@@ -3,12 +3,15 @@ package inbox
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -30,6 +33,35 @@ type FiledTreatment struct {
 // ReceiveTreatment files a MedicationAdministration or a Specimen that stands alone, as a message of its own.
 func (i Inbox) ReceiveTreatment(ctx context.Context, tx *postgres.Tx, by auth.Principal, kind fhir.Type, text []byte) (FiledTreatment, error) {
 	return i.newBatch(tx).receiveTreatment(ctx, by, kind, text)
+}
+
+// UpdateTreatment is ReceiveTreatment for a resource that is sent to its own address. It refuses one that names another patient than before.
+func (i Inbox) UpdateTreatment(ctx context.Context, tx *postgres.Tx, by auth.Principal, kind fhir.Type, text []byte) (FiledTreatment, error) {
+	b := i.newBatch(tx)
+	d := b.deliver(b.newFHIRMessage(by, kind))
+	d.message.Raw = text
+	sent, person, err := d.readTreatmentResource(ctx)
+	if err == nil { // receiving it deals with a failure
+		if err := d.checkSamePatient(ctx, fhir.Refer(kind, sent.ID).Reference, person); err != nil {
+			return FiledTreatment{}, err
+		}
+	}
+	return b.receiveTreatment(ctx, by, kind, text)
+}
+
+func (d *delivery) checkSamePatient(ctx context.Context, key string, person intake.Person) error {
+	patient, err := d.find(ctx, person)
+	if err != nil {
+		return err
+	}
+	earlier, err := intakedb.New(d.tx).PatientsOfTreatment(ctx, intakedb.PatientsOfTreatmentParams{Key: key, Sender: d.message.Sender})
+	if err != nil {
+		return fmt.Errorf("find whose treatment it was: %w", err)
+	}
+	if len(earlier) == 0 || patient != nil && slices.Contains(earlier, patient.ID) {
+		return nil
+	}
+	return problem.Conflict("subject", "a treatment cannot move to another patient: mark it entered-in-error for the first, and create a new one")
 }
 
 func (b *batch) receiveTreatment(ctx context.Context, by auth.Principal, kind fhir.Type, text []byte) (FiledTreatment, error) {

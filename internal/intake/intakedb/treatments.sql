@@ -17,3 +17,7 @@ WHERE (sender, system, code) > (@after_sender::text, @after_system::text, @after
   AND (@sender::text = '' OR sender = @sender) AND (NOT @only_intravenous::boolean OR intravenous)
   AND system || '|' || code <> ALL (@listed::text[])
 ORDER BY sender, system, code LIMIT @row_limit;
+
+-- name: PatientsOfTreatment :many
+SELECT DISTINCT e.patient_id FROM treatment_reports t JOIN encounters e ON e.id = t.encounter_id
+WHERE t.report -> 'keys' @> jsonb_build_array(@key::text) AND t.report ->> 'sender' = @sender::text;

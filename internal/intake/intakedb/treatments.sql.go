@@ -119,6 +119,36 @@ func (q *Queries) LiveStaysOfPatient(ctx context.Context, patientID uuid.UUID) (
 	return items, nil
 }
 
+const patientsOfTreatment = `-- name: PatientsOfTreatment :many
+SELECT DISTINCT e.patient_id FROM treatment_reports t JOIN encounters e ON e.id = t.encounter_id
+WHERE t.report -> 'keys' @> jsonb_build_array($1::text) AND t.report ->> 'sender' = $2::text
+`
+
+type PatientsOfTreatmentParams struct {
+	Key    string
+	Sender string
+}
+
+func (q *Queries) PatientsOfTreatment(ctx context.Context, arg PatientsOfTreatmentParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, patientsOfTreatment, arg.Key, arg.Sender)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var patient_id uuid.UUID
+		if err := rows.Scan(&patient_id); err != nil {
+			return nil, err
+		}
+		items = append(items, patient_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const saveTreatmentReport = `-- name: SaveTreatmentReport :exec
 INSERT INTO treatment_reports (message_id, position, encounter_id, role, received_at, report) VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (message_id, position) DO UPDATE SET encounter_id = excluded.encounter_id, report = excluded.report
