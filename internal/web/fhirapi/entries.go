@@ -117,11 +117,12 @@ func (e *exchange) begin(ctx context.Context, c call, entries []*entry) error {
 			continue
 		}
 		body := entry.body
-		if body.isSimple() {
+		switch {
+		case body.isSimple():
 			body.resolve = e.resolve
-		} else if entry.kind.IsTreatment() {
+		case entry.kind.IsTreatment():
 			body = e.treatmentIn(entry)
-		} else {
+		default:
 			body = newDocument(entry.kind, fhir.Rereference(body.text, e.resolve))
 		}
 		gathered := len(c.parcel.Observations)
