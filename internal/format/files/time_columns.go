@@ -3,6 +3,7 @@ package files
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -97,8 +98,13 @@ func findTimeColumns(header []string, profile *Profile) (columns []timeColumn) {
 	return columns
 }
 
+// timeQuestion is a form's, folded: "When were the observations taken?"
+var timeQuestion = regexp.MustCompile(`^(?:when|(?:at)?whattime)(?:was|were)(?:the|this|these|it|they)?` +
+	`(?:observations?|obs|vitals|vitalsigns|readings?|measurements?|sample|specimen)?(taken|measured|observed|collected|drawn|recorded)$`)
+
 // parseTimeName reads a folded header such as "Time of observation", "collected_at" or "Date (UTC)".
 func parseTimeName(name string) (column timeColumn, isTime bool) {
+	name = timeQuestion.ReplaceAllString(name, "${1}time")
 	name, column.inUTC = strings.CutSuffix(name, "utc")
 	for _, hint := range formatHints {
 		name = strings.TrimSuffix(name, hint)

@@ -350,10 +350,16 @@ func parseOffset(text string) (*time.Location, error) {
 // elapsed is a span as a clock would show it, with any number of hours.
 var elapsed = regexp.MustCompile(`^([-+]?)(\d{1,6}):([0-5]\d)(?::([0-5]\d))?$`)
 
+// thousands could as well have a decimal comma.
+var thousands = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
+
 // offsetFrom reads a time that is a number of units, or HH:MM, after an anchor.
 func offsetFrom(anchor time.Time, unit time.Duration, cell string) (moment, error) {
 	const longest = 1e6 * time.Hour
 	cell = notation.Plain(cell)
+	if thousands.MatchString(cell) {
+		return moment{}, fmt.Errorf("the offset %q can be read in two ways: write it with no comma", cell)
+	}
 	count, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
 	if err == nil && math.Abs(count) <= float64(longest/unit) {
 		return moment{at: anchor.Add(time.Duration(count * float64(unit)).Round(time.Millisecond))}, nil
