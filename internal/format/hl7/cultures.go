@@ -72,7 +72,8 @@ func (g *orderGroup) ignoreUnmapped() {
 		g.ignored = map[int]bool{}
 	}
 	for _, result := range g.results {
-		if result.Obstacle == terminology.Unmapped && len(result.Readings) == 0 {
+		hasNoCode := result.Obstacle == terminology.Unreadable && result.Code.Code == ""
+		if (result.Obstacle == terminology.Unmapped || hasNoCode) && len(result.Readings) == 0 {
 			result.Obstacle = terminology.Ignored
 			g.ignored[result.Position] = true
 		}
@@ -83,7 +84,7 @@ func (g *orderGroup) ignoreUnmapped() {
 func (r *reader) excuseIgnored(groups []*orderGroup) {
 	for i, skip := range r.Skipped {
 		group := groupOf(groups, skip.Segment)
-		if skip.Reason == UnmappedCode && group != nil && group.ignored[skip.Segment] {
+		if group != nil && group.ignored[skip.Segment] {
 			r.Skipped[i] = Skip{Segment: skip.Segment, Reason: NoReading, Detail: skip.Code.Code}
 		}
 	}

@@ -219,6 +219,12 @@ func TestACulturesResultsAreNotUnmapped(t *testing.T) {
 	assert.Len(t, slices.DeleteFunc(message.Skipped, func(skip hl7.Skip) bool { return skip.Reason != hl7.UnmappedCode }), 1)
 }
 
+func TestACulturesResultNeedsNoCode(t *testing.T) {
+	message := decodeTreatments(t, "ORU^R01", obr("600-7^^LN"), "OBX|1|ST|^^^^^^^^BLOOD CULTURE||No growth||||||P")
+	assert.Equal(t, terminology.Ignored, message.Patients[0].Rows[0].Obstacle)
+	assert.Equal(t, hl7.NoReading, message.Skipped[0].Reason)
+}
+
 func TestTreatmentsConvergeInAnyOrderHoweverOftenTheyAreSent(t *testing.T) {
 	dose := func(order, segment string) []string { return []string{"RAS^O17", "ORC|RE|" + order, segment, "RXR|IV"} }
 	var reports []treatment.Report
