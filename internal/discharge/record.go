@@ -3,6 +3,7 @@ package discharge
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
@@ -38,6 +39,12 @@ func (r *stayRecord) status() Status { return Status(r.latest.Status) }
 // wanted leaves out a stay that is history from end to end.
 func (r *stayRecord) wanted() bool {
 	return r.stay.Status == clinical.Discharged && (!r.stay.Backfill || r.stay.LastHeardAt != nil)
+}
+
+// wasNeverWatched is true of a stay with no live reading that was over before Vigil heard of it, which its id dates.
+func (r *stayRecord) wasNeverWatched() bool {
+	reported := time.Unix(r.stay.ID.Time().UnixTime())
+	return r.stay.LastHeardAt == nil && r.stay.DischargedAt != nil && reported.Sub(*r.stay.DischargedAt) > clinical.ClockSkew
 }
 
 func (r *stayRecord) bundleChanges() (changes int64) {

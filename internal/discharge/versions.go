@@ -156,6 +156,10 @@ func (s Service) remind(ctx context.Context, r *stayRecord) error {
 	if r.latest.Version == 0 || isEarly {
 		return nil
 	}
+	if r.status() == Draft && r.wasNeverWatched() {
+		r.latest.RemindAt = r.tx.Now.Add(s.RemindAfter)
+		return r.save(ctx)
+	}
 	subjectID := ReminderSubject(r.stay.ID)
 	return alerts.Update(ctx, r.tx, &s.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
 		current := subject.Current(rule, false)
