@@ -40,7 +40,7 @@ const (
 
 // powerOfTen is a count's multiplier as laboratories write it. 109 is what is left of 10⁹ once a system has dropped the superscript.
 func powerOfTen(exponent, per string) []string {
-	return spelled("_ x *", "10* 10** 10e 10e+ 1e 10+ 10", exponent, cells, per)
+	return append(spelled("_ x *", "10* 10** 10e 10e+ 1e 10+ 10", exponent, cells, per), spelled("_ x", "10("+exponent+")", cells, per)...)
 }
 
 // spellings lists how senders write each unit.

@@ -62,6 +62,11 @@ func (n *Numbers) read(meaning terminology.Meaning, text, unit string) (Value, e
 		return n.comaPart(measure, text, unit)
 	case clinical.ACVPU, clinical.RespiratoryDistress:
 		return single(measure, grade(measure, text), unit), nil
+	case clinical.UrineOutput, clinical.UrineOutput24h:
+		if Fold(text) == "nil" {
+			text = "0"
+		}
+		return n.quantity(measure, text, unit)
 	default:
 		return n.quantity(measure, text, unit)
 	}

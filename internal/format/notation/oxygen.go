@@ -30,12 +30,23 @@ var devices = byWord(map[clinical.Code]string{
 const amount = `(\d+(?:[.,]\d+)?|\.\d+)`
 
 var (
-	oxygenWords   = strings.NewReplacer("fio2", " fio ", "o2", " oxygen ")
-	flowIn        = regexp.MustCompile(amount + ` ?(?:lpm|(?:lit(?:re|er)s?|ltrs?|l)(?: ?(?:/|per) ?m(?:inute|in)?\b)?)`)
-	concentration = regexp.MustCompile(`fio *[:=]? *` + amount + ` ?%?|` + amount + ` ?%(?: *fio)?`)
-	bareAmount    = regexp.MustCompile(amount)
-	joiningWords  = regexp.MustCompile(`\b(?:via|on|at|by|per|with|through|oxygen|supplemental|humidified)\b`)
+	oxygenWords     = strings.NewReplacer("fio2", " fio ", "o2", " oxygen ")
+	airwayPressures = regexp.MustCompile(`((?:c|bi|b)pap|niv) *(?:of|at|@|\+)? *\d{1,2}(?: ?/ ?\d{1,2})?(?: ?cm ?(?:h2o)?)?(?:[ ,]|$)`)
+	flowIn          = regexp.MustCompile(amount + ` ?(?:lpm|(?:lit(?:re|er)s?|ltrs?|l)(?: ?(?:/|per) ?m(?:inute|in)?\b)?)`)
+	concentration   = regexp.MustCompile(`fio *[:=]? *` + amount + ` ?%?|` + amount + ` ?%(?: *fio)?`)
+	bareAmount      = regexp.MustCompile(amount)
+	joiningWords    = regexp.MustCompile(`\b(?:via|on|at|by|per|with|through|oxygen|supplemental|humidified)\b`)
 )
+
+// fractionsOfLitre are the flows that an infant is given.
+var fractionsOfLitre = []struct {
+	written *regexp.Regexp
+	decimal string
+}{
+	{regexp.MustCompile(`(^|\D)1/2 ?l`), "0.5"},
+	{regexp.MustCompile(`(^|\D)1/4 ?l`), "0.25"},
+	{regexp.MustCompile(`(^|\D)1/8 ?l`), "0.125"},
+}
 
 // therapy is what some shorthand says of oxygen. An empty field was not said.
 type therapy struct {
@@ -47,6 +58,9 @@ type therapy struct {
 func parseTherapy(text string) (therapy, bool) {
 	var said therapy
 	rest := oxygenWords.Replace(strings.ToLower(text))
+	for _, fraction := range fractionsOfLitre {
+		rest = fraction.written.ReplaceAllString(rest, "${1}"+fraction.decimal+" l")
+	}
 	cut := func(pattern *regexp.Regexp) string {
 		parts := pattern.FindStringSubmatch(rest)
 		if parts == nil {
@@ -60,6 +74,7 @@ func parseTherapy(text string) (therapy, bool) {
 	}
 	said.flow = cut(flowIn)
 	said.fio2 = cut(concentration)
+	rest = airwayPressures.ReplaceAllString(rest, "$1 ")
 	bare := cut(bareAmount)
 	words := Fold(joiningWords.ReplaceAllString(rest, " "))
 	said.device = devices[words]
@@ -128,6 +143,9 @@ func isAbove(number, limit string) bool {
 func (n *Numbers) oxygen(measure clinical.Measure, text, unit string) (Value, error) {
 	if _, err := clinical.OxygenFlow.Definition().ParseUnit(unit); measure == clinical.OnOxygen && unit != "" && err == nil {
 		measure = clinical.OxygenFlow
+	}
+	if measure == clinical.OxygenDevice && strings.EqualFold(text, "n") { // the NEWS2 chart's code, which anywhere else is "no" or "normal"
+		return single(measure, string(clinical.NasalCannula), ""), nil
 	}
 	value, err := n.quantity(measure, text, unit)
 	if err == nil {

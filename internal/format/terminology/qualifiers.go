@@ -33,7 +33,7 @@ const (
 
 	anyBlood = `blood bld b whole wb serum ser s plasma plas p ppp edta heparin heparinised heparinized lithium citrate citrated fluoride sst pst
 		specimen sample tube gel line arterial artery art blda abg gas poc poct bedside meter glucometer lab laboratory
-		total count automated auto calculated random fasting repeat clotted serpl picc ise i stat istat enzymatic jaffe idms
+		unknown unk not specified unspecified total count automated auto calculated random fasting repeat clotted serpl picc ise i stat istat enzymatic jaffe idms
 		119297000 119364003 119361006 122552005 258580003`
 	venousBlood    = `venous ven vein bldv vbg venipuncture venepuncture mixed central peripheral svo2 scvo2 122555007`
 	capillaryBlood = `capillary cap bldc cbg bm finger fingerstick fingerprick heel heelstick stick prick 122554006`

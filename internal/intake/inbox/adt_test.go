@@ -299,7 +299,9 @@ func TestAnInpatientsEmergencyVisitStopsNoPage(t *testing.T) {
 
 func TestALeaveOrAReturnCanBeCancelled(t *testing.T) {
 	h := open(t)
-	isAway := func() []string { return h.texts("SELECT coalesce(off_ward_until > now(), false)::text FROM encounters") }
+	isAway := func() []string {
+		return h.texts("SELECT coalesce(off_ward_until > now(), false)::text FROM encounters")
+	}
 	h.tell("S1", "A01 -50h V1 4B^^1", "A21 -60m V1 4B^^1", "A22 -50m V1 4B^^1", "A53 -40m V1 4B^^1")
 	assert.Equal(t, []string{"true"}, isAway())
 	h.tell("S1", "A52 -30m V1 4B^^1")
