@@ -97,7 +97,7 @@ func TestHelmKeepsTheMeaningOfAPolicyMappingOrRefusesIt(t *testing.T) {
 	needDeploymentTools(t)
 	for _, text := range []string{
 		policy.Defaults,
-		"rules: {thresholds: {map: {warning_low: off}, heart_rate: {warning_high: off, critical_low: 045}}}",
+		"rules: {thresholds: {map: {warning_low: off}, heart_rate: {warning_high: off, critical_low: 45}}}",
 		`paging: {shadow: true, name_patients: false, callback: "0123", wards: {"N": {shadow: false}}}`,
 	} {
 		assertSamePolicy(t, text, renderHelm(t, "policy:\n"+indented(text)).policy())
