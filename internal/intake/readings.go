@@ -32,6 +32,8 @@ type Submission struct {
 	Backfill bool
 	// Reinstate stores a reading even if it repeats one that has ended, which would otherwise pass for a resent message.
 	Reinstate bool
+	// Reenter does so only for a withdrawn one, so that a resent original does not undo its amendment.
+	Reenter bool
 	// OfOtherResults are stored readings that a feed sent as other results, so that no volume here repeats one or its amendment.
 	OfOtherResults []uuid.UUID
 	// Locked, if it is set, is the encounter as it stands, which the transaction has locked already.
@@ -149,7 +151,8 @@ func (s *stay) storedAlongside(ctx context.Context, readings []clinical.Reading,
 		if row.Replaces != nil && isOfOther[*row.Replaces] {
 			isOfOther[row.ID] = true
 		}
-		if row.Measure.AddsUp() && isOfOther[row.ID] || submission.Reinstate && row.Status != clinical.Current {
+		mayReturn := submission.Reinstate && row.Status != clinical.Current || submission.Reenter && row.Status == clinical.Withdrawn
+		if row.Measure.AddsUp() && isOfOther[row.ID] || mayReturn {
 			continue
 		}
 		stored := chart.Reading(row)

@@ -140,7 +140,7 @@ func (r routes) record(ctx context.Context, by auth.Principal, in *recordRequest
 		return nil, err
 	}
 	submission := intake.Submission{EncounterID: in.ID, Backfill: in.Body.Backfill, Readings: readings}
-	submission.Reinstate = !in.Body.Backfill && by.Is(auth.Nurse, auth.Physician)
+	submission.Reenter = !in.Body.Backfill && by.Is(auth.Nurse, auth.Physician)
 	transaction := func(ctx context.Context, work func(context.Context, *postgres.Tx) error) error {
 		if len(submission.Readings) > mostInGroup {
 			return r.senders.InTx(ctx, func(tx *postgres.Tx) error { return work(ctx, tx) })
