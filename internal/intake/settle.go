@@ -10,6 +10,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/intake/movement"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
@@ -56,6 +57,9 @@ func (j *journal) pair() []*pairing {
 	for _, pair := range pairs {
 		if pair.Status == clinical.Active && !j.takesOverFromCancelled(pair, pairs) {
 			claim(pair, live)
+		}
+		if pair.Status == clinical.Active && live == nil && len(pair.had) > 0 && j.numbered(pair.Visit) == nil {
+			claim(pair, j.encounter(pair.had[0])) // the visit that overtook it has its chart
 		}
 	}
 	for _, pair := range pairs {
@@ -222,6 +226,13 @@ func (j *journal) open(ctx context.Context, pair *pairing) error {
 	stay, err := j.insertStay(ctx, j.tx, j.by, j.patient.ID, admission, j.encounters)
 	if err != nil {
 		return err
+	}
+	if admission.Visit != "" && len(pair.had) > 0 {
+		// The visit has shared an encounter until now, and a search by its number must find only one.
+		move := intakedb.MoveVisitIdentifierParams{EncounterID: stay.ID, Visit: admission.Visit, FormerID: pair.had[0]}
+		if err := intakedb.New(j.tx).MoveVisitIdentifier(ctx, move); err != nil {
+			return fmt.Errorf("give encounter %s its identifier: %w", stay.ID, err)
+		}
 	}
 	if pair.Status == clinical.Discharged {
 		if err := j.discharge(ctx, stay, pair.Disposition, pair.Ended); err != nil {

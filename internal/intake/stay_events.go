@@ -24,7 +24,11 @@ func (s Service) TakeEvent(ctx context.Context, tx *postgres.Tx, by auth.Princip
 	if known := slices.IndexFunc(j.entries, func(e *entry) bool { return e.Key == event.Key }); known >= 0 {
 		return j.encounter(j.entries[known].encounter), nil
 	}
-	isWatched := j.find(isLive) != nil
+	live := j.find(isLive)
+	isWatched := live != nil
+	if isWatched && event.Admits() && j.isNewVisit(event.Visit) && live.LastReadingAt != nil {
+		event.Interrupts = event.Interrupts || event.At().Sub(*live.LastReadingAt) <= movement.SameArrival
+	}
 	if isWatched && event.Elsewhere {
 		event.Opens = false // an outpatient visit does not take over from a stay
 	}
@@ -50,6 +54,19 @@ func (s Service) TakeEvent(ctx context.Context, tx *postgres.Tx, by auth.Princip
 		return nil, err
 	}
 	return j.encounter(added.encounter), j.followLeave(ctx, added)
+}
+
+// KnowsVisit reports whether a visit has been reported, even if no encounter now has its number.
+func (s Service) KnowsVisit(ctx context.Context, tx *postgres.Tx, by auth.Principal, patientID uuid.UUID, visit string) (bool, error) {
+	j, err := s.openJournal(ctx, tx, by, patientID)
+	if err != nil {
+		return false, err
+	}
+	return !j.isNewVisit(visit), nil
+}
+
+func (j *journal) isNewVisit(visit string) bool {
+	return visit == "" || !slices.ContainsFunc(j.entries, func(e *entry) bool { return e.Visit == visit && e.Opens })
 }
 
 // TakeEventsOf is TakeEvent for a sender that names the encounter. An event is taken for a resend only if it has a key.

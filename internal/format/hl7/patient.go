@@ -45,6 +45,7 @@ type Visit struct {
 	InHospital bool
 	// Elsewhere is true if the class says so: an outpatient, a recurring visit or a planned admission. An empty class is neither.
 	Elsewhere bool
+	Emergency bool
 	// Bed includes the room, as ROOM-BED.
 	Ward, Bed string
 	// Site is the ward's facility.
@@ -161,6 +162,7 @@ func (r *reader) readVisit(pv1 segment) {
 		Number:      pv1.at(19).part(1).short(),
 		InHospital:  slices.Contains([]string{"I", "E", "B"}, class),
 		Elsewhere:   slices.Contains([]string{"O", "R", "P"}, class),
+		Emergency:   class == "E",
 		Ward:        place.part(1).subpart(1).short(),
 		Site:        cmp.Or(place.part(4).subpart(1).short(), place.part(4).subpart(2).short()),
 		Bed:         strings.Trim(place.part(2).subpart(1).short()+"-"+place.part(3).subpart(1).short(), "-"),

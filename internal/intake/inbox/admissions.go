@@ -70,7 +70,7 @@ func eventOf(message *hl7.Message, sent hl7.Patient, visit *hl7.Visit) movement.
 	event := movement.Event{
 		Kind: kinds[message.Event], Visit: visit.Number, Place: movement.Place{Ward: visit.Ward, Bed: visit.Bed},
 		Began: times.Began, Occurred: times.Occurred, Entered: times.Entered, Sent: times.Sent,
-		Elsewhere: visit.Elsewhere, Closed: !visit.Discharged.IsZero(),
+		Elsewhere: visit.Elsewhere, Emergency: visit.Emergency, Closed: !visit.Discharged.IsZero(),
 	}
 	switch message.Event {
 	case hl7.Admit:

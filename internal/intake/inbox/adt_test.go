@@ -307,3 +307,36 @@ func TestALeaveOrAReturnCanBeCancelled(t *testing.T) {
 	h.tell("S1", "A52 -30m V1 4B^^1")
 	assert.Equal(t, []string{"false"}, isAway())
 }
+
+func TestAnotherVisitsEndLeavesAWatchedStayAndItsPages(t *testing.T) {
+	h := open(t)
+	var paged []string
+	for i, test := range []struct{ admission, other string }{
+		{"A01 -200h V1 4B^^1", "A01 -3h V2 DIAL^^2; A03 -1h V2 DIAL^^2"},
+		{"A01 -200h V1 4B^^1", "A03 -1h V2 ICU^^2; A01 -100h V2 ICU^^2"},
+		{"A04 -5h E1 4B^^1 class=E", "A04 -3h E2 ED^^2 class=E; A03 -1h E2 ED^^2 class=E"},
+		{"A01 -5h - 4B^^1", "A04 -7h - ED^^2 class=E; A03 -4h - ED^^2 class=E"},
+		{"A01 -5h V1 4B^^1", "A11 -4h - ED^^2 class=E"},
+	} {
+		mrn := fmt.Sprint("S", i)
+		h.tell(mrn, test.admission)
+		paged = append(paged, h.collapse(mrn))
+		h.tell(mrn, strings.Split(test.other, "; ")...)
+		assert.Contains(t, h.stays(mrn), "active 4B-1", test.other)
+		assert.ElementsMatch(t, paged, h.openEpisodes(), test.other)
+	}
+}
+
+func TestAVisitWhoseDischargeWasLostEndsWithTheNextUntilItShowsLife(t *testing.T) {
+	h := open(t)
+	for i, sign := range []string{"A02 -1m V1 4B^^1", "A22 -1m V1 4B^^1"} {
+		mrn := fmt.Sprint("S", i)
+		h.tell(mrn, "A01 -200h V1 4B^^1", "A01 -100h V2 ICU^^2")
+		charted := h.live(mrn)
+		h.tell(mrn, "A03 -1h V2 ICU^^2")
+		assert.Equal(t, "V2 discharged ICU-2", h.stays(mrn))
+		h.tell(mrn, sign)
+		assert.Equal(t, "V1 active 4B-1, V2 discharged ICU-2", h.stays(mrn))
+		assert.Equal(t, charted, h.live(mrn), "the chart goes on")
+	}
+}

@@ -21,3 +21,8 @@ DELETE FROM fhir_identifiers i WHERE i.resource_id = @resource_id AND i.system |
   AND EXISTS (SELECT FROM fhir_identifiers other
               WHERE other.resource_id = @resource_id AND other.system = ANY (@systems::text[]) AND other.system <> ''
                 AND other.system || '|' || other.value <> ALL (@tokens::text[]));
+
+-- name: MoveVisitIdentifier :exec
+UPDATE fhir_identifiers SET resource_id = @encounter_id
+WHERE resource_type = 'Encounter' AND hashtext(value) = hashtext(@visit) AND value = @visit
+  AND resource_id = @former_id;

@@ -110,6 +110,23 @@ func (q *Queries) IdentifiersAmong(ctx context.Context, arg IdentifiersAmongPara
 	return items, nil
 }
 
+const moveVisitIdentifier = `-- name: MoveVisitIdentifier :exec
+UPDATE fhir_identifiers SET resource_id = $1
+WHERE resource_type = 'Encounter' AND hashtext(value) = hashtext($2) AND value = $2
+  AND resource_id = $3
+`
+
+type MoveVisitIdentifierParams struct {
+	EncounterID uuid.UUID
+	Visit       string
+	FormerID    uuid.UUID
+}
+
+func (q *Queries) MoveVisitIdentifier(ctx context.Context, arg MoveVisitIdentifierParams) error {
+	_, err := q.db.Exec(ctx, moveVisitIdentifier, arg.EncounterID, arg.Visit, arg.FormerID)
+	return err
+}
+
 const partIdentifiers = `-- name: PartIdentifiers :execrows
 DELETE FROM fhir_identifiers i WHERE i.resource_id = $1 AND i.system || '|' || i.value = ANY ($2::text[])
   AND EXISTS (SELECT FROM fhir_identifiers other

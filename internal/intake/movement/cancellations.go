@@ -28,14 +28,14 @@ func cancels(cancellation, discharge Event, all []Event) bool {
 
 // withoutCancelledAdmissions leaves what happened after the last cancellation, and an admission that was entered again.
 func withoutCancelledAdmissions(ordered []Event) []Event {
-	admissions := those(ordered, Event.admits)
+	admissions := those(ordered, Event.Admits)
 	standing := ordered
 	for _, cancellation := range ofKind(ordered, CancelAdmission) {
 		cancelledAt := whenCancelled(cancellation, admissions)
 		enteredAfter := func(e Event) bool { return e.enteredAt().After(latest(cancelledAt, cancellation.Entered)) }
 		hadItsOwn := slices.ContainsFunc(admissions, func(e Event) bool { return !enteredAfter(e) })
 		standing = those(standing, func(e Event) bool {
-			if e.admits() {
+			if e.Admits() {
 				return e.At().After(cancelledAt) || hadItsOwn && enteredAfter(e)
 			}
 			mayBeOld := e.isUndated() && e.Opens && !slices.ContainsFunc(admissions, enteredAfter)

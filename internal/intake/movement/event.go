@@ -70,6 +70,10 @@ type Event struct {
 	Opens bool `json:"opens,omitempty"`
 	// Elsewhere events are about an outpatient, and count only for the visit with their number.
 	Elsewhere bool `json:"elsewhere,omitempty"`
+	// Emergency events are about a patient of the emergency department.
+	Emergency bool `json:"emergency,omitempty"`
+	// Interrupts says that the visit began while another was known to be going on.
+	Interrupts bool `json:"interrupts,omitempty"`
 	// Closed says that the sender holds the visit to have ended.
 	Closed bool `json:"closed,omitempty"`
 	// Snapshot moves come from versions of one resource, of which only the newest counts.
@@ -87,7 +91,7 @@ func (e Event) At() time.Time { return firstGiven(e.stated(), e.Entered, e.Sent)
 
 // stated prefers the start of the visit for an admission, which may be sent again with a later time and the bed of then.
 func (e Event) stated() time.Time {
-	if e.admits() {
+	if e.Admits() {
 		return firstGiven(e.Began, e.Occurred)
 	}
 	return e.Occurred
@@ -98,10 +102,11 @@ func (e Event) enteredAt() time.Time { return firstGiven(e.Entered, e.Occurred, 
 // isUndated is true of an event that may be an old one, sent again.
 func (e Event) isUndated() bool { return e.stated().IsZero() && e.Entered.IsZero() }
 
-func (e Event) admits() bool { return e.Kind == Admit || e.Kind == Register }
+// Admits reports whether the event is an arrival in hospital.
+func (e Event) Admits() bool { return e.Kind == Admit || e.Kind == Register }
 
 // Places reports whether the event is an admission or a move.
-func (e Event) Places() bool { return e.admits() || e.Kind == Move }
+func (e Event) Places() bool { return e.Admits() || e.Kind == Move }
 
 // Fingerprint gives a Key. It leaves out the time of sending, unless there is no other.
 func (e Event) Fingerprint() string {

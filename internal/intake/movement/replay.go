@@ -44,16 +44,29 @@ func Replay(events []Event) []Stay {
 	return stays
 }
 
-// outlasts reports whether a later visit that has ended may have lain within this stay, as an inpatient's visit to the emergency department does.
+// outlasts reports whether a later visit that has ended may have lain within this stay. If not, this one's discharge was lost.
 func (s *Stay) outlasts(later Stay) bool {
 	endsAll := func(e Event) bool {
 		return e.Disposition == clinical.Died || e.Direct && (e.Kind == Discharge || e.Kind == CancelAdmission)
 	}
-	if slices.ContainsFunc(later.Events, endsAll) || later.Ended.Sub(later.Began) > longestEmergency {
+	if slices.ContainsFunc(later.Events, endsAll) {
 		return false
 	}
-	return len(ofKind(s.Events, Admit)) > 0 && len(ofKind(later.Events, Admit)) == 0
+	if s.isEmergency() && !later.isEmergency() {
+		return false
+	}
+	interrupts := func(e Event) bool {
+		return e.Interrupts || e.Admits() && later.Began.Sub(s.lastSeen) <= SameArrival
+	}
+	if slices.ContainsFunc(later.Events, interrupts) {
+		return true
+	}
+	return s.wasAdmitted() && !later.wasAdmitted() && later.Ended.Sub(later.Began) <= longestEmergency
 }
+
+func (s *Stay) wasAdmitted() bool { return len(ofKind(s.Events, Admit)) > 0 }
+
+func (s *Stay) isEmergency() bool { return len(ofKind(s.Events, Register)) > 0 && !s.wasAdmitted() }
 
 func (s *Stay) overtake(at time.Time) {
 	s.Status = clinical.Discharged
@@ -89,6 +102,5 @@ func (s *Stay) carriesOn(emergency Stay) bool {
 	case emergency.Status == clinical.Discharged && !emergency.Ended.After(s.Began):
 		return false
 	}
-	isEmergency := len(ofKind(emergency.Events, Register)) > 0 && len(ofKind(emergency.Events, Admit)) == 0
-	return isEmergency && len(ofKind(s.Events, Admit)) > 0
+	return emergency.isEmergency() && s.wasAdmitted()
 }

@@ -61,7 +61,7 @@ func Tell(events []Event) Stay {
 
 // beginning takes an admission's word, and failing that the earliest sign of the visit.
 func beginning(ordered []Event) time.Time {
-	if first := slices.IndexFunc(ordered, Event.admits); first >= 0 {
+	if first := slices.IndexFunc(ordered, Event.Admits); first >= 0 {
 		return ordered[first].At()
 	}
 	began := ordered[0].At()
@@ -146,6 +146,7 @@ func (s *Stay) locate(ordered []Event) {
 			s.Leave = &e
 		case e.Kind == Return:
 			s.Leave = nil
+			s.lastSeen = latest(s.lastSeen, e.At())
 		case e.Kind == CancelMove:
 			path = withoutCancelledMove(path, e)
 		case e.Places(), e.Kind == CancelDischarge:

@@ -144,11 +144,11 @@ func (all visits) visitOf(e Event, ordered []Event) *visit {
 		}
 	}
 	switch {
-	case v == nil, !mayTake(v), v.beganLongAfter(e):
+	case v == nil, !mayTake(v), v.beganLongAfter(e), v.hasLeftEmergencyBefore(e):
 		return nil
 	case !e.Opens:
 		return v
-	case !v.isOpenAt(at), e.admits() && (!v.takesAdmission(at, ordered) || v.endsApartFrom(e, ordered)):
+	case !v.isOpenAt(at), e.Admits() && (!v.takesAdmission(at, ordered) || v.endsApartFrom(e, ordered)):
 		return nil
 	default:
 		return v
@@ -158,6 +158,20 @@ func (all visits) visitOf(e Event, ordered []Event) *visit {
 // beganLongAfter reports whether the event and the visit both give a start, and the event's is of an earlier visit.
 func (v *visit) beganLongAfter(e Event) bool {
 	return !e.Began.IsZero() && v.has(func(other Event) bool { return other.Began.Sub(e.Began) > SameArrival })
+}
+
+// hasLeftEmergencyBefore reports whether an event only closes the emergency department's own record of a patient who is on a ward by then.
+func (v *visit) hasLeftEmergencyBefore(e Event) bool {
+	ends := e.Kind == Discharge || e.Kind == CancelAdmission
+	if !ends || !e.Emergency || e.Disposition == clinical.Died {
+		return false
+	}
+	for _, placed := range slices.Backward(inOrder(v.events)) {
+		if placed.Places() && !placed.At().After(e.At()) {
+			return !placed.Emergency && e.Ward != "" && e.Ward != placed.Ward
+		}
+	}
+	return false
 }
 
 // takesAdmission reports whether an admission with no number is a second report of this open visit.
@@ -174,7 +188,7 @@ func (v *visit) takesAdmission(at time.Time, ordered []Event) bool {
 // it is cancelled by that start, or this visit is soon discharged by the earlier one.
 func (v *visit) endsApartFrom(admission Event, ordered []Event) bool {
 	precedes := func(e Event) bool {
-		return e.admits() && e.Began.Equal(v.began) && !e.enteredAt().After(admission.enteredAt())
+		return e.Admits() && e.Began.Equal(v.began) && !e.enteredAt().After(admission.enteredAt())
 	}
 	if !admission.Began.After(v.began) || !v.has(precedes) {
 		return false
@@ -201,7 +215,7 @@ func (all visits) withNumbersGiven() visits {
 			continue
 		}
 		next := all[i+1]
-		isSameArrival := next.began.Sub(v.began) <= SameArrival || !next.has(Event.admits)
+		isSameArrival := next.began.Sub(v.began) <= SameArrival || !next.has(Event.Admits)
 		if next.number == "" || !isSameArrival || !v.isOpenAt(next.began) {
 			joined = append(joined, v)
 			continue

@@ -112,6 +112,13 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 	if err != nil {
 		return result, err
 	}
+	overlaps, err := c.overlaps(ctx, id, known, stay)
+	if err != nil {
+		return result, err
+	}
+	if overlaps {
+		return c.followOverlap(ctx, id, *known, stay, fhir.Keys(encounter.Identifier))
+	}
 	var row models.Encounter
 	if id == uuid.Nil {
 		row, result.created, err = c.admit(ctx, person, known, stay)
@@ -121,12 +128,15 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 	if err != nil {
 		return result, err
 	}
-	row, err = c.follow(ctx, row, stay)
+	followed, err := c.follow(ctx, row, stay)
 	if err != nil {
 		return result, err
 	}
-	result.id = row.ID
-	inbox.KeepIdentifiers(c.tx, fhir.TypeEncounter, row.ID, fhir.Keys(encounter.Identifier))
+	result.id = followed.ID
+	// An Encounter that ends within another leaves the stay to that one.
+	if followed.Visit == row.Visit {
+		inbox.KeepIdentifiers(c.tx, fhir.TypeEncounter, followed.ID, fhir.Keys(encounter.Identifier))
+	}
 	return result, nil
 }
 

@@ -1,9 +1,12 @@
 package fhirapi_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,6 +54,58 @@ func TestVersionsOfAnEncounterComeToTheSameInAnyOrder(t *testing.T) {
 			require.NoError(t, f.DB.QueryRow(t.Context(), query, mrn).Scan(&got))
 			assert.Equal(t, test.want, got, name)
 			slices.Reverse(test.versions)
+		}
+	}
+}
+
+func TestOverlappingEncountersKeepThePatientWatchedUntilBothFinish(t *testing.T) {
+	t.Parallel()
+	f := openFeed(t)
+	hour := func(n int) string { return f.then.Add(time.Duration(n-200) * time.Hour).Format(time.RFC3339) }
+	patients := 0
+	for _, method := range []string{"POST", "PUT", "conditional"} {
+		for variant := range 4 {
+			patients++
+			mrn := fmt.Sprint("S", patients)
+			isDated := variant&1 == 0
+			began := map[string]int{"4B": 0, "ICU": 50}
+			ids := map[string]string{}
+			tell := func(ward string, end int) string {
+				visit := mrn + ward
+				members := fmt.Sprintf(`"status": "in-progress", "period": {"start": %q}`, hour(began[ward]))
+				if end > 0 {
+					members = fmt.Sprintf(`"status": "finished", "period": {"start": %q, "end": %q}`, hour(began[ward]), hour(end))
+				}
+				if isDated {
+					members += fmt.Sprintf(`, "meta": {"lastUpdated": %q}`, hour(max(end, began[ward])))
+				}
+				route := "POST /Encounter"
+				switch {
+				case method == "conditional":
+					route = "PUT /Encounter?identifier=" + visit
+				case method == "PUT" && ids[ward] != "":
+					route = "PUT /Encounter/" + ids[ward]
+					members += fmt.Sprintf(`, "id": %q`, ids[ward])
+				}
+				response := f.send(route, fmt.Appendf(nil, `{"resourceType": "Encounter", "identifier": [{"value": %q}],
+					"subject": {"identifier": {"value": %q}}, "location": [{"location": {"display": %q}}], %s}`, visit, mrn, ward, members))
+				require.Less(t, response.Code, http.StatusMultipleChoices, "%s: %s", route, response.Body)
+				var saved struct{ ID string }
+				require.NoError(t, json.Unmarshal(response.Body.Bytes(), &saved))
+				ids[ward] = cmp.Or(ids[ward], saved.ID)
+				return strings.Join(f.texts("SELECT id || ' ' || ward FROM encounters WHERE status = 'active' AND visit LIKE '"+mrn+"%'"), ", ")
+			}
+			tell("4B", 0)
+			chart := ids["4B"]
+			assert.Equal(t, chart+" ICU", tell("ICU", 0))
+			first, last := "4B", "ICU"
+			if variant&2 == 0 {
+				first, last = last, first
+			}
+			for range 2 {
+				assert.Equal(t, chart+" "+last, tell(first, 150), "%s %d", method, variant)
+			}
+			assert.Empty(t, tell(last, 160), "%s %d", method, variant)
 		}
 	}
 }

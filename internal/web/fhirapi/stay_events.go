@@ -39,13 +39,8 @@ func (c call) encounterOfVisit(ctx context.Context, patient *models.Patient, sta
 
 // follow takes what a version of an Encounter says, in its place among the others.
 func (c call) follow(ctx context.Context, row models.Encounter, stay fhir.Stay) (models.Encounter, error) {
-	if stay.Status == clinical.Discharged {
-		if _, err := clinical.CheckTime("period.end", stay.End, c.tx.Now); err != nil {
-			return row, err
-		}
-		if !stay.End.IsZero() && stay.End.Add(clinical.ClockSkew).Before(cmp.Or(stay.Start, row.AdmittedAt)) {
-			return row, problem.Invalid("period.end", "%s is before the admission", stay.End.Format(time.RFC3339))
-		}
+	if err := c.checkEnd(stay, cmp.Or(stay.Start, row.AdmittedAt)); err != nil {
+		return row, err
 	}
 	stay.Ward = cmp.Or(stay.Ward, wardOfBed(row, stay))
 	if !stay.Since.IsZero() && stay.Since.Before(row.AdmittedAt) {
@@ -54,6 +49,25 @@ func (c call) follow(ctx context.Context, row models.Encounter, stay fhir.Stay) 
 	if stay.Updated.IsZero() {
 		return c.followUndated(ctx, row, stay)
 	}
+	stay.Start = cmp.Or(stay.Start, row.AdmittedAt)
+	return c.Inbox.Intake.TakeEventsOf(ctx, c.tx, c.by, row.ID, eventsOf(stay)...)
+}
+
+func (c call) checkEnd(stay fhir.Stay, start time.Time) error {
+	if stay.Status != clinical.Discharged {
+		return nil
+	}
+	if _, err := clinical.CheckTime("period.end", stay.End, c.tx.Now); err != nil {
+		return err
+	}
+	if !stay.End.IsZero() && stay.End.Add(clinical.ClockSkew).Before(start) {
+		return problem.Invalid("period.end", "%s is before the admission", stay.End.Format(time.RFC3339))
+	}
+	return nil
+}
+
+// eventsOf gives what one version of an Encounter says.
+func eventsOf(stay fhir.Stay) []movement.Event {
 	events := []movement.Event{{
 		Kind: movement.Move, Place: movement.Place{Ward: stay.Ward, Bed: stay.Bed}, Occurred: stay.Since,
 		Snapshot: stay.Ward != "", Closed: stay.Status != clinical.Active,
@@ -64,14 +78,14 @@ func (c call) follow(ctx context.Context, row models.Encounter, stay fhir.Stay) 
 	case clinical.Discharged:
 		events = append(events, movement.Event{Kind: movement.Discharge, Disposition: stay.Disposition, Occurred: stay.End})
 	default:
-		admission := movement.Event{Kind: movement.Admit, Began: cmp.Or(stay.Start, row.AdmittedAt), Opens: true}
+		admission := movement.Event{Kind: movement.Admit, Began: stay.Start, Opens: true}
 		events = append(events, admission, movement.Event{Kind: movement.CancelDischarge})
 	}
 	for i := range events {
 		events[i].Entered = stay.Updated
 		events[i].Key = events[i].Fingerprint()
 	}
-	return c.Inbox.Intake.TakeEventsOf(ctx, c.tx, c.by, row.ID, events...)
+	return events
 }
 
 func wardOfBed(row models.Encounter, stay fhir.Stay) string {
