@@ -33,7 +33,7 @@ var (
 	}
 	Lake = Queue{
 		name:      flow.LakeQueue,
-		workflows: byName{flow.CompactionWorkflow: lake.Compaction},
+		scheduled: byName{flow.CompactionWorkflow: lake.Compaction},
 		// Each activity holds a table file in memory.
 		limits: worker.Options{MaxConcurrentActivityExecutionSize: 2},
 	}
@@ -46,13 +46,14 @@ var (
 	Reports = Queue{
 		name:      flow.ReportQueue,
 		workflows: reportWorkflows(),
+		scheduled: byName{flow.ReportTickWorkflow: reporting.Tick},
 		limits:    worker.Options{MaxConcurrentActivityExecutionSize: ReportJobsAtOnce, TaskQueueActivitiesPerSecond: 20},
 	}
 )
 
 // reportWorkflows registers the one job workflow under the name of each kind of job.
 func reportWorkflows() byName {
-	workflows := byName{flow.ReportTickWorkflow: reporting.Tick}
+	workflows := byName{}
 	for _, name := range flow.ReportWorkflows {
 		workflows[string(name)] = reporting.Job
 	}

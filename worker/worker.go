@@ -4,9 +4,13 @@ package worker
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -16,8 +20,11 @@ import (
 
 // Queue is a task queue and the workflows that run on it.
 type Queue struct {
-	name      string
+	name string
+	// workflows can be started again from Postgres, and so are replaced when their code changes.
 	workflows byName
+	// scheduled are short, and a schedule starts them. They are left to finish.
+	scheduled byName
 	limits    worker.Options
 }
 
@@ -26,6 +33,12 @@ type byName map[string]any
 
 // stopTimeout is how long activities have to finish.
 const stopTimeout = 5 * time.Second
+
+// outdatedInterval is for a workflow that an older process started late, or that Temporal had yet to list.
+const outdatedInterval = 15 * time.Second
+
+// outdatedTimeout bounds how long a worker waits to start, if Temporal cannot list workflows.
+const outdatedTimeout = 10 * time.Second
 
 var errReplaced = errors.New("the namespace is a new one")
 
@@ -51,24 +64,42 @@ func (q Queue) work(ctx context.Context, workflows client.Client, namespace *tem
 	options := q.limits
 	options.WorkerStopTimeout = stopTimeout
 	options.OnFatalError = func(err error) { failed <- err }
+	options.Interceptors = []interceptor.WorkerInterceptor{&revisionGuard{scheduled: q.scheduled}}
 
 	running := worker.New(workflows, q.name, options)
-	for name, function := range q.workflows {
-		running.RegisterWorkflowWithOptions(function, workflow.RegisterOptions{Name: name})
+	for _, functions := range []byName{q.workflows, q.scheduled} {
+		for name, function := range functions {
+			running.RegisterWorkflowWithOptions(function, workflow.RegisterOptions{Name: name})
+		}
 	}
 	running.RegisterActivity(activities)
+	q.endOutdated(ctx, workflows)
 	if err := running.Start(); err != nil {
 		return err
 	}
 	defer running.Stop()
 
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-replaced:
-		// Its polls would wait on the old namespace's queue for up to a minute.
-		return errReplaced
-	case err := <-failed:
-		return err
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-replaced:
+			// Its polls would wait on the old namespace's queue for up to a minute.
+			return errReplaced
+		case err := <-failed:
+			return err
+		case <-time.After(outdatedInterval):
+			q.endOutdated(ctx, workflows)
+		}
+	}
+}
+
+// endOutdated leaves it to the reconciler to start the workflows again.
+func (q Queue) endOutdated(ctx context.Context, workflows client.Client) {
+	limited, cancel := context.WithTimeout(ctx, outdatedTimeout)
+	defer cancel()
+	err := temporal.EndOutdated(limited, workflows, q.name, slices.Collect(maps.Keys(q.scheduled)))
+	if err != nil && ctx.Err() == nil {
+		slog.Warn("will try again", "task", "end the outdated workflows of "+q.name, "error", err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 )
@@ -20,24 +21,31 @@ func Ping(ctx context.Context, workflows client.Client) error {
 	return nil
 }
 
-// Running gives the ids of the running workflows of some types, a thousand to a call. It can be a second or so behind.
+// Running gives the ids of the running workflows of some types. It can be a second or so behind.
 func Running(ctx context.Context, workflows client.Client, types []string) (map[string]bool, error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{
-		Query:    "ExecutionStatus = 'Running' AND WorkflowType IN ('" + strings.Join(types, "', '") + "')",
-		PageSize: 1000,
+	runs, err := listRunning(ctx, workflows, "WorkflowType IN ('"+strings.Join(types, "', '")+"')")
+	if err != nil {
+		return nil, err
 	}
 	running := map[string]bool{}
+	for _, run := range runs {
+		running[run.GetExecution().GetWorkflowId()] = true
+	}
+	return running, nil
+}
+
+func listRunning(ctx context.Context, workflows client.Client, condition string) ([]*workflow.WorkflowExecutionInfo, error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "ExecutionStatus = 'Running' AND " + condition, PageSize: 1000}
+	var runs []*workflow.WorkflowExecutionInfo
 	for {
 		page, err := workflows.ListWorkflow(ctx, request)
 		if err != nil {
 			return nil, fmt.Errorf("list the running workflows: %w", err)
 		}
-		for _, run := range page.GetExecutions() {
-			running[run.GetExecution().GetWorkflowId()] = true
-		}
+		runs = append(runs, page.GetExecutions()...)
 		request.NextPageToken = page.GetNextPageToken()
 		if len(request.NextPageToken) == 0 {
-			return running, nil
+			return runs, nil
 		}
 	}
 }

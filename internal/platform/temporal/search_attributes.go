@@ -45,7 +45,7 @@ func is[E error](err error) bool {
 	return found
 }
 
-// Interceptor starts each workflow with search attributes and, if Temporal refuses those, without.
+// Interceptor starts each workflow with the revision of its code and, unless Temporal refuses those, with search attributes.
 type Interceptor struct {
 	interceptor.ClientInterceptorBase
 }
@@ -68,6 +68,7 @@ func (s *starter) SignalWithStartWorkflow(ctx context.Context, in *interceptor.C
 }
 
 func labelled(options *client.StartWorkflowOptions, start func() (client.WorkflowRun, error)) (client.WorkflowRun, error) {
+	options.Memo = flow.Memo()
 	// Naming all three shows that the namespace has every one that flow.Label may set.
 	options.TypedSearchAttributes = temporal.NewSearchAttributes(
 		flow.StateKey.ValueSet("started"), flow.WardKey.ValueSet(""), flow.EncounterKey.ValueSet(""), options.TypedSearchAttributes.Copy(),
