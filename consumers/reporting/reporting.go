@@ -27,7 +27,7 @@ func Waker(workflows client.Client) func(context.Context, flow.ReportJob) error 
 		if err := limiter.Wait(ctx); err != nil {
 			return err
 		}
-		return temporal.Wake(ctx, workflows, job.Process())
+		return temporal.Wake(ctx, workflows, job.Process(), flow.WakeSignal)
 	}
 }
 

@@ -17,12 +17,6 @@ const PagingQueue = "vigil-paging"
 // PagingWorkflow escalates one episode.
 const PagingWorkflow = "Paging"
 
-// WakeSignal tells a workflow to read Postgres again. It has no payload, so order and repeats do not matter.
-const WakeSignal = "wake"
-
-// StatusQuery asks any workflow where it stands.
-const StatusQuery = "status"
-
 // PagingInput starts PagingWorkflow.
 type PagingInput struct {
 	EpisodeID uuid.UUID `json:"episode_id"`

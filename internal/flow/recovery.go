@@ -69,13 +69,6 @@ type RecoveryStatus struct {
 	Refused []RefusedSignal `json:"refused_signals"`
 }
 
-// RefusedSignal says why a signal changed nothing.
-type RefusedSignal struct {
-	Signal string    `json:"signal"`
-	At     time.Time `json:"at"`
-	Why    string    `json:"why"`
-}
-
 // CanaryWorkflow carries one canary from PagingQueue to RabbitMQ. Its input is the time that the canary was sent.
 const CanaryWorkflow = "Canary"
 

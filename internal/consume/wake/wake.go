@@ -2,8 +2,10 @@
 package wake
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -44,9 +46,17 @@ type Call struct {
 	Record  *consume.Record
 	Process flow.Process
 	Mode    Mode
+	// News names the signal. It is flow.WakeSignal if empty.
+	News flow.News
 }
 
-// Handler wakes each workflow once, however many records of a batch ask for it.
+// delivery is all that a batch has for one workflow.
+type delivery struct {
+	Call
+	news []flow.News
+}
+
+// Handler tells each workflow each kind of news once, however many records of a batch bring it.
 type Handler struct {
 	DB       *postgres.DB
 	Temporal client.Client
@@ -97,24 +107,30 @@ func (h Handler) Handle(ctx context.Context, batch []*consume.Record) ([]*consum
 }
 
 // strongest keeps one call for each workflow, in the order in which they were first asked for.
-func strongest(calls []Call) []Call {
-	var kept []Call
+func strongest(calls []Call) []delivery {
+	var kept []delivery
 	positions := map[string]int{}
 	for _, call := range calls {
 		position, seen := positions[call.Process.ID]
-		switch {
-		case !seen:
-			positions[call.Process.ID] = len(kept)
-			kept = append(kept, call)
-		case call.Mode > kept[position].Mode:
-			kept[position] = call
+		if !seen {
+			position = len(kept)
+			positions[call.Process.ID] = position
+			kept = append(kept, delivery{Call: call})
+		}
+		own := &kept[position]
+		if call.Mode > own.Mode {
+			own.Call = call
+		}
+		news := cmp.Or(call.News, flow.WakeSignal)
+		if !slices.Contains(own.news, news) {
+			own.news = append(own.news, news)
 		}
 	}
 	return kept
 }
 
 // sendAll gives nil for each workflow that was woken, and why for each that was refused. An outage leaves the rest out.
-func (h Handler) sendAll(ctx context.Context, calls []Call) (outcomes map[string]error, outage error) {
+func (h Handler) sendAll(ctx context.Context, calls []delivery) (outcomes map[string]error, outage error) {
 	outcomes = map[string]error{}
 	var mu sync.Mutex
 	sending, ctx := errgroup.WithContext(ctx)
@@ -136,7 +152,7 @@ func (h Handler) sendAll(ctx context.Context, calls []Call) (outcomes map[string
 }
 
 // insist tries again after a failure that Temporal's health does not explain, since an outage may have ended in between.
-func (h Handler) insist(ctx context.Context, call Call) (refusal, outage error) {
+func (h Handler) insist(ctx context.Context, call delivery) (refusal, outage error) {
 	for _, timeout := range tries {
 		if err := h.Limiter.Wait(ctx); err != nil {
 			return nil, err
@@ -158,17 +174,25 @@ func (h Handler) probe(ctx context.Context) error {
 	return temporal.TryWaking(ctx, h.Temporal)
 }
 
-func (h Handler) send(ctx context.Context, call Call, timeout time.Duration) error {
+func (h Handler) send(ctx context.Context, call delivery, timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if call.Mode == IfRunning {
-		return temporal.WakeIfRunning(ctx, h.Temporal, call.Process.ID)
-	}
 	if call.Mode == Fresh {
 		started, err := temporal.Start(ctx, h.Temporal, call.Process)
 		if err != nil || started {
 			return err
 		}
 	}
-	return temporal.Wake(ctx, h.Temporal, call.Process)
+	for _, news := range call.news {
+		var err error
+		if call.Mode == IfRunning {
+			err = temporal.WakeIfRunning(ctx, h.Temporal, call.Process.ID, news)
+		} else {
+			err = temporal.Wake(ctx, h.Temporal, call.Process, news)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -58,7 +58,7 @@ func TestOnlyTheRecordsOfARefusedWorkflowAreLeftUndone(t *testing.T) {
 	})
 	handler := handlerOn(t, gate, testenv.Namespace(t, gate))
 	testenv.Eventually(t, func() error {
-		return temporal.Wake(t.Context(), handler.Temporal, flow.Process{ID: "first", Workflow: "Test", Queue: "test"})
+		return temporal.Wake(t.Context(), handler.Temporal, flow.Process{ID: "first", Workflow: "Test", Queue: "test"}, flow.WakeSignal)
 	})
 
 	batch := recordsFor("early", "early", "corrupt", "late", "corrupt")

@@ -174,7 +174,7 @@ func (r *reconciler) repair(ctx context.Context, found difference, open Open) er
 		}
 		return err
 	}
-	if err := temporal.WakeIfRunning(ctx, r.temporal, found.workflowID); err != nil {
+	if err := temporal.WakeIfRunning(ctx, r.temporal, found.workflowID, flow.WakeSignal); err != nil {
 		return err
 	}
 	r.report(found)

@@ -21,9 +21,9 @@ func startOptions(process flow.Process) client.StartWorkflowOptions {
 	}
 }
 
-// Wake sends a process's workflow the flow.WakeSignal, and starts it if it is not running.
-func Wake(ctx context.Context, workflows client.Client, process flow.Process) error {
-	_, err := workflows.SignalWithStartWorkflow(ctx, process.ID, flow.WakeSignal, nil, startOptions(process), process.Workflow, process.Input)
+// Wake sends a process's workflow some news, and starts it if it is not running.
+func Wake(ctx context.Context, workflows client.Client, process flow.Process, news flow.News) error {
+	_, err := workflows.SignalWithStartWorkflow(ctx, process.ID, string(news), nil, startOptions(process), process.Workflow, process.Input)
 	if err != nil {
 		return fmt.Errorf("wake workflow %s: %w", process.ID, err)
 	}
@@ -41,8 +41,8 @@ func TryWaking(ctx context.Context, workflows client.Client) error {
 }
 
 // WakeIfRunning lets a workflow whose work is done see that it is, and starts none.
-func WakeIfRunning(ctx context.Context, workflows client.Client, id string) error {
-	err := workflows.SignalWorkflow(ctx, id, "", flow.WakeSignal, nil)
+func WakeIfRunning(ctx context.Context, workflows client.Client, id string, news flow.News) error {
+	err := workflows.SignalWorkflow(ctx, id, "", string(news), nil)
 	if err != nil && !is[*serviceerror.NotFound](err) {
 		return fmt.Errorf("wake workflow %s: %w", id, err)
 	}
