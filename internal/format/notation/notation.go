@@ -56,6 +56,8 @@ func (n *Numbers) read(meaning terminology.Meaning, text, unit string) (Value, e
 		return n.oxygen(measure, text, unit)
 	case clinical.SpO2:
 		return n.saturation(text, unit)
+	case clinical.Weight:
+		return n.weight(text, unit)
 	case clinical.GCSTotal:
 		return n.comaScale(text, unit)
 	case clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor:

@@ -41,6 +41,13 @@ var shorthand = map[string]map[string]string{
 		">9 critical high": "potassium=>9 critical high", "6.4 (venous)": "potassium=6.4", "6.4 [H]": "potassium=6.4 H",
 		"6.4 (haemolysed)": refused, "64 (urine)": refused, "6.4 mg/dL": refused, "4-5": refused, "1,200": refused,
 	},
+	"weight ": {
+		"7 lb 4 oz": "weight=3.28854468", "7lbs, 4.0oz": "weight=3.28854468", "7 lb 4": "weight=3.28854468", "11 st 3 lb": "weight=71.21400209",
+		"11st3": "weight=71.21400209", "11 Stone and 3 pounds": "weight=71.21400209", "11 st 2 lb 8 oz": "weight=70.98720591",
+		"7 lb 16 oz": refused, "11 st 14 lb": refused, "4 oz 7 lb": refused, "7.5 lb 4 oz": refused, "70 kg 3 lb": refused,
+	},
+	"weight lb":        {"7 lb 4 oz": "weight=3.28854468"},
+	"weight kg":        {"7 lb 4 oz": refused},
 	"platelets 10*9/L": {"12 L": "platelets=12 L", "12 (LL)": "platelets=12 LL", "12 K": refused, "12 x10(9)/L": "platelets=12"},
 	"urine_output mL":  {"1.2 L": refused, "40 mL": "urine_output=40", "Nil": "urine_output=0"},
 	"temperature ":     {"38.6 C": "temperature=38.6", "38.6°C (oral)": "temperature=38.6", "31 C skin": refused, "38.6": refused},
