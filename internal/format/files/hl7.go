@@ -26,10 +26,11 @@ type messages struct {
 	results, rows *ledger
 	// anyRowWaits is false if no row's version matters.
 	anyRowWaits bool
+	disowning   disowning
 }
 
 func newMessages(s *scratch) messages {
-	return messages{all: newQueue[message](s), results: newLedger(s), rows: newLedger(s)}
+	return messages{all: newQueue[message](s), results: newLedger(s), rows: newLedger(s), disowning: newDisowning()}
 }
 
 // message is as much of one as is needed to take it.
@@ -189,6 +190,7 @@ func (c *Collection) recordVersions(sender string, patient *hl7.Patient) message
 		version.Withdraws = result.Retracts
 		waiting.Results[r] = messageResult{result.RawReading, version, result.UncertainTime, result.Local}
 	}
+	c.recordDisowned(sender, patient)
 	ordinals := map[[2]string]int{}
 	for r := range patient.Rows {
 		row := &patient.Rows[r]
@@ -204,8 +206,11 @@ func (c *Collection) recordVersions(sender string, patient *hl7.Patient) message
 }
 
 // supersededResults follows each key's series of versions.
-func supersededResults(entries iter.Seq[ledgerEntry]) (superseded []int) {
-	series := map[string]*versions.Series{}
+func supersededResults(entries iter.Seq[ledgerEntry]) []int {
+	return followSeries(map[string]*versions.Series{}, entries)
+}
+
+func followSeries(series map[string]*versions.Series, entries iter.Seq[ledgerEntry]) (superseded []int) {
 	for entry := range entries {
 		if series[entry.key] == nil {
 			series[entry.key] = &versions.Series{}
@@ -219,7 +224,7 @@ func supersededResults(entries iter.Seq[ledgerEntry]) (superseded []int) {
 
 func (c *Collection) takeMessages() error {
 	c.list = namedResults
-	c.messages.results.settle(supersededResults)
+	c.messages.results.settle(c.messages.disowning.settle)
 	if c.messages.anyRowWaits {
 		c.messages.rows.settle(supersededResults)
 	}
@@ -267,7 +272,7 @@ func (c *Collection) takeMessage(m *message) Outcome {
 			if result.Value == "" { // it only takes back what an earlier version may have said
 				continue
 			}
-			if !c.messages.results.isInForce(result.Version) {
+			if !c.messages.results.isInForce(result.Version) || c.messages.disowning.takesBack(result) {
 				c.note(notInForce)
 				otherwise = Withdrawn
 				continue

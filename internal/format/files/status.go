@@ -23,6 +23,8 @@ const (
 	cancelled
 	// inError takes back the same or, if it has no value, any.
 	inError
+	// disowned is a correction that makes a value another specimen's or subject's. It takes back the same value.
+	disowned
 )
 
 func (s status) isVoid() bool { return s >= notDone }

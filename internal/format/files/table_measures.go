@@ -40,6 +40,10 @@ func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 		default:
 			if outcome := t.checkQualifiers(r, v); outcome != Taken {
 				otherwise = outcome
+				if outcome == NotTracked && v.status == corrected {
+					v.status = disowned
+					voided = append(voided, *v)
+				}
 				continue
 			}
 			values = append(values, *v)

@@ -91,7 +91,7 @@ func (t *tableReader) takeBack(r row, cells []value) {
 		if v.Measure == "" || v.status == notDone || len(v.cell) > longestValue || isBlank(v) && (hasValue || v.status != inError) {
 			continue
 		}
-		if fit, _ := t.qualify(r, &v); fit != terminology.Own {
+		if fit, _ := t.qualify(r, &v); fit != terminology.Own && v.status != disowned {
 			continue
 		}
 		read, _ := t.read(v)

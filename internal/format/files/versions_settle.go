@@ -92,18 +92,27 @@ func (c *contest) decide(set []version) {
 	}
 	c.standing = map[seriesKey]*standing{}
 	c.unmatched = map[seriesKey]map[string]bool{}
+	var corrections []version
 	for len(set) > 0 {
+		if set[0].status == disowned {
+			corrections = append(corrections, set[0])
+			set = set[1:]
+			continue
+		}
 		if !set[0].status.isVoid() {
 			c.add(set[0])
 			set = set[1:]
 			continue
 		}
 		count := 1
-		for count < len(set) && set[count].status.isVoid() && set[count].row == set[0].row {
+		for count < len(set) && set[count].status.isVoid() && set[count].status != disowned && set[count].row == set[0].row {
 			count++
 		}
 		c.takeBack(set[:count])
 		set = set[count:]
+	}
+	for _, correction := range corrections {
+		c.disown(correction)
 	}
 }
 

@@ -49,6 +49,15 @@ func (s *Series) Add(number int, v Version) (superseded int, found bool) {
 	return superseded, true
 }
 
+// ReplacedBy gives the number of the result in force that a version would replace, and adds nothing. Numbers rise in order of arrival.
+func (s *Series) ReplacedBy(number int, v Version) (replaced int, found bool) {
+	earlier := s.find(v)
+	if earlier == nil || v.Precedes(earlier.version()) {
+		return 0, false
+	}
+	return earlier.number, earlier.number < number || earlier.version().Precedes(v)
+}
+
 // find tries the result of the same time, else the latest of the same sample, else the latest of all.
 func (s *Series) find(v Version) *result {
 	if sameTime := s.byTime[v.At.UnixMicro()]; sameTime != nil {
