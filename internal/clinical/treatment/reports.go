@@ -53,6 +53,24 @@ type Report struct {
 	// Issued is when the sender's record was changed, and Sent is when the message was. Either may be zero.
 	Issued time.Time `json:"issued,omitzero"`
 	Sent   time.Time `json:"sent,omitzero"`
+	// Disputed marks a withdrawal that Vigil made, because the sender named another patient.
+	Disputed bool `json:"disputed,omitempty"`
+}
+
+// UnnumberedKey stands in for the key of a report that has none.
+func UnnumberedKey(item string) string { return "item " + item }
+
+// IsUnnumbered reports whether the keys tell nothing across patients.
+func (r Report) IsUnnumbered() bool { return slices.Contains(r.Keys, UnnumberedKey(r.Item)) }
+
+// Corrects reports whether r says that it replaces an earlier report with which it shares a key.
+func (r Report) Corrects(earlier Report) bool { return r.Replaces != "" && r.mayReplace(earlier) }
+
+// StandsAmong reports whether r is the last word on its dose, given the other reports under its keys.
+func (r Report) StandsAmong(others []Report) bool {
+	related := append(slices.Clone(others), r)
+	slices.SortStableFunc(related, func(a, b Report) int { return a.ReceivedAt.Compare(b.ReceivedAt) })
+	return slices.ContainsFunc(settle(related), func(standing Report) bool { return standing.MessageID == r.MessageID })
 }
 
 // InForce works out what one patient was given from all that was reported, so that late,

@@ -201,7 +201,7 @@ func (r *reader) timeOfDay(name string, f field) (time.Time, error) {
 func (r *reader) addTreatment(g *orderGroup, row terminology.TreatmentRow) {
 	row.Sent = r.Sent.UTC()
 	if len(row.Keys) == 0 {
-		row.Keys = []string{"item " + row.Item}
+		row.Keys = []string{treatment.UnnumberedKey(row.Item)}
 		if row.Replaces == treatment.WholeKey {
 			row.Replaces = treatment.OneDose
 		}

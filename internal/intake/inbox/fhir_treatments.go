@@ -3,15 +3,13 @@ package inbox
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical/treatment"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/intake"
-	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -30,44 +28,55 @@ type FiledTreatment struct {
 	Refusal error
 }
 
-// ReceiveTreatment files a MedicationAdministration or a Specimen that stands alone, as a message of its own.
-func (i Inbox) ReceiveTreatment(ctx context.Context, tx *postgres.Tx, by auth.Principal, kind fhir.Type, text []byte) (FiledTreatment, error) {
-	return i.newBatch(tx).receiveTreatment(ctx, by, kind, text)
+// SentTreatment is a MedicationAdministration or a Specimen that stands alone.
+type SentTreatment struct {
+	Kind fhir.Type
+	Text []byte
+	// IsAddressed says that it was sent to its own address. IsBundled says that no refusal will fail its request.
+	IsAddressed, IsBundled bool
 }
 
-// UpdateTreatment is ReceiveTreatment for a resource that is sent to its own address. It refuses one that names another patient than before.
-func (i Inbox) UpdateTreatment(ctx context.Context, tx *postgres.Tx, by auth.Principal, kind fhir.Type, text []byte) (FiledTreatment, error) {
-	b := i.newBatch(tx)
-	d := b.deliver(b.newFHIRMessage(by, kind))
-	d.message.Raw = text
-	sent, person, err := d.readTreatmentResource(ctx)
-	if err == nil { // receiving it deals with a failure
-		if err := d.checkSamePatient(ctx, fhir.Refer(kind, sent.ID).Reference, person); err != nil {
-			return FiledTreatment{}, err
-		}
-	}
-	return b.receiveTreatment(ctx, by, kind, text)
+// ReceiveTreatment files one as a message of its own. It refuses one that still counts for another patient.
+func (i Inbox) ReceiveTreatment(ctx context.Context, tx *postgres.Tx, by auth.Principal, sent SentTreatment) (FiledTreatment, error) {
+	return i.newBatch(tx).receiveTreatment(ctx, by, sent)
 }
 
-func (d *delivery) checkSamePatient(ctx context.Context, key string, person intake.Person) error {
+var errTreatmentMoved = problem.Conflict("subject", "a treatment cannot move to another patient: mark it entered-in-error for the first, and send it again")
+
+// otherOwners lists the stays of other patients that stand in a resource's way.
+func (d *delivery) otherOwners(ctx context.Context, sent fhir.Treatment, person intake.Person) ([]uuid.UUID, error) {
 	patient, err := d.find(ctx, person)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	earlier, err := intakedb.New(d.tx).PatientsOfTreatment(ctx, intakedb.PatientsOfTreatmentParams{Key: key, Sender: d.message.Sender})
+	others, err := d.versionsOf(ctx, sent.Report, patient)
 	if err != nil {
-		return fmt.Errorf("find whose treatment it was: %w", err)
+		return nil, err
 	}
-	if len(earlier) == 0 || patient != nil && slices.Contains(earlier, patient.ID) {
-		return nil
+	if len(others.own) > 0 && sent.Outcome != treatment.TookPlace {
+		return nil, nil // it only takes back this patient's
 	}
-	return problem.Conflict("subject", "a treatment cannot move to another patient: mark it entered-in-error for the first, and create a new one")
+	return others.countingElsewhere(), nil
 }
 
-func (b *batch) receiveTreatment(ctx context.Context, by auth.Principal, kind fhir.Type, text []byte) (FiledTreatment, error) {
-	d := b.deliver(b.newFHIRMessage(by, kind))
-	d.message.Raw = text
-	d.message.Fingerprint = fingerprintOf(uuid.NewSHA1(uuid.Nil, []byte(kind)), text)
+// refuseMove gives the refusal of a resource that counts for another patient, if it does.
+// A sender whose request succeeds may never see that, so the first patient's tick, now in doubt, is then taken back.
+func (d *delivery) refuseMove(ctx context.Context, sent fhir.Treatment, person intake.Person, isBundled bool) (refusal, err error) {
+	stays, err := d.otherOwners(ctx, sent, person)
+	if err != nil || len(stays) == 0 {
+		return nil, err
+	}
+	if !isBundled {
+		return errTreatmentMoved, nil
+	}
+	return errTreatmentMoved, d.dispute(ctx, sent.TreatmentRow, stays)
+}
+
+func (b *batch) receiveTreatment(ctx context.Context, by auth.Principal, resource SentTreatment) (FiledTreatment, error) {
+	d := b.deliver(b.newFHIRMessage(by, resource.Kind))
+	d.isAddressed = resource.IsAddressed
+	d.message.Raw = resource.Text
+	d.message.Fingerprint = fingerprintOf(uuid.NewSHA1(uuid.Nil, []byte(resource.Kind)), resource.Text)
 	sent, person, err := d.readTreatmentResource(ctx)
 	if _, isRefusal := errors.AsType[*problem.Error](err); err != nil && !isRefusal {
 		return FiledTreatment{}, err
@@ -81,6 +90,12 @@ func (b *batch) receiveTreatment(ctx context.Context, by auth.Principal, kind fh
 	}
 	if err := d.recognise(ctx); err != nil {
 		return filed, err
+	}
+	if filed.Refusal == nil && !d.again {
+		filed.Refusal, err = d.refuseMove(ctx, sent, person, resource.IsBundled)
+		if err != nil {
+			return filed, err
+		}
 	}
 	switch {
 	case d.again:
@@ -107,6 +122,15 @@ func (d *delivery) runTreatmentResource(ctx context.Context) error {
 	sent, person, err := d.readTreatmentResource(ctx)
 	if err != nil {
 		return err
+	}
+	if !d.again {
+		owners, err := d.otherOwners(ctx, sent, person)
+		if err != nil {
+			return err
+		}
+		if len(owners) > 0 {
+			return errTreatmentMoved
+		}
 	}
 	return d.fileTreatmentResource(ctx, sent, person)
 }
@@ -155,7 +179,7 @@ func (p *parcel) fileCultures(ctx context.Context) error {
 			continue
 		}
 		f.standAlone()
-		filed, err := p.batch.receiveTreatment(ctx, p.By, cultureEvent, f.message.Raw)
+		filed, err := p.batch.receiveTreatment(ctx, p.By, SentTreatment{Kind: cultureEvent, Text: f.message.Raw, IsBundled: true})
 		if err != nil {
 			return err
 		}

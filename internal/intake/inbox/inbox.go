@@ -77,6 +77,10 @@ type delivery struct {
 	awaits []intake.Awaited
 	// unmapped has the sender's label for each code that the message waits for.
 	unmapped map[terminology.Code]string
+	// isAddressed says that a resource was sent to its own address, so that its id names it for every patient.
+	isAddressed bool
+	// disputes counts the treatments that the message has taken back from other patients.
+	disputes int
 }
 
 // deliver starts on a message that has just come.

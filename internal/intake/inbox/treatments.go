@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
 func (d *delivery) fileHL7Treatments(ctx context.Context, p *patientResults) error {
@@ -35,13 +36,14 @@ func (d *delivery) fileTreatments(ctx context.Context, numbers []intake.Person, 
 	all := d.staysOf(patient)
 	byStay := map[uuid.UUID][]terminology.TreatmentRow{}
 	for _, row := range rows {
-		row.Origin = treatment.Origin{Sender: d.message.Sender, MessageID: d.message.ID, ReceivedAt: d.message.ReceivedAt.UTC()}
-		d.judgeTreatment(&row)
+		row.Origin = d.treatmentOrigin()
 		stay := all.forResult(visit, cmp.Or(row.At, d.message.ReceivedAt))
-		if stay != nil {
+		isKept, err := d.weighTreatment(ctx, &row, patient, stay != nil, newNamedPatient(patient, numbers...))
+		if err != nil {
+			return err
+		}
+		if isKept {
 			byStay[stay.ID] = append(byStay[stay.ID], row)
-		} else if row.Kind != "" || row.Item == "" || row.Stage == treatment.Corrected {
-			d.awaitAdmission(newNamedPatient(patient, numbers...))
 		}
 	}
 	for _, stay := range slices.SortedFunc(maps.Keys(byStay), compareIDs) {
@@ -50,6 +52,48 @@ func (d *delivery) fileTreatments(ctx context.Context, numbers []intake.Person, 
 		}
 	}
 	return d.countUnlisted(ctx, rows)
+}
+
+// weighTreatment sets a row against its other versions, and holds the message unless one of them has corrected it.
+func (d *delivery) weighTreatment(
+	ctx context.Context, row *terminology.TreatmentRow, patient *models.Patient, hasStay bool, who namedPatient,
+) (isKept bool, err error) {
+	isFaulty := d.judgeTreatment(row)
+	needsStay := !hasStay && (row.Kind != "" || row.Item == "" || row.Stage == treatment.Corrected)
+	if err := d.releaseCorrected(ctx, row.Report); err != nil {
+		return false, err
+	}
+	if !isFaulty && !needsStay && !d.again && row.Stage != treatment.Corrected {
+		return hasStay, nil
+	}
+	others, err := d.versionsOf(ctx, row.Report, patient)
+	if err != nil {
+		return false, err
+	}
+	if others.hasMoved(row.Report) {
+		d.note("its sender has since said that a treatment here is another patient's")
+		return false, nil
+	}
+	if row.Stage == treatment.Corrected && !d.again {
+		if err := d.dispute(ctx, *row, others.countingElsewhere()); err != nil {
+			return false, err
+		}
+	}
+	if isFaulty && row.StandsAmong(others.own) {
+		d.note("%s is held back: %s", cmp.Or(row.Name, "the treatment"), row.Fault)
+		d.awaits = append(d.awaits, awaitsOperator)
+		d.awaitCorrection(row.Report)
+	}
+	if !needsStay {
+		return hasStay, nil
+	}
+	endsTheWait, err := d.withdrawHeld(ctx, row.Report, who)
+	if err != nil || endsTheWait {
+		return false, err
+	}
+	d.awaitAdmission(who)
+	d.awaitCorrection(row.Report)
+	return false, nil
 }
 
 func (d *delivery) awaitAdmission(who namedPatient) {
@@ -63,7 +107,7 @@ func (d *delivery) awaitAdmission(who namedPatient) {
 }
 
 // judgeTreatment tells the sender why a row completes nothing. One with a fault still replaces its earlier versions.
-func (d *delivery) judgeTreatment(row *terminology.TreatmentRow) {
+func (d *delivery) judgeTreatment(row *terminology.TreatmentRow) (isFaulty bool) {
 	row.Name = tidy(row.Name)
 	if row.At.IsZero() {
 		row.Obstruct(errors.New("it has no time"))
@@ -79,14 +123,14 @@ func (d *delivery) judgeTreatment(row *terminology.TreatmentRow) {
 		d.note("%s completes nothing: its code is in no set of treatments", name)
 	case row.Outcome != treatment.TookPlace:
 	case row.Fault != "":
-		d.note("%s is held back: %s", name, row.Fault)
-		d.awaits = append(d.awaits, awaitsOperator)
+		isFaulty = true
 	case row.Kind != treatment.BloodCulture && row.Route != treatment.Intravenous:
 		d.note("%s completes nothing: it is not known to be intravenous", name)
 	}
 	if row.Fault != "" && row.Outcome == treatment.TookPlace {
 		row.Outcome = treatment.NotGiven
 	}
+	return isFaulty
 }
 
 // countUnlisted keeps the codes that are in no set for an operator to look through. It counts them in order, so as not to deadlock.

@@ -79,7 +79,7 @@ func (h *hospital) post(kind fhir.Type, members string) (filed inbox.FiledTreatm
 	h.t.Helper()
 	text := fmt.Sprintf(`{"resourceType": %q, "subject": {"identifier": {"value": "S1"}}, %s}`, kind, members)
 	h.Do(func(tx *postgres.Tx) (err error) {
-		filed, err = h.inbox.ReceiveTreatment(h.t.Context(), tx, gateway, kind, []byte(text))
+		filed, err = h.inbox.ReceiveTreatment(h.t.Context(), tx, gateway, inbox.SentTreatment{Kind: kind, Text: []byte(text)})
 		return err
 	})
 	h.settle()

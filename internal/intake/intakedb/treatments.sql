@@ -18,6 +18,17 @@ WHERE (sender, system, code) > (@after_sender::text, @after_system::text, @after
   AND system || '|' || code <> ALL (@listed::text[])
 ORDER BY sender, system, code LIMIT @row_limit;
 
--- name: PatientsOfTreatment :many
-SELECT DISTINCT e.patient_id FROM treatment_reports t JOIN encounters e ON e.id = t.encounter_id
-WHERE t.report -> 'keys' @> jsonb_build_array(@key::text) AND t.report ->> 'sender' = @sender::text;
+-- name: TreatmentVersions :many
+SELECT DISTINCT ON (t.received_at, t.message_id, t.position) t.encounter_id, e.patient_id, t.report
+FROM (SELECT unnest(@keys::text[]) AS name) k,
+LATERAL (SELECT * FROM treatment_reports r WHERE r.report -> 'keys' @> jsonb_build_array(k.name) OFFSET 0) t
+JOIN encounters e ON e.id = t.encounter_id
+WHERE t.report ->> 'sender' = @sender::text AND t.message_id <> @message_id::uuid AND (@of_anyone::boolean OR e.patient_id = @patient_id::uuid)
+ORDER BY t.received_at, t.message_id, t.position;
+
+-- name: ReleaseHeldTreatments :exec
+UPDATE inbound_messages SET due = true WHERE status = 'held' AND awaits && @versions::text[];
+
+-- name: WithdrawHeldTreatments :execrows
+UPDATE inbound_messages SET status = 'applied', awaits = '{}', due = false, notes = array_append(notes, 'its sender has withdrawn it')
+WHERE status = 'held' AND awaits && @versions::text[] AND awaits @> ARRAY[@patient::text];

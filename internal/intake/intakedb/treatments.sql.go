@@ -119,34 +119,13 @@ func (q *Queries) LiveStaysOfPatient(ctx context.Context, patientID uuid.UUID) (
 	return items, nil
 }
 
-const patientsOfTreatment = `-- name: PatientsOfTreatment :many
-SELECT DISTINCT e.patient_id FROM treatment_reports t JOIN encounters e ON e.id = t.encounter_id
-WHERE t.report -> 'keys' @> jsonb_build_array($1::text) AND t.report ->> 'sender' = $2::text
+const releaseHeldTreatments = `-- name: ReleaseHeldTreatments :exec
+UPDATE inbound_messages SET due = true WHERE status = 'held' AND awaits && $1::text[]
 `
 
-type PatientsOfTreatmentParams struct {
-	Key    string
-	Sender string
-}
-
-func (q *Queries) PatientsOfTreatment(ctx context.Context, arg PatientsOfTreatmentParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, patientsOfTreatment, arg.Key, arg.Sender)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var patient_id uuid.UUID
-		if err := rows.Scan(&patient_id); err != nil {
-			return nil, err
-		}
-		items = append(items, patient_id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+func (q *Queries) ReleaseHeldTreatments(ctx context.Context, versions []string) error {
+	_, err := q.db.Exec(ctx, releaseHeldTreatments, versions)
+	return err
 }
 
 const saveTreatmentReport = `-- name: SaveTreatmentReport :exec
@@ -174,4 +153,71 @@ func (q *Queries) SaveTreatmentReport(ctx context.Context, arg SaveTreatmentRepo
 		arg.Report,
 	)
 	return err
+}
+
+const treatmentVersions = `-- name: TreatmentVersions :many
+SELECT DISTINCT ON (t.received_at, t.message_id, t.position) t.encounter_id, e.patient_id, t.report
+FROM (SELECT unnest($1::text[]) AS name) k,
+LATERAL (SELECT message_id, position, encounter_id, role, received_at, report FROM treatment_reports r WHERE r.report -> 'keys' @> jsonb_build_array(k.name) OFFSET 0) t
+JOIN encounters e ON e.id = t.encounter_id
+WHERE t.report ->> 'sender' = $2::text AND t.message_id <> $3::uuid AND ($4::boolean OR e.patient_id = $5::uuid)
+ORDER BY t.received_at, t.message_id, t.position
+`
+
+type TreatmentVersionsParams struct {
+	Keys      []string
+	Sender    string
+	MessageID uuid.UUID
+	OfAnyone  bool
+	PatientID uuid.UUID
+}
+
+type TreatmentVersionsRow struct {
+	EncounterID uuid.UUID
+	PatientID   uuid.UUID
+	Report      treatment.Report
+}
+
+func (q *Queries) TreatmentVersions(ctx context.Context, arg TreatmentVersionsParams) ([]TreatmentVersionsRow, error) {
+	rows, err := q.db.Query(ctx, treatmentVersions,
+		arg.Keys,
+		arg.Sender,
+		arg.MessageID,
+		arg.OfAnyone,
+		arg.PatientID,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TreatmentVersionsRow
+	for rows.Next() {
+		var i TreatmentVersionsRow
+		if err := rows.Scan(&i.EncounterID, &i.PatientID, &i.Report); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const withdrawHeldTreatments = `-- name: WithdrawHeldTreatments :execrows
+UPDATE inbound_messages SET status = 'applied', awaits = '{}', due = false, notes = array_append(notes, 'its sender has withdrawn it')
+WHERE status = 'held' AND awaits && $1::text[] AND awaits @> ARRAY[$2::text]
+`
+
+type WithdrawHeldTreatmentsParams struct {
+	Versions []string
+	Patient  string
+}
+
+func (q *Queries) WithdrawHeldTreatments(ctx context.Context, arg WithdrawHeldTreatmentsParams) (int64, error) {
+	result, err := q.db.Exec(ctx, withdrawHeldTreatments, arg.Versions, arg.Patient)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }

@@ -46,11 +46,8 @@ func (c call) receiveTreatment(ctx context.Context, method string, name fhir.Typ
 	if id != "" && head.ID != id {
 		return answer{}, badRequest("the resource's id must be the one in the address, %.64q", id)
 	}
-	receive := c.Inbox.ReceiveTreatment
-	if id != "" {
-		receive = c.Inbox.UpdateTreatment
-	}
-	filed, err := receive(ctx, c.tx, c.by, name, body.text)
+	sent := inbox.SentTreatment{Kind: name, Text: body.text, IsAddressed: id != "", IsBundled: body.isBundledTreatment}
+	filed, err := c.Inbox.ReceiveTreatment(ctx, c.tx, c.by, sent)
 	if err != nil {
 		return answer{}, err
 	}
