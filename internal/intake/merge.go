@@ -156,7 +156,7 @@ func moveStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, id, patie
 		return err
 	}
 	stay.announce(ctx, events.PatientUpdated, "merged")
-	return nil
+	return alerts.Reissue(ctx, tx, id)
 }
 
 // fold makes one stay of two. Scoring the copied readings raises again whatever alerts they hold. Orders and
@@ -208,6 +208,9 @@ func (s Service) copyReadings(ctx context.Context, from *stay, into uuid.UUID) e
 			if _, err := s.Record(ctx, from.tx, from.by, submission); err != nil {
 				return err
 			}
+		}
+		if err := from.sendScoresOfCopies(ctx, rows, into); err != nil {
+			return err
 		}
 		query.AfterTime = rows[len(rows)-1].EffectiveAt
 		query.AfterID = rows[len(rows)-1].ID

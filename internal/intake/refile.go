@@ -50,6 +50,9 @@ func (s Service) Refile(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 		}
 		stay.nextSeq()
 		stay.announce(ctx, events.PatientUpdated, "")
+		if err := stay.reissueResults(ctx); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/intake/movement"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/monitor/overdue"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -121,7 +122,14 @@ func (s Service) cancel(ctx context.Context, stay *stay) error {
 		return nil
 	}
 	stay.Status = clinical.Cancelled
-	return s.endStay(ctx, stay, events.AdmissionCancelled, triage.AdmissionCancelled)
+	if err := s.endStay(ctx, stay, events.AdmissionCancelled, triage.AdmissionCancelled); err != nil {
+		return err
+	}
+	// A cancelled stay has no scores, so scoring it again withdraws them.
+	if err := stay.revise(ctx, clinical.Beginning, nil); err != nil {
+		return err
+	}
+	return alerts.Reissue(ctx, stay.tx, stay.ID)
 }
 
 // reopen has a discharged stay, or a backfill, watched from now on.

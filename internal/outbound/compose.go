@@ -13,7 +13,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/changes"
 	"github.com/vigil-health/vigil/internal/outbound/outbounddb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -70,6 +70,7 @@ func composeSome(ctx context.Context, tx *postgres.Tx) (taken int, err error) {
 type composer struct {
 	tx     *postgres.Tx
 	wants  map[uuid.UUID]outbounddb.ReceiversWantsRow
+	stays  map[uuid.UUID]outbounddb.StaysOfChangesRow
 	told   ledger
 	scores map[moment]clinical.Score
 }
@@ -93,19 +94,21 @@ func (c *composer) read(ctx context.Context, all []changes.Change) error {
 	for i, change := range all {
 		stayIDs[i] = change.EncounterID
 	}
-	stays, err := alertsdb.New(c.tx).EncountersByID(ctx, stayIDs)
+	stays, err := outbounddb.New(c.tx).StaysOfChanges(ctx, stayIDs)
 	if err != nil {
 		return fmt.Errorf("read the stays: %w", err)
 	}
-	patients := map[uuid.UUID]uuid.UUID{}
+	c.stays = map[uuid.UUID]outbounddb.StaysOfChangesRow{}
 	for _, stay := range stays {
 		if !stay.Backfill {
-			patients[stay.ID] = stay.PatientID
+			c.stays[stay.ID] = stay
 		}
 	}
 	for i, change := range all {
-		patient, isCurrent := patients[change.EncounterID]
-		all[i].Receivers = slices.DeleteFunc(change.Receivers, func(id uuid.UUID) bool { return !isCurrent || !isWanted(c.wants[id], change, patient) })
+		stay, isCurrent := c.stays[change.EncounterID]
+		all[i].Receivers = slices.DeleteFunc(change.Receivers, func(id uuid.UUID) bool {
+			return !isCurrent || !isWanted(c.wants[id], change, stay.PatientID)
+		})
 	}
 	c.told, err = readLedger(ctx, c.tx, all)
 	if err != nil {
@@ -177,8 +180,9 @@ func (c *composer) composeAlert(ctx context.Context, t thread, change changes.Ch
 	fitsRule := wants.WantsRules == nil || slices.Contains(wants.WantsRules, string(change.Alert.Rule))
 	fitsSeverity := wants.WantsSeverities == nil || slices.Contains(wants.WantsSeverities, string(change.Alert.Severity))
 	_, wasTold := c.told.at(t, change.Since)
-	if wasTold || fitsRule && fitsSeverity {
-		return c.tell(ctx, t, change.Since, alertResult(*change.Alert))
+	news := alertResult(alerts.SeenFromOutside(*change.Alert, c.stays[t.stay].Status))
+	if wasTold || fitsRule && fitsSeverity && !news.Withdrawn {
+		return c.tell(ctx, t, change.Since, news)
 	}
 	return nil
 }
@@ -212,10 +216,20 @@ func (c *composer) isWorthSending(t thread, routine result) bool {
 	return last.Gist != routine.gist() || routine.Score.At.Sub(last.At) >= routineGap
 }
 
-// tell queues a result, unless the receiver has had the same.
+// patientAsKnown is what a receiver files a stay's results under.
+func (c *composer) patientAsKnown(t thread) string {
+	stay := c.stays[t.stay]
+	if kind(c.wants[t.receiver].Kind) == byFHIR {
+		return stay.PatientID.String()
+	}
+	return stay.MRN + "^" + stay.Authority
+}
+
+// tell queues a result, unless the receiver has had the same, of the same patient.
 func (c *composer) tell(ctx context.Context, t thread, at time.Time, news result) error {
 	const controlIDLength = 20 // the most that version 2.5.1 allows
-	row := outbounddb.ToldResult{ReceiverID: t.receiver, EncounterID: t.stay, Subject: t.subject, At: at, Digest: news.digest(), Gist: news.gist()}
+	row := outbounddb.ToldResult{ReceiverID: t.receiver, EncounterID: t.stay, Subject: t.subject, At: at, Gist: news.gist()}
+	row.Digest = news.digest(c.patientAsKnown(t))
 	if news.Score != nil {
 		row.ScoreName = news.Score.Name
 	}

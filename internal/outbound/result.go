@@ -47,14 +47,14 @@ func alertResult(alert events.Alert) result {
 func (r result) isFinal() bool { return r.Alert != nil || r.Score.Complete || r.Withdrawn }
 
 // digest differs between two versions if a receiver should hear of the second.
-func (r result) digest() int64 {
+func (r result) digest(patient string) int64 {
 	if r.Withdrawn {
 		return 0
 	}
 	if r.Alert != nil {
-		return hashOf(r.Alert.Status, r.Alert.Severity, r.Alert.Explanation.Summary)
+		return hashOf(patient, r.Alert.Status, r.Alert.Severity, r.Alert.Explanation.Summary)
 	}
-	said := []any{r.gist(), r.Score.Missing, r.Score.SpO2Scale}
+	said := []any{patient, r.gist(), r.Score.Missing, r.Score.SpO2Scale}
 	for _, part := range r.Score.Parts {
 		if part.Points != nil {
 			said = append(said, part.Name, *part.Points)

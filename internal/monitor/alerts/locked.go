@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -34,6 +35,8 @@ type Subject struct {
 	// EncounterID is nil for a subject that is no patient.
 	EncounterID *uuid.UUID
 	Ward        string
+	// DischargedAt is nil unless the stay has been discharged.
+	DischargedAt *time.Time
 	// Cause carries the trace that the subject's events continue; nil means that of Save.
 	Cause context.Context //nolint:containedctx // One batch serves many requests.
 }
@@ -47,7 +50,7 @@ func Lock(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjectID
 	}
 	keys := make([]int64, len(subjectIDs))
 	for i, id := range subjectIDs {
-		keys[i] = int64(binary.BigEndian.Uint64(id[8:])) //nolint:gosec // Any 64 of its random bits will do.
+		keys[i] = lockKey(id)
 		locked.subjects[id] = &Subject{ID: id, Subject: triage.Subject{Policy: policy, Now: tx.Now, Audience: triage.ForWard}}
 	}
 	slices.Sort(keys)
@@ -60,6 +63,10 @@ func Lock(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjectID
 	return locked, nil
 }
 
+func lockKey(subject uuid.UUID) int64 {
+	return int64(binary.BigEndian.Uint64(subject[8:])) //nolint:gosec // Any 64 of its random bits will do.
+}
+
 func (l *LockedSubjects) load(ctx context.Context, subjectIDs, also []uuid.UUID) error {
 	// Read after the lock, so that a discharge or comfort care just committed is seen.
 	encounters, err := alertsdb.New(l.tx).EncountersByID(ctx, subjectIDs)
@@ -70,6 +77,7 @@ func (l *LockedSubjects) load(ctx context.Context, subjectIDs, also []uuid.UUID)
 		subject := l.subjects[encounter.ID]
 		subject.EncounterID = &subject.ID
 		subject.Ward = encounter.Ward
+		subject.DischargedAt = encounter.DischargedAt
 		subject.Care = careOf(encounter)
 		if subject.Care == triage.Discharged {
 			subject.Audience = triage.ForStrayResult

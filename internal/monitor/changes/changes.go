@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/changes/changesdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -23,6 +24,8 @@ type Change struct {
 	// Entered are the times of new scores that a person or a laboratory caused. Routine are those of other new scores.
 	Entered, Routine []time.Time
 	Alert            *events.Alert
+	// AfterSeq, unless it is 0, holds the change back until the stay has been scored that far.
+	AfterSeq int64
 	// Receivers are those that there were when it was noted.
 	Receivers []uuid.UUID
 }
@@ -36,6 +39,7 @@ func OfAlert(alert events.Alert) Change {
 func Note(ctx context.Context, tx *postgres.Tx, change Change) error {
 	row := changesdb.InsertResultChangeParams{
 		EncounterID: change.EncounterID, Since: change.Since, Until: change.Until, EnteredTimes: change.Entered, RoutineTimes: change.Routine,
+		AfterSeq: change.AfterSeq,
 	}
 	if change.Alert != nil {
 		var err error
@@ -49,7 +53,7 @@ func Note(ctx context.Context, tx *postgres.Tx, change Change) error {
 
 // Take removes the oldest changes, and gives them in order. Only one transaction at a time may take any.
 func Take(ctx context.Context, tx *postgres.Tx, most int32) ([]Change, error) {
-	rows, err := changesdb.New(tx).TakeResultChanges(ctx, most)
+	rows, err := changesdb.New(tx).TakeResultChanges(ctx, changesdb.TakeResultChangesParams{Scorer: rules.PrimaryScorer, RowLimit: most})
 	if err != nil {
 		return nil, fmt.Errorf("take changes: %w", err)
 	}

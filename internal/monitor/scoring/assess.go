@@ -58,6 +58,9 @@ func (e *Engine) observe(update *Update, readings []*clinical.Reading, until tim
 	moments := e.scorer.Moments(cached.patient, readings, cached.head.Through())
 	moments = slices.DeleteFunc(moments, func(m rules.Moment) bool { return m.At.After(until) })
 	update.unsaved = stretch{assessments: cached.observe(moments, update.assessedFrom())}
+	if update.isCancelled {
+		update.unsaved.assessments = nil
+	}
 	update.Assessments = append(update.Assessments, update.unsaved.assessments...)
 }
 
@@ -150,7 +153,9 @@ func loadPatients(ctx context.Context, tx *postgres.Tx, updates []*Update) error
 		update.cached.patient = &clinical.Patient{}
 	}
 	for _, row := range rows {
-		patient := s.byID[row.EncounterID].cached.patient
+		update := s.byID[row.EncounterID]
+		update.isCancelled = row.Status == clinical.Cancelled
+		patient := update.cached.patient
 		patient.BirthDate = row.BirthDate
 		patient.AdmittedAt = row.AdmittedAt
 		patient.Settings = append(patient.Settings, clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings})

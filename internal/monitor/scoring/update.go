@@ -36,6 +36,8 @@ type Update struct {
 	generation int
 	// noReceivers says that nothing outside Vigil is known to want the scores, which spares an ordinary reading a statement.
 	noReceivers bool
+	// isCancelled stays have no scores or findings. It is known whenever the chart was revised, as a cancellation does.
+	isCancelled bool
 	// wasParked says that only the change after PreviousSeq is being applied: those up to Seq went ahead of it.
 	wasParked bool
 	// before is the cached stay as of PreviousSeq, if there is one. cached is the one that is being brought to Seq.
@@ -51,6 +53,8 @@ type Update struct {
 	// endedMeasures had a reading amended or withdrawn. revisesPatient says that the settings or the age changed.
 	endedMeasures  []clinical.Measure
 	revisesPatient bool
+	// endingSeqs are the changes that ended a reading. One that also added a reading is an amendment.
+	endingSeqs []int64
 	// recheckAt is when a monitor's value that has not been triaged starts to count.
 	recheckAt *time.Time
 	// toReview are the alerts that may have lost their grounds.

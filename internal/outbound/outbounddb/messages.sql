@@ -13,6 +13,10 @@ LATERAL (SELECT * FROM told_results t
                                    AND b.at < span.since AND b.digest <> 0 ORDER BY b.at DESC LIMIT 1), span.since)
          OFFSET 0) found;
 
+-- name: StaysOfChanges :many
+SELECT e.id, e.status, e.backfill, e.patient_id, p.mrn, p.authority
+FROM encounters e, LATERAL (SELECT x.mrn, x.authority FROM patients x WHERE x.id = e.patient_id OFFSET 0) p WHERE e.id = ANY (@ids::uuid[]);
+
 -- name: PrimaryScoresAt :many
 SELECT s.* FROM (SELECT unnest(@encounters::uuid[]) AS encounter_id, unnest(@times::timestamptz[]) AS at) wanted,
 (SELECT unnest(@names::text[]) AS name) n,

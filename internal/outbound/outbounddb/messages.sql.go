@@ -264,6 +264,47 @@ func (q *Queries) SaveToldResult(ctx context.Context, arg SaveToldResultParams) 
 	return err
 }
 
+const staysOfChanges = `-- name: StaysOfChanges :many
+SELECT e.id, e.status, e.backfill, e.patient_id, p.mrn, p.authority
+FROM encounters e, LATERAL (SELECT x.mrn, x.authority FROM patients x WHERE x.id = e.patient_id OFFSET 0) p WHERE e.id = ANY ($1::uuid[])
+`
+
+type StaysOfChangesRow struct {
+	ID        uuid.UUID
+	Status    clinical.StayStatus
+	Backfill  bool
+	PatientID uuid.UUID
+	MRN       string
+	Authority string
+}
+
+func (q *Queries) StaysOfChanges(ctx context.Context, ids []uuid.UUID) ([]StaysOfChangesRow, error) {
+	rows, err := q.db.Query(ctx, staysOfChanges, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StaysOfChangesRow
+	for rows.Next() {
+		var i StaysOfChangesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Status,
+			&i.Backfill,
+			&i.PatientID,
+			&i.MRN,
+			&i.Authority,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const toldResultsAround = `-- name: ToldResultsAround :many
 SELECT found.receiver_id, found.encounter_id, found.subject, found.at, found.score_name, found.digest, found.gist, found.was_final
 FROM (SELECT unnest($1::uuid[]) AS receiver_id, unnest($2::uuid[]) AS encounter_id, unnest($3::text[]) AS subject,

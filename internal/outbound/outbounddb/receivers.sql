@@ -11,7 +11,7 @@ FROM receivers r;
 
 -- A patient who is wanted still is after being merged into another. The lock keeps a receiver from being cleared meanwhile.
 -- name: ReceiversWants :many
-SELECT r.id, r.wants_alerts, r.wants_scores, r.wants_rules, r.wants_severities, (r.wants_patients IS NULL)::boolean AS wants_everyone,
+SELECT r.id, r.kind, r.wants_alerts, r.wants_scores, r.wants_rules, r.wants_severities, (r.wants_patients IS NULL)::boolean AS wants_everyone,
        ARRAY(SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.id = ANY (r.wants_patients))::uuid[] AS patients
 FROM receivers r WHERE r.status = 'active' FOR KEY SHARE OF r;
 

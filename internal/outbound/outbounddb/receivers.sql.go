@@ -128,13 +128,14 @@ func (q *Queries) LockReceiver(ctx context.Context, id uuid.UUID) (Receiver, err
 }
 
 const receiversWants = `-- name: ReceiversWants :many
-SELECT r.id, r.wants_alerts, r.wants_scores, r.wants_rules, r.wants_severities, (r.wants_patients IS NULL)::boolean AS wants_everyone,
+SELECT r.id, r.kind, r.wants_alerts, r.wants_scores, r.wants_rules, r.wants_severities, (r.wants_patients IS NULL)::boolean AS wants_everyone,
        ARRAY(SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.id = ANY (r.wants_patients))::uuid[] AS patients
 FROM receivers r WHERE r.status = 'active' FOR KEY SHARE OF r
 `
 
 type ReceiversWantsRow struct {
 	ID              uuid.UUID
+	Kind            string
 	WantsAlerts     bool
 	WantsScores     []string
 	WantsRules      []string
@@ -155,6 +156,7 @@ func (q *Queries) ReceiversWants(ctx context.Context) ([]ReceiversWantsRow, erro
 		var i ReceiversWantsRow
 		if err := rows.Scan(
 			&i.ID,
+			&i.Kind,
 			&i.WantsAlerts,
 			&i.WantsScores,
 			&i.WantsRules,

@@ -34,7 +34,7 @@ func (c call) readFlags(ctx context.Context, keys []string) (resources, error) {
 	}
 	found := resources{}
 	for _, row := range rows {
-		flag := fhir.NewFlag(alerts.View(row.Alert))
+		flag := fhir.NewFlag(alerts.SeenFromOutside(alerts.View(row.Alert), about[*row.Alert.EncounterID].Status))
 		flag.Meta.LastUpdated = fhir.Instant(row.UpdatedAt)
 		flag.Subject, flag.Encounter = about.references(*row.Alert.EncounterID)
 		found[flag.ID] = flag

@@ -9,6 +9,9 @@ SELECT * FROM encounters WHERE id = ANY (@ids::uuid[]);
 SELECT * FROM alerts WHERE (subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL) OR id = ANY (@also_ids::uuid[])
 ORDER BY id;
 
+-- name: AlertsOfSubject :many
+SELECT * FROM alerts WHERE subject_id = $1 ORDER BY id;
+
 -- name: SubjectsWithCurrentAlerts :many
 SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL AND raiser = @raiser;
 

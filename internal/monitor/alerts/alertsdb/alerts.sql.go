@@ -26,6 +26,66 @@ func (q *Queries) AddToldCorrections(ctx context.Context, arg AddToldCorrections
 	return err
 }
 
+const alertsOfSubject = `-- name: AlertsOfSubject :many
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE subject_id = $1 ORDER BY id
+`
+
+func (q *Queries) AlertsOfSubject(ctx context.Context, subjectID uuid.UUID) ([]Alert, error) {
+	rows, err := q.db.Query(ctx, alertsOfSubject, subjectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Alert
+	for rows.Next() {
+		var i Alert
+		if err := rows.Scan(
+			&i.ID,
+			&i.SubjectID,
+			&i.EncounterID,
+			&i.Ward,
+			&i.Rule,
+			&i.Raiser,
+			&i.Severity,
+			&i.Level,
+			&i.Status,
+			&i.Historical,
+			&i.Pages,
+			&i.EpisodeID,
+			&i.Explanation,
+			&i.Evidence,
+			&i.Version,
+			&i.OnsetAt,
+			&i.BetterSince,
+			&i.BetterPeak,
+			&i.QuietSince,
+			&i.RecoveredAt,
+			&i.CreatedAt,
+			&i.AcknowledgedAt,
+			&i.AcknowledgedBy,
+			&i.SnoozedUntil,
+			&i.SnoozeReason,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+			&i.Audience,
+			&i.AskedVersion,
+			&i.PageRequest,
+			&i.JoinedLater,
+			&i.Silenced,
+			&i.EndedWith,
+			&i.Continues,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const alertsRestingOn = `-- name: AlertsRestingOn :many
 SELECT id, subject_id, rule, onset_at, recovered_at, ended_at FROM alerts
 WHERE subject_id = ANY ($1::uuid[]) AND raiser = $2 AND status <> 'retracted' AND evidence && $3::uuid[]

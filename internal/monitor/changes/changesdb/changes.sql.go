@@ -11,9 +11,9 @@ import (
 )
 
 const insertResultChange = `-- name: InsertResultChange :exec
-INSERT INTO result_changes (encounter_id, receivers, since, until, entered_times, routine_times, alert)
+INSERT INTO result_changes (encounter_id, receivers, since, until, entered_times, routine_times, alert, after_seq)
 SELECT $1::uuid, array_agg(r.id), $2::timestamptz, $3::timestamptz,
-       $4::timestamptz[], $5::timestamptz[], $6::json
+       $4::timestamptz[], $5::timestamptz[], $6::json, $7::bigint
 FROM receivers r WHERE r.status = 'active' HAVING count(*) > 0
 `
 
@@ -24,6 +24,7 @@ type InsertResultChangeParams struct {
 	EnteredTimes []time.Time
 	RoutineTimes []time.Time
 	Alert        []byte
+	AfterSeq     int64
 }
 
 func (q *Queries) InsertResultChange(ctx context.Context, arg InsertResultChangeParams) error {
@@ -34,16 +35,26 @@ func (q *Queries) InsertResultChange(ctx context.Context, arg InsertResultChange
 		arg.EnteredTimes,
 		arg.RoutineTimes,
 		arg.Alert,
+		arg.AfterSeq,
 	)
 	return err
 }
 
 const takeResultChanges = `-- name: TakeResultChanges :many
 WITH taken AS (
-    DELETE FROM result_changes WHERE id = ANY (ARRAY(SELECT c.id FROM result_changes c ORDER BY c.id LIMIT $1)) RETURNING id, encounter_id, receivers, since, until, entered_times, routine_times, alert
+    DELETE FROM result_changes WHERE id = ANY (ARRAY(
+        SELECT c.id FROM result_changes c
+        WHERE c.after_seq = 0
+           OR c.after_seq <= (SELECT s.applied_seq FROM scorer_cursors s WHERE s.encounter_id = c.encounter_id AND s.scorer = $1::text)
+        ORDER BY c.id LIMIT $2)) RETURNING id, encounter_id, receivers, since, until, entered_times, routine_times, alert, after_seq
 )
-SELECT id, encounter_id, receivers, since, until, entered_times, routine_times, alert FROM taken ORDER BY id
+SELECT id, encounter_id, receivers, since, until, entered_times, routine_times, alert, after_seq FROM taken ORDER BY id
 `
+
+type TakeResultChangesParams struct {
+	Scorer   string
+	RowLimit int32
+}
 
 type TakeResultChangesRow struct {
 	ID           int64
@@ -54,11 +65,12 @@ type TakeResultChangesRow struct {
 	EnteredTimes []time.Time
 	RoutineTimes []time.Time
 	Alert        []byte
+	AfterSeq     int64
 }
 
 // No cursor: ids are taken before commit, so a lower one can appear after a higher.
-func (q *Queries) TakeResultChanges(ctx context.Context, rowLimit int32) ([]TakeResultChangesRow, error) {
-	rows, err := q.db.Query(ctx, takeResultChanges, rowLimit)
+func (q *Queries) TakeResultChanges(ctx context.Context, arg TakeResultChangesParams) ([]TakeResultChangesRow, error) {
+	rows, err := q.db.Query(ctx, takeResultChanges, arg.Scorer, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +87,7 @@ func (q *Queries) TakeResultChanges(ctx context.Context, rowLimit int32) ([]Take
 			&i.EnteredTimes,
 			&i.RoutineTimes,
 			&i.Alert,
+			&i.AfterSeq,
 		); err != nil {
 			return nil, err
 		}

@@ -91,7 +91,7 @@ LATERAL (SELECT * FROM reading_sets x
 ORDER BY s.effective_at FETCH FIRST (@most::integer) ROWS WITH TIES;
 
 -- name: PatientsForScoring :many
-SELECT e.id AS encounter_id, e.admitted_at, p.birth_date, s.effective_at, s.settings
+SELECT e.id AS encounter_id, e.status, e.admitted_at, p.birth_date, s.effective_at, s.settings
 FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@through_seqs::bigint[]) AS through_seq) span
 JOIN encounters e ON e.id = span.id
 JOIN patients p ON p.id = e.patient_id

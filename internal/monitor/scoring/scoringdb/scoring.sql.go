@@ -379,7 +379,7 @@ func (q *Queries) OpenCasesOfEncounters(ctx context.Context, encounterIds []uuid
 }
 
 const patientsForScoring = `-- name: PatientsForScoring :many
-SELECT e.id AS encounter_id, e.admitted_at, p.birth_date, s.effective_at, s.settings
+SELECT e.id AS encounter_id, e.status, e.admitted_at, p.birth_date, s.effective_at, s.settings
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS through_seq) span
 JOIN encounters e ON e.id = span.id
 JOIN patients p ON p.id = e.patient_id
@@ -394,6 +394,7 @@ type PatientsForScoringParams struct {
 
 type PatientsForScoringRow struct {
 	EncounterID uuid.UUID
+	Status      clinical.StayStatus
 	AdmittedAt  time.Time
 	BirthDate   *time.Time
 	EffectiveAt time.Time
@@ -411,6 +412,7 @@ func (q *Queries) PatientsForScoring(ctx context.Context, arg PatientsForScoring
 		var i PatientsForScoringRow
 		if err := rows.Scan(
 			&i.EncounterID,
+			&i.Status,
 			&i.AdmittedAt,
 			&i.BirthDate,
 			&i.EffectiveAt,

@@ -3,7 +3,8 @@ SELECT found.id FROM (SELECT DISTINCT unnest(@encounters::uuid[]) AS id) stay, L
 SELECT a.id FROM alerts a
 WHERE a.subject_id = stay.id AND a.id > @after AND a.encounter_id IS NOT NULL
   AND (@rules::text[] IS NULL OR a.rule = ANY (@rules::text[])) AND a.severity = ANY (@severities::text[])
-  AND CASE WHEN a.status = 'retracted' THEN 'entered-in-error' WHEN a.ended_at IS NOT NULL OR a.historical THEN 'inactive' ELSE 'active' END
+  AND CASE WHEN a.status = 'retracted' OR (SELECT e.status FROM encounters e WHERE e.id = a.encounter_id) = 'cancelled' THEN 'entered-in-error'
+           WHEN a.ended_at IS NOT NULL OR a.historical THEN 'inactive' ELSE 'active' END
       = ANY (@statuses::text[])
 ORDER BY a.id LIMIT @row_limit) found
 ORDER BY found.id LIMIT @row_limit;
@@ -14,7 +15,8 @@ SELECT u.alert_id AS id, u.updated_at FROM alert_updates u, LATERAL (
 SELECT a.id FROM alerts a
 WHERE a.id = u.alert_id AND a.encounter_id IS NOT NULL
   AND (@rules::text[] IS NULL OR a.rule = ANY (@rules::text[])) AND a.severity = ANY (@severities::text[])
-  AND CASE WHEN a.status = 'retracted' THEN 'entered-in-error' WHEN a.ended_at IS NOT NULL OR a.historical THEN 'inactive' ELSE 'active' END
+  AND CASE WHEN a.status = 'retracted' OR (SELECT e.status FROM encounters e WHERE e.id = a.encounter_id) = 'cancelled' THEN 'entered-in-error'
+           WHEN a.ended_at IS NOT NULL OR a.historical THEN 'inactive' ELSE 'active' END
       = ANY (@statuses::text[]) OFFSET 0) wanted
 WHERE u.updated_at >= @since::timestamptz AND u.updated_at < @until::timestamptz AND (u.updated_at <> @after_time::timestamptz OR u.alert_id > @after::uuid)
   AND (@encounters::uuid[] IS NULL OR u.alert_id = ANY (ARRAY(SELECT own.id FROM alerts own WHERE own.subject_id = ANY (@encounters::uuid[]))))

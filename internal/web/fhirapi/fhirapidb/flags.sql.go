@@ -82,7 +82,8 @@ SELECT u.alert_id AS id, u.updated_at FROM alert_updates u, LATERAL (
 SELECT a.id FROM alerts a
 WHERE a.id = u.alert_id AND a.encounter_id IS NOT NULL
   AND ($1::text[] IS NULL OR a.rule = ANY ($1::text[])) AND a.severity = ANY ($2::text[])
-  AND CASE WHEN a.status = 'retracted' THEN 'entered-in-error' WHEN a.ended_at IS NOT NULL OR a.historical THEN 'inactive' ELSE 'active' END
+  AND CASE WHEN a.status = 'retracted' OR (SELECT e.status FROM encounters e WHERE e.id = a.encounter_id) = 'cancelled' THEN 'entered-in-error'
+           WHEN a.ended_at IS NOT NULL OR a.historical THEN 'inactive' ELSE 'active' END
       = ANY ($3::text[]) OFFSET 0) wanted
 WHERE u.updated_at >= $4::timestamptz AND u.updated_at < $5::timestamptz AND (u.updated_at <> $6::timestamptz OR u.alert_id > $7::uuid)
   AND ($8::uuid[] IS NULL OR u.alert_id = ANY (ARRAY(SELECT own.id FROM alerts own WHERE own.subject_id = ANY ($8::uuid[]))))
@@ -145,7 +146,8 @@ SELECT found.id FROM (SELECT DISTINCT unnest($1::uuid[]) AS id) stay, LATERAL (
 SELECT a.id FROM alerts a
 WHERE a.subject_id = stay.id AND a.id > $2 AND a.encounter_id IS NOT NULL
   AND ($3::text[] IS NULL OR a.rule = ANY ($3::text[])) AND a.severity = ANY ($4::text[])
-  AND CASE WHEN a.status = 'retracted' THEN 'entered-in-error' WHEN a.ended_at IS NOT NULL OR a.historical THEN 'inactive' ELSE 'active' END
+  AND CASE WHEN a.status = 'retracted' OR (SELECT e.status FROM encounters e WHERE e.id = a.encounter_id) = 'cancelled' THEN 'entered-in-error'
+           WHEN a.ended_at IS NOT NULL OR a.historical THEN 'inactive' ELSE 'active' END
       = ANY ($5::text[])
 ORDER BY a.id LIMIT $6) found
 ORDER BY found.id LIMIT $6
