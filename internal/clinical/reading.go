@@ -71,6 +71,12 @@ type Reading struct {
 	RecordedAt time.Time
 }
 
+// MayPageAfter reports whether a reading can still call someone once its patient has been discharged. A laboratory's result
+// can. So can a vital sign taken since, which says that the patient has not left.
+func (r *Reading) MayPageAfter(discharge time.Time) bool {
+	return r.Measure.Definition().Lab || r.At.After(discharge)
+}
+
 const maxUnitLength = 64
 
 // Normalize checks a raw reading and converts it. An implausible value is no error: it is kept and flagged.

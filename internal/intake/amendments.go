@@ -60,6 +60,9 @@ func (s Service) amend(
 		}
 	}
 	stay.storeSet(added, backfill, &id)
+	if stay.DischargedAt != nil && !replacement.Measure.Definition().Lab {
+		added = nil // an amended vital sign pages no one after a discharge
+	}
 	if !backfill {
 		if err := s.reviewUnscored(ctx, stay, added); err != nil {
 			return models.Observation{}, err

@@ -28,6 +28,9 @@ const (
 func (s Service) reviewUnscored(ctx context.Context, stay *stay, added []*clinical.Reading) error {
 	var unscored []*clinical.Reading
 	for _, reading := range added {
+		if stay.DischargedAt != nil && !reading.MayPageAfter(*stay.DischargedAt) {
+			continue
+		}
 		if reading.Flag != clinical.Unflagged && reading.Verified() && (reading.Live || isRecentResult(reading, stay.now)) {
 			unscored = append(unscored, reading)
 		}

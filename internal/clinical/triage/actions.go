@@ -128,7 +128,8 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 		return
 	}
 	for _, episode := range s.Episodes {
-		if alert.EpisodeID != nil && episode.ID == *alert.EpisodeID && !slices.Contains(episode.Corrections, seq) {
+		isItsOwn := alert.EpisodeID != nil && episode.ID == *alert.EpisodeID
+		if isItsOwn && s.owesCorrection(alert, episode) && !slices.Contains(episode.Corrections, seq) {
 			episode.Corrections = append(episode.Corrections, seq)
 		}
 	}
@@ -143,6 +144,19 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 	alert.Pages = alert.Pages && s.mayPage(alert.Rule, alert.Severity)
 	s.settle()
 	s.record(WasCorrected, alert)
+}
+
+// owesCorrection reports whether those who were paged about an alert need to hear that it was wrong.
+// After a discharge that is so only of what may still be acted on.
+func (s *Subject) owesCorrection(alert *Alert, episode *Episode) bool {
+	switch s.Care {
+	case Closed:
+		return false
+	case Discharged:
+		return alert.isAboutAResult() || episode.Audience == ForStrayResult
+	default:
+		return true
+	}
 }
 
 func (a *Alert) coversTime(at time.Time) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 )
 
 // stillPressing is how long after it was taken a critical result pages whatever has followed it,
@@ -43,7 +44,7 @@ func (u *Update) candidates() []candidate {
 }
 
 // news decides whether a finding is to be triaged, and as what. A recalculation repeats old findings, which are not.
-func (u *Update) news(c candidate, raiser string, care triage.Care) (finding clinical.Finding, origin triage.Origin, isNews bool) {
+func (u *Update) news(c candidate, raiser string, subject *alerts.Subject) (finding clinical.Finding, origin triage.Origin, isNews bool) {
 	added := slices.DeleteFunc(slices.Clone(c.Readings), func(r *clinical.Reading) bool { return !u.isAdded(r) })
 	finding = c.Finding
 	finding.AlwaysNews = finding.AlwaysNews && len(added) > 0
@@ -53,7 +54,7 @@ func (u *Update) news(c candidate, raiser string, care triage.Care) (finding cli
 	switch {
 	case u.recheckAt != nil && !c.assessedAt.Before(*u.recheckAt):
 		grounds = c.Readings
-	case u.mayHaveChanged(c) && care != triage.Discharged:
+	case u.mayHaveChanged(c) && subject.Care != triage.Discharged:
 		grounds = c.Readings
 		if len(added) == 0 {
 			origin.Seq = u.Seq
@@ -65,7 +66,7 @@ func (u *Update) news(c candidate, raiser string, care triage.Care) (finding cli
 
 	isOvertaken := c.newest != nil
 	switch {
-	case !slices.ContainsFunc(grounds, isNoBackfill):
+	case !slices.ContainsFunc(grounds, isNoBackfill), subject.DischargedAt != nil && !u.outlastsStay(c, grounds, *subject.DischargedAt):
 		origin.Historical = true
 	case slices.ContainsFunc(grounds, isLive) && (!u.wasParked || !isOvertaken):
 	case finding.AlwaysNews && grounds[0].RecordedAt.Sub(grounds[0].At) <= stillPressing:
@@ -78,6 +79,18 @@ func (u *Update) news(c candidate, raiser string, care triage.Care) (finding cli
 		finding.Summary += sayWhatFollowed(c, origin)
 	}
 	return finding, origin, true
+}
+
+// outlastsStay reports whether a finding may be news after a discharge. An amendment is only if it is of the very result
+// that the finding is about: tidying a closed chart is no reason to call anyone.
+func (u *Update) outlastsStay(c candidate, grounds []*clinical.Reading, discharge time.Time) bool {
+	isOfResults := !slices.ContainsFunc(c.Readings, func(r *clinical.Reading) bool { return !r.Measure.Definition().Lab })
+	return slices.ContainsFunc(grounds, func(r *clinical.Reading) bool {
+		if slices.Contains(u.endingSeqs, r.Seq) {
+			return isOfResults && r.At.Equal(c.At)
+		}
+		return r.MayPageAfter(discharge)
+	})
 }
 
 func isLive(r *clinical.Reading) bool { return r.Live }

@@ -62,6 +62,7 @@ func (e *Engine) revise(u *Update, revision scoringdb.RevisionsBetweenRow) {
 		return
 	}
 	measure := clinical.Measure(revision.EndedMeasure)
+	u.endingSeqs = append(u.endingSeqs, revision.Seq)
 	u.endedMeasures = append(u.endedMeasures, measure)
 	u.affect(revision.ExposedFrom, revision.RevisedFrom.Add(e.scorer.Lookback[measure]))
 }

@@ -65,7 +65,7 @@ func (e *Engine) applyFindings(subject *alerts.Subject, update *Update) {
 		subject.Reconsider(subject.Alert(alert.id), findings, update.Seq)
 	}
 	for _, candidate := range update.candidates() {
-		if finding, origin, isNews := update.news(candidate, e.scorer.Name, subject.Care); isNews {
+		if finding, origin, isNews := update.news(candidate, e.scorer.Name, subject); isNews {
 			subject.Apply(finding, origin)
 		}
 	}
