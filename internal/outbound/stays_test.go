@@ -74,7 +74,7 @@ func TestAFoldWithdrawsOneStaysScoresAndSendsTheirCopies(t *testing.T) {
 	standing := h.standing()
 	assert.Len(t, standing, 1)
 	assert.ElementsMatch(t, []string{"0", "1", "2"}, standing[kept.Patient().MRN])
-	assert.Len(t, h.records.Received(), before+4)
+	assert.Len(t, h.records.Received(), before+5, "two scores and an alert are withdrawn, and two scores are new")
 }
 
 func TestResultsFollowTheirPatientsRecordNumber(t *testing.T) {
