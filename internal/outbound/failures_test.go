@@ -140,6 +140,7 @@ func TestAMessageThatBreaksTheReceiverHoldsUpOnlyItsPatient(t *testing.T) {
 	h.Do(func(tx *postgres.Tx) error {
 		return h.Intake.Merge(t.Context(), tx, scoringtest.Physician, other.Patient(), stuck.Patient())
 	})
+	other.Score()
 	h.records.Accept()
 	h.await(1, "cases WHERE status = 'resolved'")
 	assert.Contains(t, h.allScores(other), "F 1")

@@ -179,9 +179,15 @@ func TestWhatPages(t *testing.T) {
 	})
 	t.Run("a cancelled discharge gives a stray result back to the ward", func(t *testing.T) {
 		stay := hospital.Admit("4B")
-		dischargeInError(t, hospital, stay, "heart_rate=172")
+		dischargeInError(t, hospital, stay, "potassium=7.2")
 		assert.Equal(t, 1, hospital.Count("SELECT count(*) FROM episodes WHERE subject_id = $1 AND closed_at IS NULL AND audience = 'ward'", stay.ID))
 		assert.Equal(t, 2, stay.PageRequests())
+	})
+	t.Run("a cancelled discharge pages the ward about a set that was entered meanwhile", func(t *testing.T) {
+		stay := hospital.Admit("4B")
+		dischargeInError(t, hospital, stay, "heart_rate=172")
+		assert.Equal(t, 1, hospital.Count("SELECT count(*) FROM episodes WHERE subject_id = $1 AND closed_at IS NULL AND audience = 'ward'", stay.ID))
+		assert.Equal(t, 1, stay.PageRequests())
 	})
 	t.Run("a withdrawn reading comes back only when that is meant", func(t *testing.T) {
 		stay := hospital.Admit("4B")
