@@ -65,18 +65,8 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 		Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}, forms: &forms{numbers: map[form]int{}},
 		scratch: waiting, resources: newResources(waiting), messages: newMessages(waiting),
 	}
-	for _, path := range paths {
-		c.list++
-		err := c.readFile(path)
-		if waiting.err != nil {
-			return nil, waiting.err
-		}
-		if _, isOver := errors.AsType[overLimit](err); isOver {
-			return nil, err
-		}
-		if err != nil {
-			c.Rejections.add(place{file: path}, err.Error())
-		}
+	if err := c.readFiles(paths); err != nil {
+		return nil, err
 	}
 	c.settleVersions()
 	if err := c.takeObservations(); err != nil {

@@ -11,8 +11,8 @@ import (
 	"slices"
 )
 
-// readDelimited takes the delimiter to be the one under which a header appears.
-func (c *Collection) readDelimited(path string, text content) error {
+// delimitedPasses takes the delimiter to be the one under which a header appears.
+func (c *Collection) delimitedPasses(path string, text content) (passes, error) {
 	delimiters := ",;\t|"
 	if c.profile.Delimiter != "" {
 		delimiters = c.profile.Delimiter
@@ -31,13 +31,14 @@ func (c *Collection) readDelimited(path string, text content) error {
 		}
 	}
 	if lack := best.check(t); lack != nil {
-		return explainText(text, lack)
-	}
-	if err := eachLine(text, c.newCensus(best, t.delimiter).count); err != nil {
-		return err
+		return passes{}, explainText(text, lack)
 	}
 	t.rows = records(text, t.delimiter)
-	return c.readTable(t, best)
+	count := func(counted *census) error {
+		rows := counted.ofTable(best)
+		return eachLine(text, func(line []byte) error { return rows.countLine(line, t.delimiter) })
+	}
+	return passes{count: count, read: func() error { return c.readTable(t, best) }}, nil
 }
 
 // eachLine stops at a line that is too long, or that visit refuses.

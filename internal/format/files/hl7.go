@@ -78,10 +78,14 @@ type decodedHL7 struct {
 	envelope []byte
 }
 
-func (c *Collection) readHL7(path string, text content) error {
-	if err := c.countHL7(text); err != nil {
-		return err
+func (c *Collection) hl7Passes(path string, text content) passes {
+	return passes{
+		count: func(counted *census) error { return counted.countHL7(text) },
+		read:  func() error { return c.readHL7(path, text) },
 	}
+}
+
+func (c *Collection) readHL7(path string, text content) error {
 	decoder := hl7.Decoder{
 		Settings: hl7.Settings{Zone: cmp.Or(c.profile.Time.Zone.Location, time.UTC), AcceptTraining: true}, Mapped: c.profile.mappingOf,
 	}

@@ -20,11 +20,15 @@ type decodedJSON struct {
 	object map[string]string
 }
 
+func (c *Collection) jsonPasses(path string, text content, split func(content) (spans, error)) passes {
+	return passes{
+		count: func(counted *census) error { return counted.countFHIR(text) },
+		read:  func() error { return c.readJSON(path, text, split) },
+	}
+}
+
 // readJSON takes FHIR resources, and flat objects such as a dry run prints, which are the rows of a table.
 func (c *Collection) readJSON(path string, text content, split func(content) (spans, error)) error {
-	if err := c.countFHIR(text); err != nil {
-		return err
-	}
 	each, err := split(text)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -36,10 +37,16 @@ func (o overLimit) Error() string {
 	return fmt.Sprintf("the files are over the limit of %d %s for one command: give fewer at a time", o.most, o.what)
 }
 
+func isOverLimit(err error) bool {
+	_, isOver := errors.AsType[overLimit](err)
+	return isOver
+}
+
 var (
 	errTooManyReadings  = overLimit{maxReadings, "readings"}
 	errTooManyPatients  = overLimit{maxPatients, "patients and visits"}
 	errTooManyReferents = overLimit{maxPatients, "FHIR Patients and Encounters"}
+	errTooManyWords     = overLimit{maxWords >> 20, "MiB of identifiers and results to be held"}
 	errTooManyForms     = overLimit{maxForms, "spellings of measures and units"}
 )
 
@@ -54,7 +61,7 @@ func (c *Collection) checkSize() error {
 	case c.held > maxHeld:
 		return overLimit{maxHeld, "results to be held"}
 	case c.words+c.resources.words+c.resources.specimens.Size() > maxWords:
-		return overLimit{maxWords >> 20, "MiB of identifiers and results to be held"}
+		return errTooManyWords
 	case len(c.forms.all) > maxForms:
 		return errTooManyForms
 	default:

@@ -178,3 +178,22 @@ func TestAProfileIsMeasuredBeforeItIsDecoded(t *testing.T) {
 	_, err := files.LoadProfile(write(t, "codes: "+strings.Repeat("[", 1000)+strings.Repeat("]", 1000)))
 	assert.ErrorContains(t, err, "limit of 16 levels")
 }
+
+func TestWhatSeveralFilesAddUpToIsRefusedBeforeAnyIsParsed(t *testing.T) {
+	memorytest.SkipUnderRace(t)
+	table := "mrn,time" + strings.Repeat(",hr", 1000) + "\n" + strings.Repeat("A,2025-03-04 08:00"+strings.Repeat(",7", 1000)+"\n", 2500)
+	message := "MSH|^~\\&|LAB|MAIN|||202503040800+0000||ORU^R01|1|P|2.5.1\rPID|1||p\rOBX|1|NM|8867-4^^LN||72|/min|||||F\r"
+	units := func(prefix string) string {
+		return "mrn,time,measure,value,unit\n" + numbered(50_001, "A,2025-03-04 08:00,hr,refused,"+prefix+"%d\n")
+	}
+	for limit, contents := range map[string][]string{"5000000 readings": {table, table, message}, "100000 spellings": {units("a"), units("b")}} {
+		var paths []string
+		for _, content := range contents {
+			paths = append(paths, write(t, content))
+		}
+		var err error
+		allocated := memorytest.Allocated(func() { _, err = files.Read(paths, &files.Profile{}, now) })
+		assert.ErrorContains(t, err, limit)
+		assert.Less(t, allocated, 50, limit)
+	}
+}

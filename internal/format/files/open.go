@@ -6,67 +6,89 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"regexp"
 	"strings"
 )
 
-// readFile adds a file. It fails only if the file as a whole cannot be understood.
-func (c *Collection) readFile(path string) error {
-	err := c.readPath(path)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return failure.Err
+// readFiles counts every file, and then adds each. One that cannot be understood as a whole is a rejection.
+func (c *Collection) readFiles(paths []string) error {
+	sources := make([]source, len(paths))
+	var counted census
+	for i, path := range paths {
+		sources[i] = source{path: path, scratch: c.scratch}
+		if err := c.pass(&sources[i], func(file passes) error { return file.count(&counted) }); err != nil {
+			return err
+		}
 	}
-	return err
+	for i := range sources {
+		c.list++
+		if err := c.pass(&sources[i], func(file passes) error { return file.read() }); err != nil {
+			return err
+		}
+		if fault := sources[i].fault; fault != nil {
+			c.Rejections.add(place{file: paths[i]}, fault.Error())
+		}
+	}
+	return nil
 }
 
-func (c *Collection) readPath(path string) error {
-	file := os.Stdin
-	if path != standardInput {
-		var err error
-		file, err = os.Open(path)
+// pass goes over a file that has had no fault so far. It returns only what ends the command.
+func (c *Collection) pass(from *source, visit func(passes) error) error {
+	if from.fault != nil {
+		return nil
+	}
+	from.fault = from.open(func(raw content) error {
+		file, err := c.passesOver(from.path, raw)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
+		return visit(file)
+	})
+	if failure, ok := errors.AsType[*fs.PathError](from.fault); ok {
+		from.fault = failure.Err
 	}
-	raw, err := c.contentOf(file)
-	if err != nil {
-		return err
+	if isOverLimit(from.fault) {
+		return from.fault
 	}
-	return c.readContent(path, raw)
+	return c.scratch.err
 }
 
-// readContent lets the content tell its format.
-func (c *Collection) readContent(path string, raw content) error {
+// passes are the two ways through one file.
+type passes struct {
+	count func(*census) error
+	read  func() error
+}
+
+// passesOver lets the content tell its format.
+func (c *Collection) passesOver(path string, raw content) (passes, error) {
 	switch {
 	case raw.startsWith("PK\x03\x04"):
-		return c.readWorkbook(path, raw)
+		return c.workbookPasses(path, raw), nil
 	case raw.startsWith("PAR1"):
-		return c.readParquet(path, raw)
+		return c.parquetPasses(path, raw)
 	case raw.startsWith("\xd0\xcf\x11\xe0"):
-		return errors.New("this is an .xls workbook, or one with a password: save it as .xlsx without one, or as CSV")
+		return passes{}, errors.New("this is an .xls workbook, or one with a password: save it as .xlsx without one, or as CSV")
 	}
 	text := c.profile.Encoding.text(raw)
 	opening, err := text.opening()
 	if err != nil {
-		return err
+		return passes{}, err
 	}
 	switch start := string(opening); {
 	case hl7Start.MatchString(start) && c.profile.Encoding.named == nil && isHL7(raw):
-		return c.readHL7(path, raw) // each message names its own character set
+		return c.hl7Passes(path, raw), nil // each message names its own character set
 	case hl7Start.MatchString(start):
-		return c.readHL7(path, text)
+		return c.hl7Passes(path, text), nil
 	case start == "":
-		return errors.New("the file is empty")
+		return passes{}, errors.New("the file is empty")
 	case strings.HasPrefix(start, "{"):
-		return c.readJSON(path, text, splitObjects)
+		return c.jsonPasses(path, text, splitObjects), nil
 	case strings.HasPrefix(start, "[{"):
-		return c.readJSON(path, text, splitArray)
+		return c.jsonPasses(path, text, splitArray), nil
 	case strings.HasPrefix(start, "<"):
-		return errors.New("XML and HTML are not read: give FHIR as JSON, and a table as CSV or .xlsx")
+		return passes{}, errors.New("XML and HTML are not read: give FHIR as JSON, and a table as CSV or .xlsx")
 	default:
-		return c.readDelimited(path, text)
+		return c.delimitedPasses(path, text)
 	}
 }
 

@@ -3,6 +3,7 @@ package files
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -19,10 +20,10 @@ var errLargeParquet = fmt.Errorf(
 	"the file is over the limit of %d rows, %d cells or %d GiB of text in them: split it", maxReadings, maxParquetCells, maxParquetText>>30,
 )
 
-func (c *Collection) readParquet(path string, raw content) error {
+func (c *Collection) parquetPasses(path string, raw content) (passes, error) {
 	stored, err := raw.whole()
 	if err != nil {
-		return err
+		return passes{}, err
 	}
 	var file *parquet.File
 	err = guarded(func() (err error) {
@@ -30,11 +31,11 @@ func (c *Collection) readParquet(path string, raw content) error {
 		return err
 	})
 	if err != nil {
-		return err
+		return passes{}, err
 	}
 	columns := parquetColumns(file)
 	if err := checkParquetSize(file, len(columns)); err != nil {
-		return err
+		return passes{}, err
 	}
 	header := row{line: 1}
 	for _, column := range columns {
@@ -45,10 +46,7 @@ func (c *Collection) readParquet(path string, raw content) error {
 	t := &table{file: path, name: path, rows: rows.all, keys: "its columns"}
 	found := t.findHeader(c.profile)
 	if err := found.check(t); err != nil {
-		return err
-	}
-	if c.count+countNumbers(file, found.values) > maxReadings {
-		return errTooManyReadings
+		return passes{}, err
 	}
 	used := found.used()
 	for _, column := range found.annotations {
@@ -57,13 +55,14 @@ func (c *Collection) readParquet(path string, raw content) error {
 	for i := range columns {
 		columns[i].isSkipped = columns[i].isSkipped || !used[i]
 	}
-	loader := parquetLoader{columns: columns, rows: rows}
-	for _, group := range file.RowGroups() {
-		if err := guarded(func() error { return loader.load(group) }); err != nil {
+	loader := &parquetLoader{file: file, columns: columns}
+	read := func() error {
+		if err := loader.load(rows); err != nil {
 			return err
 		}
+		return c.readTable(t, found)
 	}
-	return c.readTable(t, found)
+	return passes{count: func(counted *census) error { return loader.count(counted.ofTable(found)) }, read: read}, nil
 }
 
 // guarded words the library's failures, which for some damaged files are panics.
@@ -72,7 +71,7 @@ func guarded(read func() error) (err error) {
 		if failure := recover(); failure != nil {
 			err = fmt.Errorf("%v", failure)
 		}
-		if err != nil && !errors.Is(err, errLargeParquet) {
+		if err != nil && !errors.Is(err, errLargeParquet) && !isOverLimit(err) {
 			err = fmt.Errorf("the Parquet file is damaged, cut short or encrypted: %w", err)
 		}
 	}()
@@ -118,30 +117,74 @@ func checkParquetSize(file *parquet.File, columns int) error {
 	}
 }
 
-// countNumbers counts a wide table's numbers under known measures, where the file has statistics.
-func countNumbers(file *parquet.File, values []valueColumn) (count int) {
-	for _, group := range file.RowGroups() {
-		for _, column := range values {
-			chunk, isStored := group.ColumnChunks()[column.index].(*parquet.FileColumnChunk)
-			if !isStored || chunk.Type().Kind() == parquet.ByteArray {
-				continue
-			}
-			if _, _, hasStatistics := chunk.Bounds(); hasStatistics {
-				count += int(chunk.NumValues() - chunk.NullCount())
-			}
+// parquetLoader turns columns into rows.
+type parquetLoader struct {
+	file    *parquet.File
+	columns []parquetColumn
+	text    int
+}
+
+// count writes out no number but an identifier, since that is what makes loading slow.
+func (l *parquetLoader) count(counted *tableCensus) error {
+	anyNumber := []byte("0")
+	isWritten := make([]bool, len(l.columns))
+	for _, of := range []role{patientRole, authorityRole, visitRole, measureRole, groupRole} {
+		if counted.has(of) {
+			isWritten[counted.columns[of]] = true
 		}
 	}
-	return count
+	counted.cells = make([][]byte, len(l.columns))
+	return l.eachRow(func(stored []parquet.Value) error {
+		for i, value := range stored {
+			switch {
+			case value.IsNull(), isNaN(value):
+				counted.cells[i] = nil
+			case value.Kind() == parquet.ByteArray:
+				counted.cells[i] = value.ByteArray()
+			case isWritten[i]:
+				counted.cells[i] = append(counted.cells[i][:0], l.columns[i].text(value)...)
+			default:
+				counted.cells[i] = anyNumber
+			}
+		}
+		return counted.countRow()
+	})
 }
 
-// parquetLoader turns columns into rows. They wait, so that nothing is taken from a file that turns out to be damaged.
-type parquetLoader struct {
-	columns    []parquetColumn
-	rows       rowQueue
-	line, text int
+func isNaN(v parquet.Value) bool {
+	return v.Kind() == parquet.Double && math.IsNaN(v.Double()) || v.Kind() == parquet.Float && math.IsNaN(float64(v.Float()))
 }
 
-func (l *parquetLoader) load(group parquet.RowGroup) error {
+// load makes the rows wait, since reading a table goes over it several times.
+func (l *parquetLoader) load(rows rowQueue) error {
+	cells := make([]string, len(l.columns))
+	line := 0
+	return l.eachRow(func(stored []parquet.Value) error {
+		for i, value := range stored {
+			cells[i] = ""
+			if !value.IsNull() {
+				cells[i] = l.columns[i].text(value)
+			}
+		}
+		line++
+		if slices.ContainsFunc(cells, isFilled) {
+			rows.add(row{line: line, cells: cells})
+		}
+		return nil
+	})
+}
+
+// eachRow gives a null for a column that is skipped.
+func (l *parquetLoader) eachRow(visit func([]parquet.Value) error) error {
+	for _, group := range l.file.RowGroups() {
+		if err := guarded(func() error { return l.eachRowOf(group, visit) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *parquetLoader) eachRowOf(group parquet.RowGroup, visit func([]parquet.Value) error) error {
 	cursors := make([]*parquetCursor, len(l.columns))
 	for i, chunk := range group.ColumnChunks() {
 		if !l.columns[i].isSkipped {
@@ -149,7 +192,7 @@ func (l *parquetLoader) load(group parquet.RowGroup) error {
 			defer cursors[i].reader.Close()
 		}
 	}
-	cells := make([]string, len(cursors))
+	values := make([]parquet.Value, len(cursors))
 	for range group.NumRows() {
 		for i, cursor := range cursors {
 			if cursor == nil {
@@ -159,18 +202,16 @@ func (l *parquetLoader) load(group parquet.RowGroup) error {
 			if err != nil {
 				return fmt.Errorf("column %.40q: %w", l.columns[i].name, err)
 			}
-			cells[i] = ""
-			if !stored.IsNull() {
-				cells[i] = l.columns[i].text(stored)
+			values[i] = stored
+			if kind := stored.Kind(); kind == parquet.ByteArray || kind == parquet.FixedLenByteArray {
+				l.text += len(stored.ByteArray())
 			}
-			l.text += len(cells[i])
 		}
 		if l.text > maxParquetText {
 			return errLargeParquet
 		}
-		l.line++
-		if slices.ContainsFunc(cells, isFilled) {
-			l.rows.add(row{line: l.line, cells: cells})
+		if err := visit(values); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -17,18 +18,46 @@ const standardInput = "-"
 // content gives a file from its start each time that it is called, so that no pass over it need hold it in memory.
 type content func() io.Reader
 
-// contentOf copies what can be read only once, such as a pipe, and unpacks gzip.
-// It reads all that is packed, so that nothing is taken from a file that turns out to be cut short.
-func (c *Collection) contentOf(file *os.File) (content, error) {
-	stored, err := c.rereadable(file)
-	if err != nil {
-		return nil, err
+// source is one of a command's files. It is open only during a pass, since there can be tens of thousands.
+type source struct {
+	path    string
+	scratch *scratch
+	// copied has what can be read only once, such as a pipe.
+	copied *tape
+	// isWhole is set once all that is packed has been read.
+	isWhole bool
+	// fault is why the file as a whole cannot be understood.
+	fault error
+}
+
+// open gives the content, unpacked.
+func (s *source) open(use func(content) error) error {
+	if s.copied != nil {
+		return s.unpack(s.copied.reader, use)
 	}
+	file := os.Stdin
+	if s.path != standardInput {
+		var err error
+		file, err = os.Open(s.path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+	}
+	stored, err := s.rereadable(file)
+	if err != nil {
+		return err
+	}
+	return s.unpack(stored, use)
+}
+
+// unpack first reads all of a gzip file, so that nothing is taken from one that turns out to be cut short.
+func (s *source) unpack(stored content, use func(content) error) error {
 	if !stored.startsWith("\x1f\x8b") {
-		return stored, nil
+		return use(stored)
 	}
 	if _, err := gzip.NewReader(stored()); err != nil {
-		return nil, fmt.Errorf("the gzip file is damaged: %w", err)
+		return fmt.Errorf("the gzip file is damaged: %w", err)
 	}
 	unpacked := func() io.Reader {
 		reader, err := gzip.NewReader(stored())
@@ -37,14 +66,36 @@ func (c *Collection) contentOf(file *os.File) (content, error) {
 		}
 		return reader
 	}
-	err = copyWithinLimit(io.Discard, unpacked())
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, errors.New("the gzip file is cut short")
+	if s.isWhole {
+		return use(unpacked)
 	}
-	return unpacked, err
+	if stored.statesTooLarge() {
+		return fmt.Errorf("the gzip file is cut short, or else %w", errTooLarge)
+	}
+	err := copyWithinLimit(io.Discard, unpacked())
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the gzip file is cut short")
+	}
+	if err != nil {
+		return err
+	}
+	s.isWhole = true
+	return use(unpacked)
 }
 
-func (c *Collection) rereadable(file *os.File) (content, error) {
+// statesTooLarge reads the size with which a gzip file ends. A small one is quickly unpacked, which tells more.
+func (c content) statesTooLarge() bool {
+	const small = 4 << 20
+	file, isOnDisk := c().(*io.SectionReader)
+	if !isOnDisk || file.Size() <= small {
+		return false
+	}
+	var size [4]byte
+	_, err := file.ReadAt(size[:], file.Size()-int64(len(size)))
+	return err == nil && binary.LittleEndian.Uint32(size[:]) > maxFileBytes
+}
+
+func (s *source) rereadable(file *os.File) (content, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -55,8 +106,8 @@ func (c *Collection) rereadable(file *os.File) (content, error) {
 	if info.Mode().IsRegular() && file != os.Stdin {
 		return func() io.Reader { return io.NewSectionReader(file, 0, info.Size()) }, nil
 	}
-	copied := &tape{scratch: c.scratch}
-	return copied.reader, copyWithinLimit(copied, file)
+	s.copied = &tape{scratch: s.scratch}
+	return s.copied.reader, copyWithinLimit(s.copied, file)
 }
 
 func copyWithinLimit(to io.Writer, from io.Reader) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,19 +17,35 @@ import (
 
 var errEmptyWorkbook = errors.New("this is an empty workbook, or a zip archive: unpack an archive first")
 
-// readWorkbook takes every visible sheet that has a table of readings.
-func (c *Collection) readWorkbook(path string, raw content) error {
+func (c *Collection) workbookPasses(path string, raw content) passes {
+	return passes{
+		count: func(counted *census) error { return c.countWorkbook(raw, counted) },
+		read:  func() error { return c.readWorkbook(path, raw) },
+	}
+}
+
+func openWorkbook(raw content) (*xlsx.Book, error) {
 	file, err := raw.whole()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	book, err := xlsx.Open(file, file.Size(), maxFileBytes)
 	if errors.Is(err, xlsx.ErrNoWorkbook) {
-		return errEmptyWorkbook
+		return nil, errEmptyWorkbook
 	}
 	if err != nil {
-		return fmt.Errorf("this is no .xlsx workbook of at most %d MiB unpacked: %w", maxFileBytes>>20, err)
+		return nil, fmt.Errorf("this is no .xlsx workbook of at most %d MiB unpacked: %w", maxFileBytes>>20, err)
 	}
+	return book, nil
+}
+
+// readWorkbook takes every visible sheet that has a table of readings.
+func (c *Collection) readWorkbook(path string, raw content) error {
+	book, err := openWorkbook(raw)
+	if err != nil {
+		return err
+	}
+	defer book.Close()
 	var firstLack error
 	var tables int
 	for _, sheet := range book.Sheets {
@@ -37,18 +54,15 @@ func (c *Collection) readWorkbook(path string, raw content) error {
 			c.Notes.add(place{file: t.name}, "a hidden sheet is not taken")
 			continue
 		}
-		t.rows, err = c.loadSheet(book, sheet)
-		if errors.Is(err, errTooManyReadings) {
-			return err
-		}
+		rows, err := c.loadSheet(book, sheet, math.MaxInt)
 		if err != nil {
 			return fmt.Errorf("sheet %.100s: %w", sheet.Name, err)
 		}
+		t.rows = rows
 		if len(firstRows(t.rows, 1)) == 0 {
 			continue
 		}
-		err := c.findAndReadTable(t)
-		_, isOver := errors.AsType[overLimit](err)
+		err = c.findAndReadTable(t)
 		lack, isLack := errors.AsType[headerLack](err)
 		switch {
 		case isLack && !lack.isOfReadings:
@@ -56,7 +70,7 @@ func (c *Collection) readWorkbook(path string, raw content) error {
 				firstLack = err
 			}
 			c.Notes.add(place{file: t.name}, "a sheet with no table of readings is not taken")
-		case isOver:
+		case isOverLimit(err):
 			return err
 		case err != nil:
 			tables++
@@ -75,7 +89,9 @@ func (c *Collection) readWorkbook(path string, raw content) error {
 	}
 }
 
-func (c *Collection) loadSheet(book *xlsx.Book, sheet xlsx.Sheet) (iter.Seq[row], error) {
+var errEnoughRows = errors.New("no more rows are wanted")
+
+func (c *Collection) loadSheet(book *xlsx.Book, sheet xlsx.Sheet, most int) (iter.Seq[row], error) {
 	rows := newRowQueue(c.scratch)
 	var cells []string
 	count := 0
@@ -89,16 +105,40 @@ func (c *Collection) loadSheet(book *xlsx.Book, sheet xlsx.Sheet) (iter.Seq[row]
 		}
 		rows.add(row{line: line, cells: cells})
 		count++
-		if count == headerWithin {
-			return c.countSheet(book, sheet, rows.all)
+		if count == most {
+			return errEnoughRows
 		}
 		return nil
 	})
 	return rows.all, err
 }
 
-// countSheet counts a long sheet's cells, and its numbers under known measures, once its first rows have been parsed.
-func (c *Collection) countSheet(book *xlsx.Book, sheet xlsx.Sheet, top iter.Seq[row]) error {
+func (c *Collection) countWorkbook(raw content, counted *census) error {
+	book, err := openWorkbook(raw)
+	if err != nil {
+		return err
+	}
+	defer book.Close()
+	for _, sheet := range book.Sheets {
+		if sheet.Hidden {
+			continue
+		}
+		top, err := c.loadSheet(book, sheet, headerWithin)
+		if errors.Is(err, errEnoughRows) {
+			err = c.countSheet(book, sheet, top, counted)
+		}
+		if isOverLimit(err) {
+			return err
+		}
+		if err != nil {
+			return fmt.Errorf("sheet %.100s: %w", sheet.Name, err)
+		}
+	}
+	return nil
+}
+
+// countSheet counts a long sheet's cells, and its numbers under known measures.
+func (c *Collection) countSheet(book *xlsx.Book, sheet xlsx.Sheet, top iter.Seq[row], counted *census) error {
 	header := (&table{rows: top}).findHeader(c.profile)
 	isCounted := map[int]bool{}
 	if header.rank() == completeHeader {
@@ -106,15 +146,11 @@ func (c *Collection) countSheet(book *xlsx.Book, sheet xlsx.Sheet, top iter.Seq[
 			isCounted[column.index] = true
 		}
 	}
-	readings := c.count
 	return book.SkimNumbers(sheet, func(column int) error {
 		if isCounted[column] {
-			readings++
+			counted.readings++
 		}
-		if readings > maxReadings {
-			return errTooManyReadings
-		}
-		return nil
+		return counted.check()
 	})
 }
 

@@ -37,6 +37,8 @@ type Book struct {
 	formats []Format
 	// cells and text count what the sheets have given.
 	cells, text int
+	// skimmed counts the cells that SkimNumbers has passed.
+	skimmed int
 }
 
 // Sheet is one tab of a workbook.
@@ -81,8 +83,12 @@ func Open(file io.ReaderAt, size int64, maxBytes uint64) (*Book, error) {
 	if err := b.readFormats(cmp.Or(linked.byType["styles"], "xl/styles.xml")); err != nil {
 		return nil, err
 	}
-	return b, b.readSharedStrings(cmp.Or(linked.byType["sharedStrings"], "xl/sharedstrings.xml"))
+	b.openSharedStrings(cmp.Or(linked.byType["sharedStrings"], "xl/sharedstrings.xml"))
+	return b, nil
 }
+
+// Close lets go of the part that is still being read.
+func (b *Book) Close() { b.shared.stop() }
 
 // partKey forgives the letter case and the slashes, on which writers differ.
 func partKey(name string) string {

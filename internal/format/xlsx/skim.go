@@ -5,7 +5,7 @@ import (
 	"bytes"
 )
 
-// SkimNumbers gives the column, from 0, of each number in a sheet, and refuses a sheet that has too many cells.
+// SkimNumbers gives the column, from 0, of each number in a sheet, and refuses a workbook that has too many cells.
 // It parses no XML, so it is many times quicker than ReadRows, but it sees only cells that are written as Excel writes them.
 func (b *Book) SkimNumbers(sheet Sheet, take func(column int) error) error {
 	unpacked, err := b.parts[sheet.part].Open()
@@ -16,7 +16,7 @@ func (b *Book) SkimNumbers(sheet Sheet, take func(column int) error) error {
 	values := bufio.NewScanner(unpacked)
 	values.Buffer(make([]byte, 64<<10), maxText)
 	values.Split(scanValue)
-	cells, last := 0, 0
+	last := 0
 	for values.Scan() {
 		tag, column := lastCell(values.Bytes())
 		if column == 0 {
@@ -25,9 +25,9 @@ func (b *Book) SkimNumbers(sheet Sheet, take func(column int) error) error {
 		if column <= last { // in the next row
 			last = 0
 		}
-		cells += column - last
+		b.skimmed += column - last
 		last = column
-		if cells > maxCells {
+		if b.skimmed > maxCells {
 			return errTooManyCells
 		}
 		if bytes.Contains(tag, []byte(` t="`)) && !bytes.Contains(tag, []byte(` t="n"`)) {

@@ -1,7 +1,9 @@
 package xlsx
 
 import (
+	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
@@ -48,33 +50,63 @@ func (c *cellText) take() string {
 	})
 }
 
-// sharedStrings are end to end, since there can be tens of millions.
+// sharedStrings are end to end, since there can be tens of millions. They are read only as far as a cell needs them.
 type sharedStrings struct {
 	text strings.Builder
 	ends []uint32
+	// partBytes is the most text that there can be.
+	partBytes int
+	next      func() (string, error, bool)
+	stop      func()
 }
 
-func (b *Book) readSharedStrings(name string) error {
-	// Room for the most that there can be, since growing would hold two copies at once.
+var errUnwanted = errors.New("no more strings are wanted")
+
+func (b *Book) openSharedStrings(name string) {
 	if part := b.parts[name]; part != nil {
-		b.shared.text.Grow(int(part.UncompressedSize64)) //nolint:gosec // Open has bounded it.
+		b.shared.partBytes = int(part.UncompressedSize64) //nolint:gosec // Open has bounded it.
 	}
-	var current cellText
-	return b.walk(name, func(n node) error {
-		if !n.closes("si") {
-			return current.visit(n)
+	b.shared.next, b.shared.stop = iter.Pull2(func(yield func(string, error) bool) {
+		var current cellText
+		err := b.walk(name, func(n node) error {
+			if !n.closes("si") {
+				return current.visit(n)
+			}
+			if !yield(current.take(), nil) {
+				return errUnwanted
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errUnwanted) {
+			yield("", err)
 		}
-		if len(b.shared.ends) == maxCells {
-			return errTooManyCells
-		}
-		b.shared.text.WriteString(current.take())
-		b.shared.ends = append(b.shared.ends, uint32(b.shared.text.Len())) //nolint:gosec // Open has bounded the part.
-		return nil
 	})
+}
+
+// readThrough stops early if there are no more.
+func (s *sharedStrings) readThrough(index int) error {
+	for len(s.ends) <= index {
+		text, err, found := s.next()
+		if err != nil || !found {
+			return err
+		}
+		if s.text.Len() > maxText {
+			s.text.Grow(max(s.partBytes-s.text.Len(), 0)) // once, since growing holds two copies
+		}
+		s.text.WriteString(text)
+		s.ends = append(s.ends, uint32(s.text.Len())) //nolint:gosec // Open has bounded the part.
+	}
+	return nil
 }
 
 func (s *sharedStrings) at(written string) (string, error) {
 	index, err := strconv.Atoi(strings.TrimSpace(written))
+	if index >= maxCells {
+		return "", errTooManyCells
+	}
+	if err := s.readThrough(index); err != nil {
+		return "", err
+	}
 	if err != nil || index < 0 || index >= len(s.ends) {
 		return "", fmt.Errorf("a cell refers to the string %.20q, which the workbook does not have", written)
 	}
