@@ -81,6 +81,8 @@ func guarded(read func() error) (err error) {
 type parquetColumn struct {
 	name string
 	text func(parquet.Value) string
+	// isText is true of strings, and of anything else that is stored as bytes.
+	isText bool
 	// isSkipped is true of a list or a map, and of a column that nothing would look at.
 	isSkipped bool
 }
@@ -93,6 +95,7 @@ func parquetColumns(file *parquet.File) (columns []parquetColumn) {
 			column.name += " (a list)"
 		} else {
 			column.text = parquetText(leaf.Node.Type())
+			column.isText = slices.Contains([]parquet.Kind{parquet.ByteArray, parquet.FixedLenByteArray}, leaf.Node.Type().Kind())
 		}
 		columns = append(columns, column)
 	}
@@ -124,25 +127,33 @@ type parquetLoader struct {
 	text    int
 }
 
-// count writes out no number but an identifier, since that is what makes loading slow.
+// count reads only the columns that can pass a limit, and writes out no number but an identifier or a code.
 func (l *parquetLoader) count(counted *tableCensus) error {
-	anyNumber := []byte("0")
-	isWritten := make([]bool, len(l.columns))
+	isName := make([]bool, len(l.columns))
 	for _, of := range []role{patientRole, authorityRole, visitRole, measureRole, groupRole} {
 		if counted.has(of) {
-			isWritten[counted.columns[of]] = true
+			isName[counted.columns[of]] = true
 		}
 	}
+	for i := range l.columns {
+		isValue := i == counted.columns[valueRole] || slices.ContainsFunc(counted.values, func(column valueColumn) bool { return column.index == i })
+		if !l.columns[i].isText && !isName[i] && !isValue {
+			l.columns[i].isSkipped = true
+		}
+	}
+	anyNumber := []byte("0")
 	counted.cells = make([][]byte, len(l.columns))
-	return l.eachRow(func(stored []parquet.Value) error {
+	return l.eachRow(func(stored []*parquet.Value) error {
 		for i, value := range stored {
 			switch {
-			case value.IsNull(), isNaN(value):
+			case value == nil:
 				counted.cells[i] = nil
-			case value.Kind() == parquet.ByteArray:
+			case l.columns[i].isText:
 				counted.cells[i] = value.ByteArray()
-			case isWritten[i]:
-				counted.cells[i] = append(counted.cells[i][:0], l.columns[i].text(value)...)
+			case isName[i]:
+				counted.cells[i] = append(counted.cells[i][:0], l.columns[i].text(*value)...)
+			case isNaN(value):
+				counted.cells[i] = nil
 			default:
 				counted.cells[i] = anyNumber
 			}
@@ -151,19 +162,20 @@ func (l *parquetLoader) count(counted *tableCensus) error {
 	})
 }
 
-func isNaN(v parquet.Value) bool {
-	return v.Kind() == parquet.Double && math.IsNaN(v.Double()) || v.Kind() == parquet.Float && math.IsNaN(float64(v.Float()))
+func isNaN(v *parquet.Value) bool {
+	kind := v.Kind()
+	return kind == parquet.Double && math.IsNaN(v.Double()) || kind == parquet.Float && math.IsNaN(float64(v.Float()))
 }
 
 // load makes the rows wait, since reading a table goes over it several times.
 func (l *parquetLoader) load(rows rowQueue) error {
 	cells := make([]string, len(l.columns))
 	line := 0
-	return l.eachRow(func(stored []parquet.Value) error {
+	return l.eachRow(func(stored []*parquet.Value) error {
 		for i, value := range stored {
 			cells[i] = ""
-			if !value.IsNull() {
-				cells[i] = l.columns[i].text(value)
+			if value != nil {
+				cells[i] = l.columns[i].text(*value)
 			}
 		}
 		line++
@@ -174,8 +186,8 @@ func (l *parquetLoader) load(rows rowQueue) error {
 	})
 }
 
-// eachRow gives a null for a column that is skipped.
-func (l *parquetLoader) eachRow(visit func([]parquet.Value) error) error {
+// eachRow gives nil for a null, and for a column that is skipped.
+func (l *parquetLoader) eachRow(visit func([]*parquet.Value) error) error {
 	for _, group := range l.file.RowGroups() {
 		if err := guarded(func() error { return l.eachRowOf(group, visit) }); err != nil {
 			return err
@@ -184,7 +196,7 @@ func (l *parquetLoader) eachRow(visit func([]parquet.Value) error) error {
 	return nil
 }
 
-func (l *parquetLoader) eachRowOf(group parquet.RowGroup, visit func([]parquet.Value) error) error {
+func (l *parquetLoader) eachRowOf(group parquet.RowGroup, visit func([]*parquet.Value) error) error {
 	cursors := make([]*parquetCursor, len(l.columns))
 	for i, chunk := range group.ColumnChunks() {
 		if !l.columns[i].isSkipped {
@@ -192,7 +204,7 @@ func (l *parquetLoader) eachRowOf(group parquet.RowGroup, visit func([]parquet.V
 			defer cursors[i].reader.Close()
 		}
 	}
-	values := make([]parquet.Value, len(cursors))
+	values := make([]*parquet.Value, len(cursors))
 	for range group.NumRows() {
 		for i, cursor := range cursors {
 			if cursor == nil {
@@ -203,7 +215,9 @@ func (l *parquetLoader) eachRowOf(group parquet.RowGroup, visit func([]parquet.V
 				return fmt.Errorf("column %.40q: %w", l.columns[i].name, err)
 			}
 			values[i] = stored
-			if kind := stored.Kind(); kind == parquet.ByteArray || kind == parquet.FixedLenByteArray {
+			if stored.IsNull() {
+				values[i] = nil
+			} else if l.columns[i].isText {
 				l.text += len(stored.ByteArray())
 			}
 		}
@@ -224,15 +238,15 @@ type parquetCursor struct {
 	left   []parquet.Value
 }
 
-func (c *parquetCursor) next() (parquet.Value, error) {
+func (c *parquetCursor) next() (*parquet.Value, error) {
 	if len(c.left) == 0 {
 		count, err := c.reader.ReadValues(c.buffer[:])
 		if count == 0 {
-			return parquet.Value{}, err
+			return nil, err
 		}
 		c.left = c.buffer[:count]
 	}
-	next := c.left[0]
+	next := &c.left[0]
 	c.left = c.left[1:]
 	return next, nil
 }

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"embed"
 	"errors"
 	"fmt"
@@ -300,7 +299,20 @@ func (e *Encoding) UnmarshalText(name []byte) (err error) {
 }
 
 func (e Encoding) decoder() transform.Transformer {
-	return unicode.BOMOverride(cmp.Or(e.named, unicode.UTF8).NewDecoder())
+	if e.named != nil {
+		return unicode.BOMOverride(e.named.NewDecoder())
+	}
+	return unicode.BOMOverride(quickUTF8{unicode.UTF8.NewDecoder()})
+}
+
+// quickUTF8 copies valid text whole. The decoder goes a byte at a time, which is a third of the time to count a file.
+type quickUTF8 struct{ transform.Transformer }
+
+func (q quickUTF8) Transform(to, from []byte, atEOF bool) (written, read int, err error) {
+	if len(from) <= len(to) && utf8.Valid(from) {
+		return copy(to, from), len(from), nil
+	}
+	return q.Transformer.Transform(to, from, atEOF)
 }
 
 func (e Encoding) text(raw content) content {
