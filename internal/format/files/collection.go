@@ -46,11 +46,13 @@ type Collection struct {
 	// standIns and held count what the patients have besides their readings.
 	standIns, held int
 	// words counts the bytes of text that the patients have.
-	words     int
-	forms     *forms
-	scratch   *scratch
-	resources resources
-	messages  messages
+	words int
+	// sharedStrings counts the bytes of those of the workbook being read.
+	sharedStrings int
+	forms         *forms
+	scratch       *scratch
+	resources     resources
+	messages      messages
 }
 
 // Read reads every file that it can; one that it cannot understand is a
@@ -81,7 +83,9 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 	c.bySubject = nil
 	c.resources = resources{}
 	c.messages = messages{}
-	c.dropCrowded()
+	for _, patient := range c.Patients {
+		c.dropIfCrowded(patient)
+	}
 	c.chartStandIns()
 	c.Patients = slices.DeleteFunc(c.Patients, (*Patient).isEmpty)
 	if years := c.future.Year() - until.Year(); years > 1 {

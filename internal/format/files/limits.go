@@ -23,6 +23,8 @@ const (
 	maxWords = 256 << 20
 	// maxAtOneTime is for one second. It bounds a set, which is unpacked whole.
 	maxAtOneTime = 20_000
+	// maxVolumes is for one day, all of whose volumes the rules keep.
+	maxVolumes = 100_000
 )
 
 var errTooLarge = fmt.Errorf("the file is over the limit of %d MiB, unpacked: split it", maxFileBytes>>20)
@@ -46,7 +48,7 @@ var (
 	errTooManyReadings  = overLimit{maxReadings, "readings"}
 	errTooManyPatients  = overLimit{maxPatients, "patients and visits"}
 	errTooManyReferents = overLimit{maxPatients, "FHIR Patients and Encounters"}
-	errTooManyWords     = overLimit{maxWords >> 20, "MiB of identifiers and results to be held"}
+	errTooManyWords     = overLimit{maxWords >> 20, "MiB of identifiers, results to be held and one workbook's strings"}
 	errTooManyForms     = overLimit{maxForms, "spellings of measures and units"}
 )
 
@@ -60,7 +62,7 @@ func (c *Collection) checkSize() error {
 		return errTooManyReferents
 	case c.held > maxHeld:
 		return overLimit{maxHeld, "results to be held"}
-	case c.words+c.resources.words+c.resources.specimens.Size() > maxWords:
+	case c.words+c.sharedStrings+c.resources.words+c.resources.specimens.Size() > maxWords:
 		return errTooManyWords
 	case len(c.forms.all) > maxForms:
 		return errTooManyForms
@@ -77,16 +79,20 @@ func (c *Collection) keep(words ...*string) {
 	}
 }
 
-// dropCrowded leaves out the patients who have more in one second than could be scored.
-func (c *Collection) dropCrowded() {
-	for _, patient := range c.Patients {
-		if patient.readings.isCrowded() {
-			c.Rejections.add(place{}, fmt.Sprintf(
-				"none of patient %q's readings is taken, since one second has more than the limit of %d different ones", patient.MRN, maxAtOneTime,
-			))
-			c.count -= patient.Count()
-			patient.readings = packed{forms: c.forms}
-			patient.standIns = nil
-		}
+var (
+	errCrowdedSecond = fmt.Errorf("one second has more than the limit of %d different ones", maxAtOneTime)
+	errCrowdedDay    = fmt.Errorf("one day has more than the limit of %d volumes", maxVolumes)
+)
+
+// dropIfCrowded leaves out a patient who has more in a short time than memory could hold unpacked.
+func (c *Collection) dropIfCrowded(patient *Patient) (dropped bool) {
+	err := patient.readings.checkCrowding()
+	if err == nil {
+		return false
 	}
+	c.Rejections.add(place{}, fmt.Sprintf("none of patient %q's readings is taken, since %v", patient.MRN, err))
+	c.count -= patient.Count()
+	patient.readings = packed{forms: c.forms}
+	patient.standIns = nil
+	return true
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -196,4 +197,22 @@ func TestWhatSeveralFilesAddUpToIsRefusedBeforeAnyIsParsed(t *testing.T) {
 		assert.ErrorContains(t, err, limit)
 		assert.Less(t, allocated, 50, limit)
 	}
+}
+
+func TestADayOfVolumesHasALimit(t *testing.T) {
+	var table strings.Builder
+	table.WriteString("mrn,time,urine\nA,2025-03-04T08:00:00Z,50\n")
+	for i := range 100_001 {
+		at := time.Date(2025, 3, 4, 0, 0, 0, 0, time.UTC).Add(time.Duration(i) * 500 * time.Millisecond)
+		fmt.Fprintf(&table, "B,%s,1\n", at.Format(time.RFC3339Nano))
+	}
+	collection := read(t, "", table.String())
+	assert.Equal(t, 1, collection.Count())
+	assert.Contains(t, said(collection.Rejections), "one day has more than the limit of 100000 volumes")
+}
+
+func TestACrowdedPatientIsDroppedBeforeTheirVersionsAreSettled(t *testing.T) {
+	collection := read(t, "", "mrn,time,hr,status\n"+numbered(20_001, "A,2025-03-04 08:00,80.%05d,final\n")+"A,2025-03-04 08:00,81,corrected\n")
+	assert.Zero(t, collection.Count())
+	assert.Contains(t, said(collection.Rejections), "limit of 20000")
 }

@@ -96,6 +96,8 @@ type batch struct {
 
 func (b batch) second() int64 { return time.UnixMicro(b.at).Unix() }
 
+func (b batch) day() int64 { return b.at / (24 * time.Hour).Microseconds() }
+
 func (p *packed) batches() iter.Seq[batch] {
 	return func(yield func(batch) bool) {
 		var at int64
@@ -141,10 +143,10 @@ func (p *packed) sets() iter.Seq[[]clinical.Reading] {
 	}
 }
 
-// isCrowded reports whether any one second has more than maxAtOneTime readings that differ in time or in writing.
-func (p *packed) isCrowded() bool {
+// checkCrowding counts each second's readings that differ in time or in writing, and each day's volumes.
+func (p *packed) checkCrowding() error {
 	if p.count <= maxAtOneTime {
-		return false
+		return nil
 	}
 	type written struct {
 		at    int64
@@ -154,6 +156,7 @@ func (p *packed) isCrowded() bool {
 		ordinal int
 	}
 	seen := map[written]bool{}
+	volumesByDay := map[int64]int{}
 	batches := p.batchesByTime()
 	for i, b := range batches {
 		if i > 0 && b.second() != batches[i-1].second() {
@@ -163,14 +166,18 @@ func (p *packed) isCrowded() bool {
 			reading := written{at: b.at, kind: kind, value: string(value)}
 			if kind.addsUp() {
 				reading.ordinal = len(seen)
+				volumesByDay[b.day()]++
+				if volumesByDay[b.day()] > maxVolumes {
+					return errCrowdedDay
+				}
 			}
 			seen[reading] = true
 			if len(seen) > maxAtOneTime {
-				return true
+				return errCrowdedSecond
 			}
 		}
 	}
-	return false
+	return nil
 }
 
 func (p *packed) readingsOf(b batch) iter.Seq2[*form, []byte] {

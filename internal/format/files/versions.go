@@ -156,7 +156,9 @@ func (c *Collection) settleVersions() {
 	for _, patient := range c.Patients {
 		if patient.versions != nil {
 			c.settleHeld(patient)
-			c.settleReadings(patient)
+			if dropped := c.dropIfCrowded(patient); !dropped {
+				c.settleReadings(patient)
+			}
 			patient.versions = nil
 		}
 	}

@@ -46,6 +46,11 @@ func (c *Collection) readWorkbook(path string, raw content) error {
 		return err
 	}
 	defer book.Close()
+	c.sharedStrings = book.SharedBytes()
+	defer func() { c.sharedStrings = 0 }()
+	if err := c.checkSize(); err != nil {
+		return err
+	}
 	var firstLack error
 	var tables int
 	for _, sheet := range book.Sheets {
@@ -119,6 +124,9 @@ func (c *Collection) countWorkbook(raw content, counted *census) error {
 		return err
 	}
 	defer book.Close()
+	if counted.words+book.SharedBytes() > maxWords {
+		return errTooManyWords
+	}
 	for _, sheet := range book.Sheets {
 		if sheet.Hidden {
 			continue

@@ -83,6 +83,9 @@ func (b *Book) openSharedStrings(name string) {
 	})
 }
 
+// SharedBytes is the most memory that the shared strings can take.
+func (b *Book) SharedBytes() int { return b.shared.partBytes }
+
 // readThrough stops early if there are no more.
 func (s *sharedStrings) readThrough(index int) error {
 	for len(s.ends) <= index {
