@@ -74,11 +74,14 @@ type Event struct {
 	Emergency bool `json:"emergency,omitempty"`
 	// Interrupts says that the visit began while another was known to be going on.
 	Interrupts bool `json:"interrupts,omitempty"`
+	// Alongside says that the visit goes on until its sender ends it, whatever becomes of later ones.
+	Alongside bool `json:"alongside,omitempty"`
 	// Closed says that the sender holds the visit to have ended.
 	Closed bool `json:"closed,omitempty"`
 	// Snapshot moves come from versions of one resource, of which only the newest counts.
 	Snapshot bool `json:"snapshot,omitempty"`
-	// Direct events were entered in Vigil itself, by someone who could see all that came before.
+	// Direct events were entered in Vigil itself, by someone who could see all that came before, or are taken as if they were.
+	// One that has a Visit is about that visit alone.
 	Direct bool `json:"direct,omitempty"`
 	// With is an event of the same visit, for one that names an encounter rather than a visit.
 	With uuid.UUID `json:"with,omitzero"`
@@ -104,6 +107,8 @@ func (e Event) isUndated() bool { return e.stated().IsZero() && e.Entered.IsZero
 
 // Admits reports whether the event is an arrival in hospital.
 func (e Event) Admits() bool { return e.Kind == Admit || e.Kind == Register }
+
+func (e Event) ends() bool { return e.Kind == Discharge || e.Kind == CancelAdmission }
 
 // Places reports whether the event is an admission or a move.
 func (e Event) Places() bool { return e.Admits() || e.Kind == Move }

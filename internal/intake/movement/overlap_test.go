@@ -59,3 +59,27 @@ func TestAnInpatientsEmergencyVisitDoesNotEndTheirStay(t *testing.T) {
 	byStaff.Direct = true
 	assert.Empty(t, liveWard(admission, arrival, byStaff))
 }
+
+func TestEventsWithNoNumberGoBackToTheStayOnceAVisitWithinItHasEnded(t *testing.T) {
+	bare := func(kind movement.Kind, ward string, at time.Duration) movement.Event {
+		event := report(kind, "", ward, 0, at)
+		event.Began = time.Time{}
+		event.Emergency = ward == "ED"
+		return event
+	}
+	for _, number := range []string{"V1", ""} {
+		admission := report(movement.Admit, number, "4B", 0, 0)
+		arrival := bare(movement.Register, "ED", 200)
+		departure := bare(movement.Discharge, "ED", 300)
+		home := bare(movement.Discharge, "5C", 500)
+		assert.Equal(t, "4B", liveWard(admission, arrival, departure), number)
+		assert.Equal(t, "4B", liveWard(admission, arrival, departure, bare(movement.Discharge, "ED", 310)), number)
+		assert.Empty(t, liveWard(admission, arrival, departure, bare(movement.Move, "5C", 400), home), number)
+		assert.Empty(t, liveWard(admission, arrival, home), number)
+	}
+	ward := report(movement.Admit, "V1", "4B", 0, 0)
+	theatre := report(movement.Admit, "V2", "DAY", 100, 100)
+	back := report(movement.Discharge, "V2", "DAY", 100, 200)
+	assert.Empty(t, liveWard(ward, theatre, back, bare(movement.Discharge, "4B", 300)))
+	assert.Equal(t, "4B", liveWard(ward, theatre, back, bare(movement.Discharge, "DAY", 300)))
+}

@@ -47,7 +47,8 @@ func Replay(events []Event) []Stay {
 // outlasts reports whether a later visit that has ended may have lain within this stay. If not, this one's discharge was lost.
 func (s *Stay) outlasts(later Stay) bool {
 	endsAll := func(e Event) bool {
-		return e.Disposition == clinical.Died || e.Direct && (e.Kind == Discharge || e.Kind == CancelAdmission)
+		isByStaff := e.Direct && e.Visit == ""
+		return e.Disposition == clinical.Died || isByStaff && e.ends()
 	}
 	if slices.ContainsFunc(later.Events, endsAll) {
 		return false
@@ -58,7 +59,8 @@ func (s *Stay) outlasts(later Stay) bool {
 	interrupts := func(e Event) bool {
 		return e.Interrupts || e.Admits() && later.Began.Sub(s.lastSeen) <= SameArrival
 	}
-	if slices.ContainsFunc(later.Events, interrupts) {
+	isAlongside := func(e Event) bool { return e.Alongside }
+	if slices.ContainsFunc(later.Events, interrupts) || slices.ContainsFunc(s.Events, isAlongside) {
 		return true
 	}
 	return s.wasAdmitted() && !later.wasAdmitted() && later.Ended.Sub(later.Began) <= longestEmergency

@@ -19,11 +19,15 @@ type visit struct {
 
 func (v *visit) has(matches func(Event) bool) bool { return slices.ContainsFunc(v.events, matches) }
 
+func (v *visit) asAt(at time.Time) Stay {
+	return Tell(those(v.events, func(e Event) bool { return !e.At().After(at) }))
+}
+
 func (v *visit) isOpenAt(at time.Time) bool {
 	if v.began.After(at) {
 		return false
 	}
-	status := Tell(those(v.events, func(e Event) bool { return !e.At().After(at) })).Status
+	status := v.asAt(at).Status
 	return status == clinical.Active || status == ""
 }
 
@@ -143,8 +147,11 @@ func (all visits) visitOf(e Event, ordered []Event) *visit {
 			v = before
 		}
 	}
+	if around := all.resumedAfter(v, e); around != nil {
+		v = around
+	}
 	switch {
-	case v == nil, !mayTake(v), v.beganLongAfter(e), v.hasLeftEmergencyBefore(e):
+	case v == nil, !mayTake(v), v.beganLongAfter(e), v.hasLeftEmergencyBefore(e), v.isLeftForEmergency(e, ordered):
 		return nil
 	case !e.Opens:
 		return v
@@ -155,6 +162,33 @@ func (all visits) visitOf(e Event, ordered []Event) *visit {
 	}
 }
 
+// resumedAfter gives the stay within which the last visit lay, if that visit is over and an event with no number names another ward.
+func (all visits) resumedAfter(last *visit, e Event) *visit {
+	if last == nil || e.Visit != "" || e.Ward == "" || e.Kind != Move && e.Kind != Discharge {
+		return nil
+	}
+	within := last.asAt(e.At())
+	if within.Status != clinical.Discharged || within.Ward == e.Ward {
+		return nil
+	}
+	return all.last(func(v *visit) bool {
+		stay := v.asAt(e.At())
+		return v.began.Before(last.began) && stay.Status == clinical.Active && stay.outlasts(within)
+	})
+}
+
+// isLeftForEmergency reports whether an inpatient's arrival in the emergency department proves to be a visit of its own, by ending there.
+func (v *visit) isLeftForEmergency(arrival Event, ordered []Event) bool {
+	wasOnWard := v.has(func(e Event) bool { return e.Kind == Admit && !e.Emergency && e.At().Before(arrival.At()) })
+	if arrival.Kind != Register || !arrival.Emergency || !wasOnWard {
+		return false
+	}
+	next := slices.IndexFunc(ordered, func(e Event) bool {
+		return e.Visit == "" && e.At().After(arrival.At()) && (e.ends() || e.Places() && !e.Emergency)
+	})
+	return next >= 0 && ordered[next].Emergency
+}
+
 // beganLongAfter reports whether the event and the visit both give a start, and the event's is of an earlier visit.
 func (v *visit) beganLongAfter(e Event) bool {
 	return !e.Began.IsZero() && v.has(func(other Event) bool { return other.Began.Sub(e.Began) > SameArrival })
@@ -162,8 +196,7 @@ func (v *visit) beganLongAfter(e Event) bool {
 
 // hasLeftEmergencyBefore reports whether an event only closes the emergency department's own record of a patient who is on a ward by then.
 func (v *visit) hasLeftEmergencyBefore(e Event) bool {
-	ends := e.Kind == Discharge || e.Kind == CancelAdmission
-	if !ends || !e.Emergency || e.Disposition == clinical.Died {
+	if !e.ends() || !e.Emergency || e.Disposition == clinical.Died {
 		return false
 	}
 	for _, placed := range slices.Backward(inOrder(v.events)) {
