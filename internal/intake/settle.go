@@ -155,10 +155,25 @@ func (j *journal) foldAway(ctx context.Context, from, into uuid.UUID) error {
 	if err := j.fold(ctx, j.tx, j.by, from, into); err != nil {
 		return err
 	}
+	if err := j.moveIdentifier(ctx, j.encounter(from).Visit, from, into); err != nil {
+		return err
+	}
 	var err error
 	j.encounters, err = chartdb.New(j.tx).EncountersOfPatient(ctx, j.patient.ID)
 	if err != nil {
 		return fmt.Errorf("list the stays of patient %s: %w", j.patient.ID, err)
+	}
+	return nil
+}
+
+// moveIdentifier follows a visit to another encounter, since a search by its number must find only one.
+func (j *journal) moveIdentifier(ctx context.Context, visit string, from, into uuid.UUID) error {
+	if visit == "" {
+		return nil
+	}
+	move := intakedb.MoveVisitIdentifierParams{EncounterID: into, Visit: visit, FormerID: from}
+	if err := intakedb.New(j.tx).MoveVisitIdentifier(ctx, move); err != nil {
+		return fmt.Errorf("give encounter %s its identifier: %w", into, err)
 	}
 	return nil
 }
@@ -227,11 +242,9 @@ func (j *journal) open(ctx context.Context, pair *pairing) error {
 	if err != nil {
 		return err
 	}
-	if admission.Visit != "" && len(pair.had) > 0 {
-		// The visit has shared an encounter until now, and a search by its number must find only one.
-		move := intakedb.MoveVisitIdentifierParams{EncounterID: stay.ID, Visit: admission.Visit, FormerID: pair.had[0]}
-		if err := intakedb.New(j.tx).MoveVisitIdentifier(ctx, move); err != nil {
-			return fmt.Errorf("give encounter %s its identifier: %w", stay.ID, err)
+	if len(pair.had) > 0 {
+		if err := j.moveIdentifier(ctx, admission.Visit, pair.had[0], stay.ID); err != nil {
+			return err
 		}
 	}
 	if pair.Status == clinical.Discharged {

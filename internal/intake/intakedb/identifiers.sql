@@ -23,6 +23,11 @@ DELETE FROM fhir_identifiers i WHERE i.resource_id = @resource_id AND i.system |
                 AND other.system || '|' || other.value <> ALL (@tokens::text[]));
 
 -- name: MoveVisitIdentifier :exec
-UPDATE fhir_identifiers SET resource_id = @encounter_id
-WHERE resource_type = 'Encounter' AND hashtext(value) = hashtext(@visit) AND value = @visit
-  AND resource_id = @former_id;
+WITH taken AS (
+  DELETE FROM fhir_identifiers i
+  WHERE i.resource_type = 'Encounter' AND hashtext(i.value) = hashtext(@visit) AND i.value = @visit AND i.resource_id = @former_id
+  RETURNING i.resource_type, i.value, i.system
+)
+INSERT INTO fhir_identifiers (resource_type, value, system, resource_id)
+SELECT taken.resource_type, taken.value, taken.system, @encounter_id::uuid FROM taken
+ON CONFLICT DO NOTHING;

@@ -111,9 +111,14 @@ func (q *Queries) IdentifiersAmong(ctx context.Context, arg IdentifiersAmongPara
 }
 
 const moveVisitIdentifier = `-- name: MoveVisitIdentifier :exec
-UPDATE fhir_identifiers SET resource_id = $1
-WHERE resource_type = 'Encounter' AND hashtext(value) = hashtext($2) AND value = $2
-  AND resource_id = $3
+WITH taken AS (
+  DELETE FROM fhir_identifiers i
+  WHERE i.resource_type = 'Encounter' AND hashtext(i.value) = hashtext($2) AND i.value = $2 AND i.resource_id = $3
+  RETURNING i.resource_type, i.value, i.system
+)
+INSERT INTO fhir_identifiers (resource_type, value, system, resource_id)
+SELECT taken.resource_type, taken.value, taken.system, $1::uuid FROM taken
+ON CONFLICT DO NOTHING
 `
 
 type MoveVisitIdentifierParams struct {

@@ -36,13 +36,19 @@ func (c call) overlaps(ctx context.Context, id uuid.UUID, patient *models.Patien
 		return false, fmt.Errorf("list the stays of patient %s: %w", patientID, err)
 	}
 	has := func(matches func(models.Encounter) bool) bool { return slices.ContainsFunc(all, matches) }
+	isWatched := has(func(e models.Encounter) bool { return e.Status == clinical.Active && !e.Backfill })
+	hasEnded := has(func(e models.Encounter) bool {
+		return e.Visit == stay.Visit && e.Status == clinical.Discharged && !e.Backfill
+	})
+	if isWatched && hasEnded && stay.Status == clinical.Active && stay.Updated.IsZero() {
+		return true, nil
+	}
 	if id != uuid.Nil {
 		return isKnown && has(func(e models.Encounter) bool { return e.ID == id && e.Visit != stay.Visit }), nil
 	}
 	if has(func(e models.Encounter) bool { return e.Visit == stay.Visit }) {
 		return false, nil
 	}
-	isWatched := has(func(e models.Encounter) bool { return e.Status == clinical.Active && !e.Backfill })
 	return isKnown || isWatched && stay.Status == clinical.Active, nil
 }
 
@@ -59,12 +65,17 @@ func (c call) followOverlap(ctx context.Context, id uuid.UUID, patient models.Pa
 	if err != nil {
 		return saved{}, err
 	}
+	events := eventsOf(stay)
+	if stay.Updated.IsZero() && stay.Status != clinical.Active {
+		events[len(events)-1] = undatedEnd(stay, c.tx.Now)
+	}
 	var own *models.Encounter
-	for _, event := range eventsOf(stay) {
+	for _, event := range events {
 		event.Visit = stay.Visit
 		event.Sent = c.tx.Now
-		// The other Encounter is in progress until its sender says otherwise.
+		// Each Encounter is in progress until its sender says otherwise.
 		event.Interrupts = event.Admits()
+		event.Alongside = event.Admits()
 		own, err = service.TakeEvent(ctx, c.tx, c.by, patient.ID, event)
 		if err != nil {
 			return saved{}, err

@@ -98,16 +98,18 @@ func wardOfBed(row models.Encounter, stay fhir.Stay) string {
 // followUndated goes by the times of the place and of the end, and takes whatever has none as news.
 func (c call) followUndated(ctx context.Context, row models.Encounter, stay fhir.Stay) (models.Encounter, error) {
 	service := c.Inbox.Intake
+	isLive := row.Status == clinical.Active && !row.Backfill
 	switch {
-	case stay.Status == clinical.Cancelled:
+	case stay.Status == clinical.Cancelled && !isLive:
 		return row, service.CancelAdmission(ctx, c.tx, c.by, row.ID)
-	case stay.Status == clinical.Discharged && (!stay.EndHasTime || row.Status == clinical.Cancelled):
+	case stay.Status == clinical.Discharged && !isLive && (!stay.EndHasTime || row.Status == clinical.Cancelled):
 		return row, service.Discharge(ctx, c.tx, c.by, row.ID, stay.Disposition, stay.End)
-	case stay.Status == clinical.Discharged:
-		discharge := movement.Event{Kind: movement.Discharge, Disposition: stay.Disposition, Occurred: stay.End}
-		discharge.Key = discharge.Fingerprint()
-		discharge.Entered = c.tx.Now
-		return service.TakeEventsOf(ctx, c.tx, c.by, row.ID, discharge)
+	case stay.Status != clinical.Active:
+		end := undatedEnd(stay, c.tx.Now)
+		if end.Direct {
+			end.Visit = row.Visit // so that it ends no other Encounter that shares the stay
+		}
+		return service.TakeEventsOf(ctx, c.tx, c.by, row.ID, end)
 	}
 	if err := service.CancelDischarge(ctx, c.tx, c.by, row.ID); err != nil {
 		return row, err
@@ -121,4 +123,19 @@ func (c call) followUndated(ctx context.Context, row models.Encounter, stay fhir
 		move.Key = move.Fingerprint()
 	}
 	return service.TakeEventsOf(ctx, c.tx, c.by, row.ID, move)
+}
+
+// undatedEnd is the end of an Encounter that has no meta.lastUpdated. Only a time of day can show it to be a resend.
+func undatedEnd(stay fhir.Stay, now time.Time) movement.Event {
+	if stay.Status == clinical.Cancelled {
+		return movement.Event{Kind: movement.CancelAdmission, Direct: true}
+	}
+	discharge := movement.Event{Kind: movement.Discharge, Disposition: stay.Disposition, Occurred: cmp.Or(stay.End, now)}
+	if !stay.EndHasTime {
+		discharge.Direct = true
+		return discharge
+	}
+	discharge.Key = discharge.Fingerprint()
+	discharge.Entered = now
+	return discharge
 }
