@@ -57,6 +57,8 @@ func TestAnInpatientsEmergencyVisitDoesNotEndTheirStay(t *testing.T) {
 	assert.Empty(t, liveWard(admission, arrival, death))
 	byStaff := departure
 	byStaff.Direct = true
+	byStaff.Visit = "" // staff name the encounter
+	byStaff.With = arrival.ID
 	assert.Empty(t, liveWard(admission, arrival, byStaff))
 }
 
