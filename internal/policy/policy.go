@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // time_zone must not depend on what the host has installed
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/parser"
 
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
@@ -90,32 +92,54 @@ func Parse(text string) (*Policy, error) {
 	if err := limit.CheckYAML(text); err != nil {
 		return nil, err
 	}
-	var defaults, own tree
-	if err := errors.Join(yaml.Unmarshal([]byte(Defaults), &defaults), yaml.Unmarshal([]byte(text), &own)); err != nil {
-		return nil, describe(err)
-	}
-	// The file is first decoded alone, while its mistakes still have its line numbers.
-	if err := decode(text, &Policy{}); err != nil {
-		return nil, locateValue(text, own, err)
-	}
-	merged, err := yaml.Marshal(merge(defaults, own))
+	merged, err := overDefaults(text)
 	if err != nil {
 		return nil, err
 	}
 	var policy Policy
-	if err := decode(string(merged), &policy); err != nil {
+	if err := decode(merged, &policy); err != nil {
 		return nil, describe(err)
 	}
 	if err := policy.validate(); err != nil {
 		return nil, locate(text, err)
 	}
-	var builtIn Policy
-	if err := decode(Defaults, &builtIn); err != nil {
-		return nil, describe(err)
+	steps, err := builtInSteps()
+	if err != nil {
+		return nil, err
 	}
-	policy.Paging.addCriticalSteps(builtIn.Paging.Steps)
+	policy.Paging.addCriticalSteps(steps)
 	return &policy, nil
 }
+
+// overDefaults merges a file into the defaults, as YAML.
+func overDefaults(text string) (string, error) {
+	var own tree
+	if err := yaml.Unmarshal([]byte(text), &own); err != nil {
+		return "", describe(err)
+	}
+	// The file is first decoded alone, while its mistakes still have its line numbers.
+	if err := decode(text, &Policy{}); err != nil {
+		return "", locateValue(text, own, err)
+	}
+	if len(own) == 0 {
+		return Defaults, nil
+	}
+	var defaults tree
+	if err := yaml.Unmarshal([]byte(Defaults), &defaults); err != nil {
+		return "", describe(err)
+	}
+	merged, err := yaml.Marshal(merge(defaults, own))
+	return string(merged), err
+}
+
+// builtInSteps leaves the rest of the defaults undecoded, because each threshold costs a pass over the whole text.
+var builtInSteps = sync.OnceValues(func() (escalation.Ladder, error) {
+	var builtIn struct {
+		Paging Paging `json:"paging"`
+	}
+	err := yaml.Unmarshal([]byte(Defaults), &builtIn)
+	return builtIn.Paging.Steps, err
+})
 
 func decode(text string, into *Policy) error {
 	return yaml.UnmarshalWithOptions([]byte(text), into, yaml.Strict())

@@ -26,6 +26,12 @@ func TestAFileChangesOnlyWhatItNames(t *testing.T) {
 	assert.Equal(t, policy.Default().Rules.Thresholds[clinical.SpO2], hospital.Rules.Thresholds[clinical.SpO2])
 }
 
+func TestAFileThatRepeatsTheDefaultsChangesNothing(t *testing.T) {
+	repeated, err := policy.Parse(policy.Defaults)
+	require.NoError(t, err)
+	assert.Equal(t, policy.Default(), repeated)
+}
+
 func TestMistakesNameTheirLine(t *testing.T) {
 	const thresholds = "# Ours\nrules:\n  thresholds:\n"
 	for text, want := range map[string][]string{
