@@ -55,27 +55,33 @@ var gaps = []time.Duration{
 	24 * time.Hour,
 }
 
+// sameness is what makes two readings the same.
+type sameness struct {
+	at      time.Time
+	measure clinical.Measure
+	value   string
+}
+
 // Random makes an unruly stay, in time order, with ties, gaps, monitor values and implausible ones. No two readings are the same.
 func Random(random *rand.Rand, sets int) []clinical.RawReading {
 	var rawReadings []clinical.RawReading
+	taken := map[sameness]bool{}
+	measures := slices.Sorted(maps.Keys(values))
 	at := Start
 	for range sets {
 		at = at.Add(gaps[random.IntN(len(gaps))])
 		source, density := []clinical.Source{clinical.Manual, clinical.Monitor}[random.IntN(2)], random.Float64()
-		for _, measure := range slices.Sorted(maps.Keys(values)) {
+		for _, measure := range measures {
 			raw := clinical.RawReading{
-				Measure: string(
-					measure,
-				),
-				Value:  values[measure][random.IntN(len(values[measure]))],
-				Unit:   string(measure.Definition().Unit),
-				At:     at,
-				Source: source,
+				Measure: string(measure),
+				Value:   values[measure][random.IntN(len(values[measure]))],
+				Unit:    string(measure.Definition().Unit),
+				At:      at,
+				Source:  source,
 			}
-			repeated := slices.ContainsFunc(rawReadings, func(r clinical.RawReading) bool {
-				return r.At.Equal(at) && r.Measure == raw.Measure && r.Value == raw.Value
-			})
-			if random.Float64() < density*density && !repeated {
+			key := sameness{at: at, measure: measure, value: raw.Value}
+			if random.Float64() < density*density && !taken[key] {
+				taken[key] = true
 				rawReadings = append(rawReadings, raw)
 			}
 		}
