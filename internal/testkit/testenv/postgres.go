@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
@@ -47,7 +48,21 @@ func createDatabase(t testing.TB, template string) string {
 	// Without fsync, copying files is half the work of logging each page.
 	_, err = conn.Exec(t.Context(), "CREATE DATABASE "+name+" TEMPLATE "+template+" STRATEGY FILE_COPY")
 	require.NoError(t, errors.Join(err, conn.Close(t.Context())))
+	t.Cleanup(func() { dropDatabase(server, name) })
 	return withDatabase(server, name)
+}
+
+// dropDatabase frees the files before the kernel has written them out: a package's databases come to gigabytes.
+// That only saves work, so it gives up when another test's stalled session keeps it waiting.
+func dropDatabase(server, name string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, server)
+	if err != nil {
+		return
+	}
+	_, _ = conn.Exec(ctx, "DROP DATABASE "+name+" (FORCE)")
+	_ = conn.Close(ctx)
 }
 
 // Database opens a migrated database for one test.
