@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
@@ -113,6 +115,9 @@ func (s *Server) Stop() { s.end(s.stop) }
 
 // Kill ends the server without warning. It stays down until Start.
 func (s *Server) Kill() { s.end(syscall.SIGKILL) }
+
+// abandon ends the server at once, as if Vigil were gone. Unlike Kill, it lets Postgres free its shared memory.
+func (s *Server) abandon() { s.end(unix.SignalNum("SIG" + s.orphaned)) }
 
 // Wipe removes the data of a server that was stopped, so that Start brings it up empty on the same ports.
 func (s *Server) Wipe() error {

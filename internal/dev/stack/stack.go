@@ -78,7 +78,11 @@ func (s *Stack) Close() {
 	s.mu.Unlock()
 	var stopping sync.WaitGroup
 	for _, server := range servers {
-		stopping.Go(server.Stop)
+		if s.Disposable {
+			stopping.Go(server.abandon)
+		} else {
+			stopping.Go(server.Stop)
+		}
 	}
 	stopping.Wait()
 	for _, closer := range slices.Backward(closers) {

@@ -42,9 +42,14 @@ func (s *Stack) Temporal(ctx context.Context) (server *Server, ui string, err er
 	} {
 		command = append(command, "--dynamic-config-value", setting)
 	}
+	var env []string
+	if s.Disposable {
+		// Tests are short of processor time, not of memory.
+		env = []string{"GOGC=400"}
+	}
 	ui = "http://" + uiPort.Address()
 	server, err = s.start(ctx, name, port.Address(), recipe{
-		command: command, dir: dir, stop: syscall.SIGINT, orphaned: "KILL",
+		command: command, env: env, dir: dir, stop: syscall.SIGINT, orphaned: "KILL",
 		wipe: func() error {
 			if err := os.RemoveAll(dir); err != nil {
 				return err
