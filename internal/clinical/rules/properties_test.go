@@ -29,8 +29,10 @@ func outcome(t *testing.T, assessment rules.Assessment) string {
 }
 
 func forRandomStays(t *testing.T, check func(*testing.T, *rand.Rand, rules.Scorer, *clinical.Patient, []*clinical.Reading, []rules.Assessment)) {
+	t.Parallel()
 	for _, scorer := range rules.Scorers(defaults) {
 		t.Run(scorer.Name, func(t *testing.T) {
+			t.Parallel()
 			for seed := range uint64(25) {
 				random := rand.New(rand.NewPCG(seed, 0))
 				readings := charttest.Normalize(t, charttest.Random(random, 90))

@@ -45,6 +45,7 @@ func recordsFor(workflows ...string) (batch []*consume.Record) {
 }
 
 func TestOnlyTheRecordsOfARefusedWorkflowAreLeftUndone(t *testing.T) {
+	t.Parallel()
 	var mu sync.Mutex
 	calls := map[string]int{}
 	gate := testenv.TemporalGate(t, testenv.Temporal(t), func(_ context.Context, id string) error {
@@ -74,6 +75,7 @@ func TestOnlyTheRecordsOfARefusedWorkflowAreLeftUndone(t *testing.T) {
 }
 
 func TestAMissingNamespaceIsNoFaultOfARecord(t *testing.T) {
+	t.Parallel()
 	handler := handlerOn(t, testenv.Temporal(t), "missing")
 	done, err := handler.Handle(t.Context(), recordsFor("any"))
 	assert.Empty(t, done)
@@ -81,6 +83,7 @@ func TestAMissingNamespaceIsNoFaultOfARecord(t *testing.T) {
 }
 
 func TestATemporalThatAnswersButTakesNoWritesIsNoFaultOfARecord(t *testing.T) {
+	t.Parallel()
 	gate := testenv.TemporalGate(t, testenv.Temporal(t), func(context.Context, string) error {
 		return status.Error(codes.FailedPrecondition, "the database is full")
 	})

@@ -64,6 +64,7 @@ func (c counters) add(ctx context.Context, id, line int, then func(context.Conte
 }
 
 func TestConcurrentWorkSharesCommitsAndIsAnsweredAfterThem(t *testing.T) {
+	t.Parallel()
 	c := newCounters(t)
 	const requests = 300
 	var all sync.WaitGroup
@@ -80,6 +81,7 @@ func TestConcurrentWorkSharesCommitsAndIsAnsweredAfterThem(t *testing.T) {
 }
 
 func TestWorkThatFailsInAnyWayFailsAlone(t *testing.T) {
+	t.Parallel()
 	c := newCounters(t)
 	refused := errors.New("refused")
 	failures := []func(context.Context, *postgres.Tx) error{
@@ -111,6 +113,7 @@ func TestWorkThatFailsInAnyWayFailsAlone(t *testing.T) {
 }
 
 func TestWorkThatWaitsForALockHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	c := newCounters(t)
 	holder, err := c.db.Begin(t.Context())
 	require.NoError(t, err)

@@ -24,6 +24,7 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
+	t.Parallel()
 	const beforeHistory = 21
 	ctx := t.Context()
 	database := testenv.Open(t, testenv.EmptyDatabaseURL(t))

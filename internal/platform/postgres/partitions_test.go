@@ -23,6 +23,7 @@ func partitionOfStay(t *testing.T, database *postgres.DB, began time.Time) (name
 }
 
 func TestProcessesAddEachQuarterOnceAndAhead(t *testing.T) {
+	t.Parallel()
 	database := testenv.Database(t)
 	var processes errgroup.Group
 	for range 4 {
@@ -41,6 +42,7 @@ func TestProcessesAddEachQuarterOnceAndAhead(t *testing.T) {
 }
 
 func TestTheFirstPartitionIsNotOverlapped(t *testing.T) {
+	t.Parallel()
 	database := testenv.Database(t)
 	require.NoError(t, database.AddPartitions(t.Context(), time.Now()))
 	assert.Equal(t, "scores_first", partitionOfStay(t, database, time.Now()))
@@ -48,6 +50,7 @@ func TestTheFirstPartitionIsNotOverlapped(t *testing.T) {
 }
 
 func TestAQuarterThatBeganWithoutAPartitionStaysInTheDefault(t *testing.T) {
+	t.Parallel()
 	database := testenv.Database(t)
 	require.Equal(t, "scores_default", partitionOfStay(t, database, newYear))
 
@@ -59,6 +62,7 @@ func TestAQuarterThatBeganWithoutAPartitionStaysInTheDefault(t *testing.T) {
 
 // Behind a change that waited for a backup, every reading would wait too.
 func TestChangesToPartitionsGiveWayToALongQuery(t *testing.T) {
+	t.Parallel()
 	database := testenv.Database(t)
 	backup, err := database.Begin(t.Context())
 	require.NoError(t, err)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestByValueChangesThePlanOfOneQueryOnly(t *testing.T) {
+	t.Parallel()
 	database, err := postgres.Open(testenv.EmptyDatabaseURL(t), "test", 1, postgres.ByKey...)
 	require.NoError(t, err)
 	t.Cleanup(database.Close)

@@ -22,6 +22,7 @@ SELECT convert_to(name, 'UTF8'), 'wall display set up by ' || name, 'display', n
 FROM (SELECT name FROM users UNION SELECT 'never had a token') AS makers`
 
 func TestOlderWallsEndWithTheirMakersTokens(t *testing.T) {
+	t.Parallel()
 	const released = 21
 	database := testenv.Open(t, testenv.EmptyDatabaseURL(t))
 	migrateUpTo(t, database, released)

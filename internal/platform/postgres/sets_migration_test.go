@@ -92,6 +92,7 @@ func column[Value any](t *testing.T, database *postgres.DB, sql string) []Value 
 }
 
 func TestReadingsChartedBeforeAndDuringTheCopyOpenWhole(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	database := testenv.Open(t, testenv.EmptyDatabaseURL(t))
 	work := func() {

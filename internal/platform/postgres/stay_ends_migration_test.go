@@ -27,6 +27,7 @@ INSERT INTO audit_entries (at, actor, role, action, encounter_id, detail, correl
 SELECT ended_at, 'synthetic nurse', 'nurse', 'alert.resolve', encounter_id, 'alert ' || id || ' ' || end_reason, '' FROM alerts WHERE ward = 'typed'`
 
 func TestAlertsThatAStayEndedAreMarkedAndLinked(t *testing.T) {
+	t.Parallel()
 	const released = 21
 	ctx := t.Context()
 	database := testenv.Open(t, testenv.EmptyDatabaseURL(t))

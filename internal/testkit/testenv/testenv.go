@@ -5,9 +5,12 @@ package testenv
 import (
 	"context"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -32,6 +35,9 @@ var shared *stack.Stack
 func Main(m *testing.M) {
 	// A test that left out its keys to S3 must not ask this machine's cloud for some.
 	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	// Tests with servers spend much of their time waiting out timers and outages. The command line can still say otherwise.
+	const testsForEachCore = 3
+	_ = flag.Set("test.parallel", strconv.Itoa(testsForEachCore*runtime.GOMAXPROCS(0))) // the flag exists in any test binary
 	servers, remove, err := openStack()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -2,11 +2,8 @@ package wardtest
 
 import (
 	"bytes"
-	"flag"
 	"os"
 	"os/exec"
-	"runtime"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -28,9 +25,6 @@ func Main(m *testing.M, vigil func(args []string) int) {
 		worker.SetBinaryChecksum("test")
 		os.Exit(vigil(os.Args[1:]))
 	}
-	// These tests spend most of their time waiting out timers and outages. The command line can still say otherwise.
-	const testsForEachCore = 3
-	_ = flag.Set("test.parallel", strconv.Itoa(testsForEachCore*runtime.GOMAXPROCS(0))) // the flag exists in any test binary
 	testenv.Main(m)
 }
 

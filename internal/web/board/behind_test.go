@@ -14,6 +14,7 @@ import (
 )
 
 func TestAnyChangeThatIsNotScoredMarksThePatient(t *testing.T) {
+	t.Parallel()
 	h, read := open(t)
 	isMarked := func() bool {
 		page, _ := read()

@@ -56,6 +56,7 @@ func open(t testing.TB) (*scoringtest.Hospital, func() (page string, queries int
 }
 
 func TestTheSickestComeFirstAndDoubtNeverLooksWell(t *testing.T) {
+	t.Parallel()
 	h, read := open(t)
 	for _, chart := range []string{charttest.Well, "heart_rate=70", charttest.Well + " potassium=7.5", collapsed} {
 		h.Admit("4B").Record(chart)
@@ -78,6 +79,7 @@ func TestTheSickestComeFirstAndDoubtNeverLooksWell(t *testing.T) {
 }
 
 func TestTheNumberOfQueriesIsFixed(t *testing.T) {
+	t.Parallel()
 	h, read := open(t)
 	var counts []int64
 	for _, more := range []int{1, 10} {

@@ -17,6 +17,7 @@ import (
 )
 
 func TestAChartReadsOneOfAMonitorsSetsForEachSlot(t *testing.T) {
+	t.Parallel()
 	h := scoringtest.Open(t)
 	const slots = 10
 	var setsRead []int

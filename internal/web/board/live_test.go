@@ -134,6 +134,7 @@ func TestAScreenShowsWhatANewProcessWould(t *testing.T) {
 }
 
 func TestAScreenThatComesBackIsSentWhatItMissed(t *testing.T) {
+	t.Parallel()
 	s := openSite(t)
 	stays := s.admitWell(3)
 	nurse := s.signIn("nurse", auth.Nurse)
@@ -178,6 +179,7 @@ func TestTheClockAloneChangesARow(t *testing.T) {
 }
 
 func TestAWallSessionIsSentNoNames(t *testing.T) {
+	t.Parallel()
 	s := openSite(t)
 	stay := s.admitWell(1)[0]
 	named := s.watch(s.signIn("nurse", auth.Nurse), "board=ward")
@@ -200,6 +202,7 @@ func TestAWallSessionIsSentNoNames(t *testing.T) {
 }
 
 func TestAStreamOfNothingKnownIsRefused(t *testing.T) {
+	t.Parallel()
 	s := openSite(t)
 	nurse := s.signIn("nurse", auth.Nurse)
 	for _, query := range []string{"board=other", "stay=12", "ward=%00", "ward=%ff"} {
@@ -209,6 +212,7 @@ func TestAStreamOfNothingKnownIsRefused(t *testing.T) {
 }
 
 func TestAStreamEndsWithItsSessionAndDoesNotProlongIt(t *testing.T) {
+	t.Parallel()
 	s := openSite(t)
 	watching := s.watch(s.signIn("nurse", auth.Nurse), "board=ward")
 	s.exec("UPDATE sessions SET idle_until = now() + interval '3 seconds'")
@@ -220,6 +224,7 @@ func TestAStreamEndsWithItsSessionAndDoesNotProlongIt(t *testing.T) {
 }
 
 func TestNoScreenIsToldThatAllIsWellWithoutPostgres(t *testing.T) {
+	t.Parallel()
 	s := openSite(t)
 	stay := s.admitWell(1)[0]
 	nurse := s.signIn("nurse", auth.Nurse)
@@ -239,6 +244,7 @@ func TestNoScreenIsToldThatAllIsWellWithoutPostgres(t *testing.T) {
 }
 
 func TestEveryoneShownIsAuditedOnceForEachViewer(t *testing.T) {
+	t.Parallel()
 	s := openSite(t)
 	first := s.admitWell(1)[0]
 	const reads = "SELECT count(*) FROM audit_entries WHERE action = 'board.read' AND encounter_id = $1"
@@ -276,6 +282,7 @@ func TestEveryoneShownIsAuditedOnceForEachViewer(t *testing.T) {
 }
 
 func TestMyPatientsAndAPatientsPageFollowChanges(t *testing.T) {
+	t.Parallel()
 	s := openSite(t)
 	stays := s.admitWell(2)
 	s.Do(func(tx *postgres.Tx) error { return rota.Rota{Policy: s.Policy}.AddStandIns(t.Context(), tx, nil) })

@@ -57,6 +57,7 @@ func raise(t *testing.T, h *scoringtest.Hospital, subjectID uuid.UUID, audience 
 }
 
 func TestRemindersPushNoBannerOffABoard(t *testing.T) {
+	t.Parallel()
 	h, _ := open(t)
 	stay := h.Admit("4B")
 	for range 60 {
@@ -78,6 +79,7 @@ func TestRemindersPushNoBannerOffABoard(t *testing.T) {
 }
 
 func TestAStrayResultIsOnEveryBoardAndNamesNobodyOnAWall(t *testing.T) {
+	t.Parallel()
 	h, _ := open(t)
 	raise(t, h, uuid.New(), triage.ForStrayResult, "", clinical.Finding{Rule: "potassium_high", Severity: clinical.Critical, Summary: "Potassium 7.1 for SYNTHETIC-9"})
 	raise(t, h, h.Admit("4B").ID, triage.ForWard, "4B", clinical.Finding{Rule: "unreadable_result", Severity: clinical.Critical, Summary: "Troponin of SYNTHETIC-9"})
@@ -91,6 +93,7 @@ func TestAStrayResultIsOnEveryBoardAndNamesNobodyOnAWall(t *testing.T) {
 }
 
 func TestWhoeverIsPagedFindsADischargedPatient(t *testing.T) {
+	t.Parallel()
 	h, _ := open(t)
 	stay := h.Admit("4B")
 	h.Do(func(tx *postgres.Tx) error {
@@ -125,6 +128,7 @@ func leaveUnsigned(t *testing.T, h *scoringtest.Hospital) scoringtest.Stay {
 }
 
 func TestAReminderFromBeforeAnUpgradeNamesThePatient(t *testing.T) {
+	t.Parallel()
 	h, _ := open(t)
 	leaveUnsigned(t, h)
 	migration, err := os.ReadFile("../../platform/postgres/migrations/00036_summary_reminders.sql")
@@ -135,6 +139,7 @@ func TestAReminderFromBeforeAnUpgradeNamesThePatient(t *testing.T) {
 }
 
 func TestAReminderNamesThePatientExceptOnAWall(t *testing.T) {
+	t.Parallel()
 	h, _ := open(t)
 	stay := leaveUnsigned(t, h)
 	const reads = "SELECT count(*) FROM audit_entries WHERE action = 'board.read' AND encounter_id = $1"
@@ -154,6 +159,7 @@ func TestAReminderNamesThePatientExceptOnAWall(t *testing.T) {
 }
 
 func TestReadingAStrayResultIsAudited(t *testing.T) {
+	t.Parallel()
 	h, _ := open(t)
 	subject := uuid.New()
 	raise(t, h, subject, triage.ForStrayResult, "", clinical.Finding{Rule: "potassium_high", Severity: clinical.Critical, Summary: "Potassium 7.1"})

@@ -14,6 +14,7 @@ import (
 )
 
 func TestAPhoneShowsTheNewestSetAndAReadableBanner(t *testing.T) {
+	t.Parallel()
 	browser := browsertest.Open(t)
 	h, _ := open(t)
 	h.Start = postgres.Now().Add(-3 * time.Hour)

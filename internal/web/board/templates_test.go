@@ -50,6 +50,7 @@ var contents = map[string]any{
 }
 
 func TestEveryBranchOfEveryPageRenders(t *testing.T) {
+	t.Parallel()
 	b := &Board{Policy: policy.Default()}
 	b.parseTemplates()
 	var pages []templatetest.Page
