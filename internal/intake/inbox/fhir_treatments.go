@@ -41,7 +41,8 @@ func (i Inbox) ReceiveTreatment(ctx context.Context, tx *postgres.Tx, by auth.Pr
 	return i.newBatch(tx).receiveTreatment(ctx, by, sent)
 }
 
-var errTreatmentMoved = problem.Conflict("subject", "a treatment cannot move to another patient: mark it entered-in-error for the first, and send it again")
+var errTreatmentMoved = problem.Conflict("subject",
+	"a treatment cannot move to another patient: mark it entered-in-error for the first, and send it again")
 
 // otherOwners lists the stays of other patients that stand in a resource's way.
 func (d *delivery) otherOwners(ctx context.Context, sent fhir.Treatment, person intake.Person) ([]uuid.UUID, error) {
