@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/consume/wake"
 	"github.com/vigil-health/vigil/internal/events"
@@ -49,32 +50,50 @@ func (p paging) alertsChanged(ctx context.Context, batch []consume.Decoded[event
 	var calls []wake.Call
 	for _, record := range batch {
 		if id := record.Event.Alert.EpisodeID; id != nil {
-			calls = append(calls, wake.Call{Record: record.Record, Process: flow.Paging(*id), Mode: modes[*id]})
+			calls = append(calls, wake.Call{Record: record.Record, Process: flow.Paging(*id), Mode: modes[*id], News: newsOf(record.Event.Change)})
 		}
 	}
 	return calls, nil
 }
 
+// newsOf names an alert's change as it bears on paging.
+func newsOf(change triage.ChangeKind) flow.News {
+	switch change {
+	case triage.WasDeclined:
+		return "declined"
+	case triage.WentUndelivered:
+		return "undelivered"
+	case triage.WasAcknowledged, triage.WasSnoozed, triage.WasEscalated, triage.WasRedelivered:
+		return flow.News(change)
+	default:
+		return flow.News("alert_" + change)
+	}
+}
+
 // encountersChanged is for the changes that move an escalation and alter no alert: a transfer, say, or a readmission.
 func (p paging) encountersChanged(ctx context.Context, batch []consume.Decoded[events.Encounter]) ([]wake.Call, error) {
 	var changed []uuid.UUID
-	causes := map[uuid.UUID]*consume.Record{}
 	for _, record := range batch {
 		changed = append(changed, record.Event.EncounterID)
-		causes[record.Event.EncounterID] = record.Record
 	}
 	episodes, err := pagingdb.New(p.db).OpenEpisodesOfPatients(ctx, changed)
 	if err != nil {
 		return nil, fmt.Errorf("find the open episodes: %w", err)
 	}
-	var calls []wake.Call
+	byStay := map[uuid.UUID][]pagingdb.OpenEpisodesOfPatientsRow{}
 	for _, episode := range episodes {
-		call := wake.Call{Record: causes[episode.GivenID], Process: flow.Paging(episode.ID), Mode: wake.OrStart}
-		// A new episode's own alert starts its workflow, so that the page stays in the trace of its reading.
-		if !episode.Called {
-			call.Mode = wake.IfRunning
+		byStay[episode.GivenID] = append(byStay[episode.GivenID], episode)
+	}
+	var calls []wake.Call
+	for _, record := range batch {
+		for _, episode := range byStay[record.Event.EncounterID] {
+			call := wake.Call{Record: record.Record, Process: flow.Paging(episode.ID), Mode: wake.OrStart, News: flow.News(record.Event.Change)}
+			// A new episode's own alert starts its workflow, so that the page stays in the trace of its reading.
+			if !episode.Called {
+				call.Mode = wake.IfRunning
+			}
+			calls = append(calls, call)
 		}
-		calls = append(calls, call)
 	}
 	return calls, nil
 }

@@ -17,12 +17,24 @@ const PagingQueue = "vigil-paging"
 // PagingWorkflow escalates one episode.
 const PagingWorkflow = "Paging"
 
+// The signals that an operator may send PagingWorkflow. Each carries an Order.
+const (
+	EscalateSignal  = "escalate"
+	RedeliverSignal = "redeliver"
+)
+
 // PagingInput starts PagingWorkflow.
 type PagingInput struct {
 	EpisodeID uuid.UUID `json:"episode_id"`
 }
 
-// PagingStatus is PagingWorkflow's answer to StatusQuery.
+// PagingQuery is PagingWorkflow's answer to StatusQuery.
+type PagingQuery struct {
+	PagingStatus
+	Refused []RefusedSignal `json:"refused_signals,omitempty"`
+}
+
+// PagingStatus is where an episode stands.
 type PagingStatus struct {
 	Phase       escalation.Phase `json:"phase" enum:"escalating,awaiting_reassessment,answered,closed"`
 	Ward        string           `json:"ward"`

@@ -61,29 +61,6 @@ func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Princ
 	})
 }
 
-// Escalate calls an episode's next step now, on the word of someone who need not have been paged.
-func (s Service) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Principal, episodeID uuid.UUID, reason string) error {
-	episode, err := readEpisode(ctx, tx, episodeID)
-	if err != nil {
-		return err
-	}
-	if err := alerts.CheckRole(by, episode.Audience); err != nil {
-		return err
-	}
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(subject *alerts.Subject) error {
-		standing, err := s.standing(ctx, tx, episodeID)
-		if err != nil {
-			return err
-		}
-		if standing.Phase() != escalation.Escalating {
-			return problem.Conflict("", "this episode has been answered or has ended; raise a concern to page again")
-		}
-		subject.Escalate(standing.Last.Number+1, by.Name, reason)
-		tx.Audit(ctx, postgres.Entry{By: by, Action: "episode.escalate", EncounterID: episode.EncounterID, Detail: "episode " + episodeID.String()})
-		return nil
-	})
-}
-
 // Decline calls the next step now, unless the escalation has already left the page's step.
 func (s Service) Decline(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
 	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(subject *alerts.Subject, _ models.Page) error {

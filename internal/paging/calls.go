@@ -77,6 +77,8 @@ func (s Service) plan(ctx context.Context, tx *postgres.Tx, standing *Standing, 
 		// Worse, and so on other steps: all of them so far must hear of it.
 	case state.Last.Place != state.Place:
 		// Whoever has been paged was sent to the wrong place.
+	case move.Cause == escalation.Redelivered:
+		// The pages so far may not have been seen.
 	default:
 		var err error
 		reached, err = pagingdb.New(tx).RolesReached(ctx, pagingdb.RolesReachedParams{

@@ -84,6 +84,7 @@ const (
 	BedChanged  Cause = "bed_changed"
 	MoreSevere  Cause = "more_severe"
 	Escalated   Cause = "escalated"
+	Redelivered Cause = "redelivered"
 )
 
 func (c Cause) cutsAStepShort() bool { return c == Declined || c == Undelivered || c == Escalated }

@@ -101,6 +101,7 @@ const (
 	WasDeclined     ChangeKind = "page_declined"
 	WentUndelivered ChangeKind = "page_undelivered"
 	WasEscalated    ChangeKind = "escalated"
+	WasRedelivered  ChangeKind = "redelivered"
 	WasNoted        ChangeKind = "noted"
 	// WasRestated changes the words of an alert, and nothing else.
 	WasRestated ChangeKind = "restated"

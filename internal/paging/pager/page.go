@@ -91,8 +91,9 @@ var (
 	causeWords = map[escalation.Cause]string{
 		escalation.Unanswered: "Nobody has answered.", escalation.Declined: "The last page was declined.",
 		escalation.Undelivered: "The last page could not be delivered.", escalation.Transferred: "The patient has just moved here.",
-		escalation.Escalated:  "Staff have asked for this to go up a step.",
-		escalation.BedChanged: "The patient has just moved to this bed.",
+		escalation.Escalated:   "Staff have asked for this to go up a step.",
+		escalation.Redelivered: "Sent again, in case the last page did not reach you.",
+		escalation.BedChanged:  "The patient has just moved to this bed.",
 	}
 )
 

@@ -9,7 +9,10 @@ SELECT * FROM pages WHERE id = $1 FOR NO KEY UPDATE;
 SELECT e.subject_id FROM pages p JOIN episodes e ON e.id = p.episode_id WHERE p.id = $1;
 
 -- name: UnsentPages :many
-SELECT id FROM pages WHERE episode_id = $1 AND status = 'pending' AND attempted_at IS NULL ORDER BY call, recipient;
+SELECT p.id, p.kind, p.call, p.step, p.recipient, c.cause, s.reason
+FROM pages p JOIN calls c ON c.episode_id = p.episode_id AND c.number = p.call
+JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
+WHERE p.episode_id = $1 AND p.status = 'pending' AND p.attempted_at IS NULL ORDER BY p.kind, p.call, p.recipient;
 
 -- Those that no pager has taken in time, and those whose pager has stopped. Those that the caller has in hand must not fill the batch.
 -- name: LatePages :many

@@ -680,22 +680,43 @@ func (q *Queries) ScoresBefore(ctx context.Context, arg ScoresBeforeParams) ([]S
 }
 
 const unsentPages = `-- name: UnsentPages :many
-SELECT id FROM pages WHERE episode_id = $1 AND status = 'pending' AND attempted_at IS NULL ORDER BY call, recipient
+SELECT p.id, p.kind, p.call, p.step, p.recipient, c.cause, s.reason
+FROM pages p JOIN calls c ON c.episode_id = p.episode_id AND c.number = p.call
+JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
+WHERE p.episode_id = $1 AND p.status = 'pending' AND p.attempted_at IS NULL ORDER BY p.kind, p.call, p.recipient
 `
 
-func (q *Queries) UnsentPages(ctx context.Context, episodeID uuid.UUID) ([]uuid.UUID, error) {
+type UnsentPagesRow struct {
+	ID        uuid.UUID
+	Kind      escalation.PageKind
+	Call      int
+	Step      int
+	Recipient escalation.Role
+	Cause     escalation.Cause
+	Reason    triage.Reason
+}
+
+func (q *Queries) UnsentPages(ctx context.Context, episodeID uuid.UUID) ([]UnsentPagesRow, error) {
 	rows, err := q.db.Query(ctx, unsentPages, episodeID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []uuid.UUID
+	var items []UnsentPagesRow
 	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
+		var i UnsentPagesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Kind,
+			&i.Call,
+			&i.Step,
+			&i.Recipient,
+			&i.Cause,
+			&i.Reason,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -28,6 +28,7 @@ var changeWords = map[triage.ChangeKind]string{
 	triage.WasCorrected:    "Corrected after a reading was amended or withdrawn",
 	triage.WasRestated:     "Now reads",
 	triage.WasRetracted:    "Retracted",
+	triage.WasRedelivered:  "Pages sent again",
 	triage.WasEscalated:    "Escalated to the next step",
 	triage.WasDeclined:     "Page declined",
 	triage.WentUndelivered: "Page could not be delivered",
