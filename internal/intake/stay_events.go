@@ -128,7 +128,8 @@ func (j *journal) anchorOf(id uuid.UUID) uuid.UUID {
 func (j *journal) settleApart(ctx context.Context, id uuid.UUID, wakes bool) error {
 	want := movement.Tell(eventsOf(j.entriesOf(id)))
 	encounter := j.encounter(id)
-	if want.Status == clinical.Active && wakes && j.find(isLive) == nil {
+	isAlongside := encounter.Backfill && slices.ContainsFunc(want.Events, func(e movement.Event) bool { return e.Alongside })
+	if want.Status == clinical.Active && wakes && (j.find(isLive) == nil || isAlongside) {
 		j.setApart(id, false)
 		return j.settle(ctx)
 	}

@@ -109,3 +109,25 @@ func TestOverlappingEncountersKeepThePatientWatchedUntilBothFinish(t *testing.T)
 		}
 	}
 }
+
+func TestAPastEncounterThatProvesToBeInProgressOutlastsAnother(t *testing.T) {
+	t.Parallel()
+	f := openFeed(t)
+	hour := func(n int) string { return f.then.Add(time.Duration(n-200) * time.Hour).Format(time.RFC3339) }
+	tell := func(ward, status string, began, updated int) []string {
+		period := fmt.Sprintf(`"start": %q`, hour(began))
+		if status == "finished" {
+			period += fmt.Sprintf(`, "end": %q`, hour(updated))
+		}
+		response := f.send("POST /Encounter", fmt.Appendf(nil, `{"resourceType": "Encounter", "identifier": [{"value": %q}], "status": %q,
+			"subject": {"identifier": {"value": "S1"}}, "location": [{"location": {"display": %[1]q}}], "period": {%[3]s}, "meta": {"lastUpdated": %[4]q}}`,
+			ward, status, period, hour(updated)))
+		require.Less(t, response.Code, http.StatusMultipleChoices, response.Body.String())
+		return f.texts("SELECT ward FROM encounters WHERE status = 'active' AND NOT backfill AND visit IN ('4B', 'ICU')")
+	}
+	assert.Empty(t, tell("4B", "finished", 0, 10))
+	assert.Equal(t, []string{"ICU"}, tell("ICU", "in-progress", 50, 50))
+	assert.Equal(t, []string{"ICU"}, tell("4B", "in-progress", 0, 11))
+	assert.Equal(t, []string{"4B"}, tell("ICU", "finished", 50, 150))
+	assert.Empty(t, tell("4B", "finished", 0, 160))
+}

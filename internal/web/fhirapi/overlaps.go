@@ -75,7 +75,6 @@ func (c call) followOverlap(ctx context.Context, id uuid.UUID, patient models.Pa
 		event.Sent = c.tx.Now
 		// Each Encounter is in progress until its sender says otherwise.
 		event.Interrupts = event.Admits()
-		event.Alongside = event.Admits()
 		own, err = service.TakeEvent(ctx, c.tx, c.by, patient.ID, event)
 		if err != nil {
 			return saved{}, err

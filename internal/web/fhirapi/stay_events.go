@@ -78,7 +78,7 @@ func eventsOf(stay fhir.Stay) []movement.Event {
 	case clinical.Discharged:
 		events = append(events, movement.Event{Kind: movement.Discharge, Disposition: stay.Disposition, Occurred: stay.End})
 	default:
-		admission := movement.Event{Kind: movement.Admit, Began: stay.Start, Opens: true}
+		admission := movement.Event{Kind: movement.Admit, Began: stay.Start, Opens: true, Alongside: true}
 		events = append(events, admission, movement.Event{Kind: movement.CancelDischarge})
 	}
 	for i := range events {
