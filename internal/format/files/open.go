@@ -35,7 +35,7 @@ func (c *Collection) readFiles(paths []string) error {
 // pass goes over a file that has had no fault so far. It returns only what ends the command.
 func (c *Collection) pass(from *source, visit func(passes) error) error {
 	if from.fault != nil {
-		return nil
+		return nil //nolint:nilerr // It is a rejection, which does not end the command.
 	}
 	from.fault = from.open(func(raw content) error {
 		file, err := c.passesOver(from.path, raw)
