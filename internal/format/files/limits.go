@@ -23,8 +23,8 @@ const (
 	maxWords = 256 << 20
 	// maxAtOneTime is for one second. It bounds a set, which is unpacked whole.
 	maxAtOneTime = 20_000
-	// maxVolumes is for one day, all of whose volumes the rules keep.
-	maxVolumes = 100_000
+	// maxVolumes is for one day, all of whose volumes each SOFA score cites.
+	maxVolumes = 5_000
 )
 
 var errTooLarge = fmt.Errorf("the file is over the limit of %d MiB, unpacked: split it", maxFileBytes>>20)

@@ -202,13 +202,13 @@ func TestWhatSeveralFilesAddUpToIsRefusedBeforeAnyIsParsed(t *testing.T) {
 func TestADayOfVolumesHasALimit(t *testing.T) {
 	var table strings.Builder
 	table.WriteString("mrn,time,urine\nA,2025-03-04T08:00:00Z,50\n")
-	for i := range 100_001 {
+	for i := range 5_001 {
 		at := time.Date(2025, 3, 4, 0, 0, 0, 0, time.UTC).Add(time.Duration(i) * 500 * time.Millisecond)
 		fmt.Fprintf(&table, "B,%s,1\n", at.Format(time.RFC3339Nano))
 	}
 	collection := read(t, "", table.String())
 	assert.Equal(t, 1, collection.Count())
-	assert.Contains(t, said(collection.Rejections), "one day has more than the limit of 100000 volumes")
+	assert.Contains(t, said(collection.Rejections), "one day has more than the limit of 5000 volumes")
 }
 
 func TestACrowdedPatientIsDroppedBeforeTheirVersionsAreSettled(t *testing.T) {

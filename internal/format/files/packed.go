@@ -145,7 +145,7 @@ func (p *packed) sets() iter.Seq[[]clinical.Reading] {
 
 // checkCrowding counts each second's readings that differ in time or in writing, and each day's volumes.
 func (p *packed) checkCrowding() error {
-	if p.count <= maxAtOneTime {
+	if p.count <= maxVolumes {
 		return nil
 	}
 	type written struct {
