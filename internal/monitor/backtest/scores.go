@@ -19,7 +19,7 @@ import (
 // Scores gives each score's history, oldest first.
 func (s Stay) Scores(policy *rules.Policy) map[clinical.ScoreName][]*clinical.Score {
 	histories := map[clinical.ScoreName][]*clinical.Score{}
-	for scores := range s.scores(scoreKeepers(policy)) {
+	for scores := range s.scores(scoreKeepers(policy), func(whole *clinical.Score) *clinical.Score { return whole }) {
 		for _, score := range scores {
 			histories[score.Name] = append(histories[score.Name], score)
 		}
@@ -31,15 +31,22 @@ func scoreKeepers(policy *rules.Policy) []rules.Scorer {
 	return slices.DeleteFunc(rules.Scorers(policy), func(scorer rules.Scorer) bool { return len(scorer.Scores) == 0 })
 }
 
-// scores gives those of each stretch, oldest first.
-func (s Stay) scores(scorers []rules.Scorer) iter.Seq[[]*clinical.Score] {
+// withoutParts lets go of the readings that a score cites, which can be a whole day's urine.
+func withoutParts(score *clinical.Score) *clinical.Score {
+	brief := *score
+	brief.Parts = nil
+	return &brief
+}
+
+// scores gives what is kept of those of each stretch, oldest first.
+func (s Stay) scores(scorers []rules.Scorer, keep func(*clinical.Score) *clinical.Score) iter.Seq[[]*clinical.Score] {
 	return func(yield func([]*clinical.Score) bool) {
 		stay := s.replay(scorers)
 		for stretch := range s.stretches() {
 			byScorer := make([][]*clinical.Score, len(scorers))
 			stay.advance(stretch, func(scorer int, assessment rules.Assessment) {
 				if assessment.Score != nil {
-					byScorer[scorer] = append(byScorer[scorer], assessment.Score)
+					byScorer[scorer] = append(byScorer[scorer], keep(assessment.Score))
 				}
 			})
 			scores := slices.Concat(byScorer...)
@@ -111,7 +118,7 @@ func WriteScores(out io.Writer, policy *rules.Policy, stays iter.Seq[Stay]) erro
 func (s Stay) csv(scorers []rules.Scorer) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		cells := make(row, len(header))
-		for scores := range s.scores(scorers) {
+		for scores := range s.scores(scorers, withoutParts) {
 			var text bytes.Buffer
 			table := csv.NewWriter(&text)
 			for i, score := range scores {
