@@ -18,49 +18,82 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-// Summaries wakes a stay's discharge summary when the stay, its bundle or its signature changes.
-func Summaries(database *postgres.DB) Notifier {
-	always := func(events.Header) time.Time { return clinical.Beginning }
-	return summaries(database, always, events.EncounterStatusChanged, events.SepsisBundleUpdated, events.SummarySigned)
+// summaryEvent is what a summary needs of any event about its stay.
+type summaryEvent struct {
+	events.Header
+	Change events.EncounterChange `json:"change"`
 }
 
-// LateResults wakes a summary when its stay gets a reading. It is a group of its own, so that no other wake-up queues behind every reading.
-func LateResults(database *postgres.DB, workflows client.Client) consume.Group {
-	countsFrom := func(set events.Set) time.Time {
-		if slices.ContainsFunc(set.Observations, func(o events.Observation) bool { return o.Source != clinical.Monitor || o.Status != clinical.Current }) {
-			return clinical.Beginning
-		}
-		return set.EffectiveAt
+// Summaries tells a stay's discharge summary when the stay, its bundles, its notes or its signature change.
+func Summaries(database *postgres.DB) Notifier {
+	return summaries(database, newsOfStay, events.EncounterStatusChanged, events.SepsisBundleUpdated, events.SummarySigned, events.SummaryUpdated)
+}
+
+func newsOfStay(event summaryEvent, _ *time.Time) flow.News {
+	switch {
+	case event.Type == events.SummarySigned:
+		return flow.SummarySigned
+	case event.Type == events.SummaryUpdated:
+		return flow.SummaryNotesEdited
+	case event.Type == events.SepsisBundleUpdated:
+		return flow.SummaryBundleChanged
+	case event.Change == events.Discharged:
+		return flow.SummaryDischarged
+	case event.Change == events.DischargeCancelled:
+		return flow.SummaryDischargeCancelled
+	default:
+		return flow.SummaryStayChanged
 	}
-	results := group("late-results", database, workflows, otherWakesAtOnce, notifiers{summaries(database, countsFrom, events.ObservationRecorded)})
+}
+
+// LateResults tells a summary when its stay gets a reading. It is a group of its own, so that no other wake-up queues behind every reading.
+func LateResults(database *postgres.DB, workflows client.Client) consume.Group {
+	results := group("late-results", database, workflows, otherWakesAtOnce, notifiers{summaries(database, newsOfSet, events.ObservationRecorded)})
 	results.Linger = 500 * time.Millisecond
 	return results
 }
 
-// summaries costs one query for each batch. An event counts if the time that is given for it is not after the discharge.
-func summaries[E consume.Headed](database *postgres.DB, countsFrom func(E) time.Time, topics ...events.Topic) Notifier {
+// newsOfSet has none of a monitor that was left running.
+func newsOfSet(set events.Set, dischargedAt *time.Time) flow.News {
+	if dischargedAt == nil || !set.OccurredAt.After(*dischargedAt) {
+		return flow.SummaryResult
+	}
+	counts := func(o events.Observation) bool { return o.Source != clinical.Monitor || o.Status != clinical.Current }
+	if set.EffectiveAt.After(*dischargedAt) && !slices.ContainsFunc(set.Observations, counts) {
+		return ""
+	}
+	return flow.SummaryLateResult
+}
+
+// summaries costs one query for each batch. An event of which there is no news wakes nothing.
+func summaries[E consume.Headed](database *postgres.DB, newsOf func(event E, dischargedAt *time.Time) flow.News, topics ...events.Topic) Notifier {
 	plan := func(ctx context.Context, batch []consume.Decoded[E]) ([]wake.Call, error) {
-		var query dischargedb.StaysWithSummaryWorkParams
-		causes := map[uuid.UUID]*consume.Record{}
-		earliest := map[uuid.UUID]time.Time{}
-		for _, record := range batch {
-			id := record.Event.Head().EncounterID
-			from := countsFrom(record.Event)
-			query.EncounterIds = append(query.EncounterIds, id)
-			query.MonitoredAt = append(query.MonitoredAt, from)
-			// The record that stands for a stay must be one that counts, or its retry would wake nothing.
-			if causes[id] == nil || from.Before(earliest[id]) {
-				causes[id] = record.Record
-				earliest[id] = from
-			}
+		ids := make([]uuid.UUID, len(batch))
+		for i, record := range batch {
+			ids[i] = record.Event.Head().EncounterID
 		}
-		stays, err := dischargedb.New(database).StaysWithSummaryWork(ctx, query)
+		stays, err := dischargedb.New(database).StaysWithSummaryWork(ctx, ids)
 		if err != nil {
 			return nil, fmt.Errorf("find the discharged stays: %w", err)
 		}
-		var calls []wake.Call
+		discharges := map[uuid.UUID]*time.Time{}
 		for _, stay := range stays {
-			calls = append(calls, wake.Call{Record: causes[stay], Process: flow.Summary(stay), Mode: wake.OrStart})
+			discharges[stay.ID] = stay.DischargedAt
+		}
+		// One record stands for each kind of news of a stay, so that a workflow that cannot be woken makes few cases.
+		told := map[uuid.UUID][]flow.News{}
+		var calls []wake.Call
+		for i, record := range batch {
+			dischargedAt, hasWork := discharges[ids[i]]
+			if !hasWork {
+				continue
+			}
+			news := newsOf(record.Event, dischargedAt)
+			if news == "" || slices.Contains(told[ids[i]], news) {
+				continue
+			}
+			told[ids[i]] = append(told[ids[i]], news)
+			calls = append(calls, wake.Call{Record: record.Record, Process: flow.Summary(ids[i]), Mode: wake.OrStart, News: news})
 		}
 		return calls, nil
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -26,18 +25,17 @@ func (s Service) Read(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 	if err != nil {
 		return Summary{}, err
 	}
-	row := r.latest
-	if version > row.Version || version < 0 {
-		return Summary{}, problem.NotFound("the summary has no version %d; the latest is %d", version, row.Version)
+	row, err := r.version(ctx, version)
+	if err != nil {
+		return Summary{}, err
 	}
-	if version > 0 {
-		row, err = dischargedb.New(tx).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: encounterID, Version: version})
-		if err != nil {
-			return Summary{}, fmt.Errorf("read the summary of encounter %s: %w", encounterID, err)
-		}
-	}
-	tx.Audit(ctx, postgres.Entry{By: by, Action: "summary.read", EncounterID: &encounterID, Detail: fmt.Sprintf("version %d", row.Version)})
-	summary, err := summaryOf(row)
+	return s.show(ctx, r, by, row)
+}
+
+// show audits the read of a version, and gives it.
+func (s Service) show(ctx context.Context, r *stayRecord, by auth.Principal, row models.DischargeSummary) (Summary, error) {
+	r.tx.Audit(ctx, postgres.Entry{By: by, Action: "summary.read", EncounterID: &r.stay.ID, Detail: fmt.Sprintf("version %d", row.Version)})
+	summary, err := present(ctx, r.tx, row, s.Policy.TimeZone.Location)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -53,11 +51,7 @@ func (s Service) Sign(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 	if !by.Is(auth.Physician) {
 		return Summary{}, problem.Forbidden("only a physician may sign a discharge summary")
 	}
-	stay, err := chartdb.New(tx).LockEncounter(ctx, encounterID)
-	if err != nil {
-		return Summary{}, encounterError(encounterID, err)
-	}
-	r, err := s.find(ctx, tx, stay)
+	r, err := s.lockInForce(ctx, tx, encounterID)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -66,12 +60,10 @@ func (s Service) Sign(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 		return Summary{}, err
 	}
 	switch {
-	case !r.wanted(), !r.status().inForce():
-		return Summary{}, problem.Conflict("", "the discharge that this summary describes was cancelled")
 	case version != r.latest.Version:
 		return Summary{}, problem.Conflict("version", "the latest version is %d; read that one, and sign it", r.latest.Version)
 	case r.status() == Signed && r.latest.SignedBy == by.Name:
-		return s.Read(ctx, tx, by, encounterID, version)
+		return s.show(ctx, r, by, r.latest)
 	case r.status() == Signed:
 		return Summary{}, problem.Conflict("", "it is already signed, by %s", r.latest.SignedBy)
 	case outdated:
@@ -83,10 +75,26 @@ func (s Service) Sign(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 		return Summary{}, fmt.Errorf("sign the summary of encounter %s: %w", encounterID, err)
 	}
 	tx.Publish(ctx, events.Signature{Header: events.NewHeader(events.SummarySigned, encounterID, 0, tx.Now), Version: version, SignedBy: by.Name})
-	if err := s.remind(ctx, r); err != nil {
+	if err := s.endReminder(ctx, r); err != nil {
 		return Summary{}, err
 	}
-	return summaryOf(r.latest)
+	return present(ctx, tx, r.latest, s.Policy.TimeZone.Location)
+}
+
+// lockInForce is for a physician's change, which only a summary that is in force can take.
+func (s Service) lockInForce(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (*stayRecord, error) {
+	stay, err := chartdb.New(tx).LockEncounter(ctx, encounterID)
+	if err != nil {
+		return nil, encounterError(encounterID, err)
+	}
+	r, err := s.find(ctx, tx, stay)
+	if err != nil {
+		return nil, err
+	}
+	if !r.wanted() || !r.status().inForce() {
+		return nil, problem.Conflict("", "the discharge that this summary describes was cancelled")
+	}
+	return r, nil
 }
 
 func encounterError(id uuid.UUID, err error) error {

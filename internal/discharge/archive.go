@@ -73,23 +73,32 @@ type Archive struct {
 	Zone   *time.Location
 }
 
-// Publish stores, and then announces, each version of a stay's summary whose status is news. A repeat
-// writes the same objects, and announces under the same message id.
-func (a Archive) Publish(ctx context.Context, encounterID uuid.UUID) error {
-	rows, err := dischargedb.New(a.DB).UnpublishedSummaries(ctx, encounterID)
-	if err != nil {
-		return fmt.Errorf("read the summaries of encounter %s: %w", encounterID, err)
+// Ping fails while the object store or the queue is away.
+func (a Archive) Ping(ctx context.Context) error {
+	if err := a.Bucket.Ping(ctx); err != nil {
+		return fmt.Errorf("the object store is away: %w", err)
 	}
-	for _, row := range rows {
-		if err := a.publish(ctx, row); err != nil {
-			return fmt.Errorf("publish version %d of the summary of encounter %s: %w", row.Version, encounterID, err)
-		}
+	if err := a.Queue.Ping(ctx); err != nil {
+		return fmt.Errorf("RabbitMQ is away: %w", err)
 	}
 	return nil
 }
 
+// Publish stores, and then announces, a version in a status. It does nothing if that is done, or if the version has another status by now.
+// A repeat after a failure writes the same objects, and announces under the same message id.
+func (a Archive) Publish(ctx context.Context, encounterID uuid.UUID, version int, status Status) error {
+	row, err := readVersion(ctx, a.DB, encounterID, version)
+	if err != nil {
+		return err
+	}
+	if Status(row.Status) != status || row.PublishedStatus == row.Status {
+		return nil
+	}
+	return a.publish(ctx, row)
+}
+
 func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error {
-	summary, err := summaryOf(row)
+	summary, err := present(ctx, a.DB, row, a.Zone)
 	if err != nil {
 		return err
 	}
@@ -101,6 +110,9 @@ func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error
 	name := fmt.Sprintf("%s/v%d/%s", summary.EncounterID, summary.Version, summary.Status)
 	for format, file := range formats {
 		announcement.Objects[format] = name + "." + file.extension
+		if previous := summary.Previous; previous != nil {
+			previous.URL = fmt.Sprintf("../v%d/%s.%s", previous.Version, previous.Status, file.extension)
+		}
 		written, err := summary.Write(format, a.Zone)
 		if err != nil {
 			return err

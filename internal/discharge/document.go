@@ -1,6 +1,7 @@
 package discharge
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -25,17 +26,26 @@ func (s *Summary) Document(zone *time.Location) (fhir.Bundle, error) {
 		return fhir.Bundle{}, err
 	}
 	composition.Text = fhir.XHTML(string(heading))
-	for _, section := range []struct {
+	type section struct {
 		title, template string
 		observations    []fhir.Observation
-	}{
+	}
+	var sections []section
+	if s.Previous != nil {
+		sections = append(sections, section{title: fmt.Sprintf("Changes since version %d", s.Previous.Version), template: "changes"})
+	}
+	if len(s.Notes) > 0 {
+		sections = append(sections, section{title: notesTitle, template: "notes"})
+	}
+	sections = append(sections, []section{
 		{"Stay", "stay", nil},
 		{"Abnormal last results", "abnormal", s.observations(s.AbnormalResults)},
 		{"Scores", "scores", s.scoreObservations()},
 		{"Alerts and response times", "alerts", nil},
 		{"Sepsis bundles", "bundles", nil},
 		{"Other last results", "others", s.observations(s.OtherResults)},
-	} {
+	}...)
+	for _, section := range sections {
 		text, err := view{s, zone}.render(section.template)
 		if err != nil {
 			return fhir.Bundle{}, err
@@ -59,6 +69,9 @@ func (s *Summary) composition() fhir.VersionedComposition {
 		Type: fhir.Concept("Discharge summary", summaryCode), Title: "Discharge summary", Date: fhir.At(s.ChangedAt),
 		Subject: fhir.Within(s.Patient.ID), Encounter: fhir.Within(s.EncounterID), Author: []fhir.Reference{{Display: "Vigil"}},
 	}}
+	for _, note := range s.Notes {
+		composition.Author = append(composition.Author, fhir.Reference{Display: note.By})
+	}
 	if s.SignedAt != nil {
 		composition.Status = "final"
 		composition.Attester = []fhir.Attester{{Mode: "legal", Time: fhir.At(*s.SignedAt), Party: fhir.Reference{Display: s.SignedBy}}}

@@ -22,6 +22,7 @@ func parseTemplates() *template.Template {
 		"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 		"span":  func(seconds int64) time.Duration { return time.Duration(seconds) * time.Second },
 		"total": total,
+		"lines": func(text string) []string { return strings.Split(text, "\n") },
 	}).Parse(source))
 }
 
@@ -72,6 +73,12 @@ func (v view) render(name string) ([]byte, error) {
 
 // page is one printable file, which loads nothing else.
 func (s *Summary) page(zone *time.Location) ([]byte, error) { return view{s, zone}.render("page") }
+
+// Article is the whole of what the page says, to be shown inside another page.
+func (s *Summary) Article(zone *time.Location) (template.HTML, error) {
+	written, err := view{s, zone}.render("article")
+	return template.HTML(written), err //nolint:gosec // The templates have escaped it.
+}
 
 // plot is one score's course, in the units of its SVG.
 type plot struct {

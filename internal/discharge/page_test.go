@@ -15,9 +15,11 @@ func TestEveryBranchOfTheSummaryRenders(t *testing.T) {
 	samples := templatetest.Samples{}
 	templatetest.Add(samples, time.UTC)
 	templatetest.Add(samples, clinical.Potassium, clinical.HeartRate)
+	templatetest.Add(samples, Note{Text: "Two\nlines", By: "Synthetic physician"})
 	set := parseTemplates()
 	templatetest.RenderEveryBranch(t, samples,
 		templatetest.Page{Set: set, Name: "page", Data: view{}},
+		templatetest.Page{Set: set, Name: "article", Data: view{}},
 		templatetest.Page{Set: set, Name: "heading", Data: view{}})
 }
 

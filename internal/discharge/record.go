@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
@@ -12,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // stayRecord is a stay with its latest summary, whose version is 0 if there is none.
@@ -32,6 +36,35 @@ func readStayRecord(ctx context.Context, tx *postgres.Tx, stay models.Encounter)
 		return nil, err
 	}
 	return &stayRecord{tx: tx, stay: stay, latest: latest, bundles: bundles}, nil
+}
+
+func lockStayRecord(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (*stayRecord, error) {
+	stay, err := chartdb.New(tx).LockEncounter(ctx, encounterID)
+	if err != nil {
+		return nil, encounterError(encounterID, err)
+	}
+	return readStayRecord(ctx, tx, stay)
+}
+
+// viewStayRecord takes no lock, and so is only for reading.
+func viewStayRecord(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (*stayRecord, error) {
+	stay, err := chartdb.New(tx).GetEncounter(ctx, encounterID)
+	if err != nil {
+		return nil, encounterError(encounterID, err)
+	}
+	return readStayRecord(ctx, tx, stay.Encounter)
+}
+
+// version gives the latest for 0.
+func (r *stayRecord) version(ctx context.Context, version int) (models.DischargeSummary, error) {
+	switch {
+	case version == 0, version == r.latest.Version:
+		return r.latest, nil
+	case version < 0, version > r.latest.Version:
+		return models.DischargeSummary{}, problem.NotFound("the summary has no version %d; the latest is %d", version, r.latest.Version)
+	default:
+		return readVersion(ctx, r.tx, r.stay.ID, version)
+	}
 }
 
 func (r *stayRecord) status() Status { return Status(r.latest.Status) }
@@ -72,6 +105,19 @@ func (r *stayRecord) outdated(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	return r.changedSince(ctx, r.latest.ChartSeq)
+}
+
+func (r *stayRecord) needsDraft(ctx context.Context) (bool, error) {
+	if !r.wanted() || !r.status().inForce() {
+		return r.wanted(), nil
+	}
+	return r.outdated(ctx)
+}
+
+func (r *stayRecord) needsWithdrawal() bool { return !r.wanted() && r.status().inForce() }
+
+func (r *stayRecord) needsReminder() bool {
+	return r.wanted() && r.status() == Draft && !r.tx.Now.Before(r.latest.RemindAt)
 }
 
 func (r *stayRecord) scoringBehind(ctx context.Context, scorers []rules.Scorer) (bool, error) {

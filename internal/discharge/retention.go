@@ -5,16 +5,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
-	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
-
-// ReminderSubject is the subject of the reminders to sign the summary of a stay.
-func ReminderSubject(encounterID uuid.UUID) uuid.UUID {
-	return alerts.SubjectFor(clinical.RuleSummaryUnsigned, encounterID.String())
-}
 
 // DeleteStay deletes every version of the summary of a stay. The copies in the bucket belong to the record system, and stay.
 func DeleteStay(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {

@@ -2,6 +2,7 @@
 package discharge
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -12,6 +13,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
@@ -30,19 +33,31 @@ func (s Status) inForce() bool { return s == Draft || s == Signed }
 
 // Summary is one version of a stay's discharge summary.
 type Summary struct {
-	ID          uuid.UUID  `json:"id"`
-	EncounterID uuid.UUID  `json:"encounter_id"`
-	Version     int        `json:"version"`
-	Status      Status     `json:"status" enum:"draft,signed,superseded,withdrawn"`
-	Outdated    bool       `json:"outdated,omitempty" doc:"The chart or the stay has changed since, and Vigil has yet to replace, withdraw or confirm this version."`
-	CreatedAt   time.Time  `json:"created_at"`
-	ChangedAt   time.Time  `json:"changed_at" doc:"When it took its status."`
-	SignedAt    *time.Time `json:"signed_at,omitempty"`
-	SignedBy    string     `json:"signed_by,omitempty"`
+	ID          uuid.UUID        `json:"id"`
+	EncounterID uuid.UUID        `json:"encounter_id"`
+	Version     int              `json:"version"`
+	Status      Status           `json:"status" enum:"draft,signed,superseded,withdrawn"`
+	Outdated    bool             `json:"outdated,omitempty" doc:"The chart or the stay has changed since, and Vigil has yet to replace, withdraw or confirm this version."`
+	CreatedAt   time.Time        `json:"created_at"`
+	ChangedAt   time.Time        `json:"changed_at" doc:"When it took its status."`
+	SignedAt    *time.Time       `json:"signed_at,omitempty"`
+	SignedBy    string           `json:"signed_by,omitempty"`
+	EditedBy    string           `json:"edited_by,omitempty" doc:"The physician whose edit of the notes made this version."`
+	Previous    *PreviousVersion `json:"previous,omitempty"`
+	Changes     []Change         `json:"changes,omitempty" doc:"How it differs from the previous version."`
+	Notes       []Note           `json:"notes" doc:"Each physician's own text."`
 	Content
 }
 
-// Content is what a physician signs. It is stored as JSON: add fields, and never rename one.
+// PreviousVersion is the one that a summary replaces.
+type PreviousVersion struct {
+	ID      uuid.UUID `json:"id"`
+	Version int       `json:"version"`
+	Status  Status    `json:"status" enum:"superseded,withdrawn"`
+	URL     string    `json:"url,omitempty" doc:"Where it is in the same format, relative to this version."`
+}
+
+// Content is what Vigil gathers from the chart. It is stored as JSON: add fields, and never rename one.
 type Content struct {
 	Patient         Inpatient       `json:"patient"`
 	Stay            FinishedStay    `json:"stay"`
@@ -173,11 +188,38 @@ func versionID(encounterID uuid.UUID, version int) uuid.UUID {
 func summaryOf(row models.DischargeSummary) (Summary, error) {
 	summary := Summary{
 		ID: versionID(row.EncounterID, row.Version), EncounterID: row.EncounterID, Version: row.Version, Status: Status(row.Status),
-		CreatedAt: row.CreatedAt, ChangedAt: row.ChangedAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy,
+		CreatedAt: row.CreatedAt, ChangedAt: row.ChangedAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy, EditedBy: row.EditedBy,
 	}
-	if json.Unmarshal(row.Content, &summary.Content) != nil {
-		// The decoder's own error could quote a reading.
+	if json.Unmarshal(row.Content, &summary.Content) != nil || json.Unmarshal(row.Notes, &summary.Notes) != nil {
+		// The decoder's own error could quote a reading or a note.
 		return summary, fmt.Errorf("version %d of the summary of encounter %s cannot be read", row.Version, row.EncounterID)
 	}
 	return summary, nil
+}
+
+// present gives a version with its link to the one before, and what has changed since that.
+func present(ctx context.Context, db postgres.Querier, row models.DischargeSummary, zone *time.Location) (Summary, error) {
+	summary, err := summaryOf(row)
+	if err != nil || row.Version == 1 {
+		return summary, err
+	}
+	earlier, err := readVersion(ctx, db, row.EncounterID, row.Version-1)
+	if err != nil {
+		return Summary{}, err
+	}
+	previous, err := summaryOf(earlier)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary.Previous = &PreviousVersion{ID: previous.ID, Version: previous.Version, Status: previous.Status}
+	summary.Changes, err = summary.ChangesSince(&previous, zone)
+	return summary, err
+}
+
+func readVersion(ctx context.Context, db postgres.Querier, encounterID uuid.UUID, version int) (models.DischargeSummary, error) {
+	row, err := dischargedb.New(db).GetSummary(ctx, dischargedb.GetSummaryParams{EncounterID: encounterID, Version: version})
+	if err != nil {
+		return row, fmt.Errorf("read version %d of the summary of encounter %s: %w", version, encounterID, err)
+	}
+	return row, nil
 }

@@ -3,11 +3,11 @@ package discharge
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
@@ -25,40 +25,25 @@ func Unfinished(ctx context.Context, db *postgres.DB) (map[uuid.UUID]string, err
 	}
 	stays := map[uuid.UUID]string{}
 	for _, row := range rows {
-		hasWork := row.Unpublished
-		if !hasWork && row.Changed {
-			hasWork, err = needsPreparing(ctx, db, row.ID)
-			if err != nil {
-				return nil, fmt.Errorf("check the summary of encounter %s: %w", row.ID, err)
-			}
-		}
-		switch {
-		case hasWork:
-			stays[row.ID] = fmt.Sprintf("%s version %d", row.Status, row.Version)
-		case Status(row.Status) == Draft:
+		if !row.Unpublished && !row.Changed {
 			stays[row.ID] = ""
+			continue
 		}
+		standing, err := ReadStanding(ctx, db, row.ID)
+		if err != nil {
+			return nil, fmt.Errorf("check the summary of encounter %s: %w", row.ID, err)
+		}
+		if standing.IsFinished() {
+			continue
+		}
+		var work []string
+		for _, step := range standing.Due {
+			work = append(work, step.name())
+		}
+		for _, step := range standing.Discarded {
+			work = append(work, "forget "+step.name())
+		}
+		stays[row.ID] = strings.Join(work, ", ")
 	}
 	return stays, nil
-}
-
-func needsPreparing(ctx context.Context, db *postgres.DB, encounterID uuid.UUID) (bool, error) {
-	var needed bool
-	err := db.InTx(ctx, func(tx *postgres.Tx) error {
-		stay, err := chartdb.New(tx).GetEncounter(ctx, encounterID)
-		if err != nil {
-			return err
-		}
-		r, err := readStayRecord(ctx, tx, stay.Encounter)
-		if err != nil {
-			return err
-		}
-		if !r.status().inForce() {
-			needed = r.wanted()
-			return nil
-		}
-		needed, err = r.outdated(ctx)
-		return err
-	})
-	return needed, err
 }

@@ -61,6 +61,9 @@ func clinicalExamples() map[string]events.Event {
 		"discharge.summary.signed": events.Signature{
 			Header: header(events.SummarySigned, encounterID, 0), Version: 2, SignedBy: "synthetic physician",
 		},
+		"discharge.summary.updated": events.SummaryEdit{
+			Header: header(events.SummaryUpdated, encounterID, 0), Version: 2, EditedBy: "synthetic physician",
+		},
 	}
 }
 

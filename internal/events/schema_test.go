@@ -41,6 +41,7 @@ var valueTypes = map[events.Topic]any{
 	events.SepsisBundleCreated:    events.BundleChange{},
 	events.SepsisBundleUpdated:    events.BundleChange{},
 	events.SummarySigned:          events.Signature{},
+	events.SummaryUpdated:         events.SummaryEdit{},
 
 	reporting.ReportScheduled:          reporting.Scheduled{},
 	reporting.GenerateReportRequested:  reporting.Request{},
@@ -170,7 +171,7 @@ func TestEveryTopicHasAGoldenFile(t *testing.T) {
 	for _, stored := range goldenRecords(t) {
 		covered = append(covered, stored.Topic)
 	}
-	assert.Subset(t, covered, slices.Concat(events.ClinicalTopics, []events.Topic{events.SummarySigned}, reporting.Topics, reporting.Steps))
+	assert.Subset(t, covered, slices.Concat(events.ClinicalTopics, []events.Topic{events.SummarySigned, events.SummaryUpdated}, reporting.Topics, reporting.Steps))
 }
 
 // An optional field that no example sets could be renamed with no golden file changing.

@@ -8,6 +8,20 @@ const SummaryQueue = "vigil-discharge-summaries"
 // SummaryWorkflow sees one stay's discharge summary through to its signature.
 const SummaryWorkflow = "DischargeSummary"
 
+// What a summary's workflow hears of.
+const (
+	SummaryDischarged         News = "discharged"
+	SummaryDischargeCancelled News = "discharge-cancelled"
+	SummaryStayChanged        News = "stay-changed"
+	SummaryResult             News = "result"
+	SummaryLateResult         News = "late-result"
+	SummaryBundleChanged      News = "bundle-changed"
+	SummaryNotesEdited        News = "notes-edited"
+	SummarySigned             News = "signed"
+	SummaryRetryWorked        News = "retry-worked"
+	SummaryRetryFailed        News = "retry-failed"
+)
+
 // SummaryInput starts SummaryWorkflow.
 type SummaryInput struct {
 	EncounterID uuid.UUID `json:"encounter_id"`

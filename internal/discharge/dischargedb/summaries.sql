@@ -1,6 +1,6 @@
 -- name: InsertSummary :one
-INSERT INTO discharge_summaries (encounter_id, version, status, content, chart_seq, bundle_changes, created_at, changed_at, remind_at)
-VALUES (@encounter_id, @version, 'draft', @content, @chart_seq, @bundle_changes, @now, @now, @remind_at) RETURNING *;
+INSERT INTO discharge_summaries (encounter_id, version, status, content, notes, edited_by, chart_seq, bundle_changes, created_at, changed_at, remind_at)
+VALUES (@encounter_id, @version, 'draft', @content, @notes, @edited_by, @chart_seq, @bundle_changes, @now, @now, @remind_at) RETURNING *;
 
 -- name: SaveSummary :exec
 UPDATE discharge_summaries
@@ -12,7 +12,7 @@ WHERE encounter_id = $1 AND version = $2;
 SELECT * FROM discharge_summaries WHERE encounter_id = @encounter_id AND @version::integer IN (0, version) ORDER BY version DESC LIMIT 1;
 
 -- name: UnpublishedSummaries :many
-SELECT * FROM discharge_summaries WHERE encounter_id = $1 AND published_status <> status ORDER BY version;
+SELECT version, status FROM discharge_summaries WHERE encounter_id = $1 AND published_status <> status ORDER BY version;
 
 -- name: MarkSummaryPublished :exec
 UPDATE discharge_summaries SET published_status = $3 WHERE encounter_id = $1 AND version = $2;
@@ -26,14 +26,14 @@ LATERAL (SELECT y.mrn, y.name FROM patients y WHERE y.id = e.patient_id OFFSET 0
 WHERE s.status = 'draft' AND s.encounter_id > @after AND (@ward::text = '' OR e.ward = @ward)
 ORDER BY s.encounter_id LIMIT @row_limit;
 
--- A change concerns a summary unless it is only what a monitor measured after the discharge.
+-- The stays that have, or should have, a summary.
 -- name: StaysWithSummaryWork :many
-SELECT DISTINCT e.id FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@monitored_at::timestamptz[]) AS monitored_at) change
-JOIN encounters e ON e.id = change.id
-WHERE CASE WHEN e.status = 'discharged' THEN (NOT e.backfill OR e.last_heard_at IS NOT NULL) AND change.monitored_at <= e.discharged_at
+SELECT e.id, e.discharged_at FROM encounters e
+WHERE e.id = ANY(@encounter_ids::uuid[])
+  AND CASE WHEN e.status = 'discharged' THEN NOT e.backfill OR e.last_heard_at IS NOT NULL
            ELSE EXISTS (SELECT FROM discharge_summaries s WHERE s.encounter_id = e.id AND s.status IN ('draft', 'signed')) END;
 
--- Counts the changes in a span that StaysWithSummaryWork leaves out.
+-- Counts the changes in a span that are only what a monitor measured after the discharge.
 -- name: CountSetsMonitoredAfter :one
 SELECT count(*) FROM (
     SELECT seq FROM observations WHERE encounter_id = @encounter_id AND seq > @after_seq AND seq <= @through_seq
@@ -100,15 +100,15 @@ WITH watched AS (
     UNION SELECT r.id FROM encounters r WHERE r.status <> 'active' AND coalesce(r.discharged_at, r.admitted_at) > @since::timestamptz
     UNION SELECT n.id FROM encounters n WHERE n.status = 'discharged' AND n.id > @first_id::uuid AND (NOT n.backfill OR n.last_heard_at IS NOT NULL)
 ), standing AS (
-    SELECT e.id, coalesce(s.version, 0)::integer AS version, coalesce(s.status, '')::text AS status,
+    SELECT e.id, coalesce(s.status, '')::text AS status,
            EXISTS (SELECT FROM discharge_summaries p WHERE p.encounter_id = e.id AND p.published_status <> p.status OFFSET 0) AS unpublished,
            (CASE WHEN s.status IN ('draft', 'signed')
-                 THEN e.status <> 'discharged' OR e.seq > s.chart_seq
+                 THEN e.status <> 'discharged' OR e.seq > s.chart_seq OR (s.status = 'draft' AND s.remind_at <= now())
                       OR s.bundle_changes <> (SELECT coalesce(sum(b.version), 0) FROM sepsis_bundles b WHERE b.encounter_id = e.id)
                  ELSE e.status = 'discharged' AND (NOT e.backfill OR e.last_heard_at IS NOT NULL) END)::boolean AS changed
     FROM watched w
     CROSS JOIN LATERAL (SELECT x.id, x.status, x.seq, x.backfill, x.last_heard_at FROM encounters x WHERE x.id = w.id OFFSET 0) e
-    LEFT JOIN LATERAL (SELECT y.version, y.status, y.chart_seq, y.bundle_changes FROM discharge_summaries y
+    LEFT JOIN LATERAL (SELECT y.status, y.chart_seq, y.bundle_changes, y.remind_at FROM discharge_summaries y
                        WHERE y.encounter_id = e.id ORDER BY y.version DESC LIMIT 1) s ON true
 )
-SELECT id, version, status, unpublished, changed FROM standing WHERE status = 'draft' OR unpublished OR changed;
+SELECT id, unpublished, changed FROM standing WHERE status = 'draft' OR unpublished OR changed;

@@ -135,7 +135,7 @@ type CountSetsMonitoredAfterParams struct {
 	DischargedAt time.Time
 }
 
-// Counts the changes in a span that StaysWithSummaryWork leaves out.
+// Counts the changes in a span that are only what a monitor measured after the discharge.
 func (q *Queries) CountSetsMonitoredAfter(ctx context.Context, arg CountSetsMonitoredAfterParams) (int64, error) {
 	row := q.db.QueryRow(ctx, countSetsMonitoredAfter,
 		arg.EncounterID,
@@ -173,7 +173,7 @@ func (q *Queries) DraftsToRemindOf(ctx context.Context, remindAt time.Time) ([]u
 }
 
 const getSummary = `-- name: GetSummary :one
-SELECT encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by FROM discharge_summaries WHERE encounter_id = $1 AND $2::integer IN (0, version) ORDER BY version DESC LIMIT 1
+SELECT encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by, notes, edited_by FROM discharge_summaries WHERE encounter_id = $1 AND $2::integer IN (0, version) ORDER BY version DESC LIMIT 1
 `
 
 type GetSummaryParams struct {
@@ -198,19 +198,23 @@ func (q *Queries) GetSummary(ctx context.Context, arg GetSummaryParams) (Dischar
 		&i.RemindAt,
 		&i.SignedAt,
 		&i.SignedBy,
+		&i.Notes,
+		&i.EditedBy,
 	)
 	return i, err
 }
 
 const insertSummary = `-- name: InsertSummary :one
-INSERT INTO discharge_summaries (encounter_id, version, status, content, chart_seq, bundle_changes, created_at, changed_at, remind_at)
-VALUES ($1, $2, 'draft', $3, $4, $5, $6, $6, $7) RETURNING encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by
+INSERT INTO discharge_summaries (encounter_id, version, status, content, notes, edited_by, chart_seq, bundle_changes, created_at, changed_at, remind_at)
+VALUES ($1, $2, 'draft', $3, $4, $5, $6, $7, $8, $8, $9) RETURNING encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by, notes, edited_by
 `
 
 type InsertSummaryParams struct {
 	EncounterID   uuid.UUID
 	Version       int
 	Content       []byte
+	Notes         []byte
+	EditedBy      string
 	ChartSeq      int64
 	BundleChanges int64
 	Now           time.Time
@@ -222,6 +226,8 @@ func (q *Queries) InsertSummary(ctx context.Context, arg InsertSummaryParams) (D
 		arg.EncounterID,
 		arg.Version,
 		arg.Content,
+		arg.Notes,
+		arg.EditedBy,
 		arg.ChartSeq,
 		arg.BundleChanges,
 		arg.Now,
@@ -241,6 +247,8 @@ func (q *Queries) InsertSummary(ctx context.Context, arg InsertSummaryParams) (D
 		&i.RemindAt,
 		&i.SignedAt,
 		&i.SignedBy,
+		&i.Notes,
+		&i.EditedBy,
 	)
 	return i, err
 }
@@ -574,31 +582,31 @@ func (q *Queries) ScoreCourse(ctx context.Context, arg ScoreCourseParams) ([]Sco
 }
 
 const staysWithSummaryWork = `-- name: StaysWithSummaryWork :many
-SELECT DISTINCT e.id FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS monitored_at) change
-JOIN encounters e ON e.id = change.id
-WHERE CASE WHEN e.status = 'discharged' THEN (NOT e.backfill OR e.last_heard_at IS NOT NULL) AND change.monitored_at <= e.discharged_at
+SELECT e.id, e.discharged_at FROM encounters e
+WHERE e.id = ANY($1::uuid[])
+  AND CASE WHEN e.status = 'discharged' THEN NOT e.backfill OR e.last_heard_at IS NOT NULL
            ELSE EXISTS (SELECT FROM discharge_summaries s WHERE s.encounter_id = e.id AND s.status IN ('draft', 'signed')) END
 `
 
-type StaysWithSummaryWorkParams struct {
-	EncounterIds []uuid.UUID
-	MonitoredAt  []time.Time
+type StaysWithSummaryWorkRow struct {
+	ID           uuid.UUID
+	DischargedAt *time.Time
 }
 
-// A change concerns a summary unless it is only what a monitor measured after the discharge.
-func (q *Queries) StaysWithSummaryWork(ctx context.Context, arg StaysWithSummaryWorkParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, staysWithSummaryWork, arg.EncounterIds, arg.MonitoredAt)
+// The stays that have, or should have, a summary.
+func (q *Queries) StaysWithSummaryWork(ctx context.Context, encounterIds []uuid.UUID) ([]StaysWithSummaryWorkRow, error) {
+	rows, err := q.db.Query(ctx, staysWithSummaryWork, encounterIds)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []uuid.UUID
+	var items []StaysWithSummaryWorkRow
 	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
+		var i StaysWithSummaryWorkRow
+		if err := rows.Scan(&i.ID, &i.DischargedAt); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -607,32 +615,24 @@ func (q *Queries) StaysWithSummaryWork(ctx context.Context, arg StaysWithSummary
 }
 
 const unpublishedSummaries = `-- name: UnpublishedSummaries :many
-SELECT encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by FROM discharge_summaries WHERE encounter_id = $1 AND published_status <> status ORDER BY version
+SELECT version, status FROM discharge_summaries WHERE encounter_id = $1 AND published_status <> status ORDER BY version
 `
 
-func (q *Queries) UnpublishedSummaries(ctx context.Context, encounterID uuid.UUID) ([]DischargeSummary, error) {
+type UnpublishedSummariesRow struct {
+	Version int
+	Status  string
+}
+
+func (q *Queries) UnpublishedSummaries(ctx context.Context, encounterID uuid.UUID) ([]UnpublishedSummariesRow, error) {
 	rows, err := q.db.Query(ctx, unpublishedSummaries, encounterID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []DischargeSummary
+	var items []UnpublishedSummariesRow
 	for rows.Next() {
-		var i DischargeSummary
-		if err := rows.Scan(
-			&i.EncounterID,
-			&i.Version,
-			&i.Status,
-			&i.Content,
-			&i.ChartSeq,
-			&i.BundleChanges,
-			&i.PublishedStatus,
-			&i.CreatedAt,
-			&i.ChangedAt,
-			&i.RemindAt,
-			&i.SignedAt,
-			&i.SignedBy,
-		); err != nil {
+		var i UnpublishedSummariesRow
+		if err := rows.Scan(&i.Version, &i.Status); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -651,18 +651,18 @@ WITH watched AS (
     UNION SELECT r.id FROM encounters r WHERE r.status <> 'active' AND coalesce(r.discharged_at, r.admitted_at) > $1::timestamptz
     UNION SELECT n.id FROM encounters n WHERE n.status = 'discharged' AND n.id > $2::uuid AND (NOT n.backfill OR n.last_heard_at IS NOT NULL)
 ), standing AS (
-    SELECT e.id, coalesce(s.version, 0)::integer AS version, coalesce(s.status, '')::text AS status,
+    SELECT e.id, coalesce(s.status, '')::text AS status,
            EXISTS (SELECT FROM discharge_summaries p WHERE p.encounter_id = e.id AND p.published_status <> p.status OFFSET 0) AS unpublished,
            (CASE WHEN s.status IN ('draft', 'signed')
-                 THEN e.status <> 'discharged' OR e.seq > s.chart_seq
+                 THEN e.status <> 'discharged' OR e.seq > s.chart_seq OR (s.status = 'draft' AND s.remind_at <= now())
                       OR s.bundle_changes <> (SELECT coalesce(sum(b.version), 0) FROM sepsis_bundles b WHERE b.encounter_id = e.id)
                  ELSE e.status = 'discharged' AND (NOT e.backfill OR e.last_heard_at IS NOT NULL) END)::boolean AS changed
     FROM watched w
     CROSS JOIN LATERAL (SELECT x.id, x.status, x.seq, x.backfill, x.last_heard_at FROM encounters x WHERE x.id = w.id OFFSET 0) e
-    LEFT JOIN LATERAL (SELECT y.version, y.status, y.chart_seq, y.bundle_changes FROM discharge_summaries y
+    LEFT JOIN LATERAL (SELECT y.status, y.chart_seq, y.bundle_changes, y.remind_at FROM discharge_summaries y
                        WHERE y.encounter_id = e.id ORDER BY y.version DESC LIMIT 1) s ON true
 )
-SELECT id, version, status, unpublished, changed FROM standing WHERE status = 'draft' OR unpublished OR changed
+SELECT id, unpublished, changed FROM standing WHERE status = 'draft' OR unpublished OR changed
 `
 
 type UnsettledSummariesParams struct {
@@ -672,8 +672,6 @@ type UnsettledSummariesParams struct {
 
 type UnsettledSummariesRow struct {
 	ID          uuid.UUID
-	Version     int
-	Status      string
 	Unpublished bool
 	Changed     bool
 }
@@ -689,13 +687,7 @@ func (q *Queries) UnsettledSummaries(ctx context.Context, arg UnsettledSummaries
 	var items []UnsettledSummariesRow
 	for rows.Next() {
 		var i UnsettledSummariesRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Version,
-			&i.Status,
-			&i.Unpublished,
-			&i.Changed,
-		); err != nil {
+		if err := rows.Scan(&i.ID, &i.Unpublished, &i.Changed); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

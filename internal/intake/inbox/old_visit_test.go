@@ -18,8 +18,7 @@ func TestNobodyIsRemindedOfAVisitThatWasOverWhenItWasReported(t *testing.T) {
 		h.stay.ID = uuid.MustParse(id)
 		h.stay.Score()
 		h.Do(func(tx *postgres.Tx) error {
-			_, err := discharge.Service{Policy: h.Policy}.Prepare(t.Context(), tx, h.stay.ID)
-			return err
+			return discharge.Service{Policy: h.Policy}.Prepare(t.Context(), tx, h.stay.ID)
 		})
 	}
 	assert.Equal(t, []string{"V2"}, h.texts("SELECT e.visit FROM summary_reminders r JOIN encounters e ON e.id = r.encounter_id"))

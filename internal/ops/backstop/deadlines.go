@@ -69,11 +69,9 @@ func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
 
 // SummaryDeadlines are the reminders to sign discharge summaries.
 func SummaryDeadlines(db *postgres.DB, summaries discharge.Service) Deadlines {
-	act := func(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
-		_, err := summaries.Prepare(ctx, tx, encounterID)
-		return err
+	return Deadlines{
+		kind: "summary", db: db, grace: summaries.Policy.Paging.BackstopAfter, dueBy: dischargedb.New(db).DraftsToRemindOf, act: summaries.Prepare,
 	}
-	return Deadlines{kind: "summary", db: db, grace: summaries.Policy.Paging.BackstopAfter, dueBy: dischargedb.New(db).DraftsToRemindOf, act: act}
 }
 
 // Run sweeps until ctx ends. A sweep does not wait for the last one's stays, so one that is slow holds up no other.

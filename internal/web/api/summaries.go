@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -63,6 +64,10 @@ func RegisterSummaries(router *web.Router, service discharge.Service) {
 		Route: "GET /encounters/{id}/discharge-summary/fhir", Summary: "Read the discharge summary as a FHIR document", Roles: web.Clinical,
 	}, r.readAs(discharge.FHIR))
 	web.Route(router, web.Operation{
+		Route: "PUT /encounters/{id}/discharge-summary/notes", Summary: "Write your own text in the discharge summary, which makes a new draft",
+		Roles: web.Roles{auth.Physician},
+	}, r.editNotes)
+	web.Route(router, web.Operation{
 		Route: "POST /encounters/{id}/discharge-summary/sign", Summary: "Sign the discharge summary", Roles: web.Roles{auth.Physician},
 	}, r.sign)
 	web.Route(router, web.Operation{
@@ -70,10 +75,24 @@ func RegisterSummaries(router *web.Router, service discharge.Service) {
 	}, r.listUnsigned)
 }
 
+// reply gives the summary that some work ends with, linked to its previous version.
+func (r summaryRoutes) reply(ctx context.Context, work func(*postgres.Tx) (discharge.Summary, error)) (*web.Reply[discharge.Summary], error) {
+	summary, err := web.Transact(ctx, r.db, work)
+	linkPrevious(&summary, "")
+	return web.ReplyWith(summary, err)
+}
+
+// linkPrevious takes what a format adds to the summary's path.
+func linkPrevious(summary *discharge.Summary, ending string) {
+	if previous := summary.Previous; previous != nil {
+		previous.URL = fmt.Sprintf("%s/encounters/%s/discharge-summary%s?version=%d", web.Prefix, summary.EncounterID, ending, previous.Version)
+	}
+}
+
 func (r summaryRoutes) read(ctx context.Context, by auth.Principal, in *summaryQuery) (*web.Reply[discharge.Summary], error) {
-	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (discharge.Summary, error) {
+	return r.reply(ctx, func(tx *postgres.Tx) (discharge.Summary, error) {
 		return r.service.Read(ctx, tx, by, in.ID, in.Version)
-	}))
+	})
 }
 
 func (r summaryRoutes) readAs(format discharge.Format) func(context.Context, auth.Principal, *summaryQuery) (*writtenSummary, error) {
@@ -83,6 +102,7 @@ func (r summaryRoutes) readAs(format discharge.Format) func(context.Context, aut
 		if err != nil {
 			return nil, err
 		}
+		linkPrevious(&summary.Body, "/"+string(format))
 		body, err := summary.Body.Write(format, r.service.Policy.TimeZone.Location)
 		if err != nil {
 			return nil, err
@@ -92,9 +112,15 @@ func (r summaryRoutes) readAs(format discharge.Format) func(context.Context, aut
 }
 
 func (r summaryRoutes) sign(ctx context.Context, by auth.Principal, in *WithBody[Signing]) (*web.Reply[discharge.Summary], error) {
-	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (discharge.Summary, error) {
+	return r.reply(ctx, func(tx *postgres.Tx) (discharge.Summary, error) {
 		return r.service.Sign(ctx, tx, by, in.ID, in.Body.Version)
-	}))
+	})
+}
+
+func (r summaryRoutes) editNotes(ctx context.Context, by auth.Principal, in *WithBody[discharge.NotesEdit]) (*web.Reply[discharge.Summary], error) {
+	return r.reply(ctx, func(tx *postgres.Tx) (discharge.Summary, error) {
+		return r.service.EditNotes(ctx, tx, by, in.ID, in.Body)
+	})
 }
 
 func (r summaryRoutes) listUnsigned(ctx context.Context, by auth.Principal, in *draftQuery) (*web.Reply[web.List[UnsignedSummary]], error) {

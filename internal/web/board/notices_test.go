@@ -121,8 +121,7 @@ func leaveUnsigned(t *testing.T, h *scoringtest.Hospital) scoringtest.Stay {
 	})
 	stay.Score()
 	h.Do(func(tx *postgres.Tx) error {
-		_, err := discharge.Service{Policy: h.Policy}.Prepare(t.Context(), tx, stay.ID)
-		return err
+		return discharge.Service{Policy: h.Policy}.Prepare(t.Context(), tx, stay.ID)
 	})
 	return stay
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/vigil-health/vigil/internal/web"
 
 	activities "github.com/vigil-health/vigil/activities/discharge"
+	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/ops/backstop"
@@ -33,9 +34,11 @@ func newDischarge(e *env) (part, error) {
 	archive := discharge.Archive{
 		DB: e.pools.get(summariesPool), Bucket: e.s3.Sibling(e.SummaryBucket), Queue: e.rabbitMQ, Zone: e.policy.TimeZone.Location,
 	}
-	p.topics = []events.Topic{events.SummarySigned}
+	steps := &activities.Activities{DB: archive.DB, Summaries: summaries, Archive: archive, Cases: e.cases(summariesPool)}
+	p.topics = []events.Topic{events.SummarySigned, events.SummaryUpdated}
+	p.caseHandlers = []consume.Group{e.caseHandler(discharge.CaseGroup, activities.RetryCase(steps, e.temporal))}
 	p.tasks = []task{
-		e.taskQueue(worker.Summaries, &activities.Activities{Summaries: summaries, Archive: archive}),
+		e.taskQueue(worker.Summaries, steps),
 		// In the worker too, since a pager may be run without --s3.
 		{roles: []Role{Pager, Worker}, run: backstop.SummaryDeadlines(e.pools.get(deadlinesPool), summaries).Run},
 	}

@@ -162,6 +162,8 @@ type DischargeSummary struct {
 	RemindAt        time.Time
 	SignedAt        *time.Time
 	SignedBy        string
+	Notes           []byte
+	EditedBy        string
 }
 
 type Encounter struct {

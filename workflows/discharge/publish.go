@@ -1,0 +1,38 @@
+package discharge
+
+import (
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/vigil-health/vigil/internal/discharge"
+)
+
+// queueToPublish replaces all but the publication that is under way, since a version that waits may have another status by now.
+func (s *summary) queueToPublish(due []discharge.Step) {
+	s.publishing = s.publishing[:min(1, len(s.publishing))]
+	for _, step := range due {
+		if step.Kind == discharge.PublishStep && !slices.Contains(s.publishing, step) {
+			s.publishing = append(s.publishing, step)
+		}
+	}
+}
+
+// publishInOrder takes one version at a time, so that the record system hears of them in order. Only a cancellation ends it.
+func (s *summary) publishInOrder(ctx workflow.Context) {
+	for {
+		if workflow.Await(ctx, func() bool { return len(s.publishing) > 0 }) != nil {
+			return
+		}
+		step := s.publishing[0]
+		failure := s.attempt(ctx, activities.PublishSummary, step, nil)
+		if failure != nil {
+			if err := s.park(ctx, step, failure); err != nil {
+				return
+			}
+		}
+		s.publishing = s.publishing[1:]
+		s.drop(step)
+		s.describe(ctx)
+	}
+}
