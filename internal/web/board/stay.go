@@ -71,6 +71,7 @@ func (b *Board) stayRoutes() {
 	page(b, "GET /stays/{id}/observe", web.Clinical, "observe", b.loadBedsideForm)
 	page(b, "GET /stays/{id}/readings", web.Clinical, "readings", b.loadReadings)
 	page(b, "GET /stays/{id}/result", web.Clinical, "result", b.loadResult)
+	page(b, "GET /stays/{id}/summary/{version}", web.Clinical, "summary", b.loadSummaryVersion)
 }
 
 func (b *Board) loadPatient(r *http.Request) (*patient, error) {

@@ -44,6 +44,7 @@ var contents = map[string]any{
 	"sign-in.html":    view[signInChoices]{},
 	"signed-out.html": view[signedOutPage]{},
 	"stay.html":       view[stayPage]{},
+	"summary.html":    view[summaryPage]{},
 	"unsigned.html":   view[web.List[api.UnsignedSummary]]{},
 	"wall.html":       view[boardPage]{},
 	"ward.html":       view[boardPage]{},

@@ -30,7 +30,7 @@ var access = map[string]string{
 		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
 	"no other":    `POST facilities; PUT facilities/{id}`,
 	"integration": `GET /fhir/Subscription; POST /fhir/Subscription; GET /fhir/Subscription/{id}; PUT /fhir/Subscription/{id}; DELETE /fhir/Subscription/{id}`,
-	"physician":   `POST encounters/{id}/discharge-summary/sign`,
+	"physician":   `POST encounters/{id}/discharge-summary/sign; PUT encounters/{id}/discharge-summary/notes`,
 	"physician nurse integration": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};
 		POST encounters; GET encounters; GET encounters/{id}; POST encounters/{id}/transfer; POST encounters/{id}/discharge;
 		POST encounters/{id}/cancel-discharge; POST encounters/{id}/cancel-admission; GET encounters/{id}/settings;
@@ -44,7 +44,7 @@ var access = map[string]string{
 		GET encounters/{id}/discharge-summary; GET encounters/{id}/discharge-summary/html; GET encounters/{id}/discharge-summary/fhir;
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
 		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
-		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result`,
+		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result; GET /stays/{id}/summary/{version}`,
 	"physician nurse integration device": `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
 	"physician nurse display":            `GET /wall; GET /live`,
 	"physician nurse operator": `POST alerts/{id}/acknowledge; POST alerts/{id}/snooze; POST alerts/{id}/resolve;

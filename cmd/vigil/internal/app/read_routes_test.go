@@ -128,6 +128,7 @@ var readRoutes = []readRoute{
 	{pattern: "GET /stays/{id}/observe"},
 	{pattern: "GET /stays/{id}/readings"},
 	{pattern: "GET /stays/{id}/result"},
+	{pattern: "GET /stays/{id}/summary/{version}", path: "/stays/{stay}/summary/1"},
 	{pattern: "GET /reports"},
 	{pattern: "GET /reports/{id}", path: "/reports/{stay}"},
 	{pattern: "GET /messages/{id}", path: "/messages/{trouble}"},

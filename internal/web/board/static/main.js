@@ -2,6 +2,7 @@ import {watch} from "./live.js";
 import {handleForms} from "./forms.js";
 import {handleBedside} from "./bedside.js";
 import {handleMapping} from "./mapping.js";
+import {handleNotes} from "./notes.js";
 import {guardSession} from "./session.js";
 
 guardSession();
@@ -11,3 +12,5 @@ const bedside = document.getElementById("bedside");
 if (bedside) handleBedside(bedside);
 const mapping = document.getElementById("map");
 if (mapping) handleMapping(mapping);
+const notes = document.getElementById("notes");
+if (notes) handleNotes(notes);
