@@ -18,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
+	"github.com/vigil-health/vigil/internal/reporting/measure"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 )
 
@@ -25,6 +26,14 @@ import (
 type storedFacility struct {
 	facility.Facility
 	row reportingdb.Facility
+}
+
+func (f *storedFacility) measureOf(report reportingdb.Report) measure.Measure {
+	return f.MeasuresByID()[report.Measures[0]]
+}
+
+func (f *storedFacility) periodOf(report reportingdb.Report) measure.Period {
+	return measure.Period{Start: report.StartsAt, End: report.EndsAt, Zone: f.Zone()}
 }
 
 // SettingsOf reads a stored facility.

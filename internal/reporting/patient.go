@@ -12,8 +12,8 @@ import (
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/ase"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/measure"
 	"github.com/vigil-health/vigil/internal/reporting/normalize"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
@@ -28,9 +28,9 @@ type Findings struct {
 
 // Verdict says why one stay does or does not count.
 type Verdict struct {
-	Encounter string    `json:"encounter"`
-	Onset     ase.Onset `json:"onset,omitempty"`
-	Why       string    `json:"why"`
+	Encounter string        `json:"encounter"`
+	Onset     measure.Onset `json:"onset,omitempty"`
+	Why       string        `json:"why"`
 }
 
 // FindingsOf reads an entry's.
@@ -55,7 +55,7 @@ func headingOf(f *storedFacility, report reportingdb.Report) payload.Heading {
 		Start:        report.StartsAt,
 		End:          report.EndsAt,
 		Now:          postgres.Now(),
-		WithLactate:  !f.SepsisMeasure.WithoutLactate,
+		Measure:      f.measureOf(report).Describe(),
 	}
 }
 
@@ -113,17 +113,18 @@ func (w patientWork) normalized(resource reportingdb.ReportResource) ([]byte, er
 	return content, nil
 }
 
-func judge(f *storedFacility, report reportingdb.Report, resources []reportingdb.ReportResource) ([]ase.Judgement, error) {
-	record := ase.Record{Settings: f.SepsisMeasure, Zone: f.Zone()}
+func judge(f *storedFacility, report reportingdb.Report, resources []reportingdb.ReportResource) ([]measure.Stay, error) {
+	var normalized []json.RawMessage
 	for _, resource := range resources {
-		if len(resource.Normalized) == 0 {
-			continue
-		}
-		if err := record.Add(resource.Normalized); err != nil {
-			return nil, problem.Permanent(causeUnsupported, err)
+		if len(resource.Normalized) > 0 {
+			normalized = append(normalized, resource.Normalized)
 		}
 	}
-	return record.Judge(report.StartsAt, report.EndsAt), nil
+	stays, err := f.measureOf(report).Judge(normalized, f.periodOf(report))
+	if err != nil {
+		return nil, problem.Permanent(causeUnsupported, err)
+	}
+	return stays, nil
 }
 
 // evaluate ends the work for a patient outside the population, and otherwise has it go on to the rest of their data, or to its result.
@@ -168,7 +169,7 @@ func (w patientWork) startSupplemental(ctx context.Context, t *txn) error {
 }
 
 // saveResult keeps the individual MeasureReport with the work, for record to write out.
-func (w patientWork) saveResult(ctx context.Context, t *txn, entry reportingdb.ReportEntry, judgements []ase.Judgement) error {
+func (w patientWork) saveResult(ctx context.Context, t *txn, entry reportingdb.ReportEntry, judgements []measure.Stay) error {
 	result := headingOf(w.facility, w.report).Individual(measureReportID(entry), entry.PatientID, judgements)
 	encoded, err := json.Marshal(result)
 	if err != nil {

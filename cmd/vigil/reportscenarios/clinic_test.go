@@ -92,7 +92,7 @@ func (c *clinic) trigger(census bool) {
 
 // ask requests a report on the clinic's patient and the next so many.
 func (c *clinic) ask(others int) uuid.UUID {
-	request := reportapi.ReportRequest{FacilityID: c.ID, Measures: []string{payload.Measure}, Start: "2020-01-01", End: "2025-12-31"}
+	request := reportapi.ReportRequest{FacilityID: c.ID, Measures: []string{facility.DefaultMeasure}, Start: "2020-01-01", End: "2025-12-31"}
 	for i := range demofacility.Patient(others + 1) {
 		request.PatientIDs = append(request.PatientIDs, (c.patient + i).ID())
 	}
@@ -190,7 +190,7 @@ func (c *clinic) lists(admitted []string, changes ...change) {
 // today is a scheduled report whose period takes in the patient's stay, and has some time to run.
 func (c *clinic) today(left time.Duration) reporting.Scheduled {
 	return reporting.Scheduled{
-		ReportTrackingID: uuid.New(), ReportTypes: []string{payload.Measure}, Frequency: facility.Daily, StartDate: c.patient.Admitted(), EndDate: time.Now().Add(left),
+		ReportTrackingID: uuid.New(), ReportTypes: []string{facility.DefaultMeasure}, Frequency: facility.Daily, StartDate: c.patient.Admitted(), EndDate: time.Now().Add(left),
 	}
 }
 
@@ -201,7 +201,7 @@ func (c *clinic) schedule(report reporting.Scheduled, changes ...change) uuid.UU
 
 func (c *clinic) generate(changes ...change) uuid.UUID {
 	request := reporting.Request{
-		AdhocReportID: uuid.New(), StartDate: c.patient.Admitted(), EndDate: c.patient.Discharged(), ReportTypes: []string{payload.Measure}, PatientIDs: []string{c.patient.ID()},
+		AdhocReportID: uuid.New(), StartDate: c.patient.Admitted(), EndDate: c.patient.Discharged(), ReportTypes: []string{facility.DefaultMeasure}, PatientIDs: []string{c.patient.ID()},
 	}
 	produce(c, reporting.GenerateReportRequested, uuid.Nil, request, changes...)
 	return request.AdhocReportID

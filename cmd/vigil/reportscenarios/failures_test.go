@@ -15,8 +15,8 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/normalize"
-	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 	"github.com/vigil-health/vigil/internal/web/reportapi"
@@ -91,7 +91,7 @@ var censusFailures = []scenario{
 		assert.Zero(c.T, c.rows("report_work", "")+c.rows("acquisition_log", ""))
 	}},
 	{"29 lists wait for an open report, and the census does not", func(c *clinic) {
-		c.Measures.Monthly = []string{payload.Measure}
+		c.Measures.Monthly = []string{facility.DefaultMeasure}
 		c.save()
 		c.exec("UPDATE facilities SET created_at = '2020-01-01' WHERE id = '%s'", c.ID)
 		c.lists([]string{"a"})

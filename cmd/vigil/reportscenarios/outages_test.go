@@ -13,7 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/reporting"
-	"github.com/vigil-health/vigil/internal/reporting/payload"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
@@ -93,7 +93,7 @@ func TestOutages(t *testing.T) {
 
 var outboxFailures = []scenario{
 	{"1 a scheduled report starts later, with its own period", func(c *clinic) {
-		c.Measures.Daily = []string{payload.Measure}
+		c.Measures.Daily = []string{facility.DefaultMeasure}
 		c.TimeZone = "Asia/Kolkata"
 		c.save()
 		kafka := c.refuse(reporting.ReportScheduled)

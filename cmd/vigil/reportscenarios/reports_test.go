@@ -22,6 +22,7 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/s3"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 	"github.com/vigil-health/vigil/internal/testkit/flowtest"
@@ -88,7 +89,7 @@ func TestAScheduledReportFollowsTheCensusToItsEnd(t *testing.T) {
 	c := openClinic(startWard(t))
 	c.DischargeLag = "PT1S"
 	c.TimeZone = "America/New_York"
-	c.Measures.Weekly = []string{payload.Measure}
+	c.Measures.Weekly = []string{facility.DefaultMeasure}
 	c.save()
 	temporal := c.Temporal()
 	testenv.Eventually(t, func() error {

@@ -1,18 +1,19 @@
 package demofacility
 
 import (
+	"encoding/json"
 	"net/url"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/reporting/ase"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 )
 
 func TestTheDefaultPlanAsksOnlyWhatUSCoreObliges(t *testing.T) {
 	var f facility.Facility
-	f.SepsisMeasure.Codes = map[ase.CodeSet][]string{"comfort_care": {"urn:h|CMO", "DNE"}}
+	require.NoError(t, json.Unmarshal([]byte(`{"sepsis_measure": {"codes": {"comfort_care": ["urn:h|CMO", "DNE"]}}}`), &f))
 	plan := f.PlanFor(facility.Monthly)
 	var codes []string
 	for _, query := range append(plan.Initial, plan.Supplemental...) {

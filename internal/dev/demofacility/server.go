@@ -19,7 +19,6 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
-	"github.com/vigil-health/vigil/internal/reporting/payload"
 )
 
 const (
@@ -42,7 +41,7 @@ type Server struct {
 func (s *Server) Facility(id, baseURL string) facility.Facility {
 	return facility.Facility{
 		ID: id, Name: "Synthetic General Hospital", TimeZone: "UTC", DischargeLag: "PT1H", FHIR: facility.Server{BaseURL: baseURL},
-		Measures: facility.Schedule{Daily: []string{payload.Measure}},
+		Measures: facility.Schedule{Daily: []string{facility.DefaultMeasure}},
 		Census: &facility.Census{
 			Cron:  "*/15 * * * *",
 			Lists: []facility.List{{Type: facility.Admit, TimeFrame: facility.TimeFrames[0], ID: "inpatients"}},

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/shopspring/decimal"
+
+	"github.com/vigil-health/vigil/internal/reporting/measure"
 )
 
 // Day is a calendar day of a stay. The admission is on day 1, and emergency care may come on days 0 and -1.
@@ -62,19 +64,10 @@ type Lab struct {
 	Value   decimal.Decimal
 }
 
-// Onset says where an event began.
-type Onset string
-
-// The kinds of onset.
-const (
-	Community Onset = "community-onset"
-	Hospital  Onset = "hospital-onset"
-)
-
 // Result is a stay's earliest event, if it has one, and why.
 type Result struct {
 	// Onset is empty when there is no event.
-	Onset    Onset
+	Onset    measure.Onset
 	OnsetDay Day
 	QADs     int
 	Criteria []Criterion
@@ -125,9 +118,9 @@ func (s Stay) around(culture Day) (result Result, parts int) {
 	}
 	result.Criteria = criteria
 	result.OnsetDay = min(culture, run.from, first)
-	result.Onset = Hospital
+	result.Onset = measure.Hospital
 	if result.OnsetDay <= lastCommunityDay {
-		result.Onset = Community
+		result.Onset = measure.Community
 	}
 	result.Why = fmt.Sprintf("%s, with organ dysfunction %v from day %d: %s on day %d.", infection, criteria, first, result.Onset, result.OnsetDay)
 	return result, 3

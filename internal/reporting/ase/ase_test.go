@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/reporting/ase"
+	"github.com/vigil-health/vigil/internal/reporting/measure"
 )
 
 var newYork, _ = time.LoadLocation("America/New_York")
@@ -116,7 +117,7 @@ func TestAntimicrobialDaysAtTheirEdges(t *testing.T) {
 		"IV cefepime 6; end 7 hosp": "onset", "IV cefepime 6; end 8 hosp": "only 1", "IV cefepime 6..8; end 9 other-hcf": "onset", "IV cefepime 6..8; end 10 exp": "only 3",
 	})
 	own := ase.Settings{Codes: map[ase.CodeSet][]string{"comfort_care": {"comfort"}}}
-	assert.Equal(t, ase.Hospital, judge(t, own, "culture 6; lactate 6 3 mmol/L; IV cefepime 6..7; comfort 8").Onset)
+	assert.Equal(t, measure.Hospital, judge(t, own, "culture 6; lactate 6 3 mmol/L; IV cefepime 6..7; comfort 8").Onset)
 }
 
 func TestOrganDysfunctionAtItsEdges(t *testing.T) {

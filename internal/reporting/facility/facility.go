@@ -7,11 +7,8 @@ import (
 
 	"github.com/sosodev/duration"
 
-	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/ase"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
 	"github.com/vigil-health/vigil/internal/reporting/normalize"
-	"github.com/vigil-health/vigil/internal/reporting/payload"
 )
 
 // Facility is stored as JSON: add fields, and never rename one.
@@ -29,7 +26,7 @@ type Facility struct {
 	Authentication fhirclient.Credentials `json:"authentication,omitzero"`
 	QueryPlans     map[Trigger]Plan       `json:"query_plans,omitempty" doc:"By Discharge, Daily, Weekly or Monthly. Each defaults to what the measure needs."`
 	Normalizations []normalize.Operation  `json:"normalizations,omitempty" maxItems:"200"`
-	SepsisMeasure  ase.Settings           `json:"sepsis_measure,omitzero"`
+	MeasureSettings
 
 	DestinationBucket string `json:"destination_bucket,omitempty" doc:"Where its files are submitted. Defaults to Vigil's own for submissions."`
 }
@@ -102,12 +99,4 @@ var resourceID = regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}$`)
 // IsResourceID reports whether text can be put in an address and a file name. It is laxer than FHIR, as servers are.
 func IsResourceID(text string) bool {
 	return resourceID.MatchString(text) && text != "." && text != ".."
-}
-
-// CheckMeasures refuses a measure that Vigil does not have.
-func CheckMeasures(field string, measures []string) error {
-	if len(measures) > 1 || len(measures) == 1 && measures[0] != payload.Measure {
-		return problem.Invalid(field, "the only measure is %s, to be named once", payload.Measure)
-	}
-	return nil
 }

@@ -91,8 +91,10 @@ func (f *Facility) defaultPlan() Plan {
 		return Query{ResourceType: kind, Parameters: append([]Parameter{patient, {Name: date, Variable: StayStart, Format: "ge{0}"}}, others...)}
 	}
 	observations := []Query{wholeStay(fhir.TypeObservation, "date", Parameter{Name: "category", Literal: "laboratory"})}
-	for _, code := range f.SepsisMeasure.Codes["comfort_care"] {
-		observations = append(observations, Query{ResourceType: fhir.TypeObservation, Parameters: []Parameter{patient, {Name: "code", Literal: code}}})
+	for _, id := range measureIDs() {
+		for _, code := range f.MeasuresByID()[id].Describe().ObservationCodes {
+			observations = append(observations, Query{ResourceType: fhir.TypeObservation, Parameters: []Parameter{patient, {Name: "code", Literal: code}}})
+		}
 	}
 	return Plan{
 		Initial: []Query{

@@ -35,8 +35,8 @@ func (f *Facility) Validate() error {
 	if err := f.Authentication.Validate(); err != nil {
 		return problem.Within("authentication", err)
 	}
-	if err := f.SepsisMeasure.Validate(); err != nil {
-		return problem.Within("sepsis_measure", err)
+	if err := f.MeasureSettings.check(); err != nil {
+		return err
 	}
 	if f.Authentication.TokenURL != "" {
 		if err := checkURL("authentication.token_url", f.Authentication.TokenURL); err != nil {

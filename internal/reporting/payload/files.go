@@ -90,7 +90,7 @@ func (h Heading) Manifest(reportID, version string, patients []Patient) ([]byte,
 		}
 	}
 	census := listOf(reportID, everyone)
-	census.Extension = []periodExtension{{extensionBase + "period", h.period()}}
+	census.Extension = []periodExtension{{h.Measure.ExtensionBase + "period", h.period()}}
 	resources := []fhir.Resource{
 		organization{fhir.Base{ResourceType: "Organization", ID: h.FacilityID}, h.FacilityName},
 		device{

@@ -3,23 +3,17 @@ package payload
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
-	"github.com/vigil-health/vigil/internal/reporting/ase"
-)
-
-// Measure is the id of the one measure, and canonical its address with its version.
-const (
-	Measure   = "cdc-ase-2018"
-	canonical = "urn:vigil:measure:cdc-ase|2018"
+	"github.com/vigil-health/vigil/internal/reporting/measure"
 )
 
 const (
 	typeMeasureReport fhir.Type          = "MeasureReport"
 	populationSystem  terminology.System = "http://terminology.hl7.org/CodeSystem/measure-population"
-	extensionBase                        = "urn:vigil:ase:"
 )
 
 // Counts are of stays.
@@ -44,7 +38,7 @@ func (c Counts) Plus(o Counts) Counts {
 }
 
 // Count sums a patient's stays up.
-func Count(judgements []ase.Judgement) Counts {
+func Count(judgements []measure.Stay) Counts {
 	var counts Counts
 	for _, j := range judgements {
 		if j.InPopulation {
@@ -54,12 +48,12 @@ func Count(judgements []ase.Judgement) Counts {
 			counts.Ended++
 		}
 		switch j.Onset {
-		case ase.Community:
+		case measure.Community:
 			counts.CommunityOnset++
 			if j.Died {
 				counts.CommunityDeaths++
 			}
-		case ase.Hospital:
+		case measure.Hospital:
 			counts.HospitalOnset++
 			if j.Died {
 				counts.HospitalDeaths++
@@ -72,17 +66,17 @@ func Count(judgements []ase.Judgement) Counts {
 // MeasureReport is one patient's result, or the sum of them all.
 type MeasureReport struct {
 	fhir.Base
-	Contained         []list           `json:"contained,omitempty"`
-	Extension         []extension      `json:"extension,omitempty"`
-	Status            string           `json:"status"`
-	Type              string           `json:"type"`
-	Measure           string           `json:"measure"`
-	Subject           fhir.Reference   `json:"subject,omitzero"`
-	Date              fhir.DateTime    `json:"date"`
-	Reporter          fhir.Reference   `json:"reporter"`
-	Period            fhir.Period      `json:"period"`
-	Group             []group          `json:"group"`
-	EvaluatedResource []fhir.Reference `json:"evaluatedResource,omitempty"`
+	Contained         []list              `json:"contained,omitempty"`
+	Extension         []measure.Extension `json:"extension,omitempty"`
+	Status            string              `json:"status"`
+	Type              string              `json:"type"`
+	Measure           string              `json:"measure"`
+	Subject           fhir.Reference      `json:"subject,omitzero"`
+	Date              fhir.DateTime       `json:"date"`
+	Reporter          fhir.Reference      `json:"reporter"`
+	Period            fhir.Period         `json:"period"`
+	Group             []group             `json:"group"`
+	EvaluatedResource []fhir.Reference    `json:"evaluatedResource,omitempty"`
 }
 
 type group struct {
@@ -102,23 +96,12 @@ type population struct {
 	SubjectResults fhir.Reference       `json:"subjectResults,omitzero"`
 }
 
-type extension struct {
-	URL            string         `json:"url"`
-	Extension      []extension    `json:"extension,omitempty"`
-	ValueString    string         `json:"valueString,omitempty"`
-	ValueCode      string         `json:"valueCode,omitempty"`
-	ValueDate      fhir.DateTime  `json:"valueDate,omitempty"`
-	ValueInteger   *int           `json:"valueInteger,omitempty"`
-	ValueBoolean   *bool          `json:"valueBoolean,omitempty"`
-	ValueReference fhir.Reference `json:"valueReference,omitzero"`
-}
-
 func (c Counts) groups() []group {
 	return []group{
-		groupOf(string(ase.Community), c.Stays, c.Ended, c.CommunityOnset),
-		groupOf(string(ase.Community)+"-mortality", c.Stays, c.CommunityOnset, c.CommunityDeaths),
-		groupOf(string(ase.Hospital), c.Stays, c.Ended, c.HospitalOnset),
-		groupOf(string(ase.Hospital)+"-mortality", c.Stays, c.HospitalOnset, c.HospitalDeaths),
+		groupOf(string(measure.Community), c.Stays, c.Ended, c.CommunityOnset),
+		groupOf(string(measure.Community)+"-mortality", c.Stays, c.CommunityOnset, c.CommunityDeaths),
+		groupOf(string(measure.Hospital), c.Stays, c.Ended, c.HospitalOnset),
+		groupOf(string(measure.Hospital)+"-mortality", c.Stays, c.HospitalOnset, c.HospitalDeaths),
 	}
 }
 
@@ -137,7 +120,7 @@ func groupOf(id string, initial, denominator, numerator int) group {
 type Heading struct {
 	FacilityID, FacilityName string
 	Start, End, Now          time.Time
-	WithLactate              bool
+	Measure                  measure.Description
 }
 
 func (h Heading) period() fhir.Period {
@@ -146,31 +129,22 @@ func (h Heading) period() fhir.Period {
 
 func (h Heading) report(id, kind string, counts Counts) MeasureReport {
 	return MeasureReport{
-		Base: fhir.Base{ResourceType: typeMeasureReport, ID: id}, Status: "complete", Type: kind, Measure: canonical, Date: fhir.At(h.Now),
+		Base: fhir.Base{ResourceType: typeMeasureReport, ID: id}, Status: "complete", Type: kind, Measure: h.Measure.Canonical, Date: fhir.At(h.Now),
 		Reporter: fhir.Refer("Organization", h.FacilityID), Period: h.period(), Group: counts.groups(),
-		Extension: []extension{{URL: extensionBase + "lactate-criterion", ValueBoolean: &h.WithLactate}},
+		Extension: slices.Clone(h.Measure.Options),
 	}
 }
 
 // Individual reports one patient, with an extension for each stay that says why it does or does not count.
-func (h Heading) Individual(id, patientID string, judgements []ase.Judgement) MeasureReport {
+func (h Heading) Individual(id, patientID string, judgements []measure.Stay) MeasureReport {
 	report := h.report(id, "individual", Count(judgements))
 	report.Subject = fhir.Refer(fhir.TypePatient, patientID)
 	report.EvaluatedResource = []fhir.Reference{report.Subject}
 	listed := map[string]bool{}
 	for _, j := range judgements {
-		parts := []extension{{URL: "encounter", ValueReference: j.Encounter}, {URL: "why", ValueString: j.Why}}
-		if j.Onset != "" {
-			parts = append(parts,
-				extension{URL: "onset-date", ValueDate: j.OnsetDate},
-				extension{URL: "onset-type", ValueCode: string(j.Onset)},
-				extension{URL: "qads", ValueInteger: &j.QADs},
-			)
-		}
-		for _, criterion := range j.Criteria {
-			parts = append(parts, extension{URL: "criterion", ValueCode: string(criterion)})
-		}
-		report.Extension = append(report.Extension, extension{URL: extensionBase + "stay", Extension: parts})
+		parts := []measure.Extension{{URL: "encounter", ValueReference: j.Encounter}, {URL: "why", ValueString: j.Why}}
+		parts = append(parts, j.Details...)
+		report.Extension = append(report.Extension, measure.Extension{URL: h.Measure.ExtensionBase + "stay", Extension: parts})
 		for _, cited := range append(j.Cited, j.Encounter) {
 			if !listed[cited.Reference] {
 				listed[cited.Reference] = true

@@ -10,14 +10,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
-	"github.com/vigil-health/vigil/internal/reporting/ase"
+	"github.com/vigil-health/vigil/internal/reporting/measure"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
 )
 
-var heading = payload.Heading{FacilityID: "f", Start: time.Now(), End: time.Now(), Now: time.Now()}
+var heading = payload.Heading{FacilityID: "f", Start: time.Now(), End: time.Now(), Now: time.Now(), Measure: measure.Description{Canonical: "urn:m|1"}}
 
 func TestValidationFindsEachKindOfFault(t *testing.T) {
-	report := heading.Individual("r", "p", []ase.Judgement{{Encounter: fhir.Refer("Encounter", "e"), InPopulation: true, Ended: true}})
+	report := heading.Individual("r", "p", []measure.Stay{{Encounter: fhir.Refer("Encounter", "e"), InPopulation: true, Ended: true}})
 	file, err := payload.PatientFile(report, map[string]json.RawMessage{
 		"Patient/p":   []byte(`{"resourceType": "Patient", "id": "p", "birthDate": "1960-01-01"}`),
 		"Encounter/e": []byte(`{"resourceType": "Encounter", "id": "e", "status": "finished", "class": {"code": "IMP"}, "location": [{"location": {"reference": "Location/l"}}]}`),

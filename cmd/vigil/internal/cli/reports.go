@@ -50,7 +50,7 @@ func (c *reportsRequest) Run(ctx context.Context, parent *reportsCommand) error 
 	}
 	if c.Regenerate == uuid.Nil {
 		now := time.Now()
-		request.Measures = []string{payload.Measure}
+		request.Measures = []string{facility.DefaultMeasure}
 		request.Start = cmp.Or(c.Start, now.AddDate(0, 0, -30).Format(time.DateOnly))
 		request.End = cmp.Or(c.End, now.Format(time.RFC3339))
 		request.FacilityID, err = c.facility(ctx, vigil)
