@@ -70,6 +70,7 @@ func upgradeFrom(t *testing.T, release string) {
 	for i, story := range stories {
 		t.Run(story.name, func(t *testing.T) { checks[i](after.in(t)) })
 	}
+	t.Run("workflows", func(t *testing.T) { checkWorkflowsWereReplaced(after.in(t)) })
 	t.Run("nothing failed", func(t *testing.T) { checkNothingFailed(after.in(t)) })
 	after.stop()
 }

@@ -89,7 +89,8 @@ func Replay[Workflow any](t *testing.T, workflows map[string]Workflow) {
 			for name, function := range workflows {
 				replayer.RegisterWorkflowWithOptions(function, workflow.RegisterOptions{Name: name})
 			}
-			require.NoError(t, replayer.ReplayWorkflowHistoryFromJSONFile(nil, path))
+			require.NoError(t, replayer.ReplayWorkflowHistoryFromJSONFile(nil, path),
+				"if the change is meant, raise flow.Revision and record the history again")
 		})
 	}
 }
