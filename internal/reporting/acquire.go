@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -52,7 +54,7 @@ func (p *Pipeline) acquire(ctx context.Context, f *storedFacility, work reportin
 	if err != nil {
 		return q.fail(ctx, state.ConfigurationMissing, problem.Permanent(causeRule, err))
 	}
-	if work.Phase == state.Census && f.Census == nil {
+	if work.Phase == state.Census && f.Census == nil && reportOfCensus(q.work) == uuid.Nil {
 		return q.fail(ctx, state.ConfigurationMissing, errNoCensus)
 	}
 	if err := json.Unmarshal(row.Query, &q.query); err != nil {
@@ -153,6 +155,7 @@ type queryRun struct {
 	// cacheable are those of found that were fetched just now, and can serve other patients.
 	cacheable []fhirclient.Resource
 	lists     Lists
+	stays     foundStays
 	skipped   bool
 }
 
@@ -241,7 +244,11 @@ func (q *queryRun) complete(ctx context.Context, t *txn) error {
 			return err
 		}
 	}
-	if q.work.Phase == state.Census {
+	if report := reportOfCensus(q.work); report != uuid.Nil {
+		if err := t.enterStays(ctx, report, q.stays); err != nil {
+			return err
+		}
+	} else if q.work.Phase == state.Census {
 		t.tx.Send(NewMessage(ctx, PatientListsAcquired, Key{FacilityID: q.facility.ID}, q.lists))
 	}
 	if err := t.StoreResources(ctx, stored); err != nil {

@@ -168,7 +168,12 @@ func (p *Pipeline) ApplyCensus(ctx context.Context, message events.Message) erro
 		if !lists.AcquiredAt.After(f.row.CensusAt) { // these lists, or newer ones, have been applied
 			return nil
 		}
-		if err := t.applyStatuses(ctx, f.ID, statuses, lists.AcquiredAt); err != nil {
+		seen := reportingdb.CoverByCensusParams{FacilityID: f.ID, Since: lists.AcquiredAt.Add(-f.Census.Reach()), Until: lists.AcquiredAt}
+		if err := t.CoverByCensus(ctx, seen); err != nil {
+			return err
+		}
+		since := slices.MaxFunc([]time.Time{seen.Since, f.row.CensusAt}, time.Time.Compare)
+		if err := t.applyStatuses(ctx, f.ID, statuses, since, lists.AcquiredAt); err != nil {
 			return err
 		}
 		return t.MarkCensusApplied(ctx, reportingdb.MarkCensusAppliedParams{ID: f.ID, CensusAt: lists.AcquiredAt})
@@ -177,7 +182,8 @@ func (p *Pipeline) ApplyCensus(ctx context.Context, message events.Message) erro
 }
 
 // applyStatuses records the admissions and discharges that bring the census into line with the lists.
-func (t *txn) applyStatuses(ctx context.Context, facilityID string, statuses patientStatuses, at time.Time) error {
+// A stay that is new to the census may have begun at any time from since on.
+func (t *txn) applyStatuses(ctx context.Context, facilityID string, statuses patientStatuses, since, at time.Time) error {
 	stays, err := t.CensusStanding(ctx, reportingdb.CensusStandingParams{FacilityID: facilityID, PatientIds: slices.Collect(maps.Keys(statuses))})
 	if err != nil {
 		return err
@@ -193,8 +199,14 @@ func (t *txn) applyStatuses(ctx context.Context, facilityID string, statuses pat
 		stay, known := lastStay[id]
 		readmitted := stay.DischargedAt != nil && statuses[id] == facility.Admit
 		if !known || readmitted {
-			stay = reportingdb.CensusStay{FacilityID: facilityID, PatientID: id, CorrelationID: uuid.NewString(), AdmittedAt: at}
+			stay = reportingdb.CensusStay{FacilityID: facilityID, PatientID: id, CorrelationID: uuid.NewString(), AdmittedAt: since}
 			if err := t.recordMovement(ctx, stay, facility.Admit); err != nil {
+				return err
+			}
+		}
+		if stay.DischargedAt != nil {
+			stay.ListedAt = &at
+			if err := t.SaveCensusStay(ctx, reportingdb.SaveCensusStayParams(stay)); err != nil {
 				return err
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -68,17 +67,9 @@ func (p *Pipeline) secretOf(row reportingdb.Facility) (string, error) {
 	return string(secret), nil
 }
 
-// SaveFacility adds or replaces one, and returns it without its secret.
-func (p *Pipeline) SaveFacility(ctx context.Context, by auth.Principal, given facility.Facility, mustBeNew bool) (facility.Facility, error) {
-	err := p.transact(ctx, func(t *txn) error { return p.saveFacility(ctx, t, by, given, mustBeNew) })
-	if err != nil {
-		return facility.Facility{}, err
-	}
-	given.Authentication.Secret = ""
-	return given, nil
-}
-
-func (p *Pipeline) saveFacility(ctx context.Context, t *txn, by auth.Principal, settings facility.Facility, mustBeNew bool) error {
+// SaveFacility adds or replaces one.
+func (p *Pipeline) SaveFacility(ctx context.Context, tx *postgres.Tx, by auth.Principal, settings facility.Facility, mustBeNew bool) error {
+	t := &txn{Queries: reportingdb.New(tx), tx: tx}
 	if err := intakedb.New(t.tx).LockName(ctx, "facility "+settings.ID); err != nil {
 		return err
 	}
@@ -206,11 +197,4 @@ func Reschedule(ctx context.Context, db postgres.Querier, lost func(facility.Fac
 		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
-}
-
-// AddPastStay puts a stay that has ended in a facility's census, as if the census had seen it.
-func (p *Pipeline) AddPastStay(ctx context.Context, facilityID, patientID string, admittedAt, dischargedAt time.Time) error {
-	return p.Queries().SaveCensusStay(ctx, reportingdb.SaveCensusStayParams{
-		FacilityID: facilityID, PatientID: patientID, CorrelationID: "synthetic", AdmittedAt: admittedAt, DischargedAt: &dischargedAt, Settled: true,
-	})
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -29,6 +31,9 @@ const (
 
 func (q *queryRun) fetch(ctx context.Context) error {
 	kind := q.query.ResourceType
+	if report := reportOfCensus(q.work); report != uuid.Nil {
+		return q.fetchStays(ctx, report)
+	}
 	if q.work.Phase == state.Census {
 		return q.fetchLists(ctx)
 	}

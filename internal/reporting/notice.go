@@ -119,6 +119,9 @@ func (t *txn) applyDiscard(ctx context.Context, row reportingdb.CasesToNoticeRow
 	if scope.WorkID == uuid.Nil {
 		return nil
 	}
+	if err := t.abandonUncovered(ctx, scope.WorkID); err != nil {
+		return err
+	}
 	t.wakes = append(t.wakes, jobOf(message))
 	return t.CancelWork(ctx, scope.WorkID)
 }

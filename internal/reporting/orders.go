@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
@@ -73,6 +74,7 @@ func (t *txn) ensureReport(ctx context.Context, f *storedFacility, o order) (rep
 		row.StartsAt = earlier.StartsAt
 		row.EndsAt = earlier.EndsAt
 		row.Regenerates = &earlier.ID
+		row.ByCensus = !hasAllPatients(earlier)
 		patients = earlierPatients
 	}
 	row.Folder = fmt.Sprintf("%s_%s_%s_%s/", f.ID, strings.Join(row.Measures, "+"), row.StartsAt.In(f.Zone()).Format("20060102"), row.ID)
@@ -107,27 +109,26 @@ func (t *txn) finishedReport(ctx context.Context, facilityID string, id uuid.UUI
 }
 
 // RequestReport stores an ad-hoc report, so that it can be read at once, and asks for it to be made.
-func (p *Pipeline) RequestReport(ctx context.Context, by auth.Principal, facilityID string, request Request) error {
+func RequestReport(ctx context.Context, tx *postgres.Tx, by auth.Principal, facilityID string, request Request) (reportingdb.Report, error) {
+	t := &txn{Queries: reportingdb.New(tx), tx: tx}
 	asked := order{request, facility.Adhoc}
 	if err := asked.check(); err != nil {
-		return err
+		return reportingdb.Report{}, err
 	}
-	return p.transact(ctx, func(t *txn) error {
-		f, err := loadFacility(ctx, t.GetFacility, facilityID)
-		if err != nil {
-			return err
-		}
-		report, patients, err := t.ensureReport(ctx, f, asked)
-		if err != nil {
-			return err
-		}
-		t.tx.Send(NewMessage(ctx, GenerateReportRequested, Key{FacilityID: f.ID}, request))
-		t.audit(ctx, by, AuditEvent{FacilityID: f.ID, Action: ActionCreate, Resource: "Report/" + report.ID.String()})
-		if err := t.addEntries(ctx, report, patients); err != nil {
-			return err
-		}
-		return t.addCensusEntries(ctx, report)
-	})
+	f, err := loadFacility(ctx, t.GetFacility, facilityID)
+	if err != nil {
+		return reportingdb.Report{}, err
+	}
+	report, patients, err := t.ensureReport(ctx, f, asked)
+	if err != nil {
+		return report, err
+	}
+	t.tx.Send(NewMessage(ctx, GenerateReportRequested, Key{FacilityID: f.ID}, request))
+	t.audit(ctx, by, AuditEvent{FacilityID: f.ID, Action: ActionCreate, Resource: "Report/" + report.ID.String()})
+	if err := t.addEntries(ctx, report, patients); err != nil {
+		return report, err
+	}
+	return report, t.addCensusEntries(ctx, report)
 }
 
 // StartScheduled handles ReportScheduled.

@@ -26,9 +26,7 @@ func (t *txn) addCensusEntries(ctx context.Context, report reportingdb.Report) e
 	if !report.ByCensus || report.Status == state.Acquiring {
 		return nil
 	}
-	patients, err := t.CensusPatients(ctx, reportingdb.CensusPatientsParams{
-		FacilityID: report.FacilityID, StartsAt: report.StartsAt, EndsAt: report.EndsAt,
-	})
+	patients, err := censusPatients(ctx, t.Queries, report)
 	if err != nil {
 		return err
 	}
@@ -67,6 +65,9 @@ func (p *Pipeline) closePeriod(ctx context.Context, id uuid.UUID) error {
 		}
 		if report.Status != state.Open {
 			return nil
+		}
+		if err := t.checkCoverage(ctx, report); err != nil {
+			return err
 		}
 		if err := t.addCensusEntries(ctx, report); err != nil {
 			return err

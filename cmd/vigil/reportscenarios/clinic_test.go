@@ -55,7 +55,12 @@ func openClinic(ward *wardtest.Ward) *clinic {
 	c := &clinic{Ward: ward, patient: demofacility.Patient(10 * clinics.Add(1)), server: &demofacility.Server{Secret: testenv.UniqueName()}}
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.requests.Add(1)
-		if intercept := c.intercept.Load(); intercept == nil || !(*intercept)(w, r) {
+		intercept := c.intercept.Load()
+		switch {
+		case intercept != nil && (*intercept)(w, r):
+		case isForAPeriod(r):
+			fmt.Fprint(w, bundleOf(encounterOf(c.patient, "IMP")))
+		default:
 			c.server.ServeHTTP(w, r)
 		}
 	}))

@@ -110,7 +110,7 @@ func TestAScheduledReportFollowsTheCensusToItsEnd(t *testing.T) {
 	c.lists(nil)
 	c.awaitRows(1, "report_work", "event = 'Discharge' AND stage = 'done' AND patient_id = '"+stays+"'")
 	c.trigger(true)
-	c.awaitRows(1, "report_work", "patient_id = '' AND stage = 'done'")
+	c.awaitRows(1, "report_work", "patient_id = '' AND stage = 'done' AND correlation_id <> '"+report.ID.String()+"'")
 
 	for _, kind := range append(flow.ReportWorkflows, flow.ReportTickWorkflow) {
 		testenv.Eventually(t, func() error {

@@ -3,7 +3,6 @@ package demofacility
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -15,8 +14,6 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
-	"github.com/vigil-health/vigil/internal/platform/auth"
-	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
 )
@@ -33,6 +30,8 @@ type Server struct {
 	TokensLast time.Duration
 	// Lenient answers any search. Otherwise it refuses those that US Core does not oblige it to answer, as a real one may.
 	Lenient bool
+	// SearchesByDate gives everyone's Encounters in a period, as many servers do and US Core does not ask.
+	SearchesByDate bool
 
 	tokens sync.Map
 }
@@ -50,21 +49,6 @@ func (s *Server) Facility(id, baseURL string) facility.Facility {
 	}
 }
 
-// Install saves the facility, with a census of the stays that ended in the last two months.
-func (s *Server) Install(ctx context.Context, pipeline *reporting.Pipeline, baseURL string) error {
-	now := time.Now()
-	saved, err := pipeline.SaveFacility(ctx, auth.Vigil, s.Facility("demo", baseURL), false)
-	if err != nil {
-		return err
-	}
-	for p := AdmittedBy(now.AddDate(0, -2, 0)); p.Discharged().Before(now); p++ {
-		if err := pipeline.AddPastStay(ctx, saved.ID, p.ID(), p.Admitted(), p.Discharged()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	path := strings.Trim(r.URL.Path, "/")
@@ -79,6 +63,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"access_token":%q,"token_type":"bearer","expires_in":3600}`, token)
 	case !known || time.Since(issued.(time.Time)) > cmp.Or(s.TokensLast, time.Hour):
 		w.WriteHeader(http.StatusUnauthorized)
+	case s.SearchesByDate && path == "Encounter" && len(r.URL.Query()["date"]) == 2 && !r.URL.Query().Has("patient"):
+		w.Header().Set("Content-Type", fhir.MediaType)
+		fmt.Fprint(w, encountersIn(r.URL.Query())) //nolint:gosec // It is served as FHIR JSON, and never as a page.
 	case !s.Lenient && !strings.Contains(path, "/") && !isObliged(path, r.URL.Query()):
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprint(w, `{"resourceType":"OperationOutcome","issue":[{"severity":"error","code":"not-supported","diagnostics":"US Core does not require this search"}]}`)
@@ -118,6 +105,26 @@ func answer(r *http.Request, path string) string {
 		}
 	}
 	return searchPage(kind, query, items)
+}
+
+// encountersIn answers date=geSTART&date=leEND. It writes only the page that is asked for, since a period may be years long.
+func encountersIn(query url.Values) string {
+	now := time.Now()
+	start, _ := time.Parse("ge"+time.RFC3339, query["date"][0]) // a bound that cannot be read is long ago
+	end, _ := time.Parse("le"+time.RFC3339, query["date"][1])
+	offset, _ := strconv.Atoi(query.Get("offset"))
+	var items []string
+	for p := Patient(0); p.Admitted().Before(now) && !p.Admitted().After(end); p++ {
+		if p.Discharged().Before(start) {
+			continue
+		}
+		var item string
+		if len(items) >= offset && len(items) < offset+pageSize {
+			item = p.resources(now)["Encounter"][0]
+		}
+		items = append(items, item)
+	}
+	return searchPage("Encounter", query, items)
 }
 
 // searchPage is the Bundle of those of a search's results that its offset asks for.

@@ -3,6 +3,7 @@ package facility
 
 import (
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/sosodev/duration"
@@ -42,6 +43,21 @@ type Schedule struct {
 type Census struct {
 	Cron  string `json:"cron" doc:"Five fields, in the facility's zone." example:"0 * * * *"`
 	Lists []List `json:"lists" minItems:"1" maxItems:"6"`
+}
+
+// Reach is how far back one reading of the lists shows everyone who was in hospital. Nothing says where MoreThan48Hours ends.
+func (c *Census) Reach() time.Duration {
+	if c == nil || !slices.ContainsFunc(c.Lists, func(list List) bool { return list.Type == Admit }) {
+		return 0
+	}
+	var reach time.Duration
+	for _, frame := range TimeFrames[:2] {
+		if !slices.ContainsFunc(c.Lists, func(list List) bool { return list.Type == Discharge && list.TimeFrame == frame }) {
+			break
+		}
+		reach += 24 * time.Hour
+	}
+	return reach
 }
 
 // List is one of the facility's FHIR Lists.

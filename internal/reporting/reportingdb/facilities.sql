@@ -29,15 +29,15 @@ WHERE facility_id = @facility_id AND (discharged_at IS NULL OR patient_id = ANY 
 ORDER BY patient_id, discharged_at DESC NULLS FIRST;
 
 -- name: SaveCensusStay :exec
-INSERT INTO census_stays (facility_id, patient_id, correlation_id, admitted_at, discharged_at, settled) VALUES ($1, $2, $3, $4, $5, $6)
-ON CONFLICT (facility_id, patient_id, correlation_id) DO UPDATE SET discharged_at = excluded.discharged_at;
+INSERT INTO census_stays (facility_id, patient_id, correlation_id, admitted_at, discharged_at, settled, listed_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (facility_id, patient_id, correlation_id) DO UPDATE SET discharged_at = excluded.discharged_at, listed_at = excluded.listed_at;
 
 -- name: SettleCensusStay :exec
 UPDATE census_stays SET settled = true WHERE facility_id = $1 AND patient_id = $2 AND discharged_at IS NOT NULL AND (correlation_id = $3 OR $3 = '');
 
 -- name: CensusPatients :many
 SELECT DISTINCT patient_id FROM census_stays
-WHERE facility_id = @facility_id AND admitted_at <= @ends_at::timestamptz AND (discharged_at IS NULL OR discharged_at >= @starts_at::timestamptz);
+WHERE facility_id = @facility_id AND admitted_at <= @ends_at::timestamptz AND (discharged_at IS NULL OR greatest(discharged_at, listed_at) >= @starts_at::timestamptz);
 
 -- name: InsertAuditEvent :exec
 INSERT INTO report_audit (event_id, facility_id, event) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING;

@@ -64,7 +64,7 @@ func (q *Queries) CasesToNotice(ctx context.Context, groups []string) ([]CasesTo
 
 const censusPatients = `-- name: CensusPatients :many
 SELECT DISTINCT patient_id FROM census_stays
-WHERE facility_id = $1 AND admitted_at <= $2::timestamptz AND (discharged_at IS NULL OR discharged_at >= $3::timestamptz)
+WHERE facility_id = $1 AND admitted_at <= $2::timestamptz AND (discharged_at IS NULL OR greatest(discharged_at, listed_at) >= $3::timestamptz)
 `
 
 type CensusPatientsParams struct {
@@ -94,7 +94,7 @@ func (q *Queries) CensusPatients(ctx context.Context, arg CensusPatientsParams) 
 }
 
 const censusStanding = `-- name: CensusStanding :many
-SELECT DISTINCT ON (patient_id) facility_id, patient_id, correlation_id, admitted_at, discharged_at, settled FROM census_stays
+SELECT DISTINCT ON (patient_id) facility_id, patient_id, correlation_id, admitted_at, discharged_at, settled, listed_at FROM census_stays
 WHERE facility_id = $1 AND (discharged_at IS NULL OR patient_id = ANY ($2::text[]))
 ORDER BY patient_id, discharged_at DESC NULLS FIRST
 `
@@ -120,6 +120,7 @@ func (q *Queries) CensusStanding(ctx context.Context, arg CensusStandingParams) 
 			&i.AdmittedAt,
 			&i.DischargedAt,
 			&i.Settled,
+			&i.ListedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -320,8 +321,8 @@ func (q *Queries) PauseFacility(ctx context.Context, arg PauseFacilityParams) er
 }
 
 const saveCensusStay = `-- name: SaveCensusStay :exec
-INSERT INTO census_stays (facility_id, patient_id, correlation_id, admitted_at, discharged_at, settled) VALUES ($1, $2, $3, $4, $5, $6)
-ON CONFLICT (facility_id, patient_id, correlation_id) DO UPDATE SET discharged_at = excluded.discharged_at
+INSERT INTO census_stays (facility_id, patient_id, correlation_id, admitted_at, discharged_at, settled, listed_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
+ON CONFLICT (facility_id, patient_id, correlation_id) DO UPDATE SET discharged_at = excluded.discharged_at, listed_at = excluded.listed_at
 `
 
 type SaveCensusStayParams struct {
@@ -331,6 +332,7 @@ type SaveCensusStayParams struct {
 	AdmittedAt    time.Time
 	DischargedAt  *time.Time
 	Settled       bool
+	ListedAt      *time.Time
 }
 
 func (q *Queries) SaveCensusStay(ctx context.Context, arg SaveCensusStayParams) error {
@@ -341,6 +343,7 @@ func (q *Queries) SaveCensusStay(ctx context.Context, arg SaveCensusStayParams) 
 		arg.AdmittedAt,
 		arg.DischargedAt,
 		arg.Settled,
+		arg.ListedAt,
 	)
 	return err
 }

@@ -35,6 +35,7 @@ type CensusStay struct {
 	AdmittedAt    time.Time
 	DischargedAt  *time.Time
 	Settled       bool
+	ListedAt      *time.Time
 }
 
 type Facility struct {
@@ -64,6 +65,7 @@ type Report struct {
 	CreatedAt   time.Time
 	ChangedAt   time.Time
 	Pruned      bool
+	CensusGap   *string
 }
 
 type ReportAudit struct {

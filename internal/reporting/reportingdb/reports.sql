@@ -33,16 +33,19 @@ SELECT * FROM report_entries WHERE report_id = @report_id AND patient_id > @afte
 -- name: SaveEntry :exec
 UPDATE report_entries SET status = $3, work_id = $4, findings = $5, problem = $6 WHERE report_id = $1 AND patient_id = $2;
 
--- At a period's end: whoever has not been acquired, or is still in hospital, unless a discharge's lag will ask for them.
+-- At a period's end: whoever has not been acquired, or is still in hospital, or is listed too long after leaving for it to be the same stay, unless a discharge's lag will ask for them.
 -- name: PatientsToAcquire :many
 SELECT e.patient_id FROM report_entries e JOIN reports r ON r.id = e.report_id
 WHERE r.id = $1 AND e.status <> 'Excluded' AND (r.frequency = 'Adhoc' OR
       NOT EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at IS NOT NULL AND NOT s.settled)
-      AND (e.work_id IS NULL OR EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at IS NULL)))
+      AND (e.work_id IS NULL OR EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id
+          AND (s.discharged_at IS NULL OR s.listed_at > greatest(s.discharged_at + interval '24 hours', r.starts_at)))))
 ORDER BY e.patient_id;
 
 -- name: IsUnsettled :one
 SELECT EXISTS (
+    SELECT FROM reports WHERE reports.id = $1 AND census_gap <> ''
+    UNION ALL
     SELECT FROM report_entries e JOIN reports r ON r.id = e.report_id
     WHERE r.id = $1 AND e.status <> 'Excluded' AND (
         e.status NOT IN ('Submitted', 'NotReportable') AND NOT (r.bypass AND e.status = 'ValidationComplete')

@@ -14,7 +14,7 @@ import (
 const ensureReport = `-- name: EnsureReport :one
 INSERT INTO reports (id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'requested', $11, $12, $12)
-ON CONFLICT (id) DO UPDATE SET id = reports.id RETURNING id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned
+ON CONFLICT (id) DO UPDATE SET id = reports.id RETURNING id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned, census_gap
 `
 
 type EnsureReportParams struct {
@@ -65,6 +65,7 @@ func (q *Queries) EnsureReport(ctx context.Context, arg EnsureReportParams) (Rep
 		&i.CreatedAt,
 		&i.ChangedAt,
 		&i.Pruned,
+		&i.CensusGap,
 	)
 	return i, err
 }
@@ -110,7 +111,7 @@ func (q *Queries) GetEntry(ctx context.Context, arg GetEntryParams) (ReportEntry
 }
 
 const getReport = `-- name: GetReport :one
-SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned FROM reports WHERE id = $1
+SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned, census_gap FROM reports WHERE id = $1
 `
 
 func (q *Queries) GetReport(ctx context.Context, id uuid.UUID) (Report, error) {
@@ -132,12 +133,15 @@ func (q *Queries) GetReport(ctx context.Context, id uuid.UUID) (Report, error) {
 		&i.CreatedAt,
 		&i.ChangedAt,
 		&i.Pruned,
+		&i.CensusGap,
 	)
 	return i, err
 }
 
 const isUnsettled = `-- name: IsUnsettled :one
 SELECT EXISTS (
+    SELECT FROM reports WHERE reports.id = $1 AND census_gap <> ''
+    UNION ALL
     SELECT FROM report_entries e JOIN reports r ON r.id = e.report_id
     WHERE r.id = $1 AND e.status <> 'Excluded' AND (
         e.status NOT IN ('Submitted', 'NotReportable') AND NOT (r.bypass AND e.status = 'ValidationComplete')
@@ -191,7 +195,7 @@ func (q *Queries) ListEntries(ctx context.Context, arg ListEntriesParams) ([]Rep
 }
 
 const listReports = `-- name: ListReports :many
-SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned FROM reports WHERE (created_at, id) < ($1::timestamptz, $2::uuid) AND ($3::text = '' OR facility_id = $3)
+SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned, census_gap FROM reports WHERE (created_at, id) < ($1::timestamptz, $2::uuid) AND ($3::text = '' OR facility_id = $3)
 ORDER BY created_at DESC, id DESC LIMIT $4
 `
 
@@ -232,6 +236,7 @@ func (q *Queries) ListReports(ctx context.Context, arg ListReportsParams) ([]Rep
 			&i.CreatedAt,
 			&i.ChangedAt,
 			&i.Pruned,
+			&i.CensusGap,
 		); err != nil {
 			return nil, err
 		}
@@ -244,7 +249,7 @@ func (q *Queries) ListReports(ctx context.Context, arg ListReportsParams) ([]Rep
 }
 
 const lockReport = `-- name: LockReport :one
-SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned FROM reports WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned, census_gap FROM reports WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockReport(ctx context.Context, id uuid.UUID) (Report, error) {
@@ -266,12 +271,13 @@ func (q *Queries) LockReport(ctx context.Context, id uuid.UUID) (Report, error) 
 		&i.CreatedAt,
 		&i.ChangedAt,
 		&i.Pruned,
+		&i.CensusGap,
 	)
 	return i, err
 }
 
 const lockScheduledReports = `-- name: LockScheduledReports :many
-SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned FROM reports WHERE facility_id = $1 AND frequency <> 'Adhoc' AND status IN ('open', 'acquiring') ORDER BY id FOR NO KEY UPDATE
+SELECT id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at, pruned, census_gap FROM reports WHERE facility_id = $1 AND frequency <> 'Adhoc' AND status IN ('open', 'acquiring') ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockScheduledReports(ctx context.Context, facilityID string) ([]Report, error) {
@@ -299,6 +305,7 @@ func (q *Queries) LockScheduledReports(ctx context.Context, facilityID string) (
 			&i.CreatedAt,
 			&i.ChangedAt,
 			&i.Pruned,
+			&i.CensusGap,
 		); err != nil {
 			return nil, err
 		}
@@ -314,11 +321,12 @@ const patientsToAcquire = `-- name: PatientsToAcquire :many
 SELECT e.patient_id FROM report_entries e JOIN reports r ON r.id = e.report_id
 WHERE r.id = $1 AND e.status <> 'Excluded' AND (r.frequency = 'Adhoc' OR
       NOT EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at IS NOT NULL AND NOT s.settled)
-      AND (e.work_id IS NULL OR EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at IS NULL)))
+      AND (e.work_id IS NULL OR EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id
+          AND (s.discharged_at IS NULL OR s.listed_at > greatest(s.discharged_at + interval '24 hours', r.starts_at)))))
 ORDER BY e.patient_id
 `
 
-// At a period's end: whoever has not been acquired, or is still in hospital, unless a discharge's lag will ask for them.
+// At a period's end: whoever has not been acquired, or is still in hospital, or is listed too long after leaving for it to be the same stay, unless a discharge's lag will ask for them.
 func (q *Queries) PatientsToAcquire(ctx context.Context, id uuid.UUID) ([]string, error) {
 	rows, err := q.db.Query(ctx, patientsToAcquire, id)
 	if err != nil {

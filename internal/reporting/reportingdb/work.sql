@@ -31,7 +31,8 @@ UPDATE acquisition_log SET status = $2, execution_date = $3, attempts = $4, thro
 WHERE id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled');
 
 -- name: CensusIsWaiting :one
-SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2);
+SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2
+    AND query ->> 'resource_type' = 'List');
 
 -- name: ListQueries :many
 SELECT * FROM acquisition_log

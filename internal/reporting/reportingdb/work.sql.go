@@ -22,7 +22,8 @@ func (q *Queries) CancelWork(ctx context.Context, id uuid.UUID) error {
 }
 
 const censusIsWaiting = `-- name: CensusIsWaiting :one
-SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2)
+SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2
+    AND query ->> 'resource_type' = 'List')
 `
 
 type CensusIsWaitingParams struct {

@@ -3,6 +3,9 @@ package reportapi
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"math"
 	"net/http"
@@ -83,6 +86,11 @@ type logQuery struct {
 	Status    string    `query:"status" enum:"Pending,Ready,Processing,Completed,Failed,MaxRetriesReached,Skipped,Cancelled,ConfigurationMissing"`
 }
 
+type newFacility struct {
+	web.Idempotent
+	Body facility.Facility
+}
+
 type facilityChange struct {
 	OfFacility
 	Body facility.Facility
@@ -128,15 +136,28 @@ func (r routes) facilities(router *web.Router) {
 	}, r.listAuditEvents)
 }
 
-func (r routes) addFacility(ctx context.Context, by auth.Principal, in *struct{ Body facility.Facility }) (*web.Reply[facility.Facility], error) {
-	return web.ReplyWith(r.SaveFacility(ctx, by, in.Body, true))
+func (r routes) addFacility(ctx context.Context, by auth.Principal, in *newFacility) (*web.Reply[facility.Facility], error) {
+	// The request's hash is stored, and must be no way to test guesses at the secret.
+	request := in.Body
+	mac := hmac.New(sha256.New, []byte(r.Key))
+	mac.Write([]byte(request.Authentication.Secret))
+	request.Authentication.Secret = hex.EncodeToString(mac.Sum(nil))
+	return web.ReplyWith(web.Once(ctx, r.DB, by, in.Key, request, func(tx *postgres.Tx) (facility.Facility, error) {
+		return withoutSecret(in.Body), r.SaveFacility(ctx, tx, by, in.Body, true)
+	}))
+}
+
+func withoutSecret(settings facility.Facility) facility.Facility {
+	settings.Authentication.Secret = ""
+	return settings
 }
 
 func (r routes) replaceFacility(ctx context.Context, by auth.Principal, in *facilityChange) (*web.Reply[facility.Facility], error) {
 	if in.Body.ID != in.ID {
 		return nil, problem.Invalid("id", "must be the one in the address")
 	}
-	return web.ReplyWith(r.SaveFacility(ctx, by, in.Body, false))
+	err := r.DB.InTx(ctx, func(tx *postgres.Tx) error { return r.SaveFacility(ctx, tx, by, in.Body, false) })
+	return web.ReplyWith(withoutSecret(in.Body), err)
 }
 
 func (r routes) getFacility(ctx context.Context, _ auth.Principal, in *OfFacility) (*web.Reply[facility.Facility], error) {

@@ -1,6 +1,7 @@
 package reportapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -27,7 +28,7 @@ type ReportRequest struct {
 	Measures   []string  `json:"measures,omitempty" example:"[\"cdc-ase-2018\"]"`
 	Start      string    `json:"start,omitempty" doc:"A date in the facility's zone, or a time with its offset."`
 	End        string    `json:"end,omitempty" doc:"Included. One that is still to come is brought back to now."`
-	PatientIDs []string  `json:"patient_ids,omitempty" maxItems:"5000" doc:"Defaults to the census for that span."`
+	PatientIDs []string  `json:"patient_ids,omitempty" maxItems:"5000" doc:"Defaults to everyone who was in hospital in that span."`
 	Regenerate uuid.UUID `json:"regenerate,omitzero" doc:"In place of all the above: a finished report, whose stored data is evaluated again."`
 	Bypass     bool      `json:"bypass_submission,omitempty" doc:"Build the files, and send nothing."`
 }
@@ -41,6 +42,7 @@ type Heading struct {
 	Start       time.Time    `json:"start"`
 	End         time.Time    `json:"end"`
 	Status      state.Report `json:"status" enum:"requested,open,acquiring,submitting,submitted,built,abandoned"`
+	CensusGap   string       `json:"census_gap,omitempty" doc:"Why the report may lack patients. It has no manifest while this is so."`
 	Regenerates *uuid.UUID   `json:"regenerates,omitempty"`
 	Folder      string       `json:"folder"`
 	CreatedAt   time.Time    `json:"created_at"`
@@ -48,6 +50,7 @@ type Heading struct {
 
 func headingOf(row reportingdb.Report) Heading {
 	return Heading{
+		CensusGap:   *cmp.Or(row.CensusGap, new("")),
 		ID:          row.ID,
 		FacilityID:  row.FacilityID,
 		Frequency:   row.Frequency,
@@ -87,6 +90,11 @@ func entryOf(row reportingdb.ReportEntry) Entry {
 	return entry
 }
 
+type newReport struct {
+	web.Idempotent
+	Body ReportRequest
+}
+
 type reportQuery struct {
 	web.ListParams
 	FacilityID string `query:"facility_id"`
@@ -121,19 +129,24 @@ func (r routes) report(ctx context.Context, id uuid.UUID) (reportingdb.Report, e
 	return row, err
 }
 
+func summarize(ctx context.Context, queries *reportingdb.Queries, row reportingdb.Report) (Report, error) {
+	entries, err := queries.ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: row.ID, RowLimit: math.MaxInt32})
+	report := Report{Heading: headingOf(row), Patients: len(entries), Entries: map[state.Entry]int{}}
+	for _, entry := range entries {
+		report.Entries[entry.Status]++
+		report.Counts = report.Counts.Plus(reporting.FindingsOf(entry).Counts)
+	}
+	return report, err
+}
+
 func (r routes) describe(ctx context.Context, id uuid.UUID) (*web.Reply[Report], error) {
 	row, err := r.report(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := r.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, RowLimit: math.MaxInt32})
+	report, err := summarize(ctx, r.Queries(), row)
 	if err != nil {
 		return nil, err
-	}
-	report := Report{Heading: headingOf(row), Patients: len(entries), Entries: map[state.Entry]int{}}
-	for _, entry := range entries {
-		report.Entries[entry.Status]++
-		report.Counts = report.Counts.Plus(reporting.FindingsOf(entry).Counts)
 	}
 	return web.ReplyWith(report, nil)
 }
@@ -186,7 +199,7 @@ func (r routes) getFile(ctx context.Context, by auth.Principal, in *fileQuery) (
 	return &file{ContentType: payload.MediaType, Disposition: "attachment", Body: content}, nil
 }
 
-func (r routes) request(ctx context.Context, by auth.Principal, in *struct{ Body ReportRequest }) (*web.Reply[Report], error) {
+func (r routes) request(ctx context.Context, by auth.Principal, in *newReport) (*web.Reply[Report], error) {
 	build := r.freshRequest
 	if in.Body.Regenerate != uuid.Nil {
 		build = r.regenerateRequest
@@ -197,10 +210,13 @@ func (r routes) request(ctx context.Context, by auth.Principal, in *struct{ Body
 	}
 	request.AdhocReportID = uuid.Must(uuid.NewV7())
 	request.BypassSubmission = in.Body.Bypass
-	if err := r.RequestReport(ctx, by, facilityID, request); err != nil {
-		return nil, err
-	}
-	return r.describe(ctx, request.AdhocReportID)
+	return web.ReplyWith(web.Once(ctx, r.DB, by, in.Key, in.Body, func(tx *postgres.Tx) (Report, error) {
+		row, err := reporting.RequestReport(ctx, tx, by, facilityID, request)
+		if err != nil {
+			return Report{}, err
+		}
+		return summarize(ctx, reportingdb.New(tx), row)
+	}))
 }
 
 func (r routes) freshRequest(ctx context.Context, asked ReportRequest) (facilityID string, request reporting.Request, err error) {

@@ -6,6 +6,8 @@ import (
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/dev/demofacility"
 	"github.com/vigil-health/vigil/internal/dev/stack"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
 // installFacility gives reporting a hospital of synthetic stays to report on.
@@ -22,9 +24,11 @@ func (r *devRun) installFacility(ctx context.Context, vigil *app.App) error {
 	if err != nil {
 		return err
 	}
-	server := &demofacility.Server{Secret: secret}
+	server := &demofacility.Server{Secret: secret, SearchesByDate: true}
 	if err := app.Serve(ctx, &r.background, name, port.Address(), server, nil); err != nil {
 		return err
 	}
-	return server.Install(ctx, vigil.Reporting, "http://"+port.Address())
+	return vigil.Reporting.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		return vigil.Reporting.SaveFacility(ctx, tx, auth.Vigil, server.Facility("demo", "http://"+port.Address()), false)
+	})
 }

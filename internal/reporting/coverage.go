@@ -1,0 +1,215 @@
+package reporting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
+	"github.com/vigil-health/vigil/internal/reporting/normalize"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
+	"github.com/vigil-health/vigil/internal/reporting/state"
+)
+
+// A report whose period the census does not cover has a census of its own, and no manifest until that has succeeded.
+// Such work has no ReportID, which is for patients' work. Its correlation id is the report's id.
+
+// reportOfCensus is uuid.Nil for any other work.
+func reportOfCensus(work reportingdb.ReportWork) uuid.UUID {
+	if work.ID != derivedID(work.CorrelationID, "census gap") {
+		return uuid.Nil
+	}
+	return uuid.MustParse(work.CorrelationID)
+}
+
+func describeGap(gap reportingdb.FindCensusGapRow) string {
+	return fmt.Sprintf("the census does not cover all of %s to %s", gap.Since.UTC().Format(time.RFC3339), gap.Until.UTC().Format(time.RFC3339))
+}
+
+// checkCoverage must come before the census's patients are entered, or a census could cover the period between the two.
+func (t *txn) checkCoverage(ctx context.Context, report reportingdb.Report) error {
+	if !report.ByCensus {
+		return nil
+	}
+	gap, err := t.FindCensusGap(ctx, report.ID)
+	if postgres.IsNoRows(err) {
+		return t.SetCensusGap(ctx, reportingdb.SetCensusGapParams{ID: report.ID})
+	}
+	if err != nil {
+		return err
+	}
+	id := derivedID(report.ID.String(), "census gap")
+	_, err = t.InsertWork(ctx, reportingdb.InsertWorkParams{
+		ID: id, FacilityID: report.FacilityID, CorrelationID: report.ID.String(), Phase: state.Census, Stage: state.Acquire, DueAt: t.tx.Now,
+	})
+	if err != nil {
+		return err
+	}
+	if err := t.planQueries(ctx, id, []facility.Query{{ResourceType: fhir.TypeEncounter}}); err != nil {
+		return err
+	}
+	t.wake(flow.CensusWorkflow, id)
+	return t.SetCensusGap(ctx, reportingdb.SetCensusGapParams{ID: report.ID, CensusGap: describeGap(gap)})
+}
+
+// foundStays gives, by patient id, references to those of their Encounters that are known to be in a period.
+type foundStays map[string][]string
+
+// fetchStays reads the lists if they reach back far enough, since US Core does not oblige a server to search by date alone.
+func (q *queryRun) fetchStays(ctx context.Context, reportID uuid.UUID) error {
+	q.stays = foundStays{}
+	gap, err := q.Queries().FindCensusGap(ctx, reportID)
+	if postgres.IsNoRows(err) { // a census has covered it since
+		q.skipped = true
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if postgres.Now().Sub(gap.Since) < q.facility.Census.Reach() {
+		q.note("the census's lists reach back far enough, and are read in place of a search")
+		err = q.fetchLists(ctx)
+		for _, list := range q.lists.PatientLists {
+			for _, patient := range list.PatientIDs {
+				q.stays[patient] = nil
+			}
+		}
+	} else {
+		err = q.searchStays(ctx, reportID)
+	}
+	if err != nil {
+		return fmt.Errorf("%s, and the facility's server did not say who was in hospital: %w", describeGap(gap), err)
+	}
+	return nil
+}
+
+func (q *queryRun) searchStays(ctx context.Context, reportID uuid.UUID) error {
+	report, err := q.Queries().GetReport(ctx, reportID)
+	if err != nil {
+		return err
+	}
+	bounds := []string{"ge" + report.StartsAt.UTC().Format(time.RFC3339), "le" + report.EndsAt.UTC().Format(time.RFC3339)}
+	found, err := q.client.Search(ctx, fhir.TypeEncounter, url.Values{"date": bounds})
+	for _, note := range found.Notes {
+		q.note("%s", note)
+	}
+	if err != nil {
+		return err
+	}
+	if len(found.Resources) == 0 {
+		// Some servers give nothing, and no error, for a search that they do not support.
+		known, err := censusPatients(ctx, q.Queries(), report)
+		if err != nil {
+			return err
+		}
+		if len(known) > 0 || len(found.Notes) > 0 {
+			return problem.Permanent(fhirclient.CauseRefused, errors.New("it gave no Encounter, but with a warning, or though the census has patients"))
+		}
+	}
+	for _, resource := range found.Resources {
+		if err := q.keepStay(report, resource); err != nil {
+			return problem.Permanent(causeRule, err)
+		}
+	}
+	return nil
+}
+
+// keepStay leaves out clinic visits and the like, whose patients would be fetched for nothing.
+func (q *queryRun) keepStay(report reportingdb.Report, resource fhirclient.Resource) error {
+	encounter, err := normalize.Apply(q.facility.Normalizations, resource.ResourceType, resource.Raw)
+	if err != nil {
+		return err
+	}
+	mayCount, err := q.facility.measureOf(report).MayCount(encounter, q.facility.periodOf(report))
+	if err != nil || !mayCount {
+		return err
+	}
+	patient := patientIDOf(encounter)
+	if !facility.IsResourceID(patient) {
+		return errors.New("a stay's Encounter names no patient")
+	}
+	q.stays[patient] = append(q.stays[patient], fhir.Refer(fhir.TypeEncounter, resource.ID).Reference)
+	return nil
+}
+
+// enterStays gives a report the patients whom it lacked, and lets it finish.
+func (t *txn) enterStays(ctx context.Context, reportID uuid.UUID, stays foundStays) error {
+	report, err := t.LockReport(ctx, reportID)
+	if err != nil || report.Status != state.Acquiring {
+		return err
+	}
+	patients, err := censusPatients(ctx, t.Queries, report)
+	if err != nil {
+		return err
+	}
+	for patient := range stays {
+		patients = append(patients, patient)
+	}
+	slices.Sort(patients)
+	for _, patient := range slices.Compact(patients) {
+		entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: reportID, PatientID: patient})
+		if err != nil && !postgres.IsNoRows(err) {
+			return err
+		}
+		if err == nil && !missesAStay(entry, stays[patient]) {
+			continue
+		}
+		if err := t.addEntries(ctx, report, []string{patient}); err != nil {
+			return err
+		}
+		if err := t.requestAcquisition(ctx, patient, facility.Trigger(report.Frequency), report); err != nil {
+			return err
+		}
+	}
+	if err := t.SetCensusGap(ctx, reportingdb.SetCensusGapParams{ID: reportID}); err != nil {
+		return err
+	}
+	return t.wakeIfSettled(ctx, reportID)
+}
+
+// missesAStay is true of a patient who was evaluated, and has had another stay since.
+func missesAStay(entry reportingdb.ReportEntry, encounters []string) bool {
+	if entry.Status == state.PendingEvaluation || entry.Status == state.Excluded {
+		return false
+	}
+	judged := FindingsOf(entry).Stays
+	return slices.ContainsFunc(encounters, func(encounter string) bool {
+		return !slices.ContainsFunc(judged, func(verdict Verdict) bool { return verdict.Encounter == encounter })
+	})
+}
+
+// abandonUncovered ends the report whose own census has been discarded, if the work is such a census.
+func (t *txn) abandonUncovered(ctx context.Context, workID uuid.UUID) error {
+	work, err := t.GetWork(ctx, workID)
+	if err != nil && !postgres.IsNoRows(err) {
+		return err
+	}
+	id := reportOfCensus(work)
+	if id == uuid.Nil {
+		return nil
+	}
+	report, err := t.LockReport(ctx, id)
+	if err != nil || hasAllPatients(report) {
+		return err
+	}
+	t.wake(flow.QualityReportWorkflow, id)
+	return t.setStatus(ctx, report, state.Abandoned)
+}
+
+func hasAllPatients(report reportingdb.Report) bool {
+	return !report.ByCensus || report.CensusGap != nil && *report.CensusGap == ""
+}
+
+func censusPatients(ctx context.Context, queries *reportingdb.Queries, report reportingdb.Report) ([]string, error) {
+	return queries.CensusPatients(ctx, reportingdb.CensusPatientsParams{FacilityID: report.FacilityID, StartsAt: report.StartsAt, EndsAt: report.EndsAt})
+}
