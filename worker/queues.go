@@ -44,18 +44,17 @@ var (
 		limits: worker.Options{MaxConcurrentActivityExecutionSize: 2, WorkerActivitiesPerSecond: 8},
 	}
 	Reports = Queue{
-		name:      flow.ReportQueue,
-		workflows: reportWorkflows(),
+		name: flow.ReportQueue,
+		workflows: byName{
+			string(flow.QualityReportWorkflow): reporting.Report,
+			string(flow.ReportPatientWorkflow): reporting.Patient,
+			string(flow.CensusWorkflow):        reporting.Census,
+			string(flow.DischargeLagWorkflow):  reporting.DischargeLag,
+		},
 		scheduled: byName{flow.ReportTickWorkflow: reporting.Tick},
-		limits:    worker.Options{MaxConcurrentActivityExecutionSize: ReportJobsAtOnce, TaskQueueActivitiesPerSecond: 20},
+		limits: worker.Options{
+			MaxConcurrentActivityExecutionSize:      ReportJobsAtOnce,
+			MaxConcurrentLocalActivityExecutionSize: ReportJobsAtOnce,
+		},
 	}
 )
-
-// reportWorkflows registers the one job workflow under the name of each kind of job.
-func reportWorkflows() byName {
-	workflows := byName{}
-	for _, name := range flow.ReportWorkflows {
-		workflows[string(name)] = reporting.Job
-	}
-	return workflows
-}

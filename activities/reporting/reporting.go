@@ -3,8 +3,10 @@ package reporting
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/google/uuid"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
@@ -12,31 +14,135 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
-// HeartbeatTimeout is how soon a dead worker's job goes to another.
+// HeartbeatTimeout is how soon a dead worker's step goes to another.
 const HeartbeatTimeout = 10 * time.Second
+
+// The types of failure that are not retried.
+const (
+	NeedsOperator = "NeedsOperator"
+	UnknownJob    = "UnknownJob"
+	SignalRefused = "SignalRefused"
+)
 
 // Activities are safe to repeat.
 type Activities struct{ Pipeline *reporting.Pipeline }
 
-// AdvanceReport runs every step of a job that can run now, and so all of a phase's queries.
-func (a *Activities) AdvanceReport(ctx context.Context, job flow.ReportJob) (flow.ReportProgress, error) {
-	beating, stop := context.WithCancel(ctx)
-	defer stop()
-	go func() {
-		for ticker.Sleep(beating, HeartbeatTimeout/4) {
-			activity.RecordHeartbeat(beating)
-		}
-	}()
-	progress, err := a.Pipeline.Advance(ctx, job)
-	if postgres.IsNoRows(err) {
-		return progress, temporal.NewNonRetryableApplicationError("there is no such job", "UnknownJob", nil)
+// Step is the input of a step of some work.
+type Step struct {
+	Work  uuid.UUID   `json:"work"`
+	Phase state.Phase `json:"phase"`
+}
+
+// Result is that of a Step.
+type Result struct {
+	// Finished is true when the work needs no later step.
+	Finished bool `json:"finished"`
+}
+
+// Acquire fetches a phase's resources from the facility's server.
+func (a *Activities) Acquire(ctx context.Context, step Step) (Result, error) {
+	return a.attempt(ctx, step, state.Acquire, reporting.Work.Acquire)
+}
+
+// Normalize applies the facility's operations to them.
+func (a *Activities) Normalize(ctx context.Context, step Step) (Result, error) {
+	return a.attempt(ctx, step, state.Normalize, reporting.Work.Normalize)
+}
+
+// Evaluate judges them by the measure.
+func (a *Activities) Evaluate(ctx context.Context, step Step) (Result, error) {
+	return a.attempt(ctx, step, state.Evaluate, reporting.Work.Evaluate)
+}
+
+// Record writes the patient's file.
+func (a *Activities) Record(ctx context.Context, step Step) (Result, error) {
+	return a.attempt(ctx, step, state.Record, reporting.Work.Record)
+}
+
+// Validate checks that file, and has it submitted.
+func (a *Activities) Validate(ctx context.Context, step Step) (Result, error) {
+	return a.attempt(ctx, step, state.Validate, reporting.Work.Validate)
+}
+
+func (a *Activities) attempt(ctx context.Context, step Step, stage state.Stage, take func(reporting.Work, context.Context) error) (Result, error) {
+	defer heartbeat(ctx)()
+	finished, err := a.Pipeline.Attempt(ctx, step.Work, step.Phase, stage, take)
+	return Result{Finished: finished}, failure(err)
+}
+
+// CheckReport says where a report stands.
+func (a *Activities) CheckReport(ctx context.Context, report uuid.UUID) (reporting.Standing, error) {
+	standing, err := a.Pipeline.StandingOf(ctx, report)
+	return standing, failure(err)
+}
+
+// ClosePeriod requests the patients whom no discharge has.
+func (a *Activities) ClosePeriod(ctx context.Context, report uuid.UUID) error {
+	defer heartbeat(ctx)()
+	return a.Pipeline.ClosePeriod(ctx, report)
+}
+
+// BuildManifest stores the manifest, and has it submitted.
+func (a *Activities) BuildManifest(ctx context.Context, report uuid.UUID) error {
+	defer heartbeat(ctx)()
+	return failure(a.Pipeline.BuildManifest(ctx, report))
+}
+
+// SendAgain makes up for messages that Kafka may have lost.
+func (a *Activities) SendAgain(ctx context.Context, report uuid.UUID) error {
+	defer heartbeat(ctx)()
+	return a.Pipeline.SendAgain(ctx, report)
+}
+
+// FindEndOfLag gives the time at which a discharge has waited long enough.
+func (a *Activities) FindEndOfLag(ctx context.Context, lag uuid.UUID) (time.Time, error) {
+	work, err := a.Pipeline.Queries().GetWork(ctx, lag)
+	return work.DueAt, failure(err)
+}
+
+// RequestPatient asks for a discharged patient's data.
+func (a *Activities) RequestPatient(ctx context.Context, lag uuid.UUID) error {
+	work, err := a.Pipeline.Queries().GetWork(ctx, lag)
+	if err != nil {
+		return err
 	}
-	return progress, err
+	return a.Pipeline.EndLag(ctx, work)
 }
 
 // AnnounceTick publishes what was due at a time.
 func (a *Activities) AnnounceTick(ctx context.Context, tick flow.ReportTick, at time.Time) error {
 	return a.Pipeline.Tick(ctx, tick, at)
+}
+
+func heartbeat(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for ticker.Sleep(ctx, HeartbeatTimeout/4) {
+			activity.RecordHeartbeat(ctx)
+		}
+	}()
+	return stop
+}
+
+// failure tells the retry policy what kind of error it has. One that it leaves as it is, is an outage.
+func failure(err error) error {
+	failed, hasCase := errors.AsType[reporting.Failure](err)
+	notYet, isEarly := errors.AsType[reporting.NotYet](err)
+	switch {
+	case hasCase && failed.Halted:
+		return temporal.NewNonRetryableApplicationError(failed.Error(), NeedsOperator, nil)
+	case hasCase:
+		return temporal.NewApplicationErrorWithOptions(failed.Error(), "AttemptFailed", temporal.ApplicationErrorOptions{NextRetryDelay: failed.RetryAfter})
+	case isEarly:
+		return temporal.NewApplicationErrorWithOptions(notYet.Error(), "NotYet", temporal.ApplicationErrorOptions{
+			NextRetryDelay: max(time.Until(notYet.Until), time.Millisecond), Category: temporal.ApplicationErrorCategoryBenign,
+		})
+	case postgres.IsNoRows(err):
+		return temporal.NewNonRetryableApplicationError("there is no such job", UnknownJob, nil)
+	default:
+		return err
+	}
 }

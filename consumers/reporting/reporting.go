@@ -21,13 +21,16 @@ import (
 const wakesPerSecond = 20
 
 // Waker starts or signals reporting's workflows.
-func Waker(workflows client.Client) func(context.Context, flow.ReportJob) error {
+func Waker(workflows client.Client) func(context.Context, flow.ReportJob, flow.News) error {
 	limiter := rate.NewLimiter(wakesPerSecond, wakesPerSecond)
-	return func(ctx context.Context, job flow.ReportJob) error {
+	return func(ctx context.Context, job flow.ReportJob, news flow.News) error {
 		if err := limiter.Wait(ctx); err != nil {
 			return err
 		}
-		return temporal.Wake(ctx, workflows, job.Process(), flow.WakeSignal)
+		if news != flow.JobRequested { // it may have just ended, and an empty new run would hide its history
+			return temporal.WakeIfRunning(ctx, workflows, job.WorkflowID(), news)
+		}
+		return temporal.Wake(ctx, workflows, job.Process(), news)
 	}
 }
 
@@ -52,7 +55,7 @@ func Groups(p *reporting.Pipeline, workflows client.Client) []consume.Group {
 		groupOf(healthy, "report-submission", handlers{reporting.SubmitPayload: p.Submit, reporting.PayloadSubmitted: p.MarkSubmitted}),
 		groupOf(healthy, "report-audit", handlers{reporting.AuditableEventOccurred: p.StoreAuditEvent}),
 		// With no topics it has no consumer, and is here for recovery.
-		{Name: reporting.StepGroup, Handler: consume.Each(p.RetryStep), Healthy: healthy},
+		{Name: reporting.StepGroup, Handler: consume.Each(p.HandBack), Healthy: healthy},
 	}
 	watcher := caseWatcher{pipeline: p}
 	for _, watched := range groups {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"errors"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -16,8 +17,16 @@ func LocalActivity[Input any](ctx workflow.Context, activity any, input Input) w
 	local := workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		Summary: workflow.GetActivityOptions(ctx).Summary, StartToCloseTimeout: localTimeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	}), activity, input)
-	if local.Get(ctx, nil) == nil {
+	err := local.Get(ctx, nil)
+	if err == nil {
 		return local
+	}
+	// The try counts as the first attempt, so a failure that asks for a delay gets it.
+	if failure, isOwn := errors.AsType[*temporal.ApplicationError](err); isOwn && failure.NextRetryDelay() > 0 {
+		retry := workflow.TimerOptions{Summary: Line("Try again: %s", workflow.GetActivityOptions(ctx).Summary)}
+		if timer := workflow.NewTimerWithOptions(ctx, failure.NextRetryDelay(), retry); timer.Get(ctx, nil) != nil {
+			return timer
+		}
 	}
 	return workflow.ExecuteActivity(ctx, activity, input)
 }

@@ -23,6 +23,17 @@ const (
 // ReportWorkflows lists them.
 var ReportWorkflows = []ReportWorkflow{QualityReportWorkflow, ReportPatientWorkflow, CensusWorkflow, DischargeLagWorkflow}
 
+// The news of reporting.
+const (
+	JobRequested      News = "requested"
+	PatientRequested  News = "patient requested"
+	StepFailed        News = "a step failed"
+	PatientsSettled   News = "every patient is settled"
+	ManifestSubmitted News = "manifest submitted"
+	CaseRetried       News = "an operator retried the case"
+	CaseDiscarded     News = "an operator discarded the case"
+)
+
 // ReportJob names a report, or a piece of work for one, by an id of Vigil's own.
 type ReportJob struct {
 	Workflow ReportWorkflow `json:"workflow"`
@@ -37,12 +48,23 @@ func (j ReportJob) Process() Process {
 	return Process{ID: j.WorkflowID(), Workflow: string(j.Workflow), Queue: ReportQueue, Input: j}
 }
 
+// UnfinishedJob is one that Postgres has as open.
+type UnfinishedJob struct {
+	ReportJob
+	// Queued is a patient whose turn may not have come, and whom their report will start.
+	Queued bool
+	// Undone names an operator's retry that is still to be made, if there is one.
+	Undone string
+}
+
 // ReportProgress answers StatusQuery.
 type ReportProgress struct {
 	State string `json:"state"`
 	Done  bool   `json:"done"`
-	// NextAt is when to look again, unless a signal comes first.
-	NextAt time.Time `json:"next_at,omitzero"`
+	// NextAt is when the workflow goes on, unless a signal comes first.
+	NextAt     time.Time       `json:"next_at,omitzero"`
+	WaitingFor []string        `json:"waiting_for,omitempty"`
+	Refused    []RefusedSignal `json:"refused_signals,omitempty"`
 }
 
 // ReportTickWorkflow is what a facility's schedules start.

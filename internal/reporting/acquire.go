@@ -29,57 +29,68 @@ const (
 	slotPollInterval          = 50 * time.Millisecond
 )
 
-// acquire runs one row of the acquisition log.
-func (p *Pipeline) acquire(ctx context.Context, f *storedFacility, work reportingdb.ReportWork, logID int64) error {
-	row, err := p.Queries().GetQuery(ctx, logID)
-	if err != nil && !postgres.IsNoRows(err) {
-		return err
-	}
-	if postgres.IsNoRows(err) || row.WorkID != work.ID {
-		return invalid("LogId is missing, or is not one of work %s", work.ID)
-	}
-	if row.Status.Settled() {
-		return nil
-	}
-	q := &queryRun{Pipeline: p, facility: f, work: work, row: row}
-
-	now := postgres.Now()
-	opens := f.NextOpening(latest(now, row.ExecutionDate, f.row.PausedUntil))
-	if opens.After(now) {
-		q.row.ExecutionDate = opens
-		return q.save(ctx, p.Queries(), state.Pending)
-	}
-
-	q.client, err = p.clientFor(f)
+// Acquire runs those of the phase's queries that are still to do, in order.
+func (w Work) Acquire(ctx context.Context) error {
+	rows, err := w.Queries().UnsettledQueries(ctx, w.work.ID)
 	if err != nil {
-		return q.fail(ctx, state.ConfigurationMissing, problem.Permanent(causeRule, err))
-	}
-	if work.Phase == state.Census && f.Census == nil && reportOfCensus(q.work) == uuid.Nil {
-		return q.fail(ctx, state.ConfigurationMissing, errNoCensus)
-	}
-	if err := json.Unmarshal(row.Query, &q.query); err != nil {
-		return fmt.Errorf("read query %d: %w", row.ID, err)
-	}
-	if err := q.save(ctx, p.Queries(), state.Ready); err != nil {
 		return err
 	}
-	return q.run(ctx)
+	slot, err := w.takeSlot(ctx, w.facility)
+	if err != nil {
+		return problem.Outage(err)
+	}
+	defer slot.Close(ctx)
+	for _, row := range rows {
+		q := &queryRun{Work: w, row: row}
+		if err := q.run(ctx); err != nil {
+			return err
+		}
+	}
+	next := state.Normalize
+	if w.work.Phase == state.Census {
+		next = state.Done
+	}
+	return w.finishStage(ctx, w.work, func(t *txn, _ reportingdb.ReportEntry) error { return t.setStage(ctx, w.work, next) })
 }
 
 // run makes one attempt at the query, and records how it went.
-func (q *queryRun) run(ctx context.Context) error {
-	err := q.withSlot(ctx, q.facility, func() error { return q.timedFetch(ctx) })
+func (q *queryRun) run(ctx context.Context) (err error) {
+	// Another query may have been told to pause since the last.
+	q.facility, err = loadFacility(ctx, q.Queries().GetFacility, q.work.FacilityID)
+	if err != nil {
+		return err
+	}
+	now := postgres.Now()
+	if opens := q.facility.nextOpening(now); opens.After(now) {
+		return q.putOff(ctx, opens)
+	}
+	q.client, err = q.clientFor(q.facility)
+	if err != nil {
+		return q.fail(ctx, state.ConfigurationMissing, problem.Permanent(causeRule, err))
+	}
+	if q.work.Phase == state.Census && q.facility.Census == nil && reportOfCensus(q.work) == uuid.Nil {
+		return q.fail(ctx, state.ConfigurationMissing, errNoCensus)
+	}
+	if err := json.Unmarshal(q.row.Query, &q.query); err != nil {
+		return fmt.Errorf("read query %d: %w", q.row.ID, err)
+	}
+
+	err = q.timedFetch(ctx)
 	if throttled, isThrottled := errors.AsType[fhirclient.Throttled](err); isThrottled {
-		return q.wait(ctx, throttled.Until)
+		return q.pause(ctx, throttled.Until)
 	}
 	q.row.Attempts++
-	if err != nil {
-		return q.failAttempt(ctx, err)
+	if err == nil {
+		err = q.transact(ctx, func(t *txn) error { return q.complete(ctx, t) })
 	}
-	if err := q.transact(ctx, func(t *txn) error { return q.complete(ctx, t) }); err != nil {
-		return q.failAttempt(ctx, err)
+	switch {
+	case err == nil || postgres.IsOutage(err):
+		return err
+	case q.row.Attempts > len(q.Cases.Schedule) && !problem.FaultOf(err).Permanent:
+		return q.fail(ctx, state.MaxRetriesReached, err)
+	default:
+		return q.fail(ctx, state.Failed, err)
 	}
-	return nil
 }
 
 func (q *queryRun) timedFetch(ctx context.Context) error {
@@ -92,62 +103,42 @@ func (q *queryRun) timedFetch(ctx context.Context) error {
 	return err
 }
 
-func (q *queryRun) failAttempt(ctx context.Context, cause error) error {
-	if postgres.IsOutage(cause) {
-		return cause
+// nextOpening is the first time, from now on, that is in the allowed hours and after any pause that the server asked for.
+func (f *storedFacility) nextOpening(now time.Time) time.Time {
+	if f.row.PausedUntil.After(now) {
+		return f.NextOpening(f.row.PausedUntil)
 	}
-	retriesSpent := q.row.Attempts > len(q.Cases.Schedule)
-	if retriesSpent && !problem.FaultOf(cause).Permanent {
-		return q.fail(ctx, state.MaxRetriesReached, cause)
-	}
-	return q.fail(ctx, state.Failed, cause)
+	return f.NextOpening(now)
 }
 
-func latest(first time.Time, others ...time.Time) time.Time {
-	for _, other := range others {
-		if other.After(first) {
-			first = other
-		}
-	}
-	return first
-}
-
-// withSlot holds one of the facility's slots as a lock of a Postgres session, which ends with a worker that dies or is cut off.
-func (p *Pipeline) withSlot(ctx context.Context, f *storedFacility, work func() error) error {
+// takeSlot waits for one of the facility's slots. It is a lock of a Postgres session, which ends with a worker that dies or is cut off.
+func (p *Pipeline) takeSlot(ctx context.Context, f *storedFacility) (*postgres.Session, error) {
 	session, err := p.Slots.BorrowSession(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer session.Close(ctx)
 	slot := reportingdb.TakeSlotParams{Slots: cmp.Or(f.FHIR.ConcurrentRequests, defaultConcurrentRequests), FacilityID: f.ID}
 	for {
 		err := session.Use(func(db postgres.Querier) error {
 			_, err := reportingdb.New(db).TakeSlot(ctx, slot)
 			return err
 		})
-		switch {
-		case err == nil:
-			return work()
-		case ctx.Err() != nil:
-			return problem.Outage(ctx.Err())
-		case !postgres.IsNoRows(err):
-			return problem.Outage(err)
+		if err == nil {
+			return session, nil
 		}
-		// Every slot is taken.
-		if !ticker.Sleep(ctx, slotPollInterval) {
-			return problem.Outage(ctx.Err())
+		if !postgres.IsNoRows(err) || !ticker.Sleep(ctx, slotPollInterval) {
+			session.Close(ctx)
+			return nil, err
 		}
 	}
 }
 
 // queryRun is one row of the log, with what it has found so far.
 type queryRun struct {
-	*Pipeline
-	facility *storedFacility
-	client   *fhirclient.Client
-	work     reportingdb.ReportWork
-	row      reportingdb.AcquisitionLog
-	query    facility.Query
+	Work
+	client *fhirclient.Client
+	row    reportingdb.AcquisitionLog
+	query  facility.Query
 	// unsent are the parameters that Vigil applies itself.
 	unsent url.Values
 
@@ -182,8 +173,8 @@ func (q *queryRun) save(ctx context.Context, queries *reportingdb.Queries, statu
 	return nil
 }
 
-// wait pauses the whole facility, and counts no attempt.
-func (q *queryRun) wait(ctx context.Context, until time.Time) error {
+// pause stops the whole facility, and counts no attempt.
+func (q *queryRun) pause(ctx context.Context, until time.Time) error {
 	timeout := cmp.Or(q.facility.FHIR.MaxThrottleWait.Value(), defaultMaxThrottleWait)
 	q.row.ThrottledMs += time.Until(until).Milliseconds()
 	if q.row.ThrottledMs > timeout.Milliseconds() {
@@ -191,12 +182,19 @@ func (q *queryRun) wait(ctx context.Context, until time.Time) error {
 		tooLong := fmt.Errorf("the server has asked one query to wait for more than %s", timeout)
 		return q.fail(ctx, state.Failed, problem.Permanent(causeThrottled, tooLong))
 	}
-	q.row.ExecutionDate = until
 	q.note("%v", fhirclient.Throttled{Until: until})
 	if err := q.Queries().PauseFacility(ctx, reportingdb.PauseFacilityParams{ID: q.facility.ID, Until: until}); err != nil {
 		return err
 	}
-	return q.save(ctx, q.Queries(), state.Pending)
+	return q.putOff(ctx, until)
+}
+
+func (q *queryRun) putOff(ctx context.Context, until time.Time) error {
+	q.row.ExecutionDate = until
+	if err := q.save(ctx, q.Queries(), state.Pending); err != nil {
+		return err
+	}
+	return NotYet{until}
 }
 
 // fail records the cause in the log and the audit trail, and returns it.
@@ -251,7 +249,7 @@ func (q *queryRun) complete(ctx context.Context, t *txn) error {
 	} else if q.work.Phase == state.Census {
 		t.tx.Send(NewMessage(ctx, PatientListsAcquired, Key{FacilityID: q.facility.ID}, q.lists))
 	}
-	if err := t.StoreResources(ctx, stored); err != nil {
+	if err := t.later.StoreResources(ctx, stored); err != nil {
 		return err
 	}
 	if q.skipped {

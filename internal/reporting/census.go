@@ -31,20 +31,31 @@ func (p *Pipeline) Tick(ctx context.Context, tick flow.ReportTick, at time.Time)
 		if err != nil {
 			return err
 		}
-		key := Key{FacilityID: f.ID}
 		if tick.Census {
 			id := derivedID(f.ID, at.UTC().String())
-			t.tx.Send(NewMessage(correlated(ctx, id.String()), PatientCensusScheduled, key, struct{}{}))
+			t.tx.Send(NewMessage(correlated(ctx, id.String()), PatientCensusScheduled, Key{FacilityID: f.ID}, struct{}{}))
 			return nil
 		}
-		for _, period := range f.PeriodsStarting(at) {
-			id := derivedID(f.ID, string(period.Frequency), period.Start.Format(time.RFC3339))
-			t.tx.Send(NewMessage(correlated(ctx, id.String()), ReportScheduled, key, Scheduled{
-				ReportTrackingID: id, ReportTypes: period.Measures, Frequency: period.Frequency, StartDate: period.Start, EndDate: period.End,
-			}))
-		}
-		return nil
+		return t.announcePeriods(ctx, f, at, time.Time{})
 	})
+}
+
+// announcePeriods is for those that start on a day, after a time, and have no report yet.
+func (t *txn) announcePeriods(ctx context.Context, f *storedFacility, day, after time.Time) error {
+	for _, period := range f.PeriodsStarting(day) {
+		id := derivedID(f.ID, string(period.Frequency), period.Start.Format(time.RFC3339))
+		_, err := t.GetReport(ctx, id)
+		if err != nil && !postgres.IsNoRows(err) {
+			return err
+		}
+		if err == nil || !period.Start.After(after) {
+			continue
+		}
+		t.tx.Send(NewMessage(correlated(ctx, id.String()), ReportScheduled, Key{FacilityID: f.ID}, Scheduled{
+			ReportTrackingID: id, ReportTypes: period.Measures, Frequency: period.Frequency, StartDate: period.Start, EndDate: period.End,
+		}))
+	}
+	return nil
 }
 
 // StartCensus handles PatientCensusScheduled. While one census waits for its server, it starts no other.
@@ -62,7 +73,7 @@ func (p *Pipeline) StartCensus(ctx context.Context, message events.Message) erro
 		if waiting {
 			return nil
 		}
-		t.wake(flow.CensusWorkflow, id)
+		t.wake(flow.CensusWorkflow, id, flow.JobRequested)
 		added, err := t.InsertWork(ctx, reportingdb.InsertWorkParams{
 			ID: id, FacilityID: f.ID, CorrelationID: tracing.CorrelationID(ctx), Phase: state.Census, Stage: state.Acquire, DueAt: t.tx.Now,
 		})

@@ -58,7 +58,7 @@ func (t *txn) checkCoverage(ctx context.Context, report reportingdb.Report) erro
 	if err := t.planQueries(ctx, id, []facility.Query{{ResourceType: fhir.TypeEncounter}}); err != nil {
 		return err
 	}
-	t.wake(flow.CensusWorkflow, id)
+	t.wake(flow.CensusWorkflow, id, flow.JobRequested)
 	return t.SetCensusGap(ctx, reportingdb.SetCensusGapParams{ID: report.ID, CensusGap: describeGap(gap)})
 }
 
@@ -202,7 +202,7 @@ func (t *txn) abandonUncovered(ctx context.Context, workID uuid.UUID) error {
 	if err != nil || hasAllPatients(report) {
 		return err
 	}
-	t.wake(flow.QualityReportWorkflow, id)
+	t.wake(flow.QualityReportWorkflow, id, flow.CaseDiscarded)
 	return t.setStatus(ctx, report, state.Abandoned)
 }
 

@@ -30,7 +30,7 @@ func (p *Pipeline) StartLag(ctx context.Context, message events.Message) error {
 			return err
 		}
 		id := derivedID(f.ID, "lag", movement.PatientID, tracing.CorrelationID(ctx))
-		t.wake(flow.DischargeLagWorkflow, id)
+		t.wake(flow.DischargeLagWorkflow, id, flow.JobRequested)
 		_, err = t.InsertWork(ctx, reportingdb.InsertWorkParams{
 			ID: id, FacilityID: f.ID, PatientID: movement.PatientID, CorrelationID: tracing.CorrelationID(ctx),
 			Phase: state.Census, Stage: state.AwaitLag, DueAt: t.tx.Now.Add(f.DischargeLag.Value()),
@@ -39,8 +39,9 @@ func (p *Pipeline) StartLag(ctx context.Context, message events.Message) error {
 	})
 }
 
-// endLag asks for a discharged patient's data, for each report that has them and has no manifest yet.
-func (p *Pipeline) endLag(ctx context.Context, work reportingdb.ReportWork) error {
+// EndLag asks for a discharged patient's data, for each report that has them and has no manifest yet.
+func (p *Pipeline) EndLag(ctx context.Context, work reportingdb.ReportWork) error {
+	ctx = correlated(ctx, work.CorrelationID)
 	return p.transact(ctx, func(t *txn) error {
 		reports, err := t.LockScheduledReports(ctx, work.FacilityID)
 		if err != nil {

@@ -156,6 +156,8 @@ func (p *Pipeline) clientFor(f *storedFacility) (*fhirclient.Client, error) {
 	return client, nil
 }
 
+const daysMadeUp = 32
+
 // SyncSchedules gives apply each facility whose schedules Temporal does not have yet.
 func (p *Pipeline) SyncSchedules(ctx context.Context, apply func(context.Context, facility.Facility) error) error {
 	rows, err := p.Queries().UnscheduledFacilities(ctx)
@@ -173,6 +175,12 @@ func (p *Pipeline) SyncSchedules(ctx context.Context, apply func(context.Context
 			}
 			if err := apply(ctx, f.Facility); err != nil {
 				return err
+			}
+			// A schedule that was lost has not fired meanwhile.
+			for back := 0; back < daysMadeUp && !f.Paused; back++ {
+				if err := t.announcePeriods(ctx, f, t.tx.Now.In(f.Zone()).AddDate(0, 0, -back), f.row.SavedAt); err != nil {
+					return err
+				}
 			}
 			return t.MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: f.ID, ScheduledVersion: f.row.Version})
 		})

@@ -52,10 +52,7 @@ func (q *queryRun) fetch(ctx context.Context) error {
 	if q.query.Reference != "" {
 		return q.fetchReferred(ctx, earlier)
 	}
-	searches, err := q.searches(ctx, earlier)
-	if err != nil {
-		return err
-	}
+	searches := q.searches(earlier)
 	q.skipped = len(searches) == 0
 	return q.searchAll(ctx, searches)
 }
@@ -102,12 +99,8 @@ func (q *queryRun) fetchLists(ctx context.Context) error {
 }
 
 // searches gives none when there is nothing to ask for.
-func (q *queryRun) searches(ctx context.Context, earlier []reportingdb.ReportResource) ([]url.Values, error) {
-	report, err := q.Queries().GetReport(ctx, *q.work.ReportID)
-	if err != nil {
-		return nil, err
-	}
-	variables := q.variables(report, earlier)
+func (q *queryRun) searches(earlier []reportingdb.ReportResource) []url.Values {
+	variables := q.variables(q.report, earlier)
 	common := url.Values{}
 	q.unsent = url.Values{}
 	for _, p := range q.query.Parameters {
@@ -121,7 +114,7 @@ func (q *queryRun) searches(ctx context.Context, earlier []reportingdb.ReportRes
 	}
 	batched := slices.IndexFunc(q.query.Parameters, func(p facility.Parameter) bool { return p.IDsOf != "" })
 	if batched < 0 {
-		return []url.Values{common}, nil
+		return []url.Values{common}
 	}
 	var ids []string
 	p := q.query.Parameters[batched]
@@ -130,7 +123,7 @@ func (q *queryRun) searches(ctx context.Context, earlier []reportingdb.ReportRes
 			ids = append(ids, p.Formatted(resource.ID))
 		}
 	}
-	return inBatches(common, p.Name, ids), nil
+	return inBatches(common, p.Name, ids)
 }
 
 // variables gives the value of each that a query plan may use.

@@ -31,7 +31,7 @@ const (
 	AuditableEventOccurred   events.Topic = "AuditableEventOccurred"
 )
 
-// The steps. A step's message is never published: it becomes a case if the step fails.
+// The topics of failed steps' cases. Only their announcements are published.
 const (
 	ReadyToAcquire     events.Topic = "ReadyToAcquire"
 	ResourceAcquired   events.Topic = "ResourceAcquired"
@@ -116,7 +116,7 @@ type Acquisition struct {
 	ScheduledReports []Scheduled
 }
 
-// Step is the value of every step about a patient. Each uses the fields that it needs.
+// Step is the record of a failed step's case, which an operator may edit.
 type Step struct {
 	FacilityID       string          `json:"FacilityId"`
 	WorkID           uuid.UUID       `json:"WorkId"`

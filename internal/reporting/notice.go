@@ -122,7 +122,7 @@ func (t *txn) applyDiscard(ctx context.Context, row reportingdb.CasesToNoticeRow
 	if err := t.abandonUncovered(ctx, scope.WorkID); err != nil {
 		return err
 	}
-	t.wakes = append(t.wakes, jobOf(message))
+	t.wake(jobOf(message).Workflow, scope.WorkID, flow.CaseDiscarded)
 	return t.CancelWork(ctx, scope.WorkID)
 }
 
@@ -141,7 +141,7 @@ func (t *txn) goOnWithout(ctx context.Context, row reportingdb.CasesToNoticeRow,
 	if waitsOn[row.Topic] != report.Status {
 		return nil
 	}
-	t.wake(flow.QualityReportWorkflow, report.ID)
+	t.wake(flow.QualityReportWorkflow, report.ID, flow.CaseDiscarded)
 	return t.setStatus(ctx, report, state.Abandoned)
 }
 

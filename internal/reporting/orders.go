@@ -171,7 +171,7 @@ func (p *Pipeline) start(ctx context.Context, message events.Message, o order) e
 		if err != nil {
 			return err
 		}
-		t.wake(flow.QualityReportWorkflow, report.ID)
+		t.wake(flow.QualityReportWorkflow, report.ID, flow.JobRequested)
 		if report.Status != state.Requested { // the message is a repeat
 			return nil
 		}

@@ -35,17 +35,8 @@ type Verdict struct {
 
 // FindingsOf reads an entry's.
 func FindingsOf(entry reportingdb.ReportEntry) (findings Findings) {
-	_ = json.Unmarshal(entry.Findings, &findings) // evaluate wrote it
+	_ = json.Unmarshal(entry.Findings, &findings) // Evaluate wrote it
 	return findings
-}
-
-// patientWork is one step of one patient's way through a report.
-type patientWork struct {
-	*Pipeline
-	facility *storedFacility
-	report   reportingdb.Report
-	work     reportingdb.ReportWork
-	step     Step
 }
 
 func headingOf(f *storedFacility, report reportingdb.Report) payload.Heading {
@@ -64,14 +55,14 @@ func measureReportID(entry reportingdb.ReportEntry) string {
 }
 
 func (t *txn) saveEntry(ctx context.Context, entry reportingdb.ReportEntry, status state.Entry) error {
-	return t.SaveEntry(ctx, reportingdb.SaveEntryParams{
+	return t.later.SaveEntry(ctx, reportingdb.SaveEntryParams{
 		ReportID: entry.ReportID, PatientID: entry.PatientID, Status: status,
 		WorkID: entry.WorkID, Findings: entry.Findings, Problem: entry.Problem,
 	})
 }
 
-// normalize always starts from the raw resources. One that is left out is stored as normalized to nothing.
-func (w patientWork) normalize(ctx context.Context) error {
+// Normalize always starts from the raw resources. One that an operator has left out is already stored as normalized to nothing.
+func (w Work) Normalize(ctx context.Context) error {
 	resources, err := w.Queries().ResourcesOf(ctx, w.work.ID)
 	if err != nil {
 		return err
@@ -90,18 +81,15 @@ func (w patientWork) normalize(ctx context.Context) error {
 		stored.Contents = append(stored.Contents, content)
 	}
 	return w.finishStage(ctx, w.work, func(t *txn, _ reportingdb.ReportEntry) error {
-		if err := t.StoreNormalized(ctx, stored); err != nil {
+		if err := t.later.StoreNormalized(ctx, stored); err != nil {
 			return err
 		}
 		return t.setStage(ctx, w.work, state.Evaluate)
 	})
 }
 
-func (w patientWork) normalized(resource reportingdb.ReportResource) ([]byte, error) {
+func (w Work) normalized(resource reportingdb.ReportResource) ([]byte, error) {
 	kind := fhir.Type(resource.Type)
-	if slices.Contains(w.step.LeaveOut, kind) {
-		return []byte{}, nil
-	}
 	if !slices.Contains(facility.Supported, kind) {
 		unsupported := fmt.Errorf(`the server sent a %.40q; to go on without, edit the case and add "LeaveOut"`, kind)
 		return nil, problem.Permanent(causeUnsupported, unsupported)
@@ -127,8 +115,8 @@ func judge(f *storedFacility, report reportingdb.Report, resources []reportingdb
 	return stays, nil
 }
 
-// evaluate ends the work for a patient outside the population, and otherwise has it go on to the rest of their data, or to its result.
-func (w patientWork) evaluate(ctx context.Context) error {
+// Evaluate ends the work for a patient outside the population, and otherwise has it go on to the rest of their data, or to its result.
+func (w Work) Evaluate(ctx context.Context) error {
 	resources, err := w.Queries().ResourcesOf(ctx, w.work.ID)
 	if err != nil {
 		return err
@@ -158,7 +146,7 @@ func (w patientWork) evaluate(ctx context.Context) error {
 	})
 }
 
-func (w patientWork) startSupplemental(ctx context.Context, t *txn) error {
+func (w Work) startSupplemental(ctx context.Context, t *txn) error {
 	work := w.work
 	work.Phase = state.Supplemental
 	if err := t.setStage(ctx, work, state.Acquire); err != nil {
@@ -168,8 +156,8 @@ func (w patientWork) startSupplemental(ctx context.Context, t *txn) error {
 	return t.planQueries(ctx, work.ID, plan.Supplemental)
 }
 
-// saveResult keeps the individual MeasureReport with the work, for record to write out.
-func (w patientWork) saveResult(ctx context.Context, t *txn, entry reportingdb.ReportEntry, judgements []measure.Stay) error {
+// saveResult keeps the individual MeasureReport with the work, for Record to write out.
+func (w Work) saveResult(ctx context.Context, t *txn, entry reportingdb.ReportEntry, judgements []measure.Stay) error {
 	result := headingOf(w.facility, w.report).Individual(measureReportID(entry), entry.PatientID, judgements)
 	encoded, err := json.Marshal(result)
 	if err != nil {
@@ -184,7 +172,7 @@ func (w patientWork) saveResult(ctx context.Context, t *txn, entry reportingdb.R
 }
 
 // finish ends the patient's work, leaving their entry with a status.
-func (w patientWork) finish(ctx context.Context, t *txn, entry reportingdb.ReportEntry, status state.Entry) error {
+func (w Work) finish(ctx context.Context, t *txn, entry reportingdb.ReportEntry, status state.Entry) error {
 	if err := t.saveEntry(ctx, entry, status); err != nil {
 		return err
 	}
@@ -194,13 +182,9 @@ func (w patientWork) finish(ctx context.Context, t *txn, entry reportingdb.Repor
 	return t.wakeIfSettled(ctx, entry.ReportID)
 }
 
-func (w patientWork) fileKey() string {
-	return w.report.Folder + payload.PatientFileName(w.work.PatientID)
-}
-
-// record writes the patient's file.
-func (w patientWork) record(ctx context.Context) error {
-	result, err := decodeResult(w.step.Resource)
+// Record writes the patient's file.
+func (w Work) Record(ctx context.Context) error {
+	result, err := decodeResult(w.work.Evaluation)
 	if err != nil {
 		return err
 	}
@@ -220,8 +204,8 @@ func (w patientWork) record(ctx context.Context) error {
 	}
 	// Newer work for the same patient writes the same key, so this must not write once it has been overtaken.
 	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
-		if err := w.Files.Put(ctx, w.fileKey(), payload.MediaType, file); err != nil {
-			return withoutKey(err, w.fileKey())
+		if err := w.Files.Put(ctx, fileKey(w.report, w.work.PatientID), payload.MediaType, file); err != nil {
+			return withoutKey(err, fileKey(w.report, w.work.PatientID))
 		}
 		if err := t.saveEntry(ctx, entry, state.ReadyForValidation); err != nil {
 			return err
@@ -247,9 +231,9 @@ func decodeResult(resource json.RawMessage) (payload.MeasureReport, error) {
 	return result, nil
 }
 
-// validate checks the file as it was stored. One that fails is still submitted, and the manifest names it.
-func (w patientWork) validate(ctx context.Context) error {
-	file, err := w.Files.Get(ctx, w.fileKey())
+// Validate checks the file as it was stored. One that fails is still submitted, and the manifest names it.
+func (w Work) Validate(ctx context.Context) error {
+	file, err := w.Files.Get(ctx, fileKey(w.report, w.work.PatientID))
 	if err != nil {
 		return problem.Retryable(problem.CauseFailed, errors.New("the patient's file cannot be read"))
 	}
@@ -264,7 +248,7 @@ func (w patientWork) validate(ctx context.Context) error {
 		if len(faults) > 0 {
 			entry.Problem = fmt.Sprintf("failed validation: %.2000s", strings.Join(faults, "; "))
 		}
-		t.submit(ctx, w.report, Payload{PayloadType: PatientPayload, PayloadURI: w.fileKey(), PatientID: entry.PatientID})
+		t.submit(ctx, w.report, entry.PatientID)
 		return w.finish(ctx, t, entry, state.ValidationComplete)
 	})
 }

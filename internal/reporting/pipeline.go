@@ -30,8 +30,8 @@ type Pipeline struct {
 	// Files are built here, and then copied to a facility's own bucket or to SubmissionBucket.
 	Files            *s3.Bucket
 	SubmissionBucket string
-	// Wake starts or signals a workflow.
-	Wake func(context.Context, flow.ReportJob) error
+	// Wake sends a workflow some news. That of flow.JobRequested starts it.
+	Wake func(context.Context, flow.ReportJob, flow.News) error
 	// Key encrypts facilities' secrets.
 	Key     string
 	Version string
@@ -46,26 +46,33 @@ func (p *Pipeline) Queries() *reportingdb.Queries { return reportingdb.New(p.DB)
 // txn is a transaction, with the workflows to wake once it has committed.
 type txn struct {
 	*reportingdb.Queries
+	// later is for writes that can go to Postgres with the next statement.
+	later *reportingdb.Queries
 	tx    *postgres.Tx
-	wakes []flow.ReportJob
+	wakes []wakeUp
 }
 
-func (t *txn) wake(workflow flow.ReportWorkflow, id uuid.UUID) {
-	t.wakes = append(t.wakes, flow.ReportJob{Workflow: workflow, ID: id})
+type wakeUp struct {
+	job  flow.ReportJob
+	news flow.News
+}
+
+func (t *txn) wake(workflow flow.ReportWorkflow, id uuid.UUID, news flow.News) {
+	t.wakes = append(t.wakes, wakeUp{flow.ReportJob{Workflow: workflow, ID: id}, news})
 }
 
 // transact reports a failure to wake as an outage, so that the message comes again, finds its work done, and wakes again.
 func (p *Pipeline) transact(ctx context.Context, work func(*txn) error) error {
 	var t *txn
 	err := p.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		t = &txn{Queries: reportingdb.New(tx), tx: tx}
+		t = &txn{Queries: reportingdb.New(tx), later: reportingdb.New(tx.Later), tx: tx}
 		return work(t)
 	})
 	if err != nil {
 		return err
 	}
-	for _, job := range t.wakes {
-		if err := p.Wake(ctx, job); err != nil {
+	for _, due := range t.wakes {
+		if err := p.Wake(ctx, due.job, due.news); err != nil {
 			return problem.Outage(err)
 		}
 	}

@@ -2,12 +2,10 @@ package reporting
 
 import (
 	"context"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
@@ -56,8 +54,9 @@ func (t *txn) requestAcquisition(ctx context.Context, patientID string, trigger 
 	return nil
 }
 
-// closePeriod asks for everyone whom a discharge has not, or will not.
-func (p *Pipeline) closePeriod(ctx context.Context, id uuid.UUID) error {
+// ClosePeriod asks for everyone whom a discharge has not, or will not.
+func (p *Pipeline) ClosePeriod(ctx context.Context, id uuid.UUID) error {
+	ctx = correlated(ctx, id.String())
 	return p.transact(ctx, func(t *txn) error {
 		report, err := t.LockReport(ctx, id)
 		if err != nil {
@@ -92,54 +91,37 @@ func (t *txn) wakeIfSettled(ctx context.Context, id uuid.UUID) error {
 		return err
 	}
 	if !unsettled {
-		t.wake(flow.QualityReportWorkflow, id)
+		t.wake(flow.QualityReportWorkflow, id, flow.PatientsSettled)
 	}
 	return nil
 }
 
-// advanceReport does what is due, and says what the report waits for.
-func (p *Pipeline) advanceReport(ctx context.Context, id uuid.UUID) (flow.ReportProgress, error) {
-	const pollInterval = 5 * time.Minute
-	ctx = correlated(ctx, id.String())
-	for {
-		report, err := p.Queries().GetReport(ctx, id)
+// SendAgain makes up for the messages that a report waits for, in case Kafka has lost them. None has an effect twice.
+func (p *Pipeline) SendAgain(ctx context.Context, id uuid.UUID) error {
+	ctx = correlated(ctx, uuid.NewString()) // or a request could pass for a repeat of one that is done
+	return p.transact(ctx, func(t *txn) error {
+		report, err := t.LockReport(ctx, id)
 		if err != nil {
-			return flow.ReportProgress{}, err
+			return err
 		}
-		progress := flow.ReportProgress{State: string(report.Status), Done: report.Status.Final(), NextAt: postgres.Now().Add(pollInterval)}
-		switch report.Status {
-		case state.Open:
-			periodOver := report.EndsAt.Add(time.Second)
-			if postgres.Now().Before(periodOver) {
-				progress.NextAt = periodOver
-				return progress, nil
-			}
-			if err := p.closePeriod(ctx, id); err != nil {
-				return progress, err
-			}
-		case state.Acquiring:
-			waiting, err := p.attemptManifest(ctx, report)
-			if err != nil {
-				return progress, err
-			}
-			if waiting {
-				return progress, nil
-			}
-		default:
-			return progress, nil
+		isUnsent, err := t.IsInOutbox(ctx, id.String())
+		if err != nil || isUnsent {
+			return err
 		}
-	}
-}
-
-// attemptManifest reports whether the manifest must wait, for a patient or for recovery.
-func (p *Pipeline) attemptManifest(ctx context.Context, report reportingdb.Report) (waiting bool, err error) {
-	unsettled, err := p.Queries().IsUnsettled(ctx, report.ID)
-	if err != nil {
-		return false, err
-	}
-	if unsettled {
-		return true, nil
-	}
-	key := Key{FacilityID: report.FacilityID, ReportScheduleID: report.ID}
-	return p.attempt(ctx, report.ID.String(), NewMessage(ctx, ReportManifest, key, struct{}{}))
+		if report.Status == state.Requested {
+			return t.setStatus(ctx, report, state.Open)
+		}
+		if report.Status == state.Submitting {
+			t.submit(ctx, report, "")
+		}
+		entries, err := t.EntriesInTransit(ctx, id)
+		for _, entry := range entries {
+			if entry.Status == state.ValidationComplete {
+				t.submit(ctx, report, entry.PatientID)
+			} else if err := t.requestAcquisition(ctx, entry.PatientID, facility.Trigger(report.Frequency), report); err != nil {
+				return err
+			}
+		}
+		return err
+	})
 }

@@ -19,9 +19,21 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
-func (t *txn) submit(ctx context.Context, report reportingdb.Report, file Payload) {
+// fileKey is that of a patient's file or, with no patient, of the manifest.
+func fileKey(report reportingdb.Report, patientID string) string {
+	if patientID == "" {
+		return report.Folder + payload.ManifestName
+	}
+	return report.Folder + payload.PatientFileName(patientID)
+}
+
+func (t *txn) submit(ctx context.Context, report reportingdb.Report, patientID string) {
 	if report.Bypass {
 		return
+	}
+	file := Payload{PayloadType: ManifestPayload, PayloadURI: fileKey(report, patientID), PatientID: patientID}
+	if patientID != "" {
+		file.PayloadType = PatientPayload
 	}
 	file.ReportTypes = report.Measures
 	file.StartDate = report.StartsAt
@@ -29,33 +41,34 @@ func (t *txn) submit(ctx context.Context, report reportingdb.Report, file Payloa
 	t.tx.Send(NewMessage(ctx, SubmitPayload, Key{FacilityID: report.FacilityID, ReportScheduleID: report.ID}, file))
 }
 
-// writeManifest audits a failure, unless that is an outage.
-func (p *Pipeline) writeManifest(ctx context.Context, key Key) error {
-	err := p.transact(ctx, func(t *txn) error { return p.storeManifest(ctx, t, key) })
-	if err == nil || postgres.IsOutage(err) {
+// BuildManifest makes one attempt, unless a patient has become unsettled. Its errors are those of Attempt.
+func (p *Pipeline) BuildManifest(ctx context.Context, id uuid.UUID) error {
+	ctx = correlated(ctx, id.String())
+	report, err := p.Queries().GetReport(ctx, id)
+	if err != nil {
 		return err
 	}
-	auditErr := p.transact(ctx, func(t *txn) error {
+	if report.Status != state.Acquiring {
+		return p.closeCase(ctx, id)
+	}
+	build := func() error { return p.transact(ctx, func(t *txn) error { return p.storeManifest(ctx, t, id) }) }
+	return p.underCase(ctx, id, build, func(ctx context.Context, t *txn, cause error) (events.Message, error) {
 		t.audit(ctx, auth.Vigil, AuditEvent{
-			FacilityID: key.FacilityID,
-			Action:     ActionSubmit,
-			Resource:   "Report/" + key.ReportScheduleID.String(),
-			Notes:      "the manifest failed: " + err.Error(),
+			FacilityID: report.FacilityID, Action: ActionSubmit, Resource: "Report/" + id.String(), Notes: "the manifest failed: " + cause.Error(),
 		})
-		return nil
+		return NewMessage(ctx, ReportManifest, Key{FacilityID: report.FacilityID, ReportScheduleID: id}, struct{}{}), nil
 	})
-	return errors.Join(err, auditErr)
 }
 
 // storeManifest holds the report's lock, so that the file is of the entries as they end.
-func (p *Pipeline) storeManifest(ctx context.Context, t *txn, key Key) error {
-	f, err := loadFacility(ctx, t.GetFacility, key.FacilityID)
+func (p *Pipeline) storeManifest(ctx context.Context, t *txn, id uuid.UUID) error {
+	report, err := t.LockReport(ctx, id)
 	if err != nil {
 		return err
 	}
-	report, err := t.LockReport(ctx, key.ReportScheduleID)
+	f, err := loadFacility(ctx, t.GetFacility, report.FacilityID)
 	if err != nil {
-		return notFoundYet(err, key.ReportScheduleID)
+		return err
 	}
 	unsettled, err := t.IsUnsettled(ctx, report.ID)
 	if err != nil {
@@ -79,15 +92,14 @@ func (p *Pipeline) storeManifest(ctx context.Context, t *txn, key Key) error {
 	if err != nil {
 		return err
 	}
-	fileKey := report.Folder + payload.ManifestName
-	if err := p.Files.Put(ctx, fileKey, payload.MediaType, manifest); err != nil {
+	if err := p.Files.Put(ctx, fileKey(report, ""), payload.MediaType, manifest); err != nil {
 		return err
 	}
 
 	if report.Bypass {
 		return t.setStatus(ctx, report, state.Built)
 	}
-	t.submit(ctx, report, Payload{PayloadType: ManifestPayload, PayloadURI: fileKey})
+	t.submit(ctx, report, "")
 	return t.setStatus(ctx, report, state.Submitting)
 }
 
@@ -96,8 +108,10 @@ func decodePayload(message events.Message) (Payload, error) {
 	if err != nil {
 		return file, err
 	}
-	namesPatient := file.PayloadType == PatientPayload && facility.IsResourceID(file.PatientID)
-	if file.PayloadType != ManifestPayload && !namesPatient {
+	if file.PayloadType == ManifestPayload {
+		return Payload{PayloadType: ManifestPayload}, nil
+	}
+	if file.PayloadType != PatientPayload || !facility.IsResourceID(file.PatientID) {
 		return file, invalid("PayloadType must be %s, or %s with a PatientId", ManifestPayload, PatientPayload)
 	}
 	return file, nil
@@ -132,18 +146,14 @@ func (p *Pipeline) Submit(ctx context.Context, message events.Message) error {
 	if report.Bypass {
 		return invalid("report %s is not to be submitted", report.ID)
 	}
-	name := payload.ManifestName
-	if file.PayloadType == PatientPayload {
-		name = payload.PatientFileName(file.PatientID)
-	}
 	destination := p.Files.Sibling(cmp.Or(f.DestinationBucket, p.SubmissionBucket))
-	fileKey := report.Folder + name
-	content, err := p.Files.Get(ctx, fileKey)
+	name := fileKey(report, file.PatientID)
+	content, err := p.Files.Get(ctx, name)
 	if err != nil {
-		return withoutKey(err, fileKey)
+		return withoutKey(err, name)
 	}
-	if err := destination.Put(ctx, fileKey, payload.MediaType, content); err != nil {
-		return withoutKey(err, fileKey)
+	if err := destination.Put(ctx, name, payload.MediaType, content); err != nil {
+		return withoutKey(err, name)
 	}
 	return p.transact(ctx, func(t *txn) error {
 		t.tx.Send(NewMessage(ctx, PayloadSubmitted, key, Payload{PayloadType: file.PayloadType, PatientID: file.PatientID}))
@@ -168,7 +178,7 @@ func (p *Pipeline) MarkSubmitted(ctx context.Context, message events.Message) er
 			return err
 		}
 		if file.PayloadType == ManifestPayload {
-			t.wake(flow.QualityReportWorkflow, report.ID)
+			t.wake(flow.QualityReportWorkflow, report.ID, flow.ManifestSubmitted)
 			if report.Status != state.Submitting {
 				return nil
 			}

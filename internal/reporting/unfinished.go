@@ -7,32 +7,18 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
-	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
-// UnfinishedJobs are those that should have a running workflow.
-func UnfinishedJobs(ctx context.Context, db postgres.Querier) ([]flow.ReportJob, error) {
-	reports, err := reportingdb.New(db).UnfinishedReports(ctx)
+// UnfinishedJobs are the reports, patients, censuses and discharge lags that are open.
+func UnfinishedJobs(ctx context.Context, db postgres.Querier) ([]flow.UnfinishedJob, error) {
+	rows, err := reportingdb.New(db).UnfinishedJobs(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("find the unfinished reports: %w", err)
+		return nil, fmt.Errorf("find the unfinished jobs: %w", err)
 	}
-	pieces, err := reportingdb.New(db).UnfinishedWork(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("find the unfinished work: %w", err)
-	}
-	var jobs []flow.ReportJob
-	for _, id := range reports {
-		jobs = append(jobs, flow.ReportJob{Workflow: flow.QualityReportWorkflow, ID: id})
-	}
-	for _, work := range pieces {
-		job := flow.ReportJob{Workflow: flow.ReportPatientWorkflow, ID: work.ID}
-		switch {
-		case work.Stage == state.AwaitLag:
-			job.Workflow = flow.DischargeLagWorkflow
-		case work.Phase == state.Census:
-			job.Workflow = flow.CensusWorkflow
-		}
-		jobs = append(jobs, job)
+	var jobs []flow.UnfinishedJob
+	for _, row := range rows {
+		job := flow.ReportJob{Workflow: flow.ReportWorkflow(row.Workflow), ID: row.ID}
+		jobs = append(jobs, flow.UnfinishedJob{ReportJob: job, Queued: row.Queued, Undone: row.Undone})
 	}
 	return jobs, nil
 }

@@ -3,6 +3,7 @@ package reporting
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -73,10 +74,17 @@ func (t *txn) startWork(ctx context.Context, f *storedFacility, asked Acquisitio
 			work.Phase = state.Supplemental
 		}
 	}
-	t.wake(flow.ReportPatientWorkflow, work.ID)
 	added, err := t.InsertWork(ctx, work)
 	if err != nil {
 		return err
+	}
+	// The report looks again as each patient ends, so it needs telling only of one whose turn it is now.
+	inTurn, err := t.WorkInTurn(ctx, reportingdb.WorkInTurnParams{ReportID: reportID, RowLimit: patientsAtOnce})
+	if err != nil {
+		return err
+	}
+	if slices.Contains(inTurn, work.ID) {
+		t.wake(flow.QualityReportWorkflow, reportID, flow.PatientRequested)
 	}
 	if added == 0 { // the message is a repeat
 		return nil
@@ -112,7 +120,7 @@ func (t *txn) reusableEntry(ctx context.Context, report reportingdb.Report, pati
 
 // resetEntry forgets a patient's findings, and gives their entry to a piece of work, or to none yet.
 func (t *txn) resetEntry(ctx context.Context, reportID uuid.UUID, patientID string, workID *uuid.UUID) error {
-	return t.SaveEntry(ctx, reportingdb.SaveEntryParams{
+	return t.later.SaveEntry(ctx, reportingdb.SaveEntryParams{
 		ReportID: reportID, PatientID: patientID, Status: state.PendingEvaluation, WorkID: workID, Findings: noFindings,
 	})
 }
@@ -124,11 +132,11 @@ func (t *txn) planQueries(ctx context.Context, workID uuid.UUID, queries []facil
 		encoded, _ := json.Marshal(query) // it has only strings
 		rows.Queries = append(rows.Queries, string(encoded))
 	}
-	return t.InsertQueries(ctx, rows)
+	return t.later.InsertQueries(ctx, rows)
 }
 
 func (t *txn) setStage(ctx context.Context, work reportingdb.ReportWork, stage state.Stage) error {
-	return t.SaveWork(ctx, reportingdb.SaveWorkParams{ID: work.ID, Phase: work.Phase, Stage: stage, Evaluation: work.Evaluation})
+	return t.later.SaveWork(ctx, reportingdb.SaveWorkParams{ID: work.ID, Phase: work.Phase, Stage: stage, Evaluation: work.Evaluation})
 }
 
 // finishStage commits a step's effect, unless the work has moved on meanwhile.

@@ -24,6 +24,7 @@ var stories = []struct {
 	tell story
 }{
 	{"report", reportUnderWay},
+	{"stuck report", stuckReport},
 	{"REST", chartByREST},
 	{"HL7", chartByHL7},
 	{"FHIR", chartByFHIR},

@@ -151,3 +151,39 @@ func reportUnderWay(s *site) func(*site) {
 		assert.Contains(s.t, s.send(auth.Admin, "GET "+path+"/files/manifest.ndjson", ""), "MeasureReport")
 	}
 }
+
+// stuckReport has two patients whom a facility's server refuses, and whose cases wait for an operator.
+func stuckReport(s *site) func(*site) {
+	first := demofacility.AdmittedBy(s.began.AddDate(0, -2, 0)) / 10 * 10
+	var mended atomic.Bool
+	facility := &demofacility.Server{Secret: "synthetic-secret", Lenient: true}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/Encounter" && !strings.Contains(r.URL.RawQuery, first.ID()) && !mended.Load() {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		facility.ServeHTTP(w, r)
+	}))
+	s.t.Cleanup(server.Close)
+	s.send(auth.Admin, "POST /facilities", fmt.Sprintf(`{"id": "annex", "name": "Synthetic Annex", "time_zone": "UTC",
+		"fhir": {"base_url": %q}, "authentication": {"scheme": "oauth", "client_id": "vigil", "secret": %q}}`, server.URL, facility.Secret))
+	path := "/reports/" + decode[resource](s, s.send(auth.Admin, "POST /reports", fmt.Sprintf(
+		`{"facility_id": "annex", "measures": ["cdc-ase-2018"], "start": "2020-01-01", "end": "2999-01-01", "patient_ids": [%q, %q, %q]}`,
+		first.ID(), (first+1).ID(), (first+2).ID()))).ID
+	var parked []resource
+	testenv.Eventually(s.t, func() error {
+		parked = list[resource](s, "/dead-letters?status=waiting&group=report-steps")
+		return testenv.Unless(len(parked) == 2, "%d cases wait", len(parked))
+	})
+
+	return func(s *site) {
+		assert.Contains(s.t, s.send(auth.Admin, "GET "+path, ""), parked[0].ID)
+		mended.Store(true)
+		s.run("dead-letters", "retry", parked[0].ID, "--reason", "the server is mended")
+		s.run("dead-letters", "discard", parked[1].ID, "--reason", "not ours")
+		s.awaitStatus(path, "submitted")
+		s.awaitStatus("/dead-letters/"+parked[0].ID, "resolved")
+		assert.Equal(s.t, map[string]int{"Submitted": 2, "Excluded": 1}, get[struct{ Entries map[string]int }](s, path).Entries)
+		assert.Len(s.t, list[resource](s, "/dead-letters?group=report-steps"), 2, "no step has a second case")
+	}
+}

@@ -97,9 +97,9 @@ func Cases(db *postgres.DB) Kind {
 	return Kind{Name: "cases", Workflows: []string{flow.RecoveryWorkflow}, Pace: Routine, Open: open}
 }
 
-// Reports are the unfinished reports and pieces of work. Their workflows look again by themselves, so none has work undone.
+// Reports are the unfinished reports and pieces of work.
 // It is given the query, because nothing that watches patients may import reporting.
-func Reports(db *postgres.DB, unfinished func(context.Context, postgres.Querier) ([]flow.ReportJob, error)) Kind {
+func Reports(db *postgres.DB, unfinished func(context.Context, postgres.Querier) ([]flow.UnfinishedJob, error)) Kind {
 	open := func(ctx context.Context) ([]Open, error) {
 		jobs, err := unfinished(ctx, db)
 		if err != nil {
@@ -107,7 +107,7 @@ func Reports(db *postgres.DB, unfinished func(context.Context, postgres.Querier)
 		}
 		var found []Open
 		for _, job := range jobs {
-			found = append(found, Open{Process: job.Process()})
+			found = append(found, Open{Process: job.Process(), Undone: job.Undone, ByParent: job.Queued})
 		}
 		return found, nil
 	}

@@ -59,6 +59,8 @@ type Open struct {
 	flow.Process
 	// Undone names work that the workflow should be doing by now, if there is any. The same name earns only one wake-up.
 	Undone string
+	// ByParent is for a process that another workflow starts, when its turn comes.
+	ByParent bool
 }
 
 type action string
@@ -143,6 +145,7 @@ func (r *reconciler) survey(ctx context.Context) (map[difference]Open, error) {
 	found := map[difference]Open{}
 	for _, open := range processes {
 		switch {
+		case open.ByParent:
 		case !running[open.ID]:
 			found[difference{workflowID: open.ID, action: start}] = open
 		case open.Undone != "":

@@ -45,13 +45,14 @@ ORDER BY number;
 SELECT consumer_group, topic, cause_code, status, count(*) AS cases, min(parked_at)::timestamptz AS oldest
 FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4;
 
+-- Here and below, a case that is retrying with no retry_at is with its owner's workflow, and needs none for its kind.
 -- name: KindsOfCases :many
-SELECT id, consumer_group, topic, cause_code, (closed_at IS NULL)::boolean AS open FROM cases WHERE id = ANY (@ids::uuid[]);
+SELECT id, consumer_group, topic, cause_code, (status = 'waiting' OR closed_at IS NULL AND retry_at IS NOT NULL)::boolean AS open FROM cases WHERE id = ANY (@ids::uuid[]);
 
 -- name: StateOfKind :one
 SELECT count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER (WHERE status = 'waiting') AS waiting,
        coalesce(min(retry_at), @now::timestamptz)::timestamptz AS next_retry_at
-FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL;
+FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL AND (status = 'waiting' OR retry_at IS NOT NULL);
 
 -- name: DueCases :many
 SELECT sqlc.embed(k), c.key AS edited_key, c.value AS edited_value, c.headers AS edited_headers
@@ -92,4 +93,4 @@ WHERE k.closed_at IS NULL AND k.parked_at < @before AND k.topic = ANY (@topics::
 -- A kind with nothing to retry has Go's zero time.
 -- name: OpenKindsOfCases :many
 SELECT consumer_group, topic, cause_code, coalesce(min(retry_at), '0001-01-01Z')::timestamptz AS next_retry_at
-FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3;
+FROM cases WHERE closed_at IS NULL AND (status = 'waiting' OR retry_at IS NOT NULL) GROUP BY 1, 2, 3;

@@ -171,7 +171,7 @@ func (q *Queries) DecideCases(ctx context.Context, arg DecideCasesParams) ([]Dec
 }
 
 const dueCases = `-- name: DueCases :many
-SELECT k.id, k.number, k.consumer_group, k.topic, k.record_partition, k.record_offset, k.record_time, k.key, k.value, k.headers, k.encounter_id, k.cause_code, k.cause, k.status, k.attempts, k.retries, k.version, k.parked_at, k.retry_at, k.closed_at, k.decided_by, k.reason, k.correction_id, c.key AS edited_key, c.value AS edited_value, c.headers AS edited_headers
+SELECT k.id, k.number, k.consumer_group, k.topic, k.record_partition, k.record_offset, k.record_time, k.key, k.value, k.headers, k.encounter_id, k.cause_code, k.cause, k.status, k.attempts, k.retries, k.version, k.parked_at, k.retry_at, k.closed_at, k.decided_by, k.reason, k.correction_id, k.owner_id, c.key AS edited_key, c.value AS edited_value, c.headers AS edited_headers
 FROM cases k LEFT JOIN case_corrections c ON c.id = k.correction_id
 WHERE k.consumer_group = $1 AND k.topic = $2 AND k.cause_code = $3 AND k.closed_at IS NULL AND k.retry_at <= $4::timestamptz
 ORDER BY k.retry_at, k.number LIMIT $5
@@ -231,6 +231,7 @@ func (q *Queries) DueCases(ctx context.Context, arg DueCasesParams) ([]DueCasesR
 			&i.Case.DecidedBy,
 			&i.Case.Reason,
 			&i.Case.CorrectionID,
+			&i.Case.OwnerID,
 			&i.EditedKey,
 			&i.EditedValue,
 			&i.EditedHeaders,
@@ -246,7 +247,7 @@ func (q *Queries) DueCases(ctx context.Context, arg DueCasesParams) ([]DueCasesR
 }
 
 const getCase = `-- name: GetCase :one
-SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id FROM cases WHERE id = $1
+SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id, owner_id FROM cases WHERE id = $1
 `
 
 func (q *Queries) GetCase(ctx context.Context, id uuid.UUID) (Case, error) {
@@ -276,6 +277,7 @@ func (q *Queries) GetCase(ctx context.Context, id uuid.UUID) (Case, error) {
 		&i.DecidedBy,
 		&i.Reason,
 		&i.CorrectionID,
+		&i.OwnerID,
 	)
 	return i, err
 }
@@ -381,7 +383,7 @@ func (q *Queries) InsertCases(ctx context.Context, arg InsertCasesParams) ([]uui
 }
 
 const kindsOfCases = `-- name: KindsOfCases :many
-SELECT id, consumer_group, topic, cause_code, (closed_at IS NULL)::boolean AS open FROM cases WHERE id = ANY ($1::uuid[])
+SELECT id, consumer_group, topic, cause_code, (status = 'waiting' OR closed_at IS NULL AND retry_at IS NOT NULL)::boolean AS open FROM cases WHERE id = ANY ($1::uuid[])
 `
 
 type KindsOfCasesRow struct {
@@ -392,6 +394,7 @@ type KindsOfCasesRow struct {
 	Open          bool
 }
 
+// Here and below, a case that is retrying with no retry_at is with its owner's workflow, and needs none for its kind.
 func (q *Queries) KindsOfCases(ctx context.Context, ids []uuid.UUID) ([]KindsOfCasesRow, error) {
 	rows, err := q.db.Query(ctx, kindsOfCases, ids)
 	if err != nil {
@@ -536,7 +539,7 @@ func (q *Queries) ListCases(ctx context.Context, arg ListCasesParams) ([]ListCas
 
 const openKindsOfCases = `-- name: OpenKindsOfCases :many
 SELECT consumer_group, topic, cause_code, coalesce(min(retry_at), '0001-01-01Z')::timestamptz AS next_retry_at
-FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3
+FROM cases WHERE closed_at IS NULL AND (status = 'waiting' OR retry_at IS NOT NULL) GROUP BY 1, 2, 3
 `
 
 type OpenKindsOfCasesRow struct {
@@ -629,7 +632,7 @@ func (q *Queries) SaveRetry(ctx context.Context, arg SaveRetryParams) (int64, er
 const stateOfKind = `-- name: StateOfKind :one
 SELECT count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER (WHERE status = 'waiting') AS waiting,
        coalesce(min(retry_at), $4::timestamptz)::timestamptz AS next_retry_at
-FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL
+FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL AND (status = 'waiting' OR retry_at IS NOT NULL)
 `
 
 type StateOfKindParams struct {

@@ -9,7 +9,7 @@ SELECT * FROM facilities WHERE id > @after ORDER BY id LIMIT @row_limit;
 
 -- name: SaveFacility :exec
 INSERT INTO facilities (id, settings, sealed_secret, created_at) VALUES ($1, $2, $3, $4)
-ON CONFLICT (id) DO UPDATE SET settings = excluded.settings, sealed_secret = excluded.sealed_secret, version = facilities.version + 1;
+ON CONFLICT (id) DO UPDATE SET settings = excluded.settings, sealed_secret = excluded.sealed_secret, version = facilities.version + 1, saved_at = now();
 
 -- name: UnscheduledFacilities :many
 SELECT * FROM facilities WHERE scheduled_version <> version;
@@ -60,6 +60,3 @@ SELECT slot::integer FROM generate_series(1, @slots::integer) slot WHERE pg_try_
 
 -- name: ScheduledFacilities :many
 SELECT * FROM facilities WHERE scheduled_version = version;
-
--- name: UnfinishedReports :many
-SELECT id FROM reports WHERE status IN ('open', 'acquiring', 'submitting');

@@ -133,7 +133,7 @@ func (q *Queries) CensusStanding(ctx context.Context, arg CensusStandingParams) 
 }
 
 const getFacility = `-- name: GetFacility :one
-SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at FROM facilities WHERE id = $1
+SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at, saved_at FROM facilities WHERE id = $1
 `
 
 func (q *Queries) GetFacility(ctx context.Context, id string) (Facility, error) {
@@ -148,6 +148,7 @@ func (q *Queries) GetFacility(ctx context.Context, id string) (Facility, error) 
 		&i.CreatedAt,
 		&i.PausedUntil,
 		&i.CensusAt,
+		&i.SavedAt,
 	)
 	return i, err
 }
@@ -203,7 +204,7 @@ func (q *Queries) ListAuditEvents(ctx context.Context, arg ListAuditEventsParams
 }
 
 const listFacilities = `-- name: ListFacilities :many
-SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at FROM facilities WHERE id > $1 ORDER BY id LIMIT $2
+SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at, saved_at FROM facilities WHERE id > $1 ORDER BY id LIMIT $2
 `
 
 type ListFacilitiesParams struct {
@@ -229,6 +230,7 @@ func (q *Queries) ListFacilities(ctx context.Context, arg ListFacilitiesParams) 
 			&i.CreatedAt,
 			&i.PausedUntil,
 			&i.CensusAt,
+			&i.SavedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -241,7 +243,7 @@ func (q *Queries) ListFacilities(ctx context.Context, arg ListFacilitiesParams) 
 }
 
 const lockFacility = `-- name: LockFacility :one
-SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at FROM facilities WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at, saved_at FROM facilities WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockFacility(ctx context.Context, id string) (Facility, error) {
@@ -256,6 +258,7 @@ func (q *Queries) LockFacility(ctx context.Context, id string) (Facility, error)
 		&i.CreatedAt,
 		&i.PausedUntil,
 		&i.CensusAt,
+		&i.SavedAt,
 	)
 	return i, err
 }
@@ -350,7 +353,7 @@ func (q *Queries) SaveCensusStay(ctx context.Context, arg SaveCensusStayParams) 
 
 const saveFacility = `-- name: SaveFacility :exec
 INSERT INTO facilities (id, settings, sealed_secret, created_at) VALUES ($1, $2, $3, $4)
-ON CONFLICT (id) DO UPDATE SET settings = excluded.settings, sealed_secret = excluded.sealed_secret, version = facilities.version + 1
+ON CONFLICT (id) DO UPDATE SET settings = excluded.settings, sealed_secret = excluded.sealed_secret, version = facilities.version + 1, saved_at = now()
 `
 
 type SaveFacilityParams struct {
@@ -371,7 +374,7 @@ func (q *Queries) SaveFacility(ctx context.Context, arg SaveFacilityParams) erro
 }
 
 const scheduledFacilities = `-- name: ScheduledFacilities :many
-SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at FROM facilities WHERE scheduled_version = version
+SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at, saved_at FROM facilities WHERE scheduled_version = version
 `
 
 func (q *Queries) ScheduledFacilities(ctx context.Context) ([]Facility, error) {
@@ -392,6 +395,7 @@ func (q *Queries) ScheduledFacilities(ctx context.Context) ([]Facility, error) {
 			&i.CreatedAt,
 			&i.PausedUntil,
 			&i.CensusAt,
+			&i.SavedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -434,32 +438,8 @@ func (q *Queries) TakeSlot(ctx context.Context, arg TakeSlotParams) (int, error)
 	return slot, err
 }
 
-const unfinishedReports = `-- name: UnfinishedReports :many
-SELECT id FROM reports WHERE status IN ('open', 'acquiring', 'submitting')
-`
-
-func (q *Queries) UnfinishedReports(ctx context.Context) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, unfinishedReports)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const unscheduledFacilities = `-- name: UnscheduledFacilities :many
-SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at FROM facilities WHERE scheduled_version <> version
+SELECT id, settings, sealed_secret, version, scheduled_version, created_at, paused_until, census_at, saved_at FROM facilities WHERE scheduled_version <> version
 `
 
 func (q *Queries) UnscheduledFacilities(ctx context.Context) ([]Facility, error) {
@@ -480,6 +460,7 @@ func (q *Queries) UnscheduledFacilities(ctx context.Context) ([]Facility, error)
 			&i.CreatedAt,
 			&i.PausedUntil,
 			&i.CensusAt,
+			&i.SavedAt,
 		); err != nil {
 			return nil, err
 		}

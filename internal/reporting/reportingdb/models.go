@@ -47,6 +47,7 @@ type Facility struct {
 	CreatedAt        time.Time
 	PausedUntil      time.Time
 	CensusAt         time.Time
+	SavedAt          time.Time
 }
 
 type Report struct {

@@ -51,3 +51,12 @@ SELECT EXISTS (
         e.status NOT IN ('Submitted', 'NotReportable') AND NOT (r.bypass AND e.status = 'ValidationComplete')
         OR r.frequency <> 'Adhoc' AND EXISTS (
             SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at <= r.changed_at AND NOT s.settled)));
+
+-- The entries that wait for a DataAcquisitionRequested or a SubmitPayload.
+-- name: EntriesInTransit :many
+SELECT e.* FROM report_entries e JOIN reports r ON r.id = e.report_id
+WHERE r.id = $1 AND (e.status = 'ValidationComplete' AND NOT r.bypass OR e.status = 'PendingEvaluation' AND e.work_id IS NULL AND (r.frequency = 'Adhoc' OR
+      NOT EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at IS NOT NULL AND NOT s.settled)));
+
+-- name: IsInOutbox :one
+SELECT EXISTS (SELECT FROM outbox WHERE position(convert_to(@report_id::text, 'UTF8') IN key || value) > 0);

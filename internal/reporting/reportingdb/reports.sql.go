@@ -86,6 +86,41 @@ func (q *Queries) EnterPatients(ctx context.Context, arg EnterPatientsParams) er
 	return err
 }
 
+const entriesInTransit = `-- name: EntriesInTransit :many
+SELECT e.report_id, e.patient_id, e.measure, e.status, e.work_id, e.findings, e.problem FROM report_entries e JOIN reports r ON r.id = e.report_id
+WHERE r.id = $1 AND (e.status = 'ValidationComplete' AND NOT r.bypass OR e.status = 'PendingEvaluation' AND e.work_id IS NULL AND (r.frequency = 'Adhoc' OR
+      NOT EXISTS (SELECT FROM census_stays s WHERE s.facility_id = r.facility_id AND s.patient_id = e.patient_id AND s.discharged_at IS NOT NULL AND NOT s.settled)))
+`
+
+// The entries that wait for a DataAcquisitionRequested or a SubmitPayload.
+func (q *Queries) EntriesInTransit(ctx context.Context, id uuid.UUID) ([]ReportEntry, error) {
+	rows, err := q.db.Query(ctx, entriesInTransit, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReportEntry
+	for rows.Next() {
+		var i ReportEntry
+		if err := rows.Scan(
+			&i.ReportID,
+			&i.PatientID,
+			&i.Measure,
+			&i.Status,
+			&i.WorkID,
+			&i.Findings,
+			&i.Problem,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getEntry = `-- name: GetEntry :one
 SELECT report_id, patient_id, measure, status, work_id, findings, problem FROM report_entries WHERE report_id = $1 AND patient_id = $2
 `
@@ -136,6 +171,17 @@ func (q *Queries) GetReport(ctx context.Context, id uuid.UUID) (Report, error) {
 		&i.CensusGap,
 	)
 	return i, err
+}
+
+const isInOutbox = `-- name: IsInOutbox :one
+SELECT EXISTS (SELECT FROM outbox WHERE position(convert_to($1::text, 'UTF8') IN key || value) > 0)
+`
+
+func (q *Queries) IsInOutbox(ctx context.Context, reportID string) (bool, error) {
+	row := q.db.QueryRow(ctx, isInOutbox, reportID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const isUnsettled = `-- name: IsUnsettled :one

@@ -20,11 +20,8 @@ INSERT INTO acquisition_log (work_id, facility_id, report_id, patient_id, correl
 SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.phase, q.query::json, @execution_date::timestamptz
 FROM report_work w, unnest(@queries::text[]) WITH ORDINALITY q (query, position) WHERE w.id = @work_id ORDER BY q.position;
 
--- name: NextQuery :one
-SELECT * FROM acquisition_log WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled') ORDER BY id LIMIT 1;
-
--- name: GetQuery :one
-SELECT * FROM acquisition_log WHERE id = $1;
+-- name: UnsettledQueries :many
+SELECT * FROM acquisition_log WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled') ORDER BY id;
 
 -- name: SaveQuery :execrows
 UPDATE acquisition_log SET status = $2, execution_date = $3, attempts = $4, throttled_ms = $5, completed_at = $6, duration_ms = $7, acquired = $8, notes = $9
@@ -49,6 +46,9 @@ UPDATE report_resources r SET normalized = n.content
 FROM (SELECT unnest(@types::text[]) AS type, unnest(@ids::text[]) AS id, unnest(@contents::bytea[]) AS content) n
 WHERE r.work_id = @work_id AND r.type = n.type AND r.id = n.id;
 
+-- name: LeaveOut :exec
+UPDATE report_resources SET normalized = '' WHERE work_id = @work_id AND type = ANY (@types::text[]);
+
 -- name: ResourcesOf :many
 SELECT * FROM report_resources WHERE work_id = $1 ORDER BY type, id;
 
@@ -63,5 +63,26 @@ SELECT id, raw FROM facility_references WHERE facility_id = @facility_id AND typ
 INSERT INTO facility_references (facility_id, type, id, raw, fetched_at) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (facility_id, type, id) DO UPDATE SET raw = excluded.raw, fetched_at = excluded.fetched_at;
 
--- name: UnfinishedWork :many
-SELECT id, phase, stage FROM report_work WHERE stage <> 'done';
+-- name: WorkInTurn :many
+SELECT w.id FROM report_work w
+WHERE w.report_id = @report_id::uuid AND w.stage <> 'done' AND NOT EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved')
+ORDER BY w.due_at, w.id LIMIT @row_limit;
+
+-- A report that is only requested gets a workflow once its request seems lost.
+-- name: UnfinishedJobs :many
+SELECT j.id, j.workflow::text AS workflow, (j.workflow = 'ReportPatient' AND c.id IS NULL)::boolean AS queued,
+       CASE WHEN c.status = 'retrying' AND c.retry_at IS NULL AND c.decided_by <> '' THEN concat(c.id, '/', c.version) ELSE '' END::text AS undone
+FROM (
+    SELECT r.id, 'QualityReport' AS workflow FROM reports r
+    WHERE r.status IN ('requested', 'open', 'acquiring', 'submitting') AND (r.status <> 'requested' OR r.created_at < now() - interval '1 minute')
+    UNION ALL
+    SELECT w.id, CASE WHEN w.stage = 'await_lag' THEN 'DischargeLag' WHEN w.phase = 'Census' THEN 'Census' ELSE 'ReportPatient' END
+    FROM report_work w WHERE w.stage <> 'done'
+) j LEFT JOIN cases c ON c.owner_id = j.id AND c.status <> 'resolved';
+
+-- Whatever is about a report, or a piece of work, has its id in the key or the value.
+-- name: OpenCasesOf :many
+SELECT id, owner_id, topic, status, cause, count(*) OVER () AS total FROM cases
+WHERE closed_at IS NULL AND consumer_group IN ('report-steps', 'report-lifecycle', 'report-acquisition', 'report-submission')
+  AND position(convert_to(@job_id::text, 'UTF8') IN coalesce(key, '') || coalesce(value, '')) > 0
+ORDER BY status DESC, number LIMIT @row_limit;

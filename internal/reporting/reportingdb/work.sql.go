@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
@@ -51,34 +52,6 @@ type CopyResourcesParams struct {
 func (q *Queries) CopyResources(ctx context.Context, arg CopyResourcesParams) error {
 	_, err := q.db.Exec(ctx, copyResources, arg.WorkID, arg.FromWork)
 	return err
-}
-
-const getQuery = `-- name: GetQuery :one
-SELECT id, work_id, facility_id, report_id, patient_id, correlation_id, phase, query, status, execution_date, attempts, throttled_ms, completed_at, duration_ms, acquired, notes FROM acquisition_log WHERE id = $1
-`
-
-func (q *Queries) GetQuery(ctx context.Context, id int64) (AcquisitionLog, error) {
-	row := q.db.QueryRow(ctx, getQuery, id)
-	var i AcquisitionLog
-	err := row.Scan(
-		&i.ID,
-		&i.WorkID,
-		&i.FacilityID,
-		&i.ReportID,
-		&i.PatientID,
-		&i.CorrelationID,
-		&i.Phase,
-		&i.Query,
-		&i.Status,
-		&i.ExecutionDate,
-		&i.Attempts,
-		&i.ThrottledMs,
-		&i.CompletedAt,
-		&i.DurationMs,
-		&i.Acquired,
-		&i.Notes,
-	)
-	return i, err
 }
 
 const getWork = `-- name: GetWork :one
@@ -220,6 +193,20 @@ func (q *Queries) KnownReferences(ctx context.Context, arg KnownReferencesParams
 	return items, nil
 }
 
+const leaveOut = `-- name: LeaveOut :exec
+UPDATE report_resources SET normalized = '' WHERE work_id = $1 AND type = ANY ($2::text[])
+`
+
+type LeaveOutParams struct {
+	WorkID uuid.UUID
+	Types  []string
+}
+
+func (q *Queries) LeaveOut(ctx context.Context, arg LeaveOutParams) error {
+	_, err := q.db.Exec(ctx, leaveOut, arg.WorkID, arg.Types)
+	return err
+}
+
 const listQueries = `-- name: ListQueries :many
 SELECT id, work_id, facility_id, report_id, patient_id, correlation_id, phase, query, status, execution_date, attempts, throttled_ms, completed_at, duration_ms, acquired, notes FROM acquisition_log
 WHERE id > $1 AND facility_id = $2 AND ($3::uuid IS NULL OR report_id = $3)
@@ -302,32 +289,53 @@ func (q *Queries) LockWork(ctx context.Context, id uuid.UUID) (ReportWork, error
 	return i, err
 }
 
-const nextQuery = `-- name: NextQuery :one
-SELECT id, work_id, facility_id, report_id, patient_id, correlation_id, phase, query, status, execution_date, attempts, throttled_ms, completed_at, duration_ms, acquired, notes FROM acquisition_log WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled') ORDER BY id LIMIT 1
+const openCasesOf = `-- name: OpenCasesOf :many
+SELECT id, owner_id, topic, status, cause, count(*) OVER () AS total FROM cases
+WHERE closed_at IS NULL AND consumer_group IN ('report-steps', 'report-lifecycle', 'report-acquisition', 'report-submission')
+  AND position(convert_to($1::text, 'UTF8') IN coalesce(key, '') || coalesce(value, '')) > 0
+ORDER BY status DESC, number LIMIT $2
 `
 
-func (q *Queries) NextQuery(ctx context.Context, workID uuid.UUID) (AcquisitionLog, error) {
-	row := q.db.QueryRow(ctx, nextQuery, workID)
-	var i AcquisitionLog
-	err := row.Scan(
-		&i.ID,
-		&i.WorkID,
-		&i.FacilityID,
-		&i.ReportID,
-		&i.PatientID,
-		&i.CorrelationID,
-		&i.Phase,
-		&i.Query,
-		&i.Status,
-		&i.ExecutionDate,
-		&i.Attempts,
-		&i.ThrottledMs,
-		&i.CompletedAt,
-		&i.DurationMs,
-		&i.Acquired,
-		&i.Notes,
-	)
-	return i, err
+type OpenCasesOfParams struct {
+	JobID    string
+	RowLimit int32
+}
+
+type OpenCasesOfRow struct {
+	ID      uuid.UUID
+	OwnerID *uuid.UUID
+	Topic   events.Topic
+	Status  string
+	Cause   string
+	Total   int64
+}
+
+// Whatever is about a report, or a piece of work, has its id in the key or the value.
+func (q *Queries) OpenCasesOf(ctx context.Context, arg OpenCasesOfParams) ([]OpenCasesOfRow, error) {
+	rows, err := q.db.Query(ctx, openCasesOf, arg.JobID, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenCasesOfRow
+	for rows.Next() {
+		var i OpenCasesOfRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.OwnerID,
+			&i.Topic,
+			&i.Status,
+			&i.Cause,
+			&i.Total,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const resourcesOf = `-- name: ResourcesOf :many
@@ -461,29 +469,116 @@ func (q *Queries) StoreResources(ctx context.Context, arg StoreResourcesParams) 
 	return err
 }
 
-const unfinishedWork = `-- name: UnfinishedWork :many
-SELECT id, phase, stage FROM report_work WHERE stage <> 'done'
+const unfinishedJobs = `-- name: UnfinishedJobs :many
+SELECT j.id, j.workflow::text AS workflow, (j.workflow = 'ReportPatient' AND c.id IS NULL)::boolean AS queued,
+       CASE WHEN c.status = 'retrying' AND c.retry_at IS NULL AND c.decided_by <> '' THEN concat(c.id, '/', c.version) ELSE '' END::text AS undone
+FROM (
+    SELECT r.id, 'QualityReport' AS workflow FROM reports r
+    WHERE r.status IN ('requested', 'open', 'acquiring', 'submitting') AND (r.status <> 'requested' OR r.created_at < now() - interval '1 minute')
+    UNION ALL
+    SELECT w.id, CASE WHEN w.stage = 'await_lag' THEN 'DischargeLag' WHEN w.phase = 'Census' THEN 'Census' ELSE 'ReportPatient' END
+    FROM report_work w WHERE w.stage <> 'done'
+) j LEFT JOIN cases c ON c.owner_id = j.id AND c.status <> 'resolved'
 `
 
-type UnfinishedWorkRow struct {
-	ID    uuid.UUID
-	Phase state.Phase
-	Stage state.Stage
+type UnfinishedJobsRow struct {
+	ID       uuid.UUID
+	Workflow string
+	Queued   bool
+	Undone   string
 }
 
-func (q *Queries) UnfinishedWork(ctx context.Context) ([]UnfinishedWorkRow, error) {
-	rows, err := q.db.Query(ctx, unfinishedWork)
+// A report that is only requested gets a workflow once its request seems lost.
+func (q *Queries) UnfinishedJobs(ctx context.Context) ([]UnfinishedJobsRow, error) {
+	rows, err := q.db.Query(ctx, unfinishedJobs)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []UnfinishedWorkRow
+	var items []UnfinishedJobsRow
 	for rows.Next() {
-		var i UnfinishedWorkRow
-		if err := rows.Scan(&i.ID, &i.Phase, &i.Stage); err != nil {
+		var i UnfinishedJobsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Workflow,
+			&i.Queued,
+			&i.Undone,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unsettledQueries = `-- name: UnsettledQueries :many
+SELECT id, work_id, facility_id, report_id, patient_id, correlation_id, phase, query, status, execution_date, attempts, throttled_ms, completed_at, duration_ms, acquired, notes FROM acquisition_log WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled') ORDER BY id
+`
+
+func (q *Queries) UnsettledQueries(ctx context.Context, workID uuid.UUID) ([]AcquisitionLog, error) {
+	rows, err := q.db.Query(ctx, unsettledQueries, workID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AcquisitionLog
+	for rows.Next() {
+		var i AcquisitionLog
+		if err := rows.Scan(
+			&i.ID,
+			&i.WorkID,
+			&i.FacilityID,
+			&i.ReportID,
+			&i.PatientID,
+			&i.CorrelationID,
+			&i.Phase,
+			&i.Query,
+			&i.Status,
+			&i.ExecutionDate,
+			&i.Attempts,
+			&i.ThrottledMs,
+			&i.CompletedAt,
+			&i.DurationMs,
+			&i.Acquired,
+			&i.Notes,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const workInTurn = `-- name: WorkInTurn :many
+SELECT w.id FROM report_work w
+WHERE w.report_id = $1::uuid AND w.stage <> 'done' AND NOT EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved')
+ORDER BY w.due_at, w.id LIMIT $2
+`
+
+type WorkInTurnParams struct {
+	ReportID uuid.UUID
+	RowLimit int32
+}
+
+func (q *Queries) WorkInTurn(ctx context.Context, arg WorkInTurnParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, workInTurn, arg.ReportID, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

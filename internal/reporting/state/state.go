@@ -48,9 +48,6 @@ const (
 	ConfigurationMissing Query = "ConfigurationMissing"
 )
 
-// Settled reports whether the row holds up its phase no longer.
-func (q Query) Settled() bool { return q == Completed || q == Skipped || q == Cancelled }
-
 // Phase says which of a plan's queries are being run.
 type Phase string
 

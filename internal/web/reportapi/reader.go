@@ -2,6 +2,7 @@ package reportapi
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/google/uuid"
@@ -32,11 +33,28 @@ func (r Reader) Facilities(ctx context.Context, params web.ListParams) (web.List
 func (r Reader) Reports(ctx context.Context, facilityID string, params web.ListParams) (web.List[Heading], error) {
 	start := position{At: time.Now().Add(time.Hour)}
 	place := func(row reportingdb.Report) position { return position{row.CreatedAt, row.ID} }
-	return web.ListPage(params, start, headingOf, place, func(before position) ([]reportingdb.Report, error) {
+	list, err := web.ListPage(params, start, headingOf, place, func(before position) ([]reportingdb.Report, error) {
 		return reportingdb.New(postgres.ByValue(r.Pipeline.DB)).ListReports(ctx, reportingdb.ListReportsParams{
 			BeforeTime: before.At, BeforeID: before.ID, FacilityID: facilityID, RowLimit: params.Fetch(),
 		})
 	})
+	for i := range list.Items {
+		if err := r.explain(ctx, &list.Items[i]); err != nil {
+			return list, err
+		}
+	}
+	return list, err
+}
+
+// explain adds what an unfinished report waits for.
+func (r Reader) explain(ctx context.Context, report *Heading) error {
+	if report.Status.Final() {
+		return nil
+	}
+	standing, err := r.Pipeline.StandingOf(ctx, report.ID)
+	report.Stuck = standing.Stuck
+	report.WaitingFor = standing.WaitingFor
+	return err
 }
 
 // Report gives a report's progress and results, which name no patient.
@@ -54,8 +72,22 @@ func (r Reader) Entries(ctx context.Context, by auth.Principal, id uuid.UUID, pa
 	if err != nil {
 		return web.List[Entry]{}, err
 	}
+	cases, err := r.Pipeline.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: id.String(), RowLimit: math.MaxInt32})
+	if err != nil {
+		return web.List[Entry]{}, err
+	}
+	withCase := func(row reportingdb.ReportEntry) Entry {
+		entry := entryOf(row)
+		for _, open := range cases {
+			if open.OwnerID != nil && row.WorkID != nil && *open.OwnerID == *row.WorkID {
+				entry.CaseID = open.ID
+				entry.Problem = open.Cause
+			}
+		}
+		return entry
+	}
 	patient := func(row reportingdb.ReportEntry) string { return row.PatientID }
-	return web.ListPage(params, "", entryOf, patient, func(after string) ([]reportingdb.ReportEntry, error) {
+	return web.ListPage(params, "", withCase, patient, func(after string) ([]reportingdb.ReportEntry, error) {
 		return r.Pipeline.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, After: after, RowLimit: params.Fetch()})
 	})
 }

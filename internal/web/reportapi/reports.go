@@ -46,6 +46,8 @@ type Heading struct {
 	Regenerates *uuid.UUID   `json:"regenerates,omitempty"`
 	Folder      string       `json:"folder"`
 	CreatedAt   time.Time    `json:"created_at"`
+	Stuck       bool         `json:"stuck" doc:"A case of the report waits for an operator."`
+	WaitingFor  []string     `json:"waiting_for,omitempty" doc:"What an unfinished report waits for, with the cause of each case."`
 }
 
 func headingOf(row reportingdb.Report) Heading {
@@ -78,6 +80,7 @@ type Entry struct {
 	Measure   string      `json:"measure"`
 	Status    state.Entry `json:"status"`
 	Problem   string      `json:"problem,omitempty"`
+	CaseID    uuid.UUID   `json:"case_id,omitzero" doc:"The open case of a step that failed. The problem is then its cause."`
 	File      string      `json:"file,omitempty"`
 	reporting.Findings
 }
@@ -148,7 +151,8 @@ func (r routes) describe(ctx context.Context, id uuid.UUID) (*web.Reply[Report],
 	if err != nil {
 		return nil, err
 	}
-	return web.ReplyWith(report, nil)
+	err = Reader{r.Pipeline}.explain(ctx, &report.Heading)
+	return web.ReplyWith(report, err)
 }
 
 func (r routes) reports(router *web.Router) {

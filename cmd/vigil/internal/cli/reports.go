@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -104,6 +105,9 @@ func followReport(ctx context.Context, vigil client.Client, id uuid.UUID) error 
 		}
 		evaluated := report.Patients - report.Entries[state.PendingEvaluation]
 		progress := fmt.Sprintf("%s: %d of %d patients evaluated", report.Status, evaluated, report.Patients)
+		for _, awaited := range report.WaitingFor {
+			progress += "\n  waiting for " + awaited
+		}
 		if progress != shown {
 			fmt.Fprintln(os.Stderr, progress)
 			shown = progress
@@ -189,10 +193,10 @@ func (reportsList) Run(ctx context.Context, parent *reportsCommand) error {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tFACILITY\tFREQUENCY\tSTART\tEND\tSTATUS")
+	fmt.Fprintln(table, "ID\tFACILITY\tFREQUENCY\tSTART\tEND\tSTATUS\tWAITING FOR")
 	for _, r := range reports.Items {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-			r.ID, r.FacilityID, r.Frequency, r.Start.Format(time.RFC3339), r.End.Format(time.RFC3339), r.Status)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			r.ID, r.FacilityID, r.Frequency, r.Start.Format(time.RFC3339), r.End.Format(time.RFC3339), r.Status, strings.Join(r.WaitingFor, "; "))
 	}
 	return table.Flush()
 }

@@ -111,6 +111,7 @@ type Case struct {
 	DecidedBy       string
 	Reason          string
 	CorrectionID    *uuid.UUID
+	OwnerID         *uuid.UUID
 }
 
 type CaseCorrection struct {

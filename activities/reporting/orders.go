@@ -1,0 +1,56 @@
+package reporting
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/google/uuid"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/recovery"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
+)
+
+// Order is an operator's signal to a job's workflow.
+type Order struct {
+	Job    uuid.UUID `json:"job"`
+	Signal string    `json:"signal"`
+	flow.CaseOrder
+}
+
+// DecideCases carries out an order. Unless that names a case, or all, it is for the job's own.
+func (a *Activities) DecideCases(ctx context.Context, order Order) error {
+	defer heartbeat(ctx)()
+	err := a.decide(ctx, order)
+	if refusal, refused := errors.AsType[*problem.Error](err); refused {
+		return temporal.NewNonRetryableApplicationError(refusal.Error(), SignalRefused, nil)
+	}
+	return err
+}
+
+func (a *Activities) decide(ctx context.Context, order Order) error {
+	cases, err := a.Pipeline.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: order.Job.String(), RowLimit: math.MaxInt32})
+	if err != nil {
+		return err
+	}
+	// Vigil has only the sender's word for the name, and the audit trail should show that.
+	by := auth.Principal{Name: order.By + " (by Temporal signal)", Role: auth.Operator}
+	decision := recovery.Decision{Verdict: recovery.Verdict(order.Signal), By: by, Reason: order.Reason, EditID: order.EditID}
+	outcome := problem.Invalid("", `this workflow has no such open case; for those of a report's patients, give a case_id or "all": true`)
+	for _, open := range cases {
+		isOwn := order.CaseID == uuid.Nil && open.OwnerID != nil && *open.OwnerID == order.Job
+		isAmongAll := order.All && recovery.Status(open.Status) == recovery.Waiting
+		if open.ID != order.CaseID && !isOwn && !isAmongAll {
+			continue
+		}
+		_, outcome = a.Pipeline.Cases.Decide(ctx, open.ID, decision)
+		if outcome != nil {
+			break
+		}
+	}
+	return outcome
+}

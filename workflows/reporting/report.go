@@ -1,0 +1,162 @@
+package reporting
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/state"
+)
+
+const (
+	// kafkaPatience is how long a report first waits for a message before it sends that again.
+	kafkaPatience = 2 * time.Minute
+	idleInterval  = time.Hour
+	// strayInterval is for patients whom an earlier run started, and whose end this run is not told of.
+	strayInterval = 5 * time.Second
+)
+
+type report struct {
+	*process
+	reporting.Standing
+	// children are running, and ended is set when one no longer is.
+	children []uuid.UUID
+	ended    bool
+	// strays were running already, and are tried again after strayInterval.
+	strays   []uuid.UUID
+	patience time.Duration
+}
+
+// Report sees a report from the start of its period to its submission. Patients run whenever they are requested, in any part of it.
+func Report(ctx workflow.Context, job flow.ReportJob) error {
+	p, err := begin(ctx, job)
+	if err != nil {
+		return err
+	}
+	r := &report{process: p, patience: kafkaPatience}
+
+	isPeriodOver := func() bool { return r.Status != state.Requested && !workflow.Now(ctx).Before(r.PeriodEnd) }
+	if err := r.runPatientsUntil(ctx, isPeriodOver); err != nil {
+		return err
+	}
+	if r.Status == state.Open {
+		if err := slow(activities.ClosePeriod, job.ID, "Close the period, and request its patients").run(ctx, nil); err != nil {
+			return err
+		}
+	}
+	for {
+		if err := r.runPatientsUntil(ctx, func() bool { return r.Settled || r.Status.Final() }); err != nil {
+			return err
+		}
+		if r.Status.Final() {
+			return r.finish(ctx, string(r.Status))
+		}
+		// It builds nothing if a patient has been requested meanwhile, who then runs first.
+		if err := r.take(ctx, slow(activities.BuildManifest, job.ID, "Build the manifest, and have it submitted"), nil); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *report) runPatientsUntil(ctx workflow.Context, reached func() bool) error {
+	for {
+		r.signals.Take(ctx)
+		r.ended = false
+		r.decided = false
+		begun := slices.Concat(r.children, r.strays)
+		var standing reporting.Standing
+		if err := quick(activities.CheckReport, r.job.ID, "Check what the report waits for").run(ctx, &standing); err != nil {
+			return err
+		}
+		r.Standing = standing
+		label := string(r.Status)
+		if r.Stuck {
+			label = waiting
+		}
+		r.show(ctx, label, r.WaitingFor...)
+		if reached() {
+			return nil
+		}
+
+		// A long history gives way to a new run, once the patients in turn have ended.
+		isLong := workflow.GetInfo(ctx).GetContinueAsNewSuggested()
+		if isLong && !r.isWorkingOn(r.children) && !flow.Signalled(ctx) {
+			return workflow.NewContinueAsNewError(ctx, string(r.job.Workflow), r.job)
+		}
+		for _, id := range r.Working {
+			if !isLong && !slices.Contains(begun, id) {
+				r.startPatient(ctx, id)
+			}
+		}
+		if err := r.awaitChange(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *report) isWorkingOn(ids []uuid.UUID) bool {
+	return slices.ContainsFunc(r.Working, func(id uuid.UUID) bool { return slices.Contains(ids, id) })
+}
+
+// startPatient makes a child that outlives this run, since it may wait days for an operator. One that ends unfinished is started again.
+func (r *report) startPatient(ctx workflow.Context, id uuid.UUID) {
+	job := flow.ReportJob{Workflow: flow.ReportPatientWorkflow, ID: id}
+	options := workflow.ChildWorkflowOptions{
+		WorkflowID:            job.WorkflowID(),
+		StaticSummary:         "Acquire, normalize, evaluate and validate one patient",
+		ParentClosePolicy:     enums.PARENT_CLOSE_POLICY_ABANDON,
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+	}
+	if workflow.GetTypedSearchAttributes(ctx).ContainsKey(flow.StateKey) {
+		options.TypedSearchAttributes = temporal.NewSearchAttributes(flow.StateKey.ValueSet(working))
+	}
+	ctx, _ = workflow.NewDisconnectedContext(workflow.WithChildOptions(ctx, options))
+	child := workflow.ExecuteChildWorkflow(ctx, string(job.Workflow), job)
+	r.children = append(r.children, id)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		if err := child.Get(ctx, nil); temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+			r.strays = append(r.strays, id)
+		}
+		r.children = slices.DeleteFunc(r.children, func(running uuid.UUID) bool { return running == id })
+		r.ended = true
+	})
+}
+
+// awaitChange returns when a patient has ended, a signal has come, or something has fallen due.
+func (r *report) awaitChange(ctx workflow.Context) error {
+	changed := func() bool { return r.ended || r.decided || flow.Signalled(ctx) }
+	wait := idleInterval
+	label := flow.Line("Waiting for %s", r.WaitingFor[0])
+	switch {
+	case r.isWorkingOn(r.strays):
+		wait = strayInterval
+		label = "Waiting for patients whom an earlier run started"
+	case r.Status == state.Open:
+		wait = max(r.PeriodEnd.Sub(workflow.Now(ctx)), time.Second)
+		label = "The period ends at " + flow.Clock(ctx, r.PeriodEnd)
+	case len(r.Working) > 0 || changed():
+		r.progress.NextAt = time.Time{}
+		return workflow.Await(ctx, changed)
+	case r.InTransit:
+		wait = r.patience
+	}
+	r.progress.NextAt = workflow.Now(ctx).Add(wait)
+	timing, cancel := workflow.WithCancel(ctx)
+	defer cancel()
+	hasChanged, err := workflow.AwaitWithOptions(timing, workflow.AwaitOptions{Timeout: wait, TimerOptions: workflow.TimerOptions{Summary: label}}, changed)
+	if err != nil || hasChanged {
+		return err
+	}
+	r.strays = nil
+	if !r.InTransit {
+		return nil
+	}
+	r.patience = min(2*r.patience, idleInterval)
+	return slow(activities.SendAgain, r.job.ID, "Send again what Kafka may have lost").run(ctx, nil)
+}
