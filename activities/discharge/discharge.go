@@ -78,9 +78,12 @@ func (a *Activities) DraftSummary(ctx context.Context, step discharge.Step) (dis
 	return a.take(ctx, step)
 }
 
-// PublishSummary stores a version, and announces it to the record system.
-func (a *Activities) PublishSummary(ctx context.Context, step discharge.Step) error {
-	return typed(a.try(ctx, step))
+// PublishSummary stores a version, and announces it to the record system. It gives false if the version took another status first.
+func (a *Activities) PublishSummary(ctx context.Context, step discharge.Step) (published bool, err error) {
+	if err := a.try(ctx, step); err != nil {
+		return false, typed(err)
+	}
+	return a.Archive.HasPublished(ctx, step.EncounterID, step.Version, step.Status)
 }
 
 // RemindToSign warns the ward of a draft.
@@ -103,14 +106,10 @@ func (a *Activities) take(ctx context.Context, step discharge.Step) (discharge.S
 
 // typed gives a failure the type that the retry policies go by.
 func typed(failure error) error {
-	switch {
-	case failure == nil:
-		return nil
-	case errors.Is(failure, problem.ErrOutage):
+	if errors.Is(failure, problem.ErrOutage) {
 		return temporal.NewApplicationError(failure.Error(), Outage)
-	default:
-		return temporal.NewApplicationError(failure.Error(), StepFailed)
 	}
+	return temporal.NewApplicationError(failure.Error(), StepFailed)
 }
 
 // try does a step once. It marks the failure as an outage if a server that the step needs does not answer.

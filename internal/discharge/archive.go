@@ -97,6 +97,12 @@ func (a Archive) Publish(ctx context.Context, encounterID uuid.UUID, version int
 	return a.publish(ctx, row)
 }
 
+// HasPublished reports whether a status is the last in which a version was published.
+func (a Archive) HasPublished(ctx context.Context, encounterID uuid.UUID, version int, status Status) (bool, error) {
+	row, err := readVersion(ctx, a.DB, encounterID, version)
+	return Status(row.PublishedStatus) == status, err
+}
+
 func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error {
 	summary, err := present(ctx, a.DB, row, a.Zone)
 	if err != nil {

@@ -130,18 +130,18 @@ func (o *office) take(_ context.Context, step discharge.Step) (discharge.Standin
 	return o.standing(), nil
 }
 
-func (o *office) publish(_ context.Context, step discharge.Step) error {
+func (o *office) publish(_ context.Context, step discharge.Step) (bool, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.failure != "" {
 		o.tries++
-		return temporal.NewApplicationError("it failed", o.failure)
+		return false, temporal.NewApplicationError("it failed", o.failure)
 	}
 	if o.statuses[step.Version-1] == step.Status {
 		o.note(step)
 		o.published[step.Version-1] = step.Status
 	}
-	return nil
+	return o.published[step.Version-1] == step.Status, nil
 }
 
 func (o *office) openCase(_ context.Context, failure activity.Failure) (discharge.ParkedStep, error) {

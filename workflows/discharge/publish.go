@@ -6,6 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/vigil-health/vigil/internal/discharge"
+	"github.com/vigil-health/vigil/internal/flow"
 )
 
 // queueToPublish replaces all but the publication that is under way, since a version that waits may have another status by now.
@@ -25,14 +26,22 @@ func (s *summary) publishInOrder(ctx workflow.Context) {
 			return
 		}
 		step := s.publishing[0]
-		failure := s.attempt(ctx, activities.PublishSummary, step, nil)
-		if failure != nil {
-			if err := s.park(ctx, step, failure); err != nil {
-				return
-			}
+		if err := s.publish(ctx, step); err != nil {
+			return
 		}
 		s.publishing = s.publishing[1:]
 		s.drop(step)
 		s.describe(ctx)
 	}
+}
+
+func (s *summary) publish(ctx workflow.Context, step discharge.Step) error {
+	var published bool
+	if failure := s.attempt(ctx, activities.PublishSummary, step, &published); failure != nil {
+		return s.park(ctx, step, failure)
+	}
+	if !published {
+		flow.Note(ctx, "Version %d (%s) was not published: it had another status by then", step.Version, step.Status)
+	}
+	return nil
 }

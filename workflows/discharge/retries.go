@@ -16,9 +16,11 @@ import (
 
 const attempts = 5
 
-// A step has two policies, so that an outage, however long, spends none of its attempts.
+// A step runs under aFewTimes, and under throughOutage while a server is away, so that an outage spends none of its attempts.
 var (
-	aFewTimes     = temporal.RetryPolicy{InitialInterval: 500 * time.Millisecond, MaximumAttempts: attempts, NonRetryableErrorTypes: []string{activity.Outage}}
+	aFewTimes = temporal.RetryPolicy{
+		InitialInterval: 500 * time.Millisecond, MaximumAttempts: attempts, NonRetryableErrorTypes: []string{activity.Outage},
+	}
 	throughOutage = temporal.RetryPolicy{MaximumInterval: time.Minute, NonRetryableErrorTypes: []string{activity.StepFailed}}
 	untilScored   = temporal.RetryPolicy{MaximumInterval: 30 * time.Second}
 	untilItWorks  = temporal.RetryPolicy{MaximumInterval: time.Minute}

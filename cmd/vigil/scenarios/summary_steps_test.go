@@ -69,20 +69,22 @@ func TestASummaryGoesOnWhileTheObjectStoreIsDown(t *testing.T) {
 	t.Parallel()
 	const text = "Wound healing well"
 	var store *testenv.Link
-	ward := wardtest.Start(t, wardtest.WithObjectStore(), wardtest.Through("S3", &store), wardtest.With(wardtest.Settings{"SUMMARY_REMINDER": "3s"}))
+	ward := wardtest.Start(t, wardtest.WithObjectStore(), wardtest.Through("S3", &store), wardtest.Policy(patientSteps+"  backstop_after: 1h\n"))
 	records := listenForSummaries(t, ward, store.Address)
 	store.Cut()
 	bed := admitAndDischarge(ward)
 	awaitRows(ward, 1, summariesOf(bed, "version = 1"))
 	awaitSummaryStory(ward, bed, "Publish version 1 (draft)", "failed a dependency is unavailable: the object store is away")
 
+	_, err := ward.DB.Exec(t.Context(), "UPDATE discharge_summaries SET remind_at = now()")
+	require.NoError(t, err)
 	route := "PUT /api/v1" + bed.Path + "/discharge-summary/notes"
 	assert.Equal(t, http.StatusForbidden, ward.Send(auth.Nurse, route, `{"text": "x"}`).Status)
 	assert.Equal(t, http.StatusUnprocessableEntity, ward.Send(auth.Physician, route, `{}`).Status)
 	answer := ward.Send(auth.Physician, route, `{"text": "`+text+`"}`)
 	require.Equal(t, http.StatusOK, answer.Status, answer.Body)
 	assert.Contains(t, answer.Body, `"url":"/api/v1`+bed.Path+`/discharge-summary?version=1"`)
-	awaitSummaryStory(ward, bed, "signal notes-edited", "Await the signature of version 2; remind at")
+	awaitSummaryStory(ward, bed, "Remind the ward to sign", "Await the signature of version 2; remind at")
 	awaitRows(ward, 1, "alerts WHERE rule = 'discharge_summary_unsigned'")
 	sendLateResult(bed)
 	awaitRows(ward, 1, summariesOf(bed, "version = 3"))
@@ -99,8 +101,10 @@ func TestASummaryGoesOnWhileTheObjectStoreIsDown(t *testing.T) {
 
 	temporal := ward.Temporal()
 	require.NoError(t, temporal.GetWorkflow(t.Context(), flow.SummaryID(bed.ID), "").Get(t.Context(), nil))
-	awaitSummaryStory(ward, bed, "Await scoring", "Draft version 1", "Remind the ward to sign", "signal late-result", "Await scoring", "Draft version 3",
-		"signal discharge-cancelled", "Withdraw version 3", "Publish version 3 (withdrawn)")
+	awaitSummaryStory(ward, bed, "Await scoring", "Draft version 1", "Await scoring", "Draft version 3", "Withdraw version 3", "Publish version 3 (withdrawn)")
+	awaitSummaryStory(ward, bed, "signal notes-edited", "signal discharge-cancelled")
+	awaitSummaryStory(ward, bed, "signal late-result")
+	awaitSummaryStory(ward, bed, "Version 1 (draft) was not published")
 	flowtest.Record(t, temporal, flow.SummaryID(bed.ID), "discharge", "withdrawn_in_an_outage")
 	assert.Zero(t, ward.Count("SELECT count(*) FROM cases"))
 
