@@ -1,71 +1,55 @@
-// Package bundles holds the side effects of the sepsis bundle workflow.
+// Package bundles holds the side effects of the care bundle workflow.
 package bundles
 
 import (
 	"context"
-	"time"
 
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/vigil-health/vigil/internal/chart/chartdb"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// Activities are safe to repeat.
+// Activities are safe to repeat. Each reviews the bundle as it now is, so none
+// calls anyone about an element that was done while its timer ran.
 type Activities struct {
 	DB     *postgres.DB
 	Policy *policy.Policy
 }
 
-// Progress is what the workflow needs to know, and nothing about the patient. It answers the status query.
-type Progress struct {
-	EncounterID uuid.UUID     `json:"encounter_id"`
-	Ward        string        `json:"ward"`
-	Status      sepsis.Status `json:"status"`
-	Pending     int           `json:"pending"`
-	Overdue     int           `json:"overdue"`
-	// NextReview is the next reminder or deadline; zero when none is left.
-	NextReview time.Time `json:"next_review,omitzero"`
+// ReadChecklist finds what has become of the bundle.
+func (a *Activities) ReadChecklist(ctx context.Context, id uuid.UUID) (Checklist, error) {
+	return a.review(ctx, id)
 }
 
-// ReviewBundle raises whatever reminders and pages have fallen due.
-func (a *Activities) ReviewBundle(ctx context.Context, id uuid.UUID) (progress Progress, err error) {
+// RemindWard raises the alert that a deadline is near.
+func (a *Activities) RemindWard(ctx context.Context, id uuid.UUID) (Checklist, error) {
+	return a.review(ctx, id)
+}
+
+// PageOverdue raises the alert that a deadline has passed, which joins the patient's paging.
+func (a *Activities) PageOverdue(ctx context.Context, id uuid.UUID) (Checklist, error) {
+	return a.review(ctx, id)
+}
+
+// WarnOverdue raises that alert for an element that is not worth a page.
+func (a *Activities) WarnOverdue(ctx context.Context, id uuid.UUID) (Checklist, error) {
+	return a.review(ctx, id)
+}
+
+func (a *Activities) review(ctx context.Context, id uuid.UUID) (checklist Checklist, err error) {
 	err = a.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		bundle, err := bundles.Get(ctx, tx, id)
-		if err != nil {
-			return err
-		}
-		if err := (bundles.Service{Policy: a.Policy}).Review(ctx, tx, bundle.EncounterID); err != nil {
-			return err
-		}
-		if bundle, err = bundles.Get(ctx, tx, id); err != nil {
-			return err
-		}
-		stay, err := chartdb.New(tx).GetEncounter(ctx, bundle.EncounterID)
-		progress = ProgressOf(&bundle, &a.Policy.Bundles, stay.Encounter.Ward)
-		return err
+		return bundles.Service{Policy: a.Policy}.ReviewOne(ctx, tx, id, func(bundle *care.Bundle, subject *alerts.Subject) {
+			checklist = ChecklistOf(bundle, a.Policy, subject.Ward, &subject.Subject)
+		})
 	})
 	if problem.Is(err, problem.KindNotFound) {
 		err = temporal.NewNonRetryableApplicationError(err.Error(), "UnknownBundle", nil)
 	}
-	return progress, err
-}
-
-// ProgressOf reduces a bundle to what a history may hold.
-func ProgressOf(bundle *sepsis.Bundle, policy *sepsis.Policy, ward string) Progress {
-	progress := Progress{EncounterID: bundle.EncounterID, Ward: ward, Status: bundle.Status, NextReview: bundle.NextReview(policy)}
-	for _, element := range bundle.Elements {
-		switch element.Status {
-		case sepsis.Pending:
-			progress.Pending++
-		case sepsis.Overdue:
-			progress.Overdue++
-		}
-	}
-	return progress
+	return checklist, err
 }

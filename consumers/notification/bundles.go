@@ -2,10 +2,12 @@ package notification
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/consume/wake"
 	"github.com/vigil-health/vigil/internal/events"
@@ -14,9 +16,15 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-// Bundles wakes a bundle's workflow when the bundle changes and, for the sake of its ward label, when the stay does.
+// bundleOrStayChange is an event of either kind.
+type bundleOrStayChange struct {
+	events.BundleChange
+	OfStay events.EncounterChange `json:"change"`
+}
+
+// Bundles tells a bundle's workflow what has happened to the bundle and, for the sake of its ward label, to the stay.
 func Bundles(database *postgres.DB) Notifier {
-	plan := func(ctx context.Context, batch []consume.Decoded[events.BundleChange]) ([]wake.Call, error) {
+	plan := func(ctx context.Context, batch []consume.Decoded[bundleOrStayChange]) ([]wake.Call, error) {
 		var stays []uuid.UUID
 		for _, record := range batch {
 			stays = append(stays, record.Event.EncounterID)
@@ -27,16 +35,42 @@ func Bundles(database *postgres.DB) Notifier {
 		}
 		var calls []wake.Call
 		for _, record := range batch {
-			id := record.Event.Bundle.ID
-			ofStay := latest[record.Event.EncounterID]
-			if id == uuid.Nil && ofStay != nil && ofStay.Status == sepsis.Open {
-				id = ofStay.ID
+			event := record.Event
+			if event.Bundle.ID != uuid.Nil {
+				for _, news := range bundleNews(event.Changes) {
+					calls = append(calls, wake.Call{Record: record.Record, Process: flow.Bundle(&event.Bundle), Mode: wake.OrStart, News: news})
+				}
+				continue
 			}
-			if id != uuid.Nil {
-				calls = append(calls, wake.Call{Record: record.Record, Process: flow.Bundle(id), Mode: wake.OrStart})
+			for _, bundle := range latest[event.EncounterID] {
+				if bundle.Status == care.Open {
+					news := newsAbout("stay", string(event.OfStay))
+					calls = append(calls, wake.Call{Record: record.Record, Process: flow.Bundle(bundle), Mode: wake.OrStart, News: news})
+				}
 			}
 		}
 		return calls, nil
 	}
-	return notifierOf(plan, events.SepsisBundleCreated, events.SepsisBundleUpdated, events.EncounterStatusChanged)
+	return notifierOf(plan, events.SepsisBundleCreated, events.SepsisBundleUpdated, events.CareBundleChanged, events.EncounterStatusChanged)
+}
+
+// bundleNews leaves out what time alone has changed, for which the workflow has its timers.
+func bundleNews(changes []care.Change) (news []flow.News) {
+	if len(changes) == 0 {
+		return []flow.News{"checklist-changed"}
+	}
+	for _, change := range slices.DeleteFunc(slices.Clone(changes), care.Change.IsByTheClock) {
+		subject := string(change.Element)
+		if subject == "" {
+			subject = "bundle"
+		} else if change.What == care.Happening(care.DoneLate) {
+			change.What = "done_late"
+		}
+		news = append(news, newsAbout(subject, string(change.What)))
+	}
+	return news
+}
+
+func newsAbout(subject, what string) flow.News {
+	return flow.News(strings.ReplaceAll(subject+"-"+what, "_", "-"))
 }

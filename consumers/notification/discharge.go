@@ -26,7 +26,7 @@ type summaryEvent struct {
 
 // Summaries tells a stay's discharge summary when the stay, its bundles, its notes or its signature change.
 func Summaries(database *postgres.DB) Notifier {
-	return summaries(database, newsOfStay, events.EncounterStatusChanged, events.SepsisBundleUpdated, events.SummarySigned, events.SummaryUpdated)
+	return summaries(database, newsOfStay, events.EncounterStatusChanged, events.SepsisBundleUpdated, events.CareBundleChanged, events.SummarySigned, events.SummaryUpdated)
 }
 
 func newsOfStay(event summaryEvent, _ *time.Time) flow.News {
@@ -35,7 +35,7 @@ func newsOfStay(event summaryEvent, _ *time.Time) flow.News {
 		return flow.SummarySigned
 	case event.Type == events.SummaryUpdated:
 		return flow.SummaryNotesEdited
-	case event.Type == events.SepsisBundleUpdated:
+	case event.Type == events.SepsisBundleUpdated, event.Type == events.CareBundleChanged:
 		return flow.SummaryBundleChanged
 	case event.Change == events.Discharged:
 		return flow.SummaryDischarged

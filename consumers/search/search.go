@@ -89,7 +89,7 @@ func (w *work) add(record *consume.Record) error {
 		return w.addComaScore(record)
 	case events.ObservationRecorded:
 		return w.addReadings(record)
-	case events.SepsisBundleCreated, events.SepsisBundleUpdated:
+	case events.SepsisBundleCreated, events.SepsisBundleUpdated, events.CareBundleChanged:
 		return w.addBundle(record)
 	default:
 		return w.addAlert(record)

@@ -70,7 +70,8 @@ const (
 	RuleWardFeedSilent      Rule = "ward_feed_silent"
 )
 
-var namedRules = []Rule{
+// unscoredRules are raised by staff, by intake or by the clock.
+var unscoredRules = []Rule{
 	RuleBundleDue,
 	RuleBundleOverdue,
 	RuleSummaryUnsigned,
@@ -78,6 +79,12 @@ var namedRules = []Rule{
 	RuleUnscoredResult,
 	RuleScoringFailed,
 	RuleImplausibleReading,
+	RuleStaffConcern,
+	RuleObservationsOverdue,
+	RuleWardFeedSilent,
+}
+
+var namedRules = []Rule{
 	RuleOxygenRise,
 	RuleUnresponsive,
 	RuleNotMeasurable,
@@ -96,15 +103,16 @@ var namedRules = []Rule{
 	RuleTemperatureDrift,
 	RulePulseAboveSystolic,
 	RuleHaemoglobinFall,
-	RuleStaffConcern,
-	RuleObservationsOverdue,
-	RuleWardFeedSilent,
 }
+
+// JudgesReadings reports whether a known rule is a scorer's.
+func (r Rule) JudgesReadings() bool { return !slices.Contains(unscoredRules, r) }
 
 // Known reports whether the rule is a clinical one, which a hospital's policy may name.
 func (r Rule) Known() bool {
 	isOfAScore := slices.ContainsFunc(ScoreTables, func(table *ScoreTable) bool { return r == table.Rule() || r == table.DriftRule() })
-	return isOfAScore || slices.Contains(namedRules, r) || slices.ContainsFunc(catalogue, func(d Definition) bool {
+	isNamed := slices.Contains(namedRules, r) || slices.Contains(unscoredRules, r)
+	return isOfAScore || isNamed || slices.ContainsFunc(catalogue, func(d Definition) bool {
 		return d.Kind == Quantity && (r == ThresholdRule(d.Measure, Low) || r == ThresholdRule(d.Measure, High))
 	})
 }

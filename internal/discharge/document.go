@@ -42,7 +42,7 @@ func (s *Summary) Document(zone *time.Location) (fhir.Bundle, error) {
 		{"Abnormal last results", "abnormal", s.observations(s.AbnormalResults)},
 		{"Scores", "scores", s.scoreObservations()},
 		{"Alerts and response times", "alerts", nil},
-		{"Sepsis bundles", "bundles", nil},
+		{s.BundlesHeading(), "bundles", nil},
 		{"Other last results", "others", s.observations(s.OtherResults)},
 	}...)
 	for _, section := range sections {

@@ -10,7 +10,6 @@ import (
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -32,7 +31,9 @@ func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encoun
 	if err := content.addStay(ctx, tx, stay, patient, settings.Settings); err != nil {
 		return content, err
 	}
-	content.Bundles = convert(bundles, func(row models.SepsisBundle) sepsis.Bundle { return sepsis.Bundle(row) })
+	if err := content.addBundles(bundles); err != nil {
+		return content, err
+	}
 
 	queries := dischargedb.New(tx)
 	readings, err := queries.LastReadingsOfStay(ctx, dischargedb.LastReadingsOfStayParams{EncounterID: stay.ID, DischargedAt: *stay.DischargedAt})

@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -67,7 +67,8 @@ type Content struct {
 	MaternityCourse []CoursePoint   `json:"maternity_course,omitempty"`
 	Alerts          []AlertResponse `json:"alerts" doc:"All but those that were retracted."`
 	Responses       ResponseTimes   `json:"responses"`
-	Bundles         []sepsis.Bundle `json:"sepsis_bundles"`
+	Bundles         []care.Bundle   `json:"sepsis_bundles"`
+	OtherBundles    []care.Bundle   `json:"other_bundles,omitempty"`
 	AbnormalResults []LastResult    `json:"abnormal_results" doc:"Last results that are outside the hospital's alert thresholds, or that have points in PEWS or the maternity score."`
 	OtherResults    []LastResult    `json:"other_results"`
 }

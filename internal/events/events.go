@@ -22,12 +22,14 @@ const (
 	EncounterStatusChanged Topic = "encounter.status.changed"
 	SepsisBundleCreated    Topic = "sepsis.bundle.created"
 	SepsisBundleUpdated    Topic = "sepsis.bundle.updated"
+	// CareBundleChanged has the other bundles, which those who read the two above would take for sepsis.
+	CareBundleChanged Topic = "care.bundle.changed"
 )
 
-// ClinicalTopics lists all eight.
+// ClinicalTopics lists them all.
 var ClinicalTopics = []Topic{
 	ObservationRecorded, GCSScored, AlertGenerated, AlertAcknowledged, AlertUpdated,
-	EncounterStatusChanged, SepsisBundleCreated, SepsisBundleUpdated,
+	EncounterStatusChanged, SepsisBundleCreated, SepsisBundleUpdated, CareBundleChanged,
 }
 
 const retrySuffix, errorSuffix = "-Retry", "-Error"

@@ -9,7 +9,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/format/fhir"
@@ -57,6 +57,7 @@ func clinicalExamples() map[string]events.Event {
 		"alert.updated":                  resolved(),
 		"sepsis.bundle.created":          openedBundle(),
 		"sepsis.bundle.updated":          ruledOutBundle(),
+		"care.bundle.changed":            repeatingBundle(),
 		"sepsis.bundle.updated.feed":     fedBundle(),
 		"discharge.summary.signed": events.Signature{
 			Header: header(events.SummarySigned, encounterID, 0), Version: 2, SignedBy: "synthetic physician",
@@ -214,10 +215,10 @@ func wardAlert() events.AlertChange {
 func openedBundle() events.BundleChange {
 	return events.BundleChange{
 		Header: header(events.SepsisBundleCreated, encounterID, 0),
-		Bundle: sepsis.Bundle{
+		Bundle: care.Bundle{
 			ID: id(40), EncounterID: encounterID, Ward: "4B", Protocol: "hour-1", Status: "open", TimeZero: at(0),
 			ScreenID: new(id(30)), Version: 1, OpenedAt: at(1), OpenedBy: "vigil",
-			Elements: sepsis.Elements{{Name: "lactate", Status: "pending", DueAt: at(60), DueSoon: true}},
+			Elements: care.Elements{{Name: "lactate", Status: "pending", DueAt: at(60), DueSoon: true}},
 		},
 	}
 }
@@ -227,15 +228,15 @@ func ruledOutBundle() events.BundleChange {
 	change.Type = events.SepsisBundleUpdated
 	change.Bundle.Version = 5
 	change.Bundle.Status = "ruled_out"
-	change.Bundle.AntibioticsFirst = true
+	change.Bundle.OutOfOrder = true
 	change.Bundle.EndedAt = new(at(50))
 	change.Bundle.EndedBy = "synthetic physician"
 	change.Bundle.EndReason = "pancreatitis"
-	change.Bundle.Elements = sepsis.Elements{
+	change.Bundle.Elements = care.Elements{
 		{Name: "lactate", Status: "done", DueAt: at(60), DoneAt: at(10), ObservationID: id(14)},
 		{
 			Name: "fluids", Status: "done", DueAt: at(60), Because: "a lactate of 4 or more", VolumeML: 2100, DoneAt: at(15),
-			Record: sepsis.StaffRecord{
+			Record: care.StaffRecord{
 				Status: "done", At: at(15), FinishedAt: at(45), Reason: "given in two bags", RecordedAt: at(46), RecordedBy: "synthetic nurse",
 			},
 		},
@@ -247,16 +248,35 @@ func fedBundle() events.BundleChange {
 	change := openedBundle()
 	change.Type = events.SepsisBundleUpdated
 	change.Bundle.Version = 3
-	change.Bundle.Elements = sepsis.Elements{
+	change.Bundle.Elements = care.Elements{
 		{Name: "antibiotics", Status: "pending", DueAt: at(60), FeedOverruledAt: at(12)},
 		{
 			Name: "fluids", Status: "done", DueAt: at(60), Because: "hypotension", VolumeML: 2100, GivenML: 2250, DoneAt: at(25),
-			Feed: sepsis.FeedRecord{
+			Feed: care.FeedRecord{
 				At: at(25), StartedAt: at(5), FinishedAt: at(45), Name: "lactated Ringer's", Sender: "PHARMACY@MAIN", MessageID: id(15),
 			},
 		},
 	}
 	return change
+}
+
+func repeatingBundle() events.BundleChange {
+	round := care.StaffRecord{Status: "done", At: at(35), RecordedAt: at(36), RecordedBy: "synthetic nurse"}
+	return events.BundleChange{
+		Header:  header(events.CareBundleChanged, encounterID, 0),
+		Changes: []care.Change{{Element: "glucose", What: care.RoundDone}},
+		Bundle: care.Bundle{
+			ID: id(41), EncounterID: encounterID, Ward: "4B", Protocol: "hyperkalaemia", Label: "Hyperkalaemia", Group: "hyperkalaemia",
+			Status: "open", TimeZero: at(0), ObservationID: new(id(14)), Version: 2, OpenedAt: at(1), OpenedBy: "vigil",
+			Elements: care.Elements{
+				{Name: "fluids", Label: "fluids", Status: "pending", DueAt: at(60), MLPerKg: 10},
+				{
+					Name: "glucose", Label: "blood glucose", Status: "pending", DueAt: at(65),
+					Rounds: care.Rounds{Done: 1, Late: 1, LastAt: at(35)}, Records: []care.StaffRecord{round},
+				},
+			},
+		},
+	}
 }
 
 // reportingExample is a message of a reporting topic or step.

@@ -39,6 +39,7 @@ var valueTypes = map[events.Topic]any{
 	events.AlertUpdated:           events.AlertChange{},
 	events.EncounterStatusChanged: events.Encounter{},
 	events.SepsisBundleCreated:    events.BundleChange{},
+	events.CareBundleChanged:      events.BundleChange{},
 	events.SepsisBundleUpdated:    events.BundleChange{},
 	events.SummarySigned:          events.Signature{},
 	events.SummaryUpdated:         events.SummaryEdit{},

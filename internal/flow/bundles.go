@@ -1,11 +1,15 @@
 package flow
 
-import "github.com/google/uuid"
+import (
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical/care"
+)
 
 // BundleQueue is apart from slow work, since a bundle's deadline leads to a page.
 const BundleQueue = "vigil-sepsis-bundles"
 
-// BundleWorkflow keeps one sepsis bundle's deadlines.
+// BundleWorkflow keeps one bundle's deadlines. Its names are the same for every kind of bundle.
 const BundleWorkflow = "SepsisBundle"
 
 // BundleInput starts BundleWorkflow.
@@ -17,9 +21,9 @@ type BundleInput struct {
 func BundleID(bundleID uuid.UUID) string { return "sepsis-bundle-" + bundleID.String() }
 
 // Bundle is the process that keeps a bundle's deadlines.
-func Bundle(bundleID uuid.UUID) Process {
+func Bundle(bundle *care.Bundle) Process {
 	return Process{
-		ID: BundleID(bundleID), Workflow: BundleWorkflow, Queue: BundleQueue, Input: BundleInput{BundleID: bundleID},
-		Summary: "Deadlines of a sepsis bundle",
+		ID: BundleID(bundle.ID), Workflow: BundleWorkflow, Queue: BundleQueue, Input: BundleInput{BundleID: bundle.ID},
+		Summary: Line("%s: its checklist and deadlines", bundle.Title()),
 	}
 }

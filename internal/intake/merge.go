@@ -225,7 +225,7 @@ func (s Service) askForReview(ctx context.Context, folded *stay, into uuid.UUID)
 	if !needsReview || folded.Status != clinical.Active {
 		return nil
 	}
-	reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a sepsis bundle; check what still applies", folded.ID)
+	reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a care bundle; check what still applies", folded.ID)
 	_, err = alerts.Service{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, folded.tx, folded.by, into, reason)
 	if problem.Is(err, problem.KindConflict) {
 		return nil // the surviving stay has ended

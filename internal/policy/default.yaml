@@ -86,13 +86,22 @@ alerts:
   reminder: 4h
 
 sepsis_bundles:
-  # The bundle that a positive screen opens: hour-1 or sep-1.
+  # The bundle that a positive screen opens: hour-1, sep-1, sepsis-six, or one of the hospital's own.
   protocol: hour-1
   # How long before a deadline the ward is reminded. The reminder is a warning;
   # add sepsis_bundle_due to alerts.always_page to have it paged too.
   remind_before: 15m
   # For this long after a bundle ends, a screen opens no other, and a complete one can still open again.
   quiet: 24h
+
+# The hospital's own care bundles, by name, beside the built-in hour-1, sep-1, sepsis-six, aki and post-fall.
+# Under a built-in name, give only the keys that change, as in "aki: {trigger: staff}". For example:
+#   hyperkalaemia:
+#     trigger: {reading: {potassium: 6.5 or more}, from_arrival: true}
+#     elements:
+#       - {name: ecg, label: 12-lead ECG, within: 15m}
+#       - {name: repeat_potassium, within: 2h, done_by: {reading: potassium}}
+bundles: {}
 
 # The codes by which feed messages complete a bundle's elements. These lists add to the built-in
 # sets. A code is written system|code, as in "antibiotic: [99PHARM|CTX1G, RXNORM|1665021]".

@@ -6,7 +6,9 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,9 +17,9 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/parser"
 
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/format/limit"
 	"github.com/vigil-health/vigil/internal/format/terminology"
@@ -31,13 +33,14 @@ var Defaults string
 
 // Policy is a hospital's whole policy.
 type Policy struct {
-	TimeZone   Zone                       `json:"time_zone"`
-	Rules      rules.Policy               `json:"rules"`
-	Alerts     triage.Policy              `json:"alerts"`
-	Bundles    sepsis.Policy              `json:"sepsis_bundles"`
-	Treatments terminology.TreatmentCodes `json:"treatments"`
-	Rounds     Rounds                     `json:"rounds"`
-	Paging     Paging                     `json:"paging"`
+	TimeZone      Zone                       `json:"time_zone"`
+	Rules         rules.Policy               `json:"rules"`
+	Alerts        triage.Policy              `json:"alerts"`
+	SepsisBundles care.Policy                `json:"sepsis_bundles"`
+	Bundles       care.Definitions           `json:"bundles"`
+	Treatments    terminology.TreatmentCodes `json:"treatments"`
+	Rounds        Rounds                     `json:"rounds"`
+	Paging        Paging                     `json:"paging"`
 }
 
 // Rounds says when observations are due, and when their absence is the feed's fault.
@@ -92,13 +95,29 @@ func Parse(text string) (*Policy, error) {
 	if err := limit.CheckYAML(text); err != nil {
 		return nil, err
 	}
-	merged, err := overDefaults(text)
+	own, err := readOwn(text)
+	if err != nil {
+		return nil, err
+	}
+	ownBundles, _ := own["bundles"].(tree)
+	delete(own, "bundles")
+	merged, err := overDefaults(own)
 	if err != nil {
 		return nil, err
 	}
 	var policy Policy
 	if err := decode(merged, &policy); err != nil {
 		return nil, describe(err)
+	}
+	policy.Bundles, err = overBuiltInBundles(ownBundles)
+	if err != nil {
+		return nil, err
+	}
+	if err := policy.Bundles.Prepare(policy.Rules.IsKnown); err != nil {
+		return nil, locate(text, problem.Within("bundles", err))
+	}
+	if err := policy.prepareSepsisBundles(); err != nil {
+		return nil, locate(text, problem.Within("sepsis_bundles", err))
 	}
 	if err := policy.validate(); err != nil {
 		return nil, locate(text, err)
@@ -111,16 +130,20 @@ func Parse(text string) (*Policy, error) {
 	return &policy, nil
 }
 
-// overDefaults merges a file into the defaults, as YAML.
-func overDefaults(text string) (string, error) {
+// readOwn decodes a hospital's file alone, while its mistakes still have its line numbers.
+func readOwn(text string) (tree, error) {
 	var own tree
 	if err := yaml.Unmarshal([]byte(text), &own); err != nil {
-		return "", describe(err)
+		return nil, describe(err)
 	}
-	// The file is first decoded alone, while its mistakes still have its line numbers.
 	if err := decode(text, &Policy{}); err != nil {
-		return "", locateValue(text, own, err)
+		return nil, locateValue(text, own, err)
 	}
+	return own, nil
+}
+
+// overDefaults merges a file into the defaults, as YAML.
+func overDefaults(own tree) (string, error) {
 	if len(own) == 0 {
 		return Defaults, nil
 	}
@@ -172,35 +195,45 @@ func locateValue(text string, own tree, err error) error {
 	if _, positioned := errors.AsType[yaml.Error](err); positioned && !mistyped {
 		return describe(err)
 	}
-	var path []string
-	for branch := own; branch != nil; {
-		var culprit tree
-		for key, value := range branch {
-			alone := tree{key: value}
-			for i := len(path) - 1; i >= 0; i-- {
-				alone = tree{path[i]: alone}
-			}
-			encoded, _ := yaml.Marshal(alone)
-			if refusal := decode(string(encoded), &Policy{}); refusal != nil {
-				path = append(path, key)
-				err = refusal
-				culprit, _ = value.(tree)
-				break
-			}
-		}
-		branch = culprit
-	}
+	field, err := findCulprit("", own, func(whole any) any { return whole }, err)
 	if mistake, ok := errors.AsType[*yaml.TypeError](err); ok {
 		err = errors.New(expectation(mistake.DstType))
 	}
-	return locate(text, problem.Invalid(strings.Join(path, "."), "%v", err))
+	return locate(text, problem.Invalid(strings.TrimPrefix(field, "."), "%v", err))
+}
+
+// findCulprit goes down to the innermost key or item of a value that is refused by itself. inPlace makes a whole policy around a value.
+func findCulprit(field string, value any, inPlace func(any) any, refusal error) (string, error) {
+	type part struct {
+		field   string
+		value   any
+		inPlace func(any) any
+	}
+	var parts []part
+	switch value := value.(type) {
+	case tree:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			parts = append(parts, part{field + "." + key, value[key], func(inner any) any { return inPlace(tree{key: inner}) }})
+		}
+	case []any:
+		for i, item := range value {
+			parts = append(parts, part{fmt.Sprintf("%s[%d]", field, i), item, func(inner any) any { return inPlace([]any{inner}) }})
+		}
+	}
+	for _, part := range parts {
+		alone, _ := yaml.Marshal(part.inPlace(part.value))
+		if err := decode(string(alone), &Policy{}); err != nil {
+			return findCulprit(part.field, part.value, part.inPlace, err)
+		}
+	}
+	return field, refusal
 }
 
 func expectation(wanted reflect.Type) string {
 	switch {
 	case wanted == reflect.TypeFor[time.Duration]():
 		return "must be a duration with its unit, such as 90s, 30m or 4h"
-	case wanted.Kind() == reflect.Int:
+	case wanted.Kind() == reflect.Int, wanted.Kind() == reflect.Int64:
 		return "must be a whole number"
 	case wanted.Kind() == reflect.Bool:
 		return "must be true or false"

@@ -17,7 +17,6 @@ func (p *Policy) validate() error {
 	return firstMistake(
 		problem.Within("rules", p.validateRules()),
 		problem.Within("alerts", p.validateAlerts()),
-		problem.Within("sepsis_bundles", p.validateBundles()),
 		problem.Within("rounds", p.validateRounds()),
 		problem.Within("paging", p.Paging.validate()),
 	)
@@ -98,13 +97,13 @@ func (p *Policy) validateAlerts() error {
 		return problem.Invalid("page_from", "%v", err)
 	}
 	for i, rule := range alerts.AlwaysPage {
-		if !p.Rules.IsKnown(rule) {
+		if !p.HasRule(rule) {
 			return problem.Invalid(fmt.Sprintf("always_page[%d]", i), "there is no rule %q", rule)
 		}
 	}
 	for i, rule := range alerts.NeverPage {
 		switch field := fmt.Sprintf("never_page[%d]", i); {
-		case !p.Rules.IsKnown(rule):
+		case !p.HasRule(rule):
 			return problem.Invalid(field, "there is no rule %q", rule)
 		case rule == clinical.RuleStaffConcern:
 			return problem.Invalid(field, "staff concern always pages")
@@ -113,14 +112,6 @@ func (p *Policy) validateAlerts() error {
 		}
 	}
 	return firstMistake(between("recovery", alerts.Recovery, 0, day), between("reminder", alerts.Reminder, time.Second, day))
-}
-
-func (p *Policy) validateBundles() error {
-	bundles := &p.Bundles
-	if !bundles.Protocol.Known() {
-		return problem.Invalid("protocol", "%.40q is not a protocol: use hour-1 or sep-1", bundles.Protocol)
-	}
-	return firstMistake(between("remind_before", bundles.RemindBefore, 0, time.Hour), between("quiet", bundles.Quiet, time.Second, 7*day))
 }
 
 func (p *Policy) validateRounds() error {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
@@ -83,7 +82,7 @@ func (l *load) neglectBundle(during *spell, after time.Duration) {
 	patient := l.newEmergency(during)
 	patient.isBundle = true
 	patient.dueAt = time.Now().Add(after)
-	l.site.post(auth.Nurse, patient.Path+"/sepsis-bundles", api.BundleOpening{Protocol: sepsis.Hour1, TimeZero: patient.dueAt.Add(-time.Hour)})
+	l.site.post(auth.Nurse, patient.Path+"/sepsis-bundles", api.BundleOpening{Protocol: "hour-1", TimeZero: patient.dueAt.Add(-time.Hour)})
 }
 
 // discharge sends a well patient home, for whom a summary must then be drafted.

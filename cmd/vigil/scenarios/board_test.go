@@ -113,7 +113,7 @@ func TestAShiftOnTheBoard(t *testing.T) {
 		d.Press("Record " + element)
 		d.confirm("Save")
 	}
-	d.Sees("#sepsis", "compliant")
+	d.Sees("#bundle-sepsis", "compliant")
 	d.Press("List and amend")
 	d.Press("Amend Pulse")
 	d.Fill("value", "116")

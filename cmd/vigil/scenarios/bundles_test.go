@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/paging/pager"
@@ -33,25 +33,25 @@ var sepsisSigns = wardtest.FullSet(wardtest.RespRate(23), wardtest.Pulse(118), w
 
 func (b sepsisBed) infection(answer clinical.Infection) { b.Order(api.Order{Infection: &answer}) }
 
-func (b sepsisBed) bundles() []sepsis.Bundle {
+func (b sepsisBed) bundles() []care.Bundle {
 	b.AwaitScoring()
-	return wardtest.All[sepsis.Bundle](b.ward, b.Path+"/sepsis-bundles")
+	return wardtest.All[care.Bundle](b.ward, b.Path+"/sepsis-bundles")
 }
 
-func (b sepsisBed) bundle() sepsis.Bundle {
+func (b sepsisBed) bundle() care.Bundle {
 	b.ward.T.Helper()
 	all := b.bundles()
 	require.Len(b.ward.T, all, 1)
 	return all[0]
 }
 
-func (b sepsisBed) open(ago time.Duration) sepsis.Bundle {
-	return wardtest.Call[sepsis.Bundle](b.ward, auth.Nurse, "POST "+b.Path+"/sepsis-bundles", api.BundleOpening{Protocol: sepsis.Hour1, TimeZero: time.Now().Add(-ago)})
+func (b sepsisBed) open(ago time.Duration) care.Bundle {
+	return wardtest.Call[care.Bundle](b.ward, auth.Nurse, "POST "+b.Path+"/sepsis-bundles", api.BundleOpening{Protocol: "hour-1", TimeZero: time.Now().Add(-ago)})
 }
 
-func (b sepsisBed) did(name sepsis.ElementName, ago time.Duration) sepsis.Bundle {
+func (b sepsisBed) did(name care.ElementName, ago time.Duration) care.Bundle {
 	route := fmt.Sprintf("PUT /sepsis-bundles/%s/elements/%s", b.bundle().ID, name)
-	return wardtest.Call[sepsis.Bundle](b.ward, auth.Nurse, route, api.ElementOutcome{Status: sepsis.Done, At: time.Now().Add(-ago)})
+	return wardtest.Call[care.Bundle](b.ward, auth.Nurse, route, api.ElementOutcome{Status: care.Done, At: time.Now().Add(-ago)})
 }
 
 func (b sepsisBed) paging() bool {
@@ -70,7 +70,7 @@ func TestSepsisBundles(t *testing.T) {
 		ward.IgnorePages(func(page pager.Page) bool { return page.EncounterID != nil && *page.EncounterID == bed.ID })
 		return bed
 	}
-	ended := func(bundle sepsis.Bundle) (status sepsis.Status) {
+	ended := func(bundle care.Bundle) (status care.Status) {
 		testenv.Eventually(t, func() error {
 			return temporal.GetWorkflow(t.Context(), flow.BundleID(bundle.ID), "").Get(t.Context(), &status)
 		})
@@ -98,23 +98,23 @@ func TestSepsisBundles(t *testing.T) {
 	screen := septic.Alert(clinical.RuleSepsisScreen)
 	bundle := septic.bundle()
 	assert.Equal(t, &screen.ID, bundle.ScreenID)
-	assert.Equal(t, screen.OnsetAt.Add(time.Hour), bundle.Elements.Named(sepsis.Antibiotics).DueAt)
+	assert.Equal(t, screen.OnsetAt.Add(time.Hour), bundle.Elements.Named("antibiotics").DueAt)
 	assert.Equal(t, http.StatusConflict, ward.Send(auth.Nurse, "POST /api/v1"+septic.Path+"/sepsis-bundles", `{"protocol":"sep-1"}`).Status)
 	septic.Record(wardtest.Reading(clinical.Lactate, 4.6), wardtest.Reading(clinical.Weight, 81.5))
-	assert.EqualValues(t, 2445, septic.bundle().Elements.Named(sepsis.Fluids).VolumeML)
-	assert.True(t, septic.did(sepsis.Antibiotics, 0).AntibioticsFirst)
-	assert.False(t, septic.did(sepsis.BloodCultures, time.Minute).AntibioticsFirst)
-	septic.did(sepsis.Fluids, 0)
+	assert.EqualValues(t, 2445, septic.bundle().Elements.Named("fluids").VolumeML)
+	assert.True(t, septic.did("antibiotics", 0).OutOfOrder)
+	assert.False(t, septic.did("blood_cultures", time.Minute).OutOfOrder)
+	septic.did("fluids", 0)
 	septic.Record(wardtest.Reading(clinical.Lactate, 1.7))
-	assert.Equal(t, sepsis.Compliant, ended(bundle))
+	assert.Equal(t, care.Compliant, ended(bundle))
 	septic.Record(sepsisSigns...)
-	assert.Equal(t, sepsis.Compliant, septic.bundle().Status, "the same illness opens no second bundle")
+	assert.Equal(t, care.Compliant, septic.bundle().Status, "the same illness opens no second bundle")
 
 	t.Log("a screen on the wrong patient's readings takes its bundle with it")
 	mistaken := admitSick("4B-4")
 	mistaken.infection(clinical.InfectionSuspected)
 	mistaken.Record(sepsisSigns...)
-	require.Equal(t, sepsis.Open, mistaken.bundle().Status)
+	require.Equal(t, care.Open, mistaken.bundle().Status)
 	for _, reading := range wardtest.All[events.Observation](ward, mistaken.Path+"/observations") {
 		wardtest.Call[client.Nothing](ward, auth.Nurse, "POST /observations/"+reading.ID.String()+"/withdraw", api.Reason{Reason: "wrong patient"})
 	}
@@ -132,10 +132,10 @@ func TestSepsisBundles(t *testing.T) {
 	nurse.Expect(neglected.Bed)
 	assert.Equal(t, "Sepsis bundle overdue: lactate, blood cultures, antibiotics", neglected.Alert(clinical.RuleBundleOverdue).Explanation.Summary)
 	neglected.Record(wardtest.Reading(clinical.Lactate, 1.2))
-	neglected.did(sepsis.BloodCultures, 0)
-	assert.Equal(t, sepsis.Late, neglected.did(sepsis.Antibiotics, 0).Status)
+	neglected.did("blood_cultures", 0)
+	assert.Equal(t, care.Late, neglected.did("antibiotics", 0).Status)
 	assert.False(t, neglected.paging())
-	assert.Equal(t, sepsis.Late, ended(bundle))
+	assert.Equal(t, care.Late, ended(bundle))
 	flowtest.Record(t, temporal, flow.BundleID(bundle.ID), "bundles", "late")
 
 	t.Log("discharge, comfort care and death each stop a running page")
@@ -143,15 +143,15 @@ func TestSepsisBundles(t *testing.T) {
 	bundle = dying.open(2 * time.Hour)
 	nurse.Expect(dying.Bed)
 	dying.Discharge()
-	assert.Equal(t, sepsis.Discharged, dying.bundle().Status)
+	assert.Equal(t, care.Discharged, dying.bundle().Status)
 	wardtest.Call[api.Encounter](ward, auth.Nurse, "POST "+dying.Path+"/cancel-discharge", client.Nothing{})
 	nurse.Expect(dying.Bed)
 	dying.Order(api.Order{TreatmentLimits: &[]clinical.TreatmentLimit{clinical.ComfortCare}})
-	assert.Equal(t, sepsis.Open, dying.bundle().Status)
+	assert.Equal(t, care.Open, dying.bundle().Status)
 	assert.False(t, dying.paging())
 	wardtest.Call[api.Encounter](ward, auth.Physician, "POST "+dying.Path+"/discharge", api.Discharge{Disposition: clinical.Died})
 	assert.Equal(t, "the patient died", dying.bundle().EndReason)
-	assert.Equal(t, sepsis.Discharged, ended(bundle))
+	assert.Equal(t, care.Discharged, ended(bundle))
 
 	t.Log("a clinician rules sepsis out")
 	doubtful := admit("4B-7")
@@ -160,7 +160,7 @@ func TestSepsisBundles(t *testing.T) {
 	assert.Contains(t, ward.Send(auth.Nurse, ruleOut, `{"reason":"pancreatitis"}`).Body, "name the clinician")
 	assert.Equal(t, http.StatusForbidden, ward.Send(auth.Device, ruleOut, `{"reason":"pancreatitis"}`).Status)
 	assert.Equal(t, http.StatusOK, ward.Send(auth.Physician, ruleOut, `{"reason":"pancreatitis"}`).Status)
-	assert.Equal(t, sepsis.RuledOut, ended(bundle))
+	assert.Equal(t, care.RuledOut, ended(bundle))
 	assert.Equal(t, 1, ward.Count("SELECT count(*) FROM audit_entries WHERE action = 'bundle.rule_out' AND actor = 'test physician'"))
 	bundle = doubtful.open(0)
 	wardtest.Call[api.Encounter](ward, auth.Nurse, "POST "+doubtful.Path+"/transfer", api.Transfer{Location: api.Location{Ward: "ICU"}})

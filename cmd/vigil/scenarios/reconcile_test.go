@@ -15,9 +15,9 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
@@ -172,7 +172,7 @@ func TestAChangeWhoseEventIsLostStillReachesItsWorkflow(t *testing.T) {
 	}
 	ward.Serve(wardtest.Settings{"ROLES": "api,relay,consumers,pager", "GROUPS": strings.TrimSuffix(scorers, ",")})
 	answerPage(ward, auth.Nurse, page, "decline")
-	wardtest.Call[sepsis.Bundle](ward, auth.Physician, "POST /sepsis-bundles/"+bundle.ID.String()+"/rule-out", api.Reason{Reason: "pancreatitis"})
+	wardtest.Call[care.Bundle](ward, auth.Physician, "POST /sepsis-bundles/"+bundle.ID.String()+"/rule-out", api.Reason{Reason: "pancreatitis"})
 	leaving.Discharge()
 	sign(signed)
 	wardtest.Call[api.Encounter](ward, auth.Physician, "POST "+back.Path+"/cancel-discharge", client.Nothing{})

@@ -15,7 +15,7 @@ import (
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/retention"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -65,7 +65,7 @@ func TestAnExpiredStayLeavesNoTrace(t *testing.T) {
 	charted := bed.Record(wardtest.FullSet(wardtest.Pulse(150), wardtest.Reading(clinical.GCSTotal, 15))...).Items[0].ID
 	testenv.Eventually(t, func() error { return testenv.Unless(len(ward.Pages()) > 0, "nobody has been paged") })
 	bed.Acknowledge()
-	wardtest.Call[sepsis.Bundle](ward, auth.Physician, "POST "+bed.Path+"/sepsis-bundles", struct{}{})
+	wardtest.Call[care.Bundle](ward, auth.Physician, "POST "+bed.Path+"/sepsis-bundles", struct{}{})
 	bed.Discharge()
 	reminder := awaitOperatorAlert(ward, clinical.RuleSummaryUnsigned, "open")
 	signSummary(ward, bed)

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -160,8 +160,8 @@ func TestSearchFollowsTheChartThroughAnOutageAndARebuild(t *testing.T) {
 	ward.withdraw(ward.reading(well, clinical.SpO2))
 	ward.withdraw(ward.reading(well, clinical.GCSTotal))
 	ward.withdraw(ward.reading(well, clinical.GCSVerbal))
-	bundle := wardtest.Call[sepsis.Bundle](ward.Ward, auth.Nurse, "POST "+ill.Path+"/sepsis-bundles", api.BundleOpening{Protocol: sepsis.Hour1})
-	wardtest.Call[sepsis.Bundle](ward.Ward, auth.Physician, "POST /sepsis-bundles/"+bundle.ID.String()+"/rule-out", api.Reason{Reason: "atrial fibrillation"})
+	bundle := wardtest.Call[care.Bundle](ward.Ward, auth.Nurse, "POST "+ill.Path+"/sepsis-bundles", api.BundleOpening{Protocol: "hour-1"})
+	wardtest.Call[care.Bundle](ward.Ward, auth.Physician, "POST /sepsis-bundles/"+bundle.ID.String()+"/rule-out", api.Reason{Reason: "atrial fibrillation"})
 	link.Restore()
 
 	moment := func(at time.Time) string { return url.QueryEscape(at.Format(time.RFC3339)) }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -44,9 +44,9 @@ func TestBundlesCompleteFromFeedsAlone(t *testing.T) {
 	requireComplete := func(bed sepsisBed, sender string) {
 		t.Helper()
 		bundle := bed.bundle()
-		require.Equal(t, sepsis.Compliant, bundle.Status, "%+v", bundle.Elements)
+		require.Equal(t, care.Compliant, bundle.Status, "%+v", bundle.Elements)
 		assert.NotNil(t, bundle.ScreenID)
-		for _, name := range []sepsis.ElementName{sepsis.BloodCultures, sepsis.Antibiotics, sepsis.Fluids, sepsis.Vasopressors} {
+		for _, name := range []care.ElementName{"blood_cultures", "antibiotics", "fluids", "vasopressors"} {
 			assert.Contains(t, bundle.Elements.Named(name).Feed.Sender, sender, name)
 		}
 		for _, alert := range bed.Alerts() {
@@ -70,7 +70,7 @@ func TestBundlesCompleteFromFeedsAlone(t *testing.T) {
 	f.send("AA", "ADT^A01", "EVN||"+stamp(-10), pid("S1"), pv1("4B^^1", "V1"))
 	bed := suspect("S1")
 	report(0, septicValues...)
-	require.Equal(t, sepsis.Open, bed.bundle().Status)
+	require.Equal(t, care.Open, bed.bundle().Status)
 	give(5, "TAZ45^Tazocin^99PHARM", "4.5|g")
 	give(6, "PARA^Paracetamol^99PHARM", "1|g")
 	give(10, "847630^^RXNORM", "1|L")
@@ -115,7 +115,7 @@ func TestBundlesCompleteFromFeedsAlone(t *testing.T) {
 		minute(-10).Format(time.RFC3339))))
 	bed = suspect("S2")
 	observe(0, septicValues...)
-	require.Equal(t, sepsis.Open, bed.bundle().Status)
+	require.Equal(t, care.Open, bed.bundle().Status)
 	post(http.StatusOK, "POST /fhir", fhirBundle("transaction",
 		administration(5, "completed", `"medicationReference": {"reference": "urn:uuid:1"}`, 50),
 		`{"resourceType": "Medication", `+rxNorm("code", "1659149")+`}`,
@@ -133,7 +133,7 @@ func TestBundlesCompleteFromFeedsAlone(t *testing.T) {
 	t.Log("the address that was given takes a correction")
 	_, id, _ := strings.Cut(created.Header.Get("Location"), "/MedicationAdministration/")
 	post(http.StatusOK, "PUT /fhir/MedicationAdministration/"+id, administration(30, "entered-in-error", fmt.Sprintf(`"id": %q, %s`, id, infusion), 50))
-	assert.Equal(t, sepsis.Pending, bed.bundle().Elements.Named(sepsis.Vasopressors).Status)
+	assert.Equal(t, care.Pending, bed.bundle().Elements.Named("vasopressors").Status)
 	post(http.StatusUnprocessableEntity, "POST /fhir/MedicationAdministration", `{"resourceType": "MedicationAdministration", "status": "unheard-of"}`)
 	assert.Equal(t, http.StatusMethodNotAllowed, f.Send(auth.Nurse, "GET /fhir/MedicationAdministration/"+id, "").Status)
 }

@@ -19,8 +19,8 @@ const (
 // SOFA for itself, so that it depends on no other scorer having run.
 func Sepsis(policy *Policy) Scorer {
 	sofa := SOFA(policy)
-	// The screen uses a SOFA score for as long as that lasts. Lactate and weight are read for the bundles.
-	reads := lookback(0, clinical.Lactate, clinical.Weight).including(vitalsLookback(policy), 0).including(sofa.Lookback, sofaWindow)
+	// The screen uses a SOFA score for as long as that lasts.
+	reads := Lookback{}.including(vitalsLookback(policy), 0).including(sofa.Lookback, sofaWindow)
 	return Scorer{Name: SepsisScorer, Scores: []clinical.ScoreName{clinical.QSOFA}, Lookback: reads, Start: func() Tracker {
 		return &sepsisTracker{
 			policy: policy,

@@ -21,6 +21,9 @@ const (
 	BloodCulture Kind = "blood_culture"
 )
 
+// Kinds lists them all.
+var Kinds = []Kind{Antibiotic, Crystalloid, Vasopressor, BloodCulture}
+
 // Route is how a drug was given. It is empty if that is not known.
 type Route string
 

@@ -82,7 +82,7 @@ func (q *Queries) AsksOfStay(ctx context.Context, arg AsksOfStayParams) ([]AsksO
 }
 
 const bundlesOfEncounter = `-- name: BundlesOfEncounter :many
-SELECT id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason FROM sepsis_bundles WHERE encounter_id = $1 ORDER BY id
+SELECT id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition, observation_id FROM sepsis_bundles WHERE encounter_id = $1 ORDER BY id
 `
 
 func (q *Queries) BundlesOfEncounter(ctx context.Context, encounterID uuid.UUID) ([]SepsisBundle, error) {
@@ -102,7 +102,7 @@ func (q *Queries) BundlesOfEncounter(ctx context.Context, encounterID uuid.UUID)
 			&i.Status,
 			&i.TimeZero,
 			&i.Elements,
-			&i.AntibioticsFirst,
+			&i.OutOfOrder,
 			&i.ScreenID,
 			&i.Version,
 			&i.OpenedAt,
@@ -110,6 +110,9 @@ func (q *Queries) BundlesOfEncounter(ctx context.Context, encounterID uuid.UUID)
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.BundleGroup,
+			&i.Definition,
+			&i.ObservationID,
 		); err != nil {
 			return nil, err
 		}

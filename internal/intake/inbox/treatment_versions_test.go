@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/hl7"
 )
@@ -28,7 +27,7 @@ func TestATreatmentIsNoLongerHeldOnceItIsCorrected(t *testing.T) {
 	h.give("C", ceftriaxone, "1|g", 120, "A")
 
 	assert.Equal(t, []string{"applied", "applied", "held", "applied", "applied", "applied", "applied"}, h.statuses())
-	assert.Equal(t, "4", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "4", h.doneAt("antibiotics"))
 }
 
 func TestAHeldTreatmentThatWasAnotherPatientsTicksNothing(t *testing.T) {
@@ -44,10 +43,10 @@ func TestAHeldTreatmentThatWasAnotherPatientsTicksNothing(t *testing.T) {
 	assert.NotContains(t, h.statuses(), "held")
 
 	h.openBundle()
-	assert.Equal(t, "3", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "3", h.doneAt("antibiotics"))
 	h.admit("S2", false)
 	h.openBundle()
-	assert.Equal(t, "pending", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "pending", h.doneAt("antibiotics"))
 }
 
 func TestADoseCorrectedToAnotherPatientIsTakenBackFromTheFirst(t *testing.T) {
@@ -56,11 +55,11 @@ func TestADoseCorrectedToAnotherPatientIsTakenBackFromTheFirst(t *testing.T) {
 	h.admit("S1", false)
 	h.openBundle()
 	h.give("A", ceftriaxone, "1|g", 4, "A")
-	require.Equal(t, "4", h.doneAt(sepsis.Antibiotics))
+	require.Equal(t, "4", h.doneAt("antibiotics"))
 
 	moved := fmt.Sprintf("MSH|^~\\&|LAB|MAIN|||%s||RAS^O17|M|P|2.5.1\rPID|1||S2\rORC|RE||A\rRXA|0|1|%s||%s|1|g%sCP|U\rRXR|IV",
 		stamp(time.Now()), stamp(h.minute(4)), ceftriaxone, strings.Repeat("|", 13))
 	require.NoError(t, h.inbox.ReceiveHL7(t.Context(), hl7.Frame{Data: []byte(moved)}).Verdict.Refusal)
 
-	assert.Equal(t, "pending", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "pending", h.doneAt("antibiotics"))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
@@ -32,20 +32,20 @@ func (h *hospital) bundles() bundles.Service { return bundles.Service{Policy: h.
 func (h *hospital) openBundle() {
 	h.t.Helper()
 	h.Do(func(tx *postgres.Tx) error {
-		_, err := h.bundles().Open(h.t.Context(), tx, scoringtest.Physician, h.stay.ID, sepsis.Hour1, h.then)
+		_, err := h.bundles().Open(h.t.Context(), tx, scoringtest.Physician, h.stay.ID, "hour-1", h.then)
 		return err
 	})
 }
 
-func (h *hospital) bundle() *sepsis.Bundle {
+func (h *hospital) bundle() *care.Bundle {
 	h.t.Helper()
 	latest, err := bundles.Latest(h.t.Context(), h.DB, h.stay.ID)
 	require.NoError(h.t, err)
-	return latest[h.stay.ID]
+	return latest[h.stay.ID].In(care.Sepsis)
 }
 
 // doneAt is in minutes from time zero.
-func (h *hospital) doneAt(name sepsis.ElementName) string {
+func (h *hospital) doneAt(name care.ElementName) string {
 	h.t.Helper()
 	element := h.bundle().Elements.Named(name)
 	if element.DoneAt.IsZero() {
@@ -58,11 +58,11 @@ func (h *hospital) minute(offset int) time.Time {
 	return h.then.Add(time.Duration(offset) * time.Minute)
 }
 
-func (h *hospital) staffSay(name sepsis.ElementName, status sepsis.ElementStatus, minute int) {
+func (h *hospital) staffSay(name care.ElementName, status care.ElementStatus, minute int) {
 	h.t.Helper()
 	id := h.bundle().ID
 	h.Do(func(tx *postgres.Tx) error {
-		record := sepsis.StaffRecord{Status: status, At: h.minute(minute), Reason: "as the ward saw it"}
+		record := care.StaffRecord{Status: status, At: h.minute(minute), Reason: "as the ward saw it"}
 		_, err := h.bundles().Record(h.t.Context(), tx, scoringtest.Physician, id, name, record)
 		return err
 	})
@@ -98,27 +98,27 @@ func TestAFeedTicksAndUnticksAndStaffOutrankIt(t *testing.T) {
 	h.openBundle()
 	h.give("A", ceftriaxone, "1|g", 8, "A")
 	h.give("B", "29561^meropenem^RXNORM", "1|g", 3, "A")
-	assert.Equal(t, "3", h.doneAt(sepsis.Antibiotics), "the earliest counts")
-	assert.Equal(t, "LAB@MAIN", h.bundle().Elements.Named(sepsis.Antibiotics).Feed.Sender)
+	assert.Equal(t, "3", h.doneAt("antibiotics"), "the earliest counts")
+	assert.Equal(t, "LAB@MAIN", h.bundle().Elements.Named("antibiotics").Feed.Sender)
 	h.give("B", "29561^meropenem^RXNORM", "1|g", 3, "D")
 	h.give("B", "29561^meropenem^RXNORM", "1|g", 3, "A")
-	assert.Equal(t, "8", h.doneAt(sepsis.Antibiotics), "a resend does not undo the deletion")
+	assert.Equal(t, "8", h.doneAt("antibiotics"), "a resend does not undo the deletion")
 	h.give("A", "161^acetaminophen^RXNORM", "1|g", 8, "U")
-	assert.Equal(t, "pending", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "pending", h.doneAt("antibiotics"))
 
-	h.staffSay(sepsis.Antibiotics, sepsis.Done, 7)
+	h.staffSay("antibiotics", care.Done, 7)
 	h.give("C", ceftriaxone, "1|g", 2, "A")
-	assert.Equal(t, "7", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "7", h.doneAt("antibiotics"))
 	h.give("C", ceftriaxone, "1|g", 2, "D")
 	h.give("D", ceftriaxone, "1|g", 4, "A")
-	assert.Equal(t, "7", h.doneAt(sepsis.Antibiotics))
-	h.staffSay(sepsis.Antibiotics, sepsis.NotDone, 0)
-	assert.Equal(t, "4", h.doneAt(sepsis.Antibiotics), "staff took back only their own record")
-	h.staffSay(sepsis.Antibiotics, sepsis.NotDone, 0)
+	assert.Equal(t, "7", h.doneAt("antibiotics"))
+	h.staffSay("antibiotics", care.NotDone, 0)
+	assert.Equal(t, "4", h.doneAt("antibiotics"), "staff took back only their own record")
+	h.staffSay("antibiotics", care.NotDone, 0)
 	h.give("D", ceftriaxone, "1|g", 4, "A")
-	assert.Equal(t, "pending", h.doneAt(sepsis.Antibiotics), "staff say that the feed is wrong")
+	assert.Equal(t, "pending", h.doneAt("antibiotics"), "staff say that the feed is wrong")
 	h.give("E", ceftriaxone, "1|g", 9, "A")
-	assert.Equal(t, "9", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "9", h.doneAt("antibiotics"))
 
 	entries, err := timeline.Read(t.Context(), h.DB, time.UTC, timeline.Query{EncounterID: h.stay.ID, Limit: 100})
 	require.NoError(t, err)
@@ -146,9 +146,9 @@ func TestATreatmentWaitsForItsPatientAndItsBundle(t *testing.T) {
 	assert.NotContains(t, h.statuses(), "held")
 	assert.Empty(t, h.held())
 	h.openBundle()
-	assert.Equal(t, "-40", h.doneAt(sepsis.Antibiotics))
-	assert.Equal(t, "0", h.doneAt(sepsis.BloodCultures))
-	assert.True(t, h.bundle().AntibioticsFirst)
+	assert.Equal(t, "-40", h.doneAt("antibiotics"))
+	assert.Equal(t, "0", h.doneAt("blood_cultures"))
+	assert.True(t, h.bundle().OutOfOrder)
 	assert.Empty(t, h.calls())
 }
 
@@ -158,7 +158,7 @@ func TestATreatmentFromTheVisitBeforeCounts(t *testing.T) {
 	h.stay = h.stay.Readmit()
 	h.openBundle()
 	h.give("A", ceftriaxone, "1|g", -20*60, "A")
-	assert.Equal(t, "-1200", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "-1200", h.doneAt("antibiotics"))
 }
 
 func TestFluidsAddUpAndLeadOnToVasopressors(t *testing.T) {
@@ -171,23 +171,23 @@ func TestFluidsAddUpAndLeadOnToVasopressors(t *testing.T) {
 	h.give("F", saline, "1000|mL", 10, "A")
 	h.give("G", saline, "10|mL", 11, "A")
 	h.give("H", saline, "500|cc", 15, "A")
-	assert.Equal(t, "pending", h.doneAt(sepsis.Fluids), "without a weight there is no dose to reach")
-	assert.EqualValues(t, 2500, h.bundle().Elements.Named(sepsis.Fluids).GivenML)
+	assert.Equal(t, "pending", h.doneAt("fluids"), "without a weight there is no dose to reach")
+	assert.EqualValues(t, 2500, h.bundle().Elements.Named("fluids").GivenML)
 	h.result("W", obx("29463-7^^LN", "90", "kg", "", "F"))
-	assert.Equal(t, "pending", h.doneAt(sepsis.Fluids))
+	assert.Equal(t, "pending", h.doneAt("fluids"))
 	h.give("I", saline, "5|mL/kg", 20, "A")
-	assert.Equal(t, "20", h.doneAt(sepsis.Fluids))
+	assert.Equal(t, "20", h.doneAt("fluids"))
 
 	h.send("ORU^R01", "OBR|1||BP|panel|||"+stamp(h.minute(25)), obx("8480-6^^LN", "80", "mm[Hg]", "", "F"))
 	h.give("N", "8163^phenylephrine^RXNORM", "100|ug", -60, "A")
-	assert.Equal(t, "pending", h.doneAt(sepsis.Vasopressors), "a push an hour before the illness is no treatment of it")
+	assert.Equal(t, "pending", h.doneAt("vasopressors"), "a push an hour before the illness is no treatment of it")
 	h.administer("drip", "in-progress", "7512", 28)
 	h.administer("drip", "on-hold", "7512", 28)
-	assert.Equal(t, "28", h.doneAt(sepsis.Vasopressors), "it was started, whatever became of it")
+	assert.Equal(t, "28", h.doneAt("vasopressors"), "it was started, whatever became of it")
 	h.administer("drip", "entered-in-error", "7512", 28)
-	assert.Equal(t, "pending", h.doneAt(sepsis.Vasopressors))
+	assert.Equal(t, "pending", h.doneAt("vasopressors"))
 	h.give("F", saline, "250|mL", 10, "U")
-	assert.Equal(t, "pending", h.doneAt(sepsis.Fluids))
+	assert.Equal(t, "pending", h.doneAt("fluids"))
 }
 
 func TestAFeedEndsAnOverduePageAndItsCorrectionStartsOne(t *testing.T) {
@@ -197,11 +197,11 @@ func TestAFeedEndsAnOverduePageAndItsCorrectionStartsOne(t *testing.T) {
 	h.openBundle()
 	require.Contains(t, h.paging(), "blood cultures, antibiotics")
 	h.post(fhir.TypeSpecimen, fmt.Sprintf(`"id": "s1", "type": {"text": "Blood"}, "collection": {"collectedDateTime": %q}`, h.minute(5).Format(time.RFC3339)))
-	assert.Equal(t, "overdue", h.doneAt(sepsis.BloodCultures), "blood may be for anything")
+	assert.Equal(t, "overdue", h.doneAt("blood_cultures"), "blood may be for anything")
 	h.observe(gateway, `"code": {"coding": [{"system": "http://loinc.org", "code": "600-7"}]}, "valueString": "No growth", "specimen": {"reference": "Specimen/s1"}`)
-	assert.Equal(t, "5", h.doneAt(sepsis.BloodCultures))
+	assert.Equal(t, "5", h.doneAt("blood_cultures"))
 	h.administer("a1", "completed", "2193", 30)
-	assert.Equal(t, sepsis.Compliant, h.bundle().Status)
+	assert.Equal(t, care.Compliant, h.bundle().Status)
 	assert.Empty(t, h.paging())
 	assert.NotContains(t, h.statuses(), "held")
 
@@ -218,8 +218,8 @@ func TestAHospitalsOwnCodesAreFoundAndThenCount(t *testing.T) {
 	}
 	h.give("A", "TAZ^Tazocin^99PH", "4.5|g", 1, "A")
 	culture("C")
-	assert.Equal(t, "pending", h.doneAt(sepsis.Antibiotics))
-	assert.Equal(t, "pending", h.doneAt(sepsis.BloodCultures))
+	assert.Equal(t, "pending", h.doneAt("antibiotics"))
+	assert.Equal(t, "pending", h.doneAt("blood_cultures"))
 	assert.Equal(t, []string{"applied", "applied"}, h.statuses())
 	assert.Equal(t, []string{"99LAB BC1 Blood culture f", "99PH TAZ Tazocin t"},
 		h.texts("SELECT concat_ws(' ', system, code, label, intravenous) FROM unlisted_treatment_codes ORDER BY code"))
@@ -231,8 +231,8 @@ func TestAHospitalsOwnCodesAreFoundAndThenCount(t *testing.T) {
 	h.give("B", ceftriaxone, "1|g", 1, "A")
 	h.give("A", "TAZ^Tazocin^99PH", "4.5|g", 2, "A")
 	culture("C")
-	assert.Equal(t, "2", h.doneAt(sepsis.Antibiotics))
-	assert.Equal(t, "0", h.doneAt(sepsis.BloodCultures))
+	assert.Equal(t, "2", h.doneAt("antibiotics"))
+	assert.Equal(t, "0", h.doneAt("blood_cultures"))
 
 	_, err = policy.Parse("treatments:\n  antibiotic: [TAZ]")
 	assert.ErrorContains(t, err, "line 2")
@@ -247,7 +247,7 @@ func TestATreatmentThatCannotBeReadIsKeptAndTicksNothing(t *testing.T) {
 	assert.ErrorContains(t, h.administer(uuid.NewString(), "given", "2193", 1).Refusal, "status")
 	h.runAllAgain()
 	assert.Equal(t, []string{"held", "refused"}, h.statuses())
-	assert.Equal(t, "pending", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "pending", h.doneAt("antibiotics"))
 }
 
 func TestAMergeBringsTheOtherRecordsTreatments(t *testing.T) {
@@ -255,8 +255,8 @@ func TestAMergeBringsTheOtherRecordsTreatments(t *testing.T) {
 	h.give("A", ceftriaxone, "1|g", 4, "A")
 	h.admit("S2", false)
 	h.openBundle()
-	require.Equal(t, "pending", h.doneAt(sepsis.Antibiotics))
+	require.Equal(t, "pending", h.doneAt("antibiotics"))
 	merge := fmt.Sprintf("MSH|^~\\&|PAS|MAIN|||%s||ADT^A40|M|P|2.5.1\rPID|1||S2\rMRG|S1", stamp(time.Now()))
 	require.NoError(t, h.inbox.ReceiveHL7(t.Context(), hl7.Frame{Data: []byte(merge)}).Verdict.Refusal)
-	assert.Equal(t, "4", h.doneAt(sepsis.Antibiotics))
+	assert.Equal(t, "4", h.doneAt("antibiotics"))
 }

@@ -1,4 +1,4 @@
-// Package bundles keeps sepsis bundles in Postgres. Whatever changes one holds
+// Package bundles keeps care bundles in Postgres. Whatever changes one holds
 // its encounter's alert lock, reviews it against the chart, and saves it with
 // its alerts and its event.
 package bundles
@@ -13,11 +13,9 @@ import (
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
-	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/monitor/bundles/bundlesdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -26,44 +24,50 @@ import (
 // Service applies a hospital's policy to its bundles, inside the caller's transaction.
 type Service struct{ Policy *policy.Policy }
 
-// Latest gives the newest bundle of each encounter that has one, in one query. The caller audits what it shows.
-func Latest(ctx context.Context, db postgres.Querier, encounterIDs ...uuid.UUID) (map[uuid.UUID]*sepsis.Bundle, error) {
-	rows, err := bundlesdb.New(db).LatestBundles(ctx, encounterIDs)
-	if err != nil {
-		return nil, fmt.Errorf("read the latest sepsis bundles: %w", err)
-	}
-	latest := make(map[uuid.UUID]*sepsis.Bundle, len(rows))
-	for _, row := range rows {
-		latest[row.EncounterID] = new(sepsis.Bundle(row))
-	}
-	return latest, nil
-}
-
-// AllOpen gives every bundle that is open, for those who keep their deadlines.
-func AllOpen(ctx context.Context, db postgres.Querier) ([]sepsis.Bundle, error) {
-	rows, err := bundlesdb.New(db).OpenBundles(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read the open sepsis bundles: %w", err)
-	}
-	open := make([]sepsis.Bundle, len(rows))
-	for i, row := range rows {
-		open[i] = sepsis.Bundle(row)
-	}
-	return open, nil
-}
-
-// Review brings an encounter's latest bundle up to date with its chart, its stay and the clock. It is safe to repeat.
+// Review brings an encounter's latest bundles up to date with its chart, its stay and the clock. It is safe to repeat.
 func (s Service) Review(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
-	return s.withLatest(ctx, tx, encounterID, func(subject *alerts.Subject, bundle *sepsis.Bundle) error {
-		if bundle == nil || !bundle.Revisable(&s.Policy.Bundles, tx.Now) {
-			return nil
+	return s.withLatest(ctx, tx, encounterID, func(subject *alerts.Subject, latest OfStay) error {
+		for _, bundle := range latest {
+			if err := s.review(ctx, tx, subject, bundle); err != nil {
+				return err
+			}
 		}
-		return s.change(ctx, tx, subject, bundle, nil)
+		return nil
 	})
 }
 
-// withLatest locks an encounter's alerts, and then reads its latest bundle, which is nil if there is none.
-func (s Service) withLatest(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, work func(*alerts.Subject, *sepsis.Bundle) error) error {
+// ReviewOne reviews a bundle unless another has taken its place, and shows it with its patient's alerts.
+func (s Service) ReviewOne(ctx context.Context, tx *postgres.Tx, id uuid.UUID, show func(*care.Bundle, *alerts.Subject)) error {
+	unlocked, err := Get(ctx, tx, id)
+	if err != nil {
+		return err
+	}
+	return s.withLatest(ctx, tx, unlocked.EncounterID, func(subject *alerts.Subject, latest OfStay) error {
+		bundle := latest.In(unlocked.Group)
+		if bundle == nil || bundle.ID != id {
+			replaced, err := Get(ctx, tx, id)
+			if err == nil {
+				show(&replaced, subject)
+			}
+			return err
+		}
+		if err := s.review(ctx, tx, subject, bundle); err != nil {
+			return err
+		}
+		show(bundle, subject)
+		return nil
+	})
+}
+
+func (s Service) review(ctx context.Context, tx *postgres.Tx, subject *alerts.Subject, bundle *care.Bundle) error {
+	if !bundle.Revisable(&s.Policy.SepsisBundles, tx.Now) {
+		return nil
+	}
+	return s.change(ctx, tx, subject, bundle, nil)
+}
+
+// withLatest locks an encounter's alerts, and then reads its latest bundles.
+func (s Service) withLatest(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, work func(*alerts.Subject, OfStay) error) error {
 	return alerts.Update(ctx, tx, &s.Policy.Alerts, encounterID, func(subject *alerts.Subject) error {
 		latest, err := Latest(ctx, tx, encounterID)
 		if err != nil {
@@ -74,7 +78,7 @@ func (s Service) withLatest(ctx context.Context, tx *postgres.Tx, encounterID uu
 }
 
 // change lets an action, if there is one, work on a bundle; then it reviews the bundle, and saves it if it differs.
-func (s Service) change(ctx context.Context, tx *postgres.Tx, subject *alerts.Subject, bundle *sepsis.Bundle, action func(sepsis.Chart) error) error {
+func (s Service) change(ctx context.Context, tx *postgres.Tx, subject *alerts.Subject, bundle *care.Bundle, action func(care.Chart) error) error {
 	before := *bundle
 	charted, err := s.chart(ctx, tx, bundle)
 	if err != nil {
@@ -84,23 +88,23 @@ func (s Service) change(ctx context.Context, tx *postgres.Tx, subject *alerts.Su
 		if err := action(charted); err != nil {
 			return err
 		}
-		// A record of fluids lengthens the span of readings that count.
+		// A record can lengthen the span of readings that count.
 		charted, err = s.chart(ctx, tx, bundle)
 		if err != nil {
 			return err
 		}
 	}
-	if bundle.Status != sepsis.RuledOut {
+	if bundle.Status != care.RuledOut {
 		charted, err = s.takeTreatments(ctx, tx, bundle, charted)
 		if err != nil {
 			return err
 		}
-		bundle.Review(&s.Policy.Bundles, charted, tx.Now)
+		bundle.Review(&s.Policy.SepsisBundles, charted, tx.Now)
 		if err := auditFeeds(ctx, tx, bundle, before.Elements); err != nil {
 			return err
 		}
 	}
-	if bundle.Status == sepsis.Open {
+	if bundle.Status == care.Open {
 		if err := takeBackIfGroundless(ctx, tx, bundle); err != nil {
 			return fmt.Errorf("check the grounds of bundle %s: %w", bundle.ID, err)
 		}
@@ -110,19 +114,27 @@ func (s Service) change(ctx context.Context, tx *postgres.Tx, subject *alerts.Su
 		return nil
 	}
 	bundle.Version++
-	topic := events.SepsisBundleUpdated
-	if before.Version == 0 {
-		topic = events.SepsisBundleCreated
-	}
-	tx.Publish(ctx, events.BundleChange{Header: events.NewHeader(topic, bundle.EncounterID, 0, tx.Now), Bundle: *bundle})
-	if err := bundlesdb.New(tx).SaveBundle(ctx, bundlesdb.SaveBundleParams(*bundle)); err != nil {
+	header := events.NewHeader(topicOf(bundle), bundle.EncounterID, 0, tx.Now)
+	tx.Publish(ctx, events.BundleChange{Header: header, Bundle: *bundle, Changes: bundle.ChangesSince(&before)})
+	if err := save(ctx, tx, bundle); err != nil {
 		return fmt.Errorf("save bundle %s: %w", bundle.ID, err)
 	}
 	return nil
 }
 
-func (s Service) chart(ctx context.Context, tx *postgres.Tx, bundle *sepsis.Bundle) (sepsis.Chart, error) {
-	charted := sepsis.Chart{Sustain: s.Policy.Rules.Sustain}
+func topicOf(bundle *care.Bundle) events.Topic {
+	switch {
+	case !bundle.IsSepsis():
+		return events.CareBundleChanged
+	case bundle.Version == 1:
+		return events.SepsisBundleCreated
+	default:
+		return events.SepsisBundleUpdated
+	}
+}
+
+func (s Service) chart(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) (care.Chart, error) {
+	charted := care.Chart{Sustain: s.Policy.Rules.Sustain}
 	stay, err := chartdb.New(tx).GetEncounter(ctx, bundle.EncounterID)
 	switch {
 	case err != nil:
@@ -135,20 +147,25 @@ func (s Service) chart(ctx context.Context, tx *postgres.Tx, bundle *sepsis.Bund
 		charted.Ended = "the patient was discharged"
 	}
 	charted.IsChild = clinical.Patient{BirthDate: stay.Patient.BirthDate}.YoungerThan(clinical.AdultAge, bundle.TimeZero)
-	query := bundlesdb.BundleReadingsParams{
-		EncounterID: bundle.EncounterID,
-		Pressures:   names(sepsis.Pressures),
-		Others:      append(names(sepsis.Pressors), string(clinical.Lactate)),
-	}
-	query.Since, query.Until = bundle.Span()
-	rows, err := bundlesdb.New(tx).BundleReadings(ctx, query)
+	charted.Readings, err = readChart(ctx, tx, bundle.EncounterID, bundle.Reads())
 	if err != nil {
 		return charted, fmt.Errorf("read the chart for bundle %s: %w", bundle.ID, err)
 	}
-	for _, row := range rows {
-		charted.Readings = append(charted.Readings, new(chart.Reading(row)))
-	}
 	return charted, nil
+}
+
+func readChart(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, reads care.Reads) ([]*clinical.Reading, error) {
+	rows, err := bundlesdb.New(tx).BundleReadings(ctx, bundlesdb.BundleReadingsParams{
+		EncounterID: encounterID, Since: reads.Since, Until: reads.Until, Measures: names(reads.Measures), Unbounded: names(reads.Unbounded),
+	})
+	if err != nil {
+		return nil, err
+	}
+	readings := make([]*clinical.Reading, len(rows))
+	for i, row := range rows {
+		readings[i] = new(chart.Reading(row))
+	}
+	return readings, nil
 }
 
 func names(measures []clinical.Measure) []string {
@@ -157,27 +174,4 @@ func names(measures []clinical.Measure) []string {
 		texts[i] = string(measure)
 	}
 	return texts
-}
-
-// takeBackIfGroundless rules out a bundle once a clinician no longer suspects
-// infection, or if its screen was retracted before anyone had acted on it.
-func takeBackIfGroundless(ctx context.Context, tx *postgres.Tx, bundle *sepsis.Bundle) error {
-	current, err := chartdb.New(tx).CurrentSettings(ctx, bundle.EncounterID)
-	if err != nil {
-		return err
-	}
-	screened := bundle.ScreenID != nil
-	// A clinician who opened the bundle knew of any earlier answer.
-	answerCounts := screened || current.Settings.InfectionAnsweredAt.After(bundle.OpenedAt)
-	if current.Settings.Infection == clinical.InfectionNotSuspected && answerCounts {
-		return bundle.RuleOut("", "infection is no longer suspected", tx.Now)
-	}
-	if !screened || bundle.Begun() {
-		return nil
-	}
-	screen, err := alertsdb.New(tx).GetAlert(ctx, *bundle.ScreenID)
-	if err != nil || screen.Status != triage.Retracted {
-		return err
-	}
-	return bundle.RuleOut("", "the positive screen was retracted", tx.Now)
 }

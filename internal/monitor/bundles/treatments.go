@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/treatment"
 	"github.com/vigil-health/vigil/internal/monitor/bundles/bundlesdb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -14,7 +14,7 @@ import (
 )
 
 // takeTreatments completes the elements that feeds have reported, and gives the chart that the bundle then needs.
-func (s Service) takeTreatments(ctx context.Context, tx *postgres.Tx, bundle *sepsis.Bundle, charted sepsis.Chart) (sepsis.Chart, error) {
+func (s Service) takeTreatments(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle, charted care.Chart) (care.Chart, error) {
 	reports, err := bundlesdb.New(tx).TreatmentReports(ctx, bundlesdb.TreatmentReportsParams{
 		EncounterID: bundle.EncounterID, Since: bundle.TreatmentsSince().Add(-clinical.ClockSkew),
 	})
@@ -28,7 +28,7 @@ func (s Service) takeTreatments(ctx context.Context, tx *postgres.Tx, bundle *se
 	if _, until := bundle.Span(); !until.After(loadedUntil) {
 		return charted, nil
 	}
-	// Fluids have lengthened the span of readings that count.
+	// A treatment has lengthened the span of readings that count.
 	charted, err = s.chart(ctx, tx, bundle)
 	if err != nil {
 		return charted, err
@@ -39,7 +39,7 @@ func (s Service) takeTreatments(ctx context.Context, tx *postgres.Tx, bundle *se
 }
 
 // auditFeeds records, in the sender's name, each element that a feed has completed or taken back.
-func auditFeeds(ctx context.Context, tx *postgres.Tx, bundle *sepsis.Bundle, before sepsis.Elements) error {
+func auditFeeds(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle, before care.Elements) error {
 	for _, element := range bundle.Elements {
 		earlier := before.Named(element.Name)
 		word := element.Feed
@@ -61,7 +61,7 @@ func auditFeeds(ctx context.Context, tx *postgres.Tx, bundle *sepsis.Bundle, bef
 		}
 		tx.Audit(ctx, postgres.Entry{
 			By: auth.Principal{Name: word.Sender, Role: role}, Action: "bundle.feed", EncounterID: &bundle.EncounterID,
-			Detail: fmt.Sprintf("bundle %s message %s %s", bundle.ID, word.MessageID, detail),
+			Detail: fmt.Sprintf("%s message %s %s", reference(bundle), word.MessageID, detail),
 		})
 	}
 	return nil

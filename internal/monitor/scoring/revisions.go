@@ -82,6 +82,7 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *postgres.Tx, revised []*
 	}
 	var readings, reaged []uuid.UUID
 	for _, revision := range revisions {
+		s.byID[revision.EncounterID].revisedAnything = true
 		_, reads := e.scorer.Lookback[clinical.Measure(revision.EndedMeasure)]
 		switch {
 		case revision.EndedObservation != nil && !reads:

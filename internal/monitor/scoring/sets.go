@@ -116,6 +116,7 @@ func (e *Engine) loadAdded(ctx context.Context, tx *postgres.Tx, updates []*Upda
 		return err
 	}
 	for _, update := range updates {
+		update.stored = changes
 		for seq := update.PreviousSeq + 1; seq <= update.Seq; seq++ {
 			count := len(update.Added)
 			for _, reading := range changes[change{update.EncounterID, seq}] {

@@ -22,7 +22,7 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 			alertsToReview = append(alertsToReview, alert.id)
 		}
 		switch {
-		case len(update.toReview) > 0, slices.ContainsFunc(update.Assessments, hasAbnormalFinding):
+		case update.ReviewedAlerts(), update.FoundAbnormal():
 			subjects = append(subjects, update.EncounterID)
 		case slices.ContainsFunc(update.Assessments, hasFinding):
 			normal = append(normal, update.EncounterID)

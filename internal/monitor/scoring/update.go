@@ -2,6 +2,7 @@ package scoring
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -34,6 +35,9 @@ type Update struct {
 	Assessments []rules.Assessment
 
 	generation int
+	// stored has the readings of the changes, among those of other stays. revisedAnything says that a change did more than add some.
+	stored          map[change][]*clinical.Reading
+	revisedAnything bool
 	// noReceivers says that nothing outside Vigil is known to want the scores, which spares an ordinary reading a statement.
 	noReceivers bool
 	// isCancelled stays have no scores or findings. It is known whenever the chart was revised, as a cancellation does.
@@ -86,6 +90,28 @@ func (u *Update) Touched(at time.Time) bool {
 
 // Revised reports whether a change did more than add readings: it ended one, or altered the settings.
 func (u *Update) Revised() bool { return u.revisedFrom != nil }
+
+// RevisedAnything is Revised, for the measures that the scorer does not read too.
+func (u *Update) RevisedAnything() bool { return u.revisedAnything }
+
+// ReviewedAlerts reports whether one of the scorer's alerts may have been corrected or retracted.
+func (u *Update) ReviewedAlerts() bool { return len(u.toReview) > 0 }
+
+// FoundAbnormal reports whether any finding is more than normal.
+func (u *Update) FoundAbnormal() bool { return slices.ContainsFunc(u.Assessments, hasAbnormalFinding) }
+
+// Stored gives every reading that the changes stored, whichever scorer reads it and whatever has become of it since.
+func (u *Update) Stored() iter.Seq[*clinical.Reading] {
+	return func(yield func(*clinical.Reading) bool) {
+		for seq := u.PreviousSeq + 1; seq <= u.Seq; seq++ {
+			for _, reading := range u.stored[change{u.EncounterID, seq}] {
+				if !yield(reading) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // RevisedAt reports whether such a change reaches a clinical time.
 func (u *Update) RevisedAt(at time.Time) bool {

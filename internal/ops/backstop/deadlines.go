@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,7 +44,7 @@ type Deadlines struct {
 	stuck *stuck
 }
 
-// BundleDeadlines are the reminders and overdue pages of sepsis bundles.
+// BundleDeadlines are the reminders and overdue pages of care bundles.
 func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
 	dueBy := func(ctx context.Context, cutoff time.Time) ([]uuid.UUID, error) {
 		open, err := bundles.AllOpen(ctx, db)
@@ -52,8 +53,8 @@ func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
 		}
 		var due []uuid.UUID
 		for _, bundle := range open {
-			next := bundle.NextReview(&hospital.Bundles)
-			if !next.IsZero() && !next.After(cutoff) {
+			next := bundle.NextReview(&hospital.SepsisBundles)
+			if !next.IsZero() && !next.After(cutoff) && !slices.Contains(due, bundle.EncounterID) {
 				due = append(due, bundle.EncounterID)
 			}
 		}

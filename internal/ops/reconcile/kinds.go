@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
@@ -48,8 +48,8 @@ func Episodes(db *postgres.DB, service paging.Service) Kind {
 	return Kind{Name: "episodes", Workflows: []string{flow.PagingWorkflow}, Pace: Urgent, Open: open}
 }
 
-// Bundles are the open sepsis bundles.
-func Bundles(db *postgres.DB, policy *sepsis.Policy) Kind {
+// Bundles are the open care bundles.
+func Bundles(db *postgres.DB, policy *care.Policy) Kind {
 	open := func(ctx context.Context) ([]Open, error) {
 		all, err := bundles.AllOpen(ctx, db)
 		if err != nil {
@@ -57,7 +57,7 @@ func Bundles(db *postgres.DB, policy *sepsis.Policy) Kind {
 		}
 		var found []Open
 		for _, bundle := range all {
-			found = append(found, Open{Process: flow.Bundle(bundle.ID), Undone: ifPassed(bundle.NextReview(policy))})
+			found = append(found, Open{Process: flow.Bundle(&bundle), Undone: ifPassed(bundle.NextReview(policy))})
 		}
 		return found, nil
 	}

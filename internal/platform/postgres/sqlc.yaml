@@ -97,9 +97,10 @@ overrides:
       - {column: pages.shown, go_type: {import: github.com/vigil-health/vigil/internal/clinical/triage, type: Sighting, slice: true}}
       - {column: episodes.audience, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Audience}
       - {column: page_requests.reason, go_type: github.com/vigil-health/vigil/internal/clinical/triage.Reason}
-      - {column: sepsis_bundles.protocol, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Protocol}
-      - {column: sepsis_bundles.status, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Status}
-      - {column: sepsis_bundles.elements, go_type: github.com/vigil-health/vigil/internal/clinical/sepsis.Elements}
+      - {column: sepsis_bundles.protocol, go_type: github.com/vigil-health/vigil/internal/clinical/care.Protocol}
+      - {column: sepsis_bundles.bundle_group, go_type: github.com/vigil-health/vigil/internal/clinical/care.Group}
+      - {column: sepsis_bundles.status, go_type: github.com/vigil-health/vigil/internal/clinical/care.Status}
+      - {column: sepsis_bundles.elements, go_type: github.com/vigil-health/vigil/internal/clinical/care.Elements}
       - {column: treatment_reports.report, go_type: github.com/vigil-health/vigil/internal/clinical/treatment.Report}
       - {column: treatment_reports.role, go_type: github.com/vigil-health/vigil/internal/platform/auth.Role}
       - {column: calls.cause, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Cause}

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
@@ -127,20 +127,20 @@ func TestBundleFailsOnceItMissesADeadline(t *testing.T) {
 	h.Start = postgres.Now().Add(-5 * time.Hour)
 	stays := map[uuid.UUID]scoringtest.Stay{}
 	service := bundles.Service{Policy: h.Policy}
-	open := func(ago time.Duration) (bundle sepsis.Bundle) {
+	open := func(ago time.Duration) (bundle care.Bundle) {
 		stay := h.Admit("4B")
 		h.Do(func(tx *postgres.Tx) (err error) {
-			bundle, err = service.Open(ctx, tx, by, stay.ID, sepsis.Hour1, time.Now().Add(-ago))
+			bundle, err = service.Open(ctx, tx, by, stay.ID, "hour-1", time.Now().Add(-ago))
 			return err
 		})
 		stays[bundle.ID] = stay
 		return bundle
 	}
-	finish := func(bundle sepsis.Bundle, after time.Duration) {
+	finish := func(bundle care.Bundle, after time.Duration) {
 		stays[bundle.ID].Submit(intake.Submission{Readings: []clinical.RawReading{{Measure: "lactate", Value: "1", Unit: "mmol/L", At: bundle.TimeZero.Add(after)}}})
-		for _, name := range []sepsis.ElementName{sepsis.BloodCultures, sepsis.Antibiotics} {
+		for _, name := range []care.ElementName{"blood_cultures", "antibiotics"} {
 			h.Do(func(tx *postgres.Tx) error {
-				_, err := service.Record(ctx, tx, by, bundle.ID, name, sepsis.StaffRecord{Status: sepsis.Done, At: bundle.TimeZero.Add(after)})
+				_, err := service.Record(ctx, tx, by, bundle.ID, name, care.StaffRecord{Status: care.Done, At: bundle.TimeZero.Add(after)})
 				return err
 			})
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/projection/search/searchdb"
 )
@@ -61,7 +61,7 @@ type Document struct {
 	Severity      clinical.Severity `json:"severity,omitempty"`
 	WorstSeverity clinical.Severity `json:"worst_severity,omitempty" doc:"An alert is found by every severity that it has had, and by all that it has said."`
 	Summary       string            `json:"summary,omitempty"`
-	Protocol      sepsis.Protocol   `json:"protocol,omitempty"`
+	Protocol      care.Protocol     `json:"protocol,omitempty"`
 
 	past past
 }
@@ -72,11 +72,11 @@ type Versioned struct {
 	Version int64
 }
 
-// OfBundle is a sepsis bundle's document.
-func OfBundle(bundle sepsis.Bundle) Versioned {
+// OfBundle is a care bundle's document.
+func OfBundle(bundle care.Bundle) Versioned {
 	return Versioned{Document{
 		Kind: Bundle, ID: bundle.ID, EncounterID: bundle.EncounterID, Ward: bundle.Ward, At: bundle.TimeZero,
-		Status: Status(bundle.Status), Protocol: bundle.Protocol, Summary: "Sepsis bundle",
+		Status: Status(bundle.Status), Protocol: bundle.Protocol, Summary: bundle.Title(),
 	}, bundle.Version}
 }
 

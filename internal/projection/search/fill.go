@@ -10,9 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/projection/search/searchdb"
 )
@@ -152,11 +152,15 @@ func (f filler) bundles(ctx context.Context, after uuid.UUID) ([]uuid.UUID, erro
 	if err != nil {
 		return nil, fmt.Errorf("read bundles to index: %w", err)
 	}
+	all, err := bundles.FromRows(rows...)
+	if err != nil {
+		return nil, err
+	}
 	var ids []uuid.UUID
 	var documents []Versioned
-	for _, row := range rows {
-		ids = append(ids, row.ID)
-		documents = append(documents, OfBundle(sepsis.Bundle(row)))
+	for _, bundle := range all {
+		ids = append(ids, bundle.ID)
+		documents = append(documents, OfBundle(bundle))
 	}
 	return ids, f.write(ctx, Changes{Documents: documents})
 }

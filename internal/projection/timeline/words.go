@@ -88,11 +88,28 @@ var actionWords = map[string]string{
 // ownIDs are the references that audit details start with, which mean nothing to a clinician.
 var ownIDs = regexp.MustCompile(`\w+ [0-9a-f]{8}-[0-9a-f-]{27}:? ?`)
 
+// bundleWords follow the title of a bundle that is not for sepsis.
+var bundleWords = map[string]string{"bundle.open": " started", "bundle.feed": ", from the feed", "bundle.rule_out": " cancelled"}
+
+// cutBundleTitle finds the title that such a bundle's audit details give before its id.
+func cutBundleTitle(row timelinedb.StayTimelineRow) (title, rest string, found bool) {
+	id := ownIDs.FindStringIndex(row.Note)
+	if !strings.HasPrefix(row.Kind, "bundle.") || id == nil || id[0] == 0 {
+		return "", "", false
+	}
+	return strings.TrimSuffix(row.Note[:id[0]], ": "), row.Note[id[0]:], true
+}
+
 func ofAction(row timelinedb.StayTimelineRow) Entry {
 	entry := Entry{Kind: strings.ReplaceAll(strings.TrimPrefix(row.Kind, "encounter."), ".", "_")}
 	plain := spaced(entry.Kind)
 	entry.Text = cmp.Or(actionWords[row.Kind], strings.ToUpper(plain[:1])+plain[1:])
-	if detail := strings.Trim(ownIDs.ReplaceAllString(row.Note, ""), ": "); detail != "" {
+	note := row.Note
+	if title, rest, isTitled := cutBundleTitle(row); isTitled {
+		entry.Text = title + bundleWords[row.Kind]
+		note = rest
+	}
+	if detail := strings.Trim(ownIDs.ReplaceAllString(note, ""), ": "); detail != "" {
 		entry.Text += ": " + detail
 	}
 	if row.Actor != auth.Vigil.Name {

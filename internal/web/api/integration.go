@@ -8,7 +8,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -36,7 +36,7 @@ func (a Admission) checkRole(by auth.Principal) error {
 }
 
 func (e ElementOutcome) checkRole(by auth.Principal) error {
-	if by.Role == auth.Integration && e.Status == sepsis.Contraindicated {
+	if by.Role == auth.Integration && e.Status == care.Contraindicated {
 		return problem.Forbidden("only clinical staff may say that an element is contraindicated")
 	}
 	return nil

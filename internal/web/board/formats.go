@@ -42,12 +42,13 @@ func (b *Board) formats() template.FuncMap {
 			}
 			return capital(separators.Replace(name))
 		},
-		"capital":      capital,
-		"mappingJSON":  mappingJSON,
-		"causeInWords": causeInWords,
-		"kindJSON":     kindJSON,
-		"kindLink":     kindLink,
-		"meant":        func(measure *string) string { return *cmp.Or(measure, new("")) },
+		"bundleChoices": func() []bundleChoice { return bundleChoices(b.Policy) },
+		"capital":       capital,
+		"mappingJSON":   mappingJSON,
+		"causeInWords":  causeInWords,
+		"kindJSON":      kindJSON,
+		"kindLink":      kindLink,
+		"meant":         func(measure *string) string { return *cmp.Or(measure, new("")) },
 		// link is the current query with one parameter changed. Any other change starts from the first page again.
 		"link": func(query url.Values, name, value string) string {
 			changed, _ := url.ParseQuery(query.Encode())

@@ -9,7 +9,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -33,7 +32,8 @@ type patient struct {
 	// Alerts are worst first.
 	Alerts []boarddb.BoardAlertsRow
 	Paging *paging.Standing
-	Bundle *sepsis.Bundle
+	// Bundles are the latest of each group.
+	Bundles []checklist
 	// DueAt is nil for a stay that is not live.
 	DueAt  *time.Time
 	Paused bool
@@ -146,15 +146,4 @@ func (p *patient) Escalating() bool {
 
 func (*patient) Limits() []clinical.TreatmentLimit {
 	return []clinical.TreatmentLimit{clinical.NoCPR, clinical.NoIntubation, clinical.NoCriticalCare, clinical.ComfortCare}
-}
-
-// NextElement is nil unless an open bundle has something left to do.
-func (p *patient) NextElement() *sepsis.Element {
-	if p.Bundle == nil || p.Bundle.Status != sepsis.Open {
-		return nil
-	}
-	if next, found := p.Bundle.NextDue(); found {
-		return &next
-	}
-	return nil
 }

@@ -51,8 +51,11 @@ func (r reader) loadPatients(ctx context.Context, ids []uuid.UUID) (map[uuid.UUI
 	if err != nil {
 		return nil, err
 	}
-	for id, bundle := range latest {
-		byID[id].Bundle = new(bundle.AsOf(now))
+	for id, ofStay := range latest {
+		for _, bundle := range ofStay {
+			byID[id].Bundles = append(byID[id].Bundles, checklistOf(bundle.AsOf(now)))
+		}
+		sortChecklists(byID[id].Bundles)
 	}
 	if err := r.loadVitals(ctx, ids, byID); err != nil {
 		return nil, err

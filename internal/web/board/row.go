@@ -81,8 +81,10 @@ func (p *patient) times(policy *rules.Policy) (times []time.Time) {
 	if p.DueAt != nil {
 		times = append(times, *p.DueAt)
 	}
-	if next := p.NextElement(); next != nil {
-		times = append(times, next.DueAt)
+	for _, bundle := range p.Bundles {
+		if bundle.Next != nil {
+			times = append(times, bundle.Next.DueAt)
+		}
 	}
 	return times
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -70,14 +70,15 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 		search.Document{Kind: search.Patient, EncounterID: uuid.New(), Name: "Synthetic Patient", MRN: "SYNTHETIC-1"},
 		search.Document{Kind: search.Alert, Summary: "Potassium is high", Severity: clinical.Critical},
 		search.Document{Kind: search.Reading, Measure: clinical.Potassium, Value: &clinical.Value{}},
-		search.Document{Kind: search.Bundle, Protocol: sepsis.Hour1})
+		search.Document{Kind: search.Bundle, Protocol: "hour-1"})
 	templatetest.Add(samples, clinical.PartName(clinical.HeartRate), clinical.PartName(clinical.CapillaryRefill))
 	templatetest.Add(samples, clinical.RiskLow, clinical.RiskMedium, clinical.RiskHigh)
 	templatetest.Add(samples, clinical.Active, clinical.Discharged)
 	templatetest.Add(samples, clinical.RuleWardFeedSilent, clinical.Rule("infection_question"))
 	templatetest.Add(samples, triage.Open, triage.Acknowledged)
-	templatetest.Add(samples, sepsis.Open, sepsis.Late)
-	templatetest.Add(samples, sepsis.Pending, sepsis.Overdue, sepsis.Done)
+	templatetest.Add(samples, care.Open, care.Late, care.RuledOut)
+	templatetest.Add(samples, care.Sepsis, care.Group("aki"))
+	templatetest.Add(samples, care.Pending, care.Overdue, care.Done)
 	for _, role := range []auth.Role{auth.Physician, auth.Operator} {
 		by := auth.Principal{Role: role}
 		templatetest.Add(samples,

@@ -36,11 +36,12 @@ var access = map[string]string{
 		POST encounters/{id}/cancel-discharge; POST encounters/{id}/cancel-admission; GET encounters/{id}/settings;
 		POST encounters/{id}/held-results; POST observations/{id}/amend; POST observations/{id}/withdraw;
 		GET encounters/{id}/scores; GET encounters/{id}/scores/{name}; GET alerts; GET /fhir/;
-		GET encounters/{id}/sepsis-bundles; GET sepsis-bundles/{id}; PUT sepsis-bundles/{id}/elements/{name}`,
+		GET encounters/{id}/sepsis-bundles; GET sepsis-bundles/{id}; PUT sepsis-bundles/{id}/elements/{name};
+		GET bundle-kinds; GET encounters/{id}/bundles; GET bundles/{id}; PUT bundles/{id}/elements/{name}`,
 	// An integration may change the settings only to record a pregnancy, which this test does not send.
 	"physician nurse": `PATCH encounters/{id}/settings; GET encounters/{id}/observations; GET encounters/{id}/held-results;
 		POST encounters/{id}/concerns; GET encounters/{id}/timeline; POST episodes/{id}/escalate;
-		POST encounters/{id}/sepsis-bundles; POST sepsis-bundles/{id}/rule-out;
+		POST encounters/{id}/sepsis-bundles; POST sepsis-bundles/{id}/rule-out; POST encounters/{id}/bundles; POST bundles/{id}/cancel;
 		GET encounters/{id}/discharge-summary; GET encounters/{id}/discharge-summary/html; GET encounters/{id}/discharge-summary/fhir;
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
 		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;

@@ -6,7 +6,7 @@ import (
 	"github.com/vigil-health/vigil/worker"
 )
 
-// newBundles keeps the sepsis bundles' deadlines. The sepsis scorer starts them: see newScoring.
+// newBundles keeps the care bundles' deadlines. The scorers open them: see newScoring.
 func newBundles(e *env) (part, error) {
 	queue := e.taskQueue(worker.Bundles, &activities.Activities{DB: e.pools.get(bundlesPool), Policy: e.policy})
 	deadlines := backstop.BundleDeadlines(e.pools.get(deadlinesPool), e.policy)

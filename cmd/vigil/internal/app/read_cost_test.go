@@ -76,7 +76,7 @@ func TestRoutesAndSweepsReadNoMoreOfALongerHistory(t *testing.T) {
 		hospital := policy.Default()
 		before := served.rowsRead(t)
 		kinds := []reconcile.Kind{
-			reconcile.Bundles(db, &hospital.Bundles), reconcile.Summaries(db), reconcile.Cases(db), reconcile.Reports(db, reporting.UnfinishedJobs),
+			reconcile.Bundles(db, &hospital.SepsisBundles), reconcile.Summaries(db), reconcile.Cases(db), reconcile.Reports(db, reporting.UnfinishedJobs),
 		}
 		for _, kind := range kinds {
 			_, err := kind.Open(t.Context())

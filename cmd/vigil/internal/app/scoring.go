@@ -19,9 +19,12 @@ import (
 // newScoring has a consumer group for each scorer, and the sweeps that find what no event announces.
 func newScoring(e *env) (part, error) {
 	database := e.pools.get(scoringPool)
-	effects := map[string][]scoring.Effect{
-		rules.SepsisScorer: {bundles.Service{Policy: e.policy}.Advance},
+	careBundles := bundles.Service{Policy: e.policy}
+	effects := map[string][]scoring.Effect{}
+	for _, scorer := range rules.Scorers(&e.policy.Rules) {
+		effects[scorer.Name] = []scoring.Effect{careBundles.FollowAlerts}
 	}
+	effects[rules.SepsisScorer] = []scoring.Effect{careBundles.Advance}
 	// The pager does this work too, so that a page needs no other process.
 	roles := []Role{Consumers, Pager}
 	endOffWard := func(ctx context.Context) error { return intake.EndExpiredOffWard(ctx, database, postgres.Now()) }

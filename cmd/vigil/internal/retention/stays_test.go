@@ -124,8 +124,9 @@ func TestAStayWithAnythingUnfinishedIsKeptWhole(t *testing.T) {
 			INSERT INTO pages (id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
 			SELECT id, id, encounter_id, 'correction', 1, 1, 1, ward, '', '', '', '', 'pending', now(), now() FROM episodes WHERE subject_id = STAY`,
 		"an open bundle": `
-			INSERT INTO sepsis_bundles (id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, version, opened_at, opened_by, ended_by, end_reason)
-			VALUES (STAY, STAY, '4B', 'hour-1', 'open', now(), '[]', false, 1, now(), '', '', '')`,
+			INSERT INTO sepsis_bundles (id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, version, opened_at, opened_by, ended_by, end_reason,
+			                            bundle_group, definition)
+			VALUES (STAY, STAY, '4B', 'aki', 'open', now(), '[]', false, 1, now(), '', '', '', 'aki', '{}')`,
 		"an open case": `
 			INSERT INTO cases (id, consumer_group, topic, record_partition, record_offset, record_time, headers, encounter_id, cause_code, cause, status, attempts, parked_at)
 			VALUES (STAY, '', '', 0, 0, now(), '{}', STAY, '', '', 'waiting', 1, now())`,

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 )
 
 const bundleReadings = `-- name: BundleReadings :many
@@ -16,28 +17,28 @@ SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code,
 LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x
          WHERE x.encounter_id = k.encounter_id AND x.layout = k.layout AND x.measure = k.measure
            AND x.effective_at >= CASE WHEN k.measure = 'weight' THEN '-infinity' ELSE $1::timestamptz END
-           AND x.effective_at <= CASE WHEN k.measure = ANY ($2::text[]) THEN $3::timestamptz ELSE 'infinity' END
-           AND x.status = 'current' AND x.flag = '' AND x.number IS NOT NULL OFFSET 0) o
-WHERE k.encounter_id = $4 AND (k.measure = ANY ($2::text[] || $5::text[]) OR k.measure = 'weight')
+           AND (x.effective_at <= $2::timestamptz OR x.source <> 'monitor' OR k.measure = ANY ($3::text[]))
+           AND x.status = 'current' AND x.flag = '' OFFSET 0) o
+WHERE k.encounter_id = $4 AND k.measure = ANY ($5::text[])
 ORDER BY o.effective_at, o.seq
 `
 
 type BundleReadingsParams struct {
 	Since       time.Time
-	Pressures   []string
 	Until       time.Time
+	Unbounded   []string
 	EncounterID uuid.UUID
-	Others      []string
+	Measures    []string
 }
 
-// Pressures are bounded at both ends, since a monitor gives thousands; the latest weight counts however old it is.
+// A monitor's values are bounded at both ends, since it gives thousands; the latest weight counts however old it is.
 func (q *Queries) BundleReadings(ctx context.Context, arg BundleReadingsParams) ([]Observation, error) {
 	rows, err := q.db.Query(ctx, bundleReadings,
 		arg.Since,
-		arg.Pressures,
 		arg.Until,
+		arg.Unbounded,
 		arg.EncounterID,
-		arg.Others,
+		arg.Measures,
 	)
 	if err != nil {
 		return nil, err
@@ -82,7 +83,7 @@ func (q *Queries) BundleReadings(ctx context.Context, arg BundleReadingsParams) 
 }
 
 const getBundle = `-- name: GetBundle :one
-SELECT id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason FROM sepsis_bundles WHERE id = $1
+SELECT id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition, observation_id FROM sepsis_bundles WHERE id = $1
 `
 
 func (q *Queries) GetBundle(ctx context.Context, id uuid.UUID) (SepsisBundle, error) {
@@ -96,7 +97,7 @@ func (q *Queries) GetBundle(ctx context.Context, id uuid.UUID) (SepsisBundle, er
 		&i.Status,
 		&i.TimeZero,
 		&i.Elements,
-		&i.AntibioticsFirst,
+		&i.OutOfOrder,
 		&i.ScreenID,
 		&i.Version,
 		&i.OpenedAt,
@@ -104,16 +105,19 @@ func (q *Queries) GetBundle(ctx context.Context, id uuid.UUID) (SepsisBundle, er
 		&i.EndedAt,
 		&i.EndedBy,
 		&i.EndReason,
+		&i.BundleGroup,
+		&i.Definition,
+		&i.ObservationID,
 	)
 	return i, err
 }
 
 const latestBundles = `-- name: LatestBundles :many
-SELECT DISTINCT ON (encounter_id) id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason FROM sepsis_bundles WHERE encounter_id = ANY ($1::uuid[])
-ORDER BY encounter_id, ended_at IS NULL DESC, id DESC
+SELECT DISTINCT ON (encounter_id, bundle_group) id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition, observation_id FROM sepsis_bundles WHERE encounter_id = ANY ($1::uuid[])
+ORDER BY encounter_id, bundle_group, ended_at IS NULL DESC, id DESC
 `
 
-// An open bundle is its encounter's latest, even if the clock that made its id was behind.
+// An open bundle is the latest of its group, even if the clock that made its id was behind.
 func (q *Queries) LatestBundles(ctx context.Context, encounterIds []uuid.UUID) ([]SepsisBundle, error) {
 	rows, err := q.db.Query(ctx, latestBundles, encounterIds)
 	if err != nil {
@@ -131,7 +135,7 @@ func (q *Queries) LatestBundles(ctx context.Context, encounterIds []uuid.UUID) (
 			&i.Status,
 			&i.TimeZero,
 			&i.Elements,
-			&i.AntibioticsFirst,
+			&i.OutOfOrder,
 			&i.ScreenID,
 			&i.Version,
 			&i.OpenedAt,
@@ -139,6 +143,9 @@ func (q *Queries) LatestBundles(ctx context.Context, encounterIds []uuid.UUID) (
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.BundleGroup,
+			&i.Definition,
+			&i.ObservationID,
 		); err != nil {
 			return nil, err
 		}
@@ -151,17 +158,24 @@ func (q *Queries) LatestBundles(ctx context.Context, encounterIds []uuid.UUID) (
 }
 
 const listBundles = `-- name: ListBundles :many
-SELECT id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason FROM sepsis_bundles WHERE encounter_id = $1 AND id > $2 ORDER BY id LIMIT $3
+SELECT id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition, observation_id FROM sepsis_bundles
+WHERE encounter_id = $1 AND $2::text IN ('', bundle_group) AND id > $3 ORDER BY id LIMIT $4
 `
 
 type ListBundlesParams struct {
 	EncounterID uuid.UUID
+	OnlyGroup   string
 	After       uuid.UUID
 	RowLimit    int32
 }
 
 func (q *Queries) ListBundles(ctx context.Context, arg ListBundlesParams) ([]SepsisBundle, error) {
-	rows, err := q.db.Query(ctx, listBundles, arg.EncounterID, arg.After, arg.RowLimit)
+	rows, err := q.db.Query(ctx, listBundles,
+		arg.EncounterID,
+		arg.OnlyGroup,
+		arg.After,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +191,7 @@ func (q *Queries) ListBundles(ctx context.Context, arg ListBundlesParams) ([]Sep
 			&i.Status,
 			&i.TimeZero,
 			&i.Elements,
-			&i.AntibioticsFirst,
+			&i.OutOfOrder,
 			&i.ScreenID,
 			&i.Version,
 			&i.OpenedAt,
@@ -185,6 +199,9 @@ func (q *Queries) ListBundles(ctx context.Context, arg ListBundlesParams) ([]Sep
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.BundleGroup,
+			&i.Definition,
+			&i.ObservationID,
 		); err != nil {
 			return nil, err
 		}
@@ -196,32 +213,39 @@ func (q *Queries) ListBundles(ctx context.Context, arg ListBundlesParams) ([]Sep
 	return items, nil
 }
 
-const liveScreens = `-- name: LiveScreens :many
-SELECT a.id, a.subject_id, a.onset_at, a.created_at, p.birth_date
+const liveAlerts = `-- name: LiveAlerts :many
+SELECT a.id, a.subject_id, a.severity, a.onset_at, a.created_at, p.birth_date
 FROM alerts a JOIN encounters e ON e.id = a.subject_id JOIN patients p ON p.id = e.patient_id
-WHERE a.subject_id = ANY ($1::uuid[]) AND a.rule = 'sepsis_screen' AND NOT a.historical AND a.ended_at IS NULL
+WHERE a.subject_id = ANY ($1::uuid[]) AND a.rule = $2 AND NOT a.historical AND a.ended_at IS NULL
 `
 
-type LiveScreensRow struct {
+type LiveAlertsParams struct {
+	EncounterIds []uuid.UUID
+	Rule         clinical.Rule
+}
+
+type LiveAlertsRow struct {
 	ID        uuid.UUID
 	SubjectID uuid.UUID
+	Severity  clinical.Severity
 	OnsetAt   time.Time
 	CreatedAt time.Time
 	BirthDate *time.Time
 }
 
-func (q *Queries) LiveScreens(ctx context.Context, encounterIds []uuid.UUID) ([]LiveScreensRow, error) {
-	rows, err := q.db.Query(ctx, liveScreens, encounterIds)
+func (q *Queries) LiveAlerts(ctx context.Context, arg LiveAlertsParams) ([]LiveAlertsRow, error) {
+	rows, err := q.db.Query(ctx, liveAlerts, arg.EncounterIds, arg.Rule)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []LiveScreensRow
+	var items []LiveAlertsRow
 	for rows.Next() {
-		var i LiveScreensRow
+		var i LiveAlertsRow
 		if err := rows.Scan(
 			&i.ID,
 			&i.SubjectID,
+			&i.Severity,
 			&i.OnsetAt,
 			&i.CreatedAt,
 			&i.BirthDate,
@@ -237,7 +261,7 @@ func (q *Queries) LiveScreens(ctx context.Context, encounterIds []uuid.UUID) ([]
 }
 
 const openBundles = `-- name: OpenBundles :many
-SELECT id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason FROM sepsis_bundles WHERE ended_at IS NULL
+SELECT id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition, observation_id FROM sepsis_bundles WHERE ended_at IS NULL
 `
 
 func (q *Queries) OpenBundles(ctx context.Context) ([]SepsisBundle, error) {
@@ -257,7 +281,7 @@ func (q *Queries) OpenBundles(ctx context.Context) ([]SepsisBundle, error) {
 			&i.Status,
 			&i.TimeZero,
 			&i.Elements,
-			&i.AntibioticsFirst,
+			&i.OutOfOrder,
 			&i.ScreenID,
 			&i.Version,
 			&i.OpenedAt,
@@ -265,6 +289,9 @@ func (q *Queries) OpenBundles(ctx context.Context) ([]SepsisBundle, error) {
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.BundleGroup,
+			&i.Definition,
+			&i.ObservationID,
 		); err != nil {
 			return nil, err
 		}
@@ -277,30 +304,33 @@ func (q *Queries) OpenBundles(ctx context.Context) ([]SepsisBundle, error) {
 }
 
 const saveBundle = `-- name: SaveBundle :exec
-INSERT INTO sepsis_bundles (id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id,
-                            version, opened_at, opened_by, ended_at, ended_by, end_reason)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+INSERT INTO sepsis_bundles (id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, screen_id,
+                            version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition, observation_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
 ON CONFLICT (id) DO UPDATE
-SET status = excluded.status, elements = excluded.elements, antibiotics_first = excluded.antibiotics_first,
+SET status = excluded.status, elements = excluded.elements, out_of_order = excluded.out_of_order,
     version = excluded.version, ended_at = excluded.ended_at, ended_by = excluded.ended_by, end_reason = excluded.end_reason
 `
 
 type SaveBundleParams struct {
-	ID               uuid.UUID
-	EncounterID      uuid.UUID
-	Ward             string
-	Protocol         sepsis.Protocol
-	Status           sepsis.Status
-	TimeZero         time.Time
-	Elements         sepsis.Elements
-	AntibioticsFirst bool
-	ScreenID         *uuid.UUID
-	Version          int64
-	OpenedAt         time.Time
-	OpenedBy         string
-	EndedAt          *time.Time
-	EndedBy          string
-	EndReason        string
+	ID            uuid.UUID
+	EncounterID   uuid.UUID
+	Ward          string
+	Protocol      care.Protocol
+	Status        care.Status
+	TimeZero      time.Time
+	Elements      care.Elements
+	OutOfOrder    bool
+	ScreenID      *uuid.UUID
+	Version       int64
+	OpenedAt      time.Time
+	OpenedBy      string
+	EndedAt       *time.Time
+	EndedBy       string
+	EndReason     string
+	BundleGroup   care.Group
+	Definition    []byte
+	ObservationID *uuid.UUID
 }
 
 func (q *Queries) SaveBundle(ctx context.Context, arg SaveBundleParams) error {
@@ -312,7 +342,7 @@ func (q *Queries) SaveBundle(ctx context.Context, arg SaveBundleParams) error {
 		arg.Status,
 		arg.TimeZero,
 		arg.Elements,
-		arg.AntibioticsFirst,
+		arg.OutOfOrder,
 		arg.ScreenID,
 		arg.Version,
 		arg.OpenedAt,
@@ -320,6 +350,9 @@ func (q *Queries) SaveBundle(ctx context.Context, arg SaveBundleParams) error {
 		arg.EndedAt,
 		arg.EndedBy,
 		arg.EndReason,
+		arg.BundleGroup,
+		arg.Definition,
+		arg.ObservationID,
 	)
 	return err
 }

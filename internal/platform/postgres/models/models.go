@@ -8,8 +8,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -515,21 +515,24 @@ type SenderCode struct {
 }
 
 type SepsisBundle struct {
-	ID               uuid.UUID
-	EncounterID      uuid.UUID
-	Ward             string
-	Protocol         sepsis.Protocol
-	Status           sepsis.Status
-	TimeZero         time.Time
-	Elements         sepsis.Elements
-	AntibioticsFirst bool
-	ScreenID         *uuid.UUID
-	Version          int64
-	OpenedAt         time.Time
-	OpenedBy         string
-	EndedAt          *time.Time
-	EndedBy          string
-	EndReason        string
+	ID            uuid.UUID
+	EncounterID   uuid.UUID
+	Ward          string
+	Protocol      care.Protocol
+	Status        care.Status
+	TimeZero      time.Time
+	Elements      care.Elements
+	OutOfOrder    bool
+	ScreenID      *uuid.UUID
+	Version       int64
+	OpenedAt      time.Time
+	OpenedBy      string
+	EndedAt       *time.Time
+	EndedBy       string
+	EndReason     string
+	BundleGroup   care.Group
+	Definition    []byte
+	ObservationID *uuid.UUID
 }
 
 type ToldResult struct {

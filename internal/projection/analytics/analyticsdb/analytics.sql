@@ -52,7 +52,7 @@ FROM rounds r
 WHERE (SELECT e.status FROM encounters e WHERE e.id = r.encounter_id) <> 'cancelled'
 GROUP BY r.ward;
 
--- A bundle has failed once it misses a deadline, whether or not it is ever finished.
+-- A sepsis bundle has failed once it misses a deadline, whether or not it is ever finished.
 -- name: WardBundles :many
 SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
        count(*) FILTER (WHERE b.status = 'late' OR b.status IN ('open', 'discharged') AND EXISTS (
@@ -60,5 +60,5 @@ SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
            WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
              AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, @now::timestamptz))) AS missed
 FROM sepsis_bundles b
-WHERE b.time_zero >= @since AND b.time_zero < @until AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
+WHERE b.bundle_group = 'sepsis' AND b.time_zero >= @since AND b.time_zero < @until AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
 GROUP BY b.ward;

@@ -111,7 +111,7 @@ SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
            WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
              AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, $1::timestamptz))) AS missed
 FROM sepsis_bundles b
-WHERE b.time_zero >= $2 AND b.time_zero < $3 AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
+WHERE b.bundle_group = 'sepsis' AND b.time_zero >= $2 AND b.time_zero < $3 AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
 GROUP BY b.ward
 `
 
@@ -127,7 +127,7 @@ type WardBundlesRow struct {
 	Missed    int64
 }
 
-// A bundle has failed once it misses a deadline, whether or not it is ever finished.
+// A sepsis bundle has failed once it misses a deadline, whether or not it is ever finished.
 func (q *Queries) WardBundles(ctx context.Context, arg WardBundlesParams) ([]WardBundlesRow, error) {
 	rows, err := q.db.Query(ctx, wardBundles, arg.Now, arg.Since, arg.Until)
 	if err != nil {

@@ -77,7 +77,7 @@ func (q *Queries) AlertsToIndex(ctx context.Context, arg AlertsToIndexParams) ([
 }
 
 const bundlesToIndex = `-- name: BundlesToIndex :many
-SELECT id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason FROM sepsis_bundles WHERE id > $1 ORDER BY id LIMIT $2
+SELECT id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition, observation_id FROM sepsis_bundles WHERE id > $1 ORDER BY id LIMIT $2
 `
 
 type BundlesToIndexParams struct {
@@ -102,7 +102,7 @@ func (q *Queries) BundlesToIndex(ctx context.Context, arg BundlesToIndexParams) 
 			&i.Status,
 			&i.TimeZero,
 			&i.Elements,
-			&i.AntibioticsFirst,
+			&i.OutOfOrder,
 			&i.ScreenID,
 			&i.Version,
 			&i.OpenedAt,
@@ -110,6 +110,9 @@ func (q *Queries) BundlesToIndex(ctx context.Context, arg BundlesToIndexParams) 
 			&i.EndedAt,
 			&i.EndedBy,
 			&i.EndReason,
+			&i.BundleGroup,
+			&i.Definition,
+			&i.ObservationID,
 		); err != nil {
 			return nil, err
 		}

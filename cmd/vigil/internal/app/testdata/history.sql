@@ -78,8 +78,9 @@ SELECT id, id, stay, 'alarm', 1, 1, 1, ward, 'registrar', 'Synthetic Registrar',
 FROM troubles;
 INSERT INTO page_deliveries (page_id, channel, at, error) SELECT id, 'webhook', at, '' FROM troubles;
 
-INSERT INTO sepsis_bundles (id, encounter_id, ward, protocol, status, time_zero, elements, antibiotics_first, version, opened_at, opened_by, ended_at, ended_by, end_reason)
-SELECT id, stay, ward, 'hour-1', pg_temp.pick('bundle' || seed, 'compliant late'), at, '[]', false, 1, at, 'ana', at, '', ''
+INSERT INTO sepsis_bundles (id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition)
+SELECT id, stay, ward, 'hour-1', pg_temp.pick('bundle' || seed, 'compliant late'), at, '[]', false, 1, at, 'ana', at, '', '', 'sepsis',
+       '{"label": "Hour-1", "group": "sepsis", "look_back": "3h", "watch": "6h"}'
 FROM troubles WHERE n % 5 = 0 AND (seed LIKE 'new%' OR n <= 20);
 
 INSERT INTO audit_entries (at, actor, role, action, encounter_id, detail, correlation_id)

@@ -1,4 +1,4 @@
-package sepsis_test
+package care_test
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/sepsis"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
@@ -22,8 +22,8 @@ var hospital = policy.Default()
 // patient is a bundle whose time zero is hour 0 of its chart.
 type patient struct {
 	t       *testing.T
-	bundle  sepsis.Bundle
-	chart   sepsis.Chart
+	bundle  care.Bundle
+	chart   care.Chart
 	subject triage.Subject
 }
 
@@ -35,11 +35,16 @@ func at(offset string) time.Time {
 	return charttest.Start.Add(span)
 }
 
-func open(t *testing.T, protocol sepsis.Protocol, chart string) *patient {
+func open(t *testing.T, protocol care.Protocol, chart string) *patient {
+	return openOf(t, hospital.Bundles, protocol, chart)
+}
+
+func openOf(t *testing.T, kinds care.Definitions, protocol care.Protocol, chart string) *patient {
 	p := &patient{
-		t: t, bundle: sepsis.Bundle{Protocol: protocol, TimeZero: charttest.Start},
-		chart: sepsis.Chart{Sustain: hospital.Rules.Sustain}, subject: triage.Subject{Policy: &hospital.Alerts},
+		t: t, bundle: care.Bundle{Protocol: protocol, TimeZero: charttest.Start},
+		chart: care.Chart{Sustain: hospital.Rules.Sustain}, subject: triage.Subject{Policy: &hospital.Alerts},
 	}
+	p.bundle.Define(kinds[protocol])
 	return p.charted(chart).review("0s")
 }
 
@@ -52,7 +57,7 @@ func (p *patient) charted(chart string) *patient {
 func (p *patient) review(offset string) *patient {
 	before := p.bundle.Elements
 	p.subject.Now = at(offset)
-	p.bundle.Review(&hospital.Bundles, p.chart, p.subject.Now)
+	p.bundle.Review(&hospital.SepsisBundles, p.chart, p.subject.Now)
 	p.bundle.Alert(&p.subject, before)
 	return p
 }
@@ -61,15 +66,15 @@ func (p *patient) review(offset string) *patient {
 func (p *patient) did(records string) *patient {
 	for word := range strings.FieldsSeq(records) {
 		name, when, _ := strings.Cut(word, "=")
-		record := sepsis.StaffRecord{Status: sepsis.Contraindicated, At: charttest.Start, Reason: "synthetic reason"}
+		record := care.StaffRecord{Status: care.Contraindicated, At: charttest.Start, Reason: "synthetic reason"}
 		if when != "no" {
 			start, finish, finished := strings.Cut(when, "..")
-			record = (sepsis.StaffRecord{Status: sepsis.Done, At: at(start)})
+			record = (care.StaffRecord{Status: care.Done, At: at(start)})
 			if finished {
 				record.FinishedAt = at(finish)
 			}
 		}
-		require.NoError(p.t, p.bundle.Record(p.chart, sepsis.ElementName(name), record))
+		require.NoError(p.t, p.bundle.Record(p.chart, care.ElementName(name), record))
 	}
 	return p
 }
@@ -95,10 +100,10 @@ func (p *patient) pages() (count int) {
 }
 
 func TestConditionalElementsAppearWithTheirCondition(t *testing.T) {
-	const hour1, sep1 = sepsis.Hour1, sepsis.SEP1
+	const hour1, sep1 care.Protocol = "hour-1", "sep-1"
 	for _, test := range []struct {
 		name                 string
-		protocol             sepsis.Protocol
+		protocol             care.Protocol
 		chart, records, want string
 	}{
 		{"lactate of 2 needs nothing", hour1, "10m lactate=2", "", ""},
@@ -149,76 +154,76 @@ func TestConditionalElementsAppearWithTheirCondition(t *testing.T) {
 func TestHowABundleEnds(t *testing.T) {
 	for _, test := range []struct {
 		name             string
-		protocol         sepsis.Protocol
+		protocol         care.Protocol
 		chart, records   string
-		want             sepsis.Status
+		want             care.Status
 		antibioticsFirst bool
 	}{
-		{"all on the deadline", sepsis.Hour1, "1h lactate=1", "blood_cultures=1h antibiotics=1h", sepsis.Compliant, false},
-		{"a second after", sepsis.Hour1, "lactate=1", "blood_cultures=1h antibiotics=1h1s", sepsis.Late, false},
-		{"three hours for SEP-1", sepsis.SEP1, "3h lactate=1", "blood_cultures=2h antibiotics=3h", sepsis.Compliant, false},
-		{"antibiotics first", sepsis.Hour1, "lactate=1", "antibiotics=10m blood_cultures=20m", sepsis.Late, true},
-		{"antibiotics and no cultures", sepsis.Hour1, "lactate=1", "antibiotics=10m", sepsis.Open, true},
-		{"recorded in the other order", sepsis.Hour1, "lactate=1", "antibiotics=20m blood_cultures=10m", sepsis.Compliant, false},
-		{"cultures contraindicated", sepsis.Hour1, "lactate=1", "antibiotics=20m blood_cultures=no", sepsis.Compliant, false},
-		{"treated before time zero", sepsis.SEP1, "-6h lactate=1", "antibiotics=-24h blood_cultures=-48h", sepsis.Compliant, false},
-		{"a lactate too old for SEP-1", sepsis.SEP1, "-361m lactate=1", "blood_cultures=1m antibiotics=2m", sepsis.Open, false},
-		{"a lactate too old for hour-1", sepsis.Hour1, "-181m lactate=1", "blood_cultures=1m antibiotics=2m", sepsis.Open, false},
-		{"a lactate that proves nothing", sepsis.Hour1, "lactate=<5; 1m lactate=refused", "blood_cultures=1m antibiotics=2m", sepsis.Open, false},
+		{"all on the deadline", "hour-1", "1h lactate=1", "blood_cultures=1h antibiotics=1h", care.Compliant, false},
+		{"a second after", "hour-1", "lactate=1", "blood_cultures=1h antibiotics=1h1s", care.Late, false},
+		{"three hours for SEP-1", "sep-1", "3h lactate=1", "blood_cultures=2h antibiotics=3h", care.Compliant, false},
+		{"antibiotics first", "hour-1", "lactate=1", "antibiotics=10m blood_cultures=20m", care.Late, true},
+		{"antibiotics and no cultures", "hour-1", "lactate=1", "antibiotics=10m", care.Open, true},
+		{"recorded in the other order", "hour-1", "lactate=1", "antibiotics=20m blood_cultures=10m", care.Compliant, false},
+		{"cultures contraindicated", "hour-1", "lactate=1", "antibiotics=20m blood_cultures=no", care.Compliant, false},
+		{"treated before time zero", "sep-1", "-6h lactate=1", "antibiotics=-24h blood_cultures=-48h", care.Compliant, false},
+		{"a lactate too old for SEP-1", "sep-1", "-361m lactate=1", "blood_cultures=1m antibiotics=2m", care.Open, false},
+		{"a lactate too old for hour-1", "hour-1", "-181m lactate=1", "blood_cultures=1m antibiotics=2m", care.Open, false},
+		{"a lactate that proves nothing", "hour-1", "lactate=<5; 1m lactate=refused", "blood_cultures=1m antibiotics=2m", care.Open, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			bundle := open(t, test.protocol, test.chart).did(test.records).review("5h").bundle
 			assert.Equal(t, test.want, bundle.Status)
-			assert.Equal(t, test.want == sepsis.Open, bundle.EndedAt == nil)
-			assert.Equal(t, test.antibioticsFirst, bundle.AntibioticsFirst)
+			assert.Equal(t, test.want == care.Open, bundle.EndedAt == nil)
+			assert.Equal(t, test.antibioticsFirst, bundle.OutOfOrder)
 		})
 	}
 }
 
 func TestFluidsFollowTheRecordedWeight(t *testing.T) {
-	p := open(t, sepsis.Hour1, "lactate=5")
-	assert.Equal(t, "fluids (30 mL/kg; no weight is recorded)", p.bundle.Elements.Named(sepsis.Fluids).Label())
-	assert.EqualValues(t, 2096, p.charted("-100h weight=90; -48h weight=154@[lb_av]").review("1m").bundle.Elements.Named(sepsis.Fluids).VolumeML)
-	assert.EqualValues(t, 2096, p.did("fluids=5m").charted("3h weight=72").review("3h").bundle.Elements.Named(sepsis.Fluids).VolumeML)
+	p := open(t, "hour-1", "lactate=5")
+	assert.Equal(t, "fluids (30 mL/kg; no weight is recorded)", p.bundle.Elements.Named("fluids").Request())
+	assert.EqualValues(t, 2096, p.charted("-100h weight=90; -48h weight=154@[lb_av]").review("1m").bundle.Elements.Named("fluids").VolumeML)
+	assert.EqualValues(t, 2096, p.did("fluids=5m").charted("3h weight=72").review("3h").bundle.Elements.Named("fluids").VolumeML)
 }
 
 func TestACompleteBundleOpensAgainWhenThePatientNeedsMore(t *testing.T) {
-	p := open(t, sepsis.Hour1, "lactate=1").did("blood_cultures=5m antibiotics=10m").review("10m")
-	require.Equal(t, sepsis.Compliant, p.bundle.Status)
-	assert.True(t, p.bundle.Revisable(&hospital.Bundles, at("24h")))
-	assert.False(t, p.bundle.Revisable(&hospital.Bundles, at("24h10m")))
-	assert.Equal(t, sepsis.Open, p.charted("2h systolic_bp=80").review("2h").bundle.Status)
-	assert.Equal(t, sepsis.Compliant, p.did("fluids=150m").review("4h").bundle.Status, "the time that it was really done counts")
+	p := open(t, "hour-1", "lactate=1").did("blood_cultures=5m antibiotics=10m").review("10m")
+	require.Equal(t, care.Compliant, p.bundle.Status)
+	assert.True(t, p.bundle.Revisable(&hospital.SepsisBundles, at("24h")))
+	assert.False(t, p.bundle.Revisable(&hospital.SepsisBundles, at("24h10m")))
+	assert.Equal(t, care.Open, p.charted("2h systolic_bp=80").review("2h").bundle.Status)
+	assert.Equal(t, care.Compliant, p.did("fluids=150m").review("4h").bundle.Status, "the time that it was really done counts")
 
-	require.NoError(t, p.bundle.Record(p.chart, sepsis.Fluids, sepsis.StaffRecord{Status: sepsis.NotDone, Reason: "wrong patient"}))
+	require.NoError(t, p.bundle.Record(p.chart, "fluids", care.StaffRecord{Status: care.NotDone, Reason: "wrong patient"}))
 	assert.Equal(t, "fluids:overdue:3h", p.review("4h").conditional())
 }
 
 func TestRecordsThatCannotBeMeantAreRefused(t *testing.T) {
-	p := open(t, sepsis.SEP1, "lactate=5").did("fluids=1h")
-	done := func(offset string) sepsis.StaffRecord { return sepsis.StaffRecord{Status: sepsis.Done, At: at(offset)} }
+	p := open(t, "sep-1", "lactate=5").did("fluids=1h")
+	done := func(offset string) care.StaffRecord { return care.StaffRecord{Status: care.Done, At: at(offset)} }
 	for want, err := range map[string]error{
-		"completed by its result":      p.bundle.Record(p.chart, sepsis.Lactate, done("1m")),
-		"reason: must not be blank":    p.bundle.Record(p.chart, sepsis.Antibiotics, sepsis.StaffRecord{Status: sepsis.Contraindicated}),
-		"earliest is 2024-03-03T08:00": p.bundle.Record(p.chart, sepsis.Antibiotics, done("-25h")),
-		"earliest is 2024-03-04T02:00": p.bundle.Record(p.chart, sepsis.Fluids, done("-7h")),
-		"earliest is 2024-03-04T09:00": p.bundle.Record(p.chart, sepsis.Reassessment, done("59m")),
-		"cannot finish before":         p.bundle.Record(p.chart, sepsis.Fluids, sepsis.StaffRecord{Status: sepsis.Done, At: at("2h"), FinishedAt: at("1h")}),
-		"not one of":                   p.bundle.Record(p.chart, sepsis.Fluids, sepsis.StaffRecord{Status: sepsis.Overdue}),
-		"has no element":               open(t, sepsis.Hour1, "").bundle.Record(p.chart, sepsis.Reassessment, done("1m")),
+		"completed by its result":      p.bundle.Record(p.chart, "lactate", done("1m")),
+		"reason: must not be blank":    p.bundle.Record(p.chart, "antibiotics", care.StaffRecord{Status: care.Contraindicated}),
+		"earliest is 2024-03-03T08:00": p.bundle.Record(p.chart, "antibiotics", done("-25h")),
+		"earliest is 2024-03-04T02:00": p.bundle.Record(p.chart, "fluids", done("-7h")),
+		"earliest is 2024-03-04T09:00": p.bundle.Record(p.chart, "reassessment", done("59m")),
+		"cannot finish before":         p.bundle.Record(p.chart, "fluids", care.StaffRecord{Status: care.Done, At: at("2h"), FinishedAt: at("1h")}),
+		"not one of":                   p.bundle.Record(p.chart, "fluids", care.StaffRecord{Status: care.Overdue}),
+		"has no element":               open(t, "hour-1", "").bundle.Record(p.chart, "reassessment", done("1m")),
 	} {
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestEachMissedDeadlinePagesOnce(t *testing.T) {
-	p := open(t, sepsis.Hour1, "lactate=3")
-	assert.Equal(t, at("45m"), p.bundle.NextReview(&hospital.Bundles))
+	p := open(t, "hour-1", "lactate=3")
+	assert.Equal(t, at("45m"), p.bundle.NextReview(&hospital.SepsisBundles))
 	assert.Empty(t, p.review("44m").subject.Alerts)
 	reminder := p.review("45m").subject.Current(clinical.RuleBundleDue, false)
 	assert.Equal(t, "Sepsis bundle due soon: blood cultures, antibiotics", reminder.Explanation.Summary)
 	assert.Zero(t, p.pages())
-	assert.Equal(t, sepsis.Overdue, p.bundle.AsOf(at("1h")).Elements.Named(sepsis.Antibiotics).Status)
+	assert.Equal(t, care.Overdue, p.bundle.AsOf(at("1h")).Elements.Named("antibiotics").Status)
 
 	assert.Equal(t, 1, p.review("1h").review("59m59s").review("61m").pages(), "a clock that is behind changes nothing")
 	assert.True(t, reminder.Ended())
@@ -226,17 +231,17 @@ func TestEachMissedDeadlinePagesOnce(t *testing.T) {
 	p.did("blood_cultures=62m").review("62m")
 	assert.Equal(t, "Sepsis bundle overdue: antibiotics", overdue.Explanation.Summary)
 	next, _ := p.bundle.NextDue()
-	assert.Equal(t, sepsis.Antibiotics, next.Name)
+	assert.EqualValues(t, "antibiotics", next.Name)
 
 	require.NoError(t, p.subject.Snooze(overdue, triage.MaxSnooze, "nurse", "on its way"))
 	assert.Equal(t, 2, p.review("4h").pages(), "another deadline breaks through a snooze")
 	p.subject.Resolve(overdue, "nurse", "known")
 	assert.Equal(t, 2, p.review("5h").pages(), "a resolved alert stays so")
-	assert.Zero(t, p.bundle.NextReview(&hospital.Bundles))
+	assert.Zero(t, p.bundle.NextReview(&hospital.SepsisBundles))
 }
 
 func TestComfortCareAndDischargeStopPagesUntilTheyAreLifted(t *testing.T) {
-	p := open(t, sepsis.Hour1, "lactate=3").review("1h")
+	p := open(t, "hour-1", "lactate=3").review("1h")
 	p.subject.Care = triage.OnComfortCare
 	p.subject.ApplyCare()
 	assert.Nil(t, p.review("4h").subject.OpenEpisode())
@@ -245,16 +250,16 @@ func TestComfortCareAndDischargeStopPagesUntilTheyAreLifted(t *testing.T) {
 
 	p.chart.Ended = "the patient was discharged"
 	assert.Nil(t, p.review("6h").subject.OpenEpisode())
-	assert.Equal(t, sepsis.Discharged, p.bundle.Status)
+	assert.Equal(t, care.Discharged, p.bundle.Status)
 	assert.Equal(t, "repeat_lactate:not_done:4h", p.conditional())
 	p.chart.Ended = ""
 	assert.Equal(t, 3, p.review("7h").pages())
-	assert.Equal(t, sepsis.Open, p.bundle.Status)
+	assert.Equal(t, care.Open, p.bundle.Status)
 }
 
 func TestOneIllnessGetsOneBundle(t *testing.T) {
-	bundle := open(t, sepsis.Hour1, "").bundle
-	answers := func(screened, now string) bool { return bundle.Answers(&hospital.Bundles, at(screened), at(now)) }
+	bundle := open(t, "hour-1", "").bundle
+	answers := func(screened, now string) bool { return bundle.Answers(&hospital.SepsisBundles, at(screened), at(now)) }
 	assert.True(t, answers("48h", "48h"), "it is still open")
 	takenBack := bundle
 	require.NoError(t, bundle.RuleOut("a physician", "pancreatitis", at("1h")))
@@ -264,12 +269,12 @@ func TestOneIllnessGetsOneBundle(t *testing.T) {
 	assert.ErrorContains(t, bundle.RuleOut("a physician", "again", at("2h")), "already ended")
 
 	require.NoError(t, takenBack.RuleOut("", "the screen was retracted", at("1h")))
-	assert.False(t, takenBack.Answers(&hospital.Bundles, at("2h"), at("2h")))
+	assert.False(t, takenBack.Answers(&hospital.SepsisBundles, at("2h"), at("2h")))
 }
 
 func TestAReadingThatIsNotAwaitedChangesNothing(t *testing.T) {
 	skipped := 0
-	for _, protocol := range []sepsis.Protocol{sepsis.Hour1, sepsis.SEP1} {
+	for _, protocol := range []care.Protocol{"hour-1", "sep-1"} {
 		for _, records := range []string{"", "fluids=2m..3m", "fluids=no"} {
 			p := open(t, protocol, "").did(records).review("0s")
 			for minute, pressure := range []int{80, 50, 50, 80, 50, 50, 50, 50, 80, 50, 50, 50, 50, 50} {
@@ -280,7 +285,7 @@ func TestAReadingThatIsNotAwaitedChangesNothing(t *testing.T) {
 					skipped++
 				}
 			}
-			assert.False(t, p.bundle.Elements.Named(sepsis.Fluids).DueAt.IsZero())
+			assert.False(t, p.bundle.Elements.Named("fluids").DueAt.IsZero())
 		}
 	}
 	assert.Greater(t, skipped, 40)
