@@ -156,6 +156,7 @@ func (t *txn) enterStays(ctx context.Context, reportID uuid.UUID, stays foundSta
 		patients = append(patients, patient)
 	}
 	slices.Sort(patients)
+	ctx = correlated(ctx, uuid.NewString()) // or a request would pass for a repeat of the one at the period's end
 	for _, patient := range slices.Compact(patients) {
 		entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: reportID, PatientID: patient})
 		if err != nil && !postgres.IsNoRows(err) {

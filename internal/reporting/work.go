@@ -104,7 +104,8 @@ func (t *txn) startWork(ctx context.Context, f *storedFacility, asked Acquisitio
 
 // reusableEntry finds the patient in the report that this one regenerates, and says whether their stored data will do.
 func (t *txn) reusableEntry(ctx context.Context, report reportingdb.Report, patientID string) (reportingdb.ReportEntry, bool, error) {
-	if report.Regenerates == nil {
+	// The data of a report that may have lacked stays will not do.
+	if report.Regenerates == nil || report.ByCensus {
 		return reportingdb.ReportEntry{}, false, nil
 	}
 	entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: *report.Regenerates, PatientID: patientID})

@@ -103,6 +103,17 @@ var coverage = []scenario{
 		c.lists(nil)
 		c.finishes(c.schedule(c.today(time.Second)))
 	}},
+	{"a patient who was evaluated before the server showed their stay is fetched again", func(c *clinic) {
+		c.keepsToUSCore()
+		c.census(1, c.patient.ID())
+		c.answers("/Encounter", http.StatusOK, bundleOf())
+		report := c.askAround(100, 100)
+		waiting := c.isHeld(report)
+		c.awaitRows(1, "report_work", "patient_id <> '' AND stage = 'done'")
+		c.intercept.Store(nil)
+		c.decide(waiting, recovery.Retry, nil)
+		c.finishes(report)
+	}},
 	{"a period that the server finds empty is submitted", func(c *clinic) {
 		c.answersForAPeriod(http.StatusOK, bundleOf())
 		assert.Zero(c.T, c.awaitReport(c.askAround(5, 5), state.Submitted).Patients)
@@ -129,6 +140,16 @@ var coverage = []scenario{
 		c.decide(c.isHeld(report), recovery.Discard, nil)
 		c.awaitReport(report, state.Abandoned)
 		c.answersForAPeriod(http.StatusOK, bundleOf(encounterOf(c.patient, "IMP")))
+		c.finishes(c.post(reportapi.ReportRequest{Regenerate: report}))
+	}},
+	{"a patient whom an abandoned report had not finished fetching is fetched again", func(c *clinic) {
+		c.keepsToUSCore()
+		c.census(1, c.patient.ID())
+		c.answers("/Encounter", http.StatusBadRequest, "")
+		report := c.askAround(100, 100)
+		c.decide(c.isHeld(report), recovery.Discard, nil)
+		c.awaitReport(report, state.Abandoned)
+		c.intercept.Store(nil)
 		c.finishes(c.post(reportapi.ReportRequest{Regenerate: report}))
 	}},
 	{"lists of discharges cover a second stay that ended between censuses, and an empty day", func(c *clinic) {
