@@ -51,7 +51,7 @@ func newClients(s Settings, version string) (clients, error) {
 		c.flushSpans, err = tracing.Export(s.OTLP, version)
 		mistakes = append(mistakes, inFlags("--otlp", err))
 	}
-	c.temporal, err = newTemporalClient(s)
+	c.temporal, err = newTemporalClient(s, c.metrics)
 	mistakes = append(mistakes, err)
 	c.namespace = temporal.NewNamespace(c.temporal, s.TemporalNamespace)
 	c.kafka, err = newKafkaConfig(s, c.metrics)
@@ -80,7 +80,7 @@ func newKafkaConfig(s Settings, metrics prometheus.Registerer) (kafka.Config, er
 	return config, inFlags("the --kafka-* flags", err)
 }
 
-func newTemporalClient(s Settings) (client.Client, error) {
+func newTemporalClient(s Settings, metrics prometheus.Registerer) (client.Client, error) {
 	options, err := s.TemporalAccess.Options(s.Temporal, s.TemporalNamespace)
 	if err != nil {
 		return nil, inFlags("--temporal-ca, --temporal-cert and --temporal-key", err)
@@ -92,6 +92,7 @@ func newTemporalClient(s Settings) (client.Client, error) {
 	options.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithConnectParams(reconnect)}
 	options.ConnectionOptions.KeepAliveTime = 15 * time.Second
 	options.ConnectionOptions.KeepAliveTimeout = 5 * time.Second
+	options.MetricsHandler = temporal.NewMetrics(metrics)
 	options.Interceptors = []interceptor.ClientInterceptor{&temporal.Interceptor{}}
 	if s.OTLP != "" {
 		spans, err := opentelemetry.NewTracingInterceptor(opentelemetry.TracerOptions{DisableQueryTracing: true, DisableBaggage: true})
