@@ -13,6 +13,7 @@ import (
 // Workflow hands one canary on. It gives up in the end, as others will follow.
 func Workflow(ctx workflow.Context, sentAt time.Time) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary:             "Hand the canary to the pages' queue",
 		StartToCloseTimeout: 10 * time.Second, ScheduleToCloseTimeout: 5 * time.Minute, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 5 * time.Second},
 		// The queue's pollers of activities are on a page's way too.
 		DisableEagerExecution: true,

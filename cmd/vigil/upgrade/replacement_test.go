@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/testkit/flowtest"
 )
 
@@ -28,7 +29,7 @@ func (s *site) runs(query string) []*workflow.WorkflowExecutionInfo {
 func checkWorkflowsWereReplaced(s *site) {
 	temporal := s.temporal()
 	replaced := map[string]bool{}
-	for _, run := range s.runs("") {
+	for _, run := range s.runs(flow.AllRuns) {
 		id := run.GetExecution().GetWorkflowId()
 		if run.GetStartTime().AsTime().Before(s.started) {
 			assert.NotEqual(s.t, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, run.GetStatus(), "the release's run of %s goes on", id)

@@ -88,7 +88,10 @@ func (c *Canary) passGroup(ctx context.Context, group string, sentAt time.Time) 
 	if !newest || group != stageNotification {
 		return nil
 	}
-	options := client.StartWorkflowOptions{ID: flow.CanaryID(sentAt), TaskQueue: flow.PagingQueue, WorkflowExecutionTimeout: 10 * time.Minute}
+	options := client.StartWorkflowOptions{
+		ID: flow.CanaryID(sentAt), TaskQueue: flow.PagingQueue, WorkflowExecutionTimeout: 10 * time.Minute,
+		StaticSummary: "Shows that the way to a page is open", TypedSearchAttributes: flow.Unlisted(),
+	}
 	_, err = c.Temporal.ExecuteWorkflow(ctx, options, flow.CanaryWorkflow, sentAt)
 	return err
 }

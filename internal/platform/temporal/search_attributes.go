@@ -69,11 +69,16 @@ func (s *starter) SignalWithStartWorkflow(ctx context.Context, in *interceptor.C
 
 func labelled(options *client.StartWorkflowOptions, start func() (client.WorkflowRun, error)) (client.WorkflowRun, error) {
 	options.Memo = flow.Memo()
+	own := options.TypedSearchAttributes
 	// Naming all three shows that the namespace has every one that flow.Label may set.
 	options.TypedSearchAttributes = temporal.NewSearchAttributes(
-		flow.StateKey.ValueSet("started"), flow.WardKey.ValueSet(""), flow.EncounterKey.ValueSet(""), options.TypedSearchAttributes.Copy(),
+		flow.StateKey.ValueSet("started"), flow.WardKey.ValueSet(""), flow.EncounterKey.ValueSet(""), own.Copy(),
 	)
 	run, err := start()
+	if is[*serviceerror.InvalidArgument](err) && own.ContainsKey(flow.DivisionKey) {
+		options.TypedSearchAttributes = flow.Unlisted()
+		run, err = start()
+	}
 	if is[*serviceerror.InvalidArgument](err) {
 		options.TypedSearchAttributes = temporal.SearchAttributes{}
 		return start()

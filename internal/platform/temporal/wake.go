@@ -32,7 +32,9 @@ func Wake(ctx context.Context, workflows client.Client, process flow.Process, ne
 
 // TryWaking fails unless Temporal will start a workflow, which one that still answers a Ping may not. Nobody runs it, and it soon times out.
 func TryWaking(ctx context.Context, workflows client.Client) error {
-	options := client.StartWorkflowOptions{ID: "vigil-probe-" + rand.Text(), TaskQueue: "vigil-probe", WorkflowExecutionTimeout: time.Second}
+	options := client.StartWorkflowOptions{
+		ID: "vigil-probe-" + rand.Text(), TaskQueue: "vigil-probe", WorkflowExecutionTimeout: time.Second, TypedSearchAttributes: flow.Unlisted(),
+	}
 	_, err := workflows.SignalWithStartWorkflow(ctx, options.ID, flow.WakeSignal, nil, options, "Probe")
 	if err != nil {
 		return fmt.Errorf("start a workflow in Temporal: %w", err)

@@ -77,7 +77,7 @@ func freeText(message protoreflect.Message) string {
 
 func (w *Ward) runs(temporal temporalclient.Client) (runs []*common.WorkflowExecution) {
 	testenv.Eventually(w.T, func() error {
-		listed, err := temporal.ListWorkflow(w.T.Context(), &workflowservice.ListWorkflowExecutionsRequest{PageSize: 1000})
+		listed, err := temporal.ListWorkflow(w.T.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: flow.AllRuns, PageSize: 1000})
 		if err != nil {
 			return err
 		}
