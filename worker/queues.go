@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/workflows/paging"
 	"github.com/vigil-health/vigil/workflows/recovery"
 	"github.com/vigil-health/vigil/workflows/reporting"
+	"github.com/vigil-health/vigil/workflows/retention"
 )
 
 // ReportJobsAtOnce bounds one worker's memory, and its share of the cores.
@@ -20,7 +21,8 @@ const ReportJobsAtOnce = 4
 var (
 	Paging = Queue{
 		name:      flow.PagingQueue,
-		workflows: byName{flow.PagingWorkflow: paging.Workflow, flow.CanaryWorkflow: canary.Workflow},
+		workflows: byName{flow.PagingWorkflow: paging.Workflow},
+		scheduled: byName{flow.CanaryWorkflow: canary.Workflow},
 	}
 	Bundles = Queue{
 		name:      flow.BundleQueue,
@@ -36,6 +38,10 @@ var (
 		scheduled: byName{flow.CompactionWorkflow: lake.Compaction},
 		// Each activity holds a table file in memory.
 		limits: worker.Options{MaxConcurrentActivityExecutionSize: 2},
+	}
+	Retention = Queue{
+		name:      flow.RetentionQueue,
+		scheduled: byName{flow.RetentionWorkflow: retention.Workflow},
 	}
 	Recovery = Queue{
 		name:      flow.RecoveryQueue,

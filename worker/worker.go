@@ -23,10 +23,13 @@ type Queue struct {
 	name string
 	// workflows can be started again from Postgres, and so are replaced when their code changes.
 	workflows byName
-	// scheduled are short, and a schedule starts them. They are left to finish.
+	// scheduled are short, and are started at intervals. They are left to finish.
 	scheduled byName
 	limits    worker.Options
 }
+
+// Name is that by which Temporal knows the queue.
+func (q Queue) Name() string { return q.name }
 
 // byName holds workflow functions by their type names.
 type byName map[string]any

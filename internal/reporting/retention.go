@@ -13,23 +13,30 @@ import (
 
 // PruneFinishedBefore deletes the resources that were fetched for old reports, and keeps their results.
 // Regenerating such a report fetches its patients afresh.
-func PruneFinishedBefore(ctx context.Context, database *postgres.DB, before time.Time) error {
+func PruneFinishedBefore(ctx context.Context, database *postgres.DB, before time.Time) (pruned int64, err error) {
 	reports, err := reportingdb.New(database).ReportsToPrune(ctx, before)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, id := range reports {
-		if err := prune(ctx, database, id); err != nil {
-			return fmt.Errorf("report %s: %w", id, err)
+		inUse, err := detach(ctx, database, id)
+		if err != nil {
+			return pruned, fmt.Errorf("report %s: %w", id, err)
 		}
+		if inUse {
+			continue
+		}
+		if err := prune(ctx, database, id); err != nil {
+			return pruned, fmt.Errorf("report %s: %w", id, err)
+		}
+		pruned++
 	}
-	return nil
+	return pruned, nil
 }
 
-func prune(ctx context.Context, database *postgres.DB, reportID uuid.UUID) error {
-	var inUse bool
-	// The entries let go of their data first, so that no regeneration can start from a part of it.
-	err := database.InTx(ctx, func(tx *postgres.Tx) error {
+// detach has the entries let go of their data first, so that no regeneration can start from a part of it.
+func detach(ctx context.Context, database *postgres.DB, reportID uuid.UUID) (inUse bool, err error) {
+	err = database.InTx(ctx, func(tx *postgres.Tx) error {
 		queries := reportingdb.New(tx)
 		_, err := queries.LockReport(ctx, reportID)
 		if err != nil {
@@ -41,9 +48,10 @@ func prune(ctx context.Context, database *postgres.DB, reportID uuid.UUID) error
 		}
 		return queries.DetachEntries(ctx, reportID)
 	})
-	if err != nil || inUse {
-		return err
-	}
+	return inUse, err
+}
+
+func prune(ctx context.Context, database *postgres.DB, reportID uuid.UUID) error {
 	queries := reportingdb.New(database)
 	works, err := queries.WorkOfReport(ctx, reportID)
 	if err != nil {

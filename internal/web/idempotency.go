@@ -112,7 +112,7 @@ func OnceIn[Request, Result any](
 }
 
 // DeleteKeysBefore forgets old idempotency keys.
-func DeleteKeysBefore(ctx context.Context, db postgres.Querier, before time.Time) error {
+func DeleteKeysBefore(ctx context.Context, db postgres.Querier, before time.Time) (keys int64, err error) {
 	return postgres.DeleteInBatches(func(limit int32) (int64, error) {
 		return webdb.New(db).ExpireIdempotencyKeys(ctx, webdb.ExpireIdempotencyKeysParams{Before: before, RowLimit: limit})
 	})

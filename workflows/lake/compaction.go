@@ -2,8 +2,8 @@
 package lake
 
 import (
-	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -15,17 +15,22 @@ import (
 
 // Compaction passes once over the shards that have staged files. One that fails holds up no other, and fails the run at its end.
 func Compaction(ctx workflow.Context, progress flow.Compaction) (flow.Compaction, error) {
+	progress, err := compact(ctx, progress)
+	if err != nil && !workflow.IsContinueAsNewError(err) {
+		flow.List(ctx)
+	}
+	return progress, err
+}
+
+func compact(ctx workflow.Context, progress flow.Compaction) (flow.Compaction, error) {
 	if err := workflow.SetQueryHandler(ctx, flow.StatusQuery, func() (flow.Compaction, error) { return progress, nil }); err != nil {
 		return progress, err
 	}
-	// Attempts are few, because the next run takes up whatever this one leaves.
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 10 * time.Minute, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 4},
-	})
 	var activities *activity.Activities
 	for !workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 		var shards []activity.Shard
-		if err := workflow.ExecuteActivity(ctx, activities.PendingShards, activity.Shard(progress.After)).Get(ctx, &shards); err != nil {
+		finding := named(ctx, "Find shards that have staged files")
+		if err := workflow.ExecuteActivity(finding, activities.PendingShards, activity.Shard(progress.After)).Get(ctx, &shards); err != nil {
 			return progress, err
 		}
 		if len(shards) == 0 {
@@ -33,27 +38,31 @@ func Compaction(ctx workflow.Context, progress flow.Compaction) (flow.Compaction
 		}
 		for _, shard := range shards {
 			var done activity.Compacted
-			err := workflow.ExecuteActivity(ctx, activities.CompactShard, shard).Get(ctx, &done)
+			compacting := named(ctx, "Compact "+shardWords.Replace(string(shard)))
+			err := workflow.ExecuteActivity(compacting, activities.CompactShard, shard).Get(ctx, &done)
 			if temporal.IsCanceledError(err) {
 				return progress, err
 			}
 			if err != nil {
 				progress.Failed++
-				progress.Failure = cause(err)
+				progress.Failure = flow.Cause(err)
 			}
 			progress.After = string(shard)
 			progress.Files += done.Files
 			progress.Rows += done.Rows
+			workflow.SetCurrentDetails(ctx, fmt.Sprintf("Staged files moved: %d. New rows: %d. Shards that failed: %d.", progress.Files, progress.Rows, progress.Failed))
 		}
 	}
 	return progress, workflow.NewContinueAsNewError(ctx, flow.CompactionWorkflow, progress)
 }
 
-func cause(err error) string {
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return failure.Message()
-	}
-	return err.Error()
+var shardWords = strings.NewReplacer("kind=", "", "/date=", " of ", "/hour-", ", hour ", "-partition-", ", partition ")
+
+// named gives few attempts, because the next run takes up whatever this one leaves.
+func named(ctx workflow.Context, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary: summary, StartToCloseTimeout: 10 * time.Minute, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 4},
+	})
 }
 
 func outcome(progress flow.Compaction) error {

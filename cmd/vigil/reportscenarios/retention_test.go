@@ -31,16 +31,19 @@ func TestAPrunedReportKeepsItsResultsAndIsRegeneratedAfresh(t *testing.T) {
 	before := shown()
 	require.Contains(t, before, "MeasureReport")
 
-	require.NoError(t, reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now().Add(-time.Hour)))
+	_, err := reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now().Add(-time.Hour))
+	require.NoError(t, err)
 	require.Positive(t, resources(), "it is too recent")
 
 	c.exec(`INSERT INTO reports (id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at)
 		SELECT gen_random_uuid(), facility_id, frequency, measures, starts_at, ends_at, id, true, false, '', 'requested', '', now(), now() FROM reports WHERE id = '%s'`, report.ID)
-	require.NoError(t, reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now()))
+	_, err = reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now())
+	require.NoError(t, err)
 	require.Positive(t, resources(), "it is being regenerated")
 
 	c.exec("UPDATE reports SET status = 'abandoned' WHERE regenerates = '%s'", report.ID)
-	require.NoError(t, reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now()))
+	_, err = reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now())
+	require.NoError(t, err)
 	assert.Zero(t, resources())
 	assert.Equal(t, before, shown())
 

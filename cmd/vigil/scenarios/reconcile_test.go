@@ -196,10 +196,12 @@ func TestANamespaceThatIsMadeAgainGetsEverythingBack(t *testing.T) {
 	page := ward.Pager("nurse in charge").Expect(sick)
 	lost := awaitRunning(t, temporal, flow.PagingID(page.EpisodeID), "")
 	awaitSchedule := func() {
-		testenv.Eventually(t, func() error {
-			_, err := temporal.ScheduleClient().GetHandle(t.Context(), flow.CompactionSchedule).Describe(t.Context())
-			return err
-		})
+		for _, id := range []string{flow.CompactionSchedule, flow.RetentionSchedule} {
+			testenv.Eventually(t, func() error {
+				_, err := temporal.ScheduleClient().GetHandle(t.Context(), id).Describe(t.Context())
+				return err
+			})
+		}
 	}
 	awaitSchedule()
 

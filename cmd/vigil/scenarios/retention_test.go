@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/retention"
+	"github.com/vigil-health/vigil/cmd/vigil/internal/retention/retentiontest"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/events"
@@ -112,7 +113,8 @@ func TestAnExpiredStayLeavesNoTrace(t *testing.T) {
 
 	periods := retention.Periods{Clinical: year, Messages: time.Hour, IdempotencyKeys: time.Hour, ReportResources: year}
 	testenv.Eventually(t, func() error {
-		require.NoError(t, periods.Apply(t.Context(), ward.DB, time.Now().Add(2*year)))
+		_, err := retentiontest.Run(periods, ward.DB, time.Now().Add(2*year))
+		require.NoError(t, err)
 		return testenv.Unless(ward.Count("SELECT count(*) FROM encounters") == 1, "a stay has yet to finish")
 	})
 	assert.ElementsMatch(t, []string{"audit_entries", "expired_stays"}, tablesThatMention(ward, traces...))

@@ -23,7 +23,7 @@ const (
 
 // PruneVersions deletes, for stays that ended long ago, the versions of HL7 results that the chart can stand in for.
 // Those are nearly all of a monitor's. A later version of one is still applied, by way of prunedVersion.
-func PruneVersions(ctx context.Context, db postgres.Querier, now time.Time) error {
+func PruneVersions(ctx context.Context, db postgres.Querier, now time.Time) (prunedStays int64, err error) {
 	before := now.Add(-keepVersions).Truncate(day)
 	return postgres.DeleteInBatches(func(limit int32) (int64, error) {
 		stays, err := intakedb.New(db).StaysToPrune(ctx, intakedb.StaysToPruneParams{Before: before, RowLimit: limit})

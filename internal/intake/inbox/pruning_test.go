@@ -33,7 +33,8 @@ func longAgo(t *testing.T) *hospital {
 
 // prune gives the number of rows of versions that are left.
 func (h *hospital) prune(now time.Time) int {
-	require.NoError(h.t, inbox.PruneVersions(h.t.Context(), h.DB, now))
+	_, err := inbox.PruneVersions(h.t.Context(), h.DB, now)
+	require.NoError(h.t, err)
 	return len(h.texts("SELECT at::text FROM result_sets UNION ALL SELECT at::text FROM result_versions"))
 }
 

@@ -348,7 +348,8 @@ func TestAChangeSaysWhatItsPrunedMessagesLeft(t *testing.T) {
 	h := admitted(t)
 	h.remap(local(clinical.Glucose))
 	h.result("L1", obx("X^Test^L", "4.4", "mmol/L", "", "F"))
-	require.NoError(t, inbox.DeleteAppliedBefore(t.Context(), h.DB, time.Now()))
+	_, err := inbox.DeleteAppliedBefore(t.Context(), h.DB, time.Now())
+	require.NoError(t, err)
 	h.then = h.then.Add(time.Minute)
 	h.result("L2", obx("X^Test^L", "4.5", "mmol/L", "", "F"))
 

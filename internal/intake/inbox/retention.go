@@ -9,7 +9,7 @@ import (
 )
 
 // DeleteAppliedBefore deletes old raw messages. Held and refused ones stay.
-func DeleteAppliedBefore(ctx context.Context, db postgres.Querier, before time.Time) error {
+func DeleteAppliedBefore(ctx context.Context, db postgres.Querier, before time.Time) (messages int64, err error) {
 	return postgres.DeleteInBatches(func(limit int32) (int64, error) {
 		return intakedb.New(db).ExpireMessages(ctx, intakedb.ExpireMessagesParams{Before: before, RowLimit: limit})
 	})

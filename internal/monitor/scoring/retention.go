@@ -33,14 +33,15 @@ func DeleteSomeScores(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUI
 }
 
 // DeleteChangesBefore deletes the old lists of changed scores whose stays have all been removed.
-func DeleteChangesBefore(ctx context.Context, database *postgres.DB, before time.Time) error {
+func DeleteChangesBefore(ctx context.Context, database *postgres.DB, before time.Time) (lists int64, err error) {
 	for _, name := range rules.ScoreNames {
-		err := postgres.DeleteInBatches(func(limit int32) (int64, error) {
+		deleted, err := postgres.DeleteInBatches(func(limit int32) (int64, error) {
 			return scoringdb.New(database).DeleteSomeScoreChanges(ctx, scoringdb.DeleteSomeScoreChangesParams{Name: string(name), Before: before, RowLimit: limit})
 		})
+		lists += deleted
 		if err != nil {
-			return err
+			return lists, err
 		}
 	}
-	return nil
+	return lists, nil
 }

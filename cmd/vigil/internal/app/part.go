@@ -8,6 +8,7 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/ops/reconcile"
 	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/web"
@@ -58,6 +59,8 @@ type listener struct {
 type task struct {
 	roles []Role
 	run   func(context.Context)
+	// queue is the task queue that it works, if any.
+	queue string
 }
 
 // background runs work in a role.
@@ -77,5 +80,12 @@ func untilDone(role Role, name string, work func(context.Context) error) task {
 
 // taskQueue works one of Temporal's queues, in the worker role.
 func (e *env) taskQueue(queue worker.Queue, activities any) task {
-	return background(Worker, func(ctx context.Context) { queue.Run(ctx, e.temporal, e.namespace, activities) })
+	work := background(Worker, func(ctx context.Context) { queue.Run(ctx, e.temporal, e.namespace, activities) })
+	work.queue = queue.Name()
+	return work
+}
+
+// schedule keeps one of Temporal's schedules there, in the worker role.
+func (e *env) schedule(name string, schedule worker.Schedule) task {
+	return every(Worker, "reconcile "+name, reconcile.Routine.Interval, func(ctx context.Context) error { return schedule.Ensure(ctx, e.temporal) })
 }

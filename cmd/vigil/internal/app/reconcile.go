@@ -25,9 +25,7 @@ func newReconciler(e *env) (part, error) {
 	tasks := []task{every(Worker, "reconcile the namespace", namespaceInterval, e.namespace.Refresh)}
 	if e.s3 != nil {
 		kinds = append(kinds, reconcile.Summaries(routine))
-		tasks = append(tasks, every(Worker, "reconcile the lake's schedule", reconcile.Routine.Interval, func(ctx context.Context) error {
-			return worker.ScheduleCompaction(ctx, e.temporal, e.LakeCompactEvery)
-		}))
+		tasks = append(tasks, e.schedule("the lake's schedule", worker.CompactionSchedule(e.LakeCompactEvery)))
 	}
 	if e.s3 != nil && e.Reports {
 		kinds = append(kinds, reconcile.Reports(routine, reporting.UnfinishedJobs))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -29,27 +30,28 @@ const (
 )
 
 // advance takes every stay that is at one step on to the next.
-func advance(ctx context.Context, database *postgres.DB, from, to step, work func([]models.ExpiredStay) error) error {
+func advance(ctx context.Context, database *postgres.DB, from, to step, work func([]models.ExpiredStay) error) (advanced int64, err error) {
 	queries := retentiondb.New(database)
 	for {
 		stays, err := queries.ExpiredStaysAtStep(ctx, retentiondb.ExpiredStaysAtStepParams{Step: string(from), RowLimit: staysAtOnce})
 		if err != nil || len(stays) == 0 {
-			return err
+			return advanced, err
 		}
 		if err := work(stays); err != nil {
-			return err
+			return advanced, err
 		}
 		finished := retentiondb.FinishStepParams{Step: string(from), NextStep: string(to)}
 		for _, stay := range stays {
 			finished.Ids = append(finished.Ids, stay.EncounterID)
 		}
 		if err := queries.FinishStep(ctx, finished); err != nil {
-			return err
+			return advanced, err
 		}
+		advanced += int64(len(stays))
 	}
 }
 
-func deleteIdentifiers(ctx context.Context, database *postgres.DB) error {
+func deleteIdentifiers(ctx context.Context, database *postgres.DB) (stays int64, err error) {
 	return advance(ctx, database, identifiers, readings, func(stays []models.ExpiredStay) error {
 		for _, stay := range stays {
 			if err := intake.DeleteIdentifiers(ctx, database, stay.EncounterID, stay.Seq); err != nil {
@@ -61,10 +63,10 @@ func deleteIdentifiers(ctx context.Context, database *postgres.DB) error {
 }
 
 // dropSpentPartitions drops those that have no stay left and can get no more. The day allows for another process's clock.
-func dropSpentPartitions(ctx context.Context, database *postgres.DB, now time.Time) error {
+func dropSpentPartitions(ctx context.Context, database *postgres.DB, now time.Time) (dropped int64, err error) {
 	partitions, err := postgres.Partitions(ctx, database)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var failures []error
 	for _, partition := range partitions {
@@ -73,19 +75,25 @@ func dropSpentPartitions(ctx context.Context, database *postgres.DB, now time.Ti
 		}
 		inUse, err := retentiondb.New(database).HasStaysBetween(ctx, retentiondb.HasStaysBetweenParams{FromID: partition.From, ToID: partition.To})
 		if err != nil {
-			return err
+			return 0, err
 		}
 		if !inUse {
 			failures = append(failures, database.DropPartition(ctx, partition))
 		}
 	}
-	return errors.Join(failures...)
+	// Counted afresh, since a role without schema rights leaves them.
+	left, err := postgres.Partitions(ctx, database)
+	if err != nil {
+		return 0, err
+	}
+	gone := slices.DeleteFunc(partitions, func(partition postgres.Partition) bool { return slices.Contains(left, partition) })
+	return int64(len(gone)), errors.Join(failures...)
 }
 
-func deleteReadings(ctx context.Context, database *postgres.DB) error {
+func deleteReadings(ctx context.Context, database *postgres.DB) (stays int64, err error) {
 	return advance(ctx, database, readings, documents, func(stays []models.ExpiredStay) error {
 		for _, stay := range stays {
-			err := postgres.DeleteInBatches(func(limit int32) (int64, error) { return deleteSomeReadings(ctx, database, stay.EncounterID, limit) })
+			_, err := postgres.DeleteInBatches(func(limit int32) (int64, error) { return deleteSomeReadings(ctx, database, stay.EncounterID, limit) })
 			if err != nil {
 				return fmt.Errorf("encounter %s: %w", stay.EncounterID, err)
 			}
@@ -112,9 +120,9 @@ func deleteSomeReadings(ctx context.Context, database *postgres.DB, id uuid.UUID
 	return most, err
 }
 
-// DeleteDocuments takes removed stays out of search. It is apart from Apply, whose process may have no search server.
+// DeleteDocuments takes removed stays out of search. It is apart from the workflow, whose worker may have no search server.
 func DeleteDocuments(ctx context.Context, database *postgres.DB, server *search.Server) error {
-	return advance(ctx, database, documents, done, func(stays []models.ExpiredStay) error {
+	_, err := advance(ctx, database, documents, done, func(stays []models.ExpiredStay) error {
 		var removed search.Removed
 		for _, stay := range stays {
 			removed.Stays = append(removed.Stays, stay.EncounterID)
@@ -123,4 +131,5 @@ func DeleteDocuments(ctx context.Context, database *postgres.DB, server *search.
 		}
 		return server.Delete(ctx, database, removed)
 	})
+	return err
 }

@@ -2,16 +2,9 @@
 package retention
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/vigil-health/vigil/internal/intake/inbox"
-	"github.com/vigil-health/vigil/internal/monitor/scoring"
-	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/reporting"
-	"github.com/vigil-health/vigil/internal/web"
 )
 
 const day = 24 * time.Hour
@@ -39,29 +32,4 @@ func (p Periods) Check() error {
 	atLeast("idempotency-keys", p.IdempotencyKeys, time.Hour, "or a sender's retry could be taken for something new")
 	atLeast("report-resources", p.ReportResources, day, "so that a report can be looked at and regenerated")
 	return errors.Join(mistakes...)
-}
-
-// Apply deletes from Postgres all that has expired. Any number of processes may run it at once.
-func (p Periods) Apply(ctx context.Context, database *postgres.DB, now time.Time) error {
-	var failures []error
-	note := func(task string, err error) {
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", task, err))
-		}
-	}
-	note("delete old messages", inbox.DeleteAppliedBefore(ctx, database, now.Add(-p.Messages)))
-	note("prune the versions of results", inbox.PruneVersions(ctx, database, now))
-	note("delete old idempotency keys", web.DeleteKeysBefore(ctx, database, now.Add(-p.IdempotencyKeys)))
-	note("delete old reports' resources", reporting.PruneFinishedBefore(ctx, database, now.Add(-p.ReportResources)))
-	if p.Clinical != 0 {
-		note("remove expired stays", expiry{period: p.Clinical, now: now}.removeStays(ctx, database))
-	}
-	// Even with no period, since there may have been one before a restart.
-	note("delete the identifiers of removed stays", deleteIdentifiers(ctx, database))
-	if p.Clinical != 0 {
-		note("drop spent partitions", dropSpentPartitions(ctx, database, now))
-		note("delete the lists of removed stays' scores", scoring.DeleteChangesBefore(ctx, database, now.Add(-p.Clinical)))
-	}
-	note("delete the readings of removed stays", deleteReadings(ctx, database))
-	return errors.Join(failures...)
 }

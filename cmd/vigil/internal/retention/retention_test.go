@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/retention"
+	"github.com/vigil-health/vigil/cmd/vigil/internal/retention/retentiontest"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
@@ -29,7 +30,10 @@ func TestOnlyExpiredKeysAndAppliedMessagesAreDeleted(t *testing.T) {
 		FROM unnest('{applied,held,refused}'::text[]) status, unnest('{3h,25h}'::text[]) age`)
 	require.NoError(t, err)
 
-	require.NoError(t, retention.Periods{Messages: 24 * time.Hour, IdempotencyKeys: 2 * time.Hour}.Apply(t.Context(), database, postgres.Now()))
+	deleted, err := retentiontest.Run(retention.Periods{Messages: 24 * time.Hour, IdempotencyKeys: 2 * time.Hour}, database, postgres.Now())
+	require.NoError(t, err)
+	assert.EqualValues(t, 12000, deleted["DeleteIdempotencyKeys"])
+	assert.EqualValues(t, 1, deleted["DeleteRawMessages"])
 
 	var left []string
 	require.NoError(t, database.QueryRow(t.Context(), "SELECT array(SELECT key FROM idempotency_keys UNION ALL SELECT control_id FROM inbound_messages)").Scan(&left))

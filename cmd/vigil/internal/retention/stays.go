@@ -2,7 +2,6 @@ package retention
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -39,32 +38,43 @@ func (x expiry) among(ctx context.Context, db postgres.Querier, ids ...uuid.UUID
 }
 
 // removeStays goes on past a stay that cannot be removed.
-func (x expiry) removeStays(ctx context.Context, database *postgres.DB) error {
-	var failures []error
+func (x expiry) removeStays(ctx context.Context, database *postgres.DB) (removed int64, err error) {
+	var failed int
+	var lastFailure error
 	query := retentiondb.StaysEndedBeforeParams{Before: x.now.Add(-x.period), RowLimit: staysAtOnce}
 	for {
 		ended, err := retentiondb.New(database).StaysEndedBefore(ctx, query)
-		if err != nil || len(ended) == 0 {
-			return errors.Join(append(failures, err)...)
+		if err != nil {
+			return removed, err
+		}
+		if len(ended) == 0 {
+			break
 		}
 		expired, err := x.among(ctx, database, ended...)
 		if err != nil {
-			return err
+			return removed, err
 		}
 		for _, id := range expired {
 			err := database.InTx(ctx, func(tx *postgres.Tx) error { return x.remove(ctx, tx, id) })
 			if postgres.IsOutage(err) || ctx.Err() != nil {
-				return err
+				return removed, err
 			}
 			if err != nil {
-				failures = append(failures, fmt.Errorf("encounter %s: %w", id, err))
+				failed++
+				lastFailure = fmt.Errorf("encounter %s: %w", id, err)
 			}
 		}
-		if err := deleteIdentifiers(ctx, database); err != nil {
-			return err
+		gone, err := deleteIdentifiers(ctx, database)
+		removed += gone
+		if err != nil {
+			return removed, err
 		}
 		query.After = ended[len(ended)-1]
 	}
+	if failed > 0 {
+		return removed, fmt.Errorf("removed %d stays and failed on %d, last on %w", removed, failed, lastFailure)
+	}
+	return removed, nil
 }
 
 // remove is the one transaction in which a stay goes. It leaves only rows that grow with readings, which nothing shows without their stay.

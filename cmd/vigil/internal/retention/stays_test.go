@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/retention"
+	"github.com/vigil-health/vigil/cmd/vigil/internal/retention/retentiontest"
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
@@ -63,9 +65,16 @@ func (h hospital) exec(sql string, stay scoringtest.Stay) {
 	require.NoError(h.t, err)
 }
 
-func (h hospital) apply(periods retention.Periods, now time.Time) {
+func (h hospital) apply(periods retention.Periods, now time.Time) flow.Deleted {
 	h.t.Helper()
-	require.NoError(h.t, periods.Apply(h.t.Context(), h.DB, now))
+	deleted, err := retentiontest.Run(periods, h.DB, now)
+	require.NoError(h.t, err)
+	return deleted
+}
+
+func expireNextYear(database *postgres.DB) error {
+	_, err := retentiontest.Run(keepAYear, database, nextYear())
+	return err
 }
 
 // rows counts a stay's, in the tables that every stay has some in.
@@ -157,7 +166,7 @@ func TestAStayThatReopensWhileItIsBeingRemovedIsKept(t *testing.T) {
 		if err := h.Intake.CancelDischarge(t.Context(), tx, scoringtest.Physician, stay.ID); err != nil {
 			return err
 		}
-		removing.Go(func() error { return keepAYear.Apply(t.Context(), h.DB, nextYear()) })
+		removing.Go(func() error { return expireNextYear(h.DB) })
 		testenv.Eventually(t, func() error {
 			waiting := h.Count("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND $1::uuid IS NOT NULL", stay.ID)
 			return testenv.Unless(waiting == 1, "the removal is not waiting for the stay")
@@ -206,7 +215,7 @@ func TestProcessesRemoveALongStayTogetherAndAuditItOnce(t *testing.T) {
 
 	var processes errgroup.Group
 	for range 3 {
-		processes.Go(func() error { return keepAYear.Apply(t.Context(), h.DB, nextYear()) })
+		processes.Go(func() error { return expireNextYear(h.DB) })
 	}
 	require.NoError(t, processes.Wait())
 
@@ -250,8 +259,33 @@ func TestARoleWithoutSchemaRightsRemovesRowsAndLeavesPartitions(t *testing.T) {
 	service := testenv.Open(t, h.DB.Config().ConnString()+"&role="+role)
 
 	require.NoError(t, service.AddPartitions(t.Context(), nextYear()))
-	require.NoError(t, keepAYear.Apply(t.Context(), service, nextYear()))
+	require.NoError(t, expireNextYear(service))
 
 	assert.Zero(t, h.rows(stay))
 	assert.Equal(t, before, h.partitions())
+}
+
+func TestARunSaysHowManyStaysWent(t *testing.T) {
+	h := open(t)
+	h.pastStay()
+	h.pastStay()
+	h.Admit("4B")
+
+	assert.NotContains(t, h.apply(keepAll, nextYear()), "RemoveExpiredStays")
+	deleted := h.apply(keepAYear, nextYear())
+	assert.EqualValues(t, 2, deleted["RemoveExpiredStays"])
+	assert.EqualValues(t, 2, deleted["DeleteRemovedStaysReadings"])
+	assert.Zero(t, h.apply(keepAYear, nextYear())["RemoveExpiredStays"])
+}
+
+func TestAWorkerThatKeepsStaysRemovesNoneForAnotherWorkersRun(t *testing.T) {
+	h := open(t)
+	stay := h.pastStay()
+	rows := h.rows(stay)
+	activities := retention.Activities{Keep: keepAll, DB: h.DB, Now: nextYear}
+
+	_, err := activities.RemoveExpiredStays(t.Context())
+
+	require.NoError(t, err)
+	assert.Equal(t, rows, h.rows(stay))
 }
