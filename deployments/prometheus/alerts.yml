@@ -43,6 +43,23 @@ groups:
         for: 0s
         labels: {severity: warning}
         annotations: {summary: "Workflows are missing their deadlines, which are being kept from Postgres; look at Temporal and the worker."}
+      - alert: VigilQueueHasNoPoller
+        # Every role asks Temporal, so this fires when no worker is there to be scraped.
+        expr: max by (task_queue) (vigil_task_queue_pollers) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "No worker polls {{ $labels.task_queue }}, so its workflows stand still."}
+      - alert: VigilWorkflowTasksFailing
+        # Temporal comes to leave 10 minutes between the tries of a task.
+        expr: sum by (workflow_type) (increase(temporal_workflow_task_execution_failed_total[15m]) and on (job, instance) vigil_build_info) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "Tasks of {{ $labels.workflow_type }} workflows are failing; the worker's log says why."}
+      - alert: VigilWorkflowsBlocked
+        expr: max(vigil_workflows_blocked) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "A workflow is blocked by a task that keeps failing; the Health page says how to find it."}
       - alert: VigilPagesSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(vigil_page_delivery_seconds_bucket[10m]))) > 5
         for: 5m

@@ -50,7 +50,7 @@ func build(e *env) (*App, error) {
 	mistakes = append(mistakes, err)
 	backlog, lag := newBacklogWatch(e, groups, awaitTopics)
 	all = merge(all, recovery, newCanaryWatch(e, canary, awaitTopics), relay, consumers, backlog)
-	all = merge(all, keeper, newLossWatch(e, groups, awaitTopics))
+	all = merge(all, keeper, newLossWatch(e, groups, awaitTopics), newWorkerWatch(e, all.tasks))
 
 	router := web.NewRouter(e.pools.get(apiPool), e.version)
 	router.Answers = e.pools.get(answersPool)

@@ -70,6 +70,20 @@ func (s Settings) unwatched() (checks health.Checks) {
 	return checks
 }
 
+// newWorkerWatch runs in every role, since it must tell when no worker runs. It expects the queues that these settings would give a worker.
+func newWorkerWatch(e *env, tasks []task) part {
+	if e.Temporal == "" {
+		return part{}
+	}
+	workers := &health.Workers{Temporal: e.temporal}
+	for _, task := range tasks {
+		if task.queue != "" {
+			workers.Queues = append(workers.Queues, task.queue)
+		}
+	}
+	return part{checks: workers.Checks(), tasks: []task{{roles: AllRoles, run: workers.Run}}}
+}
+
 // newBacklogWatch also returns the measure of lag, which is nil without Kafka.
 func newBacklogWatch(e *env, groups []consume.Group, awaitTopics func(context.Context)) (part, lagFunc) {
 	if e.kafkaAdmin == nil {
