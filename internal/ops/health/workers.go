@@ -91,5 +91,6 @@ func (w *Workers) warnOfBlocked() string {
 	if blocked == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Workflows that are blocked by a failing task: %d. Find them in Temporal's Web UI with the query %s.", blocked, temporal.BlockedRuns)
+	return fmt.Sprintf("Workflows that are blocked by a failing task: %d. Find them in Temporal's Web UI with the query %s.",
+		blocked, temporal.BlockedRuns)
 }

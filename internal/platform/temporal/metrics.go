@@ -10,7 +10,9 @@ import (
 )
 
 // labelNames are the SDK's tags that are kept. Each has few values, and none is an id.
-var labelNames = [...]string{"task_queue", "workflow_type", "activity_type", "worker_type", "poller_type", "operation", "status_code", "failure_reason", "cause"}
+var labelNames = [...]string{
+	"task_queue", "workflow_type", "activity_type", "worker_type", "poller_type", "operation", "status_code", "failure_reason", "cause",
+}
 
 var latencyBuckets = []float64{0.01, 0.05, 0.25, 1, 5, 30, 300}
 
