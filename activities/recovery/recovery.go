@@ -1,19 +1,15 @@
-// Package recovery holds the side effects of the recovery workflow.
+// Package recovery holds the steps of the recovery workflow.
+// What they return holds no case's own cause and no operator's reason, which are free text.
 package recovery
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
-	"go.temporal.io/sdk/temporal"
-
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
@@ -22,100 +18,105 @@ import (
 
 const (
 	// Timeout is how long the workflow waits for an activity, and so for a worker that has died.
-	Timeout      = 30 * time.Second
-	retryTimeout = 20 * time.Second
-	outagePause  = 5 * time.Second
-	listedCases  = 20
+	Timeout = 30 * time.Second
+	// listed is the most cases, and the most decisions, that a review gives.
+	listed = 20
 )
 
 // Activities are safe to repeat.
 type Activities struct {
 	Cases  recovery.Cases
 	Groups []consume.Group
+	// Zone is the hospital's.
+	Zone *time.Location
 }
 
-// Progress is where a kind's cases stand.
-type Progress struct {
+// Reviewing says which cases to look at, and what the workflow has told already.
+type Reviewing struct {
+	Kind flow.CaseKind `json:"kind"`
+	// Started is when the workflow's run did.
+	Started      time.Time `json:"started"`
+	LastDecision int64     `json:"last_decision"`
+}
+
+// Review is where a kind's cases stand.
+type Review struct {
 	flow.OpenCases
-	// NextRetry is the wait until one is due, if any is retrying.
-	NextRetry time.Duration `json:"next_retry"`
+	Means string `json:"means"`
+	Do    string `json:"do"`
+	// Due is how many should be retried now. If none is, but some are retrying, NextRetryAt is when the first will be.
+	Due         int       `json:"due"`
+	NextRetryAt time.Time `json:"next_retry_at,omitzero"`
+	// Decisions are those that the workflow has yet to tell, oldest first.
+	Decisions []flow.CaseDecision `json:"decisions,omitempty"`
 }
 
-// RetryCases retries one batch of those that are due. An outage is no error, so that the workflow still hears operators.
-func (a *Activities) RetryCases(ctx context.Context, kind flow.CaseKind) (Progress, error) {
-	var pause time.Duration
-	if err := a.retryDue(ctx, kind); err != nil {
-		slog.Warn("cases are waiting for a dependency", "group", kind.Group, "topic", kind.Topic, "error", err)
-		pause = outagePause
-	}
-	now := postgres.Now()
-	state, err := recoverydb.New(a.Cases.DB).StateOfKind(ctx, recoverydb.StateOfKindParams{
-		ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: now,
+// ReviewCases changes nothing.
+func (a *Activities) ReviewCases(ctx context.Context, asked Reviewing) (Review, error) {
+	var state recoverydb.StateOfKindRow
+	var decisions []flow.CaseDecision
+	kind := asked.Kind
+	err := a.Cases.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
+		// So the counts are what the decisions have left.
+		if err := recoverydb.New(tx.Later).HoldOffDecisions(ctx); err != nil {
+			return err
+		}
+		state, err = readState(ctx, tx, kind)
+		if err != nil {
+			return err
+		}
+		decisions, err = a.readDecisions(ctx, tx, asked, state.Oldest)
+		return err
 	})
 	if err != nil {
-		return Progress{}, fmt.Errorf("count cases: %w", err)
+		return Review{}, err
 	}
-	progress := Progress{
-		OpenCases: flow.OpenCases{Retrying: int(state.Retrying), Waiting: int(state.Waiting)},
-		NextRetry: max(state.NextRetryAt.Sub(now), pause),
+	explained := recovery.ExplainCause(problem.CauseCode(kind.CauseCode))
+	review := Review{
+		OpenCases: flow.OpenCases{Retrying: int(state.Retrying), Waiting: int(state.Waiting), FailedRetries: int(state.RetryFailed)},
+		Means:     explained.Means, Do: explained.Do, Due: int(state.Due), Decisions: decisions,
 	}
-	waiting, err := a.Cases.List(ctx, recovery.OfKind(kind, recovery.Waiting), 0, listedCases)
+	if review.Retrying > 0 {
+		review.NextRetryAt = state.NextRetryAt.In(a.Zone)
+	}
+	waiting, err := a.Cases.List(ctx, recovery.OfKind(kind, recovery.Waiting), 0, listed)
 	if err != nil {
-		return Progress{}, err
+		return Review{}, err
 	}
-	for _, listed := range waiting {
-		progress.WaitingCases = append(progress.WaitingCases, flow.WaitingCase{ID: listed.ID, Cause: listed.Cause, ParkedAt: listed.ParkedAt})
-	}
-	return progress, nil
-}
-
-func (a *Activities) retryDue(ctx context.Context, kind flow.CaseKind) error {
-	found := slices.IndexFunc(a.Groups, func(group consume.Group) bool { return group.Name == kind.Group })
-	if found < 0 {
-		return errors.New("this worker is not set up for the group; give it the same settings as the consumers")
-	}
-	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
-	defer cancel()
-	return a.Cases.RetryDue(ctx, kind, a.Groups[found])
-}
-
-// Order is a signal that was well formed.
-type Order struct {
-	Kind   flow.CaseKind `json:"kind"`
-	Signal string        `json:"signal"`
-	flow.CaseOrder
-}
-
-// DecideCases carries out a signal, and counts the cases that it changed. An order that cannot be carried out is not tried again.
-func (a *Activities) DecideCases(ctx context.Context, order Order) (int, error) {
-	count, err := a.decide(ctx, order)
-	if refusal, refused := errors.AsType[*problem.Error](err); refused {
-		return 0, temporal.NewApplicationErrorWithOptions(refusal.Error(), "SignalRefused", temporal.ApplicationErrorOptions{
-			NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign,
+	for _, c := range waiting {
+		review.WaitingCases = append(review.WaitingCases, flow.WaitingCase{
+			ID: c.ID, Cause: explained.Means, ParkedAt: c.ParkedAt, Retries: c.Retries, RetryFailed: c.RetryFailed,
 		})
 	}
-	return count, err
+	return review, nil
 }
 
-func (a *Activities) decide(ctx context.Context, order Order) (int, error) {
-	if err := problem.Require("by", order.By); err != nil {
-		return 0, err
-	}
-	// Vigil has only the sender's word for the name, and the audit trail should show that.
-	by := auth.Principal{Name: order.By + " (by Temporal signal)", Role: auth.Operator}
-	decision := recovery.Decision{Verdict: recovery.Verdict(order.Signal), By: by, Reason: order.Reason, EditID: order.EditID}
-	if order.All {
-		return a.Cases.DecideAll(ctx, recovery.OfKind(order.Kind, recovery.Waiting), decision)
-	}
-	named, err := a.Cases.Get(ctx, order.CaseID)
+func readState(ctx context.Context, db postgres.Querier, kind flow.CaseKind) (recoverydb.StateOfKindRow, error) {
+	state, err := recoverydb.New(db).StateOfKind(ctx, recoverydb.StateOfKindParams{
+		ConsumerGroup: kind.Group, Topic: kind.Topic, CauseCode: kind.CauseCode, Now: postgres.Now(),
+	})
 	if err != nil {
-		return 0, err
+		return state, fmt.Errorf("count cases: %w", err)
 	}
-	if named.WorkflowID != flow.RecoveryID(order.Kind) {
-		return 0, problem.Invalid("case_id", "case %s belongs to the workflow %s", named.ID, named.WorkflowID)
+	return state, nil
+}
+
+// readDecisions goes back to the oldest open case, so that a workflow that starts late, or again, tells what was decided without it.
+func (a *Activities) readDecisions(ctx context.Context, tx *postgres.Tx, asked Reviewing, oldest time.Time) ([]flow.CaseDecision, error) {
+	since := slices.MinFunc([]time.Time{asked.Started, oldest}, time.Time.Compare)
+	rows, err := recoverydb.New(tx).DecisionsOfKind(ctx, recoverydb.DecisionsOfKindParams{
+		ConsumerGroup: asked.Kind.Group, Topic: string(asked.Kind.Topic), CauseCode: asked.Kind.CauseCode,
+		Since: since, After: asked.LastDecision, RowLimit: listed,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read decisions: %w", err)
 	}
-	if _, err := a.Cases.Decide(ctx, order.CaseID, decision); err != nil {
-		return 0, err
+	var decisions []flow.CaseDecision
+	for _, row := range slices.Backward(rows) {
+		decisions = append(decisions, flow.CaseDecision{
+			Number: row.Number, Verdict: row.Verdict, By: row.DecidedBy, At: row.DecidedAt.In(a.Zone),
+			Cases: row.Cases, Corrected: row.Corrected, Shared: row.Shared,
+		})
 	}
-	return 1, nil
+	return decisions, nil
 }

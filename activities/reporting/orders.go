@@ -39,7 +39,7 @@ func (a *Activities) decide(ctx context.Context, order Order) error {
 	}
 	// Vigil has only the sender's word for the name, and the audit trail should show that.
 	by := auth.Principal{Name: order.By + " (by Temporal signal)", Role: auth.Operator}
-	decision := recovery.Decision{Verdict: recovery.Verdict(order.Signal), By: by, Reason: order.Reason, EditID: order.EditID}
+	decision := recovery.Decision{Verdict: recovery.Verdict(order.Signal), By: by, Reason: order.Reason, EditID: order.EditID, Original: order.Original}
 	outcome := problem.Invalid("", `this workflow has no such open case; for those of a report's patients, give a case_id or "all": true`)
 	for _, open := range cases {
 		isOwn := order.CaseID == uuid.Nil && open.OwnerID != nil && *open.OwnerID == order.Job

@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
 
@@ -61,7 +62,7 @@ func plan(ctx context.Context, database *postgres.DB, batch []*consume.Record) (
 			continue
 		}
 		kind := flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}
-		call := wake.Call{Record: record, Process: flow.Recovery(kind), Mode: wake.IfRunning}
+		call := wake.Call{Record: record, Process: flow.Recovery(kind), Mode: wake.IfRunning, News: newsOf(row)}
 		if row.Open {
 			call.Mode = wake.OrStart
 		}
@@ -71,4 +72,20 @@ func plan(ctx context.Context, database *postgres.DB, batch []*consume.Record) (
 		return nil, refusals
 	}
 	return calls, nil
+}
+
+// newsOf is the latest that has happened to a case, which may be later than its announcement.
+func newsOf(row recoverydb.KindsOfCasesRow) flow.News {
+	switch {
+	case recovery.Status(row.Status) == recovery.Discarded:
+		return flow.RecoveryDiscarded
+	case recovery.Status(row.Status) == recovery.Resolved:
+		return flow.RecoveryResolved
+	case row.RetryFailed:
+		return flow.RecoveryRetryFailed
+	case row.Decided:
+		return flow.RecoveryRetryRequested
+	default:
+		return flow.RecoveryParked
+	}
 }

@@ -21,8 +21,6 @@ import (
 	"github.com/vigil-health/vigil/internal/recovery"
 )
 
-const causeUnknownEncounter problem.CauseCode = "unknown_encounter"
-
 // backgroundLinger leaves the processor to thresholds and the primary score, which raise most pages.
 const backgroundLinger = 250 * time.Millisecond
 
@@ -89,7 +87,7 @@ func wake(engine *scoring.Engine) consume.Events[events.Header] {
 		}
 		for _, record := range batch {
 			if id := record.Event.EncounterID; slices.Contains(unknown, id) {
-				refusals[record.Record] = problem.Permanent(causeUnknownEncounter, fmt.Errorf("there is no encounter %s", id))
+				refusals[record.Record] = problem.Permanent(problem.CauseUnknownEncounter, fmt.Errorf("there is no encounter %s", id))
 			}
 		}
 		if len(refusals) > 0 {

@@ -19,6 +19,9 @@ const (
 	CauseSchemaVersion CauseCode = "unknown_schema_version"
 )
 
+// CauseUnknownEncounter is for an event about a stay that this database has never had.
+const CauseUnknownEncounter CauseCode = "unknown_encounter"
+
 // Fault is an error that says what should happen to a record.
 type Fault struct {
 	Code CauseCode

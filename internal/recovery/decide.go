@@ -26,13 +26,28 @@ const (
 	Discard Verdict = flow.DiscardSignal
 )
 
+// Scope says which cases a decision or a correction that names one is meant for.
+type Scope struct {
+	OnlyThisGroup bool `json:"only_this_group,omitempty" doc:"Leave other groups' cases of the same record as they are."`
+	Version       *int `json:"version,omitempty" doc:"The case's, as you read it. If an operator has acted on it since, the answer is 409."`
+}
+
+func (s Scope) checkSeen(named models.Case) error {
+	if s.Version != nil && *s.Version != named.OperatorVersion {
+		return problem.Conflict("version", "an operator has decided or corrected case %s since you read it; read it again", named.ID)
+	}
+	return nil
+}
+
 // Decision is a verdict, with who gave it and why.
 type Decision struct {
 	Verdict Verdict
 	By      auth.Principal
 	Reason  string
-	// EditID, if set, has one case retried with that edited record in place of its original.
-	EditID uuid.UUID
+	Scope
+	// A retry uses each case's latest correction, unless EditID names another or Original is set.
+	EditID   uuid.UUID
+	Original bool
 }
 
 func (d Decision) check() error {
@@ -41,6 +56,9 @@ func (d Decision) check() error {
 	}
 	if d.Verdict == Discard && d.EditID != uuid.Nil {
 		return problem.Invalid("correction_id", "an edit is for a retry")
+	}
+	if d.Original && (d.Verdict == Discard || d.EditID != uuid.Nil) {
+		return problem.Invalid("original", "is for a retry with no correction")
 	}
 	if err := checkText("by", d.By.Name); err != nil {
 		return err
@@ -56,52 +74,105 @@ func checkText(field, text string) error {
 	return problem.Require(field, text)
 }
 
-// Decide carries out a decision about one open case. A retry is done by the case's workflow, moments later.
-func (s Cases) Decide(ctx context.Context, id uuid.UUID, decision Decision) (decided Case, err error) {
+// inTurn runs an operator's change while no other runs, and while no record is being parked.
+func (s Cases) inTurn(ctx context.Context, change func(*postgres.Tx) error) error {
+	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		if err := recoverydb.New(tx).LockToDecide(ctx); err != nil {
+			return fmt.Errorf("wait for other decisions: %w", err)
+		}
+		return change(tx)
+	})
+}
+
+// Decided is a case as a decision has left it.
+type Decided struct {
+	Case
+	AlsoDecided []uuid.UUID `json:"also_decided" doc:"Other groups' cases of the same record, which the decision served too."`
+}
+
+// Decide carries out a decision about an open case, and other groups' cases of its record. Their workflows do a retry, moments later.
+func (s Cases) Decide(ctx context.Context, id uuid.UUID, decision Decision) (decided Decided, err error) {
 	if err := decision.check(); err != nil {
-		return Case{}, err
+		return Decided{}, err
 	}
-	err = s.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		before, err := readCase(ctx, tx, id)
+	err = s.inTurn(ctx, func(tx *postgres.Tx) error {
+		named, err := readCase(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		if err := checkEditOf(ctx, tx, id, decision.EditID); err != nil {
+		decided = Decided{Case: caseOf(withoutRecord(named)), AlsoDecided: []uuid.UUID{}}
+		if decision.wasServed(named) {
+			return nil
+		}
+		if err := decision.checkAgainst(ctx, tx, named); err != nil {
 			return err
 		}
-		changed, err := decision.apply(ctx, tx, Filter{}, before.Number-1, before.Number)
+		changed, err := decision.apply(ctx, tx, uuid.New(), id)
 		if err != nil {
 			return err
 		}
-		after, err := readCase(ctx, tx, id)
+		named, err = readCase(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		if len(changed) == 0 {
-			return problem.Conflict("", "case %s is already %s", id, after.Status)
+		if !slices.Contains(changed, id) {
+			return alreadyClosed(named) // its work was done meanwhile
 		}
-		decided = caseOf(withoutRecord(after))
+		decided.Case = caseOf(withoutRecord(named))
+		decided.AlsoDecided = slices.DeleteFunc(changed, func(other uuid.UUID) bool { return other == id })
 		return nil
 	})
 	return decided, err
 }
 
-func checkEditOf(ctx context.Context, tx *postgres.Tx, caseID, editID uuid.UUID) error {
-	if editID == uuid.Nil {
+// wasServed is for someone who decides a record's cases in turn, and finds that the first decision has closed them all in the same way.
+func (d Decision) wasServed(named models.Case) bool {
+	switch {
+	case !named.DecidedWithAnother:
+		return false
+	case d.Verdict == Discard:
+		return Status(named.Status) == Discarded
+	case d.EditID != uuid.Nil && (named.CorrectionID == nil || *named.CorrectionID != d.EditID):
+		return false
+	default:
+		return Status(named.Status) == Resolved
+	}
+}
+
+func (d Decision) checkAgainst(ctx context.Context, tx *postgres.Tx, named models.Case) error {
+	if named.ClosedAt != nil {
+		return alreadyClosed(named)
+	}
+	if err := d.checkSeen(named); err != nil {
+		return err
+	}
+	if d.EditID == uuid.Nil {
 		return nil
 	}
-	edits, err := recoverydb.New(tx).CaseEdits(ctx, caseID)
+	edits, err := readEdits(ctx, tx, named)
 	if err != nil {
-		return fmt.Errorf("read the edits of case %s: %w", caseID, err)
+		return err
 	}
-	if !slices.ContainsFunc(edits, func(edit models.CaseCorrection) bool { return edit.ID == editID }) {
-		return problem.Invalid("correction_id", "case %s has no edit %s", caseID, editID)
+	found := slices.IndexFunc(edits, func(edit models.CaseCorrection) bool { return edit.ID == d.EditID })
+	if found < 0 {
+		return problem.Invalid("correction_id", "case %s has no edit %s", named.ID, d.EditID)
+	}
+	if edits[found].OnlyThisGroup && !d.OnlyThisGroup {
+		return problem.Invalid("only_this_group", "must be set, as edit %s was made for %s alone", d.EditID, named.ConsumerGroup)
 	}
 	return nil
 }
 
-// DecideAll carries out a decision about every open case that the filter selects, and counts them.
-// Cases that are parked meanwhile are left alone. After an error, the count is of those already decided.
+func alreadyClosed(closed models.Case) error {
+	if Status(closed.Status) == Discarded {
+		return problem.Conflict("", "case %s is already discarded, by %s", closed.ID, closed.DecidedBy)
+	}
+	return problem.Conflict("", "case %s is already %s", closed.ID, closed.Status)
+}
+
+// DecideAll carries out a decision about every open case that the filter selects, and counts the cases that it changed.
+// Unless it is for only this group, it serves other groups' cases of their records too.
+// Records that are parked meanwhile are left alone. After an error, the count is of those already decided.
 func (s Cases) DecideAll(ctx context.Context, filter Filter, decision Decision) (count int, err error) {
 	if decision.EditID != uuid.Nil {
 		return 0, problem.Invalid("correction_id", "an edit is for one case")
@@ -113,61 +184,31 @@ func (s Cases) DecideAll(ctx context.Context, filter Filter, decision Decision) 
 	if err != nil {
 		return 0, fmt.Errorf("find the newest case: %w", err)
 	}
-	var after int64
+	// Parking waits for each turn, which may decide ten times as many cases as it selects.
+	const casesPerTurn = 200
+	query := recoverydb.SelectOpenCasesParams{
+		DecisionID: uuid.New(), Through: through, ConsumerGroup: filter.Group, Topic: string(filter.Topic), CauseCode: string(filter.CauseCode),
+		Status: string(filter.Status), EncounterID: filter.EncounterID, RowLimit: casesPerTurn,
+	}
 	for {
-		var changed []recoverydb.DecideCasesRow
-		err := s.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
-			changed, err = decision.apply(ctx, tx, filter, after, through)
+		var selected []recoverydb.SelectOpenCasesRow
+		var changed []uuid.UUID
+		err := s.inTurn(ctx, func(tx *postgres.Tx) (err error) {
+			selected, err = recoverydb.New(tx).SelectOpenCases(ctx, query)
+			if err != nil || len(selected) == 0 {
+				return err
+			}
+			named := make([]uuid.UUID, len(selected))
+			for i, row := range selected {
+				named[i] = row.ID
+			}
+			changed, err = decision.apply(ctx, tx, query.DecisionID, named...)
 			return err
 		})
-		if err != nil || len(changed) == 0 {
+		if err != nil || len(selected) == 0 {
 			return count, err
 		}
 		count += len(changed)
-		for _, row := range changed {
-			after = max(after, row.Number)
-		}
+		query.After = selected[len(selected)-1].Number
 	}
-}
-
-// apply decides as many cases in a range of numbers as one short transaction should hold.
-func (d Decision) apply(ctx context.Context, tx *postgres.Tx, filter Filter, after, through int64) ([]recoverydb.DecideCasesRow, error) {
-	const casesPerTransaction = 2000
-	query := recoverydb.DecideCasesParams{
-		After: after, Through: through, ConsumerGroup: filter.Group, Topic: string(filter.Topic), CauseCode: string(filter.CauseCode),
-		Status: string(filter.Status), EncounterID: filter.EncounterID, RowLimit: casesPerTransaction,
-		DecidedBy: d.By.Name, Reason: d.Reason,
-	}
-	if d.Verdict == Discard {
-		query.NewStatus = string(Discarded)
-		query.ClosedAt = &tx.Now
-	} else {
-		query.NewStatus = string(Retrying)
-		query.RetryAt = &tx.Now
-	}
-	detail := d.Reason
-	if d.EditID != uuid.Nil {
-		query.CorrectionID = &d.EditID
-		detail = fmt.Sprintf("correction %s %s", d.EditID, d.Reason)
-	}
-	changed, err := recoverydb.New(tx).DecideCases(ctx, query)
-	if err != nil {
-		return nil, fmt.Errorf("%s cases: %w", d.Verdict, err)
-	}
-	announced := map[flow.CaseKind]bool{}
-	for _, row := range changed {
-		tx.Audit(ctx, postgres.Entry{
-			By: d.By, Action: postgres.Action("case." + d.Verdict), EncounterID: row.EncounterID,
-			Detail: fmt.Sprintf("case %s %s", row.ID, detail),
-		})
-		kind := flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}
-		if announced[kind] {
-			continue // one announcement wakes the workflow for all of its cases
-		}
-		announced[kind] = true
-		announcement{
-			id: row.ID, group: row.ConsumerGroup, topic: row.Topic, status: Status(query.NewStatus), cause: row.Cause, retries: row.Retries,
-		}.send(ctx, tx)
-	}
-	return changed, nil
 }

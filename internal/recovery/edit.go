@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -32,47 +33,55 @@ type RecordEdit struct {
 	Value   *string        `json:"value,omitempty" doc:"The whole value, as text."`
 	Headers events.Headers `json:"headers,omitempty" doc:"Added to the original's, replacing any of the same name."`
 	Reason  string         `json:"reason" minLength:"1" maxLength:"1000"`
+	Scope
+	Retry bool `json:"retry,omitempty" doc:"Retry at once, with this correction."`
 }
 
-// EditedRecord can be retried in place of a case's original.
+// EditedRecord is retried in place of a case's original.
 type EditedRecord struct {
 	ID uuid.UUID `json:"id"`
 	ParkedRecord
-	CreatedBy string    `json:"created_by"`
-	Reason    string    `json:"reason"`
-	CreatedAt time.Time `json:"created_at"`
+	CreatedBy     string    `json:"created_by"`
+	Reason        string    `json:"reason"`
+	CreatedAt     time.Time `json:"created_at"`
+	OnlyThisGroup bool      `json:"only_this_group"`
 }
 
 func editedOf(row models.CaseCorrection) EditedRecord {
 	return EditedRecord{
 		ID: row.ID, ParkedRecord: recordOf(row.Key, row.Value, row.Headers),
-		CreatedBy: row.CreatedBy, Reason: row.Reason, CreatedAt: row.CreatedAt,
+		CreatedBy: row.CreatedBy, Reason: row.Reason, CreatedAt: row.CreatedAt, OnlyThisGroup: row.OnlyThisGroup,
 	}
 }
 
-// Edit stores an edited record beside a case's original. It is used only by a retry that names it.
+// Edit stores an edited record beside a case's original. Every later retry uses it, in every group's case of the record.
 func (s Cases) Edit(ctx context.Context, by auth.Principal, id uuid.UUID, edit RecordEdit) (EditedRecord, error) {
 	if err := edit.check(); err != nil {
 		return EditedRecord{}, err
 	}
 	var row models.CaseCorrection
-	err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		original, err := readCase(ctx, tx, id)
+	err := s.inTurn(ctx, func(tx *postgres.Tx) error {
+		named, err := readCase(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		if original.ClosedAt != nil {
-			return problem.Conflict("", "case %s is already %s", id, original.Status)
+		row = edit.applyTo(named, by, tx.Now)
+		if named.ClosedAt != nil {
+			row, err = sameEditInUse(ctx, tx, named, row)
+			return err
 		}
-		row = edit.applyTo(original, by, tx.Now)
-		if original.Topic == events.ObservationRecorded {
-			if err := checkReadingsAreCharted(ctx, tx, row.Value); err != nil {
-				return err
-			}
+		if err := edit.checkSeen(named); err != nil {
+			return err
 		}
-		detail := fmt.Sprintf("case %s correction %s %s", id, row.ID, edit.Reason)
-		tx.Audit(ctx, postgres.Entry{By: by, Action: "case.correct", EncounterID: original.EncounterID, Detail: detail})
-		return recoverydb.New(tx).InsertCaseEdit(ctx, recoverydb.InsertCaseEditParams(row))
+		if err := storeEdit(ctx, tx, by, named, row); err != nil {
+			return err
+		}
+		if !edit.Retry {
+			return nil
+		}
+		retry := Decision{Verdict: Retry, By: by, Reason: edit.Reason, EditID: row.ID, Scope: edit.Scope}
+		_, err = retry.apply(ctx, tx, uuid.New(), id)
+		return err
 	})
 	if err != nil {
 		return EditedRecord{}, err
@@ -80,12 +89,54 @@ func (s Cases) Edit(ctx context.Context, by auth.Principal, id uuid.UUID, edit R
 	return editedOf(row), nil
 }
 
+func storeEdit(ctx context.Context, tx *postgres.Tx, by auth.Principal, named models.Case, edit models.CaseCorrection) error {
+	if named.Topic == events.ObservationRecorded {
+		if err := checkReadingsAreCharted(ctx, tx, edit.Value); err != nil {
+			return err
+		}
+	}
+	if err := recoverydb.New(tx).InsertCaseEdit(ctx, recoverydb.InsertCaseEditParams(edit)); err != nil {
+		return fmt.Errorf("store the edit of case %s: %w", named.ID, err)
+	}
+	detail := fmt.Sprintf("case %s correction %s %s", named.ID, edit.ID, edit.Reason)
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "case.correct", EncounterID: named.EncounterID, Detail: detail})
+	return recoverydb.New(tx).UseCaseEdit(ctx, recoverydb.UseCaseEditParams{
+		EditID: edit.ID, RecordID: named.RecordID, CaseID: named.ID, OnlyThisGroup: edit.OnlyThisGroup,
+	})
+}
+
+func readEdits(ctx context.Context, tx *postgres.Tx, of models.Case) ([]models.CaseCorrection, error) {
+	edits, err := recoverydb.New(tx).CaseEdits(ctx, recoverydb.CaseEditsParams{RecordID: of.RecordID, CaseID: of.ID})
+	if err != nil {
+		return nil, fmt.Errorf("read the edits of case %s: %w", of.ID, err)
+	}
+	return edits, nil
+}
+
+// sameEditInUse is for someone who corrects a record's cases in turn, and finds that the first correction has served them all.
+func sameEditInUse(ctx context.Context, tx *postgres.Tx, closed models.Case, asked models.CaseCorrection) (models.CaseCorrection, error) {
+	if !closed.DecidedWithAnother || Status(closed.Status) != Resolved || closed.CorrectionID == nil {
+		return asked, alreadyClosed(closed)
+	}
+	edits, err := readEdits(ctx, tx, closed)
+	if err != nil {
+		return asked, err
+	}
+	for _, edit := range edits {
+		isSame := bytes.Equal(edit.Key, asked.Key) && bytes.Equal(edit.Value, asked.Value) && bytes.Equal(edit.Headers, asked.Headers)
+		if isSame && edit.ID == *closed.CorrectionID {
+			return edit, nil
+		}
+	}
+	return asked, alreadyClosed(closed)
+}
+
 func (e RecordEdit) applyTo(original models.Case, by auth.Principal, now time.Time) models.CaseCorrection {
 	headers := decodeHeaders(original.Headers)
 	maps.Copy(headers, e.Headers)
 	row := models.CaseCorrection{
 		ID: uuid.Must(uuid.NewV7()), CaseID: original.ID, Key: original.Key, Value: original.Value, Headers: encodeHeaders(headers),
-		CreatedBy: by.Name, Reason: e.Reason, CreatedAt: now,
+		CreatedBy: by.Name, Reason: e.Reason, CreatedAt: now, OnlyThisGroup: e.OnlyThisGroup,
 	}
 	if e.Key != nil {
 		row.Key = []byte(*e.Key)

@@ -38,7 +38,8 @@ type DeadLetter struct {
 func (s Cases) Open(ctx context.Context, tx *postgres.Tx, letter DeadLetter) error {
 	record := &consume.Record{Message: letter.Message, Partition: Nowhere, Offset: Nowhere, Time: tx.Now}
 	failure := consume.Failure{Record: record, Fault: problem.FaultOf(letter.Err), Attempts: letter.Attempts}
-	return s.insert(ctx, tx, letter.Group, []consume.Failure{failure}, func(*consume.Record) string { return letter.Name })
+	_, err := s.insert(ctx, tx, letter.Group, []consume.Failure{failure}, func(*consume.Record) string { return letter.Name })
+	return err
 }
 
 // CaseID is that of the case which Open makes under a name.
@@ -56,17 +57,28 @@ func (s Cases) StatusOf(ctx context.Context, group, name string) (Status, error)
 }
 
 // Park makes a case of each record that a group failed on. A record parked twice is one case.
+// If operators have dealt with the record already, in other groups' cases, the new case follows those.
 func (s Cases) Park(ctx context.Context, group string, failures []consume.Failure) error {
 	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		return s.insert(ctx, tx, group, failures, func(record *consume.Record) string {
-			// The time and the value tell apart records that share an offset because their topic was made again.
-			return fmt.Sprintf("%s/%d/%d/%d/%x", record.Topic, record.Partition, record.Offset, record.Time.UnixMilli(), sha256.Sum256(record.Value))
-		})
+		// Either a decision sees these cases, or they see it.
+		if err := recoverydb.New(tx.Later).HoldOffDecisions(ctx); err != nil {
+			return err
+		}
+		added, err := s.insert(ctx, tx, group, failures, nameOnBroker)
+		if err != nil {
+			return err
+		}
+		return followEarlierDecisions(ctx, tx, added)
 	})
 }
 
+// nameOnBroker has the time and the value, to tell apart records that share an offset because their topic was made again.
+func nameOnBroker(record *consume.Record) string {
+	return fmt.Sprintf("%s/%d/%d/%d/%x", record.Topic, record.Partition, record.Offset, record.Time.UnixMilli(), sha256.Sum256(record.Value))
+}
+
 // insert is one statement however many failures there are, because good records are waiting behind them.
-func (s Cases) insert(ctx context.Context, tx *postgres.Tx, group string, failures []consume.Failure, name func(*consume.Record) string) error {
+func (s Cases) insert(ctx context.Context, tx *postgres.Tx, group string, failures []consume.Failure, name func(*consume.Record) string) ([]uuid.UUID, error) {
 	rows := recoverydb.InsertCasesParams{ConsumerGroup: group, Now: tx.Now}
 	_, rows.RetryAt = s.Schedule.after(0, false, tx.Now)
 	position := make(map[uuid.UUID]int, len(failures))
@@ -91,7 +103,7 @@ func (s Cases) insert(ctx context.Context, tx *postgres.Tx, group string, failur
 	}
 	added, err := recoverydb.New(tx).InsertCases(ctx, rows)
 	if err != nil {
-		return fmt.Errorf("store cases: %w", err)
+		return nil, fmt.Errorf("store cases: %w", err)
 	}
 	for _, id := range added {
 		i := position[id]
@@ -100,7 +112,7 @@ func (s Cases) insert(ctx context.Context, tx *postgres.Tx, group string, failur
 			id: id, group: group, topic: record.Topic, status: Status(rows.Statuses[i]), cause: rows.Causes[i], facility: record.Headers[HeaderFacility],
 		}.send(record.Context(ctx), tx)
 	}
-	return nil
+	return added, nil
 }
 
 // encounterOf is the stay that a message is about, as far as that can be told; else the nil id.

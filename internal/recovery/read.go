@@ -3,6 +3,7 @@ package recovery
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -21,6 +22,7 @@ import (
 type Case struct {
 	ID          uuid.UUID         `json:"id"`
 	Number      int64             `json:"number" doc:"Counts up as cases are parked."`
+	RecordID    uuid.UUID         `json:"record_id" doc:"The same in the case of each group that failed on one record."`
 	Group       string            `json:"group"`
 	Topic       events.Topic      `json:"topic"`
 	Partition   int               `json:"partition" doc:"Like the offset, -1 for a message that was never on the broker."`
@@ -31,12 +33,15 @@ type Case struct {
 	Status      Status            `json:"status" enum:"retrying,waiting,resolved,discarded"`
 	Attempts    int               `json:"attempts" doc:"Failures before it was parked."`
 	Retries     int               `json:"retries" doc:"Tries since."`
+	RetryFailed bool              `json:"retry_failed" doc:"Its latest retry failed, with this cause, and no operator has asked for another."`
 	ParkedAt    time.Time         `json:"parked_at"`
+	RetriedAt   *time.Time        `json:"retried_at,omitempty"`
 	RetryAt     *time.Time        `json:"retry_at,omitempty"`
 	ClosedAt    *time.Time        `json:"closed_at,omitempty"`
 	DecidedBy   string            `json:"decided_by,omitempty"`
 	Reason      string            `json:"reason,omitempty"`
-	EditID      *uuid.UUID        `json:"correction_id,omitempty"`
+	EditID      *uuid.UUID        `json:"correction_id,omitempty" doc:"The correction that its retries use in place of the original."`
+	Version     int               `json:"version" doc:"Rises with each decision and correction."`
 	WorkflowID  string            `json:"workflow_id" doc:"The Temporal workflow that serves it while it is open."`
 }
 
@@ -45,7 +50,8 @@ func caseOf(row recoverydb.ListCasesRow) Case {
 		ID: row.ID, Number: row.Number, Group: row.ConsumerGroup, Topic: row.Topic, Partition: row.RecordPartition, Offset: row.RecordOffset,
 		EncounterID: row.EncounterID, CauseCode: problem.CauseCode(row.CauseCode), Cause: row.Cause, Status: Status(row.Status),
 		Attempts: row.Attempts, Retries: row.Retries, ParkedAt: row.ParkedAt, RetryAt: row.RetryAt, ClosedAt: row.ClosedAt,
-		DecidedBy: row.DecidedBy, Reason: row.Reason, EditID: row.CorrectionID,
+		DecidedBy: row.DecidedBy, Reason: row.Reason, EditID: row.CorrectionID, Version: row.OperatorVersion,
+		RecordID: row.RecordID, RetryFailed: row.RetryFailed, RetriedAt: row.RetriedAt,
 		WorkflowID: flow.RecoveryID(flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}),
 	}
 }
@@ -57,6 +63,20 @@ type Filter struct {
 	CauseCode   problem.CauseCode
 	Status      Status
 	EncounterID *uuid.UUID
+}
+
+// Selects reports whether a case is among those that the filter selects.
+func (f Filter) Selects(c Case) bool {
+	switch {
+	case f.Group != "" && f.Group != c.Group, f.Topic != "" && f.Topic != c.Topic, f.CauseCode != "" && f.CauseCode != c.CauseCode:
+		return false
+	case f.EncounterID != nil && (c.EncounterID == nil || *c.EncounterID != *f.EncounterID):
+		return false
+	case f.Status == Open:
+		return c.ClosedAt == nil
+	default:
+		return f.Status == "" || f.Status == c.Status
+	}
 }
 
 // OfKind selects the cases of a kind that have a status.
@@ -102,16 +122,18 @@ func withoutRecord(row models.Case) recoverydb.ListCasesRow {
 		ID: row.ID, Number: row.Number, ConsumerGroup: row.ConsumerGroup, Topic: row.Topic, RecordPartition: row.RecordPartition,
 		RecordOffset: row.RecordOffset, EncounterID: row.EncounterID, CauseCode: row.CauseCode, Cause: row.Cause, Status: row.Status,
 		Attempts: row.Attempts, Retries: row.Retries, ParkedAt: row.ParkedAt, RetryAt: row.RetryAt, ClosedAt: row.ClosedAt,
-		DecidedBy: row.DecidedBy, Reason: row.Reason, CorrectionID: row.CorrectionID,
+		DecidedBy: row.DecidedBy, Reason: row.Reason, CorrectionID: row.CorrectionID, OperatorVersion: row.OperatorVersion,
+		RecordID: row.RecordID, RetryFailed: row.RetryFailed, RetriedAt: row.RetriedAt,
 	}
 }
 
 // CaseCount is how many open cases of one kind have one status.
 type CaseCount struct {
 	flow.CaseKind
-	Status Status    `json:"status"`
-	Cases  int       `json:"cases"`
-	Oldest time.Time `json:"oldest_parked_at"`
+	Status      Status    `json:"status"`
+	Cases       int       `json:"cases"`
+	RetryFailed int       `json:"retry_failed" doc:"Those of them whose latest retry failed."`
+	Oldest      time.Time `json:"oldest_parked_at"`
 }
 
 // Count sums up the open cases.
@@ -123,7 +145,7 @@ func (s Cases) Count(ctx context.Context) ([]CaseCount, error) {
 	counts := make([]CaseCount, len(rows))
 	for i, row := range rows {
 		kind := flow.CaseKind{Group: row.ConsumerGroup, Topic: row.Topic, CauseCode: row.CauseCode}
-		counts[i] = CaseCount{CaseKind: kind, Status: Status(row.Status), Cases: int(row.Cases), Oldest: row.Oldest}
+		counts[i] = CaseCount{CaseKind: kind, Status: Status(row.Status), Cases: int(row.Cases), RetryFailed: int(row.RetryFailed), Oldest: row.Oldest}
 	}
 	return counts, nil
 }
@@ -164,6 +186,7 @@ type CaseDetail struct {
 	Case
 	Record ParkedRecord   `json:"record" doc:"The original, which never changes."`
 	Edits  []EditedRecord `json:"corrections"`
+	Others []Case         `json:"other_cases" doc:"Other groups' cases of the same record."`
 }
 
 // Show gives the whole of a case, and audits the read.
@@ -173,11 +196,16 @@ func (s Cases) Show(ctx context.Context, by auth.Principal, id uuid.UUID) (detai
 		if err != nil {
 			return err
 		}
-		edits, err := recoverydb.New(tx).CaseEdits(ctx, id)
+		edits, err := readEdits(ctx, tx, row)
 		if err != nil {
-			return fmt.Errorf("read the edits of case %s: %w", id, err)
+			return err
+		}
+		ofRecord, err := readCasesOfRecords(ctx, tx, row.RecordID)
+		if err != nil {
+			return err
 		}
 		detail = CaseDetail{Case: caseOf(withoutRecord(row)), Record: recordOf(row.Key, row.Value, row.Headers), Edits: []EditedRecord{}}
+		detail.Others = slices.DeleteFunc(ofRecord, func(c Case) bool { return c.ID == id })
 		for _, edit := range edits {
 			detail.Edits = append(detail.Edits, editedOf(edit))
 		}

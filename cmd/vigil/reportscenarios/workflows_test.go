@@ -147,7 +147,7 @@ var workflowScenarios = []scenario{
 		c.awaitRows(1, "report_work", "stage = 'done'")
 		c.signal(reportWorkflow(report), flow.DiscardSignal, mended)
 		c.awaitStatus(reportWorkflow(report), "no such open case")
-		c.signal(reportWorkflow(report), flow.DiscardSignal, flow.CaseOrder{All: true, By: "an operator", Reason: "not ours"})
+		c.signal(reportWorkflow(report), flow.DiscardSignal, flow.CaseOrder{All: true, Order: flow.Order{By: "an operator", Reason: "not ours"}})
 		assert.Equal(c.T, map[state.Entry]int{state.Excluded: 11, state.EntrySubmitted: 1}, c.awaitReport(report, state.Submitted).Entries)
 		testenv.Eventually(c.T, func() error {
 			return testenv.Unless(len(c.running(report)) == 0, "a discarded patient's workflow runs on")
@@ -191,7 +191,7 @@ var workflowScenarios = []scenario{
 		testenv.Eventually(c.T, func() error { return temporal.SignalWorkflow(c.T.Context(), patient, "", flow.WakeSignal, nil) })
 		c.awaitStatus(patient, held.ID.String())
 		assert.Equal(c.T, requests, c.requests.Load())
-		c.signal(patient, flow.DiscardSignal, flow.CaseOrder{CaseID: held.ID, By: "an operator", Reason: "not ours"})
+		c.signal(patient, flow.DiscardSignal, flow.CaseOrder{CaseID: held.ID, Order: flow.Order{By: "an operator", Reason: "not ours"}})
 		assert.Equal(c.T, map[state.Entry]int{state.Excluded: 1}, c.awaitReport(report, state.Submitted).Entries)
 		c.awaitCases(1, reporting.ReadyToAcquire, "true")
 	}},

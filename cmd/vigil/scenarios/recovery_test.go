@@ -102,12 +102,12 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, ward.Send(auth.Nurse, route, `{"reason": "mine"}`).Status)
 	assert.Equal(t, http.StatusUnprocessableEntity, ward.Send(auth.Operator, route, `{"reason": " "}`).Status)
 	assert.Equal(t, http.StatusUnprocessableEntity, ward.Send(auth.Operator, "POST /api/v1/dead-letters/discard", `{"reason": "selects nothing"}`).Status)
-	ward.Run("dead-letters", "retry", empty, "--reason", "just in case")
+	ward.Run("dead-letters", "retry", empty, "--reason", "just in case", "--wait", "0s")
 	testenv.Eventually(t, func() error {
 		again := wardtest.Get[recovery.CaseDetail](ward, "/dead-letters/"+empty)
 		return testenv.Unless(again.Retries == 1 && again.Status == recovery.Waiting, "the case is %s", again.Status)
 	})
-	assert.Equal(t, http.StatusOK, ward.Send(auth.Operator, route, `{"reason": "a tombstone"}`).Status)
+	assert.Equal(t, http.StatusOK, ward.Send(auth.Operator, route, `{"reason": "a tombstone", "only_this_group": true}`).Status)
 	assert.Equal(t, http.StatusConflict, ward.Send(auth.Operator, route, `{"reason": "twice"}`).Status)
 	assert.Equal(t, 1, ward.Count("SELECT count(*) FROM audit_entries WHERE action = 'case.discard' AND actor = 'test operator' AND detail LIKE '%a tombstone'"))
 
@@ -118,8 +118,8 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 	assert.Equal(t, 1, forged.Wait())
 	assert.Contains(t, forged.Stderr.String(), "only by amendment")
 	require.NoError(t, os.WriteFile(file, []byte("\ufeff"+string(good.Value)+"\r\n"), 0o600))
-	ward.Run("dead-letters", "retry", versioned, "--value-file", file, "--reason", "the producer was ahead of us")
-	ward.Run("dead-letters", "retry", byCause["has no key"].ID.String(), "--key", bed.ID.String(), "--reason", "keyed")
+	ward.Run("dead-letters", "retry", versioned, "--only-this-group", "--value-file", file, "--reason", "the producer was ahead of us")
+	ward.Run("dead-letters", "retry", byCause["has no key"].ID.String(), "--only-this-group", "--key", bed.ID.String(), "--reason", "keyed")
 	awaitCases(ward, "status=resolved", 2)
 	assert.Equal(t, future, ward.Run("dead-letters", "show", versioned, "--raw"), "the original is kept")
 	awaitCases(ward, "group=sofa-scoring&status=waiting", len(poison))
@@ -172,7 +172,7 @@ func TestFailingRecordIsRetriedThenPagesAndIsSignalled(t *testing.T) {
 	awaitStatus(0)
 	for i, mistake := range []struct{ input, why string }{
 		{`"everything"`, "one JSON object"},
-		{`{"all": true, "by": "the night operator"}`, "reason: must not be blank"},
+		{`{"all": true, "by": "the night operator"}`, `"by" and "reason"`},
 		{fmt.Sprintf(`{"case_id": %q, "by": "the night operator", "reason": "r"}`, uuid.New()), "there is no case"},
 	} {
 		require.NoError(t, temporal.SignalWorkflow(t.Context(), parked.WorkflowID, "", flow.DiscardSignal, json.RawMessage(mistake.input)))

@@ -103,13 +103,15 @@ func parkedCase(s *site) func(*site) {
 		return testenv.Unless(len(parked) == 1, "%d cases wait", len(parked))
 	})
 	path := "/dead-letters/" + parked[0].ID
+	s.send(auth.Operator, "POST "+path+"/corrections", fmt.Sprintf(`{"key": %q, "reason": "given its key"}`, patient.ID))
 	was := get[any](s, path)
 
 	return func(s *site) {
 		assertKept(s, path, was, get[any](s, path))
-		s.run("dead-letters", "retry", parked[0].ID, "--key", patient.ID, "--reason", "given its key")
+		// The release stored the correction for one group's case, and no retry has named it.
+		other := list[resource](s, "/dead-letters?status=waiting&group=sofa-scoring")[0]
+		s.run("dead-letters", "retry", other.ID, "--reason", "it has been corrected", "--wait", "1m", "--exit-status")
 		s.awaitStatus(path, "resolved")
-		s.run("dead-letters", "discard", "--cause", "missing_key", "--reason", "the other groups have had the original")
 		assert.Zero(s.t, get[stay](s, patient.path()).ParkedEvents)
 	}
 }

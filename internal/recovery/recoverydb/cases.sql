@@ -30,8 +30,8 @@ WITH RECURSIVE kinds AS (
       AND (@cause_code::text = '' OR k.cause_code = @cause_code)
       AND (@status::text = '' OR k.status = @status OR @status = 'open' AND k.status IN ('retrying', 'waiting'))
 )
-SELECT id, number, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
-       attempts, retries, parked_at, retry_at, closed_at, decided_by, reason, correction_id
+SELECT id, number, record_id, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
+       attempts, retries, retry_failed, parked_at, retried_at, retry_at, closed_at, decided_by, reason, correction_id, operator_version
 FROM cases WHERE number = ANY (ARRAY(
     SELECT found.number FROM wanted w, LATERAL (
         SELECT c.number FROM cases c
@@ -41,17 +41,31 @@ FROM cases WHERE number = ANY (ARRAY(
     ORDER BY found.number LIMIT @row_limit))
 ORDER BY number;
 
+-- name: CasesOfRecords :many
+SELECT id, number, record_id, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
+       attempts, retries, retry_failed, parked_at, retried_at, retry_at, closed_at, decided_by, reason, correction_id, operator_version
+FROM cases WHERE record_id = ANY (@record_ids::uuid[]) ORDER BY number;
+
 -- name: CountOpenCases :many
-SELECT consumer_group, topic, cause_code, status, count(*) AS cases, min(parked_at)::timestamptz AS oldest
+SELECT consumer_group, topic, cause_code, status, count(*) AS cases, count(*) FILTER (WHERE retry_failed) AS retry_failed,
+       min(parked_at)::timestamptz AS oldest
 FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4;
+
+-- name: CountOpenRecords :many
+SELECT topic, cause_code, count(DISTINCT record_id) AS records, count(DISTINCT record_id) FILTER (WHERE retry_failed) AS retry_failed,
+       array_agg(DISTINCT consumer_group)::text[] AS groups, min(parked_at)::timestamptz AS oldest
+FROM cases WHERE closed_at IS NULL GROUP BY 1, 2 ORDER BY 1, 2;
 
 -- Here and below, a case that is retrying with no retry_at is with its owner's workflow, and needs none for its kind.
 -- name: KindsOfCases :many
-SELECT id, consumer_group, topic, cause_code, (status = 'waiting' OR closed_at IS NULL AND retry_at IS NOT NULL)::boolean AS open FROM cases WHERE id = ANY (@ids::uuid[]);
+SELECT id, consumer_group, topic, cause_code, status, retry_failed, (decided_by <> '')::boolean AS decided,
+       (status = 'waiting' OR closed_at IS NULL AND retry_at IS NOT NULL)::boolean AS open
+FROM cases WHERE id = ANY (@ids::uuid[]);
 
 -- name: StateOfKind :one
 SELECT count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER (WHERE status = 'waiting') AS waiting,
-       coalesce(min(retry_at), @now::timestamptz)::timestamptz AS next_retry_at
+       count(*) FILTER (WHERE retry_failed) AS retry_failed, count(*) FILTER (WHERE retry_at <= @now::timestamptz) AS due,
+       coalesce(min(retry_at), @now)::timestamptz AS next_retry_at, coalesce(min(parked_at), @now)::timestamptz AS oldest
 FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL AND (status = 'waiting' OR retry_at IS NOT NULL);
 
 -- name: DueCases :many
@@ -61,29 +75,9 @@ WHERE k.consumer_group = $1 AND k.topic = $2 AND k.cause_code = $3 AND k.closed_
 ORDER BY k.retry_at, k.number LIMIT @row_limit;
 
 -- name: SaveRetry :execrows
-UPDATE cases SET status = $3, cause_code = $4, cause = $5, retry_at = $6, closed_at = $7, retries = retries + 1, version = version + 1
+UPDATE cases SET status = $3, cause_code = $4, cause = $5, retry_at = $6, closed_at = $7, retry_failed = $8, retried_at = $9,
+                 retries = retries + 1, version = version + 1
 WHERE id = $1 AND version = $2;
-
--- name: LastCaseNumber :one
-SELECT coalesce(max(number), 0)::bigint FROM cases;
-
--- name: DecideCases :many
-UPDATE cases SET status = @new_status, retry_at = @retry_at, closed_at = @closed_at, decided_by = @decided_by, reason = @reason,
-                 correction_id = @correction_id, version = version + 1
-WHERE number = ANY (ARRAY(
-    SELECT k.number FROM cases k
-    WHERE k.number > @after AND k.number <= @through AND k.closed_at IS NULL
-      AND (@consumer_group::text = '' OR k.consumer_group = @consumer_group) AND (@topic::text = '' OR k.topic = @topic)
-      AND (@cause_code::text = '' OR k.cause_code = @cause_code) AND (@status::text IN ('', 'open') OR k.status = @status)
-      AND (sqlc.narg(encounter_id)::uuid IS NULL OR k.encounter_id = sqlc.narg(encounter_id))
-    ORDER BY k.number LIMIT @row_limit FOR NO KEY UPDATE))
-RETURNING id, number, consumer_group, topic, cause_code, cause, retries, encounter_id;
-
--- name: InsertCaseEdit :exec
-INSERT INTO case_corrections (id, case_id, key, value, headers, created_by, reason, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
-
--- name: CaseEdits :many
-SELECT * FROM case_corrections WHERE case_id = $1 ORDER BY id;
 
 -- name: OverdueCases :one
 SELECT count(*) AS cases, count(DISTINCT e.id) AS patients

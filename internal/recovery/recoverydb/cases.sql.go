@@ -11,28 +11,69 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 )
 
-const caseEdits = `-- name: CaseEdits :many
-SELECT id, case_id, key, value, headers, created_by, reason, created_at FROM case_corrections WHERE case_id = $1 ORDER BY id
+const casesOfRecords = `-- name: CasesOfRecords :many
+SELECT id, number, record_id, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
+       attempts, retries, retry_failed, parked_at, retried_at, retry_at, closed_at, decided_by, reason, correction_id, operator_version
+FROM cases WHERE record_id = ANY ($1::uuid[]) ORDER BY number
 `
 
-func (q *Queries) CaseEdits(ctx context.Context, caseID uuid.UUID) ([]CaseCorrection, error) {
-	rows, err := q.db.Query(ctx, caseEdits, caseID)
+type CasesOfRecordsRow struct {
+	ID              uuid.UUID
+	Number          int64
+	RecordID        uuid.UUID
+	ConsumerGroup   string
+	Topic           events.Topic
+	RecordPartition int
+	RecordOffset    int64
+	EncounterID     *uuid.UUID
+	CauseCode       string
+	Cause           string
+	Status          string
+	Attempts        int
+	Retries         int
+	RetryFailed     bool
+	ParkedAt        time.Time
+	RetriedAt       *time.Time
+	RetryAt         *time.Time
+	ClosedAt        *time.Time
+	DecidedBy       string
+	Reason          string
+	CorrectionID    *uuid.UUID
+	OperatorVersion int
+}
+
+func (q *Queries) CasesOfRecords(ctx context.Context, recordIds []uuid.UUID) ([]CasesOfRecordsRow, error) {
+	rows, err := q.db.Query(ctx, casesOfRecords, recordIds)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []CaseCorrection
+	var items []CasesOfRecordsRow
 	for rows.Next() {
-		var i CaseCorrection
+		var i CasesOfRecordsRow
 		if err := rows.Scan(
 			&i.ID,
-			&i.CaseID,
-			&i.Key,
-			&i.Value,
-			&i.Headers,
-			&i.CreatedBy,
+			&i.Number,
+			&i.RecordID,
+			&i.ConsumerGroup,
+			&i.Topic,
+			&i.RecordPartition,
+			&i.RecordOffset,
+			&i.EncounterID,
+			&i.CauseCode,
+			&i.Cause,
+			&i.Status,
+			&i.Attempts,
+			&i.Retries,
+			&i.RetryFailed,
+			&i.ParkedAt,
+			&i.RetriedAt,
+			&i.RetryAt,
+			&i.ClosedAt,
+			&i.DecidedBy,
 			&i.Reason,
-			&i.CreatedAt,
+			&i.CorrectionID,
+			&i.OperatorVersion,
 		); err != nil {
 			return nil, err
 		}
@@ -45,7 +86,8 @@ func (q *Queries) CaseEdits(ctx context.Context, caseID uuid.UUID) ([]CaseCorrec
 }
 
 const countOpenCases = `-- name: CountOpenCases :many
-SELECT consumer_group, topic, cause_code, status, count(*) AS cases, min(parked_at)::timestamptz AS oldest
+SELECT consumer_group, topic, cause_code, status, count(*) AS cases, count(*) FILTER (WHERE retry_failed) AS retry_failed,
+       min(parked_at)::timestamptz AS oldest
 FROM cases WHERE closed_at IS NULL GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
 `
 
@@ -55,6 +97,7 @@ type CountOpenCasesRow struct {
 	CauseCode     string
 	Status        string
 	Cases         int64
+	RetryFailed   int64
 	Oldest        time.Time
 }
 
@@ -73,6 +116,7 @@ func (q *Queries) CountOpenCases(ctx context.Context) ([]CountOpenCasesRow, erro
 			&i.CauseCode,
 			&i.Status,
 			&i.Cases,
+			&i.RetryFailed,
 			&i.Oldest,
 		); err != nil {
 			return nil, err
@@ -85,80 +129,37 @@ func (q *Queries) CountOpenCases(ctx context.Context) ([]CountOpenCasesRow, erro
 	return items, nil
 }
 
-const decideCases = `-- name: DecideCases :many
-UPDATE cases SET status = $1, retry_at = $2, closed_at = $3, decided_by = $4, reason = $5,
-                 correction_id = $6, version = version + 1
-WHERE number = ANY (ARRAY(
-    SELECT k.number FROM cases k
-    WHERE k.number > $7 AND k.number <= $8 AND k.closed_at IS NULL
-      AND ($9::text = '' OR k.consumer_group = $9) AND ($10::text = '' OR k.topic = $10)
-      AND ($11::text = '' OR k.cause_code = $11) AND ($12::text IN ('', 'open') OR k.status = $12)
-      AND ($13::uuid IS NULL OR k.encounter_id = $13)
-    ORDER BY k.number LIMIT $14 FOR NO KEY UPDATE))
-RETURNING id, number, consumer_group, topic, cause_code, cause, retries, encounter_id
+const countOpenRecords = `-- name: CountOpenRecords :many
+SELECT topic, cause_code, count(DISTINCT record_id) AS records, count(DISTINCT record_id) FILTER (WHERE retry_failed) AS retry_failed,
+       array_agg(DISTINCT consumer_group)::text[] AS groups, min(parked_at)::timestamptz AS oldest
+FROM cases WHERE closed_at IS NULL GROUP BY 1, 2 ORDER BY 1, 2
 `
 
-type DecideCasesParams struct {
-	NewStatus     string
-	RetryAt       *time.Time
-	ClosedAt      *time.Time
-	DecidedBy     string
-	Reason        string
-	CorrectionID  *uuid.UUID
-	After         int64
-	Through       int64
-	ConsumerGroup string
-	Topic         string
-	CauseCode     string
-	Status        string
-	EncounterID   *uuid.UUID
-	RowLimit      int32
+type CountOpenRecordsRow struct {
+	Topic       events.Topic
+	CauseCode   string
+	Records     int64
+	RetryFailed int64
+	Groups      []string
+	Oldest      time.Time
 }
 
-type DecideCasesRow struct {
-	ID            uuid.UUID
-	Number        int64
-	ConsumerGroup string
-	Topic         events.Topic
-	CauseCode     string
-	Cause         string
-	Retries       int
-	EncounterID   *uuid.UUID
-}
-
-func (q *Queries) DecideCases(ctx context.Context, arg DecideCasesParams) ([]DecideCasesRow, error) {
-	rows, err := q.db.Query(ctx, decideCases,
-		arg.NewStatus,
-		arg.RetryAt,
-		arg.ClosedAt,
-		arg.DecidedBy,
-		arg.Reason,
-		arg.CorrectionID,
-		arg.After,
-		arg.Through,
-		arg.ConsumerGroup,
-		arg.Topic,
-		arg.CauseCode,
-		arg.Status,
-		arg.EncounterID,
-		arg.RowLimit,
-	)
+func (q *Queries) CountOpenRecords(ctx context.Context) ([]CountOpenRecordsRow, error) {
+	rows, err := q.db.Query(ctx, countOpenRecords)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []DecideCasesRow
+	var items []CountOpenRecordsRow
 	for rows.Next() {
-		var i DecideCasesRow
+		var i CountOpenRecordsRow
 		if err := rows.Scan(
-			&i.ID,
-			&i.Number,
-			&i.ConsumerGroup,
 			&i.Topic,
 			&i.CauseCode,
-			&i.Cause,
-			&i.Retries,
-			&i.EncounterID,
+			&i.Records,
+			&i.RetryFailed,
+			&i.Groups,
+			&i.Oldest,
 		); err != nil {
 			return nil, err
 		}
@@ -171,7 +172,7 @@ func (q *Queries) DecideCases(ctx context.Context, arg DecideCasesParams) ([]Dec
 }
 
 const dueCases = `-- name: DueCases :many
-SELECT k.id, k.number, k.consumer_group, k.topic, k.record_partition, k.record_offset, k.record_time, k.key, k.value, k.headers, k.encounter_id, k.cause_code, k.cause, k.status, k.attempts, k.retries, k.version, k.parked_at, k.retry_at, k.closed_at, k.decided_by, k.reason, k.correction_id, k.owner_id, c.key AS edited_key, c.value AS edited_value, c.headers AS edited_headers
+SELECT k.id, k.number, k.consumer_group, k.topic, k.record_partition, k.record_offset, k.record_time, k.key, k.value, k.headers, k.encounter_id, k.cause_code, k.cause, k.status, k.attempts, k.retries, k.version, k.parked_at, k.retry_at, k.closed_at, k.decided_by, k.reason, k.correction_id, k.owner_id, k.record_id, k.retry_failed, k.retried_at, k.decision_id, k.decided_at, k.decided_for_record, k.decided_with_another, k.operator_version, c.key AS edited_key, c.value AS edited_value, c.headers AS edited_headers
 FROM cases k LEFT JOIN case_corrections c ON c.id = k.correction_id
 WHERE k.consumer_group = $1 AND k.topic = $2 AND k.cause_code = $3 AND k.closed_at IS NULL AND k.retry_at <= $4::timestamptz
 ORDER BY k.retry_at, k.number LIMIT $5
@@ -232,6 +233,14 @@ func (q *Queries) DueCases(ctx context.Context, arg DueCasesParams) ([]DueCasesR
 			&i.Case.Reason,
 			&i.Case.CorrectionID,
 			&i.Case.OwnerID,
+			&i.Case.RecordID,
+			&i.Case.RetryFailed,
+			&i.Case.RetriedAt,
+			&i.Case.DecisionID,
+			&i.Case.DecidedAt,
+			&i.Case.DecidedForRecord,
+			&i.Case.DecidedWithAnother,
+			&i.Case.OperatorVersion,
 			&i.EditedKey,
 			&i.EditedValue,
 			&i.EditedHeaders,
@@ -247,7 +256,7 @@ func (q *Queries) DueCases(ctx context.Context, arg DueCasesParams) ([]DueCasesR
 }
 
 const getCase = `-- name: GetCase :one
-SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id, owner_id FROM cases WHERE id = $1
+SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id, owner_id, record_id, retry_failed, retried_at, decision_id, decided_at, decided_for_record, decided_with_another, operator_version FROM cases WHERE id = $1
 `
 
 func (q *Queries) GetCase(ctx context.Context, id uuid.UUID) (Case, error) {
@@ -278,37 +287,16 @@ func (q *Queries) GetCase(ctx context.Context, id uuid.UUID) (Case, error) {
 		&i.Reason,
 		&i.CorrectionID,
 		&i.OwnerID,
+		&i.RecordID,
+		&i.RetryFailed,
+		&i.RetriedAt,
+		&i.DecisionID,
+		&i.DecidedAt,
+		&i.DecidedForRecord,
+		&i.DecidedWithAnother,
+		&i.OperatorVersion,
 	)
 	return i, err
-}
-
-const insertCaseEdit = `-- name: InsertCaseEdit :exec
-INSERT INTO case_corrections (id, case_id, key, value, headers, created_by, reason, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-`
-
-type InsertCaseEditParams struct {
-	ID        uuid.UUID
-	CaseID    uuid.UUID
-	Key       []byte
-	Value     []byte
-	Headers   []byte
-	CreatedBy string
-	Reason    string
-	CreatedAt time.Time
-}
-
-func (q *Queries) InsertCaseEdit(ctx context.Context, arg InsertCaseEditParams) error {
-	_, err := q.db.Exec(ctx, insertCaseEdit,
-		arg.ID,
-		arg.CaseID,
-		arg.Key,
-		arg.Value,
-		arg.Headers,
-		arg.CreatedBy,
-		arg.Reason,
-		arg.CreatedAt,
-	)
-	return err
 }
 
 const insertCases = `-- name: InsertCases :many
@@ -383,7 +371,9 @@ func (q *Queries) InsertCases(ctx context.Context, arg InsertCasesParams) ([]uui
 }
 
 const kindsOfCases = `-- name: KindsOfCases :many
-SELECT id, consumer_group, topic, cause_code, (status = 'waiting' OR closed_at IS NULL AND retry_at IS NOT NULL)::boolean AS open FROM cases WHERE id = ANY ($1::uuid[])
+SELECT id, consumer_group, topic, cause_code, status, retry_failed, (decided_by <> '')::boolean AS decided,
+       (status = 'waiting' OR closed_at IS NULL AND retry_at IS NOT NULL)::boolean AS open
+FROM cases WHERE id = ANY ($1::uuid[])
 `
 
 type KindsOfCasesRow struct {
@@ -391,6 +381,9 @@ type KindsOfCasesRow struct {
 	ConsumerGroup string
 	Topic         events.Topic
 	CauseCode     string
+	Status        string
+	RetryFailed   bool
+	Decided       bool
 	Open          bool
 }
 
@@ -409,6 +402,9 @@ func (q *Queries) KindsOfCases(ctx context.Context, ids []uuid.UUID) ([]KindsOfC
 			&i.ConsumerGroup,
 			&i.Topic,
 			&i.CauseCode,
+			&i.Status,
+			&i.RetryFailed,
+			&i.Decided,
 			&i.Open,
 		); err != nil {
 			return nil, err
@@ -419,17 +415,6 @@ func (q *Queries) KindsOfCases(ctx context.Context, ids []uuid.UUID) ([]KindsOfC
 		return nil, err
 	}
 	return items, nil
-}
-
-const lastCaseNumber = `-- name: LastCaseNumber :one
-SELECT coalesce(max(number), 0)::bigint FROM cases
-`
-
-func (q *Queries) LastCaseNumber(ctx context.Context) (int64, error) {
-	row := q.db.QueryRow(ctx, lastCaseNumber)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
 }
 
 const listCases = `-- name: ListCases :many
@@ -446,8 +431,8 @@ WITH RECURSIVE kinds AS (
       AND ($6::text = '' OR k.cause_code = $6)
       AND ($7::text = '' OR k.status = $7 OR $7 = 'open' AND k.status IN ('retrying', 'waiting'))
 )
-SELECT id, number, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
-       attempts, retries, parked_at, retry_at, closed_at, decided_by, reason, correction_id
+SELECT id, number, record_id, consumer_group, topic, record_partition, record_offset, encounter_id, cause_code, cause, status,
+       attempts, retries, retry_failed, parked_at, retried_at, retry_at, closed_at, decided_by, reason, correction_id, operator_version
 FROM cases WHERE number = ANY (ARRAY(
     SELECT found.number FROM wanted w, LATERAL (
         SELECT c.number FROM cases c
@@ -471,6 +456,7 @@ type ListCasesParams struct {
 type ListCasesRow struct {
 	ID              uuid.UUID
 	Number          int64
+	RecordID        uuid.UUID
 	ConsumerGroup   string
 	Topic           events.Topic
 	RecordPartition int
@@ -481,12 +467,15 @@ type ListCasesRow struct {
 	Status          string
 	Attempts        int
 	Retries         int
+	RetryFailed     bool
 	ParkedAt        time.Time
+	RetriedAt       *time.Time
 	RetryAt         *time.Time
 	ClosedAt        *time.Time
 	DecidedBy       string
 	Reason          string
 	CorrectionID    *uuid.UUID
+	OperatorVersion int
 }
 
 // Cases are of few kinds. Stepping from kind to kind through one index serves any mix of filters, however little it matches.
@@ -510,6 +499,7 @@ func (q *Queries) ListCases(ctx context.Context, arg ListCasesParams) ([]ListCas
 		if err := rows.Scan(
 			&i.ID,
 			&i.Number,
+			&i.RecordID,
 			&i.ConsumerGroup,
 			&i.Topic,
 			&i.RecordPartition,
@@ -520,12 +510,15 @@ func (q *Queries) ListCases(ctx context.Context, arg ListCasesParams) ([]ListCas
 			&i.Status,
 			&i.Attempts,
 			&i.Retries,
+			&i.RetryFailed,
 			&i.ParkedAt,
+			&i.RetriedAt,
 			&i.RetryAt,
 			&i.ClosedAt,
 			&i.DecidedBy,
 			&i.Reason,
 			&i.CorrectionID,
+			&i.OperatorVersion,
 		); err != nil {
 			return nil, err
 		}
@@ -599,18 +592,21 @@ func (q *Queries) OverdueCases(ctx context.Context, arg OverdueCasesParams) (Ove
 }
 
 const saveRetry = `-- name: SaveRetry :execrows
-UPDATE cases SET status = $3, cause_code = $4, cause = $5, retry_at = $6, closed_at = $7, retries = retries + 1, version = version + 1
+UPDATE cases SET status = $3, cause_code = $4, cause = $5, retry_at = $6, closed_at = $7, retry_failed = $8, retried_at = $9,
+                 retries = retries + 1, version = version + 1
 WHERE id = $1 AND version = $2
 `
 
 type SaveRetryParams struct {
-	ID        uuid.UUID
-	Version   int
-	Status    string
-	CauseCode string
-	Cause     string
-	RetryAt   *time.Time
-	ClosedAt  *time.Time
+	ID          uuid.UUID
+	Version     int
+	Status      string
+	CauseCode   string
+	Cause       string
+	RetryAt     *time.Time
+	ClosedAt    *time.Time
+	RetryFailed bool
+	RetriedAt   *time.Time
 }
 
 func (q *Queries) SaveRetry(ctx context.Context, arg SaveRetryParams) (int64, error) {
@@ -622,6 +618,8 @@ func (q *Queries) SaveRetry(ctx context.Context, arg SaveRetryParams) (int64, er
 		arg.Cause,
 		arg.RetryAt,
 		arg.ClosedAt,
+		arg.RetryFailed,
+		arg.RetriedAt,
 	)
 	if err != nil {
 		return 0, err
@@ -631,7 +629,8 @@ func (q *Queries) SaveRetry(ctx context.Context, arg SaveRetryParams) (int64, er
 
 const stateOfKind = `-- name: StateOfKind :one
 SELECT count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER (WHERE status = 'waiting') AS waiting,
-       coalesce(min(retry_at), $4::timestamptz)::timestamptz AS next_retry_at
+       count(*) FILTER (WHERE retry_failed) AS retry_failed, count(*) FILTER (WHERE retry_at <= $4::timestamptz) AS due,
+       coalesce(min(retry_at), $4)::timestamptz AS next_retry_at, coalesce(min(parked_at), $4)::timestamptz AS oldest
 FROM cases WHERE consumer_group = $1 AND topic = $2 AND cause_code = $3 AND closed_at IS NULL AND (status = 'waiting' OR retry_at IS NOT NULL)
 `
 
@@ -645,7 +644,10 @@ type StateOfKindParams struct {
 type StateOfKindRow struct {
 	Retrying    int64
 	Waiting     int64
+	RetryFailed int64
+	Due         int64
 	NextRetryAt time.Time
+	Oldest      time.Time
 }
 
 func (q *Queries) StateOfKind(ctx context.Context, arg StateOfKindParams) (StateOfKindRow, error) {
@@ -656,6 +658,13 @@ func (q *Queries) StateOfKind(ctx context.Context, arg StateOfKindParams) (State
 		arg.Now,
 	)
 	var i StateOfKindRow
-	err := row.Scan(&i.Retrying, &i.Waiting, &i.NextRetryAt)
+	err := row.Scan(
+		&i.Retrying,
+		&i.Waiting,
+		&i.RetryFailed,
+		&i.Due,
+		&i.NextRetryAt,
+		&i.Oldest,
+	)
 	return i, err
 }

@@ -24,7 +24,7 @@ func (q *Queries) LeaveCaseToOwner(ctx context.Context, arg LeaveCaseToOwnerPara
 }
 
 const lockOwnedCase = `-- name: LockOwnedCase :one
-SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id, owner_id FROM cases WHERE owner_id = $1::uuid AND status <> 'resolved' LIMIT 1 FOR NO KEY UPDATE
+SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id, owner_id, record_id, retry_failed, retried_at, decision_id, decided_at, decided_for_record, decided_with_another, operator_version FROM cases WHERE owner_id = $1::uuid AND status <> 'resolved' LIMIT 1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockOwnedCase(ctx context.Context, ownerID uuid.UUID) (Case, error) {
@@ -55,12 +55,20 @@ func (q *Queries) LockOwnedCase(ctx context.Context, ownerID uuid.UUID) (Case, e
 		&i.Reason,
 		&i.CorrectionID,
 		&i.OwnerID,
+		&i.RecordID,
+		&i.RetryFailed,
+		&i.RetriedAt,
+		&i.DecisionID,
+		&i.DecidedAt,
+		&i.DecidedForRecord,
+		&i.DecidedWithAnother,
+		&i.OperatorVersion,
 	)
 	return i, err
 }
 
 const ownedCase = `-- name: OwnedCase :one
-SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id, owner_id FROM cases WHERE owner_id = $1::uuid AND status <> 'resolved' LIMIT 1
+SELECT id, number, consumer_group, topic, record_partition, record_offset, record_time, key, value, headers, encounter_id, cause_code, cause, status, attempts, retries, version, parked_at, retry_at, closed_at, decided_by, reason, correction_id, owner_id, record_id, retry_failed, retried_at, decision_id, decided_at, decided_for_record, decided_with_another, operator_version FROM cases WHERE owner_id = $1::uuid AND status <> 'resolved' LIMIT 1
 `
 
 func (q *Queries) OwnedCase(ctx context.Context, ownerID uuid.UUID) (Case, error) {
@@ -91,6 +99,14 @@ func (q *Queries) OwnedCase(ctx context.Context, ownerID uuid.UUID) (Case, error
 		&i.Reason,
 		&i.CorrectionID,
 		&i.OwnerID,
+		&i.RecordID,
+		&i.RetryFailed,
+		&i.RetriedAt,
+		&i.DecisionID,
+		&i.DecidedAt,
+		&i.DecidedForRecord,
+		&i.DecidedWithAnother,
+		&i.OperatorVersion,
 	)
 	return i, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/recovery"
 )
 
 var separators = strings.NewReplacer("cns", "central nervous system", "cpap", "CPAP", "bipap", "BiPAP", "_", " ")
@@ -48,6 +49,7 @@ func (b *Board) formats() template.FuncMap {
 		"causeInWords":  causeInWords,
 		"kindJSON":      kindJSON,
 		"kindLink":      kindLink,
+		"explain":       recovery.ExplainCause,
 		"meant":         func(measure *string) string { return *cmp.Or(measure, new("")) },
 		// link is the current query with one parameter changed. Any other change starts from the first page again.
 		"link": func(query url.Values, name, value string) string {

@@ -1,7 +1,6 @@
 package board
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -43,18 +42,7 @@ type healthPage struct {
 	// Lags is empty when it cannot be measured.
 	Lags    []health.GroupLag
 	Notices notices
-	Cases   []recovery.CaseCount
-}
-
-type casesPage struct {
-	Operations
-	web.List[recovery.Case]
-	Kinds []recovery.CaseCount
-}
-
-type casePage struct {
-	Operations
-	recovery.CaseDetail
+	Cases   []recovery.RecordCount
 }
 
 func (b *Board) operationsRoutes() {
@@ -85,36 +73,8 @@ func (b *Board) loadHealth(r *http.Request) (healthPage, error) {
 	if err != nil {
 		return shown, err
 	}
-	shown.Cases, err = b.Cases.Count(ctx)
+	shown.Cases, err = b.Cases.CountRecords(ctx)
 	return shown, err
-}
-
-func (b *Board) loadCases(r *http.Request) (casesPage, error) {
-	asked := r.URL.Query()
-	filter := recovery.Filter{
-		Group:     asked.Get("group"),
-		CauseCode: problem.CauseCode(asked.Get("cause_code")),
-		Status:    recovery.Status(cmp.Or(asked.Get("status"), "open")),
-	}
-	params := listParams(r, shortList)
-	number := func(c recovery.Case) int64 { return c.Number }
-	list, err := web.ListPage(params, 0, web.Itself, number, func(after int64) ([]recovery.Case, error) {
-		return b.Cases.List(r.Context(), filter, after, params.Fetch())
-	})
-	if err != nil {
-		return casesPage{}, err
-	}
-	kinds, err := b.Cases.Count(r.Context())
-	return casesPage{Operations: b.Operations, List: list, Kinds: kinds}, err
-}
-
-func (b *Board) loadCase(r *http.Request) (casePage, error) {
-	id, err := pathID(r, "case")
-	if err != nil {
-		return casePage{}, err
-	}
-	file, err := b.Cases.Show(r.Context(), web.Principal(r.Context()), id)
-	return casePage{b.Operations, file}, err
 }
 
 func (b *Board) loadMessage(r *http.Request) (api.InboundContent, error) {

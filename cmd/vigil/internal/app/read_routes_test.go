@@ -79,7 +79,7 @@ var readRoutes = []readRoute{
 	{pattern: rest + "/held-messages/summary"},
 	{pattern: rest + "/dead-letters", filters: filters{
 		"group": {"es-indexer", "none"}, "topic": {"observation.recorded", "none"}, "cause_code": {"refused", "timeout"},
-		"status": {"open", "retrying", "discarded"}, "encounter_id": {"{stay}", nothing},
+		"status": {"open", "retrying", "discarded"}, "encounter_id": {"{stay}", nothing}, "record_id": {nothing},
 	}},
 	{pattern: rest + "/dead-letters/summary"},
 	{pattern: rest + "/dead-letters/{id}", path: "/api/v1/dead-letters/{trouble}"},

@@ -3,25 +3,19 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"os"
 	"strconv"
 	"text/tabwriter"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/web"
-	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/client"
 )
 
@@ -31,7 +25,7 @@ type deadLettersCommand struct {
 	List    listCasesCommand    `cmd:"" default:"withargs" help:"List cases, oldest first."`
 	Summary countCasesCommand   `cmd:"" help:"Count the open cases by group, topic and cause."`
 	Show    showCaseCommand     `cmd:"" help:"Print a case with its record, as JSON."`
-	Retry   retryCasesCommand   `cmd:"" help:"Give cases to the group that failed on them again."`
+	Retry   retryCasesCommand   `cmd:"" help:"Give records again to the groups that failed on them, as corrected if they have been."`
 	Discard discardCasesCommand `cmd:"" help:"Close cases without handling them. Their records are kept."`
 }
 
@@ -59,10 +53,10 @@ func (c *listCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) 
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSTATUS\tGROUP\tTOPIC\tPARKED\tCODE\tCAUSE")
+	fmt.Fprintln(table, "ID\tSTATUS\tGROUP\tTOPIC\tPARKED\tCODE\tCAUSE\tLAST RETRY")
 	for _, item := range listed.Items {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%q\n",
-			item.ID, item.Status, item.Group, item.Topic, item.ParkedAt.Format(time.RFC3339), item.CauseCode, item.Cause)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%q\t%s\n",
+			item.ID, item.Status, item.Group, item.Topic, item.ParkedAt.Format(time.RFC3339), item.CauseCode, item.Cause, lastRetry(item))
 	}
 	if err := table.Flush(); err != nil {
 		return err
@@ -73,6 +67,17 @@ func (c *listCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) 
 	return nil
 }
 
+func lastRetry(c recovery.Case) string {
+	switch {
+	case c.RetryFailed:
+		return "failed"
+	case c.Status == recovery.Resolved && c.Retries > 0:
+		return "succeeded"
+	default:
+		return "-"
+	}
+}
+
 type countCasesCommand struct{}
 
 func (countCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
@@ -81,10 +86,10 @@ func (countCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) er
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CASES\tSTATUS\tGROUP\tTOPIC\tCODE\tOLDEST")
+	fmt.Fprintln(table, "CASES\tSTATUS\tGROUP\tTOPIC\tCODE\tOLDEST\tRETRY FAILED")
 	for _, count := range counts.Items {
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n",
-			count.Cases, count.Status, count.Group, count.Topic, count.CauseCode, count.Oldest.Format(time.RFC3339))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\t%d\n",
+			count.Cases, count.Status, count.Group, count.Topic, count.CauseCode, count.Oldest.Format(time.RFC3339), count.RetryFailed)
 	}
 	return table.Flush()
 }
@@ -114,124 +119,4 @@ func askAboutCases[Result any](ctx context.Context, parent *deadLettersCommand, 
 		return result, err
 	}
 	return client.Get[Result](ctx, vigil, "/dead-letters"+path)
-}
-
-type caseDecision struct {
-	IDs       []uuid.UUID   `arg:"" optional:"" name:"id" help:"Cases to act on. Without any, the flags select open cases."`
-	Selection caseSelection `embed:""`
-	All       bool          `env:"-" help:"Every open case."`
-	Reason    string        `env:"-" required:"" help:"Why, for the audit trail."`
-}
-
-func (d caseDecision) check() error {
-	hasFlags := d.All || d.Selection != (caseSelection{})
-	hasIDs := len(d.IDs) > 0
-	if hasFlags == hasIDs {
-		return errors.New("give either the ids of cases, or some of --group, --topic, --cause, --encounter and --all")
-	}
-	return nil
-}
-
-func (d caseDecision) carryOut(ctx context.Context, vigil client.Client, verdict recovery.Verdict, editID uuid.UUID) error {
-	if len(d.IDs) == 0 {
-		return d.carryOutInBulk(ctx, vigil, verdict)
-	}
-	body := api.CaseDecision{Reason: api.Reason{Reason: d.Reason}, EditID: editID}
-	for _, id := range d.IDs {
-		decided, err := client.Call[recovery.Case](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/%s", id, verdict), body)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("Case %s is %s\n", id, decided.Status)
-	}
-	return nil
-}
-
-func (d caseDecision) carryOutInBulk(ctx context.Context, vigil client.Client, verdict recovery.Verdict) error {
-	outcome, err := client.Call[api.BulkOutcome](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s", verdict), api.BulkDecision{
-		Reason: api.Reason{Reason: d.Reason}, All: d.All,
-		Group: d.Selection.Group, Topic: d.Selection.Topic, CauseCode: d.Selection.Cause, EncounterID: d.Selection.Encounter,
-	})
-	if err != nil {
-		return err
-	}
-	if outcome.Cases == 0 {
-		return errors.New("no open case matches; 'vigil dead-letters summary' shows those that there are")
-	}
-	label := "Cases to be retried"
-	if verdict == recovery.Discard {
-		label = "Cases discarded"
-	}
-	_, err = fmt.Printf("%s: %d\n", label, outcome.Cases)
-	return err
-}
-
-type discardCasesCommand struct {
-	Decision caseDecision `embed:""`
-}
-
-func (c *discardCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
-	vigil, clientErr := parent.Remote.client()
-	if err := errors.Join(clientErr, c.Decision.check()); err != nil {
-		return err
-	}
-	return c.Decision.carryOut(ctx, vigil, recovery.Discard, uuid.Nil)
-}
-
-type retryCasesCommand struct {
-	Decision  caseDecision   `embed:""`
-	ValueFile string         `env:"-" group:"An edited record, for one case" type:"path" placeholder:"FILE" help:"The value to use in place of the original's."`
-	Key       *string        `env:"-" group:"An edited record, for one case" help:"The key to use in place of the original's."`
-	Header    events.Headers `env:"-" group:"An edited record, for one case" mapsep:"none" placeholder:"NAME=VALUE" help:"A header to add or replace."`
-}
-
-func (c *retryCasesCommand) Run(ctx context.Context, parent *deadLettersCommand) error {
-	vigil, clientErr := parent.Remote.client()
-	if err := errors.Join(clientErr, c.Decision.check()); err != nil {
-		return err
-	}
-	editID, err := c.storeEdit(ctx, vigil)
-	if err != nil {
-		return err
-	}
-	return c.Decision.carryOut(ctx, vigil, recovery.Retry, editID)
-}
-
-// storeEdit returns the nil id when the flags ask for no edit.
-func (c *retryCasesCommand) storeEdit(ctx context.Context, vigil client.Client) (uuid.UUID, error) {
-	if c.ValueFile == "" && c.Key == nil && len(c.Header) == 0 {
-		return uuid.Nil, nil
-	}
-	if len(c.Decision.IDs) != 1 {
-		return uuid.Nil, errors.New("an edited record is for one case: give its id")
-	}
-	value, err := readEditedValue(c.ValueFile)
-	if err != nil {
-		return uuid.Nil, err
-	}
-	edit := recovery.RecordEdit{Key: c.Key, Value: value, Headers: c.Header, Reason: c.Decision.Reason}
-	edited, err := client.Call[recovery.EditedRecord](ctx, vigil, fmt.Sprintf("POST /dead-letters/%s/corrections", c.Decision.IDs[0]), edit)
-	return edited.ID, err
-}
-
-func readEditedValue(path string) (*string, error) {
-	if path == "" {
-		return nil, nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	// An editor may have added a byte-order mark, or saved as UTF-16.
-	value, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), recovery.MaxValue+1))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(value) > recovery.MaxValue:
-		return nil, fmt.Errorf("%s is over the limit of %d bytes for a record", path, recovery.MaxValue)
-	case !utf8.Valid(value):
-		return nil, fmt.Errorf("%s is not valid UTF-8", path)
-	}
-	return new(string(value)), nil
 }

@@ -88,41 +88,50 @@ type CanaryStage struct {
 }
 
 type Case struct {
-	ID              uuid.UUID
-	Number          int64
-	ConsumerGroup   string
-	Topic           events.Topic
-	RecordPartition int
-	RecordOffset    int64
-	RecordTime      time.Time
-	Key             []byte
-	Value           []byte
-	Headers         []byte
-	EncounterID     *uuid.UUID
-	CauseCode       string
-	Cause           string
-	Status          string
-	Attempts        int
-	Retries         int
-	Version         int
-	ParkedAt        time.Time
-	RetryAt         *time.Time
-	ClosedAt        *time.Time
-	DecidedBy       string
-	Reason          string
-	CorrectionID    *uuid.UUID
-	OwnerID         *uuid.UUID
+	ID                 uuid.UUID
+	Number             int64
+	ConsumerGroup      string
+	Topic              events.Topic
+	RecordPartition    int
+	RecordOffset       int64
+	RecordTime         time.Time
+	Key                []byte
+	Value              []byte
+	Headers            []byte
+	EncounterID        *uuid.UUID
+	CauseCode          string
+	Cause              string
+	Status             string
+	Attempts           int
+	Retries            int
+	Version            int
+	ParkedAt           time.Time
+	RetryAt            *time.Time
+	ClosedAt           *time.Time
+	DecidedBy          string
+	Reason             string
+	CorrectionID       *uuid.UUID
+	OwnerID            *uuid.UUID
+	RecordID           uuid.UUID
+	RetryFailed        bool
+	RetriedAt          *time.Time
+	DecisionID         *uuid.UUID
+	DecidedAt          *time.Time
+	DecidedForRecord   bool
+	DecidedWithAnother bool
+	OperatorVersion    int
 }
 
 type CaseCorrection struct {
-	ID        uuid.UUID
-	CaseID    uuid.UUID
-	Key       []byte
-	Value     []byte
-	Headers   []byte
-	CreatedBy string
-	Reason    string
-	CreatedAt time.Time
+	ID            uuid.UUID
+	CaseID        uuid.UUID
+	Key           []byte
+	Value         []byte
+	Headers       []byte
+	CreatedBy     string
+	Reason        string
+	CreatedAt     time.Time
+	OnlyThisGroup bool
 }
 
 type CodeChange struct {
