@@ -28,8 +28,8 @@ type Failure struct {
 // Decision is an operator's signal about one case.
 type Decision struct {
 	flow.Order
-	CaseID  uuid.UUID        `json:"case_id"`
-	Verdict recovery.Verdict `json:"verdict"`
+	CaseID  uuid.UUID `json:"case_id"`
+	Verdict string    `json:"verdict"`
 }
 
 // OpenCase leaves a step to an operator.
@@ -41,7 +41,7 @@ func (a *Activities) OpenCase(ctx context.Context, failure Failure) (discharge.P
 func (a *Activities) DecideCase(ctx context.Context, decision Decision) error {
 	// Vigil has only the sender's word for the name, and the audit trail should show that.
 	by := auth.Principal{Name: decision.By + " (by Temporal signal)", Role: auth.Operator}
-	_, err := a.Cases.Decide(ctx, decision.CaseID, recovery.Decision{Verdict: decision.Verdict, By: by, Reason: decision.Reason})
+	_, err := a.Cases.Decide(ctx, decision.CaseID, recovery.Decision{Verdict: recovery.Verdict(decision.Verdict), By: by, Reason: decision.Reason})
 	if refusal, isRefusal := errors.AsType[*problem.Error](err); isRefusal {
 		return sdk.NewApplicationErrorWithOptions(refusal.Error(), "SignalRefused",
 			sdk.ApplicationErrorOptions{NonRetryable: true, Category: sdk.ApplicationErrorCategoryBenign})

@@ -11,7 +11,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	activity "github.com/vigil-health/vigil/activities/discharge"
-	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
 )
 
@@ -21,12 +20,12 @@ var activities *activity.Activities
 // summary is one run of the workflow.
 type summary struct {
 	encounterID uuid.UUID
-	standing    discharge.Standing
+	standing    activity.Standing
 	signals     flow.Signals
 	// scoring is set while a draft waits for the scorers.
 	scoring bool
 	// publishing are the versions to publish, of which the first is under way.
-	publishing []discharge.Step
+	publishing []activity.Step
 	// outages are the steps that wait for a server.
 	outages []outage
 }
@@ -76,7 +75,7 @@ func (s *summary) run(ctx workflow.Context) error {
 // read takes the signals, and asks Postgres which steps are due.
 func (s *summary) read(ctx workflow.Context) error {
 	s.signals.Take(ctx)
-	var standing discharge.Standing
+	var standing activity.Standing
 	reading := withOptions(ctx, "Read where the summary stands", untilItWorks)
 	if err := flow.LocalActivity(reading, activities.ReadSummary, s.encounterID).Get(ctx, &standing); err != nil {
 		return err
@@ -85,14 +84,14 @@ func (s *summary) read(ctx workflow.Context) error {
 	return nil
 }
 
-func (s *summary) learn(ctx workflow.Context, standing discharge.Standing) {
+func (s *summary) learn(ctx workflow.Context, standing activity.Standing) {
 	s.standing = standing
 	s.queueToPublish(standing.Due)
 	s.describe(ctx)
 }
 
 func (s *summary) withdraw(ctx workflow.Context) error {
-	step, isDue := s.standing.Next(discharge.WithdrawStep)
+	step, isDue := s.standing.Next(activity.WithdrawStep)
 	if !isDue {
 		return nil
 	}
@@ -100,7 +99,7 @@ func (s *summary) withdraw(ctx workflow.Context) error {
 }
 
 func (s *summary) draft(ctx workflow.Context) error {
-	if _, isDue := s.standing.Next(discharge.DraftStep); !isDue {
+	if _, isDue := s.standing.Next(activity.DraftStep); !isDue {
 		return nil
 	}
 	caughtUp, err := s.awaitScoring(ctx)
@@ -108,7 +107,7 @@ func (s *summary) draft(ctx workflow.Context) error {
 		return err
 	}
 	// A physician's notes may have taken the version's number meanwhile.
-	step, _ := s.standing.Next(discharge.DraftStep)
+	step, _ := s.standing.Next(activity.DraftStep)
 	if err := s.take(ctx, activities.DraftSummary, step); err != nil {
 		return err
 	}
@@ -137,14 +136,14 @@ func (s *summary) awaitScoring(ctx workflow.Context) (caughtUp bool, err error) 
 		if err := s.read(ctx); err != nil {
 			return false, err
 		}
-		if _, isDue := s.standing.Next(discharge.DraftStep); !isDue {
+		if _, isDue := s.standing.Next(activity.DraftStep); !isDue {
 			return false, nil
 		}
 	}
 }
 
 func (s *summary) remind(ctx workflow.Context) error {
-	step, isDue := s.standing.Next(discharge.RemindStep)
+	step, isDue := s.standing.Next(activity.RemindStep)
 	if !isDue {
 		return nil
 	}
@@ -171,7 +170,7 @@ func (s *summary) await(ctx workflow.Context) error {
 
 // hasStepToTake is true if a step fell due while another was being taken.
 func (s *summary) hasStepToTake() bool {
-	return slices.ContainsFunc(s.standing.Due, func(step discharge.Step) bool { return step.Kind != discharge.PublishStep })
+	return slices.ContainsFunc(s.standing.Due, func(step activity.Step) bool { return step.Kind != activity.PublishStep })
 }
 
 func withOptions(ctx workflow.Context, summary string, retries temporal.RetryPolicy) workflow.Context {

@@ -5,15 +5,15 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/vigil-health/vigil/internal/discharge"
+	activity "github.com/vigil-health/vigil/activities/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
 )
 
 // queueToPublish replaces all but the publication that is under way, since a version that waits may have another status by now.
-func (s *summary) queueToPublish(due []discharge.Step) {
+func (s *summary) queueToPublish(due []activity.Step) {
 	s.publishing = s.publishing[:min(1, len(s.publishing))]
 	for _, step := range due {
-		if step.Kind == discharge.PublishStep && !slices.Contains(s.publishing, step) {
+		if step.Kind == activity.PublishStep && !slices.Contains(s.publishing, step) {
 			s.publishing = append(s.publishing, step)
 		}
 	}
@@ -35,7 +35,7 @@ func (s *summary) publishInOrder(ctx workflow.Context) {
 	}
 }
 
-func (s *summary) publish(ctx workflow.Context, step discharge.Step) error {
+func (s *summary) publish(ctx workflow.Context, step activity.Step) error {
 	var published bool
 	if failure := s.attempt(ctx, activities.PublishSummary, step, &published); failure != nil {
 		return s.park(ctx, step, failure)

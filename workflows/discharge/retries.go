@@ -9,9 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	activity "github.com/vigil-health/vigil/activities/discharge"
-	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/recovery"
 )
 
 const attempts = 5
@@ -28,13 +26,13 @@ var (
 
 // outage is a step that waits for a server.
 type outage struct {
-	step  discharge.Step
+	step  activity.Step
 	cause string
 }
 
 // take runs a step that changes the summary, and opens a case if it spends its retries.
-func (s *summary) take(ctx workflow.Context, run any, step discharge.Step) error {
-	var standing discharge.Standing
+func (s *summary) take(ctx workflow.Context, run any, step activity.Step) error {
+	var standing activity.Standing
 	if failure := s.attempt(ctx, run, step, &standing); failure != nil {
 		return s.park(ctx, step, failure)
 	}
@@ -43,7 +41,7 @@ func (s *summary) take(ctx workflow.Context, run any, step discharge.Step) error
 }
 
 // attempt fails only once a step has spent its attempts with every server there.
-func (s *summary) attempt(ctx workflow.Context, run any, step discharge.Step, result any) error {
+func (s *summary) attempt(ctx workflow.Context, run any, step activity.Step, result any) error {
 	for {
 		err := workflow.ExecuteActivity(withOptions(ctx, s.words(step), aFewTimes), run, step).Get(ctx, result)
 		if !isOutage(err) {
@@ -69,13 +67,13 @@ func isOutage(err error) bool {
 }
 
 // park opens a case. The other steps go on.
-func (s *summary) park(ctx workflow.Context, step discharge.Step, failure error) error {
+func (s *summary) park(ctx workflow.Context, step activity.Step, failure error) error {
 	if temporal.IsCanceledError(failure) {
 		return failure
 	}
 	opening := withOptions(ctx, "Open a case for an operator's retry or discard: "+s.words(step), untilItWorks)
 	spent := activity.Failure{Step: step, Cause: flow.Cause(failure), Attempts: attempts}
-	var parked discharge.ParkedStep
+	var parked activity.ParkedStep
 	if err := workflow.ExecuteActivity(opening, activities.OpenCase, spent).Get(ctx, &parked); err != nil {
 		return err
 	}
@@ -83,30 +81,30 @@ func (s *summary) park(ctx workflow.Context, step discharge.Step, failure error)
 	if !s.hasFailed(step) {
 		s.standing.Parked = append(s.standing.Parked, parked)
 	}
-	if step.Kind == discharge.RemindStep {
+	if step.Kind == activity.RemindStep {
 		s.standing.RemindAt = time.Time{}
 	}
 	return nil
 }
 
 // drop notes that a step is no longer due.
-func (s *summary) drop(step discharge.Step) {
-	s.standing.Due = slices.DeleteFunc(s.standing.Due, func(due discharge.Step) bool { return due == step })
+func (s *summary) drop(step activity.Step) {
+	s.standing.Due = slices.DeleteFunc(s.standing.Due, func(due activity.Step) bool { return due == step })
 }
 
-func (s *summary) hasFailed(step discharge.Step) bool {
-	return slices.ContainsFunc(s.standing.Parked, func(parked discharge.ParkedStep) bool { return parked.Step == step })
+func (s *summary) hasFailed(step activity.Step) bool {
+	return slices.ContainsFunc(s.standing.Parked, func(parked activity.ParkedStep) bool { return parked.Step == step })
 }
 
 // orders are the signals that operators may send. Each decides all of this summary's cases.
 func (s *summary) orders() []flow.NamedOrder {
 	return []flow.NamedOrder{
-		{Name: flow.RetrySignal, Handle: flow.Handle(flow.OrderExample, s.decide(recovery.Retry))},
-		{Name: flow.DiscardSignal, Handle: flow.Handle(flow.OrderExample, s.decide(recovery.Discard))},
+		{Name: flow.RetrySignal, Handle: flow.Handle(flow.OrderExample, s.decide(flow.RetrySignal))},
+		{Name: flow.DiscardSignal, Handle: flow.Handle(flow.OrderExample, s.decide(flow.DiscardSignal))},
 	}
 }
 
-func (s *summary) decide(verdict recovery.Verdict) func(workflow.Context, flow.Order) error {
+func (s *summary) decide(verdict string) func(workflow.Context, flow.Order) error {
 	return func(ctx workflow.Context, order flow.Order) error {
 		if err := order.Check(); err != nil {
 			return err
@@ -115,7 +113,7 @@ func (s *summary) decide(verdict recovery.Verdict) func(workflow.Context, flow.O
 			return errors.New("no step of this summary is waiting for an operator")
 		}
 		for _, parked := range s.standing.Parked {
-			deciding := withOptions(ctx, "Carry out the operator's "+string(verdict)+": "+s.words(parked.Step), untilItWorks)
+			deciding := withOptions(ctx, "Carry out the operator's "+verdict+": "+s.words(parked.Step), untilItWorks)
 			decision := activity.Decision{Order: order, CaseID: parked.CaseID, Verdict: verdict}
 			if err := workflow.ExecuteActivity(deciding, activities.DecideCase, decision).Get(ctx, nil); err != nil {
 				return err

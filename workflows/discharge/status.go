@@ -6,13 +6,13 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/vigil-health/vigil/internal/discharge"
+	activity "github.com/vigil-health/vigil/activities/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
 )
 
 // Status answers the status query, and is the workflow's result.
 type Status struct {
-	discharge.Standing
+	activity.Standing
 	AwaitsScoring bool                 `json:"awaits_scoring"`
 	Unpublished   bool                 `json:"unpublished"`
 	Refused       []flow.RefusedSignal `json:"refused_signals,omitempty"`
@@ -21,7 +21,7 @@ type Status struct {
 func (s *summary) status() Status {
 	unpublished := len(s.publishing) > 0
 	for _, parked := range s.standing.Parked {
-		if parked.Kind == discharge.PublishStep {
+		if parked.Kind == activity.PublishStep {
 			unpublished = true
 		}
 	}
@@ -29,13 +29,13 @@ func (s *summary) status() Status {
 }
 
 // words name a step in the history.
-func (s *summary) words(step discharge.Step) string {
+func (s *summary) words(step activity.Step) string {
 	switch {
-	case step.Kind == discharge.DraftStep:
+	case step.Kind == activity.DraftStep:
 		return fmt.Sprintf("Draft version %d", step.Version)
-	case step.Kind == discharge.PublishStep:
+	case step.Kind == activity.PublishStep:
 		return fmt.Sprintf("Publish version %d (%s)", step.Version, step.Status)
-	case step.Kind == discharge.WithdrawStep:
+	case step.Kind == activity.WithdrawStep:
 		return fmt.Sprintf("Withdraw version %d: the discharge was cancelled", step.Version)
 	case s.standing.Unwatched:
 		return "Skip the reminder: the stay was over before Vigil heard of it"
@@ -69,7 +69,7 @@ func (s *summary) details(ctx workflow.Context) []string {
 	switch {
 	case standing.Version == 0:
 		lines = append(lines, "**There is no summary.**")
-	case standing.Status == discharge.Draft:
+	case standing.Status == activity.Draft:
 		lines = append(lines, fmt.Sprintf("**Version %d is a draft**, and waits for a physician's signature.", standing.Version))
 	default:
 		lines = append(lines, fmt.Sprintf("**Version %d is %s.**", standing.Version, standing.Status))
