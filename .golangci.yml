@@ -108,6 +108,7 @@ linters:
           allow:
             - $gostd
             - github.com/google/uuid
+            - go.temporal.io/api/common
             - go.temporal.io/sdk
             - github.com/vigil-health/vigil/internal/clinical
             - github.com/vigil-health/vigil/internal/events
