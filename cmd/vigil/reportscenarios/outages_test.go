@@ -2,6 +2,7 @@ package reportscenarios_test
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -141,6 +142,7 @@ var outboxFailures = []scenario{
 	}},
 	{"45 a manifest whose submission cannot be published is submitted once", func(c *clinic) {
 		kafka := c.refuse(reporting.SubmitPayload)
+		c.answers("/Encounter", http.StatusOK, bundleOf())
 		report := c.generate(with("PatientIds", "null"))
 		kafka.holds(1)
 		c.awaitReport(report, state.Submitting)
