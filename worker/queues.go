@@ -61,6 +61,8 @@ var (
 		limits: worker.Options{
 			MaxConcurrentActivityExecutionSize:      ReportJobsAtOnce,
 			MaxConcurrentLocalActivityExecutionSize: ReportJobsAtOnce,
+			// A patient takes two.
+			TaskQueueActivitiesPerSecond: 50,
 		},
 	}
 )
