@@ -119,10 +119,10 @@ func (r *run) details(ctx workflow.Context) string {
 		}
 		fmt.Fprintf(&text, "- %s: %s\n", flow.Plain(care.Capital(item.Label)), state)
 	}
-	switch {
+	switch next := r.checklist.Next; {
 	case r.checklist.Status != care.Open:
 		text.WriteString("\n" + endings[r.checklist.Status] + ".")
-	case r.checklist.Next.At.IsZero():
+	case next.At.IsZero():
 		text.WriteString("\n" + flow.Plain(r.awaited(ctx)) + ".")
 	default:
 		text.WriteString("\nNext: " + flow.Plain(r.awaited(ctx)) + ".")

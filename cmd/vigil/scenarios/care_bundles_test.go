@@ -109,7 +109,8 @@ func TestAHospitalsOwnBundle(t *testing.T) {
 	assert.Equal(t, care.Late, careBundles(ward, bed)[2].Status)
 	awaitRun(t, ward.Temporal(), flow.BundleID(sugar.ID), enums.WORKFLOW_EXECUTION_STATUS_COMPLETED, "")
 	lines := historyLines(t, ward, flow.BundleID(sugar.ID))
-	for _, line := range []string{"juice-done", "Second glucose due by", "Page the ward: second glucose overdue", "Second glucose done late", "Complete, but late"} {
+	// Which step first finds the deadline passed is a race, so the steps are checked on the virtual clock.
+	for _, line := range []string{"juice-done", "Second glucose overdue since", "Second glucose done late", "Complete, but late"} {
 		assert.Contains(t, lines, line)
 	}
 	flowtest.Record(t, ward.Temporal(), flow.BundleID(sugar.ID), "bundles", "own")

@@ -70,7 +70,8 @@ func (b *Bundle) check(chart Chart, spec ElementDefinition, record StaffRecord) 
 	case record.Status != Done:
 		return problem.Invalid("status", "%.40q is not one of done, contraindicated and not_done", record.Status)
 	case !spec.DoneBy.TakesStaffsWord():
-		return problem.Invalid("status", "%s is completed by its result: record %s as an observation, with the time when it was taken", spec.Name, spec.DoneBy.Reading[0])
+		measure := spec.DoneBy.Reading[0]
+		return problem.Invalid("status", "%s is completed by its result: record %s as an observation, with its time", spec.Name, measure)
 	case len(b.Elements.Named(spec.Name).Records) >= mostRounds:
 		return problem.Conflict("", "an element can be recorded at most %d times", mostRounds)
 	case record.At.Before(earliest):

@@ -193,7 +193,8 @@ func (l Limit) prepare(measure clinical.Measure) (Limit, error) {
 		return l, problem.Invalid("", "%v", err)
 	}
 	if edge.Flag == clinical.Implausible {
-		return l, problem.Invalid("", "%s %s is no plausible value: the range is %s to %s %s", l.edge, raw.Unit, definition.Min, definition.Max, definition.Unit)
+		plausible := fmt.Sprintf("%s to %s %s", definition.Min, definition.Max, definition.Unit)
+		return l, problem.Invalid("", "%s %s is no plausible value: the range is %s", l.edge, raw.Unit, plausible)
 	}
 	l.edge = edge.Value.Number
 	l.unit = ""

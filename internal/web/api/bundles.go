@@ -86,7 +86,8 @@ func (r bundleRoutes) add(router *web.Router) {
 	web.Route(router, web.Operation{Route: "GET" + ofStay, Summary: "List a stay's " + r.noun + "s, oldest first", Roles: web.Recorders}, r.list)
 	web.Route(router, web.Operation{Route: "GET" + one, Summary: "Read a " + r.noun, Roles: web.Recorders}, r.read)
 	web.Route(router, web.Operation{Route: "PUT" + one + "/elements/{name}", Summary: "Record an element of a " + r.noun, Roles: web.Recorders}, r.record)
-	web.Route(router, web.Operation{Route: "POST" + one + "/" + r.ending, Summary: "End a " + r.noun + " that is not needed", Roles: web.Clinical}, r.ruleOut)
+	end := one + "/" + r.ending
+	web.Route(router, web.Operation{Route: "POST" + end, Summary: "End a " + r.noun + " that is not needed", Roles: web.Clinical}, r.ruleOut)
 }
 
 func (r bundleRoutes) open(ctx context.Context, by auth.Principal, in *openBundleRequest) (*web.Reply[care.Bundle], error) {
@@ -107,7 +108,8 @@ func (r bundleRoutes) list(ctx context.Context, by auth.Principal, in *OfStay) (
 	view := func(bundle care.Bundle) care.Bundle { return bundle.AsOf(now) }
 	position := func(bundle care.Bundle) uuid.UUID { return bundle.ID }
 	query := func(tx *postgres.Tx, after uuid.UUID) ([]care.Bundle, error) {
-		rows, err := bundlesdb.New(tx).ListBundles(ctx, bundlesdb.ListBundlesParams{EncounterID: in.ID, OnlyGroup: string(r.group), After: after, RowLimit: in.Fetch()})
+		wanted := bundlesdb.ListBundlesParams{EncounterID: in.ID, OnlyGroup: string(r.group), After: after, RowLimit: in.Fetch()}
+		rows, err := bundlesdb.New(tx).ListBundles(ctx, wanted)
 		if err != nil {
 			return nil, err
 		}
