@@ -149,7 +149,8 @@ func (r *report) awaitChange(ctx workflow.Context) error {
 	r.progress.NextAt = workflow.Now(ctx).Add(wait)
 	timing, cancel := workflow.WithCancel(ctx)
 	defer cancel()
-	hasChanged, err := workflow.AwaitWithOptions(timing, workflow.AwaitOptions{Timeout: wait, TimerOptions: workflow.TimerOptions{Summary: label}}, changed)
+	timer := workflow.TimerOptions{Summary: label}
+	hasChanged, err := workflow.AwaitWithOptions(timing, workflow.AwaitOptions{Timeout: wait, TimerOptions: timer}, changed)
 	if err != nil || hasChanged {
 		return err
 	}
