@@ -6,12 +6,17 @@ import (
 	"testing"
 	"time"
 
+	writer "github.com/vigil-health/vigil/consumers/lake"
+
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/consume"
+	"github.com/vigil-health/vigil/internal/platform/kafka"
 	"github.com/vigil-health/vigil/internal/projection/lake"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 const morningShard lake.Shard = "kind=observations/date=2026-03-14/hour-09-partition-0"
@@ -60,6 +65,26 @@ func TestNoRowStandsTwiceWhateverWasReplayedOrCutShort(t *testing.T) {
 	assert.Equal(t, lake.Compacted{Files: 3, Rows: 2}, s.compact())
 	assert.Len(t, s.readings("tables/"), 6)
 	assert.Equal(t, []string{"tables/" + string(morningShard) + ".parquet"}, s.keys(""))
+}
+
+func TestACopyThatCameByAnotherPartitionStandsOnceWhenItIsRetried(t *testing.T) {
+	s := newSite(t)
+	database := testenv.Database(t)
+	const partitions = 6
+	original := records(t, 1)[0]
+	original.Partition = kafka.PartitionOf(string(original.Key), partitions)
+	_, err := database.Exec(t.Context(), "INSERT INTO group_places SELECT $1, $2, generate_series(0, $3 - 1), $4, 0, 0",
+		lake.WriterGroup, original.Topic, partitions, uuid.New())
+	require.NoError(t, err)
+	s.stage(original)
+
+	corrected := &consume.Record{Message: original.Message, Partition: (original.Partition + 1) % partitions}
+	retries := writer.ByKey{DB: database, Next: writer.Group(s.Lake, 1000, time.Hour).Handler}
+	_, err = retries.Handle(t.Context(), []*consume.Record{corrected})
+	require.NoError(t, err)
+	shards, err := s.Pending(t.Context(), "", partitions)
+	require.NoError(t, err)
+	assert.Len(t, shards, 1)
 }
 
 func TestOvertakenCompactionLosesNothing(t *testing.T) {

@@ -43,16 +43,26 @@ type Rebuilt struct {
 	Unaudited int
 }
 
+// PartitionCounts are those of the topics that the writer has read.
+func PartitionCounts(ctx context.Context, db postgres.Querier) (map[events.Topic]int, error) {
+	counts, err := lakedb.New(db).PartitionCounts(ctx, WriterGroup)
+	if err != nil {
+		return nil, fmt.Errorf("read the topics' partition counts: %w", err)
+	}
+	partitions := map[events.Topic]int{}
+	for _, count := range counts {
+		partitions[events.Topic(count.Topic)] = count.Partitions
+	}
+	return partitions, nil
+}
+
 // Run sorts the rows into shards first, because Postgres gives them by stay and the tables hold them by hour.
 func (r Rebuild) Run(ctx context.Context) (Rebuilt, error) {
-	counts, err := lakedb.New(r.DB).PartitionCounts(ctx, WriterGroup)
+	partitions, err := PartitionCounts(ctx, r.DB)
 	if err != nil {
-		return Rebuilt{}, fmt.Errorf("read the topics' partition counts: %w", err)
+		return Rebuilt{}, err
 	}
-	s := &sorter{Rebuild: r, partitions: map[events.Topic]int{}, held: map[Shard][]Row{}}
-	for _, count := range counts {
-		s.partitions[events.Topic(count.Topic)] = count.Partitions
-	}
+	s := &sorter{Rebuild: r, partitions: partitions, held: map[Shard][]Row{}}
 	if err := s.sortStays(ctx); err != nil {
 		return s.done, err
 	}

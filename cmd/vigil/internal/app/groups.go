@@ -16,10 +16,9 @@ func newConsumerGroups(e *env) (part, error) {
 		notification.Others(e.pools.get(wakesPool), e.temporal, notifiers(e)...),
 	}
 	if e.s3 != nil {
-		groups = append(groups,
-			notification.LateResults(e.pools.get(wakesPool), e.temporal),
-			lakewriter.Group(e.lake(), e.LakeFlushEvents, e.LakeFlushAfter),
-		)
+		writer := lakewriter.Group(e.lake(), e.LakeFlushEvents, e.LakeFlushAfter)
+		writer.Handler = lakewriter.ByKey{DB: e.pools.get(expiredPool), Next: writer.Handler}
+		groups = append(groups, notification.LateResults(e.pools.get(wakesPool), e.temporal), writer)
 	}
 	if e.search != nil {
 		groups = append(groups, indexer.Group(e.search, e.pools.get(searchPool)))
