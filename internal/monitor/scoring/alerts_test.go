@@ -105,6 +105,14 @@ func TestWhatPages(t *testing.T) {
 		assert.Equal(t, []triage.Status{triage.Historical}, statuses(stay.Alerts(clinical.RuleNEWS2)))
 		assert.Zero(t, stay.PageRequests())
 	})
+	t.Run("nor does it when its live baseline is scored together with it", func(t *testing.T) {
+		stay := hospital.Admit("4B")
+		stay.Store("creatinine=1.0")
+		stay.Submit(intake.Submission{Readings: charttest.RawReadings(t, "5h creatinine=2.4"), Backfill: true})
+		stay.Score()
+		assert.Equal(t, []triage.Status{triage.Historical}, statuses(stay.Alerts(clinical.RuleAKI)))
+		assert.Zero(t, stay.PageRequests())
+	})
 	t.Run("a reading held up by an outage pages, even if a better one has followed", func(t *testing.T) {
 		stay := hospital.Admit("4B")
 		stay.Store(collapse)

@@ -1,6 +1,7 @@
 package scoring
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -66,7 +67,7 @@ func (u *Update) news(c candidate, raiser string, subject *alerts.Subject) (find
 
 	isOvertaken := c.newest != nil
 	switch {
-	case !slices.ContainsFunc(grounds, isNoBackfill), subject.DischargedAt != nil && !u.outlastsStay(c, grounds, *subject.DischargedAt):
+	case isOfHistory(c, grounds), subject.DischargedAt != nil && !u.outlastsStay(c, grounds, *subject.DischargedAt):
 		origin.Historical = true
 	case slices.ContainsFunc(grounds, isLive) && (!u.wasParked || !isOvertaken):
 	case finding.AlwaysNews && grounds[0].RecordedAt.Sub(grounds[0].At) <= stillPressing:
@@ -79,6 +80,16 @@ func (u *Update) news(c candidate, raiser string, subject *alerts.Subject) (find
 		finding.Summary += sayWhatFollowed(c, origin)
 	}
 	return finding, origin, true
+}
+
+// isOfHistory reports whether a backfill brought the finding about. A live reading that came before it, and is of an earlier time,
+// does not make it news by being scored in the same batch.
+func isOfHistory(c candidate, grounds []*clinical.Reading) bool {
+	last := slices.MaxFunc(grounds, func(a, b *clinical.Reading) int { return cmp.Compare(a.Seq, b.Seq) })
+	endsWithBackfill := last.Backfill && last.At.Equal(c.At)
+	return !slices.ContainsFunc(grounds, func(r *clinical.Reading) bool {
+		return !r.Backfill && (!endsWithBackfill || !r.At.Before(c.At))
+	})
 }
 
 // outlastsStay reports whether a finding may be news after a discharge. An amendment is only if it is of the very result
@@ -98,8 +109,6 @@ func isLive(r *clinical.Reading) bool { return r.Live }
 func cameLate(r *clinical.Reading) bool { return !r.Live && !r.Backfill }
 
 func isBackfill(r *clinical.Reading) bool { return r.Backfill }
-
-func isNoBackfill(r *clinical.Reading) bool { return !r.Backfill }
 
 func latestSeq(readings []*clinical.Reading) (seq int64) {
 	for _, reading := range readings {
