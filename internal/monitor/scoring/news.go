@@ -1,7 +1,6 @@
 package scoring
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -67,7 +66,7 @@ func (u *Update) news(c candidate, raiser string, subject *alerts.Subject) (find
 
 	isOvertaken := c.newest != nil
 	switch {
-	case isOfHistory(c, grounds), subject.DischargedAt != nil && !u.outlastsStay(c, grounds, *subject.DischargedAt):
+	case isOfHistory(c, grounds, added), subject.DischargedAt != nil && !u.outlastsStay(c, grounds, *subject.DischargedAt):
 		origin.Historical = true
 	case slices.ContainsFunc(grounds, isLive) && (!u.wasParked || !isOvertaken):
 	case finding.AlwaysNews && grounds[0].RecordedAt.Sub(grounds[0].At) <= stillPressing:
@@ -84,9 +83,9 @@ func (u *Update) news(c candidate, raiser string, subject *alerts.Subject) (find
 
 // isOfHistory reports whether a backfill brought the finding about. A live reading that came before it, and is of an earlier time,
 // does not make it news by being scored in the same batch.
-func isOfHistory(c candidate, grounds []*clinical.Reading) bool {
-	last := slices.MaxFunc(grounds, func(a, b *clinical.Reading) int { return cmp.Compare(a.Seq, b.Seq) })
-	endsWithBackfill := last.Backfill && last.At.Equal(c.At)
+func isOfHistory(c candidate, grounds, added []*clinical.Reading) bool {
+	lastSeq := latestSeq(added)
+	endsWithBackfill := slices.ContainsFunc(added, func(r *clinical.Reading) bool { return r.Seq == lastSeq && r.Backfill && r.At.Equal(c.At) })
 	return !slices.ContainsFunc(grounds, func(r *clinical.Reading) bool {
 		return !r.Backfill && (!endsWithBackfill || !r.At.Before(c.At))
 	})
