@@ -82,7 +82,7 @@ func TestACopyThatCameByAnotherPartitionStandsOnceWhenItIsRetried(t *testing.T) 
 	retries := writer.ByKey{DB: database, Next: writer.Group(s.Lake, 1000, time.Hour).Handler}
 	_, err = retries.Handle(t.Context(), []*consume.Record{corrected})
 	require.NoError(t, err)
-	shards, err := s.Pending(t.Context(), "", partitions)
+	shards, err := s.Pending(t.Context(), "")
 	require.NoError(t, err)
 	assert.Len(t, shards, 1)
 }
