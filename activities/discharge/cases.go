@@ -7,12 +7,11 @@ import (
 
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/client"
-	sdk "go.temporal.io/sdk/temporal"
 
+	"github.com/vigil-health/vigil/activities/orders"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/temporal"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
@@ -39,14 +38,9 @@ func (a *Activities) OpenCase(ctx context.Context, failure Failure) (discharge.P
 
 // DecideCase carries out a signal, as the Cases page would.
 func (a *Activities) DecideCase(ctx context.Context, decision Decision) error {
-	// Vigil has only the sender's word for the name, and the audit trail should show that.
-	by := auth.Principal{Name: decision.By + " (by Temporal signal)", Role: auth.Operator}
+	by := orders.Sender(decision.By)
 	_, err := a.Cases.Decide(ctx, decision.CaseID, recovery.Decision{Verdict: recovery.Verdict(decision.Verdict), By: by, Reason: decision.Reason})
-	if refusal, isRefusal := errors.AsType[*problem.Error](err); isRefusal {
-		return sdk.NewApplicationErrorWithOptions(refusal.Error(), "SignalRefused",
-			sdk.ApplicationErrorOptions{NonRetryable: true, Category: sdk.ApplicationErrorCategoryBenign})
-	}
-	return err
+	return orders.FinalIfRefused(err)
 }
 
 // RetryCase returns the handler that takes a case's step once more, and tells the summary's workflow how that went.

@@ -2,12 +2,9 @@ package recovery
 
 import (
 	"context"
-	"errors"
 
-	"go.temporal.io/sdk/temporal"
-
+	"github.com/vigil-health/vigil/activities/orders"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 )
@@ -21,31 +18,19 @@ type Order struct {
 // RequestRetry makes the cases that an order names due now, and counts them.
 func (a *Activities) RequestRetry(ctx context.Context, order Order) (int, error) {
 	count, err := a.decide(ctx, recovery.Retry, order)
-	return count, finalIfRefused(err)
+	return count, orders.FinalIfRefused(err)
 }
 
 // DiscardCases closes the cases that an order names, and counts them.
 func (a *Activities) DiscardCases(ctx context.Context, order Order) (int, error) {
 	count, err := a.decide(ctx, recovery.Discard, order)
-	return count, finalIfRefused(err)
-}
-
-// finalIfRefused keeps an order that cannot be carried out from being tried again.
-func finalIfRefused(err error) error {
-	refusal, refused := errors.AsType[*problem.Error](err)
-	if !refused {
-		return err
-	}
-	return temporal.NewApplicationErrorWithOptions(refusal.Error(), "SignalRefused", temporal.ApplicationErrorOptions{
-		NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign,
-	})
+	return count, orders.FinalIfRefused(err)
 }
 
 func (a *Activities) decide(ctx context.Context, verdict recovery.Verdict, order Order) (int, error) {
 	decision := recovery.Decision{
 		Verdict: verdict, Reason: order.Reason, EditID: order.EditID, Original: order.Original,
-		// Vigil has only the sender's word for the name, and the audit trail should show that.
-		By:    auth.Principal{Name: order.By + " (by Temporal signal)", Role: auth.Operator},
+		By:    orders.Sender(order.By),
 		Scope: recovery.Scope{OnlyThisGroup: order.OnlyThisGroup},
 	}
 	if order.All {

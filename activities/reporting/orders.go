@@ -2,14 +2,12 @@ package reporting
 
 import (
 	"context"
-	"errors"
 	"math"
 
 	"github.com/google/uuid"
-	"go.temporal.io/sdk/temporal"
 
+	"github.com/vigil-health/vigil/activities/orders"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
@@ -26,10 +24,7 @@ type Order struct {
 func (a *Activities) DecideCases(ctx context.Context, order Order) error {
 	defer heartbeat(ctx)()
 	err := a.decide(ctx, order)
-	if refusal, refused := errors.AsType[*problem.Error](err); refused {
-		return temporal.NewNonRetryableApplicationError(refusal.Error(), SignalRefused, nil)
-	}
-	return err
+	return orders.FinalIfRefused(err)
 }
 
 func (a *Activities) decide(ctx context.Context, order Order) error {
@@ -37,8 +32,7 @@ func (a *Activities) decide(ctx context.Context, order Order) error {
 	if err != nil {
 		return err
 	}
-	// Vigil has only the sender's word for the name, and the audit trail should show that.
-	by := auth.Principal{Name: order.By + " (by Temporal signal)", Role: auth.Operator}
+	by := orders.Sender(order.By)
 	decision := recovery.Decision{Verdict: recovery.Verdict(order.Signal), By: by, Reason: order.Reason, EditID: order.EditID, Original: order.Original}
 	outcome := problem.Invalid("", `this workflow has no such open case; for those of a report's patients, give a case_id or "all": true`)
 	for _, open := range cases {

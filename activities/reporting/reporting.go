@@ -24,7 +24,6 @@ const HeartbeatTimeout = 10 * time.Second
 const (
 	NeedsOperator = "NeedsOperator"
 	UnknownJob    = "UnknownJob"
-	SignalRefused = "SignalRefused"
 )
 
 // Activities are safe to repeat.
