@@ -57,7 +57,7 @@ func Bundles(database *postgres.DB) Notifier {
 // bundleNews leaves out what time alone has changed, for which the workflow has its timers.
 func bundleNews(changes []care.Change) (news []flow.News) {
 	if len(changes) == 0 {
-		return []flow.News{"checklist-changed"}
+		return []flow.News{"checklist_changed"}
 	}
 	for _, change := range slices.DeleteFunc(slices.Clone(changes), care.Change.IsByTheClock) {
 		subject := string(change.Element)
@@ -72,5 +72,5 @@ func bundleNews(changes []care.Change) (news []flow.News) {
 }
 
 func newsAbout(subject, what string) flow.News {
-	return flow.News(strings.ReplaceAll(subject+"-"+what, "_", "-"))
+	return flow.News(strings.ReplaceAll(subject+"_"+what, "-", "_"))
 }

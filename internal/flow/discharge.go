@@ -11,15 +11,15 @@ const SummaryWorkflow = "DischargeSummary"
 // What a summary's workflow hears of.
 const (
 	SummaryDischarged         News = "discharged"
-	SummaryDischargeCancelled News = "discharge-cancelled"
-	SummaryStayChanged        News = "stay-changed"
+	SummaryDischargeCancelled News = "discharge_cancelled"
+	SummaryStayChanged        News = "stay_changed"
 	SummaryResult             News = "result"
-	SummaryLateResult         News = "late-result"
-	SummaryBundleChanged      News = "bundle-changed"
-	SummaryNotesEdited        News = "notes-edited"
+	SummaryLateResult         News = "late_result"
+	SummaryBundleChanged      News = "bundle_changed"
+	SummaryNotesEdited        News = "notes_edited"
 	SummarySigned             News = "signed"
-	SummaryRetryWorked        News = "retry-worked"
-	SummaryRetryFailed        News = "retry-failed"
+	SummaryRetryWorked        News = "retry_worked"
+	SummaryRetryFailed        News = "retry_failed"
 )
 
 // SummaryInput starts SummaryWorkflow.

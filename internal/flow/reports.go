@@ -26,12 +26,12 @@ var ReportWorkflows = []ReportWorkflow{QualityReportWorkflow, ReportPatientWorkf
 // The news of reporting.
 const (
 	JobRequested      News = "requested"
-	PatientRequested  News = "patient requested"
-	StepFailed        News = "a step failed"
-	PatientsSettled   News = "every patient is settled"
-	ManifestSubmitted News = "manifest submitted"
-	CaseRetried       News = "an operator retried the case"
-	CaseDiscarded     News = "an operator discarded the case"
+	PatientRequested  News = "patient_requested"
+	StepFailed        News = "step_failed"
+	PatientsSettled   News = "patients_settled"
+	ManifestSubmitted News = "manifest_submitted"
+	CaseRetried       News = "case_retried"
+	CaseDiscarded     News = "case_discarded"
 )
 
 // ReportJob names a report, or a piece of work for one, by an id of Vigil's own.

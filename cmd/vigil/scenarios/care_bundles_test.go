@@ -110,7 +110,7 @@ func TestAHospitalsOwnBundle(t *testing.T) {
 	awaitRun(t, ward.Temporal(), flow.BundleID(sugar.ID), enums.WORKFLOW_EXECUTION_STATUS_COMPLETED, "")
 	lines := historyLines(t, ward, flow.BundleID(sugar.ID))
 	// Which step first finds the deadline passed is a race, so the steps are checked on the virtual clock.
-	for _, line := range []string{"juice-done", "Second glucose overdue since", "Second glucose done late", "Complete, but late"} {
+	for _, line := range []string{"juice_done", "Second glucose overdue since", "Second glucose done late", "Complete, but late"} {
 		assert.Contains(t, lines, line)
 	}
 	flowtest.Record(t, ward.Temporal(), flow.BundleID(sugar.ID), "bundles", "own")
