@@ -78,7 +78,9 @@ func (b *Bundle) give(notice notice, subject *triage.Subject, before Elements) {
 			worst = severity
 		}
 		earlier := before.Named(element.Name)
-		isNews := notice.severity(earlier) == clinical.Normal || element.Rounds.Done > earlier.Rounds.Done
+		// An element that is still overdue after a round is being charted in arrears, and the ward has already been paged.
+		isNextRound := element.DueSoon && element.Rounds.Done > earlier.Rounds.Done
+		isNews := notice.severity(earlier) == clinical.Normal || isNextRound
 		if isNews && severity.Above(worstNews) {
 			worstNews = severity
 		}

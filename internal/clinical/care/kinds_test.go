@@ -92,6 +92,19 @@ func TestStaffRecordRounds(t *testing.T) {
 	assert.Equal(t, care.Contraindicated, p.did("x=no").review("3h").bundle.Elements.Named("x").Status)
 }
 
+func TestChartingPastRoundsPagesNoOneAgain(t *testing.T) {
+	p := open(t, "post-fall", "").did("injury_check=1m medical_examination=5m")
+	require.Equal(t, 1, p.review("2h").pages())
+	p.charted("25m gcs_total=15").review("121m")
+	p.did("neuro_observations=50m").review("122m")
+	p.charted("75m gcs_total=15").review("123m")
+	assert.Equal(t, "overdue:1h45m", p.stands("neuro_observations"))
+	assert.Equal(t, 1, p.pages())
+
+	assert.Nil(t, p.charted("100m gcs_total=15").review("124m").subject.OpenEpisode())
+	assert.NotNil(t, p.review("130m").subject.OpenEpisode(), "the next round that is missed pages")
+}
+
 func TestAFeedsDosesAreRounds(t *testing.T) {
 	p := openOwn(t, "{name: x, within: 1h, repeat: {every: 8h, for: 24h}, done_by: {treatment: antibiotic}}", "")
 	dose := treatment.Treatment{Kind: treatment.Antibiotic, Route: treatment.Intravenous, At: at("30m")}
