@@ -124,7 +124,7 @@ func TestAHospitalsOwnBundle(t *testing.T) {
 	bed.Discharge()
 	awaitRows(ward, 1, summariesOf(bed, "status = 'draft'"))
 	summary := board("/api/v1" + bed.Path + "/discharge-summary/html")
-	for _, line := range []string{"Care bundles", "sepsis-six: discharged", "Low sugar: late", "fruit juice"} {
+	for _, line := range []string{"Care bundles", "sepsis-six: discharged", "Low sugar: late", "observations: cancelled", "fruit juice"} {
 		assert.Contains(t, summary, line)
 	}
 	ward.CheckHistoriesArePrivate()
@@ -204,6 +204,6 @@ func TestAHospitalsOwnBundleOnTheBoard(t *testing.T) {
 	d.Fill("reason", "a faulty meter")
 	d.Fill("ordered_by", "Synthetic physician")
 	d.confirm("End the bundle")
-	d.Sees("#bundle-low_sugar", "ruled out")
+	d.Sees("#bundle-low_sugar", "cancelled")
 	assert.Equal(t, care.DoneLate, careBundles(d.ward, bed)[2].Elements.Named("recheck").Status)
 }

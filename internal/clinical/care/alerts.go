@@ -22,6 +22,14 @@ func (b Bundle) Title() string {
 	}
 }
 
+// StatusWords keeps "ruled out" for sepsis. Beside another kind's label, it would say that the patient never had the illness.
+func (b Bundle) StatusWords() string {
+	if b.Status == RuledOut && !b.IsSepsis() {
+		return "cancelled"
+	}
+	return words(string(b.Status))
+}
+
 // Request is the element as a person would ask for it.
 func (e Element) Request() string {
 	label := e.Label
