@@ -46,6 +46,10 @@ func TestABadBundleIsRefusedWithItsPlace(t *testing.T) {
 
 		second + "        when: {reading: {creatinine: above 300}}\n":                     {"line 7", "no plausible value", "mg/dL"},
 		head + "    elements: [{name: x, within: 1h, when: {reading: {wbc: above 9}}}]\n": {"line 3", "at least one"},
+		first + "    trigger: {reading: {glucose: above 20}}\n":                           {"line 5", "write the unit", "mmol/L"},
+		first + "    trigger: {reading: {bilirubin: 50 or more}}\n":                       {"line 5", "write the unit"},
+		"bundles:\n  postfall: {enabled: false}\n":                                        {"line 2", "bundles.postfall", "no built-in bundle"},
+		"bundles:\n  AKI: {enabled: false}\n":                                             {"line 2", "no built-in bundle"},
 		"sepsis_bundles:\n  protocol: aki\n":                                              {"line 2", "hour-1, sep-1, sepsis-six"},
 		"bundles:\n  hour-1: {enabled: false}\n":                                          {"sepsis_bundles.protocol"},
 	} {
@@ -73,6 +77,7 @@ sepsis_bundles: {protocol: ours}
 bundles:
   aki: {trigger: staff}
   post-fall: {enabled: false}
+  draft: {enabled: false, elements: [{name: call, within: 10m}]}
   ours: {group: sepsis, elements: [{name: call, within: 10m, done_by: staff}]}
 alerts: {never_page: [aki_bundle_overdue]}
 `)

@@ -196,6 +196,10 @@ func (l Limit) prepare(measure clinical.Measure) (Limit, error) {
 		plausible := fmt.Sprintf("%s to %s %s", definition.Min, definition.Max, definition.Unit)
 		return l, problem.Invalid("", "%s %s is no plausible value: the range is %s", l.edge, raw.Unit, plausible)
 	}
+	// Many hospitals report these in SI units, in which the same number can be plausible too.
+	if l.unit == "" && definition.Unit == clinical.MilligramPerDecilitre {
+		return l, problem.Invalid("", "write the unit after %s: one of %v", l.edge, definition.Units())
+	}
 	l.edge = edge.Value.Number
 	l.unit = ""
 	return l, nil

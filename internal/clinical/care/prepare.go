@@ -32,6 +32,9 @@ func (all Definitions) Prepare(isRule func(clinical.Rule) bool) error {
 	for _, name := range all.Names() {
 		definition := all[name]
 		if definition.Enabled != nil && !*definition.Enabled {
+			if len(definition.Elements) == 0 {
+				return problem.Invalid(string(name), "no built-in bundle has this name, so there is nothing to switch off")
+			}
 			delete(all, name)
 			continue
 		}
