@@ -161,6 +161,21 @@ func TestWhichPatientsATriggerOpensABundleFor(t *testing.T) {
 		wardtest.Call[client.Nothing](ward, auth.Nurse, "POST /observations/"+reading.ID.String()+"/withdraw", api.Reason{Reason: "wrong patient"})
 	}
 	assert.Equal(t, map[care.Protocol]care.Status{"aki": care.RuledOut, "low-sugar": care.RuledOut}, statuses(adult))
+	timeline := ward.Send(auth.Nurse, "GET /api/v1"+adult.Path+"/timeline", "").Body
+	assert.Contains(t, timeline, "Low sugar bundle ended: the reading that opened it was amended or withdrawn")
+	assert.Contains(t, timeline, "Acute kidney injury bundle ended: the alert that opened it was retracted")
+
+	t.Log("a reading that takes the place of the one that opened it is not also its repeat")
+	retyped := ward.Admit("4B-6")
+	retyped.RecordAt(time.Now().Add(-10*time.Minute), triggers[1])
+	recheck := func() care.ElementStatus { return careBundles(ward, retyped)[0].Elements.Named("recheck").Status }
+	retyped.RecordAt(time.Now().Add(-5*time.Minute), triggers[1])
+	require.Equal(t, care.Done, recheck())
+	opening := careBundles(ward, retyped)[0].ObservationID
+	wardtest.Call[client.Nothing](ward, auth.Nurse, "POST /observations/"+opening.String()+"/withdraw", api.Reason{Reason: "wrong time"})
+	assert.Equal(t, care.Pending, recheck())
+	retyped.Record(wardtest.Reading(clinical.Glucose, 99))
+	assert.Equal(t, care.Done, recheck())
 
 	child := admit("4B-2", func(admission *api.Admission) {
 		admission.Patient.BirthDate = time.Now().AddDate(-9, 0, 0).Format(time.DateOnly)

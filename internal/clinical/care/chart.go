@@ -15,6 +15,8 @@ type Chart struct {
 	// Readings are in force, and in time order.
 	Readings   []*clinical.Reading
 	Treatments treatment.History
+	// Opening is the reading that opened the bundle, or that has taken that one's place. It is nil if there is none.
+	Opening *clinical.Reading
 	// Sustain is how long a monitor's stream, such as an arterial line's, must stay past a limit for that to count.
 	Sustain time.Duration
 	IsChild bool
@@ -48,7 +50,8 @@ func fromLastBy(readings []*clinical.Reading, at time.Time) []*clinical.Reading 
 func (b *Bundle) completions(chart Chart, spec ElementDefinition, called need) []*clinical.Reading {
 	// The reading that opened the bundle, or called for the element, does not also complete it.
 	earliest := called.at.Add(time.Microsecond)
-	if spec.CountsBefore > 0 || spec.CountsFrom != "" {
+	mayPrecede := spec.CountsBefore > 0 || spec.CountsFrom != ""
+	if mayPrecede {
 		earliest = b.earliest(spec, called)
 	}
 	since, _ := b.Span()
@@ -61,13 +64,18 @@ func (b *Bundle) completions(chart Chart, spec ElementDefinition, called need) [
 			}
 		}
 		for _, reading := range chart.of(earliest, measure) {
-			if !reading.IsDose() && reading.Verified() {
+			if !reading.IsDose() && reading.Verified() && (mayPrecede || chart.followsOpening(reading)) {
 				found = append(found, reading)
 			}
 		}
 	}
 	slices.SortStableFunc(found, func(a, b *clinical.Reading) int { return a.At.Compare(b.At) })
 	return found
+}
+
+// followsOpening matters once a later reading has taken the place of the one at time zero.
+func (c Chart) followsOpening(reading *clinical.Reading) bool {
+	return c.Opening == nil || reading.Measure != c.Opening.Measure || reading.At.After(c.Opening.At)
 }
 
 // volume is a dose by the latest weight, or 0 without one. Once a fluid has started, a later weight includes it.

@@ -4,25 +4,28 @@ import (
 	"context"
 	"slices"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-func takeBackIfGroundless(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) error {
-	why, err := whyGroundless(ctx, tx, bundle)
+func takeBackIfGroundless(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle, charted care.Chart) error {
+	why, err := whyGroundless(ctx, tx, bundle, charted)
 	if err != nil || why == "" {
 		return err
 	}
+	tx.Audit(ctx, postgres.Entry{By: auth.Vigil, Action: "bundle.take_back", EncounterID: &bundle.EncounterID, Detail: reference(bundle) + " " + why})
 	return bundle.RuleOut("", why, tx.Now)
 }
 
 // whyGroundless gives the reason, if there is one, for Vigil to rule a bundle out: a clinician
 // no longer suspects infection, or its trigger was taken back before anyone had acted on it.
-func whyGroundless(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) (string, error) {
+func whyGroundless(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle, charted care.Chart) (string, error) {
 	if bundle.IsSepsis() {
 		current, err := chartdb.New(tx).CurrentSettings(ctx, bundle.EncounterID)
 		if err != nil {
@@ -39,8 +42,8 @@ func whyGroundless(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) (s
 		return "", nil
 	case bundle.ScreenID != nil:
 		return whyAlertIsGone(ctx, tx, bundle)
-	case bundle.ObservationID != nil:
-		return whyReadingIsGone(ctx, tx, bundle)
+	case bundle.ObservationID != nil && charted.Opening == nil:
+		return "the reading that opened it was amended or withdrawn", nil
 	default:
 		return "", nil
 	}
@@ -60,22 +63,28 @@ func whyAlertIsGone(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) (
 	}
 }
 
-// whyReadingIsGone lets an amended or a later reading that is past the limit too stand in for the first.
-func whyReadingIsGone(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) (string, error) {
+// openingReading lets an amended or a later reading that is past the limit too stand in for the first. Without one it gives nil.
+func openingReading(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) (*clinical.Reading, error) {
+	if bundle.ObservationID == nil {
+		return nil, nil
+	}
 	first, err := chartdb.New(tx).GetObservation(ctx, *bundle.ObservationID)
-	if err != nil || first.Status == clinical.Current {
-		return "", err
+	if err != nil {
+		return nil, err
+	}
+	if first.Status == clinical.Current {
+		return new(chart.Reading(first)), nil
 	}
 	// An amendment may move the time back.
 	since := first.EffectiveAt.Add(-bundle.Definition.LookBack.Duration())
 	readings, err := readChart(ctx, tx, bundle.EncounterID, care.Reads{Since: since, Until: since, Measures: []clinical.Measure{first.Measure}})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	for _, trigger := range bundle.Definition.Triggers {
-		if slices.ContainsFunc(readings, trigger.IsPassedBy) {
-			return "", nil
+	for _, reading := range readings {
+		if slices.ContainsFunc(bundle.Definition.Triggers, func(trigger care.Trigger) bool { return trigger.IsPassedBy(reading) }) {
+			return reading, nil
 		}
 	}
-	return "the reading that opened it was amended or withdrawn", nil
+	return nil, nil
 }

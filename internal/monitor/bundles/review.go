@@ -105,7 +105,7 @@ func (s Service) change(ctx context.Context, tx *postgres.Tx, subject *alerts.Su
 		}
 	}
 	if bundle.Status == care.Open {
-		if err := takeBackIfGroundless(ctx, tx, bundle); err != nil {
+		if err := takeBackIfGroundless(ctx, tx, bundle, charted); err != nil {
 			return fmt.Errorf("check the grounds of bundle %s: %w", bundle.ID, err)
 		}
 	}
@@ -147,6 +147,10 @@ func (s Service) chart(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle
 		charted.Ended = "the patient was discharged"
 	}
 	charted.IsChild = clinical.Patient{BirthDate: stay.Patient.BirthDate}.YoungerThan(clinical.AdultAge, bundle.TimeZero)
+	charted.Opening, err = openingReading(ctx, tx, bundle)
+	if err != nil {
+		return charted, fmt.Errorf("read what opened bundle %s: %w", bundle.ID, err)
+	}
 	charted.Readings, err = readChart(ctx, tx, bundle.EncounterID, bundle.Reads())
 	if err != nil {
 		return charted, fmt.Errorf("read the chart for bundle %s: %w", bundle.ID, err)

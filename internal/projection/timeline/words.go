@@ -79,6 +79,7 @@ var actionWords = map[string]string{
 	"bundle.record":                 "Sepsis bundle",
 	"bundle.feed":                   "Sepsis bundle, from the feed",
 	"bundle.rule_out":               "Sepsis ruled out",
+	"bundle.take_back":              "Sepsis bundle ended",
 	"summary.draft":                 "Discharge summary drafted",
 	"summary.signed":                "Discharge summary signed",
 	"summary.superseded":            "Discharge summary superseded",
@@ -89,7 +90,9 @@ var actionWords = map[string]string{
 var ownIDs = regexp.MustCompile(`\w+ [0-9a-f]{8}-[0-9a-f-]{27}:? ?`)
 
 // bundleWords follow the title of a bundle that is not for sepsis.
-var bundleWords = map[string]string{"bundle.open": " started", "bundle.feed": ", from the feed", "bundle.rule_out": " cancelled"}
+var bundleWords = map[string]string{
+	"bundle.open": " started", "bundle.feed": ", from the feed", "bundle.rule_out": " cancelled", "bundle.take_back": " ended",
+}
 
 // cutBundleTitle finds the title that such a bundle's audit details give before its id.
 func cutBundleTitle(row timelinedb.StayTimelineRow) (title, rest string, found bool) {
