@@ -106,6 +106,9 @@ func (q *queryRun) searchStays(ctx context.Context, reportID uuid.UUID) error {
 	if err != nil {
 		return err
 	}
+	if len(found.Resources) < found.Total {
+		return problem.Permanent(fhirclient.CauseRefused, fmt.Errorf("it gave %d of the %d Encounters that it counted", len(found.Resources), found.Total))
+	}
 	if len(found.Resources) == 0 {
 		// Some servers give nothing, and no error, for a search that they do not support.
 		known, err := censusPatients(ctx, q.Queries(), report)

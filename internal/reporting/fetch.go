@@ -165,6 +165,9 @@ func (q *queryRun) search(ctx context.Context, search url.Values) error {
 	if err != nil {
 		return err
 	}
+	if len(found.Resources) < found.Total {
+		q.note("the server counted %d, and gave %d", found.Total, len(found.Resources))
+	}
 	dropped := map[string]int{}
 	for _, resource := range found.Resources {
 		if why := mismatchOf(resource, q.query.ResourceType, q.work.PatientID, search); why != "" {

@@ -86,6 +86,7 @@ func (p *Pipeline) storeManifest(ctx context.Context, t *txn, id uuid.UUID) erro
 	for i, entry := range entries {
 		patients[i] = payload.Patient{
 			ID: entry.PatientID, MeasureReportID: measureReportID(entry), Counts: FindingsOf(entry).Counts, Problem: entry.Problem,
+			Excluded: entry.Status == state.Excluded,
 		}
 	}
 	manifest, err := headingOf(f, report).Manifest(report.ID.String(), cmp.Or(p.Version, "unknown"), patients)

@@ -28,6 +28,10 @@ func bundleOf(resources ...string) string {
 	return `{"resourceType": "Bundle", "entry": [` + strings.Join(resources, ",") + "]}"
 }
 
+func warningOf(code string) string {
+	return fmt.Sprintf(`{"resourceType": "OperationOutcome", "issue": [{"severity": "warning", "code": %q}]}`, code)
+}
+
 func encounterOf(p demofacility.Patient, class string) string {
 	return fmt.Sprintf(`{"resourceType": "Encounter", "id": "%[1]s-0", "subject": {"reference": "Patient/%[1]s"}, "status": "finished",
 		"class": {"code": %q}, "period": {"start": %q, "end": %q}}`, p.ID(), class, p.Admitted().Format(time.RFC3339), p.Discharged().Format(time.RFC3339))
@@ -123,6 +127,25 @@ var coverage = []scenario{
 		c.answersForAPeriod(http.StatusOK, bundleOf())
 		c.census(1, c.patient.ID())
 		c.isHeld(c.askAround(100, 100))
+	}},
+	{"stays that the server says it has cut short hold the report", func(c *clinic) {
+		c.answersForAPeriod(http.StatusOK, bundleOf(encounterOf(c.patient, "IMP"), warningOf("too-costly")))
+		c.isHeld(c.askAround(5, 5))
+	}},
+	{"fewer stays than the server's own total hold the report", func(c *clinic) {
+		c.answersForAPeriod(http.StatusOK, strings.Replace(bundleOf(encounterOf(c.patient, "IMP")), "{", `{"total": 2, `, 1))
+		assert.Contains(c.T, c.isHeld(c.askAround(5, 5)).Cause, "1 of the 2")
+	}},
+	{"a patient's results that the server cut short are not counted, and excluding everyone makes no true zero", func(c *clinic) {
+		c.answers("/Observation", http.StatusOK, bundleOf(warningOf("incomplete")))
+		report := c.post(reportapi.ReportRequest{
+			FacilityID: c.ID, Measures: []string{facility.DefaultMeasure}, PatientIDs: []string{c.patient.ID()},
+			Start: c.patient.Admitted().Format(time.RFC3339), End: c.patient.Discharged().Add(time.Hour).Format(time.RFC3339),
+		})
+		c.decide(c.refused(1, reporting.ReadyToAcquire, "not whole"), recovery.Discard, nil)
+		c.awaitReport(report, state.Submitted)
+		manifest := c.Send(auth.Nurse, "GET /api/v1/reports/"+report.String()+"/files/manifest.ndjson", "").Body
+		assert.Contains(c.T, manifest, `"status":"error"`)
 	}},
 	{"a period before the first census is held, and goes on once the server answers", func(c *clinic) {
 		c.keepsToUSCore()

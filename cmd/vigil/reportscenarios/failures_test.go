@@ -314,7 +314,9 @@ var reportFailures = []scenario{
 		assert.Equal(c.T, waiting.Record, again.Record, "the original is kept")
 		c.decide(again, recovery.Discard, nil)
 		assert.Equal(c.T, map[state.Entry]int{state.Excluded: 1, state.EntrySubmitted: 1}, c.awaitReport(report, state.Submitted).Entries)
-		assert.Contains(c.T, c.Send(auth.Nurse, "GET /api/v1/reports/"+report.String()+"/files/manifest.ndjson", "").Body, c.patient.ID()+": excluded by an operator: as agreed")
+		manifest := c.Send(auth.Nurse, "GET /api/v1/reports/"+report.String()+"/files/manifest.ndjson", "").Body
+		assert.Contains(c.T, manifest, c.patient.ID()+": excluded by an operator: as agreed")
+		assert.Contains(c.T, manifest, `excluded-patients","valueInteger":1}],"status":"complete"`)
 		assert.Equal(c.T, 2, c.Count(fmt.Sprintf("SELECT count(*) FROM audit_entries WHERE actor = 'test operator' AND detail LIKE 'case %s%%as agreed'", waiting.ID)))
 		assert.Equal(c.T, state.Cancelled, wardtest.All[reportapi.LogRow](c.Ward, "/facilities/"+c.ID+"/acquisition-log?patient_id="+c.patient.ID())[0].Status)
 	}},

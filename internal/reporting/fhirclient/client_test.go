@@ -78,6 +78,18 @@ func TestEveryPageIsReadOnce(t *testing.T) {
 	assert.Contains(t, found.Notes[0], "may be partial")
 }
 
+func TestAWarningFailsASearchOnlyIfItsCodeSaysThatResultsAreMissing(t *testing.T) {
+	for code, isWhole := range map[string]bool{
+		"too-costly": false, "incomplete": false, "timeout": false, "throttled": false,
+		"processing": true, "not-found": true, "suppressed": true, "informational": true,
+	} {
+		warning := `{"resourceType": "OperationOutcome", "issue": [{"severity": "warning", "code": "` + code + `"}]}`
+		found, err := scripted(t, page("?p=2", one), page("", two, warning)).Search(t.Context(), "Observation", nil)
+		assert.Equal(t, isWhole, err == nil, code)
+		assert.Len(t, found.Notes, 1, code)
+	}
+}
+
 func TestFailuresSayWhatHappensNext(t *testing.T) {
 	var strayed atomic.Bool
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { strayed.Store(true) }).Base.String()

@@ -1,6 +1,7 @@
 package fhirclient
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,9 +25,13 @@ const (
 // pageLimit allows as much for each byte of an answer as fhir.Limit does for each of a request.
 var pageLimit = limit.JSON{Values: 4 * fhir.Limit.Values, Items: 4 * fhir.Limit.Items}
 
+// cutShort has the issue codes by which a server says that it left matches out. Other warnings come with whole results too.
+var cutShort = []string{"incomplete", "too-costly", "timeout", "throttled"}
+
 // page is as much of a Bundle as a search needs.
 type page struct {
 	fhir.Base
+	Total int
 	Link  []fhir.Link
 	Entry []struct{ Resource json.RawMessage }
 }
@@ -41,6 +46,8 @@ type Resource struct {
 type Found struct {
 	Resources []Resource
 	Notes     []string
+	// Total is how many matches the server last claimed, if it did. It may be an estimate.
+	Total int
 
 	items int
 }
@@ -69,6 +76,7 @@ func (c *Client) readPages(ctx context.Context, address *url.URL, found *Found) 
 		if err != nil {
 			return err
 		}
+		found.Total = cmp.Or(page.Total, found.Total)
 		// The whole page is read, so that none of the server's notes is missed.
 		var failure error
 		for _, entry := range page.Entry {
@@ -144,7 +152,7 @@ func (f *Found) add(raw json.RawMessage, seen map[string]bool) error {
 	return nil
 }
 
-// addNotes takes an OperationOutcome, and fails if that reports an error or cannot be read.
+// addNotes takes an OperationOutcome, and fails if that reports an error or missing results, or cannot be read.
 func (f *Found) addNotes(raw json.RawMessage) error {
 	var outcome struct {
 		Issue []struct {
@@ -155,15 +163,20 @@ func (f *Found) addNotes(raw json.RawMessage) error {
 	// The issues that could be read are noted even if another could not.
 	decodeErr := json.Unmarshal(raw, &outcome)
 	reportsError := false
+	isCutShort := false
 	for _, issue := range outcome.Issue {
 		isError := issue.Severity == "error" || issue.Severity == "fatal"
 		if len(f.Notes) < maxNotes || isError && len(f.Notes) < 2*maxNotes {
 			f.Notes = append(f.Notes, fmt.Sprintf("the server notes (%.20s): %.300s %.300s", issue.Severity, issue.Diagnostics, issue.Details.Text))
 		}
 		reportsError = reportsError || isError
+		isCutShort = isCutShort || slices.Contains(cutShort, issue.Code)
 	}
 	if reportsError {
 		return problem.Permanent(CauseRefused, errors.New("the server reports an error within its results; the acquisition log has it"))
+	}
+	if isCutShort {
+		return problem.Permanent(CauseRefused, errors.New("the server warns that its results are not whole; the acquisition log has its words"))
 	}
 	if decodeErr != nil {
 		return problem.Permanent(CauseRefused, decodeErr)

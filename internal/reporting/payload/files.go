@@ -58,6 +58,8 @@ type device struct {
 type Patient struct {
 	ID, MeasureReportID string
 	Counts              Counts
+	// Excluded is set if an operator gave up on the patient, whose stays are then in no count.
+	Excluded bool
 	// Problem says why the patient was excluded or failed validation, if so.
 	Problem string
 }

@@ -169,10 +169,14 @@ func (h Heading) Summary(id string, counts Counts) MeasureReport {
 // subjectList is the summary, with the individual reports behind each count.
 func (h Heading) subjectList(id string, patients []Patient) MeasureReport {
 	var total Counts
+	excluded := 0
 	lists := map[string][]fhir.Reference{}
 	name := func(g group, p population) string { return fmt.Sprint(g.ID, "-", p.Code.Coding[0].Code) }
 	for _, patient := range patients {
 		total = total.Plus(patient.Counts)
+		if patient.Excluded {
+			excluded++
+		}
 		for _, g := range patient.Counts.groups() {
 			for _, p := range g.Population {
 				if p.Count > 0 {
@@ -183,6 +187,12 @@ func (h Heading) subjectList(id string, patients []Patient) MeasureReport {
 	}
 	report := h.Summary(id, total)
 	report.Type = "subject-list"
+	if excluded > 0 {
+		report.Extension = append(report.Extension, measure.Extension{URL: h.Measure.ExtensionBase + "excluded-patients", ValueInteger: &excluded})
+	}
+	if excluded > 0 && total.Stays == 0 { // or it would pass for a period with no stays
+		report.Status = "error"
+	}
 	for _, g := range report.Group {
 		for i, p := range g.Population {
 			listID := name(g, p)
