@@ -55,7 +55,7 @@ func (r *recovery) standing(ctx workflow.Context) string {
 	}
 	line := strings.Join(parts, ". ") + ": " + r.cases.Means
 	if r.cases.FailedRetries > 0 {
-		line += ". The last retry failed for " + flow.CountCases(r.cases.FailedRetries)
+		line += ". " + flow.CountCases(r.cases.FailedRetries) + " failed when last retried"
 	}
 	return line
 }

@@ -122,6 +122,7 @@ func TestAFailedRetryLooksFailedEverywhere(t *testing.T) {
 	story := f.story(f.parked.WorkflowID)
 	assert.Regexp(t, `(?s)test admin decided .*FAILED .*malformed.*test admin decided .*FAILED .*missing_key`, story)
 	assert.Contains(t, story, "recovery:news2-scoring:observation.recorded:missing_key")
+	assert.Contains(t, story, "1 case failed when last retried", "which stays true after another case's retry succeeds")
 	assert.NotContains(t, story, "just in case", "a reason is free text")
 	flowtest.Record(t, f.temporal, f.parked.WorkflowID, "recovery", "failed-twice-and-moved")
 	f.awaitStatus("recovery:news2-scoring:observation.recorded:missing_key", `"retry_failed":true`)
