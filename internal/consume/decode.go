@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
@@ -104,6 +105,9 @@ func decode[E Headed](record *Record) (event E, err error) {
 		return event, problem.Permanent(problem.CauseEncoding, errors.New("the value contains a NUL byte"))
 	}
 	err = json.Unmarshal(record.Value, &event, lenient)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return event, malformed("the value is not JSON: it is cut short, after %d bytes", len(record.Value))
+	}
 	if syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err); isSyntax {
 		return event, malformed("the value is not JSON: it goes wrong at byte %d of %d", syntax.ByteOffset+1, len(record.Value))
 	}

@@ -40,6 +40,14 @@ var explanations = map[problem.CauseCode]Explanation{
 	"fhir_request_refused":     {Means: "the facility's server refused a request", Do: "Read the cause and the acquisition log; retry or discard."},
 	"fhir_credentials_refused": {Means: "the facility refused Vigil's credentials", Do: "Save the facility's credentials again, then retry."},
 	"throttled_too_long":       {Means: "the facility's server asks for too long a wait", Do: "Retry once it is less busy."},
+
+	"fhir_link_to_another_host": {Means: "the facility's server linked to another host", Do: "If that host is its own, add it to fhir.aliases; retry."},
+	"fhir_paging_never_ends":    {Means: "a search's pages repeat, or are too many", Do: "Narrow the query plan, or have the server mended; retry."},
+	"unsupported_resource":      {Means: "the facility sent a resource that Vigil cannot use", Do: "Add its type to LeaveOut in the record, and retry."},
+	"business_rule":             {Means: "a report cannot use this data", Do: "Read the cause. Mend the data or the facility's settings, then retry."},
+	"invalid_message":           {Means: "a reporting message is not valid", Do: "Read the cause. Correct and retry the record, or discard it."},
+	"report_not_found":          {Means: "the message is for an unknown report", Do: "Retry if the report has since been made; otherwise discard."},
+	"summary_step_failed":       {Means: "a step of a discharge summary failed", Do: readTheLog},
 }
 
 // ExplainCause has words for any code.

@@ -74,7 +74,7 @@ func TestPoisonIsParkedAndOperatorsDecide(t *testing.T) {
 		{string(good.Key), "{\"id\": \"\x00\"}", "NUL byte"},
 		{"", string(good.Value), "has no key"},
 		{string(good.Key), future, "schema version 2"},
-		{string(good.Key), `{"id": "` + strings.Repeat("x", 1_048_000), "not JSON"},
+		{string(good.Key), `{"id": "` + strings.Repeat("x", 1_048_000), "not JSON: it is cut short"},
 	}
 	var messages []events.Message
 	for _, bad := range poison {
