@@ -183,7 +183,9 @@ func (s *Server) dropNext(ctx context.Context) error {
 		return err
 	}
 	for _, next := range found.next {
-		if _, err := call[nothing](ctx, s, esapi.IndicesDeleteRequest{Index: []string{next.name}}); err != nil {
+		// A rebuild that gave way may have asked for the same, and not waited for the answer.
+		request := esapi.IndicesDeleteRequest{Index: []string{next.name}, IgnoreUnavailable: new(true)}
+		if _, err := call[nothing](ctx, s, request); err != nil {
 			return fmt.Errorf("delete index %s: %w", next.name, err)
 		}
 	}
