@@ -124,6 +124,7 @@ linters:
             - github.com/vigil-health/vigil/internal/clinical
             - github.com/vigil-health/vigil/internal/events
             - github.com/vigil-health/vigil/internal/flow
+            - github.com/vigil-health/vigil/internal/reporting/state
         lower-layers-import-only-internal:
           files: ["**/internal/**", "**/relay/**", "**/consumers/**", "**/activities/**", "!**/cmd/**", "!$test"]
           deny:

@@ -3,8 +3,8 @@ package recovery
 import (
 	"context"
 
-	"github.com/vigil-health/vigil/activities/orders"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/temporal/orders"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 )

@@ -145,3 +145,6 @@ func failure(err error) error {
 		return err
 	}
 }
+
+// Standing is named here for the workflows, which may import nothing that reaches a database.
+type Standing = reporting.Standing

@@ -9,8 +9,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	activity "github.com/vigil-health/vigil/activities/reporting"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
@@ -24,7 +24,7 @@ const (
 
 type report struct {
 	*process
-	reporting.Standing
+	activity.Standing
 	// children are running, and ended is set when one no longer is.
 	children []uuid.UUID
 	ended    bool
@@ -70,7 +70,7 @@ func (r *report) runPatientsUntil(ctx workflow.Context, reached func() bool) err
 		r.ended = false
 		r.decided = false
 		begun := slices.Concat(r.children, r.strays)
-		var standing reporting.Standing
+		var standing activity.Standing
 		if err := quick(activities.CheckReport, r.job.ID, "Check what the report waits for").run(ctx, &standing); err != nil {
 			return err
 		}

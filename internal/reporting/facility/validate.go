@@ -35,7 +35,7 @@ func (f *Facility) Validate() error {
 	if err := f.Authentication.Validate(); err != nil {
 		return problem.Within("authentication", err)
 	}
-	if err := f.MeasureSettings.check(); err != nil {
+	if err := f.check(); err != nil {
 		return err
 	}
 	if f.Authentication.TokenURL != "" {
