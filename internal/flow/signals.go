@@ -42,6 +42,9 @@ func (o Order) Check() error {
 	if strings.TrimSpace(o.By) == "" || strings.TrimSpace(o.Reason) == "" {
 		return errors.New(`the input must give "by" and "reason"`)
 	}
+	if strings.ContainsRune(o.By+o.Reason, 0) {
+		return errors.New("the input has a NUL character, which cannot be stored")
+	}
 	return nil
 }
 
@@ -91,12 +94,21 @@ type NamedOrder struct {
 // Signalled reports whether a signal is unread.
 func Signalled(ctx workflow.Context) bool { return len(workflow.GetUnhandledSignalNames(ctx)) > 0 }
 
+// Channel is that of some news. The Web UI then offers it to operators, so it says that it is no order.
+func Channel(ctx workflow.Context, news News) workflow.ReceiveChannel {
+	return workflow.GetSignalChannelWithOptions(ctx, string(news), workflow.SignalChannelOptions{Description: "Not an order. Sending it changes nothing"})
+}
+
 // Take carries out the orders, drops the news, and returns with no signal unread.
 func (s *Signals) Take(ctx workflow.Context) {
+	// The Web UI offers the signals whose channels have been asked for, each with its first description.
+	for _, order := range s.Orders {
+		workflow.GetSignalChannelWithOptions(ctx, order.Name, workflow.SignalChannelOptions{Description: "An order. Say who and why: " + OrderExample})
+	}
 	for Signalled(ctx) {
 		name, handle := s.next(ctx)
 		var payload converter.RawValue
-		if !workflow.GetSignalChannel(ctx, name).ReceiveAsync(&payload) {
+		if !Channel(ctx, News(name)).ReceiveAsync(&payload) {
 			continue
 		}
 		input := payload.Payload().GetData()
