@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
@@ -75,7 +76,16 @@ func (a *Activities) attempt(ctx context.Context, step Step, stage state.Stage, 
 // CheckReport says where a report stands.
 func (a *Activities) CheckReport(ctx context.Context, report uuid.UUID) (reporting.Standing, error) {
 	standing, err := a.Pipeline.StandingOf(ctx, report)
+	if err == nil && standing.Status.Final() {
+		standing.Excluded, err = a.Pipeline.Queries().CountExcluded(ctx, report)
+	}
 	return standing, failure(err)
+}
+
+// IsDiscarded reports whether an operator has given up the job's failed step.
+func (a *Activities) IsDiscarded(ctx context.Context, job uuid.UUID) (bool, error) {
+	owned, err := recovery.CaseOwnedBy(ctx, a.Pipeline.DB, job)
+	return owned.Status == recovery.Discarded, err
 }
 
 // ClosePeriod requests the patients whom no discharge has.

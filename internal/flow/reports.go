@@ -23,6 +23,14 @@ const (
 // ReportWorkflows lists them.
 var ReportWorkflows = []ReportWorkflow{QualityReportWorkflow, ReportPatientWorkflow, CensusWorkflow, DischargeLagWorkflow}
 
+// The summaries of their runs.
+var reportSummaries = map[ReportWorkflow]string{
+	QualityReportWorkflow: "A quality report, from its period to its submission",
+	ReportPatientWorkflow: "Acquire, normalize, evaluate and validate one patient",
+	CensusWorkflow:        "Ask a facility who is in hospital",
+	DischargeLagWorkflow:  "Let a discharged patient's results settle, and then request them",
+}
+
 // The news of reporting.
 const (
 	JobRequested      News = "requested"
@@ -45,7 +53,7 @@ func (j ReportJob) WorkflowID() string { return string(j.Workflow) + "-" + j.ID.
 
 // Process is the job, as its workflow is started.
 func (j ReportJob) Process() Process {
-	return Process{ID: j.WorkflowID(), Workflow: string(j.Workflow), Queue: ReportQueue, Input: j}
+	return Process{ID: j.WorkflowID(), Workflow: string(j.Workflow), Queue: ReportQueue, Summary: reportSummaries[j.Workflow], Input: j}
 }
 
 // UnfinishedJob is one that Postgres has as open.

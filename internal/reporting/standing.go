@@ -32,6 +32,10 @@ type Standing struct {
 	// Stuck is true while a case of the report waits for an operator.
 	Stuck      bool     `json:"stuck,omitempty"`
 	WaitingFor []string `json:"waiting_for,omitempty"`
+	// CasesInBrief is one line for all the cases in WaitingFor.
+	CasesInBrief string `json:"cases_in_brief,omitempty"`
+	// Excluded counts the patients whom operators left out of a finished report.
+	Excluded int64 `json:"excluded,omitempty"`
 }
 
 func (s *Standing) waitsFor(format string, args ...any) {
@@ -80,6 +84,9 @@ func clock(f *storedFacility, at time.Time) string {
 
 func (p *Pipeline) noteCases(ctx context.Context, s *Standing, id uuid.UUID) (bool, error) {
 	cases, err := p.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: id.String(), RowLimit: casesNamed})
+	if err != nil || len(cases) == 0 {
+		return false, err
+	}
 	for _, open := range cases {
 		if recovery.Status(open.Status) == recovery.Waiting {
 			s.Stuck = true
@@ -88,10 +95,15 @@ func (p *Pipeline) noteCases(ctx context.Context, s *Standing, id uuid.UUID) (bo
 			s.waitsFor("a retry of case %s, of %s: %s", open.ID, open.Topic, open.Cause)
 		}
 	}
-	if len(cases) > 0 && cases[0].Total > casesNamed {
+	if cases[0].Total > casesNamed {
 		s.waitsFor("more cases (%d)", cases[0].Total-casesNamed)
 	}
-	return len(cases) > 0, err
+	awaited := "a retry"
+	if s.Stuck {
+		awaited = "an operator to retry or discard"
+	}
+	s.CasesInBrief = fmt.Sprintf("%s (open cases: %d): %s", awaited, cases[0].Total, cases[0].Cause)
+	return true, nil
 }
 
 func (p *Pipeline) notePatients(ctx context.Context, s *Standing, f *storedFacility, id uuid.UUID) (err error) {

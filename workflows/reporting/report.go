@@ -1,6 +1,8 @@
 package reporting
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -31,6 +33,14 @@ type report struct {
 	// strays were running already, and are tried again after strayInterval.
 	strays   []uuid.UUID
 	patience time.Duration
+	timer    *timer
+}
+
+// timer outlasts news that leaves its label true, so that the history says each wait once.
+type timer struct {
+	label  string
+	fired  workflow.Future
+	cancel workflow.CancelFunc
 }
 
 // Report sees a report from the start of its period to its submission. Patients run whenever they are requested, in any part of it.
@@ -55,16 +65,19 @@ func Report(ctx workflow.Context, job flow.ReportJob) error {
 			return err
 		}
 		if r.Status.Final() {
+			flow.Note(ctx, "The report is %s. Patients whom an operator excluded: %d", r.Status, r.Excluded)
 			return r.finish(ctx, string(r.Status))
 		}
 		// It builds nothing if a patient has been requested meanwhile, who then runs first.
-		if err := r.take(ctx, slow(activities.BuildManifest, job.ID, "Build the manifest, and have it submitted"), nil); err != nil {
+		err := r.take(ctx, slow(activities.BuildManifest, job.ID, "Build the manifest, and have it submitted"), nil)
+		if err != nil && !errors.Is(err, errDiscarded) {
 			return err
 		}
 	}
 }
 
 func (r *report) runPatientsUntil(ctx workflow.Context, reached func() bool) error {
+	defer r.stopTimer()
 	for {
 		r.signals.Take(ctx)
 		r.ended = false
@@ -109,7 +122,7 @@ func (r *report) startPatient(ctx workflow.Context, id uuid.UUID) {
 	job := flow.ReportJob{Workflow: flow.ReportPatientWorkflow, ID: id}
 	options := workflow.ChildWorkflowOptions{
 		WorkflowID:            job.WorkflowID(),
-		StaticSummary:         "Acquire, normalize, evaluate and validate one patient",
+		StaticSummary:         job.Process().Summary,
 		ParentClosePolicy:     enums.PARENT_CLOSE_POLICY_ABANDON,
 		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 	}
@@ -132,7 +145,7 @@ func (r *report) startPatient(ctx workflow.Context, id uuid.UUID) {
 func (r *report) awaitChange(ctx workflow.Context) error {
 	changed := func() bool { return r.ended || r.decided || flow.Signalled(ctx) }
 	wait := idleInterval
-	label := flow.Line("Waiting for %s", r.WaitingFor[0])
+	label := flow.Line("Waiting for %s", cmp.Or(r.CasesInBrief, r.WaitingFor[0]))
 	switch {
 	case r.isWorkingOn(r.strays):
 		wait = strayInterval
@@ -140,24 +153,45 @@ func (r *report) awaitChange(ctx workflow.Context) error {
 	case r.Status == state.Open:
 		wait = max(r.PeriodEnd.Sub(workflow.Now(ctx)), time.Second)
 		label = "The period ends at " + flow.Clock(ctx, r.PeriodEnd)
-	case len(r.Working) > 0 || changed():
-		r.progress.NextAt = time.Time{}
+	case changed():
+		return nil
+	case len(r.Working) > 0:
+		r.stopTimer()
 		return workflow.Await(ctx, changed)
 	case r.InTransit:
 		wait = r.patience
 	}
-	r.progress.NextAt = workflow.Now(ctx).Add(wait)
-	timing, cancel := workflow.WithCancel(ctx)
-	defer cancel()
-	timer := workflow.TimerOptions{Summary: label}
-	hasChanged, err := workflow.AwaitWithOptions(timing, workflow.AwaitOptions{Timeout: wait, TimerOptions: timer}, changed)
-	if err != nil || hasChanged {
+	r.setTimer(ctx, wait, label)
+	err := workflow.Await(ctx, func() bool { return changed() || r.timer.fired.IsReady() })
+	if err != nil || changed() {
 		return err
 	}
+	if err := r.timer.fired.Get(ctx, nil); err != nil {
+		return err
+	}
+	r.stopTimer()
 	r.strays = nil
 	if !r.InTransit {
 		return nil
 	}
 	r.patience = min(2*r.patience, idleInterval)
 	return slow(activities.SendAgain, r.job.ID, "Send again what Kafka may have lost").run(ctx, nil)
+}
+
+func (r *report) setTimer(ctx workflow.Context, wait time.Duration, label string) {
+	if r.timer != nil && r.timer.label == label {
+		return
+	}
+	r.stopTimer()
+	r.progress.NextAt = workflow.Now(ctx).Add(wait)
+	ctx, cancel := workflow.WithCancel(ctx)
+	r.timer = &timer{label: label, fired: workflow.NewTimerWithOptions(ctx, wait, workflow.TimerOptions{Summary: label}), cancel: cancel}
+}
+
+func (r *report) stopTimer() {
+	if r.timer != nil {
+		r.timer.cancel()
+	}
+	r.timer = nil
+	r.progress.NextAt = time.Time{}
 }

@@ -61,6 +61,22 @@ func TestAReportWaitsForItsPeriodAndSendsAgainWhatDoesNotArrive(t *testing.T) {
 	assert.Equal(t, []string{"ClosePeriod at 24h0m0s", "SendAgain at 24h2m0s", "SendAgain at 24h6m0s", "BuildManifest at 24h6m0s"}, f.calls)
 }
 
+func TestNewsThatChangesNothingDoesNotRepeatTheWait(t *testing.T) {
+	f := newFake(pipeline.Standing{Status: state.Acquiring})
+	var timers int
+	f.env.SetOnTimerScheduledListener(func(string, time.Duration) { timers++ })
+	for minute := range time.Duration(3) {
+		f.env.RegisterDelayedCallback(func() { f.env.SignalWorkflow(string(flow.StepFailed), nil) }, (minute+1)*time.Minute)
+	}
+	f.env.RegisterDelayedCallback(func() {
+		f.standing.Status = state.Abandoned
+		f.env.SignalWorkflow(flow.WakeSignal, nil)
+	}, 5*time.Minute)
+	f.env.ExecuteWorkflow(reporting.Report, job)
+	require.NoError(t, f.env.GetWorkflowError())
+	assert.Equal(t, 1, timers)
+}
+
 func TestALongHistoryGivesWayOnceItsPatientsHaveEnded(t *testing.T) {
 	queue := []uuid.UUID{uuid.New(), uuid.New()}
 	f := newFake(pipeline.Standing{Status: state.Acquiring, Working: queue[:1]})

@@ -58,7 +58,7 @@ func begin(ctx workflow.Context, job flow.ReportJob) (*process, error) {
 	}
 	for _, news := range []flow.News{flow.CaseRetried, flow.CaseDiscarded} {
 		workflow.Go(ctx, func(ctx workflow.Context) {
-			for workflow.GetSignalChannel(ctx, string(news)).Receive(ctx, nil) {
+			for flow.Channel(ctx, news).Receive(ctx, nil) {
 				p.decided = true
 			}
 		})
@@ -101,9 +101,13 @@ func (p *process) finish(ctx workflow.Context, label string) error {
 
 // The values of VigilState, beside a report's statuses.
 const (
-	working = "working"
-	waiting = "waiting"
+	working   = "working"
+	waiting   = "waiting"
+	discarded = "discarded"
 )
+
+// errDiscarded ends a step that an operator has given up.
+var errDiscarded = errors.New("the step's case was discarded")
 
 func takeSteps(ctx workflow.Context, job flow.ReportJob, steps ...step) error {
 	p, err := begin(ctx, job)
@@ -112,7 +116,11 @@ func takeSteps(ctx workflow.Context, job flow.ReportJob, steps ...step) error {
 	}
 	for _, next := range steps {
 		var result activity.Result
-		if err := p.take(ctx, next, &result); err != nil {
+		err := p.take(ctx, next, &result)
+		if errors.Is(err, errDiscarded) {
+			return p.finish(ctx, discarded)
+		}
+		if err != nil {
 			return err
 		}
 		if result.Finished {
@@ -124,9 +132,14 @@ func takeSteps(ctx workflow.Context, job flow.ReportJob, steps ...step) error {
 
 // take returns once a step has worked, or has nothing left to do. When its retries are spent, it waits for an operator.
 func (p *process) take(ctx workflow.Context, s step, result any) error {
-	for {
+	for isFirst := true; ; isFirst = false {
 		p.signals.Take(ctx)
 		p.decided = false
+		if !isFirst {
+			if err := p.heedDiscard(ctx, s); err != nil {
+				return err
+			}
+		}
 		var ended bool
 		var failure error
 		attempts, cancel := workflow.WithCancel(ctx)
@@ -147,11 +160,22 @@ func (p *process) take(ctx workflow.Context, s step, result any) error {
 			return failure
 		}
 		flow.Note(ctx, "Waiting for an operator to retry or discard: %s", flow.Cause(failure))
-		isWoken := func() bool { return p.decided || workflow.GetSignalChannel(ctx, flow.WakeSignal).Len() > 0 }
+		isWoken := func() bool { return p.decided || flow.Channel(ctx, flow.WakeSignal).Len() > 0 }
 		if err := p.await(ctx, isWoken, waiting, "an operator, as this step failed: "+s.summary+": "+flow.Cause(failure)); err != nil {
 			return err
 		}
 	}
+}
+
+// heedDiscard keeps a step that was given up from running again, which would find nothing to do and look like a success.
+func (p *process) heedDiscard(ctx workflow.Context, s step) error {
+	var isDiscarded bool
+	err := quick(activities.IsDiscarded, p.job.ID, "Was the case discarded?").run(ctx, &isDiscarded)
+	if err != nil || !isDiscarded {
+		return err
+	}
+	flow.Note(ctx, "Given up, as an operator discarded its case: %s", s.summary)
+	return errDiscarded
 }
 
 // await takes operators' orders until a condition holds.

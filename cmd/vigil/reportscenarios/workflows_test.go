@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/sdk/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
 	"golang.org/x/sync/errgroup"
@@ -58,6 +59,20 @@ func (c *clinic) awaitStatus(workflowID, text string) {
 		require.NoError(c.T, answer.Get(&status))
 		return testenv.Unless(strings.Contains(string(status), text), "%s does not say %q: %s", workflowID, text, status)
 	})
+}
+
+// offeredOrders are the signals that the Web UI's dialog lists with the input that they take.
+func (c *clinic) offeredOrders(workflowID string) (names []string) {
+	answer, err := c.Temporal().QueryWorkflow(c.T.Context(), workflowID, "", "__temporal_workflow_metadata")
+	require.NoError(c.T, err)
+	var metadata sdk.WorkflowMetadata
+	require.NoError(c.T, answer.Get(&metadata))
+	for _, signal := range metadata.GetDefinition().GetSignalDefinitions() {
+		if strings.Contains(signal.GetDescription(), flow.OrderExample) {
+			names = append(names, signal.GetName())
+		}
+	}
+	return names
 }
 
 // story lists the activities of a workflow's last run, and their failures, once it has ended.
@@ -115,6 +130,9 @@ var workflowScenarios = []scenario{
 		assert.Contains(c.T, c.Run("reports", "list"), why)
 		c.awaitStatus(reportWorkflow(report), why)
 
+		assert.Subset(c.T, c.offeredOrders(patient), []string{flow.RetrySignal, flow.DiscardSignal})
+		c.signal(patient, flow.RetrySignal, flow.Order{By: "an operator", Reason: "mended\x00"})
+		c.awaitStatus(patient, "NUL")
 		c.signal(patient, flow.RetrySignal, "now")
 		c.awaitStatus(patient, "must be one JSON object")
 		c.signal(patient, flow.RetrySignal, mended)
@@ -126,7 +144,7 @@ var workflowScenarios = []scenario{
 		c.finishes(report)
 		c.awaitCases(1, reporting.ReadyToAcquire, "status = 'resolved'")
 		assert.Equal(c.T, []string{
-			"Acquire", "Normalize", "Evaluate", "Acquire", "failed", "DecideCases", "Acquire", "failed", "DecideCases",
+			"Acquire", "Normalize", "Evaluate", "Acquire", "failed", "DecideCases", "IsDiscarded", "Acquire", "failed", "DecideCases", "IsDiscarded",
 			"Acquire", "Normalize", "Evaluate", "Record", "Validate",
 		}, slices.Compact(c.story(patient)), "a local activity may be tried twice on a busy machine")
 		assert.Subset(c.T, c.story(reportWorkflow(report)), []string{"ClosePeriod", "BuildManifest"})
@@ -147,11 +165,17 @@ var workflowScenarios = []scenario{
 		c.awaitRows(1, "report_work", "stage = 'done'")
 		c.signal(reportWorkflow(report), flow.DiscardSignal, mended)
 		c.awaitStatus(reportWorkflow(report), "no such open case")
+		testenv.Eventually(c.T, func() error {
+			words := strings.Join(flowtest.Story(c.T, c.Temporal(), reportWorkflow(report)), "\n")
+			return testenv.Unless(strings.Contains(words, "Waiting for an operator to retry or discard (open cases: 11)"), "the cases are not counted: %s", words)
+		})
 		c.signal(reportWorkflow(report), flow.DiscardSignal, flow.CaseOrder{All: true, Order: flow.Order{By: "an operator", Reason: "not ours"}})
 		assert.Equal(c.T, map[state.Entry]int{state.Excluded: 11, state.EntrySubmitted: 1}, c.awaitReport(report, state.Submitted).Entries)
 		testenv.Eventually(c.T, func() error {
 			return testenv.Unless(len(c.running(report)) == 0, "a discarded patient's workflow runs on")
 		})
+		c.story(reportWorkflow(report))
+		assert.Contains(c.T, flowtest.Story(c.T, c.Temporal(), reportWorkflow(report)), "The report is submitted. Patients whom an operator excluded: 11")
 	}},
 	{"a throttled report has ten children, and outlives their ends and its own", func(c *clinic) {
 		c.patient += 2000
@@ -194,6 +218,12 @@ var workflowScenarios = []scenario{
 		c.signal(patient, flow.DiscardSignal, flow.CaseOrder{CaseID: held.ID, Order: flow.Order{By: "an operator", Reason: "not ours"}})
 		assert.Equal(c.T, map[state.Entry]int{state.Excluded: 1}, c.awaitReport(report, state.Submitted).Entries)
 		c.awaitCases(1, reporting.ReadyToAcquire, "true")
+		assert.Equal(c.T, []string{"Acquire", "failed", "DecideCases", "IsDiscarded"}, slices.Compact(c.story(patient)), "the step must not seem to have worked")
+		words := flowtest.Story(c.T, temporal, patient)
+		assert.Equal(c.T, "Acquire, normalize, evaluate and validate one patient", words[0])
+		assert.Equal(c.T, "Given up, as an operator discarded its case: Acquire the patient and their stays", words[len(words)-1])
+		c.awaitStatus(patient, `"state":"discarded"`)
+		flowtest.Record(c.T, temporal, patient, "reporting", "ReportPatient-discarded")
 	}},
 	{"a manifest that an operator discards abandons its report", func(c *clinic) {
 		c.fails("UPDATE reports", unclassified, always, c.ID, `"submitting"`)

@@ -60,3 +60,6 @@ WHERE r.id = $1 AND (e.status = 'ValidationComplete' AND NOT r.bypass OR e.statu
 
 -- name: IsInOutbox :one
 SELECT EXISTS (SELECT FROM outbox WHERE position(convert_to(@report_id::text, 'UTF8') IN key || value) > 0);
+
+-- name: CountExcluded :one
+SELECT count(*) FROM report_entries WHERE report_id = $1 AND status = 'Excluded';

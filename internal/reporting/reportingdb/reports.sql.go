@@ -11,6 +11,17 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
+const countExcluded = `-- name: CountExcluded :one
+SELECT count(*) FROM report_entries WHERE report_id = $1 AND status = 'Excluded'
+`
+
+func (q *Queries) CountExcluded(ctx context.Context, reportID uuid.UUID) (int64, error) {
+	row := q.db.QueryRow(ctx, countExcluded, reportID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const ensureReport = `-- name: EnsureReport :one
 INSERT INTO reports (id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'requested', $11, $12, $12)
