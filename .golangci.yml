@@ -32,6 +32,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/expr-lang/expr
             - github.com/google/uuid
             - github.com/shopspring/decimal
             - github.com/vigil-health/vigil/internal/clinical

@@ -10,8 +10,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -19,7 +19,7 @@ import (
 // calls anyone about an element that was done while its timer ran.
 type Activities struct {
 	DB     *postgres.DB
-	Policy *policy.Policy
+	Policy *policies.Live
 }
 
 // ReadChecklist finds what has become of the bundle.
@@ -45,7 +45,7 @@ func (a *Activities) WarnOverdue(ctx context.Context, id uuid.UUID) (Checklist, 
 func (a *Activities) review(ctx context.Context, id uuid.UUID) (checklist Checklist, err error) {
 	err = a.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		return bundles.Service{Policy: a.Policy}.ReviewOne(ctx, tx, id, func(bundle *care.Bundle, subject *alerts.Subject) {
-			checklist = ChecklistOf(bundle, a.Policy, subject.Ward, &subject.Subject)
+			checklist = ChecklistOf(bundle, a.Policy.Current(), subject.Ward, &subject.Subject)
 		})
 	})
 	if problem.Is(err, problem.KindNotFound) {

@@ -45,7 +45,7 @@ func (a *Activities) ReadSummary(ctx context.Context, encounterID uuid.UUID) (di
 	if problem.Is(err, problem.KindNotFound) {
 		return standing, temporal.NewNonRetryableApplicationError(err.Error(), "UnknownEncounter", nil)
 	}
-	standing.RemindAt = standing.RemindAt.In(a.Summaries.Policy.TimeZone.Location)
+	standing.RemindAt = standing.RemindAt.In(a.Summaries.Policy.Current().TimeZone.Location)
 	return standing, err
 }
 

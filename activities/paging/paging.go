@@ -80,7 +80,7 @@ func (a *Activities) Decide(ctx context.Context, episodeID uuid.UUID) (decision 
 }
 
 func (a *Activities) decisionOf(standing *paging.Standing, unsent []pagingdb.UnsentPagesRow) Decision {
-	zone := a.Paging.Policy.TimeZone.Location
+	zone := a.Paging.Policy.Current().TimeZone.Location
 	decision := Decision{Status: standing.Status(), Correcting: standing.Corrected}
 	if !decision.Status.NextAt.IsZero() {
 		decision.Status.NextAt = decision.Status.NextAt.In(zone)

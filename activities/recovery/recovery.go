@@ -10,6 +10,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
@@ -27,8 +28,7 @@ const (
 type Activities struct {
 	Cases  recovery.Cases
 	Groups []consume.Group
-	// Zone is the hospital's.
-	Zone *time.Location
+	Policy *policies.Live
 }
 
 // Reviewing says which cases to look at, and what the workflow has told already.
@@ -77,7 +77,7 @@ func (a *Activities) ReviewCases(ctx context.Context, asked Reviewing) (Review, 
 		Means:     explained.Means, Do: explained.Do, Due: int(state.Due), Decisions: decisions,
 	}
 	if review.Retrying > 0 {
-		review.NextRetryAt = state.NextRetryAt.In(a.Zone)
+		review.NextRetryAt = state.NextRetryAt.In(a.Policy.Current().TimeZone.Location)
 	}
 	waiting, err := a.Cases.List(ctx, recovery.OfKind(kind, recovery.Waiting), 0, listed)
 	if err != nil {
@@ -114,7 +114,7 @@ func (a *Activities) readDecisions(ctx context.Context, tx *postgres.Tx, asked R
 	var decisions []flow.CaseDecision
 	for _, row := range slices.Backward(rows) {
 		decisions = append(decisions, flow.CaseDecision{
-			Number: row.Number, Verdict: row.Verdict, By: row.DecidedBy, At: row.DecidedAt.In(a.Zone),
+			Number: row.Number, Verdict: row.Verdict, By: row.DecidedBy, At: row.DecidedAt.In(a.Policy.Current().TimeZone.Location),
 			Cases: row.Cases, Corrected: row.Corrected, Shared: row.Shared,
 		})
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/overdue"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 )
@@ -32,27 +32,27 @@ type Scorer struct {
 
 // Scorers returns one for each scorer. All of them also read
 // encounter.status.changed, because a change of settings can change a score.
-func Scorers(database *postgres.DB, cases recovery.Cases, hospital *policy.Policy, effects map[string][]scoring.Effect) []Scorer {
+func Scorers(database *postgres.DB, cases recovery.Cases, hospital *policies.Live, effects map[string][]scoring.Effect) []Scorer {
 	var scorers []Scorer
-	shared := scoring.Shared{DB: database, Recent: scoring.NewRecentSets(), Alerts: &hospital.Alerts, Cases: cases}
-	for _, scorer := range rules.Scorers(&hospital.Rules) {
+	shared := scoring.Shared{DB: database, Recent: scoring.NewRecentSets(), Policy: hospital, Cases: cases}
+	for _, scorer := range rules.ScorerNames {
 		group := consume.Group{
-			Name: scorer.Name, Topics: []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged},
+			Name: scorer, Topics: []events.Topic{events.ObservationRecorded, events.EncounterStatusChanged},
 			Healthy: database.Ping, Linger: backgroundLinger,
 		}
 		var own []scoring.Effect
-		switch scorer.Name {
+		switch scorer {
 		case rules.ThresholdScorer:
 			group.Linger = 0
 		case rules.PrimaryScorer:
 			group.Linger = 0
-			own = append(own, overdue.Schedule(scorer, hospital.Rounds.Intervals))
+			own = append(own, overdue.Schedule)
 		case rules.GCSScorer:
 			own = append(own, announceGCS)
 		case rules.SOFAScorer:
 			group.Topics = append(group.Topics, events.GCSScored)
 		}
-		engine := scoring.NewEngine(shared, scorer, append(own, effects[scorer.Name]...)...)
+		engine := scoring.NewEngine(shared, scorer, append(own, effects[scorer]...)...)
 		group.Handler = wake(engine)
 		scorers = append(scorers, Scorer{Group: group, Engine: engine})
 	}

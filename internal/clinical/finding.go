@@ -108,13 +108,14 @@ var namedRules = []Rule{
 // JudgesReadings reports whether a known rule is a scorer's.
 func (r Rule) JudgesReadings() bool { return !slices.Contains(unscoredRules, r) }
 
-// Known reports whether the rule is a clinical one, which a hospital's policy may name.
-func (r Rule) Known() bool {
-	isOfAScore := slices.ContainsFunc(ScoreTables, func(table *ScoreTable) bool { return r == table.Rule() || r == table.DriftRule() })
+// HasRule reports whether a rule is built in, or comes with one of the measures or scores that are not retired.
+func (c *Catalogue) HasRule(r Rule) bool {
+	isOfAScore := func(table *ScoreTable) bool { return !table.Retired && (r == table.Rule() || r == table.DriftRule()) }
+	isOfAMeasure := func(d *Definition) bool {
+		return !d.Retired && d.Kind == Quantity && (r == d.lowRule || r == d.highRule)
+	}
 	isNamed := slices.Contains(namedRules, r) || slices.Contains(unscoredRules, r)
-	return isOfAScore || isNamed || slices.ContainsFunc(catalogue, func(d Definition) bool {
-		return d.Kind == Quantity && (r == ThresholdRule(d.Measure, Low) || r == ThresholdRule(d.Measure, High))
-	})
+	return isNamed || slices.ContainsFunc(c.tables, isOfAScore) || slices.ContainsFunc(c.measures, isOfAMeasure)
 }
 
 // ThresholdRule names the rule for one side of a measure's range, such as heart_rate_high.
@@ -162,18 +163,19 @@ func (f Finding) IsWorseThan(other Finding) bool {
 
 // Explanation is why an alert was raised, as it is stored and shown.
 type Explanation struct {
-	Summary     string     `json:"summary"`
-	Response    string     `json:"response,omitempty"`
-	At          time.Time  `json:"at" doc:"The clinical time of the finding."`
-	Readings    []Evidence `json:"readings"`
-	Score       *Score     `json:"score,omitempty"`
-	RuleVersion string     `json:"rule_version"`
+	Summary       string        `json:"summary"`
+	Response      string        `json:"response,omitempty"`
+	At            time.Time     `json:"at" doc:"The clinical time of the finding."`
+	Readings      []Evidence    `json:"readings"`
+	Score         *Score        `json:"score,omitempty"`
+	RuleVersion   string        `json:"rule_version"`
+	PolicyVersion PolicyVersion `json:"policy_version,omitempty,omitzero" doc:"The version of the hospital's policy that was in force."`
 }
 
 // Explain freezes the finding's reasons.
-func (f Finding) Explain() Explanation {
+func (f Finding) Explain(policy PolicyVersion) Explanation {
 	return Explanation{
 		Summary: f.Summary, Response: f.Response, At: f.At,
-		Readings: Cite(f.At, f.Readings...), Score: f.Score, RuleVersion: RuleVersion,
+		Readings: Cite(f.At, f.Readings...), Score: f.Score, RuleVersion: RuleVersion, PolicyVersion: policy,
 	}
 }

@@ -11,30 +11,42 @@ import (
 )
 
 // Bound is one edge of a range. It is written as a number, which is itself
-// abnormal, or as "below N" or "above N", where N is not; "off" is no edge.
+// abnormal, or as "below N" or "above N", where N is not; "off" is no edge. A unit may follow the number.
 type Bound struct {
 	Edge decimal.Decimal
 	// Beyond is "below" or "above" when Edge itself is normal.
 	Beyond string
 	Off    bool
+	// unit is as it was written, until InCanonical has converted the edge.
+	unit string
 }
 
 // UnmarshalText reads a bound as a policy file or a request gives it.
 func (b *Bound) UnmarshalText(text []byte) (err error) {
 	*b = Bound{}
-	words := strings.Fields(strings.ToLower(string(text)))
-	if len(words) == 2 && (words[0] == "below" || words[0] == "above") {
-		b.Beyond = words[0]
-		words = words[1:]
-	}
-	b.Off = len(words) == 1 && words[0] == "off"
-	if b.Off {
+	words := strings.Fields(string(text))
+	if len(words) == 1 && strings.EqualFold(words[0], "off") {
+		b.Off = true
 		return nil
 	}
-	if b.Edge, err = ParseNumber(strings.Join(words, " ")); err != nil {
+	if len(words) > 1 && (strings.EqualFold(words[0], "below") || strings.EqualFold(words[0], "above")) {
+		b.Beyond = strings.ToLower(words[0])
+		words = words[1:]
+	}
+	b.Edge, b.unit, err = cutAmount(words)
+	if err != nil {
 		return fmt.Errorf(`%.40q is not a threshold: write a number, "below N", "above N" or "off"`, text)
 	}
 	return nil
+}
+
+// cutAmount reads a number, and the unit that follows it, if any does.
+func cutAmount(words []string) (number decimal.Decimal, unit string, err error) {
+	if len(words) == 0 {
+		words = []string{""}
+	}
+	number, err = ParseNumber(words[0])
+	return number, strings.Join(words[1:], " "), err
 }
 
 // UnmarshalJSON also takes a bare number.
@@ -53,7 +65,7 @@ func (b Bound) String() string {
 	if b.Off {
 		return "off"
 	}
-	return strings.TrimSpace(b.Beyond + " " + b.Edge.String())
+	return strings.TrimSpace(b.Beyond + " " + b.Edge.String() + " " + b.unit)
 }
 
 // Side is the direction in which a value leaves its range.
@@ -133,12 +145,42 @@ func (l Limits) With(own Limits) Limits {
 	return l
 }
 
-// Validate refuses bounds that are out of order, face the wrong way or can never be reached.
-func (l Limits) Validate(measure Measure) error {
-	definition := measure.Definition()
-	if definition == nil || definition.Kind != Quantity {
-		return problem.Invalid("", "%.40q is not a measure with a numeric range", measure)
+// InCanonical converts the bounds that were written with a unit. The others are taken to be in usual.
+func (l Limits) InCanonical(definition *Definition, usual Unit) (Limits, error) {
+	if definition.Kind != Quantity {
+		return l, problem.Invalid("", "%.40q is not a measure with a numeric range", definition.Measure)
 	}
+	for i, slot := range l.ascending() {
+		if !(*slot).Active() {
+			continue
+		}
+		bound := **slot
+		unit, err := definition.unitOr(bound.unit, usual)
+		if err != nil {
+			return l, problem.Within(boundNames[i], err)
+		}
+		bound.Edge = definition.ToCanonical(bound.Edge, unit)
+		isGuessed := bound.unit == "" && unit != definition.Unit
+		if isGuessed && definition.typical != nil && bound.Crossed(sideOf(boundNames[i]), *definition.typical) {
+			return l, problem.Invalid(boundNames[i], "%s %s would alert on a healthy %s; if it is in another unit, write that after it",
+				*slot, unit, definition.Show(*definition.typical))
+		}
+		bound.unit = ""
+		*slot = &bound
+	}
+	return l, nil
+}
+
+func sideOf(boundName string) Side {
+	if strings.HasSuffix(boundName, "low") {
+		return Low
+	}
+	return High
+}
+
+// Validate refuses canonical bounds that are out of order, face the wrong way or can never be reached.
+func (l Limits) Validate(definition *Definition) error {
+	shown := func(value decimal.Decimal) string { return definition.ShowBound(Bound{Edge: value}) }
 	var previous *Bound
 	var previousName string
 	for i, slot := range l.ascending() {
@@ -146,12 +188,12 @@ func (l Limits) Validate(measure Measure) error {
 		switch {
 		case !bound.Active():
 			continue
-		case bound.Beyond == "above" && strings.HasSuffix(name, "low"), bound.Beyond == "below" && strings.HasSuffix(name, "high"):
+		case bound.Beyond == "above" && sideOf(name) == Low, bound.Beyond == "below" && sideOf(name) == High:
 			return problem.Invalid(name, "%q faces the wrong way", bound.Beyond)
 		case bound.Edge.LessThan(definition.Min) || bound.Edge.GreaterThan(definition.Max):
-			return problem.Invalid(name, "%s is outside the plausible range, %s to %s %s", bound.Edge, definition.Min, definition.Max, definition.Unit)
+			return problem.Invalid(name, "%s is outside the plausible range, %s to %s %s", shown(bound.Edge), shown(definition.Min), shown(definition.Max), definition.Shown)
 		case previous != nil && bound.Edge.LessThan(previous.Edge):
-			return problem.Invalid(name, "%s is below %s, which is %s", bound.Edge, previousName, previous.Edge)
+			return problem.Invalid(name, "%s is below %s, which is %s", shown(bound.Edge), previousName, shown(previous.Edge))
 		}
 		previous = bound
 		previousName = name

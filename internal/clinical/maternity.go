@@ -5,15 +5,13 @@ import "time"
 // Maternity is the primary score in pregnancy, and for four weeks after a birth.
 const Maternity ScoreName = "maternity"
 
-func isPregnantOrPostnatal(s Situation) bool { return s.Pregnant || s.Postnatal }
-
 func twoDaysAfterBirth(s Situation) bool { return s.Postnatal && s.SinceBirth >= 48*time.Hour }
 
 // NHS England's national Maternity Early Warning Score, 2024. Each band is its lowest value, then its points.
 var maternityTable = ScoreTable{
 	Name:  Maternity,
 	Label: "Maternity score",
-	For:   isPregnantOrPostnatal,
+	For:   MaternityPatients,
 	Parameters: []Parameter{
 		{Measure: OnOxygen},
 		{RespiratoryRate, []Row{{Bands: Bands{{0, 2}, {7, 1}, {9, 0}, {22, 1}, {25, 2}}}}},
@@ -27,7 +25,8 @@ var maternityTable = ScoreTable{
 		{Measure: ACVPU},
 		{Temperature, []Row{{Bands: Bands{{0, 2}, {35.7, 1}, {36.2, 0}, {37.3, 1}, {37.5, 2}}}}},
 	},
-	RedAt: 2,
+	RedAt:        2,
+	SepsisSignAt: sepsisSignAt,
 	Levels: []Level{
 		{
 			From: 0, Risk: RiskLow, Interval: "maternity_low",
@@ -38,12 +37,12 @@ var maternityTable = ScoreTable{
 			Response: "The midwife in charge reviews within 30 minutes. Observe again within 30 minutes.",
 		},
 		{
-			From: 3, When: isRed, Severity: Urgent, Interval: "maternity_low_medium", Because: "one parameter scores 2",
+			From: 3, When: isRed, OfRed: true, Severity: Urgent, Interval: "maternity_low_medium", Because: "one parameter scores 2",
 			Response: maternityReviewResponse,
 		},
 		{
 			// NEWS2 would page for these, and a pregnancy must not take that away.
-			When: isBreathingRed, Severity: Urgent, Interval: "maternity_low_medium", Because: "breathing scores 2",
+			When: isBreathingRed, OfRed: true, Severity: Urgent, Interval: "maternity_low_medium", Because: "breathing scores 2",
 			Response: maternityReviewResponse,
 		},
 		{

@@ -3,13 +3,11 @@
 package clinical
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/shopspring/decimal"
-
-	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Measure names something that can be observed about a patient.
@@ -59,6 +57,14 @@ const (
 	Haemoglobin         Measure = "haemoglobin"
 	INR                 Measure = "inr"
 	PH                  Measure = "ph"
+	PainScore           Measure = "pain"
+	FluidIntake         Measure = "fluid_intake"
+	CRP                 Measure = "crp"
+	Troponin            Measure = "troponin"
+	Calcium             Measure = "calcium"
+	Magnesium           Measure = "magnesium"
+	PaCO2               Measure = "paco2"
+	Neutrophils         Measure = "neutrophils"
 )
 
 // Kind is the form that a measure's value takes.
@@ -79,15 +85,21 @@ type Definition struct {
 	Measure Measure
 	Label   string
 	Kind    Kind
-	Unit    Unit
-	Lab     bool
+	// Unit is the canonical one, in which values are stored. Shown is the one that the hospital's staff use.
+	Unit, Shown Unit
+	Lab         bool
 	// Choices are the values of a Choice, mildest first.
 	Choices []Code
 	// Min and Max are the plausible range, inclusive, in Unit.
 	Min, Max decimal.Decimal
 
-	// typical is a healthy value. A bound such as "<5" that admits it proves nothing.
-	typical     decimal.Decimal
+	// LOINC and Names are the codes, and the names of columns, that the hospital has added for it.
+	LOINC, Names []string
+	// Own is true of a measure that is not built in. One that is Retired has left the policy, and is kept for the readings that it has.
+	Own, Retired bool
+
+	// typical is a healthy value, if one is known. A bound such as "<5" that admits it proves nothing.
+	typical     *decimal.Decimal
 	conversions map[Unit]conversion
 	// The rest are worked out once, since every reading needs them.
 	units             []Unit
@@ -98,7 +110,7 @@ type Definition struct {
 func quantity(measure Measure, label string, unit Unit, low, typical, high string, others map[Unit]conversion) Definition {
 	return Definition{
 		Measure: measure, Label: label, Unit: unit, conversions: others,
-		Min: Number(low), typical: Number(typical), Max: Number(high),
+		Min: Number(low), typical: new(Number(typical)), Max: Number(high),
 	}
 }
 
@@ -124,7 +136,7 @@ var (
 	ions = map[Unit]conversion{MilliequivalentPerLitre: times("1")}
 )
 
-var catalogue = []Definition{
+var builtInMeasures = []Definition{
 	quantity(HeartRate, "Pulse", PerMinute, "0", "70", "300", nil),
 	quantity(RespiratoryRate, "Respiration", PerMinute, "0", "16", "120", nil),
 	quantity(SpO2, "SpO2", Percent, "20", "97", "100", fractions),
@@ -154,9 +166,11 @@ var catalogue = []Definition{
 	gcsPart(GCSVerbal, "GCS verbal", "5"),
 	gcsPart(GCSMotor, "GCS motor", "6"),
 	quantity(GCSTotal, "GCS", Points, "3", "15", "15", nil),
+	quantity(PainScore, "Pain", Points, "0", "0", "10", nil),
 	quantity(Weight, "Weight", Kilogram, "0.3", "70", "500", map[Unit]conversion{
 		Gram: over("1000"), Pound: times("0.45359237"), Ounce: times("0.028349523125"), Stone: times("6.35029318"),
 	}),
+	quantity(FluidIntake, "Fluid intake", Millilitre, "0", "250", "20000", volumes),
 	quantity(UrineOutput, "Urine output", Millilitre, "0", "100", "3000", volumes),
 	quantity(UrineOutput24h, "Urine output in 24 h", Millilitre, "0", "1500", "20000", volumes),
 	quantity(Dopamine, "Dopamine", MicrogramPerKilogramMinute, "0", "0", "100", nil),
@@ -185,46 +199,43 @@ var catalogue = []Definition{
 	lab(Haemoglobin, "Haemoglobin", GramPerDecilitre, "1.5", "14", "25", map[Unit]conversion{GramPerLitre: over("10"), MillimolePerLitre: times("1.611")}),
 	lab(INR, "INR", Ratio, "0.5", "1", "20", map[Unit]conversion{Fraction: times("1")}),
 	lab(PH, "Arterial pH", Acidity, "6.5", "7.4", "8", map[Unit]conversion{Fraction: times("1")}),
+	lab(PaCO2, "PaCO2", MillimetreOfMercury, "5", "40", "250", pressures),
+	lab(CRP, "CRP", MilligramPerLitre, "0", "5", "1000", map[Unit]conversion{MilligramPerDecilitre: times("10")}),
+	lab(Troponin, "Troponin", NanogramPerLitre, "0", "14", "2000000", map[Unit]conversion{
+		PicogramPerMillilitre: times("1"), NanogramPerMillilitre: times("1000"), MicrogramPerLitre: times("1000"),
+	}),
+	lab(Calcium, "Calcium", MillimolePerLitre, "0.5", "2.35", "6", map[Unit]conversion{
+		MilligramPerDecilitre: over("4.008"), MilliequivalentPerLitre: over("2"),
+	}),
+	lab(Magnesium, "Magnesium", MillimolePerLitre, "0.05", "0.85", "10", map[Unit]conversion{
+		MilligramPerDecilitre: over("2.431"), MilliequivalentPerLitre: over("2"),
+	}),
+	lab(Neutrophils, "Neutrophils", BillionPerLitre, "0", "4", "400", cellCounts),
 }
 
-var definitions = func() map[Measure]*Definition {
-	byName := make(map[Measure]*Definition, len(catalogue))
-	for i := range catalogue {
-		definition := &catalogue[i]
-		definition.units = append([]Unit{definition.Unit}, slices.Sorted(maps.Keys(definition.conversions))...)
-		definition.spellings = definition.unitsBySpelling()
-		definition.lowRule = ThresholdRule(definition.Measure, Low)
-		definition.highRule = ThresholdRule(definition.Measure, High)
-		byName[definition.Measure] = definition
-	}
-	return byName
-}()
-
-var measureAliases = map[Measure]Measure{"hemoglobin": Haemoglobin, "arterial_ph": PH, "white_cells": WBC}
-
-// Catalogue lists every measure, vital signs first.
-func Catalogue() []Definition { return slices.Clone(catalogue) }
-
-// ParseMeasure accepts a measure's public name in any letter case.
-func ParseMeasure(name string) (Measure, error) {
-	definition, err := parseDefinition(name)
-	if err != nil {
-		return "", err
-	}
-	return definition.Measure, nil
+// prepare works out what every reading needs.
+func (d *Definition) prepare() {
+	d.Shown = cmp.Or(d.Shown, d.Unit)
+	d.units = append([]Unit{d.Unit}, slices.Sorted(maps.Keys(d.conversions))...)
+	d.spellings = d.unitsBySpelling()
+	d.lowRule = ThresholdRule(d.Measure, Low)
+	d.highRule = ThresholdRule(d.Measure, High)
 }
 
-func parseDefinition(name string) (*Definition, error) {
-	measure := Measure(strings.ToLower(strings.TrimSpace(name)))
-	if proper, aliased := measureAliases[measure]; aliased {
-		measure = proper
-	}
-	definition := definitions[measure]
-	if definition == nil {
-		return nil, problem.Invalid("measure", "unknown measure %.40q", name)
-	}
-	return definition, nil
-}
+// HasNumbers reports whether the measure's values are quantities or points.
+func (d *Definition) HasNumbers() bool { return d.Kind == Quantity || d.Kind == GCSPart }
 
-// Definition returns nil for a name that is not a measure.
-func (m Measure) Definition() *Definition { return definitions[m] }
+// IsOfGCS reports whether the measure is the Glasgow Coma Scale, or a part of it.
+func (d *Definition) IsOfGCS() bool { return d.Kind == GCSPart || d.Measure == GCSTotal }
+
+// Codes are the values of a measure that has no numbers, mildest first.
+func (d *Definition) Codes() []Code {
+	switch d.Kind {
+	case YesNo:
+		return []Code{No, Yes}
+	case ConsciousnessLevel:
+		return []Code{Alert, Confused, Voice, Pain, Unresponsive}
+	default:
+		return d.Choices
+	}
+}

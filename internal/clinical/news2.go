@@ -9,6 +9,7 @@ func onScale1(s Situation) bool { return s.SpO2Scale != Scale2 }
 var news2Table = ScoreTable{
 	Name:  NEWS2,
 	Label: "NEWS2",
+	For:   Adults,
 	Parameters: []Parameter{
 		{OnOxygen, []Row{
 			{Codes: map[Code]int{No: 0, Yes: 2}},
@@ -33,7 +34,8 @@ var news2Table = ScoreTable{
 		}},
 		{Temperature, []Row{{Bands: Bands{{0, 3}, {35.1, 1}, {36.1, 0}, {38.1, 1}, {39.1, 2}}}}},
 	},
-	RedAt: 3,
+	RedAt:        3,
+	SepsisSignAt: sepsisSignAt,
 	Levels: []Level{
 		{
 			From: 0, Risk: RiskLow, Interval: "news2_zero",
@@ -44,7 +46,7 @@ var news2Table = ScoreTable{
 			Response: "A registered nurse assesses and decides whether to escalate. Observe every 4 to 6 hours.",
 		},
 		{
-			When: isRed, Risk: RiskLowMedium, Severity: Urgent, Interval: "low_medium", Because: "one parameter scores 3",
+			When: isRed, OfRed: true, Risk: RiskLowMedium, Severity: Urgent, Interval: "low_medium", Because: "one parameter scores 3",
 			Response: "Tell the medical team, who should review the patient. Observe hourly.",
 		},
 		{

@@ -7,7 +7,7 @@ const PEWS ScoreName = "pews"
 var pewsTable = ScoreTable{
 	Name:  PEWS,
 	Label: "PEWS",
-	For:   youngerThan(AdultAge),
+	For:   Children,
 	Parameters: []Parameter{
 		{OnOxygen, []Row{
 			{Codes: map[Code]int{No: 0}},
@@ -41,7 +41,8 @@ var pewsTable = ScoreTable{
 		{Measure: ACVPU},
 		{Measure: Temperature},
 	},
-	RedAt: 4,
+	RedAt:        4,
+	SepsisSignAt: sepsisSignAt,
 	Levels: []Level{
 		{
 			From: 0, Risk: RiskNone, Interval: "pews_none",
@@ -52,7 +53,7 @@ var pewsTable = ScoreTable{
 			Response: "Tell the nurse in charge, and agree a review. Observe again within an hour.",
 		},
 		{
-			When: isRed, Severity: Urgent, Interval: "pews_low", Because: "one parameter scores 4",
+			When: isRed, OfRed: true, Severity: Urgent, Interval: "pews_low", Because: "one parameter scores 4",
 			Response: "Call for a medical review now.",
 		},
 		{

@@ -80,8 +80,11 @@ func (r *Reading) MayPageAfter(discharge time.Time) bool {
 const maxUnitLength = 64
 
 // Normalize checks a raw reading and converts it. An implausible value is no error: it is kept and flagged.
-func Normalize(raw RawReading) (Reading, error) {
-	definition, err := parseDefinition(raw.Measure)
+func Normalize(raw RawReading) (Reading, error) { return InUse().Normalize(raw) }
+
+// Normalize goes by this catalogue, whichever is in use.
+func (c *Catalogue) Normalize(raw RawReading) (Reading, error) {
+	definition, err := c.Parse(raw.Measure)
 	if err != nil {
 		return Reading{}, err
 	}
@@ -100,7 +103,7 @@ func Normalize(raw RawReading) (Reading, error) {
 	if raw.DayOnly {
 		reading.Flag = DayOnly
 	}
-	if reading.Value.Code, err = definition.parseCode(reading.ReportedValue); err != nil {
+	if reading.Value.Code, err = definition.ParseCode(reading.ReportedValue); err != nil {
 		return Reading{}, err
 	}
 	if !reading.Value.IsNumber() {
@@ -146,7 +149,7 @@ func (d *Definition) judgedByAPerson() bool {
 }
 
 func (d *Definition) plausible(number decimal.Decimal) bool {
-	return Compare(number, d.Min) >= 0 && Compare(number, d.Max) <= 0 && (d.Unit != Points || number.IsInteger())
+	return Compare(number, d.Min) >= 0 && Compare(number, d.Max) <= 0 && (!d.IsOfGCS() || number.IsInteger())
 }
 
 // FlagInvertedPressures flags each diastolic pressure that is not below a systolic of the same time.
@@ -198,12 +201,17 @@ func (r *Reading) Scorable() bool {
 		return false
 	case r.Measure == CapillaryRefill && r.Charted() <= 2:
 		return r.Comparator != GreaterThan && r.Comparator != AtLeast // "under 2" is how a normal one is charted
-	case r.Comparator == LessThan, r.Comparator == AtMost:
-		return r.Value.Number.LessThanOrEqual(r.Measure.Definition().typical)
-	case r.Comparator == GreaterThan, r.Comparator == AtLeast:
-		return r.Value.Number.GreaterThanOrEqual(r.Measure.Definition().typical)
-	default:
+	case r.Comparator == Exactly:
 		return true
+	}
+	typical := r.Measure.Definition().typical
+	switch {
+	case typical == nil:
+		return true
+	case r.Comparator == LessThan, r.Comparator == AtMost:
+		return r.Value.Number.LessThanOrEqual(*typical)
+	default:
+		return r.Value.Number.GreaterThanOrEqual(*typical)
 	}
 }
 
@@ -235,20 +243,6 @@ func (c Comparator) nudge(bound decimal.Decimal) decimal.Decimal {
 		return bound.Add(hair)
 	default:
 		return bound
-	}
-}
-
-// Display is the value and its unit as a person would chart them.
-func (r *Reading) Display() string {
-	switch {
-	case r.Value.Code == Yes:
-		return "yes"
-	case r.Value.Code == No:
-		return "no"
-	case !r.Value.IsNumber():
-		return strings.ReplaceAll(r.Value.String(), "_", " ")
-	default:
-		return strings.TrimSpace(string(r.Comparator) + r.Value.Number.Round(2).String() + " " + r.Unit().Symbol())
 	}
 }
 

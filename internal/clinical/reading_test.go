@@ -79,7 +79,7 @@ func TestBadReportsNameTheirField(t *testing.T) {
 
 func TestPlausibleRangesIncludeBothEnds(t *testing.T) {
 	step := clinical.Number("0.01")
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		if definition.Unit == "" {
 			continue
 		}

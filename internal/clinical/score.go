@@ -10,6 +10,9 @@ import (
 // RuleVersion changes whenever a rule would give another result for the same readings.
 const RuleVersion = "2"
 
+// PolicyVersion numbers a hospital's policies from 1, in the order in which they were applied. It is 0 for one that never was.
+type PolicyVersion int
+
 // ScoreName is a score's public name.
 type ScoreName string
 
@@ -21,14 +24,7 @@ const (
 )
 
 // Table is nil unless the score is an early warning score.
-func (n ScoreName) Table() *ScoreTable {
-	for _, table := range ScoreTables {
-		if table.Name == n {
-			return table
-		}
-	}
-	return nil
-}
+func (n ScoreName) Table() *ScoreTable { return InUse().Table(n) }
 
 // Label is the name as clinicians write it.
 func (n ScoreName) Label() string {
@@ -62,8 +58,10 @@ func (r Risk) Words() string {
 		return "no concern"
 	case RiskEmergency, RiskUnscored:
 		return string(r)
-	default:
+	case RiskLow, RiskLowMedium, RiskMedium, RiskHigh:
 		return string(r) + " risk"
+	default:
+		return strings.ReplaceAll(string(r), "_", " ")
 	}
 }
 
@@ -72,24 +70,25 @@ type PartName string
 
 // Score is a result with everything needed to check it by hand.
 type Score struct {
-	Name        ScoreName  `json:"name"`
-	At          time.Time  `json:"at"`
-	Total       *int       `json:"total" doc:"A lower bound unless complete. Null when the score does not apply, and for a GCS that lacks a part."`
-	Complete    bool       `json:"complete"`
-	Missing     []PartName `json:"missing"`
-	Carried     []PartName `json:"carried,omitempty" doc:"Parameters whose values come from an earlier set."`
-	Parts       []Part     `json:"parts"`
-	Risk        Risk       `json:"risk,omitempty" doc:"The level of NEWS2, PEWS or the maternity score."`
-	Severity    Severity   `json:"severity,omitempty" doc:"How soon the score asks for a clinician. One parameter can make it more than the level suggests."`
-	Red         bool       `json:"red,omitempty" doc:"One parameter has the highest points: 3 in NEWS2, 4 in PEWS, 2 in the maternity score."`
-	SpO2Scale   SpO2Scale  `json:"spo2_scale,omitempty" doc:"NEWS2 only."`
-	Positive    *bool      `json:"positive,omitempty" doc:"qSOFA only: 2 or more."`
-	Band        string     `json:"band,omitempty" doc:"GCS only: mild, moderate or severe."`
-	Notation    string     `json:"notation,omitempty" doc:"GCS only, such as E3 VNT M5."`
-	Rise        *int       `json:"rise,omitempty" doc:"SOFA only: points above the baseline."`
-	Response    string     `json:"response,omitempty" doc:"What the score's publishers advise."`
-	Note        string     `json:"note,omitempty"`
-	RuleVersion string     `json:"rule_version"`
+	Name          ScoreName     `json:"name"`
+	At            time.Time     `json:"at"`
+	Total         *int          `json:"total" doc:"A lower bound unless complete. Null when the score does not apply, and for a GCS that lacks a part."`
+	Complete      bool          `json:"complete"`
+	Missing       []PartName    `json:"missing"`
+	Carried       []PartName    `json:"carried,omitempty" doc:"Parameters whose values come from an earlier set."`
+	Parts         []Part        `json:"parts"`
+	Risk          Risk          `json:"risk,omitempty" doc:"The level of an early warning score."`
+	Severity      Severity      `json:"severity,omitempty" doc:"How soon the score asks for a clinician. One parameter can make it more than the level suggests."`
+	Red           bool          `json:"red,omitempty" doc:"One parameter has the highest points: 3 in NEWS2, 4 in PEWS, 2 in the maternity score."`
+	SpO2Scale     SpO2Scale     `json:"spo2_scale,omitempty" doc:"NEWS2 only."`
+	Positive      *bool         `json:"positive,omitempty" doc:"qSOFA only: 2 or more."`
+	Band          string        `json:"band,omitempty" doc:"GCS only: mild, moderate or severe."`
+	Notation      string        `json:"notation,omitempty" doc:"GCS only, such as E3 VNT M5."`
+	Rise          *int          `json:"rise,omitempty" doc:"SOFA only: points above the baseline."`
+	Response      string        `json:"response,omitempty" doc:"What the score's publishers advise."`
+	Note          string        `json:"note,omitempty"`
+	RuleVersion   string        `json:"rule_version"`
+	PolicyVersion PolicyVersion `json:"policy_version,omitempty,omitzero" doc:"The version of the hospital's policy that it was worked out under."`
 }
 
 // Unscored stands in for an early warning score where another is the primary one.

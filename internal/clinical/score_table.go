@@ -1,25 +1,29 @@
 package clinical
 
-import (
-	"math"
-	"slices"
-)
-
-// ScoreTables are the early warning scores. The first that is for a patient is their primary score.
-var ScoreTables = []*ScoreTable{&maternityTable, &pewsTable, &news2Table}
+import "math"
 
 // ScoreTable is an early warning score as data: points for each parameter, and levels for their total.
 type ScoreTable struct {
 	// Name is also the name of the rule under which the score raises alerts.
 	Name       ScoreName
 	Label      string
-	For        Condition
+	For        Population
 	Parameters []Parameter
 	// RedAt is the points at which one parameter is red.
 	RedAt int
 	// Levels are mildest first. Every one that applies has its say.
 	Levels []Level
+	// SepsisSignAt is the total from which a primary score is a sign of sepsis.
+	SepsisSignAt int
+	// Own is true of a hospital's table. One that is Retired has left the policy, and is kept for the scores that it gave.
+	Own, Retired bool
 }
+
+// NeverRed is the RedAt of a table in which no one parameter is singled out.
+const NeverRed = math.MaxInt8
+
+// sepsisSignAt is NEWS2's, which Vigil applies to the other national scores too.
+const sepsisSignAt = 5
 
 // Parameter is one line of a paper chart.
 type Parameter struct {
@@ -38,6 +42,8 @@ type Row struct {
 	Codes   map[Code]int
 	// Needs is the measure without which these points are only a lower bound.
 	Needs Measure
+	// Value gives the number that the bands are for. Nil is the value as it is charted.
+	Value func(*Reading) float64
 }
 
 // Bands are in rising order, so there can be no gap between them.
@@ -53,6 +59,8 @@ type Band struct {
 type Level struct {
 	From int
 	When Condition
+	// OfRed is true if When is about one parameter's being red.
+	OfRed bool
 	// Risk is empty on a level that raises the response and leaves the published risk as it is.
 	Risk     Risk
 	Severity Severity
@@ -74,9 +82,16 @@ const (
 	WhenCritical Interval = "high"
 )
 
-// PrimaryTable is the score that applies in a situation.
-func PrimaryTable(situation Situation) *ScoreTable {
-	return ScoreTables[slices.IndexFunc(ScoreTables, func(table *ScoreTable) bool { return table.For.Holds(situation) })]
+// NationalTable is the built-in score for a population.
+func NationalTable(population Population) *ScoreTable {
+	switch population {
+	case Children:
+		return &pewsTable
+	case MaternityPatients:
+		return &maternityTable
+	default:
+		return &news2Table
+	}
 }
 
 // Rule is the one under which the score raises alerts.
@@ -112,7 +127,9 @@ func (t *ScoreTable) Judge(total int, situation Situation) Verdict {
 		if total < level.From || !level.When.Holds(situation) {
 			continue
 		}
-		verdict.Intervals = append(verdict.Intervals, level.Interval)
+		if level.Interval != "" {
+			verdict.Intervals = append(verdict.Intervals, level.Interval)
+		}
 		if level.Risk != "" {
 			verdict.Risk = level.Risk
 		}
@@ -148,6 +165,8 @@ func (p *Parameter) Points(reading *Reading, situation Situation) int {
 	switch {
 	case row == nil:
 		return 0
+	case reading.Value.IsNumber() && row.Value != nil:
+		return row.Bands.points(row.Value(reading))
 	case reading.Value.IsNumber():
 		return row.Bands.points(reading.Charted())
 	default:
@@ -194,7 +213,7 @@ func (r *Reading) Charted() float64 {
 	return float64(steps) / math.Pow10(int(places))
 }
 
-// PagingLevels are those that the total alone makes urgent or worse, mildest first.
+// PagingLevels are those that the total alone makes urgent or worse, mildest first. A hospital's table may have none.
 func (t *ScoreTable) PagingLevels() (edges []Level) {
 	for _, level := range t.Levels {
 		if level.When == nil && level.Severity.Above(Warning) {

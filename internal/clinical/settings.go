@@ -77,6 +77,18 @@ type Patient struct {
 	AdmittedAt time.Time
 	// Settings are in time order. The first also cover readings from before the admission.
 	Settings []DatedSettings
+	// Moves are in time order, and the first also covers what came before it. There need be none if all wards have the same rules.
+	Moves []Move
+}
+
+// WardAt is where the patient was at a time.
+func (p Patient) WardAt(at time.Time) WardKey {
+	for i, move := range slices.Backward(p.Moves) {
+		if i == 0 || !move.At.After(at) {
+			return move.To
+		}
+	}
+	return ""
 }
 
 // SettingsAt returns the settings in force at a time.

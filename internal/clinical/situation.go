@@ -33,6 +33,31 @@ type Situation struct {
 	Red []Measure
 }
 
+// Population is a kind of patient that has an early warning score of its own.
+type Population string
+
+// The populations.
+const (
+	Adults            Population = "adults"
+	Children          Population = "children"
+	MaternityPatients Population = "maternity"
+)
+
+// Populations lists them all.
+var Populations = []Population{Adults, Children, MaternityPatients}
+
+// Population counts a pregnant teenager as a maternity patient.
+func (s Situation) Population() Population {
+	switch {
+	case s.Pregnant || s.Postnatal:
+		return MaternityPatients
+	case s.Age < AdultAge:
+		return Children
+	default:
+		return Adults
+	}
+}
+
 // SituationAt goes by the settings in force at a time.
 func (p Patient) SituationAt(at time.Time) Situation {
 	settings := p.SettingsAt(at)

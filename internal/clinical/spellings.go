@@ -1,6 +1,7 @@
 package clinical
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -79,6 +80,10 @@ var spellings = map[Unit][]string{
 	MilliequivalentPerLitre:      spelled("meq mval milliequivalent milliequivalents", perLitre),
 	GramPerDecilitre:             spelled(grams, perDecilitre),
 	GramPerLitre:                 spelled(grams, perLitre),
+	MicrogramPerLitre:            spelled("ug mcg microg microgram micrograms", perLitre),
+	NanogramPerLitre:             spelled("ng nanogram nanograms", perLitre),
+	NanogramPerMillilitre:        spelled("ng nanogram nanograms", "/ml"),
+	PicogramPerMillilitre:        spelled("pg picogram picograms", "/ml"),
 	Ratio:                        spelled("inr ratio"),
 	Acidity:                      spelled("[ph] ph unit units phunit phunits"),
 	Second:                       spelled("s sec secs second seconds"),
@@ -93,11 +98,30 @@ var ownSpellings = map[Measure]map[Unit][]string{
 func (d *Definition) unitsBySpelling() map[string]Unit {
 	all := map[string]Unit{}
 	for _, unit := range d.units {
+		if _, isListed := spellings[unit]; !isListed {
+			all[foldUnit(string(unit))] = unit
+		}
 		for _, spelling := range slices.Concat(spellings[unit], ownSpellings[d.Measure][unit]) {
 			all[spelling] = unit
 		}
 	}
 	return all
+}
+
+// unitWritten is the unit that a hospital means by its words: one of Vigil's, if it is spelt as one, and otherwise the words themselves.
+func unitWritten(written string) Unit {
+	folded := foldUnit(written)
+	if folded == "" {
+		return Points
+	}
+	for _, unit := range slices.Sorted(maps.Keys(spellings)) {
+		// These three have spellings, such as "units", that say nothing without their measure.
+		isParticular := unit == Acidity || unit == Ratio || unit == Fraction
+		if !isParticular && slices.Contains(spellings[unit], folded) {
+			return unit
+		}
+	}
+	return Unit(strings.TrimSpace(written))
 }
 
 var (

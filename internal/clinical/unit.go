@@ -45,6 +45,10 @@ const (
 	MilliequivalentPerLitre      Unit = "meq/L"
 	GramPerDecilitre             Unit = "g/dL"
 	GramPerLitre                 Unit = "g/L"
+	MicrogramPerLitre            Unit = "ug/L"
+	NanogramPerLitre             Unit = "ng/L"
+	NanogramPerMillilitre        Unit = "ng/mL"
+	PicogramPerMillilitre        Unit = "pg/mL"
 	Ratio                        Unit = "{INR}"
 	Acidity                      Unit = "[pH]"
 	Second                       Unit = "s"
@@ -72,6 +76,18 @@ func (d *Definition) ParseUnit(written string) (Unit, error) {
 	return "", problem.Invalid("unit", "unknown unit %.40q for %s: use one of %v", written, d.Measure, d.units)
 }
 
+// unitOr reads the unit that follows a figure in a policy or an order, where there need be none.
+func (d *Definition) unitOr(written string, usual Unit) (Unit, error) {
+	if written == "" {
+		return usual, nil
+	}
+	unit, err := d.ParseUnit(written)
+	if err != nil {
+		return "", problem.Invalid("", "unknown unit %.40q for %s: use one of %v", written, d.Measure, d.units)
+	}
+	return unit, nil
+}
+
 func (d *Definition) lacksUnit() error {
 	return problem.Invalid("unit", "%s needs a unit: one of %v", d.Measure, d.units)
 }
@@ -82,7 +98,7 @@ func (d *Definition) isInDoubt(unit string) bool { return d.Measure == Weight &&
 
 // NeedsUnit reports whether a value without a unit is refused.
 func (d *Definition) NeedsUnit() bool {
-	return d.Measure == Temperature || d.Lab && d.Unit != Ratio && d.Unit != Acidity
+	return d.Measure == Temperature || d.Lab && d.HasNumbers() && d.Unit != Ratio && d.Unit != Acidity && d.Unit != Points
 }
 
 // Units lists the accepted units, the canonical one first.
@@ -114,13 +130,33 @@ func (u Unit) Symbol() string {
 	switch u {
 	case Celsius:
 		return "°C"
+	case Fahrenheit:
+		return "°F"
 	case MillimetreOfMercury:
 		return "mmHg"
+	case MicromolePerLitre:
+		return "µmol/L"
+	case MicrogramPerLitre:
+		return "µg/L"
+	case ThousandPerMicrolitre:
+		return "×10³/µL"
+	case TenThousandPerMicrolitre:
+		return "×10⁴/µL"
+	case HundredThousandPerMicrolitre:
+		return "×10⁵/µL"
+	case PerMicrolitre:
+		return "/µL"
+	case Pound:
+		return "lb"
+	case Ounce:
+		return "oz"
+	case Stone:
+		return "st"
 	case BillionPerLitre:
 		return "×10⁹/L"
 	case MicrogramPerKilogramMinute:
 		return "µg/kg/min"
-	case Points, Ratio, Acidity:
+	case Points, Ratio, Acidity, Fraction:
 		return ""
 	default:
 		return string(u)

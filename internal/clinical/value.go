@@ -132,8 +132,8 @@ var (
 	underscores = strings.NewReplacer(" ", "_", "-", "_")
 )
 
-// parseCode returns an empty code when the text should be a number.
-func (d *Definition) parseCode(text string) (Code, error) {
+// ParseCode returns an empty code when the text should be a number.
+func (d *Definition) ParseCode(text string) (Code, error) {
 	word := strings.ToLower(text)
 	if code, found := absenceWords[word]; found {
 		return code, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
@@ -70,7 +71,7 @@ type Archive struct {
 	DB     *postgres.DB
 	Bucket *s3.Bucket
 	Queue  *rabbitmq.Client
-	Zone   *time.Location
+	Policy *policies.Live
 }
 
 // Ping fails while the object store or the queue is away.
@@ -104,7 +105,7 @@ func (a Archive) HasPublished(ctx context.Context, encounterID uuid.UUID, versio
 }
 
 func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error {
-	summary, err := present(ctx, a.DB, row, a.Zone)
+	summary, err := present(ctx, a.DB, row, a.Policy.Current().TimeZone.Location)
 	if err != nil {
 		return err
 	}
@@ -119,7 +120,7 @@ func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error
 		if previous := summary.Previous; previous != nil {
 			previous.URL = fmt.Sprintf("../v%d/%s.%s", previous.Version, previous.Status, file.extension)
 		}
-		written, err := summary.Write(format, a.Zone)
+		written, err := summary.Write(format, a.Policy.Current().TimeZone.Location)
 		if err != nil {
 			return err
 		}

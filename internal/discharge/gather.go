@@ -41,7 +41,7 @@ func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encoun
 		return content, fmt.Errorf("read the last results: %w", err)
 	}
 	person := clinical.Patient{BirthDate: patient.BirthDate, Settings: []clinical.DatedSettings{{Settings: settings.Settings}}}
-	content.addResults(readings, &s.Policy.Rules, person)
+	content.addResults(readings, &s.Policy.Current().Rules, person)
 	// A result from after the discharge belongs to the stay. What a monitor goes on sending may be another patient's.
 	until := *stay.DischargedAt
 	for _, reading := range readings {
@@ -105,7 +105,7 @@ func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span discharge
 		return err
 	}
 	slices.SortFunc(lasts, func(a, b clinical.Score) int {
-		return slices.Index(rules.ScoreNames, a.Name) - slices.Index(rules.ScoreNames, b.Name)
+		return slices.Index(rules.ScoreNames(), a.Name) - slices.Index(rules.ScoreNames(), b.Name)
 	})
 	c.Scores = convert(lasts, func(last clinical.Score) ScoreRange {
 		scores := ScoreRange{Name: last.Name, Last: last}
@@ -114,7 +114,7 @@ func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span discharge
 		}
 		return scores
 	})
-	for _, table := range clinical.ScoreTables {
+	for _, table := range clinical.InUse().Tables() {
 		course, err := dischargedb.New(tx).ScoreCourse(ctx, dischargedb.ScoreCourseParams{
 			EncounterID: span.EncounterID, Name: table.Name, Until: span.Until, Slices: coursePoints,
 		})

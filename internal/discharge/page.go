@@ -100,7 +100,7 @@ type plotLine struct {
 
 // Plots has one for each early warning score that the patient was given.
 func (v view) Plots() (plots []plot) {
-	for _, table := range clinical.ScoreTables {
+	for _, table := range clinical.InUse().Tables() {
 		if course := *v.course(table.Name); len(course) > 0 {
 			plots = append(plots, v.plot(table, course))
 		}

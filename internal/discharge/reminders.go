@@ -35,7 +35,7 @@ func (s Service) Remind(ctx context.Context, tx *postgres.Tx, encounterID uuid.U
 
 func (s Service) raiseReminder(ctx context.Context, r *stayRecord) error {
 	subjectID := ReminderSubject(r.stay.ID)
-	return alerts.Update(ctx, r.tx, &s.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, r.tx, s.Policy, subjectID, func(subject *alerts.Subject) error {
 		finding := clinical.Finding{
 			Rule: clinical.RuleSummaryUnsigned, At: r.tx.Now, Severity: clinical.Warning, Step: 1,
 			Summary: fmt.Sprintf("The discharge summary of encounter %s is not signed", r.stay.ID), Response: "A physician should read it and sign it.",
@@ -50,7 +50,7 @@ func (s Service) raiseReminder(ctx context.Context, r *stayRecord) error {
 }
 
 func (s Service) endReminder(ctx context.Context, r *stayRecord) error {
-	return alerts.Update(ctx, r.tx, &s.Policy.Alerts, ReminderSubject(r.stay.ID), func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, r.tx, s.Policy, ReminderSubject(r.stay.ID), func(subject *alerts.Subject) error {
 		subject.Resolve(subject.Current(clinical.RuleSummaryUnsigned, false), r.latest.SignedBy, "the summary was "+r.latest.Status)
 		return nil
 	})

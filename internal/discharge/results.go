@@ -13,7 +13,7 @@ import (
 func (c *Content) addResults(rows []models.Observation, hospital *rules.Policy, patient clinical.Patient) {
 	c.AbnormalResults = []LastResult{}
 	c.OtherResults = []LastResult{}
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		i := slices.IndexFunc(rows, func(row models.Observation) bool { return row.Measure == definition.Measure })
 		if i < 0 {
 			continue
@@ -49,7 +49,7 @@ func interpret(reading clinical.Reading, hospital *rules.Policy, situation clini
 	}
 	found := []Interpretation{byThresholds(&reading, hospital.LimitsFor(reading.Measure, situation))}
 	// The thresholds are an adult's. For anyone else, it is their score that knows what is normal.
-	if table := clinical.PrimaryTable(situation); table.Name != clinical.NEWS2 {
+	if table := clinical.NationalTable(situation.Population()); table.Name != clinical.NEWS2 {
 		found = append(found, byScore(&reading, table, situation))
 	}
 	for _, worst := range []Interpretation{CriticallyLow, CriticallyHigh, Low, High} {

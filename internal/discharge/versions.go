@@ -12,13 +12,13 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // Service works on summaries inside the caller's transaction. Draft, Withdraw and Remind do nothing unless they are due.
 type Service struct {
-	Policy *policy.Policy
+	Policy *policies.Live
 	// RemindAfter is how long a draft waits for each reminder.
 	RemindAfter time.Duration
 	// Off says that there is no object store, and so no summary is ever made.
@@ -46,7 +46,7 @@ func (s Service) ScoringIsBehind(ctx context.Context, tx *postgres.Tx, encounter
 	if err != nil || !due {
 		return false, err
 	}
-	return r.scoringBehind(ctx, rules.Scorers(&s.Policy.Rules))
+	return r.scoringBehind(ctx, rules.Scorers(&s.Policy.Current().Rules))
 }
 
 // Withdraw takes back the summary of a discharge that was cancelled.
@@ -71,7 +71,7 @@ func (s Service) Draft(ctx context.Context, tx *postgres.Tx, encounterID uuid.UU
 	if err != nil || !due {
 		return err
 	}
-	behind, err := r.scoringBehind(ctx, rules.Scorers(&s.Policy.Rules))
+	behind, err := r.scoringBehind(ctx, rules.Scorers(&s.Policy.Current().Rules))
 	if err != nil || behind {
 		return err
 	}

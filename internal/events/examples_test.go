@@ -120,7 +120,7 @@ func evidence(measure clinical.Measure, value string, unit clinical.Unit) clinic
 }
 
 func score(name clinical.ScoreName, total int, parts ...clinical.Part) clinical.Score {
-	return clinical.Score{Name: name, At: at(0), Total: &total, Parts: parts, RuleVersion: "2"}
+	return clinical.Score{Name: name, At: at(0), Total: &total, Parts: parts, RuleVersion: "2", PolicyVersion: 3}
 }
 
 func part(name clinical.PartName, points int, reading clinical.Evidence) clinical.Part {
@@ -146,7 +146,7 @@ func alertChange(topic events.Topic, change triage.ChangeKind, rule clinical.Rul
 		Alert: events.Alert{
 			ID: id(30), EncounterID: &encounterID, Ward: "4B", Rule: rule, Severity: clinical.Urgent, Status: "open",
 			EpisodeID: new(id(31)), Version: 1, OnsetAt: at(0), CreatedAt: at(1),
-			Explanation: clinical.Explanation{Summary: summary, At: at(0), Readings: cause.Parts[0].Readings, Score: &cause, RuleVersion: "2"},
+			Explanation: clinical.Explanation{Summary: summary, At: at(0), Readings: cause.Parts[0].Readings, Score: &cause, RuleVersion: "2", PolicyVersion: 3},
 		},
 	}
 }

@@ -23,7 +23,7 @@ func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading)
 		return nil
 	}
 	var found []clinical.Finding
-	for _, scorer := range rules.Scorers(&s.Policy.Rules) {
+	for _, scorer := range rules.Scorers(&s.Policy.Current().Rules) {
 		for _, assessment := range scorer.Replay(patient, believed) {
 			found = append(found, assessment.Findings...)
 		}
@@ -32,7 +32,7 @@ func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading)
 	var worst []clinical.Finding
 	for _, finding := range found {
 		isRepeat := slices.ContainsFunc(worst, func(other clinical.Finding) bool { return other.Rule == finding.Rule })
-		if !isRepeat && s.Policy.Alerts.Pages(finding.Rule, finding.Severity) {
+		if !isRepeat && s.Policy.Current().Alerts.Pages(finding.Rule, finding.Severity) {
 			worst = append(worst, finding)
 		}
 	}

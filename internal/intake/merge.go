@@ -198,7 +198,7 @@ func (s Service) copyReadings(ctx context.Context, from *stay, into uuid.UUID) e
 		live := Submission{EncounterID: into}
 		for _, row := range rows {
 			// Only what could still count now may page again.
-			if row.Live && from.now.Sub(row.EffectiveAt) <= s.Policy.Rules.Freshness {
+			if row.Live && from.now.Sub(row.EffectiveAt) <= s.Policy.Current().Rules.Freshness {
 				live.Readings = append(live.Readings, chart.RawReading(row))
 			} else {
 				history.Readings = append(history.Readings, chart.RawReading(row))
@@ -226,7 +226,7 @@ func (s Service) askForReview(ctx context.Context, folded *stay, into uuid.UUID)
 		return nil
 	}
 	reason := fmt.Sprintf("this patient had a second record, encounter %s, with alerts, orders or a care bundle; check what still applies", folded.ID)
-	_, err = alerts.Service{Policy: &s.Policy.Alerts}.RaiseConcern(ctx, folded.tx, folded.by, into, reason)
+	_, err = alerts.Service{Policy: s.Policy}.RaiseConcern(ctx, folded.tx, folded.by, into, reason)
 	if problem.Is(err, problem.KindConflict) {
 		return nil // the surviving stay has ended
 	}

@@ -130,7 +130,9 @@ func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Sett
 	maps.Copy(own, settings.Thresholds)
 	for _, measure := range slices.Sorted(maps.Keys(order.Thresholds)) {
 		limits, field := order.Thresholds[measure], "thresholds."+string(measure)
-		if err := limits.Validate(measure); err != nil {
+		var err error
+		limits.Limits, err = checkLimits(measure, limits.Limits)
+		if err != nil {
 			return settings, problem.Within(field, err)
 		}
 		if limits.Limits == (clinical.Limits{}) {
@@ -146,10 +148,23 @@ func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Sett
 	return settings, nil
 }
 
+// checkLimits takes a bound with no unit to be in the canonical one, as the API's values are.
+func checkLimits(measure clinical.Measure, limits clinical.Limits) (clinical.Limits, error) {
+	if !measure.IsKnown() {
+		return limits, problem.Invalid("", "%.40q is not a measure with a numeric range", measure)
+	}
+	definition := measure.Definition()
+	limits, err := limits.InCanonical(definition, definition.Unit)
+	if err != nil {
+		return limits, err
+	}
+	return limits, limits.Validate(definition)
+}
+
 // actOnSettings stops at once, without waiting for a scorer, whatever the new settings rule out.
 func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after clinical.Settings) error {
 	paused := func(settings clinical.Settings) bool { return settings.OffWard || settings.OnComfortCare() }
-	err := alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+	err := alerts.Update(ctx, stay.tx, s.Policy, stay.ID, func(subject *alerts.Subject) error {
 		subject.ApplyCare()
 		if paused(after) {
 			subject.Resolve(subject.Current(clinical.RuleObservationsOverdue, false), stay.by.Name, "observations are paused")

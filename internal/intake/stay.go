@@ -17,14 +17,14 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Service applies a hospital's policy to what comes in.
-type Service struct{ Policy *policy.Policy }
+type Service struct{ Policy *policies.Live }
 
 // stay is an encounter under its lock, which puts its changes in order.
 type stay struct {

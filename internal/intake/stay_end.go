@@ -25,7 +25,7 @@ func (s Service) endStay(ctx context.Context, stay *stay, event events.Encounter
 }
 
 func (s Service) endAlerts(ctx context.Context, stay *stay, change triage.StayChange) error {
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, stay.tx, s.Policy, stay.ID, func(subject *alerts.Subject) error {
 		subject.EndStay(stay.by.Name, change, stay.Seq)
 		return nil
 	})
@@ -40,7 +40,7 @@ func (s Service) restoreAlerts(ctx context.Context, stay *stay) error {
 	if err != nil {
 		return fmt.Errorf("find the alerts that the discharge ended: %w", err)
 	}
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, stay.tx, s.Policy, stay.ID, func(subject *alerts.Subject) error {
 		subject.ResumeStay(stay.Seq)
 		return nil
 	}, ended...)

@@ -47,7 +47,7 @@ func (s Service) reviewUnscored(ctx context.Context, stay *stay, added []*clinic
 	if err != nil {
 		return err
 	}
-	return alerts.Update(ctx, stay.tx, &s.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, stay.tx, s.Policy, stay.ID, func(subject *alerts.Subject) error {
 		paging := clinical.Finding{
 			Rule: clinical.RuleUnscoredResult, Severity: clinical.Critical, AlwaysNews: true, Readings: dangerous,
 			Response: "It is critical if true, and is not scored. Assess the patient now, and confirm the result.",

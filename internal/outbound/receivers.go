@@ -43,8 +43,8 @@ func receiverName(id uuid.UUID) string {
 
 // PrimaryScores are the names of the scores that are sent.
 func PrimaryScores() []string {
-	names := make([]string, len(clinical.ScoreTables))
-	for i, table := range clinical.ScoreTables {
+	names := make([]string, len(clinical.InUse().Tables()))
+	for i, table := range clinical.InUse().Tables() {
 		names[i] = string(table.Name)
 	}
 	return names

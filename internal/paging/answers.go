@@ -118,7 +118,7 @@ func (s Service) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID
 	if err != nil {
 		return err
 	}
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, unlocked.SubjectID, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, tx, s.Policy, unlocked.SubjectID, func(subject *alerts.Subject) error {
 		episode, err := alertsdb.New(tx).GetEpisode(ctx, page.EpisodeID)
 		if err != nil {
 			return err
@@ -129,7 +129,7 @@ func (s Service) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID
 
 // LeftBy are the alerts that would go on escalating after an answer to a page, worst first.
 func (s Service) LeftBy(ctx context.Context, tx *postgres.Tx, page models.Page, episode models.Episode) ([]*triage.Alert, error) {
-	locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, []uuid.UUID{episode.SubjectID})
+	locked, err := alerts.Lock(ctx, tx, s.Policy, []uuid.UUID{episode.SubjectID})
 	if err != nil {
 		return nil, err
 	}

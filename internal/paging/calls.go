@@ -61,8 +61,8 @@ func (s Service) call(ctx context.Context, tx *postgres.Tx, standing *Standing, 
 // plan decides whom a call pages.
 func (s Service) plan(ctx context.Context, tx *postgres.Tx, standing *Standing, move escalation.Move, holders rota.Holders) (escalation.Plan, error) {
 	state := standing.State
-	ladder := s.Policy.Paging.Ladder(standing.Audience, state.Ward, state.Severity)
-	lastLadder := s.Policy.Paging.Ladder(standing.Audience, state.Ward, state.Last.Severity)
+	ladder := s.Policy.For(state.Ward).Paging.Ladder(standing.Audience, state.Severity)
+	lastLadder := s.Policy.For(state.Ward).Paging.Ladder(standing.Audience, state.Last.Severity)
 	isNewConcern := standing.ConcernPageRequest > state.Last.PageRequest
 	isNewRequest := state.PageRequest > state.Last.PageRequest
 
@@ -96,7 +96,7 @@ func (s Service) plan(ctx context.Context, tx *postgres.Tx, standing *Standing, 
 }
 
 func (s Service) wardInShadow(standing *Standing) bool {
-	return s.Policy.Paging.InShadow(standing.Audience, standing.Ward)
+	return s.Policy.For(standing.Ward).Paging.InShadow(standing.Audience)
 }
 
 // staysInShadow holds back Vigil's judgement, never a person's call for help.
@@ -121,7 +121,7 @@ func (s Service) backstopAt(due, now time.Time, caller Caller) time.Time {
 	if caller == Backstop {
 		return now
 	}
-	return due.Add(s.Policy.Paging.BackstopAfter)
+	return due.Add(s.Policy.Current().Paging.BackstopAfter)
 }
 
 func firstStatus(shadow bool) escalation.PageStatus {

@@ -25,7 +25,7 @@ func (s Service) correct(ctx context.Context, tx *postgres.Tx, episodeID uuid.UU
 	}
 	query := pagingdb.TakeSettledCorrectionsParams{ID: episodeID, NoticedBy: tx.Now, Overdue: tx.Now.Add(-longestSettling)}
 	if caller == Backstop {
-		query.NoticedBy = tx.Now.Add(-s.Policy.Paging.BackstopAfter)
+		query.NoticedBy = tx.Now.Add(-s.Policy.Current().Paging.BackstopAfter)
 	}
 	changes, err := pagingdb.New(tx).TakeSettledCorrections(ctx, query)
 	if err != nil {

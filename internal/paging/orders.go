@@ -75,7 +75,7 @@ func (s Service) whileEscalating(ctx context.Context, tx *postgres.Tx, episodeID
 	if err != nil {
 		return err
 	}
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, episode.SubjectID, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, tx, s.Policy, episode.SubjectID, func(subject *alerts.Subject) error {
 		standing, err := s.standing(ctx, tx, episodeID)
 		if err != nil {
 			return err

@@ -14,15 +14,15 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Service applies a hospital's paging policy. Only Advance needs the Fallback.
 type Service struct {
-	Policy   *policy.Policy
+	Policy   *policies.Live
 	Fallback rota.Contact
 }
 
@@ -41,7 +41,7 @@ func (s Service) Advance(ctx context.Context, tx *postgres.Tx, episodeID uuid.UU
 	if err != nil {
 		return nil, err
 	}
-	locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, []uuid.UUID{episode.SubjectID})
+	locked, err := alerts.Lock(ctx, tx, s.Policy, []uuid.UUID{episode.SubjectID})
 	if err != nil {
 		return nil, err
 	}

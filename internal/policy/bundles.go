@@ -9,7 +9,6 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/care"
 )
 
@@ -65,15 +64,23 @@ func builtInBundles() (map[string][]byte, error) {
 	return texts, nil
 }
 
-// HasRule reports whether an alert can have the rule, which may be a bundle's.
-func (p *Policy) HasRule(rule clinical.Rule) bool {
-	return p.Rules.IsKnown(rule) || p.Bundles.Raises(rule)
-}
-
 func (p *Policy) prepareSepsisBundles() error {
 	sepsis := &p.SepsisBundles
 	if err := p.Bundles.ChooseForScreens(sepsis.Protocol); err != nil {
 		return err
 	}
 	return firstMistake(between("remind_before", sepsis.RemindBefore, 0, time.Hour), between("quiet", sepsis.Quiet, time.Second, 7*day))
+}
+
+func merge(base, over tree) tree {
+	for key, value := range over {
+		baseBranch, baseIsBranch := base[key].(tree)
+		if overBranch, isBranch := value.(tree); isBranch && baseIsBranch {
+			value = merge(baseBranch, overBranch)
+		}
+		if value != nil {
+			base[key] = value
+		}
+	}
+	return base
 }

@@ -4,6 +4,30 @@
 # The zone of shifts and of times in pages, as an IANA name.
 time_zone: UTC
 
+# The units in which staff read and write measures, and in which this file's bare numbers are: si, us,
+# or a unit for each measure, as in "{glucose: mmol/L, temperature: °F}". The API keeps to canonical units.
+display_units: {}
+
+# The hospital's own measures, numeric or coded. For example:
+#   ferritin: {label: Ferritin, unit: ug/L, plausible: [0, 100000], loinc: [2276-4]}
+#   mobility: {values: [independent, assisted, bedbound]}
+measures: {}
+
+# The hospital's own scores. Each band is its lowest value, then its points. For example:
+#   mews:
+#     parts:
+#       heart_rate: [[0, 2], [41, 1], [51, 0], [101, 1], [111, 2], [130, 3]]
+#       acvpu: {A: 0, C: 1, V: 1, P: 2, U: 3}
+#     levels: [{from: 0, name: low}, {from: 5, name: high, severity: urgent, observe_every: 30m}]
+# "primary: mews", here or for a site or a ward, puts one in place of NEWS2 there. Otherwise it is kept beside it.
+scores: {}
+
+# A site or a ward takes any of time_zone, primary, rules, alerts, rounds and paging, over what it inherits. For example:
+#   sites: {North: {time_zone: Europe/London}}
+#   wards: {ICU: {site: North, rules: {thresholds: {heart_rate: {critical_high: 160}}}}}
+sites: {}
+wards: {}
+
 rules:
   # How long a vital sign counts toward the primary score and qSOFA. A value exactly this old still does.
   freshness: 4h
@@ -14,9 +38,16 @@ rules:
   # A rise in the primary score of this much, within one risk band, pages again.
   news2_worse_by: 2
 
-  # In canonical units. A bare number is itself abnormal: critical_low 40 means
-  # 40 or less. "below 60" and "above 2" leave the number out, and "off" removes
-  # a default. Passing an extreme pages again, even after a critical alert.
+  # The totals from which a score is urgent and critical, and the severity of one red
+  # parameter, where they are not the chart's: "news2: {urgent: 7, critical: 10, red: warning}".
+  triggers: {}
+  # The hospital's own rules, as in
+  #   - {name: shock_index, when: "heart_rate / systolic_bp >= 1.3", severity: urgent, says: Shock index is 1.3 or more}
+  custom: []
+
+  # In the hospital's units, unless one is written. A bare number is itself abnormal:
+  # critical_low 40 means 40 or less. "below 60" and "above 2" leave the number out, and "off"
+  # removes a default. Passing an extreme pages again, even after a critical alert.
   thresholds:
     heart_rate: {extreme_low: 30, critical_low: 40, warning_low: 50, warning_high: 111, critical_high: 131, extreme_high: 180}
     respiratory_rate: {extreme_low: 4, critical_low: 8, warning_low: 10, warning_high: 25, critical_high: 31}
@@ -24,21 +55,25 @@ rules:
     systolic_bp: {extreme_low: 60, critical_low: 90, warning_low: 100, warning_high: 180, critical_high: 220}
     diastolic_bp: {warning_high: 110, critical_high: 120}
     map: {extreme_low: 40, critical_low: below 60, warning_low: below 65}
-    temperature: {critical_low: 35.0, warning_low: 35.5, warning_high: 38.5, critical_high: 40.0}
+    temperature: {critical_low: 35.0 °C, warning_low: 35.5 °C, warning_high: 38.5 °C, critical_high: 40.0 °C}
     oxygen_flow: {warning_high: 10}
     gcs_total: {critical_low: 8, warning_low: 13}
-    lactate: {warning_high: above 2, critical_high: 4}
+    lactate: {warning_high: above 2 mmol/L, critical_high: 4 mmol/L}
     potassium: {critical_low: below 3.0, warning_low: below 3.5, warning_high: 5.5, critical_high: 6.0}
     sodium: {critical_low: below 120, warning_low: below 130, warning_high: above 150, critical_high: above 160}
-    glucose: {critical_low: below 54, warning_low: below 70, warning_high: above 250, critical_high: above 450}
-    creatinine: {warning_high: above 2.0, critical_high: 4.0}
-    bilirubin: {warning_high: above 2.0, critical_high: 12}
+    glucose: {critical_low: below 54 mg/dL, warning_low: below 70 mg/dL, warning_high: above 250 mg/dL, critical_high: above 450 mg/dL}
+    creatinine: {warning_high: above 2.0 mg/dL, critical_high: 4.0 mg/dL}
+    bilirubin: {warning_high: above 2.0 mg/dL, critical_high: 12 mg/dL}
     platelets: {critical_low: 20, warning_low: below 100, critical_high: 1000}
     wbc: {critical_low: 1, warning_low: 2, warning_high: 20, critical_high: 30}
-    haemoglobin: {critical_low: 7, warning_low: below 8}
+    haemoglobin: {critical_low: 7 g/dL, warning_low: below 8 g/dL}
     inr: {warning_high: above 1.5, critical_high: 5}
     ph: {critical_low: 7.20, warning_low: below 7.30, warning_high: above 7.50, critical_high: 7.60}
-    pao2: {critical_low: 50, warning_low: below 60}
+    pao2: {critical_low: 50 mmHg, warning_low: below 60 mmHg}
+    paco2: {warning_high: above 50 mmHg}
+    calcium: {critical_low: 1.5 mmol/L, warning_low: below 2.0 mmol/L, warning_high: above 2.75 mmol/L, critical_high: 3.5 mmol/L}
+    magnesium: {critical_low: 0.4 mmol/L, warning_low: below 0.6 mmol/L, warning_high: above 2 mmol/L, critical_high: 4 mmol/L}
+    neutrophils: {critical_low: below 0.5, warning_low: below 1}
   # These replace the spo2 line for a patient on NEWS2's scale 2.
   spo2_scale_2_thresholds: {extreme_low: 70, critical_low: 83, warning_low: 87}
   # For a child, each of these lines replaces the adult one. PEWS judges these
@@ -62,7 +97,7 @@ rules:
     heart_rate_rise: 30
     respiratory_rate_rise: 8
     spo2_fall: 5
-    temperature_rise: 1.5
+    temperature_rise: 1.5 °C
     # Of the primary score, whichever that is.
     news2_rise: 3
     # In L/min and in percentage points, with air as 0 and 21. These are urgent.
@@ -71,13 +106,13 @@ rules:
     # A GCS fall of 3 is always critical; a smaller one warns from this size.
     gcs_fall_warning: 2
     gcs_fall_window: 24h
-    # In g/dL within 24 h.
-    haemoglobin_fall: 2
+    # Within 24 h.
+    haemoglobin_fall: 2 g/dL
 
 alerts:
   # Alerts of this severity or worse page: warning, urgent or critical.
   page_from: urgent
-  # Exceptions, by rule name. Staff concern always pages.
+  # Exceptions, by rule name. A site's or a ward's add to those that it inherits. Staff concern always pages.
   always_page: []
   never_page: []
   # How long complete, verified readings must stay better before an alert eases or resolves.
@@ -167,7 +202,7 @@ paging:
   callback: ""
   # In shadow, pages are recorded and not sent. Staff concerns, and the operator's pages, are always sent.
   shadow: false
-  # A ward's own steps, by_severity, callback and shadow, as in "4B: {callback: ext 4410, shadow: true}".
+  # A short way to write wards.NAME.paging, as in "4B: {callback: ext 4410, shadow: true}".
   wards: {}
   # Whether a page gives the patient's name.
   name_patients: false

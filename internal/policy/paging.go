@@ -1,11 +1,9 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -22,49 +20,28 @@ type Paging struct {
 	OperatorSteps    escalation.Ladder                   `json:"operator_steps"`
 	Callback         string                              `json:"callback"`
 	Shadow           bool                                `json:"shadow"`
-	Wards            map[string]WardPaging               `json:"wards"`
 	NamePatients     bool                                `json:"name_patients"`
 	ReassessWithin   map[clinical.Severity]time.Duration `json:"reassess_within"`
 	GiveUpAfter      time.Duration                       `json:"give_up_after"`
 	BackstopAfter    time.Duration                       `json:"backstop_after"`
 	LinkLifetime     time.Duration                       `json:"link_lifetime"`
+	// Wards is set only as a file is read, when each becomes its ward's Paging.
+	Wards map[string]Paging `json:"wards"`
 }
 
 // SeverityLadders replace the usual steps for episodes of a severity.
 type SeverityLadders map[clinical.Severity]escalation.Ladder
 
-// WardPaging is where one ward differs from the hospital.
-type WardPaging struct {
-	Steps      escalation.Ladder `json:"steps"`
-	BySeverity SeverityLadders   `json:"by_severity"`
-	Callback   string            `json:"callback"`
-	Shadow     *bool             `json:"shadow"`
-}
-
-// ward ignores case, as feeds and people do not agree on it.
-func (p Paging) ward(name string) WardPaging {
-	for key, ward := range p.Wards {
-		if strings.EqualFold(key, name) {
-			return ward
-		}
-	}
-	return WardPaging{}
-}
-
-// Ladder gives the most specific steps for an episode.
-func (p Paging) Ladder(audience triage.Audience, ward string, severity clinical.Severity) escalation.Ladder {
-	switch audience {
-	case triage.ForOperator:
+// Ladder gives the steps for an episode.
+func (p Paging) Ladder(audience triage.Audience, severity clinical.Severity) escalation.Ladder {
+	switch {
+	case audience == triage.ForOperator:
 		return p.OperatorSteps
-	case triage.ForStrayResult:
+	case audience == triage.ForStrayResult:
 		return p.StrayResultSteps
+	case len(p.BySeverity[severity]) > 0:
+		return p.BySeverity[severity]
 	default:
-		own := p.ward(ward)
-		for _, ladder := range []escalation.Ladder{own.BySeverity[severity], own.Steps, p.BySeverity[severity]} {
-			if len(ladder) > 0 {
-				return ladder
-			}
-		}
 		return p.Steps
 	}
 }
@@ -89,9 +66,6 @@ func (p *Paging) addCriticalSteps(builtIn escalation.Ladder) {
 // Roles lists, in order, every role that a step names and the rota must fill.
 func (p Paging) Roles() []escalation.Role {
 	ladders := slices.AppendSeq([]escalation.Ladder{p.Steps, p.StrayResultSteps, p.OperatorSteps}, maps.Values(p.BySeverity))
-	for _, ward := range p.Wards {
-		ladders = slices.AppendSeq(append(ladders, ward.Steps), maps.Values(ward.BySeverity))
-	}
 	var roles []escalation.Role
 	for _, step := range slices.Concat(ladders...) {
 		roles = append(roles, step.Roles...)
@@ -101,12 +75,9 @@ func (p Paging) Roles() []escalation.Role {
 }
 
 // InShadow reports whether the pages that Vigil decides on are recorded and not sent. The operator's always go.
-func (p Paging) InShadow(audience triage.Audience, ward string) bool {
-	return audience != triage.ForOperator && *cmp.Or(p.ward(ward).Shadow, &p.Shadow)
+func (p Paging) InShadow(audience triage.Audience) bool {
+	return audience != triage.ForOperator && p.Shadow
 }
-
-// CallbackFor is the number to ring about a ward's patient.
-func (p Paging) CallbackFor(ward string) string { return cmp.Or(p.ward(ward).Callback, p.Callback) }
 
 func (p Paging) validate() error {
 	mistakes := []error{
@@ -119,17 +90,6 @@ func (p Paging) validate() error {
 	for _, severity := range slices.Sorted(maps.Keys(p.ReassessWithin)) {
 		field := "reassess_within." + string(severity)
 		mistakes = append(mistakes, validateSeverity(field, severity), between(field, p.ReassessWithin[severity], time.Second, day))
-	}
-	names := slices.Sorted(maps.Keys(p.Wards))
-	for i, name := range names {
-		ward, field := p.Wards[name], "wards."+name
-		if slices.ContainsFunc(names[:i], func(other string) bool { return strings.EqualFold(name, other) }) {
-			mistakes = append(mistakes, problem.Invalid(field, "the ward is listed twice; case does not tell wards apart"))
-		}
-		if ward.Steps != nil {
-			mistakes = append(mistakes, validateLadder(field+".steps", ward.Steps))
-		}
-		mistakes = append(mistakes, problem.Within(field, ward.BySeverity.validate()))
 	}
 	return firstMistake(mistakes...)
 }

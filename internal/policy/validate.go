@@ -10,17 +10,9 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/problem"
 )
-
-func (p *Policy) validate() error {
-	return firstMistake(
-		problem.Within("rules", p.validateRules()),
-		problem.Within("alerts", p.validateAlerts()),
-		problem.Within("rounds", p.validateRounds()),
-		problem.Within("paging", p.Paging.validate()),
-	)
-}
 
 // firstMistake takes the results of checks that change nothing, so it does no harm that all have run.
 func firstMistake(results ...error) error {
@@ -56,25 +48,21 @@ func atLeast(field string, value, least int) error {
 
 const day = 24 * time.Hour
 
-func (p *Policy) validateRules() error {
-	rules, trends := &p.Rules, &p.Rules.Trends
+func validateRules(rules *rules.Policy) error {
+	trends := &rules.Trends
 	return firstMistake(
-		problem.Within("thresholds", validateThresholds(rules.Thresholds)),
-		problem.Within("child_thresholds", validateThresholds(rules.ChildThresholds)),
-		problem.Within("maternity_thresholds", validateThresholds(rules.MaternityThresholds)),
 		between("freshness", rules.Freshness, time.Minute, day),
 		between("sustain", rules.Sustain, 0, 30*time.Minute),
 		between("sustain_extreme", rules.SustainExtreme, 0, rules.Sustain),
 		atLeast("news2_worse_by", rules.ScoreWorseBy, 1),
-		problem.Within("spo2_scale_2_thresholds", rules.SpO2Scale2Limits.Validate(clinical.SpO2)),
 		between("trends.drift_window", trends.DriftWindow, time.Minute, day),
 		between("trends.previous_set", trends.PreviousSet, 0, 2*day),
 		between("trends.gcs_fall_window", trends.GCSFallWindow, time.Minute, 7*day),
 		positive("trends.heart_rate_rise", trends.PulseRise),
 		positive("trends.respiratory_rate_rise", trends.RespirationRise),
 		positive("trends.spo2_fall", trends.SpO2Fall),
-		positive("trends.temperature_rise", trends.TemperatureRise),
-		positive("trends.haemoglobin_fall", trends.HaemoglobinFall),
+		positive("trends.temperature_rise", trends.TemperatureRise.By),
+		positive("trends.haemoglobin_fall", trends.HaemoglobinFall.By),
 		positive("trends.oxygen_flow_rise", trends.OxygenFlowRise),
 		positive("trends.fio2_rise", trends.FiO2Rise),
 		atLeast("trends.news2_rise", trends.ScoreRise, 1),
@@ -82,29 +70,12 @@ func (p *Policy) validateRules() error {
 	)
 }
 
-func validateThresholds(thresholds map[clinical.Measure]clinical.Limits) error {
-	for _, measure := range slices.Sorted(maps.Keys(thresholds)) {
-		if err := thresholds[measure].Validate(measure); err != nil {
-			return problem.Within(string(measure), err)
-		}
-	}
-	return nil
-}
-
-func (p *Policy) validateAlerts() error {
-	alerts := &p.Alerts
+func validateAlerts(alerts *triage.Policy) error {
 	if err := alerts.PageFrom.Validate(); err != nil {
 		return problem.Invalid("page_from", "%v", err)
 	}
-	for i, rule := range alerts.AlwaysPage {
-		if !p.HasRule(rule) {
-			return problem.Invalid(fmt.Sprintf("always_page[%d]", i), "there is no rule %q", rule)
-		}
-	}
 	for i, rule := range alerts.NeverPage {
 		switch field := fmt.Sprintf("never_page[%d]", i); {
-		case !p.HasRule(rule):
-			return problem.Invalid(field, "there is no rule %q", rule)
 		case rule == clinical.RuleStaffConcern:
 			return problem.Invalid(field, "staff concern always pages")
 		case slices.Contains(alerts.AlwaysPage, rule):
@@ -114,23 +85,47 @@ func (p *Policy) validateAlerts() error {
 	return firstMistake(between("recovery", alerts.Recovery, 0, day), between("reminder", alerts.Reminder, time.Second, day))
 }
 
-func (p *Policy) validateRounds() error {
-	rounds := &p.Rounds
+// checkRuleNames comes last, since a rule may be any ward's or any bundle's.
+func (p *Policy) checkRuleNames() error {
+	mistakes := []error{p.checkRuleNamesIn(&p.Local)}
+	for _, site := range p.Sites {
+		mistakes = append(mistakes, problem.Within("sites."+site.Name, p.checkRuleNamesIn(&site.Local)))
+	}
+	for _, ward := range p.Wards {
+		mistakes = append(mistakes, problem.Within("wards."+ward.Name, p.checkRuleNamesIn(&ward.Local)))
+	}
+	return firstMistake(mistakes...)
+}
+
+func (p *Policy) checkRuleNamesIn(local *Local) error {
+	for _, custom := range local.Rules.Custom {
+		if p.Bundles.Raises(custom.Name) {
+			return problem.Invalid("rules.custom", "a bundle already has a rule %q; choose another name", custom.Name)
+		}
+	}
+	check := func(list string, named []clinical.Rule) error {
+		if i := slices.IndexFunc(named, func(rule clinical.Rule) bool { return !p.HasRule(rule) }); i >= 0 {
+			return problem.Invalid(fmt.Sprintf("alerts.%s[%d]", list, i), "there is no rule %.40q", named[i])
+		}
+		return nil
+	}
+	return firstMistake(check("always_page", local.Alerts.AlwaysPage), check("never_page", local.Alerts.NeverPage))
+}
+
+func (r Rounds) validate() error {
 	return firstMistake(
-		problem.Within("intervals", validateIntervals(rounds.Intervals)),
-		between("page_after", rounds.PageAfter, 0, day),
-		atLeast("feed_patients", rounds.FeedPatients, 2),
-		between("feed_silence", rounds.FeedSilence, time.Second, day),
+		problem.Within("intervals", validateIntervals(r.Intervals)),
+		between("page_after", r.PageAfter, 0, day),
+		atLeast("feed_patients", r.FeedPatients, 2),
+		between("feed_silence", r.FeedSilence, time.Second, day),
 	)
 }
 
-// validateIntervals refuses a name that no score uses, and a worse level that waits longer than a milder one.
+// validateIntervals refuses a worse level of a national score that waits longer than a milder one.
 func validateIntervals(intervals rules.Intervals) error {
-	known := []clinical.Interval{clinical.AfterAdmission, clinical.WhenUnscored}
-	for _, table := range clinical.ScoreTables {
+	for _, table := range clinical.BuiltIn.Tables() {
 		longest := day
 		for _, level := range table.Levels {
-			known = append(known, level.Interval)
 			if level.Risk == "" {
 				continue
 			}
@@ -143,9 +138,6 @@ func validateIntervals(intervals rules.Intervals) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(intervals)) {
-		if !slices.Contains(known, name) {
-			return problem.Invalid(string(name), "there is no such interval; 'vigil policy' lists them")
-		}
 		if err := between(string(name), intervals[name], time.Second, day); err != nil {
 			return err
 		}

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
@@ -18,7 +18,7 @@ import (
 const RuleOverdue clinical.Rule = "cases_overdue"
 
 // PageIfOverdue raises one alert for all the cases on clinical topics that have been open longer than timeout.
-func (s Cases) PageIfOverdue(ctx context.Context, policy *triage.Policy, timeout time.Duration) error {
+func (s Cases) PageIfOverdue(ctx context.Context, policy *policies.Live, timeout time.Duration) error {
 	query := recoverydb.OverdueCasesParams{Before: postgres.Now().Add(-timeout)}
 	for _, topic := range events.ClinicalTopics {
 		query.Topics = append(query.Topics, string(topic))

@@ -49,7 +49,7 @@ func TestACriticalEpisodeCallsTheRegistrarAtOnce(t *testing.T) {
 
 func (w *ward) concern() action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		_, err := alerts.Service{Policy: &w.paging.Policy.Alerts}.RaiseConcern(ctx, tx, doctor, w.subject, "Chest pain")
+		_, err := alerts.Service{Policy: w.paging.Policy}.RaiseConcern(ctx, tx, doctor, w.subject, "Chest pain")
 		return err
 	}
 }

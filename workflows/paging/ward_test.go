@@ -28,6 +28,7 @@ import (
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -80,7 +81,7 @@ func newWardUnder(t *testing.T, wholePolicy string) *ward {
 	suite.SetLogger(log.NewStructuredLogger(slog.Default()))
 	w := &ward{
 		t: t, db: testenv.Database(t), env: suite.NewTestWorkflowEnvironment(), start: time.Now().UTC().Truncate(time.Minute),
-		paging: paging.Service{Policy: hospital, Fallback: rota.Contact{Name: "Synthetic switchboard"}},
+		paging: paging.Service{Policy: policies.NewLive(hospital), Fallback: rota.Contact{Name: "Synthetic switchboard"}},
 	}
 	w.env.SetStartTime(w.start)
 	w.env.SetTestTimeout(testenv.Timeout)
@@ -164,7 +165,7 @@ func (w *ward) run(end time.Duration, want ...string) {
 
 func (w *ward) change(apply func(*alerts.Subject)) action {
 	return func(ctx context.Context, tx *postgres.Tx) error {
-		return alerts.Update(ctx, tx, &w.paging.Policy.Alerts, w.subject, func(subject *alerts.Subject) error {
+		return alerts.Update(ctx, tx, w.paging.Policy, w.subject, func(subject *alerts.Subject) error {
 			apply(subject)
 			if episode := subject.OpenEpisode(); episode != nil {
 				w.episode = episode.ID

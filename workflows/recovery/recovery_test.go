@@ -22,7 +22,9 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	cases "github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/testkit/flowtest"
@@ -92,7 +94,7 @@ func newRealCase(t *testing.T, retry func(*realCase) error) *realCase {
 		Name: r.kind.Group, Healthy: func(context.Context) error { return r.health },
 		Handler: consume.Each(func(context.Context, events.Message) error { return retry(r) }),
 	}
-	activities := &activity.Activities{Cases: r.store, Groups: []consume.Group{group}, Zone: time.UTC}
+	activities := &activity.Activities{Cases: r.store, Groups: []consume.Group{group}, Policy: policies.NewLive(policy.Default())}
 	r.RegisterActivity(activities)
 	// Postgres keeps real time, so the case is made older by as much as the virtual clock has moved.
 	lastReview := r.began

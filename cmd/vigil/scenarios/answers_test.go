@@ -19,6 +19,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -226,7 +227,7 @@ func TestAnAnswerCoversWhatWasShown(t *testing.T) {
 		} {
 			var alert *triage.Alert
 			require.NoError(t, ward.DB.InTx(t.Context(), func(tx *postgres.Tx) error {
-				return alerts.Update(t.Context(), tx, &policy.Default().Alerts, uuid.New(), func(account *alerts.Subject) error {
+				return alerts.Update(t.Context(), tx, policies.NewLive(policy.Default()), uuid.New(), func(account *alerts.Subject) error {
 					account.Audience = audience
 					account.Apply(clinical.Finding{Rule: highPotassium, At: tx.Now, Severity: clinical.Critical, Summary: "Words for " + string(audience)}, triage.Origin{})
 					alert = account.Alerts[0]

@@ -32,7 +32,7 @@ func checkImport(t *testing.T, paths []string) {
 	require.Equal(t, []string{"patient", "time", "news2", "qsofa", "gcs", "sofa"}, rows[0][:6])
 	offline := map[string][]string{}
 	for _, row := range rows[1:] {
-		for _, name := range rules.ScoreNames {
+		for _, name := range rules.ScoreNames() {
 			if total := row[slices.Index(rows[0], string(name))]; total != "" {
 				offline[row[0]] = append(offline[row[0]], fmt.Sprint(row[1], " ", name, " ", total))
 			}
@@ -45,7 +45,7 @@ func checkImport(t *testing.T, paths []string) {
 		bed := ward.Bed(stay)
 		assert.Zero(t, bed.PageRequests())
 		var live []string
-		for _, name := range rules.ScoreNames {
+		for _, name := range rules.ScoreNames() {
 			for _, score := range wardtest.All[clinical.Score](ward, bed.Path+"/scores/"+string(name)) {
 				live = append(live, score.At.Format(time.RFC3339)+" "+string(name)+" "+strconv.Itoa(*score.Total))
 			}

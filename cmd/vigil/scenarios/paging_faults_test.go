@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -60,7 +61,7 @@ func TestBackstopPagesWithoutTemporalOrRabbitMQ(t *testing.T) {
 	bed := ward.Admit("4B-12")
 	bed.Record(wardtest.Pulse(140))
 	require.NoError(t, ward.DB.InTx(t.Context(), func(tx *postgres.Tx) error {
-		return alerts.Update(t.Context(), tx, &policy.Default().Alerts, alerts.SubjectFor("test_fault", ""), func(account *alerts.Subject) error {
+		return alerts.Update(t.Context(), tx, policies.NewLive(policy.Default()), alerts.SubjectFor("test_fault", ""), func(account *alerts.Subject) error {
 			account.Audience = triage.ForOperator
 			account.Apply(clinical.Finding{Rule: "test_fault", At: tx.Now, Severity: clinical.Urgent, Summary: "Something is broken"}, triage.Origin{})
 			return nil

@@ -23,6 +23,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -77,7 +78,7 @@ func TestDeadlinesPassWithPostgresAlone(t *testing.T) {
 	free := sepsisBed{ward.Admit("4B-3"), ward}
 	locked.open(time.Hour - 2*time.Second)
 	require.NoError(t, ward.DB.InTx(t.Context(), func(tx *postgres.Tx) error {
-		_, err := alerts.Lock(t.Context(), tx, &policy.Default().Alerts, []uuid.UUID{locked.ID})
+		_, err := alerts.Lock(t.Context(), tx, policies.NewLive(policy.Default()), []uuid.UUID{locked.ID})
 		require.NoError(t, err)
 		free.open(time.Hour - 2*time.Second)
 		assert.Contains(t, ward.Pager("nurse in charge").Expect(free.Bed).Summary, "antibiotics")

@@ -173,31 +173,31 @@ func (l Limit) isPassedBy(reading *clinical.Reading) bool {
 }
 
 // prepare reads the limit's values as intake would read a measure's.
-func (l Limit) prepare(measure clinical.Measure) (Limit, error) {
-	definition := measure.Definition()
-	hasNumbers := definition.Kind == clinical.Quantity || definition.Kind == clinical.GCSPart
+func (l Limit) prepare(measure clinical.Measure, catalogue *clinical.Catalogue) (Limit, error) {
+	definition := catalogue.Definition(measure)
+	hasNumbers := definition.HasNumbers()
 	switch {
 	case hasNumbers && l.codes != nil:
 		return l, problem.Invalid("", "%.40q is not a limit: %s", l, limitForms)
 	case !hasNumbers && l.codes == nil:
 		return l, problem.Invalid("", `%s has no numbers: give its values, as in "P or U"`, measure)
 	case !hasNumbers:
-		return l.prepareCodes(measure)
+		return l.prepareCodes(measure, catalogue)
 	}
 	raw := clinical.RawReading{Measure: string(measure), Value: l.edge.String(), Unit: l.unit}
 	if raw.Unit == "" {
-		raw.Unit = string(definition.Unit)
+		raw.Unit = string(definition.Shown)
 	}
-	edge, err := clinical.Normalize(raw)
+	edge, err := catalogue.Normalize(raw)
 	if err != nil {
 		return l, problem.Invalid("", "%v", err)
 	}
 	if edge.Flag == clinical.Implausible {
-		plausible := fmt.Sprintf("%s to %s %s", definition.Min, definition.Max, definition.Unit)
+		plausible := fmt.Sprintf("%s to %s %s", definition.ToShown(definition.Min), definition.ToShown(definition.Max), definition.Shown)
 		return l, problem.Invalid("", "%s %s is no plausible value: the range is %s", l.edge, raw.Unit, plausible)
 	}
 	// Many hospitals report these in SI units, in which the same number can be plausible too.
-	if l.unit == "" && definition.Unit == clinical.MilligramPerDecilitre {
+	if l.unit == "" && definition.Shown == clinical.MilligramPerDecilitre {
 		return l, problem.Invalid("", "write the unit after %s: one of %v", l.edge, definition.Units())
 	}
 	l.edge = edge.Value.Number
@@ -205,10 +205,10 @@ func (l Limit) prepare(measure clinical.Measure) (Limit, error) {
 	return l, nil
 }
 
-func (l Limit) prepareCodes(measure clinical.Measure) (Limit, error) {
+func (l Limit) prepareCodes(measure clinical.Measure, catalogue *clinical.Catalogue) (Limit, error) {
 	var codes []clinical.Code
 	for _, written := range l.codes {
-		reading, err := clinical.Normalize(clinical.RawReading{Measure: string(measure), Value: string(written)})
+		reading, err := catalogue.Normalize(clinical.RawReading{Measure: string(measure), Value: string(written)})
 		if err != nil {
 			return l, problem.Invalid("", "%v", err)
 		}

@@ -27,8 +27,14 @@ const (
 
 var namePattern = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,39}$`)
 
+// Known is what a hospital has for its bundles to name.
+type Known struct {
+	Catalogue *clinical.Catalogue
+	IsRule    func(clinical.Rule) bool
+}
+
 // Prepare drops the definitions that are switched off, gives the others their defaults, and refuses one that cannot be meant.
-func (all Definitions) Prepare(isRule func(clinical.Rule) bool) error {
+func (all Definitions) Prepare(known Known) error {
 	for _, name := range all.Names() {
 		definition := all[name]
 		if definition.Enabled != nil && !*definition.Enabled {
@@ -38,7 +44,7 @@ func (all Definitions) Prepare(isRule func(clinical.Rule) bool) error {
 			delete(all, name)
 			continue
 		}
-		if err := definition.prepare(name, isRule); err != nil {
+		if err := definition.prepare(name, known); err != nil {
 			return problem.Within(string(name), err)
 		}
 	}
@@ -62,7 +68,7 @@ func (all Definitions) ChooseForScreens(chosen Protocol) error {
 	return nil
 }
 
-func (d *Definition) prepare(name Protocol, isRule func(clinical.Rule) bool) error {
+func (d *Definition) prepare(name Protocol, known Known) error {
 	if err := checkName("", string(name)); err != nil {
 		return err
 	}
@@ -70,14 +76,14 @@ func (d *Definition) prepare(name Protocol, isRule func(clinical.Rule) bool) err
 	if err := checkName("group", string(d.Group)); err != nil {
 		return err
 	}
-	if err := checkLabel("label", d.Label); err != nil {
+	if err := clinical.CheckLine("label", d.Label, longestLabel); err != nil {
 		return err
 	}
 	if err := checkSpans(spans{"remind_before": d.RemindBefore, "quiet": d.Quiet, "look_back": d.LookBack, "watch": d.Watch}); err != nil {
 		return err
 	}
 	for i, trigger := range d.Triggers {
-		if err := trigger.prepare(isRule); err != nil {
+		if err := trigger.prepare(known); err != nil {
 			return problem.Within(item("trigger", i, len(d.Triggers)), err)
 		}
 	}
@@ -86,7 +92,7 @@ func (d *Definition) prepare(name Protocol, isRule func(clinical.Rule) bool) err
 		return problem.Invalid("elements", "a bundle has from 1 to %d elements", mostElements)
 	}
 	for i := range d.Elements {
-		if err := d.prepareElement(i); err != nil {
+		if err := d.prepareElement(i, known.Catalogue); err != nil {
 			return problem.Within(fmt.Sprintf("elements[%d]", i), err)
 		}
 	}
@@ -109,7 +115,7 @@ func (d *Definition) fillDefaults(name Protocol) {
 	}
 }
 
-func (t Trigger) prepare(isRule func(clinical.Rule) bool) error {
+func (t Trigger) prepare(known Known) error {
 	switch {
 	case t.isStaff:
 		return nil
@@ -118,8 +124,8 @@ func (t Trigger) prepare(isRule func(clinical.Rule) bool) error {
 	case t.Alert == "" && t.Severity != clinical.Normal:
 		return problem.Invalid("severity", "only an alert has a severity")
 	case t.Alert == "":
-		return problem.Within("reading", t.Reading.prepare())
-	case !isRule(t.Alert):
+		return problem.Within("reading", t.Reading.prepare(known.Catalogue))
+	case !known.IsRule(t.Alert):
 		return problem.Invalid("alert", "there is no rule %.40q", t.Alert)
 	case !t.Alert.JudgesReadings():
 		return problem.Invalid("alert", "%s is not raised by scoring a reading, so it can open no bundle", t.Alert)
@@ -128,12 +134,12 @@ func (t Trigger) prepare(isRule func(clinical.Rule) bool) error {
 	}
 }
 
-func (all Limits) prepare() error {
+func (all Limits) prepare(catalogue *clinical.Catalogue) error {
 	for _, measure := range all.measures() {
-		if err := checkMeasure(string(measure), measure); err != nil {
+		if err := checkMeasure(string(measure), measure, catalogue); err != nil {
 			return err
 		}
-		limit, err := all[measure].prepare(measure)
+		limit, err := all[measure].prepare(measure, catalogue)
 		if err != nil {
 			return problem.Within(string(measure), err)
 		}
@@ -157,15 +163,8 @@ func checkName(field, name string) error {
 	return nil
 }
 
-func checkLabel(field, label string) error {
-	if utf8.RuneCountInString(label) > longestLabel || strings.ContainsFunc(label, unicode.IsControl) {
-		return problem.Invalid(field, "must be one line of at most %d characters", longestLabel)
-	}
-	return nil
-}
-
-func checkMeasure(field string, measure clinical.Measure) error {
-	if measure.Definition() == nil {
+func checkMeasure(field string, measure clinical.Measure, catalogue *clinical.Catalogue) error {
+	if catalogue.Definition(measure) == nil {
 		return problem.Invalid(field, "there is no measure %.40q", measure)
 	}
 	return nil

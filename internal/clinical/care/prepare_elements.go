@@ -16,7 +16,7 @@ const (
 	mostMLPerKg  = 100
 )
 
-func (d *Definition) prepareElement(position int) error {
+func (d *Definition) prepareElement(position int, catalogue *clinical.Catalogue) error {
 	element := &d.Elements[position]
 	earlier := &Definition{Elements: d.Elements[:position]}
 	if err := checkName("name", string(element.Name)); err != nil {
@@ -27,19 +27,19 @@ func (d *Definition) prepareElement(position int) error {
 	}
 	element.fillDefaults()
 	for i, condition := range element.When {
-		if err := condition.prepare(earlier); err != nil {
+		if err := condition.prepare(earlier, catalogue); err != nil {
 			return problem.Within(item("when", i, len(element.When)), err)
 		}
 	}
-	if err := problem.Within("restart_when", element.RestartWhen.prepare()); err != nil {
+	if err := problem.Within("restart_when", element.RestartWhen.prepare(catalogue)); err != nil {
 		return err
 	}
 	checks := []error{
-		checkLabel("label", element.Label),
+		clinical.CheckLine("label", element.Label, longestLabel),
 		checkSeverity(element.Severity),
 		element.checkRepeat(),
 		element.checkTimes(),
-		element.checkCompletion(),
+		element.checkCompletion(catalogue),
 		d.checkReferences(element),
 	}
 	if i := slices.IndexFunc(checks, func(err error) bool { return err != nil }); i >= 0 {
@@ -88,9 +88,9 @@ func (e *ElementDefinition) checkRepeat() error {
 	return nil
 }
 
-func (e *ElementDefinition) checkCompletion() error {
+func (e *ElementDefinition) checkCompletion(catalogue *clinical.Catalogue) error {
 	for _, measure := range e.DoneBy.Reading {
-		if err := checkMeasure("done_by.reading", measure); err != nil {
+		if err := checkMeasure("done_by.reading", measure, catalogue); err != nil {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func (d *Definition) checkReferences(e *ElementDefinition) error {
 }
 
 // prepare lets a condition follow only an earlier element, so that none can wait for itself.
-func (c Condition) prepare(earlier *Definition) error {
+func (c Condition) prepare(earlier *Definition, catalogue *clinical.Catalogue) error {
 	switch {
 	case len(c.Reading) == 0 && c.follows() == "":
 		return problem.Invalid("", "give a reading, or an element to come after")
@@ -136,8 +136,8 @@ func (c Condition) prepare(earlier *Definition) error {
 	case len(c.Reading) == 0 && (c.TwiceWithin != 0 || c.TwiceRunning):
 		return problem.Invalid("", "only a reading can come twice")
 	}
-	if err := checkLabel("because", c.Because); err != nil {
+	if err := clinical.CheckLine("because", c.Because, longestLabel); err != nil {
 		return err
 	}
-	return problem.Within("reading", c.Reading.prepare())
+	return problem.Within("reading", c.Reading.prepare(catalogue))
 }

@@ -29,6 +29,7 @@ func sooner(a, b Recheck) Recheck {
 
 // Fold takes a tracker through one stay: through its moments, and through the silences between them.
 type Fold struct {
+	policy  *Policy
 	tracker Tracker
 	through time.Time
 	recheck Recheck
@@ -37,11 +38,11 @@ type Fold struct {
 }
 
 // NewFold starts before the stay's first moment.
-func (s Scorer) NewFold() *Fold { return &Fold{tracker: s.Start()} }
+func (s Scorer) NewFold() *Fold { return &Fold{policy: s.Policy, tracker: s.Start()} }
 
 // Clone returns a fold that later moments given to this one do not affect.
 func (f *Fold) Clone() *Fold {
-	return &Fold{tracker: f.tracker.Clone(), through: f.through, recheck: f.recheck, coma: f.coma}
+	return &Fold{policy: f.policy, tracker: f.tracker.Clone(), through: f.through, recheck: f.recheck, coma: f.coma}
 }
 
 // Through is the time of the last moment observed.
@@ -66,7 +67,7 @@ func (f *Fold) Observe(m Moment) []Assessment {
 func (f *Fold) Wait(patient *clinical.Patient, until time.Time) []Assessment {
 	var assessments []Assessment
 	for f.recheck.DueBy(until) {
-		moment := newMoment(patient, f.recheck.At, nil)
+		moment := newMoment(f.policy, patient, f.recheck.At, nil)
 		moment.Rechecks = true
 		assessment := f.tracker.Observe(moment)
 		assessment.Findings = slices.DeleteFunc(assessment.Findings, func(found clinical.Finding) bool { return found.Severity == clinical.Normal })

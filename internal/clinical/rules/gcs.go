@@ -198,9 +198,10 @@ func (c comaAssessment) note() string {
 }
 
 // GCS scores each Glasgow Coma Scale assessment.
-func GCS() Scorer {
+func GCS(policy *Policy) Scorer {
 	return Scorer{
 		Name:     GCSScorer,
+		Policy:   policy,
 		Scores:   []clinical.ScoreName{clinical.GCS},
 		Lookback: lookback(comaSpan, gcsMeasures...),
 		Start:    func() Tracker { return gcsTracker{} },
@@ -216,7 +217,7 @@ func (gcsTracker) Observe(m Moment) Assessment {
 	if len(coma.readings) == 0 {
 		return Assessment{At: m.At}
 	}
-	score := newScore(clinical.GCS, m.At)
+	score := newScore(clinical.GCS, &m)
 	for i, reading := range coma.parts {
 		name := clinical.PartName(gcsParts[i])
 		switch {

@@ -28,7 +28,7 @@ func TestATotalThatDisagreesWithItsPartsNeverReassures(t *testing.T) {
 		{"gcs_eye=4 gcs_verbal=NT gcs_motor=6; 20s gcs_total=3", none, 3, clinical.Critical},
 		{"gcs_total=7; 20s gcs_eye=4 gcs_verbal=5 gcs_motor=6", 7, 3, clinical.Critical},
 	} {
-		gcs := score(t, rules.GCS(), adult, c.chart)
+		gcs := score(t, rules.GCS(defaults), adult, c.chart)
 		total := none
 		if gcs.Total != nil {
 			total = *gcs.Total
@@ -47,7 +47,7 @@ func TestATotalOf15BesideAnUntestablePartIsNotAlert(t *testing.T) {
 		"spo2=98 gcs_eye=4 gcs_verbal=0 gcs_motor=6 gcs_total=15",
 		"spo2=98 gcs_verbal=NT; 10s gcs_total=15",
 	} {
-		assert.Nil(t, score(t, rules.GCS(), adult, chart).Total, chart)
+		assert.Nil(t, score(t, rules.GCS(defaults), adult, chart).Total, chart)
 		assert.Equal(t, -1, points(score(t, primary, adult, chart), "acvpu"), chart)
 	}
 }
@@ -57,7 +57,7 @@ func TestALowTotalCountsBesideAnUntestablePart(t *testing.T) {
 		assert.Equal(t, want, worstOf(t, adult, well+"; 30m gcs_verbal=NT gcs_total="+total), total)
 	}
 	const sixT = "gcs_total=6 gcs_verbal=NT"
-	assert.Nil(t, score(t, rules.GCS(), adult, sixT).Total)
+	assert.Nil(t, score(t, rules.GCS(defaults), adult, sixT).Total)
 	assert.Equal(t, 1, points(score(t, sepsis, adult, sixT), "mentation"))
 }
 
@@ -68,7 +68,7 @@ func TestANewAssessmentIsNotHeldToTheLast(t *testing.T) {
 		"gcs_eye=1 gcs_verbal=1 gcs_motor=1 gcs_total=3; 1m gcs_eye=4 gcs_verbal=5 gcs_motor=6",
 		"gcs_eye=4 gcs_motor=6 gcs_total=15",
 	} {
-		gcs := score(t, rules.GCS(), adult, chart)
+		gcs := score(t, rules.GCS(defaults), adult, chart)
 		assert.Equal(t, new(15), gcs.Total, chart)
 		assert.Empty(t, gcs.Note, chart)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// Moment is one clinical time at which a reading was taken or settings changed.
+// Moment is one clinical time at which a reading was taken, or the settings or the ward's rules changed.
 type Moment struct {
 	At       time.Time
 	Readings []*clinical.Reading
@@ -20,6 +20,10 @@ type Moment struct {
 	// Before are the settings that were in force just before At.
 	Before    clinical.Settings
 	Situation clinical.Situation
+	// Policy is that of the patient's ward.
+	Policy *Policy
+	// changesWard is true if the patient has just come from a ward with other rules.
+	changesWard bool
 	// Rechecks is true when a monitor's value has been waiting for this time to count.
 	Rechecks bool
 	// table is that of the patient's primary score.
@@ -28,30 +32,33 @@ type Moment struct {
 	earlierComa *comaEntries
 }
 
-func newMoment(patient *clinical.Patient, at time.Time, readings []*clinical.Reading) Moment {
+func newMoment(hospital *Policy, patient *clinical.Patient, at time.Time, readings []*clinical.Reading) Moment {
 	situation := patient.SituationAt(at)
+	policy := hospital.forPatient(patient, at)
+	justBefore := at.Add(-time.Nanosecond)
 	return Moment{
-		At: at, Readings: readings, Patient: patient, Situation: situation, table: clinical.PrimaryTable(situation),
-		Settings: patient.SettingsAt(at), Before: patient.SettingsAt(at.Add(-time.Nanosecond)),
+		At: at, Readings: readings, Patient: patient, Situation: situation, table: policy.Table(situation),
+		Settings: patient.SettingsAt(at), Before: patient.SettingsAt(justBefore),
+		Policy: policy, changesWard: policy != hospital.forPatient(patient, justBefore),
 	}
 }
 
 // changesScoring reports whether the same readings may have another primary score from this moment on.
 func (m *Moment) changesScoring() bool {
 	now, before := &m.Settings, &m.Before
-	return now.SpO2Scale != before.SpO2Scale || now.Pregnant != before.Pregnant || !now.GaveBirthAt.Equal(before.GaveBirthAt)
+	return m.changesWard || now.SpO2Scale != before.SpO2Scale || now.Pregnant != before.Pregnant || !now.GaveBirthAt.Equal(before.GaveBirthAt)
 }
 
 // changesLimits reports whether the same readings may be past other thresholds from this moment on.
 func (m *Moment) changesLimits() bool {
-	if len(m.Settings.Thresholds)+len(m.Before.Thresholds) == 0 {
-		return m.changesScoring()
+	if m.changesScoring() {
+		return true
 	}
-	return m.changesScoring() || !reflect.DeepEqual(m.Settings.Thresholds, m.Before.Thresholds)
+	return len(m.Settings.Thresholds)+len(m.Before.Thresholds) > 0 && !reflect.DeepEqual(m.Settings.Thresholds, m.Before.Thresholds)
 }
 
 // isOfAChild reports whether the adult scores and rules are off. A pregnant teenager keeps them.
-func (m *Moment) isOfAChild() bool { return m.table.Name == clinical.PEWS }
+func (m *Moment) isOfAChild() bool { return m.table.For == clinical.Children }
 
 // Moments groups the readings that the scorer can use by time, and adds the
 // changes of settings later than after. The order of readings does not matter.
@@ -63,7 +70,7 @@ func (s Scorer) Moments(patient *clinical.Patient, readings []*clinical.Reading,
 func (s Scorer) EachMoment(patient *clinical.Patient, readings []*clinical.Reading, after time.Time) iter.Seq[Moment] {
 	return func(yield func(Moment) bool) {
 		left := s.usable(readings)
-		changes := changesAfter(patient, after)
+		changes := s.changesAfter(patient, after)
 		for len(left) > 0 || len(changes) > 0 {
 			var at time.Time
 			if len(changes) == 0 || len(left) > 0 && left[0].At.Before(changes[0]) {
@@ -78,7 +85,7 @@ func (s Scorer) EachMoment(patient *clinical.Patient, readings []*clinical.Readi
 			for count < len(left) && left[count].At.Equal(at) {
 				count++
 			}
-			if !yield(newMoment(patient, at.UTC(), left[:count:count])) {
+			if !yield(newMoment(s.Policy, patient, at.UTC(), left[:count:count])) {
 				return
 			}
 			left = left[count:]
@@ -100,11 +107,17 @@ func (s Scorer) usable(readings []*clinical.Reading) (usable []*clinical.Reading
 	return usable
 }
 
-// changesAfter gives the later times at which the settings changed, in order.
-func changesAfter(patient *clinical.Patient, after time.Time) (changes []time.Time) {
+// changesAfter gives the later times at which the settings or the ward's rules changed, in order.
+func (s Scorer) changesAfter(patient *clinical.Patient, after time.Time) (changes []time.Time) {
 	for i := 1; i < len(patient.Settings); i++ {
 		if from := patient.Settings[i].From; from.After(after) {
 			changes = append(changes, from)
+		}
+	}
+	for i := 1; i < len(patient.Moves); i++ {
+		move := patient.Moves[i]
+		if move.At.After(after) && s.Policy.In(move.To) != s.Policy.In(patient.Moves[i-1].To) {
+			changes = append(changes, move.At)
 		}
 	}
 	slices.SortFunc(changes, time.Time.Compare)

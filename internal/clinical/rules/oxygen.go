@@ -9,9 +9,6 @@ import (
 
 var roomAir = clinical.Number("21")
 
-// oxygenMeasures each say something of the oxygen that a patient is given.
-var oxygenMeasures = [...]clinical.Measure{clinical.OnOxygen, clinical.OxygenDevice, clinical.OxygenFlow, clinical.FiO2}
-
 // gradeOxygen is 1 for a reading that says oxygen, and 0 for one that says air.
 func gradeOxygen(r *clinical.Reading) int {
 	switch r.Measure {
@@ -26,12 +23,12 @@ func gradeOxygen(r *clinical.Reading) int {
 	}
 }
 
-// oxygenWatch keeps the latest entry of each of the oxygenMeasures, until a later one outdates it.
+// oxygenWatch keeps the latest entry of each of the clinical.OxygenMeasures, until a later one outdates it.
 // These are settings and not a probe's values, so a device's word for them counts at once.
-type oxygenWatch [len(oxygenMeasures)]*clinical.Reading
+type oxygenWatch [len(clinical.OxygenMeasures)]*clinical.Reading
 
 func (w *oxygenWatch) observe(m *Moment, grade grader) {
-	for i, measure := range oxygenMeasures {
+	for i, measure := range clinical.OxygenMeasures {
 		entry := m.worstEntry(grade, measure)
 		if entry == nil {
 			continue

@@ -8,17 +8,34 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// Policy is the part of the rules that a hospital decides. The policy package holds the defaults.
+// Policy is the part of the rules that a hospital decides, for all its wards or for one. The policy package holds the defaults.
 type Policy struct {
-	Freshness           time.Duration                        `json:"freshness"`
-	Sustain             time.Duration                        `json:"sustain"`
-	SustainExtreme      time.Duration                        `json:"sustain_extreme"`
-	ScoreWorseBy        int                                  `json:"news2_worse_by"`
-	Thresholds          map[clinical.Measure]clinical.Limits `json:"thresholds"`
-	SpO2Scale2Limits    clinical.Limits                      `json:"spo2_scale_2_thresholds"`
-	ChildThresholds     map[clinical.Measure]clinical.Limits `json:"child_thresholds"`
-	MaternityThresholds map[clinical.Measure]clinical.Limits `json:"maternity_thresholds"`
-	Trends              TrendPolicy                          `json:"trends"`
+	Freshness           time.Duration                            `json:"freshness"`
+	Sustain             time.Duration                            `json:"sustain"`
+	SustainExtreme      time.Duration                            `json:"sustain_extreme"`
+	ScoreWorseBy        int                                      `json:"news2_worse_by"`
+	Thresholds          map[clinical.Measure]clinical.Limits     `json:"thresholds"`
+	SpO2Scale2Limits    clinical.Limits                          `json:"spo2_scale_2_thresholds"`
+	ChildThresholds     map[clinical.Measure]clinical.Limits     `json:"child_thresholds"`
+	MaternityThresholds map[clinical.Measure]clinical.Limits     `json:"maternity_thresholds"`
+	Trends              TrendPolicy                              `json:"trends"`
+	Triggers            map[clinical.ScoreName]clinical.Triggers `json:"triggers"`
+	Custom              []CustomRule                             `json:"custom"`
+
+	// Primaries are the tables that the ward goes by, with its triggers, where they are not the national ones.
+	Primaries map[clinical.Population]*clinical.ScoreTable `json:"-"`
+	// Beside are the hospital's own tables that are no ward's primary, and so are kept beside it, with this ward's triggers.
+	Beside    []*clinical.ScoreTable `json:"-"`
+	*Hospital `json:"-"`
+}
+
+// Table is the primary score in a situation.
+func (p *Policy) Table(situation clinical.Situation) *clinical.ScoreTable {
+	population := situation.Population()
+	if table := p.Primaries[population]; table != nil {
+		return table
+	}
+	return clinical.NationalTable(population)
 }
 
 // TrendPolicy holds the rates of change that no guideline fixes.
@@ -28,13 +45,13 @@ type TrendPolicy struct {
 	PulseRise       decimal.Decimal `json:"heart_rate_rise"`
 	RespirationRise decimal.Decimal `json:"respiratory_rate_rise"`
 	SpO2Fall        decimal.Decimal `json:"spo2_fall"`
-	TemperatureRise decimal.Decimal `json:"temperature_rise"`
+	TemperatureRise clinical.Change `json:"temperature_rise"`
 	ScoreRise       int             `json:"news2_rise"`
 	OxygenFlowRise  decimal.Decimal `json:"oxygen_flow_rise"`
 	FiO2Rise        decimal.Decimal `json:"fio2_rise"`
 	GCSFallWarning  int             `json:"gcs_fall_warning"`
 	GCSFallWindow   time.Duration   `json:"gcs_fall_window"`
-	HaemoglobinFall decimal.Decimal `json:"haemoglobin_fall"`
+	HaemoglobinFall clinical.Change `json:"haemoglobin_fall"`
 }
 
 const day = 24 * time.Hour

@@ -2,43 +2,63 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// Primary keeps each patient's primary score: NEWS2, PEWS or the maternity score.
+// Primary keeps each patient's primary score, and runs the hospital's own scores and rules, which may rest on it.
 func Primary(policy *Policy) Scorer {
-	scorer := Scorer{Name: PrimaryScorer, Lookback: vitalsLookback(policy)}
-	for _, table := range slices.Backward(clinical.ScoreTables) {
-		scorer.Scores = append(scorer.Scores, table.Name)
+	spans := policy.spans()
+	reads := vitalsLookback(spans)
+	for _, measure := range policy.inputs {
+		reads[measure] = max(reads[measure], spans.seriesLookback(), spans.lasts(policy.Catalogue.Definition(measure)))
 	}
-	scorer.Start = func() Tracker { return &primaryTracker{policy: policy} }
-	return scorer
+	start := func() Tracker { return &primaryTracker{} }
+	return Scorer{Name: PrimaryScorer, Policy: policy, Scores: tableNames(policy.Catalogue), Lookback: reads, Start: start}
 }
 
 type primaryTracker struct {
-	policy *Policy
 	vitals vitals
+	// beside has the vitals of each of the policy's Beside, since two tables may differ on which of two values is the worse.
+	beside []vitals
+	custom customWatch
 }
 
 func (t *primaryTracker) Clone() Tracker {
-	return &primaryTracker{policy: t.policy, vitals: t.vitals.clone()}
+	clone := &primaryTracker{vitals: t.vitals.clone(), custom: t.custom.clone()}
+	for i := range t.beside {
+		clone.beside = append(clone.beside, t.beside[i].clone())
+	}
+	return clone
 }
 
 func (t *primaryTracker) Observe(moment Moment) Assessment {
 	m := &moment
-	changed := t.vitals.observe(m, t.policy)
-	sums := t.vitals.tally(m, t.policy)
+	assessment := t.observePrimary(m)
+	t.observeBeside(m, &assessment)
+	t.observeCustom(m, &assessment)
+	return assessment
+}
+
+func (t *primaryTracker) observePrimary(m *Moment) Assessment {
+	changed := t.vitals.observe(m, m.Policy)
+	sums := t.vitals.tally(m, m.Policy)
 	unmeasurable, recheck := t.findUnmeasurable(m)
 	assessment := Assessment{At: m.At, Recheck: sooner(sums.recheck, recheck)}
+	// A hospital's own table may lack the signs of life.
+	if m.table.Own && !changed && !m.Rechecks && m.has(signsOfLifeReads) {
+		assessment.Findings = append(assessment.Findings, unmeasurable)
+	}
 	if !changed && !m.Rechecks {
 		return assessment
 	}
-	result := t.vitals.writeOut(m, sums.tally, t.policy)
+	result := t.vitals.writeOut(m, sums.tally, m.Policy)
 	if result.score != nil {
-		assessment.Findings = append(t.findings(result), unmeasurable)
+		assessment.Findings = primaryFindings(m, result)
+	}
+	if result.score != nil || len(unmeasurable.Readings) > 0 {
+		assessment.Findings = append(assessment.Findings, unmeasurable)
 	}
 	if changed {
 		assessment.Score = result.score
@@ -48,32 +68,74 @@ func (t *primaryTracker) Observe(moment Moment) Assessment {
 	return assessment
 }
 
-// findings has the score's own, and finds nothing under the others, so that an alert from before a change of score can end.
-func (t *primaryTracker) findings(result tableScore) []clinical.Finding {
-	score, verdict := result.score, result.sustained
-	normal := clinical.Finding{At: score.At, Conclusive: score.Complete && allVerified(result.readings), Readings: result.readings, Score: score}
-
-	own := normal
-	own.Rule = result.table.Rule()
-	own.Severity = verdict.Severity
-	own.Level = result.sustainedTotal
-	own.Step = t.policy.ScoreWorseBy
-	// A lower bound that is one point short may well be no better.
-	own.Borderline = !score.Complete && result.sustainedTotal+1 == result.table.PagingLevels()[0].From
-	if own.Severity != clinical.Normal {
-		own.Summary = summarise(result)
-		own.Response = verdict.Response
+// observeBeside lets a score that is not the primary one raise its alert, and bring observations forward.
+func (t *primaryTracker) observeBeside(moment *Moment, assessment *Assessment) {
+	if t.beside == nil && len(moment.Policy.Beside) > 0 {
+		t.beside = make([]vitals, len(moment.Policy.Beside))
 	}
+	for i, table := range moment.Policy.Beside {
+		m := moment.under(table)
+		changed := t.beside[i].observe(m, m.Policy)
+		if table.For != m.Situation.Population() {
+			continue
+		}
+		sums := t.beside[i].tally(m, m.Policy)
+		assessment.Recheck = sooner(assessment.Recheck, sums.recheck)
+		if !changed && !m.Rechecks || len(sums.readings) == 0 {
+			continue
+		}
+		result := t.beside[i].writeOut(m, sums.tally, m.Policy)
+		if changed {
+			assessment.Beside = append(assessment.Beside, result.score)
+		}
+		finding := findingOf(result, m.Policy)
+		assessment.Findings = append(assessment.Findings, finding)
+		switch intervals := result.sustained.Intervals; {
+		case len(intervals) == 0:
+		case assessment.Due != nil:
+			assessment.Due.Intervals = append(assessment.Due.Intervals, intervals...)
+		case hasSayInDueTime(m, Assessment{Score: result.score, Findings: []clinical.Finding{finding}}):
+			assessment.Due = &Due{Intervals: intervals}
+		}
+	}
+}
 
-	findings := make([]clinical.Finding, 0, len(clinical.ScoreTables)+1)
+// under is the moment as another table sees it.
+func (m *Moment) under(table *clinical.ScoreTable) *Moment {
+	other := *m
+	other.table = table
+	return &other
+}
+
+// primaryFindings has the score's own, and finds nothing under the others, so that an alert from before a change of score can end.
+func primaryFindings(m *Moment, result tableScore) []clinical.Finding {
+	own := findingOf(result, m.Policy)
+	findings := make([]clinical.Finding, 0, len(m.Policy.primaries)+1)
 	findings = append(findings, own)
-	for _, other := range clinical.ScoreTables {
-		if other != result.table {
-			normal.Rule = other.Rule()
-			findings = append(findings, normal)
+	for _, rule := range m.Policy.primaries {
+		if rule != own.Rule {
+			findings = append(findings, clinical.Finding{Rule: rule, At: own.At, Conclusive: own.Conclusive, Readings: own.Readings, Score: own.Score})
 		}
 	}
 	return findings
+}
+
+func findingOf(result tableScore, policy *Policy) clinical.Finding {
+	score, verdict := result.score, result.sustained
+	finding := clinical.Finding{
+		Rule: result.table.Rule(), At: score.At, Severity: verdict.Severity, Level: result.sustainedTotal, Step: policy.ScoreWorseBy,
+		Conclusive: score.Complete && allVerified(result.readings), Readings: result.readings, Score: score,
+	}
+	if !score.Complete {
+		// A lower bound that is one point short may well be no better.
+		levels := result.table.PagingLevels()
+		finding.Borderline = len(levels) > 0 && result.sustainedTotal+1 == levels[0].From
+	}
+	if finding.Severity != clinical.Normal {
+		finding.Summary = summarise(result)
+		finding.Response = verdict.Response
+	}
+	return finding
 }
 
 func summarise(result tableScore) string {
@@ -104,6 +166,8 @@ func nameRed(result tableScore) string {
 // signsOfLife are the parameters that a collapse can make impossible to measure.
 var signsOfLife = []clinical.Measure{clinical.HeartRate, clinical.SystolicBP, clinical.SpO2, clinical.RespiratoryRate}
 
+var signsOfLifeReads = lookback(0, signsOfLife...)
+
 const unmeasurableIsUrgentAt = 2
 
 func (t *primaryTracker) findUnmeasurable(m *Moment) (clinical.Finding, Recheck) {
@@ -112,12 +176,12 @@ func (t *primaryTracker) findUnmeasurable(m *Moment) (clinical.Finding, Recheck)
 	var recheck Recheck
 	for _, measure := range signsOfLife {
 		recent := t.vitals.of(measure).recent
-		absence, waiting := recent.unmeasurable(m.At, t.policy)
+		absence, waiting := recent.unmeasurable(m.At, m.Policy)
 		recheck = sooner(recheck, waiting)
 		if absence != nil {
 			absences = append(absences, absence)
 		}
-		if value := fresh(recent.latest(), m.At, t.policy.Freshness); value != nil {
+		if value := fresh(recent.latest(), m.At, m.Policy.Freshness); value != nil {
 			values = append(values, value)
 		}
 	}

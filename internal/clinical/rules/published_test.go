@@ -87,7 +87,7 @@ func TestPublishedQSOFACases(t *testing.T) {
 
 func TestPublishedGCSCases(t *testing.T) {
 	for _, c := range publishedCases(t, "gcs.csv", 22) {
-		result := score(t, rules.GCS(), adult, c.chart(map[string]string{"eye": "gcs_eye", "verbal": "gcs_verbal", "motor": "gcs_motor"}))
+		result := score(t, rules.GCS(defaults), adult, c.chart(map[string]string{"eye": "gcs_eye", "verbal": "gcs_verbal", "motor": "gcs_motor"}))
 		c.expect(t, "exp_total", strconv.Itoa(*result.Total))
 		c.expect(t, "exp_severity", result.Band)
 	}

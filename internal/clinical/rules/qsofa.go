@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"time"
-
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
@@ -15,7 +13,6 @@ var qsofaInputs = lookback(0, append([]clinical.Measure{clinical.RespiratoryRate
 
 // qsofaWatch rounds and ages its inputs as the primary score does.
 type qsofaWatch struct {
-	policy                       *Policy
 	respiration, systolic, acvpu series
 	coma                         comaWatch
 }
@@ -32,9 +29,9 @@ func gradeFastBreathing(r *clinical.Reading) int { return pointIf(r.Charted() >=
 func gradeLowPressure(r *clinical.Reading) int { return pointIf(r.Charted() <= 100) }
 
 func (w *qsofaWatch) observe(m *Moment) {
-	w.respiration = w.respiration.with(m.worstEntry(gradeFastBreathing, clinical.RespiratoryRate), w.policy)
-	w.systolic = w.systolic.with(m.worstEntry(gradeLowPressure, clinical.SystolicBP), w.policy)
-	w.acvpu = w.acvpu.with(m.worstEntry(gradeACVPU, clinical.ACVPU), w.policy)
+	w.respiration = w.respiration.with(m.worstEntry(gradeFastBreathing, clinical.RespiratoryRate), m.Policy)
+	w.systolic = w.systolic.with(m.worstEntry(gradeLowPressure, clinical.SystolicBP), m.Policy)
+	w.acvpu = w.acvpu.with(m.worstEntry(gradeACVPU, clinical.ACVPU), m.Policy)
 	w.coma.observe(m)
 }
 
@@ -42,11 +39,11 @@ func (w *qsofaWatch) observe(m *Moment) {
 func (w *qsofaWatch) score(m *Moment) (*clinical.Score, tally) {
 	names := [...]clinical.PartName{clinical.PartName(clinical.RespiratoryRate), clinical.PartName(clinical.SystolicBP), mentation}
 	parts := [len(names)]scoredPart{
-		scoreSeries(w.respiration, m.At, w.policy, gradeFastBreathing),
-		scoreSeries(w.systolic, m.At, w.policy, gradeLowPressure),
-		w.scoreMentation(m.At),
+		scoreSeries(w.respiration, m.At, m.Policy, gradeFastBreathing),
+		scoreSeries(w.systolic, m.At, m.Policy, gradeLowPressure),
+		w.scoreMentation(m),
 	}
-	score := newScore(clinical.QSOFA, m.At)
+	score := newScore(clinical.QSOFA, m)
 	score.Parts = make([]clinical.Part, 0, len(parts))
 	sums := tally{readings: make([]*clinical.Reading, 0, len(parts))}
 	for i, part := range parts {
@@ -72,9 +69,9 @@ func (w *qsofaWatch) score(m *Moment) (*clinical.Score, tally) {
 	return score, sums
 }
 
-func (w *qsofaWatch) scoreMentation(at time.Time) scoredPart {
-	acvpu := fresh(w.acvpu.latest(), at, w.policy.Freshness)
-	gcs := w.coma.total(at, w.policy.Freshness)
+func (w *qsofaWatch) scoreMentation(m *Moment) scoredPart {
+	acvpu := fresh(w.acvpu.latest(), m.At, m.Policy.Freshness)
+	gcs := w.coma.total(m.At, m.Policy.Freshness)
 	switch {
 	case gcs != nil && w.coma.latest.points() < fullyConscious:
 		return comaPart(w.coma.latest, 1)

@@ -7,8 +7,18 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// RoundMeasures are those that can make up a round.
-func RoundMeasures() []clinical.Measure { return slices.Concat(parameterMeasures, oxygenMeasures[1:]) }
+// RoundMeasures are those that can make up a round, by any table of the catalogue in use.
+func RoundMeasures() []clinical.Measure {
+	measures := slices.Clone(clinical.OxygenMeasures[:])
+	for _, table := range clinical.InUse().Tables() {
+		for _, parameter := range table.Parameters {
+			if !table.Retired && !parameter.Measure.Definition().Lab && !slices.Contains(measures, parameter.Measure) {
+				measures = append(measures, parameter.Measure)
+			}
+		}
+	}
+	return measures
+}
 
 // A round of observations is at least roundParameters of the primary score's parameters
 // that a person took, or tried to take, within RoundSpan. One temperature is not a round.
@@ -25,11 +35,15 @@ type Round struct {
 
 func (t *primaryTracker) round(m *Moment, table *clinical.ScoreTable) *Round {
 	var takenNow *clinical.Reading
-	count := 0
+	count, possible := 0, 0
 	for _, parameter := range table.Parameters {
-		attempt := fresh(t.vitals.of(parameter.Measure).attempt, m.At, RoundSpan)
 		// The two pressures are one act.
-		if attempt == nil || parameter.Measure == clinical.DiastolicBP {
+		if parameter.Measure == clinical.DiastolicBP || table.Own && parameter.Measure.Definition().Lab {
+			continue
+		}
+		possible++
+		attempt := fresh(t.vitals.of(parameterOf(parameter.Measure)).attempt, m.At, RoundSpan)
+		if attempt == nil {
 			continue
 		}
 		count++
@@ -37,7 +51,7 @@ func (t *primaryTracker) round(m *Moment, table *clinical.ScoreTable) *Round {
 			takenNow = attempt
 		}
 	}
-	if takenNow == nil || count < roundParameters {
+	if takenNow == nil || count < min(roundParameters, possible) {
 		return nil
 	}
 	return &Round{Reading: takenNow}
@@ -61,6 +75,9 @@ func due(m *Moment, result tableScore, assessment Assessment) *Due {
 		return &Due{Intervals: []clinical.Interval{clinical.WhenUnscored}}
 	}
 	intervals := result.shown.Intervals
+	if len(intervals) == 0 {
+		intervals = append(intervals, clinical.WhenUnscored) // the level of a hospital's own score names none
+	}
 	hasAbsence := slices.ContainsFunc(result.readings, func(r *clinical.Reading) bool { return r.Value.IsAbsent() })
 	if !score.Complete && (assessment.Round != nil || hasAbsence) {
 		intervals = append(intervals, clinical.WhenUnscored)

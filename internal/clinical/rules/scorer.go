@@ -4,6 +4,7 @@
 package rules
 
 import (
+	"iter"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -13,6 +14,8 @@ import (
 type Scorer struct {
 	// Name is also the name of the consumer group that runs it.
 	Name string
+	// Policy is the hospital's. Each Moment has that of the ward where the patient then was.
+	Policy *Policy
 	// Scores are those that it keeps.
 	Scores []clinical.ScoreName
 	// Rules are those of its findings that clinical does not name, so that a policy can.
@@ -52,8 +55,10 @@ type Tracker interface {
 
 // Assessment is a scorer's result at one moment.
 type Assessment struct {
-	At       time.Time
-	Score    *clinical.Score
+	At    time.Time
+	Score *clinical.Score
+	// Beside are the hospital's own scores that are kept beside the primary one.
+	Beside   []*clinical.Score
 	Findings []clinical.Finding
 	// Round is set when staff took a set of observations at this moment.
 	Round *Round
@@ -62,9 +67,23 @@ type Assessment struct {
 	Recheck Recheck
 }
 
-func newScore(name clinical.ScoreName, at time.Time) *clinical.Score {
+// Scores gives all that the moment has.
+func (a *Assessment) Scores() iter.Seq[*clinical.Score] {
+	return func(yield func(*clinical.Score) bool) {
+		if a.Score != nil && !yield(a.Score) {
+			return
+		}
+		for _, score := range a.Beside {
+			if !yield(score) {
+				return
+			}
+		}
+	}
+}
+
+func newScore(name clinical.ScoreName, m *Moment) *clinical.Score {
 	return &clinical.Score{
-		Name: name, At: at, RuleVersion: clinical.RuleVersion,
+		Name: name, At: m.At, RuleVersion: clinical.RuleVersion, PolicyVersion: m.Policy.Version,
 		Missing: []clinical.PartName{}, Parts: []clinical.Part{},
 	}
 }

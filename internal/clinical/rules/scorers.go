@@ -1,10 +1,6 @@
 package rules
 
-import (
-	"slices"
-
-	"github.com/vigil-health/vigil/internal/clinical"
-)
+import "github.com/vigil-health/vigil/internal/clinical"
 
 // The scorers' names.
 const (
@@ -22,21 +18,37 @@ func Scorers(policy *Policy) []Scorer {
 		Thresholds(policy),
 		Primary(policy),
 		Sepsis(policy),
-		GCS(),
+		GCS(policy),
 		SOFA(policy),
 		Trends(policy),
 	}
 }
 
-// ScoreNames lists the scores that the scorers keep, in the order that outputs give them.
-var ScoreNames = func() (names []clinical.ScoreName) {
-	for _, scorer := range Scorers(&Policy{}) {
-		names = append(names, scorer.Scores...)
+// ScorerNames, and what the scorers keep and raise besides the catalogue's, are the same under every policy.
+var (
+	ScorerNames  []string
+	otherScores  []clinical.ScoreName
+	scorersRules []clinical.Rule
+)
+
+func init() {
+	bare := &Policy{}
+	Join(clinical.BuiltIn, bare, nil)
+	for _, scorer := range Scorers(bare) {
+		ScorerNames = append(ScorerNames, scorer.Name)
+		scorersRules = append(scorersRules, scorer.Rules...)
+		if scorer.Name != PrimaryScorer {
+			otherScores = append(otherScores, scorer.Scores...)
+		}
+	}
+}
+
+// ScoreNames lists the scores of the catalogue in use and of the scorers, in the order that outputs give them.
+func ScoreNames() []clinical.ScoreName { return append(tableNames(clinical.InUse()), otherScores...) }
+
+func tableNames(catalogue *clinical.Catalogue) (names []clinical.ScoreName) {
+	for _, table := range catalogue.Tables() {
+		names = append(names, table.Name)
 	}
 	return names
-}()
-
-// IsKnown reports whether a policy may name the rule.
-func (p *Policy) IsKnown(rule clinical.Rule) bool {
-	return rule.Known() || slices.ContainsFunc(Scorers(p), func(scorer Scorer) bool { return slices.Contains(scorer.Rules, rule) })
 }

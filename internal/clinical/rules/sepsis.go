@@ -8,30 +8,21 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-const (
-	// answerLasts is how long "no infection" holds before signs of sepsis ask again.
-	answerLasts = day
-	// primarySignAt is the total from which any primary score is a sign of sepsis.
-	primarySignAt = 5
-)
+// answerLasts is how long "no infection" holds before signs of sepsis ask again.
+const answerLasts = day
 
 // Sepsis keeps qSOFA and screens for sepsis. It works out the primary score and
 // SOFA for itself, so that it depends on no other scorer having run.
 func Sepsis(policy *Policy) Scorer {
 	sofa := SOFA(policy)
 	// The screen uses a SOFA score for as long as that lasts.
-	reads := Lookback{}.including(vitalsLookback(policy), 0).including(sofa.Lookback, sofaWindow)
-	return Scorer{Name: SepsisScorer, Scores: []clinical.ScoreName{clinical.QSOFA}, Lookback: reads, Start: func() Tracker {
-		return &sepsisTracker{
-			policy: policy,
-			qsofa:  qsofaWatch{policy: policy},
-			sofa:   sofaTracker{reads: sofa.Lookback, organs: organWatch{policy: policy}},
-		}
+	reads := Lookback{}.including(vitalsLookback(policy.spans()), 0).including(sofa.Lookback, sofaWindow)
+	return Scorer{Name: SepsisScorer, Policy: policy, Scores: []clinical.ScoreName{clinical.QSOFA}, Lookback: reads, Start: func() Tracker {
+		return &sepsisTracker{sofa: sofaTracker{reads: sofa.Lookback}}
 	}}
 }
 
 type sepsisTracker struct {
-	policy *Policy
 	qsofa  qsofaWatch
 	vitals vitals
 	sofa   sofaTracker
@@ -54,8 +45,8 @@ func (t *sepsisTracker) Observe(moment Moment) Assessment {
 	if !m.isOfAChild() {
 		qsofaScore, qsofa = t.qsofa.score(m)
 	}
-	vitalsChanged := t.vitals.observe(m, t.policy)
-	primary := t.vitals.tally(m, t.policy).tally
+	vitalsChanged := t.vitals.observe(m, m.Policy)
+	primary := t.vitals.tally(m, m.Policy).tally
 	organsChanged := t.watchOrgans(m)
 
 	assessment := Assessment{At: m.At, Recheck: sooner(qsofa.recheck, primary.recheck)}
@@ -73,7 +64,7 @@ func (t *sepsisTracker) watchOrgans(m *Moment) (scored bool) {
 	sums, scored := t.sofa.advance(m)
 	switch {
 	case scored && sums.hasRisen():
-		t.organFailure = new(t.sofa.writeOut(m.At, sums))
+		t.organFailure = new(t.sofa.writeOut(m, sums))
 	case scored, t.organFailure != nil && m.At.Sub(t.organFailure.At) > sofaWindow:
 		t.organFailure = nil
 	}
@@ -111,12 +102,12 @@ func (s *signs) raise(finding *clinical.Finding, severity clinical.Severity, hea
 
 // screen is positive only with suspected infection. The same signs follow a bleed, so alone they ask a question.
 func (t *sepsisTracker) screen(m *Moment, qsofaScore *clinical.Score, qsofa, primary tally) []clinical.Finding {
-	primaryScore := func() *clinical.Score { return t.vitals.writeOut(m, primary, t.policy).score }
+	primaryScore := func() *clinical.Score { return t.vitals.writeOut(m, primary, m.Policy).score }
 	var found signs
 	if qsofa.sustainedTotal >= qsofaPositiveAt {
 		found.add(fmt.Sprintf("qSOFA %d", qsofa.sustainedTotal), qsofaScore, qsofa.readings...)
 	}
-	if primary.sustainedTotal >= primarySignAt {
+	if primary.sustainedTotal >= m.table.SepsisSignAt {
 		found.add(fmt.Sprintf("%s %d", m.table.Label, primary.sustainedTotal), primaryScore(), primary.readings...)
 	}
 	if failure := t.organFailure; failure != nil {
@@ -151,7 +142,7 @@ func (t *sepsisTracker) screen(m *Moment, qsofaScore *clinical.Score, qsofa, pri
 
 func (t *sepsisTracker) childsAbnormalTemperature(m *Moment) *clinical.Reading {
 	const lowestNormal, fever = 36, 38
-	temperature := fresh(t.vitals.of(clinical.Temperature).recent.latest(), m.At, t.policy.Freshness)
+	temperature := fresh(t.vitals.of(clinical.Temperature).recent.latest(), m.At, m.Policy.Freshness)
 	if !m.isOfAChild() || temperature == nil {
 		return nil
 	}

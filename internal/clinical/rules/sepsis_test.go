@@ -22,7 +22,7 @@ func TestQSOFABothSidesOfEveryEdge(t *testing.T) {
 }
 
 func TestGCSIsOneAssessmentAtATime(t *testing.T) {
-	gcs := rules.GCS()
+	gcs := rules.GCS(defaults)
 	for total, band := range map[string]string{"3": "severe", "8": "severe", "9": "moderate", "12": "moderate", "13": "mild", "15": "mild"} {
 		assert.Equal(t, band, score(t, gcs, adult, "gcs_total="+total).Band, total)
 	}

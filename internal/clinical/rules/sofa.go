@@ -31,9 +31,9 @@ const (
 // SOFA keeps the Sequential Organ Failure Assessment of 1996.
 func SOFA(policy *Policy) Scorer {
 	// A rise needs the scores of the last two days, and each of those the day before it.
-	reads := Lookback{}.including(organInputs(policy), baselineWindow+sofaWindow)
-	return Scorer{Name: SOFAScorer, Scores: []clinical.ScoreName{clinical.SOFA}, Lookback: reads, Start: func() Tracker {
-		return &sofaTracker{reads: reads, organs: organWatch{policy: policy}}
+	reads := Lookback{}.including(organInputs(policy.spans()), baselineWindow+sofaWindow)
+	return Scorer{Name: SOFAScorer, Policy: policy, Scores: []clinical.ScoreName{clinical.SOFA}, Lookback: reads, Start: func() Tracker {
+		return &sofaTracker{reads: reads}
 	}}
 }
 
@@ -70,7 +70,7 @@ func (t *sofaTracker) Observe(m Moment) Assessment {
 	if !scored {
 		return Assessment{At: m.At}
 	}
-	finding := t.writeOut(m.At, sums)
+	finding := t.writeOut(&m, sums)
 	return Assessment{At: m.At, Score: finding.Score, Findings: []clinical.Finding{finding}}
 }
 
@@ -113,8 +113,9 @@ func (t *sofaTracker) worstOf(organ int, at time.Time) *organScore {
 }
 
 // writeOut gives the finding for the moment's tally, with the score.
-func (t *sofaTracker) writeOut(at time.Time, sums sofaTally) clinical.Finding {
-	score := newScore(clinical.SOFA, at)
+func (t *sofaTracker) writeOut(m *Moment, sums sofaTally) clinical.Finding {
+	at := m.At
+	score := newScore(clinical.SOFA, m)
 	finding := clinical.Finding{Rule: clinical.RuleSOFARise, At: at, Level: sums.total, Step: sofaRiseAt, Score: score}
 	for organ, name := range organNames {
 		worst := t.worstOf(organ, at)

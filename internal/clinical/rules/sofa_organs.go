@@ -28,7 +28,7 @@ var highestUsefulSpO2 = clinical.Number("97")
 func organInputs(policy *Policy) Lookback {
 	return lookback(0, clinical.PaO2, clinical.Platelets, clinical.Bilirubin, clinical.Creatinine, clinical.UrineOutput24h).
 		including(lookback(policy.Freshness+policy.Sustain, clinical.MAP, clinical.SystolicBP, clinical.DiastolicBP, clinical.SpO2), 0).
-		including(lookback(fio2Lasts, oxygenMeasures[:]...), 0).
+		including(lookback(fio2Lasts, clinical.OxygenMeasures[:]...), 0).
 		including(lookback(2*doseLasts+doseCountsAfter, drugs[:]...), 0).
 		including(lookback(awakeGCSLasts, gcsMeasures...), comaSpan).
 		including(Lookback{clinical.RespiratorySupport: supportLasts, clinical.Sedated: sedationLasts + awakeGCSLasts, clinical.UrineOutput: urineLookback}, 0)
@@ -36,7 +36,6 @@ func organInputs(policy *Policy) Lookback {
 
 // organWatch turns each moment's readings into organ scores, with the context that they need.
 type organWatch struct {
-	policy            *Policy
 	oxygen            *clinical.Reading
 	support, sedation *clinical.Reading
 	awake             comaWatch
@@ -89,7 +88,7 @@ func (w *organWatch) lungs(m *Moment) (scored []organScore) {
 	w.trackOxygen(m)
 	w.support = m.flag(clinical.RespiratorySupport, w.support)
 	spo2 := m.furthest(clinical.Low, clinical.SpO2)
-	w.spo2 = w.spo2.with(spo2, w.policy)
+	w.spo2 = w.spo2.with(spo2, m.Policy)
 	if fresh(w.oxygen, m.At, fio2Lasts) == nil {
 		return nil
 	}
@@ -108,7 +107,7 @@ func (w *organWatch) lungs(m *Moment) (scored []organScore) {
 		add(lungs, "", pao2)
 	}
 	if spo2 != nil && clinical.Compare(fio2, roomAir) > 0 {
-		if steady := w.spo2.steady(clinical.Low, m.At, w.policy); steady != nil && steady.Amount().LessThanOrEqual(highestUsefulSpO2) {
+		if steady := w.spo2.steady(clinical.Low, m.At, m.Policy); steady != nil && steady.Amount().LessThanOrEqual(highestUsefulSpO2) {
 			add(lungsEstimated, "estimated from SpO2/FiO2", steady)
 		}
 	}
@@ -137,8 +136,8 @@ func (w *organWatch) circulation(m *Moment) []organScore {
 	if mean == nil {
 		return nil
 	}
-	w.pressure = w.pressure.with(mean, w.policy)
-	steady := w.pressure.steady(clinical.Low, m.At, w.policy)
+	w.pressure = w.pressure.with(mean, m.Policy)
+	steady := w.pressure.steady(clinical.Low, m.At, m.Policy)
 	if steady == nil {
 		return nil
 	}

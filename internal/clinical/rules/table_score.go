@@ -134,7 +134,7 @@ func (v *vitals) writeOut(m *Moment, sums tally, policy *Policy) tableScore {
 		return result
 	}
 	situation := v.situation(m, policy)
-	score := newScore(table.Name, m.At)
+	score := newScore(table.Name, m)
 	score.Parts = make([]clinical.Part, 0, len(table.Parameters))
 	var red, sustainedRed []clinical.Measure
 	for i := range table.Parameters {
@@ -176,12 +176,16 @@ func (v *vitals) scorePart(parameter *clinical.Parameter, at time.Time, situatio
 		return v.scoreOxygen(parameter, at, situation, policy)
 	case parameter.Measure == clinical.ACVPU && v.comaStandsIn(at, policy):
 		return comaPart(v.coma.latest, grade(v.coma.latest.total))
+	case parameter.Measure == clinical.GCSTotal && v.coma.total(at, policy.Freshness) != nil:
+		return comaPart(v.coma.latest, grade(v.coma.latest.total))
+	case parameter.Measure == clinical.GCSTotal:
+		return scoredPart{}
 	}
 	return scoreSeries(v.of(parameter.Measure).recent, at, policy, grade)
 }
 
 func scoreSeries(recent series, at time.Time, policy *Policy, grade grader) scoredPart {
-	value := fresh(recent.latest(), at, policy.Freshness)
+	value := policy.stillGood(recent.latest(), at)
 	if value == nil {
 		return scoredPart{}
 	}
@@ -207,9 +211,12 @@ func (v *vitals) scoreOxygen(parameter *clinical.Parameter, at time.Time, situat
 			part.points = points
 		}
 		row := parameter.Row(value.Measure, value.Value.Code, situation)
-		if row != nil && row.Needs != "" {
+		switch {
+		case gradeOxygen(value) == 0 && value.Value.IsNumber():
+			// Air needs no more said about it.
+		case row != nil && row.Needs != "":
 			part.needs = row.Needs
-		} else if points > 0 {
+		case points > 0, value.Value.IsNumber():
 			isExact = true
 		}
 	}
@@ -237,7 +244,7 @@ func (v *vitals) describePart(score *clinical.Score, parameter *clinical.Paramet
 		score.Carried = append(score.Carried, name)
 	}
 	described := part.describe(name, score.At)
-	if part.coma != nil {
+	if part.coma != nil && parameter.Measure == clinical.ACVPU {
 		described.Note = "from GCS"
 	}
 	score.Parts = append(score.Parts, described)

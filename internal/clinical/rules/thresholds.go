@@ -15,14 +15,15 @@ const resultLasts = day
 // Thresholds judges each value alone against the hospital's limits, or the patient's own.
 func Thresholds(policy *Policy) Scorer {
 	reads := Lookback{clinical.ACVPU: 0}
-	for _, definition := range clinical.Catalogue() {
+	spans := policy.spans()
+	for _, definition := range policy.Catalogue.Measures() {
 		// Any quantity can be given limits for one patient.
-		if definition.Kind == clinical.Quantity || definition.Kind == clinical.GCSPart {
-			reads[definition.Measure] = max(policy.seriesLookback(), policy.lasts(&definition))
+		if definition.HasNumbers() {
+			reads[definition.Measure] = max(spans.seriesLookback(), spans.lasts(definition))
 		}
 	}
-	reads.including(lookback(policy.Freshness, gcsMeasures...), comaSpan)
-	return Scorer{Name: ThresholdScorer, Lookback: reads, Start: func() Tracker { return &thresholdTracker{policy: policy} }}
+	reads.including(lookback(spans.Freshness, gcsMeasures...), comaSpan)
+	return Scorer{Name: ThresholdScorer, Policy: policy, Lookback: reads, Start: func() Tracker { return &thresholdTracker{} }}
 }
 
 func (p *Policy) lasts(definition *clinical.Definition) time.Duration {
@@ -30,6 +31,14 @@ func (p *Policy) lasts(definition *clinical.Definition) time.Duration {
 		return resultLasts
 	}
 	return p.Freshness
+}
+
+// stillGood returns the reading if it still describes the patient at a time.
+func (p *Policy) stillGood(reading *clinical.Reading, at time.Time) *clinical.Reading {
+	if reading == nil || at.Sub(reading.At) <= p.Freshness {
+		return reading
+	}
+	return fresh(reading, at, p.lasts(reading.Measure.Definition()))
 }
 
 // edge is one side of a measure's range.
@@ -62,7 +71,6 @@ type waitingEdge struct {
 }
 
 type thresholdTracker struct {
-	policy  *Policy
 	watches []measureWatch
 	waiting []waitingEdge
 	// comaReadings are those behind the latest GCS total.
@@ -126,17 +134,17 @@ func (t *thresholdTracker) wait(e edge, recheck Recheck) {
 func (t *thresholdTracker) takeReadings(m *Moment) []edge {
 	edges := make([]edge, 0, 2*len(m.Readings))
 	for i, reading := range m.Readings {
-		definition := reading.Measure.Definition()
+		definition := m.Policy.Catalogue.Definition(reading.Measure)
 		isRepeat := i > 0 && m.Readings[i-1].Measure == reading.Measure
-		if isRepeat || definition.Kind != clinical.Quantity || definition.Unit == clinical.Points {
+		if isRepeat || definition.Kind != clinical.Quantity || definition.IsOfGCS() {
 			continue
 		}
-		t.watch(definition).take(m.furthestEntry(clinical.Low, reading.Measure), m.furthestEntry(clinical.High, reading.Measure), t.policy)
+		t.watch(definition).take(m.furthestEntry(clinical.Low, reading.Measure), m.furthestEntry(clinical.High, reading.Measure), m.Policy)
 		edges = append(edges, edge{definition, clinical.Low}, edge{definition, clinical.High})
 	}
 	if coma := assessGCS(m); coma.total != nil {
-		definition := clinical.GCSTotal.Definition()
-		t.watch(definition).take(coma.total, nil, t.policy)
+		definition := m.Policy.Catalogue.Definition(clinical.GCSTotal)
+		t.watch(definition).take(coma.total, nil, m.Policy)
 		t.comaReadings = coma.readings
 		edges = append(edges, edge{definition, clinical.Low})
 	}
@@ -156,7 +164,7 @@ func (w *measureWatch) take(lowest, highest *clinical.Reading, policy *Policy) {
 	w.high = w.high.with(highest, policy)
 }
 
-// edgesToJudgeAgain have a value that has now lasted, or limits that have just changed.
+// edgesToJudgeAgain have a value that has now lasted, or limits that have just changed. A new ward judges them all, as it may page for others.
 func (t *thresholdTracker) edgesToJudgeAgain(m *Moment) (edges []edge) {
 	for _, waiting := range t.waiting {
 		if waiting.recheck.DueBy(m.At) {
@@ -166,10 +174,10 @@ func (t *thresholdTracker) edgesToJudgeAgain(m *Moment) (edges []edge) {
 	justBefore := m.At.Add(-time.Nanosecond)
 	for _, watch := range t.watches {
 		measure := watch.definition.Measure
-		before := t.policy.limitsAt(measure, m.Patient.SituationAt(justBefore), &m.Before, justBefore)
-		now := t.policy.limitsAt(measure, m.Situation, &m.Settings, m.At)
+		before := m.Policy.limitsAt(measure, m.Patient.SituationAt(justBefore), &m.Before, justBefore)
+		now := m.Policy.limitsAt(measure, m.Situation, &m.Settings, m.At)
 		for _, side := range []clinical.Side{clinical.Low, clinical.High} {
-			if !before.SameOn(side, now) {
+			if m.changesWard || !before.SameOn(side, now) {
 				edges = append(edges, edge{watch.definition, side})
 			}
 		}
@@ -179,13 +187,13 @@ func (t *thresholdTracker) edgesToJudgeAgain(m *Moment) (edges []edge) {
 
 func (t *thresholdTracker) judge(m *Moment, e edge) (finding clinical.Finding, hasValue bool) {
 	recent := t.watch(e.Definition).on(e.side)
-	reading := fresh(recent.latest(), m.At, t.policy.lasts(e.Definition))
+	reading := fresh(recent.latest(), m.At, m.Policy.lasts(e.Definition))
 	if reading == nil {
 		return finding, false
 	}
-	limits := t.policy.limitsAt(e.Measure, m.Situation, &m.Settings, m.At)
+	limits := m.Policy.limitsAt(e.Measure, m.Situation, &m.Settings, m.At)
 	bounds := limits.Outward(e.side)
-	grade, recheck := t.sustainedGrade(recent, m.At, func(r *clinical.Reading) int { return limits.Grade(e.side, r.Amount()) })
+	grade, recheck := sustainedGrade(recent, m.At, m.Policy, func(r *clinical.Reading) int { return limits.Grade(e.side, r.Amount()) })
 	t.wait(e, recheck)
 
 	finding = clinical.Finding{
@@ -198,7 +206,7 @@ func (t *thresholdTracker) judge(m *Moment, e edge) (finding clinical.Finding, h
 	if grade == 0 {
 		return finding, true
 	}
-	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)", e.Label, reading.Display(), e.side, gradeNames[grade], bounds[grade-1])
+	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)", e.Label, reading.Display(), e.side, gradeNames[grade], e.ShowBound(*bounds[grade-1]))
 	finding.Severity = clinical.Warning
 	finding.Response = "Check the value and review the patient."
 	if grade >= clinical.CriticalGrade {
@@ -222,11 +230,10 @@ func isInDeadband(reading *clinical.Reading, bounds [3]*clinical.Bound) bool {
 }
 
 // sustainedGrade lets an extreme value count sooner than the others.
-func (t *thresholdTracker) sustainedGrade(recent series, at time.Time, gradeOf grader) (int, Recheck) {
+func sustainedGrade(recent series, at time.Time, policy *Policy, gradeOf grader) (int, Recheck) {
 	if gradeOf(recent.latest()) == 0 {
 		return 0, Recheck{}
 	}
-	policy := t.policy
 	if recent.sustained(policy.SustainExtreme, at, policy, gradeOf) == clinical.ExtremeGrade {
 		return clinical.ExtremeGrade, Recheck{}
 	}
@@ -250,12 +257,12 @@ func (p *Policy) LimitsFor(measure clinical.Measure, situation clinical.Situatio
 	if measure == clinical.SpO2 && situation.SpO2Scale == clinical.Scale2 {
 		limits = p.SpO2Scale2Limits
 	}
-	switch clinical.PrimaryTable(situation).Name {
-	case clinical.PEWS:
+	switch situation.Population() {
+	case clinical.Children:
 		if forChildren, differs := p.ChildThresholds[measure]; differs {
 			return forChildren
 		}
-	case clinical.Maternity:
+	case clinical.MaternityPatients:
 		return limits.With(p.MaternityThresholds[measure])
 	}
 	return limits

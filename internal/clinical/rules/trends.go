@@ -12,28 +12,30 @@ import (
 
 // Trends watches rates of change.
 func Trends(policy *Policy) Scorer {
-	trends := policy.Trends
+	spans := policy.spans()
+	trends := spans.Trends
 	reads := Lookback{}.
-		including(vitalsLookback(policy), max(trends.DriftWindow, trends.PreviousSet)).
+		including(vitalsLookback(spans), max(trends.DriftWindow, trends.PreviousSet)).
 		including(lookback(trends.GCSFallWindow, gcsMeasures...), comaSpan).
 		including(Lookback{
-			clinical.SystolicBP: day + policy.Freshness, clinical.Haemoglobin: day, clinical.Platelets: plateletWindow, clinical.Lactate: lactateLatest,
+			clinical.SystolicBP: day + spans.Freshness, clinical.Haemoglobin: day, clinical.Platelets: plateletWindow, clinical.Lactate: lactateLatest,
 			clinical.Creatinine: kidneyWindow, clinical.Dialysis: kidneyWindow, clinical.UrineOutput: urineLookback, clinical.Weight: weightLasts,
 		}, 0)
-	drifts := &[driftCount]driftRule{
-		{clinical.RulePulseDrift, clinical.HeartRate, clinical.High, trends.PulseRise},
-		{clinical.RuleRespirationDrift, clinical.RespiratoryRate, clinical.High, trends.RespirationRise},
-		{clinical.RuleSpO2Drift, clinical.SpO2, clinical.Low, trends.SpO2Fall},
-		{clinical.RuleTemperatureDrift, clinical.Temperature, clinical.High, trends.TemperatureRise},
-	}
-	return Scorer{Name: TrendScorer, Lookback: reads, Start: func() Tracker { return &trendTracker{policy: policy, driftRules: drifts} }}
+	return Scorer{Name: TrendScorer, Policy: policy, Lookback: reads, Start: func() Tracker { return &trendTracker{} }}
 }
 
 const driftCount = 4
 
+func (t *TrendPolicy) driftRules() [driftCount]driftRule {
+	return [driftCount]driftRule{
+		{clinical.RulePulseDrift, clinical.HeartRate, clinical.High, t.PulseRise},
+		{clinical.RuleRespirationDrift, clinical.RespiratoryRate, clinical.High, t.RespirationRise},
+		{clinical.RuleSpO2Drift, clinical.SpO2, clinical.Low, t.SpO2Fall},
+		{clinical.RuleTemperatureDrift, clinical.Temperature, clinical.High, t.TemperatureRise.By},
+	}
+}
+
 type trendTracker struct {
-	policy      *Policy
-	driftRules  *[driftCount]driftRule
 	drifts      [driftCount]drift
 	score       scoreDrift
 	oxygen      oxygenRise
@@ -52,13 +54,14 @@ func (t *trendTracker) Clone() Tracker {
 func (t *trendTracker) Observe(moment Moment) Assessment {
 	m := &moment
 	found := findings{at: m.At, all: make([]clinical.Finding, 0, len(m.Readings)+1)}
+	driftRules := m.Policy.Trends.driftRules()
 	for i := range t.drifts {
-		t.drifts[i].observe(m, &t.driftRules[i], t.policy, &found)
+		t.drifts[i].observe(m, &driftRules[i], m.Policy, &found)
 	}
-	t.score.observe(m, t.policy, &found)
-	t.oxygen.observe(m, t.policy, &found)
-	recheck := t.circulation.observe(m, t.policy, &found)
-	t.falls.observe(m, t.policy, &found)
+	t.score.observe(m, m.Policy, &found)
+	t.oxygen.observe(m, m.Policy, &found)
+	recheck := t.circulation.observe(m, m.Policy, &found)
+	t.falls.observe(m, m.Policy, &found)
 	t.kidneys.observe(m, &found)
 	return Assessment{At: m.At, Findings: found.all, Recheck: recheck}
 }

@@ -44,7 +44,7 @@ func (w *fallWatch) observe(m *Moment, policy *Policy, found *findings) {
 	}
 	if level := m.furthest(clinical.Low, clinical.Haemoglobin); level != nil {
 		finding := found.add(clinical.RuleHaemoglobinFall, level)
-		if peak := w.haemoglobin.furthest(day, m.At); peak != nil && peak.Amount().Sub(level.Amount()).GreaterThanOrEqual(policy.Trends.HaemoglobinFall) {
+		if peak := w.haemoglobin.furthest(day, m.At); peak != nil && peak.Amount().Sub(level.Amount()).GreaterThanOrEqual(policy.Trends.HaemoglobinFall.By) {
 			raise(finding, clinical.Urgent, "Possible bleeding: "+describeChange(peak, level), bleedingResponse, peak)
 		}
 		w.haemoglobin = w.haemoglobin.adding(clinical.High, day, m.At, level)

@@ -49,7 +49,7 @@ func (w *oxygenRise) observe(m *Moment, policy *Policy, found *findings) {
 		device = cpap
 	}
 	var air *clinical.Reading
-	if therapy := m.worst(gradeOxygen, oxygenMeasures[:]...); therapy != nil && gradeOxygen(therapy) == 0 {
+	if therapy := m.worst(gradeOxygen, clinical.OxygenMeasures[:]...); therapy != nil && gradeOxygen(therapy) == 0 {
 		air = therapy
 	}
 	var own []*clinical.Reading

@@ -72,11 +72,11 @@ func (d *scoreDrift) observe(m *Moment, policy *Policy, found *findings) {
 }
 
 func (s *pastScore) hasSameParameters(other *pastScore) bool {
-	return s.table == other.table && slices.EqualFunc(s.counted, other.counted, func(a, b int8) bool { return (a == unsettled) == (b == unsettled) })
+	return s.table.Name == other.table.Name && slices.EqualFunc(s.counted, other.counted, func(a, b int8) bool { return (a == unsettled) == (b == unsettled) })
 }
 
 func (s *pastScore) riseFrom(earlier *pastScore) (rise int) {
-	if s.table != earlier.table {
+	if s.table.Name != earlier.table.Name {
 		return 0
 	}
 	for i, points := range s.counted {

@@ -7,23 +7,10 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-// parameterMeasures name the parameters of every early warning score. All are followed
-// for every patient, since the primary score can change between one set and the next.
-var parameterMeasures = func() (measures []clinical.Measure) {
-	for _, table := range clinical.ScoreTables {
-		for _, parameter := range table.Parameters {
-			if !slices.Contains(measures, parameter.Measure) {
-				measures = append(measures, parameter.Measure)
-			}
-		}
-	}
-	return measures
-}()
-
 // parameterOf names the parameter that a measure can stand for.
 func parameterOf(measure clinical.Measure) clinical.Measure {
 	switch {
-	case slices.Contains(oxygenMeasures[:], measure):
+	case slices.Contains(clinical.OxygenMeasures[:], measure):
 		return clinical.OnOxygen
 	case slices.Contains(gcsMeasures, measure):
 		return clinical.ACVPU
@@ -34,13 +21,17 @@ func parameterOf(measure clinical.Measure) clinical.Measure {
 
 // vitalsLookback is what a vitals needs.
 func vitalsLookback(policy *Policy) Lookback {
-	return lookback(policy.seriesLookback(), slices.Concat(parameterMeasures, oxygenMeasures[:], gcsMeasures)...).
-		including(lookback(policy.Freshness, gcsMeasures...), comaSpan)
+	reads := lookback(policy.seriesLookback(), slices.Concat(clinical.OxygenMeasures[:], gcsMeasures)...)
+	for _, measure := range policy.parameters {
+		reads[measure] = max(policy.seriesLookback(), policy.lasts(policy.Catalogue.Definition(measure)))
+	}
+	return reads.including(lookback(policy.Freshness, gcsMeasures...), comaSpan)
 }
 
-// vitals is the latest state of each parameter.
+// vitals is the latest state of each parameter of every table, since the primary score can change between one set and the next.
 type vitals struct {
-	// byParameter is in the order of parameterMeasures.
+	// byParameter is in the order of parameters.
+	parameters  []clinical.Measure
 	byParameter []vital
 	oxygen      oxygenWatch
 	coma        comaWatch
@@ -61,19 +52,20 @@ func (v *vitals) clone() vitals {
 }
 
 func (v *vitals) of(parameter clinical.Measure) *vital {
-	return &v.byParameter[slices.Index(parameterMeasures, parameter)]
+	return &v.byParameter[slices.Index(v.parameters, parameter)]
 }
 
 // observe takes in a moment. Of two values at one time, the one that the table scores higher counts.
 // It reports whether the moment holds anything that the primary score uses.
 func (v *vitals) observe(m *Moment, policy *Policy) (changed bool) {
 	if v.byParameter == nil {
-		v.byParameter = make([]vital, len(parameterMeasures))
+		v.parameters = policy.parameters
+		v.byParameter = make([]vital, len(v.parameters))
 	}
 	v.oxygen.observe(m, func(r *clinical.Reading) int { return gradeOxygen(r) + pointsIn(m.table, r, m.Situation) })
 	situation := m.Situation
 	situation.OnOxygen = v.oxygen.isOn(m.At, policy)
-	for i, measure := range parameterMeasures {
+	for i, measure := range v.parameters {
 		grade := func(r *clinical.Reading) int { return pointsIn(m.table, r, situation) }
 		if measure == clinical.ACVPU {
 			grade = gradeACVPU
@@ -84,7 +76,16 @@ func (v *vitals) observe(m *Moment, policy *Policy) (changed bool) {
 	for _, reading := range m.Readings {
 		v.noteAttempt(reading)
 	}
-	isParameter := func(r *clinical.Reading) bool { return m.table.Parameter(parameterOf(r.Measure)) != nil }
+	return m.changesScore(m.table)
+}
+
+// changesScore reports whether the moment holds anything that a table uses.
+func (m *Moment) changesScore(table *clinical.ScoreTable) bool {
+	isParameter := func(r *clinical.Reading) bool {
+		parameter := parameterOf(r.Measure)
+		isOfComa := parameter == clinical.ACVPU && r.Measure != clinical.ACVPU
+		return table.Parameter(parameter) != nil || isOfComa && table.Own && table.Parameter(clinical.GCSTotal) != nil
+	}
 	return slices.ContainsFunc(m.Readings, isParameter) || m.changesScoring()
 }
 
@@ -97,7 +98,7 @@ func pointsIn(table *clinical.ScoreTable, reading *clinical.Reading, situation c
 }
 
 func (v *vitals) noteAttempt(reading *clinical.Reading) {
-	i := slices.Index(parameterMeasures, parameterOf(reading.Measure))
+	i := slices.Index(v.parameters, parameterOf(reading.Measure))
 	if i < 0 || !reading.Verified() {
 		return
 	}
@@ -147,5 +148,8 @@ func (v *vitals) consciousness(at time.Time, policy *Policy) clinical.Code {
 // isCarried reports whether a value belongs to an earlier set than the one in hand:
 // it is older than a round takes, or staff have since gone back to a parameter that they had already taken.
 func (v *vitals) isCarried(value *clinical.Reading, at time.Time) bool {
+	if value.Measure.Definition().Lab {
+		return false // it belongs to no set
+	}
 	return at.Sub(value.At) > RoundSpan || !v.lastRepeated.Before(value.At)
 }

@@ -121,7 +121,7 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 	if peak.Severity == alert.Severity {
 		reworded := peak.Summary != alert.Explanation.Summary
 		alert.Level = min(alert.Level, peak.Level)
-		alert.Explanation = peak.Explain()
+		alert.Explanation = peak.Explain(s.Policy.Version)
 		if reworded {
 			s.record(WasCorrected, alert)
 		}
@@ -140,7 +140,7 @@ func (s *Subject) Reconsider(alert *Alert, findings []clinical.Finding, seq int6
 	}
 	alert.Severity = peak.Severity
 	alert.Level = peak.Level
-	alert.Explanation = peak.Explain()
+	alert.Explanation = peak.Explain(s.Policy.Version)
 	alert.Pages = alert.Pages && s.mayPage(alert.Rule, alert.Severity)
 	s.settle()
 	s.record(WasCorrected, alert)

@@ -133,6 +133,8 @@ type Policy struct {
 	NeverPage  []clinical.Rule   `json:"never_page"`
 	Recovery   time.Duration     `json:"recovery"`
 	Reminder   time.Duration     `json:"reminder"`
+	// Version is that of the whole policy, which alerts name.
+	Version clinical.PolicyVersion `json:"-"`
 }
 
 // Pages reports whether a finding of a rule, at a severity, calls someone.

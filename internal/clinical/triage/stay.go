@@ -52,6 +52,16 @@ func (a *Alert) isAboutAResult() bool {
 	return a.Rule == clinical.RuleUnreadableResult || slices.ContainsFunc(a.Explanation.Readings, isLab)
 }
 
+// EndLapsed resolves a raiser's alerts whose rule no longer applies, since no finding ever will. One that is still calling someone waits for their answer.
+func (s *Subject) EndLapsed(raiser string, applies func(clinical.Rule) bool) {
+	for _, alert := range s.Alerts {
+		isCalling := alert.Pages && alert.Status == Open
+		if alert.Raiser == raiser && !alert.Ended() && !alert.Historical && !isCalling && !applies(alert.Rule) {
+			s.Resolve(alert, "", "the ward's policy no longer has this rule")
+		}
+	}
+}
+
 // ResumeStay raises again each of the loaded alerts that has ended.
 func (s *Subject) ResumeStay(seq int64) {
 	ended := slices.DeleteFunc(slices.Clone(s.Alerts), func(alert *Alert) bool { return !alert.Ended() })

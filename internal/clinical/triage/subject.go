@@ -190,7 +190,7 @@ func (s *Subject) needsReminder(alert *Alert, finding clinical.Finding) bool {
 func (s *Subject) raise(finding clinical.Finding, origin Origin, pages bool) {
 	alert := &Alert{
 		ID: uuid.Must(uuid.NewV7()), Rule: finding.Rule, Raiser: origin.Raiser, Status: Open, Historical: origin.Historical,
-		Severity: finding.Severity, Level: finding.Level, Explanation: finding.Explain(), OnsetAt: finding.At, CreatedAt: s.Now,
+		Severity: finding.Severity, Level: finding.Level, Explanation: finding.Explain(s.Policy.Version), OnsetAt: finding.At, CreatedAt: s.Now,
 	}
 	if origin.Historical {
 		alert.Status = Historical
@@ -206,13 +206,13 @@ func (s *Subject) raise(finding clinical.Finding, origin Origin, pages bool) {
 // reopen makes an alert ask for an answer again, through any snooze.
 func (s *Subject) reopen(alert *Alert, finding clinical.Finding, origin Origin, pages bool, kind ChangeKind, reason Reason) {
 	// This is judged by what the alerts said before the finding.
-	running := s.runningRequest(finding.Explain(), finding.At, origin.Seq)
+	running := s.runningRequest(finding.Explain(s.Policy.Version), finding.At, origin.Seq)
 	// An alert that starts to page, or comes back, must say what is so now.
 	startsToPage := pages && !alert.Pages
 	if startsToPage || reason == BecauseBack || !alert.Severity.Above(finding.Severity) {
 		alert.Severity = finding.Severity
 		alert.Level = finding.Level
-		alert.Explanation = finding.Explain()
+		alert.Explanation = finding.Explain(s.Policy.Version)
 	}
 	alert.BetterSince = nil
 	alert.BetterPeak = clinical.Normal
@@ -265,7 +265,7 @@ func (s *Subject) trackRecovery(alert *Alert, finding clinical.Finding) {
 	alert.BetterSince = nil
 	alert.BetterPeak = clinical.Normal
 	if finding.Severity == alert.Severity {
-		alert.Explanation = finding.Explain()
+		alert.Explanation = finding.Explain(s.Policy.Version)
 	} else {
 		alert.BetterSince = &finding.At
 		alert.BetterPeak = finding.Severity

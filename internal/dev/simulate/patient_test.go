@@ -47,7 +47,7 @@ func TestEachIllnessShowsItsSignAndTheWellPageNoOne(t *testing.T) {
 		}
 	}
 	assert.Len(t, seen, len(signs))
-	for _, table := range clinical.ScoreTables {
+	for _, table := range clinical.InUse().Tables() {
 		assert.True(t, isComplete[table.Name], "someone on the ward has a complete %s", table.Label)
 	}
 }

@@ -51,7 +51,7 @@ var everydayNames = map[clinical.Measure][]string{
 
 var measuresByName = func() map[string]clinical.Measure {
 	measures := map[string]clinical.Measure{}
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		measures[notation.Fold(string(definition.Measure))], measures[notation.Fold(definition.Label)] = definition.Measure, definition.Measure
 	}
 	for measure, names := range everydayNames {

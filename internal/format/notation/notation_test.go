@@ -122,7 +122,7 @@ func TestAValueGivesOnlyMeasuresWithinItsReach(t *testing.T) {
 	}
 	slices.Sort(pieces)
 	random := rand.New(rand.NewPCG(1, 7))
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		for range 300 {
 			text := pieces[random.IntN(len(pieces))] + []string{"", pieces[random.IntN(len(pieces))]}[random.IntN(2)]
 			value, err := new(notation.Numbers).Read(terminology.Meaning{Measure: definition.Measure}, text, "")

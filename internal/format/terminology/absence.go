@@ -23,8 +23,7 @@ var (
 // Absence reads words such as "unrecordable" or "declined", and is empty for any others.
 // It reads none for a laboratory measure, where "undetectable" is a result, and may be a critical one.
 func Absence(measure clinical.Measure, words string) clinical.Code {
-	definition := measure.Definition()
-	if definition == nil || definition.Lab {
+	if !measure.IsKnown() || measure.Definition().Lab {
 		return ""
 	}
 	folded := strings.Map(func(r rune) rune {

@@ -102,7 +102,7 @@ var meanings = func() map[Code]Meaning {
 	for _, code := range noReading {
 		all[code] = Meaning{}
 	}
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		all[Code{Measures, string(definition.Measure)}] = Meaning{Measure: definition.Measure}
 		for _, code := range measureCodes[definition.Measure] {
 			all[code] = Meaning{Measure: definition.Measure}

@@ -36,7 +36,7 @@ func (m Mapping) Meaning() Meaning {
 
 // CheckUnits refuses a measure or a unit that Vigil does not know.
 func (m Mapping) CheckUnits() error {
-	definition := m.Meaning().Measure.Definition()
+	definition := clinical.InUse().Definition(m.Meaning().Measure)
 	if definition == nil {
 		return problem.Invalid("measure", "unknown measure %.40q", m.Measure)
 	}

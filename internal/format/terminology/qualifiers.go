@@ -90,7 +90,7 @@ var vocabularies = func() map[clinical.Measure]vocabulary {
 	}
 	plainLab := newVocabulary(inBlood, otherSpecimens)
 	plain := newVocabulary(manners+" total", "")
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		switch {
 		case all[definition.Measure] != nil:
 		case definition.Lab:

@@ -121,14 +121,14 @@ func Answer(measure clinical.Measure, codes ...Code) (string, bool) {
 				return answer.value, true
 			}
 		}
-		if value, found := yesOrNo[code]; found && measure.Definition() != nil && measure.Definition().Kind == clinical.YesNo {
+		if value, found := yesOrNo[code]; found && measure.Definition().Kind == clinical.YesNo {
 			return string(value), true
 		}
 		if code.System == Answers || code.System == Measures {
 			return code.Code, true
 		}
 		// A choice's name explains itself, in whichever system.
-		if measure.Definition() != nil && slices.Contains(measure.Definition().Choices, clinical.Code(code.Code)) {
+		if slices.Contains(measure.Definition().Choices, clinical.Code(code.Code)) {
 			return code.Code, true
 		}
 	}

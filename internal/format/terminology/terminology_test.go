@@ -7,7 +7,7 @@ import (
 )
 
 func TestWhatVigilWritesItReadsBack(t *testing.T) {
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		for _, code := range CodesFor(definition.Measure) {
 			if meaning, _ := Lookup(code); meaning.Measure != definition.Measure {
 				t.Errorf("%s is written as %s, which reads as %q", definition.Measure, code, meaning.Measure)
@@ -49,7 +49,7 @@ func TestEveryCheckDigitOfALOINCCodeHolds(t *testing.T) {
 }
 
 func TestEveryChoiceHasACodeThatReadsBack(t *testing.T) {
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		for _, choice := range definition.Choices {
 			code, _ := AnswerFor(definition.Measure, string(choice))
 			if value, _ := Answer(definition.Measure, code); value != string(choice) {

@@ -66,7 +66,7 @@ func (d *delivery) alertWard(ctx context.Context, stay uuid.UUID, added []*row) 
 	if err != nil {
 		return fmt.Errorf("read the held results of encounter %s: %w", stay, err)
 	}
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, stay, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, d.tx, d.Intake.Policy, stay, func(subject *alerts.Subject) error {
 		alert := subject.Current(clinical.RuleUnreadableResult, false)
 		if len(standing) == 0 {
 			subject.Resolve(alert, "", "the result was read, corrected or withdrawn")
@@ -161,7 +161,7 @@ func (d *delivery) alertStray(ctx context.Context, who namedPatient, rows []*row
 		id = uuid.NewSHA1(id, []byte(strconv.Itoa(who.number)))
 	}
 	isNews := slices.ContainsFunc(stray, func(r *row) bool { return r.changed })
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, id, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, d.tx, d.Intake.Policy, id, func(subject *alerts.Subject) error {
 		subject.Audience = triage.ForStrayResult
 		for _, finding := range findings {
 			if current := subject.Current(finding.Rule, false); isNews && (current == nil || finding.Severity.Above(current.Severity)) {

@@ -68,7 +68,7 @@ func (f *filing) resolve(reference fhir.Reference) fhir.Reference {
 func (f *filing) decode() {
 	decoder := fhir.Decoder{Mapped: f.codes[f.message.Sender].mappingOf, Source: intake.Decide(intake.Origin{}, f.by, nil).Source}
 	if f.isCulture() {
-		decoder.Mapped = f.Intake.Policy.Treatments.IgnoringCultures(decoder.Mapped)
+		decoder.Mapped = f.Intake.Policy.Current().Treatments.IgnoringCultures(decoder.Mapped)
 	}
 	if f.parsed == nil {
 		f.result = decoder.Salvage(f.sent.Text, f.fault)

@@ -138,7 +138,7 @@ func (d *delivery) runTreatmentResource(ctx context.Context) error {
 
 // readTreatmentResource also settles the record number that the resource is about.
 func (d *delivery) readTreatmentResource(ctx context.Context) (sent fhir.Treatment, person intake.Person, err error) {
-	sent, err = fhir.ReadTreatment(d.message.Raw, &d.Intake.Policy.Treatments)
+	sent, err = fhir.ReadTreatment(d.message.Raw, &d.Intake.Policy.Current().Treatments)
 	if err != nil {
 		return sent, person, err
 	}
@@ -170,7 +170,7 @@ func (d *delivery) fileTreatmentResource(ctx context.Context, sent fhir.Treatmen
 }
 
 func (f *filing) isCulture() bool {
-	return f.parsed != nil && f.parsed.IsCulture(&f.Intake.Policy.Treatments)
+	return f.parsed != nil && f.parsed.IsCulture(&f.Intake.Policy.Current().Treatments)
 }
 
 // fileCultures takes each culture's result as word that its sample was taken.

@@ -159,7 +159,7 @@ func (m *decodedHL7) isBoundToFail() bool { return m.fault != nil }
 func (d *delivery) decodeHL7() *decodedHL7 {
 	sender := d.message.Sender
 	decoder := hl7.Decoder{Settings: d.settings[sender], Mapped: d.codes[sender].mappingOf, Received: d.message.ReceivedAt}
-	decoder.Treatments = d.Intake.Policy.Treatments
+	decoder.Treatments = d.Intake.Policy.Current().Treatments
 	m := &decodedHL7{delivery: d}
 	m.says, m.fault = decoder.Decode(d.message.Raw)
 	for _, skip := range m.says.Skipped {

@@ -99,7 +99,7 @@ func (d *delivery) reportUnnamed(ctx context.Context) error {
 }
 
 func (d *delivery) tellOperator(ctx context.Context, subjectID uuid.UUID, rule clinical.Rule, summary, action string) error {
-	return alerts.Update(ctx, d.tx, &d.Intake.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, d.tx, d.Intake.Policy, subjectID, func(subject *alerts.Subject) error {
 		subject.Audience = triage.ForOperator
 		subject.Apply(clinical.Finding{
 			Rule: rule, At: d.tx.Now, Severity: clinical.Urgent, Summary: summary,

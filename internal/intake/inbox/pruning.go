@@ -50,7 +50,7 @@ func pruneStay(ctx context.Context, queries *intakedb.Queries, stay uuid.UUID, b
 	}
 	// A laboratory's later version may bear another time, and then only its row leads to the reading.
 	query := intakedb.PruneVersionsParams{EncounterID: stay, Final: storedStage(versions.Final)}
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		if definition.Lab {
 			query.LabMeasures = append(query.LabMeasures, string(definition.Measure))
 		}

@@ -78,7 +78,7 @@ func (b *batch) readSettings(ctx context.Context, names ...string) postgres.Read
 			senders[row.Name] = sender
 		}
 		for _, name := range names {
-			b.settings[name], err = senders[name].settings(b.Intake.Policy.TimeZone.Location)
+			b.settings[name], err = senders[name].settings(b.Intake.Policy.Current().TimeZone.Location)
 			if err != nil {
 				return err
 			}

@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/hl7"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/projection/timeline"
@@ -226,7 +227,7 @@ func TestAHospitalsOwnCodesAreFoundAndThenCount(t *testing.T) {
 
 	own, err := policy.Parse(`treatments: {antibiotic: ["99PH|TAZ"], blood_culture: ["99LAB|BC1"], never: ["RXNORM|1665021"]}`)
 	require.NoError(t, err)
-	h.Intake.Policy = own
+	h.Intake.Policy = policies.NewLive(own)
 	h.inbox = inbox.New(h.DB, h.Intake)
 	h.give("B", ceftriaxone, "1|g", 1, "A")
 	h.give("A", "TAZ^Tazocin^99PH", "4.5|g", 2, "A")

@@ -28,7 +28,7 @@ func (i Inbox) WatchHolds(ctx context.Context, now time.Time, timeout time.Durat
 			return fmt.Errorf("count the held results: %w", err)
 		}
 		if old.Results == 0 {
-			return alerts.TellOperator(ctx, i.DB, &i.Intake.Policy.Alerts, clinical.Finding{Rule: RuleResultsHeld})
+			return alerts.TellOperator(ctx, i.DB, i.Intake.Policy, clinical.Finding{Rule: RuleResultsHeld})
 		}
 		quiet := now.Sub(old.LastTold)
 		hasDoubled := old.Results >= 2*old.Told && quiet >= timeout
@@ -36,7 +36,7 @@ func (i Inbox) WatchHolds(ctx context.Context, now time.Time, timeout time.Durat
 		if !hasDoubled && !hasCreptUp {
 			return nil
 		}
-		err = alerts.TellOperator(ctx, i.DB, &i.Intake.Policy.Alerts, clinical.Finding{
+		err = alerts.TellOperator(ctx, i.DB, i.Intake.Policy, clinical.Finding{
 			Rule: RuleResultsHeld, Severity: clinical.Urgent, AlwaysNews: true,
 			Summary:  fmt.Sprintf("Results that Vigil cannot read have been held for over %s (results: %d)", timeout, old.Results),
 			Response: "Open the Feeds page. Map or ignore each code, and have the sender correct the rest.",

@@ -11,13 +11,14 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Service is where people act on alerts. Each action is audited.
-type Service struct{ Policy *triage.Policy }
+type Service struct{ Policy *policies.Live }
 
 // Outcome is where an answer leaves things.
 type Outcome struct {

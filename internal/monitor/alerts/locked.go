@@ -15,13 +15,16 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // LockedSubjects is the locked alert state of some subjects, within one transaction.
 type LockedSubjects struct {
 	tx       *postgres.Tx
+	policy   *policy.Policy
 	subjects map[uuid.UUID]*Subject
 	// These hold the rows as they were read, so that only what changed is written.
 	alerts   map[uuid.UUID]models.Alert
@@ -43,24 +46,34 @@ type Subject struct {
 
 // Lock locks the subjects, in a fixed order, and loads their current alerts and
 // any ended ones named in also. Lock the encounter first, if it is to be locked at all.
-func Lock(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjectIDs []uuid.UUID, also ...uuid.UUID) (*LockedSubjects, error) {
-	locked := &LockedSubjects{tx: tx, subjects: map[uuid.UUID]*Subject{}, alerts: map[uuid.UUID]models.Alert{}, episodes: map[uuid.UUID]models.Episode{}}
+func Lock(ctx context.Context, tx *postgres.Tx, live *policies.Live, subjectIDs []uuid.UUID, also ...uuid.UUID) (*LockedSubjects, error) {
+	locked := &LockedSubjects{tx: tx, policy: live.Current(), subjects: map[uuid.UUID]*Subject{}, alerts: map[uuid.UUID]models.Alert{}, episodes: map[uuid.UUID]models.Episode{}}
 	if len(subjectIDs) == 0 {
 		return locked, nil
 	}
-	keys := make([]int64, len(subjectIDs))
-	for i, id := range subjectIDs {
-		keys[i] = lockKey(id)
-		locked.subjects[id] = &Subject{ID: id, Subject: triage.Subject{Policy: policy, Now: tx.Now, Audience: triage.ForWard}}
+	for _, id := range subjectIDs {
+		locked.subjects[id] = &Subject{ID: id, Subject: triage.Subject{Policy: &locked.policy.Alerts, Now: tx.Now, Audience: triage.ForWard}}
 	}
-	slices.Sort(keys)
-	if err := alertsdb.New(tx).LockSubjects(ctx, keys); err != nil {
-		return nil, fmt.Errorf("lock alerts: %w", err)
+	if err := LockOut(ctx, tx, subjectIDs); err != nil {
+		return nil, err
 	}
 	if err := locked.load(ctx, subjectIDs, also); err != nil {
 		return nil, fmt.Errorf("load alerts: %w", err)
 	}
 	return locked, nil
+}
+
+// LockOut keeps others from changing the subjects' alerts, and loads nothing.
+func LockOut(ctx context.Context, tx *postgres.Tx, subjectIDs []uuid.UUID) error {
+	keys := make([]int64, len(subjectIDs))
+	for i, id := range subjectIDs {
+		keys[i] = lockKey(id)
+	}
+	slices.Sort(keys)
+	if err := alertsdb.New(tx).LockSubjects(ctx, keys); err != nil {
+		return fmt.Errorf("lock alerts: %w", err)
+	}
+	return nil
 }
 
 func lockKey(subject uuid.UUID) int64 {
@@ -77,6 +90,7 @@ func (l *LockedSubjects) load(ctx context.Context, subjectIDs, also []uuid.UUID)
 		subject := l.subjects[encounter.ID]
 		subject.EncounterID = &subject.ID
 		subject.Ward = encounter.Ward
+		subject.Policy = &l.policy.For(encounter.Ward).Alerts
 		subject.DischargedAt = encounter.DischargedAt
 		subject.Care = careOf(encounter)
 		if subject.Care == triage.Discharged {
@@ -161,8 +175,8 @@ func (s *Subject) LoadPages(ctx context.Context, tx *postgres.Tx) error {
 }
 
 // Update locks one subject, lets change work on it, and saves it.
-func Update(ctx context.Context, tx *postgres.Tx, policy *triage.Policy, subjectID uuid.UUID, change func(*Subject) error, also ...uuid.UUID) error {
-	locked, err := Lock(ctx, tx, policy, []uuid.UUID{subjectID}, also...)
+func Update(ctx context.Context, tx *postgres.Tx, live *policies.Live, subjectID uuid.UUID, change func(*Subject) error, also ...uuid.UUID) error {
+	locked, err := Lock(ctx, tx, live, []uuid.UUID{subjectID}, also...)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
@@ -15,12 +16,12 @@ import (
 const RuleWardNotTold clinical.Rule = "ward_not_told"
 
 // TellOperator keeps one alert about a fault in Vigil in step with a finding, and resolves it when that is Normal.
-func TellOperator(ctx context.Context, database *postgres.DB, policy *triage.Policy, finding clinical.Finding) error {
+func TellOperator(ctx context.Context, database *postgres.DB, policy *policies.Live, finding clinical.Finding) error {
 	return tellOperator(ctx, database, policy, "vigil", finding)
 }
 
 // WardNotTold pages the operator that Vigil cannot do something for a stay, such as "make a call".
-func WardNotTold(ctx context.Context, database *postgres.DB, policy *triage.Policy, stay uuid.UUID, what string) error {
+func WardNotTold(ctx context.Context, database *postgres.DB, policy *policies.Live, stay uuid.UUID, what string) error {
 	return tellOperator(ctx, database, policy, what+stay.String(), clinical.Finding{
 		Rule: RuleWardNotTold, Severity: clinical.Critical,
 		Summary:  fmt.Sprintf("Vigil cannot %s for encounter %s, so its ward may not have been paged", what, stay),
@@ -29,11 +30,11 @@ func WardNotTold(ctx context.Context, database *postgres.DB, policy *triage.Poli
 }
 
 // WardToldAfterAll ends the alert of WardNotTold.
-func WardToldAfterAll(ctx context.Context, database *postgres.DB, policy *triage.Policy, stay uuid.UUID, what string) error {
+func WardToldAfterAll(ctx context.Context, database *postgres.DB, policy *policies.Live, stay uuid.UUID, what string) error {
 	return tellOperator(ctx, database, policy, what+stay.String(), clinical.Finding{Rule: RuleWardNotTold})
 }
 
-func tellOperator(ctx context.Context, database *postgres.DB, policy *triage.Policy, about string, finding clinical.Finding) error {
+func tellOperator(ctx context.Context, database *postgres.DB, policy *policies.Live, about string, finding clinical.Finding) error {
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
 		return Update(ctx, tx, policy, SubjectFor(finding.Rule, about), func(subject *Subject) error {
 			if finding.Severity == clinical.Normal {

@@ -65,7 +65,7 @@ var header = func() []string {
 		"news2_complete", "qsofa_complete", "gcs_complete", "sofa_complete", "news2_missing", "qsofa_missing", "gcs_missing", "sofa_missing",
 		"primary",
 	}
-	for _, score := range rules.ScoreNames {
+	for _, score := range rules.ScoreNames() {
 		if name := string(score); !slices.Contains(columns, name) {
 			columns = append(columns, name, name+"_risk", name+"_complete", name+"_missing")
 		}

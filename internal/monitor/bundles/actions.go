@@ -31,11 +31,11 @@ func (s Service) Open(
 	protocol care.Protocol,
 	timeZero time.Time,
 ) (opened care.Bundle, err error) {
-	if err := s.Policy.Bundles.Check(protocol, ""); err != nil {
+	if err := s.Policy.Current().Bundles.Check(protocol, ""); err != nil {
 		return opened, err
 	}
 	wanted := care.Bundle{Protocol: protocol}
-	wanted.Define(s.Policy.Bundles[protocol])
+	wanted.Define(s.Policy.Current().Bundles[protocol])
 	wanted.TimeZero, err = clinical.CheckTime("time_zero", timeZero, tx.Now)
 	if err != nil {
 		return opened, err
@@ -132,7 +132,7 @@ func (s Service) act(
 		if bundle.ID != id {
 			return problem.Conflict("", "bundle %s has taken this one's place", bundle.ID)
 		}
-		if !bundle.Revisable(&s.Policy.SepsisBundles, tx.Now) {
+		if !bundle.Revisable(&s.Policy.Current().SepsisBundles, tx.Now) {
 			return problem.Conflict("", "the bundle has ended as %s, and can no longer be changed", bundle.Status)
 		}
 		return s.change(ctx, tx, subject, &bundle, func(chart care.Chart) error { return action(&bundle, chart) })

@@ -86,7 +86,7 @@ func (s Service) follow(ctx context.Context, tx *postgres.Tx, updates []*scoring
 		return nil
 	}
 
-	locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, concerned)
+	locked, err := alerts.Lock(ctx, tx, s.Policy, concerned)
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (s Service) follow(ctx context.Context, tx *postgres.Tx, updates []*scoring
 
 func (s Service) toReview(latest OfStay, update *scoring.Update, concerns concern, now time.Time) (found []*care.Bundle) {
 	for _, bundle := range latest {
-		if bundle.Revisable(&s.Policy.SepsisBundles, now) && concerns(bundle, update) {
+		if bundle.Revisable(&s.Policy.Current().SepsisBundles, now) && concerns(bundle, update) {
 			found = append(found, bundle)
 		}
 	}
@@ -124,7 +124,7 @@ func (s Service) toReview(latest OfStay, update *scoring.Update, concerns concer
 
 func (s Service) needsBundle(latest OfStay, t triggered, now time.Time) bool {
 	last := latest.In(t.bundle.Group)
-	return last == nil || !last.Answers(&s.Policy.SepsisBundles, t.at, now)
+	return last == nil || !last.Answers(&s.Policy.Current().SepsisBundles, t.at, now)
 }
 
 func (s Service) openTriggered(ctx context.Context, tx *postgres.Tx, subject *alerts.Subject, latest OfStay, triggers []triggered) error {

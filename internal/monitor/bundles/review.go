@@ -17,12 +17,12 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/bundles/bundlesdb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // Service applies a hospital's policy to its bundles, inside the caller's transaction.
-type Service struct{ Policy *policy.Policy }
+type Service struct{ Policy *policies.Live }
 
 // Review brings an encounter's latest bundles up to date with its chart, its stay and the clock. It is safe to repeat.
 func (s Service) Review(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) error {
@@ -60,7 +60,7 @@ func (s Service) ReviewOne(ctx context.Context, tx *postgres.Tx, id uuid.UUID, s
 }
 
 func (s Service) review(ctx context.Context, tx *postgres.Tx, subject *alerts.Subject, bundle *care.Bundle) error {
-	if !bundle.Revisable(&s.Policy.SepsisBundles, tx.Now) {
+	if !bundle.Revisable(&s.Policy.Current().SepsisBundles, tx.Now) {
 		return nil
 	}
 	return s.change(ctx, tx, subject, bundle, nil)
@@ -68,7 +68,7 @@ func (s Service) review(ctx context.Context, tx *postgres.Tx, subject *alerts.Su
 
 // withLatest locks an encounter's alerts, and then reads its latest bundles.
 func (s Service) withLatest(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, work func(*alerts.Subject, OfStay) error) error {
-	return alerts.Update(ctx, tx, &s.Policy.Alerts, encounterID, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, tx, s.Policy, encounterID, func(subject *alerts.Subject) error {
 		latest, err := Latest(ctx, tx, encounterID)
 		if err != nil {
 			return err
@@ -99,7 +99,7 @@ func (s Service) change(ctx context.Context, tx *postgres.Tx, subject *alerts.Su
 		if err != nil {
 			return err
 		}
-		bundle.Review(&s.Policy.SepsisBundles, charted, tx.Now)
+		bundle.Review(&s.Policy.Current().SepsisBundles, charted, tx.Now)
 		if err := auditFeeds(ctx, tx, bundle, before.Elements); err != nil {
 			return err
 		}
@@ -134,7 +134,7 @@ func topicOf(bundle *care.Bundle) events.Topic {
 }
 
 func (s Service) chart(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) (care.Chart, error) {
-	charted := care.Chart{Sustain: s.Policy.Rules.Sustain}
+	charted := care.Chart{Sustain: s.Policy.Current().Rules.Sustain}
 	stay, err := chartdb.New(tx).GetEncounter(ctx, bundle.EncounterID)
 	switch {
 	case err != nil:

@@ -31,8 +31,8 @@ type kindsTrigger struct {
 
 // triggers are in the order of their kinds' names, which settles a tie within a group.
 func (s Service) triggers() (all []kindsTrigger) {
-	for _, protocol := range s.Policy.Bundles.Names() {
-		definition := s.Policy.Bundles[protocol]
+	for _, protocol := range s.Policy.Current().Bundles.Names() {
+		definition := s.Policy.Current().Bundles[protocol]
 		for _, trigger := range definition.Triggers {
 			all = append(all, kindsTrigger{trigger, protocol, definition})
 		}

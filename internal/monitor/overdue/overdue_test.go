@@ -172,7 +172,7 @@ func TestAnAnsweredSilenceIsPagedAgainHourly(t *testing.T) {
 	sweep(77 * time.Minute)
 	hospital.Do(func(tx *postgres.Tx) error {
 		tx.Now = hospital.Start.Add(80 * time.Minute)
-		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(subject *alerts.Subject) error {
+		return alerts.Update(t.Context(), tx, hospital.Policy, ward, func(subject *alerts.Subject) error {
 			subject.Answer("a nurse")
 			return nil
 		})
@@ -230,7 +230,7 @@ func TestUnpluggedMonitorsHideNoOverduePatientAndStayResolved(t *testing.T) {
 	sweep(8 * time.Minute)
 	hospital.Do(func(tx *postgres.Tx) error {
 		tx.Now = hospital.Start.Add(10 * time.Minute)
-		return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, ward, func(subject *alerts.Subject) error {
+		return alerts.Update(t.Context(), tx, hospital.Policy, ward, func(subject *alerts.Subject) error {
 			subject.Resolve(subject.Current(clinical.RuleWardFeedSilent, false), "a nurse", "the monitors have gone for repair")
 			return nil
 		})

@@ -19,49 +19,48 @@ import (
 )
 
 // Schedule is the primary scorer's effect on due times.
-func Schedule(primary rules.Scorer, intervals rules.Intervals) scoring.Effect {
-	return func(ctx context.Context, tx *postgres.Tx, updates []*scoring.Update) error {
-		byID := map[uuid.UUID]*scoring.Update{}
-		var ids []uuid.UUID
-		for _, update := range updates {
-			if update.Revised() || slices.ContainsFunc(update.Assessments, hasSayInDueTime) {
-				ids = append(ids, update.EncounterID)
-				byID[update.EncounterID] = update
-			}
+func Schedule(ctx context.Context, tx *postgres.Tx, updates []*scoring.Update) error {
+	byID := map[uuid.UUID]*scoring.Update{}
+	var ids []uuid.UUID
+	for _, update := range updates {
+		if update.Revised() || slices.ContainsFunc(update.Assessments, hasSayInDueTime) {
+			ids = append(ids, update.EncounterID)
+			byID[update.EncounterID] = update
 		}
-		if len(ids) == 0 {
-			return nil
-		}
-		rows, err := overduedb.New(tx).RoundsOf(ctx, ids)
-		if err != nil {
-			return fmt.Errorf("read due times: %w", err)
-		}
-		var changed overduedb.SaveRoundsParams
-		var completed overduedb.RecordRoundsParams
-		for _, row := range rows {
-			before, update := row, byID[row.EncounterID]
-			if lostItsRound(row, update) {
-				if err := rebuild(ctx, tx, &row, primary, update.Seq, intervals); err != nil {
-					return err
-				}
-			}
-			for _, assessment := range update.Assessments {
-				due := row.DueAt
-				if advance(&row, assessment, intervals) {
-					completed.EncounterIds = append(completed.EncounterIds, row.EncounterID)
-					completed.TakenAt = append(completed.TakenAt, assessment.At)
-					completed.DueAt = append(completed.DueAt, due)
-				}
-			}
-			if row != before {
-				changed.EncounterIds = append(changed.EncounterIds, row.EncounterID)
-				changed.LastRoundAt = append(changed.LastRoundAt, *cmp.Or(row.LastRoundAt, &time.Time{}))
-				changed.IntervalSeconds = append(changed.IntervalSeconds, row.IntervalSeconds)
-				changed.DueAt = append(changed.DueAt, row.DueAt)
-			}
-		}
-		return saveRounds(ctx, tx, changed, completed)
 	}
+	if len(ids) == 0 {
+		return nil
+	}
+	rows, err := overduedb.New(tx).RoundsOf(ctx, ids)
+	if err != nil {
+		return fmt.Errorf("read due times: %w", err)
+	}
+	var changed overduedb.SaveRoundsParams
+	var completed overduedb.RecordRoundsParams
+	for _, row := range rows {
+		before, update := row, byID[row.EncounterID]
+		intervals := update.Policy.Rounds.Intervals
+		if lostItsRound(row, update) {
+			if err := rebuild(ctx, tx, &row, update.Edition, update.Seq, intervals); err != nil {
+				return err
+			}
+		}
+		for _, assessment := range update.Assessments {
+			due := row.DueAt
+			if advance(&row, assessment, intervals) {
+				completed.EncounterIds = append(completed.EncounterIds, row.EncounterID)
+				completed.TakenAt = append(completed.TakenAt, assessment.At)
+				completed.DueAt = append(completed.DueAt, due)
+			}
+		}
+		if row != before {
+			changed.EncounterIds = append(changed.EncounterIds, row.EncounterID)
+			changed.LastRoundAt = append(changed.LastRoundAt, *cmp.Or(row.LastRoundAt, &time.Time{}))
+			changed.IntervalSeconds = append(changed.IntervalSeconds, row.IntervalSeconds)
+			changed.DueAt = append(changed.DueAt, row.DueAt)
+		}
+	}
+	return saveRounds(ctx, tx, changed, completed)
 }
 
 func saveRounds(ctx context.Context, tx *postgres.Tx, changed overduedb.SaveRoundsParams, completed overduedb.RecordRoundsParams) error {
@@ -89,7 +88,7 @@ func lostItsRound(row models.ObservationRound, update *scoring.Update) bool {
 }
 
 // rebuild goes back to the rounds that still stand. If none is recent, observations were due when the lost one was charted.
-func rebuild(ctx context.Context, tx *postgres.Tx, row *models.ObservationRound, primary rules.Scorer, seq int64, intervals rules.Intervals) error {
+func rebuild(ctx context.Context, tx *postgres.Tx, row *models.ObservationRound, primary *scoring.Edition, seq int64, intervals rules.Intervals) error {
 	lostAt := *row.LastRoundAt
 	standing, err := scoring.Reassess(ctx, tx, primary, row.EncounterID, seq, lostAt.Add(-intervals.Longest()))
 	if err != nil {

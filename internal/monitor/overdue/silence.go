@@ -35,7 +35,7 @@ func (s *silence) remind(subject *alerts.Subject) {
 }
 
 func (s Sweep) silentWards(ctx context.Context, overdue []overduedb.OverdueRoundsRow, now time.Time) (map[string]*silence, error) {
-	feeds, err := overduedb.New(s.DB).WardFeeds(ctx, int64(s.Policy.Rounds.FeedPatients))
+	feeds, err := overduedb.New(s.DB).WardFeeds(ctx, int64(s.Policy.Current().Rounds.FeedPatients))
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (s Sweep) silentWards(ctx context.Context, overdue []overduedb.OverdueRound
 
 // silentMonitors is nil unless several of the ward's streams ended together.
 func (s Sweep) silentMonitors(ctx context.Context, feed overduedb.WardFeedsRow, now time.Time) (found *silence, err error) {
-	rounds, end := s.Policy.Rounds, feed.LastMonitorAt
+	rounds, end := s.Policy.Current().Rounds, feed.LastMonitorAt
 	noticed := end.Add(rounds.FeedSilence)
 	if !end.After(clinical.Beginning) || now.Before(noticed) {
 		return found, nil

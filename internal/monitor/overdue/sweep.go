@@ -15,9 +15,9 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/overdue/overduedb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
-	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // raiser marks the sweep's alerts; its queries and an index name it too.
@@ -26,16 +26,20 @@ const raiser = "rounds"
 // Sweep finds the patients, and the wards, whose readings have stopped. Any number may run at once.
 type Sweep struct {
 	DB     *postgres.DB
-	Policy *policy.Policy
+	Policy *policies.Live
 }
 
 // Run sweeps until ctx ends.
 func (s Sweep) Run(ctx context.Context) {
-	const longestGap = 5 * time.Second
-	rounds := s.Policy.Rounds
-	ticker.Every(ctx, "overdue observations", min(longestGap, rounds.Intervals.Shortest()/2, rounds.FeedSilence/2), func(ctx context.Context) error {
-		return s.Once(ctx, postgres.Now())
-	})
+	ticker.Paced(ctx, "overdue observations", s.gap, func(ctx context.Context) error { return s.Once(ctx, postgres.Now()) })
+}
+
+func (s Sweep) gap() time.Duration {
+	gap := 5 * time.Second
+	for _, local := range s.Policy.Current().Locals() {
+		gap = min(gap, local.Rounds.Intervals.Shortest()/2, local.Rounds.FeedSilence/2)
+	}
+	return gap
 }
 
 // changes are what a sweep has decided, by subject.
@@ -66,7 +70,7 @@ func (s Sweep) Once(ctx context.Context, now time.Time) error {
 }
 
 func (s Sweep) shouldPage(row overduedb.OverdueRoundsRow, now time.Time) bool {
-	return row.NoticedAt != nil && now.Sub(*row.NoticedAt) >= s.Policy.Rounds.PageAfter
+	return row.NoticedAt != nil && now.Sub(*row.NoticedAt) >= s.Policy.Current().Rounds.PageAfter
 }
 
 // decideWards raises one alert for each silent ward, and resolves whichever of the sweep's alerts no longer hold.
@@ -121,7 +125,7 @@ func (s Sweep) decidePatients(
 		s.DB,
 	).SubjectsWithAlertsSince(
 		ctx,
-		overduedb.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Rounds.PageAfter)},
+		overduedb.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Current().Rounds.PageAfter)},
 	)
 	if err != nil {
 		return fmt.Errorf("read the wards' alerts: %w", err)
@@ -129,7 +133,7 @@ func (s Sweep) decidePatients(
 	for _, row := range overdue {
 		finding := clinical.Finding{
 			Rule: clinical.RuleObservationsOverdue, At: now, Severity: clinical.Warning, Response: "Take a full set of observations.",
-			Summary: "Observations are overdue since " + row.DueAt.In(s.Policy.TimeZone.Location).Format("15:04 on 2 Jan"),
+			Summary: "Observations are overdue since " + row.DueAt.In(s.Policy.Current().TimeZone.Location).Format("15:04 on 2 Jan"),
 		}
 		wardWasPaged := slices.Contains(covered, alerts.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
 		if found := silent[row.Ward]; found != nil {
@@ -189,7 +193,7 @@ func (s Sweep) applyTogether(ctx context.Context, decided changes, subjects []uu
 	defer cancel()
 	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		tx.Now = now
-		locked, err := alerts.Lock(ctx, tx, &s.Policy.Alerts, subjects)
+		locked, err := alerts.Lock(ctx, tx, s.Policy, subjects)
 		if err != nil {
 			return err
 		}

@@ -228,7 +228,7 @@ func TestALatestScoreSaysWhenItIsOldOrBehind(t *testing.T) {
 	latest := func(after time.Duration) *scoring.Current {
 		row, err := chartdb.New(hospital.DB).GetEncounter(t.Context(), stay.ID)
 		require.NoError(t, err)
-		all, err := scoring.Latest(t.Context(), hospital.DB, &hospital.Policy.Rules, []models.Encounter{row.Encounter}, hospital.Start.Add(after))
+		all, err := scoring.Latest(t.Context(), hospital.DB, hospital.Policy.Current(), []models.Encounter{row.Encounter}, hospital.Start.Add(after))
 		require.NoError(t, err)
 		return all[stay.ID].ByName[clinical.NEWS2]
 	}

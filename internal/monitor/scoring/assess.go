@@ -1,12 +1,9 @@
 package scoring
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -37,7 +34,7 @@ func (e *Engine) assess(ctx context.Context, tx *postgres.Tx, updates []*Update)
 			needPatient = append(needPatient, update)
 		}
 		if update.cached == nil {
-			update.cached = &cachedStay{head: e.scorer.NewFold(), validFrom: update.assessedFrom()}
+			update.cached = &cachedStay{head: update.Scorer.NewFold(), validFrom: update.assessedFrom()}
 		}
 		rebuilt = append(rebuilt, update)
 	}
@@ -55,7 +52,7 @@ func (e *Engine) assess(ctx context.Context, tx *postgres.Tx, updates []*Update)
 // observe feeds the fold readings, and the changes of settings among them up to a time.
 func (e *Engine) observe(update *Update, readings []*clinical.Reading, until time.Time) {
 	cached := update.cached
-	moments := e.scorer.Moments(cached.patient, readings, cached.head.Through())
+	moments := update.Scorer.Moments(cached.patient, readings, cached.head.Through())
 	moments = slices.DeleteFunc(moments, func(m rules.Moment) bool { return m.At.After(until) })
 	update.unsaved = stretch{assessments: cached.observe(moments, update.assessedFrom())}
 	if update.isCancelled {
@@ -110,9 +107,9 @@ func later(a, b time.Time) time.Time {
 
 // historyQuery asks for the readings that an update's fold has yet to see.
 func (e *Engine) historyQuery(update *Update) scoringdb.SetsSinceParams {
-	query := scoringdb.SetsSinceParams{EncounterID: update.EncounterID, Scorer: e.scorer.Name, ThroughSeq: update.Seq, Most: setsPerStretch}
+	query := scoringdb.SetsSinceParams{EncounterID: update.EncounterID, Scorer: update.Scorer.Name, ThroughSeq: update.Seq, Most: setsPerStretch}
 	unseenFrom := later(update.cached.head.Through(), update.readTo).Add(time.Microsecond)
-	for measure, lookback := range e.scorer.Lookback {
+	for measure, lookback := range update.Scorer.Lookback {
 		query.Measures = append(query.Measures, string(measure))
 		query.Since = append(query.Since, later(update.cached.validFrom.Add(-lookback), unseenFrom))
 	}
@@ -149,8 +146,16 @@ func loadPatients(ctx context.Context, tx *postgres.Tx, updates []*Update) error
 	if err != nil {
 		return err
 	}
+	moves, err := readMoves(ctx, tx, updates)
+	if err != nil {
+		return err
+	}
 	for _, update := range updates {
-		update.cached.patient = &clinical.Patient{}
+		patient := &clinical.Patient{}
+		for _, move := range moves[update.EncounterID] {
+			patient.Moves = append(patient.Moves, clinical.Move{At: move.At, To: clinical.KeyOfWard(move.Ward)})
+		}
+		update.cached.patient = patient
 	}
 	for _, row := range rows {
 		update := s.byID[row.EncounterID]
@@ -161,27 +166,4 @@ func loadPatients(ctx context.Context, tx *postgres.Tx, updates []*Update) error
 		patient.Settings = append(patient.Settings, clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings})
 	}
 	return nil
-}
-
-// Reassess works out the assessments since a time, as an Update has them, from the readings stored up to seq. It stores nothing.
-func Reassess(ctx context.Context, tx *postgres.Tx, scorer rules.Scorer, encounterID uuid.UUID, seq int64, since time.Time) ([]rules.Assessment, error) {
-	engine := &Engine{scorer: scorer}
-	update := &Update{EncounterID: encounterID, PreviousSeq: seq, Wake: Wake{Seq: seq}, from: since, reach: forever}
-	if err := engine.assess(ctx, tx, []*Update{update}); err != nil {
-		return nil, err
-	}
-	err := engine.assessRest(ctx, tx, update, func() {})
-	return update.Assessments, err
-}
-
-// Preview gives the newest score since a time without waiting for the scorer.
-func Preview(ctx context.Context, tx *postgres.Tx, scorer rules.Scorer, encounter models.Encounter, since time.Time) (newest *clinical.Score, err error) {
-	assessments, err := Reassess(ctx, tx, scorer, encounter.ID, encounter.Seq, since)
-	if err != nil {
-		return nil, err
-	}
-	for _, assessment := range assessments {
-		newest = cmp.Or(assessment.Score, newest)
-	}
-	return newest, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // checkpointGap is the clinical time between the copies of a fold that let a
@@ -21,6 +22,7 @@ type position struct {
 // cachedStay can all be rebuilt from the readings. It has no head until the scorer has had something to read.
 type cachedStay struct {
 	position position
+	policy   *policy.Policy
 	patient  *clinical.Patient
 	head     *rules.Fold
 	// checkpoints are oldest first.

@@ -13,7 +13,7 @@ import (
 
 // noteChanges tells the receivers outside Vigil of the primary scores that are being saved.
 func (e *Engine) noteChanges(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
-	if e.scorer.Name != rules.PrimaryScorer {
+	if e.name != rules.PrimaryScorer {
 		return nil
 	}
 	for _, update := range updates {

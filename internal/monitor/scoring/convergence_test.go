@@ -43,7 +43,7 @@ func requireOfflineScores(t *testing.T, hospital *scoringtest.Hospital, stay sco
 	for _, row := range settings {
 		patient.Settings = append(patient.Settings, clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings})
 	}
-	for _, scorer := range rules.Scorers(&hospital.Policy.Rules) {
+	for _, scorer := range rules.Scorers(&hospital.Policy.Current().Rules) {
 		offline := map[clinical.ScoreName][]clinical.Score{}
 		for _, assessment := range scorer.Replay(patient, readings) {
 			if assessment.Score != nil {

@@ -6,17 +6,19 @@ package scoring
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/hashicorp/golang-lru/v2/expirable"
 
-	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/recovery"
 )
 
@@ -38,7 +40,7 @@ type Effect func(ctx context.Context, tx *postgres.Tx, updates []*Update) error
 type Shared struct {
 	DB     *postgres.DB
 	Recent *RecentSets
-	Alerts *triage.Policy
+	Policy *policies.Live
 	// Cases takes the changes that are parked.
 	Cases recovery.Cases
 }
@@ -46,7 +48,8 @@ type Shared struct {
 // Engine is one scorer at work.
 type Engine struct {
 	Shared
-	scorer     rules.Scorer
+	name       string
+	latest     atomic.Pointer[Edition]
 	effects    []Effect
 	cache      *expirable.LRU[uuid.UUID, *cachedStay]
 	rescorings rescorings
@@ -55,9 +58,9 @@ type Engine struct {
 }
 
 // NewEngine is safe for concurrent use, in one process or several. Some process must Run one for the scorer.
-func NewEngine(shared Shared, scorer rules.Scorer, effects ...Effect) *Engine {
+func NewEngine(shared Shared, scorer string, effects ...Effect) *Engine {
 	return &Engine{
-		Shared: shared, scorer: scorer, effects: effects,
+		Shared: shared, name: scorer, effects: effects,
 		cache:      expirable.NewLRU[uuid.UUID, *cachedStay](cachedStays, nil, cacheTTL),
 		rescorings: rescorings{byStay: map[uuid.UUID]*rescoring{}, arrived: make(chan struct{}, 1)},
 		suspects:   suspects{byStay: map[uuid.UUID]*suspect{}},
@@ -68,6 +71,19 @@ func NewEngine(shared Shared, scorer rules.Scorer, effects ...Effect) *Engine {
 // CatchUp applies each encounter's changes up to its wake, and returns the encounters that do not exist. Each of its
 // transactions may take as long as limit. Changes that need more than a stretch of history are left, durably, for Rescore.
 func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake, limit time.Duration) (unknown []uuid.UUID, err error) {
+	for {
+		unknown, err = e.catchUp(ctx, wakes, limit)
+		if !errors.Is(err, errNewPolicy) {
+			return unknown, err
+		}
+		if err := e.Policy.Refresh(ctx, e.DB); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (e *Engine) catchUp(ctx context.Context, wakes map[uuid.UUID]Wake, limit time.Duration) (unknown []uuid.UUID, err error) {
+	edition := e.edition()
 	var cached, unsure []uuid.UUID
 	for id := range wakes {
 		if e.cache.Contains(id) {
@@ -76,7 +92,7 @@ func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake, limit ti
 			unsure = append(unsure, id)
 		}
 	}
-	unmoved, err := e.advance(ctx, cached, wakes, limit)
+	unmoved, err := e.advance(ctx, edition, cached, wakes, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +113,7 @@ func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake, limit ti
 		}
 	}
 	for few := range slices.Chunk(behind, uncachedPerTransaction) {
-		if _, err := e.advance(ctx, few, wakes, limit); err != nil {
+		if _, err := e.advance(ctx, edition, few, wakes, limit); err != nil {
 			return nil, err
 		}
 	}
@@ -107,9 +123,9 @@ func (e *Engine) CatchUp(ctx context.Context, wakes map[uuid.UUID]Wake, limit ti
 func (e *Engine) startCursors(ctx context.Context, ids []uuid.UUID, limit time.Duration) ([]scoringdb.StartCursorsRow, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	cursors, err := scoringdb.New(e.DB).StartCursors(ctx, scoringdb.StartCursorsParams{Scorer: e.scorer.Name, Ids: ids})
+	cursors, err := scoringdb.New(e.DB).StartCursors(ctx, scoringdb.StartCursorsParams{Scorer: e.name, Ids: ids})
 	if err != nil {
-		return nil, fmt.Errorf("%s: look up encounters: %w", e.scorer.Name, err)
+		return nil, fmt.Errorf("%s: look up encounters: %w", e.name, err)
 	}
 	return cursors, nil
 }
@@ -123,13 +139,13 @@ func without(ids, others []uuid.UUID) []uuid.UUID {
 }
 
 // advance takes as many transactions as the stays need. It returns those whose cursors did not move.
-func (e *Engine) advance(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake, limit time.Duration) ([]uuid.UUID, error) {
+func (e *Engine) advance(ctx context.Context, edition *Edition, ids []uuid.UUID, wakes map[uuid.UUID]Wake, limit time.Duration) ([]uuid.UUID, error) {
 	var moved []uuid.UUID
 	behind := ids
 	for len(behind) > 0 {
-		updates, err := e.step(ctx, behind, wakes, limit)
+		updates, err := e.step(ctx, edition, behind, wakes, limit)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", e.scorer.Name, err)
+			return nil, fmt.Errorf("%s: %w", e.name, err)
 		}
 		stride := strideFor(behind)
 		behind = nil
@@ -145,13 +161,13 @@ func (e *Engine) advance(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UU
 }
 
 // step is one transaction.
-func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]Wake, limit time.Duration) (updates []*Update, err error) {
+func (e *Engine) step(ctx context.Context, edition *Edition, ids []uuid.UUID, wakes map[uuid.UUID]Wake, limit time.Duration) (updates []*Update, err error) {
 	err = e.inTx(ctx, limit, func(ctx context.Context, tx *postgres.Tx, _ func()) error {
-		cursors, err := e.advanceCursors(ctx, tx, ids, wakes)
+		cursors, err := e.advanceCursors(ctx, tx, edition, ids, wakes)
 		if err != nil {
 			return err
 		}
-		updates, err = e.apply(ctx, tx, cursors, wakes)
+		updates, err = e.apply(ctx, tx, edition, cursors, wakes)
 		return err
 	})
 	if err != nil {
@@ -171,22 +187,26 @@ func (e *Engine) step(ctx context.Context, ids []uuid.UUID, wakes map[uuid.UUID]
 func (e *Engine) putCached(update *Update) {
 	cached := cmp.Or(update.cached, &cachedStay{})
 	cached.position = position{update.Seq, update.generation}
+	cached.policy = update.Policy
 	e.cache.Add(update.EncounterID, cached)
 }
 
 // newUpdate starts from a cursor that the transaction has locked.
-func (e *Engine) newUpdate(id uuid.UUID, from position, to Wake, recheckAt *time.Time) *Update {
-	return &Update{EncounterID: id, PreviousSeq: from.seq, generation: from.generation, Wake: to, recheckAt: recheckAt, before: e.takeCached(id, from)}
+func (e *Engine) newUpdate(edition *Edition, id uuid.UUID, from position, to Wake, recheckAt *time.Time) *Update {
+	return &Update{
+		Edition: edition, EncounterID: id, PreviousSeq: from.seq, generation: from.generation, Wake: to, recheckAt: recheckAt,
+		before: e.takeCached(id, from, edition.Policy),
+	}
 }
 
-// takeCached is nil unless the stay is cached as of a position: another member may have worked on it since.
-func (e *Engine) takeCached(id uuid.UUID, at position) *cachedStay {
+// takeCached is nil unless the stay is cached as of a position, and under a policy: another member may have worked on it since.
+func (e *Engine) takeCached(id uuid.UUID, at position, under *policy.Policy) *cachedStay {
 	cached, found := e.cache.Peek(id)
 	if !found {
 		return nil
 	}
 	taken := e.cache.Remove(id)
-	if !taken || cached.position != at {
+	if !taken || cached.position != at || cached.policy != under {
 		return nil
 	}
 	return cached
@@ -195,8 +215,8 @@ func (e *Engine) takeCached(id uuid.UUID, at position) *cachedStay {
 // strideFor is how many changes of each stay one transaction may apply.
 func strideFor(ids []uuid.UUID) int64 { return int64(max(changesPerTransaction/len(ids), 1)) }
 
-func (e *Engine) advanceCursors(ctx context.Context, tx *postgres.Tx, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]scoringdb.AdvanceCursorsRow, error) {
-	query := scoringdb.AdvanceCursorsParams{Scorer: e.scorer.Name, EncounterIds: ids, Stride: strideFor(ids)}
+func (e *Engine) advanceCursors(ctx context.Context, tx *postgres.Tx, edition *Edition, ids []uuid.UUID, wakes map[uuid.UUID]Wake) ([]scoringdb.AdvanceCursorsRow, error) {
+	query := scoringdb.AdvanceCursorsParams{Scorer: e.name, EncounterIds: ids, Stride: strideFor(ids), ByWard: edition.Policy.Rules.VariesByWard()}
 	for _, id := range ids {
 		query.Seqs = append(query.Seqs, wakes[id].Seq)
 	}
@@ -204,17 +224,20 @@ func (e *Engine) advanceCursors(ctx context.Context, tx *postgres.Tx, ids []uuid
 	if err != nil {
 		return nil, fmt.Errorf("advance cursors: %w", err)
 	}
+	if len(cursors) > 0 && (!e.Policy.HasSeen(cursors[0].PolicyVersion) || e.Policy.Current() != edition.Policy) {
+		return nil, errNewPolicy
+	}
 	return slices.DeleteFunc(cursors, func(cursor scoringdb.AdvanceCursorsRow) bool { return cursor.AppliedSeq == cursor.PreviousSeq }), nil
 }
 
-func (e *Engine) apply(ctx context.Context, tx *postgres.Tx, cursors []scoringdb.AdvanceCursorsRow, wakes map[uuid.UUID]Wake) ([]*Update, error) {
+func (e *Engine) apply(ctx context.Context, tx *postgres.Tx, edition *Edition, cursors []scoringdb.AdvanceCursorsRow, wakes map[uuid.UUID]Wake) ([]*Update, error) {
 	var updates, revised, assessed []*Update
 	for _, cursor := range cursors {
 		to := Wake{Seq: cursor.AppliedSeq, Cause: wakes[cursor.EncounterID].Cause}
-		update := e.newUpdate(cursor.EncounterID, position{cursor.PreviousSeq, cursor.Generation}, to, cursor.RecheckAt)
+		update := e.newUpdate(edition, cursor.EncounterID, position{cursor.PreviousSeq, cursor.Generation}, to, cursor.RecheckAt)
 		update.noReceivers = !cursor.HasReceivers
 		updates = append(updates, update)
-		if cursor.Revised {
+		if cursor.Revised || cursor.Moved {
 			revised = append(revised, update)
 		}
 	}

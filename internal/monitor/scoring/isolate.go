@@ -76,7 +76,7 @@ func (e *Engine) WorkOnSuspects(ctx context.Context, now func() time.Time) error
 		outcome, err := e.takeTurn(ctx, s, now)
 		e.suspects.putBack(s, outcome, now())
 		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: encounter %s: %w", e.scorer.Name, s.stay, err))
+			failures = append(failures, fmt.Errorf("%s: encounter %s: %w", e.name, s.stay, err))
 		}
 	}
 	return errors.Join(failures...)
@@ -116,7 +116,7 @@ func (e *Engine) afterFailure(ctx context.Context, s *suspect, seq int64, failur
 	if err := e.park(ctx, s, failure); err != nil {
 		return failedAgain, fmt.Errorf("park change %d: %w", seq, err)
 	}
-	slog.Warn("parked a change", "scorer", e.scorer.Name, "encounter_id", s.stay, "seq", seq, "error", failure)
+	slog.Warn("parked a change", "scorer", e.name, "encounter_id", s.stay, "seq", seq, "error", failure)
 	return hasMore, nil
 }
 
@@ -133,8 +133,8 @@ func (e *Engine) applyNext(ctx context.Context, s *suspect) (seq int64, err erro
 			return err
 		}
 		seq = cursor.AppliedSeq + 1
-		update = e.newUpdate(s.stay, position{cursor.AppliedSeq, cursor.Generation}, Wake{Seq: seq, Cause: s.cause}, cursor.RecheckAt)
-		step := scoringdb.StepCursorParams{EncounterID: s.stay, Scorer: e.scorer.Name, Seq: seq}
+		update = e.newUpdate(e.edition(), s.stay, position{cursor.AppliedSeq, cursor.Generation}, Wake{Seq: seq, Cause: s.cause}, cursor.RecheckAt)
+		step := scoringdb.StepCursorParams{EncounterID: s.stay, Scorer: e.name, Seq: seq}
 		if _, err := scoringdb.New(tx).StepCursor(ctx, step); err != nil {
 			return fmt.Errorf("move the cursor: %w", err)
 		}
@@ -153,7 +153,7 @@ func (e *Engine) lockCursor(ctx context.Context, tx *postgres.Tx, stay uuid.UUID
 	if err := scoringdb.New(tx.Later).LimitLockWaits(ctx); err != nil {
 		return scoringdb.LockCursorRow{}, err
 	}
-	return scoringdb.New(tx).LockCursor(ctx, scoringdb.LockCursorParams{EncounterID: stay, Scorer: e.scorer.Name})
+	return scoringdb.New(tx).LockCursor(ctx, scoringdb.LockCursorParams{EncounterID: stay, Scorer: e.name})
 }
 
 // applyWhole takes an update through every stretch that it needs, in one transaction.

@@ -198,7 +198,7 @@ func TestTheSweepFindsAnOldStayWhoseEventWasLost(t *testing.T) {
 	stay := hospital.Admit("4B")
 	stay.Store(charttest.Well)
 	stay.Readmit()
-	sweep := &scoring.Sweep{DB: hospital.DB, Alerts: &hospital.Policy.Alerts, Engines: hospital.Engines()}
+	sweep := &scoring.Sweep{DB: hospital.DB, Policy: hospital.Policy, Engines: hospital.Engines()}
 	for _, engine := range sweep.Engines {
 		testenv.Background(t, engine.Run)
 	}
@@ -214,7 +214,7 @@ func TestTheOperatorHearsOfAStayThatStandsStill(t *testing.T) {
 	hospital := scoringtest.Open(t)
 	stay := hospital.Admit("4B")
 	stay.Store(charttest.Well)
-	sweep := &scoring.Sweep{DB: hospital.DB, Alerts: &hospital.Policy.Alerts, Engines: hospital.Engines()}
+	sweep := &scoring.Sweep{DB: hospital.DB, Policy: hospital.Policy, Engines: hospital.Engines()}
 	openAfter := func(ctx context.Context, wait time.Duration) (open int) {
 		require.NoError(t, sweep.Once(ctx, postgres.Now().Add(wait)))
 		require.NoError(t, hospital.DB.QueryRow(ctx, "SELECT count(*) FROM alerts WHERE rule = $1 AND ended_at IS NULL", scoring.RuleStuck).Scan(&open))

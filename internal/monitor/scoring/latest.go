@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // Current is a stay's latest score, with the reasons not to rely on it.
@@ -35,26 +36,19 @@ type Scores struct {
 	Parked int
 }
 
-// PrimaryAsOf names the score that applied at a stay's last reading or change of settings, as its stored scores do.
-func PrimaryAsOf(encounter models.Encounter, birthDate *time.Time, settings clinical.DatedSettings) *clinical.ScoreTable {
-	at := settings.From
-	if encounter.LastReadingAt != nil && encounter.LastReadingAt.After(at) {
-		at = *encounter.LastReadingAt
-	}
-	patient := clinical.Patient{BirthDate: birthDate, Settings: []clinical.DatedSettings{settings}}
-	return clinical.PrimaryTable(patient.SituationAt(at))
-}
-
 // Latest reads the scores of any number of stays in a fixed number of queries.
-func Latest(ctx context.Context, db postgres.Querier, policy *rules.Policy, encounters []models.Encounter, now time.Time) (map[uuid.UUID]*Scores, error) {
+func Latest(ctx context.Context, db postgres.Querier, hospital *policy.Policy, encounters []models.Encounter, now time.Time) (map[uuid.UUID]*Scores, error) {
 	var query scoringdb.LatestScoresParams
 	byID := map[uuid.UUID]models.Encounter{}
 	for _, encounter := range encounters {
 		query.EncounterIds = append(query.EncounterIds, encounter.ID)
 		byID[encounter.ID] = encounter
 	}
-	for _, name := range rules.ScoreNames {
-		query.Names = append(query.Names, string(name))
+	scorers := rules.Scorers(&hospital.Rules)
+	for _, scorer := range scorers {
+		for _, name := range scorer.Scores {
+			query.Names = append(query.Names, string(name))
+		}
 	}
 	progress, err := ReadProgress(ctx, db, query.EncounterIds...)
 	if err != nil {
@@ -69,15 +63,22 @@ func Latest(ctx context.Context, db postgres.Querier, policy *rules.Policy, enco
 		return nil, fmt.Errorf("read the patients' ages and settings: %w", err)
 	}
 
-	scorers := rules.Scorers(policy)
-	all := map[uuid.UUID]*Scores{}
+	primaries := map[uuid.UUID]*clinical.ScoreTable{}
 	for _, row := range patients {
-		encounter := byID[row.EncounterID]
-		all[encounter.ID] = &Scores{
-			Primary: PrimaryAsOf(encounter, row.BirthDate, clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings}).Name,
+		settings := clinical.DatedSettings{From: row.EffectiveAt, Settings: row.Settings}
+		primaries[row.EncounterID] = PrimaryAsOf(hospital, byID[row.EncounterID], row.BirthDate, settings)
+	}
+	if err := KeepLastPrimaries(ctx, db, hospital, primaries); err != nil {
+		return nil, err
+	}
+
+	all := map[uuid.UUID]*Scores{}
+	for id, primary := range primaries {
+		all[id] = &Scores{
+			Primary: primary.Name,
 			ByName:  map[clinical.ScoreName]*Current{},
-			Behind:  progress.Behind(encounter, scorers...),
-			Parked:  progress.Parked(encounter.ID),
+			Behind:  progress.Behind(byID[id], scorers...),
+			Parked:  progress.Parked(id),
 		}
 	}
 	for _, row := range rows {
@@ -89,21 +90,24 @@ func Latest(ctx context.Context, db postgres.Querier, policy *rules.Policy, enco
 		scorer := scorers[slices.IndexFunc(scorers, func(scorer rules.Scorer) bool { return slices.Contains(scorer.Scores, name) })]
 		all[row.EncounterID].ByName[name] = &Current{
 			Score:  score,
-			Stale:  now.Sub(score.At) > policy.ShelfLife(name),
+			Stale:  now.Sub(score.At) > hospital.For(byID[row.EncounterID].Ward).Rules.ShelfLife(name),
 			Behind: progress.outOfDate(byID[row.EncounterID], scorer),
 		}
 	}
-	for _, scores := range all {
-		scores.markUnscored()
+	for id, scores := range all {
+		scores.markUnscored(hospital, primaries[id].For)
 	}
 	return all, nil
 }
 
 // markUnscored keeps a score that no longer applies from passing for the patient's state.
 // NEWS2 always gets the mark, since it is the score that a reader may look for alone.
-func (s *Scores) markUnscored() {
+func (s *Scores) markUnscored(hospital *policy.Policy, population clinical.Population) {
 	primary := s.ByName[s.Primary]
-	for _, table := range clinical.ScoreTables {
+	for _, table := range hospital.Catalogue().Tables() {
+		if hospital.Rules.IsBeside(table.Name) && table.For == population {
+			continue
+		}
 		basis := s.ByName[table.Name]
 		if primary != nil && (basis != nil || table.Name == clinical.NEWS2) {
 			basis = primary

@@ -29,20 +29,20 @@ const firstRetry = 10 * time.Second
 func (e *Engine) park(ctx context.Context, s *suspect, failure error) error {
 	seq := s.trouble.seq
 	if err := e.tellSomeone(ctx, s.stay, seq); err != nil {
-		slog.Error("could not tell anyone of a reading that is not scored", "scorer", e.scorer.Name, "encounter_id", s.stay, "error", err)
+		slog.Error("could not tell anyone of a reading that is not scored", "scorer", e.name, "encounter_id", s.stay, "error", err)
 	}
 	err := e.inTx(ctx, aloneLimit, func(ctx context.Context, tx *postgres.Tx, _ func()) error {
-		moved, err := scoringdb.New(tx).StepCursor(ctx, scoringdb.StepCursorParams{EncounterID: s.stay, Scorer: e.scorer.Name, Seq: seq})
+		moved, err := scoringdb.New(tx).StepCursor(ctx, scoringdb.StepCursorParams{EncounterID: s.stay, Scorer: e.name, Seq: seq})
 		if err != nil || moved == 0 {
 			return err // or another process has dealt with it
 		}
-		parked := scoringdb.ParkChangeParams{EncounterID: s.stay, Scorer: e.scorer.Name, Seq: seq, ParkedAt: tx.Now, RetryAt: tx.Now.Add(firstRetry)}
+		parked := scoringdb.ParkChangeParams{EncounterID: s.stay, Scorer: e.name, Seq: seq, ParkedAt: tx.Now, RetryAt: tx.Now.Add(firstRetry)}
 		if err := scoringdb.New(tx).ParkChange(ctx, parked); err != nil {
 			return err
 		}
 		value, _ := json.Marshal(events.NewHeader(events.ObservationRecorded, s.stay, seq, tx.Now)) // a header always encodes
 		return e.Cases.Open(ctx, tx, recovery.DeadLetter{
-			Group: e.scorer.Name, Name: fmt.Sprintf("%s/%d", s.stay, seq), Err: failure, Attempts: s.trouble.failures,
+			Group: e.name, Name: fmt.Sprintf("%s/%d", s.stay, seq), Err: failure, Attempts: s.trouble.failures,
 			Message: events.Message{Topic: events.ObservationRecorded, Key: []byte(s.stay.String()), Value: value, Headers: tracing.Headers(s.cause)},
 		})
 	})
@@ -56,10 +56,10 @@ func (e *Engine) tellSomeone(ctx context.Context, stay uuid.UUID, seq int64) err
 	if wardErr == nil {
 		return nil
 	}
-	slog.Warn("could not tell the ward of a reading that is not scored", "scorer", e.scorer.Name, "encounter_id", stay, "error", wardErr)
+	slog.Warn("could not tell the ward of a reading that is not scored", "scorer", e.name, "encounter_id", stay, "error", wardErr)
 	ctx, cancel := context.WithTimeout(ctx, aloneLimit)
 	defer cancel()
-	return alerts.WardNotTold(ctx, e.DB, e.Alerts, stay, "score a reading")
+	return alerts.WardNotTold(ctx, e.DB, e.Policy, stay, "score a reading")
 }
 
 // tellWard pages about a change that cannot be scored, if it looks dangerous.
@@ -69,7 +69,7 @@ func (e *Engine) tellWard(ctx context.Context, stay uuid.UUID, seq int64) error 
 		if err != nil || !isWorrying {
 			return err
 		}
-		return alerts.Update(ctx, tx, e.Alerts, stay, func(subject *alerts.Subject) error {
+		return alerts.Update(ctx, tx, e.Policy, stay, func(subject *alerts.Subject) error {
 			subject.Apply(clinical.Finding{
 				Rule: clinical.RuleScoringFailed, At: tx.Now, Severity: clinical.Critical,
 				Summary:  "Vigil could not score a reading that may be abnormal",
@@ -90,12 +90,12 @@ func (e *Engine) isWorrying(ctx context.Context, tx *postgres.Tx, stay uuid.UUID
 	if err != nil {
 		return true, nil //nolint:nilerr // A set that cannot be read may hold anything.
 	}
-	update := &Update{EncounterID: stay, Wake: Wake{Seq: seq}, cached: &cachedStay{}}
+	update := &Update{Edition: e.edition(), EncounterID: stay, Wake: Wake{Seq: seq}, cached: &cachedStay{}}
 	if err := loadPatients(ctx, tx, []*Update{update}); err != nil {
 		return false, err
 	}
 	readings = slices.DeleteFunc(readings, func(reading *clinical.Reading) bool {
-		_, reads := e.scorer.Lookback[reading.Measure]
+		_, reads := update.Scorer.Lookback[reading.Measure]
 		isRecentResult := reading.Measure.Definition().Lab && tx.Now.Sub(reading.At) <= stillPressing
 		return !reads || !reading.Live && !isRecentResult
 	})
@@ -113,7 +113,7 @@ func (e *Engine) ApplyParked(ctx context.Context, stay uuid.UUID, seq int64) err
 	if err := e.outage(ctx); err != nil {
 		return err
 	}
-	return fmt.Errorf("%s: change %d of encounter %s: %w", e.scorer.Name, seq, stay, failure)
+	return fmt.Errorf("%s: change %d of encounter %s: %w", e.name, seq, stay, failure)
 }
 
 func (e *Engine) unpark(ctx context.Context, tx *postgres.Tx, stay uuid.UUID, change Wake, progressed func()) error {
@@ -124,14 +124,14 @@ func (e *Engine) unpark(ctx context.Context, tx *postgres.Tx, stay uuid.UUID, ch
 	if err != nil {
 		return err
 	}
-	found, err := scoringdb.New(tx).UnparkChange(ctx, scoringdb.UnparkChangeParams{EncounterID: stay, Scorer: e.scorer.Name, Seq: change.Seq})
+	found, err := scoringdb.New(tx).UnparkChange(ctx, scoringdb.UnparkChangeParams{EncounterID: stay, Scorer: e.name, Seq: change.Seq})
 	if err != nil || found == 0 {
 		return err
 	}
-	if err := scoringdb.New(tx.Later).NextGeneration(ctx, scoringdb.NextGenerationParams{EncounterID: stay, Scorer: e.scorer.Name}); err != nil {
+	if err := scoringdb.New(tx.Later).NextGeneration(ctx, scoringdb.NextGenerationParams{EncounterID: stay, Scorer: e.name}); err != nil {
 		return err
 	}
-	update := &Update{EncounterID: stay, PreviousSeq: change.Seq - 1, Wake: change, recheckAt: cursor.RecheckAt, wasParked: true}
+	update := &Update{Edition: e.edition(), EncounterID: stay, PreviousSeq: change.Seq - 1, Wake: change, recheckAt: cursor.RecheckAt, wasParked: true}
 	if err := e.loadChanges(ctx, tx, []*Update{update}, []*Update{update}); err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (e *Engine) unpark(ctx context.Context, tx *postgres.Tx, stay uuid.UUID, ch
 }
 
 func (e *Engine) reassureWard(ctx context.Context, tx *postgres.Tx, stay uuid.UUID) error {
-	return alerts.Update(ctx, tx, e.Alerts, stay, func(subject *alerts.Subject) error {
+	return alerts.Update(ctx, tx, e.Policy, stay, func(subject *alerts.Subject) error {
 		// Under the alert lock, so that of two scorers that finish together, the second sees the first's work.
 		hasOthers, err := scoringdb.New(tx).HasParkedChanges(ctx, stay)
 		if err == nil && !hasOthers {
@@ -158,12 +158,12 @@ func (e *Engine) reassureWard(ctx context.Context, tx *postgres.Tx, stay uuid.UU
 func (e *Engine) RetryParked(ctx context.Context, now time.Time) error {
 	var failures []error
 	for started := time.Now(); time.Since(started) < longestTurnAlone; {
-		due, err := scoringdb.New(e.DB).ClaimParkedChange(ctx, scoringdb.ClaimParkedChangeParams{Scorer: e.scorer.Name, Now: now})
+		due, err := scoringdb.New(e.DB).ClaimParkedChange(ctx, scoringdb.ClaimParkedChangeParams{Scorer: e.name, Now: now})
 		if postgres.IsNoRows(err) {
 			break
 		}
 		if err != nil {
-			return fmt.Errorf("%s: find the parked changes that are due: %w", e.scorer.Name, err)
+			return fmt.Errorf("%s: find the parked changes that are due: %w", e.name, err)
 		}
 		failures = append(failures, e.ApplyParked(ctx, due.EncounterID, due.Seq))
 	}

@@ -44,7 +44,7 @@ func (e *Engine) scheduleRechecks(ctx context.Context, tx *postgres.Tx, updates 
 }
 
 func (e *Engine) saveRecheck(ctx context.Context, tx *postgres.Tx, id uuid.UUID, recheck rules.Recheck, silentSince time.Time) error {
-	params := scoringdb.SaveRecheckParams{EncounterID: id, Scorer: e.scorer.Name}
+	params := scoringdb.SaveRecheckParams{EncounterID: id, Scorer: e.name}
 	if recheck.Pending() {
 		params.RecheckAt = &recheck.At
 		params.RecheckDue = new(recheckDue(recheck, silentSince, tx.Now))
@@ -55,14 +55,14 @@ func (e *Engine) saveRecheck(ctx context.Context, tx *postgres.Tx, id uuid.UUID,
 // Recheck raises the alerts of monitor values that nothing has followed, and that have stood for long enough by now.
 // One stay's failure does not keep the others waiting.
 func (e *Engine) Recheck(ctx context.Context, now time.Time) error {
-	due, err := scoringdb.New(e.DB).DueRechecks(ctx, scoringdb.DueRechecksParams{Scorer: e.scorer.Name, Now: now})
+	due, err := scoringdb.New(e.DB).DueRechecks(ctx, scoringdb.DueRechecksParams{Scorer: e.name, Now: now})
 	if err != nil {
-		return fmt.Errorf("%s: find the values that are waiting: %w", e.scorer.Name, err)
+		return fmt.Errorf("%s: find the values that are waiting: %w", e.name, err)
 	}
 	var failures []error
 	for _, id := range due {
 		if err := e.recheckStay(ctx, id, now); err != nil {
-			failures = append(failures, fmt.Errorf("%s: recheck encounter %s: %w", e.scorer.Name, id, err))
+			failures = append(failures, fmt.Errorf("%s: recheck encounter %s: %w", e.name, id, err))
 		}
 	}
 	return errors.Join(failures...)
@@ -78,14 +78,14 @@ func (e *Engine) recheckStay(ctx context.Context, id uuid.UUID, now time.Time) e
 	var update *Update
 	err = e.inTx(postgres.WithoutWaiting(ctx), aloneLimit, func(ctx context.Context, tx *postgres.Tx, progressed func()) error {
 		update = nil
-		cursor, err := scoringdb.New(tx).LockDueRecheck(ctx, scoringdb.LockDueRecheckParams{EncounterID: id, Scorer: e.scorer.Name, Now: now})
+		cursor, err := scoringdb.New(tx).LockDueRecheck(ctx, scoringdb.LockDueRecheckParams{EncounterID: id, Scorer: e.name, Now: now})
 		if postgres.IsNoRows(err) {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		update = e.newUpdate(id, position{cursor.AppliedSeq, cursor.Generation}, Wake{Seq: cursor.AppliedSeq, Cause: wake.Cause}, cursor.RecheckAt)
+		update = e.newUpdate(e.edition(), id, position{cursor.AppliedSeq, cursor.Generation}, Wake{Seq: cursor.AppliedSeq, Cause: wake.Cause}, cursor.RecheckAt)
 		update.affect(*cursor.RecheckAt, forever)
 		return e.applyRecheck(ctx, tx, update, progressed)
 	})

@@ -66,7 +66,7 @@ func TestAMonitorValueThatNothingFollows(t *testing.T) {
 		stay.Record(bad)
 		hospital.Recheck(past)
 		hospital.Do(func(tx *postgres.Tx) error {
-			return alerts.Update(t.Context(), tx, &hospital.Policy.Alerts, stay.ID, func(subject *alerts.Subject) error {
+			return alerts.Update(t.Context(), tx, hospital.Policy, stay.ID, func(subject *alerts.Subject) error {
 				subject.EndStay("a nurse", "the probe was off", 1)
 				return nil
 			})

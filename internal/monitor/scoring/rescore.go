@@ -66,7 +66,7 @@ func (r *rescorings) putBack(job *rescoring) {
 // putOff leaves an update's changes unapplied, and marks them as Rescore's.
 func (e *Engine) putOff(ctx context.Context, tx *postgres.Tx, update *Update) error {
 	return scoringdb.New(tx.Later).PutOffRescoring(ctx, scoringdb.PutOffRescoringParams{
-		EncounterID: update.EncounterID, Scorer: e.scorer.Name, RescoringSeq: update.lastNearbySeq(), RescoringLease: new(tx.Now.Add(rescoringLease)),
+		EncounterID: update.EncounterID, Scorer: e.name, RescoringSeq: update.lastNearbySeq(), RescoringLease: new(tx.Now.Add(rescoringLease)),
 	})
 }
 
@@ -86,7 +86,7 @@ func (e *Engine) handOver(update *Update) {
 func (e *Engine) runRescoring(ctx context.Context) {
 	for {
 		if err := e.Rescore(ctx, postgres.Now()); err != nil && ctx.Err() == nil {
-			slog.Warn("will try again", "task", "rescore", "scorer", e.scorer.Name, "error", err)
+			slog.Warn("will try again", "task", "rescore", "scorer", e.name, "error", err)
 		}
 		select {
 		case <-ctx.Done():
@@ -99,7 +99,7 @@ func (e *Engine) runRescoring(ctx context.Context) {
 
 // Rescore finishes what this engine has put off, and what any had abandoned by a time. A stay that fails becomes a suspect.
 func (e *Engine) Rescore(ctx context.Context, now time.Time) error {
-	abandoned, err := scoringdb.New(e.DB).AbandonedRescorings(ctx, scoringdb.AbandonedRescoringsParams{Scorer: e.scorer.Name, Now: now})
+	abandoned, err := scoringdb.New(e.DB).AbandonedRescorings(ctx, scoringdb.AbandonedRescoringsParams{Scorer: e.name, Now: now})
 	if err != nil {
 		return fmt.Errorf("look for stays to rescore: %w", err)
 	}
@@ -147,13 +147,13 @@ func (e *Engine) rescoreOn(ctx context.Context, job *rescoring) error {
 	if _, err := e.CatchUp(ctx, map[uuid.UUID]Wake{job.stay: {Seq: math.MaxInt64, Cause: job.cause}}, aloneLimit); err != nil {
 		return err
 	}
-	return scoringdb.New(e.DB).ReleaseRescoring(ctx, scoringdb.ReleaseRescoringParams{EncounterID: job.stay, Scorer: e.scorer.Name})
+	return scoringdb.New(e.DB).ReleaseRescoring(ctx, scoringdb.ReleaseRescoringParams{EncounterID: job.stay, Scorer: e.name})
 }
 
 // rescoreStretch gives no update if the work has been finished already.
 func (e *Engine) rescoreStretch(ctx context.Context, tx *postgres.Tx, job *rescoring, update *Update) (*Update, error) {
 	cursor, err := scoringdb.New(tx).RenewRescoring(ctx, scoringdb.RenewRescoringParams{
-		EncounterID: job.stay, Scorer: e.scorer.Name, RescoringLease: new(tx.Now.Add(rescoringLease)),
+		EncounterID: job.stay, Scorer: e.name, RescoringLease: new(tx.Now.Add(rescoringLease)),
 	})
 	if postgres.IsNoRows(err) {
 		return nil, nil
@@ -164,7 +164,7 @@ func (e *Engine) rescoreStretch(ctx context.Context, tx *postgres.Tx, job *resco
 	if update != nil && update.PreviousSeq == cursor.AppliedSeq && update.generation == cursor.Generation {
 		err = e.assessStretch(ctx, tx, update)
 	} else {
-		update = e.newUpdate(job.stay, position{cursor.AppliedSeq, cursor.Generation}, Wake{Seq: cursor.RescoringSeq, Cause: job.cause}, cursor.RecheckAt)
+		update = e.newUpdate(e.edition(), job.stay, position{cursor.AppliedSeq, cursor.Generation}, Wake{Seq: cursor.RescoringSeq, Cause: job.cause}, cursor.RecheckAt)
 		err = e.begin(ctx, tx, []*Update{update}, []*Update{update})
 	}
 	if err != nil {
@@ -176,7 +176,7 @@ func (e *Engine) rescoreStretch(ctx context.Context, tx *postgres.Tx, job *resco
 	if !update.isAssessed() {
 		return update, nil
 	}
-	if err := scoringdb.New(tx.Later).FinishRescoring(ctx, scoringdb.FinishRescoringParams{EncounterID: job.stay, Scorer: e.scorer.Name}); err != nil {
+	if err := scoringdb.New(tx.Later).FinishRescoring(ctx, scoringdb.FinishRescoringParams{EncounterID: job.stay, Scorer: e.name}); err != nil {
 		return nil, err
 	}
 	return update, e.conclude(ctx, tx, []*Update{update})

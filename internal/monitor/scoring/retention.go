@@ -34,7 +34,7 @@ func DeleteSomeScores(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUI
 
 // DeleteChangesBefore deletes the old lists of changed scores whose stays have all been removed.
 func DeleteChangesBefore(ctx context.Context, database *postgres.DB, before time.Time) (lists int64, err error) {
-	for _, name := range rules.ScoreNames {
+	for _, name := range rules.ScoreNames() {
 		deleted, err := postgres.DeleteInBatches(func(limit int32) (int64, error) {
 			return scoringdb.New(database).DeleteSomeScoreChanges(ctx, scoringdb.DeleteSomeScoreChangesParams{Name: string(name), Before: before, RowLimit: limit})
 		})

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -64,7 +65,7 @@ func (e *Engine) revise(u *Update, revision scoringdb.RevisionsBetweenRow) {
 	measure := clinical.Measure(revision.EndedMeasure)
 	u.endingSeqs = append(u.endingSeqs, revision.Seq)
 	u.endedMeasures = append(u.endedMeasures, measure)
-	u.affect(revision.ExposedFrom, revision.RevisedFrom.Add(e.scorer.Lookback[measure]))
+	u.affect(revision.ExposedFrom, revision.RevisedFrom.Add(u.Scorer.Lookback[measure]))
 }
 
 // loadRevisions gives the readings that were ended. It also reaches back to the onset of
@@ -83,7 +84,7 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *postgres.Tx, revised []*
 	var readings, reaged []uuid.UUID
 	for _, revision := range revisions {
 		s.byID[revision.EncounterID].revisedAnything = true
-		_, reads := e.scorer.Lookback[clinical.Measure(revision.EndedMeasure)]
+		_, reads := s.byID[revision.EncounterID].Scorer.Lookback[clinical.Measure(revision.EndedMeasure)]
 		switch {
 		case revision.EndedObservation != nil && !reads:
 			continue
@@ -95,17 +96,54 @@ func (e *Engine) loadRevisions(ctx context.Context, tx *postgres.Tx, revised []*
 		}
 		e.revise(s.byID[revision.EncounterID], revision)
 	}
+	if err := e.reviseForMoves(ctx, tx, revised); err != nil {
+		return nil, err
+	}
 	if err := e.reconsiderRestingOn(ctx, tx, s, readings); err != nil {
 		return nil, err
 	}
 	return ended, e.reconsiderAll(ctx, tx, s, reaged)
 }
 
+// reviseForMoves takes a transfer between wards that have different rules for a change of the patient's settings.
+func (e *Engine) reviseForMoves(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
+	moves, err := readMoves(ctx, tx, updates)
+	if err != nil {
+		return err
+	}
+	for _, update := range updates {
+		rulesOf := func(move scoringdb.MovesForScoringRow) *rules.Policy {
+			return update.Policy.Rules.In(clinical.KeyOfWard(move.Ward))
+		}
+		own := moves[update.EncounterID]
+		for i := 1; i < len(own); i++ {
+			if move := own[i]; move.Seq > update.PreviousSeq && rulesOf(move) != rulesOf(own[i-1]) {
+				e.revise(update, scoringdb.RevisionsBetweenRow{Seq: move.Seq, RevisedFrom: move.At, ExposedFrom: move.At})
+			}
+		}
+	}
+	return nil
+}
+
+// readMoves gives none where all wards have the same rules.
+func readMoves(ctx context.Context, tx *postgres.Tx, updates []*Update) (map[uuid.UUID][]scoringdb.MovesForScoringRow, error) {
+	byStay := map[uuid.UUID][]scoringdb.MovesForScoringRow{}
+	if !updates[0].Policy.Rules.VariesByWard() {
+		return byStay, nil
+	}
+	s := spansOf(updates)
+	rows, err := scoringdb.New(tx).MovesForScoring(ctx, scoringdb.MovesForScoringParams{EncounterIds: s.EncounterIds, ThroughSeqs: s.ThroughSeqs})
+	for _, row := range rows {
+		byStay[row.EncounterID] = append(byStay[row.EncounterID], row)
+	}
+	return byStay, err
+}
+
 func (e *Engine) reconsiderRestingOn(ctx context.Context, tx *postgres.Tx, s spans, readings []uuid.UUID) error {
 	if len(readings) == 0 {
 		return nil
 	}
-	query := alertsdb.AlertsRestingOnParams{SubjectIds: s.EncounterIds, Raiser: e.scorer.Name, ObservationIds: readings}
+	query := alertsdb.AlertsRestingOnParams{SubjectIds: s.EncounterIds, Raiser: e.name, ObservationIds: readings}
 	resting, err := alertsdb.New(tx).AlertsRestingOn(ctx, query)
 	if err != nil {
 		return err
@@ -121,7 +159,7 @@ func (e *Engine) reconsiderAll(ctx context.Context, tx *postgres.Tx, s spans, st
 	if len(stays) == 0 {
 		return nil
 	}
-	current, err := scoringdb.New(tx).CurrentAlertsOfScorer(ctx, scoringdb.CurrentAlertsOfScorerParams{SubjectIds: stays, Raiser: e.scorer.Name})
+	current, err := scoringdb.New(tx).CurrentAlertsOfScorer(ctx, scoringdb.CurrentAlertsOfScorerParams{SubjectIds: stays, Raiser: e.name})
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func (e *Engine) saveScores(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
-	if len(e.scorer.Scores) == 0 {
+	if len(updates) == 0 || len(updates[0].Scorer.Scores) == 0 {
 		return nil
 	}
 	if err := e.deleteStaleScores(ctx, tx, updates); err != nil {
@@ -25,11 +25,7 @@ func (e *Engine) saveScores(ctx context.Context, tx *postgres.Tx, updates []*Upd
 	var rows scoringdb.InsertScoresParams
 	var shapes scoringdb.KeepShapesParams
 	for _, update := range updates {
-		for _, assessment := range update.unsaved.assessments {
-			score := assessment.Score
-			if score == nil {
-				continue
-			}
+		for score := range update.unsaved.scores() {
 			packed, err := chart.PackScore(score)
 			if err != nil {
 				return err
@@ -70,14 +66,12 @@ func (e *Engine) deleteStaleScores(ctx context.Context, tx *postgres.Tx, updates
 			continue
 		}
 		stale := scoringdb.DeleteScoresParams{EncounterID: update.EncounterID, Since: update.unsaved.since, Until: update.unsaved.until}
-		for _, name := range e.scorer.Scores {
+		for _, name := range update.Scorer.Scores {
 			stale.Names = append(stale.Names, string(name))
 		}
-		for _, assessment := range update.unsaved.assessments {
-			if score := assessment.Score; score != nil {
-				stale.RewrittenNames = append(stale.RewrittenNames, string(score.Name))
-				stale.RewrittenTimes = append(stale.RewrittenTimes, score.At)
-			}
+		for score := range update.unsaved.scores() {
+			stale.RewrittenNames = append(stale.RewrittenNames, string(score.Name))
+			stale.RewrittenTimes = append(stale.RewrittenTimes, score.At)
 		}
 		if err := scoringdb.New(tx.Later).DeleteScores(ctx, stale); err != nil {
 			return err

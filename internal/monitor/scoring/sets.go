@@ -120,7 +120,7 @@ func (e *Engine) loadAdded(ctx context.Context, tx *postgres.Tx, updates []*Upda
 		for seq := update.PreviousSeq + 1; seq <= update.Seq; seq++ {
 			count := len(update.Added)
 			for _, reading := range changes[change{update.EncounterID, seq}] {
-				lookback, reads := e.scorer.Lookback[reading.Measure]
+				lookback, reads := update.Scorer.Lookback[reading.Measure]
 				if reads && isForRules(reading) && !ended[reading.ID] {
 					update.Added = append(update.Added, reading)
 					update.affect(reading.At, reading.At.Add(lookback))

@@ -13,9 +13,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
@@ -41,7 +41,7 @@ var lateStays = promauto.NewCounterVec(prometheus.CounterOpts{
 // Sweep finds, from Postgres alone, the stays whose events have not reached a scorer. Any number may run at once.
 type Sweep struct {
 	DB      *postgres.DB
-	Alerts  *triage.Policy
+	Policy  *policies.Live
 	Engines []*Engine
 
 	// behind is what the last sweep found.
@@ -104,7 +104,7 @@ func (s *Sweep) Once(ctx context.Context, now time.Time) error {
 func (s *Sweep) findBehind(ctx context.Context, known []uuid.UUID, now time.Time) ([]scoringdb.StaysBehindRow, error) {
 	query := scoringdb.StaysBehindParams{EndedAfter: now.Add(-lateResultsFor), Others: known}
 	for _, engine := range s.Engines {
-		query.Scorers = append(query.Scorers, engine.scorer.Name)
+		query.Scorers = append(query.Scorers, engine.name)
 	}
 	if len(known) < walkedPerSweep {
 		walked, err := s.walkOn(ctx)
@@ -143,7 +143,7 @@ func (s *Sweep) handOut(ctx context.Context, late []uuid.UUID, before map[uuid.U
 	for _, engine := range s.Engines {
 		work := lateWork{live: map[uuid.UUID]Wake{}, backfill: map[uuid.UUID]Wake{}}
 		for _, id := range late {
-			applied := progress.applied[scorerOfStay{id, engine.scorer.Name}]
+			applied := progress.applied[scorerOfStay{id, engine.name}]
 			stay := s.behind[id]
 			// One transaction's worth, so that a long import does not keep a collapse waiting.
 			wake := Wake{Seq: min(stay.Seq, applied+changesPerTransaction), Cause: cause}
@@ -178,7 +178,7 @@ func (s *Sweep) tellOperator(ctx context.Context, now time.Time) error {
 	if now.Sub(oldest.since) < stuckAfter {
 		return nil
 	}
-	return alerts.TellOperator(ctx, s.DB, s.Alerts, clinical.Finding{
+	return alerts.TellOperator(ctx, s.DB, s.Policy, clinical.Finding{
 		Rule: RuleStuck, Severity: clinical.Critical, Summary: fmt.Sprintf("The scoring of encounter %s has stood still for a minute", oldest.ID),
 		Response: "Its newer readings may not page. Tell the ward, and look for a lock in Postgres and for the encounter in the log.",
 	})
@@ -188,7 +188,7 @@ func (s *Sweep) clear(ctx context.Context) error {
 	if s.isClear {
 		return nil
 	}
-	err := alerts.TellOperator(ctx, s.DB, s.Alerts, clinical.Finding{Rule: RuleStuck})
+	err := alerts.TellOperator(ctx, s.DB, s.Policy, clinical.Finding{Rule: RuleStuck})
 	s.isClear = err == nil
 	return err
 }
@@ -200,7 +200,7 @@ func (e *Engine) runLate(ctx context.Context) {
 			return
 		case work := <-e.late:
 			if err := e.scoreLate(ctx, work); err != nil && ctx.Err() == nil {
-				slog.Warn("will try again", "task", "score from Postgres", "scorer", e.scorer.Name, "error", err)
+				slog.Warn("will try again", "task", "score from Postgres", "scorer", e.name, "error", err)
 			}
 		}
 	}
@@ -230,7 +230,7 @@ func (e *Engine) scoreSome(ctx context.Context, ids []uuid.UUID, all map[uuid.UU
 	for _, id := range ids {
 		wakes[id] = all[id]
 	}
-	lateStays.WithLabelValues(e.scorer.Name).Add(float64(len(ids)))
+	lateStays.WithLabelValues(e.name).Add(float64(len(ids)))
 	_, err := e.Score(ctx, wakes)
 	return err
 }

@@ -29,7 +29,7 @@ func (e *Engine) inTx(ctx context.Context, limit time.Duration, do work) (err er
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			// The value itself could hold patient data; the stack cannot.
-			slog.Error("a scorer panicked", "scorer", e.scorer.Name, "stack", string(debug.Stack()))
+			slog.Error("a scorer panicked", "scorer", e.name, "stack", string(debug.Stack()))
 			err = problem.Permanent(problem.CausePanic, fmt.Errorf("the scorer panicked with a %T; the log has its stack", recovered))
 		}
 	}()

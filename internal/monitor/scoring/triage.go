@@ -29,7 +29,7 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 		}
 	}
 	if len(normal) > 0 {
-		query := alertsdb.SubjectsWithCurrentAlertsParams{SubjectIds: normal, Raiser: e.scorer.Name}
+		query := alertsdb.SubjectsWithCurrentAlertsParams{SubjectIds: normal, Raiser: e.name}
 		recovering, err := alertsdb.New(tx).SubjectsWithCurrentAlerts(ctx, query)
 		if err != nil {
 			return fmt.Errorf("find current alerts: %w", err)
@@ -37,7 +37,7 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 		subjects = append(subjects, recovering...)
 	}
 
-	locked, err := alerts.Lock(ctx, tx, e.Alerts, subjects, alertsToReview...)
+	locked, err := alerts.Lock(ctx, tx, e.Policy, subjects, alertsToReview...)
 	if err != nil {
 		return err
 	}
@@ -65,8 +65,9 @@ func (e *Engine) applyFindings(subject *alerts.Subject, update *Update) {
 		subject.Reconsider(subject.Alert(alert.id), findings, update.Seq)
 	}
 	for _, candidate := range update.candidates() {
-		if finding, origin, isNews := update.news(candidate, e.scorer.Name, subject); isNews {
+		if finding, origin, isNews := update.news(candidate, e.name, subject); isNews {
 			subject.Apply(finding, origin)
 		}
 	}
+	subject.EndLapsed(e.name, update.Policy.For(subject.Ward).Rules.Raises)
 }

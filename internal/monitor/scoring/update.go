@@ -25,6 +25,7 @@ type Wake struct {
 // Update is what a scorer makes of some changes to one encounter.
 type Update struct {
 	Wake
+	*Edition
 	EncounterID uuid.UUID
 	// The changes after PreviousSeq, up to and including Seq, are being applied.
 	PreviousSeq int64
@@ -81,6 +82,18 @@ type touch struct {
 type stretch struct {
 	assessments  []rules.Assessment
 	since, until time.Time
+}
+
+func (s stretch) scores() iter.Seq[*clinical.Score] {
+	return func(yield func(*clinical.Score) bool) {
+		for i := range s.assessments {
+			for score := range s.assessments[i].Scores() {
+				if !yield(score) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Touched reports whether the changes added a reading at a clinical time, or revised the chart from exactly then.

@@ -32,8 +32,6 @@ const (
 // Backstop stands in for the paging workflow and the queue. Any number may run at once.
 type Backstop struct {
 	pager *pager.Pager
-	// after is how late a call or a page must be, and interval is how often it looks.
-	after, interval time.Duration
 	// sending lets a slow page go on without holding up the next sweep.
 	sending sync.WaitGroup
 
@@ -42,18 +40,22 @@ type Backstop struct {
 
 // New gives a backstop that uses a pager's database, policy and channels.
 func New(delivery *pager.Pager) *Backstop {
-	after := delivery.Paging.Policy.Paging.BackstopAfter
-	rules := &delivery.Paging.Policy.Alerts
+	rules := delivery.Paging.Policy
 	return &Backstop{
-		pager: delivery, after: after, interval: min(longestInterval, after/4),
+		pager:      delivery,
 		stuckCalls: newStuck(delivery.DB, rules, "make a call", stuckAfter), stuckPages: newStuck(delivery.DB, rules, "send a page", stuckAfter),
 	}
 }
 
+// after is how late something must be for the backstop to do it.
+func (b *Backstop) after() time.Duration { return b.pager.Paging.Policy.Current().Paging.BackstopAfter }
+
+func (b *Backstop) interval() time.Duration { return min(longestInterval, b.after()/4) }
+
 // Run sweeps until ctx ends.
 func (b *Backstop) Run(ctx context.Context) {
 	defer b.sending.Wait()
-	ticker.Every(ctx, "backstop", b.interval, func(ctx context.Context) error {
+	ticker.Paced(ctx, "backstop", b.interval, func(ctx context.Context) error {
 		// A call that cannot be made must not hold back the pages of those that were.
 		callErr := b.makeLateCalls(ctx)
 		sendErr := b.sendLatePages(ctx)
@@ -103,7 +105,7 @@ func (b *Backstop) standings(ctx context.Context) (map[uuid.UUID]*paging.Standin
 
 // noticeStuckPages looks for those that have neither been delivered nor failed, long after they should have done one or the other.
 func (b *Backstop) noticeStuckPages(ctx context.Context) error {
-	before := postgres.Now().Add(-b.pager.Paging.Policy.Paging.GiveUpAfter - stuckAfter)
+	before := postgres.Now().Add(-b.pager.Paging.Policy.Current().Paging.GiveUpAfter - stuckAfter)
 	stays, err := pagingdb.New(b.pager.DB).StaysWithPagesPendingSince(ctx, before)
 	if err != nil {
 		b.stuckPages.forget()
@@ -123,9 +125,9 @@ func (b *Backstop) advance(ctx context.Context, episodeID uuid.UUID) error {
 
 // isLate gives the workflow its full time only once: after that the backstop keeps the steps' own pace.
 func (b *Backstop) isLate(state escalation.State) bool {
-	grace := b.after
+	grace := b.after()
 	if state.Last.ByBackstop && state.HasCallOut() {
-		grace = b.interval
+		grace = b.interval()
 	}
 	move := state.Next()
 	if move.Action == escalation.MakeCall || move.Action == escalation.RequestPageAgain {

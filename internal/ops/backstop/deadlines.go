@@ -16,9 +16,9 @@ import (
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
-	"github.com/vigil-health/vigil/internal/policy"
 )
 
 const (
@@ -35,7 +35,7 @@ var lateDeadlines = promauto.NewCounterVec(prometheus.CounterOpts{
 type Deadlines struct {
 	kind  string
 	db    *postgres.DB
-	grace time.Duration
+	grace func() time.Duration
 	// dueBy finds the stays with a deadline up to a time that nothing has acted on.
 	dueBy func(context.Context, time.Time) ([]uuid.UUID, error)
 	// act is what the workflow's activity calls.
@@ -45,7 +45,7 @@ type Deadlines struct {
 }
 
 // BundleDeadlines are the reminders and overdue pages of care bundles.
-func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
+func BundleDeadlines(db *postgres.DB, hospital *policies.Live) Deadlines {
 	dueBy := func(ctx context.Context, cutoff time.Time) ([]uuid.UUID, error) {
 		open, err := bundles.AllOpen(ctx, db)
 		if err != nil {
@@ -53,7 +53,7 @@ func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
 		}
 		var due []uuid.UUID
 		for _, bundle := range open {
-			next := bundle.NextReview(&hospital.SepsisBundles)
+			next := bundle.NextReview(&hospital.Current().SepsisBundles)
 			if !next.IsZero() && !next.After(cutoff) && !slices.Contains(due, bundle.EncounterID) {
 				due = append(due, bundle.EncounterID)
 			}
@@ -61,18 +61,17 @@ func BundleDeadlines(db *postgres.DB, hospital *policy.Policy) Deadlines {
 		return due, nil
 	}
 	// Half, since the page that follows may have to wait for the backstop too.
-	grace := hospital.Paging.BackstopAfter / 2
+	grace := func() time.Duration { return hospital.Current().Paging.BackstopAfter / 2 }
 	return Deadlines{
 		kind: "bundle", db: db, grace: grace, dueBy: dueBy, act: bundles.Service{Policy: hospital}.Review,
-		stuck: newStuck(db, &hospital.Alerts, "act on a bundle's deadline", stuckAfter),
+		stuck: newStuck(db, hospital, "act on a bundle's deadline", stuckAfter),
 	}
 }
 
 // SummaryDeadlines are the reminders to sign discharge summaries.
 func SummaryDeadlines(db *postgres.DB, summaries discharge.Service) Deadlines {
-	return Deadlines{
-		kind: "summary", db: db, grace: summaries.Policy.Paging.BackstopAfter, dueBy: dischargedb.New(db).DraftsToRemindOf, act: summaries.Prepare,
-	}
+	grace := func() time.Duration { return summaries.Policy.Current().Paging.BackstopAfter }
+	return Deadlines{kind: "summary", db: db, grace: grace, dueBy: dischargedb.New(db).DraftsToRemindOf, act: summaries.Prepare}
 }
 
 // Run sweeps until ctx ends. A sweep does not wait for the last one's stays, so one that is slow holds up no other.
@@ -82,7 +81,8 @@ func (d Deadlines) Run(ctx context.Context) {
 	var inFlight sync.Map
 	var acting errgroup.Group
 	acting.SetLimit(DeadlineConnections - 1)
-	ticker.Every(ctx, d.kind+" deadlines", min(time.Second, d.grace/4), func(ctx context.Context) error {
+	interval := func() time.Duration { return min(time.Second, d.grace()/4) }
+	ticker.Paced(ctx, d.kind+" deadlines", interval, func(ctx context.Context) error {
 		due, err := d.find(ctx)
 		if err != nil {
 			d.stuck.forget()
@@ -107,7 +107,7 @@ func (d Deadlines) Run(ctx context.Context) {
 func (d Deadlines) find(ctx context.Context) ([]uuid.UUID, error) {
 	ctx, cancel := context.WithTimeout(ctx, deadlineTimeout)
 	defer cancel()
-	return d.dueBy(ctx, postgres.Now().Add(-d.grace))
+	return d.dueBy(ctx, postgres.Now().Add(-d.grace()))
 }
 
 func (d Deadlines) fire(ctx context.Context, encounterID uuid.UUID) {

@@ -8,15 +8,15 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
 // stuck pages the operator about each stay for which the backstop itself keeps failing at one kind of work. Nil tells nobody.
 type stuck struct {
 	db     *postgres.DB
-	policy *triage.Policy
+	policy *policies.Live
 	// what is the work that cannot be done, as in "make a call".
 	what     string
 	patience time.Duration
@@ -25,7 +25,7 @@ type stuck struct {
 	told  map[uuid.UUID]bool
 }
 
-func newStuck(db *postgres.DB, policy *triage.Policy, what string, patience time.Duration) *stuck {
+func newStuck(db *postgres.DB, policy *policies.Live, what string, patience time.Duration) *stuck {
 	return &stuck{db: db, policy: policy, what: what, patience: patience, since: map[uuid.UUID]time.Time{}, told: map[uuid.UUID]bool{}}
 }
 

@@ -13,10 +13,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/ops/canary/canarydb"
 	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
@@ -38,7 +38,7 @@ var (
 // Watch sends canaries and looks out for them. Every process runs one, so that any survivor can raise the alarm.
 type Watch struct {
 	*Canary
-	Alerts *triage.Policy
+	Policy *policies.Live
 	// Timeout is how long a canary may take.
 	Timeout   time.Duration
 	Heartbeat *Heartbeat
@@ -123,7 +123,7 @@ func (w Watch) check(ctx context.Context, started time.Time) error {
 	if err == nil && len(found.late) == 0 {
 		lateGauge.Set(0)
 		w.Heartbeat.arrived.Store(&found.arrived)
-		return alerts.TellOperator(ctx, w.DB, w.Alerts, clinical.Finding{Rule: RuleLate})
+		return alerts.TellOperator(ctx, w.DB, w.Policy, clinical.Finding{Rule: RuleLate})
 	}
 	lateGauge.Set(1)
 	w.Heartbeat.arrived.Store(nil)
@@ -131,7 +131,7 @@ func (w Watch) check(ctx context.Context, started time.Time) error {
 	if len(found.late) == 0 || time.Since(started) <= w.Timeout {
 		return err
 	}
-	alarmErr := alerts.TellOperator(ctx, w.DB, w.Alerts, alarm(found.late))
+	alarmErr := alerts.TellOperator(ctx, w.DB, w.Policy, alarm(found.late))
 	return errors.Join(err, alarmErr)
 }
 

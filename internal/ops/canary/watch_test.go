@@ -17,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/ops/canary"
 	"github.com/vigil-health/vigil/internal/ops/health"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // newWatch has a canary that is due only once in the test.
 func newWatch(t *testing.T, timeout time.Duration) canary.Watch {
 	token := &canary.Canary{DB: testenv.Database(t), Scorers: []string{rules.PrimaryScorer}, Interval: time.Hour}
-	return canary.Watch{Canary: token, Alerts: &policy.Default().Alerts, Timeout: timeout, Heartbeat: &canary.Heartbeat{}}
+	return canary.Watch{Canary: token, Policy: policies.NewLive(policy.Default()), Timeout: timeout, Heartbeat: &canary.Heartbeat{}}
 }
 
 func runUntilTheEnd(t *testing.T, run func(context.Context)) {

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/ops/losses/lossesdb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/projection/lake"
 )
@@ -44,7 +44,7 @@ func remedyFor(group string) string {
 }
 
 // Tell pages the operator about the losses that are news.
-func (l Ledger) Tell(ctx context.Context, policy *triage.Policy) error {
+func (l Ledger) Tell(ctx context.Context, policy *policies.Live) error {
 	// The rows stay locked while the operator is told, so that one process does it.
 	return l.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		queries := lossesdb.New(tx)

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/recovery/recoverydb"
 )
@@ -49,7 +49,7 @@ func Episodes(db *postgres.DB, service paging.Service) Kind {
 }
 
 // Bundles are the open care bundles.
-func Bundles(db *postgres.DB, policy *care.Policy) Kind {
+func Bundles(db *postgres.DB, hospital *policies.Live) Kind {
 	open := func(ctx context.Context) ([]Open, error) {
 		all, err := bundles.AllOpen(ctx, db)
 		if err != nil {
@@ -57,7 +57,7 @@ func Bundles(db *postgres.DB, policy *care.Policy) Kind {
 		}
 		var found []Open
 		for _, bundle := range all {
-			found = append(found, Open{Process: flow.Bundle(&bundle), Undone: ifPassed(bundle.NextReview(policy))})
+			found = append(found, Open{Process: flow.Bundle(&bundle), Undone: ifPassed(bundle.NextReview(&hospital.Current().SepsisBundles))})
 		}
 		return found, nil
 	}

@@ -88,7 +88,7 @@ func (p *Pager) prepare(ctx context.Context, tx *postgres.Tx, row models.Page) (
 	if err != nil {
 		return nil, fmt.Errorf("compose page %s: %w", row.ID, err)
 	}
-	return &outgoing{Page: page, channels: channels, giveUpAt: row.AttemptedAt.Add(p.Paging.Policy.Paging.GiveUpAfter)}, nil
+	return &outgoing{Page: page, channels: channels, giveUpAt: row.AttemptedAt.Add(p.Paging.Policy.Current().Paging.GiveUpAfter)}, nil
 }
 
 // overtaken reports whether an alarm is no longer worth waking anyone for. A pending page

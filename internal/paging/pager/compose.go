@@ -56,8 +56,8 @@ func (p *Pager) compose(ctx context.Context, tx *postgres.Tx, row models.Page, e
 		return Page{}, err
 	}
 	hospital := p.Paging.Policy
-	page.Callback = cmp.Or(hospital.Paging.CallbackFor(page.Ward), p.Paging.Fallback.Phone)
-	page.Text = page.text(hospital.TimeZone.Location)
+	page.Callback = cmp.Or(hospital.For(page.Ward).Paging.Callback, p.Paging.Fallback.Phone)
+	page.Text = page.text(hospital.For(page.Ward).TimeZone.Location)
 	return page, nil
 }
 
@@ -119,7 +119,7 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 	if page.Bed == "" || page.ReadmittedAs != nil || strings.EqualFold(page.Ward, intake.UnknownWard) {
 		page.MRN = stay.Patient.MRN
 	}
-	if p.Paging.Policy.Paging.NamePatients {
+	if p.Paging.Policy.Current().Paging.NamePatients {
 		page.PatientName = stay.Patient.Name
 	}
 	ordered, err := chartdb.New(tx).CurrentSettings(ctx, encounterID)
@@ -131,7 +131,7 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 	if err != nil {
 		return err
 	}
-	latest, err := scoring.Latest(ctx, tx, &p.Paging.Policy.Rules, []models.Encounter{stay.Encounter}, tx.Now)
+	latest, err := scoring.Latest(ctx, tx, p.Paging.Policy.Current(), []models.Encounter{stay.Encounter}, tx.Now)
 	if err != nil {
 		return err
 	}

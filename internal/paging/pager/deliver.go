@@ -98,7 +98,7 @@ func (d *delivery) finish(ctx context.Context) error {
 	defer stopHolding()
 	upkeep.Go(func() { d.keepLease(holding) })
 	upkeep.Go(func() {
-		if ticker.Sleep(holding, d.pager.Paging.Policy.Paging.GiveUpAfter+answerGrace) {
+		if ticker.Sleep(holding, d.pager.Paging.Policy.Current().Paging.GiveUpAfter+answerGrace) {
 			d.giveUp(holding, errNoAnswer)
 		}
 	})

@@ -15,14 +15,14 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Rota reads and changes the rota. Each change is audited.
-type Rota struct{ Policy *policy.Policy }
+type Rota struct{ Policy *policies.Live }
 
 // Contact is someone who can be paged.
 type Contact struct {
@@ -52,7 +52,7 @@ type Post struct {
 
 // check refuses a role that nothing pages: a misspelling would leave the real one vacant.
 func (r Rota) check(post Post) (Post, error) {
-	roles := r.Policy.Paging.Roles()
+	roles := r.Policy.Current().Roles()
 	typed := strings.TrimSpace(string(post.Role))
 	found := slices.Index(roles, escalation.Role(typed))
 	if found < 0 {
@@ -77,7 +77,7 @@ func (r Rota) OnCall(ctx context.Context, db postgres.Querier, ward string, at t
 	if err != nil {
 		return nil, fmt.Errorf("read the rota's overrides: %w", err)
 	}
-	return resolve(shifts, overrides, at.In(r.Policy.TimeZone.Location)), nil
+	return resolve(shifts, overrides, at.In(r.Policy.Current().TimeZone.Location)), nil
 }
 
 // resolve lays a ward's entries over the hospital's, overrides over shifts, and newer over older.

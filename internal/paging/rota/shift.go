@@ -126,7 +126,7 @@ func (r Rota) AddStandIns(ctx context.Context, tx *postgres.Tx, named Holders) e
 	if err != nil {
 		return fmt.Errorf("read the rota: %w", err)
 	}
-	for _, role := range r.Policy.Paging.Roles() {
+	for _, role := range r.Policy.Current().Roles() {
 		if slices.Contains(filled, role) {
 			continue
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/projection/timeline"
@@ -46,7 +47,7 @@ func TestAlertsFromBeforeTheHistoryGetOneAndCarryOn(t *testing.T) {
 	}
 	change := func(ward string, do func(*alerts.Subject)) {
 		require.NoError(t, database.InTx(ctx, func(tx *postgres.Tx) error {
-			return alerts.Update(ctx, tx, &policy.Default().Alerts, stayOn(ward), func(account *alerts.Subject) error {
+			return alerts.Update(ctx, tx, policies.NewLive(policy.Default()), stayOn(ward), func(account *alerts.Subject) error {
 				do(account)
 				return nil
 			})

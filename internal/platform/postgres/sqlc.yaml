@@ -12,7 +12,8 @@ sql:
         emit_pointers_for_null_types: true
         omit_unused_structs: true
         omit_sqlc_version: true
-        initialisms: [id, mrn, url, fhir]
+        initialisms: [id, mrn, url, fhir, yaml]
+  - {<<: *capability, queries: ../policies/policiesdb, gen: {go: {<<: *go, out: ../policies/policiesdb}}}
   - {<<: *capability, queries: ../../chart/chartdb, gen: {go: {<<: *go, out: ../../chart/chartdb}}}
   - {<<: *capability, queries: ../../intake/intakedb, gen: {go: {<<: *go, out: ../../intake/intakedb}}}
   - {<<: *capability, queries: ../../monitor/alerts/alertsdb, gen: {go: {<<: *go, out: ../../monitor/alerts/alertsdb}}}
@@ -40,6 +41,7 @@ sql:
     gen: {go: {<<: *go, out: models}}
     queries:
       - postgresdb
+      - ../policies/policiesdb
       - ../../chart/chartdb
       - ../../intake/intakedb
       - ../../monitor/alerts/alertsdb

@@ -9,12 +9,17 @@ import (
 
 // Every calls work at once and then an interval after each call, until ctx ends. A failure waits for the next turn.
 func Every(ctx context.Context, name string, interval time.Duration, work func(context.Context) error) {
+	Paced(ctx, name, func() time.Duration { return interval }, work)
+}
+
+// Paced is Every, with an interval that can change.
+func Paced(ctx context.Context, name string, interval func() time.Duration, work func(context.Context) error) {
 	for {
 		err := work(ctx)
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("will try again", "task", name, "error", err)
 		}
-		if !Sleep(ctx, interval) {
+		if !Sleep(ctx, interval()) {
 			return
 		}
 	}

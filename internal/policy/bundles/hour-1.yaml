@@ -20,14 +20,14 @@ elements:
     done_by: {treatment: antibiotic}
     counts_before: 24h
   - name: repeat_lactate
-    when: {reading: {lactate: above 2}}
+    when: {reading: {lactate: above 2 mmol/L}}
     within: 4h
     from: time_zero
     done_by: {reading: lactate}
   - name: fluids
     when:
-      - reading: {lactate: 4 or more}
-      - reading: {systolic_bp: below 90, map: below 65}
+      - reading: {lactate: 4 mmol/L or more}
+      - reading: {systolic_bp: below 90 mmHg, map: below 65 mmHg}
         because: hypotension
     within: 1h
     from: time_zero
@@ -37,7 +37,7 @@ elements:
     counts_before: 6h
   - name: vasopressors
     when:
-      reading: {systolic_bp: below 90, map: below 65}
+      reading: {systolic_bp: below 90 mmHg, map: below 65 mmHg}
       after: fluids
       because: hypotension despite fluids
     within: 1h

@@ -20,14 +20,14 @@ elements:
     done_by: {treatment: antibiotic}
     counts_before: 24h
   - name: repeat_lactate
-    when: {reading: {lactate: above 2}}
+    when: {reading: {lactate: above 2 mmol/L}}
     within: 6h
     from: time_zero
     done_by: {reading: lactate}
   - name: fluids
     when:
-      - reading: {lactate: 4 or more}
-      - reading: {systolic_bp: below 90, map: below 65}
+      - reading: {lactate: 4 mmol/L or more}
+      - reading: {systolic_bp: below 90 mmHg, map: below 65 mmHg}
         twice_within: 3h
         because: hypotension
     within: 3h
@@ -37,7 +37,7 @@ elements:
     counts_before: 6h
   - name: vasopressors
     when:
-      reading: {systolic_bp: below 90, map: below 65}
+      reading: {systolic_bp: below 90 mmHg, map: below 65 mmHg}
       twice_running: true
       after_end_of: fluids
       because: hypotension that persists after fluids
@@ -52,8 +52,8 @@ elements:
   - name: reassessment
     label: reassessment of volume and perfusion
     when:
-      - reading: {lactate: 4 or more}
-      - reading: {systolic_bp: below 90, map: below 65}
+      - reading: {lactate: 4 mmol/L or more}
+      - reading: {systolic_bp: below 90 mmHg, map: below 65 mmHg}
         twice_running: true
         after_end_of: fluids
         because: hypotension that persists after fluids

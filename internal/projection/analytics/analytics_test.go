@@ -99,7 +99,7 @@ func TestEachAskHasItsOwnTimeToAnAnswer(t *testing.T) {
 		require.NoError(t, h.DB.QueryRow(ctx, "SELECT alert_id, at FROM alert_history WHERE subject_id = $1 AND asks ORDER BY id DESC LIMIT 1", stay.ID).Scan(&id, &raised))
 		h.Do(func(tx *postgres.Tx) error {
 			tx.Now = raised.Add(after)
-			_, err := alerts.Service{Policy: &h.Policy.Alerts}.Acknowledge(ctx, tx, by, id, triage.Reply{})
+			_, err := alerts.Service{Policy: h.Policy}.Acknowledge(ctx, tx, by, id, triage.Reply{})
 			return err
 		})
 	}
@@ -174,7 +174,7 @@ func TestAnAlertThatIsRaisedAgainCountsOnce(t *testing.T) {
 	require.Len(t, line, 3)
 	h.Do(func(tx *postgres.Tx) error {
 		tx.Now = line[0].CreatedAt.Add(time.Minute)
-		_, err := alerts.Service{Policy: &h.Policy.Alerts}.Acknowledge(ctx, tx, by, line[2].ID, triage.Reply{})
+		_, err := alerts.Service{Policy: h.Policy}.Acknowledge(ctx, tx, by, line[2].ID, triage.Reply{})
 		return err
 	})
 

@@ -20,6 +20,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/monitor/scoring/scoringdb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -34,7 +35,7 @@ var Physician = auth.Principal{Name: "test physician", Role: auth.Physician}
 // Hospital is a database of its own under the built-in policy.
 type Hospital struct {
 	DB     *postgres.DB
-	Policy *policy.Policy
+	Policy *policies.Live
 	Intake intake.Service
 	// Start is hour 0 of the charts, and the time of admissions.
 	Start time.Time
@@ -45,10 +46,18 @@ type Hospital struct {
 
 // Open starts the charts at charttest.Start.
 func Open(t testing.TB) *Hospital {
-	h := &Hospital{t: t, DB: testenv.Database(t), Policy: policy.Default(), Start: charttest.Start}
+	h := &Hospital{t: t, DB: testenv.Database(t), Policy: policies.NewLive(policy.Default()), Start: charttest.Start}
 	h.Intake.Policy = h.Policy
 	h.Restart()
 	return h
+}
+
+// Apply puts a policy in force. That sets the catalogue of the whole process, so its test must not be parallel.
+func (h *Hospital) Apply(yaml string) {
+	h.t.Helper()
+	_, err := h.Policy.Apply(h.t.Context(), h.DB, policies.Change{YAML: yaml, Source: policies.FromAPI, By: Physician})
+	require.NoError(h.t, err)
+	h.t.Cleanup(clinical.BuiltIn.Use)
 }
 
 // Restart makes the scorers forget everything that is not in Postgres.
@@ -57,11 +66,11 @@ func (h *Hospital) Restart() { h.engines = h.Engines() }
 // Engines are a new set of scorers, as another process would have.
 func (h *Hospital) Engines() (engines []*scoring.Engine) {
 	cases := recovery.Cases{DB: h.DB, Schedule: recovery.Schedule{time.Hour}}
-	shared := scoring.Shared{DB: h.DB, Recent: scoring.NewRecentSets(), Alerts: &h.Policy.Alerts, Cases: cases}
-	for _, scorer := range rules.Scorers(&h.Policy.Rules) {
+	shared := scoring.Shared{DB: h.DB, Recent: scoring.NewRecentSets(), Policy: h.Policy, Cases: cases}
+	for _, scorer := range rules.ScorerNames {
 		var effects []scoring.Effect
-		if scorer.Name == rules.PrimaryScorer {
-			effects = append(effects, overdue.Schedule(scorer, h.Policy.Rounds.Intervals))
+		if scorer == rules.PrimaryScorer {
+			effects = append(effects, overdue.Schedule)
 		}
 		engines = append(engines, scoring.NewEngine(shared, scorer, effects...))
 	}

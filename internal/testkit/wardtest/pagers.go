@@ -10,6 +10,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -111,7 +112,9 @@ func (w *Ward) staffRota() {
 	}
 	hospital, err := policy.Load(w.Settings["CONFIG"])
 	require.NoError(w.T, err)
-	require.NoError(w.T, w.DB.InTx(w.T.Context(), func(tx *postgres.Tx) error { return rota.Rota{Policy: hospital}.AddStandIns(w.T.Context(), tx, nil) }))
+	require.NoError(w.T, w.DB.InTx(w.T.Context(), func(tx *postgres.Tx) error {
+		return rota.Rota{Policy: policies.NewLive(hospital)}.AddStandIns(w.T.Context(), tx, nil)
+	}))
 }
 
 // Pager is one recipient's pager.

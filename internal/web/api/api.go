@@ -12,8 +12,8 @@ import (
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
@@ -23,24 +23,26 @@ type routes struct {
 	answers      *postgres.DB
 	group        *intake.Group
 	db           *postgres.DB
-	policy       *policy.Policy
+	policy       *policies.Live
 	intake       intake.Service
 	alertService alerts.Service
 	gate         *intake.BackfillGate
 }
 
 // Register adds the routes. Changes to a patient, a stay or a chart go through senders, so that neither they nor reads can stop the other.
-func Register(router *web.Router, senders *postgres.DB, hospital *policy.Policy) {
+func Register(router *web.Router, senders *postgres.DB, hospital *policies.Live) {
 	r := routes{
 		db: router.DB, senders: senders, answers: router.Answers,
 		group: intake.NewGroup(senders), policy: hospital, intake: intake.Service{Policy: hospital},
-		alertService: alerts.Service{Policy: &hospital.Alerts}, gate: &intake.BackfillGate{DB: senders},
+		alertService: alerts.Service{Policy: hospital}, gate: &intake.BackfillGate{DB: senders},
 	}
 	r.patients(router)
 	r.encounters(router)
 	r.settings(router)
 	r.observations(router)
 	r.scores(router)
+	r.customRules(router)
+	r.policies(router)
 	r.alerts(router)
 	r.timeline(router)
 	r.bundles(router)

@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web"
@@ -24,7 +25,7 @@ import (
 func TestListingAStrayResultIsAudited(t *testing.T) {
 	s := serve(t)
 	require.NoError(t, s.db.InTx(t.Context(), func(tx *postgres.Tx) error {
-		return alerts.Update(t.Context(), tx, &policy.Default().Alerts, uuid.New(), func(subject *alerts.Subject) error {
+		return alerts.Update(t.Context(), tx, policies.NewLive(policy.Default()), uuid.New(), func(subject *alerts.Subject) error {
 			subject.Audience = triage.ForStrayResult
 			subject.Apply(clinical.Finding{Rule: "potassium_high", At: tx.Now, Severity: clinical.Critical}, triage.Origin{})
 			return nil

@@ -73,8 +73,8 @@ func (r routes) bundles(router *web.Router) {
 
 func (r routes) listBundleKinds(context.Context, auth.Principal, *struct{}) (*web.Reply[web.List[BundleKind]], error) {
 	var kinds web.List[BundleKind]
-	for _, name := range r.policy.Bundles.Names() {
-		kinds.Items = append(kinds.Items, BundleKind{name, *r.policy.Bundles[name]})
+	for _, name := range r.policy.Current().Bundles.Names() {
+		kinds.Items = append(kinds.Items, BundleKind{name, *r.policy.Current().Bundles[name]})
 	}
 	return web.ReplyWith(kinds, nil)
 }
@@ -93,10 +93,10 @@ func (r bundleRoutes) add(router *web.Router) {
 func (r bundleRoutes) open(ctx context.Context, by auth.Principal, in *openBundleRequest) (*web.Reply[care.Bundle], error) {
 	protocol := in.Body.Protocol
 	if r.group == care.Sepsis {
-		protocol = cmp.Or(protocol, r.policy.SepsisBundles.Protocol)
+		protocol = cmp.Or(protocol, r.policy.Current().SepsisBundles.Protocol)
 	}
 	return web.ReplyWith(web.Once(ctx, r.answers, by, in.Key, in, func(tx *postgres.Tx) (care.Bundle, error) {
-		if err := r.policy.Bundles.Check(protocol, r.group); err != nil {
+		if err := r.policy.Current().Bundles.Check(protocol, r.group); err != nil {
 			return care.Bundle{}, err
 		}
 		return r.service.Open(ctx, tx, by, in.ID, protocol, in.Body.TimeZero)

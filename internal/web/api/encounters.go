@@ -94,7 +94,7 @@ func (r routes) describeEncounters(ctx context.Context, tx *postgres.Tx, rows ..
 			due[round.EncounterID] = &round.DueAt
 		}
 	}
-	scorers := rules.Scorers(&r.policy.Rules)
+	scorers := rules.Scorers(&r.policy.Current().Rules)
 	described := make([]Encounter, len(rows))
 	for i, row := range rows {
 		e := row.Encounter

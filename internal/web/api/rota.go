@@ -14,9 +14,9 @@ import (
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -58,13 +58,13 @@ func (r routes) rota(router *web.Router) {
 }
 
 // Duties has each of the policy's roles, with whoever holds it on a ward at a time.
-func Duties(ctx context.Context, db *postgres.DB, hospital *policy.Policy, ward string, at time.Time) ([]Duty, error) {
+func Duties(ctx context.Context, db *postgres.DB, hospital *policies.Live, ward string, at time.Time) ([]Duty, error) {
 	holders, err := rota.Rota{Policy: hospital}.OnCall(ctx, db, strings.TrimSpace(ward), at)
 	if err != nil {
 		return nil, err
 	}
 	var duties []Duty
-	for _, role := range hospital.Paging.Roles() {
+	for _, role := range hospital.Current().Roles() {
 		duty := Duty{Role: role}
 		if person, held := holders[role]; held {
 			duty.Person = &person

@@ -38,7 +38,7 @@ const primaryKey = "primary"
 // MarshalJSON puts the scores beside the name of the primary one.
 func (s Scores) MarshalJSON() ([]byte, error) {
 	fields := map[clinical.ScoreName]any{primaryKey: s.Primary}
-	for _, name := range rules.ScoreNames {
+	for _, name := range rules.ScoreNames() {
 		fields[name] = s.ByName[name]
 	}
 	return json.Marshal(fields)
@@ -51,9 +51,12 @@ func (s *Scores) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	s.ByName = map[clinical.ScoreName]*scoring.Current{}
-	for _, name := range rules.ScoreNames {
+	for name, field := range fields {
+		if name == primaryKey {
+			continue
+		}
 		var current *scoring.Current
-		if err := json.Unmarshal(fields[name], &current); err != nil {
+		if err := json.Unmarshal(field, &current); err != nil {
 			return fmt.Errorf("read %s: %w", name, err)
 		}
 		s.ByName[name] = current
@@ -66,9 +69,11 @@ func (Scores) Schema(registry huma.Registry) *huma.Schema {
 	schema := &huma.Schema{Type: huma.TypeObject, Required: []string{primaryKey}, Properties: map[string]*huma.Schema{
 		primaryKey: {Type: huma.TypeString, Description: "The name of the early warning score that applies to the patient."},
 	}}
-	for _, name := range rules.ScoreNames {
+	for _, name := range rules.ScoreNames() {
 		schema.Properties[string(name)] = registry.Schema(reflect.TypeFor[scoring.Current](), true, "")
 	}
+	// The hospital's own scores.
+	schema.AdditionalProperties = registry.Schema(reflect.TypeFor[scoring.Current](), true, "")
 	return schema
 }
 
@@ -82,7 +87,7 @@ func (r routes) scores(router *web.Router) {
 				if err != nil {
 					return Scores{}, err
 				}
-				latest, err := scoring.Latest(ctx, tx, &r.policy.Rules, []models.Encounter{row.Encounter}, tx.Now)
+				latest, err := scoring.Latest(ctx, tx, r.policy.Current(), []models.Encounter{row.Encounter}, tx.Now)
 				if err != nil {
 					return Scores{}, err
 				}
@@ -94,8 +99,8 @@ func (r routes) scores(router *web.Router) {
 		Route: "GET /encounters/{id}/scores/{name}", Summary: "List one score's history, oldest first", Roles: web.Recorders,
 	},
 		func(ctx context.Context, by auth.Principal, in *scoreQuery) (*web.Reply[web.List[clinical.Score]], error) {
-			if !slices.Contains(rules.ScoreNames, in.Name) {
-				return nil, problem.Invalid("name", "%.40q is not a score: use one of %v", in.Name, rules.ScoreNames)
+			if !slices.Contains(rules.ScoreNames(), in.Name) {
+				return nil, problem.Invalid("name", "%.40q is not a score: use one of %v", in.Name, rules.ScoreNames())
 			}
 			position := func(score clinical.Score) time.Time { return score.At }
 			query := func(tx *postgres.Tx, after time.Time) ([]clinical.Score, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -37,7 +38,7 @@ func serve(t *testing.T) *server {
 func serveAlone(t *testing.T) *server {
 	s := &server{t: t, db: testenv.Database(t), tokens: map[auth.Role]auth.Token{}}
 	s.router = web.NewRouter(s.db, "test")
-	api.Register(s.router, s.router.DB, policy.Default())
+	api.Register(s.router, s.router.DB, policies.NewLive(policy.Default()))
 	for _, role := range auth.Roles {
 		s.tokens[role] = auth.NewToken()
 		require.NoError(t, signin.AddUser(t.Context(), s.db, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, s.tokens[role]))

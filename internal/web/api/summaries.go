@@ -103,7 +103,7 @@ func (r summaryRoutes) readAs(format discharge.Format) func(context.Context, aut
 			return nil, err
 		}
 		linkPrevious(&summary.Body, "/"+string(format))
-		body, err := summary.Body.Write(format, r.service.Policy.TimeZone.Location)
+		body, err := summary.Body.Write(format, r.service.Policy.Current().TimeZone.Location)
 		if err != nil {
 			return nil, err
 		}

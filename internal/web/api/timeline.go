@@ -22,7 +22,7 @@ func (r routes) listTimeline(ctx context.Context, by auth.Principal, in *OfStay)
 	view := func(entry timeline.Entry) TimelineEntry { return TimelineEntry(entry) }
 	position := func(entry timeline.Entry) timeline.Position { return entry.Position }
 	query := func(tx *postgres.Tx, after timeline.Position) ([]timeline.Entry, error) {
-		return timeline.Read(ctx, tx, r.policy.TimeZone.Location, timeline.Query{EncounterID: in.ID, After: after, Limit: in.Fetch()})
+		return timeline.Read(ctx, tx, r.policy.Current().TimeZone.Location, timeline.Query{EncounterID: in.ID, After: after, Limit: in.Fetch()})
 	}
 	return listOfStay(ctx, r.db, by, "timeline.read", *in, view, position, query)
 }

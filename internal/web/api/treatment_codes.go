@@ -6,9 +6,9 @@ import (
 
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -41,7 +41,7 @@ func (r routes) treatmentCodes(router *web.Router) {
 
 // ListUnlistedTreatmentCodes leaves out those that the policy has since come to list.
 func ListUnlistedTreatmentCodes(
-	ctx context.Context, db postgres.Querier, hospital *policy.Policy, in TreatmentCodeQuery,
+	ctx context.Context, db postgres.Querier, hospital *policies.Live, in TreatmentCodeQuery,
 ) (*web.Reply[web.List[UnlistedTreatmentCode]], error) {
 	show := func(row models.UnlistedTreatmentCode) UnlistedTreatmentCode { return UnlistedTreatmentCode(row) }
 	cursor := func(row models.UnlistedTreatmentCode) [3]string { return [3]string{row.Sender, row.System, row.Code} }
@@ -49,7 +49,7 @@ func ListUnlistedTreatmentCodes(
 		func(after [3]string) ([]models.UnlistedTreatmentCode, error) {
 			return intakedb.New(db).ListUnlistedTreatmentCodes(ctx, intakedb.ListUnlistedTreatmentCodesParams{
 				AfterSender: after[0], AfterSystem: after[1], AfterCode: after[2], Sender: in.Sender, OnlyIntravenous: in.Intravenous,
-				Listed: hospital.Treatments.Listed(), RowLimit: in.Fetch(),
+				Listed: hospital.Current().Treatments.Listed(), RowLimit: in.Fetch(),
 			})
 		})
 }

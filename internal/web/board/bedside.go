@@ -4,7 +4,6 @@ import (
 	"net/http"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/web"
@@ -22,7 +21,7 @@ func (b *Board) loadBedsideForm(r *http.Request) (bedsideForm, error) {
 	if err != nil {
 		return bedsideForm{}, err
 	}
-	usual, more := bedsideMeasures(clinical.PrimaryTable(p.Situation()))
+	usual, more := bedsideMeasures(b.Policy.For(p.Ward).Rules.Table(p.Situation()))
 	return bedsideForm{patient: p, Usual: definitionsOf(usual), More: definitionsOf(more)}, nil
 }
 
@@ -72,7 +71,7 @@ func (b *Board) loadResult(r *http.Request) (result resultPage, err error) {
 		return result, err
 	}
 	score, err := web.Transact(r.Context(), b.DB, func(tx *postgres.Tx) (*clinical.Score, error) {
-		return scoring.Preview(r.Context(), tx, rules.Primary(&b.Policy.Rules), result.Encounter, tx.Now.Add(-b.Policy.Rules.Freshness))
+		return scoring.Preview(r.Context(), tx, b.Policy.Current(), result.Encounter, tx.Now.Add(-b.Policy.Current().Rules.Freshness))
 	})
 	if err != nil {
 		return result, err

@@ -28,6 +28,7 @@ import (
 	"github.com/vigil-health/vigil/internal/dev/footprint"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
@@ -42,7 +43,7 @@ const benchDatabase = "VIGIL_BENCH_BOARD_DATABASE"
 func serveForBenchmark(url string) {
 	pages, _ := postgres.Open(url, "board", 4) // the benchmark has opened the same URL
 	watch, _ := postgres.Open(url, "board-watch", 1, postgres.ByKey...)
-	b := newBoard(pages, watch, policy.Default())
+	b := newBoard(pages, watch, policies.NewLive(policy.Default()))
 	go b.Run(context.Background())
 	fmt.Println(httptest.NewServer(b.Router).URL)
 	for asked := bufio.NewScanner(os.Stdin); asked.Scan(); {

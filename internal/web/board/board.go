@@ -16,8 +16,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/recovery"
@@ -39,7 +39,7 @@ type Board struct {
 	DB *postgres.DB
 	// Watch is the watcher's connection, so that pages being loaded cannot hold up those that are open.
 	Watch    *postgres.DB
-	Policy   *policy.Policy
+	Policy   *policies.Live
 	Sessions signin.Sessions
 	// Provider is nil when there is no identity provider.
 	Provider *signin.Provider
@@ -166,7 +166,7 @@ func renderView[Content any](b *Board, w http.ResponseWriter, status int, name s
 func (b *Board) frameOf(r *http.Request) frame {
 	return frame{
 		By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(),
-		Now: postgres.Now(), Zone: b.Policy.TimeZone.String(), Demo: b.Demo, Reports: b.Reports != nil,
+		Now: postgres.Now(), Zone: b.Policy.Current().TimeZone.String(), Demo: b.Demo, Reports: b.Reports != nil,
 	}
 }
 

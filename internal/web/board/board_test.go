@@ -73,7 +73,7 @@ func TestTheSickestComeFirstAndDoubtNeverLooksWell(t *testing.T) {
 	assert.NotContains(t, page, "running late")
 	assert.Equal(t, 5, h.Count("SELECT count(*) FROM audit_entries WHERE action = 'board.read' AND encounter_id <> $1", uuid.Nil))
 
-	require.NoError(t, alerts.TellOperator(t.Context(), h.DB, &h.Policy.Alerts, clinical.Finding{Rule: canary.RuleLate, Severity: clinical.Critical}))
+	require.NoError(t, alerts.TellOperator(t.Context(), h.DB, h.Policy, clinical.Finding{Rule: canary.RuleLate, Severity: clinical.Critical}))
 	page, _ = read()
 	assert.Contains(t, page, "running late")
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/care"
-	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 )
 
 // checklist is a bundle as the board draws it.
@@ -71,12 +71,12 @@ type bundleChoice struct {
 }
 
 // bundleChoices start with the hospital's usual sepsis protocol, and then the others for sepsis.
-func bundleChoices(hospital *policy.Policy) []bundleChoice {
+func bundleChoices(hospital *policies.Live) []bundleChoice {
 	var usual, sepsis, others []bundleChoice
-	for _, name := range hospital.Bundles.Names() {
-		definition := hospital.Bundles[name]
+	for _, name := range hospital.Current().Bundles.Names() {
+		definition := hospital.Current().Bundles[name]
 		switch {
-		case name == hospital.SepsisBundles.Protocol:
+		case name == hospital.Current().SepsisBundles.Protocol:
 			usual = append(usual, bundleChoice{name, "Sepsis: " + definition.Label + " (the hospital's usual one)"})
 		case definition.Group == care.Sepsis:
 			sepsis = append(sepsis, bundleChoice{name, "Sepsis: " + definition.Label})

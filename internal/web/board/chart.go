@@ -117,7 +117,7 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	if times.end.Sub(times.start) < 5*time.Minute {
 		times.start = times.end.Add(-5 * time.Minute)
 	}
-	drawn := &observationChart{Table: p.Table, Ticks: times.ticks(b.Policy.TimeZone.Location), Panels: []panel{scorePanel(times, p.Table, scores)}}
+	drawn := &observationChart{Table: p.Table, Ticks: times.ticks(b.Policy.Current().TimeZone.Location), Panels: []panel{scorePanel(times, p.Table, scores)}}
 	situation := p.Situation()
 	situation.OnOxygen = true // scale 2's upper bands, as on the paper chart
 	for _, column := range charted {

@@ -17,7 +17,7 @@ import (
 var separators = strings.NewReplacer("cns", "central nervous system", "cpap", "CPAP", "bipap", "BiPAP", "_", " ")
 
 func (b *Board) formats() template.FuncMap {
-	local := func(at time.Time) time.Time { return at.In(b.Policy.TimeZone.Location) }
+	local := func(at time.Time) time.Time { return at.In(b.Policy.Current().TimeZone.Location) }
 	return template.FuncMap{
 		"clock": func(at time.Time) string { return local(at).Format("15:04") },
 		"when": func(at time.Time) string {
@@ -33,12 +33,12 @@ func (b *Board) formats() template.FuncMap {
 		"words":      func(name string) string { return separators.Replace(strings.ReplaceAll(name, ".", " ")) },
 		"answerBody": answerBody,
 		"known":      func(id uuid.UUID) bool { return id != uuid.Nil },
-		"catalogue":  clinical.Catalogue,
+		"catalogue":  func() []*clinical.Definition { return clinical.InUse().Measures() },
 		"cited": func(e clinical.Evidence) string {
 			return readingCited(e).Display()
 		},
 		"label": func(name string) string {
-			if definition := clinical.Measure(name).Definition(); definition != nil {
+			if definition := clinical.InUse().Definition(clinical.Measure(name)); definition != nil {
 				return definition.Label
 			}
 			return capital(separators.Replace(name))

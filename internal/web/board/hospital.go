@@ -66,7 +66,7 @@ func (b *Board) loadRota(r *http.Request) (rotaPage, error) {
 	const gapsShown = 10
 	ctx := r.Context()
 	now := postgres.Now()
-	shown := rotaPage{Roles: b.Policy.Paging.Roles()}
+	shown := rotaPage{Roles: b.Policy.Current().Roles()}
 	var err error
 	shown.OnCall, err = api.Duties(ctx, b.DB, b.Policy, r.URL.Query().Get("ward"), now)
 	if err != nil {

@@ -157,7 +157,7 @@ func TestTheClockAloneChangesARow(t *testing.T) {
 	s := openSite(t)
 	due := s.admitWell(1)[0]
 	const soon = 2 * time.Second
-	s.Start = postgres.Now().Add(soon - s.Policy.Rules.ShelfLife(clinical.NEWS2))
+	s.Start = postgres.Now().Add(soon - s.Policy.Current().Rules.ShelfLife(clinical.NEWS2))
 	s.admitWell(1)
 	s.exec("UPDATE observation_rounds SET due_at = $1 WHERE encounter_id = $2", time.Now().Add(soon), due.ID)
 	s.Start = postgres.Now()

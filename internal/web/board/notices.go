@@ -32,7 +32,7 @@ func (r reader) loadNotices(ctx context.Context, ward string) (found notices, er
 	if err != nil {
 		return found, fmt.Errorf("read the notices: %w", err)
 	}
-	found.Shadow = r.policy.Paging.InShadow(triage.ForWard, ward)
+	found.Shadow = r.policy.For(ward).Paging.InShadow(triage.ForWard)
 	for _, row := range rows {
 		found.Late = found.Late || row.Rule == canary.RuleLate
 		found.MoreReminders = max(row.Reminders-mostReminders, 0)

@@ -46,7 +46,7 @@ func pageAs(t *testing.T, h *scoringtest.Hospital, name, path string) string {
 
 func raise(t *testing.T, h *scoringtest.Hospital, subjectID uuid.UUID, audience triage.Audience, ward string, finding clinical.Finding) {
 	h.Do(func(tx *postgres.Tx) error {
-		return alerts.Update(t.Context(), tx, &h.Policy.Alerts, subjectID, func(subject *alerts.Subject) error {
+		return alerts.Update(t.Context(), tx, h.Policy, subjectID, func(subject *alerts.Subject) error {
 			subject.Audience = audience
 			subject.Ward = ward
 			finding.At = tx.Now
@@ -64,7 +64,7 @@ func TestRemindersPushNoBannerOffABoard(t *testing.T) {
 		raise(t, h, uuid.New(), triage.ForWard, "4B", clinical.Finding{Rule: clinical.RuleSummaryUnsigned, Severity: clinical.Warning, Summary: "A summary is not signed"})
 	}
 	raise(t, h, uuid.New(), triage.ForWard, "4B", clinical.Finding{Rule: clinical.RuleWardFeedSilent, Severity: clinical.Urgent, Summary: "The monitors are silent"})
-	require.NoError(t, alerts.TellOperator(t.Context(), h.DB, &h.Policy.Alerts, clinical.Finding{Rule: canary.RuleLate, Severity: clinical.Critical}))
+	require.NoError(t, alerts.TellOperator(t.Context(), h.DB, h.Policy, clinical.Finding{Rule: canary.RuleLate, Severity: clinical.Critical}))
 
 	for _, path := range []string{"/", "/?ward=4B", "/wall?ward=4B", "/mine"} {
 		page := pageAs(t, h, "anyone", path)

@@ -127,7 +127,7 @@ func (p *painter) readChangedRows(ctx context.Context, scopes []scope, found *ce
 		return err
 	}
 	for id, read := range patients {
-		p.rows[id] = &row{patient: read, stamp: stamps[id], expires: read.trueUntil(&p.reader.policy.Rules)}
+		p.rows[id] = &row{patient: read, stamp: stamps[id], expires: read.trueUntil(&p.reader.policy.Current().Rules)}
 	}
 	return nil
 }

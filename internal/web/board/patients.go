@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web/board/boarddb"
@@ -25,7 +26,7 @@ const noticeableLag = 3 * time.Second
 // reader reads what pages and the watcher both show, each on its own connections.
 type reader struct {
 	db     *postgres.DB
-	policy *policy.Policy
+	policy *policies.Live
 }
 
 func (b *Board) reader() reader { return reader{b.DB, b.Policy} }
@@ -37,14 +38,15 @@ func (r reader) loadPatients(ctx context.Context, ids []uuid.UUID) (map[uuid.UUI
 	if err != nil {
 		return nil, fmt.Errorf("read the stays: %w", err)
 	}
+	hospital := r.policy.Current()
 	byID := map[uuid.UUID]*patient{}
 	for _, row := range rows {
-		byID[row.Encounter.ID] = patientOf(row, now)
+		byID[row.Encounter.ID] = patientOf(hospital, row, now)
 	}
 	if err := r.markBehind(ctx, ids, byID, now); err != nil {
 		return nil, err
 	}
-	if err := r.loadPrimaryScores(ctx, byID); err != nil {
+	if err := r.loadPrimaryScores(ctx, hospital, byID); err != nil {
 		return nil, err
 	}
 	latest, err := bundles.Latest(ctx, r.db, ids...)
@@ -66,11 +68,11 @@ func (r reader) loadPatients(ctx context.Context, ids []uuid.UUID) (map[uuid.UUI
 	return byID, nil
 }
 
-func patientOf(row boarddb.BoardStaysRow, now time.Time) *patient {
+func patientOf(hospital *policy.Policy, row boarddb.BoardStaysRow, now time.Time) *patient {
 	settings := clinical.DatedSettings{From: row.SettingsFrom, Settings: row.Settings}
 	p := &patient{
 		Encounter: row.Encounter, Person: row.Patient, Settings: row.Settings,
-		Table: scoring.PrimaryAsOf(row.Encounter, row.Patient.BirthDate, settings),
+		Table: scoring.PrimaryAsOf(hospital, row.Encounter, row.Patient.BirthDate, settings),
 		DueAt: row.DueAt, Paused: row.Paused, AgeUnknown: row.Patient.BirthDate == nil, now: now,
 	}
 	if p.Status != clinical.Active {
@@ -85,7 +87,7 @@ func (r reader) markBehind(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 	if err != nil {
 		return err
 	}
-	scorers := rules.Scorers(&r.policy.Rules)
+	scorers := rules.Scorers(&r.policy.Current().Rules)
 	oldestWaiting := boarddb.SetsRecordedSinceParams{Since: now.Add(-noticeableLag)}
 	for id, p := range byID {
 		switch {
@@ -108,9 +110,17 @@ func (r reader) markBehind(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 	return nil
 }
 
-func (r reader) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patient) error {
+func (r reader) loadPrimaryScores(ctx context.Context, hospital *policy.Policy, byID map[uuid.UUID]*patient) error {
+	primaries := map[uuid.UUID]*clinical.ScoreTable{}
+	for id, p := range byID {
+		primaries[id] = p.Table
+	}
+	if err := scoring.KeepLastPrimaries(ctx, r.db, hospital, primaries); err != nil {
+		return err
+	}
 	var query boarddb.BoardScoresParams
 	for id, p := range byID {
+		p.Table = primaries[id]
 		query.EncounterIds = append(query.EncounterIds, id)
 		query.Names = append(query.Names, string(p.Table.Name))
 	}
@@ -127,7 +137,7 @@ func (r reader) loadPrimaryScores(ctx context.Context, byID map[uuid.UUID]*patie
 		p := byID[row.ExplainedScore.EncounterID]
 		p.Score = &score
 		p.Totals = row.NewestTotals
-		p.Stale = p.now.Sub(score.At) > r.policy.Rules.ShelfLife(p.Table.Name)
+		p.Stale = p.now.Sub(score.At) > hospital.For(p.Ward).Rules.ShelfLife(p.Table.Name)
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/web"
@@ -34,7 +34,7 @@ type site struct {
 	link *testenv.Link
 }
 
-func newBoard(pages, watch *postgres.DB, rules *policy.Policy) *board.Board {
+func newBoard(pages, watch *postgres.DB, rules *policies.Live) *board.Board {
 	sessions := signin.Sessions{DB: pages, Idle: time.Hour}
 	b := &board.Board{Router: web.NewRouter(pages, "test"), DB: pages, Watch: watch, Policy: rules, Sessions: sessions, Demo: true}
 	b.Router.Session = sessions.Principal

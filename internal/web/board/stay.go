@@ -118,7 +118,7 @@ func (b *Board) loadStay(r *http.Request) (stayPage, error) {
 		return stay, err
 	}
 	newest := timeline.Query{EncounterID: stay.ID, NewestFirst: true, Limit: timelineEntries}
-	stay.Timeline, err = timeline.Read(ctx, b.DB, b.Policy.TimeZone.Location, newest)
+	stay.Timeline, err = timeline.Read(ctx, b.DB, b.Policy.Current().TimeZone.Location, newest)
 	if err != nil {
 		return stay, err
 	}
@@ -141,13 +141,13 @@ func (b *Board) loadSummary(ctx context.Context, stay uuid.UUID) (latest *discha
 }
 
 func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error) {
-	all, err := scoring.Latest(ctx, b.DB, &b.Policy.Rules, []models.Encounter{p.Encounter}, p.now)
+	all, err := scoring.Latest(ctx, b.DB, b.Policy.Current(), []models.Encounter{p.Encounter}, p.now)
 	if err != nil {
 		return nil, err
 	}
 	scores := all[p.ID]
 	var named []namedScore
-	for _, name := range rules.ScoreNames {
+	for _, name := range rules.ScoreNames() {
 		if name.Table() != nil && name != scores.Primary {
 			continue // it is for other patients
 		}
@@ -159,7 +159,7 @@ func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error
 // loadResults gives each laboratory measure's last few, newest first.
 func (b *Board) loadResults(ctx context.Context, stay uuid.UUID) (results [][]*clinical.Reading, err error) {
 	query := boarddb.NewestReadingsParams{EncounterIds: []uuid.UUID{stay}, Each: resultsEach}
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		if definition.Lab {
 			query.Measures = append(query.Measures, string(definition.Measure))
 		}

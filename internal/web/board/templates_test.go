@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/testkit/templatetest"
@@ -52,7 +53,7 @@ var contents = map[string]any{
 
 func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 	t.Parallel()
-	b := &Board{Policy: policy.Default()}
+	b := &Board{Policy: policies.NewLive(policy.Default())}
 	b.parseTemplates()
 	var pages []templatetest.Page
 	for _, name := range slices.Sorted(maps.Keys(b.templates)) {
@@ -65,7 +66,7 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 	}
 
 	samples := templatetest.Samples{}
-	templatetest.Add(samples, clinical.ScoreTables...)
+	templatetest.Add(samples, clinical.InUse().Tables()...)
 	templatetest.Add(samples,
 		search.Document{Kind: search.Patient, EncounterID: uuid.New(), Name: "Synthetic Patient", MRN: "SYNTHETIC-1"},
 		search.Document{Kind: search.Alert, Summary: "Potassium is high", Severity: clinical.Critical},
@@ -86,7 +87,7 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 			frame{By: by, Path: "/wall", Query: url.Values{"kind": {"reading"}}})
 	}
 	templatetest.Add(samples, frame{Query: url.Values{"kind": {"bundle"}}})
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		templatetest.Add(samples, definition.Measure.Definition())
 		templatetest.Add(samples, definition.Measure)
 	}

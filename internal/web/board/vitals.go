@@ -98,7 +98,7 @@ func (r reader) vitalOf(p *patient, column column, newest map[clinical.Measure]*
 	}
 	shown.Text = brief(reading)
 	shown.At = reading.At
-	shown.Old = p.now.Sub(reading.At) > r.policy.Rules.Freshness
+	shown.Old = p.now.Sub(reading.At) > r.policy.Current().Rules.Freshness
 	shown.Unverified = shown.Unverified || !reading.Verified()
 	shown.Implausible = reading.Flag == clinical.Implausible
 	diastolic := newest[clinical.DiastolicBP]

@@ -60,7 +60,7 @@ func wantsOf(criteria string) (outbound.Wants, error) {
 // checkNames refuses a rule or a patient that does not exist, rather than leave the subscriber waiting.
 func (c call) checkNames(ctx context.Context, wants outbound.Wants) error {
 	for _, rule := range wants.Rules {
-		if !c.Inbox.Intake.Policy.HasRule(clinical.Rule(rule)) {
+		if !c.Inbox.Intake.Policy.Current().HasRule(clinical.Rule(rule)) {
 			return problem.Invalid("criteria", "a Flag's code is its rule, and there is no rule %.60q", rule)
 		}
 	}

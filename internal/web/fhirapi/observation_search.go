@@ -29,7 +29,7 @@ type series struct {
 }
 
 func everySeries() (all []*series) {
-	for _, definition := range clinical.Catalogue() {
+	for _, definition := range clinical.InUse().Measures() {
 		measure := definition.Measure
 		codes := terminology.CodesFor(measure)
 		if fhir.IsPressure(measure) {
@@ -37,7 +37,7 @@ func everySeries() (all []*series) {
 		}
 		all = append(all, &series{name: string(measure), category: fhir.Category(measure), codes: codes})
 	}
-	for _, name := range rules.ScoreNames {
+	for _, name := range rules.ScoreNames() {
 		all = append(all, &series{name: string(name), isScore: true, category: fhir.ScoreCategory, codes: fhir.ScoreCodes(name)})
 	}
 	return all

@@ -79,7 +79,7 @@ func (h handler) serve(r *http.Request) (view, error) {
 		}
 		by := auth.Principal{Name: page.Person, Role: auth.Recipient}
 		switch {
-		case tx.Now.Sub(page.CreatedAt) > h.paging.Policy.Paging.LinkLifetime:
+		case tx.Now.Sub(page.CreatedAt) > h.paging.Policy.Current().Paging.LinkLifetime:
 			err = problem.Forbidden("the link has expired; use the latest page, or ring the ward")
 		case r.Method != http.MethodPost:
 			tx.Audit(ctx, postgres.Entry{By: by, Action: "page.read", EncounterID: page.EncounterID})
@@ -112,7 +112,7 @@ func (h handler) show(ctx context.Context, tx *postgres.Tx, id uuid.UUID) (view,
 		return shown, nil
 	}
 	shown.CanDecline = page.DeclinedAt == nil
-	sent := page.CreatedAt.In(h.paging.Policy.TimeZone.Location).Format("15:04")
+	sent := page.CreatedAt.In(h.paging.Policy.Current().TimeZone.Location).Format("15:04")
 	shown.Covers = "Acknowledging answers what your page of " + sent + " said."
 	left, err := h.paging.LeftBy(ctx, tx, page, episode)
 	if err != nil {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/platform/auth"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/signintest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/web/signin"
@@ -28,14 +27,14 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 var access = map[string]string{
 	"anyone": `GET /static/{file}; GET /sign-in; GET /sign-in/provider; GET /sign-in/callback; POST /sign-out/provider; GET /fhir/metadata; /api/v1/;
 		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
-	"no other":    `POST facilities; PUT facilities/{id}`,
+	"no other":    `POST facilities; PUT facilities/{id}; PUT policy`,
 	"integration": `GET /fhir/Subscription; POST /fhir/Subscription; GET /fhir/Subscription/{id}; PUT /fhir/Subscription/{id}; DELETE /fhir/Subscription/{id}`,
 	"physician":   `POST encounters/{id}/discharge-summary/sign; PUT encounters/{id}/discharge-summary/notes`,
 	"physician nurse integration": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};
 		POST encounters; GET encounters; GET encounters/{id}; POST encounters/{id}/transfer; POST encounters/{id}/discharge;
 		POST encounters/{id}/cancel-discharge; POST encounters/{id}/cancel-admission; GET encounters/{id}/settings;
 		POST encounters/{id}/held-results; POST observations/{id}/amend; POST observations/{id}/withdraw;
-		GET encounters/{id}/scores; GET encounters/{id}/scores/{name}; GET alerts; GET /fhir/;
+		GET encounters/{id}/rules; GET encounters/{id}/scores; GET encounters/{id}/scores/{name}; GET alerts; GET /fhir/;
 		GET encounters/{id}/sepsis-bundles; GET sepsis-bundles/{id}; PUT sepsis-bundles/{id}/elements/{name};
 		GET bundle-kinds; GET encounters/{id}/bundles; GET bundles/{id}; PUT bundles/{id}/elements/{name}`,
 	// An integration may change the settings only to record a pregnancy, which this test does not send.
@@ -46,8 +45,9 @@ var access = map[string]string{
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
 		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
 		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result; GET /stays/{id}/summary/{version}`,
-	"physician nurse integration device": `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
-	"physician nurse display":            `GET /wall; GET /live`,
+	"physician nurse integration device":   `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
+	"physician nurse operator integration": `GET policy; GET policy/versions; GET policy/versions/{version}`,
+	"physician nurse display":              `GET /wall; GET /live`,
 	"physician nurse operator": `POST alerts/{id}/acknowledge; POST alerts/{id}/snooze; POST alerts/{id}/resolve;
 		GET pages; GET pages/{id}; POST pages/{id}/acknowledge; POST pages/{id}/decline; GET episodes/{id};
 		GET rota/on-call; GET rota/shifts; GET rota/overrides; GET rota/gaps; GET analytics/wards; GET inbound-messages/{id};
@@ -67,7 +67,7 @@ func openAPI(t testing.TB, flags ...string) *app.App {
 	var settings app.Settings
 	_, err := kong.Must(&settings).Parse(append(flags, "--roles=api", "--postgres="+testenv.DatabaseURL(t)))
 	require.NoError(t, err)
-	vigil, err := app.New(settings, policy.Default(), "test")
+	vigil, err := app.New(settings, "test")
 	require.NoError(t, err)
 	t.Cleanup(vigil.Close)
 	return vigil

@@ -11,6 +11,7 @@ import (
 	"net/http/pprof"
 	"sync"
 
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,7 +21,6 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/budget"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/retry"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/web"
 )
@@ -43,8 +43,12 @@ type App struct {
 
 // New checks the settings and builds the parts. It reaches no server.
 // Every mistake in the settings is reported together.
-func New(settings Settings, hospital *policy.Policy, version string) (*App, error) {
+func New(settings Settings, version string) (*App, error) {
 	if err := settings.escapePasswords(); err != nil {
+		return nil, err
+	}
+	config, hospital, err := readConfig(settings.Config)
+	if err != nil {
 		return nil, err
 	}
 	pools, err := newPools(settings.Postgres)
@@ -52,7 +56,7 @@ func New(settings Settings, hospital *policy.Policy, version string) (*App, erro
 		return nil, err
 	}
 	clients, clientsErr := newClients(settings, version)
-	e := &env{Settings: settings, clients: clients, pools: pools, bytes: budget.NewBytes(), policy: hospital, version: version}
+	e := &env{Settings: settings, clients: clients, pools: pools, bytes: budget.NewBytes(), policy: policies.NewLive(hospital), config: config, version: version}
 	app, buildErr := build(e)
 	if err := errors.Join(clientsErr, buildErr); err != nil {
 		e.close()
@@ -80,6 +84,9 @@ func (a *App) Run(ctx context.Context, ready func()) error {
 	a.Router.Public("GET /readyz", a.checks)
 
 	if err := a.migrate(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if err := a.startPolicy(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
 	if err := Serve(ctx, &running, "metrics", a.env.MetricsListen, a.operations(), nil); err != nil {
@@ -135,13 +142,21 @@ func (a *App) migrate(ctx context.Context) error {
 	if !a.env.Migrate {
 		return a.refuseOldPostgres(ctx)
 	}
+	return awaitPostgres(ctx, "migrate", func() error {
+		_, err := a.Router.DB.Migrate(ctx)
+		return err
+	})
+}
+
+// awaitPostgres does work again for as long as it meets an outage, or until ctx ends.
+func awaitPostgres(ctx context.Context, task string, work func() error) error {
 	delays := retry.NewBackoff()
 	for {
-		_, err := a.Router.DB.Migrate(ctx)
+		err := work()
 		if !postgres.IsOutage(err) || postgres.IsMisconfigured(err) {
 			return err
 		}
-		slog.Warn("will try again", "task", "migrate", "error", err)
+		slog.Warn("will try again", "task", task, "error", err)
 		if !ticker.Sleep(ctx, delays.NextBackOff()) {
 			return nil
 		}

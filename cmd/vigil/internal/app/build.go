@@ -10,6 +10,7 @@ import (
 var capabilities = []func(*env) (part, error){
 	newClientChecks,
 	newVersions,
+	newPolicy,
 	newReconciler,
 	newAPI,
 	newFeeds,

@@ -32,7 +32,7 @@ func newDischarge(e *env) (part, error) {
 		return p, nil
 	}
 	archive := discharge.Archive{
-		DB: e.pools.get(summariesPool), Bucket: e.s3.Sibling(e.SummaryBucket), Queue: e.rabbitMQ, Zone: e.policy.TimeZone.Location,
+		DB: e.pools.get(summariesPool), Bucket: e.s3.Sibling(e.SummaryBucket), Queue: e.rabbitMQ, Policy: e.policy,
 	}
 	steps := &activities.Activities{DB: archive.DB, Summaries: summaries, Archive: archive, Cases: e.cases(summariesPool)}
 	p.topics = []events.Topic{events.SummarySigned, events.SummaryUpdated}

@@ -5,16 +5,18 @@ import (
 	"slices"
 
 	"github.com/vigil-health/vigil/internal/platform/budget"
-	"github.com/vigil-health/vigil/internal/policy"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 )
 
 // env is what every constructor is given. None of them changes it.
 type env struct {
 	Settings
 	clients
-	pools   *pools
-	bytes   *budget.Bytes
-	policy  *policy.Policy
+	pools  *pools
+	bytes  *budget.Bytes
+	policy *policies.Live
+	// config is the text of --config, or nil without one.
+	config  *string
 	version string
 }
 

@@ -62,7 +62,7 @@ func openHistory(t testing.TB, hours int) *history {
 	flags := []string{"--roles=api", "--postgres=" + hospital.DB.Config().ConnString(), "--page-secret=secret", "--s3=" + testenv.S3(t)}
 	_, err := kong.Must(&settings).Parse(flags)
 	require.NoError(t, err)
-	vigil, err := app.New(settings, hospital.Policy, "test")
+	vigil, err := app.New(settings, "test")
 	require.NoError(t, err)
 	t.Cleanup(vigil.Close)
 	server := httptest.NewServer(vigil.Router)

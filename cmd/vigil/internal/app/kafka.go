@@ -33,7 +33,7 @@ func newLossWatch(e *env, groups []consume.Group, awaitTopics func(context.Conte
 		awaitTopics(ctx)
 		ledger.Follow(ctx, e.kafka, e.kafkaAdmin, groups)
 	}
-	tell := func(ctx context.Context) error { return ledger.Tell(ctx, &e.policy.Alerts) }
+	tell := func(ctx context.Context) error { return ledger.Tell(ctx, e.policy) }
 	return part{tasks: []task{{roles: kafkaRoles, run: follow}, every(Consumers, "tell of lost events", 2*time.Second, tell)}}
 }
 

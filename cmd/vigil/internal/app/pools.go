@@ -59,6 +59,7 @@ var (
 	placesPool = pool{name: "places", size: 2}
 	// A pool that is busy with requests is no reason to be taken out of service.
 	healthPool    = pool{name: "health", size: 1}
+	policyPool    = pool{name: "policy", size: 1}
 	retentionPool = pool{name: "retention", size: 1}
 )
 

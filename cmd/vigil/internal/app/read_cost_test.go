@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/ops/reconcile"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/recovery"
@@ -73,10 +74,10 @@ func TestRoutesAndSweepsReadNoMoreOfALongerHistory(t *testing.T) {
 	// The reconciler looks at the stays of the last fortnight, which the short history nearly fills.
 	reconciling := func(served *history) int {
 		db := served.vigil.Router.DB
-		hospital := policy.Default()
+		hospital := policies.NewLive(policy.Default())
 		before := served.rowsRead(t)
 		kinds := []reconcile.Kind{
-			reconcile.Bundles(db, &hospital.SepsisBundles), reconcile.Summaries(db), reconcile.Cases(db), reconcile.Reports(db, reporting.UnfinishedJobs),
+			reconcile.Bundles(db, hospital), reconcile.Summaries(db), reconcile.Cases(db), reconcile.Reports(db, reporting.UnfinishedJobs),
 		}
 		for _, kind := range kinds {
 			_, err := kind.Open(t.Context())

@@ -19,7 +19,7 @@ func newReconciler(e *env) (part, error) {
 	routine := e.pools.get(reconcileRoutinePool)
 	kinds := []reconcile.Kind{
 		reconcile.Episodes(urgent, paging.Service{Policy: e.policy}),
-		reconcile.Bundles(urgent, &e.policy.SepsisBundles),
+		reconcile.Bundles(urgent, e.policy),
 		reconcile.Cases(routine),
 	}
 	tasks := []task{every(Worker, "reconcile the namespace", namespaceInterval, e.namespace.Refresh)}

@@ -75,9 +75,9 @@ func newRecovery(e *env, capabilities part, c *canary.Canary) (part, []consume.G
 	watched := e.cases(watchPool)
 	p := routes(func(router *web.Router) { api.RegisterDeadLetters(router, cases) })
 	p.tasks = []task{
-		e.taskQueue(worker.Recovery, &activities.Activities{Cases: cases, Groups: slices.Concat(groups, caseHandlers), Zone: e.policy.TimeZone.Location}),
+		e.taskQueue(worker.Recovery, &activities.Activities{Cases: cases, Groups: slices.Concat(groups, caseHandlers), Policy: e.policy}),
 		every(Consumers, "overdue cases", min(watchInterval, e.CaseTimeout/2), func(ctx context.Context) error {
-			return watched.PageIfOverdue(ctx, &e.policy.Alerts, e.CaseTimeout)
+			return watched.PageIfOverdue(ctx, e.policy, e.CaseTimeout)
 		}),
 	}
 	return p, groups, e.checkRecovery()

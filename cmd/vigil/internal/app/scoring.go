@@ -21,8 +21,8 @@ func newScoring(e *env) (part, error) {
 	database := e.pools.get(scoringPool)
 	careBundles := bundles.Service{Policy: e.policy}
 	effects := map[string][]scoring.Effect{}
-	for _, scorer := range rules.Scorers(&e.policy.Rules) {
-		effects[scorer.Name] = []scoring.Effect{careBundles.FollowAlerts}
+	for _, scorer := range rules.ScorerNames {
+		effects[scorer] = []scoring.Effect{careBundles.FollowAlerts}
 	}
 	effects[rules.SepsisScorer] = []scoring.Effect{careBundles.Advance}
 	// The pager does this work too, so that a page needs no other process.
@@ -32,7 +32,7 @@ func newScoring(e *env) (part, error) {
 		{roles: roles, run: overdue.Sweep{DB: database, Policy: e.policy}.Run},
 		{roles: roles, run: func(ctx context.Context) { ticker.Every(ctx, "end time off the ward", 5*time.Second, endOffWard) }},
 	}}
-	sweep := &scoring.Sweep{DB: e.pools.get(sweepPool), Alerts: &e.policy.Alerts}
+	sweep := &scoring.Sweep{DB: e.pools.get(sweepPool), Policy: e.policy}
 	for _, scorer := range groups.Scorers(database, e.cases(scoringPool), e.policy, effects) {
 		scorer.Group.Handler = retention.SkipExpiredIfRefused{DB: database, Next: scorer.Group.Handler}
 		p.groups = append(p.groups, scorer.Group)

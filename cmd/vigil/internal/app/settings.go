@@ -61,7 +61,7 @@ type Servers struct {
 
 // Tuning are the settings that `vigil dev` and `vigil serve` share.
 type Tuning struct {
-	Config    string `type:"path" placeholder:"FILE" help:"The hospital's policy, in YAML; see 'vigil policy'."`
+	Config    string `type:"path" placeholder:"FILE" help:"The hospital's policy, in YAML; see 'vigil policy'. At start it is applied to every process, if it has changed since it last was."`
 	PublicURL string `placeholder:"URL" help:"Where people reach Vigil, for the links in pages, sign-in and FHIR. Without it, pages have no link."`
 
 	PagingSettings    `embed:"" group:"Paging"`

@@ -19,11 +19,7 @@ const watchInterval = 5 * time.Second
 type canaryActivities = activities.Activities
 
 func newCanary(e *env) *canary.Canary {
-	var scorers []string
-	for _, scorer := range rules.Scorers(&e.policy.Rules) {
-		scorers = append(scorers, scorer.Name)
-	}
-	return &canary.Canary{DB: e.pools.get(watchPool), Temporal: e.temporal, Queue: e.rabbitMQ, Scorers: scorers, Interval: e.CanaryInterval}
+	return &canary.Canary{DB: e.pools.get(watchPool), Temporal: e.temporal, Queue: e.rabbitMQ, Scorers: rules.ScorerNames, Interval: e.CanaryInterval}
 }
 
 // divertCanary keeps the canary's records from the groups' own handlers.
@@ -42,7 +38,7 @@ func newCanaryWatch(e *env, c *canary.Canary, awaitTopics func(context.Context))
 	if e.CanaryInterval == 0 {
 		return p
 	}
-	watch := canary.Watch{Canary: c, Alerts: &e.policy.Alerts, Timeout: e.CanaryTimeout, Heartbeat: heartbeat}
+	watch := canary.Watch{Canary: c, Policy: e.policy, Timeout: e.CanaryTimeout, Heartbeat: heartbeat}
 	kafkaWatch := &canary.KafkaWatch{Canary: c, Kafka: e.kafka, Client: e.kafkaAdmin}
 	watchKafka := func(ctx context.Context) {
 		awaitTopics(ctx)

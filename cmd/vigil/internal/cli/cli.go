@@ -14,7 +14,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
-	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web/client"
 )
 
@@ -31,7 +30,7 @@ type commands struct {
 	Reindex     reindexCommand     `cmd:"" help:"Rebuild the search indices from Postgres."`
 	Reports     reportsCommand     `cmd:"" help:"Request, follow and fetch quality reports."`
 	Lake        lakeCommand        `cmd:"" help:"Work on the data lake."`
-	Policy      policyCommand      `cmd:"" help:"Print the built-in hospital policy, or check a file."`
+	Policy      policyCommand      `cmd:"" help:"Print the built-in hospital policy, check a file, or apply one to a running Vigil."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`
 }
 
@@ -97,22 +96,6 @@ type versionCommand struct{}
 
 func (versionCommand) Run() error {
 	_, err := fmt.Println("vigil", currentVersion())
-	return err
-}
-
-type policyCommand struct {
-	File string `arg:"" optional:"" type:"path" help:"A policy to check."`
-}
-
-func (c policyCommand) Run() error {
-	if c.File == "" {
-		_, err := fmt.Print(policy.Defaults)
-		return err
-	}
-	if _, err := policy.Load(c.File); err != nil {
-		return err
-	}
-	_, err := fmt.Println(c.File, "is a valid policy")
 	return err
 }
 

@@ -66,7 +66,7 @@ func asServed(t *testing.T, env map[string]string, args ...string) (app.Settings
 	require.NoError(t, err)
 	hospital, err := policy.Load(parsed.Serve.Config)
 	require.NoError(t, err)
-	vigil, err := app.New(parsed.Serve.Settings, hospital, "test")
+	vigil, err := app.New(parsed.Serve.Settings, "test")
 	require.NoError(t, err)
 	vigil.Close()
 	return parsed.Serve.Settings, hospital

@@ -41,7 +41,8 @@ type devRun struct {
 }
 
 func (c *devCommand) Run(ctx context.Context) error {
-	hospital, err := policy.Load(c.Config)
+	// A mistake in it should not wait for the servers to start.
+	_, err := policy.Load(c.Config)
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (c *devCommand) Run(ctx context.Context) error {
 	slog.SetDefault(slog.New(slog.NewMultiHandler(
 		slog.NewJSONHandler(log, c.Logging.handlerOptions()), slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}),
 	)))
-	err = run.serve(ctx, hospital)
+	err = run.serve(ctx)
 	if ctx.Err() == nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (c *devCommand) Run(ctx context.Context) error {
 
 func (r *devRun) logPath() string { return filepath.Join(r.stack.Dir, "vigil.log") }
 
-func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
+func (r *devRun) serve(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer r.background.Wait()
 	defer stop(nil)
@@ -107,13 +108,13 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 	}
 	r.settings.ReportKey = cmp.Or(r.ReportKey, reportKey)
 	r.settings.TemporalUI = cmp.Or(r.TemporalUI, r.manifest.TemporalUI)
-	vigil, err := app.New(r.settings, hospital, currentVersion())
+	vigil, err := app.New(r.settings, currentVersion())
 	if err != nil {
 		return err
 	}
 	defer vigil.Close()
 	err = vigil.Run(ctx, func() {
-		if err := r.prepareDemo(ctx, vigil, hospital); err != nil {
+		if err := r.prepareDemo(ctx, vigil); err != nil {
 			stop(err)
 		}
 	})
@@ -124,8 +125,8 @@ func (r *devRun) serve(ctx context.Context, hospital *policy.Policy) error {
 }
 
 // prepareDemo runs once Vigil is serving.
-func (r *devRun) prepareDemo(ctx context.Context, vigil *app.App, hospital *policy.Policy) error {
-	if err := staffRota(ctx, vigil.Router.DB, hospital); err != nil {
+func (r *devRun) prepareDemo(ctx context.Context, vigil *app.App) error {
+	if err := staffRota(ctx, vigil.Router.DB, vigil.Policy()); err != nil {
 		return err
 	}
 	if err := r.installFacility(ctx, vigil); err != nil {

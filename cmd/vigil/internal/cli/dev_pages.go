@@ -12,8 +12,8 @@ import (
 	"github.com/vigil-health/vigil/internal/dev/stack"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // showPages points the webhook at this terminal, unless the developer has one of their own.
@@ -53,7 +53,7 @@ func printPage(page pager.Page) {
 }
 
 // staffRota lets a developer see an escalation before they have written a rota.
-func staffRota(ctx context.Context, database *postgres.DB, hospital *policy.Policy) error {
+func staffRota(ctx context.Context, database *postgres.DB, hospital *policies.Live) error {
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
 		return rota.Rota{Policy: hospital}.AddStandIns(ctx, tx, rota.Holders{
 			"nurse in charge": {Name: "demo nurse"}, "registrar": {Name: "demo physician"}, "operator": {Name: "demo operator"},

@@ -9,7 +9,6 @@ import (
 	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/serverurl"
-	"github.com/vigil-health/vigil/internal/policy"
 )
 
 type serveCommand struct {
@@ -19,11 +18,7 @@ type serveCommand struct {
 
 func (c *serveCommand) Run(ctx context.Context) error {
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, c.Logging.handlerOptions())))
-	hospital, err := policy.Load(c.Config)
-	if err != nil {
-		return err
-	}
-	vigil, err := app.New(c.Settings, hospital, currentVersion())
+	vigil, err := app.New(c.Settings, currentVersion())
 	if err != nil {
 		return err
 	}

@@ -130,6 +130,5 @@ func lock(ctx context.Context, tx *postgres.Tx, id uuid.UUID, subjects []uuid.UU
 	if err := scoring.LockStay(ctx, tx, id); err != nil {
 		return nil, fmt.Errorf("lock the scorers out: %w", err)
 	}
-	_, err = alerts.Lock(ctx, tx, nil, subjects)
-	return stay, err
+	return stay, alerts.LockOut(ctx, tx, subjects)
 }

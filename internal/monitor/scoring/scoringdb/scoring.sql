@@ -27,7 +27,10 @@ WHERE c.encounter_id = ANY (@encounter_ids::uuid[]) AND c.scorer = @scorer AND c
 RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.generation, c.recheck_at,
           EXISTS (SELECT FROM chart_revisions r
                   WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised,
-          EXISTS (SELECT FROM receivers v WHERE v.status = 'active') AS has_receivers;
+          (@by_ward::boolean AND EXISTS (SELECT FROM encounter_moves m
+                  WHERE m.encounter_id = c.encounter_id AND m.seq > c.previous_seq AND m.seq <= c.applied_seq))::boolean AS moved,
+          EXISTS (SELECT FROM receivers v WHERE v.status = 'active') AS has_receivers,
+          (SELECT coalesce(max(p.version), 0) FROM policies p)::integer AS policy_version;
 
 -- Takes back the move that AdvanceCursors made in this transaction.
 -- name: PutOffRescoring :exec
@@ -97,6 +100,17 @@ JOIN encounters e ON e.id = span.id
 JOIN patients p ON p.id = e.patient_id
 JOIN encounter_settings s ON s.encounter_id = e.id AND s.seq <= span.through_seq
 ORDER BY e.id, s.seq;
+
+-- name: MovesForScoring :many
+SELECT m.encounter_id, m.seq, m.at, m.ward
+FROM (SELECT unnest(@encounter_ids::uuid[]) AS id, unnest(@through_seqs::bigint[]) AS through_seq) span,
+LATERAL (SELECT * FROM encounter_moves x WHERE x.encounter_id = span.id AND x.seq <= span.through_seq OFFSET 0) m
+ORDER BY m.encounter_id, m.seq;
+
+-- name: NewestScoreTimes :many
+SELECT e.id::uuid AS encounter_id, latest.name, latest.at
+FROM (SELECT unnest(@encounter_ids::uuid[]) AS id) e, (SELECT unnest(@names::text[]) AS name) n,
+LATERAL (SELECT s.name, s.at FROM scores s WHERE s.encounter_id = e.id AND s.name = n.name ORDER BY s.at DESC LIMIT 1) latest;
 
 -- name: CurrentSituations :many
 SELECT e.id AS encounter_id, p.birth_date, s.effective_at, s.settings

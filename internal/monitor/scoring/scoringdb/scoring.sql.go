@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
@@ -51,7 +52,10 @@ WHERE c.encounter_id = ANY ($2::uuid[]) AND c.scorer = $4 AND c.rescoring_seq <=
 RETURNING c.encounter_id, c.previous_seq, c.applied_seq, c.generation, c.recheck_at,
           EXISTS (SELECT FROM chart_revisions r
                   WHERE r.encounter_id = c.encounter_id AND r.seq > c.previous_seq AND r.seq <= c.applied_seq) AS revised,
-          EXISTS (SELECT FROM receivers v WHERE v.status = 'active') AS has_receivers
+          ($5::boolean AND EXISTS (SELECT FROM encounter_moves m
+                  WHERE m.encounter_id = c.encounter_id AND m.seq > c.previous_seq AND m.seq <= c.applied_seq))::boolean AS moved,
+          EXISTS (SELECT FROM receivers v WHERE v.status = 'active') AS has_receivers,
+          (SELECT coalesce(max(p.version), 0) FROM policies p)::integer AS policy_version
 `
 
 type AdvanceCursorsParams struct {
@@ -59,16 +63,19 @@ type AdvanceCursorsParams struct {
 	EncounterIds []uuid.UUID
 	Stride       int64
 	Scorer       string
+	ByWard       bool
 }
 
 type AdvanceCursorsRow struct {
-	EncounterID  uuid.UUID
-	PreviousSeq  int64
-	AppliedSeq   int64
-	Generation   int
-	RecheckAt    *time.Time
-	Revised      bool
-	HasReceivers bool
+	EncounterID   uuid.UUID
+	PreviousSeq   int64
+	AppliedSeq    int64
+	Generation    int
+	RecheckAt     *time.Time
+	Revised       bool
+	Moved         bool
+	HasReceivers  bool
+	PolicyVersion int
 }
 
 // Locks each cursor, and moves it toward its target by at most a stride. A stay that is there already is left out, and so is one
@@ -79,6 +86,7 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 		arg.EncounterIds,
 		arg.Stride,
 		arg.Scorer,
+		arg.ByWard,
 	)
 	if err != nil {
 		return nil, err
@@ -94,7 +102,9 @@ func (q *Queries) AdvanceCursors(ctx context.Context, arg AdvanceCursorsParams) 
 			&i.Generation,
 			&i.RecheckAt,
 			&i.Revised,
+			&i.Moved,
 			&i.HasReceivers,
+			&i.PolicyVersion,
 		); err != nil {
 			return nil, err
 		}
@@ -338,6 +348,87 @@ func (q *Queries) LockDueRecheck(ctx context.Context, arg LockDueRecheckParams) 
 	var i LockDueRecheckRow
 	err := row.Scan(&i.AppliedSeq, &i.Generation, &i.RecheckAt)
 	return i, err
+}
+
+const movesForScoring = `-- name: MovesForScoring :many
+SELECT m.encounter_id, m.seq, m.at, m.ward
+FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::bigint[]) AS through_seq) span,
+LATERAL (SELECT encounter_id, seq, at, ward, bed FROM encounter_moves x WHERE x.encounter_id = span.id AND x.seq <= span.through_seq OFFSET 0) m
+ORDER BY m.encounter_id, m.seq
+`
+
+type MovesForScoringParams struct {
+	EncounterIds []uuid.UUID
+	ThroughSeqs  []int64
+}
+
+type MovesForScoringRow struct {
+	EncounterID uuid.UUID
+	Seq         int64
+	At          time.Time
+	Ward        string
+}
+
+func (q *Queries) MovesForScoring(ctx context.Context, arg MovesForScoringParams) ([]MovesForScoringRow, error) {
+	rows, err := q.db.Query(ctx, movesForScoring, arg.EncounterIds, arg.ThroughSeqs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []MovesForScoringRow
+	for rows.Next() {
+		var i MovesForScoringRow
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Seq,
+			&i.At,
+			&i.Ward,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const newestScoreTimes = `-- name: NewestScoreTimes :many
+SELECT e.id::uuid AS encounter_id, latest.name, latest.at
+FROM (SELECT unnest($1::uuid[]) AS id) e, (SELECT unnest($2::text[]) AS name) n,
+LATERAL (SELECT s.name, s.at FROM scores s WHERE s.encounter_id = e.id AND s.name = n.name ORDER BY s.at DESC LIMIT 1) latest
+`
+
+type NewestScoreTimesParams struct {
+	EncounterIds []uuid.UUID
+	Names        []string
+}
+
+type NewestScoreTimesRow struct {
+	EncounterID uuid.UUID
+	Name        clinical.ScoreName
+	At          time.Time
+}
+
+func (q *Queries) NewestScoreTimes(ctx context.Context, arg NewestScoreTimesParams) ([]NewestScoreTimesRow, error) {
+	rows, err := q.db.Query(ctx, newestScoreTimes, arg.EncounterIds, arg.Names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NewestScoreTimesRow
+	for rows.Next() {
+		var i NewestScoreTimesRow
+		if err := rows.Scan(&i.EncounterID, &i.Name, &i.At); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const openCasesOfEncounters = `-- name: OpenCasesOfEncounters :many

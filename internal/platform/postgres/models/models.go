@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
@@ -405,6 +406,15 @@ type Patient struct {
 	BirthDate  *time.Time
 	CreatedAt  time.Time
 	MergedInto *uuid.UUID
+}
+
+type Policy struct {
+	Version   int
+	AppliedAt time.Time
+	AppliedBy string
+	Source    string
+	YAML      string
+	Keeps     []int
 }
 
 type ReadingSet struct {

@@ -128,3 +128,4 @@ INSERT INTO acquisition_log (work_id, facility_id, report_id, patient_id, correl
 SELECT id, facility_id, report_id, patient_id, '', phase, '{}', CASE WHEN due_at > now() - interval '9 hours' THEN 'Failed' ELSE 'Completed' END, due_at
 FROM report_work, generate_series(1, 2) ORDER BY due_at;
 INSERT INTO report_audit (event_id, facility_id, event) SELECT id, facility_id, '{}' FROM report_work ORDER BY due_at;
+INSERT INTO policies VALUES (1, now(), 'vigil', 'defaults', '', '{}');

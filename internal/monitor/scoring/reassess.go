@@ -1,0 +1,55 @@
+package scoring
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/policy"
+)
+
+// Reassess works out the assessments since a time, as an Update has them, from the readings stored up to seq. It stores nothing.
+func Reassess(ctx context.Context, tx *postgres.Tx, edition *Edition, encounterID uuid.UUID, seq int64, since time.Time) ([]rules.Assessment, error) {
+	update, err := reassess(ctx, tx, edition, encounterID, seq, since)
+	return update.Assessments, err
+}
+
+func reassess(ctx context.Context, tx *postgres.Tx, edition *Edition, encounterID uuid.UUID, seq int64, since time.Time) (*Update, error) {
+	engine := &Engine{}
+	update := &Update{Edition: edition, EncounterID: encounterID, PreviousSeq: seq, Wake: Wake{Seq: seq}, from: since, reach: forever}
+	if err := engine.assess(ctx, tx, []*Update{update}); err != nil {
+		return update, err
+	}
+	return update, engine.assessRest(ctx, tx, update, func() {})
+}
+
+// Preview gives the newest primary score since a time without waiting for the scorer.
+func Preview(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, encounter models.Encounter, since time.Time) (newest *clinical.Score, err error) {
+	assessments, err := Reassess(ctx, tx, EditionOf(hospital, rules.PrimaryScorer), encounter.ID, encounter.Seq, since)
+	if err != nil {
+		return nil, err
+	}
+	for _, assessment := range assessments {
+		newest = cmp.Or(assessment.Score, newest)
+	}
+	return newest, nil
+}
+
+// CustomRules says how a patient now stands under each of the hospital's own rules for their ward, and what any lacks.
+func CustomRules(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, encounter models.Encounter) ([]rules.RuleStanding, error) {
+	if len(hospital.For(encounter.Ward).Rules.Custom) == 0 {
+		return nil, nil
+	}
+	update, err := reassess(ctx, tx, EditionOf(hospital, rules.PrimaryScorer), encounter.ID, encounter.Seq, tx.Now)
+	if err != nil {
+		return nil, err
+	}
+	fold := update.cached.head
+	return fold.CustomRules(update.cached.patient, later(tx.Now, fold.Through().Add(time.Microsecond))), nil
+}
