@@ -59,7 +59,7 @@ func TestOneTraceRunsFromTheRequestToThePage(t *testing.T) {
 		"POST /api/v1/encounters/{id}/observations", ward.Kafka.TopicName(events.ObservationRecorded) + " publish",
 		ward.Kafka.TopicName(events.ObservationRecorded) + " process: news2-scoring",
 		ward.Kafka.TopicName(events.AlertGenerated) + " process: notification-publisher",
-		"RunActivity:Advance", "RunActivity:QueuePages", "deliver vigil.pages",
+		"RunActivity:Decide", "RunActivity:SendPages", "deliver vigil.pages",
 	} {
 		testenv.Eventually(t, func() error {
 			_, found := names.Load(name)
