@@ -65,10 +65,13 @@ func (d *Definition) ShownAmount(r *Reading) float64 {
 // exactDigits is how many a float64 always holds.
 const exactDigits = 15
 
-// Show writes a canonical value in the hospital's unit.
-func (d *Definition) Show(value decimal.Decimal) string {
-	return withSymbol(rounded(d.ToShown(value), false).String(), d.Shown)
+// Figure writes a canonical value in the hospital's unit, without its symbol.
+func (d *Definition) Figure(value decimal.Decimal) string {
+	return rounded(d.ToShown(value), d.Own && d.Shown == d.Unit).String()
 }
+
+// Show writes a canonical value in the hospital's unit.
+func (d *Definition) Show(value decimal.Decimal) string { return withSymbol(d.Figure(value), d.Shown) }
 
 // ShowBound writes a threshold in the hospital's unit, without its symbol.
 func (d *Definition) ShowBound(bound Bound) string {
@@ -78,11 +81,32 @@ func (d *Definition) ShowBound(bound Bound) string {
 	return bound.String()
 }
 
+// ShowBoundWithUnit is for a threshold that stands alone, or beside a figure in another unit.
+func (d *Definition) ShowBoundWithUnit(bound Bound) string {
+	if bound.Off {
+		return bound.String()
+	}
+	return withSymbol(d.ShowBound(bound), d.Shown)
+}
+
+// ShowLimits writes each threshold that is set, in the hospital's unit.
+func (d *Definition) ShowLimits(limits Limits) string {
+	var bounds []string
+	for _, side := range []Side{Low, High} {
+		for i, grade := range []string{"warning", "critical", "extreme"} {
+			if bound := limits.Outward(side)[i]; bound != nil {
+				bounds = append(bounds, grade+" "+side.String()+" "+d.ShowBoundWithUnit(*bound))
+			}
+		}
+	}
+	return strings.Join(bounds, ", ")
+}
+
 var tenth = Number("0.1")
 
-// rounded keeps two places, or four of a value that is small or is a laboratory's own figure.
-func rounded(value decimal.Decimal, isLabsOwn bool) decimal.Decimal {
-	if isLabsOwn || value.Abs().LessThan(tenth) {
+// rounded keeps two places, or four of a value that is small or whose every place may count.
+func rounded(value decimal.Decimal, isExact bool) decimal.Decimal {
+	if isExact || value.Abs().LessThan(tenth) {
 		return value.Round(4)
 	}
 	return value.Round(2)
@@ -101,19 +125,55 @@ func (r *Reading) Display() string {
 }
 
 // Shown is the value in the hospital's unit, with its symbol.
-func (r *Reading) Shown() string {
-	switch {
-	case r.Value.Code == Yes:
-		return "yes"
-	case r.Value.Code == No:
-		return "no"
-	case !r.Value.IsNumber():
-		return strings.ReplaceAll(r.Value.String(), "_", " ")
+func (r *Reading) Shown() string { return r.writtenAs(r.Measure.Definition()) }
+
+// Canonical is the value in the unit that it is stored in, with its symbol.
+func (r *Reading) Canonical() string {
+	definition := *r.Measure.Definition()
+	definition.Shown = definition.Unit
+	return r.writtenAs(&definition)
+}
+
+// Figure is Shown without the symbol, for a chart or a column that states it once.
+func (r *Reading) Figure() string { return r.figureAs(r.Measure.Definition()) }
+
+func (r *Reading) writtenAs(definition *Definition) string {
+	if !r.Value.IsNumber() {
+		return r.Value.Code.Words()
 	}
-	definition := r.Measure.Definition()
+	return withSymbol(r.figureAs(definition), definition.Shown)
+}
+
+func (r *Reading) figureAs(definition *Definition) string {
+	if !r.Value.IsNumber() {
+		return r.Value.Code.Words()
+	}
 	unit, isKnown := r.reportedIn(definition)
-	number := rounded(definition.ToShown(r.Value.Number), definition.Lab && isKnown && unit == definition.Shown)
-	return withSymbol(string(r.Comparator)+number.String(), definition.Shown)
+	isUnconverted := isKnown && unit == definition.Shown || !isKnown && definition.Own && definition.Shown == definition.Unit
+	// Vigil cannot know how many places matter in a hospital's own measure, such as a specific gravity.
+	isExact := isUnconverted && (definition.Lab || definition.Own)
+	return string(r.Comparator) + rounded(definition.ToShown(r.Value.Number), isExact).String()
+}
+
+// Words is the code as it reads within a sentence.
+func (c Code) Words() string {
+	switch c {
+	case Yes:
+		return "yes"
+	case No:
+		return "no"
+	default:
+		return strings.ReplaceAll(string(c), "_", " ")
+	}
+}
+
+// UnitToAmend is the unit that the value was reported in or, if it had none, the hospital's.
+func (r *Reading) UnitToAmend() Unit {
+	definition := r.Measure.Definition()
+	if unit, isKnown := r.reportedIn(definition); isKnown {
+		return unit
+	}
+	return definition.Shown
 }
 
 // OtherwiseReported is the sender's figure and unit, or empty if the hospital's unit gives the same figure.

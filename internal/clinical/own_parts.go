@@ -116,6 +116,10 @@ func (p OwnPart) bandedRow(definition *Definition) (row Row, err error) {
 	}
 	if places != chartPlaces(definition.Measure) || definition.Shown != definition.Unit {
 		row.Value = func(r *Reading) float64 { return r.shownTo(places, definition) }
+		halfStep := decimal.New(5, -places-1)
+		for _, band := range p.Bands {
+			row.edges = append(row.edges, definition.ToCanonical(band[0].Sub(halfStep), definition.Shown).InexactFloat64())
+		}
 	}
 	return row, nil
 }

@@ -44,6 +44,21 @@ type Row struct {
 	Needs Measure
 	// Value gives the number that the bands are for. Nil is the value as it is charted.
 	Value func(*Reading) float64
+
+	// edges are those of bands that have a Value of their own.
+	edges []float64
+}
+
+// Edges are the canonical values from which each band's points are given, once a reading has been rounded.
+func (r *Row) Edges(measure Measure) []float64 {
+	if r.edges != nil {
+		return r.edges
+	}
+	edges := make([]float64, len(r.Bands))
+	for i, band := range r.Bands {
+		edges[i] = band.From - math.Pow10(-int(chartPlaces(measure)))/2
+	}
+	return edges
 }
 
 // Bands are in rising order, so there can be no gap between them.
@@ -195,9 +210,6 @@ func chartPlaces(measure Measure) int32 {
 		return 0
 	}
 }
-
-// ChartStep is the least difference between two values of a measure that a chart can show.
-func ChartStep(measure Measure) float64 { return math.Pow10(-int(chartPlaces(measure))) }
 
 // Charted is the value as a paper chart would show it. It is rounded half up in
 // decimal, so the float that results is exactly the one that a table's literal gives.

@@ -63,3 +63,14 @@ func (p *Policy) ShelfLife(score clinical.ScoreName) time.Duration {
 	}
 	return p.Freshness
 }
+
+// Tables are the early warning scores that a patient is given: the primary one, and those that are kept beside it.
+func (p *Policy) Tables(situation clinical.Situation) []*clinical.ScoreTable {
+	tables := []*clinical.ScoreTable{p.Table(situation)}
+	for _, table := range p.Beside {
+		if table.For == situation.Population() {
+			tables = append(tables, table)
+		}
+	}
+	return tables
+}

@@ -87,7 +87,7 @@ func (w *circulationWatch) watchFall(systolic, steady *clinical.Reading, found *
 		// The median is not worth finding unless something is that high.
 		if len(w.baseline) > 0 && isFarAbove(slices.MaxFunc(w.baseline, compareAmounts).Amount()) {
 			if usual, middle := median(w.baseline); isFarAbove(usual) {
-				summary := fmt.Sprintf("Systolic pressure fell to %s from a 24 h median of %s", steady.Display(), usual.Round(0))
+				summary := fmt.Sprintf("Systolic pressure fell to %s from a 24 h median of %s", steady.Display(), clinical.SystolicBP.Definition().Figure(usual.Round(0)))
 				raise(finding, clinical.Urgent, summary, "Assess for shock.", append(middle, steady)...)
 			}
 		}

@@ -127,15 +127,16 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 		return err
 	}
 	page.TreatmentLimits = ordered.Settings.TreatmentLimits
-	page.Vitals, err = vitals(ctx, tx, encounterID)
-	if err != nil {
-		return err
-	}
-	latest, err := scoring.Latest(ctx, tx, p.Paging.Policy.Current(), []models.Encounter{stay.Encounter}, tx.Now)
+	hospital := p.Paging.Policy.Current()
+	latest, err := scoring.Latest(ctx, tx, hospital, []models.Encounter{stay.Encounter}, tx.Now)
 	if err != nil {
 		return err
 	}
 	scores := latest[encounterID]
+	page.Vitals, err = vitals(ctx, tx, encounterID, hospital.Catalogue().Table(scores.Primary))
+	if err != nil {
+		return err
+	}
 	page.NEWS2 = brief(scores.ByName[clinical.NEWS2])
 	page.Score = brief(scores.ByName[scores.Primary])
 	if page.Score == nil {
@@ -147,9 +148,23 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 	return page.Score.addTrend(ctx, tx, encounterID)
 }
 
-func vitals(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (latest []Vital, err error) {
+// measuresOnAPage are the vital signs, and whatever else the patient's score is made of.
+func measuresOnAPage(primary *clinical.ScoreTable) []clinical.Measure {
+	measures := slices.Clone(vitalSigns)
+	for _, parameter := range primary.Parameters {
+		if !slices.Contains(measures, parameter.Measure) {
+			measures = append(measures, parameter.Measure)
+		}
+	}
+	if primary.Parameter(clinical.GCSTotal) != nil {
+		measures = append(measures, clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor)
+	}
+	return measures
+}
+
+func vitals(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID, primary *clinical.ScoreTable) (latest []Vital, err error) {
 	query := pagingdb.VitalsForPageParams{EncounterID: encounterID, Since: tx.Now.Add(-lookBack)}
-	for _, measure := range vitalSigns {
+	for _, measure := range measuresOnAPage(primary) {
 		query.Measures = append(query.Measures, string(measure))
 	}
 	rows, err := pagingdb.New(tx).VitalsForPage(ctx, query)

@@ -113,8 +113,8 @@ func treatmentLimitChanges(before, after []clinical.TreatmentLimit) []string {
 func thresholdChanges(before, after map[clinical.Measure]clinical.OwnLimits, zone *time.Location) []string {
 	var changes []string
 	for _, measure := range slices.Sorted(maps.Keys(after)) {
-		words := thresholdWords(after[measure], zone)
-		if words != thresholdWords(before[measure], zone) {
+		words := thresholdWords(measure, after[measure], zone)
+		if words != thresholdWords(measure, before[measure], zone) {
 			changes = append(changes, measure.Definition().Label+" thresholds "+words)
 		}
 	}
@@ -126,16 +126,8 @@ func thresholdChanges(before, after map[clinical.Measure]clinical.OwnLimits, zon
 	return changes
 }
 
-func thresholdWords(own clinical.OwnLimits, zone *time.Location) string {
-	var bounds []string
-	for _, side := range []clinical.Side{clinical.Low, clinical.High} {
-		for i, level := range []string{"warning", "critical", "extreme"} {
-			if bound := own.Outward(side)[i]; bound != nil {
-				bounds = append(bounds, fmt.Sprintf("%s %s %s", level, side, bound))
-			}
-		}
-	}
-	return "(" + strings.Join(bounds, ", ") + ") until " + clock(own.Until, zone)
+func thresholdWords(measure clinical.Measure, own clinical.OwnLimits, zone *time.Location) string {
+	return "(" + measure.Definition().ShowLimits(own.Limits) + ") until " + clock(own.Until, zone)
 }
 
 func spaced(name string) string { return strings.ReplaceAll(name, "_", " ") }
