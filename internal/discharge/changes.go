@@ -74,7 +74,7 @@ func (s *Summary) notesChanges(earlier *Summary) (changes []Change) {
 func (s *Summary) chartChanges(earlier *Summary) (changes []Change) {
 	same := func(a, b CoursePoint) bool { return a.At.Equal(b.At) && a.Total == b.Total && a.Complete == b.Complete }
 	for _, table := range clinical.InUse().Tables() {
-		if !slices.EqualFunc(*earlier.course(table.Name), *s.course(table.Name), same) {
+		if !slices.EqualFunc(earlier.course(table.Name), s.course(table.Name), same) {
 			changes = append(changes, Change{Section: "Charts", Now: "The chart of " + table.Label + " has changed"})
 		}
 	}

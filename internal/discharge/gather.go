@@ -41,7 +41,8 @@ func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encoun
 		return content, fmt.Errorf("read the last results: %w", err)
 	}
 	person := clinical.Patient{BirthDate: patient.BirthDate, Settings: []clinical.DatedSettings{{Settings: settings.Settings}}}
-	content.addResults(readings, &s.Policy.Current().Rules, person)
+	hospital := s.Policy.Current()
+	content.addResults(readings, person, &hospital.Rules, &hospital.For(stay.Ward).Rules)
 	// A result from after the discharge belongs to the stay. What a monitor goes on sending may be another patient's.
 	until := *stay.DischargedAt
 	for _, reading := range readings {
@@ -114,15 +115,20 @@ func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span discharge
 		}
 		return scores
 	})
-	for _, table := range clinical.InUse().Tables() {
+	courses := map[clinical.ScoreName][]CoursePoint{}
+	for _, peak := range peaks {
+		if peak.Name.Table() == nil {
+			continue
+		}
 		course, err := dischargedb.New(tx).ScoreCourse(ctx, dischargedb.ScoreCourseParams{
-			EncounterID: span.EncounterID, Name: table.Name, Until: span.Until, Slices: coursePoints,
+			EncounterID: span.EncounterID, Name: peak.Name, Until: span.Until, Slices: coursePoints,
 		})
 		if err != nil {
 			return err
 		}
-		*c.course(table.Name) = convert(course, func(row dischargedb.ScoreCourseRow) CoursePoint { return CoursePoint(row) })
+		courses[peak.Name] = convert(course, func(row dischargedb.ScoreCourseRow) CoursePoint { return CoursePoint(row) })
 	}
+	c.setCourses(courses)
 	return nil
 }
 

@@ -101,7 +101,7 @@ type plotLine struct {
 // Plots has one for each early warning score that the patient was given.
 func (v view) Plots() (plots []plot) {
 	for _, table := range clinical.InUse().Tables() {
-		if course := *v.course(table.Name); len(course) > 0 {
+		if course := v.course(table.Name); len(course) > 0 {
 			plots = append(plots, v.plot(table, course))
 		}
 	}
@@ -110,10 +110,14 @@ func (v view) Plots() (plots []plot) {
 
 func (v view) plot(table *clinical.ScoreTable, course []CoursePoint) plot {
 	const left, width, bottom, height = 30, 590, 170, 160
+	const headroom = 3
 	levels := table.PagingLevels()
 	from := course[0].At
 	to := course[len(course)-1].At
-	top := levels[len(levels)-1].From + 3
+	top := headroom
+	for _, level := range levels {
+		top = max(top, level.From+headroom)
+	}
 	for _, point := range course {
 		top = max(top, point.Total)
 	}

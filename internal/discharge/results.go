@@ -10,7 +10,7 @@ import (
 )
 
 // addResults files each measure's last reading as abnormal or not.
-func (c *Content) addResults(rows []models.Observation, hospital *rules.Policy, patient clinical.Patient) {
+func (c *Content) addResults(rows []models.Observation, patient clinical.Patient, policies ...*rules.Policy) {
 	c.AbnormalResults = []LastResult{}
 	c.OtherResults = []LastResult{}
 	for _, definition := range clinical.InUse().Measures() {
@@ -20,9 +20,9 @@ func (c *Content) addResults(rows []models.Observation, hospital *rules.Policy, 
 		}
 		r := chart.Reading(rows[i])
 		result := LastResult{
-			ID: r.ID, Measure: r.Measure, Value: r.Value, Comparator: r.Comparator, Unit: r.Unit(),
+			ID: r.ID, Measure: r.Measure, Value: r.Value, Comparator: r.Comparator, Unit: r.Unit(), Display: r.Display(),
 			EffectiveAt: r.At, Source: r.Source, Flag: r.Flag,
-			Interpretation: interpret(r, hospital, patient.SituationAt(r.At)),
+			Interpretation: interpret(r, patient.SituationAt(r.At), policies...),
 			AfterDischarge: rows[i].RecordedAt.After(c.Stay.DischargedAt),
 		}
 		if result.Interpretation != "" {
@@ -33,24 +33,28 @@ func (c *Content) addResults(rows []models.Observation, hospital *rules.Policy, 
 	}
 }
 
-var normalCodes = map[clinical.Measure]clinical.Code{
-	clinical.ACVPU: clinical.Alert, clinical.OxygenDevice: clinical.Air, clinical.RespiratoryDistress: clinical.NoDistress,
-}
-
-// interpret ignores a patient's own thresholds: they quieten pages, and make no result normal for whoever reads next.
-func interpret(reading clinical.Reading, hospital *rules.Policy, situation clinical.Situation) Interpretation {
+// interpret takes the worst that any of the policies makes of a result. So a ward's wider limits, like a
+// patient's own thresholds, quieten pages and make no result normal for whoever reads next.
+func interpret(reading clinical.Reading, situation clinical.Situation, policies ...*rules.Policy) Interpretation {
 	reading.Flag = clinical.Unflagged // a result with only a date is not scored, but is still high or low
-	normal, hasNormalCode := normalCodes[reading.Measure]
+	mildestFirst := reading.Measure.Definition().Codes()
 	switch {
-	case reading.Value.Code == clinical.Yes, hasNormalCode && reading.Value.Code != normal:
+	case slices.Index(mildestFirst, reading.Value.Code) > 0:
 		return Abnormal
 	case !reading.Value.IsNumber(), !reading.Scorable():
 		return ""
 	}
-	found := []Interpretation{byThresholds(&reading, hospital.LimitsFor(reading.Measure, situation))}
-	// The thresholds are an adult's. For anyone else, it is their score that knows what is normal.
-	if table := clinical.NationalTable(situation.Population()); table.Name != clinical.NEWS2 {
-		found = append(found, byScore(&reading, table, situation))
+	var found []Interpretation
+	tables := []*clinical.ScoreTable{clinical.NationalTable(situation.Population())}
+	for _, policy := range policies {
+		found = append(found, byThresholds(&reading, policy.LimitsFor(reading.Measure, situation)))
+		tables = append(tables, policy.Tables(situation)...)
+	}
+	for _, table := range tables {
+		// The thresholds cover NEWS2's parameters. Any other score may be all that knows what is normal.
+		if table.Name != clinical.NEWS2 {
+			found = append(found, byScore(&reading, table, situation))
+		}
 	}
 	for _, worst := range []Interpretation{CriticallyLow, CriticallyHigh, Low, High} {
 		if slices.Contains(found, worst) {
@@ -89,12 +93,10 @@ func byScore(reading *clinical.Reading, table *clinical.ScoreTable, situation cl
 		if points == 0 {
 			continue
 		}
-		bands := parameter.Row(reading.Measure, "", situation).Bands
-		isAboveNormal := slices.ContainsFunc(bands, func(band clinical.Band) bool {
-			return band.Points == 0 && reading.Charted() >= band.From
-		})
+		row := parameter.Row(reading.Measure, "", situation)
+		mildest := slices.MinFunc(row.Bands, func(a, b clinical.Band) int { return a.Points - b.Points })
 		side := clinical.Low
-		if isAboveNormal {
+		if reading.Amount().InexactFloat64() >= row.Edges(reading.Measure)[slices.Index(row.Bands, mildest)] {
 			side = clinical.High
 		}
 		if points >= table.RedAt {

@@ -50,6 +50,6 @@ func TestALastResultIsReadByThePatientsOwnScore(t *testing.T) {
 		{adult, clinical.HeartRate, "131", CriticallyHigh},
 	} {
 		reading := clinical.Reading{Measure: test.measure, Value: clinical.Value{Number: decimal.RequireFromString(test.value)}}
-		assert.Equal(t, test.want, interpret(reading, hospital, test.who), "%s %s in %+v", test.measure, test.value, test.who)
+		assert.Equal(t, test.want, interpret(reading, test.who, hospital), "%s %s in %+v", test.measure, test.value, test.who)
 	}
 }

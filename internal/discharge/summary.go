@@ -2,9 +2,11 @@
 package discharge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -59,18 +61,19 @@ type PreviousVersion struct {
 
 // Content is what Vigil gathers from the chart. It is stored as JSON: add fields, and never rename one.
 type Content struct {
-	Patient         Inpatient       `json:"patient"`
-	Stay            FinishedStay    `json:"stay"`
-	Scores          []ScoreRange    `json:"scores" doc:"Only the scores that were ever given."`
-	NEWS2Course     []CoursePoint   `json:"news2_course" doc:"At most 240 points: the highest score in each slice of the stay."`
-	PEWSCourse      []CoursePoint   `json:"pews_course,omitempty"`
-	MaternityCourse []CoursePoint   `json:"maternity_course,omitempty"`
-	Alerts          []AlertResponse `json:"alerts" doc:"All but those that were retracted."`
-	Responses       ResponseTimes   `json:"responses"`
-	Bundles         []care.Bundle   `json:"sepsis_bundles"`
-	OtherBundles    []care.Bundle   `json:"other_bundles,omitempty"`
-	AbnormalResults []LastResult    `json:"abnormal_results" doc:"Last results that are outside the hospital's alert thresholds, or that have points in PEWS or the maternity score."`
-	OtherResults    []LastResult    `json:"other_results"`
+	Patient         Inpatient                            `json:"patient"`
+	Stay            FinishedStay                         `json:"stay"`
+	Scores          []ScoreRange                         `json:"scores" doc:"Only the scores that were ever given."`
+	NEWS2Course     []CoursePoint                        `json:"news2_course" doc:"At most 240 points: the highest score in each slice of the stay."`
+	PEWSCourse      []CoursePoint                        `json:"pews_course,omitempty"`
+	MaternityCourse []CoursePoint                        `json:"maternity_course,omitempty"`
+	OwnCourses      map[clinical.ScoreName][]CoursePoint `json:"own_courses,omitempty" doc:"Those of the hospital's own scores, by name."`
+	Alerts          []AlertResponse                      `json:"alerts" doc:"All but those that were retracted."`
+	Responses       ResponseTimes                        `json:"responses"`
+	Bundles         []care.Bundle                        `json:"sepsis_bundles"`
+	OtherBundles    []care.Bundle                        `json:"other_bundles,omitempty"`
+	AbnormalResults []LastResult                         `json:"abnormal_results" doc:"Last results that are outside the hospital's alert thresholds, or that have points in an early warning score other than NEWS2."`
+	OtherResults    []LastResult                         `json:"other_results"`
 }
 
 // Inpatient is whom the summary is about.
@@ -106,18 +109,26 @@ type ScoreRange struct {
 	Last clinical.Score     `json:"last"`
 }
 
-// course is where an early warning score's totals are kept.
-func (c *Content) course(name clinical.ScoreName) *[]CoursePoint {
+// course is an early warning score's totals.
+func (c *Content) course(name clinical.ScoreName) []CoursePoint {
 	switch name {
 	case clinical.NEWS2:
-		return &c.NEWS2Course
+		return c.NEWS2Course
 	case clinical.PEWS:
-		return &c.PEWSCourse
+		return c.PEWSCourse
 	case clinical.Maternity:
-		return &c.MaternityCourse
+		return c.MaternityCourse
 	default:
-		return new([]CoursePoint) // the summary has no chart of it
+		return c.OwnCourses[name]
 	}
+}
+
+func (c *Content) setCourses(courses map[clinical.ScoreName][]CoursePoint) {
+	c.NEWS2Course = append([]CoursePoint{}, courses[clinical.NEWS2]...) // an empty one is still written as a list
+	c.PEWSCourse = courses[clinical.PEWS]
+	c.MaternityCourse = courses[clinical.Maternity]
+	c.OwnCourses = maps.Clone(courses)
+	maps.DeleteFunc(c.OwnCourses, func(name clinical.ScoreName, _ []CoursePoint) bool { return clinical.BuiltIn.Table(name) != nil })
 }
 
 // CoursePoint is one total.
@@ -158,6 +169,7 @@ type LastResult struct {
 	Value          clinical.Value      `json:"value"`
 	Comparator     clinical.Comparator `json:"comparator,omitempty"`
 	Unit           clinical.Unit       `json:"unit,omitempty"`
+	Display        string              `json:"display,omitempty" doc:"As it is printed: in the hospital's unit when the version was made, and as it was reported."`
 	EffectiveAt    time.Time           `json:"effective_at"`
 	Source         clinical.Source     `json:"source"`
 	Flag           clinical.Flag       `json:"flag,omitempty"`
@@ -181,6 +193,9 @@ const (
 func (r LastResult) Reading() *clinical.Reading {
 	return &clinical.Reading{ID: r.ID, Measure: r.Measure, At: r.EffectiveAt, Value: r.Value, Comparator: r.Comparator, Source: r.Source, Flag: r.Flag}
 }
+
+// Printed does not follow the hospital's units, since the words of a signed version must not change.
+func (r LastResult) Printed() string { return cmp.Or(r.Display, r.Reading().Canonical()) }
 
 func versionID(encounterID uuid.UUID, version int) uuid.UUID {
 	return uuid.NewSHA1(encounterID, []byte("discharge-summary/"+strconv.Itoa(version)))
