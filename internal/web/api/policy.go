@@ -55,20 +55,24 @@ func (r routes) policies(router *web.Router) {
 			if err := r.policy.Refresh(ctx, r.db); err != nil {
 				return nil, err
 			}
-			return web.ReplyWith(r.readPolicy(ctx, int(r.policy.Current().Version())))
+			return web.ReplyWith(ReadPolicy(ctx, r.db, int(r.policy.Current().Version())))
 		})
 	web.Route(router, web.Operation{
 		Route: "PUT /policy", Summary: `Put a whole policy in force: its YAML, or {"yaml": …, "version": …} to replace only that version`,
 	}, r.applyPolicy)
-	web.Route(router, web.Operation{Route: "GET /policy/versions", Summary: "List the policy's versions, newest first", Roles: policyReaders}, r.listPolicies)
+	web.Route(router, web.Operation{Route: "GET /policy/versions", Summary: "List the policy's versions, newest first", Roles: policyReaders},
+		func(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[PolicyVersion]], error) {
+			return web.ReplyWith(ListPolicies(ctx, r.db, *in))
+		})
 	web.Route(router, web.Operation{Route: "GET /policy/versions/{version}", Summary: "Read one version of the policy", Roles: policyReaders},
 		func(ctx context.Context, _ auth.Principal, in *byVersion) (*web.Reply[Policy], error) {
-			return web.ReplyWith(r.readPolicy(ctx, in.Version))
+			return web.ReplyWith(ReadPolicy(ctx, r.db, in.Version))
 		})
 }
 
-func (r routes) readPolicy(ctx context.Context, version int) (Policy, error) {
-	row, err := policiesdb.New(r.db).GetPolicy(ctx, version)
+// ReadPolicy gives one version.
+func ReadPolicy(ctx context.Context, db postgres.Querier, version int) (Policy, error) {
+	row, err := policiesdb.New(db).GetPolicy(ctx, version)
 	if postgres.IsNoRows(err) {
 		return Policy{}, problem.NotFound("there is no version %d of the policy", version)
 	}
@@ -93,12 +97,13 @@ func (r routes) applyPolicy(ctx context.Context, by auth.Principal, in *policyUp
 	return web.ReplyWith(policyOf(stored), err)
 }
 
-func (r routes) listPolicies(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[PolicyVersion]], error) {
+// ListPolicies gives the versions, newest first.
+func ListPolicies(ctx context.Context, db postgres.Querier, in web.ListParams) (web.List[PolicyVersion], error) {
 	view := func(row policiesdb.ListPoliciesRow) PolicyVersion {
 		return PolicyVersion{row.Version, row.AppliedAt, row.AppliedBy, policies.Source(row.Source)}
 	}
 	position := func(row policiesdb.ListPoliciesRow) int32 { return int32(row.Version) } //nolint:gosec // The column is an integer.
-	return web.Page(*in, math.MaxInt32, view, position, func(before int32) ([]policiesdb.ListPoliciesRow, error) {
-		return policiesdb.New(r.db).ListPolicies(ctx, policiesdb.ListPoliciesParams{Before: int(before), RowLimit: in.Fetch()})
+	return web.ListPage(in, math.MaxInt32, view, position, func(before int32) ([]policiesdb.ListPoliciesRow, error) {
+		return policiesdb.New(db).ListPolicies(ctx, policiesdb.ListPoliciesParams{Before: int(before), RowLimit: in.Fetch()})
 	})
 }

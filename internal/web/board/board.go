@@ -99,10 +99,12 @@ type frame struct {
 	Reports bool
 }
 
-// Clinical and Operator decide which links are shown; the routes have their own rules.
+// Clinical, Operator and Admin decide which links are shown; the routes have their own rules.
 func (f frame) Clinical() bool { return f.By.Is(web.Clinical...) }
 
 func (f frame) Operator() bool { return f.By.Is(web.Operators...) }
+
+func (f frame) Admin() bool { return f.By.Is(web.AdminOnly...) }
 
 type link struct{ Text, Path string }
 
@@ -116,7 +118,7 @@ func (f frame) Links() (links []link) {
 		links = append(links, link{"Feeds", "/operations/feeds"}, link{"Audit", "/operations/audit"})
 	}
 	if f.By.Is(web.Staff...) {
-		links = append(links, link{"On call", "/rota"}, link{"Analytics", "/analytics"})
+		links = append(links, link{"On call", "/rota"}, link{"Analytics", "/analytics"}, link{"Policy", "/policy"})
 	}
 	if f.Reports && f.By.Is(web.Staff...) {
 		links = append(links, link{"Reports", "/reports"})

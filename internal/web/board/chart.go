@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -26,7 +27,7 @@ const (
 	slots       = 200
 )
 
-// observationChart has a panel for each parameter of the primary score, over one time axis.
+// observationChart has a panel for each of the patient's scores and their parameters, over one time axis.
 type observationChart struct {
 	Table  *clinical.ScoreTable
 	Ticks  []tick
@@ -51,27 +52,39 @@ type band struct{ Y, Height, Shade int }
 
 type mark struct {
 	X, Y, TextY int
-	Text        string
+	// Text is what is printed, and Whole has the unit and what was reported.
+	Text, Whole string
 	At          time.Time
 	// Doubtful marks are unverified values and incomplete scores.
 	Doubtful, Printed bool
 }
 
-// scale is the range that a panel shows. Values beyond it sit on its edge, and are printed as they are.
+// scale is the range that a panel shows, in canonical units. Values beyond it sit on its edge, and are printed as they are.
 type scale struct{ low, high float64 }
 
 var scales = map[clinical.Measure]scale{
 	clinical.RespiratoryRate: {4, 36}, clinical.SpO2: {80, 102}, clinical.SystolicBP: {60, 230}, clinical.DiastolicBP: {30, 120},
-	clinical.HeartRate: {30, 160}, clinical.Temperature: {34.4, 40.4},
+	clinical.HeartRate: {30, 160}, clinical.Temperature: {34.4, 40.4}, clinical.PainScore: {-1, 11}, clinical.GCSTotal: {2, 16},
 }
 
-// showing widens the scale until every band is in view, as a child's need.
-func (s scale) showing(bands clinical.Bands) scale {
-	if len(bands) < 2 {
-		return s
+// scaleOf has every band in view, as a child's need. A measure with no usual range is fitted to its values.
+func scaleOf(measure clinical.Measure, edges []float64, readings []*clinical.Reading) scale {
+	inView := slices.Clone(edges[min(1, len(edges)):]) // the first band has no lower edge
+	values, isUsual := scales[measure]
+	if !isUsual {
+		for _, reading := range readings {
+			inView = append(inView, reading.Value.Number.InexactFloat64())
+		}
+		if len(inView) == 0 {
+			return scale{0, 1}
+		}
+		values = scale{slices.Min(inView), slices.Max(inView)}
 	}
-	margin := (s.high - s.low) / 10
-	return scale{min(s.low, bands[1].From-margin), max(s.high, bands[len(bands)-1].From+margin)}
+	margin := cmp.Or((values.high-values.low)/10, 1)
+	for _, value := range inView {
+		values = scale{min(values.low, value-margin), max(values.high, value+margin)}
+	}
+	return values
 }
 
 func (s scale) y(value float64) int {
@@ -96,11 +109,16 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	}
 	since := times.end.Add(-span)
 	slot := pgtype.Interval{Microseconds: max(min(span, times.end.Sub(p.AdmittedAt))/slots, time.Second).Microseconds(), Valid: true}
-	charted := chartColumns(p.Table)
+	situation := p.Situation()
+	tables := b.tablesOf(p)
+	always, ifCharted := chartColumns(tables)
+	charted := slices.Concat(always, ifCharted)
 	queries := boarddb.New(b.DB)
 	wanted := boarddb.ChartReadingsParams{EncounterID: p.ID, Measures: measuresOf(charted), Since: since, Slot: slot}
-	for measure := range scales {
-		wanted.Plotted = append(wanted.Plotted, string(measure))
+	for _, column := range charted {
+		if column.isPlotted() {
+			wanted.Plotted = append(wanted.Plotted, string(column.measures[0]))
+		}
 	}
 	readings, err := queries.ChartReadings(ctx, wanted)
 	if err != nil {
@@ -109,32 +127,62 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	if len(readings) == 0 {
 		return nil, nil
 	}
-	scores, err := queries.ChartScores(ctx, boarddb.ChartScoresParams{EncounterID: p.ID, Name: p.Table.Name, Since: since, Slot: slot})
-	if err != nil {
-		return nil, fmt.Errorf("read the chart's scores: %w", err)
-	}
 	times.start = readings[0].EffectiveAt
 	if times.end.Sub(times.start) < 5*time.Minute {
 		times.start = times.end.Add(-5 * time.Minute)
 	}
-	drawn := &observationChart{Table: p.Table, Ticks: times.ticks(b.Policy.Current().TimeZone.Location), Panels: []panel{scorePanel(times, p.Table, scores)}}
-	situation := p.Situation()
+	drawn := &observationChart{Table: p.Table, Ticks: times.ticks(b.Policy.Current().TimeZone.Location)}
+	for _, table := range tables {
+		scores, err := queries.ChartScores(ctx, boarddb.ChartScoresParams{EncounterID: p.ID, Name: table.Name, Since: since, Slot: slot})
+		if err != nil {
+			return nil, fmt.Errorf("read the chart's scores: %w", err)
+		}
+		drawn.Panels = append(drawn.Panels, scorePanel(times, table, scores))
+	}
 	situation.OnOxygen = true // scale 2's upper bands, as on the paper chart
-	for _, column := range charted {
-		drawn.Panels = append(drawn.Panels, vitalPanel(times, column, p.Table, situation, readings))
+	for i, column := range charted {
+		next := vitalPanel(times, column, p.Table, situation, readings)
+		if i < len(always) || len(next.Marks) > 0 {
+			drawn.Panels = append(drawn.Panels, next)
+		}
 	}
 	return drawn, nil
 }
 
-// chartColumns are the board's, and then whatever else the score has.
-func chartColumns(table *clinical.ScoreTable) []column {
-	charted := slices.Clone(columns)
-	for _, parameter := range table.Parameters {
-		if !slices.Contains(measuresOf(charted), string(parameter.Measure)) {
-			charted = append(charted, column{measures: []clinical.Measure{parameter.Measure}})
+// tablesOf are the primary score that the patient has, and those beside it.
+func (b *Board) tablesOf(p *patient) []*clinical.ScoreTable {
+	tables := b.Policy.For(p.Ward).Rules.Tables(p.Situation())
+	tables[0] = p.Table // which is the one before, until a new policy's has been given
+	return tables
+}
+
+// chartColumns are the board's and whatever else the scores have, and then the rest of the bedside form.
+func chartColumns(tables []*clinical.ScoreTable) (always, ifCharted []column) {
+	always = slices.Clone(columns)
+	isNew := func(measure clinical.Measure) bool {
+		return !slices.Contains(measuresOf(slices.Concat(always, ifCharted)), string(measure))
+	}
+	scored := parametersOf(tables)
+	for _, measure := range scored {
+		if isNew(measure) {
+			always = append(always, column{measures: []clinical.Measure{measure}})
 		}
 	}
-	return charted
+	_, more := bedsideMeasures(tables)
+	if slices.Contains(scored, clinical.GCSTotal) {
+		more = append([]clinical.Measure{clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor}, more...)
+	}
+	for _, measure := range more {
+		if isNew(measure) {
+			ifCharted = append(ifCharted, column{measures: []clinical.Measure{measure}})
+		}
+	}
+	return always, ifCharted
+}
+
+// isPlotted is false of a column that is drawn as a strip of words or figures.
+func (c column) isPlotted() bool {
+	return c.measures[0].Definition().Kind == clinical.Quantity && c.measures[0] != clinical.CapillaryRefill
 }
 
 func (a axis) ticks(zone *time.Location) (ticks []tick) {
@@ -158,6 +206,9 @@ var severityShades = map[clinical.Severity]int{clinical.Urgent: 2, clinical.Crit
 
 func scorePanel(times axis, table *clinical.ScoreTable, scores []boarddb.ChartScoresRow) panel {
 	totals := scale{-1, 15}
+	for _, level := range table.PagingLevels() {
+		totals.high = max(totals.high, float64(level.From+2))
+	}
 	drawn := panel{Title: table.Label, Height: panelHeight}
 	for _, level := range table.PagingLevels() {
 		// Each is drawn over the milder ones.
@@ -168,43 +219,46 @@ func scorePanel(times axis, table *clinical.ScoreTable, scores []boarddb.ChartSc
 		if !score.Complete {
 			text = "≥" + text
 		}
-		drawn.Marks = append(drawn.Marks, mark{X: times.x(score.At), Y: totals.y(float64(score.Total)), Text: text, At: score.At, Doubtful: !score.Complete})
+		drawn.Marks = append(drawn.Marks, mark{X: times.x(score.At), Y: totals.y(float64(score.Total)), Text: text, Whole: text, At: score.At, Doubtful: !score.Complete})
 	}
 	return drawn.finished()
 }
 
 func vitalPanel(times axis, column column, table *clinical.ScoreTable, situation clinical.Situation, rows []boarddb.ChartReadingsRow) panel {
 	measure := column.measures[0]
-	values, plotted := scales[measure]
-	drawn := panel{Title: measure.Definition().Label, Unit: measure.Definition().Unit.Symbol(), Height: stripHeight}
-	if plotted {
-		drawn.Height = panelHeight
-		var bands clinical.Bands
-		if row := table.Parameter(measure).Row(measure, "", situation); row != nil {
-			bands = row.Bands
-		}
-		values = values.showing(bands)
-		bottom := panelHeight
-		for i, scored := range bands {
-			top := 0
-			if i < len(bands)-1 {
-				top = values.y(bands[i+1].From - clinical.ChartStep(measure)/2)
-			}
-			drawn.Bands = append(drawn.Bands, band{top, bottom - top, shade(table, scored.Points)})
-			bottom = top
+	var readings []*clinical.Reading
+	for _, row := range rows {
+		hasNoPlace := column.isPlotted() && row.Code != ""
+		if slices.Contains(column.measures, row.Measure) && !hasNoPlace {
+			readings = append(readings, readingOf(boarddb.NewestReadingsRow(row)))
 		}
 	}
-	for _, row := range rows {
-		reading := readingOf(boarddb.NewestReadingsRow(row))
-		hasNoPlace := plotted && !reading.Value.IsNumber()
-		if !slices.Contains(column.measures, row.Measure) || hasNoPlace {
-			continue
+	drawn := panel{Title: measure.Definition().Label, Unit: measure.Definition().Shown.Symbol(), Height: stripHeight}
+	for _, reading := range readings {
+		drawn.Marks = append(drawn.Marks, mark{X: times.x(reading.At), Text: brief(reading), Whole: reading.Display(), At: reading.At, Doubtful: !reading.Verified()})
+	}
+	if !column.isPlotted() {
+		return drawn.finished()
+	}
+
+	drawn.Height = panelHeight
+	scored := &clinical.Row{}
+	if parameter := table.Parameter(measure); parameter != nil {
+		scored = cmp.Or(parameter.Row(measure, "", situation), scored)
+	}
+	edges := scored.Edges(measure)
+	values := scaleOf(measure, edges, readings)
+	bottom := panelHeight
+	for i, given := range scored.Bands {
+		top := 0
+		if i < len(edges)-1 {
+			top = values.y(edges[i+1])
 		}
-		next := mark{X: times.x(reading.At), Text: brief(reading), At: reading.At, Doubtful: !reading.Verified()}
-		if plotted {
-			next.Y = values.y(reading.Value.Number.InexactFloat64())
-		}
-		drawn.Marks = append(drawn.Marks, next)
+		drawn.Bands = append(drawn.Bands, band{top, bottom - top, shade(table, given.Points)})
+		bottom = top
+	}
+	for i, reading := range readings {
+		drawn.Marks[i].Y = values.y(reading.Value.Number.InexactFloat64())
 	}
 	return drawn.finished()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/recovery"
 )
 
@@ -33,9 +34,14 @@ func (b *Board) formats() template.FuncMap {
 		"words":      func(name string) string { return separators.Replace(strings.ReplaceAll(name, ".", " ")) },
 		"answerBody": answerBody,
 		"known":      func(id uuid.UUID) bool { return id != uuid.Nil },
-		"catalogue":  func() []*clinical.Definition { return clinical.InUse().Measures() },
+		"catalogue":  currentMeasures,
+		"field":      fieldOf,
+		"redFrom":    redFrom,
 		"cited": func(e clinical.Evidence) string {
 			return readingCited(e).Display()
+		},
+		"found": func(document search.Document) string {
+			return (&clinical.Reading{Measure: document.Measure, Value: *document.Value, Comparator: document.Comparator}).Display()
 		},
 		"label": func(name string) string {
 			if definition := clinical.InUse().Definition(clinical.Measure(name)); definition != nil {

@@ -22,6 +22,7 @@ func (b *Board) hospitalRoutes() {
 	page(b, "GET /search", web.Clinical, "search", b.loadSearch)
 	page(b, "GET /unsigned", web.Clinical, "unsigned", b.loadUnsigned)
 	page(b, "GET /rota", web.Staff, "rota", b.loadRota)
+	page(b, "GET /policy", web.Staff, "policy", b.loadPolicy)
 	page(b, "GET /analytics", web.Staff, "analytics", b.loadAnalytics)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
@@ -23,6 +24,8 @@ type painter struct {
 	templates map[string]*template.Template
 
 	rows map[uuid.UUID]*row
+	// policy is the one that the rows were read under. It has a say in their units and scores, and no stamp shows it.
+	policy *policy.Policy
 	// notices and onCall are by ward.
 	notices      map[string]notices
 	noticesStamp int64
@@ -47,7 +50,7 @@ type overview struct {
 // Columns are the headings of the vital signs.
 func (overview) Columns() (labels []string) {
 	for _, column := range columns {
-		labels = append(labels, column.label)
+		labels = append(labels, column.heading())
 	}
 	return labels
 }
@@ -90,6 +93,10 @@ func (p *painter) read(ctx context.Context, scopes []scope, forNewScreen bool) (
 	if err != nil {
 		return nil, err
 	}
+	if current := p.reader.policy.Current(); current != p.policy {
+		clear(p.rows)
+		p.policy = current
+	}
 	if forNewScreen || time.Since(p.clearedAt) > unstampedLasts {
 		clear(p.notices)
 		clear(p.onCall)
@@ -127,7 +134,7 @@ func (p *painter) readChangedRows(ctx context.Context, scopes []scope, found *ce
 		return err
 	}
 	for id, read := range patients {
-		p.rows[id] = &row{patient: read, stamp: stamps[id], expires: read.trueUntil(&p.reader.policy.Current().Rules)}
+		p.rows[id] = &row{patient: read, stamp: stamps[id], expires: read.trueUntil(&p.policy.For(read.Ward).Rules)}
 	}
 	return nil
 }

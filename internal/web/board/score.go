@@ -15,10 +15,8 @@ func (p *patient) Tone() clinical.Risk {
 	switch {
 	case p.Score == nil:
 		return clinical.RiskUnscored
-	case p.Score.Risk == clinical.RiskEmergency:
-		return clinical.RiskHigh
-	case p.Score.Risk != clinical.RiskLow && p.Score.Risk != clinical.RiskNone:
-		return p.Score.Risk
+	case p.risk() != clinical.RiskLow:
+		return p.risk()
 	case p.Score.Severity != clinical.Normal:
 		return riskOfSeverity[p.Score.Severity]
 	case p.Stale || p.Behind || !p.Score.Complete:
@@ -28,18 +26,34 @@ func (p *patient) Tone() clinical.Risk {
 	}
 }
 
-// Level is the word under the total.
+// risk is the score's level as one of riskOrder. A hospital names its levels as it likes, so they go by their severity too.
+func (p *patient) risk() clinical.Risk {
+	risk := p.Score.Risk
+	if risk == clinical.RiskEmergency {
+		return clinical.RiskHigh
+	}
+	if !slices.Contains(riskOrder, risk) {
+		risk = clinical.RiskLow
+	}
+	if bySeverity := riskOfSeverity[p.Score.Severity]; p.Table.Own && slices.Index(riskOrder, bySeverity) > slices.Index(riskOrder, risk) {
+		return bySeverity
+	}
+	return risk
+}
+
+// Level is the word under the total. A calm one gives way to the severity, if one parameter or a ward's trigger calls for help.
 func (p *patient) Level() string {
-	looksWorse := p.Tone() != clinical.RiskLow
-	switch risk := p.Score.Risk; {
+	risk := p.Score.Risk
+	isCalm := slices.ContainsFunc(p.Table.Levels, func(level clinical.Level) bool { return level.Risk == risk && level.Severity == clinical.Normal })
+	switch {
 	case p.Tone() == clinical.RiskUnscored:
 		return "Not known"
-	case looksWorse && (risk == clinical.RiskLow || risk == clinical.RiskNone):
+	case p.Score.Severity != clinical.Normal && (risk == clinical.RiskLow || risk == clinical.RiskNone || p.Table.Own && isCalm):
 		return string(p.Score.Severity)
 	case risk == clinical.RiskNone:
 		return risk.Words()
 	default:
-		return string(risk)
+		return strings.ReplaceAll(string(risk), "_", " ")
 	}
 }
 
@@ -51,13 +65,25 @@ func (p *patient) CarriedFrom() *time.Time {
 	return new(p.Score.At.Add(-p.Score.OldestValue()))
 }
 
-// shade numbers the colours of a paper chart. Each score has its own points for red.
-func shade(table *clinical.ScoreTable, points int) int {
-	const red = 3
-	if points >= table.RedAt {
+// The colours of a paper chart.
+const (
+	orange = 2
+	red    = 3
+)
+
+// redFrom is the points from which a parameter is drawn red. A score that singles out none is coloured as NEWS2 is.
+func redFrom(table *clinical.ScoreTable) int {
+	if table.RedAt == clinical.NeverRed {
 		return red
 	}
-	return points
+	return table.RedAt
+}
+
+func shade(table *clinical.ScoreTable, points int) int {
+	if points >= redFrom(table) {
+		return red
+	}
+	return min(points, orange)
 }
 
 // Direction compares the score with the last that was different.

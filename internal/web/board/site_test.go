@@ -20,6 +20,7 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/board"
 	"github.com/vigil-health/vigil/internal/web/signin"
 )
@@ -39,6 +40,7 @@ func newBoard(pages, watch *postgres.DB, rules *policies.Live) *board.Board {
 	b := &board.Board{Router: web.NewRouter(pages, "test"), DB: pages, Watch: watch, Policy: rules, Sessions: sessions, Demo: true}
 	b.Router.Session = sessions.Principal
 	b.Register()
+	api.Register(b.Router, pages, rules)
 	return b
 }
 

@@ -41,6 +41,7 @@ type stayPage struct {
 	Spans    []int
 	Chart    *observationChart
 	Scores   []namedScore
+	OwnRules ownRules
 	Held     heldResults
 	Results  [][]*clinical.Reading
 	Timeline []timeline.Entry
@@ -63,7 +64,8 @@ type readingsPage struct {
 
 type recorded struct {
 	models.Observation
-	Shown string
+	Shown       string
+	UnitToAmend clinical.Unit
 }
 
 func (b *Board) stayRoutes() {
@@ -109,6 +111,7 @@ func (b *Board) loadStay(r *http.Request) (stayPage, error) {
 	if err != nil {
 		return stay, err
 	}
+	stay.OwnRules = b.loadOwnRules(ctx, stay.patient)
 	stay.Results, err = b.loadResults(ctx, stay.ID)
 	if err != nil {
 		return stay, err
@@ -147,11 +150,13 @@ func (b *Board) loadScores(ctx context.Context, p *patient) ([]namedScore, error
 	}
 	scores := all[p.ID]
 	var named []namedScore
+	for _, table := range b.tablesOf(p) {
+		named = append(named, namedScore{table.Label, scores.ByName[table.Name]})
+	}
 	for _, name := range rules.ScoreNames() {
-		if name.Table() != nil && name != scores.Primary {
-			continue // it is for other patients
+		if name.Table() == nil {
+			named = append(named, namedScore{name.Label(), scores.ByName[name]})
 		}
-		named = append(named, namedScore{name.Label(), scores.ByName[name]})
 	}
 	return named, nil
 }
@@ -195,7 +200,7 @@ func (b *Board) loadReadings(r *http.Request) (listed readingsPage, err error) {
 	sets := map[int64]bool{}
 	for _, row := range rows {
 		reading := chart.Reading(row)
-		listed.Readings = append(listed.Readings, recorded{row, reading.Display()})
+		listed.Readings = append(listed.Readings, recorded{row, reading.Display(), reading.UnitToAmend()})
 		sets[row.Seq] = true
 	}
 	if len(sets) == int(query.Sets) {

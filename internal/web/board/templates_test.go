@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/care"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
@@ -35,6 +36,7 @@ var contents = map[string]any{
 	"mine.html":       view[boardPage]{},
 	"observe.html":    view[bedsideForm]{},
 	"operations.html": view[healthPage]{},
+	"policy.html":     view[policyPage]{},
 	"readings.html":   view[readingsPage]{},
 	"refusal.html":    view[web.Refusal]{},
 	"report.html":     view[reportPage]{},
@@ -52,7 +54,10 @@ var contents = map[string]any{
 }
 
 func TestEveryBranchOfEveryPageRenders(t *testing.T) {
-	t.Parallel()
+	hospital, err := policy.Parse(OwnPolicy)
+	require.NoError(t, err)
+	hospital.Catalogue().Use()
+	t.Cleanup(clinical.BuiltIn.Use)
 	b := &Board{Policy: policies.NewLive(policy.Default())}
 	b.parseTemplates()
 	var pages []templatetest.Page
@@ -74,13 +79,15 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 		search.Document{Kind: search.Bundle, Protocol: "hour-1"})
 	templatetest.Add(samples, clinical.PartName(clinical.HeartRate), clinical.PartName(clinical.CapillaryRefill))
 	templatetest.Add(samples, clinical.RiskLow, clinical.RiskMedium, clinical.RiskHigh)
+	templatetest.Add(samples, rules.ScoreNames()...)
+	templatetest.Add(samples, vital{Text: "9", Points: 9}, vital{Text: "1", Points: 1, Old: true}, vital{Text: "2", Implausible: true}, vital{Text: "3", Unverified: true}, vital{})
 	templatetest.Add(samples, clinical.Active, clinical.Discharged)
 	templatetest.Add(samples, clinical.RuleWardFeedSilent, clinical.Rule("infection_question"))
 	templatetest.Add(samples, triage.Open, triage.Acknowledged)
 	templatetest.Add(samples, care.Open, care.Late, care.RuledOut)
 	templatetest.Add(samples, care.Sepsis, care.Group("aki"))
 	templatetest.Add(samples, care.Pending, care.Overdue, care.Done)
-	for _, role := range []auth.Role{auth.Physician, auth.Operator} {
+	for _, role := range []auth.Role{auth.Physician, auth.Operator, auth.Admin} {
 		by := auth.Principal{Role: role}
 		templatetest.Add(samples,
 			frame{By: by, Path: "/", Query: url.Values{"kind": {"alert"}}, Demo: true, Reports: true},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,7 +16,9 @@ import (
 
 // vital is the newest reading in one column. It has no text if there is none.
 type vital struct {
-	Label, Text   string
+	Label, Text string
+	// Whole is the value with its unit, and as it was reported.
+	Whole         string
 	At            time.Time
 	Points, Shade int
 	// Old is true when it no longer counts toward the score.
@@ -38,6 +41,15 @@ var columns = []column{
 	{"Temp", []clinical.Measure{clinical.Temperature}},
 }
 
+// heading names the unit if it is not the one in which the scores are published.
+func (c column) heading() string {
+	definition := c.measures[0].Definition()
+	if definition.Shown == definition.Unit {
+		return c.label
+	}
+	return strings.TrimSpace(c.label + " " + definition.Shown.Symbol())
+}
+
 func measuresOf(columns []column) (measures []string) {
 	for _, column := range columns {
 		for _, measure := range column.measures {
@@ -53,7 +65,7 @@ func columnMeasures() []string { return append(measuresOf(columns), string(clini
 func readingOf(row boarddb.NewestReadingsRow) *clinical.Reading {
 	return &clinical.Reading{
 		ID: row.ID, Measure: row.Measure, At: row.EffectiveAt, Value: chart.Value(row.Number, row.Code),
-		Comparator: row.Comparator, Source: row.Source, Flag: row.Flag,
+		Comparator: row.Comparator, Source: row.Source, Flag: row.Flag, ReportedValue: row.ReportedValue, ReportedUnit: row.ReportedUnit,
 	}
 }
 
@@ -85,10 +97,12 @@ func (r reader) vitalOf(p *patient, column column, newest map[clinical.Measure]*
 			reading = other
 		}
 	}
-	shown := vital{Label: column.label}
+	shown := vital{Label: column.heading()}
 	if part := p.scoredPart(column.measures[0]); part != nil {
 		if cited := part.Readings[0]; reading == nil || !cited.EffectiveAt.Before(reading.At) {
-			reading = readingCited(cited)
+			if reading == nil || reading.ID != cited.ID {
+				reading = readingCited(cited)
+			}
 			shown.Unverified = cited.Unverified
 			shown.add(p.Table, *part.Points)
 		}
@@ -97,8 +111,13 @@ func (r reader) vitalOf(p *patient, column column, newest map[clinical.Measure]*
 		return shown
 	}
 	shown.Text = brief(reading)
+	shown.Whole = reading.Display()
+	if reading.Measure.Definition().IsOfGCS() {
+		shown.Text = "GCS"
+		shown.Whole = "from the GCS"
+	}
 	shown.At = reading.At
-	shown.Old = p.now.Sub(reading.At) > r.policy.Current().Rules.Freshness
+	shown.Old = p.now.Sub(reading.At) > r.policy.For(p.Ward).Rules.Freshness
 	shown.Unverified = shown.Unverified || !reading.Verified()
 	shown.Implausible = reading.Flag == clinical.Implausible
 	diastolic := newest[clinical.DiastolicBP]
@@ -120,32 +139,39 @@ var deviceLetters = map[clinical.Code]string{
 
 // brief is a reading as it would be written in a box on a paper chart.
 func brief(r *clinical.Reading) string {
-	number := func(places int32) string { return string(r.Comparator) + r.Value.Number.StringFixed(places) }
+	definition := r.Measure.Definition()
+	number := func(places int32) string {
+		return string(r.Comparator) + definition.ToShown(r.Value.Number).StringFixed(places)
+	}
+	isOxygen := slices.Contains(clinical.OxygenMeasures[:], r.Measure)
 	switch {
 	case r.Value.Code == clinical.Refused:
 		return "ref."
 	case r.Value.Code == clinical.NotMeasurable:
 		return "n/m"
-	case r.Value.Code == clinical.No, r.Measure == clinical.OxygenFlow && r.Value.Number.IsZero():
+	case isOxygen && r.Value.Code == clinical.No, r.Measure == clinical.OxygenFlow && r.Value.Number.IsZero():
 		return "air"
-	case r.Value.Code == clinical.Yes:
+	case isOxygen && r.Value.Code == clinical.Yes:
 		return "O₂"
-	case r.Measure.Definition().Unit == clinical.Points:
-		return "GCS"
-	case deviceLetters[r.Value.Code] != "":
+	case isOxygen && deviceLetters[r.Value.Code] != "":
 		return deviceLetters[r.Value.Code]
 	case !r.Value.IsNumber():
-		return r.Value.String()
+		return r.Figure()
 	case r.Measure == clinical.OxygenFlow:
 		return r.Value.Number.Round(1).String() + " L"
-	case r.Measure == clinical.FiO2:
-		return number(0) + "%"
-	case r.Measure == clinical.Temperature:
+	case r.Measure == clinical.Temperature, definition.Shown == clinical.Kilopascal:
 		return number(1)
-	default:
+	case r.Measure == clinical.FiO2 && definition.Shown == clinical.Percent:
+		return number(0) + "%"
+	case slices.Contains(wholeNumbered, definition.Shown) && !definition.Own:
 		return number(0)
+	default:
+		return r.Figure()
 	}
 }
+
+// wholeNumbered are the units of the vital signs that a chart has no decimals for.
+var wholeNumbered = []clinical.Unit{clinical.PerMinute, clinical.Percent, clinical.MillimetreOfMercury, clinical.Second}
 
 // OtherPoints are the parts of the score that have points and no column.
 func (p *patient) OtherPoints() (others []vital) {
@@ -157,9 +183,11 @@ func (p *patient) OtherPoints() (others []vital) {
 		if part.Points == nil || *part.Points == 0 || slices.Contains(columnMeasures(), string(measure)) {
 			continue
 		}
-		others = append(others, vital{
-			Label: measure.Definition().Label, Text: readingCited(part.Readings[0]).Display(), Points: *part.Points, Shade: shade(p.Table, *part.Points),
-		})
+		other := vital{Label: measure.Definition().Label, Points: *part.Points, Shade: shade(p.Table, *part.Points)}
+		if cited := part.Readings[0]; cited.Measure == measure { // a GCS may be cited by its parts
+			other.Text = readingCited(cited).Display()
+		}
+		others = append(others, other)
 	}
 	return others
 }

@@ -52,7 +52,7 @@ var access = map[string]string{
 		GET pages; GET pages/{id}; POST pages/{id}/acknowledge; POST pages/{id}/decline; GET episodes/{id};
 		GET rota/on-call; GET rota/shifts; GET rota/overrides; GET rota/gaps; GET analytics/wards; GET inbound-messages/{id};
 		GET facilities; GET facilities/{id}; GET facilities/{id}/acquisition-log; POST reports; GET reports; GET reports/{id};
-		GET /reports; GET /reports/{id}; GET /rota; GET /analytics; GET /messages/{id}`,
+		GET /reports; GET /reports/{id}; GET /rota; GET /analytics; GET /policy; GET /messages/{id}`,
 	"physician nurse operator display": `POST /sign-out; GET /session`,
 	"operator": `GET audit; GET facilities/{id}/audit; GET dead-letters; GET dead-letters/summary; GET dead-letters/{id}; POST dead-letters/{id}/corrections;
 		POST dead-letters/{id}/retry; POST dead-letters/{id}/discard; POST dead-letters/retry; POST dead-letters/discard;

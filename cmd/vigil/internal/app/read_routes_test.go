@@ -131,6 +131,7 @@ var readRoutes = []readRoute{
 	{pattern: "GET /unsigned"},
 	{pattern: "GET /rota"},
 	{pattern: "GET /analytics"},
+	{pattern: "GET /policy"},
 	{pattern: "GET /stays/{id}"},
 	{pattern: "GET /stays/{id}/observe"},
 	{pattern: "GET /stays/{id}/readings"},

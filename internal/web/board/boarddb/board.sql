@@ -23,7 +23,7 @@ JOIN explained_scores latest ON latest.encounter_id = e.id AND latest.name = e.n
     AND latest.at = (SELECT s.at FROM scores s WHERE s.encounter_id = e.id AND s.name = e.name ORDER BY s.at DESC LIMIT 1);
 
 -- name: NewestReadings :many
-SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag FROM (
+SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag, o.reported_value, o.reported_unit FROM (
     SELECT newest.*, row_number() OVER (
         PARTITION BY k.encounter_id, k.measure ORDER BY newest.effective_at DESC, newest.flag, newest.source = 'monitor', newest.seq DESC) AS place
     FROM stay_series k,
@@ -35,7 +35,8 @@ SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comp
 
 -- name: BoardAlerts :many
 SELECT id, subject_id, rule, severity, status, version, pages, episode_id, snoozed_until, created_at,
-       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
+       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response,
+       coalesce(explanation ->> 'policy_version', '0')::integer AS policy_version
 FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL AND NOT historical ORDER BY id;
 
 -- Alerts about no stay: a silent ward, a result for someone unknown, an unsigned summary, a fault in Vigil.
@@ -109,7 +110,7 @@ WITH RECURSIVE layouts AS (
 )
 SELECT * FROM (
     SELECT DISTINCT ON (o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin(@slot::interval, o.effective_at, 'epoch'))
-           o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
+           o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag, o.reported_value, o.reported_unit
     FROM charted c, LATERAL (SELECT * FROM observations x WHERE x.encounter_id = @encounter_id AND x.seq = c.seq OFFSET 0) o
     WHERE o.measure = ANY (@measures::text[]) AND o.status = 'current' AND o.flag = ''
     ORDER BY o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin(@slot::interval, o.effective_at, 'epoch'), o.effective_at DESC

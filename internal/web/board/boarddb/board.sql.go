@@ -15,23 +15,25 @@ import (
 
 const boardAlerts = `-- name: BoardAlerts :many
 SELECT id, subject_id, rule, severity, status, version, pages, episode_id, snoozed_until, created_at,
-       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response
+       (explanation ->> 'summary')::text AS summary, coalesce(explanation ->> 'response', '')::text AS response,
+       coalesce(explanation ->> 'policy_version', '0')::integer AS policy_version
 FROM alerts WHERE subject_id = ANY ($1::uuid[]) AND ended_at IS NULL AND NOT historical ORDER BY id
 `
 
 type BoardAlertsRow struct {
-	ID           uuid.UUID
-	SubjectID    uuid.UUID
-	Rule         clinical.Rule
-	Severity     clinical.Severity
-	Status       triage.Status
-	Version      int64
-	Pages        bool
-	EpisodeID    *uuid.UUID
-	SnoozedUntil *time.Time
-	CreatedAt    time.Time
-	Summary      string
-	Response     string
+	ID            uuid.UUID
+	SubjectID     uuid.UUID
+	Rule          clinical.Rule
+	Severity      clinical.Severity
+	Status        triage.Status
+	Version       int64
+	Pages         bool
+	EpisodeID     *uuid.UUID
+	SnoozedUntil  *time.Time
+	CreatedAt     time.Time
+	Summary       string
+	Response      string
+	PolicyVersion int
 }
 
 func (q *Queries) BoardAlerts(ctx context.Context, subjectIds []uuid.UUID) ([]BoardAlertsRow, error) {
@@ -56,6 +58,7 @@ func (q *Queries) BoardAlerts(ctx context.Context, subjectIds []uuid.UUID) ([]Bo
 			&i.CreatedAt,
 			&i.Summary,
 			&i.Response,
+			&i.PolicyVersion,
 		); err != nil {
 			return nil, err
 		}
@@ -370,9 +373,9 @@ WITH RECURSIVE layouts AS (
                         WHERE s.encounter_id = $2 AND s.layout <= l.layout AND (s.layout, s.effective_at) >= (l.layout, $5::timestamptz)))
     FROM layouts l WHERE l.verified
 )
-SELECT id, encounter_id, measure, effective_at, number, code, comparator, source, flag FROM (
+SELECT id, encounter_id, measure, effective_at, number, code, comparator, source, flag, reported_value, reported_unit FROM (
     SELECT DISTINCT ON (o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin($1::interval, o.effective_at, 'epoch'))
-           o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag
+           o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag, o.reported_value, o.reported_unit
     FROM charted c, LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x WHERE x.encounter_id = $2 AND x.seq = c.seq OFFSET 0) o
     WHERE o.measure = ANY ($3::text[]) AND o.status = 'current' AND o.flag = ''
     ORDER BY o.measure, CASE WHEN o.source <> 'monitor' THEN o.id END, date_bin($1::interval, o.effective_at, 'epoch'), o.effective_at DESC
@@ -388,15 +391,17 @@ type ChartReadingsParams struct {
 }
 
 type ChartReadingsRow struct {
-	ID          uuid.UUID
-	EncounterID uuid.UUID
-	Measure     clinical.Measure
-	EffectiveAt time.Time
-	Number      pgtype.Numeric
-	Code        clinical.Code
-	Comparator  clinical.Comparator
-	Source      clinical.Source
-	Flag        clinical.Flag
+	ID            uuid.UUID
+	EncounterID   uuid.UUID
+	Measure       clinical.Measure
+	EffectiveAt   time.Time
+	Number        pgtype.Numeric
+	Code          clinical.Code
+	Comparator    clinical.Comparator
+	Source        clinical.Source
+	Flag          clinical.Flag
+	ReportedValue string
+	ReportedUnit  string
 }
 
 // Every verified reading that is plotted, and the last of the others in each slot. It steps back through a monitor's sets a slot
@@ -426,6 +431,8 @@ func (q *Queries) ChartReadings(ctx context.Context, arg ChartReadingsParams) ([
 			&i.Comparator,
 			&i.Source,
 			&i.Flag,
+			&i.ReportedValue,
+			&i.ReportedUnit,
 		); err != nil {
 			return nil, err
 		}
@@ -482,7 +489,7 @@ func (q *Queries) ChartScores(ctx context.Context, arg ChartScoresParams) ([]Cha
 }
 
 const newestReadings = `-- name: NewestReadings :many
-SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag FROM (
+SELECT o.id, o.encounter_id, o.measure, o.effective_at, o.number, o.code, o.comparator, o.source, o.flag, o.reported_value, o.reported_unit FROM (
     SELECT newest.id, newest.encounter_id, newest.seq, newest.measure, newest.effective_at, newest.number, newest.code, newest.comparator, newest.reported_value, newest.reported_unit, newest.source, newest.flag, newest.backfill, newest.live, newest.recorded_at, newest.recorded_by, newest.replaces, newest.status, newest.ended_seq, newest.ended_at, newest.ended_by, newest.end_reason, newest.layout, row_number() OVER (
         PARTITION BY k.encounter_id, k.measure ORDER BY newest.effective_at DESC, newest.flag, newest.source = 'monitor', newest.seq DESC) AS place
     FROM stay_series k,
@@ -500,15 +507,17 @@ type NewestReadingsParams struct {
 }
 
 type NewestReadingsRow struct {
-	ID          uuid.UUID
-	EncounterID uuid.UUID
-	Measure     clinical.Measure
-	EffectiveAt time.Time
-	Number      pgtype.Numeric
-	Code        clinical.Code
-	Comparator  clinical.Comparator
-	Source      clinical.Source
-	Flag        clinical.Flag
+	ID            uuid.UUID
+	EncounterID   uuid.UUID
+	Measure       clinical.Measure
+	EffectiveAt   time.Time
+	Number        pgtype.Numeric
+	Code          clinical.Code
+	Comparator    clinical.Comparator
+	Source        clinical.Source
+	Flag          clinical.Flag
+	ReportedValue string
+	ReportedUnit  string
 }
 
 func (q *Queries) NewestReadings(ctx context.Context, arg NewestReadingsParams) ([]NewestReadingsRow, error) {
@@ -530,6 +539,8 @@ func (q *Queries) NewestReadings(ctx context.Context, arg NewestReadingsParams) 
 			&i.Comparator,
 			&i.Source,
 			&i.Flag,
+			&i.ReportedValue,
+			&i.ReportedUnit,
 		); err != nil {
 			return nil, err
 		}

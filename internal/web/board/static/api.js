@@ -40,7 +40,7 @@ export async function send(route, body, key) {
   if (detail.startsWith("Idempotency-Key")) {
     throw Object.assign(new Error("The earlier attempt was saved after all, without your changes. Check the record before saving again."), {refused: true});
   }
-  throw Object.assign(new Error("Not saved: " + detail), {refused: response.status < 500});
+  throw Object.assign(new Error("Not saved: " + detail), {refused: response.status < 500, status: response.status});
 }
 
 // once runs a form's submission, and ignores any other until that has failed.

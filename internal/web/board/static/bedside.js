@@ -9,7 +9,9 @@ const draftLasts = 30 * 60 * 1000;
 function doubt(field) {
   const text = field.value.trim();
   if (!field.dataset.unit || text === "") return "";
-  if (!/^\d+([.,]\d{1,2})?$/.test(text)) return "Enter a number.";
+  // A third decimal place is a slip in a vital sign, but a hospital's own measure may need it.
+  const number = "fine" in field.dataset ? /^-?\d+([.,]\d{1,2}|\.\d+)?$/ : /^-?\d+([.,]\d{1,2})?$/;
+  if (!number.test(text)) return /^-?\d+,\d{3,}$/.test(text) ? "Write it without the comma." : "Enter a number.";
   const value = Number(decimal(text));
   const {min, max} = field.dataset;
   if (value < Number(min) || value > Number(max)) return `Not plausible: expected ${min} to ${max}. Measure again.`;
@@ -17,22 +19,33 @@ function doubt(field) {
   return "";
 }
 
+const noteOf = (field) => document.getElementById(field.name + "-note");
+
 function check(field) {
   if (!field.dataset.unit) return true;
   const note = doubt(field);
-  document.getElementById(field.name + "-note").textContent = note;
+  noteOf(field).textContent = note;
   field.ariaInvalid = String(note !== "");
   return note === "";
+}
+
+// restore leaves out a number that was typed before the hospital changed its unit.
+function restore(field, {values, units = {}}) {
+  const typed = values[field.name] ?? "";
+  const isInAnotherUnit = typed !== "" && units[field.name] !== field.dataset.unit;
+  field.value = isInAnotherUnit ? "" : typed;
+  if (isInAnotherUnit && field.dataset.unit) noteOf(field).textContent = `The unit has changed since you typed ${typed}. Enter it again.`;
 }
 
 export function handleBedside(form) {
   const fields = [...form.querySelectorAll("[name]")];
   const stored = JSON.parse(sessionStorage.getItem(form.dataset.draft));
   const draft = stored && now() - stored.typedAt < draftLasts ? stored : {key: newKey(), values: {}};
-  for (const field of fields) field.value = draft.values[field.name] ?? "";
+  for (const field of fields) restore(field, draft);
   form.querySelector("details").open = fields.some((field) => field.value && field.closest("details"));
   const keep = () => {
-    Object.assign(draft, {values: Object.fromEntries(new FormData(form)), typedAt: now().getTime()});
+    const units = Object.fromEntries(fields.map((field) => [field.name, field.dataset.unit]));
+    Object.assign(draft, {values: Object.fromEntries(new FormData(form)), units, typedAt: now().getTime()});
     sessionStorage.setItem(form.dataset.draft, JSON.stringify(draft));
   };
 
@@ -57,9 +70,9 @@ export function handleBedside(form) {
       if (wrong.length) throw new Error("Not saved: correct or clear the marked values.");
       // The time is that of the first attempt, so that a repeat is the same request.
       const sentAt = draft.sentAt ?? now().toISOString();
-      const {taken, ...values} = draft.values;
-      const observations = Object.entries(values).filter(([, text]) => text.trim() !== "").map(([name, text]) => ({
-        measure: name.replace("absent:", ""), value: decimal(text.trim()), unit: form.elements[name].dataset.unit,
+      const taken = form.elements.taken.value;
+      const observations = fields.filter((field) => field.dataset.measure && field.value.trim() !== "").map((field) => ({
+        measure: field.dataset.measure, value: decimal(field.value.trim()), unit: field.dataset.unit,
         effective_at: taken ? instant(taken) : sentAt,
       }));
       if (!observations.length) throw new Error("Nothing has been entered.");

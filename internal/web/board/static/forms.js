@@ -2,19 +2,20 @@
 
 import {decimal, instant, newKey, once, send} from "./api.js";
 import {refresh} from "./live.js";
+import {fit, threshold} from "./units.js";
 
-const readers = {number: Number, boolean: (text) => text === "true", decimal, "datetime-local": instant};
+const readers = {number: Number, boolean: (text) => text === "true", decimal, threshold, "datetime-local": instant};
 
 function bodyOf(form, fixed) {
   const body = JSON.parse(fixed ?? "{}");
-  for (const field of form.querySelectorAll("[name]")) {
+  for (const field of form.querySelectorAll("[name]:enabled")) {
     const text = field.value.trim();
     if (text === "") continue;
     const path = field.name.replace(/\$(\w+)/, (_, name) => form.querySelector(`[data-path=${name}]`).value).split(".");
     const name = path.pop();
     const parent = path.reduce((object, key) => object[key] ??= {}, body);
     if (field.type === "checkbox") parent[name] = (parent[name] ?? []).concat(field.checked ? text : []);
-    else parent[name] = (readers[field.dataset.type ?? field.type] ?? String)(text);
+    else parent[name] = (readers[field.dataset.type ?? field.type] ?? String)(text, form);
   }
   return form.dataset.wrap ? {[form.dataset.wrap]: [body]} : body;
 }
@@ -38,6 +39,8 @@ function open(button) {
     if (field.type === "checkbox") field.checked = current.split(" ").includes(field.value);
     else field.value = current;
   }
+  const offer = button.dataset.offer ?? form.querySelector("option[data-offer]:checked")?.dataset.offer;
+  if (offer) fit(form, offer);
   dialog.showModal();
 }
 
@@ -92,8 +95,8 @@ export function handleForms() {
     else if (button?.hasAttribute("data-close")) button.closest("dialog").close();
   });
   document.addEventListener("change", ({target}) => {
-    const unit = target.selectedOptions?.[0]?.dataset.unit;
-    if (unit !== undefined) target.form.elements.unit.value = unit;
+    const offer = target.selectedOptions?.[0]?.dataset.offer;
+    if (offer) fit(target.form, offer);
   });
   document.addEventListener("submit", (event) => {
     const form = event.target;
