@@ -37,9 +37,6 @@ func (b *Board) formats() template.FuncMap {
 		"catalogue":  currentMeasures,
 		"field":      fieldOf,
 		"redFrom":    redFrom,
-		"cited": func(e clinical.Evidence) string {
-			return readingCited(e).Display()
-		},
 		"found": func(document search.Document) string {
 			return (&clinical.Reading{Measure: document.Measure, Value: *document.Value, Comparator: document.Comparator}).Display()
 		},

@@ -20,9 +20,9 @@ type ownRules struct {
 }
 
 type ownRule struct {
-	Says, When string
-	Severity   clinical.Severity
-	State      rules.RuleState
+	Label, Says, When string
+	Severity          clinical.Severity
+	State             rules.RuleState
 	// Lacks are the labels of the inputs that have no recent value.
 	Lacks []string
 }
@@ -41,7 +41,7 @@ func (b *Board) loadOwnRules(ctx context.Context, p *patient) (own ownRules) {
 		return ownRules{Failed: true}
 	}
 	for _, standing := range standings {
-		rule := ownRule{Says: standing.Rule.Says, When: standing.Rule.When, Severity: standing.Rule.Severity, State: standing.State}
+		rule := ownRule{Label: ruleLabel(standing.Rule.Name), Says: standing.Rule.Says, When: standing.Rule.When, Severity: standing.Rule.Severity, State: standing.State}
 		for _, input := range standing.Missing {
 			rule.Lacks = append(rule.Lacks, inputLabel(input))
 		}

@@ -58,7 +58,7 @@ func TestAWardOnItsOwnScoreAndUnits(t *testing.T) {
 	chart := s.wordsAt(nurse, "/stays/"+last.ID.String())
 	for _, words := range []string{
 		"Temperature °F", "5 mmol/L (reported as 90 mg/dL)", "1.025", "Wound leaking no", "orange 2, red 3 or more", "Comfort 0 Settled",
-		"Cannot fire Ammonia is high Lacks Ammonia", "Not met: 1", "policy version 1",
+		"Cannot fire High ammonia lacks Ammonia", "Not met: 1", "policy version 1",
 	} {
 		assert.Contains(t, chart, words)
 	}
@@ -151,6 +151,7 @@ func TestAFormSendsTheUnitThatItShowed(t *testing.T) {
 	stay.Score()
 	browser.Go(s.url + path)
 	browser.Sees(".timeline", "Glucose thresholds (warning high 25 mmol/L, critical high off)")
+	browser.Sees(".columns > :last-child", "1.7 mg/dL (reported as 150 µmol/L)")
 	browser.Audit("own-patient")
 }
 

@@ -40,7 +40,9 @@ type patient struct {
 	// AgeUnknown outlasts Person, which a wall board drops.
 	AgeUnknown bool
 
-	now time.Time
+	// read are the readings that the page has loaded, which unlike a score's copies say how they were reported.
+	read []*clinical.Reading
+	now  time.Time
 	// beingScored is true while readings that have only just come keep Behind false.
 	beingScored bool
 }

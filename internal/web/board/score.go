@@ -143,3 +143,11 @@ func byRisk(a, b *patient) int {
 		slices.Compare(a.ID[:], b.ID[:]),
 	)
 }
+
+// explained is what the template of a score's parts is given.
+type explained struct {
+	clinical.Score
+	Patient *patient
+}
+
+func (p *patient) Explain(score clinical.Score) explained { return explained{score, p} }

@@ -116,6 +116,7 @@ func (b *Board) loadStay(r *http.Request) (stayPage, error) {
 	if err != nil {
 		return stay, err
 	}
+	stay.read = append(stay.read, slices.Concat(stay.Results...)...)
 	stay.Held, err = b.loadHeldResults(ctx, stay.ID)
 	if err != nil {
 		return stay, err

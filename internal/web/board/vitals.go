@@ -79,7 +79,9 @@ func (r reader) loadVitals(ctx context.Context, ids []uuid.UUID, byID map[uuid.U
 		if newest[row.EncounterID] == nil {
 			newest[row.EncounterID] = map[clinical.Measure]*clinical.Reading{}
 		}
-		newest[row.EncounterID][row.Measure] = readingOf(row)
+		reading := readingOf(row)
+		newest[row.EncounterID][row.Measure] = reading
+		byID[row.EncounterID].read = append(byID[row.EncounterID].read, reading)
 	}
 	for id, p := range byID {
 		for _, column := range columns {
@@ -100,9 +102,7 @@ func (r reader) vitalOf(p *patient, column column, newest map[clinical.Measure]*
 	shown := vital{Label: column.heading()}
 	if part := p.scoredPart(column.measures[0]); part != nil {
 		if cited := part.Readings[0]; reading == nil || !cited.EffectiveAt.Before(reading.At) {
-			if reading == nil || reading.ID != cited.ID {
-				reading = readingCited(cited)
-			}
+			reading = p.Cited(cited)
 			shown.Unverified = cited.Unverified
 			shown.add(p.Table, *part.Points)
 		}
@@ -185,14 +185,20 @@ func (p *patient) OtherPoints() (others []vital) {
 		}
 		other := vital{Label: measure.Definition().Label, Points: *part.Points, Shade: shade(p.Table, *part.Points)}
 		if cited := part.Readings[0]; cited.Measure == measure { // a GCS may be cited by its parts
-			other.Text = readingCited(cited).Display()
+			other.Text = p.Cited(cited).Display()
 		}
 		others = append(others, other)
 	}
 	return others
 }
 
-func readingCited(cited clinical.Evidence) *clinical.Reading {
+// Cited is the reading behind a score's part.
+func (p *patient) Cited(cited clinical.Evidence) *clinical.Reading {
+	for _, reading := range p.read {
+		if reading.ID == cited.ID && reading.Value.Equal(cited.Value) {
+			return reading
+		}
+	}
 	return &clinical.Reading{Measure: cited.Measure, At: cited.EffectiveAt, Value: cited.Value, Comparator: cited.Comparator}
 }
 
