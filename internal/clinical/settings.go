@@ -53,6 +53,8 @@ type OwnLimits struct {
 type Settings struct {
 	SpO2Scale           SpO2Scale             `json:"spo2_scale"`
 	Thresholds          map[Measure]OwnLimits `json:"thresholds,omitempty"`
+	RulesOff            RulesOff              `json:"rules_off,omitempty"`
+	ObserveEvery        Frequency             `json:"observe_every,omitzero"`
 	Infection           Infection             `json:"infection,omitempty"`
 	InfectionAnsweredAt time.Time             `json:"infection_answered_at,omitzero"`
 	TreatmentLimits     []TreatmentLimit      `json:"treatment_limits,omitempty"`

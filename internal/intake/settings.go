@@ -23,14 +23,17 @@ import (
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// MaxOwnLimits is the longest that a patient's own thresholds last without being ordered again.
-const MaxOwnLimits = 30 * 24 * time.Hour
+// LongestOrder is how long a patient's own thresholds, a rule that is off or a frequency can last without being ordered again.
+const LongestOrder = 30 * 24 * time.Hour
 
 // Order changes some of an encounter's settings; nil leaves one as it is.
 type Order struct {
 	SpO2Scale *clinical.SpO2Scale
 	// Thresholds replace those of the measures named. Limits with no bounds remove them.
-	Thresholds      map[clinical.Measure]clinical.OwnLimits
+	Thresholds map[clinical.Measure]clinical.OwnLimits
+	// RulesOff replace those named. An empty entry turns its rule on again.
+	RulesOff        clinical.RulesOff
+	ObserveEvery    *clinical.Frequency
 	Infection       *clinical.Infection
 	TreatmentLimits *[]clinical.TreatmentLimit
 	Pregnant        *bool
@@ -45,7 +48,8 @@ type Order struct {
 }
 
 func (o Order) isClinicalDecision() bool {
-	return o.SpO2Scale != nil || len(o.Thresholds) > 0 || o.Infection != nil || o.TreatmentLimits != nil || o.Pregnant != nil || !o.GaveBirthAt.IsZero()
+	altersWatch := o.SpO2Scale != nil || len(o.Thresholds) > 0 || len(o.RulesOff) > 0 || o.ObserveEvery != nil
+	return altersWatch || o.Infection != nil || o.TreatmentLimits != nil || o.Pregnant != nil || !o.GaveBirthAt.IsZero()
 }
 
 // ChangeSettings applies an order, and keeps the earlier settings for the times that they covered.
@@ -88,6 +92,12 @@ func (s Service) ChangeSettings(ctx context.Context, tx *postgres.Tx, by auth.Pr
 	}
 	settings, err := apply(order, before.Settings, at)
 	if err != nil {
+		return models.EncounterSetting{}, err
+	}
+	if err := s.applyRulesOff(order, &settings, stay.now); err != nil {
+		return models.EncounterSetting{}, err
+	}
+	if err := applyFrequency(ctx, stay, order, &settings); err != nil {
 		return models.EncounterSetting{}, err
 	}
 
@@ -139,8 +149,8 @@ func apply(order Order, settings clinical.Settings, at time.Time) (clinical.Sett
 			delete(own, measure)
 			continue
 		}
-		if !limits.Until.After(at) || limits.Until.Sub(at) > MaxOwnLimits {
-			return settings, problem.Invalid(field+".until", "a patient's own thresholds must expire, within %.0f days", MaxOwnLimits.Hours()/24)
+		if err := checkExpiry(field, limits.Until, at); err != nil {
+			return settings, err
 		}
 		own[measure] = limits
 	}
@@ -175,7 +185,7 @@ func (s Service) actOnSettings(ctx context.Context, stay *stay, before, after cl
 		if after.Infection != clinical.InfectionSuspected {
 			subject.Resolve(subject.Current(clinical.RuleSepsisScreen, false), stay.by.Name, "infection is no longer suspected")
 		}
-		return nil
+		return s.followRulesOff(ctx, stay, subject, before.RulesOff, after.RulesOff)
 	})
 	if err != nil || paused(before) == paused(after) {
 		return err

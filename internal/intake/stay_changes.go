@@ -57,7 +57,7 @@ func (s Service) scheduleRounds(ctx context.Context, stay *stay, from time.Time)
 	if stay.Backfill {
 		return nil
 	}
-	return overdue.Start(ctx, stay.tx, stay.ID, from, s.Policy.Current().Rounds.Intervals[clinical.AfterAdmission])
+	return overdue.Start(ctx, stay.tx, stay.ID, from, s.Policy.Current().For(stay.Ward).Rounds.Intervals[clinical.AfterAdmission])
 }
 
 // correct has the stay scored again for a new time of admission, on which SOFA's baseline depends.

@@ -56,9 +56,9 @@ func (p *Policy) addPlaces(d *document, layers layering) (map[clinical.WardKey]*
 	return wardRules, p.addWardPaging(d, layers)
 }
 
-// changesRules counts what pages too, so that a transfer has the new ward judge how the patient stands.
+// changesRules counts what pages and the intervals too, so that a transfer has the new ward judge how the patient stands.
 func changesRules(keys tree) bool {
-	return keys["rules"] != nil || keys["primary"] != nil || keys["alerts"] != nil
+	return keys["rules"] != nil || keys["primary"] != nil || keys["alerts"] != nil || keys["rounds"] != nil
 }
 
 func (p *Policy) addWard(name string, own wardChoices, keys tree, layers layering) (ward *Ward, err error) {

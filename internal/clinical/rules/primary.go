@@ -38,6 +38,7 @@ func (t *primaryTracker) Observe(moment Moment) Assessment {
 	assessment := t.observePrimary(m)
 	t.observeBeside(m, &assessment)
 	t.observeCustom(m, &assessment)
+	noteOrder(m, &assessment)
 	return assessment
 }
 

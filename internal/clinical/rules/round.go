@@ -63,6 +63,21 @@ type Due struct {
 	Intervals []clinical.Interval
 	// MayLengthen is true only of a whole new set: a lower bound, or an old value, must not reassure.
 	MayLengthen bool
+	// Order is the physician's that was in force, and Reordered says that the moment changed it.
+	Order     clinical.Frequency
+	Reordered bool
+}
+
+// noteOrder gives a change of the ordered frequency a say in the due time, though it changes no score.
+func noteOrder(m *Moment, assessment *Assessment) {
+	isReordered := !m.Settings.ObserveEvery.Equal(m.Before.ObserveEvery)
+	if isReordered && assessment.Due == nil {
+		assessment.Due = &Due{}
+	}
+	if assessment.Due != nil {
+		assessment.Due.Order = m.Settings.ObserveEvery
+		assessment.Due.Reordered = isReordered
+	}
 }
 
 // due is nil when the moment has no say in the due time: it is history, or a monitor's value that raises nothing.
@@ -109,6 +124,9 @@ type Intervals map[clinical.Interval]time.Duration
 
 // Next gives the interval that follows an assessment, in place of the current one.
 func (i Intervals) Next(due *Due, current time.Duration) time.Duration {
+	if len(due.Intervals) == 0 {
+		return current
+	}
 	next := i[due.Intervals[0]]
 	for _, interval := range due.Intervals {
 		next = min(next, i[interval])

@@ -30,6 +30,8 @@ type Subject struct {
 	Now      time.Time
 	Care     Care
 	Audience Audience
+	// RulesOff go by Now: a result that was drawn before the order and comes after it is what the order is for.
+	RulesOff clinical.RulesOff
 	// Alerts must include every one that has not ended.
 	Alerts []*Alert
 	// Episodes must include the open one, and those of any ended alerts in Alerts.
@@ -80,6 +82,7 @@ func (s *Subject) Apply(finding clinical.Finding, origin Origin) {
 		if !s.liveAlertCovers(finding) {
 			s.applyToAlert(finding, origin)
 		}
+	case s.RulesOff.Has(finding.Rule, s.Now):
 	case origin.Late:
 		s.applyLate(finding, origin)
 	default:

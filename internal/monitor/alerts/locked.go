@@ -6,6 +6,7 @@ package alerts
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -82,12 +83,18 @@ func lockKey(subject uuid.UUID) int64 {
 
 func (l *LockedSubjects) load(ctx context.Context, subjectIDs, also []uuid.UUID) error {
 	// Read after the lock, so that a discharge or comfort care just committed is seen.
-	encounters, err := alertsdb.New(l.tx).EncountersByID(ctx, subjectIDs)
+	stays, err := alertsdb.New(l.tx).StaysForTriage(ctx, subjectIDs)
 	if err != nil {
 		return err
 	}
-	for _, encounter := range encounters {
+	for _, stay := range stays {
+		encounter := stay.Encounter
 		subject := l.subjects[encounter.ID]
+		if stay.RulesOff != nil {
+			if err := json.Unmarshal(stay.RulesOff, &subject.RulesOff); err != nil {
+				return fmt.Errorf("read the rules that are off for encounter %s: %w", encounter.ID, err)
+			}
+		}
 		subject.EncounterID = &subject.ID
 		subject.Ward = encounter.Ward
 		subject.Policy = &l.policy.For(encounter.Ward).Alerts

@@ -31,15 +31,16 @@ func Schedule(ctx context.Context, tx *postgres.Tx, updates []*scoring.Update) e
 	if len(ids) == 0 {
 		return nil
 	}
-	rows, err := overduedb.New(tx).RoundsOf(ctx, ids)
+	rows, err := overduedb.New(tx).RoundsWithWards(ctx, ids)
 	if err != nil {
 		return fmt.Errorf("read due times: %w", err)
 	}
 	var changed overduedb.SaveRoundsParams
 	var completed overduedb.RecordRoundsParams
-	for _, row := range rows {
-		before, update := row, byID[row.EncounterID]
-		intervals := update.Policy.Rounds.Intervals
+	for _, found := range rows {
+		row := found.ObservationRound
+		update := byID[row.EncounterID]
+		intervals := update.Policy.For(found.Ward).Rounds.Intervals
 		if lostItsRound(row, update) {
 			if err := rebuild(ctx, tx, &row, update.Edition, update.Seq, intervals); err != nil {
 				return err
@@ -53,7 +54,7 @@ func Schedule(ctx context.Context, tx *postgres.Tx, updates []*scoring.Update) e
 				completed.DueAt = append(completed.DueAt, due)
 			}
 		}
-		if row != before {
+		if row != found.ObservationRound {
 			changed.EncounterIds = append(changed.EncounterIds, row.EncounterID)
 			changed.LastRoundAt = append(changed.LastRoundAt, *cmp.Or(row.LastRoundAt, &time.Time{}))
 			changed.IntervalSeconds = append(changed.IntervalSeconds, row.IntervalSeconds)
@@ -90,7 +91,7 @@ func lostItsRound(row models.ObservationRound, update *scoring.Update) bool {
 // rebuild goes back to the rounds that still stand. If none is recent, observations were due when the lost one was charted.
 func rebuild(ctx context.Context, tx *postgres.Tx, row *models.ObservationRound, primary *scoring.Edition, seq int64, intervals rules.Intervals) error {
 	lostAt := *row.LastRoundAt
-	standing, err := scoring.Reassess(ctx, tx, primary, row.EncounterID, seq, lostAt.Add(-intervals.Longest()))
+	standing, err := scoring.Reassess(ctx, tx, primary, row.EncounterID, seq, lostAt.Add(-max(intervals.Longest(), LongestOrdered)))
 	if err != nil {
 		return fmt.Errorf("read the earlier rounds: %w", err)
 	}
@@ -105,7 +106,7 @@ func rebuild(ctx context.Context, tx *postgres.Tx, row *models.ObservationRound,
 
 func hasSayInDueTime(assessment rules.Assessment) bool { return assessment.Due != nil }
 
-// advance reports whether the assessment was a new round. Only a round puts
+// advance reports whether the assessment was a new round. Only a round or an order puts
 // the due time back; any other score can only bring it forward.
 func advance(row *models.ObservationRound, assessment rules.Assessment, intervals rules.Intervals) (newRound bool) {
 	if assessment.Due == nil || row.LastRoundAt != nil && assessment.At.Before(*row.LastRoundAt) {
@@ -113,7 +114,7 @@ func advance(row *models.ObservationRound, assessment rules.Assessment, interval
 	}
 	current := time.Duration(row.IntervalSeconds) * time.Second
 	next := intervals.Next(assessment.Due, current)
-	due := assessment.At.Add(next)
+	due := assessment.Due.Order.DueAfter(assessment.At, next)
 	switch {
 	case assessment.Round != nil:
 		newRound = row.LastRoundAt == nil || assessment.At.Sub(*row.LastRoundAt) > min(rules.RoundSpan, current/2)
@@ -126,5 +127,29 @@ func advance(row *models.ObservationRound, assessment rules.Assessment, interval
 			row.DueAt = due
 		}
 	}
+	if assessment.Due.Reordered && assessment.Round == nil {
+		reorder(row, assessment.Due.Order, assessment.At)
+	}
 	return newRound
+}
+
+// reorder counts from the last round, and makes nobody overdue for the time before the order.
+func reorder(row *models.ObservationRound, order clinical.Frequency, at time.Time) {
+	asked := time.Duration(row.IntervalSeconds) * time.Second
+	if row.LastRoundAt == nil {
+		row.DueAt = earlier(row.DueAt, order.DueAfter(at, asked))
+		return
+	}
+	notBefore := earlier(row.DueAt, at)
+	row.DueAt = order.DueAfter(*row.LastRoundAt, asked)
+	if row.DueAt.Before(notBefore) {
+		row.DueAt = notBefore
+	}
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -35,12 +34,15 @@ func (s *silence) remind(subject *alerts.Subject) {
 }
 
 func (s Sweep) silentWards(ctx context.Context, overdue []overduedb.OverdueRoundsRow, now time.Time) (map[string]*silence, error) {
-	feeds, err := overduedb.New(s.DB).WardFeeds(ctx, int64(s.Policy.Current().Rounds.FeedPatients))
+	feeds, err := overduedb.New(s.DB).WardFeeds(ctx)
 	if err != nil {
 		return nil, err
 	}
 	silent := map[string]*silence{}
 	for _, feed := range feeds {
+		if feed.Patients < int64(s.on(feed.Ward).Rounds.FeedPatients) {
+			continue
+		}
 		found, err := s.silentMonitors(ctx, feed, now)
 		if err != nil {
 			return nil, err
@@ -59,7 +61,7 @@ func (s Sweep) silentWards(ctx context.Context, overdue []overduedb.OverdueRound
 
 // silentMonitors is nil unless several of the ward's streams ended together.
 func (s Sweep) silentMonitors(ctx context.Context, feed overduedb.WardFeedsRow, now time.Time) (found *silence, err error) {
-	rounds, end := s.Policy.Current().Rounds, feed.LastMonitorAt
+	rounds, end := s.on(feed.Ward).Rounds, feed.LastMonitorAt
 	noticed := end.Add(rounds.FeedSilence)
 	if !end.After(clinical.Beginning) || now.Before(noticed) {
 		return found, nil
@@ -71,10 +73,14 @@ func (s Sweep) silentMonitors(ctx context.Context, feed overduedb.WardFeedsRow, 
 	if err != nil || streams < int64(rounds.FeedPatients) {
 		return found, err
 	}
-	told, err := overduedb.New(s.DB).SubjectsWithAlertsSince(ctx, overduedb.SubjectsWithAlertsSinceParams{
-		SubjectIds: []uuid.UUID{alerts.SubjectFor(clinical.RuleWardFeedSilent, feed.Ward)}, Since: noticed,
-	})
+	told, err := s.wasPagedSince(ctx, feed.Ward, noticed)
 	return &silence{
-		why: fmt.Sprintf("The monitors of %d patients all stopped reporting together", streams), partial: feed.LastHeardAt.After(noticed), told: len(told) > 0,
+		why: fmt.Sprintf("The monitors of %d patients all stopped reporting together", streams), partial: feed.LastHeardAt.After(noticed), told: told,
 	}, err
+}
+
+// wasPagedSince reports whether the ward's feed has had an alert that stood at any time since then.
+func (s Sweep) wasPagedSince(ctx context.Context, ward string, since time.Time) (bool, error) {
+	query := overduedb.HadAlertSinceParams{SubjectID: alerts.SubjectFor(clinical.RuleWardFeedSilent, ward), Since: since}
+	return overduedb.New(s.DB).HadAlertSince(ctx, query)
 }

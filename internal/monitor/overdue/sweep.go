@@ -18,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // raiser marks the sweep's alerts; its queries and an index name it too.
@@ -33,6 +34,8 @@ type Sweep struct {
 func (s Sweep) Run(ctx context.Context) {
 	ticker.Paced(ctx, "overdue observations", s.gap, func(ctx context.Context) error { return s.Once(ctx, postgres.Now()) })
 }
+
+func (s Sweep) on(ward string) *policy.Local { return s.Policy.Current().For(ward) }
 
 func (s Sweep) gap() time.Duration {
 	gap := 5 * time.Second
@@ -70,7 +73,7 @@ func (s Sweep) Once(ctx context.Context, now time.Time) error {
 }
 
 func (s Sweep) shouldPage(row overduedb.OverdueRoundsRow, now time.Time) bool {
-	return row.NoticedAt != nil && now.Sub(*row.NoticedAt) >= s.Policy.Current().Rounds.PageAfter
+	return row.NoticedAt != nil && now.Sub(*row.NoticedAt) >= s.on(row.Ward).Rounds.PageAfter
 }
 
 // decideWards raises one alert for each silent ward, and resolves whichever of the sweep's alerts no longer hold.
@@ -85,6 +88,7 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 		}
 		decided[alerts.SubjectFor(clinical.RuleWardFeedSilent, ward)] = func(subject *alerts.Subject) {
 			subject.Ward = ward
+			subject.Policy = &s.on(ward).Alerts
 			subject.Apply(clinical.Finding{
 				Rule: clinical.RuleWardFeedSilent, At: now, Severity: clinical.Urgent, Summary: found.why,
 				Response: "Scores on this ward are not current. Check the patients, chart on paper, and report the fault.",
@@ -99,8 +103,12 @@ func (s Sweep) decideWards(ctx context.Context, decided changes, silent map[stri
 		if alert.Overdue {
 			continue
 		}
+		why := "observations are no longer overdue"
+		if alert.Rule == clinical.RuleWardFeedSilent {
+			why = "readings have arrived"
+		}
 		decided[alert.SubjectID] = func(subject *alerts.Subject) {
-			subject.Resolve(subject.Current(alert.Rule, false), "", "readings have arrived")
+			subject.Resolve(subject.Current(alert.Rule, false), "", why)
 		}
 	}
 	return nil
@@ -115,27 +123,23 @@ func (s Sweep) decidePatients(
 	silent map[string]*silence,
 	now time.Time,
 ) error {
-	var wards []uuid.UUID
+	covered := map[string]bool{}
 	for _, row := range overdue {
-		if !row.Escalated && s.shouldPage(row, now) {
-			wards = append(wards, alerts.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
+		if _, isKnown := covered[row.Ward]; isKnown || row.Escalated || !s.shouldPage(row, now) {
+			continue
 		}
-	}
-	covered, err := overduedb.New(
-		s.DB,
-	).SubjectsWithAlertsSince(
-		ctx,
-		overduedb.SubjectsWithAlertsSinceParams{SubjectIds: wards, Since: now.Add(-s.Policy.Current().Rounds.PageAfter)},
-	)
-	if err != nil {
-		return fmt.Errorf("read the wards' alerts: %w", err)
+		wasPaged, err := s.wasPagedSince(ctx, row.Ward, now.Add(-s.on(row.Ward).Rounds.PageAfter))
+		if err != nil {
+			return fmt.Errorf("read the wards' alerts: %w", err)
+		}
+		covered[row.Ward] = wasPaged
 	}
 	for _, row := range overdue {
 		finding := clinical.Finding{
 			Rule: clinical.RuleObservationsOverdue, At: now, Severity: clinical.Warning, Response: "Take a full set of observations.",
-			Summary: "Observations are overdue since " + row.DueAt.In(s.Policy.Current().TimeZone.Location).Format("15:04 on 2 Jan"),
+			Summary: "Observations are overdue since " + row.DueAt.In(s.on(row.Ward).TimeZone.Location).Format("15:04 on 2 Jan"),
 		}
-		wardWasPaged := slices.Contains(covered, alerts.SubjectFor(clinical.RuleWardFeedSilent, row.Ward))
+		wardWasPaged := covered[row.Ward]
 		if found := silent[row.Ward]; found != nil {
 			wardWasPaged = !found.partial
 		}

@@ -3,12 +3,15 @@ package scoring
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -52,4 +55,24 @@ func CustomRules(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, 
 	}
 	fold := update.cached.head
 	return fold.CustomRules(update.cached.patient, later(tx.Now, fold.Through().Add(time.Microsecond))), nil
+}
+
+// Judge has triage take how a patient stands under rules that have been off, where their readings of the last day say.
+func Judge(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, subject *alerts.Subject, seq int64, resumed []clinical.Rule) error {
+	if len(resumed) == 0 {
+		return nil
+	}
+	for _, scorer := range rules.ScorerNames {
+		update, err := reassess(ctx, tx, EditionOf(hospital, scorer), subject.ID, seq, tx.Now.Add(-stillPressing))
+		if err != nil {
+			return err
+		}
+		for _, c := range update.candidates() {
+			isOfLiveReadings := slices.ContainsFunc(c.Readings, func(r *clinical.Reading) bool { return !r.Backfill })
+			if c.newest == nil && isOfLiveReadings && slices.Contains(resumed, c.Rule) {
+				subject.Apply(c.Finding, triage.Origin{Raiser: scorer, Seq: seq})
+			}
+		}
+	}
+	return nil
 }

@@ -92,7 +92,31 @@ func differences(before, after clinical.Settings, zone *time.Location) []string 
 	default:
 		changes = append(changes, "off the ward until "+clock(after.OffWardUntil, zone))
 	}
+	switch every := after.ObserveEvery; {
+	case every.Equal(before.ObserveEvery):
+	case every.Minutes == 0:
+		changes = append(changes, "observations as the score asks")
+	default:
+		changes = append(changes, fmt.Sprintf("observations every %d minutes until %s", every.Minutes, clock(every.Until, zone)))
+	}
+	changes = append(changes, ruleChanges(before.RulesOff, after.RulesOff, zone)...)
 	return append(changes, thresholdChanges(before.Thresholds, after.Thresholds, zone)...)
+}
+
+func ruleChanges(before, after clinical.RulesOff, zone *time.Location) []string {
+	var changes []string
+	for _, rule := range slices.Sorted(maps.Keys(after)) {
+		off := after[rule]
+		if !off.Until.Equal(before[rule].Until) || off.Reason != before[rule].Reason {
+			changes = append(changes, fmt.Sprintf("rule %s off until %s (%s)", rule, clock(off.Until, zone), off.Reason))
+		}
+	}
+	for _, rule := range slices.Sorted(maps.Keys(before)) {
+		if _, kept := after[rule]; !kept {
+			changes = append(changes, fmt.Sprintf("rule %s on again", rule))
+		}
+	}
+	return changes
 }
 
 func treatmentLimitChanges(before, after []clinical.TreatmentLimit) []string {

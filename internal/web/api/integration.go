@@ -20,8 +20,8 @@ import (
 // checkRole lets an integration record a pregnancy or a birth, which a file can state and which decides the score that applies.
 func (o Order) checkRole(by auth.Principal) error {
 	statesMaternity := o.Pregnant != nil || !o.GaveBirthAt.IsZero()
-	altersLimits := o.SpO2Scale != nil || len(o.Thresholds) > 0 || o.TreatmentLimits != nil
-	altersWatch := o.Infection != nil || o.OffWard != nil || !o.OffWardUntil.IsZero()
+	altersLimits := o.SpO2Scale != nil || len(o.Thresholds) > 0 || len(o.RulesOff) > 0 || o.TreatmentLimits != nil
+	altersWatch := o.ObserveEvery != nil || o.Infection != nil || o.OffWard != nil || !o.OffWardUntil.IsZero()
 	if by.Role == auth.Integration && (!statesMaternity || altersLimits || altersWatch) {
 		return problem.Forbidden("the integration role may record a pregnancy or a birth, and order nothing")
 	}

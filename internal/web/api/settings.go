@@ -17,6 +17,8 @@ import (
 type Order struct {
 	SpO2Scale       *clinical.SpO2Scale                     `json:"spo2_scale,omitempty" enum:"1,2"`
 	Thresholds      map[clinical.Measure]clinical.OwnLimits `json:"thresholds,omitempty" doc:"By measure. An entry with no bounds removes the patient's own."`
+	RulesOff        clinical.RulesOff                       `json:"rules_off,omitempty" doc:"By rule. Each needs an expiry and a reason. An empty entry turns its rule on again."`
+	ObserveEvery    *clinical.Frequency                     `json:"observe_every,omitempty" doc:"How often observations are due, until it expires. 0 minutes leaves that to the score again."`
 	Infection       *clinical.Infection                     `json:"infection,omitempty" enum:"suspected,not_suspected"`
 	TreatmentLimits *[]clinical.TreatmentLimit              `json:"treatment_limits,omitempty" enum:"no_cpr,no_intubation,no_critical_care,comfort_care" doc:"Replaces the list."`
 	Pregnant        *bool                                   `json:"pregnant,omitempty" doc:"True also takes back a recorded birth."`

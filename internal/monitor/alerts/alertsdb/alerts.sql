@@ -5,6 +5,11 @@ SELECT pg_advisory_xact_lock(key) FROM unnest(@keys::bigint[]) AS key;
 -- name: EncountersByID :many
 SELECT * FROM encounters WHERE id = ANY (@ids::uuid[]);
 
+-- name: StaysForTriage :many
+SELECT sqlc.embed(e),
+       (SELECT s.settings -> 'rules_off' FROM encounter_settings s WHERE s.encounter_id = e.id ORDER BY s.seq DESC LIMIT 1)::jsonb AS rules_off
+FROM encounters e WHERE e.id = ANY (@ids::uuid[]);
+
 -- name: CurrentAlerts :many
 SELECT * FROM alerts WHERE (subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL) OR id = ANY (@also_ids::uuid[])
 ORDER BY id;

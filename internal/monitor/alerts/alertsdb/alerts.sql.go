@@ -641,6 +641,56 @@ func (q *Queries) SameConcern(ctx context.Context, arg SameConcernParams) (uuid.
 	return id, err
 }
 
+const staysForTriage = `-- name: StaysForTriage :many
+SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until,
+       (SELECT s.settings -> 'rules_off' FROM encounter_settings s WHERE s.encounter_id = e.id ORDER BY s.seq DESC LIMIT 1)::jsonb AS rules_off
+FROM encounters e WHERE e.id = ANY ($1::uuid[])
+`
+
+type StaysForTriageRow struct {
+	Encounter Encounter
+	RulesOff  []byte
+}
+
+func (q *Queries) StaysForTriage(ctx context.Context, ids []uuid.UUID) ([]StaysForTriageRow, error) {
+	rows, err := q.db.Query(ctx, staysForTriage, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StaysForTriageRow
+	for rows.Next() {
+		var i StaysForTriageRow
+		if err := rows.Scan(
+			&i.Encounter.ID,
+			&i.Encounter.PatientID,
+			&i.Encounter.Visit,
+			&i.Encounter.Status,
+			&i.Encounter.Ward,
+			&i.Encounter.Bed,
+			&i.Encounter.Backfill,
+			&i.Encounter.AdmittedAt,
+			&i.Encounter.DischargedAt,
+			&i.Encounter.Disposition,
+			&i.Encounter.ComfortCare,
+			&i.Encounter.Seq,
+			&i.Encounter.LastReadingAt,
+			&i.Encounter.LastHeardAt,
+			&i.Encounter.LastMonitorAt,
+			&i.Encounter.UnscoredAlert,
+			&i.Encounter.OffWardUntil,
+			&i.RulesOff,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const subjectsWithCurrentAlerts = `-- name: SubjectsWithCurrentAlerts :many
 SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY ($1::uuid[]) AND ended_at IS NULL AND raiser = $2
 `

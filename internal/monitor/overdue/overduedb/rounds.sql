@@ -8,6 +8,10 @@ DELETE FROM observation_rounds WHERE encounter_id = $1;
 -- name: RoundsOf :many
 SELECT * FROM observation_rounds WHERE encounter_id = ANY (@encounter_ids::uuid[]) ORDER BY encounter_id;
 
+-- name: RoundsWithWards :many
+SELECT sqlc.embed(r), (SELECT e.ward FROM encounters e WHERE e.id = r.encounter_id)::text AS ward
+FROM observation_rounds r WHERE r.encounter_id = ANY (@encounter_ids::uuid[]) ORDER BY r.encounter_id;
+
 -- Go's zero time stands for null. There is no join, which a plan made for an empty table would turn inside out.
 -- name: SaveRounds :exec
 UPDATE observation_rounds r
@@ -45,15 +49,15 @@ SELECT a.subject_id, a.rule, a.ward, coalesce(NOT r.paused AND r.due_at < @now::
 FROM alerts a LEFT JOIN observation_rounds r ON r.encounter_id = a.subject_id
 WHERE a.raiser = 'rounds' AND a.ended_at IS NULL;
 
--- name: SubjectsWithAlertsSince :many
-SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND (ended_at IS NULL OR ended_at > @since::timestamptz);
+-- name: HadAlertSince :one
+SELECT EXISTS (SELECT FROM alerts WHERE subject_id = @subject_id AND (ended_at IS NULL OR ended_at > @since::timestamptz));
 
 -- name: WardFeeds :many
 SELECT e.ward, count(*) AS patients, max(coalesce(e.last_heard_at, '1900-01-01Z'))::timestamptz AS last_heard_at,
        max(coalesce(e.last_monitor_at, '1900-01-01Z'))::timestamptz AS last_monitor_at
 FROM encounters e JOIN observation_rounds r ON r.encounter_id = e.id
 WHERE NOT r.paused
-GROUP BY e.ward HAVING count(*) >= @least_patients::bigint;
+GROUP BY e.ward;
 
 -- Patients whose monitors were heard at the end, and also a while before: a spot check is no stream.
 -- name: CountStreamsAtEnd :one

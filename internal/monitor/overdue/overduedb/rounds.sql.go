@@ -42,6 +42,22 @@ func (q *Queries) CountStreamsAtEnd(ctx context.Context, arg CountStreamsAtEndPa
 	return count, err
 }
 
+const hadAlertSince = `-- name: HadAlertSince :one
+SELECT EXISTS (SELECT FROM alerts WHERE subject_id = $1 AND (ended_at IS NULL OR ended_at > $2::timestamptz))
+`
+
+type HadAlertSinceParams struct {
+	SubjectID uuid.UUID
+	Since     time.Time
+}
+
+func (q *Queries) HadAlertSince(ctx context.Context, arg HadAlertSinceParams) (bool, error) {
+	row := q.db.QueryRow(ctx, hadAlertSince, arg.SubjectID, arg.Since)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const overdueRounds = `-- name: OverdueRounds :many
 SELECT r.encounter_id, r.due_at, e.ward, a.created_at AS noticed_at, coalesce(a.severity <> 'warning', false)::boolean AS escalated
 FROM observation_rounds r
@@ -199,6 +215,43 @@ func (q *Queries) RoundsOf(ctx context.Context, encounterIds []uuid.UUID) ([]Obs
 	return items, nil
 }
 
+const roundsWithWards = `-- name: RoundsWithWards :many
+SELECT r.encounter_id, r.last_round_at, r.interval_seconds, r.due_at, r.paused, (SELECT e.ward FROM encounters e WHERE e.id = r.encounter_id)::text AS ward
+FROM observation_rounds r WHERE r.encounter_id = ANY ($1::uuid[]) ORDER BY r.encounter_id
+`
+
+type RoundsWithWardsRow struct {
+	ObservationRound ObservationRound
+	Ward             string
+}
+
+func (q *Queries) RoundsWithWards(ctx context.Context, encounterIds []uuid.UUID) ([]RoundsWithWardsRow, error) {
+	rows, err := q.db.Query(ctx, roundsWithWards, encounterIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RoundsWithWardsRow
+	for rows.Next() {
+		var i RoundsWithWardsRow
+		if err := rows.Scan(
+			&i.ObservationRound.EncounterID,
+			&i.ObservationRound.LastRoundAt,
+			&i.ObservationRound.IntervalSeconds,
+			&i.ObservationRound.DueAt,
+			&i.ObservationRound.Paused,
+			&i.Ward,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const saveRounds = `-- name: SaveRounds :exec
 UPDATE observation_rounds r
 SET last_round_at = nullif(($1::timestamptz[])[array_position($2::uuid[], r.encounter_id)], '0001-01-01Z'),
@@ -241,35 +294,6 @@ func (q *Queries) ScheduleRound(ctx context.Context, arg ScheduleRoundParams) er
 	return err
 }
 
-const subjectsWithAlertsSince = `-- name: SubjectsWithAlertsSince :many
-SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY ($1::uuid[]) AND (ended_at IS NULL OR ended_at > $2::timestamptz)
-`
-
-type SubjectsWithAlertsSinceParams struct {
-	SubjectIds []uuid.UUID
-	Since      time.Time
-}
-
-func (q *Queries) SubjectsWithAlertsSince(ctx context.Context, arg SubjectsWithAlertsSinceParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, subjectsWithAlertsSince, arg.SubjectIds, arg.Since)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var subject_id uuid.UUID
-		if err := rows.Scan(&subject_id); err != nil {
-			return nil, err
-		}
-		items = append(items, subject_id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const unscheduleRounds = `-- name: UnscheduleRounds :exec
 DELETE FROM observation_rounds WHERE encounter_id = $1
 `
@@ -284,7 +308,7 @@ SELECT e.ward, count(*) AS patients, max(coalesce(e.last_heard_at, '1900-01-01Z'
        max(coalesce(e.last_monitor_at, '1900-01-01Z'))::timestamptz AS last_monitor_at
 FROM encounters e JOIN observation_rounds r ON r.encounter_id = e.id
 WHERE NOT r.paused
-GROUP BY e.ward HAVING count(*) >= $1::bigint
+GROUP BY e.ward
 `
 
 type WardFeedsRow struct {
@@ -294,8 +318,8 @@ type WardFeedsRow struct {
 	LastMonitorAt time.Time
 }
 
-func (q *Queries) WardFeeds(ctx context.Context, leastPatients int64) ([]WardFeedsRow, error) {
-	rows, err := q.db.Query(ctx, wardFeeds, leastPatients)
+func (q *Queries) WardFeeds(ctx context.Context) ([]WardFeedsRow, error) {
+	rows, err := q.db.Query(ctx, wardFeeds)
 	if err != nil {
 		return nil, err
 	}
