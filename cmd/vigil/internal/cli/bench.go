@@ -23,6 +23,7 @@ type benchCommand struct {
 	Rate    float64      `help:"Time pages at this many readings a second, and do not search for the highest rate."`
 	Only    []bench.Part `enum:"pages,rest,fhir,mllp,import,import-long,import-short" placeholder:"PART" help:"Measure only these: pages (the sustained rate and the time to a page), or the ways in rest, fhir, mllp and import. import-long and import-short import one long stay and many short ones."`
 	Binary  string       `type:"existingfile" placeholder:"FILE" help:"Measure this build of Vigil, and not the one that is running. It migrates, serves and imports."`
+	Config  string       `type:"existingfile" env:"-" placeholder:"FILE" help:"Measure under this policy. It must page about a critical set, and not about a normal one."`
 	JSON    bool         `name:"json" help:"Print JSON."`
 }
 

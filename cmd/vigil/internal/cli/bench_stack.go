@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
 	"github.com/vigil-health/vigil/internal/dev/bench"
 	"github.com/vigil-health/vigil/internal/dev/footprint"
 	"github.com/vigil-health/vigil/internal/dev/stack"
@@ -54,7 +55,7 @@ func (s *benchStack) startServers(ctx context.Context, flags *benchCommand) erro
 		return err
 	}
 	s.closers = append(s.closers, s.stack.Close)
-	s.devCommand = &devCommand{Kafka: flags.Kafka}
+	s.devCommand = &devCommand{Kafka: flags.Kafka, Tuning: app.Tuning{Config: flags.Config}}
 	if flags.Apache {
 		server, err := s.stack.ApacheKafka(ctx)
 		if err != nil {
