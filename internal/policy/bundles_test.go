@@ -87,13 +87,17 @@ alerts: {never_page: [aki_bundle_overdue]}
 	assert.Equal(t, policy.Default().Bundles["aki"].Elements, hospital.Bundles["aki"].Elements)
 }
 
-func TestTheManualsBundlesLoad(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/bundles.md")
-	require.NoError(t, err)
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1)
-	require.NotEmpty(t, examples)
-	for _, example := range examples {
-		_, err := policy.Parse(string(example[1]))
-		assert.NoError(t, err)
+func TestTheManualsPoliciesLoad(t *testing.T) {
+	for _, page := range []string{"bundles", "policy", "own-rules"} {
+		manual, err := os.ReadFile("../../docs/" + page + ".md")
+		require.NoError(t, err)
+		examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1)
+		require.NotEmpty(t, examples)
+		for _, example := range examples {
+			_, err := policy.Parse(string(example[1]))
+			assert.NoError(t, err, page)
+		}
 	}
+	_, err := policy.Load("../../docs/examples/ten-rules.yaml")
+	assert.NoError(t, err)
 }
