@@ -11,7 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/policy"
 )
 
-// Checklist is what a history may hold of a bundle: states and times, and no reading, dose or reason. Its times are in the hospital's zone.
+// Checklist is what a history may hold of a bundle: states and times, and no reading, dose or reason. Its times are in the ward's zone.
 type Checklist struct {
 	EncounterID uuid.UUID     `json:"encounter_id"`
 	Ward        string        `json:"ward"`
@@ -48,10 +48,10 @@ type Next struct {
 
 // ChecklistOf reduces a bundle, and the alerts of its patient.
 func ChecklistOf(bundle *care.Bundle, hospital *policy.Policy, ward string, alerts *triage.Subject) Checklist {
-	zone := hospital.TimeZone.Location
+	zone := hospital.For(ward).TimeZone.Location
 	checklist := Checklist{
 		EncounterID: bundle.EncounterID, Ward: ward, Protocol: bundle.Protocol, Name: bundle.Title(),
-		Status: bundle.Status, TimeZero: inZone(bundle.TimeZero, zone), Next: nextOf(bundle, hospital),
+		Status: bundle.Status, TimeZero: inZone(bundle.TimeZero, zone), Next: nextOf(bundle, hospital, zone),
 	}
 	if bundle.IsSepsis() {
 		checklist.Name += " (" + bundle.Label + ")"
@@ -74,7 +74,7 @@ func ChecklistOf(bundle *care.Bundle, hospital *policy.Policy, ward string, aler
 }
 
 // nextOf puts a deadline before a reminder of the same moment. One step sees to both.
-func nextOf(bundle *care.Bundle, hospital *policy.Policy) Next {
+func nextOf(bundle *care.Bundle, hospital *policy.Policy, zone *time.Location) Next {
 	at := bundle.NextReview(&hospital.SepsisBundles)
 	if at.IsZero() {
 		return Next{}
@@ -88,8 +88,8 @@ func nextOf(bundle *care.Bundle, hospital *policy.Policy) Next {
 		if element.DueAt.Equal(at) {
 			next = &deadline
 		}
-		next.At = at.In(hospital.TimeZone.Location)
-		next.DueAt = element.DueAt.In(hospital.TimeZone.Location)
+		next.At = at.In(zone)
+		next.DueAt = element.DueAt.In(zone)
 		next.Labels = append(next.Labels, element.Label)
 		if severity := bundle.Definition.Element(element.Name).Severity; severity.Above(next.Severity) {
 			next.Severity = severity

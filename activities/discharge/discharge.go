@@ -39,13 +39,13 @@ type Activities struct {
 	Cases     recovery.Cases
 }
 
-// ReadSummary says where the summary stands, with times in the hospital's zone.
+// ReadSummary says where the summary stands, with times in the ward's zone.
 func (a *Activities) ReadSummary(ctx context.Context, encounterID uuid.UUID) (discharge.Standing, error) {
 	standing, err := discharge.ReadStanding(ctx, a.DB, encounterID)
 	if problem.Is(err, problem.KindNotFound) {
 		return standing, temporal.NewNonRetryableApplicationError(err.Error(), "UnknownEncounter", nil)
 	}
-	standing.RemindAt = standing.RemindAt.In(a.Summaries.Policy.Current().TimeZone.Location)
+	standing.RemindAt = standing.RemindAt.In(a.Summaries.Policy.For(standing.Ward).TimeZone.Location)
 	return standing, err
 }
 

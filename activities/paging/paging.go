@@ -30,7 +30,7 @@ type Activities struct {
 	Now     func() time.Time
 }
 
-// Decision is what the workflow needs to know, and nothing about the patient. Its times are in the hospital's zone.
+// Decision is what the workflow needs to know, and nothing about the patient. Its times are in the ward's zone.
 type Decision struct {
 	Status flow.PagingStatus `json:"status"`
 	Last   LastCall          `json:"last_call,omitzero"`
@@ -80,7 +80,7 @@ func (a *Activities) Decide(ctx context.Context, episodeID uuid.UUID) (decision 
 }
 
 func (a *Activities) decisionOf(standing *paging.Standing, unsent []pagingdb.UnsentPagesRow) Decision {
-	zone := a.Paging.Policy.Current().TimeZone.Location
+	zone := a.Paging.Policy.For(standing.Ward).TimeZone.Location
 	decision := Decision{Status: standing.Status(), Correcting: standing.Corrected}
 	if !decision.Status.NextAt.IsZero() {
 		decision.Status.NextAt = decision.Status.NextAt.In(zone)

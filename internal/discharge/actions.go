@@ -35,7 +35,7 @@ func (s Service) Read(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 // show audits the read of a version, and gives it.
 func (s Service) show(ctx context.Context, r *stayRecord, by auth.Principal, row models.DischargeSummary) (Summary, error) {
 	r.tx.Audit(ctx, postgres.Entry{By: by, Action: "summary.read", EncounterID: &r.stay.ID, Detail: fmt.Sprintf("version %d", row.Version)})
-	summary, err := present(ctx, r.tx, row, s.Policy.Current().TimeZone.Location)
+	summary, err := present(ctx, r.tx, row, s.Policy.Current())
 	if err != nil {
 		return Summary{}, err
 	}
@@ -78,7 +78,7 @@ func (s Service) Sign(ctx context.Context, tx *postgres.Tx, by auth.Principal, e
 	if err := s.endReminder(ctx, r); err != nil {
 		return Summary{}, err
 	}
-	return present(ctx, tx, r.latest, s.Policy.Current().TimeZone.Location)
+	return present(ctx, tx, r.latest, s.Policy.Current())
 }
 
 // lockInForce is for a physician's change, which only a summary that is in force can take.

@@ -105,7 +105,7 @@ func (a Archive) HasPublished(ctx context.Context, encounterID uuid.UUID, versio
 }
 
 func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error {
-	summary, err := present(ctx, a.DB, row, a.Policy.Current().TimeZone.Location)
+	summary, err := present(ctx, a.DB, row, a.Policy.Current())
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (a Archive) publish(ctx context.Context, row models.DischargeSummary) error
 		if previous := summary.Previous; previous != nil {
 			previous.URL = fmt.Sprintf("../v%d/%s.%s", previous.Version, previous.Status, file.extension)
 		}
-		written, err := summary.Write(format, a.Policy.Current().TimeZone.Location)
+		written, err := summary.Write(format, summary.Zone(a.Policy.Current()))
 		if err != nil {
 			return err
 		}

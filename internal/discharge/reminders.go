@@ -44,6 +44,7 @@ func (s Service) raiseReminder(ctx context.Context, r *stayRecord) error {
 			finding.Level = current.Level + finding.Step
 		}
 		subject.Ward = r.stay.Ward
+		subject.Policy = &s.Policy.For(r.stay.Ward).Alerts
 		subject.Apply(finding, triage.Origin{Raiser: "discharge-summary"})
 		return dischargedb.New(r.tx).NoteReminder(ctx, dischargedb.NoteReminderParams{SubjectID: subjectID, EncounterID: r.stay.ID})
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // Status is where one version of a summary stands.
@@ -213,8 +214,17 @@ func summaryOf(row models.DischargeSummary) (Summary, error) {
 	return summary, nil
 }
 
+// Zone is that of the ward which the patient left.
+func (s *Summary) Zone(hospital *policy.Policy) *time.Location {
+	var ward string
+	if moves := s.Stay.Moves; len(moves) > 0 {
+		ward = moves[len(moves)-1].Ward
+	}
+	return hospital.For(ward).TimeZone.Location
+}
+
 // present gives a version with its link to the one before, and what has changed since that.
-func present(ctx context.Context, db postgres.Querier, row models.DischargeSummary, zone *time.Location) (Summary, error) {
+func present(ctx context.Context, db postgres.Querier, row models.DischargeSummary, hospital *policy.Policy) (Summary, error) {
 	summary, err := summaryOf(row)
 	if err != nil || row.Version == 1 {
 		return summary, err
@@ -228,7 +238,7 @@ func present(ctx context.Context, db postgres.Querier, row models.DischargeSumma
 		return Summary{}, err
 	}
 	summary.Previous = &PreviousVersion{ID: previous.ID, Version: previous.Version, Status: previous.Status}
-	summary.Changes, err = summary.ChangesSince(&previous, zone)
+	summary.Changes, err = summary.ChangesSince(&previous, summary.Zone(hospital))
 	return summary, err
 }
 

@@ -34,7 +34,7 @@ func Plain(text string) string {
 	return markdown.ReplaceAllString(strings.Join(strings.Fields(text), " "), `\$0`)
 }
 
-// Clock words a time in the zone that it comes with, which an activity sets to the hospital's. It gives the date unless that is today's.
+// Clock words a time in the zone that it comes with, which an activity sets to the ward's. It gives the date unless that is today's.
 func Clock(ctx workflow.Context, at time.Time) string {
 	_, offset := at.Zone()
 	today := workflow.Now(ctx).In(time.FixedZone("", offset))

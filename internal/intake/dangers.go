@@ -8,8 +8,8 @@ import (
 )
 
 // Dangers runs the rules over verified readings that no scorer will judge, and gives the worst finding of each rule
-// that would page, worst first. It takes a date for a time, and believes an implausible value that may be true.
-func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading) []clinical.Finding {
+// that would page on the ward, worst first. It takes a date for a time, and believes an implausible value that may be true.
+func (s Service) Dangers(ward string, patient *clinical.Patient, readings []clinical.Reading) []clinical.Finding {
 	var believed []*clinical.Reading
 	for _, reading := range readings {
 		if reading.Flag == clinical.DayOnly || reading.MayBeTrue() {
@@ -22,8 +22,9 @@ func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading)
 	if len(believed) == 0 {
 		return nil
 	}
+	local := s.Policy.For(ward)
 	var found []clinical.Finding
-	for _, scorer := range rules.Scorers(&s.Policy.Current().Rules) {
+	for _, scorer := range rules.Scorers(&local.Rules) {
 		for _, assessment := range scorer.Replay(patient, believed) {
 			found = append(found, assessment.Findings...)
 		}
@@ -32,7 +33,7 @@ func (s Service) Dangers(patient *clinical.Patient, readings []clinical.Reading)
 	var worst []clinical.Finding
 	for _, finding := range found {
 		isRepeat := slices.ContainsFunc(worst, func(other clinical.Finding) bool { return other.Rule == finding.Rule })
-		if !isRepeat && s.Policy.Current().Alerts.Pages(finding.Rule, finding.Severity) {
+		if !isRepeat && local.Alerts.Pages(finding.Rule, finding.Severity) {
 			worst = append(worst, finding)
 		}
 	}

@@ -36,7 +36,7 @@ func (s Service) Admit(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 	if err != nil {
 		return models.Encounter{}, false, err
 	}
-	if err := problem.Require("ward", admission.Ward); err != nil {
+	if err := problem.Require("ward", clinical.TidyWard(admission.Ward)); err != nil {
 		return models.Encounter{}, false, err
 	}
 	if err := ReleaseHeld(ctx, tx, AwaitsPatient(admission.Patient.MRN)); err != nil {
@@ -66,7 +66,6 @@ func (s Service) Admit(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		}
 	}
 
-	admission.Ward = strings.TrimSpace(admission.Ward)
 	admission.Bed = strings.TrimSpace(admission.Bed)
 	admission.At = admittedAt
 	stay, err := s.insertStay(ctx, tx, by, patient.ID, admission, others)
@@ -119,7 +118,11 @@ func (s Service) Transfer(ctx context.Context, tx *postgres.Tx, by auth.Principa
 	if err != nil {
 		return err
 	}
-	move := movement.Event{Kind: movement.Move, Place: movement.Place{Ward: strings.TrimSpace(ward), Bed: strings.TrimSpace(bed)}, Direct: true}
+	ward, err = s.WardAt(ctx, tx, ward, "")
+	if err != nil {
+		return err
+	}
+	move := movement.Event{Kind: movement.Move, Place: movement.Place{Ward: ward, Bed: strings.TrimSpace(bed)}, Direct: true}
 	if !at.IsZero() {
 		at, err = clinical.CheckTime("at", at, postgres.Now())
 		if err != nil {

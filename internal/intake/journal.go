@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -27,6 +28,7 @@ type journal struct {
 	patient    models.Patient
 	encounters []models.Encounter
 	entries    []*entry
+	wards      wards.Directory
 }
 
 // entry is an event, with the encounter that it has come to belong to.
@@ -80,7 +82,7 @@ func (s Service) openJournal(ctx context.Context, tx *postgres.Tx, by auth.Princ
 			return nil, err
 		}
 	}
-	return j, nil
+	return j, j.nameWards(ctx)
 }
 
 // openJournalOf opens the journal of an encounter's patient, and gives the encounter as it then is.

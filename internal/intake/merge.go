@@ -198,7 +198,7 @@ func (s Service) copyReadings(ctx context.Context, from *stay, into uuid.UUID) e
 		live := Submission{EncounterID: into}
 		for _, row := range rows {
 			// Only what could still count now may page again.
-			if row.Live && from.now.Sub(row.EffectiveAt) <= s.Policy.Current().Rules.Freshness {
+			if row.Live && from.now.Sub(row.EffectiveAt) <= s.Policy.For(from.Ward).Rules.Freshness {
 				live.Readings = append(live.Readings, chart.RawReading(row))
 			} else {
 				history.Readings = append(history.Readings, chart.RawReading(row))

@@ -15,9 +15,6 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
-// UnknownWard is where a patient is admitted whose sender names none. Its pages go to the hospital's own rota.
-const UnknownWard = "unknown"
-
 // pairing is a stay as the events have it, and the encounter that stands for it, if one does.
 type pairing struct {
 	movement.Stay
@@ -192,7 +189,7 @@ func (j *journal) follow(ctx context.Context, id uuid.UUID, want movement.Stay) 
 		visit = want.Visit
 	}
 	isCorrected := visit != have.Visit || !want.Began.Equal(have.AdmittedAt)
-	hasMoved := want.Ward != "" && want.Place != movement.Place{Ward: have.Ward, Bed: have.Bed}
+	hasMoved := want.Ward != "" && want.Place != movement.Place{Ward: j.wards.Name(have.Ward), Bed: have.Bed}
 	endsAlike := have.DischargedAt != nil && later(*have.DischargedAt, have.AdmittedAt).Equal(want.Ended) && have.Disposition == want.Disposition
 	ends := want.Status == clinical.Discharged && !endsAlike
 	if !isCorrected && !hasMoved && !ends {

@@ -22,9 +22,13 @@ import (
 
 // insertStay takes an admission that has been checked, under the patient's lock.
 func (s Service) insertStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, patientID uuid.UUID, admission Admission, others []models.Encounter) (*stay, error) {
+	ward, err := s.WardAt(ctx, tx, admission.Ward, "")
+	if err != nil {
+		return nil, err
+	}
 	encounter, err := intakedb.New(tx).InsertEncounter(ctx, intakedb.InsertEncounterParams{
 		ID: uuid.Must(uuid.NewV7()), PatientID: patientID, Visit: admission.Visit, Backfill: admission.Backfill,
-		Ward: admission.Ward, Bed: admission.Bed, AdmittedAt: admission.At,
+		Ward: ward, Bed: admission.Bed, AdmittedAt: admission.At,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("admit patient %s: %w", patientID, err)
@@ -57,7 +61,7 @@ func (s Service) scheduleRounds(ctx context.Context, stay *stay, from time.Time)
 	if stay.Backfill {
 		return nil
 	}
-	return overdue.Start(ctx, stay.tx, stay.ID, from, s.Policy.Current().For(stay.Ward).Rounds.Intervals[clinical.AfterAdmission])
+	return overdue.Start(ctx, stay.tx, stay.ID, from, s.Policy.For(stay.Ward).Rounds.Intervals[clinical.AfterAdmission])
 }
 
 // correct has the stay scored again for a new time of admission, on which SOFA's baseline depends.
@@ -77,25 +81,28 @@ func (s *stay) correct(ctx context.Context, visit string, admittedAt time.Time) 
 	return nil
 }
 
-// move never dates a move before the last, as going back to a bed after a cancelled move would.
 func (s *stay) move(ctx context.Context, to movement.Place, at time.Time) error {
-	moves, err := intakedb.New(s.tx).MovesOfStay(ctx, s.ID)
-	if err != nil {
-		return fmt.Errorf("read the moves of encounter %s: %w", s.ID, err)
-	}
 	at = earlier(at, s.now)
-	recordedAt := at
-	for _, move := range moves {
-		recordedAt = later(recordedAt, move.At)
-	}
-	s.Ward = to.Ward
-	s.Bed = to.Bed
-	s.nextSeq()
-	if err := s.recordMove(ctx, recordedAt); err != nil {
+	if err := s.arrive(ctx, to, at); err != nil {
 		return err
 	}
 	s.announce(ctx, events.Transferred, to.Ward+" "+to.Bed)
 	return s.endOffWard(ctx, at, "the patient was transferred")
+}
+
+// arrive never dates a move before the last, as going back to a bed after a cancelled move would.
+func (s *stay) arrive(ctx context.Context, to movement.Place, at time.Time) error {
+	moves, err := intakedb.New(s.tx).MovesOfStay(ctx, s.ID)
+	if err != nil {
+		return fmt.Errorf("read the moves of encounter %s: %w", s.ID, err)
+	}
+	for _, move := range moves {
+		at = later(at, move.At)
+	}
+	s.Ward = to.Ward
+	s.Bed = to.Bed
+	s.nextSeq()
+	return s.recordMove(ctx, at)
 }
 
 // discharge ends a stay with its alerts and pages, or corrects how it ended.
@@ -162,5 +169,5 @@ func (s Service) reopen(ctx context.Context, stay *stay) error {
 	if stay.LastReadingAt == nil {
 		return nil
 	}
-	return stay.revise(ctx, stay.LastReadingAt.Add(-s.Policy.Current().Rules.Freshness), nil)
+	return stay.revise(ctx, stay.LastReadingAt.Add(-s.Policy.For(stay.Ward).Rules.Freshness), nil)
 }

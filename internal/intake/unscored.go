@@ -129,7 +129,7 @@ func (s Service) sortUnscored(ctx context.Context, stay *stay, unscored []*clini
 	patient := &clinical.Patient{BirthDate: person.BirthDate, AdmittedAt: stay.AdmittedAt, Settings: []clinical.DatedSettings{{Settings: settings.Settings}}}
 	for _, reading := range slices.Backward(unscored) {
 		switch {
-		case len(s.Dangers(patient, []clinical.Reading{*reading})) > 0:
+		case len(s.Dangers(stay.Ward, patient, []clinical.Reading{*reading})) > 0:
 			dangerous = append(dangerous, reading)
 		case reading.Flag == clinical.Implausible:
 			doubtful = append(doubtful, reading)

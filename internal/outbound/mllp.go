@@ -71,7 +71,7 @@ func (c *mllpClient) report(m message) hl7.Report {
 		Route: c.Route, ControlID: m.controlID, Created: m.created, ResultID: id,
 		Subject: hl7.Subject{
 			Identifier: hl7.Identifier{MRN: m.patient.MRN, Authority: m.patient.Authority}, Name: m.patient.Name, BirthDate: m.patient.BirthDate,
-			Visit: m.stay.Visit, Ward: m.stay.Ward, Bed: m.stay.Bed,
+			Visit: m.stay.Visit, Ward: m.ward, Site: m.site, Bed: m.stay.Bed,
 		},
 	}
 	if m.Alert != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/outbound/outbounddb"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/recovery"
@@ -27,8 +28,9 @@ const (
 
 // Service is one process's share of the sending. Any number may run.
 type Service struct {
-	DB    *postgres.DB
-	Cases recovery.Cases
+	DB     *postgres.DB
+	Policy *policies.Live
+	Cases  recovery.Cases
 	// RecordSystem is nil in a process that does not know where that is.
 	RecordSystem *RecordSystem
 	// HookTLS and Key are for Subscriptions' endpoints, and their headers.

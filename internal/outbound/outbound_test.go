@@ -37,7 +37,8 @@ func open(t *testing.T) hospital {
 	h := hospital{Hospital: scoringtest.Open(t), t: t, records: recordtest.Listen(t, nil)}
 	h.Start = time.Now().Add(-2 * time.Hour).Truncate(time.Second)
 	h.service = &outbound.Service{
-		DB: h.DB, Cases: recovery.Cases{DB: h.DB, Schedule: recovery.Schedule{time.Hour}},
+		Policy: h.Policy,
+		DB:     h.DB, Cases: recovery.Cases{DB: h.DB, Schedule: recovery.Schedule{time.Hour}},
 		RecordSystem: &outbound.RecordSystem{Address: h.records.Address}, Timeout: testenv.Timeout, CaseAfter: time.Hour,
 	}
 	return h

@@ -84,6 +84,8 @@ type message struct {
 	created   time.Time
 	stay      models.Encounter
 	patient   models.Patient
+	// ward is the name within the site.
+	ward, site string
 }
 
 // resource is the type and the id under which /fhir serves the result.

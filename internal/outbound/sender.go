@@ -17,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 )
 
 const (
@@ -178,6 +179,11 @@ func (s *sender) read(ctx context.Context, row outbounddb.OutboundMessage) (mess
 	}
 	m.stay = about.Encounter
 	m.patient = about.Patient
+	known, err := wards.Read(ctx, s.DB, s.Policy.Current(), m.stay.Ward)
+	if err != nil {
+		return m, err
+	}
+	m.ward, m.site = known.Split(m.stay.Ward)
 	return m, nil
 }
 

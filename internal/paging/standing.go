@@ -92,7 +92,7 @@ func (s Service) stateOf(row pagingdb.EpisodeFactsRow, now time.Time) escalation
 	if episode.EncounterID != nil {
 		state.EncounterID = *episode.EncounterID
 	}
-	within, limited := s.Policy.Current().Paging.ReassessWithin[episode.Severity]
+	within, limited := s.Policy.For(row.Ward).Paging.ReassessWithin[episode.Severity]
 	if limited && row.AwaitsRound && episode.AnsweredAt != nil && episode.Audience == triage.ForWard {
 		state.ReassessBy = episode.AnsweredAt.Add(within)
 		if row.SnoozedUntil.After(state.ReassessBy) {

@@ -24,7 +24,8 @@ scores: {}
 
 # A site or a ward takes any of time_zone, primary, rules, alerts, rounds and paging, over what it inherits. For example:
 #   sites: {North: {time_zone: Europe/London}}
-#   wards: {ICU: {site: North, rules: {thresholds: {heart_rate: {critical_high: 160}}}}}
+#   wards: {ICU: {site: North, also: [ITU], rules: {thresholds: {heart_rate: {critical_high: 160}}}}}
+# "also" has the other names that feeds give a site or a ward. Another site's ward of the same name is written "ICU (South)".
 sites: {}
 wards: {}
 

@@ -20,7 +20,7 @@ type document struct {
 	Measures      map[clinical.Measure]clinical.OwnMeasure `json:"measures"`
 	DisplayUnits  displayUnits                             `json:"display_units"`
 	Scores        map[clinical.ScoreName]clinical.OwnScore `json:"scores"`
-	Sites         map[string]choices                       `json:"sites"`
+	Sites         map[string]siteChoices                   `json:"sites"`
 	Wards         map[string]wardChoices                   `json:"wards"`
 	SepsisBundles care.Policy                              `json:"sepsis_bundles"`
 	Bundles       care.Definitions                         `json:"bundles"`
@@ -36,9 +36,15 @@ type choices struct {
 	Primary clinical.ScoreName `json:"primary"`
 }
 
+type siteChoices struct {
+	Choices choices  `json:",inline"`
+	Also    []string `json:"also"`
+}
+
 type wardChoices struct {
-	Choices choices `json:",inline"`
-	Site    string  `json:"site"`
+	Choices choices  `json:",inline"`
+	Also    []string `json:"also"`
+	Site    string   `json:"site"`
 }
 
 // tree is YAML before it has been given types.

@@ -139,11 +139,35 @@ func checkPlaceNames(text string) error {
 			continue
 		}
 		for _, entry := range places.Values {
-			name, isScalar := entry.Key.(ast.ScalarNode)
-			if token := entry.Key.GetToken(); isScalar && fmt.Sprint(name.GetValue()) != token.Value {
-				return fmt.Errorf("line %d: YAML reads %s as a number, which changes it; put the name in quotes", token.Position.Line, token.Value)
+			if err := checkStaysText(entry.Key); err != nil {
+				return err
+			}
+			if err := checkOtherNames(entry.Value); err != nil {
+				return err
 			}
 		}
+	}
+	return nil
+}
+
+func checkOtherNames(place ast.Node) error {
+	_, node := find(place, "also")
+	names, _ := node.(*ast.SequenceNode)
+	if names == nil {
+		return nil
+	}
+	for _, name := range names.Values {
+		if err := checkStaysText(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkStaysText(node ast.Node) error {
+	name, isScalar := node.(ast.ScalarNode)
+	if token := node.GetToken(); isScalar && fmt.Sprint(name.GetValue()) != token.Value {
+		return fmt.Errorf("line %d: YAML reads %s as a number, which changes it; put the name in quotes", token.Position.Line, token.Value)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (d *document) build() (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy := &Policy{SepsisBundles: defaults.SepsisBundles, Treatments: defaults.Treatments, byKey: map[clinical.WardKey]*Ward{}}
+	policy := &Policy{SepsisBundles: defaults.SepsisBundles, Treatments: defaults.Treatments}
 	policy.Local, err = layers.over(base, d.Hospital, d.keys)
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (d *document) catalogue() (*clinical.Catalogue, error) {
 func (d *document) primaries() []clinical.ScoreName {
 	names := []clinical.ScoreName{d.Hospital.Primary}
 	for _, site := range d.Sites {
-		names = append(names, site.Primary)
+		names = append(names, site.Choices.Primary)
 	}
 	for _, ward := range d.Wards {
 		names = append(names, ward.Choices.Primary)

@@ -30,30 +30,39 @@ func (p *Policy) addPlaces(d *document, layers layering) (map[clinical.WardKey]*
 	}
 	siteRules := map[*Site]*rules.Policy{}
 	for _, name := range slices.Sorted(maps.Keys(d.Sites)) {
-		site, keys := &Site{Name: strings.TrimSpace(name)}, branch(d.keys, "sites", name)
-		site.Local, err = layers.overAtPlace(p.Local, d.Sites[name], keys)
+		keys := branch(d.keys, "sites", name)
+		site, err := p.addSite(name, d.Sites[name], keys, layers)
 		if err != nil {
 			return nil, problem.Within("sites."+name, err)
 		}
-		p.Sites = append(p.Sites, site)
 		if changesRules(keys) {
 			siteRules[site] = &site.Rules
 		}
 	}
-	wardRules := map[clinical.WardKey]*rules.Policy{}
+	if err := p.indexSites(); err != nil {
+		return nil, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(d.Wards)) {
-		keys := branch(d.keys, "wards", name)
-		ward, err := p.addWard(name, d.Wards[name], keys, layers)
-		if err != nil {
+		if _, err := p.addWard(name, d.Wards[name], branch(d.keys, "wards", name), layers); err != nil {
 			return nil, problem.Within("wards."+name, err)
 		}
-		if changesRules(keys) {
-			wardRules[clinical.KeyOfWard(name)] = &ward.Rules
+	}
+	if err := p.addWardPaging(d, layers); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(p.Wards, func(a, b *Ward) int { return strings.Compare(a.Name, b.Name) })
+	if err := p.indexWards(); err != nil {
+		return nil, err
+	}
+	wardRules := map[clinical.WardKey]*rules.Policy{}
+	for key, ward := range p.byKey {
+		if ward.changesRules {
+			wardRules[key] = &ward.Rules
 		} else if siteRules[ward.Site] != nil {
-			wardRules[clinical.KeyOfWard(name)] = siteRules[ward.Site]
+			wardRules[key] = siteRules[ward.Site]
 		}
 	}
-	return wardRules, p.addWardPaging(d, layers)
+	return wardRules, nil
 }
 
 // changesRules counts what pages and the intervals too, so that a transfer has the new ward judge how the patient stands.
@@ -61,42 +70,73 @@ func changesRules(keys tree) bool {
 	return keys["rules"] != nil || keys["primary"] != nil || keys["alerts"] != nil || keys["rounds"] != nil
 }
 
+func (p *Policy) addSite(name string, own siteChoices, keys tree, layers layering) (site *Site, err error) {
+	site = &Site{Name: clinical.TidyWard(name)}
+	site.Also, err = otherNames(own.Also)
+	if err != nil {
+		return nil, err
+	}
+	site.Local, err = layers.overAtPlace(p.Local, own.Choices, keys)
+	if err != nil {
+		return nil, err
+	}
+	p.Sites = append(p.Sites, site)
+	return site, nil
+}
+
 func (p *Policy) addWard(name string, own wardChoices, keys tree, layers layering) (ward *Ward, err error) {
-	ward = &Ward{Name: strings.TrimSpace(name), Site: p.Site(own.Site), Local: p.Local}
+	ward = &Ward{Name: clinical.TidyWard(name), Local: p.Local, changesRules: changesRules(keys)}
+	ward.Also, err = otherNames(own.Also)
+	if err != nil {
+		return nil, err
+	}
+	ward.Site, err = p.siteOfWard(name, own.Site)
+	if err != nil {
+		return nil, err
+	}
 	if ward.Site != nil {
 		ward.Local = ward.Site.Local
-	} else if own.Site != "" {
-		return nil, problem.Invalid("site", "there is no site %.40q under sites", own.Site)
 	}
 	ward.Local, err = layers.overAtPlace(ward.Local, own.Choices, keys)
 	if err != nil {
 		return nil, err
 	}
 	p.Wards = append(p.Wards, ward)
-	p.byKey[clinical.KeyOfWard(name)] = ward
 	return ward, nil
 }
 
-// Site is nil if the policy does not name it. Case and spacing do not matter.
-func (p *Policy) Site(name string) *Site {
-	for _, site := range p.Sites {
-		if clinical.KeyOfWard(site.Name) == clinical.KeyOfWard(name) {
-			return site
-		}
+// siteOfWard is the site that is given for a ward, or that its name ends with.
+func (p *Policy) siteOfWard(name, given string) (*Site, error) {
+	_, ending := clinical.SplitWard(name)
+	inName := p.Site(ending)
+	site := p.Site(given)
+	switch {
+	case given == "":
+		return inName, nil
+	case site == nil:
+		return nil, problem.Invalid("site", "there is no site %.40q under sites", given)
+	case inName != nil && inName != site:
+		return nil, problem.Invalid("site", "the ward's name says that it is at %s", inName.Name)
+	default:
+		return site, nil
 	}
-	return nil
 }
 
 // addWardPaging reads paging.wards.NAME as wards.NAME.paging.
 func (p *Policy) addWardPaging(d *document, layers layering) error {
+	if err := p.indexWards(); err != nil {
+		return err
+	}
 	written := d.Hospital.Local.Paging.Wards
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		field := "paging.wards." + name
 		ward := p.Ward(name)
 		if ward == nil {
-			ward = &Ward{Name: strings.TrimSpace(name), Local: p.Local}
-			p.Wards = append(p.Wards, ward)
-			p.byKey[clinical.KeyOfWard(name)] = ward
+			var err error
+			ward, err = p.addWard(name, wardChoices{}, nil, layers)
+			if err != nil {
+				return problem.Within(field, err)
+			}
 		}
 		for other := range d.Wards {
 			if p.Ward(other) == ward && branch(d.keys, "wards", other, "paging") != nil {
@@ -113,7 +153,6 @@ func (p *Policy) addWardPaging(d *document, layers layering) error {
 		}
 		ward.Paging = paging
 	}
-	slices.SortFunc(p.Wards, func(a, b *Ward) int { return strings.Compare(a.Name, b.Name) })
 	return nil
 }
 
@@ -144,7 +183,7 @@ func checkPlaces[Choices any](places map[string]Choices) error {
 			return problem.Invalid(name, "it is listed twice, also as %q; case and spacing do not tell names apart", other)
 		}
 		seen[key] = name
-		if err := firstMistake(problem.Require(name, name), clinical.CheckLine(name, name, longestPlaceName)); err != nil {
+		if err := firstMistake(problem.Require(name, clinical.TidyWard(name)), clinical.CheckLine(name, name, longestPlaceName)); err != nil {
 			return err
 		}
 	}

@@ -35,7 +35,8 @@ type Policy struct {
 	Sites []*Site
 	Wards []*Ward
 
-	byKey map[clinical.WardKey]*Ward
+	byKey      map[clinical.WardKey]*Ward
+	sitesByKey map[clinical.WardKey]*Site
 }
 
 // Local is the part of a policy in which sites and wards can differ.
@@ -50,15 +51,21 @@ type Local struct {
 // Site is one of a hospital's places.
 type Site struct {
 	Name string
+	// Also are the other names that feeds and people give it.
+	Also []string
 	Local
 }
 
 // Ward has what it inherits from its site and the hospital, as well as its own choices.
 type Ward struct {
 	Name string
+	// Also are the other names that feeds and people give it.
+	Also []string
 	// Site is nil if the policy names none for it.
 	Site *Site
 	Local
+
+	changesRules bool
 }
 
 // Rounds says when observations are due, and when their absence is the feed's fault.
@@ -112,7 +119,7 @@ func Load(path string) (*Policy, error) {
 	return policy, err
 }
 
-// Ward is nil if the policy does not name it. Case and spacing do not matter.
+// Ward is nil if the policy does not name it. Any of its names will do, in any case and spacing.
 func (p *Policy) Ward(name string) *Ward {
 	if len(p.byKey) == 0 {
 		return nil

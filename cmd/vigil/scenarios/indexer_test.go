@@ -16,6 +16,8 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -74,7 +76,7 @@ func TestIndexerChecksEachItemAndKeepsTheNewest(t *testing.T) {
 	single := `{"kind": "alert", "id": "` + uuid.NewString() + `", "at": "2020-01-01T00:00:00Z", "severity": "urgent"}`
 	require.Equal(t, http.StatusCreated, wardtest.Fetch(t, "POST", address+"/"+prefix+"alert/_doc", single).Status)
 	admin("POST", "/_refresh", "")
-	found, err := search.Finder{Server: server, DB: database}.Find(t.Context(), auth.Vigil, search.Query{Size: 10})
+	found, err := search.Finder{Server: server, DB: database, Policy: policies.NewLive(policy.Default())}.Find(t.Context(), auth.Vigil, search.Query{Size: 10})
 	require.NoError(t, err)
 	require.Len(t, found.Documents, 2)
 	assert.EqualValues(t, "urgent", found.Documents[1].Severity, "a document with one severity, not a list, still reads")

@@ -93,5 +93,6 @@ func TestInstancesThatStartTogetherMigrateOnce(t *testing.T) {
 	starting.Wait()
 	files, err := filepath.Glob("../../../internal/platform/postgres/migrations/*.sql")
 	require.NoError(t, err)
-	assert.Len(t, files, int(total.Load()))
+	const inGo = 1
+	assert.Equal(t, len(files)+inGo, int(total.Load()))
 }

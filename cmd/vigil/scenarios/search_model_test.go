@@ -20,7 +20,9 @@ import (
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
@@ -224,7 +226,7 @@ func (x *modelledIndex) agreesOn(query search.Query, pageSize int) {
 	facets := countFacets(want, query.Facets)
 	query.Size = pageSize
 	for rest := want; ; {
-		found, err := search.Finder{Server: x.server, DB: x.db}.Find(x.t.Context(), auth.Vigil, query)
+		found, err := search.Finder{Server: x.server, DB: x.db, Policy: policies.NewLive(policy.Default())}.Find(x.t.Context(), auth.Vigil, query)
 		require.NoError(x.t, err)
 		asked := x.encoded(query)
 		page := rest[:min(len(rest), pageSize)]

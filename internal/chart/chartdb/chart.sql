@@ -12,7 +12,8 @@ SELECT sqlc.embed(e), sqlc.embed(p) FROM encounters e JOIN patients p ON p.id = 
 
 -- name: ListEncounters :many
 SELECT sqlc.embed(e), sqlc.embed(p) FROM encounters e JOIN patients p ON p.id = e.patient_id
-WHERE e.id > @after AND (@mrn::text = '' OR p.mrn = @mrn) AND (@ward::text = '' OR e.ward = @ward)
+WHERE e.id > @after AND (@mrn::text = '' OR p.mrn = @mrn)
+  AND (@ward::text = '' OR e.ward = @ward OR cardinality(@formerly::text[]) > 0 AND e.ward = ANY (@formerly))
   AND (@status::text = '' OR e.status = @status)
 ORDER BY e.id LIMIT @row_limit;
 

@@ -170,15 +170,17 @@ func (q *Queries) GetPatient(ctx context.Context, id uuid.UUID) (Patient, error)
 
 const listEncounters = `-- name: ListEncounters :many
 SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admitted_at, e.discharged_at, e.disposition, e.comfort_care, e.seq, e.last_reading_at, e.last_heard_at, e.last_monitor_at, e.unscored_alert, e.off_ward_until, p.id, p.mrn, p.authority, p.name, p.birth_date, p.created_at, p.merged_into FROM encounters e JOIN patients p ON p.id = e.patient_id
-WHERE e.id > $1 AND ($2::text = '' OR p.mrn = $2) AND ($3::text = '' OR e.ward = $3)
-  AND ($4::text = '' OR e.status = $4)
-ORDER BY e.id LIMIT $5
+WHERE e.id > $1 AND ($2::text = '' OR p.mrn = $2)
+  AND ($3::text = '' OR e.ward = $3 OR cardinality($4::text[]) > 0 AND e.ward = ANY ($4))
+  AND ($5::text = '' OR e.status = $5)
+ORDER BY e.id LIMIT $6
 `
 
 type ListEncountersParams struct {
 	After    uuid.UUID
 	MRN      string
 	Ward     string
+	Formerly []string
 	Status   string
 	RowLimit int32
 }
@@ -193,6 +195,7 @@ func (q *Queries) ListEncounters(ctx context.Context, arg ListEncountersParams) 
 		arg.After,
 		arg.MRN,
 		arg.Ward,
+		arg.Formerly,
 		arg.Status,
 		arg.RowLimit,
 	)

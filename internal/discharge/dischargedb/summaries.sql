@@ -23,7 +23,8 @@ SELECT s.encounter_id, s.version, s.created_at, e.ward, e.discharged_at, p.mrn, 
 FROM discharge_summaries s,
 LATERAL (SELECT x.patient_id, x.ward, x.discharged_at FROM encounters x WHERE x.id = s.encounter_id OFFSET 0) e,
 LATERAL (SELECT y.mrn, y.name FROM patients y WHERE y.id = e.patient_id OFFSET 0) p
-WHERE s.status = 'draft' AND s.encounter_id > @after AND (@ward::text = '' OR e.ward = @ward)
+WHERE s.status = 'draft' AND s.encounter_id > @after
+  AND (@ward::text = '' OR e.ward = @ward OR cardinality(@formerly::text[]) > 0 AND e.ward = ANY (@formerly))
 ORDER BY s.encounter_id LIMIT @row_limit;
 
 -- The stays that have, or should have, a summary.

@@ -355,13 +355,15 @@ SELECT s.encounter_id, s.version, s.created_at, e.ward, e.discharged_at, p.mrn, 
 FROM discharge_summaries s,
 LATERAL (SELECT x.patient_id, x.ward, x.discharged_at FROM encounters x WHERE x.id = s.encounter_id OFFSET 0) e,
 LATERAL (SELECT y.mrn, y.name FROM patients y WHERE y.id = e.patient_id OFFSET 0) p
-WHERE s.status = 'draft' AND s.encounter_id > $1 AND ($2::text = '' OR e.ward = $2)
-ORDER BY s.encounter_id LIMIT $3
+WHERE s.status = 'draft' AND s.encounter_id > $1
+  AND ($2::text = '' OR e.ward = $2 OR cardinality($3::text[]) > 0 AND e.ward = ANY ($3))
+ORDER BY s.encounter_id LIMIT $4
 `
 
 type ListDraftSummariesParams struct {
 	After    uuid.UUID
 	Ward     string
+	Formerly []string
 	RowLimit int32
 }
 
@@ -377,7 +379,12 @@ type ListDraftSummariesRow struct {
 
 // OFFSET 0 has each draft look up its stay. A join could be planned to walk through all the older stays first.
 func (q *Queries) ListDraftSummaries(ctx context.Context, arg ListDraftSummariesParams) ([]ListDraftSummariesRow, error) {
-	rows, err := q.db.Query(ctx, listDraftSummaries, arg.After, arg.Ward, arg.RowLimit)
+	rows, err := q.db.Query(ctx, listDraftSummaries,
+		arg.After,
+		arg.Ward,
+		arg.Formerly,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,8 @@ type Decoder struct {
 	Mapped terminology.Mapper
 	// Treatments are the hospital's own codes for them.
 	Treatments terminology.TreatmentCodes
+	// ZoneAt, unless it is nil, is asked in place of Zone. It is given MSH-4, and each PV1-3.
+	ZoneAt func(facility string, places []Place) *time.Location
 	// Received settles the hour that the clocks repeat: the later one is meant only if it had begun by then.
 	Received time.Time
 }
@@ -117,6 +119,9 @@ func (d Decoder) Decode(raw []byte) (Message, error) {
 	text, err := lines(header.msh.charset.decode(trim(raw)))
 	if err != nil {
 		return Message{Header: header}, err
+	}
+	if d.ZoneAt != nil {
+		d.Zone = d.ZoneAt(header.facility, placesIn(header.msh, text))
 	}
 	r := reader{Decoder: d, Message: Message{Header: header}, clock: clock{d.Zone, d.Received}, number: 1, repeated: map[occurrence]int{}}
 	if err := r.readAll(text); err != nil {

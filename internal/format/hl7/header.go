@@ -55,7 +55,8 @@ type Header struct {
 	ControlID string
 	Event     Event
 
-	msh segment
+	msh      segment
+	facility string
 }
 
 // ReadHeader reads only the first segment. The usual set applies where MSH-18 names none.
@@ -82,6 +83,7 @@ func ReadHeader(raw []byte, usual Charset) (Header, error) {
 		ControlID: msh.at(10).short(),
 		Event:     eventOf(msh.at(9)).withTrigger(raw),
 		msh:       msh,
+		facility:  name(msh.at(4)),
 	}, nil
 }
 

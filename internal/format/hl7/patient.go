@@ -155,16 +155,35 @@ var dispositions = map[string]clinical.Disposition{
 	"50": clinical.Hospice, "51": clinical.Hospice,
 }
 
+// Place is a ward and its facility, either of which may be empty.
+type Place struct{ Ward, Site string }
+
+func placeOf(location field) Place {
+	site := location.part(4)
+	return Place{Ward: location.part(1).subpart(1).short(), Site: cmp.Or(site.subpart(1).short(), site.subpart(2).short())}
+}
+
+// placesIn looks ahead, since a message's first times come before its PV1.
+func placesIn(msh segment, lines []string) (places []Place) {
+	for _, line := range lines {
+		if strings.HasPrefix(line, "PV1") {
+			places = append(places, placeOf(msh.segment(line).at(3)))
+		}
+	}
+	return places
+}
+
 func (r *reader) readVisit(pv1 segment) {
 	place := pv1.at(3)
+	where := placeOf(place)
 	class := strings.ToUpper(pv1.at(2).part(1).text())
 	visit := &Visit{
 		Number:      pv1.at(19).part(1).short(),
 		InHospital:  slices.Contains([]string{"I", "E", "B"}, class),
 		Elsewhere:   slices.Contains([]string{"O", "R", "P"}, class),
 		Emergency:   class == "E",
-		Ward:        place.part(1).subpart(1).short(),
-		Site:        cmp.Or(place.part(4).subpart(1).short(), place.part(4).subpart(2).short()),
+		Ward:        where.Ward,
+		Site:        where.Site,
 		Bed:         strings.Trim(place.part(2).subpart(1).short()+"-"+place.part(3).subpart(1).short(), "-"),
 		Disposition: cmp.Or(dispositions[pv1.at(36).part(1).text()], clinical.OtherOutcome),
 	}

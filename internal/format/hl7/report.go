@@ -31,9 +31,9 @@ type Route struct{ FromFacility, ToApplication, ToFacility string }
 // Subject is the patient and the stay that a report is about.
 type Subject struct {
 	Identifier
-	Name             string
-	BirthDate        *time.Time
-	Visit, Ward, Bed string
+	Name                   string
+	BirthDate              *time.Time
+	Visit, Ward, Bed, Site string
 }
 
 // Report is an ORU^R01, of version 2.5.1, with one score or one alert.
@@ -84,7 +84,8 @@ func (r Report) Encode() []byte {
 	writeSegment(&text, "PID", map[int]string{
 		1: "1", 3: components(r.Subject.MRN, "", "", r.Subject.Authority, "MR"), 5: personName(r.Subject.Name), 7: birthDate,
 	})
-	writeSegment(&text, "PV1", map[int]string{1: "1", 2: "I", 3: components(r.Subject.Ward, "", r.Subject.Bed), 19: components(r.Subject.Visit)})
+	place := components(r.Subject.Ward, "", r.Subject.Bed, r.Subject.Site)
+	writeSegment(&text, "PV1", map[int]string{1: "1", 2: "I", 3: place, 19: components(r.Subject.Visit)})
 	writeSegment(&text, "OBR", map[int]string{
 		1: "1", 3: orderNumber, 4: r.code, 7: timestamp(r.at), 20: r.ResultID, 22: timestamp(r.Created), 25: string(orderStatus),
 	})

@@ -53,7 +53,7 @@ func (d *delivery) applyEvent(ctx context.Context, message hl7.Message, sent hl7
 		d.note(noStayNamed)
 		return nil
 	}
-	event.Ward, err = intake.WardAt(ctx, d.tx, visit.Ward, visit.Site)
+	event.Ward, err = d.Intake.WardAt(ctx, d.tx, visit.Ward, visit.Site)
 	if err != nil {
 		return err
 	}

@@ -126,7 +126,7 @@ func (d *delivery) strayFindings(who namedPatient, rows []*row) []clinical.Findi
 		}
 	}
 	clinical.FlagInvertedPressures(readings)
-	findings := d.Intake.Dangers(who.forRules(), readings)
+	findings := d.Intake.Dangers(noWard, who.forRules(), readings)
 	if len(critical) > 0 {
 		findings = slices.Insert(findings, 0, d.unreadableFinding(quoteRows(critical)))
 	}

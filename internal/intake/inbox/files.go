@@ -112,7 +112,7 @@ func (d *delivery) runFile(ctx context.Context) error {
 	for position, sent := range message.Rows {
 		r := d.newFileRow(person, position, sent)
 		r.stay = stay
-		if r.Critical || len(d.Intake.Dangers(who.forRules(), d.readings(r))) > 0 {
+		if r.Critical || len(d.Intake.Dangers(wardOf(r.stay), who.forRules(), d.readings(r))) > 0 {
 			rows = append(rows, r)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -159,7 +160,13 @@ func (m *decodedHL7) isBoundToFail() bool { return m.fault != nil }
 func (d *delivery) decodeHL7() *decodedHL7 {
 	sender := d.message.Sender
 	decoder := hl7.Decoder{Settings: d.settings[sender], Mapped: d.codes[sender].mappingOf, Received: d.message.ReceivedAt}
-	decoder.Treatments = d.Intake.Policy.Current().Treatments
+	hospital := d.Intake.Policy.Current()
+	decoder.Treatments = hospital.Treatments
+	if decoder.Zone == nil {
+		decoder.ZoneAt = func(facility string, places []hl7.Place) *time.Location {
+			return zoneOfMessage(hospital, facility, places)
+		}
+	}
 	m := &decodedHL7{delivery: d}
 	m.says, m.fault = decoder.Decode(d.message.Raw)
 	for _, skip := range m.says.Skipped {

@@ -362,7 +362,7 @@ func (r *rereading) markHistory(ctx context.Context, v *revision) error {
 }
 
 func (r *rereading) dangersOf(v *revision, wanted wantedReading) []clinical.Finding {
-	return r.Intake.Dangers(v.standing.who.forRules(), []clinical.Reading{wanted.Reading})
+	return r.Intake.Dangers(wardOf(v.home), v.standing.who.forRules(), []clinical.Reading{wanted.Reading})
 }
 
 // apply changes the chart in the sender's name, so that its later versions go on replacing its own readings.

@@ -54,6 +54,16 @@ func newNamedPatient(record *models.Patient, numbers ...intake.Person) namedPati
 
 func (p namedPatient) forRules() *clinical.Patient { return &clinical.Patient{BirthDate: p.birthDate} }
 
+// noWard has the hospital's rules. A ward's limits are for those who are known to be on it.
+const noWard = ""
+
+func wardOf(stay *models.Encounter) string {
+	if stay == nil {
+		return noWard
+	}
+	return stay.Ward
+}
+
 // row is one result of a message, on its way to a chart or to the held results.
 type row struct {
 	terminology.Row
@@ -192,7 +202,7 @@ func (d *delivery) classify(who namedPatient, r *row) {
 		}
 	case r.Obstacle != "":
 		r.cause = cause(r.Obstacle)
-		r.pages = isFlagged || len(d.Intake.Dangers(who.forRules(), d.readings(r))) > 0
+		r.pages = isFlagged || len(d.Intake.Dangers(wardOf(r.stay), who.forRules(), d.readings(r))) > 0
 	default:
 		r.pages = isFlagged && d.onlySenderCallsCritical(who, r)
 		if r.stay == nil {
@@ -206,7 +216,7 @@ func (d *delivery) classify(who namedPatient, r *row) {
 // onlySenderCallsCritical is for laboratory values. Vital signs are left to the scores, which know the patient's age and targets.
 func (d *delivery) onlySenderCallsCritical(who namedPatient, r *row) bool {
 	readings := d.readings(r)
-	return len(readings) > 0 && readings[0].Measure.Definition().Lab && len(d.Intake.Dangers(who.forRules(), readings)) == 0
+	return len(readings) > 0 && readings[0].Measure.Definition().Lab && len(d.Intake.Dangers(wardOf(r.stay), who.forRules(), readings)) == 0
 }
 
 // storedRows gives what earlier runs of the message kept, by position, and marks the rows that have since been superseded.

@@ -13,13 +13,14 @@ import (
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
 // Sender is what must be known about an HL7 sender that its messages do not say. It is stored as JSON.
 type Sender struct {
 	Name           string `json:"name" minLength:"1" maxLength:"500" doc:"MSH-3 and MSH-4, as APPLICATION@FACILITY."`
-	TimeZone       string `json:"time_zone,omitempty" doc:"For times with no offset. Defaults to the hospital's."`
+	TimeZone       string `json:"time_zone,omitempty" doc:"For times with no offset. Defaults to that of the message's site, or else the hospital's."`
 	Charset        string `json:"charset,omitempty" doc:"Where MSH-18 names none, such as 8859/1. Defaults to UTF-8."`
 	Ack            string `json:"ack,omitempty" enum:"as_asked,original,commit,never"`
 	Authority      string `json:"authority,omitempty" doc:"The issuer of the record numbers to use."`
@@ -28,8 +29,9 @@ type Sender struct {
 	Monitor        bool   `json:"monitor,omitempty" doc:"Every bedside value is unverified."`
 }
 
-func (s Sender) settings(hospital *time.Location) (hl7.Settings, error) {
-	settings := hl7.Settings{Zone: hospital, Authority: s.Authority, AcceptTraining: s.AcceptTraining, XWithdraws: s.XWithdraws, Monitor: s.Monitor}
+// settings has no zone unless the sender has its own.
+func (s Sender) settings() (hl7.Settings, error) {
+	settings := hl7.Settings{Authority: s.Authority, AcceptTraining: s.AcceptTraining, XWithdraws: s.XWithdraws, Monitor: s.Monitor}
 	if s.TimeZone != "" {
 		var err error
 		settings.Zone, err = time.LoadLocation(s.TimeZone)
@@ -46,9 +48,25 @@ func (s Sender) settings(hospital *time.Location) (hl7.Settings, error) {
 	return settings, nil
 }
 
+// zoneOfMessage goes by the sender's own site, whose clock wrote the message, and then by the patients'.
+func zoneOfMessage(hospital *policy.Policy, facility string, places []hl7.Place) *time.Location {
+	if site := hospital.Site(facility); site != nil {
+		return site.TimeZone.Location
+	}
+	zone := hospital.TimeZone.Location
+	for i, place := range places {
+		there := hospital.ZoneAt(place.Ward, place.Site)
+		if i > 0 && there.String() != zone.String() {
+			return hospital.TimeZone.Location // a sender that serves several zones
+		}
+		zone = there
+	}
+	return zone
+}
+
 // SaveSender replaces a sender's settings. They apply from its next message.
 func (i Inbox) SaveSender(ctx context.Context, tx *postgres.Tx, by auth.Principal, sender Sender) error {
-	if _, err := sender.settings(time.UTC); err != nil {
+	if _, err := sender.settings(); err != nil {
 		return err
 	}
 	encoded, err := json.Marshal(sender)
@@ -78,7 +96,7 @@ func (b *batch) readSettings(ctx context.Context, names ...string) postgres.Read
 			senders[row.Name] = sender
 		}
 		for _, name := range names {
-			b.settings[name], err = senders[name].settings(b.Intake.Policy.Current().TimeZone.Location)
+			b.settings[name], err = senders[name].settings()
 			if err != nil {
 				return err
 			}

@@ -14,8 +14,8 @@ SELECT at, ward, bed FROM encounter_moves WHERE encounter_id = $1 ORDER BY seq;
 -- name: TimesReopened :many
 SELECT at FROM audit_entries WHERE encounter_id = @encounter_id::uuid AND action = 'encounter.discharge_cancelled';
 
--- name: AddWardSite :exec
-INSERT INTO ward_sites (ward, site) VALUES ($1, $2) ON CONFLICT DO NOTHING;
+-- name: WardsOfLiveStays :many
+SELECT DISTINCT ward FROM encounters WHERE status = 'active' AND NOT backfill;
 
--- name: SiteOfWard :one
-SELECT site FROM ward_sites WHERE ward = $1;
+-- name: LiveStaysOnWard :many
+SELECT id FROM encounters WHERE status = 'active' AND NOT backfill AND ward = $1;

@@ -10,18 +10,28 @@ import (
 	"github.com/google/uuid"
 )
 
-const addWardSite = `-- name: AddWardSite :exec
-INSERT INTO ward_sites (ward, site) VALUES ($1, $2) ON CONFLICT DO NOTHING
+const liveStaysOnWard = `-- name: LiveStaysOnWard :many
+SELECT id FROM encounters WHERE status = 'active' AND NOT backfill AND ward = $1
 `
 
-type AddWardSiteParams struct {
-	Ward string
-	Site string
-}
-
-func (q *Queries) AddWardSite(ctx context.Context, arg AddWardSiteParams) error {
-	_, err := q.db.Exec(ctx, addWardSite, arg.Ward, arg.Site)
-	return err
+func (q *Queries) LiveStaysOnWard(ctx context.Context, ward string) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, liveStaysOnWard, ward)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const moveStayEvents = `-- name: MoveStayEvents :exec
@@ -92,17 +102,6 @@ func (q *Queries) SaveStayEvent(ctx context.Context, arg SaveStayEventParams) er
 	return err
 }
 
-const siteOfWard = `-- name: SiteOfWard :one
-SELECT site FROM ward_sites WHERE ward = $1
-`
-
-func (q *Queries) SiteOfWard(ctx context.Context, ward string) (string, error) {
-	row := q.db.QueryRow(ctx, siteOfWard, ward)
-	var site string
-	err := row.Scan(&site)
-	return site, err
-}
-
 const stayEventsOfPatient = `-- name: StayEventsOfPatient :many
 SELECT id, encounter_id, apart, event FROM stay_events WHERE patient_id = $1 ORDER BY id
 `
@@ -156,6 +155,30 @@ func (q *Queries) TimesReopened(ctx context.Context, encounterID uuid.UUID) ([]t
 			return nil, err
 		}
 		items = append(items, at)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const wardsOfLiveStays = `-- name: WardsOfLiveStays :many
+SELECT DISTINCT ward FROM encounters WHERE status = 'active' AND NOT backfill
+`
+
+func (q *Queries) WardsOfLiveStays(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, wardsOfLiveStays)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var ward string
+		if err := rows.Scan(&ward); err != nil {
+			return nil, err
+		}
+		items = append(items, ward)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -134,11 +134,12 @@ func topicOf(bundle *care.Bundle) events.Topic {
 }
 
 func (s Service) chart(ctx context.Context, tx *postgres.Tx, bundle *care.Bundle) (care.Chart, error) {
-	charted := care.Chart{Sustain: s.Policy.Current().Rules.Sustain}
 	stay, err := chartdb.New(tx).GetEncounter(ctx, bundle.EncounterID)
+	if err != nil {
+		return care.Chart{}, fmt.Errorf("read encounter %s: %w", bundle.EncounterID, err)
+	}
+	charted := care.Chart{Sustain: s.Policy.For(stay.Encounter.Ward).Rules.Sustain}
 	switch {
-	case err != nil:
-		return charted, fmt.Errorf("read encounter %s: %w", bundle.EncounterID, err)
 	case stay.Encounter.Status == clinical.Cancelled:
 		charted.Ended = "the admission was cancelled"
 	case stay.Encounter.Disposition == clinical.Died:

@@ -119,7 +119,7 @@ func (p *Pager) describePatient(ctx context.Context, tx *postgres.Tx, page *Page
 	if page.Bed == "" || page.ReadmittedAs != nil || strings.EqualFold(page.Ward, intake.UnknownWard) {
 		page.MRN = stay.Patient.MRN
 	}
-	if p.Paging.Policy.Current().Paging.NamePatients {
+	if p.Paging.Policy.For(page.Ward).Paging.NamePatients {
 		page.PatientName = stay.Patient.Name
 	}
 	ordered, err := chartdb.New(tx).CurrentSettings(ctx, encounterID)

@@ -103,5 +103,6 @@ SELECT * FROM pages
 WHERE (created_at, id) > (@after_time::timestamptz, @after_id::uuid)
   AND (sqlc.narg(encounter_id)::uuid IS NULL OR encounter_id = sqlc.narg(encounter_id))
   AND (sqlc.narg(episode_id)::uuid IS NULL OR episode_id = sqlc.narg(episode_id))
-  AND (@ward::text = '' OR ward = @ward) AND (@status::text = '' OR status = @status)
+  AND (@ward::text = '' OR ward = @ward OR cardinality(@formerly::text[]) > 0 AND ward = ANY (@formerly))
+  AND (@status::text = '' OR status = @status)
 ORDER BY created_at, id LIMIT @row_limit;

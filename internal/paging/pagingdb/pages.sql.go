@@ -267,8 +267,9 @@ SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recip
 WHERE (created_at, id) > ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR encounter_id = $3)
   AND ($4::uuid IS NULL OR episode_id = $4)
-  AND ($5::text = '' OR ward = $5) AND ($6::text = '' OR status = $6)
-ORDER BY created_at, id LIMIT $7
+  AND ($5::text = '' OR ward = $5 OR cardinality($6::text[]) > 0 AND ward = ANY ($6))
+  AND ($7::text = '' OR status = $7)
+ORDER BY created_at, id LIMIT $8
 `
 
 type ListPagesParams struct {
@@ -277,6 +278,7 @@ type ListPagesParams struct {
 	EncounterID *uuid.UUID
 	EpisodeID   *uuid.UUID
 	Ward        string
+	Formerly    []string
 	Status      string
 	RowLimit    int32
 }
@@ -288,6 +290,7 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 		arg.EncounterID,
 		arg.EpisodeID,
 		arg.Ward,
+		arg.Formerly,
 		arg.Status,
 		arg.RowLimit,
 	)

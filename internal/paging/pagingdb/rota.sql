@@ -8,7 +8,7 @@ DELETE FROM rota_shifts WHERE id = $1;
 SELECT * FROM rota_shifts WHERE id > @after ORDER BY id LIMIT @row_limit;
 
 -- name: ShiftsCovering :many
-SELECT * FROM rota_shifts WHERE lower(ward) IN ('', lower(@ward::text)) ORDER BY id;
+SELECT * FROM rota_shifts WHERE (ward = '' OR ward = ANY (@spellings::text[])) ORDER BY id;
 
 -- name: InsertOverride :exec
 INSERT INTO rota_overrides (id, role, ward, person, email, phone, starts_at, ends_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
@@ -22,7 +22,7 @@ SELECT * FROM rota_overrides WHERE id = ANY (ARRAY(SELECT o.id FROM rota_overrid
 ORDER BY id LIMIT @row_limit;
 
 -- name: OverridesCovering :many
-SELECT * FROM rota_overrides WHERE lower(ward) IN ('', lower(@ward::text)) AND tstzrange(starts_at, ends_at) @> sqlc.arg(at)::timestamptz ORDER BY id;
+SELECT * FROM rota_overrides WHERE (ward = '' OR ward = ANY (@spellings::text[])) AND tstzrange(starts_at, ends_at) @> sqlc.arg(at)::timestamptz ORDER BY id;
 
 -- name: InsertRotaGap :exec
 INSERT INTO rota_gaps (episode_id, call, role, ward, at) VALUES ($1, $2, $3, $4, $5);

@@ -235,16 +235,16 @@ func (q *Queries) ListShifts(ctx context.Context, arg ListShiftsParams) ([]RotaS
 }
 
 const overridesCovering = `-- name: OverridesCovering :many
-SELECT id, role, ward, person, email, phone, starts_at, ends_at FROM rota_overrides WHERE lower(ward) IN ('', lower($1::text)) AND tstzrange(starts_at, ends_at) @> $2::timestamptz ORDER BY id
+SELECT id, role, ward, person, email, phone, starts_at, ends_at FROM rota_overrides WHERE (ward = '' OR ward = ANY ($1::text[])) AND tstzrange(starts_at, ends_at) @> $2::timestamptz ORDER BY id
 `
 
 type OverridesCoveringParams struct {
-	Ward string
-	At   time.Time
+	Spellings []string
+	At        time.Time
 }
 
 func (q *Queries) OverridesCovering(ctx context.Context, arg OverridesCoveringParams) ([]RotaOverride, error) {
-	rows, err := q.db.Query(ctx, overridesCovering, arg.Ward, arg.At)
+	rows, err := q.db.Query(ctx, overridesCovering, arg.Spellings, arg.At)
 	if err != nil {
 		return nil, err
 	}
@@ -297,11 +297,11 @@ func (q *Queries) RolesWithShifts(ctx context.Context) ([]escalation.Role, error
 }
 
 const shiftsCovering = `-- name: ShiftsCovering :many
-SELECT id, role, ward, person, email, phone, weekdays, start_minute, end_minute FROM rota_shifts WHERE lower(ward) IN ('', lower($1::text)) ORDER BY id
+SELECT id, role, ward, person, email, phone, weekdays, start_minute, end_minute FROM rota_shifts WHERE (ward = '' OR ward = ANY ($1::text[])) ORDER BY id
 `
 
-func (q *Queries) ShiftsCovering(ctx context.Context, ward string) ([]RotaShift, error) {
-	rows, err := q.db.Query(ctx, shiftsCovering, ward)
+func (q *Queries) ShiftsCovering(ctx context.Context, spellings []string) ([]RotaShift, error) {
+	rows, err := q.db.Query(ctx, shiftsCovering, spellings)
 	if err != nil {
 		return nil, err
 	}

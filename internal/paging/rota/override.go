@@ -34,7 +34,7 @@ func OverrideOf(row models.RotaOverride) Override {
 
 // AddOverride puts an override on the rota.
 func (r Rota) AddOverride(ctx context.Context, tx *postgres.Tx, by auth.Principal, override Override) (Override, error) {
-	post, err := r.check(override.Post)
+	post, err := r.check(ctx, tx, override.Post)
 	if err != nil {
 		return Override{}, err
 	}

@@ -18,6 +18,8 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/wards"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -51,7 +53,7 @@ type Post struct {
 }
 
 // check refuses a role that nothing pages: a misspelling would leave the real one vacant.
-func (r Rota) check(post Post) (Post, error) {
+func (r Rota) check(ctx context.Context, tx *postgres.Tx, post Post) (Post, error) {
 	roles := r.Policy.Current().Roles()
 	typed := strings.TrimSpace(string(post.Role))
 	found := slices.Index(roles, escalation.Role(typed))
@@ -61,7 +63,8 @@ func (r Rota) check(post Post) (Post, error) {
 	if found < 0 {
 		return post, problem.Invalid("role", "no step of the policy pages %q; its roles are %q", typed, roles)
 	}
-	return Post{Role: roles[found], Ward: strings.TrimSpace(post.Ward)}, nil
+	ward, err := wards.Register(ctx, tx, r.Policy.Current(), post.Ward, "")
+	return Post{Role: roles[found], Ward: ward}, err
 }
 
 // Holders are the people on call, by role. A vacant role is absent.
@@ -69,22 +72,29 @@ type Holders map[escalation.Role]Contact
 
 // OnCall says who holds each role for a ward at a time.
 func (r Rota) OnCall(ctx context.Context, db postgres.Querier, ward string, at time.Time) (Holders, error) {
-	shifts, err := pagingdb.New(db).ShiftsCovering(ctx, ward)
+	hospital := r.Policy.Current()
+	found, err := wards.Find(ctx, db, hospital, ward)
+	if err != nil {
+		return nil, err
+	}
+	shifts, err := pagingdb.New(db).ShiftsCovering(ctx, found.Spellings())
 	if err != nil {
 		return nil, fmt.Errorf("read the rota's shifts: %w", err)
 	}
-	overrides, err := pagingdb.New(db).OverridesCovering(ctx, pagingdb.OverridesCoveringParams{Ward: ward, At: at})
+	overrides, err := pagingdb.New(db).OverridesCovering(ctx, pagingdb.OverridesCoveringParams{Spellings: found.Spellings(), At: at})
 	if err != nil {
 		return nil, fmt.Errorf("read the rota's overrides: %w", err)
 	}
-	return resolve(shifts, overrides, at.In(r.Policy.Current().TimeZone.Location)), nil
+	return resolve(shifts, overrides, hospital, at), nil
 }
 
 // resolve lays a ward's entries over the hospital's, overrides over shifts, and newer over older.
-func resolve(shifts []models.RotaShift, overrides []models.RotaOverride, local time.Time) Holders {
+// A ward's shift goes by its clocks, and one for every ward by the hospital's.
+func resolve(shifts []models.RotaShift, overrides []models.RotaOverride, hospital *policy.Policy, at time.Time) Holders {
 	holders := Holders{}
 	for _, forWard := range []bool{false, true} {
 		for _, shift := range shifts {
+			local := at.In(hospital.For(shift.Ward).TimeZone.Location)
 			if (shift.Ward != "") == forWard && covers(shift, local) {
 				holders[shift.Role] = Contact{shift.Person, shift.Email, shift.Phone}
 			}

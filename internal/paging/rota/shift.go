@@ -23,7 +23,7 @@ type Day string
 // week is in the order of time.Weekday.
 var week = []Day{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
 
-// Clock is a time of day on the hospital's clocks, such as "08:00".
+// Clock is a time of day, such as "08:00".
 type Clock string
 
 const minutesInDay = 24 * 60
@@ -47,7 +47,7 @@ type Shift struct {
 	Post
 	Person Contact `json:"person"`
 	Days   []Day   `json:"days,omitempty" enum:"mon,tue,wed,thu,fri,sat,sun" doc:"The days on which it starts. Defaults to every day."`
-	Start  Clock   `json:"start" example:"08:00" doc:"In the hospital's time zone."`
+	Start  Clock   `json:"start" example:"08:00" doc:"In the ward's time zone, or without a ward the hospital's."`
 	End    Clock   `json:"end" example:"20:00" doc:"A time that is not after the start is on the next day."`
 }
 
@@ -78,7 +78,7 @@ func covers(shift models.RotaShift, local time.Time) bool {
 
 // AddShift puts a shift on the rota.
 func (r Rota) AddShift(ctx context.Context, tx *postgres.Tx, by auth.Principal, shift Shift) (Shift, error) {
-	post, err := r.check(shift.Post)
+	post, err := r.check(ctx, tx, shift.Post)
 	if err != nil {
 		return Shift{}, err
 	}

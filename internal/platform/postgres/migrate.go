@@ -43,7 +43,8 @@ func (d *DB) migrateTo(ctx context.Context, version int64) (applied int, err err
 	if err != nil {
 		return 0, err
 	}
-	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(d.Pool), files, goose.WithSessionLocker(locker))
+	options := []goose.ProviderOption{goose.WithSessionLocker(locker), goose.WithGoMigrations(mergeWardSpellings)}
+	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(d.Pool), files, options...)
 	if err != nil {
 		return 0, fmt.Errorf("read the migrations: %w", err)
 	}

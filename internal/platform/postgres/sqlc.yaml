@@ -14,6 +14,7 @@ sql:
         omit_sqlc_version: true
         initialisms: [id, mrn, url, fhir, yaml]
   - {<<: *capability, queries: ../policies/policiesdb, gen: {go: {<<: *go, out: ../policies/policiesdb}}}
+  - {<<: *capability, queries: ../wards/wardsdb, gen: {go: {<<: *go, out: ../wards/wardsdb}}}
   - {<<: *capability, queries: ../../chart/chartdb, gen: {go: {<<: *go, out: ../../chart/chartdb}}}
   - {<<: *capability, queries: ../../intake/intakedb, gen: {go: {<<: *go, out: ../../intake/intakedb}}}
   - {<<: *capability, queries: ../../monitor/alerts/alertsdb, gen: {go: {<<: *go, out: ../../monitor/alerts/alertsdb}}}
@@ -42,6 +43,7 @@ sql:
     queries:
       - postgresdb
       - ../policies/policiesdb
+      - ../wards/wardsdb
       - ../../chart/chartdb
       - ../../intake/intakedb
       - ../../monitor/alerts/alertsdb

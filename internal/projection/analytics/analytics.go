@@ -4,6 +4,7 @@ package analytics
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/wards"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/projection/analytics/analyticsdb"
 )
@@ -80,7 +83,7 @@ func per100(count, base float64) *float64 {
 func rounded(number float64) float64 { return math.Round(number*100) / 100 }
 
 // Wards measures a period. The figures name no patient.
-func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Figures, error) {
+func Wards(ctx context.Context, database *postgres.DB, hospital *policy.Policy, scope Scope) (Figures, error) {
 	now := postgres.Now()
 	if scope.To.IsZero() || scope.To.After(now) {
 		scope.To = now
@@ -93,11 +96,20 @@ func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Figures, er
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
+	known, err := wards.ReadAll(ctx, database, hospital)
+	if err != nil {
+		return Figures{}, err
+	}
+	scope.Ward = known.Name(scope.Ward)
+	renamed, err := json.Marshal(known.Renamed())
+	if err != nil {
+		return Figures{}, fmt.Errorf("encode the wards' names: %w", err)
+	}
 	measured := wardsByName{}
-	for _, add := range []func(context.Context, *analyticsdb.Queries, Scope) error{
+	for _, add := range []func(context.Context, *analyticsdb.Queries, selection) error{
 		measured.addPatientDays, measured.addAlerts, measured.addAnswers, measured.addRounds, measured.addBundles,
 	} {
-		if err := add(ctx, analyticsdb.New(postgres.ByValue(database)), scope); err != nil {
+		if err := add(ctx, analyticsdb.New(postgres.ByValue(database)), selection{scope, renamed}); err != nil {
 			return Figures{}, fmt.Errorf("measure the wards: %w", err)
 		}
 	}
@@ -114,6 +126,12 @@ func Wards(ctx context.Context, database *postgres.DB, scope Scope) (Figures, er
 	return figures, nil
 }
 
+// selection is a scope with today's names for the wards, as JSON.
+type selection struct {
+	Scope
+	renamed []byte
+}
+
 type wardsByName map[string]*Ward
 
 func (w wardsByName) named(name string) *Ward {
@@ -123,8 +141,8 @@ func (w wardsByName) named(name string) *Ward {
 	return w[name]
 }
 
-func (w wardsByName) addPatientDays(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
-	rows, err := queries.WardPatientDays(ctx, analyticsdb.WardPatientDaysParams{Since: scope.From, Until: scope.To})
+func (w wardsByName) addPatientDays(ctx context.Context, queries *analyticsdb.Queries, scope selection) error {
+	rows, err := queries.WardPatientDays(ctx, analyticsdb.WardPatientDaysParams{Renamed: scope.renamed, Since: scope.From, Until: scope.To})
 	if err != nil {
 		return err
 	}
@@ -134,8 +152,8 @@ func (w wardsByName) addPatientDays(ctx context.Context, queries *analyticsdb.Qu
 	return nil
 }
 
-func (w wardsByName) addAlerts(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
-	rows, err := queries.WardAlerts(ctx, analyticsdb.WardAlertsParams{Since: scope.From, Until: scope.To})
+func (w wardsByName) addAlerts(ctx context.Context, queries *analyticsdb.Queries, scope selection) error {
+	rows, err := queries.WardAlerts(ctx, analyticsdb.WardAlertsParams{Renamed: scope.renamed, Since: scope.From, Until: scope.To})
 	if err != nil {
 		return err
 	}
@@ -145,8 +163,8 @@ func (w wardsByName) addAlerts(ctx context.Context, queries *analyticsdb.Queries
 	return nil
 }
 
-func (w wardsByName) addAnswers(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
-	rows, err := queries.WardAnswers(ctx, analyticsdb.WardAnswersParams{Since: scope.From, Until: scope.To})
+func (w wardsByName) addAnswers(ctx context.Context, queries *analyticsdb.Queries, scope selection) error {
+	rows, err := queries.WardAnswers(ctx, analyticsdb.WardAnswersParams{Renamed: scope.renamed, Since: scope.From, Until: scope.To})
 	if err != nil {
 		return err
 	}
@@ -161,8 +179,8 @@ func (w wardsByName) addAnswers(ctx context.Context, queries *analyticsdb.Querie
 	return nil
 }
 
-func (w wardsByName) addRounds(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
-	rows, err := queries.WardRounds(ctx, analyticsdb.WardRoundsParams{Since: scope.From, Until: scope.To})
+func (w wardsByName) addRounds(ctx context.Context, queries *analyticsdb.Queries, scope selection) error {
+	rows, err := queries.WardRounds(ctx, analyticsdb.WardRoundsParams{Renamed: scope.renamed, Since: scope.From, Until: scope.To})
 	if err != nil {
 		return err
 	}
@@ -172,8 +190,8 @@ func (w wardsByName) addRounds(ctx context.Context, queries *analyticsdb.Queries
 	return nil
 }
 
-func (w wardsByName) addBundles(ctx context.Context, queries *analyticsdb.Queries, scope Scope) error {
-	rows, err := queries.WardBundles(ctx, analyticsdb.WardBundlesParams{Since: scope.From, Until: scope.To, Now: postgres.Now()})
+func (w wardsByName) addBundles(ctx context.Context, queries *analyticsdb.Queries, scope selection) error {
+	rows, err := queries.WardBundles(ctx, analyticsdb.WardBundlesParams{Renamed: scope.renamed, Since: scope.From, Until: scope.To, Now: postgres.Now()})
 	if err != nil {
 		return err
 	}

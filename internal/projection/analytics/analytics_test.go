@@ -28,7 +28,7 @@ const day = 24 * time.Hour
 var by = scoringtest.Physician
 
 func measure(t *testing.T, h *scoringtest.Hospital, scope analytics.Scope) []analytics.Ward {
-	report, err := analytics.Wards(t.Context(), h.DB, scope)
+	report, err := analytics.Wards(t.Context(), h.DB, h.Policy.Current(), scope)
 	require.NoError(t, err)
 	return report.Wards
 }
@@ -73,7 +73,7 @@ func TestPatientDaysFollowMovesAndStopAtThePeriodsEnds(t *testing.T) {
 	lastWeek := measure(t, h, analytics.Scope{Ward: "4B", To: time.Now().Add(day)})
 	require.Len(t, lastWeek, 1)
 	assert.Equal(t, 7.0, lastWeek[0].PatientDays)
-	_, err := analytics.Wards(ctx, h.DB, analytics.Scope{From: time.Now().Add(day)})
+	_, err := analytics.Wards(ctx, h.DB, h.Policy.Current(), analytics.Scope{From: time.Now().Add(day)})
 	assert.True(t, problem.Is(err, problem.KindInvalid))
 }
 

@@ -90,6 +90,10 @@ func (b buckets) commonest() []FacetCount {
 			values = append(values, FacetCount{Value: bucket.Key, Count: count})
 		}
 	}
-	slices.SortFunc(values, func(a, b FacetCount) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Value, b.Value)) })
+	slices.SortFunc(values, commonestFirst)
 	return values[:min(len(values), mostValues)]
+}
+
+func commonestFirst(a, b FacetCount) int {
+	return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Value, b.Value))
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -22,6 +24,7 @@ const findTimeout = 5 * time.Second
 type Finder struct {
 	Server *Server
 	DB     *postgres.DB
+	Policy *policies.Live
 }
 
 // Found is a page of documents. Its counts are of every page.
@@ -41,12 +44,20 @@ func (f Finder) Find(ctx context.Context, by auth.Principal, query Query) (Found
 	if f.Server == nil {
 		return Found{}, problem.Unavailable("search is unavailable: this Vigil was started without --search")
 	}
+	ward, err := wards.Find(ctx, f.DB, f.Policy.Current(), query.Ward)
+	if err != nil {
+		return Found{}, err
+	}
+	query.spellings = ward.Spellings()
 	found, err := f.Server.find(ctx, query)
 	if errors.Is(err, ErrUnavailable) {
 		slog.Warn("a search failed", "error", err)
 		return Found{}, problem.Unavailable("search is unavailable, because its server is down or still starting; scores and pages do not depend on it")
 	}
 	if err != nil {
+		return Found{}, err
+	}
+	if err := f.nameWards(ctx, &found); err != nil {
 		return Found{}, err
 	}
 	return found, f.DB.InTx(ctx, func(tx *postgres.Tx) error {

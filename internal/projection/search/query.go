@@ -42,6 +42,9 @@ type Query struct {
 	Size int
 	// After is the Next of the page before.
 	After *Position
+
+	// spellings are those that documents can have for Ward.
+	spellings []string
 }
 
 func (q Query) check() error {
@@ -94,9 +97,7 @@ func (q Query) clauses() object {
 
 func (q Query) filters() []object {
 	filters := slices.Concat(anyOf("status", q.Statuses), anyOf("severity", q.Severities), anyOf("rule", q.Rules), anyOf("measure", q.Measures))
-	if q.Ward != "" {
-		filters = append(filters, object{"term": object{"ward": q.Ward}})
-	}
+	filters = append(filters, anyOf("ward", q.spellings)...)
 	if q.EncounterID != uuid.Nil {
 		filters = append(filters, object{"term": object{"encounter_id": q.EncounterID}})
 	}

@@ -38,7 +38,7 @@ type Query struct {
 	Limit       int32
 }
 
-// Read gives entries, with any time in their text in the hospital's zone. The caller audits the read.
+// Read gives entries, with any time in their text in the zone. The caller audits the read.
 func Read(ctx context.Context, db postgres.Querier, zone *time.Location, query Query) ([]Entry, error) {
 	rows, err := timelinedb.New(postgres.ByValue(db)).StayTimeline(ctx, timelinedb.StayTimelineParams{
 		EncounterID: query.EncounterID, AfterTime: query.After.At, AfterPlace: query.After.Place, NewestFirst: query.NewestFirst,

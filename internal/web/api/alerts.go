@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -144,9 +145,13 @@ func (r routes) listAlerts(ctx context.Context, by auth.Principal, in *alertQuer
 	if err != nil {
 		return nil, err
 	}
+	ward, err := wards.Find(ctx, r.db, r.policy.Current(), in.Ward)
+	if err != nil {
+		return nil, err
+	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[events.Alert], err error) {
 		rows, err := alertsdb.New(postgres.ByValue(tx)).ListAlerts(ctx, alertsdb.ListAlertsParams{
-			After: after, EncounterID: optional(in.EncounterID), Status: in.Status, Ward: in.Ward, RowLimit: in.Fetch(),
+			After: after, EncounterID: optional(in.EncounterID), Status: in.Status, Ward: ward.Name, Formerly: ward.Formerly, RowLimit: in.Fetch(),
 		})
 		if err != nil {
 			return list, err

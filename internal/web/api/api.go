@@ -49,6 +49,7 @@ func Register(router *web.Router, senders *postgres.DB, hospital *policies.Live)
 	r.treatmentCodes(router)
 	r.pages(router)
 	r.rota(router)
+	r.wards(router)
 	r.audit(router)
 }
 

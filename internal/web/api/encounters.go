@@ -17,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -188,10 +189,14 @@ func (r routes) admit(ctx context.Context, by auth.Principal, in *admitRequest) 
 
 func (r routes) listEncounters(ctx context.Context, by auth.Principal, in *encounterQuery) (*web.Reply[web.List[Encounter]], error) {
 	position := func(e Encounter) uuid.UUID { return e.ID }
+	ward, err := wards.Find(ctx, r.db, r.policy.Current(), in.Ward)
+	if err != nil {
+		return nil, err
+	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (web.List[Encounter], error) {
 		list, err := web.ListPage(in.ListParams, uuid.Nil, web.Itself, position, func(after uuid.UUID) ([]Encounter, error) {
 			rows, err := chartdb.New(postgres.ByValue(tx)).ListEncounters(ctx, chartdb.ListEncountersParams{
-				After: after, MRN: in.MRN, Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch(),
+				After: after, MRN: in.MRN, Ward: ward.Name, Formerly: ward.Formerly, Status: in.Status, RowLimit: in.Fetch(),
 			})
 			if err != nil {
 				return nil, fmt.Errorf("list encounters: %w", err)

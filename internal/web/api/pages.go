@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
@@ -202,10 +203,14 @@ func (r routes) listPages(ctx context.Context, by auth.Principal, in *pageQuery)
 	if err != nil {
 		return nil, err
 	}
+	ward, err := wards.Find(ctx, r.db, r.policy.Current(), in.Ward)
+	if err != nil {
+		return nil, err
+	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[Page], err error) {
 		rows, err := pagingdb.New(postgres.ByValue(tx)).ListPages(ctx, pagingdb.ListPagesParams{
 			AfterTime: after.At, AfterID: after.ID, EncounterID: optional(in.EncounterID), EpisodeID: optional(in.EpisodeID),
-			Ward: in.Ward, Status: in.Status, RowLimit: in.Fetch(),
+			Ward: ward.Name, Formerly: ward.Formerly, Status: in.Status, RowLimit: in.Fetch(),
 		})
 		if err != nil {
 			return list, err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -57,14 +56,18 @@ func (r routes) rota(router *web.Router) {
 		})
 }
 
-// Duties has each of the policy's roles, with whoever holds it on a ward at a time.
+// Duties has each role that a ward's steps name, or without a ward that any do, with whoever holds it at a time.
 func Duties(ctx context.Context, db *postgres.DB, hospital *policies.Live, ward string, at time.Time) ([]Duty, error) {
-	holders, err := rota.Rota{Policy: hospital}.OnCall(ctx, db, strings.TrimSpace(ward), at)
+	holders, err := rota.Rota{Policy: hospital}.OnCall(ctx, db, ward, at)
 	if err != nil {
 		return nil, err
 	}
+	roles := hospital.Current().Roles()
+	if ward != "" {
+		roles = hospital.For(ward).Paging.Roles()
+	}
 	var duties []Duty
-	for _, role := range hospital.Current().Roles() {
+	for _, role := range roles {
 		duty := Duty{Role: role}
 		if person, held := holders[role]; held {
 			duty.Person = &person

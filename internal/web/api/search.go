@@ -59,7 +59,7 @@ func RegisterSearch(router *web.Router, finder search.Finder, measured *postgres
 		Route: "GET /analytics/wards", Summary: "Measure each ward's alerts, observations and bundles", Roles: web.Staff,
 	},
 		func(ctx context.Context, _ auth.Principal, in *analyticsQuery) (*web.Reply[analytics.Figures], error) {
-			return web.ReplyWith(analytics.Wards(ctx, measured, analytics.Scope(*in)))
+			return web.ReplyWith(analytics.Wards(ctx, measured, finder.Policy.Current(), analytics.Scope(*in)))
 		})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -103,7 +104,7 @@ func (r summaryRoutes) readAs(format discharge.Format) func(context.Context, aut
 			return nil, err
 		}
 		linkPrevious(&summary.Body, "/"+string(format))
-		body, err := summary.Body.Write(format, r.service.Policy.Current().TimeZone.Location)
+		body, err := summary.Body.Write(format, summary.Body.Zone(r.service.Policy.Current()))
 		if err != nil {
 			return nil, err
 		}
@@ -124,16 +125,21 @@ func (r summaryRoutes) editNotes(ctx context.Context, by auth.Principal, in *Wit
 }
 
 func (r summaryRoutes) listUnsigned(ctx context.Context, by auth.Principal, in *draftQuery) (*web.Reply[web.List[UnsignedSummary]], error) {
-	return web.ReplyWith(ListUnsigned(ctx, r.db, by, in.Ward, in.ListParams))
+	ward, err := wards.Find(ctx, r.db, r.service.Policy.Current(), in.Ward)
+	if err != nil {
+		return nil, err
+	}
+	return web.ReplyWith(ListUnsigned(ctx, r.db, by, ward, in.ListParams))
 }
 
 // ListUnsigned lists a ward's drafts, or every ward's, and audits the read of each.
-func ListUnsigned(ctx context.Context, db *postgres.DB, by auth.Principal, ward string, params web.ListParams) (web.List[UnsignedSummary], error) {
+func ListUnsigned(ctx context.Context, db *postgres.DB, by auth.Principal, ward wards.Filter, params web.ListParams) (web.List[UnsignedSummary], error) {
 	view := func(row dischargedb.ListDraftSummariesRow) UnsignedSummary { return UnsignedSummary(row) }
 	position := func(row dischargedb.ListDraftSummariesRow) uuid.UUID { return row.EncounterID }
 	return web.Transact(ctx, db, func(tx *postgres.Tx) (web.List[UnsignedSummary], error) {
 		list, err := web.ListPage(params, uuid.Nil, view, position, func(after uuid.UUID) ([]dischargedb.ListDraftSummariesRow, error) {
-			return dischargedb.New(tx).ListDraftSummaries(ctx, dischargedb.ListDraftSummariesParams{After: after, Ward: ward, RowLimit: params.Fetch()})
+			query := dischargedb.ListDraftSummariesParams{After: after, Ward: ward.Name, Formerly: ward.Formerly, RowLimit: params.Fetch()}
+			return dischargedb.New(tx).ListDraftSummaries(ctx, query)
 		})
 		if err != nil {
 			return list, err

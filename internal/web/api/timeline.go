@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/projection/timeline"
@@ -22,7 +24,12 @@ func (r routes) listTimeline(ctx context.Context, by auth.Principal, in *OfStay)
 	view := func(entry timeline.Entry) TimelineEntry { return TimelineEntry(entry) }
 	position := func(entry timeline.Entry) timeline.Position { return entry.Position }
 	query := func(tx *postgres.Tx, after timeline.Position) ([]timeline.Entry, error) {
-		return timeline.Read(ctx, tx, r.policy.Current().TimeZone.Location, timeline.Query{EncounterID: in.ID, After: after, Limit: in.Fetch()})
+		stay, err := chartdb.New(tx).GetEncounter(ctx, in.ID)
+		if err != nil {
+			return nil, fmt.Errorf("read encounter %s: %w", in.ID, err)
+		}
+		zone := r.policy.For(stay.Encounter.Ward).TimeZone.Location
+		return timeline.Read(ctx, tx, zone, timeline.Query{EncounterID: in.ID, After: after, Limit: in.Fetch()})
 	}
 	return listOfStay(ctx, r.db, by, "timeline.read", *in, view, position, query)
 }

@@ -32,7 +32,7 @@ type figure func(analytics.Ward) (value *float64, basis string)
 func (b *Board) loadAnalytics(r *http.Request) (analyticsPage, error) {
 	shown := analyticsPage{Choices: []int{1, 7, 30, 90}}
 	shown.Days = chosenNumber(r, "days", shown.Choices, 7)
-	figures, err := analytics.Wards(r.Context(), b.Analytics, analytics.Scope{From: postgres.Now().AddDate(0, 0, -shown.Days)})
+	figures, err := analytics.Wards(r.Context(), b.Analytics, b.Policy.Current(), analytics.Scope{From: postgres.Now().AddDate(0, 0, -shown.Days)})
 	if err != nil {
 		return shown, err
 	}

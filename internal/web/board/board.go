@@ -6,11 +6,9 @@ import (
 	"embed"
 	"html/template"
 	"io"
-	"io/fs"
 	"maps"
 	"net/http"
 	"net/url"
-	"path"
 	"strings"
 	"time"
 
@@ -55,7 +53,7 @@ type Board struct {
 	Reports    *reportapi.Reader
 	Operations Operations
 
-	templates map[string]*template.Template
+	templates *zonedTemplates
 	watcher   *watcher
 	viewings  *viewings
 }
@@ -76,16 +74,6 @@ func (b *Board) Register() {
 		b.reportRoutes()
 	}
 	b.Router.Stream("GET /live", watchers, http.HandlerFunc(b.streamChanges))
-}
-
-// parseTemplates gives each page its own set, since each defines "main".
-func (b *Board) parseTemplates() {
-	shared := template.Must(template.New("").Funcs(b.formats()).ParseFS(files, "templates/shared/*.html"))
-	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
-	b.templates = map[string]*template.Template{}
-	for _, name := range names {
-		b.templates[path.Base(name)] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
-	}
 }
 
 // frame is what every page has around it.
@@ -155,7 +143,7 @@ func render[Content any](b *Board, w http.ResponseWriter, r *http.Request, statu
 
 // renderView writes nothing unless the whole page renders: half a board would hide patients.
 func renderView[Content any](b *Board, w http.ResponseWriter, status int, name string, shown view[Content]) error {
-	html, err := execute(b.templates[name+".html"], "layout", shown)
+	html, err := layOut(b, name+".html", shown)
 	if err != nil {
 		return err
 	}
@@ -168,7 +156,7 @@ func renderView[Content any](b *Board, w http.ResponseWriter, status int, name s
 func (b *Board) frameOf(r *http.Request) frame {
 	return frame{
 		By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(),
-		Now: postgres.Now(), Zone: b.Policy.Current().TimeZone.String(), Demo: b.Demo, Reports: b.Reports != nil,
+		Now: postgres.Now(), Demo: b.Demo, Reports: b.Reports != nil,
 	}
 }
 

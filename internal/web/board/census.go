@@ -9,6 +9,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
@@ -17,6 +18,7 @@ const mostOnOneBoard = 1000
 
 // census is who is on the boards at one look, with stamps that tell what has changed since another.
 type census struct {
+	hospital     *policy.Policy
 	wards        []boarddb.BoardWardsRow
 	stays        []boarddb.BoardStampsRow
 	noticesStamp int64
@@ -29,7 +31,7 @@ type duties map[escalation.Role][]string
 
 func (r reader) takeCensus(ctx context.Context, scopes []scope) (*census, error) {
 	queries := boarddb.New(r.db)
-	found := &census{}
+	found := &census{hospital: r.policy.Current()}
 	var err error
 	found.wards, err = queries.BoardWards(ctx)
 	if err != nil {
@@ -94,12 +96,17 @@ func (c *census) tooMany(watched scope) bool {
 	return patients > mostOnOneBoard
 }
 
+// isOn holds for a screen that was opened before the policy renamed its ward.
+func (c *census) isOn(watched scope, ward string) bool {
+	return watched.ward == "" || c.hospital.IsSameWard(watched.ward, ward)
+}
+
 func (c *census) wardsOf(watched scope) (wards []string) {
 	if c.tooMany(watched) {
 		return nil
 	}
 	for _, row := range c.wards {
-		if watched.ward == "" || row.Ward == watched.ward {
+		if c.isOn(watched, row.Ward) {
 			wards = append(wards, row.Ward)
 		}
 	}
@@ -133,7 +140,7 @@ func (c *census) staysOf(watched scope) (stays []boarddb.BoardStampsRow) {
 		return nil
 	}
 	for _, stay := range c.stays {
-		if stay.Live && (watched.ward == "" || stay.Ward == watched.ward) {
+		if stay.Live && c.isOn(watched, stay.Ward) {
 			stays = append(stays, stay)
 		}
 	}

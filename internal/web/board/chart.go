@@ -131,7 +131,7 @@ func (b *Board) loadChart(ctx context.Context, p *patient, span time.Duration) (
 	if times.end.Sub(times.start) < 5*time.Minute {
 		times.start = times.end.Add(-5 * time.Minute)
 	}
-	drawn := &observationChart{Table: p.Table, Ticks: times.ticks(b.Policy.Current().TimeZone.Location)}
+	drawn := &observationChart{Table: p.Table, Ticks: times.ticks(b.Policy.For(p.Ward).TimeZone.Location)}
 	for _, table := range tables {
 		scores, err := queries.ChartScores(ctx, boarddb.ChartScoresParams{EncounterID: p.ID, Name: table.Name, Since: since, Slot: slot})
 		if err != nil {

@@ -17,8 +17,8 @@ import (
 
 var separators = strings.NewReplacer("cns", "central nervous system", "cpap", "CPAP", "bipap", "BiPAP", "_", " ")
 
-func (b *Board) formats() template.FuncMap {
-	local := func(at time.Time) time.Time { return at.In(b.Policy.Current().TimeZone.Location) }
+func (b *Board) formats(zone *time.Location) template.FuncMap {
+	local := func(at time.Time) time.Time { return at.In(zone) }
 	return template.FuncMap{
 		"clock": func(at time.Time) string { return local(at).Format("15:04") },
 		"when": func(at time.Time) string {

@@ -11,10 +11,10 @@ import (
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
-	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
 func (b *Board) hospitalRoutes() {
@@ -26,8 +26,8 @@ func (b *Board) hospitalRoutes() {
 	page(b, "GET /analytics", web.Staff, "analytics", b.loadAnalytics)
 }
 
-func (b *Board) loadWardNames(r *http.Request) ([]boarddb.BoardWardsRow, error) {
-	return boarddb.New(b.DB).BoardWards(r.Context())
+func (b *Board) loadWardNames(r *http.Request) ([]wards.Summary, error) {
+	return wards.List(r.Context(), b.DB, b.Policy.Current())
 }
 
 // loadSearch gives nil until something has been asked for.
@@ -50,7 +50,7 @@ func (b *Board) loadSearch(r *http.Request) (*api.SearchResults, error) {
 }
 
 func (b *Board) loadUnsigned(r *http.Request) (web.List[api.UnsignedSummary], error) {
-	return api.ListUnsigned(r.Context(), b.DB, web.Principal(r.Context()), "", listParams(r, longList))
+	return api.ListUnsigned(r.Context(), b.DB, web.Principal(r.Context()), wards.Filter{}, listParams(r, longList))
 }
 
 type rotaPage struct {

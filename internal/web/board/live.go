@@ -24,7 +24,7 @@ func (b *Board) Run(ctx context.Context) { b.watcher.run(ctx) }
 
 // streamChanges ends at any failure. The page then connects again, and says that it is cut off until it has caught up.
 func (b *Board) streamChanges(w http.ResponseWriter, r *http.Request) {
-	watched, err := streamScope(r)
+	watched, err := b.streamScope(r)
 	if err != nil {
 		web.WriteError(w, r, err)
 		return

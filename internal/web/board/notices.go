@@ -9,6 +9,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/ops/canary"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
@@ -28,7 +29,11 @@ type notices struct {
 
 // loadNotices gives a ward's notices, and those that belong to no ward.
 func (r reader) loadNotices(ctx context.Context, ward string) (found notices, err error) {
-	rows, err := boarddb.New(r.db).BoardNotices(ctx, boarddb.BoardNoticesParams{Ward: ward, MostReminders: mostReminders})
+	named, err := wards.Find(ctx, r.db, r.policy.Current(), ward)
+	if err != nil {
+		return found, err
+	}
+	rows, err := boarddb.New(r.db).BoardNotices(ctx, boarddb.BoardNoticesParams{Ward: ward, Spellings: named.Spellings(), MostReminders: mostReminders})
 	if err != nil {
 		return found, fmt.Errorf("read the notices: %w", err)
 	}

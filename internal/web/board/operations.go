@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/web"
@@ -43,6 +45,8 @@ type healthPage struct {
 	Lags    []health.GroupLag
 	Notices notices
 	Cases   []recovery.RecordCount
+	// Unknown are the wards with patients that the policy does not name, or whose site it does not.
+	Unknown []wards.Summary
 }
 
 func (b *Board) operationsRoutes() {
@@ -73,6 +77,11 @@ func (b *Board) loadHealth(r *http.Request) (healthPage, error) {
 	if err != nil {
 		return shown, err
 	}
+	all, err := wards.List(ctx, b.DB, b.Policy.Current())
+	if err != nil {
+		return shown, err
+	}
+	shown.Unknown = slices.DeleteFunc(all, func(ward wards.Summary) bool { return ward.Patients == 0 || ward.Known && ward.UnknownSite == "" })
 	shown.Cases, err = b.Cases.CountRecords(ctx)
 	return shown, err
 }

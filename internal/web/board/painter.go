@@ -2,7 +2,6 @@ package board
 
 import (
 	"context"
-	"html/template"
 	"maps"
 	"slices"
 	"time"
@@ -21,7 +20,7 @@ const unstampedLasts = 5 * time.Second
 // painter draws boards. It keeps what it has read and rendered, so that a look costs only what has changed.
 type painter struct {
 	reader    reader
-	templates map[string]*template.Template
+	templates *zonedTemplates
 
 	rows map[uuid.UUID]*row
 	// policy is the one that the rows were read under. It has a say in their units and scores, and no stamp shows it.
@@ -74,7 +73,7 @@ func (t *tally) add(p *patient) {
 	}
 }
 
-func newPainter(read reader, templates map[string]*template.Template) *painter {
+func newPainter(read reader, templates *zonedTemplates) *painter {
 	return &painter{
 		reader: read, templates: templates,
 		rows: map[uuid.UUID]*row{}, notices: map[string]notices{}, onCall: map[string]rota.Holders{},
@@ -161,10 +160,9 @@ func (p *painter) draw(ctx context.Context, watched scope, found *census) (drawi
 	if watched.kind == myBoard {
 		top.Duties = found.dutiesOf(watched.person)
 	}
-	page := p.templates[watched.kind.page()]
 	for _, stay := range found.staysOf(watched) {
 		shown := p.rows[stay.ID]
-		html, err := shown.render(page, top.Wall)
+		html, err := shown.render(p.templateOn(stay.Ward, watched.kind), top.Wall)
 		if err != nil {
 			return drawn, err
 		}
@@ -173,7 +171,7 @@ func (p *painter) draw(ctx context.Context, watched scope, found *census) (drawi
 		top.Tally.add(shown.patient)
 	}
 	slices.SortFunc(drawn.lines, func(a, b line) int { return byRisk(a.patient, b.patient) })
-	drawn.overview, err = execute(page, "overview", top)
+	drawn.overview, err = execute(p.templateOn(watched.ward, watched.kind), "overview", top)
 	return drawn, err
 }
 

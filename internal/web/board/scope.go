@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
@@ -33,7 +34,7 @@ type scope struct {
 	stay   uuid.UUID
 }
 
-func scopeOf(r *http.Request, shows kind) (scope, error) {
+func (b *Board) scopeOf(r *http.Request, shows kind) (scope, error) {
 	watched := scope{kind: shows}
 	// The watcher serves everyone, so it must not be given text that Postgres refuses.
 	err := web.CheckQuery(r)
@@ -42,7 +43,11 @@ func scopeOf(r *http.Request, shows kind) (scope, error) {
 	}
 	switch shows {
 	case wardBoard, wallBoard:
-		watched.ward = r.URL.Query().Get("ward")
+		ward, err := wards.Find(r.Context(), b.DB, b.Policy.Current(), r.URL.Query().Get("ward"))
+		if err != nil {
+			return watched, err
+		}
+		watched.ward = ward.Name
 	case myBoard:
 		watched.person = web.Principal(r.Context()).Name
 	case oneStay:
@@ -57,7 +62,7 @@ func scopeOf(r *http.Request, shows kind) (scope, error) {
 }
 
 // streamScope gives names only to a stream that asks for them, and may have them.
-func streamScope(r *http.Request) (scope, error) {
+func (b *Board) streamScope(r *http.Request) (scope, error) {
 	shows := cmp.Or(kind(r.URL.Query().Get("board")), wallBoard)
 	if r.URL.Query().Get("stay") != "" {
 		shows = oneStay
@@ -66,5 +71,5 @@ func streamScope(r *http.Request) (scope, error) {
 	if shows != wallBoard && !by.Is(web.Clinical...) {
 		return scope{}, problem.Forbidden("the %s role may watch only a wall board", by.Role)
 	}
-	return scopeOf(r, shows)
+	return b.scopeOf(r, shows)
 }

@@ -122,7 +122,7 @@ func (b *Board) loadStay(r *http.Request) (stayPage, error) {
 		return stay, err
 	}
 	newest := timeline.Query{EncounterID: stay.ID, NewestFirst: true, Limit: timelineEntries}
-	stay.Timeline, err = timeline.Read(ctx, b.DB, b.Policy.Current().TimeZone.Location, newest)
+	stay.Timeline, err = timeline.Read(ctx, b.DB, b.Policy.For(stay.Ward).TimeZone.Location, newest)
 	if err != nil {
 		return stay, err
 	}

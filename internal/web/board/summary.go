@@ -48,7 +48,7 @@ func (b *Board) loadSummaryVersion(r *http.Request) (summaryPage, error) {
 	if err != nil {
 		return summaryPage{}, err
 	}
-	zone := b.Policy.Current().TimeZone.Location
+	zone := b.Policy.For(stay.Ward).TimeZone.Location
 	return web.Transact(ctx, b.DB, func(tx *postgres.Tx) (shown summaryPage, err error) {
 		read := func(version int) (discharge.Summary, error) {
 			return b.Summaries.Read(ctx, tx, web.Principal(ctx), stay.ID, version)

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -15,17 +16,17 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/testkit/templatetest"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
-	"github.com/vigil-health/vigil/internal/web/board/boarddb"
 )
 
 // contents has what each page's loader gives it.
 var contents = map[string]any{
-	"admit.html":      view[[]boarddb.BoardWardsRow]{},
+	"admit.html":      view[[]wards.Summary]{},
 	"analytics.html":  view[analyticsPage]{},
 	"audit.html":      view[web.List[api.AuditEntry]]{},
 	"case.html":       view[casePage]{},
@@ -60,13 +61,14 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 	t.Cleanup(clinical.BuiltIn.Use)
 	b := &Board{Policy: policies.NewLive(policy.Default())}
 	b.parseTemplates()
+	sets := b.templates.in(time.UTC)
 	var pages []templatetest.Page
-	for _, name := range slices.Sorted(maps.Keys(b.templates)) {
+	for _, name := range slices.Sorted(maps.Keys(sets)) {
 		require.Contains(t, contents, name)
-		pages = append(pages, templatetest.Page{Set: b.templates[name], Name: "layout", Data: contents[name]})
+		pages = append(pages, templatetest.Page{Set: sets[name], Name: "layout", Data: contents[name]})
 	}
 	for _, shows := range []kind{wardBoard, wallBoard, myBoard} {
-		set := b.templates[shows.page()]
+		set := sets[shows.page()]
 		pages = append(pages, templatetest.Page{Set: set, Name: "overview", Data: overview{}}, templatetest.Page{Set: set, Name: "row", Data: rowView{}})
 	}
 

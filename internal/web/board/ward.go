@@ -34,7 +34,7 @@ func (b *Board) boardRoute(pattern string, roles web.Roles, shows kind) {
 
 // showBoard writes nothing if it fails.
 func (b *Board) showBoard(w http.ResponseWriter, r *http.Request, shows kind) error {
-	watched, err := scopeOf(r, shows)
+	watched, err := b.scopeOf(r, shows)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (b *Board) showBoard(w http.ResponseWriter, r *http.Request, shows kind) er
 		Stream:   url.Values{"board": {string(shows)}, "ward": {watched.ward}}.Encode(),
 		Overview: template.HTML(board.overview), //nolint:gosec // A template wrote it.
 	}
-	html, err := execute(b.templates[shows.page()], "layout", view[boardPage]{b.frameOf(r), content})
+	html, err := layOut(b, shows.page(), view[boardPage]{b.frameOf(r), content})
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package board
 import (
 	"context"
 	"fmt"
-	"html/template"
 	"log/slog"
 	"maps"
 	"runtime/debug"
@@ -60,7 +59,7 @@ type sighting struct {
 	replaced chan struct{}
 }
 
-func newWatcher(read reader, templates map[string]*template.Template) *watcher {
+func newWatcher(read reader, templates *zonedTemplates) *watcher {
 	return &watcher{turn: make(chan struct{}, 1), painter: newPainter(read, templates), closing: make(chan struct{}), feeds: map[scope]*feed{}}
 }
 

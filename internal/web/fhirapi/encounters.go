@@ -108,7 +108,7 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 	if err != nil {
 		return result, err
 	}
-	stay.Ward, err = intake.WardAt(ctx, c.tx, stay.Ward, stay.Site)
+	stay.Ward, err = c.Inbox.Intake.WardAt(ctx, c.tx, stay.Ward, stay.Site)
 	if err != nil {
 		return result, err
 	}

@@ -112,7 +112,7 @@ func (h handler) show(ctx context.Context, tx *postgres.Tx, id uuid.UUID) (view,
 		return shown, nil
 	}
 	shown.CanDecline = page.DeclinedAt == nil
-	sent := page.CreatedAt.In(h.paging.Policy.Current().TimeZone.Location).Format("15:04")
+	sent := page.CreatedAt.In(h.paging.Policy.For(page.Ward).TimeZone.Location).Format("15:04")
 	shown.Covers = "Acknowledging answers what your page of " + sent + " said."
 	left, err := h.paging.LeftBy(ctx, tx, page, episode)
 	if err != nil {

@@ -42,7 +42,8 @@ func newOutbound(e *env) (part, error) {
 		mistakes = append(mistakes, errors.New("--receiver-timeout must be more than 0"))
 	}
 	service := &outbound.Service{
-		DB: database, Cases: e.cases(outboundPool), RecordSystem: recordSystem, HookTLS: hookTLS, Key: e.ReportKey,
+		Policy: e.policy,
+		DB:     database, Cases: e.cases(outboundPool), RecordSystem: recordSystem, HookTLS: hookTLS, Key: e.ReportKey,
 		Timeout: e.ReceiverTimeout, CaseAfter: e.ReceiverPatience,
 	}
 	p := part{

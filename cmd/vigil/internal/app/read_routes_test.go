@@ -69,6 +69,7 @@ var readRoutes = []readRoute{
 		"encounter_id": stays, "patient_id": {"{long_patient}", "{patient}", nothing}, "actor": {"gateway", "old-gateway", "ana", "leaver", "nobody"},
 	}},
 	{pattern: rest + "/analytics/wards", filters: filters{"ward": {"ICU", "NONE"}, "to": {"{three_days_ago}", "2001-01-01T00:00:00Z"}}},
+	{pattern: rest + "/wards", filters: filters{"known": {"true", "false"}}},
 	{pattern: rest + "/rota/shifts"},
 	{pattern: rest + "/rota/overrides"},
 	{pattern: rest + "/rota/gaps"},

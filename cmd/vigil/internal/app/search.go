@@ -15,7 +15,7 @@ type SearchSettings struct {
 }
 
 func (e *env) finder() search.Finder {
-	return search.Finder{DB: e.pools.get(searchPool), Server: e.search}
+	return search.Finder{DB: e.pools.get(searchPool), Server: e.search, Policy: e.policy}
 }
 
 // newSearch serves search and analytics. Analytics needs only Postgres.

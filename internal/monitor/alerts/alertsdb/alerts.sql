@@ -95,7 +95,8 @@ SELECT * FROM episodes WHERE id = $1;
 -- name: ListAlerts :many
 SELECT * FROM alerts
 WHERE id > @after AND (sqlc.narg(encounter_id)::uuid IS NULL OR subject_id = sqlc.narg(encounter_id))
-  AND (@status::text = '' OR status = @status) AND (@ward::text = '' OR ward = @ward)
+  AND (@status::text = '' OR status = @status)
+  AND (@ward::text = '' OR ward = @ward OR cardinality(@formerly::text[]) > 0 AND ward = ANY (@formerly))
 ORDER BY id LIMIT @row_limit;
 
 -- Of each rule, and of each concern, only the last alert counts. The sweep finds overdue observations again by itself.

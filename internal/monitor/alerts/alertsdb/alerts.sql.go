@@ -431,8 +431,9 @@ func (q *Queries) LastAlertsEndedWithStay(ctx context.Context, subjectID uuid.UU
 const listAlerts = `-- name: ListAlerts :many
 SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts
 WHERE id > $1 AND ($2::uuid IS NULL OR subject_id = $2)
-  AND ($3::text = '' OR status = $3) AND ($4::text = '' OR ward = $4)
-ORDER BY id LIMIT $5
+  AND ($3::text = '' OR status = $3)
+  AND ($4::text = '' OR ward = $4 OR cardinality($5::text[]) > 0 AND ward = ANY ($5))
+ORDER BY id LIMIT $6
 `
 
 type ListAlertsParams struct {
@@ -440,6 +441,7 @@ type ListAlertsParams struct {
 	EncounterID *uuid.UUID
 	Status      string
 	Ward        string
+	Formerly    []string
 	RowLimit    int32
 }
 
@@ -449,6 +451,7 @@ func (q *Queries) ListAlerts(ctx context.Context, arg ListAlertsParams) ([]Alert
 		arg.EncounterID,
 		arg.Status,
 		arg.Ward,
+		arg.Formerly,
 		arg.RowLimit,
 	)
 	if err != nil {

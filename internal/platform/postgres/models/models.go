@@ -573,3 +573,12 @@ type UnlistedTreatmentCode struct {
 	Seen        int64
 	LastSeen    time.Time
 }
+
+type Ward struct {
+	Key         string
+	Name        string
+	FeedSite    string
+	Spellings   []string
+	Replaced    []string
+	FirstSeenAt time.Time
+}

@@ -1,4 +1,5 @@
 -- These read only the period's rows. Each looks up its stay in a subquery, where a join could be planned to read every stay.
+-- "renamed" has today's name for each that a ward used to have.
 
 -- A stay from the past that nobody discharged ends at its last reading.
 -- name: WardPatientDays :many
@@ -11,19 +12,22 @@ WITH stays AS (
     SELECT spell.ward, greatest(spell.at, @since) AS began, least(spell.left_at, s.ended, @until) AS ended
     FROM stays s, LATERAL (SELECT m.ward, m.at, lead(m.at) OVER (ORDER BY m.at, m.seq) AS left_at FROM encounter_moves m WHERE m.encounter_id = s.id) spell
     WHERE s.ended IS NULL OR s.ended > @since)
-SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward;
+SELECT coalesce(@renamed::jsonb ->> spells.ward, spells.ward)::text AS ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days
+FROM spells WHERE ended > began GROUP BY 1;
 
 -- An alert that is raised again at a discharge, or when one is cancelled, counts once.
 -- name: WardAlerts :many
-SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
+SELECT coalesce(@renamed::jsonb ->> a.ward, a.ward)::text AS ward,
+       count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
 FROM alerts a
 WHERE a.continues IS NULL AND a.onset_at >= @since AND a.onset_at < @until
   AND (SELECT e.status FROM encounters e WHERE e.id = a.encounter_id) <> 'cancelled'
-GROUP BY a.ward;
+GROUP BY 1;
 
 -- Raising an alert again is no new ask, and an answer to it answers what the earlier one left.
 -- name: WardAnswers :many
-SELECT ask.ward, count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
+SELECT coalesce(@renamed::jsonb ->> ask.ward, ask.ward)::text AS ward,
+       count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
        coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS median_seconds,
        coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS p90_seconds
 FROM alert_history ask
@@ -35,7 +39,7 @@ CROSS JOIN LATERAL (SELECT coalesce(
        AND h.id > ask.id AND h.seen_version > 0)) AS at OFFSET 0) answer
 WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
   AND ask.onset_at >= @since AND ask.onset_at < @until AND (SELECT e.status FROM encounters e WHERE e.id = ask.subject_id) <> 'cancelled'
-GROUP BY ask.ward;
+GROUP BY 1;
 
 -- A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.
 -- name: WardRounds :many
@@ -47,18 +51,20 @@ WITH rounds AS (
     SELECT o.encounter_id, (SELECT s.ward FROM encounters s WHERE s.id = o.encounter_id), 1, 0 FROM observation_rounds o
     WHERE NOT o.paused AND o.due_at < @until::timestamptz
     OFFSET 0)
-SELECT r.ward, sum(r.due)::bigint AS due, sum(r.on_time)::bigint AS on_time
+SELECT coalesce(@renamed::jsonb ->> r.ward, r.ward)::text AS ward,
+       sum(r.due)::bigint AS due, sum(r.on_time)::bigint AS on_time
 FROM rounds r
 WHERE (SELECT e.status FROM encounters e WHERE e.id = r.encounter_id) <> 'cancelled'
-GROUP BY r.ward;
+GROUP BY 1;
 
 -- A sepsis bundle has failed once it misses a deadline, whether or not it is ever finished.
 -- name: WardBundles :many
-SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
+SELECT coalesce(@renamed::jsonb ->> b.ward, b.ward)::text AS ward,
+       count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
        count(*) FILTER (WHERE b.status = 'late' OR b.status IN ('open', 'discharged') AND EXISTS (
            SELECT FROM jsonb_array_elements(b.elements) AS element
            WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
              AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, @now::timestamptz))) AS missed
 FROM sepsis_bundles b
 WHERE b.bundle_group = 'sepsis' AND b.time_zero >= @since AND b.time_zero < @until AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
-GROUP BY b.ward;
+GROUP BY 1;

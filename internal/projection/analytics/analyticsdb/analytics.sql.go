@@ -9,16 +9,18 @@ import (
 )
 
 const wardAlerts = `-- name: WardAlerts :many
-SELECT a.ward, count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
+SELECT coalesce($1::jsonb ->> a.ward, a.ward)::text AS ward,
+       count(*) AS raised, count(*) FILTER (WHERE a.historical) AS historical
 FROM alerts a
-WHERE a.continues IS NULL AND a.onset_at >= $1 AND a.onset_at < $2
+WHERE a.continues IS NULL AND a.onset_at >= $2 AND a.onset_at < $3
   AND (SELECT e.status FROM encounters e WHERE e.id = a.encounter_id) <> 'cancelled'
-GROUP BY a.ward
+GROUP BY 1
 `
 
 type WardAlertsParams struct {
-	Since time.Time
-	Until time.Time
+	Renamed []byte
+	Since   time.Time
+	Until   time.Time
 }
 
 type WardAlertsRow struct {
@@ -29,7 +31,7 @@ type WardAlertsRow struct {
 
 // An alert that is raised again at a discharge, or when one is cancelled, counts once.
 func (q *Queries) WardAlerts(ctx context.Context, arg WardAlertsParams) ([]WardAlertsRow, error) {
-	rows, err := q.db.Query(ctx, wardAlerts, arg.Since, arg.Until)
+	rows, err := q.db.Query(ctx, wardAlerts, arg.Renamed, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +51,8 @@ func (q *Queries) WardAlerts(ctx context.Context, arg WardAlertsParams) ([]WardA
 }
 
 const wardAnswers = `-- name: WardAnswers :many
-SELECT ask.ward, count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
+SELECT coalesce($1::jsonb ->> ask.ward, ask.ward)::text AS ward,
+       count(answer.at) AS acknowledged, count(*) FILTER (WHERE answer.at IS NULL) AS unacknowledged,
        coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS median_seconds,
        coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM answer.at - ask.at)), 0)::float8 AS p90_seconds
 FROM alert_history ask
@@ -60,13 +63,14 @@ CROSS JOIN LATERAL (SELECT coalesce(
      WHERE later.continues = coalesce(a.continues, a.id) AND later.id <> a.id
        AND h.id > ask.id AND h.seen_version > 0)) AS at OFFSET 0) answer
 WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
-  AND ask.onset_at >= $1 AND ask.onset_at < $2 AND (SELECT e.status FROM encounters e WHERE e.id = ask.subject_id) <> 'cancelled'
-GROUP BY ask.ward
+  AND ask.onset_at >= $2 AND ask.onset_at < $3 AND (SELECT e.status FROM encounters e WHERE e.id = ask.subject_id) <> 'cancelled'
+GROUP BY 1
 `
 
 type WardAnswersParams struct {
-	Since time.Time
-	Until time.Time
+	Renamed []byte
+	Since   time.Time
+	Until   time.Time
 }
 
 type WardAnswersRow struct {
@@ -79,7 +83,7 @@ type WardAnswersRow struct {
 
 // Raising an alert again is no new ask, and an answer to it answers what the earlier one left.
 func (q *Queries) WardAnswers(ctx context.Context, arg WardAnswersParams) ([]WardAnswersRow, error) {
-	rows, err := q.db.Query(ctx, wardAnswers, arg.Since, arg.Until)
+	rows, err := q.db.Query(ctx, wardAnswers, arg.Renamed, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}
@@ -105,20 +109,22 @@ func (q *Queries) WardAnswers(ctx context.Context, arg WardAnswersParams) ([]War
 }
 
 const wardBundles = `-- name: WardBundles :many
-SELECT b.ward, count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
+SELECT coalesce($1::jsonb ->> b.ward, b.ward)::text AS ward,
+       count(*) FILTER (WHERE b.status = 'compliant') AS compliant,
        count(*) FILTER (WHERE b.status = 'late' OR b.status IN ('open', 'discharged') AND EXISTS (
            SELECT FROM jsonb_array_elements(b.elements) AS element
            WHERE element ->> 'status' NOT IN ('done', 'contraindicated')
-             AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, $1::timestamptz))) AS missed
+             AND (element ->> 'due_at')::timestamptz < coalesce(b.ended_at, $2::timestamptz))) AS missed
 FROM sepsis_bundles b
-WHERE b.bundle_group = 'sepsis' AND b.time_zero >= $2 AND b.time_zero < $3 AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
-GROUP BY b.ward
+WHERE b.bundle_group = 'sepsis' AND b.time_zero >= $3 AND b.time_zero < $4 AND (SELECT e.status FROM encounters e WHERE e.id = b.encounter_id) <> 'cancelled'
+GROUP BY 1
 `
 
 type WardBundlesParams struct {
-	Now   time.Time
-	Since time.Time
-	Until time.Time
+	Renamed []byte
+	Now     time.Time
+	Since   time.Time
+	Until   time.Time
 }
 
 type WardBundlesRow struct {
@@ -129,7 +135,12 @@ type WardBundlesRow struct {
 
 // A sepsis bundle has failed once it misses a deadline, whether or not it is ever finished.
 func (q *Queries) WardBundles(ctx context.Context, arg WardBundlesParams) ([]WardBundlesRow, error) {
-	rows, err := q.db.Query(ctx, wardBundles, arg.Now, arg.Since, arg.Until)
+	rows, err := q.db.Query(ctx, wardBundles,
+		arg.Renamed,
+		arg.Now,
+		arg.Since,
+		arg.Until,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -154,17 +165,19 @@ WITH stays AS (
     SELECT e.id, coalesce(e.discharged_at, CASE WHEN e.backfill THEN coalesce(e.last_reading_at, e.admitted_at) END) AS ended
     FROM encounters e
     WHERE e.status <> 'cancelled'
-      AND tstzrange(least(e.admitted_at, e.discharged_at), e.discharged_at, '[]') && tstzrange($1::timestamptz, $2::timestamptz)
+      AND tstzrange(least(e.admitted_at, e.discharged_at), e.discharged_at, '[]') && tstzrange($2::timestamptz, $3::timestamptz)
 ), spells AS (
-    SELECT spell.ward, greatest(spell.at, $1) AS began, least(spell.left_at, s.ended, $2) AS ended
+    SELECT spell.ward, greatest(spell.at, $2) AS began, least(spell.left_at, s.ended, $3) AS ended
     FROM stays s, LATERAL (SELECT m.ward, m.at, lead(m.at) OVER (ORDER BY m.at, m.seq) AS left_at FROM encounter_moves m WHERE m.encounter_id = s.id) spell
-    WHERE s.ended IS NULL OR s.ended > $1)
-SELECT ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days FROM spells WHERE ended > began GROUP BY ward
+    WHERE s.ended IS NULL OR s.ended > $2)
+SELECT coalesce($1::jsonb ->> spells.ward, spells.ward)::text AS ward, (extract(epoch FROM sum(ended - began)) / 86400)::float8 AS days
+FROM spells WHERE ended > began GROUP BY 1
 `
 
 type WardPatientDaysParams struct {
-	Since time.Time
-	Until time.Time
+	Renamed []byte
+	Since   time.Time
+	Until   time.Time
 }
 
 type WardPatientDaysRow struct {
@@ -173,9 +186,10 @@ type WardPatientDaysRow struct {
 }
 
 // These read only the period's rows. Each looks up its stay in a subquery, where a join could be planned to read every stay.
+// "renamed" has today's name for each that a ward used to have.
 // A stay from the past that nobody discharged ends at its last reading.
 func (q *Queries) WardPatientDays(ctx context.Context, arg WardPatientDaysParams) ([]WardPatientDaysRow, error) {
-	rows, err := q.db.Query(ctx, wardPatientDays, arg.Since, arg.Until)
+	rows, err := q.db.Query(ctx, wardPatientDays, arg.Renamed, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}
@@ -197,21 +211,23 @@ func (q *Queries) WardPatientDays(ctx context.Context, arg WardPatientDaysParams
 const wardRounds = `-- name: WardRounds :many
 WITH rounds AS (
     SELECT c.encounter_id, c.ward, count(*) AS due, count(*) FILTER (WHERE c.taken_at <= c.due_at) AS on_time FROM completed_rounds c
-    WHERE c.taken_at >= $1::timestamptz AND c.taken_at < $2::timestamptz
+    WHERE c.taken_at >= $2::timestamptz AND c.taken_at < $3::timestamptz
     GROUP BY c.encounter_id, c.ward
     UNION ALL
     SELECT o.encounter_id, (SELECT s.ward FROM encounters s WHERE s.id = o.encounter_id), 1, 0 FROM observation_rounds o
-    WHERE NOT o.paused AND o.due_at < $2::timestamptz
+    WHERE NOT o.paused AND o.due_at < $3::timestamptz
     OFFSET 0)
-SELECT r.ward, sum(r.due)::bigint AS due, sum(r.on_time)::bigint AS on_time
+SELECT coalesce($1::jsonb ->> r.ward, r.ward)::text AS ward,
+       sum(r.due)::bigint AS due, sum(r.on_time)::bigint AS on_time
 FROM rounds r
 WHERE (SELECT e.status FROM encounters e WHERE e.id = r.encounter_id) <> 'cancelled'
-GROUP BY r.ward
+GROUP BY 1
 `
 
 type WardRoundsParams struct {
-	Since time.Time
-	Until time.Time
+	Renamed []byte
+	Since   time.Time
+	Until   time.Time
 }
 
 type WardRoundsRow struct {
@@ -222,7 +238,7 @@ type WardRoundsRow struct {
 
 // A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.
 func (q *Queries) WardRounds(ctx context.Context, arg WardRoundsParams) ([]WardRoundsRow, error) {
-	rows, err := q.db.Query(ctx, wardRounds, arg.Since, arg.Until)
+	rows, err := q.db.Query(ctx, wardRounds, arg.Renamed, arg.Since, arg.Until)
 	if err != nil {
 		return nil, err
 	}
