@@ -108,15 +108,24 @@ var namedRules = []Rule{
 // JudgesReadings reports whether a known rule is a scorer's.
 func (r Rule) JudgesReadings() bool { return !slices.Contains(unscoredRules, r) }
 
-// HasRule reports whether a rule is built in, or comes with one of the measures or scores that are not retired.
-func (c *Catalogue) HasRule(r Rule) bool {
-	isOfAScore := func(table *ScoreTable) bool { return !table.Retired && (r == table.Rule() || r == table.DriftRule()) }
-	isOfAMeasure := func(d *Definition) bool {
-		return !d.Retired && d.Kind == Quantity && (r == d.lowRule || r == d.highRule)
+// Rules are those that are built in, or come with one of the measures or scores that are not retired.
+func (c *Catalogue) Rules() []Rule {
+	all := slices.Concat(namedRules, unscoredRules)
+	for _, table := range c.tables {
+		if !table.Retired {
+			all = append(all, table.Rule(), table.DriftRule())
+		}
 	}
-	isNamed := slices.Contains(namedRules, r) || slices.Contains(unscoredRules, r)
-	return isNamed || slices.ContainsFunc(c.tables, isOfAScore) || slices.ContainsFunc(c.measures, isOfAMeasure)
+	for _, definition := range c.measures {
+		if !definition.Retired && definition.Kind == Quantity {
+			all = append(all, definition.lowRule, definition.highRule)
+		}
+	}
+	return all
 }
+
+// HasRule reports whether a rule is one of Rules.
+func (c *Catalogue) HasRule(r Rule) bool { return slices.Contains(c.Rules(), r) }
 
 // ThresholdRule names the rule for one side of a measure's range, such as heart_rate_high.
 func ThresholdRule(measure Measure, side Side) Rule {

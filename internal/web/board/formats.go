@@ -32,6 +32,7 @@ func (b *Board) formats(zone *time.Location) template.FuncMap {
 		"until":      func(at time.Time) string { return describeSpan(time.Until(at)) },
 		"past":       func(at time.Time) bool { return time.Now().After(at) },
 		"words":      func(name string) string { return separators.Replace(strings.ReplaceAll(name, ".", " ")) },
+		"minutes":    describeMinutes,
 		"answerBody": answerBody,
 		"known":      func(id uuid.UUID) bool { return id != uuid.Nil },
 		"catalogue":  currentMeasures,

@@ -14,7 +14,7 @@ import (
 
 // ownRules say how a patient stands under the rules that their hospital has written.
 type ownRules struct {
-	// Notable are met, or cannot say. Quiet ones have all their inputs, and are not met.
+	// Notable are met, off, or cannot say. Quiet ones have all their inputs, and are not met.
 	Notable, Quiet []ownRule
 	Failed         bool
 }
@@ -23,6 +23,7 @@ type ownRule struct {
 	Label, Says, When string
 	Severity          clinical.Severity
 	State             rules.RuleState
+	IsOff             bool
 	// Lacks are the labels of the inputs that have no recent value.
 	Lacks []string
 }
@@ -42,10 +43,11 @@ func (b *Board) loadOwnRules(ctx context.Context, p *patient) (own ownRules) {
 	}
 	for _, standing := range standings {
 		rule := ownRule{Label: ruleLabel(standing.Rule.Name), Says: standing.Rule.Says, When: standing.Rule.When, Severity: standing.Rule.Severity, State: standing.State}
+		rule.IsOff = p.Settings.RulesOff.Has(standing.Rule.Name, p.now)
 		for _, input := range standing.Missing {
 			rule.Lacks = append(rule.Lacks, inputLabel(input))
 		}
-		if standing.State == rules.RuleNotMet {
+		if standing.State == rules.RuleNotMet && !rule.IsOff {
 			own.Quiet = append(own.Quiet, rule)
 		} else {
 			own.Notable = append(own.Notable, rule)

@@ -81,6 +81,12 @@ func (p *patient) times(policy *rules.Policy) (times []time.Time) {
 	if p.DueAt != nil {
 		times = append(times, *p.DueAt)
 	}
+	if frequency := p.Frequency(); frequency != nil {
+		times = append(times, frequency.Until)
+	}
+	for _, off := range p.RulesOff() {
+		times = append(times, off.Until)
+	}
 	for _, bundle := range p.Bundles {
 		if bundle.Next != nil {
 			times = append(times, bundle.Next.DueAt)

@@ -42,9 +42,11 @@ type stayPage struct {
 	Chart    *observationChart
 	Scores   []namedScore
 	OwnRules ownRules
-	Held     heldResults
-	Results  [][]*clinical.Reading
-	Timeline []timeline.Entry
+	// RuleChoices can be turned off for the patient.
+	RuleChoices []option
+	Held        heldResults
+	Results     [][]*clinical.Reading
+	Timeline    []timeline.Entry
 	// Summary is nil until there is one, and SummaryNote says why.
 	Summary     *discharge.Summary
 	SummaryNote string
@@ -111,6 +113,7 @@ func (b *Board) loadStay(r *http.Request) (stayPage, error) {
 	if err != nil {
 		return stay, err
 	}
+	stay.RuleChoices = ruleChoices(&b.Policy.For(stay.Ward).Rules)
 	stay.OwnRules = b.loadOwnRules(ctx, stay.patient)
 	stay.Results, err = b.loadResults(ctx, stay.ID)
 	if err != nil {

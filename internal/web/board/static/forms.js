@@ -32,9 +32,9 @@ function open(button) {
   for (const slot of ["title", "about"]) {
     form.querySelector(`[data-${slot}]`)?.replaceChildren(button.dataset[slot] ?? "");
   }
-  for (const field of form.querySelectorAll("[name]")) {
+  for (const field of form.querySelectorAll("[name], [data-path]")) {
     // The button is in the live part of the page, so it knows what is so now.
-    const current = button.getAttribute("data-fill-" + field.name);
+    const current = button.getAttribute("data-fill-" + (field.name || field.dataset.path));
     if (current === null) continue;
     if (field.type === "checkbox") field.checked = current.split(" ").includes(field.value);
     else field.value = current;
