@@ -60,9 +60,9 @@ func Versions(ctx context.Context, db postgres.Querier, id uuid.UUID) (versions 
 	return versions, nil
 }
 
-// RawReading is a stored reading as its sender wrote it.
+// RawReading is a stored reading as its sender wrote it, or in its canonical unit if the policy would now read those words otherwise.
 func RawReading(row models.Observation) clinical.RawReading {
-	return clinical.RawReading{
+	raw := clinical.RawReading{
 		Measure: string(row.Measure),
 		Value:   row.ReportedValue,
 		Unit:    row.ReportedUnit,
@@ -72,6 +72,12 @@ func RawReading(row models.Observation) clinical.RawReading {
 		// It has been accepted once, and must read the same again.
 		UnitImplied: true,
 	}
+	stored := Reading(row)
+	if again, err := clinical.Normalize(raw); err != nil || !again.Value.Equal(stored.Value) {
+		raw.Value = string(stored.Comparator) + stored.Value.String()
+		raw.Unit = string(stored.Unit())
+	}
+	return raw
 }
 
 // CompareArrival orders a stay's readings as they were stored.

@@ -39,6 +39,24 @@ func InUse() *Catalogue {
 // Use puts the catalogue in use.
 func (c *Catalogue) Use() { inUse.Store(c) }
 
+// Derive gives a function for a table that follows the catalogue in use. The table is built once for each catalogue.
+func Derive[Table any](build func(*Catalogue) Table) func() Table {
+	type derived struct {
+		from  *Catalogue
+		table Table
+	}
+	var latest atomic.Pointer[derived]
+	return func() Table {
+		catalogue := InUse()
+		found := latest.Load()
+		if found == nil || found.from != catalogue {
+			found = &derived{catalogue, build(catalogue)}
+			latest.Store(found)
+		}
+		return found.table
+	}
+}
+
 func (c *Catalogue) clone() *Catalogue {
 	return &Catalogue{measures: slices.Clone(c.measures), byName: maps.Clone(c.byName), tables: slices.Clone(c.tables)}
 }
@@ -127,10 +145,8 @@ func (c *Catalogue) CheckSuccessorOf(earlier *Catalogue) error {
 		if is.Kind != was.Kind {
 			return problem.Invalid(field, "it may have stored readings, so its kind of value cannot change; %s", instead)
 		}
-		for _, unit := range was.units {
-			if is.Unit != was.Unit || !slices.Contains(is.units, unit) {
-				return problem.Invalid(field+".unit", "it may have readings stored in %s, so it must keep that unit; add another under other_units, or %s", unit, instead)
-			}
+		if is.Unit != was.Unit {
+			return problem.Invalid(field+".unit", "it may have readings stored in %s, so it must keep that unit; add another under other_units, or %s", was.Unit, instead)
 		}
 		for _, choice := range was.Choices {
 			if !slices.Contains(is.Choices, choice) {

@@ -180,6 +180,9 @@ func (r *Reading) UnitToAmend() Unit {
 func (r *Reading) OtherwiseReported() string {
 	definition := r.Measure.Definition()
 	unit, isKnown := r.reportedIn(definition)
+	if !isKnown && r.Value.IsNumber() && r.ReportedUnit != "" { // the unit has since left the policy
+		return r.ReportedValue + " " + r.ReportedUnit
+	}
 	if !isKnown || unit == definition.Shown {
 		return ""
 	}

@@ -16,7 +16,7 @@ func (r *Reading) Identity() Identity {
 }
 
 // AddsUp reports whether two equal values at one time are two readings, as the volumes from two drains are.
-func (m Measure) AddsUp() bool { return m == UrineOutput }
+func (m Measure) AddsUp() bool { return m == UrineOutput || m == FluidIntake }
 
 // Listing identifies the readings of one list, such as a request, a file or a chart.
 // Its second of two equal volumes is the same reading as another list's second, so a list that comes again adds nothing.

@@ -40,6 +40,7 @@ func (f *Figure) UnmarshalText(text []byte) (err error) {
 const (
 	mostOwnMeasures = 200
 	mostChoices     = 50
+	mostNames       = 50
 	longestLabel    = 60
 )
 
@@ -49,6 +50,10 @@ var (
 	loincPattern  = regexp.MustCompile(`^[0-9]{1,7}-[0-9]$`)
 	concentration = regexp.MustCompile(`/[mdu]?l$`)
 )
+
+var reservedNames = []Measure{
+	"patient", "mrn", "visit", "time", "date", "measure", "value", "unit", "source", "status", "age", "adult", "pregnant", "primary", "qsofa", "sofa",
+}
 
 // CheckName refuses a name that could not be a key in the API, a column or a word in a rule.
 func CheckName(field, name string) error {
@@ -111,12 +116,23 @@ func (o OwnMeasure) checkWords(measure Measure) error {
 	if err := CheckName("", string(measure)); err != nil {
 		return err
 	}
+	if slices.Contains(reservedNames, measure) {
+		return problem.Invalid("", "files and rules use this name for something else; give yours another")
+	}
 	if proper, isAlias := measureAliases[measure]; isAlias {
 		return problem.Invalid("", "this is another name for %s", proper)
 	}
 	for _, code := range o.LOINC {
 		if !loincPattern.MatchString(code) {
 			return problem.Invalid("loinc", "%.40q is not a LOINC code, such as 2000-8", code)
+		}
+	}
+	if len(o.LOINC) > mostNames || len(o.Names) > mostNames {
+		return problem.Invalid("", "it can have at most %d codes, and as many names", mostNames)
+	}
+	for _, name := range o.Names {
+		if err := CheckLine("names", name, longestLabel); err != nil {
+			return err
 		}
 	}
 	return CheckLine("label", o.Label, longestLabel)
@@ -176,14 +192,27 @@ func (o OwnMeasure) setFigures(d *Definition) error {
 	maps.Copy(conversions, d.conversions)
 	for _, written := range slices.Sorted(maps.Keys(o.OtherUnits)) {
 		unit, factor := unitWritten(written), o.OtherUnits[written]
-		_, isKnown := conversions[unit]
-		if isKnown || unit == d.Unit || !factor.IsPositive() || !conversions[d.Shown].offset.IsZero() {
+		if hasUnit(conversions, unit) || unit == d.Unit || !factor.IsPositive() || !conversions[d.Shown].offset.IsZero() {
 			return problem.Invalid("other_units", "%.40q must be a unit that the measure lacks, with how many %s it is", written, d.Shown)
 		}
 		conversions[unit] = conversion{factor: canonical(factor), divisor: Number("1")}
 	}
+	for _, unit := range equalsOf(d.Unit) {
+		if !hasUnit(conversions, unit) {
+			conversions[unit] = times("1")
+		}
+	}
 	d.conversions = conversions
 	return nil
+}
+
+func hasUnit(conversions map[Unit]conversion, unit Unit) bool {
+	for known := range conversions {
+		if strings.EqualFold(string(known), string(unit)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (o OwnMeasure) defineCoded(measure Measure) (Definition, error) {

@@ -114,6 +114,9 @@ func unitWritten(written string) Unit {
 	if folded == "" {
 		return Points
 	}
+	if slices.Contains(spellings[BillionPerLitre], written) { // G/L, which only its capital tells from grams
+		return BillionPerLitre
+	}
 	for _, unit := range slices.Sorted(maps.Keys(spellings)) {
 		// These three have spellings, such as "units", that say nothing without their measure.
 		isParticular := unit == Acidity || unit == Ratio || unit == Fraction

@@ -1,14 +1,16 @@
 package clinical
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// Unit is a UCUM code.
+// Unit is a UCUM code, or a hospital's own words for a unit of its own.
 type Unit string
 
 // The units that Vigil understands.
@@ -53,6 +55,34 @@ const (
 	Acidity                      Unit = "[pH]"
 	Second                       Unit = "s"
 )
+
+// equalUnits are of one size, whatever they measure.
+var equalUnits = [][]Unit{
+	{MilligramPerLitre, "ug/mL"},
+	{MicrogramPerLitre, NanogramPerMillilitre},
+	{NanogramPerLitre, PicogramPerMillilitre},
+	{BillionPerLitre, ThousandPerMicrolitre},
+	{"U/L", "IU/L", "[IU]/L"},
+}
+
+func equalsOf(unit Unit) []Unit {
+	isSame := func(other Unit) bool { return strings.EqualFold(string(other), string(unit)) }
+	for _, equals := range equalUnits {
+		if slices.ContainsFunc(equals, isSame) {
+			return slices.DeleteFunc(slices.Clone(equals), isSame)
+		}
+	}
+	return nil
+}
+
+const metricTerm = `([kdcmunpf]?(g|L|mol|eq|osm|U|\[IU\]|m|s)|min|h|d)`
+
+var metricUnit = regexp.MustCompile(`^` + metricTerm + `?(/` + metricTerm + `)*$`)
+
+// IsUCUM is false of a hospital's own unit, unless that is plainly a UCUM code.
+func (u Unit) IsUCUM() bool {
+	return spellings[u] != nil || u != "" && metricUnit.MatchString(string(u))
+}
 
 // ParseUnit reads a unit as a sender wrote it. A laboratory value or a
 // temperature must state one: guessing it from the number is how 37 °F happens.

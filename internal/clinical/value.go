@@ -132,6 +132,11 @@ var (
 	underscores = strings.NewReplacer(" ", "_", "-", "_")
 )
 
+// HasChoice reports whether words are one of the measure's Choices.
+func (d *Definition) HasChoice(words string) bool {
+	return d.Kind == Choice && slices.Contains(d.Choices, Code(underscores.Replace(strings.ToLower(words))))
+}
+
 // ParseCode returns an empty code when the text should be a number.
 func (d *Definition) ParseCode(text string) (Code, error) {
 	word := strings.ToLower(text)

@@ -71,9 +71,9 @@ rules:
     inr: {warning_high: above 1.5, critical_high: 5}
     ph: {critical_low: 7.20, warning_low: below 7.30, warning_high: above 7.50, critical_high: 7.60}
     pao2: {critical_low: 50 mmHg, warning_low: below 60 mmHg}
-    paco2: {warning_high: above 50 mmHg}
-    calcium: {critical_low: 1.5 mmol/L, warning_low: below 2.0 mmol/L, warning_high: above 2.75 mmol/L, critical_high: 3.5 mmol/L}
-    magnesium: {critical_low: 0.4 mmol/L, warning_low: below 0.6 mmol/L, warning_high: above 2 mmol/L, critical_high: 4 mmol/L}
+    paco2: {critical_low: below 20 mmHg, warning_high: above 50 mmHg, critical_high: above 65 mmHg}
+    calcium: {critical_low: 1.5 mmol/L, warning_low: below 2.0 mmol/L, warning_high: above 2.75 mmol/L, critical_high: 3.25 mmol/L}
+    magnesium: {critical_low: 0.4 mmol/L, warning_low: below 0.6 mmol/L, warning_high: above 2 mmol/L, critical_high: 3.7 mmol/L}
     neutrophils: {critical_low: below 0.5, warning_low: below 1}
   # These replace the spo2 line for a patient on NEWS2's scale 2.
   spo2_scale_2_thresholds: {extreme_low: 70, critical_low: 83, warning_low: 87}

@@ -8,6 +8,8 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/format/notation"
+	"github.com/vigil-health/vigil/internal/format/terminology"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -67,6 +69,12 @@ func (d *document) catalogue() (*clinical.Catalogue, error) {
 		if clinical.BuiltIn.Table(clinical.ScoreName(measure)) != nil {
 			return nil, problem.Invalid("measures."+string(measure), "a score has this name already")
 		}
+	}
+	if err := terminology.CheckCodes(catalogue); err != nil {
+		return nil, problem.Within("measures", err)
+	}
+	if err := notation.CheckNames(catalogue); err != nil {
+		return nil, problem.Within("measures", err)
 	}
 	catalogue, err = catalogue.ShownIn(d.DisplayUnits)
 	if err != nil {

@@ -57,7 +57,7 @@ func TestALiveFilesCriticalResultThatCannotBeReadPagesOnce(t *testing.T) {
 		return fmt.Sprintf("MSH|^~\\&|LAB|MAIN|||%s||ORU^R01|1|P|2.5.1\rPID|1||%s\rOBX|1|NM|%s||HH|||F\r", at.Format("20060102150405-0700"), mrn, row)
 	}
 	for mrn, file := range map[string]struct{ content, words string }{
-		"HL7-CODE":  {message("HL7-CODE", "10839-9^Troponin^LN||5.2|ng/mL"), "Troponin 5.2 ng/mL (flagged HH)"},
+		"HL7-CODE":  {message("HL7-CODE", "TNI^Troponin^L||5.2|ng/mL"), "Troponin 5.2 ng/mL (flagged HH)"},
 		"HL7-UNIT":  {message("HL7-UNIT", "2823-3^Potassium^LN||7.9|mmoles"), "Potassium 7.9 mmoles (flagged HH)"},
 		"FHIR-CODE": {reportContaining("FHIR-CODE", "10839-9", "5.2", "ng/mL", at), "5.2 ng/mL (flagged HH)"},
 		"TABLE":     {"mrn,time,test,value,unit,flag\nTABLE," + at.Format(time.RFC3339) + ",Potassium,7.9,mmoles,HH\n", "Potassium 7.9 mmoles (flagged HH)"},

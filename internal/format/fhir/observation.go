@@ -3,6 +3,7 @@ package fhir
 import (
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,12 +32,15 @@ func Category(measure clinical.Measure) string {
 		clinical.DiastolicBP, clinical.MAP, clinical.Weight, clinical.OnOxygen, clinical.OxygenFlow, clinical.FiO2:
 		return "vital-signs"
 	case clinical.ACVPU, clinical.GCSEye, clinical.GCSVerbal, clinical.GCSMotor, clinical.GCSTotal, clinical.UrineOutput, clinical.UrineOutput24h,
-		clinical.CapillaryRefill, clinical.RespiratoryDistress:
+		clinical.CapillaryRefill, clinical.RespiratoryDistress, clinical.PainScore, clinical.FluidIntake:
+		return "exam"
+	}
+	switch definition := measure.Definition(); {
+	case definition.Lab:
+		return "laboratory"
+	case definition.Own:
 		return "exam"
 	default:
-		if measure.Definition().Lab {
-			return "laboratory"
-		}
 		return "therapy"
 	}
 }
@@ -110,14 +114,19 @@ func component(measure clinical.Measure, reading *clinical.Reading) Component {
 	default:
 		if code, coded := terminology.AnswerFor(measure, value.String()); coded {
 			c.ValueCodeableConcept = Concept(reading.Display(), code)
-		} else {
+		} else if value.Code == clinical.Yes || value.Code == clinical.No {
 			c.ValueBoolean = new(value.Code == clinical.Yes)
+		} else { // this process has yet to load the policy that has the measure
+			c.ValueString = value.String()
 		}
 	}
 	return c
 }
 
 func quantity(number string, unit clinical.Unit) Quantity {
+	if !unit.IsUCUM() {
+		return Quantity{Value: json.Number(number), Unit: string(unit)}
+	}
 	return Quantity{Value: json.Number(number), Unit: string(unit), System: terminology.UCUM, Code: string(unit)}
 }
 
@@ -136,7 +145,16 @@ func ScoreCodes(name clinical.ScoreName) []terminology.Code {
 
 // ScoreID stays the same when a score is worked out again.
 func ScoreID(stay uuid.UUID, name clinical.ScoreName, at time.Time) string {
-	return fmt.Sprintf("%x-%s-%d", stay[:], name, at.UnixMicro())
+	return fmt.Sprintf("%x-%s-%d", stay[:], NameInID(name), at.UnixMicro())
+}
+
+// NameInID fits a score's name into an id, which has at most 64 characters and no underscore.
+func NameInID(name clinical.ScoreName) string {
+	const longest, kept = 14, 5
+	if len(name) > longest {
+		name = clinical.ScoreName(fmt.Sprintf("%s.%08X", string(name[:kept]), crc32.ChecksumIEEE([]byte(name))))
+	}
+	return strings.ReplaceAll(string(name), "_", ".")
 }
 
 // NewScore writes a score, without its subject and encounter. An incomplete

@@ -74,9 +74,9 @@ func TestPublicSamples(t *testing.T) {
 			at("2015-09-14T15:29:24Z", "systolic_bp 134.46", "diastolic_bp 78.72"),
 			at("2018-09-17T15:29:24Z", "systolic_bp 122.46", "diastolic_bp 86.93", "platelets 305.99"),
 			// Also in the file, and among Vigil's measures.
-			at("2012-09-10T15:29:24Z", "weight 77.97", "wbc 4.74", "haemoglobin 13.26"),
-			at("2015-09-14T15:29:24Z", "weight 81.7"),
-			at("2018-09-17T15:29:24Z", "weight 86.83", "wbc 8.81", "haemoglobin 15.47"),
+			at("2012-09-10T15:29:24Z", "pain 0.98", "weight 77.97", "wbc 4.74", "haemoglobin 13.26"),
+			at("2015-09-14T15:29:24Z", "pain 3.93", "weight 81.7"),
+			at("2018-09-17T15:29:24Z", "pain 2.72", "weight 86.83", "wbc 8.81", "haemoglobin 15.47"),
 		),
 	}
 	decoder := fhir.Decoder{Mapped: func(code terminology.Code) (terminology.Mapping, bool) {

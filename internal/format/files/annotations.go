@@ -116,7 +116,7 @@ func parseAnnotation(name string, stems map[string]clinical.Measure) (annotation
 				return annotation{aspect: kind}, true
 			}
 			// "FiO2 setting" is another value, and says nothing of this one.
-			if measure := cmp.Or(stems[stem], measuresByName[stem]); measure != "" && kind != otherAspect {
+			if measure := cmp.Or(stems[stem], notation.MeasureNamed(stem)); measure != "" && kind != otherAspect {
 				return annotation{aspect: kind, measures: measuresUnder(measure)}, true
 			}
 		}

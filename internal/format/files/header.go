@@ -95,7 +95,7 @@ func unitColumnOf(index int, meaning terminology.Mapping, names []string) int {
 		}
 		for _, suffix := range roleNames[unitRole] {
 			stem, found := strings.CutSuffix(name, suffix)
-			if found && stem != "" && (stem == names[index] || measuresByName[stem] == meaning.Measure) ||
+			if found && stem != "" && (stem == names[index] || notation.MeasureNamed(stem) == meaning.Measure) ||
 				found && stem == "" && i == index+1 && meaning.Unit == "" {
 				return i
 			}

@@ -44,13 +44,13 @@ func TestAVitalSignThatCannotBeReadEndsTheEarlierOne(t *testing.T) {
 
 func TestALiveFileGathersTheRowsThatMayPage(t *testing.T) {
 	const table = "mrn,time,test,value,unit,flag\n"
-	const troponin = "OBX|1|NM|10839-9^Troponin^LN||5.2|ng/mL||HH|||F"
+	const troponin = "OBX|1|NM|TNI^Troponin^L||5.2|ng/mL||HH|||F"
 	for content, want := range map[string]string{
 		oru(troponin): "Troponin 5.2",
-		oru("OBX|1|NM|10839-9^Troponin^LN||5.2|ng/mL||H|||F"):                  "",
-		oru(troponin) + oru("OBX|1|NM|10839-9^Troponin^LN||0.01|ng/mL|||||C"):  "",
-		oru(troponin) + oru("OBX|1|NM|10839-9^Troponin^LN||5.2|ng/mL||HH|||W"): "",
-		oru(troponin, "OBX|2|NM|10839-9^Troponin^LN||0.01|ng/mL|||||F"):        "Troponin 5.2",
+		oru("OBX|1|NM|TNI^Troponin^L||5.2|ng/mL||H|||F"):                  "",
+		oru(troponin) + oru("OBX|1|NM|TNI^Troponin^L||0.01|ng/mL|||||C"):  "",
+		oru(troponin) + oru("OBX|1|NM|TNI^Troponin^L||5.2|ng/mL||HH|||W"): "",
+		oru(troponin, "OBX|2|NM|TNI^Troponin^L||0.01|ng/mL|||||F"):        "Troponin 5.2",
 		oru("OBX|1|NM|2823-3^K^LN||5.8|mmol/L||HH|||F"):                        "K 5.8",
 		oru("OBX|1|NM|2823-3^K^LN||7.9|mmol/L|||||F|||29990101120000"):         "K 7.9",
 		oru("OBX|1|NM|8867-4^Pulse^LN||150|/min||HH|||F"):                      "",

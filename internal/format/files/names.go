@@ -12,56 +12,6 @@ import (
 	"github.com/vigil-health/vigil/internal/format/terminology"
 )
 
-// everydayNames add to each measure's own name and label. A name that could mean two measures, such as "O2", is left out.
-var everydayNames = map[clinical.Measure][]string{
-	terminology.BloodPressure:    {"blood pressure", "bp", "nibp"},
-	clinical.HeartRate:           {"hr", "pulse rate"},
-	clinical.SpO2:                {"sats", "sat", "o2 sat", "o2 sats", "o2 saturation", "oxygen saturation", "saturation", "pulse ox"},
-	clinical.Temperature:         {"temp", "body temperature"},
-	clinical.SystolicBP:          {"systolic", "sbp", "sys", "sys bp", "bp sys", "bp systolic", "systolic blood pressure"},
-	clinical.DiastolicBP:         {"diastolic", "dbp", "dia", "dia bp", "bp dia", "bp diastolic", "diastolic blood pressure"},
-	clinical.MAP:                 {"mean bp", "mbp", "mean blood pressure"},
-	clinical.ACVPU:               {"avpu", "level of consciousness"},
-	clinical.OnOxygen:            {"oxygen", "air or oxygen", "supplemental oxygen", "supplemental o2", "on o2"},
-	clinical.OxygenFlow:          {"o2 flow", "oxygen flow rate", "o2 flow rate"},
-	clinical.GCSEye:              {"gcs e", "gcs eyes", "eye opening"},
-	clinical.GCSVerbal:           {"gcs v", "verbal response"},
-	clinical.GCSMotor:            {"gcs m", "motor response"},
-	clinical.GCSTotal:            {"glasgow coma scale", "glasgow coma score"},
-	clinical.Weight:              {"body weight", "wt"},
-	clinical.UrineOutput:         {"urine"},
-	clinical.Epinephrine:         {"adrenaline"},
-	clinical.Norepinephrine:      {"noradrenaline"},
-	clinical.Platelets:           {"plt", "platelet count", "platelet"},
-	clinical.Bilirubin:           {"bili", "total bilirubin", "bilirubin total"},
-	clinical.Creatinine:          {"creat", "serum creatinine"},
-	clinical.Lactate:             {"lactic acid"},
-	clinical.WBC:                 {"wcc", "white cell count", "white blood cells", "white blood cell count"},
-	clinical.Potassium:           {"k"},
-	clinical.Sodium:              {"na"},
-	clinical.Glucose:             {"blood glucose", "blood sugar"},
-	clinical.Haemoglobin:         {"hemoglobin", "hb", "hgb"},
-	clinical.CapillaryRefill:     {"crt", "cap refill", "cap refill time", "capillary refill time"},
-	clinical.OxygenDevice:        {"o2 device", "oxygen delivery device", "o2 delivery device", "oxygen delivery method", "o2 delivery method"},
-	clinical.RespiratoryDistress: {"resp distress", "work of breathing", "wob", "respiratory effort"},
-	clinical.RespiratoryRate: {
-		"rr", "resp", "resps", "resp rate", "respirations", "respiration rate", "breathing rate",
-	},
-}
-
-var measuresByName = func() map[string]clinical.Measure {
-	measures := map[string]clinical.Measure{}
-	for _, definition := range clinical.InUse().Measures() {
-		measures[notation.Fold(string(definition.Measure))], measures[notation.Fold(definition.Label)] = definition.Measure, definition.Measure
-	}
-	for measure, names := range everydayNames {
-		for _, name := range names {
-			measures[notation.Fold(name)] = measure
-		}
-	}
-	return measures
-}()
-
 // trim also drops the padding of fixed-width exports, and the byte-order marks of files that were joined.
 func trim(cell string) string {
 	return strings.TrimFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\ufeff' || r == '\u200b' })
@@ -98,7 +48,7 @@ func parseLabel(label string) (terminology.Mapping, bool) {
 			continue
 		}
 		written := strings.TrimLeft(label[cut:], " _,-\n")
-		for _, unit := range []string{written, strings.ReplaceAll(written, "_", "/"), strings.Replace(written, "per_", "/", 1)} {
+		for _, unit := range []string{written, strings.Trim(written, "()[]"), strings.ReplaceAll(written, "_", "/"), strings.Replace(written, "per_", "/", 1)} {
 			// A bare 1 numbers a column far more often than it is the unit.
 			if unit != "" && unit != "1" && isUnitOf(measure, unit) {
 				return terminology.Mapping{Measure: measure, Unit: unit}, true
@@ -113,7 +63,7 @@ const separators = " _,-/\n"
 
 // measureNamed allows a qualifier before or after the name, if it leaves the value the patient's own: "Serum potassium".
 func measureNamed(name string) (clinical.Measure, bool) {
-	if measure, known := measuresByName[notation.Fold(name)]; known {
+	if measure := notation.MeasureNamed(name); measure != "" {
 		return measure, true
 	}
 	for cut, char := range name {
@@ -121,8 +71,8 @@ func measureNamed(name string) (clinical.Measure, bool) {
 			continue
 		}
 		for _, halves := range [][2]string{{name[:cut], name[cut:]}, {name[cut:], name[:cut]}} {
-			measure, known := measuresByName[notation.Fold(halves[0])]
-			if known && qualifiesValue(measure, halves[1]) {
+			measure := notation.MeasureNamed(halves[0])
+			if measure != "" && qualifiesValue(measure, halves[1]) {
 				return measure, true
 			}
 		}
@@ -136,7 +86,12 @@ var notValues = []string{"specimen", "sample", "tube", "lab", "laboratory", "met
 func qualifiesValue(measure clinical.Measure, words string) bool {
 	folded := notation.Fold(words)
 	isAboutOxygen := measure == clinical.OnOxygen // "Oxygen level" is a saturation
-	return len(folded) > 1 && !isAboutOxygen && !slices.Contains(notValues, folded) && fitOf(measure, words) == terminology.Own
+	return len(folded) > 1 && !isAboutOxygen && !isShare(measure, words) && !slices.Contains(notValues, folded) && fitOf(measure, words) == terminology.Own
+}
+
+// isShare tells the neutrophils' percentage, which laboratories give under the same name, from their count.
+func isShare(measure clinical.Measure, words string) bool {
+	return measure == clinical.Neutrophils && strings.Contains(words, "%")
 }
 
 // saturationSetting says how an SpO2 was taken or is judged, and leaves it the patient's own.
@@ -148,12 +103,18 @@ func inBrackets(measure clinical.Measure, name, text string) (terminology.Mappin
 	for _, piece := range between.Split(text, -1) {
 		piece = strings.TrimSpace(piece)
 		fit := fitOf(measure, piece)
-		completed := measuresByName[notation.Fold(name+piece)]
+		completed := notation.MeasureNamed(name + piece)
 		switch {
-		case completed != "" && fit == terminology.Doubtful && !isUnitOf(measure, piece): // "GCS (motor)"
+		case completed != "" && completed != measure && completed.Definition().Own, // "Glucose (CSF)"
+			completed != "" && completed != measure && fit == terminology.Doubtful && !isUnitOf(measure, piece): // "GCS (motor)"
 			measure = completed
 			mapping.Measure = completed
-		case measuresByName[notation.Fold(piece)] == measure && !isUnitOf(measure, piece): // "Potassium (K+)"
+			if isUnitOf(measure, piece) {
+				mapping.Unit = piece
+			}
+		case isShare(measure, piece):
+			return terminology.Mapping{}, false
+		case notation.MeasureNamed(piece) == measure && !isUnitOf(measure, piece): // "Potassium (K+)"
 		case measure == clinical.SpO2 && saturationSetting.MatchString(piece):
 		case fit == terminology.Other:
 			return terminology.Mapping{}, false

@@ -34,7 +34,7 @@ func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 		case !t.isMeasured(v):
 		case v.label == "":
 			otherwise = t.reject(errors.New("the row has a value and no measure"))
-		case v.Measure == "", t.mayBeOfSkin(v):
+		case v.Measure == "", t.mayBeOfSkin(v), isShare(v.Measure, v.unit+v.cell):
 			t.noteUnknown(v.label)
 			otherwise = NotTracked
 		default:
@@ -137,8 +137,8 @@ func (t *tableReader) isMeasured(v *value) bool {
 	if !saysMissing(v.cell) {
 		return v.cell != ""
 	}
-	isGrade := v.Measure == clinical.RespiratoryDistress && notation.Fold(v.cell) == string(clinical.NoDistress)
-	if isGrade || v.AnswerTo(v.cell) != "" {
+	definition := clinical.InUse().Definition(v.Measure)
+	if definition != nil && definition.HasChoice(v.cell) || v.AnswerTo(v.cell) != "" {
 		return true
 	}
 	t.note("a cell such as NaN, n/a or a dash is taken as not measured")

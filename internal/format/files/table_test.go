@@ -110,10 +110,10 @@ A,2025-03-04 08:00,Platelets,"210,000",/uL,
 A,2025-03-04 08:00,Creatinine,"1.5",mg/dL,
 A,2025-03-04 08:00,Pulse,,,
 A,2025-03-04 08:00,Pulse,180,,entered in error
-A,2025-03-04 08:00,Pain,3,,
+A,2025-03-04 08:00,Mood,3,,
 `)
 	assert.Equal(t, "diastolic_bp 80|lactate >15|on_oxygen false|platelets 210|respiratory_rate 0|spo2 -999 implausible|systolic_bp 120|temperature 2.77777778 implausible",
 		strings.ReplaceAll(strings.Join(readings(collection)[1:], "|"), "A 2025-03-04T08:00 ", ""))
 	assert.Equal(t, []string{"Rows: 11 (8 gave readings, 1 had no value, 1 had nothing that Vigil tracks, 1 were cancelled or replaced)"}, collection.Tally.Lines())
-	assert.Contains(t, said(collection.Notes), `"Pain" is not mapped`)
+	assert.Contains(t, said(collection.Notes), `"Mood" is not mapped`)
 }

@@ -45,7 +45,7 @@ func (t *tableReader) recordVersion(patient *Patient, r row, v value) {
 		revision, _ := strconv.ParseFloat(t.field(r, revisedRole), 64) // a row without one was never revised
 		mark.revision = int32(revision)
 	}
-	if t.has(revisedRole) || v.Measure == clinical.UrineOutput {
+	if t.has(revisedRole) || v.Measure.AddsUp() {
 		mark.series = t.seriesOf(r, v)
 	}
 	if mark.status == final && mark.series == 0 {

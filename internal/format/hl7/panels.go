@@ -28,7 +28,7 @@ func (r *reader) readPanel(obx segment, row Row, letter string, panel terminolog
 		absence = absenceIn(obx, row, panel[0])
 	case row.Stage == versions.Withdrawn:
 		absence = clinical.NotMeasurable // a withdrawal needs only the measures
-	case !carries, !hasValue(obx):
+	case !carries, !hasValue(obx, panel[0]):
 	case row.Source != clinical.Monitor:
 		absence = terminology.Absence(panel[0], row.Value)
 		text = row.Value

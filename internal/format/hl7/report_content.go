@@ -37,12 +37,31 @@ func ScoreContent(score *clinical.Score) Content {
 		content.note = strings.TrimSpace(incompleteRisk(score) + ". " + score.Note)
 	}
 	content.rows = []reportRow{total, risk}
-	for _, parameter := range score.Name.Table().Parameters {
-		if len(parameter.Rows) > 0 {
-			content.rows = append(content.rows, partRow(score, parameter.Measure))
-		}
+	for _, measure := range partsOf(score) {
+		content.rows = append(content.rows, partRow(score, measure))
 	}
 	return content
+}
+
+// partsOf are those of the score's table, and any more that it had under the policy of its time.
+func partsOf(score *clinical.Score) (measures []clinical.Measure) {
+	table := score.Name.Table()
+	if table != nil {
+		for _, parameter := range table.Parameters {
+			if len(parameter.Rows) > 0 {
+				measures = append(measures, parameter.Measure)
+			}
+		}
+	}
+	if table != nil && !table.Own {
+		return measures
+	}
+	for _, part := range score.Parts {
+		if measure := clinical.Measure(part.Name); !slices.Contains(measures, measure) {
+			measures = append(measures, measure)
+		}
+	}
+	return measures
 }
 
 // incompleteRisk names a level only if it calls for someone, since "low risk" would reassure.

@@ -117,7 +117,7 @@ func (r *reader) readObservation(obx segment) {
 	sent.Measures = meaning.Measures()
 	panel := terminology.PanelOf(codes...)
 	status, carries := stages[letter]
-	if letter == "X" && r.XWithdraws && (meaning.Measure != "" || hasValue(obx)) {
+	if letter == "X" && r.XWithdraws && (meaning.Measure != "" || hasValue(obx, meaning.Measure)) {
 		status = versions.Withdrawn
 		carries = true
 	}
@@ -126,7 +126,7 @@ func (r *reader) readObservation(obx segment) {
 		absence = absenceIn(obx, sent, meaning.Measure)
 	}
 	sent.Stage = cmp.Or(status, versions.Final)
-	isEmpty := status != versions.Withdrawn && meaning.Finding == "" && !hasValue(obx)
+	isEmpty := status != versions.Withdrawn && meaning.Finding == "" && !hasValue(obx, meaning.Measure)
 	unreadable := func(detail string) { r.leave(sent, terminology.Unreadable, Skip{Reason: Unreadable, Detail: detail}) }
 
 	isHeading := sense.IsHeading()

@@ -88,7 +88,7 @@ func TestPublicSamples(t *testing.T) {
 			"temperature=36.37 diastolic_bp=86.28(implausible) heart_rate=122.68"},
 		"simhospital-oru-renal":    {mapped: "[2020-05-08 13:06:44 -03:00] creatinine=0.98"},
 		"simhospital-oru-cbc":      {mapped: "[2020-05-08 13:06:47 -03:00] platelets=221.66"},
-		"oru-cbc-nist":             {unmapped: "[2011-01-03 14:34:28 -08:00] wbc=105.6 platelets=210"},
+		"oru-cbc-nist":             {unmapped: "[2011-01-03 14:34:28 -08:00] wbc=105.6 platelets=210 neutrophils=58"},
 		"oru-cbc-preliminary":      {mapped: "[2014-10-06 08:30:00 +07:00] platelets=221"},
 		"oru-cbc-final":            {mapped: "[2014-10-06 08:30:00 +07:00] platelets=220"},
 		"oru-sn-values":            {},

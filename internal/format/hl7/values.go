@@ -21,9 +21,21 @@ var codedTypes = []string{"CE", "CWE", "CNE"}
 // noReadingMark matches what devices send when they have nothing: dashes, -1, or a row of nines below zero.
 var noReadingMark = regexp.MustCompile(`^(-+|-(1|99+)(\.0+)?)$`)
 
-func hasValue(obx segment) bool {
+// hasValue takes a device's mark for a number where the measure can have it, as -1 is a level of sedation or a base excess.
+func hasValue(obx segment, measure clinical.Measure) bool {
 	value := obx.at(5)
-	return strings.Trim(value.text(), value.component+value.repeat) != "" && !noReadingMark.MatchString(value.short())
+	isMark := noReadingMark.MatchString(value.short()) && !isInRange(obx, measure)
+	return strings.Trim(value.text(), value.component+value.repeat) != "" && !isMark
+}
+
+// isInRange reports whether a row's value is a plausible one of its measure.
+func isInRange(obx segment, measure clinical.Measure) bool {
+	definition := clinical.InUse().Definition(measure)
+	if definition == nil || !definition.Min.IsNegative() {
+		return false
+	}
+	number, err := clinical.ParseNumber(obx.at(5).short())
+	return err == nil && number.GreaterThanOrEqual(definition.Min)
 }
 
 func valueOf(obx segment, meaning terminology.Meaning) (notation.Value, error) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,15 +65,21 @@ func (n *Numbers) read(meaning terminology.Meaning, text, unit string) (Value, e
 		return n.comaPart(measure, text, unit)
 	case clinical.ACVPU, clinical.RespiratoryDistress:
 		return single(measure, grade(measure, text), unit), nil
-	case clinical.UrineOutput, clinical.UrineOutput24h:
+	case clinical.PainScore:
+		return n.quantity(measure, outOfTen.ReplaceAllString(text, ""), unit)
+	case clinical.UrineOutput, clinical.UrineOutput24h, clinical.FluidIntake:
 		if Fold(text) == "nil" {
 			text = "0"
 		}
 		return n.quantity(measure, text, unit)
-	default:
-		return n.quantity(measure, text, unit)
 	}
+	if measure.Definition().Kind == clinical.Choice { // "2+" is no number with a flag
+		return single(measure, text, unit), nil
+	}
+	return n.quantity(measure, text, unit)
 }
+
+var outOfTen = regexp.MustCompile(` *(/|out of) *10$`)
 
 // Absent says of some measures that they were refused, or could not be measured.
 func Absent(measures []clinical.Measure, absence clinical.Code) Value {

@@ -26,10 +26,12 @@ var (
 	bedsideFlag = flagAtEnd(bedsideFlags)
 	labFlag     = flagAtEnd(labFlags)
 	leadingFlag = regexp.MustCompile(`(?i)^[(\[]?(hh|ll|h|l|` + signs + `)[)\]]? *([<>\d].*)$`)
-
-	// inLitres are the measures beside which an L is never a flag.
-	inLitres = []clinical.Measure{clinical.UrineOutput, clinical.UrineOutput24h, clinical.OnOxygen, clinical.OxygenFlow, clinical.FiO2}
 )
+
+// mayBeInLitres is true of the measures beside which an L is never a flag.
+func mayBeInLitres(definition *clinical.Definition) bool {
+	return definition.Unit == clinical.Millilitre || slices.Contains(oxygenMeasures, definition.Measure)
+}
 
 // quantity reads a number with what may stand beside it: a bound, a unit, a qualifier such as "oral", and a flag.
 func (n *Numbers) quantity(measure clinical.Measure, text, unit string) (Value, error) {
@@ -104,7 +106,7 @@ func cutFlag(definition *clinical.Definition, text string) (rest, flag string) {
 		pattern = labFlag
 	}
 	parts := pattern.FindStringSubmatch(text)
-	if parts == nil || parts[1] != "" && slices.Contains(inLitres, definition.Measure) {
+	if parts == nil || parts[1] != "" && mayBeInLitres(definition) {
 		return text, ""
 	}
 	return strings.TrimSpace(strings.TrimSuffix(text, parts[0])), parts[1] + parts[2]

@@ -23,7 +23,8 @@ var (
 // Absence reads words such as "unrecordable" or "declined", and is empty for any others.
 // It reads none for a laboratory measure, where "undetectable" is a result, and may be a critical one.
 func Absence(measure clinical.Measure, words string) clinical.Code {
-	if !measure.IsKnown() || measure.Definition().Lab {
+	definition := clinical.InUse().Definition(measure)
+	if definition == nil || definition.Lab || definition.HasChoice(words) {
 		return ""
 	}
 	folded := strings.Map(func(r rune) rune {
@@ -33,6 +34,8 @@ func Absence(measure clinical.Measure, words string) clinical.Code {
 		return -1
 	}, words)
 	switch {
+	case definition.Own && strings.Contains(folded, "detect"): // it may be a bedside test
+		return ""
 	case slices.Contains(notMeasurableWords, folded):
 		return clinical.NotMeasurable
 	case slices.Contains(refusedWords, folded):
@@ -73,5 +76,11 @@ func AddStandIns(rows []*Row) {
 
 func needsStandIn(standIn clinical.RawReading) bool {
 	reading, err := clinical.Normalize(standIn)
-	return err == nil && reading.Verified() && slices.Contains(vitalSigns, reading.Measure)
+	return err == nil && reading.Verified() && (slices.Contains(vitalSigns, reading.Measure) || isScoredAtBedside(reading.Measure))
+}
+
+// isScoredAtBedside finds what a hospital's own scores would carry forward.
+func isScoredAtBedside(measure clinical.Measure) bool {
+	scores := func(table *clinical.ScoreTable) bool { return !table.Retired && table.Parameter(measure) != nil }
+	return !measure.Definition().Lab && !measure.AddsUp() && slices.ContainsFunc(clinical.InUse().Tables(), scores)
 }

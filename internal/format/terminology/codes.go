@@ -32,7 +32,7 @@ var (
 )
 
 // measureCodes has LOINC, MDC and SNOMED CT codes for each measure; Vigil writes the first.
-// A laboratory's are for serum, plasma, and arterial, venous and capillary blood, but PaO2 and pH are arterial only.
+// A laboratory's are for serum, plasma, and arterial, venous and capillary blood, but PaO2, PaCO2 and pH are arterial only.
 // TestLookAlikesAreLeftOut says what is left out on purpose.
 var measureCodes = map[clinical.Measure][]Code{
 	clinical.HeartRate: coded("8867-4 8889-8 8893-0 76477-9 40443-4 68999-2 69000-8 69001-6",
@@ -77,8 +77,16 @@ var measureCodes = map[clinical.Measure][]Code{
 		"160020 160184 160188 160192 160196 160200 160204", "1010671000000102 1003141000000105 997671000000106"),
 	clinical.Haemoglobin: coded("718-7 59260-0 20509-6 30313-1 30350-3 30351-1 30352-9 75928-2 93846-4 55782-7 14775-1 76768-1 76769-9",
 		"160120 159764", "1022431000000105"),
-	clinical.INR: coded("6301-6 34714-6 38875-1 46418-0", "", "165581004"),
-	clinical.PH:  coded("2744-1 33254-4", "159748", ""),
+	clinical.INR:         coded("6301-6 34714-6 38875-1 46418-0", "", "165581004"),
+	clinical.PH:          coded("2744-1 33254-4", "159748", ""),
+	clinical.PaCO2:       coded("2019-8 32771-8", "", ""),
+	clinical.PainScore:   coded("72514-3 38221-8", "", ""),
+	clinical.FluidIntake: coded("9103-3 9000-1 8953-2", "", ""),
+	clinical.CRP:         coded("1988-5 30522-7 71426-1 48421-2", "", ""),
+	clinical.Troponin:    coded("10839-9 89579-7 49563-0 42757-5 6598-7 67151-1 6597-9 48425-3", "", ""),
+	clinical.Calcium:     coded("2000-8 17861-6", "", ""),
+	clinical.Magnesium:   coded("2601-3 19123-9 2593-2", "", ""),
+	clinical.Neutrophils: coded("751-8 26499-4 753-4", "", ""),
 }
 
 // anyProbe has the temperatures that name no site, and so may be the skin's.
@@ -90,7 +98,7 @@ var noReading = coded("85354-9 55284-4 35094-2 85353-1 8716-3 35088-4",
 	`75367002 163020007 1104051000000101 1104301000000104 1104311000000102 1104321000000108
 	1104331000000105 1104341000000101 1104351000000103 1104361000000100 1104371000000107`)
 
-var meanings = func() map[Code]Meaning {
+var builtInMeanings = func() map[Code]Meaning {
 	all := map[Code]Meaning{
 		roomAir:            {Measure: clinical.OnOxygen, Finding: clinical.No},
 		onOxygen:           {Measure: clinical.OnOxygen, Finding: clinical.Yes, Quantity: clinical.OxygenFlow},
@@ -102,7 +110,7 @@ var meanings = func() map[Code]Meaning {
 	for _, code := range noReading {
 		all[code] = Meaning{}
 	}
-	for _, definition := range clinical.InUse().Measures() {
+	for _, definition := range clinical.BuiltIn.Measures() {
 		all[Code{Measures, string(definition.Measure)}] = Meaning{Measure: definition.Measure}
 		for _, code := range measureCodes[definition.Measure] {
 			all[code] = Meaning{Measure: definition.Measure}

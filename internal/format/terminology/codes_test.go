@@ -38,16 +38,21 @@ func TestEverydayCodesAreKnown(t *testing.T) {
 
 func TestLookAlikesAreLeftOut(t *testing.T) {
 	for what, tokens := range map[string]string{
-		"the pressure of an unlabelled line, or a pulmonary one": "MDC|150017 MDC|150019 MDC|150045 MDIL|0002-4a1d",
-		"the temperature of skin, a toe, an airway or a room":    "LN|39106-0 LN|61008-9 MDC|150388 MDC|188448 MDC|150356 MDC|188508 MDIL|0002-4b74",
-		"a ventilator's own breaths, or only the others":         "MDC|151586 MDC|16928802 LN|33438-3 LN|76528-9",
-		"a gas that may be venous":                               "LN|11556-8 LN|2705-2 LN|11558-4 LN|2746-6 MDC|150332 MDC|160004",
-		"another fluid":                                          "LN|2520-5 LN|27941-4 LN|12190-5 LN|2819-1 LN|726-0 LN|40719-7",
-		"a meter's control solution, or interstitial glucose":    "MDC|160208 MDC|160212",
-		"direct bilirubin, corrected creatinine":                 "LN|1968-7 SCT|1000991000000106",
-		"a dry weight":                                           "LN|8341-0",
-		"an hour's urine, which may also be charted by volume":   "LN|9188-4",
-		"the duration of sleep":                                  "SCT|248263006",
+		"the pressure of an unlabelled line, or a pulmonary one":  "MDC|150017 MDC|150019 MDC|150045 MDIL|0002-4a1d",
+		"the temperature of skin, a toe, an airway or a room":     "LN|39106-0 LN|61008-9 MDC|150388 MDC|188448 MDC|150356 MDC|188508 MDIL|0002-4b74",
+		"a ventilator's own breaths, or only the others":          "MDC|151586 MDC|16928802 LN|33438-3 LN|76528-9",
+		"a gas that may be venous":                                "LN|11556-8 LN|2705-2 LN|11558-4 LN|2746-6 MDC|150332 MDC|160004",
+		"another fluid":                                           "LN|2520-5 LN|27941-4 LN|12190-5 LN|2819-1 LN|726-0 LN|40719-7",
+		"a meter's control solution, or interstitial glucose":     "MDC|160208 MDC|160212",
+		"direct bilirubin, corrected creatinine":                  "LN|1968-7 SCT|1000991000000106",
+		"a gas's carbon dioxide that may be venous, or its total": "LN|11557-6 LN|2021-4 LN|2026-3",
+		"calcium that is ionised or adjusted, or may be ionised":  "LN|1994-3 LN|29265-6 LN|46099-8 LN|1996-8",
+		"neutrophils as a share of the white cells":               "LN|770-8 LN|769-0",
+		"CRP in moles":                           "LN|76486-0",
+		"pain on a scale that may not end at 10": "LN|38208-5 LN|38214-3",
+		"a dry weight":                           "LN|8341-0",
+		"an hour's urine, which may also be charted by volume": "LN|9188-4",
+		"the duration of sleep":                                "SCT|248263006",
 	} {
 		for token := range strings.FieldsSeq(tokens) {
 			_, isKnown := Lookup(parse(token))
@@ -96,7 +101,7 @@ func TestEveryCheckDigitOfASNOMEDCodeHolds(t *testing.T) {
 		}
 		assert.Zero(t, product, "%s is mistyped", code)
 	}
-	for code := range meanings {
+	for code := range builtInMeanings {
 		if code.System == SNOMED {
 			check(code)
 		}

@@ -61,7 +61,7 @@ func Interpret(observed Observed, mapper Mapper) Sense {
 	if measure == "" {
 		return sense
 	}
-	if observed.Focus != "" {
+	if observed.Focus != "" && (!measure.Definition().Own || FitOf(measure, observed.Focus) != Own) {
 		return Sense{Code: sense.Code, Obstacle: Ignored, Aside: observed.Focus, Disowned: sense.Meaning}
 	}
 	if word, isOther := otherWord(measure, []string{observed.SpecimenWords}); isOther {

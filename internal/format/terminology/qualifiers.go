@@ -1,6 +1,7 @@
 package terminology
 
 import (
+	"fmt"
 	"iter"
 	"regexp"
 	"slices"
@@ -27,9 +28,9 @@ const (
 const (
 	fillers = `in of or and the on at by from with value level result measured observed actual current patient maternal mother`
 	// notMeasured are about what was wanted, expected or once so, or about someone else.
-	notMeasured = `target goal alarm alarms limit limits threshold predicted ideal desired baseline usual previous prior home
-		fetal foetal fetus foetus fhr donor 83418008 55460000`
-	settings = `set setting settings preset`
+	notMeasured = `target goal alarm alarms limit limits threshold predicted ideal desired baseline usual previous prior home donor ` + fetal
+	fetal       = `fetal foetal fetus foetus fhr 83418008 55460000`
+	settings    = `set setting settings preset`
 
 	anyBlood = `blood bld b whole wb serum ser s plasma plas p ppp edta heparin heparinised heparinized lithium citrate citrated fluoride sst pst
 		specimen sample tube gel line arterial artery art blda abg gas poc poct bedside meter glucometer lab laboratory
@@ -37,14 +38,31 @@ const (
 		119297000 119364003 119361006 122552005 258580003`
 	venousBlood    = `venous ven vein bldv vbg venipuncture venepuncture mixed central peripheral svo2 scvo2 122555007`
 	capillaryBlood = `capillary cap bldc cbg bm finger fingerstick fingerprick heel heelstick stick prick 122554006`
-	otherSpecimens = `urine urinary ur urc urt urns urn csf cerebrospinal spinal fluid flu pleural plr peritoneal prt ascitic ascites
-		pericardial synovial snv joint dialysate dialysis diaf effluent drain drainage stool stl faeces feces faecal fecal sweat swt saliva sal
-		gastric gast amniotic amn vitreous marrow mar cord bldco cbld umbilical umb scalp semen sputum bile lavage bal aspirate
-		122575003 276833005 258450006 418564007 168139001 122556008 309051001 119339001
-		clearance excretion`
+	// bedsideAnalysers give calcium only as the ionised part.
+	bedsideAnalysers = `abg vbg cbg gas poc poct bedside meter i stat istat ise`
 
 	postures = `standing sitting seated lying supine prone erect upright postural orthostatic resting rest left right l r arm leg thigh calf ankle wrist`
 	manners  = `manual manually monitor automatic auto automated counted spot bedside`
+)
+
+// specimenKinds have the words for each specimen that is not the patient's blood.
+var specimenKinds = []string{
+	`urine urinary ur urc urt urns urn 122575003 276833005 clearance excretion`,
+	`csf cerebrospinal spinal 258450006`,
+	`pleural plr 418564007`,
+	`peritoneal prt ascitic ascites 168139001`,
+	`stool stl faeces feces faecal fecal 119339001`,
+	`cord bldco cbld umbilical umb 122556008`,
+	`synovial snv joint`, `dialysate dialysis diaf effluent`, `drain drainage`, `sweat swt`, `saliva sal`, `gastric gast aspirate`,
+	`amniotic amn`, `marrow mar`, `lavage bal`, `pericardial`, `vitreous`, `scalp`, `semen`, `sputum`, `bile`,
+	anyFluid,
+}
+
+const anyFluid = `fluid flu 309051001`
+
+var (
+	otherSpecimens = strings.Join(specimenKinds, " ")
+	inBlood        = strings.Join([]string{anyBlood, venousBlood, capillaryBlood}, " ")
 )
 
 // vocabulary has the words that leave a measure's value the patient's own, and those that do not.
@@ -61,8 +79,40 @@ func newVocabulary(own, other string) vocabulary {
 	return words
 }
 
-var vocabularies = func() map[clinical.Measure]vocabulary {
-	inBlood := strings.Join([]string{anyBlood, venousBlood, capillaryBlood}, " ")
+// without leaves some words in doubt.
+func (v vocabulary) without(words string) vocabulary {
+	for word := range strings.FieldsSeq(words) {
+		delete(v, word)
+	}
+	return v
+}
+
+// ownVocabulary goes by the hospital's words for its measure, which may be of urine, of a fetus or of a setting.
+// Vigil cannot know that another specimen is not the one meant, so that is in doubt, and its value is held.
+func ownVocabulary(definition *clinical.Definition) vocabulary {
+	named := slices.Collect(wordsOf(fmt.Sprint(definition.Measure, " ", definition.Label, definition.Names)))
+	isNamed := func(word string) bool { return slices.Contains(named, word) }
+	var own []string
+	for _, kind := range specimenKinds {
+		if slices.ContainsFunc(strings.Fields(kind), isNamed) {
+			own = append(own, kind, anyFluid, "specimen sample random spot")
+		}
+	}
+	switch {
+	case !definition.Lab:
+		own = append(own, manners, "total")
+	case len(own) == 0:
+		own = append(own, inBlood)
+	}
+	for _, kind := range []string{fetal, settings} {
+		if slices.ContainsFunc(strings.Fields(kind), isNamed) {
+			own = append(own, kind)
+		}
+	}
+	return newVocabulary(strings.Join(slices.Concat(own, named), " "), "")
+}
+
+var vocabularies = clinical.Derive(func(catalogue *clinical.Catalogue) map[clinical.Measure]vocabulary {
 	atBedside := postures + " " + manners
 	arterial := newVocabulary(anyBlood, strings.Join([]string{otherSpecimens, venousBlood, capillaryBlood}, " "))
 	pressure := newVocabulary(atBedside+` cuff nibp non invasive noninvasive arterial art line abp ibp radial brachial femoral palpated doppler`,
@@ -70,12 +120,20 @@ var vocabularies = func() map[clinical.Measure]vocabulary {
 	therapy := newVocabulary(settings+" "+manners+" delivered inspired", "expired tidal")
 	urine := newVocabulary(`catheter foley idc void voided volume output hourly nephrostomy urostomy suprapubic left right`, `residual irrigant`)
 	all := map[clinical.Measure]vocabulary{
-		clinical.PaO2: arterial, clinical.PH: arterial,
+		clinical.PaO2: arterial, clinical.PaCO2: arterial, clinical.PH: arterial,
 		clinical.SystolicBP: pressure, clinical.DiastolicBP: pressure, clinical.MAP: pressure,
 		clinical.OnOxygen: therapy, clinical.OxygenFlow: therapy, clinical.FiO2: therapy, clinical.OxygenDevice: therapy,
 		clinical.UrineOutput: urine, clinical.UrineOutput24h: urine,
 		clinical.Bilirubin:   newVocabulary(inBlood, otherSpecimens+" direct indirect conjugated unconjugated"),
 		clinical.Haemoglobin: newVocabulary(inBlood, otherSpecimens+" a1c a2 free glycated glycosylated corpuscular reticulocyte"),
+		clinical.Calcium:     newVocabulary(inBlood, otherSpecimens+" ionised ionized ion free ica ratio").without(bedsideAnalysers),
+		clinical.Magnesium:   newVocabulary(inBlood, otherSpecimens+" ionised ionized ion free rbc erythrocyte erythrocytes"),
+		clinical.Neutrophils: newVocabulary(inBlood+" absolute abs manual", otherSpecimens+" percent percentage pct relative band bands immature"),
+		// The first of a series of troponins is called the baseline.
+		clinical.Troponin:    newVocabulary(inBlood+" t hs high sensitivity sensitive cardiac baseline detection limit", otherSpecimens+" delta change"),
+		clinical.CRP:         newVocabulary(inBlood+" hs high sensitivity sensitive quantitative", otherSpecimens),
+		clinical.PainScore:   newVocabulary(manners+" score scale numeric verbal nrs faces reported rest resting movement", "acceptable tolerable"),
+		clinical.FluidIntake: newVocabulary(manners+" total oral po iv intravenous enteral tube volume", "restriction"),
 		clinical.Creatinine:  newVocabulary(inBlood, otherSpecimens+" ratio kinase"),
 		clinical.Lactate:     newVocabulary(inBlood, otherSpecimens+" dehydrogenase"),
 		clinical.HeartRate: newVocabulary(atBedside+" ecg ekg apical radial brachial carotid palpated oximeter oximetry pleth regular reg irregular irreg af paced",
@@ -90,9 +148,11 @@ var vocabularies = func() map[clinical.Measure]vocabulary {
 	}
 	plainLab := newVocabulary(inBlood, otherSpecimens)
 	plain := newVocabulary(manners+" total", "")
-	for _, definition := range clinical.InUse().Measures() {
+	for _, definition := range catalogue.Measures() {
 		switch {
 		case all[definition.Measure] != nil:
+		case definition.Own:
+			all[definition.Measure] = ownVocabulary(definition)
 		case definition.Lab:
 			all[definition.Measure] = plainLab
 		default:
@@ -100,7 +160,7 @@ var vocabularies = func() map[clinical.Measure]vocabulary {
 		}
 	}
 	return all
-}()
+})
 
 const coreSites = `core body oral orally mouth rectal rectum tympanic ear bladder oesophageal esophageal nasopharyngeal blood`
 
@@ -112,7 +172,7 @@ func wordsOf(text string) iter.Seq[string] {
 func FitOf(measure clinical.Measure, qualifier string) Fit {
 	fit := Own
 	for word := range wordsOf(qualifier) {
-		found, isKnown := vocabularies[measure][word]
+		found, isKnown := vocabularies()[measure][word]
 		if !isKnown {
 			found = Doubtful
 		}
@@ -139,7 +199,7 @@ func otherWord(measure clinical.Measure, texts []string) (string, bool) {
 			continue
 		}
 		for word := range wordsOf(harmless.ReplaceAllString(text, " ")) {
-			if vocabularies[measure][word] == Other {
+			if vocabularies()[measure][word] == Other {
 				return word, true
 			}
 		}

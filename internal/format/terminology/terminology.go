@@ -89,7 +89,7 @@ func (m Meaning) Measures() []clinical.Measure {
 // Lookup gives the meaning of the first code that has one, preferring a reading to a heading.
 func Lookup(codes ...Code) (meaning Meaning, known bool) {
 	for _, code := range codes {
-		found, has := meanings[code.standard()]
+		found, has := meanings()[code.standard()]
 		if found.Measure != "" {
 			return found, true
 		}
@@ -138,12 +138,14 @@ func Answer(measure clinical.Measure, codes ...Code) (string, bool) {
 // CodesFor lists the codes under which Vigil reports a measure: the standard ones, then its own.
 func CodesFor(measure clinical.Measure) []Code {
 	own := Code{Measures, string(measure)}
-	switch standard := measureCodes[measure]; {
+	switch standard, added := measureCodes[measure], measure.Definition().LOINC; {
 	case measure == clinical.SpO2:
 		// FHIR's vital-signs profile needs the first; the second says that an oximeter measured it.
 		return []Code{arterialSaturation, standard[0], own}
-	case len(standard) > 0:
+	case len(standard) > 0 && !IsSeveralAssays(measure):
 		return []Code{standard[0], own}
+	case len(added) > 0:
+		return []Code{{LOINC, added[0]}, own}
 	default:
 		return []Code{own}
 	}
@@ -156,5 +158,5 @@ func AnswerFor(measure clinical.Measure, value string) (Code, bool) {
 			return answer.code, true
 		}
 	}
-	return Code{}, false
+	return Code{Answers, value}, measure.Definition().HasChoice(value)
 }

@@ -33,7 +33,7 @@ func TestACodeCountsOnlyInItsOwnSystem(t *testing.T) {
 }
 
 func TestEveryCheckDigitOfALOINCCodeHolds(t *testing.T) {
-	for code := range meanings {
+	for code := range builtInMeanings {
 		if code.System != LOINC {
 			continue
 		}

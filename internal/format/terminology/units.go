@@ -66,7 +66,7 @@ func (c Code) standard() Code {
 		return c
 	}
 	own := Code{MDIL, strings.ToLower(c.Code)}
-	if meanings[own].Measure != "" {
+	if builtInMeanings[own].Measure != "" {
 		return own
 	}
 	return Code{MDC, strconv.FormatUint(number, 10)}

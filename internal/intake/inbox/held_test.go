@@ -49,7 +49,7 @@ func TestEveryHL7RowThatCannotBeReadIsHeldAndPagesIfFlagged(t *testing.T) {
 func TestEveryObservationThatCannotBeReadIsHeldAndPagesIfFlagged(t *testing.T) {
 	potassium := loinc("2823-3", "5.2", "mmol/L")
 	for name, members := range map[string]string{
-		"code":         loinc("10839-9", "5.2", "ng/mL"),
+		"code":         loinc("33959-8", "5.2", "ng/mL"),
 		"no coding":    `"code": {"text": "Test"}, "valueString": "5.2"`,
 		"unit":         loinc("2823-3", "5.2", "furlongs"),
 		"not a number": loinc("2823-3", `"high"`, "mmol/L"),
@@ -58,7 +58,7 @@ func TestEveryObservationThatCannotBeReadIsHeldAndPagesIfFlagged(t *testing.T) {
 		"no time":      potassium + `, "effectiveDateTime": ""`,
 		"future":       potassium + `, "effectiveDateTime": "2999-01-01T12:00:00Z"`,
 		"modifier":     potassium + `, "modifierExtension": [{"url": "urn:test"}]`,
-		"component":    `"code": {"text": "Panel"}, "component": [{` + loinc("10839-9", "5.2", "ng/mL") + `}]`,
+		"component":    `"code": {"text": "Panel"}, "component": [{` + loinc("33959-8", "5.2", "ng/mL") + `}]`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := admitted(t)
@@ -82,7 +82,7 @@ func TestEveryObservationThatCannotBeReadIsHeldAndPagesIfFlagged(t *testing.T) {
 
 func TestAComponentsOwnFlagPages(t *testing.T) {
 	h := admitted(t)
-	h.observe(gateway, `"code": {"text": "Panel"}, "component": [{`+loinc("2951-2", "140", "mmol/L")+`}, {`+loinc("10839-9", "5.2", "ng/mL")+","+flagged("AA")+`}]`)
+	h.observe(gateway, `"code": {"text": "Panel"}, "component": [{`+loinc("2951-2", "140", "mmol/L")+`}, {`+loinc("33959-8", "5.2", "ng/mL")+","+flagged("AA")+`}]`)
 	assert.Equal(t, []string{"sodium 140 lab"}, h.chart())
 	assert.Contains(t, h.paging(), "Test 5.2 ng/mL")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/format/notation"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -67,11 +68,15 @@ func (q Query) ranked() bool { return strings.TrimSpace(q.Text) != "" }
 
 func (q Query) includes(kind Kind) bool { return len(q.Kinds) == 0 || slices.Contains(q.Kinds, kind) }
 
-// namedMeasure is the measure that the text names, unless Measures leaves it out.
+// namedMeasure is the measure whose name or label the text is, unless Measures leaves it out.
 func (q Query) namedMeasure() (clinical.Measure, bool) {
 	measure, err := clinical.ParseMeasure(strings.Join(wordsOf(q.Text), "_"))
 	if err != nil {
-		return "", false
+		measure = notation.MeasureNamed(q.Text)
+		// Its other names are left out, since "Na" or "Ca" is likelier to start a patient's.
+		if measure == "" || notation.Fold(measure.Definition().Label) != notation.Fold(q.Text) {
+			return "", false
+		}
 	}
 	return measure, len(q.Measures) == 0 || slices.Contains(q.Measures, measure)
 }

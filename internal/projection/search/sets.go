@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -109,7 +108,7 @@ func numberOf(value clinical.Value) *float64 {
 func (s Set) endedComaScores() (gone []Versioned) {
 	for i := range s {
 		reading := &s[i]
-		if !reading.isCurrent() && strings.HasPrefix(string(reading.Measure), string(GCS)) {
+		if !reading.isCurrent() && reading.Measure.Definition().IsOfGCS() {
 			score := comaDocument(reading.EncounterID, reading.At, reading.Ward, clinical.ReadingStatus(reading.Status))
 			gone = append(gone, Versioned{score, 2 * reading.Version})
 		}

@@ -35,14 +35,26 @@ func parseScoreKey(text string) (key scoreKey, isKey bool) {
 	}
 	stay, badStay := uuid.Parse(parts[0])
 	micros, badTime := strconv.ParseInt(parts[2], 10, 57)
-	return scoreKey{stay: stay, name: parts[1], at: time.UnixMicro(micros)}, badStay == nil && badTime == nil
+	return scoreKey{stay: stay, name: scoreNamed(parts[1]), at: time.UnixMicro(micros)}, badStay == nil && badTime == nil
+}
+
+// scoreNamed takes the name as an id has it, or as it is, which is how a search's keys come from Postgres.
+func scoreNamed(written string) string {
+	for _, table := range clinical.InUse().Tables() {
+		if fhir.NameInID(table.Name) == written {
+			return string(table.Name)
+		}
+	}
+	return written
 }
 
 // readScores passes over the keys that are not a score's.
 func (c call) readScores(ctx context.Context, keys []string) (resources, error) {
 	var query fhirapidb.ScoresAtParams
+	askedAs := map[string]string{}
 	for _, text := range keys {
 		if key, isKey := parseScoreKey(text); isKey {
+			askedAs[key.String()] = text
 			query.Encounters = append(query.Encounters, key.stay)
 			query.Names = append(query.Names, key.name)
 			query.Times = append(query.Times, key.at)
@@ -68,7 +80,7 @@ func (c call) readScores(ctx context.Context, keys []string) (resources, error) 
 		}
 		observation.Meta.LastUpdated = fhir.Instant(row.UpdatedAt)
 		observation.Subject, observation.Encounter = about.references(row.EncounterID)
-		found[observation.ID] = observation
+		found[askedAs[observation.ID]] = observation
 	}
 	return found, nil
 }

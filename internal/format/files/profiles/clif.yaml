@@ -24,6 +24,8 @@ tables:
     source: lab
     codes:
       bilirubin_total: {measure: bilirubin, unit: mg/dL}
+      calcium_total: {measure: calcium, unit: mg/dL}
+      crp: {measure: crp, unit: mg/L}
       creatinine: {measure: creatinine, unit: mg/dL}
       glucose: {measure: glucose, unit: mg/dL}
       glucose_serum: {measure: glucose, unit: mg/dL}
@@ -31,11 +33,16 @@ tables:
       hemoglobin: {measure: haemoglobin, unit: g/dL}
       inr: {measure: inr, units: {(no units): "1"}}
       lactate: {measure: lactate, unit: mmol/L}
+      magnesium: {measure: magnesium, unit: mg/dL}
+      neutrophils_absolute: {measure: neutrophils, unit: 10*3/uL}
+      pco2_arterial: {measure: paco2, unit: mmHg}
       ph_arterial: {measure: ph, units: {(no units): "1"}}
       platelet_count: {measure: platelets, unit: 10*3/uL}
       po2_arterial: {measure: pao2, unit: mmHg}
       potassium: {measure: potassium, unit: mmol/L}
       sodium: {measure: sodium, unit: mmol/L}
+      troponin_i: {measure: troponin, unit: ng/L}
+      troponin_t: {measure: troponin, unit: ng/L}
       wbc: {measure: wbc, unit: 10*3/uL}
 
   # patient_assessments

@@ -61,11 +61,14 @@ tables:
     source: lab
     codes:
       bedside glucose: {measure: glucose, unit: mg/dL}
+      calcium: {measure: calcium, unit: mg/dL}
       creatinine: {measure: creatinine, unit: mg/dL}
       FiO2: {measure: fio2, unit: "%"}
       glucose: {measure: glucose, unit: mg/dL}
       Hgb: {measure: haemoglobin, unit: g/dL}
       lactate: {measure: lactate, unit: mmol/L}
+      magnesium: {measure: magnesium, unit: mg/dL}
+      paCO2: {measure: paco2, unit: mmHg}
       paO2: {measure: pao2, unit: mmHg}
       pH: {measure: ph}
       platelets x 1000: {measure: platelets, unit: 10*3/uL}
@@ -73,6 +76,8 @@ tables:
       PT - INR: {measure: inr}
       sodium: {measure: sodium, unit: mmol/L}
       total bilirubin: {measure: bilirubin, unit: mg/dL}
+      troponin - I: {measure: troponin, unit: ng/mL}
+      troponin - T: {measure: troponin, unit: ng/mL}
       WBC x 1000: {measure: wbc, unit: 10*3/uL}
 
   # intakeOutput. Hospitals chose their own labels; these are the volumes, and not the counts of voids.

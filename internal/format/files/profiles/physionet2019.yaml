@@ -15,6 +15,11 @@ columns:
   FiO2: {measure: fio2, unit: "1"}
   Lactate: {measure: lactate, unit: mmol/L}
   pH: {measure: ph}
+  PaCO2: {measure: paco2, unit: mmHg}
+  # The list says mmol/dL for magnesium. The values are in mg/dL.
+  Magnesium: {measure: magnesium, unit: mg/dL}
+  Calcium: {measure: calcium, unit: mg/dL}
+  TroponinI: {measure: troponin, unit: ng/mL}
   Creatinine: {measure: creatinine, unit: mg/dL}
   Glucose: {measure: glucose, unit: mg/dL}
   Potassium: {measure: potassium, unit: mmol/L}
