@@ -32,7 +32,7 @@ func (s *Service) Compose(ctx context.Context) error {
 	for started := time.Now(); time.Since(started) < time.Second; {
 		var taken int
 		err := s.DB.InTx(ctx, func(tx *postgres.Tx) (err error) {
-			taken, err = composeSome(ctx, tx)
+			taken, err = s.composeSome(ctx, tx)
 			return err
 		})
 		if err != nil || taken < changesAtOnce {
@@ -43,7 +43,7 @@ func (s *Service) Compose(ctx context.Context) error {
 }
 
 // composeSome holds a lock that one process has at a time, so the ids of a patient's messages are in the order of the changes.
-func composeSome(ctx context.Context, tx *postgres.Tx) (taken int, err error) {
+func (s *Service) composeSome(ctx context.Context, tx *postgres.Tx) (taken int, err error) {
 	isLocked, err := outbounddb.New(tx).TryLockComposing(ctx)
 	if err != nil || !isLocked {
 		return 0, err
@@ -52,13 +52,17 @@ func composeSome(ctx context.Context, tx *postgres.Tx) (taken int, err error) {
 	if err != nil || len(all) == 0 {
 		return 0, err
 	}
+	// A change may be to a score that only the newest policy has.
+	if err := s.Policy.Refresh(ctx, tx); err != nil {
+		return 0, err
+	}
 	c := composer{tx: tx}
 	if err := c.read(ctx, all); err != nil {
 		return 0, err
 	}
 	for _, change := range all {
 		for _, receiver := range change.Receivers {
-			if err := c.compose(ctx, threadOf(receiver, change), change); err != nil {
+			if err := c.compose(ctx, threadsOf(receiver, change), change); err != nil {
 				return 0, err
 			}
 		}
@@ -68,11 +72,12 @@ func composeSome(ctx context.Context, tx *postgres.Tx) (taken int, err error) {
 
 // composer decides what each receiver should hear of some changes, by comparing the chart with what it has been told.
 type composer struct {
-	tx     *postgres.Tx
-	wants  map[uuid.UUID]outbounddb.ReceiversWantsRow
-	stays  map[uuid.UUID]outbounddb.StaysOfChangesRow
-	told   ledger
-	scores map[moment]clinical.Score
+	tx    *postgres.Tx
+	wants map[uuid.UUID]outbounddb.ReceiversWantsRow
+	stays map[uuid.UUID]outbounddb.StaysOfChangesRow
+	told  ledger
+	// scores has those of a moment by their subjects.
+	scores map[moment]map[string]clinical.Score
 }
 
 type moment struct {
@@ -124,32 +129,31 @@ func isWanted(by outbounddb.ReceiversWantsRow, change changes.Change, patient uu
 	if change.Alert != nil {
 		return by.WantsAlerts
 	}
-	return len(by.WantsScores) > 0
+	return by.WantsAnyScore || len(by.WantsScores) > 0
 }
 
 // readScores finds them as they are now, which may be later than a change. The next change then has nothing to add.
 func (c *composer) readScores(ctx context.Context, all []changes.Change) error {
-	query := outbounddb.PrimaryScoresAtParams{Names: PrimaryScores()}
-	asked := map[moment]bool{}
+	query := outbounddb.SentScoresAtParams{Names: SentScores()}
+	c.scores = map[moment]map[string]clinical.Score{}
 	for _, change := range all {
 		if change.Alert != nil {
 			continue
 		}
 		for _, receiver := range change.Receivers {
-			for _, at := range c.told.timesToCheck(threadOf(receiver, change), change) {
-				if key := (moment{change.EncounterID, at.UnixMicro()}); !asked[key] {
-					asked[key] = true
+			for _, at := range c.told.timesToCheck(threadsOf(receiver, change), change) {
+				if key := (moment{change.EncounterID, at.UnixMicro()}); c.scores[key] == nil {
+					c.scores[key] = map[string]clinical.Score{}
 					query.Encounters = append(query.Encounters, change.EncounterID)
 					query.Times = append(query.Times, at)
 				}
 			}
 		}
 	}
-	rows, err := outbounddb.New(c.tx).PrimaryScoresAt(ctx, query)
+	rows, err := outbounddb.New(c.tx).SentScoresAt(ctx, query)
 	if err != nil {
 		return fmt.Errorf("read scores: %w", err)
 	}
-	c.scores = map[moment]clinical.Score{}
 	for _, row := range rows {
 		score, err := chart.Score(row)
 		if err != nil {
@@ -157,18 +161,29 @@ func (c *composer) readScores(ctx context.Context, all []changes.Change) error {
 			slog.Error("a damaged score cannot be sent", "encounter_id", row.EncounterID, "error", err)
 			continue
 		}
-		c.scores[moment{row.EncounterID, row.At.UnixMicro()}] = score
+		c.scores[moment{row.EncounterID, row.At.UnixMicro()}][subjectOf(score.Name)] = score
 	}
 	return nil
 }
 
-func (c *composer) compose(ctx context.Context, t thread, change changes.Change) error {
+func (c *composer) compose(ctx context.Context, threads []thread, change changes.Change) error {
 	if change.Alert != nil {
-		return c.composeAlert(ctx, t, change)
+		return c.composeAlert(ctx, threads[0], change)
 	}
-	for _, at := range c.told.timesToCheck(t, change) {
-		if err := c.composeScore(ctx, t, at, slices.ContainsFunc(change.Entered, at.Equal)); err != nil {
+	for _, at := range c.told.timesToCheck(threads, change) {
+		hasWithdrawn, err := c.withdrawScores(ctx, threads, at)
+		if err != nil {
 			return err
+		}
+		isRoutine := !hasWithdrawn && !slices.ContainsFunc(change.Entered, at.Equal)
+		isNew := !isRoutine || slices.ContainsFunc(change.Routine, at.Equal)
+		for _, t := range threads {
+			if _, wasTold := c.told.at(t, at); !wasTold && !isNew {
+				continue
+			}
+			if err := c.composeScore(ctx, t, at, isRoutine); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -187,20 +202,30 @@ func (c *composer) composeAlert(ctx context.Context, t thread, change changes.Ch
 	return nil
 }
 
-func (c *composer) composeScore(ctx context.Context, t thread, at time.Time, wasEntered bool) error {
-	score, exists := c.scores[moment{t.stay, at.UnixMicro()}]
-	earlier, wasTold := c.told.at(t, at)
-	// The score has gone, or another has become the patient's primary one.
-	if wasTold && earlier.ScoreName != score.Name {
+// withdrawScores takes back those that have gone, or that another has replaced as the patient's primary one.
+func (c *composer) withdrawScores(ctx context.Context, threads []thread, at time.Time) (hasWithdrawn bool, err error) {
+	for _, t := range threads {
+		earlier, wasTold := c.told.at(t, at)
+		if !wasTold || earlier.ScoreName == c.scores[moment{t.stay, at.UnixMicro()}][t.subject].Name {
+			continue
+		}
+		hasWithdrawn = hasWithdrawn || earlier.Digest != 0
 		if err := c.tell(ctx, t, at, removedScore(earlier.ScoreName, at)); err != nil {
-			return err
+			return false, err
 		}
 	}
-	if !exists || !slices.Contains(c.wants[t.receiver].WantsScores, string(score.Name)) {
+	return hasWithdrawn, nil
+}
+
+func (c *composer) composeScore(ctx context.Context, t thread, at time.Time, isRoutine bool) error {
+	score, exists := c.scores[moment{t.stay, at.UnixMicro()}][t.subject]
+	wants := c.wants[t.receiver]
+	if !exists || !wants.WantsAnyScore && !slices.Contains(wants.WantsScores, string(score.Name)) {
 		return nil
 	}
+	_, wasTold := c.told.at(t, at)
 	news := scoreResult(score)
-	news.Routine = !wasTold && !wasEntered
+	news.Routine = isRoutine && !wasTold
 	if news.Routine && !c.isWorthSending(t, news) {
 		return nil
 	}

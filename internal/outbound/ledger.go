@@ -8,22 +8,34 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/monitor/changes"
 	"github.com/vigil-health/vigil/internal/outbound/outbounddb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-// thread is one receiver's view of a stay's scores, or of one alert.
+// thread is one receiver's view of one alert, or of a stay's scores of which there is one at a time.
 type thread struct {
 	receiver, stay uuid.UUID
 	subject        string
 }
 
-func threadOf(receiver uuid.UUID, change changes.Change) thread {
-	if change.Alert != nil {
-		return thread{receiver, change.EncounterID, change.Alert.ID.String()}
+// subjectOf gives the built-in scores one subject, since each takes another's place. A hospital's own may stand beside them.
+func subjectOf(score clinical.ScoreName) string {
+	if clinical.BuiltIn.Table(score) != nil {
+		return "score"
 	}
-	return thread{receiver, change.EncounterID, "score"}
+	return "score " + string(score)
+}
+
+func threadsOf(receiver uuid.UUID, change changes.Change) (threads []thread) {
+	if change.Alert != nil {
+		return []thread{{receiver, change.EncounterID, change.Alert.ID.String()}}
+	}
+	for _, table := range clinical.InUse().Tables() {
+		threads = append(threads, thread{receiver, change.EncounterID, subjectOf(table.Name)})
+	}
+	return slices.Compact(threads)
 }
 
 // ledger has what receivers have been told around the times of some changes, in order of time.
@@ -33,11 +45,13 @@ func readLedger(ctx context.Context, tx *postgres.Tx, all []changes.Change) (led
 	var query outbounddb.ToldResultsAroundParams
 	for _, change := range all {
 		for _, receiver := range change.Receivers {
-			query.Receivers = append(query.Receivers, receiver)
-			query.Encounters = append(query.Encounters, change.EncounterID)
-			query.Subjects = append(query.Subjects, threadOf(receiver, change).subject)
-			query.Since = append(query.Since, change.Since)
-			query.Until = append(query.Until, change.Until)
+			for _, t := range threadsOf(receiver, change) {
+				query.Receivers = append(query.Receivers, t.receiver)
+				query.Encounters = append(query.Encounters, t.stay)
+				query.Subjects = append(query.Subjects, t.subject)
+				query.Since = append(query.Since, change.Since)
+				query.Until = append(query.Until, change.Until)
+			}
 		}
 	}
 	rows, err := outbounddb.New(tx).ToldResultsAround(ctx, query)
@@ -85,14 +99,16 @@ func (l ledger) before(t thread, at time.Time) (outbounddb.ToldResult, bool) {
 }
 
 // timesToCheck are those of a change's new scores, and of the told ones that it may have altered.
-func (l ledger) timesToCheck(t thread, change changes.Change) []time.Time {
+func (l ledger) timesToCheck(threads []thread, change changes.Change) []time.Time {
 	times := slices.Concat(change.Entered, change.Routine)
-	first, _ := l.search(t, change.Since)
-	for _, row := range l[t][first:] {
-		if row.At.After(change.Until) {
-			break
+	for _, t := range threads {
+		first, _ := l.search(t, change.Since)
+		for _, row := range l[t][first:] {
+			if row.At.After(change.Until) {
+				break
+			}
+			times = append(times, row.At)
 		}
-		times = append(times, row.At)
 	}
 	slices.SortFunc(times, time.Time.Compare)
 	return slices.CompactFunc(times, time.Time.Equal)

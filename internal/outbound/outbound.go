@@ -1,4 +1,4 @@
-// Package outbound sends primary scores and alerts to the receivers outside Vigil: the record system, by HL7 v2, and FHIR
+// Package outbound sends early warning scores and alerts to the receivers outside Vigil: the record system, by HL7 v2, and FHIR
 // Subscriptions. It needs Postgres alone. Changes become messages, which wait in a queue for each receiver until it takes them.
 package outbound
 

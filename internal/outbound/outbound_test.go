@@ -34,6 +34,11 @@ type hospital struct {
 
 func open(t *testing.T) hospital {
 	t.Parallel()
+	return openAlone(t)
+}
+
+// openAlone is for a test that applies a policy.
+func openAlone(t *testing.T) hospital {
 	h := hospital{Hospital: scoringtest.Open(t), t: t, records: recordtest.Listen(t, nil)}
 	h.Start = time.Now().Add(-2 * time.Hour).Truncate(time.Second)
 	h.service = &outbound.Service{

@@ -41,11 +41,10 @@ func receiverName(id uuid.UUID) string {
 	return "Subscription/" + id.String()
 }
 
-// PrimaryScores are the names of the scores that are sent.
-func PrimaryScores() []string {
-	names := make([]string, len(clinical.InUse().Tables()))
-	for i, table := range clinical.InUse().Tables() {
-		names[i] = string(table.Name)
+// SentScores are the names of the early warning scores, which alone are sent.
+func SentScores() (names []string) {
+	for _, table := range clinical.InUse().Tables() {
+		names = append(names, string(table.Name))
 	}
 	return names
 }
@@ -61,7 +60,7 @@ func EndRecordSystem(ctx context.Context, db postgres.Querier) error {
 }
 
 func saveRecordSystem(ctx context.Context, db postgres.Querier, to status) error {
-	row := outbounddb.SaveRecordSystemParams{ID: recordSystemID, Status: string(to), WantsScores: PrimaryScores()}
+	row := outbounddb.SaveRecordSystemParams{ID: recordSystemID, Status: string(to)}
 	if err := outbounddb.New(db).SaveRecordSystem(ctx, row); err != nil {
 		return fmt.Errorf("save the record system: %w", err)
 	}

@@ -24,8 +24,8 @@ const mostSubscriptions, longestText = 200, 4000
 // Wants is what a Subscription's criteria come to.
 type Wants struct {
 	Alerts bool
-	Scores []string
 	// These are nil for any. Rules and Severities are of alerts.
+	Scores            []string
 	Patients          []uuid.UUID
 	Rules, Severities []string
 }
@@ -173,7 +173,7 @@ func (s Subscriptions) carryOver(row *outbounddb.SaveSubscriptionParams, id stri
 func (d Draft) row(now time.Time) (outbounddb.SaveSubscriptionParams, error) {
 	row := outbounddb.SaveSubscriptionParams{
 		ID: uuid.Must(uuid.NewV7()), Status: string(active), Criteria: d.Criteria, Reason: d.Reason, Endpoint: d.Channel.Endpoint, Payload: d.Channel.Payload,
-		WantsAlerts: d.Wants.Alerts, WantsScores: append([]string{}, d.Wants.Scores...), WantsPatients: d.Wants.Patients,
+		WantsAlerts: d.Wants.Alerts, WantsScores: d.Wants.Scores, WantsPatients: d.Wants.Patients,
 		WantsRules: d.Wants.Rules, WantsSeverities: d.Wants.Severities,
 	}
 	switch d.Status {

@@ -51,7 +51,9 @@ func (d *delivery) replace(ctx context.Context, stay, id uuid.UUID, raw *clinica
 		return id, nil
 	default:
 		d.cited = true
-		_, err = d.Intake.Amend(ctx, d.tx, d.by, latest.ID, *raw, reason)
+		// A recent result may have been charted as history, and its correction is news all the same.
+		isHistory := latest.Backfill && d.tx.Now.Sub(latest.EffectiveAt) > day
+		_, err = d.Intake.Restate(ctx, d.tx, d.by, latest.ID, *raw, reason, isHistory)
 		return id, err
 	}
 }

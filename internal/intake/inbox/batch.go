@@ -19,6 +19,8 @@ type batch struct {
 	Inbox
 	tx *postgres.Tx
 	directory
+	// policyVersion is taken before any message is read, so that it is no later than the one which reads it.
+	policyVersion int
 
 	// locked has record numbers, and settings and codes are by sender.
 	locked   map[string]bool
@@ -41,7 +43,7 @@ type batch struct {
 func (i Inbox) newBatch(tx *postgres.Tx) *batch {
 	b := &batch{
 		Inbox: i, tx: tx, locked: map[string]bool{}, settings: map[string]hl7.Settings{}, codes: map[string]codeMap{},
-		unseen: map[messageKey]bool{}, unheld: map[string]bool{},
+		unseen: map[messageKey]bool{}, unheld: map[string]bool{}, policyVersion: int(i.Intake.Policy.Current().Version()),
 	}
 	b.forgetPatients()
 	return b

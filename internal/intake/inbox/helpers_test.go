@@ -38,6 +38,11 @@ type hospital struct {
 
 func open(t *testing.T) *hospital {
 	t.Parallel()
+	return openAlone(t)
+}
+
+// openAlone is for a test that applies a policy.
+func openAlone(t *testing.T) *hospital {
 	h := &hospital{Hospital: scoringtest.Open(t), t: t, born: "19580314", then: time.Now().Add(-10 * time.Minute).Truncate(time.Second)}
 	h.inbox = inbox.New(h.DB, h.Intake)
 	return h

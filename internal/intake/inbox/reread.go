@@ -83,6 +83,8 @@ type Change struct {
 	// mappings are all that the code has had.
 	mappings           []terminology.Mapping
 	newest, searchFrom uuid.UUID
+	// policyAppliedAt is nil for an operator's change.
+	policyAppliedAt *time.Time
 }
 
 // IsDone says that every result which could be read again has been.
@@ -92,6 +94,7 @@ func changeOf(row models.CodeChange) (*Change, error) {
 	change := &Change{
 		SenderCode: SenderCode{Sender: row.Sender, Code: terminology.Code{System: terminology.System(row.System), Code: row.Code}},
 		ID:         row.ID, By: row.ChangedBy, At: row.ChangedAt, phase: phase(row.State), newest: row.Newest, searchFrom: row.SearchFrom,
+		policyAppliedAt: row.PolicyAppliedAt,
 	}
 	if err := json.Unmarshal(row.Mappings, &change.mappings); err != nil {
 		return nil, fmt.Errorf("decode a code's mappings: %w", err)
@@ -146,11 +149,18 @@ func (i Inbox) Reread(ctx context.Context) error {
 
 // RereadOnce takes one step, which is one transaction, for each change. One that fails does not hold up the others.
 func (i Inbox) RereadOnce(ctx context.Context) (hasMoved bool, err error) {
+	hasMoved, err = i.checkUnknownCodes(ctx)
+	failures := []error{err}
 	running, err := intakedb.New(i.DB).RunningCodeChanges(ctx)
 	if err != nil {
 		return false, fmt.Errorf("list the changes of mapping: %w", err)
 	}
-	var failures []error
+	// Another process may have started one under a policy that this one has yet to load.
+	if len(running) > 0 {
+		if err := i.Intake.Policy.Refresh(ctx, i.DB); err != nil {
+			return false, err
+		}
+	}
 	for _, change := range running {
 		moved, err := i.advance(ctx, change)
 		hasMoved = hasMoved || moved
@@ -341,6 +351,11 @@ func (r *rereading) finish(ctx context.Context) (bool, error) {
 	r.phase = done
 	tally, _ := json.Marshal(r.Progress) // it is plain data
 	r.tx.Audit(ctx, postgres.Entry{By: auth.Vigil, Action: "code.reread", Detail: fmt.Sprintf("%s %s", r.SenderCode, tally)})
+	if r.policyAppliedAt != nil {
+		return true, queries.ForgetCodeUnlessAwaited(ctx, intakedb.ForgetCodeUnlessAwaitedParams{
+			Sender: r.Sender, System: string(r.Code.System), Code: r.Code.Code, Awaited: string(awaitsCode(r.Sender, r.Code)),
+		})
+	}
 	if r.inForce.find(r.Code) == nil {
 		return true, nil
 	}

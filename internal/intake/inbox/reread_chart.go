@@ -335,9 +335,13 @@ func (v *revision) isRepeatOf(stored models.Observation) bool {
 	return v.standing.isSpent() && slices.ContainsFunc(v.standing.rows, func(r *row) bool { return slices.ContainsFunc(readingsOf(r), isSame) })
 }
 
-// isPast is true of an old result of a stay that has ended. One that was held has been seen by nobody, and still counts.
+// isPast is true of an old result of a stay that has ended. One that was held has been seen by nobody, and still counts,
+// unless it is a policy that releases it.
 func (r *rereading) isPast(v *revision) bool {
 	s := v.standing
+	if r.precedesPolicy(s) {
+		return true
+	}
 	return v.home.Status != clinical.Active && r.tx.Now.Sub(s.at()) > day && !s.isHeld()
 }
 

@@ -23,6 +23,9 @@ func (r *rereading) holdAgain(ctx context.Context, v *revision) error {
 	for _, version := range v.versions {
 		for _, sent := range version.rows {
 			v.classify(version, sent, isHistory)
+			if r.precedesPolicy(version) {
+				sent.keepAlert(version.before[sent.Position])
+			}
 		}
 		if err := r.keepRows(ctx, version); err != nil {
 			return err
@@ -55,6 +58,18 @@ func (v *revision) classify(s *statement, r *row, isHistory bool) {
 	}
 }
 
+// keepAlert leaves standing the alert about a result that is charted as history, since no scorer will raise another.
+func (r *row) keepAlert(before *models.HeldResult) {
+	if before == nil || !before.Critical || r.superseded || r.withdraws() {
+		return
+	}
+	r.pages = true
+	if r.cause == "" {
+		r.cause = flagged
+		r.isHistory = true
+	}
+}
+
 // leavesOut reports whether a row has a measure that is not on the chart.
 func (v *revision) leavesOut(r *row) bool {
 	for _, reading := range readingsOf(r) {
@@ -75,7 +90,7 @@ func (r *rereading) keepRows(ctx context.Context, s *statement) error {
 	ended := []string{string(awaitsCode(r.Sender, r.Code))}
 	// Only a run of the whole message can judge what pages for a patient who is not admitted, so the rows are left to that.
 	isNews := s.isHeld() || r.tx.Now.Sub(s.at()) <= day
-	needsRun := s.stay() == nil && isNews
+	needsRun := s.stay() == nil && isNews && !r.precedesPolicy(s)
 	var ward wardNews
 	for _, sent := range s.rows {
 		before := s.before[sent.Position]

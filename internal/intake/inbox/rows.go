@@ -82,6 +82,8 @@ type row struct {
 	replaces, replacesPaged bool
 	// changed says that this run is the first to hold it for this cause.
 	changed bool
+	// isHistory says that a flagged row was charted too late for a scorer to page about it.
+	isHistory bool
 	// overruled says why a clinician's change keeps it off the chart.
 	overruled string
 }
@@ -295,6 +297,9 @@ func (r *row) reason() string {
 	case ignored:
 		return cmp.Or(r.overruled, "Vigil does not track it")
 	case flagged:
+		if r.isHistory {
+			return "it came before the policy knew its code"
+		}
 		return "it is within Vigil's own critical limits"
 	case notAdmitted:
 		return "the patient is not admitted"

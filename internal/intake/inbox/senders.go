@@ -118,7 +118,7 @@ func (d *delivery) noteUnmapped(r *row) {
 
 // awaitCodes holds the message for its codes that are not mapped.
 func (d *delivery) awaitCodes(ctx context.Context) error {
-	counted := intakedb.CountUnmappedCodesParams{Sender: d.message.Sender, Now: d.tx.Now}
+	counted := intakedb.CountUnmappedCodesParams{Sender: d.message.Sender, Now: d.tx.Now, PolicyVersion: d.policyVersion}
 	for code, label := range d.unmapped {
 		const longest = 200
 		if len(code.String()) > longest {

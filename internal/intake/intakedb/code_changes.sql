@@ -1,9 +1,11 @@
+-- The policy's version is 0 for an operator's change.
 -- name: LockCodeChange :one
-INSERT INTO code_changes (sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at)
-VALUES (@sender, @system, @code, '[]', @changed_by, @now, 'waiting', @everything, @everything, '{}', @now)
+INSERT INTO code_changes (sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at, policy_applied_at)
+VALUES (@sender, @system, @code, '[]', @changed_by, @now, 'waiting', @everything, @everything, '{}', @now,
+        (SELECT p.applied_at FROM policies p WHERE p.version = @policy_version::integer))
 ON CONFLICT (sender, system, code) DO UPDATE
 SET changed_by = excluded.changed_by, changed_at = excluded.changed_at, state = excluded.state, newest = excluded.newest,
-    search_from = excluded.search_from, progress = excluded.progress, stepped_at = excluded.stepped_at
+    search_from = excluded.search_from, progress = excluded.progress, stepped_at = excluded.stepped_at, policy_applied_at = excluded.policy_applied_at
 RETURNING *;
 
 -- name: GetCodeChange :one
@@ -26,6 +28,22 @@ WHERE l.relation = 'sender_codes'::regclass AND l.pid <> pg_backend_pid()
 
 -- name: ForgetCode :exec
 DELETE FROM sender_codes WHERE sender = $1 AND system = $2 AND code = $3;
+
+-- name: CodesUnknownBefore :many
+SELECT * FROM sender_codes WHERE measure IS NULL AND policy_version < @policy_version ORDER BY last_seen DESC LIMIT @row_limit;
+
+-- name: MarkCodeChecked :execrows
+UPDATE sender_codes SET policy_version = @policy_version
+WHERE sender = @sender AND system = @system AND code = @code AND measure IS NULL AND policy_version < @policy_version;
+
+-- name: MessagesAwaiting :many
+SELECT * FROM inbound_messages WHERE id = ANY (ARRAY(
+    SELECT h.id FROM (SELECT m.id FROM inbound_messages m WHERE m.status = 'held' AND m.awaits && ARRAY[@awaited::text] OFFSET 0) h
+    ORDER BY h.id DESC LIMIT @row_limit));
+
+-- name: ForgetCodeUnlessAwaited :exec
+DELETE FROM sender_codes s WHERE s.sender = @sender AND s.system = @system AND s.code = @code AND s.measure IS NULL
+  AND NOT EXISTS (SELECT FROM inbound_messages m WHERE m.status = 'held' AND m.awaits && ARRAY[@awaited::text]);
 
 -- The bytes bound a page of large messages.
 -- name: MessagesOfSender :many

@@ -143,6 +143,45 @@ func (q *Queries) CodeReaders(ctx context.Context) ([]string, error) {
 	return items, nil
 }
 
+const codesUnknownBefore = `-- name: CodesUnknownBefore :many
+SELECT sender, system, code, label, measure, seen, last_seen, details, policy_version FROM sender_codes WHERE measure IS NULL AND policy_version < $1 ORDER BY last_seen DESC LIMIT $2
+`
+
+type CodesUnknownBeforeParams struct {
+	PolicyVersion int
+	RowLimit      int32
+}
+
+func (q *Queries) CodesUnknownBefore(ctx context.Context, arg CodesUnknownBeforeParams) ([]SenderCode, error) {
+	rows, err := q.db.Query(ctx, codesUnknownBefore, arg.PolicyVersion, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SenderCode
+	for rows.Next() {
+		var i SenderCode
+		if err := rows.Scan(
+			&i.Sender,
+			&i.System,
+			&i.Code,
+			&i.Label,
+			&i.Measure,
+			&i.Seen,
+			&i.LastSeen,
+			&i.Details,
+			&i.PolicyVersion,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const countOlderReadings = `-- name: CountOlderReadings :many
 SELECT e.id, found.readings FROM encounters e
 CROSS JOIN LATERAL (
@@ -264,6 +303,28 @@ func (q *Queries) ForgetCode(ctx context.Context, arg ForgetCodeParams) error {
 	return err
 }
 
+const forgetCodeUnlessAwaited = `-- name: ForgetCodeUnlessAwaited :exec
+DELETE FROM sender_codes s WHERE s.sender = $1 AND s.system = $2 AND s.code = $3 AND s.measure IS NULL
+  AND NOT EXISTS (SELECT FROM inbound_messages m WHERE m.status = 'held' AND m.awaits && ARRAY[$4::text])
+`
+
+type ForgetCodeUnlessAwaitedParams struct {
+	Sender  string
+	System  string
+	Code    string
+	Awaited string
+}
+
+func (q *Queries) ForgetCodeUnlessAwaited(ctx context.Context, arg ForgetCodeUnlessAwaitedParams) error {
+	_, err := q.db.Exec(ctx, forgetCodeUnlessAwaited,
+		arg.Sender,
+		arg.System,
+		arg.Code,
+		arg.Awaited,
+	)
+	return err
+}
+
 const forgetIdentifiers = `-- name: ForgetIdentifiers :exec
 DELETE FROM fhir_identifiers WHERE resource_id = $1
 `
@@ -274,7 +335,7 @@ func (q *Queries) ForgetIdentifiers(ctx context.Context, resourceID uuid.UUID) e
 }
 
 const getCodeChange = `-- name: GetCodeChange :one
-SELECT id, sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at FROM code_changes WHERE sender = $1 AND system = $2 AND code = $3
+SELECT id, sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at, policy_applied_at FROM code_changes WHERE sender = $1 AND system = $2 AND code = $3
 `
 
 type GetCodeChangeParams struct {
@@ -299,6 +360,7 @@ func (q *Queries) GetCodeChange(ctx context.Context, arg GetCodeChangeParams) (C
 		&i.SearchFrom,
 		&i.Progress,
 		&i.SteppedAt,
+		&i.PolicyAppliedAt,
 	)
 	return i, err
 }
@@ -338,7 +400,7 @@ func (q *Queries) HasLaterCodeMention(ctx context.Context, arg HasLaterCodeMenti
 }
 
 const listCodeChanges = `-- name: ListCodeChanges :many
-SELECT id, sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at FROM code_changes WHERE (changed_at, id) < ($1::timestamptz, $2::bigint) AND ($3::text = '' OR sender = $3)
+SELECT id, sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at, policy_applied_at FROM code_changes WHERE (changed_at, id) < ($1::timestamptz, $2::bigint) AND ($3::text = '' OR sender = $3)
 ORDER BY changed_at DESC, id DESC LIMIT $4
 `
 
@@ -376,6 +438,7 @@ func (q *Queries) ListCodeChanges(ctx context.Context, arg ListCodeChangesParams
 			&i.SearchFrom,
 			&i.Progress,
 			&i.SteppedAt,
+			&i.PolicyAppliedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -388,23 +451,26 @@ func (q *Queries) ListCodeChanges(ctx context.Context, arg ListCodeChangesParams
 }
 
 const lockCodeChange = `-- name: LockCodeChange :one
-INSERT INTO code_changes (sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at)
-VALUES ($1, $2, $3, '[]', $4, $5, 'waiting', $6, $6, '{}', $5)
+INSERT INTO code_changes (sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at, policy_applied_at)
+VALUES ($1, $2, $3, '[]', $4, $5, 'waiting', $6, $6, '{}', $5,
+        (SELECT p.applied_at FROM policies p WHERE p.version = $7::integer))
 ON CONFLICT (sender, system, code) DO UPDATE
 SET changed_by = excluded.changed_by, changed_at = excluded.changed_at, state = excluded.state, newest = excluded.newest,
-    search_from = excluded.search_from, progress = excluded.progress, stepped_at = excluded.stepped_at
-RETURNING id, sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at
+    search_from = excluded.search_from, progress = excluded.progress, stepped_at = excluded.stepped_at, policy_applied_at = excluded.policy_applied_at
+RETURNING id, sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at, policy_applied_at
 `
 
 type LockCodeChangeParams struct {
-	Sender     string
-	System     string
-	Code       string
-	ChangedBy  string
-	Now        time.Time
-	Everything uuid.UUID
+	Sender        string
+	System        string
+	Code          string
+	ChangedBy     string
+	Now           time.Time
+	Everything    uuid.UUID
+	PolicyVersion int
 }
 
+// The policy's version is 0 for an operator's change.
 func (q *Queries) LockCodeChange(ctx context.Context, arg LockCodeChangeParams) (CodeChange, error) {
 	row := q.db.QueryRow(ctx, lockCodeChange,
 		arg.Sender,
@@ -413,6 +479,7 @@ func (q *Queries) LockCodeChange(ctx context.Context, arg LockCodeChangeParams) 
 		arg.ChangedBy,
 		arg.Now,
 		arg.Everything,
+		arg.PolicyVersion,
 	)
 	var i CodeChange
 	err := row.Scan(
@@ -428,8 +495,34 @@ func (q *Queries) LockCodeChange(ctx context.Context, arg LockCodeChangeParams) 
 		&i.SearchFrom,
 		&i.Progress,
 		&i.SteppedAt,
+		&i.PolicyAppliedAt,
 	)
 	return i, err
+}
+
+const markCodeChecked = `-- name: MarkCodeChecked :execrows
+UPDATE sender_codes SET policy_version = $1
+WHERE sender = $2 AND system = $3 AND code = $4 AND measure IS NULL AND policy_version < $1
+`
+
+type MarkCodeCheckedParams struct {
+	PolicyVersion int
+	Sender        string
+	System        string
+	Code          string
+}
+
+func (q *Queries) MarkCodeChecked(ctx context.Context, arg MarkCodeCheckedParams) (int64, error) {
+	result, err := q.db.Exec(ctx, markCodeChecked,
+		arg.PolicyVersion,
+		arg.Sender,
+		arg.System,
+		arg.Code,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const messageByFingerprint = `-- name: MessageByFingerprint :one
@@ -462,6 +555,53 @@ func (q *Queries) MessageByFingerprint(ctx context.Context, arg MessageByFingerp
 		&i.Packed,
 	)
 	return i, err
+}
+
+const messagesAwaiting = `-- name: MessagesAwaiting :many
+SELECT id, format, sender, role, control_id, event, fingerprint, raw, received_at, repeats, status, notes, awaits, due, packed FROM inbound_messages WHERE id = ANY (ARRAY(
+    SELECT h.id FROM (SELECT m.id FROM inbound_messages m WHERE m.status = 'held' AND m.awaits && ARRAY[$1::text] OFFSET 0) h
+    ORDER BY h.id DESC LIMIT $2))
+`
+
+type MessagesAwaitingParams struct {
+	Awaited  string
+	RowLimit int32
+}
+
+func (q *Queries) MessagesAwaiting(ctx context.Context, arg MessagesAwaitingParams) ([]InboundMessage, error) {
+	rows, err := q.db.Query(ctx, messagesAwaiting, arg.Awaited, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []InboundMessage
+	for rows.Next() {
+		var i InboundMessage
+		if err := rows.Scan(
+			&i.ID,
+			&i.Format,
+			&i.Sender,
+			&i.Role,
+			&i.ControlID,
+			&i.Event,
+			&i.Fingerprint,
+			&i.Raw,
+			&i.ReceivedAt,
+			&i.Repeats,
+			&i.Status,
+			&i.Notes,
+			&i.Awaits,
+			&i.Due,
+			&i.Packed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const messagesByID = `-- name: MessagesByID :many
@@ -683,7 +823,7 @@ func (q *Queries) SettleCodeMention(ctx context.Context, arg SettleCodeMentionPa
 }
 
 const takeCodeChange = `-- name: TakeCodeChange :one
-SELECT id, sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at FROM code_changes WHERE id = $1 AND changed_at = $2 AND state <> 'done' FOR NO KEY UPDATE SKIP LOCKED
+SELECT id, sender, system, code, mappings, changed_by, changed_at, state, newest, search_from, progress, stepped_at, policy_applied_at FROM code_changes WHERE id = $1 AND changed_at = $2 AND state <> 'done' FOR NO KEY UPDATE SKIP LOCKED
 `
 
 type TakeCodeChangeParams struct {
@@ -707,6 +847,7 @@ func (q *Queries) TakeCodeChange(ctx context.Context, arg TakeCodeChangeParams) 
 		&i.SearchFrom,
 		&i.Progress,
 		&i.SteppedAt,
+		&i.PolicyAppliedAt,
 	)
 	return i, err
 }

@@ -52,11 +52,13 @@ INSERT INTO senders (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDAT
 SELECT sender, system, code, measure::text AS measure, details FROM sender_codes WHERE sender = ANY (@senders::text[]) AND measure IS NOT NULL;
 
 -- name: CountUnmappedCodes :exec
-INSERT INTO sender_codes (sender, system, code, label, seen, last_seen)
-SELECT @sender, system, code, max(label), count(*), @now::timestamptz
+INSERT INTO sender_codes (sender, system, code, label, seen, last_seen, policy_version)
+SELECT @sender, system, code, max(label), count(*), @now::timestamptz, @policy_version::integer
 FROM (SELECT unnest(@systems::text[]) AS system, unnest(@codes::text[]) AS code, unnest(@labels::text[]) AS label) found
 GROUP BY system, code ORDER BY system, code
-ON CONFLICT (sender, system, code) DO UPDATE SET seen = sender_codes.seen + excluded.seen, last_seen = excluded.last_seen, label = excluded.label;
+ON CONFLICT (sender, system, code) DO UPDATE
+SET seen = sender_codes.seen + excluded.seen, last_seen = excluded.last_seen, label = excluded.label,
+    policy_version = least(sender_codes.policy_version, excluded.policy_version);
 
 -- name: MapCode :one
 INSERT INTO sender_codes (sender, system, code, measure, details) VALUES ($1, $2, $3, $4, $5)

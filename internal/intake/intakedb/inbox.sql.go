@@ -88,25 +88,29 @@ func (q *Queries) CountRepeat(ctx context.Context, arg CountRepeatParams) (Inbou
 }
 
 const countUnmappedCodes = `-- name: CountUnmappedCodes :exec
-INSERT INTO sender_codes (sender, system, code, label, seen, last_seen)
-SELECT $1, system, code, max(label), count(*), $2::timestamptz
-FROM (SELECT unnest($3::text[]) AS system, unnest($4::text[]) AS code, unnest($5::text[]) AS label) found
+INSERT INTO sender_codes (sender, system, code, label, seen, last_seen, policy_version)
+SELECT $1, system, code, max(label), count(*), $2::timestamptz, $3::integer
+FROM (SELECT unnest($4::text[]) AS system, unnest($5::text[]) AS code, unnest($6::text[]) AS label) found
 GROUP BY system, code ORDER BY system, code
-ON CONFLICT (sender, system, code) DO UPDATE SET seen = sender_codes.seen + excluded.seen, last_seen = excluded.last_seen, label = excluded.label
+ON CONFLICT (sender, system, code) DO UPDATE
+SET seen = sender_codes.seen + excluded.seen, last_seen = excluded.last_seen, label = excluded.label,
+    policy_version = least(sender_codes.policy_version, excluded.policy_version)
 `
 
 type CountUnmappedCodesParams struct {
-	Sender  string
-	Now     time.Time
-	Systems []string
-	Codes   []string
-	Labels  []string
+	Sender        string
+	Now           time.Time
+	PolicyVersion int
+	Systems       []string
+	Codes         []string
+	Labels        []string
 }
 
 func (q *Queries) CountUnmappedCodes(ctx context.Context, arg CountUnmappedCodesParams) error {
 	_, err := q.db.Exec(ctx, countUnmappedCodes,
 		arg.Sender,
 		arg.Now,
+		arg.PolicyVersion,
 		arg.Systems,
 		arg.Codes,
 		arg.Labels,
@@ -693,7 +697,7 @@ func (q *Queries) ListMessages(ctx context.Context, arg ListMessagesParams) ([]L
 }
 
 const listSenderCodes = `-- name: ListSenderCodes :many
-SELECT sender, system, code, label, measure, seen, last_seen, details FROM sender_codes s
+SELECT sender, system, code, label, measure, seen, last_seen, details, policy_version FROM sender_codes s
 WHERE (s.sender, s.system, s.code) > ($1::text, $2::text, $3::text)
   AND ($4::text = '' OR s.sender = $4) AND (NOT $5::boolean OR s.measure IS NULL)
   AND (NOT $6::boolean OR s.measure IS NOT NULL)
@@ -736,6 +740,7 @@ func (q *Queries) ListSenderCodes(ctx context.Context, arg ListSenderCodesParams
 			&i.Seen,
 			&i.LastSeen,
 			&i.Details,
+			&i.PolicyVersion,
 		); err != nil {
 			return nil, err
 		}
@@ -874,7 +879,7 @@ func (q *Queries) MakeMessageDue(ctx context.Context, id uuid.UUID) error {
 
 const mapCode = `-- name: MapCode :one
 INSERT INTO sender_codes (sender, system, code, measure, details) VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure, details = excluded.details RETURNING sender, system, code, label, measure, seen, last_seen, details
+ON CONFLICT (sender, system, code) DO UPDATE SET measure = excluded.measure, details = excluded.details RETURNING sender, system, code, label, measure, seen, last_seen, details, policy_version
 `
 
 type MapCodeParams struct {
@@ -903,6 +908,7 @@ func (q *Queries) MapCode(ctx context.Context, arg MapCodeParams) (SenderCode, e
 		&i.Seen,
 		&i.LastSeen,
 		&i.Details,
+		&i.PolicyVersion,
 	)
 	return i, err
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-// noteChanges tells the receivers outside Vigil of the primary scores that are being saved.
+// noteChanges tells the receivers outside Vigil of the early warning scores that are being saved.
 func (e *Engine) noteChanges(ctx context.Context, tx *postgres.Tx, updates []*Update) error {
 	if e.name != rules.PrimaryScorer {
 		return nil
@@ -37,7 +37,7 @@ func (u *Update) unsavedChange() changes.Change {
 	change := changes.Change{EncounterID: u.EncounterID}
 	var newest time.Time
 	for _, assessment := range u.unsaved.assessments {
-		if assessment.Score == nil {
+		if assessment.Score == nil && len(assessment.Beside) == 0 {
 			continue
 		}
 		newest = assessment.At

@@ -17,7 +17,7 @@ LATERAL (SELECT * FROM told_results t
 SELECT e.id, e.status, e.backfill, e.patient_id, p.mrn, p.authority
 FROM encounters e, LATERAL (SELECT x.mrn, x.authority FROM patients x WHERE x.id = e.patient_id OFFSET 0) p WHERE e.id = ANY (@ids::uuid[]);
 
--- name: PrimaryScoresAt :many
+-- name: SentScoresAt :many
 SELECT s.* FROM (SELECT unnest(@encounters::uuid[]) AS encounter_id, unnest(@times::timestamptz[]) AS at) wanted,
 (SELECT unnest(@names::text[]) AS name) n,
 LATERAL (SELECT * FROM explained_scores x WHERE x.encounter_id = wanted.encounter_id AND x.name = n.name AND x.at = wanted.at LIMIT 1) s;

@@ -165,46 +165,6 @@ func (q *Queries) NextOutboundMessages(ctx context.Context, arg NextOutboundMess
 	return items, nil
 }
 
-const primaryScoresAt = `-- name: PrimaryScoresAt :many
-SELECT s.encounter_id, s.name, s.at, s.total, s.complete, s.detail, s.particulars FROM (SELECT unnest($1::uuid[]) AS encounter_id, unnest($2::timestamptz[]) AS at) wanted,
-(SELECT unnest($3::text[]) AS name) n,
-LATERAL (SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores x WHERE x.encounter_id = wanted.encounter_id AND x.name = n.name AND x.at = wanted.at LIMIT 1) s
-`
-
-type PrimaryScoresAtParams struct {
-	Encounters []uuid.UUID
-	Times      []time.Time
-	Names      []string
-}
-
-func (q *Queries) PrimaryScoresAt(ctx context.Context, arg PrimaryScoresAtParams) ([]ExplainedScore, error) {
-	rows, err := q.db.Query(ctx, primaryScoresAt, arg.Encounters, arg.Times, arg.Names)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ExplainedScore
-	for rows.Next() {
-		var i ExplainedScore
-		if err := rows.Scan(
-			&i.EncounterID,
-			&i.Name,
-			&i.At,
-			&i.Total,
-			&i.Complete,
-			&i.Detail,
-			&i.Particulars,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const saveOutboundFailure = `-- name: SaveOutboundFailure :execrows
 UPDATE outbound_messages SET attempts = $2, failing_since = $3, retry_at = $4, error = $5, case_id = $6 WHERE id = $1
 `
@@ -262,6 +222,46 @@ func (q *Queries) SaveToldResult(ctx context.Context, arg SaveToldResultParams) 
 		arg.WasFinal,
 	)
 	return err
+}
+
+const sentScoresAt = `-- name: SentScoresAt :many
+SELECT s.encounter_id, s.name, s.at, s.total, s.complete, s.detail, s.particulars FROM (SELECT unnest($1::uuid[]) AS encounter_id, unnest($2::timestamptz[]) AS at) wanted,
+(SELECT unnest($3::text[]) AS name) n,
+LATERAL (SELECT encounter_id, name, at, total, complete, detail, particulars FROM explained_scores x WHERE x.encounter_id = wanted.encounter_id AND x.name = n.name AND x.at = wanted.at LIMIT 1) s
+`
+
+type SentScoresAtParams struct {
+	Encounters []uuid.UUID
+	Times      []time.Time
+	Names      []string
+}
+
+func (q *Queries) SentScoresAt(ctx context.Context, arg SentScoresAtParams) ([]ExplainedScore, error) {
+	rows, err := q.db.Query(ctx, sentScoresAt, arg.Encounters, arg.Times, arg.Names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ExplainedScore
+	for rows.Next() {
+		var i ExplainedScore
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Name,
+			&i.At,
+			&i.Total,
+			&i.Complete,
+			&i.Detail,
+			&i.Particulars,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const staysOfChanges = `-- name: StaysOfChanges :many

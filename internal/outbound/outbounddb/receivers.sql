@@ -1,6 +1,6 @@
 -- name: SaveRecordSystem :exec
-INSERT INTO receivers (id, kind, status, wants_alerts, wants_scores) VALUES ($1, 'hl7', $2, true, $3)
-ON CONFLICT (id) DO UPDATE SET status = excluded.status, wants_scores = excluded.wants_scores;
+INSERT INTO receivers (id, kind, status, wants_alerts) VALUES ($1, 'hl7', $2, true)
+ON CONFLICT (id) DO UPDATE SET status = excluded.status;
 
 -- name: SurveyReceivers :many
 SELECT r.id, r.kind, r.status, (r.failing_since IS NOT NULL)::boolean AS is_failing,
@@ -11,7 +11,8 @@ FROM receivers r;
 
 -- A patient who is wanted still is after being merged into another. The lock keeps a receiver from being cleared meanwhile.
 -- name: ReceiversWants :many
-SELECT r.id, r.kind, r.wants_alerts, r.wants_scores, r.wants_rules, r.wants_severities, (r.wants_patients IS NULL)::boolean AS wants_everyone,
+SELECT r.id, r.kind, r.wants_alerts, r.wants_scores, (r.wants_scores IS NULL)::boolean AS wants_any_score,
+       r.wants_rules, r.wants_severities, (r.wants_patients IS NULL)::boolean AS wants_everyone,
        ARRAY(SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.id = ANY (r.wants_patients))::uuid[] AS patients
 FROM receivers r WHERE r.status = 'active' FOR KEY SHARE OF r;
 

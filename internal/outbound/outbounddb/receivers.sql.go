@@ -128,7 +128,8 @@ func (q *Queries) LockReceiver(ctx context.Context, id uuid.UUID) (Receiver, err
 }
 
 const receiversWants = `-- name: ReceiversWants :many
-SELECT r.id, r.kind, r.wants_alerts, r.wants_scores, r.wants_rules, r.wants_severities, (r.wants_patients IS NULL)::boolean AS wants_everyone,
+SELECT r.id, r.kind, r.wants_alerts, r.wants_scores, (r.wants_scores IS NULL)::boolean AS wants_any_score,
+       r.wants_rules, r.wants_severities, (r.wants_patients IS NULL)::boolean AS wants_everyone,
        ARRAY(SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.id = ANY (r.wants_patients))::uuid[] AS patients
 FROM receivers r WHERE r.status = 'active' FOR KEY SHARE OF r
 `
@@ -138,6 +139,7 @@ type ReceiversWantsRow struct {
 	Kind            string
 	WantsAlerts     bool
 	WantsScores     []string
+	WantsAnyScore   bool
 	WantsRules      []string
 	WantsSeverities []string
 	WantsEveryone   bool
@@ -159,6 +161,7 @@ func (q *Queries) ReceiversWants(ctx context.Context) ([]ReceiversWantsRow, erro
 			&i.Kind,
 			&i.WantsAlerts,
 			&i.WantsScores,
+			&i.WantsAnyScore,
 			&i.WantsRules,
 			&i.WantsSeverities,
 			&i.WantsEveryone,
@@ -210,18 +213,17 @@ func (q *Queries) SaveReceiverHealth(ctx context.Context, arg SaveReceiverHealth
 }
 
 const saveRecordSystem = `-- name: SaveRecordSystem :exec
-INSERT INTO receivers (id, kind, status, wants_alerts, wants_scores) VALUES ($1, 'hl7', $2, true, $3)
-ON CONFLICT (id) DO UPDATE SET status = excluded.status, wants_scores = excluded.wants_scores
+INSERT INTO receivers (id, kind, status, wants_alerts) VALUES ($1, 'hl7', $2, true)
+ON CONFLICT (id) DO UPDATE SET status = excluded.status
 `
 
 type SaveRecordSystemParams struct {
-	ID          uuid.UUID
-	Status      string
-	WantsScores []string
+	ID     uuid.UUID
+	Status string
 }
 
 func (q *Queries) SaveRecordSystem(ctx context.Context, arg SaveRecordSystemParams) error {
-	_, err := q.db.Exec(ctx, saveRecordSystem, arg.ID, arg.Status, arg.WantsScores)
+	_, err := q.db.Exec(ctx, saveRecordSystem, arg.ID, arg.Status)
 	return err
 }
 

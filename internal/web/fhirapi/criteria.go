@@ -24,7 +24,7 @@ func wantsOf(criteria string) (outbound.Wants, error) {
 	name, rawQuery, _ := strings.Cut(strings.TrimPrefix(criteria, "/"), "?")
 	k, _ := kindOf(fhir.Type(name))
 	if k.name != fhir.TypeFlag && k.name != fhir.TypeObservation {
-		return wants, problem.Invalid("criteria", "must search Flag, or Observation for primary scores, as in Observation?code=news2")
+		return wants, problem.Invalid("criteria", "must search Flag, or Observation for early warning scores, as in Observation?code=news2")
 	}
 	query, err := parseQuery(rawQuery)
 	if err != nil {
@@ -46,6 +46,7 @@ func wantsOf(criteria string) (outbound.Wants, error) {
 	}
 	if k.name == fhir.TypeFlag {
 		wants.Alerts = true
+		wants.Scores = []string{}
 		wants.Rules, _ = narrow(s, nil, rulesWithCode, "code")
 		wants.Severities, _ = narrow(s, severities, severitiesInCategory, "category")
 		if len(wants.Severities) == 0 || wants.Rules != nil && len(wants.Rules) == 0 {
@@ -77,14 +78,15 @@ func (c call) checkNames(ctx context.Context, wants outbound.Wants) error {
 }
 
 // scoresWanted refuses a code that is never sent, rather than leave its subscriber waiting.
+// Criteria with no code give nil, for any score, those of later policies included.
 func scoresWanted(s *search) ([]string, error) {
-	primary := outbound.PrimaryScores()
-	refusal := problem.Invalid("criteria", "the only Observations that are sent are the primary scores: code %s, in the category %s",
-		strings.Join(primary, ", "), fhir.ScoreCategory)
+	sent := outbound.SentScores()
+	refusal := problem.Invalid("criteria", "the only Observations that are sent are the early warning scores: code %s, in the category %s",
+		strings.Join(sent, ", "), fhir.ScoreCategory)
 	var names []string
 	for _, asked := range seriesAskedFor(s) {
 		switch {
-		case asked.isScore && slices.Contains(primary, asked.name):
+		case asked.isScore && slices.Contains(sent, asked.name):
 			names = append(names, asked.name)
 		case s.given.Has("code"):
 			return nil, refusal
@@ -92,6 +94,9 @@ func scoresWanted(s *search) ([]string, error) {
 	}
 	if len(names) == 0 {
 		return nil, refusal
+	}
+	if !s.given.Has("code") {
+		return nil, nil
 	}
 	return names, nil
 }

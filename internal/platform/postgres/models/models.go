@@ -135,18 +135,19 @@ type CaseCorrection struct {
 }
 
 type CodeChange struct {
-	ID         int64
-	Sender     string
-	System     string
-	Code       string
-	Mappings   []byte
-	ChangedBy  string
-	ChangedAt  time.Time
-	State      string
-	Newest     uuid.UUID
-	SearchFrom uuid.UUID
-	Progress   []byte
-	SteppedAt  time.Time
+	ID              int64
+	Sender          string
+	System          string
+	Code            string
+	Mappings        []byte
+	ChangedBy       string
+	ChangedAt       time.Time
+	State           string
+	Newest          uuid.UUID
+	SearchFrom      uuid.UUID
+	Progress        []byte
+	SteppedAt       time.Time
+	PolicyAppliedAt *time.Time
 }
 
 type CodeMention struct {
@@ -522,14 +523,15 @@ type Sender struct {
 }
 
 type SenderCode struct {
-	Sender   string
-	System   string
-	Code     string
-	Label    string
-	Measure  *string
-	Seen     int64
-	LastSeen *time.Time
-	Details  []byte
+	Sender        string
+	System        string
+	Code          string
+	Label         string
+	Measure       *string
+	Seen          int64
+	LastSeen      *time.Time
+	Details       []byte
+	PolicyVersion int
 }
 
 type SepsisBundle struct {
