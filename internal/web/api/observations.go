@@ -20,7 +20,7 @@ import (
 
 // Measurement is a value as its sender has it.
 type Measurement struct {
-	Value       web.Scalar      `json:"value" doc:"A number, a bound such as \">15\", a boolean, an ACVPU letter, \"NT\", \"refused\", \"not_measurable\", or shorthand such as \"2L NC\"."`
+	Value       web.Scalar      `json:"value" doc:"A number, a bound such as \">15\", a boolean, an ACVPU letter, one of a coded measure's values, \"NT\", \"refused\", \"not_measurable\", or shorthand such as \"2L NC\"."`
 	Unit        string          `json:"unit,omitempty" doc:"Needed for a laboratory value or a temperature. Any other defaults to the canonical unit, so a weight to kg."`
 	EffectiveAt time.Time       `json:"effective_at,omitzero" doc:"When it was taken or collected. Defaults to now."`
 	Source      clinical.Source `json:"source,omitempty" enum:"manual,lab,monitor" doc:"Defaults to monitor for a device's token, otherwise manual."`
@@ -28,7 +28,7 @@ type Measurement struct {
 
 // NewReading is one reading to record.
 type NewReading struct {
-	Measure string `json:"measure" doc:"A measure, or blood_pressure for a value such as \"120/80\"."`
+	Measure string `json:"measure" doc:"A name from GET /measures, or blood_pressure for a value such as \"120/80\"."`
 	Measurement
 	DayOnly bool `json:"day_only,omitempty" doc:"Only the date is known: the reading is kept and not scored."`
 }

@@ -70,9 +70,11 @@ func (Scores) Schema(registry huma.Registry) *huma.Schema {
 		primaryKey: {Type: huma.TypeString, Description: "The name of the early warning score that applies to the patient."},
 	}}
 	for _, name := range rules.ScoreNames() {
-		schema.Properties[string(name)] = registry.Schema(reflect.TypeFor[scoring.Current](), true, "")
+		if table := name.Table(); table == nil || !table.Own {
+			schema.Properties[string(name)] = registry.Schema(reflect.TypeFor[scoring.Current](), true, "")
+		}
 	}
-	// The hospital's own scores.
+	// The hospital's own scores are not named, so that the document holds under every policy.
 	schema.AdditionalProperties = registry.Schema(reflect.TypeFor[scoring.Current](), true, "")
 	return schema
 }

@@ -45,9 +45,10 @@ var access = map[string]string{
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
 		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
 		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result; GET /stays/{id}/summary/{version}`,
-	"physician nurse integration device":   `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
-	"physician nurse operator integration": `GET policy; GET policy/versions; GET policy/versions/{version}; GET wards`,
-	"physician nurse display":              `GET /wall; GET /live`,
+	"physician nurse integration device":          `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
+	"physician nurse operator integration":        `GET policy; GET policy/versions; GET policy/versions/{version}; GET wards`,
+	"physician nurse operator integration device": `GET measures`,
+	"physician nurse display":                     `GET /wall; GET /live`,
 	"physician nurse operator": `POST alerts/{id}/acknowledge; POST alerts/{id}/snooze; POST alerts/{id}/resolve;
 		GET pages; GET pages/{id}; POST pages/{id}/acknowledge; POST pages/{id}/decline; GET episodes/{id};
 		GET rota/on-call; GET rota/shifts; GET rota/overrides; GET rota/gaps; GET analytics/wards; GET inbound-messages/{id};

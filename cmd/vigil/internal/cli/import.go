@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/files"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web/importer"
 )
 
@@ -19,10 +21,35 @@ type importCommand struct {
 	Live    bool    `help:"Treat the readings as live, so that they can page. Otherwise they are history."`
 	DryRun  bool    `help:"Print each reading as a line of JSON, and send nothing."`
 	Ward    string  `default:"Imported" help:"Ward of the stays that the import opens."`
+	Config  string  `type:"path" placeholder:"FILE" help:"For --dry-run: the policy that has the hospital's own measures. An import goes by the one in force."`
 	Sources sources `embed:""`
 }
 
+// loadPolicy gives the policy by whose measures the files are read. A dry run needs no server.
+func (c *importCommand) loadPolicy() (*policy.Policy, error) {
+	if !c.DryRun {
+		return c.Remote.policy(context.Background())
+	}
+	if c.Config != "" || c.Remote.Token == "" {
+		return policy.Load(c.Config)
+	}
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	inForce, err := c.Remote.policy(ctx)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "note: only the built-in measures are read, unless --config names a policy: %v\n", err)
+		return policy.Default(), nil
+	}
+	return inForce, nil
+}
+
 func (c *importCommand) Run() error {
+	hospital, err := c.loadPolicy()
+	if err != nil {
+		return err
+	}
+	hospital.Catalogue().Use()
 	collection, err := c.Sources.read(time.Now().Add(clinical.ClockSkew), c.Live)
 	if err != nil {
 		return err

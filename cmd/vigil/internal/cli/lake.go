@@ -75,7 +75,7 @@ func (c *rebuildLakeCommand) Run(ctx context.Context) error {
 	if err := bucket.Ping(ctx); err != nil {
 		return fmt.Errorf("reach the object store: %w", err)
 	}
-	return withDatabase(c.Database, func(database *postgres.DB) error {
+	return withPolicy(ctx, c.Database, func(database *postgres.DB) error {
 		fmt.Fprintln(os.Stderr, "Comparing the lake with Postgres. This can be stopped, and run again.")
 		done, err := lake.Rebuild{Lake: lake.Lake{Bucket: bucket}, DB: database, Since: c.Since, Partitions: c.Partitions}.Run(ctx)
 		if err != nil {

@@ -3,11 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
+	"sync"
 	"time"
 
+	"github.com/vigil-health/vigil/cmd/vigil/internal/app"
+	"github.com/vigil-health/vigil/internal/platform/policies"
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/client"
@@ -56,6 +61,42 @@ func (c applyPolicyCommand) Run(ctx context.Context) error {
 	}
 	_, err = fmt.Printf("%s is in force, as version %d\n", c.File, applied.Version)
 	return err
+}
+
+// policy is the one in force.
+func (r remote) policy(ctx context.Context) (*policy.Policy, error) {
+	vigil, err := r.client()
+	if err != nil {
+		return nil, err
+	}
+	stored, err := client.Get[api.Policy](ctx, vigil, "/policy")
+	if err != nil {
+		return nil, fmt.Errorf("read the hospital's policy: %w", err)
+	}
+	inForce, err := policy.Parse(stored.YAML)
+	if err != nil {
+		return nil, fmt.Errorf("read version %d of the hospital's policy, which may need a later vigil: %w", stored.Version, err)
+	}
+	return inForce, nil
+}
+
+// withPolicy is withDatabase for a command that reads charts, and so needs the hospital's own measures and scores.
+func withPolicy(ctx context.Context, settings app.Database, work func(*postgres.DB) error) error {
+	return withDatabase(settings, func(database *postgres.DB) error {
+		live := policies.NewLive(policy.Default())
+		if err := live.Refresh(ctx, database); err != nil {
+			return err
+		}
+		if warning := live.Warning(); warning != "" {
+			return errors.New(warning)
+		}
+		ctx, stop := context.WithCancel(ctx)
+		var following sync.WaitGroup
+		defer following.Wait()
+		defer stop()
+		following.Go(func() { live.Follow(ctx, database) })
+		return work(database)
+	})
 }
 
 type showPolicyCommand struct {

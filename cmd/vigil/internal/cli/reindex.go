@@ -24,7 +24,7 @@ func (c *reindexCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return withDatabase(c.Database, func(database *postgres.DB) error {
+	return withPolicy(ctx, c.Database, func(database *postgres.DB) error {
 		started := time.Now()
 		bar := progressbar.NewOptions(1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reindexing"),
 			progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish())
