@@ -28,7 +28,7 @@ func TestAContainedObservationIsChartedOrHeld(t *testing.T) {
 	t.Parallel()
 	ward := wardtest.Start(t)
 	ward.IgnorePages(func(page pager.Page) bool { return page.Recipient == "registrar" })
-	for code, unit := range map[string]string{"2823-3": "mmol/L", "10839-9": "ng/mL"} {
+	for code, unit := range map[string]string{"2823-3": "mmol/L", "33959-8": "ng/mL"} {
 		bed := ward.Admit("4B-" + code)
 		entry := `{"request": {"method": "POST", "url": "DiagnosticReport"}, "resource": ` + reportContaining(bed.Patient.MRN, code, "7.5", unit, time.Now()) + `}`
 		fhirCall[fhir.Bundle](ward, http.StatusOK, "POST ", `{"resourceType": "Bundle", "type": "transaction", "entry": [`+entry+`]}`)
@@ -42,7 +42,7 @@ func TestALiveFileWithOnlyACriticalRowOpensAStay(t *testing.T) {
 	ward := wardtest.Start(t)
 	ward.IgnorePages(func(page pager.Page) bool { return page.Recipient == "registrar" })
 	path := filepath.Join(t.TempDir(), "results")
-	require.NoError(t, os.WriteFile(path, []byte(reportContaining("NEW", "10839-9", "5.2", "ng/mL", time.Now())), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(reportContaining("NEW", "33959-8", "5.2", "ng/mL", time.Now())), 0o600))
 	ward.Run("import", "--live", path)
 	bed := ward.Bed(wardtest.All[api.Encounter](ward, "/encounters?mrn=NEW")[0])
 	assert.Contains(t, ward.Pager("nurse in charge").Expect(bed).Summary, "5.2 ng/mL (flagged HH)")
@@ -59,7 +59,7 @@ func TestALiveFilesCriticalResultThatCannotBeReadPagesOnce(t *testing.T) {
 	for mrn, file := range map[string]struct{ content, words string }{
 		"HL7-CODE":  {message("HL7-CODE", "TNI^Troponin^L||5.2|ng/mL"), "Troponin 5.2 ng/mL (flagged HH)"},
 		"HL7-UNIT":  {message("HL7-UNIT", "2823-3^Potassium^LN||7.9|mmoles"), "Potassium 7.9 mmoles (flagged HH)"},
-		"FHIR-CODE": {reportContaining("FHIR-CODE", "10839-9", "5.2", "ng/mL", at), "5.2 ng/mL (flagged HH)"},
+		"FHIR-CODE": {reportContaining("FHIR-CODE", "33959-8", "5.2", "ng/mL", at), "5.2 ng/mL (flagged HH)"},
 		"TABLE":     {"mrn,time,test,value,unit,flag\nTABLE," + at.Format(time.RFC3339) + ",Potassium,7.9,mmoles,HH\n", "Potassium 7.9 mmoles (flagged HH)"},
 	} {
 		bed := ward.Admit("4B-"+mrn, func(admission *api.Admission) { admission.Patient = api.Person{MRN: mrn} })
