@@ -39,7 +39,7 @@ func (t *tableReader) chooseColumns(rows iter.Seq[row]) {
 	for r, name := range [roleCount]string{
 		patientRole: "patient", authorityRole: "authority", visitRole: "visit", birthDateRole: "birth date", pregnantRole: "pregnancy",
 		gaveBirthRole: "time of giving birth", measureRole: "measure", valueRole: "value", unitRole: "unit", comparatorRole: "comparator",
-		sourceRole: "source", flagRole: "flag",
+		sourceRole: "source", flagRole: "flag", wardRole: "ward",
 	} {
 		if name != "" && t.profile.named(role(r)).Column == "" {
 			t.noteChoice(name, []int{t.columns[r]}, t.candidates[r])

@@ -26,6 +26,8 @@ type Collection struct {
 	Notes Remarks
 	// Tally says what became of each row, message and resource.
 	Tally Tally
+	// UnmatchedOutcomes counts those in a file whose patients have no readings.
+	UnmatchedOutcomes int
 
 	profile *Profile
 	until   time.Time
@@ -45,6 +47,14 @@ type Collection struct {
 	rows uint32
 	// standIns and held count what the patients have besides their readings.
 	standIns, held int
+	// marks counts the rows that placed a patient on a ward, or gave an outcome.
+	marks int
+	// wards has one copy of each name.
+	wards map[string]*string
+	// sawWards and sawOutcomes say that some table has such a column.
+	sawWards, sawOutcomes bool
+	// listed are the rows of a file of outcomes.
+	listed []listedOutcome
 	// words counts the bytes of text that the patients have.
 	words int
 	// sharedStrings counts the bytes of those of the workbook being read.
@@ -61,11 +71,19 @@ func Read(paths []string, profile *Profile, until time.Time) (*Collection, error
 	return read(paths, profile, until, &scratch{room: scratchInMemory})
 }
 
+func newCollection(profile *Profile, until time.Time, waiting *scratch) *Collection {
+	return &Collection{
+		Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}, forms: &forms{numbers: map[form]int{}},
+		wards: map[string]*string{}, scratch: waiting, resources: newResources(waiting), messages: newMessages(waiting),
+	}
+}
+
 func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (*Collection, error) {
 	defer waiting.close()
-	c := &Collection{
-		Tally: Tally{}, profile: profile, until: until, bySubject: map[Subject]*Patient{}, forms: &forms{numbers: map[form]int{}},
-		scratch: waiting, resources: newResources(waiting), messages: newMessages(waiting),
+	c := newCollection(profile.forReadings(), until, waiting)
+	// This comes first, so that a fault in it is found before the long wait.
+	if err := c.readOutcomeFile(profile); err != nil {
+		return nil, err
 	}
 	if err := c.readFiles(paths); err != nil {
 		return nil, err
@@ -88,6 +106,12 @@ func read(paths []string, profile *Profile, until time.Time, waiting *scratch) (
 	}
 	c.chartStandIns()
 	c.Patients = slices.DeleteFunc(c.Patients, (*Patient).isEmpty)
+	if err := c.settleMoves(); err != nil {
+		return nil, err
+	}
+	if err := c.settleOutcomes(profile); err != nil {
+		return nil, err
+	}
 	if years := c.future.Year() - until.Year(); years > 1 {
 		c.Notes.add(place{}, fmt.Sprintf("the times run to %d: if de-identification moved them there, give --shift-back=%d",
 			c.future.Year(), profile.Time.ShiftBack+(years/10+1)*10))

@@ -51,7 +51,10 @@ func parseHeader(header []string, profile *Profile) *layout {
 		l.setCandidates(r, columnsNamed(l.names, profile.namesFor(r)))
 	}
 	l.timeColumns = findTimeColumns(l.names, profile)
-	if !l.isLong() {
+	switch {
+	case profile.isOfOutcomes:
+		l.findOutcomeColumns(profile)
+	case !l.isLong():
 		l.findValues(profile)
 	}
 	l.annotations = l.findAnnotations(profile)

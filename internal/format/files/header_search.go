@@ -50,11 +50,15 @@ func (t *table) findHeader(profile *Profile) (best candidate) {
 func candidateOf(header []string, profile *Profile) candidate {
 	profile = profile.forHeader(header)
 	l := parseHeader(header, profile)
+	if profile.isOfOutcomes {
+		hasPatient := l.has(patientRole) || l.has(visitRole) || profile.Patient.MRN != ""
+		return candidate{layout: l, profile: profile, hasPatient: hasPatient, hasTime: len(l.timeColumns) > 0, hasValues: true}
+	}
 	return candidate{
 		layout: l, profile: profile,
 		hasPatient: l.has(patientRole) || profile.Patient.FromFileName || profile.Patient.MRN != "",
 		hasTime:    len(l.timeColumns) > 0 || profile.isAtAnchor(),
-		hasValues:  l.isLong() || len(l.values) > 0 || l.has(ageRole),
+		hasValues:  l.isLong() || len(l.values) > 0 || l.has(ageRole) || l.isOfTransfers(),
 	}
 }
 
@@ -118,6 +122,11 @@ func (c candidate) check(t *table) error {
 	// Without its status, a voided row would be taken.
 	named := firstMissing(c.names, p.named(patientRole), p.Time.Named, p.Date, p.Status.Named, p.Error, p.Valid, p.Specimen, p.Qualifier)
 	switch lacks := c.missing(); {
+	case p.isOfOutcomes:
+		lack.error = c.lackOfOutcomes(subject)
+		if lack.error == nil {
+			return nil
+		}
 	case len(p.Tables) > 0 && !p.isListed:
 		lack.error = fmt.Errorf("%s is that of none of the profile's tables. It has %s", subject, c.seen())
 	case len(lacks) > 0:

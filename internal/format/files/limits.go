@@ -19,6 +19,9 @@ const (
 	maxPatients = 1_000_000
 	maxHeld     = 100_000
 	maxForms    = 100_000
+	maxWards    = 10_000
+	// maxMoves is for one patient.
+	maxMoves = 1_000
 	// maxWords bounds the bytes of identifiers and of held rows, which a count of them does not.
 	maxWords = 256 << 20
 	// maxAtOneTime is for one second. It bounds a set, which is unpacked whole.
@@ -64,6 +67,10 @@ func (c *Collection) checkSize() error {
 		return overLimit{maxHeld, "results to be held"}
 	case c.words+c.sharedStrings+c.resources.words+c.resources.specimens.Size() > maxWords:
 		return errTooManyWords
+	case c.marks > maxReadings:
+		return overLimit{maxReadings, "rows with a ward or an outcome"}
+	case len(c.wards) > maxWards:
+		return overLimit{maxWards, "wards"}
 	case len(c.forms.all) > maxForms:
 		return errTooManyForms
 	default:

@@ -27,19 +27,24 @@ type Patient struct {
 	GaveBirthAt time.Time
 	// Held are the rows of a live file that may need a page which no score will raise.
 	Held []terminology.Row
+	// Moves and Outcomes are in time order. There are none unless the Profile asks for them.
+	Moves    []Move
+	Outcomes []time.Time
 
 	readings packed
 	// standIns is nil unless there are some.
 	standIns *packed
 	// versions is nil unless a table's rows for the patient may replace each other.
 	versions *rowVersions
+	// sightings become the Moves once every row has been read.
+	sightings []sighting
 	// isAgeOnly says that the BirthDate is an estimate.
 	isAgeOnly bool
 }
 
 // isEmpty is true of a patient whose readings were all taken back, or of whom only an age is known.
 func (p *Patient) isEmpty() bool {
-	return p.Count() == 0 && len(p.Held) == 0 && !p.Pregnant && p.GaveBirthAt.IsZero()
+	return p.Count() == 0 && len(p.Held) == 0 && len(p.Outcomes) == 0 && !p.Pregnant && p.GaveBirthAt.IsZero()
 }
 
 // Count is the number of the patient's readings, repeats included.

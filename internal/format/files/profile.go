@@ -32,6 +32,15 @@ var builtIn embed.FS
 type Profile struct {
 	// Live says that the readings are current, so that the rows which may need a page are gathered too.
 	Live bool `yaml:"-"`
+	// Wards asks for each patient's Moves, and Outcome for their Outcomes.
+	Wards   bool          `yaml:"-"`
+	Outcome OutcomeSource `yaml:"-"`
+
+	// About says what the data are, and whose, for a report.
+	About string `yaml:"about"`
+	// OutcomeOffsets has the columns of labels that turn to yes some time before the outcome itself.
+	OutcomeOffsets map[string]time.Duration `yaml:"outcome_offsets"`
+	Ward           Named                    `yaml:"ward"`
 
 	Delimiter string               `yaml:"delimiter"`
 	Encoding  Encoding             `yaml:"encoding"`
@@ -60,6 +69,8 @@ type Profile struct {
 
 	// isListed says that the Contents are those of one of the Tables.
 	isListed bool
+	// isOfOutcomes says that the table has outcomes, and no readings.
+	isOfOutcomes bool
 }
 
 // Table is one of the kinds of table in an export.

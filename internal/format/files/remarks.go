@@ -140,6 +140,9 @@ const (
 	Withdrawn  Outcome = "were cancelled or replaced"
 	Context    Outcome = "named patients or stays"
 	NotData    Outcome = "were not data"
+
+	GaveOutcome Outcome = "gave an outcome"
+	NoOutcome   Outcome = "gave none"
 )
 
 func outcomeOf(taken, rejected int, otherwise Outcome) Outcome {

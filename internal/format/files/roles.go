@@ -1,6 +1,7 @@
 package files
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/vigil-health/vigil/internal/format/notation"
@@ -26,6 +27,8 @@ const (
 	sourceRole
 	flagRole
 	specimenRole
+	wardRole
+	outcomeRole
 	roleCount
 )
 
@@ -52,6 +55,7 @@ var roleNames = [roleCount][]string{
 	specimenRole: strings.Fields(`specimentype sampletype specimensource specimencategory specimenname labspecimencategory labspecimenname fluidtype
 		spectypedesc spectype specimendescription sampledescription samplesource
 		specimen sample fluid material`),
+	wardRole: strings.Fields(`ward wardname currentward nursingunit careunit hospitalunit departmentname department`),
 }
 
 func (p *Profile) named(r role) Named {
@@ -59,11 +63,18 @@ func (p *Profile) named(r role) Named {
 		patientRole: {Column: p.Patient.Column}, visitRole: p.Visit, birthDateRole: p.BirthDate, ageRole: p.Age,
 		pregnantRole: p.Pregnant, gaveBirthRole: p.GaveBirthAt, revisedRole: p.Revised,
 		groupRole: p.Group, measureRole: p.Measure, valueRole: p.Value, unitRole: p.Unit, specimenRole: p.Specimen,
+		wardRole: p.Ward, outcomeRole: {Column: p.Outcome.Column},
 	}[r]
 }
 
 func (p *Profile) namesFor(r role) []string {
 	switch named := p.named(r); {
+	case r == wardRole && !p.Wards:
+		return nil
+	case r == patientRole && p.isOfOutcomes:
+		return slices.Concat(named.folded(), roleNames[r], []string{"id", "file", "filename"})
+	case r == visitRole && p.isOfOutcomes:
+		return slices.Concat(named.folded(), roleNames[r])
 	case named.Column != "":
 		return named.folded()
 	case r == patientRole && p.Patient.FromFileName:

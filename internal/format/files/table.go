@@ -143,6 +143,11 @@ func (c *Collection) readTable(t *table, header candidate) error {
 	rows := rowsAfter(t.rows, firstData)
 	reader.chooseColumns(rows)
 	reader.survey(rows)
+	if err := reader.checkForLabels(rows); err != nil {
+		return err
+	}
+	c.sawWards = c.sawWards || reader.has(wardRole)
+	c.sawOutcomes = c.sawOutcomes || reader.has(outcomeRole)
 	for r := range rows {
 		reader.here.line = r.line
 		c.rows++
@@ -212,6 +217,9 @@ func (t *tableReader) survey(rows iter.Seq[row]) {
 		}
 		t.times.observe(t.field(r, birthDateRole))
 		t.times.observe(t.field(r, gaveBirthRole))
+		if cell := t.field(r, outcomeRole); len(cell) > len("false") {
+			t.times.observe(cell)
+		}
 	}
 	// Some programs end every row with a delimiter, but not the header.
 	if !isAnyAsWide && !filled[t.width] {
@@ -255,14 +263,21 @@ func (t *tableReader) readRow(r row) Outcome {
 		t.takeBack(r, t.cellsOf(r))
 		return Withdrawn
 	}
+	if t.profile.isOfOutcomes {
+		return t.listOutcome(r)
+	}
 	if err := t.takeMaternity(r); err != nil {
 		return t.reject(err)
+	}
+	t.takeWard(r)
+	if isAllOfRow := t.takeOutcome(r); isAllOfRow {
+		return Context
 	}
 	if err := t.takeAge(r); err != nil {
 		return t.reject(err)
 	}
 	values, otherwise := t.valuesOf(r)
-	if otherwise == NoValue && t.field(r, ageRole) != "" {
+	if otherwise == NoValue && (t.field(r, ageRole) != "" || t.isOfTransfers()) {
 		otherwise = Context
 	}
 	if len(values) == 0 {
@@ -329,8 +344,7 @@ var (
 func (t *tableReader) subjectOf(r row) (Subject, error) {
 	subject := Subject{MRN: t.field(r, patientRole), Authority: t.field(r, authorityRole), Visit: t.field(r, visitRole)}
 	if t.profile.Patient.FromFileName {
-		name := strings.TrimSuffix(filepath.Base(t.table.file), ".gz")
-		subject.MRN = strings.TrimSuffix(name, filepath.Ext(name))
+		subject.MRN = stemOf(t.table.file)
 		return subject, nil
 	}
 	for _, id := range []*string{&subject.MRN, &subject.Visit} {
@@ -343,6 +357,12 @@ func (t *tableReader) subjectOf(r row) (Subject, error) {
 		*id = wholeWithPoint.ReplaceAllString(*id, "$1$2")
 	}
 	return subject, nil
+}
+
+// stemOf is a file's name without its folder and its endings.
+func stemOf(path string) string {
+	name := strings.TrimSuffix(filepath.Base(path), ".gz")
+	return strings.TrimSuffix(name, filepath.Ext(name))
 }
 
 func (t *tableReader) birthDateOf(r row) (*time.Time, error) {

@@ -1,4 +1,10 @@
 # The PhysioNet/Computing in Cardiology Challenge 2019 files: one ICU stay each, one row an hour.
+about: >-
+  These are intensive-care stays, charted hourly, from the PhysioNet/Computing in Cardiology Challenge 2019
+  (Reyna and others, doi 10.13026/v64v-d857, CC BY 4.0). They have no level of consciousness and no suspected infection,
+  and say little about a general ward.
+# The challenge moved its label 6 hours ahead of the onset of sepsis.
+outcome_offsets: {SepsisLabel: 6h}
 delimiter: "|"
 patient: {from_file_name: true}
 # The files have no dates. A fixed anchor makes a second import add nothing.
