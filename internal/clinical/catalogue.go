@@ -134,6 +134,17 @@ func (c *Catalogue) Keeping(earlier *Catalogue) *Catalogue {
 	return kept
 }
 
+// Including has another catalogue's own measures too, in place of any of the same name, so that readings can be read once for both.
+func (c *Catalogue) Including(other *Catalogue) *Catalogue {
+	both := c.clone()
+	for _, definition := range other.measures {
+		if definition.Own {
+			both.put(*definition)
+		}
+	}
+	return both.Keeping(other)
+}
+
 // CheckSuccessorOf refuses a catalogue under which readings that were stored under an earlier one would mean something else.
 func (c *Catalogue) CheckSuccessorOf(earlier *Catalogue) error {
 	const instead = "give the changed measure a new name"

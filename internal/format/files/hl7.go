@@ -44,6 +44,7 @@ type message struct {
 
 type messagePatient struct {
 	Subject   Subject
+	Ward      string
 	BirthDate *time.Time
 	Results   []messageResult
 	Rows      []messageRow
@@ -187,6 +188,9 @@ func (c *Collection) recordVersions(sender string, patient *hl7.Patient) message
 		BirthDate: patient.BirthDate,
 		Results:   make([]messageResult, len(patient.Results)),
 	}
+	if c.profile.Wards && patient.Visit != nil {
+		waiting.Ward = patient.Visit.Ward
+	}
 	for r := range patient.Results {
 		result := &patient.Results[r]
 		result.At = result.At.UTC()
@@ -288,6 +292,9 @@ func (c *Collection) takeMessage(m *message) Outcome {
 				continue
 			}
 			c.noteTimeOf(result)
+			if patient.Ward != "" && checkIdentifier(patient.Ward) == nil && !result.DayOnly {
+				c.sight(c.latest.patient, c.complete(result.RawReading).At, patient.Ward)
+			}
 			taken++
 		}
 	}

@@ -11,36 +11,68 @@ import (
 
 // Findings are those of every scorer, in the order in which they are triaged.
 func (s Stay) Findings(policy *rules.Policy) (all []clinical.Finding) {
-	s.find(rules.Scorers(policy), policy, func(findings []clinical.Finding) { all = append(all, findings...) })
+	finder := s.finder(rules.Scorers(policy), func(set []clinical.Finding) { all = append(all, set...) })
+	for stretch := range s.stretches() {
+		finder.find(stretch)
+	}
+	finder.finish(policy.Freshness)
 	return all
 }
 
-// find gives take the Findings a stretch at a time, and returns the length of the stay.
-func (s Stay) find(scorers []rules.Scorer, policy *rules.Policy, take func([]clinical.Finding)) time.Duration {
-	stay := s.replay(scorers)
-	byScorer := make([][]clinical.Finding, len(scorers))
-	keep := func(scorer int, assessment rules.Assessment) {
-		byScorer[scorer] = append(byScorer[scorer], assessment.Findings...)
+// finder puts the findings of a stay's scorers in order, a stretch at a time.
+type finder struct {
+	*replay
+	// take is given the findings of each clinical time, worst first. Each set overwrites the last.
+	take func(set []clinical.Finding)
+	// waiting has each scorer's findings, as its assessments gave them.
+	waiting [][][]clinical.Finding
+	set     []clinical.Finding
+}
+
+func (s Stay) finder(scorers []rules.Scorer, take func(set []clinical.Finding)) *finder {
+	return &finder{replay: s.replay(scorers), take: take, waiting: make([][][]clinical.Finding, len(scorers))}
+}
+
+func (f *finder) find(stretch []*clinical.Reading) {
+	f.advance(stretch, f.keep)
+	f.wait(f.through, f.keep)
+	f.release(f.settledBefore())
+}
+
+// finish lets a monitor's last value count, if it does within some silence.
+func (f *finder) finish(silence time.Duration) {
+	f.wait(f.through.Add(silence), f.keep)
+	f.release(f.through.Add(time.Nanosecond))
+}
+
+func (f *finder) keep(scorer int, assessment rules.Assessment) {
+	if len(assessment.Findings) > 0 {
+		f.waiting[scorer] = append(f.waiting[scorer], assessment.Findings)
 	}
-	var ready []clinical.Finding
-	release := func(before time.Time) {
-		ready = ready[:0]
-		for i, findings := range byScorer {
-			count, _ := slices.BinarySearchFunc(findings, before, func(f clinical.Finding, at time.Time) int { return f.At.Compare(at) })
-			ready = append(ready, findings[:count]...)
-			byScorer[i] = slices.Delete(findings, 0, count)
+}
+
+func (f *finder) release(before time.Time) {
+	for at := f.earliest(before); at.Before(before); at = f.earliest(before) {
+		f.set = f.set[:0]
+		for i := range f.waiting {
+			for len(f.waiting[i]) > 0 && f.waiting[i][0][0].At.Equal(at) {
+				f.set = append(f.set, f.waiting[i][0]...)
+				f.waiting[i] = f.waiting[i][1:]
+			}
 		}
-		slices.SortStableFunc(ready, triage.InOrder)
-		take(ready)
+		slices.SortStableFunc(f.set, triage.InOrder)
+		f.take(f.set)
 	}
-	for stretch := range s.stretches() {
-		stay.advance(stretch, keep)
-		stay.wait(stay.through, keep)
-		release(stay.settledBefore())
+}
+
+// earliest is the time of the first finding that waits, or a limit if that is sooner.
+func (f *finder) earliest(limit time.Time) time.Time {
+	for _, assessed := range f.waiting {
+		if len(assessed) > 0 && assessed[0][0].At.Before(limit) {
+			limit = assessed[0][0].At
+		}
 	}
-	stay.wait(stay.through.Add(policy.Freshness), keep)
-	release(stay.through.Add(time.Nanosecond))
-	return stay.through.Sub(stay.patient.AdmittedAt)
+	return limit
 }
 
 // wait gives take the assessments that silence brings up to a time.

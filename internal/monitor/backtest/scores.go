@@ -45,8 +45,8 @@ func (s Stay) scores(scorers []rules.Scorer, keep func(*clinical.Score) *clinica
 		for stretch := range s.stretches() {
 			byScorer := make([][]*clinical.Score, len(scorers))
 			stay.advance(stretch, func(scorer int, assessment rules.Assessment) {
-				if assessment.Score != nil {
-					byScorer[scorer] = append(byScorer[scorer], keep(assessment.Score))
+				for score := range assessment.Scores() {
+					byScorer[scorer] = append(byScorer[scorer], keep(score))
 				}
 			})
 			scores := slices.Concat(byScorer...)
@@ -58,27 +58,37 @@ func (s Stay) scores(scorers []rules.Scorer, keep func(*clinical.Score) *clinica
 	}
 }
 
-// header has the first columns in a fixed order, and then those of every other score.
-var header = func() []string {
+// scoreColumns has the first in a fixed order, and then those of every other score.
+func scoreColumns() []string {
 	columns := []string{
 		"patient", "time", "news2", "qsofa", "gcs", "sofa", "news2_risk",
 		"news2_complete", "qsofa_complete", "gcs_complete", "sofa_complete", "news2_missing", "qsofa_missing", "gcs_missing", "sofa_missing",
 		"primary",
 	}
 	for _, score := range rules.ScoreNames() {
-		if name := string(score); !slices.Contains(columns, name) {
+		if name := string(score); !slices.Contains(columns[2:6], name) {
 			columns = append(columns, name, name+"_risk", name+"_complete", name+"_missing")
 		}
 	}
 	return columns
-}()
+}
 
 // row is one line of the CSV.
-type row []string
+type row struct {
+	columns, cells []string
+}
 
-func (r row) set(column, value string) { r[slices.Index(header, column)] = value }
+// set takes the last column of a name, so that a score which is called "time" does not displace the time.
+func (r row) set(column, value string) {
+	for i, name := range slices.Backward(r.columns) {
+		if name == column {
+			r.cells[i] = value
+			return
+		}
+	}
+}
 
-func (r row) add(score *clinical.Score) {
+func (r row) add(score *clinical.Score, policy *rules.Policy) {
 	name := string(score.Name)
 	if score.Total != nil {
 		r.set(name, strconv.Itoa(*score.Total))
@@ -93,20 +103,23 @@ func (r row) add(score *clinical.Score) {
 	if score.Name.Table() == nil {
 		return
 	}
-	r.set("primary", name)
-	r.set("news2_risk", string(clinical.RiskUnscored)) // unless it is NEWS2, whose own follows
-	r.set(name+"_risk", string(score.Risk))
+	if !policy.IsBeside(score.Name) {
+		r.set("primary", name)
+		r.set("news2_risk", string(clinical.RiskUnscored)) // unless it is NEWS2, whose own follows
+	}
+	r.set(name+"_risk", asText(string(score.Risk)))
 }
 
 // WriteScores writes CSV with a row for each time at which a stay was scored, as the rows become ready.
 // A score's cells are blank at a time that brought none of its inputs.
 func WriteScores(out io.Writer, policy *rules.Policy, stays iter.Seq[Stay]) error {
 	scorers := scoreKeepers(policy)
+	header := scoreColumns()
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	if err := csv.NewWriter(buffered).WriteAll([][]string{header}); err != nil {
 		return err
 	}
-	for text := range inorder.Flatten(stays, func(stay Stay) iter.Seq[[]byte] { return stay.csv(scorers) }) {
+	for text := range inorder.Flatten(stays, func(stay Stay) iter.Seq[[]byte] { return stay.csv(header, scorers) }) {
 		if _, err := buffered.Write(text); err != nil {
 			return err
 		}
@@ -115,21 +128,21 @@ func WriteScores(out io.Writer, policy *rules.Policy, stays iter.Seq[Stay]) erro
 }
 
 // csv gives the rows of each stretch.
-func (s Stay) csv(scorers []rules.Scorer) iter.Seq[[]byte] {
+func (s Stay) csv(header []string, scorers []rules.Scorer) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		cells := make(row, len(header))
+		line := row{columns: header, cells: make([]string, len(header))}
 		for scores := range s.scores(scorers, withoutParts) {
 			var text bytes.Buffer
 			table := csv.NewWriter(&text)
 			for i, score := range scores {
-				cells.add(score)
+				line.add(score, scorers[0].Policy)
 				if i+1 < len(scores) && scores[i+1].At.Equal(score.At) {
 					continue
 				}
-				cells.set("patient", asText(s.Name))
-				cells.set("time", score.At.Format(time.RFC3339Nano))
-				_ = table.Write(cells) // a buffer cannot fail
-				clear(cells)
+				line.cells[0] = asText(s.Name)
+				line.cells[1] = score.At.Format(time.RFC3339Nano)
+				_ = table.Write(line.cells) // a buffer cannot fail
+				clear(line.cells)
 			}
 			table.Flush()
 			if !yield(text.Bytes()) {

@@ -3,6 +3,7 @@ package backtest
 
 import (
 	"iter"
+	"sort"
 	"sync"
 	"time"
 
@@ -12,12 +13,36 @@ import (
 
 // Stay is one patient's.
 type Stay struct {
-	Name      string
-	BirthDate *time.Time
+	// Name is the patient's. Visit, if there is one, tells their stays apart.
+	Name, Visit string
+	BirthDate   *time.Time
 	// Settings hold throughout.
 	Settings clinical.Settings
+	// Moves are in time order, and the first also covers what came before it. With none, the ward is not known.
+	Moves []Move
+	// Outcomes are in order, and before any offset.
+	Outcomes []time.Time
 	// Readings are in time order, each once.
 	Readings iter.Seq[*clinical.Reading]
+}
+
+// Move is a patient's arrival on a ward.
+type Move struct {
+	At   time.Time
+	Ward string
+}
+
+// wardAt is blank if the ward is not known.
+func (s Stay) wardAt(at time.Time) string {
+	if len(s.Moves) == 0 {
+		return ""
+	}
+	return s.Moves[s.moveAt(at)].Ward
+}
+
+func (s Stay) moveAt(at time.Time) int {
+	later := sort.Search(len(s.Moves), func(i int) bool { return s.Moves[i].At.After(at) })
+	return max(later-1, 0)
 }
 
 // stretchReadings is about how much of a stay is in memory at a time.
@@ -54,6 +79,9 @@ type replay struct {
 
 func (s Stay) replay(scorers []rules.Scorer) *replay {
 	r := &replay{scorers: scorers, patient: &clinical.Patient{BirthDate: s.BirthDate, Settings: []clinical.DatedSettings{{Settings: s.Settings}}}}
+	for _, move := range s.Moves {
+		r.patient.Moves = append(r.patient.Moves, clinical.Move{At: move.At, To: clinical.KeyOfWard(move.Ward)})
+	}
 	for _, scorer := range scorers {
 		r.folds = append(r.folds, scorer.NewFold())
 	}
@@ -63,14 +91,19 @@ func (s Stay) replay(scorers []rules.Scorer) *replay {
 // advance gives take each scorer's assessments of a stretch, in order. So that
 // one long stay can use several cores, it may call take for different scorers at once.
 func (r *replay) advance(stretch []*clinical.Reading, take func(scorer int, assessment rules.Assessment)) {
-	if r.through.IsZero() {
-		r.patient.AdmittedAt = stretch[0].At
+	after := r.through
+	if after.IsZero() {
+		after = stretch[0].At
+		r.patient.AdmittedAt = after
 	}
 	r.through = stretch[len(stretch)-1].At
 	var scoring sync.WaitGroup
 	for i, scorer := range r.scorers {
 		observe := func() {
-			for moment := range scorer.EachMoment(r.patient, stretch, time.Time{}) {
+			for moment := range scorer.EachMoment(r.patient, stretch, after) {
+				if moment.At.After(r.through) {
+					break // a move that belongs to a later stretch
+				}
 				for _, assessment := range r.folds[i].Observe(moment) {
 					take(i, assessment)
 				}

@@ -24,6 +24,7 @@ type commands struct {
 	Users       usersCommand       `cmd:"" help:"Add, list and revoke tokens."`
 	Import      importCommand      `cmd:"" help:"Send files of readings to a running Vigil."`
 	Score       scoreCommand       `cmd:"" help:"Score files of readings, with no server."`
+	Backtest    backtestCommand    `cmd:"" help:"Replay files of readings under policies, and hold their pages against an outcome."`
 	Simulate    simulateCommand    `cmd:"" help:"Run a ward of synthetic patients against a running Vigil."`
 	Bench       benchCommand       `cmd:"" help:"Measure throughput, and the time from a reading to a page, on a fresh stack."`
 	DeadLetters deadLettersCommand `cmd:"" help:"List, retry and discard parked records."`

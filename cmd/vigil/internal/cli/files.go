@@ -48,13 +48,17 @@ func (s sources) profile() (*files.Profile, error) {
 // readingHeap is where the collector starts to work harder, so that garbage does not take a command past 1 GiB.
 const readingHeap = 768 << 20
 
-// read accounts on standard error for everything in the files, and goes on with what it could take.
 func (s sources) read(until time.Time, live bool) (*files.Collection, error) {
 	profile, err := s.profile()
 	if err != nil {
 		return nil, err
 	}
 	profile.Live = live
+	return s.readAs(profile, until)
+}
+
+// readAs accounts on standard error for everything in the files, and goes on with what it could take.
+func (s sources) readAs(profile *files.Profile, until time.Time) (*files.Collection, error) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(readingHeap)
 	}

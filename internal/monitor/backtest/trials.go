@@ -1,0 +1,79 @@
+package backtest
+
+import (
+	"fmt"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/policy"
+)
+
+// Defaults names the built-in policy among policy files.
+const Defaults = "defaults"
+
+// mostTrials bounds a study, whose time grows with them.
+const mostTrials = 100
+
+// Trial is one policy under the name that its results bear.
+type Trial struct {
+	Name   string
+	Policy *policy.Policy
+	// Swept is nil for a policy as it was given.
+	Swept *Swept
+}
+
+// Swept says how a Trial differs from the policy that it was made of.
+type Swept struct {
+	Of    string `json:"policy"`
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// LoadTrials reads policy files, and follows each with its sweep. No files means the defaults.
+// It also gives the catalogue by which to read the readings, which has the measures of all.
+func LoadTrials(paths []string, sweep Sweep) ([]Trial, *clinical.Catalogue, error) {
+	if len(paths) == 0 {
+		paths = []string{Defaults}
+	}
+	if count := len(paths) * (1 + len(sweep.Values)); count > mostTrials {
+		return nil, nil, fmt.Errorf("that is %d policies to replay, and the limit is %d", count, mostTrials)
+	}
+	var trials []Trial
+	for _, path := range paths {
+		text, hospital, err := readPolicy(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		swept, err := sweep.trials(path, text)
+		if err != nil {
+			return nil, nil, err
+		}
+		trials = append(trials, Trial{Name: path, Policy: hospital})
+		trials = append(trials, swept...)
+	}
+	catalogue, err := shareMeasures(trials)
+	return trials, catalogue, err
+}
+
+func readPolicy(path string) (string, *policy.Policy, error) {
+	if path == Defaults || path == "" {
+		return "", policy.Default(), nil
+	}
+	return policy.Read(path)
+}
+
+// shareMeasures lets each policy pass over a reading that only another has a use for.
+func shareMeasures(trials []Trial) (*clinical.Catalogue, error) {
+	all := trials[0].Policy.Catalogue()
+	for _, trial := range trials[1:] {
+		if err := trial.Policy.Catalogue().CheckSuccessorOf(all); err != nil {
+			return nil, fmt.Errorf("%s cannot share the readings of the policies before it: %w", trial.Name, err)
+		}
+		all = all.Including(trial.Policy.Catalogue())
+	}
+	for _, trial := range trials {
+		for _, other := range trials {
+			trial.Policy.Keep(other.Policy)
+		}
+	}
+	return all, nil
+}
