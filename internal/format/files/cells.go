@@ -15,6 +15,9 @@ func saysMissing(cell string) bool {
 	if len(cell) > len("none") {
 		return false
 	}
+	if cell == "NaN" { // most of some tables, and worth not making a copy of
+		return true
+	}
 	switch strings.ToLower(cell) {
 	case "nan", "na", "n/a", "null", "none", `\n`, ".", "-", "--", "___", "–", "—":
 		return true

@@ -38,7 +38,11 @@ func (c *Collection) delimitedPasses(path string, text content) (passes, error) 
 		rows := counted.ofTable(best)
 		return eachLine(text, func(line []byte) error { return rows.countLine(line, t.delimiter) })
 	}
-	return passes{count: count, read: func() error { return c.readTable(t, best) }}, nil
+	read := func() error {
+		t.rows = heldIfSmall(t.rows)
+		return c.readTable(t, best)
+	}
+	return passes{count: count, read: read}, nil
 }
 
 // eachLine stops at a line that is too long, or that visit refuses.

@@ -30,17 +30,19 @@ func (t *table) findHeader(profile *Profile) (best candidate) {
 	if t.keys != "" {
 		searched = 1
 	}
-	for i, r := range firstRows(t.rows, searched) {
+	index := 0
+	for r := range t.rows {
 		if len(r.cells) > maxColumns {
 			return candidate{line: r.line, isTooWide: true}
 		}
 		found := candidateOf(r.cells, profile)
-		found.index = i
+		found.index = index
 		found.line = r.line
 		if found.outranks(best) {
 			best = found
 		}
-		if best.rank() == completeHeader {
+		index++
+		if best.rank() == completeHeader || index == searched {
 			break
 		}
 	}

@@ -75,6 +75,24 @@ func firstRows(rows iter.Seq[row], most int) (first []row) {
 	return first
 }
 
+// heldIfSmall spares a short table from being parsed again for each pass. An export may have a file for every stay.
+func heldIfSmall(rows iter.Seq[row]) iter.Seq[row] {
+	const mostBytes, bytesPerCell = 1 << 20, 16
+	var held []row
+	size := 0
+	for r := range rows {
+		size += len(r.fault)
+		for _, cell := range r.cells {
+			size += bytesPerCell + len(cell)
+		}
+		if size > mostBytes {
+			return rows
+		}
+		held = append(held, r)
+	}
+	return slices.Values(held)
+}
+
 func rowsAfter(rows iter.Seq[row], skipped int) iter.Seq[row] {
 	return func(yield func(row) bool) {
 		seen := 0

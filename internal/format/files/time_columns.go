@@ -119,8 +119,11 @@ func parseTimeName(name string) (column timeColumn, isTime bool) {
 			event, found = strings.CutPrefix(name, kind)
 			event = strings.TrimPrefix(event, "of")
 		}
+		if !found {
+			continue
+		}
 		rank, isKnown := rankOfEvent(event)
-		if !found || !isKnown || event == "" && !isWord {
+		if !isKnown || event == "" && !isWord {
 			continue
 		}
 		if name == "timestamp" {

@@ -11,7 +11,11 @@ import (
 
 // Findings are those of every scorer, in the order in which they are triaged.
 func (s Stay) Findings(policy *rules.Policy) (all []clinical.Finding) {
-	finder := s.finder(rules.Scorers(policy), func(set []clinical.Finding) { all = append(all, set...) })
+	finder := s.finder(rules.Scorers(policy), func(set []*clinical.Finding) {
+		for _, finding := range set {
+			all = append(all, *finding)
+		}
+	})
 	for stretch := range s.stretches() {
 		finder.find(stretch)
 	}
@@ -23,13 +27,13 @@ func (s Stay) Findings(policy *rules.Policy) (all []clinical.Finding) {
 type finder struct {
 	*replay
 	// take is given the findings of each clinical time, worst first. Each set overwrites the last.
-	take func(set []clinical.Finding)
+	take func(set []*clinical.Finding)
 	// waiting has each scorer's findings, as its assessments gave them.
 	waiting [][][]clinical.Finding
-	set     []clinical.Finding
+	set     []*clinical.Finding
 }
 
-func (s Stay) finder(scorers []rules.Scorer, take func(set []clinical.Finding)) *finder {
+func (s Stay) finder(scorers []rules.Scorer, take func(set []*clinical.Finding)) *finder {
 	return &finder{replay: s.replay(scorers), take: take, waiting: make([][][]clinical.Finding, len(scorers))}
 }
 
@@ -56,11 +60,13 @@ func (f *finder) release(before time.Time) {
 		f.set = f.set[:0]
 		for i := range f.waiting {
 			for len(f.waiting[i]) > 0 && f.waiting[i][0][0].At.Equal(at) {
-				f.set = append(f.set, f.waiting[i][0]...)
+				for j := range f.waiting[i][0] {
+					f.set = append(f.set, &f.waiting[i][0][j])
+				}
 				f.waiting[i] = f.waiting[i][1:]
 			}
 		}
-		slices.SortStableFunc(f.set, triage.InOrder)
+		slices.SortStableFunc(f.set, func(a, b *clinical.Finding) int { return triage.InOrder(*a, *b) })
 		f.take(f.set)
 	}
 }

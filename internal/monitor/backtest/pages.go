@@ -66,7 +66,9 @@ func Replay(stays iter.Seq[Stay], policies ...*policy.Policy) iter.Seq[Replayed]
 // Triage gives the alerts and episodes that findings would have made, live, with each page answered at once.
 func Triage(findings []clinical.Finding, policy *triage.Policy) *triage.Subject {
 	staff := staff{Subject: triage.Subject{Policy: policy, Audience: triage.ForWard}}
-	staff.triage(findings)
+	for i := range findings {
+		staff.triage(&findings[i])
+	}
 	return &staff.Subject
 }
 
@@ -76,15 +78,13 @@ type staff struct {
 	sets int64
 }
 
-func (s *staff) triage(findings []clinical.Finding) {
-	for i := range findings {
-		if at := findings[i].At; !at.Equal(s.Now) {
-			s.Answer("replay")
-			s.Now = at
-			s.sets++
-		}
-		s.Apply(findings[i], triage.Origin{Seq: s.sets})
+func (s *staff) triage(finding *clinical.Finding) {
+	if !finding.At.Equal(s.Now) {
+		s.Answer("replay")
+		s.Now = finding.At
+		s.sets++
 	}
+	s.Apply(*finding, triage.Origin{Seq: s.sets})
 }
 
 // recorder writes down a Course, set by set.
@@ -100,11 +100,13 @@ func newRecorder(stay Stay, hospital *policy.Policy, into *Course) *recorder {
 	return &recorder{staff: staff{Subject: triage.Subject{Audience: triage.ForWard}}, stay: stay, hospital: hospital, course: into}
 }
 
-func (r *recorder) take(set []clinical.Finding) {
+func (r *recorder) take(set []*clinical.Finding) {
 	ward := r.stay.wardAt(set[0].At)
 	local := r.hospital.For(ward)
 	r.Policy = &local.Alerts
-	r.triage(set)
+	for _, finding := range set {
+		r.triage(finding)
+	}
 	if r.hospital.Rules.VariesByWard() {
 		r.EndLapsed("", local.Rules.Raises)
 	}

@@ -28,7 +28,11 @@ type backtestCommand struct {
 	History       history        `embed:""`
 }
 
+// backtestGCPercent collects later than Go would. The rules make much garbage, and keep little.
+const backtestGCPercent = 200
+
 func (c *backtestCommand) Run() error {
+	collectAt(backtestGCPercent)
 	if err := c.checkOutputs(); err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"iter"
+	"os"
+	"runtime/debug"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/format/files"
@@ -44,5 +46,12 @@ func (h history) stays(collection *files.Collection) iter.Seq[backtest.Stay] {
 				return
 			}
 		}
+	}
+}
+
+// collectAt sets how far the heap may grow between collections, unless the user has.
+func collectAt(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
 	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/monitor/backtest"
@@ -19,9 +18,7 @@ type scoreCommand struct {
 const scoreGCPercent = 50
 
 func (c *scoreCommand) Run() error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(scoreGCPercent)
-	}
+	collectAt(scoreGCPercent)
 	hospital, err := policy.Load(c.Config)
 	if err != nil {
 		return err
