@@ -85,8 +85,13 @@ func (e *Episode) LastPageRequest() int {
 	return e.PageRequests[len(e.PageRequests)-1].Number
 }
 
+// calledWithin leaves out a call about the readings of that very time.
 func (e *Episode) calledWithin(span time.Duration, at time.Time) bool {
-	return slices.ContainsFunc(e.PageRequests, func(s PageRequest) bool { return at.Sub(s.SetAt) < span })
+	return slices.ContainsFunc(e.PageRequests, func(r PageRequest) bool { return !r.SetAt.Equal(at) && at.Sub(r.SetAt) < span })
+}
+
+func (e *Episode) calledAbout(at time.Time) bool {
+	return slices.ContainsFunc(e.PageRequests, func(r PageRequest) bool { return r.SetAt.Equal(at) })
 }
 
 // page makes an alert call someone. It joins the running page request, if there is one.

@@ -128,7 +128,7 @@ func (s *Subject) applyToAlert(finding clinical.Finding, origin Origin) {
 	case pages && (!alert.Pages || s.isBack(alert, finding)):
 		s.reopen(alert, finding, origin, pages, Persisted, BecauseBack)
 	case pages && s.needsReminder(alert, finding):
-		s.reopen(alert, finding, origin, pages, Persisted, BecauseReminder)
+		s.remind(alert, finding, origin)
 	default:
 		alert.trackQuiet(finding, pages)
 		s.trackRecovery(alert, finding)
@@ -140,7 +140,7 @@ func (a *Alert) trackQuiet(finding clinical.Finding, worthAPage bool) {
 	case worthAPage:
 		a.QuietSince = nil
 	case a.Pages && a.QuietSince == nil && !finding.Borderline:
-		a.QuietSince = &finding.At
+		a.QuietSince = new(finding.At)
 	}
 }
 
@@ -188,6 +188,19 @@ func (s *Subject) isBack(alert *Alert, finding clinical.Finding) bool {
 
 func (s *Subject) needsReminder(alert *Alert, finding clinical.Finding) bool {
 	return finding.Severity == clinical.Critical && !alert.Snoozed(s.Now) && !s.OpenEpisode().calledWithin(s.Policy.Reminder, finding.At)
+}
+
+// remind lets a page that the same set has made stand for the reminder. Either way, getting worse is counted
+// from the lower of the two levels: scorers race, and which of them came first must not decide a later page.
+func (s *Subject) remind(alert *Alert, finding clinical.Finding, origin Origin) {
+	level := min(alert.Level, finding.Level)
+	if s.OpenEpisode().calledAbout(finding.At) {
+		alert.trackQuiet(finding, true)
+		s.trackRecovery(alert, finding)
+	} else {
+		s.reopen(alert, finding, origin, true, Persisted, BecauseReminder)
+	}
+	alert.Level = level
 }
 
 func (s *Subject) raise(finding clinical.Finding, origin Origin, pages bool) {
@@ -252,14 +265,14 @@ func (s *Subject) trackRecovery(alert *Alert, finding clinical.Finding) {
 		return
 	}
 	if alert.BetterSince == nil {
-		alert.BetterSince = &finding.At
+		alert.BetterSince = new(finding.At)
 		alert.BetterPeak = finding.Severity
 	}
 	if finding.At.Sub(*alert.BetterSince) < s.Policy.Recovery {
 		return
 	}
 	if alert.BetterPeak == clinical.Normal {
-		alert.RecoveredAt = &finding.At
+		alert.RecoveredAt = new(finding.At)
 		s.end(alert, WasResolved, "", "recovered")
 		return
 	}
@@ -270,7 +283,7 @@ func (s *Subject) trackRecovery(alert *Alert, finding clinical.Finding) {
 	if finding.Severity == alert.Severity {
 		alert.Explanation = finding.Explain(s.Policy.Version)
 	} else {
-		alert.BetterSince = &finding.At
+		alert.BetterSince = new(finding.At)
 		alert.BetterPeak = finding.Severity
 	}
 	alert.Pages = alert.Pages && s.mayPage(alert.Rule, alert.Severity)

@@ -129,6 +129,22 @@ func TestAnIncompleteScoreNeverResolvesButARelapseCalls(t *testing.T) {
 	assert.Equal(t, []triage.Reason{triage.BecauseNew, triage.BecauseBack}, p.after(time.Hour).finds(news2, urgent, incomplete).calls())
 }
 
+func TestWhichRuleGivesAReminderDecidesNoLaterPage(t *testing.T) {
+	for _, totals := range [][3]int{{10, 7, 9}, {7, 8, 9}} {
+		for _, scoreIsFirst := range []bool{true, false} {
+			p := admit().finds(news2, critical, total(totals[0])).finds(fastPulse, critical)
+			p.Answer("nurse")
+			p.after(4 * time.Hour)
+			if !scoreIsFirst {
+				p.finds(fastPulse, critical)
+			}
+			p.finds(news2, critical, total(totals[1])).finds(fastPulse, critical).Answer("nurse")
+			p.after(time.Hour).finds(news2, critical, total(totals[2]))
+			assert.Equal(t, []triage.Reason{triage.BecauseNew, triage.BecauseReminder, triage.BecauseWorse}, p.calls(), "%v %v", totals, scoreIsFirst)
+		}
+	}
+}
+
 func TestSnoozeHoldsRemindersAndWorseBreaksThrough(t *testing.T) {
 	p := admit().finds(news2, critical, total(7)).after(2 * time.Hour)
 	alert := p.Alerts[0]
