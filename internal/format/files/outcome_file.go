@@ -66,6 +66,8 @@ func (c *Collection) readOutcomeFile(profile *Profile) error {
 var (
 	timeWords    = regexp.MustCompile(`dateandtime|datetime|timestamp|dttm|time(of)?|date(of)?|^when|hours?$|(ed|et|th|st|nt|is|me|er)at$|utc$`)
 	outcomeWords = regexp.MustCompile(`onset|outcome|event`)
+	// dateWithClock finds a cell that could be an outcome's time, however its date is ordered.
+	dateWithClock = regexp.MustCompile(`^\d.{5,20}[ T]\d\d?:\d\d`)
 )
 
 // findOutcomeColumns reads the header as that of a file of outcomes. It leaves no time column if several could be the one.
@@ -153,26 +155,62 @@ func (c candidate) lackOfOutcomes(subject string) error {
 	}
 }
 
-// checkForLabels refuses a file of outcomes with a column that may say that some of its rows are none.
-func (t *tableReader) checkForLabels(rows iter.Seq[row]) error {
-	if !t.profile.isOfOutcomes || t.profile.Outcome.Column != "" {
+// checkOutcomeColumns refuses a file in which the wrong time could be taken, or rows that are no outcomes.
+func (t *tableReader) checkOutcomeColumns(rows iter.Seq[row]) error {
+	if !t.profile.isOfOutcomes {
 		return nil
 	}
-	hasOther := t.used()
-	hasNo := map[int]bool{}
-	for r := range rows {
-		for i := 0; i < len(t.header) && t.hasTime(r); i++ {
-			isYes, isLabel := yesOrNo(r.filled(i))
-			hasOther[i] = hasOther[i] || !isLabel && r.filled(i) != ""
-			hasNo[i] = hasNo[i] || isLabel && !isYes
-		}
+	var taken []int
+	for _, column := range t.timeColumns {
+		taken = append(taken, column.index)
 	}
-	for i, name := range t.header {
-		if hasNo[i] && !hasOther[i] && name != "" {
+	isNamed := t.profile.Outcome.Column != "" && !t.has(outcomeRole)
+	event := t.timeColumns[0].event
+	if !isNamed && strings.HasPrefix(event, "admi") {
+		return fmt.Errorf("%s seems to be when a stay began: if it is the outcome's time, name it with --outcome-column", t.quoted(taken))
+	}
+	t.note("the time of an outcome is taken from " + t.quoted(taken))
+	if t.profile.Outcome.Column != "" {
+		return nil
+	}
+	used := t.used()
+	holds := t.contentsOf(rows)
+	for i, content := range holds {
+		switch {
+		case used[i] || t.header[i] == "":
+		case content.no && !content.times && !content.other:
 			return fmt.Errorf("%s may say which rows are outcomes: give --outcome-column with its name or, if every row is one, with that of the time", t.quoted([]int{i}))
+		case content.times && !outcomeWords.MatchString(event):
+			return fmt.Errorf("%s and %s both hold times: name the outcome's with --outcome-column", t.quoted(taken), t.quoted([]int{i}))
 		}
 	}
 	return nil
+}
+
+// columnContent is what some of a column's cells are.
+type columnContent struct{ no, times, other bool }
+
+func (t *tableReader) contentsOf(rows iter.Seq[row]) []columnContent {
+	holds := make([]columnContent, len(t.header))
+	for r := range rows {
+		if !t.hasTime(r) {
+			continue
+		}
+		for i := range holds {
+			cell := r.filled(i)
+			isYes, isLabel := yesOrNo(cell)
+			switch {
+			case cell == "", isYes:
+			case isLabel:
+				holds[i].no = true
+			case dateWithClock.MatchString(cell):
+				holds[i].times = true
+			default:
+				holds[i].other = true
+			}
+		}
+	}
+	return holds
 }
 
 func (t *tableReader) listOutcome(r row) Outcome {

@@ -55,7 +55,8 @@ var roleNames = [roleCount][]string{
 	specimenRole: strings.Fields(`specimentype sampletype specimensource specimencategory specimenname labspecimencategory labspecimenname fluidtype
 		spectypedesc spectype specimendescription sampledescription samplesource
 		specimen sample fluid material`),
-	wardRole: strings.Fields(`ward wardname currentward nursingunit careunit hospitalunit departmentname department`),
+	// A department is as often the laboratory that reported a result.
+	wardRole: strings.Fields(`ward wardname currentward nursingunit careunit hospitalunit`),
 }
 
 func (p *Profile) named(r role) Named {

@@ -161,7 +161,7 @@ func (c *Collection) readTable(t *table, header candidate) error {
 	rows := rowsAfter(t.rows, firstData)
 	reader.chooseColumns(rows)
 	reader.survey(rows)
-	if err := reader.checkForLabels(rows); err != nil {
+	if err := reader.checkOutcomeColumns(rows); err != nil {
 		return err
 	}
 	c.sawWards = c.sawWards || reader.has(wardRole)

@@ -22,10 +22,12 @@ type value struct {
 }
 
 // valuesOf also gives the row's outcome should it have no values. Those that are void take back what they repeat.
+// Each call overwrites the last.
 func (t *tableReader) valuesOf(r row) (values []value, otherwise Outcome) {
 	otherwise = NoValue
 	var voided []value
 	cells := t.cellsOf(r)
+	values = cells[:0] // each moves only toward the front
 	for i := range cells {
 		v := &cells[i]
 		switch {
