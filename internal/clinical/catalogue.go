@@ -134,15 +134,31 @@ func (c *Catalogue) Keeping(earlier *Catalogue) *Catalogue {
 	return kept
 }
 
-// Including has another catalogue's own measures too, in place of any of the same name, so that readings can be read once for both.
-func (c *Catalogue) Including(other *Catalogue) *Catalogue {
+// Including also has what another catalogue adds to the built-in one, so that readings can be read once for both.
+// It refuses a measure that the two have changed or added in different ways.
+func (c *Catalogue) Including(other *Catalogue) (*Catalogue, error) {
 	both := c.clone()
-	for _, definition := range other.measures {
-		if definition.Own {
-			both.put(*definition)
+	for _, theirs := range other.measures {
+		ours, builtIn := c.byName[theirs.Measure], BuiltIn.byName[theirs.Measure]
+		switch {
+		case theirs == builtIn:
+		case ours == nil, ours.isReadLike(builtIn), ours.isReadLike(theirs):
+			both.put(*theirs)
+		case !theirs.isReadLike(builtIn):
+			return nil, problem.Invalid("measures."+string(theirs.Measure), "its values, units, range or codes differ")
 		}
 	}
-	return both.Keeping(other)
+	return both.Keeping(other), nil
+}
+
+// isReadLike is true if the two make the same readings of the same files.
+func (d *Definition) isReadLike(other *Definition) bool {
+	if other == nil {
+		return false
+	}
+	sameKind := d.Kind == other.Kind && d.Lab == other.Lab && slices.Equal(d.Choices, other.Choices)
+	sameNumbers := d.Unit == other.Unit && slices.Equal(d.units, other.units) && d.Min.Equal(other.Min) && d.Max.Equal(other.Max)
+	return sameKind && sameNumbers && slices.Equal(d.LOINC, other.LOINC) && slices.Equal(d.Names, other.Names)
 }
 
 // CheckSuccessorOf refuses a catalogue under which readings that were stored under an earlier one would mean something else.

@@ -80,7 +80,7 @@ func (t tally) within(whole *tally) *tally {
 
 func (t *tally) figures(hasOutcome bool) Figures {
 	f := t.Figures
-	f.PatientDays = *newEstimate(t.burden.size, nil).value
+	f.PatientDays = rounded(t.burden.size)
 	f.Burden, f.BurdenCI = t.burden.rate(100).parts()
 	if !hasOutcome {
 		return f

@@ -6,7 +6,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
-	"github.com/vigil-health/vigil/internal/clinical/triage"
 )
 
 // Findings are those of every scorer, in the order in which they are triaged.
@@ -66,9 +65,17 @@ func (f *finder) release(before time.Time) {
 				f.waiting[i] = f.waiting[i][1:]
 			}
 		}
-		slices.SortStableFunc(f.set, func(a, b *clinical.Finding) int { return triage.InOrder(*a, *b) })
+		slices.SortStableFunc(f.set, worstFirst)
 		f.take(f.set)
 	}
+}
+
+// worstFirst is triage.InOrder within a set. It copies no finding, and is quick for two that are normal, as most are.
+func worstFirst(a, b *clinical.Finding) int {
+	if a.Severity == b.Severity {
+		return 0
+	}
+	return b.Severity.Rank() - a.Severity.Rank()
 }
 
 // earliest is the time of the first finding that waits, or a limit if that is sooner.

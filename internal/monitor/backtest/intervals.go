@@ -72,12 +72,13 @@ type estimate struct {
 }
 
 func newEstimate(value float64, interval *Interval) estimate {
-	round := func(number float64) float64 { return math.Round(number*1e6) / 1e6 }
 	if interval != nil {
-		interval = &Interval{round(interval[0]), round(interval[1])}
+		interval = &Interval{rounded(interval[0]), rounded(interval[1])}
 	}
-	return estimate{new(round(value)), interval}
+	return estimate{new(rounded(value)), interval}
 }
+
+func rounded(number float64) float64 { return math.Round(number*1e6) / 1e6 }
 
 // share is for counts that are part of their sizes.
 func (r ratio) share() estimate {

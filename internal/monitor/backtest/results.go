@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // Result is how one Trial did.
@@ -17,6 +18,9 @@ type Result struct {
 	Lost   int `json:"outcomes_lost"`
 	// LeftOut counts the stays whose only outcomes lie outside their records.
 	LeftOut int `json:"outcomes_left_out"`
+	// IdleWards have rules of their own and had no stay. IdleRules are the hospital's own that never had all their inputs.
+	IdleWards []string        `json:"wards_without_stays,omitempty"`
+	IdleRules []clinical.Rule `json:"rules_without_inputs,omitempty"`
 	// Outcome is nil if there was none to test against.
 	Outcome *Definition `json:"outcome"`
 	// Swept is nil for a policy as it was given.
@@ -53,10 +57,11 @@ type scoresheet struct {
 	rules        map[clinical.Rule]*tally
 	pagesLed     map[clinical.Rule]int
 	wards        map[string]*tally
+	judged       map[clinical.Rule]bool
 }
 
 func newScoresheet() *scoresheet {
-	return &scoresheet{rules: map[clinical.Rule]*tally{}, pagesLed: map[clinical.Rule]int{}, wards: map[string]*tally{}}
+	return &scoresheet{rules: map[clinical.Rule]*tally{}, pagesLed: map[clinical.Rule]int{}, wards: map[string]*tally{}, judged: map[clinical.Rule]bool{}}
 }
 
 func tallyOf[Key comparable](tallies map[Key]*tally, key Key) *tally {
@@ -66,7 +71,11 @@ func tallyOf[Key comparable](tallies map[Key]*tally, key Key) *tally {
 	return tallies[key]
 }
 
-func (s *scoresheet) add(stay *Replayed, pages []Page, onset onset) {
+func (s *scoresheet) add(stay *Replayed, course Course, onset onset) {
+	for _, rule := range course.Judged {
+		s.judged[rule] = true
+	}
+	pages := course.Pages
 	days := stay.days()
 	s.whole.addStay(days, pages, onset)
 	s.whole.addOnset(onset, pages)
@@ -86,6 +95,11 @@ func (s *scoresheet) add(stay *Replayed, pages []Page, onset onset) {
 	}
 	for _, spell := range stay.spells {
 		tallyOf(s.wards, spell.ward).addStay(spell.days(), byWard[spell.ward], onset)
+		delete(byWard, spell.ward)
+	}
+	// A transfer can page in a gap whose days do not count.
+	for ward, own := range byWard {
+		tallyOf(s.wards, ward).addStay(0, own, onset)
 	}
 	if onset.happened() {
 		// A transfer is often the outcome itself, and is then that of the ward which the patient left.
@@ -109,7 +123,7 @@ func (s *scoresheet) result(trial Trial, outcome *Outcome) Result {
 	hasOutcome := outcome != nil
 	result := Result{
 		Policy: trial.Name, Swept: trial.Swept, Figures: s.whole.figures(hasOutcome), Gained: s.gained, Lost: s.lost,
-		ByRule: []RuleFigures{}, ByWard: []WardFigures{},
+		ByRule: []RuleFigures{}, ByWard: []WardFigures{}, IdleWards: s.idleWards(trial.Policy), IdleRules: s.idleRules(trial.Policy),
 	}
 	if hasOutcome {
 		result.Outcome = &Definition{Name: outcome.Name, OffsetHours: outcome.Offset.Hours(), WindowHours: outcome.Window.Hours()}
@@ -122,6 +136,32 @@ func (s *scoresheet) result(trial Trial, outcome *Outcome) Result {
 		result.ByWard = append(result.ByWard, WardFigures{Ward: ward, Figures: s.wards[ward].figures(hasOutcome)})
 	}
 	return result
+}
+
+func (s *scoresheet) idleWards(hospital *policy.Policy) (idle []string) {
+	visited := map[*policy.Ward]bool{}
+	for name := range s.wards {
+		visited[hospital.Ward(name)] = true
+	}
+	for _, ward := range hospital.Wards {
+		hasOwnRules := hospital.Rules.In(clinical.KeyOfWard(ward.Name)) != &hospital.Rules
+		if hasOwnRules && !visited[ward] {
+			idle = append(idle, ward.Name)
+		}
+	}
+	return idle
+}
+
+func (s *scoresheet) idleRules(hospital *policy.Policy) (idle []clinical.Rule) {
+	for ward := range s.wards {
+		for _, rule := range hospital.For(ward).Rules.Custom {
+			if !s.judged[rule.Name] {
+				idle = append(idle, rule.Name)
+			}
+		}
+	}
+	slices.Sort(idle)
+	return slices.Compact(idle)
 }
 
 func busiestFirst[Key ~string](tallies map[Key]*tally) []Key {

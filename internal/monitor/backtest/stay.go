@@ -2,7 +2,9 @@
 package backtest
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 	"sort"
 	"sync"
 	"time"
@@ -97,6 +99,13 @@ func (r *replay) advance(stretch []*clinical.Reading, take func(scorer int, asse
 		r.patient.AdmittedAt = after
 	}
 	r.through = stretch[len(stretch)-1].At
+	// Each scorer puts its readings in this order, which is quick once they are.
+	slices.SortStableFunc(stretch, func(a, b *clinical.Reading) int {
+		if !a.At.Equal(b.At) {
+			return a.At.Compare(b.At)
+		}
+		return cmp.Compare(a.Measure, b.Measure)
+	})
 	var scoring sync.WaitGroup
 	for i, scorer := range r.scorers {
 		observe := func() {

@@ -3,6 +3,7 @@ package backtest
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,15 +18,25 @@ import (
 
 // Sweep is some values to try for one key of a policy. The zero value tries none.
 type Sweep struct {
-	Key string
-	// Values are YAML, as they would be written in the policy.
+	Key    string
 	Values []string
+	// Before and After surround each of the Values. Together they are YAML, as it would be written in the policy.
+	Before, After string
 }
 
-// UnmarshalText reads KEY=A,B,C or KEY=FROM..TO:STEP. The step is 1 if it is left out.
+// braced is a value in which only a part is swept, such as the number in a rule's formula.
+var braced = regexp.MustCompile(`^([^{}]*)\{([^{}]*)\}([^{}]*)$`)
+
+// UnmarshalText reads KEY=A,B,C or KEY=FROM..TO:STEP, where the values may be in braces within a longer one. The step is 1 if it is left out.
 func (s *Sweep) UnmarshalText(text []byte) (err error) {
+	if s.Key != "" {
+		return errors.New("only one key can be swept at a time")
+	}
 	key, values, _ := strings.Cut(string(text), "=")
 	s.Key = strings.TrimSpace(key)
+	if parts := braced.FindStringSubmatch(values); parts != nil {
+		s.Before, values, s.After = parts[1], parts[2], parts[3]
+	}
 	if s.Key == "" || strings.TrimSpace(values) == "" {
 		return errors.New("write KEY=A,B,C or KEY=FROM..TO:STEP, as in rules.thresholds.heart_rate.critical_high=120..160:10")
 	}
@@ -33,7 +44,6 @@ func (s *Sweep) UnmarshalText(text []byte) (err error) {
 		s.Values, err = valuesInRange(values)
 		return err
 	}
-	s.Values = nil
 	for value := range strings.SplitSeq(values, ",") {
 		s.Values = append(s.Values, strings.TrimSpace(value))
 	}
@@ -73,8 +83,9 @@ func valuesInRange(text string) (values []string, err error) {
 
 func (s Sweep) trials(name, text string) (trials []Trial, err error) {
 	for _, value := range s.Values {
-		trial := Trial{Name: fmt.Sprintf("%s with %s=%s", name, s.Key, value), Swept: &Swept{Of: name, Key: s.Key, Value: value}}
-		trial.Policy, err = withValue(text, s.Key, value)
+		written := strings.TrimSpace(s.Before + value + s.After)
+		trial := Trial{Name: fmt.Sprintf("%s with %s=%s", name, s.Key, written), Swept: &Swept{Of: name, Key: s.Key, Value: value}}
+		trial.Policy, err = withValue(text, s.Key, written)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", trial.Name, err)
 		}
@@ -117,7 +128,7 @@ func withoutLine(err error) error {
 	return err
 }
 
-// set gives a node with the value at the end of a path, which it makes if need be.
+// set gives a node with the value at the end of a path, which it makes if need be. It copies what it changes, since an alias may share that.
 func set(node any, path []string, value any) (_ any, err error) {
 	if len(path) == 0 {
 		return value, nil
@@ -126,6 +137,7 @@ func set(node any, path []string, value any) (_ any, err error) {
 	case nil:
 		return set(yaml.MapSlice{}, path, value)
 	case yaml.MapSlice:
+		node = slices.Clone(node)
 		i := slices.IndexFunc(node, func(item yaml.MapItem) bool { return isCalled(item.Key, path[0]) })
 		if i < 0 {
 			i = len(node)
@@ -134,6 +146,7 @@ func set(node any, path []string, value any) (_ any, err error) {
 		node[i].Value, err = set(node[i].Value, path[1:], value)
 		return node, err
 	case []any:
+		node = slices.Clone(node)
 		i := itemCalled(node, path[0])
 		if i < 0 {
 			return nil, fmt.Errorf("the list has no item %.40q: give its name, or its place from 0", path[0])
@@ -151,7 +164,7 @@ func isCalled(key any, name string) bool {
 }
 
 func itemCalled(list []any, name string) int {
-	if place, err := strconv.Atoi(name); err == nil && place < len(list) {
+	if place, err := strconv.Atoi(name); err == nil && place >= 0 && place < len(list) {
 		return place
 	}
 	return slices.IndexFunc(list, func(item any) bool {

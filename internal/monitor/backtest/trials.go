@@ -55,24 +55,18 @@ func LoadTrials(paths []string, sweep Sweep) ([]Trial, *clinical.Catalogue, erro
 }
 
 func readPolicy(path string) (string, *policy.Policy, error) {
-	if path == Defaults || path == "" {
+	if path == Defaults {
 		return "", policy.Default(), nil
 	}
 	return policy.Read(path)
 }
 
-// shareMeasures lets each policy pass over a reading that only another has a use for.
-func shareMeasures(trials []Trial) (*clinical.Catalogue, error) {
-	all := trials[0].Policy.Catalogue()
+func shareMeasures(trials []Trial) (all *clinical.Catalogue, err error) {
+	all = trials[0].Policy.Catalogue()
 	for _, trial := range trials[1:] {
-		if err := trial.Policy.Catalogue().CheckSuccessorOf(all); err != nil {
-			return nil, fmt.Errorf("%s cannot share the readings of the policies before it: %w", trial.Name, err)
-		}
-		all = all.Including(trial.Policy.Catalogue())
-	}
-	for _, trial := range trials {
-		for _, other := range trials {
-			trial.Policy.Keep(other.Policy)
+		all, err = all.Including(trial.Policy.Catalogue())
+		if err != nil {
+			return nil, fmt.Errorf("%s reads the files differently from a policy before it, so backtest it alone: %w", trial.Name, err)
 		}
 	}
 	return all, nil

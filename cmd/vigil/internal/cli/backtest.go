@@ -17,7 +17,7 @@ import (
 
 type backtestCommand struct {
 	Config        []string       `sep:"none" placeholder:"FILE" help:"A policy to try, in YAML, or the word defaults. Repeat it to compare several. With none, the defaults."`
-	Sweep         backtest.Sweep `placeholder:"KEY=VALUES" help:"Also try each policy with other values of one key, listed as 6,7,9 or as a range, 120..160:10."`
+	Sweep         backtest.Sweep `placeholder:"KEY=VALUES" help:"Also try each policy with other values of one key, listed as 6,7,9 or as a range, 120..160:10. In braces, they are part of a longer value."`
 	Outcome       string         `placeholder:"NAME" help:"What the pages should come before: a column of the readings, or a file of patients and times."`
 	OutcomeColumn string         `placeholder:"NAME" help:"The column of a file of outcomes that has the time, or a yes or a no."`
 	OutcomeOffset *time.Duration `placeholder:"SPAN" help:"Add this to an outcome's time to make its onset. It is 6h for physionet2019's SepsisLabel, and otherwise 0."`
@@ -115,6 +115,9 @@ func (c *backtestCommand) checkOutputs() error {
 		if err != nil {
 			continue
 		}
+		if output.IsDir() {
+			return fmt.Errorf("cannot write %s: it is a folder", path)
+		}
 		for _, other := range inputs {
 			if input, err := os.Stat(other); err == nil && os.SameFile(input, output) {
 				return fmt.Errorf("%s is one of the files to read, and would be overwritten", path)
@@ -125,12 +128,13 @@ func (c *backtestCommand) checkOutputs() error {
 }
 
 func (c *backtestCommand) run(study backtest.Study, collection *files.Collection) (results []backtest.Result, err error) {
+	stays := backtest.StaysOf(collection, c.History.Ward)
 	if c.Pages == "" {
-		return study.Run(c.History.stays(collection))
+		return study.Run(stays)
 	}
 	err = writePrivately(c.Pages, func(out io.Writer) error {
 		study.Pages = out
-		results, err = study.Run(c.History.stays(collection))
+		results, err = study.Run(stays)
 		return err
 	})
 	return results, err

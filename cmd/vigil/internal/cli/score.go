@@ -32,10 +32,11 @@ func (c *scoreCommand) Run() error {
 	if err != nil {
 		return err
 	}
+	stays := backtest.StaysOf(collection, c.History.Ward)
 	if c.Alerts {
-		err = backtest.WriteBurden(os.Stdout, hospital, c.History.stays(collection))
+		err = backtest.WriteBurden(os.Stdout, hospital, stays)
 	} else {
-		err = backtest.WriteScores(os.Stdout, &hospital.Rules, c.History.stays(collection))
+		err = backtest.WriteScores(os.Stdout, &hospital.Rules, stays)
 	}
 	if err != nil {
 		return err

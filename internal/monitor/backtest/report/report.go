@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/vigil-health/vigil/internal/monitor/backtest"
 )
@@ -69,10 +70,42 @@ func (r Report) Cautions() (cautions []string) {
 	if first.Outcome != nil && first.Outcomes < fewOutcomes {
 		cautions = append(cautions, fmt.Sprintf("With %s, sensitivity and lead time are very uncertain.", counted(first.Outcomes, "outcome", "outcomes")))
 	}
+	for _, result := range r.Results {
+		if result.Swept == nil {
+			cautions = append(cautions, untried(result)...)
+		}
+	}
 	if key := r.idleKey(); key != "" {
 		cautions = append(cautions, fmt.Sprintf("No value of %s changed the number of pages. It may have no say in a replay, or over these stays.", key))
 	}
 	return cautions
+}
+
+// untried says which parts of a policy the stays did not put to the test.
+func untried(result backtest.Result) (cautions []string) {
+	if len(result.IdleWards) > 0 {
+		advice := ""
+		if !hasWards(result) {
+			advice = " The files name no ward: give --ward or --ward-column."
+		}
+		cautions = append(cautions, fmt.Sprintf("%s has rules for wards that no stay was on: %s.%s", result.Policy, listed(result.IdleWards), advice))
+	}
+	if len(result.IdleRules) > 0 {
+		cautions = append(cautions, fmt.Sprintf("%s has rules that never had all their inputs: %s.", result.Policy, listed(result.IdleRules)))
+	}
+	return cautions
+}
+
+func listed[Name ~string](names []Name) string {
+	const most = 10
+	var words []string
+	for _, name := range names[:min(len(names), most)] {
+		words = append(words, string(name))
+	}
+	if len(names) > most {
+		words = append(words, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(words, ", ")
 }
 
 // idleKey is that of a sweep that made no difference.

@@ -1,0 +1,164 @@
+package backtest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/policy"
+)
+
+// Triage gives the alerts and episodes that findings would have made, live, with each page answered at once.
+func Triage(findings []clinical.Finding, policy *triage.Policy) *triage.Subject {
+	staff := staff{Subject: triage.Subject{Policy: policy, Audience: triage.ForWard}}
+	for _, finding := range findings {
+		if !finding.At.Equal(staff.Now) {
+			staff.beginSet(finding.At)
+		}
+		staff.Apply(finding, triage.Origin{Seq: staff.sets})
+	}
+	return &staff.Subject
+}
+
+// staff answer each page about one patient before their next set.
+type staff struct {
+	triage.Subject
+	sets int64
+}
+
+func (s *staff) beginSet(at time.Time) {
+	s.Answer("replay")
+	s.Now = at
+	s.sets++
+}
+
+// recorder writes down a Course, set by set.
+type recorder struct {
+	staff
+	stay     Stay
+	hospital *policy.Policy
+	finder   *finder
+	// unscored are intake's findings, in order, until the scorers' have come as far.
+	unscored []clinical.Finding
+	course   Course
+}
+
+func newRecorder(stay Stay, hospital *policy.Policy, scorers []rules.Scorer) *recorder {
+	r := &recorder{stay: stay, hospital: hospital, course: Course{Alerts: map[clinical.Rule]int{}}}
+	r.Audience = triage.ForWard
+	r.finder = stay.finder(scorers, func(set []*clinical.Finding) {
+		r.takeUnscored(set[0].At)
+		r.take(set)
+	})
+	return r
+}
+
+func (r *recorder) read(stretch []*clinical.Reading) {
+	for _, reading := range stretch {
+		if reading.Flag == clinical.Implausible && reading.MayBeTrue() {
+			r.doubt(reading)
+		}
+	}
+	r.finder.find(stretch)
+}
+
+func (r *recorder) finish() Course {
+	r.finder.finish(r.hospital.Rules.Freshness)
+	r.takeUnscored(r.finder.through)
+	return r.course
+}
+
+// doubt does as intake does with a value that no scorer will judge: it calls once for a set, if the value would page.
+func (r *recorder) doubt(reading *clinical.Reading) {
+	if count := len(r.unscored); count > 0 && r.unscored[count-1].At.Equal(reading.At) {
+		return
+	}
+	onWard := &clinical.Patient{BirthDate: r.stay.BirthDate, AdmittedAt: reading.At, Settings: r.finder.patient.Settings}
+	onWard.Moves = []clinical.Move{{To: r.finder.patient.WardAt(reading.At)}}
+	if dangers := r.hospital.Dangers(onWard, []clinical.Reading{*reading}); len(dangers) > 0 {
+		r.unscored = append(r.unscored, clinical.Finding{
+			Rule: clinical.RuleUnscoredResult, At: reading.At, Severity: clinical.Critical, Summary: "Implausible, and critical if true: " + dangers[0].Summary,
+		})
+	}
+}
+
+// takeUnscored ends each alert at once, since the next such value pages whether or not it has.
+func (r *recorder) takeUnscored(through time.Time) {
+	for len(r.unscored) > 0 && !r.unscored[0].At.After(through) {
+		r.take([]*clinical.Finding{&r.unscored[0]})
+		r.Resolve(r.Current(clinical.RuleUnscoredResult, false), "", "measured again")
+		r.unscored = r.unscored[1:]
+	}
+}
+
+func (r *recorder) take(set []*clinical.Finding) {
+	r.beginSet(set[0].At)
+	ward := r.stay.wardAt(r.Now)
+	local := r.hospital.For(ward)
+	r.Policy = &local.Alerts
+	for _, finding := range set {
+		r.Apply(*finding, triage.Origin{Seq: r.sets})
+	}
+	if r.hospital.Rules.VariesByWard() {
+		r.EndLapsed("", local.Rules.Raises)
+	}
+	r.noteJudged(local.Rules.Custom, set)
+	r.noteChanges(ward)
+	r.forgetWhatEnded()
+}
+
+// noteJudged relies on a rule that lacks an input giving no finding.
+func (r *recorder) noteJudged(own []rules.CustomRule, set []*clinical.Finding) {
+	for i := range own {
+		name := own[i].Name
+		if !slices.Contains(r.course.Judged, name) && slices.ContainsFunc(set, func(finding *clinical.Finding) bool { return finding.Rule == name }) {
+			r.course.Judged = append(r.course.Judged, name)
+		}
+	}
+}
+
+// noteChanges makes one page at most, as all that asks at one clinical time shares a page request.
+func (r *recorder) noteChanges(ward string) {
+	page := Page{At: r.Now, Ward: ward}
+	request := r.newRequest()
+	for i := range r.Changes {
+		change := &r.Changes[i]
+		alert := &change.Alert
+		if change.Kind == triage.WasRaised {
+			r.course.Alerts[alert.Rule]++
+		}
+		if request == nil || !change.Asks() || !alert.Pages || alert.PageRequest != request.Number || slices.Contains(page.Rules, alert.Rule) {
+			continue
+		}
+		if page.Rules == nil {
+			page.Severity = request.Severity
+			page.Reason = request.Reason
+			page.Summary = alert.Explanation.Summary
+		}
+		page.Rules = append(page.Rules, alert.Rule)
+	}
+	if request != nil {
+		r.course.Pages = append(r.course.Pages, page)
+	}
+}
+
+// newRequest is nil unless the latest set made one.
+func (r *recorder) newRequest() *triage.PageRequest {
+	episode := r.OpenEpisode()
+	if episode == nil {
+		return nil
+	}
+	if last := &episode.PageRequests[len(episode.PageRequests)-1]; last.SetSeq == r.sets {
+		return last
+	}
+	return nil
+}
+
+// forgetWhatEnded keeps only what the live scorers would load.
+func (r *recorder) forgetWhatEnded() {
+	r.Alerts = slices.DeleteFunc(r.Alerts, (*triage.Alert).Ended)
+	r.Episodes = slices.DeleteFunc(r.Episodes, func(episode *triage.Episode) bool { return episode.ClosedAt != nil })
+	r.Changes = r.Changes[:0]
+}
