@@ -63,3 +63,11 @@ func Replay(stays iter.Seq[Stay], policies ...*policy.Policy) iter.Seq[Replayed]
 		return replayed
 	})
 }
+
+// nameOfWard is the policy's, for a ward that it knows by any name.
+func nameOfWard(hospital *policy.Policy, written string) string {
+	if ward := hospital.Ward(written); ward != nil {
+		return ward.Name
+	}
+	return written
+}

@@ -75,9 +75,9 @@ func (r *recorder) doubt(reading *clinical.Reading) {
 	if count := len(r.unscored); count > 0 && r.unscored[count-1].At.Equal(reading.At) {
 		return
 	}
-	onWard := &clinical.Patient{BirthDate: r.stay.BirthDate, AdmittedAt: reading.At, Settings: r.finder.patient.Settings}
-	onWard.Moves = []clinical.Move{{To: r.finder.patient.WardAt(reading.At)}}
-	if dangers := r.hospital.Dangers(onWard, []clinical.Reading{*reading}); len(dangers) > 0 {
+	patient := &clinical.Patient{BirthDate: r.stay.BirthDate, AdmittedAt: reading.At, Settings: r.finder.patient.Settings}
+	ward := r.hospital.For(r.stay.wardAt(reading.At))
+	if dangers := ward.Dangers(patient, []clinical.Reading{*reading}); len(dangers) > 0 {
 		r.unscored = append(r.unscored, clinical.Finding{
 			Rule: clinical.RuleUnscoredResult, At: reading.At, Severity: clinical.Critical, Summary: "Implausible, and critical if true: " + dangers[0].Summary,
 		})
@@ -105,7 +105,7 @@ func (r *recorder) take(set []*clinical.Finding) {
 		r.EndLapsed("", local.Rules.Raises)
 	}
 	r.noteJudged(local.Rules.Custom, set)
-	r.noteChanges(ward)
+	r.noteChanges(nameOfWard(r.hospital, ward))
 	r.forgetWhatEnded()
 }
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // Result is how one Trial did.
@@ -52,6 +52,7 @@ type WardFigures struct {
 
 // scoresheet gathers a Result a stay at a time.
 type scoresheet struct {
+	trial        Trial
 	whole        tally
 	gained, lost int
 	rules        map[clinical.Rule]*tally
@@ -60,8 +61,10 @@ type scoresheet struct {
 	judged       map[clinical.Rule]bool
 }
 
-func newScoresheet() *scoresheet {
-	return &scoresheet{rules: map[clinical.Rule]*tally{}, pagesLed: map[clinical.Rule]int{}, wards: map[string]*tally{}, judged: map[clinical.Rule]bool{}}
+func newScoresheet(trial Trial) *scoresheet {
+	return &scoresheet{
+		trial: trial, rules: map[clinical.Rule]*tally{}, pagesLed: map[clinical.Rule]int{}, wards: map[string]*tally{}, judged: map[clinical.Rule]bool{},
+	}
 }
 
 func tallyOf[Key comparable](tallies map[Key]*tally, key Key) *tally {
@@ -93,17 +96,20 @@ func (s *scoresheet) add(stay *Replayed, course Course, onset onset) {
 		tallyOf(s.rules, rule).addStay(days, own, onset)
 		tallyOf(s.rules, rule).addOnset(onset, own)
 	}
-	for _, spell := range stay.spells {
-		tallyOf(s.wards, spell.ward).addStay(spell.days(), byWard[spell.ward], onset)
-		delete(byWard, spell.ward)
+	daysByWard := map[string]float64{}
+	for ward := range byWard {
+		daysByWard[ward] = 0 // a transfer can page in a gap whose days do not count
 	}
-	// A transfer can page in a gap whose days do not count.
-	for ward, own := range byWard {
-		tallyOf(s.wards, ward).addStay(0, own, onset)
+	for _, spell := range stay.spells {
+		daysByWard[nameOfWard(s.trial.Policy, spell.ward)] += spell.days()
+	}
+	for ward, days := range daysByWard {
+		tallyOf(s.wards, ward).addStay(days, byWard[ward], onset)
 	}
 	if onset.happened() {
 		// A transfer is often the outcome itself, and is then that of the ward which the patient left.
-		tallyOf(s.wards, stay.wardAt(onset.at.Add(-1))).addOnset(onset, pages)
+		ward := nameOfWard(s.trial.Policy, stay.wardAt(onset.at.Add(-time.Nanosecond)))
+		tallyOf(s.wards, ward).addOnset(onset, pages)
 	}
 }
 
@@ -119,11 +125,11 @@ func (s *scoresheet) compare(pages, firstPages []Page, onset onset) {
 	}
 }
 
-func (s *scoresheet) result(trial Trial, outcome *Outcome) Result {
+func (s *scoresheet) result(outcome *Outcome) Result {
 	hasOutcome := outcome != nil
 	result := Result{
-		Policy: trial.Name, Swept: trial.Swept, Figures: s.whole.figures(hasOutcome), Gained: s.gained, Lost: s.lost,
-		ByRule: []RuleFigures{}, ByWard: []WardFigures{}, IdleWards: s.idleWards(trial.Policy), IdleRules: s.idleRules(trial.Policy),
+		Policy: s.trial.Name, Swept: s.trial.Swept, Figures: s.whole.figures(hasOutcome), Gained: s.gained, Lost: s.lost,
+		ByRule: []RuleFigures{}, ByWard: []WardFigures{}, IdleWards: s.idleWards(), IdleRules: s.idleRules(),
 	}
 	if hasOutcome {
 		result.Outcome = &Definition{Name: outcome.Name, OffsetHours: outcome.Offset.Hours(), WindowHours: outcome.Window.Hours()}
@@ -138,23 +144,20 @@ func (s *scoresheet) result(trial Trial, outcome *Outcome) Result {
 	return result
 }
 
-func (s *scoresheet) idleWards(hospital *policy.Policy) (idle []string) {
-	visited := map[*policy.Ward]bool{}
-	for name := range s.wards {
-		visited[hospital.Ward(name)] = true
-	}
+func (s *scoresheet) idleWards() (idle []string) {
+	hospital := s.trial.Policy
 	for _, ward := range hospital.Wards {
 		hasOwnRules := hospital.Rules.In(clinical.KeyOfWard(ward.Name)) != &hospital.Rules
-		if hasOwnRules && !visited[ward] {
+		if hasOwnRules && s.wards[ward.Name] == nil {
 			idle = append(idle, ward.Name)
 		}
 	}
 	return idle
 }
 
-func (s *scoresheet) idleRules(hospital *policy.Policy) (idle []clinical.Rule) {
+func (s *scoresheet) idleRules() (idle []clinical.Rule) {
 	for ward := range s.wards {
-		for _, rule := range hospital.For(ward).Rules.Custom {
+		for _, rule := range s.trial.Policy.For(ward).Rules.Custom {
 			if !s.judged[rule.Name] {
 				idle = append(idle, rule.Name)
 			}

@@ -22,7 +22,7 @@ func (s Study) Run(stays iter.Seq[Stay]) ([]Result, error) {
 	sheets := make([]*scoresheet, len(s.Trials))
 	for i, trial := range s.Trials {
 		policies[i] = trial.Policy
-		sheets[i] = newScoresheet()
+		sheets[i] = newScoresheet(trial)
 	}
 	log := newPageLog(s.Pages, s.Outcome != nil)
 	leftOut := 0
@@ -43,8 +43,8 @@ func (s Study) Run(stays iter.Seq[Stay]) ([]Result, error) {
 		}
 	}
 	results := make([]Result, len(s.Trials))
-	for i, trial := range s.Trials {
-		results[i] = sheets[i].result(trial, s.Outcome)
+	for i, sheet := range sheets {
+		results[i] = sheet.result(s.Outcome)
 		results[i].LeftOut = leftOut
 	}
 	return results, log.flush()

@@ -100,10 +100,11 @@ func TestWardsShareOutTheDaysPagesAndOutcomes(t *testing.T) {
 	const yaml = `
 rules: {custom: [{name: racing, when: heart_rate > 170, severity: urgent, says: Racing}, {name: inflamed, when: crp > 200, severity: urgent, says: Inflamed}]}
 wards:
-  icu: {rules: {thresholds: {potassium: {critical_high: 7}}}}
+  ICU: {also: [ITU], rules: {thresholds: {potassium: {critical_high: 7}}}}
   HDU: {alerts: {reminder: 8h}}
   6B: {paging: {callback: ext 4410}}`
-	stay := stayOf(t, "heart_rate=70; 2h"+page+"; 3h potassium=4; 30h"+page+"; 60h"+quiet, backtest.Move{Ward: "5A"}, backtest.Move{At: hour(12), Ward: "ICU"})
+	moves := []backtest.Move{{Ward: "5A"}, {At: hour(12), Ward: "icu"}, {At: hour(20), Ward: "ITU"}}
+	stay := stayOf(t, "heart_rate=70; 2h"+page+"; 3h potassium=4; 30h"+page+"; 60h"+quiet, moves...)
 	got := run(t, studyOf(t, yaml), with(stay, 12))[0]
 	require.Len(t, got.ByWard, 2)
 	summary := func(ward backtest.WardFigures) []any {
