@@ -21,7 +21,7 @@ func TestOrdersShowWhileTheyAreInForce(t *testing.T) {
 	s.enterAs(browser, "Physician", path)
 
 	browser.Press("Turn off the rule behind: Acute kidney injury")
-	browser.Fill("reason", "On <dialysis>")
+	browser.Fill("rules_off.$rule.reason", "On <dialysis>")
 	browser.Fill("rules_off.$rule.until", inTwoHours())
 	browser.Audit("rule-off")
 	confirm(browser, "Turn off")

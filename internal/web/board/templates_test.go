@@ -83,6 +83,7 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 	templatetest.Add(samples, clinical.RiskLow, clinical.RiskMedium, clinical.RiskHigh)
 	templatetest.Add(samples, rules.ScoreNames()...)
 	templatetest.Add(samples, vital{Text: "9", Points: 9}, vital{Text: "1", Points: 1, Old: true}, vital{Text: "2", Implausible: true}, vital{Text: "3", Unverified: true}, vital{})
+	templatetest.Add(samples, &clinical.Reading{Measure: clinical.Glucose, ReportedValue: "90", ReportedUnit: "mg/dL"}, &clinical.Reading{Measure: clinical.CRP, Flag: clinical.DayOnly})
 	templatetest.Add(samples, clinical.Active, clinical.Discharged)
 	templatetest.Add(samples, clinical.RuleWardFeedSilent, clinical.Rule("infection_question"))
 	templatetest.Add(samples, triage.Open, triage.Acknowledged)
