@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/policy"
 )
 
@@ -18,7 +19,7 @@ func WriteBurden(out io.Writer, hospital *policy.Policy, stays iter.Seq[Stay]) e
 	alerts, pages := map[clinical.Rule]int{}, map[clinical.Rule]int{}
 	var allAlerts, allPages int
 	var days float64
-	for stay := range Replay(stays, hospital) {
+	for stay := range replayWith(stays, []*policy.Policy{hospital}, [][]rules.Scorer{rules.Scorers(&hospital.Rules)}) {
 		days += stay.days()
 		for rule, count := range stay.Courses[0].Alerts {
 			alerts[rule] += count

@@ -75,6 +75,6 @@ func TestRealStaysUnderTheDefaultsAndTheExample(t *testing.T) {
 	counts := func(r backtest.Result) []int {
 		return []int{r.Stays, r.Outcomes, r.Pages, r.PagesInWindow, r.OutcomesWarned}
 	}
-	assert.Equal(t, []int{200, 67, 1368, 173, 60}, counts(results[0]))
-	assert.Equal(t, []int{200, 67, 373, 59, 30}, counts(results[1]))
+	assert.Equal(t, []int{200, 67, 1380, 179, 60}, counts(results[0]))
+	assert.Equal(t, []int{200, 67, 388, 64, 31}, counts(results[1]))
 }

@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/clinical"
@@ -40,11 +41,28 @@ type Replayed struct {
 }
 
 // Replay takes the stays through the policies on every core, and gives them in their order. A stay's readings are gone through once.
+// It leaves out the scorers that cannot page, and so their Alerts.
 func Replay(stays iter.Seq[Stay], policies ...*policy.Policy) iter.Seq[Replayed] {
 	scorers := make([][]rules.Scorer, len(policies))
 	for i, hospital := range policies {
-		scorers[i] = rules.Scorers(&hospital.Rules)
+		scorers[i] = pagingScorers(hospital)
 	}
+	return replayWith(stays, policies, scorers)
+}
+
+// onlyWarning is all that two costly scorers can find of a patient in whom nobody has suspected infection, which no file says.
+var onlyWarning = map[string]clinical.Rule{rules.SOFAScorer: clinical.RuleSOFARise, rules.SepsisScorer: clinical.RuleInfectionQuestion}
+
+func pagingScorers(hospital *policy.Policy) []rules.Scorer {
+	return slices.DeleteFunc(rules.Scorers(&hospital.Rules), func(scorer rules.Scorer) bool {
+		rule, onlyWarns := onlyWarning[scorer.Name]
+		pagesForIt := func(local *policy.Local) bool { return local.Alerts.Pages(rule, clinical.Warning) }
+		return onlyWarns && !slices.ContainsFunc(hospital.Locals(), pagesForIt)
+	})
+}
+
+// replayWith takes the scorers of each policy.
+func replayWith(stays iter.Seq[Stay], policies []*policy.Policy, scorers [][]rules.Scorer) iter.Seq[Replayed] {
 	return inorder.Map(stays, func(stay Stay) Replayed {
 		replayed := Replayed{Stay: stay}
 		recorders := make([]*recorder, len(policies))

@@ -2,6 +2,7 @@ package backtest_test
 
 import (
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -134,4 +135,21 @@ func TestThePagesAreCSVThatASpreadsheetDoesNotRun(t *testing.T) {
 	study.Pages = closedPipe{}
 	_, err := study.Run(slices.Values([]backtest.Stay{stay}))
 	require.ErrorIs(t, err, io.ErrClosedPipe)
+}
+
+func TestLeavingOutTheScorersThatCannotPageLosesNoPage(t *testing.T) {
+	readings := charttest.Normalize(t, charttest.Random(rand.New(rand.NewPCG(2, 0)), 300))
+	stay := backtest.Stay{Readings: slices.Values(readings)}
+	counts := map[int]bool{}
+	for _, yaml := range []string{"", "alerts: {always_page: [sofa_rise]}", "alerts: {always_page: [infection_question]}", "alerts: {page_from: warning}"} {
+		study := studyOf(t, yaml)
+		trial := study.Trials[0].Policy
+		want := len(requests(backtest.Triage(stay.Findings(&trial.Rules), &trial.Alerts)))
+		assert.Equal(t, want, run(t, study, stay)[0].Pages, yaml)
+		counts[want] = true
+	}
+	assert.Greater(t, len(counts), 1)
+
+	onWard := stayOf(t, "platelets=200; 1h platelets=90", backtest.Move{Ward: "5A"})
+	assert.Equal(t, 1, run(t, studyOf(t, "wards: {5A: {alerts: {always_page: [sofa_rise]}}}"), onWard)[0].Pages)
 }
