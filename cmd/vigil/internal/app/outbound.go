@@ -19,7 +19,7 @@ const noRecordSystem = "off"
 
 // OutboundSettings say where scores and alerts are sent.
 type OutboundSettings struct {
-	ORUTo           string          `name:"oru-to" placeholder:"HOST:PORT" help:"The record system's MLLP listener, which is sent primary scores and alerts as ORU^R01 by the worker role. 'off' stops that, and drops what is waiting."`
+	ORUTo           string          `name:"oru-to" placeholder:"HOST:PORT" help:"The record system's MLLP listener, which is sent early warning scores and alerts as ORU^R01 by the worker role. 'off' stops that, and drops what is waiting."`
 	ORUTLS          tlsconfig.Files `embed:"" prefix:"oru-"`
 	ORUPlain        bool            `name:"oru-plain" help:"Send without TLS, which is allowed only to loopback."`
 	ORUApplication  string          `name:"oru-application" placeholder:"NAME" help:"The receiving application, for MSH-5."`
