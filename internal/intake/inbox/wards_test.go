@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
 )
@@ -37,6 +38,24 @@ func TestPatientsFollowTheirWardsNewName(t *testing.T) {
 	h.tell("S2", "A03 09:30 V2 ITU^^2")
 	require.NoError(t, h.Intake.FollowWardNames(t.Context(), h.DB))
 	assert.Equal(t, []string{"itu", "itu", "ICU"}, h.texts("SELECT ward FROM encounter_moves ORDER BY at"), "nobody is moved again")
+}
+
+func TestAPolicyCannotMakeOneWardOfTwoSites(t *testing.T) {
+	h := open(t)
+	h.tell("S1", "A01 08:00 V1 7A^^1^NORTH")
+	h.tell("S2", "A01 08:00 V2 7A^^1^SOUTH")
+	check := func(yaml string) error {
+		next, err := policy.Parse(yaml)
+		require.NoError(t, err)
+		return wards.CheckSites(t.Context(), h.DB, policy.Default(), next)
+	}
+	const refusal = `the patients now on "7A" were sent from NORTH; name the ward at South "7A (South)"`
+	assert.ErrorContains(t, check("{sites: {South: {}}, wards: {7A: {site: South}}}"), refusal)
+	assert.ErrorContains(t, check("{sites: {South: {}, NORTH: {}}, wards: {Cedar: {site: South, also: [7A]}}}"), refusal)
+	assert.NoError(t, check("{sites: {South: {also: [NORTH]}}, wards: {7A: {site: South}}}"), "the two codes are one site's")
+	assert.NoError(t, check("{sites: {Main: {}}, wards: {7A: {site: Main}}}"), "Main may be what the feed calls NORTH")
+	h.tell("S1", "A03 09:00 V1 7A^^1^NORTH")
+	assert.NoError(t, check("{sites: {South: {}}, wards: {7A: {site: South}}}"))
 }
 
 func TestATimeWithoutAnOffsetIsTheSites(t *testing.T) {

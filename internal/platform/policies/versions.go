@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/policies/policiesdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -92,7 +93,7 @@ var errOvertaken = errors.New("another version was stored meanwhile")
 // Apply stores a policy as the next version, and puts it in force in this process at once. To send the latest again changes nothing.
 func (l *Live) Apply(ctx context.Context, database *postgres.DB, change Change) (models.Policy, error) {
 	for {
-		stored, err := store(ctx, database, change)
+		stored, err := l.store(ctx, database, change)
 		if errors.Is(err, errOvertaken) {
 			continue
 		}
@@ -103,7 +104,7 @@ func (l *Live) Apply(ctx context.Context, database *postgres.DB, change Change) 
 	}
 }
 
-func store(ctx context.Context, database *postgres.DB, change Change) (stored models.Policy, err error) {
+func (l *Live) store(ctx context.Context, database *postgres.DB, change Change) (stored models.Policy, err error) {
 	if !utf8.ValidString(change.YAML) || strings.ContainsRune(change.YAML, 0) {
 		return stored, problem.Invalid("", "the policy is not UTF-8 text")
 	}
@@ -131,6 +132,13 @@ func store(ctx context.Context, database *postgres.DB, change Change) (stored mo
 	stored.Keeps, err = earlier.passTo(next)
 	if err != nil {
 		return stored, problem.Invalid("", "%v", policy.Locate(change.YAML, err))
+	}
+	err = wards.CheckSites(ctx, database, l.Current(), next)
+	if problem.Is(err, problem.KindInvalid) {
+		return stored, problem.Invalid("", "%v", policy.Locate(change.YAML, err))
+	}
+	if err != nil {
+		return stored, err
 	}
 	err = database.InTx(ctx, func(tx *postgres.Tx) error {
 		stored.AppliedAt = tx.Now

@@ -96,6 +96,16 @@ func (d Directory) related(name string) (rows []models.Ward) {
 	return rows
 }
 
+// stored is the row with a name's own key, or else zero.
+func (d Directory) stored(name string) models.Ward {
+	for _, row := range d.seen[stemOf(name)] {
+		if row.Key == string(clinical.KeyOfWard(name)) {
+			return row
+		}
+	}
+	return models.Ward{}
+}
+
 // rowsOf are those that the policy takes for the same ward.
 func (d Directory) rowsOf(name string) []models.Ward {
 	return slices.DeleteFunc(d.related(name), func(row models.Ward) bool { return !d.hospital.IsSameWard(name, row.Name) })
@@ -147,11 +157,18 @@ func (d Directory) canBeAt(name, site string) bool {
 
 func (d Directory) feedSite(name string) string {
 	for _, row := range d.rowsOf(name) {
-		if row.FeedSite != "" {
+		if row.FeedSite != "" && !isAtAnotherSite(d.hospital, row) {
 			return row.FeedSite
 		}
 	}
 	return ""
+}
+
+// isAtAnotherSite is true if the policy has a ward at one of its sites, and feeds have had it at another.
+func isAtAnotherSite(hospital *policy.Policy, row models.Ward) bool {
+	listed := hospital.Ward(row.Name)
+	sent := hospital.Site(row.FeedSite)
+	return listed != nil && listed.Site != nil && sent != nil && sent != listed.Site
 }
 
 func (d Directory) siteName(site string) string {

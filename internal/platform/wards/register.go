@@ -7,7 +7,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/wards/wardsdb"
 	"github.com/vigil-health/vigil/internal/policy"
 )
@@ -39,15 +38,9 @@ func Register(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, war
 
 // save is false if another transaction has just changed the ward, which may then have another spelling or be another site's.
 func (d Directory) save(ctx context.Context, tx *postgres.Tx, name, site string) (bool, error) {
-	key := string(clinical.KeyOfWard(name))
-	var was models.Ward
-	for _, row := range d.seen[stemOf(name)] {
-		if row.Key == key {
-			was = row
-		}
-	}
+	was := d.stored(name)
 	row := wardsdb.SaveWardParams{
-		Key: key, Name: name, FeedSite: was.FeedSite, Spellings: was.Spellings, FirstSeenAt: tx.Now, WasName: was.Name, WasFeedSite: was.FeedSite,
+		Key: string(clinical.KeyOfWard(name)), Name: name, FeedSite: was.FeedSite, Spellings: was.Spellings, FirstSeenAt: tx.Now, WasName: was.Name, WasFeedSite: was.FeedSite,
 	}
 	if site != "" && !d.isSameSite(site, was.FeedSite) {
 		row.FeedSite = site

@@ -120,6 +120,14 @@ func TestAFilterFindsWhatWasStoredUnderEarlierNames(t *testing.T) {
 	assert.Equal(t, []string{"ICU", "icu"}, h.spellings("icu"), "the policy's spelling outlives it")
 }
 
+func TestThePolicyCanTakeABareNameFromTheSiteThatHadIt(t *testing.T) {
+	t.Parallel()
+	h := open(t, "")
+	h.register("7A@SOUTH", "7A@NORTH")
+	h.apply(twoSites)
+	assert.Equal(t, []string{"7A (South)", "7A", "7A (South)"}, h.register("7A@SOUTH", "7A@NORTH", "7A@SOUTH"))
+}
+
 func TestANameSplitsIntoWardAndSite(t *testing.T) {
 	t.Parallel()
 	h := open(t, twoSites)
