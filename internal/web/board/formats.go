@@ -27,6 +27,7 @@ func (b *Board) formats(zone *time.Location) template.FuncMap {
 			}
 			return local(at).Format("2 Jan 15:04")
 		},
+		"ownZone":    b.ownZone,
 		"date":       func(day time.Time) string { return day.Format("2 Jan 2006") },
 		"ago":        func(at time.Time) string { return describeSpan(time.Since(at)) },
 		"until":      func(at time.Time) string { return describeSpan(time.Until(at)) },

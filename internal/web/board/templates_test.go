@@ -59,7 +59,10 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 	require.NoError(t, err)
 	hospital.Catalogue().Use()
 	t.Cleanup(clinical.BuiltIn.Use)
-	b := &Board{Policy: policies.NewLive(policy.Default())}
+	// Made-up data has "text" for every name.
+	zoned, err := policy.Parse("wards: {text: {time_zone: Asia/Tokyo}}")
+	require.NoError(t, err)
+	b := &Board{Policy: policies.NewLive(zoned)}
 	b.parseTemplates()
 	sets := b.templates.in(time.UTC)
 	var pages []templatetest.Page

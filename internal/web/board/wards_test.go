@@ -57,6 +57,6 @@ func TestAWardsPagesGoByItsSitesClocks(t *testing.T) {
 	for path, zone := range map[string]string{"/?ward=9C": "Asia/Kolkata", "/stays/" + stay.ID.String(): "Asia/Kolkata", "/": "UTC"} {
 		_, page := s.get(nurse, path)
 		assert.Contains(t, page, `data-zone="`+zone+`"`, path)
-		assert.Contains(t, page, until.In(s.Policy.For("9C").TimeZone.Location).Format("until 15:04"), path)
+		assert.Contains(t, page, until.In(s.Policy.For("9C").TimeZone.Location).Format("until 15:04 MST"), path)
 	}
 }

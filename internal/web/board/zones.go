@@ -15,6 +15,16 @@ func (p *patient) wardShown() string { return p.Ward }
 
 func (p boardPage) wardShown() string { return p.Ward }
 
+// ownZone labels a ward's times where those of several are shown. It is empty for a ward on the hospital's clocks.
+func (b *Board) ownZone(ward string) string {
+	hospital := b.Policy.Current()
+	zone := hospital.For(ward).TimeZone
+	if zone.String() == hospital.TimeZone.String() {
+		return ""
+	}
+	return time.Now().In(zone.Location).Format("MST")
+}
+
 // zonedTemplates has the pages once for each time zone, since a template's functions are fixed as it is parsed.
 type zonedTemplates struct {
 	formats func(*time.Location) template.FuncMap
