@@ -17,7 +17,15 @@ type Shard = lake.Shard
 type Compacted = lake.Compacted
 
 // Activities are safe to repeat, and to run at the same time.
-type Activities struct{ Lake lake.Lake }
+type Activities struct {
+	Lake   lake.Lake
+	Export lake.Export
+}
+
+// StageScoresAndPages counts the rows that it staged.
+func (a *Activities) StageScoresAndPages(ctx context.Context) (int, error) {
+	return a.Export.Run(ctx)
+}
 
 // PendingShards gives the next shards after one that have staged files, few enough for one history.
 func (a *Activities) PendingShards(ctx context.Context, after Shard) ([]Shard, error) {

@@ -21,9 +21,12 @@ const concurrentUploads = 6
 func Group(destination lake.Lake, flushEvents int, flushAfter time.Duration) consume.Group {
 	direct := writer{destination}
 	return consume.Group{
-		Name:    lake.WriterGroup,
-		Linger:  500 * time.Millisecond,
-		Topics:  []events.Topic{events.ObservationRecorded, events.AlertGenerated, events.AlertUpdated, events.EncounterStatusChanged},
+		Name:   lake.WriterGroup,
+		Linger: 500 * time.Millisecond,
+		Topics: []events.Topic{
+			events.ObservationRecorded, events.AlertGenerated, events.AlertUpdated, events.EncounterStatusChanged,
+			events.SepsisBundleCreated, events.SepsisBundleUpdated, events.CareBundleChanged,
+		},
 		Handler: direct, Buffer: &buffer{writer: direct, maxEvents: flushEvents, maxAge: flushAfter}, Healthy: destination.Bucket.CheckWritable,
 	}
 }
@@ -93,6 +96,8 @@ func decode(batch []*consume.Record) ([]entry, error) {
 			entries[i], err = entryOf(record, lake.SetRows)
 		case events.EncounterStatusChanged:
 			entries[i], err = entryOf(record, lake.EncounterRows)
+		case events.SepsisBundleCreated, events.SepsisBundleUpdated, events.CareBundleChanged:
+			entries[i], err = entryOf(record, lake.BundleRows)
 		default:
 			entries[i], err = entryOf(record, lake.AlertRows)
 		}

@@ -25,4 +25,6 @@ type Compaction struct {
 	// Failed counts the shards that keep staged files, and Failure says why the last does.
 	Failed  int    `json:"failed,omitempty"`
 	Failure string `json:"failure,omitempty"`
+	// ExportFailure says why scores and pages could not be staged.
+	ExportFailure string `json:"export_failure,omitempty"`
 }

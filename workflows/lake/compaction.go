@@ -13,7 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 )
 
-// Compaction passes once over the shards that have staged files. One that fails holds up no other, and fails the run at its end.
+// Compaction stages new scores and pages, and passes once over the shards that have staged files. One that fails holds up no other, and fails the run at its end.
 func Compaction(ctx workflow.Context, progress flow.Compaction) (flow.Compaction, error) {
 	progress, err := compact(ctx, progress)
 	if err != nil && !workflow.IsContinueAsNewError(err) {
@@ -27,6 +27,17 @@ func compact(ctx workflow.Context, progress flow.Compaction) (flow.Compaction, e
 		return progress, err
 	}
 	var activities *activity.Activities
+	exports := workflow.GetVersion(ctx, "scores and pages", workflow.DefaultVersion, 1) == 1
+	if exports && progress.After == "" {
+		staging := named(ctx, "Stage the scores and pages that have changed")
+		err := workflow.ExecuteActivity(staging, activities.StageScoresAndPages).Get(ctx, nil)
+		if temporal.IsCanceledError(err) {
+			return progress, err
+		}
+		if err != nil {
+			progress.ExportFailure = flow.Cause(err)
+		}
+	}
 	for !workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 		var shards []activity.Shard
 		finding := named(ctx, "Find shards that have staged files")
@@ -66,8 +77,12 @@ func named(ctx workflow.Context, summary string) workflow.Context {
 }
 
 func outcome(progress flow.Compaction) error {
-	if progress.Failed == 0 {
+	switch {
+	case progress.Failed > 0:
+		return fmt.Errorf("staged files remain in %d of the shards, the last because: %s", progress.Failed, progress.Failure)
+	case progress.ExportFailure != "":
+		return fmt.Errorf("scores and pages were not staged: %s", progress.ExportFailure)
+	default:
 		return nil
 	}
-	return fmt.Errorf("staged files remain in %d of the shards, the last because: %s", progress.Failed, progress.Failure)
 }

@@ -24,6 +24,7 @@ func TestFailedShardHoldsUpNoOther(t *testing.T) {
 	env := new(testsuite.WorkflowTestSuite).NewTestWorkflowEnvironment()
 	var activities *activity.Activities
 	var tried []activity.Shard
+	env.OnActivity(activities.StageScoresAndPages, mock.Anything).Return(0, temporal.NewNonRetryableApplicationError("Postgres is away", "", nil))
 	env.OnActivity(activities.PendingShards, mock.Anything, mock.Anything).Return(func(_ context.Context, after activity.Shard) ([]activity.Shard, error) {
 		return map[activity.Shard][]activity.Shard{"": {"a", "b"}, "b": {"c"}}[after], nil
 	})

@@ -23,7 +23,9 @@ import (
 // rebuildable is every column that a rebuild gives back exactly.
 const rebuildable = `SELECT * EXCLUDE (event_id) FROM observations ORDER BY id, seq;
 SELECT * EXCLUDE (event_id) FROM alerts ORDER BY id, version;
-SELECT * EXCLUDE (event_id, recorded_at, date) FROM encounters ORDER BY id, seq;`
+SELECT * EXCLUDE (event_id, recorded_at, date) FROM encounters ORDER BY id, seq;
+FROM 'tables/kind=scores/*/*.parquet' ORDER BY ALL;
+FROM 'tables/kind=pages/*/*.parquet' ORDER BY ALL;`
 
 func (l *lakeReader) rows(sql string) string {
 	l.t.Helper()
@@ -91,6 +93,8 @@ func TestLakeIsRebuiltFromPostgres(t *testing.T) {
 	reader.compact()
 	reader.await("SELECT count(*) FROM encounters", "6")
 	ward.Vigil.Stop()
+	_, err := lake.Export{Lake: lake.Lake{Bucket: reader.bucket}, DB: ward.DB}.Run(t.Context())
+	require.NoError(t, err)
 	reader.compact()
 	want := reader.rows(rebuildable)
 	// The command is not told the topics' partition count.

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -97,13 +98,19 @@ func TestLakeFollowsCorrectionsOnItsScheduleAndOnDemand(t *testing.T) {
 	}
 	wardtest.Call[events.Alert](ward, auth.Nurse, "POST "+bed.Path+"/concerns", api.Reason{Reason: bed.Patient.Name + " looks grey"})
 	ward.Pager("nurse in charge").Expect(bed)
+	bed.Acknowledge()
+	wardtest.Call[care.Bundle](ward, auth.Physician, "POST "+bed.Path+"/sepsis-bundles", struct{}{})
 	bed.Discharge()
 
 	lake.await("SELECT measure, value FROM current_observations ORDER BY measure", "heart_rate,78.0\nrespiratory_rate,16.0")
 	lake.await("SELECT change FROM encounters ORDER BY seq", "admitted\ndischarged")
 	lake.await("SELECT status, ended_at IS NULL FROM alerts WHERE rule = 'staff_concern' ORDER BY version", "open,true\nresolved,false")
 	lake.await("SELECT DISTINCT typeof(id), typeof(replaces), typeof(effective_at), typeof(date) FROM observations", "UUID,UUID,TIMESTAMP WITH TIME ZONE,DATE")
-	everything, err := lake.query("FROM observations; FROM alerts; FROM encounters;" + strings.Join(lake.documented[2:], ""))
+	later := strings.Join(lake.documented[4:], "")
+	lake.await(lake.documented[4]+"SELECT status, len(elements) > 0 FROM current_bundles", "discharged,true")
+	lake.await(lake.documented[4]+"SELECT ward, rule, policy_version, status, answered_at > requested_at FROM page_requests", "4B,staff_concern,1,delivered,true")
+	lake.await(lake.documented[4]+"SELECT ward, total, complete, policy_version FROM current_scores WHERE name = 'news2'", "4B,0,false,1")
+	everything, err := lake.query(strings.Join(lake.documented[2:4], "") + later + "FROM observations; FROM alerts; FROM encounters; FROM scores; FROM pages; FROM bundles;")
 	require.NoError(t, err, everything)
 	assert.Contains(t, everything, bed.ID.String())
 	assert.NotContains(t, everything, bed.Patient.Name)

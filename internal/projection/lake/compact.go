@@ -39,7 +39,8 @@ func parseStaged(key string) (shard Shard, kind Kind, staged bool) {
 	if parts == nil {
 		return "", "", false
 	}
-	return Shard(parts[1]), Kind(parts[2]), newFile[Kind(parts[2])] != nil
+	_, staged = formats[Kind(parts[2])]
+	return Shard(parts[1]), Kind(parts[2]), staged
 }
 
 // Compacted counts what a compaction did.
@@ -87,9 +88,8 @@ func (l Lake) merge(ctx context.Context, shard Shard, keys []string) (added int,
 	if !known {
 		return 0, nil, fmt.Errorf("%q is not a shard", shard)
 	}
-	table := newFile[kind]()
-	version, err := l.mergeObject(ctx, table, shard.tableKey())
-	if err != nil && !errors.Is(err, s3.ErrNotFound) {
+	table, version, err := l.open(ctx, kind, shard.tableKey())
+	if err != nil {
 		return 0, nil, err
 	}
 	before := table.count()
@@ -98,7 +98,7 @@ func (l Lake) merge(ctx context.Context, shard Shard, keys []string) (added int,
 		if !stagedKey.MatchString(key) {
 			continue
 		}
-		_, err := l.mergeObject(ctx, table, key)
+		err := l.mergeObject(ctx, table, key)
 		switch {
 		case err == nil:
 			merged = append(merged, key)
@@ -110,26 +110,52 @@ func (l Lake) merge(ctx context.Context, shard Shard, keys []string) (added int,
 		}
 	}
 	added = table.count() - before
-	if added > 0 {
-		content, err := table.finish()
-		if err != nil {
-			return 0, nil, fmt.Errorf("encode %s: %w", shard.tableKey(), err)
-		}
-		if err := l.Bucket.Replace(ctx, shard.tableKey(), version, contentType, content); err != nil {
+	if added > 0 || table.dropped() > 0 {
+		if err := l.replace(ctx, shard.tableKey(), version, table); err != nil {
 			return 0, nil, err
 		}
 	}
 	return added, merged, unreadable
 }
 
-func (l Lake) mergeObject(ctx context.Context, into file, key string) (s3.Version, error) {
+// open starts a file with the rows that an object has, if it is there. It learns who is erased only after it has the version,
+// so either it knows of an erasure, or that erasure's rewrite makes replace fail.
+func (l Lake) open(ctx context.Context, kind Kind, key string) (file, s3.Version, error) {
 	content, version, err := l.Bucket.GetVersion(ctx, key)
-	if err != nil {
-		return "", err
+	if err != nil && !errors.Is(err, s3.ErrNotFound) {
+		return nil, "", err
 	}
+	leftOut, err := l.erased(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	opened := formats[kind].newFile(leftOut)
+	if version == "" {
+		return opened, "", nil
+	}
+	return opened, version, mergeContent(opened, key, content)
+}
+
+func (l Lake) replace(ctx context.Context, key string, version s3.Version, with file) error {
+	content, err := with.finish()
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", key, err)
+	}
+	return l.Bucket.Replace(ctx, key, version, contentType, content)
+}
+
+func (l Lake) mergeObject(ctx context.Context, into file, key string) error {
+	content, err := l.Bucket.Get(ctx, key)
+	if err != nil {
+		return err
+	}
+	return mergeContent(into, key, content)
+}
+
+func mergeContent(into file, key string, content []byte) error {
 	// The decoder's own error could quote the file.
 	if into.merge(content) != nil {
-		return "", fmt.Errorf("%s is %w", key, ErrUnreadable)
+		return fmt.Errorf("%s is %w", key, ErrUnreadable)
 	}
-	return version, nil
+	return nil
 }

@@ -15,10 +15,27 @@ type file interface {
 	// merge adds the rows of another file of the same kind.
 	merge(content []byte) error
 	count() int
+	// dropped counts the rows that were left out because their patient has been erased.
+	dropped() int
 	finish() ([]byte, error)
 }
 
-var newFile = map[Kind]func() file{Observations: fileOf[Observation], Alerts: fileOf[Alert], Encounters: fileOf[Encounter]}
+// format reads and writes the files of one table.
+type format struct {
+	newFile func(leftOut erased) file
+	scan    func(content []byte, visit func(Row)) error
+}
+
+func formatOf[R Row]() format { return format{newFile: fileOf[R], scan: scanRows[R]} }
+
+var formats = map[Kind]format{
+	Observations: formatOf[Observation](),
+	Alerts:       formatOf[Alert](),
+	Encounters:   formatOf[Encounter](),
+	Scores:       formatOf[Score](),
+	Pages:        formatOf[Page](),
+	Bundles:      formatOf[Bundle](),
+}
 
 // rowsPerGroup bounds what is held in memory before it is compressed.
 const rowsPerGroup = 100_000
@@ -32,11 +49,13 @@ type typedFile[R Row] struct {
 	// first holds the event of each change's first row.
 	first map[change]uuid.UUID
 	// others are rows of further events about one change, as when a restored database gives out a number again.
-	others map[identity]struct{}
+	others  map[identity]struct{}
+	leftOut erased
+	drops   int
 }
 
-func fileOf[R Row]() file {
-	f := &typedFile[R]{first: map[change]uuid.UUID{}, others: map[identity]struct{}{}}
+func fileOf[R Row](leftOut erased) file {
+	f := &typedFile[R]{first: map[change]uuid.UUID{}, others: map[identity]struct{}{}, leftOut: leftOut}
 	f.writer = parquet.NewGenericWriter[R](&f.content,
 		parquet.Compression(&parquet.Zstd), parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.PageBufferSize(pageBytes))
 	return f
@@ -55,6 +74,10 @@ func (f *typedFile[R]) merge(content []byte) error { return readRows(content, f.
 func (f *typedFile[R]) write(rows []R) error {
 	fresh := rows[:0]
 	for _, row := range rows {
+		if f.leftOut[row.about()] {
+			f.drops++
+			continue
+		}
 		if f.admit(row.identity(), row.change()) {
 			fresh = append(fresh, row)
 		}
@@ -80,7 +103,13 @@ func (f *typedFile[R]) admit(row identity, says change) bool {
 
 func (f *typedFile[R]) count() int { return len(f.first) + len(f.others) }
 
+func (f *typedFile[R]) dropped() int { return f.drops }
+
 func (f *typedFile[R]) finish() ([]byte, error) {
+	// An object's version is a hash of its content. A compaction that read the erased rows earlier must find it changed.
+	if f.drops > 0 {
+		f.writer.SetKeyValueMetadata("vigil.rewrite", uuid.NewString())
+	}
 	err := f.writer.Close()
 	return f.content.Bytes(), err
 }
@@ -107,8 +136,6 @@ func readRows[R Row](content []byte, take func([]R) error) error {
 		}
 	}
 }
-
-var scanners = map[Kind]func([]byte, func(Row)) error{Observations: scanRows[Observation], Alerts: scanRows[Alert], Encounters: scanRows[Encounter]}
 
 func scanRows[R Row](content []byte, visit func(Row)) error {
 	return readRows(content, func(rows []R) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/s3"
 )
 
@@ -29,7 +30,12 @@ const (
 	Observations Kind = "observations"
 	Alerts       Kind = "alerts"
 	Encounters   Kind = "encounters"
+	Scores       Kind = "scores"
+	Pages        Kind = "pages"
+	Bundles      Kind = "bundles"
 )
+
+func (k Kind) folder() string { return "kind=" + string(k) + "/" }
 
 // Shard is the rows of one kind, hour and Kafka partition. The hour is the event's
 // own, so every copy of a row falls in the same shard, whenever it is written.
@@ -40,6 +46,10 @@ var stagedKey = regexp.MustCompile(`^` + incoming + `(kind=(\w+)/date=[\d-]+/hou
 
 // ShardOf places a row whose event occurred at a time.
 func ShardOf(row Row, occurred time.Time, partition int32) Shard {
+	// Postgres does not say when a bundle last changed, and a rebuilt row must meet its event's.
+	if bundle, isBundle := row.(Bundle); isBundle {
+		occurred = bundle.OpenedAt
+	}
 	return Shard(hourPrefix(row.kind(), occurred) + strconv.Itoa(int(partition)))
 }
 
@@ -47,7 +57,7 @@ const hourLayout = "date=2006-01-02/hour-15"
 
 // hourPrefix starts the name of each of an hour's shards.
 func hourPrefix(kind Kind, at time.Time) string {
-	return fmt.Sprintf("kind=%s/%s-partition-", kind, at.UTC().Format(hourLayout))
+	return kind.folder() + at.UTC().Format(hourLayout) + "-partition-"
 }
 
 func (s Shard) kind() Kind {
@@ -71,7 +81,11 @@ func (s Shard) stagedPrefix() string { return incoming + string(s) + "." }
 func (s Shard) tableKey() string     { return tables + string(s) + ".parquet" }
 
 // Lake is the bucket that holds the tables.
-type Lake struct{ Bucket *s3.Bucket }
+type Lake struct {
+	Bucket *s3.Bucket
+	// Erasures is the database that says whose rows may not be written. Without it, anyone's may.
+	Erasures postgres.Querier
+}
 
 // Stage writes some of a shard's rows. The name is new each time, so compaction never deletes a file that it has not read.
 func (l Lake) Stage(ctx context.Context, shard Shard, rows []Row) error {
@@ -79,9 +93,16 @@ func (l Lake) Stage(ctx context.Context, shard Shard, rows []Row) error {
 }
 
 func (l Lake) put(ctx context.Context, folder string, shard Shard, rows []Row) error {
-	file := newFile[rows[0].kind()]()
+	leftOut, err := l.erased(ctx)
+	if err != nil {
+		return err
+	}
+	file := formats[rows[0].kind()].newFile(leftOut)
 	if err := file.add(rows); err != nil {
 		return fmt.Errorf("encode rows of %s: %w", shard, err)
+	}
+	if file.count() == 0 {
+		return nil
 	}
 	content, err := file.finish()
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/events"
-	"github.com/vigil-health/vigil/internal/platform/kafka"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/s3"
 	"github.com/vigil-health/vigil/internal/projection/lake/lakedb"
@@ -22,8 +21,7 @@ const WriterGroup = "data-lake-writer"
 // rebuilding holds rows from Postgres, sorted into shards, until they have been compared with the tables.
 const rebuilding = "rebuilding/"
 
-// rowsInHand are held in memory at most, beyond one page from Postgres.
-const rowsInHand = 100_000
+var endOfTime = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // Rebuild adds to the tables each row that Postgres calls for and they lack. It changes and removes none.
 // It may run beside the writer and compaction, and be cut short or repeated.
@@ -58,15 +56,19 @@ func PartitionCounts(ctx context.Context, db postgres.Querier) (map[events.Topic
 
 // Run sorts the rows into shards first, because Postgres gives them by stay and the tables hold them by hour.
 func (r Rebuild) Run(ctx context.Context) (Rebuilt, error) {
-	partitions, err := PartitionCounts(ctx, r.DB)
+	r.Lake.Erasures = r.DB
+	s, err := newSorter(ctx, r.Lake, r.DB, rebuilding, r.Partitions)
 	if err != nil {
 		return Rebuilt{}, err
 	}
-	s := &sorter{Rebuild: r, partitions: partitions, held: map[Shard][]Row{}}
+	s.since, s.until = r.Since, endOfTime
 	if err := s.sortStays(ctx); err != nil {
 		return s.done, err
 	}
 	if err := s.sortAlerts(ctx); err != nil {
+		return s.done, err
+	}
+	if err := s.sortAllPages(ctx); err != nil {
 		return s.done, err
 	}
 	if err := s.spill(ctx); err != nil {
@@ -89,49 +91,6 @@ func (r Rebuild) Run(ctx context.Context) (Rebuilt, error) {
 	}
 }
 
-// sorter gathers rows by shard, and writes them under rebuilding/.
-type sorter struct {
-	Rebuild
-	partitions map[events.Topic]int
-	held       map[Shard][]Row
-	count      int
-	done       Rebuilt
-}
-
-// add puts an event's rows where the writer would, so that compaction meets both copies if the event is still to come.
-func (s *sorter) add(event events.Event, occurred time.Time, rows []Row) {
-	if occurred.Before(s.Since) {
-		return
-	}
-	topic, key := event.Route()
-	partitions, noted := s.partitions[topic]
-	if !noted {
-		partitions = s.Partitions
-	}
-	shard := ShardOf(rows[0], occurred, kafka.PartitionOf(key, partitions))
-	s.held[shard] = append(s.held[shard], rows...)
-	s.count += len(rows)
-	s.done.Checked += len(rows)
-}
-
-func (s *sorter) spillIfFull(ctx context.Context) error {
-	if s.count < rowsInHand {
-		return nil
-	}
-	return s.spill(ctx)
-}
-
-func (s *sorter) spill(ctx context.Context) error {
-	for shard, rows := range s.held {
-		if err := s.Lake.put(ctx, rebuilding, shard, rows); err != nil {
-			return err
-		}
-	}
-	clear(s.held)
-	s.count = 0
-	return nil
-}
-
 // fill moves into a shard's table those of its rows under rebuilding/ that the lake lacks.
 func (l Lake) fill(ctx context.Context, shard Shard) (added int, err error) {
 	sorted, err := l.keys(ctx, rebuilding+string(shard)+".")
@@ -148,7 +107,7 @@ func (l Lake) fill(ctx context.Context, shard Shard) (added int, err error) {
 			break
 		}
 		var rows []Row
-		err := l.scan(ctx, shard, key, func(row Row) {
+		err := l.scan(ctx, shard.kind(), key, func(row Row) {
 			if lacking[row.change()] {
 				delete(lacking, row.change())
 				rows = append(rows, row)
@@ -177,12 +136,12 @@ func (l Lake) fill(ctx context.Context, shard Shard) (added int, err error) {
 func (l Lake) lacking(ctx context.Context, shard Shard, sorted []string) (map[change]bool, error) {
 	lacking := map[change]bool{}
 	for _, key := range sorted {
-		if err := l.scan(ctx, shard, key, func(row Row) { lacking[row.change()] = true }); err != nil {
+		if err := l.scan(ctx, shard.kind(), key, func(row Row) { lacking[row.change()] = true }); err != nil {
 			return nil, err
 		}
 	}
 	strike := func(row Row) { delete(lacking, row.change()) }
-	if err := l.scan(ctx, shard, shard.tableKey(), strike); err != nil {
+	if err := l.scan(ctx, shard.kind(), shard.tableKey(), strike); err != nil {
 		return nil, err
 	}
 	// Compaction deletes a staged file only after its table has the rows, so in this order none is missed.
@@ -196,7 +155,7 @@ func (l Lake) lacking(ctx context.Context, shard Shard, sorted []string) (map[ch
 				return nil, err
 			}
 			for _, key := range keys {
-				if err := l.scan(ctx, shard, key, strike); err != nil {
+				if err := l.scan(ctx, shard.kind(), key, strike); err != nil {
 					return nil, err
 				}
 			}
@@ -210,8 +169,8 @@ func (l Lake) keys(ctx context.Context, prefix string) ([]string, error) {
 	return slices.DeleteFunc(keys, func(key string) bool { return !strings.HasSuffix(key, ".parquet") }), err
 }
 
-// scan visits the rows of a file of a shard's kind. A file that is not there has none.
-func (l Lake) scan(ctx context.Context, shard Shard, key string, visit func(Row)) error {
+// scan visits the rows of a file. One that is not there has none.
+func (l Lake) scan(ctx context.Context, kind Kind, key string, visit func(Row)) error {
 	content, err := l.Bucket.Get(ctx, key)
 	if errors.Is(err, s3.ErrNotFound) {
 		return nil
@@ -220,7 +179,7 @@ func (l Lake) scan(ctx context.Context, shard Shard, key string, visit func(Row)
 		return err
 	}
 	// The decoder's own error could quote the file.
-	if scanners[shard.kind()](content, visit) != nil {
+	if formats[kind].scan(content, visit) != nil {
 		return fmt.Errorf("%s is %w: move it away, and rebuild again", key, ErrUnreadable)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/projection/lake/lakedb"
@@ -20,7 +21,7 @@ type pastChange = lakedb.AlertHistoriesForLakeRow
 func (s *sorter) sortAlerts(ctx context.Context) error {
 	after := uuid.Nil
 	for {
-		page, err := lakedb.New(s.DB).AlertHistoriesForLake(ctx, lakedb.AlertHistoriesForLakeParams{After: after, RowLimit: alertsPerPage})
+		page, err := lakedb.New(s.db).AlertHistoriesForLake(ctx, lakedb.AlertHistoriesForLakeParams{After: after, RowLimit: alertsPerPage})
 		if err != nil {
 			return fmt.Errorf("read the alerts' history: %w", err)
 		}
@@ -73,6 +74,7 @@ func alertEvents(history []pastChange) (changes []events.AlertChange) {
 func apply(alert *events.Alert, past pastChange) {
 	alert.Severity = past.Severity
 	alert.Explanation.RuleVersion = past.RuleVersion
+	alert.Explanation.PolicyVersion = clinical.PolicyVersion(past.PolicyVersion)
 	if past.Pages {
 		alert.EpisodeID = past.EpisodeID
 	}

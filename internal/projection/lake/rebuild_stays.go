@@ -52,7 +52,7 @@ func (p pastStay) header(topic events.Topic, seq int64, at time.Time) events.Hea
 func (s *sorter) sortStays(ctx context.Context) error {
 	after := uuid.Nil
 	for {
-		stays, err := lakedb.New(s.DB).StaysForLake(ctx, lakedb.StaysForLakeParams{After: after, RowLimit: staysPerPage})
+		stays, err := lakedb.New(s.db).StaysForLake(ctx, lakedb.StaysForLakeParams{After: after, RowLimit: staysPerPage})
 		if err != nil {
 			return fmt.Errorf("read stays: %w", err)
 		}
@@ -69,7 +69,7 @@ func (s *sorter) sortStays(ctx context.Context) error {
 }
 
 func (s *sorter) sortStay(ctx context.Context, encounter models.Encounter) error {
-	queries := lakedb.New(s.DB)
+	queries := lakedb.New(s.db)
 	moves, err := queries.MovesForLake(ctx, encounter.ID)
 	if err != nil {
 		return err
@@ -78,9 +78,21 @@ func (s *sorter) sortStay(ctx context.Context, encounter models.Encounter) error
 	if err := s.sortChanges(ctx, stay); err != nil {
 		return err
 	}
+	if err := s.sortBundles(ctx, stay.ID); err != nil {
+		return err
+	}
+	spans, err := queries.ScoreSpansOfStay(ctx, stay.ID)
+	if err != nil {
+		return err
+	}
+	for _, span := range spans {
+		if err := s.sortScores(ctx, scoreSpan(span), moves); err != nil {
+			return err
+		}
+	}
 	for first := int64(1); first <= stay.Seq; first += setsPerPage {
 		readings, err := queries.ReadingsForLake(ctx, lakedb.ReadingsForLakeParams{
-			EncounterID: stay.ID, FirstSeq: first, LastSeq: min(first+setsPerPage-1, stay.Seq), Since: s.Since,
+			EncounterID: stay.ID, FirstSeq: first, LastSeq: min(first+setsPerPage-1, stay.Seq), Since: s.since,
 		})
 		if err != nil {
 			return err
@@ -115,7 +127,7 @@ func (s *sorter) sortReading(stay pastStay, reading lakedb.ReadingsForLakeRow) {
 
 // sortChanges pairs the sequence numbers of a stay's changes with their audit entries, which are in the same order.
 func (s *sorter) sortChanges(ctx context.Context, stay pastStay) error {
-	queries := lakedb.New(s.DB)
+	queries := lakedb.New(s.db)
 	seqs, err := queries.SeqsOfStayChanges(ctx, lakedb.SeqsOfStayChangesParams{EncounterID: stay.ID, LastSeq: stay.Seq})
 	if err != nil {
 		return err

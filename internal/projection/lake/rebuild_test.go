@@ -43,7 +43,7 @@ func TestAStayWithMoreRowsThanAreHeldAtOnceIsRebuiltWhole(t *testing.T) {
 	rows := 0
 	for _, key := range keys {
 		require.Regexp(t, "^tables/kind=observations/", key)
-		require.NoError(t, lake.scan(t.Context(), "kind=observations", key, func(Row) { rows++ }))
+		require.NoError(t, lake.scan(t.Context(), Observations, key, func(Row) { rows++ }))
 	}
 	assert.Equal(t, 4*sets, rows)
 }

@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"slices"
@@ -22,6 +23,8 @@ type Row interface {
 	kind() Kind
 	identity() identity
 	change() change
+	// about is the row's stay or, if it has none, its alert.
+	about() uuid.UUID
 }
 
 // identity is the same for every copy of a row, however its event was replayed or batched.
@@ -30,7 +33,7 @@ type identity struct{ event, subject uuid.UUID }
 // change is what a row says, which is all that Postgres knows it by: it keeps no event's id.
 type change struct {
 	subject uuid.UUID
-	// number is a stay's sequence number, or an alert's version.
+	// number is a stay's sequence number, a score's time of change, or any other row's version.
 	number int64
 }
 
@@ -75,7 +78,8 @@ type Observation struct {
 
 func (Observation) kind() Kind           { return Observations }
 func (o Observation) identity() identity { return identity{o.EventID, o.ID} }
-func (o Observation) change() change     { return change{o.ID, o.Seq} }
+func (o Observation) change() change     { return change{subject: o.ID, number: o.Seq} }
+func (o Observation) about() uuid.UUID   { return o.EncounterID }
 
 // SetRows has a row for each reading of a set.
 func SetRows(set events.Set) []Row {
@@ -99,28 +103,30 @@ func SetRows(set events.Set) []Row {
 
 // Alert is an alert as it stood after one change.
 type Alert struct {
-	EventID        uuid.UUID         `parquet:"event_id,uuid"`
-	RecordedAt     time.Time         `parquet:"recorded_at,timestamp(microsecond)"`
-	ID             uuid.UUID         `parquet:"id,uuid"`
-	EncounterID    *uuid.UUID        `parquet:"encounter_id"`
-	Version        int64             `parquet:"version"`
-	Change         triage.ChangeKind `parquet:"change,dict"`
-	Ward           string            `parquet:"ward,dict"`
-	Rule           clinical.Rule     `parquet:"rule,dict"`
-	RuleVersion    string            `parquet:"rule_version,dict"`
-	Severity       clinical.Severity `parquet:"severity,dict"`
-	Status         triage.Status     `parquet:"status,dict"`
-	Historical     bool              `parquet:"historical"`
-	EpisodeID      *uuid.UUID        `parquet:"episode_id"`
-	OnsetAt        time.Time         `parquet:"onset_at,timestamp(microsecond)"`
-	CreatedAt      time.Time         `parquet:"created_at,timestamp(microsecond)"`
-	AcknowledgedAt *time.Time        `parquet:"acknowledged_at,timestamp(microsecond)"`
-	EndedAt        *time.Time        `parquet:"ended_at,timestamp(microsecond)"`
+	EventID        uuid.UUID              `parquet:"event_id,uuid"`
+	RecordedAt     time.Time              `parquet:"recorded_at,timestamp(microsecond)"`
+	ID             uuid.UUID              `parquet:"id,uuid"`
+	EncounterID    *uuid.UUID             `parquet:"encounter_id"`
+	Version        int64                  `parquet:"version"`
+	Change         triage.ChangeKind      `parquet:"change,dict"`
+	Ward           string                 `parquet:"ward,dict"`
+	Rule           clinical.Rule          `parquet:"rule,dict"`
+	RuleVersion    string                 `parquet:"rule_version,dict"`
+	Severity       clinical.Severity      `parquet:"severity,dict"`
+	Status         triage.Status          `parquet:"status,dict"`
+	Historical     bool                   `parquet:"historical"`
+	EpisodeID      *uuid.UUID             `parquet:"episode_id"`
+	OnsetAt        time.Time              `parquet:"onset_at,timestamp(microsecond)"`
+	CreatedAt      time.Time              `parquet:"created_at,timestamp(microsecond)"`
+	AcknowledgedAt *time.Time             `parquet:"acknowledged_at,timestamp(microsecond)"`
+	EndedAt        *time.Time             `parquet:"ended_at,timestamp(microsecond)"`
+	PolicyVersion  clinical.PolicyVersion `parquet:"policy_version,optional"`
 }
 
 func (Alert) kind() Kind           { return Alerts }
 func (a Alert) identity() identity { return identity{a.EventID, a.ID} }
-func (a Alert) change() change     { return change{a.ID, a.Version} }
+func (a Alert) change() change     { return change{subject: a.ID, number: a.Version} }
+func (a Alert) about() uuid.UUID   { return *cmp.Or(a.EncounterID, &a.ID) }
 
 // AlertRows has the one row of a change to an alert.
 func AlertRows(change events.AlertChange) []Row {
@@ -129,6 +135,7 @@ func AlertRows(change events.AlertChange) []Row {
 		EventID: change.ID, RecordedAt: change.OccurredAt, ID: a.ID, EncounterID: a.EncounterID, Version: a.Version, Change: change.Change,
 		Ward: a.Ward, Rule: a.Rule, RuleVersion: a.Explanation.RuleVersion, Severity: a.Severity, Status: a.Status, Historical: a.Historical,
 		EpisodeID: a.EpisodeID, OnsetAt: a.OnsetAt, CreatedAt: a.CreatedAt, AcknowledgedAt: a.AcknowledgedAt, EndedAt: a.EndedAt,
+		PolicyVersion: a.Explanation.PolicyVersion,
 	}}
 }
 
@@ -151,7 +158,8 @@ type Encounter struct {
 
 func (Encounter) kind() Kind           { return Encounters }
 func (e Encounter) identity() identity { return identity{e.EventID, e.ID} }
-func (e Encounter) change() change     { return change{e.ID, e.Seq} }
+func (e Encounter) change() change     { return change{subject: e.ID, number: e.Seq} }
+func (e Encounter) about() uuid.UUID   { return e.ID }
 
 // EncounterRows has the one row of a change to a stay.
 func EncounterRows(e events.Encounter) []Row {

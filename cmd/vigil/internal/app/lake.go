@@ -17,7 +17,11 @@ type LakeSettings struct {
 	LakeCompactEvery time.Duration `default:"15m" help:"How often staged files are moved into the tables."`
 }
 
-func (e *env) lake() lake.Lake { return lake.Lake{Bucket: e.s3.Sibling(e.LakeBucket)} }
+var lakePool = pool{name: "lake", size: 2}
+
+func (e *env) lake() lake.Lake {
+	return lake.Lake{Bucket: e.s3.Sibling(e.LakeBucket), Erasures: e.pools.get(expiredPool)}
+}
 
 // newLake compacts the files that the lake's consumer group stages.
 func newLake(e *env) (part, error) {
@@ -27,7 +31,8 @@ func newLake(e *env) (part, error) {
 	if e.LakeFlushEvents < 1 || e.LakeFlushAfter <= 0 || e.LakeCompactEvery < time.Second {
 		return part{}, errors.New("--lake-flush-events and --lake-flush-after must be more than 0, and --lake-compact-every at least 1s")
 	}
+	export := lake.Export{Lake: e.lake(), DB: e.pools.get(lakePool), Partitions: int(e.Partitions)}
 	return part{tasks: []task{
-		e.taskQueue(worker.Lake, &activities.Activities{Lake: e.lake()}),
+		e.taskQueue(worker.Lake, &activities.Activities{Lake: e.lake(), Export: export}),
 	}}, nil
 }

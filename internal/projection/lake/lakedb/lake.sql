@@ -2,7 +2,7 @@
 SELECT * FROM encounters WHERE id > @after ORDER BY id LIMIT @row_limit;
 
 -- name: MovesForLake :many
-SELECT seq, ward, bed FROM encounter_moves WHERE encounter_id = @encounter_id ORDER BY seq;
+SELECT seq, at, ward, bed FROM encounter_moves WHERE encounter_id = @encounter_id ORDER BY seq;
 
 -- An amendment's event is history if the replacement is.
 -- name: ReadingsForLake :many
@@ -25,7 +25,8 @@ SELECT at, action FROM audit_entries WHERE encounter_id = @encounter_id::uuid AN
 -- One statement, so that an alert and its history agree.
 -- name: AlertHistoriesForLake :many
 SELECT a.id, a.subject_id, a.encounter_id, a.ward, a.rule, a.historical, a.episode_id, a.onset_at, a.created_at, a.version AS last_version,
-       h.version, h.at, h.kind, h.severity, h.pages, h.asks, coalesce(h.explanation ->> 'rule_version', '')::text AS rule_version
+       h.version, h.at, h.kind, h.severity, h.pages, h.asks, coalesce(h.explanation ->> 'rule_version', '')::text AS rule_version,
+       coalesce(h.explanation ->> 'policy_version', '0')::integer AS policy_version
 FROM alerts a JOIN alert_history h ON h.alert_id = a.id
 WHERE a.id IN (SELECT page.id FROM alerts page WHERE page.id > @after AND EXISTS (SELECT FROM alert_history any_change WHERE any_change.alert_id = page.id) ORDER BY page.id LIMIT @row_limit)
 ORDER BY a.id, h.id;
@@ -35,3 +36,9 @@ ORDER BY a.id, h.id;
 SELECT p.topic, count(*)::integer AS partitions
 FROM group_places p JOIN group_places zero USING (consumer_group, topic, topic_id)
 WHERE p.consumer_group = @consumer_group AND zero.partition = 0 GROUP BY p.topic;
+
+-- name: BundlesForLake :many
+SELECT * FROM sepsis_bundles WHERE encounter_id = @encounter_id;
+
+-- name: ErasedFromLake :many
+SELECT id FROM erased_ids WHERE kind IN ('stay', 'notice');

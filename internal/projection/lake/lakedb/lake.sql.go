@@ -14,7 +14,8 @@ import (
 
 const alertHistoriesForLake = `-- name: AlertHistoriesForLake :many
 SELECT a.id, a.subject_id, a.encounter_id, a.ward, a.rule, a.historical, a.episode_id, a.onset_at, a.created_at, a.version AS last_version,
-       h.version, h.at, h.kind, h.severity, h.pages, h.asks, coalesce(h.explanation ->> 'rule_version', '')::text AS rule_version
+       h.version, h.at, h.kind, h.severity, h.pages, h.asks, coalesce(h.explanation ->> 'rule_version', '')::text AS rule_version,
+       coalesce(h.explanation ->> 'policy_version', '0')::integer AS policy_version
 FROM alerts a JOIN alert_history h ON h.alert_id = a.id
 WHERE a.id IN (SELECT page.id FROM alerts page WHERE page.id > $1 AND EXISTS (SELECT FROM alert_history any_change WHERE any_change.alert_id = page.id) ORDER BY page.id LIMIT $2)
 ORDER BY a.id, h.id
@@ -26,23 +27,24 @@ type AlertHistoriesForLakeParams struct {
 }
 
 type AlertHistoriesForLakeRow struct {
-	ID          uuid.UUID
-	SubjectID   uuid.UUID
-	EncounterID *uuid.UUID
-	Ward        string
-	Rule        clinical.Rule
-	Historical  bool
-	EpisodeID   *uuid.UUID
-	OnsetAt     time.Time
-	CreatedAt   time.Time
-	LastVersion int64
-	Version     int64
-	At          time.Time
-	Kind        triage.ChangeKind
-	Severity    clinical.Severity
-	Pages       bool
-	Asks        bool
-	RuleVersion string
+	ID            uuid.UUID
+	SubjectID     uuid.UUID
+	EncounterID   *uuid.UUID
+	Ward          string
+	Rule          clinical.Rule
+	Historical    bool
+	EpisodeID     *uuid.UUID
+	OnsetAt       time.Time
+	CreatedAt     time.Time
+	LastVersion   int64
+	Version       int64
+	At            time.Time
+	Kind          triage.ChangeKind
+	Severity      clinical.Severity
+	Pages         bool
+	Asks          bool
+	RuleVersion   string
+	PolicyVersion int
 }
 
 // One statement, so that an alert and its history agree.
@@ -73,6 +75,7 @@ func (q *Queries) AlertHistoriesForLake(ctx context.Context, arg AlertHistoriesF
 			&i.Pages,
 			&i.Asks,
 			&i.RuleVersion,
+			&i.PolicyVersion,
 		); err != nil {
 			return nil, err
 		}
@@ -118,12 +121,80 @@ func (q *Queries) AuditedStayChanges(ctx context.Context, arg AuditedStayChanges
 	return items, nil
 }
 
+const bundlesForLake = `-- name: BundlesForLake :many
+SELECT id, encounter_id, ward, protocol, status, time_zero, elements, out_of_order, screen_id, version, opened_at, opened_by, ended_at, ended_by, end_reason, bundle_group, definition, observation_id FROM sepsis_bundles WHERE encounter_id = $1
+`
+
+func (q *Queries) BundlesForLake(ctx context.Context, encounterID uuid.UUID) ([]SepsisBundle, error) {
+	rows, err := q.db.Query(ctx, bundlesForLake, encounterID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SepsisBundle
+	for rows.Next() {
+		var i SepsisBundle
+		if err := rows.Scan(
+			&i.ID,
+			&i.EncounterID,
+			&i.Ward,
+			&i.Protocol,
+			&i.Status,
+			&i.TimeZero,
+			&i.Elements,
+			&i.OutOfOrder,
+			&i.ScreenID,
+			&i.Version,
+			&i.OpenedAt,
+			&i.OpenedBy,
+			&i.EndedAt,
+			&i.EndedBy,
+			&i.EndReason,
+			&i.BundleGroup,
+			&i.Definition,
+			&i.ObservationID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const erasedFromLake = `-- name: ErasedFromLake :many
+SELECT id FROM erased_ids WHERE kind IN ('stay', 'notice')
+`
+
+func (q *Queries) ErasedFromLake(ctx context.Context) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, erasedFromLake)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const movesForLake = `-- name: MovesForLake :many
-SELECT seq, ward, bed FROM encounter_moves WHERE encounter_id = $1 ORDER BY seq
+SELECT seq, at, ward, bed FROM encounter_moves WHERE encounter_id = $1 ORDER BY seq
 `
 
 type MovesForLakeRow struct {
 	Seq  int64
+	At   time.Time
 	Ward string
 	Bed  string
 }
@@ -137,7 +208,12 @@ func (q *Queries) MovesForLake(ctx context.Context, encounterID uuid.UUID) ([]Mo
 	var items []MovesForLakeRow
 	for rows.Next() {
 		var i MovesForLakeRow
-		if err := rows.Scan(&i.Seq, &i.Ward, &i.Bed); err != nil {
+		if err := rows.Scan(
+			&i.Seq,
+			&i.At,
+			&i.Ward,
+			&i.Bed,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

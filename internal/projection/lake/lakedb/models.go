@@ -6,3 +6,6 @@ import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type Encounter = models.Encounter
 type Observation = models.Observation
+type Page = models.Page
+type PageRequest = models.PageRequest
+type SepsisBundle = models.SepsisBundle
