@@ -216,9 +216,9 @@ func checkSubscriptionRefusals(ward *wardtest.Ward, endpoint string) {
 	good := subscription("Flag", usual)
 	for body, cause := range map[string]string{
 		subscription("Patient", usual):                                                  "must search Flag",
-		subscription("Observation?code=8867-4", usual):                                  "primary scores",
-		subscription("Observation?code=news2,sofa", usual):                              "primary scores",
-		subscription("Observation?category=vital-signs", usual):                         "primary scores",
+		subscription("Observation?code=8867-4", usual):                                  "early warning scores",
+		subscription("Observation?code=news2,sofa", usual):                              "early warning scores",
+		subscription("Observation?category=vital-signs", usual):                         "early warning scores",
 		subscription("Flag?status=active", usual):                                       "but not status",
 		subscription("Flag?colour=red", usual):                                          "no search parameter",
 		subscription("Flag?patient=S-1", usual):                                         "patient must be",

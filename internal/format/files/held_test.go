@@ -51,13 +51,13 @@ func TestALiveFileGathersTheRowsThatMayPage(t *testing.T) {
 		oru(troponin) + oru("OBX|1|NM|TNI^Troponin^L||0.01|ng/mL|||||C"):  "",
 		oru(troponin) + oru("OBX|1|NM|TNI^Troponin^L||5.2|ng/mL||HH|||W"): "",
 		oru(troponin, "OBX|2|NM|TNI^Troponin^L||0.01|ng/mL|||||F"):        "Troponin 5.2",
-		oru("OBX|1|NM|2823-3^K^LN||5.8|mmol/L||HH|||F"):                        "K 5.8",
-		oru("OBX|1|NM|2823-3^K^LN||7.9|mmol/L|||||F|||29990101120000"):         "K 7.9",
-		oru("OBX|1|NM|8867-4^Pulse^LN||150|/min||HH|||F"):                      "",
-		table + "A,2025-03-04 08:00,Troponin,5.2,ng/mL,HH\n":                   "Troponin 5.2",
-		table + "A,2025-03-04 08:00,K,7.9,mmoles,critical high\n":              "K 7.9",
-		table + "A,at noon,K,7.9,mmol/L,\n":                                    "K 7.9",
-		table + "A,2025-03-04 08:00,K,4.0,mmol/L,\n":                           "",
+		oru("OBX|1|NM|2823-3^K^LN||5.8|mmol/L||HH|||F"):                   "K 5.8",
+		oru("OBX|1|NM|2823-3^K^LN||7.9|mmol/L|||||F|||29990101120000"):    "K 7.9",
+		oru("OBX|1|NM|8867-4^Pulse^LN||150|/min||HH|||F"):                 "",
+		table + "A,2025-03-04 08:00,Troponin,5.2,ng/mL,HH\n":              "Troponin 5.2",
+		table + "A,2025-03-04 08:00,K,7.9,mmoles,critical high\n":         "K 7.9",
+		table + "A,at noon,K,7.9,mmol/L,\n":                               "K 7.9",
+		table + "A,2025-03-04 08:00,K,4.0,mmol/L,\n":                      "",
 	} {
 		var held []string
 		for _, patient := range readLive(t, content).Patients {

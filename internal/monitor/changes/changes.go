@@ -1,4 +1,4 @@
-// Package changes notes what happens to primary scores and alerts, in the transaction that does it, for the
+// Package changes notes what happens to early warning scores and alerts, in the transaction that does it, for the
 // receivers outside Vigil. While there is no receiver it stores nothing.
 package changes
 
@@ -16,7 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
-// Change is to one of a stay's alerts or, if Alert is nil, to its primary scores.
+// Change is to one of a stay's alerts or, if Alert is nil, to its early warning scores.
 type Change struct {
 	EncounterID uuid.UUID
 	// Any score from Since to Until, both included, may have been replaced or removed.
