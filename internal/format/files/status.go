@@ -177,7 +177,7 @@ func (t *tableReader) parseMark(column *annotation, cell string) (found status, 
 // setStatus also knows the words that some systems put in place of a value that was taken back.
 func (t *tableReader) setStatus(r row, v *value) {
 	v.status = t.statusOf(r, v.Measure)
-	isWords := v.cell != "" && !isDigit(rune(v.cell[0]))
+	isWords := len(v.cell) >= len("deleted") && !isDigit(rune(v.cell[0]))
 	if isWords && slices.Contains([]string{"inerror", "enteredinerror", "deleted", "retracted"}, notation.Fold(v.cell)) {
 		v.status = inError
 		v.cell = ""
