@@ -26,7 +26,7 @@ func (c *Collection) readFiles(paths []string) error {
 			return err
 		}
 		if fault := sources[i].fault; fault != nil {
-			c.Rejections.add(place{file: paths[i]}, fault.Error())
+			c.Rejections.add(place{file: sources[i].path}, fault.Error())
 		}
 	}
 	return nil
