@@ -137,6 +137,7 @@ func (p *Policy) addWardPaging(d *document, layers layering) error {
 			if err != nil {
 				return problem.Within(field, err)
 			}
+			ward.OnlyPaged = true
 		}
 		for other := range d.Wards {
 			if p.Ward(other) == ward && branch(d.keys, "wards", other, "paging") != nil {

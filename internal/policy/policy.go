@@ -63,6 +63,8 @@ type Ward struct {
 	Also []string
 	// Site is nil if the policy names none for it.
 	Site *Site
+	// OnlyPaged is true of one that only paging.wards names. That says nothing of how it is spelt.
+	OnlyPaged bool
 	Local
 
 	changesRules bool

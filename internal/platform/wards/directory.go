@@ -113,7 +113,7 @@ func (d Directory) rowsOf(name string) []models.Ward {
 
 // Name is a ward's one name. One that has never been seen is only tidied.
 func (d Directory) Name(written string) string {
-	if listed := d.hospital.Ward(written); listed != nil {
+	if listed := d.hospital.Ward(written); listed != nil && !listed.OnlyPaged {
 		return listed.Name
 	}
 	if bare, site := clinical.SplitWard(written); site != "" && d.isSameSite(d.feedSite(bare), site) {

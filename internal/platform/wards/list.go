@@ -36,7 +36,7 @@ func List(ctx context.Context, db postgres.Querier, hospital *policy.Policy) ([]
 	}
 	patients := map[string]int64{}
 	for _, listed := range hospital.Wards {
-		patients[listed.Name] = 0
+		patients[known.Name(listed.Name)] = 0
 	}
 	for _, rows := range known.seen {
 		for _, row := range rows {

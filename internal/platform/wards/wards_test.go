@@ -74,6 +74,7 @@ func TestEachWardHasOneName(t *testing.T) {
 		"a name that Vigil sent":          {"", "7A@N; 7A@S; 7A (S)@S; 7A (N)@N", "7A; 7A (S); 7A (S); 7A"},
 		"brackets":                        {"", "3@A; 3 (Surgical)@A; 3@B (East); 3 (b (east))", "3; 3 (Surgical); 3 (B (EAST)); 3 (B (EAST))"},
 		"the policy's names":              {twoSites, "itu; icu@ral01; ITU@north; ot", "ICU; ICU; ICU; Theatres"},
+		"a key of paging.wards":           {"paging: {wards: {icu: {shadow: true}}}", "ICU; icu", "ICU; ICU"},
 		"the other site comes first":      {twoSites, "7a@SOUTH; 7a@NORTH; 7a; ITU@South", "7A (South); 7A; 7A; ITU (South)"},
 		"a site's code that is not known": {twoSites, "ICU@MAIN; ITU@main; ICU@ANNEX", "ICU; ICU; ICU (ANNEX)"},
 		"until the site itself is heard":  {twoSites, "ICU@ANNEX; ICU@North; ICU@ANNEX", "ICU; ICU; ICU (ANNEX)"},
