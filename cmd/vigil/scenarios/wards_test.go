@@ -79,6 +79,7 @@ func TestAWardHasOneNameInEveryWayInAndOut(t *testing.T) {
 	bed.Acknowledge()
 	assert.Equal(t, []string{"7A at North in UTC: 2", "Cedar at South in America/New_York: 3"}, listed(""))
 	assert.Empty(t, listed("&known=false"))
+	assert.True(t, slices.ContainsFunc(wardtest.All[rota.Shift](f.Ward, "/rota/shifts"), func(shift rota.Shift) bool { return shift.Ward == "Cedar" }))
 
 	assert.Len(t, wardtest.All[api.Encounter](f.Ward, "/encounters?ward=7a"), 2)
 	assert.Len(t, wardtest.All[api.Encounter](f.Ward, "/encounters?ward=CEDAR"), 3)

@@ -63,7 +63,7 @@ func (r Rota) check(ctx context.Context, tx *postgres.Tx, post Post) (Post, erro
 	if found < 0 {
 		return post, problem.Invalid("role", "no step of the policy pages %q; its roles are %q", typed, roles)
 	}
-	ward, err := wards.Register(ctx, tx, r.Policy.Current(), post.Ward, "")
+	ward, err := wards.RegisterForRota(ctx, tx, r.Policy.Current(), post.Ward)
 	return Post{Role: roles[found], Ward: ward}, err
 }
 

@@ -13,11 +13,11 @@ type Filter struct {
 	Name string
 	// Formerly are the other names that it has had in Postgres, before the policy renamed it.
 	Formerly []string
-	// replaced are spellings that Postgres has no more.
+	// replaced are spellings that only the rota, events or search can still have.
 	replaced []string
 }
 
-// Spellings are all that an event can have for the ward.
+// Spellings are all that the rota or an event can have for the ward.
 func (f Filter) Spellings() []string {
 	if f.Name == "" {
 		return nil

@@ -88,6 +88,20 @@ func TestEachWardHasOneName(t *testing.T) {
 	}
 }
 
+func TestTheRotaLeavesAWardsSpellingToItsFirstStay(t *testing.T) {
+	t.Parallel()
+	h := open(t, "")
+	for _, typed := range []string{"4b", "4 b", "4b (south)"} {
+		require.NoError(t, h.db.InTx(t.Context(), func(tx *postgres.Tx) error {
+			_, err := wards.RegisterForRota(t.Context(), tx, h.policy, typed)
+			return err
+		}))
+	}
+	assert.Equal(t, []string{"4B", "4B (SOUTH)", "4B"}, h.register("4B", "4B@South", "4b"))
+	assert.Equal(t, []string{"4B", "4b"}, h.spellings("4b"))
+	assert.Equal(t, []string{"4B (SOUTH)", "4b (south)"}, h.spellings("4B(South)"))
+}
+
 func TestSendersThatMeetANewWardTogetherAgree(t *testing.T) {
 	t.Parallel()
 	h := open(t, "")

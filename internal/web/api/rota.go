@@ -80,14 +80,14 @@ func Duties(ctx context.Context, db *postgres.DB, hospital *policies.Live, ward 
 func (r routes) listShifts(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[rota.Shift]], error) {
 	position := func(row models.RotaShift) uuid.UUID { return row.ID }
 	return web.Page(*in, uuid.Nil, rota.ShiftOf, position, func(after uuid.UUID) ([]models.RotaShift, error) {
-		return pagingdb.New(r.db).ListShifts(ctx, pagingdb.ListShiftsParams{After: after, RowLimit: in.Fetch()})
+		return rota.Rota{Policy: r.policy}.Shifts(ctx, r.db, pagingdb.ListShiftsParams{After: after, RowLimit: in.Fetch()})
 	})
 }
 
 func (r routes) listOverrides(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[rota.Override]], error) {
 	position := func(row models.RotaOverride) uuid.UUID { return row.ID }
 	return web.Page(*in, uuid.Nil, rota.OverrideOf, position, func(after uuid.UUID) ([]models.RotaOverride, error) {
-		return pagingdb.New(r.db).ListOverrides(ctx, pagingdb.ListOverridesParams{After: after, Now: postgres.Now(), RowLimit: in.Fetch()})
+		return rota.Rota{Policy: r.policy}.Overrides(ctx, r.db, pagingdb.ListOverridesParams{After: after, Now: postgres.Now(), RowLimit: in.Fetch()})
 	})
 }
 

@@ -73,16 +73,16 @@ func (b *Board) loadRota(r *http.Request) (rotaPage, error) {
 	if err != nil {
 		return shown, err
 	}
-	shifts, err := pagingdb.New(b.DB).ListShifts(ctx, pagingdb.ListShiftsParams{RowLimit: wholeList})
+	shifts, err := rota.Rota{Policy: b.Policy}.Shifts(ctx, b.DB, pagingdb.ListShiftsParams{RowLimit: wholeList})
 	if err != nil {
-		return shown, fmt.Errorf("read the shifts: %w", err)
+		return shown, err
 	}
 	for _, row := range shifts {
 		shown.Shifts = append(shown.Shifts, rota.ShiftOf(row))
 	}
-	overrides, err := pagingdb.New(b.DB).ListOverrides(ctx, pagingdb.ListOverridesParams{Now: now, RowLimit: wholeList})
+	overrides, err := rota.Rota{Policy: b.Policy}.Overrides(ctx, b.DB, pagingdb.ListOverridesParams{Now: now, RowLimit: wholeList})
 	if err != nil {
-		return shown, fmt.Errorf("read the overrides: %w", err)
+		return shown, err
 	}
 	for _, row := range overrides {
 		shown.Overrides = append(shown.Overrides, rota.OverrideOf(row))

@@ -69,19 +69,24 @@ func (q *Queries) PatientsByWard(ctx context.Context) ([]PatientsByWardRow, erro
 }
 
 const saveWard = `-- name: SaveWard :execrows
-INSERT INTO wards AS w (key, name, feed_site, spellings, first_seen_at) VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT (key) DO UPDATE SET name = excluded.name, feed_site = excluded.feed_site, spellings = excluded.spellings
-WHERE w.name = $6 AND w.feed_site = $7
+INSERT INTO wards AS w (key, name, feed_site, spellings, replaced, first_seen_at)
+VALUES ($1, $2, $3, coalesce($4::text[], '{}'), coalesce($5::text[], '{}'), $6)
+ON CONFLICT (key) DO UPDATE SET name = excluded.name, feed_site = excluded.feed_site, spellings = excluded.spellings, replaced = excluded.replaced
+WHERE w.name = $7 AND w.feed_site = $8
+  AND w.spellings = coalesce($9::text[], '{}') AND w.replaced = coalesce($10::text[], '{}')
 `
 
 type SaveWardParams struct {
-	Key         string
-	Name        string
-	FeedSite    string
-	Spellings   []string
-	FirstSeenAt time.Time
-	WasName     string
-	WasFeedSite string
+	Key          string
+	Name         string
+	FeedSite     string
+	Spellings    []string
+	Replaced     []string
+	FirstSeenAt  time.Time
+	WasName      string
+	WasFeedSite  string
+	WasSpellings []string
+	WasReplaced  []string
 }
 
 // It changes nothing if the row is no longer as it was read.
@@ -91,9 +96,12 @@ func (q *Queries) SaveWard(ctx context.Context, arg SaveWardParams) (int64, erro
 		arg.Name,
 		arg.FeedSite,
 		arg.Spellings,
+		arg.Replaced,
 		arg.FirstSeenAt,
 		arg.WasName,
 		arg.WasFeedSite,
+		arg.WasSpellings,
+		arg.WasReplaced,
 	)
 	if err != nil {
 		return 0, err
