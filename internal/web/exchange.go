@@ -37,33 +37,43 @@ type exchange struct {
 	room *budget.Hold
 }
 
-// enter checks the credential, reads the whole body, and waits until there is room to work on it. It returns the handler's context.
-func (e *exchange) enter(request *http.Request, roles Roles, most limit.JSON) (context.Context, context.CancelFunc, error) {
-	by, err := e.admit(request, roles)
+// enter checks the credential, reads the whole body, and waits until there is room to work on it.
+// It returns the handler's context or, with an error, one in which to refuse.
+func (e *exchange) enter(request *http.Request, rule Rule, most limit.JSON) (context.Context, context.CancelFunc, error) {
+	by, err := e.admit(request, rule.Roles)
 	if err != nil {
-		return nil, nil, err
+		return request.Context(), nil, err
 	}
 	e.sender = by.Name
+	if err := e.takeIn(request, rule.Roles, most); err != nil {
+		return request.Context(), nil, err
+	}
+	known := context.WithValue(request.Context(), principalKey{}, by)
+	limited, err := e.router.limit(known, request, rule.Guard, by)
+	if err != nil {
+		return known, nil, err
+	}
+	ctx, cancel := e.withDeadline(limited)
+	return ctx, cancel, nil
+}
+
+func (e *exchange) takeIn(request *http.Request, roles Roles, most limit.JSON) error {
 	body, err := e.receive(request)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	size, err := weigh(body, most)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	isIntake := request.Method != http.MethodGet && slices.Contains(roles, auth.Device)
 	if isIntake {
 		if err := e.router.Intake.Take(e.sender); err != nil {
-			return nil, nil, err
+			return err
 		}
 		e.hasPlace = true
 	}
-	if err := e.awaitTurn(request.Context(), size); err != nil {
-		return nil, nil, err
-	}
-	ctx, cancel := e.withDeadline(context.WithValue(request.Context(), principalKey{}, by))
-	return ctx, cancel, nil
+	return e.awaitTurn(request.Context(), size)
 }
 
 func (e *exchange) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {

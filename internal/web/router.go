@@ -23,6 +23,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/budget"
+	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -57,12 +58,16 @@ type Rule struct {
 	Pattern string
 	Roles   Roles
 	Public  bool
+	// Guard is for callers who are limited to some sites or wards.
+	Guard Guard
 }
 
 // Router serves every route.
 type Router struct {
 	// DB is for reads and administration. Answers to pages, and the look-up of credentials, should each have a pool of their own.
 	DB, Answers, Credentials *postgres.DB
+	// Policy says which wards a limit covers.
+	Policy *policies.Live
 	// Session and ProviderToken, if set, know the callers who have no token of Vigil's own.
 	Session       func(*http.Request) (auth.Principal, error)
 	ProviderToken func(context.Context, string) (auth.Principal, error)
@@ -104,6 +109,12 @@ func NewRouter(database *postgres.DB, version string) *Router {
 // Rules lists every route that was added.
 func (r *Router) Rules() []Rule { return r.rules }
 
+func (r *Router) addRule(pattern string, roles Roles) Rule {
+	rule := Rule{Pattern: pattern, Roles: roles, Guard: guardOf(pattern, roles)}
+	r.rules = append(r.rules, rule)
+	return rule
+}
+
 // Public adds a route that takes no bearer token. It must show no patient data unless it checks a credential of its own.
 func (r *Router) Public(pattern string, handler http.Handler) {
 	r.rules = append(r.rules, Rule{Pattern: pattern, Public: true})
@@ -116,25 +127,23 @@ func (r *Router) Public(pattern string, handler http.Handler) {
 
 // Handle adds a route that is not JSON of Vigil's own, with its own way of writing errors. A body may hold as much as FHIR's may.
 func (r *Router) Handle(pattern string, roles Roles, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) {
-	r.rules = append(r.rules, Rule{Pattern: pattern, Roles: roles})
-	r.mux.Handle(pattern, guarded(roles, refuse, handler))
+	r.mux.Handle(pattern, guarded(r.addRule(pattern, roles), refuse, handler))
 }
 
 // Stream adds a route whose answer goes on for as long as the caller listens. Its handler must set a deadline for each write.
 func (r *Router) Stream(pattern string, roles Roles, handler http.Handler) {
-	r.rules = append(r.rules, Rule{Pattern: pattern, Roles: roles})
-	stream := guarded(roles, WriteError, handler)
+	stream := guarded(r.addRule(pattern, roles), WriteError, handler)
 	r.mux.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
 		w.(*exchange).isStream = true
 		stream(w, request)
 	})
 }
 
-func guarded(roles Roles, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) http.HandlerFunc {
+func guarded(rule Rule, refuse func(http.ResponseWriter, *http.Request, error), handler http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
-		ctx, cancel, err := w.(*exchange).enter(request, roles, fhir.Limit)
+		ctx, cancel, err := w.(*exchange).enter(request, rule, fhir.Limit)
 		if err != nil {
-			refuse(w, request, err)
+			refuse(w, request.WithContext(ctx), err)
 			return
 		}
 		defer cancel()
@@ -166,7 +175,7 @@ func ReplyWith[B any](body B, err error) (*Reply[B], error) {
 // Route adds a JSON route. The credential is checked before the body is read.
 func Route[In, Out any](r *Router, operation Operation, handle func(context.Context, auth.Principal, *In) (*Out, error)) {
 	method, path, _ := strings.Cut(operation.Route, " ")
-	r.rules = append(r.rules, Rule{Pattern: method + " " + Prefix + path, Roles: operation.Roles})
+	rule := r.addRule(method+" "+Prefix+path, operation.Roles)
 	huma.Register(r.api, huma.Operation{
 		OperationID: huma.GenerateOperationID(method, path, new(Out)), Method: method, Path: Prefix + path, Summary: operation.Summary,
 		Description: fmt.Sprintf("Roles: %s.", append(Roles{auth.Admin}, operation.Roles...)), Tags: []string{strings.Split(path, "/")[1]},
@@ -174,7 +183,7 @@ func Route[In, Out any](r *Router, operation Operation, handle func(context.Cont
 		Security: []map[string][]string{{"bearer": {}}},
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 			request, w := humago.Unwrap(ctx)
-			working, cancel, err := w.(*exchange).enter(request, operation.Roles, routeLimit)
+			working, cancel, err := w.(*exchange).enter(request, rule, routeLimit)
 			if err != nil {
 				WriteError(w, request, err)
 				return

@@ -30,7 +30,7 @@ func (l *leasedTokens) lookUp(ctx context.Context, db postgres.Querier, token au
 	if err != nil {
 		return by, err
 	}
-	by = auth.Principal{Name: user.Name, Role: user.Role}
+	by = auth.Principal{Name: user.Name, Role: user.Role, Limit: user.LimitedTo}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	known[token] = by // if the lease ran out during the query, nobody reads this map any more

@@ -15,6 +15,7 @@ SELECT sqlc.embed(e), sqlc.embed(p) FROM encounters e JOIN patients p ON p.id = 
 WHERE e.id > @after AND (@mrn::text = '' OR p.mrn = @mrn)
   AND (@ward::text = '' OR e.ward = @ward OR cardinality(@formerly::text[]) > 0 AND e.ward = ANY (@formerly))
   AND (@status::text = '' OR e.status = @status)
+  AND (@wards::text[] IS NULL OR e.ward = ANY (@wards) OR e.id = ANY (@also::uuid[]))
 ORDER BY e.id LIMIT @row_limit;
 
 -- name: SettingsHistory :many
@@ -53,7 +54,9 @@ SELECT * FROM observations WHERE encounter_id = @encounter_id AND seq = @ended_s
 SELECT * FROM patients WHERE id = $1;
 
 -- name: ListPatients :many
-SELECT * FROM patients WHERE id > @after AND (@mrn::text = '' OR mrn = @mrn) ORDER BY id LIMIT @row_limit;
+SELECT * FROM patients WHERE patients.id > @after AND (@mrn::text = '' OR mrn = @mrn)
+  AND (@wards::text[] IS NULL OR EXISTS (SELECT FROM encounters e WHERE e.patient_id = patients.id AND (e.ward = ANY (@wards) OR e.id = ANY (@also::uuid[]))))
+ORDER BY patients.id LIMIT @row_limit;
 
 -- name: PatientsByMRN :many
 SELECT * FROM patients WHERE mrn = $1 ORDER BY id;

@@ -173,7 +173,8 @@ SELECT e.id, e.patient_id, e.visit, e.status, e.ward, e.bed, e.backfill, e.admit
 WHERE e.id > $1 AND ($2::text = '' OR p.mrn = $2)
   AND ($3::text = '' OR e.ward = $3 OR cardinality($4::text[]) > 0 AND e.ward = ANY ($4))
   AND ($5::text = '' OR e.status = $5)
-ORDER BY e.id LIMIT $6
+  AND ($6::text[] IS NULL OR e.ward = ANY ($6) OR e.id = ANY ($7::uuid[]))
+ORDER BY e.id LIMIT $8
 `
 
 type ListEncountersParams struct {
@@ -182,6 +183,8 @@ type ListEncountersParams struct {
 	Ward     string
 	Formerly []string
 	Status   string
+	Wards    []string
+	Also     []uuid.UUID
 	RowLimit int32
 }
 
@@ -197,6 +200,8 @@ func (q *Queries) ListEncounters(ctx context.Context, arg ListEncountersParams) 
 		arg.Ward,
 		arg.Formerly,
 		arg.Status,
+		arg.Wards,
+		arg.Also,
 		arg.RowLimit,
 	)
 	if err != nil {
@@ -308,17 +313,27 @@ func (q *Queries) ListObservations(ctx context.Context, arg ListObservationsPara
 }
 
 const listPatients = `-- name: ListPatients :many
-SELECT id, mrn, authority, name, birth_date, created_at, merged_into FROM patients WHERE id > $1 AND ($2::text = '' OR mrn = $2) ORDER BY id LIMIT $3
+SELECT id, mrn, authority, name, birth_date, created_at, merged_into FROM patients WHERE patients.id > $1 AND ($2::text = '' OR mrn = $2)
+  AND ($3::text[] IS NULL OR EXISTS (SELECT FROM encounters e WHERE e.patient_id = patients.id AND (e.ward = ANY ($3) OR e.id = ANY ($4::uuid[]))))
+ORDER BY patients.id LIMIT $5
 `
 
 type ListPatientsParams struct {
 	After    uuid.UUID
 	MRN      string
+	Wards    []string
+	Also     []uuid.UUID
 	RowLimit int32
 }
 
 func (q *Queries) ListPatients(ctx context.Context, arg ListPatientsParams) ([]Patient, error) {
-	rows, err := q.db.Query(ctx, listPatients, arg.After, arg.MRN, arg.RowLimit)
+	rows, err := q.db.Query(ctx, listPatients,
+		arg.After,
+		arg.MRN,
+		arg.Wards,
+		arg.Also,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ LATERAL (SELECT x.patient_id, x.ward, x.discharged_at FROM encounters x WHERE x.
 LATERAL (SELECT y.mrn, y.name FROM patients y WHERE y.id = e.patient_id OFFSET 0) p
 WHERE s.status = 'draft' AND s.encounter_id > @after
   AND (@ward::text = '' OR e.ward = @ward OR cardinality(@formerly::text[]) > 0 AND e.ward = ANY (@formerly))
+  AND (@wards::text[] IS NULL OR e.ward = ANY (@wards) OR s.encounter_id = ANY (@also::uuid[]))
 ORDER BY s.encounter_id LIMIT @row_limit;
 
 -- The stays that have, or should have, a summary.

@@ -357,13 +357,16 @@ LATERAL (SELECT x.patient_id, x.ward, x.discharged_at FROM encounters x WHERE x.
 LATERAL (SELECT y.mrn, y.name FROM patients y WHERE y.id = e.patient_id OFFSET 0) p
 WHERE s.status = 'draft' AND s.encounter_id > $1
   AND ($2::text = '' OR e.ward = $2 OR cardinality($3::text[]) > 0 AND e.ward = ANY ($3))
-ORDER BY s.encounter_id LIMIT $4
+  AND ($4::text[] IS NULL OR e.ward = ANY ($4) OR s.encounter_id = ANY ($5::uuid[]))
+ORDER BY s.encounter_id LIMIT $6
 `
 
 type ListDraftSummariesParams struct {
 	After    uuid.UUID
 	Ward     string
 	Formerly []string
+	Wards    []string
+	Also     []uuid.UUID
 	RowLimit int32
 }
 
@@ -383,6 +386,8 @@ func (q *Queries) ListDraftSummaries(ctx context.Context, arg ListDraftSummaries
 		arg.After,
 		arg.Ward,
 		arg.Formerly,
+		arg.Wards,
+		arg.Also,
 		arg.RowLimit,
 	)
 	if err != nil {

@@ -105,4 +105,6 @@ WHERE (created_at, id) > (@after_time::timestamptz, @after_id::uuid)
   AND (sqlc.narg(episode_id)::uuid IS NULL OR episode_id = sqlc.narg(episode_id))
   AND (@ward::text = '' OR ward = @ward OR cardinality(@formerly::text[]) > 0 AND ward = ANY (@formerly))
   AND (@status::text = '' OR status = @status)
+  AND (@wards::text[] IS NULL
+       OR within_reach(coalesce(encounter_id, (SELECT e.subject_id FROM episodes e WHERE e.id = episode_id)), ward, @wards, @also::uuid[]))
 ORDER BY created_at, id LIMIT @row_limit;

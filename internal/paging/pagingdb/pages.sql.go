@@ -269,7 +269,9 @@ WHERE (created_at, id) > ($1::timestamptz, $2::uuid)
   AND ($4::uuid IS NULL OR episode_id = $4)
   AND ($5::text = '' OR ward = $5 OR cardinality($6::text[]) > 0 AND ward = ANY ($6))
   AND ($7::text = '' OR status = $7)
-ORDER BY created_at, id LIMIT $8
+  AND ($8::text[] IS NULL
+       OR within_reach(coalesce(encounter_id, (SELECT e.subject_id FROM episodes e WHERE e.id = episode_id)), ward, $8, $9::uuid[]))
+ORDER BY created_at, id LIMIT $10
 `
 
 type ListPagesParams struct {
@@ -280,6 +282,8 @@ type ListPagesParams struct {
 	Ward        string
 	Formerly    []string
 	Status      string
+	Wards       []string
+	Also        []uuid.UUID
 	RowLimit    int32
 }
 
@@ -292,6 +296,8 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 		arg.Ward,
 		arg.Formerly,
 		arg.Status,
+		arg.Wards,
+		arg.Also,
 		arg.RowLimit,
 	)
 	if err != nil {

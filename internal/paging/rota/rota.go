@@ -52,6 +52,9 @@ type Post struct {
 	Ward string          `json:"ward,omitempty" maxLength:"100" doc:"Without one, every ward."`
 }
 
+// OnWard is empty for a post on every ward.
+func (p Post) OnWard() string { return p.Ward }
+
 // check refuses a role that nothing pages: a misspelling would leave the real one vacant.
 func (r Rota) check(ctx context.Context, tx *postgres.Tx, post Post) (Post, error) {
 	roles := r.Policy.Current().Roles()

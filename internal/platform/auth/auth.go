@@ -34,6 +34,8 @@ var Roles = []Role{Admin, Physician, Nurse, Operator, Integration, Device}
 type Principal struct {
 	Name string
 	Role Role
+	// Limit is nil for someone who has none. It bears only on their own request, so it is not stored with what they order.
+	Limit *Limit `json:"-"`
 }
 
 // Vigil acts when no person does.

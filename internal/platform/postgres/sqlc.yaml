@@ -15,6 +15,7 @@ sql:
         initialisms: [id, mrn, url, fhir, yaml]
   - {<<: *capability, queries: ../policies/policiesdb, gen: {go: {<<: *go, out: ../policies/policiesdb}}}
   - {<<: *capability, queries: ../wards/wardsdb, gen: {go: {<<: *go, out: ../wards/wardsdb}}}
+  - {<<: *capability, queries: ../access/accessdb, gen: {go: {<<: *go, out: ../access/accessdb}}}
   - {<<: *capability, queries: ../../chart/chartdb, gen: {go: {<<: *go, out: ../../chart/chartdb}}}
   - {<<: *capability, queries: ../../intake/intakedb, gen: {go: {<<: *go, out: ../../intake/intakedb}}}
   - {<<: *capability, queries: ../../monitor/alerts/alertsdb, gen: {go: {<<: *go, out: ../../monitor/alerts/alertsdb}}}
@@ -44,6 +45,7 @@ sql:
       - postgresdb
       - ../policies/policiesdb
       - ../wards/wardsdb
+      - ../access/accessdb
       - ../../chart/chartdb
       - ../../intake/intakedb
       - ../../monitor/alerts/alertsdb
@@ -125,5 +127,7 @@ overrides:
       - {column: "*.phase", go_type: github.com/vigil-health/vigil/internal/reporting/state.Phase}
       - {column: acquisition_log.status, go_type: github.com/vigil-health/vigil/internal/reporting/state.Query}
       - {column: users.role, go_type: github.com/vigil-health/vigil/internal/platform/auth.Role}
+      - {column: access_grants.role, go_type: github.com/vigil-health/vigil/internal/platform/auth.Role}
+      - {column: "*.limited_to", go_type: {import: github.com/vigil-health/vigil/internal/platform/auth, type: Limit, pointer: true}}
       - {column: sessions.role, go_type: github.com/vigil-health/vigil/internal/platform/auth.Role}
       - {column: audit_entries.role, go_type: github.com/vigil-health/vigil/internal/platform/auth.Role}

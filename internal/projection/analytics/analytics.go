@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -82,7 +83,7 @@ func per100(count, base float64) *float64 {
 
 func rounded(number float64) float64 { return math.Round(number*100) / 100 }
 
-// Wards measures a period. The figures name no patient.
+// Wards measures a period, for the wards that the caller may see. The figures name no patient.
 func Wards(ctx context.Context, database *postgres.DB, hospital *policy.Policy, scope Scope) (Figures, error) {
 	now := postgres.Now()
 	if scope.To.IsZero() || scope.To.After(now) {
@@ -115,7 +116,7 @@ func Wards(ctx context.Context, database *postgres.DB, hospital *policy.Policy, 
 	}
 	figures := Figures{From: scope.From.UTC(), To: scope.To.UTC(), Wards: []Ward{}}
 	for _, name := range slices.Sorted(maps.Keys(measured)) {
-		if scope.Ward != "" && scope.Ward != name {
+		if scope.Ward != "" && scope.Ward != name || !access.ReachOf(ctx).HasWard(name) {
 			continue
 		}
 		ward := *measured[name]

@@ -49,6 +49,10 @@ func (f Finder) Find(ctx context.Context, by auth.Principal, query Query) (Found
 		return Found{}, err
 	}
 	query.spellings = ward.Spellings()
+	query.stays, err = f.staysInReach(ctx)
+	if err != nil {
+		return Found{}, err
+	}
 	found, err := f.Server.find(ctx, query)
 	if errors.Is(err, ErrUnavailable) {
 		slog.Warn("a search failed", "error", err)

@@ -46,6 +46,8 @@ type Query struct {
 
 	// spellings are those that documents can have for Ward.
 	spellings []string
+	// stays are all that the caller may see, or nil if they have no limit.
+	stays []uuid.UUID
 }
 
 func (q Query) check() error {
@@ -103,6 +105,9 @@ func (q Query) clauses() object {
 func (q Query) filters() []object {
 	filters := slices.Concat(anyOf("status", q.Statuses), anyOf("severity", q.Severities), anyOf("rule", q.Rules), anyOf("measure", q.Measures))
 	filters = append(filters, anyOf("ward", q.spellings)...)
+	if q.stays != nil {
+		filters = append(filters, object{"terms": object{"encounter_id": q.stays}})
+	}
 	if q.EncounterID != uuid.Nil {
 		filters = append(filters, object{"term": object{"encounter_id": q.EncounterID}})
 	}

@@ -70,6 +70,8 @@ func ofPage(row timelinedb.StayTimelineRow) Entry {
 }
 
 var actionWords = map[string]string{
+	"access.emergency":              "Chart opened in an emergency",
+	"access.page":                   "Chart opened",
 	"encounter.discharge_cancelled": "Discharge cancelled",
 	"encounter.admission_cancelled": "Admission cancelled",
 	"encounter.patient_updated":     "Patient's details changed",

@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -149,9 +150,11 @@ func (r routes) listAlerts(ctx context.Context, by auth.Principal, in *alertQuer
 	if err != nil {
 		return nil, err
 	}
+	reach := access.ReachOf(ctx)
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[events.Alert], err error) {
 		rows, err := alertsdb.New(postgres.ByValue(tx)).ListAlerts(ctx, alertsdb.ListAlertsParams{
-			After: after, EncounterID: optional(in.EncounterID), Status: in.Status, Ward: ward.Name, Formerly: ward.Formerly, RowLimit: in.Fetch(),
+			After: after, EncounterID: optional(in.EncounterID), Status: in.Status, Ward: ward.Name, Formerly: ward.Formerly,
+			Wards: reach.Wards(), Also: reach.Also(), RowLimit: in.Fetch(),
 		})
 		if err != nil {
 			return list, err

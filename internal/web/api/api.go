@@ -52,6 +52,7 @@ func Register(router *web.Router, senders *postgres.DB, hospital *policies.Live)
 	r.rota(router)
 	r.wards(router)
 	r.audit(router)
+	r.emergencies(router)
 }
 
 // ByID is the path parameter of a route about one thing.

@@ -9,10 +9,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/postgres/postgresdb"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -46,6 +48,13 @@ func (r routes) audit(router *web.Router) {
 
 // ListAudit gives a page of the audit trail, newest first. Reading it is audited too.
 func ListAudit(ctx context.Context, db *postgres.DB, by auth.Principal, in AuditQuery) (web.List[AuditEntry], error) {
+	reach := access.ReachOf(ctx)
+	if reach != nil && in.EncounterID == uuid.Nil {
+		return web.List[AuditEntry]{}, problem.Forbidden("you are limited to some sites or wards, so give the encounter_id of a stay on one of them")
+	}
+	if err := reach.Check(ctx, db, access.Stay, in.EncounterID); err != nil {
+		return web.List[AuditEntry]{}, err
+	}
 	view := func(row models.AuditEntry) AuditEntry { return AuditEntry(row) }
 	position := func(row models.AuditEntry) int64 { return row.ID }
 	return web.ListPage(in.ListParams, math.MaxInt64, view, position, func(before int64) ([]models.AuditEntry, error) {

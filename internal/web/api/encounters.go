@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/monitor/overdue/overduedb"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/wards"
@@ -173,6 +174,10 @@ func (r routes) admit(ctx context.Context, by auth.Principal, in *admitRequest) 
 	if err := in.Body.checkRole(by); err != nil {
 		return nil, err
 	}
+	reach := access.ReachOf(ctx)
+	if err := reach.CheckWard(in.Body.Ward); err != nil {
+		return nil, err
+	}
 	return web.Once(ctx, r.senders, by, in.Key, in, func(tx *postgres.Tx) (*created[Encounter], error) {
 		body := in.Body
 		row, isNew, err := r.intake.Admit(ctx, tx, by, intake.Admission{
@@ -180,6 +185,13 @@ func (r routes) admit(ctx context.Context, by auth.Principal, in *admitRequest) 
 			At: body.AdmittedAt, SpO2Scale: body.SpO2Scale, Backfill: body.Backfill,
 		})
 		if err != nil {
+			return nil, err
+		}
+		// A known visit gives its stay, wherever that is.
+		if !reach.Has(row.ID, row.Ward) {
+			return nil, access.ErrOutside
+		}
+		if err := reach.CheckNotElsewhere(ctx, tx, row.PatientID); err != nil {
 			return nil, err
 		}
 		encounter, err := r.encounter(ctx, tx, by, row.ID)
@@ -195,8 +207,10 @@ func (r routes) listEncounters(ctx context.Context, by auth.Principal, in *encou
 	}
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (web.List[Encounter], error) {
 		list, err := web.ListPage(in.ListParams, uuid.Nil, web.Itself, position, func(after uuid.UUID) ([]Encounter, error) {
+			reach := access.ReachOf(ctx)
 			rows, err := chartdb.New(postgres.ByValue(tx)).ListEncounters(ctx, chartdb.ListEncountersParams{
-				After: after, MRN: in.MRN, Ward: ward.Name, Formerly: ward.Formerly, Status: in.Status, RowLimit: in.Fetch(),
+				After: after, MRN: in.MRN, Ward: ward.Name, Formerly: ward.Formerly, Status: in.Status,
+				Wards: reach.Wards(), Also: reach.Also(), RowLimit: in.Fetch(),
 			})
 			if err != nil {
 				return nil, fmt.Errorf("list encounters: %w", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -207,10 +208,11 @@ func (r routes) listPages(ctx context.Context, by auth.Principal, in *pageQuery)
 	if err != nil {
 		return nil, err
 	}
+	reach := access.ReachOf(ctx)
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (list web.List[Page], err error) {
 		rows, err := pagingdb.New(postgres.ByValue(tx)).ListPages(ctx, pagingdb.ListPagesParams{
 			AfterTime: after.At, AfterID: after.ID, EncounterID: optional(in.EncounterID), EpisodeID: optional(in.EpisodeID),
-			Ward: ward.Name, Formerly: ward.Formerly, Status: in.Status, RowLimit: in.Fetch(),
+			Ward: ward.Name, Formerly: ward.Formerly, Status: in.Status, Wards: reach.Wards(), Also: reach.Also(), RowLimit: in.Fetch(),
 		})
 		if err != nil {
 			return list, err

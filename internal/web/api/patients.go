@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -98,6 +99,9 @@ func (r routes) patients(router *web.Router) {
 				if err != nil {
 					return nil, err
 				}
+				if err := access.ReachOf(ctx).CheckNotElsewhere(ctx, tx, row.ID); err != nil {
+					return nil, err
+				}
 				if !isNew {
 					tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.read", PatientID: &row.ID})
 				}
@@ -110,7 +114,10 @@ func (r routes) patients(router *web.Router) {
 			position := func(row models.Patient) uuid.UUID { return row.ID }
 			return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (web.List[Patient], error) {
 				list, err := web.ListPage(in.ListParams, uuid.Nil, patientOf, position, func(after uuid.UUID) ([]models.Patient, error) {
-					return chartdb.New(postgres.ByValue(tx)).ListPatients(ctx, chartdb.ListPatientsParams{After: after, MRN: in.MRN, RowLimit: in.Fetch()})
+					reach := access.ReachOf(ctx)
+					return chartdb.New(postgres.ByValue(tx)).ListPatients(ctx, chartdb.ListPatientsParams{
+						After: after, MRN: in.MRN, Wards: reach.Wards(), Also: reach.Also(), RowLimit: in.Fetch(),
+					})
 				})
 				if err != nil {
 					return list, err
@@ -135,6 +142,9 @@ func (r routes) patients(router *web.Router) {
 			return web.ReplyWith(web.Transact(ctx, r.senders, func(tx *postgres.Tx) (Patient, error) {
 				row, err := readPatient(ctx, tx, by, in.ID)
 				if err != nil {
+					return Patient{}, err
+				}
+				if err := access.ReachOf(ctx).CheckNotElsewhere(ctx, tx, *cmp.Or(row.MergedInto, &row.ID)); err != nil {
 					return Patient{}, err
 				}
 				name := cmp.Or(in.Body.Name, row.Name)

@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -107,12 +108,16 @@ type newRotaEntry[Entry any] struct {
 	Body Entry
 }
 
-func rotaEntries[Entry any](router *web.Router, path, name string,
+func rotaEntries[Entry interface{ OnWard() string }](router *web.Router, path, name string,
 	add func(context.Context, *postgres.Tx, auth.Principal, Entry) (Entry, error),
 	remove func(context.Context, *postgres.Tx, auth.Principal, uuid.UUID) error,
 ) {
 	web.Route(router, web.Operation{Route: "POST /rota/" + path, Summary: "Add " + name, Roles: web.Clinical, Status: http.StatusCreated},
 		func(ctx context.Context, by auth.Principal, in *newRotaEntry[Entry]) (*web.Reply[Entry], error) {
+			// Whoever is paged sees the patient, so another ward's rota would be a way round a limit.
+			if err := access.ReachOf(ctx).CheckWard(in.Body.OnWard()); err != nil {
+				return nil, err
+			}
 			return web.ReplyWith(web.Once(ctx, router.DB, by, in.Key, in, func(tx *postgres.Tx) (Entry, error) { return add(ctx, tx, by, in.Body) }))
 		})
 	web.Route(router, web.Operation{

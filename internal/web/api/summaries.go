@@ -9,6 +9,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/wards"
@@ -138,7 +139,10 @@ func ListUnsigned(ctx context.Context, db *postgres.DB, by auth.Principal, ward 
 	position := func(row dischargedb.ListDraftSummariesRow) uuid.UUID { return row.EncounterID }
 	return web.Transact(ctx, db, func(tx *postgres.Tx) (web.List[UnsignedSummary], error) {
 		list, err := web.ListPage(params, uuid.Nil, view, position, func(after uuid.UUID) ([]dischargedb.ListDraftSummariesRow, error) {
-			query := dischargedb.ListDraftSummariesParams{After: after, Ward: ward.Name, Formerly: ward.Formerly, RowLimit: params.Fetch()}
+			reach := access.ReachOf(ctx)
+			query := dischargedb.ListDraftSummariesParams{
+				After: after, Ward: ward.Name, Formerly: ward.Formerly, Wards: reach.Wards(), Also: reach.Also(), RowLimit: params.Fetch(),
+			}
 			return dischargedb.New(tx).ListDraftSummaries(ctx, query)
 		})
 		if err != nil {

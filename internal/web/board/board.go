@@ -4,6 +4,7 @@ package board
 
 import (
 	"embed"
+	"errors"
 	"html/template"
 	"io"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/discharge"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -69,6 +71,7 @@ func (b *Board) Register() {
 	b.wardRoutes()
 	b.stayRoutes()
 	b.hospitalRoutes()
+	b.emergencyRoutes()
 	b.operationsRoutes()
 	if b.Reports != nil {
 		b.reportRoutes()
@@ -85,6 +88,9 @@ type frame struct {
 	Zone    string
 	Demo    bool
 	Reports bool
+	// SeesNoWard and UnknownPlaces tell someone with a limit why they may be missing patients.
+	SeesNoWard    bool
+	UnknownPlaces []string
 }
 
 // Clinical, Operator and Admin decide which links are shown; the routes have their own rules.
@@ -101,14 +107,21 @@ func (f frame) Links() (links []link) {
 	if f.Clinical() {
 		links = append(links, link{"Wards", "/"}, link{"My patients", "/mine"}, link{"Search", "/search"}, link{"To sign", "/unsigned"})
 	}
-	if f.Operator() {
+	isLimited := f.By.Limit != nil
+	if f.Clinical() && isLimited {
+		links = append(links, link{"Emergency access", "/emergency"})
+	}
+	if f.Admin() && !isLimited {
+		links = append(links, link{"To review", "/emergency/review"})
+	}
+	if f.Operator() && !isLimited {
 		links = append(links, link{"Health", "/operations"}, link{"Cases", "/operations/cases"})
 		links = append(links, link{"Feeds", "/operations/feeds"}, link{"Audit", "/operations/audit"})
 	}
 	if f.By.Is(web.Staff...) {
 		links = append(links, link{"On call", "/rota"}, link{"Analytics", "/analytics"}, link{"Policy", "/policy"})
 	}
-	if f.Reports && f.By.Is(web.Staff...) {
+	if f.Reports && f.By.Is(web.Staff...) && !isLimited {
 		links = append(links, link{"Reports", "/reports"})
 	}
 	return links
@@ -154,9 +167,11 @@ func renderView[Content any](b *Board, w http.ResponseWriter, status int, name s
 }
 
 func (b *Board) frameOf(r *http.Request) frame {
+	reach := access.ReachOf(r.Context())
 	return frame{
 		By: web.Principal(r.Context()), Path: r.URL.Path, Query: r.URL.Query(),
 		Now: postgres.Now(), Demo: b.Demo, Reports: b.Reports != nil,
+		SeesNoWard: reach != nil && len(reach.Wards()) == 0, UnknownPlaces: reach.Unknown(),
 	}
 }
 
@@ -179,6 +194,12 @@ func (b *Board) refuse(w http.ResponseWriter, r *http.Request, err error) {
 			next = r.URL.RequestURI()
 		}
 		http.Redirect(w, r, "/sign-in?"+url.Values{"next": {next}}.Encode(), http.StatusSeeOther)
+		return
+	}
+	if errors.Is(err, access.ErrOutside) && strings.HasPrefix(r.URL.Path, "/stays/") {
+		if err := b.showOutside(w, r); err != nil {
+			web.WriteError(w, r, err)
+		}
 		return
 	}
 	refusal := web.Explain(r.Context(), err)

@@ -90,15 +90,19 @@ func (c *census) tooMany(watched scope) bool {
 		return false
 	}
 	var patients int64
-	for _, row := range c.wards {
+	for _, row := range c.wardsWithin(watched) {
 		patients += row.Patients
 	}
 	return patients > mostOnOneBoard
 }
 
+func (c *census) wardsWithin(watched scope) []boarddb.BoardWardsRow {
+	return slices.DeleteFunc(slices.Clone(c.wards), func(row boarddb.BoardWardsRow) bool { return !watched.within.has(row.Ward) })
+}
+
 // isOn holds for a screen that was opened before the policy renamed its ward.
 func (c *census) isOn(watched scope, ward string) bool {
-	return watched.ward == "" || c.hospital.IsSameWard(watched.ward, ward)
+	return watched.within.has(ward) && (watched.ward == "" || c.hospital.IsSameWard(watched.ward, ward))
 }
 
 func (c *census) wardsOf(watched scope) (wards []string) {
@@ -135,7 +139,7 @@ func (c *census) staysOf(watched scope) (stays []boarddb.BoardStampsRow) {
 	case watched.kind == oneStay:
 		return nil
 	case watched.kind == myBoard:
-		return c.staysPaging(watched.person)
+		return c.staysPaging(watched)
 	case c.tooMany(watched):
 		return nil
 	}
@@ -148,12 +152,15 @@ func (c *census) staysOf(watched scope) (stays []boarddb.BoardStampsRow) {
 }
 
 // staysPaging have an open episode, on one of a person's wards or that has paged them.
-func (c *census) staysPaging(person string) (stays []boarddb.BoardStampsRow) {
+func (c *census) staysPaging(watched scope) (stays []boarddb.BoardStampsRow) {
 	var wards []string
-	for _, held := range c.dutiesOf(person) {
+	for _, held := range c.dutiesOf(watched.person) {
 		wards = append(wards, held...)
 	}
-	isPerson := func(paged string) bool { return strings.EqualFold(paged, person) }
+	wards = slices.DeleteFunc(wards, func(ward string) bool { return !watched.within.has(ward) })
+	isPerson := func(paged string) bool {
+		return strings.EqualFold(paged, watched.person) || paged != "" && strings.EqualFold(paged, watched.email)
+	}
 	for _, stay := range c.stays {
 		if stay.HasEpisode && (slices.Contains(wards, stay.Ward) || slices.ContainsFunc(stay.Paged, isPerson)) {
 			stays = append(stays, stay)

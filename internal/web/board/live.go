@@ -2,18 +2,22 @@ package board
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
 // recheckEvery is the longest that a stream is sent anything after its session has ended.
 const recheckEvery = 2 * time.Second
+
+var errWardsChanged = errors.New("the viewer's wards have changed")
 
 var watchers = web.Roles{auth.Physician, auth.Nurse, auth.Display}
 
@@ -40,7 +44,7 @@ func (b *Board) streamChanges(w http.ResponseWriter, r *http.Request) {
 	defer openStreams.Dec()
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
-	screen := stream{board: b, request: r, body: newBody(w, r), version: r.URL.Query().Get("since")}
+	screen := stream{board: b, request: r, watched: watched, body: newBody(w, r), version: r.URL.Query().Get("since")}
 	defer screen.body.close()
 	for latest.err == nil {
 		if err := screen.show(latest); err != nil {
@@ -61,6 +65,7 @@ func (b *Board) streamChanges(w http.ResponseWriter, r *http.Request) {
 type stream struct {
 	board     *Board
 	request   *http.Request
+	watched   scope
 	body      *body
 	version   string
 	checkedAt time.Time
@@ -92,5 +97,24 @@ func (s *stream) recheck(ctx context.Context, shown *picture) error {
 	if err := s.board.Router.Recheck(s.request.WithContext(briefly), watchers); err != nil {
 		return err
 	}
+	if err := s.recheckReach(briefly); err != nil {
+		return err
+	}
 	return s.board.viewings.audit(ctx, boardRead, shown.subjects)
+}
+
+// recheckReach ends a stream whose patient has left the viewer's wards, or whose wards the policy or a feed has changed.
+func (s *stream) recheckReach(ctx context.Context) error {
+	reach, err := access.ReadReach(ctx, s.board.DB, s.board.Policy.Current(), web.Principal(ctx))
+	if err != nil || reach == nil {
+		return err
+	}
+	watched, err := s.board.streamScope(s.request.WithContext(access.WithReach(ctx, reach)))
+	if err != nil {
+		return err
+	}
+	if watched != s.watched {
+		return errWardsChanged
+	}
+	return nil
 }

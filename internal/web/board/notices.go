@@ -27,17 +27,27 @@ type notices struct {
 	MoreReminders         int64
 }
 
-// loadNotices gives a ward's notices, and those that belong to no ward.
-func (r reader) loadNotices(ctx context.Context, ward string) (found notices, err error) {
-	named, err := wards.Find(ctx, r.db, r.policy.Current(), ward)
+// area is one ward or, without one, all that are within a limit.
+type area struct {
+	ward   string
+	within within
+}
+
+// loadNotices gives an area's notices, and those that belong to no ward.
+func (r reader) loadNotices(ctx context.Context, of area) (found notices, err error) {
+	named, err := wards.Find(ctx, r.db, r.policy.Current(), of.ward)
 	if err != nil {
 		return found, err
 	}
-	rows, err := boarddb.New(r.db).BoardNotices(ctx, boarddb.BoardNoticesParams{Ward: ward, Spellings: named.Spellings(), MostReminders: mostReminders})
+	query := boarddb.BoardNoticesParams{Spellings: named.Spellings(), MostReminders: mostReminders}
+	if of.ward == "" && of.within.isLimited {
+		query.Spellings = of.within.wards()
+	}
+	rows, err := boarddb.New(r.db).BoardNotices(ctx, query)
 	if err != nil {
 		return found, fmt.Errorf("read the notices: %w", err)
 	}
-	found.Shadow = r.policy.For(ward).Paging.InShadow(triage.ForWard)
+	found.Shadow = r.policy.For(of.ward).Paging.InShadow(triage.ForWard)
 	for _, row := range rows {
 		found.Late = found.Late || row.Rule == canary.RuleLate
 		found.MoreReminders = max(row.Reminders-mostReminders, 0)

@@ -73,7 +73,7 @@ func (b *Board) loadHealth(r *http.Request) (healthPage, error) {
 	if err != nil {
 		return shown, fmt.Errorf("measure the outbox: %w", err)
 	}
-	shown.Notices, err = b.reader().loadNotices(ctx, "")
+	shown.Notices, err = b.reader().loadNotices(ctx, area{})
 	if err != nil {
 		return shown, err
 	}

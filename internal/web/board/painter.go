@@ -24,12 +24,12 @@ type painter struct {
 
 	rows map[uuid.UUID]*row
 	// policy is the one that the rows were read under. It has a say in their units and scores, and no stamp shows it.
-	policy *policy.Policy
-	// notices and onCall are by ward.
-	notices      map[string]notices
+	policy       *policy.Policy
+	notices      map[area]notices
 	noticesStamp int64
-	onCall       map[string]rota.Holders
-	clearedAt    time.Time
+	// onCall is by ward.
+	onCall    map[string]rota.Holders
+	clearedAt time.Time
 }
 
 // overview is all of a board but its rows.
@@ -37,6 +37,7 @@ type overview struct {
 	// Ward is empty on a board of several.
 	Ward    string
 	Wards   []boarddb.BoardWardsRow
+	Limited bool
 	Wall    bool
 	Now     time.Time
 	TooMany bool
@@ -76,7 +77,7 @@ func (t *tally) add(p *patient) {
 func newPainter(read reader, templates *zonedTemplates) *painter {
 	return &painter{
 		reader: read, templates: templates,
-		rows: map[uuid.UUID]*row{}, notices: map[string]notices{}, onCall: map[string]rota.Holders{},
+		rows: map[uuid.UUID]*row{}, notices: map[area]notices{}, onCall: map[string]rota.Holders{},
 	}
 }
 
@@ -143,12 +144,12 @@ func (p *painter) draw(ctx context.Context, watched scope, found *census) (drawi
 		return drawing{overview: found.stampOf(watched)}, nil
 	}
 	top := overview{
-		Ward: watched.ward, Wards: found.wards, Wall: watched.kind == wallBoard, Now: time.Now(),
+		Ward: watched.ward, Wards: found.wardsWithin(watched), Limited: watched.within.isLimited, Wall: watched.kind == wallBoard, Now: time.Now(),
 		TooMany: found.tooMany(watched), Person: watched.person,
 	}
 	var drawn drawing
 	var err error
-	top.Notices, err = p.noticesOf(ctx, watched.ward)
+	top.Notices, err = p.noticesOf(ctx, watched.area)
 	if err != nil {
 		return drawn, err
 	}
@@ -175,14 +176,14 @@ func (p *painter) draw(ctx context.Context, watched scope, found *census) (drawi
 	return drawn, err
 }
 
-func (p *painter) noticesOf(ctx context.Context, ward string) (notices, error) {
-	if known, isKnown := p.notices[ward]; isKnown {
+func (p *painter) noticesOf(ctx context.Context, of area) (notices, error) {
+	if known, isKnown := p.notices[of]; isKnown {
 		return known, nil
 	}
-	found, err := p.reader.loadNotices(ctx, ward)
+	found, err := p.reader.loadNotices(ctx, of)
 	if err != nil {
 		return found, err
 	}
-	p.notices[ward] = found
+	p.notices[of] = found
 	return found, nil
 }

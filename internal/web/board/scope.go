@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
@@ -28,10 +29,10 @@ func (k kind) page() string { return string(k) + ".html" }
 // scope is what a screen watches. Screens with equal scopes are sent the same bytes.
 type scope struct {
 	kind kind
-	// ward is empty for all of them.
-	ward   string
-	person string
-	stay   uuid.UUID
+	area
+	// email is set for a person who has a limit, which a page to that address lifts.
+	person, email string
+	stay          uuid.UUID
 }
 
 func (b *Board) scopeOf(r *http.Request, shows kind) (scope, error) {
@@ -41,6 +42,8 @@ func (b *Board) scopeOf(r *http.Request, shows kind) (scope, error) {
 	if err != nil {
 		return watched, err
 	}
+	reach := access.ReachOf(r.Context())
+	watched.within = withinReach(reach)
 	switch shows {
 	case wardBoard, wallBoard:
 		ward, err := wards.Find(r.Context(), b.DB, b.Policy.Current(), r.URL.Query().Get("ward"))
@@ -48,13 +51,21 @@ func (b *Board) scopeOf(r *http.Request, shows kind) (scope, error) {
 			return watched, err
 		}
 		watched.ward = ward.Name
+		if ward.Name != "" {
+			return watched, reach.CheckWard(ward.Name)
+		}
 	case myBoard:
-		watched.person = web.Principal(r.Context()).Name
+		by := web.Principal(r.Context())
+		watched.person = by.Name
+		if by.Limit != nil {
+			watched.email = by.Limit.Email
+		}
 	case oneStay:
 		watched.stay, err = uuid.Parse(r.URL.Query().Get("stay"))
 		if err != nil {
 			return watched, problem.Invalid("stay", "is not the id of a stay")
 		}
+		return watched, reach.Check(r.Context(), b.DB, access.Stay, watched.stay)
 	default:
 		return watched, problem.Invalid("board", "must be %s, %s or %s", wardBoard, wallBoard, myBoard)
 	}

@@ -39,6 +39,7 @@ func newBoard(pages, watch *postgres.DB, rules *policies.Live) *board.Board {
 	sessions := signin.Sessions{DB: pages, Idle: time.Hour}
 	b := &board.Board{Router: web.NewRouter(pages, "test"), DB: pages, Watch: watch, Policy: rules, Sessions: sessions, Demo: true}
 	b.Router.Session = sessions.Principal
+	b.Router.Policy = rules
 	b.Register()
 	api.Register(b.Router, pages, rules)
 	return b

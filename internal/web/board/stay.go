@@ -36,12 +36,14 @@ var chartSpans = []int{6, 24, 72, 168}
 
 type stayPage struct {
 	*patient
-	Notices  notices
-	Hours    int
-	Spans    []int
-	Chart    *observationChart
-	Scores   []namedScore
-	OwnRules ownRules
+	// EmergencyEnds is nil unless the viewer has opened the chart in an emergency.
+	EmergencyEnds *time.Time
+	Notices       notices
+	Hours         int
+	Spans         []int
+	Chart         *observationChart
+	Scores        []namedScore
+	OwnRules      ownRules
 	// RuleChoices can be turned off for the patient.
 	RuleChoices []option
 	Held        heldResults
@@ -101,7 +103,11 @@ func (b *Board) loadStay(r *http.Request) (stayPage, error) {
 	if err != nil {
 		return stay, err
 	}
-	stay.Notices, err = b.reader().loadNotices(ctx, stay.Ward)
+	stay.EmergencyEnds, err = b.loadEmergencyEnd(ctx, stay.PatientID)
+	if err != nil {
+		return stay, err
+	}
+	stay.Notices, err = b.reader().loadNotices(ctx, area{ward: stay.Ward})
 	if err != nil {
 		return stay, err
 	}

@@ -26,32 +26,35 @@ import (
 
 // contents has what each page's loader gives it.
 var contents = map[string]any{
-	"admit.html":      view[[]wards.Summary]{},
-	"analytics.html":  view[analyticsPage]{},
-	"audit.html":      view[web.List[api.AuditEntry]]{},
-	"case.html":       view[casePage]{},
-	"cases.html":      view[casesPage]{},
-	"feeds.html":      view[feedsPage]{},
-	"mappings.html":   view[mappingsPage]{},
-	"message.html":    view[api.InboundContent]{},
-	"mine.html":       view[boardPage]{},
-	"observe.html":    view[bedsideForm]{},
-	"operations.html": view[healthPage]{},
-	"policy.html":     view[policyPage]{},
-	"readings.html":   view[readingsPage]{},
-	"refusal.html":    view[web.Refusal]{},
-	"report.html":     view[reportPage]{},
-	"reports.html":    view[reportsPage]{},
-	"result.html":     view[resultPage]{},
-	"rota.html":       view[rotaPage]{},
-	"search.html":     view[*api.SearchResults]{},
-	"sign-in.html":    view[signInChoices]{},
-	"signed-out.html": view[signedOutPage]{},
-	"stay.html":       view[stayPage]{},
-	"summary.html":    view[summaryPage]{},
-	"unsigned.html":   view[web.List[api.UnsignedSummary]]{},
-	"wall.html":       view[boardPage]{},
-	"ward.html":       view[boardPage]{},
+	"admit.html":            view[[]wards.Summary]{},
+	"analytics.html":        view[analyticsPage]{},
+	"audit.html":            view[web.List[api.AuditEntry]]{},
+	"case.html":             view[casePage]{},
+	"cases.html":            view[casesPage]{},
+	"emergency.html":        view[emergencyPage]{},
+	"emergency-review.html": view[web.List[api.EmergencyAccess]]{},
+	"feeds.html":            view[feedsPage]{},
+	"mappings.html":         view[mappingsPage]{},
+	"message.html":          view[api.InboundContent]{},
+	"mine.html":             view[boardPage]{},
+	"observe.html":          view[bedsideForm]{},
+	"operations.html":       view[healthPage]{},
+	"outside.html":          view[outsidePage]{},
+	"policy.html":           view[policyPage]{},
+	"readings.html":         view[readingsPage]{},
+	"refusal.html":          view[web.Refusal]{},
+	"report.html":           view[reportPage]{},
+	"reports.html":          view[reportsPage]{},
+	"result.html":           view[resultPage]{},
+	"rota.html":             view[rotaPage]{},
+	"search.html":           view[*api.SearchResults]{},
+	"sign-in.html":          view[signInChoices]{},
+	"signed-out.html":       view[signedOutPage]{},
+	"stay.html":             view[stayPage]{},
+	"summary.html":          view[summaryPage]{},
+	"unsigned.html":         view[web.List[api.UnsignedSummary]]{},
+	"wall.html":             view[boardPage]{},
+	"ward.html":             view[boardPage]{},
 }
 
 func TestEveryBranchOfEveryPageRenders(t *testing.T) {
@@ -99,7 +102,9 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 			frame{By: by, Path: "/", Query: url.Values{"kind": {"alert"}}, Demo: true, Reports: true},
 			frame{By: by, Path: "/wall", Query: url.Values{"kind": {"reading"}}})
 	}
-	templatetest.Add(samples, frame{Query: url.Values{"kind": {"bundle"}}})
+	limited := auth.Principal{Role: auth.Nurse, Limit: &auth.Limit{Wards: []string{"5X"}}}
+	templatetest.Add(samples, frame{By: limited, SeesNoWard: true}, frame{By: limited, UnknownPlaces: []string{"5X"}})
+	templatetest.Add(samples, frame{Query: url.Values{"kind": {"bundle"}, "reviewed": {"true"}}})
 	for _, definition := range clinical.InUse().Measures() {
 		templatetest.Add(samples, definition.Measure.Definition())
 		templatetest.Add(samples, definition.Measure)

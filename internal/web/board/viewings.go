@@ -69,7 +69,8 @@ func newViewings(database *postgres.DB) *viewings {
 
 // audit must succeed before the subjects are shown.
 func (v *viewings) audit(ctx context.Context, action postgres.Action, shown []subject) error {
-	who := viewer{web.Principal(ctx), action}
+	by := web.Principal(ctx)
+	who := viewer{auth.Principal{Name: by.Name, Role: by.Role}, action}
 	seen := v.of(who)
 	seen.mu.Lock()
 	defer seen.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -74,7 +75,7 @@ func (c call) searchEncounters(ctx context.Context, s *search) ([]match, error) 
 		}))
 	}
 	return matchesOf(fhirapidb.New(postgres.ByValue(c.tx)).SearchEncounters(ctx, fhirapidb.SearchEncountersParams{
-		After: s.afterID(), Statuses: statuses, RowLimit: s.count + 1,
+		After: s.afterID(), Statuses: statuses, Wards: c.reach.Wards(), Also: c.reach.Also(), RowLimit: s.count + 1,
 	}))
 }
 
@@ -103,6 +104,9 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 	}
 	if known != nil {
 		person.Authority = known.Authority
+		if err := c.reach.CheckNotElsewhere(ctx, c.tx, *cmp.Or(known.MergedInto, &known.ID)); err != nil {
+			return result, err
+		}
 	}
 	stay.Visit, err = c.visitAsFiled(ctx, known, stay)
 	if err != nil {
@@ -127,6 +131,9 @@ func (c call) saveEncounter(ctx context.Context, id uuid.UUID, body document) (r
 	}
 	if err != nil {
 		return result, err
+	}
+	if !c.reach.Has(row.ID, row.Ward) {
+		return result, access.ErrOutside
 	}
 	followed, err := c.follow(ctx, row, stay)
 	if err != nil {

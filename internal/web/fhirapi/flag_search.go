@@ -22,6 +22,9 @@ func (c call) searchFlags(ctx context.Context, s *search) ([]match, error) {
 	if stays == nil && !s.byUpdate || s.given.Has("_id") {
 		return nil, badRequest("search for Flags by patient, encounter or %s", lastUpdated)
 	}
+	if stays == nil && c.reach != nil {
+		return nil, errNameAPatient
+	}
 	query := fhirapidb.SearchFlagsParams{After: s.afterID(), Encounters: stays, Statuses: statusesAskedFor(s, flagStatuses), RowLimit: s.count + 1}
 	// Neither lookup can fail.
 	query.Rules, _ = narrow(s, nil, rulesWithCode, "code")

@@ -3,6 +3,7 @@ package fhirapi
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -233,7 +235,7 @@ func (c call) update(ctx context.Context, k kind, id string, condition url.Value
 	if err := intakedb.New(c.tx).LockName(ctx, "fhir "+id); err != nil {
 		return answer{}, err
 	}
-	current, err := k.read(c, ctx, id)
+	current, err := c.readToUpdate(ctx, k, id)
 	own, notOwn := uuid.Parse(id)
 	switch {
 	case problem.Is(err, problem.KindNotFound):
@@ -247,6 +249,22 @@ func (c call) update(ctx context.Context, k kind, id string, condition url.Value
 		return answer{}, err
 	}
 	return c.store(ctx, k, own, body)
+}
+
+// readToUpdate allows what a limit lets someone change and not read: their own reading, a patient who may be admitted,
+// and anything that a feed reports.
+func (c call) readToUpdate(ctx context.Context, k kind, id string) (fhir.Resource, error) {
+	reading, notReading := uuid.Parse(id)
+	switch {
+	case c.by.IsFeed(), k.name == fhir.TypePatient:
+		c.reach = nil // store decides
+	case k.name == fhir.TypeObservation && notReading == nil:
+		if err := c.reach.Check(ctx, c.tx, access.Reading, reading); err != nil {
+			return nil, err
+		}
+		c.reach = nil
+	}
+	return k.read(c, ctx, id)
 }
 
 func checkVersion(ifMatch string, current fhir.Resource) error {
@@ -270,6 +288,7 @@ func (c call) only(ctx context.Context, k kind, condition url.Values) (string, e
 	if tokens := condition["identifier"]; len(tokens) > 0 {
 		identifier, _ := fhir.ParseToken(tokens[0])
 		names = append(names, identifier.Value)
+		c.reach = nil // or what is beyond a limit would be stored twice
 	}
 	if err := intakedb.New(c.tx).LockName(ctx, "fhir "+strings.Join(names, " ")); err != nil {
 		return "", err
@@ -286,7 +305,12 @@ func (c call) only(ctx context.Context, k kind, condition url.Values) (string, e
 }
 
 func (c call) store(ctx context.Context, k kind, id uuid.UUID, body document) (answer, error) {
-	result, err := k.save(c, ctx, id, body)
+	saver := c
+	if c.by.IsFeed() {
+		// Refusing a feed's patient or stay would lose the readings in the same transaction, or page the wrong ward.
+		saver.reach = nil
+	}
+	result, err := k.save(saver, ctx, id, body)
 	if err != nil || result.id == uuid.Nil {
 		return answer{status: http.StatusAccepted, notes: result.notes, observation: result.observation}, err
 	}
@@ -295,6 +319,9 @@ func (c call) store(ctx context.Context, k kind, id uuid.UUID, body document) (a
 
 func (c call) describe(ctx context.Context, k kind, id string, result saved) (answer, error) {
 	resource, err := k.read(c, ctx, id)
+	if errors.Is(err, access.ErrOutside) {
+		return result.answer(fhir.Base{ResourceType: k.name, ID: id}), nil
+	}
 	if err != nil {
 		return answer{}, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/format/terminology"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -93,6 +94,8 @@ func (c call) searchObservations(ctx context.Context, s *search) ([]match, error
 		return nil, errScoresOnly
 	case s.byUpdate && wantsOnlyReadings:
 		return nil, badRequest("%s finds scores, and not readings", lastUpdated)
+	case s.byUpdate && query.Encounters == nil && c.reach != nil:
+		return nil, errNameAPatient
 	case s.byUpdate:
 		return c.searchUpdatedScores(ctx, s, query)
 	case s.given.Has("status"):
@@ -137,7 +140,11 @@ func (c call) searchNamedReadings(ctx context.Context, s *search, named []uuid.U
 		if err != nil {
 			return nil, err
 		}
-		inStay := query.Encounters == nil || slices.Contains(query.Encounters, latest.EncounterID)
+		inReach, err := c.reach.Keep(ctx, c.tx, access.Stay, []uuid.UUID{latest.EncounterID})
+		if err != nil {
+			return nil, err
+		}
+		inStay := len(inReach) > 0 && (query.Encounters == nil || slices.Contains(query.Encounters, latest.EncounterID))
 		inSpan := !latest.EffectiveAt.Before(query.Since) && latest.EffectiveAt.Before(query.Until)
 		if inStay && inSpan && latest.Status == clinical.Current && slices.Contains(query.Measures, string(latest.Measure)) {
 			readings = append(readings, latest)

@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
 
@@ -82,6 +83,9 @@ func (c call) followOverlap(ctx context.Context, id uuid.UUID, patient models.Pa
 	}
 	if own == nil {
 		return saved{id: id}, nil
+	}
+	if !c.reach.Has(own.ID, own.Ward) {
+		return saved{}, access.ErrOutside
 	}
 	inbox.KeepIdentifiers(c.tx, fhir.TypeEncounter, own.ID, identifiers)
 	return saved{id: cmp.Or(id, own.ID), created: !isKnown}, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/intake"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -44,6 +45,9 @@ func (c call) readPatients(ctx context.Context, keys []string) (resources, error
 	}
 	found := resources{}
 	for _, row := range rows {
+		if err := c.reach.Check(ctx, c.tx, access.Patient, row.ID); err != nil {
+			return nil, err
+		}
 		c.tx.Audit(ctx, postgres.Entry{By: c.by, Action: "patient.read", PatientID: &row.ID})
 		patient := fhir.Person{MRN: row.MRN, Authority: row.Authority, Name: row.Name, BirthDate: row.BirthDate}.Patient(row.ID.String())
 		// A patient keeps no history, so its content stands for its version.
@@ -70,6 +74,10 @@ func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {
 	if err != nil {
 		return nil, err
 	}
+	ids, err = c.reach.Keep(ctx, c.tx, access.Patient, ids)
+	if err != nil {
+		return nil, err
+	}
 	if len(s.given["name"]) > 1 {
 		return nil, badRequest("give name only once")
 	}
@@ -80,7 +88,7 @@ func (c call) searchPatients(ctx context.Context, s *search) ([]match, error) {
 		}))
 	}
 	return matchesOf(fhirapidb.New(postgres.ByValue(c.tx)).SearchPatients(ctx, fhirapidb.SearchPatientsParams{
-		After: s.afterID(), Name: name, RowLimit: s.count + 1,
+		After: s.afterID(), Name: name, Wards: c.reach.Wards(), Also: c.reach.Also(), RowLimit: s.count + 1,
 	}))
 }
 
@@ -107,6 +115,9 @@ func (c call) savePatient(ctx context.Context, id uuid.UUID, body document) (res
 		row, result.created, err = c.register(ctx, forIntake(person))
 	}
 	if err != nil {
+		return result, err
+	}
+	if err := c.reach.CheckNotElsewhere(ctx, c.tx, row.ID); err != nil {
 		return result, err
 	}
 	result.id = row.ID

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -71,7 +72,7 @@ func (all identifiers) addTo(own []fhir.Identifier, id uuid.UUID) []fhir.Identif
 // stays are those that a page is about.
 type stays map[uuid.UUID]models.Encounter
 
-// readStays audits the action once for each stay.
+// readStays audits the action once for each stay. All but a Patient are read through it, so it is where a limit holds.
 func (c call) readStays(ctx context.Context, action postgres.Action, ids []uuid.UUID) (stays, error) {
 	rows, err := alertsdb.New(c.tx).EncountersByID(ctx, ids)
 	if err != nil {
@@ -79,6 +80,9 @@ func (c call) readStays(ctx context.Context, action postgres.Action, ids []uuid.
 	}
 	found := stays{}
 	for _, row := range rows {
+		if !c.reach.Has(row.ID, row.Ward) {
+			return nil, access.ErrOutside
+		}
 		found[row.ID] = row
 		c.tx.Audit(ctx, postgres.Entry{By: c.by, Action: action, EncounterID: &row.ID})
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/intake/intakedb"
+	"github.com/vigil-health/vigil/internal/platform/access"
+	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
 )
 
@@ -135,6 +137,9 @@ func (c call) searchPage(ctx context.Context, k kind, query url.Values) (fhir.Bu
 	return bundle, nil
 }
 
+// errNameAPatient refuses a limited caller the stream of every patient's changes.
+var errNameAPatient = problem.Forbidden("you are limited to some sites or wards, so a search by %s must name a patient or an encounter", lastUpdated)
+
 // narrow applies parameters to a set, in which nil stands for everything.
 func narrow[T comparable](s *search, set []T, lookup func(value string) ([]T, error), names ...string) ([]T, error) {
 	for _, name := range names {
@@ -202,9 +207,9 @@ func (c call) staysAskedFor(ctx context.Context, s *search) ([]uuid.UUID, error)
 	return c.narrowToPatients(ctx, s, stays)
 }
 
-// narrowToPatients applies the patient parameter to a set of stays.
+// narrowToPatients applies the patient parameter, and the caller's limit, to a set of stays.
 func (c call) narrowToPatients(ctx context.Context, s *search, stays []uuid.UUID) ([]uuid.UUID, error) {
-	return narrow(s, stays, func(patient string) (ids []uuid.UUID, err error) {
+	stays, err := narrow(s, stays, func(patient string) (ids []uuid.UUID, err error) {
 		patients, _ := byID(patient)
 		if len(patients) == 0 {
 			return nil, nil
@@ -215,6 +220,10 @@ func (c call) narrowToPatients(ctx context.Context, s *search, stays []uuid.UUID
 		}
 		return ids, err
 	}, "patient", "subject")
+	if err != nil {
+		return nil, err
+	}
+	return c.reach.Keep(ctx, c.tx, access.Stay, stays)
 }
 
 func (s *search) afterID() uuid.UUID {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -64,9 +65,10 @@ func (s Server) base(r *http.Request) string {
 // call is one caller's transaction.
 type call struct {
 	Server
-	tx   *postgres.Tx
-	by   auth.Principal
-	base string
+	tx    *postgres.Tx
+	by    auth.Principal
+	reach *access.Reach
+	base  string
 	// parcel gathers the Observations that are to be filed.
 	parcel *inbox.Parcel
 }
@@ -103,7 +105,7 @@ func (s Server) answer(w http.ResponseWriter, r *http.Request) (answer, error) {
 	if err := fhir.CheckResults(body); err != nil {
 		return answer{}, err
 	}
-	c := call{Server: s, by: web.Principal(r.Context()), base: s.base(r)}
+	c := call{Server: s, by: web.Principal(r.Context()), reach: access.ReachOf(r.Context()), base: s.base(r)}
 	target := strings.Trim(strings.TrimPrefix(r.URL.EscapedPath(), prefix), "/")
 	if target == "" && r.Method == http.MethodPost {
 		return c.processBundle(r.Context(), w, body)

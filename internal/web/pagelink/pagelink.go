@@ -42,22 +42,31 @@ type handler struct {
 
 // Register adds the routes, whose credential is the link's signature.
 func Register(router *web.Router, service paging.Service, secret pager.Secret) {
-	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		router.Public(method+" "+pager.LinkPath+"{id}/{signature}", handler{db: router.Answers, paging: service, secret: secret})
-	}
+	h := handler{db: router.Answers, paging: service, secret: secret}
+	const link = pager.LinkPath + "{id}/{signature}"
+	router.Public("GET "+link, h)
+	router.Public("POST "+link, h)
+	router.Handle("GET "+link+chartEnding, web.Clinical, refuseChart, http.HandlerFunc(h.openChart))
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	const longestForm = 1 << 10
 	r.Body = http.MaxBytesReader(w, r.Body, longestForm)
 	shown, err := h.serve(r)
-	code := http.StatusOK
 	if err != nil {
-		refusal := web.Explain(r.Context(), err)
-		shown = view{Heading: "Not answered", Message: "Nothing was changed: " + refusal.Cause + "."}
-		code = refusal.Status
-		maps.Copy(w.Header(), refusal.Header)
+		refuse(w, r, "Not answered", err)
+		return
 	}
+	write(w, http.StatusOK, shown)
+}
+
+func refuse(w http.ResponseWriter, r *http.Request, heading string, err error) {
+	refusal := web.Explain(r.Context(), err)
+	maps.Copy(w.Header(), refusal.Header)
+	write(w, refusal.Status, view{Heading: heading, Message: "Nothing was changed: " + refusal.Cause + "."})
+}
+
+func write(w http.ResponseWriter, code int, shown view) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'")
 	w.Header().Set("Referrer-Policy", "no-referrer")
@@ -65,10 +74,23 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = answerPage.Execute(w, shown) // the caller has gone
 }
 
-func (h handler) serve(r *http.Request) (view, error) {
+// linkedID checks the link's signature.
+func (h handler) linkedID(r *http.Request) (uuid.UUID, error) {
 	id, err := uuid.Parse(r.PathValue("id"))
 	if err != nil || !h.secret.SignedLink(id, r.PathValue("signature")) {
-		return view{}, problem.Forbidden("this is not the whole of a link from a page")
+		return id, problem.Forbidden("this is not the whole of a link from a page")
+	}
+	return id, nil
+}
+
+func (h handler) hasExpired(tx *postgres.Tx, page models.Page) bool {
+	return tx.Now.Sub(page.CreatedAt) > h.paging.Policy.Current().Paging.LinkLifetime
+}
+
+func (h handler) serve(r *http.Request) (view, error) {
+	id, err := h.linkedID(r)
+	if err != nil {
+		return view{}, err
 	}
 	ctx := r.Context()
 	answer := r.PostFormValue("answer")
@@ -79,7 +101,7 @@ func (h handler) serve(r *http.Request) (view, error) {
 		}
 		by := auth.Principal{Name: page.Person, Role: auth.Recipient}
 		switch {
-		case tx.Now.Sub(page.CreatedAt) > h.paging.Policy.Current().Paging.LinkLifetime:
+		case h.hasExpired(tx, page):
 			err = problem.Forbidden("the link has expired; use the latest page, or ring the ward")
 		case r.Method != http.MethodPost:
 			tx.Audit(ctx, postgres.Entry{By: by, Action: "page.read", EncounterID: page.EncounterID})
@@ -93,7 +115,11 @@ func (h handler) serve(r *http.Request) (view, error) {
 		if err != nil {
 			return view{}, err
 		}
-		return h.show(ctx, tx, id)
+		shown, err := h.show(ctx, tx, id)
+		if page.EncounterID != nil {
+			shown.Chart = r.URL.Path + chartEnding
+		}
+		return shown, err
 	})
 }
 
@@ -139,7 +165,7 @@ func heading(ctx context.Context, tx *postgres.Tx, page models.Page) (view, erro
 		return view{}, err
 	}
 	about.Place(stay.Encounter)
-	return view{Heading: about.Headline(), Chart: pager.ChartPath + page.EncounterID.String()}, nil
+	return view{Heading: about.Headline()}, nil
 }
 
 func status(page models.Page, episode models.Episode) string {

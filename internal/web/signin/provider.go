@@ -44,6 +44,8 @@ type Provider struct {
 	RolesClaim string
 	// Roles translate that claim's values. With none, the values must be Vigil's own role names.
 	Roles map[string]auth.Role
+	// SitesClaim and WardsClaim name the claims that limit people. With neither, nobody is limited.
+	SitesClaim, WardsClaim string
 	// TrustsPrompt believes that a provider which gives no auth_time has asked who is there.
 	TrustsPrompt bool
 

@@ -19,6 +19,8 @@ import (
 
 const groupsClaim = "groups"
 
+const notFetched = "could not be fetched"
+
 // source is something that the provider said about a person. One that is not believed has a doubt, and no claims.
 type source struct {
 	name   string
@@ -46,11 +48,12 @@ func (p *Provider) roleClaims() []roleClaim {
 	}
 }
 
-// findPerson asks the provider for more only if its tokens give no role.
+// findPerson asks the provider for more only if its tokens give no role, or lack a claim that limits people.
 func (p *Provider) findPerson(ctx context.Context, provider *discovery, identity claimSet, tokens *oauth2.Token) (auth.Principal, error) {
 	subject := identity.text("sub")
 	sources := []source{{name: "the ID token", claims: identity}, p.readAccessToken(ctx, provider, tokens.AccessToken, subject)}
-	if p.roleIn(sources) == "" && provider.UserInfoEndpoint() != "" {
+	isWanting := p.roleIn(sources) == "" || p.lacksLimitClaim(sources)
+	if isWanting && provider.UserInfoEndpoint() != "" {
 		sources = append(sources, readUserInfo(ctx, provider, tokens, subject))
 	}
 	return p.personOf(sources)
@@ -85,7 +88,7 @@ func readUserInfo(ctx context.Context, provider *discovery, tokens *oauth2.Token
 	switch {
 	case err != nil:
 		slog.Warn("the identity provider gave no userinfo", "error", err)
-		return source{name: name, doubt: "could not be fetched"}
+		return source{name: name, doubt: notFetched}
 	case info.Subject != subject:
 		return source{name: name, doubt: "is about someone else"}
 	default:
@@ -103,7 +106,7 @@ func (p *Provider) personOf(sources []source) (auth.Principal, error) {
 		names = append(names, from.claims.text("preferred_username"), from.claims.text("email"))
 	}
 	names = append(names, sources[0].claims.text("sub"))
-	return auth.Principal{Name: cmp.Or(names...), Role: role}, nil
+	return auth.Principal{Name: cmp.Or(names...), Role: role, Limit: p.limitIn(sources, role)}, nil
 }
 
 // roleIn takes the first claim that gives any role, and of several roles the first in auth.Roles.
@@ -170,20 +173,29 @@ type claimSet map[string]json.RawMessage
 // text is the first of a claim's values, if it has any.
 func (c claimSet) text(name string) string { return cmp.Or(c.values(name)...) }
 
-// values reads a claim that is a string or a list of them. Any dot may be part of a name, as in a URL or a client's id.
+// values reads a claim that is a string or a list of them.
 func (c claimSet) values(path string) []string {
+	claim := c.find(path)
 	var many []string
-	if json.Unmarshal(c[path], &many) == nil {
+	if json.Unmarshal(claim, &many) == nil {
 		return many
 	}
 	var one string
-	if json.Unmarshal(c[path], &one) == nil {
+	if json.Unmarshal(claim, &one) == nil {
 		return []string{one}
+	}
+	return nil
+}
+
+// find is nil for a claim that is absent. Any dot may be part of a name, as in a URL or a client's id.
+func (c claimSet) find(path string) json.RawMessage {
+	if claim, isPresent := c[path]; isPresent {
+		return claim
 	}
 	for at, letter := range path {
 		var nested claimSet
 		if letter == '.' && json.Unmarshal(c[path[:at]], &nested) == nil {
-			return nested.values(path[at+1:])
+			return nested.find(path[at+1:])
 		}
 	}
 	return nil

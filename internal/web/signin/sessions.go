@@ -96,6 +96,9 @@ func (s Sessions) StartWall(w http.ResponseWriter, r *http.Request, maker auth.P
 	}
 	token := auth.NewToken()
 	display := auth.Principal{Name: wallName(maker.Name), Role: auth.Display}
+	if maker.Limit != nil {
+		display.Limit = &auth.Limit{Sites: maker.Limit.Sites, Wards: maker.Limit.Wards}
+	}
 	err = s.replace(r, display, "session.start", func(tx *postgres.Tx, replaced *Origin) error {
 		switch {
 		case hasBearer:
@@ -132,7 +135,8 @@ func insertSession(ctx context.Context, tx *postgres.Tx, token auth.Token, of au
 		lifetime = min(lifetime, origin.expiry.Sub(tx.Now))
 	}
 	return webdb.New(tx).InsertSession(ctx, webdb.InsertSessionParams{
-		TokenHash: token.Hash(), Name: of.Name, Role: of.Role, IdleUntil: tx.Now.Add(min(idle, lifetime)), EndsAt: tx.Now.Add(lifetime),
+		TokenHash: token.Hash(), Name: of.Name, Role: of.Role, LimitedTo: of.Limit,
+		IdleUntil: tx.Now.Add(min(idle, lifetime)), EndsAt: tx.Now.Add(lifetime),
 		UserTokenHash: origin.userToken, ProviderSubject: origin.subject, ProviderSession: origin.providerSession, IDToken: origin.idToken,
 	})
 }
@@ -213,13 +217,14 @@ func (s Sessions) Principal(r *http.Request) (auth.Principal, error) {
 	if err != nil {
 		return auth.Principal{}, fmt.Errorf("check the session: %w", err)
 	}
+	person := auth.Principal{Name: session.Name, Role: session.Role, Limit: session.LimitedTo}
 	isBackground := r.Header.Get(backgroundHeader) != "" || r.Header.Get("Accept") == "text/event-stream"
 	if isBackground {
-		return auth.Principal(session), nil
+		return person, nil
 	}
 	err = webdb.New(s.DB).ExtendSession(r.Context(), webdb.ExtendSessionParams{TokenHash: hash, IdleUntil: now.Add(s.Idle)})
 	if err != nil {
 		return auth.Principal{}, fmt.Errorf("extend the session: %w", err)
 	}
-	return auth.Principal(session), nil
+	return person, nil
 }

@@ -52,7 +52,8 @@ func (s Sessions) EndPersonal(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return fmt.Errorf("end a session: %w", err)
 		}
-		tx.Audit(ctx, postgres.Entry{By: auth.Principal(ended), Action: "session.end", Detail: "by an attempt to sign in"})
+		person := auth.Principal{Name: ended.Name, Role: ended.Role}
+		tx.Audit(ctx, postgres.Entry{By: person, Action: "session.end", Detail: "by an attempt to sign in"})
 		return nil
 	})
 	if wasPersonal {

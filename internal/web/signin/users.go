@@ -19,9 +19,13 @@ func AddUser(ctx context.Context, database *postgres.DB, by, user auth.Principal
 	if err := problem.Require("name", user.Name); err != nil {
 		return err
 	}
+	detail := fmt.Sprintf("%s as %s", user.Name, user.Role)
+	if user.Limit != nil {
+		detail += ", limited to " + user.Limit.String()
+	}
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
 		added, err := webdb.New(tx).InsertUser(ctx, webdb.InsertUserParams{
-			ID: uuid.Must(uuid.NewV7()), Name: user.Name, Role: user.Role, TokenHash: token.Hash(), CreatedAt: tx.Now,
+			ID: uuid.Must(uuid.NewV7()), Name: user.Name, Role: user.Role, LimitedTo: user.Limit, TokenHash: token.Hash(), CreatedAt: tx.Now,
 		})
 		if err != nil {
 			return fmt.Errorf("add a user: %w", err)
@@ -29,7 +33,7 @@ func AddUser(ctx context.Context, database *postgres.DB, by, user auth.Principal
 		if added == 0 {
 			return problem.Conflict("name", "there is already a user %q; revoke them first to replace their token", user.Name)
 		}
-		tx.Audit(ctx, postgres.Entry{By: by, Action: "user.add", Detail: fmt.Sprintf("%s as %s", user.Name, user.Role)})
+		tx.Audit(ctx, postgres.Entry{By: by, Action: "user.add", Detail: detail})
 		return nil
 	})
 }

@@ -123,8 +123,8 @@ func (q *Queries) ExtendSession(ctx context.Context, arg ExtendSessionParams) er
 }
 
 const insertSession = `-- name: InsertSession :exec
-INSERT INTO sessions (token_hash, name, role, idle_until, ends_at, user_token_hash, provider_subject, provider_session, id_token)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+INSERT INTO sessions (token_hash, name, role, idle_until, ends_at, user_token_hash, provider_subject, provider_session, id_token, limited_to)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 `
 
 type InsertSessionParams struct {
@@ -137,6 +137,7 @@ type InsertSessionParams struct {
 	ProviderSubject string
 	ProviderSession string
 	IDToken         string
+	LimitedTo       *auth.Limit
 }
 
 func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) error {
@@ -150,12 +151,13 @@ func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) er
 		arg.ProviderSubject,
 		arg.ProviderSession,
 		arg.IDToken,
+		arg.LimitedTo,
 	)
 	return err
 }
 
 const liveSession = `-- name: LiveSession :one
-SELECT s.name, s.role FROM sessions s
+SELECT s.name, s.role, s.limited_to FROM sessions s
 WHERE s.token_hash = $1 AND s.idle_until > $2::timestamptz
   AND NOT EXISTS (SELECT FROM users u WHERE u.token_hash = s.user_token_hash AND u.revoked_at IS NOT NULL)
 `
@@ -166,13 +168,14 @@ type LiveSessionParams struct {
 }
 
 type LiveSessionRow struct {
-	Name string
-	Role auth.Role
+	Name      string
+	Role      auth.Role
+	LimitedTo *auth.Limit
 }
 
 func (q *Queries) LiveSession(ctx context.Context, arg LiveSessionParams) (LiveSessionRow, error) {
 	row := q.db.QueryRow(ctx, liveSession, arg.TokenHash, arg.Now)
 	var i LiveSessionRow
-	err := row.Scan(&i.Name, &i.Role)
+	err := row.Scan(&i.Name, &i.Role, &i.LimitedTo)
 	return i, err
 }

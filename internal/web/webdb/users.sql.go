@@ -12,7 +12,7 @@ import (
 )
 
 const insertUser = `-- name: InsertUser :execrows
-INSERT INTO users (id, name, role, token_hash, created_at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING
+INSERT INTO users (id, name, role, token_hash, created_at, limited_to) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING
 `
 
 type InsertUserParams struct {
@@ -21,6 +21,7 @@ type InsertUserParams struct {
 	Role      auth.Role
 	TokenHash []byte
 	CreatedAt time.Time
+	LimitedTo *auth.Limit
 }
 
 func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (int64, error) {
@@ -30,6 +31,7 @@ func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (int64, 
 		arg.Role,
 		arg.TokenHash,
 		arg.CreatedAt,
+		arg.LimitedTo,
 	)
 	if err != nil {
 		return 0, err
@@ -38,12 +40,13 @@ func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (int64, 
 }
 
 const listUsers = `-- name: ListUsers :many
-SELECT name, role, created_at, revoked_at FROM users ORDER BY name, created_at
+SELECT name, role, limited_to, created_at, revoked_at FROM users ORDER BY name, created_at
 `
 
 type ListUsersRow struct {
 	Name      string
 	Role      auth.Role
+	LimitedTo *auth.Limit
 	CreatedAt time.Time
 	RevokedAt *time.Time
 }
@@ -60,6 +63,7 @@ func (q *Queries) ListUsers(ctx context.Context) ([]ListUsersRow, error) {
 		if err := rows.Scan(
 			&i.Name,
 			&i.Role,
+			&i.LimitedTo,
 			&i.CreatedAt,
 			&i.RevokedAt,
 		); err != nil {
@@ -91,17 +95,18 @@ func (q *Queries) RevokeUser(ctx context.Context, arg RevokeUserParams) (int64, 
 }
 
 const userByToken = `-- name: UserByToken :one
-SELECT name, role FROM users WHERE token_hash = $1 AND revoked_at IS NULL
+SELECT name, role, limited_to FROM users WHERE token_hash = $1 AND revoked_at IS NULL
 `
 
 type UserByTokenRow struct {
-	Name string
-	Role auth.Role
+	Name      string
+	Role      auth.Role
+	LimitedTo *auth.Limit
 }
 
 func (q *Queries) UserByToken(ctx context.Context, tokenHash []byte) (UserByTokenRow, error) {
 	row := q.db.QueryRow(ctx, userByToken, tokenHash)
 	var i UserByTokenRow
-	err := row.Scan(&i.Name, &i.Role)
+	err := row.Scan(&i.Name, &i.Role, &i.LimitedTo)
 	return i, err
 }

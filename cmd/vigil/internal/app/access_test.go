@@ -27,7 +27,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 var access = map[string]string{
 	"anyone": `GET /static/{file}; GET /sign-in; GET /sign-in/provider; GET /sign-in/callback; POST /sign-out/provider; GET /fhir/metadata; /api/v1/;
 		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
-	"no other":    `POST facilities; PUT facilities/{id}; PUT policy`,
+	"no other":    `POST facilities; PUT facilities/{id}; PUT policy; GET emergency-access; POST emergency-access/{id}/review; GET /emergency/review`,
 	"integration": `GET /fhir/Subscription; POST /fhir/Subscription; GET /fhir/Subscription/{id}; PUT /fhir/Subscription/{id}; DELETE /fhir/Subscription/{id}`,
 	"physician":   `POST encounters/{id}/discharge-summary/sign; PUT encounters/{id}/discharge-summary/notes`,
 	"physician nurse integration": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};
@@ -44,6 +44,7 @@ var access = map[string]string{
 		GET encounters/{id}/discharge-summary; GET encounters/{id}/discharge-summary/html; GET encounters/{id}/discharge-summary/fhir;
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
 		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
+		GET emergency-access/patients; POST encounters/{id}/emergency-access; GET /emergency; GET /answer/{id}/{signature}/chart;
 		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result; GET /stays/{id}/summary/{version}`,
 	"physician nurse integration device":          `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
 	"physician nurse operator integration":        `GET policy; GET policy/versions; GET policy/versions/{version}; GET wards`,

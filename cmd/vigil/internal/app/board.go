@@ -27,6 +27,8 @@ type SignInSettings struct {
 	OIDCScopes       []string             `name:"oidc-scopes" default:"profile,email" help:"Scopes to ask for, besides openid."`
 	OIDCRolesClaim   string               `name:"oidc-roles-claim" help:"The claim that lists roles or groups; dots lead into objects (default: roles, then Keycloak's, then groups)."`
 	OIDCRoles        map[string]auth.Role `name:"oidc-roles" placeholder:"VALUE=ROLE;..." help:"The role for each of that claim's values (default: they are Vigil's role names)."`
+	OIDCSitesClaim   string               `name:"oidc-sites-claim" help:"The claim that lists the sites to which a person is limited; * is all of them."`
+	OIDCWardsClaim   string               `name:"oidc-wards-claim" help:"The claim that lists their wards. With either set, clinical staff who have neither claim see no ward."`
 	OIDCTrustPrompt  bool                 `name:"oidc-trust-prompt" help:"The provider sends no auth_time, but always asks who is signing in."`
 	SessionIdle      time.Duration        `default:"30m" help:"How long a session outlasts its person's last action."`
 	TemporalUI       string               `name:"temporal-ui" placeholder:"URL" help:"The Temporal Web UI, for links from cases."`
@@ -69,6 +71,7 @@ func newProvider(e *env) *signin.Provider {
 	return &signin.Provider{
 		Issuer: e.OIDCIssuer, ClientID: e.OIDCClientID, ClientSecret: e.OIDCClientSecret, PublicURL: e.PublicURL,
 		Audience: e.OIDCAudience, Scopes: e.OIDCScopes, RolesClaim: e.OIDCRolesClaim, Roles: e.OIDCRoles, TrustsPrompt: e.OIDCTrustPrompt,
+		SitesClaim: e.OIDCSitesClaim, WardsClaim: e.OIDCWardsClaim,
 	}
 }
 

@@ -54,6 +54,7 @@ func build(e *env) (*App, error) {
 	all = merge(all, keeper, newLossWatch(e, groups, awaitTopics), newWorkerWatch(e, all.tasks))
 
 	router := web.NewRouter(e.pools.get(apiPool), e.version)
+	router.Policy = e.policy
 	router.Answers = e.pools.get(answersPool)
 	router.Credentials = e.pools.get(credentialsPool)
 	router.Intake.Limit = e.IntakeLimit

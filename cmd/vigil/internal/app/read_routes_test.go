@@ -71,6 +71,9 @@ var readRoutes = []readRoute{
 	}},
 	{pattern: rest + "/analytics/wards", filters: filters{"ward": {"ICU", "NONE"}, "to": {"{three_days_ago}", "2001-01-01T00:00:00Z"}}},
 	{pattern: rest + "/wards", filters: filters{"known": {"true", "false"}}},
+	{pattern: rest + "/emergency-access", filters: filters{"reviewed": {"true", "false"}}},
+	{pattern: rest + "/emergency-access/patients", path: "/api/v1/emergency-access/patients?q=quill"},
+	{pattern: rest + "/emergency-access/patients", path: "/api/v1/emergency-access/patients?q=SYNTHETIC-50"},
 	{pattern: rest + "/rota/shifts"},
 	{pattern: rest + "/rota/overrides"},
 	{pattern: rest + "/rota/gaps"},
@@ -131,6 +134,8 @@ var readRoutes = []readRoute{
 	{pattern: "GET /wall", filters: filters{"ward": {"AMU"}}},
 	{pattern: "GET /admit"},
 	{pattern: "GET /unsigned"},
+	{pattern: "GET /emergency", path: "/emergency?ward=NEW&bed=2"},
+	{pattern: "GET /emergency/review"},
 	{pattern: "GET /rota"},
 	{pattern: "GET /analytics"},
 	{pattern: "GET /policy"},
@@ -151,17 +156,18 @@ var readRoutes = []readRoute{
 
 // unmeasured are the GET routes whose time does not depend on the history in Postgres.
 var unmeasured = map[string]string{
-	rest + "/search":                    "reads the search server",
-	"GET /search":                       "reads the search server",
-	rest + "/reports/{id}/files/{name}": "reads a file from the object store",
-	"GET /operations":                   "probes every server",
-	"GET /live":                         "is a stream",
-	"GET /answer/{id}/{signature}":      "reads one page by its key",
-	"GET /static/{file}":                "is built in",
-	"GET /fhir/Subscription":            "has no history",
-	"GET /fhir/Subscription/{id}":       "has no history",
-	"GET /session":                      "has no history",
-	"GET /sign-in":                      "has no history",
+	rest + "/search":                     "reads the search server",
+	"GET /search":                        "reads the search server",
+	rest + "/reports/{id}/files/{name}":  "reads a file from the object store",
+	"GET /operations":                    "probes every server",
+	"GET /live":                          "is a stream",
+	"GET /answer/{id}/{signature}":       "reads one page by its key",
+	"GET /answer/{id}/{signature}/chart": "reads one page by its key",
+	"GET /static/{file}":                 "is built in",
+	"GET /fhir/Subscription":             "has no history",
+	"GET /fhir/Subscription/{id}":        "has no history",
+	"GET /session":                       "has no history",
+	"GET /sign-in":                       "has no history",
 }
 
 // address is the route's path, in which an id is the long stay's.
@@ -180,6 +186,7 @@ func (r readRoute) requests(pageSize string) []string {
 		base += "&_count=" + pageSize
 	case strings.HasPrefix(base, "/fhir/"):
 		base += "?_count=" + pageSize
+	case strings.Contains(base, "?"):
 	default:
 		base += "?limit=" + pageSize
 	}

@@ -97,6 +97,7 @@ SELECT * FROM alerts
 WHERE id > @after AND (sqlc.narg(encounter_id)::uuid IS NULL OR subject_id = sqlc.narg(encounter_id))
   AND (@status::text = '' OR status = @status)
   AND (@ward::text = '' OR ward = @ward OR cardinality(@formerly::text[]) > 0 AND ward = ANY (@formerly))
+  AND (@wards::text[] IS NULL OR within_reach(subject_id, ward, @wards, @also::uuid[]))
 ORDER BY id LIMIT @row_limit;
 
 -- Of each rule, and of each concern, only the last alert counts. The sweep finds overdue observations again by itself.

@@ -433,7 +433,8 @@ SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status
 WHERE id > $1 AND ($2::uuid IS NULL OR subject_id = $2)
   AND ($3::text = '' OR status = $3)
   AND ($4::text = '' OR ward = $4 OR cardinality($5::text[]) > 0 AND ward = ANY ($5))
-ORDER BY id LIMIT $6
+  AND ($6::text[] IS NULL OR within_reach(subject_id, ward, $6, $7::uuid[]))
+ORDER BY id LIMIT $8
 `
 
 type ListAlertsParams struct {
@@ -442,6 +443,8 @@ type ListAlertsParams struct {
 	Status      string
 	Ward        string
 	Formerly    []string
+	Wards       []string
+	Also        []uuid.UUID
 	RowLimit    int32
 }
 
@@ -452,6 +455,8 @@ func (q *Queries) ListAlerts(ctx context.Context, arg ListAlertsParams) ([]Alert
 		arg.Status,
 		arg.Ward,
 		arg.Formerly,
+		arg.Wards,
+		arg.Also,
 		arg.RowLimit,
 	)
 	if err != nil {

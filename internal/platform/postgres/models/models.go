@@ -15,6 +15,20 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/auth"
 )
 
+type AccessGrant struct {
+	ID          uuid.UUID
+	EncounterID uuid.UUID
+	Person      string
+	Role        auth.Role
+	Grounds     string
+	Reason      string
+	OpenedAt    time.Time
+	EndsAt      time.Time
+	ReviewedAt  *time.Time
+	ReviewedBy  string
+	ReviewNote  string
+}
+
 type Alert struct {
 	ID             uuid.UUID
 	SubjectID      uuid.UUID

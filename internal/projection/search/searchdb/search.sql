@@ -56,3 +56,7 @@ SELECT ((SELECT count(*) FROM encounters) + (SELECT count(*) FROM alerts) + (SEL
 SELECT EXISTS (SELECT FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_database d ON d.oid = l.database
                WHERE d.datname = current_database() AND l.locktype = 'advisory' AND l.objsubid = 2
                  AND l.classid::bigint = @class::integer AND l.objid::bigint = @object::integer);
+
+-- Those in hospital come first, and then the newest.
+-- name: StaysOnWards :many
+SELECT id FROM encounters WHERE ward = ANY (@wards::text[]) ORDER BY status <> 'active' OR backfill, id DESC LIMIT @row_limit;

@@ -414,6 +414,36 @@ func (q *Queries) SetsOfReadings(ctx context.Context, arg SetsOfReadingsParams) 
 	return items, nil
 }
 
+const staysOnWards = `-- name: StaysOnWards :many
+SELECT id FROM encounters WHERE ward = ANY ($1::text[]) ORDER BY status <> 'active' OR backfill, id DESC LIMIT $2
+`
+
+type StaysOnWardsParams struct {
+	Wards    []string
+	RowLimit int32
+}
+
+// Those in hospital come first, and then the newest.
+func (q *Queries) StaysOnWards(ctx context.Context, arg StaysOnWardsParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, staysOnWards, arg.Wards, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const staysToIndex = `-- name: StaysToIndex :many
 SELECT id, patient_id FROM encounters WHERE id > $1 ORDER BY id LIMIT $2
 `

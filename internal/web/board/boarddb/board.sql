@@ -45,7 +45,7 @@ FROM alerts WHERE subject_id = ANY (@subject_ids::uuid[]) AND ended_at IS NULL A
 WITH notices AS (
     SELECT a.id, a.subject_id, a.rule, a.status, a.version, a.audience, a.explanation, a.rule = 'discharge_summary_unsigned' AS reminder
     FROM alerts a
-    WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical AND (@ward::text = '' OR a.ward = '' OR a.ward = ANY (@spellings::text[]))
+    WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical AND (@spellings::text[] IS NULL OR a.ward = '' OR a.ward = ANY (@spellings::text[]))
 ), counted AS (
     SELECT *, row_number() OVER (PARTITION BY reminder ORDER BY id) AS place, count(*) FILTER (WHERE reminder) OVER () AS reminders FROM notices
 )

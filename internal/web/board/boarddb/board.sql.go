@@ -74,7 +74,7 @@ const boardNotices = `-- name: BoardNotices :many
 WITH notices AS (
     SELECT a.id, a.subject_id, a.rule, a.status, a.version, a.audience, a.explanation, a.rule = 'discharge_summary_unsigned' AS reminder
     FROM alerts a
-    WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical AND ($2::text = '' OR a.ward = '' OR a.ward = ANY ($3::text[]))
+    WHERE a.encounter_id IS NULL AND a.ended_at IS NULL AND NOT a.historical AND ($2::text[] IS NULL OR a.ward = '' OR a.ward = ANY ($2::text[]))
 ), counted AS (
     SELECT id, subject_id, rule, status, version, audience, explanation, reminder, row_number() OVER (PARTITION BY reminder ORDER BY id) AS place, count(*) FILTER (WHERE reminder) OVER () AS reminders FROM notices
 )
@@ -91,7 +91,6 @@ ORDER BY c.rule <> 'ward_feed_silent', c.reminder, c.id
 
 type BoardNoticesParams struct {
 	MostReminders int64
-	Ward          string
 	Spellings     []string
 }
 
@@ -112,7 +111,7 @@ type BoardNoticesRow struct {
 // Alerts about no stay: a silent ward, a result for someone unknown, an unsigned summary, a fault in Vigil.
 // Of the reminders only the oldest are given, with their number; nothing else is ever left out.
 func (q *Queries) BoardNotices(ctx context.Context, arg BoardNoticesParams) ([]BoardNoticesRow, error) {
-	rows, err := q.db.Query(ctx, boardNotices, arg.MostReminders, arg.Ward, arg.Spellings)
+	rows, err := q.db.Query(ctx, boardNotices, arg.MostReminders, arg.Spellings)
 	if err != nil {
 		return nil, err
 	}

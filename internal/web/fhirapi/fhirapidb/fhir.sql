@@ -3,10 +3,11 @@ SELECT id FROM encounters WHERE visit = $1 AND visit <> '' AND status <> 'cancel
 
 -- The name is sought at the start of any word. The index finds its words, and position checks that they are in order.
 -- name: SearchPatients :many
-SELECT id FROM patients
-WHERE id > @after AND merged_into IS NULL
+SELECT patients.id FROM patients
+WHERE patients.id > @after AND merged_into IS NULL
   AND (@name::text = '' OR word_starts(name, 1) @> word_starts(@name, 12) AND position(' ' || lower(@name) IN ' ' || lower(name)) > 0)
-ORDER BY id LIMIT @row_limit;
+  AND (@wards::text[] IS NULL OR EXISTS (SELECT FROM encounters e WHERE e.patient_id = patients.id AND (e.ward = ANY (@wards) OR e.id = ANY (@also::uuid[]))))
+ORDER BY patients.id LIMIT @row_limit;
 
 -- name: SearchPatientsAmong :many
 SELECT id FROM patients
@@ -16,6 +17,7 @@ ORDER BY id LIMIT @row_limit;
 -- name: SearchEncounters :many
 SELECT found.id FROM (SELECT DISTINCT unnest(@statuses::text[]) AS status) wanted,
 LATERAL (SELECT e.id FROM encounters e WHERE (e.status, e.id) > (wanted.status, @after::uuid) AND e.status <= wanted.status
+           AND (@wards::text[] IS NULL OR e.ward = ANY (@wards) OR e.id = ANY (@also::uuid[]))
          ORDER BY e.status, e.id LIMIT @row_limit) found
 ORDER BY found.id LIMIT @row_limit;
 

@@ -175,18 +175,27 @@ func (q *Queries) PressuresAt(ctx context.Context, arg PressuresAtParams) ([]Obs
 const searchEncounters = `-- name: SearchEncounters :many
 SELECT found.id FROM (SELECT DISTINCT unnest($1::text[]) AS status) wanted,
 LATERAL (SELECT e.id FROM encounters e WHERE (e.status, e.id) > (wanted.status, $2::uuid) AND e.status <= wanted.status
-         ORDER BY e.status, e.id LIMIT $3) found
-ORDER BY found.id LIMIT $3
+           AND ($3::text[] IS NULL OR e.ward = ANY ($3) OR e.id = ANY ($4::uuid[]))
+         ORDER BY e.status, e.id LIMIT $5) found
+ORDER BY found.id LIMIT $5
 `
 
 type SearchEncountersParams struct {
 	Statuses []string
 	After    uuid.UUID
+	Wards    []string
+	Also     []uuid.UUID
 	RowLimit int32
 }
 
 func (q *Queries) SearchEncounters(ctx context.Context, arg SearchEncountersParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, searchEncounters, arg.Statuses, arg.After, arg.RowLimit)
+	rows, err := q.db.Query(ctx, searchEncounters,
+		arg.Statuses,
+		arg.After,
+		arg.Wards,
+		arg.Also,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -320,21 +329,30 @@ func (q *Queries) SearchObservations(ctx context.Context, arg SearchObservations
 }
 
 const searchPatients = `-- name: SearchPatients :many
-SELECT id FROM patients
-WHERE id > $1 AND merged_into IS NULL
+SELECT patients.id FROM patients
+WHERE patients.id > $1 AND merged_into IS NULL
   AND ($2::text = '' OR word_starts(name, 1) @> word_starts($2, 12) AND position(' ' || lower($2) IN ' ' || lower(name)) > 0)
-ORDER BY id LIMIT $3
+  AND ($3::text[] IS NULL OR EXISTS (SELECT FROM encounters e WHERE e.patient_id = patients.id AND (e.ward = ANY ($3) OR e.id = ANY ($4::uuid[]))))
+ORDER BY patients.id LIMIT $5
 `
 
 type SearchPatientsParams struct {
 	After    uuid.UUID
 	Name     string
+	Wards    []string
+	Also     []uuid.UUID
 	RowLimit int32
 }
 
 // The name is sought at the start of any word. The index finds its words, and position checks that they are in order.
 func (q *Queries) SearchPatients(ctx context.Context, arg SearchPatientsParams) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, searchPatients, arg.After, arg.Name, arg.RowLimit)
+	rows, err := q.db.Query(ctx, searchPatients,
+		arg.After,
+		arg.Name,
+		arg.Wards,
+		arg.Also,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,34 @@
+-- The subjects that have paged a person, and the stays on other wards of every patient whom that person has in their care.
+-- name: SubjectsBeyondWards :many
+WITH pages_to AS (
+    SELECT p.episode_id, p.person, p.email FROM pages p WHERE p.created_at > @paged_since::timestamptz
+    UNION ALL
+    SELECT p.episode_id, p.person, p.email FROM episodes e, LATERAL (SELECT * FROM pages x WHERE x.episode_id = e.id OFFSET 0) p WHERE e.closed_at IS NULL
+), paged AS (
+    SELECT DISTINCT (SELECT e.subject_id FROM episodes e WHERE e.id = p.episode_id) AS subject_id FROM pages_to p
+    WHERE lower(p.person) = lower(@person::text) OR p.email <> '' AND lower(p.email) IN (lower(@person::text), lower(@email::text))
+), in_care AS (
+    SELECT e.id FROM encounters e WHERE e.status = 'active' AND NOT e.backfill AND e.ward = ANY (@wards::text[])
+    UNION SELECT g.encounter_id FROM access_grants g WHERE g.person = @person::text AND g.ends_at > @now::timestamptz
+    UNION SELECT coalesce((SELECT r.encounter_id FROM summary_reminders r WHERE r.subject_id = paged.subject_id), paged.subject_id) FROM paged
+)
+SELECT other.id::uuid FROM in_care, LATERAL (
+    SELECT o.id FROM encounters o
+    WHERE o.patient_id = (SELECT s.patient_id FROM encounters s WHERE s.id = in_care.id) AND o.ward <> ALL (@wards::text[]) OFFSET 0) other
+UNION SELECT paged.subject_id FROM paged;
+
+-- What a thing is about, and the ward that that has now. A patient gives a row for each stay.
+-- name: SubjectsOf :many
+WITH about AS (
+    SELECT s.id AS subject_id, s.ward FROM encounters s WHERE @kind::text = 'stay' AND s.id = @id::uuid
+    UNION ALL SELECT s.id, s.ward FROM encounters s
+        WHERE @kind::text = 'patient' AND s.patient_id = (SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.id = @id::uuid)
+    UNION ALL SELECT b.encounter_id, b.ward FROM sepsis_bundles b WHERE @kind::text = 'bundle' AND b.id = @id::uuid
+    UNION ALL SELECT a.subject_id, a.ward FROM alerts a WHERE @kind::text = 'alert' AND a.id = @id::uuid
+    UNION ALL SELECT n.subject_id, n.ward FROM episodes n WHERE @kind::text = 'episode' AND n.id = @id::uuid
+    UNION ALL SELECT n.subject_id, g.ward FROM pages g JOIN episodes n ON n.id = g.episode_id WHERE @kind::text = 'page' AND g.id = @id::uuid
+)
+SELECT about.subject_id::uuid AS subject_id, coalesce((SELECT e.ward FROM encounters e WHERE e.id = about.subject_id), about.ward)::text AS ward FROM about;
+
+-- name: WardOfRotaEntry :one
+SELECT s.ward FROM rota_shifts s WHERE s.id = @id::uuid UNION ALL SELECT o.ward FROM rota_overrides o WHERE o.id = @id::uuid;

@@ -1,0 +1,40 @@
+package auth
+
+import (
+	"slices"
+	"strings"
+)
+
+// Everywhere, as a site or a ward, lifts a limit.
+const Everywhere = "*"
+
+// Limit keeps someone to the patients of some sites and wards. One that names none keeps them from all.
+type Limit struct {
+	Sites []string `json:"sites"`
+	Wards []string `json:"wards"`
+	// Email is a further way to know the person in pages, as the rota may not have them under their sign-in name.
+	Email string `json:"email,omitempty"`
+}
+
+// NewLimit gives nil, which is no limit, only if a name is Everywhere.
+func NewLimit(sites, wards []string, email string) *Limit {
+	limit := &Limit{Sites: sites, Wards: wards, Email: strings.TrimSpace(email)}
+	if slices.Contains(limit.Places(), Everywhere) {
+		return nil
+	}
+	return limit
+}
+
+// Places are the sites, and then the wards.
+func (l *Limit) Places() []string { return slices.Concat(l.Sites, l.Wards) }
+
+func (l *Limit) String() string {
+	switch {
+	case l == nil:
+		return "every ward"
+	case len(l.Places()) == 0:
+		return "no ward"
+	default:
+		return strings.Join(l.Places(), ", ")
+	}
+}
