@@ -7,6 +7,7 @@ import (
 	"github.com/vigil-health/vigil/workflows/bundles"
 	"github.com/vigil-health/vigil/workflows/canary"
 	"github.com/vigil-health/vigil/workflows/discharge"
+	"github.com/vigil-health/vigil/workflows/erasure"
 	"github.com/vigil-health/vigil/workflows/lake"
 	"github.com/vigil-health/vigil/workflows/paging"
 	"github.com/vigil-health/vigil/workflows/recovery"
@@ -42,6 +43,12 @@ var (
 	Retention = Queue{
 		name:      flow.RetentionQueue,
 		scheduled: byName{flow.RetentionWorkflow: retention.Workflow},
+	}
+	Erasure = Queue{
+		name:      flow.ErasureQueue,
+		workflows: byName{flow.ErasureWorkflow: erasure.Workflow},
+		// An activity may hold a table file in memory.
+		limits: worker.Options{MaxConcurrentActivityExecutionSize: 2},
 	}
 	Recovery = Queue{
 		name:      flow.RecoveryQueue,

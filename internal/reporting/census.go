@@ -239,7 +239,7 @@ func (t *txn) recordMovement(ctx context.Context, stay reportingdb.CensusStay, e
 
 // EnterListed handles PatientListsAcquired for the reports.
 func (p *Pipeline) EnterListed(ctx context.Context, message events.Message) error {
-	return p.withLists(ctx, message, func(t *txn, f *storedFacility, _ Lists, statuses patientStatuses) error {
+	return p.withLists(ctx, message, func(t *txn, f *storedFacility, lists Lists, statuses patientStatuses) error {
 		reports, err := t.LockScheduledReports(ctx, f.ID)
 		if err != nil {
 			return err
@@ -249,6 +249,11 @@ func (p *Pipeline) EnterListed(ctx context.Context, message events.Message) erro
 			return problem.Retryable(causeNotYet, errors.New("the facility has no open report"))
 		}
 		patients := slices.Collect(maps.Keys(statuses))
+		erased, err := erasedSince(ctx, t.Queries, f.ID, lists.AcquiredAt, patients...)
+		if err != nil {
+			return err
+		}
+		patients = slices.DeleteFunc(patients, func(id string) bool { return slices.Contains(erased, id) })
 		for _, report := range reports {
 			if err := t.addEntries(ctx, report, patients); err != nil {
 				return err

@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/s3"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
@@ -150,6 +151,9 @@ func (p *Pipeline) Submit(ctx context.Context, message events.Message) error {
 	destination := p.Files.Sibling(cmp.Or(f.DestinationBucket, p.SubmissionBucket))
 	name := fileKey(report, file.PatientID)
 	content, err := p.Files.Get(ctx, name)
+	if errors.Is(err, s3.ErrNotFound) {
+		return unlessErased(ctx, p.Queries(), report, file.PatientID, withoutKey(err, name))
+	}
 	if err != nil {
 		return withoutKey(err, name)
 	}
@@ -188,7 +192,7 @@ func (p *Pipeline) MarkSubmitted(ctx context.Context, message events.Message) er
 		}
 		entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: file.PatientID})
 		if postgres.IsNoRows(err) {
-			return invalid("the patient is not in report %s", report.ID)
+			return unlessErased(ctx, t.Queries, report, file.PatientID, invalid("the patient is not in report %s", report.ID))
 		}
 		if err != nil {
 			return err

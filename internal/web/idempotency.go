@@ -95,12 +95,12 @@ func OnceIn[Request, Result any](
 		return none, err
 	case !bytes.HasPrefix(first.RequestHash, hash):
 		return none, problem.Invalid("Idempotency-Key", "this key was already used for a different request")
+	case len(first.Response) == 0:
+		return none, problem.Conflict("Idempotency-Key", "this request was carried out, and its patient has since been erased")
 	}
-	if first.Compressed {
-		first.Response, err = s2.Decode(nil, first.Response)
-		if err != nil {
-			return none, fmt.Errorf("read the first answer under a key: %w", err)
-		}
+	first.Response, err = readAnswer(first.Response, first.Compressed)
+	if err != nil {
+		return none, err
 	}
 	return Transact(ctx, database, func(tx *postgres.Tx) (Result, error) {
 		// The first answer may show a patient, and is being given out again.
@@ -109,6 +109,46 @@ func OnceIn[Request, Result any](
 		err := json.Unmarshal(first.Response, &repeated)
 		return repeated, err
 	})
+}
+
+func readAnswer(stored []byte, compressed bool) ([]byte, error) {
+	if !compressed {
+		return stored, nil
+	}
+	answer, err := s2.Decode(nil, stored)
+	if err != nil {
+		return nil, fmt.Errorf("read the first answer under a key: %w", err)
+	}
+	return answer, nil
+}
+
+// EraseAnswers empties the stored answers that cite an erased patient. Their keys stay, so that a sender's retry
+// cannot admit the patient again, unless a key itself names them.
+func EraseAnswers(ctx context.Context, db postgres.Querier, cites, names func(text []byte) bool) error {
+	queries := webdb.New(db)
+	page := webdb.StoredAnswersParams{RowLimit: 500}
+	for {
+		rows, err := queries.StoredAnswers(ctx, page)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		for _, row := range rows {
+			answer, err := readAnswer(row.Response, row.Compressed)
+			if err != nil {
+				return err
+			}
+			switch key := []byte(row.Key); {
+			case names(key), cites(key):
+				err = queries.DeleteIdempotencyKey(ctx, webdb.DeleteIdempotencyKeyParams{Actor: row.Actor, Key: row.Key})
+			case cites(answer):
+				err = queries.EmptyAnswer(ctx, webdb.EmptyAnswerParams{Actor: row.Actor, Key: row.Key})
+			}
+			if err != nil {
+				return err
+			}
+			page.AfterActor, page.AfterKey = row.Actor, row.Key
+		}
+	}
 }
 
 // DeleteKeysBefore forgets old idempotency keys.

@@ -156,10 +156,7 @@ func (d *delivery) alertStray(ctx context.Context, who namedPatient, rows []*row
 	if slices.ContainsFunc(rows, func(r *row) bool { return r.stay != nil }) {
 		ending = "the patient was admitted"
 	}
-	id := d.message.ID
-	if who.number > 0 {
-		id = uuid.NewSHA1(id, []byte(strconv.Itoa(who.number)))
-	}
+	id := straySubject(d.message.ID, who.number)
 	isNews := slices.ContainsFunc(stray, func(r *row) bool { return r.changed })
 	return alerts.Update(ctx, d.tx, d.Intake.Policy, id, func(subject *alerts.Subject) error {
 		subject.Audience = triage.ForStrayResult
@@ -176,4 +173,12 @@ func (d *delivery) alertStray(ctx context.Context, who namedPatient, rows []*row
 		}
 		return nil
 	})
+}
+
+// straySubject is that of the alerts about one of a message's patients, counted from 0, who has no stay.
+func straySubject(messageID uuid.UUID, number int) uuid.UUID {
+	if number == 0 {
+		return messageID
+	}
+	return uuid.NewSHA1(messageID, []byte(strconv.Itoa(number)))
 }

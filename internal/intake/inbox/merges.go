@@ -57,7 +57,7 @@ func (d *delivery) askForPerson(ctx context.Context, cause error) error {
 	if !hl7.Event(d.message.Event).Merges() || !problem.Is(cause, problem.KindConflict) {
 		return nil
 	}
-	subject := uuid.NewSHA1(d.message.ID, []byte(RuleMergeDisputed))
+	subject := disputeSubject(d.message.ID)
 	return d.tellOperator(ctx, subject, RuleMergeDisputed, "A merge of patient records contradicts an earlier one", "settle it with medical records")
 }
 
@@ -87,7 +87,7 @@ func (d *delivery) leaveToPerson(ctx context.Context, event hl7.Event, sent hl7.
 	}
 	d.note("Vigil does not carry out %s, so encounter %s is unchanged and the operator is told", event, stay.ID)
 	summary := fmt.Sprintf("An %s message may mean that encounter %s is under the wrong patient, or should not exist", event, stay.ID)
-	subject := alerts.SubjectFor(RuleADTNotApplied, stay.ID.String())
+	subject := DoubtSubject(stay.ID)
 	return d.tellOperator(ctx, subject, RuleADTNotApplied, summary, "settle it with the ward and medical records")
 }
 
@@ -107,4 +107,13 @@ func (d *delivery) tellOperator(ctx context.Context, subjectID uuid.UUID, rule c
 		}, triage.Origin{Raiser: raiser})
 		return nil
 	})
+}
+
+func disputeSubject(messageID uuid.UUID) uuid.UUID {
+	return uuid.NewSHA1(messageID, []byte(RuleMergeDisputed))
+}
+
+// DoubtSubject is that of the operator's alert that a stay may be under the wrong patient.
+func DoubtSubject(stay uuid.UUID) uuid.UUID {
+	return alerts.SubjectFor(RuleADTNotApplied, stay.String())
 }

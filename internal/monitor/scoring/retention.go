@@ -45,3 +45,14 @@ func DeleteChangesBefore(ctx context.Context, database *postgres.DB, before time
 	}
 	return lists, nil
 }
+
+// EraseFromChanges takes stays out of the lists of scores that changed in a period, a day at a time.
+func EraseFromChanges(ctx context.Context, database *postgres.DB, stays []uuid.UUID, since, until time.Time) error {
+	for day := since; day.Before(until); day = day.AddDate(0, 0, 1) {
+		span := scoringdb.EraseFromScoreChangesParams{Stays: stays, Since: day, Until: day.AddDate(0, 0, 1)}
+		if err := scoringdb.New(database).EraseFromScoreChanges(ctx, span); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/discharge"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/monitor/bundles"
@@ -116,4 +118,20 @@ func Reports(db *postgres.DB, unfinished func(context.Context, postgres.Querier)
 		kind.Workflows = append(kind.Workflows, string(workflow))
 	}
 	return kind
+}
+
+// Erasures are those that have yet to finish. It is given the query, which is wiring's.
+func Erasures(unfinished func(context.Context) ([]uuid.UUID, error)) Kind {
+	open := func(ctx context.Context) ([]Open, error) {
+		ids, err := unfinished(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var found []Open
+		for _, id := range ids {
+			found = append(found, Open{Process: flow.Erasure(id)})
+		}
+		return found, nil
+	}
+	return Kind{Name: "erasures", Workflows: []string{flow.ErasureWorkflow}, Pace: Routine, Open: open}
 }

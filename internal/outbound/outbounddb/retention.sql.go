@@ -20,3 +20,21 @@ func (q *Queries) DeleteOutboundOfStay(ctx context.Context, encounterID uuid.UUI
 	_, err := q.db.Exec(ctx, deleteOutboundOfStay, encounterID)
 	return err
 }
+
+const erasePatientsFromSubscriptions = `-- name: ErasePatientsFromSubscriptions :exec
+UPDATE receivers
+SET wants_patients = ARRAY(SELECT unnest(wants_patients) EXCEPT SELECT unnest($1::uuid[])), reason = 'A patient whom it named was erased.',
+    criteria = regexp_replace(criteria, array_to_string($1::uuid[], '|') || '|' || $2::text, '00000000-0000-0000-0000-000000000000', 'gi'),
+    version = version + 1
+WHERE wants_patients && $1::uuid[]
+`
+
+type ErasePatientsFromSubscriptionsParams struct {
+	Patients []uuid.UUID
+	Words    string
+}
+
+func (q *Queries) ErasePatientsFromSubscriptions(ctx context.Context, arg ErasePatientsFromSubscriptionsParams) error {
+	_, err := q.db.Exec(ctx, erasePatientsFromSubscriptions, arg.Patients, arg.Words)
+	return err
+}

@@ -34,13 +34,17 @@ func EndOutdated(ctx context.Context, workflows client.Client, queue string, spa
 	ending.SetLimit(endingsAtOnce)
 	for _, run := range outdated {
 		ending.Go(func() error {
-			id := run.GetExecution().GetWorkflowId()
-			err := workflows.TerminateWorkflow(ctx, id, run.GetExecution().GetRunId(), reason)
-			if err != nil && !is[*serviceerror.NotFound](err) {
-				return fmt.Errorf("end workflow %s: %w", id, err)
-			}
-			return nil
+			return End(ctx, workflows, run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId(), reason)
 		})
 	}
 	return ending.Wait()
+}
+
+// End terminates a run or, with no run id, a workflow's latest. One that is not running is left alone.
+func End(ctx context.Context, workflows client.Client, id, runID, reason string) error {
+	err := workflows.TerminateWorkflow(ctx, id, runID, reason)
+	if err != nil && !is[*serviceerror.NotFound](err) {
+		return fmt.Errorf("end workflow %s: %w", id, err)
+	}
+	return nil
 }

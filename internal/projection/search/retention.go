@@ -13,8 +13,8 @@ import (
 // Removed are stays that Postgres no longer has.
 type Removed struct {
 	Stays, Patients []uuid.UUID
-	// Alerts are about the stays, and do not name them.
-	Alerts []uuid.UUID
+	// Others are documents that go with the stays, and may not name them.
+	Others []uuid.UUID
 }
 
 // Delete deletes the documents of removed stays, from indices that are being rebuilt too.
@@ -35,8 +35,8 @@ func (s *Server) Delete(ctx context.Context, database *postgres.DB, removed Remo
 		return fmt.Errorf("refresh the indices: %w", err)
 	}
 	matches := []object{{"terms": object{"encounter_id": removed.Stays}}}
-	if len(removed.Alerts) > 0 {
-		matches = append(matches, object{"ids": object{"values": removed.Alerts}})
+	if len(removed.Others) > 0 {
+		matches = append(matches, object{"ids": object{"values": removed.Others}})
 	}
 	// In parts, so that each request ends within its timeout. A conflict fails the request, and the caller tries again.
 	const documentsAtOnce = 5000

@@ -9,6 +9,7 @@ FROM (SELECT unnest(@ids::uuid[]) AS id, unnest(@topics::text[]) AS topic, unnes
              unnest(@keys::bytea[]) AS key, unnest(@record_values::bytea[]) AS value, unnest(@headers::text[]) AS headers,
              unnest(@encounter_ids::uuid[]) AS encounter_id, unnest(@cause_codes::text[]) AS cause_code,
              unnest(@causes::text[]) AS cause, unnest(@statuses::text[]) AS status, unnest(@attempts::integer[]) AS attempts) parked
+WHERE NOT EXISTS (SELECT FROM erased_ids erased WHERE erased.id = parked.encounter_id)
 ON CONFLICT (id) DO NOTHING
 RETURNING id;
 

@@ -310,6 +310,7 @@ FROM (SELECT unnest($4::uuid[]) AS id, unnest($5::text[]) AS topic, unnest($6::i
              unnest($9::bytea[]) AS key, unnest($10::bytea[]) AS value, unnest($11::text[]) AS headers,
              unnest($12::uuid[]) AS encounter_id, unnest($13::text[]) AS cause_code,
              unnest($14::text[]) AS cause, unnest($15::text[]) AS status, unnest($16::integer[]) AS attempts) parked
+WHERE NOT EXISTS (SELECT FROM erased_ids erased WHERE erased.id = parked.encounter_id)
 ON CONFLICT (id) DO NOTHING
 RETURNING id
 `

@@ -9,6 +9,59 @@ import (
 	"github.com/google/uuid"
 )
 
+const casesWithoutStay = `-- name: CasesWithoutStay :many
+SELECT c.id, c.number,
+       (coalesce(c.key, '') || ' '::bytea || coalesce(c.value, '') || convert_to(concat_ws(' ', '', c.encounter_id, c.cause, c.reason), 'UTF8') || coalesce((
+           SELECT string_agg(' '::bytea || coalesce(e.key, '') || ' '::bytea || coalesce(e.value, '') || convert_to(' ' || e.reason, 'UTF8'), '')
+           FROM case_corrections e WHERE e.case_id = c.id), ''))::bytea AS text
+FROM cases c WHERE c.number > $1 AND NOT EXISTS (SELECT FROM encounters s WHERE s.id = c.encounter_id)
+ORDER BY c.number LIMIT $2
+`
+
+type CasesWithoutStayParams struct {
+	After    int64
+	RowLimit int32
+}
+
+type CasesWithoutStayRow struct {
+	ID     uuid.UUID
+	Number int64
+	Text   []byte
+}
+
+// A case about a stay that is still there is another patient's, whatever it says.
+func (q *Queries) CasesWithoutStay(ctx context.Context, arg CasesWithoutStayParams) ([]CasesWithoutStayRow, error) {
+	rows, err := q.db.Query(ctx, casesWithoutStay, arg.After, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CasesWithoutStayRow
+	for rows.Next() {
+		var i CasesWithoutStayRow
+		if err := rows.Scan(&i.ID, &i.Number, &i.Text); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const deleteCases = `-- name: DeleteCases :exec
+WITH edits AS (
+    DELETE FROM case_corrections WHERE case_id = ANY ($1::uuid[])
+)
+DELETE FROM cases WHERE cases.id = ANY ($1::uuid[])
+`
+
+func (q *Queries) DeleteCases(ctx context.Context, ids []uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteCases, ids)
+	return err
+}
+
 const deleteCasesOfStay = `-- name: DeleteCasesOfStay :exec
 WITH edits AS (
     DELETE FROM case_corrections WHERE case_id = ANY (ARRAY(SELECT c.id FROM cases c WHERE c.encounter_id = $1::uuid))

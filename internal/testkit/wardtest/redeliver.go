@@ -14,12 +14,18 @@ import (
 // Redeliver publishes every clinical event so far a second time, and waits until the groups have handled the copies.
 func (w *Ward) Redeliver(groups ...string) {
 	w.T.Helper()
+	w.RedeliverTopics(events.ClinicalTopics, groups...)
+}
+
+// RedeliverTopics is Redeliver for any topics.
+func (w *Ward) RedeliverTopics(replayed []events.Topic, groups ...string) {
+	w.T.Helper()
 	ctx := w.T.Context()
 	testenv.Eventually(w.T, func() error {
 		return testenv.Unless(w.Count("SELECT count(*) FROM outbox") == 0, "the outbox is not empty")
 	})
 	var topics []string
-	for _, topic := range events.ClinicalTopics {
+	for _, topic := range replayed {
 		topics = append(topics, w.Kafka.TopicName(topic))
 	}
 	kafka, err := w.Kafka.Client(kgo.ConsumeTopics(topics...))

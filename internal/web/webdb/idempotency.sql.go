@@ -17,6 +17,34 @@ type ClaimIdempotencyKeysParams struct {
 	CreatedAt   time.Time
 }
 
+const deleteIdempotencyKey = `-- name: DeleteIdempotencyKey :exec
+DELETE FROM idempotency_keys WHERE actor = $1 AND key = $2
+`
+
+type DeleteIdempotencyKeyParams struct {
+	Actor string
+	Key   string
+}
+
+func (q *Queries) DeleteIdempotencyKey(ctx context.Context, arg DeleteIdempotencyKeyParams) error {
+	_, err := q.db.Exec(ctx, deleteIdempotencyKey, arg.Actor, arg.Key)
+	return err
+}
+
+const emptyAnswer = `-- name: EmptyAnswer :exec
+UPDATE idempotency_keys SET response = '', compressed = false WHERE actor = $1 AND key = $2
+`
+
+type EmptyAnswerParams struct {
+	Actor string
+	Key   string
+}
+
+func (q *Queries) EmptyAnswer(ctx context.Context, arg EmptyAnswerParams) error {
+	_, err := q.db.Exec(ctx, emptyAnswer, arg.Actor, arg.Key)
+	return err
+}
+
 const expireIdempotencyKeys = `-- name: ExpireIdempotencyKeys :execrows
 DELETE FROM idempotency_keys WHERE (actor, key) IN (
     SELECT k.actor, k.key FROM idempotency_keys k WHERE k.created_at < $1 LIMIT $2 FOR UPDATE SKIP LOCKED)
@@ -55,4 +83,46 @@ func (q *Queries) IdempotentResponse(ctx context.Context, arg IdempotentResponse
 	var i IdempotentResponseRow
 	err := row.Scan(&i.RequestHash, &i.Response, &i.Compressed)
 	return i, err
+}
+
+const storedAnswers = `-- name: StoredAnswers :many
+SELECT actor, key, response, compressed FROM idempotency_keys WHERE (actor, key) > ($1::text, $2::text) ORDER BY actor, key LIMIT $3
+`
+
+type StoredAnswersParams struct {
+	AfterActor string
+	AfterKey   string
+	RowLimit   int32
+}
+
+type StoredAnswersRow struct {
+	Actor      string
+	Key        string
+	Response   []byte
+	Compressed bool
+}
+
+func (q *Queries) StoredAnswers(ctx context.Context, arg StoredAnswersParams) ([]StoredAnswersRow, error) {
+	rows, err := q.db.Query(ctx, storedAnswers, arg.AfterActor, arg.AfterKey, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StoredAnswersRow
+	for rows.Next() {
+		var i StoredAnswersRow
+		if err := rows.Scan(
+			&i.Actor,
+			&i.Key,
+			&i.Response,
+			&i.Compressed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

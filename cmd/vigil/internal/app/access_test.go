@@ -27,7 +27,8 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 var access = map[string]string{
 	"anyone": `GET /static/{file}; GET /sign-in; GET /sign-in/provider; GET /sign-in/callback; POST /sign-out/provider; GET /fhir/metadata; /api/v1/;
 		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
-	"no other":    `POST facilities; PUT facilities/{id}; PUT policy; GET emergency-access; POST emergency-access/{id}/review; GET /emergency/review`,
+	"no other": `POST facilities; PUT facilities/{id}; PUT policy; GET emergency-access; POST emergency-access/{id}/review; GET /emergency/review;
+		POST patients/{id}/erase; GET erasures`,
 	"integration": `GET /fhir/Subscription; POST /fhir/Subscription; GET /fhir/Subscription/{id}; PUT /fhir/Subscription/{id}; DELETE /fhir/Subscription/{id}`,
 	"physician":   `POST encounters/{id}/discharge-summary/sign; PUT encounters/{id}/discharge-summary/notes`,
 	"physician nurse integration": `POST patients; GET patients; GET patients/{id}; PATCH patients/{id};

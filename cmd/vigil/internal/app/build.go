@@ -23,6 +23,7 @@ var capabilities = []func(*env) (part, error){
 	newLake,
 	newOutbound,
 	newRetention,
+	newErasure,
 }
 
 // build puts a process together. A step that needs what earlier ones made takes it as an argument.

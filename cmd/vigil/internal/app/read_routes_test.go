@@ -43,6 +43,7 @@ var readRoutes = []readRoute{
 	{pattern: rest + "/encounters/{id}/scores"},
 	{pattern: rest + "/encounters/{id}/rules"},
 	{pattern: rest + "/measures"},
+	{pattern: rest + "/erasures", filters: filters{"patient_id": {nothing}}},
 	{pattern: rest + "/policy"},
 	{pattern: rest + "/policy/versions"},
 	{pattern: rest + "/policy/versions/{version}", path: "/api/v1/policy/versions/1"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/vigil-health/vigil/cmd/vigil/internal/retention/retentiondb"
 	"github.com/vigil-health/vigil/internal/ops/reconcile"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/reporting"
@@ -21,6 +22,7 @@ func newReconciler(e *env) (part, error) {
 		reconcile.Episodes(urgent, paging.Service{Policy: e.policy}),
 		reconcile.Bundles(urgent, e.policy),
 		reconcile.Cases(routine),
+		reconcile.Erasures(retentiondb.New(routine).UnfinishedErasures),
 	}
 	tasks := []task{every(Worker, "reconcile the namespace", namespaceInterval, e.namespace.Refresh)}
 	if e.s3 != nil {

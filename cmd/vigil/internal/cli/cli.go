@@ -31,6 +31,7 @@ type commands struct {
 	Reindex     reindexCommand     `cmd:"" help:"Rebuild the search indices from Postgres."`
 	Reports     reportsCommand     `cmd:"" help:"Request, follow and fetch quality reports."`
 	Lake        lakeCommand        `cmd:"" help:"Work on the data lake."`
+	Erase       eraseCommand       `cmd:"" help:"Erase a patient from a running Vigil, for good."`
 	Policy      policyCommand      `cmd:"" help:"Print the built-in hospital policy, check a file, or apply one to a running Vigil."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`
 }

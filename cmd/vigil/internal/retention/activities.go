@@ -33,28 +33,28 @@ func (a *Activities) ReadPeriods(context.Context) (flow.RetentionPeriods, error)
 
 // DeleteRawMessages counts messages.
 func (a *Activities) DeleteRawMessages(ctx context.Context) (int64, error) {
-	stop := heartbeat(ctx)
+	stop := Heartbeat(ctx)
 	defer stop()
 	return inbox.DeleteAppliedBefore(ctx, a.DB, a.Now().Add(-a.Keep.Messages))
 }
 
 // DeleteResultVersions counts stays.
 func (a *Activities) DeleteResultVersions(ctx context.Context) (int64, error) {
-	stop := heartbeat(ctx)
+	stop := Heartbeat(ctx)
 	defer stop()
 	return inbox.PruneVersions(ctx, a.DB, a.Now())
 }
 
 // DeleteIdempotencyKeys counts keys.
 func (a *Activities) DeleteIdempotencyKeys(ctx context.Context) (int64, error) {
-	stop := heartbeat(ctx)
+	stop := Heartbeat(ctx)
 	defer stop()
 	return web.DeleteKeysBefore(ctx, a.DB, a.Now().Add(-a.Keep.IdempotencyKeys))
 }
 
 // DeleteReportResources counts reports.
 func (a *Activities) DeleteReportResources(ctx context.Context) (int64, error) {
-	stop := heartbeat(ctx)
+	stop := Heartbeat(ctx)
 	defer stop()
 	return reporting.PruneFinishedBefore(ctx, a.DB, a.Now().Add(-a.Keep.ReportResources))
 }
@@ -64,7 +64,7 @@ func (a *Activities) RemoveExpiredStays(ctx context.Context) (int64, error) {
 	if a.keepsStays() {
 		return 0, nil
 	}
-	stop := heartbeat(ctx)
+	stop := Heartbeat(ctx)
 	defer stop()
 	return expiry{period: a.Keep.Clinical, now: a.Now()}.removeStays(ctx, a.DB)
 }
@@ -74,7 +74,7 @@ func (a *Activities) DropEmptiedPartitions(ctx context.Context) (int64, error) {
 	if a.keepsStays() {
 		return 0, nil
 	}
-	stop := heartbeat(ctx)
+	stop := Heartbeat(ctx)
 	defer stop()
 	return dropSpentPartitions(ctx, a.DB, a.Now())
 }
@@ -84,27 +84,23 @@ func (a *Activities) DeleteScoreChanges(ctx context.Context) (int64, error) {
 	if a.keepsStays() {
 		return 0, nil
 	}
-	stop := heartbeat(ctx)
+	stop := Heartbeat(ctx)
 	defer stop()
 	return scoring.DeleteChangesBefore(ctx, a.DB, a.Now().Add(-a.Keep.Clinical))
 }
 
 // DeleteRemovedStaysReadings counts stays.
 func (a *Activities) DeleteRemovedStaysReadings(ctx context.Context) (int64, error) {
-	stop := heartbeat(ctx)
+	stop := Heartbeat(ctx)
 	defer stop()
-	// A removal that was cut short has left these.
-	if _, err := deleteIdentifiers(ctx, a.DB); err != nil {
-		return 0, err
-	}
-	return deleteReadings(ctx, a.DB)
+	return DeleteRemains(ctx, a.DB)
 }
 
 // keepsStays can be true in a step that needs a period, when another worker, with other settings, began the run.
 func (a *Activities) keepsStays() bool { return a.Keep.Clinical == 0 }
 
-// heartbeat lets Temporal tell a long step from a dead worker, and brings an operator's cancellation to the step.
-func heartbeat(ctx context.Context) (stop func()) {
+// Heartbeat lets Temporal tell a long step from a dead worker, and brings an operator's cancellation to the step.
+func Heartbeat(ctx context.Context) (stop func()) {
 	beating, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -51,6 +51,15 @@ func advance(ctx context.Context, database *postgres.DB, from, to step, work fun
 	}
 }
 
+// DeleteRemains deletes the readings and scores of every stay that has been removed, and counts the stays.
+func DeleteRemains(ctx context.Context, database *postgres.DB) (stays int64, err error) {
+	// A removal that was cut short has left these.
+	if _, err := deleteIdentifiers(ctx, database); err != nil {
+		return 0, err
+	}
+	return deleteReadings(ctx, database)
+}
+
 func deleteIdentifiers(ctx context.Context, database *postgres.DB) (stays int64, err error) {
 	return advance(ctx, database, identifiers, readings, func(stays []models.ExpiredStay) error {
 		for _, stay := range stays {
@@ -127,7 +136,7 @@ func DeleteDocuments(ctx context.Context, database *postgres.DB, server *search.
 		for _, stay := range stays {
 			removed.Stays = append(removed.Stays, stay.EncounterID)
 			removed.Patients = append(removed.Patients, stay.PatientID)
-			removed.Alerts = append(removed.Alerts, stay.Reminders...)
+			removed.Others = append(removed.Others, stay.Reminders...)
 		}
 		return server.Delete(ctx, database, removed)
 	})

@@ -1,4 +1,4 @@
-// Package retention deletes what is kept only for a while. The audit trail is never deleted.
+// Package retention deletes what is kept only for a while. The audit trail's entries are never deleted.
 package retention
 
 import (

@@ -79,9 +79,7 @@ func (x expiry) removeStays(ctx context.Context, database *postgres.DB) (removed
 
 // remove is the one transaction in which a stay goes. It leaves only rows that grow with readings, which nothing shows without their stay.
 func (x expiry) remove(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error {
-	reminder := discharge.ReminderSubject(id)
-	subjects := []uuid.UUID{id, reminder}
-	stay, err := lock(ctx, tx, id, subjects)
+	stay, err := LockStay(ctx, tx, id)
 	if err != nil || stay == nil {
 		return err
 	}
@@ -90,24 +88,46 @@ func (x expiry) remove(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error
 	if err != nil || len(stillExpired) == 0 {
 		return err
 	}
-	err = retentiondb.New(tx).InsertExpiredStay(ctx, retentiondb.InsertExpiredStayParams{
-		EncounterID: id, PatientID: stay.PatientID, Seq: stay.Seq, ReminderSubject: reminder, NextStep: string(identifiers),
+	if err := ClearStay(ctx, tx, stay); err != nil {
+		return err
+	}
+	return intake.DeleteStay(ctx, tx, stay, fmt.Sprintf("it was kept for %.0f days after its end", x.period.Hours()/24))
+}
+
+// ClearStay notes that a locked stay is being removed, and deletes it from every capability but intake.
+func ClearStay(ctx context.Context, tx *postgres.Tx, stay *models.Encounter) error {
+	id := stay.ID
+	err := retentiondb.New(tx).InsertExpiredStay(ctx, retentiondb.InsertExpiredStayParams{
+		EncounterID: id, PatientID: stay.PatientID, Seq: stay.Seq, ReminderSubject: discharge.ReminderSubject(id), NextStep: string(identifiers),
 	})
 	if err != nil {
 		return fmt.Errorf("note the removal: %w", err)
 	}
-	if err := paging.DeleteSubjects(ctx, tx, subjects); err != nil {
-		return fmt.Errorf("delete the pages: %w", err)
-	}
-	if err := alerts.DeleteSubjects(ctx, tx, subjects); err != nil {
-		return fmt.Errorf("delete the alerts: %w", err)
+	if err := DeleteSubjects(ctx, tx, SubjectsOf(id)); err != nil {
+		return err
 	}
 	for _, deleteStay := range capabilities {
 		if err := deleteStay(ctx, tx, id); err != nil {
 			return err
 		}
 	}
-	return intake.DeleteStay(ctx, tx, stay, fmt.Sprintf("it was kept for %.0f days after its end", x.period.Hours()/24))
+	return nil
+}
+
+// SubjectsOf are what a stay's alerts can be about.
+func SubjectsOf(stay uuid.UUID) []uuid.UUID {
+	return []uuid.UUID{stay, discharge.ReminderSubject(stay)}
+}
+
+// DeleteSubjects deletes pages and alerts.
+func DeleteSubjects(ctx context.Context, tx *postgres.Tx, subjects []uuid.UUID) error {
+	if err := paging.DeleteSubjects(ctx, tx, subjects); err != nil {
+		return fmt.Errorf("delete the pages: %w", err)
+	}
+	if err := alerts.DeleteSubjects(ctx, tx, subjects); err != nil {
+		return fmt.Errorf("delete the alerts: %w", err)
+	}
+	return nil
 }
 
 // capabilities each delete a stay from their own tables. A capability with a new table of stays belongs here.
@@ -121,8 +141,8 @@ var capabilities = []func(context.Context, *postgres.Tx, uuid.UUID) error{
 	scoring.DeleteStay,
 }
 
-// lock keeps everyone else from the stay, in the order in which they lock it. It is nil if the stay has gone or moved.
-func lock(ctx context.Context, tx *postgres.Tx, id uuid.UUID, subjects []uuid.UUID) (*models.Encounter, error) {
+// LockStay keeps everyone else from the stay, in the order in which they lock it. It is nil if the stay has gone or moved.
+func LockStay(ctx context.Context, tx *postgres.Tx, id uuid.UUID) (*models.Encounter, error) {
 	stay, err := intake.LockWithPatient(ctx, tx, id)
 	if err != nil || stay == nil {
 		return nil, err
@@ -130,5 +150,5 @@ func lock(ctx context.Context, tx *postgres.Tx, id uuid.UUID, subjects []uuid.UU
 	if err := scoring.LockStay(ctx, tx, id); err != nil {
 		return nil, fmt.Errorf("lock the scorers out: %w", err)
 	}
-	return stay, alerts.LockOut(ctx, tx, subjects)
+	return stay, alerts.LockOut(ctx, tx, SubjectsOf(id))
 }

@@ -20,3 +20,10 @@ DELETE FROM score_changes WHERE score_changes.ctid = ANY (ARRAY(
     SELECT c.ctid FROM score_changes c
     WHERE c.name = @name AND c.slot < @before AND NOT EXISTS (SELECT FROM encounters e WHERE e.id = ANY (c.encounter_ids) OFFSET 0)
     ORDER BY c.slot LIMIT @row_limit));
+
+-- name: EraseFromScoreChanges :exec
+UPDATE score_changes c
+SET encounter_ids = ARRAY(SELECT c.encounter_ids[n] FROM generate_subscripts(c.encounter_ids, 1) n WHERE c.encounter_ids[n] <> ALL (@stays::uuid[]) ORDER BY n),
+    times = ARRAY(SELECT c.times[n] FROM generate_subscripts(c.encounter_ids, 1) n WHERE c.encounter_ids[n] <> ALL (@stays::uuid[]) ORDER BY n)
+WHERE c.name = ANY (ARRAY(SELECT known.name FROM changed_score_names known))
+  AND c.slot >= @since::timestamptz AND c.slot < @until::timestamptz AND c.encounter_ids && @stays::uuid[];

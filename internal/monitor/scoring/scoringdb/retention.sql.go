@@ -77,6 +77,25 @@ func (q *Queries) DeleteSomeScores(ctx context.Context, arg DeleteSomeScoresPara
 	return result.RowsAffected(), nil
 }
 
+const eraseFromScoreChanges = `-- name: EraseFromScoreChanges :exec
+UPDATE score_changes c
+SET encounter_ids = ARRAY(SELECT c.encounter_ids[n] FROM generate_subscripts(c.encounter_ids, 1) n WHERE c.encounter_ids[n] <> ALL ($1::uuid[]) ORDER BY n),
+    times = ARRAY(SELECT c.times[n] FROM generate_subscripts(c.encounter_ids, 1) n WHERE c.encounter_ids[n] <> ALL ($1::uuid[]) ORDER BY n)
+WHERE c.name = ANY (ARRAY(SELECT known.name FROM changed_score_names known))
+  AND c.slot >= $2::timestamptz AND c.slot < $3::timestamptz AND c.encounter_ids && $1::uuid[]
+`
+
+type EraseFromScoreChangesParams struct {
+	Stays []uuid.UUID
+	Since time.Time
+	Until time.Time
+}
+
+func (q *Queries) EraseFromScoreChanges(ctx context.Context, arg EraseFromScoreChangesParams) error {
+	_, err := q.db.Exec(ctx, eraseFromScoreChanges, arg.Stays, arg.Since, arg.Until)
+	return err
+}
+
 const lockCursorsOfStay = `-- name: LockCursorsOfStay :exec
 SELECT scorer FROM scorer_cursors WHERE encounter_id = $1 ORDER BY scorer FOR UPDATE
 `

@@ -240,6 +240,21 @@ type Episode struct {
 	ToldCorrections int
 }
 
+type Erasure struct {
+	ID          uuid.UUID
+	PatientID   uuid.UUID
+	RequestedAt time.Time
+	RequestedBy string
+	Reason      string
+	KnownSince  time.Time
+	RecheckAt   time.Time
+	HasSearch   bool
+	HasBuckets  bool
+	Identity    []byte
+	Problem     string
+	FinishedAt  *time.Time
+}
+
 type ExpiredStay struct {
 	EncounterID     uuid.UUID
 	PatientID       uuid.UUID

@@ -4,4 +4,5 @@ package retentiondb
 
 import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
+type Erasure = models.Erasure
 type ExpiredStay = models.ExpiredStay

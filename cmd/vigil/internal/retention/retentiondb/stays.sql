@@ -43,4 +43,6 @@ SELECT (EXISTS (SELECT FROM encounters e WHERE e.id >= @from_id AND e.id < @to_i
 -- name: ExpiredSubjectsAmong :many
 SELECT encounter_id AS id FROM expired_stays WHERE encounter_id = ANY (@ids::uuid[])
 UNION ALL
-SELECT reminder_subject FROM expired_stays WHERE reminder_subject = ANY (@ids::uuid[]);
+SELECT reminder_subject FROM expired_stays WHERE reminder_subject = ANY (@ids::uuid[])
+UNION ALL
+SELECT erased.id FROM erased_ids erased WHERE erased.id = ANY (@ids::uuid[]);

@@ -98,6 +98,8 @@ const expiredSubjectsAmong = `-- name: ExpiredSubjectsAmong :many
 SELECT encounter_id AS id FROM expired_stays WHERE encounter_id = ANY ($1::uuid[])
 UNION ALL
 SELECT reminder_subject FROM expired_stays WHERE reminder_subject = ANY ($1::uuid[])
+UNION ALL
+SELECT erased.id FROM erased_ids erased WHERE erased.id = ANY ($1::uuid[])
 `
 
 func (q *Queries) ExpiredSubjectsAmong(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
