@@ -99,12 +99,13 @@ WHERE s.encounter_id = @encounter_id AND s.name = @name AND s.at IN (
 ORDER BY s.at;
 
 -- name: ListPages :many
-SELECT * FROM pages
-WHERE (created_at, id) > (@after_time::timestamptz, @after_id::uuid)
-  AND (sqlc.narg(encounter_id)::uuid IS NULL OR encounter_id = sqlc.narg(encounter_id))
-  AND (sqlc.narg(episode_id)::uuid IS NULL OR episode_id = sqlc.narg(episode_id))
-  AND (@ward::text = '' OR ward = @ward OR cardinality(@formerly::text[]) > 0 AND ward = ANY (@formerly))
-  AND (@status::text = '' OR status = @status)
-  AND (@wards::text[] IS NULL
-       OR within_reach(coalesce(encounter_id, (SELECT e.subject_id FROM episodes e WHERE e.id = episode_id)), ward, @wards, @also::uuid[]))
-ORDER BY created_at, id LIMIT @row_limit;
+SELECT * FROM pages p
+WHERE (p.created_at, p.id) > (@after_time::timestamptz, @after_id::uuid)
+  AND (sqlc.narg(encounter_id)::uuid IS NULL OR p.encounter_id = sqlc.narg(encounter_id))
+  AND (sqlc.narg(episode_id)::uuid IS NULL OR p.episode_id = sqlc.narg(episode_id))
+  AND (@ward::text = '' OR p.ward = @ward OR cardinality(@formerly::text[]) > 0 AND p.ward = ANY (@formerly))
+  AND (@status::text = '' OR p.status = @status)
+  AND (@wards::text[] IS NULL OR p.encounter_id IS NULL AND (p.ward = '' OR p.ward = ANY (@wards))
+       OR EXISTS (SELECT FROM episodes n WHERE n.id = p.episode_id AND n.subject_id = ANY (@also::uuid[]))
+       OR EXISTS (SELECT FROM encounters e WHERE e.id = p.encounter_id AND e.ward = ANY (@wards)))
+ORDER BY p.created_at, p.id LIMIT @row_limit;

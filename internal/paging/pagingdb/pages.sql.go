@@ -263,15 +263,16 @@ func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) error {
 }
 
 const listPages = `-- name: ListPages :many
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
-WHERE (created_at, id) > ($1::timestamptz, $2::uuid)
-  AND ($3::uuid IS NULL OR encounter_id = $3)
-  AND ($4::uuid IS NULL OR episode_id = $4)
-  AND ($5::text = '' OR ward = $5 OR cardinality($6::text[]) > 0 AND ward = ANY ($6))
-  AND ($7::text = '' OR status = $7)
-  AND ($8::text[] IS NULL
-       OR within_reach(coalesce(encounter_id, (SELECT e.subject_id FROM episodes e WHERE e.id = episode_id)), ward, $8, $9::uuid[]))
-ORDER BY created_at, id LIMIT $10
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages p
+WHERE (p.created_at, p.id) > ($1::timestamptz, $2::uuid)
+  AND ($3::uuid IS NULL OR p.encounter_id = $3)
+  AND ($4::uuid IS NULL OR p.episode_id = $4)
+  AND ($5::text = '' OR p.ward = $5 OR cardinality($6::text[]) > 0 AND p.ward = ANY ($6))
+  AND ($7::text = '' OR p.status = $7)
+  AND ($8::text[] IS NULL OR p.encounter_id IS NULL AND (p.ward = '' OR p.ward = ANY ($8))
+       OR EXISTS (SELECT FROM episodes n WHERE n.id = p.episode_id AND n.subject_id = ANY ($9::uuid[]))
+       OR EXISTS (SELECT FROM encounters e WHERE e.id = p.encounter_id AND e.ward = ANY ($8)))
+ORDER BY p.created_at, p.id LIMIT $10
 `
 
 type ListPagesParams struct {

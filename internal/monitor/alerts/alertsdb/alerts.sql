@@ -93,12 +93,13 @@ SELECT * FROM alerts WHERE id = $1;
 SELECT * FROM episodes WHERE id = $1;
 
 -- name: ListAlerts :many
-SELECT * FROM alerts
-WHERE id > @after AND (sqlc.narg(encounter_id)::uuid IS NULL OR subject_id = sqlc.narg(encounter_id))
-  AND (@status::text = '' OR status = @status)
-  AND (@ward::text = '' OR ward = @ward OR cardinality(@formerly::text[]) > 0 AND ward = ANY (@formerly))
-  AND (@wards::text[] IS NULL OR within_reach(subject_id, ward, @wards, @also::uuid[]))
-ORDER BY id LIMIT @row_limit;
+SELECT * FROM alerts a
+WHERE a.id > @after AND (sqlc.narg(encounter_id)::uuid IS NULL OR a.subject_id = sqlc.narg(encounter_id))
+  AND (@status::text = '' OR a.status = @status)
+  AND (@ward::text = '' OR a.ward = @ward OR cardinality(@formerly::text[]) > 0 AND a.ward = ANY (@formerly))
+  AND (@wards::text[] IS NULL OR a.subject_id = ANY (@also::uuid[]) OR a.encounter_id IS NULL AND (a.ward = '' OR a.ward = ANY (@wards))
+       OR EXISTS (SELECT FROM encounters e WHERE e.id = a.encounter_id AND e.ward = ANY (@wards)))
+ORDER BY a.id LIMIT @row_limit;
 
 -- Of each rule, and of each concern, only the last alert counts. The sweep finds overdue observations again by itself.
 -- name: LastAlertsEndedWithStay :many

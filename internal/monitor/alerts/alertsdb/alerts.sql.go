@@ -429,12 +429,13 @@ func (q *Queries) LastAlertsEndedWithStay(ctx context.Context, subjectID uuid.UU
 }
 
 const listAlerts = `-- name: ListAlerts :many
-SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts
-WHERE id > $1 AND ($2::uuid IS NULL OR subject_id = $2)
-  AND ($3::text = '' OR status = $3)
-  AND ($4::text = '' OR ward = $4 OR cardinality($5::text[]) > 0 AND ward = ANY ($5))
-  AND ($6::text[] IS NULL OR within_reach(subject_id, ward, $6, $7::uuid[]))
-ORDER BY id LIMIT $8
+SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts a
+WHERE a.id > $1 AND ($2::uuid IS NULL OR a.subject_id = $2)
+  AND ($3::text = '' OR a.status = $3)
+  AND ($4::text = '' OR a.ward = $4 OR cardinality($5::text[]) > 0 AND a.ward = ANY ($5))
+  AND ($6::text[] IS NULL OR a.subject_id = ANY ($7::uuid[]) OR a.encounter_id IS NULL AND (a.ward = '' OR a.ward = ANY ($6))
+       OR EXISTS (SELECT FROM encounters e WHERE e.id = a.encounter_id AND e.ward = ANY ($6)))
+ORDER BY a.id LIMIT $8
 `
 
 type ListAlertsParams struct {
