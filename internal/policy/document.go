@@ -86,7 +86,7 @@ func readDocument(text string) (*document, error) {
 		return nil, describe(err)
 	}
 	var doc document
-	if err := decode(text, &doc); err != nil {
+	if err := limit.DecodeYAML(text, &doc); err != nil {
 		return nil, locateValue(text, keys, err)
 	}
 	if err := checkPlaceNames(text); err != nil {
@@ -97,10 +97,6 @@ func readDocument(text string) (*document, error) {
 }
 
 var defaultDocument = sync.OnceValues(func() (*document, error) { return readDocument(Defaults) })
-
-func decode(text string, into *document) error {
-	return yaml.UnmarshalWithOptions([]byte(text), into, yaml.Strict())
-}
 
 func (d *document) noteOrderOfParts(text string) error {
 	if len(d.Scores) == 0 {

@@ -15,6 +15,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
 
+	"github.com/vigil-health/vigil/internal/format/limit"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
@@ -59,7 +60,7 @@ func findCulprit(field string, value any, inPlace func(any) any, refusal error) 
 	}
 	for _, part := range parts {
 		alone, _ := yaml.Marshal(part.inPlace(part.value))
-		if err := decode(string(alone), &document{}); err != nil {
+		if err := limit.DecodeYAML(string(alone), &document{}); err != nil {
 			return findCulprit(part.field, part.value, part.inPlace, err)
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	_ "time/tzdata" // a named zone must not depend on what the machine has installed
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -159,7 +158,7 @@ func (p *Profile) parse(written []byte) error {
 	if err := limit.CheckYAML(string(text)); err != nil {
 		return err
 	}
-	if err := yaml.UnmarshalWithOptions(text, p, yaml.Strict()); err != nil {
+	if err := limit.DecodeYAML(string(text), p); err != nil {
 		return err
 	}
 	return p.Validate()

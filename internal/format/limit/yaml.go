@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -44,7 +45,7 @@ func CheckYAML(text string) error {
 	if err := checkPaths(tokens); err != nil {
 		return err
 	}
-	if err := checkNumbers(tokens); err != nil {
+	if err := cmp.Or(checkNumbers(tokens), checkCommas(tokens), checkTags(tokens), checkOneDocument(tokens)); err != nil {
 		return err
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -57,16 +58,6 @@ func CheckYAML(text string) error {
 	}
 	if size.nodes > maxYAMLTokens {
 		return errTooMuchYAML
-	}
-	return nil
-}
-
-// checkNumbers refuses a leading zero, which would make a limit of 040 into 32 and ward 007 into 7.
-func checkNumbers(tokens token.Tokens) error {
-	for _, t := range tokens {
-		if t.Type == token.OctetIntegerType {
-			return fmt.Errorf("line %d: YAML reads %s as an octal number. Drop the leading zero, or quote it if it is a name", t.Position.Line, t.Value)
-		}
 	}
 	return nil
 }
