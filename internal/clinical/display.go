@@ -1,6 +1,7 @@
 package clinical
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -38,6 +39,32 @@ func (c *Catalogue) ShownIn(units map[Measure]string) (*Catalogue, error) {
 		next.put(definition)
 	}
 	return next, nil
+}
+
+// UnitVaries reports whether a policy may well have been written with another unit in mind.
+func (d *Definition) UnitVaries() bool {
+	for _, system := range UnitSystems {
+		if system[d.Measure] != "" {
+			return true
+		}
+	}
+	return d.Shown != d.Unit
+}
+
+// Healthy is a normal value in the canonical unit, if one is known.
+func (d *Definition) Healthy() (value decimal.Decimal, isKnown bool) {
+	if d.typical == nil {
+		return value, false
+	}
+	return *d.typical, true
+}
+
+// CheckShown refuses a number, in the hospital's unit, that no scored reading can have.
+func (d *Definition) CheckShown(number float64) error {
+	if d.plausible(d.ToCanonical(decimal.NewFromFloat(number), d.Shown)) {
+		return nil
+	}
+	return fmt.Errorf("%v is outside the plausible range of %s, %s to %s", number, d.Measure, d.Show(d.Min), d.Show(d.Max))
 }
 
 // shownPlaces drops what converting a value there and back has added to it.

@@ -128,6 +128,11 @@ func TestMistakesInAHospitalsOwnPartsNameTheirLine(t *testing.T) {
 		rule(`acvpu in ["P", "u"]`):                      {"line 6", `never "u"`},
 		rule(`acvpu > "A"`):                              {"line 6", "no number"},
 		rule(`on_oxygen == "true"`):                      {"line 6", "without quotes"},
+		rule("glucose < 4"):                              {"line 6", "4 is outside the plausible range of glucose, 5 mg/dL to 2000 mg/dL"},
+		rule("spo2 > 90 and 0.4 <= fio2"):                {"line 6", "0.4 is outside"},
+		rule("adult and glucose > 11"):                   {"line 6", "a healthy adult meets it, with Glucose 100 mg/dL"},
+		rule("temperature > 38.5") + "display_units: us": {"line 6", "75.2 °F to 113 °F"},
+		rule("glucose < 54") + "display_units: si":       {"line 6", "Glucose 5.55 mmol/L"},
 		rule("age > 65"):                                 {"line 6", "no measure or score"},
 		rule("all(1..1000000000, # > heart_rate)"):       {"line 6", "has only measures"},
 		rule(`repeat("x", 1000000) == "" or spo2 < 90`):  {"line 6", "has only measures"},
@@ -172,4 +177,24 @@ func TestMistakesInAHospitalsOwnPartsNameTheirLine(t *testing.T) {
 			assert.ErrorContains(t, err, part, text)
 		}
 	}
+}
+
+func TestNoPartOfAPolicyIsDroppedOrChangedInSilence(t *testing.T) {
+	const rule = "rules:\n  custom:\n    - name: ours\n      severity: urgent\n      says: Low\n      when: "
+	for text, want := range map[string]string{
+		"rules:\n  thresholds:\n    potassium: {critical_high: 5,8}\n":  "line 3: a comma ends a value",
+		"rules:\n  thresholds:\n    troponin: {critical_high: 1,500}\n": "line 3: a comma ends a value",
+		"time_zone: Europe/London\nwards:\n7: {}\n":                     `line 3: unknown field "7"`,
+		"wards:\n  ICU:\n    alerts: {page_from: warning}\n    7: {}\n": `line 4: unknown field "7"`,
+		"measures:\n  urate: {other_units: {mg/dL: 59,48}}\n":           "line 2: a comma ends a value",
+		"paging: {callback: ext 4410, true}\n":                          `line 1: unknown field "true"`,
+		"time_zone: UTC\n---\nwards: {ICU: {}}\n":                       "line 3: a second YAML document",
+		rule + "! on_oxygen and spo2 < 92\n":                            "line 6: YAML takes ! for a tag",
+		rule + "!on_oxygen && spo2 < 92\n":                              "line 6: YAML takes !on_oxygen for a tag",
+	} {
+		_, err := policy.Parse(text)
+		assert.ErrorContains(t, err, want, text)
+	}
+	assert.NotNil(t, parse(t, "# Ours\n---\nwards: {7: {also: [A, 8]}, 9: {paging: {callback: !!str 4410}}}\n---\n# The end\n").Ward("8"))
+	parse(t, rule+"systolic_bp > 0 and heart_rate / systolic_bp > 1 and glucose < 250")
 }

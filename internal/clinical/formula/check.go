@@ -92,7 +92,7 @@ func (c *checker) checkPair(one, other ast.Node, operator string) error {
 	case input.Kind != Word && isWord:
 		return fmt.Errorf("%s has no value %.40q: write a number, true or false without quotes", name.Value, word.Value)
 	case input.Kind != Word:
-		return nil
+		return checkNumber(input, other, operator)
 	case operator != "==" && operator != "!=" && operator != "in":
 		return fmt.Errorf("%s is no number: compare it with ==, != or in", name.Value)
 	case !isWord || !slices.Contains(input.Words, word.Value):
@@ -100,4 +100,19 @@ func (c *checker) checkPair(one, other ast.Node, operator string) error {
 	default:
 		return nil
 	}
+}
+
+// checkNumber lets 0 through, with which people guard a division.
+func checkNumber(input Input, other ast.Node, operator string) error {
+	var number float64
+	switch other := other.(type) {
+	case *ast.IntegerNode:
+		number = float64(other.Value)
+	case *ast.FloatNode:
+		number = other.Value
+	}
+	if number == 0 || input.CheckNumber == nil || !slices.Contains(comparisons, operator) {
+		return nil
+	}
+	return input.CheckNumber(number)
 }

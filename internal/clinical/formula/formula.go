@@ -36,6 +36,8 @@ type Input struct {
 	Kind Kind
 	// Words are all the values of a Word.
 	Words []string
+	// CheckNumber, if there is one, refuses a number with which it makes no sense to compare the input.
+	CheckNumber func(float64) error
 }
 
 // Values has one for each of a condition's inputs.

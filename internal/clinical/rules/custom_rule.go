@@ -85,6 +85,30 @@ func (r *CustomRule) compile(catalogue *clinical.Catalogue) (err error) {
 	if len(r.measures)+len(r.scores) == 0 {
 		return problem.Invalid("when", "it uses no measure or score, so no reading could make it fire")
 	}
+	return r.checkHealthyAdult(catalogue)
+}
+
+// checkHealthyAdult catches a number in the wrong unit that is plausible in both, as a glucose of 11 is.
+func (r *CustomRule) checkHealthyAdult(catalogue *clinical.Catalogue) error {
+	values := formula.Values{adultInput: true, pregnantInput: false}
+	var inDoubt []string
+	for _, measure := range r.measures {
+		definition := catalogue.Definition(measure)
+		healthy, isKnown := definition.Healthy()
+		if !isKnown {
+			return nil
+		}
+		values[string(measure)] = definition.ToShown(healthy).InexactFloat64()
+		if definition.UnitVaries() {
+			inDoubt = append(inDoubt, definition.Label+" "+definition.Show(healthy))
+		}
+	}
+	if len(inDoubt) == 0 || len(r.scores) > 0 || slices.Contains(r.condition.Inputs, ageInput) {
+		return nil
+	}
+	if holds, _ := r.condition.Holds(values); holds {
+		return problem.Invalid("when", "a healthy adult meets it, with %s; its numbers must be in the display_units", strings.Join(inDoubt, " and "))
+	}
 	return nil
 }
 
@@ -120,7 +144,7 @@ func inputNamed(name string, catalogue *clinical.Catalogue) (formula.Input, bool
 	case definition == nil:
 		return formula.Input{Kind: formula.Number}, name == ageInput || catalogue.Table(clinical.ScoreName(name)) != nil
 	case definition.HasNumbers():
-		return formula.Input{Kind: formula.Number}, true
+		return formula.Input{Kind: formula.Number, CheckNumber: definition.CheckShown}, true
 	case definition.Kind == clinical.YesNo:
 		return formula.Input{Kind: formula.YesNo}, true
 	}
