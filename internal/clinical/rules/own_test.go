@@ -60,6 +60,12 @@ func TestAScoreThatIsNoWardsPrimaryIsKeptBesideIt(t *testing.T) {
 	assert.Empty(t, last(t, scorer, agedMonths(3), charttest.WellInfant).Beside)
 }
 
+func TestTheAlertOfAScoreThatNoLongerAppliesCanEnd(t *testing.T) {
+	found := finding(t, rules.Primary(under(t, mews)), with(clinical.Settings{Pregnant: true}), well+" diastolic_bp=75", "mews")
+	assert.Equal(t, clinical.Normal, found.Severity)
+	assert.True(t, found.Conclusive)
+}
+
 func TestAWardsPrimaryScoreFollowsThePatient(t *testing.T) {
 	hospital := under(t, mews+"wards: {4B: {primary: mews}}")
 	scorer := rules.Primary(hospital)

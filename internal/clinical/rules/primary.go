@@ -113,9 +113,17 @@ func primaryFindings(m *Moment, result tableScore) []clinical.Finding {
 	own := findingOf(result, m.Policy)
 	findings := make([]clinical.Finding, 0, len(m.Policy.primaries)+1)
 	findings = append(findings, own)
+	findNothing := func(rule clinical.Rule) {
+		findings = append(findings, clinical.Finding{Rule: rule, At: own.At, Conclusive: own.Conclusive, Readings: own.Readings, Score: own.Score})
+	}
 	for _, rule := range m.Policy.primaries {
 		if rule != own.Rule {
-			findings = append(findings, clinical.Finding{Rule: rule, At: own.At, Conclusive: own.Conclusive, Readings: own.Readings, Score: own.Score})
+			findNothing(rule)
+		}
+	}
+	for _, table := range m.Policy.Beside {
+		if table.For != m.Situation.Population() {
+			findNothing(table.Rule())
 		}
 	}
 	return findings
