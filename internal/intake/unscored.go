@@ -162,10 +162,15 @@ func (s *stay) updateUnscored(ctx context.Context, subject *alerts.Subject, find
 	if !isNews {
 		return nil
 	}
-	finding.At = s.now
+	// The newest reading comes first. With its set's time and number, what the scorers find in that set joins the same call.
+	newest := finding.Readings[0]
+	finding.At = newest.At
+	if newest.Flag == clinical.DayOnly {
+		finding.At = s.now
+	}
 	finding.Readings = finding.Readings[:min(len(finding.Readings), mostUnscored)]
 	finding.Summary = describeUnscored(finding.Readings)
-	subject.Apply(finding, triage.Origin{Raiser: "intake"})
+	subject.Apply(finding, triage.Origin{Raiser: "intake", Seq: newest.Seq})
 	return nil
 }
 

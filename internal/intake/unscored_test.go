@@ -89,3 +89,24 @@ func TestAVitalSignThatIsImplausibleButPossiblePages(t *testing.T) {
 		assert.Equal(t, want, h.PageRequests(stay.ID), chart)
 	}
 }
+
+func TestAValueThatIsNotScoredSharesTheCallOfItsSet(t *testing.T) {
+	h := scoringtest.Open(t)
+	for _, c := range []struct {
+		messages []string
+		calls    int
+	}{
+		{[]string{"heart_rate=320 spo2=80"}, 1},
+		{[]string{"potassium=13 sodium=115"}, 1},
+		{[]string{"spo2=80", "heart_rate=320"}, 1},
+		{[]string{"heart_rate=320", "1m spo2=80"}, 1},
+		{[]string{"heart_rate=320", "1m heart_rate=325"}, 2},
+		{[]string{"spo2=80", "1m potassium=13"}, 2},
+	} {
+		stay := h.Admit("4B")
+		for _, message := range c.messages {
+			stay.Record(message)
+		}
+		assert.Equal(t, c.calls, h.PageRequests(stay.ID), c.messages)
+	}
+}
