@@ -41,6 +41,11 @@ func (p *Policy) stillGood(reading *clinical.Reading, at time.Time) *clinical.Re
 	return fresh(reading, at, p.lasts(reading.Measure.Definition()))
 }
 
+// StillHolds reports whether a finding describes the patient at a later time.
+func (p *Policy) StillHolds(finding clinical.Finding, at time.Time) bool {
+	return slices.ContainsFunc(finding.Readings, func(r *clinical.Reading) bool { return p.stillGood(r, at) != nil })
+}
+
 // edge is one side of a measure's range.
 type edge struct {
 	*clinical.Definition

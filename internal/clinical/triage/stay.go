@@ -2,6 +2,7 @@ package triage
 
 import (
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -59,6 +60,25 @@ func (s *Subject) EndLapsed(raiser string, applies func(clinical.Rule) bool) {
 		if alert.Raiser == raiser && !alert.Ended() && !alert.Historical && !isCalling && !applies(alert.Rule) {
 			s.Resolve(alert, "", "the ward's policy no longer has this rule")
 		}
+	}
+}
+
+// KeptQuiet are the rules of a raiser's alerts that call nobody, though the patient's present ward pages for such an alert.
+func (s *Subject) KeptQuiet(raiser string) (quiet []clinical.Rule) {
+	for _, alert := range s.Alerts {
+		isCurrent := alert.Raiser == raiser && !alert.Ended() && !alert.Historical
+		if isCurrent && !alert.Pages && s.Care == Monitored && s.mayPage(alert.Rule, alert.Severity) {
+			quiet = append(quiet, alert.Rule)
+		}
+	}
+	return quiet
+}
+
+// Repeat puts the last finding of a rule that was KeptQuiet to the ward at which the patient has arrived.
+func (s *Subject) Repeat(finding clinical.Finding, arrival time.Time, origin Origin) {
+	if finding.Severity != clinical.Normal && finding.At.Before(arrival) {
+		finding.At = arrival
+		s.Apply(finding, origin)
 	}
 }
 

@@ -70,13 +70,7 @@ func (s *liveStay) takeStep(t *testing.T, hospital *scoringtest.Hospital) {
 		})
 		return
 	}
-	outcomes := s.Submit(intake.Submission{Readings: next.set})
-	if slices.ContainsFunc(outcomes, func(outcome intake.Outcome) bool { return outcome.Reading.Flag == clinical.Implausible }) {
-		// Intake's own page bears the time at which the set came, which here is years after it was taken.
-		const redate = `UPDATE page_requests SET set_at = $2 FROM episodes WHERE episodes.id = episode_id AND subject_id = $1 AND set_seq = 0 AND set_at > $2`
-		_, err := hospital.DB.Exec(t.Context(), redate, s.ID, next.at)
-		require.NoError(t, err)
-	}
+	s.Submit(intake.Submission{Readings: next.set})
 }
 
 // live takes each stay a step at a time, with a nurse who answers every page before the next.
@@ -213,4 +207,19 @@ func TestAHospitalsOwnWardsAndRulesPageTheSameLiveAndInABacktest(t *testing.T) {
 	for _, rule := range []clinical.Rule{"ferritin_high", "mews", "shock_index", "news2", "heart_rate_high", clinical.RuleUnscoredResult} {
 		assert.True(t, slices.ContainsFunc(pages, func(page backtest.Page) bool { return slices.Contains(page.Rules, rule) }), "no page was about %s", rule)
 	}
+}
+
+func TestAnArrivalAndAnImplausibleValuePageTheSameLiveAndInABacktest(t *testing.T) {
+	stay := func(chart string) backtest.Stay {
+		moves := []backtest.Move{{At: charttest.Start, Ward: "ICU"}, {At: charttest.Start.Add(6 * time.Hour), Ward: "5A"}}
+		return backtest.Stay{Name: chart, Moves: moves, Readings: slices.Values(charttest.Readings(t, chart+"; 7h temperature=37"))}
+	}
+	pages := requireSamePages(t, "wards: {ICU: {alerts: {never_page: [aki, pulse_above_systolic]}}}", func() []backtest.Stay {
+		return []backtest.Stay{
+			stay("creatinine=1; 1h creatinine=3.2"), stay("heart_rate=110 systolic_bp=102"), stay("heart_rate=320 spo2=80"),
+		}
+	})
+	require.Len(t, pages, 2)
+	assert.Equal(t, []clinical.Rule{clinical.RuleAKI}, pages[0].Rules)
+	assert.Subset(t, pages[1].Rules, []clinical.Rule{clinical.RuleUnscoredResult, "spo2_low"})
 }

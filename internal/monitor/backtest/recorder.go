@@ -42,15 +42,18 @@ type recorder struct {
 	finder   *finder
 	// unscored are intake's findings, in order, until the scorers' have come as far.
 	unscored []clinical.Finding
+	// ward has the rules of the latest set, and abnormal each rule's last finding, if it was.
+	ward     *rules.Policy
+	abnormal map[clinical.Rule]clinical.Finding
 	course   Course
 }
 
 func newRecorder(stay Stay, hospital *policy.Policy, scorers []rules.Scorer) *recorder {
-	r := &recorder{stay: stay, hospital: hospital, course: Course{Alerts: map[clinical.Rule]int{}}}
+	r := &recorder{stay: stay, hospital: hospital, abnormal: map[clinical.Rule]clinical.Finding{}, course: Course{Alerts: map[clinical.Rule]int{}}}
 	r.Audience = triage.ForWard
 	r.finder = stay.finder(scorers, func(set []*clinical.Finding) {
-		r.takeUnscored(set[0].At)
-		r.take(set)
+		r.takeUnscoredBefore(set[0].At)
+		r.take(set[0].At, set)
 	})
 	return r
 }
@@ -66,7 +69,7 @@ func (r *recorder) read(stretch []*clinical.Reading) {
 
 func (r *recorder) finish() Course {
 	r.finder.finish(r.hospital.Rules.Freshness)
-	r.takeUnscored(r.finder.through)
+	r.takeUnscoredBefore(r.finder.through.Add(time.Nanosecond))
 	return r.course
 }
 
@@ -84,29 +87,54 @@ func (r *recorder) doubt(reading *clinical.Reading) {
 	}
 }
 
-// takeUnscored ends each alert at once, since the next such value pages whether or not it has.
-func (r *recorder) takeUnscored(through time.Time) {
-	for len(r.unscored) > 0 && !r.unscored[0].At.After(through) {
-		r.take([]*clinical.Finding{&r.unscored[0]})
-		r.Resolve(r.Current(clinical.RuleUnscoredResult, false), "", "measured again")
-		r.unscored = r.unscored[1:]
+// takeUnscoredBefore is for those of a time at which the scorers found nothing.
+func (r *recorder) takeUnscoredBefore(limit time.Time) {
+	for len(r.unscored) > 0 && r.unscored[0].At.Before(limit) {
+		r.take(r.unscored[0].At, nil)
 	}
 }
 
-func (r *recorder) take(set []*clinical.Finding) {
-	r.beginSet(set[0].At)
+func (r *recorder) take(at time.Time, set []*clinical.Finding) {
+	r.beginSet(at)
 	ward := r.stay.wardAt(r.Now)
 	local := r.hospital.For(ward)
 	r.Policy = &local.Alerts
+	if len(r.unscored) > 0 && r.unscored[0].At.Equal(at) {
+		r.Apply(r.unscored[0], triage.Origin{Seq: r.sets})
+		r.unscored = r.unscored[1:]
+	}
 	for _, finding := range set {
 		r.Apply(*finding, triage.Origin{Seq: r.sets})
 	}
 	if r.hospital.Rules.VariesByWard() {
+		r.handOver(r.hospital.Rules.In(clinical.KeyOfWard(ward)), set)
 		r.EndLapsed("", local.Rules.Raises)
 	}
 	r.noteJudged(local.Rules.Custom, set)
 	r.noteChanges(nameOfWard(r.hospital, ward))
+	// The next value that is not scored pages whether or not this alert has ended.
+	r.Resolve(r.Current(clinical.RuleUnscoredResult, false), "", "measured again")
 	r.forgetWhatEnded()
+}
+
+// handOver does as the live scorers do when a patient comes to a ward with other rules.
+func (r *recorder) handOver(ward *rules.Policy, set []*clinical.Finding) {
+	for _, finding := range set {
+		if finding.Severity == clinical.Normal {
+			delete(r.abnormal, finding.Rule)
+		} else {
+			r.abnormal[finding.Rule] = *finding
+		}
+	}
+	if ward == r.ward {
+		return
+	}
+	r.ward = ward
+	for _, rule := range r.KeptQuiet("") {
+		if finding, isAbnormal := r.abnormal[rule]; isAbnormal && ward.StillHolds(finding, r.Now) {
+			r.Repeat(finding, r.Now, triage.Origin{Seq: r.sets})
+		}
+	}
 }
 
 // noteJudged relies on a rule that lacks an input giving no finding.

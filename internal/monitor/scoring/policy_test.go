@@ -101,6 +101,30 @@ func TestATransferIsJudgedOnlyWhereTheWardsRulesDiffer(t *testing.T) {
 	assert.Equal(t, 1, stay.PageRequests(), "it is no worse")
 }
 
+func TestANewWardIsCalledAboutWhatTheLastOneKeptQuiet(t *testing.T) {
+	hospital := scoringtest.Open(t)
+	hospital.Apply("wards: {ICU: {alerts: {never_page: [aki, pulse_above_systolic, unresponsive, news2]}}}")
+	const shocked = " heart_rate=110 systolic_bp=102"
+	for _, c := range []struct {
+		chart string
+		rule  clinical.Rule
+		pages bool
+	}{
+		{"creatinine=1; 1h creatinine=3.2", clinical.RuleAKI, true},
+		{"5h" + shocked, clinical.RulePulseAboveSystolic, true},
+		{"5h acvpu=U", clinical.RuleUnresponsive, true},
+		{"1h" + shocked, clinical.RulePulseAboveSystolic, false},
+		{"5h" + shocked + "; 5h30m heart_rate=80 systolic_bp=120", clinical.RulePulseAboveSystolic, false},
+	} {
+		stay := hospital.Admit("ICU")
+		stay.Record(c.chart)
+		require.Zero(t, stay.PageRequests(), c.chart)
+		transfer(t, hospital, stay, "5A", 6*time.Hour)
+		assert.Equal(t, c.pages, stay.Alerts(c.rule)[0].Pages, c.chart)
+		assert.LessOrEqual(t, stay.PageRequests(), 1, c.chart)
+	}
+}
+
 func TestTheLastPrimaryScoreStandsUntilTheNewOneIsGiven(t *testing.T) {
 	const mews = "primary: mews\nscores: {mews: {parts: {heart_rate: [[0, 0], [101, 1]]}, levels: [{from: 0, name: low}]}}"
 	hospital := scoringtest.Open(t)

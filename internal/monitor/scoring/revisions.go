@@ -119,6 +119,7 @@ func (e *Engine) reviseForMoves(ctx context.Context, tx *postgres.Tx, updates []
 		for i := 1; i < len(own); i++ {
 			if move := own[i]; move.Seq > update.PreviousSeq && rulesOf(move) != rulesOf(own[i-1]) {
 				e.revise(update, scoringdb.RevisionsBetweenRow{Seq: move.Seq, RevisedFrom: move.At, ExposedFrom: move.At})
+				update.arrivedAt = move.At
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -24,7 +25,7 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 		switch {
 		case update.ReviewedAlerts(), update.FoundAbnormal():
 			subjects = append(subjects, update.EncounterID)
-		case slices.ContainsFunc(update.Assessments, hasFinding):
+		case slices.ContainsFunc(update.Assessments, hasFinding), !update.arrivedAt.IsZero():
 			normal = append(normal, update.EncounterID)
 		}
 	}
@@ -45,6 +46,9 @@ func (e *Engine) triage(ctx context.Context, tx *postgres.Tx, updates []*Update)
 		if subject := locked.Subject(update.EncounterID); subject != nil {
 			subject.Cause = update.Cause
 			e.applyFindings(subject, update)
+			if err := e.handOverAlerts(ctx, tx, subject, update); err != nil {
+				return fmt.Errorf("hand over the alerts of encounter %s: %w", subject.ID, err)
+			}
 		}
 	}
 	return locked.Save(ctx)
@@ -70,4 +74,26 @@ func (e *Engine) applyFindings(subject *alerts.Subject, update *Update) {
 		}
 	}
 	subject.EndLapsed(e.name, update.Policy.For(subject.Ward).Rules.Raises)
+}
+
+// handOverAlerts calls a new ward about what the last one did not page for. A trend has no finding at a transfer, so its last one is looked up.
+func (e *Engine) handOverAlerts(ctx context.Context, tx *postgres.Tx, subject *alerts.Subject, update *Update) error {
+	if update.arrivedAt.IsZero() {
+		return nil
+	}
+	quiet := subject.KeptQuiet(e.name)
+	if len(quiet) == 0 {
+		return nil
+	}
+	lastDay, err := reassess(ctx, tx, update.Edition, update.EncounterID, update.Seq, update.arrivedAt.Add(-stillPressing))
+	if err != nil {
+		return err
+	}
+	ward := &update.Policy.For(subject.Ward).Rules
+	for _, c := range lastDay.candidates() {
+		if c.newest == nil && slices.Contains(quiet, c.Rule) && ward.StillHolds(c.Finding, update.arrivedAt) {
+			subject.Repeat(c.Finding, update.arrivedAt, triage.Origin{Raiser: e.name, Seq: update.Seq})
+		}
+	}
+	return nil
 }

@@ -60,6 +60,8 @@ type Update struct {
 	revisesPatient bool
 	// endingSeqs are the changes that ended a reading. One that also added a reading is an amendment.
 	endingSeqs []int64
+	// arrivedAt is when the changes brought the patient to a ward with other rules; zero if they did not.
+	arrivedAt time.Time
 	// recheckAt is when a monitor's value that has not been triaged starts to count.
 	recheckAt *time.Time
 	// toReview are the alerts that may have lost their grounds.
