@@ -223,4 +223,10 @@ func TestAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
 	ward.Run("lake", "rebuild")
 	ward.Run("reindex")
 	check("after the rebuilds")
+
+	// An id in the reports that has no MRN comes to light afterwards.
+	ward.Run("erase", patient, "--confirm", patient, "--reason", "court order 12", "--report-patient", "synthetic/"+keptReported.ID())
+	all := readStores(ward)
+	assert.Empty(t, all.with(keptReported.ID()))
+	assert.Contains(t, all.with("Neighbour"), "patients")
 }

@@ -32,7 +32,7 @@ const (
 
 // Request asks for a patient to be erased.
 type Request struct {
-	Confirm  string              `json:"confirm" minLength:"1" maxLength:"1000" doc:"The patient's MRN. If retention has removed their record, their id."`
+	Confirm  string              `json:"confirm" minLength:"1" maxLength:"1000" doc:"The patient's MRN. If their record has gone already, their id."`
 	Reason   string              `json:"reason" minLength:"1" maxLength:"1000" doc:"It is kept for good, so it may not have the patient's name or number."`
 	Reported []reporting.Patient `json:"report_patients,omitempty" maxItems:"100" doc:"The patient's ids in quality reports, where Vigil cannot find them by MRN."`
 }
@@ -45,8 +45,11 @@ func (d Desk) erase(ctx context.Context, tx *postgres.Tx, by auth.Principal, pat
 	}
 	queries := retentiondb.New(tx)
 	earlier, err := queries.ErasureOfPatient(ctx, patientID)
+	if err == nil {
+		return repeat(ctx, tx, by, earlier, request)
+	}
 	if !postgres.IsNoRows(err) {
-		return earlier, err
+		return models.Erasure{}, fmt.Errorf("look for an earlier erasure: %w", err)
 	}
 	patients := []uuid.UUID{patientID}
 	for _, record := range records {
@@ -91,6 +94,33 @@ func (d Desk) erase(ctx context.Context, tx *postgres.Tx, by auth.Principal, pat
 	return erasure, intake.DeletePatient(ctx, tx, patientID, stays)
 }
 
+// repeat gives the erasure that there is. One that has finished runs again if the request names ids in reports.
+func repeat(ctx context.Context, tx *postgres.Tx, by auth.Principal, earlier models.Erasure, request Request) (models.Erasure, error) {
+	if len(request.Reported) == 0 {
+		return earlier, nil
+	}
+	if earlier.FinishedAt == nil {
+		var who identity
+		if err := json.Unmarshal(earlier.Identity, &who); err != nil {
+			return earlier, err
+		}
+		if slices.ContainsFunc(request.Reported, func(patient reporting.Patient) bool { return !slices.Contains(who.Reported, patient) }) {
+			return earlier, problem.Conflict("report_patients", "the erasure is under way without these; ask again when it has finished")
+		}
+		return earlier, nil
+	}
+	who := identity{Reported: request.Reported}
+	if err := request.check(earlier.PatientID, who); err != nil {
+		return earlier, err
+	}
+	encoded, err := json.Marshal(who)
+	if err != nil {
+		return earlier, err
+	}
+	tx.Audit(ctx, postgres.Entry{By: by, Action: actionErase, PatientID: &earlier.PatientID, Detail: request.Reason})
+	return retentiondb.New(tx).ReopenErasure(ctx, retentiondb.ReopenErasureParams{ID: earlier.ID, Identity: encoded})
+}
+
 func (r Request) check(patientID uuid.UUID, who identity) error {
 	if err := problem.Require("reason", r.Reason); err != nil {
 		return err
@@ -98,7 +128,7 @@ func (r Request) check(patientID uuid.UUID, who identity) error {
 	confirm := strings.TrimSpace(r.Confirm)
 	switch {
 	case len(who.Records) == 0 && confirm != patientID.String():
-		return problem.Invalid("confirm", "retention has removed this patient's record, so confirm with their id")
+		return problem.Invalid("confirm", "this patient's record has gone already, so confirm with their id")
 	case len(who.Records) > 0 && confirm != who.Records[0].MRN:
 		return problem.Invalid("confirm", "this is not the MRN of patient %s; nothing was erased", patientID)
 	case who.names()([]byte(r.Reason)):

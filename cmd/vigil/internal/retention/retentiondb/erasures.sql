@@ -18,6 +18,9 @@ SELECT id FROM erasures WHERE finished_at IS NULL;
 -- name: SaveIdentity :exec
 UPDATE erasures SET identity = @identity WHERE id = @id AND finished_at IS NULL;
 
+-- name: ReopenErasure :one
+UPDATE erasures SET identity = @identity, finished_at = NULL WHERE id = @id RETURNING *;
+
 -- name: NoteKnownSince :exec
 UPDATE erasures SET known_since = least(known_since, @since::timestamptz) WHERE id = @id;
 

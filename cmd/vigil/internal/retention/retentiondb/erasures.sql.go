@@ -305,6 +305,35 @@ func (q *Queries) RemovedStaysOfPatients(ctx context.Context, patients []uuid.UU
 	return items, nil
 }
 
+const reopenErasure = `-- name: ReopenErasure :one
+UPDATE erasures SET identity = $1, finished_at = NULL WHERE id = $2 RETURNING id, patient_id, requested_at, requested_by, reason, known_since, recheck_at, has_search, has_buckets, identity, problem, finished_at
+`
+
+type ReopenErasureParams struct {
+	Identity []byte
+	ID       uuid.UUID
+}
+
+func (q *Queries) ReopenErasure(ctx context.Context, arg ReopenErasureParams) (Erasure, error) {
+	row := q.db.QueryRow(ctx, reopenErasure, arg.Identity, arg.ID)
+	var i Erasure
+	err := row.Scan(
+		&i.ID,
+		&i.PatientID,
+		&i.RequestedAt,
+		&i.RequestedBy,
+		&i.Reason,
+		&i.KnownSince,
+		&i.RecheckAt,
+		&i.HasSearch,
+		&i.HasBuckets,
+		&i.Identity,
+		&i.Problem,
+		&i.FinishedAt,
+	)
+	return i, err
+}
+
 const saveIdentity = `-- name: SaveIdentity :exec
 UPDATE erasures SET identity = $1 WHERE id = $2 AND finished_at IS NULL
 `
