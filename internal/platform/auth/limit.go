@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Everywhere, as a site or a ward, lifts a limit.
+// Everywhere lifts a limit that has it as a site or a ward.
 const Everywhere = "*"
 
 // Limit keeps someone to the patients of some sites and wards. One that names none keeps them from all.
