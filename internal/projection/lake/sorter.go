@@ -24,6 +24,7 @@ type sorter struct {
 
 	partitions      map[events.Topic]int
 	usualPartitions int
+	last            placed
 	verdicts        map[int64]verdict
 	held            map[Shard][]Row
 	count           int
@@ -51,15 +52,31 @@ func (s *sorter) add(event events.Event, occurred time.Time, rows []Row) {
 	if occurred.Before(s.since) {
 		return
 	}
+	shard := ShardOf(rows[0], occurred, s.partitionOf(event))
+	s.held[shard] = append(s.held[shard], rows...)
+	s.count += len(rows)
+	s.done.Checked += len(rows)
+}
+
+// placed is a topic and a key, with their partition.
+type placed struct {
+	topic     events.Topic
+	key       string
+	partition int32
+}
+
+// partitionOf remembers its last answer, since rows come by stay and working one out costs more than the rest of a row.
+func (s *sorter) partitionOf(event events.Event) int32 {
 	topic, key := event.Route()
+	if s.last.topic == topic && s.last.key == key {
+		return s.last.partition
+	}
 	partitions, noted := s.partitions[topic]
 	if !noted {
 		partitions = s.usualPartitions
 	}
-	shard := ShardOf(rows[0], occurred, kafka.PartitionOf(key, partitions))
-	s.held[shard] = append(s.held[shard], rows...)
-	s.count += len(rows)
-	s.done.Checked += len(rows)
+	s.last = placed{topic: topic, key: key, partition: kafka.PartitionOf(key, partitions)}
+	return s.last.partition
 }
 
 func (s *sorter) spillIfFull(ctx context.Context) error {
