@@ -107,3 +107,29 @@ func TestAStoredPolicyThatCannotBeReadLeavesTheLastInForce(t *testing.T) {
 	require.ErrorContains(t, policies.NewLive(policy.Default()).Start(t.Context(), database, nil), "--config")
 	assert.EqualValues(t, 3, start(t, database, new("{}")).Current().Version())
 }
+
+func TestAChangeOfUnitsCannotChangeWhatANumberMeans(t *testing.T) {
+	t.Cleanup(clinical.BuiltIn.Use)
+	database := testenv.Database(t)
+	live := start(t, database, nil)
+	apply := func(yaml string) error {
+		_, err := live.Apply(t.Context(), database, change(yaml))
+		return err
+	}
+	for yaml, want := range map[string]string{
+		"rules: {thresholds: {glucose: {critical_low: 5, warning_low: 6 mmol/L}}}":                                             "rules.thresholds.glucose.critical_low",
+		"wards: {ICU: {rules: {thresholds: {glucose: {critical_low: below 5, warning_low: 6 mmol/L}}}}}":                       "wards.ICU.rules.thresholds.glucose.critical_low",
+		"rules: {custom: [{name: dka, when: glucose > 11 and ph < 7.3, severity: urgent, says: DKA}]}":                         "rules.custom[0].when",
+		"scores: {sugar: {parts: {glucose: [[0, 3], [6, 0]]}, levels: [{from: 0, name: low}]}}":                                "scores.sugar.parts.glucose",
+		"rules: {thresholds: {glucose: {critical_low: 3 mmol/L}, heart_rate: {critical_high: 140}, wbc: {critical_low: 0.5}}}": "",
+	} {
+		require.NoError(t, apply("{}"))
+		require.NoError(t, apply("display_units: si\n"+yaml))
+		err := apply("display_units: us\n" + yaml)
+		if want == "" {
+			assert.NoError(t, err)
+			continue
+		}
+		assert.ErrorContains(t, err, "line 2: "+want+": its numbers were in mmol/L, and would now be read in mg/dL")
+	}
+}
