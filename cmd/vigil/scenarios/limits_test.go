@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -66,7 +67,8 @@ func TestStaffAreLimitedToTheirWards(t *testing.T) {
 	t.Parallel()
 	provider := signintest.Start(t)
 	claims := wardtest.With(wardtest.Settings{"OIDC_SITES_CLAIM": "sites", "OIDC_WARDS_CLAIM": "work.wards"})
-	hospital := wardtest.Start(t, wardtest.Policy(limitedSites), withProvider(provider), claims, wardtest.WithSearch(testenv.Search(t)))
+	laboratory := openFeed(t, wardtest.Policy(limitedSites), withProvider(provider), claims, wardtest.WithSearch(testenv.Search(t)))
+	hospital := laboratory.Ward
 	ana := addStaff(hospital, "ana", "--role=nurse", "--ward=cedar")
 	near := hospital.Admit("5A-1")
 	far := hospital.Admit("7B-2", func(a *api.Admission) { a.Patient.Name = "Synthetic Quillfeather" })
@@ -206,6 +208,37 @@ func TestStaffAreLimitedToTheirWards(t *testing.T) {
 		_, err := ward.DB.Exec(t.Context(), "UPDATE pages SET created_at = created_at - interval '25 hours'")
 		require.NoError(t, err)
 		assert.False(t, cai.sees(t, bed))
+	})
+
+	t.Run("a result from before the admission", func(t *testing.T) {
+		ward := hospital.For(t)
+		const mrn = "SYNTHETIC-EARLY"
+		ward.IgnorePages(func(page pager.Page) bool { return page.EncounterID == nil || page.Ward == "7B" })
+		laboratory.result(mrn, "L1", obx("2823-3^^LN", "7.4", "mmol/L", "F"))
+		var paths []string
+		testenv.Eventually(t, func() error {
+			paths = column[string](ward, `SELECT unnest(ARRAY['/alerts/' || a.id, '/episodes/' || a.episode_id, '/pages/' || p.id])
+				FROM alerts a JOIN pages p USING (episode_id) WHERE a.explanation ->> 'summary' LIKE '%`+mrn+`%' AND a.encounter_id IS NULL`)
+			return testenv.Unless(len(paths) > 0, "nobody has been paged")
+		})
+		isShown := func(want bool) {
+			lists := ana.send("GET /api/v1/alerts", "").Body + ana.send("GET /api/v1/pages", "").Body
+			for _, address := range paths {
+				route := "GET /api/v1" + address
+				if strings.HasPrefix(address, "/alerts/") {
+					route = "POST /api/v1" + address + "/acknowledge"
+				}
+				assert.Equal(t, want, ana.send(route, "").Status != http.StatusForbidden, route)
+				assert.Equal(t, want, strings.Contains(lists, path.Base(address)), "%s in a list", address)
+			}
+		}
+		isShown(true)
+		laboratory.send("AA", "ADT^A01", pid(mrn), pv1("7B^^9", "V1"))
+		testenv.Eventually(t, func() error {
+			open := ward.Count("SELECT count(*) FROM episodes WHERE audience = 'stray_result' AND closed_at IS NULL")
+			return testenv.Unless(open == 0, "the result has not been filed")
+		})
+		isShown(false)
 	})
 
 	t.Run("in an emergency", func(t *testing.T) {

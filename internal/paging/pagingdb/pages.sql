@@ -105,7 +105,8 @@ WHERE (p.created_at, p.id) > (@after_time::timestamptz, @after_id::uuid)
   AND (sqlc.narg(episode_id)::uuid IS NULL OR p.episode_id = sqlc.narg(episode_id))
   AND (@ward::text = '' OR p.ward = @ward OR cardinality(@formerly::text[]) > 0 AND p.ward = ANY (@formerly))
   AND (@status::text = '' OR p.status = @status)
-  AND (@wards::text[] IS NULL OR p.encounter_id IS NULL AND (p.ward = '' OR p.ward = ANY (@wards))
-       OR EXISTS (SELECT FROM episodes n WHERE n.id = p.episode_id AND n.subject_id = ANY (@also::uuid[]))
+  AND (@wards::text[] IS NULL OR p.encounter_id IS NULL AND p.ward = ANY (@wards)
+       OR EXISTS (SELECT FROM episodes n WHERE n.id = p.episode_id
+                  AND (n.subject_id = ANY (@also::uuid[]) OR p.encounter_id IS NULL AND p.ward = '' AND n.closed_at IS NULL))
        OR EXISTS (SELECT FROM encounters e WHERE e.id = p.encounter_id AND e.ward = ANY (@wards)))
 ORDER BY p.created_at, p.id LIMIT @row_limit;

@@ -269,8 +269,9 @@ WHERE (p.created_at, p.id) > ($1::timestamptz, $2::uuid)
   AND ($4::uuid IS NULL OR p.episode_id = $4)
   AND ($5::text = '' OR p.ward = $5 OR cardinality($6::text[]) > 0 AND p.ward = ANY ($6))
   AND ($7::text = '' OR p.status = $7)
-  AND ($8::text[] IS NULL OR p.encounter_id IS NULL AND (p.ward = '' OR p.ward = ANY ($8))
-       OR EXISTS (SELECT FROM episodes n WHERE n.id = p.episode_id AND n.subject_id = ANY ($9::uuid[]))
+  AND ($8::text[] IS NULL OR p.encounter_id IS NULL AND p.ward = ANY ($8)
+       OR EXISTS (SELECT FROM episodes n WHERE n.id = p.episode_id
+                  AND (n.subject_id = ANY ($9::uuid[]) OR p.encounter_id IS NULL AND p.ward = '' AND n.closed_at IS NULL))
        OR EXISTS (SELECT FROM encounters e WHERE e.id = p.encounter_id AND e.ward = ANY ($8)))
 ORDER BY p.created_at, p.id LIMIT $10
 `

@@ -43,7 +43,9 @@ func (r *Reach) Check(ctx context.Context, db postgres.Querier, kind Kind, id uu
 		return fmt.Errorf("read where %s %s is: %w", kind, id, err)
 	}
 	for _, subject := range subjects {
-		if r.Has(subject.SubjectID, subject.Ward) {
+		// What belongs to no ward is for everyone until it is over, or nobody might act on it.
+		isForEveryone := subject.Ward == "" && !subject.IsOver
+		if isForEveryone || r.Has(subject.SubjectID, subject.Ward) {
 			return nil
 		}
 	}

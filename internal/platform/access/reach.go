@@ -95,9 +95,9 @@ func (r *Reach) Unknown() []string {
 // HasWard takes any of a ward's names.
 func (r *Reach) HasWard(ward string) bool { return r == nil || r.places.Has(ward) }
 
-// Has takes a stay or another subject, and the ward that it has now. What belongs to no ward is for everyone, or nobody might act on it.
+// Has takes a stay or another subject, and the ward that it has now.
 func (r *Reach) Has(subject uuid.UUID, ward string) bool {
-	return ward == "" || r.HasWard(ward) || slices.Contains(r.also, subject)
+	return r.HasWard(ward) || slices.Contains(r.also, subject)
 }
 
 // CheckWard takes an empty name for every ward.

@@ -97,7 +97,7 @@ SELECT * FROM alerts a
 WHERE a.id > @after AND (sqlc.narg(encounter_id)::uuid IS NULL OR a.subject_id = sqlc.narg(encounter_id))
   AND (@status::text = '' OR a.status = @status)
   AND (@ward::text = '' OR a.ward = @ward OR cardinality(@formerly::text[]) > 0 AND a.ward = ANY (@formerly))
-  AND (@wards::text[] IS NULL OR a.subject_id = ANY (@also::uuid[]) OR a.encounter_id IS NULL AND (a.ward = '' OR a.ward = ANY (@wards))
+  AND (@wards::text[] IS NULL OR a.subject_id = ANY (@also::uuid[]) OR a.encounter_id IS NULL AND (a.ward = '' AND a.ended_at IS NULL OR a.ward = ANY (@wards))
        OR EXISTS (SELECT FROM encounters e WHERE e.id = a.encounter_id AND e.ward = ANY (@wards)))
 ORDER BY a.id LIMIT @row_limit;
 

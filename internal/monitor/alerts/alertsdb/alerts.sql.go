@@ -433,7 +433,7 @@ SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status
 WHERE a.id > $1 AND ($2::uuid IS NULL OR a.subject_id = $2)
   AND ($3::text = '' OR a.status = $3)
   AND ($4::text = '' OR a.ward = $4 OR cardinality($5::text[]) > 0 AND a.ward = ANY ($5))
-  AND ($6::text[] IS NULL OR a.subject_id = ANY ($7::uuid[]) OR a.encounter_id IS NULL AND (a.ward = '' OR a.ward = ANY ($6))
+  AND ($6::text[] IS NULL OR a.subject_id = ANY ($7::uuid[]) OR a.encounter_id IS NULL AND (a.ward = '' AND a.ended_at IS NULL OR a.ward = ANY ($6))
        OR EXISTS (SELECT FROM encounters e WHERE e.id = a.encounter_id AND e.ward = ANY ($6)))
 ORDER BY a.id LIMIT $8
 `

@@ -20,15 +20,18 @@ UNION SELECT paged.subject_id FROM paged;
 -- What a thing is about, and the ward that that has now. A patient gives a row for each stay.
 -- name: SubjectsOf :many
 WITH about AS (
-    SELECT s.id AS subject_id, s.ward FROM encounters s WHERE @kind::text = 'stay' AND s.id = @id::uuid
-    UNION ALL SELECT s.id, s.ward FROM encounters s
+    SELECT s.id AS subject_id, s.ward, false AS is_over FROM encounters s WHERE @kind::text = 'stay' AND s.id = @id::uuid
+    UNION ALL SELECT s.id, s.ward, false FROM encounters s
         WHERE @kind::text = 'patient' AND s.patient_id = (SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.id = @id::uuid)
-    UNION ALL SELECT b.encounter_id, b.ward FROM sepsis_bundles b WHERE @kind::text = 'bundle' AND b.id = @id::uuid
-    UNION ALL SELECT a.subject_id, a.ward FROM alerts a WHERE @kind::text = 'alert' AND a.id = @id::uuid
-    UNION ALL SELECT n.subject_id, n.ward FROM episodes n WHERE @kind::text = 'episode' AND n.id = @id::uuid
-    UNION ALL SELECT n.subject_id, g.ward FROM pages g JOIN episodes n ON n.id = g.episode_id WHERE @kind::text = 'page' AND g.id = @id::uuid
+    UNION ALL SELECT b.encounter_id, b.ward, false FROM sepsis_bundles b WHERE @kind::text = 'bundle' AND b.id = @id::uuid
+    UNION ALL SELECT a.subject_id, a.ward, a.ended_at IS NOT NULL FROM alerts a WHERE @kind::text = 'alert' AND a.id = @id::uuid
+    UNION ALL SELECT n.subject_id, n.ward, n.closed_at IS NOT NULL FROM episodes n WHERE @kind::text = 'episode' AND n.id = @id::uuid
+    UNION ALL SELECT n.subject_id, g.ward, n.closed_at IS NOT NULL FROM pages g JOIN episodes n ON n.id = g.episode_id
+        WHERE @kind::text = 'page' AND g.id = @id::uuid
 )
-SELECT about.subject_id::uuid AS subject_id, coalesce((SELECT e.ward FROM encounters e WHERE e.id = about.subject_id), about.ward)::text AS ward FROM about;
+SELECT about.subject_id::uuid AS subject_id, coalesce((SELECT e.ward FROM encounters e WHERE e.id = about.subject_id), about.ward)::text AS ward,
+       about.is_over::boolean AS is_over
+FROM about;
 
 -- name: WardOfRotaEntry :one
 SELECT s.ward FROM rota_shifts s WHERE s.id = @id::uuid UNION ALL SELECT o.ward FROM rota_overrides o WHERE o.id = @id::uuid;

@@ -66,15 +66,18 @@ func (q *Queries) SubjectsBeyondWards(ctx context.Context, arg SubjectsBeyondWar
 
 const subjectsOf = `-- name: SubjectsOf :many
 WITH about AS (
-    SELECT s.id AS subject_id, s.ward FROM encounters s WHERE $1::text = 'stay' AND s.id = $2::uuid
-    UNION ALL SELECT s.id, s.ward FROM encounters s
+    SELECT s.id AS subject_id, s.ward, false AS is_over FROM encounters s WHERE $1::text = 'stay' AND s.id = $2::uuid
+    UNION ALL SELECT s.id, s.ward, false FROM encounters s
         WHERE $1::text = 'patient' AND s.patient_id = (SELECT coalesce(p.merged_into, p.id) FROM patients p WHERE p.id = $2::uuid)
-    UNION ALL SELECT b.encounter_id, b.ward FROM sepsis_bundles b WHERE $1::text = 'bundle' AND b.id = $2::uuid
-    UNION ALL SELECT a.subject_id, a.ward FROM alerts a WHERE $1::text = 'alert' AND a.id = $2::uuid
-    UNION ALL SELECT n.subject_id, n.ward FROM episodes n WHERE $1::text = 'episode' AND n.id = $2::uuid
-    UNION ALL SELECT n.subject_id, g.ward FROM pages g JOIN episodes n ON n.id = g.episode_id WHERE $1::text = 'page' AND g.id = $2::uuid
+    UNION ALL SELECT b.encounter_id, b.ward, false FROM sepsis_bundles b WHERE $1::text = 'bundle' AND b.id = $2::uuid
+    UNION ALL SELECT a.subject_id, a.ward, a.ended_at IS NOT NULL FROM alerts a WHERE $1::text = 'alert' AND a.id = $2::uuid
+    UNION ALL SELECT n.subject_id, n.ward, n.closed_at IS NOT NULL FROM episodes n WHERE $1::text = 'episode' AND n.id = $2::uuid
+    UNION ALL SELECT n.subject_id, g.ward, n.closed_at IS NOT NULL FROM pages g JOIN episodes n ON n.id = g.episode_id
+        WHERE $1::text = 'page' AND g.id = $2::uuid
 )
-SELECT about.subject_id::uuid AS subject_id, coalesce((SELECT e.ward FROM encounters e WHERE e.id = about.subject_id), about.ward)::text AS ward FROM about
+SELECT about.subject_id::uuid AS subject_id, coalesce((SELECT e.ward FROM encounters e WHERE e.id = about.subject_id), about.ward)::text AS ward,
+       about.is_over::boolean AS is_over
+FROM about
 `
 
 type SubjectsOfParams struct {
@@ -85,6 +88,7 @@ type SubjectsOfParams struct {
 type SubjectsOfRow struct {
 	SubjectID uuid.UUID
 	Ward      string
+	IsOver    bool
 }
 
 // What a thing is about, and the ward that that has now. A patient gives a row for each stay.
@@ -97,7 +101,7 @@ func (q *Queries) SubjectsOf(ctx context.Context, arg SubjectsOfParams) ([]Subje
 	var items []SubjectsOfRow
 	for rows.Next() {
 		var i SubjectsOfRow
-		if err := rows.Scan(&i.SubjectID, &i.Ward); err != nil {
+		if err := rows.Scan(&i.SubjectID, &i.Ward, &i.IsOver); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
