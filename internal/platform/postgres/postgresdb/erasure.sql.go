@@ -38,9 +38,12 @@ func (q *Queries) EraseOwnAuditText(ctx context.Context, arg EraseOwnAuditTextPa
 }
 
 const eraseWordsFromAudit = `-- name: EraseWordsFromAudit :exec
-UPDATE audit_entries SET detail = regexp_replace(detail, $1::text, '[erased]', 'gi')
-WHERE id > $2 AND id <= $3 AND detail <> '' AND detail ~* $1::text
-  AND action <> 'page.send' AND split_part(action, '.', 1) NOT IN ('rota', 'user', 'session')
+UPDATE audit_entries a SET detail = regexp_replace(a.detail, $1::text, '[erased]', 'gi')
+WHERE a.id > $2 AND a.id <= $3 AND a.detail <> '' AND a.detail ~* $1::text
+  AND a.action <> 'page.send' AND split_part(a.action, '.', 1) NOT IN ('rota', 'user', 'session')
+  AND NOT EXISTS (
+    SELECT FROM patients p WHERE p.id = coalesce((SELECT e.patient_id FROM encounters e WHERE e.id = a.encounter_id), a.patient_id)
+      AND (p.name ~* $1::text OR p.mrn ~* $1::text))
 `
 
 type EraseWordsFromAuditParams struct {
@@ -49,7 +52,7 @@ type EraseWordsFromAuditParams struct {
 	Through int64
 }
 
-// The entries that are left out name staff, one of whom may share the patient's name.
+// The entries that are left out name staff, one of whom may share the patient's name, or are about a patient who does.
 func (q *Queries) EraseWordsFromAudit(ctx context.Context, arg EraseWordsFromAuditParams) error {
 	_, err := q.db.Exec(ctx, eraseWordsFromAudit, arg.Words, arg.After, arg.Through)
 	return err
