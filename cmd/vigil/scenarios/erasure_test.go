@@ -149,6 +149,7 @@ func TestAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, erase(auth.Physician, patient, erasedMRN, "court order").Status)
 	assert.Contains(t, erase(auth.Admin, patient, "KEPT-1", "court order").Body, "not the MRN")
 	assert.Contains(t, erase(auth.Admin, patient, erasedMRN, "asked by "+erasedName+", synthetic").Body, "leave out the patient's name")
+	assert.Contains(t, erase(auth.Admin, patient, erasedMRN, "Mr "+erasedName+"'s request").Body, "leave out the patient's name")
 	assert.Contains(t, erase(auth.Admin, ids[3], erasedAlias, "court order").Body, "was merged into patient "+patient)
 	assert.Equal(t, http.StatusNotFound, erase(auth.Admin, uuid.NewString(), erasedMRN, "court order").Status)
 
@@ -176,6 +177,10 @@ func TestAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
 	readings := column[string](ward, fmt.Sprintf("SELECT id::text FROM observations WHERE encounter_id = '%s'", bed.ID))
 	gone := column[string](ward, `SELECT id::text FROM pages WHERE recipient <> 'operator' UNION SELECT id::text FROM episodes WHERE audience <> 'operator'
 		UNION SELECT id::text FROM sepsis_bundles`)
+
+	opened := wardtest.Call[api.EmergencyAccess](ward, auth.Nurse, "POST "+bed.Path+"/emergency-access", api.Reason{Reason: erasedName + " collapsed"})
+	require.Contains(t, erase(auth.Admin, patient, erasedMRN, "court order").Body, "emergency access "+opened.ID.String())
+	wardtest.Call[api.EmergencyAccess](ward, auth.Admin, "POST /emergency-access/"+opened.ID.String()+"/review", api.EmergencyReview{Note: erasedName + " did"})
 
 	assert.Contains(t, ward.Run("erase", patient, "--confirm", erasedMRN, "--reason", "court order 12", "--no-wait"), "The record is deleted")
 	assert.Equal(t, http.StatusNotFound, ward.Send(auth.Nurse, "GET /api/v1"+bed.Path, "").Status)

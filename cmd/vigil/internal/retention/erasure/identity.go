@@ -76,6 +76,23 @@ func (i identity) names() func(text []byte) bool {
 	return regexp.MustCompile(`(?i)(?:^|[^\pL\pN])` + i.pattern() + `(?:$|[^\pL\pN])`).Match
 }
 
+// isNamedIn is stricter than names, for text that its writer can reword: any one word of a name counts, initials apart.
+func (i identity) isNamedIn(text string) bool {
+	written := wordsOf(text)
+	for _, record := range i.Records {
+		for _, word := range wordsOf(record.Name) {
+			if utf8.RuneCountInString(word) > 1 && slices.Contains(written, word) {
+				return true
+			}
+		}
+	}
+	return i.names()([]byte(text))
+}
+
+func wordsOf(text string) []string {
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsMark(r) })
+}
+
 var anyID = regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
 
 // erasedIDs are those of the patient, and of everything that was theirs.

@@ -131,8 +131,8 @@ func (r Request) check(patientID uuid.UUID, who identity) error {
 		return problem.Invalid("confirm", "this patient's record has gone already, so confirm with their id")
 	case len(who.Records) > 0 && confirm != who.Records[0].MRN:
 		return problem.Invalid("confirm", "this is not the MRN of patient %s; nothing was erased", patientID)
-	case who.names()([]byte(r.Reason)):
-		return problem.Invalid("reason", "it is kept for good, so leave out the patient's name and number")
+	case who.isNamedIn(r.Reason):
+		return problem.Invalid("reason", "it is kept for good, so leave out the patient's name, any word of it, and their number")
 	}
 	return nil
 }
@@ -160,9 +160,24 @@ func lockEndedStays(ctx context.Context, tx *postgres.Tx, patients []uuid.UUID) 
 		if isPaging {
 			return nil, problem.Conflict("", "someone is still being paged about encounter %s; resolve its alerts first", id)
 		}
+		if err := checkReviewed(ctx, tx, id); err != nil {
+			return nil, err
+		}
 		stays = append(stays, stay)
 	}
 	return stays, nil
+}
+
+// checkReviewed keeps an erasure from taking an emergency access off the review list, with its reason.
+func checkReviewed(ctx context.Context, tx *postgres.Tx, stay uuid.UUID) error {
+	waiting, err := retentiondb.New(tx).UnreviewedEmergencies(ctx, stay)
+	if err != nil {
+		return fmt.Errorf("look for emergency access: %w", err)
+	}
+	if len(waiting) > 0 {
+		return problem.Conflict("", "emergency access %s to encounter %s has not been reviewed; review it first", waiting[0], stay)
+	}
+	return nil
 }
 
 // note stores the erasure, with the ids that nothing will lead to once the stays have gone.

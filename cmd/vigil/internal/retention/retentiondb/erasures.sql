@@ -63,5 +63,8 @@ SELECT EXISTS (
       AND (e.closed_at IS NULL AND e.audience <> 'operator' AND (e.encounter_id IS NOT NULL OR e.audience = 'stray_result')
            OR EXISTS (SELECT FROM pages p WHERE p.episode_id = e.id AND p.status = 'pending')));
 
+-- name: UnreviewedEmergencies :many
+SELECT id FROM access_grants WHERE encounter_id = @encounter_id AND grounds = 'emergency' AND reviewed_at IS NULL ORDER BY id;
+
 -- name: SubjectsWithAlerts :many
 SELECT DISTINCT subject_id FROM alerts WHERE subject_id = ANY (@subjects::uuid[]);

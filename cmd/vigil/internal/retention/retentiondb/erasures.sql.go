@@ -419,3 +419,27 @@ func (q *Queries) UnfinishedErasures(ctx context.Context) ([]uuid.UUID, error) {
 	}
 	return items, nil
 }
+
+const unreviewedEmergencies = `-- name: UnreviewedEmergencies :many
+SELECT id FROM access_grants WHERE encounter_id = $1 AND grounds = 'emergency' AND reviewed_at IS NULL ORDER BY id
+`
+
+func (q *Queries) UnreviewedEmergencies(ctx context.Context, encounterID uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, unreviewedEmergencies, encounterID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
