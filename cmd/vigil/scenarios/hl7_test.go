@@ -238,7 +238,14 @@ func TestMergesMoveTheChartAndMakeNoLoop(t *testing.T) {
 	bed := f.stay("NEW", clinical.Active)
 	awaitChart(f.Ward, bed, "heart_rate=95", "respiratory_rate=22")
 	assert.Equal(t, 3, *bed.Scores().ByName[clinical.NEWS2].Total)
-	f.stay("NEW", clinical.Cancelled)
+	folded := f.stay("NEW", clinical.Cancelled)
+	for route, body := range map[string]string{
+		"/observations": `{"observations": [{"measure": "heart_rate", "value": 72}]}`,
+		"/concerns":     `{"reason": "looks grey"}`,
+	} {
+		refused := f.Ward.Send(auth.Nurse, "POST /api/v1"+folded.Path+route, body)
+		assert.Contains(t, refused.Body, "the patient is in hospital as encounter "+bed.ID.String(), route)
+	}
 
 	f.result("NEW", "M1", obx("8867-4^^LN", "95", "/min", "W"))
 	awaitChart(f.Ward, bed, "respiratory_rate=22")

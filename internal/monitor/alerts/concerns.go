@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/chart"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
@@ -51,7 +52,7 @@ func (s Service) RaiseNewConcern(ctx context.Context, tx *postgres.Tx, by auth.P
 			return problem.NotFound("there is no encounter %s", encounterID)
 		}
 		if subject.Care == triage.Discharged || subject.Care == triage.Closed {
-			return problem.Conflict("", "the stay has ended, so there is no ward to page")
+			return chart.RefuseEnded(ctx, tx, encounterID, "the stay has ended, so there is no ward to page")
 		}
 		subject.Apply(clinical.Finding{
 			Rule: clinical.RuleStaffConcern, At: tx.Now, Severity: clinical.Urgent,
