@@ -243,7 +243,7 @@ func TestMergesMoveTheChartAndMakeNoLoop(t *testing.T) {
 		"/observations": `{"observations": [{"measure": "heart_rate", "value": 72}]}`,
 		"/concerns":     `{"reason": "looks grey"}`,
 	} {
-		refused := f.Ward.Send(auth.Nurse, "POST /api/v1"+folded.Path+route, body)
+		refused := f.Send(auth.Nurse, "POST /api/v1"+folded.Path+route, body)
 		assert.Contains(t, refused.Body, "the patient is in hospital as encounter "+bed.ID.String(), route)
 	}
 
