@@ -23,11 +23,9 @@ import (
 	"github.com/vigil-health/vigil/internal/web"
 )
 
-type routes struct{ *reporting.Pipeline }
-
 // Register adds the routes.
 func Register(router *web.Router, pipeline *reporting.Pipeline) {
-	r := routes{pipeline}
+	r := Reader{pipeline}
 	r.facilities(router)
 	r.reports(router)
 }
@@ -96,7 +94,7 @@ type facilityChange struct {
 	Body facility.Facility
 }
 
-func (r routes) facility(ctx context.Context, id string) (facility.Facility, error) {
+func (r Reader) facility(ctx context.Context, id string) (facility.Facility, error) {
 	row, err := r.Queries().GetFacility(ctx, id)
 	if postgres.IsNoRows(err) {
 		return facility.Facility{}, problem.NotFound("there is no facility %.40q", id)
@@ -108,14 +106,14 @@ func (r routes) facility(ctx context.Context, id string) (facility.Facility, err
 }
 
 // audit must succeed before anything about a facility's patients is shown.
-func (r routes) audit(ctx context.Context, by auth.Principal, action postgres.Action, detail string) error {
+func (r Reader) audit(ctx context.Context, by auth.Principal, action postgres.Action, detail string) error {
 	return r.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		tx.Audit(ctx, postgres.Entry{By: by, Action: action, Detail: detail})
 		return nil
 	})
 }
 
-func (r routes) facilities(router *web.Router) {
+func (r Reader) facilities(router *web.Router) {
 	web.Route(router, web.Operation{
 		Route: "POST /facilities", Summary: "Add a facility", Roles: web.AdminOnly, Status: http.StatusCreated,
 	}, r.addFacility)
@@ -136,7 +134,7 @@ func (r routes) facilities(router *web.Router) {
 	}, r.listAuditEvents)
 }
 
-func (r routes) addFacility(ctx context.Context, by auth.Principal, in *newFacility) (*web.Reply[facility.Facility], error) {
+func (r Reader) addFacility(ctx context.Context, by auth.Principal, in *newFacility) (*web.Reply[facility.Facility], error) {
 	// The request's hash is stored, and must be no way to test guesses at the secret.
 	request := in.Body
 	mac := hmac.New(sha256.New, []byte(r.Key))
@@ -152,7 +150,7 @@ func withoutSecret(settings facility.Facility) facility.Facility {
 	return settings
 }
 
-func (r routes) replaceFacility(ctx context.Context, by auth.Principal, in *facilityChange) (*web.Reply[facility.Facility], error) {
+func (r Reader) replaceFacility(ctx context.Context, by auth.Principal, in *facilityChange) (*web.Reply[facility.Facility], error) {
 	if in.Body.ID != in.ID {
 		return nil, problem.Invalid("id", "must be the one in the address")
 	}
@@ -160,15 +158,15 @@ func (r routes) replaceFacility(ctx context.Context, by auth.Principal, in *faci
 	return web.ReplyWith(withoutSecret(in.Body), err)
 }
 
-func (r routes) getFacility(ctx context.Context, _ auth.Principal, in *OfFacility) (*web.Reply[facility.Facility], error) {
+func (r Reader) getFacility(ctx context.Context, _ auth.Principal, in *OfFacility) (*web.Reply[facility.Facility], error) {
 	return web.ReplyWith(r.facility(ctx, in.ID))
 }
 
-func (r routes) listFacilities(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[facility.Facility]], error) {
-	return web.ReplyWith(Reader{r.Pipeline}.Facilities(ctx, *in))
+func (r Reader) listFacilities(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[facility.Facility]], error) {
+	return web.ReplyWith(r.Facilities(ctx, *in))
 }
 
-func (r routes) listQueries(ctx context.Context, by auth.Principal, in *logQuery) (*web.Reply[web.List[LogRow]], error) {
+func (r Reader) listQueries(ctx context.Context, by auth.Principal, in *logQuery) (*web.Reply[web.List[LogRow]], error) {
 	if err := r.audit(ctx, by, "acquisition_log.read", "facility "+in.ID); err != nil {
 		return nil, err
 	}
@@ -183,7 +181,7 @@ func (r routes) listQueries(ctx context.Context, by auth.Principal, in *logQuery
 	})
 }
 
-func (r routes) listAuditEvents(ctx context.Context, _ auth.Principal, in *facilityList) (*web.Reply[web.List[reporting.AuditEvent]], error) {
+func (r Reader) listAuditEvents(ctx context.Context, _ auth.Principal, in *facilityList) (*web.Reply[web.List[reporting.AuditEvent]], error) {
 	cursorOf := func(row reportingdb.ReportAudit) int64 { return row.Number }
 	return web.Page(in.ListParams, math.MaxInt64, auditEventOf, cursorOf, func(before int64) ([]reportingdb.ReportAudit, error) {
 		return reportingdb.New(postgres.ByValue(r.DB)).ListAuditEvents(ctx, reportingdb.ListAuditEventsParams{

@@ -16,7 +16,7 @@ import (
 )
 
 // Reader gives the API and the board the same view of reports. Its caller has checked the role.
-type Reader struct{ Pipeline *reporting.Pipeline }
+type Reader struct{ *reporting.Pipeline }
 
 // Facility is a facility's settings.
 type Facility = facility.Facility
@@ -25,7 +25,7 @@ type Facility = facility.Facility
 func (r Reader) Facilities(ctx context.Context, params web.ListParams) (web.List[Facility], error) {
 	id := func(row reportingdb.Facility) string { return row.ID }
 	return web.ListPage(params, "", reporting.SettingsOf, id, func(after string) ([]reportingdb.Facility, error) {
-		return r.Pipeline.Queries().ListFacilities(ctx, reportingdb.ListFacilitiesParams{After: after, RowLimit: params.Fetch()})
+		return r.Queries().ListFacilities(ctx, reportingdb.ListFacilitiesParams{After: after, RowLimit: params.Fetch()})
 	})
 }
 
@@ -34,7 +34,7 @@ func (r Reader) Reports(ctx context.Context, facilityID string, params web.ListP
 	start := position{At: time.Now().Add(time.Hour)}
 	place := func(row reportingdb.Report) position { return position{row.CreatedAt, row.ID} }
 	list, err := web.ListPage(params, start, headingOf, place, func(before position) ([]reportingdb.Report, error) {
-		return reportingdb.New(postgres.ByValue(r.Pipeline.DB)).ListReports(ctx, reportingdb.ListReportsParams{
+		return reportingdb.New(postgres.ByValue(r.DB)).ListReports(ctx, reportingdb.ListReportsParams{
 			BeforeTime: before.At, BeforeID: before.ID, FacilityID: facilityID, RowLimit: params.Fetch(),
 		})
 	})
@@ -51,7 +51,7 @@ func (r Reader) explain(ctx context.Context, report *Heading) error {
 	if report.Status.Final() {
 		return nil
 	}
-	standing, err := r.Pipeline.StandingOf(ctx, report.ID)
+	standing, err := r.StandingOf(ctx, report.ID)
 	report.Stuck = standing.Stuck
 	report.WaitingFor = standing.WaitingFor
 	return err
@@ -59,20 +59,25 @@ func (r Reader) explain(ctx context.Context, report *Heading) error {
 
 // Report gives a report's progress and results, which name no patient.
 func (r Reader) Report(ctx context.Context, id uuid.UUID) (Report, error) {
-	reply, err := routes{r.Pipeline}.describe(ctx, id)
+	row, err := r.report(ctx, id)
 	if err != nil {
 		return Report{}, err
 	}
-	return reply.Body, nil
+	report, err := summarize(ctx, r.Queries(), row)
+	if err != nil {
+		return Report{}, err
+	}
+	err = r.explain(ctx, &report.Heading)
+	return report, err
 }
 
 // Entries lists a report's patients, and audits the read.
 func (r Reader) Entries(ctx context.Context, by auth.Principal, id uuid.UUID, params web.ListParams) (web.List[Entry], error) {
-	err := routes{r.Pipeline}.audit(ctx, by, "report.read", "report "+id.String())
+	err := r.audit(ctx, by, "report.read", "report "+id.String())
 	if err != nil {
 		return web.List[Entry]{}, err
 	}
-	cases, err := r.Pipeline.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: id.String(), RowLimit: math.MaxInt32})
+	cases, err := r.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: id.String(), RowLimit: math.MaxInt32})
 	if err != nil {
 		return web.List[Entry]{}, err
 	}
@@ -88,6 +93,6 @@ func (r Reader) Entries(ctx context.Context, by auth.Principal, id uuid.UUID, pa
 	}
 	patient := func(row reportingdb.ReportEntry) string { return row.PatientID }
 	return web.ListPage(params, "", withCase, patient, func(after string) ([]reportingdb.ReportEntry, error) {
-		return r.Pipeline.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, After: after, RowLimit: params.Fetch()})
+		return r.Queries().ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, After: after, RowLimit: params.Fetch()})
 	})
 }

@@ -124,7 +124,7 @@ type position struct {
 	ID uuid.UUID
 }
 
-func (r routes) report(ctx context.Context, id uuid.UUID) (reportingdb.Report, error) {
+func (r Reader) report(ctx context.Context, id uuid.UUID) (reportingdb.Report, error) {
 	row, err := r.Queries().GetReport(ctx, id)
 	if postgres.IsNoRows(err) {
 		return row, problem.NotFound("there is no report %s", id)
@@ -142,20 +142,7 @@ func summarize(ctx context.Context, queries *reportingdb.Queries, row reportingd
 	return report, err
 }
 
-func (r routes) describe(ctx context.Context, id uuid.UUID) (*web.Reply[Report], error) {
-	row, err := r.report(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	report, err := summarize(ctx, r.Queries(), row)
-	if err != nil {
-		return nil, err
-	}
-	err = Reader{r.Pipeline}.explain(ctx, &report.Heading)
-	return web.ReplyWith(report, err)
-}
-
-func (r routes) reports(router *web.Router) {
+func (r Reader) reports(router *web.Router) {
 	web.Route(router, web.Operation{
 		Route: "POST /reports", Summary: "Ask for a report", Roles: web.Staff, Status: http.StatusCreated,
 	}, r.request)
@@ -173,19 +160,19 @@ func (r routes) reports(router *web.Router) {
 	}, r.getFile)
 }
 
-func (r routes) getReport(ctx context.Context, _ auth.Principal, in *api.ByID) (*web.Reply[Report], error) {
-	return r.describe(ctx, in.ID)
+func (r Reader) getReport(ctx context.Context, _ auth.Principal, in *api.ByID) (*web.Reply[Report], error) {
+	return web.ReplyWith(r.Report(ctx, in.ID))
 }
 
-func (r routes) listReports(ctx context.Context, _ auth.Principal, in *reportQuery) (*web.Reply[web.List[Heading]], error) {
-	return web.ReplyWith(Reader{r.Pipeline}.Reports(ctx, in.FacilityID, in.ListParams))
+func (r Reader) listReports(ctx context.Context, _ auth.Principal, in *reportQuery) (*web.Reply[web.List[Heading]], error) {
+	return web.ReplyWith(r.Reports(ctx, in.FacilityID, in.ListParams))
 }
 
-func (r routes) listEntries(ctx context.Context, by auth.Principal, in *entryQuery) (*web.Reply[web.List[Entry]], error) {
-	return web.ReplyWith(Reader{r.Pipeline}.Entries(ctx, by, in.ID, in.ListParams))
+func (r Reader) listEntries(ctx context.Context, by auth.Principal, in *entryQuery) (*web.Reply[web.List[Entry]], error) {
+	return web.ReplyWith(r.Entries(ctx, by, in.ID, in.ListParams))
 }
 
-func (r routes) getFile(ctx context.Context, by auth.Principal, in *fileQuery) (*file, error) {
+func (r Reader) getFile(ctx context.Context, by auth.Principal, in *fileQuery) (*file, error) {
 	if err := r.audit(ctx, by, "report.read", "report "+in.ID.String()+" "+in.Name); err != nil {
 		return nil, err
 	}
@@ -203,7 +190,7 @@ func (r routes) getFile(ctx context.Context, by auth.Principal, in *fileQuery) (
 	return &file{ContentType: payload.MediaType, Disposition: "attachment", Body: content}, nil
 }
 
-func (r routes) request(ctx context.Context, by auth.Principal, in *newReport) (*web.Reply[Report], error) {
+func (r Reader) request(ctx context.Context, by auth.Principal, in *newReport) (*web.Reply[Report], error) {
 	build := r.freshRequest
 	if in.Body.Regenerate != uuid.Nil {
 		build = r.regenerateRequest
@@ -223,7 +210,7 @@ func (r routes) request(ctx context.Context, by auth.Principal, in *newReport) (
 	}))
 }
 
-func (r routes) freshRequest(ctx context.Context, asked ReportRequest) (facilityID string, request reporting.Request, err error) {
+func (r Reader) freshRequest(ctx context.Context, asked ReportRequest) (facilityID string, request reporting.Request, err error) {
 	settings, err := r.facility(ctx, asked.FacilityID)
 	if problem.Is(err, problem.KindNotFound) {
 		return "", request, problem.Invalid("facility_id", "%v", err)
@@ -238,7 +225,7 @@ func (r routes) freshRequest(ctx context.Context, asked ReportRequest) (facility
 	return asked.FacilityID, reporting.Request{StartDate: start, EndDate: end, ReportTypes: asked.Measures, PatientIDs: asked.PatientIDs}, nil
 }
 
-func (r routes) regenerateRequest(ctx context.Context, asked ReportRequest) (facilityID string, request reporting.Request, err error) {
+func (r Reader) regenerateRequest(ctx context.Context, asked ReportRequest) (facilityID string, request reporting.Request, err error) {
 	earlier, err := r.report(ctx, asked.Regenerate)
 	if err != nil {
 		return "", request, err
