@@ -27,9 +27,9 @@ const (
 type report struct {
 	*process
 	activity.Standing
-	// children are running, and ended is set when one no longer is.
-	children []uuid.UUID
-	ended    bool
+	// children are running. ended is set when one no longer is, and failed if that one did not finish.
+	children      []uuid.UUID
+	ended, failed bool
 	// strays were running already, and are tried again after strayInterval.
 	strays   []uuid.UUID
 	patience time.Duration
@@ -81,6 +81,7 @@ func (r *report) runPatientsUntil(ctx workflow.Context, reached func() bool) err
 	for {
 		r.signals.Take(ctx)
 		r.ended = false
+		r.failed = false
 		r.decided = false
 		begun := slices.Concat(r.children, r.strays)
 		var standing activity.Standing
@@ -133,17 +134,25 @@ func (r *report) startPatient(ctx workflow.Context, id uuid.UUID) {
 	child := workflow.ExecuteChildWorkflow(ctx, string(job.Workflow), job)
 	r.children = append(r.children, id)
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		if err := child.Get(ctx, nil); temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		err := child.Get(ctx, nil)
+		if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			r.strays = append(r.strays, id)
 		}
 		r.children = slices.DeleteFunc(r.children, func(running uuid.UUID) bool { return running == id })
 		r.ended = true
+		r.failed = r.failed || err != nil
 	})
 }
 
-// awaitChange returns when a patient has ended, a signal has come, or something has fallen due.
+// hasRoom waits for half of the patients in turn to end, since starting several together costs Temporal far less.
+func (r *report) hasRoom() bool {
+	running := slices.DeleteFunc(slices.Clone(r.Working), func(id uuid.UUID) bool { return !slices.Contains(r.children, id) })
+	return r.ended && (r.failed || r.Stuck || len(running) <= len(r.Working)/2)
+}
+
+// awaitChange returns when there is room for more patients, a signal has come, or something has fallen due.
 func (r *report) awaitChange(ctx workflow.Context) error {
-	changed := func() bool { return r.ended || r.decided || flow.Signalled(ctx) }
+	changed := func() bool { return r.hasRoom() || r.decided || flow.Signalled(ctx) }
 	wait := idleInterval
 	label := flow.Line("Waiting for %s", cmp.Or(r.CasesInBrief, r.WaitingFor[0]))
 	switch {
