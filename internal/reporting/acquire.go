@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -40,26 +41,23 @@ func (w Work) Acquire(ctx context.Context) error {
 		return problem.Outage(err)
 	}
 	defer slot.Close(ctx)
+	// The wait for a slot may have been long.
+	w.facility, err = loadFacility(ctx, w.Queries().GetFacility, w.work.FacilityID)
+	if err != nil {
+		return err
+	}
+	variables := sync.OnceValues(func() (map[facility.Variable]string, error) { return w.planVariables(ctx) })
 	for _, row := range rows {
-		q := &queryRun{Work: w, row: row}
+		q := &queryRun{Work: w, row: row, variables: variables}
 		if err := q.run(ctx); err != nil {
 			return err
 		}
 	}
-	next := state.Normalize
-	if w.work.Phase == state.Census {
-		next = state.Done
-	}
-	return w.finishStage(ctx, w.work, func(t *txn, _ reportingdb.ReportEntry) error { return t.setStage(ctx, w.work, next) })
+	return w.Queries().FinishAcquiring(ctx, reportingdb.FinishAcquiringParams{ID: w.work.ID, Phase: w.work.Phase})
 }
 
 // run makes one attempt at the query, and records how it went.
 func (q *queryRun) run(ctx context.Context) (err error) {
-	// Another query may have been told to pause since the last.
-	q.facility, err = loadFacility(ctx, q.Queries().GetFacility, q.work.FacilityID)
-	if err != nil {
-		return err
-	}
 	now := postgres.Now()
 	if opens := q.facility.nextOpening(now); opens.After(now) {
 		return q.putOff(ctx, opens)
@@ -81,7 +79,7 @@ func (q *queryRun) run(ctx context.Context) (err error) {
 	}
 	q.row.Attempts++
 	if err == nil {
-		err = q.transact(ctx, func(t *txn) error { return q.complete(ctx, t) })
+		err = q.complete(ctx)
 	}
 	switch {
 	case err == nil || postgres.IsOutage(err):
@@ -139,6 +137,8 @@ type queryRun struct {
 	client *fhirclient.Client
 	row    reportingdb.AcquisitionLog
 	query  facility.Query
+	// variables are worked out once for a phase, if any of its queries needs them.
+	variables func() (map[facility.Variable]string, error)
 	// unsent are the parameters that Vigil applies itself.
 	unsent url.Values
 
@@ -158,19 +158,18 @@ func (q *queryRun) note(format string, args ...any) {
 
 var errSettled = errors.New("the row was settled meanwhile")
 
+// save also learns whether another query has been told to pause the facility.
 func (q *queryRun) save(ctx context.Context, queries *reportingdb.Queries, status state.Query) error {
 	row := q.row
-	changed, err := queries.SaveQuery(ctx, reportingdb.SaveQueryParams{
+	pausedUntil, err := queries.SaveQuery(ctx, reportingdb.SaveQueryParams{
 		ID: row.ID, Status: status, ExecutionDate: row.ExecutionDate, Attempts: row.Attempts, ThrottledMs: row.ThrottledMs,
 		CompletedAt: row.CompletedAt, DurationMs: row.DurationMs, Acquired: row.Acquired, Notes: row.Notes,
 	})
-	if err != nil {
-		return err
-	}
-	if changed == 0 {
+	if postgres.IsNoRows(err) {
 		return problem.Outage(errSettled) // the step is tried again, and finds nothing to do
 	}
-	return nil
+	q.facility.row.PausedUntil = pausedUntil
+	return err
 }
 
 // pause stops the whole facility, and counts no attempt.
@@ -218,8 +217,25 @@ func (q *queryRun) fail(ctx context.Context, status state.Query, cause error) er
 }
 
 // complete stores what was found and completes the row, or does neither.
-func (q *queryRun) complete(ctx context.Context, t *txn) error {
-	q.row.CompletedAt = &t.tx.Now
+func (q *queryRun) complete(ctx context.Context) error {
+	q.row.CompletedAt = new(postgres.Now())
+	q.row.Acquired = []string{}
+	status := state.Completed
+	if q.skipped {
+		status = state.Skipped
+	}
+	if len(q.found) == 0 && q.work.Phase != state.Census {
+		return q.save(ctx, q.Queries(), status)
+	}
+	return q.transact(ctx, func(t *txn) error {
+		if err := q.store(ctx, t); err != nil {
+			return err
+		}
+		return q.save(ctx, t.Queries, status)
+	})
+}
+
+func (q *queryRun) store(ctx context.Context, t *txn) error {
 	q.row.Acquired = []string{}
 	stored := reportingdb.StoreResourcesParams{WorkID: q.work.ID}
 	seen := map[string]bool{}
@@ -249,11 +265,5 @@ func (q *queryRun) complete(ctx context.Context, t *txn) error {
 	} else if q.work.Phase == state.Census {
 		t.tx.Send(NewMessage(ctx, PatientListsAcquired, Key{FacilityID: q.facility.ID}, q.lists))
 	}
-	if err := t.later.StoreResources(ctx, stored); err != nil {
-		return err
-	}
-	if q.skipped {
-		return q.save(ctx, t.Queries, state.Skipped)
-	}
-	return q.save(ctx, t.Queries, state.Completed)
+	return t.later.StoreResources(ctx, stored)
 }

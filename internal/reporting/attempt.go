@@ -51,50 +51,63 @@ type Work struct {
 	facility *storedFacility
 	report   reportingdb.Report
 	work     reportingdb.ReportWork
+	owned    recovery.Owned
 }
 
 // Attempt takes a step once, unless the work is past it, and reports whether the work is then over.
 // An error that is neither a Failure nor a NotYet is an outage.
 func (p *Pipeline) Attempt(ctx context.Context, id uuid.UUID, phase state.Phase, stage state.Stage, step func(Work, context.Context) error) (bool, error) {
-	work, err := p.Queries().GetWork(ctx, id)
+	load := p.loadPatient
+	if phase == state.Census {
+		load = p.loadCensus
+	}
+	w, err := load(ctx, id)
 	if err != nil {
 		return false, err
 	}
-	if work.Stage == state.Done {
+	if w.work.Stage == state.Done {
 		return true, p.closeCase(ctx, id)
 	}
-	if work.Stage != stage || work.Phase != phase {
+	if w.work.Stage != stage || w.work.Phase != phase {
 		return false, nil
 	}
-	ctx = correlated(ctx, work.CorrelationID)
-	w, err := p.loadWork(ctx, work)
-	if err != nil {
-		return false, err
-	}
-	err = p.underCase(ctx, id, func() error { return step(w, ctx) }, w.failed)
+	ctx = correlated(ctx, w.work.CorrelationID)
+	err = p.underCase(ctx, id, w.owned, func() error { return step(w, ctx) }, w.failed)
 	if err != nil || stage != state.Evaluate {
 		return stage == state.Validate, err
 	}
-	work, err = p.Queries().GetWork(ctx, id) // the patient may be outside the population
+	work, err := p.Queries().GetWork(ctx, id) // the patient may be outside the population
 	return work.Stage == state.Done, err
 }
 
-func (p *Pipeline) loadWork(ctx context.Context, work reportingdb.ReportWork) (w Work, err error) {
-	w = Work{Pipeline: p, work: work}
-	w.facility, err = loadFacility(ctx, p.Queries().GetFacility, work.FacilityID)
-	if err != nil || work.ReportID == nil {
+// loadPatient takes one round trip, since it runs for every step of every patient.
+func (p *Pipeline) loadPatient(ctx context.Context, id uuid.UUID) (Work, error) {
+	row, err := p.Queries().LoadPatientWork(ctx, id)
+	w := Work{Pipeline: p, work: row.ReportWork, report: row.Report, facility: &storedFacility{SettingsOf(row.Facility), row.Facility}}
+	if row.HasCase {
+		w.owned, err = recovery.CaseOwnedBy(ctx, p.DB, id)
+	}
+	return w, err
+}
+
+func (p *Pipeline) loadCensus(ctx context.Context, id uuid.UUID) (w Work, err error) {
+	w.Pipeline = p
+	w.work, err = p.Queries().GetWork(ctx, id)
+	if err != nil {
 		return w, err
 	}
-	w.report, err = p.Queries().GetReport(ctx, *work.ReportID)
+	w.facility, err = loadFacility(ctx, p.Queries().GetFacility, w.work.FacilityID)
+	if err != nil {
+		return w, err
+	}
+	w.owned, err = recovery.CaseOwnedBy(ctx, p.DB, id)
 	return w, err
 }
 
 // underCase keeps the job's case true to how a step went. On a failure, failed gives the case's record.
-func (p *Pipeline) underCase(ctx context.Context, job uuid.UUID, step func() error, failed func(context.Context, *txn, error) (events.Message, error)) error {
-	owned, err := recovery.CaseOwnedBy(ctx, p.DB, job)
-	if err != nil {
-		return err
-	}
+func (p *Pipeline) underCase(
+	ctx context.Context, job uuid.UUID, owned recovery.Owned, step func() error, failed func(context.Context, *txn, error) (events.Message, error),
+) error {
 	if owned.Halted {
 		return Failure{owned}
 	}
@@ -111,7 +124,7 @@ func (p *Pipeline) underCase(ctx context.Context, job uuid.UUID, step func() err
 	if down := p.Healthy(ctx); down != nil {
 		return errors.Join(cause, down)
 	}
-	err = p.transact(ctx, func(t *txn) error {
+	err := p.transact(ctx, func(t *txn) error {
 		record, err := failed(ctx, t, cause)
 		if err != nil {
 			return err

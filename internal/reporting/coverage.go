@@ -137,7 +137,7 @@ func (q *queryRun) keepStay(report reportingdb.Report, resource fhirclient.Resou
 	if err != nil || !mayCount {
 		return err
 	}
-	patient := patientIDOf(encounter)
+	patient := searchableOf(encounter).patientID()
 	if !facility.IsResourceID(patient) {
 		return errors.New("a stay's Encounter names no patient")
 	}

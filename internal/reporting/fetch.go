@@ -45,14 +45,13 @@ func (q *queryRun) fetch(ctx context.Context) error {
 		q.found = []fhirclient.Resource{{Base: fhir.Base{ResourceType: kind, ID: q.work.PatientID}, Raw: raw}}
 		return nil
 	}
-	earlier, err := q.Queries().ResourcesOf(ctx, q.work.ID)
+	if q.query.Reference != "" {
+		return q.fetchReferred(ctx)
+	}
+	searches, err := q.searches(ctx)
 	if err != nil {
 		return err
 	}
-	if q.query.Reference != "" {
-		return q.fetchReferred(ctx, earlier)
-	}
-	searches := q.searches(earlier)
 	q.skipped = len(searches) == 0
 	return q.searchAll(ctx, searches)
 }
@@ -99,8 +98,11 @@ func (q *queryRun) fetchLists(ctx context.Context) error {
 }
 
 // searches gives none when there is nothing to ask for.
-func (q *queryRun) searches(earlier []reportingdb.ReportResource) []url.Values {
-	variables := q.variables(q.report, earlier)
+func (q *queryRun) searches(ctx context.Context) ([]url.Values, error) {
+	variables, err := q.variables()
+	if err != nil {
+		return nil, err
+	}
 	common := url.Values{}
 	q.unsent = url.Values{}
 	for _, p := range q.query.Parameters {
@@ -114,8 +116,9 @@ func (q *queryRun) searches(earlier []reportingdb.ReportResource) []url.Values {
 	}
 	batched := slices.IndexFunc(q.query.Parameters, func(p facility.Parameter) bool { return p.IDsOf != "" })
 	if batched < 0 {
-		return []url.Values{common}
+		return []url.Values{common}, nil
 	}
+	earlier, err := q.Queries().ResourcesOf(ctx, q.work.ID)
 	var ids []string
 	p := q.query.Parameters[batched]
 	for _, resource := range earlier {
@@ -123,28 +126,29 @@ func (q *queryRun) searches(earlier []reportingdb.ReportResource) []url.Values {
 			ids = append(ids, p.Formatted(resource.ID))
 		}
 	}
-	return inBatches(common, p.Name, ids)
+	return inBatches(common, p.Name, ids), err
 }
 
-// variables gives the value of each that a query plan may use.
-func (q *queryRun) variables(report reportingdb.Report, earlier []reportingdb.ReportResource) map[facility.Variable]string {
+// planVariables gives the value of each that a query plan may use.
+func (w Work) planVariables(ctx context.Context) (map[facility.Variable]string, error) {
+	earlier, err := w.Queries().ResourcesOf(ctx, w.work.ID)
 	// Resources that cannot be judged fail the step that evaluates them, where the cause is clearer.
-	judgements, _ := judge(q.facility, report, earlier)
-	firstAdmission := report.StartsAt
+	judgements, _ := judge(w.facility, w.report, earlier)
+	firstAdmission := w.report.StartsAt
 	for _, j := range judgements {
 		if j.InPopulation && j.Admitted.Before(firstAdmission) {
 			firstAdmission = j.Admitted
 		}
 	}
-	lookBack := q.facility.PlanFor(planOf[ReportableEvent(q.work.Event)]).LookBack.Value()
+	lookBack := w.facility.PlanFor(planOf[ReportableEvent(w.work.Event)]).LookBack.Value()
 	text := func(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 	return map[facility.Variable]string{
-		facility.PatientID:     q.work.PatientID,
-		facility.PeriodStart:   text(report.StartsAt),
-		facility.PeriodEnd:     text(report.EndsAt),
-		facility.LookbackStart: text(report.StartsAt.Add(-lookBack)),
+		facility.PatientID:     w.work.PatientID,
+		facility.PeriodStart:   text(w.report.StartsAt),
+		facility.PeriodEnd:     text(w.report.EndsAt),
+		facility.LookbackStart: text(w.report.StartsAt.Add(-lookBack)),
 		facility.StayStart:     text(firstAdmission.Add(-beforeStay)),
-	}
+	}, err
 }
 
 func inBatches(common url.Values, name string, ids []string) (searches []url.Values) {
@@ -182,7 +186,11 @@ func (q *queryRun) search(ctx context.Context, search url.Values) error {
 	return nil
 }
 
-func (q *queryRun) fetchReferred(ctx context.Context, earlier []reportingdb.ReportResource) error {
+func (q *queryRun) fetchReferred(ctx context.Context) error {
+	earlier, err := q.Queries().ResourcesOf(ctx, q.work.ID)
+	if err != nil {
+		return err
+	}
 	kind := q.query.ResourceType
 	ids := referredIDs(earlier, kind)
 	if len(ids) == 0 {
@@ -206,7 +214,7 @@ func (q *queryRun) fetchReferred(ctx context.Context, earlier []reportingdb.Repo
 	}
 	// One patient's specimen is nobody else's, so only what names no patient is cached.
 	for _, resource := range q.found[len(cached):] {
-		if patientIDOf(resource.Raw) == "" {
+		if searchableOf(resource.Raw).patientID() == "" {
 			q.cacheable = append(q.cacheable, resource)
 		}
 	}

@@ -80,7 +80,7 @@ func (w Work) Normalize(ctx context.Context) error {
 		stored.Ids = append(stored.Ids, resource.ID)
 		stored.Contents = append(stored.Contents, content)
 	}
-	return w.finishStage(ctx, w.work, func(t *txn, _ reportingdb.ReportEntry) error {
+	return w.finishStage(ctx, func(t *txn, _ reportingdb.ReportEntry) error {
 		if err := t.later.StoreNormalized(ctx, stored); err != nil {
 			return err
 		}
@@ -134,7 +134,7 @@ func (w Work) Evaluate(ctx context.Context) error {
 		return err
 	}
 	inPopulation := findings.Counts.Stays > 0
-	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
+	return w.finishStage(ctx, func(t *txn, entry reportingdb.ReportEntry) error {
 		if inPopulation && w.work.Phase == state.Initial {
 			return w.startSupplemental(ctx, t)
 		}
@@ -203,7 +203,7 @@ func (w Work) Record(ctx context.Context) error {
 		return err
 	}
 	// Newer work for the same patient writes the same key, so this must not write once it has been overtaken.
-	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
+	return w.finishStage(ctx, func(t *txn, entry reportingdb.ReportEntry) error {
 		if err := w.Files.Put(ctx, fileKey(w.report, w.work.PatientID), payload.MediaType, file); err != nil {
 			return withoutKey(err, fileKey(w.report, w.work.PatientID))
 		}
@@ -237,14 +237,14 @@ func (w Work) Validate(ctx context.Context) error {
 	if err != nil {
 		return problem.Retryable(problem.CauseFailed, errors.New("the patient's file cannot be read"))
 	}
-	err = w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
+	err = w.finishStage(ctx, func(t *txn, entry reportingdb.ReportEntry) error {
 		return t.saveEntry(ctx, entry, state.ValidationRequested)
 	})
 	if err != nil {
 		return err
 	}
 	faults := payload.Validate(file)
-	return w.finishStage(ctx, w.work, func(t *txn, entry reportingdb.ReportEntry) error {
+	return w.finishStage(ctx, func(t *txn, entry reportingdb.ReportEntry) error {
 		if len(faults) > 0 {
 			entry.Problem = fmt.Sprintf("failed validation: %.2000s", strings.Join(faults, "; "))
 		}

@@ -25,16 +25,16 @@ func searchableOf(raw json.RawMessage) (read searchable) {
 	return read
 }
 
-// patientIDOf is the id of a resource's patient, or empty if it names none.
-func patientIDOf(raw json.RawMessage) string {
-	read := searchableOf(raw)
-	_, id := fhir.Reference{Reference: cmp.Or(read.Subject.Reference, read.Patient.Reference, read.Beneficiary.Reference)}.Target()
+// patientID is empty if the resource names no patient.
+func (s searchable) patientID() string {
+	_, id := fhir.Reference{Reference: cmp.Or(s.Subject.Reference, s.Patient.Reference, s.Beneficiary.Reference)}.Target()
 	return id
 }
 
 // mismatchOf says how a result fails the search that gave it, if it does.
 func mismatchOf(resource fhirclient.Resource, searched fhir.Type, patientID string, search url.Values) string {
-	subject := patientIDOf(resource.Raw)
+	read := searchableOf(resource.Raw)
+	subject := read.patientID()
 	isAboutAnother := subject != "" && subject != patientID
 	isAnother := resource.ResourceType == fhir.TypePatient && resource.ID != patientID
 	if isAboutAnother || isAnother {
@@ -46,7 +46,6 @@ func mismatchOf(resource fhirclient.Resource, searched fhir.Type, patientID stri
 	if ids := search.Get("_id"); ids != "" && !slices.Contains(strings.Split(ids, ","), resource.ID) {
 		return "another id"
 	}
-	read := searchableOf(resource.Raw)
 	if read.hasOtherCode(search.Get("code")) {
 		return "another code"
 	}

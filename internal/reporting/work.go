@@ -140,36 +140,20 @@ func (t *txn) setStage(ctx context.Context, work reportingdb.ReportWork, stage s
 	return t.later.SaveWork(ctx, reportingdb.SaveWorkParams{ID: work.ID, Phase: work.Phase, Stage: stage, Evaluation: work.Evaluation})
 }
 
-// finishStage commits a step's effect, unless the work has moved on meanwhile.
-// A patient's work gets their entry, and is cancelled if newer work has taken that over.
-func (p *Pipeline) finishStage(ctx context.Context, work reportingdb.ReportWork, effect func(*txn, reportingdb.ReportEntry) error) error {
-	return p.transact(ctx, func(t *txn) error {
-		entry, err := t.lockEntry(ctx, work)
-		if err != nil {
+// finishStage commits the effect of a patient's step on their entry, unless the work has moved on meanwhile.
+// The work is cancelled if newer work has taken the entry over.
+func (w Work) finishStage(ctx context.Context, effect func(*txn, reportingdb.ReportEntry) error) error {
+	return w.transact(ctx, func(t *txn) error {
+		if err := t.later.HoldReport(ctx, w.report.ID); err != nil {
 			return err
 		}
-		current, err := t.LockWork(ctx, work.ID)
-		if err != nil {
+		current, err := t.LockWorkWithEntry(ctx, w.work.ID)
+		if err != nil || current.Stage != w.work.Stage || current.Phase != w.work.Phase {
 			return err
 		}
-		if current.Stage != work.Stage || current.Phase != work.Phase {
-			return nil
+		if owner := current.ReportEntry.WorkID; owner == nil || *owner != w.work.ID {
+			return t.CancelWork(ctx, w.work.ID)
 		}
-		ownsEntry := entry.WorkID != nil && *entry.WorkID == work.ID
-		if work.ReportID != nil && !ownsEntry {
-			return t.CancelWork(ctx, work.ID)
-		}
-		return effect(t, entry)
+		return effect(t, current.ReportEntry)
 	})
-}
-
-// lockEntry reads the work's entry under its report's lock. A census has neither.
-func (t *txn) lockEntry(ctx context.Context, work reportingdb.ReportWork) (reportingdb.ReportEntry, error) {
-	if work.ReportID == nil {
-		return reportingdb.ReportEntry{}, nil
-	}
-	if _, err := t.LockReport(ctx, *work.ReportID); err != nil {
-		return reportingdb.ReportEntry{}, err
-	}
-	return t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: *work.ReportID, PatientID: work.PatientID})
 }

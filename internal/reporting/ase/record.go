@@ -70,12 +70,12 @@ type Record struct {
 
 // Add takes a resource, unless it is one that did not happen.
 func (r *Record) Add(raw json.RawMessage) error {
-	var head fhir.Base
-	if err := json.Unmarshal(raw, &head); err != nil {
-		return err
-	}
 	read := &resource{}
 	if err := json.Unmarshal(raw, read); err != nil {
+		var head fhir.Base
+		if err := json.Unmarshal(raw, &head); err != nil {
+			return err
+		}
 		if slices.Contains(measured, head.ResourceType) {
 			return fmt.Errorf("a %s has an element of the wrong type", head.ResourceType)
 		}

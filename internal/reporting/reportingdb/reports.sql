@@ -10,6 +10,10 @@ SELECT * FROM reports WHERE id = $1;
 -- name: LockReport :one
 SELECT * FROM reports WHERE id = $1 FOR NO KEY UPDATE;
 
+-- Its lock alone, which needs no round trip of its own.
+-- name: HoldReport :exec
+SELECT 1 FROM reports WHERE id = $1 FOR NO KEY UPDATE;
+
 -- name: SetReportStatus :exec
 UPDATE reports SET status = $2, changed_at = $3 WHERE id = $1;
 

@@ -184,6 +184,16 @@ func (q *Queries) GetReport(ctx context.Context, id uuid.UUID) (Report, error) {
 	return i, err
 }
 
+const holdReport = `-- name: HoldReport :exec
+SELECT 1 FROM reports WHERE id = $1 FOR NO KEY UPDATE
+`
+
+// Its lock alone, which needs no round trip of its own.
+func (q *Queries) HoldReport(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, holdReport, id)
+	return err
+}
+
 const isInOutbox = `-- name: IsInOutbox :one
 SELECT EXISTS (SELECT FROM outbox WHERE position(convert_to($1::text, 'UTF8') IN key || value) > 0)
 `

@@ -8,6 +8,17 @@ SELECT * FROM report_work WHERE id = $1;
 -- name: LockWork :one
 SELECT * FROM report_work WHERE id = $1 FOR NO KEY UPDATE;
 
+-- name: LoadPatientWork :one
+SELECT sqlc.embed(w), sqlc.embed(f), sqlc.embed(r), EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved') AS has_case
+FROM report_work w JOIN facilities f ON f.id = w.facility_id JOIN reports r ON r.id = w.report_id WHERE w.id = $1;
+
+-- name: LockWorkWithEntry :one
+SELECT w.phase, w.stage, sqlc.embed(e) FROM report_work w JOIN report_entries e ON e.report_id = w.report_id AND e.patient_id = w.patient_id
+WHERE w.id = $1 FOR NO KEY UPDATE OF w;
+
+-- name: FinishAcquiring :exec
+UPDATE report_work SET stage = CASE phase WHEN 'Census' THEN 'done' ELSE 'normalize' END WHERE id = $1 AND phase = $2 AND stage = 'acquire';
+
 -- name: SaveWork :exec
 UPDATE report_work SET phase = $2, stage = $3, evaluation = $4 WHERE id = $1;
 
@@ -23,9 +34,10 @@ FROM report_work w, unnest(@queries::text[]) WITH ORDINALITY q (query, position)
 -- name: UnsettledQueries :many
 SELECT * FROM acquisition_log WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled') ORDER BY id;
 
--- name: SaveQuery :execrows
+-- name: SaveQuery :one
 UPDATE acquisition_log SET status = $2, execution_date = $3, attempts = $4, throttled_ms = $5, completed_at = $6, duration_ms = $7, acquired = $8, notes = $9
-WHERE id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled');
+FROM facilities f WHERE acquisition_log.id = $1 AND f.id = facility_id AND status NOT IN ('Completed', 'Skipped', 'Cancelled')
+RETURNING f.paused_until;
 
 -- name: CensusIsWaiting :one
 SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2

@@ -54,6 +54,20 @@ func (q *Queries) CopyResources(ctx context.Context, arg CopyResourcesParams) er
 	return err
 }
 
+const finishAcquiring = `-- name: FinishAcquiring :exec
+UPDATE report_work SET stage = CASE phase WHEN 'Census' THEN 'done' ELSE 'normalize' END WHERE id = $1 AND phase = $2 AND stage = 'acquire'
+`
+
+type FinishAcquiringParams struct {
+	ID    uuid.UUID
+	Phase state.Phase
+}
+
+func (q *Queries) FinishAcquiring(ctx context.Context, arg FinishAcquiringParams) error {
+	_, err := q.db.Exec(ctx, finishAcquiring, arg.ID, arg.Phase)
+	return err
+}
+
 const getWork = `-- name: GetWork :one
 SELECT id, facility_id, report_id, patient_id, correlation_id, event, phase, stage, due_at, evaluation FROM report_work WHERE id = $1
 `
@@ -267,6 +281,62 @@ func (q *Queries) ListQueries(ctx context.Context, arg ListQueriesParams) ([]Acq
 	return items, nil
 }
 
+const loadPatientWork = `-- name: LoadPatientWork :one
+SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.event, w.phase, w.stage, w.due_at, w.evaluation, f.id, f.settings, f.sealed_secret, f.version, f.scheduled_version, f.created_at, f.paused_until, f.census_at, f.saved_at, r.id, r.facility_id, r.frequency, r.measures, r.starts_at, r.ends_at, r.regenerates, r.bypass, r.by_census, r.request_hash, r.status, r.folder, r.created_at, r.changed_at, r.pruned, r.census_gap, EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved') AS has_case
+FROM report_work w JOIN facilities f ON f.id = w.facility_id JOIN reports r ON r.id = w.report_id WHERE w.id = $1
+`
+
+type LoadPatientWorkRow struct {
+	ReportWork ReportWork
+	Facility   Facility
+	Report     Report
+	HasCase    bool
+}
+
+func (q *Queries) LoadPatientWork(ctx context.Context, id uuid.UUID) (LoadPatientWorkRow, error) {
+	row := q.db.QueryRow(ctx, loadPatientWork, id)
+	var i LoadPatientWorkRow
+	err := row.Scan(
+		&i.ReportWork.ID,
+		&i.ReportWork.FacilityID,
+		&i.ReportWork.ReportID,
+		&i.ReportWork.PatientID,
+		&i.ReportWork.CorrelationID,
+		&i.ReportWork.Event,
+		&i.ReportWork.Phase,
+		&i.ReportWork.Stage,
+		&i.ReportWork.DueAt,
+		&i.ReportWork.Evaluation,
+		&i.Facility.ID,
+		&i.Facility.Settings,
+		&i.Facility.SealedSecret,
+		&i.Facility.Version,
+		&i.Facility.ScheduledVersion,
+		&i.Facility.CreatedAt,
+		&i.Facility.PausedUntil,
+		&i.Facility.CensusAt,
+		&i.Facility.SavedAt,
+		&i.Report.ID,
+		&i.Report.FacilityID,
+		&i.Report.Frequency,
+		&i.Report.Measures,
+		&i.Report.StartsAt,
+		&i.Report.EndsAt,
+		&i.Report.Regenerates,
+		&i.Report.Bypass,
+		&i.Report.ByCensus,
+		&i.Report.RequestHash,
+		&i.Report.Status,
+		&i.Report.Folder,
+		&i.Report.CreatedAt,
+		&i.Report.ChangedAt,
+		&i.Report.Pruned,
+		&i.Report.CensusGap,
+		&i.HasCase,
+	)
+	return i, err
+}
+
 const lockWork = `-- name: LockWork :one
 SELECT id, facility_id, report_id, patient_id, correlation_id, event, phase, stage, due_at, evaluation FROM report_work WHERE id = $1 FOR NO KEY UPDATE
 `
@@ -285,6 +355,34 @@ func (q *Queries) LockWork(ctx context.Context, id uuid.UUID) (ReportWork, error
 		&i.Stage,
 		&i.DueAt,
 		&i.Evaluation,
+	)
+	return i, err
+}
+
+const lockWorkWithEntry = `-- name: LockWorkWithEntry :one
+SELECT w.phase, w.stage, e.report_id, e.patient_id, e.measure, e.status, e.work_id, e.findings, e.problem FROM report_work w JOIN report_entries e ON e.report_id = w.report_id AND e.patient_id = w.patient_id
+WHERE w.id = $1 FOR NO KEY UPDATE OF w
+`
+
+type LockWorkWithEntryRow struct {
+	Phase       state.Phase
+	Stage       state.Stage
+	ReportEntry ReportEntry
+}
+
+func (q *Queries) LockWorkWithEntry(ctx context.Context, id uuid.UUID) (LockWorkWithEntryRow, error) {
+	row := q.db.QueryRow(ctx, lockWorkWithEntry, id)
+	var i LockWorkWithEntryRow
+	err := row.Scan(
+		&i.Phase,
+		&i.Stage,
+		&i.ReportEntry.ReportID,
+		&i.ReportEntry.PatientID,
+		&i.ReportEntry.Measure,
+		&i.ReportEntry.Status,
+		&i.ReportEntry.WorkID,
+		&i.ReportEntry.Findings,
+		&i.ReportEntry.Problem,
 	)
 	return i, err
 }
@@ -368,9 +466,10 @@ func (q *Queries) ResourcesOf(ctx context.Context, workID uuid.UUID) ([]ReportRe
 	return items, nil
 }
 
-const saveQuery = `-- name: SaveQuery :execrows
+const saveQuery = `-- name: SaveQuery :one
 UPDATE acquisition_log SET status = $2, execution_date = $3, attempts = $4, throttled_ms = $5, completed_at = $6, duration_ms = $7, acquired = $8, notes = $9
-WHERE id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled')
+FROM facilities f WHERE acquisition_log.id = $1 AND f.id = facility_id AND status NOT IN ('Completed', 'Skipped', 'Cancelled')
+RETURNING f.paused_until
 `
 
 type SaveQueryParams struct {
@@ -385,8 +484,8 @@ type SaveQueryParams struct {
 	Notes         []string
 }
 
-func (q *Queries) SaveQuery(ctx context.Context, arg SaveQueryParams) (int64, error) {
-	result, err := q.db.Exec(ctx, saveQuery,
+func (q *Queries) SaveQuery(ctx context.Context, arg SaveQueryParams) (time.Time, error) {
+	row := q.db.QueryRow(ctx, saveQuery,
 		arg.ID,
 		arg.Status,
 		arg.ExecutionDate,
@@ -397,10 +496,9 @@ func (q *Queries) SaveQuery(ctx context.Context, arg SaveQueryParams) (int64, er
 		arg.Acquired,
 		arg.Notes,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	var paused_until time.Time
+	err := row.Scan(&paused_until)
+	return paused_until, err
 }
 
 const saveWork = `-- name: SaveWork :exec

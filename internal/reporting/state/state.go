@@ -38,7 +38,6 @@ type Query string
 // A row's statuses.
 const (
 	Pending              Query = "Pending"
-	Ready                Query = "Ready"
 	Processing           Query = "Processing"
 	Completed            Query = "Completed"
 	Failed               Query = "Failed"
