@@ -67,24 +67,23 @@ func (p *Pipeline) StartCensus(ctx context.Context, message events.Message) erro
 		}
 		id := derivedID(f.ID, "census", tracing.CorrelationID(ctx))
 		waiting, err := t.CensusIsWaiting(ctx, reportingdb.CensusIsWaitingParams{FacilityID: f.ID, WorkID: id})
-		if err != nil {
+		if err != nil || waiting {
 			return err
 		}
-		if waiting {
-			return nil
-		}
-		t.wake(flow.CensusWorkflow, id, flow.JobRequested)
-		added, err := t.InsertWork(ctx, reportingdb.InsertWorkParams{
-			ID: id, FacilityID: f.ID, CorrelationID: tracing.CorrelationID(ctx), Phase: state.Census, Stage: state.Acquire, DueAt: t.tx.Now,
-		})
-		if err != nil {
-			return err
-		}
-		if added == 0 { // the message is a repeat
-			return nil
-		}
-		return t.planQueries(ctx, id, []facility.Query{{ResourceType: typeList}})
+		return t.startCensus(ctx, id, f.ID, tracing.CorrelationID(ctx), typeList)
 	}))
+}
+
+// startCensus asks a facility for its Lists or its Encounters.
+func (t *txn) startCensus(ctx context.Context, id uuid.UUID, facilityID, correlationID string, kind fhir.Type) error {
+	t.wake(flow.CensusWorkflow, id, flow.JobRequested)
+	added, err := t.InsertWork(ctx, reportingdb.InsertWorkParams{
+		ID: id, FacilityID: facilityID, CorrelationID: correlationID, Phase: state.Census, Stage: state.Acquire, DueAt: t.tx.Now,
+	})
+	if added > 0 { // or it is a repeat
+		t.planQueries(ctx, id, facility.Query{ResourceType: kind})
+	}
+	return err
 }
 
 const typeList fhir.Type = "List"
@@ -211,30 +210,24 @@ func (t *txn) applyStatuses(ctx context.Context, facilityID string, statuses pat
 		readmitted := stay.DischargedAt != nil && statuses[id] == facility.Admit
 		if !known || readmitted {
 			stay = reportingdb.CensusStay{FacilityID: facilityID, PatientID: id, CorrelationID: uuid.NewString(), AdmittedAt: since}
-			if err := t.recordMovement(ctx, stay, facility.Admit); err != nil {
-				return err
-			}
+			t.recordMovement(ctx, stay, facility.Admit)
 		}
 		if stay.DischargedAt != nil {
 			stay.ListedAt = &at
-			if err := t.SaveCensusStay(ctx, reportingdb.SaveCensusStayParams(stay)); err != nil {
-				return err
-			}
+			t.saveStay(ctx, stay)
 		}
 		if stay.DischargedAt == nil && statuses[id] == facility.Discharge {
 			stay.DischargedAt = &at
-			if err := t.recordMovement(ctx, stay, facility.Discharge); err != nil {
-				return err
-			}
+			t.recordMovement(ctx, stay, facility.Discharge)
 		}
 	}
 	return nil
 }
 
-func (t *txn) recordMovement(ctx context.Context, stay reportingdb.CensusStay, event facility.ListType) error {
+func (t *txn) recordMovement(ctx context.Context, stay reportingdb.CensusStay, event facility.ListType) {
 	movement := Movement{PatientID: stay.PatientID, EventType: event}
 	t.tx.Send(NewMessage(correlated(ctx, stay.CorrelationID), PatientEvent, Key{FacilityID: stay.FacilityID}, movement))
-	return t.SaveCensusStay(ctx, reportingdb.SaveCensusStayParams(stay))
+	t.saveStay(ctx, stay)
 }
 
 // EnterListed handles PatientListsAcquired for the reports.
@@ -255,9 +248,7 @@ func (p *Pipeline) EnterListed(ctx context.Context, message events.Message) erro
 		}
 		patients = slices.DeleteFunc(patients, func(id string) bool { return slices.Contains(erased, id) })
 		for _, report := range reports {
-			if err := t.addEntries(ctx, report, patients); err != nil {
-				return err
-			}
+			t.addEntries(ctx, report, patients...)
 		}
 		return nil
 	})

@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -49,16 +48,9 @@ func (t *txn) checkCoverage(ctx context.Context, report reportingdb.Report) erro
 		return err
 	}
 	id := derivedID(report.ID.String(), "census gap")
-	_, err = t.InsertWork(ctx, reportingdb.InsertWorkParams{
-		ID: id, FacilityID: report.FacilityID, CorrelationID: report.ID.String(), Phase: state.Census, Stage: state.Acquire, DueAt: t.tx.Now,
-	})
-	if err != nil {
+	if err := t.startCensus(ctx, id, report.FacilityID, report.ID.String(), fhir.TypeEncounter); err != nil {
 		return err
 	}
-	if err := t.planQueries(ctx, id, []facility.Query{{ResourceType: fhir.TypeEncounter}}); err != nil {
-		return err
-	}
-	t.wake(flow.CensusWorkflow, id, flow.JobRequested)
 	return t.SetCensusGap(ctx, reportingdb.SetCensusGapParams{ID: report.ID, CensusGap: describeGap(gap)})
 }
 
@@ -168,12 +160,8 @@ func (t *txn) enterStays(ctx context.Context, reportID uuid.UUID, stays foundSta
 		if err == nil && !missesAStay(entry, stays[patient]) {
 			continue
 		}
-		if err := t.addEntries(ctx, report, []string{patient}); err != nil {
-			return err
-		}
-		if err := t.requestAcquisition(ctx, patient, facility.Trigger(report.Frequency), report); err != nil {
-			return err
-		}
+		t.addEntries(ctx, report, patient)
+		t.requestAcquisition(ctx, patient, facility.Trigger(report.Frequency), report)
 	}
 	if err := t.SetCensusGap(ctx, reportingdb.SetCensusGapParams{ID: reportID}); err != nil {
 		return err
@@ -190,28 +178,6 @@ func missesAStay(entry reportingdb.ReportEntry, encounters []string) bool {
 	return slices.ContainsFunc(encounters, func(encounter string) bool {
 		return !slices.ContainsFunc(judged, func(verdict Verdict) bool { return verdict.Encounter == encounter })
 	})
-}
-
-// abandonUncovered ends the report whose own census has been discarded, if the work is such a census.
-func (t *txn) abandonUncovered(ctx context.Context, workID uuid.UUID) error {
-	work, err := t.GetWork(ctx, workID)
-	if err != nil && !postgres.IsNoRows(err) {
-		return err
-	}
-	id := reportOfCensus(work)
-	if id == uuid.Nil {
-		return nil
-	}
-	report, err := t.LockReport(ctx, id)
-	if err != nil || hasAllPatients(report) {
-		return err
-	}
-	t.wake(flow.QualityReportWorkflow, id, flow.CaseDiscarded)
-	return t.setStatus(ctx, report, state.Abandoned)
-}
-
-func hasAllPatients(report reportingdb.Report) bool {
-	return !report.ByCensus || report.CensusGap != nil && *report.CensusGap == ""
 }
 
 func censusPatients(ctx context.Context, queries *reportingdb.Queries, report reportingdb.Report) ([]string, error) {

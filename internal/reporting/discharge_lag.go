@@ -58,12 +58,8 @@ func (p *Pipeline) EndLag(ctx context.Context, work reportingdb.ReportWork) erro
 		if err != nil {
 			return err
 		}
-		if err := t.requestAcquisition(ctx, work.PatientID, facility.OnDischarge, reports...); err != nil {
-			return err
-		}
-		if err := t.setStage(ctx, work, state.Done); err != nil {
-			return err
-		}
+		t.requestAcquisition(ctx, work.PatientID, facility.OnDischarge, reports...)
+		t.setStage(ctx, work, state.Done)
 		return t.SettleCensusStay(ctx, reportingdb.SettleCensusStayParams{
 			FacilityID: work.FacilityID, PatientID: work.PatientID, CorrelationID: work.CorrelationID,
 		})

@@ -69,7 +69,7 @@ func (p *Pipeline) secretOf(row reportingdb.Facility) (string, error) {
 
 // SaveFacility adds or replaces one.
 func (p *Pipeline) SaveFacility(ctx context.Context, tx *postgres.Tx, by auth.Principal, settings facility.Facility, mustBeNew bool) error {
-	t := &txn{Queries: reportingdb.New(tx), tx: tx}
+	t := newTxn(tx)
 	if err := intakedb.New(t.tx).LockName(ctx, "facility "+settings.ID); err != nil {
 		return err
 	}

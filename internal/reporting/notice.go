@@ -119,9 +119,6 @@ func (t *txn) applyDiscard(ctx context.Context, row reportingdb.CasesToNoticeRow
 	if scope.WorkID == uuid.Nil {
 		return nil
 	}
-	if err := t.abandonUncovered(ctx, scope.WorkID); err != nil {
-		return err
-	}
 	t.wake(jobOf(message).Workflow, scope.WorkID, flow.CaseDiscarded)
 	return t.CancelWork(ctx, scope.WorkID)
 }
@@ -129,6 +126,7 @@ func (t *txn) applyDiscard(ctx context.Context, row reportingdb.CasesToNoticeRow
 // waitsOn gives the status in which a report cannot go on without each message that is about no one patient.
 var waitsOn = map[events.Topic]state.Report{
 	GenerateReportRequested: state.Requested,
+	ReadyToAcquire:          state.Acquiring, // its own census
 	ReportManifest:          state.Acquiring,
 	SubmitPayload:           state.Submitting,
 	PayloadSubmitted:        state.Submitting,
@@ -138,29 +136,19 @@ func (t *txn) goOnWithout(ctx context.Context, row reportingdb.CasesToNoticeRow,
 	if patientID != "" {
 		return t.exclude(ctx, report, patientID, row.Reason)
 	}
-	if waitsOn[row.Topic] != report.Status {
-		return nil
+	if waitsOn[row.Topic] == report.Status {
+		t.wake(flow.QualityReportWorkflow, report.ID, flow.CaseDiscarded)
+		t.setStatus(ctx, report, state.Abandoned)
 	}
-	t.wake(flow.QualityReportWorkflow, report.ID, flow.CaseDiscarded)
-	return t.setStatus(ctx, report, state.Abandoned)
+	return nil
 }
 
-// exclude leaves alone an entry that has got there some other way, as it does when the discarded message was a bad copy.
 func (t *txn) exclude(ctx context.Context, report reportingdb.Report, patientID, reason string) error {
-	entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: patientID})
-	if postgres.IsNoRows(err) {
+	if report.Status.Final() {
 		return nil
 	}
-	if err != nil {
-		return err
-	}
-	if report.Status.Final() || entry.Status == state.EntrySubmitted || entry.Status == state.NotReportable {
-		return nil
-	}
-	entry.WorkID = nil
-	entry.Findings = noFindings
-	entry.Problem = "excluded by an operator: " + reason
-	if err := t.saveEntry(ctx, entry, state.Excluded); err != nil {
+	excluded := reportingdb.ExcludeEntryParams{ReportID: report.ID, PatientID: patientID, Problem: "excluded by an operator: " + reason}
+	if err := t.ExcludeEntry(ctx, excluded); err != nil {
 		return err
 	}
 	return t.wakeIfSettled(ctx, report.ID)

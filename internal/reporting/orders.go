@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -45,12 +44,39 @@ func (o order) check() error {
 	}
 }
 
-// ensureReport stores a report, or finds it stored, and gives any patients that it was given.
-func (t *txn) ensureReport(ctx context.Context, f *storedFacility, o order) (reportingdb.Report, []string, error) {
-	encoded, err := json.Marshal(o.Request)
+// ensureReport stores a report with its first patients, or finds it stored.
+func (t *txn) ensureReport(ctx context.Context, facilityID string, o order) (report reportingdb.Report, err error) {
+	f, err := loadFacility(ctx, t.GetFacility, facilityID)
 	if err != nil {
-		return reportingdb.Report{}, nil, err
+		return report, err
 	}
+	row, err := t.rowFor(ctx, f, o)
+	if err != nil {
+		return report, err
+	}
+	row.Folder = fmt.Sprintf("%s_%s_%s_%s/", f.ID, strings.Join(row.Measures, "+"), row.StartsAt.In(f.Zone()).Format("20060102"), row.ID)
+	report, err = t.EnsureReport(ctx, row)
+	switch {
+	case err != nil:
+		return report, err
+	case !bytes.Equal(report.RequestHash, row.RequestHash):
+		return report, problem.Conflict("id", "the id %s is another report's", row.ID)
+	case report.Status != state.Requested: // the order is a repeat
+		return report, nil
+	case o.Regenerate:
+		err = t.CopyEntries(ctx, report.ID)
+	default:
+		t.addEntries(ctx, report, o.PatientIDs...)
+	}
+	if err != nil {
+		return report, err
+	}
+	return report, t.addCensusEntries(ctx, report)
+}
+
+// rowFor takes a regenerated report's measures and period from the earlier one.
+func (t *txn) rowFor(ctx context.Context, f *storedFacility, o order) (reportingdb.EnsureReportParams, error) {
+	encoded, err := json.Marshal(o.Request)
 	hash := sha256.Sum256(append(encoded, f.ID+string(o.frequency)...))
 	row := reportingdb.EnsureReportParams{
 		ID:          o.AdhocReportID,
@@ -60,75 +86,43 @@ func (t *txn) ensureReport(ctx context.Context, f *storedFacility, o order) (rep
 		StartsAt:    o.StartDate,
 		EndsAt:      o.EndDate,
 		Bypass:      o.BypassSubmission,
-		ByCensus:    len(o.PatientIDs) == 0 && !o.Regenerate,
+		ByCensus:    len(o.PatientIDs) == 0,
 		RequestHash: hash[:],
 		CreatedAt:   t.tx.Now,
 	}
-	patients := o.PatientIDs
-	if o.Regenerate {
-		earlier, earlierPatients, err := t.finishedReport(ctx, f.ID, o.ReportID)
-		if err != nil {
-			return reportingdb.Report{}, nil, err
-		}
-		row.Measures = earlier.Measures
-		row.StartsAt = earlier.StartsAt
-		row.EndsAt = earlier.EndsAt
-		row.Regenerates = &earlier.ID
-		row.ByCensus = !hasAllPatients(earlier)
-		patients = earlierPatients
+	if err != nil || !o.Regenerate {
+		return row, err
 	}
-	row.Folder = fmt.Sprintf("%s_%s_%s_%s/", f.ID, strings.Join(row.Measures, "+"), row.StartsAt.In(f.Zone()).Format("20060102"), row.ID)
-	report, err := t.EnsureReport(ctx, row)
+	earlier, err := t.LockReport(ctx, o.ReportID) // or it could be pruned meanwhile
 	if err != nil {
-		return reportingdb.Report{}, nil, err
+		return row, notFoundYet(err, o.ReportID)
 	}
-	if !bytes.Equal(report.RequestHash, row.RequestHash) {
-		return reportingdb.Report{}, nil, problem.Conflict("id", "the id %s is another report's", row.ID)
+	if earlier.FacilityID != f.ID || !earlier.Status.Final() {
+		return row, problem.Conflict("regenerate", "report %s is another facility's, or has not finished", earlier.ID)
 	}
-	return report, patients, nil
-}
-
-// finishedReport gives a report that can be regenerated, and its patients.
-func (t *txn) finishedReport(ctx context.Context, facilityID string, id uuid.UUID) (reportingdb.Report, []string, error) {
-	report, err := t.LockReport(ctx, id) // or it could be pruned meanwhile
-	if err != nil {
-		return report, nil, notFoundYet(err, id)
-	}
-	if report.FacilityID != facilityID || !report.Status.Final() {
-		return report, nil, problem.Conflict("regenerate", "report %s is another facility's, or has not finished", id)
-	}
-	entries, err := t.ListEntries(ctx, reportingdb.ListEntriesParams{ReportID: id, RowLimit: math.MaxInt32})
-	if err != nil {
-		return report, nil, err
-	}
-	var patients []string
-	for _, entry := range entries {
-		patients = append(patients, entry.PatientID)
-	}
-	return report, patients, nil
+	row.Measures = earlier.Measures
+	row.StartsAt = earlier.StartsAt
+	row.EndsAt = earlier.EndsAt
+	row.Regenerates = &earlier.ID
+	hadEveryone := !earlier.ByCensus || earlier.CensusGap != nil && *earlier.CensusGap == ""
+	row.ByCensus = !hadEveryone
+	return row, nil
 }
 
 // RequestReport stores an ad-hoc report, so that it can be read at once, and asks for it to be made.
 func RequestReport(ctx context.Context, tx *postgres.Tx, by auth.Principal, facilityID string, request Request) (reportingdb.Report, error) {
-	t := &txn{Queries: reportingdb.New(tx), tx: tx}
+	t := newTxn(tx)
 	asked := order{request, facility.Adhoc}
 	if err := asked.check(); err != nil {
 		return reportingdb.Report{}, err
 	}
-	f, err := loadFacility(ctx, t.GetFacility, facilityID)
-	if err != nil {
-		return reportingdb.Report{}, err
-	}
-	report, patients, err := t.ensureReport(ctx, f, asked)
+	report, err := t.ensureReport(ctx, facilityID, asked)
 	if err != nil {
 		return report, err
 	}
-	t.tx.Send(NewMessage(ctx, GenerateReportRequested, Key{FacilityID: f.ID}, request))
-	t.audit(ctx, by, AuditEvent{FacilityID: f.ID, Action: ActionCreate, Resource: "Report/" + report.ID.String()})
-	if err := t.addEntries(ctx, report, patients); err != nil {
-		return report, err
-	}
-	return report, t.addCensusEntries(ctx, report)
+	t.tx.Send(NewMessage(ctx, GenerateReportRequested, Key{FacilityID: facilityID}, request))
+	t.audit(ctx, by, AuditEvent{FacilityID: facilityID, Action: ActionCreate, Resource: "Report/" + report.ID.String()})
+	return report, nil
 }
 
 // StartScheduled handles ReportScheduled.
@@ -163,25 +157,15 @@ func (p *Pipeline) start(ctx context.Context, message events.Message, o order) e
 		return problem.Permanent(causeInvalid, err)
 	}
 	err := p.transact(ctx, func(t *txn) error {
-		f, err := loadFacility(ctx, t.GetFacility, keyOf(message).FacilityID)
-		if err != nil {
-			return err
-		}
-		report, patients, err := t.ensureReport(ctx, f, o)
+		report, err := t.ensureReport(ctx, keyOf(message).FacilityID, o)
 		if err != nil {
 			return err
 		}
 		t.wake(flow.QualityReportWorkflow, report.ID, flow.JobRequested)
-		if report.Status != state.Requested { // the message is a repeat
-			return nil
+		if report.Status == state.Requested {
+			t.setStatus(ctx, report, state.Open)
 		}
-		if err := t.addEntries(ctx, report, patients); err != nil {
-			return err
-		}
-		if err := t.addCensusEntries(ctx, report); err != nil {
-			return err
-		}
-		return t.setStatus(ctx, report, state.Open)
+		return nil
 	})
 	if problem.Is(err, problem.KindConflict) {
 		return problem.Permanent(causeRule, err)

@@ -54,13 +54,6 @@ func measureReportID(entry reportingdb.ReportEntry) string {
 	return derivedID(entry.ReportID.String(), entry.PatientID, entry.Measure).String()
 }
 
-func (t *txn) saveEntry(ctx context.Context, entry reportingdb.ReportEntry, status state.Entry) error {
-	return t.later.SaveEntry(ctx, reportingdb.SaveEntryParams{
-		ReportID: entry.ReportID, PatientID: entry.PatientID, Status: status,
-		WorkID: entry.WorkID, Findings: entry.Findings, Problem: entry.Problem,
-	})
-}
-
 // Normalize always starts from the raw resources. One that an operator has left out is already stored as normalized to nothing.
 func (w Work) Normalize(ctx context.Context) error {
 	resources, err := w.Queries().ResourcesOf(ctx, w.work.ID)
@@ -84,7 +77,8 @@ func (w Work) Normalize(ctx context.Context) error {
 		if err := t.later.StoreNormalized(ctx, stored); err != nil {
 			return err
 		}
-		return t.setStage(ctx, w.work, state.Evaluate)
+		t.setStage(ctx, w.work, state.Evaluate)
+		return nil
 	})
 }
 
@@ -149,11 +143,10 @@ func (w Work) Evaluate(ctx context.Context) error {
 func (w Work) startSupplemental(ctx context.Context, t *txn) error {
 	work := w.work
 	work.Phase = state.Supplemental
-	if err := t.setStage(ctx, work, state.Acquire); err != nil {
-		return err
-	}
+	t.setStage(ctx, work, state.Acquire)
 	plan := w.facility.PlanFor(planOf[ReportableEvent(work.Event)])
-	return t.planQueries(ctx, work.ID, plan.Supplemental)
+	t.planQueries(ctx, work.ID, plan.Supplemental...)
+	return nil
 }
 
 // saveResult keeps the individual MeasureReport with the work, for Record to write out.
@@ -163,22 +156,17 @@ func (w Work) saveResult(ctx context.Context, t *txn, entry reportingdb.ReportEn
 	if err != nil {
 		return err
 	}
-	if err := t.saveEntry(ctx, entry, state.PendingEvaluation); err != nil {
-		return err
-	}
+	t.saveEntry(ctx, entry, state.PendingEvaluation)
 	work := w.work
 	work.Evaluation = encoded
-	return t.setStage(ctx, work, state.Record)
+	t.setStage(ctx, work, state.Record)
+	return nil
 }
 
 // finish ends the patient's work, leaving their entry with a status.
 func (w Work) finish(ctx context.Context, t *txn, entry reportingdb.ReportEntry, status state.Entry) error {
-	if err := t.saveEntry(ctx, entry, status); err != nil {
-		return err
-	}
-	if err := t.setStage(ctx, w.work, state.Done); err != nil {
-		return err
-	}
+	t.saveEntry(ctx, entry, status)
+	t.setStage(ctx, w.work, state.Done)
 	return t.wakeIfSettled(ctx, entry.ReportID)
 }
 
@@ -207,10 +195,9 @@ func (w Work) Record(ctx context.Context) error {
 		if err := w.Files.Put(ctx, fileKey(w.report, w.work.PatientID), payload.MediaType, file); err != nil {
 			return withoutKey(err, fileKey(w.report, w.work.PatientID))
 		}
-		if err := t.saveEntry(ctx, entry, state.ReadyForValidation); err != nil {
-			return err
-		}
-		return t.setStage(ctx, w.work, state.Validate)
+		t.saveEntry(ctx, entry, state.ReadyForValidation)
+		t.setStage(ctx, w.work, state.Validate)
+		return nil
 	})
 }
 
@@ -238,7 +225,8 @@ func (w Work) Validate(ctx context.Context) error {
 		return problem.Retryable(problem.CauseFailed, errors.New("the patient's file cannot be read"))
 	}
 	err = w.finishStage(ctx, func(t *txn, entry reportingdb.ReportEntry) error {
-		return t.saveEntry(ctx, entry, state.ValidationRequested)
+		t.saveEntry(ctx, entry, state.ValidationRequested)
+		return nil
 	})
 	if err != nil {
 		return err

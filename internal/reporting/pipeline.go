@@ -52,6 +52,10 @@ type txn struct {
 	wakes []wakeUp
 }
 
+func newTxn(tx *postgres.Tx) *txn {
+	return &txn{Queries: reportingdb.New(tx), later: reportingdb.New(tx.Later), tx: tx}
+}
+
 type wakeUp struct {
 	job  flow.ReportJob
 	news flow.News
@@ -65,7 +69,7 @@ func (t *txn) wake(workflow flow.ReportWorkflow, id uuid.UUID, news flow.News) {
 func (p *Pipeline) transact(ctx context.Context, work func(*txn) error) error {
 	var t *txn
 	err := p.DB.InTx(ctx, func(tx *postgres.Tx) error {
-		t = &txn{Queries: reportingdb.New(tx), later: reportingdb.New(tx.Later), tx: tx}
+		t = newTxn(tx)
 		return work(t)
 	})
 	if err != nil {

@@ -11,30 +11,18 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
-func (t *txn) setStatus(ctx context.Context, report reportingdb.Report, status state.Report) error {
-	return t.SetReportStatus(ctx, reportingdb.SetReportStatusParams{ID: report.ID, Status: status, ChangedAt: t.tx.Now})
-}
-
-func (t *txn) addEntries(ctx context.Context, report reportingdb.Report, patients []string) error {
-	return t.EnterPatients(ctx, reportingdb.EnterPatientsParams{ReportID: report.ID, PatientIds: patients, Measures: report.Measures})
-}
-
 // addCensusEntries does not wait for the next lists, which would miss whoever came and went as the report opened.
 func (t *txn) addCensusEntries(ctx context.Context, report reportingdb.Report) error {
 	if !report.ByCensus || report.Status == state.Acquiring {
 		return nil
 	}
 	patients, err := censusPatients(ctx, t.Queries, report)
-	if err != nil {
-		return err
-	}
-	return t.addEntries(ctx, report, patients)
+	t.addEntries(ctx, report, patients...)
+	return err
 }
 
-var noFindings = []byte("{}")
-
 // requestAcquisition also sets the entries back, so that no manifest is written while the message is on its way.
-func (t *txn) requestAcquisition(ctx context.Context, patientID string, trigger facility.Trigger, reports ...reportingdb.Report) error {
+func (t *txn) requestAcquisition(ctx context.Context, patientID string, trigger facility.Trigger, reports ...reportingdb.Report) {
 	acquisition := Acquisition{PatientID: patientID, QueryType: state.Initial, ReportableEvent: eventOf[trigger]}
 	for _, report := range reports {
 		acquisition.ScheduledReports = append(acquisition.ScheduledReports, Scheduled{
@@ -44,14 +32,11 @@ func (t *txn) requestAcquisition(ctx context.Context, patientID string, trigger 
 			StartDate:        report.StartsAt,
 			EndDate:          report.EndsAt,
 		})
-		if err := t.resetEntry(ctx, report.ID, patientID, nil); err != nil {
-			return err
-		}
+		t.resetEntry(ctx, report.ID, patientID, nil)
 	}
 	if len(reports) > 0 {
 		t.tx.Send(NewMessage(ctx, DataAcquisitionRequested, Key{FacilityID: reports[0].FacilityID}, acquisition))
 	}
-	return nil
 }
 
 // ClosePeriod asks for everyone whom a discharge has not, or will not.
@@ -59,11 +44,8 @@ func (p *Pipeline) ClosePeriod(ctx context.Context, id uuid.UUID) error {
 	ctx = correlated(ctx, id.String())
 	return p.transact(ctx, func(t *txn) error {
 		report, err := t.LockReport(ctx, id)
-		if err != nil {
+		if err != nil || report.Status != state.Open {
 			return err
-		}
-		if report.Status != state.Open {
-			return nil
 		}
 		if err := t.checkCoverage(ctx, report); err != nil {
 			return err
@@ -76,11 +58,10 @@ func (p *Pipeline) ClosePeriod(ctx context.Context, id uuid.UUID) error {
 			return err
 		}
 		for _, patient := range patients {
-			if err := t.requestAcquisition(ctx, patient, facility.Trigger(report.Frequency), report); err != nil {
-				return err
-			}
+			t.requestAcquisition(ctx, patient, facility.Trigger(report.Frequency), report)
 		}
-		return t.setStatus(ctx, report, state.Acquiring)
+		t.setStatus(ctx, report, state.Acquiring)
+		return nil
 	})
 }
 
@@ -109,7 +90,8 @@ func (p *Pipeline) SendAgain(ctx context.Context, id uuid.UUID) error {
 			return err
 		}
 		if report.Status == state.Requested {
-			return t.setStatus(ctx, report, state.Open)
+			t.setStatus(ctx, report, state.Open)
+			return nil
 		}
 		if report.Status == state.Submitting {
 			t.submit(ctx, report, "")
@@ -118,8 +100,8 @@ func (p *Pipeline) SendAgain(ctx context.Context, id uuid.UUID) error {
 		for _, entry := range entries {
 			if entry.Status == state.ValidationComplete {
 				t.submit(ctx, report, entry.PatientID)
-			} else if err := t.requestAcquisition(ctx, entry.PatientID, facility.Trigger(report.Frequency), report); err != nil {
-				return err
+			} else {
+				t.requestAcquisition(ctx, entry.PatientID, facility.Trigger(report.Frequency), report)
 			}
 		}
 		return err

@@ -87,7 +87,8 @@ func (t *txn) applyPatientRecord(ctx context.Context, work reportingdb.ReportWor
 			return err
 		}
 		work.Evaluation = step.Resource
-		return t.setStage(ctx, work, state.Record)
+		t.setStage(ctx, work, state.Record)
+		return nil
 	}
 	leftOut := reportingdb.LeaveOutParams{WorkID: work.ID}
 	for _, kind := range step.LeaveOut {

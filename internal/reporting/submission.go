@@ -12,7 +12,6 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/auth"
-	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/s3"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
@@ -104,10 +103,12 @@ func (p *Pipeline) storeManifest(ctx context.Context, t *txn, id uuid.UUID) erro
 	}
 
 	if report.Bypass {
-		return t.setStatus(ctx, report, state.Built)
+		t.setStatus(ctx, report, state.Built)
+		return nil
 	}
 	t.submit(ctx, report, "")
-	return t.setStatus(ctx, report, state.Submitting)
+	t.setStatus(ctx, report, state.Submitting)
+	return nil
 }
 
 func decodePayload(message events.Message) (Payload, error) {
@@ -189,23 +190,18 @@ func (p *Pipeline) MarkSubmitted(ctx context.Context, message events.Message) er
 		}
 		if file.PayloadType == ManifestPayload {
 			t.wake(flow.QualityReportWorkflow, report.ID, flow.ManifestSubmitted)
-			if report.Status != state.Submitting {
-				return nil
+			if report.Status == state.Submitting {
+				t.audit(ctx, auth.Vigil, AuditEvent{FacilityID: report.FacilityID, Action: ActionSubmit, Resource: "Report/" + report.ID.String()})
+				t.setStatus(ctx, report, state.Submitted)
 			}
-			t.audit(ctx, auth.Vigil, AuditEvent{FacilityID: report.FacilityID, Action: ActionSubmit, Resource: "Report/" + report.ID.String()})
-			return t.setStatus(ctx, report, state.Submitted)
+			return nil
 		}
-		entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: file.PatientID})
-		if postgres.IsNoRows(err) {
-			return unlessErased(ctx, t.Queries, report, file.PatientID, invalid("the patient is not in report %s", report.ID))
-		}
+		found, err := t.MarkEntrySubmitted(ctx, reportingdb.MarkEntrySubmittedParams{ReportID: report.ID, PatientID: file.PatientID})
 		if err != nil {
 			return err
 		}
-		if entry.Status == state.ValidationComplete {
-			if err := t.saveEntry(ctx, entry, state.EntrySubmitted); err != nil {
-				return err
-			}
+		if found == 0 {
+			return unlessErased(ctx, t.Queries, report, file.PatientID, invalid("the patient is not in report %s", report.ID))
 		}
 		return t.wakeIfSettled(ctx, report.ID)
 	})

@@ -2,7 +2,6 @@ package reporting
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/google/uuid"
@@ -50,10 +49,11 @@ func (t *txn) startWork(ctx context.Context, f *storedFacility, asked Acquisitio
 	if report.FacilityID != f.ID {
 		return invalid("report %s is another facility's", reportID)
 	}
-	earlier, reusable, err := t.reusableEntry(ctx, report, asked.PatientID)
-	if err != nil {
+	earlier, err := t.ReusableEntry(ctx, reportingdb.ReusableEntryParams{ID: reportID, PatientID: asked.PatientID})
+	if err != nil && !postgres.IsNoRows(err) {
 		return err
 	}
+	reusable := err == nil
 
 	correlationID := tracing.CorrelationID(ctx)
 	work := reportingdb.InsertWorkParams{
@@ -90,54 +90,13 @@ func (t *txn) startWork(ctx context.Context, f *storedFacility, asked Acquisitio
 		return nil
 	}
 
-	if err := t.addEntries(ctx, report, []string{asked.PatientID}); err != nil {
-		return err
-	}
-	if err := t.resetEntry(ctx, reportID, asked.PatientID, &work.ID); err != nil {
-		return err
-	}
+	t.addEntries(ctx, report, asked.PatientID)
+	t.resetEntry(ctx, reportID, asked.PatientID, &work.ID)
 	if reusable {
 		return t.CopyResources(ctx, reportingdb.CopyResourcesParams{WorkID: work.ID, FromWork: *earlier.WorkID})
 	}
-	return t.planQueries(ctx, work.ID, f.PlanFor(planOf[asked.ReportableEvent]).Initial)
-}
-
-// reusableEntry finds the patient in the report that this one regenerates, and says whether their stored data will do.
-func (t *txn) reusableEntry(ctx context.Context, report reportingdb.Report, patientID string) (reportingdb.ReportEntry, bool, error) {
-	// The data of a report that may have lacked stays will not do.
-	if report.Regenerates == nil || report.ByCensus {
-		return reportingdb.ReportEntry{}, false, nil
-	}
-	entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: *report.Regenerates, PatientID: patientID})
-	if postgres.IsNoRows(err) {
-		return entry, false, nil
-	}
-	if err != nil {
-		return entry, false, err
-	}
-	// An excluded patient's data was never whole, so it is acquired afresh.
-	return entry, entry.WorkID != nil && entry.Status != state.Excluded, nil
-}
-
-// resetEntry forgets a patient's findings, and gives their entry to a piece of work, or to none yet.
-func (t *txn) resetEntry(ctx context.Context, reportID uuid.UUID, patientID string, workID *uuid.UUID) error {
-	return t.later.SaveEntry(ctx, reportingdb.SaveEntryParams{
-		ReportID: reportID, PatientID: patientID, Status: state.PendingEvaluation, WorkID: workID, Findings: noFindings,
-	})
-}
-
-// planQueries adds a row to the acquisition log for each query of the work's phase.
-func (t *txn) planQueries(ctx context.Context, workID uuid.UUID, queries []facility.Query) error {
-	rows := reportingdb.InsertQueriesParams{WorkID: workID, ExecutionDate: t.tx.Now}
-	for _, query := range queries {
-		encoded, _ := json.Marshal(query) // it has only strings
-		rows.Queries = append(rows.Queries, string(encoded))
-	}
-	return t.later.InsertQueries(ctx, rows)
-}
-
-func (t *txn) setStage(ctx context.Context, work reportingdb.ReportWork, stage state.Stage) error {
-	return t.later.SaveWork(ctx, reportingdb.SaveWorkParams{ID: work.ID, Phase: work.Phase, Stage: stage, Evaluation: work.Evaluation})
+	t.planQueries(ctx, work.ID, f.PlanFor(planOf[asked.ReportableEvent]).Initial...)
+	return nil
 }
 
 // finishStage commits the effect of a patient's step on their entry, unless the work has moved on meanwhile.

@@ -35,7 +35,27 @@ SELECT * FROM report_entries WHERE report_id = $1 AND patient_id = $2;
 SELECT * FROM report_entries WHERE report_id = @report_id AND patient_id > @after ORDER BY patient_id LIMIT @row_limit;
 
 -- name: SaveEntry :exec
-UPDATE report_entries SET status = $3, work_id = $4, findings = $5, problem = $6 WHERE report_id = $1 AND patient_id = $2;
+UPDATE report_entries SET status = $3, findings = $4, problem = $5 WHERE report_id = $1 AND patient_id = $2;
+
+-- name: ResetEntry :exec
+UPDATE report_entries SET status = 'PendingEvaluation', work_id = $3, findings = '{}', problem = '' WHERE report_id = $1 AND patient_id = $2;
+
+-- An entry that has got there some other way is left alone, as when the discarded message was a bad copy.
+-- name: ExcludeEntry :exec
+UPDATE report_entries SET status = 'Excluded', work_id = NULL, findings = '{}', problem = $3
+WHERE report_id = $1 AND patient_id = $2 AND status NOT IN ('Submitted', 'NotReportable');
+
+-- name: MarkEntrySubmitted :execrows
+UPDATE report_entries SET status = CASE status WHEN 'ValidationComplete' THEN 'Submitted' ELSE status END WHERE report_id = $1 AND patient_id = $2;
+
+-- name: CopyEntries :exec
+INSERT INTO report_entries (report_id, patient_id, measure)
+SELECT r.id, e.patient_id, e.measure FROM reports r JOIN report_entries e ON e.report_id = r.regenerates WHERE r.id = $1 ON CONFLICT DO NOTHING;
+
+-- The patient's entry in the report that this one regenerates, unless they were excluded or pruned, or that report may have lacked stays.
+-- name: ReusableEntry :one
+SELECT e.* FROM reports r JOIN report_entries e ON e.report_id = r.regenerates
+WHERE r.id = $1 AND e.patient_id = $2 AND NOT r.by_census AND e.work_id IS NOT NULL AND e.status <> 'Excluded';
 
 -- At a period's end: whoever has not been acquired, or is still in hospital, or is listed too long after leaving for it to be the same stay, unless a discharge's lag will ask for them.
 -- name: PatientsToAcquire :many

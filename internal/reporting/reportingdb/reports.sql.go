@@ -8,8 +8,19 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
+
+const copyEntries = `-- name: CopyEntries :exec
+INSERT INTO report_entries (report_id, patient_id, measure)
+SELECT r.id, e.patient_id, e.measure FROM reports r JOIN report_entries e ON e.report_id = r.regenerates WHERE r.id = $1 ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) CopyEntries(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, copyEntries, id)
+	return err
+}
 
 const countExcluded = `-- name: CountExcluded :one
 SELECT count(*) FROM report_entries WHERE report_id = $1 AND status = 'Excluded'
@@ -130,6 +141,23 @@ func (q *Queries) EntriesInTransit(ctx context.Context, id uuid.UUID) ([]ReportE
 		return nil, err
 	}
 	return items, nil
+}
+
+const excludeEntry = `-- name: ExcludeEntry :exec
+UPDATE report_entries SET status = 'Excluded', work_id = NULL, findings = '{}', problem = $3
+WHERE report_id = $1 AND patient_id = $2 AND status NOT IN ('Submitted', 'NotReportable')
+`
+
+type ExcludeEntryParams struct {
+	ReportID  uuid.UUID
+	PatientID string
+	Problem   string
+}
+
+// An entry that has got there some other way is left alone, as when the discarded message was a bad copy.
+func (q *Queries) ExcludeEntry(ctx context.Context, arg ExcludeEntryParams) error {
+	_, err := q.db.Exec(ctx, excludeEntry, arg.ReportID, arg.PatientID, arg.Problem)
+	return err
 }
 
 const getEntry = `-- name: GetEntry :one
@@ -384,6 +412,23 @@ func (q *Queries) LockScheduledReports(ctx context.Context, facilityID string) (
 	return items, nil
 }
 
+const markEntrySubmitted = `-- name: MarkEntrySubmitted :execrows
+UPDATE report_entries SET status = CASE status WHEN 'ValidationComplete' THEN 'Submitted' ELSE status END WHERE report_id = $1 AND patient_id = $2
+`
+
+type MarkEntrySubmittedParams struct {
+	ReportID  uuid.UUID
+	PatientID string
+}
+
+func (q *Queries) MarkEntrySubmitted(ctx context.Context, arg MarkEntrySubmittedParams) (int64, error) {
+	result, err := q.db.Exec(ctx, markEntrySubmitted, arg.ReportID, arg.PatientID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const patientsToAcquire = `-- name: PatientsToAcquire :many
 SELECT e.patient_id FROM report_entries e JOIN reports r ON r.id = e.report_id
 WHERE r.id = $1 AND e.status <> 'Excluded' AND (r.frequency = 'Adhoc' OR
@@ -414,15 +459,55 @@ func (q *Queries) PatientsToAcquire(ctx context.Context, id uuid.UUID) ([]string
 	return items, nil
 }
 
+const resetEntry = `-- name: ResetEntry :exec
+UPDATE report_entries SET status = 'PendingEvaluation', work_id = $3, findings = '{}', problem = '' WHERE report_id = $1 AND patient_id = $2
+`
+
+type ResetEntryParams struct {
+	ReportID  uuid.UUID
+	PatientID string
+	WorkID    *uuid.UUID
+}
+
+func (q *Queries) ResetEntry(ctx context.Context, arg ResetEntryParams) error {
+	_, err := q.db.Exec(ctx, resetEntry, arg.ReportID, arg.PatientID, arg.WorkID)
+	return err
+}
+
+const reusableEntry = `-- name: ReusableEntry :one
+SELECT e.report_id, e.patient_id, e.measure, e.status, e.work_id, e.findings, e.problem FROM reports r JOIN report_entries e ON e.report_id = r.regenerates
+WHERE r.id = $1 AND e.patient_id = $2 AND NOT r.by_census AND e.work_id IS NOT NULL AND e.status <> 'Excluded'
+`
+
+type ReusableEntryParams struct {
+	ID        uuid.UUID
+	PatientID string
+}
+
+// The patient's entry in the report that this one regenerates, unless they were excluded or pruned, or that report may have lacked stays.
+func (q *Queries) ReusableEntry(ctx context.Context, arg ReusableEntryParams) (ReportEntry, error) {
+	row := q.db.QueryRow(ctx, reusableEntry, arg.ID, arg.PatientID)
+	var i ReportEntry
+	err := row.Scan(
+		&i.ReportID,
+		&i.PatientID,
+		&i.Measure,
+		&i.Status,
+		&i.WorkID,
+		&i.Findings,
+		&i.Problem,
+	)
+	return i, err
+}
+
 const saveEntry = `-- name: SaveEntry :exec
-UPDATE report_entries SET status = $3, work_id = $4, findings = $5, problem = $6 WHERE report_id = $1 AND patient_id = $2
+UPDATE report_entries SET status = $3, findings = $4, problem = $5 WHERE report_id = $1 AND patient_id = $2
 `
 
 type SaveEntryParams struct {
 	ReportID  uuid.UUID
 	PatientID string
 	Status    state.Entry
-	WorkID    *uuid.UUID
 	Findings  []byte
 	Problem   string
 }
@@ -432,7 +517,6 @@ func (q *Queries) SaveEntry(ctx context.Context, arg SaveEntryParams) error {
 		arg.ReportID,
 		arg.PatientID,
 		arg.Status,
-		arg.WorkID,
 		arg.Findings,
 		arg.Problem,
 	)
