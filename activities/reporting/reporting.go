@@ -44,30 +44,30 @@ type Result struct {
 
 // Acquire fetches a phase's resources from the facility's server.
 func (a *Activities) Acquire(ctx context.Context, step Step) (Result, error) {
-	return a.attempt(ctx, step, state.Acquire, reporting.Work.Acquire)
+	return a.attempt(ctx, step, state.Acquire, (*reporting.Work).Acquire)
 }
 
 // Normalize applies the facility's operations to them.
 func (a *Activities) Normalize(ctx context.Context, step Step) (Result, error) {
-	return a.attempt(ctx, step, state.Normalize, reporting.Work.Normalize)
+	return a.attempt(ctx, step, state.Normalize, (*reporting.Work).Normalize)
 }
 
 // Evaluate judges them by the measure.
 func (a *Activities) Evaluate(ctx context.Context, step Step) (Result, error) {
-	return a.attempt(ctx, step, state.Evaluate, reporting.Work.Evaluate)
+	return a.attempt(ctx, step, state.Evaluate, (*reporting.Work).Evaluate)
 }
 
 // Record writes the patient's file.
 func (a *Activities) Record(ctx context.Context, step Step) (Result, error) {
-	return a.attempt(ctx, step, state.Record, reporting.Work.Record)
+	return a.attempt(ctx, step, state.Record, (*reporting.Work).Record)
 }
 
 // Validate checks that file, and has it submitted.
 func (a *Activities) Validate(ctx context.Context, step Step) (Result, error) {
-	return a.attempt(ctx, step, state.Validate, reporting.Work.Validate)
+	return a.attempt(ctx, step, state.Validate, (*reporting.Work).Validate)
 }
 
-func (a *Activities) attempt(ctx context.Context, step Step, stage state.Stage, take func(reporting.Work, context.Context) error) (Result, error) {
+func (a *Activities) attempt(ctx context.Context, step Step, stage state.Stage, take func(*reporting.Work, context.Context) error) (Result, error) {
 	defer heartbeat(ctx)()
 	finished, err := a.Pipeline.Attempt(ctx, step.Work, step.Phase, stage, take)
 	return Result{Finished: finished}, failure(err)

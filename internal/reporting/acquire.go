@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -31,7 +30,7 @@ const (
 )
 
 // Acquire runs those of the phase's queries that are still to do, in order.
-func (w Work) Acquire(ctx context.Context) error {
+func (w *Work) Acquire(ctx context.Context) error {
 	rows, err := w.Queries().UnsettledQueries(ctx, w.work.ID)
 	if err != nil {
 		return err
@@ -46,9 +45,8 @@ func (w Work) Acquire(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	variables := sync.OnceValues(func() (map[facility.Variable]string, error) { return w.planVariables(ctx) })
 	for _, row := range rows {
-		q := &queryRun{Work: w, row: row, variables: variables}
+		q := &queryRun{Work: w, row: row}
 		if err := q.run(ctx); err != nil {
 			return err
 		}
@@ -66,14 +64,19 @@ func (q *queryRun) run(ctx context.Context) (err error) {
 	if err != nil {
 		return q.fail(ctx, state.ConfigurationMissing, problem.Permanent(causeRule, err))
 	}
-	if q.work.Phase == state.Census && q.facility.Census == nil && reportOfCensus(q.work) == uuid.Nil {
+	if q.report.ID == uuid.Nil && q.facility.Census == nil {
 		return q.fail(ctx, state.ConfigurationMissing, errNoCensus)
 	}
 	if err := json.Unmarshal(q.row.Query, &q.query); err != nil {
 		return fmt.Errorf("read query %d: %w", q.row.ID, err)
 	}
 
-	err = q.timedFetch(ctx)
+	if err := q.save(ctx, q.Queries(), state.Processing); err != nil {
+		return err
+	}
+	started := time.Now()
+	err = q.fetch(ctx)
+	q.row.DurationMs = time.Since(started).Milliseconds()
 	if throttled, isThrottled := errors.AsType[fhirclient.Throttled](err); isThrottled {
 		return q.pause(ctx, throttled.Until)
 	}
@@ -89,16 +92,6 @@ func (q *queryRun) run(ctx context.Context) (err error) {
 	default:
 		return q.fail(ctx, state.Failed, err)
 	}
-}
-
-func (q *queryRun) timedFetch(ctx context.Context) error {
-	if err := q.save(ctx, q.Queries(), state.Processing); err != nil {
-		return err
-	}
-	started := time.Now()
-	err := q.fetch(ctx)
-	q.row.DurationMs = time.Since(started).Milliseconds()
-	return err
 }
 
 // nextOpening is the first time, from now on, that is in the allowed hours and after any pause that the server asked for.
@@ -133,12 +126,10 @@ func (p *Pipeline) takeSlot(ctx context.Context, f *storedFacility) (*postgres.S
 
 // queryRun is one row of the log, with what it has found so far.
 type queryRun struct {
-	Work
+	*Work
 	client *fhirclient.Client
 	row    reportingdb.AcquisitionLog
 	query  facility.Query
-	// variables are worked out once for a phase, if any of its queries needs them.
-	variables func() (map[facility.Variable]string, error)
 	// unsent are the parameters that Vigil applies itself.
 	unsent url.Values
 
@@ -219,24 +210,10 @@ func (q *queryRun) fail(ctx context.Context, status state.Query, cause error) er
 // complete stores what was found and completes the row, or does neither.
 func (q *queryRun) complete(ctx context.Context) error {
 	q.row.CompletedAt = new(postgres.Now())
-	q.row.Acquired = []string{}
 	status := state.Completed
 	if q.skipped {
 		status = state.Skipped
 	}
-	if len(q.found) == 0 && q.work.Phase != state.Census {
-		return q.save(ctx, q.Queries(), status)
-	}
-	return q.transact(ctx, func(t *txn) error {
-		if err := q.store(ctx, t); err != nil {
-			return err
-		}
-		return q.save(ctx, t.Queries, status)
-	})
-}
-
-func (q *queryRun) store(ctx context.Context, t *txn) error {
-	q.row.Acquired = []string{}
 	stored := reportingdb.StoreResourcesParams{WorkID: q.work.ID}
 	seen := map[string]bool{}
 	for _, resource := range q.found {
@@ -246,24 +223,34 @@ func (q *queryRun) store(ctx context.Context, t *txn) error {
 		}
 		seen[address] = true
 		q.row.Acquired = append(q.row.Acquired, address)
+		q.resources = append(q.resources, reportingdb.ReportResource{Type: string(resource.ResourceType), ID: resource.ID, Raw: resource.Raw})
 		stored.Types = append(stored.Types, string(resource.ResourceType))
 		stored.Ids = append(stored.Ids, resource.ID)
 		stored.Raws = append(stored.Raws, resource.Raw)
 	}
+	if len(q.found) == 0 && q.work.Phase != state.Census {
+		return q.save(ctx, q.Queries(), status)
+	}
+	return q.transact(ctx, func(t *txn) error {
+		if err := q.store(ctx, t, stored); err != nil {
+			return err
+		}
+		return q.save(ctx, t.Queries, status)
+	})
+}
+
+func (q *queryRun) store(ctx context.Context, t *txn, resources reportingdb.StoreResourcesParams) error {
+	if q.report.ID == uuid.Nil {
+		t.tx.Send(NewMessage(ctx, PatientListsAcquired, Key{FacilityID: q.facility.ID}, q.lists))
+		return nil
+	}
+	if q.work.Phase == state.Census {
+		return t.enterStays(ctx, q.report.ID, q.stays)
+	}
 	for _, resource := range q.cacheable {
-		err := t.KeepReference(ctx, reportingdb.KeepReferenceParams{
+		_ = t.later.KeepReference(ctx, reportingdb.KeepReferenceParams{ // it is only queued
 			FacilityID: q.facility.ID, Type: string(resource.ResourceType), ID: resource.ID, Raw: resource.Raw, FetchedAt: t.tx.Now,
 		})
-		if err != nil {
-			return err
-		}
 	}
-	if report := reportOfCensus(q.work); report != uuid.Nil {
-		if err := t.enterStays(ctx, report, q.stays); err != nil {
-			return err
-		}
-	} else if q.work.Phase == state.Census {
-		t.tx.Send(NewMessage(ctx, PatientListsAcquired, Key{FacilityID: q.facility.ID}, q.lists))
-	}
-	return t.later.StoreResources(ctx, stored)
+	return t.later.StoreResources(ctx, resources)
 }

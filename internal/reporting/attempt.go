@@ -1,7 +1,6 @@
 package reporting
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,72 +41,65 @@ func (f Failure) Error() string {
 type NotYet struct{ Until time.Time }
 
 func (n NotYet) Error() string {
-	return "the facility's server may not be asked until " + n.Until.UTC().Format(time.RFC3339)
+	return "the facility's server may not be asked until " + utc(n.Until)
 }
 
-// Work is one patient's way through a report, or one census.
+// Work is one patient's way through a report, or one census, as a step finds it.
 type Work struct {
 	*Pipeline
 	facility *storedFacility
-	report   reportingdb.Report
-	work     reportingdb.ReportWork
-	owned    recovery.Owned
+	// report is zero for a census that is no report's own.
+	report    reportingdb.Report
+	work      reportingdb.ReportWork
+	resources []reportingdb.ReportResource
+	// isOver is set by the step that leaves no more to take.
+	isOver bool
 }
 
 // Attempt takes a step once, unless the work is past it, and reports whether the work is then over.
 // An error that is neither a Failure nor a NotYet is an outage.
-func (p *Pipeline) Attempt(ctx context.Context, id uuid.UUID, phase state.Phase, stage state.Stage, step func(Work, context.Context) error) (bool, error) {
-	load := p.loadPatient
-	if phase == state.Census {
-		load = p.loadCensus
-	}
-	w, err := load(ctx, id)
+func (p *Pipeline) Attempt(ctx context.Context, id uuid.UUID, phase state.Phase, stage state.Stage, step func(*Work, context.Context) error) (bool, error) {
+	row, err := p.Queries().LoadWork(ctx, id)
 	if err != nil {
 		return false, err
 	}
+	w := &Work{Pipeline: p, work: row.ReportWork, facility: &storedFacility{SettingsOf(row.Facility), row.Facility}}
 	if w.work.Stage == state.Done {
 		return true, p.closeCase(ctx, id)
 	}
 	if w.work.Stage != stage || w.work.Phase != phase {
 		return false, nil
 	}
+	if err := w.load(ctx); err != nil {
+		return false, err
+	}
 	ctx = correlated(ctx, w.work.CorrelationID)
-	err = p.underCase(ctx, id, w.owned, func() error { return step(w, ctx) }, w.failed)
-	if err != nil || stage != state.Evaluate {
-		return stage == state.Validate, err
-	}
-	work, err := p.Queries().GetWork(ctx, id) // the patient may be outside the population
-	return work.Stage == state.Done, err
+	err = p.underCase(ctx, id, row.HasCase, func() error { return step(w, ctx) }, w.failed)
+	return w.isOver, err
 }
 
-// loadPatient takes one round trip, since it runs for every step of every patient.
-func (p *Pipeline) loadPatient(ctx context.Context, id uuid.UUID) (Work, error) {
-	row, err := p.Queries().LoadPatientWork(ctx, id)
-	w := Work{Pipeline: p, work: row.ReportWork, report: row.Report, facility: &storedFacility{SettingsOf(row.Facility), row.Facility}}
-	if row.HasCase {
-		w.owned, err = recovery.CaseOwnedBy(ctx, p.DB, id)
+func (w *Work) load(ctx context.Context) (err error) {
+	if id := reportOfWork(w.work); id != uuid.Nil {
+		w.report, err = w.Queries().GetReport(ctx, id)
 	}
-	return w, err
+	if err == nil && w.work.Stage != state.Validate { // which reads the patient's file
+		w.resources, err = w.Queries().ResourcesOf(ctx, w.work.ID)
+	}
+	return err
 }
 
-func (p *Pipeline) loadCensus(ctx context.Context, id uuid.UUID) (w Work, err error) {
-	w.Pipeline = p
-	w.work, err = p.Queries().GetWork(ctx, id)
+// caseRecord gives the record of a failed step's case.
+type caseRecord func(ctx context.Context, t *txn, cause error) (events.Message, error)
+
+// underCase keeps the job's case true to how a step went.
+func (p *Pipeline) underCase(ctx context.Context, job uuid.UUID, mayHaveCase bool, step func() error, failed caseRecord) (err error) {
+	var owned recovery.Owned
+	if mayHaveCase {
+		owned, err = recovery.CaseOwnedBy(ctx, p.DB, job)
+	}
 	if err != nil {
-		return w, err
+		return err
 	}
-	w.facility, err = loadFacility(ctx, p.Queries().GetFacility, w.work.FacilityID)
-	if err != nil {
-		return w, err
-	}
-	w.owned, err = recovery.CaseOwnedBy(ctx, p.DB, id)
-	return w, err
-}
-
-// underCase keeps the job's case true to how a step went. On a failure, failed gives the case's record.
-func (p *Pipeline) underCase(
-	ctx context.Context, job uuid.UUID, owned recovery.Owned, step func() error, failed func(context.Context, *txn, error) (events.Message, error),
-) error {
 	if owned.Halted {
 		return Failure{owned}
 	}
@@ -124,7 +116,7 @@ func (p *Pipeline) underCase(
 	if down := p.Healthy(ctx); down != nil {
 		return errors.Join(cause, down)
 	}
-	err := p.transact(ctx, func(t *txn) error {
+	err = p.transact(ctx, func(t *txn) error {
 		record, err := failed(ctx, t, cause)
 		if err != nil {
 			return err
@@ -144,11 +136,11 @@ func (p *Pipeline) closeCase(ctx context.Context, job uuid.UUID) error {
 }
 
 // failed also lets the report give this patient's turn to another.
-func (w Work) failed(ctx context.Context, t *txn, _ error) (events.Message, error) {
+func (w *Work) failed(ctx context.Context, t *txn, _ error) (events.Message, error) {
 	record := Step{
 		FacilityID:       w.work.FacilityID,
 		WorkID:           w.work.ID,
-		ReportTrackingID: cmp.Or(w.report.ID, reportOfCensus(w.work)),
+		ReportTrackingID: w.report.ID,
 		PatientID:        w.work.PatientID,
 		QueryType:        w.work.Phase,
 		ReportableEvent:  ReportableEvent(w.work.Event),

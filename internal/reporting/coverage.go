@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -23,16 +23,20 @@ import (
 // A report whose period the census does not cover has a census of its own, and no manifest until that has succeeded.
 // Such work has no ReportID, which is for patients' work. Its correlation id is the report's id.
 
-// reportOfCensus is uuid.Nil for any other work.
-func reportOfCensus(work reportingdb.ReportWork) uuid.UUID {
-	if work.ID != derivedID(work.CorrelationID, "census gap") {
+// reportOfWork is uuid.Nil for a census that is no report's own.
+func reportOfWork(work reportingdb.ReportWork) uuid.UUID {
+	switch {
+	case work.ReportID != nil:
+		return *work.ReportID
+	case work.ID == derivedID(work.CorrelationID, "census gap"):
+		return uuid.MustParse(work.CorrelationID)
+	default:
 		return uuid.Nil
 	}
-	return uuid.MustParse(work.CorrelationID)
 }
 
 func describeGap(gap reportingdb.FindCensusGapRow) string {
-	return fmt.Sprintf("the census does not cover all of %s to %s", gap.Since.UTC().Format(time.RFC3339), gap.Until.UTC().Format(time.RFC3339))
+	return fmt.Sprintf("the census does not cover all of %s to %s", utc(gap.Since), utc(gap.Until))
 }
 
 // checkCoverage must come before the census's patients are entered, or a census could cover the period between the two.
@@ -58,9 +62,9 @@ func (t *txn) checkCoverage(ctx context.Context, report reportingdb.Report) erro
 type foundStays map[string][]string
 
 // fetchStays reads the lists if they reach back far enough, since US Core does not oblige a server to search by date alone.
-func (q *queryRun) fetchStays(ctx context.Context, reportID uuid.UUID) error {
+func (q *queryRun) fetchStays(ctx context.Context) error {
 	q.stays = foundStays{}
-	gap, err := q.Queries().FindCensusGap(ctx, reportID)
+	gap, err := q.Queries().FindCensusGap(ctx, q.report.ID)
 	if postgres.IsNoRows(err) { // a census has covered it since
 		q.skipped = true
 		return nil
@@ -77,7 +81,7 @@ func (q *queryRun) fetchStays(ctx context.Context, reportID uuid.UUID) error {
 			}
 		}
 	} else {
-		err = q.searchStays(ctx, reportID)
+		err = q.searchStays(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("%s, and the facility's server did not say who was in hospital: %w", describeGap(gap), err)
@@ -85,16 +89,9 @@ func (q *queryRun) fetchStays(ctx context.Context, reportID uuid.UUID) error {
 	return nil
 }
 
-func (q *queryRun) searchStays(ctx context.Context, reportID uuid.UUID) error {
-	report, err := q.Queries().GetReport(ctx, reportID)
-	if err != nil {
-		return err
-	}
-	bounds := []string{"ge" + report.StartsAt.UTC().Format(time.RFC3339), "le" + report.EndsAt.UTC().Format(time.RFC3339)}
-	found, err := q.client.Search(ctx, fhir.TypeEncounter, url.Values{"date": bounds})
-	for _, note := range found.Notes {
-		q.note("%s", note)
-	}
+func (q *queryRun) searchStays(ctx context.Context) error {
+	bounds := []string{"ge" + utc(q.report.StartsAt), "le" + utc(q.report.EndsAt)}
+	found, err := q.ask(ctx, url.Values{"date": bounds})
 	if err != nil {
 		return err
 	}
@@ -103,7 +100,7 @@ func (q *queryRun) searchStays(ctx context.Context, reportID uuid.UUID) error {
 	}
 	if len(found.Resources) == 0 {
 		// Some servers give nothing, and no error, for a search that they do not support.
-		known, err := censusPatients(ctx, q.Queries(), report)
+		known, err := censusPatients(ctx, q.Queries(), q.report)
 		if err != nil {
 			return err
 		}
@@ -112,7 +109,7 @@ func (q *queryRun) searchStays(ctx context.Context, reportID uuid.UUID) error {
 		}
 	}
 	for _, resource := range found.Resources {
-		if err := q.keepStay(report, resource); err != nil {
+		if err := q.keepStay(resource); err != nil {
 			return problem.Permanent(causeRule, err)
 		}
 	}
@@ -120,12 +117,12 @@ func (q *queryRun) searchStays(ctx context.Context, reportID uuid.UUID) error {
 }
 
 // keepStay leaves out clinic visits and the like, whose patients would be fetched for nothing.
-func (q *queryRun) keepStay(report reportingdb.Report, resource fhirclient.Resource) error {
+func (q *queryRun) keepStay(resource fhirclient.Resource) error {
 	encounter, err := normalize.Apply(q.facility.Normalizations, resource.ResourceType, resource.Raw)
 	if err != nil {
 		return err
 	}
-	mayCount, err := q.facility.measureOf(report).MayCount(encounter, q.facility.periodOf(report))
+	mayCount, err := q.facility.measureOf(q.report).MayCount(encounter, q.period())
 	if err != nil || !mayCount {
 		return err
 	}
@@ -147,12 +144,9 @@ func (t *txn) enterStays(ctx context.Context, reportID uuid.UUID, stays foundSta
 	if err != nil {
 		return err
 	}
-	for patient := range stays {
-		patients = append(patients, patient)
-	}
-	slices.Sort(patients)
+	patients = slices.AppendSeq(patients, maps.Keys(stays))
 	ctx = correlated(ctx, uuid.NewString()) // or a request would pass for a repeat of the one at the period's end
-	for _, patient := range slices.Compact(patients) {
+	for _, patient := range distinct(patients) {
 		entry, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: reportID, PatientID: patient})
 		if err != nil && !postgres.IsNoRows(err) {
 			return err

@@ -31,10 +31,6 @@ func (f *storedFacility) measureOf(report reportingdb.Report) measure.Measure {
 	return f.MeasuresByID()[report.Measures[0]]
 }
 
-func (f *storedFacility) periodOf(report reportingdb.Report) measure.Period {
-	return measure.Period{Start: report.StartsAt, End: report.EndsAt, Zone: f.Zone()}
-}
-
 // SettingsOf reads a stored facility.
 func SettingsOf(row reportingdb.Facility) (settings facility.Facility) {
 	_ = json.Unmarshal(row.Settings, &settings) // SaveFacility wrote it

@@ -30,39 +30,31 @@ const (
 )
 
 func (q *queryRun) fetch(ctx context.Context) error {
-	kind := q.query.ResourceType
-	if report := reportOfCensus(q.work); report != uuid.Nil {
-		return q.fetchStays(ctx, report)
-	}
-	if q.work.Phase == state.Census {
+	switch {
+	case q.report.ID == uuid.Nil:
 		return q.fetchLists(ctx)
-	}
-	if q.query.Reference == "" && len(q.query.Parameters) == 0 {
-		raw, err := q.client.Read(ctx, kind, q.work.PatientID)
-		if err != nil {
-			return err
-		}
-		q.found = []fhirclient.Resource{{Base: fhir.Base{ResourceType: kind, ID: q.work.PatientID}, Raw: raw}}
-		return nil
-	}
-	if q.query.Reference != "" {
+	case q.work.Phase == state.Census:
+		return q.fetchStays(ctx)
+	case q.query.Reference != "":
 		return q.fetchReferred(ctx)
+	case len(q.query.Parameters) == 0:
+		return q.read(ctx, q.work.PatientID)
+	default:
+		searches := q.searches()
+		q.skipped = len(searches) == 0
+		return q.search(ctx, searches)
 	}
-	searches, err := q.searches(ctx)
-	if err != nil {
-		return err
-	}
-	q.skipped = len(searches) == 0
-	return q.searchAll(ctx, searches)
 }
 
-func (q *queryRun) searchAll(ctx context.Context, searches []url.Values) error {
-	for _, search := range searches {
-		if err := q.search(ctx, search); err != nil {
-			return err
-		}
+// read drops a resource that is another patient's.
+func (q *queryRun) read(ctx context.Context, id string) error {
+	kind := q.query.ResourceType
+	raw, err := q.client.Read(ctx, kind, id)
+	resource := fhirclient.Resource{Base: fhir.Base{ResourceType: kind, ID: id}, Raw: raw}
+	if err == nil && mismatchOf(resource, kind, q.work.PatientID, nil) == "" {
+		q.found = append(q.found, resource)
 	}
-	return nil
+	return err
 }
 
 // fetchLists gives all of them or none: a missing list would look like a mass discharge.
@@ -98,11 +90,8 @@ func (q *queryRun) fetchLists(ctx context.Context) error {
 }
 
 // searches gives none when there is nothing to ask for.
-func (q *queryRun) searches(ctx context.Context) ([]url.Values, error) {
-	variables, err := q.variables()
-	if err != nil {
-		return nil, err
-	}
+func (q *queryRun) searches() []url.Values {
+	variables := q.planVariables()
 	common := url.Values{}
 	q.unsent = url.Values{}
 	for _, p := range q.query.Parameters {
@@ -116,39 +105,43 @@ func (q *queryRun) searches(ctx context.Context) ([]url.Values, error) {
 	}
 	batched := slices.IndexFunc(q.query.Parameters, func(p facility.Parameter) bool { return p.IDsOf != "" })
 	if batched < 0 {
-		return []url.Values{common}, nil
+		return []url.Values{common}
 	}
-	earlier, err := q.Queries().ResourcesOf(ctx, q.work.ID)
 	var ids []string
 	p := q.query.Parameters[batched]
-	for _, resource := range earlier {
+	for _, resource := range q.resources {
 		if fhir.Type(resource.Type) == p.IDsOf {
 			ids = append(ids, p.Formatted(resource.ID))
 		}
 	}
-	return inBatches(common, p.Name, ids), err
+	return inBatches(common, p.Name, distinct(ids))
 }
 
 // planVariables gives the value of each that a query plan may use.
-func (w Work) planVariables(ctx context.Context) (map[facility.Variable]string, error) {
-	earlier, err := w.Queries().ResourcesOf(ctx, w.work.ID)
+func (w *Work) planVariables() map[facility.Variable]string {
 	// Resources that cannot be judged fail the step that evaluates them, where the cause is clearer.
-	judgements, _ := judge(w.facility, w.report, earlier)
+	judgements, _ := w.judge()
 	firstAdmission := w.report.StartsAt
 	for _, j := range judgements {
 		if j.InPopulation && j.Admitted.Before(firstAdmission) {
 			firstAdmission = j.Admitted
 		}
 	}
-	lookBack := w.facility.PlanFor(planOf[ReportableEvent(w.work.Event)]).LookBack.Value()
-	text := func(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+	lookBack := w.plan().LookBack.Value()
 	return map[facility.Variable]string{
 		facility.PatientID:     w.work.PatientID,
-		facility.PeriodStart:   text(w.report.StartsAt),
-		facility.PeriodEnd:     text(w.report.EndsAt),
-		facility.LookbackStart: text(w.report.StartsAt.Add(-lookBack)),
-		facility.StayStart:     text(firstAdmission.Add(-beforeStay)),
-	}, err
+		facility.PeriodStart:   utc(w.report.StartsAt),
+		facility.PeriodEnd:     utc(w.report.EndsAt),
+		facility.LookbackStart: utc(w.report.StartsAt.Add(-lookBack)),
+		facility.StayStart:     utc(firstAdmission.Add(-beforeStay)),
+	}
+}
+
+func utc(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+
+func distinct(ids []string) []string {
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func inBatches(common url.Values, name string, ids []string) (searches []url.Values) {
@@ -160,24 +153,32 @@ func inBatches(common url.Values, name string, ids []string) (searches []url.Val
 	return searches
 }
 
-// search checks the results again, since a server may silently ignore a parameter.
-func (q *queryRun) search(ctx context.Context, search url.Values) error {
+// ask keeps the server's notes, even of a search that fails.
+func (q *queryRun) ask(ctx context.Context, search url.Values) (fhirclient.Found, error) {
 	found, err := q.client.Search(ctx, q.query.ResourceType, search)
 	for _, note := range found.Notes {
 		q.note("%s", note)
 	}
-	if err != nil {
-		return err
-	}
-	if len(found.Resources) < found.Total {
-		q.note("the server counted %d, and gave %d", found.Total, len(found.Resources))
-	}
+	return found, err
+}
+
+// search checks the results again, since a server may silently ignore a parameter.
+func (q *queryRun) search(ctx context.Context, searches []url.Values) error {
 	dropped := map[string]int{}
-	for _, resource := range found.Resources {
-		if why := mismatchOf(resource, q.query.ResourceType, q.work.PatientID, search); why != "" {
-			dropped[why]++
-		} else if len(q.unsent) == 0 || mismatchOf(resource, q.query.ResourceType, q.work.PatientID, q.unsent) == "" {
-			q.found = append(q.found, resource)
+	for _, search := range searches {
+		found, err := q.ask(ctx, search)
+		if err != nil {
+			return err
+		}
+		if len(found.Resources) < found.Total {
+			q.note("the server counted %d, and gave %d", found.Total, len(found.Resources))
+		}
+		for _, resource := range found.Resources {
+			if why := mismatchOf(resource, q.query.ResourceType, q.work.PatientID, search); why != "" {
+				dropped[why]++
+			} else if len(q.unsent) == 0 || mismatchOf(resource, q.query.ResourceType, q.work.PatientID, q.unsent) == "" {
+				q.found = append(q.found, resource)
+			}
 		}
 	}
 	for why, count := range dropped {
@@ -187,12 +188,8 @@ func (q *queryRun) search(ctx context.Context, search url.Values) error {
 }
 
 func (q *queryRun) fetchReferred(ctx context.Context) error {
-	earlier, err := q.Queries().ResourcesOf(ctx, q.work.ID)
-	if err != nil {
-		return err
-	}
 	kind := q.query.ResourceType
-	ids := referredIDs(earlier, kind)
+	ids := referredIDs(q.resources, kind)
 	if len(ids) == 0 {
 		q.skipped = true
 		return nil
@@ -232,8 +229,7 @@ func referredIDs(resources []reportingdb.ReportResource, kind fhir.Type) []strin
 			}
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return distinct(ids)
 }
 
 func (q *queryRun) notFound(ids []string) []string {
@@ -244,20 +240,11 @@ func (q *queryRun) notFound(ids []string) []string {
 
 func (q *queryRun) fetchByID(ctx context.Context, ids []string) error {
 	if q.query.Reference == facility.BySearch {
-		return q.searchAll(ctx, inBatches(nil, "_id", ids))
+		return q.search(ctx, inBatches(nil, "_id", ids))
 	}
-	kind := q.query.ResourceType
 	for _, id := range ids {
-		raw, err := q.client.Read(ctx, kind, id)
-		if errors.Is(err, fhirclient.ErrGone) {
-			continue
-		}
-		if err != nil {
+		if err := q.read(ctx, id); err != nil && !errors.Is(err, fhirclient.ErrGone) {
 			return err
-		}
-		resource := fhirclient.Resource{Base: fhir.Base{ResourceType: kind, ID: id}, Raw: raw}
-		if mismatchOf(resource, kind, q.work.PatientID, nil) == "" {
-			q.found = append(q.found, resource)
 		}
 	}
 	return nil

@@ -54,134 +54,93 @@ func measureReportID(entry reportingdb.ReportEntry) string {
 	return derivedID(entry.ReportID.String(), entry.PatientID, entry.Measure).String()
 }
 
+func (w *Work) period() measure.Period {
+	return measure.Period{Start: w.report.StartsAt, End: w.report.EndsAt, Zone: w.facility.Zone()}
+}
+
+func (w *Work) plan() facility.Plan { return w.facility.PlanFor(planOf[ReportableEvent(w.work.Event)]) }
+
 // Normalize always starts from the raw resources. One that an operator has left out is already stored as normalized to nothing.
-func (w Work) Normalize(ctx context.Context) error {
-	resources, err := w.Queries().ResourcesOf(ctx, w.work.ID)
-	if err != nil {
-		return err
-	}
+func (w *Work) Normalize(ctx context.Context) error {
 	stored := reportingdb.StoreNormalizedParams{WorkID: w.work.ID}
-	for _, resource := range resources {
+	for _, resource := range w.resources {
 		if resource.Normalized != nil {
 			continue
 		}
-		content, err := w.normalized(resource)
+		kind := fhir.Type(resource.Type)
+		if !slices.Contains(facility.Supported, kind) {
+			unsupported := fmt.Errorf(`the server sent a %.40q; to go on without, edit the case and add "LeaveOut"`, kind)
+			return problem.Permanent(causeUnsupported, unsupported)
+		}
+		content, err := normalize.Apply(w.facility.Normalizations, kind, resource.Raw)
 		if err != nil {
-			return err
+			return problem.Permanent(causeRule, fmt.Errorf("normalize a %s: %w", kind, err))
 		}
 		stored.Types = append(stored.Types, resource.Type)
 		stored.Ids = append(stored.Ids, resource.ID)
 		stored.Contents = append(stored.Contents, content)
 	}
 	return w.finishStage(ctx, func(t *txn, _ reportingdb.ReportEntry) error {
-		if err := t.later.StoreNormalized(ctx, stored); err != nil {
-			return err
-		}
 		t.setStage(ctx, w.work, state.Evaluate)
-		return nil
+		return t.later.StoreNormalized(ctx, stored)
 	})
 }
 
-func (w Work) normalized(resource reportingdb.ReportResource) ([]byte, error) {
-	kind := fhir.Type(resource.Type)
-	if !slices.Contains(facility.Supported, kind) {
-		unsupported := fmt.Errorf(`the server sent a %.40q; to go on without, edit the case and add "LeaveOut"`, kind)
-		return nil, problem.Permanent(causeUnsupported, unsupported)
-	}
-	content, err := normalize.Apply(w.facility.Normalizations, kind, resource.Raw)
-	if err != nil {
-		return nil, problem.Permanent(causeRule, fmt.Errorf("normalize a %s: %w", kind, err))
-	}
-	return content, nil
-}
-
-func judge(f *storedFacility, report reportingdb.Report, resources []reportingdb.ReportResource) ([]measure.Stay, error) {
+func (w *Work) judge() ([]measure.Stay, error) {
 	var normalized []json.RawMessage
-	for _, resource := range resources {
+	for _, resource := range w.resources {
 		if len(resource.Normalized) > 0 {
 			normalized = append(normalized, resource.Normalized)
 		}
 	}
-	stays, err := f.measureOf(report).Judge(normalized, f.periodOf(report))
-	if err != nil {
-		return nil, problem.Permanent(causeUnsupported, err)
-	}
-	return stays, nil
+	return w.facility.measureOf(w.report).Judge(normalized, w.period())
 }
 
 // Evaluate ends the work for a patient outside the population, and otherwise has it go on to the rest of their data, or to its result.
-func (w Work) Evaluate(ctx context.Context) error {
-	resources, err := w.Queries().ResourcesOf(ctx, w.work.ID)
+func (w *Work) Evaluate(ctx context.Context) error {
+	judgements, err := w.judge()
 	if err != nil {
-		return err
-	}
-	judgements, err := judge(w.facility, w.report, resources)
-	if err != nil {
-		return err
+		return problem.Permanent(causeUnsupported, err)
 	}
 	findings := Findings{Counts: payload.Count(judgements)}
 	for _, j := range judgements {
 		findings.Stays = append(findings.Stays, Verdict{Encounter: j.Encounter.Reference, Onset: j.Onset, Why: j.Why})
 	}
-	encoded, err := json.Marshal(findings)
-	if err != nil {
-		return err
-	}
-	inPopulation := findings.Counts.Stays > 0
-	return w.finishStage(ctx, func(t *txn, entry reportingdb.ReportEntry) error {
-		if inPopulation && w.work.Phase == state.Initial {
-			return w.startSupplemental(ctx, t)
-		}
-		entry.Findings = encoded
-		if !inPopulation {
+	return w.finishStage(ctx, func(t *txn, entry reportingdb.ReportEntry) (err error) {
+		entry.Findings, _ = json.Marshal(findings) // it has only strings and counts
+		work := w.work
+		switch {
+		case findings.Counts.Stays == 0:
 			return w.finish(ctx, t, entry, state.NotReportable)
+		case work.Phase == state.Initial:
+			work.Phase = state.Supplemental
+			t.setStage(ctx, work, state.Acquire)
+			t.planQueries(ctx, work.ID, w.plan().Supplemental...)
+		default:
+			work.Evaluation, err = json.Marshal(headingOf(w.facility, w.report).Individual(measureReportID(entry), entry.PatientID, judgements))
+			t.saveEntry(ctx, entry, state.PendingEvaluation)
+			t.setStage(ctx, work, state.Record)
 		}
-		return w.saveResult(ctx, t, entry, judgements)
+		return err
 	})
 }
 
-func (w Work) startSupplemental(ctx context.Context, t *txn) error {
-	work := w.work
-	work.Phase = state.Supplemental
-	t.setStage(ctx, work, state.Acquire)
-	plan := w.facility.PlanFor(planOf[ReportableEvent(work.Event)])
-	t.planQueries(ctx, work.ID, plan.Supplemental...)
-	return nil
-}
-
-// saveResult keeps the individual MeasureReport with the work, for Record to write out.
-func (w Work) saveResult(ctx context.Context, t *txn, entry reportingdb.ReportEntry, judgements []measure.Stay) error {
-	result := headingOf(w.facility, w.report).Individual(measureReportID(entry), entry.PatientID, judgements)
-	encoded, err := json.Marshal(result)
-	if err != nil {
-		return err
-	}
-	t.saveEntry(ctx, entry, state.PendingEvaluation)
-	work := w.work
-	work.Evaluation = encoded
-	t.setStage(ctx, work, state.Record)
-	return nil
-}
-
 // finish ends the patient's work, leaving their entry with a status.
-func (w Work) finish(ctx context.Context, t *txn, entry reportingdb.ReportEntry, status state.Entry) error {
+func (w *Work) finish(ctx context.Context, t *txn, entry reportingdb.ReportEntry, status state.Entry) error {
+	w.isOver = true
 	t.saveEntry(ctx, entry, status)
 	t.setStage(ctx, w.work, state.Done)
 	return t.wakeIfSettled(ctx, entry.ReportID)
 }
 
 // Record writes the patient's file.
-func (w Work) Record(ctx context.Context) error {
+func (w *Work) Record(ctx context.Context) error {
 	result, err := decodeResult(w.work.Evaluation)
 	if err != nil {
 		return err
 	}
-	resources, err := w.Queries().ResourcesOf(ctx, w.work.ID)
-	if err != nil {
-		return err
-	}
 	available := map[string]json.RawMessage{}
-	for _, resource := range resources {
+	for _, resource := range w.resources {
 		if len(resource.Normalized) > 0 {
 			available[fhir.Refer(fhir.Type(resource.Type), resource.ID).Reference] = resource.Normalized
 		}
@@ -202,15 +161,12 @@ func (w Work) Record(ctx context.Context) error {
 }
 
 func decodeResult(resource json.RawMessage) (payload.MeasureReport, error) {
-	undecodable := problem.Retryable(problem.CauseMalformed, errors.New("the result cannot be decoded as a MeasureReport"))
 	var result payload.MeasureReport
 	if err := json.Unmarshal(resource, &result); err != nil {
-		return result, undecodable
+		return result, problem.Retryable(problem.CauseMalformed, errors.New("the result cannot be decoded as a MeasureReport"))
 	}
 	var compact bytes.Buffer
-	if err := json.Compact(&compact, resource); err != nil {
-		return result, undecodable
-	}
+	_ = json.Compact(&compact, resource) // it has just been read as JSON
 	faults := payload.Check(compact.Bytes())
 	if len(faults) > 0 || result.Type != "individual" {
 		return result, invalid("the result is no valid individual MeasureReport: %s", strings.Join(faults, "; "))
@@ -219,7 +175,7 @@ func decodeResult(resource json.RawMessage) (payload.MeasureReport, error) {
 }
 
 // Validate checks the file as it was stored. One that fails is still submitted, and the manifest names it.
-func (w Work) Validate(ctx context.Context) error {
+func (w *Work) Validate(ctx context.Context) error {
 	file, err := w.Files.Get(ctx, fileKey(w.report, w.work.PatientID))
 	if err != nil {
 		return problem.Retryable(problem.CauseFailed, errors.New("the patient's file cannot be read"))

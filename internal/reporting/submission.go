@@ -13,7 +13,6 @@ import (
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/s3"
-	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
@@ -52,12 +51,8 @@ func (p *Pipeline) BuildManifest(ctx context.Context, id uuid.UUID) error {
 	if report.Status != state.Acquiring {
 		return p.closeCase(ctx, id)
 	}
-	owned, err := recovery.CaseOwnedBy(ctx, p.DB, id)
-	if err != nil {
-		return err
-	}
 	build := func() error { return p.transact(ctx, func(t *txn) error { return p.storeManifest(ctx, t, id) }) }
-	return p.underCase(ctx, id, owned, build, func(ctx context.Context, t *txn, cause error) (events.Message, error) {
+	return p.underCase(ctx, id, true, build, func(ctx context.Context, t *txn, cause error) (events.Message, error) {
 		t.audit(ctx, auth.Vigil, AuditEvent{
 			FacilityID: report.FacilityID, Action: ActionSubmit, Resource: "Report/" + id.String(), Notes: "the manifest failed: " + cause.Error(),
 		})

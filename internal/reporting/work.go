@@ -101,7 +101,7 @@ func (t *txn) startWork(ctx context.Context, f *storedFacility, asked Acquisitio
 
 // finishStage commits the effect of a patient's step on their entry, unless the work has moved on meanwhile.
 // The work is cancelled if newer work has taken the entry over.
-func (w Work) finishStage(ctx context.Context, effect func(*txn, reportingdb.ReportEntry) error) error {
+func (w *Work) finishStage(ctx context.Context, effect func(*txn, reportingdb.ReportEntry) error) error {
 	return w.transact(ctx, func(t *txn) error {
 		if err := t.later.HoldReport(ctx, w.report.ID); err != nil {
 			return err

@@ -8,9 +8,9 @@ SELECT * FROM report_work WHERE id = $1;
 -- name: LockWork :one
 SELECT * FROM report_work WHERE id = $1 FOR NO KEY UPDATE;
 
--- name: LoadPatientWork :one
-SELECT sqlc.embed(w), sqlc.embed(f), sqlc.embed(r), EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved') AS has_case
-FROM report_work w JOIN facilities f ON f.id = w.facility_id JOIN reports r ON r.id = w.report_id WHERE w.id = $1;
+-- name: LoadWork :one
+SELECT sqlc.embed(w), sqlc.embed(f), EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved') AS has_case
+FROM report_work w JOIN facilities f ON f.id = w.facility_id WHERE w.id = $1;
 
 -- name: LockWorkWithEntry :one
 SELECT w.phase, w.stage, sqlc.embed(e) FROM report_work w JOIN report_entries e ON e.report_id = w.report_id AND e.patient_id = w.patient_id

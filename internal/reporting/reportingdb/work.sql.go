@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
@@ -281,21 +282,20 @@ func (q *Queries) ListQueries(ctx context.Context, arg ListQueriesParams) ([]Acq
 	return items, nil
 }
 
-const loadPatientWork = `-- name: LoadPatientWork :one
-SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.event, w.phase, w.stage, w.due_at, w.evaluation, f.id, f.settings, f.sealed_secret, f.version, f.scheduled_version, f.created_at, f.paused_until, f.census_at, f.saved_at, r.id, r.facility_id, r.frequency, r.measures, r.starts_at, r.ends_at, r.regenerates, r.bypass, r.by_census, r.request_hash, r.status, r.folder, r.created_at, r.changed_at, r.pruned, r.census_gap, EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved') AS has_case
-FROM report_work w JOIN facilities f ON f.id = w.facility_id JOIN reports r ON r.id = w.report_id WHERE w.id = $1
+const loadWork = `-- name: LoadWork :one
+SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.event, w.phase, w.stage, w.due_at, w.evaluation, f.id, f.settings, f.sealed_secret, f.version, f.scheduled_version, f.created_at, f.paused_until, f.census_at, f.saved_at, EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved') AS has_case
+FROM report_work w JOIN facilities f ON f.id = w.facility_id WHERE w.id = $1
 `
 
-type LoadPatientWorkRow struct {
+type LoadWorkRow struct {
 	ReportWork ReportWork
 	Facility   Facility
-	Report     Report
 	HasCase    bool
 }
 
-func (q *Queries) LoadPatientWork(ctx context.Context, id uuid.UUID) (LoadPatientWorkRow, error) {
-	row := q.db.QueryRow(ctx, loadPatientWork, id)
-	var i LoadPatientWorkRow
+func (q *Queries) LoadWork(ctx context.Context, id uuid.UUID) (LoadWorkRow, error) {
+	row := q.db.QueryRow(ctx, loadWork, id)
+	var i LoadWorkRow
 	err := row.Scan(
 		&i.ReportWork.ID,
 		&i.ReportWork.FacilityID,
@@ -316,22 +316,6 @@ func (q *Queries) LoadPatientWork(ctx context.Context, id uuid.UUID) (LoadPatien
 		&i.Facility.PausedUntil,
 		&i.Facility.CensusAt,
 		&i.Facility.SavedAt,
-		&i.Report.ID,
-		&i.Report.FacilityID,
-		&i.Report.Frequency,
-		&i.Report.Measures,
-		&i.Report.StartsAt,
-		&i.Report.EndsAt,
-		&i.Report.Regenerates,
-		&i.Report.Bypass,
-		&i.Report.ByCensus,
-		&i.Report.RequestHash,
-		&i.Report.Status,
-		&i.Report.Folder,
-		&i.Report.CreatedAt,
-		&i.Report.ChangedAt,
-		&i.Report.Pruned,
-		&i.Report.CensusGap,
 		&i.HasCase,
 	)
 	return i, err
