@@ -23,11 +23,6 @@ type Order struct {
 // DecideCases carries out an order. Unless that names a case, or all, it is for the job's own.
 func (a *Activities) DecideCases(ctx context.Context, order Order) error {
 	defer heartbeat(ctx)()
-	err := a.decide(ctx, order)
-	return orders.FinalIfRefused(err)
-}
-
-func (a *Activities) decide(ctx context.Context, order Order) error {
 	cases, err := a.Pipeline.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: order.Job.String(), RowLimit: math.MaxInt32})
 	if err != nil {
 		return err
@@ -46,5 +41,5 @@ func (a *Activities) decide(ctx context.Context, order Order) error {
 			break
 		}
 	}
-	return outcome
+	return orders.FinalIfRefused(outcome)
 }

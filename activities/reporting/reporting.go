@@ -76,9 +76,6 @@ func (a *Activities) attempt(ctx context.Context, step Step, stage state.Stage, 
 // CheckReport says where a report stands.
 func (a *Activities) CheckReport(ctx context.Context, report uuid.UUID) (reporting.Standing, error) {
 	standing, err := a.Pipeline.StandingOf(ctx, report)
-	if err == nil && standing.Status.Final() {
-		standing.Excluded, err = a.Pipeline.Queries().CountExcluded(ctx, report)
-	}
 	return standing, failure(err)
 }
 
@@ -114,11 +111,7 @@ func (a *Activities) FindEndOfLag(ctx context.Context, lag uuid.UUID) (time.Time
 
 // RequestPatient asks for a discharged patient's data.
 func (a *Activities) RequestPatient(ctx context.Context, lag uuid.UUID) error {
-	work, err := a.Pipeline.Queries().GetWork(ctx, lag)
-	if err != nil {
-		return err
-	}
-	return a.Pipeline.EndLag(ctx, work)
+	return a.Pipeline.EndLag(ctx, lag)
 }
 
 // AnnounceTick publishes what was due at a time.

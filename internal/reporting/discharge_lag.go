@@ -2,10 +2,12 @@ package reporting
 
 import (
 	"context"
+	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/flow"
-	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/tracing"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
@@ -40,47 +42,35 @@ func (p *Pipeline) StartLag(ctx context.Context, message events.Message) error {
 }
 
 // EndLag asks for a discharged patient's data, for each report that has them and has no manifest yet.
-func (p *Pipeline) EndLag(ctx context.Context, work reportingdb.ReportWork) error {
+func (p *Pipeline) EndLag(ctx context.Context, id uuid.UUID) error {
+	work, err := p.Queries().GetWork(ctx, id)
+	if err != nil {
+		return err
+	}
 	ctx = correlated(ctx, work.CorrelationID)
 	return p.transact(ctx, func(t *txn) error {
 		reports, err := t.LockScheduledReports(ctx, work.FacilityID)
 		if err != nil {
 			return err
 		}
-		current, err := t.LockWork(ctx, work.ID)
+		current, err := t.LockWork(ctx, id)
+		if err != nil || current.Stage != state.AwaitLag {
+			return err
+		}
+		for _, report := range reports {
+			if err := t.addCensusEntries(ctx, report); err != nil {
+				return err
+			}
+		}
+		entered, err := t.ReportsWithPatient(ctx, reportingdb.ReportsWithPatientParams{FacilityID: work.FacilityID, PatientID: work.PatientID})
 		if err != nil {
 			return err
 		}
-		if current.Stage != state.AwaitLag {
-			return nil
-		}
-		reports, err = t.reportsWithPatient(ctx, reports, work.PatientID)
-		if err != nil {
-			return err
-		}
+		reports = slices.DeleteFunc(reports, func(report reportingdb.Report) bool { return !slices.Contains(entered, report.ID) })
 		t.requestAcquisition(ctx, work.PatientID, facility.OnDischarge, reports...)
 		t.setStage(ctx, work, state.Done)
 		return t.SettleCensusStay(ctx, reportingdb.SettleCensusStayParams{
 			FacilityID: work.FacilityID, PatientID: work.PatientID, CorrelationID: work.CorrelationID,
 		})
 	})
-}
-
-// reportsWithPatient brings each report up to date with the census, and gives those that then have the patient.
-func (t *txn) reportsWithPatient(ctx context.Context, reports []reportingdb.Report, patientID string) ([]reportingdb.Report, error) {
-	var found []reportingdb.Report
-	for _, report := range reports {
-		if err := t.addCensusEntries(ctx, report); err != nil {
-			return nil, err
-		}
-		_, err := t.GetEntry(ctx, reportingdb.GetEntryParams{ReportID: report.ID, PatientID: patientID})
-		if postgres.IsNoRows(err) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		found = append(found, report)
-	}
-	return found, nil
 }

@@ -19,48 +19,38 @@ func PruneFinishedBefore(ctx context.Context, database *postgres.DB, before time
 		return 0, err
 	}
 	for _, id := range reports {
-		inUse, err := detach(ctx, database, id)
+		inUse, err := prune(ctx, database, id)
 		if err != nil {
 			return pruned, fmt.Errorf("report %s: %w", id, err)
 		}
-		if inUse {
-			continue
+		if !inUse {
+			pruned++
 		}
-		if err := prune(ctx, database, id); err != nil {
-			return pruned, fmt.Errorf("report %s: %w", id, err)
-		}
-		pruned++
 	}
 	return pruned, nil
 }
 
-// detach has the entries let go of their data first, so that no regeneration can start from a part of it.
-func detach(ctx context.Context, database *postgres.DB, reportID uuid.UUID) (inUse bool, err error) {
+// prune has the entries let go of their data first, so that no regeneration can start from a part of it.
+func prune(ctx context.Context, database *postgres.DB, reportID uuid.UUID) (inUse bool, err error) {
+	var works []uuid.UUID
 	err = database.InTx(ctx, func(tx *postgres.Tx) error {
-		queries := reportingdb.New(tx)
-		_, err := queries.LockReport(ctx, reportID)
-		if err != nil {
-			return err
-		}
-		inUse, err = queries.IsBeingRegenerated(ctx, reportID)
+		t := newTxn(tx)
+		t.holdReport(ctx, reportID)
+		inUse, err = t.IsBeingRegenerated(ctx, reportID)
 		if err != nil || inUse {
 			return err
 		}
-		return queries.DetachEntries(ctx, reportID)
-	})
-	return inUse, err
-}
-
-func prune(ctx context.Context, database *postgres.DB, reportID uuid.UUID) error {
-	queries := reportingdb.New(database)
-	works, err := queries.WorkOfReport(ctx, reportID)
-	if err != nil {
+		works, err = t.DetachEntries(ctx, reportID)
 		return err
+	})
+	if err != nil || inUse {
+		return inUse, err
 	}
+	queries := reportingdb.New(database)
 	for _, id := range works {
 		if err := queries.DeleteResourcesOfWork(ctx, id); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return queries.MarkReportPruned(ctx, reportID)
+	return false, queries.MarkReportPruned(ctx, reportID)
 }

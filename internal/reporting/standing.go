@@ -45,25 +45,36 @@ func (s *Standing) waitsFor(format string, args ...any) {
 // StandingOf reads a report's.
 func (p *Pipeline) StandingOf(ctx context.Context, id uuid.UUID) (Standing, error) {
 	report, err := p.Queries().GetReport(ctx, id)
-	if err != nil || report.Status.Final() {
-		return Standing{Status: report.Status}, err
-	}
-	f, err := loadFacility(ctx, p.Queries().GetFacility, report.FacilityID)
 	if err != nil {
 		return Standing{}, err
 	}
-	s := Standing{Status: report.Status, PeriodEnd: report.EndsAt.Add(time.Second).In(f.Zone())}
-	hasCases, err := p.noteCases(ctx, &s, id)
+	s := Standing{Status: report.Status}
+	if report.Status.Final() {
+		s.Excluded, err = p.Queries().CountExcluded(ctx, id)
+		return s, err
+	}
+	f, err := loadFacility(ctx, p.Queries().GetFacility, report.FacilityID)
 	if err != nil {
 		return s, err
 	}
-	if err := p.notePatients(ctx, &s, f, id); err != nil {
+	s.PeriodEnd = report.EndsAt.Add(time.Second).In(f.Zone())
+	cases, err := p.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: id.String(), RowLimit: casesNamed})
+	if err != nil {
 		return s, err
 	}
+	s.noteCases(cases)
+	s.Working, err = p.Queries().WorkInTurn(ctx, reportingdb.WorkInTurnParams{ReportID: id, RowLimit: patientsAtOnce})
+	if err != nil {
+		return s, err
+	}
+	s.notePatients(f)
 	switch {
 	case report.Status == state.Open:
 		s.waitsFor("the end of its period, at %s", clock(f, s.PeriodEnd))
-	case hasCases || len(s.Working) > 0:
+	case len(s.Working) > 0:
+	case report.Status == state.Acquiring:
+		err = p.noteEntries(ctx, &s, report, len(cases) > 0)
+	case len(cases) > 0:
 	case report.Status == state.Requested:
 		s.InTransit = true
 		s.waitsFor("its request to come through Kafka")
@@ -71,10 +82,6 @@ func (p *Pipeline) StandingOf(ctx context.Context, id uuid.UUID) (Standing, erro
 		s.InTransit = true
 		s.waitsFor("its manifest to be submitted, through Kafka")
 	}
-	if report.Status != state.Acquiring || len(s.Working) > 0 {
-		return s, nil
-	}
-	err = p.noteEntries(ctx, &s, report, hasCases)
 	return s, err
 }
 
@@ -82,10 +89,10 @@ func clock(f *storedFacility, at time.Time) string {
 	return at.In(f.Zone()).Format("15:04 MST on 2006-01-02")
 }
 
-func (p *Pipeline) noteCases(ctx context.Context, s *Standing, id uuid.UUID) (bool, error) {
-	cases, err := p.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: id.String(), RowLimit: casesNamed})
-	if err != nil || len(cases) == 0 {
-		return false, err
+// noteCases takes those that wait for an operator first.
+func (s *Standing) noteCases(cases []reportingdb.OpenCasesOfRow) {
+	if len(cases) == 0 {
+		return
 	}
 	for _, open := range cases {
 		if recovery.Status(open.Status) == recovery.Waiting {
@@ -103,20 +110,17 @@ func (p *Pipeline) noteCases(ctx context.Context, s *Standing, id uuid.UUID) (bo
 		awaited = "an operator to retry or discard"
 	}
 	s.CasesInBrief = fmt.Sprintf("%s (open cases: %d): %s", awaited, cases[0].Total, cases[0].Cause)
-	return true, nil
 }
 
-func (p *Pipeline) notePatients(ctx context.Context, s *Standing, f *storedFacility, id uuid.UUID) (err error) {
-	s.Working, err = p.Queries().WorkInTurn(ctx, reportingdb.WorkInTurnParams{ReportID: id, RowLimit: patientsAtOnce})
-	if err != nil || len(s.Working) == 0 {
-		return err
+func (s *Standing) notePatients(f *storedFacility) {
+	if len(s.Working) == 0 {
+		return
 	}
 	now := postgres.Now()
 	if opens := f.nextOpening(now); opens.After(now) {
 		s.waitsFor("the facility's server, which is throttling or outside its allowed hours until %s", clock(f, opens))
 	}
 	s.waitsFor("patients to be acquired and evaluated, at most %d at a time", patientsAtOnce)
-	return nil
 }
 
 func (p *Pipeline) noteEntries(ctx context.Context, s *Standing, report reportingdb.Report, hasCases bool) error {

@@ -103,9 +103,7 @@ func (t *txn) startWork(ctx context.Context, f *storedFacility, asked Acquisitio
 // The work is cancelled if newer work has taken the entry over.
 func (w *Work) finishStage(ctx context.Context, effect func(*txn, reportingdb.ReportEntry) error) error {
 	return w.transact(ctx, func(t *txn) error {
-		if err := t.later.HoldReport(ctx, w.report.ID); err != nil {
-			return err
-		}
+		t.holdReport(ctx, w.report.ID)
 		current, err := t.LockWorkWithEntry(ctx, w.work.ID)
 		if err != nil || current.Stage != w.work.Stage || current.Phase != w.work.Phase {
 			return err

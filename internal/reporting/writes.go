@@ -13,6 +13,8 @@ import (
 
 // These writes are only queued, which cannot fail. Postgres gets them with the transaction's next statement or its commit, and a refusal shows there.
 
+func (t *txn) holdReport(ctx context.Context, id uuid.UUID) { _ = t.later.HoldReport(ctx, id) }
+
 func (t *txn) setStatus(ctx context.Context, report reportingdb.Report, status state.Report) {
 	_ = t.later.SetReportStatus(ctx, reportingdb.SetReportStatusParams{ID: report.ID, Status: status, ChangedAt: t.tx.Now})
 }

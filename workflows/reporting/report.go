@@ -30,10 +30,8 @@ type report struct {
 	// children are running. ended is set when one no longer is, and failed if that one did not finish.
 	children      []uuid.UUID
 	ended, failed bool
-	// strays were running already, and are tried again after strayInterval.
-	strays   []uuid.UUID
-	patience time.Duration
-	timer    *timer
+	patience      time.Duration
+	timer         *timer
 }
 
 // timer outlasts news that leaves its label true, so that the history says each wait once.
@@ -83,7 +81,7 @@ func (r *report) runPatientsUntil(ctx workflow.Context, reached func() bool) err
 		r.ended = false
 		r.failed = false
 		r.decided = false
-		begun := slices.Concat(r.children, r.strays)
+		begun := slices.Clone(r.children)
 		var standing activity.Standing
 		if err := quick(activities.CheckReport, r.job.ID, "Check what the report waits for").run(ctx, &standing); err != nil {
 			return err
@@ -100,7 +98,7 @@ func (r *report) runPatientsUntil(ctx workflow.Context, reached func() bool) err
 
 		// A long history gives way to a new run, once the patients in turn have ended.
 		isLong := workflow.GetInfo(ctx).GetContinueAsNewSuggested()
-		if isLong && !r.isWorkingOn(r.children) && !flow.Signalled(ctx) {
+		if isLong && r.runningInTurn() == 0 && !flow.Signalled(ctx) {
 			return workflow.NewContinueAsNewError(ctx, string(r.job.Workflow), r.job)
 		}
 		for _, id := range r.Working {
@@ -114,8 +112,9 @@ func (r *report) runPatientsUntil(ctx workflow.Context, reached func() bool) err
 	}
 }
 
-func (r *report) isWorkingOn(ids []uuid.UUID) bool {
-	return slices.ContainsFunc(r.Working, func(id uuid.UUID) bool { return slices.Contains(ids, id) })
+// runningInTurn leaves out the children who have given up their turn.
+func (r *report) runningInTurn() int {
+	return len(slices.DeleteFunc(slices.Clone(r.Working), func(id uuid.UUID) bool { return !slices.Contains(r.children, id) }))
 }
 
 // startPatient makes a child that outlives this run, since it may wait days for an operator. One that ends unfinished is started again.
@@ -136,7 +135,8 @@ func (r *report) startPatient(ctx workflow.Context, id uuid.UUID) {
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		err := child.Get(ctx, nil)
 		if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
-			r.strays = append(r.strays, id)
+			stray := workflow.TimerOptions{Summary: "Waiting for a patient whom an earlier run started"}
+			_ = workflow.NewTimerWithOptions(ctx, strayInterval, stray).Get(ctx, nil) // nothing cancels ctx
 		}
 		r.children = slices.DeleteFunc(r.children, func(running uuid.UUID) bool { return running == id })
 		r.ended = true
@@ -146,8 +146,7 @@ func (r *report) startPatient(ctx workflow.Context, id uuid.UUID) {
 
 // hasRoom waits for half of the patients in turn to end, since starting several together costs Temporal far less.
 func (r *report) hasRoom() bool {
-	running := slices.DeleteFunc(slices.Clone(r.Working), func(id uuid.UUID) bool { return !slices.Contains(r.children, id) })
-	return r.ended && (r.failed || r.Stuck || len(running) <= len(r.Working)/2)
+	return r.ended && (r.failed || r.Stuck || r.runningInTurn() <= len(r.Working)/2)
 }
 
 // awaitChange returns when there is room for more patients, a signal has come, or something has fallen due.
@@ -156,9 +155,6 @@ func (r *report) awaitChange(ctx workflow.Context) error {
 	wait := idleInterval
 	label := flow.Line("Waiting for %s", cmp.Or(r.CasesInBrief, r.WaitingFor[0]))
 	switch {
-	case r.isWorkingOn(r.strays):
-		wait = strayInterval
-		label = "Waiting for patients whom an earlier run started"
 	case r.Status == state.Open:
 		wait = max(r.PeriodEnd.Sub(workflow.Now(ctx)), time.Second)
 		label = "The period ends at " + flow.Clock(ctx, r.PeriodEnd)
@@ -179,7 +175,6 @@ func (r *report) awaitChange(ctx workflow.Context) error {
 		return err
 	}
 	r.stopTimer()
-	r.strays = nil
 	if !r.InTransit {
 		return nil
 	}

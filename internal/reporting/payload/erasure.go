@@ -38,7 +38,7 @@ func WithoutPatient(manifest []byte, patientID string) ([]byte, error) {
 			kept = append(kept, line)
 		}
 	}
-	return lines(nil, kept...)
+	return lines(kept)
 }
 
 // edit gives nil if the change says that nothing is left to keep.

@@ -64,15 +64,10 @@ type Patient struct {
 	Problem string
 }
 
-func lines(resources []fhir.Resource, raw ...json.RawMessage) ([]byte, error) {
+func lines[Resource any](resources []Resource) ([]byte, error) {
 	var file bytes.Buffer
 	encoder := json.NewEncoder(&file)
 	for _, resource := range resources {
-		if err := encoder.Encode(resource); err != nil {
-			return nil, err
-		}
-	}
-	for _, resource := range raw {
 		if err := encoder.Encode(resource); err != nil {
 			return nil, err
 		}
@@ -111,7 +106,7 @@ func (h Heading) Manifest(reportID, version string, patients []Patient) ([]byte,
 
 // PatientFile holds an individual report, the resources that it cites, and those of the rest that they refer to.
 func PatientFile(report MeasureReport, available map[string]json.RawMessage) ([]byte, error) {
-	var included []json.RawMessage
+	included := []any{report}
 	seen := map[string]bool{}
 	queue := slices.Clone(report.EvaluatedResource)
 	for len(queue) > 0 {
@@ -125,5 +120,5 @@ func PatientFile(report MeasureReport, available map[string]json.RawMessage) ([]
 		included = append(included, resource)
 		queue = append(queue, fhir.References(resource)...)
 	}
-	return lines([]fhir.Resource{report}, included...)
+	return lines(included)
 }

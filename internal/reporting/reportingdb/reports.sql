@@ -24,6 +24,9 @@ ORDER BY created_at DESC, id DESC LIMIT @row_limit;
 -- name: LockScheduledReports :many
 SELECT * FROM reports WHERE facility_id = $1 AND frequency <> 'Adhoc' AND status IN ('open', 'acquiring') ORDER BY id FOR NO KEY UPDATE;
 
+-- name: ReportsWithPatient :many
+SELECT r.id FROM reports r JOIN report_entries e ON e.report_id = r.id WHERE r.facility_id = $1 AND r.status IN ('open', 'acquiring') AND e.patient_id = $2;
+
 -- name: EnterPatients :exec
 INSERT INTO report_entries (report_id, patient_id, measure)
 SELECT @report_id, patient_id, measure FROM unnest(@patient_ids::text[]) patient_id, unnest(@measures::text[]) measure ON CONFLICT DO NOTHING;

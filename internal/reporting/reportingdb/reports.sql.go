@@ -459,6 +459,35 @@ func (q *Queries) PatientsToAcquire(ctx context.Context, id uuid.UUID) ([]string
 	return items, nil
 }
 
+const reportsWithPatient = `-- name: ReportsWithPatient :many
+SELECT r.id FROM reports r JOIN report_entries e ON e.report_id = r.id WHERE r.facility_id = $1 AND r.status IN ('open', 'acquiring') AND e.patient_id = $2
+`
+
+type ReportsWithPatientParams struct {
+	FacilityID string
+	PatientID  string
+}
+
+func (q *Queries) ReportsWithPatient(ctx context.Context, arg ReportsWithPatientParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, reportsWithPatient, arg.FacilityID, arg.PatientID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const resetEntry = `-- name: ResetEntry :exec
 UPDATE report_entries SET status = 'PendingEvaluation', work_id = $3, findings = '{}', problem = '' WHERE report_id = $1 AND patient_id = $2
 `

@@ -4,11 +4,10 @@ SELECT id FROM reports WHERE NOT pruned AND status IN ('submitted', 'built', 'ab
 -- name: IsBeingRegenerated :one
 SELECT EXISTS (SELECT FROM reports WHERE regenerates = @id::uuid AND status NOT IN ('submitted', 'built', 'abandoned'));
 
--- name: DetachEntries :exec
-UPDATE report_entries SET work_id = NULL WHERE report_id = $1 AND work_id IS NOT NULL;
-
--- name: WorkOfReport :many
-SELECT id FROM report_work WHERE report_id = @report_id::uuid;
+-- It gives all of the report's work.
+-- name: DetachEntries :many
+WITH detached AS (UPDATE report_entries SET work_id = NULL WHERE report_entries.report_id = @report_id AND work_id IS NOT NULL)
+SELECT id FROM report_work WHERE report_work.report_id = @report_id::uuid;
 
 -- name: DeleteResourcesOfWork :exec
 WITH resources AS (

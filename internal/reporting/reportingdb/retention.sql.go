@@ -22,13 +22,30 @@ func (q *Queries) DeleteResourcesOfWork(ctx context.Context, id uuid.UUID) error
 	return err
 }
 
-const detachEntries = `-- name: DetachEntries :exec
-UPDATE report_entries SET work_id = NULL WHERE report_id = $1 AND work_id IS NOT NULL
+const detachEntries = `-- name: DetachEntries :many
+WITH detached AS (UPDATE report_entries SET work_id = NULL WHERE report_entries.report_id = $1 AND work_id IS NOT NULL)
+SELECT id FROM report_work WHERE report_work.report_id = $1::uuid
 `
 
-func (q *Queries) DetachEntries(ctx context.Context, reportID uuid.UUID) error {
-	_, err := q.db.Exec(ctx, detachEntries, reportID)
-	return err
+// It gives all of the report's work.
+func (q *Queries) DetachEntries(ctx context.Context, reportID uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, detachEntries, reportID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const isBeingRegenerated = `-- name: IsBeingRegenerated :one
@@ -57,30 +74,6 @@ SELECT id FROM reports WHERE NOT pruned AND status IN ('submitted', 'built', 'ab
 
 func (q *Queries) ReportsToPrune(ctx context.Context, before time.Time) ([]uuid.UUID, error) {
 	rows, err := q.db.Query(ctx, reportsToPrune, before)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var id uuid.UUID
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const workOfReport = `-- name: WorkOfReport :many
-SELECT id FROM report_work WHERE report_id = $1::uuid
-`
-
-func (q *Queries) WorkOfReport(ctx context.Context, reportID uuid.UUID) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, workOfReport, reportID)
 	if err != nil {
 		return nil, err
 	}
