@@ -61,6 +61,9 @@ func newSite(t *testing.T) *site {
 	server.Host = proxy.Listener.Addr().String()
 	s.Bucket, err = s3.Open(server.String(), testenv.UniqueName())
 	require.NoError(t, err)
+	// The write that finds no bucket can be reset, since the server answers without reading it. The consumer loop would try again.
+	testenv.Eventually(t, func() error { return s.Bucket.Put(t.Context(), "first", "text/plain", nil) })
+	require.NoError(t, s.Bucket.Delete(t.Context(), "first"))
 	return s
 }
 
