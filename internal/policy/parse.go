@@ -38,7 +38,7 @@ func (d *document) build() (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy := &Policy{SepsisBundles: defaults.SepsisBundles, written: d.keys, Treatments: defaults.Treatments}
+	policy := &Policy{SepsisBundles: defaults.SepsisBundles, Treatments: defaults.Treatments}
 	policy.Local, err = layers.over(base, d.Hospital, d.keys)
 	if err != nil {
 		return nil, err

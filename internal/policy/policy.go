@@ -37,8 +37,6 @@ type Policy struct {
 
 	byKey      map[clinical.WardKey]*Ward
 	sitesByKey map[clinical.WardKey]*Site
-	// written is the file without the defaults.
-	written tree
 }
 
 // Local is the part of a policy in which sites and wards can differ.

@@ -5,19 +5,23 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/problem"
 )
 
-// CheckUnitsAgainst refuses a number that has stayed as it was in the policy before, while the unit that it is read in has changed.
-func (p *Policy) CheckUnitsAgainst(earlier *Policy) error {
-	for _, is := range p.Catalogue().Measures() {
-		was := earlier.Catalogue().Definition(is.Measure)
+// CheckUnitsKept refuses a number that has stayed as it was in the policy before, while the unit that it is read in has changed.
+// A policy that cannot be read has no say.
+func CheckUnitsKept(earlierText, laterText string) error {
+	earlier, earlierCatalogue := readFigures(earlierText)
+	later, laterCatalogue := readFigures(laterText)
+	for _, is := range laterCatalogue.Measures() {
+		was := earlierCatalogue.Definition(is.Measure)
 		if was == nil || !is.HasNumbers() || !was.HasNumbers() || is.ToShown(is.Max).Equal(was.ToShown(is.Max)) {
 			continue
 		}
-		before, now := bareFigures(earlier.written, is.Measure), bareFigures(p.written, is.Measure)
+		before, now := bareFigures(earlier, is.Measure), bareFigures(later, is.Measure)
 		for _, field := range slices.Sorted(maps.Keys(now)) {
 			if slices.Contains(slices.Collect(maps.Values(before)), now[field]) {
 				return problem.Invalid(field, "its numbers were in %s, and would now be read in %s; convert them",
@@ -26,6 +30,19 @@ func (p *Policy) CheckUnitsAgainst(earlier *Policy) error {
 		}
 	}
 	return nil
+}
+
+func readFigures(text string) (tree, *clinical.Catalogue) {
+	text = strings.TrimPrefix(text, "\ufeff")
+	doc, err := readDocument(text)
+	if err != nil {
+		return nil, clinical.BuiltIn
+	}
+	catalogue, err := doc.catalogue()
+	if err != nil {
+		return nil, clinical.BuiltIn
+	}
+	return doc.keys, catalogue
 }
 
 // figure is some YAML that has a measure's numbers without a unit. Its place leaves out positions in lists, which can shift.

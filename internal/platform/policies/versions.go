@@ -130,8 +130,8 @@ func (l *Live) store(ctx context.Context, database *postgres.DB, change Change) 
 	}
 	stored = models.Policy{Version: latest.Version + 1, AppliedBy: change.By.Name, Source: string(change.Source), YAML: change.YAML}
 	stored.Keeps, err = earlier.passTo(next)
-	if replaced, unreadable := policy.Parse(latest.YAML); err == nil && unreadable == nil {
-		err = next.CheckUnitsAgainst(replaced)
+	if err == nil {
+		err = policy.CheckUnitsKept(latest.YAML, change.YAML)
 	}
 	if err != nil {
 		return stored, problem.Invalid("", "%v", policy.Locate(change.YAML, err))
