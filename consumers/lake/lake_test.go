@@ -61,9 +61,6 @@ func newSite(t *testing.T) *site {
 	server.Host = proxy.Listener.Addr().String()
 	s.Bucket, err = s3.Open(server.String(), testenv.UniqueName())
 	require.NoError(t, err)
-	// The write that finds no bucket can be reset, since the server answers without reading it. The consumer loop would try again.
-	testenv.Eventually(t, func() error { return s.Bucket.Put(t.Context(), "first", "text/plain", nil) })
-	require.NoError(t, s.Bucket.Delete(t.Context(), "first"))
 	return s
 }
 
@@ -89,8 +86,12 @@ func (s *site) readings(prefix string) (rows []lake.Observation) {
 
 // stage writes records as recovery does: through the handler, with nothing to flush it afterwards.
 func (s *site) stage(batch ...*consume.Record) {
-	durable, err := writer.Group(s.Lake, 1000, time.Hour).Handler.Handle(s.t.Context(), batch)
-	require.NoError(s.t, err)
+	var durable []*consume.Record
+	// As the consumer loop does. The write that finds no bucket can be reset, since the server answers without reading it.
+	testenv.Eventually(s.t, func() (err error) {
+		durable, err = writer.Group(s.Lake, 1000, time.Hour).Handler.Handle(s.t.Context(), batch)
+		return err
+	})
 	require.ElementsMatch(s.t, batch, durable)
 }
 
