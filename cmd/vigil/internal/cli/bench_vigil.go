@@ -77,9 +77,12 @@ func (s *benchStack) startVigil(ctx context.Context) (*bench.Gauge, error) {
 		"LISTEN": s.settings.Listen, "METRICS_LISTEN": s.settings.MetricsListen, "POSTGRES": s.settings.Postgres, "AMQP": s.settings.AMQP,
 		"KAFKA": strings.Join(s.settings.Kafka, ","), "KAFKA_PREFIX": s.settings.KafkaPrefix, "KAFKA_REPLICATION": "1", "TEMPORAL": s.settings.Temporal,
 		"S3": s.settings.S3, "SEARCH": s.settings.Search, "PAGE_WEBHOOK": "http://" + webhook.Address(), "PAGE_SECRET": secret,
-		"PAGE_FALLBACK": "Synthetic switchboard", "REPORT_KEY": secret, "PROFILING": "true", "CONFIG": s.Config,
+		"PAGE_FALLBACK": "Synthetic switchboard", "REPORT_KEY": secret, "PROFILING": "true",
 		"MLLP_LISTEN": s.settings.MLLPListen, "MLLP_CA": s.settings.MLLP.CA, "MLLP_CERT": s.settings.MLLP.Cert, "MLLP_KEY": s.settings.MLLP.Key,
 	}, "serve")
+	if s.Config != "" {
+		s.vigil.Args = append(s.vigil.Args, "--config", s.Config)
+	}
 	s.vigil.Stderr = log
 	if err := s.vigil.Start(); err != nil {
 		return nil, err
