@@ -13,6 +13,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
+	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/testkit/charttest"
 )
 
@@ -107,8 +108,11 @@ func (p pace) retained(t testing.TB, stays int, scorers []rules.Scorer) float64 
 // BenchmarkSet is one new set through each scorer, and through all six.
 func BenchmarkSet(b *testing.B) {
 	all := rules.Scorers(defaults)
+	tenRules, err := policy.Load("../../../docs/examples/ten-rules.yaml")
+	require.NoError(b, err)
 	for _, pace := range paces {
 		b.Run(pace.String()+"/all", func(b *testing.B) { benchmarkSet(b, pace, all) })
+		b.Run(pace.String()+"/all-with-ten-rules", func(b *testing.B) { benchmarkSet(b, pace, rules.Scorers(&tenRules.Rules)) })
 		for i, scorer := range all {
 			b.Run(pace.String()+"/"+scorer.Name, func(b *testing.B) { benchmarkSet(b, pace, all[i:i+1]) })
 		}
