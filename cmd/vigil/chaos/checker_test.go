@@ -97,7 +97,9 @@ func (c checker) scores(patient *chart, readings []*clinical.Reading) {
 	require.NoError(c.ward.T, err)
 	settings := clinical.DatedSettings{From: patient.AdmittedAt, Settings: clinical.Settings{SpO2Scale: clinical.Scale1}}
 	person := &clinical.Patient{BirthDate: &born, AdmittedAt: patient.AdmittedAt, Settings: []clinical.DatedSettings{settings}}
-	for _, scorer := range rules.Scorers(&policy.Default().Rules) {
+	hospital := policy.Default()
+	hospital.SetVersion(1) // as the first start stores it
+	for _, scorer := range rules.Scorers(&hospital.Rules) {
 		offline := map[clinical.ScoreName][]string{}
 		for _, assessment := range scorer.Replay(person, readings) {
 			if assessment.Score != nil {
