@@ -171,6 +171,7 @@ func TestSearchFollowsTheChartThroughAnOutageAndARebuild(t *testing.T) {
 		ward.finds("measure=heart_rate&min=64&max=75", "heart_rate 75", "heart_rate 64")
 		ward.finds("measure=heart_rate&from="+moment(hourAgo)+"&to="+moment(hourAgo.Add(time.Minute)), "heart_rate 64")
 		ward.finds("measure=spo2")
+		ward.finds("kind=reading&measure=gcs_total,gcs_verbal")
 		ward.finds("measure=spo2&status=withdrawn", "spo2 97")
 		ward.finds("measure=heart_rate&status=amended", "heart_rate 61")
 		ward.finds("kind=gcs", "GCS E4 M6")
