@@ -11,7 +11,7 @@ func (s Service) Dangers(ward string, patient *clinical.Patient, readings []clin
 
 // mayPage goes by an adult's chart. It decides only whether readings wait a moment for others on their way to the scorers.
 func mayPage(readings []*clinical.Reading) bool {
-	return clinical.Worrying(readings, clinical.Situation{SpO2Scale: clinical.Scale1})
+	return clinical.Worrying(readings, clinical.Situation{Age: clinical.AdultAge, SpO2Scale: clinical.Scale1})
 }
 
 // MayPage is that guess, before the readings have been checked.
