@@ -92,6 +92,8 @@ func newTemporalClient(s Settings, metrics prometheus.Registerer) (client.Client
 	options.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithConnectParams(reconnect)}
 	options.ConnectionOptions.KeepAliveTime = 15 * time.Second
 	options.ConnectionOptions.KeepAliveTimeout = 5 * time.Second
+	// Histories hold little but ids, so compressing them only costs both sides processor time.
+	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
 	options.MetricsHandler = temporal.NewMetrics(metrics)
 	options.Interceptors = []interceptor.ClientInterceptor{&temporal.Interceptor{}}
 	if s.OTLP != "" {
