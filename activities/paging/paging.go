@@ -99,7 +99,9 @@ func (a *Activities) decisionOf(standing *paging.Standing, unsent []pagingdb.Uns
 			decision.Unsent = append(decision.Unsent, Call{Kind: page.Kind, Number: page.Call, Step: page.Step, Cause: page.Cause, Reason: page.Reason})
 			call = &decision.Unsent[len(decision.Unsent)-1]
 		}
-		call.Roles = append(call.Roles, page.Recipient)
+		if !slices.Contains(call.Roles, page.Recipient) {
+			call.Roles = append(call.Roles, page.Recipient)
+		}
 		call.Pages = append(call.Pages, page.ID)
 	}
 	return decision

@@ -61,7 +61,7 @@ func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Princ
 	})
 }
 
-// Decline calls the next step now, unless the escalation has already left the page's step.
+// Decline calls the next step now, unless another holder of the role still has the page, or the escalation has left its step.
 func (s Service) Decline(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
 	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(subject *alerts.Subject, _ models.Page) error {
 		declined, err := pagingdb.New(tx).DeclinePage(ctx, pagingdb.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -20,13 +19,13 @@ var rotaGaps = promauto.NewCounterVec(prometheus.CounterOpts{
 	Name: "vigil_rota_gaps_total", Help: "Times that a call skipped a role because nobody held it.",
 }, []string{"role"})
 
-// call records a call, the roles that it skipped, and a page to each of the others.
+// call records a call, the roles that it skipped, and a page to each holder of the others.
 func (s Service) call(ctx context.Context, tx *postgres.Tx, standing *Standing, move escalation.Move, caller Caller) error {
 	holders, err := rota.Rota{Policy: s.Policy}.OnCall(ctx, tx, standing.Ward, tx.Now)
 	if err != nil {
 		return err
 	}
-	holders[escalation.Fallback] = s.Fallback
+	holders[escalation.Fallback] = []rota.Contact{s.Fallback}
 	plan, err := s.plan(ctx, tx, standing, move, holders)
 	if err != nil {
 		return err
@@ -43,16 +42,15 @@ func (s Service) call(ctx context.Context, tx *postgres.Tx, standing *Standing, 
 	if err := recordRotaGaps(ctx, tx, call, plan.Vacant); err != nil {
 		return err
 	}
-	for _, role := range plan.Roles {
-		person := holders[role]
+	for _, to := range addressees(plan.Roles, holders) {
 		err := pagingdb.New(tx).InsertPage(ctx, pagingdb.InsertPageParams{
-			ID: uuid.NewSHA1(episode.ID, fmt.Appendf(nil, "%d/%s", call.Number, role)), EpisodeID: episode.ID, EncounterID: episode.EncounterID,
+			ID: to.pageID(episode.ID, call.Number), EpisodeID: episode.ID, EncounterID: episode.EncounterID,
 			Kind: escalation.Alarm, Call: call.Number, PageRequest: call.PageRequest, Step: call.Step, Ward: call.Ward,
-			Recipient: role, Person: person.Name, Email: person.Email, Phone: person.Phone,
+			Recipient: to.role, AlsoAs: to.alsoAs, PersonID: to.personID(), Person: to.Name, Email: to.Email, Phone: to.Phone,
 			Status: firstStatus(s.staysInShadow(standing)), CreatedAt: tx.Now, BackstopAt: s.backstopAt(move.Due, tx.Now, caller),
 		})
 		if err != nil {
-			return fmt.Errorf("record the page to the %s: %w", role, err)
+			return fmt.Errorf("record the page to the %s: %w", to.role, err)
 		}
 	}
 	return nil
@@ -80,18 +78,17 @@ func (s Service) plan(ctx context.Context, tx *postgres.Tx, standing *Standing, 
 	case move.Cause == escalation.Redelivered:
 		// The pages so far may not have been seen.
 	default:
-		var err error
-		reached, err = pagingdb.New(tx).RolesReached(ctx, pagingdb.RolesReachedParams{
+		names, err := pagingdb.New(tx).RolesReached(ctx, pagingdb.RolesReachedParams{
 			EpisodeID: state.EpisodeID, Answered: state.Answered, Ward: state.Ward, Shadow: s.staysInShadow(standing),
 		})
 		if err != nil {
 			return escalation.Plan{}, fmt.Errorf("read who has been paged: %w", err)
 		}
+		for _, name := range names {
+			reached = append(reached, escalation.Role(name))
+		}
 	}
-	held := func(role escalation.Role) bool {
-		_, found := holders[role]
-		return found
-	}
+	held := func(role escalation.Role) bool { return len(holders[role]) > 0 }
 	return ladder.Plan(state, move, reached, held), nil
 }
 

@@ -45,7 +45,7 @@ func (s Service) correct(ctx context.Context, tx *postgres.Tx, episodeID uuid.UU
 		if err := pagingdb.New(tx).InsertPage(ctx, pagingdb.InsertPageParams{
 			ID: uuid.NewSHA1(page.ID, fmt.Appendf(nil, "correction/%d", slices.Max(changes))), EpisodeID: episodeID, EncounterID: page.EncounterID,
 			Kind: escalation.Correction, Call: page.Call, PageRequest: page.PageRequest, Step: page.Step, Ward: page.Ward, Recipient: page.Recipient,
-			Person: page.Person, Email: page.Email, Phone: page.Phone, Status: firstStatus(page.Status == escalation.Shadow),
+			PersonID: page.PersonID, Person: page.Person, Email: page.Email, Phone: page.Phone, Status: firstStatus(page.Status == escalation.Shadow),
 			CreatedAt: tx.Now, BackstopAt: s.backstopAt(tx.Now, tx.Now, caller),
 		}); err != nil {
 			return err

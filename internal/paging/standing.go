@@ -3,6 +3,7 @@ package paging
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,7 +23,7 @@ type Standing struct {
 	Episode models.Episode
 	// Audience is the episode's own, unless its patient has been admitted again: then it is their present ward.
 	Audience triage.Audience
-	// Unanswered is who is being paged: the latest page to each role, while nobody has answered.
+	// Unanswered is who is being paged: the latest pages to each role, while nobody has answered.
 	Unanswered []models.Page
 	// ConcernPageRequest is the page request of the oldest staff concern that is unanswered, or 0.
 	ConcernPageRequest int
@@ -33,8 +34,10 @@ func (s Standing) Status() flow.PagingStatus {
 	status := flow.PagingStatus{Phase: s.Phase(), Ward: s.Ward, EncounterID: s.EncounterID, NextAt: s.Next().Due}
 	for _, page := range s.Unanswered {
 		status.Step = s.Last.Step
-		if page.DeclinedAt == nil && page.AcknowledgedAt == nil {
-			status.Roles = append(status.Roles, page.Recipient)
+		for _, role := range rolesOf(page) {
+			if page.DeclinedAt == nil && page.AcknowledgedAt == nil && !slices.Contains(status.Roles, role) {
+				status.Roles = append(status.Roles, role)
+			}
 		}
 	}
 	return status
@@ -64,16 +67,19 @@ func (s Service) Standings(ctx context.Context, db postgres.Querier, now time.Ti
 		}
 		standings[row.Episode.ID] = standing
 	}
-	for _, row := range calls {
-		call := row.Call
+	for _, call := range calls {
 		standings[call.EpisodeID].Last = escalation.Call{
 			Number: call.Number, PageRequest: call.PageRequest, Severity: call.Severity, Step: call.Step, Final: call.Final,
 			Place:      escalation.Place{Ward: call.Ward, Bed: call.Bed, Discharged: call.Discharged},
-			ByBackstop: call.ByBackstop, MadeAt: call.MadeAt, AnswerBy: call.AnswerBy, DeclinedAt: row.DeclinedAt, FailedAt: row.FailedAt,
+			ByBackstop: call.ByBackstop, MadeAt: call.MadeAt, AnswerBy: call.AnswerBy,
 		}
 	}
 	for _, page := range pages {
 		standings[page.EpisodeID].Unanswered = append(standings[page.EpisodeID].Unanswered, page)
+	}
+	for _, standing := range standings {
+		standing.Last.DeclinedAt, standing.Last.FailedAt = firstRoleLost(standing.Last, standing.Unanswered)
+		standing.Unanswered = latestToEachRole(standing.Unanswered)
 	}
 	return standings, nil
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/people"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
@@ -38,7 +40,7 @@ var guards = map[Guard][]string{
 		"GET ~/emergency-access/patients", "POST ~/encounters/{id}/emergency-access",
 
 		"GET ~/measures", "GET ~/bundle-kinds", "GET ~/wards", "GET ~/policy", "GET ~/policy/versions", "GET ~/policy/versions/{version}",
-		"GET ~/rota/shifts", "GET ~/rota/overrides", "GET ~/rota/gaps", "GET ~/rota/on-call",
+		"GET ~/rota/shifts", "GET ~/rota/overrides", "GET ~/rota/gaps", "GET ~/rota/on-call", "GET ~/rota/week", "GET ~/people",
 		"GET /session", "POST /sign-out", "POST /wall", "GET /rota", "GET /policy",
 	},
 	Filtered: {
@@ -89,6 +91,7 @@ func (r *Router) limit(ctx context.Context, request *http.Request, guard Guard, 
 	briefly, cancel := context.WithTimeout(ctx, r.Deadlines.Work)
 	defer cancel()
 	db := r.guardPool(request)
+	r.recognise(briefly, db, by)
 	reach, err := access.ReadReach(briefly, db, r.Policy.Current(), by)
 	if err != nil {
 		return nil, err
@@ -100,6 +103,18 @@ func (r *Router) limit(ctx context.Context, request *http.Request, guard Guard, 
 		}
 	}
 	return access.WithReach(ctx, reach), nil
+}
+
+// recognise joins a bearer to their person on the rota, as signing in to the board does. Without that they still have their own wards.
+func (r *Router) recognise(ctx context.Context, db *postgres.DB, by auth.Principal) {
+	if _, isDone := r.recognised.Load(by.Identity); isDone || !by.IsPerson() {
+		return
+	}
+	if _, err := people.Recognise(ctx, db, by); err != nil {
+		slog.Warn("could not match a sign-in to the rota", "error", err)
+		return
+	}
+	r.recognised.Store(by.Identity, true)
 }
 
 // guardPool keeps slow reads from holding up the answer to an alert.

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -80,9 +81,11 @@ type Router struct {
 	RefuseDemo bool
 
 	tokens leasedTokens
-	mux    *http.ServeMux
-	api    huma.API
-	rules  []Rule
+	// recognised has the identities that are known to have a person.
+	recognised sync.Map
+	mux        *http.ServeMux
+	api        huma.API
+	rules      []Rule
 }
 
 // NewRouter starts with the API's description at /openapi.json and /docs.

@@ -30,7 +30,9 @@ func (l *leasedTokens) lookUp(ctx context.Context, db postgres.Querier, token au
 	if err != nil {
 		return by, err
 	}
-	by = auth.Principal{Name: user.Name, Role: user.Role, Limit: user.LimitedTo}
+	by = auth.Principal{
+		Name: user.Name, Role: user.Role, Limit: user.LimitedTo, Identity: token.Identity(user.ID, user.Role), Username: user.Name, Email: user.Email,
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	known[token] = by // if the lease ran out during the query, nobody reads this map any more

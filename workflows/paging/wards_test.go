@@ -60,6 +60,6 @@ wards: {9C: {site: South, also: [Cardiac]}}`)
 	for hour, want := range map[int]string{9: "Hospital's", 12: "Synthetic nurse", 14: "Ward's"} {
 		holders, err := w.rota().OnCall(t.Context(), w.db, "9 c", time.Date(2026, time.January, 15, hour, 0, 0, 0, time.UTC))
 		require.NoError(t, err)
-		assert.Equal(t, want, holders["nurse"].Name)
+		assert.Equal(t, want, holders["nurse"][0].Name)
 	}
 }

@@ -72,7 +72,9 @@ func TestStaffAreLimitedToTheirWards(t *testing.T) {
 	ana := addStaff(hospital, "ana", "--role=nurse", "--ward=cedar")
 	near := hospital.Admit("5A-1")
 	far := hospital.Admit("7B-2", func(a *api.Admission) { a.Patient.Name = "Synthetic Quillfeather" })
-	byClaims := func(claims string) limitedStaff { return limitedStaff{hospital, provider.Token(claims)} }
+	byClaims := func(claims string) limitedStaff {
+		return limitedStaff{hospital, provider.Token(fmt.Sprintf(`"sub": %q, %s`, claims, claims))}
+	}
 
 	t.Run("by token and by claims", func(t *testing.T) {
 		assert.True(t, ana.sees(t, near))
@@ -194,6 +196,9 @@ func TestStaffAreLimitedToTheirWards(t *testing.T) {
 			assert.NotContains(t, ana.send("GET "+list, "").Body, bed.ID.String(), list)
 		}
 		assert.False(t, unproved.sees(t, bed))
+		namesake := byClaims(`"roles": ["nurse"], "preferred_username": "Cai Synthetic"`)
+		assert.False(t, namesake.sees(t, bed))
+		assert.NotContains(t, namesake.send("GET /mine", "").Body, bed.ID.String())
 
 		assert.False(t, locum.sees(t, bed))
 		link := strings.TrimPrefix(page.Link, ward.URL)

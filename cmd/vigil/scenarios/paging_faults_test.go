@@ -104,7 +104,7 @@ func TestBackstopPagesWithoutTemporalOrRabbitMQ(t *testing.T) {
 func TestAnUndeliverablePageEscalatesAndBecomesACase(t *testing.T) {
 	t.Parallel()
 	mail := testenv.NewMailServer(t)
-	ward := wardtest.Start(t, wardtest.Policy(patientSteps+"  give_up_after: 1s"), wardtest.With(wardtest.Settings{
+	ward := wardtest.Start(t, wardtest.EmptyRota(), wardtest.Policy(patientSteps+"  give_up_after: 1s"), wardtest.With(wardtest.Settings{
 		"PAGE_WEBHOOK": "", "PAGE_SMTP": "smtp+plain://" + mail.Address, "PAGE_FROM": "vigil@example.org", "PAGE_FALLBACK_EMAIL": "switchboard@example.org",
 	}))
 	ward.TolerateError("a page could not be delivered")

@@ -108,7 +108,7 @@ paging:
 	wardtest.Call[rota.Override](ward, auth.Physician, "POST /rota/overrides", rota.Override{
 		Post: consultant.Post, Person: &rota.Contact{Name: "Synthetic Locum", Email: "locum@example.org"}, EndsAt: time.Now().Add(time.Hour),
 	})
-	assert.Contains(t, wardtest.All[api.Duty](ward, "/rota/on-call?ward=4B"), api.Duty{Role: "registrar"})
+	assert.Contains(t, wardtest.All[rota.Duty](ward, "/rota/on-call?ward=4B"), rota.Duty{Role: "registrar"})
 	for body, want := range map[string]string{
 		`{"role": "regstrar", "person": {"name": "A"}, "start": "08:00", "end": "20:00"}`:                "no step of the policy pages",
 		`{"role": "registrar", "person": {"name": "A"}, "start": "8pm", "end": "20:00"}`:                 "not a time of day",

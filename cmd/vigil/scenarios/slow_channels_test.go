@@ -106,7 +106,7 @@ func TestSlowIsNotUndelivered(t *testing.T) {
 		return http.StatusOK
 	})
 	mail := testenv.NewSlowMailServer(t, slow)
-	ward := wardtest.Start(t, withChannels(webhook, mail), wardtest.Policy(patientSteps+"  give_up_after: 6s\n  backstop_after: 5s"))
+	ward := wardtest.Start(t, withChannels(webhook, mail), wardtest.Policy(patientSteps+"  give_up_after: 6s\n  backstop_after: 5s\nwards: {4B: {}}"))
 	ward.TolerateError("a page could not be delivered")
 	second := ward.Serve(wardtest.Settings{"ROLES": "pager"})
 	giveNurseAnAddress(ward, "4B")
@@ -160,7 +160,7 @@ func TestAPageIsTakenOverOnlyFromAPagerThatHasStopped(t *testing.T) {
 		return http.StatusOK
 	})
 	mail := testenv.NewMailServer(t)
-	ward := wardtest.Start(t, withChannels(webhook, mail), wardtest.Policy(patientSteps+"  backstop_after: 1h"),
+	ward := wardtest.Start(t, withChannels(webhook, mail), wardtest.Policy(patientSteps+"  backstop_after: 1h\nwards: {4B: {}}"),
 		wardtest.With(wardtest.Settings{"ROLES": "api,relay,consumers,worker"}))
 	giveNurseAnAddress(ward, "4B")
 	pagerAlone := wardtest.Settings{"ROLES": "pager"}

@@ -49,7 +49,7 @@ type Ward struct {
 
 // Staff puts someone in each role of the rota, so that there is a person to page.
 func (w *Ward) Staff(ctx context.Context) error {
-	duties, err := client.Get[web.List[api.Duty]](ctx, w.API, "/rota/on-call")
+	duties, err := client.Get[web.List[rota.Duty]](ctx, w.API, "/rota/on-call")
 	if err != nil {
 		return err
 	}

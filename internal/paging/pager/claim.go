@@ -100,9 +100,7 @@ func overtaken(ctx context.Context, tx *postgres.Tx, row models.Page, episode mo
 	if !paging.AwaitsAnswer(row, episode) {
 		return true, nil
 	}
-	later, err := pagingdb.New(tx).LaterPageStatuses(ctx, pagingdb.LaterPageStatusesParams{
-		EpisodeID: row.EpisodeID, Recipient: row.Recipient, Call: row.Call,
-	})
+	later, err := pagingdb.New(tx).LaterPageStatuses(ctx, row.ID)
 	if err != nil {
 		return false, fmt.Errorf("read the pages after %s: %w", row.ID, err)
 	}
@@ -128,5 +126,9 @@ func (p *Pager) channelsLeft(ctx context.Context, tx *postgres.Tx, row models.Pa
 }
 
 func contactOf(row models.Page) rota.Contact {
-	return rota.Contact{Name: row.Person, Email: row.Email, Phone: row.Phone}
+	contact := rota.Contact{Name: row.Person, Email: row.Email, Phone: row.Phone}
+	if row.PersonID != nil {
+		contact.ID = *row.PersonID
+	}
+	return contact
 }

@@ -14,7 +14,7 @@ WHERE given.id = ANY (@encounter_ids::uuid[]) AND e.closed_at IS NULL;
 -- name: PresentStay :one
 SELECT present_id FROM present_stays WHERE encounter_id = $1;
 
--- Here and in LastCalls, a time that is absent is Go's zero time.
+-- A time that is absent is Go's zero time.
 -- name: EpisodeFacts :many
 SELECT sqlc.embed(e), coalesce(stay.ward, e.ward)::text AS ward,
        (CASE WHEN stay.status = 'active' THEN stay.bed ELSE '' END)::text AS bed,
@@ -37,35 +37,34 @@ LEFT JOIN encounters stay ON stay.id = (SELECT p.present_id FROM present_stays p
 WHERE e.id = ANY (@ids::uuid[]) ORDER BY e.id;
 
 -- name: LastCalls :many
-SELECT sqlc.embed(c),
-       coalesce(min(p.declined_at), '0001-01-01Z')::timestamptz AS declined_at,
-       coalesce(min(p.failed_at) FILTER (WHERE p.status = 'failed'), '0001-01-01Z')::timestamptz AS failed_at
-FROM episodes e
+SELECT c.* FROM episodes e
 JOIN calls c ON c.episode_id = e.id AND c.number = (SELECT max(x.number) FROM calls x WHERE x.episode_id = e.id)
-LEFT JOIN pages p ON p.episode_id = e.id AND p.step = c.step AND p.ward = c.ward AND p.page_request > e.answered AND p.kind = 'alarm'
-WHERE e.id = ANY (@ids::uuid[])
-GROUP BY c.episode_id, c.number;
+WHERE e.id = ANY (@ids::uuid[]);
 
 -- name: InsertCall :exec
 INSERT INTO calls (episode_id, number, cause, page_request, ward, severity, step, final, by_backstop, made_at, answer_by, bed, discharged)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
 
 -- name: RolesReached :many
-SELECT DISTINCT recipient FROM pages
+SELECT DISTINCT unnest(also_as || recipient)::text FROM pages
 WHERE episode_id = @episode_id AND page_request > @answered AND ward = @ward AND kind = 'alarm'
   AND status <> 'withdrawn' AND (status = 'shadow') = @shadow::boolean;
 
 -- A page that is being sent may already have arrived.
 -- name: LastPageToEachRecipient :many
-SELECT DISTINCT ON (recipient, person) * FROM pages
+SELECT DISTINCT ON (recipient, person, person_id, email, phone) * FROM pages
 WHERE episode_id = $1 AND kind = 'alarm' AND (status IN ('delivered', 'shadow') OR status = 'pending' AND attempted_at IS NOT NULL)
-ORDER BY recipient, person, status = 'shadow', call DESC;
+ORDER BY recipient, person, person_id, email, phone, status = 'shadow', call DESC;
 
+-- The pages of each role's latest call, and any earlier ones of the present step that were declined or failed.
 -- name: UnansweredPages :many
 SELECT p.* FROM episodes e JOIN pages p ON p.episode_id = e.id
 WHERE e.id = ANY (@ids::uuid[]) AND e.closed_at IS NULL AND p.page_request > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
-  AND p.call = (SELECT max(x.call) FROM pages x WHERE x.episode_id = e.id AND x.recipient = p.recipient AND x.kind = 'alarm')
-ORDER BY p.call, p.recipient;
+  AND (p.call = (SELECT max(x.call) FROM pages x
+                 WHERE x.episode_id = e.id AND (x.recipient = p.recipient OR p.recipient = ANY (x.also_as)) AND x.kind = 'alarm')
+       OR (p.declined_at IS NOT NULL OR p.status = 'failed')
+          AND p.step = (SELECT c.step FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))
+ORDER BY p.call, p.recipient, p.person, p.id;
 
 -- name: NoticeCorrections :exec
 INSERT INTO correction_notices (episode_id, seq, noticed_at) SELECT e.id, unnest(e.corrections), @now FROM episodes e WHERE e.id = @id

@@ -48,7 +48,7 @@ type EpisodeFactsRow struct {
 	ConcernPageRequest int
 }
 
-// Here and in LastCalls, a time that is absent is Go's zero time.
+// A time that is absent is Go's zero time.
 func (q *Queries) EpisodeFacts(ctx context.Context, ids []uuid.UUID) ([]EpisodeFactsRow, error) {
 	rows, err := q.db.Query(ctx, episodeFacts, ids)
 	if err != nil {
@@ -137,47 +137,34 @@ func (q *Queries) InsertCall(ctx context.Context, arg InsertCallParams) error {
 }
 
 const lastCalls = `-- name: LastCalls :many
-SELECT c.episode_id, c.number, c.cause, c.page_request, c.ward, c.severity, c.step, c.final, c.by_backstop, c.made_at, c.answer_by, c.bed, c.discharged,
-       coalesce(min(p.declined_at), '0001-01-01Z')::timestamptz AS declined_at,
-       coalesce(min(p.failed_at) FILTER (WHERE p.status = 'failed'), '0001-01-01Z')::timestamptz AS failed_at
-FROM episodes e
+SELECT c.episode_id, c.number, c.cause, c.page_request, c.ward, c.severity, c.step, c.final, c.by_backstop, c.made_at, c.answer_by, c.bed, c.discharged FROM episodes e
 JOIN calls c ON c.episode_id = e.id AND c.number = (SELECT max(x.number) FROM calls x WHERE x.episode_id = e.id)
-LEFT JOIN pages p ON p.episode_id = e.id AND p.step = c.step AND p.ward = c.ward AND p.page_request > e.answered AND p.kind = 'alarm'
 WHERE e.id = ANY ($1::uuid[])
-GROUP BY c.episode_id, c.number
 `
 
-type LastCallsRow struct {
-	Call       Call
-	DeclinedAt time.Time
-	FailedAt   time.Time
-}
-
-func (q *Queries) LastCalls(ctx context.Context, ids []uuid.UUID) ([]LastCallsRow, error) {
+func (q *Queries) LastCalls(ctx context.Context, ids []uuid.UUID) ([]Call, error) {
 	rows, err := q.db.Query(ctx, lastCalls, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []LastCallsRow
+	var items []Call
 	for rows.Next() {
-		var i LastCallsRow
+		var i Call
 		if err := rows.Scan(
-			&i.Call.EpisodeID,
-			&i.Call.Number,
-			&i.Call.Cause,
-			&i.Call.PageRequest,
-			&i.Call.Ward,
-			&i.Call.Severity,
-			&i.Call.Step,
-			&i.Call.Final,
-			&i.Call.ByBackstop,
-			&i.Call.MadeAt,
-			&i.Call.AnswerBy,
-			&i.Call.Bed,
-			&i.Call.Discharged,
-			&i.DeclinedAt,
-			&i.FailedAt,
+			&i.EpisodeID,
+			&i.Number,
+			&i.Cause,
+			&i.PageRequest,
+			&i.Ward,
+			&i.Severity,
+			&i.Step,
+			&i.Final,
+			&i.ByBackstop,
+			&i.MadeAt,
+			&i.AnswerBy,
+			&i.Bed,
+			&i.Discharged,
 		); err != nil {
 			return nil, err
 		}
@@ -190,9 +177,9 @@ func (q *Queries) LastCalls(ctx context.Context, ids []uuid.UUID) ([]LastCallsRo
 }
 
 const lastPageToEachRecipient = `-- name: LastPageToEachRecipient :many
-SELECT DISTINCT ON (recipient, person) id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages
+SELECT DISTINCT ON (recipient, person, person_id, email, phone) id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by, person_id, also_as, person_channels FROM pages
 WHERE episode_id = $1 AND kind = 'alarm' AND (status IN ('delivered', 'shadow') OR status = 'pending' AND attempted_at IS NOT NULL)
-ORDER BY recipient, person, status = 'shadow', call DESC
+ORDER BY recipient, person, person_id, email, phone, status = 'shadow', call DESC
 `
 
 // A page that is being sent may already have arrived.
@@ -229,6 +216,9 @@ func (q *Queries) LastPageToEachRecipient(ctx context.Context, episodeID uuid.UU
 			&i.Shown,
 			&i.AcknowledgedAt,
 			&i.AcknowledgedBy,
+			&i.PersonID,
+			&i.AlsoAs,
+			&i.PersonChannels,
 		); err != nil {
 			return nil, err
 		}
@@ -300,7 +290,7 @@ func (q *Queries) PresentStay(ctx context.Context, encounterID uuid.UUID) (uuid.
 }
 
 const rolesReached = `-- name: RolesReached :many
-SELECT DISTINCT recipient FROM pages
+SELECT DISTINCT unnest(also_as || recipient)::text FROM pages
 WHERE episode_id = $1 AND page_request > $2 AND ward = $3 AND kind = 'alarm'
   AND status <> 'withdrawn' AND (status = 'shadow') = $4::boolean
 `
@@ -312,7 +302,7 @@ type RolesReachedParams struct {
 	Shadow    bool
 }
 
-func (q *Queries) RolesReached(ctx context.Context, arg RolesReachedParams) ([]escalation.Role, error) {
+func (q *Queries) RolesReached(ctx context.Context, arg RolesReachedParams) ([]string, error) {
 	rows, err := q.db.Query(ctx, rolesReached,
 		arg.EpisodeID,
 		arg.Answered,
@@ -323,13 +313,13 @@ func (q *Queries) RolesReached(ctx context.Context, arg RolesReachedParams) ([]e
 		return nil, err
 	}
 	defer rows.Close()
-	var items []escalation.Role
+	var items []string
 	for rows.Next() {
-		var recipient escalation.Role
-		if err := rows.Scan(&recipient); err != nil {
+		var column_1 string
+		if err := rows.Scan(&column_1); err != nil {
 			return nil, err
 		}
-		items = append(items, recipient)
+		items = append(items, column_1)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -396,12 +386,16 @@ func (q *Queries) TakeSettledCorrections(ctx context.Context, arg TakeSettledCor
 }
 
 const unansweredPages = `-- name: UnansweredPages :many
-SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.page_request, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by FROM episodes e JOIN pages p ON p.episode_id = e.id
+SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.page_request, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by, p.person_id, p.also_as, p.person_channels FROM episodes e JOIN pages p ON p.episode_id = e.id
 WHERE e.id = ANY ($1::uuid[]) AND e.closed_at IS NULL AND p.page_request > e.answered AND p.kind = 'alarm' AND p.status <> 'withdrawn'
-  AND p.call = (SELECT max(x.call) FROM pages x WHERE x.episode_id = e.id AND x.recipient = p.recipient AND x.kind = 'alarm')
-ORDER BY p.call, p.recipient
+  AND (p.call = (SELECT max(x.call) FROM pages x
+                 WHERE x.episode_id = e.id AND (x.recipient = p.recipient OR p.recipient = ANY (x.also_as)) AND x.kind = 'alarm')
+       OR (p.declined_at IS NOT NULL OR p.status = 'failed')
+          AND p.step = (SELECT c.step FROM calls c WHERE c.episode_id = e.id ORDER BY c.number DESC LIMIT 1))
+ORDER BY p.call, p.recipient, p.person, p.id
 `
 
+// The pages of each role's latest call, and any earlier ones of the present step that were declined or failed.
 func (q *Queries) UnansweredPages(ctx context.Context, ids []uuid.UUID) ([]Page, error) {
 	rows, err := q.db.Query(ctx, unansweredPages, ids)
 	if err != nil {
@@ -435,6 +429,9 @@ func (q *Queries) UnansweredPages(ctx context.Context, ids []uuid.UUID) ([]Page,
 			&i.Shown,
 			&i.AcknowledgedAt,
 			&i.AcknowledgedBy,
+			&i.PersonID,
+			&i.AlsoAs,
+			&i.PersonChannels,
 		); err != nil {
 			return nil, err
 		}

@@ -11,5 +11,6 @@ type Observation = models.Observation
 type Page = models.Page
 type PageDelivery = models.PageDelivery
 type RotaGap = models.RotaGap
+type RotaImportedShift = models.RotaImportedShift
 type RotaOverride = models.RotaOverride
 type RotaShift = models.RotaShift

@@ -1,6 +1,8 @@
 -- name: InsertPage :exec
-INSERT INTO pages (id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15);
+INSERT INTO pages (id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at,
+                   person_id, also_as, person_channels)
+VALUES (@id, @episode_id, @encounter_id, @kind, @call, @page_request, @step, @ward, @recipient, @person, @email, @phone, @status, @created_at, @backstop_at,
+        @person_id, coalesce(@also_as::text[], '{}'), coalesce((SELECT h.channels FROM people h WHERE h.id = @person_id), '{}'));
 
 -- name: LockPage :one
 SELECT * FROM pages WHERE id = $1 FOR NO KEY UPDATE;
@@ -12,7 +14,7 @@ SELECT e.subject_id FROM pages p JOIN episodes e ON e.id = p.episode_id WHERE p.
 SELECT p.id, p.kind, p.call, p.step, p.recipient, c.cause, s.reason
 FROM pages p JOIN calls c ON c.episode_id = p.episode_id AND c.number = p.call
 JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
-WHERE p.episode_id = $1 AND p.status = 'pending' AND p.attempted_at IS NULL ORDER BY p.kind, p.call, p.recipient;
+WHERE p.episode_id = $1 AND p.status = 'pending' AND p.attempted_at IS NULL ORDER BY p.kind, p.call, p.recipient, p.id;
 
 -- Those that no pager has taken in time, and those whose pager has stopped. Those that the caller has in hand must not fill the batch.
 -- name: LatePages :many
@@ -41,8 +43,15 @@ DELETE FROM page_leases WHERE page_id = @page_id AND (holder = @holder OR expire
 -- name: MarkPageAttempted :exec
 UPDATE pages SET attempted_at = @at::timestamptz WHERE id = @id AND attempted_at IS NULL;
 
+-- Those of the later pages to the same person or, if there are none because the role has passed on, to the same role.
 -- name: LaterPageStatuses :many
-SELECT DISTINCT status FROM pages WHERE episode_id = $1 AND recipient = $2 AND call > $3 AND kind = 'alarm';
+WITH later AS (
+    SELECT x.id, (x.person, x.email, x.phone) = (p.person, p.email, p.phone) AND coalesce(x.person_id = p.person_id, true) AS is_theirs
+    FROM pages p JOIN pages x ON x.episode_id = p.episode_id AND x.call > p.call AND x.kind = 'alarm'
+    WHERE p.id = $1 AND (x.recipient = p.recipient OR p.recipient = ANY (x.also_as))
+)
+SELECT DISTINCT g.status FROM pages g
+WHERE g.id = ANY (ARRAY(SELECT later.id FROM later WHERE later.is_theirs OR NOT EXISTS (SELECT FROM later own WHERE own.is_theirs)));
 
 -- name: DeliveriesOf :many
 SELECT * FROM page_deliveries WHERE page_id = ANY (@page_ids::uuid[]) ORDER BY id;

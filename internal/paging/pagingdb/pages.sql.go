@@ -80,7 +80,7 @@ func (q *Queries) DeliveriesOf(ctx context.Context, pageIds []uuid.UUID) ([]Page
 }
 
 const getPage = `-- name: GetPage :one
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by, person_id, also_as, person_channels FROM pages WHERE id = $1
 `
 
 func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -110,6 +110,9 @@ func (q *Queries) GetPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.Shown,
 		&i.AcknowledgedAt,
 		&i.AcknowledgedBy,
+		&i.PersonID,
+		&i.AlsoAs,
+		&i.PersonChannels,
 	)
 	return i, err
 }
@@ -136,8 +139,10 @@ func (q *Queries) InsertDelivery(ctx context.Context, arg InsertDeliveryParams) 
 }
 
 const insertPage = `-- name: InsertPage :exec
-INSERT INTO pages (id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+INSERT INTO pages (id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at,
+                   person_id, also_as, person_channels)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15,
+        $16, coalesce($17::text[], '{}'), coalesce((SELECT h.channels FROM people h WHERE h.id = $16), '{}'))
 `
 
 type InsertPageParams struct {
@@ -156,6 +161,8 @@ type InsertPageParams struct {
 	Status      escalation.PageStatus
 	CreatedAt   time.Time
 	BackstopAt  time.Time
+	PersonID    *uuid.UUID
+	AlsoAs      []string
 }
 
 func (q *Queries) InsertPage(ctx context.Context, arg InsertPageParams) error {
@@ -175,6 +182,8 @@ func (q *Queries) InsertPage(ctx context.Context, arg InsertPageParams) error {
 		arg.Status,
 		arg.CreatedAt,
 		arg.BackstopAt,
+		arg.PersonID,
+		arg.AlsoAs,
 	)
 	return err
 }
@@ -217,17 +226,18 @@ func (q *Queries) LatePages(ctx context.Context, arg LatePagesParams) ([]uuid.UU
 }
 
 const laterPageStatuses = `-- name: LaterPageStatuses :many
-SELECT DISTINCT status FROM pages WHERE episode_id = $1 AND recipient = $2 AND call > $3 AND kind = 'alarm'
+WITH later AS (
+    SELECT x.id, (x.person, x.email, x.phone) = (p.person, p.email, p.phone) AND coalesce(x.person_id = p.person_id, true) AS is_theirs
+    FROM pages p JOIN pages x ON x.episode_id = p.episode_id AND x.call > p.call AND x.kind = 'alarm'
+    WHERE p.id = $1 AND (x.recipient = p.recipient OR p.recipient = ANY (x.also_as))
+)
+SELECT DISTINCT g.status FROM pages g
+WHERE g.id = ANY (ARRAY(SELECT later.id FROM later WHERE later.is_theirs OR NOT EXISTS (SELECT FROM later own WHERE own.is_theirs)))
 `
 
-type LaterPageStatusesParams struct {
-	EpisodeID uuid.UUID
-	Recipient escalation.Role
-	Call      int
-}
-
-func (q *Queries) LaterPageStatuses(ctx context.Context, arg LaterPageStatusesParams) ([]escalation.PageStatus, error) {
-	rows, err := q.db.Query(ctx, laterPageStatuses, arg.EpisodeID, arg.Recipient, arg.Call)
+// Those of the later pages to the same person or, if there are none because the role has passed on, to the same role.
+func (q *Queries) LaterPageStatuses(ctx context.Context, id uuid.UUID) ([]escalation.PageStatus, error) {
+	rows, err := q.db.Query(ctx, laterPageStatuses, id)
 	if err != nil {
 		return nil, err
 	}
@@ -263,7 +273,7 @@ func (q *Queries) LeasePage(ctx context.Context, arg LeasePageParams) error {
 }
 
 const listPages = `-- name: ListPages :many
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages p
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by, person_id, also_as, person_channels FROM pages p
 WHERE (p.created_at, p.id) > ($1::timestamptz, $2::uuid)
   AND ($3::uuid IS NULL OR p.encounter_id = $3)
   AND ($4::uuid IS NULL OR p.episode_id = $4)
@@ -333,6 +343,9 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 			&i.Shown,
 			&i.AcknowledgedAt,
 			&i.AcknowledgedBy,
+			&i.PersonID,
+			&i.AlsoAs,
+			&i.PersonChannels,
 		); err != nil {
 			return nil, err
 		}
@@ -345,7 +358,7 @@ func (q *Queries) ListPages(ctx context.Context, arg ListPagesParams) ([]Page, e
 }
 
 const lockPage = `-- name: LockPage :one
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by, person_id, also_as, person_channels FROM pages WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
@@ -375,6 +388,9 @@ func (q *Queries) LockPage(ctx context.Context, id uuid.UUID) (Page, error) {
 		&i.Shown,
 		&i.AcknowledgedAt,
 		&i.AcknowledgedBy,
+		&i.PersonID,
+		&i.AlsoAs,
+		&i.PersonChannels,
 	)
 	return i, err
 }
@@ -694,7 +710,7 @@ const unsentPages = `-- name: UnsentPages :many
 SELECT p.id, p.kind, p.call, p.step, p.recipient, c.cause, s.reason
 FROM pages p JOIN calls c ON c.episode_id = p.episode_id AND c.number = p.call
 JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
-WHERE p.episode_id = $1 AND p.status = 'pending' AND p.attempted_at IS NULL ORDER BY p.kind, p.call, p.recipient
+WHERE p.episode_id = $1 AND p.status = 'pending' AND p.attempted_at IS NULL ORDER BY p.kind, p.call, p.recipient, p.id
 `
 
 type UnsentPagesRow struct {

@@ -11,43 +11,88 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 )
 
-const deleteOverride = `-- name: DeleteOverride :execrows
+const deleteOverride = `-- name: DeleteOverride :exec
 DELETE FROM rota_overrides WHERE id = $1
 `
 
-func (q *Queries) DeleteOverride(ctx context.Context, id uuid.UUID) (int64, error) {
-	result, err := q.db.Exec(ctx, deleteOverride, id)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) DeleteOverride(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteOverride, id)
+	return err
 }
 
-const deleteShift = `-- name: DeleteShift :execrows
+const deleteShift = `-- name: DeleteShift :exec
 DELETE FROM rota_shifts WHERE id = $1
 `
 
-func (q *Queries) DeleteShift(ctx context.Context, id uuid.UUID) (int64, error) {
-	result, err := q.db.Exec(ctx, deleteShift, id)
+func (q *Queries) DeleteShift(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteShift, id)
+	return err
+}
+
+const importedShiftsCovering = `-- name: ImportedShiftsCovering :many
+SELECT id, series, event, role, ward, person_id, email, phone, starts_at, ends_at FROM rota_imported_shifts
+WHERE ($1::boolean OR ward = '' OR ward = ANY ($2::text[]))
+  AND tstzrange(starts_at, ends_at) && tstzrange($3::timestamptz, $4::timestamptz)
+ORDER BY id
+`
+
+type ImportedShiftsCoveringParams struct {
+	EveryWard bool
+	Spellings []string
+	Since     time.Time
+	Until     time.Time
+}
+
+func (q *Queries) ImportedShiftsCovering(ctx context.Context, arg ImportedShiftsCoveringParams) ([]RotaImportedShift, error) {
+	rows, err := q.db.Query(ctx, importedShiftsCovering,
+		arg.EveryWard,
+		arg.Spellings,
+		arg.Since,
+		arg.Until,
+	)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []RotaImportedShift
+	for rows.Next() {
+		var i RotaImportedShift
+		if err := rows.Scan(
+			&i.ID,
+			&i.Series,
+			&i.Event,
+			&i.Role,
+			&i.Ward,
+			&i.PersonID,
+			&i.Email,
+			&i.Phone,
+			&i.StartsAt,
+			&i.EndsAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const insertOverride = `-- name: InsertOverride :exec
-INSERT INTO rota_overrides (id, role, ward, person, email, phone, starts_at, ends_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO rota_overrides (id, role, ward, starts_at, ends_at, holders, instead_of, extra, version) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type InsertOverrideParams struct {
-	ID       uuid.UUID
-	Role     escalation.Role
-	Ward     string
-	Person   string
-	Email    string
-	Phone    string
-	StartsAt time.Time
-	EndsAt   time.Time
+	ID        uuid.UUID
+	Role      escalation.Role
+	Ward      string
+	StartsAt  time.Time
+	EndsAt    time.Time
+	Holders   []byte
+	InsteadOf *uuid.UUID
+	Extra     bool
+	Version   int
 }
 
 func (q *Queries) InsertOverride(ctx context.Context, arg InsertOverrideParams) error {
@@ -55,11 +100,12 @@ func (q *Queries) InsertOverride(ctx context.Context, arg InsertOverrideParams) 
 		arg.ID,
 		arg.Role,
 		arg.Ward,
-		arg.Person,
-		arg.Email,
-		arg.Phone,
 		arg.StartsAt,
 		arg.EndsAt,
+		arg.Holders,
+		arg.InsteadOf,
+		arg.Extra,
+		arg.Version,
 	)
 	return err
 }
@@ -88,19 +134,21 @@ func (q *Queries) InsertRotaGap(ctx context.Context, arg InsertRotaGapParams) er
 }
 
 const insertShift = `-- name: InsertShift :exec
-INSERT INTO rota_shifts (id, role, ward, person, email, phone, weekdays, start_minute, end_minute) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+INSERT INTO rota_shifts (id, role, ward, weekdays, start_minute, end_minute, holders, first_day, turn_days, version)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 `
 
 type InsertShiftParams struct {
 	ID          uuid.UUID
 	Role        escalation.Role
 	Ward        string
-	Person      string
-	Email       string
-	Phone       string
 	Weekdays    []int
 	StartMinute int
 	EndMinute   int
+	Holders     []byte
+	FirstDay    *time.Time
+	TurnDays    int
+	Version     int
 }
 
 func (q *Queries) InsertShift(ctx context.Context, arg InsertShiftParams) error {
@@ -108,18 +156,19 @@ func (q *Queries) InsertShift(ctx context.Context, arg InsertShiftParams) error 
 		arg.ID,
 		arg.Role,
 		arg.Ward,
-		arg.Person,
-		arg.Email,
-		arg.Phone,
 		arg.Weekdays,
 		arg.StartMinute,
 		arg.EndMinute,
+		arg.Holders,
+		arg.FirstDay,
+		arg.TurnDays,
+		arg.Version,
 	)
 	return err
 }
 
 const listOverrides = `-- name: ListOverrides :many
-SELECT id, role, ward, person, email, phone, starts_at, ends_at FROM rota_overrides WHERE id = ANY (ARRAY(SELECT o.id FROM rota_overrides o WHERE o.ends_at > $1)) AND rota_overrides.id > $2
+SELECT id, role, ward, starts_at, ends_at, holders, instead_of, extra, version FROM rota_overrides WHERE id = ANY (ARRAY(SELECT o.id FROM rota_overrides o WHERE o.ends_at > $1)) AND rota_overrides.id > $2
 ORDER BY id LIMIT $3
 `
 
@@ -143,11 +192,12 @@ func (q *Queries) ListOverrides(ctx context.Context, arg ListOverridesParams) ([
 			&i.ID,
 			&i.Role,
 			&i.Ward,
-			&i.Person,
-			&i.Email,
-			&i.Phone,
 			&i.StartsAt,
 			&i.EndsAt,
+			&i.Holders,
+			&i.InsteadOf,
+			&i.Extra,
+			&i.Version,
 		); err != nil {
 			return nil, err
 		}
@@ -196,7 +246,7 @@ func (q *Queries) ListRotaGaps(ctx context.Context, arg ListRotaGapsParams) ([]R
 }
 
 const listShifts = `-- name: ListShifts :many
-SELECT id, role, ward, person, email, phone, weekdays, start_minute, end_minute FROM rota_shifts WHERE id > $1 ORDER BY id LIMIT $2
+SELECT id, role, ward, weekdays, start_minute, end_minute, holders, first_day, turn_days, version FROM rota_shifts WHERE id > $1 ORDER BY id LIMIT $2
 `
 
 type ListShiftsParams struct {
@@ -217,12 +267,13 @@ func (q *Queries) ListShifts(ctx context.Context, arg ListShiftsParams) ([]RotaS
 			&i.ID,
 			&i.Role,
 			&i.Ward,
-			&i.Person,
-			&i.Email,
-			&i.Phone,
 			&i.Weekdays,
 			&i.StartMinute,
 			&i.EndMinute,
+			&i.Holders,
+			&i.FirstDay,
+			&i.TurnDays,
+			&i.Version,
 		); err != nil {
 			return nil, err
 		}
@@ -234,17 +285,70 @@ func (q *Queries) ListShifts(ctx context.Context, arg ListShiftsParams) ([]RotaS
 	return items, nil
 }
 
+const lockOverride = `-- name: LockOverride :one
+SELECT id, role, ward, starts_at, ends_at, holders, instead_of, extra, version FROM rota_overrides WHERE id = $1 FOR UPDATE
+`
+
+func (q *Queries) LockOverride(ctx context.Context, id uuid.UUID) (RotaOverride, error) {
+	row := q.db.QueryRow(ctx, lockOverride, id)
+	var i RotaOverride
+	err := row.Scan(
+		&i.ID,
+		&i.Role,
+		&i.Ward,
+		&i.StartsAt,
+		&i.EndsAt,
+		&i.Holders,
+		&i.InsteadOf,
+		&i.Extra,
+		&i.Version,
+	)
+	return i, err
+}
+
+const lockShift = `-- name: LockShift :one
+SELECT id, role, ward, weekdays, start_minute, end_minute, holders, first_day, turn_days, version FROM rota_shifts WHERE id = $1 FOR UPDATE
+`
+
+func (q *Queries) LockShift(ctx context.Context, id uuid.UUID) (RotaShift, error) {
+	row := q.db.QueryRow(ctx, lockShift, id)
+	var i RotaShift
+	err := row.Scan(
+		&i.ID,
+		&i.Role,
+		&i.Ward,
+		&i.Weekdays,
+		&i.StartMinute,
+		&i.EndMinute,
+		&i.Holders,
+		&i.FirstDay,
+		&i.TurnDays,
+		&i.Version,
+	)
+	return i, err
+}
+
 const overridesCovering = `-- name: OverridesCovering :many
-SELECT id, role, ward, person, email, phone, starts_at, ends_at FROM rota_overrides WHERE (ward = '' OR ward = ANY ($1::text[])) AND tstzrange(starts_at, ends_at) @> $2::timestamptz ORDER BY id
+SELECT id, role, ward, starts_at, ends_at, holders, instead_of, extra, version FROM rota_overrides
+WHERE ($1::boolean OR ward = '' OR ward = ANY ($2::text[]))
+  AND tstzrange(starts_at, ends_at) && tstzrange($3::timestamptz, $4::timestamptz)
+ORDER BY id
 `
 
 type OverridesCoveringParams struct {
+	EveryWard bool
 	Spellings []string
-	At        time.Time
+	Since     time.Time
+	Until     time.Time
 }
 
 func (q *Queries) OverridesCovering(ctx context.Context, arg OverridesCoveringParams) ([]RotaOverride, error) {
-	rows, err := q.db.Query(ctx, overridesCovering, arg.Spellings, arg.At)
+	rows, err := q.db.Query(ctx, overridesCovering,
+		arg.EveryWard,
+		arg.Spellings,
+		arg.Since,
+		arg.Until,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -256,11 +360,12 @@ func (q *Queries) OverridesCovering(ctx context.Context, arg OverridesCoveringPa
 			&i.ID,
 			&i.Role,
 			&i.Ward,
-			&i.Person,
-			&i.Email,
-			&i.Phone,
 			&i.StartsAt,
 			&i.EndsAt,
+			&i.Holders,
+			&i.InsteadOf,
+			&i.Extra,
+			&i.Version,
 		); err != nil {
 			return nil, err
 		}
@@ -297,11 +402,16 @@ func (q *Queries) RolesWithShifts(ctx context.Context) ([]escalation.Role, error
 }
 
 const shiftsCovering = `-- name: ShiftsCovering :many
-SELECT id, role, ward, person, email, phone, weekdays, start_minute, end_minute FROM rota_shifts WHERE (ward = '' OR ward = ANY ($1::text[])) ORDER BY id
+SELECT id, role, ward, weekdays, start_minute, end_minute, holders, first_day, turn_days, version FROM rota_shifts WHERE ($1::boolean OR ward = '' OR ward = ANY ($2::text[])) ORDER BY id
 `
 
-func (q *Queries) ShiftsCovering(ctx context.Context, spellings []string) ([]RotaShift, error) {
-	rows, err := q.db.Query(ctx, shiftsCovering, spellings)
+type ShiftsCoveringParams struct {
+	EveryWard bool
+	Spellings []string
+}
+
+func (q *Queries) ShiftsCovering(ctx context.Context, arg ShiftsCoveringParams) ([]RotaShift, error) {
+	rows, err := q.db.Query(ctx, shiftsCovering, arg.EveryWard, arg.Spellings)
 	if err != nil {
 		return nil, err
 	}
@@ -313,12 +423,13 @@ func (q *Queries) ShiftsCovering(ctx context.Context, spellings []string) ([]Rot
 			&i.ID,
 			&i.Role,
 			&i.Ward,
-			&i.Person,
-			&i.Email,
-			&i.Phone,
 			&i.Weekdays,
 			&i.StartMinute,
 			&i.EndMinute,
+			&i.Holders,
+			&i.FirstDay,
+			&i.TurnDays,
+			&i.Version,
 		); err != nil {
 			return nil, err
 		}
@@ -328,4 +439,69 @@ func (q *Queries) ShiftsCovering(ctx context.Context, spellings []string) ([]Rot
 		return nil, err
 	}
 	return items, nil
+}
+
+const updateOverride = `-- name: UpdateOverride :exec
+UPDATE rota_overrides SET role = $2, ward = $3, starts_at = $4, ends_at = $5, holders = $6, instead_of = $7, extra = $8, version = $9 WHERE id = $1
+`
+
+type UpdateOverrideParams struct {
+	ID        uuid.UUID
+	Role      escalation.Role
+	Ward      string
+	StartsAt  time.Time
+	EndsAt    time.Time
+	Holders   []byte
+	InsteadOf *uuid.UUID
+	Extra     bool
+	Version   int
+}
+
+func (q *Queries) UpdateOverride(ctx context.Context, arg UpdateOverrideParams) error {
+	_, err := q.db.Exec(ctx, updateOverride,
+		arg.ID,
+		arg.Role,
+		arg.Ward,
+		arg.StartsAt,
+		arg.EndsAt,
+		arg.Holders,
+		arg.InsteadOf,
+		arg.Extra,
+		arg.Version,
+	)
+	return err
+}
+
+const updateShift = `-- name: UpdateShift :exec
+UPDATE rota_shifts SET role = $2, ward = $3, weekdays = $4, start_minute = $5, end_minute = $6, holders = $7, first_day = $8, turn_days = $9, version = $10
+WHERE id = $1
+`
+
+type UpdateShiftParams struct {
+	ID          uuid.UUID
+	Role        escalation.Role
+	Ward        string
+	Weekdays    []int
+	StartMinute int
+	EndMinute   int
+	Holders     []byte
+	FirstDay    *time.Time
+	TurnDays    int
+	Version     int
+}
+
+func (q *Queries) UpdateShift(ctx context.Context, arg UpdateShiftParams) error {
+	_, err := q.db.Exec(ctx, updateShift,
+		arg.ID,
+		arg.Role,
+		arg.Ward,
+		arg.Weekdays,
+		arg.StartMinute,
+		arg.EndMinute,
+		arg.Holders,
+		arg.FirstDay,
+		arg.TurnDays,
+		arg.Version,
+	)
+	return err
 }

@@ -1,11 +1,10 @@
-// Package rota says who holds each on-call role, from weekly shifts and one-off overrides.
+// Package rota says who holds each on-call role, from weekly shifts, imported ones and overrides.
 package rota
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"net/mail"
 	"slices"
 	"strings"
 	"time"
@@ -13,11 +12,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/paging/pagingdb"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/policy"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -26,104 +22,99 @@ import (
 // Rota reads and changes the rota. Each change is audited.
 type Rota struct{ Policy *policies.Live }
 
-// Contact is someone who can be paged.
-type Contact struct {
-	Name  string `json:"name" maxLength:"200"`
-	Email string `json:"email,omitempty" maxLength:"254"`
-	Phone string `json:"phone,omitempty" maxLength:"50" doc:"A telephone or bleep number, passed on to the webhook."`
-}
-
-// Checked tidies what was typed, and refuses what could not be paged.
-func (p Contact) Checked() (Contact, error) {
-	p = Contact{strings.TrimSpace(p.Name), strings.TrimSpace(p.Email), strings.TrimSpace(p.Phone)}
-	if p.Email != "" {
-		address, err := mail.ParseAddress(p.Email)
-		if err != nil {
-			return p, problem.Invalid("email", "%q is not one e-mail address", p.Email)
-		}
-		p.Email = address.Address
-	}
-	return p, problem.Require("name", p.Name)
-}
-
 // Post is a role, on one ward or on all.
 type Post struct {
 	Role escalation.Role `json:"role" maxLength:"200" doc:"One that the policy's steps name."`
-	Ward string          `json:"ward,omitempty" maxLength:"100" doc:"Without one, every ward."`
+	Ward string          `json:"ward,omitempty" maxLength:"100" doc:"One that the policy lists, or that has had a patient. Without one, every ward."`
 }
 
 // OnWard is empty for a post on every ward.
 func (p Post) OnWard() string { return p.Ward }
 
-// check refuses a role that nothing pages: a misspelling would leave the real one vacant.
-func (r Rota) check(ctx context.Context, tx *postgres.Tx, post Post) (Post, error) {
-	roles := r.Policy.Current().Roles()
-	typed := strings.TrimSpace(string(post.Role))
+func (p Post) String() string { return string(p.Role) + " on " + cmp.Or(p.Ward, "every ward") }
+
+// check refuses a role that nothing pages, and a ward that is nowhere: a misspelling would leave the real post vacant.
+// An entry may stay on the ward that it had.
+func (r Rota) check(ctx context.Context, tx *postgres.Tx, post Post, hadWard string) (Post, error) {
+	hospital := r.Policy.Current()
+	role, isPaged := FindRole(hospital, string(post.Role))
+	if !isPaged {
+		return post, problem.Invalid("role", "no step of the policy pages %q; its roles are %q", strings.TrimSpace(string(post.Role)), hospital.Roles())
+	}
+	known, err := wards.Read(ctx, tx, hospital, post.Ward, hadWard)
+	if err != nil {
+		return post, err
+	}
+	name := known.Name(post.Ward)
+	if name == "" && post.Ward != "" {
+		return post, problem.Invalid("ward", "is blank: name a ward, or leave it out for every ward")
+	}
+	if name != "" && name != known.Name(hadWard) && !known.Exists(name) {
+		return post, problem.Invalid("ward", "there is no ward %q: check its spelling or, if it has had no patient yet, list it under wards in the policy", name)
+	}
+	ward, err := wards.RegisterForRota(ctx, tx, hospital, post.Ward)
+	return Post{Role: role, Ward: ward}, err
+}
+
+// FindRole gives the policy's spelling of a role.
+func FindRole(hospital *policy.Policy, typed string) (escalation.Role, bool) {
+	roles := hospital.Roles()
+	typed = strings.TrimSpace(typed)
 	found := slices.Index(roles, escalation.Role(typed))
 	if found < 0 {
 		found = slices.IndexFunc(roles, func(role escalation.Role) bool { return strings.EqualFold(string(role), typed) })
 	}
 	if found < 0 {
-		return post, problem.Invalid("role", "no step of the policy pages %q; its roles are %q", typed, roles)
+		return "", false
 	}
-	ward, err := wards.RegisterForRota(ctx, tx, r.Policy.Current(), post.Ward)
-	return Post{Role: roles[found], Ward: ward}, err
+	return roles[found], true
 }
 
 // Holders are the people on call, by role. A vacant role is absent.
-type Holders map[escalation.Role]Contact
+type Holders map[escalation.Role][]Contact
 
 // OnCall says who holds each role for a ward at a time.
 func (r Rota) OnCall(ctx context.Context, db postgres.Querier, ward string, at time.Time) (Holders, error) {
-	hospital := r.Policy.Current()
-	found, err := wards.Find(ctx, db, hospital, ward)
+	found, err := wards.Find(ctx, db, r.Policy.Current(), ward)
 	if err != nil {
 		return nil, err
 	}
-	shifts, err := pagingdb.New(db).ShiftsCovering(ctx, found.Spellings())
+	schedule, err := r.readSchedule(ctx, db, oneWard(found), at, at.Add(time.Microsecond))
 	if err != nil {
-		return nil, fmt.Errorf("read the rota's shifts: %w", err)
+		return nil, err
 	}
-	overrides, err := pagingdb.New(db).OverridesCovering(ctx, pagingdb.OverridesCoveringParams{Spellings: found.Spellings(), At: at})
-	if err != nil {
-		return nil, fmt.Errorf("read the rota's overrides: %w", err)
-	}
-	return resolve(shifts, overrides, hospital, at), nil
-}
-
-// resolve lays a ward's entries over the hospital's, overrides over shifts, and newer over older.
-// A ward's shift goes by its clocks, and one for every ward by the hospital's.
-func resolve(shifts []models.RotaShift, overrides []models.RotaOverride, hospital *policy.Policy, at time.Time) Holders {
 	holders := Holders{}
-	for _, forWard := range []bool{false, true} {
-		for _, shift := range shifts {
-			local := at.In(hospital.For(shift.Ward).TimeZone.Location)
-			if (shift.Ward != "") == forWard && covers(shift, local) {
-				holders[shift.Role] = Contact{shift.Person, shift.Email, shift.Phone}
-			}
-		}
-		for _, override := range overrides {
-			if (override.Ward != "") == forWard {
-				holders[override.Role] = Contact{override.Person, override.Email, override.Phone}
-			}
+	for post := range schedule.spans {
+		if held := schedule.HoldersOf(Post{Role: post.Role, Ward: found.Name}, at); len(held) > 0 {
+			holders[post.Role] = held
 		}
 	}
-	maps.DeleteFunc(holders, func(_ escalation.Role, person Contact) bool { return person.Name == "" })
-	return holders
+	return holders, nil
 }
 
-func describe(id uuid.UUID, post Post, person Contact) string {
-	return fmt.Sprintf("%s: role %q, ward %q, person %q", id, post.Role, post.Ward, person.Name)
-}
-
-func remove(ctx context.Context, tx *postgres.Tx, by auth.Principal, kind string, id uuid.UUID, erase func(context.Context, uuid.UUID) (int64, error)) error {
-	removed, err := erase(ctx, id)
-	if err != nil {
-		return fmt.Errorf("remove %s %s: %w", kind, id, err)
+func describe(id uuid.UUID, post Post, contacts ...Contact) string {
+	names := make([]string, len(contacts))
+	for i, contact := range contacts {
+		names[i] = contact.Name
 	}
-	if removed == 0 {
+	return fmt.Sprintf("%s: role %q, ward %q, person %q", id, post.Role, post.Ward, strings.Join(names, ", "))
+}
+
+// checkLocked explains why an entry could not be locked, or refuses a change that was made from another version of it.
+func checkLocked(err error, kind string, id uuid.UUID, stored, seen int) error {
+	switch {
+	case postgres.IsNoRows(err):
 		return problem.NotFound("there is no %s %s", kind, id)
+	case err != nil:
+		return fmt.Errorf("read %s %s: %w", kind, id, err)
+	case seen != anyVersion && seen != stored:
+		return problem.Conflict("version", "someone has changed this %s since you read it; read it again", kind)
+	default:
+		return nil
 	}
-	tx.Audit(ctx, postgres.Entry{By: by, Action: postgres.Action("rota.remove_" + kind), Detail: id.String()})
-	return nil
 }
+
+// anyVersion will do to remove an entry, but not to change one.
+const anyVersion = 0
+
+var errNoVersion = problem.Invalid("version", "give the version that you read, so that nobody else's change is lost")

@@ -49,7 +49,8 @@ func grant(ctx context.Context, tx *postgres.Tx, by auth.Principal, stay uuid.UU
 	}
 	id := uuid.Must(uuid.NewV7())
 	err = accessdb.New(tx).InsertGrant(ctx, accessdb.InsertGrantParams{
-		ID: id, EncounterID: stay, Person: by.Name, Role: by.Role, Grounds: string(on), Reason: reason, OpenedAt: tx.Now, EndsAt: tx.Now.Add(lasts),
+		ID: id, EncounterID: stay, Person: by.Name, Identity: by.Identity, Role: by.Role,
+		Grounds: string(on), Reason: reason, OpenedAt: tx.Now, EndsAt: tx.Now.Add(lasts),
 	})
 	if err != nil {
 		return uuid.Nil, fmt.Errorf("open the chart of encounter %s: %w", stay, err)
@@ -77,7 +78,8 @@ func Review(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUI
 		return err
 	}
 	opened := row.AccessGrant
-	if opened.Person == by.Name {
+	wasRenamed := by.Identity != "" && opened.Identity == by.Identity
+	if opened.Person == by.Name || wasRenamed {
 		return problem.Forbidden("another admin must review your own emergency access")
 	}
 	changed, err := accessdb.New(tx).ReviewEmergency(ctx, accessdb.ReviewEmergencyParams{ID: id, At: tx.Now, Reviewer: by.Name, Note: note})

@@ -47,7 +47,8 @@ func ReadReach(ctx context.Context, db postgres.Querier, hospital *policy.Policy
 	reach := &Reach{person: by.Name, places: places, wards: places.Spellings()}
 	now := postgres.Now()
 	reach.also, err = accessdb.New(db).SubjectsBeyondWards(ctx, accessdb.SubjectsBeyondWardsParams{
-		Person: by.Name, Email: by.Limit.Email, Wards: reach.wards, Now: now, PagedSince: now.Add(-pageLasts),
+		Person: by.Name, Identity: string(by.Identity), Username: by.Username, Email: by.Email,
+		Wards: reach.wards, Now: now, PagedSince: now.Add(-pageLasts),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read whom %s may see: %w", by.Name, err)

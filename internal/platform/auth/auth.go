@@ -32,8 +32,14 @@ var Roles = []Role{Admin, Physician, Nurse, Operator, Integration, Device}
 
 // Principal is whoever is acting.
 type Principal struct {
+	// Name is for showing and for the audit trail. Two people can have one, and it can change.
 	Name string
 	Role Role
+	// Identity is empty for whoever has not signed in as a person, such as a wall or the holder of a page's link.
+	Identity Identity `json:"-"`
+	// Username and Email are how the rota may have them before they first sign in. An address that is not verified is left out.
+	Username string `json:"-"`
+	Email    string `json:"-"`
 	// Limit is nil for someone who has none. It bears only on their own request, so it is not stored with what they order.
 	Limit *Limit `json:"-"`
 }

@@ -12,13 +12,11 @@ const Everywhere = "*"
 type Limit struct {
 	Sites []string `json:"sites"`
 	Wards []string `json:"wards"`
-	// Email is a further way to know the person in pages, as the rota may not have them under their sign-in name.
-	Email string `json:"email,omitempty"`
 }
 
 // NewLimit gives nil, which is no limit, only if a name is Everywhere.
-func NewLimit(sites, wards []string, email string) *Limit {
-	limit := &Limit{Sites: sites, Wards: wards, Email: strings.TrimSpace(email)}
+func NewLimit(sites, wards []string) *Limit {
+	limit := &Limit{Sites: sites, Wards: wards}
 	if slices.Contains(limit.Places(), Everywhere) {
 		return nil
 	}

@@ -15,6 +15,7 @@ sql:
         initialisms: [id, mrn, url, fhir, yaml]
   - {<<: *capability, queries: ../policies/policiesdb, gen: {go: {<<: *go, out: ../policies/policiesdb}}}
   - {<<: *capability, queries: ../wards/wardsdb, gen: {go: {<<: *go, out: ../wards/wardsdb}}}
+  - {<<: *capability, queries: ../people/peopledb, gen: {go: {<<: *go, out: ../people/peopledb}}}
   - {<<: *capability, queries: ../access/accessdb, gen: {go: {<<: *go, out: ../access/accessdb}}}
   - {<<: *capability, queries: ../../chart/chartdb, gen: {go: {<<: *go, out: ../../chart/chartdb}}}
   - {<<: *capability, queries: ../../intake/intakedb, gen: {go: {<<: *go, out: ../../intake/intakedb}}}
@@ -45,6 +46,7 @@ sql:
       - postgresdb
       - ../policies/policiesdb
       - ../wards/wardsdb
+      - ../people/peopledb
       - ../access/accessdb
       - ../../chart/chartdb
       - ../../intake/intakedb
@@ -116,6 +118,10 @@ overrides:
       - {column: page_deliveries.channel, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Channel}
       - {column: rota_shifts.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
       - {column: rota_overrides.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
+      - {column: rota_imported_shifts.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
+      - {column: pages.also_as, go_type: {import: github.com/vigil-health/vigil/internal/clinical/escalation, type: Role, slice: true}}
+      - {column: sessions.identity, go_type: github.com/vigil-health/vigil/internal/platform/auth.Identity}
+      - {column: access_grants.identity, go_type: github.com/vigil-health/vigil/internal/platform/auth.Identity}
       - {column: rota_gaps.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
       - {column: cases.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}
       - {column: outbox.topic, go_type: github.com/vigil-health/vigil/internal/events.Topic}

@@ -91,6 +91,6 @@ func TestTwoSitesWardsStayTwoThroughTheMigration(t *testing.T) {
 	require.NoError(t, err)
 	_, err = database.Migrate(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []string{"7A", "7A", "7A (SOUTH)", "7A (EAST)"}, texts(t, database, "SELECT ward FROM rota_shifts ORDER BY person"))
+	assert.Equal(t, []string{"7A", "7A", "7A (SOUTH)", "7A (EAST)"}, texts(t, database, "SELECT ward FROM rota_shifts JOIN people p ON p.id::text = holders -> 0 ->> 'id' ORDER BY p.name"))
 	assert.ElementsMatch(t, []string{"7A@NORTH", "7A (SOUTH)@SOUTH", "7A (EAST)@EAST"}, texts(t, database, "SELECT name || '@' || feed_site FROM wards"))
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )

@@ -135,7 +135,7 @@ func ListEmergencies(ctx context.Context, db *postgres.DB, by auth.Principal, in
 
 // OwnEmergencies are those of a person's that have not ended.
 func OwnEmergencies(ctx context.Context, db *postgres.DB, by auth.Principal, params web.ListParams) (web.List[EmergencyAccess], error) {
-	return listEmergencies(ctx, db, by, params, accessdb.ListEmergenciesParams{InUseBy: by.Name, Now: postgres.Now()})
+	return listEmergencies(ctx, db, by, params, accessdb.ListEmergenciesParams{InUseBy: by.Name, Identity: string(by.Identity), Now: postgres.Now()})
 }
 
 func listEmergencies(

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/rota"
@@ -118,11 +117,11 @@ func (c *census) wardsOf(watched scope) (wards []string) {
 }
 
 // dutiesOf goes by the rota as it stands, so a person's patients pass on with the shift.
-func (c *census) dutiesOf(person string) duties {
+func (c *census) dutiesOf(person watchingPerson) duties {
 	held := duties{}
 	for ward, holders := range c.onCall {
-		for role, holder := range holders {
-			if strings.EqualFold(holder.Name, person) || strings.EqualFold(holder.Email, person) {
+		for role, contacts := range holders {
+			if slices.ContainsFunc(contacts, person.is) {
 				held[role] = append(held[role], ward)
 			}
 		}
@@ -158,11 +157,8 @@ func (c *census) staysPaging(watched scope) (stays []boarddb.BoardStampsRow) {
 		wards = append(wards, held...)
 	}
 	wards = slices.DeleteFunc(wards, func(ward string) bool { return !watched.within.has(ward) })
-	isPerson := func(paged string) bool {
-		return strings.EqualFold(paged, watched.person) || paged != "" && strings.EqualFold(paged, watched.email)
-	}
 	for _, stay := range c.stays {
-		if stay.HasEpisode && (slices.Contains(wards, stay.Ward) || slices.ContainsFunc(stay.Paged, isPerson)) {
+		if stay.HasEpisode && (slices.Contains(wards, stay.Ward) || slices.ContainsFunc(stay.Paged, watched.person.isPaged)) {
 			stays = append(stays, stay)
 		}
 	}

@@ -85,7 +85,7 @@ func (b *Board) loadEmergencyEnd(ctx context.Context, patient uuid.UUID) (*time.
 	if by.Limit == nil {
 		return nil, nil
 	}
-	query := accessdb.ListEmergenciesParams{Before: uuid.Max, InUseBy: by.Name, Now: postgres.Now(), RowLimit: wholeList}
+	query := accessdb.ListEmergenciesParams{Before: uuid.Max, InUseBy: by.Name, Identity: string(by.Identity), Now: postgres.Now(), RowLimit: wholeList}
 	rows, err := accessdb.New(postgres.ByValue(b.DB)).ListEmergencies(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("read the viewer's emergency access: %w", err)

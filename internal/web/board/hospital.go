@@ -55,7 +55,7 @@ func (b *Board) loadUnsigned(r *http.Request) (web.List[api.UnsignedSummary], er
 
 type rotaPage struct {
 	Roles     []escalation.Role
-	OnCall    []api.Duty
+	OnCall    []rota.Duty
 	Shifts    []rota.Shift
 	Overrides []rota.Override
 	Gaps      []models.RotaGap
@@ -69,23 +69,18 @@ func (b *Board) loadRota(r *http.Request) (rotaPage, error) {
 	now := postgres.Now()
 	shown := rotaPage{Roles: b.Policy.Current().Roles()}
 	var err error
-	shown.OnCall, err = api.Duties(ctx, b.DB, b.Policy, r.URL.Query().Get("ward"), now)
+	onCall := rota.Rota{Policy: b.Policy}
+	shown.OnCall, err = onCall.Duties(ctx, b.DB, r.URL.Query().Get("ward"), now)
 	if err != nil {
 		return shown, err
 	}
-	shifts, err := rota.Rota{Policy: b.Policy}.Shifts(ctx, b.DB, pagingdb.ListShiftsParams{RowLimit: wholeList})
+	shown.Shifts, err = onCall.Shifts(ctx, b.DB, pagingdb.ListShiftsParams{RowLimit: wholeList})
 	if err != nil {
 		return shown, err
 	}
-	for _, row := range shifts {
-		shown.Shifts = append(shown.Shifts, rota.ShiftOf(row))
-	}
-	overrides, err := rota.Rota{Policy: b.Policy}.Overrides(ctx, b.DB, pagingdb.ListOverridesParams{Now: now, RowLimit: wholeList})
+	shown.Overrides, err = onCall.Overrides(ctx, b.DB, pagingdb.ListOverridesParams{Now: now, RowLimit: wholeList})
 	if err != nil {
 		return shown, err
-	}
-	for _, row := range overrides {
-		shown.Overrides = append(shown.Overrides, rota.OverrideOf(row))
 	}
 	shown.Gaps, err = pagingdb.New(b.DB).ListRotaGaps(ctx, pagingdb.ListRotaGapsParams{Before: math.MaxInt64, RowLimit: gapsShown})
 	if err != nil {

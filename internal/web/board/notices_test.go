@@ -30,7 +30,7 @@ import (
 func boardFor(h *scoringtest.Hospital, name string) *web.Router {
 	router := web.NewRouter(h.DB, "test")
 	router.Session = func(*http.Request) (auth.Principal, error) {
-		return auth.Principal{Name: name, Role: auth.Physician}, nil
+		return staff(name, auth.Physician), nil
 	}
 	(&board.Board{Router: router, DB: h.DB, Watch: h.DB, Policy: h.Policy}).Register()
 	return router

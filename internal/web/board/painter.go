@@ -145,7 +145,7 @@ func (p *painter) draw(ctx context.Context, watched scope, found *census) (drawi
 	}
 	top := overview{
 		Ward: watched.ward, Wards: found.wardsWithin(watched), Limited: watched.within.isLimited, Wall: watched.kind == wallBoard, Now: time.Now(),
-		TooMany: found.tooMany(watched), Person: watched.person,
+		TooMany: found.tooMany(watched), Person: watched.person.name,
 	}
 	var drawn drawing
 	var err error

@@ -3,10 +3,13 @@ package board
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/access"
+	"github.com/vigil-health/vigil/internal/platform/people"
 	"github.com/vigil-health/vigil/internal/platform/wards"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
@@ -30,9 +33,37 @@ func (k kind) page() string { return string(k) + ".html" }
 type scope struct {
 	kind kind
 	area
-	// email is set for a person who has a limit, which a page to that address lifts.
-	person, email string
-	stay          uuid.UUID
+	person watchingPerson
+	stay   uuid.UUID
+}
+
+// watchingPerson is whose own patients are shown. They are known as access.ReadReach knows whoever is paged.
+type watchingPerson struct {
+	id                    uuid.UUID
+	name, username, email string
+}
+
+func (p watchingPerson) is(holder rota.Contact) bool {
+	return holder.ID == p.id || p.email != "" && strings.EqualFold(holder.Email, p.email)
+}
+
+// isPaged takes one of the marks that a stay's stamp has of each page.
+func (p watchingPerson) isPaged(mark string) bool {
+	kind, value, _ := strings.Cut(mark, " ")
+	own := map[string]string{"person": p.id.String(), "email": p.email, "name": p.username}
+	return value != "" && strings.EqualFold(value, own[kind])
+}
+
+func (b *Board) personOf(r *http.Request) (watchingPerson, error) {
+	by := web.Principal(r.Context())
+	watching := watchingPerson{name: by.Name, username: by.Username, email: by.Email}
+	if !by.IsPerson() {
+		return watching, nil
+	}
+	person, err := people.Recognise(r.Context(), b.DB, by)
+	watching.id = person.ID
+	watching.name = person.Name
+	return watching, err
 }
 
 func (b *Board) scopeOf(r *http.Request, shows kind) (scope, error) {
@@ -55,11 +86,8 @@ func (b *Board) scopeOf(r *http.Request, shows kind) (scope, error) {
 			return watched, reach.CheckWard(ward.Name)
 		}
 	case myBoard:
-		by := web.Principal(r.Context())
-		watched.person = by.Name
-		if by.Limit != nil {
-			watched.email = by.Limit.Email
-		}
+		watched.person, err = b.personOf(r)
+		return watched, err
 	case oneStay:
 		watched.stay, err = uuid.Parse(r.URL.Query().Get("stay"))
 		if err != nil {

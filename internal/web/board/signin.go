@@ -16,8 +16,8 @@ import (
 const maxLogoutForm = 64 << 10
 
 var (
-	people   = []auth.Role{auth.Nurse, auth.Physician, auth.Operator, auth.Admin}
-	everyone = web.Roles{auth.Nurse, auth.Physician, auth.Operator, auth.Display}
+	staffRoles = []auth.Role{auth.Nurse, auth.Physician, auth.Operator, auth.Admin}
+	everyone   = web.Roles{auth.Nurse, auth.Physician, auth.Operator, auth.Display}
 	// ownPath rules out what a browser would take for another host: "//host", "/\host", and either with a tab in it.
 	ownPath = regexp.MustCompile(`^/(?:[A-Za-z?][!-~]*)?$`)
 )
@@ -50,7 +50,7 @@ func (b *Board) onward(step func(http.ResponseWriter, *http.Request) (string, er
 
 func (b *Board) signInRoutes() {
 	b.Router.Public("GET /sign-in", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := render(b, w, r, http.StatusOK, "sign-in", signInChoices{Provider: b.Provider != nil, Roles: people}); err != nil {
+		if err := render(b, w, r, http.StatusOK, "sign-in", signInChoices{Provider: b.Provider != nil, Roles: staffRoles}); err != nil {
 			web.WriteError(w, r, err)
 		}
 	}))
@@ -67,8 +67,7 @@ func (b *Board) signInRoutes() {
 			if err := b.Sessions.EndPersonal(w, r); err != nil {
 				return "", err
 			}
-			role := auth.Role(r.PathValue("role"))
-			person := auth.Principal{Name: "demo " + string(role), Role: role}
+			person := auth.Demo(auth.Role(r.PathValue("role")))
 			return b.admit(w, r, signin.SignIn{Person: person, Next: r.URL.Query().Get("next")})
 		}))
 	}
@@ -125,7 +124,7 @@ func (b *Board) finishSignIn(w http.ResponseWriter, r *http.Request) (string, er
 // admit starts a session, and says where it begins.
 func (b *Board) admit(w http.ResponseWriter, r *http.Request, answer signin.SignIn) (string, error) {
 	role := answer.Person.Role
-	if !slices.Contains(people, role) {
+	if !slices.Contains(staffRoles, role) {
 		return "", problem.Forbidden("the %.40s role cannot use the board", role)
 	}
 	next := answer.Next

@@ -67,7 +67,7 @@ type session string
 func (s *site) signIn(name string, role auth.Role) session {
 	answer := httptest.NewRecorder()
 	request := httptest.NewRequestWithContext(s.t.Context(), http.MethodPost, "/", http.NoBody)
-	require.NoError(s.t, signin.Sessions{DB: s.DB, Idle: time.Hour}.Start(answer, request, auth.Principal{Name: name, Role: role}, signin.Origin{}))
+	require.NoError(s.t, signin.Sessions{DB: s.DB, Idle: time.Hour}.Start(answer, request, staff(name, role), signin.Origin{}))
 	cookie, _, _ := strings.Cut(answer.Header().Get("Set-Cookie"), ";")
 	return session(cookie)
 }
@@ -187,3 +187,8 @@ func (s *screen) apply(update message) {
 }
 
 func (s *screen) text() string { return s.overview + strings.Join(s.rows, "") }
+
+// staff has a sign-in whose name is theirs alone.
+func staff(name string, role auth.Role) auth.Principal {
+	return auth.Principal{Name: name, Role: role, Identity: auth.IdentityAtProvider("https://id.example.org", name), Username: name}
+}

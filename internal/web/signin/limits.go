@@ -30,7 +30,7 @@ func (p *Provider) limitIn(sources []source, role auth.Role) *auth.Limit {
 	if !isClinical && !hasClaim && !mayHaveClaim {
 		return nil
 	}
-	return auth.NewLimit(placesIn(sources, p.SitesClaim), placesIn(sources, p.WardsClaim), emailIn(sources))
+	return auth.NewLimit(placesIn(sources, p.SitesClaim), placesIn(sources, p.WardsClaim))
 }
 
 func placesIn(sources []source, claim string) []string {

@@ -101,12 +101,19 @@ func (p *Provider) personOf(sources []source) (auth.Principal, error) {
 	if role == "" {
 		return auth.Principal{}, problem.Forbidden("this account has no role in Vigil. %s", p.explainNoRole(sources))
 	}
-	var names []string
+	var names, usernames []string
 	for _, from := range sources {
 		names = append(names, from.claims.text("preferred_username"), from.claims.text("email"))
+		usernames = append(usernames, from.claims.text("preferred_username"))
 	}
-	names = append(names, sources[0].claims.text("sub"))
-	return auth.Principal{Name: cmp.Or(names...), Role: role, Limit: p.limitIn(sources, role)}, nil
+	subject := sources[0].claims.text("sub")
+	person := auth.Principal{
+		Name: cmp.Or(cmp.Or(names...), subject), Role: role, Limit: p.limitIn(sources, role),
+		Identity: auth.IdentityAtProvider(p.Issuer, subject), Email: emailIn(sources),
+	}
+	// An address that is not verified may be shown, but must not find anyone on the rota.
+	person.Username = cmp.Or(cmp.Or(usernames...), person.Email, subject)
+	return person, nil
 }
 
 // roleIn takes the first claim that gives any role, and of several roles the first in auth.Roles.

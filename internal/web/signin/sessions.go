@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/people"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
@@ -77,6 +78,11 @@ func wallName(maker string) string { return "wall display set up by " + maker }
 func (s Sessions) Start(w http.ResponseWriter, r *http.Request, person auth.Principal, origin Origin) error {
 	token := auth.NewToken()
 	err := s.replace(r, person, "session.start", func(tx *postgres.Tx, _ *Origin) error {
+		if person.IsPerson() {
+			if _, err := people.Of(r.Context(), tx, person); err != nil {
+				return err
+			}
+		}
 		return insertSession(r.Context(), tx, token, person, origin, s.Idle, personLifetime)
 	})
 	if err != nil {
@@ -135,7 +141,7 @@ func insertSession(ctx context.Context, tx *postgres.Tx, token auth.Token, of au
 		lifetime = min(lifetime, origin.expiry.Sub(tx.Now))
 	}
 	return webdb.New(tx).InsertSession(ctx, webdb.InsertSessionParams{
-		TokenHash: token.Hash(), Name: of.Name, Role: of.Role, LimitedTo: of.Limit,
+		TokenHash: token.Hash(), Name: of.Name, Role: of.Role, LimitedTo: of.Limit, Identity: of.Identity, Username: of.Username, Email: of.Email,
 		IdleUntil: tx.Now.Add(min(idle, lifetime)), EndsAt: tx.Now.Add(lifetime),
 		UserTokenHash: origin.userToken, ProviderSubject: origin.subject, ProviderSession: origin.providerSession, IDToken: origin.idToken,
 	})
@@ -217,7 +223,9 @@ func (s Sessions) Principal(r *http.Request) (auth.Principal, error) {
 	if err != nil {
 		return auth.Principal{}, fmt.Errorf("check the session: %w", err)
 	}
-	person := auth.Principal{Name: session.Name, Role: session.Role, Limit: session.LimitedTo}
+	person := auth.Principal{
+		Name: session.Name, Role: session.Role, Limit: session.LimitedTo, Identity: session.Identity, Username: session.Username, Email: session.Email,
+	}
 	isBackground := r.Header.Get(backgroundHeader) != "" || r.Header.Get("Accept") == "text/event-stream"
 	if isBackground {
 		return person, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/people"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/web"
@@ -19,13 +20,16 @@ func AddUser(ctx context.Context, database *postgres.DB, by, user auth.Principal
 	if err := problem.Require("name", user.Name); err != nil {
 		return err
 	}
+	id := uuid.Must(uuid.NewV7())
+	user.Identity = token.Identity(id, user.Role)
+	user.Username = user.Name
 	detail := fmt.Sprintf("%s as %s", user.Name, user.Role)
 	if user.Limit != nil {
 		detail += ", limited to " + user.Limit.String()
 	}
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
 		added, err := webdb.New(tx).InsertUser(ctx, webdb.InsertUserParams{
-			ID: uuid.Must(uuid.NewV7()), Name: user.Name, Role: user.Role, LimitedTo: user.Limit, TokenHash: token.Hash(), CreatedAt: tx.Now,
+			ID: id, Name: user.Name, Role: user.Role, Email: user.Email, LimitedTo: user.Limit, TokenHash: token.Hash(), CreatedAt: tx.Now,
 		})
 		if err != nil {
 			return fmt.Errorf("add a user: %w", err)
@@ -34,7 +38,10 @@ func AddUser(ctx context.Context, database *postgres.DB, by, user auth.Principal
 			return problem.Conflict("name", "there is already a user %q; revoke them first to replace their token", user.Name)
 		}
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "user.add", Detail: detail})
-		return nil
+		if user.IsPerson() {
+			_, err = people.Of(ctx, tx, user)
+		}
+		return err
 	})
 }
 
@@ -47,11 +54,16 @@ func RevokeUser(ctx context.Context, database *postgres.DB, by auth.Principal, n
 		if err != nil {
 			return fmt.Errorf("revoke a user: %w", err)
 		}
+		for _, id := range revoked {
+			if err := people.Release(ctx, tx, auth.IdentityOfUser(id)); err != nil {
+				return err
+			}
+		}
 		ended, err := webdb.New(tx).DeleteSessionsNamed(ctx, []string{name, wallName(name)})
 		if err != nil {
 			return fmt.Errorf("end a user's sessions: %w", err)
 		}
-		if revoked == 0 && ended == 0 {
+		if len(revoked) == 0 && ended == 0 {
 			return problem.NotFound("there is no current user %q", name)
 		}
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "user.revoke", Detail: name})

@@ -1,9 +1,10 @@
 -- name: InsertSession :exec
-INSERT INTO sessions (token_hash, name, role, idle_until, ends_at, user_token_hash, provider_subject, provider_session, id_token, limited_to)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+INSERT INTO sessions (token_hash, name, role, idle_until, ends_at, user_token_hash, provider_subject, provider_session, id_token, limited_to,
+                      identity, username, email)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
 
 -- name: LiveSession :one
-SELECT s.name, s.role, s.limited_to FROM sessions s
+SELECT s.name, s.role, s.limited_to, s.identity, s.username, s.email FROM sessions s
 WHERE s.token_hash = @token_hash AND s.idle_until > @now::timestamptz
   AND NOT EXISTS (SELECT FROM users u WHERE u.token_hash = s.user_token_hash AND u.revoked_at IS NOT NULL);
 

@@ -123,8 +123,9 @@ func (q *Queries) ExtendSession(ctx context.Context, arg ExtendSessionParams) er
 }
 
 const insertSession = `-- name: InsertSession :exec
-INSERT INTO sessions (token_hash, name, role, idle_until, ends_at, user_token_hash, provider_subject, provider_session, id_token, limited_to)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+INSERT INTO sessions (token_hash, name, role, idle_until, ends_at, user_token_hash, provider_subject, provider_session, id_token, limited_to,
+                      identity, username, email)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 `
 
 type InsertSessionParams struct {
@@ -138,6 +139,9 @@ type InsertSessionParams struct {
 	ProviderSession string
 	IDToken         string
 	LimitedTo       *auth.Limit
+	Identity        auth.Identity
+	Username        string
+	Email           string
 }
 
 func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) error {
@@ -152,12 +156,15 @@ func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) er
 		arg.ProviderSession,
 		arg.IDToken,
 		arg.LimitedTo,
+		arg.Identity,
+		arg.Username,
+		arg.Email,
 	)
 	return err
 }
 
 const liveSession = `-- name: LiveSession :one
-SELECT s.name, s.role, s.limited_to FROM sessions s
+SELECT s.name, s.role, s.limited_to, s.identity, s.username, s.email FROM sessions s
 WHERE s.token_hash = $1 AND s.idle_until > $2::timestamptz
   AND NOT EXISTS (SELECT FROM users u WHERE u.token_hash = s.user_token_hash AND u.revoked_at IS NOT NULL)
 `
@@ -171,11 +178,21 @@ type LiveSessionRow struct {
 	Name      string
 	Role      auth.Role
 	LimitedTo *auth.Limit
+	Identity  auth.Identity
+	Username  string
+	Email     string
 }
 
 func (q *Queries) LiveSession(ctx context.Context, arg LiveSessionParams) (LiveSessionRow, error) {
 	row := q.db.QueryRow(ctx, liveSession, arg.TokenHash, arg.Now)
 	var i LiveSessionRow
-	err := row.Scan(&i.Name, &i.Role, &i.LimitedTo)
+	err := row.Scan(
+		&i.Name,
+		&i.Role,
+		&i.LimitedTo,
+		&i.Identity,
+		&i.Username,
+		&i.Email,
+	)
 	return i, err
 }

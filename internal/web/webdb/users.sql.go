@@ -12,7 +12,7 @@ import (
 )
 
 const insertUser = `-- name: InsertUser :execrows
-INSERT INTO users (id, name, role, token_hash, created_at, limited_to) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING
+INSERT INTO users (id, name, role, token_hash, created_at, limited_to, email) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING
 `
 
 type InsertUserParams struct {
@@ -22,6 +22,7 @@ type InsertUserParams struct {
 	TokenHash []byte
 	CreatedAt time.Time
 	LimitedTo *auth.Limit
+	Email     string
 }
 
 func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (int64, error) {
@@ -32,6 +33,7 @@ func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (int64, 
 		arg.TokenHash,
 		arg.CreatedAt,
 		arg.LimitedTo,
+		arg.Email,
 	)
 	if err != nil {
 		return 0, err
@@ -77,8 +79,8 @@ func (q *Queries) ListUsers(ctx context.Context) ([]ListUsersRow, error) {
 	return items, nil
 }
 
-const revokeUser = `-- name: RevokeUser :execrows
-UPDATE users SET revoked_at = $1::timestamptz WHERE name = $2 AND revoked_at IS NULL
+const revokeUser = `-- name: RevokeUser :many
+UPDATE users SET revoked_at = $1::timestamptz WHERE name = $2 AND revoked_at IS NULL RETURNING id
 `
 
 type RevokeUserParams struct {
@@ -86,27 +88,47 @@ type RevokeUserParams struct {
 	Name string
 }
 
-func (q *Queries) RevokeUser(ctx context.Context, arg RevokeUserParams) (int64, error) {
-	result, err := q.db.Exec(ctx, revokeUser, arg.At, arg.Name)
+func (q *Queries) RevokeUser(ctx context.Context, arg RevokeUserParams) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, revokeUser, arg.At, arg.Name)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const userByToken = `-- name: UserByToken :one
-SELECT name, role, limited_to FROM users WHERE token_hash = $1 AND revoked_at IS NULL
+SELECT id, name, role, limited_to, email FROM users WHERE token_hash = $1 AND revoked_at IS NULL
 `
 
 type UserByTokenRow struct {
+	ID        uuid.UUID
 	Name      string
 	Role      auth.Role
 	LimitedTo *auth.Limit
+	Email     string
 }
 
 func (q *Queries) UserByToken(ctx context.Context, tokenHash []byte) (UserByTokenRow, error) {
 	row := q.db.QueryRow(ctx, userByToken, tokenHash)
 	var i UserByTokenRow
-	err := row.Scan(&i.Name, &i.Role, &i.LimitedTo)
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.Role,
+		&i.LimitedTo,
+		&i.Email,
+	)
 	return i, err
 }

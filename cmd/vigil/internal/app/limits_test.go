@@ -29,7 +29,7 @@ var beyondLimits = []string{
 // limitedToken is an admin's, whom no route refuses for their role.
 func (h *history) limitedToken(t testing.TB, name string, wards ...string) string {
 	token := auth.NewToken()
-	user := auth.Principal{Name: name, Role: auth.Admin, Limit: auth.NewLimit(nil, wards, "")}
+	user := auth.Principal{Name: name, Role: auth.Admin, Limit: auth.NewLimit(nil, wards)}
 	require.NoError(t, signin.AddUser(t.Context(), h.vigil.Router.DB, auth.Vigil, user, token))
 	return "Bearer " + string(token)
 }

@@ -55,7 +55,7 @@ func printPage(page pager.Page) {
 // staffRota lets a developer see an escalation before they have written a rota.
 func staffRota(ctx context.Context, database *postgres.DB, hospital *policies.Live) error {
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
-		return rota.Rota{Policy: hospital}.AddStandIns(ctx, tx, rota.Holders{
+		return rota.Rota{Policy: hospital}.AddStandIns(ctx, tx, map[escalation.Role]rota.Contact{
 			"nurse in charge": {Name: "demo nurse"}, "registrar": {Name: "demo physician"}, "operator": {Name: "demo operator"},
 		})
 	})

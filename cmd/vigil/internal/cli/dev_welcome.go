@@ -65,7 +65,7 @@ func (r *devRun) addDemoUsers(ctx context.Context, vigil *app.App) (map[auth.Rol
 			return nil, err
 		}
 		tokens[role] = auth.Token(auth.DemoPrefix + secret)
-		err = signin.AddUser(ctx, vigil.Router.DB, auth.Vigil, auth.Principal{Name: "demo " + string(role), Role: role}, tokens[role])
+		err = signin.AddUser(ctx, vigil.Router.DB, auth.Vigil, auth.Demo(role), tokens[role])
 		if err != nil && !problem.Is(err, problem.KindConflict) {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -34,7 +35,7 @@ type addUserCommand struct {
 	// Each is taken whole, so that an empty one is seen and refused.
 	Site  []string `sep:"none" env:"-" help:"Limit them to this site's patients. Repeat it for more."`
 	Ward  []string `sep:"none" env:"-" help:"Limit them to this ward's patients. Repeat it for more."`
-	Email string   `env:"-" help:"With a limit: their address on the rota, so that they see whoever they are paged about."`
+	Email string   `env:"-" help:"Their e-mail address, by which the rota knows them."`
 }
 
 func (c *addUserCommand) limit() (*auth.Limit, error) {
@@ -47,7 +48,7 @@ func (c *addUserCommand) limit() (*auth.Limit, error) {
 	case slices.ContainsFunc(places, func(name string) bool { return clinical.TidyWard(name) == "" }):
 		return nil, errors.New("--site and --ward each need a name")
 	default:
-		return auth.NewLimit(c.Site, c.Ward, c.Email), nil
+		return auth.NewLimit(c.Site, c.Ward), nil
 	}
 }
 
@@ -56,7 +57,7 @@ func (c *addUserCommand) Run(ctx context.Context, parent *usersCommand) error {
 	if err != nil {
 		return err
 	}
-	user := auth.Principal{Name: c.Name, Role: c.Role, Limit: limit}
+	user := auth.Principal{Name: c.Name, Role: c.Role, Limit: limit, Email: strings.TrimSpace(c.Email)}
 	return withDatabase(parent.Database, func(database *postgres.DB) error {
 		if err := warnOfUnknownPlaces(ctx, database, user); err != nil {
 			return err

@@ -536,7 +536,7 @@ func (q *Queries) NoteAlertUpdates(ctx context.Context, ids []uuid.UUID) error {
 }
 
 const pagesSinceAnswered = `-- name: PagesSinceAnswered :many
-SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages WHERE episode_id = $1 AND page_request > $2 AND kind = 'alarm' AND status <> 'withdrawn'
+SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by, person_id, also_as, person_channels FROM pages WHERE episode_id = $1 AND page_request > $2 AND kind = 'alarm' AND status <> 'withdrawn'
 `
 
 type PagesSinceAnsweredParams struct {
@@ -577,6 +577,9 @@ func (q *Queries) PagesSinceAnswered(ctx context.Context, arg PagesSinceAnswered
 			&i.Shown,
 			&i.AcknowledgedAt,
 			&i.AcknowledgedBy,
+			&i.PersonID,
+			&i.AlsoAs,
+			&i.PersonChannels,
 		); err != nil {
 			return nil, err
 		}

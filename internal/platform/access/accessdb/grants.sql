@@ -1,12 +1,12 @@
 -- name: InsertGrant :exec
-INSERT INTO access_grants (id, encounter_id, person, role, grounds, reason, opened_at, ends_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+INSERT INTO access_grants (id, encounter_id, person, role, grounds, reason, opened_at, ends_at, identity) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: ListEmergencies :many
 SELECT sqlc.embed(g), e.patient_id, e.ward, p.mrn, p.name
 FROM access_grants g JOIN encounters e ON e.id = g.encounter_id JOIN patients p ON p.id = e.patient_id
 WHERE g.grounds = 'emergency' AND g.id < @before::uuid AND (sqlc.narg(id)::uuid IS NULL OR g.id = sqlc.narg(id))
   AND (@reviewed::text = '' OR @reviewed = 'true' AND g.reviewed_at IS NOT NULL OR @reviewed = 'false' AND g.reviewed_at IS NULL)
-  AND (@in_use_by::text = '' OR g.person = @in_use_by AND g.ends_at > @now::timestamptz)
+  AND (@in_use_by::text = '' OR g.identity = @identity::text AND (g.identity <> '' OR g.person = @in_use_by) AND g.ends_at > @now::timestamptz)
 ORDER BY g.id DESC LIMIT @row_limit;
 
 -- name: ReviewEmergency :execrows

@@ -83,7 +83,7 @@ func (q *Queries) FindCandidates(ctx context.Context, arg FindCandidatesParams) 
 }
 
 const insertGrant = `-- name: InsertGrant :exec
-INSERT INTO access_grants (id, encounter_id, person, role, grounds, reason, opened_at, ends_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO access_grants (id, encounter_id, person, role, grounds, reason, opened_at, ends_at, identity) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type InsertGrantParams struct {
@@ -95,6 +95,7 @@ type InsertGrantParams struct {
 	Reason      string
 	OpenedAt    time.Time
 	EndsAt      time.Time
+	Identity    auth.Identity
 }
 
 func (q *Queries) InsertGrant(ctx context.Context, arg InsertGrantParams) error {
@@ -107,17 +108,18 @@ func (q *Queries) InsertGrant(ctx context.Context, arg InsertGrantParams) error 
 		arg.Reason,
 		arg.OpenedAt,
 		arg.EndsAt,
+		arg.Identity,
 	)
 	return err
 }
 
 const listEmergencies = `-- name: ListEmergencies :many
-SELECT g.id, g.encounter_id, g.person, g.role, g.grounds, g.reason, g.opened_at, g.ends_at, g.reviewed_at, g.reviewed_by, g.review_note, e.patient_id, e.ward, p.mrn, p.name
+SELECT g.id, g.encounter_id, g.person, g.role, g.grounds, g.reason, g.opened_at, g.ends_at, g.reviewed_at, g.reviewed_by, g.review_note, g.identity, e.patient_id, e.ward, p.mrn, p.name
 FROM access_grants g JOIN encounters e ON e.id = g.encounter_id JOIN patients p ON p.id = e.patient_id
 WHERE g.grounds = 'emergency' AND g.id < $1::uuid AND ($2::uuid IS NULL OR g.id = $2)
   AND ($3::text = '' OR $3 = 'true' AND g.reviewed_at IS NOT NULL OR $3 = 'false' AND g.reviewed_at IS NULL)
-  AND ($4::text = '' OR g.person = $4 AND g.ends_at > $5::timestamptz)
-ORDER BY g.id DESC LIMIT $6
+  AND ($4::text = '' OR g.identity = $5::text AND (g.identity <> '' OR g.person = $4) AND g.ends_at > $6::timestamptz)
+ORDER BY g.id DESC LIMIT $7
 `
 
 type ListEmergenciesParams struct {
@@ -125,6 +127,7 @@ type ListEmergenciesParams struct {
 	ID       *uuid.UUID
 	Reviewed string
 	InUseBy  string
+	Identity string
 	Now      time.Time
 	RowLimit int32
 }
@@ -143,6 +146,7 @@ func (q *Queries) ListEmergencies(ctx context.Context, arg ListEmergenciesParams
 		arg.ID,
 		arg.Reviewed,
 		arg.InUseBy,
+		arg.Identity,
 		arg.Now,
 		arg.RowLimit,
 	)
@@ -165,6 +169,7 @@ func (q *Queries) ListEmergencies(ctx context.Context, arg ListEmergenciesParams
 			&i.AccessGrant.ReviewedAt,
 			&i.AccessGrant.ReviewedBy,
 			&i.AccessGrant.ReviewNote,
+			&i.AccessGrant.Identity,
 			&i.PatientID,
 			&i.Ward,
 			&i.MRN,

@@ -1,15 +1,20 @@
 -- The subjects that have paged a person, and the stays on other wards of every patient whom that person has in their care.
 -- name: SubjectsBeyondWards :many
 WITH pages_to AS (
-    SELECT p.episode_id, p.person, p.email FROM pages p WHERE p.created_at > @paged_since::timestamptz
+    SELECT p.episode_id, p.person_id, p.person, p.email FROM pages p WHERE p.created_at > @paged_since::timestamptz
     UNION ALL
-    SELECT p.episode_id, p.person, p.email FROM episodes e, LATERAL (SELECT * FROM pages x WHERE x.episode_id = e.id OFFSET 0) p WHERE e.closed_at IS NULL
+    SELECT p.episode_id, p.person_id, p.person, p.email FROM episodes e, LATERAL (SELECT * FROM pages x WHERE x.episode_id = e.id OFFSET 0) p WHERE e.closed_at IS NULL
 ), paged AS (
     SELECT DISTINCT (SELECT e.subject_id FROM episodes e WHERE e.id = p.episode_id) AS subject_id FROM pages_to p
-    WHERE lower(p.person) = lower(@person::text) OR p.email <> '' AND lower(p.email) IN (lower(@person::text), lower(@email::text))
+    WHERE p.person_id = ANY (ARRAY(SELECT me.id FROM people me WHERE me.identity = @identity::text
+                                   UNION ALL SELECT was.id FROM people me JOIN people was ON was.merged_into = me.id WHERE me.identity = @identity::text))
+       OR p.email <> '' AND lower(p.email) = lower(@email::text)
+       -- The fallback is not on the rota, and has only what its flags say.
+       OR p.person_id IS NULL AND @username::text <> '' AND lower(@username::text) IN (lower(p.person), lower(p.email))
 ), in_care AS (
     SELECT e.id FROM encounters e WHERE e.status = 'active' AND NOT e.backfill AND e.ward = ANY (@wards::text[])
-    UNION SELECT g.encounter_id FROM access_grants g WHERE g.person = @person::text AND g.ends_at > @now::timestamptz
+    UNION SELECT g.encounter_id FROM access_grants g
+          WHERE g.identity = @identity::text AND (g.identity <> '' OR g.person = @person::text) AND g.ends_at > @now::timestamptz
     UNION SELECT coalesce((SELECT r.encounter_id FROM summary_reminders r WHERE r.subject_id = paged.subject_id), paged.subject_id) FROM paged
 )
 SELECT other.id::uuid FROM in_care, LATERAL (

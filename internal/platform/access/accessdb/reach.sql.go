@@ -12,28 +12,35 @@ import (
 
 const subjectsBeyondWards = `-- name: SubjectsBeyondWards :many
 WITH pages_to AS (
-    SELECT p.episode_id, p.person, p.email FROM pages p WHERE p.created_at > $1::timestamptz
+    SELECT p.episode_id, p.person_id, p.person, p.email FROM pages p WHERE p.created_at > $1::timestamptz
     UNION ALL
-    SELECT p.episode_id, p.person, p.email FROM episodes e, LATERAL (SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by FROM pages x WHERE x.episode_id = e.id OFFSET 0) p WHERE e.closed_at IS NULL
+    SELECT p.episode_id, p.person_id, p.person, p.email FROM episodes e, LATERAL (SELECT id, episode_id, encounter_id, kind, call, page_request, step, ward, recipient, person, email, phone, status, created_at, backstop_at, attempted_at, delivered_at, failed_at, declined_at, declined_by, shown, acknowledged_at, acknowledged_by, person_id, also_as, person_channels FROM pages x WHERE x.episode_id = e.id OFFSET 0) p WHERE e.closed_at IS NULL
 ), paged AS (
     SELECT DISTINCT (SELECT e.subject_id FROM episodes e WHERE e.id = p.episode_id) AS subject_id FROM pages_to p
-    WHERE lower(p.person) = lower($2::text) OR p.email <> '' AND lower(p.email) IN (lower($2::text), lower($3::text))
+    WHERE p.person_id = ANY (ARRAY(SELECT me.id FROM people me WHERE me.identity = $2::text
+                                   UNION ALL SELECT was.id FROM people me JOIN people was ON was.merged_into = me.id WHERE me.identity = $2::text))
+       OR p.email <> '' AND lower(p.email) = lower($3::text)
+       -- The fallback is not on the rota, and has only what its flags say.
+       OR p.person_id IS NULL AND $4::text <> '' AND lower($4::text) IN (lower(p.person), lower(p.email))
 ), in_care AS (
-    SELECT e.id FROM encounters e WHERE e.status = 'active' AND NOT e.backfill AND e.ward = ANY ($4::text[])
-    UNION SELECT g.encounter_id FROM access_grants g WHERE g.person = $2::text AND g.ends_at > $5::timestamptz
+    SELECT e.id FROM encounters e WHERE e.status = 'active' AND NOT e.backfill AND e.ward = ANY ($5::text[])
+    UNION SELECT g.encounter_id FROM access_grants g
+          WHERE g.identity = $2::text AND (g.identity <> '' OR g.person = $6::text) AND g.ends_at > $7::timestamptz
     UNION SELECT coalesce((SELECT r.encounter_id FROM summary_reminders r WHERE r.subject_id = paged.subject_id), paged.subject_id) FROM paged
 )
 SELECT other.id::uuid FROM in_care, LATERAL (
     SELECT o.id FROM encounters o
-    WHERE o.patient_id = (SELECT s.patient_id FROM encounters s WHERE s.id = in_care.id) AND o.ward <> ALL ($4::text[]) OFFSET 0) other
+    WHERE o.patient_id = (SELECT s.patient_id FROM encounters s WHERE s.id = in_care.id) AND o.ward <> ALL ($5::text[]) OFFSET 0) other
 UNION SELECT paged.subject_id FROM paged
 `
 
 type SubjectsBeyondWardsParams struct {
 	PagedSince time.Time
-	Person     string
+	Identity   string
 	Email      string
+	Username   string
 	Wards      []string
+	Person     string
 	Now        time.Time
 }
 
@@ -41,9 +48,11 @@ type SubjectsBeyondWardsParams struct {
 func (q *Queries) SubjectsBeyondWards(ctx context.Context, arg SubjectsBeyondWardsParams) ([]uuid.UUID, error) {
 	rows, err := q.db.Query(ctx, subjectsBeyondWards,
 		arg.PagedSince,
-		arg.Person,
+		arg.Identity,
 		arg.Email,
+		arg.Username,
 		arg.Wards,
+		arg.Person,
 		arg.Now,
 	)
 	if err != nil {

@@ -27,6 +27,7 @@ type AccessGrant struct {
 	ReviewedAt  *time.Time
 	ReviewedBy  string
 	ReviewNote  string
+	Identity    auth.Identity
 }
 
 type Alert struct {
@@ -405,6 +406,9 @@ type Page struct {
 	Shown          []triage.Sighting
 	AcknowledgedAt *time.Time
 	AcknowledgedBy string
+	PersonID       *uuid.UUID
+	AlsoAs         []escalation.Role
+	PersonChannels []string
 }
 
 type PageDelivery struct {
@@ -435,6 +439,19 @@ type Patient struct {
 	BirthDate  *time.Time
 	CreatedAt  time.Time
 	MergedInto *uuid.UUID
+}
+
+type Person struct {
+	ID         uuid.UUID
+	Name       string
+	Also       []string
+	Email      string
+	Phone      string
+	Channels   []string
+	Identity   *string
+	Username   string
+	MergedInto *uuid.UUID
+	Version    int
 }
 
 type Policy struct {
@@ -523,27 +540,42 @@ type RotaGap struct {
 	At        time.Time
 }
 
-type RotaOverride struct {
+type RotaImportedShift struct {
 	ID       uuid.UUID
+	Series   string
+	Event    string
 	Role     escalation.Role
 	Ward     string
-	Person   string
+	PersonID uuid.UUID
 	Email    string
 	Phone    string
 	StartsAt time.Time
 	EndsAt   time.Time
 }
 
+type RotaOverride struct {
+	ID        uuid.UUID
+	Role      escalation.Role
+	Ward      string
+	StartsAt  time.Time
+	EndsAt    time.Time
+	Holders   []byte
+	InsteadOf *uuid.UUID
+	Extra     bool
+	Version   int
+}
+
 type RotaShift struct {
 	ID          uuid.UUID
 	Role        escalation.Role
 	Ward        string
-	Person      string
-	Email       string
-	Phone       string
 	Weekdays    []int
 	StartMinute int
 	EndMinute   int
+	Holders     []byte
+	FirstDay    *time.Time
+	TurnDays    int
+	Version     int
 }
 
 type Sender struct {

@@ -129,7 +129,7 @@ func (q *Queries) PageIDsForLake(ctx context.Context, arg PageIDsForLakeParams) 
 }
 
 const pagesForLake = `-- name: PagesForLake :many
-SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.page_request, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by, r.episode_id, r.number, r.reason, r.severity, r.alert_id, r.rule, r.set_at, r.set_seq, r.created_at, e.subject_id, e.audience,
+SELECT p.id, p.episode_id, p.encounter_id, p.kind, p.call, p.page_request, p.step, p.ward, p.recipient, p.person, p.email, p.phone, p.status, p.created_at, p.backstop_at, p.attempted_at, p.delivered_at, p.failed_at, p.declined_at, p.declined_by, p.shown, p.acknowledged_at, p.acknowledged_by, p.person_id, p.also_as, p.person_channels, r.episode_id, r.number, r.reason, r.severity, r.alert_id, r.rule, r.set_at, r.set_seq, r.created_at, e.subject_id, e.audience,
        coalesce((SELECT h.explanation ->> 'policy_version' FROM alert_history h WHERE h.alert_id = r.alert_id AND h.at <= r.created_at
                  ORDER BY h.id DESC LIMIT 1), '0')::integer AS policy_version,
        ARRAY(SELECT h.at FROM alert_history h WHERE h.alert_id = r.alert_id AND h.at >= r.created_at AND h.seen_version > 0
@@ -180,6 +180,9 @@ func (q *Queries) PagesForLake(ctx context.Context, ids []uuid.UUID) ([]PagesFor
 			&i.Page.Shown,
 			&i.Page.AcknowledgedAt,
 			&i.Page.AcknowledgedBy,
+			&i.Page.PersonID,
+			&i.Page.AlsoAs,
+			&i.Page.PersonChannels,
 			&i.PageRequest.EpisodeID,
 			&i.PageRequest.Number,
 			&i.PageRequest.Reason,

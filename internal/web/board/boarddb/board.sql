@@ -69,7 +69,9 @@ WITH watched AS (
     UNION SELECT unnest(@stays::uuid[])
 )
 SELECT e.id, e.ward, (e.status = 'active' AND NOT e.backfill)::boolean AS live, (o.id IS NOT NULL)::boolean AS has_episode,
-       ARRAY(SELECT DISTINCT unnest(ARRAY[g.person, g.email]) FROM pages g WHERE g.episode_id = o.id AND @with_episodes::boolean)::text[] AS paged,
+       ARRAY(SELECT DISTINCT unnest(ARRAY['email ' || g.email, coalesce(
+                 (SELECT 'person ' || coalesce(h.merged_into, h.id) FROM people h WHERE h.id = g.person_id), 'name ' || g.person)])
+             FROM pages g WHERE g.episode_id = o.id AND @with_episodes::boolean)::text[] AS paged,
        hashtextextended(concat_ws(' ', e.xmin, o.xmin,
            (SELECT p.xmin FROM patients p WHERE p.id = e.patient_id),
            (SELECT r.xmin FROM observation_rounds r WHERE r.encounter_id = e.id),

@@ -10,6 +10,8 @@ function bodyOf(form, fixed) {
   const body = JSON.parse(fixed ?? "{}");
   for (const field of form.querySelectorAll("[name]:enabled")) {
     const text = field.value.trim();
+    // The browser takes spaces for a value.
+    if (text === "" && field.required) throw new Error(`${field.labels[0]?.firstChild.textContent.trim() ?? field.name} must not be blank.`);
     if (text === "") continue;
     const path = field.name.replace(/\$(\w+)/, (_, name) => form.querySelector(`[data-path=${name}]`).value).split(".");
     const name = path.pop();

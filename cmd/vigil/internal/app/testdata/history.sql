@@ -113,8 +113,8 @@ SELECT id, consumer_group, CASE consumer_group WHEN 'es-indexer' THEN 'alert.gen
        CASE WHEN recent THEN 'waiting' ELSE pg_temp.pick('case' || seed, 'resolved discarded') END, 1, at, CASE WHEN NOT recent THEN at END
 FROM troubles, LATERAL (SELECT pg_temp.pick('group' || seed, 'es-indexer data-lake-writer notification-publisher')) g (consumer_group);
 
-INSERT INTO rota_overrides
-SELECT stay, 'registrar', ward, 'Synthetic Registrar', '', '', at + interval '1 day', at + interval '2 days' FROM hours;
+INSERT INTO rota_overrides (id, role, ward, starts_at, ends_at)
+SELECT stay, 'registrar', ward, at + interval '1 day', at + interval '2 days' FROM hours;
 
 INSERT INTO facilities (id, settings, created_at)
 SELECT id, json_build_object('id', id), now() FROM unnest(ARRAY['main', 'annex', 'closed']) id;
