@@ -209,6 +209,16 @@ paging:
   name_patients: false
   # An answered episode pages again unless staff take a set of observations within this time.
   reassess_within: {urgent: 1h, critical: 30m}
+  # The channels to try, in order, as in "[push+sms, voice]". A step's own channels come first, then the severity's, then the
+  # person's, then these. Any others that reach the person follow, together. With no choice, a page goes on all at once.
+  channels: []
+  # As in "critical: [voice]".
+  channels_by_severity: {}
+  # How long a channel has to deliver a page before the next is tried as well.
+  next_channel_after: 10s
+  # Once someone has had this many pages on a channel in a minute, more that are no worse are held, and go as one message. 0s holds none.
+  storm_after: 3
+  storm_hold: 10s
   # How long a delivery is retried before it has failed, and the next step is called. A channel that has yet to answer gets 10 s more.
   give_up_after: 20s
   # A page that is this late is sent straight from Postgres.

@@ -235,6 +235,7 @@ func (l layering) pagingOver(inherited, own Paging, keys tree) (Paging, error) {
 	}
 	paging.Wards = nil
 	paging.ReassessWithin = merged(inherited.ReassessWithin, own.ReassessWithin)
+	paging.ChannelsBySeverity = merged(inherited.ChannelsBySeverity, own.ChannelsBySeverity)
 	if keys["steps"] != nil {
 		inherited.BySeverity = nil
 	}

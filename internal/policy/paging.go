@@ -14,17 +14,22 @@ import (
 
 // Paging says who is called about an episode, and what they are told.
 type Paging struct {
-	Steps            escalation.Ladder                   `json:"steps"`
-	BySeverity       SeverityLadders                     `json:"by_severity"`
-	StrayResultSteps escalation.Ladder                   `json:"stray_result_steps"`
-	OperatorSteps    escalation.Ladder                   `json:"operator_steps"`
-	Callback         string                              `json:"callback"`
-	Shadow           bool                                `json:"shadow"`
-	NamePatients     bool                                `json:"name_patients"`
-	ReassessWithin   map[clinical.Severity]time.Duration `json:"reassess_within"`
-	GiveUpAfter      time.Duration                       `json:"give_up_after"`
-	BackstopAfter    time.Duration                       `json:"backstop_after"`
-	LinkLifetime     time.Duration                       `json:"link_lifetime"`
+	Steps              escalation.Ladder                       `json:"steps"`
+	BySeverity         SeverityLadders                         `json:"by_severity"`
+	StrayResultSteps   escalation.Ladder                       `json:"stray_result_steps"`
+	OperatorSteps      escalation.Ladder                       `json:"operator_steps"`
+	Callback           string                                  `json:"callback"`
+	Shadow             bool                                    `json:"shadow"`
+	NamePatients       bool                                    `json:"name_patients"`
+	ReassessWithin     map[clinical.Severity]time.Duration     `json:"reassess_within"`
+	GiveUpAfter        time.Duration                           `json:"give_up_after"`
+	BackstopAfter      time.Duration                           `json:"backstop_after"`
+	LinkLifetime       time.Duration                           `json:"link_lifetime"`
+	Channels           escalation.Choice                       `json:"channels"`
+	ChannelsBySeverity map[clinical.Severity]escalation.Choice `json:"channels_by_severity"`
+	NextChannelAfter   time.Duration                           `json:"next_channel_after"`
+	StormAfter         int                                     `json:"storm_after"`
+	StormHold          time.Duration                           `json:"storm_hold"`
 	// Wards is set only as a file is read, when each becomes its ward's Paging.
 	Wards map[string]Paging `json:"wards"`
 }
@@ -65,13 +70,16 @@ func (p *Paging) addCriticalSteps(builtIn escalation.Ladder) {
 
 // Roles lists, in order, every role that a step names and the rota must fill.
 func (p Paging) Roles() []escalation.Role {
-	ladders := slices.AppendSeq([]escalation.Ladder{p.Steps, p.StrayResultSteps, p.OperatorSteps}, maps.Values(p.BySeverity))
 	var roles []escalation.Role
-	for _, step := range slices.Concat(ladders...) {
+	for _, step := range p.allSteps() {
 		roles = append(roles, step.Roles...)
 	}
 	slices.Sort(roles)
 	return slices.DeleteFunc(slices.Compact(roles), func(role escalation.Role) bool { return role == escalation.Fallback })
+}
+
+func (p Paging) allSteps() []escalation.Step {
+	return slices.Concat(slices.AppendSeq([]escalation.Ladder{p.Steps, p.StrayResultSteps, p.OperatorSteps}, maps.Values(p.BySeverity))...)
 }
 
 // InShadow reports whether the pages that Vigil decides on are recorded and not sent. The operator's always go.
@@ -86,6 +94,7 @@ func (p Paging) validate() error {
 		between("give_up_after", p.GiveUpAfter, time.Second, 5*time.Minute),
 		between("backstop_after", p.BackstopAfter, time.Second, time.Hour),
 		between("link_lifetime", p.LinkLifetime, time.Second, day),
+		p.validateChannels(),
 	}
 	for _, severity := range slices.Sorted(maps.Keys(p.ReassessWithin)) {
 		field := "reassess_within." + string(severity)
@@ -125,7 +134,7 @@ func validateLadder(field string, ladder escalation.Ladder) error {
 				return err
 			}
 		}
-		if err := between(field+".wait", step.Wait, time.Second, time.Hour); err != nil {
+		if err := firstMistake(between(field+".wait", step.Wait, time.Second, time.Hour), validateChoice(field+".channels", step.Channels)); err != nil {
 			return err
 		}
 	}

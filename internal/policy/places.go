@@ -16,7 +16,7 @@ const (
 )
 
 // hospitalsAlone are the keys of paging in which no site or ward can differ.
-var hospitalsAlone = []string{"operator_steps", "give_up_after", "backstop_after", "link_lifetime", "wards"}
+var hospitalsAlone = []string{"operator_steps", "give_up_after", "backstop_after", "link_lifetime", "next_channel_after", "storm_after", "storm_hold", "wards"}
 
 // addPlaces gives the rules of the wards that do not go by the hospital's.
 func (p *Policy) addPlaces(d *document, layers layering) (map[clinical.WardKey]*rules.Policy, error) {

@@ -3,10 +3,11 @@ package escalation
 // PageKind tells a call for help from a notice about an earlier one.
 type PageKind string
 
-// The kinds of page. A Correction needs no answer.
+// The kinds of page. Only an Alarm needs an answer, and a Test is about nobody.
 const (
 	Alarm      PageKind = "alarm"
 	Correction PageKind = "correction"
+	Test       PageKind = "test"
 )
 
 // PageStatus is where a page's delivery stands.
@@ -19,13 +20,4 @@ const (
 	Failed    PageStatus = "failed"
 	Withdrawn PageStatus = "withdrawn"
 	Shadow    PageStatus = "shadow"
-)
-
-// Channel is a way to deliver a page.
-type Channel string
-
-// The channels.
-const (
-	Webhook Channel = "webhook"
-	Email   Channel = "email"
 )

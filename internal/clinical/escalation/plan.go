@@ -15,6 +15,8 @@ const Fallback Role = "fallback"
 type Step struct {
 	Roles []Role        `json:"roles"`
 	Wait  time.Duration `json:"wait"`
+	// Channels are tried first for the step's roles.
+	Channels Choice `json:"channels,omitempty"`
 }
 
 // Ladder is who is called, in order. It has at least one step, and the last repeats.
@@ -23,6 +25,16 @@ type Ladder []Step
 // Equal reports whether two ladders call the same roles at the same pace.
 func (l Ladder) Equal(other Ladder) bool {
 	return slices.EqualFunc(l, other, func(a, b Step) bool { return a.Wait == b.Wait && slices.Equal(a.Roles, b.Roles) })
+}
+
+// ChannelsOf gives the choice of the last step, up to a number, that names any of someone's roles.
+func (l Ladder) ChannelsOf(roles []Role, upTo int) Choice {
+	for _, step := range slices.Backward(l[:min(upTo, len(l))]) {
+		if slices.ContainsFunc(roles, func(role Role) bool { return slices.Contains(step.Roles, role) }) {
+			return step.Channels
+		}
+	}
+	return nil
 }
 
 // Plan is whom a call pages.
