@@ -22,6 +22,7 @@ env: []
 serviceAccountName: ""
 
 # A Secret of yours. Each key listed is a setting, which Vigil reads from a mounted file.
+# For Slack, Teams, PagerDuty and the like, add PAGE_CHANNEL, with a URL on each line.
 secret:
   name: vigil
   keys: [POSTGRES, AMQP, PAGE_WEBHOOK, PAGE_SECRET]

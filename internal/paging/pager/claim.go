@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/monitor/alerts/alertsdb"
 	"github.com/vigil-health/vigil/internal/paging"
@@ -20,10 +18,10 @@ import (
 
 var errLeased = errors.New("the page is already being sent")
 
-// outgoing is a page as it now reads, and the channels that have yet to carry it.
+// outgoing is a page as it now reads, and the way that it has yet to go.
 type outgoing struct {
 	Page
-	channels []Channel
+	route
 	// giveUpAt is when a channel that fails is tried no more.
 	giveUpAt time.Time
 }
@@ -71,11 +69,11 @@ func (p *Pager) prepare(ctx context.Context, tx *postgres.Tx, row models.Page) (
 	if stale {
 		return nil, pagingdb.New(tx).WithdrawPage(ctx, row.ID)
 	}
-	channels, err := p.channelsLeft(ctx, tx, row)
+	way, err := p.routeOf(ctx, tx, row, episode)
 	if err != nil {
 		return nil, err
 	}
-	if len(channels) == 0 && row.Status == escalation.Delivered {
+	if len(way.stages) == 0 && row.Status == escalation.Delivered {
 		return nil, nil
 	}
 	if row.AttemptedAt == nil {
@@ -88,7 +86,7 @@ func (p *Pager) prepare(ctx context.Context, tx *postgres.Tx, row models.Page) (
 	if err != nil {
 		return nil, fmt.Errorf("compose page %s: %w", row.ID, err)
 	}
-	return &outgoing{Page: page, channels: channels, giveUpAt: row.AttemptedAt.Add(p.Paging.Policy.Current().Paging.GiveUpAfter)}, nil
+	return &outgoing{Page: page, route: way, giveUpAt: row.AttemptedAt.Add(p.Paging.Policy.Current().Paging.GiveUpAfter)}, nil
 }
 
 // overtaken reports whether an alarm is no longer worth waking anyone for. A pending page
@@ -108,21 +106,6 @@ func overtaken(ctx context.Context, tx *postgres.Tx, row models.Page, episode mo
 		return len(later) > 0, nil
 	}
 	return slices.Contains(later, escalation.Delivered), nil
-}
-
-func (p *Pager) channelsLeft(ctx context.Context, tx *postgres.Tx, row models.Page) ([]Channel, error) {
-	tried, err := pagingdb.New(tx).DeliveriesOf(ctx, []uuid.UUID{row.ID})
-	if err != nil {
-		return nil, fmt.Errorf("read the deliveries of page %s: %w", row.ID, err)
-	}
-	var left []Channel
-	for _, channel := range p.Channels {
-		carried := slices.ContainsFunc(tried, func(past models.PageDelivery) bool { return past.Channel == channel.Name() && past.Error == "" })
-		if channel.Reaches(contactOf(row)) && !carried {
-			left = append(left, channel)
-		}
-	}
-	return left, nil
 }
 
 func contactOf(row models.Page) rota.Contact {

@@ -31,12 +31,19 @@ var vitalSigns = []clinical.Measure{
 // lookBack is the age past which a vital sign or an earlier score is left off a page.
 const lookBack = 24 * time.Hour
 
+// pageOf gives what a page's own row says.
+func pageOf(row models.Page) Page {
+	return Page{
+		ID: row.ID, Kind: row.Kind, EpisodeID: row.EpisodeID, EncounterID: row.EncounterID, CreatedAt: row.CreatedAt, Step: row.Step,
+		Recipient: string(row.Recipient), Person: contactOf(row), Ward: row.Ward,
+	}
+}
+
 // compose reads the facts at the moment of sending, so that a page which was held up is not stale.
 func (p *Pager) compose(ctx context.Context, tx *postgres.Tx, row models.Page, episode models.Episode) (Page, error) {
-	page := Page{
-		ID: row.ID, Kind: row.Kind, EpisodeID: episode.ID, EncounterID: row.EncounterID, CreatedAt: row.CreatedAt, Step: row.Step,
-		Recipient: string(row.Recipient), Person: contactOf(row), Severity: episode.Severity, Ward: row.Ward,
-	}
+	page := pageOf(row)
+	page.Severity = episode.Severity
+	page.audience = episode.Audience
 	if row.EncounterID != nil {
 		if err := p.describePatient(ctx, tx, &page); err != nil {
 			return Page{}, err
@@ -57,7 +64,8 @@ func (p *Pager) compose(ctx context.Context, tx *postgres.Tx, row models.Page, e
 	}
 	hospital := p.Paging.Policy
 	page.Callback = cmp.Or(hospital.For(page.Ward).Paging.Callback, p.Paging.Fallback.Phone)
-	page.Text = page.text(hospital.For(page.Ward).TimeZone.Location)
+	page.zone = hospital.For(page.Ward).TimeZone.Location
+	page.Text = page.text()
 	return page, nil
 }
 
@@ -79,6 +87,7 @@ func (p *Pager) describeAlarm(ctx context.Context, tx *postgres.Tx, page *Page, 
 	}
 	page.Reason = why.Reason
 	page.Cause = why.Cause
+	page.gotWorse = why.Reason == triage.BecauseWorse || why.Severity.Above(clinical.Severity(why.SeverityBefore))
 	page.Link = p.Links.To(row.ID)
 	if len(alerts) > 0 {
 		page.Severity = alerts[0].Severity // the episode was read a moment before them

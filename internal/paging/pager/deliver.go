@@ -15,7 +15,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
-	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
@@ -31,7 +30,7 @@ const (
 )
 
 var (
-	errNoChannel = errors.New("no channel reaches the recipient, who has no e-mail address on the rota")
+	errNoChannel = errors.New("no channel reaches the recipient; check their e-mail address and telephone number")
 	errNoAnswer  = errors.New("no channel has answered yet")
 
 	attempts = promauto.NewCounterVec(prometheus.CounterOpts{
@@ -83,7 +82,7 @@ func (d *delivery) begin(ctx context.Context) error {
 	return err
 }
 
-// finish sends the page until it has gone on every channel or its time is up, and returns the channels' failures.
+// finish sends the page until it has gone on every channel of a stage or its time is up, and returns the channels' failures.
 // If ctx ends first the lease is left to lapse, and another pager goes on.
 func (d *delivery) finish(ctx context.Context) error {
 	defer d.pager.inHand.Delete(d.id)
@@ -103,7 +102,7 @@ func (d *delivery) finish(ctx context.Context) error {
 		}
 	})
 
-	failure := d.carryOnEachChannel(ctx, working)
+	failure := d.carryInStages(ctx, working)
 	if failure != nil {
 		if ctx.Err() != nil {
 			return failure
@@ -127,65 +126,6 @@ func outlast(ctx context.Context, grace time.Duration) (context.Context, func())
 		stopWatching()
 		cancel()
 	}
-}
-
-func (d *delivery) carryOnEachChannel(ctx, working context.Context) error {
-	if len(d.first.channels) == 0 {
-		return errNoChannel
-	}
-	failures := make([]error, len(d.first.channels))
-	var carrying sync.WaitGroup
-	for i, channel := range d.first.channels {
-		carrying.Go(func() { failures[i] = d.carry(ctx, working, channel) })
-	}
-	carrying.Wait()
-	return errors.Join(failures...)
-}
-
-// carry tries one channel at that channel's own pace. It starts no attempt once ctx has ended, and finishes one while working lasts.
-func (d *delivery) carry(ctx, working context.Context, channel Channel) error {
-	delays := retry.NewBackoff()
-	for out := d.first; out != nil; {
-		failure := d.attempt(working, channel, out.Page)
-		if failure == nil || !time.Now().Before(out.giveUpAt) {
-			return failure
-		}
-		slog.Warn("will try again", "task", "page "+d.id.String(), "error", failure)
-		if !ticker.Sleep(ctx, delays.NextBackOff()) {
-			return failure
-		}
-		var err error
-		out, err = d.claim(ctx)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (d *delivery) attempt(ctx context.Context, channel Channel, page Page) error {
-	sending, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	failure := channel.Send(sending, page)
-	result := "sent"
-	if failure != nil {
-		result = "failed"
-	}
-	attempts.WithLabelValues(string(channel.Name()), result).Inc()
-	recording := func(tx *postgres.Tx) error { return record(ctx, tx, page, channel.Name(), failure) }
-	if failure != nil {
-		if err := d.inTx(ctx, recording); err != nil {
-			slog.Warn("could not record a failed attempt at a page", "page_id", d.id, "error", err)
-		}
-		return failure
-	}
-	// The recipient has the page. Whatever stops the recording, to send it again would only flood them.
-	d.carried.Store(true)
-	recorded := retry.Forever(ctx, "record page "+d.id.String(), func(ctx context.Context) error { return d.tryTx(ctx, recording) })
-	if !recorded {
-		return fmt.Errorf("record the delivery of page %s: %w", d.id, ctx.Err())
-	}
-	return nil
 }
 
 // giveUp reports whether it got through to Postgres before ctx ended. A pager that has lost the lease leaves the verdict to the new holder.
@@ -222,27 +162,4 @@ func (d *delivery) persist(ctx context.Context, try func() error) (err error) {
 		return nil
 	})
 	return err
-}
-
-func record(ctx context.Context, tx *postgres.Tx, page Page, channel escalation.Channel, failure error) error {
-	delivery := pagingdb.InsertDeliveryParams{PageID: page.ID, Channel: channel, At: tx.Now}
-	if failure != nil {
-		delivery.Error = fmt.Sprintf("%.500s", failure)
-	}
-	if err := pagingdb.New(tx.Later).InsertDelivery(ctx, delivery); err != nil {
-		return err
-	}
-	if delivery.Error != "" {
-		return nil
-	}
-	first, err := pagingdb.New(tx).MarkPageDelivered(ctx, pagingdb.MarkPageDeliveredParams{ID: page.ID, At: tx.Now})
-	if err != nil || first == 0 {
-		return err
-	}
-	deliverySeconds.Observe(tx.Now.Sub(page.CreatedAt).Seconds())
-	slog.Info("page delivered", "page_id", page.ID, "episode_id", page.EpisodeID, "step", page.Step)
-	tx.Audit(ctx, postgres.Entry{
-		By: auth.Vigil, Action: "page.send", EncounterID: page.EncounterID, Detail: fmt.Sprintf("page %s to %s", page.ID, page.Person.Name),
-	})
-	return nil
 }

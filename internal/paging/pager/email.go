@@ -12,7 +12,6 @@ import (
 
 	"github.com/wneessen/go-mail"
 
-	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 )
 
@@ -53,30 +52,36 @@ func NewEmail(server, from string) (*Email, error) {
 	return &Email{host: address.Hostname(), options: options, from: sender}, err
 }
 
-// Name is how delivery records know the channel.
-func (*Email) Name() escalation.Channel { return escalation.Email }
-
 // Reaches is true of whoever has an address.
 func (*Email) Reaches(person rota.Contact) bool { return person.Email != "" }
 
-// Send succeeds once the server has taken the message, whose Message-ID starts with the page's id.
-func (e *Email) Send(ctx context.Context, page Page) error {
-	message := mail.NewMsg()
-	message.FromMailAddress(e.from)
-	message.ToMailAddress(&netmail.Address{Name: oneLine(page.Person.Name), Address: page.Person.Email})
-	message.SetMessageIDWithValue(page.ID.String() + e.from.Address[strings.LastIndexByte(e.from.Address, '@'):])
-	message.SetGenHeader("Auto-Submitted", "auto-generated")
-	message.SetImportance(mail.ImportanceHigh)
-	message.Subject(page.Headline())
-	message.SetBodyString(mail.TypeTextPlain, page.Text+"\n")
+// Send succeeds once the server has taken the mail. Its Message-ID starts with the page's id, unless it holds several.
+func (e *Email) Send(ctx context.Context, message Message) (Sent, error) {
+	id := message.ID
+	if len(message.Pages) == 1 {
+		id = message.Pages[0].ID
+	}
+	var pageIDs []string
+	for _, page := range message.Pages {
+		pageIDs = append(pageIDs, page.ID.String())
+	}
+	letter := mail.NewMsg()
+	letter.FromMailAddress(e.from)
+	letter.ToMailAddress(&netmail.Address{Name: oneLine(message.To.Name), Address: message.To.Email})
+	letter.SetMessageIDWithValue(id.String() + e.from.Address[strings.LastIndexByte(e.from.Address, '@'):])
+	letter.SetGenHeader("Vigil-Pages", pageIDs...)
+	letter.SetGenHeader("Auto-Submitted", "auto-generated")
+	letter.SetImportance(mail.ImportanceHigh)
+	letter.Subject(message.Headline())
+	letter.SetBodyString(mail.TypeTextPlain, message.Text()+"\n")
 	// Once connected, the library heeds its own timeout and no context.
 	outcome := make(chan error, 1)
-	go e.hand(ctx, message, outcome)
+	go e.hand(ctx, letter, outcome)
 	select {
 	case err := <-outcome:
-		return err
+		return Sent{}, err
 	case <-ctx.Done():
-		return fmt.Errorf("wait for the mail server: %w", ctx.Err())
+		return Sent{}, fmt.Errorf("wait for the mail server: %w", ctx.Err())
 	}
 }
 

@@ -3,8 +3,10 @@ package pager
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -52,6 +54,12 @@ type Page struct {
 	Chart string `json:"chart,omitempty"`
 	// Text is all of the above, for a person to read.
 	Text string `json:"text"`
+
+	audience triage.Audience
+	// gotWorse is true if an alert has worsened, or a new one is more severe than the last call was.
+	gotWorse bool
+	// zone is the ward's.
+	zone *time.Location
 }
 
 // Point is a score at one time. Its total is a lower bound unless complete, and nil where the score does not apply.
@@ -108,6 +116,9 @@ func (p *Page) Place(stay models.Encounter) {
 
 // Headline says how urgent, where and for whom. It never names the patient.
 func (p Page) Headline() string {
+	if p.Kind == escalation.Test {
+		return oneLine("TEST page for " + p.Person.Name)
+	}
 	urgency := string(p.Severity)
 	place := p.Ward
 	if p.Kind == escalation.Correction {
@@ -121,7 +132,31 @@ func (p Page) Headline() string {
 	return oneLine(fmt.Sprintf("%s %s for %s (step %d)", strings.ToUpper(urgency), place, p.Recipient, p.Step))
 }
 
-func (p Page) text(zone *time.Location) string {
+func (p Page) text() string {
+	lines := []string{p.Headline(), p.Body()}
+	if p.Chart != "" {
+		lines = append(lines, "Chart: "+p.Chart)
+	}
+	if p.Link != "" {
+		lines = append(lines, "Answer: "+p.Link)
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+// BodyWithin is Body in so many characters. The summary is shortened first, or a long one would push out the treatment limits.
+func (p Page) BodyWithin(limit int) string {
+	const shortestSummary = 80
+	p.Summary = oneLine(p.Summary)
+	over := utf8.RuneCountInString(p.Body()) - limit
+	if over > 0 {
+		p.Summary = Clip(p.Summary, max(shortestSummary, utf8.RuneCountInString(p.Summary)-over))
+	}
+	return Clip(p.Body(), limit)
+}
+
+// Body is the page's text without its headline and its links.
+func (p Page) Body() string {
+	zone := cmp.Or(p.zone, time.UTC)
 	clock := func(at time.Time) string {
 		at = at.In(zone)
 		if at.Format(time.DateOnly) != p.CreatedAt.In(zone).Format(time.DateOnly) {
@@ -129,7 +164,7 @@ func (p Page) text(zone *time.Location) string {
 		}
 		return at.Format("15:04")
 	}
-	lines := []string{p.Headline()}
+	var lines []string
 	add := func(label, content string) {
 		content = oneLine(content)
 		if content != "" {
@@ -160,8 +195,6 @@ func (p Page) text(zone *time.Location) string {
 	}
 	add("Response: ", p.Response)
 	add("Call back: ", p.Callback)
-	add("Chart: ", p.Chart)
-	add("Answer: ", p.Link)
 	return strings.Join(lines, "\n")
 }
 
@@ -204,3 +237,11 @@ func (s Score) text(clock func(time.Time) string) string {
 
 // oneLine keeps text that someone typed from passing for another line of the page.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Clip shortens text to so many characters, the last of which then shows that there was more.
+func Clip(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return string([]rune(text)[:max(0, limit-1)]) + "…"
+}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging"
-	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/rabbitmq"
 	"github.com/vigil-health/vigil/internal/platform/retry"
@@ -33,22 +32,14 @@ const (
 	faultRest = 5 * time.Second
 )
 
-// Channel is a way to reach people. Its errors are stored and logged, so they must say nothing of the page.
-// Send returns when its context ends, and one call never waits for another.
-type Channel interface {
-	Name() escalation.Channel
-	Reaches(rota.Contact) bool
-	Send(context.Context, Page) error
-}
-
 // Pager is the pager role. Any number may run at once.
 type Pager struct {
-	DB       *postgres.DB
-	Queue    *rabbitmq.Client
-	Paging   paging.Service
-	Cases    recovery.Cases
-	Channels []Channel
-	Links    Links
+	DB      *postgres.DB
+	Queue   *rabbitmq.Client
+	Paging  paging.Service
+	Cases   recovery.Cases
+	Outlets []Outlet
+	Links   Links
 	// SeeCanary is told of each canary that comes by the queue.
 	SeeCanary func(ctx context.Context, sentAt time.Time)
 
@@ -56,6 +47,7 @@ type Pager struct {
 	inHand sync.Map
 	// turns are for the work on pages, and renewals for that on their leases.
 	turns, renewals turns
+	storms          storms
 }
 
 // InHand lists the pages that this process is sending, or trying to take.

@@ -1,13 +1,11 @@
 package pager
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -17,7 +15,6 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"go.opentelemetry.io/otel/propagation"
 
-	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 )
 
@@ -73,54 +70,26 @@ func checkWebURL(address string) error {
 	return nil
 }
 
-// Name is how delivery records know the channel.
-func (Webhook) Name() escalation.Channel { return escalation.Webhook }
-
 // Reaches is true of everyone: the receiver does the routing.
 func (Webhook) Reaches(rota.Contact) bool { return true }
 
-// connectTimeout is short, since a page that has not left can be tried again without being repeated.
-const connectTimeout = 5 * time.Second
-
-var webhookClient = &http.Client{
-	Transport: &http.Transport{
-		Proxy:       http.ProxyFromEnvironment,
-		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		// An idle connection that a firewall has forgotten would pass for a slow receiver.
-		DisableKeepAlives: true,
-		ForceAttemptHTTP2: true,
-	},
-	// A redirect could hand patient data to another host.
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
-// Send succeeds on any 2xx answer.
-func (w Webhook) Send(ctx context.Context, page Page) error {
+// Send succeeds on any 2xx answer. A webhook's message holds one page.
+func (w Webhook) Send(ctx context.Context, message Message) (Sent, error) {
+	page := message.Pages[0]
 	body, err := json.Marshal(page)
 	if err != nil {
-		return err
+		return Sent{}, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.URL, bytes.NewReader(body))
-	if err != nil {
-		return errors.New("the webhook URL cannot be used")
+	header := http.Header{}
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
+	if err := w.Secret.sign(header, page.ID.String(), body); err != nil {
+		return Sent{}, fmt.Errorf("sign the page: %w", err)
 	}
-	request.Header.Set("Content-Type", "application/json")
-	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(request.Header))
-	if err := w.Secret.sign(request.Header, page.ID.String(), body); err != nil {
-		return fmt.Errorf("sign the page: %w", err)
+	if err := Post(ctx, "the webhook", w.URL, header, body); err != nil {
+		// A hospital's own gateway may answer anything while it restarts, so no status is taken at its word.
+		return Sent{}, errors.New(err.Error())
 	}
-	response, err := webhookClient.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("call the webhook: %w", failure.Err) // the URL may hold a secret
-	}
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("the webhook answered %d", response.StatusCode)
-	}
-	return nil
+	return Sent{}, nil
 }
 
 // Receiver is the other end of a webhook: it passes on the pages whose signature holds.

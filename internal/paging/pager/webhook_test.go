@@ -20,7 +20,8 @@ import (
 func sendTo(t *testing.T, secret pager.Secret, receiver http.Handler) error {
 	server := httptest.NewServer(receiver)
 	defer server.Close()
-	return pager.Webhook{URL: server.URL, Secret: secret}.Send(t.Context(), pager.Page{ID: uuid.New()})
+	_, err := pager.Webhook{URL: server.URL, Secret: secret}.Send(t.Context(), pager.Message{Pages: []pager.Page{{ID: uuid.New()}}})
+	return err
 }
 
 func checking(t *testing.T, check func(http.Header, []byte)) http.Handler {

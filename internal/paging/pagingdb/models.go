@@ -10,6 +10,7 @@ type Episode = models.Episode
 type Observation = models.Observation
 type Page = models.Page
 type PageDelivery = models.PageDelivery
+type PageMessage = models.PageMessage
 type RotaGap = models.RotaGap
 type RotaImportedShift = models.RotaImportedShift
 type RotaOverride = models.RotaOverride

@@ -82,7 +82,9 @@ UPDATE pages SET shown = @shown WHERE id = @id AND shown = '[]';
 INSERT INTO page_deliveries (page_id, channel, at, error) VALUES ($1, $2, $3, $4);
 
 -- name: PageReasons :one
-SELECT c.cause, c.severity, s.reason FROM calls c JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
+SELECT c.cause, c.severity, s.reason,
+       coalesce((SELECT b.severity FROM calls b WHERE b.episode_id = c.episode_id AND b.number = c.number - 1), c.severity)::text AS severity_before
+FROM calls c JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
 WHERE c.episode_id = $1 AND c.number = $2;
 
 -- name: PagingAlerts :many

@@ -461,7 +461,9 @@ func (q *Queries) PageLease(ctx context.Context, pageID uuid.UUID) (PageLeaseRow
 }
 
 const pageReasons = `-- name: PageReasons :one
-SELECT c.cause, c.severity, s.reason FROM calls c JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
+SELECT c.cause, c.severity, s.reason,
+       coalesce((SELECT b.severity FROM calls b WHERE b.episode_id = c.episode_id AND b.number = c.number - 1), c.severity)::text AS severity_before
+FROM calls c JOIN page_requests s ON s.episode_id = c.episode_id AND s.number = c.page_request
 WHERE c.episode_id = $1 AND c.number = $2
 `
 
@@ -471,15 +473,21 @@ type PageReasonsParams struct {
 }
 
 type PageReasonsRow struct {
-	Cause    escalation.Cause
-	Severity clinical.Severity
-	Reason   triage.Reason
+	Cause          escalation.Cause
+	Severity       clinical.Severity
+	Reason         triage.Reason
+	SeverityBefore string
 }
 
 func (q *Queries) PageReasons(ctx context.Context, arg PageReasonsParams) (PageReasonsRow, error) {
 	row := q.db.QueryRow(ctx, pageReasons, arg.EpisodeID, arg.Number)
 	var i PageReasonsRow
-	err := row.Scan(&i.Cause, &i.Severity, &i.Reason)
+	err := row.Scan(
+		&i.Cause,
+		&i.Severity,
+		&i.Reason,
+		&i.SeverityBefore,
+	)
 	return i, err
 }
 

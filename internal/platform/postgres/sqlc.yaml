@@ -115,6 +115,8 @@ overrides:
       - {column: pages.kind, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageKind}
       - {column: pages.status, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageStatus}
       - {column: pages.recipient, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
+      - {column: page_messages.channel, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Channel}
+      - {column: page_callbacks.channel, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Channel}
       - {column: page_deliveries.channel, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Channel}
       - {column: rota_shifts.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
       - {column: rota_overrides.role, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}

@@ -44,7 +44,7 @@ type Page struct {
 
 // PageDelivery is one attempt to send a page on one channel.
 type PageDelivery struct {
-	Channel escalation.Channel `json:"channel" enum:"webhook,email"`
+	Channel escalation.Channel `json:"channel" doc:"The channel's name, such as webhook or email."`
 	At      time.Time          `json:"at"`
 	Error   string             `json:"error,omitempty" doc:"Absent when it succeeded."`
 }

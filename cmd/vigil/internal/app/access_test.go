@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // access lists every route under those who may use it, besides the admin. A path with no slash before it is under /api/v1.
 var access = map[string]string{
 	"anyone": `GET /static/{file}; GET /sign-in; GET /sign-in/provider; GET /sign-in/callback; POST /sign-out/provider; GET /fhir/metadata; /api/v1/;
-		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}`,
+		GET /answer/{id}/{signature}; POST /answer/{id}/{signature}; POST /channels/{name}; POST /channels/{name}/{rest...}`,
 	"no other": `POST facilities; PUT facilities/{id}; PUT policy; GET emergency-access; POST emergency-access/{id}/review; GET /emergency/review;
 		POST patients/{id}/erase; GET erasures`,
 	"integration": `GET /fhir/Subscription; POST /fhir/Subscription; GET /fhir/Subscription/{id}; PUT /fhir/Subscription/{id}; DELETE /fhir/Subscription/{id}`,

@@ -2,6 +2,8 @@ package app
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/vigil-health/vigil/internal/consume"
 	"github.com/vigil-health/vigil/internal/web"
@@ -9,6 +11,7 @@ import (
 	activities "github.com/vigil-health/vigil/activities/paging"
 	"github.com/vigil-health/vigil/internal/ops/backstop"
 	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/paging/channels"
 	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -18,6 +21,7 @@ import (
 
 // PagingSettings say how pages are delivered.
 type PagingSettings struct {
+	PageChannel       []string     `sep:"none" placeholder:"URL" help:"A way to send pages, such as slack://... or pagerduty://... Repeat it for more, or separate them with spaces."`
 	PageWebhook       string       `placeholder:"URL" help:"Where pages are posted."`
 	PageSecret        pager.Secret `placeholder:"SECRET" help:"Key that signs each page, and the link in it."`
 	PageSMTP          string       `name:"page-smtp" placeholder:"URL" help:"Mail server for pages, as smtp://USER:PASSWORD@HOST (STARTTLS), smtps://... or smtp+plain://..."`
@@ -43,24 +47,35 @@ func newPaging(e *env) (part, error) {
 	delivery.SeeCanary = token.PassPager
 	calls := &activities.Activities{DB: e.pools.get(pagingPool), Paging: service, Publish: e.rabbitMQ.Publish, Now: postgres.Now}
 
-	p := routes(func(router *web.Router) { pagelink.Register(router, service, e.PageSecret) })
+	p := routes(func(router *web.Router) {
+		pagelink.Register(router, service, e.PageSecret)
+		callbacks := pager.Callbacks(router.Answers, service, delivery.Outlets)
+		for _, pattern := range pager.CallbackRoutes {
+			router.Public(pattern, callbacks)
+		}
+	})
 	p.tasks = []task{
 		e.taskQueue(worker.Paging, &pagingActivities{calls, &canaryActivities{Canary: token}}),
 		background(Pager, delivery.Run),
 		background(Pager, delivery.RunDeadLetters),
+		background(Pager, delivery.RunFollowUps),
+		background(Pager, delivery.CheckChoices),
 		background(Pager, backstop.New(delivery).Run),
 	}
 	p.caseHandlers = []consume.Group{e.caseHandler(pager.CaseGroup, delivery.Retry)}
-	return p, errors.Join(e.checkPaging(), fallbackErr, pagerErr)
+	if err := errors.Join(e.checkPaging(), fallbackErr, pagerErr); err != nil {
+		return p, err
+	}
+	return p, e.need(delivery.AlwaysReaches(fallback),
+		"page-fallback-email or --page-fallback-phone, so that a channel reaches the fallback from every ward", Worker, Pager)
 }
 
 // checkPaging asks the same of the worker as of the pager, because the worker retries pages that have become cases.
 func (s Settings) checkPaging() error {
-	emailOnly := s.PageWebhook == "" && s.PageSMTP != ""
+	hasChannel := s.PageWebhook != "" || s.PageSMTP != "" || len(channels.Split(s.PageChannel)) > 0
 	return errors.Join(
 		s.need(s.PageFallback != "", "page-fallback: someone to page when the rota has nobody", Worker, Pager),
-		s.need(!emailOnly || s.PageFallbackEmail != "", "page-fallback-email when pages go by e-mail alone", Worker, Pager),
-		s.need(s.PageWebhook != "" || s.PageSMTP != "", "page-webhook or --page-smtp", Worker, Pager),
+		s.need(hasChannel, "page-webhook, --page-smtp or --page-channel", Worker, Pager),
 		s.need(s.PageSecret != "" || s.PageWebhook == "", "page-secret", Worker, Pager),
 		s.need(s.PageSecret != "" || s.PublicURL == "", "page-secret to sign links", API, Worker, Pager),
 	)
@@ -78,15 +93,28 @@ func newFallback(e *env) (rota.Contact, error) {
 func newPager(e *env, service paging.Service) (*pager.Pager, error) {
 	delivery := &pager.Pager{DB: e.pools.get(pagerPool), Queue: e.rabbitMQ, Paging: service, Cases: e.cases(parkingPool)}
 	var mistakes []error
+	add := func(flags string, outlet pager.Outlet, err error) {
+		if err == nil && slices.ContainsFunc(delivery.Outlets, func(other pager.Outlet) bool { return other.Name == outlet.Name }) {
+			err = fmt.Errorf("two channels are named %s; give one the option name=", outlet.Name)
+		}
+		if err != nil {
+			mistakes = append(mistakes, inFlags(flags, err))
+			return
+		}
+		delivery.Outlets = append(delivery.Outlets, outlet)
+	}
 	if e.PageWebhook != "" {
-		webhook, err := pager.NewWebhook(e.PageWebhook, e.PageSecret)
-		mistakes = append(mistakes, inFlags("--page-webhook", err))
-		delivery.Channels = append(delivery.Channels, webhook)
+		webhook, err := channels.Webhook(e.PageWebhook, e.PageSecret)
+		add("--page-webhook", webhook, err)
 	}
 	if e.PageSMTP != "" {
-		email, err := pager.NewEmail(e.PageSMTP, e.PageFrom)
-		mistakes = append(mistakes, inFlags("--page-smtp and --page-from", err))
-		delivery.Channels = append(delivery.Channels, email)
+		email, err := channels.Email(e.PageSMTP, e.PageFrom)
+		add("--page-smtp and --page-from", email, err)
+	}
+	needs := channels.Env{DB: delivery.DB, PublicURL: e.PublicURL, Secret: e.PageSecret, From: e.PageFrom}
+	for i, address := range channels.Split(e.PageChannel) {
+		outlet, err := channels.Open(address, needs)
+		add(fmt.Sprintf("--page-channel, number %d", i+1), outlet, err)
 	}
 	if e.PublicURL != "" {
 		links, err := pager.NewLinks(e.PublicURL, e.PageSecret)

@@ -419,6 +419,18 @@ type PageDelivery struct {
 	Error   string
 }
 
+type PageMessage struct {
+	ID       uuid.UUID
+	PageID   *uuid.UUID
+	Channel  escalation.Channel
+	Phone    string
+	State    string
+	Error    string
+	SentAt   time.Time
+	Followed string
+	FollowAt *time.Time
+}
+
 type PageRequest struct {
 	EpisodeID uuid.UUID
 	Number    int
