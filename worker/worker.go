@@ -67,7 +67,7 @@ func (q Queue) work(ctx context.Context, workflows client.Client, namespace *tem
 	options := q.limits
 	options.WorkerStopTimeout = stopTimeout
 	options.OnFatalError = func(err error) { failed <- err }
-	options.Interceptors = []interceptor.WorkerInterceptor{&revisionGuard{scheduled: q.scheduled}}
+	options.Interceptors = []interceptor.WorkerInterceptor{&revisionGuard{scheduled: q.scheduled}, &heartbeats{}}
 
 	running := worker.New(workflows, q.name, options)
 	for _, functions := range []byName{q.workflows, q.scheduled} {

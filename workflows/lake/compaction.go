@@ -72,7 +72,8 @@ var shardWords = strings.NewReplacer("kind=", "", "/date=", " of ", "/hour-", ",
 // named gives few attempts, because the next run takes up whatever this one leaves.
 func named(ctx workflow.Context, summary string) workflow.Context {
 	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary: summary, StartToCloseTimeout: 10 * time.Minute, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 4},
+		Summary: summary, StartToCloseTimeout: 10 * time.Minute, HeartbeatTimeout: 30 * time.Second,
+		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 4},
 	})
 }
 

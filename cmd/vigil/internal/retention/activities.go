@@ -2,21 +2,15 @@ package retention
 
 import (
 	"context"
-	"sync"
 	"time"
-
-	"go.temporal.io/sdk/activity"
 
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/intake/inbox"
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/web"
 )
-
-const heartbeatInterval = 10 * time.Second
 
 // Activities are the steps of the retention workflow, which calls them by name. They are here because they reach
 // every capability, as only wiring may. Each gives how much it deleted, and is safe to repeat and to run twice at once.
@@ -33,29 +27,21 @@ func (a *Activities) ReadPeriods(context.Context) (flow.RetentionPeriods, error)
 
 // DeleteRawMessages counts messages.
 func (a *Activities) DeleteRawMessages(ctx context.Context) (int64, error) {
-	stop := Heartbeat(ctx)
-	defer stop()
 	return inbox.DeleteAppliedBefore(ctx, a.DB, a.Now().Add(-a.Keep.Messages))
 }
 
 // DeleteResultVersions counts stays.
 func (a *Activities) DeleteResultVersions(ctx context.Context) (int64, error) {
-	stop := Heartbeat(ctx)
-	defer stop()
 	return inbox.PruneVersions(ctx, a.DB, a.Now())
 }
 
 // DeleteIdempotencyKeys counts keys.
 func (a *Activities) DeleteIdempotencyKeys(ctx context.Context) (int64, error) {
-	stop := Heartbeat(ctx)
-	defer stop()
 	return web.DeleteKeysBefore(ctx, a.DB, a.Now().Add(-a.Keep.IdempotencyKeys))
 }
 
 // DeleteReportResources counts reports.
 func (a *Activities) DeleteReportResources(ctx context.Context) (int64, error) {
-	stop := Heartbeat(ctx)
-	defer stop()
 	return reporting.PruneFinishedBefore(ctx, a.DB, a.Now().Add(-a.Keep.ReportResources))
 }
 
@@ -64,8 +50,6 @@ func (a *Activities) RemoveExpiredStays(ctx context.Context) (int64, error) {
 	if a.keepsStays() {
 		return 0, nil
 	}
-	stop := Heartbeat(ctx)
-	defer stop()
 	return expiry{period: a.Keep.Clinical, now: a.Now()}.removeStays(ctx, a.DB)
 }
 
@@ -74,8 +58,6 @@ func (a *Activities) DropEmptiedPartitions(ctx context.Context) (int64, error) {
 	if a.keepsStays() {
 		return 0, nil
 	}
-	stop := Heartbeat(ctx)
-	defer stop()
 	return dropSpentPartitions(ctx, a.DB, a.Now())
 }
 
@@ -84,32 +66,13 @@ func (a *Activities) DeleteScoreChanges(ctx context.Context) (int64, error) {
 	if a.keepsStays() {
 		return 0, nil
 	}
-	stop := Heartbeat(ctx)
-	defer stop()
 	return scoring.DeleteChangesBefore(ctx, a.DB, a.Now().Add(-a.Keep.Clinical))
 }
 
 // DeleteRemovedStaysReadings counts stays.
 func (a *Activities) DeleteRemovedStaysReadings(ctx context.Context) (int64, error) {
-	stop := Heartbeat(ctx)
-	defer stop()
 	return DeleteRemains(ctx, a.DB)
 }
 
 // keepsStays can be true in a step that needs a period, when another worker, with other settings, began the run.
 func (a *Activities) keepsStays() bool { return a.Keep.Clinical == 0 }
-
-// Heartbeat lets Temporal tell a long step from a dead worker, and brings an operator's cancellation to the step.
-func Heartbeat(ctx context.Context) (stop func()) {
-	beating, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	running.Go(func() {
-		for ticker.Sleep(beating, heartbeatInterval) {
-			activity.RecordHeartbeat(ctx)
-		}
-	})
-	return func() {
-		cancel()
-		running.Wait()
-	}
-}

@@ -9,7 +9,6 @@ import (
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/client"
 
-	"github.com/vigil-health/vigil/cmd/vigil/internal/retention"
 	"github.com/vigil-health/vigil/cmd/vigil/internal/retention/retentiondb"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -48,8 +47,6 @@ type erasure struct {
 
 // step runs work for an erasure, unless it has finished, and shows the admin any failure.
 func (a *Activities) step(ctx context.Context, id uuid.UUID, work func(erasure) error) error {
-	stop := retention.Heartbeat(ctx)
-	defer stop()
 	queries := retentiondb.New(a.DB)
 	row, err := queries.GetErasure(ctx, id)
 	if err != nil || row.FinishedAt != nil {
