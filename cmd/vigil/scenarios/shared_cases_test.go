@@ -1,18 +1,22 @@
 package scenarios_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/vigil-health/vigil/internal/events"
@@ -62,13 +66,28 @@ func (f spoiltFeed) awaitStatus(workflowID, text string) {
 	})
 }
 
-// story is the summaries and failures of a workflow that has ended.
+// story is the summaries and failures of a workflow that has ended. A wake-up that crossed its end adds a run, which finds nothing to do.
 func (f spoiltFeed) story(workflowID string) string {
 	ctx, cancel := context.WithTimeout(f.T.Context(), testenv.Timeout)
 	defer cancel()
-	require.NoError(f.T, f.temporal.GetWorkflow(ctx, workflowID, "").Get(ctx, nil))
+	last := f.temporal.GetWorkflow(ctx, workflowID, "")
+	lastID := last.GetRunID()
+	require.NoError(f.T, last.Get(ctx, nil))
+	var runs []string
+	testenv.Eventually(f.T, func() error {
+		listed, err := f.temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowId = '" + workflowID + "'"})
+		runs = nil
+		for _, run := range slices.Backward(listed.GetExecutions()) {
+			runs = append(runs, run.GetExecution().GetRunId())
+		}
+		return cmp.Or(err, testenv.Unless(slices.Contains(runs, lastID), "its last run is not listed yet"))
+	})
+	var history []*historypb.HistoryEvent
+	for _, run := range runs {
+		history = append(history, flowtest.History(f.T, f.temporal, workflowID, run).GetEvents()...)
+	}
 	var lines []string
-	for _, event := range flowtest.History(f.T, f.temporal, workflowID, "").GetEvents() {
+	for _, event := range history {
 		if summary := event.GetUserMetadata().GetSummary(); summary != nil {
 			lines = append(lines, string(summary.GetData()))
 		}
