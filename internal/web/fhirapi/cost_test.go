@@ -94,8 +94,8 @@ func TestABundleTakesFewStatementsHoweverManyPatientsItHas(t *testing.T) {
 	assert.Len(t, f.sets(), 2*len(patients))
 }
 
+// It runs alone, since another test's open transaction keeps Postgres from reusing the room of dead rows.
 func TestABundlesMessageAndVersionsTakeUnder200BytesAReading(t *testing.T) {
-	t.Parallel()
 	f := openFeed(t)
 	load := f.load(1, 1, false)
 	send := load.Open(f.DB)
