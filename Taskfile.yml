@@ -6,8 +6,13 @@ tasks:
     cmd: go run ./cmd/vigil dev {{.CLI_ARGS}}
 
   test:
-    desc: Run every test, on real servers
+    desc: Run the tests, on real servers
     cmd: go test ./...
+
+  test:long:
+    desc: Run the scenarios that wait out outages or start servers of their own
+    env: {VIGIL_TEST_LONG: "1"}
+    cmd: go test -count=1 -run TestLong ./cmd/vigil/scenarios
 
   test:kafka:
     desc: Run the whole-system tests on Apache Kafka (needs Java 17 and Maven)
@@ -16,7 +21,7 @@ tasks:
 
   test:elasticsearch:
     desc: Run the search tests on Elasticsearch (needs Java 17 and Maven)
-    env: {VIGIL_TEST_ELASTICSEARCH: "1"}
+    env: {VIGIL_TEST_ELASTICSEARCH: "1", VIGIL_TEST_LONG: "1"}
     cmd: go test -count=1 -run 'Search|Indexer|TestRebuildKeeps' ./cmd/vigil/scenarios
 
   test:upgrade:

@@ -84,7 +84,8 @@ func checkCountsAgree(t *testing.T, paths []string, s3, index fallibleServer) {
 	t.Log("readings, alerts and stays in Postgres, the index and the lake:", want)
 }
 
-func TestCountsAgreeAfterOutages(t *testing.T) {
+func TestLongCountsAgreeAfterOutages(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	var paths []string
 	for stay := range 6 {
@@ -102,7 +103,8 @@ func TestCountsAgreeAfterOutages(t *testing.T) {
 	checkCountsAgree(t, paths, behindLink(testenv.S3(t)), behindLink(testenv.Search(t)))
 }
 
-func TestCountsOfRealStaysAgreeAfterServersAreKilled(t *testing.T) {
+func TestLongCountsOfRealStaysAgreeAfterServersAreKilled(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	paths := testenv.RealStays(t)
 	servers := testenv.OwnStack(t)

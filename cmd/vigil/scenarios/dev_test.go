@@ -62,7 +62,8 @@ func awaitGone(t *testing.T, manifest stack.Manifest) {
 }
 
 // It runs alone, since it starts every server twice.
-func TestDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
+func TestLongDevPagesSurvivesKillsKeepsItsDataAndStopsEverything(t *testing.T) {
+	testenv.Long(t)
 	dir := devDir(t)
 	dev := wardtest.Spawn(t, nil, "dev", "--data", dir, "--free-ports")
 	awaitOutput(t, dev, "PAGE to ")

@@ -126,7 +126,8 @@ func park(ward *wardtest.Ward, bed *wardtest.Bed) {
 	require.NoError(ward.T, err)
 }
 
-func TestAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
+func TestLongAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	f := openFeed(t, wardtest.WithReports(), wardtest.WithSearch(testenv.Search(t)), wardtest.With(wardtest.Settings{"LAKE_FLUSH_AFTER": "200ms", "KAFKA_PARTITIONS": "1"}))
 	ward := f.Ward

@@ -45,7 +45,8 @@ func awaitFinding(t *testing.T, process *wardtest.Process, name string, status h
 	})
 }
 
-func TestRabbitMQsFaultsHangNothingAndMendThemselves(t *testing.T) {
+func TestLongRabbitMQsFaultsHangNothingAndMendThemselves(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	server, err := testenv.OwnStack(t).RabbitMQ(t.Context())
 	require.NoError(t, err)

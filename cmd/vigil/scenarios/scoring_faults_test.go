@@ -68,7 +68,8 @@ func TestAReadingThatHangsItsScorerHoldsUpNobody(t *testing.T) {
 	assert.Equal(t, 5, *stuck.Scores().ByName[clinical.NEWS2].Total)
 }
 
-func TestACallThatHangsHoldsUpNoOtherAndPagesTheOperator(t *testing.T) {
+func TestLongACallThatHangsHoldsUpNoOtherAndPagesTheOperator(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	var temporal *testenv.Link
 	ward := wardtest.Start(t, wardtest.Through("TEMPORAL", &temporal), wardtest.Policy("paging: {backstop_after: 1s}"))

@@ -32,7 +32,8 @@ func TestIndexerIsHealthyOnlyWhileEveryIndexTakesWrites(t *testing.T) {
 	require.Error(t, healthy(t.Context()))
 }
 
-func TestSearchAndTheLakeResumeAfterTheirServersFallSilent(t *testing.T) {
+func TestLongSearchAndTheLakeResumeAfterTheirServersFallSilent(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	var searchLink, s3Link *testenv.Link
 	ward := searchWard{wardtest.Start(t,

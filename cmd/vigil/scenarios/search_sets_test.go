@@ -255,7 +255,8 @@ func (x *modelledIndex) writeUngrouped(sets []events.Set) {
 	x.call("POST", "reading/_bulk", bulk.String())
 }
 
-func TestSearchAnswersFromAnUngroupedIndexUntilItIsUpgraded(t *testing.T) {
+func TestLongSearchAnswersFromAnUngroupedIndexUntilItIsUpgraded(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	charts := newRandomCharts(t, 4)
 	index := newModelledIndex(t, charts.DB, 4)
@@ -291,7 +292,8 @@ func TestSearchAnswersFromAnUngroupedIndexUntilItIsUpgraded(t *testing.T) {
 	assert.Equal(t, inUse, index.call("GET", "reading/_alias", ""), "a current index is left alone")
 }
 
-func TestReindexTakesOverFromAnUpgrade(t *testing.T) {
+func TestLongReindexTakesOverFromAnUpgrade(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	charts := newRandomCharts(t, 5)
 	index := newModelledIndex(t, charts.DB, 5)
@@ -326,7 +328,8 @@ func TestReindexTakesOverFromAnUpgrade(t *testing.T) {
 	index.agrees(0)
 }
 
-func TestVigilUpgradesAnUngroupedIndexByItself(t *testing.T) {
+func TestLongVigilUpgradesAnUngroupedIndexByItself(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	index := newModelledIndex(t, nil, 6)
 	index.writeUngrouped([]events.Set{{Header: events.Header{Seq: 1}, Observations: []events.Observation{{ID: uuid.New(), EffectiveAt: chartsStart}}}})
@@ -341,7 +344,8 @@ func TestVigilUpgradesAnUngroupedIndexByItself(t *testing.T) {
 }
 
 // The names are made up.
-func TestNamesAreFoundBeforeAndAfterAnUpgrade(t *testing.T) {
+func TestLongNamesAreFoundBeforeAndAfterAnUpgrade(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	index := newModelledIndex(t, nil, 7)
 	index.writeUngrouped([]events.Set{{Header: events.Header{Seq: 1}, Observations: []events.Observation{{ID: uuid.New(), EffectiveAt: chartsStart}}}})

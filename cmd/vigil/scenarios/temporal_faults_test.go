@@ -46,7 +46,8 @@ func TestAKeyForOneNamespaceIsEnough(t *testing.T) {
 	awaitTemporal(ward, health.Up)
 }
 
-func TestAWorkflowThatTemporalWillNotStartHoldsUpNoOther(t *testing.T) {
+func TestLongAWorkflowThatTemporalWillNotStartHoldsUpNoOther(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	var broken atomic.Bool
 	broken.Store(true)

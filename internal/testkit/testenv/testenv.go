@@ -189,6 +189,15 @@ func Volume(sample, whole uint64) uint64 {
 	return sample
 }
 
+// Long skips a test that waits out outages or starts servers of its own, unless VIGIL_TEST_LONG is set.
+func Long(t testing.TB) {
+	t.Helper()
+	require.True(t, strings.HasPrefix(t.Name(), "TestLong"), "CI finds the long tests by their names")
+	if os.Getenv("VIGIL_TEST_LONG") == "" {
+		t.Skip("VIGIL_TEST_LONG is not set")
+	}
+}
+
 // RealStays lists the files of public stays, as many as Volume says.
 func RealStays(t testing.TB) []string {
 	t.Helper()
