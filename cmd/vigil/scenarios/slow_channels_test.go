@@ -106,7 +106,7 @@ func TestSlowIsNotUndelivered(t *testing.T) {
 		return http.StatusOK
 	})
 	mail := testenv.NewSlowMailServer(t, slow)
-	ward := wardtest.Start(t, withChannels(webhook, mail), wardtest.Policy(patientSteps+"  give_up_after: 6s\n  backstop_after: 5s\nwards: {4B: {}}"))
+	ward := wardtest.Start(t, withChannels(webhook, mail), wardtest.Policy(patientSteps+"  give_up_after: 6s\n  backstop_after: 5s\n  storm_hold: 0s\nwards: {4B: {}}"))
 	ward.TolerateError("a page could not be delivered")
 	second := ward.Serve(wardtest.Settings{"ROLES": "pager"})
 	giveNurseAnAddress(ward, "4B")
