@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,10 +9,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 )
 
-var (
-	functions = []string{"abs", "min", "max"}
-	errSyntax = errors.New("a condition has only measures, numbers, quoted values, + - * / **, comparisons, and, or, not, in [...], ?: and abs, min and max")
-)
+var errSyntax = errors.New("a condition has only measures, numbers, quoted values, + - * / **, comparisons, and, or, not, in [...], ?: and abs, min and max")
 
 // checker collects a condition's inputs, and its first mistake.
 type checker struct {
@@ -19,52 +17,86 @@ type checker struct {
 	inputs []string
 	// samples give Expr the type of each input.
 	samples Values
-	nodes   int
+	terms   int
 	err     error
 }
 
-func (c *checker) Visit(node *ast.Node) {
-	c.nodes++
-	if c.err == nil {
-		c.err = c.check(*node)
-	}
-}
+func (c *checker) note(err error) { c.err = cmp.Or(c.err, err) }
 
-func (c *checker) check(node ast.Node) error {
+// visit checks a term, and gives its slope. Unlike ast.Walk it can stop, which it must:
+// a < b < c has b in the tree twice, so a short text can make a vast one.
+func (c *checker) visit(node ast.Node) slope {
+	c.terms++
+	if c.terms > mostTerms {
+		c.note(fmt.Errorf("a condition has at most %d names, numbers and operators", mostTerms))
+	}
+	if c.err != nil {
+		return slope{}
+	}
 	switch node := node.(type) {
-	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.StringNode, *ast.ArrayNode, *ast.ConditionalNode, *ast.UnaryNode:
-		return nil
+	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.StringNode:
+		return slope{}
 	case *ast.IdentifierNode:
-		return c.addInput(node.Value)
+		return c.visitInput(node.Value)
+	case *ast.ArrayNode:
+		return c.visitAll(node.Nodes)
+	case *ast.ConditionalNode:
+		return slopeOfChoice(node, c.visit(node.Cond), c.visit(node.Exp1), c.visit(node.Exp2))
+	case *ast.UnaryNode:
+		if node.Operator == "+" {
+			return c.visit(node.Node)
+		}
+		return c.visit(node.Node).negated()
 	case *ast.BuiltinNode:
-		if slices.Contains(functions, node.Name) {
-			return nil
+		switch node.Name {
+		case "min", "max":
+			return c.visitAll(node.Arguments)
+		case "abs":
+			size := c.visitAll(node.Arguments).unknown()
+			size.mayBeNegative = false
+			return size
 		}
 	case *ast.BinaryNode:
 		if slices.Contains(slices.Concat(arithmetic, comparisons, logic), node.Operator) {
-			return c.checkOperands(node)
+			result := slopeOfOperator(node.Operator, c.visit(node.Left), c.visit(node.Right))
+			if c.err == nil {
+				c.err = c.checkOperands(node)
+			}
+			return result
 		}
 	}
-	return errSyntax
+	c.note(errSyntax)
+	return slope{}
 }
 
-func (c *checker) addInput(name string) error {
+func (c *checker) visitAll(nodes []ast.Node) (all slope) {
+	for _, node := range nodes {
+		all = all.with(c.visit(node))
+	}
+	return all
+}
+
+func (c *checker) visitInput(name string) slope {
 	input, isKnown := c.lookUp(name)
 	if !isKnown {
-		return fmt.Errorf("there is no measure %.40q", name)
+		c.note(fmt.Errorf("there is no measure %.40q", name))
 	}
 	if !slices.Contains(c.inputs, name) {
 		c.inputs = append(c.inputs, name)
 	}
+	if len(c.inputs) > mostInputs {
+		c.note(fmt.Errorf("a condition uses at most %d measures", mostInputs))
+	}
 	switch input.Kind {
-	case Number:
-		c.samples[name] = 0.0
 	case YesNo:
 		c.samples[name] = false
 	case Word:
 		c.samples[name] = ""
+	case Number:
+		c.samples[name] = 0.0
+		return slope{raises: 1 << slices.Index(c.inputs, name), mayBeNegative: input.MayBeNegative}
 	}
-	return nil
+	return slope{}
 }
 
 // checkOperands refuses a comparison that would be false for every patient, such as acvpu == "alert".
@@ -104,13 +136,7 @@ func (c *checker) checkPair(one, other ast.Node, operator string) error {
 
 // checkNumber lets 0 through, with which people guard a division.
 func checkNumber(input Input, other ast.Node, operator string) error {
-	var number float64
-	switch other := other.(type) {
-	case *ast.IntegerNode:
-		number = float64(other.Value)
-	case *ast.FloatNode:
-		number = other.Value
-	}
+	number, _ := numberIn(other)
 	if number == 0 || input.CheckNumber == nil || !slices.Contains(comparisons, operator) {
 		return nil
 	}

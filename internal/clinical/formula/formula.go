@@ -17,7 +17,7 @@ import (
 
 const (
 	longestText = 500
-	mostNodes   = 100
+	mostTerms   = 100
 	mostInputs  = 8
 )
 
@@ -36,6 +36,8 @@ type Input struct {
 	Kind Kind
 	// Words are all the values of a Word.
 	Words []string
+	// MayBeNegative is true of a Number that can be below 0.
+	MayBeNegative bool
 	// CheckNumber, if there is one, refuses a number with which it makes no sense to compare the input.
 	CheckNumber func(float64) error
 }
@@ -43,11 +45,16 @@ type Input struct {
 // Values has one for each of a condition's inputs.
 type Values = map[string]any
 
+// Pair is the lower and the higher of an input's values. Only a Number's can differ.
+type Pair [2]any
+
 // Condition is safe for concurrent use.
 type Condition struct {
 	// Inputs are the names that it uses, in order of appearance.
 	Inputs  []string
 	program *vm.Program
+	terms   int
+	slope   slope
 }
 
 // Compile refuses a condition that is not a plain yes or no about the inputs that lookUp knows.
@@ -60,14 +67,9 @@ func Compile(text string, lookUp func(name string) (Input, bool)) (*Condition, e
 		return nil, explain(err)
 	}
 	found := checker{lookUp: lookUp, samples: Values{}}
-	ast.Walk(&tree.Node, &found)
-	switch {
-	case found.err != nil:
+	whole := found.visit(tree.Node)
+	if found.err != nil {
 		return nil, found.err
-	case found.nodes > mostNodes:
-		return nil, fmt.Errorf("a condition has at most %d names, numbers and operators", mostNodes)
-	case len(found.inputs) > mostInputs:
-		return nil, fmt.Errorf("a condition uses at most %d measures", mostInputs)
 	}
 	// The words of a type error must not mention the rounding.
 	if _, err := expr.Compile(text, expr.Env(found.samples), expr.AsBool()); err != nil {
@@ -77,7 +79,7 @@ func Compile(text string, lookUp func(name string) (Input, bool)) (*Condition, e
 	if err != nil {
 		return nil, explain(err)
 	}
-	return &Condition{Inputs: found.inputs, program: program}, nil
+	return &Condition{Inputs: found.inputs, program: program, terms: found.terms, slope: whole}, nil
 }
 
 func explain(err error) error {
@@ -90,14 +92,39 @@ func explain(err error) error {
 // ErrUndefined is the result of arithmetic such as 0 / 0.
 var ErrUndefined = errors.New("its arithmetic has no result")
 
-// Holds works the condition out.
-func (c *Condition) Holds(values Values) (bool, error) {
-	result, err := expr.Run(c.program, values)
-	holds, isAnswer := result.(bool)
-	if err != nil || !isAnswer {
-		return false, ErrUndefined
+// Cost is the most terms that Find works out: they double with each input that can meet the condition both by rising and by falling.
+func (c *Condition) Cost() int { return c.terms << c.slope.twoWay().size() }
+
+// Find reports whether any choice from the inputs' pairs gives the wanted answer, and leaves values at that choice.
+// An input that has no pair keeps its value. Of one that works only one way, only the likelier value need be tried.
+func (c *Condition) Find(wanted bool, pairs []Pair, values Values) (isFound bool, err error) {
+	undecided := make([]int, 0, mostInputs)
+	for i, pair := range pairs {
+		switch {
+		case pair == Pair{}:
+		case c.slope.twoWay().has(i) && pair[0] != pair[1]:
+			undecided = append(undecided, i)
+		case c.slope.raises.has(i) == wanted:
+			values[c.Inputs[i]] = pair[1]
+		default:
+			values[c.Inputs[i]] = pair[0]
+		}
 	}
-	return holds, nil
+	var machine vm.VM
+	for choice := range 1 << len(undecided) {
+		for place, i := range undecided {
+			values[c.Inputs[i]] = pairs[i][choice>>place&1]
+		}
+		result, failure := machine.Run(c.program, values)
+		holds, isAnswer := result.(bool)
+		switch {
+		case failure != nil || !isAnswer:
+			err = ErrUndefined
+		case holds == wanted:
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 var (

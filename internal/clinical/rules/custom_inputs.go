@@ -4,15 +4,15 @@ import (
 	"slices"
 
 	"github.com/vigil-health/vigil/internal/clinical"
+	"github.com/vigil-health/vigil/internal/clinical/formula"
 )
 
 // input is what a custom rule knows of one name at one moment. Numbers are in the hospital's units.
 type input struct {
-	name string
 	// now has the latest value, twice unless there were two of one time. It is empty if there is none.
-	now [2]any
+	now formula.Pair
 	// span has the least and the most that the value has been in the sustain time, or could be. It is empty if the value counts as it is.
-	span     [2]any
+	span     formula.Pair
 	readings []*clinical.Reading
 	// isUnsettled is true of a monitor's value that has not been watched for long enough. By its recheck it will have been.
 	isUnsettled bool
@@ -22,7 +22,7 @@ type input struct {
 }
 
 func exactly(value any, readings ...*clinical.Reading) input {
-	return input{now: [2]any{value, value}, readings: readings}
+	return input{now: formula.Pair{value, value}, readings: readings}
 }
 
 func (t *primaryTracker) input(m *Moment, name string) input {
@@ -106,7 +106,7 @@ func (w *measureWatch) input(m *Moment) input {
 	most := w.high.steady(clinical.Low, m.At, m.Policy)
 	in.isUnsettled = least == nil || most == nil
 	if !in.isUnsettled {
-		in.span = [2]any{valueOf(least, w.definition), valueOf(most, w.definition)}
+		in.span = formula.Pair{valueOf(least, w.definition), valueOf(most, w.definition)}
 	}
 	return in
 }
@@ -142,7 +142,7 @@ func (t *primaryTracker) scoreInput(m *Moment, name clinical.ScoreName) input {
 	in := exactly(float64(sums.sustainedTotal), sums.readings...)
 	if !sums.complete {
 		in.isLowerBound = true
-		in.span = [2]any{in.now[0], highestScore}
+		in.span = formula.Pair{in.now[0], highestScore}
 	}
 	return in
 }

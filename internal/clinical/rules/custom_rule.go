@@ -36,7 +36,9 @@ const (
 
 const (
 	mostCustomRules = 50
-	longestSaying   = 200
+	// mostCustomCost is twice that of the most rules at their longest.
+	mostCustomCost = 10_000
+	longestSaying  = 200
 )
 
 // OverCustom lays a hospital's, a site's or a ward's rules over those that it inherits. One with the same name takes the other's place.
@@ -63,7 +65,21 @@ func OverCustom(inherited, own []CustomRule, catalogue *clinical.Catalogue) ([]C
 		}
 		all = append(all, rule)
 	}
-	return all, nil
+	return all, checkCost(all)
+}
+
+func checkCost(all []CustomRule) error {
+	var total int
+	for _, rule := range all {
+		total += rule.condition.Cost()
+	}
+	if total <= mostCustomCost {
+		return nil
+	}
+	dearest := slices.MaxFunc(all, func(a, b CustomRule) int { return cmp.Compare(a.condition.Cost(), b.condition.Cost()) })
+	return problem.Invalid("", "a ward's rules may cost %d terms, and these cost %d, of which %s costs %d: "+
+		"each input that can meet a rule both by rising and by falling doubles its cost, so write those as rules of their own",
+		mostCustomCost, total, dearest.Name, dearest.condition.Cost())
 }
 
 func (r *CustomRule) compile(catalogue *clinical.Catalogue) (err error) {
@@ -106,7 +122,7 @@ func (r *CustomRule) checkHealthyAdult(catalogue *clinical.Catalogue) error {
 	if len(inDoubt) == 0 || len(r.scores) > 0 || slices.Contains(r.condition.Inputs, ageInput) {
 		return nil
 	}
-	if holds, _ := r.condition.Holds(values); holds {
+	if holds, _ := r.condition.Find(true, nil, values); holds {
 		return problem.Invalid("when", "a healthy adult meets it, with %s; its numbers must be in the display_units", strings.Join(inDoubt, " and "))
 	}
 	return nil
@@ -144,7 +160,7 @@ func inputNamed(name string, catalogue *clinical.Catalogue) (formula.Input, bool
 	case definition == nil:
 		return formula.Input{Kind: formula.Number}, name == ageInput || catalogue.Table(clinical.ScoreName(name)) != nil
 	case definition.HasNumbers():
-		return formula.Input{Kind: formula.Number, CheckNumber: definition.CheckShown}, true
+		return formula.Input{Kind: formula.Number, MayBeNegative: definition.ToShown(definition.Min).IsNegative(), CheckNumber: definition.CheckShown}, true
 	case definition.Kind == clinical.YesNo:
 		return formula.Input{Kind: formula.YesNo}, true
 	}
