@@ -20,10 +20,3 @@ CREATE TABLE access_grants (
 CREATE INDEX access_grants_stay ON access_grants (encounter_id);
 CREATE INDEX access_grants_person ON access_grants (person, ends_at);
 CREATE INDEX access_grants_unreviewed ON access_grants (id) WHERE grounds = 'emergency' AND reviewed_at IS NULL;
-
--- What Reach.Has decides, for lists. A stay goes by the ward that it has now. Any other subject goes by the ward given, and is everyone's if that is none.
--- +goose StatementBegin
-CREATE FUNCTION within_reach(subject uuid, ward text, wards text[], also uuid[]) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT coalesce((SELECT e.ward FROM encounters e WHERE e.id = $1), $2) = ANY ($3 || ''::text) OR $1 = ANY ($4)
-$$;
--- +goose StatementEnd
