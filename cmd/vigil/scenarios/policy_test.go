@@ -1,4 +1,4 @@
-package scenarios
+package scenarios_test
 
 import (
 	"net/http"
@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
@@ -27,7 +28,7 @@ func TestATwoSiteHospitalFromOnePolicyFile(t *testing.T) {
 	example, err := os.ReadFile("../../../docs/examples/two-sites.yaml")
 	require.NoError(t, err)
 	// One process takes readings and policies. Another, which was given no file, scores and pages.
-	w := wardtest.Start(t, wardtest.Policy(string(example)), wardtest.With(wardtest.Settings{"ROLES": "api"}))
+	w := wardtest.Start(t, wardtest.Policy(string(example)), wardtest.WithSearch(testenv.Search(t)), wardtest.With(wardtest.Settings{"ROLES": "api"}))
 	config := w.Settings["CONFIG"]
 	delete(w.Settings, "CONFIG")
 	w.Serve(wardtest.Settings{"ROLES": "relay,consumers,worker,pager"})
@@ -70,6 +71,15 @@ func TestATwoSiteHospitalFromOnePolicyFile(t *testing.T) {
 	assert.Contains(t, page.Summary, "Possible diabetic ketoacidosis")
 	assert.Contains(t, page.Summary, "mmol/L (reported as 360 mg/dL)")
 	assert.EqualValues(t, 1, diabetic.Alert("ketoacidosis").Explanation.PolicyVersion)
+
+	// A hospital's own score is found as NEWS2 is, and a result reads as it does on the chart.
+	for score, bed := range map[string]*wardtest.Bed{"news2": general, "mews": island} {
+		searchWard{w}.finds("q="+strings.ToUpper(score)+"&rule="+score+"&encounter_id="+bed.ID.String(), score+" open")
+	}
+	searchWard{w}.finds("measure=glucose", "glucose 360")
+	const glucose = "20 mmol/L (reported as 360 mg/dL)"
+	assert.Equal(t, glucose, wardtest.Get[api.SearchResults](w, "/search?measure=glucose").Items[0].Display)
+	assert.Contains(t, w.Send(auth.Nurse, "GET /search?kind=reading&q=glucose", "").Body, "Glucose "+glucose)
 
 	mistaken := strings.Replace(string(example), "ketones >= 3", "ketone >= 3", 1)
 	refusal := w.Send(auth.Admin, "PUT /api/v1/policy", mistaken, "Content-Type", "application/yaml")

@@ -36,7 +36,10 @@ func (m searchModel) apply(event events.Set) {
 		reading := search.Document{
 			Kind: search.Reading, ID: o.ID, EncounterID: event.EncounterID, Ward: event.Ward, At: o.EffectiveAt, Status: search.Status(o.Status),
 			Measure: o.Measure, Value: &o.Value, Comparator: o.Comparator, Unit: o.Unit, Flag: o.Flag, Replaces: o.Replaces,
+			ReportedValue: o.ReportedValue, ReportedUnit: o.ReportedUnit,
 		}
+		charted := clinical.Reading{Measure: o.Measure, Value: o.Value, Comparator: o.Comparator, ReportedValue: o.ReportedValue, ReportedUnit: o.ReportedUnit}
+		reading.Display = charted.Display()
 		if o.Value.IsNumber() {
 			reading.Number = new(o.Value.Number.InexactFloat64())
 		}

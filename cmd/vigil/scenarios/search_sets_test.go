@@ -250,6 +250,7 @@ func (x *modelledIndex) writeUngrouped(sets []events.Set) {
 	var bulk strings.Builder
 	for id, reading := range x.model {
 		fmt.Fprintf(&bulk, `{"index": {"_id": "%s", "version": %d, "version_type": "external"}}`+"\n", id, reading.Version)
+		reading.ReportedValue, reading.ReportedUnit, reading.Display = "", "", ""
 		require.NoError(x.t, json.NewEncoder(&bulk).Encode(reading.Document))
 	}
 	x.call("POST", "reading/_bulk", bulk.String())

@@ -56,6 +56,10 @@ type Document struct {
 	Unit       clinical.Unit       `json:"unit,omitempty"`
 	Flag       clinical.Flag       `json:"flag,omitempty"`
 	Replaces   *uuid.UUID          `json:"replaces,omitempty"`
+	// No index has these: they are added to what is found.
+	ReportedValue string `json:"reported_value,omitempty"`
+	ReportedUnit  string `json:"reported_unit,omitempty"`
+	Display       string `json:"display,omitempty" doc:"A reading as screens show it: in the hospital's unit, and as it was reported if that differs."`
 
 	Rule          clinical.Rule     `json:"rule,omitempty"`
 	Severity      clinical.Severity `json:"severity,omitempty"`

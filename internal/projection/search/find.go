@@ -64,6 +64,9 @@ func (f Finder) Find(ctx context.Context, by auth.Principal, query Query) (Found
 	if err := f.nameWards(ctx, &found); err != nil {
 		return Found{}, err
 	}
+	if err := f.addReported(ctx, found.Documents); err != nil {
+		return Found{}, err
+	}
 	return found, f.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "search.run", Detail: fmt.Sprintf("%d found", found.Total)})
 		seen := map[uuid.UUID]bool{uuid.Nil: true}

@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical"
-	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/recovery"
 )
 
@@ -39,9 +38,6 @@ func (b *Board) formats(zone *time.Location) template.FuncMap {
 		"catalogue":  currentMeasures,
 		"field":      fieldOf,
 		"redFrom":    redFrom,
-		"found": func(document search.Document) string {
-			return (&clinical.Reading{Measure: document.Measure, Value: *document.Value, Comparator: document.Comparator}).Display()
-		},
 		"label": func(name string) string {
 			if definition := clinical.InUse().Definition(clinical.Measure(name)); definition != nil {
 				return definition.Label

@@ -83,7 +83,7 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 	templatetest.Add(samples,
 		search.Document{Kind: search.Patient, EncounterID: uuid.New(), Name: "Synthetic Patient", MRN: "SYNTHETIC-1"},
 		search.Document{Kind: search.Alert, Summary: "Potassium is high", Severity: clinical.Critical},
-		search.Document{Kind: search.Reading, Measure: clinical.Potassium, Value: &clinical.Value{}},
+		search.Document{Kind: search.Reading, Measure: clinical.Potassium, Display: "4.2 mmol/L"},
 		search.Document{Kind: search.Bundle, Protocol: "hour-1"})
 	templatetest.Add(samples, clinical.PartName(clinical.HeartRate), clinical.PartName(clinical.CapillaryRefill))
 	templatetest.Add(samples, clinical.RiskLow, clinical.RiskMedium, clinical.RiskHigh)

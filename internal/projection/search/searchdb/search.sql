@@ -29,6 +29,11 @@ FROM (SELECT DISTINCT one.encounter_id, one.seq
 JOIN observations o ON o.encounter_id = sets.encounter_id AND o.seq = sets.seq
 ORDER BY o.encounter_id, o.seq;
 
+-- name: ReportedValues :many
+SELECT o.id, o.reported_value, o.reported_unit
+FROM (SELECT unnest(@encounter_ids::uuid[]) AS encounter_id, unnest(@times::timestamptz[]) AS at, unnest(@ids::uuid[]) AS id) wanted,
+LATERAL (SELECT * FROM observations x WHERE x.encounter_id = wanted.encounter_id AND x.effective_at = wanted.at AND x.id = wanted.id LIMIT 1) o;
+
 -- name: ComaScoresToIndex :many
 SELECT sqlc.embed(s), c.applied_seq,
        coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = s.encounter_id

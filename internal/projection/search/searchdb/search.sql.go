@@ -347,6 +347,44 @@ func (q *Queries) ReadingsToIndex(ctx context.Context, arg ReadingsToIndexParams
 	return items, nil
 }
 
+const reportedValues = `-- name: ReportedValues :many
+SELECT o.id, o.reported_value, o.reported_unit
+FROM (SELECT unnest($1::uuid[]) AS encounter_id, unnest($2::timestamptz[]) AS at, unnest($3::uuid[]) AS id) wanted,
+LATERAL (SELECT id, encounter_id, seq, measure, effective_at, number, code, comparator, reported_value, reported_unit, source, flag, backfill, live, recorded_at, recorded_by, replaces, status, ended_seq, ended_at, ended_by, end_reason, layout FROM observations x WHERE x.encounter_id = wanted.encounter_id AND x.effective_at = wanted.at AND x.id = wanted.id LIMIT 1) o
+`
+
+type ReportedValuesParams struct {
+	EncounterIds []uuid.UUID
+	Times        []time.Time
+	Ids          []uuid.UUID
+}
+
+type ReportedValuesRow struct {
+	ID            uuid.UUID
+	ReportedValue string
+	ReportedUnit  string
+}
+
+func (q *Queries) ReportedValues(ctx context.Context, arg ReportedValuesParams) ([]ReportedValuesRow, error) {
+	rows, err := q.db.Query(ctx, reportedValues, arg.EncounterIds, arg.Times, arg.Ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReportedValuesRow
+	for rows.Next() {
+		var i ReportedValuesRow
+		if err := rows.Scan(&i.ID, &i.ReportedValue, &i.ReportedUnit); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const setsOfReadings = `-- name: SetsOfReadings :many
 SELECT o.id, o.encounter_id, o.seq, o.measure, o.effective_at, o.number, o.code, o.comparator, o.reported_value, o.reported_unit, o.source, o.flag, o.backfill, o.live, o.recorded_at, o.recorded_by, o.replaces, o.status, o.ended_seq, o.ended_at, o.ended_by, o.end_reason, o.layout,
        coalesce((SELECT m.ward FROM encounter_moves m WHERE m.encounter_id = o.encounter_id AND m.seq <= coalesce(o.ended_seq, o.seq)
