@@ -14,6 +14,16 @@ type RuleOff struct {
 // Has reports whether a rule is off at a time.
 func (r RulesOff) Has(rule Rule, at time.Time) bool { return at.Before(r[rule].Until) }
 
+// Lifted lists the rules that later settings no longer have off.
+func (r RulesOff) Lifted(later RulesOff) (lifted []Rule) {
+	for rule := range r {
+		if _, isKept := later[rule]; !isKept {
+			lifted = append(lifted, rule)
+		}
+	}
+	return lifted
+}
+
 // Frequency is how often a physician wants one patient observed. The zero value leaves it to the score.
 type Frequency struct {
 	Minutes int       `json:"minutes"`

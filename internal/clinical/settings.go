@@ -2,6 +2,7 @@ package clinical
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 )
@@ -66,6 +67,30 @@ type Settings struct {
 
 // OnComfortCare reports whether deterioration is expected and must not page.
 func (s Settings) OnComfortCare() bool { return slices.Contains(s.TreatmentLimits, ComfortCare) }
+
+// FirstExpiry is when a rule next comes on again, or own thresholds next end. It is zero if there are neither.
+func (s Settings) FirstExpiry() time.Time {
+	var all []time.Time
+	for _, off := range s.RulesOff {
+		all = append(all, off.Until)
+	}
+	for _, own := range s.Thresholds {
+		all = append(all, own.Until)
+	}
+	if len(all) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(all, time.Time.Compare)
+}
+
+// WithoutExpired leaves out the rules off and the own thresholds that have ended by a time.
+func (s Settings) WithoutExpired(at time.Time) Settings {
+	s.RulesOff = maps.Clone(s.RulesOff)
+	s.Thresholds = maps.Clone(s.Thresholds)
+	maps.DeleteFunc(s.RulesOff, func(_ Rule, off RuleOff) bool { return !at.Before(off.Until) })
+	maps.DeleteFunc(s.Thresholds, func(_ Measure, own OwnLimits) bool { return !at.Before(own.Until) })
+	return s
+}
 
 // DatedSettings are in force from a time until the next ones.
 type DatedSettings struct {

@@ -53,13 +53,12 @@ func (s Service) followRulesOff(ctx context.Context, stay *stay, subject *alerts
 			subject.Resolve(subject.Current(rule, false), stay.by.Name, "the rule was turned off: "+after[rule].Reason)
 		}
 	}
-	var resumed []clinical.Rule
-	for rule := range before {
-		if before.Has(rule, stay.now) && !after.Has(rule, stay.now) {
-			resumed = append(resumed, rule)
-		}
+	standing, err := scoring.ReadStanding(ctx, stay.tx, s.Policy.Current(), stay.Encounter, before.Lifted(after))
+	if err != nil {
+		return err
 	}
-	return scoring.Judge(ctx, stay.tx, s.Policy.Current(), subject, stay.Seq, resumed)
+	standing.Triage(subject, stay.Seq)
+	return nil
 }
 
 func applyFrequency(ctx context.Context, stay *stay, order Order, settings *clinical.Settings) error {

@@ -40,6 +40,10 @@ UPDATE encounters SET backfill = false WHERE id = $1;
 -- name: CorrectEncounter :exec
 UPDATE encounters SET visit = $2, admitted_at = $3 WHERE id = $1;
 
+-- name: SettingsThatExpire :many
+SELECT s.* FROM encounters e, LATERAL (SELECT * FROM encounter_settings x WHERE x.encounter_id = e.id ORDER BY x.seq DESC LIMIT 1) s
+WHERE e.status = 'active' AND NOT e.backfill AND s.settings ?| ARRAY['rules_off', 'thresholds'];
+
 -- name: StaysOffWardPast :many
 SELECT id FROM encounters WHERE off_ward_until <= @now::timestamptz AND status = 'active';
 

@@ -222,6 +222,39 @@ func (q *Queries) SaveEncounters(ctx context.Context, arg SaveEncountersParams) 
 	return err
 }
 
+const settingsThatExpire = `-- name: SettingsThatExpire :many
+SELECT s.encounter_id, s.seq, s.effective_at, s.settings, s.set_by, s.ordered_by, s.reason FROM encounters e, LATERAL (SELECT encounter_id, seq, effective_at, settings, set_by, ordered_by, reason FROM encounter_settings x WHERE x.encounter_id = e.id ORDER BY x.seq DESC LIMIT 1) s
+WHERE e.status = 'active' AND NOT e.backfill AND s.settings ?| ARRAY['rules_off', 'thresholds']
+`
+
+func (q *Queries) SettingsThatExpire(ctx context.Context) ([]EncounterSetting, error) {
+	rows, err := q.db.Query(ctx, settingsThatExpire)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EncounterSetting
+	for rows.Next() {
+		var i EncounterSetting
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.Seq,
+			&i.EffectiveAt,
+			&i.Settings,
+			&i.SetBy,
+			&i.OrderedBy,
+			&i.Reason,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const stayHasOrdersOrEpisode = `-- name: StayHasOrdersOrEpisode :one
 SELECT (EXISTS (SELECT FROM episodes WHERE subject_id = $1::uuid AND closed_at IS NULL)
      OR EXISTS (SELECT FROM sepsis_bundles b WHERE b.encounter_id = $1::uuid AND b.status = 'open')

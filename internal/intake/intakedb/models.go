@@ -7,6 +7,7 @@ import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 type CodeChange = models.CodeChange
 type CodeMention = models.CodeMention
 type Encounter = models.Encounter
+type EncounterSetting = models.EncounterSetting
 type FHIRResult = models.FHIRResult
 type HeldResult = models.HeldResult
 type InboundMessage = models.InboundMessage

@@ -57,22 +57,36 @@ func CustomRules(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, 
 	return fold.CustomRules(update.cached.patient, later(tx.Now, fold.Through().Add(time.Microsecond))), nil
 }
 
-// Judge has triage take how a patient stands under rules that have been off, where their readings of the last day say.
-func Judge(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, subject *alerts.Subject, seq int64, resumed []clinical.Rule) error {
+// Standing is each rule's latest finding, by the scorer that made it.
+type Standing map[string][]clinical.Finding
+
+// ReadStanding finds how a patient stands under rules that have been off, where their readings of the last day say.
+func ReadStanding(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, encounter models.Encounter, resumed []clinical.Rule) (Standing, error) {
 	if len(resumed) == 0 {
-		return nil
+		return nil, nil
 	}
+	standing := Standing{}
 	for _, scorer := range rules.ScorerNames {
-		update, err := reassess(ctx, tx, EditionOf(hospital, scorer), subject.ID, seq, tx.Now.Add(-stillPressing))
+		update, err := reassess(ctx, tx, EditionOf(hospital, scorer), encounter.ID, encounter.Seq, tx.Now.Add(-stillPressing))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, c := range update.candidates() {
 			isOfLiveReadings := slices.ContainsFunc(c.Readings, func(r *clinical.Reading) bool { return !r.Backfill })
 			if c.newest == nil && isOfLiveReadings && slices.Contains(resumed, c.Rule) {
-				subject.Apply(c.Finding, triage.Origin{Raiser: scorer, Seq: seq})
+				standing[scorer] = append(standing[scorer], c.Finding)
 			}
 		}
 	}
-	return nil
+	return standing, nil
+}
+
+// Triage takes the findings as of the change that turned their rules on.
+func (s Standing) Triage(subject *alerts.Subject, seq int64) {
+	for _, scorer := range rules.ScorerNames {
+		for _, finding := range s[scorer] {
+			finding.AlwaysNews = false // a result that came just after the order expired has had its page
+			subject.Apply(finding, triage.Origin{Raiser: scorer, Seq: seq})
+		}
+	}
 }

@@ -61,6 +61,39 @@ func TestARuleThatIsOffForOnePatient(t *testing.T) {
 	})
 }
 
+func TestADangerThatStillStandsPagesWhenItsOrderExpires(t *testing.T) {
+	t.Parallel()
+	hospital := scoringtest.Open(t)
+	hospital.Start = postgres.Now().Add(-3 * time.Hour)
+	until := postgres.Now().Add(time.Hour)
+	off := intake.Order{Reason: "dialysis is booked", RulesOff: clinical.RulesOff{"potassium_high": {Until: until}, "sodium_low": {Until: until.Add(time.Hour)}}}
+	ownLimit := intake.Order{At: hospital.Start, Thresholds: map[clinical.Measure]clinical.OwnLimits{
+		clinical.Potassium: {Limits: clinical.Limits{CriticalHigh: &clinical.Bound{Edge: clinical.Number("8")}}, Until: until},
+	}}
+	hidden, silenced, recovered, limited := hospital.Admit("Renal"), hospital.Admit("Renal"), hospital.Admit("Renal"), hospital.Admit("Renal")
+	hidden.Order(off)
+	hidden.Record("1h potassium=7 sodium=110")
+	silenced.Record("1h potassium=7")
+	silenced.Order(off)
+	recovered.Order(off)
+	recovered.Record("1h potassium=7; 2h potassium=4.5")
+	limited.Order(ownLimit)
+	limited.Record("1h potassium=7")
+	pagesAt := func(now time.Time) (pages []int) {
+		require.NoError(t, hospital.Intake.EndExpiredOrders(t.Context(), hospital.DB, now))
+		for _, stay := range []scoringtest.Stay{hidden, silenced, recovered, limited} {
+			stay.Score()
+			pages = append(pages, stay.PageRequests())
+		}
+		return pages
+	}
+
+	assert.Equal(t, []int{0, 1, 0, 0}, pagesAt(until.Add(-time.Second)))
+	assert.Equal(t, []int{1, 2, 0, 1}, pagesAt(until))
+	assert.Equal(t, []int{1, 2, 0, 1}, pagesAt(until), "and only once")
+	assert.Empty(t, hidden.Alerts("sodium_low"), "which is still off")
+}
+
 func TestOrdersThatCannotBeMeant(t *testing.T) {
 	t.Parallel()
 	hospital := scoringtest.Open(t)

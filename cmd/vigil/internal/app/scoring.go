@@ -28,12 +28,16 @@ func newScoring(e *env) (part, error) {
 	// The pager does this work too, so that a page needs no other process.
 	roles := []Role{Consumers, Pager}
 	endOffWard := func(ctx context.Context) error { return intake.EndExpiredOffWard(ctx, database, postgres.Now()) }
+	endOrders := func(ctx context.Context) error {
+		return intake.Service{Policy: e.policy}.EndExpiredOrders(ctx, database, postgres.Now())
+	}
 	nameWards := func(ctx context.Context) error {
 		return intake.Service{Policy: e.policy}.FollowWardNames(ctx, database)
 	}
 	p := part{tasks: []task{
 		{roles: roles, run: overdue.Sweep{DB: database, Policy: e.policy}.Run},
 		{roles: roles, run: func(ctx context.Context) { ticker.Every(ctx, "end time off the ward", 5*time.Second, endOffWard) }},
+		{roles: roles, run: func(ctx context.Context) { ticker.Every(ctx, "end expired orders", 5*time.Second, endOrders) }},
 		{roles: roles, run: func(ctx context.Context) { ticker.Every(ctx, "follow the wards' names", 2*time.Second, nameWards) }},
 	}}
 	sweep := &scoring.Sweep{DB: e.pools.get(sweepPool), Policy: e.policy}
