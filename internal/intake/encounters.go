@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/intake/movement"
+	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -61,7 +63,7 @@ func (s Service) Admit(ctx context.Context, tx *postgres.Tx, by auth.Principal, 
 		return other, false, err
 	}
 	if !admission.Backfill {
-		if err := refuseSecondLiveStay(others); err != nil {
+		if err := s.refuseSecondLiveStay(ctx, tx, by, others); err != nil {
 			return models.Encounter{}, false, err
 		}
 	}
@@ -103,13 +105,19 @@ func (s Service) makeLive(ctx context.Context, tx *postgres.Tx, by auth.Principa
 
 func isLive(stay models.Encounter) bool { return stay.Status == clinical.Active && !stay.Backfill }
 
-func refuseSecondLiveStay(stays []models.Encounter) error {
-	for _, other := range stays {
-		if isLive(other) {
-			return problem.Conflict("patient.mrn", "the patient is already admitted, as encounter %s", other.ID)
-		}
+func (s Service) refuseSecondLiveStay(ctx context.Context, tx *postgres.Tx, by auth.Principal, stays []models.Encounter) error {
+	live := slices.IndexFunc(stays, isLive)
+	if live < 0 {
+		return nil
 	}
-	return nil
+	maySee, err := access.MaySee(ctx, tx, s.Policy.Current(), by, stays[live])
+	if err != nil {
+		return err
+	}
+	if !maySee {
+		return problem.Conflict("patient.mrn", "the patient is already admitted, to a ward that is not one of yours")
+	}
+	return problem.Conflict("patient.mrn", "the patient is already admitted, as encounter %s", stays[live].ID)
 }
 
 // Transfer moves a patient to another ward or bed. A move from before their latest changes nothing.
@@ -183,7 +191,7 @@ func (s Service) CancelDischarge(ctx context.Context, tx *postgres.Tx, by auth.P
 	if encounter.Status == clinical.Cancelled {
 		return requireStatus(encounter, clinical.Discharged)
 	}
-	if err := refuseSecondLiveStay(j.encounters); err != nil {
+	if err := s.refuseSecondLiveStay(ctx, tx, by, j.encounters); err != nil {
 		return err
 	}
 	if err := j.watch(ctx, id); err != nil {

@@ -51,7 +51,7 @@ func (Service) Register(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "patient.register", PatientID: &id})
 		return patient, true, nil
 	case patient.BirthDate != nil && person.BirthDate != nil && !patient.BirthDate.Equal(*person.BirthDate):
-		return models.Patient{}, false, problem.Conflict("birth_date", "this MRN belongs to patient %s, who has another birth date", patient.ID)
+		return models.Patient{}, false, problem.Conflict("birth_date", "this MRN belongs to a patient who has another birth date")
 	}
 	patient, err = setDetails(ctx, tx, by, patient, cmp.Or(patient.Name, name), cmp.Or(patient.BirthDate, person.BirthDate))
 	return patient, false, err

@@ -64,7 +64,7 @@ func (s Service) Record(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 		return nil, err
 	}
 	if stay.Status == clinical.Cancelled {
-		return nil, chart.RefuseEnded(ctx, tx, stay.ID, "the admission was cancelled")
+		return nil, chart.RefuseEnded(ctx, tx, s.Policy.Current(), by, stay.ID, "the admission was cancelled")
 	}
 	readings := make([]clinical.Reading, len(submission.Readings))
 	for i, raw := range submission.Readings {

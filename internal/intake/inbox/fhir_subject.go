@@ -120,7 +120,7 @@ func (f *filing) findStay(ctx context.Context) (namedPatient, error) {
 		}
 		named := own.chosen(slices.IndexFunc(own, func(stay models.Encounter) bool { return stay.ID == f.named.ID }))
 		if named == nil {
-			return namedPatient{}, problem.Conflict("encounter", "encounter %s is another patient's", f.named.ID)
+			return namedPatient{}, problem.Conflict("encounter", "the encounter is another patient's")
 		}
 		if all.candidates().KeepsNamed(candidate(*named), at) {
 			f.stay = named

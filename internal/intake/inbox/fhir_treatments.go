@@ -156,7 +156,7 @@ func (d *delivery) readTreatmentResource(ctx context.Context) (sent fhir.Treatme
 	}
 	patient, err := d.find(ctx, person)
 	if err == nil && (patient == nil || patient.MRN != owner.MRN || patient.Authority != owner.Authority) {
-		err = problem.Conflict("context", "encounter %s is another patient's", owner.ID)
+		err = problem.Conflict("context", "the encounter is another patient's")
 	}
 	return sent, person, err
 }

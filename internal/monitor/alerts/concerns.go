@@ -52,7 +52,7 @@ func (s Service) RaiseNewConcern(ctx context.Context, tx *postgres.Tx, by auth.P
 			return problem.NotFound("there is no encounter %s", encounterID)
 		}
 		if subject.Care == triage.Discharged || subject.Care == triage.Closed {
-			return chart.RefuseEnded(ctx, tx, encounterID, "the stay has ended, so there is no ward to page")
+			return chart.RefuseEnded(ctx, tx, s.Policy.Current(), by, encounterID, "the stay has ended, so there is no ward to page")
 		}
 		subject.Apply(clinical.Finding{
 			Rule: clinical.RuleStaffConcern, At: tx.Now, Severity: clinical.Urgent,

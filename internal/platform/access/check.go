@@ -10,7 +10,10 @@ import (
 	"github.com/vigil-health/vigil/internal/chart/chartdb"
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/platform/access/accessdb"
+	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/platform/postgres/models"
+	"github.com/vigil-health/vigil/internal/policy"
 )
 
 // Kind is a sort of thing that an id can name.
@@ -112,4 +115,13 @@ func (r *Reach) Keep(ctx context.Context, db postgres.Querier, kind Kind, ids []
 		kept = append(kept, id)
 	}
 	return kept, nil
+}
+
+// MaySee reports whether a refusal can name a stay to someone. It serves the routes that no limit stops too, whose context has no reach.
+func MaySee(ctx context.Context, db postgres.Querier, hospital *policy.Policy, by auth.Principal, stay models.Encounter) (bool, error) {
+	reach, err := ReadReach(ctx, db, hospital, by)
+	if err != nil {
+		return false, err
+	}
+	return reach.Has(stay.ID, stay.Ward), nil
 }

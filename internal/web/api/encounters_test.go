@@ -121,3 +121,29 @@ func TestTokensAreStoredHashedAndCanBeRevoked(t *testing.T) {
 	s.expect(http.StatusUnauthorized, auth.Nurse, "GET /encounters", "")
 	s.expect(http.StatusUnauthorized, "nobody", "GET /encounters", "")
 }
+
+func TestARefusalNamesNoStayBeyondALimit(t *testing.T) {
+	s := serve(t)
+	discharged := s.admit("SYNTHETIC-1")
+	s.expect(http.StatusOK, auth.Nurse, "POST "+discharged+"/discharge", "{}")
+	cancelled := s.admit("SYNTHETIC-1")
+	s.expect(http.StatusOK, auth.Nurse, "POST "+cancelled+"/cancel-admission", "")
+	live := s.expect(http.StatusCreated, auth.Nurse, "POST /encounters", strings.Replace(admission("SYNTHETIC-1"), "4B", "7A", 1)).text("id")
+
+	for name, wards := range map[string][]string{"ana": {"4B"}, "ben": {"4B", "7A"}} {
+		s.tokens[auth.Nurse] = auth.NewToken()
+		nurse := auth.Principal{Name: name, Role: auth.Nurse, Limit: auth.NewLimit(nil, wards, "")}
+		require.NoError(t, signin.AddUser(t.Context(), s.db, auth.Vigil, nurse, s.tokens[auth.Nurse]))
+		for route, body := range map[string]string{
+			"POST /encounters":                         admission("SYNTHETIC-1"),
+			"POST " + discharged + "/cancel-discharge": "",
+			"POST " + discharged + "/concerns":         `{"reason": "looks grey"}`,
+			"POST " + cancelled + "/observations":      observations(`{"measure": "heart_rate", "value": 72}`),
+		} {
+			detail := s.expect(http.StatusConflict, auth.Nurse, route, body).text("detail")
+			assert.Equal(t, name == "ben", strings.Contains(detail, live), "%s, to %s: %s", route, name, detail)
+		}
+		otherBirthDate := s.expect(http.StatusConflict, auth.Nurse, "POST /patients", `{"mrn": "SYNTHETIC-1", "birth_date": "1960-01-01"}`)
+		assert.NotRegexp(t, `[[:xdigit:]]{8}-`, otherBirthDate.text("detail"))
+	}
+}

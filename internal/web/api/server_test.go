@@ -38,7 +38,8 @@ func serve(t *testing.T) *server {
 func serveAlone(t *testing.T) *server {
 	s := &server{t: t, db: testenv.Database(t), tokens: map[auth.Role]auth.Token{}}
 	s.router = web.NewRouter(s.db, "test")
-	api.Register(s.router, s.router.DB, policies.NewLive(policy.Default()))
+	s.router.Policy = policies.NewLive(policy.Default())
+	api.Register(s.router, s.router.DB, s.router.Policy)
 	for _, role := range auth.Roles {
 		s.tokens[role] = auth.NewToken()
 		require.NoError(t, signin.AddUser(t.Context(), s.db, auth.Vigil, auth.Principal{Name: "test " + string(role), Role: role}, s.tokens[role]))
