@@ -35,6 +35,7 @@ linters:
             - github.com/expr-lang/expr
             - github.com/google/uuid
             - github.com/shopspring/decimal
+            - golang.org/x/text/unicode/norm
             - github.com/vigil-health/vigil/internal/clinical
             - github.com/vigil-health/vigil/internal/problem
           deny:

@@ -69,6 +69,7 @@ func TestEachWardHasOneName(t *testing.T) {
 	h := open(t, "")
 	for name, test := range map[string]struct{ policy, sent, want string }{
 		"the first spelling":              {"", " Süd  5a; SÜD5A; süd\u00a05 a; \u200b", "Süd 5a; Süd 5a; Süd 5a; "},
+		"full-width and composed letters": {"", "5A@North; ５Ａ; ５ａ（north）; Süd; Su\u0308d", "5A; 5A; 5A; Süd; Süd"},
 		"two sites":                       {"", "7A; 7a@North; 7a@south; 7A@NORTH; 7a(South); 7A (north)", "7A; 7A; 7A (SOUTH); 7A; 7A (SOUTH); 7A"},
 		"a second site that was typed":    {"", "7A; 7A (South); 7A@SOUTH; 7A@NORTH", "7A; 7A (South); 7A (South); 7A"},
 		"a name that Vigil sent":          {"", "7A@N; 7A@S; 7A (S)@S; 7A (N)@N", "7A; 7A (S); 7A (S); 7A"},
