@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -65,9 +66,23 @@ func newParser(into *commands) *kong.Kong {
 		kong.Description("Vigil watches hospital patients for deterioration."),
 		kong.DefaultEnvars("VIGIL"),
 		kong.Resolvers(kong.ResolverFunc(fromFile)),
+		kong.NamedMapper("path", kong.MapperFunc(decodePath)),
 		kong.ShortUsageOnError(),
 		kong.BindSingletonProvider(untilSignal),
 	)
+}
+
+// decodePath takes an empty path for none, where kong's own would take it for the working directory.
+func decodePath(ctx *kong.DecodeContext, target reflect.Value) error {
+	var path string
+	if err := ctx.Scan.PopValueInto("file", &path); err != nil {
+		return err
+	}
+	if path != "" && path != "-" {
+		path = kong.ExpandPath(path)
+	}
+	target.SetString(path)
+	return nil
 }
 
 // fromFile reads a flag's value from the file that VIGIL_NAME_FILE names, which keeps secrets out of the environment.
