@@ -81,11 +81,11 @@ func valuesInRange(text string) (values []string, err error) {
 	return values, nil
 }
 
-func (s Sweep) trials(name, text string) (trials []Trial, err error) {
+func (s Sweep) trials(name, text string, hospital *policy.Policy) (trials []Trial, err error) {
 	for _, value := range s.Values {
 		written := strings.TrimSpace(s.Before + value + s.After)
 		trial := Trial{Name: fmt.Sprintf("%s with %s=%s", name, s.Key, written), Swept: &Swept{Of: name, Key: s.Key, Value: value}}
-		trial.Policy, err = withValue(text, s.Key, written)
+		trial.Policy, err = withValue(text, pathOf(s.Key, hospital), written)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", trial.Name, err)
 		}
@@ -94,8 +94,23 @@ func (s Sweep) trials(name, text string) (trials []Trial, err error) {
 	return trials, nil
 }
 
+// pathOf calls a ward or a site by the name that the policy lists it under.
+func pathOf(key string, hospital *policy.Policy) []string {
+	path := strings.Split(key, ".")
+	if len(path) < 2 {
+		return path
+	}
+	if ward := hospital.Ward(path[1]); ward != nil && isCalled("wards", path[0]) {
+		path[1] = ward.Name
+	}
+	if site := hospital.Site(path[1]); site != nil && isCalled("sites", path[0]) {
+		path[1] = site.Name
+	}
+	return path
+}
+
 // withValue is the policy of a text in which one key has been given a value.
-func withValue(text, key, written string) (*policy.Policy, error) {
+func withValue(text string, path []string, written string) (*policy.Policy, error) {
 	var tree, value any
 	if err := yaml.UnmarshalWithOptions([]byte(strings.TrimPrefix(text, "\ufeff")), &tree, yaml.UseOrderedMap()); err != nil {
 		return nil, err
@@ -104,7 +119,7 @@ func withValue(text, key, written string) (*policy.Policy, error) {
 	if err := yaml.Unmarshal([]byte(written), &value); err != nil || value == nil {
 		value = written
 	}
-	tree, err := set(tree, strings.Split(key, "."), value)
+	tree, err := set(tree, path, value)
 	if err != nil {
 		return nil, err
 	}

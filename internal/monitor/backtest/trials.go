@@ -43,7 +43,7 @@ func LoadTrials(paths []string, sweep Sweep) ([]Trial, *clinical.Catalogue, erro
 		if err != nil {
 			return nil, nil, err
 		}
-		swept, err := sweep.trials(path, text)
+		swept, err := sweep.trials(path, text, hospital)
 		if err != nil {
 			return nil, nil, err
 		}

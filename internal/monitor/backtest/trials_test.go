@@ -36,20 +36,23 @@ func load(t *testing.T, sweepFlag string, policies ...string) ([]backtest.Trial,
 
 func TestASweepChangesOneKeyAndNothingElse(t *testing.T) {
 	const twoAlike = "wards:\n  ICU: &unit {rules: {thresholds: {potassium: {critical_high: 7}}}}\n  HDU: *unit\n"
+	const otherNames = "sites: {North: {also: [RAL01]}}\nwards: {ICU: {site: North, also: [ITU]}}\n"
 	for name, c := range map[string]struct {
 		yaml, sweep, ward, chart string
 		// pages are under the policy as given, and then under each value.
 		pages []int
 	}{
-		"a range":          {"", "rules.thresholds.potassium.critical_high=6..6.4:0.2", "", "potassium=6.2", []int{1, 1, 1, 0}},
-		"words":            {"", "rules.thresholds.potassium.critical_high=above 6.1, above 6.2,off", "", "potassium=6.2", []int{1, 1, 0, 0}},
-		"a display unit":   {"display_units: si", "rules.thresholds.glucose.critical_low=2,3", "", "glucose=2.5@mmol/L", []int{1, 0, 1}},
-		"a duration":       {"", "alerts.reminder=1h,8h", "", "spo2=80; 2h spo2=80; 4h spo2=80", []int{2, 3, 1}},
-		"a trigger":        {"", "rules.triggers.news2.urgent=4,6", "", "heart_rate=115 respiratory_rate=22", []int{0, 1, 0}},
-		"a ward's":         {twoAlike, "wards.i cu.rules.thresholds.potassium.critical_high=6", "ICU", "potassium=6.2", []int{0, 1}},
-		"not its alias's":  {twoAlike, "wards.ICU.rules.thresholds.potassium.critical_high=6", "HDU", "potassium=6.2", []int{0, 0}},
-		"an own measure's": {ownEverything, "wards.ICU.rules.thresholds.ferritin.critical_high=500", "ICU", "ferritin=900", []int{0, 1}},
-		"an own score's":   {ownEverything, "scores.mews.levels.high.from=3,5", "5A", "heart_rate=115 respiratory_rate=16", []int{0, 1, 0}},
+		"a range":                  {"", "rules.thresholds.potassium.critical_high=6..6.4:0.2", "", "potassium=6.2", []int{1, 1, 1, 0}},
+		"words":                    {"", "rules.thresholds.potassium.critical_high=above 6.1, above 6.2,off", "", "potassium=6.2", []int{1, 1, 0, 0}},
+		"a display unit":           {"display_units: si", "rules.thresholds.glucose.critical_low=2,3", "", "glucose=2.5@mmol/L", []int{1, 0, 1}},
+		"a duration":               {"", "alerts.reminder=1h,8h", "", "spo2=80; 2h spo2=80; 4h spo2=80", []int{2, 3, 1}},
+		"a trigger":                {"", "rules.triggers.news2.urgent=4,6", "", "heart_rate=115 respiratory_rate=22", []int{0, 1, 0}},
+		"a ward's":                 {twoAlike, "wards.i cu.rules.thresholds.potassium.critical_high=6", "ICU", "potassium=6.2", []int{0, 1}},
+		"not its alias's":          {twoAlike, "wards.ICU.rules.thresholds.potassium.critical_high=6", "HDU", "potassium=6.2", []int{0, 0}},
+		"a ward's by another name": {otherNames, "wards.itu.rules.thresholds.potassium.critical_high=7", "ICU", "potassium=6.2", []int{1, 0}},
+		"a site's by another name": {otherNames, "sites.RAL01.rules.thresholds.potassium.critical_high=7", "ICU", "potassium=6.2", []int{1, 0}},
+		"an own measure's":         {ownEverything, "wards.ICU.rules.thresholds.ferritin.critical_high=500", "ICU", "ferritin=900", []int{0, 1}},
+		"an own score's":           {ownEverything, "scores.mews.levels.high.from=3,5", "5A", "heart_rate=115 respiratory_rate=16", []int{0, 1, 0}},
 		"a formula's": {
 			ownEverything, "wards.5A.rules.custom.shock_index.when=heart_rate / systolic_bp >= {0.7..0.9:0.1}", "5A", "heart_rate=88 systolic_bp=110", []int{0, 1, 1, 0},
 		},
