@@ -152,23 +152,74 @@ func (r *Reading) Display() string {
 }
 
 // Shown is the value in the hospital's unit, with its symbol.
-func (r *Reading) Shown() string { return r.writtenAs(r.Measure.Definition()) }
+func (r *Reading) Shown() string { return r.withUnit(r.Figure(), r.Measure.Definition().Shown) }
 
 // Canonical is the value in the unit that it is stored in, with its symbol.
 func (r *Reading) Canonical() string {
 	definition := *r.Measure.Definition()
 	definition.Shown = definition.Unit
-	return r.writtenAs(&definition)
+	return r.withUnit(r.figureAs(&definition), definition.Unit)
 }
 
 // Figure is Shown without the symbol, for a chart or a column that states it once.
-func (r *Reading) Figure() string { return r.figureAs(r.Measure.Definition()) }
-
-func (r *Reading) writtenAs(definition *Definition) string {
-	if !r.Value.IsNumber() {
-		return r.Value.Code.Words()
+func (r *Reading) Figure() string {
+	definition := r.Measure.Definition()
+	if !r.wasConverted(definition) {
+		return r.figureAs(definition)
 	}
-	return withSymbol(r.figureAs(definition), definition.Shown)
+	value := definition.ToShown(r.Value.Number)
+	return string(r.Comparator) + value.Round(definition.placesFor(value)).String()
+}
+
+// wasConverted goes by the figure itself for a reading that is known only as a score cites it.
+func (r *Reading) wasConverted(definition *Definition) bool {
+	if unit, isKnown := r.reportedIn(definition); isKnown {
+		return !definition.isShownAlike(unit)
+	}
+	value := definition.ToShown(r.Value.Number)
+	return r.Value.IsNumber() && !definition.Own && !value.Equal(value.Round(2))
+}
+
+// usualPlaces are the decimal places that charts and laboratories give.
+var usualPlaces = map[Measure]map[Unit]int32{
+	Temperature: {Celsius: 1, Fahrenheit: 1, Kelvin: 1},
+	SystolicBP:  pressurePlaces,
+	DiastolicBP: pressurePlaces,
+	MAP:         pressurePlaces,
+	PaO2:        pressurePlaces,
+	PaCO2:       pressurePlaces,
+	Glucose:     {MilligramPerDecilitre: 0, MillimolePerLitre: 1, GramPerLitre: 2},
+	Creatinine:  {MilligramPerDecilitre: 2, MicromolePerLitre: 0},
+	Bilirubin:   {MilligramPerDecilitre: 1, MicromolePerLitre: 0},
+	Lactate:     {MillimolePerLitre: 1, MilligramPerDecilitre: 0},
+	Haemoglobin: {GramPerDecilitre: 1, GramPerLitre: 0, MillimolePerLitre: 1},
+	Calcium:     {MillimolePerLitre: 2, MilligramPerDecilitre: 1},
+	Magnesium:   {MillimolePerLitre: 2, MilligramPerDecilitre: 1},
+}
+
+var pressurePlaces = map[Unit]int32{MillimetreOfMercury: 0, Kilopascal: 1}
+
+// placesFor a converted value are the usual ones or, where there are none, enough for three significant figures.
+func (d *Definition) placesFor(value decimal.Decimal) int32 {
+	if places, isUsual := usualPlaces[d.Measure][d.Shown]; isUsual {
+		return places
+	}
+	const figures = 3
+	wholeDigits := int32(value.NumDigits()) + value.Exponent() //nolint:gosec // a number has at most maxDigits
+	return max(figures-wholeDigits, 0)
+}
+
+// isShownAlike reports whether a unit gives the same figure as the hospital's, as mEq/L and mmol/L may.
+func (d *Definition) isShownAlike(unit Unit) bool {
+	one := NewNumber(1, 0)
+	return unit == d.Shown || d.ToCanonical(one, unit).Equal(d.ToCanonical(one, d.Shown))
+}
+
+func (r *Reading) withUnit(figure string, unit Unit) string {
+	if !r.Value.IsNumber() {
+		return figure
+	}
+	return withSymbol(figure, unit)
 }
 
 func (r *Reading) figureAs(definition *Definition) string {
@@ -210,11 +261,7 @@ func (r *Reading) OtherwiseReported() string {
 	if !isKnown && r.Value.IsNumber() && r.ReportedUnit != "" { // the unit has since left the policy
 		return r.ReportedValue + " " + r.ReportedUnit
 	}
-	if !isKnown || unit == definition.Shown {
-		return ""
-	}
-	one := decimal.NewFromInt(1)
-	if definition.ToCanonical(one, unit).Equal(definition.ToCanonical(one, definition.Shown)) {
+	if !isKnown || definition.isShownAlike(unit) {
 		return ""
 	}
 	return withSymbol(r.ReportedValue, unit)

@@ -43,7 +43,7 @@ func TestASummaryHasTheHospitalsOwnScoresAndKeepsItsWords(t *testing.T) {
 	assert.Equal(t, map[string]discharge.Interpretation{"1.035": discharge.High, "cloudy": discharge.Abnormal, "6.6 mmol/L": discharge.CriticallyHigh}, abnormal)
 	printed, err := summary.Article(time.UTC)
 	require.NoError(t, err)
-	for _, words := range []string{"Renal through the stay", "2 (amber)", "5.5 mmol/L<", "88.4 µmol/L (reported as 1 mg/dL)"} {
+	for _, words := range []string{"Renal through the stay", "2 (amber)", "5.5 mmol/L<", "88 µmol/L (reported as 1 mg/dL)"} {
 		assert.Contains(t, printed, words)
 	}
 	_, err = summary.Write(discharge.FHIR, time.UTC)

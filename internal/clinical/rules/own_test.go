@@ -135,7 +135,7 @@ func TestLeavingIntensiveCareJudgesTheLastValuesByTheWardsLimits(t *testing.T) {
 
 func TestAlertsSpeakTheHospitalsUnitsAndTheSenders(t *testing.T) {
 	const low, hot = "glucose=2.9@mmol/L", "temperature=104.2@degF"
-	assert.Contains(t, finding(t, thresholds, adult, low, "glucose_low").Summary, "52.25 mg/dL (reported as 2.9 mmol/L) is low (critical limit: below 54 mg/dL)")
+	assert.Contains(t, finding(t, thresholds, adult, low, "glucose_low").Summary, "52 mg/dL (reported as 2.9 mmol/L) is low (critical limit: below 54 mg/dL)")
 	scorer := rules.Thresholds(under(t, "display_units: {glucose: mmol/L, temperature: F}"))
 	assert.Equal(t, "Glucose 2.9 mmol/L is low (critical limit: below 3)", finding(t, scorer, adult, low, "glucose_low").Summary)
 	assert.Equal(t, "Temperature 104.2 °F is high (critical limit: 104)", finding(t, scorer, adult, hot, "temperature_high").Summary)

@@ -65,7 +65,7 @@ func TestAWardOnItsOwnScoreAndUnits(t *testing.T) {
 
 	s.Apply(strings.NewReplacer(`"[degF]"`, "Cel", "[95, 0], [101.3, 2]", "[35, 0], [38.5, 2]").Replace(board.OwnPolicy))
 	s.look(screen)
-	assert.Contains(t, screen.rows[0], `title="40.11 °C (reported as 104.2 °F)"`, "an open board follows the policy")
+	assert.Contains(t, screen.rows[0], `title="40.1 °C (reported as 104.2 °F)"`, "an open board follows the policy")
 	assert.NotContains(t, screen.overview, "°F")
 }
 
