@@ -36,6 +36,7 @@ const (
 	erasedMRN   = "ERASED-77"
 	erasedAlias = "MERGED-78"
 	erasedName  = "Vanishing"
+	formerName  = "Bygone"
 	// The facility's FHIR server knows the patient by one id, and somebody else by the other.
 	erasedReported, keptReported demofacility.Patient = 1010, 2020
 )
@@ -80,6 +81,9 @@ func leaveTraces(f *feed) (bed *wardtest.Bed, ids []string) {
 	f.send("AA", "ORU^R01", erasedPID(erasedMRN), order, obx("2823-3^^LN", "7.4", "mmol/L", "F"))
 	require.Equal(f.T, http.StatusCreated, admitAlias(ward).Status)
 	first := f.stay(erasedAlias, clinical.Active)
+	for _, name := range []string{formerName, erasedName} {
+		wardtest.Call[api.Patient](ward, auth.Nurse, "PATCH /patients/"+first.Patient.ID.String(), api.PatientChange{Name: "Synthetic " + name})
+	}
 	first.Record(wardtest.Pulse(70))
 	first.Discharge()
 	f.send("AA", "ADT^A01", erasedPID(erasedMRN), pv1("4B^^12", "V1"))
@@ -138,7 +142,7 @@ func TestLongAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
 	// This patient's number starts with the other's.
 	f.send("AA", "ADT^A01", "PID|1||"+erasedAlias+"0^^^HOSP^MR||Neighbour^Synthetic||19600101", pv1("4B^^14", "V8"))
 	bed, ids := leaveTraces(f)
-	words := []string{erasedMRN, erasedAlias + "^", erasedAlias + ",", erasedName, strings.ToUpper(erasedName), erasedReported.ID()}
+	words := []string{erasedMRN, erasedAlias + "^", erasedAlias + ",", erasedName, strings.ToUpper(erasedName), formerName, erasedReported.ID()}
 
 	erase := func(role auth.Role, patient, confirm, reason string) wardtest.Response {
 		return ward.Send(role, "POST /api/v1/patients/"+patient+"/erase", fmt.Sprintf(`{"confirm": %q, "reason": %q}`, confirm, reason))
@@ -151,6 +155,7 @@ func TestLongAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
 	assert.Contains(t, erase(auth.Admin, patient, "KEPT-1", "court order").Body, "not the MRN")
 	assert.Contains(t, erase(auth.Admin, patient, erasedMRN, "asked by "+erasedName+", synthetic").Body, "leave out the patient's name")
 	assert.Contains(t, erase(auth.Admin, patient, erasedMRN, "Mr "+erasedName+"'s request").Body, "leave out the patient's name")
+	assert.Contains(t, erase(auth.Admin, patient, erasedMRN, "born "+formerName).Body, "leave out the patient's name")
 	assert.Contains(t, erase(auth.Admin, ids[3], erasedAlias, "court order").Body, "was merged into patient "+patient)
 	assert.Equal(t, http.StatusNotFound, erase(auth.Admin, uuid.NewString(), erasedMRN, "court order").Status)
 
@@ -212,7 +217,7 @@ func TestLongAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
 		all := readStores(ward)
 		assert.Empty(t, all.with(slices.Concat(words, gone)...), when)
 		assert.Equal(t, []string{"idempotency_keys"}, all.with(readings...), "%s: a receipt has its readings' ids, and nothing else", when)
-		assert.ElementsMatch(t, []string{"audit_entries", "erasures", "erased_ids", "expired_stays"}, all.with(ids...), when)
+		assert.ElementsMatch(t, []string{"audit_entries", "erasures", "erased_ids"}, all.with(ids...), when)
 		assert.Subset(t, all.with(kept.ID.String()), []string{"reading_sets", "search", "tables/kind=observations", "tables/kind=encounters"}, when)
 		assert.Subset(t, all.with(keptReported.ID()), []string{"report_entries", "REPORT_BUCKET", "SUBMISSION_BUCKET"}, when)
 		assert.Contains(t, all.with("Neighbour"), "inbound_messages", when)
@@ -231,8 +236,8 @@ func TestLongAnErasedPatientIsInNoStoreAndNothingBringsThemBack(t *testing.T) {
 	check("after the rebuilds")
 
 	// An id in the reports that has no MRN comes to light afterwards.
-	ward.Run("erase", patient, "--confirm", patient, "--reason", "court order 12", "--report-patient", "synthetic/"+keptReported.ID())
+	ward.Run("erase", patient, "--confirm", patient, "--reason", "more of Mr "+erasedName, "--report-patient", "synthetic/"+keptReported.ID())
 	all := readStores(ward)
-	assert.Empty(t, all.with(keptReported.ID()))
+	assert.Empty(t, all.with(keptReported.ID(), erasedName))
 	assert.Contains(t, all.with("Neighbour"), "patients")
 }

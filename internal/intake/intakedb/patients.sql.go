@@ -109,7 +109,12 @@ func (q *Queries) MergePatient(ctx context.Context, arg MergePatientParams) erro
 }
 
 const updatePatient = `-- name: UpdatePatient :exec
-UPDATE patients SET name = $2, birth_date = $3 WHERE id = $1
+WITH former AS (
+    INSERT INTO former_names (patient_id, name)
+    SELECT p.id, p.name FROM patients p WHERE p.id = $1 AND p.name NOT IN ('', $2)
+    EXCEPT SELECT known.patient_id, known.name FROM former_names known WHERE known.patient_id = $1
+)
+UPDATE patients SET name = $2, birth_date = $3 WHERE patients.id = $1
 `
 
 type UpdatePatientParams struct {

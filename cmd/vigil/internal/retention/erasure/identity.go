@@ -20,6 +20,9 @@ type identity struct {
 	Records     []models.Patient    `json:"records"`
 	Identifiers []fhir.Identifier   `json:"identifiers"`
 	Reported    []reporting.Patient `json:"reported"`
+
+	// formerNames find no copies, since one may be a stand-in, such as "Unknown Male", that others have too.
+	formerNames []string
 }
 
 // idKind says what an erased id was the id of.
@@ -79,11 +82,13 @@ func (i identity) names() func(text []byte) bool {
 // isNamedIn is stricter than names, for text that its writer can reword: any one word of a name counts, initials apart.
 func (i identity) isNamedIn(text string) bool {
 	written := wordsOf(text)
+	names := slices.Clone(i.formerNames)
 	for _, record := range i.Records {
-		for _, word := range wordsOf(record.Name) {
-			if utf8.RuneCountInString(word) > 1 && slices.Contains(written, word) {
-				return true
-			}
+		names = append(names, record.Name)
+	}
+	for _, word := range wordsOf(strings.Join(names, " ")) {
+		if utf8.RuneCountInString(word) > 1 && slices.Contains(written, word) {
+			return true
 		}
 	}
 	return i.names()([]byte(text))

@@ -63,6 +63,10 @@ func (d Desk) erase(ctx context.Context, tx *postgres.Tx, by auth.Principal, pat
 		return models.Erasure{}, problem.NotFound("there is no patient %s", patientID)
 	}
 	who := identity{Records: records, Reported: request.Reported}
+	who.formerNames, err = queries.FormerNames(ctx, patients)
+	if err != nil {
+		return models.Erasure{}, fmt.Errorf("read the patient's former names: %w", err)
+	}
 	if err := request.check(patientID, who); err != nil {
 		return models.Erasure{}, err
 	}
@@ -117,7 +121,8 @@ func repeat(ctx context.Context, tx *postgres.Tx, by auth.Principal, earlier mod
 	if err != nil {
 		return earlier, err
 	}
-	tx.Audit(ctx, postgres.Entry{By: by, Action: actionErase, PatientID: &earlier.PatientID, Detail: request.Reason})
+	// No name is left by which to check the new reason, so the first stands.
+	tx.Audit(ctx, postgres.Entry{By: by, Action: actionErase, PatientID: &earlier.PatientID, Detail: earlier.Reason})
 	return retentiondb.New(tx).ReopenErasure(ctx, retentiondb.ReopenErasureParams{ID: earlier.ID, Identity: encoded})
 }
 
@@ -132,7 +137,7 @@ func (r Request) check(patientID uuid.UUID, who identity) error {
 	case len(who.Records) > 0 && confirm != who.Records[0].MRN:
 		return problem.Invalid("confirm", "this is not the MRN of patient %s; nothing was erased", patientID)
 	case who.isNamedIn(r.Reason):
-		return problem.Invalid("reason", "it is kept for good, so leave out the patient's name, any word of it, and their number")
+		return problem.Invalid("reason", "it is kept for good, so leave out the patient's name, any word of it or of a former one, and their number")
 	}
 	return nil
 }

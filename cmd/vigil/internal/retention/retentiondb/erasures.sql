@@ -27,9 +27,13 @@ UPDATE erasures SET known_since = least(known_since, @since::timestamptz) WHERE 
 -- name: NoteErasureProblem :exec
 UPDATE erasures SET problem = @problem WHERE id = @id AND problem <> @problem;
 
+-- erased_ids does the work of expired_stays from now on, except for a stay whose documents are left to retention.
 -- name: FinishErasure :execrows
 WITH forgotten AS (
-    DELETE FROM erased_ids WHERE erasure_id = @id AND kind <> ALL (@kept::text[])
+    DELETE FROM erased_ids WHERE erased_ids.erasure_id = @id AND erased_ids.kind <> ALL (@kept::text[])
+), stays AS (
+    DELETE FROM expired_stays x USING erased_ids i JOIN erasures e ON e.id = i.erasure_id
+    WHERE e.id = @id AND x.encounter_id = i.id AND (x.next_step = 'done' OR x.next_step = 'documents' AND e.has_search)
 )
 UPDATE erasures SET identity = NULL, finished_at = @at::timestamptz WHERE erasures.id = @id AND finished_at IS NULL;
 
@@ -53,6 +57,9 @@ SELECT id, kind FROM erased_ids WHERE erasure_id = $1;
 
 -- name: StaysOfPatients :many
 SELECT id FROM encounters WHERE patient_id = ANY (@patients::uuid[]) ORDER BY id;
+
+-- name: FormerNames :many
+SELECT name FROM former_names WHERE patient_id = ANY (@patients::uuid[]);
 
 -- name: RemovedStaysOfPatients :many
 SELECT encounter_id FROM expired_stays WHERE patient_id = ANY (@patients::uuid[]);

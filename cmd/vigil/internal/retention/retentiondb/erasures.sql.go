@@ -65,7 +65,10 @@ func (q *Queries) ErasureOfPatient(ctx context.Context, patientID uuid.UUID) (Er
 
 const finishErasure = `-- name: FinishErasure :execrows
 WITH forgotten AS (
-    DELETE FROM erased_ids WHERE erasure_id = $2 AND kind <> ALL ($3::text[])
+    DELETE FROM erased_ids WHERE erased_ids.erasure_id = $2 AND erased_ids.kind <> ALL ($3::text[])
+), stays AS (
+    DELETE FROM expired_stays x USING erased_ids i JOIN erasures e ON e.id = i.erasure_id
+    WHERE e.id = $2 AND x.encounter_id = i.id AND (x.next_step = 'done' OR x.next_step = 'documents' AND e.has_search)
 )
 UPDATE erasures SET identity = NULL, finished_at = $1::timestamptz WHERE erasures.id = $2 AND finished_at IS NULL
 `
@@ -76,12 +79,37 @@ type FinishErasureParams struct {
 	Kept []string
 }
 
+// erased_ids does the work of expired_stays from now on, except for a stay whose documents are left to retention.
 func (q *Queries) FinishErasure(ctx context.Context, arg FinishErasureParams) (int64, error) {
 	result, err := q.db.Exec(ctx, finishErasure, arg.At, arg.ID, arg.Kept)
 	if err != nil {
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const formerNames = `-- name: FormerNames :many
+SELECT name FROM former_names WHERE patient_id = ANY ($1::uuid[])
+`
+
+func (q *Queries) FormerNames(ctx context.Context, patients []uuid.UUID) ([]string, error) {
+	rows, err := q.db.Query(ctx, formerNames, patients)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const getErasure = `-- name: GetErasure :one
