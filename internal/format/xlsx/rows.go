@@ -145,3 +145,23 @@ func (r *rowReader) endRow() error {
 	}
 	return nil
 }
+
+// Merge is a block of cells that are shown as one, with the value of the first. It counts from 1.
+type Merge struct{ FirstRow, FirstColumn, LastRow, LastColumn int }
+
+// ReadMerges goes through the sheet again, since they come after its rows.
+func (b *Book) ReadMerges(sheet Sheet, take func(Merge) error) error {
+	return b.walk(sheet.part, func(n node) error {
+		if !n.opens("mergeCell") {
+			return nil
+		}
+		first, last, _ := strings.Cut(n.attribute("ref"), ":")
+		return take(Merge{FirstRow: rowOf(first), FirstColumn: columnOf(first), LastRow: rowOf(last), LastColumn: columnOf(last)})
+	})
+}
+
+// rowOf is 0 for a name that has no row.
+func rowOf(name string) int {
+	row, _ := strconv.Atoi(strings.TrimLeftFunc(name, func(char rune) bool { return char < '0' || char > '9' }))
+	return row
+}
