@@ -40,12 +40,13 @@ var guards = map[Guard][]string{
 		"GET ~/emergency-access/patients", "POST ~/encounters/{id}/emergency-access",
 
 		"GET ~/measures", "GET ~/bundle-kinds", "GET ~/wards", "GET ~/policy", "GET ~/policy/versions", "GET ~/policy/versions/{version}",
-		"GET ~/rota/shifts", "GET ~/rota/overrides", "GET ~/rota/gaps", "GET ~/rota/on-call", "GET ~/rota/week", "GET ~/people",
+		"GET ~/rota/shifts", "GET ~/rota/overrides", "GET ~/rota/gaps", "GET ~/rota/on-call", "GET ~/rota/week", "GET ~/rota/coming-gaps", "GET ~/people",
 		"GET /session", "POST /sign-out", "POST /wall", "GET /rota", "GET /policy",
 	},
 	Filtered: {
 		"GET ~/patients", "POST ~/patients", "GET ~/encounters", "POST ~/encounters", "GET ~/alerts", "GET ~/pages",
 		"GET ~/discharge-summaries/unsigned", "GET ~/search", "GET ~/analytics/wards", "GET ~/audit", "POST ~/rota/shifts", "POST ~/rota/overrides",
+		"POST ~/rota/import",
 		"GET /fhir/", "POST /fhir", "POST /fhir/", "PUT /fhir/", "DELETE /fhir/",
 		"GET /{$}", "GET /mine", "GET /wall", "GET /live", "GET /admit", "GET /search", "GET /unsigned", "GET /analytics", "GET /emergency",
 		"GET /operations/audit", "GET /answer/{id}/{signature}/chart",

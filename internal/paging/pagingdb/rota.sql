@@ -55,3 +55,18 @@ SELECT * FROM rota_gaps WHERE id < @before ORDER BY id DESC LIMIT @row_limit;
 
 -- name: RolesWithShifts :many
 SELECT DISTINCT role FROM rota_shifts;
+
+-- name: ImportedShiftsOfSeries :many
+SELECT * FROM rota_imported_shifts WHERE series = @series AND starts_at >= @since ORDER BY starts_at, id;
+
+-- name: InsertImportedShifts :copyfrom
+INSERT INTO rota_imported_shifts (id, series, event, role, ward, person_id, email, phone, starts_at, ends_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+
+-- name: DeleteImportedShifts :exec
+DELETE FROM rota_imported_shifts WHERE id = ANY (@ids::uuid[]);
+
+-- name: LockRotaWarnings :one
+SELECT told, told_at FROM rota_warnings FOR UPDATE;
+
+-- name: SaveRotaWarnings :exec
+UPDATE rota_warnings SET told = $1, told_at = $2;

@@ -11,6 +11,15 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 )
 
+const deleteImportedShifts = `-- name: DeleteImportedShifts :exec
+DELETE FROM rota_imported_shifts WHERE id = ANY ($1::uuid[])
+`
+
+func (q *Queries) DeleteImportedShifts(ctx context.Context, ids []uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteImportedShifts, ids)
+	return err
+}
+
 const deleteOverride = `-- name: DeleteOverride :exec
 DELETE FROM rota_overrides WHERE id = $1
 `
@@ -77,6 +86,59 @@ func (q *Queries) ImportedShiftsCovering(ctx context.Context, arg ImportedShifts
 		return nil, err
 	}
 	return items, nil
+}
+
+const importedShiftsOfSeries = `-- name: ImportedShiftsOfSeries :many
+SELECT id, series, event, role, ward, person_id, email, phone, starts_at, ends_at FROM rota_imported_shifts WHERE series = $1 AND starts_at >= $2 ORDER BY starts_at, id
+`
+
+type ImportedShiftsOfSeriesParams struct {
+	Series string
+	Since  time.Time
+}
+
+func (q *Queries) ImportedShiftsOfSeries(ctx context.Context, arg ImportedShiftsOfSeriesParams) ([]RotaImportedShift, error) {
+	rows, err := q.db.Query(ctx, importedShiftsOfSeries, arg.Series, arg.Since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RotaImportedShift
+	for rows.Next() {
+		var i RotaImportedShift
+		if err := rows.Scan(
+			&i.ID,
+			&i.Series,
+			&i.Event,
+			&i.Role,
+			&i.Ward,
+			&i.PersonID,
+			&i.Email,
+			&i.Phone,
+			&i.StartsAt,
+			&i.EndsAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+type InsertImportedShiftsParams struct {
+	ID       uuid.UUID
+	Series   string
+	Event    string
+	Role     escalation.Role
+	Ward     string
+	PersonID uuid.UUID
+	Email    string
+	Phone    string
+	StartsAt time.Time
+	EndsAt   time.Time
 }
 
 const insertOverride = `-- name: InsertOverride :exec
@@ -306,6 +368,22 @@ func (q *Queries) LockOverride(ctx context.Context, id uuid.UUID) (RotaOverride,
 	return i, err
 }
 
+const lockRotaWarnings = `-- name: LockRotaWarnings :one
+SELECT told, told_at FROM rota_warnings FOR UPDATE
+`
+
+type LockRotaWarningsRow struct {
+	Told   []byte
+	ToldAt time.Time
+}
+
+func (q *Queries) LockRotaWarnings(ctx context.Context) (LockRotaWarningsRow, error) {
+	row := q.db.QueryRow(ctx, lockRotaWarnings)
+	var i LockRotaWarningsRow
+	err := row.Scan(&i.Told, &i.ToldAt)
+	return i, err
+}
+
 const lockShift = `-- name: LockShift :one
 SELECT id, role, ward, weekdays, start_minute, end_minute, holders, first_day, turn_days, version FROM rota_shifts WHERE id = $1 FOR UPDATE
 `
@@ -399,6 +477,20 @@ func (q *Queries) RolesWithShifts(ctx context.Context) ([]escalation.Role, error
 		return nil, err
 	}
 	return items, nil
+}
+
+const saveRotaWarnings = `-- name: SaveRotaWarnings :exec
+UPDATE rota_warnings SET told = $1, told_at = $2
+`
+
+type SaveRotaWarningsParams struct {
+	Told   []byte
+	ToldAt time.Time
+}
+
+func (q *Queries) SaveRotaWarnings(ctx context.Context, arg SaveRotaWarningsParams) error {
+	_, err := q.db.Exec(ctx, saveRotaWarnings, arg.Told, arg.ToldAt)
+	return err
 }
 
 const shiftsCovering = `-- name: ShiftsCovering :many

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/paging/rota"
+	"github.com/vigil-health/vigil/internal/paging/rotaimport"
 	"github.com/vigil-health/vigil/internal/platform/access"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -24,6 +25,12 @@ type RotaGap struct {
 	EpisodeID uuid.UUID `json:"episode_id"`
 	At        time.Time `json:"at"`
 }
+
+// RotaImport is a file, and how to read it.
+type RotaImport rotaimport.Request
+
+// RotaChanges are what an import did, or would do.
+type RotaChanges rotaimport.Changes
 
 type onCallQuery struct {
 	Ward string    `query:"ward" doc:"Without one, the entries for every ward, and the wards that differ."`
@@ -55,6 +62,16 @@ func (r routes) rota(router *web.Router) {
 	web.Route(router, web.Operation{Route: "GET /rota/week", Summary: "See who holds each role for seven days", Roles: web.Staff},
 		func(ctx context.Context, _ auth.Principal, in *weekQuery) (*web.Reply[rota.Week], error) {
 			return web.ReplyWith(onCall.Week(ctx, r.db, in.Ward, in.From, postgres.Now()))
+		})
+	web.Route(router, web.Operation{Route: "GET /rota/coming-gaps", Summary: "List the times in the coming week at which a role will be vacant", Roles: web.Staff},
+		func(ctx context.Context, _ auth.Principal, _ *struct{}) (*web.Reply[web.List[rota.ComingGap]], error) {
+			gaps, err := onCall.ComingGaps(ctx, r.db, postgres.Now())
+			return web.ReplyWith(web.List[rota.ComingGap]{Items: gaps}, err)
+		})
+	web.Route(router, web.Operation{Route: "POST /rota/import", Summary: "Preview or import a spreadsheet or a calendar", Roles: web.Clinical},
+		func(ctx context.Context, by auth.Principal, in *struct{ Body RotaImport }) (*web.Reply[RotaChanges], error) {
+			changes, err := rotaimport.Import(ctx, r.db, r.policy, by, rotaimport.Request(in.Body))
+			return web.ReplyWith(RotaChanges(changes), err)
 		})
 	r.people(router)
 }

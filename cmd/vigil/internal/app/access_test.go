@@ -44,7 +44,7 @@ var access = map[string]string{
 		POST encounters/{id}/sepsis-bundles; POST sepsis-bundles/{id}/rule-out; POST encounters/{id}/bundles; POST bundles/{id}/cancel;
 		GET encounters/{id}/discharge-summary; GET encounters/{id}/discharge-summary/html; GET encounters/{id}/discharge-summary/fhir;
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
-		PUT rota/shifts/{id}; PUT rota/overrides/{id}; PUT people/{id}; POST people/{id}/merge;
+		POST rota/import; PUT rota/shifts/{id}; PUT rota/overrides/{id}; PUT people/{id}; POST people/{id}/merge;
 		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
 		GET emergency-access/patients; POST encounters/{id}/emergency-access; GET /emergency; GET /answer/{id}/{signature}/chart;
 		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result; GET /stays/{id}/summary/{version}`,
@@ -54,7 +54,7 @@ var access = map[string]string{
 	"physician nurse display":                     `GET /wall; GET /live`,
 	"physician nurse operator": `POST alerts/{id}/acknowledge; POST alerts/{id}/snooze; POST alerts/{id}/resolve;
 		GET pages; GET pages/{id}; POST pages/{id}/acknowledge; POST pages/{id}/decline; GET episodes/{id};
-		GET rota/week; GET people;
+		GET rota/week; GET rota/coming-gaps; GET people;
 		GET rota/on-call; GET rota/shifts; GET rota/overrides; GET rota/gaps; GET analytics/wards; GET inbound-messages/{id};
 		GET facilities; GET facilities/{id}; GET facilities/{id}/acquisition-log; POST reports; GET reports; GET reports/{id};
 		GET /reports; GET /reports/{id}; GET /rota; GET /analytics; GET /policy; GET /messages/{id}`,

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -61,6 +62,7 @@ func newPaging(e *env) (part, error) {
 		background(Pager, delivery.RunFollowUps),
 		background(Pager, delivery.CheckChoices),
 		background(Pager, backstop.New(delivery).Run),
+		background(Worker, func(ctx context.Context) { service.WatchRota(ctx, e.pools.get(pagingPool)) }),
 	}
 	p.caseHandlers = []consume.Group{e.caseHandler(pager.CaseGroup, delivery.Retry)}
 	if err := errors.Join(e.checkPaging(), fallbackErr, pagerErr); err != nil {

@@ -79,6 +79,7 @@ var readRoutes = []readRoute{
 	{pattern: rest + "/rota/overrides"},
 	{pattern: rest + "/rota/gaps"},
 	{pattern: rest + "/rota/week", filters: filters{"ward": {"AMU", "NONE"}, "from": {"2001-01-01"}}},
+	{pattern: rest + "/rota/coming-gaps"},
 	{pattern: rest + "/people"},
 	{pattern: rest + "/rota/on-call", filters: filters{"ward": {"AMU", "NONE"}, "at": {"{three_days_ago}", "2001-01-01T00:00:00Z"}}},
 	{pattern: rest + "/inbound-messages", filters: filters{"status": {"applied", "held", "refused"}, "sender": {"MONITORS", "LAB", "RETIRED", "NONE"}}},

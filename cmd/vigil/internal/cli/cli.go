@@ -24,6 +24,7 @@ type commands struct {
 	Migrate     migrateCommand     `cmd:"" help:"Bring the database up to date."`
 	Users       usersCommand       `cmd:"" help:"Add, list and revoke tokens."`
 	Import      importCommand      `cmd:"" help:"Send files of readings to a running Vigil."`
+	Rota        rotaCommand        `cmd:"" help:"Import a rota into a running Vigil, and list its gaps."`
 	Score       scoreCommand       `cmd:"" help:"Score files of readings, with no server."`
 	Backtest    backtestCommand    `cmd:"" help:"Replay files of readings under policies, and hold their pages against an outcome."`
 	Simulate    simulateCommand    `cmd:"" help:"Run a ward of synthetic patients against a running Vigil."`
