@@ -4,6 +4,7 @@ import {handleBedside} from "./bedside.js";
 import {handleMapping} from "./mapping.js";
 import {handleNotes} from "./notes.js";
 import {handlePolicy} from "./policy.js";
+import {handleRota} from "./rota.js";
 import {guardSession} from "./session.js";
 
 guardSession();
@@ -17,3 +18,5 @@ const notes = document.getElementById("notes");
 if (notes) handleNotes(notes);
 const policy = document.getElementById("policy");
 if (policy) handlePolicy(policy);
+const rota = document.getElementById("rota");
+if (rota) handleRota(rota);
