@@ -92,6 +92,9 @@ func Open(text string, env Env) (pager.Outlet, error) {
 	if err != nil {
 		return pager.Outlet{}, fmt.Errorf("%s: %w", kind.name, err)
 	}
+	if strings.Contains(parsed.Path+parsed.RawQuery, " ") && strings.Contains(text, " ") {
+		return pager.Outlet{}, fmt.Errorf("%s: what follows a space is no channel's URL; write a space in this one as %%20", kind.name)
+	}
 	address.Name = outlet.Name
 	outlet.Channel, err = kind.open(address, env)
 	if err != nil {

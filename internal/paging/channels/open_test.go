@@ -65,6 +65,7 @@ func TestAMistakeInAURLIsNamedAndItsSecretIsNot(t *testing.T) {
 		"slack://token@direct?name=a/SECRET":           "small letters",
 		"slack://SECRET@direct?api=http://example.org": "https",
 		"teams+http://example.org/?sig=SECRET":         "https",
+		"teams+https://example.org/?sig=a SECRET":      "follows a space",
 		"teams+https:///SECRET":                        "host",
 		"pagerduty://SECRET":                           "32 characters",
 		"pagerduty://SECRET@":                          "host",

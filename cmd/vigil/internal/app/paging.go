@@ -69,7 +69,7 @@ func newPaging(e *env) (part, error) {
 		return p, err
 	}
 	return p, e.need(delivery.AlwaysReaches(fallback),
-		"page-fallback-email or --page-fallback-phone, so that a channel reaches the fallback from every ward", Worker, Pager)
+		"page-fallback-email, --page-fallback-phone or another channel, so that the fallback can be reached from every ward", Worker, Pager)
 }
 
 // checkPaging asks the same of the worker as of the pager, because the worker retries pages that have become cases.
