@@ -45,12 +45,12 @@ type Rig struct {
 	// Policy may be changed until the first page, even to times shorter than a file may give.
 	Policy *policy.Policy
 
-	t       *testing.T
+	t       testing.TB
 	sending sync.WaitGroup
 }
 
 // NewRig has no channels yet. Several may share a database.
-func NewRig(t *testing.T, database *postgres.DB, yaml string) *Rig {
+func NewRig(t testing.TB, database *postgres.DB, yaml string) *Rig {
 	t.Helper()
 	hospital, err := policy.Parse(yaml)
 	require.NoError(t, err)
