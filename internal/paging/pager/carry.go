@@ -16,6 +16,8 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 )
 
+const refreshTimeout = 2 * time.Second
+
 // leg is a page's journey on one outlet.
 type leg struct {
 	*delivery
@@ -52,10 +54,22 @@ func (d *delivery) carryInStages(ctx, working context.Context) error {
 		if d.carried.Load() {
 			break
 		}
-		next, fault = d.claim(ctx)
+		next, fault = d.refresh(ctx, out)
 	}
 	legs.Wait()
 	return errors.Join(fault, errors.Join(failures...))
+}
+
+// refresh is claim for a page that must not wait for Postgres, or for its patient's locked rows. It then goes as it was written.
+func (d *delivery) refresh(ctx context.Context, written *outgoing) (*outgoing, error) {
+	claiming, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	out, err := d.claim(claiming)
+	if err == nil || errors.Is(err, errLeased) || ctx.Err() != nil {
+		return out, err
+	}
+	slog.Warn("could not read a page again, so it goes as it was written", "page_id", d.id, "error", err)
+	return written, nil
 }
 
 // nextStage gives the first outlets that have not been begun.

@@ -134,6 +134,21 @@ func TestFailingOver(t *testing.T) {
 		assert.Nil(t, page.FailedAt)
 	})
 
+	story("a locked row does not keep a page from the next channel", func(t *testing.T, rig *channeltest.Rig, id uuid.UUID) {
+		lock, err := rig.DB.Begin(t.Context())
+		require.NoError(t, err)
+		addChannel(t, rig, "first", func(ctx context.Context, attempt int) (pager.Sent, error) {
+			_, err := lock.Exec(ctx, "SELECT FROM pages WHERE id = $1 FOR UPDATE", id)
+			assert.NoError(t, err)
+			return refuses(ctx, attempt)
+		})
+		second := addChannel(t, rig, "second", takes)
+		rig.Send(id)
+		second.await(1)
+		require.NoError(t, lock.Rollback(t.Context()))
+		rig.Await(id, escalation.Delivered)
+	})
+
 	story("a receipt may overtake the service's reply, and a delivery is final", func(t *testing.T, rig *channeltest.Rig, id uuid.UUID) {
 		var first *standIn
 		first = addChannel(t, rig, "first", func(ctx context.Context, _ int) (pager.Sent, error) {

@@ -3,7 +3,6 @@ package pager
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -20,8 +19,6 @@ const (
 	stormWindow = time.Minute
 	// shortestHold lets pages that have run out of time gather all the same.
 	shortestHold = time.Second
-	// refreshTimeout keeps one patient's locked rows from holding up a bundle. Their page then goes as it was written.
-	refreshTimeout = 2 * time.Second
 )
 
 // storms bundles the pages of someone who is getting many. It needs no memory beyond the process's:
@@ -50,8 +47,8 @@ type bundle struct {
 }
 
 type heldPage struct {
-	leg  leg
-	page Page
+	leg leg
+	out *outgoing
 	// done gets one value.
 	done chan heldOutcome
 }
@@ -73,7 +70,7 @@ func rank(page Page) int {
 func (l leg) send(ctx, working context.Context, out *outgoing) (sent sending, needed bool) {
 	storms := &l.pager.storms
 	key := inboxKey{l.outlet.Name, out.to}
-	held := &heldPage{leg: l, page: out.Page, done: make(chan heldOutcome, 1)}
+	held := &heldPage{leg: l, out: out, done: make(chan heldOutcome, 1)}
 	waiting := storms.hold(key, held, l.pager.Paging.Policy.Current().Paging, out.giveUpAt)
 	if waiting == nil {
 		l.startClock()
@@ -102,8 +99,8 @@ func (s *storms) hold(key inboxKey, held *heldPage, settings policy.Paging, give
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	box := s.inbox(key)
-	if len(box.recent) < settings.StormAfter || box.isWorse(held.page) {
-		s.note(key, held.page)
+	if len(box.recent) < settings.StormAfter || box.isWorse(held.out.Page) {
+		s.note(key, held.out.Page)
 		return nil
 	}
 	wait := min(longest, max(shortestHold, time.Until(giveUpAt)))
@@ -179,13 +176,13 @@ func (s *storms) release(key inboxKey, waiting *bundle) {
 	s.mu.Lock()
 	s.inbox(key).waiting = nil
 	for _, held := range waiting.held {
-		s.note(key, held.page)
+		s.note(key, held.out.Page)
 	}
 	s.mu.Unlock()
 
 	needed := refreshAll(waiting.held)
 	slices.SortStableFunc(needed, func(a, b *heldPage) int {
-		return cmp.Or(rank(b.page)-rank(a.page), a.page.CreatedAt.Compare(b.page.CreatedAt))
+		return cmp.Or(rank(b.out.Page)-rank(a.out.Page), a.out.CreatedAt.Compare(b.out.CreatedAt))
 	})
 	for together := range slices.Chunk(needed, waiting.held[0].leg.outlet.MostPages) {
 		go s.sendTogether(key, together)
@@ -194,22 +191,18 @@ func (s *storms) release(key inboxKey, waiting *bundle) {
 
 // refreshAll gives the pages that are still to go, and dismisses the others.
 func refreshAll(all []*heldPage) []*heldPage {
-	ctx, cancel := context.WithTimeout(context.Background(), refreshTimeout)
-	defer cancel()
 	needed := make([]*heldPage, len(all))
 	var refreshing sync.WaitGroup
 	for i, held := range all {
 		refreshing.Go(func() {
-			out, err := held.leg.claim(ctx)
+			out, err := held.leg.refresh(context.Background(), held.out)
 			switch {
-			case errors.Is(err, errLeased):
-				held.done <- heldOutcome{sending: sending{failure: err}}
 			case err != nil:
-				needed[i] = held
+				held.done <- heldOutcome{sending: sending{failure: err}}
 			case out == nil || !out.has(held.leg.outlet.Name):
 				held.done <- heldOutcome{}
 			default:
-				held.page = out.Page
+				held.out = out
 				needed[i] = held
 			}
 		})
@@ -221,14 +214,14 @@ func refreshAll(all []*heldPage) []*heldPage {
 func (s *storms) sendTogether(key inboxKey, together []*heldPage) {
 	var pages []Page
 	for _, held := range together {
-		pages = append(pages, held.page)
+		pages = append(pages, held.out.Page)
 		held.leg.startClock()
 	}
 	first := together[0].leg
 	sent := first.pager.transmit(context.Background(), first.outlet, newMessage(first.outlet, key.to, pages...))
 	for _, held := range together {
 		if sent.failure != nil {
-			s.forget(key, held.page.ID)
+			s.forget(key, held.out.ID)
 		}
 		held.done <- heldOutcome{sending: sent, needed: true}
 	}
