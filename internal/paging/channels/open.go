@@ -41,6 +41,9 @@ var kinds = map[string]kind{
 	"teams+http":    teamsKind,
 	"slack":         {name: "slack", mostPages: 10, open: openSlack},
 	"pagerduty":     {name: "pagerduty", open: openPagerDuty},
+	"twilio-sms":    {name: "sms", mostPages: 4, open: openSMS},
+	"twilio-voice":  {name: "voice", mostPages: 10, open: openVoice},
+	"webpush":       {name: "push", mostPages: 5, open: openPush},
 }
 
 // Env is what channels need besides their URLs.

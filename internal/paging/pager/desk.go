@@ -103,6 +103,8 @@ type Answer struct {
 	Decline bool
 	// By is empty for the person who was paged.
 	By string
+	// Note is whatever else they said.
+	Note string
 	// EventID is the service's own for this callback. A second use of it answers nothing.
 	EventID string
 }
@@ -145,7 +147,7 @@ func (d Desk) answer(ctx context.Context, tx *postgres.Tx, answer Answer) (strin
 	}
 	by := auth.Principal{Name: cmp.Or(Clip(oneLine(answer.By), longestName), page.Person), Role: auth.Recipient}
 	if answer.Decline {
-		err = d.paging.Decline(ctx, tx, by, id, "")
+		err = d.paging.Decline(ctx, tx, by, id, answer.Note)
 	} else {
 		err = d.paging.Acknowledge(ctx, tx, by, id)
 	}

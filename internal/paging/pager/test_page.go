@@ -22,16 +22,23 @@ type TestResult struct {
 	Channel escalation.Channel `json:"channel"`
 	State   MessageState       `json:"state" enum:"delivered,accepted,failed" doc:"Accepted means that the service took it, and has sent no receipt yet."`
 	Error   string             `json:"error,omitempty"`
+	// MessageID is how a later receipt is found.
+	MessageID uuid.UUID `json:"message_id"`
 }
 
-// Reaching names the channels that can reach someone.
-func (p *Pager) Reaching(to rota.Contact) (names []escalation.Channel) {
-	for _, outlet := range p.Outlets {
-		if outlet.Reaches(to) {
-			names = append(names, outlet.Name)
-		}
+// testsKept is how long a receipt for a test can be looked up.
+const testsKept = 7 * 24 * time.Hour
+
+// WithReceipt brings a result up to date with a receipt that has come since.
+func (r TestResult) WithReceipt(ctx context.Context, db postgres.Querier) (TestResult, error) {
+	parts, err := pagingdb.New(db).MessageParts(ctx, pagingdb.MessagePartsParams{ID: r.MessageID, Channel: r.Channel})
+	if err != nil || len(parts) == 0 {
+		return r, err
 	}
-	return names
+	if state := MessageState(parts[0].State); state == MessageDelivered || state == MessageFailed {
+		r.State, r.Error = state, parts[0].Error
+	}
+	return r, nil
 }
 
 // SendTest makes one attempt on each channel that reaches someone, or on those named. It leaves no page, case or escalation behind.
@@ -49,21 +56,13 @@ func (p *Pager) SendTest(ctx context.Context, to rota.Contact, only ...escalatio
 	page.Text = page.text()
 	testing, cancel := context.WithTimeout(ctx, testPatience(ctx))
 	defer cancel()
+	if err := pagingdb.New(p.DB).DeleteOldTestMessages(testing, page.CreatedAt.Add(-testsKept)); err != nil {
+		slog.Warn("could not delete the records of old test pages", "error", err)
+	}
 	results := make([]TestResult, len(outlets))
 	var tests sync.WaitGroup
 	for i, outlet := range outlets {
-		tests.Go(func() {
-			message := newMessage(outlet, to, page)
-			results[i] = p.test(testing, outlet, message)
-			if !outlet.keepsMessages() {
-				return
-			}
-			tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), keepTimeout)
-			defer cancel()
-			if err := pagingdb.New(p.DB).DeleteTestMessage(tidying, message.ID); err != nil {
-				slog.Warn("could not delete the record of a test page", "error", err)
-			}
-		})
+		tests.Go(func() { results[i] = p.test(testing, outlet, newMessage(outlet, to, page)) })
 	}
 	tests.Wait()
 	return results
@@ -81,20 +80,15 @@ func testPatience(ctx context.Context) time.Duration {
 
 func (p *Pager) test(ctx context.Context, outlet Outlet, message Message) TestResult {
 	sent := p.transmit(ctx, outlet, message)
+	result := TestResult{Channel: outlet.Name, State: MessageAccepted, Error: errorText(sent.failure), MessageID: message.ID}
 	switch {
 	case sent.failure != nil:
-		return TestResult{Channel: outlet.Name, State: MessageFailed, Error: errorText(sent.failure)}
+		result.State = MessageFailed
 	case !sent.AwaitsReceipt:
-		return TestResult{Channel: outlet.Name, State: MessageDelivered}
+		result.State = MessageDelivered
 	}
-	for ticker.Sleep(ctx, receiptPoll) {
-		parts, err := pagingdb.New(p.DB).MessageParts(ctx, pagingdb.MessagePartsParams{ID: message.ID, Channel: outlet.Name})
-		if err != nil || len(parts) == 0 {
-			break
-		}
-		if state := MessageState(parts[0].State); state == MessageDelivered || state == MessageFailed {
-			return TestResult{Channel: outlet.Name, State: state, Error: parts[0].Error}
-		}
+	for result.State == MessageAccepted && ticker.Sleep(ctx, receiptPoll) {
+		result, _ = result.WithReceipt(ctx, p.DB) // a failed look leaves it as it was
 	}
-	return TestResult{Channel: outlet.Name, State: MessageAccepted}
+	return result
 }

@@ -6,8 +6,8 @@ ON CONFLICT DO NOTHING;
 -- name: InsertTestMessage :exec
 INSERT INTO page_messages (id, channel, phone, sent_at) VALUES ($1, $2, '', $3);
 
--- name: DeleteTestMessage :exec
-DELETE FROM page_messages WHERE id = $1 AND page_id IS NULL;
+-- name: DeleteOldTestMessages :exec
+DELETE FROM page_messages WHERE page_id IS NULL AND sent_at < $1;
 
 -- A receipt may have come first.
 -- name: AcceptPageMessage :exec

@@ -92,12 +92,12 @@ func (q *Queries) AwaitedMessage(ctx context.Context, arg AwaitedMessageParams) 
 	return i, err
 }
 
-const deleteTestMessage = `-- name: DeleteTestMessage :exec
-DELETE FROM page_messages WHERE id = $1 AND page_id IS NULL
+const deleteOldTestMessages = `-- name: DeleteOldTestMessages :exec
+DELETE FROM page_messages WHERE page_id IS NULL AND sent_at < $1
 `
 
-func (q *Queries) DeleteTestMessage(ctx context.Context, id uuid.UUID) error {
-	_, err := q.db.Exec(ctx, deleteTestMessage, id)
+func (q *Queries) DeleteOldTestMessages(ctx context.Context, sentAt time.Time) error {
+	_, err := q.db.Exec(ctx, deleteOldTestMessages, sentAt)
 	return err
 }
 

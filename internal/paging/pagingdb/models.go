@@ -6,6 +6,7 @@ import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type Alert = models.Alert
 type Call = models.Call
+type Device = models.Device
 type Episode = models.Episode
 type Observation = models.Observation
 type Page = models.Page
@@ -15,3 +16,6 @@ type RotaGap = models.RotaGap
 type RotaImportedShift = models.RotaImportedShift
 type RotaOverride = models.RotaOverride
 type RotaShift = models.RotaShift
+type SpokenPage = models.SpokenPage
+type TestPage = models.TestPage
+type TextCode = models.TextCode

@@ -113,6 +113,8 @@ overrides:
       - {column: treatment_reports.role, go_type: github.com/vigil-health/vigil/internal/platform/auth.Role}
       - {column: calls.cause, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Cause}
       - {column: pages.kind, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageKind}
+      - {column: text_codes.kind, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageKind}
+      - {column: spoken_pages.kind, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageKind}
       - {column: pages.status, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.PageStatus}
       - {column: pages.recipient, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Role}
       - {column: page_messages.channel, go_type: github.com/vigil-health/vigil/internal/clinical/escalation.Channel}

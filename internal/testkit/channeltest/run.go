@@ -27,6 +27,10 @@ type Case struct {
 	Start func(*testing.T, *Service) string
 	// Receipt is the service's signed callback, if it sends receipts.
 	Receipt func(s *Service, got Received, delivered bool) *http.Request
+	// ReportsNoFailure is set if receipts tell only of deliveries.
+	ReportsNoFailure bool
+	// Listen gives what the person is told, if they have to ask for it.
+	Listen func(Received) string
 	// Answer is the service's signed callback for an acknowledgement. Without one, a page must show its link.
 	Answer func(*Service, Received) *http.Request
 	// Forge spoils a callback's signature.
@@ -78,7 +82,7 @@ func Run(t *testing.T, c Case) {
 		{"fails over when refused", true, Refuses, trial.failsOver},
 		{"fails over when throttled", true, Throttles, trial.failsOver},
 		{"fails over when it hangs", true, Hangs, trial.failsOverWhenSlow},
-		{"fails over when told of no delivery", hasReceipts, Accepts, trial.failsOverWhenUndelivered},
+		{"fails over when told of no delivery", hasReceipts && !c.ReportsNoFailure, Accepts, trial.failsOverWhenUndelivered},
 		{"fails over when no receipt comes", hasReceipts, Accepts, trial.failsOverWithoutReceipt},
 		{"takes only a true answer, once", c.Answer != nil, Accepts, trial.takesAnAnswer},
 		{"sends a test page", true, Accepts, trial.sendsATestPage},
@@ -95,6 +99,9 @@ func (tr trial) delivered(t *testing.T) Received {
 	got := tr.service.Await(1)
 	if tr.Receipt != nil {
 		tr.accept(t, tr.Receipt(tr.service, got, true))
+	}
+	if tr.Listen != nil {
+		got.Text = tr.Listen(got)
 	}
 	return got
 }
@@ -209,7 +216,8 @@ func (tr trial) sendsATestPage(t *testing.T) {
 	results := make(chan []pager.TestResult, 1)
 	go func() { results <- tr.Pager.SendTest(t.Context(), tr.Person, tr.outlet.Name) }()
 	assert.Contains(t, strings.ToUpper(tr.delivered(t).Text), "TEST")
-	assert.Equal(t, []pager.TestResult{{Channel: tr.outlet.Name, State: pager.MessageDelivered}}, <-results)
+	got := <-results
+	require.Len(t, got, 1)
+	assert.Equal(t, pager.TestResult{Channel: tr.outlet.Name, State: pager.MessageDelivered, MessageID: got[0].MessageID}, got[0])
 	assert.Zero(t, tr.spare.sent.Load())
-	assert.Zero(t, tr.Count("SELECT count(*) FROM page_messages WHERE page_id IS NULL"))
 }

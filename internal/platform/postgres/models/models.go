@@ -175,6 +175,18 @@ type CodeMention struct {
 	DueAt     *time.Time
 }
 
+type Device struct {
+	ID         uuid.UUID
+	PersonID   uuid.UUID
+	SignedInAs string
+	Name       string
+	Endpoint   string
+	P256dh     string
+	Auth       string
+	AddedAt    time.Time
+	ReachedAt  *time.Time
+}
+
 type DischargeSummary struct {
 	EncounterID     uuid.UUID
 	Version         int
@@ -626,6 +638,31 @@ type SepsisBundle struct {
 	BundleGroup   care.Group
 	Definition    []byte
 	ObservationID *uuid.UUID
+}
+
+type SpokenPage struct {
+	MessageID uuid.UUID
+	Position  int
+	PageID    *uuid.UUID
+	Kind      escalation.PageKind
+	Headline  string
+	Body      string
+	CalledAt  time.Time
+}
+
+type TestPage struct {
+	ID       uuid.UUID
+	PersonID uuid.UUID
+	AskedAt  time.Time
+	Results  []byte
+}
+
+type TextCode struct {
+	Number string
+	Code   string
+	PageID uuid.UUID
+	Kind   escalation.PageKind
+	SentAt time.Time
 }
 
 type ToldResult struct {
