@@ -39,6 +39,8 @@ var guards = map[Guard][]string{
 
 		"GET ~/emergency-access/patients", "POST ~/encounters/{id}/emergency-access",
 
+		"GET /me", "GET ~/me", "PUT ~/me", "POST ~/me/devices", "DELETE ~/me/devices/{id}", "POST ~/me/test-page",
+
 		"GET ~/measures", "GET ~/bundle-kinds", "GET ~/wards", "GET ~/policy", "GET ~/policy/versions", "GET ~/policy/versions/{version}",
 		"GET ~/rota/shifts", "GET ~/rota/overrides", "GET ~/rota/gaps", "GET ~/rota/on-call", "GET ~/rota/week", "GET ~/rota/coming-gaps", "GET ~/people",
 		"GET /session", "POST /sign-out", "POST /wall", "GET /rota", "GET /policy",

@@ -22,6 +22,7 @@ import (
 	"github.com/vigil-health/vigil/internal/projection/search"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/web"
+	"github.com/vigil-health/vigil/internal/web/me"
 	"github.com/vigil-health/vigil/internal/web/reportapi"
 	"github.com/vigil-health/vigil/internal/web/signin"
 )
@@ -30,7 +31,7 @@ import (
 var files embed.FS
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	"manifest-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // Board serves the pages.
 type Board struct {
@@ -46,6 +47,7 @@ type Board struct {
 	// Demo lets anyone sign in to any role.
 	Demo bool
 
+	Me        me.Service
 	Summaries discharge.Service
 	Search    search.Finder
 	// Analytics has connections of its own, since its queries are slow.
@@ -72,6 +74,7 @@ func (b *Board) Register() {
 	b.stayRoutes()
 	b.hospitalRoutes()
 	b.emergencyRoutes()
+	page(b, "GET /me", web.Staff, "me", b.loadMe)
 	b.operationsRoutes()
 	if b.Reports != nil {
 		b.reportRoutes()
@@ -119,7 +122,7 @@ func (f frame) Links() (links []link) {
 		links = append(links, link{"Feeds", "/operations/feeds"}, link{"Audit", "/operations/audit"})
 	}
 	if f.By.Is(web.Staff...) {
-		links = append(links, link{"On call", "/rota"}, link{"Analytics", "/analytics"}, link{"Policy", "/policy"})
+		links = append(links, link{"On call", "/rota"}, link{"My phone", "/me"}, link{"Analytics", "/analytics"}, link{"Policy", "/policy"})
 	}
 	if f.Reports && f.By.Is(web.Staff...) && !isLimited {
 		links = append(links, link{"Reports", "/reports"})

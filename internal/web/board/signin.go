@@ -159,6 +159,7 @@ func (b *Board) refuseSignOut(w http.ResponseWriter, r *http.Request, err error)
 		return
 	}
 	b.Sessions.Forget(w, r)
+	b.Sessions.ForgetDevice(w, r)
 	b.refuse(w, r, err)
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -22,6 +23,7 @@ import (
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/board"
+	"github.com/vigil-health/vigil/internal/web/me"
 	"github.com/vigil-health/vigil/internal/web/signin"
 )
 
@@ -40,6 +42,8 @@ func newBoard(pages, watch *postgres.DB, rules *policies.Live) *board.Board {
 	b := &board.Board{Router: web.NewRouter(pages, "test"), DB: pages, Watch: watch, Policy: rules, Sessions: sessions, Demo: true}
 	b.Router.Session = sessions.Principal
 	b.Router.Policy = rules
+	b.Me = me.Service{DB: pages, Pager: &pager.Pager{DB: pages}}
+	b.Me.Register(b.Router)
 	b.Register()
 	api.Register(b.Router, pages, rules)
 	return b

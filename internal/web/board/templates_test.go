@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/wards"
@@ -35,6 +36,7 @@ var contents = map[string]any{
 	"emergency-review.html": view[web.List[api.EmergencyAccess]]{},
 	"feeds.html":            view[feedsPage]{},
 	"mappings.html":         view[mappingsPage]{},
+	"me.html":               view[mePage]{},
 	"message.html":          view[api.InboundContent]{},
 	"mine.html":             view[boardPage]{},
 	"observe.html":          view[bedsideForm]{},
@@ -94,6 +96,7 @@ func TestEveryBranchOfEveryPageRenders(t *testing.T) {
 	templatetest.Add(samples, clinical.RuleWardFeedSilent, clinical.Rule("infection_question"))
 	templatetest.Add(samples, triage.Open, triage.Acknowledged)
 	templatetest.Add(samples, care.Open, care.Late, care.RuledOut)
+	templatetest.Add(samples, pager.MessageDelivered, pager.MessageFailed, pager.MessageAccepted)
 	templatetest.Add(samples, care.Sepsis, care.Group("aki"))
 	templatetest.Add(samples, care.Pending, care.Overdue, care.Done)
 	for _, role := range []auth.Role{auth.Physician, auth.Operator, auth.Admin} {

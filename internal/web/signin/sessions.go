@@ -44,10 +44,14 @@ type Sessions struct {
 	Provider *Provider
 }
 
-func setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration, secure bool) {
-	http.SetCookie(w, &http.Cookie{ //nolint:gosec // Secure is off only where the board itself is plain HTTP.
+func newCookie(name, value string, lifetime time.Duration, secure bool) *http.Cookie {
+	return &http.Cookie{ //nolint:gosec // Secure is off only where the board itself is plain HTTP.
 		Name: name, Value: value, Path: "/", MaxAge: int(lifetime.Seconds()), HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode,
-	})
+	}
+}
+
+func setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration, secure bool) {
+	http.SetCookie(w, newCookie(name, value, lifetime, secure))
 }
 
 // HasSessionCookie reports whether a browser has a session, live or not.
@@ -77,7 +81,7 @@ func wallName(maker string) string { return "wall display set up by " + maker }
 // Start replaces whatever session the browser had with a person's, which closing the browser also ends.
 func (s Sessions) Start(w http.ResponseWriter, r *http.Request, person auth.Principal, origin Origin) error {
 	token := auth.NewToken()
-	err := s.replace(r, person, "session.start", func(tx *postgres.Tx, _ *Origin) error {
+	err := s.replace(w, r, person, "session.start", func(tx *postgres.Tx, _ *Origin) error {
 		if person.IsPerson() {
 			if _, err := people.Of(r.Context(), tx, person); err != nil {
 				return err
@@ -105,7 +109,7 @@ func (s Sessions) StartWall(w http.ResponseWriter, r *http.Request, maker auth.P
 	if maker.Limit != nil {
 		display.Limit = &auth.Limit{Sites: maker.Limit.Sites, Wards: maker.Limit.Wards}
 	}
-	err = s.replace(r, display, "session.start", func(tx *postgres.Tx, replaced *Origin) error {
+	err = s.replace(w, r, display, "session.start", func(tx *postgres.Tx, replaced *Origin) error {
 		switch {
 		case hasBearer:
 		case replaced == nil:
@@ -176,7 +180,7 @@ func fingerprint(person auth.Principal) string {
 }
 
 // replace ends the browser's session, and passes on its origin, which is nil if there was no session.
-func (s Sessions) replace(r *http.Request, person auth.Principal, action postgres.Action, with func(*postgres.Tx, *Origin) error) error {
+func (s Sessions) replace(w http.ResponseWriter, r *http.Request, person auth.Principal, action postgres.Action, with func(*postgres.Tx, *Origin) error) error {
 	if err := checkSameSite(r); err != nil {
 		return err
 	}
@@ -184,6 +188,9 @@ func (s Sessions) replace(r *http.Request, person auth.Principal, action postgre
 	return s.DB.InTx(ctx, func(tx *postgres.Tx) error {
 		if err := webdb.New(tx).DeleteExpiredSessions(ctx, tx.Now); err != nil {
 			return fmt.Errorf("remove expired sessions: %w", err)
+		}
+		if err := s.handOverDevice(w, r, tx, person.Identity); err != nil {
+			return err
 		}
 		tx.Audit(ctx, postgres.Entry{By: person, Action: action})
 		ended, err := webdb.New(tx).DeleteSession(ctx, sessionHash(r))

@@ -19,6 +19,9 @@ func (s Sessions) End(w http.ResponseWriter, r *http.Request) (Origin, error) {
 	ctx := r.Context()
 	origin := Origin{isUnknown: HasSessionCookie(r)}
 	err := s.DB.InTx(ctx, func(tx *postgres.Tx) error {
+		if err := s.handOverDevice(w, r, tx, ""); err != nil {
+			return err
+		}
 		ended, err := webdb.New(tx).DeleteSession(ctx, sessionHash(r))
 		if postgres.IsNoRows(err) {
 			return nil

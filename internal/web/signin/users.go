@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/vigil-health/vigil/internal/paging/devices"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/people"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -63,7 +64,11 @@ func RevokeUser(ctx context.Context, database *postgres.DB, by auth.Principal, n
 		if err != nil {
 			return fmt.Errorf("end a user's sessions: %w", err)
 		}
-		if len(revoked) == 0 && ended == 0 {
+		hadDevices, err := devices.Revoke(ctx, tx, by, name)
+		if err != nil {
+			return err
+		}
+		if len(revoked) == 0 && ended == 0 && !hadDevices {
 			return problem.NotFound("there is no current user %q", name)
 		}
 		tx.Audit(ctx, postgres.Entry{By: by, Action: "user.revoke", Detail: name})

@@ -53,6 +53,7 @@ var access = map[string]string{
 	"physician nurse operator integration device": `GET measures`,
 	"physician nurse display":                     `GET /wall; GET /live`,
 	"physician nurse operator": `POST alerts/{id}/acknowledge; POST alerts/{id}/snooze; POST alerts/{id}/resolve;
+		GET /me; GET me; PUT me; POST me/devices; DELETE me/devices/{id}; POST me/test-page;
 		GET pages; GET pages/{id}; POST pages/{id}/acknowledge; POST pages/{id}/decline; GET episodes/{id};
 		GET rota/week; GET rota/coming-gaps; GET people;
 		GET rota/on-call; GET rota/shifts; GET rota/overrides; GET rota/gaps; GET analytics/wards; GET inbound-messages/{id};

@@ -14,6 +14,7 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/web"
 	"github.com/vigil-health/vigil/internal/web/board"
+	"github.com/vigil-health/vigil/internal/web/me"
 	"github.com/vigil-health/vigil/internal/web/reportapi"
 	"github.com/vigil-health/vigil/internal/web/signin"
 )
@@ -38,14 +39,15 @@ type SignInSettings struct {
 type lagFunc = func(context.Context) ([]health.GroupLag, error)
 
 // newBoard is built last, because its operations page shows the health of all the rest.
-func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, reports *reporting.Pipeline) (part, error) {
+func newBoard(e *env, router *web.Router, others part, lag lagFunc, reports *reporting.Pipeline) (part, error) {
 	provider := newProvider(e)
 	pages := &board.Board{
 		Router: router, DB: e.pools.get(boardPool), Watch: e.pools.get(boardWatchPool), Policy: e.policy, Provider: provider, Demo: e.Development,
 		Summaries: e.summaries(), Search: e.finder(), Analytics: e.pools.get(analyticsPool), Cases: e.cases(recoveryPool),
 		Sessions:   signin.Sessions{DB: router.Credentials, Idle: e.SessionIdle, Secure: strings.HasPrefix(e.PublicURL, "https:"), Provider: provider},
-		Operations: board.Operations{Health: checks.Run, Lag: lag},
+		Operations: board.Operations{Health: others.checks.Run, Lag: lag},
 	}
+	pages.Me = me.Service{DB: router.DB, Pager: others.pager, Secure: pages.Sessions.Secure}
 	if reports != nil {
 		pages.Reports = &reportapi.Reader{Pipeline: reports}
 	}
@@ -54,6 +56,7 @@ func newBoard(e *env, router *web.Router, checks health.Checks, lag lagFunc, rep
 	}
 	p := routes(func(router *web.Router) {
 		pages.Register()
+		pages.Me.Register(router)
 		router.Session = pages.Sessions.Principal
 		if provider != nil {
 			router.ProviderToken = provider.Principal

@@ -61,7 +61,7 @@ func build(e *env) (*App, error) {
 	router.Intake.Limit = e.IntakeLimit
 	router.Bytes = e.bytes
 	router.RefuseDemo = !e.Development
-	board, err := newBoard(e, router, all.checks, lag, pipeline)
+	board, err := newBoard(e, router, all, lag, pipeline)
 	mistakes = append(mistakes, err)
 	all = merge(all, board)
 

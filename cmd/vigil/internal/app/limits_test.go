@@ -115,7 +115,8 @@ func TestALimitHoldsOnEveryRoute(t *testing.T) {
 		answer := h.send(t, nowhere, method, address)
 		assert.NotRegexp(t, namesSomeone, answer.Body.String(), rule.Pattern)
 		isAboutOne := strings.Contains(rule.Pattern, "{id}") && !strings.Contains(rule.Pattern, "/shifts/") // the history has no shift
-		if rule.Guard == web.Refused || isAboutOne {
+		isOwn := strings.Contains(rule.Pattern, "/me/")
+		if rule.Guard == web.Refused || isAboutOne && !isOwn {
 			assert.Equal(t, http.StatusForbidden, answer.Code, rule.Pattern)
 		}
 		if method != http.MethodGet && rule.Guard != web.Refused {

@@ -64,6 +64,7 @@ func newPaging(e *env) (part, error) {
 		background(Pager, backstop.New(delivery).Run),
 		background(Worker, func(ctx context.Context) { service.WatchRota(ctx, e.pools.get(pagingPool)) }),
 	}
+	p.pager = delivery
 	p.caseHandlers = []consume.Group{e.caseHandler(pager.CaseGroup, delivery.Retry)}
 	if err := errors.Join(e.checkPaging(), fallbackErr, pagerErr); err != nil {
 		return p, err

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/ops/health"
 	"github.com/vigil-health/vigil/internal/ops/reconcile"
+	"github.com/vigil-health/vigil/internal/paging/pager"
 	"github.com/vigil-health/vigil/internal/platform/retry"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/web"
@@ -27,6 +29,8 @@ type part struct {
 	topics       []events.Topic
 	// stepTopics name the workflow steps whose failures are announced as a topic's are.
 	stepTopics []events.Topic
+	// pager is for the board, from which people send themselves test pages.
+	pager *pager.Pager
 }
 
 func merge(parts ...part) part {
@@ -40,6 +44,7 @@ func merge(parts ...part) part {
 		all.caseHandlers = append(all.caseHandlers, p.caseHandlers...)
 		all.topics = append(all.topics, p.topics...)
 		all.stepTopics = append(all.stepTopics, p.stepTopics...)
+		all.pager = cmp.Or(all.pager, p.pager)
 	}
 	return all
 }

@@ -170,6 +170,8 @@ var unmeasured = map[string]string{
 	"GET /static/{file}":                 "is built in",
 	"GET /fhir/Subscription":             "has no history",
 	"GET /fhir/Subscription/{id}":        "has no history",
+	"GET /me":                            "has no history",
+	rest + "/me":                         "has no history",
 	"GET /session":                       "has no history",
 	"GET /sign-in":                       "has no history",
 }
