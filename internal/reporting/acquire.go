@@ -3,7 +3,6 @@ package reporting
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -17,7 +16,6 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/problem"
-	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
@@ -66,9 +64,6 @@ func (q *queryRun) run(ctx context.Context) (err error) {
 	}
 	if q.report.ID == uuid.Nil && q.facility.Census == nil {
 		return q.fail(ctx, state.ConfigurationMissing, errNoCensus)
-	}
-	if err := json.Unmarshal(q.row.Query, &q.query); err != nil {
-		return fmt.Errorf("read query %d: %w", q.row.ID, err)
 	}
 
 	if err := q.save(ctx, q.Queries(), state.Processing); err != nil {
@@ -129,7 +124,6 @@ type queryRun struct {
 	*Work
 	client *fhirclient.Client
 	row    reportingdb.AcquisitionLog
-	query  facility.Query
 	// unsent are the parameters that Vigil applies itself.
 	unsent url.Values
 

@@ -63,7 +63,7 @@ func (p *Pipeline) Attempt(ctx context.Context, id uuid.UUID, phase state.Phase,
 	if err != nil {
 		return false, err
 	}
-	w := &Work{Pipeline: p, work: row.ReportWork, facility: &storedFacility{SettingsOf(row.Facility), row.Facility}}
+	w := &Work{Pipeline: p, work: row.ReportWork, facility: &storedFacility{row.Facility.Settings, row.Facility}}
 	if w.work.Stage == state.Done {
 		return true, p.closeCase(ctx, id)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/fhirclient"
 	"github.com/vigil-health/vigil/internal/reporting/normalize"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
@@ -155,7 +156,7 @@ func (t *txn) enterStays(ctx context.Context, reportID uuid.UUID, stays foundSta
 			continue
 		}
 		t.addEntries(ctx, report, patient)
-		t.requestAcquisition(ctx, patient, facility.Trigger(report.Frequency), report)
+		t.requestAcquisition(ctx, patient, report.Frequency, report)
 	}
 	if err := t.SetCensusGap(ctx, reportingdb.SetCensusGapParams{ID: reportID}); err != nil {
 		return err
@@ -168,9 +169,8 @@ func missesAStay(entry reportingdb.ReportEntry, encounters []string) bool {
 	if entry.Status == state.PendingEvaluation || entry.Status == state.Excluded {
 		return false
 	}
-	judged := FindingsOf(entry).Stays
 	return slices.ContainsFunc(encounters, func(encounter string) bool {
-		return !slices.ContainsFunc(judged, func(verdict Verdict) bool { return verdict.Encounter == encounter })
+		return !slices.ContainsFunc(entry.Findings.Stays, func(verdict payload.Verdict) bool { return verdict.Encounter == encounter })
 	})
 }
 

@@ -31,12 +31,6 @@ func (f *storedFacility) measureOf(report reportingdb.Report) measure.Measure {
 	return f.MeasuresByID()[report.Measures[0]]
 }
 
-// SettingsOf reads a stored facility.
-func SettingsOf(row reportingdb.Facility) (settings facility.Facility) {
-	_ = json.Unmarshal(row.Settings, &settings) // SaveFacility wrote it
-	return settings
-}
-
 // loadFacility takes the way to read the row, which may lock it.
 func loadFacility(ctx context.Context, read func(context.Context, string) (reportingdb.Facility, error), id string) (*storedFacility, error) {
 	if !facility.IsResourceID(id) {
@@ -49,7 +43,7 @@ func loadFacility(ctx context.Context, read func(context.Context, string) (repor
 	if err != nil {
 		return nil, err
 	}
-	return &storedFacility{Facility: SettingsOf(row), row: row}, nil
+	return &storedFacility{Facility: row.Settings, row: row}, nil
 }
 
 func (p *Pipeline) secretOf(row reportingdb.Facility) (string, error) {
@@ -70,7 +64,7 @@ func (p *Pipeline) SaveFacility(ctx context.Context, tx *postgres.Tx, by auth.Pr
 		return err
 	}
 	row, err := t.LockFacility(ctx, settings.ID)
-	before := SettingsOf(row)
+	before := row.Settings
 	action := ActionUpdate
 	switch {
 	case postgres.IsNoRows(err):
@@ -96,21 +90,26 @@ func (p *Pipeline) SaveFacility(ctx context.Context, tx *postgres.Tx, by auth.Pr
 		stored.SealedSecret = seal.With(p.Key).Seal(nil, nil, []byte(secret), []byte(settings.ID))
 	}
 	settings.Authentication.Secret = ""
-	stored.Settings, err = json.Marshal(settings)
-	if err != nil {
-		return err
-	}
+	stored.Settings = settings
 	t.audit(ctx, by, AuditEvent{
-		FacilityID: settings.ID, Action: action, Resource: "Facility", PropertyChanges: changes(row.Settings, stored.Settings),
+		FacilityID: settings.ID, Action: action, Resource: "Facility", PropertyChanges: changes(before, settings),
 	})
 	return t.SaveFacility(ctx, stored)
 }
 
-func changes(before, after []byte) (changed []PropertyChange) {
-	old := map[string]json.RawMessage{}
-	_ = json.Unmarshal(before, &old) // a new facility has nothing before
-	next := map[string]json.RawMessage{}
-	_ = json.Unmarshal(after, &next) // it was encoded a moment ago
+// fieldsOf gives each setting as JSON. A facility that does not exist yet has none.
+func fieldsOf(settings facility.Facility) map[string]json.RawMessage {
+	fields := map[string]json.RawMessage{}
+	if settings.ID != "" {
+		encoded, _ := json.Marshal(settings) // they were read from JSON
+		_ = json.Unmarshal(encoded, &fields)
+	}
+	return fields
+}
+
+func changes(before, after facility.Facility) (changed []PropertyChange) {
+	old := fieldsOf(before)
+	next := fieldsOf(after)
 	names := maps.Clone(old)
 	maps.Copy(names, next)
 	for _, name := range slices.Sorted(maps.Keys(names)) {
@@ -194,7 +193,7 @@ func Reschedule(ctx context.Context, db postgres.Querier, lost func(facility.Fac
 	// One facility that fails does not hold up the others.
 	var failures []error
 	for _, row := range rows {
-		isLost, err := lost(SettingsOf(row))
+		isLost, err := lost(row.Settings)
 		if isLost {
 			err = reportingdb.New(db).MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: row.ID, ScheduledVersion: 0})
 		}

@@ -35,9 +35,9 @@ func (q *queryRun) fetch(ctx context.Context) error {
 		return q.fetchLists(ctx)
 	case q.work.Phase == state.Census:
 		return q.fetchStays(ctx)
-	case q.query.Reference != "":
+	case q.row.Query.Reference != "":
 		return q.fetchReferred(ctx)
-	case len(q.query.Parameters) == 0:
+	case len(q.row.Query.Parameters) == 0:
 		return q.read(ctx, q.work.PatientID)
 	default:
 		searches := q.searches()
@@ -48,7 +48,7 @@ func (q *queryRun) fetch(ctx context.Context) error {
 
 // read drops a resource that is another patient's.
 func (q *queryRun) read(ctx context.Context, id string) error {
-	kind := q.query.ResourceType
+	kind := q.row.Query.ResourceType
 	raw, err := q.client.Read(ctx, kind, id)
 	resource := fhirclient.Resource{Base: fhir.Base{ResourceType: kind, ID: id}, Raw: raw}
 	if err == nil && mismatchOf(resource, kind, q.work.PatientID, nil) == "" {
@@ -94,7 +94,7 @@ func (q *queryRun) searches() []url.Values {
 	variables := q.planVariables()
 	common := url.Values{}
 	q.unsent = url.Values{}
-	for _, p := range q.query.Parameters {
+	for _, p := range q.row.Query.Parameters {
 		value := p.Formatted(cmp.Or(p.Literal, variables[p.Variable]))
 		switch {
 		case p.Unsent:
@@ -103,12 +103,12 @@ func (q *queryRun) searches() []url.Values {
 			common.Add(p.Name, value)
 		}
 	}
-	batched := slices.IndexFunc(q.query.Parameters, func(p facility.Parameter) bool { return p.IDsOf != "" })
+	batched := slices.IndexFunc(q.row.Query.Parameters, func(p facility.Parameter) bool { return p.IDsOf != "" })
 	if batched < 0 {
 		return []url.Values{common}
 	}
 	var ids []string
-	p := q.query.Parameters[batched]
+	p := q.row.Query.Parameters[batched]
 	for _, resource := range q.resources {
 		if fhir.Type(resource.Type) == p.IDsOf {
 			ids = append(ids, p.Formatted(resource.ID))
@@ -155,7 +155,7 @@ func inBatches(common url.Values, name string, ids []string) (searches []url.Val
 
 // ask keeps the server's notes, even of a search that fails.
 func (q *queryRun) ask(ctx context.Context, search url.Values) (fhirclient.Found, error) {
-	found, err := q.client.Search(ctx, q.query.ResourceType, search)
+	found, err := q.client.Search(ctx, q.row.Query.ResourceType, search)
 	for _, note := range found.Notes {
 		q.note("%s", note)
 	}
@@ -174,9 +174,9 @@ func (q *queryRun) search(ctx context.Context, searches []url.Values) error {
 			q.note("the server counted %d, and gave %d", found.Total, len(found.Resources))
 		}
 		for _, resource := range found.Resources {
-			if why := mismatchOf(resource, q.query.ResourceType, q.work.PatientID, search); why != "" {
+			if why := mismatchOf(resource, q.row.Query.ResourceType, q.work.PatientID, search); why != "" {
 				dropped[why]++
-			} else if len(q.unsent) == 0 || mismatchOf(resource, q.query.ResourceType, q.work.PatientID, q.unsent) == "" {
+			} else if len(q.unsent) == 0 || mismatchOf(resource, q.row.Query.ResourceType, q.work.PatientID, q.unsent) == "" {
 				q.found = append(q.found, resource)
 			}
 		}
@@ -188,7 +188,7 @@ func (q *queryRun) search(ctx context.Context, searches []url.Values) error {
 }
 
 func (q *queryRun) fetchReferred(ctx context.Context) error {
-	kind := q.query.ResourceType
+	kind := q.row.Query.ResourceType
 	ids := referredIDs(q.resources, kind)
 	if len(ids) == 0 {
 		q.skipped = true
@@ -239,7 +239,7 @@ func (q *queryRun) notFound(ids []string) []string {
 }
 
 func (q *queryRun) fetchByID(ctx context.Context, ids []string) error {
-	if q.query.Reference == facility.BySearch {
+	if q.row.Query.Reference == facility.BySearch {
 		return q.search(ctx, inBatches(nil, "_id", ids))
 	}
 	for _, id := range ids {

@@ -81,7 +81,7 @@ func (t *txn) rowFor(ctx context.Context, f *storedFacility, o order) (reporting
 	row := reportingdb.EnsureReportParams{
 		ID:          o.AdhocReportID,
 		FacilityID:  f.ID,
-		Frequency:   string(o.frequency),
+		Frequency:   o.frequency,
 		Measures:    o.ReportTypes,
 		StartsAt:    o.StartDate,
 		EndsAt:      o.EndDate,

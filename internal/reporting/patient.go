@@ -20,25 +20,6 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
-// Findings are what the measure made of one patient. They are stored as JSON.
-type Findings struct {
-	Counts payload.Counts `json:"counts"`
-	Stays  []Verdict      `json:"stays,omitempty"`
-}
-
-// Verdict says why one stay does or does not count.
-type Verdict struct {
-	Encounter string        `json:"encounter"`
-	Onset     measure.Onset `json:"onset,omitempty"`
-	Why       string        `json:"why"`
-}
-
-// FindingsOf reads an entry's.
-func FindingsOf(entry reportingdb.ReportEntry) (findings Findings) {
-	_ = json.Unmarshal(entry.Findings, &findings) // Evaluate wrote it
-	return findings
-}
-
 func headingOf(f *storedFacility, report reportingdb.Report) payload.Heading {
 	return payload.Heading{
 		FacilityID:   f.ID,
@@ -102,12 +83,9 @@ func (w *Work) Evaluate(ctx context.Context) error {
 	if err != nil {
 		return problem.Permanent(causeUnsupported, err)
 	}
-	findings := Findings{Counts: payload.Count(judgements)}
-	for _, j := range judgements {
-		findings.Stays = append(findings.Stays, Verdict{Encounter: j.Encounter.Reference, Onset: j.Onset, Why: j.Why})
-	}
+	findings := payload.FindingsOf(judgements)
 	return w.finishStage(ctx, func(t *txn, entry reportingdb.ReportEntry) (err error) {
-		entry.Findings, _ = json.Marshal(findings) // it has only strings and counts
+		entry.Findings = findings
 		work := w.work
 		switch {
 		case findings.Counts.Stays == 0:

@@ -28,7 +28,7 @@ func (t *txn) requestAcquisition(ctx context.Context, patientID string, trigger 
 		acquisition.ScheduledReports = append(acquisition.ScheduledReports, Scheduled{
 			ReportTrackingID: report.ID,
 			ReportTypes:      report.Measures,
-			Frequency:        facility.Trigger(report.Frequency),
+			Frequency:        report.Frequency,
 			StartDate:        report.StartsAt,
 			EndDate:          report.EndsAt,
 		})
@@ -58,7 +58,7 @@ func (p *Pipeline) ClosePeriod(ctx context.Context, id uuid.UUID) error {
 			return err
 		}
 		for _, patient := range patients {
-			t.requestAcquisition(ctx, patient, facility.Trigger(report.Frequency), report)
+			t.requestAcquisition(ctx, patient, report.Frequency, report)
 		}
 		t.setStatus(ctx, report, state.Acquiring)
 		return nil
@@ -101,7 +101,7 @@ func (p *Pipeline) SendAgain(ctx context.Context, id uuid.UUID) error {
 			if entry.Status == state.ValidationComplete {
 				t.submit(ctx, report, entry.PatientID)
 			} else {
-				t.requestAcquisition(ctx, entry.PatientID, facility.Trigger(report.Frequency), report)
+				t.requestAcquisition(ctx, entry.PatientID, report.Frequency, report)
 			}
 		}
 		return err

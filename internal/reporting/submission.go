@@ -85,7 +85,7 @@ func (p *Pipeline) storeManifest(ctx context.Context, t *txn, id uuid.UUID) erro
 	patients := make([]payload.Patient, len(entries))
 	for i, entry := range entries {
 		patients[i] = payload.Patient{
-			ID: entry.PatientID, MeasureReportID: measureReportID(entry), Counts: FindingsOf(entry).Counts, Problem: entry.Problem,
+			ID: entry.PatientID, MeasureReportID: measureReportID(entry), Counts: entry.Findings.Counts, Problem: entry.Problem,
 			Excluded: entry.Status == state.Excluded,
 		}
 	}

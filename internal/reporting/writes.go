@@ -44,10 +44,6 @@ func (t *txn) setStage(ctx context.Context, work reportingdb.ReportWork, stage s
 
 // planQueries adds a row to the acquisition log for each query of the work's phase.
 func (t *txn) planQueries(ctx context.Context, workID uuid.UUID, queries ...facility.Query) {
-	rows := reportingdb.InsertQueriesParams{WorkID: workID, ExecutionDate: t.tx.Now}
-	for _, query := range queries {
-		encoded, _ := json.Marshal(query) // it has only strings
-		rows.Queries = append(rows.Queries, string(encoded))
-	}
-	_ = t.later.InsertQueries(ctx, rows)
+	encoded, _ := json.Marshal(queries) // they have only strings
+	_ = t.later.InsertQueries(ctx, reportingdb.InsertQueriesParams{WorkID: workID, Queries: string(encoded), ExecutionDate: t.tx.Now})
 }

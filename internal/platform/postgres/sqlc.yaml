@@ -132,6 +132,10 @@ overrides:
       - {column: outbox.headers, go_type: github.com/vigil-health/vigil/internal/events.Headers}
       - {column: inbound_messages.role, go_type: github.com/vigil-health/vigil/internal/platform/auth.Role}
       - {column: reports.status, go_type: github.com/vigil-health/vigil/internal/reporting/state.Report}
+      - {column: reports.frequency, go_type: github.com/vigil-health/vigil/internal/reporting/facility.Trigger}
+      - {column: facilities.settings, go_type: github.com/vigil-health/vigil/internal/reporting/facility.Facility}
+      - {column: acquisition_log.query, go_type: github.com/vigil-health/vigil/internal/reporting/facility.Query}
+      - {column: report_entries.findings, go_type: github.com/vigil-health/vigil/internal/reporting/payload.Findings}
       - {column: report_entries.status, go_type: github.com/vigil-health/vigil/internal/reporting/state.Entry}
       - {column: report_work.stage, go_type: github.com/vigil-health/vigil/internal/reporting/state.Stage}
       - {column: "*.phase", go_type: github.com/vigil-health/vigil/internal/reporting/state.Phase}

@@ -37,10 +37,25 @@ func (c Counts) Plus(o Counts) Counts {
 	return c
 }
 
-// Count sums a patient's stays up.
-func Count(judgements []measure.Stay) Counts {
+// Findings are what the measure made of one patient. They are stored as JSON.
+type Findings struct {
+	Counts Counts    `json:"counts"`
+	Stays  []Verdict `json:"stays,omitempty"`
+}
+
+// Verdict says why one stay does or does not count.
+type Verdict struct {
+	Encounter string        `json:"encounter"`
+	Onset     measure.Onset `json:"onset,omitempty"`
+	Why       string        `json:"why"`
+}
+
+// FindingsOf sums a patient's stays up.
+func FindingsOf(judgements []measure.Stay) Findings {
 	var counts Counts
+	var verdicts []Verdict
 	for _, j := range judgements {
+		verdicts = append(verdicts, Verdict{Encounter: j.Encounter.Reference, Onset: j.Onset, Why: j.Why})
 		if j.InPopulation {
 			counts.Stays++
 		}
@@ -60,7 +75,7 @@ func Count(judgements []measure.Stay) Counts {
 			}
 		}
 	}
-	return counts
+	return Findings{Counts: counts, Stays: verdicts}
 }
 
 // MeasureReport is one patient's result, or the sum of them all.
@@ -137,7 +152,7 @@ func (h Heading) report(id, kind string, counts Counts) MeasureReport {
 
 // Individual reports one patient, with an extension for each stay that says why it does or does not count.
 func (h Heading) Individual(id, patientID string, judgements []measure.Stay) MeasureReport {
-	report := h.report(id, "individual", Count(judgements))
+	report := h.report(id, "individual", FindingsOf(judgements).Counts)
 	report.Subject = fhir.Refer(fhir.TypePatient, patientID)
 	report.EvaluatedResource = []fhir.Reference{report.Subject}
 	listed := map[string]bool{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
 )
 
 const casesToNotice = `-- name: CasesToNotice :many
@@ -358,7 +359,7 @@ ON CONFLICT (id) DO UPDATE SET settings = excluded.settings, sealed_secret = exc
 
 type SaveFacilityParams struct {
 	ID           string
-	Settings     []byte
+	Settings     facility.Facility
 	SealedSecret []byte
 	CreatedAt    time.Time
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
@@ -17,7 +19,7 @@ type AcquisitionLog struct {
 	PatientID     string
 	CorrelationID string
 	Phase         state.Phase
-	Query         []byte
+	Query         facility.Query
 	Status        state.Query
 	ExecutionDate time.Time
 	Attempts      int
@@ -40,7 +42,7 @@ type CensusStay struct {
 
 type Facility struct {
 	ID               string
-	Settings         []byte
+	Settings         facility.Facility
 	SealedSecret     []byte
 	Version          int
 	ScheduledVersion int
@@ -53,7 +55,7 @@ type Facility struct {
 type Report struct {
 	ID          uuid.UUID
 	FacilityID  string
-	Frequency   string
+	Frequency   facility.Trigger
 	Measures    []string
 	StartsAt    time.Time
 	EndsAt      time.Time
@@ -82,7 +84,7 @@ type ReportEntry struct {
 	Measure   string
 	Status    state.Entry
 	WorkID    *uuid.UUID
-	Findings  []byte
+	Findings  payload.Findings
 	Problem   string
 }
 

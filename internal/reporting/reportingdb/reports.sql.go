@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
@@ -41,7 +43,7 @@ ON CONFLICT (id) DO UPDATE SET id = reports.id RETURNING id, facility_id, freque
 type EnsureReportParams struct {
 	ID          uuid.UUID
 	FacilityID  string
-	Frequency   string
+	Frequency   facility.Trigger
 	Measures    []string
 	StartsAt    time.Time
 	EndsAt      time.Time
@@ -536,7 +538,7 @@ type SaveEntryParams struct {
 	ReportID  uuid.UUID
 	PatientID string
 	Status    state.Entry
-	Findings  []byte
+	Findings  payload.Findings
 	Problem   string
 }
 

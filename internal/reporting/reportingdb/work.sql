@@ -26,10 +26,11 @@ UPDATE report_work SET phase = $2, stage = $3, evaluation = $4 WHERE id = $1;
 WITH cancelled AS (UPDATE acquisition_log SET status = 'Cancelled' WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped'))
 UPDATE report_work SET stage = 'done' WHERE report_work.id = $1;
 
+-- A plan with no supplemental queries gives null.
 -- name: InsertQueries :exec
 INSERT INTO acquisition_log (work_id, facility_id, report_id, patient_id, correlation_id, phase, query, execution_date)
-SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.phase, q.query::json, @execution_date::timestamptz
-FROM report_work w, unnest(@queries::text[]) WITH ORDINALITY q (query, position) WHERE w.id = @work_id ORDER BY q.position;
+SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.phase, q.query, @execution_date::timestamptz
+FROM report_work w, json_array_elements(nullif(@queries::text, 'null')::json) WITH ORDINALITY q (query, position) WHERE w.id = @work_id ORDER BY q.position;
 
 -- name: UnsettledQueries :many
 SELECT * FROM acquisition_log WHERE work_id = $1 AND status NOT IN ('Completed', 'Skipped', 'Cancelled') ORDER BY id;
@@ -44,7 +45,8 @@ SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id 
     AND query ->> 'resource_type' = 'List');
 
 -- name: ListQueries :many
-SELECT * FROM acquisition_log
+SELECT id, report_id, patient_id, correlation_id, phase, query, status, execution_date, attempts, completed_at, duration_ms, acquired, notes
+FROM acquisition_log
 WHERE id > @after AND facility_id = @facility_id AND (sqlc.narg(report_id)::uuid IS NULL OR report_id = sqlc.narg(report_id))
   AND (@patient_id::text = '' OR patient_id = @patient_id) AND (@status::text = '' OR status = @status)
 ORDER BY id LIMIT @row_limit;

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/vigil-health/vigil/internal/events"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
@@ -92,16 +93,17 @@ func (q *Queries) GetWork(ctx context.Context, id uuid.UUID) (ReportWork, error)
 
 const insertQueries = `-- name: InsertQueries :exec
 INSERT INTO acquisition_log (work_id, facility_id, report_id, patient_id, correlation_id, phase, query, execution_date)
-SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.phase, q.query::json, $1::timestamptz
-FROM report_work w, unnest($2::text[]) WITH ORDINALITY q (query, position) WHERE w.id = $3 ORDER BY q.position
+SELECT w.id, w.facility_id, w.report_id, w.patient_id, w.correlation_id, w.phase, q.query, $1::timestamptz
+FROM report_work w, json_array_elements(nullif($2::text, 'null')::json) WITH ORDINALITY q (query, position) WHERE w.id = $3 ORDER BY q.position
 `
 
 type InsertQueriesParams struct {
 	ExecutionDate time.Time
-	Queries       []string
+	Queries       string
 	WorkID        uuid.UUID
 }
 
+// A plan with no supplemental queries gives null.
 func (q *Queries) InsertQueries(ctx context.Context, arg InsertQueriesParams) error {
 	_, err := q.db.Exec(ctx, insertQueries, arg.ExecutionDate, arg.Queries, arg.WorkID)
 	return err
@@ -222,7 +224,8 @@ func (q *Queries) LeaveOut(ctx context.Context, arg LeaveOutParams) error {
 }
 
 const listQueries = `-- name: ListQueries :many
-SELECT id, work_id, facility_id, report_id, patient_id, correlation_id, phase, query, status, execution_date, attempts, throttled_ms, completed_at, duration_ms, acquired, notes FROM acquisition_log
+SELECT id, report_id, patient_id, correlation_id, phase, query, status, execution_date, attempts, completed_at, duration_ms, acquired, notes
+FROM acquisition_log
 WHERE id > $1 AND facility_id = $2 AND ($3::uuid IS NULL OR report_id = $3)
   AND ($4::text = '' OR patient_id = $4) AND ($5::text = '' OR status = $5)
 ORDER BY id LIMIT $6
@@ -237,7 +240,23 @@ type ListQueriesParams struct {
 	RowLimit   int32
 }
 
-func (q *Queries) ListQueries(ctx context.Context, arg ListQueriesParams) ([]AcquisitionLog, error) {
+type ListQueriesRow struct {
+	ID            int64
+	ReportID      *uuid.UUID
+	PatientID     string
+	CorrelationID string
+	Phase         state.Phase
+	Query         facility.Query
+	Status        state.Query
+	ExecutionDate time.Time
+	Attempts      int
+	CompletedAt   *time.Time
+	DurationMs    int64
+	Acquired      []string
+	Notes         []string
+}
+
+func (q *Queries) ListQueries(ctx context.Context, arg ListQueriesParams) ([]ListQueriesRow, error) {
 	rows, err := q.db.Query(ctx, listQueries,
 		arg.After,
 		arg.FacilityID,
@@ -250,13 +269,11 @@ func (q *Queries) ListQueries(ctx context.Context, arg ListQueriesParams) ([]Acq
 		return nil, err
 	}
 	defer rows.Close()
-	var items []AcquisitionLog
+	var items []ListQueriesRow
 	for rows.Next() {
-		var i AcquisitionLog
+		var i ListQueriesRow
 		if err := rows.Scan(
 			&i.ID,
-			&i.WorkID,
-			&i.FacilityID,
 			&i.ReportID,
 			&i.PatientID,
 			&i.CorrelationID,
@@ -265,7 +282,6 @@ func (q *Queries) ListQueries(ctx context.Context, arg ListQueriesParams) ([]Acq
 			&i.Status,
 			&i.ExecutionDate,
 			&i.Attempts,
-			&i.ThrottledMs,
 			&i.CompletedAt,
 			&i.DurationMs,
 			&i.Acquired,

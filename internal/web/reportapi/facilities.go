@@ -47,29 +47,12 @@ type LogRow struct {
 	ExecutionDate time.Time      `json:"execution_date"`
 	Attempts      int            `json:"attempts"`
 	CompletedAt   *time.Time     `json:"completed_at,omitempty"`
-	DurationMS    int64          `json:"duration_ms"`
+	DurationMs    int64          `json:"duration_ms"`
 	Acquired      []string       `json:"acquired"`
 	Notes         []string       `json:"notes"`
 }
 
-func logRowOf(row reportingdb.AcquisitionLog) LogRow {
-	shown := LogRow{
-		ID:            row.ID,
-		ReportID:      row.ReportID,
-		PatientID:     row.PatientID,
-		CorrelationID: row.CorrelationID,
-		Phase:         row.Phase,
-		Status:        row.Status,
-		ExecutionDate: row.ExecutionDate,
-		Attempts:      row.Attempts,
-		CompletedAt:   row.CompletedAt,
-		DurationMS:    row.DurationMs,
-		Acquired:      row.Acquired,
-		Notes:         row.Notes,
-	}
-	_ = json.Unmarshal(row.Query, &shown.Query) // the pipeline wrote it
-	return shown
-}
+func logRowOf(row reportingdb.ListQueriesRow) LogRow { return LogRow(row) }
 
 type facilityList struct {
 	OfFacility
@@ -99,10 +82,7 @@ func (r Reader) facility(ctx context.Context, id string) (facility.Facility, err
 	if postgres.IsNoRows(err) {
 		return facility.Facility{}, problem.NotFound("there is no facility %.40q", id)
 	}
-	if err != nil {
-		return facility.Facility{}, err
-	}
-	return reporting.SettingsOf(row), nil
+	return row.Settings, err
 }
 
 // audit must succeed before anything about a facility's patients is shown.
@@ -174,8 +154,8 @@ func (r Reader) listQueries(ctx context.Context, by auth.Principal, in *logQuery
 	if in.ReportID != uuid.Nil {
 		query.ReportID = &in.ReportID
 	}
-	cursorOf := func(row reportingdb.AcquisitionLog) int64 { return row.ID }
-	return web.Page(in.ListParams, 0, logRowOf, cursorOf, func(after int64) ([]reportingdb.AcquisitionLog, error) {
+	cursorOf := func(row reportingdb.ListQueriesRow) int64 { return row.ID }
+	return web.Page(in.ListParams, 0, logRowOf, cursorOf, func(after int64) ([]reportingdb.ListQueriesRow, error) {
 		query.After = after
 		return reportingdb.New(postgres.ByValue(r.DB)).ListQueries(ctx, query)
 	})

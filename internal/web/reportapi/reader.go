@@ -24,7 +24,8 @@ type Facility = facility.Facility
 // Facilities lists facilities by id.
 func (r Reader) Facilities(ctx context.Context, params web.ListParams) (web.List[Facility], error) {
 	id := func(row reportingdb.Facility) string { return row.ID }
-	return web.ListPage(params, "", reporting.SettingsOf, id, func(after string) ([]reportingdb.Facility, error) {
+	settings := func(row reportingdb.Facility) Facility { return row.Settings }
+	return web.ListPage(params, "", settings, id, func(after string) ([]reportingdb.Facility, error) {
 		return r.Queries().ListFacilities(ctx, reportingdb.ListFacilitiesParams{After: after, RowLimit: params.Fetch()})
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/vigil-health/vigil/internal/platform/s3"
 	"github.com/vigil-health/vigil/internal/problem"
 	"github.com/vigil-health/vigil/internal/reporting"
+	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/payload"
 	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 	"github.com/vigil-health/vigil/internal/reporting/state"
@@ -35,19 +36,19 @@ type ReportRequest struct {
 
 // Heading is a report without its figures.
 type Heading struct {
-	ID          uuid.UUID    `json:"id"`
-	FacilityID  string       `json:"facility_id"`
-	Frequency   string       `json:"frequency" enum:"Daily,Weekly,Monthly,Adhoc"`
-	Measures    []string     `json:"measures"`
-	Start       time.Time    `json:"start"`
-	End         time.Time    `json:"end"`
-	Status      state.Report `json:"status" enum:"requested,open,acquiring,submitting,submitted,built,abandoned"`
-	CensusGap   string       `json:"census_gap,omitempty" doc:"Why the report may lack patients. It has no manifest while this is so."`
-	Regenerates *uuid.UUID   `json:"regenerates,omitempty"`
-	Folder      string       `json:"folder"`
-	CreatedAt   time.Time    `json:"created_at"`
-	Stuck       bool         `json:"stuck" doc:"A case of the report waits for an operator."`
-	WaitingFor  []string     `json:"waiting_for,omitempty" doc:"What an unfinished report waits for, with the cause of each case."`
+	ID          uuid.UUID        `json:"id"`
+	FacilityID  string           `json:"facility_id"`
+	Frequency   facility.Trigger `json:"frequency" enum:"Daily,Weekly,Monthly,Adhoc"`
+	Measures    []string         `json:"measures"`
+	Start       time.Time        `json:"start"`
+	End         time.Time        `json:"end"`
+	Status      state.Report     `json:"status" enum:"requested,open,acquiring,submitting,submitted,built,abandoned"`
+	CensusGap   string           `json:"census_gap,omitempty" doc:"Why the report may lack patients. It has no manifest while this is so."`
+	Regenerates *uuid.UUID       `json:"regenerates,omitempty"`
+	Folder      string           `json:"folder"`
+	CreatedAt   time.Time        `json:"created_at"`
+	Stuck       bool             `json:"stuck" doc:"A case of the report waits for an operator."`
+	WaitingFor  []string         `json:"waiting_for,omitempty" doc:"What an unfinished report waits for, with the cause of each case."`
 }
 
 func headingOf(row reportingdb.Report) Heading {
@@ -82,11 +83,11 @@ type Entry struct {
 	Problem   string      `json:"problem,omitempty"`
 	CaseID    uuid.UUID   `json:"case_id,omitzero" doc:"The open case of a step that failed. The problem is then its cause."`
 	File      string      `json:"file,omitempty"`
-	reporting.Findings
+	payload.Findings
 }
 
 func entryOf(row reportingdb.ReportEntry) Entry {
-	entry := Entry{PatientID: row.PatientID, Measure: row.Measure, Status: row.Status, Problem: row.Problem, Findings: reporting.FindingsOf(row)}
+	entry := Entry{PatientID: row.PatientID, Measure: row.Measure, Status: row.Status, Problem: row.Problem, Findings: row.Findings}
 	if row.Status == state.ValidationComplete || row.Status == state.EntrySubmitted {
 		entry.File = payload.PatientFileName(row.PatientID)
 	}
@@ -137,7 +138,7 @@ func summarize(ctx context.Context, queries *reportingdb.Queries, row reportingd
 	report := Report{Heading: headingOf(row), Patients: len(entries), Entries: map[state.Entry]int{}}
 	for _, entry := range entries {
 		report.Entries[entry.Status]++
-		report.Counts = report.Counts.Plus(reporting.FindingsOf(entry).Counts)
+		report.Counts = report.Counts.Plus(entry.Findings.Counts)
 	}
 	return report, err
 }
