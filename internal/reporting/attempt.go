@@ -79,8 +79,8 @@ func (p *Pipeline) Attempt(ctx context.Context, id uuid.UUID, phase state.Phase,
 }
 
 func (w *Work) load(ctx context.Context) (err error) {
-	if id := reportOfWork(w.work); id != uuid.Nil {
-		w.report, err = w.Queries().GetReport(ctx, id)
+	if w.work.ReportID != nil {
+		w.report, err = w.Queries().GetReport(ctx, *w.work.ReportID)
 	}
 	if err == nil && w.work.Stage != state.Validate { // which reads the patient's file
 		w.resources, err = w.Queries().ResourcesOf(ctx, w.work.ID)

@@ -70,15 +70,16 @@ func (p *Pipeline) StartCensus(ctx context.Context, message events.Message) erro
 		if err != nil || waiting {
 			return err
 		}
-		return t.startCensus(ctx, id, f.ID, tracing.CorrelationID(ctx), typeList)
+		return t.startCensus(ctx, id, f.ID, nil, typeList)
 	}))
 }
 
-// startCensus asks a facility for its Lists or its Encounters.
-func (t *txn) startCensus(ctx context.Context, id uuid.UUID, facilityID, correlationID string, kind fhir.Type) error {
+// startCensus asks a facility for its Lists or, for a report, its Encounters.
+func (t *txn) startCensus(ctx context.Context, id uuid.UUID, facilityID string, reportID *uuid.UUID, kind fhir.Type) error {
 	t.wake(flow.CensusWorkflow, id, flow.JobRequested)
 	added, err := t.InsertWork(ctx, reportingdb.InsertWorkParams{
-		ID: id, FacilityID: facilityID, CorrelationID: correlationID, Phase: state.Census, Stage: state.Acquire, DueAt: t.tx.Now,
+		ID: id, FacilityID: facilityID, ReportID: reportID, CorrelationID: tracing.CorrelationID(ctx),
+		Phase: state.Census, Stage: state.Acquire, DueAt: t.tx.Now,
 	})
 	if added > 0 { // or it is a repeat
 		t.planQueries(ctx, id, facility.Query{ResourceType: kind})

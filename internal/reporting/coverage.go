@@ -22,19 +22,6 @@ import (
 )
 
 // A report whose period the census does not cover has a census of its own, and no manifest until that has succeeded.
-// Such work has no ReportID, which is for patients' work. Its correlation id is the report's id.
-
-// reportOfWork is uuid.Nil for a census that is no report's own.
-func reportOfWork(work reportingdb.ReportWork) uuid.UUID {
-	switch {
-	case work.ReportID != nil:
-		return *work.ReportID
-	case work.ID == derivedID(work.CorrelationID, "census gap"):
-		return uuid.MustParse(work.CorrelationID)
-	default:
-		return uuid.Nil
-	}
-}
 
 func describeGap(gap reportingdb.FindCensusGapRow) string {
 	return fmt.Sprintf("the census does not cover all of %s to %s", utc(gap.Since), utc(gap.Until))
@@ -53,7 +40,7 @@ func (t *txn) checkCoverage(ctx context.Context, report reportingdb.Report) erro
 		return err
 	}
 	id := derivedID(report.ID.String(), "census gap")
-	if err := t.startCensus(ctx, id, report.FacilityID, report.ID.String(), fhir.TypeEncounter); err != nil {
+	if err := t.startCensus(ctx, id, report.FacilityID, &report.ID, fhir.TypeEncounter); err != nil {
 		return err
 	}
 	return t.SetCensusGap(ctx, reportingdb.SetCensusGapParams{ID: report.ID, CensusGap: describeGap(gap)})

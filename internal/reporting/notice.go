@@ -103,13 +103,10 @@ func (t *txn) applyDiscard(ctx context.Context, row reportingdb.CasesToNoticeRow
 	reportIDs = append(reportIDs, cmp.Or(key.ReportScheduleID, scope.ReportTrackingID, scope.AdhocReportID))
 	for _, id := range reportIDs {
 		report, err := t.LockReport(ctx, id)
-		if postgres.IsNoRows(err) {
-			continue
-		}
-		if err != nil {
+		if err != nil && !postgres.IsNoRows(err) {
 			return err
 		}
-		if report.FacilityID != key.FacilityID {
+		if report.FacilityID != key.FacilityID { // or there is no such report
 			continue
 		}
 		if err := t.goOnWithout(ctx, row, report, scope.PatientID); err != nil {

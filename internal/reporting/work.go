@@ -39,15 +39,12 @@ func (p *Pipeline) StartAcquisition(ctx context.Context, message events.Message)
 }
 
 func (t *txn) startWork(ctx context.Context, f *storedFacility, asked Acquisition, reportID uuid.UUID) error {
-	report, err := t.LockReport(ctx, reportID)
+	report, err := reportOf(ctx, t.LockReport, Key{FacilityID: f.ID, ReportScheduleID: reportID})
 	if err != nil {
-		return notFoundYet(err, reportID)
+		return err
 	}
 	if report.Status != state.Open && report.Status != state.Acquiring {
 		return nil
-	}
-	if report.FacilityID != f.ID {
-		return invalid("report %s is another facility's", reportID)
 	}
 	earlier, err := t.ReusableEntry(ctx, reportingdb.ReusableEntryParams{ID: reportID, PatientID: asked.PatientID})
 	if err != nil && !postgres.IsNoRows(err) {

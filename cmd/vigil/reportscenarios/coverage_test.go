@@ -113,13 +113,13 @@ var coverage = []scenario{
 		c.answers("/Encounter", http.StatusOK, bundleOf())
 		report := c.askAround(100, 100)
 		waiting := c.isHeld(report)
-		// The discharge's lag is work too, but no report's.
-		c.awaitRows(1, "report_work", "report_id IS NOT NULL AND stage = 'done'")
+		// The report's census and the discharge's lag are work too.
+		c.awaitRows(1, "report_work", "phase <> 'Census' AND stage = 'done'")
 		assert.Equal(c.T, state.NotReportable, c.entry(report))
 		c.intercept.Store(nil)
 		c.decide(waiting, recovery.Retry, nil)
 		c.finishes(report)
-		assert.Equal(c.T, 2, c.rows("report_work", "report_id IS NOT NULL"))
+		assert.Equal(c.T, 2, c.rows("report_work", "phase <> 'Census'"))
 	}},
 	{"a period that the server finds empty is submitted", func(c *clinic) {
 		c.answersForAPeriod(http.StatusOK, bundleOf())

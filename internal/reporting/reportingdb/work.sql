@@ -41,8 +41,7 @@ FROM facilities f WHERE acquisition_log.id = $1 AND f.id = facility_id AND statu
 RETURNING f.paused_until;
 
 -- name: CensusIsWaiting :one
-SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2
-    AND query ->> 'resource_type' = 'List');
+SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2);
 
 -- name: ListQueries :many
 SELECT id, report_id, patient_id, correlation_id, phase, query, status, execution_date, attempts, completed_at, duration_ms, acquired, notes
@@ -79,7 +78,8 @@ ON CONFLICT (facility_id, type, id) DO UPDATE SET raw = excluded.raw, fetched_at
 
 -- name: WorkInTurn :many
 SELECT w.id FROM report_work w
-WHERE w.report_id = @report_id::uuid AND w.stage <> 'done' AND NOT EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved')
+WHERE w.report_id = @report_id::uuid AND w.phase <> 'Census' AND w.stage <> 'done'
+  AND NOT EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved')
 ORDER BY w.due_at, w.id LIMIT @row_limit;
 
 -- A report that is only requested gets a workflow once its request seems lost.

@@ -24,8 +24,7 @@ func (q *Queries) CancelWork(ctx context.Context, id uuid.UUID) error {
 }
 
 const censusIsWaiting = `-- name: CensusIsWaiting :one
-SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2
-    AND query ->> 'resource_type' = 'List')
+SELECT EXISTS (SELECT FROM acquisition_log WHERE facility_id = $1 AND report_id IS NULL AND status = 'Pending' AND work_id <> $2)
 `
 
 type CensusIsWaitingParams struct {
@@ -654,7 +653,8 @@ func (q *Queries) UnsettledQueries(ctx context.Context, workID uuid.UUID) ([]Acq
 
 const workInTurn = `-- name: WorkInTurn :many
 SELECT w.id FROM report_work w
-WHERE w.report_id = $1::uuid AND w.stage <> 'done' AND NOT EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved')
+WHERE w.report_id = $1::uuid AND w.phase <> 'Census' AND w.stage <> 'done'
+  AND NOT EXISTS (SELECT FROM cases c WHERE c.owner_id = w.id AND c.status <> 'resolved')
 ORDER BY w.due_at, w.id LIMIT $2
 `
 
