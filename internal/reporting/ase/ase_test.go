@@ -2,6 +2,7 @@ package ase_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -25,12 +26,11 @@ func at(day int) string {
 var codes = map[string]string{"creatinine": "2160-0", "egfr": "33914-3", "bilirubin": "1975-2", "platelets": "777-3", "lactate": "2524-7", "culture": "600-7"}
 
 // judge reads a stay such as "culture 4; IV ceftriaxone 4-8; lactate 3 2.0 mmol/L; end 7 exp".
-func judge(t *testing.T, settings ase.Settings, chart string) ase.Judgement {
+func judge(t *testing.T, settings ase.Settings, chart string) measure.Stay {
 	t.Helper()
-	record, count := ase.Record{Settings: settings, Zone: newYork}, 0
+	var resources []json.RawMessage
 	add := func(kind, members string, args ...any) {
-		count++
-		require.NoError(t, record.Add(fmt.Appendf(nil, `{"resourceType": %q, "id": "%d", %s}`, kind, count, fmt.Sprintf(members, args...))))
+		resources = append(resources, fmt.Appendf(nil, `{"resourceType": %q, "id": "%d", %s}`, kind, len(resources), fmt.Sprintf(members, args...)))
 	}
 	end := at(20)
 	disposition := "home"
@@ -70,7 +70,9 @@ func judge(t *testing.T, settings ase.Settings, chart string) ase.Judgement {
 	}
 	add("Patient", `"birthDate": %q`, born)
 	add("Encounter", `"class": {"code": %q}, "period": {"start": %q, "end": %q}, "hospitalization": {"dischargeDisposition": {"coding": [{"code": %q}]}}`, class, at(1), end, disposition)
-	judgements := record.Judge(time.Date(2025, time.March, 1, 0, 0, 0, 0, newYork), time.Date(2025, time.March, 31, 23, 59, 59, 0, newYork))
+	march := measure.Period{Start: time.Date(2025, time.March, 1, 0, 0, 0, 0, newYork), End: time.Date(2025, time.March, 31, 23, 59, 59, 0, newYork), Zone: newYork}
+	judgements, err := settings.Judge(resources, march)
+	require.NoError(t, err)
 	require.Len(t, judgements, 1)
 	return judgements[0]
 }
@@ -152,6 +154,6 @@ func TestOnsetAndPopulation(t *testing.T) {
 	})
 	died := judge(t, ase.Settings{}, septic+"end 9 hosp")
 	assert.True(t, died.Died)
-	assert.EqualValues(t, "2025-03-07", died.OnsetDate)
+	assert.Contains(t, died.Details, measure.Extension{URL: "onset-date", ValueDate: "2025-03-07"})
 	assert.Len(t, died.Cited, 6)
 }

@@ -16,7 +16,7 @@ const earliestFact = firstDay - 2
 
 // stayReader picks one stay's facts out of a record.
 type stayReader struct {
-	*Record
+	*record
 	encounter *resource
 	dayOne    time.Time
 	lastDay   Day

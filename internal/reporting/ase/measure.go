@@ -3,7 +3,9 @@ package ase
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
+	"github.com/vigil-health/vigil/internal/format/fhir"
 	"github.com/vigil-health/vigil/internal/reporting/measure"
 )
 
@@ -29,33 +31,36 @@ func (s Settings) MayCount(encounter json.RawMessage, period measure.Period) (bo
 }
 
 // Judge implements measure.Measure.
-func (s Settings) Judge(resources []json.RawMessage, period measure.Period) ([]measure.Stay, error) {
-	record := Record{Settings: s, Zone: period.Zone}
+func (s Settings) Judge(resources []json.RawMessage, period measure.Period) (stays []measure.Stay, err error) {
+	r := &record{Settings: s, Period: period, byAddress: map[string]*resource{}}
+	r.End = period.End.Truncate(time.Second).Add(time.Second)
 	for _, raw := range resources {
-		if err := record.Add(raw); err != nil {
+		if err := r.add(raw); err != nil {
 			return nil, err
 		}
 	}
-	var stays []measure.Stay
-	for _, j := range record.Judge(period.Start, period.End) {
-		stays = append(stays, measure.Stay{
-			Encounter: j.Encounter, Admitted: j.Admitted, InPopulation: j.InPopulation, Ended: j.Ended,
-			Onset: j.Onset, Died: j.Died, Why: j.Why, Details: j.details(), Cited: j.Cited,
-		})
+	patient := &resource{}
+	if i := slices.IndexFunc(r.all, func(candidate *resource) bool { return candidate.ResourceType == fhir.TypePatient }); i >= 0 {
+		patient = r.all[i]
+	}
+	for _, encounter := range r.all {
+		if encounter.ResourceType == fhir.TypeEncounter {
+			stays = append(stays, r.judgeStay(patient, encounter))
+		}
 	}
 	return stays, nil
 }
 
-func (j Judgement) details() []measure.Extension {
-	if j.Onset == "" {
+func (r Result) details(dayOne time.Time) []measure.Extension {
+	if r.Onset == "" {
 		return nil
 	}
 	details := []measure.Extension{
-		{URL: "onset-date", ValueDate: j.OnsetDate},
-		{URL: "onset-type", ValueCode: string(j.Onset)},
-		{URL: "qads", ValueInteger: &j.QADs},
+		{URL: "onset-date", ValueDate: fhir.Day(dayOne.AddDate(0, 0, int(r.OnsetDay)-1))},
+		{URL: "onset-type", ValueCode: string(r.Onset)},
+		{URL: "qads", ValueInteger: &r.QADs},
 	}
-	for _, criterion := range j.Criteria {
+	for _, criterion := range r.Criteria {
 		details = append(details, measure.Extension{URL: "criterion", ValueCode: string(criterion)})
 	}
 	return details

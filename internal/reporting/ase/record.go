@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/vigil-health/vigil/internal/format/fhir"
+	"github.com/vigil-health/vigil/internal/reporting/measure"
 )
 
 // resource has the elements that the measure reads, of every type that it reads.
@@ -59,17 +60,18 @@ func element[T any](raw json.RawMessage) (value T) {
 	return value
 }
 
-// Record is one patient's resources.
-type Record struct {
+// record is one patient's resources.
+type record struct {
 	Settings
-	Zone *time.Location
+	// Period excludes its end here.
+	measure.Period
 
 	all       []*resource
 	byAddress map[string]*resource
 }
 
-// Add takes a resource, unless it is one that did not happen.
-func (r *Record) Add(raw json.RawMessage) error {
+// add takes a resource, unless it is one that did not happen.
+func (r *record) add(raw json.RawMessage) error {
 	read := &resource{}
 	if err := json.Unmarshal(raw, read); err != nil {
 		var head fhir.Base
@@ -80,9 +82,6 @@ func (r *Record) Add(raw json.RawMessage) error {
 			return fmt.Errorf("a %s has an element of the wrong type", head.ResourceType)
 		}
 		return nil
-	}
-	if r.byAddress == nil {
-		r.byAddress = map[string]*resource{}
 	}
 	if !read.void() {
 		r.all = append(r.all, read)
@@ -96,7 +95,7 @@ var measured = []fhir.Type{
 }
 
 // follow never returns nil: what cannot be found has no elements.
-func (r *Record) follow(from *resource, reference fhir.Reference) *resource {
+func (r *record) follow(from *resource, reference fhir.Reference) *resource {
 	for _, inner := range from.Contained {
 		if "#"+inner.ID == reference.Reference {
 			return inner
@@ -106,7 +105,7 @@ func (r *Record) follow(from *resource, reference fhir.Reference) *resource {
 }
 
 // instant takes a bare date to be the facility's. It is zero for anything that cannot be placed on a day.
-func (r *Record) instant(text fhir.DateTime) time.Time {
+func (r *record) instant(text fhir.DateTime) time.Time {
 	at, _, err := text.Span()
 	if err != nil || len(text) < len(time.DateOnly) {
 		return time.Time{}
@@ -117,70 +116,38 @@ func (r *Record) instant(text fhir.DateTime) time.Time {
 	return at
 }
 
-// Judgement is what the measure makes of one Encounter.
-type Judgement struct {
-	Encounter fhir.Reference
-	Admitted  time.Time
-	// InPopulation stays overlap the period. Those that also Ended in it are judged.
-	InPopulation, Ended bool
-	// Died includes leaving for a hospice.
-	Died bool
-	Result
-	OnsetDate fhir.DateTime
-	// Cited are the resources that were used.
-	Cited []fhir.Reference
-}
-
-// Judge gives a judgement for each Encounter, against a period that includes its end.
-func (r *Record) Judge(start, end time.Time) (judgements []Judgement) {
-	patient := &resource{}
-	if i := slices.IndexFunc(r.all, func(candidate *resource) bool { return candidate.ResourceType == fhir.TypePatient }); i >= 0 {
-		patient = r.all[i]
-	}
-	end = end.Truncate(time.Second).Add(time.Second)
-	for _, encounter := range r.all {
-		if encounter.ResourceType == fhir.TypeEncounter {
-			judgements = append(judgements, r.judgeStay(patient, encounter, start, end))
-		}
-	}
-	return judgements
-}
-
-// judgeStay takes a period that excludes its end.
-func (r *Record) judgeStay(patient, encounter *resource, start, end time.Time) Judgement {
+func (r *record) judgeStay(patient, encounter *resource) measure.Stay {
 	admitted := r.instant(encounter.Period.Start)
 	left := r.instant(encounter.Period.End)
-	j := Judgement{Encounter: fhir.Reference{Reference: encounter.address()}, Admitted: admitted}
-	j.Why = r.whyOutsidePopulation(patient, encounter, start, end)
-	if j.Why != "" {
-		return j
+	stay := measure.Stay{Encounter: fhir.Reference{Reference: encounter.address()}, Admitted: admitted}
+	stay.Why = r.whyOutsidePopulation(patient, encounter, admitted, left)
+	if stay.Why != "" {
+		return stay
 	}
-	j.InPopulation = true
-	if left.IsZero() || !left.Before(end) {
-		j.Why = "It had not ended by the end of the period; it is judged in the period in which it does."
-		return j
+	stay.InPopulation = true
+	if left.IsZero() || !left.Before(r.End) {
+		stay.Why = "It had not ended by the end of the period; it is judged in the period in which it does."
+		return stay
 	}
-	j.Ended = true
+	stay.Ended = true
 
-	reader := stayReader{Record: r, encounter: encounter, dayOne: r.date(admitted)}
-	j.Died = reader.read(patient, left)
-	j.Result = Evaluate(reader.stay)
-	j.Cited = reader.cited
+	reader := stayReader{record: r, encounter: encounter, dayOne: r.date(admitted)}
+	stay.Died = reader.read(patient, left)
+	stay.Cited = reader.cited
+	result := Evaluate(reader.stay)
+	stay.Onset = result.Onset
+	stay.Details = result.details(reader.dayOne)
+	stay.Why = result.Why
 	if len(reader.unread) > 0 {
-		j.Why += " Left out for a missing or unknown unit: " + strings.Join(reader.unread, ", ") + "."
+		stay.Why += " Left out for a missing or unknown unit: " + strings.Join(reader.unread, ", ") + "."
 	}
-	if j.Onset != "" {
-		j.OnsetDate = fhir.Day(reader.dayOne.AddDate(0, 0, int(j.OnsetDay)-1))
-	}
-	return j
+	return stay
 }
 
 // whyOutsidePopulation is empty for a stay that is inside it.
-func (r *Record) whyOutsidePopulation(patient, encounter *resource, start, end time.Time) string {
-	admitted := r.instant(encounter.Period.Start)
-	left := r.instant(encounter.Period.End)
-	beganInTime := !admitted.IsZero() && admitted.Before(end)
-	leftTooEarly := !left.IsZero() && left.Before(start)
+func (r *record) whyOutsidePopulation(patient, encounter *resource, admitted, left time.Time) string {
+	beganInTime := !admitted.IsZero() && admitted.Before(r.End)
+	leftTooEarly := !left.IsZero() && left.Before(r.Start)
 	born, _, _ := patient.BirthDate.Span() // an unreadable date is an unknown one
 	switch {
 	case !r.isInpatient(encounter) || encounter.Status == "planned":
@@ -198,12 +165,12 @@ func (r *Record) whyOutsidePopulation(patient, encounter *resource, start, end t
 	}
 }
 
-func (r *Record) isInpatient(encounter *resource) bool {
+func (r *record) isInpatient(encounter *resource) bool {
 	return r.is("inpatient", fhir.CodeableConcept{Coding: []fhir.Coding{element[fhir.Coding](encounter.Class)}})
 }
 
 // date is the facility's calendar day, as midnight UTC, where every day has 24 hours.
-func (r *Record) date(at time.Time) time.Time {
+func (r *record) date(at time.Time) time.Time {
 	year, month, day := at.In(r.Zone).Date()
 	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
 }
