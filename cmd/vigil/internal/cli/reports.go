@@ -31,6 +31,9 @@ type reportsCommand struct {
 	List    reportsList    `cmd:"" help:"List the latest reports."`
 }
 
+// ProvideClient is how kong gives each Run its client.
+func (c *reportsCommand) ProvideClient() (client.Client, error) { return c.Remote.client() }
+
 type reportsRequest struct {
 	Facility   string    `help:"Its id. Needed if there are several."`
 	Start      string    `placeholder:"DATE" help:"The first day (default: 30 days ago)."`
@@ -41,11 +44,7 @@ type reportsRequest struct {
 	NoWait     bool      `help:"Print the report's id, and do not follow it."`
 }
 
-func (c *reportsRequest) Run(ctx context.Context, parent *reportsCommand) error {
-	vigil, err := parent.Remote.client()
-	if err != nil {
-		return err
-	}
+func (c *reportsRequest) Run(ctx context.Context, vigil client.Client) (err error) {
 	request := reportapi.ReportRequest{
 		FacilityID: c.Facility, Start: c.Start, End: c.End, PatientIDs: c.Patient, Regenerate: c.Regenerate, Bypass: c.NoSubmit,
 	}
@@ -88,11 +87,7 @@ type reportsFollow struct {
 	ID uuid.UUID `arg:""`
 }
 
-func (c *reportsFollow) Run(ctx context.Context, parent *reportsCommand) error {
-	vigil, err := parent.Remote.client()
-	if err != nil {
-		return err
-	}
+func (c *reportsFollow) Run(ctx context.Context, vigil client.Client) error {
 	return followReport(ctx, vigil, c.ID)
 }
 
@@ -142,11 +137,7 @@ type reportsFetch struct {
 	To string    `type:"path" default:"." placeholder:"DIR" help:"Where to make the report's folder."`
 }
 
-func (c *reportsFetch) Run(ctx context.Context, parent *reportsCommand) error {
-	vigil, err := parent.Remote.client()
-	if err != nil {
-		return err
-	}
+func (c *reportsFetch) Run(ctx context.Context, vigil client.Client) error {
 	path := "/reports/" + c.ID.String()
 	report, err := client.Get[reportapi.Report](ctx, vigil, path)
 	if err != nil {
@@ -183,11 +174,7 @@ func saveReportFile(ctx context.Context, vigil client.Client, source, target str
 
 type reportsList struct{}
 
-func (reportsList) Run(ctx context.Context, parent *reportsCommand) error {
-	vigil, err := parent.Remote.client()
-	if err != nil {
-		return err
-	}
+func (reportsList) Run(ctx context.Context, vigil client.Client) error {
 	reports, err := client.Get[web.List[reportapi.Heading]](ctx, vigil, "/reports")
 	if err != nil {
 		return err
