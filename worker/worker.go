@@ -68,6 +68,8 @@ func (q Queue) work(ctx context.Context, workflows client.Client, namespace *tem
 	options.WorkerStopTimeout = stopTimeout
 	options.OnFatalError = func(err error) { failed <- err }
 	options.Interceptors = []interceptor.WorkerInterceptor{&revisionGuard{scheduled: q.scheduled}, &heartbeats{}}
+	// The SDK would hold a heartbeat back for 80% of its timeout, and one that is then late has its step run twice at once.
+	options.MaxHeartbeatThrottleInterval = 2 * time.Second
 
 	running := worker.New(workflows, q.name, options)
 	for _, functions := range []byName{q.workflows, q.scheduled} {

@@ -22,7 +22,6 @@ type Order struct {
 
 // DecideCases carries out an order. Unless that names a case, or all, it is for the job's own.
 func (a *Activities) DecideCases(ctx context.Context, order Order) error {
-	defer heartbeat(ctx)()
 	cases, err := a.Pipeline.Queries().OpenCasesOf(ctx, reportingdb.OpenCasesOfParams{JobID: order.Job.String(), RowLimit: math.MaxInt32})
 	if err != nil {
 		return err

@@ -7,19 +7,14 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/platform/ticker"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
-
-// HeartbeatTimeout is how soon a dead worker's step goes to another.
-const HeartbeatTimeout = 10 * time.Second
 
 // The types of failure that are not retried.
 const (
@@ -68,7 +63,6 @@ func (a *Activities) Validate(ctx context.Context, step Step) (Result, error) {
 }
 
 func (a *Activities) attempt(ctx context.Context, step Step, stage state.Stage, take func(*reporting.Work, context.Context) error) (Result, error) {
-	defer heartbeat(ctx)()
 	finished, err := a.Pipeline.Attempt(ctx, step.Work, step.Phase, stage, take)
 	return Result{Finished: finished}, failure(err)
 }
@@ -87,19 +81,16 @@ func (a *Activities) IsDiscarded(ctx context.Context, job uuid.UUID) (bool, erro
 
 // ClosePeriod requests the patients whom no discharge has.
 func (a *Activities) ClosePeriod(ctx context.Context, report uuid.UUID) error {
-	defer heartbeat(ctx)()
 	return a.Pipeline.ClosePeriod(ctx, report)
 }
 
 // BuildManifest stores the manifest, and has it submitted.
 func (a *Activities) BuildManifest(ctx context.Context, report uuid.UUID) error {
-	defer heartbeat(ctx)()
 	return failure(a.Pipeline.BuildManifest(ctx, report))
 }
 
 // SendAgain makes up for messages that Kafka may have lost.
 func (a *Activities) SendAgain(ctx context.Context, report uuid.UUID) error {
-	defer heartbeat(ctx)()
 	return a.Pipeline.SendAgain(ctx, report)
 }
 
@@ -117,16 +108,6 @@ func (a *Activities) RequestPatient(ctx context.Context, lag uuid.UUID) error {
 // AnnounceTick publishes what was due at a time.
 func (a *Activities) AnnounceTick(ctx context.Context, tick flow.ReportTick, at time.Time) error {
 	return a.Pipeline.Tick(ctx, tick, at)
-}
-
-func heartbeat(ctx context.Context) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	go func() {
-		for ticker.Sleep(ctx, HeartbeatTimeout/4) {
-			activity.RecordHeartbeat(ctx)
-		}
-	}()
-	return stop
 }
 
 // failure tells the retry policy what kind of error it has. One that it leaves as it is, is an outage.

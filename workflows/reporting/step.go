@@ -14,6 +14,9 @@ import (
 	"github.com/vigil-health/vigil/internal/reporting/state"
 )
 
+// heartbeatTimeout is how soon a dead worker's step goes to another.
+const heartbeatTimeout = 10 * time.Second
+
 // step is an activity, with its input and its summary.
 type step struct {
 	activity, input any
@@ -35,7 +38,7 @@ func slow(activity, input any, summary string) step {
 // run sets no limit on attempts, since throttling and outages must spend none. A failure names its own delay, or says that it is the last.
 func (s step) run(ctx workflow.Context, result any) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary: s.summary, StartToCloseTimeout: time.Hour, HeartbeatTimeout: activity.HeartbeatTimeout,
+		Summary: s.summary, StartToCloseTimeout: time.Hour, HeartbeatTimeout: heartbeatTimeout,
 		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 30 * time.Second, NonRetryableErrorTypes: []string{activity.NeedsOperator}},
 	})
 	return s.execute(ctx, s.activity, s.input).Get(ctx, result)
