@@ -46,13 +46,14 @@ func (w *Work) Acquire(ctx context.Context) error {
 	for _, row := range rows {
 		q := &queryRun{Work: w, row: row}
 		if err := q.run(ctx); err != nil {
+			w.failedQuery = q
 			return err
 		}
 	}
 	return w.Queries().FinishAcquiring(ctx, reportingdb.FinishAcquiringParams{ID: w.work.ID, Phase: w.work.Phase})
 }
 
-// run makes one attempt at the query, and records how it went.
+// run makes one attempt at the query. A failure is recorded with its case, so that the two count the same attempts.
 func (q *queryRun) run(ctx context.Context) (err error) {
 	now := postgres.Now()
 	if opens := q.facility.nextOpening(now); opens.After(now) {
@@ -60,10 +61,10 @@ func (q *queryRun) run(ctx context.Context) (err error) {
 	}
 	q.client, err = q.clientFor(q.facility)
 	if err != nil {
-		return q.fail(ctx, state.ConfigurationMissing, problem.Permanent(causeRule, err))
+		return problem.Permanent(causeRule, err)
 	}
 	if q.report.ID == uuid.Nil && q.facility.Census == nil {
-		return q.fail(ctx, state.ConfigurationMissing, errNoCensus)
+		return errNoCensus
 	}
 
 	if err := q.save(ctx, q.Queries(), state.Processing); err != nil {
@@ -76,17 +77,10 @@ func (q *queryRun) run(ctx context.Context) (err error) {
 		return q.pause(ctx, throttled.Until)
 	}
 	q.row.Attempts++
-	if err == nil {
-		err = q.complete(ctx)
-	}
-	switch {
-	case err == nil || postgres.IsOutage(err):
+	if err != nil {
 		return err
-	case q.row.Attempts > len(q.Cases.Schedule) && !problem.FaultOf(err).Permanent:
-		return q.fail(ctx, state.MaxRetriesReached, err)
-	default:
-		return q.fail(ctx, state.Failed, err)
 	}
+	return q.complete(ctx)
 }
 
 // nextOpening is the first time, from now on, that is in the allowed hours and after any pause that the server asked for.
@@ -137,7 +131,8 @@ type queryRun struct {
 
 func (q *queryRun) note(format string, args ...any) {
 	const most = 100
-	q.row.Notes = append(q.row.Notes, strings.ToValidUTF8(fmt.Sprintf(format, args...), "?"))
+	note := strings.ReplaceAll(fmt.Sprintf(format, args...), "\x00", "?") // Postgres stores no NUL
+	q.row.Notes = append(q.row.Notes, strings.ToValidUTF8(note, "?"))
 	q.row.Notes = q.row.Notes[max(len(q.row.Notes)-most, 0):]
 }
 
@@ -164,7 +159,7 @@ func (q *queryRun) pause(ctx context.Context, until time.Time) error {
 	if q.row.ThrottledMs > timeout.Milliseconds() {
 		q.row.ThrottledMs = 0 // an operator's retry gets the whole allowance again
 		tooLong := fmt.Errorf("the server has asked one query to wait for more than %s", timeout)
-		return q.fail(ctx, state.Failed, problem.Permanent(causeThrottled, tooLong))
+		return problem.Permanent(causeThrottled, tooLong)
 	}
 	q.note("%v", fhirclient.Throttled{Until: until})
 	if err := q.Queries().PauseFacility(ctx, reportingdb.PauseFacilityParams{ID: q.facility.ID, Until: until}); err != nil {
@@ -181,24 +176,25 @@ func (q *queryRun) putOff(ctx context.Context, until time.Time) error {
 	return NotYet{until}
 }
 
-// fail records the cause in the log and the audit trail, and returns it.
-func (q *queryRun) fail(ctx context.Context, status state.Query, cause error) error {
+// fail records the cause in the log and the audit trail.
+func (q *queryRun) fail(ctx context.Context, t *txn, cause error) error {
+	status := state.Failed
+	switch {
+	case errors.Is(cause, errNoCensus), errors.Is(cause, errOtherKey):
+		status = state.ConfigurationMissing
+	case q.row.Attempts > len(q.Cases.Schedule) && !problem.FaultOf(cause).Permanent:
+		status = state.MaxRetriesReached
+	}
 	q.row.CompletedAt = nil
 	q.row.Acquired = []string{}
 	q.note("%v", cause)
-	err := q.transact(ctx, func(t *txn) error {
-		t.audit(ctx, auth.Vigil, AuditEvent{
-			FacilityID: q.facility.ID,
-			Action:     ActionQuery,
-			Resource:   fmt.Sprint("AcquisitionLog/", q.row.ID),
-			Notes:      cause.Error(),
-		})
-		return q.save(ctx, t.Queries, status)
+	t.audit(ctx, auth.Vigil, AuditEvent{
+		FacilityID: q.facility.ID,
+		Action:     ActionQuery,
+		Resource:   fmt.Sprint("AcquisitionLog/", q.row.ID),
+		Notes:      cause.Error(),
 	})
-	if err != nil {
-		return err
-	}
-	return cause
+	return q.save(ctx, t.Queries, status)
 }
 
 // complete stores what was found and completes the row, or does neither.

@@ -1,6 +1,7 @@
 package reporting
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,8 @@ type Work struct {
 	work      reportingdb.ReportWork
 	resources []reportingdb.ReportResource
 	// isOver is set by the step that leaves no more to take.
-	isOver bool
+	isOver      bool
+	failedQuery *queryRun
 }
 
 // Attempt takes a step once, unless the work is past it, and reports whether the work is then over.
@@ -75,6 +77,10 @@ func (p *Pipeline) Attempt(ctx context.Context, id uuid.UUID, phase state.Phase,
 	}
 	ctx = correlated(ctx, w.work.CorrelationID)
 	err = p.underCase(ctx, id, row.HasCase, func() error { return step(w, ctx) }, w.failed)
+	// The report gives this patient's turn to another. If it cannot be told, the next attempt tells it.
+	if errors.As(err, new(Failure)) && w.work.ReportID != nil {
+		err = cmp.Or(p.Wake(ctx, flow.ReportJob{Workflow: flow.QualityReportWorkflow, ID: w.report.ID}, flow.StepFailed), err)
+	}
 	return w.isOver, err
 }
 
@@ -135,8 +141,12 @@ func (p *Pipeline) closeCase(ctx context.Context, job uuid.UUID) error {
 	return p.DB.InTx(ctx, func(tx *postgres.Tx) error { return p.Cases.Succeeded(ctx, tx, job) })
 }
 
-// failed also lets the report give this patient's turn to another.
-func (w *Work) failed(ctx context.Context, t *txn, _ error) (events.Message, error) {
+func (w *Work) failed(ctx context.Context, t *txn, cause error) (events.Message, error) {
+	if w.failedQuery != nil {
+		if err := w.failedQuery.fail(ctx, t, cause); err != nil {
+			return events.Message{}, err
+		}
+	}
 	record := Step{
 		FacilityID:       w.work.FacilityID,
 		WorkID:           w.work.ID,
@@ -151,9 +161,6 @@ func (w *Work) failed(ctx context.Context, t *txn, _ error) (events.Message, err
 	unsettled, err := t.UnsettledQueries(ctx, w.work.ID)
 	if len(unsettled) > 0 {
 		record.LogID = unsettled[0].ID
-	}
-	if record.ReportTrackingID != uuid.Nil {
-		t.wake(flow.QualityReportWorkflow, record.ReportTrackingID, flow.StepFailed)
 	}
 	return NewMessage(ctx, caseTopics[w.work.Stage], Key{FacilityID: w.work.FacilityID}, record), err
 }

@@ -46,13 +46,15 @@ func loadFacility(ctx context.Context, read func(context.Context, string) (repor
 	return &storedFacility{Facility: row.Settings, row: row}, nil
 }
 
+var errOtherKey = errors.New("the facility's secret was sealed under another --report-key; give it again")
+
 func (p *Pipeline) secretOf(row reportingdb.Facility) (string, error) {
 	if row.SealedSecret == nil {
 		return "", nil
 	}
 	secret, err := seal.With(p.Key).Open(nil, nil, row.SealedSecret, []byte(row.ID))
 	if err != nil {
-		return "", errors.New("the facility's secret was sealed under another --report-key; give it again")
+		return "", errOtherKey
 	}
 	return string(secret), nil
 }
