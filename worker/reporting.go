@@ -13,21 +13,29 @@ import (
 
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
-	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
+	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 )
 
-// scheduleTimeout is short because the facility is locked meanwhile, in a transaction that Postgres ends after 5 s.
-const scheduleTimeout = 4 * time.Second
+const scheduleTimeout = 30 * time.Second
 
-// crons are those of a facility's two schedules. One that it should not have is empty.
-func crons(f facility.Facility) (reports, census string) {
+// facilitySchedule is one of a facility's two. One that it should not have has no cron.
+type facilitySchedule struct {
+	flow.ReportTick
+	cron, zone string
+	catchUp    time.Duration
+}
+
+func schedulesOf(f facility.Facility) (reports, census facilitySchedule) {
+	reports = facilitySchedule{ReportTick: flow.ReportTick{FacilityID: f.ID}, zone: f.TimeZone, catchUp: 365 * 24 * time.Hour}
 	if len(f.Measures.Daily)+len(f.Measures.Weekly)+len(f.Measures.Monthly) > 0 && !f.Paused {
 		// Also at one, because some zones skip midnight when the clocks change. A second firing changes nothing.
-		reports = "0 0,1 * * *"
+		reports.cron = "0 0,1 * * *"
 	}
+	// A census that was missed is of no use later: only the lists as they are now can be read.
+	census = facilitySchedule{ReportTick: flow.ReportTick{FacilityID: f.ID, Census: true}, zone: f.TimeZone, catchUp: time.Minute}
 	if f.Census != nil && !f.Paused {
-		census = f.Census.Cron
+		census.cron = f.Census.Cron
 	}
 	return reports, census
 }
@@ -36,40 +44,28 @@ func crons(f facility.Facility) (reports, census string) {
 func ScheduleFacility(ctx context.Context, temporalClient client.Client, f facility.Facility) error {
 	ctx, cancel := context.WithTimeout(ctx, scheduleTimeout)
 	defer cancel()
-	reports, census := crons(f)
-	schedules := temporalClient.ScheduleClient()
-	return errors.Join(
-		schedule(ctx, schedules, flow.ReportTick{FacilityID: f.ID}, reports, f.TimeZone, 365*24*time.Hour),
-		// A census that was missed is of no use later: only the lists as they are now can be read.
-		schedule(ctx, schedules, flow.ReportTick{FacilityID: f.ID, Census: true}, census, f.TimeZone, time.Minute),
-	)
+	reports, census := schedulesOf(f)
+	return errors.Join(reports.apply(ctx, temporalClient.ScheduleClient()), census.apply(ctx, temporalClient.ScheduleClient()))
 }
 
-// NoteLostSchedules marks each facility that lacks a schedule, so that it is scheduled again.
+// NoteLostSchedules marks each facility that lacks a schedule, so that it is scheduled again. That does no harm if the list was only behind.
 func NoteLostSchedules(ctx context.Context, temporalClient client.Client, db postgres.Querier) error {
+	scheduled, err := reportingdb.New(db).ScheduledFacilities(ctx)
+	if err != nil || len(scheduled) == 0 {
+		return err
+	}
 	listed, err := listSchedules(ctx, temporalClient)
 	if err != nil {
 		return fmt.Errorf("list the schedules: %w", err)
 	}
-	lost := func(tick flow.ReportTick, cron string) (bool, error) {
-		if cron == "" || listed[tick.ScheduleID()] {
-			return false, nil
+	isLost := func(s facilitySchedule) bool { return s.cron != "" && !listed[s.ScheduleID()] }
+	var lost []string
+	for _, row := range scheduled {
+		if reports, census := schedulesOf(row.Settings); isLost(reports) || isLost(census) {
+			lost = append(lost, row.ID)
 		}
-		// The list can be behind.
-		_, err := temporalClient.ScheduleClient().GetHandle(ctx, tick.ScheduleID()).Describe(ctx)
-		if isAbsent(err) {
-			return true, nil
-		}
-		return false, err
 	}
-	return reporting.Reschedule(ctx, db, func(f facility.Facility) (bool, error) {
-		reports, census := crons(f)
-		isLost, err := lost(flow.ReportTick{FacilityID: f.ID}, reports)
-		if isLost || err != nil {
-			return isLost, err
-		}
-		return lost(flow.ReportTick{FacilityID: f.ID, Census: true}, census)
-	})
+	return reportingdb.New(db).MarkUnscheduled(ctx, lost)
 }
 
 func listSchedules(ctx context.Context, temporalClient client.Client) (map[string]bool, error) {
@@ -88,25 +84,19 @@ func listSchedules(ctx context.Context, temporalClient client.Client) (map[strin
 	return listed, nil
 }
 
-func isAbsent(err error) bool {
-	_, absent := errors.AsType[*serviceerror.NotFound](err)
-	return absent
-}
-
-// schedule removes the schedule if there is no cron.
-func schedule(ctx context.Context, schedules client.ScheduleClient, tick flow.ReportTick, cron, zone string, catchUp time.Duration) error {
-	handle := schedules.GetHandle(ctx, tick.ScheduleID())
-	if cron == "" {
+func (s facilitySchedule) apply(ctx context.Context, schedules client.ScheduleClient) error {
+	handle := schedules.GetHandle(ctx, s.ScheduleID())
+	if s.cron == "" {
 		err := handle.Delete(ctx)
-		if isAbsent(err) {
+		if _, absent := errors.AsType[*serviceerror.NotFound](err); absent {
 			return nil
 		}
 		return err
 	}
-	spec := client.ScheduleSpec{CronExpressions: []string{cron}, TimeZoneName: zone}
+	spec := client.ScheduleSpec{CronExpressions: []string{s.cron}, TimeZoneName: s.zone}
 	_, err := schedules.Create(ctx, client.ScheduleOptions{
-		ID: tick.ScheduleID(), Spec: spec, CatchupWindow: catchUp, Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL,
-		Action: &client.ScheduleWorkflowAction{ID: tick.ScheduleID(), Workflow: flow.ReportTickWorkflow, Args: []any{tick}, TaskQueue: flow.ReportQueue},
+		ID: s.ScheduleID(), Spec: spec, CatchupWindow: s.catchUp, Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL,
+		Action: &client.ScheduleWorkflowAction{ID: s.ScheduleID(), Workflow: flow.ReportTickWorkflow, Args: []any{s.ReportTick}, TaskQueue: flow.ReportQueue},
 	})
 	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
 		return err

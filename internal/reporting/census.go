@@ -36,22 +36,22 @@ func (p *Pipeline) Tick(ctx context.Context, tick flow.ReportTick, at time.Time)
 			t.tx.Send(NewMessage(correlated(ctx, id.String()), PatientCensusScheduled, Key{FacilityID: f.ID}, struct{}{}))
 			return nil
 		}
-		return t.announcePeriods(ctx, f, at, time.Time{})
+		return t.announcePeriods(ctx, f.ID, f.PeriodsStarting(at))
 	})
 }
 
-// announcePeriods is for those that start on a day, after a time, and have no report yet.
-func (t *txn) announcePeriods(ctx context.Context, f *storedFacility, day, after time.Time) error {
-	for _, period := range f.PeriodsStarting(day) {
-		id := derivedID(f.ID, string(period.Frequency), period.Start.Format(time.RFC3339))
+// announcePeriods leaves out those that have a report.
+func (t *txn) announcePeriods(ctx context.Context, facilityID string, periods []facility.Period) error {
+	for _, period := range periods {
+		id := derivedID(facilityID, string(period.Frequency), period.Start.Format(time.RFC3339))
 		_, err := t.GetReport(ctx, id)
-		if err != nil && !postgres.IsNoRows(err) {
-			return err
-		}
-		if err == nil || !period.Start.After(after) {
+		if err == nil {
 			continue
 		}
-		t.tx.Send(NewMessage(correlated(ctx, id.String()), ReportScheduled, Key{FacilityID: f.ID}, Scheduled{
+		if !postgres.IsNoRows(err) {
+			return err
+		}
+		t.tx.Send(NewMessage(correlated(ctx, id.String()), ReportScheduled, Key{FacilityID: facilityID}, Scheduled{
 			ReportTrackingID: id, ReportTypes: period.Measures, Frequency: period.Frequency, StartDate: period.Start, EndDate: period.End,
 		}))
 	}
@@ -239,7 +239,8 @@ func (p *Pipeline) EnterListed(ctx context.Context, message events.Message) erro
 			return err
 		}
 		reports = slices.DeleteFunc(reports, func(report reportingdb.Report) bool { return report.Status != state.Open })
-		if len(reports) == 0 && f.hasBegunReporting(t.tx.Now) {
+		// Until a scheduled period has begun, no report is on its way.
+		if len(reports) == 0 && len(f.PeriodsBegun(f.row.CreatedAt, t.tx.Now)) > 0 {
 			return problem.Retryable(causeNotYet, errors.New("the facility has no open report"))
 		}
 		patients := slices.Collect(maps.Keys(statuses))
@@ -253,15 +254,4 @@ func (p *Pipeline) EnterListed(ctx context.Context, message events.Message) erro
 		}
 		return nil
 	})
-}
-
-// hasBegunReporting is false until a scheduled period has started, since until then no report is on its way.
-func (f *storedFacility) hasBegunReporting(now time.Time) bool {
-	const longestPeriod = 32
-	for back := range longestPeriod {
-		if periods := f.PeriodsStarting(now.AddDate(0, 0, -back)); len(periods) > 0 {
-			return periods[0].Start.After(f.row.CreatedAt)
-		}
-	}
-	return false
 }

@@ -153,53 +153,27 @@ func (p *Pipeline) clientFor(f *storedFacility) (*fhirclient.Client, error) {
 	return client, nil
 }
 
-const daysMadeUp = 32
-
 // SyncSchedules gives apply each facility whose schedules Temporal does not have yet.
 func (p *Pipeline) SyncSchedules(ctx context.Context, apply func(context.Context, facility.Facility) error) error {
 	rows, err := p.Queries().UnscheduledFacilities(ctx)
-	if err != nil {
-		return err
-	}
 	// One facility that fails does not hold up the others.
-	var failures []error
 	for _, row := range rows {
-		err := p.transact(ctx, func(t *txn) error {
-			// Under its lock, so that two workers cannot apply two versions in the wrong order.
-			f, err := loadFacility(ctx, t.LockFacility, row.ID)
-			if err != nil {
-				return err
-			}
-			if err := apply(ctx, f.Facility); err != nil {
-				return err
-			}
-			// A schedule that was lost has not fired meanwhile.
-			for back := 0; back < daysMadeUp && !f.Paused; back++ {
-				if err := t.announcePeriods(ctx, f, t.tx.Now.In(f.Zone()).AddDate(0, 0, -back), f.row.SavedAt); err != nil {
-					return err
-				}
-			}
-			return t.MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: f.ID, ScheduledVersion: f.row.Version})
-		})
-		failures = append(failures, err)
+		err = errors.Join(err, p.syncSchedules(ctx, row, apply))
 	}
-	return errors.Join(failures...)
+	return err
 }
 
-// Reschedule has SyncSchedules apply again each facility whose schedules are lost.
-func Reschedule(ctx context.Context, db postgres.Querier, lost func(facility.Facility) (bool, error)) error {
-	rows, err := reportingdb.New(db).ScheduledFacilities(ctx)
-	if err != nil {
-		return fmt.Errorf("read the facilities: %w", err)
+// syncSchedules locks nothing while Temporal is asked. A worker that applies an old version late records that version, so the new one is applied again.
+func (p *Pipeline) syncSchedules(ctx context.Context, row reportingdb.Facility, apply func(context.Context, facility.Facility) error) error {
+	if err := apply(ctx, row.Settings); err != nil { // a part may have been applied
+		return errors.Join(err, p.Queries().MarkUnscheduled(ctx, []string{row.ID}))
 	}
-	// One facility that fails does not hold up the others.
-	var failures []error
-	for _, row := range rows {
-		isLost, err := lost(row.Settings)
-		if isLost {
-			err = reportingdb.New(db).MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: row.ID, ScheduledVersion: 0})
+	return p.transact(ctx, func(t *txn) error {
+		err := t.MarkScheduled(ctx, reportingdb.MarkScheduledParams{ID: row.ID, ScheduledVersion: row.Version})
+		if err != nil || row.Settings.Paused {
+			return err
 		}
-		failures = append(failures, err)
-	}
-	return errors.Join(failures...)
+		// A schedule that was lost has not fired meanwhile.
+		return t.announcePeriods(ctx, row.ID, row.Settings.PeriodsBegun(row.SavedAt, t.tx.Now))
+	})
 }

@@ -1,6 +1,7 @@
 package facility
 
 import (
+	"slices"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/problem"
@@ -57,6 +58,16 @@ func (f *Facility) PeriodsStarting(at time.Time) []Period {
 		periods = append(periods, period(Monthly, f.Measures.Monthly, 1, 0))
 	}
 	return periods
+}
+
+// PeriodsBegun lists those that began after a time, as far back as the longest period.
+func (f *Facility) PeriodsBegun(after, now time.Time) (periods []Period) {
+	const longestPeriod = 32
+	now = now.In(f.Zone())
+	for back := range longestPeriod {
+		periods = append(periods, f.PeriodsStarting(now.AddDate(0, 0, -back))...)
+	}
+	return slices.DeleteFunc(periods, func(period Period) bool { return !period.Start.After(after) })
 }
 
 // NextOpening is the first time, from one on, at which the server may be asked.

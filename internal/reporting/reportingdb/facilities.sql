@@ -17,6 +17,9 @@ SELECT * FROM facilities WHERE scheduled_version <> version;
 -- name: MarkScheduled :exec
 UPDATE facilities SET scheduled_version = $2 WHERE id = $1;
 
+-- name: MarkUnscheduled :exec
+UPDATE facilities SET scheduled_version = 0 WHERE id = ANY (@ids::text[]);
+
 -- name: PauseFacility :exec
 UPDATE facilities SET paused_until = greatest(paused_until, @until::timestamptz) WHERE id = @id;
 

@@ -292,6 +292,15 @@ func (q *Queries) MarkScheduled(ctx context.Context, arg MarkScheduledParams) er
 	return err
 }
 
+const markUnscheduled = `-- name: MarkUnscheduled :exec
+UPDATE facilities SET scheduled_version = 0 WHERE id = ANY ($1::text[])
+`
+
+func (q *Queries) MarkUnscheduled(ctx context.Context, ids []string) error {
+	_, err := q.db.Exec(ctx, markUnscheduled, ids)
+	return err
+}
+
 const noticeCase = `-- name: NoticeCase :execrows
 INSERT INTO report_cases (case_id, version) VALUES ($1, $2)
 ON CONFLICT (case_id) DO UPDATE SET version = excluded.version WHERE report_cases.version <> excluded.version
