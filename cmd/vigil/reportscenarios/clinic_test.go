@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"go.temporal.io/sdk/client"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vigil-health/vigil/cmd/vigil/internal/cli"
 	"github.com/vigil-health/vigil/internal/dev/demofacility"
@@ -34,6 +36,25 @@ import (
 
 func TestMain(m *testing.M) { wardtest.Main(m, cli.Main) }
 
+// scenario is the story of one clinic.
+type scenario struct {
+	name string
+	run  func(*clinic)
+}
+
+// runTogether runs several scenarios at a time on one ward, since they mostly wait, and since one failure must hold up no other.
+func runTogether(t *testing.T, ward *wardtest.Ward, scenarios ...[]scenario) {
+	var running errgroup.Group
+	running.SetLimit(8)
+	for _, s := range slices.Concat(scenarios...) {
+		running.Go(func() error {
+			t.Run(s.name, func(t *testing.T) { s.run(openClinic(ward.For(t))) })
+			return nil
+		})
+	}
+	assert.NoError(t, running.Wait())
+}
+
 // clinic is one facility on a ward that others share, with a FHIR server of its own.
 type clinic struct {
 	*wardtest.Ward
@@ -41,6 +62,7 @@ type clinic struct {
 	// patient has a community-onset event, and is in no other clinic.
 	patient demofacility.Patient
 
+	temporal  client.Client
 	server    *demofacility.Server
 	requests  atomic.Int64
 	intercept atomic.Pointer[interceptor]
@@ -66,7 +88,8 @@ func openClinic(ward *wardtest.Ward) *clinic {
 	}))
 	ward.T.Cleanup(listening.Close)
 	c.Facility = c.server.Facility(testenv.UniqueName(), listening.URL)
-	// Its schedules fire when a test triggers them, and otherwise only in years to come.
+	// Each schedule costs Temporal a workflow, so it has none until a test asks. Its census then fires only when triggered, or in years to come.
+	c.Paused = true
 	c.Census.Cron = "0 12 29 2 *"
 	c.Measures = facility.Schedule{}
 	c.DischargeLag = ""
@@ -90,9 +113,30 @@ func (c *clinic) answers(prefix string, status int, body string) {
 	})))
 }
 
+// Temporal waits as long as a test does. A signal or a trigger that timed out may still have been made, and so cannot be repeated.
+func (c *clinic) Temporal() client.Client {
+	if c.temporal == nil {
+		testenv.Eventually(c.T, func() (err error) {
+			c.temporal, err = client.Dial(client.Options{HostPort: c.Settings["TEMPORAL"], Namespace: c.Settings["TEMPORAL_NAMESPACE"], RPCTimeout: testenv.Timeout})
+			return err
+		})
+		c.T.Cleanup(c.temporal.Close)
+	}
+	return c.temporal
+}
+
+// scheduleOf gives the facility its schedules, and waits for them.
+func (c *clinic) scheduleOf(census bool) client.ScheduleHandle {
+	c.Paused = false
+	c.save()
+	testenv.Eventually(c.T, func() error {
+		return testenv.Unless(c.Count("SELECT count(*) FROM facilities WHERE scheduled_version = version AND id = '"+c.ID+"'") == 1, "it is not scheduled")
+	})
+	return c.Temporal().ScheduleClient().GetHandle(c.T.Context(), flow.ReportTick{FacilityID: c.ID, Census: census}.ScheduleID())
+}
+
 func (c *clinic) trigger(census bool) {
-	schedule := c.Temporal().ScheduleClient().GetHandle(c.T.Context(), flow.ReportTick{FacilityID: c.ID, Census: census}.ScheduleID())
-	testenv.Eventually(c.T, func() error { return schedule.Trigger(c.T.Context(), client.ScheduleTriggerOptions{}) })
+	require.NoError(c.T, c.scheduleOf(census).Trigger(c.T.Context(), client.ScheduleTriggerOptions{}))
 }
 
 // ask requests a report on the clinic's patient and the next so many.
@@ -132,6 +176,12 @@ func (c *clinic) log() []reportapi.LogRow {
 // rows counts a table's rows that belong to the facility and meet a condition.
 func (c *clinic) rows(table, condition string) int {
 	return c.Count(fmt.Sprintf("SELECT count(*) FROM %s WHERE facility_id = '%s' AND %s", table, c.ID, cmp.Or(condition, "true")))
+}
+
+// work gives the id of a piece of the facility's work that meets a condition.
+func (c *clinic) work(condition string) (id uuid.UUID) {
+	require.NoError(c.T, c.DB.QueryRow(c.T.Context(), "SELECT id FROM report_work WHERE facility_id = $1 AND "+condition, c.ID).Scan(&id))
+	return id
 }
 
 func (c *clinic) awaitRows(want int, table, condition string) {

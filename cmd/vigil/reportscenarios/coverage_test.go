@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/google/uuid"
@@ -94,6 +93,7 @@ func (c *clinic) isHeld(report uuid.UUID) recovery.CaseDetail {
 	return waiting
 }
 
+// A report has every stay, or is held.
 var coverage = []scenario{
 	{"the server gives the stays of a facility with no census, and only those that count are fetched", func(c *clinic) {
 		c.Census = nil
@@ -208,15 +208,4 @@ var coverage = []scenario{
 		day.StartDate = time.Now().Add(-20 * time.Hour)
 		assert.Equal(c.T, 1, c.awaitReport(c.schedule(day), state.Submitted).Patients)
 	}},
-}
-
-func TestAReportHasEveryStayOrIsHeld(t *testing.T) {
-	t.Parallel()
-	ward := startWard(t)
-	for _, s := range coverage {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			s.run(openClinic(ward.For(t)))
-		})
-	}
 }

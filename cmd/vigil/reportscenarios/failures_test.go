@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/platform/auth"
@@ -23,26 +22,9 @@ import (
 )
 
 // A scenario's number is that of its row in docs/reporting-failures.md.
-type scenario struct {
-	name string
-	run  func(*clinic)
-}
-
-// TestFailures runs several scenarios at a time on one ward, since they mostly wait, and since one failure must hold up no other.
 func TestFailures(t *testing.T) {
 	t.Parallel()
-	ward := startWard(t, behindRefusingProxy)
-	var running errgroup.Group
-	running.SetLimit(8)
-	for _, scenarios := range [][]scenario{censusFailures, acquisitionFailures, reportFailures} {
-		for _, s := range scenarios {
-			running.Go(func() error {
-				t.Run(s.name, func(t *testing.T) { s.run(openClinic(ward.For(t))) })
-				return nil
-			})
-		}
-	}
-	assert.NoError(t, running.Wait())
+	runTogether(t, startWard(t, behindRefusingProxy), acquisitionFailures, censusFailures, reportFailures)
 }
 
 const lists = reporting.PatientListsAcquired

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"testing"
 
 	"github.com/stretchr/testify/assert"
 
@@ -13,9 +12,8 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
-func TestARequestThatIsRepeatedUnderItsKeyIsCarriedOutOnce(t *testing.T) {
-	t.Parallel()
-	c := openClinic(startWard(t))
+func repeatsRequests(c *clinic) {
+	t := c.T
 	for route, body := range map[string]string{
 		"POST /api/v1/reports": fmt.Sprintf(`{"facility_id": %q, "measures": ["cdc-ase-2018"], "start": "2020-01-01", "end": "2999-01-01", "patient_ids": [%q]}`,
 			c.ID, c.patient.ID()),

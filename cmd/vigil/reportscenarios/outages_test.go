@@ -1,8 +1,10 @@
 package reportscenarios_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,57 +22,62 @@ import (
 	"github.com/vigil-health/vigil/internal/testkit/wardtest"
 )
 
-// outage is a relay to which the broker refuses one topic, because it has been told another name for it, of a topic that takes nothing.
+// outage is a topic that the broker takes nothing for.
 type outage struct {
 	*clinic
 	topic events.Topic
-	relay *wardtest.Process
+	// logged is how much Vigil had logged before it.
+	logged int
 }
 
 func (c *clinic) refuse(topic events.Topic) outage {
-	alias := testenv.UniqueName()
-	relay := c.Serve(wardtest.Settings{"ROLES": "relay", "TOPIC_NAMES": string(topic) + "=" + alias, "RELAY_ATTEMPTS": "100000", "RELAY_POLL": "20ms"})
-	awaitLog(c.T, relay, "now the active one")
-	admin := kadm.NewClient(testenv.KafkaClient(c.T, c.Kafka))
-	tooSmall := []kadm.AlterConfig{{Name: "max.message.bytes", Value: new("1")}}
-	testenv.Eventually(c.T, func() error {
-		altered, err := admin.AlterTopicConfigs(c.T.Context(), tooSmall, c.Kafka.Prefix+alias)
+	o := outage{c, topic, len(c.Vigil.Stderr.String())}
+	o.limitMessages(kadm.AlterConfig{Op: kadm.SetConfig, Value: new("1")})
+	c.T.Cleanup(o.end)
+	return o
+}
+
+func (o outage) end() { o.limitMessages(kadm.AlterConfig{Op: kadm.DeleteConfig}) }
+
+func (o outage) limitMessages(limit kadm.AlterConfig) {
+	limit.Name = "max.message.bytes"
+	broker, err := o.Kafka.Client()
+	require.NoError(o.T, err)
+	defer broker.Close()
+	testenv.Eventually(o.T, func() error {
+		altered, err := kadm.NewClient(broker).AlterTopicConfigs(context.WithoutCancel(o.T.Context()), []kadm.AlterConfig{limit}, o.Kafka.TopicName(o.topic))
 		if err != nil {
 			return err
 		}
 		return altered[0].Err
 	})
-	return outage{c, topic, relay}
 }
 
-func awaitLog(t testing.TB, process *wardtest.Process, text string) {
-	t.Helper()
-	testenv.Eventually(t, func() error {
-		return testenv.Unless(strings.Contains(process.Stderr.String(), text), "nothing is logged with %q", text)
+// awaitRefusal waits for the relay to log that an attempt was refused.
+func (o outage) awaitRefusal(attempt int) {
+	o.T.Helper()
+	line := regexp.MustCompile(fmt.Sprintf(`stays in the outbox","topic":%q,"outbox_id":\d+,"attempt":%d,`, o.topic, attempt))
+	testenv.Eventually(o.T, func() error {
+		return testenv.Unless(line.MatchString(o.Vigil.Stderr.String()[o.logged:]), "nothing is logged like %s", line)
 	})
 }
 
 // holds waits for a refusal to be logged, with so many of the facility's messages kept in the outbox.
 func (o outage) holds(count int) {
 	o.T.Helper()
-	awaitLog(o.T, o.relay, fmt.Sprintf(`stays in the outbox","topic":%q`, o.topic))
+	o.awaitRefusal(1)
 	testenv.Eventually(o.T, func() error {
 		kept := o.Count(fmt.Sprintf("SELECT count(*) FROM outbox WHERE topic = '%s' AND position('%s' IN key) > 0", o.topic, o.ID))
 		return testenv.Unless(kept == count, "the outbox holds %d, not %d", kept, count)
 	})
 }
 
-func (o outage) end() {
-	o.relay.Stop()
-	o.Serve(wardtest.Settings{"ROLES": "relay"})
-}
-
 func TestOutages(t *testing.T) {
 	t.Parallel()
 	var temporal, postgres *testenv.Link
-	ward := startWard(t, wardtest.With(wardtest.Settings{"ROLES": "api,consumers,worker"}), wardtest.Through("TEMPORAL", &temporal), wardtest.Through("POSTGRES", &postgres))
+	neverParks := wardtest.Settings{"ROLES": "api,relay,consumers,worker", "RELAY_ATTEMPTS": "100000", "RELAY_POLL": "100ms"}
+	ward := startWard(t, wardtest.With(neverParks), wardtest.Through("TEMPORAL", &temporal), wardtest.Through("POSTGRES", &postgres))
 	for _, s := range append(outboxFailures, scenario{"48 a consumer commits nothing while Temporal or Postgres is down", func(c *clinic) {
-		c.Serve(wardtest.Settings{"ROLES": "relay"})
 		admin := kadm.NewClient(testenv.KafkaClient(c.T, c.Kafka))
 		for _, link := range []*testenv.Link{temporal, postgres} {
 			waits := func() int {
@@ -96,7 +103,6 @@ var outboxFailures = []scenario{
 	{"1 a scheduled report starts later, with its own period", func(c *clinic) {
 		c.Measures.Daily = []string{facility.DefaultMeasure}
 		c.TimeZone = "Asia/Kolkata"
-		c.save()
 		kafka := c.refuse(reporting.ReportScheduled)
 		c.trigger(false)
 		kafka.holds(1)
@@ -114,7 +120,7 @@ var outboxFailures = []scenario{
 	{"8 after its fifth attempt it is shown to the operator, and still kept", func(c *clinic) {
 		kafka := c.refuse(reporting.PatientEvent)
 		c.lists([]string{"a"})
-		awaitLog(c.T, kafka.relay, `"attempt":5,`)
+		kafka.awaitRefusal(5)
 		kafka.holds(1)
 		assert.Regexp(c.T, `[1-9]\d* events waiting`, c.Send(auth.Operator, "GET /operations", "").Body)
 	}},
@@ -154,7 +160,7 @@ var outboxFailures = []scenario{
 		kafka := c.refuse(reporting.AuditableEventOccurred)
 		c.Name = uuid.NewString()
 		c.save()
-		awaitLog(c.T, kafka.relay, "stays in the outbox")
+		kafka.awaitRefusal(1)
 		assert.Contains(c.T, c.Send(auth.Operator, "GET /api/v1/facilities/"+c.ID, "").Body, c.Name)
 		kafka.end()
 		c.awaitAudit(c.Name)

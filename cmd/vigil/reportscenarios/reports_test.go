@@ -16,7 +16,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/api/enums/v1"
 
 	"github.com/vigil-health/vigil/internal/dev/footprint"
 	"github.com/vigil-health/vigil/internal/flow"
@@ -84,16 +84,14 @@ func TestAReportFromRequestToFiles(t *testing.T) {
 	assert.Contains(t, c.Send(auth.Admin, "PUT /api/v1/facilities/"+c.ID, moved).Body, "authentication.secret", "a secret does not follow a new address")
 }
 
-func TestAScheduledReportFollowsTheCensusToItsEnd(t *testing.T) {
-	t.Parallel()
-	c := openClinic(startWard(t))
+func followsTheCensus(c *clinic) {
+	t := c.T
 	c.DischargeLag = "PT1S"
 	c.TimeZone = "America/New_York"
 	c.Measures.Weekly = []string{facility.DefaultMeasure}
-	c.save()
-	temporal := c.Temporal()
+	reports := c.scheduleOf(false)
 	testenv.Eventually(t, func() error {
-		schedule, err := temporal.ScheduleClient().GetHandle(t.Context(), flow.ReportTick{FacilityID: c.ID}.ScheduleID()).Describe(t.Context())
+		schedule, err := reports.Describe(t.Context())
 		return testenv.Unless(err == nil && schedule.Info.NextActionTimes[0].In(c.Zone()).Hour() <= 1, "it does not fire at the facility's midnight: %v", err)
 	})
 	leaves := c.patient.ID()
@@ -110,19 +108,27 @@ func TestAScheduledReportFollowsTheCensusToItsEnd(t *testing.T) {
 	c.lists(nil)
 	c.awaitRows(1, "report_work", "event = 'Discharge' AND stage = 'done' AND patient_id = '"+stays+"'")
 	c.trigger(true)
-	c.awaitRows(1, "report_work", "patient_id = '' AND stage = 'done' AND correlation_id <> '"+report.ID.String()+"'")
+	const ownCensus = "patient_id = '' AND report_id IS NULL"
+	c.awaitRows(1, "report_work", ownCensus+" AND stage = 'done'")
 
-	for _, kind := range append(flow.ReportWorkflows, flow.ReportTickWorkflow) {
-		testenv.Eventually(t, func() error {
-			found, err := temporal.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Completed'", kind)})
-			if len(found.GetExecutions()) == 0 {
-				return errors.Join(err, fmt.Errorf("no %s has completed", kind))
-			}
-			id := found.GetExecutions()[0].GetExecution().GetWorkflowId()
-			flowtest.Record(t, temporal, id, "reporting", string(kind))
-			assert.NotContains(t, flowtest.History(t, temporal, id, "").String(), "synthetic-")
-			return nil
-		})
+	temporal := c.Temporal()
+	workflows := map[string]string{}
+	for kind, id := range map[flow.ReportWorkflow]uuid.UUID{
+		flow.QualityReportWorkflow: report.ID,
+		flow.ReportPatientWorkflow: c.work("event = 'Discharge' AND patient_id = '" + stays + "'"),
+		flow.CensusWorkflow:        c.work(ownCensus),
+		flow.DischargeLagWorkflow:  c.work("phase = 'Census' AND patient_id = '" + stays + "'"),
+	} {
+		workflows[string(kind)] = flow.ReportJob{Workflow: kind, ID: id}.WorkflowID()
+	}
+	census, err := temporal.ScheduleClient().GetHandle(t.Context(), flow.ReportTick{FacilityID: c.ID, Census: true}.ScheduleID()).Describe(c.T.Context())
+	require.NoError(t, err)
+	require.Len(t, census.Info.RecentActions, 1)
+	workflows[flow.ReportTickWorkflow] = census.Info.RecentActions[0].StartWorkflowResult.WorkflowID
+	for kind, id := range workflows {
+		c.awaitRun(id, enums.WORKFLOW_EXECUTION_STATUS_COMPLETED)
+		flowtest.Record(t, temporal, id, "reporting", kind)
+		assert.NotContains(t, flowtest.History(t, temporal, id, "").String(), "synthetic-")
 	}
 }
 

@@ -2,7 +2,6 @@ package reportscenarios_test
 
 import (
 	"fmt"
-	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -15,9 +14,8 @@ import (
 	"github.com/vigil-health/vigil/internal/web/reportapi"
 )
 
-func TestAPrunedReportKeepsItsResultsAndIsRegeneratedAfresh(t *testing.T) {
-	t.Parallel()
-	c := openClinic(startWard(t))
+func isPruned(c *clinic) {
+	t := c.T
 	report := c.awaitReport(c.ask(0), state.Submitted)
 	require.Equal(t, 1, report.Counts.CommunityOnset)
 	resources := func() int {
@@ -35,14 +33,15 @@ func TestAPrunedReportKeepsItsResultsAndIsRegeneratedAfresh(t *testing.T) {
 	require.NoError(t, err)
 	require.Positive(t, resources(), "it is too recent")
 
+	c.exec("UPDATE reports SET changed_at = changed_at - interval '2 hours' WHERE id = '%s'", report.ID)
 	c.exec(`INSERT INTO reports (id, facility_id, frequency, measures, starts_at, ends_at, regenerates, bypass, by_census, request_hash, status, folder, created_at, changed_at)
 		SELECT gen_random_uuid(), facility_id, frequency, measures, starts_at, ends_at, id, true, false, '', 'requested', '', now(), now() FROM reports WHERE id = '%s'`, report.ID)
-	_, err = reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now())
+	_, err = reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now().Add(-time.Hour))
 	require.NoError(t, err)
 	require.Positive(t, resources(), "it is being regenerated")
 
 	c.exec("UPDATE reports SET status = 'abandoned' WHERE regenerates = '%s'", report.ID)
-	_, err = reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now())
+	_, err = reporting.PruneFinishedBefore(t.Context(), c.DB, time.Now().Add(-time.Hour))
 	require.NoError(t, err)
 	assert.Zero(t, resources())
 	assert.Equal(t, before, shown())

@@ -8,22 +8,20 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/sdk/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/recovery"
 	"github.com/vigil-health/vigil/internal/reporting"
-	"github.com/vigil-health/vigil/internal/reporting/facility"
 	"github.com/vigil-health/vigil/internal/reporting/state"
 	"github.com/vigil-health/vigil/internal/testkit/flowtest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -44,6 +42,17 @@ func patientWorkflow(c *clinic, found recovery.CaseDetail) string {
 func (c *clinic) signal(workflowID, name string, input any) {
 	c.T.Helper()
 	require.NoError(c.T, c.Temporal().SignalWorkflow(c.T.Context(), workflowID, "", name, input))
+}
+
+func (c *clinic) awaitRun(workflowID string, status enums.WorkflowExecutionStatus) {
+	c.T.Helper()
+	testenv.Eventually(c.T, func() error {
+		run, err := c.Temporal().DescribeWorkflow(c.T.Context(), workflowID, "")
+		if err != nil {
+			return err
+		}
+		return testenv.Unless(run.Status == status, "%s is %s", workflowID, run.Status)
+	})
 }
 
 // awaitStatus waits for a workflow's answer to the status query to have a text.
@@ -234,19 +243,6 @@ var workflowScenarios = []scenario{
 		c.awaitReport(report, state.Abandoned)
 		assert.Contains(c.T, c.story(reportWorkflow(report)), "failed")
 	}},
-	{"a period that began while its schedule was lost is made up", func(c *clinic) {
-		c.Measures.Daily = []string{facility.DefaultMeasure}
-		c.save()
-		schedule := c.Temporal().ScheduleClient().GetHandle(c.T.Context(), flow.ReportTick{FacilityID: c.ID}.ScheduleID())
-		testenv.Eventually(c.T, func() error {
-			return testenv.Unless(c.Count("SELECT count(*) FROM facilities WHERE scheduled_version = version AND id = '"+c.ID+"'") == 1, "it is not scheduled")
-		})
-		today := time.Now().UTC().Truncate(24 * time.Hour)
-		c.exec("UPDATE facilities SET saved_at = '%s' WHERE id = '%s'", today.Add(-time.Hour).Format(time.RFC3339), c.ID)
-		require.NoError(c.T, schedule.Delete(c.T.Context()))
-		c.awaitRows(1, "reports", fmt.Sprintf("starts_at = '%s'", today.Format(time.RFC3339)))
-		assert.Zero(c.T, c.rows("reports", fmt.Sprintf("starts_at < '%s'", today.Format(time.RFC3339))))
-	}},
 }
 
 func (c *clinic) awaitShown(report uuid.UUID, text string) {
@@ -260,34 +256,12 @@ func (c *clinic) awaitShown(report uuid.UUID, text string) {
 func TestWorkflows(t *testing.T) {
 	t.Parallel()
 	ward := startWard(t)
-	var running errgroup.Group
-	for _, s := range workflowScenarios {
-		running.Go(func() error {
-			t.Run(s.name, func(t *testing.T) { s.run(openClinic(ward.For(t))) })
-			return nil
-		})
-	}
-	assert.NoError(t, running.Wait())
-}
-
-// The workflow's own test shows when it asks for this, which is after minutes.
-func TestMessagesThatKafkaLostAreSentAgain(t *testing.T) {
-	t.Parallel()
-	c := openClinic(startWard(t))
-	c.exec(`CREATE TABLE lost (topic text PRIMARY KEY);
-		CREATE FUNCTION lose() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-		  INSERT INTO lost VALUES (NEW.topic || (position('manifest' IN NEW.value) > 0)) ON CONFLICT DO NOTHING;
-		  RETURN CASE WHEN NOT FOUND THEN NEW END;
-		END $$;
-		CREATE TRIGGER lose BEFORE INSERT ON outbox FOR EACH ROW
-		WHEN (NEW.topic IN ('DataAcquisitionRequested', 'SubmitPayload')) EXECUTE FUNCTION lose()`)
-	report := c.ask(0)
-	for i, awaited := range []string{"requests or files to come through Kafka", "requests or files to come through Kafka", "manifest to be submitted"} {
-		testenv.Eventually(t, func() error {
-			return testenv.Unless(c.Count("SELECT count(*) FROM lost") == i+1 && c.Count("SELECT count(*) FROM outbox") == 0, "no message is lost yet")
-		})
-		c.awaitShown(report, awaited)
-		require.NoError(t, (&reporting.Pipeline{DB: c.DB}).SendAgain(t.Context(), report))
-	}
-	c.finishes(report)
+	_, err := ward.DB.Exec(t.Context(), loseEachKindOfMessageOnce)
+	require.NoError(t, err)
+	// Those that wait for the reconciler come first.
+	runTogether(t, ward, losses, workflowScenarios, coverage, []scenario{
+		{"a scheduled report follows the census to its end", followsTheCensus},
+		{"a pruned report keeps its results, and is regenerated afresh", isPruned},
+		{"a request that is repeated under its key is carried out once", repeatsRequests},
+	})
 }
