@@ -21,10 +21,11 @@ import (
 // summaryEvent is what a summary needs of any event about its stay.
 type summaryEvent struct {
 	events.Header
-	Change events.EncounterChange `json:"change"`
+	Change  events.EncounterChange `json:"change"`
+	Version int                    `json:"version"`
 }
 
-// Summaries tells a stay's discharge summary when the stay, its bundles, its notes or its signature change.
+// Summaries tells a stay's discharge summary when the stay, its bundles, its notes, its responses or its signature change.
 func Summaries(database *postgres.DB) Notifier {
 	return summaries(database, newsOfStay, events.EncounterStatusChanged, events.SepsisBundleUpdated, events.CareBundleChanged, events.SummarySigned, events.SummaryUpdated)
 }
@@ -33,6 +34,8 @@ func newsOfStay(event summaryEvent, _ *time.Time) flow.News {
 	switch {
 	case event.Type == events.SummarySigned:
 		return flow.SummarySigned
+	case event.Type == events.SummaryUpdated && event.Version == 0:
+		return flow.SummaryResponse
 	case event.Type == events.SummaryUpdated:
 		return flow.SummaryNotesEdited
 	case event.Type == events.SepsisBundleUpdated, event.Type == events.CareBundleChanged:

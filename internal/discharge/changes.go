@@ -13,7 +13,10 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 )
 
-const notesTitle = "Physicians' notes"
+const (
+	notesTitle    = "Physicians' notes"
+	responseTitle = "What staff found and did"
+)
 
 // Change is one line of a summary that is new, gone or different.
 type Change struct {
@@ -32,6 +35,7 @@ var compared = []struct {
 	{"Results", []string{"abnormal", "others"}},
 	{"Scores", []string{"scores"}},
 	{"Alerts", []string{"alerts"}},
+	{"Response", []string{"response"}},
 	{"Bundles", []string{"bundles"}},
 }
 

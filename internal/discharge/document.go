@@ -42,6 +42,11 @@ func (s *Summary) Document(zone *time.Location) (fhir.Bundle, error) {
 		{"Abnormal last results", "abnormal", s.observations(s.AbnormalResults)},
 		{"Scores", "scores", s.scoreObservations()},
 		{"Alerts and response times", "alerts", nil},
+	}...)
+	if len(s.ResponseSteps) > 0 {
+		sections = append(sections, section{title: responseTitle, template: "response"})
+	}
+	sections = append(sections, []section{
 		{s.BundlesHeading(), "bundles", nil},
 		{"Other last results", "others", s.observations(s.OtherResults)},
 	}...)

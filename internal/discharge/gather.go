@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vigil-health/vigil/internal/chart"
@@ -11,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/rules"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
+	"github.com/vigil-health/vigil/internal/paging/response"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 )
@@ -59,7 +61,18 @@ func (s Service) gather(ctx context.Context, tx *postgres.Tx, stay models.Encoun
 	}
 	content.Alerts = convert(asks, responseTo)
 	content.Responses = sumUp(content.Alerts)
+	steps, err := queries.ResponseOfStay(ctx, stay.ID)
+	if err != nil {
+		return content, fmt.Errorf("read the responses: %w", err)
+	}
+	content.ResponseSteps = convert(steps, staffStepOf)
 	return content, nil
+}
+
+func staffStepOf(row dischargedb.ResponseOfStayRow) StaffStep {
+	step := response.Step(row.Step)
+	choice := response.Choice(row.Choice)
+	return StaffStep{At: row.At, By: row.Actor, Step: step, Choice: choice, Text: response.Words(step, choice), Note: strings.Map(printable, row.Note)}
 }
 
 // convert never returns nil, so that an empty list is written as one.
@@ -133,17 +146,17 @@ func (c *Content) addScores(ctx context.Context, tx *postgres.Tx, span discharge
 }
 
 func responseTo(ask dischargedb.AsksOfStayRow) AlertResponse {
-	response := AlertResponse{
+	line := AlertResponse{
 		ID: ask.AlertID, Change: ask.Kind, Rule: ask.Rule, Severity: ask.Severity, Summary: ask.Summary, OnsetAt: ask.OnsetAt,
 		Historical: ask.Historical, Paged: ask.Pages, AnsweredBy: ask.AnsweredBy, EndReason: ask.EndReason,
 	}
 	if ask.CorrectedTo != ask.Summary {
-		response.CorrectedTo = ask.CorrectedTo
+		line.CorrectedTo = ask.CorrectedTo
 	}
 	if !ask.AnsweredAt.IsZero() {
-		response.ResponseSeconds = new(int64(max(ask.AnsweredAt.Sub(ask.At), 0).Seconds()))
+		line.ResponseSeconds = new(int64(max(ask.AnsweredAt.Sub(ask.At), 0).Seconds()))
 	}
-	return response
+	return line
 }
 
 func sumUp(alerts []AlertResponse) (times ResponseTimes) {

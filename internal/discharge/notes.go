@@ -133,10 +133,18 @@ func plainText(typed string) (string, error) {
 		return "", problem.Invalid("text", "has %d characters, and may have at most %d", length, LongestNote)
 	}
 	for _, character := range text {
-		isSpacing := character == '\n' || character == '\t'
-		if !isSpacing && unicode.In(character, unicode.Cc, unicode.Noncharacter_Code_Point) {
+		if printable(character) != character {
 			return "", problem.Invalid("text", "has the character %U, which cannot be printed", character)
 		}
 	}
 	return text, nil
+}
+
+// printable gives a space for a character that XHTML cannot hold.
+func printable(character rune) rune {
+	isSpacing := character == '\n' || character == '\t'
+	if !isSpacing && unicode.In(character, unicode.Cc, unicode.Noncharacter_Code_Point) {
+		return ' '
+	}
+	return character
 }

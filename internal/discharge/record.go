@@ -24,6 +24,8 @@ type stayRecord struct {
 	stay    models.Encounter
 	latest  models.DischargeSummary
 	bundles []models.SepsisBundle
+	// responseChanges is read before anything is gathered, so a response that comes in between makes the version outdated.
+	responseChanges int64
 }
 
 func readStayRecord(ctx context.Context, tx *postgres.Tx, stay models.Encounter) (*stayRecord, error) {
@@ -35,7 +37,11 @@ func readStayRecord(ctx context.Context, tx *postgres.Tx, stay models.Encounter)
 	if err != nil {
 		return nil, err
 	}
-	return &stayRecord{tx: tx, stay: stay, latest: latest, bundles: bundles}, nil
+	responseChanges, err := dischargedb.New(tx).CountResponseChanges(ctx, stay.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &stayRecord{tx: tx, stay: stay, latest: latest, bundles: bundles, responseChanges: responseChanges}, nil
 }
 
 func lockStayRecord(ctx context.Context, tx *postgres.Tx, encounterID uuid.UUID) (*stayRecord, error) {
@@ -99,9 +105,9 @@ func (r *stayRecord) changedSince(ctx context.Context, seq int64) (bool, error) 
 }
 
 // outdated reports whether the latest version may no longer tell the truth. Only
-// the chart and the bundles count: acknowledging an alert must not undo a signature.
+// the chart, the bundles and what people said of their response count: a bare acknowledgement must not undo a signature.
 func (r *stayRecord) outdated(ctx context.Context) (bool, error) {
-	if !r.wanted() || r.bundleChanges() != r.latest.BundleChanges {
+	if !r.wanted() || r.bundleChanges() != r.latest.BundleChanges || r.responseChanges != r.latest.ResponseChanges {
 		return true, nil
 	}
 	return r.changedSince(ctx, r.latest.ChartSeq)
@@ -132,7 +138,7 @@ func (r *stayRecord) save(ctx context.Context) error {
 	row := &r.latest
 	return dischargedb.New(r.tx).SaveSummary(ctx, dischargedb.SaveSummaryParams{
 		EncounterID: row.EncounterID, Version: row.Version, Status: row.Status, ChartSeq: row.ChartSeq, BundleChanges: row.BundleChanges,
-		ChangedAt: row.ChangedAt, RemindAt: row.RemindAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy,
+		ChangedAt: row.ChangedAt, RemindAt: row.RemindAt, SignedAt: row.SignedAt, SignedBy: row.SignedBy, ResponseChanges: row.ResponseChanges,
 	})
 }
 

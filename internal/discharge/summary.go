@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/care"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/discharge/dischargedb"
+	"github.com/vigil-health/vigil/internal/paging/response"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -71,6 +72,7 @@ type Content struct {
 	OwnCourses      map[clinical.ScoreName][]CoursePoint `json:"own_courses,omitempty" doc:"Those of the hospital's own scores, by name."`
 	Alerts          []AlertResponse                      `json:"alerts" doc:"All but those that were retracted."`
 	Responses       ResponseTimes                        `json:"responses"`
+	ResponseSteps   []StaffStep                          `json:"response_steps,omitempty" doc:"What staff recorded of their response, and their notes on alerts. Steps that were withdrawn are left out."`
 	Bundles         []care.Bundle                        `json:"sepsis_bundles"`
 	OtherBundles    []care.Bundle                        `json:"other_bundles,omitempty"`
 	AbnormalResults []LastResult                         `json:"abnormal_results" doc:"Last results that are outside the hospital's alert thresholds, or that have points in an early warning score other than NEWS2."`
@@ -161,6 +163,16 @@ type ResponseTimes struct {
 	Answered       int    `json:"answered"`
 	MedianSeconds  *int64 `json:"median_seconds,omitempty"`
 	LongestSeconds *int64 `json:"longest_seconds,omitempty"`
+}
+
+// StaffStep is one step of a response, or a note that came with an answer.
+type StaffStep struct {
+	At     time.Time       `json:"at"`
+	By     string          `json:"by"`
+	Step   response.Step   `json:"step"`
+	Choice response.Choice `json:"choice,omitempty"`
+	Text   string          `json:"text" doc:"The step and the choice, as they are printed."`
+	Note   string          `json:"note,omitempty"`
 }
 
 // LastResult is the stay's last reading of one measure.

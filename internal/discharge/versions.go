@@ -100,12 +100,14 @@ func (s Service) draft(ctx context.Context, r *stayRecord) error {
 	if r.status().inForce() && bytes.Equal(encoded, r.latest.Content) {
 		r.latest.ChartSeq = r.stay.Seq
 		r.latest.BundleChanges = r.bundleChanges()
+		r.latest.ResponseChanges = r.responseChanges
 		return r.save(ctx)
 	}
 	next := s.nextVersion(r)
 	next.Content = encoded
 	next.ChartSeq = r.stay.Seq
 	next.BundleChanges = r.bundleChanges()
+	next.ResponseChanges = r.responseChanges
 	return r.replace(ctx, auth.Vigil, next)
 }
 
@@ -113,7 +115,8 @@ func (s Service) draft(ctx context.Context, r *stayRecord) error {
 func (s Service) nextVersion(r *stayRecord) dischargedb.InsertSummaryParams {
 	next := dischargedb.InsertSummaryParams{
 		EncounterID: r.stay.ID, Version: r.latest.Version + 1, Content: r.latest.Content, Notes: r.latest.Notes,
-		ChartSeq: r.latest.ChartSeq, BundleChanges: r.latest.BundleChanges, Now: r.tx.Now, RemindAt: r.tx.Now.Add(s.RemindAfter),
+		ChartSeq: r.latest.ChartSeq, BundleChanges: r.latest.BundleChanges, ResponseChanges: r.latest.ResponseChanges,
+		Now: r.tx.Now, RemindAt: r.tx.Now.Add(s.RemindAfter),
 	}
 	if next.Version == 1 {
 		next.Notes = []byte("[]")

@@ -13,9 +13,11 @@ type Signature struct {
 	SignedBy string `json:"signed_by"`
 }
 
-// SummaryEdit is published on discharge.summary.updated when a physician's notes make a new version. It carries none of their text.
+// SummaryEdit is published on discharge.summary.updated when a physician's notes make a new version, or a response calls for one.
+// It carries none of their text.
 type SummaryEdit struct {
 	Header
+	// Version is 0 for a response, whose version is still to be drafted.
 	Version  int    `json:"version"`
 	EditedBy string `json:"edited_by"`
 }

@@ -17,6 +17,7 @@ const (
 	SummaryLateResult         News = "late_result"
 	SummaryBundleChanged      News = "bundle_changed"
 	SummaryNotesEdited        News = "notes_edited"
+	SummaryResponse           News = "response"
 	SummarySigned             News = "signed"
 	SummaryRetryWorked        News = "retry_worked"
 	SummaryRetryFailed        News = "retry_failed"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -44,8 +43,9 @@ func Superseded(page models.Page, episode models.Episode) bool {
 }
 
 // Acknowledge answers what a page showed; anything else goes on escalating. Repeating it changes nothing.
-func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID) error {
-	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.acknowledge"}, pageID, func(subject *alerts.Subject, page models.Page) error {
+// The note is kept even if the page needs no answer any more.
+func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID, note string) error {
+	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.acknowledge"}, pageID, note, func(subject *alerts.Subject, page models.Page) error {
 		first, err := pagingdb.New(tx).AcknowledgePage(ctx, pagingdb.AcknowledgePageParams{ID: pageID, At: tx.Now, AcknowledgedBy: by.Name})
 		if err != nil {
 			return err
@@ -63,7 +63,7 @@ func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Princ
 
 // Decline calls the next step now, unless another holder of the role still has the page, or the escalation has left its step.
 func (s Service) Decline(ctx context.Context, tx *postgres.Tx, by auth.Principal, pageID uuid.UUID, reason string) error {
-	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline", Detail: reason}, pageID, func(subject *alerts.Subject, _ models.Page) error {
+	return s.answer(ctx, tx, postgres.Entry{By: by, Action: "page.decline"}, pageID, reason, func(subject *alerts.Subject, _ models.Page) error {
 		declined, err := pagingdb.New(tx).DeclinePage(ctx, pagingdb.DeclinePageParams{ID: pageID, At: tx.Now, DeclinedBy: by.Name})
 		if err != nil {
 			return err
@@ -75,7 +75,13 @@ func (s Service) Decline(ctx context.Context, tx *postgres.Tx, by auth.Principal
 	})
 }
 
-func (s Service) answer(ctx context.Context, tx *postgres.Tx, entry postgres.Entry, pageID uuid.UUID, act func(*alerts.Subject, models.Page) error) error {
+func (s Service) answer(
+	ctx context.Context, tx *postgres.Tx, entry postgres.Entry, pageID uuid.UUID, note string, act func(*alerts.Subject, models.Page) error,
+) error {
+	about, err := alertsdb.New(tx).AlertOfPage(ctx, pageID)
+	if err != nil && !postgres.IsNoRows(err) { // withPage says that there is no such page
+		return fmt.Errorf("read the alert behind page %s: %w", pageID, err)
+	}
 	return s.withPage(ctx, tx, pageID, func(subject *alerts.Subject, page models.Page, episode models.Episode) error {
 		if err := alerts.CheckRole(entry.By, episode.Audience); err != nil {
 			return err
@@ -88,13 +94,15 @@ func (s Service) answer(ctx context.Context, tx *postgres.Tx, entry postgres.Ent
 			return problem.Conflict("", "this page was answered, and there is a newer one: answer that")
 		}
 		entry.EncounterID = page.EncounterID
-		entry.Detail = strings.TrimSpace("page " + pageID.String() + " " + entry.Detail)
+		entry.Detail = "page " + pageID.String()
 		tx.Audit(ctx, entry)
-		if !AwaitsAnswer(page, episode) {
-			return nil
+		if AwaitsAnswer(page, episode) {
+			if err := act(subject, page); err != nil {
+				return err
+			}
 		}
-		return act(subject, page)
-	})
+		return subject.KeepNote(ctx, tx, subject.Alert(about), entry.By.Name, note, page.CreatedAt)
+	}, about)
 }
 
 // GiveUp marks a pending page as failed, which calls the next step early. It reports whether the page was pending.
@@ -113,7 +121,10 @@ func (s Service) GiveUp(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID) 
 	return gaveUp, err
 }
 
-func (s Service) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID, work func(*alerts.Subject, models.Page, models.Episode) error) error {
+// withPage also loads the alerts named, which may have ended.
+func (s Service) withPage(
+	ctx context.Context, tx *postgres.Tx, pageID uuid.UUID, work func(*alerts.Subject, models.Page, models.Episode) error, also ...uuid.UUID,
+) error {
 	page, unlocked, err := ReadPage(ctx, tx, pageID)
 	if err != nil {
 		return err
@@ -124,7 +135,7 @@ func (s Service) withPage(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID
 			return err
 		}
 		return work(subject, page, episode)
-	})
+	}, also...)
 }
 
 // LeftBy are the alerts that would go on escalating after an answer to a page, worst first.

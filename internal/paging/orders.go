@@ -33,7 +33,12 @@ func (s Service) Escalate(ctx context.Context, tx *postgres.Tx, by auth.Principa
 	}
 	return s.whileEscalating(ctx, tx, episodeID, func(subject *alerts.Subject, standing *Standing) error {
 		escalate(ctx, tx, subject, standing, Order{EpisodeID: episodeID, By: by, Reason: reason})
-		return nil
+		unanswered := subject.Unanswered()
+		if len(unanswered) == 0 {
+			return nil
+		}
+		// If a colleague has just asked for the same step, the reason is all that is new.
+		return subject.KeepNote(ctx, tx, unanswered[0], by.Name, reason, standing.Last.MadeAt)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"net/url"
 	"reflect"
 	"strings"
 	"unicode/utf8"
@@ -13,6 +14,14 @@ import (
 
 // CheckQuery refuses an address whose query has text that Postgres cannot store.
 func CheckQuery(r *http.Request) error { return checkText(reflect.ValueOf(r.URL.Query())) }
+
+// ReadForm parses a posted form, and refuses one that is cut short or has text that Postgres cannot store.
+func ReadForm(r *http.Request) (url.Values, error) {
+	if err := r.ParseForm(); err != nil {
+		return nil, problem.Invalid("", "the form is too long, or could not be read")
+	}
+	return r.PostForm, checkText(reflect.ValueOf(r.PostForm))
+}
 
 // checkText refuses, anywhere in a request, the strings that Postgres cannot store.
 func checkText(value reflect.Value) error {

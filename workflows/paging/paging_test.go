@@ -142,7 +142,7 @@ func TestGettingWorsePagesAgain(t *testing.T) {
 		w := newWard(t, "")
 		w.do(w.urgent())
 		w.at(3*m, w.critical(), w.withPage("nurse", func(ctx context.Context, tx *postgres.Tx, _ uuid.UUID) error {
-			return w.paging.Acknowledge(ctx, tx, doctor, uuid.NewSHA1(w.episode, []byte("1/nurse")))
+			return w.paging.Acknowledge(ctx, tx, doctor, uuid.NewSHA1(w.episode, []byte("1/nurse")), "")
 		}))
 		w.run(9*m, "0m nurse 1", "3m nurse 1", "5m registrar 2")
 	})
@@ -152,7 +152,7 @@ func TestGettingWorsePagesAgain(t *testing.T) {
 		w.at(3*m, w.acknowledge(), w.critical())
 		w.at(4*m, w.withPage("nurse", func(ctx context.Context, tx *postgres.Tx, _ uuid.UUID) error {
 			first := uuid.NewSHA1(w.episode, []byte("1/nurse"))
-			assert.True(t, problem.Is(w.paging.Acknowledge(ctx, tx, doctor, first), problem.KindConflict), "the old page cannot answer the new")
+			assert.True(t, problem.Is(w.paging.Acknowledge(ctx, tx, doctor, first, ""), problem.KindConflict), "the old page cannot answer the new")
 			return nil
 		}))
 		w.run(9*m, "0m nurse 1", "3m nurse 1", "8m registrar 2")
@@ -320,7 +320,7 @@ func TestEachAudienceHasItsOwnSteps(t *testing.T) {
 		w := newWard(t, "  shadow: true")
 		noPatient(w, triage.ForOperator, "")
 		w.at(16*m, w.withPage("operator", func(ctx context.Context, tx *postgres.Tx, id uuid.UUID) error {
-			return w.paging.Acknowledge(ctx, tx, auth.Principal{Name: "synthetic operator", Role: auth.Operator}, id)
+			return w.paging.Acknowledge(ctx, tx, auth.Principal{Name: "synthetic operator", Role: auth.Operator}, id, "")
 		}))
 		w.run(3*h, "0m operator 1", "15m operator 2")
 	})

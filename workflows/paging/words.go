@@ -25,6 +25,7 @@ var (
 		triage.BecauseWorse: "getting worse", triage.BecauseBack: "it has come back", triage.BecauseReminder: "a reminder",
 		triage.BecauseNotReassessed: "not reassessed in time", triage.BecauseUnseen: "the answered page did not show everything",
 		triage.BecauseCareResumed: "paging has resumed", triage.BecauseStayResumed: "the discharge was cancelled",
+		triage.BecauseResponseWithdrawn: "the response was taken back",
 	}
 )
 

@@ -55,6 +55,27 @@ func (s *Subject) RequestPageAgain(reason Reason) bool {
 	return true
 }
 
+// ReopenAnswered calls again about every alert that pages and was acknowledged, because the answer was taken back. Snoozed alerts are left alone.
+func (s *Subject) ReopenAnswered(reason Reason, by string) {
+	answered := slices.DeleteFunc(slices.Clone(s.Alerts), func(alert *Alert) bool {
+		return !alert.Pages || alert.Status != Acknowledged || alert.Snoozed(s.Now)
+	})
+	s.callAgain(answered, reason, Change{Kind: Persisted, By: by, Note: "the response was taken back"})
+}
+
+// callAgain makes one page request for all the alerts, if there are any.
+func (s *Subject) callAgain(alerts []*Alert, reason Reason, ask Change) {
+	if len(alerts) == 0 {
+		return
+	}
+	slices.SortStableFunc(alerts, worstFirst)
+	request := s.requestPage(alerts[0], reason, s.Now, 0)
+	for _, alert := range alerts {
+		s.join(alert, request)
+		s.ask(alert, ask)
+	}
+}
+
 // Announce records what befell the open episode's pages, against its worst unanswered alert.
 func (s *Subject) Announce(kind ChangeKind, by, note string) {
 	if unanswered := s.Unanswered(); len(unanswered) > 0 {
@@ -91,15 +112,7 @@ func (s *Subject) ApplyCare() {
 			s.record(WasSilenced, alert)
 		}
 	}
-	if len(resumed) == 0 {
-		return
-	}
-	slices.SortStableFunc(resumed, worstFirst)
-	request := s.requestPage(resumed[0], BecauseCareResumed, s.Now, 0)
-	for _, alert := range resumed {
-		s.join(alert, request)
-		s.ask(alert, Change{Kind: Persisted, Note: "comfort care was lifted"})
-	}
+	s.callAgain(resumed, BecauseCareResumed, Change{Kind: Persisted, Note: "comfort care was lifted"})
 }
 
 // Reconsider weighs an alert again after the change to the chart numbered seq

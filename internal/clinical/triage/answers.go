@@ -139,6 +139,18 @@ func (s *Subject) acknowledge(alert *Alert, seen int64, by, note string) (curren
 	return true
 }
 
+// Note keeps what a person wrote: with the answer that they have just given or, if they gave none, by itself against the alert.
+func (s *Subject) Note(alert *Alert, by, note string) {
+	for i := range s.Changes {
+		change := &s.Changes[i]
+		if change.By == by && (change.Note == "" || change.Note == note) {
+			change.Note = note
+			return
+		}
+	}
+	s.recordChange(alert, Change{Kind: WasNoted, By: by, Note: note})
+}
+
 // callAboutUnseen follows an answer. What joined a call after its pages had gone would otherwise wait for the next step.
 func (s *Subject) callAboutUnseen() {
 	episode := s.OpenEpisode()

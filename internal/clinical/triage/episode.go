@@ -62,6 +62,8 @@ const (
 	BecauseCareResumed Reason = "care_resumed"
 	// BecauseStayResumed follows a cancelled discharge.
 	BecauseStayResumed Reason = "discharge_cancelled"
+	// BecauseResponseWithdrawn follows the withdrawal of the response that had stopped the paging.
+	BecauseResponseWithdrawn Reason = "response_withdrawn"
 )
 
 // PageRequest is one decision to call someone. Escalation goes on until each of its alerts is answered.

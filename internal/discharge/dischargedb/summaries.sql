@@ -1,10 +1,10 @@
 -- name: InsertSummary :one
-INSERT INTO discharge_summaries (encounter_id, version, status, content, notes, edited_by, chart_seq, bundle_changes, created_at, changed_at, remind_at)
-VALUES (@encounter_id, @version, 'draft', @content, @notes, @edited_by, @chart_seq, @bundle_changes, @now, @now, @remind_at) RETURNING *;
+INSERT INTO discharge_summaries (encounter_id, version, status, content, notes, edited_by, chart_seq, bundle_changes, response_changes, created_at, changed_at, remind_at)
+VALUES (@encounter_id, @version, 'draft', @content, @notes, @edited_by, @chart_seq, @bundle_changes, @response_changes, @now, @now, @remind_at) RETURNING *;
 
 -- name: SaveSummary :exec
 UPDATE discharge_summaries
-SET status = $3, chart_seq = $4, bundle_changes = $5, changed_at = $6, remind_at = $7, signed_at = $8, signed_by = $9
+SET status = $3, chart_seq = $4, bundle_changes = $5, changed_at = $6, remind_at = $7, signed_at = $8, signed_by = $9, response_changes = $10
 WHERE encounter_id = $1 AND version = $2;
 
 -- Version 0 asks for the latest.
@@ -44,6 +44,17 @@ SELECT count(*) FROM (
 
 -- name: BundlesOfEncounter :many
 SELECT * FROM sepsis_bundles WHERE encounter_id = $1 ORDER BY id;
+
+-- name: CountResponseChanges :one
+SELECT response_changes(@encounter_id::uuid)::bigint;
+
+-- The steps that stand, and the notes that came with answers, in the order in which they happened.
+-- name: ResponseOfStay :many
+SELECT told.at, told.actor, told.step, told.choice, told.note FROM (
+    SELECT r.at, r.actor, r.step, r.choice, r.note, r.id::text AS place FROM response_steps r WHERE r.encounter_id = @encounter_id AND NOT r.withdrawn
+    UNION ALL
+    SELECT n.at, n.actor, 'note', '', n.note, lpad(n.id::text, 20, '0') FROM answer_notes n WHERE n.subject_id = @encounter_id
+) told ORDER BY told.at, told.place;
 
 -- name: MovesOfEncounter :many
 SELECT at, ward, bed FROM encounter_moves WHERE encounter_id = $1 ORDER BY seq;
@@ -107,10 +118,11 @@ WITH watched AS (
            (CASE WHEN s.status IN ('draft', 'signed')
                  THEN e.status <> 'discharged' OR e.seq > s.chart_seq OR (s.status = 'draft' AND s.remind_at <= now())
                       OR s.bundle_changes <> (SELECT coalesce(sum(b.version), 0) FROM sepsis_bundles b WHERE b.encounter_id = e.id)
+                      OR s.response_changes <> response_changes(e.id)
                  ELSE e.status = 'discharged' AND (NOT e.backfill OR e.last_heard_at IS NOT NULL) END)::boolean AS changed
     FROM watched w
     CROSS JOIN LATERAL (SELECT x.id, x.status, x.seq, x.backfill, x.last_heard_at FROM encounters x WHERE x.id = w.id OFFSET 0) e
-    LEFT JOIN LATERAL (SELECT y.status, y.chart_seq, y.bundle_changes, y.remind_at FROM discharge_summaries y
+    LEFT JOIN LATERAL (SELECT y.status, y.chart_seq, y.bundle_changes, y.response_changes, y.remind_at FROM discharge_summaries y
                        WHERE y.encounter_id = e.id ORDER BY y.version DESC LIMIT 1) s ON true
 )
 SELECT id, unpublished, changed FROM standing WHERE status = 'draft' OR unpublished OR changed;

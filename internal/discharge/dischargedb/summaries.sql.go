@@ -124,6 +124,17 @@ func (q *Queries) BundlesOfEncounter(ctx context.Context, encounterID uuid.UUID)
 	return items, nil
 }
 
+const countResponseChanges = `-- name: CountResponseChanges :one
+SELECT response_changes($1::uuid)::bigint
+`
+
+func (q *Queries) CountResponseChanges(ctx context.Context, encounterID uuid.UUID) (int64, error) {
+	row := q.db.QueryRow(ctx, countResponseChanges, encounterID)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const countSetsMonitoredAfter = `-- name: CountSetsMonitoredAfter :one
 SELECT count(*) FROM (
     SELECT seq FROM observations WHERE encounter_id = $1 AND seq > $2 AND seq <= $3
@@ -176,7 +187,7 @@ func (q *Queries) DraftsToRemindOf(ctx context.Context, remindAt time.Time) ([]u
 }
 
 const getSummary = `-- name: GetSummary :one
-SELECT encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by, notes, edited_by FROM discharge_summaries WHERE encounter_id = $1 AND $2::integer IN (0, version) ORDER BY version DESC LIMIT 1
+SELECT encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by, notes, edited_by, response_changes FROM discharge_summaries WHERE encounter_id = $1 AND $2::integer IN (0, version) ORDER BY version DESC LIMIT 1
 `
 
 type GetSummaryParams struct {
@@ -203,25 +214,27 @@ func (q *Queries) GetSummary(ctx context.Context, arg GetSummaryParams) (Dischar
 		&i.SignedBy,
 		&i.Notes,
 		&i.EditedBy,
+		&i.ResponseChanges,
 	)
 	return i, err
 }
 
 const insertSummary = `-- name: InsertSummary :one
-INSERT INTO discharge_summaries (encounter_id, version, status, content, notes, edited_by, chart_seq, bundle_changes, created_at, changed_at, remind_at)
-VALUES ($1, $2, 'draft', $3, $4, $5, $6, $7, $8, $8, $9) RETURNING encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by, notes, edited_by
+INSERT INTO discharge_summaries (encounter_id, version, status, content, notes, edited_by, chart_seq, bundle_changes, response_changes, created_at, changed_at, remind_at)
+VALUES ($1, $2, 'draft', $3, $4, $5, $6, $7, $8, $9, $9, $10) RETURNING encounter_id, version, status, content, chart_seq, bundle_changes, published_status, created_at, changed_at, remind_at, signed_at, signed_by, notes, edited_by, response_changes
 `
 
 type InsertSummaryParams struct {
-	EncounterID   uuid.UUID
-	Version       int
-	Content       []byte
-	Notes         []byte
-	EditedBy      string
-	ChartSeq      int64
-	BundleChanges int64
-	Now           time.Time
-	RemindAt      time.Time
+	EncounterID     uuid.UUID
+	Version         int
+	Content         []byte
+	Notes           []byte
+	EditedBy        string
+	ChartSeq        int64
+	BundleChanges   int64
+	ResponseChanges int64
+	Now             time.Time
+	RemindAt        time.Time
 }
 
 func (q *Queries) InsertSummary(ctx context.Context, arg InsertSummaryParams) (DischargeSummary, error) {
@@ -233,6 +246,7 @@ func (q *Queries) InsertSummary(ctx context.Context, arg InsertSummaryParams) (D
 		arg.EditedBy,
 		arg.ChartSeq,
 		arg.BundleChanges,
+		arg.ResponseChanges,
 		arg.Now,
 		arg.RemindAt,
 	)
@@ -252,6 +266,7 @@ func (q *Queries) InsertSummary(ctx context.Context, arg InsertSummaryParams) (D
 		&i.SignedBy,
 		&i.Notes,
 		&i.EditedBy,
+		&i.ResponseChanges,
 	)
 	return i, err
 }
@@ -515,22 +530,66 @@ func (q *Queries) PeakScores(ctx context.Context, arg PeakScoresParams) ([]Expla
 	return items, nil
 }
 
+const responseOfStay = `-- name: ResponseOfStay :many
+SELECT told.at, told.actor, told.step, told.choice, told.note FROM (
+    SELECT r.at, r.actor, r.step, r.choice, r.note, r.id::text AS place FROM response_steps r WHERE r.encounter_id = $1 AND NOT r.withdrawn
+    UNION ALL
+    SELECT n.at, n.actor, 'note', '', n.note, lpad(n.id::text, 20, '0') FROM answer_notes n WHERE n.subject_id = $1
+) told ORDER BY told.at, told.place
+`
+
+type ResponseOfStayRow struct {
+	At     time.Time
+	Actor  string
+	Step   string
+	Choice string
+	Note   string
+}
+
+// The steps that stand, and the notes that came with answers, in the order in which they happened.
+func (q *Queries) ResponseOfStay(ctx context.Context, encounterID uuid.UUID) ([]ResponseOfStayRow, error) {
+	rows, err := q.db.Query(ctx, responseOfStay, encounterID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ResponseOfStayRow
+	for rows.Next() {
+		var i ResponseOfStayRow
+		if err := rows.Scan(
+			&i.At,
+			&i.Actor,
+			&i.Step,
+			&i.Choice,
+			&i.Note,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const saveSummary = `-- name: SaveSummary :exec
 UPDATE discharge_summaries
-SET status = $3, chart_seq = $4, bundle_changes = $5, changed_at = $6, remind_at = $7, signed_at = $8, signed_by = $9
+SET status = $3, chart_seq = $4, bundle_changes = $5, changed_at = $6, remind_at = $7, signed_at = $8, signed_by = $9, response_changes = $10
 WHERE encounter_id = $1 AND version = $2
 `
 
 type SaveSummaryParams struct {
-	EncounterID   uuid.UUID
-	Version       int
-	Status        string
-	ChartSeq      int64
-	BundleChanges int64
-	ChangedAt     time.Time
-	RemindAt      time.Time
-	SignedAt      *time.Time
-	SignedBy      string
+	EncounterID     uuid.UUID
+	Version         int
+	Status          string
+	ChartSeq        int64
+	BundleChanges   int64
+	ChangedAt       time.Time
+	RemindAt        time.Time
+	SignedAt        *time.Time
+	SignedBy        string
+	ResponseChanges int64
 }
 
 func (q *Queries) SaveSummary(ctx context.Context, arg SaveSummaryParams) error {
@@ -544,6 +603,7 @@ func (q *Queries) SaveSummary(ctx context.Context, arg SaveSummaryParams) error 
 		arg.RemindAt,
 		arg.SignedAt,
 		arg.SignedBy,
+		arg.ResponseChanges,
 	)
 	return err
 }
@@ -671,10 +731,11 @@ WITH watched AS (
            (CASE WHEN s.status IN ('draft', 'signed')
                  THEN e.status <> 'discharged' OR e.seq > s.chart_seq OR (s.status = 'draft' AND s.remind_at <= now())
                       OR s.bundle_changes <> (SELECT coalesce(sum(b.version), 0) FROM sepsis_bundles b WHERE b.encounter_id = e.id)
+                      OR s.response_changes <> response_changes(e.id)
                  ELSE e.status = 'discharged' AND (NOT e.backfill OR e.last_heard_at IS NOT NULL) END)::boolean AS changed
     FROM watched w
     CROSS JOIN LATERAL (SELECT x.id, x.status, x.seq, x.backfill, x.last_heard_at FROM encounters x WHERE x.id = w.id OFFSET 0) e
-    LEFT JOIN LATERAL (SELECT y.status, y.chart_seq, y.bundle_changes, y.remind_at FROM discharge_summaries y
+    LEFT JOIN LATERAL (SELECT y.status, y.chart_seq, y.bundle_changes, y.response_changes, y.remind_at FROM discharge_summaries y
                        WHERE y.encounter_id = e.id ORDER BY y.version DESC LIMIT 1) s ON true
 )
 SELECT id, unpublished, changed FROM standing WHERE status = 'draft' OR unpublished OR changed

@@ -45,12 +45,9 @@ func CheckRole(by auth.Principal, audience triage.Audience) error {
 func (s Service) Acknowledge(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, reply triage.Reply) (Outcome, error) {
 	reply.By = by.Name
 	return s.act(ctx, tx, postgres.Entry{By: by, Action: "alert.acknowledge"}, id, reply, func(subject *Subject, alert *triage.Alert) error {
-		last, err := alertsdb.New(tx).LastAlertChange(ctx, id)
-		if err != nil && !postgres.IsNoRows(err) {
-			return fmt.Errorf("read the history of alert %s: %w", id, err)
-		}
-		if alert.Status != triage.Open && last.Actor == reply.By && last.Note == reply.Note {
-			reply.Note = "" // the request was sent again
+		reply, err := withoutRepeatedNote(ctx, tx, alert, reply)
+		if err != nil {
+			return err
 		}
 		subject.Acknowledge(alert, reply)
 		return nil
@@ -82,19 +79,15 @@ func (s Service) Resolve(ctx context.Context, tx *postgres.Tx, by auth.Principal
 		if reply.Version == 0 {
 			reply.Version = alert.Version
 		}
-		if subject.Acknowledge(alert, keepingReason(reply, alert, reason)) {
+		reply, err := withoutRepeatedNote(ctx, tx, alert, keepingReason(reply, alert, reason))
+		if err != nil {
+			return err
+		}
+		if subject.Acknowledge(alert, reply) {
 			subject.Resolve(alert, by.Name, reason)
 		}
 		return nil
 	})
-}
-
-// keepingReason puts in the note the reason for a snooze or an end that comes too late to take effect.
-func keepingReason(reply triage.Reply, alert *triage.Alert, reason string) triage.Reply {
-	if reply.Version != 0 && alert.AskedSince(reply.Version) {
-		reply.Note = strings.TrimSuffix(reason+"; "+reply.Note, "; ")
-	}
-	return reply
 }
 
 func (s Service) act(

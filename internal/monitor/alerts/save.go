@@ -130,6 +130,9 @@ func (l *LockedSubjects) publish(ctx context.Context, subject *Subject) {
 		if change.Alert.Pages {
 			l.tx.Hurry()
 		}
+		if notesAnAnswer(change) {
+			subject.TellSummary(ctx, l.tx, change.By)
+		}
 		l.tx.Publish(ctx, events.AlertChange{
 			Header:    events.NewHeader(topic, encounterID, 0, l.tx.Now),
 			SubjectID: subject.ID, Change: change.Kind, By: change.By, Alert: View(l.alertRow(subject, &change.Alert)),

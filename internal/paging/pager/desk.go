@@ -149,7 +149,7 @@ func (d Desk) answer(ctx context.Context, tx *postgres.Tx, answer Answer) (strin
 	if answer.Decline {
 		err = d.paging.Decline(ctx, tx, by, id, answer.Note)
 	} else {
-		err = d.paging.Acknowledge(ctx, tx, by, id)
+		err = d.paging.Acknowledge(ctx, tx, by, id, answer.Note)
 	}
 	if err != nil {
 		return "", err

@@ -91,10 +91,11 @@ type Vital struct {
 var (
 	reasonWords = map[triage.Reason]string{
 		triage.BecauseWorse: "Getting worse.", triage.BecauseBack: "This has come back.", triage.BecauseReminder: "Still at high risk.",
-		triage.BecauseNotReassessed: "Acknowledged, but no observations have been taken since.",
-		triage.BecauseUnseen:        "The page that was answered did not show all of this.",
-		triage.BecauseCareResumed:   "Comfort care has been lifted.",
-		triage.BecauseStayResumed:   "The discharge was cancelled, and this still stands.",
+		triage.BecauseNotReassessed:     "Acknowledged, but no observations have been taken since.",
+		triage.BecauseUnseen:            "The page that was answered did not show all of this.",
+		triage.BecauseCareResumed:       "Comfort care has been lifted.",
+		triage.BecauseResponseWithdrawn: "The response to the last page was taken back.",
+		triage.BecauseStayResumed:       "The discharge was cancelled, and this still stands.",
 	}
 	causeWords = map[escalation.Cause]string{
 		escalation.Unanswered: "Nobody has answered.", escalation.Declined: "The last page was declined.",

@@ -24,7 +24,7 @@ import (
 
 func acknowledge(rig *channeltest.Rig, id uuid.UUID) {
 	rig.Do(func(ctx context.Context, tx *postgres.Tx) error {
-		return rig.Pager.Paging.Acknowledge(ctx, tx, scoringtest.Physician, id)
+		return rig.Pager.Paging.Acknowledge(ctx, tx, scoringtest.Physician, id, "")
 	})
 }
 

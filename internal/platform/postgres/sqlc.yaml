@@ -27,6 +27,7 @@ sql:
   - {<<: *capability, queries: ../../outbound/outbounddb, gen: {go: {<<: *go, out: ../../outbound/outbounddb}}}
   - {<<: *capability, queries: ../../recovery/recoverydb, gen: {go: {<<: *go, out: ../../recovery/recoverydb}}}
   - {<<: *capability, queries: ../../paging/pagingdb, gen: {go: {<<: *go, out: ../../paging/pagingdb}}}
+  - {<<: *capability, queries: ../../paging/response/responsedb, gen: {go: {<<: *go, out: ../../paging/response/responsedb}}}
   - {<<: *capability, queries: ../../discharge/dischargedb, gen: {go: {<<: *go, out: ../../discharge/dischargedb}}}
   - {<<: *capability, queries: ../../projection/search/searchdb, gen: {go: {<<: *go, out: ../../projection/search/searchdb}}}
   - {<<: *capability, queries: ../../projection/lake/lakedb, gen: {go: {<<: *go, out: ../../projection/lake/lakedb}}}
@@ -58,6 +59,7 @@ sql:
       - ../../outbound/outbounddb
       - ../../recovery/recoverydb
       - ../../paging/pagingdb
+      - ../../paging/response/responsedb
       - ../../discharge/dischargedb
       - ../../projection/search/searchdb
       - ../../projection/lake/lakedb

@@ -44,6 +44,7 @@ type Ward struct {
 	PatientDays     float64         `json:"patient_days"`
 	Alerts          AlertLoad       `json:"alerts"`
 	Acknowledgement Acknowledgement `json:"time_to_acknowledge"`
+	Arrival         Arrival         `json:"time_to_bedside"`
 	Observations    Proportion      `json:"observations_on_time"`
 	Bundles         Proportion      `json:"bundle_compliance"`
 }
@@ -61,6 +62,14 @@ type Acknowledgement struct {
 	Unacknowledged int64    `json:"unacknowledged" doc:"Asks that nobody has answered. The times leave them out."`
 	MedianSeconds  *float64 `json:"median_seconds"`
 	P90Seconds     *float64 `json:"p90_seconds"`
+}
+
+// Arrival is the time from each call about a patient, who is newly ill, worse or ill again, until someone was at the bedside.
+type Arrival struct {
+	Arrived       int64    `json:"arrived"`
+	NotRecorded   int64    `json:"not_recorded" doc:"Calls after which nobody said that they were at the bedside. The times leave them out."`
+	MedianSeconds *float64 `json:"median_seconds"`
+	P90Seconds    *float64 `json:"p90_seconds"`
 }
 
 // Proportion is how often a standard was met.
@@ -108,7 +117,7 @@ func Wards(ctx context.Context, database *postgres.DB, hospital *policy.Policy, 
 	}
 	measured := wardsByName{}
 	for _, add := range []func(context.Context, *analyticsdb.Queries, selection) error{
-		measured.addPatientDays, measured.addAlerts, measured.addAnswers, measured.addRounds, measured.addBundles,
+		measured.addPatientDays, measured.addAlerts, measured.addAnswers, measured.addArrivals, measured.addRounds, measured.addBundles,
 	} {
 		if err := add(ctx, analyticsdb.New(postgres.ByValue(database)), selection{scope, renamed}); err != nil {
 			return Figures{}, fmt.Errorf("measure the wards: %w", err)
@@ -176,6 +185,22 @@ func (w wardsByName) addAnswers(ctx context.Context, queries *analyticsdb.Querie
 			answers.P90Seconds = new(rounded(row.P90Seconds))
 		}
 		w.named(row.Ward).Acknowledgement = answers
+	}
+	return nil
+}
+
+func (w wardsByName) addArrivals(ctx context.Context, queries *analyticsdb.Queries, scope selection) error {
+	rows, err := queries.WardArrivals(ctx, analyticsdb.WardArrivalsParams{Renamed: scope.renamed, Since: scope.From, Until: scope.To})
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		arrivals := Arrival{Arrived: row.Arrived, NotRecorded: row.NotRecorded}
+		if row.Arrived > 0 {
+			arrivals.MedianSeconds = new(rounded(row.MedianSeconds))
+			arrivals.P90Seconds = new(rounded(row.P90Seconds))
+		}
+		w.named(row.Ward).Arrival = arrivals
 	}
 	return nil
 }

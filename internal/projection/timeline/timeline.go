@@ -16,7 +16,7 @@ import (
 // Entry is one thing that happened.
 type Entry struct {
 	At       time.Time         `json:"at"`
-	Kind     string            `json:"kind" doc:"A change to an alert, such as raised or acknowledged; page; or an event of the stay, such as admitted."`
+	Kind     string            `json:"kind" doc:"A change to an alert, such as raised or acknowledged; page; response or response_withdrawn; or an event of the stay, such as admitted."`
 	AlertID  *uuid.UUID        `json:"alert_id,omitempty"`
 	Actor    string            `json:"actor,omitempty" doc:"Who did it; absent when Vigil did."`
 	Severity clinical.Severity `json:"severity,omitempty" doc:"The alert's, at the time."`
@@ -47,9 +47,14 @@ func Read(ctx context.Context, db postgres.Querier, zone *time.Location, query Q
 	if err != nil {
 		return nil, fmt.Errorf("read the timeline of encounter %s: %w", query.EncounterID, err)
 	}
-	settings, err := readSettings(ctx, db, query.EncounterID, rows)
+	return tell(ctx, db, query.EncounterID, zone, rows)
+}
+
+// tell puts one stay's rows into words.
+func tell(ctx context.Context, db postgres.Querier, stay uuid.UUID, zone *time.Location, rows []timelinedb.StayTimelineRow) ([]Entry, error) {
+	settings, err := readSettings(ctx, db, stay, rows)
 	if err != nil {
-		return nil, fmt.Errorf("read the settings of encounter %s: %w", query.EncounterID, err)
+		return nil, fmt.Errorf("read the settings of encounter %s: %w", stay, err)
 	}
 	entries := make([]Entry, len(rows))
 	for i, row := range rows {
@@ -60,6 +65,10 @@ func Read(ctx context.Context, db postgres.Querier, zone *time.Location, query Q
 			entries[i] = ofAction(row)
 		case row.Source == "page":
 			entries[i] = ofPage(row)
+		case row.Source == "response":
+			entries[i] = ofResponse(row, zone)
+		case row.Source == "withdrawal":
+			entries[i] = ofWithdrawal(row)
 		default:
 			entries[i] = ofChange(row, zone)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
+	"github.com/vigil-health/vigil/internal/paging/response"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/projection/timeline/timelinedb"
 )
@@ -38,17 +39,36 @@ var changeWords = map[triage.ChangeKind]string{
 func ofChange(row timelinedb.StayTimelineRow, zone *time.Location) Entry {
 	kind := triage.ChangeKind(row.Kind)
 	heading := changeWords[kind]
-	if kind == triage.WasSnoozed && row.SnoozedUntil != nil {
-		heading += " until " + clock(*row.SnoozedUntil, zone)
+	if kind == triage.WasSnoozed && row.OtherTime != nil {
+		heading += " until " + clock(*row.OtherTime, zone)
 	}
 	if row.Source == "history" {
 		heading += " (from past readings; nobody was paged)"
 	}
-	text := heading + ": " + row.What
-	if row.Note != "" {
-		text += " — " + row.Note
+	return Entry{Kind: row.Kind, Actor: row.Actor, Severity: clinical.Severity(row.Grade), Text: withNote(heading+": "+row.What, row.Note)}
+}
+
+func withNote(text, note string) string {
+	if note == "" {
+		return text
 	}
-	return Entry{Kind: row.Kind, Actor: row.Actor, Severity: clinical.Severity(row.Grade), Text: text}
+	return text + " — " + note
+}
+
+func ofResponse(row timelinedb.StayTimelineRow, zone *time.Location) Entry {
+	text := response.Words(response.Step(row.Kind), response.Choice(row.What))
+	if row.OtherTime.Before(row.At) {
+		text += " (at " + clock(*row.OtherTime, zone) + ")"
+	}
+	if row.Grade == "withdrawn" {
+		text = "(Later taken back) " + text
+	}
+	return Entry{Kind: "response", Actor: row.Actor, Text: withNote(text, row.Note)}
+}
+
+func ofWithdrawal(row timelinedb.StayTimelineRow) Entry {
+	text := "Taken back as a mistake: " + response.Words(response.Step(row.Kind), response.Choice(row.What))
+	return Entry{Kind: "response_withdrawn", Actor: row.Actor, Text: withNote(text, row.Note)}
 }
 
 var deliveryWords = map[escalation.PageStatus]string{

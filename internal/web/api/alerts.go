@@ -36,11 +36,14 @@ func (s *Shown) reply() triage.Reply {
 	if s == nil {
 		return triage.Reply{}
 	}
-	reply := triage.Reply{Version: s.Version, Note: s.Note}
-	for _, other := range s.Also {
-		reply.Also = append(reply.Also, triage.Sighting{ID: other.ID, Version: other.Version})
+	return triage.Reply{Version: s.Version, Note: s.Note, Also: sightings(s.Also)}
+}
+
+func sightings(shown []ShownAlert) (seen []triage.Sighting) {
+	for _, alert := range shown {
+		seen = append(seen, triage.Sighting{ID: alert.ID, Version: alert.Version})
 	}
-	return reply
+	return seen
 }
 
 // Snooze holds back an alert's reminders.

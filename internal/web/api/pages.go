@@ -71,9 +71,9 @@ type Escalation struct {
 	Reason string `json:"reason,omitempty" maxLength:"1000"`
 }
 
-type pageAcknowledgement struct {
-	ByID
-	web.Idempotent
+// PageAcknowledgement may carry a note.
+type PageAcknowledgement struct {
+	Note string `json:"note,omitempty" maxLength:"1000" doc:"It is kept even if someone else has answered."`
 }
 
 type pageQuery struct {
@@ -127,10 +127,10 @@ func (r routes) getPage(ctx context.Context, by auth.Principal, in *ByID) (*web.
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (Page, error) { return readPage(ctx, tx, by, in.ID) }))
 }
 
-func (r routes) acknowledgePage(ctx context.Context, by auth.Principal, in *pageAcknowledgement) (*web.Reply[Page], error) {
-	request := &actionRequest[struct{}]{ByID: in.ByID, Idempotent: in.Idempotent}
-	return actOnce(ctx, r.answers, by, "acknowledge page", request, func(tx *postgres.Tx) (Page, error) {
-		if err := r.paging().Acknowledge(ctx, tx, by, in.ID); err != nil {
+func (r routes) acknowledgePage(ctx context.Context, by auth.Principal, in *actionRequest[*PageAcknowledgement]) (*web.Reply[Page], error) {
+	note := cmp.Or(in.Body, &PageAcknowledgement{}).Note
+	return actOnce(ctx, r.answers, by, "acknowledge page", in, func(tx *postgres.Tx) (Page, error) {
+		if err := r.paging().Acknowledge(ctx, tx, by, in.ID, note); err != nil {
 			return Page{}, err
 		}
 		return readPage(ctx, tx, by, in.ID)

@@ -3,9 +3,8 @@
 package pagelink
 
 import (
-	"context"
+	"cmp"
 	_ "embed"
-	"fmt"
 	"html/template"
 	"maps"
 	"net/http"
@@ -26,13 +25,7 @@ var answerHTML string
 
 var answerPage = template.Must(template.New("answer").Parse(answerHTML))
 
-// view gives a place, and nothing else about the patient.
-type view struct {
-	Heading, Message, Chart string
-	// Covers is what the button answers, and More tells of what it does not.
-	Covers, More               string
-	CanAcknowledge, CanDecline bool
-}
+var errExpired = problem.Forbidden("the link has expired; use the latest page, or ring the ward")
 
 type handler struct {
 	db     *postgres.DB
@@ -50,20 +43,41 @@ func Register(router *web.Router, service paging.Service, secret pager.Secret) {
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	const longestForm = 1 << 10
-	r.Body = http.MaxBytesReader(w, r.Body, longestForm)
-	shown, err := h.serve(r)
+	id, err := h.linkedID(r)
 	if err != nil {
 		refuse(w, r, "Not answered", err)
 		return
 	}
-	write(w, http.StatusOK, shown)
+	var tapped tap
+	if r.Method == http.MethodPost {
+		tapped = h.takeTap(w, r, id)
+	}
+	shown, err := web.Transact(r.Context(), h.db, func(tx *postgres.Tx) (view, error) { return h.show(r, tx, id, tapped) })
+	switch {
+	case err != nil && r.Method == http.MethodPost && tapped.err == nil:
+		write(w, http.StatusOK, view{Heading: "Saved", Message: "That was saved. Open the link again to see where things stand."})
+	case err != nil:
+		refuseKeeping(w, r, view{Heading: "Not answered", Note: tapped.note}, cmp.Or(tapped.err, err))
+	case tapped.err != nil:
+		shown.Note = tapped.note
+		refuseKeeping(w, r, shown, tapped.err)
+	case shown.Expired:
+		refuseKeeping(w, r, shown, errExpired)
+	default:
+		write(w, http.StatusOK, shown)
+	}
 }
 
 func refuse(w http.ResponseWriter, r *http.Request, heading string, err error) {
+	refuseKeeping(w, r, view{Heading: heading}, err)
+}
+
+// refuseKeeping leaves on the screen whatever was typed, and the buttons if they still work.
+func refuseKeeping(w http.ResponseWriter, r *http.Request, shown view, err error) {
 	refusal := web.Explain(r.Context(), err)
 	maps.Copy(w.Header(), refusal.Header)
-	write(w, refusal.Status, view{Heading: heading, Message: "Nothing was changed: " + refusal.Cause + "."})
+	shown.Refusal = "Nothing was changed: " + refusal.Cause + "."
+	write(w, refusal.Status, shown)
 }
 
 func write(w http.ResponseWriter, code int, shown view) {
@@ -87,100 +101,7 @@ func (h handler) hasExpired(tx *postgres.Tx, page models.Page) bool {
 	return tx.Now.Sub(page.CreatedAt) > h.paging.Policy.Current().Paging.LinkLifetime
 }
 
-func (h handler) serve(r *http.Request) (view, error) {
-	id, err := h.linkedID(r)
-	if err != nil {
-		return view{}, err
-	}
-	ctx := r.Context()
-	answer := r.PostFormValue("answer")
-	return web.Transact(ctx, h.db, func(tx *postgres.Tx) (view, error) {
-		page, _, err := paging.ReadPage(ctx, tx, id)
-		if err != nil {
-			return view{}, err
-		}
-		by := auth.Principal{Name: page.Person, Role: auth.Recipient}
-		switch {
-		case h.hasExpired(tx, page):
-			err = problem.Forbidden("the link has expired; use the latest page, or ring the ward")
-		case r.Method != http.MethodPost:
-			tx.Audit(ctx, postgres.Entry{By: by, Action: "page.read", EncounterID: page.EncounterID})
-		case answer == "acknowledge":
-			err = h.paging.Acknowledge(ctx, tx, by, id)
-		case answer == "decline":
-			err = h.paging.Decline(ctx, tx, by, id, "")
-		default:
-			err = problem.Invalid("answer", "the answer must be acknowledge or decline")
-		}
-		if err != nil {
-			return view{}, err
-		}
-		shown, err := h.show(ctx, tx, id)
-		if page.EncounterID != nil {
-			shown.Chart = r.URL.Path + chartEnding
-		}
-		return shown, err
-	})
-}
-
-func (h handler) show(ctx context.Context, tx *postgres.Tx, id uuid.UUID) (view, error) {
-	page, episode, err := paging.ReadPage(ctx, tx, id)
-	if err != nil {
-		return view{}, err
-	}
-	shown, err := heading(ctx, tx, page)
-	if err != nil {
-		return view{}, err
-	}
-	shown.Message = status(page, episode)
-	shown.CanAcknowledge = paging.AwaitsAnswer(page, episode) && page.AcknowledgedAt == nil
-	if !shown.CanAcknowledge {
-		return shown, nil
-	}
-	shown.CanDecline = page.DeclinedAt == nil
-	sent := page.CreatedAt.In(h.paging.Policy.For(page.Ward).TimeZone.Location).Format("15:04")
-	shown.Covers = "Acknowledging answers what your page of " + sent + " said."
-	left, err := h.paging.LeftBy(ctx, tx, page, episode)
-	if err != nil {
-		return view{}, err
-	}
-	if len(left) > 0 {
-		shown.More = fmt.Sprintf("There is more that this page did not show, at worst %s. Paging goes on for that.", left[0].Severity)
-	}
-	return shown, nil
-}
-
-// heading gives the page's own severity, and where the patient is now.
-func heading(ctx context.Context, tx *postgres.Tx, page models.Page) (view, error) {
-	severity, err := paging.SeverityOf(ctx, tx, page)
-	if err != nil {
-		return view{}, err
-	}
-	about := pager.Page{Severity: severity, Ward: page.Ward, Recipient: string(page.Recipient), Step: page.Step}
-	if page.EncounterID == nil {
-		return view{Heading: about.Headline()}, nil
-	}
-	stay, err := paging.PresentStay(ctx, tx, *page.EncounterID)
-	if err != nil {
-		return view{}, err
-	}
-	about.Place(stay.Encounter)
-	return view{Heading: about.Headline()}, nil
-}
-
-func status(page models.Page, episode models.Episode) string {
-	switch {
-	case episode.ClosedAt != nil:
-		return "This has ended, and needs no answer."
-	case paging.Superseded(page, episode):
-		return "This page was answered, but a newer one is waiting for an answer."
-	case !paging.AwaitsAnswer(page, episode):
-		return "Acknowledged by " + episode.AnsweredBy + "."
-	case page.AcknowledgedAt != nil:
-		return "Acknowledged by " + page.AcknowledgedBy + ". There is more that this page did not show, and paging goes on for that."
-	case page.DeclinedAt != nil:
-		return "Declined. The next step is being paged."
-	default:
-		return "This page for " + page.Person + " is waiting for an answer."
-	}
+// recipientOf is whoever holds a page's link.
+func recipientOf(page models.Page) auth.Principal {
+	return auth.Principal{Name: page.Person, Role: auth.Recipient}
 }

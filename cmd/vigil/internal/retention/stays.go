@@ -17,6 +17,7 @@ import (
 	"github.com/vigil-health/vigil/internal/monitor/scoring"
 	"github.com/vigil-health/vigil/internal/outbound"
 	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/paging/response"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/recovery"
@@ -138,6 +139,7 @@ var capabilities = []func(context.Context, *postgres.Tx, uuid.UUID) error{
 	outbound.DeleteStay,
 	overdue.DeleteStay,
 	recovery.DeleteStay,
+	response.DeleteStay,
 	scoring.DeleteStay,
 }
 

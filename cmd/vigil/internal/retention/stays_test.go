@@ -16,6 +16,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/intake"
+	"github.com/vigil-health/vigil/internal/paging/response"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/testkit/scoringtest"
 	"github.com/vigil-health/vigil/internal/testkit/testenv"
@@ -42,12 +43,16 @@ func open(t *testing.T) hospital {
 	return h
 }
 
-// pastStay has had an alert that paged.
+// pastStay has had an alert that paged, and a response.
 func (h hospital) pastStay() scoringtest.Stay {
 	stay := h.Admit("4B")
 	stay.Submit(intake.Submission{Readings: []clinical.RawReading{{Measure: "heart_rate", Value: "150"}}})
 	stay.Score()
 	require.Positive(h.t, stay.PageRequests())
+	h.Do(func(tx *postgres.Tx) error {
+		_, err := response.Service{Policy: h.Policy}.ToStay(h.t.Context(), tx, scoringtest.Physician, stay.ID, nil, response.Report{Step: response.AtBedside})
+		return err
+	})
 	h.discharge(stay)
 	return stay
 }
@@ -80,7 +85,8 @@ func expireNextYear(database *postgres.DB) error {
 // rows counts a stay's, in the tables that every stay has some in.
 func (h hospital) rows(stay scoringtest.Stay) int {
 	return h.Count(`SELECT (SELECT count(*) FROM encounters WHERE id = $1) + (SELECT count(*) FROM reading_sets WHERE encounter_id = $1)
-		+ (SELECT count(*) FROM scores WHERE encounter_id = $1) + (SELECT count(*) FROM alert_history WHERE subject_id = $1)`, stay.ID)
+		+ (SELECT count(*) FROM scores WHERE encounter_id = $1) + (SELECT count(*) FROM alert_history WHERE subject_id = $1)
+		+ (SELECT count(*) FROM responses WHERE encounter_id = $1)`, stay.ID)
 }
 
 func (h hospital) partitions() (names []string) {

@@ -80,6 +80,13 @@ ON CONFLICT (alert_id) DO UPDATE SET updated_at = excluded.updated_at;
 -- name: LastAlertChange :one
 SELECT kind, actor, note, seen_version FROM alert_history WHERE alert_id = $1 ORDER BY id DESC LIMIT 1;
 
+-- name: HasNote :one
+SELECT EXISTS (SELECT FROM alert_history
+               WHERE subject_id = @subject_id AND at >= @since AND note <> '' AND actor <> '' AND actor = @actor AND note = @note);
+
+-- name: AlertOfPage :one
+SELECT s.alert_id FROM pages p JOIN page_requests s ON s.episode_id = p.episode_id AND s.number = p.page_request WHERE p.id = $1;
+
 -- name: SameConcern :one
 SELECT a.id FROM alerts a JOIN alert_history h ON h.alert_id = a.id AND h.kind = 'raised'
 WHERE a.subject_id = @subject_id AND a.rule = 'staff_concern' AND h.actor = @actor AND h.explanation ->> 'summary' = @summary::text

@@ -26,6 +26,17 @@ func (q *Queries) AddToldCorrections(ctx context.Context, arg AddToldCorrections
 	return err
 }
 
+const alertOfPage = `-- name: AlertOfPage :one
+SELECT s.alert_id FROM pages p JOIN page_requests s ON s.episode_id = p.episode_id AND s.number = p.page_request WHERE p.id = $1
+`
+
+func (q *Queries) AlertOfPage(ctx context.Context, id uuid.UUID) (uuid.UUID, error) {
+	row := q.db.QueryRow(ctx, alertOfPage, id)
+	var alert_id uuid.UUID
+	err := row.Scan(&alert_id)
+	return alert_id, err
+}
+
 const alertsOfSubject = `-- name: AlertsOfSubject :many
 SELECT id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence, version, onset_at, better_since, better_peak, quiet_since, recovered_at, created_at, acknowledged_at, acknowledged_by, snoozed_until, snooze_reason, ended_at, ended_by, end_reason, audience, asked_version, page_request, joined_later, silenced, ended_with, continues FROM alerts WHERE subject_id = $1 ORDER BY id
 `
@@ -355,6 +366,30 @@ func (q *Queries) GetEpisode(ctx context.Context, id uuid.UUID) (Episode, error)
 		&i.ToldCorrections,
 	)
 	return i, err
+}
+
+const hasNote = `-- name: HasNote :one
+SELECT EXISTS (SELECT FROM alert_history
+               WHERE subject_id = $1 AND at >= $2 AND note <> '' AND actor <> '' AND actor = $3 AND note = $4)
+`
+
+type HasNoteParams struct {
+	SubjectID uuid.UUID
+	Since     time.Time
+	Actor     string
+	Note      string
+}
+
+func (q *Queries) HasNote(ctx context.Context, arg HasNoteParams) (bool, error) {
+	row := q.db.QueryRow(ctx, hasNote,
+		arg.SubjectID,
+		arg.Since,
+		arg.Actor,
+		arg.Note,
+	)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 type InsertAlertHistoryParams struct {

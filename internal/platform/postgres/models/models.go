@@ -202,6 +202,7 @@ type DischargeSummary struct {
 	SignedBy        string
 	Notes           []byte
 	EditedBy        string
+	ResponseChanges int64
 }
 
 type Encounter struct {
@@ -531,6 +532,23 @@ type Receiver struct {
 	Error           string
 	LeasedBy        *uuid.UUID
 	LeasedUntil     *time.Time
+}
+
+type ResponseStep struct {
+	ID               uuid.UUID
+	EncounterID      uuid.UUID
+	PageID           *uuid.UUID
+	Step             string
+	Choice           string
+	Note             string
+	Actor            string
+	At               time.Time
+	RecordedAt       time.Time
+	Answered         bool
+	Withdrawn        bool
+	WithdrawnAt      time.Time
+	WithdrawnBy      string
+	WithdrawnBecause string
 }
 
 type ResultSet struct {

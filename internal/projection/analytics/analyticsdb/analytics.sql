@@ -41,6 +41,25 @@ WHERE ask.asks AND (ask.kind <> 'raised' OR a.continues IS NULL)
   AND ask.onset_at >= @since AND ask.onset_at < @until AND (SELECT e.status FROM encounters e WHERE e.id = ask.subject_id) <> 'cancelled'
 GROUP BY 1;
 
+-- Reminders and other repeats are no new call. An arrival long after the episode has closed was for something else.
+-- name: WardArrivals :many
+WITH called AS (
+    SELECT s.created_at, coalesce(
+               (SELECT c.ward FROM calls c WHERE c.episode_id = s.episode_id AND c.page_request >= s.number ORDER BY c.number LIMIT 1), n.ward) AS ward,
+           (SELECT min(r.at) FROM response_steps r
+            WHERE r.encounter_id = n.encounter_id AND r.recorded_at >= s.created_at AND r.step = 'at_bedside' AND NOT r.withdrawn
+              AND r.at >= s.created_at AND r.at <= coalesce(n.closed_at + interval '1 hour', 'infinity')) AS arrived_at
+    FROM page_requests s
+    CROSS JOIN LATERAL (SELECT x.encounter_id, x.ward, x.audience, x.closed_at FROM episodes x WHERE x.id = s.episode_id OFFSET 0) n
+    WHERE s.created_at >= @since AND s.created_at < @until AND s.reason IN ('new', 'worse', 'recurred') AND n.audience = 'ward'
+      AND (SELECT e.status FROM encounters e WHERE e.id = n.encounter_id) <> 'cancelled'
+    OFFSET 0)
+SELECT coalesce(@renamed::jsonb ->> called.ward, called.ward)::text AS ward,
+       count(called.arrived_at) AS arrived, count(*) FILTER (WHERE called.arrived_at IS NULL) AS not_recorded,
+       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM called.arrived_at - called.created_at)), 0)::float8 AS median_seconds,
+       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM called.arrived_at - called.created_at)), 0)::float8 AS p90_seconds
+FROM called GROUP BY 1;
+
 -- A round that is overdue and still not taken counts as late, or a ward that took none would look perfect.
 -- name: WardRounds :many
 WITH rounds AS (

@@ -108,6 +108,66 @@ func (q *Queries) WardAnswers(ctx context.Context, arg WardAnswersParams) ([]War
 	return items, nil
 }
 
+const wardArrivals = `-- name: WardArrivals :many
+WITH called AS (
+    SELECT s.created_at, coalesce(
+               (SELECT c.ward FROM calls c WHERE c.episode_id = s.episode_id AND c.page_request >= s.number ORDER BY c.number LIMIT 1), n.ward) AS ward,
+           (SELECT min(r.at) FROM response_steps r
+            WHERE r.encounter_id = n.encounter_id AND r.recorded_at >= s.created_at AND r.step = 'at_bedside' AND NOT r.withdrawn
+              AND r.at >= s.created_at AND r.at <= coalesce(n.closed_at + interval '1 hour', 'infinity')) AS arrived_at
+    FROM page_requests s
+    CROSS JOIN LATERAL (SELECT x.encounter_id, x.ward, x.audience, x.closed_at FROM episodes x WHERE x.id = s.episode_id OFFSET 0) n
+    WHERE s.created_at >= $2 AND s.created_at < $3 AND s.reason IN ('new', 'worse', 'recurred') AND n.audience = 'ward'
+      AND (SELECT e.status FROM encounters e WHERE e.id = n.encounter_id) <> 'cancelled'
+    OFFSET 0)
+SELECT coalesce($1::jsonb ->> called.ward, called.ward)::text AS ward,
+       count(called.arrived_at) AS arrived, count(*) FILTER (WHERE called.arrived_at IS NULL) AS not_recorded,
+       coalesce(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM called.arrived_at - called.created_at)), 0)::float8 AS median_seconds,
+       coalesce(percentile_cont(0.9) WITHIN GROUP (ORDER BY extract(epoch FROM called.arrived_at - called.created_at)), 0)::float8 AS p90_seconds
+FROM called GROUP BY 1
+`
+
+type WardArrivalsParams struct {
+	Renamed []byte
+	Since   time.Time
+	Until   time.Time
+}
+
+type WardArrivalsRow struct {
+	Ward          string
+	Arrived       int64
+	NotRecorded   int64
+	MedianSeconds float64
+	P90Seconds    float64
+}
+
+// Reminders and other repeats are no new call. An arrival long after the episode has closed was for something else.
+func (q *Queries) WardArrivals(ctx context.Context, arg WardArrivalsParams) ([]WardArrivalsRow, error) {
+	rows, err := q.db.Query(ctx, wardArrivals, arg.Renamed, arg.Since, arg.Until)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WardArrivalsRow
+	for rows.Next() {
+		var i WardArrivalsRow
+		if err := rows.Scan(
+			&i.Ward,
+			&i.Arrived,
+			&i.NotRecorded,
+			&i.MedianSeconds,
+			&i.P90Seconds,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const wardBundles = `-- name: WardBundles :many
 SELECT coalesce($1::jsonb ->> b.ward, b.ward)::text AS ward,
        count(*) FILTER (WHERE b.status = 'compliant') AS compliant,

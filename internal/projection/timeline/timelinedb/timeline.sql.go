@@ -34,10 +34,91 @@ func (q *Queries) SettingsChanges(ctx context.Context, encounterID uuid.UUID) ([
 	return items, nil
 }
 
+const stayNews = `-- name: StayNews :many
+SELECT stay.id::uuid AS encounter_id, news.at, news.place, news.source, news.kind, news.alert_id, news.actor, news.grade, news.what, news.note, news.other_time, news.audit_id FROM unnest($1::uuid[]) AS stay (id),
+LATERAL (
+    SELECT d.at, ('1' || lpad(d.id::text, 20, '0'))::text AS place, 'action'::text AS source, d.action AS kind, NULL::uuid AS alert_id, d.actor,
+           ''::text AS grade, ''::text AS what, d.detail AS note, NULL::timestamptz AS other_time, d.id AS audit_id
+    FROM timeline_actions d WHERE d.encounter_id = stay.id AND d.at >= $3::timestamptz AND d.action = ANY ($4::text[])
+    UNION ALL
+    SELECT h.at, '2' || lpad(h.id::text, 20, '0'), 'alert', h.kind, h.alert_id, h.actor, h.severity, h.explanation ->> 'summary', h.note, h.snoozed_until, 0
+    FROM alert_history h
+    WHERE h.subject_id = stay.id AND CASE WHEN h.historical THEN h.onset_at ELSE h.at END >= $3::timestamptz
+      AND NOT (h.historical AND h.kind IN ('eased', 'resolved')) AND NOT h.historical
+      AND (h.kind = ANY ($5::text[]) AND (h.pages OR h.severity <> 'warning') OR h.note <> '' AND h.actor <> '' AND NOT h.asks)
+      AND (h.kind <> 'raised' OR (SELECT a.ended_at FROM alerts a WHERE a.id = h.alert_id) IS NOT NULL)
+    ORDER BY 1 DESC, 2 DESC LIMIT $2::integer) news
+ORDER BY news.at, news.place
+`
+
+type StayNewsParams struct {
+	EncounterIds []uuid.UUID
+	Each         int
+	Since        time.Time
+	Actions      []string
+	Changes      []string
+}
+
+type StayNewsRow struct {
+	EncounterID uuid.UUID
+	At          time.Time
+	Place       string
+	Source      string
+	Kind        string
+	AlertID     *uuid.UUID
+	Actor       string
+	Grade       string
+	What        string
+	Note        string
+	OtherTime   *time.Time
+	AuditID     int64
+}
+
+// The last few things of each stay that the next shift should hear of, in the columns of StayTimeline.
+// A hand-over lists the alerts that have not ended, so their raising would only say the same again.
+func (q *Queries) StayNews(ctx context.Context, arg StayNewsParams) ([]StayNewsRow, error) {
+	rows, err := q.db.Query(ctx, stayNews,
+		arg.EncounterIds,
+		arg.Each,
+		arg.Since,
+		arg.Actions,
+		arg.Changes,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StayNewsRow
+	for rows.Next() {
+		var i StayNewsRow
+		if err := rows.Scan(
+			&i.EncounterID,
+			&i.At,
+			&i.Place,
+			&i.Source,
+			&i.Kind,
+			&i.AlertID,
+			&i.Actor,
+			&i.Grade,
+			&i.What,
+			&i.Note,
+			&i.OtherTime,
+			&i.AuditID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const stayTimeline = `-- name: StayTimeline :many
 WITH actions AS (
     SELECT d.at, ('1' || lpad(d.id::text, 20, '0'))::text AS place, 'action'::text AS source, d.action AS kind, NULL::uuid AS alert_id, d.actor,
-           ''::text AS grade, ''::text AS what, d.detail AS note, NULL::timestamptz AS snoozed_until, 0 AS step, d.id AS audit_id
+           ''::text AS grade, ''::text AS what, d.detail AS note, NULL::timestamptz AS other_time, 0 AS step, d.id AS audit_id
     FROM timeline_actions d WHERE d.encounter_id = $3::uuid AND d.action <> 'treatment.record'
 ), changes AS (
     SELECT CASE WHEN h.historical THEN h.onset_at ELSE h.at END AS at, '2' || lpad(h.id::text, 20, '0') AS place,
@@ -48,19 +129,27 @@ WITH actions AS (
 ), paged AS (
     SELECT g.created_at AS at, '3' || lpad(g.call::text, 10, '0') || replace(g.id::text, '-', '') AS place, 'page' AS source, g.kind,
            (SELECT s.alert_id FROM page_requests s WHERE s.episode_id = g.episode_id AND s.number = g.page_request) AS alert_id, '' AS actor,
-           g.status, g.recipient, g.person, NULL::timestamptz AS snoozed_until, g.step, 0 AS audit_id
+           g.status, g.recipient, g.person, NULL::timestamptz AS other_time, g.step, 0 AS audit_id
     FROM pages g WHERE g.encounter_id = $3
+), responded AS (
+    SELECT r.recorded_at AS at, '4' || replace(r.id::text, '-', '') AS place,
+           CASE WHEN r.withdraws IS NULL THEN 'response' ELSE 'withdrawal' END AS source, r.step AS kind, NULL::uuid AS alert_id, r.actor,
+           coalesce((SELECT 'withdrawn' FROM responses w WHERE w.withdraws = r.id), '') AS grade, r.choice, r.note, r.at AS other_time, 0 AS step, 0 AS audit_id
+    FROM responses r WHERE r.encounter_id = $3
 ), entries AS (
-    (SELECT at, place, source, kind, alert_id, actor, grade, what, note, snoozed_until, step, audit_id FROM actions a WHERE a.at >= $4::timestamptz AND (a.at, a.place) > ($4, $5::text)
+    (SELECT at, place, source, kind, alert_id, actor, grade, what, note, other_time, step, audit_id FROM actions a WHERE a.at >= $4::timestamptz AND (a.at, a.place) > ($4, $5::text)
      ORDER BY CASE WHEN $1::boolean THEN a.at END DESC, a.at FETCH FIRST ($2) ROWS WITH TIES)
     UNION ALL
     (SELECT at, place, source, kind, alert_id, actor, severity, what, note, snoozed_until, step, audit_id FROM changes c WHERE c.at >= $4 AND (c.at, c.place) > ($4, $5)
      ORDER BY CASE WHEN $1 THEN c.at END DESC, c.at FETCH FIRST ($2) ROWS WITH TIES)
     UNION ALL
-    (SELECT at, place, source, kind, alert_id, actor, status, recipient, person, snoozed_until, step, audit_id FROM paged p WHERE p.at >= $4 AND (p.at, p.place) > ($4, $5)
+    (SELECT at, place, source, kind, alert_id, actor, status, recipient, person, other_time, step, audit_id FROM paged p WHERE p.at >= $4 AND (p.at, p.place) > ($4, $5)
      ORDER BY CASE WHEN $1 THEN p.at END DESC, p.at FETCH FIRST ($2) ROWS WITH TIES)
+    UNION ALL
+    (SELECT at, place, source, kind, alert_id, actor, grade, choice, note, other_time, step, audit_id FROM responded s WHERE s.at >= $4 AND (s.at, s.place) > ($4, $5)
+     ORDER BY CASE WHEN $1 THEN s.at END DESC, s.at FETCH FIRST ($2) ROWS WITH TIES)
 )
-SELECT at, place, source, kind, alert_id, actor, grade, what, note, snoozed_until, step, audit_id FROM entries
+SELECT at, place, source, kind, alert_id, actor, grade, what, note, other_time, step, audit_id FROM entries
 ORDER BY CASE WHEN $1 THEN at END DESC, CASE WHEN $1 THEN place END DESC, at, place
 LIMIT $2
 `
@@ -74,21 +163,22 @@ type StayTimelineParams struct {
 }
 
 type StayTimelineRow struct {
-	At           time.Time
-	Place        string
-	Source       string
-	Kind         string
-	AlertID      *uuid.UUID
-	Actor        string
-	Grade        string
-	What         string
-	Note         string
-	SnoozedUntil *time.Time
-	Step         int32
-	AuditID      int64
+	At        time.Time
+	Place     string
+	Source    string
+	Kind      string
+	AlertID   *uuid.UUID
+	Actor     string
+	Grade     string
+	What      string
+	Note      string
+	OtherTime *time.Time
+	Step      int32
+	AuditID   int64
 }
 
-// Entries of one moment go in the order of cause and effect: what a person did, what an alert did, who was paged.
+// Entries of one moment go in the order of cause and effect: what a person did, what an alert did, who was paged, how they responded.
+// other_time is the end of a snooze, or when a response happened.
 // Each source gives a page of its own, from an index that orders it by time alone.
 func (q *Queries) StayTimeline(ctx context.Context, arg StayTimelineParams) ([]StayTimelineRow, error) {
 	rows, err := q.db.Query(ctx, stayTimeline,
@@ -115,7 +205,7 @@ func (q *Queries) StayTimeline(ctx context.Context, arg StayTimelineParams) ([]S
 			&i.Grade,
 			&i.What,
 			&i.Note,
-			&i.SnoozedUntil,
+			&i.OtherTime,
 			&i.Step,
 			&i.AuditID,
 		); err != nil {
