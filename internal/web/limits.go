@@ -35,7 +35,7 @@ var guards = map[Guard][]string{
 	Unguarded: {
 		// A reading, a call for help and the answer to a page.
 		"POST ~/encounters/{id}/observations", "POST ~/encounters/{id}/held-results", "POST ~/encounters/{id}/concerns",
-		"POST ~/pages/{id}/acknowledge", "POST ~/pages/{id}/decline",
+		"POST ~/pages/{id}/acknowledge", "POST ~/pages/{id}/decline", "POST ~/pages/{id}/responses",
 
 		"GET ~/emergency-access/patients", "POST ~/encounters/{id}/emergency-access",
 
@@ -51,6 +51,7 @@ var guards = map[Guard][]string{
 		"POST ~/rota/import",
 		"GET /fhir/", "POST /fhir", "POST /fhir/", "PUT /fhir/", "DELETE /fhir/",
 		"GET /{$}", "GET /mine", "GET /wall", "GET /live", "GET /admit", "GET /search", "GET /unsigned", "GET /analytics", "GET /emergency",
+		"GET ~/handover", "GET /handover", "GET ~/downtime-sheet", "GET ~/downtime-sheets",
 		"GET /operations/audit", "GET /answer/{id}/{signature}/chart",
 	},
 }

@@ -19,6 +19,8 @@ const (
 	// Integration is a record system or an interface engine: it sends what staff chart, and reads scores and Flags back.
 	Integration Role = "integration"
 	Device      Role = "device"
+	// Downtime is a scheduled job that fetches downtime sheets, and can do nothing else.
+	Downtime Role = "downtime"
 	// Display is the session of a screen on the wall, which can see the board without names and nothing else.
 	Display Role = "display"
 	// System is Vigil itself; no credential has this role.
@@ -28,7 +30,7 @@ const (
 )
 
 // Roles lists those that a token can have, from the most rights to the fewest.
-var Roles = []Role{Admin, Physician, Nurse, Operator, Integration, Device}
+var Roles = []Role{Admin, Physician, Nurse, Operator, Integration, Device, Downtime}
 
 // Principal is whoever is acting.
 type Principal struct {

@@ -39,6 +39,7 @@ func (b *Board) loadAnalytics(r *http.Request) (analyticsPage, error) {
 	shown.Charts = []barChart{
 		{"Alerts", "per 100 patient-days", bars(figures.Wards, 0, alertRate)},
 		{"Time to acknowledge", "median, in seconds", bars(figures.Wards, 0, timeToAcknowledge)},
+		{"Time to the bedside", "median, in minutes", bars(figures.Wards, 0, timeToBedside)},
 		{"Observations on time", "percent", bars(figures.Wards, 100, observationsOnTime)},
 		{"Sepsis bundles on time", "percent", bars(figures.Wards, 100, bundlesOnTime)},
 	}
@@ -76,6 +77,15 @@ func alertRate(ward analytics.Ward) (*float64, string) {
 
 func timeToAcknowledge(ward analytics.Ward) (*float64, string) {
 	return ward.Acknowledgement.MedianSeconds, fmt.Sprintf("%d answered", ward.Acknowledgement.Acknowledged)
+}
+
+func timeToBedside(ward analytics.Ward) (*float64, string) {
+	arrival := ward.Arrival
+	basis := fmt.Sprintf("recorded for %d of %d calls", arrival.Arrived, arrival.Arrived+arrival.NotRecorded)
+	if arrival.MedianSeconds == nil {
+		return nil, basis
+	}
+	return new(*arrival.MedianSeconds / 60), basis
 }
 
 func observationsOnTime(ward analytics.Ward) (*float64, string) { return share(ward.Observations) }

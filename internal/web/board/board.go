@@ -73,6 +73,8 @@ func (b *Board) Register() {
 	b.wardRoutes()
 	b.stayRoutes()
 	b.hospitalRoutes()
+	b.handoverRoutes()
+	b.downtimeRoutes()
 	b.emergencyRoutes()
 	page(b, "GET /me", web.Staff, "me", b.loadMe)
 	b.operationsRoutes()
@@ -108,7 +110,8 @@ type link struct{ Text, Path string }
 // Links are the main navigation.
 func (f frame) Links() (links []link) {
 	if f.Clinical() {
-		links = append(links, link{"Wards", "/"}, link{"My patients", "/mine"}, link{"Search", "/search"}, link{"To sign", "/unsigned"})
+		links = append(links, link{"Wards", "/"}, link{"My patients", "/mine"}, link{"Hand-over", "/handover"})
+		links = append(links, link{"Search", "/search"}, link{"To sign", "/unsigned"})
 	}
 	isLimited := f.By.Limit != nil
 	if f.Clinical() && isLimited {

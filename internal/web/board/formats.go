@@ -26,18 +26,19 @@ func (b *Board) formats(zone *time.Location) template.FuncMap {
 			}
 			return local(at).Format("2 Jan 15:04")
 		},
-		"ownZone":    b.ownZone,
-		"date":       func(day time.Time) string { return day.Format("2 Jan 2006") },
-		"ago":        func(at time.Time) string { return describeSpan(time.Since(at)) },
-		"until":      func(at time.Time) string { return describeSpan(time.Until(at)) },
-		"past":       func(at time.Time) bool { return time.Now().After(at) },
-		"words":      func(name string) string { return separators.Replace(strings.ReplaceAll(name, ".", " ")) },
-		"minutes":    describeMinutes,
-		"answerBody": answerBody,
-		"known":      func(id uuid.UUID) bool { return id != uuid.Nil },
-		"catalogue":  currentMeasures,
-		"field":      fieldOf,
-		"redFrom":    redFrom,
+		"onWardClock": onWardClock,
+		"ownZone":     b.ownZone,
+		"date":        func(day time.Time) string { return day.Format("2 Jan 2006") },
+		"ago":         func(at time.Time) string { return describeSpan(time.Since(at)) },
+		"until":       func(at time.Time) string { return describeSpan(time.Until(at)) },
+		"past":        func(at time.Time) bool { return time.Now().After(at) },
+		"words":       func(name string) string { return separators.Replace(strings.ReplaceAll(name, ".", " ")) },
+		"minutes":     describeMinutes,
+		"answerBody":  answerBody,
+		"known":       func(id uuid.UUID) bool { return id != uuid.Nil },
+		"catalogue":   currentMeasures,
+		"field":       fieldOf,
+		"redFrom":     redFrom,
 		"label": func(name string) string {
 			if definition := clinical.InUse().Definition(clinical.Measure(name)); definition != nil {
 				return definition.Label
@@ -60,6 +61,14 @@ func (b *Board) formats(zone *time.Location) template.FuncMap {
 			return "?" + changed.Encode()
 		},
 	}
+}
+
+// onWardClock writes a time in the zone that it carries, with its date unless that is today.
+func onWardClock(at time.Time) string {
+	if at.Format(time.DateOnly) == time.Now().In(at.Location()).Format(time.DateOnly) {
+		return at.Format("15:04")
+	}
+	return at.Format("2 Jan 15:04")
 }
 
 func capital(text string) string {

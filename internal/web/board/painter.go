@@ -59,17 +59,21 @@ func (overview) Columns() (labels []string) {
 type tally struct{ Patients, High, Medium, Unanswered, Overdue int }
 
 func (t *tally) add(p *patient) {
+	t.count(p.Tone(), slices.ContainsFunc(p.Alerts, awaitsAnswer), p.Overdue())
+}
+
+func (t *tally) count(risk clinical.Risk, isUnanswered, isOverdue bool) {
 	t.Patients++
-	if p.Tone() == clinical.RiskHigh {
+	if risk == clinical.RiskHigh {
 		t.High++
 	}
-	if p.Tone() == clinical.RiskMedium {
+	if risk == clinical.RiskMedium {
 		t.Medium++
 	}
-	if slices.ContainsFunc(p.Alerts, awaitsAnswer) {
+	if isUnanswered {
 		t.Unanswered++
 	}
-	if p.Overdue() {
+	if isOverdue {
 		t.Overdue++
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/clinical/triage"
 	"github.com/vigil-health/vigil/internal/paging"
+	"github.com/vigil-health/vigil/internal/paging/response"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/web/api"
 	"github.com/vigil-health/vigil/internal/web/board/boarddb"
@@ -32,6 +33,8 @@ type patient struct {
 	// Alerts are worst first.
 	Alerts []boarddb.BoardAlertsRow
 	Paging *paging.Standing
+	// Responding is the latest step of the response to the open episode, without its note.
+	Responding *response.Response
 	// Bundles are the latest of each group.
 	Bundles []checklist
 	// DueAt is nil for a stay that is not live.

@@ -65,6 +65,9 @@ func (r reader) loadPatients(ctx context.Context, ids []uuid.UUID) (map[uuid.UUI
 	if err := r.loadAlerts(ctx, ids, byID, now); err != nil {
 		return nil, err
 	}
+	if err := r.loadResponding(ctx, byID); err != nil {
+		return nil, err
+	}
 	return byID, nil
 }
 

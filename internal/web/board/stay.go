@@ -75,6 +75,7 @@ type recorded struct {
 func (b *Board) stayRoutes() {
 	page(b, "GET /stays/{id}", web.Clinical, "stay", b.loadStay)
 	page(b, "GET /stays/{id}/observe", web.Clinical, "observe", b.loadBedsideForm)
+	page(b, "GET /stays/{id}/respond", web.Clinical, "respond", b.loadRespond)
 	page(b, "GET /stays/{id}/readings", web.Clinical, "readings", b.loadReadings)
 	page(b, "GET /stays/{id}/result", web.Clinical, "result", b.loadResult)
 	page(b, "GET /stays/{id}/summary/{version}", web.Clinical, "summary", b.loadSummaryVersion)

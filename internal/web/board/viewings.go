@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -78,11 +79,20 @@ func (v *viewings) audit(ctx context.Context, action postgres.Action, shown []su
 	if len(unaudited) == 0 {
 		return nil
 	}
-	if err := v.write(ctx, who, unaudited); err != nil {
+	if err := v.write(ctx, who, slices.Collect(maps.Keys(unaudited))); err != nil {
 		return fmt.Errorf("audit a page: %w", err)
 	}
 	for _, bit := range unaudited {
 		seen.audited.SetBit(&seen.audited, bit, 1)
+	}
+	return nil
+}
+
+// auditEach is for what is read once, and does not redraw itself: every reading has its entries.
+func (v *viewings) auditEach(ctx context.Context, action postgres.Action, shown []subject) error {
+	by := web.Principal(ctx)
+	if err := v.write(ctx, viewer{by, action}, shown); err != nil {
+		return fmt.Errorf("audit a page: %w", err)
 	}
 	return nil
 }
@@ -122,7 +132,7 @@ func (v *viewings) unaudited(seen *viewing, shown []subject) map[subject]int {
 	return found
 }
 
-func (v *viewings) write(ctx context.Context, who viewer, subjects map[subject]int) error {
+func (v *viewings) write(ctx context.Context, who viewer, subjects []subject) error {
 	ctx, cancel := context.WithTimeout(ctx, longestAudit)
 	defer cancel()
 	if len(subjects) > manyEntries {
@@ -132,7 +142,7 @@ func (v *viewings) write(ctx context.Context, who viewer, subjects map[subject]i
 		defer v.bulk.Release(1)
 	}
 	return v.db.InTx(ctx, func(tx *postgres.Tx) error {
-		for s := range subjects {
+		for _, s := range subjects {
 			tx.Audit(ctx, who.entry(s))
 		}
 		return nil

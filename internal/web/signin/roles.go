@@ -136,7 +136,7 @@ func (p *Provider) roleOf(claim roleClaim, value string) auth.Role {
 	switch {
 	case len(p.Roles) > 0:
 		return p.Roles[value]
-	case claim.isShared && (auth.Role(value) == auth.Admin || auth.Role(value) == auth.Integration):
+	case claim.isShared && slices.Contains([]auth.Role{auth.Admin, auth.Integration, auth.Downtime}, auth.Role(value)):
 		return "" // most hospitals have groups of those names, for something else
 	default:
 		return auth.Role(value)

@@ -47,7 +47,10 @@ var access = map[string]string{
 		POST rota/import; PUT rota/shifts/{id}; PUT rota/overrides/{id}; PUT people/{id}; POST people/{id}/merge;
 		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
 		GET emergency-access/patients; POST encounters/{id}/emergency-access; GET /emergency; GET /answer/{id}/{signature}/chart;
-		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result; GET /stays/{id}/summary/{version}`,
+		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result; GET /stays/{id}/summary/{version};
+		POST pages/{id}/responses; POST encounters/{id}/responses; GET encounters/{id}/responses; POST encounters/{id}/responses/{response}/withdraw;
+		GET /stays/{id}/respond; GET handover; GET /handover`,
+	"physician nurse downtime":                    `GET downtime-sheets; GET downtime-sheet`,
 	"physician nurse integration device":          `POST encounters/{id}/observations; POST /fhir; POST /fhir/; PUT /fhir/; DELETE /fhir/`,
 	"physician nurse operator integration":        `GET policy; GET policy/versions; GET policy/versions/{version}; GET wards`,
 	"physician nurse operator integration device": `GET measures`,

@@ -21,7 +21,7 @@ import (
 // beyondLimits are the routes that may serve a patient on any ward, on purpose.
 var beyondLimits = []string{
 	"POST /api/v1/encounters/{id}/observations", "POST /api/v1/encounters/{id}/held-results", "POST /api/v1/encounters/{id}/concerns",
-	"POST /api/v1/pages/{id}/acknowledge", "POST /api/v1/pages/{id}/decline",
+	"POST /api/v1/pages/{id}/acknowledge", "POST /api/v1/pages/{id}/decline", "POST /api/v1/pages/{id}/responses",
 	"GET /api/v1/emergency-access/patients", "POST /api/v1/encounters/{id}/emergency-access", "GET /emergency",
 	"GET /answer/{id}/{signature}/chart",
 }

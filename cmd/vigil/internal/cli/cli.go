@@ -19,23 +19,24 @@ import (
 )
 
 type commands struct {
-	Dev         devCommand         `cmd:"" help:"Run everything on this machine, servers included."`
-	Serve       serveCommand       `cmd:"" help:"Run roles against servers that you provide."`
-	Migrate     migrateCommand     `cmd:"" help:"Bring the database up to date."`
-	Users       usersCommand       `cmd:"" help:"Add, list and revoke tokens."`
-	Import      importCommand      `cmd:"" help:"Send files of readings to a running Vigil."`
-	Rota        rotaCommand        `cmd:"" help:"Import a rota into a running Vigil, and list its gaps."`
-	Score       scoreCommand       `cmd:"" help:"Score files of readings, with no server."`
-	Backtest    backtestCommand    `cmd:"" help:"Replay files of readings under policies, and hold their pages against an outcome."`
-	Simulate    simulateCommand    `cmd:"" help:"Run a ward of synthetic patients against a running Vigil."`
-	Bench       benchCommand       `cmd:"" help:"Measure throughput, and the time from a reading to a page, on a fresh stack."`
-	DeadLetters deadLettersCommand `cmd:"" help:"List, retry and discard parked records."`
-	Reindex     reindexCommand     `cmd:"" help:"Rebuild the search indices from Postgres."`
-	Reports     reportsCommand     `cmd:"" help:"Request, follow and fetch quality reports."`
-	Lake        lakeCommand        `cmd:"" help:"Work on the data lake."`
-	Erase       eraseCommand       `cmd:"" help:"Erase a patient from a running Vigil, for good."`
-	Policy      policyCommand      `cmd:"" help:"Print the built-in hospital policy, check a file, or apply one to a running Vigil."`
-	Version     versionCommand     `cmd:"" help:"Print the version."`
+	Dev            devCommand            `cmd:"" help:"Run everything on this machine, servers included."`
+	Serve          serveCommand          `cmd:"" help:"Run roles against servers that you provide."`
+	Migrate        migrateCommand        `cmd:"" help:"Bring the database up to date."`
+	Users          usersCommand          `cmd:"" help:"Add, list and revoke tokens."`
+	Import         importCommand         `cmd:"" help:"Send files of readings to a running Vigil."`
+	Rota           rotaCommand           `cmd:"" help:"Import a rota into a running Vigil, and list its gaps."`
+	Score          scoreCommand          `cmd:"" help:"Score files of readings, with no server."`
+	Backtest       backtestCommand       `cmd:"" help:"Replay files of readings under policies, and hold their pages against an outcome."`
+	Simulate       simulateCommand       `cmd:"" help:"Run a ward of synthetic patients against a running Vigil."`
+	Bench          benchCommand          `cmd:"" help:"Measure throughput, and the time from a reading to a page, on a fresh stack."`
+	DeadLetters    deadLettersCommand    `cmd:"" help:"List, retry and discard parked records."`
+	Reindex        reindexCommand        `cmd:"" help:"Rebuild the search indices from Postgres."`
+	Reports        reportsCommand        `cmd:"" help:"Request, follow and fetch quality reports."`
+	Lake           lakeCommand           `cmd:"" help:"Work on the data lake."`
+	DowntimeSheets downtimeSheetsCommand `cmd:"" help:"Save each ward's downtime sheet in a folder. Run it on a schedule."`
+	Erase          eraseCommand          `cmd:"" help:"Erase a patient from a running Vigil, for good."`
+	Policy         policyCommand         `cmd:"" help:"Print the built-in hospital policy, check a file, or apply one to a running Vigil."`
+	Version        versionCommand        `cmd:"" help:"Print the version."`
 }
 
 // Main runs a command and returns its exit code.

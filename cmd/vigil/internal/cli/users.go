@@ -31,7 +31,7 @@ type usersCommand struct {
 
 type addUserCommand struct {
 	Name string    `arg:"" help:"The name that the audit trail will show."`
-	Role auth.Role `required:"" enum:"admin,physician,nurse,operator,integration,device" help:"One of: ${enum}."`
+	Role auth.Role `required:"" enum:"admin,physician,nurse,operator,integration,device,downtime" help:"One of: ${enum}."`
 	// Each is taken whole, so that an empty one is seen and refused.
 	Site  []string `sep:"none" env:"-" help:"Limit them to this site's patients. Repeat it for more."`
 	Ward  []string `sep:"none" env:"-" help:"Limit them to this ward's patients. Repeat it for more."`

@@ -56,10 +56,12 @@ function warnIfStillHeld(answer) {
   if (answer.more) alert("Not all were dismissed in the time. Dismiss the rest again.");
 }
 
-async function submit(form) {
+async function submit(form, button) {
   const request = {key: newKey(), ...form.dataset, ...pending.get(form)};
   pending.set(form, request);
-  const answer = await send(request.api, bodyOf(form, request.body), request.key).catch((error) => {
+  // Each button of a response is a whole answer.
+  const {step, choice} = button?.dataset ?? {};
+  const answer = await send(request.api, {...bodyOf(form, request.body), step, choice}, request.key).catch((error) => {
     if (error.refused) request.key = newKey();
     throw error;
   });
@@ -94,6 +96,7 @@ export function handleForms() {
     const button = target.closest("button");
     if (button?.dataset.open) open(button);
     else if (button?.dataset.send) press(button);
+    else if (button?.hasAttribute("data-print")) print();
     else if (button?.hasAttribute("data-close")) button.closest("dialog").close();
   });
   document.addEventListener("change", ({target}) => {
@@ -104,6 +107,6 @@ export function handleForms() {
     const form = event.target;
     if (event.defaultPrevented || !form.dataset.api && !pending.has(form)) return;
     event.preventDefault();
-    once(form, () => submit(form));
+    once(form, () => submit(form, event.submitter));
   });
 }

@@ -53,6 +53,8 @@ UPDATE episodes SET told_corrections = 1 WHERE corrections <> '{}';
 INSERT INTO page_requests SELECT id, 1, 'raised', 'urgent', id, 'news2', at, 1, at FROM troubles;
 INSERT INTO calls (episode_id, number, cause, page_request, ward, severity, step, final, by_backstop, made_at, answer_by)
 SELECT id, 1, 'summons', 1, ward, 'urgent', 1, false, false, at, at FROM troubles;
+INSERT INTO responses (id, encounter_id, step, choice, note, actor, at, recorded_at, answered)
+SELECT id, stay, 'at_bedside', '', '', 'ana', at, at, true FROM troubles;
 INSERT INTO rota_gaps (episode_id, call, role, ward, at) SELECT id, 1, 'registrar', ward, at FROM troubles WHERE n % 4 = 0;
 
 INSERT INTO alerts (id, subject_id, encounter_id, ward, rule, raiser, severity, level, status, historical, pages, episode_id, explanation, evidence,
