@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/policy"
@@ -31,7 +32,7 @@ type Swept struct {
 // LoadTrials reads policy files, and follows each with its sweep. No files means the defaults.
 // It also gives the catalogue by which to read the readings, which has the measures of all.
 func LoadTrials(paths []string, sweep Sweep) ([]Trial, *clinical.Catalogue, error) {
-	if len(paths) == 0 {
+	if len(paths) == 0 || slices.Equal(paths, []string{""}) { // as an empty VIGIL_CONFIG gives
 		paths = []string{Defaults}
 	}
 	if count := len(paths) * (1 + len(sweep.Values)); count > mostTrials {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/vigil-health/vigil/internal/monitor/backtest"
 )
 
 func TestAnEmptyVariableNamesNoFile(t *testing.T) {
@@ -15,7 +17,9 @@ func TestAnEmptyVariableNamesNoFile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, parsed.Score.Config)
 	assert.Empty(t, parsed.Serve.Config)
-	assert.Empty(t, parsed.Backtest.Config)
+	trials, _, err := backtest.LoadTrials(parsed.Backtest.Config, backtest.Sweep{})
+	require.NoError(t, err)
+	assert.Equal(t, backtest.Defaults, trials[0].Name)
 
 	t.Setenv("VIGIL_CONFIG", "hospital.yaml")
 	_, err = newParser(&parsed).Parse([]string{"score", "readings.csv"})
