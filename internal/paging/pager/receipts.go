@@ -89,7 +89,7 @@ func record(ctx context.Context, tx *postgres.Tx, page Page, channel escalation.
 	if err := pagingdb.New(tx.Later).InsertDelivery(ctx, delivery); err != nil {
 		return err
 	}
-	if failure != nil {
+	if delivery.Error != "" {
 		return nil
 	}
 	first, err := pagingdb.New(tx).MarkPageDelivered(ctx, pagingdb.MarkPageDeliveredParams{ID: page.ID, At: tx.Now})

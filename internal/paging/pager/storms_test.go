@@ -50,14 +50,14 @@ func idsOf(message pager.Message) (ids []uuid.UUID) {
 type storm struct {
 	*channeltest.Rig
 	t       *testing.T
-	ctx     context.Context
+	deliver func(uuid.UUID)
 	release func()
 }
 
 func (s storm) hold(ids ...uuid.UUID) {
 	for _, id := range ids {
 		before := s.Pager.Held()
-		go s.Pager.DeliverNow(s.ctx, id, func() {})
+		go s.deliver(id)
 		testenv.Eventually(s.t, func() error { return testenv.Unless(s.Pager.Held() > before, "the page is not held") })
 	}
 }
@@ -76,8 +76,10 @@ func TestStorms(t *testing.T) {
 			t.Parallel()
 			s := storm{Rig: channeltest.NewRig(t, database, patient+"storm_after: 2"), t: t}
 			s.Policy.Paging.StormHold = time.Hour
-			s.ctx, s.release = context.WithCancel(t.Context())
-			defer s.release()
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			s.release = stop
+			s.deliver = func(id uuid.UUID) { s.Pager.DeliverNow(ctx, id, func() {}) }
 			tell(t, s)
 		})
 	}

@@ -31,7 +31,7 @@ import (
 )
 
 // Secret is for a channel's URL. It has the 32 characters of many services' keys.
-const Secret = "5ec2e75ec2e75ec2e75ec2e75ec2e7ab"
+const Secret = "5ec2e75ec2e75ec2e75ec2e75ec2e7ab" //nolint:gosec // synthetic
 
 // PatientName is that of every synthetic patient here.
 const PatientName = "Synthetic Patient"
