@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // It is what Twilio signs with.
+	"crypto/sha1"
 	"encoding/base64"
 	"encoding/xml"
 	"fmt"
@@ -49,7 +49,7 @@ func startTwilio(t *testing.T, s *channeltest.Service, scheme string, accept fun
 		form := r.PostForm
 		refuse := func(status, code int) {
 			w.WriteHeader(status)
-			fmt.Fprintf(w, `{"code": %d, "message": %q, "status": %d}`, code, form.Get("To")+" "+form.Get("Body"), status) //nolint:gosec // No browser reads it.
+			fmt.Fprintf(w, `{"code": %d, "message": %q, "status": %d}`, code, form.Get("To")+" "+form.Get("Body"), status)
 		}
 		user, password, _ := r.BasicAuth()
 		mood := s.Mood(r.Context())
