@@ -122,6 +122,7 @@ func TestRepliesByText(t *testing.T) {
 		assert.Contains(t, m.texts("No "+secondCode), secondCode+": Declined")
 		page, _ := m.Read(first)
 		assert.Equal(t, "Synthetic Registrar", page.AcknowledgedBy)
+		assert.Equal(t, 1, m.Count("SELECT count(*) FROM alert_history WHERE note LIKE '%omw, giving fluids'"))
 		page, _ = m.Read(second)
 		assert.Equal(t, "Synthetic Registrar", page.DeclinedBy)
 		assert.True(t, m.AwaitsAnswer(second))
