@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +58,11 @@ func TestAWardHasOneNameInEveryWayInAndOut(t *testing.T) {
 	wardtest.Call[rota.Shift](f.Ward, auth.Nurse, "POST /rota/shifts", rota.Shift{
 		Post: rota.Post{Role: "nurse in charge", Ward: "7a (south)"}, Person: rota.Contact{Name: "Synthetic southerner"}, Start: "00:00", End: "24:00",
 	})
+	require.NoError(t, os.WriteFile(file, []byte("Date;SpR\n"+time.Now().AddDate(0, 0, 2).Format("2 Jan 2006")+";Synthetic Locum\n"), 0o600))
+	importRota := []string{"rota", "import", file, "--ward", "7a(south)", "--hours", "20:00-08:00", "--means", "SpR=registrar"}
+	assert.Regexp(t, `registrar +7A \(SOUTH\) +Synthetic Locum`, f.Run(importRota...))
+	assert.Contains(t, f.Run(importRota...), "0 added, 0 removed, 1 unchanged")
+	assert.Equal(t, "FROM (UTC)  TO  ROLE  ON", strings.TrimSpace(f.Run("rota", "gaps")))
 	assert.Equal(t, []string{"7A at NORTH in UTC: 2", "7A (SOUTH) at SOUTH in UTC: 3"}, listed("&known=false"))
 
 	bed := f.stay("SYNTHETIC-S", clinical.Active)

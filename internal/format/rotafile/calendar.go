@@ -80,7 +80,7 @@ func (r *reader) readCalendar(ctx context.Context, text []byte) error {
 	}
 	method := strings.ToUpper(stated["METHOD"])
 	c := &calendar{
-		reader: r, defaults: r.given.under(r.titles("The calendar's name", stated["X-WR-CALNAME"])), isCancellation: method == "CANCEL",
+		reader: r, defaults: r.given.under(r.words.title(stated["X-WR-CALNAME"])), isCancellation: method == "CANCEL",
 		zones: map[string]*time.Location{}, ownZone: findZone(stated["X-WR-TIMEZONE"]), moved: map[string]bool{}, posts: map[Post]bool{},
 	}
 	today := r.hospital.Now.Truncate(day)

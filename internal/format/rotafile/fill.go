@@ -169,7 +169,7 @@ func (f *filling) takeEmptyLane(g *grid, line lane, byName bool) {
 		return
 	}
 	own, _ := f.labelOf(line.heads)
-	if post := own.under(f.section).under(f.defaults); own.isUnderstood() && !post.isOff && post.role != "" && (own.role != "" || own.hours != nil) {
+	if post := own.under(f.section).under(f.defaults); own.isUnderstood() && !post.isOff && post.wardDoubt == nil && post.role != "" && (own.role != "" || own.hours != nil) {
 		f.posts[post.post()] = true
 	}
 	if len(line.heads) > 1 || !g.isAcross {
@@ -185,7 +185,7 @@ func (f *filling) takeEmptyLane(g *grid, line lane, byName bool) {
 		f.section = described.under(f.section)
 	case described.fault == nil, f.hospital.HasPerson(head.text), f.monthIn([]string{head.text}) != time.Time{}:
 	case titledWard.MatchString(head.text):
-		f.section = f.titles(g.place(head.cell), head.text).under(f.section)
+		f.section = f.words.title(head.text).under(f.section)
 	case byName && f.section.role != "" && f.hasLanesAfter(g, line):
 		f.refuse(g.place(head.cell), fmt.Errorf("%.40q could head the rows below it, or be someone with no shifts. Say what it means: a role, \"%.40[1]s=ignore\" to leave out those rows, or \"%.40[1]s=\" for a person", head.text))
 	default:
@@ -230,7 +230,7 @@ var cancellations = setOf("cancelled canceled deleted removed declined sick leav
 func (f *filling) take(at crossing) {
 	described, culprit := f.labelOf(at.entries)
 	described = described.under(f.section).under(at.section).withDefaults(f.defaults)
-	if described.role != "" && described.fault == nil {
+	if described.role != "" && described.fault == nil && described.wardDoubt == nil {
 		f.posts[described.post()] = true
 	}
 	if described.isIgnored || described.isOff && described.fault == nil {
@@ -249,6 +249,9 @@ func (f *filling) take(at crossing) {
 	case len(people) > 1 && email != "":
 		f.refuse(at.place(at.names), errors.New("several people share one e-mail address: give each a row"))
 	default:
+		if !described.hasWard {
+			f.note("Shifts that name no ward are for every ward.")
+		}
 		for _, one := range people {
 			one.Email = cmp.Or(one.Email, email)
 			one.Phone = cmp.Or(one.Phone, cellOf(at.entries, phoneField).text)

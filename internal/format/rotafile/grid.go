@@ -50,6 +50,7 @@ func (r *reader) readSheets(ctx context.Context, sheets []*sheet) error {
 		}
 		s.takeKey()
 		maps.Copy(inFile, s.key)
+		r.hasSheetsByWard = r.hasSheetsByWard || r.words.title(s.name).ward != ""
 	}
 	hasTable := false
 	for _, s := range sheets {
@@ -68,10 +69,15 @@ func (r *reader) readSheets(ctx context.Context, sheets []*sheet) error {
 			return err
 		}
 	}
-	if !hasTable && len(r.problems) == 0 {
+	switch {
+	case len(r.problems) > 0, len(r.Shifts) > 0:
+		return nil
+	case hasTable:
+		// It would take every shift of its posts off the rota.
+		return problem.Invalid("file", "it puts nobody on any shift. If it is a list, head its column of people Name; and check from and to")
+	default:
 		return problem.Invalid("file", "no column or row of dates was found. Write them as in 2027-03-01, 01/03/2027 or Mon 1 Mar")
 	}
-	return nil
 }
 
 // readTables reads those of one sheet, which share its titles and the order of its dates.
@@ -92,12 +98,16 @@ func (r *reader) readTables(ctx context.Context, tables []table) error {
 	if len(dates) == 0 || !r.settle(s, dates, month) {
 		return nil
 	}
-	place := s.place(cell{})
-	titled := r.titles(place, titles...)
+	titled := r.words.titles(titles...)
+	if !titled.hasWard && r.hasSheetsByWard {
+		titled.hasWard = true
+		titled.wardDoubt = fmt.Errorf("other sheets are named after wards, and %q is not: name its ward, or \"all wards\", in a heading or by the ward option", s.name)
+	}
 	filling := filling{reader: r, posts: map[Post]bool{}}
 	for _, g := range grids {
-		filling.defaults = r.given.under(r.titles(place, g.corner()...).under(titled))
-		if corner := r.titles(place, g.corner()...); len(grids) > 1 {
+		corner := r.words.titles(g.corner()...)
+		filling.defaults = r.given.under(corner.under(titled))
+		if len(grids) > 1 {
 			filling.defaults = corner.under(filling.defaults)
 		}
 		if err := filling.fill(ctx, g); err != nil {
@@ -200,7 +210,7 @@ func (r *reader) findSteps(g *grid) {
 			g.steps = append(g.steps, r.stepOf(g, step{index: index, start: start, section: section}, nil))
 		case g.repeatsHeadings(index), fieldOf(written) == unreadField:
 		case len(filled) == 1 && filled[0].column <= g.dateLane && !g.isAcross && !dateLike.MatchString(written.text):
-			section = r.titles(g.place(filled[0]), filled[0].text).under(section)
+			section = r.words.title(filled[0].text).under(section)
 			r.note("%s, %.60q, was taken for a heading.", g.place(filled[0]), filled[0].text)
 		case written.text == "" && follows:
 			above := g.steps[len(g.steps)-1]

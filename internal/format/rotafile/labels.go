@@ -20,7 +20,9 @@ type label struct {
 	// ward is empty, with hasWard, for every ward.
 	ward    string
 	hasWard bool
-	hours   *hours
+	// wardDoubt is a title's, and matters only to a shift that has no ward of its own.
+	wardDoubt error
+	hours     *hours
 	// shift is a word such as "night", which needs hours.
 	shift string
 	// weekday is set by a heading such as "Tue", in a table that has a row for each week.
@@ -44,6 +46,7 @@ func (l label) under(wider label) label {
 	if !l.hasWard {
 		l.ward = wider.ward
 		l.hasWard = wider.hasWard
+		l.wardDoubt = wider.wardDoubt
 	}
 	l.hours = cmp.Or(l.hours, wider.hours)
 	l.shift = cmp.Or(l.shift, wider.shift)
@@ -232,38 +235,45 @@ func noSuchWard(written string) error {
 	return fmt.Errorf("there is no ward %.60q: check its spelling or, if it has had no patient yet, list it under wards in the policy", written)
 }
 
-var titledWard = regexp.MustCompile(`(?i)\bward:? +([\pL]?\d[\pL\d]*)`)
+var titledWard = regexp.MustCompile(`(?i)\bward:? +(\pL?\d[\pL\d]*)|^(\d{1,2}\pL)$`)
 
-// titles gives the role, ward and hours that some titles name. Their other words do not matter.
-func (r *reader) titles(place string, texts ...string) (found label) {
+// titles gives the role, ward and hours that some titles name, the last first.
+func (v *vocabulary) titles(texts ...string) (found label) {
 	for _, text := range texts {
-		words := wordsOf(text)
-		var one label
-		for len(words) > 0 {
-			part, taken := r.words.phraseAt(words, 0)
-			words = words[taken:]
-			if one.contradicts(label{role: part.role}) {
-				one.fault = errors.New("two roles")
-			}
-			if part.ward != "" && one.ward != "" && part.ward != one.ward && !r.given.hasWard {
-				one.unknown = []string{text}
-			}
-			one = one.under(label{role: part.role, ward: part.ward, hasWard: part.ward != ""})
+		found = v.title(text).under(found)
+	}
+	return found
+}
+
+// title passes over the words that it does not know, but not over a ward that it does not.
+func (v *vocabulary) title(text string) (found label) {
+	roles := map[escalation.Role]bool{}
+	wards := map[string]bool{}
+	for words := wordsOf(text); len(words) > 0; {
+		part, taken := v.phraseAt(words, 1)
+		words = words[taken:]
+		if part.role != "" {
+			roles[part.role] = true
+			found.role = part.role
 		}
-		if one.fault != nil {
-			one.role = ""
+		if part.ward != "" {
+			wards[part.ward] = true
+			found.ward = part.ward
 		}
-		if named := titledWard.FindStringSubmatch(text); named != nil && !one.hasWard && !r.given.hasWard && !r.words.describe(named[1]).hasWard {
-			r.refuse(place, noSuchWard(named[1]))
-		}
-		if one.unknown != nil {
-			r.refuse(place, fmt.Errorf("the title %.60q names two wards: import it once for each, giving the ward", text))
-		}
-		if times, _, err := cutHours(text); err == nil && strings.Contains(clockRange.FindString(text), ":") {
-			one.hours = times
-		}
-		one.fault = nil
-		found = one.under(found)
+	}
+	if len(roles) > 1 {
+		found.role = ""
+	}
+	named := titledWard.FindStringSubmatch(text)
+	switch {
+	case len(wards) > 1:
+		found.wardDoubt = fmt.Errorf("the title %.60q names several wards: import the file once for each, giving the ward", text)
+	case len(wards) == 0 && named != nil:
+		found.wardDoubt = noSuchWard(named[1] + named[2])
+	}
+	found.hasWard = len(wards) > 0 || found.wardDoubt != nil
+	if times, _, err := cutHours(text); err == nil && strings.Contains(clockRange.FindString(text), ":") {
+		found.hours = times
 	}
 	return found
 }
@@ -273,6 +283,8 @@ func (r *reader) complete(l label, hasTimes bool) error {
 	switch {
 	case l.fault != nil:
 		return l.fault
+	case l.wardDoubt != nil:
+		return l.wardDoubt
 	case l.role == "":
 		return fmt.Errorf("nothing says which role this is: give the role, one of %q", r.hospital.Roles)
 	case l.hours == nil && !hasTimes && l.shift != "":

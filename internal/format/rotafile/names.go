@@ -14,7 +14,7 @@ var (
 	phoneNumber  = regexp.MustCompile(`(?i)(?:\b(?:bleep|blp|pager|ext|tel|mob|mobile|phone|x)[.:]? *|#|^|[ (])(\+?\d[\d -]+\d)\b`)
 	harmless     = regexp.MustCompile(`(?i)\( *(?:locum|bank|agency)? *\)|< *>`)
 	// remark is what a name does not have, and what may mean that the person is not on after all.
-	remark = regexp.MustCompile(`(?i)[?*#()=:"]|->|\b\d\w|\b(?:until|till|from|sick|swap|swapped|leave|cancelled|tbc|or|ditto|above|for)\b`)
+	remark = regexp.MustCompile(`(?i)[?*#()<>=:"]|\b\d\w|\b(?:until|till|from|sick|swap|swapped|leave|cancelled|tbc|or|ditto|above|for)\b`)
 	and    = regexp.MustCompile(`(?i) (?:and|\+) `)
 
 	vacancies = setOf("tbc tba tbd vacant vacancy gap na none nobody nil off unfilled x ? ?? ??? 0 locumtbc locumneeded locumrequired ignore")

@@ -104,6 +104,8 @@ type reader struct {
 	hospital Hospital
 	settings
 	words *vocabulary
+	// hasSheetsByWard makes a sheet that names no ward doubtful.
+	hasSheetsByWard bool
 	// problems has one place for each cause, since an unknown code may be in every row.
 	problems []string
 	causes   map[string]bool

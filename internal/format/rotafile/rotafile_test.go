@@ -177,6 +177,8 @@ func TestWhatCouldPageTheWrongPersonIsRefusedWithItsCell(t *testing.T) {
 		"Name,1,2,3,4,5,6,7\nAna,N":                                         `B1: "1" has no month`,
 		",1 Mar,2 Mar\nRegistrars\nAna,off,off\nSHOs\nBen,off,off":          `A4: "SHOs" could head the rows below it`,
 		"Date,Registrar,Date,Registrar\n1 Mar,Ana,1 Apr,Ben":                "C1: this is a second column of dates",
+		"4B and ICU\n" + grid + "2027-03-01,Ana":                            `B3: the title "4B and ICU" names several wards`,
+		list + "2027-03-01,08:00,20:00,Registrar,4B,":                       "it puts nobody on any shift",
 		"2027-03-01,Ana":                                                    "A1: there is no row of headings",
 		"Name,Bleep\nAna,1":                                                 "no column or row of dates",
 		" ":                                                                 "it is empty",
@@ -188,6 +190,25 @@ func TestWhatCouldPageTheWrongPersonIsRefusedWithItsCell(t *testing.T) {
 		_, err := read(t, content, options{})
 		assert.ErrorContains(t, err, want, "%.200s", content)
 	}
+}
+
+func TestEachSheetMayBeAWards(t *testing.T) {
+	book := excelize.NewFile()
+	for _, name := range []string{"4B", "ITU", "HDU", "Last year"} {
+		_, err := book.NewSheet(name)
+		require.NoError(t, err)
+		require.NoError(t, book.SetSheetRow(name, "A1", &[]any{"Date", "Registrar 08:00-20:00"}))
+		require.NoError(t, book.SetSheetRow(name, "A2", &[]any{46447, "Ana"}))
+	}
+	saved := func(hidden string) string {
+		require.NoError(t, book.SetSheetVisible(hidden, false))
+		content, err := book.WriteToBuffer()
+		require.NoError(t, err)
+		return content.String()
+	}
+	_, err := read(t, saved("Last year"), options{})
+	assert.ErrorContains(t, err, `HDU!B2: other sheets are named after wards, and "HDU" is not`)
+	assert.Equal(t, []string{"03-01 08:00 12h registrar 4B: Ana", "03-01 08:00 12h registrar ICU: Ana"}, shiftsIn(t, saved("HDU"), options{}))
 }
 
 func calendar(events ...string) string {

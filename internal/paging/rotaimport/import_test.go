@@ -176,7 +176,7 @@ func TestARevisedFileReplacesOnlyItsOwnPostsAndDays(t *testing.T) {
 	reach, err := access.ReadReach(t.Context(), h.db, h.policy.Current(), limited)
 	require.NoError(t, err)
 	before := h.contents()
-	for _, file := range [][]byte{grid(on5A, "Fay"), grid(on5A, ""), grid("registrar 08:00-08:00", "Fay")} {
+	for _, file := range [][]byte{grid(on5A, "Fay"), grid(on5A, "", "Ben"), grid("registrar 08:00-08:00", "Fay")} {
 		_, err = rotaimport.Import(access.WithReach(t.Context(), reach), h.db, h.policy, limited, request{File: file})
 		assert.True(t, problem.Is(err, problem.KindForbidden), err)
 	}
