@@ -132,7 +132,7 @@ func TestARefusalNamesNoStayBeyondALimit(t *testing.T) {
 
 	for name, wards := range map[string][]string{"ana": {"4B"}, "ben": {"4B", "7A"}} {
 		s.tokens[auth.Nurse] = auth.NewToken()
-		nurse := auth.Principal{Name: name, Role: auth.Nurse, Limit: auth.NewLimit(nil, wards, "")}
+		nurse := auth.Principal{Name: name, Role: auth.Nurse, Limit: auth.NewLimit(nil, wards)}
 		require.NoError(t, signin.AddUser(t.Context(), s.db, auth.Vigil, nurse, s.tokens[auth.Nurse]))
 		for route, body := range map[string]string{
 			"POST /encounters":                         admission("SYNTHETIC-1"),
