@@ -174,6 +174,27 @@ func TestAHandoverSaysWhoIsSickWhatIsDueAndWhatChanged(t *testing.T) {
 	}
 }
 
+func TestABoardsRowHasTheResponseButNeverReassuresOrTellsAWall(t *testing.T) {
+	t.Parallel()
+	s := openSite(t)
+	stay := s.Admit("4B")
+	stay.Record(collapsed)
+	nurse := s.signIn("ana", auth.Nurse)
+	s.respond(stay, response.Report{Step: response.OnMyWay})
+	ward := s.watch(nurse, "board=ward")
+
+	s.respond(stay, response.Report{Step: response.Outcome, Choice: "improved", Note: "Quillfeather"})
+	s.look(ward)
+	assert.Contains(t, ward.text(), "Outcome: Improved (test physician")
+	wall := s.watch(nurse, "board=wall").text()
+	assert.Contains(t, wall, "Outcome (test physician")
+	assert.NotContains(t, ward.text()+wall, "Quillfeather")
+
+	stay.Record("10m potassium=7.5")
+	s.look(ward)
+	assert.NotContains(t, ward.text(), "Improved")
+}
+
 func TestADowntimeSheetStandsAloneAndNeedsOnlyItsOwnRole(t *testing.T) {
 	t.Parallel()
 	s := openSite(t)
@@ -228,6 +249,8 @@ func TestADoctorRespondsOnAPhoneAndTheNextShiftFindsIt(t *testing.T) {
 	browser.Press("On my way")
 	browser.Sees("#recorded", "On my way")
 	assert.Zero(t, stay.Unanswered())
+	// In the page's first moments, which are replayed here, the second tap of a double one presses nothing.
+	browser.Until(`(form => (form.replaceWith(form), form.getAnimations()[0].pause(), getComputedStyle(form.step[1]).pointerEvents === "none"))(document.forms[0])`)
 	browser.Press("At the bedside")
 	browser.Sees("#recorded", "At the bedside")
 	browser.Press("Bleeding")
@@ -256,6 +279,12 @@ func TestADoctorRespondsOnAPhoneAndTheNextShiftFindsIt(t *testing.T) {
 	browser.Press("Take back")
 	browser.Sees("#unanswered", "NEWS2")
 
+	browser.Press("Synthetic Waiting")
+	browser.Press("Note")
+	browser.Fill("note", "Outreach know")
+	browser.Press("Save")
+	browser.Sees(".timeline", "Outreach know")
+
 	browser.Press("Hand-over")
 	browser.Sees("h1", "Hand-over: all wards")
 	browser.Fill("ward", "4B")
@@ -266,6 +295,7 @@ func TestADoctorRespondsOnAPhoneAndTheNextShiftFindsIt(t *testing.T) {
 		browser.Sees(entry, text)
 	}
 	browser.Until(`!document.body.innerText.includes("Bleeding")`)
+	browser.Sees("main", "Outreach know")
 	onPhone("handover")
 	assert.LessOrEqual(t, browser.Print("handover"), 2)
 

@@ -33,7 +33,7 @@ type patient struct {
 	// Alerts are worst first.
 	Alerts []boarddb.BoardAlertsRow
 	Paging *paging.Standing
-	// Responding is the latest step of the response to the open episode, without its note.
+	// Responding is the latest step of the response to the open episode.
 	Responding *response.Response
 	// Bundles are the latest of each group.
 	Bundles []checklist
@@ -67,6 +67,10 @@ func (p *patient) anonymous() *patient {
 	hidden.Alerts = slices.Clone(p.Alerts)
 	for i, alert := range p.Alerts {
 		hidden.Alerts[i].Summary = cmp.Or(freeTextRules[alert.Rule], alert.Summary)
+	}
+	if p.Responding != nil {
+		// Visitors pass a wall, and must not read a diagnosis or a death there.
+		hidden.Responding = &response.Response{Text: p.Responding.Step.Label(), By: p.Responding.By, At: p.Responding.At}
 	}
 	return &hidden
 }

@@ -77,10 +77,18 @@ func (r reader) loadResponding(ctx context.Context, byID map[uuid.UUID]*patient)
 			isOfEpisode := !step.RecordedAt.Before(p.Paging.Episode.OpenedAt)
 			isLatest := p.Responding == nil || !step.At.Before(p.Responding.At)
 			if isOfEpisode && isLatest && step.Withdrawn == nil && step.Step != response.Note {
-				step.Note = "" // a wall shows the row too
 				p.Responding = &step
 			}
 		}
+		if p.Responding != nil && p.Escalating() && reassures(p.Responding) {
+			p.Responding = nil
+		}
 	}
 	return nil
+}
+
+// reassures is true of a step that would mislead beside a call that is unanswered.
+func reassures(step *response.Response) bool {
+	isOnlyMovement := step.Step == response.OnMyWay || step.Step == response.AtBedside
+	return !isOnlyMovement && step.Choice != response.StillUnwell
 }
