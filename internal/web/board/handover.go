@@ -207,7 +207,7 @@ func (h *Handover) addNotices(found notices) {
 }
 
 // Tally counts the patients who need someone.
-func (h Handover) Tally() (counts tally) {
+func (h Handover) Tally() (counts Tally) {
 	for _, p := range h.Patients {
 		counts.count(p.Score.Risk, slices.ContainsFunc(p.Alerts, func(alert HandoverAlert) bool { return alert.Unanswered }),
 			slices.ContainsFunc(p.Due, func(task HandoverTask) bool { return task.Overdue }))

@@ -42,7 +42,7 @@ type overview struct {
 	Now     time.Time
 	TooMany bool
 	Notices notices
-	Tally   tally
+	Tally   Tally
 	Person  string
 	Duties  duties
 }
@@ -55,14 +55,14 @@ func (overview) Columns() (labels []string) {
 	return labels
 }
 
-// tally counts the patients, and those who need someone.
-type tally struct{ Patients, High, Medium, Unanswered, Overdue int }
+// Tally counts the patients, and those who need someone.
+type Tally struct{ Patients, High, Medium, Unanswered, Overdue int }
 
-func (t *tally) add(p *patient) {
+func (t *Tally) add(p *patient) {
 	t.count(p.Tone(), slices.ContainsFunc(p.Alerts, awaitsAnswer), p.Overdue())
 }
 
-func (t *tally) count(risk clinical.Risk, isUnanswered, isOverdue bool) {
+func (t *Tally) count(risk clinical.Risk, isUnanswered, isOverdue bool) {
 	t.Patients++
 	if risk == clinical.RiskHigh {
 		t.High++

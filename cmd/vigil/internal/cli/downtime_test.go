@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -23,8 +22,8 @@ func sheetOf(ward string, edition int64) string {
 func TestAFailedFetchNeverReplacesTheLastGoodSheet(t *testing.T) {
 	failures := map[string]http.HandlerFunc{
 		"refused":       func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
-		"a proxy's own": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>Sign in</html>") },
-		"cut short":     func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, sheetOf("4B", 0)[:42]) },
+		"a proxy's own": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") },
+		"cut short":     func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, sheetOf("4B", 0)[:42]) },
 		"empty":         func(http.ResponseWriter, *http.Request) {},
 		"hanging":       func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	}
@@ -34,11 +33,11 @@ func TestAFailedFetchNeverReplacesTheLastGoodSheet(t *testing.T) {
 		ward := r.URL.Query().Get("ward")
 		switch fail := failure.Load(); {
 		case r.URL.Path == "/api/v1/downtime-sheets":
-			io.WriteString(w, `{"items": [{"ward": "4B"}, {"ward": "../A&E"}]}`)
+			fmt.Fprint(w, `{"items": [{"ward": "4B"}, {"ward": "../A&E"}]}`)
 		case ward == "4B" && fail != nil:
 			(*fail)(w, r)
 		default:
-			io.WriteString(w, sheetOf(ward, edition.Load()))
+			fmt.Fprint(w, sheetOf(ward, edition.Load()))
 		}
 	}))
 	t.Cleanup(vigil.Close)
