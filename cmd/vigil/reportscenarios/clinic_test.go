@@ -1,4 +1,5 @@
 // Package reportscenarios_test holds the whole-system tests of quality reporting.
+// Those that wait for many patients at once run in turn: they share one Temporal, and each wait would include the others' work.
 package reportscenarios_test
 
 import (

@@ -22,7 +22,6 @@ import (
 )
 
 // A scenario's number is that of its row in docs/reporting-failures.md.
-// No other test runs meanwhile: these keep Temporal busy, and every wait for it would include their work.
 func TestFailures(t *testing.T) {
 	runTogether(t, startWard(t, behindRefusingProxy), acquisitionFailures, censusFailures, reportFailures)
 }

@@ -38,7 +38,6 @@ func everyTen(patients int) payload.Counts {
 }
 
 func TestAReportFromRequestToFiles(t *testing.T) {
-	t.Parallel()
 	c := openClinic(startWard(t))
 	var patients []string
 	for i := range demofacility.Patient(10) {

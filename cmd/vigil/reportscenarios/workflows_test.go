@@ -254,7 +254,6 @@ func (c *clinic) awaitShown(report uuid.UUID, text string) {
 }
 
 func TestWorkflows(t *testing.T) {
-	t.Parallel()
 	ward := startWard(t)
 	_, err := ward.DB.Exec(t.Context(), loseEachKindOfMessageOnce)
 	require.NoError(t, err)
