@@ -66,7 +66,7 @@ func (c importRotaCommand) Run(ctx context.Context) error {
 }
 
 func readRotaFile(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // The user named it.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
