@@ -68,28 +68,25 @@ type Settings struct {
 // OnComfortCare reports whether deterioration is expected and must not page.
 func (s Settings) OnComfortCare() bool { return slices.Contains(s.TreatmentLimits, ComfortCare) }
 
-// FirstExpiry is when a rule next comes on again, or own thresholds next end. It is zero if there are neither.
-func (s Settings) FirstExpiry() time.Time {
-	var all []time.Time
-	for _, off := range s.RulesOff {
-		all = append(all, off.Until)
+// AfterNextExpiry leaves out the next orders that have ended by now, and says when they did. That is zero if none has.
+// Thresholds go first, so that a rule which comes on again judges by none that has ended.
+func (s Settings) AfterNextExpiry(now time.Time) (left Settings, expiry time.Time) {
+	s.Thresholds, expiry = withoutFirstToEnd(s.Thresholds, now, func(own OwnLimits) time.Time { return own.Until })
+	if expiry.IsZero() {
+		s.RulesOff, expiry = withoutFirstToEnd(s.RulesOff, now, func(off RuleOff) time.Time { return off.Until })
 	}
-	for _, own := range s.Thresholds {
-		all = append(all, own.Until)
-	}
-	if len(all) == 0 {
-		return time.Time{}
-	}
-	return slices.MinFunc(all, time.Time.Compare)
+	return s, expiry
 }
 
-// WithoutExpired leaves out the rules off and the own thresholds that have ended by a time.
-func (s Settings) WithoutExpired(at time.Time) Settings {
-	s.RulesOff = maps.Clone(s.RulesOff)
-	s.Thresholds = maps.Clone(s.Thresholds)
-	maps.DeleteFunc(s.RulesOff, func(_ Rule, off RuleOff) bool { return !at.Before(off.Until) })
-	maps.DeleteFunc(s.Thresholds, func(_ Measure, own OwnLimits) bool { return !at.Before(own.Until) })
-	return s
+func withoutFirstToEnd[K comparable, V any](orders map[K]V, now time.Time, until func(V) time.Time) (left map[K]V, first time.Time) {
+	for _, order := range orders {
+		if end := until(order); !end.After(now) && (first.IsZero() || end.Before(first)) {
+			first = end
+		}
+	}
+	left = maps.Clone(orders)
+	maps.DeleteFunc(left, func(_ K, order V) bool { return until(order).Equal(first) })
+	return left, first
 }
 
 // DatedSettings are in force from a time until the next ones.

@@ -26,22 +26,21 @@ func (s Service) EndExpiredOrders(ctx context.Context, database *postgres.DB, no
 	}
 	var failures []error
 	for _, current := range all {
-		expiry := current.Settings.FirstExpiry()
-		if expiry.IsZero() || expiry.After(now) {
+		left, expiry := current.Settings.AfterNextExpiry(now)
+		if expiry.IsZero() {
 			continue
 		}
-		if err := s.endOrders(ctx, database, current, expiry); err != nil {
+		if err := s.endOrders(ctx, database, current, left, expiry); err != nil {
 			failures = append(failures, fmt.Errorf("encounter %s: %w", current.EncounterID, err))
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (s Service) endOrders(ctx context.Context, database *postgres.DB, before models.EncounterSetting, expiry time.Time) error {
+func (s Service) endOrders(ctx context.Context, database *postgres.DB, before models.EncounterSetting, left clinical.Settings, expiry time.Time) error {
 	ctx, cancel := context.WithTimeout(postgres.WithoutWaiting(ctx), 2*time.Minute)
 	defer cancel()
 	id := before.EncounterID
-	left := before.Settings.WithoutExpired(expiry)
 	return database.InTx(ctx, func(tx *postgres.Tx) error {
 		// A day of a monitor's values is slow to read, so that comes before the lock. The rules are on already for whatever arrives meanwhile.
 		unlocked, err := chartdb.New(tx).GetEncounter(ctx, id)

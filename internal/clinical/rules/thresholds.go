@@ -41,9 +41,15 @@ func (p *Policy) stillGood(reading *clinical.Reading, at time.Time) *clinical.Re
 	return fresh(reading, at, p.lasts(reading.Measure.Definition()))
 }
 
-// StillHolds reports whether a finding describes the patient at a later time.
+// StillHolds reports whether a finding describes the patient at a later time, on this ward. A hospital's own rule needs every input.
 func (p *Policy) StillHolds(finding clinical.Finding, at time.Time) bool {
-	return slices.ContainsFunc(finding.Readings, func(r *clinical.Reading) bool { return p.stillGood(r, at) != nil })
+	var needed []clinical.Measure
+	if i := slices.IndexFunc(p.Custom, func(rule CustomRule) bool { return rule.Name == finding.Rule }); i >= 0 {
+		needed = p.Custom[i].measures
+	}
+	isGood := func(r *clinical.Reading) bool { return p.stillGood(r, at) != nil }
+	isLacked := func(r *clinical.Reading) bool { return slices.Contains(needed, r.Measure) && !isGood(r) }
+	return p.Raises(finding.Rule) && slices.ContainsFunc(finding.Readings, isGood) && !slices.ContainsFunc(finding.Readings, isLacked)
 }
 
 // edge is one side of a measure's range.

@@ -60,12 +60,13 @@ func CustomRules(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, 
 // Standing is each rule's latest finding, by the scorer that made it.
 type Standing map[string][]clinical.Finding
 
-// ReadStanding finds how a patient stands under rules that have been off, where their readings of the last day say.
+// ReadStanding finds how a patient stands under rules that have been off, where their ward has the rule and its readings are fresh.
 func ReadStanding(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy, encounter models.Encounter, resumed []clinical.Rule) (Standing, error) {
 	if len(resumed) == 0 {
 		return nil, nil
 	}
 	standing := Standing{}
+	ward := &hospital.For(encounter.Ward).Rules
 	for _, scorer := range rules.ScorerNames {
 		update, err := reassess(ctx, tx, EditionOf(hospital, scorer), encounter.ID, encounter.Seq, tx.Now.Add(-stillPressing))
 		if err != nil {
@@ -73,7 +74,7 @@ func ReadStanding(ctx context.Context, tx *postgres.Tx, hospital *policy.Policy,
 		}
 		for _, c := range update.candidates() {
 			isOfLiveReadings := slices.ContainsFunc(c.Readings, func(r *clinical.Reading) bool { return !r.Backfill })
-			if c.newest == nil && isOfLiveReadings && slices.Contains(resumed, c.Rule) {
+			if c.newest == nil && isOfLiveReadings && slices.Contains(resumed, c.Rule) && ward.StillHolds(c.Finding, tx.Now) {
 				standing[scorer] = append(standing[scorer], c.Finding)
 			}
 		}

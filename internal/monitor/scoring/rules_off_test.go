@@ -94,6 +94,48 @@ func TestADangerThatStillStandsPagesWhenItsOrderExpires(t *testing.T) {
 	assert.Empty(t, hidden.Alerts("sodium_low"), "which is still off")
 }
 
+func TestAnOrderThatExpiresPagesNobodyAboutThePast(t *testing.T) {
+	hospital := scoringtest.Open(t)
+	hospital.Apply(`
+rules: {custom: [{name: both, when: crp > 100 and heart_rate > 100, severity: urgent, says: It is so}]}
+wards: {ICU: {rules: {custom: [{name: inflamed, when: crp > 100, severity: urgent, says: It is so}]}}}`)
+	hospital.Start = postgres.Now().Add(-20 * time.Hour)
+	until := postgres.Now().Add(time.Hour)
+	admit := func(ward, chart string, off ...clinical.Rule) scoringtest.Stay {
+		stay := hospital.Admit(ward)
+		for _, rule := range off {
+			stay.Order(intake.Order{At: hospital.Start, Reason: "expected", RulesOff: clinical.RulesOff{rule: {Until: until}}})
+		}
+		stay.Record(chart)
+		return stay
+	}
+	quiet := map[string]scoringtest.Stay{
+		"an old pulse":                 admit("4B", "1h heart_rate=140", "heart_rate_high", "news2"),
+		"a result with an old pulse":   admit("4B", "1h crp=200 heart_rate=105", "both"),
+		"a rule of the last ward":      admit("ICU", "19h crp=200", "inflamed"),
+		"a limit that expires with it": admit("4B", "19h potassium=5.2", "potassium_high"),
+	}
+	hospital.Do(func(tx *postgres.Tx) error {
+		return hospital.Intake.Transfer(t.Context(), tx, scoringtest.Physician, quiet["a rule of the last ward"].ID, "4B", "1", time.Time{})
+	})
+	strict := map[clinical.Measure]clinical.OwnLimits{clinical.Potassium: {Until: until, Limits: clinical.Limits{
+		WarningHigh: &clinical.Bound{Edge: clinical.Number("4.5")}, CriticalHigh: &clinical.Bound{Edge: clinical.Number("5")},
+	}}}
+	quiet["a limit that expires with it"].Order(intake.Order{At: hospital.Start, Thresholds: strict})
+	inDanger := admit("4B", "19h potassium=7", "potassium_high")
+	inDanger.Order(intake.Order{At: hospital.Start, Thresholds: strict})
+
+	for range 2 {
+		require.NoError(t, hospital.Intake.EndExpiredOrders(t.Context(), hospital.DB, until))
+		inDanger.Score()
+	}
+	assert.Equal(t, 1, inDanger.PageRequests())
+	for name, stay := range quiet {
+		stay.Score()
+		assert.Zero(t, stay.PageRequests(), name)
+	}
+}
+
 func TestOrdersThatCannotBeMeant(t *testing.T) {
 	t.Parallel()
 	hospital := scoringtest.Open(t)
