@@ -101,11 +101,13 @@ func (d *Definition) Figure(value decimal.Decimal) string {
 func (d *Definition) Show(value decimal.Decimal) string { return withSymbol(d.Figure(value), d.Shown) }
 
 // ShowBound writes a threshold in the hospital's unit, without its symbol.
-func (d *Definition) ShowBound(bound Bound) string {
+func (d *Definition) ShowBound(bound Bound) string { return d.shownBound(bound).String() }
+
+func (d *Definition) shownBound(bound Bound) Bound {
 	if d.Shown != d.Unit {
 		bound.Edge = rounded(d.ToShown(bound.Edge), false)
 	}
-	return bound.String()
+	return bound
 }
 
 // ShowBoundWithUnit is for a threshold that stands alone, or beside a figure in another unit.
@@ -144,11 +146,13 @@ func withSymbol(number string, unit Unit) string {
 }
 
 // Display is the value as the hospital charts it, and as it was reported if that was another figure.
-func (r *Reading) Display() string {
+func (r *Reading) Display() string { return r.withReported(r.Shown()) }
+
+func (r *Reading) withReported(shown string) string {
 	if reported := r.OtherwiseReported(); reported != "" {
-		return r.Shown() + " (reported as " + reported + ")"
+		return shown + " (reported as " + reported + ")"
 	}
-	return r.Shown()
+	return shown
 }
 
 // Shown is the value in the hospital's unit, with its symbol.
@@ -163,12 +167,19 @@ func (r *Reading) Canonical() string {
 
 // Figure is Shown without the symbol, for a chart or a column that states it once.
 func (r *Reading) Figure() string {
+	if !r.Value.IsNumber() {
+		return r.Value.Code.Words()
+	}
+	return string(r.Comparator) + r.shownNumber().String()
+}
+
+func (r *Reading) shownNumber() decimal.Decimal {
 	definition := r.Measure.Definition()
 	if !r.wasConverted(definition) {
-		return r.figureAs(definition)
+		return r.numberAs(definition)
 	}
 	value := definition.ToShown(r.Value.Number)
-	return string(r.Comparator) + value.Round(definition.placesFor(value)).String()
+	return value.Round(definition.placesFor(value))
 }
 
 // wasConverted goes by the figure itself for a reading that is known only as a score cites it.
@@ -226,11 +237,15 @@ func (r *Reading) figureAs(definition *Definition) string {
 	if !r.Value.IsNumber() {
 		return r.Value.Code.Words()
 	}
+	return string(r.Comparator) + r.numberAs(definition).String()
+}
+
+func (r *Reading) numberAs(definition *Definition) decimal.Decimal {
 	unit, isKnown := r.reportedIn(definition)
 	isUnconverted := isKnown && unit == definition.Shown || !isKnown && definition.Own && definition.Shown == definition.Unit
 	// Vigil cannot know how many places matter in a hospital's own measure, such as a specific gravity.
 	isExact := isUnconverted && (definition.Lab || definition.Own)
-	return string(r.Comparator) + rounded(definition.ToShown(r.Value.Number), isExact).String()
+	return rounded(definition.ToShown(r.Value.Number), isExact)
 }
 
 // Words is the code as it reads within a sentence.

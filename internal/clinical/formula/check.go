@@ -17,6 +17,7 @@ type checker struct {
 	inputs []string
 	// samples give Expr the type of each input.
 	samples Values
+	edges   map[string][]float64
 	terms   int
 	err     error
 }
@@ -124,7 +125,7 @@ func (c *checker) checkPair(one, other ast.Node, operator string) error {
 	case input.Kind != Word && isWord:
 		return fmt.Errorf("%s has no value %.40q: write a number, true or false without quotes", name.Value, word.Value)
 	case input.Kind != Word:
-		return checkNumber(input, other, operator)
+		return c.checkNumber(name.Value, input, other, operator)
 	case operator != "==" && operator != "!=" && operator != "in":
 		return fmt.Errorf("%s is no number: compare it with ==, != or in", name.Value)
 	case !isWord || !slices.Contains(input.Words, word.Value):
@@ -135,10 +136,11 @@ func (c *checker) checkPair(one, other ast.Node, operator string) error {
 }
 
 // checkNumber lets 0 through, with which people guard a division.
-func checkNumber(input Input, other ast.Node, operator string) error {
+func (c *checker) checkNumber(name string, input Input, other ast.Node, operator string) error {
 	number, _ := numberIn(other)
 	if number == 0 || input.CheckNumber == nil || !slices.Contains(comparisons, operator) {
 		return nil
 	}
+	c.edges[name] = append(c.edges[name], number)
 	return input.CheckNumber(number)
 }

@@ -51,7 +51,9 @@ type Pair [2]any
 // Condition is safe for concurrent use.
 type Condition struct {
 	// Inputs are the names that it uses, in order of appearance.
-	Inputs  []string
+	Inputs []string
+	// Edges are the checked numbers with which each input is compared as it stands.
+	Edges   map[string][]float64
 	program *vm.Program
 	terms   int
 	slope   slope
@@ -66,7 +68,7 @@ func Compile(text string, lookUp func(name string) (Input, bool)) (*Condition, e
 	if err != nil {
 		return nil, explain(err)
 	}
-	found := checker{lookUp: lookUp, samples: Values{}}
+	found := checker{lookUp: lookUp, samples: Values{}, edges: map[string][]float64{}}
 	whole := found.visit(tree.Node)
 	if found.err != nil {
 		return nil, found.err
@@ -79,7 +81,7 @@ func Compile(text string, lookUp func(name string) (Input, bool)) (*Condition, e
 	if err != nil {
 		return nil, explain(err)
 	}
-	return &Condition{Inputs: found.inputs, program: program, terms: found.terms, slope: whole}, nil
+	return &Condition{Inputs: found.inputs, Edges: found.edges, program: program, terms: found.terms, slope: whole}, nil
 }
 
 func explain(err error) error {

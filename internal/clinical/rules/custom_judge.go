@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/formula"
 )
@@ -105,9 +107,14 @@ func (j *customJudge) finding(s RuleStanding) clinical.Finding {
 	return finding
 }
 
+// describe writes a reading once for all the rules, so its places must suit each of them.
 func (j *customJudge) describe(reading *clinical.Reading) string {
 	if j.words[reading] == "" {
-		j.words[reading] = reading.Measure.Definition().Label + " " + reading.Display()
+		var edges []decimal.Decimal
+		for i := range j.moment.Policy.Custom {
+			edges = append(edges, j.moment.Policy.Custom[i].edges[reading.Measure]...)
+		}
+		j.words[reading] = reading.Measure.Definition().Label + " " + reading.DisplayAmong(edges)
 	}
 	return j.words[reading]
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/vigil-health/vigil/internal/clinical"
 	"github.com/vigil-health/vigil/internal/clinical/formula"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -25,6 +27,8 @@ type CustomRule struct {
 	// measures and scores are those among the condition's inputs.
 	measures []clinical.Measure
 	scores   []clinical.ScoreName
+	// edges are the numbers with which it compares each measure.
+	edges map[clinical.Measure][]decimal.Decimal
 }
 
 // The inputs that describe the patient, and are no readings.
@@ -96,6 +100,12 @@ func (r *CustomRule) compile(catalogue *clinical.Catalogue) (err error) {
 			r.measures = append(r.measures, clinical.Measure(name))
 		} else if catalogue.Table(clinical.ScoreName(name)) != nil {
 			r.scores = append(r.scores, clinical.ScoreName(name))
+		}
+	}
+	r.edges = map[clinical.Measure][]decimal.Decimal{}
+	for _, measure := range r.measures {
+		for _, edge := range r.condition.Edges[string(measure)] {
+			r.edges[measure] = append(r.edges[measure], decimal.NewFromFloat(edge))
 		}
 	}
 	if len(r.measures)+len(r.scores) == 0 {

@@ -140,3 +140,23 @@ func TestAlertsSpeakTheHospitalsUnitsAndTheSenders(t *testing.T) {
 	assert.Equal(t, "Glucose 2.9 mmol/L is low (critical limit: below 3)", finding(t, scorer, adult, low, "glucose_low").Summary)
 	assert.Equal(t, "Temperature 104.2 °F is high (critical limit: 104)", finding(t, scorer, adult, hot, "temperature_high").Summary)
 }
+
+func TestRoundingNeverMakesAnAlertContradictItself(t *testing.T) {
+	hospital := under(t, "display_units: si\nrules: {custom: [{name: ours, when: glucose > 11, severity: urgent, says: Over 11}]}")
+	for _, c := range []struct {
+		chart string
+		rule  clinical.Rule
+		want  string
+	}{
+		{"glucose=53.5@mg/dL", "glucose_low", "Glucose 2.97 mmol/L (reported as 53.5 mg/dL) is low (critical limit: below 3 mmol/L)"},
+		{"glucose=69.6@mg/dL", "glucose_low", "Glucose 3.86 mmol/L (reported as 69.6 mg/dL) is low (warning limit: below 3.89 mmol/L)"},
+		{"glucose=60@mg/dL", "glucose_low", "Glucose 3.3 mmol/L (reported as 60 mg/dL) is low (warning limit: below 3.89 mmol/L)"},
+		{"pao2=50@mmHg", "pao2_low", "PaO2 6.67 kPa (reported as 50 mmHg) is low (critical limit: 6.67 kPa)"},
+		{"paco2=6.67@kPa", "paco2_high", "PaCO2 6.67 kPa is high (warning limit: above 6.666)"},
+	} {
+		assert.Equal(t, c.want, finding(t, rules.Thresholds(hospital), adult, c.chart, c.rule).Summary)
+	}
+	own := rules.Primary(hospital)
+	assert.Equal(t, "Over 11: Glucose 11.05 mmol/L (reported as 199 mg/dL)", finding(t, own, adult, "glucose=199@mg/dL", "ours").Summary)
+	assert.Equal(t, "Over 11: Glucose 11.1 mmol/L (reported as 200 mg/dL)", finding(t, own, adult, "glucose=200@mg/dL", "ours").Summary)
+}

@@ -217,11 +217,8 @@ func (t *thresholdTracker) judge(m *Moment, e edge) (finding clinical.Finding, h
 	if grade == 0 {
 		return finding, true
 	}
-	limit := e.ShowBound(*bounds[grade-1])
-	if reading.OtherwiseReported() != "" {
-		limit = e.ShowBoundWithUnit(*bounds[grade-1])
-	}
-	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)", e.Label, reading.Display(), e.side, gradeNames[grade], limit)
+	value, limit := reading.DisplayPast(*bounds[grade-1], e.side)
+	finding.Summary = fmt.Sprintf("%s %s is %s (%s limit: %s)", e.Label, value, e.side, gradeNames[grade], limit)
 	finding.Severity = clinical.Warning
 	finding.Response = "Check the value and review the patient."
 	if grade >= clinical.CriticalGrade {
