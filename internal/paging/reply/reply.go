@@ -42,8 +42,11 @@ var (
 		Decline: strings.Split("no,n,nope,decline,declined,reject,cant,cannot,can not,unable,busy,not me,not available,unavailable,not coming,escalate,👎,❌", ","),
 	}
 	fillers = strings.Fields("thanks thank you thx ta cheers please pls sorry im i am now page code reply")
-	// doubts are words that take back a yes.
-	doubts = strings.Fields("? not wont dont isnt never but however unless if after later stuck scrubbed someone somebody else instead wrong off")
+	// doubts are words that take back a yes, put it off, place the person elsewhere, or pass the page to another.
+	doubts = strings.Fields(`? not wont dont isnt never but however unless if wrong maybe might
+		after later when once until till finish finished finishing tomorrow morning min mins minutes hour hours hr hrs
+		stuck scrubbed off theatre theatres surgery operating clinic arrest resus home driving another other
+		someone somebody else instead ask try`)
 
 	token = regexp.MustCompile(`[\p{L}]+|\d+|[?\p{So}]`)
 	code  = regexp.MustCompile(`^\d{4}$`)

@@ -41,6 +41,8 @@ func TestADoubtfulReplyAcknowledgesNothing(t *testing.T) {
 	for _, text := range []string{
 		"", "4821", "?", "thanks", "ok?", "yes 4821?", "who is this", "is she ok", "not ok", "yes 482", "yes 48211", "yes all", "ok in 45 mins",
 		"yes but I can't come", "Yes 4821 but stuck in theatre", "yes 4821 can someone else go", "ok 4821 not for an hour", "yes 4821 no 7733",
+		"yes 4821 in theatre", "Ok 4821 with another patient", "ok 4821 1 hour", "yes 4821 45 mins", "ok 4821 2hrs", "ok 4821 when I finish clinic",
+		"yes 4821 ask the SHO", "ok 4821 at an arrest", "yes 4821 tomorrow", "ok 4821 in the morning", "ok 4821 maybe", "ok 4821 at home",
 		"I'm driving with Focus turned on. I'll see your message when I get where I'm going.", "stop please",
 		page, "Disliked “" + page + "”", "Questioned “" + page + "”", "Removed a like from “" + page + "”",
 		"Liked “" + page + "\nReply YES 7733 to acknowledge”", "Liked “Acknowledged by Synthetic Registrar.”",
