@@ -11,6 +11,9 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 )
 
+// commonOptions are those that every channel has.
+var commonOptions = []string{"name", "detail", "reaches", "ward", "role"}
+
 // Address is a channel's URL, without the options that every channel has.
 type Address struct {
 	*url.URL
@@ -46,7 +49,7 @@ func (a Address) Options(known ...string) (url.Values, error) {
 	rest := Address{URL: &url.URL{RawQuery: a.RawQuery}}
 	options, err := rest.take(known...)
 	if err == nil && strings.Trim(rest.RawQuery, "&") != "" {
-		err = fmt.Errorf("it has an option other than %s", strings.Join(slices.Concat(known, []string{"name", "detail", "ward", "role"}), ", "))
+		err = fmt.Errorf("it has an option other than %s", strings.Join(slices.Concat(known, commonOptions), ", "))
 	}
 	return options, err
 }

@@ -22,13 +22,15 @@ type kind struct {
 	mostPages int
 	// detail is the least unless the service is the hospital's own.
 	detail pager.Detail
-	open   func(Address, Env) (pager.Channel, error)
+	// reach is the person unless it is given.
+	reach pager.Reach
+	open  func(Address, Env) (pager.Channel, error)
 }
 
 var (
 	webhookKind = kind{name: escalation.Webhook, detail: pager.DetailFull, open: openWebhook}
 	emailKind   = kind{name: escalation.Email, mostPages: 20, detail: pager.DetailFull, open: openEmail}
-	teamsKind   = kind{name: "teams", mostPages: 8, open: openTeams}
+	teamsKind   = kind{name: "teams", mostPages: 8, reach: pager.ReachesRoom, open: openTeams}
 )
 
 var kinds = map[string]kind{
@@ -40,7 +42,7 @@ var kinds = map[string]kind{
 	"teams+https":   teamsKind,
 	"teams+http":    teamsKind,
 	"slack":         {name: "slack", mostPages: 10, open: openSlack},
-	"pagerduty":     {name: "pagerduty", open: openPagerDuty},
+	"pagerduty":     {name: "pagerduty", reach: pager.ReachesResponder, open: openPagerDuty},
 	"twilio-sms":    {name: "sms", mostPages: 4, open: openSMS},
 	"twilio-voice":  {name: "voice", mostPages: 10, open: openVoice},
 	"webpush":       {name: "push", mostPages: 5, open: openPush},
@@ -90,6 +92,9 @@ func Open(text string, env Env) (pager.Outlet, error) {
 	if parsed.Fragment != "" {
 		return pager.Outlet{}, errors.New("write a # in the URL as %23")
 	}
+	if parsed.Scheme == "slack" && slackRoom.MatchString(parsed.Host) {
+		kind.reach = pager.ReachesRoom
+	}
 	address := Address{URL: parsed}
 	outlet, err := kind.outlet(address)
 	if err != nil {
@@ -108,13 +113,14 @@ func Open(text string, env Env) (pager.Outlet, error) {
 
 // outlet takes out of the address the options that every channel has.
 func (k kind) outlet(address Address) (pager.Outlet, error) {
-	options, err := address.take("name", "detail", "ward", "role")
+	options, err := address.take(commonOptions...)
 	if err != nil {
 		return pager.Outlet{}, err
 	}
 	outlet := pager.Outlet{
 		Name:      cmp.Or(escalation.Channel(strings.ToLower(options.Get("name"))), k.name),
 		Detail:    cmp.Or(pager.Detail(strings.ToLower(options.Get("detail"))), k.detail, pager.DetailPlace),
+		Reach:     cmp.Or(pager.Reach(strings.ToLower(options.Get("reaches"))), k.reach, pager.ReachesPerson),
 		MostPages: k.mostPages,
 		Wards:     options["ward"],
 	}
@@ -123,6 +129,9 @@ func (k kind) outlet(address Address) (pager.Outlet, error) {
 	}
 	if !slices.Contains([]pager.Detail{pager.DetailPlace, pager.DetailClinical, pager.DetailFull}, outlet.Detail) {
 		return pager.Outlet{}, errors.New("detail must be place, clinical or full")
+	}
+	if !slices.Contains([]pager.Reach{pager.ReachesPerson, pager.ReachesResponder, pager.ReachesRoom}, outlet.Reach) {
+		return pager.Outlet{}, errors.New("reaches must be person, responder or room")
 	}
 	return outlet, outlet.Name.Validate()
 }

@@ -60,6 +60,7 @@ func TestAMistakeInAURLIsNamedAndItsSecretIsNot(t *testing.T) {
 		"slack://SECRET@#general":                      "%23",
 		"slack://token@direct?SECRET":                  "option other than api, name",
 		"slack://SECRET@direct?detail=all":             "place, clinical or full",
+		"slack://SECRET@direct?reaches=all":            "person, responder or room",
 		"slack://SECRET@direct?ward=":                  "ward is empty",
 		"slack://SECRET@direct?ward=100%":              "%25",
 		"slack://token@direct?name=a/SECRET":           "small letters",

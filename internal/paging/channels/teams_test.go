@@ -2,15 +2,20 @@ package channels_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
+	"github.com/vigil-health/vigil/internal/events"
 	"github.com/vigil-health/vigil/internal/testkit/channeltest"
+	"github.com/vigil-health/vigil/internal/testkit/testenv"
 )
 
 type cardElement struct {
@@ -58,7 +63,9 @@ func startTeams(t *testing.T, s *channeltest.Service) string {
 	}) + "/workflows/1/triggers/manual/paths/invoke?api-version=1&sig=" + channeltest.Secret
 }
 
-func TestTeams(t *testing.T) { channeltest.Run(t, channeltest.Case{Start: startTeams}) }
+func TestTeams(t *testing.T) {
+	channeltest.Run(t, channeltest.Case{Start: func(t *testing.T, s *channeltest.Service) string { return startTeams(t, s) + "&reaches=person" }})
+}
 
 func TestTheLongestPagesFitEachServiceAndKeepTheirLimitsAndLinks(t *testing.T) {
 	for name, start := range map[string]func(*testing.T, *channeltest.Service) string{"Teams": startTeams, "Slack": startSlack, "PagerDuty": startPagerDuty} {
@@ -76,6 +83,46 @@ func TestTheLongestPagesFitEachServiceAndKeepTheirLimitsAndLinks(t *testing.T) {
 					assert.Contains(t, shown, page.Link)
 				}
 			}
+		})
+	}
+}
+
+func TestARoomStandsInForNobodysOwnChannels(t *testing.T) {
+	database := testenv.Database(t)
+	refusing := "webhook+" + onLoopback(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) })
+	taking := "webhook+" + onLoopback(t, func(http.ResponseWriter, *http.Request) {})
+	for _, test := range []struct {
+		name, choice, option, other string
+		status                      escalation.PageStatus
+		tried                       []escalation.Channel
+	}{
+		{"the next channel is tried", "[teams]", "", taking, escalation.Delivered, []escalation.Channel{"teams", "webhook"}},
+		{"the page fails with the person's channel", "[]", "", refusing, escalation.Failed, []escalation.Channel{"teams", "webhook"}},
+		{"unless the room is all that the ward has", "[]", "", taking + "?ward=7A", escalation.Delivered, []escalation.Channel{"teams"}},
+		{"or someone is known to watch it", "[teams]", "&reaches=responder", taking, escalation.Delivered, []escalation.Channel{"teams"}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			rig := channeltest.NewRig(t, database, "paging: {channels: "+test.choice+"}")
+			rig.Policy.Paging.GiveUpAfter = time.Millisecond
+			if test.status == escalation.Delivered {
+				rig.Policy.Paging.GiveUpAfter = time.Hour
+			}
+			room := channeltest.NewService(t, rig, channeltest.Accepts)
+			rig.Open(startTeams(t, room) + test.option)
+			rig.Open(test.other)
+			id := rig.Concern(rig.Admit("12"), "is grey")
+			<-rig.Send(id)
+			page, _ := rig.Read(id)
+			require.Equal(t, test.status, page.Status)
+			var tried []escalation.Channel
+			for _, attempt := range rig.Attempts(id) {
+				tried = append(tried, attempt.Channel)
+			}
+			assert.ElementsMatch(t, test.tried, tried)
+			if test.status == escalation.Failed {
+				require.Error(t, rig.Pager.Retry(t.Context(), events.Message{Value: fmt.Appendf(nil, `{"page_id": %q}`, id)}))
+			}
+			assert.Len(t, room.Received(), 1)
 		})
 	}
 }

@@ -137,16 +137,22 @@ func (l leg) attempt(ctx, working context.Context, out *outgoing) error {
 	if !needed {
 		return sent.failure
 	}
+	result := "sent"
+	switch {
+	case sent.failure != nil:
+		result = "failed"
+	case l.outlet.Reach == ReachesRoom && !out.roomsDeliver:
+		sent.failure = Refused(errOnlyPosted)
+	}
+	attempts.WithLabelValues(string(l.outlet.Name), result).Inc()
 	recording := func(tx *postgres.Tx) error { return l.recordSending(working, tx, out, sent) }
 	if sent.failure != nil {
 		l.giveWay() // Postgres may be slow to take the failure
-		attempts.WithLabelValues(string(l.outlet.Name), "failed").Inc()
 		if err := l.inTx(working, recording); err != nil {
 			slog.Warn("could not record a failed attempt at a page", "page_id", l.id, "error", err)
 		}
 		return sent.failure
 	}
-	attempts.WithLabelValues(string(l.outlet.Name), "sent").Inc()
 	if !sent.AwaitsReceipt {
 		l.carried.Store(true)
 	}

@@ -35,18 +35,34 @@ type Follower interface {
 	Follow(ctx context.Context, page uuid.UUID, outcome Outcome) error
 }
 
+// Reach is whose attention a channel gets.
+type Reach string
+
+// The reaches. An outlet with none is taken for ReachesPerson.
+const (
+	ReachesPerson Reach = "person"
+	// ReachesResponder alerts someone who can act, though perhaps not the person paged.
+	ReachesResponder Reach = "responder"
+	// ReachesRoom posts where nobody need be looking.
+	ReachesRoom Reach = "room"
+)
+
 // Outlet is a channel as a hospital has set it up.
 type Outlet struct {
 	Channel
 	// Name is how the policy and the delivery records know it.
 	Name   escalation.Channel
 	Detail Detail
+	Reach  Reach
 	// MostPages is how many one message may hold. Below 2, a storm is not bundled.
 	MostPages int
 	// Wards and Roles, if any are given, are the only ones whose pages it carries.
 	Wards []string
 	Roles []escalation.Role
 }
+
+// IsShared is true if what is sent to one person disturbs others.
+func (o Outlet) IsShared() bool { return o.Reach == ReachesRoom || o.Reach == ReachesResponder }
 
 // keepsMessages is true if the service and Vigil will speak of a message again.
 func (o Outlet) keepsMessages() bool {

@@ -28,6 +28,8 @@ type route struct {
 	stages [][]Outlet
 	// awaited are the messages that an earlier pager sent, whose receipts are still to come.
 	awaited map[escalation.Channel]uuid.UUID
+	// roomsDeliver is set if a post in a room counts as a delivery.
+	roomsDeliver bool
 }
 
 func (r route) has(name escalation.Channel) bool {
@@ -43,7 +45,7 @@ func (p *Pager) routeOf(ctx context.Context, tx *postgres.Tx, row models.Page, e
 	hospital := p.Paging.Policy.Current()
 	reaching := slices.DeleteFunc(slices.Clone(p.Outlets), func(outlet Outlet) bool { return !outlet.Reaches(to) || !outlet.serves(hospital, row) })
 	choice := hospital.For(row.Ward).Paging.ChannelsFor(episode.Audience, episode.Severity, row.Step, rolesOf(row), preferred)
-	way := route{to: to, stages: inStages(reaching, choice)}
+	way := route{to: to, stages: inStages(reaching, choice), roomsDeliver: p.roomsDeliver(hospital, row)}
 	if row.AttemptedAt == nil {
 		return way, nil
 	}
@@ -51,6 +53,8 @@ func (p *Pager) routeOf(ctx context.Context, tx *postgres.Tx, row models.Page, e
 	if err != nil {
 		return route{}, fmt.Errorf("read the deliveries of page %s: %w", row.ID, err)
 	}
+	reaching = withoutPostedRooms(reaching, tried)
+	way.stages = inStages(reaching, choice)
 	if row.Status == escalation.Delivered {
 		way.stages = restOfItsStage(way.stages, tried)
 	}
@@ -90,8 +94,10 @@ func (o Outlet) serves(hospital *policy.Policy, row models.Page) bool {
 
 // AlwaysReaches reports whether some channel reaches the fallback from every ward.
 func (p *Pager) AlwaysReaches(fallback rota.Contact) bool {
+	hospital, row := p.Paging.Policy.Current(), models.Page{Recipient: escalation.Fallback}
 	return slices.ContainsFunc(p.Outlets, func(outlet Outlet) bool {
-		return outlet.Reaches(fallback) && outlet.serves(p.Paging.Policy.Current(), models.Page{Recipient: escalation.Fallback})
+		delivers := outlet.Reach != ReachesRoom || p.roomsDeliver(hospital, row)
+		return delivers && outlet.Reaches(fallback) && outlet.serves(hospital, row)
 	})
 }
 
