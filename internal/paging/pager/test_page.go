@@ -41,14 +41,9 @@ func (r TestResult) WithReceipt(ctx context.Context, db postgres.Querier) (TestR
 	return r, nil
 }
 
-// SendTest makes one attempt on each channel that reaches someone, or on those named. It leaves no page, case or escalation behind.
-// A channel that is kept for some wards or roles is tested only by name.
-func (p *Pager) SendTest(ctx context.Context, to rota.Contact, only ...escalation.Channel) []TestResult {
-	outlets := slices.DeleteFunc(slices.Clone(p.Outlets), func(outlet Outlet) bool {
-		isForAll := len(outlet.Wards) == 0 && len(outlet.Roles) == 0
-		isWanted := slices.Contains(only, outlet.Name) || len(only) == 0 && isForAll
-		return !isWanted || !outlet.Reaches(to)
-	})
+// SendTest makes one attempt on each of the channels named. It leaves no page, case or escalation behind.
+func (p *Pager) SendTest(ctx context.Context, to rota.Contact, names ...escalation.Channel) []TestResult {
+	outlets := slices.DeleteFunc(slices.Clone(p.Outlets), func(outlet Outlet) bool { return !slices.Contains(names, outlet.Name) })
 	page := Page{
 		ID: uuid.New(), Kind: escalation.Test, CreatedAt: postgres.Now(), Person: to, Severity: clinical.Warning,
 		Summary: "This is a test of paging from Vigil. No patient needs you, and it needs no answer.",

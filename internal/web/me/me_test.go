@@ -81,7 +81,11 @@ func (b browser) call(route, body string) *httptest.ResponseRecorder {
 }
 
 func (b browser) signIn(name string) *httptest.ResponseRecorder {
-	person := auth.Principal{Name: name, Role: auth.Nurse, Identity: auth.IdentityAtProvider("https://id.example.org", name)}
+	return b.signInAs(name, auth.Nurse)
+}
+
+func (b browser) signInAs(name string, role auth.Role) *httptest.ResponseRecorder {
+	person := auth.Principal{Name: name, Role: role, Identity: auth.IdentityAtProvider("https://id.example.org", name)}
 	return b.visit("POST /", "", func(w http.ResponseWriter, r *http.Request) {
 		require.NoError(b.t, b.sessions.Start(w, r, person, signin.Origin{}))
 	})
@@ -241,4 +245,25 @@ func TestTestPagesAreLimitedAndAudited(t *testing.T) {
 	}
 	assert.Contains(t, refused.Body.String(), "10 test pages in a day")
 	assert.EqualValues(t, 10+1, bleep.sent.Load())
+}
+
+func TestATestPageDisturbsNobodyElse(t *testing.T) {
+	t.Parallel()
+	s := openSite(t)
+	var posts atomic.Int32
+	service := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { posts.Add(1) }))
+	t.Cleanup(service.Close)
+	s.Open("teams+" + service.URL)
+	s.Open("slack://token@C0123456789?api=" + service.URL)
+	s.Open("pagerduty://" + channeltest.Secret + "@127.0.0.1?api=" + service.URL)
+	ana := s.browser("ana")
+	require.Equal(t, http.StatusOK, ana.call("POST /me/test-page", "").Code)
+	assert.Equal(t, http.StatusForbidden, ana.call("POST /me/test-page?channel=pagerduty", "").Code)
+	require.Zero(t, posts.Load())
+
+	operator := browser{s, map[string]string{}}
+	operator.signInAs("ola", auth.Operator)
+	assert.Contains(t, operator.call("POST /me/test-page?channel=fax", "").Body.String(), "the channels are [push teams slack pagerduty]")
+	assert.Contains(t, operator.call("POST /me/test-page?channel=pagerduty", "").Body.String(), `"state":"delivered"`)
+	assert.EqualValues(t, 1, posts.Load())
 }

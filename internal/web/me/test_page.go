@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -29,7 +30,17 @@ type TestPage struct {
 	Results []pager.TestResult `json:"results"`
 }
 
-func (s Service) sendTest(ctx context.Context, by auth.Principal, _ *struct{}) (*web.Reply[TestPage], error) {
+type testRequest struct {
+	Channel escalation.Channel `query:"channel" maxLength:"40" doc:"Tests this channel alone, even one that others read. For operators."`
+}
+
+func (s Service) sendTest(ctx context.Context, by auth.Principal, in *testRequest) (*web.Reply[TestPage], error) {
+	if in.Channel != "" && !by.Is(auth.Operator) {
+		return nil, problem.Forbidden("only an operator may name a channel to test, since others may read it")
+	}
+	if in.Channel != "" && !slices.Contains(s.offered(), in.Channel) {
+		return nil, problem.Invalid("channel", "there is no channel %q; the channels are %v", in.Channel, s.offered())
+	}
 	var to rota.Contact
 	var test TestPage
 	id := uuid.Must(uuid.NewV7())
@@ -39,7 +50,7 @@ func (s Service) sendTest(ctx context.Context, by auth.Principal, _ *struct{}) (
 			return err
 		}
 		to = rota.Contact{ID: person.ID, Name: person.Name, Email: person.Email, Phone: person.Phone}
-		if len(s.channelsToTest(to)) == 0 {
+		if len(s.channelsToTest(to, in.Channel)) == 0 {
 			return problem.Conflict("", "no channel reaches you; add a phone number or a device first")
 		}
 		test.At = tx.Now
@@ -52,7 +63,7 @@ func (s Service) sendTest(ctx context.Context, by auth.Principal, _ *struct{}) (
 	ctx = context.WithoutCancel(ctx)
 	sending, cancel := context.WithTimeout(ctx, testTakes)
 	defer cancel()
-	test.Results = s.Pager.SendTest(sending, to, s.channelsToTest(to)...)
+	test.Results = s.Pager.SendTest(sending, to, s.channelsToTest(to, in.Channel)...)
 	results, err := json.Marshal(test.Results)
 	if err != nil {
 		return nil, err
@@ -60,17 +71,23 @@ func (s Service) sendTest(ctx context.Context, by auth.Principal, _ *struct{}) (
 	return web.ReplyWith(test, paging.FinishTest(ctx, s.DB, id, results))
 }
 
-// channelsToTest leave out a channel that is kept for some wards or roles, whose readers are others, unless it goes to the person's own phone.
-func (s Service) channelsToTest(to rota.Contact) (names []escalation.Channel) {
+// channelsToTest are the one named, or else the person's own.
+func (s Service) channelsToTest(to rota.Contact, named escalation.Channel) (names []escalation.Channel) {
 	for _, outlet := range s.Pager.Outlets {
-		_, dials := outlet.Channel.(dialler)
-		_, pushes := outlet.Channel.(pusher)
-		isForAll := len(outlet.Wards) == 0 && len(outlet.Roles) == 0
-		if outlet.Reaches(to) && (isForAll || dials || pushes) {
+		isWanted := outlet.Name == named || named == "" && isOwn(outlet)
+		if isWanted && outlet.Reaches(to) {
 			names = append(names, outlet.Name)
 		}
 	}
 	return names
+}
+
+// isOwn is false of a channel that others read. One that is kept for some wards or roles may be, unless it goes to the person's phone.
+func isOwn(outlet pager.Outlet) bool {
+	_, dials := outlet.Channel.(dialler)
+	_, pushes := outlet.Channel.(pusher)
+	isForAll := len(outlet.Wards) == 0 && len(outlet.Roles) == 0
+	return !outlet.IsShared() && (isForAll || dials || pushes)
 }
 
 // lastTest is nil for someone who has sent none.
