@@ -17,6 +17,3 @@ ORDER BY r.recorded_at, r.id;
 
 -- name: ResponsesSince :many
 SELECT * FROM response_steps WHERE encounter_id = @encounter_id AND recorded_at >= @since ORDER BY recorded_at, id;
-
--- name: DeleteResponsesOfStay :exec
-DELETE FROM responses WHERE encounter_id = $1;

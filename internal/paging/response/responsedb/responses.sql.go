@@ -10,15 +10,6 @@ import (
 	"github.com/google/uuid"
 )
 
-const deleteResponsesOfStay = `-- name: DeleteResponsesOfStay :exec
-DELETE FROM responses WHERE encounter_id = $1
-`
-
-func (q *Queries) DeleteResponsesOfStay(ctx context.Context, encounterID uuid.UUID) error {
-	_, err := q.db.Exec(ctx, deleteResponsesOfStay, encounterID)
-	return err
-}
-
 const getResponse = `-- name: GetResponse :one
 SELECT id, encounter_id, page_id, step, choice, note, actor, at, recorded_at, answered, withdrawn, withdrawn_at, withdrawn_by, withdrawn_because FROM response_steps WHERE id = $1 AND encounter_id = $2
 `

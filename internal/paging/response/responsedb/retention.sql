@@ -1,0 +1,2 @@
+-- name: DeleteResponsesOfStay :exec
+DELETE FROM responses WHERE encounter_id = $1;
