@@ -2,6 +2,7 @@ package xlsx
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -10,6 +11,7 @@ type Format struct {
 	Percent bool
 	// A whole number is padded with zeros to a number of digits, and then follows a number of zeros more.
 	digits, zeros int
+	isStruck      bool
 }
 
 // Pad gives a whole number's digits with the zeros that are shown before them.
@@ -40,17 +42,25 @@ func parseFormat(code string) Format {
 func (b *Book) readFormats(name string) error {
 	byID := map[string]Format{"9": {Percent: true}, "10": {Percent: true}}
 	var within string
+	var struckFonts []bool
 	return b.walk(name, func(n node) error {
 		switch {
-		case n.opens("numFmts"), n.opens("cellXfs"):
+		case n.opens("numFmts"), n.opens("cellXfs"), n.opens("fonts"):
 			within = n.opened
-		case n.closes("numFmts"), n.closes("cellXfs"):
+		case n.closes("numFmts"), n.closes("cellXfs"), n.closes("fonts"):
 			within = ""
 		case within == "numFmts" && n.opens("numFmt"):
 			byID[n.attribute("numFmtId")] = parseFormat(n.attribute("formatCode"))
+		case within == "fonts" && n.opens("font"):
+			struckFonts = append(struckFonts, false)
+		case within == "fonts" && n.strikes() && len(struckFonts) > 0:
+			struckFonts[len(struckFonts)-1] = true
 		case within == "cellXfs" && n.opens("xf"):
-			b.formats = append(b.formats, byID[n.attribute("numFmtId")])
+			format := byID[n.attribute("numFmtId")]
+			font, err := strconv.Atoi(n.attribute("fontId"))
+			format.isStruck = err == nil && font >= 0 && font < len(struckFonts) && struckFonts[font]
+			b.formats = append(b.formats, format)
 		}
-		return checkDeclared(max(len(byID), len(b.formats)))
+		return checkDeclared(max(len(byID), len(b.formats), len(struckFonts)))
 	})
 }

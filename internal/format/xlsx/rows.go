@@ -22,6 +22,8 @@ type Cell struct {
 	Text     string
 	IsNumber bool
 	Format   Format
+	// IsStruck is set if any of it is crossed out.
+	IsStruck bool
 }
 
 // ReadRows gives each row that has a value, with its number, as far as its last value. Each row overwrites the last.
@@ -98,7 +100,8 @@ func columnOf(name string) (column int) {
 }
 
 func (r *rowReader) endCell() error {
-	cell := Cell{Text: r.content.take(), IsNumber: r.kind == "" || r.kind == "n"}
+	cell := r.content.take()
+	cell.IsNumber = r.kind == "" || r.kind == "n"
 	if cell.Text == "" || r.column == 0 {
 		return nil
 	}
@@ -107,10 +110,12 @@ func (r *rowReader) endCell() error {
 		if err != nil {
 			return err
 		}
-		cell.Text = shared
+		cell = shared
 	}
+	format := r.format()
+	cell.IsStruck = cell.IsStruck || format.isStruck
 	if cell.IsNumber {
-		cell.Format = r.format()
+		cell.Format = format
 	}
 	r.size += len(cell.Text)
 	if r.size > maxText {

@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // cellText gathers the runs of a string, without the guides to their pronunciation.
 type cellText struct {
-	text           []byte
-	inRun, inGuide bool
+	text                     []byte
+	inRun, inGuide, isStruck bool
 }
 
 func (c *cellText) visit(n node) error {
@@ -21,6 +22,8 @@ func (c *cellText) visit(n node) error {
 		c.inRun = true
 	case n.closes("t"), n.closes("v"):
 		c.inRun = false
+	case n.strikes():
+		c.isStruck = true
 	case n.opens("rPh"):
 		c.inGuide = true
 	case n.closes("rPh"):
@@ -38,9 +41,14 @@ func (c *cellText) visit(n node) error {
 var escaped = regexp.MustCompile(`_x[[:xdigit:]]{4}_`)
 
 // take gives the text so far, and starts afresh.
-func (c *cellText) take() string {
-	text := string(c.text)
+func (c *cellText) take() Cell {
+	cell := Cell{Text: unescape(string(c.text)), IsStruck: c.isStruck}
 	c.text = c.text[:0]
+	c.isStruck = false
+	return cell
+}
+
+func unescape(text string) string {
 	if !strings.Contains(text, "_x") {
 		return text
 	}
@@ -54,9 +62,11 @@ func (c *cellText) take() string {
 type sharedStrings struct {
 	text strings.Builder
 	ends []uint32
+	// struck has the indexes of those that are crossed out, in order.
+	struck []int
 	// partBytes is the most text that there can be.
 	partBytes int
-	next      func() (string, error, bool)
+	next      func() (Cell, error, bool)
 	stop      func()
 }
 
@@ -66,7 +76,7 @@ func (b *Book) openSharedStrings(name string) {
 	if part := b.parts[name]; part != nil {
 		b.shared.partBytes = int(part.UncompressedSize64) //nolint:gosec // Open has bounded it.
 	}
-	b.shared.next, b.shared.stop = iter.Pull2(func(yield func(string, error) bool) {
+	b.shared.next, b.shared.stop = iter.Pull2(func(yield func(Cell, error) bool) {
 		var current cellText
 		err := b.walk(name, func(n node) error {
 			if !n.closes("si") {
@@ -78,7 +88,7 @@ func (b *Book) openSharedStrings(name string) {
 			return nil
 		})
 		if err != nil && !errors.Is(err, errUnwanted) {
-			yield("", err)
+			yield(Cell{}, err)
 		}
 	})
 }
@@ -89,33 +99,37 @@ func (b *Book) SharedBytes() int { return b.shared.partBytes }
 // readThrough stops early if there are no more.
 func (s *sharedStrings) readThrough(index int) error {
 	for len(s.ends) <= index {
-		text, err, found := s.next()
+		cell, err, found := s.next()
 		if err != nil || !found {
 			return err
 		}
 		if s.text.Len() > maxText {
 			s.text.Grow(max(s.partBytes-s.text.Len(), 0)) // once, since growing holds two copies
 		}
-		s.text.WriteString(text)
+		if cell.IsStruck {
+			s.struck = append(s.struck, len(s.ends))
+		}
+		s.text.WriteString(cell.Text)
 		s.ends = append(s.ends, uint32(s.text.Len())) //nolint:gosec // Open has bounded the part.
 	}
 	return nil
 }
 
-func (s *sharedStrings) at(written string) (string, error) {
+func (s *sharedStrings) at(written string) (Cell, error) {
 	index, err := strconv.Atoi(strings.TrimSpace(written))
 	if index >= maxCells {
-		return "", errTooManyCells
+		return Cell{}, errTooManyCells
 	}
 	if err := s.readThrough(index); err != nil {
-		return "", err
+		return Cell{}, err
 	}
 	if err != nil || index < 0 || index >= len(s.ends) {
-		return "", fmt.Errorf("a cell refers to the string %.20q, which the workbook does not have", written)
+		return Cell{}, fmt.Errorf("a cell refers to the string %.20q, which the workbook does not have", written)
 	}
 	var start uint32
 	if index > 0 {
 		start = s.ends[index-1]
 	}
-	return s.text.String()[start:s.ends[index]], nil
+	_, isStruck := slices.BinarySearch(s.struck, index)
+	return Cell{Text: s.text.String()[start:s.ends[index]], IsStruck: isStruck}, nil
 }

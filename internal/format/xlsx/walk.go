@@ -37,6 +37,11 @@ func (n node) attribute(name string) string {
 	return ""
 }
 
+// strikes is true of the tag that crosses out a font.
+func (n node) strikes() bool {
+	return n.opens("strike") && n.attribute("val") != "0" && n.attribute("val") != "false"
+}
+
 // walk visits each node of a part. A part that is missing has none.
 func (b *Book) walk(name string, visit func(node) error) error {
 	part := b.parts[name]
