@@ -24,6 +24,9 @@ const (
 
 var calendarStart = regexp.MustCompile(`(?i)^\s*BEGIN:VCALENDAR`)
 
+// cancelledTitle is how Outlook marks a meeting that stays in the calendar.
+var cancelledTitle = regexp.MustCompile(`(?i)^cancell?ed:`)
+
 // event is a VEVENT.
 type event struct{ *ics.VEvent }
 
@@ -140,7 +143,8 @@ func (c *calendar) take(e event) error {
 	// Who it is matters only if it takes place within the window.
 	described, people, whoErr := c.whoIs(e)
 	zone := c.hospital.Zone(described.ward)
-	isCalledOff := c.isCancellation || strings.EqualFold(e.text(ics.ComponentPropertyStatus), "CANCELLED")
+	isCalledOff := c.isCancellation || strings.EqualFold(e.text(ics.ComponentPropertyStatus), "CANCELLED") ||
+		cancelledTitle.MatchString(e.text(ics.ComponentPropertySummary))
 	own, err := c.noteRestated(e, zone)
 	if err != nil || isCalledOff && e.GetProperty(ics.ComponentPropertyDtStart) == nil {
 		return err
@@ -234,7 +238,8 @@ func (c *calendar) whoIs(e event) (label, []Person, error) {
 		return described, nil, c.words.unknownWords(rest[0], rest[0])
 	}
 	if len(rest) == 0 {
-		return described, attendees, nil
+		invited, err := c.invited(e, attendees)
+		return described, invited, err
 	}
 	found, err := c.peopleIn(rest[0], false)
 	var people []Person
@@ -296,6 +301,18 @@ func (c *calendar) cutEdges(text string) (label, string) {
 		}
 	}
 	return label{fault: c.words.describe(text).fault}, text
+}
+
+// invited does not guess about the organiser, whom Google lists among the guests whether or not they are on.
+func (c *calendar) invited(e event, attendees []Person) ([]Person, error) {
+	attendees = slices.DeleteFunc(attendees, func(one Person) bool { return isVacancy(c.meant(one.Name)) })
+	organiser := emailAddress.FindStringSubmatch(e.text(ics.ComponentPropertyOrganizer))
+	for _, one := range attendees {
+		if len(attendees) > 1 && organiser != nil && strings.EqualFold(one.Email, organiser[1]) && !c.isSaidToBeAName(one.Name) {
+			return nil, fmt.Errorf("%.60q made the event, and may not be on. Say \"%.60[1]s=ignore\" to leave them out, or \"%.60[1]s=%.60[1]s\" to keep them", one.Name)
+		}
+	}
+	return attendees, nil
 }
 
 func attendeesOf(e event) (people []Person) {

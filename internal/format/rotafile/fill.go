@@ -30,12 +30,17 @@ type crossing struct {
 	// names is the cell of people, and source the one that made the shift.
 	names, source cell
 	isWeekly      bool
+	lastDays      lastDays
 	// needsName is set for a code, which is somebody's.
 	needsName bool
 }
 
 func (f *filling) fill(ctx context.Context, g *grid) error {
 	isWeekly := g.isWeekly()
+	if isWeekly {
+		g.startWeeks()
+	}
+	lastDays := g.lastDays()
 	for _, one := range g.steps {
 		f.extendTo(one.start.on)
 		if isWeekly {
@@ -54,7 +59,7 @@ func (f *filling) fill(ctx context.Context, g *grid) error {
 		}
 		for _, one := range g.steps {
 			body := g.at(one.index, line.index)
-			at := crossing{grid: g, step: one, entries: slices.Concat(line.heads, one.entries), names: body, source: body, isWeekly: isWeekly}
+			at := crossing{grid: g, step: one, entries: slices.Concat(line.heads, g.entriesFor(line, one)), names: body, source: body, isWeekly: isWeekly, lastDays: lastDays}
 			switch {
 			case g.isList:
 				at.names = nameIn(one.entries)
@@ -83,21 +88,6 @@ func (f *filling) extendTo(on time.Time) {
 	if on.After(f.last) {
 		f.last = on
 	}
-}
-
-// isWeekly is true of a table whose dates each stand for the week that they begin.
-func (g *grid) isWeekly() bool {
-	for _, one := range g.steps {
-		if one.end != nil || one.start.on.Weekday() != g.steps[0].start.on.Weekday() {
-			return false
-		}
-	}
-	isWeekday := func(line lane) bool {
-		_, found := weekdayOf(keyOf(g.heading(line.index).text))
-		return found
-	}
-	saysSo := len(g.steps) > 0 && strings.HasPrefix(strings.ToLower(g.steps[0].start.text), "w/c")
-	return saysSo || isWeekHeading(g.heading(g.dateLane)) && (!g.isAcross || len(g.steps) > 1) || slices.ContainsFunc(g.lanes, isWeekday)
 }
 
 // isByName tells a grid of people's shift codes from one of posts' people.
@@ -206,7 +196,9 @@ func (f *filling) labelOf(entries []entry) (found label, culprit cell) {
 		case unheaded, roleField, wardField, shiftField:
 			own = f.words.describe(one.text)
 		case statusField:
-			own.isIgnored = cancellations[keyOf(one.text)]
+			own.isIgnored = cancellations[keyOf(one.text)] || f.words.describe(one.text).isLeave()
+		case unreadField:
+			own.isIgnored = keyOf(f.meant(one.text)) == "ignore"
 		default:
 		}
 		switch {
@@ -238,12 +230,15 @@ func (f *filling) take(at crossing) {
 	}
 	email := cellOf(at.entries, emailField).text
 	people, err := f.peopleIn(at.names.text, strings.Count(email, "@") == 1)
+	doubted, doubt := f.doubtAbout(at)
 	switch {
 	case at.needsName && at.names.text == "":
 		f.refuse(at.place(at.source), errors.New("this shift has no name beside it"))
 	case err != nil && described.fault == nil:
 		f.refuse(at.place(at.names), err)
 	case err == nil && len(people) == 0:
+	case doubt != nil:
+		f.refuse(at.place(doubted), doubt)
 	case described.fault != nil:
 		f.refuse(at.place(culprit), described.fault)
 	case len(people) > 1 && email != "":
@@ -254,7 +249,7 @@ func (f *filling) take(at crossing) {
 		}
 		for _, one := range people {
 			one.Email = cmp.Or(one.Email, email)
-			one.Phone = cmp.Or(one.Phone, cellOf(at.entries, phoneField).text)
+			one.Phone = cmp.Or(one.Phone, cellOf(at.entries, phoneField).text, described.phone)
 			if err := f.addShifts(at, described, one); err != nil {
 				f.refuse(at.place(at.source), err)
 			}
@@ -267,10 +262,11 @@ func (f *filling) addShifts(c crossing, described label, one named) error {
 	if err != nil {
 		return err
 	}
-	described.hours = cmp.Or(one.hours, times, described.hours)
-	if err := f.complete(described, false); err != nil {
+	described.hours = cmp.Or(times, described.hours)
+	if err := f.complete(described, one.hours != nil); err != nil {
 		return err
 	}
+	described.hours = cmp.Or(one.hours.within(described.hours), described.hours)
 	zone := f.hospital.Zone(described.ward)
 	shift := Shift{Post: described.post(), Person: one.Person, Place: c.place(c.source)}
 	if times != nil && one.hours == nil && c.end != nil && c.end.on.After(c.start.on) {
@@ -286,7 +282,7 @@ func (f *filling) addShifts(c crossing, described label, one named) error {
 		f.add(shift)
 		return nil
 	}
-	days, err := c.days(described.weekday)
+	days, err := c.days(described)
 	for _, on := range days {
 		f.extendTo(on)
 		shift.From = at(on, described.hours.start, cmp.Or(c.start.zone, zone))
@@ -333,19 +329,25 @@ func (c crossing) endsAtStartOfDay() bool {
 }
 
 // days are those on which a cell's shift starts.
-func (c crossing) days(weekday *time.Weekday) (days []time.Time, err error) {
+func (c crossing) days(described label) (days []time.Time, err error) {
 	last := c.start.on
+	only := described.weekdays
 	switch {
+	case c.end != nil && c.end.on.After(last) && c.lastDays.areMornings(*described.hours):
+		last = c.end.on.AddDate(0, 0, -1)
 	case c.end != nil:
 		last = c.end.on
 	case c.isWeekly:
 		last = last.AddDate(0, 0, 6)
+		only = cmp.Or(only, partOfWeek(c.entries))
+	default:
+		only = 0 // a name against one date is on that day, as a weekend's may be on a public holiday
 	}
 	if last.Before(c.start.on) || last.Sub(c.start.on) > 366*day {
 		return nil, errors.New("the last day is before the first, or over a year after it")
 	}
 	for on := c.start.on; !on.After(last); on = on.AddDate(0, 0, 1) {
-		if weekday == nil || *weekday == on.Weekday() {
+		if only.has(on.Weekday()) {
 			days = append(days, on)
 		}
 	}

@@ -129,10 +129,15 @@ func (r *reader) gridOf(t table) *grid {
 		case index == t.dateLane:
 		case meant == unheaded:
 			others = append(others, index)
+		case meant == personField && slices.Contains(slices.Collect(maps.Values(g.described)), personField):
+			r.refuse(t.place(t.heading(index)), errors.New("this is a second column of names: head each with its role, or give each person a row"))
 		default:
 			g.described[index] = meant
 			g.isList = g.isList || meant == personField || meant == surnameField
 		}
+	}
+	if g.isList {
+		r.describeOthers(g, others)
 	}
 	r.findSteps(g)
 	if !g.isList {
@@ -140,11 +145,37 @@ func (r *reader) gridOf(t table) *grid {
 		return g
 	}
 	for _, index := range others {
-		if heading := g.heading(index); heading.text != "" && g.hasBody(index) {
+		if heading := g.heading(index); heading.text != "" && g.described[index] == unreadField && g.hasBody(index) {
 			r.note("%s, %q, was not read.", g.place(heading), heading.text)
 		}
 	}
 	return g
+}
+
+// describeOthers takes a list's columns whose headings are not known for notes, or for its wards if they name any.
+func (r *reader) describeOthers(g *grid, others []int) {
+	hasWards := slices.Contains(slices.Collect(maps.Values(g.described)), wardField)
+	for _, index := range others {
+		g.described[index] = unreadField
+		for step := g.firstStep; step < g.endStep() && !hasWards; step++ {
+			if found := r.words.describe(g.at(step, index).text); found.fault == nil && found.ward != "" && !wholeNumber.MatchString(found.ward) {
+				g.described[index] = wardField
+				hasWards = true
+			}
+		}
+	}
+}
+
+// entriesFor leaves out other lanes' numbers and addresses. Each is for the lane of names before it.
+func (g *grid) entriesFor(line lane, one step) []entry {
+	isAnothers := func(found entry) bool {
+		if g.isList || found.field != phoneField && found.field != emailField {
+			return false
+		}
+		next, _ := slices.BinarySearchFunc(g.lanes, found.column, func(other lane, column int) int { return other.index - column })
+		return g.lanes[max(next-1, 0)].index != line.index
+	}
+	return slices.DeleteFunc(slices.Clone(one.entries), isAnothers)
 }
 
 // heading is a lane's innermost.
@@ -199,6 +230,9 @@ func (t table) filledCells(step int) (cells []cell) {
 
 func (r *reader) findSteps(g *grid) {
 	var section label
+	// unknown is a heading that meant nothing. It matters if the dates start again under it.
+	var unknown cell
+	seen := map[string]bool{}
 	for index := g.firstHead; index < g.endStep(); index++ {
 		written := g.at(index, g.dateLane)
 		filled := g.filledCells(index)
@@ -207,10 +241,21 @@ func (r *reader) findSteps(g *grid) {
 		switch {
 		case len(filled) == 0, index < g.firstStep:
 		case start != nil:
+			if unknown.text != "" && seen[written.text] {
+				r.refuse(g.place(unknown), r.words.unknownWords(unknown.text, unknown.text))
+			}
+			unknown = cell{}
+			seen[written.text] = true
 			g.steps = append(g.steps, r.stepOf(g, step{index: index, start: start, section: section}, nil))
 		case g.repeatsHeadings(index), fieldOf(written) == unreadField:
 		case len(filled) == 1 && filled[0].column <= g.dateLane && !g.isAcross && !dateLike.MatchString(written.text):
-			section = r.words.title(filled[0].text).under(section)
+			own, isKnown := r.sectionOf(filled[0].text)
+			if !isKnown {
+				unknown = filled[0]
+			}
+			section.isOff = false
+			section.isIgnored = false
+			section = own.withDefaults(section)
 			r.note("%s, %.60q, was taken for a heading.", g.place(filled[0]), filled[0].text)
 		case written.text == "" && follows:
 			above := g.steps[len(g.steps)-1]
@@ -221,6 +266,17 @@ func (r *reader) findSteps(g *grid) {
 			r.refuse(g.place(written), fmt.Errorf("%.40q is not a date such as 2027-03-01. If this is not part of the rota, move it to another sheet", written.text))
 		}
 	}
+}
+
+// sectionOf reads a heading that comes between the dates.
+func (r *reader) sectionOf(text string) (section label, isKnown bool) {
+	if described := r.words.describe(text); described.fault == nil {
+		return described, true
+	}
+	section = r.words.title(text)
+	section.isOff = isOfLeave(text)
+	isOfDates := isWeekHeading(cell{text: text}) || !r.monthIn([]string{text}).IsZero()
+	return section, section.saysAnything() || isOfDates
 }
 
 var dateLike = regexp.MustCompile(`^\d`)

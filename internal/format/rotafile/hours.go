@@ -37,6 +37,16 @@ func hoursBetween(start, end int) *hours {
 	return &hours{start, end}
 }
 
+func (h hours) isByDay() bool { return h.start >= 6*60 && h.start <= 12*60 && h.end <= minutesInDay }
+
+// within puts someone's own hours after midnight, if that is where they fall in their post's.
+func (h *hours) within(post *hours) *hours {
+	if h == nil || post == nil || h.end+minutesInDay > post.end {
+		return h
+	}
+	return &hours{h.start + minutesInDay, h.end + minutesInDay}
+}
+
 // at goes by the wall clock, so a night ends at the same hour when the clocks change.
 func at(date time.Time, minute int, zone *time.Location) time.Time {
 	return time.Date(date.Year(), date.Month(), date.Day(), 0, minute, 0, 0, zone)

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
@@ -25,8 +24,10 @@ type label struct {
 	hours     *hours
 	// shift is a word such as "night", which needs hours.
 	shift string
-	// weekday is set by a heading such as "Tue", in a table that has a row for each week.
-	weekday *time.Weekday
+	// weekdays are set by a heading such as "Tue" or "Mon-Thu", in a table that has a row for each week.
+	weekdays weekdays
+	// phone is a bleep that goes with the post.
+	phone string
 	// isOff is set for leave, and isIgnored as well for what the caller said to leave out.
 	isOff, isIgnored bool
 	// unknown are the words that meant nothing, and fault says so, or what else is wrong.
@@ -35,10 +36,12 @@ type label struct {
 }
 
 func (l label) saysAnything() bool {
-	return l.role != "" || l.hasWard || l.hours != nil || l.shift != "" || l.weekday != nil || l.isOff
+	return l.role != "" || l.hasWard || l.hours != nil || l.shift != "" || l.weekdays != 0 || l.isOff
 }
 
 func (l label) isUnderstood() bool { return l.fault == nil && l.saysAnything() }
+
+func (l label) isLeave() bool { return l.fault == nil && l.isOff }
 
 // under fills in what a label leaves unsaid from a wider one.
 func (l label) under(wider label) label {
@@ -50,7 +53,8 @@ func (l label) under(wider label) label {
 	}
 	l.hours = cmp.Or(l.hours, wider.hours)
 	l.shift = cmp.Or(l.shift, wider.shift)
-	l.weekday = cmp.Or(l.weekday, wider.weekday)
+	l.weekdays = cmp.Or(l.weekdays, wider.weekdays)
+	l.phone = cmp.Or(l.phone, wider.phone)
 	l.isOff = l.isOff || wider.isOff
 	l.isIgnored = l.isIgnored || wider.isIgnored
 	l.fault = cmp.Or(l.fault, wider.fault)
@@ -69,7 +73,7 @@ func (l label) contradicts(other label) bool {
 	twoRoles := l.role != "" && other.role != "" && l.role != other.role
 	twoWards := l.hasWard && other.hasWard && l.ward != other.ward
 	twoTimes := l.hours != nil && other.hours != nil && *l.hours != *other.hours
-	twoDays := l.weekday != nil && other.weekday != nil && *l.weekday != *other.weekday
+	twoDays := l.weekdays != 0 && other.weekdays != 0 && l.weekdays != other.weekdays
 	return twoRoles || twoWards || twoTimes || twoDays
 }
 
@@ -86,8 +90,8 @@ func setOf(words string) map[string]bool {
 // These are written as keyOf leaves them.
 var (
 	fillers    = setOf("oncall shift shifts duty rota ward wards the cover on for 1st 2nd 3rd first second")
-	shiftWords = setOf("day days night nights early late long longday evening twilight morning afternoon weekend weekday am pm")
-	offWords   = setOf("off dayoff leave annualleave studyleave study sick restday zeroday ignore")
+	shiftWords = setOf("day days night nights early late long longday evening twilight morning afternoon weekend weekends weekday weekdays am pm 24h 24hr 24hrs")
+	offWords   = setOf("off dayoff leave annualleave studyleave study sick sickness holiday absent restday zeroday ignore")
 	// offCodes mean something else among other words, as Al does.
 	offCodes  = setOf("al sl rest zero")
 	everyWard = setOf("all allwards everyward hospital hospitalwide")
@@ -175,8 +179,10 @@ func (v *vocabulary) parse(text string, depth int) label {
 	if offCodes[keyOf(text)] {
 		return label{isOff: true}
 	}
-	times, rest, err := cutHours(notation.Plain(text))
-	found := label{fault: err}
+	phone, rest := cutBleep(notation.Plain(text))
+	days, rest := cutWeekdays(rest)
+	times, rest, err := cutHours(rest)
+	found := label{weekdays: days, phone: phone, fault: err}
 	for words := wordsOf(rest); len(words) > 0; {
 		part, taken := v.phraseAt(words, depth)
 		words = words[taken:]
@@ -197,6 +203,16 @@ func (v *vocabulary) parse(text string, depth int) label {
 	return found
 }
 
+var bleep = regexp.MustCompile(`(?i)\b(?:bleep|blp|pager|ext)[.:]? *(\d{2,})\b`)
+
+func cutBleep(text string) (phone, rest string) {
+	found := bleep.FindStringSubmatch(text)
+	if found == nil {
+		return "", text
+	}
+	return found[1], strings.Replace(text, found[0], " ", 1)
+}
+
 // phraseAt reads the longest run of words that means something.
 func (v *vocabulary) phraseAt(words []string, depth int) (found label, taken int) {
 	for taken = min(len(words), longestPhrase); taken > 0; taken-- {
@@ -211,7 +227,7 @@ func (v *vocabulary) phraseAt(words []string, depth int) (found label, taken int
 		case isNamed && !isNumber: // "Registrar 2" may be the second, and not ward 2's
 			return named, taken
 		case isWeekday:
-			return label{weekday: &weekday}, taken
+			return label{weekdays: daysBetween(weekday, weekday)}, taken
 		case shiftWords[key]:
 			return label{shift: strings.Join(words[:taken], " ")}, taken
 		case offWords[key]:
@@ -291,6 +307,8 @@ func (r *reader) complete(l label, hasTimes bool) error {
 		return fmt.Errorf("nothing says when %[1]q starts and ends. Say what it means, as in \"%[1]s=20:00-08:00\"", l.shift)
 	case l.hours == nil && !hasTimes:
 		return errors.New("nothing says when the shift starts and ends: give the hours, as in 08:00-08:00")
+	case !hasTimes && strings.HasPrefix(l.shift, "night") && l.hours.isByDay():
+		return errors.New("this night starts in the morning: write it on the 24-hour clock, as in 20:00-08:00")
 	default:
 		return nil
 	}

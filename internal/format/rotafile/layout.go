@@ -33,7 +33,7 @@ var fields = func() map[string]field {
 		dateField:      "date dates shiftdate dutydate rotadate weekcommencing weekbeginning weekstarting weekof wc",
 		startField:     "start starts from begin begins starttime startdate startdatetime startsat shiftstart timefrom fromtime datefrom fromdate",
 		endField:       "end ends to until finish endtime enddate enddatetime endsat shiftend finishtime timeto totime dateto todate",
-		shiftField:     "shift shifts time times hours shifttime shifttimes shifttype shiftname shiftcode code session period",
+		shiftField:     "shift shifts time times hours shifttime shifttimes shifttype shiftname shiftcode dutytype code session period",
 		roleField:      "role roles post position grade job jobtitle designation oncallrole",
 		wardField:      "ward wards unit location area department dept",
 		personField:    "name names person people who staff staffname staffmember fullname employee employeename doctor doctorname clinician",
@@ -270,7 +270,7 @@ func (r *reader) withHeadings(t table, columns []datedLane) []table {
 }
 
 func isWeekHeading(c cell) bool {
-	return strings.HasPrefix(keyOf(c.text), "week") || keyOf(c.text) == "wc"
+	return strings.HasPrefix(keyOf(c.text), "week") || keyOf(c.text) == "wc" || keyOf(c.text) == "we"
 }
 
 // headingsAbove is the nearest row above the first date that has a cell beside the date's column, or -1.

@@ -12,12 +12,15 @@ import (
 var (
 	emailAddress = regexp.MustCompile(`(?i)(?:mailto:)?([^\s<>(),;:]+@[^\s<>(),;]+)`)
 	phoneNumber  = regexp.MustCompile(`(?i)(?:\b(?:bleep|blp|pager|ext|tel|mob|mobile|phone|x)[.:]? *|#|^|[ (])(\+?\d[\d -]+\d)\b`)
-	harmless     = regexp.MustCompile(`(?i)\( *(?:locum|bank|agency)? *\)|< *>`)
+	harmless     = regexp.MustCompile(`(?i)\( *(?:locum|bank|agency)? *\)|< *>|\bon[- ]?call\b`)
 	// remark is what a name does not have, and what may mean that the person is not on after all.
-	remark = regexp.MustCompile(`(?i)[?*#()<>=:"]|\b\d\w|\b(?:until|till|from|sick|swap|swapped|leave|cancelled|tbc|or|ditto|above|for)\b`)
-	and    = regexp.MustCompile(`(?i) (?:and|\+) `)
+	remark = regexp.MustCompile(`(?i)[?*#()<>=:"\[\]\p{Sm}\p{So}]|\b\d\w|\S (?:am|pm|nights)$|(?-i:\b[AS]L$)|\b` + absence +
+		`|\b(?:until|till?|from|then|swap|swapped|tbc|or|ditto|same|above|for|cover|covers|covering|covered|closed|meeting|teaching|training)\b`)
+	// slashed is an abbreviation, whose slash does not come between two people.
+	slashed = regexp.MustCompile(`(?i)(?:^|[\s(])(?:[as]/l\b|w/)`)
+	and     = regexp.MustCompile(`(?i) (?:and|\+) `)
 
-	vacancies = setOf("tbc tba tbd vacant vacancy gap na none nobody nil off unfilled x ? ?? ??? 0 locumtbc locumneeded locumrequired ignore")
+	vacancies = setOf("tbc tba tbd vacant vacancy gap na none nobody nil off unfilled x ? ?? ??? 0 locumtbc locumneeded locumrequired nocover ignore")
 )
 
 // named is someone in a cell, with any hours that are theirs alone.
@@ -36,6 +39,9 @@ func (r *reader) peopleIn(text string, hasOneAddress bool) ([]named, error) {
 	}
 	if r.hospital.HasPerson(text) {
 		return []named{{Person: Person{Name: text}}}, nil
+	}
+	if slashed.MatchString(text) {
+		return nil, notJustAName(text)
 	}
 	var all []named
 	for _, group := range splitOutsideBrackets(and.ReplaceAllString(text, ";"), "\n;/&") {
@@ -86,10 +92,19 @@ func (r *reader) appendPart(all []named, part string) ([]named, error) {
 		one.Name = one.Email
 	}
 	isName := strings.ContainsFunc(one.Name, unicode.IsLetter) && !remark.MatchString(one.Name)
-	if !isName && !r.hospital.HasPerson(one.Name) {
-		return nil, fmt.Errorf("%.60q is not just a name. Leave only who is on, or say what it means, as in \"%.60[1]s=Ana Lee\"", strings.TrimSpace(part))
+	if !isName && !r.hospital.HasPerson(one.Name) && !r.isSaidToBeAName(one.Name) {
+		return nil, notJustAName(part)
 	}
 	return append(all, one), nil
+}
+
+// isSaidToBeAName is true if the caller gave it as its own meaning.
+func (r *reader) isSaidToBeAName(name string) bool {
+	return name != "" && r.words.stated[keyOf(name)] == name
+}
+
+func notJustAName(text string) error {
+	return fmt.Errorf("%.60q is not just a name. Leave only who is on, or say what it means, as in \"%.60[1]s=Ana Lee\" or \"%.60[1]s=ignore\"", strings.TrimSpace(text))
 }
 
 func parseName(text string) (one named, err error) {

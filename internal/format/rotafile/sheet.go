@@ -25,9 +25,9 @@ var errTooManyCells = problem.TooLarge("file", "it is over the limit of %d rows,
 
 // cell knows where it was written, which for a merged one is its block's first.
 type cell struct {
-	text        string
-	isNumber    bool
-	row, column int
+	text               string
+	isNumber, isStruck bool
+	row, column        int
 }
 
 func (c cell) isSameAs(other cell) bool { return c.row == other.row && c.column == other.column }
@@ -106,6 +106,8 @@ func (r *reader) readWorkbook(raw []byte) ([]*sheet, error) {
 		switch {
 		case tab.Hidden && r.sheet == "":
 			r.note("The hidden sheet %q was not read.", tab.Name)
+		case isOfLeave(tab.Name) && r.sheet == "":
+			r.note("The sheet %q was taken for leave, and not read.", tab.Name)
 		case isWanted || keyHeading.MatchString(tab.Name):
 			loaded := &sheet{name: fmt.Sprintf("%.40s", tab.Name), from1904: book.From1904, room: &room}
 			err := loaded.load(book, tab)
@@ -132,7 +134,7 @@ func (s *sheet) load(book *xlsx.Book, tab xlsx.Sheet) error {
 			if value.IsNumber && wholeNumber.MatchString(text) {
 				text = value.Format.Pad(text)
 			}
-			if err := s.set(number-1, column, cell{text: text, isNumber: value.IsNumber, row: number - 1, column: column}); err != nil {
+			if err := s.set(number-1, column, cell{text: text, isNumber: value.IsNumber, isStruck: value.IsStruck, row: number - 1, column: column}); err != nil {
 				return err
 			}
 		}
