@@ -98,9 +98,9 @@ func awaitStage(gaveWay <-chan struct{}, legs int, giveUpAt time.Time) {
 // carry tries the outlet at its own pace. It starts no attempt once ctx has ended, and finishes one while working lasts.
 func (l leg) carry(ctx, working context.Context, out *outgoing) error {
 	defer l.giveWay()
-	if messageID, sentBefore := out.awaited[l.outlet.Name]; sentBefore {
-		l.startClock()
-		return l.awaitReceipt(ctx, messageID, out)
+	if message, sentBefore := out.awaited[l.outlet.Name]; sentBefore {
+		l.startClock(message.SentAt)
+		return l.awaitReceipt(ctx, message.ID, out)
 	}
 	delays := retry.NewBackoff()
 	for out != nil && out.has(l.outlet.Name) {
@@ -127,8 +127,9 @@ func (l leg) carry(ctx, working context.Context, out *outgoing) error {
 }
 
 // startClock makes the leg overdue in due course.
-func (l leg) startClock() {
-	time.AfterFunc(l.pager.Paging.Policy.Current().Paging.NextChannelAfter, l.giveWay)
+func (l leg) startClock(sentAt time.Time) {
+	overdueAt := sentAt.Add(l.pager.Paging.Policy.Current().Paging.NextChannelAfter)
+	time.AfterFunc(time.Until(overdueAt), l.giveWay)
 }
 
 // attempt sends the page once, and waits for any receipt.

@@ -27,7 +27,7 @@ type route struct {
 	// stages are tried in turn, and the outlets of each together.
 	stages [][]Outlet
 	// awaited are the messages that an earlier pager sent, whose receipts are still to come.
-	awaited map[escalation.Channel]uuid.UUID
+	awaited map[escalation.Channel]models.PageMessage
 	// roomsDeliver is set if a post in a room counts as a delivery.
 	roomsDeliver bool
 }
@@ -140,15 +140,15 @@ func restOfItsStage(stages [][]Outlet, tried []models.PageDelivery) [][]Outlet {
 	return nil
 }
 
-func awaitedMessages(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID) (map[escalation.Channel]uuid.UUID, error) {
+func awaitedMessages(ctx context.Context, tx *postgres.Tx, pageID uuid.UUID) (map[escalation.Channel]models.PageMessage, error) {
 	messages, err := pagingdb.New(tx).MessagesOfPage(ctx, &pageID)
 	if err != nil {
 		return nil, fmt.Errorf("read the messages of page %s: %w", pageID, err)
 	}
-	awaited := map[escalation.Channel]uuid.UUID{}
+	awaited := map[escalation.Channel]models.PageMessage{}
 	for _, message := range messages {
 		if MessageState(message.State) == MessageAccepted {
-			awaited[message.Channel] = message.ID
+			awaited[message.Channel] = message
 		}
 	}
 	return awaited, nil

@@ -84,6 +84,20 @@ func TestFailingOver(t *testing.T) {
 			return testenv.Unless(rig.Count("SELECT count(*) FROM page_messages WHERE page_id = $1 AND state = 'accepted'", id) > 0, "nothing is accepted")
 		})
 	}
+	// loseThePager stops one that is waiting for a receipt, and lets its lease lapse.
+	loseThePager := func(t *testing.T, rig *channeltest.Rig, id uuid.UUID) {
+		stopped := &pager.Pager{DB: rig.DB, Paging: rig.Pager.Paging, Outlets: rig.Pager.Outlets}
+		living, stop := context.WithCancel(t.Context())
+		gone := make(chan struct{})
+		go func() {
+			defer close(gone)
+			stopped.DeliverNow(living, id, func() {})
+		}()
+		awaitAccepted(t, rig, id)
+		stop()
+		<-gone
+		assert.Equal(t, 1, rig.Count("WITH l AS (UPDATE page_leases SET expires_at = now() WHERE page_id = $1 RETURNING 1) SELECT count(*) FROM l", id))
+	}
 
 	story("a page that all refuse for good escalates at once", func(t *testing.T, rig *channeltest.Rig, id uuid.UUID) {
 		addChannel(t, rig, "first", refuses)
@@ -165,17 +179,7 @@ func TestFailingOver(t *testing.T) {
 	story("another pager waits for the receipt, and then fails over", func(t *testing.T, rig *channeltest.Rig, id uuid.UUID) {
 		first := addChannel(t, rig, "first", promises)
 		second := addChannel(t, rig, "second", takes)
-		stopped := &pager.Pager{DB: rig.DB, Paging: rig.Pager.Paging, Outlets: rig.Pager.Outlets}
-		living, stop := context.WithCancel(t.Context())
-		gone := make(chan struct{})
-		go func() {
-			defer close(gone)
-			stopped.DeliverNow(living, id, func() {})
-		}()
-		awaitAccepted(t, rig, id)
-		stop()
-		<-gone
-		assert.Equal(t, 1, rig.Count("WITH l AS (UPDATE page_leases SET expires_at = now() WHERE page_id = $1 RETURNING 1) SELECT count(*) FROM l", id))
+		loseThePager(t, rig, id)
 
 		done := rig.Send(id)
 		testenv.Eventually(t, func() error {
@@ -186,6 +190,16 @@ func TestFailingOver(t *testing.T) {
 		<-done
 		assert.Len(t, first.sent(), 1)
 		assert.Len(t, second.sent(), 1)
+	})
+
+	story("another pager does not start the wait for a receipt afresh", func(t *testing.T, rig *channeltest.Rig, id uuid.UUID) {
+		addChannel(t, rig, "first", promises)
+		second := addChannel(t, rig, "second", takes)
+		loseThePager(t, rig, id)
+		_, err := rig.DB.Exec(t.Context(), "UPDATE page_messages SET sent_at = sent_at - interval '5 min' WHERE page_id = $1", id)
+		require.NoError(t, err)
+		rig.Send(id)
+		second.await(1)
 	})
 
 	story("an answer by the link ends the wait for a receipt", func(t *testing.T, rig *channeltest.Rig, id uuid.UUID) {

@@ -73,7 +73,7 @@ func (l leg) send(ctx, working context.Context, out *outgoing) (sent sending, ne
 	held := &heldPage{leg: l, out: out, done: make(chan heldOutcome, 1)}
 	waiting := storms.hold(key, held, l.pager.Paging.Policy.Current().Paging, out.giveUpAt)
 	if waiting == nil {
-		l.startClock()
+		l.startClock(time.Now())
 		sent = l.pager.transmit(working, l.outlet, newMessage(l.outlet, out.to, out.Page))
 		if sent.failure != nil {
 			storms.forget(key, out.ID)
@@ -215,7 +215,7 @@ func (s *storms) sendTogether(key inboxKey, together []*heldPage) {
 	var pages []Page
 	for _, held := range together {
 		pages = append(pages, held.out.Page)
-		held.leg.startClock()
+		held.leg.startClock(time.Now())
 	}
 	first := together[0].leg
 	sent := first.pager.transmit(context.Background(), first.outlet, newMessage(first.outlet, key.to, pages...))
