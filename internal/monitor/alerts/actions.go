@@ -3,7 +3,6 @@ package alerts
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -60,7 +59,7 @@ func (s Service) Snooze(ctx context.Context, tx *postgres.Tx, by auth.Principal,
 		return Outcome{}, err
 	}
 	reply.By = by.Name
-	return s.act(ctx, tx, postgres.Entry{By: by, Action: "alert.snooze", Detail: reason}, id, reply, func(subject *Subject, alert *triage.Alert) error {
+	return s.act(ctx, tx, postgres.Entry{By: by, Action: "alert.snooze"}, id, reply, func(subject *Subject, alert *triage.Alert) error {
 		if !subject.Acknowledge(alert, keepingReason(reply, alert, reason)) {
 			return nil
 		}
@@ -75,7 +74,7 @@ func (s Service) Resolve(ctx context.Context, tx *postgres.Tx, by auth.Principal
 		return Outcome{}, err
 	}
 	reply.By = by.Name
-	return s.act(ctx, tx, postgres.Entry{By: by, Action: "alert.resolve", Detail: reason}, id, reply, func(subject *Subject, alert *triage.Alert) error {
+	return s.act(ctx, tx, postgres.Entry{By: by, Action: "alert.resolve"}, id, reply, func(subject *Subject, alert *triage.Alert) error {
 		if reply.Version == 0 {
 			reply.Version = alert.Version
 		}
@@ -121,7 +120,7 @@ func (s Service) act(
 		return outcome, err
 	}
 	entry.EncounterID = row.EncounterID
-	entry.Detail = strings.TrimSpace("alert " + id.String() + " " + entry.Detail)
+	entry.Detail = "alert " + id.String()
 	tx.Audit(ctx, entry)
 	outcome.Alert, err = alertsdb.New(tx).GetAlert(ctx, id)
 	return outcome, err

@@ -64,6 +64,6 @@ func (s Service) RaiseNewConcern(ctx context.Context, tx *postgres.Tx, by auth.P
 	if err != nil {
 		return models.Alert{}, err
 	}
-	tx.Audit(ctx, postgres.Entry{By: by, Action: "alert.concern", EncounterID: &encounterID, Detail: reason})
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "alert.concern", EncounterID: &encounterID, Detail: "alert " + id.String()})
 	return alertsdb.New(tx).GetAlert(ctx, id)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -46,6 +48,22 @@ func (r routes) audit(router *web.Router) {
 		})
 }
 
+// auditedID is what an entry is about, such as "alert" and its id.
+var auditedID = regexp.MustCompile(`(alert|bundle|observation|page) [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// quotesChart reports whether an action's detail may have a clinician's words or what was done, which are not for operators.
+func quotesChart(action string) bool {
+	subject, _, _ := strings.Cut(action, ".")
+	switch subject {
+	case "alert", "bundle", "observation":
+		return true
+	case "encounter":
+		return action != "encounter.expire"
+	default:
+		return action == "page.decline"
+	}
+}
+
 // ListAudit gives a page of the audit trail, newest first. Reading it is audited too.
 func ListAudit(ctx context.Context, db *postgres.DB, by auth.Principal, in AuditQuery) (web.List[AuditEntry], error) {
 	reach := access.ReachOf(ctx)
@@ -55,7 +73,12 @@ func ListAudit(ctx context.Context, db *postgres.DB, by auth.Principal, in Audit
 	if err := reach.Check(ctx, db, access.Stay, in.EncounterID); err != nil {
 		return web.List[AuditEntry]{}, err
 	}
-	view := func(row models.AuditEntry) AuditEntry { return AuditEntry(row) }
+	view := func(row models.AuditEntry) AuditEntry {
+		if by.Role != auth.Admin && quotesChart(row.Action) {
+			row.Detail = auditedID.FindString(row.Detail)
+		}
+		return AuditEntry(row)
+	}
 	position := func(row models.AuditEntry) int64 { return row.ID }
 	return web.ListPage(in.ListParams, math.MaxInt64, view, position, func(before int64) ([]models.AuditEntry, error) {
 		return web.Transact(ctx, db, func(tx *postgres.Tx) ([]models.AuditEntry, error) {

@@ -84,3 +84,25 @@ func TestPagesOfTheAuditTrailMissNothing(t *testing.T) {
 		assert.Equal(t, wanted, listed, filter)
 	}
 }
+
+func TestOperatorsReadNothingOfTheChartInTheAuditTrail(t *testing.T) {
+	s := serve(t)
+	stay := s.admit("SYNTHETIC-1")
+	alert := s.expect(http.StatusCreated, auth.Nurse, "POST "+stay+"/concerns", `{"reason": "Quillfeather"}`).text("id")
+	s.expect(http.StatusOK, auth.Nurse, "POST /alerts/"+alert+"/snooze", `{"minutes": 10, "reason": "Quillfeather"}`)
+	s.expect(http.StatusOK, auth.Nurse, "POST /alerts/"+alert+"/resolve", `{"reason": "Quillfeather"}`)
+	assert.Zero(t, s.count("audit_entries WHERE detail ~ 'Quillfeather'"), "the trail outlasts the stay, and the alert's history has these")
+
+	s.expect(http.StatusOK, auth.Physician, "PATCH "+stay+"/settings", `{"spo2_scale": 2, "reason": "Quillfeather"}`)
+	for _, action := range []string{"alert.snooze", "bundle.rule_out", "observation.amend"} {
+		_, err := s.db.Exec(t.Context(), `
+			INSERT INTO audit_entries (at, actor, role, action, detail, correlation_id)
+			VALUES (now(), 'ana', 'nurse', $1, split_part($1, '.', 1) || ' ' || $2 || ' Quillfeather', '')`, action, alert)
+		require.NoError(t, err)
+	}
+	trail := s.send(auth.Operator, "GET /audit", "").Body.String()
+	assert.NotContains(t, trail, "Quillfeather")
+	assert.Contains(t, trail, `"detail":"bundle `+alert+`"`)
+	assert.Contains(t, trail, "test nurse as nurse")
+	assert.Contains(t, s.send(auth.Admin, "GET /audit", "").Body.String(), "ordered by test physician: Quillfeather")
+}
