@@ -71,9 +71,10 @@ type Escalation struct {
 	Reason string `json:"reason,omitempty" maxLength:"1000"`
 }
 
-// PageAcknowledgement may carry a note.
+// PageAcknowledgement may carry a note. A gateway's own fields are ignored, since to refuse them would leave the page unanswered.
 type PageAcknowledgement struct {
-	Note string `json:"note,omitempty" maxLength:"1000" doc:"It is kept even if someone else has answered."`
+	_    struct{} `additionalProperties:"true"`
+	Note string   `json:"note,omitempty" maxLength:"1000" doc:"It is kept even if someone else has answered."`
 }
 
 type pageQuery struct {
