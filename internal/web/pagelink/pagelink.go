@@ -76,6 +76,9 @@ func refuse(w http.ResponseWriter, r *http.Request, heading string, err error) {
 func refuseKeeping(w http.ResponseWriter, r *http.Request, shown view, err error) {
 	refusal := web.Explain(r.Context(), err)
 	maps.Copy(w.Header(), refusal.Header)
+	if refusal.Field == "note" {
+		refusal.Cause = "the note " + refusal.Cause
+	}
 	shown.Refusal = "Nothing was changed: " + refusal.Cause + "."
 	write(w, refusal.Status, shown)
 }

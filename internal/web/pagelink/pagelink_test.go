@@ -127,7 +127,7 @@ func TestNoWayOfAnsweringDropsItsNote(t *testing.T) {
 	}
 	expectOnce := func(b bed) {
 		assert.Equal(b.t, 1, strings.Count(b.call("reader", "GET /encounters/STAY/timeline", ""), "Quillfeather"))
-		assert.Zero(b.t, s.Count("SELECT count(*) FROM audit_entries WHERE encounter_id = $1 AND action <> 'alert.resolve' AND detail ~ 'Quillfeather'", b.ID))
+		assert.Zero(b.t, s.Count("SELECT count(*) FROM audit_entries WHERE encounter_id = $1 AND detail ~ 'Quillfeather'", b.ID))
 	}
 	for way, answer := range ways {
 		for when, before := range befores {
@@ -192,6 +192,8 @@ func TestALinkThatRefusesKeepsWhatWasTyped(t *testing.T) {
 		status, _ := b.press("step=on_my_way&note=" + note)
 		assert.Equal(t, http.StatusUnprocessableEntity, status)
 	}
+	_, refused := b.press("step=found:other")
+	assert.Contains(t, refused, "Nothing was changed: the note needs a few words")
 	assert.Positive(t, b.Unanswered())
 	status, _ := b.press("step=on_my_way&note=" + longest)
 	assert.Equal(t, http.StatusOK, status)
@@ -220,4 +222,24 @@ func TestTheAPIRecordsAStepOnceForAKey(t *testing.T) {
 	assert.Contains(t, b.call("ana", "POST /pages/PAGE/responses", `{"step": "on_my_way"}`), `"unanswered":[]`)
 	assert.Regexp(t, `"text":"Done: Oxygen or airway support","note":"2 L","by":"ana".*"withdrawn":.*"by":"ben".*"step":"on_my_way"`,
 		b.call("ana", "GET /encounters/STAY/responses", ""))
+}
+
+func TestAGatewayMaySendFieldsOfItsOwnWithAnAcknowledgement(t *testing.T) {
+	b := openSite(t).pageAbout(t)
+	b.call("gateway", "POST /pages/PAGE/acknowledge", `{"device": {"bleep": 4410}, "note": "Quillfeather"}`)
+	assert.Zero(t, b.Unanswered())
+	assert.Contains(t, b.call("ana", "GET /encounters/STAY/timeline", ""), "Quillfeather")
+}
+
+// Every answer moves the buttons, so a second tap would land on another one.
+func TestALinkTakesNoTapJustAfterAnyOther(t *testing.T) {
+	b := openSite(t).pageAbout(t)
+	const settling = `<form method="post" class="settling">`
+	assert.NotContains(t, b.open(), settling)
+	for _, form := range []string{"answer=decline", "answer=acknowledge", "step=found:other", "step=at_bedside"} {
+		_, page := b.press(form)
+		assert.Contains(t, page, settling, form)
+	}
+	_, page := b.press("withdraw=" + withdrawButton.FindStringSubmatch(b.open())[1])
+	assert.Contains(t, page, settling)
 }

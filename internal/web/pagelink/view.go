@@ -29,6 +29,8 @@ type view struct {
 	CanAcknowledge, CanDecline bool
 	// Drawing tells this copy of the form from any other.
 	Drawing string
+	// FollowsTap is set on the answer to a button.
+	FollowsTap bool
 	// Note is what was typed and not saved.
 	Note string
 	// Menus are nil unless the page is about a stay.
@@ -61,6 +63,7 @@ func (h handler) show(r *http.Request, tx *postgres.Tx, id uuid.UUID, tapped tap
 		tx.Audit(ctx, postgres.Entry{By: recipientOf(page), Action: "page.read", EncounterID: page.EncounterID})
 		shown, err = h.showPage(ctx, tx, page, episode, tapped)
 	}
+	shown.FollowsTap = r.Method == http.MethodPost
 	if page.EncounterID != nil {
 		shown.Chart = r.URL.Path + chartEnding
 	}
