@@ -117,9 +117,12 @@ func TestADoubleTapIsOneStepAndASecondResponderIsAnother(t *testing.T) {
 	for _, outcome := range []response.Report{improved, improved, stillUnwell, improved} {
 		b.tap(doctor, outcome)
 	}
+	b.tap(nurse, improved)
+	b.tap(doctor, improved)
 	assert.Equal(t, []string{
 		"Synthetic doctor: On my way", "Synthetic nurse: On my way", "Synthetic doctor: On my way — ten minutes\naway",
 		"Synthetic doctor: Outcome: Improved", "Synthetic doctor: Outcome: Still unwell, needs review", "Synthetic doctor: Outcome: Improved",
+		"Synthetic nurse: Outcome: Improved",
 	}, b.told())
 }
 

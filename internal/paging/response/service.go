@@ -165,7 +165,7 @@ func insertOnce(ctx context.Context, tx *postgres.Tx, row responsedb.InsertRespo
 		if repeats(row, earlier) {
 			return responseOf(earlier), nil
 		}
-		if Step(row.Step) == Outcome {
+		if Step(row.Step) == Outcome && earlier.Choice != row.Choice {
 			break // the last outcome is the one that holds, so going back to an earlier one is news
 		}
 	}
