@@ -56,3 +56,30 @@ func TestAResponseOrANoteAfterTheDischargeMakesANewVersion(t *testing.T) {
 	require.Len(t, steps, 1)
 	assert.Equal(t, "Coming back in", steps[0].Note)
 }
+
+func TestSettingOutOrArrivingUndoesNoSignature(t *testing.T) {
+	h := sendHome(t)
+	responses := response.Service{Policy: h.hospital.Policy}
+	require.NoError(t, h.sign(1))
+	var slip response.Receipt
+	tap := func(report response.Report) {
+		h.hospital.Do(func(tx *postgres.Tx) (err error) {
+			slip, err = responses.ToStay(t.Context(), tx, registrar, h.ID, nil, report)
+			return err
+		})
+		h.prepare()
+	}
+	tap(response.Report{Step: response.OnMyWay})
+	tap(response.Report{Step: response.AtBedside})
+	assert.Equal(t, discharge.Signed, h.read(0).Status)
+	assert.False(t, h.read(0).Outdated)
+
+	tap(response.Report{Step: response.AtBedside, Note: "Seen in the lounge"})
+	assert.Equal(t, 2, h.read(0).Version)
+	h.hospital.Do(func(tx *postgres.Tx) error {
+		_, err := responses.Withdraw(t.Context(), tx, registrar, h.ID, slip.ID, "")
+		return err
+	})
+	h.prepare()
+	assert.Equal(t, 3, h.read(0).Version)
+}
