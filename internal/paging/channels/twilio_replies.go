@@ -62,7 +62,9 @@ func (s sms) takeReply(ctx context.Context, desk pager.Desk, callback twilioCall
 	for _, text := range found.texts {
 		words := "Your reply to the test reached Vigil."
 		if text.Kind != escalation.Test {
-			answer := pager.Answer{PageID: text.PageID, Decline: read.Meaning == reply.Decline, EventID: callback.sid + " " + text.PageID.String()}
+			answer := pager.Answer{
+				PageID: text.PageID, Decline: read.Meaning == reply.Decline, IsComing: read.IsComing, EventID: callback.sid + " " + text.PageID.String(),
+			}
 			if read.HasNote {
 				answer.Note = pager.Clip(strings.Join(strings.FieldsFunc(body, isGap), " "), longestNote)
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging"
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/paging/response"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
@@ -101,6 +102,8 @@ func (d Desk) PagesTo(ctx context.Context, phone string) ([]uuid.UUID, error) {
 type Answer struct {
 	PageID  uuid.UUID
 	Decline bool
+	// IsComing makes an acknowledgement the first step of a response.
+	IsComing bool
 	// By is empty for the person who was paged.
 	By string
 	// Note is whatever else they said.
@@ -131,7 +134,7 @@ func (d Desk) answer(ctx context.Context, tx *postgres.Tx, answer Answer) (strin
 	if latest < 0 {
 		return "", problem.NotFound("no such page was sent this way")
 	}
-	page, _, err := paging.ReadPage(ctx, tx, id)
+	page, episode, err := paging.ReadPage(ctx, tx, id)
 	if err != nil {
 		return "", err
 	}
@@ -146,9 +149,12 @@ func (d Desk) answer(ctx context.Context, tx *postgres.Tx, answer Answer) (strin
 		return "", problem.Conflict("", "this answer has already been taken")
 	}
 	by := auth.Principal{Name: cmp.Or(Clip(oneLine(answer.By), longestName), page.Person), Role: auth.Recipient}
-	if answer.Decline {
+	switch {
+	case answer.Decline:
 		err = d.paging.Decline(ctx, tx, by, id, answer.Note)
-	} else {
+	case answer.IsComing && page.EncounterID != nil && !paging.Superseded(page, episode):
+		_, err = response.Service{Policy: d.paging.Policy}.ToPage(ctx, tx, by, id, response.Report{Step: response.OnMyWay, Note: answer.Note})
+	default:
 		err = d.paging.Acknowledge(ctx, tx, by, id, answer.Note)
 	}
 	if err != nil {
@@ -157,7 +163,7 @@ func (d Desk) answer(ctx context.Context, tx *postgres.Tx, answer Answer) (strin
 	if err := settle(ctx, tx, messages[latest].ID, id, d.channel, nil); err != nil {
 		return "", err
 	}
-	page, episode, err := paging.ReadPage(ctx, tx, id)
+	page, episode, err = paging.ReadPage(ctx, tx, id)
 	return answerWords(page, episode), err
 }
 

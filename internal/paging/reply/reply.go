@@ -30,6 +30,8 @@ type Reply struct {
 	Codes []string
 	// HasNote is set if the text says more than its answer.
 	HasNote bool
+	// IsComing is set if an acknowledgement says that its sender has set out.
+	IsComing bool
 }
 
 var (
@@ -41,6 +43,7 @@ var (
 			"on it,got it,will do,will attend,attending,en route,no problem,no worries,👍,👌,✅,✔", ","),
 		Decline: strings.Split("no,n,nope,decline,declined,reject,cant,cannot,can not,unable,busy,not me,not available,unavailable,not coming,escalate,👎,❌", ","),
 	}
+	comings = []string{"coming", "omw", "otw", "on my way", "on the way", "en route"}
 	fillers = strings.Fields("thanks thank you thx ta cheers please pls sorry im i am now page code reply")
 	// doubts are words that take back a yes, put it off, place the person elsewhere, or pass the page to another.
 	doubts = strings.Fields(`? not wont dont isnt never but however unless if wrong maybe might
@@ -91,8 +94,23 @@ func Read(text string) Reply {
 		read.Meaning = Decline
 	case !read.HasNote, len(read.Codes) > 0 && !isDoubtful:
 		read.Meaning = Acknowledge
+		read.IsComing = opensWithComing(words)
 	}
 	return read
+}
+
+// opensWithComing looks no further than the first other word, after which it may be a porter who is on the way.
+func opensWithComing(words []string) bool {
+	for {
+		meaning, length := phraseAt(words)
+		if meaning == Unclear {
+			return false
+		}
+		if slices.Contains(comings, strings.Join(words[:length], " ")) {
+			return true
+		}
+		words = words[length:]
+	}
 }
 
 // readReaction takes a thumbs-up to a text of one page. One to a bundle does not say which page.
