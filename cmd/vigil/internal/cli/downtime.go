@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
@@ -76,10 +77,17 @@ func (c downtimeSheetsCommand) save(ctx context.Context, vigil client.Client, wa
 	return replaceFile(filepath.Join(c.Folder, sheetName(ward)), sheet)
 }
 
+// longestSheetName leaves room for a hash within the 255 bytes that file systems allow.
+const longestSheetName = 180
+
 // sheetName escapes whatever a file system might refuse or take for a folder, so that no two wards share a name.
 func sheetName(ward string) string {
 	var name strings.Builder
 	for _, character := range ward {
+		if name.Len() > longestSheetName {
+			fmt.Fprintf(&name, "~%.8x", sha256.Sum256([]byte(ward)))
+			break
+		}
 		if unicode.IsLetter(character) || unicode.IsDigit(character) || strings.ContainsRune(" -_()", character) {
 			name.WriteRune(character)
 			continue

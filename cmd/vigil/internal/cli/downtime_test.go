@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -67,4 +68,15 @@ func TestAFailedFetchNeverReplacesTheLastGoodSheet(t *testing.T) {
 	vigil.Close()
 	assert.Equal(t, 1, fetch())
 	expect(edition.Load()-1, "down")
+}
+
+func TestWardsWithLongNamesHaveASheetEach(t *testing.T) {
+	vigil := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, sheetOf("", 1)) }))
+	t.Cleanup(vigil.Close)
+	folder := t.TempDir()
+	long := strings.Repeat("病", 90)
+	require.Zero(t, cli.Main([]string{"downtime-sheets", "--url", vigil.URL, "--token", "synthetic", "--ward", long + "1", "--ward", long + "2", folder}))
+	saved, err := os.ReadDir(folder)
+	require.NoError(t, err)
+	assert.Len(t, saved, 2)
 }
