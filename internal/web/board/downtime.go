@@ -71,8 +71,17 @@ func (downtimeSheet) Style() template.CSS { return template.CSS(sheetStyle) } //
 
 func (downtimeSheet) Script() template.JS { return template.JS(sheetScript) } //nolint:gosec // It is built in.
 
-// Columns head the paper chart.
-func (downtimeSheet) Columns() []string { return overview{}.Columns() }
+// Columns head a patient's paper chart: the board's, and whatever else their score needs from the bedside.
+func (downtimeSheet) Columns(p HandoverPatient) []string {
+	labels := overview{}.Columns()
+	usual, _ := bedsideMeasures([]*clinical.ScoreTable{p.table})
+	for _, measure := range usual {
+		if p.table.Parameter(measure) != nil && !slices.Contains(columnMeasures(), string(measure)) {
+			labels = append(labels, measure.Definition().Label)
+		}
+	}
+	return labels
+}
 
 func (b *Board) downtimeRoutes() {
 	web.Route(b.Router, web.Operation{

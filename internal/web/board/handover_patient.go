@@ -47,6 +47,9 @@ type HandoverPatient struct {
 	Responses   []response.Response `json:"responses,omitempty" doc:"The last 16 of the shift, in the order in which they happened, without those that were withdrawn."`
 	Changes     []api.TimelineEntry `json:"changes,omitempty" doc:"The last 8 of the shift, oldest first."`
 	More        bool                `json:"more,omitempty" doc:"The shift had earlier responses or changes, which the timeline has."`
+
+	// table is the primary score's.
+	table *clinical.ScoreTable
 }
 
 // HandoverScore is the primary score.
@@ -132,7 +135,7 @@ func (s shift) tell(p *patient) HandoverPatient {
 	told := HandoverPatient{
 		EncounterID: p.ID, Name: p.Person.Name, MRN: p.Person.MRN, Ward: p.Ward, Bed: p.Bed, Ended: p.ending(),
 		Score: p.handoverScore(zone), Cautions: p.cautions(zone), Vitals: p.handoverVitals(zone), Alerts: p.handoverAlerts(zone), Due: p.tasks(zone),
-		More: len(s.responses[p.ID]) > responsesAShift || len(s.changes[p.ID]) > changesAShift,
+		More: len(s.responses[p.ID]) > responsesAShift || len(s.changes[p.ID]) > changesAShift, table: p.Table,
 	}
 	told.Score.Was = s.scores[p.ID]
 	if p.Person.BirthDate != nil {

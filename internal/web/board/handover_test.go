@@ -195,6 +195,38 @@ func TestABoardsRowHasTheResponseButNeverReassuresOrTellsAWall(t *testing.T) {
 	assert.NotContains(t, ward.text(), "Improved")
 }
 
+func TestABoardsRowNamesARoleOnceHoweverManyHoldIt(t *testing.T) {
+	t.Parallel()
+	s := openSite(t)
+	for _, name := range []string{"Synthetic A", "Synthetic B"} {
+		s.Do(func(tx *postgres.Tx) error {
+			_, err := rota.Rota{Policy: s.Policy}.AddOverride(t.Context(), tx, scoringtest.Physician, rota.Override{
+				Post: rota.Post{Role: "registrar"}, Person: &rota.Contact{Name: name}, EndsAt: tx.Now.Add(time.Hour),
+			})
+			return err
+		})
+	}
+	stay := s.Admit("4B")
+	stay.Record(collapsed)
+	stay.Page()
+	require.Equal(t, 2, s.Count("SELECT count(*) FROM pages WHERE recipient = 'registrar' AND encounter_id = $1", stay.ID))
+	assert.Equal(t, 1, strings.Count(s.watch(s.signIn("ana", auth.Nurse), "board=ward").text(), "registrar"))
+}
+
+func TestAPaperChartHasRoomForAllOfAChildsScore(t *testing.T) {
+	t.Parallel()
+	s := openSite(t)
+	s.AdmitBorn("2C", new(s.Start.AddDate(-4, 0, 0)))
+	s.admitNamed("4B", "1", "Synthetic Adult")
+	job := auth.Principal{Name: "cron", Role: auth.Downtime}
+	_, sheet := s.getAs(job, "/api/v1/downtime-sheet?ward=2C")
+	for _, measure := range []clinical.Measure{clinical.RespiratoryDistress, clinical.CapillaryRefill} {
+		assert.Contains(t, sheet, "<th>"+measure.Definition().Label+"</th>")
+	}
+	_, sheet = s.getAs(job, "/api/v1/downtime-sheet?ward=4B")
+	assert.Contains(t, sheet, "<th>Temp</th><th>NEWS2</th>")
+}
+
 func TestADowntimeSheetStandsAloneAndNeedsOnlyItsOwnRole(t *testing.T) {
 	t.Parallel()
 	s := openSite(t)
@@ -278,6 +310,8 @@ func TestADoctorRespondsOnAPhoneAndTheNextShiftFindsIt(t *testing.T) {
 	browser.Press("Take back")
 	browser.Press("Take back")
 	browser.Sees("#unanswered", "NEWS2")
+	// A page with no step to confirm ignores a second tap too.
+	browser.Until(`!document.getElementById("recorded") && getComputedStyle(document.getElementById("respond")).animationName === "settle"`)
 
 	browser.Press("Synthetic Waiting")
 	browser.Press("Note")

@@ -156,3 +156,26 @@ func (p *patient) Escalating() bool {
 func (*patient) Limits() []clinical.TreatmentLimit {
 	return []clinical.TreatmentLimit{clinical.NoCPR, clinical.NoIntubation, clinical.NoCriticalCare, clinical.ComfortCare}
 }
+
+// PagedRoles names each role once, with what became of its page unless one of its holders has it.
+func (p *patient) PagedRoles() (labels []string) {
+	places := map[escalation.Role]int{}
+	for _, page := range p.Paging.Unanswered {
+		label := string(page.Recipient)
+		switch {
+		case page.Status != escalation.Delivered:
+			label += " (" + string(page.Status) + ")"
+		case page.DeclinedAt != nil:
+			label += " (declined)"
+		}
+		place, isListed := places[page.Recipient]
+		switch {
+		case !isListed:
+			places[page.Recipient] = len(labels)
+			labels = append(labels, label)
+		case label == string(page.Recipient):
+			labels[place] = label
+		}
+	}
+	return labels
+}
