@@ -13,8 +13,8 @@ import (
 
 	"github.com/vigil-health/vigil/internal/flow"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
+	"github.com/vigil-health/vigil/internal/reporting"
 	"github.com/vigil-health/vigil/internal/reporting/facility"
-	"github.com/vigil-health/vigil/internal/reporting/reportingdb"
 )
 
 const scheduleTimeout = 30 * time.Second
@@ -50,22 +50,15 @@ func ScheduleFacility(ctx context.Context, temporalClient client.Client, f facil
 
 // NoteLostSchedules marks each facility that lacks a schedule, so that it is scheduled again. That does no harm if the list was only behind.
 func NoteLostSchedules(ctx context.Context, temporalClient client.Client, db postgres.Querier) error {
-	scheduled, err := reportingdb.New(db).ScheduledFacilities(ctx)
-	if err != nil || len(scheduled) == 0 {
-		return err
-	}
 	listed, err := listSchedules(ctx, temporalClient)
 	if err != nil {
 		return fmt.Errorf("list the schedules: %w", err)
 	}
 	isLost := func(s facilitySchedule) bool { return s.cron != "" && !listed[s.ScheduleID()] }
-	var lost []string
-	for _, row := range scheduled {
-		if reports, census := schedulesOf(row.Settings); isLost(reports) || isLost(census) {
-			lost = append(lost, row.ID)
-		}
-	}
-	return reportingdb.New(db).MarkUnscheduled(ctx, lost)
+	return reporting.Reschedule(ctx, db, func(f facility.Facility) bool {
+		reports, census := schedulesOf(f)
+		return isLost(reports) || isLost(census)
+	})
 }
 
 func listSchedules(ctx context.Context, temporalClient client.Client) (map[string]bool, error) {

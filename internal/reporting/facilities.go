@@ -177,3 +177,18 @@ func (p *Pipeline) syncSchedules(ctx context.Context, row reportingdb.Facility, 
 		return t.announcePeriods(ctx, row.ID, row.Settings.PeriodsBegun(row.SavedAt, t.tx.Now))
 	})
 }
+
+// Reschedule has SyncSchedules take up again the facilities whose schedules are lost.
+func Reschedule(ctx context.Context, db postgres.Querier, isLost func(facility.Facility) bool) error {
+	scheduled, err := reportingdb.New(db).ScheduledFacilities(ctx)
+	if err != nil {
+		return fmt.Errorf("list the facilities: %w", err)
+	}
+	var lost []string
+	for _, row := range scheduled {
+		if isLost(row.Settings) {
+			lost = append(lost, row.ID)
+		}
+	}
+	return reportingdb.New(db).MarkUnscheduled(ctx, lost)
+}
