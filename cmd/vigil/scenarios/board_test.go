@@ -2,6 +2,7 @@ package scenarios_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -41,7 +42,8 @@ func openWorkstation(t *testing.T, options ...wardtest.Option) workstation {
 }
 
 func (d workstation) signIn(name string, role auth.Role, path string) {
-	d.provider.SignsIn(fmt.Sprintf(`"preferred_username": %q, "roles": [%q]`, name, role))
+	email := strings.ToLower(strings.ReplaceAll(name, " ", ".")) + "@example.org"
+	d.provider.SignsIn(fmt.Sprintf(`"preferred_username": %q, "email": %q, "roles": [%q]`, name, email, role))
 	d.Go(d.ward.URL + "/sign-in?next=" + path)
 	d.Press("Sign in with")
 	d.Sees(".who", name)
@@ -64,6 +66,9 @@ func TestAShiftOnTheBoard(t *testing.T) {
 	const name = `<script>document.title="run"</script>`
 	d := openWorkstation(t, wardtest.WithObjectStore(), wardtest.WithSearch(testenv.Search(t)))
 	d.ward.IgnorePages(func(pager.Page) bool { return true })
+	shift := d.ward.Send(auth.Nurse, "POST /api/v1/rota/shifts", `{"role": "nurse in charge", "start": "00:00", "end": "24:00",
+		"person": {"name": "Synthetic nurse in charge", "email": "synthetic.nurse.in.charge@example.org"}}`)
+	require.Equal(t, http.StatusCreated, shift.Status, shift.Body)
 	d.signIn("Synthetic nurse in charge", auth.Nurse, "/")
 	d.Press("Admit")
 	for field, value := range map[string]string{"patient.name": name, "patient.mrn": "SYNTHETIC-1", "patient.birth_date": "1958-03-14", "ward": "4B", "bed": "12"} {

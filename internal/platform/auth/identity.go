@@ -25,8 +25,13 @@ func IdentityAtProvider(issuer, subject string) Identity {
 	if subject == "" {
 		return ""
 	}
-	return Identity("oidc:" + issuer + " " + subject)
+	return Identity(providerPrefix + issuer + " " + subject)
 }
+
+const providerPrefix = "oidc:"
+
+// IsAtProvider is false of a token's user, whom an admin named.
+func (i Identity) IsAtProvider() bool { return strings.HasPrefix(string(i), providerPrefix) }
 
 // Demo is the one person who has a role under `vigil dev`, on the board and by token alike.
 func Demo(role Role) Principal {

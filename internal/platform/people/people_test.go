@@ -74,6 +74,38 @@ func TestPeopleAndTheirSignIns(t *testing.T) {
 		assert.Equal(h, ana.ID, h.signsIn("a1", "ana.married", "new@example.org").ID)
 		assert.NotEqual(h, ana.ID, h.signsIn("a2", "ana", "").ID)
 	})
+	run("a provider's username takes nobody by their full name, surname or initials", func(h hospital) {
+		for name, username := range map[string]string{"Kim Synthetic": "Kim Synthetic", "Okafor": "okafor", "KS": "ks"} {
+			listed := h.onRota(name, "")
+			assert.NotEqual(h, listed.ID, h.signsIn(username, username, "").ID, name)
+		}
+		listed := h.onRota("Lou Synthetic", "")
+		token := auth.Principal{Name: "lou synthetic", Username: "lou synthetic", Role: auth.Nurse, Identity: auth.IdentityOfUser(uuid.New())}
+		added, err := people.Recognise(h.Context(), db, token)
+		require.NoError(h, err)
+		assert.Equal(h, listed.ID, added.ID, "an admin chose this name")
+	})
+	run("a wrong sign-in is taken off a person, with its devices", func(h hospital) {
+		mo := h.onRota("mo", "")
+		taken := h.signsIn("wrong", "mo", "")
+		_, err := db.Exec(h.Context(), `INSERT INTO devices (id, person_id, signed_in_as, name, endpoint, p256dh, auth, added_at)
+			VALUES (gen_random_uuid(), $1, 'mo', 'phone', 'https://push.example.org/1', '', '', now())`, mo.ID)
+		require.NoError(h, err)
+		unlink := func(tx *postgres.Tx) (people.Person, error) {
+			return people.Unlink(h.Context(), tx, auth.Vigil, mo.ID, taken.Version)
+		}
+		freed, err := h.do(unlink)
+		require.NoError(h, err)
+		assert.False(h, freed.SignsIn)
+		var owner uuid.UUID
+		require.NoError(h, db.QueryRow(h.Context(), "SELECT person_id FROM devices").Scan(&owner))
+		assert.NotEqual(h, mo.ID, owner)
+		assert.Equal(h, owner, h.signsIn("wrong", "mo", "").ID, "it does not take them again")
+		assert.Equal(h, mo.ID, h.onRota("mo", "").ID)
+		assert.Equal(h, mo.ID, h.signsIn("right", "mo", "").ID)
+		_, err = h.do(unlink)
+		assert.True(h, problem.Is(err, problem.KindConflict), "a retry leaves the right one: %v", err)
+	})
 	run("the rota names someone who signed in first", func(h hospital) {
 		cai := h.signsIn("c", "cs12", "cai@example.org")
 		named := h.onRota("Cai Synthetic", "cai@example.org")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/people/peopledb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -88,6 +90,10 @@ func (d *Directory) awaiting(by auth.Principal) *models.Person {
 	}
 	// Another address is another person, whatever they are called.
 	named = those(named, func(row *models.Person) bool { return by.Email == "" || row.Email == "" })
+	if by.Identity.IsAtProvider() {
+		// Its owner may have chosen the username, so it finds only someone whom the rota has by that and not by their name.
+		named = those(named, func(row *models.Person) bool { return row.Name == by.Username && !strings.Contains(row.Name, " ") })
+	}
 	if len(named) == 0 {
 		named = d.byEmail[strings.ToLower(by.Username)]
 	}
@@ -103,4 +109,38 @@ func Release(ctx context.Context, tx *postgres.Tx, identity auth.Identity) error
 		return fmt.Errorf("release a sign-in's person: %w", err)
 	}
 	return nil
+}
+
+// Unlink takes a sign-in off the wrong person. It becomes a person of its own, with its devices, so that it is not joined to them again.
+func Unlink(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, version int) (Person, error) {
+	if err := lock(ctx, tx); err != nil {
+		return Person{}, err
+	}
+	was, err := read(ctx, tx, id)
+	if err != nil {
+		return Person{}, err
+	}
+	if !signsIn(&was) {
+		return Person{}, problem.Conflict("", "%s has no sign-in", was.Name)
+	}
+	freed := was
+	freed.Identity = nil
+	freed.Username = ""
+	freed.Channels = []string{}
+	freed.Version = version
+	freed, err = save(ctx, tx, freed)
+	if err != nil {
+		return Person{}, err
+	}
+	// Under the username alone, a rota's name could mean either of them.
+	name := was.Username + " (sign-in)"
+	own, err := insert(ctx, tx, peopledb.InsertPersonParams{Name: name, Identity: was.Identity, Username: name})
+	if err != nil {
+		return Person{}, err
+	}
+	if err := peopledb.New(tx).MoveDevices(ctx, peopledb.MoveDevicesParams{Was: was.ID, Owner: own.ID}); err != nil {
+		return Person{}, fmt.Errorf("move a sign-in's devices: %w", err)
+	}
+	tx.Audit(ctx, postgres.Entry{By: by, Action: "rota.unlink_person", Detail: fmt.Sprintf("%s %q from %s %q", own.ID, was.Username, was.ID, was.Name)})
+	return View(freed), nil
 }

@@ -32,11 +32,22 @@ type mergedPeople struct {
 	Body SamePerson
 }
 
+// PersonAsRead keeps a retry from removing a sign-in that has been joined since.
+type PersonAsRead struct {
+	Version int `json:"version"`
+}
+
+type unlinkedPerson struct {
+	ByID
+	Body PersonAsRead
+}
+
 // A person's details hold on every ward, so someone with a limit may only read them.
 func (r routes) people(router *web.Router) {
 	web.Route(router, web.Operation{Route: "GET /people", Summary: "List those who are on the rota or have signed in", Roles: web.Staff}, r.listPeople)
 	web.Route(router, web.Operation{Route: "PUT /people/{id}", Summary: "Change a person's names, address or number", Roles: web.Clinical}, r.changePerson)
 	web.Route(router, web.Operation{Route: "POST /people/{id}/merge", Summary: "Make one person of two records", Roles: web.Clinical}, r.mergePeople)
+	web.Route(router, web.Operation{Route: "POST /people/{id}/unlink", Summary: "Take a wrong sign-in off a person", Roles: web.Clinical}, r.unlinkPerson)
 }
 
 func (r routes) listPeople(ctx context.Context, _ auth.Principal, in *web.ListParams) (*web.Reply[web.List[StaffMember]], error) {
@@ -65,5 +76,12 @@ func (r routes) mergePeople(ctx context.Context, by auth.Principal, in *mergedPe
 	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (StaffMember, error) {
 		kept, err := people.Merge(ctx, tx, by, in.ID, in.Body.With)
 		return StaffMember(kept), err
+	}))
+}
+
+func (r routes) unlinkPerson(ctx context.Context, by auth.Principal, in *unlinkedPerson) (*web.Reply[StaffMember], error) {
+	return web.ReplyWith(web.Transact(ctx, r.db, func(tx *postgres.Tx) (StaffMember, error) {
+		freed, err := people.Unlink(ctx, tx, by, in.ID, in.Body.Version)
+		return StaffMember(freed), err
 	}))
 }

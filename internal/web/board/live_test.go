@@ -285,8 +285,10 @@ func TestMyPatientsAndAPatientsPageFollowChanges(t *testing.T) {
 	t.Parallel()
 	s := openSite(t)
 	stays := s.admitWell(2)
-	s.Do(func(tx *postgres.Tx) error { return rota.Rota{Policy: s.Policy}.AddStandIns(t.Context(), tx, nil) })
-	doctor := s.signIn("Synthetic duty doctor", auth.Physician)
+	s.Do(func(tx *postgres.Tx) error {
+		return rota.Rota{Policy: s.Policy}.AddStandIns(t.Context(), tx, dutyDoctorByUsername)
+	})
+	doctor := s.signIn("dd12", auth.Physician)
 	mine := s.watch(doctor, "board=mine")
 	others := s.watch(s.signIn("someone else", auth.Physician), "board=mine")
 	sick := s.watch(doctor, "stay="+stays[0].ID.String())

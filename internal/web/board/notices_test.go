@@ -106,9 +106,11 @@ func TestWhoeverIsPagedFindsADischargedPatient(t *testing.T) {
 		_, err := calls.Advance(t.Context(), tx, *stay.Alerts("potassium_high")[0].EpisodeID, paging.Workflow)
 		return err
 	})
-	h.Do(func(tx *postgres.Tx) error { return rota.Rota{Policy: h.Policy}.AddStandIns(t.Context(), tx, nil) })
+	h.Do(func(tx *postgres.Tx) error {
+		return rota.Rota{Policy: h.Policy}.AddStandIns(t.Context(), tx, dutyDoctorByUsername)
+	})
 
-	for name, finds := range map[string]bool{"synthetic fallback": true, "Synthetic duty doctor": true, "someone else": false} {
+	for name, finds := range map[string]bool{"synthetic fallback": true, "dd12": true, "someone else": false} {
 		assert.Equal(t, finds, strings.Contains(pageAs(t, h, name, "/mine"), stay.ID.String()), name)
 	}
 }

@@ -14,7 +14,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vigil-health/vigil/internal/clinical/escalation"
 	"github.com/vigil-health/vigil/internal/paging/pager"
+	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/auth"
 	"github.com/vigil-health/vigil/internal/platform/policies"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
@@ -196,3 +198,5 @@ func (s *screen) text() string { return s.overview + strings.Join(s.rows, "") }
 func staff(name string, role auth.Role) auth.Principal {
 	return auth.Principal{Name: name, Role: role, Identity: auth.IdentityAtProvider("https://id.example.org", name), Username: name}
 }
+
+var dutyDoctorByUsername = map[escalation.Role]rota.Contact{"duty doctor": {Name: "dd12"}}

@@ -44,7 +44,7 @@ var access = map[string]string{
 		POST encounters/{id}/sepsis-bundles; POST sepsis-bundles/{id}/rule-out; POST encounters/{id}/bundles; POST bundles/{id}/cancel;
 		GET encounters/{id}/discharge-summary; GET encounters/{id}/discharge-summary/html; GET encounters/{id}/discharge-summary/fhir;
 		GET discharge-summaries/unsigned; GET search; POST rota/shifts; DELETE rota/shifts/{id}; POST rota/overrides; DELETE rota/overrides/{id};
-		POST rota/import; PUT rota/shifts/{id}; PUT rota/overrides/{id}; PUT people/{id}; POST people/{id}/merge;
+		POST rota/import; PUT rota/shifts/{id}; PUT rota/overrides/{id}; PUT people/{id}; POST people/{id}/merge; POST people/{id}/unlink;
 		GET reports/{id}/entries; GET reports/{id}/files/{name}; GET /{$}; GET /mine; GET /admit; GET /search; GET /unsigned; POST /wall;
 		GET emergency-access/patients; POST encounters/{id}/emergency-access; GET /emergency; GET /answer/{id}/{signature}/chart;
 		GET /stays/{id}; GET /stays/{id}/observe; GET /stays/{id}/readings; GET /stays/{id}/result; GET /stays/{id}/summary/{version};

@@ -27,3 +27,6 @@ UPDATE people SET merged_into = @kept::uuid, version = version + 1 WHERE id = @i
 
 -- name: ReleaseIdentity :exec
 UPDATE people SET identity = NULL, version = version + 1 WHERE identity = @identity::text;
+
+-- name: MoveDevices :exec
+UPDATE devices SET person_id = @owner::uuid WHERE person_id = @was::uuid;

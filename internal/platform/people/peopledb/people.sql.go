@@ -146,6 +146,20 @@ func (q *Queries) MergePerson(ctx context.Context, arg MergePersonParams) error 
 	return err
 }
 
+const moveDevices = `-- name: MoveDevices :exec
+UPDATE devices SET person_id = $1::uuid WHERE person_id = $2::uuid
+`
+
+type MoveDevicesParams struct {
+	Owner uuid.UUID
+	Was   uuid.UUID
+}
+
+func (q *Queries) MoveDevices(ctx context.Context, arg MoveDevicesParams) error {
+	_, err := q.db.Exec(ctx, moveDevices, arg.Owner, arg.Was)
+	return err
+}
+
 const peopleByID = `-- name: PeopleByID :many
 SELECT given.id AS given_id, p.id, p.name, p.also, p.email, p.phone, p.channels, p.identity, p.username, p.merged_into, p.version FROM people given JOIN people p ON p.id = coalesce(given.merged_into, given.id)
 WHERE given.id = ANY ($1::uuid[])

@@ -125,6 +125,10 @@ const editors = {
     fill: (form, entry) => form.querySelector("[data-about]").replaceChildren(entry.name),
     request: (form, entry) => [`POST /people/${entry.id}/merge`, {with: form.elements.with.value}],
   },
+  unlink: {
+    fill: (form, entry) => form.querySelector("[data-about]").replaceChildren(`Whoever signs in as ${entry.username} will no longer be ${entry.name}.`),
+    request: (form, entry) => [`POST /people/${entry.id}/unlink`, {version: entry.version}],
+  },
 };
 
 function showCover(form) {
