@@ -85,6 +85,13 @@ func TestPeopleAndTheirSignIns(t *testing.T) {
 		require.NoError(h, err)
 		assert.Equal(h, listed.ID, added.ID, "an admin chose this name")
 	})
+	run("a full name as a username is not the rota's name, whichever comes first", func(h hospital) {
+		early := h.signsIn("n1", "Noor Synthetic", "")
+		listed := h.onRota("Noor Synthetic", "")
+		assert.NotEqual(h, early.ID, listed.ID)
+		h.signsIn("n2", "Noor Synthetic", "")
+		assert.Equal(h, listed.ID, h.onRota("Noor Synthetic", "").ID)
+	})
 	run("a wrong sign-in is taken off a person, with its devices", func(h hospital) {
 		mo := h.onRota("mo", "")
 		taken := h.signsIn("wrong", "mo", "")

@@ -50,7 +50,12 @@ func Of(ctx context.Context, tx *postgres.Tx, by auth.Principal) (Person, error)
 	identity := string(by.Identity)
 	awaited := everyone.awaiting(by)
 	if awaited == nil {
-		row, err := insert(ctx, tx, peopledb.InsertPersonParams{Name: by.Name, Email: by.Email, Identity: &identity, Username: by.Username})
+		added := peopledb.InsertPersonParams{Name: by.Name, Email: by.Email, Identity: &identity, Username: by.Username}
+		if by.Identity.IsAtProvider() && strings.Contains(by.Username, " ") {
+			added.Name = apartFromRota(by.Username)
+			added.Username = added.Name
+		}
+		row, err := insert(ctx, tx, added)
 		return View(row), err
 	}
 	awaited.Identity = &identity
@@ -62,6 +67,12 @@ func Of(ctx context.Context, tx *postgres.Tx, by auth.Principal) (Person, error)
 	}
 	audit(ctx, tx, by, "rota.link_person", row)
 	return View(row), nil
+}
+
+// apartFromRota keeps a name on a rota from meaning whoever has it as their username.
+func apartFromRota(username string) string {
+	const mark = " (sign-in)"
+	return strings.TrimSuffix(username, mark) + mark
 }
 
 // Recognise is Of for a caller who has no transaction. It begins one only for a new sign-in.
@@ -132,8 +143,7 @@ func Unlink(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUI
 	if err != nil {
 		return Person{}, err
 	}
-	// Under the username alone, a rota's name could mean either of them.
-	name := was.Username + " (sign-in)"
+	name := apartFromRota(was.Username)
 	own, err := insert(ctx, tx, peopledb.InsertPersonParams{Name: name, Identity: was.Identity, Username: name})
 	if err != nil {
 		return Person{}, err
