@@ -20,11 +20,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/vigil-health/vigil/internal/clinical/escalation"
-	"github.com/vigil-health/vigil/internal/paging/devices"
 	"github.com/vigil-health/vigil/internal/paging/pager"
-	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/people/devices"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/platform/seal"
@@ -213,11 +212,11 @@ func (p push) takeReport(ctx context.Context, desk pager.Desk, report pushReport
 		return "", errNotPushedHere
 	}
 	message, device := uuid.UUID(ids[:len(uuid.Nil)]), uuid.UUID(ids[len(uuid.Nil):])
-	held, err := pagingdb.New(p.db).MarkDeviceReached(ctx, pagingdb.MarkDeviceReachedParams{ID: device, At: postgres.Now()})
+	held, err := devices.MarkReached(ctx, p.db, device)
 	if err != nil {
 		return "", err
 	}
-	if held == 0 {
+	if !held {
 		return "", errNotPushedHere
 	}
 	if report.Answer == "" {

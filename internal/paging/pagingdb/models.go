@@ -6,7 +6,6 @@ import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
 type Alert = models.Alert
 type Call = models.Call
-type Device = models.Device
 type Episode = models.Episode
 type Observation = models.Observation
 type Page = models.Page

@@ -29,7 +29,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/paging/devices"
+	"github.com/vigil-health/vigil/internal/platform/people/devices"
 )
 
 // Service listens on loopback.

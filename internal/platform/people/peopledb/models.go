@@ -4,4 +4,5 @@ package peopledb
 
 import "github.com/vigil-health/vigil/internal/platform/postgres/models"
 
+type Device = models.Device
 type Person = models.Person

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vigil-health/vigil/internal/paging/devices"
+	"github.com/vigil-health/vigil/internal/platform/people/devices"
 )
 
 // Check only reads an address: nothing here is called.

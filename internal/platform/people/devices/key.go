@@ -6,16 +6,16 @@ import (
 
 	webpush "github.com/SherClockHolmes/webpush-go"
 
-	"github.com/vigil-health/vigil/internal/paging/pagingdb"
+	"github.com/vigil-health/vigil/internal/platform/people/peopledb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 )
 
 // Key is the pair by which push services know this Vigil (RFC 8292), in base64url.
-type Key = pagingdb.PushKeyRow
+type Key = peopledb.PushKeyRow
 
 // ReadKey makes the key if there is none. Of two processes that do so at once, both get the first one's.
 func ReadKey(ctx context.Context, db postgres.Querier) (Key, error) {
-	queries := pagingdb.New(db)
+	queries := peopledb.New(db)
 	key, err := queries.PushKey(ctx)
 	if !postgres.IsNoRows(err) {
 		return key, err
@@ -24,7 +24,7 @@ func ReadKey(ctx context.Context, db postgres.Querier) (Key, error) {
 	if err != nil {
 		return key, fmt.Errorf("make the push key: %w", err)
 	}
-	if err := queries.InsertPushKey(ctx, pagingdb.InsertPushKeyParams{PrivateKey: private, PublicKey: public}); err != nil {
+	if err := queries.InsertPushKey(ctx, peopledb.InsertPushKeyParams{PrivateKey: private, PublicKey: public}); err != nil {
 		return key, fmt.Errorf("store the push key: %w", err)
 	}
 	return queries.PushKey(ctx)

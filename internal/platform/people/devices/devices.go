@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/people/peopledb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/platform/postgres/models"
 	"github.com/vigil-health/vigil/internal/problem"
@@ -54,7 +54,7 @@ func Add(ctx context.Context, tx *postgres.Tx, by auth.Principal, person uuid.UU
 	if err := added.check(services); err != nil {
 		return models.Device{}, err
 	}
-	queries := pagingdb.New(tx)
+	queries := peopledb.New(tx)
 	if err := queries.LockPersonForPaging(ctx, person); err != nil {
 		return models.Device{}, fmt.Errorf("lock person %s: %w", person, err)
 	}
@@ -66,13 +66,13 @@ func Add(ctx context.Context, tx *postgres.Tx, by auth.Principal, person uuid.UU
 	if isNew && len(own) >= Most {
 		return models.Device{}, problem.Conflict("", "you have %d devices, which is the most; remove one first", Most)
 	}
-	taken, err := queries.DeleteEndpointOfOthers(ctx, pagingdb.DeleteEndpointOfOthersParams{Endpoint: added.Endpoint, PersonID: person})
+	taken, err := queries.DeleteEndpointOfOthers(ctx, peopledb.DeleteEndpointOfOthersParams{Endpoint: added.Endpoint, PersonID: person})
 	if err != nil {
 		return models.Device{}, fmt.Errorf("take a device from its last holder: %w", err)
 	}
 	auditRemoval(ctx, tx, by, taken, "someone else has added it")
 	// The id is random, since a browser shows by it that it is the device.
-	device, err := queries.SaveDevice(ctx, pagingdb.SaveDeviceParams{
+	device, err := queries.SaveDevice(ctx, peopledb.SaveDeviceParams{
 		ID: uuid.New(), PersonID: person, SignedInAs: by.Name, Name: name,
 		Endpoint: added.Endpoint, P256dh: added.P256dh, Auth: added.Auth, AddedAt: tx.Now,
 	})
@@ -90,7 +90,7 @@ func Add(ctx context.Context, tx *postgres.Tx, by auth.Principal, person uuid.UU
 
 // Of lists a person's devices, oldest first.
 func Of(ctx context.Context, db postgres.Querier, person uuid.UUID) ([]models.Device, error) {
-	own, err := pagingdb.New(db).DevicesOf(ctx, person)
+	own, err := peopledb.New(db).DevicesOf(ctx, person)
 	if err != nil {
 		return nil, fmt.Errorf("read the devices of person %s: %w", person, err)
 	}
@@ -99,7 +99,7 @@ func Of(ctx context.Context, db postgres.Querier, person uuid.UUID) ([]models.De
 
 // Remove does nothing to a device that is not the person's.
 func Remove(ctx context.Context, tx *postgres.Tx, by auth.Principal, person, id uuid.UUID, why string) (removed bool, err error) {
-	gone, err := pagingdb.New(tx).DeleteOwnDevice(ctx, pagingdb.DeleteOwnDeviceParams{ID: id, PersonID: person})
+	gone, err := peopledb.New(tx).DeleteOwnDevice(ctx, peopledb.DeleteOwnDeviceParams{ID: id, PersonID: person})
 	if err != nil {
 		return false, fmt.Errorf("remove a device: %w", err)
 	}
@@ -109,7 +109,7 @@ func Remove(ctx context.Context, tx *postgres.Tx, by auth.Principal, person, id 
 
 // HandOver removes a device unless it belongs to whoever now holds it. After a sign-out, that is nobody.
 func HandOver(ctx context.Context, tx *postgres.Tx, id uuid.UUID, holder auth.Identity) (removed bool, err error) {
-	gone, err := pagingdb.New(tx).DeleteDeviceUnlessOf(ctx, pagingdb.DeleteDeviceUnlessOfParams{ID: id, Identity: string(holder)})
+	gone, err := peopledb.New(tx).DeleteDeviceUnlessOf(ctx, peopledb.DeleteDeviceUnlessOfParams{ID: id, Identity: string(holder)})
 	if err != nil {
 		return false, fmt.Errorf("remove a device: %w", err)
 	}
@@ -119,12 +119,18 @@ func HandOver(ctx context.Context, tx *postgres.Tx, id uuid.UUID, holder auth.Id
 
 // Revoke removes the devices that were added under a name.
 func Revoke(ctx context.Context, tx *postgres.Tx, by auth.Principal, name string) (removed bool, err error) {
-	gone, err := pagingdb.New(tx).DeleteDevicesSignedInAs(ctx, name)
+	gone, err := peopledb.New(tx).DeleteDevicesSignedInAs(ctx, name)
 	if err != nil {
 		return false, fmt.Errorf("remove a user's devices: %w", err)
 	}
 	auditRemoval(ctx, tx, by, gone, "the user was revoked")
 	return len(gone) > 0, nil
+}
+
+// MarkReached records a device's receipt. It reports whether the device is still someone's.
+func MarkReached(ctx context.Context, db postgres.Querier, id uuid.UUID) (held bool, err error) {
+	marked, err := peopledb.New(db).MarkDeviceReached(ctx, peopledb.MarkDeviceReachedParams{ID: id, At: postgres.Now()})
+	return marked > 0, err
 }
 
 func auditRemoval(ctx context.Context, tx *postgres.Tx, by auth.Principal, gone []models.Device, why string) {
