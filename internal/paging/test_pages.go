@@ -12,6 +12,7 @@ import (
 	"github.com/vigil-health/vigil/internal/paging/pagingdb"
 	"github.com/vigil-health/vigil/internal/paging/rota"
 	"github.com/vigil-health/vigil/internal/platform/auth"
+	"github.com/vigil-health/vigil/internal/platform/people/peopledb"
 	"github.com/vigil-health/vigil/internal/platform/postgres"
 	"github.com/vigil-health/vigil/internal/problem"
 )
@@ -28,7 +29,7 @@ var testLimits = []struct {
 // BeginTest records and audits that someone has asked for a test page, unless they have had too many.
 func BeginTest(ctx context.Context, tx *postgres.Tx, by auth.Principal, id uuid.UUID, to rota.Contact) error {
 	queries := pagingdb.New(tx)
-	if err := queries.LockPersonForPaging(ctx, to.ID); err != nil {
+	if err := peopledb.New(tx).LockPerson(ctx, to.ID); err != nil {
 		return fmt.Errorf("lock person %s: %w", to.ID, err)
 	}
 	if err := queries.DeleteOldTestPages(ctx, pagingdb.DeleteOldTestPagesParams{PersonID: to.ID, Before: tx.Now.Add(-day)}); err != nil {

@@ -1,6 +1,3 @@
--- name: LockPersonForPaging :exec
-SELECT FROM people WHERE id = $1 FOR NO KEY UPDATE;
-
 -- name: DeleteOldTestPages :exec
 DELETE FROM test_pages WHERE person_id = @person_id AND asked_at < @before;
 

@@ -39,15 +39,6 @@ func (q *Queries) InsertTestPage(ctx context.Context, arg InsertTestPageParams) 
 	return err
 }
 
-const lockPersonForPaging = `-- name: LockPersonForPaging :exec
-SELECT FROM people WHERE id = $1 FOR NO KEY UPDATE
-`
-
-func (q *Queries) LockPersonForPaging(ctx context.Context, id uuid.UUID) error {
-	_, err := q.db.Exec(ctx, lockPersonForPaging, id)
-	return err
-}
-
 const setTestPageResults = `-- name: SetTestPageResults :exec
 UPDATE test_pages SET results = $2 WHERE id = $1
 `

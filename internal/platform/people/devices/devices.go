@@ -55,7 +55,7 @@ func Add(ctx context.Context, tx *postgres.Tx, by auth.Principal, person uuid.UU
 		return models.Device{}, err
 	}
 	queries := peopledb.New(tx)
-	if err := queries.LockPersonForPaging(ctx, person); err != nil {
+	if err := queries.LockPerson(ctx, person); err != nil {
 		return models.Device{}, fmt.Errorf("lock person %s: %w", person, err)
 	}
 	own, err := Of(ctx, tx, person)

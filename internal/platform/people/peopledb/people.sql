@@ -2,6 +2,9 @@
 -- name: LockPeople :exec
 SELECT pg_advisory_xact_lock(hashtext('people'), 0);
 
+-- name: LockPerson :exec
+SELECT FROM people WHERE id = $1 FOR NO KEY UPDATE;
+
 -- name: AllPeople :many
 SELECT * FROM people WHERE merged_into IS NULL ORDER BY id;
 

@@ -132,6 +132,15 @@ func (q *Queries) LockPeople(ctx context.Context) error {
 	return err
 }
 
+const lockPerson = `-- name: LockPerson :exec
+SELECT FROM people WHERE id = $1 FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockPerson(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, lockPerson, id)
+	return err
+}
+
 const mergePerson = `-- name: MergePerson :exec
 UPDATE people SET merged_into = $1::uuid, version = version + 1 WHERE id = $2::uuid OR merged_into = $2::uuid
 `
