@@ -53,6 +53,7 @@ func TestANursesPhoneTakesHerPages(t *testing.T) {
 		pushed <- content
 		w.WriteHeader(http.StatusCreated)
 	})
+	// Call it only after the receipt: Chromium can forget a notification that is listed while it is being shown.
 	shows := func(text string) {
 		testenv.Eventually(t, func() error {
 			shown := browser.Await(notifications + `.then(all => all.map(shown => shown.title + shown.body).join())`)
@@ -82,8 +83,8 @@ func TestANursesPhoneTakesHerPages(t *testing.T) {
 
 	browser.Press("Send me a test page")
 	browser.Push(s.url, <-pushed)
-	shows("TEST page for demo nurse")
 	browser.Sees("#test tr:first-child", "Delivered")
+	shows("TEST page for demo nurse")
 	browser.Sees("#test tr:last-child", "Twilio answered 404")
 	browser.Audit("my-phone")
 
@@ -94,6 +95,9 @@ func TestANursesPhoneTakesHerPages(t *testing.T) {
 	})
 	page := rig.Page("is grey")
 	browser.Push(s.url, <-pushed)
+	testenv.Eventually(t, func() error {
+		return testenv.Unless(rig.Count("SELECT count(*) FROM pages WHERE status = 'delivered'") > 0, "the phone has sent no receipt")
+	})
 	shows("URGENT 4B bed 12")
 	_, worker := s.get("", "/static/worker.js")
 	browser.Await(fmt.Sprintf(pressInNotification, worker))
