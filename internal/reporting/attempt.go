@@ -1,7 +1,6 @@
 package reporting
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,9 +76,13 @@ func (p *Pipeline) Attempt(ctx context.Context, id uuid.UUID, phase state.Phase,
 	}
 	ctx = correlated(ctx, w.work.CorrelationID)
 	err = p.underCase(ctx, id, row.HasCase, func() error { return step(w, ctx) }, w.failed)
-	// The report gives this patient's turn to another. If it cannot be told, the next attempt tells it.
-	if errors.As(err, new(Failure)) && w.work.ReportID != nil {
-		err = cmp.Or(p.Wake(ctx, flow.ReportJob{Workflow: flow.QualityReportWorkflow, ID: w.report.ID}, flow.StepFailed), err)
+	_, hasFailed := errors.AsType[Failure](err)
+	if hasFailed && w.work.ReportID != nil {
+		// The report gives this patient's turn to another. If it cannot be told, the next attempt tells it.
+		report := flow.ReportJob{Workflow: flow.QualityReportWorkflow, ID: w.report.ID}
+		if outage := p.Wake(ctx, report, flow.StepFailed); outage != nil {
+			return w.isOver, outage
+		}
 	}
 	return w.isOver, err
 }
